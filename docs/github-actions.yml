@@ -21,6 +21,9 @@ jobs:
         with:
           persist-credentials: false
       - run: cargo install --locked --git "$TFCHURN_GIT" tfchurn
+      # Remote modules are checked only if they are installed. Name each root that calls one.
+      - uses: hashicorp/setup-terraform@v3
+      - run: terraform -chdir=. get
       - run: tfchurn check --recursive --format github
 
   fuzz:

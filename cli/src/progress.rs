@@ -96,4 +96,8 @@ impl Progress for Meter {
         self.show(self.done.fetch_add(1, Ordering::Relaxed), self.total.load(Ordering::Relaxed));
         !is_interrupted()
     }
+
+    fn is_interrupted(&self) -> bool {
+        is_interrupted()
+    }
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use include_dir::{Dir, include_dir};
 pub use known::KnownDifference;
 pub use replay::{Mismatch, Replayed, differences};
+use tfchurn_oracles::secrets::without_literals;
 use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::{CASE_FILE, Case, ModuleSource};
@@ -118,6 +119,6 @@ impl Entry {
         checkouts: Option<&Path>,
     ) -> Result<Config, Diagnostic> {
         let (folder, options) = self.code(options, checkouts)?;
-        Config::load(folder, options)
+        Config::load(folder, options).map_err(without_literals)
     }
 }

@@ -1,7 +1,6 @@
 //! Runs a case against what real binaries recorded, and against the findings that it claims.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde::Serialize;
 use tfchurn_oracles::check::{self, Options};
@@ -177,10 +176,11 @@ impl Entry {
         let options = Options {
             semantics: vec![latest],
             values: self.case.vars.clone(),
+            workspace: self.case.workspace.clone(),
             load: config.options.clone(),
             ..Options::default()
         };
-        let report = check::check(config.folder.clone(), Path::new(""), &options, &())?;
+        let report = check::check(config.folder.clone(), &options, &())?;
         found.extend(report.findings.into_iter().map(|it| (it.oracle, it.resource)));
         Ok(found)
     }

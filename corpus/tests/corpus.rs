@@ -34,7 +34,7 @@ fn found(entry: &Entry, release: &str, checkouts: Option<&Path>) -> Vec<Finding>
         load,
         ..Options::default()
     };
-    check(code, Path::new(""), &options, &()).unwrap().findings
+    check(code, &options, &()).unwrap().findings
 }
 
 #[test]

@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::{Interleaving, contests};
 use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::eval::Error;
 use tfchurn_sim::scenario::{Record, Step, World};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::Sources;
 
-use crate::check::Progress;
+use crate::check::{Omission, Progress, unevaluated};
 use crate::finding::Finding;
 use crate::invariants::{self, unchanged_referent};
 use crate::picture::Picture;
-use crate::secrets::Secrets;
+use crate::secrets::{Disclosure, Secrets};
 use crate::trial::{Standing, Trial};
 use crate::wording::brief;
 
@@ -41,12 +42,15 @@ pub struct Played {
     /// Who wrote last to each slot that is fought over.
     pub survivors: Vec<String>,
     pub picture: Option<Picture>,
+    /// What could not be evaluated, and so may change too.
+    pub unevaluated: Vec<Omission>,
 }
 
 pub struct Player<'a> {
     pub semantics: Semantics,
     pub interleaving: Interleaving,
     pub depth: Depth,
+    pub secrets: &'a Secrets,
     /// The code to quote, with its secrets masked.
     pub shown: &'a Sources,
     pub progress: &'a dyn Progress,
@@ -66,13 +70,9 @@ impl Player<'_> {
             self.progress.phase("first apply");
             let mut first = Trial::new(&standing, &nothing, self.semantics)?;
             first.is_start = true;
-            outline.first_failure = first.failure().map(ToString::to_string);
-            let failure = || {
-                first.failure().map_or_else(
-                    || Diagnostic::new("the first apply fails"),
-                    |it| first.edited.locate(it),
-                )
-            };
+            let failure = first.failure().map(|error| self.failure(&first, error));
+            outline.first_failure = failure.as_ref().map(|it| it.message.clone());
+            let failure = || failure.unwrap_or_else(|| Diagnostic::new("the first apply fails"));
             standing = Standing::new(first.after().ok_or_else(failure)?);
         }
         self.progress.settled(&standing.world, self.semantics);
@@ -87,24 +87,37 @@ impl Player<'_> {
         Ok(outline)
     }
 
+    fn failure(&self, trial: &Trial, error: &Error) -> Diagnostic {
+        Disclosure::of(&trial.edited, self.secrets).failure(trial.edited.locate(error), self.shown)
+    }
+
     fn played(&self, trial: &Trial) -> Played {
         self.progress.phase("apply");
-        let record = trial
+        let mut record = trial
             .plan
             .as_ref()
             .map_or_else(Record::failed, |plan| Record::of(plan, trial.failure()));
-        if self.depth == Depth::Records {
-            return Played { record, ..Played::default() };
+        for message in record.error.iter_mut().chain(&mut record.apply_error) {
+            *message =
+                trial.failure().map(|it| self.failure(trial, it).message).unwrap_or_default();
         }
-        self.progress.phase("oracles");
+        let (config, unchecked) = (trial.config(), trial.plan.iter().flat_map(|it| &it.unchecked));
         let shown = if trial.edited.is_swapped() {
-            &Secrets::default().mask(trial.config())
+            &Secrets::in_code(config).mask(config)
         } else {
             self.shown
         };
+        let unevaluated = unevaluated(config, unchecked, shown);
+        if self.depth == Depth::Records {
+            return Played { record, unevaluated, ..Played::default() };
+        }
+        self.progress.phase("oracles");
+        let disclosure = Disclosure::of(&trial.edited, self.secrets);
         let finding = |violation: &invariants::Violation| {
             let explanation = invariants::named(violation.oracle)?.explain(trial, violation);
-            Some(Finding::new(trial, violation, explanation, "this step", shown))
+            let mut finding = Finding::new(trial, violation, explanation, "this step", shown);
+            finding.censor(&disclosure);
+            Some(finding)
         };
         let findings: Vec<Finding> =
             trial.judge(invariants::ALL).iter().filter_map(finding).collect();
@@ -113,7 +126,8 @@ impl Player<'_> {
         Played {
             record,
             needless: unchanged_referent::needless(trial),
-            survivors: survivors(trial),
+            survivors: survivors(trial).iter().map(|it| disclosure.censor(it)).collect(),
+            unevaluated,
             findings,
             picture,
         }

@@ -12,12 +12,13 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::{Action, Change, Inputs, Reason};
 use tfchurn_sim::scenario::{SavedPlan, Step, World};
 use tfchurn_sim::semantics::Named;
+use tfchurn_sim::value::{Text, Value};
 
 use crate::finding::{Blame, Finding};
 use crate::invariants::stable_identity::{StableIdentity, shifts};
 use crate::invariants::unchanged_referent::{UnchangedReferent, needless};
 use crate::invariants::{Harm, Oracle, Violation};
-use crate::secrets::Secrets;
+use crate::secrets::{Disclosure, Secrets};
 use crate::trace::{Source, Trace};
 use crate::trial::{Standing, Trial};
 
@@ -51,22 +52,30 @@ pub enum Verdict {
 }
 
 /// With no `semantics`, the release that made the plan is simulated.
-pub fn why(config: &Config, file: &Path, semantics: Option<Named>) -> Result<Account, Diagnostic> {
+/// A saved plan does not name its `workspace`.
+pub fn why(
+    config: &Config,
+    file: &Path,
+    workspace: Option<Text>,
+    semantics: Option<Named>,
+) -> Result<Account, Diagnostic> {
     let saved = SavedPlan::read(config, file)?;
     let named =
         semantics.or_else(|| Named::parse(&saved.version).ok()).unwrap_or_else(Named::latest);
-    let mut world =
-        World::new(config).with_inputs(Inputs { variables: saved.variables, ..Inputs::default() });
+    let mut world = World::new(config).with_inputs(Inputs {
+        variables: saved.variables,
+        workspace,
+        ..Inputs::default()
+    });
     world.state = saved.prior;
-    let shown = Secrets::of(&world, &[], named.semantics).mask(config);
+    let secrets = Secrets::of(&world, &[], named.semantics);
+    let shown = secrets.mask(config);
     let (standing, step) = (Standing::new(world), Step::default());
     let trial = Trial::new(&standing, &step, named.semantics)?;
+    let disclosure = Disclosure::of(&standing.world, &secrets);
     let plan = trial.plan.as_ref().map_err(|error| {
-        trial
-            .edited
-            .locate(error)
-            .quoting(&shown)
-            .with_help("check that this folder is the one that the plan was made in")
+        let help = "check that this folder and `TF_WORKSPACE` are those that the plan was made in";
+        disclosure.failure(trial.edited.locate(error), &shown).with_help(help)
     })?;
 
     let addresses: BTreeSet<&Address> =
@@ -98,6 +107,7 @@ pub fn why(config: &Config, file: &Path, semantics: Option<Named>) -> Result<Acc
             "this plan",
             &shown,
         );
+        finding.censor(&disclosure);
         let shows = |other| {
             Trial::new(&standing, &step, other)
                 .is_ok_and(|it| oracle.judge(&it).iter().any(|own| own.node == violation.node))
@@ -168,6 +178,23 @@ impl Judge<'_> {
         Replacement { address: address.clone(), verdict, reason, cause }
     }
 
+    /// Whether no workspace was named, and the `forcing` arguments only now hold the usual one.
+    fn rests_on_default_workspace(&self, done: &Change, forcing: &[&str]) -> bool {
+        let names_it = |all: &Value, name: &str| {
+            let mut is_named =
+                |part: &Value| part.as_str().is_some_and(|it| it.contains("default"));
+            all.get(name).is_some_and(|argument| argument.any(&mut is_named))
+        };
+        let is_new = |name: &&str| {
+            names_it(&done.after, name)
+                && done.before.as_ref().is_some_and(|it| !names_it(&it.value, name))
+        };
+        let mut files = self.trial.config().sources.files();
+        self.trial.edited.inputs.workspace.is_none()
+            && forcing.iter().any(is_new)
+            && files.any(|(_, file)| file.text.contains("terraform.workspace"))
+    }
+
     fn needed(&self, planned: &Change) -> (Verdict, String) {
         let Some(done) =
             self.trial.hindsight().ok().and_then(|it| it.done.change(&planned.address))
@@ -180,6 +207,10 @@ impl Judge<'_> {
             .filter(|it| it.effect.replaces())
             .map(|it| it.argument.as_str())
             .collect();
+        if self.rests_on_default_workspace(done, &forcing) {
+            let reason = "it changes only if the workspace is `default`; set `TF_WORKSPACE`";
+            return (Verdict::Undecided, reason.into());
+        }
         let trace = Trace::of_hindsight(&self.trial.planner(), &self.trial.edited.state);
         let sources = forcing
             .iter()

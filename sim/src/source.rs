@@ -66,6 +66,12 @@ impl Place {
         self.file.text.get(self.range.clone()).unwrap_or_default()
     }
 
+    /// The line on which it starts.
+    pub fn whole_line(&self) -> &str {
+        let start = self.text_before().rfind('\n').map_or(0, |at| at + 1);
+        self.file.text[start..].lines().next().unwrap_or_default()
+    }
+
     /// The same for one place on disk, by whichever path its file was reached.
     pub fn identity(&self) -> (PathBuf, usize) {
         let path = &self.file.path;
@@ -81,6 +87,14 @@ impl Place {
 #[derive(Clone, Debug, Default)]
 pub struct Sources {
     files: Vec<Arc<SourceFile>>,
+}
+
+impl std::ops::Index<FileId> for Sources {
+    type Output = SourceFile;
+
+    fn index(&self, id: FileId) -> &SourceFile {
+        &self.files[id.0 as usize]
+    }
 }
 
 impl Sources {

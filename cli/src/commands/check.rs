@@ -3,15 +3,16 @@ use std::path::Path;
 
 use tfchurn_corpus::Entry;
 use tfchurn_oracles::check::{self, Baseline, FailOn, Options, Report, SETTINGS_FILE, Settings};
+use tfchurn_oracles::files::write_folder;
 use tfchurn_oracles::wording::counted;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::{Outcome, status};
+use crate::Output;
 use crate::args::{Check, CheckFormat, Threshold};
 use crate::progress::{self, Meter};
 use crate::render::{self, github, html, json, junit, markdown, report, sarif, snippet};
-use crate::{Output, Status};
 
 pub fn run(args: &Check, options: Options) -> Outcome {
     let folder = Folder::on_disk(&args.dir);
@@ -20,6 +21,7 @@ pub fn run(args: &Check, options: Options) -> Outcome {
         args.baseline.clone().or(settings.baseline.map(|path| folder.full_path(&path)));
     let baseline = match (&baseline_path, args.write_baseline) {
         (Some(path), false) => Baseline::read(path)?,
+        (Some(path), true) => Baseline::empty_at(path),
         (None, true) => {
             return Err(Diagnostic::new(format!(
                 "`--write-baseline` needs `--baseline FILE`, or `baseline` in {SETTINGS_FILE}"
@@ -27,6 +29,9 @@ pub fn run(args: &Check, options: Options) -> Outcome {
         }
         _ => Baseline::default(),
     };
+    let replaced = baseline_path.filter(|_| args.write_baseline);
+    let replaced =
+        replaced.map(|path| Baseline::to_replace(&path).map(|old| (path, old))).transpose()?;
     let options = Options {
         semantics: args.releases.list(),
         state: args.variables.state.clone(),
@@ -34,6 +39,7 @@ pub fn run(args: &Check, options: Options) -> Outcome {
         vanishes: args.vanish,
         seed: args.seed,
         scenarios: args.scenarios,
+        writes_baseline: args.write_baseline,
         saves: args.save.is_some(),
         draws: args.format == CheckFormat::Html,
         baseline,
@@ -43,13 +49,7 @@ pub fn run(args: &Check, options: Options) -> Outcome {
     let meter = Meter::new("scenarios", args.variables.profile);
     let report = search(args, folder, options, &meter);
     meter.finish();
-    let mut report = report?;
-    if progress::is_interrupted() {
-        report.notices.push(format!(
-            "interrupted, so this is only what was found so far with seed {}",
-            args.seed
-        ));
-    }
+    let report = report?;
     report.failures.iter().for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
     if args.format != CheckFormat::Text {
         report.notices.iter().for_each(|notice| render::notice(notice));
@@ -63,22 +63,20 @@ pub fn run(args: &Check, options: Options) -> Outcome {
         Some(Threshold::Never) => FailOn::Never,
         None => settings.fail_on.unwrap_or_default(),
     };
-    let mut status = status(
-        report.findings.iter().any(|it| fail_on.fails(it.severity)),
-        !report.failures.is_empty(),
-    );
-    if let Some(path) = baseline_path.filter(|_| args.write_baseline) {
-        if progress::is_interrupted() {
-            return Err(Diagnostic::new("interrupted, so the baseline is left as it was"));
+    let has_findings = report.findings.iter().any(|it| fail_on.fails(it.severity));
+    let status = status(has_findings && replaced.is_none(), !report.is_sound());
+    if let Some((path, old)) = replaced {
+        if report.is_interrupted || report.coverage.exercised() == 0 {
+            render::notice("the baseline is left as it was");
+        } else {
+            old.write(&path, &report.folders, &report.seen)?;
+            let findings = counted(report.findings.len(), "finding");
+            render::notice(&format!("wrote {findings} to `{}`", path.display()));
         }
-        report.seen.write(&path)?;
-        render::notice(&format!(
-            "wrote {} to `{}`",
-            counted(report.findings.len(), "finding"),
-            path.display()
-        ));
-        status = if report.failures.is_empty() { Status::Clean } else { Status::Error };
     }
+    report::faults(&report)
+        .iter()
+        .for_each(|it| render::tell(&snippet::failure(&Diagnostic::new(it))));
     let text = match args.format {
         CheckFormat::Text => report::text(&report),
         CheckFormat::Json => json::check(&report, &args.dir),
@@ -104,7 +102,8 @@ fn search(
     let code;
     (code, options.load) = entry.code(options.load, args.loading.checkouts.as_deref())?;
     options.values = entry.case.vars;
-    check::check(code, Path::new(""), &options, meter)
+    options.workspace = options.workspace.or(entry.case.workspace);
+    check::check(code, &options, meter)
 }
 
 fn save(report: &Report, into: &Path) -> Result<(), Diagnostic> {
@@ -113,7 +112,7 @@ fn save(report: &Report, into: &Path) -> Result<(), Diagnostic> {
         let mut names = std::iter::once(case.name.clone())
             .chain((2..).map(|number| format!("{}-{number}", case.name)));
         let name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
-        check::write_folder(&into.join(name), &case.files)?;
+        write_folder(&into.join(name), &case.files)?;
     }
     render::notice(&format!("saved {} in `{}`", counted(taken.len(), "case"), into.display()));
     Ok(())

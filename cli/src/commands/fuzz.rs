@@ -2,8 +2,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use tfchurn_oracles::campaign::{Campaign, Shard};
-use tfchurn_oracles::check::write_folder;
 use tfchurn_oracles::engine::Engine;
+use tfchurn_oracles::files::write_folder;
 use tfchurn_oracles::generate::{Audience, Generated};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::Named;

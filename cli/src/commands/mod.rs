@@ -16,6 +16,7 @@ use tfchurn_sim::config::LoadOptions;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::provider::Knowledge;
 use tfchurn_sim::semantics::Named;
+use tfchurn_sim::value::Text;
 use tfchurn_sim::{format, limits};
 
 use crate::args::{self, Against, Cli, Command, Loading};
@@ -43,13 +44,14 @@ pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
 fn folder_options(loading: &Loading, matches: &ArgMatches) -> Result<Options, Diagnostic> {
     Ok(Options {
         variables: args::variable_sources(matches).map_err(Diagnostic::new)?,
-        workspace: std::env::var("TF_WORKSPACE")
-            .ok()
-            .filter(|name| !name.is_empty())
-            .map(Into::into),
+        workspace: workspace(),
         load: loading.options()?,
         ..Options::default()
     })
+}
+
+fn workspace() -> Option<Text> {
+    std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).map(Into::into)
 }
 
 impl Loading {

@@ -25,6 +25,7 @@ pub fn run(args: &Plan, mut options: Options) -> Outcome {
     let code;
     (code, options.load) = entry.code(options.load, args.loading.checkouts.as_deref())?;
     (options.values, options.semantics) = (entry.case.vars.clone(), args.releases.list());
+    options.workspace = options.workspace.or(entry.case.workspace.clone());
     let subject = Subject::load(code, &options)?;
     let semantics = if args.format == PlanFormat::Dot {
         subject.semantics[..1].to_vec()
@@ -48,11 +49,12 @@ pub fn run(args: &Plan, mut options: Options) -> Outcome {
         PlanFormat::Text => Depth::Findings,
         PlanFormat::Html | PlanFormat::Dot => Depth::Pictures,
     };
-    let secrets = if depth == Depth::Records {
-        Secrets::default()
+    let mut secrets = if depth == Depth::Records {
+        Secrets::in_code(&subject.config)
     } else {
         Secrets::of(&world, &steps, semantics[0].semantics)
     };
+    secrets.add(&world, None);
     let shown = secrets.mask(&subject.config);
     let interleaving = args.seed.map_or(Interleaving::Lucky, Interleaving::Seeded);
     let play = |named: &Named| {
@@ -60,12 +62,11 @@ pub fn run(args: &Plan, mut options: Options) -> Outcome {
             semantics: named.semantics,
             interleaving,
             depth,
+            secrets: &secrets,
             shown: &shown,
             progress: &meter,
         };
-        player
-            .play(world.clone(), args.variables.state.is_none(), &steps)
-            .map_err(|failure| failure.quoting(&shown))
+        player.play(world.clone(), args.variables.state.is_none(), &steps)
     };
     let outlines: Vec<Result<Outline, Diagnostic>> = semantics.iter().map(play).collect();
     meter.phase("output");
@@ -75,7 +76,11 @@ pub fn run(args: &Plan, mut options: Options) -> Outcome {
     let steps: Vec<Step> = steps.iter().map(|step| secrets.hide(step, &subject.config)).collect();
     let comparison = Comparison { semantics: &semantics, steps: &steps, outlines: &outlines };
     if args.format != PlanFormat::Text {
-        comparison.notes().iter().for_each(|note| render::notice(note));
+        comparison
+            .notes()
+            .iter()
+            .chain(&comparison.unevaluated())
+            .for_each(|note| render::notice(note));
     }
     let text = match args.format {
         PlanFormat::Text => comparison.text(true),

@@ -2,8 +2,9 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tfchurn_corpus::{Entry, Mismatch, Replayed};
-use tfchurn_oracles::check::{Progress, write_atomically};
+use tfchurn_oracles::check::Progress;
 use tfchurn_oracles::engine::Engine;
+use tfchurn_oracles::files::write_atomically;
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::CASE_FILE;

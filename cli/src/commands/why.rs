@@ -12,11 +12,17 @@ use crate::{Output, Status};
 pub fn run(args: &Why) -> Outcome {
     let options = Options {
         semantics: args.releases.list(),
+        workspace: super::workspace(),
         load: args.loading.options()?,
         ..Options::default()
     };
     let subject = Subject::load(Folder::on_disk(&args.dir), &options)?;
-    let account = why(&subject.config, &args.plan, options.semantics.first().cloned())?;
+    let account = why(
+        &subject.config,
+        &args.plan,
+        subject.inputs.workspace,
+        options.semantics.first().cloned(),
+    )?;
     announce(std::slice::from_ref(&account.semantics));
     let count = |verdict| account.replacements.iter().filter(|it| it.verdict == verdict).count();
     let status = if count(Verdict::Needless) + count(Verdict::Shifted) > 0 {

@@ -7,6 +7,7 @@ use tfchurn_oracles::campaign::{Campaign, Counterexample, Report, Symptom};
 use tfchurn_oracles::engine::EngineReport;
 use tfchurn_oracles::generate::Generated;
 use tfchurn_oracles::outline::{Depth, Player};
+use tfchurn_oracles::secrets::Secrets;
 use tfchurn_oracles::wording::counted;
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::scenario::World;
@@ -145,6 +146,7 @@ fn counterexample(
             semantics: named.semantics,
             interleaving: Interleaving::Lucky,
             depth: Depth::Findings,
+            secrets: &Secrets::in_code(&config),
             shown: &config.sources,
             progress: &(),
         };

@@ -46,8 +46,9 @@ pub fn check(report: &Report) -> String {
         report::omissions(report).into_iter().map(|it| format!("not checked: {}", printable(&it)));
     let summary: Vec<String> =
         [report::verdict(report), report::coverage(report)].into_iter().chain(omissions).collect();
-    findings
-        .chain(failures)
-        .chain([annotation("notice", "tfchurn", None, &summary.join("\n"))])
-        .collect()
+    let faults = report::faults(report);
+    let faults = faults.iter().map(|it| annotation("error", "tfchurn", None, &printable(it)));
+    let level = if report.is_complete() { "notice" } else { "warning" };
+    let summary = annotation(level, "tfchurn", None, &summary.join("\n"));
+    findings.chain(failures).chain(faults).chain([summary]).collect()
 }

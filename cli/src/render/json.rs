@@ -44,6 +44,7 @@ fn finding(finding: &Finding, base: &Path) -> Json {
         "quirks": finding.blame.quirks.iter().map(|quirk| quirk.name()).collect::<Vec<_>>(),
         "semantics": finding.on,
         "folder": relative(&finding.folder, base),
+        "other_folders": finding.other_folders.iter().map(|it| relative(it, base)).collect::<Vec<_>>(),
         "message": finding.headline,
         "inputs": finding.inputs,
         "cascade": finding.cascade,
@@ -76,12 +77,13 @@ pub fn check(report: &Report, base: &Path) -> String {
     pretty(&json!({
         "findings": report.findings.iter().map(with_cause).collect::<Vec<_>>(),
         "unchecked": failures.chain(omissions).collect::<Vec<_>>(),
+        "complete": report.is_complete(),
         "scenarios": report.scenarios,
         "coverage": {
             "resources": { "exercised": coverage.exercised(), "declared": coverage.declared() },
             "repeated": { "exercised": exercised, "declared": declared },
         },
-        "folders": report.folders,
+        "folders": report.folders.len(),
         "failed_folders": report.failures.len(),
         "semantics": report.semantics,
         "notices": report.notices,

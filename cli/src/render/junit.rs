@@ -1,7 +1,7 @@
 //! JUnit XML.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use tfchurn_oracles::check::{FailOn, Report};
+use tfchurn_oracles::check::{FailOn, OmissionKind, Report};
 use tfchurn_oracles::finding::Finding;
 
 use super::{location, message, printable, printable_lines, report, without_colour};
@@ -59,15 +59,16 @@ pub fn check(report: &Report, fail_on: FailOn) -> String {
         .failures
         .iter()
         .map(|(folder, why)| (folder.display().to_string(), Verdict::Breaks(why.to_string())));
-    let omissions = report
-        .omissions
-        .iter()
-        .map(|it| (format!("not checked: {}", it.subject), Verdict::Skipped(it.reason.clone())));
+    let omissions = report.omissions.iter().map(|it| {
+        let verdict =
+            if it.kind == OmissionKind::Fault { Verdict::Breaks } else { Verdict::Skipped };
+        (format!("not checked: {}", it.subject), verdict(it.reason.clone()))
+    });
     let summary = format!("{} {}", report::coverage(report), report::verdict(report));
     let search = if report.coverage.exercised() > 0 {
         Verdict::Passes(summary)
     } else {
-        Verdict::Skipped(summary)
+        Verdict::Breaks(summary)
     };
     suite(
         "check",

@@ -16,11 +16,13 @@ pub mod snippet;
 
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use tfchurn_oracles::finding::Finding;
+use tfchurn_oracles::repository;
 use tfchurn_oracles::wording::address_list;
+use tfchurn_sim::config::tidy;
 use tfchurn_sim::source::Place;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -127,29 +129,15 @@ pub fn location(place: &Place) -> String {
 
 /// `path` as seen from the folder `base`, with `/` between names.
 fn relative(path: &Path, base: &Path) -> String {
-    let whole = |it: &Path| {
-        tfchurn_sim::config::tidy(
-            &std::path::absolute(Path::new(".").join(it)).unwrap_or(it.into()),
-        )
-    };
-    let (path, base) = (whole(path), whole(base));
-    let shared = path.components().zip(base.components()).take_while(|(a, b)| a == b).count();
-    let ups = base.components().skip(shared).map(|_| Component::ParentDir);
-    let rest: PathBuf = ups.chain(path.components().skip(shared)).collect();
-    if rest.as_os_str().is_empty() { ".".into() } else { rest.to_string_lossy().replace('\\', "/") }
+    let whole =
+        |it: &Path| tidy(&std::path::absolute(Path::new(".").join(it)).unwrap_or(it.into()));
+    repository::relative(&whole(path), &whole(base))
 }
 
 /// `path`, with links resolved, from the top of its repository, or else from `fallback`.
 fn in_repository(path: &Path, fallback: &Path) -> String {
-    let real = |it: &Path| it.canonicalize().unwrap_or(it.into());
-    let path = real(path);
-    relative(
-        &path,
-        &path
-            .ancestors()
-            .find(|it| it.join(".git").exists())
-            .map_or_else(|| real(fallback), Into::into),
-    )
+    let top = repository::checkout_of(path).unwrap_or_else(|| repository::real(fallback));
+    repository::relative(&repository::real(path), &top)
 }
 
 /// What every format says of a finding besides its headline and its places, by name.
@@ -157,6 +145,13 @@ fn particulars(finding: &Finding) -> Vec<(&'static str, String)> {
     let mut all: Vec<_> = finding.edits.iter().map(|edit| ("edit", edit.clone())).collect();
     all.extend((!finding.victims.is_empty()).then(|| ("victims", address_list(&finding.victims))));
     all.extend((!finding.cascade.is_empty()).then(|| ("cascade", address_list(&finding.cascade))));
+    let is_elsewhere =
+        finding.declaration.file.path.parent().map(tidy) != Some(tidy(&finding.folder));
+    let roots = [&finding.folder].into_iter().chain(&finding.other_folders);
+    let roots: Vec<String> = roots.map(|it| it.display().to_string()).collect();
+    all.extend(
+        (roots.len() > 1 || (is_elsewhere && roots != ["."])).then(|| ("roots", roots.join(", "))),
+    );
     all.extend(finding.details.iter().map(|detail| ("note", detail.clone())));
     let quirks: Vec<&str> = finding.blame.quirks.iter().map(|quirk| quirk.name()).collect();
     all.extend((!quirks.is_empty()).then(|| ("quirks", quirks.join(", "))));

@@ -69,16 +69,32 @@ impl Comparison<'_> {
             .chain(self.played(at).map(|(name, _)| name))
             .map(|it| (Tone::Strong, it.into()))
             .collect();
-        let rest = addresses
-            .len()
-            .checked_sub(MOST_ROWS)
-            .filter(|it| *it > 0)
-            .map(|rest| vec![(Tone::Faint, format!("and {rest} more"))]);
-        [heading]
-            .into_iter()
-            .chain(addresses.into_iter().take(MOST_ROWS).map(row))
-            .chain(rest)
+        // However many rows there are, each that destroys something is shown.
+        let destroys = |address: &Address| {
+            self.played(at).any(|(_, it)| {
+                it.and_then(|it| it.record.actions.get(address)).is_some_and(|it| it.destroys())
+            })
+        };
+        let (mut shown, total) = (addresses, &mut 0);
+        shown.retain(|address| {
+            *total += 1;
+            *total <= MOST_ROWS || destroys(address)
+        });
+        let rest = Some(*total - shown.len()).filter(|rest| *rest > 0);
+        let rest = rest
+            .map(|rest| vec![(Tone::Faint, format!("and {rest} more, none of them destroyed"))]);
+        [heading].into_iter().chain(shown.into_iter().map(row)).chain(rest).collect()
+    }
+
+    /// What step `at` could not evaluate under some semantics.
+    fn unevaluated_in(&self, at: usize) -> BTreeSet<String> {
+        let all = self.played(at).filter_map(|(_, it)| it).flat_map(|it| &it.unevaluated);
+        all.map(|it| format!("not evaluated, so it may change: {}: {}", it.subject, it.reason))
             .collect()
+    }
+
+    pub fn unevaluated(&self) -> BTreeSet<String> {
+        (0..self.steps.len()).flat_map(|at| self.unevaluated_in(at)).collect()
     }
 
     /// Failures, and with `lists_findings` what the oracles say.
@@ -107,6 +123,7 @@ impl Comparison<'_> {
                 )
             }));
         }
+        remarks.extend(self.unevaluated_in(at));
         remarks
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tfchurn_oracles::check::Report;
+use tfchurn_oracles::check::{Omission, OmissionKind, Report};
 use tfchurn_oracles::finding::{self, Severity};
 use tfchurn_oracles::wording::counted;
 
@@ -26,8 +26,7 @@ pub fn text(report: &Report) -> String {
     }
     page.line(Tone::Plain, coverage(report));
     let has_errors = report.findings.iter().any(|it| it.severity == Severity::Error);
-    let is_clean =
-        report.findings.is_empty() && report.failures.is_empty() && report.coverage.exercised() > 0;
+    let is_clean = report.findings.is_empty() && report.is_complete();
     page.line(
         if has_errors {
             Tone::Bad
@@ -41,33 +40,52 @@ pub fn text(report: &Report) -> String {
     page.finish()
 }
 
-/// A line for each reason, with the first few things that it applies to.
+/// Why the run is not to be trusted, but for the folders that failed, whose errors say so.
+pub fn faults(report: &Report) -> Vec<String> {
+    let is_empty = report.coverage.exercised() == 0 && report.failures.is_empty();
+    let faults = lines(report, |kind| kind == OmissionKind::Fault);
+    let first = report
+        .omissions
+        .iter()
+        .find(|it| is_empty && faults.is_empty() && it.kind == OmissionKind::Untried);
+    let causes =
+        faults.into_iter().chain(first.map(|it| format!("{}: {}", subject(it), it.reason)));
+    let what = if is_empty { "nothing was checked" } else { "not checked" };
+    causes.map(|cause| format!("{what}: {cause}")).collect()
+}
+
+fn subject(omission: &Omission) -> String {
+    let place = omission.place.as_ref().map(|place| format!(" ({})", location(place)));
+    format!("{}{}", omission.subject, place.unwrap_or_default())
+}
+
 pub(super) fn omissions(report: &Report) -> Vec<String> {
-    let mut by_reason: BTreeMap<&str, Vec<String>> = BTreeMap::new();
-    for omission in &report.omissions {
-        let place = omission
-            .place
-            .as_ref()
-            .map(|place| format!(" ({})", location(place)))
-            .unwrap_or_default();
-        by_reason.entry(&omission.reason).or_default().push(format!("{}{place}", omission.subject));
+    let failures = report.failures.iter();
+    let failures =
+        failures.map(|(folder, failure)| format!("the folder {}: {failure}", folder.display()));
+    failures.chain(lines(report, |_| true)).collect()
+}
+
+/// A line for each reason of the kinds wanted, with the first few things that it applies to.
+pub(super) fn lines(report: &Report, is_wanted: impl Fn(OmissionKind) -> bool) -> Vec<String> {
+    let mut by_reason: BTreeMap<(OmissionKind, &str), Vec<String>> = BTreeMap::new();
+    for omission in report.omissions.iter().filter(|it| is_wanted(it.kind)) {
+        by_reason.entry((omission.kind, &omission.reason)).or_default().push(subject(omission));
     }
-    let line = |(reason, mut subjects): (&str, Vec<String>)| {
+    let line = |((_, reason), mut subjects): ((_, &str), Vec<String>)| {
         let rest = subjects.split_off(subjects.len().min(MOST_SUBJECTS)).len();
         let rest = if rest > 0 { format!(" and {rest} more") } else { String::new() };
         format!("{}{rest}: {reason}", subjects.join(", "))
     };
-    let failures = report
-        .failures
-        .iter()
-        .map(|(folder, failure)| format!("the folder {}: {failure}", folder.display()));
-    failures.chain(by_reason.into_iter().map(line)).collect()
+    by_reason.into_iter().map(line).collect()
 }
 
 pub(super) fn coverage(report: &Report) -> String {
     let (coverage, (exercised, declared)) = (&report.coverage, report.coverage.repeated());
-    let folders =
-        if report.folders > 1 { format!(" in {} folders", report.folders) } else { String::new() };
+    let folders = match report.folders.len() {
+        0 | 1 => String::new(),
+        count => format!(" in {count} folders"),
+    };
     format!(
         "Tried {}{folders} on {}. Exercised {} of {}, {exercised} of the {declared} with count or for_each.",
         counted(report.scenarios, "scenario"),
@@ -81,7 +99,7 @@ pub(super) fn verdict(report: &Report) -> String {
     let count = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
     let mut verdict = match (report.findings.len(), report.coverage.exercised()) {
         (0, 0) => "Nothing was exercised, so nothing was checked".into(),
-        (0, _) if report.omissions.is_empty() && report.failures.is_empty() => "No findings".into(),
+        (0, _) if report.is_complete() => "No findings".into(),
         (0, _) => "No findings in what was checked".into(),
         _ => {
             let causes = counted(finding::by_cause(&report.findings).len(), "cause");
@@ -95,5 +113,9 @@ pub(super) fn verdict(report: &Report) -> String {
     for (count, what) in [(report.baselined, "in the baseline"), (report.ignored, "ignored")] {
         verdict += &if count > 0 { format!("; {count} more {what}") } else { String::new() };
     }
-    verdict + "."
+    match (report.is_interrupted, report.is_complete() || report.coverage.exercised() == 0) {
+        (true, _) => verdict + ". The run was interrupted.",
+        (false, false) => verdict + ". The check is incomplete.",
+        (false, true) => verdict + ".",
+    }
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
-use tfchurn_oracles::check::Report;
+use tfchurn_oracles::check::{OmissionKind, Report};
 use tfchurn_oracles::finding::Finding;
 use tfchurn_oracles::invariants;
 use tfchurn_sim::source::Place;
@@ -56,10 +56,21 @@ pub fn check(report: &Report, base: &Path) -> String {
         let manual = invariants::manual(name).unwrap_or_default();
         json!({ "id": name, "shortDescription": { "text": promise(name) }, "help": { "text": manual, "markdown": manual } })
     };
-    let notes = report::omissions(report)
-        .into_iter()
-        .map(|it| format!("not checked: {it}"))
-        .chain([report::coverage(report), report::verdict(report)]);
+    let failures = report
+        .failures
+        .iter()
+        .map(|(folder, why)| format!("not checked: the folder {}: {why}", folder.display()));
+    let errors = failures.chain(report::faults(report)).map(|it| ("error", it));
+    let of_kind = |level, kind| {
+        report::lines(report, |own| own == kind)
+            .into_iter()
+            .map(move |it| (level, format!("not checked: {it}")))
+    };
+    let summary = [report::coverage(report), report::verdict(report)].map(|it| ("note", it));
+    let notes = errors
+        .chain(of_kind("warning", OmissionKind::Untried))
+        .chain(of_kind("note", OmissionKind::Guess))
+        .chain(summary);
     pretty(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -71,8 +82,9 @@ pub fn check(report: &Report, base: &Path) -> String {
             } },
             "columnKind": "unicodeCodePoints",
             "invocations": [{
-                "executionSuccessful": report.failures.is_empty(),
-                "toolExecutionNotifications": notes.map(|it| json!({ "level": "note", "message": text(&printable(&it)) })).collect::<Vec<_>>(),
+                "executionSuccessful": report.is_sound(),
+                "properties": { "complete": report.is_complete() },
+                "toolExecutionNotifications": notes.map(|(level, it)| json!({ "level": level, "message": text(&printable(&it)) })).collect::<Vec<_>>(),
             }],
             "results": report.findings.iter().map(|finding| result(finding, base)).collect::<Vec<_>>(),
         }],

@@ -91,7 +91,7 @@ pub fn findings(group: &[&Finding]) -> String {
     if let Some(fix) = &first.fix {
         page.line(
             Tone::Strong,
-            "This rewrite was simulated. It changes no instance, and ends the shift:",
+            "Applied with these values, this rewrite changes no instance and ends the shift:",
         );
         let lines: Vec<String> = printable_lines(&fix.diff).collect();
         for line in lines.iter().take(MOST_DIFF_LINES) {

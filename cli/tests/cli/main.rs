@@ -2,15 +2,20 @@
 
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
+mod all_clear;
+mod baselines;
 mod commands;
 mod docs;
+mod fixes;
 mod formats;
 mod mishaps;
 mod real;
+mod saving;
+mod secrets;
 mod state;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Output};
 
 use serde_json::Value as Json;
 use tempfile::TempDir;
@@ -39,10 +44,32 @@ fn command(folder: &Path, line: &str) -> Command {
     command
 }
 
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
+        let [out, err] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+        Run { status: output.status.code().unwrap(), out, err }
+    }
+}
+
 fn finish(command: &mut Command) -> Run {
-    let output = command.output().unwrap();
-    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-    Run { status: output.status.code().unwrap(), out, err }
+    command.output().unwrap().into()
+}
+
+/// Presses Ctrl-C as soon as the process catches it. Its first byte of output would come too late.
+#[cfg(target_os = "linux")]
+fn interrupted(command: &mut Command) -> Run {
+    use std::process::Stdio;
+    let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let catches_interrupt = || {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+        u64::from_str_radix(mask.trim(), 16).unwrap() & 2 != 0
+    };
+    while !catches_interrupt() {
+        std::thread::yield_now();
+    }
+    finish(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]));
+    child.wait_with_output().unwrap().into()
 }
 
 fn tfchurn(folder: impl AsRef<Path>, line: &str) -> Run {
@@ -78,3 +105,10 @@ fn contents(top: &Path) -> Vec<(PathBuf, String)> {
 
 const SHIFTING: &str = "variable \"hosts\" {\n  default = [\"alder\", \"birch\"]\n}\n\n\
     resource \"null_resource\" \"host\" {\n  count    = length(var.hosts)\n  triggers = { name = var.hosts[count.index] }\n}\n";
+
+const CHECK_FORMATS: [&str; 7] = ["text", "json", "sarif", "junit", "github", "markdown", "html"];
+
+/// The `salt`th choice of the generated case `seed`.
+fn pick<T: Copy>(seed: u64, salt: u64, among: &[T]) -> T {
+    among[tfchurn_sim::value::Digest(seed).and(salt).0 as usize % among.len()]
+}

@@ -1,6 +1,5 @@
 //! Bad input and bad luck: each gives exit status 1 and its cause, or ends quietly.
 
-use std::io::Read;
 use std::process::Stdio;
 
 use crate::{SHIFTING, command, contents, folder, tfchurn};
@@ -26,7 +25,7 @@ fn bad_input_is_named_with_its_file_and_line() {
             "check --facts f.json",
         ),
         (
-            &[("main.tf", SHIFTING), ("b.json", r#"{ "format": 2, "findings": [] }"#)],
+            &[("main.tf", SHIFTING), ("b.json", r#"{ "format": 3, "findings": [] }"#)],
             "check --baseline b.json",
         ),
         (&[("main.tf", SHIFTING), ("s.json", r#"{ "version": 3 }"#)], "check --state s.json"),
@@ -61,38 +60,19 @@ fn a_closed_pipe_ends_quietly() {
     assert_eq!((output.status.code(), output.stderr.len()), (Some(0), 0));
 }
 
-/// The first emitted byte would come too late, so this waits for the process to catch the signal.
 #[cfg(target_os = "linux")]
 #[test]
 fn ctrl_c_prints_what_was_found_and_the_seed() {
-    let mut child = command(".".as_ref(), "fuzz --time 10m --seed 77")
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-    let catches_interrupt = || {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
-        let mask = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
-        u64::from_str_radix(mask.trim(), 16).unwrap() & 2 != 0
-    };
-    while !catches_interrupt() {
-        std::thread::yield_now();
-    }
-    std::process::Command::new("sh")
-        .args(["-c", &format!("kill -INT {}", child.id())])
-        .status()
-        .unwrap();
-    let mut out = String::new();
-    child.stdout.take().unwrap().read_to_string(&mut out).unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(1));
-    assert!(out.contains("Seed 77: "), "{out}");
+    let run = crate::interrupted(&mut command(".".as_ref(), "fuzz --time 10m --seed 77"));
+    assert_eq!((run.status, run.out.contains("Seed 77: ")), (1, true), "{}", run.out);
 }
 
 /// A limit of zero on the size of files stands in for a full disk.
 #[cfg(unix)]
 #[test]
 fn a_full_disk_leaves_nothing_half_written() {
-    let work = folder(&[("main.tf", SHIFTING), ("known.json", "as it was")]);
+    let work =
+        folder(&[("main.tf", SHIFTING), ("known.json", r#"{ "format": 1, "findings": [] }"#)]);
     let before = contents(work.path());
     for flags in ["--baseline known.json --write-baseline", "--save out"] {
         let script = format!("trap '' XFSZ; ulimit -f 0; exec \"$0\" check {flags}");

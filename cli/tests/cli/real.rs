@@ -88,16 +88,7 @@ fn a_rewrite_changes_no_instance_and_ends_the_replacements() {
         let deployed = Deployed::new(case);
         let report =
             tfchurn(&deployed.folder, "check --state terraform.tfstate --format json").json();
-        std::fs::write(
-            deployed.folder.path().join("fix.diff"),
-            report["findings"][0]["fix"]["diff"].as_str().unwrap(),
-        )
-        .unwrap();
-        assert_eq!(
-            finish(Command::new("git").current_dir(&deployed.folder).args(["apply", "fix.diff"]))
-                .status,
-            0
-        );
+        crate::fixes::apply(deployed.folder.path(), &report["findings"][0]["fix"]["diff"]);
         assert_eq!(deployed.plan(&json!({}), &[]), [] as [Json; 0], "{case}");
         for step in &deployed.steps {
             let actions = deployed.plan(step, &[]);
@@ -110,6 +101,23 @@ fn a_rewrite_changes_no_instance_and_ends_the_replacements() {
             );
         }
     }
+}
+
+#[test]
+#[ignore = "needs the binaries that .ci/install-terraform puts in TFCHURN_ENGINES"]
+fn a_rewrite_keeps_an_instance_for_each_repeated_name() {
+    let deployed = Deployed::new("core/remove-from-middle");
+    let report = tfchurn(&deployed.folder, "check --format json").json();
+    crate::fixes::apply(deployed.folder.path(), &report["findings"][0]["fix"]["diff"]);
+    let moves = report["findings"][0]["fix"]["moved"].as_array().unwrap().iter();
+    let mut hosts: Vec<&str> =
+        moves.map(|it| it["to"].as_str().unwrap().split('"').nth(1).unwrap()).collect();
+    assert_eq!(deployed.plan(&json!({}), &[]), [] as [Json; 0]);
+    hosts.extend([hosts[0], "x#1", "x_1"]);
+    assert_eq!(
+        deployed.plan(&json!({ "set": { "hosts": hosts } }), &[]),
+        vec![json!(["create"]); 3]
+    );
 }
 
 #[test]

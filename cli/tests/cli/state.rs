@@ -22,14 +22,14 @@ fn instances() -> Vec<(&'static str, &'static str, &'static str, Json, Json)> {
     let mut all =
         vec![("data", "aws_availability_zones", "all", Json::Null, json!({ "names": zones }))];
     for (at, zone) in zones.iter().take(2).enumerate() {
-        let subnet = json!({ "id": format!("subnet-{at}"), "vpc_id": "vpc-1", "availability_zone": zone, "region": "eu-north-1" });
+        let subnet = json!({ "id": format!("subnet-0f{at}"), "vpc_id": "vpc-1", "availability_zone": zone, "region": "eu-north-1" });
         all.push(("managed", "aws_subnet", "net", at.into(), subnet));
         all.push((
             "managed",
             "null_resource",
             "link",
             at.into(),
-            json!({ "id": "1", "triggers": { "net": format!("subnet-{at}") } }),
+            json!({ "id": "1", "triggers": { "net": format!("subnet-0f{at}") } }),
         ));
     }
     all
@@ -50,7 +50,7 @@ fn shown() -> Json {
 }
 
 #[test]
-fn a_state_in_either_form_is_the_starting_point_with_its_real_values() {
+fn a_state_in_either_form_is_the_starting_point() {
     for state in [state_file(&json!([])), format!("\u{FEFF}{:#}", shown()).replace('\n', "\r\n")] {
         let work = folder(&[("main.tf", CODE), ("state.json", &state)]);
         assert_eq!(
@@ -58,7 +58,7 @@ fn a_state_in_either_form_is_the_starting_point_with_its_real_values() {
             json!({ "latest": [{}] })
         );
         let report = tfchurn(&work, "check --state state.json").out;
-        assert!(report.contains(r#"triggers.net: "subnet-0" -> (known after apply)"#), "{report}");
+        assert!(report.contains("triggers.net: (not shown) -> (known after apply)"), "{report}");
     }
 }
 

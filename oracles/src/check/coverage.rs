@@ -1,9 +1,10 @@
 //! What a check exercised, and what it did not and why.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use tfchurn_sim::config::{Config, NodeId, NodeKind};
+use tfchurn_sim::config::{Config, MissingModule};
+use tfchurn_sim::plan::Unchecked;
 use tfchurn_sim::source::{Place, Sources};
 
 use crate::explore::{Starts, is_repeated};
@@ -12,7 +13,8 @@ use crate::wording::counted;
 /// Something that was not checked, or was checked on a guess.
 #[derive(Clone, Debug)]
 pub struct Omission {
-    /// An address, a type or a variable.
+    pub kind: OmissionKind,
+    /// An address, a type, a variable or a folder.
     pub subject: String,
     pub reason: String,
     pub place: Option<Place>,
@@ -20,9 +22,22 @@ pub struct Omission {
     pub(super) idle_block: Option<Block>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OmissionKind {
+    /// The run is not to be trusted until this is mended.
+    Fault,
+    Untried,
+    /// It was checked, but on a guess.
+    Guess,
+}
+
 impl Omission {
-    fn at(place: Place, subject: String, reason: String) -> Self {
-        Self { subject, reason, place: Some(place), idle_block: None }
+    pub(super) fn new(kind: OmissionKind, subject: String, reason: impl ToString) -> Self {
+        Self { kind, subject, reason: reason.to_string(), place: None, idle_block: None }
+    }
+
+    fn at(self, place: Place) -> Self {
+        Self { place: Some(place), ..self }
     }
 }
 
@@ -64,7 +79,6 @@ impl Coverage {
 
 pub(super) fn measure(
     starts: &Starts,
-    untried: usize,
     config: &Config,
     shown: &Sources,
 ) -> (Coverage, Vec<Omission>) {
@@ -72,7 +86,7 @@ pub(super) fn measure(
         .files()
         .map(|(_, file)| file.path.canonicalize().unwrap_or(file.path.clone()))
         .collect();
-    let mut omissions = of_inputs(starts, untried, config, shown);
+    let mut omissions = of_inputs(starts, config, shown);
     let (mut coverage, mut assumed) = (Coverage::default(), BTreeSet::new());
     for (node, resource) in config.resources().filter(|(_, it)| it.is_managed()) {
         let span = config[node].span;
@@ -88,16 +102,15 @@ pub(super) fn measure(
             };
             omissions.push(Omission {
                 idle_block: Some(block),
-                ..Omission::at(shown.place(span), config.describe(node), reason.into())
+                ..Omission::new(OmissionKind::Untried, config.describe(node), reason)
+                    .at(shown.place(span))
             });
         }
         let kind = &resource.name.block.kind;
         if !resource.has_schema && resource.facts.is_none() && assumed.insert(kind) {
-            omissions.push(Omission::at(
-                shown.place(span),
-                kind.to_string(),
-                "there are no facts on this type, so what replaces it is assumed".into(),
-            ));
+            let reason = "there are no facts on this type, so what replaces it is assumed";
+            let omission = Omission::new(OmissionKind::Guess, kind.to_string(), reason);
+            omissions.push(omission.at(shown.place(span)));
         }
     }
     omissions
@@ -105,47 +118,66 @@ pub(super) fn measure(
     (coverage, omissions)
 }
 
-/// What was guessed, missing or left untried.
-fn of_inputs(starts: &Starts, untried: usize, config: &Config, shown: &Sources) -> Vec<Omission> {
-    let mut omissions = Vec::from_iter((untried > 0).then(|| Omission {
-        subject: counted(untried, "single edit"),
-        reason: "the configuration is too large to try them all; raise `--scenarios`".into(),
-        place: None,
-        idle_block: None,
-    }));
-    omissions.extend(starts.failure.iter().map(|failure| Omission {
-        subject: "the folder's own values".into(),
-        reason: format!(
+/// What was guessed or missing.
+fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission> {
+    let failure = starts.failure.iter().map(|failure| {
+        let reason = format!(
             "no guess at the missing variables works ({}); give them with `-var-file`",
             failure.message
-        ),
-        place: failure.clone().quoting(shown).place,
-        idle_block: None,
-    }));
-    for (node, name, _) in
-        config.root_variables().filter(|(_, name, _)| starts.guessed.contains(name))
-    {
-        omissions.push(Omission::at(
-            shown.place(config[node].span),
-            format!("var.{name}"),
-            "it has no value, so one was guessed".into(),
-        ));
-    }
-    for (at, node) in config.nodes.iter().enumerate() {
-        if let NodeKind::CallStart { module: None, .. } = &node.kind {
-            omissions.push(Omission::at(
-                shown.place(node.span),
-                config.describe(NodeId(at)),
-                "it is not installed; run `terraform init` or `terraform get`".into(),
-            ));
+        );
+        let subject = "the folder's own values".into();
+        Omission {
+            place: failure.place.clone(),
+            ..Omission::new(OmissionKind::Untried, subject, reason)
         }
-    }
-    for unchecked in &starts.unchecked {
-        let argument =
-            unchecked.argument.as_ref().map(|name| format!(".{name}")).unwrap_or_default();
-        let subject = config.describe(unchecked.node) + &argument;
-        let place = shown.place(unchecked.gap.span);
-        omissions.push(Omission::at(place, subject, unchecked.gap.reason.clone()));
-    }
-    omissions
+    });
+    let guessed = config.root_variables().filter(|(_, name, _)| starts.guessed.contains(name));
+    let guessed = guessed.map(|(node, name, _)| {
+        let reason = "it has no value, so one was guessed";
+        Omission::new(OmissionKind::Guess, format!("var.{name}"), reason)
+            .at(shown.place(config[node].span))
+    });
+    let unevaluated = unevaluated(config, &starts.unchecked, shown);
+    failure.chain(guessed).chain(unevaluated).collect()
+}
+
+/// The modules that are missing, and the declarations that a gap reached.
+pub(crate) fn unevaluated<'a>(
+    config: &Config,
+    unchecked: impl IntoIterator<Item = &'a Unchecked>,
+    shown: &Sources,
+) -> Vec<Omission> {
+    let modules = config.missing_modules.iter().map(|(&call, why)| {
+        let (kind, cause) = match why {
+            MissingModule::NotInstalled => (OmissionKind::Untried, "it is not installed".into()),
+            MissingModule::OtherSource => {
+                (OmissionKind::Fault, "the installed copy is from another source".into())
+            }
+            MissingModule::OtherVersion { installed, wanted } => (
+                OmissionKind::Fault,
+                format!("version {installed} is installed, but the code asks for `{wanted}`"),
+            ),
+        };
+        let reason = format!("{cause}; run `terraform init` or `terraform get`");
+        Omission::new(kind, config.describe(call), reason).at(shown.place(config[call].span))
+    });
+    let gaps = unchecked.into_iter().map(|Unchecked { node, argument, gap }| {
+        let argument = argument.as_ref().map(|name| format!(".{name}")).unwrap_or_default();
+        Omission::new(OmissionKind::Untried, config.describe(*node) + &argument, &gap.reason)
+            .at(shown.place(gap.span))
+    });
+    modules.chain(gaps).collect()
+}
+
+/// The single `edits` and the sets of starting `values` that were left out in the folder `root`.
+pub(super) fn untried(edits: usize, values: usize, root: &Path) -> Vec<Omission> {
+    let left_out = [
+        (edits, "single edit", "only a sample was tried; `--scenarios` makes it larger"),
+        (values, "starting point", "there are too many to try them all"),
+    ];
+    let omission = |(count, noun, reason)| {
+        let subject = format!("{} in {}", counted(count, noun), root.display());
+        Omission::new(OmissionKind::Untried, subject, reason)
+    };
+    left_out.into_iter().filter(|(count, ..)| *count > 0).map(omission).collect()
 }

@@ -1,11 +1,10 @@
 //! From the many hits of a search to one finding for each oracle and resource.
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use tfchurn_sim::apply::{Interleaving, contests};
-use tfchurn_sim::config::{NodeId, NodeKind};
+use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::plan::Request;
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::{Named, Semantics};
@@ -13,13 +12,17 @@ use tfchurn_sim::source::Sources;
 use tfchurn_sim::state::State;
 
 use super::ignores::Ignores;
-use super::{Entry, Options, Report};
-use crate::explore::{self, Hit, Search};
-use crate::finding::{self, Blame, Finding, Severity};
+use super::reproduction::Reproduction;
+use super::{Damage, Entry, Options, Report, SavedCase};
+use crate::explore::{self, Hit, Search, Starts};
+use crate::finding::{Blame, Finding, Severity};
+use crate::fix::{Deployment, Fix, Refusal};
 use crate::invariants::{
     self, Harm, Oracle, RootCause, Violation, plannable, single_writer, stable_identity,
 };
 use crate::picture::Picture;
+use crate::repository::Repository;
+use crate::secrets::Secrets;
 use crate::trial::{self, Trial};
 
 /// How many hits on one resource are explained in search of one that rests on no guess.
@@ -29,8 +32,12 @@ pub(super) struct Reporter<'a> {
     pub search: &'a Search<'a>,
     /// In the order of the search's semantics.
     pub named: &'a [&'a Named],
+    pub starts: &'a Starts<'a>,
+    pub secrets: &'a Secrets,
     pub shown: &'a Sources,
-    pub label: &'a Path,
+    /// What the baseline calls this root.
+    pub baseline_folder: String,
+    pub repository: &'a Repository,
     pub options: &'a Options,
 }
 
@@ -55,38 +62,78 @@ impl Reporter<'_> {
             let worst_single =
                 hits.iter().filter(|hit| !is_sequence(hit)).map(|hit| self.grade(hit)).max();
             hits.retain(|hit| !is_sequence(hit) || Some(self.grade(hit)) > worst_single);
-            let entry = |input: &str| Entry::new(self.label, oracle, config.describe(node), input);
-            let entries = |hit: &Hit| match &hit.edit.subjects[..] {
-                inputs @ [_, ..] if !is_sequence(hit) => {
-                    inputs.iter().map(|input| entry(input)).collect()
-                }
-                _ => vec![entry("")],
-            };
             // What shows with no edit at all shows with every edit, so the input says nothing.
             let is_first_plan =
                 |hit: &Hit| hit.steps.is_empty() && oracle == plannable::Plannable.name();
             if hits.iter().any(|hit| hit.edit.subjects.is_empty() && !is_first_plan(hit)) {
                 hits.retain(|hit| hit.edit.subjects.is_empty());
             }
-            report.seen.findings.extend(hits.iter().flat_map(entries));
-            hits.retain(|hit| !entries(hit).iter().any(|it| self.options.baseline.covers(it)));
-            report.baselined += usize::from(hits.is_empty());
             hits.sort_by_key(|hit| std::cmp::Reverse(self.grade(hit)));
             open.push(hits);
         }
-        report.findings = open.par_iter().filter_map(|hits| self.best(hits)).collect();
-        report.findings.sort_by_cached_key(Finding::rank);
+        let weighed: Vec<_> =
+            open.into_par_iter().map(|hits| self.against_baseline(config, hits)).collect();
+        report.baselined = weighed.iter().filter(|(hits, _)| hits.is_empty()).count();
+        report.seen = weighed.iter().flat_map(|(_, seen)| seen).cloned().collect();
+        let best = weighed.par_iter().filter_map(|(hits, _)| self.best(hits.iter()));
+        let mut found: Vec<_> = best.map(|(hit, finding)| self.complete(hit, finding)).collect();
+        found.sort_by_cached_key(|(finding, _)| finding.rank());
+        for (finding, case) in found {
+            match case {
+                Some(Some(case)) => report.cases.push(case),
+                Some(None) => report.notices.push(format!(
+                    "`{}` on `{}` is not saved, as no case without your real values shows it",
+                    finding.oracle, finding.resource
+                )),
+                None => {}
+            }
+            report.findings.push(finding);
+        }
+    }
+
+    /// Of the hits on one resource, those that the baseline does not excuse; and the entries that
+    /// would excuse them all.
+    fn against_baseline(&self, config: &Config, mut hits: Vec<Hit>) -> (Vec<Hit>, Vec<Entry>) {
+        let inputs = |hit: &Hit| match &hit.edit.subjects[..] {
+            inputs @ [_, ..] if hit.steps.len() <= 1 => inputs.to_vec(),
+            _ => vec![String::new()],
+        };
+        let (mut seen, mut excused) = (Vec::new(), BTreeSet::new());
+        for input in hits.iter().flat_map(inputs).collect::<BTreeSet<_>>() {
+            let Violation { oracle, node, .. } = hits[0].violation;
+            let (folder, resource) = (self.baseline_folder.clone(), config.describe(node));
+            let entry = Entry {
+                folder,
+                oracle: oracle.into(),
+                resource,
+                input,
+                harm: None,
+                replaces: false,
+            };
+            let own = hits.iter().filter(|hit| inputs(hit).contains(&entry.input));
+            let is_wanted = self.options.writes_baseline
+                || self.options.baseline.alike(&entry).next().is_some();
+            if let Some((_, finding)) = is_wanted.then(|| self.best(own)).flatten() {
+                let entry =
+                    Entry { harm: Some(Damage::of(&finding)), replaces: finding.replaces, ..entry };
+                excused.extend(self.options.baseline.excuses(&entry).then(|| entry.input.clone()));
+                seen.push(entry);
+            }
+        }
+        hits.retain(|hit| !inputs(hit).iter().any(|input| excused.contains(input)));
+        (hits, seen)
     }
 
     fn grade(&self, hit: &Hit) -> (bool, Harm) {
         (hit.semantics < self.search.checked, hit.violation.harm)
     }
 
-    fn best(&self, hits: &[Hit]) -> Option<Finding> {
-        let mut starts = std::collections::BTreeSet::new();
-        let rivals = hits.iter().filter(|hit| {
-            self.grade(hit) == self.grade(&hits[0])
-                && starts.insert((hit.start, &hit.edit.subjects))
+    /// `hits` are on one resource, the gravest first.
+    fn best<'h>(&self, hits: impl Iterator<Item = &'h Hit>) -> Option<(&'h Hit, Finding)> {
+        let (mut hits, mut starts) = (hits.peekable(), BTreeSet::new());
+        let gravest = self.grade(hits.peek()?);
+        let rivals = hits.filter(|hit| {
+            self.grade(hit) == gravest && starts.insert((hit.start, &hit.edit.subjects))
         });
         let mut best: Option<(&Hit, Finding)> = None;
         for hit in rivals.take(MOST_EXPLAINED) {
@@ -100,7 +147,7 @@ impl Reporter<'_> {
                 break;
             }
         }
-        best.map(|(hit, finding)| self.complete(hit, finding))
+        best
     }
 
     /// Runs `steps`, and calls `visit` with the last if it shows the hit's violation.
@@ -169,8 +216,24 @@ impl Reporter<'_> {
         Some(Finding { steps, ..finding })
     }
 
-    /// Adds what is worked out only once: the blame, and a rewrite.
-    fn complete(&self, hit: &Hit, mut finding: Finding) -> Finding {
+    fn fix(&self, hit: &Hit, steps: &[Step]) -> Result<Fix, Refusal> {
+        let start = &self.search.starts[hit.start];
+        let deployment = Deployment {
+            world: &start.standing.world,
+            real_state: &start.first_state,
+            guessed: &start.not_given(&self.starts.given),
+            release: self.named[0],
+            repository: self.repository,
+            secrets: self.secrets,
+            shown: self.shown,
+        };
+        let [step] = steps else { return Err(Refusal::FailsInSimulation) };
+        deployment.rekey(hit.violation.node, step)
+    }
+
+    /// Adds what is worked out only once, and leaves out what may not be shown. Also gives the
+    /// case to save, if one is asked for, or `Some(None)` if none can be made.
+    fn complete(&self, hit: &Hit, mut finding: Finding) -> (Finding, Option<Option<SavedCase>>) {
         let (start, semantics) =
             (&self.search.starts[hit.start], self.search.semantics[hit.semantics]);
         let world = &start.standing.world;
@@ -181,12 +244,12 @@ impl Reporter<'_> {
             finding.help =
                 format!("require Terraform {} or later; or {}", release.first, finding.help);
         }
-        if let (true, [step]) =
-            (finding.oracle == stable_identity::StableIdentity.name(), &finding.steps[..])
-        {
-            finding.fix = finding::rekey(world, step, hit.violation.node, semantics, self.shown);
-        }
         if finding.oracle == stable_identity::StableIdentity.name() {
+            match self.fix(hit, &finding.steps) {
+                Ok(fix) => finding.fix = Some(fix),
+                Err(Refusal::NoList) => {}
+                Err(why) => finding.details.push(format!("no rewrite is offered: {why}")),
+            }
             let config = world.config();
             let mut gates = explore::gates(config, hit.violation.node).map(|it| &config[it]);
             let output = gates.find(|it| matches!(it.kind, NodeKind::Output { .. }));
@@ -207,11 +270,15 @@ impl Reporter<'_> {
         if finding.steps.is_empty() && !finding.victims.is_empty() {
             finding.steps.push(Step::default());
         }
+        finding.inputs = hit.edit.subjects.clone();
+        finding.on = self.named[hit.semantics].name.clone();
+        let reproduction = Reproduction::new(self.starts, hit, &finding, semantics, self.secrets);
+        let case = self.options.saves.then(|| SavedCase::of(&finding, &reproduction));
+        reproduction.present(&mut finding);
         finding
             .details
             .extend(start.origin.as_ref().map(|origin| format!("starting from {origin}")));
-        let (vars, inputs) = (world.inputs.variables.clone(), hit.edit.subjects.clone());
-        Finding { vars, inputs, on: self.named[hit.semantics].name.clone(), ..finding }
+        (finding, case)
     }
 }
 

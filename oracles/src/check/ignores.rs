@@ -2,8 +2,11 @@
 //!
 //! Either stands in the comment lines directly above a declaration, or anywhere inside it.
 
+use std::ops::Range;
+
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::source::Span;
+use tfchurn_sim::syntax::{self, RegionKind};
 use tfchurn_sim::value::Text;
 
 use crate::invariants;
@@ -12,10 +15,9 @@ const IGNORE: &str = "tfchurn-ignore:";
 const APPEND_ONLY: &str = "tfchurn-append-only";
 
 struct Comment {
-    /// The whole line.
-    line: Span,
-    /// Where the first line after its run of comments ends, if it stands alone.
-    reach: u32,
+    span: Span,
+    /// Where the code starts that it stands above, if it stands alone and above any.
+    above: Option<u32>,
     /// The oracle that it names, or `None` for append-only.
     oracle: Option<String>,
     is_used: bool,
@@ -24,13 +26,43 @@ struct Comment {
 pub(super) struct Ignores(Vec<Comment>);
 
 impl Comment {
-    fn concerns(&self, extent: Span) -> bool {
-        self.line.file == extent.file && extent.start < self.reach && self.line.start <= extent.end
+    fn concerns(&self, extent: Span, config: &Config) -> bool {
+        let text = &config.sources[extent.file].text;
+        let is_on_one_line = |from: u32, to: u32| {
+            text.get(from as usize..to as usize).is_some_and(|between| !between.contains('\n'))
+        };
+        self.span.file == extent.file
+            && (extent.contains(self.span)
+                || is_on_one_line(extent.end, self.span.start)
+                || self.above.is_some_and(|code| is_on_one_line(code, extent.start)))
     }
 }
 
-fn is_comment(line: &str) -> bool {
-    line.trim_start().starts_with('#') || line.trim_start().starts_with("//")
+/// What a `#` or `//` comment says.
+fn words(comment: &str) -> Option<&str> {
+    Some(comment.strip_prefix('#').or(comment.strip_prefix("//"))?.trim())
+}
+
+/// Whether a comment is code that was commented out. What stands above that was meant for it.
+fn is_code(words: &str) -> bool {
+    let after_name = words.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+    words.ends_with(['{', '}', '[', ']'])
+        || (after_name.trim_start().starts_with(['=', '"']) && after_name.len() < words.len())
+}
+
+/// Where the first line of code under the comment at `range` starts, unless something parts them.
+fn code_under(text: &str, range: &Range<usize>) -> Option<u32> {
+    let before = text[..range.start].rsplit('\n').next().unwrap_or_default();
+    before.trim_start_matches('\u{FEFF}').trim().is_empty().then_some(())?;
+    let mut start = range.end + text[range.end..].find('\n')? + 1;
+    for line in text[start..].split_inclusive('\n') {
+        match words(line.trim()) {
+            Some(said) if is_code(said) => return None,
+            Some(_) => start += line.len(),
+            None => return Some(start as u32),
+        }
+    }
+    None
 }
 
 impl Ignores {
@@ -38,37 +70,22 @@ impl Ignores {
         let mut comments = Vec::new();
         for (file, source) in config.sources.files().filter(|(_, it)| it.text.contains("tfchurn-"))
         {
-            let (lines, mut start): (Vec<&str>, u32) =
-                (source.text.split_inclusive('\n').collect(), 0);
-            for (at, text) in lines.iter().enumerate() {
-                let line = Span { file, start, end: start + text.len() as u32 };
-                start = line.end;
-                let after = |marker: &str| {
-                    let (before, rest) = text.split_once(marker)?;
-                    (before.trim_end().ends_with('#') || before.trim_end().ends_with("//"))
-                        .then_some(rest)
-                };
-                let named = after(IGNORE).map(|rest| {
-                    rest.split('#')
-                        .next()
-                        .unwrap_or_default()
-                        .split("//")
-                        .next()
-                        .unwrap_or_default()
+            let regions = syntax::regions(&source.text).into_iter();
+            for range in regions.filter(|it| it.kind == RegionKind::Comment).map(|it| it.range) {
+                let Some(said) = words(&source.text[range.clone()]) else { continue };
+                // Other tools' directives, and a reason, may share the line.
+                let directives = said.split('#').flat_map(|it| it.split("//")).map(str::trim);
+                let directives = directives.take_while(|it| !is_code(it));
+                let oracles = directives.flat_map(|it| match it.strip_prefix(IGNORE) {
+                    Some(list) => list.split(',').map(|it| Some(it.trim().to_owned())).collect(),
+                    None => Vec::from_iter(it.starts_with(APPEND_ONLY).then_some(None)),
                 });
-                let oracles = named
-                    .into_iter()
-                    .flat_map(|list| list.split(','))
-                    .map(|name| Some(name.trim().to_owned()));
-                for oracle in oracles.chain(after(APPEND_ONLY).map(|_| None)) {
-                    let run = lines[at..]
-                        .iter()
-                        .take_while(|it| is_comment(it.trim_start_matches('\u{FEFF}')))
-                        .count();
-                    let reach = line.start
-                        + lines[at..].iter().take(run + 1).map(|it| it.len() as u32).sum::<u32>();
-                    comments.push(Comment { line, reach, oracle, is_used: false });
-                }
+                comments.extend(oracles.map(|oracle| Comment {
+                    span: Span { file, start: range.start as u32, end: range.end as u32 },
+                    above: code_under(&source.text, &range),
+                    oracle,
+                    is_used: false,
+                }));
             }
         }
         Ignores(comments)
@@ -83,7 +100,7 @@ impl Ignores {
         let matching = self
             .0
             .iter_mut()
-            .filter(|it| names(it) && extents.iter().any(|&extent| it.concerns(extent)));
+            .filter(|it| names(it) && extents.iter().any(|&extent| it.concerns(extent, config)));
         matching.map(|comment| comment.is_used = true).count() > 0
     }
 
@@ -93,7 +110,7 @@ impl Ignores {
         let mut is_marked = |extent: Span| {
             self.0
                 .iter_mut()
-                .filter(|it| it.oracle.is_none() && it.concerns(extent))
+                .filter(|it| it.oracle.is_none() && it.concerns(extent, config))
                 .map(|it| it.is_used = true)
                 .count()
                 > 0
@@ -105,10 +122,10 @@ impl Ignores {
     /// serve other callers.
     pub fn unused(&self, config: &Config) -> Vec<String> {
         let is_own = |it: &&Comment| {
-            config.modules[0].blocks.iter().any(|block| block.span.file == it.line.file)
+            config.modules[0].blocks.iter().any(|block| block.span.file == it.span.file)
         };
         let notice = |comment: &Comment| {
-            let place = config.sources.place(comment.line);
+            let place = config.sources.place(comment.span);
             let what = match &comment.oracle {
                 None => format!("`{APPEND_ONLY}` is on no variable or literal"),
                 Some(name) if name != "all" && invariants::named(name).is_none() => {

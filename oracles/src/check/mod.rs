@@ -5,28 +5,35 @@ mod coverage;
 mod findings;
 mod ignores;
 mod recursive;
-mod save;
+mod reproduction;
+mod roots;
+mod saved_case;
 mod settings;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use baseline::{Baseline, Entry};
-pub use coverage::{Coverage, Omission};
+pub use baseline::{Baseline, Damage, Entry};
+pub(crate) use coverage::unevaluated;
+pub use coverage::{Coverage, Omission, OmissionKind};
+use rayon::prelude::*;
 pub use recursive::check_tree;
-pub use save::{SavedCase, write_atomically, write_folder};
+pub use saved_case::SavedCase;
 pub use settings::{FailOn, SETTINGS_FILE, Settings};
 use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::Inputs;
-use tfchurn_sim::scenario::{VariableSource, World, gather_variables, import_state};
+use tfchurn_sim::scenario::{
+    VariableSource, World, gather_variables, import_state, read_variables,
+};
 use tfchurn_sim::semantics::{Named, Product, Quirks, Release, Semantics};
-use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Text, Value};
 
 use crate::explore::{Search, Searched, Starts};
 use crate::finding::Finding;
+use crate::repository::Repository;
+use crate::secrets::{Disclosure, Secrets, without_literals};
 use ignores::Ignores;
 
 /// Enough for every single edit of most modules, and some sequences.
@@ -46,6 +53,10 @@ pub trait Progress: Sync {
     /// One is about to be tried, unless this answers false.
     fn advance(&self) -> bool {
         true
+    }
+
+    fn is_interrupted(&self) -> bool {
+        false
     }
 }
 
@@ -68,6 +79,8 @@ pub struct Options {
     pub scenarios: usize,
     /// What is not to be reported.
     pub baseline: Baseline,
+    /// Whether the report lists the entries of a new baseline.
+    pub writes_baseline: bool,
     /// Whether each finding comes with the files of a case.
     pub saves: bool,
     /// Whether each comes with a picture.
@@ -88,6 +101,7 @@ impl Default for Options {
             seed: 0,
             scenarios: USUAL_SCENARIOS,
             baseline: Baseline::default(),
+            writes_baseline: false,
             saves: false,
             draws: false,
         }
@@ -103,15 +117,58 @@ pub struct Report {
     /// The folders that could not be checked at all.
     pub failures: Vec<(PathBuf, Diagnostic)>,
     pub scenarios: usize,
-    pub folders: usize,
+    /// The root modules that were checked.
+    pub folders: Vec<PathBuf>,
+    pub is_interrupted: bool,
     pub coverage: Coverage,
     /// The names of the semantics that were checked.
     pub semantics: BTreeSet<String>,
-    /// Everything that was seen and not ignored, whether or not the baseline has it.
-    pub seen: Baseline,
+    /// Everything that was seen and not ignored, if a baseline is to be written.
+    pub seen: BTreeSet<Entry>,
     pub ignored: usize,
     pub baselined: usize,
     pub cases: Vec<SavedCase>,
+}
+
+impl Report {
+    /// Whether everything that was found to try was tried.
+    pub fn is_complete(&self) -> bool {
+        self.is_sound() && self.omissions.iter().all(|it| it.kind == OmissionKind::Guess)
+    }
+
+    /// Whether the run did its job, though it may have left some things out.
+    pub fn is_sound(&self) -> bool {
+        !self.is_interrupted
+            && self.failures.is_empty()
+            && self.coverage.exercised() > 0
+            && self.omissions.iter().all(|it| it.kind != OmissionKind::Fault)
+    }
+
+    /// Adds what concerns the run as a whole.
+    fn close(&mut self, top: &Folder, progress: &dyn Progress) {
+        self.is_interrupted = progress.is_interrupted();
+        if self.is_interrupted {
+            let reason = "it was interrupted, so this is only what was found so far";
+            self.omissions.insert(0, Omission::new(OmissionKind::Fault, "the run".into(), reason));
+        }
+        if self.coverage.declared() == 0
+            && self.failures.is_empty()
+            && self.omissions.iter().all(|it| it.kind == OmissionKind::Guess)
+        {
+            let is_code_below = |file: &PathBuf| {
+                file.iter().count() > 1
+                    && file.extension().is_some_and(|it| it == "tf" || it == "tofu")
+            };
+            let reason = match self.folders.len() == 1
+                && top.files_under(Path::new("")).iter().any(is_code_below)
+            {
+                true => "it declares no resource; `--recursive` checks the folders under it",
+                false => "it declares no resource",
+            };
+            let subject = format!("the folder {}", top.root().unwrap_or(Path::new(".")).display());
+            self.omissions.push(Omission::new(OmissionKind::Fault, subject, reason));
+        }
+    }
 }
 
 /// A folder, loaded with its settings.
@@ -119,6 +176,8 @@ pub struct Subject {
     pub config: Config,
     pub settings: Settings,
     pub inputs: Inputs,
+    /// The variables that were asked for by name or by file, and not found lying about.
+    pub chosen: BTreeSet<Text>,
     /// Those to check.
     pub semantics: Vec<Named>,
     /// Older releases that the configuration admits, to warn of.
@@ -147,7 +206,7 @@ impl Subject {
         let files =
             settings.var_files.iter().map(|file| VariableSource::File(folder.full_path(file)));
         let sources: Vec<_> = files.chain(options.variables.iter().cloned()).collect();
-        let config = Config::load(folder, load)?;
+        let config = Config::load(folder, load).map_err(without_literals)?;
         if let Some(name) = options.values.keys().find(|name| config.root_variable(name).is_none())
         {
             return Err(Diagnostic::new(format!(
@@ -155,18 +214,21 @@ impl Subject {
             )));
         }
         let mut variables = gather_variables(&config, &sources)?;
-        let is_flagged = |name: &Text| {
-            sources.iter().any(|it| match it {
-                VariableSource::Flag { name: own, .. } => name == own,
-                VariableSource::File(_) => variables.contains_key(name),
-                VariableSource::Environment { .. } => false,
-            })
-        };
-        let own: Vec<_> =
-            options.values.clone().into_iter().filter(|(name, _)| !is_flagged(name)).collect();
-        variables.extend(own);
-        let inputs =
-            Inputs { variables, workspace: options.workspace.clone(), ..Inputs::default() };
+        let mut chosen = BTreeSet::new();
+        for source in &sources {
+            match source {
+                VariableSource::Flag { name, .. } => _ = chosen.insert(Text::new(name)),
+                VariableSource::File(path) => {
+                    chosen.extend(read_variables(&config, path)?.into_keys())
+                }
+                VariableSource::Environment { .. } => {}
+            }
+        }
+        variables.extend(
+            options.values.clone().into_iter().filter(|(name, _)| chosen.insert(name.clone())),
+        );
+        let workspace = options.workspace.clone().or_else(|| selected_workspace(&config));
+        let inputs = Inputs { variables, workspace, ..Inputs::default() };
         let mut older = Vec::new();
         if semantics.is_empty() {
             let newest;
@@ -174,8 +236,15 @@ impl Subject {
                 admitted(&config, if is_tofu { Product::OpenTofu } else { Product::Terraform });
             semantics.push(newest);
         }
-        Ok(Subject { config, settings, inputs, semantics, older })
+        Ok(Subject { config, settings, inputs, chosen, semantics, older })
     }
+}
+
+/// The one that `terraform workspace select` chose.
+fn selected_workspace(config: &Config) -> Option<Text> {
+    let data = config.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
+    let name = config.folder.read_text(&data.join("environment")).ok()?;
+    Some(Text::new(name.trim())).filter(|name| !name.is_empty())
 }
 
 /// The newest release that `required_version` admits, and enough of the older 1.x ones to cover
@@ -201,10 +270,23 @@ fn admitted(config: &Config, product: Product) -> (Named, Vec<Named>) {
     (Named::of(newest), older.filter(adds_quirk).map(Named::of).collect())
 }
 
-/// Checks the root module in `folder`. A baseline knows it by the name `label`.
+/// Checks the root module in `folder`.
 pub fn check(
     folder: Folder,
-    label: &Path,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let repository = Repository::around(&folder);
+    let mut report = check_root(folder.clone(), Path::new(""), &repository, options, progress)?;
+    report.close(&folder, progress);
+    Ok(report)
+}
+
+/// `folder` is at `below` under the one that the user named.
+fn check_root(
+    folder: Folder,
+    below: &Path,
+    repository: &Repository,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
@@ -213,22 +295,23 @@ pub fn check(
     let config = &subject.config;
     let named: Vec<&Named> = subject.semantics.iter().chain(&subject.older).collect();
     let semantics: Vec<_> = named.iter().map(|it| it.semantics).collect();
-    let deployed = options
-        .state
-        .as_ref()
-        .map(|path| import_state(&subject.config, &subject.inputs, path))
-        .transpose()?;
+    let import = |path: &PathBuf| import_state(config, &subject.inputs, path);
+    let deployed = options.state.as_ref().map(import).transpose()?;
     progress.phase("starting points");
-    let mut starts = Starts::find(config, semantics[0], &subject.inputs, deployed);
-    let shown: Sources = starts.secrets.mask(config);
+    let mut starts = Starts::find(config, semantics[0], &subject.inputs, &subject.chosen, deployed);
+    let given = World::new(config).with_inputs(subject.inputs.clone());
+    let secrets = secrets_of(&given, &starts, semantics[0]);
+    let shown = secrets.mask(config);
+    let disclosure = Disclosure::of(&given, &secrets);
+    starts.failure = starts.failure.take().map(|failure| disclosure.failure(failure, &shown));
     if let Some(failure) =
         starts.failure.take_if(|_| starts.all.is_empty() && starts.guessed.is_empty())
     {
         let names_workspace =
             failure.place.as_ref().is_some_and(|it| it.text().contains("terraform.workspace"));
         return Err(match names_workspace && subject.inputs.workspace.is_none() {
-            true => failure.quoting(&shown).with_help("choose a workspace with `TF_WORKSPACE`"),
-            false => failure.quoting(&shown),
+            true => failure.with_help("choose a workspace with `TF_WORKSPACE`"),
+            false => failure,
         });
     }
 
@@ -254,30 +337,47 @@ pub fn check(
     let Searched { scenarios, untried, hits } = search.run();
 
     progress.phase("explanation");
-    let mut report = Report { scenarios, folders: 1, ..Report::default() };
+    let root = config.folder.root().unwrap_or(Path::new("."));
+    let mut report = Report { scenarios, folders: vec![root.into()], ..Report::default() };
     report.semantics.extend(subject.semantics.iter().map(|it| it.name.clone()));
     report.notices.extend(subject.semantics.iter().filter_map(|it| it.notice.clone()));
-    let reporter =
-        findings::Reporter { search: &search, named: &named, shown: &shown, label, options };
+    let reporter = findings::Reporter {
+        search: &search,
+        starts: &starts,
+        named: &named,
+        secrets: &secrets,
+        shown: &shown,
+        baseline_folder: options.baseline.folder_name(root, below),
+        repository,
+        options,
+    };
     reporter.report(hits, &mut ignores, &mut report);
     report.notices.extend(ignores.unused(config));
+    report.notices.extend(misnamed(&append_only, config));
+    (report.coverage, report.omissions) = coverage::measure(&starts, config, &shown);
+    report.omissions.iter_mut().for_each(|it| it.reason = disclosure.censor(&it.reason));
+    report.omissions.extend(coverage::untried(untried, starts.untried, root));
+    Ok(report)
+}
+
+fn secrets_of(given: &World, starts: &Starts, semantics: Semantics) -> Secrets {
+    let mut secrets = Secrets::in_code(given.config());
+    secrets.add(given, None);
+    let traces: Vec<_> = starts.all.par_iter().map(|it| it.standing.at_rest(semantics)).collect();
+    starts
+        .all
+        .iter()
+        .zip(traces)
+        .for_each(|(start, trace)| secrets.add(&start.standing.world, trace));
+    secrets
+}
+
+fn misnamed(append_only: &BTreeSet<Text>, config: &Config) -> Vec<String> {
     let is_input = |name: &Text| {
         config.root_variable(name).is_some() || config.literals.iter().any(|it| it.name == *name)
     };
-    let misnamed = subject
-        .settings
-        .append_only
-        .iter()
-        .chain(&options.append_only)
-        .filter(|name| !is_input(name));
-    report.notices.extend(
-        misnamed
-            .map(|name| format!("`{name}` is listed as append-only, but there is no such input")),
-    );
-    (report.coverage, report.omissions) = coverage::measure(&starts, untried, config, &shown);
-    if options.saves {
-        report.cases =
-            report.findings.iter().map(|finding| SavedCase::of(finding, config, &shown)).collect();
-    }
-    Ok(report)
+    let unknown = append_only.iter().filter(|name| !is_input(name));
+    unknown
+        .map(|name| format!("`{name}` is listed as append-only, but there is no such input"))
+        .collect()
 }

@@ -105,6 +105,9 @@ impl Engine {
         case: &Case,
         semantics: Semantics,
     ) -> Result<Comparison, EngineError> {
+        if case.workspace.is_some() {
+            return Err(EngineError::Refused("it names a workspace".into()));
+        }
         let stages = admit::stages(&config.folder, case)?;
         stages.iter().try_for_each(|stage| self.plugins.require(&stage.providers))?;
         // Loaded again, so that the simulator sees just what the binary does.

@@ -46,6 +46,13 @@ enum Change {
     Remove(usize),
 }
 
+#[derive(Default)]
+pub struct Edits {
+    pub sample: Vec<Edit>,
+    /// How many more there are, in the middle of long collections.
+    pub left_out: usize,
+}
+
 pub struct Editor<'a> {
     pub vocabulary: &'a Vocabulary,
     /// Inputs that are edited only at their end.
@@ -68,10 +75,10 @@ impl Edit {
 }
 
 impl Editor<'_> {
-    pub fn all(&self, world: &World, trace: Option<&Trace>) -> Vec<Edit> {
+    pub fn all(&self, world: &World, trace: Option<&Trace>) -> Edits {
         let inputs = inputs::all(world);
         let groups = trace.map(|trace| parallel::groups(world, &inputs, trace)).unwrap_or_default();
-        let mut edits = Vec::new();
+        let mut edits = Edits::default();
         for group in &groups {
             let members: Vec<&Input> = group.iter().map(|&at| &inputs[at]).collect();
             self.together(&members, &mut edits);
@@ -98,18 +105,19 @@ impl Editor<'_> {
             }
             self.within(input, &input.value, &ty, &mut Vec::new(), &mut edits);
         }
-        edits.extend(self.taints(world));
+        self.taints(world, &mut edits);
         edits
     }
 
-    fn changes(&self, members: &[&Input], value: &Value) -> Vec<Change> {
+    fn changes(&self, members: &[&Input], value: &Value, edits: &mut Edits) -> Vec<Change> {
         let length = inputs::count(value).unwrap_or(value.children().len());
         let at_end = members.iter().any(|it| self.append_only.contains(&it.name))
             || inputs::count(value).is_some();
         let mut inserts = if at_end { vec![length] } else { vec![length, 0, length / 2] };
         inserts.dedup();
-        let removals =
+        let removals: Vec<usize> =
             if at_end { length.checked_sub(1).into_iter().collect() } else { sample(length) };
+        edits.left_out += if at_end { 0 } else { length - removals.len() };
         removals
             .into_iter()
             .map(Change::Remove)
@@ -118,7 +126,7 @@ impl Editor<'_> {
     }
 
     /// The same change at the top of each of `members`.
-    fn together(&self, members: &[&Input], edits: &mut Vec<Edit>) {
+    fn together(&self, members: &[&Input], edits: &mut Edits) {
         let is_editable = |it: &&&Input| {
             it.count().is_some_and(|count| count < LARGEST_COUNT) || !it.value.children().is_empty()
         };
@@ -130,7 +138,7 @@ impl Editor<'_> {
             return;
         };
         let names: Vec<String> = members.iter().map(|it| format!("`{}`", it.name)).collect();
-        let mut changes = self.changes(members, &leader.value);
+        let mut changes = self.changes(members, &leader.value, edits);
         if leader.count().is_some() {
             changes.reverse();
         }
@@ -146,7 +154,7 @@ impl Editor<'_> {
             };
             let steps =
                 (0..options.iter().map(Vec::len).max().unwrap_or(0)).filter_map(step).collect();
-            edits.push(edit(
+            edits.sample.push(edit(
                 members,
                 phrase(&leader.value, change, &list_in_words(&names)),
                 steps,
@@ -162,7 +170,7 @@ impl Editor<'_> {
         value: &Value,
         ty: &Type,
         path: &mut Vec<usize>,
-        edits: &mut Vec<Edit>,
+        edits: &mut Edits,
     ) {
         let is_record = !is_open(value, ty);
         // The members of an untyped object in a collection are settings, even if all are strings.
@@ -170,8 +178,11 @@ impl Editor<'_> {
             && value.children().iter().all(|it| it.as_map().is_some())
             && !matches!(ty.element(), Some(Type::Map(of)) if !of.is_primitive());
         let length = value.children().len();
-        // In a table, two siblings are enough to show what one does to the other.
-        let is_visited = |at: &usize| is_record || *at == 0 || at + 1 == length;
+        // In a long table, two siblings are enough to show what one does to the other.
+        let is_visited = |at: &usize| is_record || length <= SMALL || *at == 0 || at + 1 == length;
+        let passed = (0..length).filter(|at| !is_visited(at)).map(|at| &value.children()[at]);
+        edits.left_out +=
+            passed.filter(|it| it.children().iter().any(|it| !it.children().is_empty())).count();
         for at in (0..if path.len() < DEEPEST { length } else { 0 }).filter(is_visited) {
             let (child, child_type) =
                 (&value.children()[at], ty.parts().get(at).or(ty.element()).unwrap_or(&Type::Any));
@@ -184,14 +195,14 @@ impl Editor<'_> {
                     && is_open(child, child_type)
                     && !(holds_records && child.children()[0].children().is_empty()))
             {
-                for change in self.changes(&[input], child) {
+                for change in self.changes(&[input], child, edits) {
                     let step = |new: Value| {
                         let mut step = Step::default();
                         input.assign(&mut step, replaced(&input.value, path, new));
                         step
                     };
                     let steps = self.changed(child, change).into_iter().map(step).collect();
-                    edits.push(edit(
+                    edits.sample.push(edit(
                         &[input],
                         phrase(child, change, &format!("`{}`", place(input, path))),
                         steps,
@@ -250,12 +261,12 @@ impl Editor<'_> {
         }
     }
 
-    fn taints(&self, world: &World) -> Vec<Edit> {
-        let mut edits = Vec::new();
+    fn taints(&self, world: &World, edits: &mut Edits) {
         for (name, instances) in
             world.state.resources().filter(|(_, it)| it[0].address.is_managed())
         {
             let nodes: Vec<NodeId> = world.config().node_of(name).into_iter().collect();
+            edits.left_out += instances.len() - sample(instances.len()).len();
             for address in sample(instances.len()).into_iter().map(|at| &instances[at].address) {
                 let taint = (
                     "replacing",
@@ -265,16 +276,17 @@ impl Editor<'_> {
                 let vanish = self.vanishes.then(|| {
                     ("losing", "vanish", Step { vanish: vec![address.clone()], ..Step::default() })
                 });
-                edits.extend([taint].into_iter().chain(vanish).map(|(verb, kind, step)| Edit {
-                    phrase: format!("{verb} `{address}`"),
-                    subjects: vec![format!("{kind} {name}")],
-                    steps: vec![step],
-                    kind: EditKind::Other,
-                    nodes: nodes.clone(),
+                edits.sample.extend([taint].into_iter().chain(vanish).map(|(verb, kind, step)| {
+                    Edit {
+                        phrase: format!("{verb} `{address}`"),
+                        subjects: vec![format!("{kind} {name}")],
+                        steps: vec![step],
+                        kind: EditKind::Other,
+                        nodes: nodes.clone(),
+                    }
                 }));
             }
         }
-        edits
     }
 }
 

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use tfchurn_sim::config::{Config, Constraint, Folder, ModuleFile, NodeId, tidy};
 use tfchurn_sim::eval::{self, Observer};
 use tfchurn_sim::plan::{Eager, Inputs, Planner};
-use tfchurn_sim::scenario::{VariableSource, gather_variables};
+use tfchurn_sim::scenario::{VariableSource, gather_variables, read_variables};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::state::State;
@@ -16,11 +16,16 @@ use tfchurn_sim::value::{Type, Value};
 
 use super::grow::{Grower, Values};
 use super::invent::{Inventor, Vagueness};
+use crate::repository::{EXAMPLE_FOLDERS, is_variable_file};
 
-pub const EXAMPLE_FOLDERS: [&str; 4] = ["example", "examples", "test", "tests"];
+pub struct Example {
+    /// The file or folder that it is from.
+    pub path: PathBuf,
+    pub values: Values,
+    pub is_variable_file: bool,
+}
 
-/// Each set of values, with the file or folder that it is from.
-pub fn harvest(config: &Config, semantics: Semantics) -> Vec<(PathBuf, Values)> {
+pub fn harvest(config: &Config, semantics: Semantics) -> Vec<Example> {
     let Some(root) = config.folder.root().and_then(|root| root.canonicalize().ok()) else {
         return Vec::new();
     };
@@ -46,11 +51,9 @@ pub fn harvest(config: &Config, semantics: Semantics) -> Vec<(PathBuf, Values)> 
             (file.file_name().unwrap_or_default().to_string_lossy(), file.parent().unwrap_or(file));
         if name.ends_with(".tftest.hcl") || name.ends_with(".tofutest.hcl") {
             found.extend(from_test(config, file).into_iter().map(|values| (file.clone(), values)));
-        } else if is_variable_file(&name) && folder.as_os_str().is_empty() {
-            let source = VariableSource::File(config.folder.full_path(file));
-            found.extend(
-                gather_variables(config, &[source]).ok().map(|values| (file.clone(), values)),
-            );
+        } else if is_spare_variable_file(&name) && folder.as_os_str().is_empty() {
+            let values = read_variables(config, &config.folder.full_path(file));
+            found.extend(values.ok().map(|values| (file.clone(), values)));
         } else if ModuleFile::named(&name).is_some() && !folder.as_os_str().is_empty() {
             callers.insert(folder);
         }
@@ -63,11 +66,18 @@ pub fn harvest(config: &Config, semantics: Semantics) -> Vec<(PathBuf, Values)> 
             calls.into_iter().map(move |values| (folder.to_owned(), values))
         })
         .collect();
-    found.into_iter().chain(from_callers).filter(|(_, values)| !values.is_empty()).collect()
+    let example = |(path, values): (PathBuf, Values)| Example {
+        is_variable_file: is_variable_file(&path.to_string_lossy()),
+        path,
+        values,
+    };
+    found.into_iter().chain(from_callers).filter(|(_, it)| !it.is_empty()).map(example).collect()
 }
 
-fn is_variable_file(name: &str) -> bool {
-    name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
+/// One that Terraform reads only when it is told to.
+fn is_spare_variable_file(name: &str) -> bool {
+    let stem = name.trim_end_matches(".json");
+    is_variable_file(name) && stem != "terraform.tfvars" && !stem.ends_with(".auto.tfvars")
 }
 
 /// The literal values of each `run` block, over those of the file.

@@ -12,7 +12,6 @@ mod search;
 mod starts;
 mod switches;
 
-pub use examples::EXAMPLE_FOLDERS;
 pub use inputs::{gates, is_repeated};
 pub use search::{Hit, Search, Searched};
-pub use starts::Starts;
+pub use starts::{Start, Starts};

@@ -77,9 +77,9 @@ impl<'a> Search<'a> {
             append_only: self.append_only,
             vanishes: self.vanishes,
         };
-        let mut singles = self.singles(&editor);
-        let untried = singles.len().saturating_sub(self.affordable());
-        if untried > 0 {
+        let (mut singles, mut untried) = self.singles(&editor);
+        if singles.len() > self.affordable() {
+            untried += singles.len() - self.affordable();
             let is_taint = |edit: &Edit| {
                 edit.steps.iter().any(|step| !step.taint.is_empty() || !step.vanish.is_empty())
             };
@@ -123,27 +123,30 @@ impl<'a> Search<'a> {
         self.progress.advance().then(scenario).flatten()
     }
 
-    /// First the edits that can reach a resource that is new in their start, then the rest.
-    fn singles(&self, editor: &Editor) -> Vec<(usize, Arc<Edit>)> {
+    /// First the edits that can reach a resource that is new in their start, then the rest. Also
+    /// gives how many are left out.
+    fn singles(&self, editor: &Editor) -> (Vec<(usize, Arc<Edit>)>, usize) {
         let of_start = |(at, start): (usize, &Start)| {
             let world = &start.standing.world;
             let reaches_novel = world.config().graph.upstream(start.novel.iter().copied());
             let edits = editor.all(world, start.standing.at_rest(self.semantics[0]));
             let is_first = |edit: &Edit| edit.nodes.iter().any(|node| reaches_novel[node.0]);
             let mut tainted = BTreeSet::new();
-            let ranked = edits.into_iter().map(|edit| {
+            let ranked = edits.sample.into_iter().map(|edit| {
                 let is_repeat = at > 0
                     && edit.steps.iter().any(|it| it.assignments().next().is_none())
                     && !tainted.insert(edit.subjects.clone());
                 (at == 0 || (is_first(&edit) && !is_repeat), at, Arc::new(edit))
             });
-            [(true, at, Arc::new(Edit::nothing()))].into_iter().chain(ranked).collect::<Vec<_>>()
+            let nothing = (true, at, Arc::new(Edit::nothing()));
+            ([nothing].into_iter().chain(ranked).collect::<Vec<_>>(), edits.left_out)
         };
-        let all: Vec<_> = self.starts.par_iter().enumerate().flat_map_iter(of_start).collect();
+        let (all, left_out): (Vec<_>, Vec<usize>) =
+            self.starts.par_iter().enumerate().map(of_start).unzip();
         let (first, mut rest): (Vec<_>, Vec<_>) =
-            all.into_iter().partition(|(is_first, ..)| *is_first);
+            all.into_iter().flatten().partition(|(is_first, ..)| *is_first);
         rest.sort_by_cached_key(|(_, start, edit)| Digest(self.seed).and((start, &edit.phrase)));
-        rest.truncate(self.budget.saturating_sub(first.len()));
+        let beyond = rest.split_off(self.budget.saturating_sub(first.len()).min(rest.len()));
         // Values that also switch something off are another configuration, and not an addition.
         let only_adds = |grown: &Start| {
             let mut before = self.starts[0].standing.world.state.managed();
@@ -154,7 +157,8 @@ impl<'a> Search<'a> {
             .iter()
             .filter(|it| it.is_grown && only_adds(it))
             .map(|grown| (0, Arc::new(self.growth(grown))));
-        first.into_iter().chain(rest).map(|(_, start, edit)| (start, edit)).chain(growths).collect()
+        let tried = first.into_iter().chain(rest).map(|(_, start, edit)| (start, edit));
+        (tried.chain(growths).collect(), beyond.len() + left_out.iter().sum::<usize>())
     }
 
     fn growth(&self, grown: &Start) -> Edit {
@@ -193,7 +197,7 @@ impl<'a> Search<'a> {
         let (mut steps, mut found, mut later) = (Vec::new(), Vec::new(), None);
         for position in 1..=LONGEST_SEQUENCE {
             let standing = later.as_ref().unwrap_or(&self.starts[start].standing);
-            let mut edits = editor.all(&standing.world, standing.at_rest(self.semantics[0]));
+            let mut edits = editor.all(&standing.world, standing.at_rest(self.semantics[0])).sample;
             let edit = Arc::new(edits.swap_remove(choice(position, edits.len())?));
             let Some((hits, Some((step, next)))) =
                 self.attempt(start, standing, &steps, &edit, true)

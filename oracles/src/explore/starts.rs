@@ -12,9 +12,8 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Text, Value};
 
-use super::examples;
+use super::examples::{self, Example};
 use super::grow::{Grower, Values};
-use crate::secrets::Secrets;
 use crate::trial::Standing;
 
 /// A bound on the starts that only repeat resources, and on the resources that are grown for.
@@ -35,6 +34,16 @@ pub struct Start<'a> {
     pub first_state: State,
 }
 
+impl Start<'_> {
+    /// The variables whose values here are not those that the user's own run has.
+    pub fn not_given(&self, given: &Inputs) -> BTreeSet<Text> {
+        let own = self.standing.world.inputs.variables.iter();
+        own.filter(|(name, it)| given.variables.get(*name) != Some(it))
+            .map(|(name, _)| name.clone())
+            .collect()
+    }
+}
+
 pub struct Starts<'a> {
     pub all: Vec<Start<'a>>,
     pub exercised: BTreeSet<NodeId>,
@@ -43,20 +52,25 @@ pub struct Starts<'a> {
     pub guessed: Vec<Text>,
     /// Why the user's own values make no start.
     pub failure: Option<Diagnostic>,
-    pub secrets: Secrets,
+    /// How many sets of values, and resources to grow values for, there were too many of.
+    pub untried: usize,
     config: &'a Config,
     semantics: Semantics,
-    given: Inputs,
+    pub given: Inputs,
+    /// The variables that get a value from outside the code: from the user, or a variables file.
+    pub private: BTreeSet<Text>,
     /// Values that examples give each variable.
     seen: BTreeMap<Text, Vec<Value>>,
 }
 
 impl<'a> Starts<'a> {
-    /// With a `deployed` state, that is the only start.
+    /// With a `deployed` state, that is the only start. A variables file in the folder overrides
+    /// what is `given`, as it would for Terraform, but for the variables that were `chosen`.
     pub fn find(
         config: &'a Config,
         semantics: Semantics,
         given: &Inputs,
+        chosen: &BTreeSet<Text>,
         deployed: Option<State>,
     ) -> Starts<'a> {
         let missing = config
@@ -68,21 +82,24 @@ impl<'a> Starts<'a> {
             unchecked: BTreeSet::new(),
             guessed: missing.map(|(_, name, _)| name.clone()).collect(),
             failure: None,
-            secrets: Secrets::default(),
+            untried: 0,
             given: given.clone(),
+            private: given.variables.keys().cloned().collect(),
             seen: BTreeMap::new(),
             config,
             semantics,
         };
         let is_bare = given.variables.is_empty() && deployed.is_none();
-        let examples = if is_bare || !starts.guessed.is_empty() {
+        let examples = if deployed.is_none() || !starts.guessed.is_empty() {
             examples::harvest(config, semantics)
         } else {
             Vec::new()
         };
-        for (name, value) in examples.iter().flat_map(|(_, values)| values) {
+        for (name, value) in examples.iter().flat_map(|it| &it.values) {
             starts.seen.entry(name.clone()).or_default().push(value.clone());
         }
+        let files = examples.iter().filter(|it| it.is_variable_file);
+        starts.private.extend(files.flat_map(|it| it.values.keys().cloned()));
         let grower = Grower { config, semantics, given, seen: starts.seen.clone() };
         // Values that the user gave, and that are complete and fail, are the user's to mend.
         let first = match starts.guessed.is_empty() && !is_bare {
@@ -102,18 +119,26 @@ impl<'a> Starts<'a> {
         starts.failure = first
             .and_then(|values| starts.add(None, values, deployed.unwrap_or_default(), false))
             .err();
-        if is_real || (starts.failure.is_some() && !is_bare) {
+        if is_real || (starts.failure.is_some() && !is_bare && starts.guessed.is_empty()) {
             return starts;
         }
         // Plain strings make `vars` that reproduce a finding, but some code takes ids apart.
         let repair =
             |values: &Values| grower.repair(&as_json(values)).or_else(|_| grower.repair(values));
-        let repaired: Vec<_> = examples
-            .par_iter()
-            .filter(|_| is_bare)
-            .map(|(path, values)| (path, repair(values)))
-            .collect();
-        for (path, values) in repaired.into_iter().take(MOST_EXTRA) {
+        let with_given = |example: &Example| {
+            let mut values = example.values.clone();
+            let stands = |(name, _): &(Text, Value)| {
+                !example.is_variable_file
+                    || chosen.contains(name)
+                    || !example.values.contains_key(name)
+            };
+            values.extend(given.variables.clone().into_iter().filter(stands));
+            values
+        };
+        starts.untried = examples.len().saturating_sub(MOST_EXTRA);
+        let examples = examples.par_iter().take(MOST_EXTRA);
+        let repaired: Vec<_> = examples.map(|it| (&it.path, repair(&with_given(it)))).collect();
+        for (path, values) in repaired {
             let origin = Some(config.folder.full_path(path).display().to_string());
             _ = values.map(|values| starts.add(origin, values, State::default(), false));
         }
@@ -161,14 +186,19 @@ impl<'a> Starts<'a> {
             .skip(1)
             .max_by_key(|start| start.standing.world.state.resources().len());
         let bases: Vec<Values> = self.all.first().into_iter().chain(fullest).map(values).collect();
-        for (node, _) in self.config.resources().filter(|(_, it)| it.is_managed()).take(MOST_EXTRA)
-        {
+        let mut attempts = 0;
+        for (node, _) in self.config.resources().filter(|(_, it)| it.is_managed()) {
             let is_untold = |it: &Unchecked| {
                 it.argument.is_none()
                     && (it.node == node
                         || self.config.calls_around(node).any(|call| call == it.node))
             };
             if self.exercised.contains(&node) || self.unchecked.iter().any(is_untold) {
+                continue;
+            }
+            attempts += 1;
+            if attempts > MOST_EXTRA {
+                self.untried += 1;
                 continue;
             }
             if let Some((at, values)) = bases
@@ -186,6 +216,11 @@ impl<'a> Starts<'a> {
         }
     }
 
+    /// What the user and the examples give the variable `name`.
+    pub fn real_values(&self, name: &Text) -> impl Iterator<Item = &Value> {
+        self.seen.get(name).into_iter().flatten().chain(self.given.variables.get(name))
+    }
+
     fn add(
         &mut self,
         origin: Option<String>,
@@ -193,10 +228,7 @@ impl<'a> Starts<'a> {
         first_state: State,
         is_grown: bool,
     ) -> Result<(), Diagnostic> {
-        let is_real = |name: &Text, value: &Value| {
-            let examples = self.seen.get(name).into_iter().flatten();
-            examples.chain(self.given.variables.get(name)).any(|it| it == value)
-        };
+        let is_real = |name: &Text, value: &Value| self.real_values(name).any(|it| it == value);
         let invented = variables
             .iter()
             .filter(|(name, value)| !is_real(name, value))
@@ -209,16 +241,8 @@ impl<'a> Starts<'a> {
         }
         let mut world = World::new(self.config).with_inputs(inputs);
         world.state = first_state.clone();
-        let settle =
-            |world: &World| world.planner(self.semantics).carry_out(&world.state, Eager::default());
-        let mut settled = settle(&world).map_err(|error| world.locate(&error))?;
-        if let Some(veiled) = self.secrets.veil(&world, self.semantics)? {
-            world.inputs = veiled;
-            settled = settle(&world).map_err(|error| world.locate(&error))?;
-        }
-        if self.all.iter().any(|start| start.standing.world.inputs == world.inputs) {
-            return Ok(());
-        }
+        let settled = world.planner(self.semantics).carry_out(&world.state, Eager::default());
+        let settled = settled.map_err(|error| world.locate(&error))?;
         self.unchecked.extend(settled.0.unchecked);
         world.state = settled.1;
         let present = world.state.resources().filter_map(|(name, _)| self.config.node_of(name));

@@ -2,24 +2,25 @@
 
 mod blame;
 mod edit;
-mod rekey;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use blame::Blame;
-pub use rekey::{Fix, rekey};
 use serde::{Deserialize, Serialize};
 use tfchurn_sim::address::Address;
+use tfchurn_sim::plan::Action;
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::{Text, Value};
 
+use crate::fix::Fix;
 use crate::invariants::applies_cleanly::AppliesCleanly;
 use crate::invariants::stable_identity::StableIdentity;
 use crate::invariants::{Doubt, Explanation, Harm, Oracle, RootCause, Violation};
 use crate::picture::Picture;
+use crate::secrets::Disclosure;
 use crate::trial::Trial;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
@@ -52,6 +53,8 @@ pub struct Finding {
     pub severity: Severity,
     /// The root module in which it was found.
     pub folder: PathBuf,
+    /// Other roots that have it too, through a module that they share.
+    pub other_folders: BTreeSet<PathBuf>,
     /// An address without instance keys.
     pub resource: String,
     /// Where the resource is declared.
@@ -62,6 +65,8 @@ pub struct Finding {
     pub victims: Vec<Address>,
     pub cascade: Vec<Address>,
     pub harm: Harm,
+    /// Whether the plan replaces a victim.
+    pub replaces: bool,
     /// The worst that is lost with a victim.
     pub holds: Option<Holding>,
     /// Each step in words, with the old values.
@@ -121,6 +126,7 @@ impl Finding {
         Finding {
             oracle: violation.oracle,
             folder: config.folder.root().map(Into::into).unwrap_or_default(),
+            other_folders: BTreeSet::new(),
             resource: config.describe(violation.node),
             declaration: sources.place(node.span),
             headline: format!("{phrase} {effect}"),
@@ -130,6 +136,9 @@ impl Finding {
                 .collect(),
             victims: violation.victims.clone(),
             harm: violation.harm,
+            replaces: trial.plan.as_ref().is_ok_and(|plan| {
+                violation.victims.iter().any(|it| plan.action(it) == Some(Action::Replace))
+            }),
             edits: edit::describe(trial),
             vars: BTreeMap::new(),
             steps: vec![trial.step.clone()],
@@ -145,6 +154,17 @@ impl Finding {
             details,
             help,
             cause,
+        }
+    }
+
+    /// Leaves out of its sentences each value that is neither listed nor on a line that it quotes.
+    pub fn censor(&mut self, disclosure: &Disclosure) {
+        let mut listed = disclosure.clone();
+        listed.list_addresses(self.victims.iter().chain(&self.cascade));
+        self.labels.iter().for_each(|(place, _)| listed.list_line(place));
+        let labels = self.labels.iter_mut().map(|(_, label)| label);
+        for sentence in self.edits.iter_mut().chain(&mut self.details).chain(labels) {
+            *sentence = listed.censor(sentence);
         }
     }
 

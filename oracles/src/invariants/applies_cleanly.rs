@@ -44,6 +44,7 @@
 
 use tfchurn_sim::apply::{Clash, ClashKind, Schedule};
 use tfchurn_sim::plan::Plan;
+use tfchurn_sim::provider::Holding;
 
 use super::{Explanation, Harm, Label, Oracle, Violation};
 use crate::trial::Trial;
@@ -98,7 +99,7 @@ impl Oracle for AppliesCleanly {
                 argument
                     .into_iter()
                     .for_each(|span| explanation.label(Label::new(span, "this still holds it")));
-                explanation.with_help("set `create_before_destroy` with a name that changes, or replace the holder with `replace_triggered_by`")
+                explanation.with_help("set `create_before_destroy`, so that the holder lets go first; the new object then needs a name of its own")
             }
             ClashKind::NameTaken => Explanation::new(
                 effect,
@@ -108,6 +109,10 @@ impl Oracle for AppliesCleanly {
                 "give the new object another name, as with a prefix, or let the old one go first",
             ),
         };
+        let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
+        if facts.is_some_and(|it| it.holds == Some(Holding::Data)) {
+            explanation.help = "this holds data, so do not make way for its replacement; set `prevent_destroy`, and avoid the edit that replaces it".into();
+        }
         explanation.details.push(clash.describe(plan));
         explanation
     }

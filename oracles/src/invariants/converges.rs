@@ -72,7 +72,7 @@ impl Oracle for Converges {
             ),
             false => (
                 "this differs in every plan",
-                "take the value from a variable or a `time_static` resource, or list it in `ignore_changes`",
+                "list it in `ignore_changes`, or write out the value that it has now",
             ),
         };
         let effect = format!("leaves a plan that still {}", summarise(&changes));

@@ -40,6 +40,7 @@
 //! An attribute that comes out the same on replacement, such as a configured name, is not stale.
 //! A reference is reported at the step where it goes stale, and not again. Ignoring a change to a
 //! variable or a data source is not a finding, and neither is what `-target` leaves behind.
+//! `replace_triggered_by` destroys the holder, so it suits only one that holds no data.
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Ignored;
@@ -125,10 +126,16 @@ impl Oracle for NoStaleReference {
                 .details
                 .push(format!("the provider ignores changes to `{}`", first.argument)),
         }
-        let help = format!(
-            "name `{}` in `replace_triggered_by`, or stop ignoring the change",
-            first.referent.resource.block
-        );
+        // Replacing the holder would cure it too, but nothing says what would be lost with that.
+        let is_updated = resource.has_schema
+            && resource.schema.field(first.argument).is_some_and(|it| !it.on_change.replaces());
+        let help = match is_updated && asked.is_some() {
+            true => format!("stop ignoring `{}`, which is updated in place", first.argument),
+            false => format!(
+                "keep `{}` from being replaced with `prevent_destroy`, or refer to a value that outlives it",
+                first.referent.resource.block
+            ),
+        };
         Explanation { doubt: asked.map(|_| Doubt::AskedFor), ..explanation.with_help(help) }
     }
 }

@@ -68,6 +68,6 @@ impl Oracle for PlanIsKept {
         let label = broken_promise(trial)
             .map_or(declared, |error| Label::new(error.fault().span, error.to_string()));
         Explanation::new("makes a plan that apply cannot keep", label)
-            .with_help("do not take positions from a set that holds new ids; use a list or a map")
+            .with_help("do not take positions from a set that holds new ids; use a list or a map that gives each instance the value that it has now")
     }
 }

@@ -116,6 +116,6 @@ impl Oracle for Plannable {
             explanation.details.push(format!("the unknown comes from {instance}"));
         }
         explanation
-            .with_help("take the keys or the number from inputs, and use new ids only as values")
+            .with_help("take the keys or the number from inputs, use new ids only as values, and add a `moved` block for each key that changes")
     }
 }

@@ -79,7 +79,7 @@ impl Oracle for SingleWriter {
             "several instances name the same slot here",
         );
         let mut explanation = Explanation::new(effect, label).with_help(
-            "write all the values from one instance, or use a resource type that adds to the slot",
+            "write all the values from one instance, or use a resource type that adds to the slot; drop the other writers with a `removed` block that keeps them, since deleting one empties the slot",
         );
         if let Some(Contest { slot, writers }) = &contest {
             explanation.details.push(format!(

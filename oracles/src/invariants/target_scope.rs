@@ -171,6 +171,6 @@ impl Oracle for TargetScope {
             format!("also {} that the target has no need of", summarise(&changes)),
             label,
         )
-        .with_help("put what belongs together in one instance of a module, and target that")
+        .with_help("put what belongs together in one instance of a module, with `moved` blocks, and target that")
     }
 }

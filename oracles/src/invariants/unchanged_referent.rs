@@ -187,7 +187,9 @@ fn recomputed(config: &Config, birth: &Change, name: &Text) -> Option<Diagnosis>
     );
     Some((
         label,
-        format!("set `{name}` on both from one value, or refer to what it is computed from"),
+        format!(
+            "set `{name}` on both from one value, the one that they have now, or refer to what it is computed from"
+        ),
         doubt,
     ))
 }

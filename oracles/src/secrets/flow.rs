@@ -192,7 +192,7 @@ impl<'a> Code<'a> {
     }
 }
 
-pub(super) fn reads_file(call: &Call) -> bool {
+fn reads_file(call: &Call) -> bool {
     call.name.text.starts_with("file") || call.name.text == "templatefile"
 }
 

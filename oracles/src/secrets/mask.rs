@@ -1,67 +1,85 @@
 //! Stars out the secrets that are written in the code.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use tfchurn_sim::config::Config;
-use tfchurn_sim::source::Sources;
-use tfchurn_sim::syntax::{Expr, ExprKind, TemplatePart};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::source::{FileId, SourceFile, Sources};
+use tfchurn_sim::syntax::{self, Expr, ExprKind, Region, RegionKind};
 
-use super::flow::{Code, reads_file};
-use super::{Secrets, sinks};
-
-impl Secrets {
-    /// The configuration's files, with each secret written in them starred out. Places stay true.
-    pub fn mask(&self, config: &Config) -> Sources {
-        let code = Code::of(config);
-        let mut literals = code.ingredients(sinks::all(config, &code));
-        literals.retain(|it| {
-            matches!(it.kind, ExprKind::String(_) | ExprKind::Template(_) | ExprKind::Number(_))
-        });
-        let is_known =
-            |it: &&Expr| matches!(&it.kind, ExprKind::String(text) if self.texts.contains(text));
-        literals.extend(code.expressions().filter(is_known));
-        let formats: BTreeSet<_> =
-            code.expressions().filter_map(format_of).map(|it| it.span).collect();
-        let mut masked = Sources::default();
-        for (id, file) in config.sources.files() {
-            let mut bytes = None;
-            for literal in literals.iter().filter(|it| it.span.file == id) {
-                let bytes = bytes.get_or_insert_with(|| file.text.as_bytes().to_vec());
-                star_out(bytes, &file.text, literal, formats.contains(&literal.span));
-            }
-            let text = bytes.map(|bytes| Arc::from(String::from_utf8_lossy(&bytes)));
-            masked.add(file.path.clone(), text.unwrap_or(file.text.clone()));
-        }
-        masked
+/// The configuration's files, with the literals that pass `is_secret` starred out. So are those
+/// that an override file has replaced, since nothing tells where they would have gone.
+pub(super) fn starred(config: &Config, is_secret: impl Fn(&Expr) -> bool) -> Sources {
+    let blocks = config.modules.iter().flat_map(|module| module.blocks.iter());
+    let mut seen = BTreeSet::new();
+    let mut by_file: BTreeMap<FileId, Vec<&Expr>> = BTreeMap::new();
+    for expr in blocks.filter(|it| seen.insert(it.span)).flat_map(|it| it.body.expressions()) {
+        by_file.entry(expr.span.file).or_default().push(expr);
     }
+    let has_overrides = config.sources.files().any(|(_, file)| is_override(file));
+    let mut masked = Sources::default();
+    for (id, file) in config.sources.files() {
+        let own = by_file.remove(&id).unwrap_or_default();
+        let formats: BTreeSet<_> = own.iter().filter_map(|it| Some(format_of(it)?.span)).collect();
+        let mut bytes = file.text.as_bytes().to_vec();
+        for literal in own.iter().filter(|it| is_literal(it) && is_secret(it)) {
+            star_out(&mut bytes, &file.text, literal, formats.contains(&literal.span));
+        }
+        let is_in_force = |text: &Range<usize>| {
+            own.iter().any(|it| it.span.range().contains(&text.start) && is_literal(it))
+        };
+        let values = if has_overrides { literal_values(file) } else { Vec::new() };
+        values.into_iter().filter(|it| !is_in_force(it)).for_each(|it| bytes[it].fill(b'*'));
+        masked.add(file.path.clone(), String::from_utf8_lossy(&bytes).into());
+    }
+    masked
 }
 
-/// The files that were read, and that a secret may be made from. They are told by as much of the
-/// end of their names as is written out.
-pub fn secret_files(config: &Config) -> Vec<PathBuf> {
-    let code = Code::of(config);
-    let endings =
-        code.ingredients(sinks::all(config, &code)).into_iter().filter_map(|it| match &it.kind {
-            ExprKind::Call(call) if reads_file(call) => {
-                Some(written_ending(call.arguments.first()?))
-            }
-            _ => None,
-        });
-    let endings: BTreeSet<&str> = endings.collect();
-    let is_secret = |path: &PathBuf| endings.iter().any(|it| path.to_string_lossy().ends_with(it));
-    config.files_read().into_iter().filter(is_secret).collect()
+/// A failure to load, with the text of every string starred out of the line that it quotes. Until
+/// the code is loaded there is no telling which of them are secrets.
+pub fn without_literals(mut failure: Diagnostic) -> Diagnostic {
+    if let Some(place) = &mut failure.place {
+        let mut bytes = place.file.text.as_bytes().to_vec();
+        let is_local_path = |it: &Range<usize>| {
+            let text = &place.file.text[it.clone()];
+            text.starts_with("./") || text.starts_with("../")
+        };
+        let values = literal_values(&place.file).into_iter().filter(|it| !is_local_path(it));
+        values.for_each(|range| bytes[range].fill(b'*'));
+        let (path, text) = (place.file.path.clone(), String::from_utf8_lossy(&bytes).into());
+        place.file = Arc::new(SourceFile { path, text });
+    }
+    failure
 }
 
-fn written_ending(path: &Expr) -> &str {
-    let text = match &path.kind {
-        ExprKind::String(text) => text,
-        ExprKind::Template(parts) if let Some(TemplatePart::Literal(text)) = parts.last() => text,
-        _ => "",
+/// Where a file has literal text, other than the labels of blocks and the names in JSON.
+fn literal_values(file: &SourceFile) -> Vec<Range<usize>> {
+    let (text, is_json) = (&*file.text, file.path.extension().is_some_and(|it| it == "json"));
+    let is_name = |Region { range, .. }: &Region| {
+        let after = text[range.end..].strip_prefix('"').unwrap_or_default().trim_start_matches(' ');
+        let mut before = text[..range.start].bytes().rev().take_while(|&byte| byte != b'\n');
+        match is_json {
+            true => after.starts_with(':'),
+            false => after.starts_with(['{', '"']) && before.all(|byte| byte != b'='),
+        }
     };
-    text.rsplit('/').next().unwrap_or_default()
+    let is_value = |region: &Region| match region.kind {
+        RegionKind::Comment => false,
+        RegionKind::Quoted => !is_name(region),
+        RegionKind::Heredoc => true,
+    };
+    syntax::regions(text).into_iter().filter(is_value).map(|it| it.range).collect()
+}
+
+fn is_override(file: &SourceFile) -> bool {
+    let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+    tfchurn_sim::config::ModuleFile::named(&name).is_some_and(|it| it.is_override())
+}
+
+fn is_literal(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::String(_) | ExprKind::Template(_) | ExprKind::Number(_))
 }
 
 /// The first argument of a call to `format` or `formatlist`.

@@ -1,7 +1,5 @@
 //! `check`: where it starts from, what it edits, and what it keeps quiet about.
 
-use std::path::Path;
-
 use tfchurn_oracles::check::{Options, Report, check, check_tree};
 use tfchurn_oracles::finding::{Finding, Severity, by_cause};
 use tfchurn_sim::config::Folder;
@@ -9,11 +7,15 @@ use tfchurn_sim::config::Folder;
 use crate::NOTHING;
 
 fn checked_with(code: &str, options: &Options) -> Report {
-    check(Folder::in_memory([("main.tf", code)]), Path::new(""), options, &()).unwrap()
+    check(Folder::in_memory([("main.tf", code)]), options, &()).unwrap()
 }
 
 fn checked(code: &str) -> Report {
     checked_with(code, &Options::default())
+}
+
+fn writing() -> Options {
+    Options { writes_baseline: true, ..Options::default() }
 }
 
 fn summary(report: &Report) -> Vec<String> {
@@ -136,8 +138,7 @@ fn a_shift_leads_the_refusal_that_it_causes() {
 #[test]
 fn a_table_by_workspace_asks_for_one() {
     let code = "locals { sizes = { prod = 3 } }\noutput \"size\" { value = local.sizes[terraform.workspace] }";
-    let outcome =
-        check(Folder::in_memory([("main.tf", code)]), Path::new(""), &Options::default(), &());
+    let outcome = check(Folder::in_memory([("main.tf", code)]), &Options::default(), &());
     assert_eq!(outcome.err().unwrap().help.unwrap(), "choose a workspace with `TF_WORKSPACE`");
 }
 
@@ -186,7 +187,11 @@ fn an_update_that_follows_a_change_of_tags_is_not_reported() {
         )
     };
     let inputs = |tags| {
-        checked(&code(tags)).seen.findings.into_iter().map(|it| it.input).collect::<Vec<_>>()
+        checked_with(&code(tags), &writing())
+            .seen
+            .into_iter()
+            .map(|it| it.input)
+            .collect::<Vec<_>>()
     };
     assert_eq!(inputs("{ team = 1 }"), ["taint terraform_data.queue"]);
     assert_eq!(inputs("[1]"), ["tags", "taint terraform_data.queue"]);
@@ -303,10 +308,9 @@ fn comments_ignore_a_finding_or_make_an_input_append_only() {
 
 #[test]
 fn a_baseline_outlives_moved_lines_but_not_a_new_hazard() {
-    let options = Options {
-        baseline: checked(&(NAMES.to_owned() + &hosts("var.names"))).seen,
-        ..Options::default()
-    };
+    let mut options = Options::default();
+    options.baseline.findings =
+        checked_with(&(NAMES.to_owned() + &hosts("var.names")), &writing()).seen;
     let moved = checked_with(&format!("\n\n{}{NAMES}", hosts("var.names")), &options);
     assert_eq!((moved.findings.len(), moved.baselined), (0, 1));
     let wider = format!(
@@ -349,11 +353,10 @@ fn a_library_takes_values_from_its_examples_and_a_broken_folder_stops_no_other()
         ("examples/one/main.tf", example),
         ("examples/broken/main.tf", "resource {"),
     ]);
-    let alone =
-        check(Folder::on_disk(top.path()), Path::new(""), &Options::default(), &()).unwrap();
+    let alone = check(Folder::on_disk(top.path()), &Options::default(), &()).unwrap();
     assert_eq!(alone.findings[0].vars["names"].to_string(), r#"["from", "example"]"#);
     let all = check_tree(top.path(), &Options::default(), &()).unwrap();
-    assert_eq!((all.findings.len(), all.folders, all.failures.len()), (1, 2, 1));
+    assert_eq!((all.findings.len(), all.folders.len(), all.failures.len()), (1, 2, 1));
 }
 
 #[test]
@@ -362,5 +365,8 @@ fn a_module_that_is_only_part_of_a_root_is_judged_by_what_the_root_passes() {
     let root = "variable \"name\" { default = \"only\" }\nmodule \"it\" {\nsource = \"../module\"\nnames = [var.name]\n}";
     let top = tree(&[("module/main.tf", &module), ("live/main.tf", root)]);
     let report = check_tree(top.path(), &Options::default(), &()).unwrap();
-    assert_eq!((report.findings.len(), report.folders, report.coverage.exercised()), (0, 1, 1));
+    assert_eq!(
+        (report.findings.len(), report.folders.len(), report.coverage.exercised()),
+        (0, 1, 1)
+    );
 }

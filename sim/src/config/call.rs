@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
 use super::load::{Failure, Loader};
 use super::{
-    Lowering, Module, ModuleId, Names, NodeId, NodeKind, Repetition, RepetitionKind, tidy, values,
+    Lowering, MissingModule, Module, ModuleId, Names, NodeId, NodeKind, Repetition, RepetitionKind,
+    tidy, values,
 };
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::semantics::Feature;
@@ -17,20 +16,6 @@ use crate::{format, limits};
 
 const META_ARGUMENTS: [&str; 7] =
     ["count", "depends_on", "for_each", "lifecycle", "providers", "source", "version"];
-
-/// The manifest that `terraform init` writes.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "PascalCase")]
-pub(super) struct Installed {
-    modules: Vec<InstalledModule>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct InstalledModule {
-    key: String,
-    dir: PathBuf,
-}
 
 /// Which provider configuration each name in a module stands for. Objects made through different
 /// ones may be in different accounts, where their names do not collide.
@@ -112,12 +97,19 @@ impl Loader {
         let is_local = matches!(source.split('/').next(), Some("." | ".."));
         let is_installed = caller.is_installed || !is_local;
         let folder = match is_local {
-            true => Some(tidy(&caller.folder.join(&source))),
-            false => self.installed_folder(&source, &path)?,
+            true => Ok(tidy(&caller.folder.join(&source))),
+            false => self.installed_folder(&source, block, &path)?,
         };
-        let Some(folder) = folder else { return Ok(None) };
+        let folder = match folder {
+            Ok(folder) => folder,
+            Err(why) => {
+                self.missing_modules.insert(call, why);
+                return Ok(None);
+            }
+        };
         let Some(blocks) = self.blocks(&folder)? else {
             let missing = Fault::new(expr.span, format!("there is no .tf file in `{source}`"));
+            self.missing_modules.insert(call, MissingModule::NotInstalled);
             return if is_local { Err(missing.into()) } else { Ok(None) };
         };
         let id = ModuleId(self.modules.len());
@@ -138,14 +130,15 @@ impl Loader {
     fn installed_folder(
         &mut self,
         source: &str,
+        call: &Block,
         path: &[Text],
-    ) -> Result<Option<PathBuf>, Diagnostic> {
+    ) -> Result<Result<PathBuf, MissingModule>, Diagnostic> {
         let (package, inside) = source.rsplit_once("//").unwrap_or((source, ""));
         let copies = &self.options.module_copies;
         if let Some(copy) =
             copies.get(source).cloned().or_else(|| Some(copies.get(package)?.join(inside)))
         {
-            return Ok(Some(copy));
+            return Ok(Ok(copy));
         }
         if self.installed.is_none() {
             let data = self.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
@@ -156,9 +149,11 @@ impl Loader {
             let manifest = text.map(|text| format::from_json(&self.folder.full_path(&file), &text));
             self.installed = Some(manifest.transpose()?.unwrap_or_default());
         }
-        let key = path.join(".");
-        let mut modules = self.installed.iter().flat_map(|it| &it.modules);
-        Ok(modules.find(|module| module.key == key).map(|module| tidy(&module.dir)))
+        let Some(manifest) = &self.installed else { return Ok(Err(MissingModule::NotInstalled)) };
+        let version = call.body.get("version").and_then(Expr::as_str);
+        // What a computed source comes to is not known here, so any installed one will do.
+        let source = call.body.get("source").and_then(Expr::as_str).unwrap_or_default();
+        Ok(manifest.folder(&path.join("."), source, version).map(|folder| tidy(&folder)))
     }
 
     pub(super) fn call(

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::call::{Installed, Providers};
+use super::call::Providers;
+use super::installed::{Manifest, MissingModule};
 use super::names::{CallNames, Names};
 use super::placeholders::Placeholders;
 use super::{
@@ -47,7 +48,8 @@ pub(super) struct Loader {
     pub forgotten: Vec<Pattern>,
     pub literals: Vec<Literal>,
     pub features: Features,
-    pub installed: Option<Installed>,
+    pub installed: Option<Manifest>,
+    pub missing_modules: BTreeMap<NodeId, MissingModule>,
     requirement: Requirement,
     expressions: usize,
     /// How many blocks made no node.
@@ -96,6 +98,7 @@ impl Config {
             literals: Vec::new(),
             features: Features::default(),
             installed: None,
+            missing_modules: BTreeMap::new(),
             requirement: Requirement::default(),
             expressions: 0,
             other_blocks: 0,
@@ -319,6 +322,7 @@ impl Loader {
             sources: self.sources,
             modules: self.modules,
             nodes: self.nodes,
+            missing_modules: self.missing_modules,
             moves: self.moves,
             forgotten: self.forgotten,
             literals: self.literals,

@@ -6,6 +6,7 @@ mod editable;
 mod folder;
 mod graph;
 mod hoist;
+mod installed;
 mod load;
 mod lower;
 mod module_files;
@@ -25,6 +26,7 @@ pub use constraint::Constraint;
 pub use editable::Literal;
 pub use folder::{Folder, tidy};
 pub use graph::Graph;
+pub use installed::MissingModule;
 pub use load::LoadOptions;
 pub(crate) use lower::Lowering;
 pub use module_files::{ModuleFile, read_blocks};
@@ -50,6 +52,8 @@ pub struct Config {
     pub modules: Vec<Module>,
     pub nodes: Vec<Node>,
     pub graph: Graph,
+    /// The calls whose modules could not be loaded.
+    pub missing_modules: BTreeMap<NodeId, MissingModule>,
     pub moves: Vec<Move>,
     /// What `removed` blocks say to leave standing.
     pub forgotten: Vec<Pattern>,

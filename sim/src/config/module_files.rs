@@ -12,7 +12,7 @@ use crate::syntax::{self, Block, Body};
 #[derive(Clone, Copy, PartialEq)]
 pub struct ModuleFile<'a> {
     stem: &'a str,
-    is_json: bool,
+    pub is_json: bool,
     pub is_tofu: bool,
 }
 
@@ -29,7 +29,7 @@ impl<'a> ModuleFile<'a> {
         })
     }
 
-    fn is_override(self) -> bool {
+    pub fn is_override(self) -> bool {
         self.stem == "override" || self.stem.ends_with("_override")
     }
 }

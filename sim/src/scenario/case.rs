@@ -31,6 +31,9 @@ pub struct Case {
     pub remote_modules: BTreeMap<Text, ModuleSource>,
     #[serde(skip_serializing_if = "is_default")]
     pub facts: Cloud,
+    /// `None` is `default`.
+    #[serde(skip_serializing_if = "is_default")]
+    pub workspace: Option<Text>,
     pub vars: BTreeMap<Text, Value>,
     pub steps: Vec<Step>,
     /// An empty list claims that no add, remove or taint gives any finding.
@@ -85,7 +88,7 @@ impl Case {
         }
         let mut variables = gather_variables(config, &[])?;
         variables.extend(self.vars.clone());
-        Ok(Inputs { variables, ..Inputs::default() })
+        Ok(Inputs { variables, workspace: self.workspace.clone(), ..Inputs::default() })
     }
 
     pub fn to_json(&self) -> String {

@@ -1,6 +1,6 @@
 //! The values of root variables, from every source that Terraform reads, in its precedence.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::config::{Config, Variable};
@@ -21,8 +21,6 @@ pub enum VariableSource {
 }
 
 type Values = BTreeMap<Text, Value>;
-
-const HIDDEN: &str = "the reason is hidden because it might quote a sensitive value";
 
 /// From the weakest: the environment, `terraform.tfvars`, its JSON form, `*.auto.tfvars` by name,
 /// and then flags and files in the order given. A later value replaces an earlier one whole.
@@ -53,13 +51,7 @@ pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<V
     for source in sources {
         match source {
             VariableSource::Environment { .. } => {}
-            VariableSource::File(path) => {
-                values.extend(from_file(
-                    config,
-                    path.clone(),
-                    format::read_text(path, limits::FILE_BYTES)?,
-                )?);
-            }
+            VariableSource::File(path) => values.extend(read_variables(config, path)?),
             VariableSource::Flag { name, text } => {
                 let undeclared = || {
                     Diagnostic::new(format!("`-var` sets `{name}`, but there is no such variable"))
@@ -72,14 +64,18 @@ pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<V
     Ok(values)
 }
 
+/// The values in one variables file, as seen from the working directory.
+pub fn read_variables(config: &Config, path: &Path) -> Result<Values, Diagnostic> {
+    from_file(config, path.into(), format::read_text(path, limits::FILE_BYTES)?)
+}
+
 /// The text is a plain string, unless the declared type is more than a primitive.
 fn from_raw(variable: &Variable, origin: &str, text: &str) -> Result<Value, Diagnostic> {
     if !variable.is_typed || variable.constraint.ty().is_primitive() {
         return Ok(Value::string(text));
     }
     literal(text).map_err(|fault| {
-        let why = if variable.is_sensitive { "it is not valid HCL".into() } else { fault.message };
-        Diagnostic::new(format!("cannot read the value of `{origin}`: {why}"))
+        Diagnostic::new(format!("cannot read the value of `{origin}`: {}", without_text(fault)))
     })
 }
 
@@ -101,15 +97,24 @@ fn known(value: Value, expr: &syntax::Expr) -> Result<Value, Fault> {
         .ok_or_else(|| Fault::new(expr.span, "expected a literal value"))
 }
 
-fn assigned(line: &syntax::Attribute, variable: &Variable) -> Result<Value, Fault> {
-    let value = eval::literal(&line.value).and_then(|value| known(value, &line.value));
-    value.map_err(|fault| match variable.is_sensitive {
-        true => Fault::new(
-            fault.span,
-            format!("`{}` is not given a literal value; {HIDDEN}", line.name.text),
-        ),
-        false => fault,
-    })
+fn assigned(line: &syntax::Attribute) -> Result<Value, Fault> {
+    eval::literal(&line.value).and_then(|value| known(value, &line.value)).map_err(without_text)
+}
+
+/// Any given value may be a secret, so what a fault quotes of one is left out, but for punctuation.
+fn without_text(fault: Fault) -> Fault {
+    let mut message = String::new();
+    for (at, part) in fault.message.split('`').enumerate() {
+        match (at % 2, part.split_once('"')) {
+            (0, Some((before, _))) => {
+                return Fault::new(fault.span, message + before + "(not shown)");
+            }
+            (0, None) => message += part,
+            _ if part.contains(char::is_alphanumeric) => message += "a bare word",
+            _ => message += &format!("`{part}`"),
+        }
+    }
+    Fault::new(fault.span, message)
 }
 
 /// Like Terraform, this passes over values for variables that are not declared.
@@ -126,25 +131,16 @@ fn from_file(config: &Config, path: PathBuf, text: String) -> Result<Values, Dia
         } else {
             syntax::parse_body(&text, file)
         };
-        let has_secrets = config.root_variables().any(|(_, _, variable)| variable.is_sensitive);
-        let body = body.map_err(|fault| match has_secrets {
-            true => Fault::new(fault.span, format!("this line is not valid; {HIDDEN}")),
-            false => fault,
-        })?;
+        let body = body.map_err(without_text)?;
         if let Some(block) = body.blocks.first() {
             return Err(Fault::new(
                 block.header(),
                 "a variables file holds `name = value` lines, not blocks",
             ));
         }
-        let variables: BTreeMap<_, _> = config.root_variables().map(|it| (it.1, it.2)).collect();
-        let declared = body.attributes.iter().filter_map(|it| {
-            Some(
-                assigned(it, variables.get(&it.name.text)?)
-                    .map(|value| (it.name.text.clone(), value)),
-            )
-        });
-        declared.collect()
+        let names: BTreeSet<_> = config.root_variables().map(|(_, name, _)| name).collect();
+        let declared = body.attributes.iter().filter(|it| names.contains(&it.name.text));
+        declared.map(|it| Ok((it.name.text.clone(), assigned(it)?))).collect()
     };
     // The line at fault may hold a secret, so it is named and not quoted.
     read().map_err(|fault| Diagnostic::new(fault.locate(&sources)))

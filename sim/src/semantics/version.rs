@@ -63,6 +63,15 @@ impl Requirement {
         Some(())
     }
 
+    /// Whether `constraints` rule `version` out. What cannot be read rules nothing out.
+    pub fn refuses(constraints: &str, version: &str) -> bool {
+        let mut requirement = Requirement::default();
+        let version = requirement.narrow(constraints).and(Version::parse(version));
+        version.is_some_and(|(own @ Version(major, minor, patch), _)| {
+            !requirement.admits_any(own, Version(major, minor, patch.saturating_add(1)))
+        })
+    }
+
     /// Whether some version from `first` up to, but not including, `below` is admitted.
     pub(super) fn admits_any(&self, first: Version, below: Version) -> bool {
         let mut candidate = self.least.max(first);

@@ -10,11 +10,14 @@ mod json;
 mod parser;
 mod pieces;
 mod print;
+mod regions;
+mod replace;
 mod template;
 mod tree;
 
 pub use json::{parse_json_body, parse_json_values};
 use parser::Parser;
+pub use regions::{Region, RegionKind, regions};
 pub use tree::*;
 
 use crate::diagnostic::Fault;

@@ -19,6 +19,12 @@ impl Body {
         self.attribute(name).map(|attribute| &attribute.value)
     }
 
+    /// Every expression in it and in its blocks, at any depth.
+    pub fn expressions(&self) -> Vec<&Expr> {
+        let own = self.attributes.iter().flat_map(|it| it.value.descendants());
+        own.chain(self.blocks.iter().flat_map(|it| it.body.expressions())).collect()
+    }
+
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind.text == kind)
     }
@@ -59,6 +65,21 @@ pub struct Expr {
 }
 
 impl Expr {
+    /// The text of a string with nothing to interpolate.
+    pub fn as_str(&self) -> Option<&str> {
+        if let ExprKind::String(text) = &self.kind { Some(text) } else { None }
+    }
+
+    /// Itself, and every expression inside it at any depth.
+    pub fn descendants(&self) -> Vec<&Expr> {
+        let (mut all, mut pending) = (Vec::new(), vec![self]);
+        while let Some(expr) = pending.pop() {
+            all.push(expr);
+            pending.extend(expr.children().into_iter().rev());
+        }
+        all
+    }
+
     /// The expressions directly inside it, in the order in which they are written.
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {

@@ -78,7 +78,7 @@ enum Charset {
 
 impl Charset {
     fn named(name: &str) -> Result<Charset, Failure> {
-        let unsupported = || Failure::Unsupported(format!("unknown character encoding `{name}`"));
+        let unsupported = || Failure::Unsupported("an unknown character encoding".into());
         Ok(match name.to_ascii_lowercase().as_str() {
             "us-ascii" | "us" | "csascii" => Charset::UpTo(0x7F),
             "iso-8859-1" | "iso_8859-1" | "latin1" | "l1" => Charset::UpTo(0xFF),
@@ -167,7 +167,7 @@ fn csvdecode(call: &Call) -> Outcome {
         return Err(invalid("the CSV has no header line"));
     }
     if let Some([(name, _), _]) = columns.array_windows().find(|[a, b]| a.0 == b.0) {
-        return Err(invalid(format!("the column `{name}` is repeated")));
+        return Err(invalid(format!("the column {name:?} is repeated")));
     }
     let keys: Keys = columns.iter().map(|(name, _)| name.clone()).collect();
     let rows = reader.records().map(|record| {

@@ -56,12 +56,13 @@ fn integer(call: &Call, at: usize) -> Result<IBig, Failure> {
 
 fn extended_length(net: &IpNet, new_bits: usize) -> Result<u8, Failure> {
     let length = u8::try_from(new_bits).ok().and_then(|bits| net.prefix_len().checked_add(bits));
-    let problem = || invalid(format!("there is no room to extend {net} by {new_bits} bits"));
+    let problem = || invalid(format!("there is no room to extend \"{net}\" by {new_bits} bits"));
     length.filter(|length| *length <= net.max_prefix_len()).ok_or_else(problem)
 }
 
 fn subnet(net: &IpNet, length: u8, offset: &IBig) -> Outcome {
-    let problem = || invalid(format!("{net} has too few subnets with a prefix of {length} bits"));
+    let problem =
+        || invalid(format!("\"{net}\" has too few subnets with a prefix of {length} bits"));
     Ok(Value::string(&format!("{}/{length}", address_at(net, offset).ok_or_else(problem)?)))
 }
 
@@ -78,7 +79,7 @@ fn cidrcontains(call: &Call) -> Outcome {
 fn cidrhost(call: &Call) -> Outcome {
     let (net, number) = (network(call, 0)?, integer(call, 1)?);
     let offset = if number < IBig::ZERO { size(&net, net.prefix_len()) + number } else { number };
-    let problem = || invalid(format!("{net} has no host number {}", call[1]));
+    let problem = || invalid(format!("\"{net}\" has no host number {}", call[1]));
     Ok(Value::string(&address_at(&net, &offset).ok_or_else(problem)?.to_string()))
 }
 

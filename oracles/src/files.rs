@@ -1,0 +1,94 @@
+//! Writing files whole or not at all, and never over anything that we did not write.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tfchurn_sim::config::Folder;
+use tfchurn_sim::diagnostic::Diagnostic;
+
+/// Lists the files that we wrote in a folder with their hashes, in the form of `sha256sum`.
+pub const RECEIPT_FILE: &str = ".tfchurn-written";
+
+fn cannot_write(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
+    Diagnostic::new(format!("cannot write `{}`: {why}", path.display()))
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Replaces a file whole and with the same mode, or leaves it as it was.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
+    let target = path.canonicalize().unwrap_or(path.into());
+    let write = || {
+        let create = |temporary: &Path| std::fs::File::create_new(temporary);
+        let mut file = tempfile::Builder::new().make_in(parent(&target), create)?;
+        keep_mode(&target, file.path())?;
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        file.persist(&target).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(|why: io::Error| cannot_write(path, why))
+}
+
+fn keep_mode(old: &Path, new: &Path) -> io::Result<()> {
+    old.metadata().map_or(Ok(()), |it| std::fs::set_permissions(new, it.permissions()))
+}
+
+fn receipt_line(name: &Path, bytes: &[u8]) -> String {
+    format!("{}  {}", hex::encode(Sha256::digest(bytes)), name.display())
+}
+
+/// Makes the folder `path` appear whole, or not at all. One that is there is replaced only if each
+/// file in it is as we wrote it, or as it would be written now.
+pub fn write_folder<P: AsRef<Path>, B: AsRef<[u8]>>(
+    path: &Path,
+    files: impl IntoIterator<Item = (P, B)>,
+) -> Result<(), Diagnostic> {
+    let owned = |(name, bytes): (P, B)| (name.as_ref().to_owned(), bytes.as_ref().to_vec());
+    let mut files: BTreeMap<PathBuf, Vec<u8>> = files.into_iter().map(owned).collect();
+    let receipt: String = files.iter().map(|(name, it)| receipt_line(name, it) + "\n").collect();
+    if let Some(foreign) = first_foreign(path, &receipt) {
+        let why = format!("`{}` is not as tfchurn wrote it", foreign.display());
+        return Err(cannot_write(path, why).with_help("move it away, or choose another folder"));
+    }
+    files.insert(RECEIPT_FILE.into(), receipt.into_bytes());
+    let write = || {
+        std::fs::create_dir_all(parent(path))?;
+        let staging = tempfile::tempdir_in(parent(path))?;
+        let (new, old) = (staging.path().join("new"), staging.path().join("old"));
+        for (name, bytes) in files {
+            std::fs::create_dir_all(parent(&new.join(&name)))?;
+            std::fs::write(new.join(&name), bytes)?;
+            keep_mode(&path.join(&name), &new.join(name))?;
+        }
+        keep_mode(path, &new)?;
+        if path.exists() {
+            std::fs::rename(path, old)?;
+        }
+        std::fs::rename(new, path)
+    };
+    write().map_err(|why: io::Error| cannot_write(path, why))
+}
+
+/// Something in or at `path` that is on neither its own receipt nor the `new` one.
+fn first_foreign(path: &Path, new: &str) -> Option<PathBuf> {
+    if !path.symlink_metadata().ok()?.is_dir() {
+        return Some(path.into());
+    }
+    let folder = Folder::on_disk(path);
+    let old = folder.read_text(Path::new(RECEIPT_FILE)).unwrap_or_default();
+    let is_ours = |entry: &walkdir::DirEntry| {
+        let name = entry.path().strip_prefix(path).unwrap_or(entry.path());
+        let line = folder.read(name).map(|bytes| receipt_line(name, &bytes));
+        let is_listed = line.is_ok_and(|line| old.lines().chain(new.lines()).any(|it| it == line));
+        entry.file_type().is_dir()
+            || (entry.file_type().is_file() && (is_listed || name == Path::new(RECEIPT_FILE)))
+    };
+    walkdir::WalkDir::new(path).sort_by_file_name().into_iter().find_map(|entry| match entry {
+        Ok(entry) => (!is_ours(&entry)).then(|| entry.into_path()),
+        Err(unreadable) => Some(unreadable.path().unwrap_or(path).into()),
+    })
+}

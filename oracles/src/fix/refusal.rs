@@ -1,0 +1,36 @@
+//! Why no rewrite is offered, in words that say what to do by hand.
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("the instances are not one for each element of a single list")]
+    NoList,
+    #[error("the elements have no name to key them by; give each a `name`")]
+    NoName,
+    #[error("a key might not be known until apply; take the keys from a map that is given")]
+    KeysUnknown,
+    #[error(
+        "this module may serve other roots, and each needs `moved` blocks for its own values; \
+         write those in each root"
+    )]
+    SharedModule,
+    #[error("each instance of the module call needs `moved` blocks for its own values")]
+    RepeatedModule,
+    #[error("`moved` blocks need your real values; give them with `-var-file`")]
+    NoRealValues,
+    #[error("`{0}` gives other values, which need other `moved` blocks")]
+    OtherValues(String),
+    #[error("the list depends on the workspace, and each workspace needs its own `moved` blocks")]
+    Workspaces,
+    #[error("the state has changes pending for this resource; apply those first")]
+    ChangesPending,
+    #[error("its keys are used where they cannot be adapted, at {0}")]
+    KeysInUse(String),
+    #[error("the module has JSON, override or `.tofu` files, which are not rewritten")]
+    OtherFiles,
+    #[error("`moved` blocks need Terraform 1.1; use `terraform state mv` for each instance")]
+    ReleaseTooOld,
+    #[error("the patch would show a comment or text that may be a secret")]
+    WouldShowText,
+    #[error("keying it by name does not end the shift in simulation")]
+    FailsInSimulation,
+}

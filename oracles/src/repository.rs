@@ -1,0 +1,152 @@
+//! What surrounds the folder that is checked: who calls it, and who gives it values.
+
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
+use std::sync::OnceLock;
+
+use tfchurn_sim::config::{Folder, ModuleFile, read_blocks, tidy};
+use tfchurn_sim::source::Sources;
+use tfchurn_sim::value::Text;
+use tfchurn_sim::{format, limits};
+
+pub const EXAMPLE_FOLDERS: [&str; 4] = ["example", "examples", "test", "tests"];
+/// Tools keep copies of code in these.
+pub const TOOL_FOLDERS: [&str; 4] = [".git", ".terraform", ".terragrunt-cache", "node_modules"];
+
+#[derive(Default)]
+pub struct Repository {
+    /// With links resolved. `None` for code in memory.
+    top: Option<PathBuf>,
+    /// Read only when something is asked of it.
+    contents: OnceLock<Contents>,
+}
+
+#[derive(Default)]
+struct Contents {
+    files: Vec<PathBuf>,
+    folders_with_code: BTreeSet<PathBuf>,
+    /// A folder for each local module call.
+    called: Vec<PathBuf>,
+}
+
+/// The top of the git checkout that holds `path`.
+pub fn checkout_of(path: &Path) -> Option<PathBuf> {
+    real(path).ancestors().find(|it| it.join(".git").exists()).map(Into::into)
+}
+
+/// An absolute path, with links resolved if it exists.
+pub fn real(path: &Path) -> PathBuf {
+    let path = Path::new(".").join(path);
+    path.canonicalize().unwrap_or_else(|_| tidy(&std::path::absolute(&path).unwrap_or(path)))
+}
+
+/// `path` as seen from the folder `base`, with `/` between names. Both are absolute.
+pub fn relative(path: &Path, base: &Path) -> String {
+    let rest = pathdiff::diff_paths(path, base).unwrap_or(path.into());
+    if rest.as_os_str().is_empty() { ".".into() } else { rest.to_string_lossy().replace('\\', "/") }
+}
+
+/// The folders that the module in `folder` calls by a local path.
+pub fn local_calls(folder: &Path) -> Vec<PathBuf> {
+    let blocks =
+        read_blocks(&Folder::on_disk(folder), Path::new(""), true, &mut Sources::default());
+    let blocks = blocks.ok().flatten().unwrap_or_default();
+    let calls = blocks.iter().filter(|it| it.kind.text == "module");
+    let sources = calls.filter_map(|it| it.body.get("source")?.as_str());
+    sources.filter(|it| it.starts_with('.')).map(|it| real(&folder.join(it))).collect()
+}
+
+pub fn is_variable_file(name: &str) -> bool {
+    name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
+}
+
+fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+impl Repository {
+    /// The git checkout that holds `folder`. With none, it is the working directory if the path
+    /// leads down from there, and otherwise the folder itself.
+    pub fn around(folder: &Folder) -> Repository {
+        let top = folder.root().map(|root| {
+            let leads_down = root.components().all(|it| matches!(it, Component::Normal(_)));
+            checkout_of(root)
+                .unwrap_or_else(|| real(if leads_down { Path::new(".") } else { root }))
+        });
+        Repository { top, contents: OnceLock::new() }
+    }
+
+    /// A path from the top of the repository.
+    pub fn name_of(&self, path: &Path) -> String {
+        self.top
+            .as_ref()
+            .map_or_else(|| path.display().to_string(), |top| relative(&real(path), top))
+    }
+
+    fn contents(&self) -> &Contents {
+        self.contents.get_or_init(|| {
+            let is_own =
+                |it: &walkdir::DirEntry| TOOL_FOLDERS.iter().all(|own| it.file_name() != *own);
+            let walks = self.top.iter().map(|top| walkdir::WalkDir::new(top).sort_by_file_name());
+            let entries = walks.flat_map(|walk| walk.into_iter().filter_entry(is_own)).flatten();
+            let files: Vec<PathBuf> =
+                entries.map(|it| it.into_path()).filter(|it| it.is_file()).collect();
+            let code = files.iter().filter(|file| ModuleFile::named(&name(file)).is_some());
+            let folders_with_code: BTreeSet<PathBuf> =
+                code.filter_map(|file| file.parent()).map(Into::into).collect();
+            let called = folders_with_code.iter().flat_map(|it| local_calls(it)).collect();
+            Contents { files, folders_with_code, called }
+        })
+    }
+
+    /// How many module calls in the repository name `folder`.
+    pub fn callers_of(&self, folder: &Path) -> usize {
+        let folder = real(folder);
+        self.contents().called.iter().filter(|it| **it == folder).count()
+    }
+
+    /// Whether the folder is laid out as a module for others to call, from here or elsewhere.
+    pub fn is_library(&self, folder: &Folder) -> bool {
+        let (Some(root), Some(top)) = (folder.root().map(real), &self.top) else { return false };
+        let has_examples = ["example", "examples"].map(|it| root.join(it)).iter().any(|examples| {
+            self.contents().folders_with_code.iter().any(|it| it.starts_with(examples))
+        });
+        has_examples
+            || root.strip_prefix(top).is_ok_and(|it| it.iter().any(|name| name == "modules"))
+    }
+
+    /// The variable files that might be for `folder`: all but those beside another module's code.
+    pub fn variable_files(&self, folder: &Folder) -> Vec<PathBuf> {
+        let (root, contents) = (folder.root().map(real), self.contents());
+        let is_another_modules = |file: &Path| {
+            file.parent().is_some_and(|it| {
+                Some(it) != root.as_deref() && contents.folders_with_code.contains(it)
+            })
+        };
+        let all = contents.files.iter().filter(|file| is_variable_file(&name(file)));
+        all.filter(|file| !is_another_modules(file)).cloned().collect()
+    }
+
+    /// A file of Terragrunt's that may give a value to one of `variables`.
+    pub fn terragrunt_file_naming(&self, variables: &[&Text]) -> Option<PathBuf> {
+        let files = &self.contents().files;
+        files.iter().find(|file| name(file) == "terragrunt.hcl")?;
+        let may_hold_inputs = |file: &&PathBuf| {
+            file.extension().is_some_and(|it| it == "hcl" || it == "yaml" || it == "yml")
+        };
+        let names_one = |file: &&PathBuf| variables.iter().any(|variable| mentions(file, variable));
+        files.iter().filter(may_hold_inputs).find(names_one).cloned()
+    }
+
+    /// A test file under `folder` that holds `text`.
+    pub fn test_that_names(&self, folder: &Folder, text: &str) -> Option<String> {
+        let root = real(folder.root()?);
+        let tests = self.contents().files.iter().filter(|file| name(file).ends_with("test.hcl"));
+        let mut own = tests.filter(|file| file.starts_with(&root));
+        own.find(|file| mentions(file, text)).map(|file| self.name_of(file))
+    }
+}
+
+fn mentions(file: &Path, text: &str) -> bool {
+    format::read_text(file, limits::FILE_BYTES).is_ok_and(|all| all.contains(text))
+}
