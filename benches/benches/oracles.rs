@@ -25,7 +25,7 @@ fn oracles(criterion: &mut Criterion) {
                 let mut violations = 0;
                 for (config, steps) in &cases {
                     let count = |trial: &tfchurn_oracles::trial::Trial, _| {
-                        violations += trial.judge(oracles).len();
+                        violations += invariants::judge(trial, oracles).len();
                         None::<()>
                     };
                     follow(World::new(config), steps, semantics, count).unwrap();

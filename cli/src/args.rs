@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use tfchurn_explore::USUAL_SCENARIOS;
 use tfchurn_oracles::campaign::Shard;
-use tfchurn_oracles::check::USUAL_SCENARIOS;
 use tfchurn_sim::address::{Address, Pattern};
 use tfchurn_sim::scenario::VariableSource;
 use tfchurn_sim::semantics::{Named, UnknownSemantics};

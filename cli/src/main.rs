@@ -2,6 +2,7 @@
 
 mod args;
 mod commands;
+mod output;
 mod profile;
 mod progress;
 mod render;
@@ -10,6 +11,7 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches};
+use output::{Output, Status};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 /// A search makes and drops small values all the time.
@@ -18,20 +20,6 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Room for the deepest expression that the limits let through, in nested templates.
 const STACK_BYTES: usize = 16 << 20;
-
-/// Terraform's own convention, which `plan -detailed-exitcode` and tflint follow.
-#[derive(Clone, Copy, PartialEq)]
-enum Status {
-    Clean = 0,
-    Error = 1,
-    Findings = 2,
-}
-
-/// What a command has for standard output.
-struct Output {
-    text: String,
-    status: Status,
-}
 
 fn main() -> ExitCode {
     let matches =

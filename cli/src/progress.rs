@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use tfchurn_oracles::check::Progress;
+use tfchurn_explore::Progress;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Semantics;
 

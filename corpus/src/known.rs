@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Entry, built_in};
+use crate::built_in::built_in;
+use tfchurn_project::CaseFolder;
+use tfchurn_sim::scenario::Case;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct KnownDifference {
@@ -23,10 +25,10 @@ impl KnownDifference {
     }
 
     /// Only the very recording that is listed is excused, wherever its folder has been copied to.
-    pub(crate) fn excusing(entry: &Entry, release: &str) -> Option<&'static KnownDifference> {
-        static BUILT_IN: LazyLock<Vec<Entry>> = LazyLock::new(|| built_in().unwrap_or_default());
-        let is_same =
-            |name: &str| BUILT_IN.iter().any(|own| own.name == name && own.case == entry.case);
+    pub(crate) fn excusing(case: &Case, release: &str) -> Option<&'static KnownDifference> {
+        static BUILT_IN: LazyLock<Vec<CaseFolder>> =
+            LazyLock::new(|| built_in().unwrap_or_default());
+        let is_same = |name: &str| BUILT_IN.iter().any(|own| own.name == name && own.case == *case);
         KnownDifference::all().iter().find(|known| known.release == release && is_same(&known.case))
     }
 }

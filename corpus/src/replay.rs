@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use serde::Serialize;
-use tfchurn_oracles::check::{self, Options};
+use tfchurn_check::Options;
 use tfchurn_oracles::{invariants, trial};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::Action;
-use tfchurn_sim::scenario::{Claim, Record, World};
+use tfchurn_sim::scenario::{Case, Claim, Record, World};
 use tfchurn_sim::semantics::{Named, Semantics};
 
-use crate::{Entry, KnownDifference};
+use crate::known::KnownDifference;
+use tfchurn_project::{CaseFolder, Given};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Mismatch {
@@ -65,9 +66,18 @@ pub fn differences(recorded: Option<&Record>, simulated: Option<&Record>) -> Vec
         .collect()
 }
 
-impl Entry {
-    /// With `only`, the recordings and claims of other releases are passed over.
-    pub fn replay(&self, config: &Config, only: &[Named]) -> Result<Replayed, Diagnostic> {
+/// With `only`, the recordings and claims of other releases are passed over.
+pub fn replay(case: &CaseFolder, config: &Config, only: &[Named]) -> Result<Replayed, Diagnostic> {
+    Replay { name: &case.name, case: &case.case }.run(config, only)
+}
+
+struct Replay<'a> {
+    name: &'a str,
+    case: &'a Case,
+}
+
+impl Replay<'_> {
+    fn run(&self, config: &Config, only: &[Named]) -> Result<Replayed, Diagnostic> {
         let world = World::new(config).with_inputs(self.case.inputs(config)?);
         let named = |release: &str| {
             Named::parse(release)
@@ -81,7 +91,7 @@ impl Entry {
             if is_wanted(&named) {
                 replayed.plans += recorded.len();
                 let found = self.compare(&world, &named, recorded);
-                match KnownDifference::excusing(self, release).filter(|_| !found.is_empty()) {
+                match KnownDifference::excusing(self.case, release).filter(|_| !found.is_empty()) {
                     Some(known) => replayed.excused.push(known),
                     None => replayed.mismatches.extend(found),
                 }
@@ -129,7 +139,7 @@ impl Entry {
     }
 
     fn mismatch(&self, release: &str, step: Option<usize>, detail: String) -> Mismatch {
-        Mismatch { case: self.name.clone(), release: release.into(), step, detail }
+        Mismatch { case: self.name.into(), release: release.into(), step, detail }
     }
 
     fn compare(&self, world: &World, named: &Named, recorded: &[Record]) -> Vec<Mismatch> {
@@ -159,8 +169,7 @@ impl Entry {
         let mut found = BTreeSet::new();
         trial::follow(world.clone(), &self.case.steps, semantics, |trial, _| {
             found.extend(
-                trial
-                    .judge(invariants::ALL)
+                invariants::judge(trial, invariants::ALL)
                     .into_iter()
                     .map(|it| (it.oracle, trial.config().describe(it.node))),
             );
@@ -173,15 +182,16 @@ impl Entry {
     fn unclaimed(&self, world: &World) -> Result<BTreeSet<(&'static str, String)>, Diagnostic> {
         let (config, latest) = (world.config(), Named::latest());
         let mut found = self.violations(world, latest.semantics)?;
-        let options = Options {
+        let given = Given {
             semantics: vec![latest],
             values: self.case.vars.clone(),
             workspace: self.case.workspace.clone(),
             load: config.options.clone(),
-            ..Options::default()
+            ..Given::default()
         };
-        let report = check::check(config.folder.clone(), &options, &())?;
-        found.extend(report.findings.into_iter().map(|it| (it.oracle, it.resource)));
+        let options = Options { given, ..Options::default() };
+        let report = tfchurn_check::check(config.folder.clone(), &options, &())?;
+        found.extend(report.findings.into_iter().map(|it| (it.oracle, it.site.resource)));
         Ok(found)
     }
 }

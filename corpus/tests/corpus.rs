@@ -7,33 +7,30 @@ use std::fmt::Write;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tfchurn_corpus::{Entry, KnownDifference, built_in, discover};
-use tfchurn_oracles::check::{Options, check};
-use tfchurn_oracles::finding::{Finding, Severity};
+use tfchurn_check::finding::{Finding, Severity};
+use tfchurn_check::{Options, check};
+use tfchurn_corpus::{KnownDifference, built_in, replay};
+use tfchurn_project::{CaseFolder, Given};
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::scenario::{Record, World};
 use tfchurn_sim::semantics::{Named, Quirk, Release, Semantics};
 
-fn load(entry: &Entry) -> Config {
+fn load(entry: &CaseFolder) -> Config {
     entry.load(LoadOptions::default(), None).unwrap()
 }
 
-fn run(entry: &Entry, config: &Config, semantics: Semantics) -> Option<Vec<Record>> {
+fn run(entry: &CaseFolder, config: &Config, semantics: Semantics) -> Option<Vec<Record>> {
     World::new(config)
         .with_inputs(entry.case.inputs(config).unwrap())
         .run(semantics, &entry.case.steps)
         .ok()
 }
 
-fn found(entry: &Entry, release: &str, checkouts: Option<&Path>) -> Vec<Finding> {
-    let (code, load) = entry.code(LoadOptions::default(), checkouts).unwrap();
-    let options = Options {
-        semantics: Named::parse_list(release).unwrap(),
-        values: entry.case.vars.clone(),
-        load,
-        ..Options::default()
-    };
+fn found(entry: &CaseFolder, release: &str, checkouts: Option<&Path>) -> Vec<Finding> {
+    let given = Given { semantics: Named::parse_list(release).unwrap(), ..Given::default() };
+    let (code, given) = entry.root_module(given, checkouts).unwrap();
+    let options = Options { given, ..Options::default() };
     check(code, &options, &()).unwrap().findings
 }
 
@@ -42,7 +39,7 @@ fn every_recording_and_claim_holds_but_for_the_listed_differences() {
     let replayed: Vec<_> = built_in()
         .unwrap()
         .par_iter()
-        .map(|entry| entry.replay(&load(entry), &[]).unwrap())
+        .map(|entry| replay(entry, &load(entry), &[]).unwrap())
         .collect();
     let mismatches: Vec<_> = replayed.iter().flat_map(|it| &it.mismatches).collect();
     assert!(mismatches.is_empty(), "{mismatches:#?}");
@@ -66,7 +63,7 @@ fn a_wrong_recording_and_a_wrong_claim_are_mismatches() {
         .actions
         .insert("a.b".parse().unwrap(), Action::Create);
     entry.case.finds.as_mut().unwrap()[0].resource = "a.b".into();
-    assert_eq!(entry.replay(&load(&entry), &[]).unwrap().mismatches.len(), 2);
+    assert_eq!(replay(&entry, &load(&entry), &[]).unwrap().mismatches.len(), 2);
 }
 
 #[test]
@@ -76,7 +73,7 @@ fn check_finds_each_claim_by_itself() {
             entry.case.finds.iter().flatten().filter(|claim| claim.oracle != "target-scope")
         {
             let is_claimed =
-                |it: &Finding| it.oracle == claim.oracle && it.resource == claim.resource;
+                |it: &Finding| it.oracle == claim.oracle && it.site.resource == claim.resource;
             assert!(
                 found(entry, &claim.on, None).iter().any(is_claimed),
                 "{}: {claim:?}",
@@ -144,16 +141,18 @@ fn summary(record: &Record) -> String {
 #[ignore = "needs checkouts of the public modules in the folder TFCHURN_CHECKOUTS"]
 fn checkouts_plan_as_recorded_and_check_finds_their_hazards() {
     let checkouts = std::path::PathBuf::from(std::env::var("TFCHURN_CHECKOUTS").unwrap());
-    for entry in discover(&Path::new(env!("CARGO_MANIFEST_DIR")).join("modules")).unwrap() {
-        let mismatches = entry
-            .replay(&entry.load(LoadOptions::default(), Some(&checkouts)).unwrap(), &[])
-            .unwrap()
-            .mismatches;
+    for entry in
+        CaseFolder::discover(&Path::new(env!("CARGO_MANIFEST_DIR")).join("modules")).unwrap()
+    {
+        let mismatches =
+            replay(&entry, &entry.load(LoadOptions::default(), Some(&checkouts)).unwrap(), &[])
+                .unwrap()
+                .mismatches;
         assert!(mismatches.is_empty(), "{mismatches:#?}");
         for claim in entry.case.finds.iter().flatten() {
             let is_claimed = |it: &Finding| {
                 it.oracle == claim.oracle
-                    && it.resource == claim.resource
+                    && it.site.resource == claim.resource
                     && it.severity == Severity::Error
             };
             assert!(

@@ -1,24 +1,15 @@
-//! What should have happened, and the search for where it did not.
+//! What should have happened.
 //!
-//! A [`trial::Trial`] is one step under one semantics, and the [`invariants`] judge it. Two
-//! searches make trials: a [`campaign`] over generated graphs, and a [`check`] of a user's folder.
+//! An [`edit::Edit`] is made as a [`trial::Trial`], which is one step under one semantics. The
+//! [`invariants`] judge it against [`hindsight`]. A [`campaign`] tests all that on generated graphs.
 
 pub mod campaign;
-pub mod check;
 mod difference;
-pub mod engine;
-mod explore;
-pub mod files;
-pub mod finding;
-pub mod fix;
+pub mod edit;
 pub mod generate;
 pub mod hindsight;
+pub mod inputs;
 pub mod invariants;
-pub mod outline;
-pub mod picture;
-pub mod repository;
-pub mod secrets;
 pub mod trace;
 pub mod trial;
-pub mod why;
 pub mod wording;

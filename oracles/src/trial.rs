@@ -15,18 +15,17 @@ use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
 
 use crate::hindsight::Hindsight;
-use crate::invariants::{Oracle, Violation};
 use crate::trace::Trace;
 
-/// A world between steps. Many trials may start from one.
-pub struct Standing<'a> {
+/// A world between steps, with all that was planned applied. Many trials may start from one.
+pub struct Deployed<'a> {
     pub world: World<'a>,
     at_rest: OnceLock<Option<Trace>>,
 }
 
-impl<'a> Standing<'a> {
-    pub fn new(world: World<'a>) -> Standing<'a> {
-        Standing { world, at_rest: OnceLock::new() }
+impl<'a> Deployed<'a> {
+    pub fn new(world: World<'a>) -> Deployed<'a> {
+        Deployed { world, at_rest: OnceLock::new() }
     }
 
     /// Where each argument comes from as things stand, and what would change with no edit at all.
@@ -38,7 +37,7 @@ impl<'a> Standing<'a> {
 }
 
 pub struct Trial<'a, 'w> {
-    pub before: &'a Standing<'w>,
+    pub before: &'a Deployed<'w>,
     /// After the step's edits, and before its plan.
     pub edited: World<'w>,
     pub step: &'a Step,
@@ -56,7 +55,7 @@ pub struct Trial<'a, 'w> {
 impl<'a, 'w> Trial<'a, 'w> {
     /// Fails if the step names something that is not there.
     pub fn new(
-        before: &'a Standing<'w>,
+        before: &'a Deployed<'w>,
         step: &'a Step,
         semantics: Semantics,
     ) -> Result<Self, Diagnostic> {
@@ -151,19 +150,9 @@ impl<'a, 'w> Trial<'a, 'w> {
         }
     }
 
-    pub fn judge(&self, oracles: &[&'static dyn Oracle]) -> Vec<Violation> {
-        if self.is_feasible() {
-            oracles.iter().flat_map(|oracle| oracle.judge(self)).collect()
-        } else {
-            Vec::new()
-        }
-    }
-
-    /// Like [`Trial::judge`], for a step known to be feasible: it is not applied, so only the plan
-    /// itself is judged.
-    pub fn judge_plan(&self, oracles: &[&'static dyn Oracle]) -> Vec<Violation> {
+    /// Leaves out the apply of a step that is known to be feasible, so that only its plan is judged.
+    pub fn leave_unapplied(&self) {
         self.applied.get_or_init(|| None);
-        self.judge(oracles)
     }
 
     /// The world after the step, unless it failed. Where only the very first plan fails,
@@ -200,17 +189,17 @@ pub fn follow<T>(
 ) -> Result<Option<T>, Diagnostic> {
     let nothing = Step::default();
     let start = (world.state.serial == 0).then_some((None, &nothing));
-    let mut standing = Standing::new(world);
+    let mut deployed = Deployed::new(world);
     for (position, step) in
         start.into_iter().chain(steps.iter().enumerate().map(|(at, step)| (Some(at), step)))
     {
-        let mut trial = Trial::new(&standing, step, semantics)?;
+        let mut trial = Trial::new(&deployed, step, semantics)?;
         trial.is_start = position.is_none();
         if let Some(found) = visit(&trial, position) {
             return Ok(Some(found));
         }
-        standing = match (trial.after(), trial.failure()) {
-            (Some(world), _) => Standing::new(world),
+        deployed = match (trial.after(), trial.failure()) {
+            (Some(world), _) => Deployed::new(world),
             (None, Some(error)) if trial.is_start => return Err(trial.edited.locate(error)),
             (None, _) => break,
         };

@@ -26,10 +26,13 @@
 
 pub mod address;
 pub mod apply;
+pub mod assumptions;
 pub mod config;
 pub mod diagnostic;
 pub mod eval;
+pub mod folder;
 pub mod format;
+pub mod functions;
 pub mod limits;
 pub mod plan;
 pub mod provider;
@@ -38,4 +41,5 @@ pub mod semantics;
 pub mod source;
 pub mod state;
 pub mod syntax;
+pub mod term;
 pub mod value;

@@ -75,3 +75,6 @@ impl fmt::Display for Limit {
 }
 
 impl std::error::Error for Limit {}
+
+/// How many results a function's cache holds before it is emptied.
+pub(crate) const MOST_CACHED: usize = 64;

@@ -17,7 +17,7 @@ use std::process::{Command, Stdio};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use common::grammar::{COLLECTIONS, Generator, SYNTAX, forms};
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
-use tfchurn_sim::eval::functions;
+use tfchurn_sim::functions;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::value::{Digest, Type, Value};
 

@@ -1,20 +1,21 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tfchurn_corpus::Entry;
-use tfchurn_oracles::check::{self, Baseline, FailOn, Options, Report, SETTINGS_FILE, Settings};
-use tfchurn_oracles::files::write_folder;
+use tfchurn_check::{Baseline, Options, Report, check, check_tree};
 use tfchurn_oracles::wording::counted;
+use tfchurn_project::CaseFolder;
+use tfchurn_project::files::write_folder;
+use tfchurn_project::{FailOn, Given, SETTINGS_FILE, Settings};
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::{Outcome, status};
-use crate::Output;
 use crate::args::{Check, CheckFormat, Threshold};
+use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::{self, github, html, json, junit, markdown, report, sarif, snippet};
 
-pub fn run(args: &Check, options: Options) -> Outcome {
+pub fn run(args: &Check, given: Given) -> Outcome {
     let folder = Folder::on_disk(&args.dir);
     let settings = Settings::read(&folder)?;
     let baseline_path =
@@ -33,8 +34,11 @@ pub fn run(args: &Check, options: Options) -> Outcome {
     let replaced =
         replaced.map(|path| Baseline::to_replace(&path).map(|old| (path, old))).transpose()?;
     let options = Options {
-        semantics: args.releases.list(),
-        state: args.variables.state.clone(),
+        given: Given {
+            semantics: args.releases.list(),
+            state: args.variables.state.clone(),
+            ..given
+        },
         append_only: args.append_only.iter().map(Into::into).collect(),
         vanishes: args.vanish,
         seed: args.seed,
@@ -43,11 +47,10 @@ pub fn run(args: &Check, options: Options) -> Outcome {
         saves: args.save.is_some(),
         draws: args.format == CheckFormat::Html,
         baseline,
-        ..options
     };
     progress::interruption();
     let meter = Meter::new("scenarios", args.variables.profile);
-    let report = search(args, folder, options, &meter);
+    let report = search(args, options, &meter);
     meter.finish();
     let report = report?;
     report.failures.iter().for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
@@ -63,7 +66,7 @@ pub fn run(args: &Check, options: Options) -> Outcome {
         Some(Threshold::Never) => FailOn::Never,
         None => settings.fail_on.unwrap_or_default(),
     };
-    let has_findings = report.findings.iter().any(|it| fail_on.fails(it.severity));
+    let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
     let status = status(has_findings && replaced.is_none(), !report.is_sound());
     if let Some((path, old)) = replaced {
         if report.is_interrupted || report.coverage.exercised() == 0 {
@@ -89,21 +92,13 @@ pub fn run(args: &Check, options: Options) -> Outcome {
     Ok(Output { text, status })
 }
 
-fn search(
-    args: &Check,
-    folder: Folder,
-    mut options: Options,
-    meter: &Meter,
-) -> Result<Report, Diagnostic> {
+fn search(args: &Check, options: Options, meter: &Meter) -> Result<Report, Diagnostic> {
     if args.recursive {
-        return check::check_tree(&args.dir, &options, meter);
+        return check_tree(&args.dir, &options, meter);
     }
-    let entry = Entry::read(args.dir.display().to_string(), folder)?;
-    let code;
-    (code, options.load) = entry.code(options.load, args.loading.checkouts.as_deref())?;
-    options.values = entry.case.vars;
-    options.workspace = options.workspace.or(entry.case.workspace);
-    check::check(code, &options, meter)
+    let checkouts = args.loading.checkouts.as_deref();
+    let (code, given) = CaseFolder::on_disk(&args.dir)?.root_module(options.given, checkouts)?;
+    check(code, &Options { given, ..options }, meter)
 }
 
 fn save(report: &Report, into: &Path) -> Result<(), Diagnostic> {
@@ -112,7 +107,10 @@ fn save(report: &Report, into: &Path) -> Result<(), Diagnostic> {
         let mut names = std::iter::once(case.name.clone())
             .chain((2..).map(|number| format!("{}-{number}", case.name)));
         let name = names.find(|name| taken.insert(name.clone())).unwrap_or_default();
-        write_folder(&into.join(name), &case.files)?;
+        write_folder(
+            &into.join(name),
+            case.files(render::edits::sentence(&case.edit, &case.effect)),
+        )?;
     }
     render::notice(&format!("saved {} in `{}`", counted(taken.len(), "case"), into.display()));
     Ok(())

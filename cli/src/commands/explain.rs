@@ -7,7 +7,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::{Quirk, Release};
 
 use super::Outcome;
-use crate::{Output, Status};
+use crate::output::{Output, Status};
 
 pub fn run(name: Option<&str>) -> Outcome {
     let text = match name {
@@ -24,20 +24,10 @@ pub fn run(name: Option<&str>) -> Outcome {
     Ok(Output { text, status: Status::Clean })
 }
 
-/// The first paragraph of an oracle's page, on one line.
-pub fn promise(oracle: &str) -> String {
-    invariants::manual(oracle)
-        .unwrap_or_default()
-        .split("\n\n")
-        .next()
-        .unwrap_or_default()
-        .replace('\n', " ")
-}
-
 fn index() -> String {
     let oracles: String = invariants::ALL
         .iter()
-        .map(|it| format!("  {:<20} {}\n", it.name(), promise(it.name())))
+        .map(|it| format!("  {:<20} {}\n", it.name(), invariants::promise(it.name())))
         .collect();
     let quirks: String = Quirk::ALL.iter().map(|it| format!("  {it}\n")).collect();
     format!(

@@ -1,16 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use tfchurn_engine::Engine;
 use tfchurn_oracles::campaign::{Campaign, Shard};
-use tfchurn_oracles::engine::Engine;
-use tfchurn_oracles::files::write_folder;
 use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_project::files::write_folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::Named;
 
 use super::{Outcome, announce, status};
-use crate::Output;
 use crate::args::{Fuzz, SuiteFormat};
+use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::{self, campaign};
 

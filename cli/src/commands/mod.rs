@@ -1,7 +1,7 @@
 //! One file for each command: it turns arguments into a call, and the result into output.
 
 mod check;
-pub mod explain;
+mod explain;
 mod fuzz;
 mod plan;
 mod replay;
@@ -10,8 +10,8 @@ mod why;
 use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory};
-use tfchurn_oracles::check::Options;
-use tfchurn_oracles::engine::{self, Engine};
+use tfchurn_engine::{self as engine, Engine};
+use tfchurn_project::Given;
 use tfchurn_sim::config::LoadOptions;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::provider::Knowledge;
@@ -20,15 +20,16 @@ use tfchurn_sim::value::Text;
 use tfchurn_sim::{format, limits};
 
 use crate::args::{self, Against, Cli, Command, Loading};
-use crate::{Output, Status, progress, render};
+use crate::output::{Output, Status};
+use crate::{progress, render};
 
 type Outcome = Result<Output, Diagnostic>;
 
 pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
     let own = matches.subcommand().map_or(matches, |(_, own)| own);
     match command {
-        Command::Check(args) => check::run(&args, folder_options(&args.loading, own)?),
-        Command::Plan(args) => plan::run(&args, folder_options(&args.loading, own)?),
+        Command::Check(args) => check::run(&args, given(&args.loading, own)?),
+        Command::Plan(args) => plan::run(&args, given(&args.loading, own)?),
         Command::Why(args) => why::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
         Command::Replay(args) => replay::run(&args),
@@ -41,12 +42,12 @@ pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
     }
 }
 
-fn folder_options(loading: &Loading, matches: &ArgMatches) -> Result<Options, Diagnostic> {
-    Ok(Options {
+fn given(loading: &Loading, matches: &ArgMatches) -> Result<Given, Diagnostic> {
+    Ok(Given {
         variables: args::variable_sources(matches).map_err(Diagnostic::new)?,
         workspace: workspace(),
         load: loading.options()?,
-        ..Options::default()
+        ..Given::default()
     })
 }
 

@@ -1,91 +1,51 @@
 use std::collections::BTreeMap;
 
-use tfchurn_corpus::Entry;
-use tfchurn_oracles::check::{Options, Progress, Subject};
-use tfchurn_oracles::outline::{Depth, Outline, Player};
-use tfchurn_oracles::secrets::Secrets;
+use tfchurn_check::plan::{Depth, Script};
+use tfchurn_explore::Progress;
+use tfchurn_project::{CaseFolder, Given, RootModule};
 use tfchurn_sim::apply::Interleaving;
-use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::scenario::{Step, World, import_state, parse_setting};
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::scenario::{Step, parse_setting};
 use tfchurn_sim::value::{Text, Value};
 
 use super::{Outcome, announce};
 use crate::args::{Plan, PlanFormat};
+use crate::output::{Output, Status};
 use crate::progress::Meter;
-use crate::render::plans::Comparison;
-use crate::render::{self, dot, html, json};
-use crate::{Output, Status};
+use crate::render::{self, dot, html, json, plans};
 
-pub fn run(args: &Plan, mut options: Options) -> Outcome {
+pub fn run(args: &Plan, given: Given) -> Outcome {
     let meter = Meter::new("steps", args.variables.profile);
     meter.phase("load");
-    let entry = Entry::read(args.dir.display().to_string(), Folder::on_disk(&args.dir))?;
-    let code;
-    (code, options.load) = entry.code(options.load, args.loading.checkouts.as_deref())?;
-    (options.values, options.semantics) = (entry.case.vars.clone(), args.releases.list());
-    options.workspace = options.workspace.or(entry.case.workspace.clone());
-    let subject = Subject::load(code, &options)?;
-    let semantics = if args.format == PlanFormat::Dot {
-        subject.semantics[..1].to_vec()
-    } else {
-        args.releases.or_usual()
+    let (case, given) =
+        (CaseFolder::on_disk(&args.dir)?, Given { semantics: args.releases.list(), ..given });
+    let (code, given) = case.root_module(given, args.loading.checkouts.as_deref())?;
+    let module = RootModule::load(code, &given)?;
+    let (semantics, depth) = match args.format {
+        PlanFormat::Json => (args.releases.or_usual(), Depth::Records),
+        PlanFormat::Text => (args.releases.or_usual(), Depth::Findings),
+        PlanFormat::Html => (args.releases.or_usual(), Depth::Pictures),
+        PlanFormat::Dot => (module.semantics[..1].to_vec(), Depth::Pictures),
     };
     announce(&semantics);
-    let steps = match step(args)? {
-        nothing if nothing == Step::default() && !entry.case.steps.is_empty() => {
-            entry.case.steps.clone()
-        }
-        step => vec![step],
+    let typed = [step(args)?];
+    let is_cases = typed[0] == Step::default() && !case.case.steps.is_empty();
+    let script = Script {
+        steps: if is_cases { &case.case.steps } else { &typed },
+        semantics: &semantics,
+        interleaving: args.seed.map_or(Interleaving::Lucky, Interleaving::Seeded),
+        depth,
     };
-    let mut world = World::new(&subject.config).with_inputs(subject.inputs.clone());
-    if let Some(path) = &args.variables.state {
-        world.state = import_state(&subject.config, &subject.inputs, path)?;
-    }
-
-    let depth = match args.format {
-        PlanFormat::Json => Depth::Records,
-        PlanFormat::Text => Depth::Findings,
-        PlanFormat::Html | PlanFormat::Dot => Depth::Pictures,
-    };
-    let mut secrets = if depth == Depth::Records {
-        Secrets::in_code(&subject.config)
-    } else {
-        Secrets::of(&world, &steps, semantics[0].semantics)
-    };
-    secrets.add(&world, None);
-    let shown = secrets.mask(&subject.config);
-    let interleaving = args.seed.map_or(Interleaving::Lucky, Interleaving::Seeded);
-    let play = |named: &Named| {
-        let player = Player {
-            semantics: named.semantics,
-            interleaving,
-            depth,
-            secrets: &secrets,
-            shown: &shown,
-            progress: &meter,
-        };
-        player.play(world.clone(), args.variables.state.is_none(), &steps)
-    };
-    let outlines: Vec<Result<Outline, Diagnostic>> = semantics.iter().map(play).collect();
+    let comparison = script.play_on(&module, args.variables.state.as_deref(), &meter)?;
     meter.phase("output");
-    if let Some(Err(failure)) = outlines.last().filter(|_| outlines.iter().all(Result::is_err)) {
-        return Err(failure.clone());
-    }
-    let steps: Vec<Step> = steps.iter().map(|step| secrets.hide(step, &subject.config)).collect();
-    let comparison = Comparison { semantics: &semantics, steps: &steps, outlines: &outlines };
     if args.format != PlanFormat::Text {
-        comparison
-            .notes()
-            .iter()
-            .chain(&comparison.unevaluated())
-            .for_each(|note| render::notice(note));
+        let notes = plans::notes(&comparison).into_iter().chain(plans::unevaluated(&comparison));
+        notes.for_each(|note| render::notice(&note));
     }
     let text = match args.format {
-        PlanFormat::Text => comparison.text(true),
+        PlanFormat::Text => plans::text(&comparison),
         PlanFormat::Json => json::plan(&comparison),
-        PlanFormat::Html => html::plan(&comparison, &entry.name),
+        PlanFormat::Html => html::plan(&comparison, &case.name),
         PlanFormat::Dot => dot::plan(&comparison),
     };
     meter.finish();

@@ -1,30 +1,31 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use tfchurn_corpus::{Entry, Mismatch, Replayed};
-use tfchurn_oracles::check::Progress;
-use tfchurn_oracles::engine::Engine;
-use tfchurn_oracles::files::write_atomically;
+use tfchurn_corpus::{Mismatch, Replayed};
+use tfchurn_engine::Engine;
+use tfchurn_explore::Progress;
+use tfchurn_project::CaseFolder;
+use tfchurn_project::files::write_atomically;
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::CASE_FILE;
 use tfchurn_sim::semantics::{Named, Product};
 
 use super::{Outcome, announce, status};
-use crate::Output;
 use crate::args::{Replay, SuiteFormat};
+use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::replays::{self, Run};
 use crate::render::{self, snippet};
 
 pub fn run(args: &Replay) -> Outcome {
     progress::interruption();
-    let entries: Vec<Entry> = match args.dirs.is_empty() {
+    let entries: Vec<CaseFolder> = match args.dirs.is_empty() {
         true => tfchurn_corpus::built_in()?,
         false => args
             .dirs
             .iter()
-            .map(|dir| tfchurn_corpus::discover(dir))
+            .map(|dir| CaseFolder::discover(dir))
             .collect::<Result<Vec<_>, _>>()?
             .concat(),
     };
@@ -35,7 +36,7 @@ pub fn run(args: &Replay) -> Outcome {
     meter.expect(entries.len());
     // Among many, a case that cannot be run here is passed over. Named alone, it is an error.
     let is_lenient = entries.len() > 1;
-    let replay = |entry: &Entry| {
+    let replay = |entry: &CaseFolder| {
         if entry.repository().is_some() && args.loading.checkouts.is_none() && is_lenient {
             return Run::Skipped("its code is in another repository; give `--checkouts`".into());
         }
@@ -49,11 +50,11 @@ pub fn run(args: &Replay) -> Outcome {
             Some((engine, named)) => {
                 against(entry, &config, engine, named, args.record, is_lenient)
             }
-            None => entry.replay(&config, &only).map(Run::Done),
+            None => tfchurn_corpus::replay(entry, &config, &only).map(Run::Done),
         });
         run.unwrap_or_else(Run::Failed)
     };
-    let runs: Vec<(&Entry, Run)> = entries
+    let runs: Vec<(&CaseFolder, Run)> = entries
         .par_iter()
         .with_max_len(1)
         .filter(|_| meter.advance())
@@ -76,7 +77,7 @@ pub fn run(args: &Replay) -> Outcome {
 }
 
 fn against(
-    entry: &Entry,
+    entry: &CaseFolder,
     config: &Config,
     engine: &Engine,
     named: &Named,

@@ -1,28 +1,19 @@
-use tfchurn_oracles::check::{Options, Subject};
-use tfchurn_oracles::why::{Verdict, why};
+use tfchurn_check::why::{Verdict, why};
 use tfchurn_oracles::wording::counted;
+use tfchurn_project::Given;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::plan::Action;
 
 use super::{Outcome, announce};
 use crate::args::{PlainFormat, Why};
+use crate::output::{Output, Status};
 use crate::render::{Page, Tone, json, snippet};
-use crate::{Output, Status};
 
 pub fn run(args: &Why) -> Outcome {
-    let options = Options {
-        semantics: args.releases.list(),
-        workspace: super::workspace(),
-        load: args.loading.options()?,
-        ..Options::default()
-    };
-    let subject = Subject::load(Folder::on_disk(&args.dir), &options)?;
-    let account = why(
-        &subject.config,
-        &args.plan,
-        subject.inputs.workspace,
-        options.semantics.first().cloned(),
-    )?;
+    let (semantics, workspace, load) =
+        (args.releases.list(), super::workspace(), args.loading.options()?);
+    let given = Given { semantics, workspace, load, ..Given::default() };
+    let account = why(Folder::on_disk(&args.dir), &args.plan, &given)?;
     announce(std::slice::from_ref(&account.semantics));
     let count = |verdict| account.replacements.iter().filter(|it| it.verdict == verdict).count();
     let status = if count(Verdict::Needless) + count(Verdict::Shifted) > 0 {

@@ -3,18 +3,16 @@
 use std::path::PathBuf;
 
 use serde_json::{Map, Value as Json, json};
+use tfchurn_check::plan::{Depth, Script};
+use tfchurn_engine::EngineReport;
 use tfchurn_oracles::campaign::{Campaign, Counterexample, Report, Symptom};
-use tfchurn_oracles::engine::EngineReport;
 use tfchurn_oracles::generate::Generated;
-use tfchurn_oracles::outline::{Depth, Player};
-use tfchurn_oracles::secrets::Secrets;
 use tfchurn_oracles::wording::counted;
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Named;
 
 use super::junit::{self, Verdict};
-use super::plans::Comparison;
 use super::{Page, Tone, json::pretty};
 
 const FAULTS: [Symptom; 4] =
@@ -141,22 +139,9 @@ fn counterexample(
         .into_iter()
         .chain([Named::fixed()])
         .collect();
-    let play = |named: &Named| {
-        let player = Player {
-            semantics: named.semantics,
-            interleaving: Interleaving::Lucky,
-            depth: Depth::Findings,
-            secrets: &Secrets::in_code(&config),
-            shown: &config.sources,
-            progress: &(),
-        };
-        player.play(World::new(&config), true, &generated.case.steps)
-    };
-    let outlines: Vec<_> = semantics.iter().map(play).collect();
-    page.verbatim(
-        &Comparison { semantics: &semantics, steps: &generated.case.steps, outlines: &outlines }
-            .text(true),
-    );
+    let (steps, interleaving) = (&generated.case.steps, Interleaving::Lucky);
+    let script = Script { steps, semantics: &semantics, interleaving, depth: Depth::Findings };
+    page.verbatim(&super::plans::text(&script.play(World::new(&config), None, &())));
     page.finish()
 }
 

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use tfchurn_oracles::picture::Vertex;
+use tfchurn_check::picture::Vertex;
 
 use super::drawing::colour;
-use super::plans::Comparison;
 use super::printable;
+use tfchurn_check::plan::Comparison;
 
 fn quoted(text: &str) -> String {
     format!(

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use tfchurn_oracles::picture::{Picture, Vertex};
+use tfchurn_check::picture::{Picture, Vertex};
 use tfchurn_sim::address::{Address, ResourceName};
 use tfchurn_sim::plan::Action;
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use tfchurn_oracles::check::Report;
+use tfchurn_check::Report;
 use tfchurn_sim::source::Place;
 
 use super::{in_repository, message, printable, report};

@@ -3,15 +3,15 @@
 use std::fmt::Write;
 use std::path::Path;
 
-use tfchurn_oracles::check::Report;
-use tfchurn_oracles::finding::{self, Finding};
-use tfchurn_oracles::picture::Picture;
+use tfchurn_check::Report;
+use tfchurn_check::finding::{self, Finding};
+use tfchurn_check::picture::Picture;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::source::Place;
 
-use super::plans::Comparison;
-use super::{Tone, drawing, location, particulars, printable, printable_lines, report};
+use super::{Tone, drawing, location, particulars, plans, printable, printable_lines, report};
+use tfchurn_check::plan::Comparison;
 
 /// How many findings start unfolded.
 const UNFOLDED: usize = 3;
@@ -84,17 +84,22 @@ fn findings(group: &[&Finding], is_open: bool) -> String {
     let mut html = format!(
         "<details{}><summary><span class=\"{severity}\">{severity}</span> {}: {} <small>{}</small></summary>\n",
         if is_open { " open" } else { "" },
-        escape(&first.resource),
-        escape(&first.headline),
+        escape(&first.site.resource),
+        escape(&super::edits::headline(first)),
         first.oracle,
         severity = first.severity,
     );
     html.extend(first.picture.iter().map(graph));
-    html.extend(first.labels.iter().map(|(place, label)| excerpt(place, label)));
+    html.extend(first.account.labels.iter().map(|(place, label)| excerpt(place, label)));
     let fellows = group[1..].iter().map(|it| {
         (
             "same cause",
-            format!("{} ({}, {})", address_list(&it.victims), location(&it.declaration), it.oracle),
+            format!(
+                "{} ({}, {})",
+                address_list(&it.impact.victims),
+                location(&it.site.declaration),
+                it.oracle
+            ),
         )
     });
     let rows = particulars(first)
@@ -140,15 +145,14 @@ pub fn check(report: &Report, folder: &Path) -> String {
 }
 
 pub fn plan(comparison: &Comparison, name: &str) -> String {
-    let mut body = list(&comparison.notes());
+    let mut body = list(&plans::notes(comparison));
     for (at, step) in comparison.steps.iter().enumerate() {
         let cell = |(tone, text): &(Tone, String)| match tone {
             Tone::Strong => format!("<th>{}</th>", escape(text)),
             Tone::Bad => format!("<td class=\"needless\">{}</td>", escape(text)),
             _ => format!("<td>{}</td>", escape(text)),
         };
-        let rows: String = comparison
-            .rows(at)
+        let rows: String = plans::rows(comparison, at)
             .iter()
             .map(|row| format!("<tr>{}</tr>\n", row.iter().map(cell).collect::<String>()))
             .collect();
@@ -158,7 +162,7 @@ pub fn plan(comparison: &Comparison, name: &str) -> String {
             at + 1,
             escape(&step.to_string())
         );
-        body += &list(&comparison.remarks(at, true));
+        body += &list(&plans::remarks(comparison, at));
         for (name, picture) in comparison
             .played(at)
             .filter_map(|(name, played)| Some((name, played?.picture.as_ref()?)))

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
-use tfchurn_oracles::check::{Omission, Report};
-use tfchurn_oracles::finding::{self, Finding};
-use tfchurn_oracles::why::{Account, Replacement};
+use tfchurn_check::finding::{self, Finding};
+use tfchurn_check::why::{Account, Replacement};
+use tfchurn_check::{Omission, Report};
 use tfchurn_sim::scenario::Record;
 use tfchurn_sim::source::Place;
 
-use super::plans::Comparison;
 use super::{is_unprintable, relative};
+use tfchurn_check::plan::Comparison;
 
 /// JSON lets some control characters stand bare, and it may be read on a terminal.
 pub(super) fn pretty(value: &impl Serialize) -> String {
@@ -34,24 +34,24 @@ fn finding(finding: &Finding, base: &Path) -> Json {
     json!({
         "oracle": finding.oracle,
         "severity": finding.severity,
-        "resource": finding.resource,
+        "resource": finding.site.resource,
         "file": file(finding.place()),
         "line": finding.place().line(),
-        "victims": finding.victims,
-        "vars": finding.vars,
-        "steps": finding.steps,
-        "releases": finding.blame.releases.iter().map(|release| release.name()).collect::<Vec<_>>(),
-        "quirks": finding.blame.quirks.iter().map(|quirk| quirk.name()).collect::<Vec<_>>(),
-        "semantics": finding.on,
-        "folder": relative(&finding.folder, base),
-        "other_folders": finding.other_folders.iter().map(|it| relative(it, base)).collect::<Vec<_>>(),
-        "message": finding.headline,
-        "inputs": finding.inputs,
-        "cascade": finding.cascade,
-        "holds": finding.holds,
-        "labels": finding.labels.iter().map(label).collect::<Vec<_>>(),
-        "notes": finding.details,
-        "help": finding.help,
+        "victims": finding.impact.victims,
+        "vars": finding.scenario.vars,
+        "steps": finding.scenario.steps,
+        "releases": finding.cause.blame.releases.iter().map(|release| release.name()).collect::<Vec<_>>(),
+        "quirks": finding.cause.blame.quirks.iter().map(|quirk| quirk.name()).collect::<Vec<_>>(),
+        "semantics": finding.scenario.on,
+        "folder": relative(&finding.site.folder, base),
+        "other_folders": finding.site.other_folders.iter().map(|it| relative(it, base)).collect::<Vec<_>>(),
+        "message": super::edits::headline(finding),
+        "inputs": finding.scenario.edit.subjects().iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "cascade": finding.impact.cascade,
+        "holds": finding.impact.holds,
+        "labels": finding.account.labels.iter().map(label).collect::<Vec<_>>(),
+        "notes": finding.account.details,
+        "help": finding.account.help,
         "fix": fix,
     })
 }
@@ -93,11 +93,11 @@ pub fn check(report: &Report, base: &Path) -> String {
 }
 
 pub fn plan(comparison: &Comparison) -> String {
-    struct BySemantics<'a>(&'a Comparison<'a>);
+    struct BySemantics<'a>(&'a Comparison);
 
     impl Serialize for BySemantics<'_> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.collect_map(self.0.semantics.iter().zip(self.0.outlines).map(
+            serializer.collect_map(self.0.semantics.iter().zip(&self.0.outlines).map(
                 |(named, outline)| {
                     let records = match outline {
                         Ok(outline) => {

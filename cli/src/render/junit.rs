@@ -1,8 +1,9 @@
 //! JUnit XML.
 
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
-use tfchurn_oracles::check::{FailOn, OmissionKind, Report};
-use tfchurn_oracles::finding::Finding;
+use tfchurn_check::finding::Finding;
+use tfchurn_check::{OmissionKind, Report};
+use tfchurn_project::FailOn;
 
 use super::{location, message, printable, printable_lines, report, without_colour};
 
@@ -48,12 +49,12 @@ pub(super) fn suite(name: &str, tests: impl IntoIterator<Item = (String, Verdict
 pub fn check(report: &Report, fail_on: FailOn) -> String {
     let finding = |it: &Finding| {
         let details = format!("{}: {}\n{}", it.severity, location(it.place()), message(it));
-        let verdict = if fail_on.fails(it.severity) {
-            Verdict::Fails(it.headline.clone(), details)
+        let verdict = if it.severity.fails(fail_on) {
+            Verdict::Fails(super::edits::headline(it), details)
         } else {
             Verdict::Passes(details)
         };
-        (format!("{}: {} ({})", it.oracle, it.resource, it.folder.display()), verdict)
+        (format!("{}: {} ({})", it.oracle, it.site.resource, it.site.folder.display()), verdict)
     };
     let failures = report
         .failures

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use tfchurn_oracles::check::Report;
-use tfchurn_oracles::finding;
+use tfchurn_check::Report;
+use tfchurn_check::finding;
 use tfchurn_oracles::wording::address_list;
 
 use super::{location, particulars, printable, printable_lines, report};
@@ -36,15 +36,23 @@ pub fn check(report: &Report) -> String {
             "### {}: {} in {}\n\n",
             first.severity,
             first.oracle,
-            code(&first.resource)
+            code(&first.site.resource)
         );
-        let labels =
-            first.labels.iter().map(|(place, label)| format!("{}: {label}", location(place)));
+        let labels = first
+            .account
+            .labels
+            .iter()
+            .map(|(place, label)| format!("{}: {label}", location(place)));
         let notes = particulars(first).into_iter().map(|(name, text)| format!("{name}: {text}"));
         let fellows = group[1..].iter().map(|it| {
-            format!("same cause: {} {} ({})", it.resource, address_list(&it.victims), it.oracle)
+            format!(
+                "same cause: {} {} ({})",
+                it.site.resource,
+                address_list(&it.impact.victims),
+                it.oracle
+            )
         });
-        let lines: Vec<String> = [first.headline.clone()]
+        let lines: Vec<String> = [super::edits::headline(first)]
             .into_iter()
             .chain(labels)
             .chain(notes)

@@ -3,6 +3,7 @@
 pub mod campaign;
 pub mod dot;
 mod drawing;
+pub mod edits;
 pub mod github;
 pub mod html;
 pub mod json;
@@ -19,9 +20,9 @@ use std::io::Write as _;
 use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
-use tfchurn_oracles::finding::Finding;
-use tfchurn_oracles::repository;
+use tfchurn_check::finding::Finding;
 use tfchurn_oracles::wording::address_list;
+use tfchurn_project::repository;
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::source::Place;
 
@@ -142,23 +143,29 @@ fn in_repository(path: &Path, fallback: &Path) -> String {
 
 /// What every format says of a finding besides its headline and its places, by name.
 fn particulars(finding: &Finding) -> Vec<(&'static str, String)> {
-    let mut all: Vec<_> = finding.edits.iter().map(|edit| ("edit", edit.clone())).collect();
-    all.extend((!finding.victims.is_empty()).then(|| ("victims", address_list(&finding.victims))));
-    all.extend((!finding.cascade.is_empty()).then(|| ("cascade", address_list(&finding.cascade))));
+    let mut all: Vec<_> = edits::lines(finding).into_iter().map(|line| ("edit", line)).collect();
+    all.extend(
+        (!finding.impact.victims.is_empty())
+            .then(|| ("victims", address_list(&finding.impact.victims))),
+    );
+    all.extend(
+        (!finding.impact.cascade.is_empty())
+            .then(|| ("cascade", address_list(&finding.impact.cascade))),
+    );
     let is_elsewhere =
-        finding.declaration.file.path.parent().map(tidy) != Some(tidy(&finding.folder));
-    let roots = [&finding.folder].into_iter().chain(&finding.other_folders);
+        finding.site.declaration.file.path.parent().map(tidy) != Some(tidy(&finding.site.folder));
+    let roots = [&finding.site.folder].into_iter().chain(&finding.site.other_folders);
     let roots: Vec<String> = roots.map(|it| it.display().to_string()).collect();
     all.extend(
         (roots.len() > 1 || (is_elsewhere && roots != ["."])).then(|| ("roots", roots.join(", "))),
     );
-    all.extend(finding.details.iter().map(|detail| ("note", detail.clone())));
-    let quirks: Vec<&str> = finding.blame.quirks.iter().map(|quirk| quirk.name()).collect();
+    all.extend(finding.account.details.iter().map(|detail| ("note", detail.clone())));
+    let quirks: Vec<&str> = finding.cause.blame.quirks.iter().map(|quirk| quirk.name()).collect();
     all.extend((!quirks.is_empty()).then(|| ("quirks", quirks.join(", "))));
-    if !finding.blame.releases.is_empty() || !finding.blame.spared.is_empty() {
-        all.push(("releases", finding.blame.releases_in_words()));
+    if !finding.cause.blame.releases.is_empty() || !finding.cause.blame.spared.is_empty() {
+        all.push(("releases", finding.cause.blame.releases_in_words()));
     }
-    all.push(("help", finding.help.clone()));
+    all.push(("help", finding.account.help.clone()));
     all
 }
 
@@ -167,5 +174,6 @@ fn message(finding: &Finding) -> String {
     let lines = particulars(finding)
         .into_iter()
         .map(|(name, text)| format!("\n{name}: {}", printable(&text)));
-    printable(&format!("{}: {}", finding.resource, finding.headline)) + &lines.collect::<String>()
+    printable(&format!("{}: {}", finding.site.resource, edits::headline(finding)))
+        + &lines.collect::<String>()
 }

@@ -1,8 +1,9 @@
 //! The results of `replay`.
 
 use serde_json::json;
-use tfchurn_corpus::{Entry, Mismatch, Replayed};
+use tfchurn_corpus::{Mismatch, Replayed};
 use tfchurn_oracles::wording::counted;
+use tfchurn_project::CaseFolder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::junit::{self, Verdict};
@@ -37,11 +38,11 @@ fn behaviours(replayed: &Replayed) -> impl Iterator<Item = (&str, String)> {
     })
 }
 
-fn done<'a>(runs: &'a [(&Entry, Run)]) -> impl Iterator<Item = &'a Replayed> {
+fn done<'a>(runs: &'a [(&CaseFolder, Run)]) -> impl Iterator<Item = &'a Replayed> {
     runs.iter().filter_map(|(_, run)| run.done())
 }
 
-pub fn text(runs: &[(&Entry, Run)]) -> String {
+pub fn text(runs: &[(&CaseFolder, Run)]) -> String {
     let mut page = Page::default();
     for (entry, run) in runs {
         let (tone, verdict, remarks) = match run {
@@ -103,8 +104,8 @@ pub fn text(runs: &[(&Entry, Run)]) -> String {
     page.finish()
 }
 
-pub fn json(runs: &[(&Entry, Run)]) -> String {
-    let result = |(entry, run): &(&Entry, Run)| {
+pub fn json(runs: &[(&CaseFolder, Run)]) -> String {
+    let result = |(entry, run): &(&CaseFolder, Run)| {
         let (verdict, reason) = match run {
             Run::Done(replayed) => {
                 (if replayed.mismatches.is_empty() { "ok" } else { "mismatch" }, None)
@@ -129,8 +130,8 @@ pub fn json(runs: &[(&Entry, Run)]) -> String {
     }))
 }
 
-pub fn junit(runs: &[(&Entry, Run)]) -> String {
-    let test = |(entry, run): &(&Entry, Run)| {
+pub fn junit(runs: &[(&CaseFolder, Run)]) -> String {
+    let test = |(entry, run): &(&CaseFolder, Run)| {
         let verdict = match run {
             Run::Skipped(why) => Verdict::Skipped(why.clone()),
             Run::Failed(failure) => Verdict::Breaks(failure.to_string()),

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tfchurn_oracles::check::{Omission, OmissionKind, Report};
-use tfchurn_oracles::finding::{self, Severity};
+use tfchurn_check::finding::{self, Severity};
+use tfchurn_check::{Omission, OmissionKind, Report};
 use tfchurn_oracles::wording::counted;
 
 use super::{Page, Tone, location, snippet};

@@ -4,13 +4,12 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
-use tfchurn_oracles::check::{OmissionKind, Report};
-use tfchurn_oracles::finding::Finding;
+use tfchurn_check::finding::Finding;
+use tfchurn_check::{OmissionKind, Report};
 use tfchurn_oracles::invariants;
 use tfchurn_sim::source::Place;
 
 use super::{in_repository, json::pretty, message, printable, report};
-use crate::commands::explain::promise;
 
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -35,7 +34,7 @@ fn location(place: &Place, base: &Path) -> Json {
 }
 
 fn result(finding: &Finding, base: &Path) -> Json {
-    let related = finding.labels.iter().enumerate().map(|(id, (place, label))| {
+    let related = finding.account.labels.iter().enumerate().map(|(id, (place, label))| {
         json!({ "id": id, "physicalLocation": location(place, base), "message": text(&printable(label)) })
     });
     json!({
@@ -44,17 +43,17 @@ fn result(finding: &Finding, base: &Path) -> Json {
         "message": text(&message(finding)),
         "locations": [{
             "physicalLocation": location(finding.place(), base),
-            "logicalLocations": [{ "fullyQualifiedName": finding.resource, "kind": "resource" }],
+            "logicalLocations": [{ "fullyQualifiedName": finding.site.resource, "kind": "resource" }],
         }],
         "relatedLocations": related.collect::<Vec<_>>(),
-        "partialFingerprints": { "tfchurn/v1": format!("{}:{}:{}", in_repository(&finding.folder, base), finding.oracle, finding.resource) },
+        "partialFingerprints": { "tfchurn/v1": format!("{}:{}:{}", in_repository(&finding.site.folder, base), finding.oracle, finding.site.resource) },
     })
 }
 
 pub fn check(report: &Report, base: &Path) -> String {
     let rule = |name: &str| {
         let manual = invariants::manual(name).unwrap_or_default();
-        json!({ "id": name, "shortDescription": { "text": promise(name) }, "help": { "text": manual, "markdown": manual } })
+        json!({ "id": name, "shortDescription": { "text": invariants::promise(name) }, "help": { "text": manual, "markdown": manual } })
     };
     let failures = report
         .failures

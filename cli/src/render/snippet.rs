@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use tfchurn_oracles::finding::{Finding, Severity};
+use tfchurn_check::finding::{Finding, Severity};
 use tfchurn_oracles::wording::{address_list, counted};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::source::Place;
@@ -57,7 +57,7 @@ pub fn failure(failure: &Diagnostic) -> String {
 pub fn findings(group: &[&Finding]) -> String {
     let Some((first, fellows)) = group.split_first() else { return String::new() };
     let level = if first.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-    let excerpts = first.labels.iter().enumerate().map(|(at, (place, label))| {
+    let excerpts = first.account.labels.iter().enumerate().map(|(at, (place, label))| {
         excerpt(
             place,
             if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context },
@@ -66,11 +66,14 @@ pub fn findings(group: &[&Finding]) -> String {
     });
     let mut notes = particulars(first);
     let fellow = |it: &&Finding| {
-        let victims =
-            if it.victims.is_empty() { it.resource.clone() } else { address_list(&it.victims) };
+        let victims = if it.impact.victims.is_empty() {
+            it.site.resource.clone()
+        } else {
+            address_list(&it.impact.victims)
+        };
         let oracle =
             if it.oracle == first.oracle { String::new() } else { format!(", {}", it.oracle) };
-        ("same cause", format!("{victims} ({}{oracle})", location(&it.declaration)))
+        ("same cause", format!("{victims} ({}{oracle})", location(&it.site.declaration)))
     };
     let rest = fellows
         .len()
@@ -84,7 +87,7 @@ pub fn findings(group: &[&Finding]) -> String {
     notes.splice(at..at, fellows.iter().take(MOST_FELLOWS).map(fellow).chain(rest));
     let notes =
         notes.into_iter().map(|(name, text)| Level::NOTE.with_name(name).message(printable(&text)));
-    let title = level.primary_title(printable(&first.headline)).id(first.oracle);
+    let title = level.primary_title(printable(&super::edits::headline(first))).id(first.oracle);
 
     let mut page = Page::default();
     page.verbatim(&render(Group::with_title(title).elements(excerpts).elements(notes)));

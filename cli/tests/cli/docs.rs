@@ -54,7 +54,7 @@ fn the_commands_that_the_docs_show_work() {
             for example in block.split("$ tfchurn ").skip(1) {
                 let (line, shown) = example.split_once('\n').unwrap();
                 let run = tfchurn(&work, line.split(" > ").next().unwrap());
-                assert_ne!(run.status, 1, "{line}: {}", run.err);
+                assert!(matches!(run.status, 0 | 2), "{line} gives {}: {}", run.status, run.err);
                 let printed: Vec<&str> = run.out.lines().collect();
                 assert!(
                     shown.lines().all(|it| it.is_empty() || printed.contains(&it)),
@@ -69,7 +69,8 @@ fn the_commands_that_the_docs_show_work() {
         }) {
             let help = tfchurn(&work, &format!("{} --help", line.split(' ').next().unwrap()));
             let mut flags = line.split([' ', '=']).filter(|word| word.starts_with("--"));
-            assert!(help.status != 0 || flags.all(|flag| help.out.contains(flag)), "{line}");
+            let is_command = help.status == 0 && flags.all(|flag| help.out.contains(flag));
+            assert!(is_command || help.err.contains("unrecognized subcommand"), "{line}");
         }
     }
     assert!(commands > 10);

@@ -195,7 +195,7 @@ impl Campaign {
         let is_perfect = semantics.quirks == Quirks::NONE;
         let visit = |trial: &Trial, step: Option<usize>| {
             verdict.plans += u64::from(step.is_some());
-            for violation in trial.judge(&self.oracles) {
+            for violation in invariants::judge(trial, &self.oracles) {
                 match &generated.hazard {
                     None => verdict.symptoms.extend([Symptom::Violation {
                         semantics: position,

@@ -12,6 +12,7 @@ use tfchurn_sim::value::Value;
 use super::genome::HazardGene;
 use super::graph::{Graph, Theme};
 use super::print::Printed;
+use crate::invariants::{self, Oracle};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -32,13 +33,19 @@ impl HazardKind {
     /// The oracle that should catch it.
     pub fn oracle(self) -> &'static str {
         match self {
-            HazardKind::ShiftingKeys | HazardKind::RoundRobin => "stable-identity",
-            HazardKind::ReadsUnknowns | HazardKind::DependsOn => "unchanged-referent",
-            HazardKind::Timestamp | HazardKind::NormalisedValue => "converges",
-            HazardKind::IgnoreChanges => "no-stale-reference",
-            HazardKind::SharedSlot => "single-writer",
-            HazardKind::TakenName => "applies-cleanly",
-            HazardKind::ForEachOverNewIds => "plannable",
+            HazardKind::ShiftingKeys | HazardKind::RoundRobin => {
+                invariants::stable_identity::StableIdentity.name()
+            }
+            HazardKind::ReadsUnknowns | HazardKind::DependsOn => {
+                invariants::unchanged_referent::UnchangedReferent.name()
+            }
+            HazardKind::Timestamp | HazardKind::NormalisedValue => {
+                invariants::converges::Converges.name()
+            }
+            HazardKind::IgnoreChanges => invariants::no_stale_reference::NoStaleReference.name(),
+            HazardKind::SharedSlot => invariants::single_writer::SingleWriter.name(),
+            HazardKind::TakenName => invariants::applies_cleanly::AppliesCleanly.name(),
+            HazardKind::ForEachOverNewIds => invariants::plannable::Plannable.name(),
         }
     }
 }

@@ -42,11 +42,14 @@
 //! when they are equal, not when they overlap. Some providers retry until the way is clear, which
 //! hides a race.
 
+use std::collections::BTreeSet;
+
 use tfchurn_sim::apply::{Clash, ClashKind, Schedule};
 use tfchurn_sim::plan::Plan;
 use tfchurn_sim::provider::Holding;
+use tfchurn_sim::value::Text;
 
-use super::{Explanation, Harm, Label, Oracle, Violation};
+use super::{Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::trial::Trial;
 
 pub struct AppliesCleanly;
@@ -65,6 +68,31 @@ fn unguarded<'a>(trial: &'a Trial) -> Option<(&'a Plan, Vec<&'a Clash>)> {
 impl Oracle for AppliesCleanly {
     fn name(&self) -> &'static str {
         "applies-cleanly"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { spares_victims: true, follows_shifts: true, ..Traits::default() }
+    }
+
+    /// Most objects that others use cannot be replaced by hand without a refusal, and saying so of
+    /// each would drown the rest. After a taint, a refusal is reported only where the resource's own
+    /// `create_before_destroy` collides with its name, or where a holder ignores the change.
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
+        let (Ok(plan), Some(applied), [_, ..]) =
+            (&trial.plan, trial.applied(), &trial.step.taint[..])
+        else {
+            return true;
+        };
+        let resource = trial.config()[violation.node].resource();
+        let is_own =
+            |clash: &&Clash| plan.changes[clash.operation.change].node == Some(violation.node);
+        applied.clashes.iter().filter(is_own).any(|clash| match clash.kind {
+            ClashKind::NameTaken => resource.is_some_and(|it| it.lifecycle.create_before_destroy),
+            ClashKind::InUse => plan
+                .ignored
+                .iter()
+                .any(|(holder, argument)| *holder == clash.obstacle && *argument == clash.argument),
+        })
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

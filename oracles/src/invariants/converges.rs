@@ -33,7 +33,7 @@
 use tfchurn_sim::plan::Plan;
 
 use super::explanation::{Culprit, summarise};
-use super::{Explanation, Label, Oracle, Violation};
+use super::{Explanation, Label, Oracle, Traits, Violation};
 use crate::trial::Trial;
 
 pub struct Converges;
@@ -41,6 +41,10 @@ pub struct Converges;
 impl Oracle for Converges {
     fn name(&self) -> &'static str {
         "converges"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { judges_first_apply: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

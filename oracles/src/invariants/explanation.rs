@@ -152,8 +152,7 @@ impl Violation {
     ) -> Vec<Address> {
         let downstream = config.graph.downstream([self.node]);
         let follows = |it: &&Change| {
-            it.action.alters()
-                && it.node.is_some_and(|node| node != self.node && downstream[node.0])
+            it.action.alters() && it.node.is_some_and(|node| node != self.node && downstream[node])
         };
         plan.changes
             .iter()

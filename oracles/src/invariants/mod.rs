@@ -1,23 +1,15 @@
 //! The oracles. Each file holds one, and its doc comment is its manual page.
 
-pub mod applies_cleanly;
-pub mod converges;
 mod drift;
 mod explanation;
-pub mod no_stale_reference;
-pub mod plan_is_kept;
-pub mod plannable;
-pub mod single_writer;
-pub mod stable_identity;
-pub mod target_scope;
-pub mod unchanged_referent;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use explanation::{Doubt, Explanation, Label, RootCause};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::plan::{Action, Change};
+use tfchurn_sim::value::Text;
 
 use crate::trial::Trial;
 
@@ -33,6 +25,48 @@ pub trait Oracle: Sync {
         let span = trial.config()[violation.node].span;
         Explanation::new(format!("breaks `{}`", self.name()), Label::new(span, "declared here"))
     }
+
+    /// How a search and a report treat what it finds.
+    fn traits(&self) -> Traits {
+        Traits::default()
+    }
+
+    /// Whether a user would want to hear of a violation that a search came upon. The variables
+    /// `invented` have values that we made up.
+    fn is_worth_reporting(
+        &self,
+        _trial: &Trial,
+        _violation: &Violation,
+        _invented: &BTreeSet<Text>,
+    ) -> bool {
+        true
+    }
+
+    /// A last note on a finding, from an apply in the order of `seed`.
+    fn remark(&self, _trial: &Trial, _violation: &Violation, _seed: u64) -> Option<String> {
+        None
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Traits {
+    /// It can see something in the first apply that a later plan with no edit would not show.
+    pub judges_first_apply: bool,
+    /// It judges the plan alone, and an older release can plan worse.
+    pub judges_older_releases: bool,
+    /// Its victims are left standing, so what they hold is not lost.
+    pub spares_victims: bool,
+    /// It finds instances whose keys shift. Keying them by name cures that, and with it whatever
+    /// else the same step does to them.
+    pub finds_shifts: bool,
+    /// What it finds often only follows from a shift, which then leads the report.
+    pub follows_shifts: bool,
+}
+
+/// What `oracles` see in a trial. They have nothing to say about a step that cannot be carried out.
+pub fn judge(trial: &Trial, oracles: &[&dyn Oracle]) -> Vec<Violation> {
+    let judging = if trial.is_feasible() { oracles } else { &[] };
+    judging.iter().flat_map(|oracle| oracle.judge(trial)).collect()
 }
 
 /// What an oracle saw in one declaration.
@@ -102,6 +136,8 @@ impl Violation {
 
 macro_rules! oracles {
     ($($module:ident :: $oracle:ident),+ $(,)?) => {
+        $(pub mod $module;)+
+
         pub const ALL: &[&dyn Oracle] = &[$(&$module::$oracle),+];
 
         const SOURCES: &[&str] = &[$(include_str!(concat!(stringify!($module), ".rs"))),+];
@@ -129,4 +165,9 @@ pub fn manual(name: &str) -> Option<String> {
     let source = SOURCES[ALL.iter().position(|oracle| oracle.name() == name)?];
     let lines = source.lines().map_while(|line| line.strip_prefix("//!"));
     Some(lines.map(|line| format!("{}\n", line.strip_prefix(' ').unwrap_or(line))).collect())
+}
+
+/// The first paragraph of an oracle's page, on one line.
+pub fn promise(name: &str) -> String {
+    manual(name).unwrap_or_default().split("\n\n").next().unwrap_or_default().replace('\n', " ")
 }

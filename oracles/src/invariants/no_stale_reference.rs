@@ -48,7 +48,7 @@ use tfchurn_sim::plan::Action;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Text, Value};
 
-use super::{Doubt, Explanation, Harm, Label, Oracle, Violation};
+use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
 use crate::wording::counted;
@@ -88,6 +88,10 @@ fn stale<'a>(trial: &'a Trial) -> Vec<Stale<'a>> {
 impl Oracle for NoStaleReference {
     fn name(&self) -> &'static str {
         "no-stale-reference"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { spares_victims: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

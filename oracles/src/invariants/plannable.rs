@@ -43,7 +43,7 @@
 
 use tfchurn_sim::eval::{Error, ErrorKind};
 
-use super::{Explanation, Harm, Label, Oracle, Violation};
+use super::{Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
 
@@ -68,6 +68,10 @@ fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
 impl Oracle for Plannable {
     fn name(&self) -> &'static str {
         "plannable"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { judges_first_apply: true, judges_older_releases: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

@@ -38,21 +38,54 @@
 //! configuration, in one state. Writers that agree are not a finding, though deleting one of them
 //! empties the slot.
 
-use tfchurn_sim::apply::{Contest, contests};
+use std::collections::BTreeSet;
 
-use super::{Explanation, Harm, Label, Oracle, RootCause, Violation};
+use tfchurn_sim::address::Address;
+use tfchurn_sim::apply::{Contest, Interleaving, contests};
+use tfchurn_sim::plan::Request;
+use tfchurn_sim::state::State;
+use tfchurn_sim::value::Text;
+
+use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
+use crate::trace::{Source, Trace};
 use crate::trial::Trial;
 use crate::wording::{address_list, brief, counted};
 
 pub struct SingleWriter;
 
-pub(crate) fn contested(trial: &Trial) -> Vec<Contest> {
+fn contested(trial: &Trial) -> Vec<Contest> {
     trial.applied().map(|applied| contests(trial.config(), &applied.state)).unwrap_or_default()
 }
 
 impl Oracle for SingleWriter {
     fn name(&self) -> &'static str {
         "single-writer"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { spares_victims: true, ..Traits::default() }
+    }
+
+    /// Invented values are alike from one variable to the next, so that keys match. A collision
+    /// that rests on that likeness is ours, and not the configuration's.
+    fn is_worth_reporting(
+        &self,
+        trial: &Trial,
+        violation: &Violation,
+        invented: &BTreeSet<Text>,
+    ) -> bool {
+        !is_coincidence(trial, violation, invented)
+    }
+
+    /// Whose value the slot is left with, when everything is applied afresh.
+    fn remark(&self, trial: &Trial, violation: &Violation, seed: u64) -> Option<String> {
+        let planner = trial.planner();
+        let plan = planner.plan(&State::default(), Request::default()).ok()?;
+        let all = contests(trial.config(), &planner.apply(&plan, Interleaving::Lucky).state);
+        let contest =
+            all.iter().find(|it| it.writers.iter().any(|own| violation.victims.contains(own)))?;
+        let survivor = contest.survivor(&planner, &plan, Interleaving::Seeded(seed))?;
+        Some(format!("in the order of seed {seed}, only {survivor} sticks"))
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -95,4 +128,33 @@ impl Oracle for SingleWriter {
         }
         explanation
     }
+}
+
+/// Whether the writers of each contested slot name it from different `invented` variables.
+fn is_coincidence(trial: &Trial, violation: &Violation, invented: &BTreeSet<Text>) -> bool {
+    if invented.is_empty() {
+        return false;
+    }
+    let trace = Trace::of_hindsight(&trial.planner(), &trial.edited.state);
+    let Some(trace) = trace else { return false };
+    let inputs = |contest: &Contest, writer: &Address| -> BTreeSet<&Text> {
+        let names = contest.slot.as_map().into_iter().flat_map(|slot| slot.keys().iter());
+        let mut sources: Vec<_> = names.flat_map(|name| trace.sources(writer, name)).collect();
+        if sources.contains(&&Source::Position) {
+            let node = trial.config().node_of(&writer.resource);
+            sources.extend(node.into_iter().flat_map(|node| trace.repetition_sources(node)));
+        }
+        let input = |source: &Source| match source {
+            Source::Input(input) | Source::Element { input, .. } => invented.get(input),
+            _ => None,
+        };
+        sources.into_iter().filter_map(input).collect()
+    };
+    let all = contested(trial);
+    let mut own =
+        all.iter().filter(|it| it.writers.iter().any(|at| violation.victims.contains(at)));
+    own.all(|contest| {
+        let distinct: BTreeSet<_> = contest.writers.iter().map(|it| inputs(contest, it)).collect();
+        distinct.len() == contest.writers.len()
+    })
 }

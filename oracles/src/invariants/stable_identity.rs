@@ -50,7 +50,7 @@ use tfchurn_sim::value::{Text, Value};
 
 use super::drift::Drift;
 use super::explanation::{Culprit, summarise};
-use super::{Explanation, Harm, Label, Oracle, RootCause, Violation};
+use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
 use crate::difference::Difference;
 use crate::trace::Trace;
 use crate::trial::Trial;
@@ -123,6 +123,10 @@ fn resizes(plan: &Plan) -> bool {
 impl Oracle for StableIdentity {
     fn name(&self) -> &'static str {
         "stable-identity"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { finds_shifts: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

@@ -121,7 +121,7 @@ fn ordered_after(config: &Config, used: &Address) -> BTreeSet<NodeId> {
             .into_iter()
             .flat_map(|it| &it.lifecycle.triggers)
             .map(|it| it.resource);
-        named.chain(triggers).any(|earlier| later[earlier.0])
+        named.chain(triggers).any(|earlier| later[earlier])
     };
     config.resources().map(|(node, _)| node).filter(is_ordered).collect()
 }

@@ -48,7 +48,7 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
 use super::explanation::{Culprit, summarise};
-use super::{Doubt, Explanation, Label, Oracle, RootCause, Violation};
+use super::{Doubt, Explanation, Label, Oracle, RootCause, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
 
@@ -67,6 +67,10 @@ pub fn needless(trial: &Trial) -> BTreeSet<Address> {
 impl Oracle for UnchangedReferent {
     fn name(&self) -> &'static str {
         "unchanged-referent"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { judges_older_releases: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -110,7 +114,7 @@ impl Oracle for UnchangedReferent {
                 "refer to a configured argument, or to one instance before any function is applied";
             (Label::new(culprit.span, format!("this {forces}")), help.into(), None)
         });
-        let is_birth = config.nodes.iter().any(|node| {
+        let is_birth = config.nodes().any(|(_, node)| {
             node.span == fault.span && node.resource().is_some_and(|it| it.is_managed())
         });
         let mut explanation =
@@ -158,7 +162,7 @@ fn diagnose(config: &Config, plan: &Plan, sources: &[&Source]) -> Option<Diagnos
 fn waits(config: &Config, read: &Change, span: Span) -> Diagnosis {
     let source = config.resource(&read.address.resource);
     let is_steady = source.is_some_and(|it| {
-        it.facts.is_some() || it.schema.fields.iter().any(|field| field.echo.is_some())
+        it.facts.is_some() || it.schema.fields.iter().any(|field| field.derivation.is_some())
     });
     let assumed =
         format!("`{}` reads the same after the change that it waits for", read.address.resource);

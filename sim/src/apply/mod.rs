@@ -2,15 +2,14 @@
 //! the simulated cloud accepts them all.
 
 mod clashes;
-mod create_first;
 mod reach;
 mod schedule;
 mod slots;
+mod unmarked;
 
 use std::collections::BTreeSet;
 
 pub use clashes::{Clash, ClashKind};
-pub(crate) use create_first::check_for_cycle;
 pub use schedule::{Interleaving, Operation, Schedule, Stage};
 pub use slots::{Contest, contests};
 
@@ -31,7 +30,7 @@ pub struct Applied {
 impl Planner<'_> {
     pub fn apply(&self, plan: &Plan, interleaving: Interleaving) -> Applied {
         let state = match self.outcome(plan) {
-            Ok(state) => state.with_unmarked(create_first::left_unmarked(self, plan)),
+            Ok(state) => state.with_unmarked(unmarked::left_unmarked(self, plan)),
             Err(error) => {
                 return Applied {
                     state: plan.prior.clone(),
@@ -79,9 +78,8 @@ impl Planner<'_> {
     }
 
     fn walk(&self, plan: &Plan) -> Result<State, Error> {
-        Ok(Walk::new(self, &plan.prior, Phase::Apply(plan), plan.scope.clone(), &mut Unobserved)
-            .run()?
-            .1)
+        let run = self.run(&plan.prior, Phase::Apply(plan));
+        Ok(Walk::new(run, plan.scope.clone(), &mut Unobserved).finish()?.1)
     }
 }
 

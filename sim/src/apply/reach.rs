@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Operation, Stage};
 use crate::address::Key;
-use crate::config::{Config, NodeId, Reference};
+use crate::config::{Config, NodeId, NodeSet, Reference};
 use crate::plan::{Action, Change, Plan, Planner, Scope};
 use crate::semantics::{Quirk, Semantics};
 
@@ -51,9 +51,8 @@ pub(super) fn of_create_first(
     }
     if !planner.semantics.has(Quirk::CreateFirstSkipsReplacements) {
         let spread = planner.config.graph.upstream(asking.iter().copied());
-        let creates_first = |it: &Change| {
-            it.action == Action::Replace && it.node.is_some_and(|node| spread[node.0])
-        };
+        let creates_first =
+            |it: &Change| it.action == Action::Replace && it.node.is_some_and(|node| spread[node]);
         let replaced = plan.changes.iter().enumerate().filter(|(_, it)| creates_first(it));
         starts.extend(replaced.map(|(change, _)| vertex(change, Stage::Write)));
     }
@@ -112,7 +111,7 @@ impl ApplyGraph<'_> {
                     .flat_map(|it| self.beside(change, it))
                     .collect(),
                 Some(_) if self.is_by_instance() => self.holders(change),
-                Some(node) => destroys(self.config.graph.downstream([node]), node).collect(),
+                Some(node) => destroys(self.config.graph.downstream([node]), node),
             },
         }
     }
@@ -213,7 +212,6 @@ impl ApplyGraph<'_> {
     }
 }
 
-fn destroys(nodes: Vec<bool>, except: NodeId) -> impl Iterator<Item = Vertex> {
-    let chosen = (0..).map(NodeId).zip(nodes).filter(move |(id, is)| *is && *id != except);
-    chosen.map(|(id, _)| Vertex::Destroys(id))
+fn destroys(nodes: NodeSet, except: NodeId) -> Vec<Vertex> {
+    nodes.iter().filter(|id| *id != except).map(Vertex::Destroys).collect()
 }

@@ -6,9 +6,9 @@ use petgraph::Direction;
 use petgraph::algo::has_path_connecting;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::{Clash, create_first};
+use super::Clash;
 use crate::config::NodeId;
-use crate::plan::{Plan, Planner};
+use crate::plan::{Plan, Planner, create_first};
 use crate::semantics::Bug;
 use crate::value::Digest;
 
@@ -72,7 +72,7 @@ impl Schedule {
                 [(BeforeWrites, AfterWrites), (BeforeDestroys, AfterDestroys)]
                     .map(|(a, b)| (at(node, a), at(node, b))),
             );
-            if !creates_first[node.0] && config[node].resource().is_some() {
+            if !creates_first[node] && config[node].resource().is_some() {
                 edges.push((at(node, BeforeDestroys), at(node, BeforeWrites)));
             }
             for need in config.graph.needs(node) {
@@ -101,7 +101,7 @@ impl Schedule {
             }
             let Some(destroy) = destroy else { continue };
             edges.extend([(at(node, BeforeDestroys), destroy), (destroy, at(node, AfterDestroys))]);
-            if creates_first[node.0] {
+            if creates_first[node] {
                 edges.push((at(node, AfterDependants), destroy));
             } else {
                 edges.push((destroy, at(node, AfterWrites)));

@@ -5,7 +5,7 @@ use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::DfsPostOrder;
 
-use super::{Module, Node, NodeId, NodeKind};
+use super::{Module, Node, NodeId, NodeKind, NodeSet};
 
 /// An edge runs from a node to one that it needs.
 #[derive(Debug, Default)]
@@ -67,21 +67,21 @@ impl Graph {
         self.neighbours(node, Direction::Incoming)
     }
 
-    /// For each node, whether it is one of `nodes` or is needed by one, however indirectly.
-    pub fn upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
+    /// `nodes`, and all that they need, however indirectly.
+    pub fn upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
         self.closure(nodes, Direction::Outgoing)
     }
 
-    /// For each node, whether it is one of `nodes` or needs one, however indirectly.
-    pub fn downstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> Vec<bool> {
+    /// `nodes`, and all that need them, however indirectly.
+    pub fn downstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
         self.closure(nodes, Direction::Incoming)
     }
 
-    fn closure(&self, nodes: impl IntoIterator<Item = NodeId>, direction: Direction) -> Vec<bool> {
-        let mut reached = vec![false; self.order.len()];
+    fn closure(&self, nodes: impl IntoIterator<Item = NodeId>, direction: Direction) -> NodeSet {
+        let mut reached = NodeSet::for_nodes(self.order.len());
         let mut pending: Vec<NodeId> = nodes.into_iter().collect();
         while let Some(node) = pending.pop() {
-            if !std::mem::replace(&mut reached[node.0], true) {
+            if reached.insert(node) {
                 pending.extend(self.neighbours(node, direction));
             }
         }

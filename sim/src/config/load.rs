@@ -8,19 +8,20 @@ use rustc_hash::FxHashMap;
 
 use super::call::Providers;
 use super::installed::{Manifest, MissingModule};
-use super::names::{CallNames, Names};
-use super::placeholders::Placeholders;
 use super::{
     Config, Folder, Graph, Literal, Lowering, Module, ModuleId, Move, Node, NodeId, NodeKind,
     RepetitionKind, Slot, read_blocks, values,
 };
 use crate::address::{BlockName, Mode, Pattern};
+use crate::assumptions::Placeholders;
 use crate::diagnostic::{Diagnostic, Fault};
+use crate::eval::Environment;
 use crate::limits;
 use crate::provider::Knowledge;
-use crate::semantics::{Features, Requirement};
+use crate::semantics::{Feature, Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::{Attribute, Block, ExprKind};
+use crate::term::names::{CallNames, Names};
 use crate::value::{Digest, Text};
 
 #[derive(Clone, Debug, Default)]
@@ -314,9 +315,15 @@ impl Loader {
             digest: texts.fold(Digest::default(), Digest::and),
             resources: self.nodes.iter().enumerate().filter_map(named).collect(),
             graph: Graph::default(),
-            placeholders: Placeholders::default(),
-            boundaries: Default::default(),
-            read: Default::default(),
+            environment: Environment::new(
+                self.folder.clone(),
+                self.modules
+                    .iter()
+                    .filter(|it| it.is_installed)
+                    .map(|it| it.folder.clone())
+                    .collect(),
+                !self.features.has(Feature::Expressions),
+            ),
             folder: self.folder,
             options: self.options,
             sources: self.sources,
@@ -331,9 +338,27 @@ impl Loader {
         };
         config.graph =
             Graph::build(&config.nodes, &config.modules).map_err(|ring| cycle(&config, &ring))?;
-        config.placeholders = Placeholders::of(&config);
+        config.environment.placeholders = placeholders(&config);
         Ok(config)
     }
+}
+
+fn placeholders(config: &Config) -> Placeholders {
+    let mut found = Placeholders::default();
+    for node in config.graph.order().iter().map(|&id| &config[id]) {
+        let mut reads = false;
+        for reference in &node.references {
+            reads |= found.note_reference(reference.span, config[reference.node].span);
+        }
+        match &node.kind {
+            NodeKind::Resource(it) if !it.is_managed() => {
+                found.note_data_source(node.span, it.facts.as_deref())
+            }
+            NodeKind::Local(_) if reads => found.note_local(node.span),
+            _ => {}
+        }
+    }
+    found
 }
 
 fn repetition_kind(block: &Block) -> Result<RepetitionKind, Fault> {

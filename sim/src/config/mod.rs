@@ -1,46 +1,39 @@
 //! A loaded configuration: every declaration of every module, with names resolved and ordered.
 
 mod call;
-mod constraint;
 mod editable;
-mod folder;
 mod graph;
-mod hoist;
 mod installed;
 mod load;
-mod lower;
 mod module_files;
-mod names;
-mod placeholders;
 mod refactoring;
-mod resolve;
 mod resource;
-mod term;
 mod values;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 
-pub use constraint::Constraint;
 pub use editable::Literal;
-pub use folder::{Folder, tidy};
 pub use graph::Graph;
 pub use installed::MissingModule;
 pub use load::LoadOptions;
-pub(crate) use lower::Lowering;
 pub use module_files::{ModuleFile, read_blocks};
-pub(crate) use names::Names;
 pub use refactoring::Move;
-pub(crate) use resolve::WORKING_FOLDER;
 pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
-pub use term::{Callee, Loop, Slot, Term, TermKind};
 
-use crate::address::{Key, Pattern, ResourceName};
+use crate::address::{Pattern, ResourceName};
+use crate::eval::Environment;
+pub use crate::folder::{Folder, tidy};
 use crate::provider::Knowledge;
 use crate::semantics::{Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::Block;
+pub use crate::term::{
+    Callee, Constraint, Loop, ModuleId, NodeId, NodeSet, Reference, RepetitionKind, Slot, Term,
+    TermKind,
+};
+use crate::term::{Lowering, Names};
 use crate::value::{Digest, Text, Value};
 
 #[derive(Debug)]
@@ -50,7 +43,7 @@ pub struct Config {
     pub sources: Sources,
     /// The root is first. A module that is called twice appears twice.
     pub modules: Vec<Module>,
-    pub nodes: Vec<Node>,
+    pub(crate) nodes: Vec<Node>,
     pub graph: Graph,
     /// The calls whose modules could not be loaded.
     pub missing_modules: BTreeMap<NodeId, MissingModule>,
@@ -64,17 +57,8 @@ pub struct Config {
     /// Equal for two loads of the same code.
     pub digest: Digest,
     resources: BTreeMap<Arc<ResourceName>, NodeId>,
-    placeholders: placeholders::Placeholders,
-    pub(crate) boundaries: OnceLock<Vec<PathBuf>>,
-    /// What `file()` and its kin have read, so that every run sees the same bytes.
-    pub(crate) read: Mutex<BTreeMap<PathBuf, Arc<[u8]>>>,
+    pub(crate) environment: Environment,
 }
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct NodeId(pub usize);
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ModuleId(pub usize);
 
 #[derive(Debug)]
 pub struct Module {
@@ -83,7 +67,7 @@ pub struct Module {
     pub folder: PathBuf,
     pub call: Option<NodeId>,
     /// Its own nodes, without those of the modules that it calls.
-    pub nodes: std::ops::Range<usize>,
+    pub(crate) nodes: std::ops::Range<usize>,
     pub blocks: Arc<Vec<Block>>,
     /// Whether it, or a module that leads to it, came from a registry or a repository.
     pub is_installed: bool,
@@ -104,14 +88,6 @@ pub struct Node {
     pub depends_on: Vec<Reference>,
     /// How many shared terms it has.
     pub(crate) caches: usize,
-}
-
-#[derive(Clone, Debug)]
-pub struct Reference {
-    pub node: NodeId,
-    /// The instance, when it is named by a literal.
-    pub key: Option<Key>,
-    pub span: Span,
 }
 
 #[derive(Debug)]
@@ -160,13 +136,6 @@ pub enum Repetition {
     Single,
     Count(Term),
     ForEach(Term),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RepetitionKind {
-    Single,
-    Count,
-    ForEach,
 }
 
 impl Repetition {
@@ -227,7 +196,33 @@ impl Config {
 
     /// The files that expressions have read so far.
     pub fn files_read(&self) -> Vec<PathBuf> {
-        self.read.lock().map(|read| read.keys().cloned().collect()).unwrap_or_default()
+        self.environment.files_read()
+    }
+
+    /// Every declaration of every module.
+    pub fn nodes(&self) -> impl ExactSizeIterator<Item = (NodeId, &Node)> {
+        self.nodes.iter().enumerate().map(|(at, node)| (NodeId(at), node))
+    }
+
+    pub fn module_ids(&self) -> impl Iterator<Item = ModuleId> + use<> {
+        (0..self.modules.len()).map(ModuleId)
+    }
+
+    /// The module that a call's start or end is for, if it is there.
+    pub fn module_called(&self, call: NodeId) -> Option<ModuleId> {
+        match self[call].kind {
+            NodeKind::CallStart { module, .. } => module,
+            NodeKind::CallEnd => self.module_called(NodeId(call.0 - 1)),
+            _ => None,
+        }
+    }
+
+    /// The conditions that a variable's value must meet.
+    pub fn validations(&self, variable: NodeId) -> &[Condition] {
+        match self.nodes.get(variable.0 + 1).map(|next| &next.kind) {
+            Some(NodeKind::Validation(conditions)) => conditions,
+            _ => &[],
+        }
     }
 
     pub fn node_of(&self, name: &ResourceName) -> Option<NodeId> {

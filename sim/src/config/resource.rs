@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use super::call::Providers;
 use super::load::Loader;
-use super::lower::{self, Binding};
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
 use crate::address::{BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
-use crate::provider::{Effect, Field, Schema, TypeFacts};
+use crate::provider::{KnownType, Schema, TypeFacts};
 use crate::semantics::Feature;
 use crate::source::Span;
 use crate::syntax::{Block, Body, Expr, ExprKind};
-use crate::value::{Keys, Text, Type, Value};
+use crate::term::lower::{self, Binding};
+use crate::value::{Keys, Text, Value};
 
 const META_SETTINGS: [&str; 7] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
@@ -107,13 +107,8 @@ impl Loader {
         // Terraform lets a resource wait for itself, to no effect.
         self.nodes[node.0].depends_on.retain(|reference| reference.node != node);
         let members = lowering.members(&block.body, &META_SETTINGS)?;
-        let known = self.options.knowledge.schema(name.mode, &name.kind);
-        let is_exact = known.as_ref().is_some_and(|schema| schema.is_exact);
-        let facts = match is_exact && self.options.knowledge.added_facts().resources.is_empty() {
-            true => None,
-            false => self.options.knowledge.facts(name.mode, &name.kind),
-        };
-        let schema = complete(known.clone(), members.keys(), facts.as_deref());
+        let KnownType { schema, has_schema, facts } =
+            self.options.knowledge.of_type(name.mode, &name.kind, members.keys());
         if Arc::strong_count(&schema) == 1 {
             // A schema of its own takes as much room as an expression or two for each field.
             lowering.expressions += schema.fields.len() * 2;
@@ -131,47 +126,13 @@ impl Loader {
             }),
             argument_names: arguments.iter().map(|argument| argument.name.clone()).collect(),
             lifecycle: lowering.lifecycle(&block.body)?,
-            has_schema: known.is_some(),
+            has_schema,
             repetition,
             arguments,
             schema,
             facts,
         })))
     }
-}
-
-/// The schema with what the cloud's facts say, and a field for each of `arguments`.
-fn complete<'a>(
-    known: Option<Arc<Schema>>,
-    arguments: impl Iterator<Item = &'a Text> + Clone,
-    facts: Option<&'a TypeFacts>,
-) -> Arc<Schema> {
-    let effects = facts.iter().flat_map(|facts| {
-        let with = |names: &'a [Text], effect| names.iter().map(move |name| (name, effect));
-        with(&facts.replaces, Effect::Replace).chain(with(&facts.updates, Effect::Update))
-    });
-    let effects: Vec<_> = effects.collect();
-    if let Some(schema) = &known
-        && effects.is_empty()
-        && arguments.clone().all(|name| schema.position(name).is_some())
-    {
-        return schema.clone();
-    }
-    let mut fields = known.as_ref().map(|schema| schema.to_fields()).unwrap_or_default();
-    for name in arguments {
-        fields.entry(name.clone()).or_insert_with(|| Field::assumed(name));
-    }
-    let computed = facts.iter().flat_map(|facts| facts.survives.keys().chain(facts.returns.keys()));
-    for name in computed {
-        fields.entry(name.clone()).or_insert_with(|| Field::computed(Type::Any));
-    }
-    fields.entry("id".into()).or_insert_with(|| Field::computed(Type::String));
-    for (name, effect) in effects {
-        if let Some(field) = fields.get_mut(name) {
-            (field.on_change, field.on_unknown) = (effect, effect);
-        }
-    }
-    Arc::new(Schema::new(fields, known.is_some_and(|schema| schema.is_exact)))
 }
 
 impl Lowering<'_> {

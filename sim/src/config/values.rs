@@ -63,7 +63,8 @@ pub(super) fn literal_expressions(variable: &Block) -> usize {
 }
 
 pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
-    let declared = block.body.get("type").map(Constraint::from_expr).transpose()?;
+    let declared =
+        block.body.get("type").map(|it| Constraint::from_expr(it, eval::literal)).transpose()?;
     let is_typed = declared.is_some();
     let constraint = declared.unwrap_or_else(|| Constraint::of(Type::Any));
     let admit = |expr: &Expr| {

@@ -1,16 +1,15 @@
 //! Attributes, indexes and splats.
 
 use super::{Error, Evaluator, Observer, Outcome};
-use crate::config::{Callee, Term, TermKind};
+use crate::assumptions::{Record, inspection};
 use crate::semantics::{Bug, Quirk, Quirks};
 use crate::source::Span;
-use crate::value::{
-    Map, MapKind, Refinement, Seq, SeqKind, Text, Type, Unknown, Value, is_made_up,
-};
+use crate::term::{Callee, Term, TermKind};
+use crate::value::{Map, MapKind, Refinement, Seq, SeqKind, Text, Type, Unknown, Value};
 
 /// What is at the end of `path` within `value`.
 pub fn follow(value: &Value, path: &[Value]) -> Option<Value> {
-    path.iter().try_fold(value.clone(), |value, key| element(&value, key).ok())
+    path.iter().try_fold(value.clone(), |value, key| element(&value, key, &()).ok())
 }
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
@@ -46,24 +45,16 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             key = index.saturating_sub(1).into();
         }
         self.spend(key.contents().parts(), span)?;
-        let found = match element(&base, &key) {
-            // A real id or ARN has more parts than ours, and a real data source may find more.
-            Err(_) if (is_split && base.has_made_up()) || base.is_guessed_list() => {
-                Value::opaque("split", &[base.clone(), key.clone()]).with_deep_marks_of(&base)
-            }
-            Err(_) if let Some(found) = self.by_placeholder(&base, &key, key_term.span) => found,
-            found => found.map_err(|why| Error::invalid(span, why))?,
-        };
+        let found = element(&base, &key, &self.surroundings).or_else(|why| {
+            inspection::missing_element(&base, &key, is_split, &self.surroundings)
+                .or_else(|| self.by_placeholder(&base, &key, key_term.span))
+                .ok_or_else(|| Error::invalid(span, why))
+        })?;
         Ok(found.with_marks_of(&base).with_marks_of(&key))
     }
 
-    /// What a table by region or account gives for our placeholder, as it would list the real one.
-    /// `span` is where the key is worked out.
     pub(super) fn by_placeholder(&self, table: &Value, key: &Value, span: Span) -> Option<Value> {
-        let first = table.as_map()?.values().first()?;
-        let config = self.surroundings.config.filter(|_| key.as_str().is_some())?;
-        let is_ours = config.is_placeholder(key) && config.reads_placeholders(self.node?, span);
-        is_ours.then(|| first.clone().with_marks_of(table).with_marks_of(key))
+        self.surroundings.placeholders()?.entry(table, key, span, &self.surroundings)
     }
 
     pub(super) fn splat(&mut self, source: &Term, each: &Term, span: Span) -> Outcome {
@@ -158,12 +149,20 @@ fn is_call_to(term: &Term, name: &str) -> bool {
 }
 
 /// `base[key]`, without the marks of either.
-fn element(base: &Value, key: &Value) -> Result<Value, String> {
+fn element(base: &Value, key: &Value, record: &impl Record) -> Result<Value, String> {
     let as_key = |ty| key.convert(&ty, Quirks::NONE).map_err(|why| format!("invalid index: {why}"));
     match base.bare() {
         _ if key.is_null() => Err("an index cannot be null".into()),
-        Value::Seq(seq) if !seq.is_set() => of_sequence(base, seq, &as_key(Type::Number)?),
-        Value::Map(map) => of_map(base, map, &as_key(Type::String)?),
+        Value::Seq(seq) if !seq.is_set() => {
+            let key = as_key(Type::Number)?;
+            inspection::by_made_up_key(base, &key, record)
+                .map_or_else(|| of_sequence(seq, &key), Ok)
+        }
+        Value::Map(map) => {
+            let key = as_key(Type::String)?;
+            of_map(map, &key)
+                .or_else(|why| inspection::by_made_up_key(base, &key, record).ok_or(why))
+        }
         Value::Opaque(_) if key.is_unknown() => Ok(Value::unknown(Type::Any)),
         Value::Opaque(opaque) => {
             Ok(opaque.member(as_key(Type::String)?.as_str().unwrap_or_default()))
@@ -186,7 +185,7 @@ fn element(base: &Value, key: &Value) -> Result<Value, String> {
     }
 }
 
-fn of_sequence(base: &Value, seq: &Seq, key: &Value) -> Result<Value, String> {
+fn of_sequence(seq: &Seq, key: &Value) -> Result<Value, String> {
     match (key.bare(), seq.kind()) {
         (Value::Number(index), _) => {
             let found = index.to_usize().and_then(|at| seq.items().get(at)).cloned();
@@ -194,28 +193,17 @@ fn of_sequence(base: &Value, seq: &Seq, key: &Value) -> Result<Value, String> {
                 format!("invalid index: there is no element {key} among {}", seq.items().len())
             })
         }
-        (Value::Opaque(_), _) => Ok(chosen_blindly(base, key)),
         (_, SeqKind::List(element)) => Ok(Value::unknown(element.clone())),
         _ => Ok(Value::unknown(Type::Any)),
     }
 }
 
-fn of_map(base: &Value, map: &Map, key: &Value) -> Result<Value, String> {
+fn of_map(map: &Map, key: &Value) -> Result<Value, String> {
     match (key.as_text(), map.kind()) {
-        (Some(name), _) => match map.member(name) {
-            Some(found) => Ok(found),
-            None if is_made_up(name) && !map.keys().iter().any(|it| is_made_up(it)) => {
-                Ok(chosen_blindly(base, key))
-            }
-            None => Err(format!("invalid index: there is no key {key}")),
-        },
+        (Some(name), _) => {
+            map.member(name).ok_or_else(|| format!("invalid index: there is no key {key}"))
+        }
         (None, MapKind::Map(element)) => Ok(Value::unknown(element.clone())),
         (None, _) => Ok(Value::unknown(Type::Any)),
     }
-}
-
-/// The real key might well have found an element, but there is no telling which.
-fn chosen_blindly(base: &Value, key: &Value) -> Value {
-    let chosen = Value::opaque("index", std::slice::from_ref(key));
-    if base.contents().sensitive { chosen.sensitive() } else { chosen }
 }

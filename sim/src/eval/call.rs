@@ -1,11 +1,12 @@
 //! Calls, and the two that control evaluation: `try` and `can`.
 
 use super::error::droppable;
-use super::functions::Failure;
 use super::{Error, Evaluator, Observer, Outcome};
-use crate::config::{Callee, Term, TermKind};
+use crate::assumptions::inspection;
+use crate::functions::Failure;
 use crate::semantics::Quirk;
 use crate::source::Span;
+use crate::term::{Callee, Term, TermKind};
 use crate::value::{Marks, Seq, Type, Value};
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
@@ -28,7 +29,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                     arguments.extend(seq.items().iter().map(|it| it.clone().with_marks_of(&last)))
                 }
                 Value::Unknown(_) => return Ok(Value::unknown(Type::Any).with_marks_of(&last)),
-                Value::Opaque(_) => return Ok(self.shapeless(span)),
+                Value::Opaque(_) => return Ok(inspection::undecidable(span)),
                 _ => {
                     return Err(Error::invalid(
                         span,
@@ -71,7 +72,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         {
             return Ok(found);
         }
-        let guessed = arguments.iter().find(|it| it.is_guessed_list()).cloned();
+        let guessed = arguments.iter().find(|it| inspection::is_guessed_list(it)).cloned();
         match function.call(arguments, &self.surroundings) {
             Ok(result) => {
                 if function.name() == "sort" || result.as_seq().is_some_and(Seq::is_set) {
@@ -80,8 +81,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 Ok(result)
             }
             Err(Failure::Invalid(_)) if let Some(list) = guessed => {
-                Ok(Value::opaque(function.name(), std::slice::from_ref(&list))
-                    .with_deep_marks_of(&list))
+                Ok(inspection::refused_list(function.name(), &list, &self.surroundings))
             }
             Err(Failure::Invalid(why)) => {
                 Err(Error::invalid(span, format!("`{}`: {why}", function.name())))

@@ -3,9 +3,10 @@
 use super::error::droppable;
 use super::operators::bounds;
 use super::{Error, Evaluator, Observer, Outcome};
-use crate::config::Term;
-use crate::semantics::{Dialect, Feature, Quirk};
+use crate::assumptions::inspection;
+use crate::semantics::{Dialect, Quirk};
 use crate::source::Span;
+use crate::term::Term;
 use crate::value::{Number, Refinement, Type, Value, unify};
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
@@ -13,7 +14,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     pub fn decision(&mut self, condition: &Term) -> Outcome {
         let verdict = self.required(condition, &Type::Bool)?;
         Ok(if matches!(verdict.bare(), Value::Opaque(_)) {
-            self.shapeless(condition.span)
+            inspection::undecidable(condition.span)
         } else {
             verdict
         })
@@ -66,7 +67,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             common if common == own => Ok(value),
             common => match value.convert(&common, self.surroundings.semantics.quirks) {
                 Ok(converted) => self.converted(converted, span),
-                Err(_) if value.has_made_up() || other.has_made_up() => Ok(value),
+                Err(_) if inspection::types_agree(&value, &other, &self.surroundings) => Ok(value),
                 Err(why) => Err(Error::invalid(
                     span,
                     format!("the results of a conditional have different types: {why}"),
@@ -78,7 +79,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// Newer code relies on such errors being dropped, so only the old syntax is held to this.
     fn fails_on_untaken_arm(&self) -> bool {
         self.has(Quirk::UntakenArmFails)
-            && self.surroundings.config.is_some_and(|it| !it.features.has(Feature::Expressions))
+            && self.surroundings.environment.is_some_and(|it| it.is_old_syntax)
     }
 
     fn either(&mut self, then: &Term, otherwise: &Term, span: Span) -> Outcome {
@@ -106,9 +107,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
         types.iter().try_for_each(|ty| self.spend_on_type(ty, span))?;
         let common = unify(&types).or_else(|| undecided_collection(&types));
-        // Our types for what providers compute are only near the real ones.
-        common.or_else(|| (a.has_made_up() || b.has_made_up()).then_some(Type::Any)).ok_or_else(
-            || {
+        common
+            .or_else(|| inspection::types_agree(a, b, &self.surroundings).then_some(Type::Any))
+            .ok_or_else(|| {
                 Error::invalid(
                     span,
                     format!(
@@ -117,8 +118,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                         b.kind_name()
                     ),
                 )
-            },
-        )
+            })
     }
 }
 

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use crate::address::Address;
-use crate::config::NodeId;
 use crate::diagnostic::Fault;
 use crate::limits::Limit;
 use crate::source::Span;
+use crate::term::NodeId;
 use crate::value::Value;
 
 /// Small, because `try` makes failure an ordinary path.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Evaluator, Observer};
 use crate::address::Key;
-use crate::config::{RepetitionKind, Slot};
+use crate::term::{RepetitionKind, Slot};
 use crate::value::{Text, Value};
 
 #[derive(Clone, Copy, Debug, PartialEq)]

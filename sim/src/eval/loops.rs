@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::error::censored;
 use super::{Error, Evaluator, Observer, Outcome};
-use crate::config::{Loop, Term};
+use crate::assumptions::inspection;
 use crate::limits;
 use crate::source::Span;
+use crate::term::{Loop, Term};
 use crate::value::{Marks, Text, Type, Value};
 
 #[derive(Default)]
@@ -27,7 +28,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 self.has_risked = true;
                 return Ok(Value::unknown(Type::Any).with_marks_of(&collection));
             }
-            Value::Opaque(_) => return Ok(self.shapeless(each.collection.span)),
+            Value::Opaque(_) => return Ok(inspection::undecidable(each.collection.span)),
             Value::Seq(seq) if self.cannot_iterate(seq) => return Ok(collection.collapsed()),
             Value::Seq(_) | Value::Map(_) => {}
             _ => {
@@ -59,14 +60,6 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
         let marks = std::mem::take(&mut results.marks);
         self.built(results.finish(each)?.with_marks(marks), span)
-    }
-
-    /// The gap for an opaque value where a collection's shape or a decision is needed.
-    pub fn shapeless(&self, span: Span) -> Value {
-        Value::unsupported(
-            span,
-            "this depends on a value that only the cloud or a missing module has",
-        )
     }
 
     /// Terraform tries a filter on an unknown element first, so it can fail with none to test.

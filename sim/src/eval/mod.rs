@@ -3,9 +3,9 @@
 mod access;
 mod call;
 mod conditional;
+mod environment;
 mod error;
 mod frame;
-pub mod functions;
 mod loops;
 mod observer;
 mod operators;
@@ -16,6 +16,7 @@ mod work;
 use std::collections::BTreeMap;
 
 pub use access::follow;
+pub(crate) use environment::Environment;
 pub use error::{Error, ErrorKind};
 pub(crate) use frame::{Frame, FrameId, gather};
 pub use observer::{Observer, Unobserved};
@@ -23,12 +24,12 @@ pub(crate) use surroundings::Surroundings;
 use work::Work;
 
 use crate::address::Key;
-use crate::config::{Lowering, Names, NodeId, Term, TermKind};
 use crate::diagnostic::Fault;
 use crate::limits;
 use crate::semantics::{Dialect, Quirk, Semantics};
 use crate::source::Span;
 use crate::syntax::Expr;
+use crate::term::{Lowering, Names, Term, TermKind};
 use crate::value::{MapKind, Marks, Text, Type, Value};
 
 type Outcome = Result<Value, Error>;
@@ -58,8 +59,6 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub surroundings: Surroundings<'a>,
     pub observer: &'a mut O,
     pub frames: Vec<Frame>,
-    /// The declaration being evaluated.
-    pub node: Option<NodeId>,
     /// Replacements for [`TermKind::Editable`].
     pub literals: Option<&'a BTreeMap<Text, Value>>,
     pub workspace: Text,
@@ -82,7 +81,6 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             surroundings,
             observer,
             frames: Vec::new(),
-            node: None,
             literals: None,
             workspace: "default".into(),
             key: Key::None,

@@ -3,7 +3,7 @@
 
 use super::Error;
 use crate::address::Address;
-use crate::config::{NodeId, Term};
+use crate::term::{NodeId, Term};
 use crate::value::{Text, Value};
 
 /// Each hook that is given a value returns the one to go on with, so it can add marks. Those

@@ -4,11 +4,11 @@ use std::cmp::Ordering;
 
 use super::error::droppable;
 use super::{Error, Evaluator, Observer, Outcome};
-use crate::config::Term;
 use crate::limits;
 use crate::semantics::Quirk;
 use crate::source::Span;
 use crate::syntax::{BinaryOperator, UnaryOperator};
+use crate::term::Term;
 use crate::value::{Number, NumberError, Type, Value};
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {

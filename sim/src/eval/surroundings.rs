@@ -1,12 +1,11 @@
 //! What functions see of the world: the semantics, the moment, and the configuration's files.
 
-use std::io;
-use std::path::Path;
 use std::sync::Arc;
 
-use super::functions::{Failure, Host, Moment};
-use super::{ErrorKind, Work};
-use crate::config::{Config, WORKING_FOLDER};
+use super::environment::refusal;
+use super::{Environment, ErrorKind, Work};
+use crate::assumptions::{Assumption, Placeholders, Record};
+use crate::functions::{Failure, Host, Moment};
 use crate::limits::{self, BYTES_PER_STEP, Limit};
 use crate::semantics::{Quirks, Semantics};
 use crate::source::FileId;
@@ -21,7 +20,7 @@ const STEPS_PER_PUNCTUATION_MARK: usize = 4;
 
 #[derive(Clone)]
 pub(crate) struct Surroundings<'a> {
-    pub config: Option<&'a Config>,
+    pub environment: Option<&'a Environment>,
     pub semantics: Semantics,
     pub moment: Moment,
     pub templates_deep: usize,
@@ -32,7 +31,7 @@ impl Default for Surroundings<'_> {
     fn default() -> Self {
         let moment = Moment { run: 0, entropy: Digest::default(), is_plan: false };
         Surroundings {
-            config: None,
+            environment: None,
             semantics: Semantics::FIXED,
             moment,
             templates_deep: 0,
@@ -42,42 +41,25 @@ impl Default for Surroundings<'_> {
 }
 
 impl<'a> Surroundings<'a> {
-    fn read_afresh(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
-        const MOST_BYTES_KEPT: usize = 64 << 20;
-        let (config, path) = self.confine(path)?;
-        let bytes: Arc<[u8]> = match config.folder.read(path) {
-            Ok(bytes) => bytes.into(),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
-            Err(error) => {
-                return Err(Failure::Unsupported(format!("a file cannot be read: {error}")));
-            }
-        };
-        if let Ok(mut kept) = config.read.lock()
-            && kept.values().map(|bytes| bytes.len()).sum::<usize>() < MOST_BYTES_KEPT
-        {
-            kept.insert(path.into(), bytes.clone());
-        }
-        Ok(Some(bytes))
-    }
-
-    /// A checked configuration may be anyone's, so it reads nothing outside its repository.
-    fn confine<'p>(&self, path: &'p str) -> Result<(&'a Config, &'p Path), Failure> {
-        let refusal = |why: &str| Failure::Unsupported(format!("a file {why} is not read"));
-        let config = self.config.ok_or_else(|| refusal("named outside a module"))?;
+    /// The files that `path` may be among, once the search for it is paid for.
+    fn files_for(&self, path: &str) -> Result<&'a Environment, Failure> {
+        let environment = self.environment.ok_or_else(|| refusal("named outside a module"))?;
         if is_made_up(path) {
             return Err(refusal("whose name is known only after apply"));
         }
         self.spend(STEPS_PER_FILE)?;
-        let path = Path::new(path);
-        let path = path.strip_prefix(WORKING_FOLDER).unwrap_or(path);
-        let boundaries = config.boundaries.get_or_init(|| {
-            let installed = config.modules.iter().filter(|module| module.is_installed);
-            config.folder.boundaries(&installed.map(|module| &*module.folder).collect::<Vec<_>>())
-        });
-        match config.folder.is_within(path, boundaries) {
-            true => Ok((config, path)),
-            false => Err(refusal("outside the repository")),
-        }
+        Ok(environment)
+    }
+
+    /// `None` in a template, whose places are not in the configuration's files.
+    pub fn placeholders(&self) -> Option<&'a Placeholders> {
+        self.environment.filter(|_| self.templates_deep == 0).map(|it| &it.placeholders)
+    }
+}
+
+impl Record for Surroundings<'_> {
+    fn assume(&self, assumption: Assumption) {
+        self.work.assume(assumption);
     }
 }
 
@@ -99,16 +81,14 @@ impl Host for Surroundings<'_> {
     }
 
     fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
-        let name = Path::new(path).strip_prefix(WORKING_FOLDER).unwrap_or(Path::new(path));
-        let kept = self.config.and_then(|config| config.read.lock().ok()?.get(name).cloned());
-        let bytes = if kept.is_some() { kept } else { self.read_afresh(path)? };
+        let kept = self.environment.and_then(|it| it.already_read(path));
+        let bytes = if kept.is_some() { kept } else { self.files_for(path)?.read(path)? };
         self.spend(bytes.as_ref().map_or(0, |bytes| bytes.len() / BYTES_PER_STEP))?;
         Ok(bytes)
     }
 
     fn list_files(&self, folder: &str) -> Result<Vec<String>, Failure> {
-        let (config, folder) = self.confine(folder)?;
-        let files = config.folder.files_under(folder);
+        let files = self.files_for(folder)?.files_under(folder)?;
         self.spend(files.len() * STEPS_PER_FILE)?;
         Ok(files.iter().map(|file| file.to_string_lossy().replace('\\', "/")).collect())
     }

@@ -1,9 +1,9 @@
 //! String templates.
 
 use super::{Error, Evaluator, Observer, Outcome};
-use crate::config::Term;
 use crate::limits;
 use crate::source::Span;
+use crate::term::Term;
 use crate::value::{Marks, Refinement, Type, Value};
 
 #[derive(Default)]

@@ -1,15 +1,13 @@
-//! The count of steps that bounds the time and the memory of one plan.
+//! The account of one plan: the steps that bound its time and its memory, and what it assumed.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use rustc_hash::FxHashSet;
 
-use crate::limits::{self, Limit};
+use crate::assumptions::Assumption;
+use crate::limits::{self, Limit, MOST_CACHED};
 use crate::value::Text;
-
-/// How many results a function's cache holds before it is emptied.
-pub(super) const MOST_CACHED: usize = 64;
 
 /// A clone shares the count, so a template's work is its caller's.
 #[derive(Clone)]
@@ -20,6 +18,7 @@ struct Account {
     spent: Cell<usize>,
     /// What a cache would hold had it begun empty. A real one depends on what its thread ran before.
     cached: RefCell<FxHashSet<Text>>,
+    assumed: RefCell<Vec<Assumption>>,
 }
 
 impl Default for Work {
@@ -30,7 +29,12 @@ impl Default for Work {
 
 impl Work {
     pub fn within(limit: Limit) -> Work {
-        Work(Rc::new(Account { limit, spent: Cell::new(0), cached: RefCell::default() }))
+        Work(Rc::new(Account {
+            limit,
+            spent: Cell::new(0),
+            cached: RefCell::default(),
+            assumed: RefCell::default(),
+        }))
     }
 
     /// Counts `steps`, and leaves the check to the next [`Work::spend`].
@@ -43,6 +47,18 @@ impl Work {
     pub fn spend(&self, steps: usize) -> Result<(), Limit> {
         self.add(steps);
         self.0.limit.check(self.0.spent.get())
+    }
+
+    pub fn assume(&self, assumption: Assumption) {
+        let mut assumed = self.0.assumed.borrow_mut();
+        if !assumed.contains(&assumption) {
+            assumed.push(assumption);
+        }
+    }
+
+    /// What was assumed since the last call.
+    pub fn take_assumed(&self) -> Vec<Assumption> {
+        self.0.assumed.take()
     }
 
     pub fn spend_on_cached(&self, key: &str, steps: usize) -> Result<(), Limit> {

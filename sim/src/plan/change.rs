@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Scope;
 use crate::address::Address;
+use crate::assumptions::Assumption;
 use crate::config::NodeId;
 use crate::provider::Effect;
 use crate::source::Span;
@@ -22,6 +23,8 @@ pub struct Plan {
     /// Arguments that differ from the state, but whose change is ignored.
     pub ignored: Vec<(Address, Text)>,
     pub unchecked: Vec<Unchecked>,
+    /// What was taken on trust, and in which declaration.
+    pub assumptions: Vec<(NodeId, Assumption)>,
     /// What `-target` let in.
     pub scope: Option<Arc<Scope>>,
     pub is_destroy: bool,

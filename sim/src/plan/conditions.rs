@@ -3,24 +3,23 @@
 use std::fmt::Display;
 
 use super::Walk;
-use crate::config::{Condition, NodeId};
+use crate::config::Condition;
 use crate::eval::{Error, Observer};
-use crate::value::Value;
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
-    /// A condition on a made-up value or a placeholder passes, since the real value presumably does.
     pub(super) fn check(
         &mut self,
-        node: NodeId,
         conditions: &[Condition],
         what: &dyn Display,
     ) -> Result<(), Error> {
         for Condition { test, message } in conditions {
             let verdict = self.evaluator.decision(test);
-            if verdict.as_ref().is_ok_and(|it| it.as_bool() != Some(false))
-                || self.evaluator.references(test).iter().any(Value::has_made_up)
-                || self.config.reads_placeholders(node, test.span)
-            {
+            if verdict.as_ref().is_ok_and(|it| it.as_bool() != Some(false)) {
+                continue;
+            }
+            let (values, placeholders) =
+                (self.evaluator.references(test), &self.run.config.environment.placeholders);
+            if placeholders.excuse_condition(&values, test.span, &self.evaluator.surroundings) {
                 continue;
             }
             verdict?;

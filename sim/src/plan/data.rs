@@ -5,9 +5,9 @@ use super::proposal::Proposal;
 use super::resources::{Site, Visited};
 use super::{Action, Change, Phase, Reason, Walk};
 use crate::address::Key;
+use crate::assumptions::Filler;
 use crate::config::{NodeId, NodeKind, Reference, RepetitionKind};
 use crate::eval::{Error, FrameId, Observer};
-use crate::provider::Filler;
 use crate::semantics::{Bug, Quirk};
 use crate::source::Span;
 use crate::state::Instance;
@@ -23,8 +23,8 @@ pub(super) struct Awaited {
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
     pub(super) fn data(&mut self, site: &Site) -> Result<Visited, Error> {
-        let is_stuck = site.old.is_some() && self.semantics.has_bug(Bug::StaleDataRead);
-        match self.phase {
+        let is_stuck = site.old.is_some() && self.run.semantics.has_bug(Bug::StaleDataRead);
+        match self.run.phase {
             Phase::Apply(plan) if plan.change(site.address).is_none() => {
                 return Ok(site.untouched());
             }
@@ -32,13 +32,13 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             _ => {}
         }
         let arguments = self.arguments(site)?;
-        let depends_on = self.config[site.node].depends_on.first().map(|it| it.span);
+        let depends_on = self.run.config[site.node].depends_on.first().map(|it| it.span);
         let waits_for =
             depends_on.filter(|_| self.has(Quirk::DataDependsOnAlwaysDefers)).or(site.waits_for);
         let is_ready = arguments.is_wholly_known() && waits_for.is_none();
         let is_stale = self.has(Quirk::DataKeepsStaleRead) && waits_for.is_none();
         let was_refreshed = self.has(Quirk::DataReadInRefresh) && site.old.is_some();
-        Ok(match self.phase {
+        Ok(match self.run.phase {
             Phase::Apply(_) | Phase::Eager(_) => self.read(site, arguments),
             Phase::Refresh if is_ready => self.read(site, arguments),
             Phase::Refresh if self.has(Quirk::DeferredDataInstanceMissing) => {
@@ -59,7 +59,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     /// What is read is a function of the type, the provider and the arguments.
     fn read(&self, site: &Site, arguments: Value) -> Visited {
         let is_current = |old: &Instance| match old.arguments.is_null() {
-            true => Proposal::new(site.resource, &arguments, Some(old), self.semantics)
+            true => Proposal::new(site.resource, &arguments, Some(old), self.run.semantics)
                 .causes
                 .is_empty(),
             false => is_unchanged(site, old, &arguments),
@@ -76,7 +76,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     }
 
     fn result(&self, site: &Site, arguments: &Value, filler: Filler) -> Value {
-        let result = Proposal::new(site.resource, arguments, None, self.semantics)
+        let result = Proposal::new(site.resource, arguments, None, self.run.semantics)
             .created(filler, &self.evaluator.surroundings);
         self.evaluator.surroundings.work.add(result.weight());
         result
@@ -84,7 +84,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
 
     fn put_off(&mut self, site: &Site, arguments: Value, waits_for: Option<Span>) -> Visited {
         let after = self.result(site, &arguments, Filler::Unknown);
-        self.plan.changes.push(Change {
+        self.log.plan.changes.push(Change {
             address: site.address.clone(),
             action: Action::Read,
             reason: waits_for
@@ -101,18 +101,14 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
 
     /// The resources with changes so far that the data source `node` may have to wait for.
     pub(super) fn awaited(&self, node: NodeId) -> Vec<Awaited> {
-        if !matches!(self.phase, Phase::Plan) || self.plan.changes.is_empty() {
+        if !matches!(self.run.phase, Phase::Plan) || self.log.plan.changes.is_empty() {
             return Vec::new();
         }
-        let (config, mut awaited) = (self.config, Vec::new());
+        let (config, mut awaited) = (self.run.config, Vec::new());
         let is_managed = |id: NodeId| config[id].resource().is_some_and(|it| it.is_managed());
         let mut wait = |reference: &Reference, is_transitive: bool| {
             let reached = match is_transitive {
-                true => (0..)
-                    .map(NodeId)
-                    .zip(config.graph.upstream([reference.node]))
-                    .filter_map(|(id, is)| is.then_some(id))
-                    .collect(),
+                true => config.graph.upstream([reference.node]).iter().collect(),
                 false => vec![reference.node],
             };
             let managed = reached.into_iter().filter(|&id| is_managed(id));
@@ -151,14 +147,14 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             };
             awaited.extend(config[node].references.iter().filter_map(named));
         }
-        awaited.retain(|it| !self.changes_of[it.resource.0].is_empty());
+        awaited.retain(|it| !self.log.changes_of(it.resource).is_empty());
         awaited
     }
 
     /// Some releases fail to connect a `depends_on` that names one instance.
     fn is_overlooked(&self, owner: NodeId, reference: &Reference) -> bool {
         reference.key.is_some()
-            && match (&self.config[owner].kind, &self.config[reference.node].kind) {
+            && match (&self.run.config[owner].kind, &self.run.config[reference.node].kind) {
                 (NodeKind::Resource(_), NodeKind::Resource(_)) => {
                     self.has(Quirk::DataDependsOnInstanceIgnored)
                 }
@@ -175,11 +171,12 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         frame: FrameId,
     ) -> Option<Span> {
         let is_pending = |it: &&Awaited| {
-            let is_sibling_apart = self.config[it.resource].module == self.config[node].module
+            let is_sibling_apart = self.run.config[it.resource].module
+                == self.run.config[node].module
                 && !self.has(Quirk::DataWaitsForSiblingModules);
             let changes = match is_sibling_apart {
-                true => self.changes_within(it.resource, &self.evaluator.frames[frame.0].keys),
-                false => &self.plan.changes[self.changes_of[it.resource.0].clone()],
+                true => self.log.changes_within(it.resource, &self.evaluator.frames[frame.0].keys),
+                false => self.log.changes_of(it.resource),
             };
             changes
                 .iter()

@@ -2,6 +2,7 @@
 
 use super::{Phase, Unchecked, Walk};
 use crate::address::Key;
+use crate::assumptions::inspection;
 use crate::config::{NodeId, Repetition, Term};
 use crate::eval::{Error, ErrorKind, Observer};
 use crate::limits;
@@ -13,7 +14,7 @@ pub(super) enum Expansion {
     /// In order, each with its `each.value`.
     Keys(Vec<(Key, Value)>),
     /// There is no telling, and references see this unknown instead.
-    Untold(Value),
+    UnknownKeys(Value),
 }
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
@@ -24,7 +25,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     ) -> Result<Expansion, Error> {
         let (value, term, what) = match repetition {
             Repetition::Single => {
-                self.count_instances(1, self.config[node].span)?;
+                self.count_instances(1, self.run.config[node].span)?;
                 return Ok(Expansion::Keys(vec![(Key::None, Value::NULL)]));
             }
             Repetition::Count(term) => (self.count(term)?, term, "count"),
@@ -32,14 +33,14 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         };
         self.evaluator.observer.repetition(node, &value);
         let invalid = |why: &str| Error::invalid(term.span, format!("`{what}` {why}"));
-        let needs_values = self.semantics.has_bug(Bug::ForEachNeedsKnownValues);
-        let is_told = match value.bare() {
+        let needs_values = self.run.semantics.has_bug(Bug::ForEachNeedsKnownValues);
+        let are_keys_known = match value.bare() {
             Value::Opaque(_) => false,
             Value::Map(_) if !needs_values => true,
             _ => value.is_wholly_known(),
         };
         match (repetition, value.bare()) {
-            _ if !is_told => self.untold(node, &value, term.span, what),
+            _ if !are_keys_known => self.unknown_keys(node, &value, term.span, what),
             (Repetition::Count(_), count) => {
                 let count = count.as_number().filter(|it| it.is_whole() && **it >= 0usize.into());
                 let count =
@@ -86,19 +87,19 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     /// Old releases lose the length of a partly unknown list through their other quirks. Here
     /// that is fatal, so it has a name of its own.
     fn count(&mut self, term: &Term) -> Result<Value, Error> {
-        let others = self.semantics.quirks.without(Quirk::CallCollapses);
+        let others = self.run.semantics.quirks.without(Quirk::CallCollapses);
         let quirks = if self.has(Quirk::CountRejectsPartialLength) {
             others.with(Quirk::CallCollapses)
         } else {
             others
         };
-        self.evaluator.surroundings.semantics = self.semantics.with_quirks(quirks);
+        self.evaluator.surroundings.semantics = self.run.semantics.with_quirks(quirks);
         let count = self.evaluator.number(term);
-        self.evaluator.surroundings.semantics = self.semantics;
+        self.evaluator.surroundings.semantics = self.run.semantics;
         count
     }
 
-    fn untold(
+    fn unknown_keys(
         &mut self,
         node: NodeId,
         value: &Value,
@@ -106,18 +107,18 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         what: &str,
     ) -> Result<Expansion, Error> {
         let stand_in = match value.bare() {
-            Value::Opaque(_) => self.evaluator.shapeless(span),
+            Value::Opaque(_) => inspection::undecidable(span),
             _ => Value::unknown(Type::Any).with_deep_marks_of(value),
         };
         match stand_in.marks().and_then(|marks| marks.gap.clone()) {
-            Some(gap) => self.plan.unchecked.push(Unchecked { node, argument: None, gap }),
-            None if matches!(self.phase, Phase::Refresh) => {}
+            Some(gap) => self.log.plan.unchecked.push(Unchecked { node, argument: None, gap }),
+            None if matches!(self.run.phase, Phase::Refresh) => {}
             None => {
                 let message = format!("`{what}` depends on a value that is not known until apply");
                 return Err(Error::new(ErrorKind::UnknownInstances, span, message));
             }
         }
-        Ok(Expansion::Untold(stand_in))
+        Ok(Expansion::UnknownKeys(stand_in))
     }
 
     pub(super) fn count_instances(&mut self, more: usize, span: Span) -> Result<(), Error> {

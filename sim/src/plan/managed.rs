@@ -3,8 +3,8 @@
 use super::proposal::{Proposal, is_as_written};
 use super::resources::{Site, Visited, guard};
 use super::{Action, Cause, Change, Phase, Reason, Unchecked, Walk};
+use crate::assumptions::Filler;
 use crate::eval::{Error, ErrorKind, Observer};
-use crate::provider::Filler;
 use crate::semantics::{Bug, Quirk};
 use crate::state::Instance;
 use crate::value::{Digest, Map, Rank, Value};
@@ -14,7 +14,7 @@ const MIDDLE_RANK: u32 = 0x80000;
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
     pub(super) fn managed(&mut self, site: &Site) -> Result<Visited, Error> {
-        let planned = match self.phase {
+        let planned = match self.run.phase {
             Phase::Refresh if site.old.is_some() => return Ok(site.untouched()),
             Phase::Refresh if self.omits_new_instances() => {
                 return Ok(Visited { shown: None, stored: None });
@@ -28,7 +28,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         };
         let arguments = self.arguments(site)?;
         let reason = match planned {
-            Some(change) => keep_promises(site, change, &arguments, &self.plan.unchecked)
+            Some(change) => keep_promises(site, change, &arguments, &self.log.plan.unchecked)
                 .map(|()| change.reason)?,
             None => self.reason(site)?,
         };
@@ -37,9 +37,14 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             return Ok(site.untouched());
         }
 
-        let proposal =
-            Proposal::new(site.resource, &arguments, site.old.map(|old| &**old), self.semantics);
-        self.plan
+        let proposal = Proposal::new(
+            site.resource,
+            &arguments,
+            site.old.map(|old| &**old),
+            self.run.semantics,
+        );
+        self.log
+            .plan
             .ignored
             .extend(proposal.ignored.iter().map(|name| (site.address.clone(), name.clone())));
         let action = match (planned, site.old) {
@@ -63,13 +68,13 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     fn omits_new_instances(&self) -> bool {
         self.has(Quirk::RefreshOmitsNewInstances)
             || (self.has(Quirk::FirstRefreshOmitsResources)
-                && self.prior.managed().next().is_none())
+                && self.run.prior.managed().next().is_none())
     }
 
     fn reason(&mut self, site: &Site) -> Result<Reason, Error> {
         let trigger = self.trigger(site)?;
         let is_tainted = site.old.is_some_and(|old| old.is_tainted)
-            && !self.semantics.has_bug(Bug::TaintIgnored);
+            && !self.run.semantics.has_bug(Bug::TaintIgnored);
         Ok(match trigger {
             _ if is_tainted => Reason::Tainted,
             Some(span) if site.old.is_some() => Reason::Triggered(span),
@@ -81,11 +86,17 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     fn overlooks(&self, site: &Site, causes: &[Cause], arguments: &Value) -> bool {
         let is_unknown =
             |cause: &Cause| arguments.get(&cause.argument).is_some_and(|it| !it.is_wholly_known());
-        let has_bug = |bug| matches!(self.phase, Phase::Plan) && self.semantics.has_bug(bug);
+        let has_bug =
+            |bug| matches!(self.run.phase, Phase::Plan) && self.run.semantics.has_bug(bug);
         (has_bug(Bug::UnknownIsNoChange) && causes.iter().all(is_unknown))
             || (has_bug(Bug::OnlyFirstDependantReplaced)
-                && self.plan.changes[self.changes_of[site.node.0].start..]
+                && self
+                    .log
+                    .plan
+                    .changes
                     .iter()
+                    .rev()
+                    .take_while(|it| it.node == Some(site.node))
                     .any(|it| it.action.alters()))
     }
 
@@ -97,9 +108,9 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         proposal: Proposal,
         arguments: Value,
     ) -> Visited {
-        let serial = self.prior.serial;
+        let serial = self.run.prior.serial;
         let digest = || Digest::default().and((site.address, serial));
-        let filler = match self.phase {
+        let filler = match self.run.phase {
             Phase::Refresh | Phase::Plan => Filler::Unknown,
             Phase::Eager(eager) if eager.new_ids_first => {
                 Filler::Written(Rank(MIDDLE_RANK.saturating_sub(serial + 1)), digest())
@@ -114,10 +125,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             _ => (proposal.created(filler, host), arguments.clone()),
         };
         self.evaluator.surroundings.work.add(after.weight());
-        let visited = match self.phase {
+        let visited = match self.run.phase {
             Phase::Apply(_) | Phase::Eager(_) => site.written(after.clone(), written_from),
             _ if reason == Reason::Tainted
-                && self.semantics.has_bug(Bug::TaintDoesNotReachDependants) =>
+                && self.run.semantics.has_bug(Bug::TaintDoesNotReachDependants) =>
             {
                 site.untouched()
             }
@@ -134,11 +145,11 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             arguments,
             causes: proposal.causes,
         };
-        if site.old.is_some() && self.muted.is_some_and(|muted| muted.contains(site.address)) {
-            self.muted_changes.push(change);
+        if site.old.is_some() && self.run.muted.is_some_and(|muted| muted.contains(site.address)) {
+            self.log.muted_changes.push(change);
             return site.untouched();
         }
-        self.plan.changes.push(change);
+        self.log.plan.changes.push(change);
         visited
     }
 }

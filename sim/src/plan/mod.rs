@@ -2,9 +2,11 @@
 
 mod change;
 mod conditions;
+pub(crate) mod create_first;
 mod data;
 mod expand;
 mod ignore;
+mod log;
 mod managed;
 mod moves;
 mod proposal;
@@ -18,10 +20,10 @@ use std::sync::Arc;
 
 pub use change::{Action, Cause, Change, Plan, Reason, Unchecked};
 pub use targeting::Scope;
+use walk::Run;
 pub(crate) use walk::{Phase, Walk};
 
 use crate::address::{Address, Pattern};
-use crate::apply::check_for_cycle;
 use crate::config::Config;
 use crate::eval::{Error, Observer, Unobserved};
 use crate::semantics::{Quirk, Quirks, Semantics};
@@ -99,17 +101,18 @@ impl Planner<'_> {
     ) -> Result<Plan, Error> {
         let refreshed = match self.needs_refresh() {
             true => Some(
-                Walk::new(self, state, Phase::Refresh, scope.clone(), &mut Unobserved).run()?.1,
+                Walk::new(self.run(state, Phase::Refresh), scope.clone(), &mut Unobserved)
+                    .finish()?
+                    .1,
             ),
             false => None,
         };
         let state = refreshed.as_ref().unwrap_or(state);
-        let mut walk = Walk::new(self, state, Phase::Plan, scope, observer);
-        walk.muted = muted;
-        let (plan, with_reads) = walk.run()?;
+        let run = Run { muted, ..self.run(state, Phase::Plan) };
+        let (plan, with_reads) = Walk::new(run, scope, observer).finish()?;
         let plan = Plan { prior: with_reads, ..plan };
         if self.semantics.has(Quirk::CreateFirstNotStored) {
-            check_for_cycle(self.config, &plan)?;
+            create_first::check_for_cycle(self.config, &plan)?;
         }
         Ok(plan)
     }
@@ -138,8 +141,8 @@ impl Planner<'_> {
         let planner = Planner { semantics: self.semantics.with_quirks(Quirks::NONE), ..*self };
         let state = moves::apply(self.config, state);
         let (done, after) =
-            Walk::new(&planner, &state, Phase::Eager(eager), eager.scope.cloned(), observer)
-                .run()?;
+            Walk::new(planner.run(&state, Phase::Eager(eager)), eager.scope.cloned(), observer)
+                .finish()?;
         Ok((Plan { prior: state, ..done }, after))
     }
 

@@ -2,9 +2,10 @@
 //! attributes are after a change.
 
 use super::{Cause, ignore};
+use crate::assumptions::Filler;
 use crate::config::Resource;
-use crate::eval::functions::Host;
-use crate::provider::{Differ, Echo, Effect, Field, Filler, OnUpdate};
+use crate::functions::Host;
+use crate::provider::{Derivation, Differ, Effect, Field, OnUpdate};
 use crate::semantics::{Quirk, Semantics};
 use crate::state::Instance;
 use crate::value::{Digest, MapKind, Text, Type, Value};
@@ -106,9 +107,9 @@ impl<'a> Proposal<'a> {
     pub fn created(&self, filler: Filler, host: &dyn Host) -> Value {
         let attribute = |(at, (name, field)): (usize, (&Text, &Field))| {
             let foreseen = self.wanted[at].is_null().then(|| self.foreseen(at, filler)).flatten();
-            foreseen.unwrap_or_else(|| match &field.echo {
-                Some(echo) => self
-                    .echo(echo, &self.wanted, filler, host)
+            foreseen.unwrap_or_else(|| match &field.derivation {
+                Some(derivation) => self
+                    .derivation(derivation, &self.wanted, filler, host)
                     .unwrap_or_else(|| filler.fresh(name, field)),
                 None if host.quirks().has(Quirk::MapArgumentCollapses)
                     && matches!(field.ty(), Type::Map(_))
@@ -145,9 +146,9 @@ impl<'a> Proposal<'a> {
                 OnUpdate::Always => self.causes.iter().any(|cause| has_new_value(&cause.argument)),
                 OnUpdate::After(arguments) => arguments.iter().any(has_new_value),
             };
-            match &field.echo {
-                Some(echo) if is_recomputed => self
-                    .echo(echo, wanted, filler, host)
+            match &field.derivation {
+                Some(derivation) if is_recomputed => self
+                    .derivation(derivation, wanted, filler, host)
                     .unwrap_or_else(|| filler.fresh(name, field)),
                 _ if is_recomputed => filler.fill(name, field, &wanted[at], None),
                 _ if is_changed(name) => self.normalised(
@@ -215,17 +216,17 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    fn echo(
+    fn derivation(
         &self,
-        echo: &Echo,
+        derivation: &Derivation,
         wanted: &[Value],
         filler: Filler,
         host: &dyn Host,
     ) -> Option<Value> {
         let argument = |name: &Text| self.resource.schema.position(name).map(|at| &wanted[at]);
         let is_plan = matches!(filler, Filler::Unknown);
-        match echo {
-            Echo::Copy { of } => argument(of).map(|given| {
+        match derivation {
+            Derivation::Copy { of } => argument(of).map(|given| {
                 let is_withheld =
                     !self.resource.is_managed() || host.quirks().has(Quirk::TerraformDataOutput);
                 match is_plan && is_withheld && !given.is_null() {
@@ -233,8 +234,8 @@ impl<'a> Proposal<'a> {
                     false => given.clone(),
                 }
             }),
-            Echo::Render { .. } if is_plan => None,
-            Echo::Render { template, variables } => {
+            Derivation::Render { .. } if is_plan => None,
+            Derivation::Render { template, variables } => {
                 let (template, variables) = (argument(template)?, argument(variables)?);
                 let rendered = host.render(template.as_str()?, variables).ok()?;
                 let text = rendered.convert(&Type::String, host.quirks()).ok()?;

@@ -60,15 +60,14 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         node: &'a Node,
         resource: &'a Resource,
     ) -> Result<(), Error> {
-        let prior = self.prior.instances_of(&resource.name);
+        let prior = self.run.prior.instances_of(&resource.name);
         let mut ledger = Ledger { unmatched: prior, stored: Vec::with_capacity(prior.len()) };
-        let first_change = self.plan.changes.len();
-        self.changes_of[id.0] = first_change..first_change;
+        let first_change = self.log.plan.changes.len();
         let awaited = if resource.is_managed() { Vec::new() } else { self.awaited(id) };
         for frame in self.frames(node.module) {
             self.evaluator.focus(frame, node.caches);
             let value = match self.expand(id, &resource.repetition)? {
-                Expansion::Untold(stand_in) => stand_in,
+                Expansion::UnknownKeys(stand_in) => stand_in,
                 Expansion::Keys(keys) => {
                     let waits_for = self.first_pending(id, &awaited, frame);
                     self.instances(id, resource, frame, keys, waits_for, &mut ledger)?
@@ -79,7 +78,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         for surplus in ledger.unmatched {
             ledger.stored.extend(self.surplus(id, resource, surplus)?);
         }
-        self.changes_of[id.0].end = self.plan.changes.len();
+        self.log.close(id, first_change);
         let is_same = ledger.stored.len() == prior.len()
             && ledger.stored.iter().zip(prior).all(|(a, b)| Arc::ptr_eq(a, b));
         if !is_same {
@@ -111,19 +110,24 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             (self.evaluator.key, self.evaluator.each_value) = (key.clone(), each_value);
             let site = Site { node, resource, frame, address: &address, old, waits_for };
             let visited =
-                match self.plan.scope.as_ref().is_none_or(|scope| scope.includes(&address)) {
+                match self.log.plan.scope.as_ref().is_none_or(|scope| scope.includes(&address)) {
                     true if resource.is_managed() => self.managed(&site)?,
                     true => self.data(&site)?,
                     false => site.untouched(),
                 };
-            self.evaluator.spend(1, self.config[node].span)?;
+            self.evaluator.spend(1, self.run.config[node].span)?;
             ledger.stored.extend(visited.stored);
             if let Some(value) = visited.shown {
                 if !resource.lifecycle.postconditions.is_empty()
-                    && !self.config.holds_placeholders(node)
+                    && !self
+                        .run
+                        .config
+                        .environment
+                        .placeholders
+                        .are_held_by(self.run.config[node].span)
                 {
                     self.evaluator.own = value.clone();
-                    self.check(node, &resource.lifecycle.postconditions, &"a postcondition fails")?;
+                    self.check(&resource.lifecycle.postconditions, &"a postcondition fails")?;
                 }
                 shown.push((key, self.evaluator.observer.instance(&address, value)));
             }
@@ -131,7 +135,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         if shown.is_empty() && declared > 0 {
             return Ok(Value::unknown(Type::Any));
         }
-        if matches!(self.phase, Phase::Refresh)
+        if matches!(self.run.phase, Phase::Refresh)
             && self.has(Quirk::RefreshKeepsSurplusInstances)
             && resource.is_managed()
         {
@@ -141,21 +145,21 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 .take_while(|it| it.address.module_keys == address.module_keys);
             shown.extend(surplus.map(|it| (it.address.key.clone(), it.value.clone())));
         }
-        self.spoil(resource.repetition.kind(), &mut shown);
+        self.apply_sibling_bugs(resource.repetition.kind(), &mut shown);
         Ok(gather(resource.repetition.kind(), shown))
     }
 
     /// The seeded bugs that concern a resource's instances together.
-    fn spoil(&self, kind: RepetitionKind, shown: &mut [(Key, Value)]) {
-        if self.semantics.has_bug(Bug::UnknownSpreadsToSiblings)
+    fn apply_sibling_bugs(&self, kind: RepetitionKind, shown: &mut [(Key, Value)]) {
+        if self.run.semantics.has_bug(Bug::UnknownSpreadsToSiblings)
             && shown.iter().any(|(_, it)| !it.is_wholly_known())
         {
             shown
                 .iter_mut()
                 .for_each(|(_, it)| *it = it.map_children(|own| Value::unknown(own.ty())));
         }
-        if self.semantics.has_bug(Bug::KeysSortedDifferently)
-            && matches!((self.phase, kind), (Phase::Apply(_), RepetitionKind::Count))
+        if self.run.semantics.has_bug(Bug::KeysSortedDifferently)
+            && matches!((self.run.phase, kind), (Phase::Apply(_), RepetitionKind::Count))
         {
             shown.reverse();
         }
@@ -168,17 +172,18 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         resource: &Resource,
         instance: &Arc<Instance>,
     ) -> Result<Option<Arc<Instance>>, Error> {
-        let is_untold = |own: NodeId| {
-            self.plan.unchecked.iter().any(|it| it.node == own && it.argument.is_none())
+        let has_unknown_keys = |own: NodeId| {
+            self.log.plan.unchecked.iter().any(|it| it.node == own && it.argument.is_none())
         };
-        if is_untold(node)
-            || self.config.calls_around(node).any(is_untold)
-            || self.semantics.has_bug(Bug::SurplusInstancesKept)
+        if has_unknown_keys(node)
+            || self.run.config.calls_around(node).any(has_unknown_keys)
+            || self.run.semantics.has_bug(Bug::SurplusInstancesKept)
         {
             return Ok(Some(instance.clone()));
         }
         let kept = self.remove(Some(node), instance);
         let is_deleted = self
+            .log
             .plan
             .changes
             .last()
@@ -187,30 +192,30 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     }
 
     fn remove(&mut self, node: Option<NodeId>, instance: &Arc<Instance>) -> Option<Arc<Instance>> {
-        let (address, scope) = (&instance.address, self.plan.scope.as_ref());
+        let (address, scope) = (&instance.address, self.log.plan.scope.as_ref());
         let is_named = scope.is_none_or(|scope| scope.names(address));
         let is_planned =
             is_named || (node.is_some() && scope.is_some_and(|scope| scope.includes(address)));
         if !address.is_managed() {
             return (!is_planned).then(|| instance.clone());
         }
-        if is_planned && !matches!(self.phase, Phase::Refresh) {
+        if is_planned && !matches!(self.run.phase, Phase::Refresh) {
             let is_forgotten =
-                self.config.forgotten.iter().any(|pattern| pattern.reaches(&address.resource));
+                self.run.config.forgotten.iter().any(|pattern| pattern.reaches(&address.resource));
             let action = if is_forgotten { Action::Forget } else { Action::Delete };
-            self.plan.changes.push(Change::removal(instance, action, node));
+            self.log.plan.changes.push(Change::removal(instance, action, node));
         }
         // A targeted apply skips the deletion of a dependency's surplus instance, though it is planned.
-        (!self.phase.writes() || !is_named).then(|| instance.clone())
+        (!self.run.phase.writes() || !is_named).then(|| instance.clone())
     }
 
     /// Removes the instances whose block is gone.
     pub(super) fn remove_undeclared(&mut self) {
-        if self.prior.code == Some(self.config.digest) {
+        if self.run.prior.code == Some(self.run.config.digest) {
             return;
         }
         for (name, instances) in
-            self.prior.resources().filter(|(name, _)| self.config.node_of(name).is_none())
+            self.run.prior.resources().filter(|(name, _)| self.run.config.node_of(name).is_none())
         {
             let kept =
                 instances.iter().filter_map(|instance| self.remove(None, instance)).collect();
@@ -219,7 +224,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     }
 
     pub(super) fn check_preconditions(&mut self, site: &Site) -> Result<(), Error> {
-        self.check(site.node, &site.resource.lifecycle.preconditions, &"a precondition fails")
+        self.check(&site.resource.lifecycle.preconditions, &"a precondition fails")
     }
 
     /// The instance's configured arguments. One that a gap reached is held constant.
@@ -231,7 +236,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             if !value.is_wholly_known()
                 && let Some(gap) = value.deep_marks().gap
             {
-                self.plan.unchecked.push(Unchecked {
+                self.log.plan.unchecked.push(Unchecked {
                     node: site.node,
                     argument: Some(argument.name.clone()),
                     gap,
@@ -244,7 +249,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             values.push(value);
         }
         let arguments = Value::keyed(MapKind::Object, site.resource.argument_names.clone(), values);
-        let arguments = self.evaluator.visited(arguments, self.config[site.node].span)?;
+        let arguments = self.evaluator.visited(arguments, self.run.config[site.node].span)?;
         self.evaluator.observer.arguments(site.address, &arguments);
         Ok(match arguments.contents().marked {
             true => arguments.edit_marks(&|marks| marks.origins.clear()),

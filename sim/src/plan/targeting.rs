@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::resources::guard;
 use super::{Action, Change, Plan, Planner};
 use crate::address::{Address, Key, Pattern};
-use crate::config::{Config, NodeId};
+use crate::config::{Config, NodeId, NodeSet};
 use crate::eval::{Error, Observer};
 use crate::semantics::{Bug, Quirk};
 use crate::state::State;
@@ -15,7 +15,7 @@ use crate::value::{Marks, Origin, Text, Value};
 #[derive(Debug)]
 pub struct Scope {
     targets: Vec<Pattern>,
-    nodes: Vec<bool>,
+    nodes: NodeSet,
     /// The instances that the targets draw on. `None` takes whole resources.
     needed: Option<BTreeSet<Address>>,
 }
@@ -57,7 +57,7 @@ impl Scope {
     }
 
     pub(super) fn has_node(&self, node: NodeId) -> bool {
-        self.nodes[node.0]
+        self.nodes[node]
     }
 
     /// For an instance of a resource that is in scope.
@@ -103,7 +103,7 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
         let dependants = whole_dependants(planner, &named);
         let spared = in_sibling_modules(config, &state, &named, &dependants);
         let is_dependant = |address: &Address| {
-            config.node_of(&address.resource).is_some_and(|id| dependants[id.0])
+            config.node_of(&address.resource).is_some_and(|id| dependants[id])
                 && !spared.contains(address)
         };
         state.instances().map(|it| it.address.clone()).filter(is_dependant).chain(named).collect()
@@ -130,8 +130,8 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
     Ok(Plan { changes, prior: state, is_destroy: true, ..Plan::default() })
 }
 
-/// For each node, whether it depends on a resource of which an instance is `named`.
-fn whole_dependants(planner: &Planner, named: &[Address]) -> Vec<bool> {
+/// The nodes that depend on a resource of which an instance is `named`.
+fn whole_dependants(planner: &Planner, named: &[Address]) -> NodeSet {
     let (config, mut first) = (planner.config, BTreeSet::new());
     for group in named.chunk_by(|a, b| a.resource == b.resource) {
         let Some(target) = config.node_of(&group[0].resource) else { continue };
@@ -160,7 +160,7 @@ fn in_sibling_modules<'a>(
     config: &Config,
     state: &'a State,
     named: &[Address],
-    dependants: &[bool],
+    dependants: &NodeSet,
 ) -> BTreeSet<&'a Address> {
     let mut targeted: BTreeMap<&[Text], BTreeSet<&[Key]>> = BTreeMap::new();
     for address in named {
@@ -174,13 +174,13 @@ fn in_sibling_modules<'a>(
         let doomed = elsewhere.filter_map(|(name, _)| {
             config
                 .node_of(name)
-                .filter(|id| dependants[id.0] || named.iter().any(|it| it.resource == *name))
+                .filter(|id| dependants[*id] || named.iter().any(|it| it.resource == *name))
         });
         let reached = config.graph.downstream(doomed);
         spared.extend(state.instances().map(|it| &it.address).filter(|it| {
             it.resource.modules == modules
                 && !keys.contains(&*it.module_keys)
-                && config.node_of(&it.resource).is_some_and(|id| !reached[id.0])
+                && config.node_of(&it.resource).is_some_and(|id| !reached[id])
         }));
     }
     spared
@@ -218,7 +218,7 @@ impl Draws {
         if !ordered.is_empty() {
             let upstream = config.graph.upstream(ordered);
             let is_upstream =
-                |it: &&Address| config.node_of(&it.resource).is_some_and(|id| upstream[id.0]);
+                |it: &&Address| config.node_of(&it.resource).is_some_and(|id| upstream[id]);
             needs.extend(self.instances.iter().filter(is_upstream).cloned());
         }
         needs

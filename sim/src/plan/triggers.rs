@@ -11,12 +11,12 @@ use crate::source::Span;
 impl<O: Observer + ?Sized> Walk<'_, O> {
     /// The first trigger that fires for this instance.
     pub(super) fn trigger(&mut self, site: &Site) -> Result<Option<Span>, Error> {
-        if matches!(self.phase, Phase::Refresh) {
+        if matches!(self.run.phase, Phase::Refresh) {
             return Ok(None);
         }
         for trigger in &site.resource.lifecycle.triggers {
             let key = trigger.key.as_ref().map(|term| self.evaluator.value(term)).transpose()?;
-            let changes = self.changes_within(trigger.resource, &site.address.module_keys);
+            let changes = self.log.changes_within(trigger.resource, &site.address.module_keys);
             let changes = match key.as_ref().and_then(Key::of) {
                 Some(key) => changes
                     .binary_search_by(|it| it.address.key.cmp(&key))
@@ -26,8 +26,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             if changes.iter().any(|change| fires(trigger, change)) {
                 return Ok(Some(trigger.span));
             }
-            let declared =
-                &self.evaluator.frames[site.frame.0].values[self.config[trigger.resource].slot.0];
+            let declared = &self.evaluator.frames[site.frame.0].values
+                [self.run.config[trigger.resource].slot.0];
             let exists = match &key {
                 Some(key) => follow(declared, std::slice::from_ref(key)).is_some(),
                 None => declared.is_unknown() || !declared.children().is_empty(),
@@ -40,17 +40,6 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             }
         }
         Ok(None)
-    }
-
-    /// The changes to a resource in one module instance, in key order.
-    pub(super) fn changes_within(
-        &self,
-        resource: crate::config::NodeId,
-        module_keys: &[Key],
-    ) -> &[Change] {
-        let changes = &self.plan.changes[self.changes_of[resource.0].clone()];
-        let start = changes.partition_point(|it| *it.address.module_keys < *module_keys);
-        &changes[start..changes.partition_point(|it| *it.address.module_keys <= *module_keys)]
     }
 }
 

@@ -1,19 +1,20 @@
 //! One pass over the declarations in dependency order. Refresh, plan, apply and hindsight are all
 //! this pass, and differ only in what they do with each instance.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::expand::Expansion;
-use super::{Change, Eager, Plan, Planner, Scope, moves};
+use super::log::Log;
+use super::{Eager, Inputs, Plan, Planner, Scope, moves};
 use crate::address::{Address, Key};
 use crate::config::{Config, ModuleId, Node, NodeId, NodeKind, Repetition, Slot, Variable};
-use crate::eval::functions::Moment;
 use crate::eval::{Error, Evaluator, Frame, FrameId, Observer, Surroundings, gather};
+use crate::functions::Moment;
 use crate::semantics::{Quirk, Semantics};
 use crate::state::State;
-use crate::value::{Digest, Seq, Text, Value};
+use crate::value::{Digest, Seq, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Phase<'a> {
@@ -30,93 +31,85 @@ impl Phase<'_> {
     }
 }
 
+/// What a walk is given. None of it changes on the way.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub config: &'a Config,
+    pub inputs: &'a Inputs,
+    pub semantics: Semantics,
+    pub phase: Phase<'a>,
+    pub prior: &'a State,
+    /// Instances whose changes are hidden from all that depends on them.
+    pub muted: Option<&'a BTreeSet<Address>>,
+}
+
+impl<'a> Planner<'a> {
+    pub(crate) fn run(&self, prior: &'a State, phase: Phase<'a>) -> Run<'a> {
+        let Planner { config, inputs, semantics } = *self;
+        Run { config, inputs, semantics, phase, prior, muted: None }
+    }
+}
+
 pub(crate) struct Walk<'a, O: ?Sized> {
-    pub(super) config: &'a Config,
-    pub(super) semantics: Semantics,
-    pub(super) phase: Phase<'a>,
-    pub(super) prior: &'a State,
+    pub(super) run: Run<'a>,
     pub(super) evaluator: Evaluator<'a, O>,
-    /// Its changes are in the order of the walk until the end.
-    pub(super) plan: Plan,
+    pub(super) log: Log,
     pub(super) next: State,
-    /// For each node, where its changes are.
-    pub(super) changes_of: Vec<Range<usize>>,
     /// For each module, where its frames are.
     pub(super) frames_of: Vec<Range<usize>>,
     pub(super) instance_count: usize,
-    pub(super) muted: Option<&'a BTreeSet<Address>>,
-    /// Kept apart until the end, so that nothing is triggered or put off by them.
-    pub(super) muted_changes: Vec<Change>,
-    variables: &'a BTreeMap<Text, Value>,
 }
 
 impl<'a, O: Observer + ?Sized> Walk<'a, O> {
-    pub fn new(
-        planner: &Planner<'a>,
-        prior: &'a State,
-        phase: Phase<'a>,
-        scope: Option<Arc<Scope>>,
-        observer: &'a mut O,
-    ) -> Walk<'a, O> {
-        let Planner { config, inputs, semantics } = *planner;
+    pub fn new(run: Run<'a>, scope: Option<Arc<Scope>>, observer: &'a mut O) -> Walk<'a, O> {
+        let Run { config, inputs, semantics, phase, prior, .. } = run;
         let entropy = Digest::default().and(prior.serial);
         let moment = Moment { run: prior.serial, entropy, is_plan: !phase.writes() };
-        let surroundings =
-            Surroundings { config: Some(config), semantics, moment, ..Surroundings::default() };
+        let surroundings = Surroundings {
+            environment: Some(&config.environment),
+            semantics,
+            moment,
+            ..Surroundings::default()
+        };
         let mut evaluator = Evaluator::new(surroundings, observer);
         evaluator.literals = Some(&inputs.literals);
         if let Some(workspace) = &inputs.workspace {
             evaluator.workspace = workspace.clone();
         }
-        let mut walk = Walk {
-            config,
-            semantics,
-            phase,
-            prior,
-            evaluator,
-            plan: Plan { scope, ..Plan::default() },
-            next: prior.clone(),
-            changes_of: vec![0..0; config.nodes.len()],
-            frames_of: vec![0..0; config.modules.len()],
-            instance_count: 0,
-            muted: None,
-            muted_changes: Vec::new(),
-            variables: &inputs.variables,
-        };
+        let frames_of = vec![0..0; config.modules.len()];
+        let (log, next) = (Log::within(scope), prior.clone());
+        let mut walk = Walk { run, evaluator, log, next, frames_of, instance_count: 0 };
         walk.add_frame(ModuleId(0), FrameId(0), Arc::default(), Value::NULL);
         walk.frames_of[0] = 0..1;
         walk
     }
 
     /// Gives the changes, and the state with whatever this phase reads or writes.
-    pub fn run(mut self) -> Result<(Plan, State), Error> {
-        for &id in self.config.graph.order() {
-            if self.plan.scope.as_ref().is_none_or(|scope| scope.has_node(id)) {
-                self.evaluator.node = Some(id);
+    pub fn finish(mut self) -> Result<(Plan, State), Error> {
+        for &id in self.run.config.graph.order() {
+            if self.log.plan.scope.as_ref().is_none_or(|scope| scope.has_node(id)) {
                 self.evaluator.observer.node(Some(id));
                 self.visit(id).map_err(|error| error.in_node(id))?;
+                let assumed = self.evaluator.surroundings.work.take_assumed();
+                self.log.plan.assumptions.extend(assumed.into_iter().map(|it| (id, it)));
             }
         }
         self.evaluator.observer.node(None);
         self.remove_undeclared();
-        moves::check_sources(self.config, |node| {
+        moves::check_sources(self.run.config, |node| {
             &self.evaluator.frames[self.frames_of[node.module.0].clone()]
         })?;
-        self.plan.changes.append(&mut self.muted_changes);
-        self.plan.changes.sort_by(|a, b| a.address.cmp(&b.address));
-        self.plan.reads_order = self.evaluator.has_read_order;
-        self.plan.unchecked.sort();
-        self.plan.unchecked.dedup();
-        if self.phase.writes() {
+        self.log.plan.reads_order = self.evaluator.has_read_order;
+        if self.run.phase.writes() {
             self.next.serial += 1;
             self.next.unmarked.clear();
-            self.next.code = self.plan.scope.is_none().then_some(self.config.digest);
+            self.next.code = self.log.plan.scope.is_none().then_some(self.run.config.digest);
         }
-        Ok((self.plan, self.next))
+        Ok((self.log.finish(), self.next))
     }
 
     pub(super) fn has(&self, quirk: Quirk) -> bool {
-        self.semantics.has(quirk)
+        self.run.semantics.has(quirk)
     }
 
     pub(super) fn frames(&self, module: ModuleId) -> impl Iterator<Item = FrameId> + use<O> {
@@ -128,7 +121,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     }
 
     fn visit(&mut self, id: NodeId) -> Result<(), Error> {
-        let node = &self.config[id];
+        let node = &self.run.config[id];
         match &node.kind {
             NodeKind::Resource(resource) => return self.resource(id, node, resource),
             NodeKind::CallStart { repetition, module, .. } => {
@@ -161,20 +154,16 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             NodeKind::Variable(variable) => self.variable(node, variable, frame),
             NodeKind::Local(term) => self.evaluator.value(term),
             NodeKind::Validation(conditions) => {
-                self.check(
-                    id,
-                    conditions,
-                    &format_args!("the value of `{}` is not valid", node.name),
-                )?;
+                self.check(conditions, &format_args!("the value of `{}` is not valid", node.name))?;
                 Ok(Value::NULL)
             }
             NodeKind::Output { value, is_sensitive, conditions } => {
-                self.check(id, conditions, &"a precondition fails")?;
+                self.check(conditions, &"a precondition fails")?;
                 let value = self.evaluator.value(value)?;
                 Ok(if *is_sensitive { value.sensitive() } else { value })
             }
             _ => {
-                let whole = self.whole_module(&self.config[NodeId(id.0 - 1)]);
+                let whole = self.whole_module(&self.run.config[NodeId(id.0 - 1)]);
                 self.evaluator.spend(whole.weight(), node.span).map(|()| whole)
             }
         }
@@ -194,14 +183,16 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                     (own.keys.last().cloned().unwrap_or_default(), own.each_value.clone());
                 Some(self.evaluator.value(term)?)
             }
-            None => self.variables.get(&node.name).filter(|_| is_root).cloned(),
+            None => self.run.inputs.variables.get(&node.name).filter(|_| is_root).cloned(),
         };
         let span = variable.argument.as_ref().map_or(node.span, |term| term.span);
         let name = &node.name;
         let value = match given.filter(|given| variable.is_nullable || !given.is_null()) {
             Some(given) => {
-                let admitted =
-                    variable.constraint.admit(&given, self.semantics.quirks).map_err(|why| {
+                let admitted = variable
+                    .constraint
+                    .admit(&given, self.run.semantics.quirks)
+                    .map_err(|why| {
                         Error::invalid(
                             span,
                             format!("the value of `{name}` does not fit its type: {why}"),
@@ -226,15 +217,15 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         repetition: &Repetition,
         module: Option<ModuleId>,
     ) -> Result<(), Error> {
-        let node = &self.config[id];
+        let node = &self.run.config[id];
         let first = self.evaluator.frames.len();
         for caller in self.frames(node.module) {
             self.evaluator.focus(caller, node.caches);
             let around = self.evaluator.frames[caller.0].keys.clone();
             match (self.expand(id, repetition)?, module) {
-                (Expansion::Untold(stand_in), _) => self.store(caller, node.slot, stand_in),
+                (Expansion::UnknownKeys(stand_in), _) => self.store(caller, node.slot, stand_in),
                 (Expansion::Keys(keys), None) => {
-                    let name = self.config.describe(id);
+                    let name = self.run.config.describe(id);
                     let opaque = |(key, _): (Key, Value)| {
                         (key.clone(), Value::opaque(&format!("{name}{around:?}{key}"), &[]))
                     };
@@ -246,7 +237,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 }
                 (Expansion::Keys(keys), Some(module)) => {
                     self.count_instances(
-                        keys.len() * (self.config[module].nodes.len() / 64),
+                        keys.len() * (self.run.config[module].nodes.len() / 64),
                         node.span,
                     )?;
                     let start = self.evaluator.frames.len();
@@ -276,7 +267,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         keys: Arc<[Key]>,
         each_value: Value,
     ) {
-        let values = vec![Value::NULL; self.config[module].nodes.len()];
+        let values = vec![Value::NULL; self.run.config[module].nodes.len()];
         self.evaluator.frames.push(Frame {
             parent,
             keys,
@@ -289,7 +280,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     fn whole_module(&self, start: &Node) -> Value {
         let nodes = match start.kind {
             NodeKind::CallStart { module: Some(module), .. } => {
-                &self.config.nodes[self.config[module].nodes.clone()]
+                &self.run.config.nodes[self.run.config[module].nodes.clone()]
             }
             _ => &[],
         };

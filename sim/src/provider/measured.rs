@@ -7,7 +7,7 @@ use flate2::read::DeflateDecoder;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{Echo, Effect, Field, Nesting, OnUpdate, Schema, Shape};
+use super::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape};
 use crate::address::Mode;
 use crate::semantics::Quirks;
 use crate::value::{Digest, Rank, Text, Type, Value, made_up_text};
@@ -35,16 +35,16 @@ pub(super) fn schema(mode: Mode, kind: &str) -> Option<Arc<Schema>> {
 fn decode(kind: &str, packed: &[u8]) -> Option<Arc<Schema>> {
     let json = std::io::read_to_string(DeflateDecoder::new(packed)).ok()?;
     let mut fields = serde_json::from_str::<Facts>(&json).ok()?.into_fields();
-    let echo = match kind {
-        "null_data_source" => Some(("outputs", Echo::Copy { of: "inputs".into() })),
+    let derivation = match kind {
+        "null_data_source" => Some(("outputs", Derivation::Copy { of: "inputs".into() })),
         "template_file" => Some((
             "rendered",
-            Echo::Render { template: "template".into(), variables: "vars".into() },
+            Derivation::Render { template: "template".into(), variables: "vars".into() },
         )),
         _ => None,
     };
-    if let Some((name, echo)) = echo {
-        fields.get_mut(name)?.echo = Some(echo);
+    if let Some((name, derivation)) = derivation {
+        fields.get_mut(name)?.derivation = Some(derivation);
     }
     let is_exact = EXACT_PREFIXES.iter().any(|prefix| kind.starts_with(prefix));
     Some(Arc::new(Schema::new(fields, is_exact)))
@@ -54,7 +54,7 @@ fn decode(kind: &str, packed: &[u8]) -> Option<Arc<Schema>> {
 fn terraform_data() -> Schema {
     let output = Field {
         on_update: OnUpdate::After(vec!["input".into()]),
-        echo: Some(Echo::Copy { of: "input".into() }),
+        derivation: Some(Derivation::Copy { of: "input".into() }),
         ..Field::computed(Type::Any)
     };
     let fields = [
@@ -125,7 +125,7 @@ impl Facts {
                 Json::Bool(true) => OnUpdate::Always,
                 names => OnUpdate::After(serde_json::from_value(names).unwrap_or_default()),
             },
-            echo: None,
+            derivation: None,
             shape: match self.nesting {
                 Some(nesting) => {
                     Shape::Block(nesting, Arc::new(Schema::new(self.into_fields(), false)))

@@ -3,8 +3,8 @@
 mod cloud;
 mod conform;
 mod diff;
-mod fill;
 mod imported;
+mod known_type;
 mod measured;
 mod schema;
 
@@ -13,8 +13,8 @@ use std::sync::Arc;
 
 pub use cloud::{Cloud, Holding, InUse, Normalisation, Slot, TypeFacts, Unique};
 pub use diff::{Differ, Effect};
-pub use fill::Filler;
-pub use schema::{Echo, Field, Nesting, OnUpdate, Schema, Shape};
+pub use known_type::KnownType;
+pub use schema::{Derivation, Field, Nesting, OnUpdate, Schema, Shape};
 
 use crate::address::Mode;
 use crate::value::Text;
@@ -52,11 +52,11 @@ impl Knowledge {
         &self.cloud
     }
 
-    pub(crate) fn schema(&self, mode: Mode, kind: &Text) -> Option<Arc<Schema>> {
+    fn schema(&self, mode: Mode, kind: &Text) -> Option<Arc<Schema>> {
         measured::schema(mode, kind).or_else(|| self.schemas.get(&(mode, kind.clone())).cloned())
     }
 
-    pub(crate) fn facts(&self, mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
+    fn facts(&self, mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
         match (self.cloud.get(mode, kind), Cloud::built_in().get(mode, kind)) {
             (Some(added), Some(built_in)) => Some(Arc::new(added.over(&built_in))),
             (added, built_in) => added.or(built_in),

@@ -30,7 +30,7 @@ pub struct Field {
     /// A change replaces when this sibling flag is true.
     pub replaces_if: Option<Text>,
     pub on_update: OnUpdate,
-    pub echo: Option<Echo>,
+    pub derivation: Option<Derivation>,
 }
 
 #[derive(Clone, Debug)]
@@ -59,7 +59,7 @@ pub enum OnUpdate {
 
 /// A computed attribute that the provider works out from arguments, with no cloud behind it.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Echo {
+pub enum Derivation {
     Copy { of: Text },
     Render { template: Text, variables: Text },
 }
@@ -80,7 +80,7 @@ impl Field {
             on_unknown: effect,
             replaces_if: None,
             on_update: OnUpdate::After(Vec::new()),
-            echo: None,
+            derivation: None,
         }
     }
 

@@ -1,7 +1,7 @@
-//! Stand-ins for what only a real cloud knows: ids, addresses, the results of data sources.
+//! How a value that only a real cloud knows is written: an id, an address, a data source's result.
 //!
 //! A made-up string holds a character that no real text does. So when `cidrsubnet` rejects one,
-//! the evaluator can tell that the fault is ours and not the configuration's.
+//! [`crate::assumptions`] can tell that the fault is ours and not the configuration's.
 
 use std::hash::{Hash, Hasher};
 
@@ -11,8 +11,6 @@ use super::{Text, Value};
 
 /// A Unicode noncharacter.
 const SIGN: char = '\u{FDD0}';
-/// How many ids a data source finds.
-pub const FOUND: usize = 3;
 const RANK_DIGITS: usize = 5;
 const DIGEST_DIGITS: usize = 12;
 
@@ -56,6 +54,12 @@ pub fn is_made_up(text: &str) -> bool {
     text.contains(SIGN)
 }
 
+/// Whether `text` starts with a made-up string of the default rank, which no written object has.
+pub(crate) fn is_of_first_rank(text: &str) -> bool {
+    text.strip_prefix(SIGN)
+        .is_some_and(|digits| digits.bytes().take(RANK_DIGITS).all(|it| it == b'0'))
+}
+
 /// The made-up strings that stand whole within `text`.
 pub fn made_up_parts(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices(SIGN)
@@ -92,19 +96,6 @@ impl Value {
     /// An opaque value that is a function of `name` and `inputs`.
     pub fn opaque(name: &str, inputs: &[Value]) -> Value {
         Value::Opaque(Opaque(Digest::default().and(name).and(inputs)))
-    }
-
-    /// Whether this is what a data source is taken to find. The real list may have any length.
-    pub fn is_guessed_list(&self) -> bool {
-        let is_read = |item: &Value| {
-            item.as_str().is_some_and(|it| {
-                it.strip_prefix(SIGN).is_some_and(|digits| {
-                    digits.bytes().take(RANK_DIGITS).all(|digit| digit == b'0')
-                })
-            })
-        };
-        self.as_seq()
-            .is_some_and(|seq| seq.items().len() == FOUND && seq.items().iter().all(is_read))
     }
 
     /// Whether anything in the value is made up or opaque.

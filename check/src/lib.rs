@@ -1,0 +1,27 @@
+//! The answers for a project: [`check()`] searches edits of a folder, [`plan`] plays one scenario, and
+//! [`why`] accounts for a real plan. Each gives [`finding`]s, with only what may be shown.
+
+mod baseline;
+mod coverage;
+pub mod finding;
+pub mod fix;
+mod folder;
+mod ignores;
+mod options;
+pub mod picture;
+pub mod plan;
+mod recursive;
+mod report;
+mod reporter;
+mod reproduction;
+mod saved_case;
+mod secrets;
+pub mod why;
+
+pub use baseline::{Baseline, Damage, Entry};
+pub use coverage::{Coverage, Omission, OmissionKind};
+pub use folder::check;
+pub use options::Options;
+pub use recursive::check_tree;
+pub use report::Report;
+pub use saved_case::SavedCase;

@@ -1,0 +1,40 @@
+//! What a check is asked to do.
+
+use tfchurn_explore::USUAL_SCENARIOS;
+use tfchurn_project::Given;
+use tfchurn_sim::value::Text;
+
+use crate::baseline::Baseline;
+
+#[derive(Clone)]
+pub struct Options {
+    pub given: Given,
+    pub append_only: Vec<Text>,
+    pub vanishes: bool,
+    pub seed: u64,
+    pub scenarios: usize,
+    /// What is not to be reported.
+    pub baseline: Baseline,
+    /// Whether the report lists the entries of a new baseline.
+    pub writes_baseline: bool,
+    /// Whether each finding comes with the files of a case.
+    pub saves: bool,
+    /// Whether each comes with a picture.
+    pub draws: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            given: Given::default(),
+            append_only: Vec::new(),
+            vanishes: false,
+            seed: 0,
+            scenarios: USUAL_SCENARIOS,
+            baseline: Baseline::default(),
+            writes_baseline: false,
+            saves: false,
+            draws: false,
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! The instances of one step and what each draws on, for drawing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_sim::address::Address;
+use tfchurn_sim::plan::Action;
+use tfchurn_sim::value::Text;
+
+use tfchurn_oracles::trace::Source;
+use tfchurn_oracles::trial::Trial;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Vertex {
+    /// An input that the step edits.
+    Input(Text),
+    Instance(Address),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Picture {
+    /// Every instance from before or after the step.
+    pub instances: BTreeMap<Address, Option<Action>>,
+    pub victims: BTreeSet<Address>,
+    /// From what is drawn on, to what draws on it. True on the way from the edit to a victim.
+    pub edges: BTreeMap<(Vertex, Address), bool>,
+}
+
+impl Picture {
+    pub fn of(trial: &Trial, victims: &[Address]) -> Picture {
+        let (mut picture, plan) = (
+            Picture { victims: victims.iter().cloned().collect(), ..Picture::default() },
+            trial.plan.as_ref().ok(),
+        );
+        picture
+            .instances
+            .extend(trial.edited.state.instances().map(|it| (it.address.clone(), None)));
+        picture.instances.extend(
+            plan.iter().flat_map(|it| &it.changes).map(|it| (it.address.clone(), Some(it.action))),
+        );
+        let Some(trace) = trial.plan_trace() else { return picture };
+        let is_edited = |name: &Text| trial.step.assignments().any(|(own, _)| own == name);
+        // What each changed instance changes through.
+        let mut causes: BTreeMap<&Address, Vec<Vertex>> = BTreeMap::new();
+        for (address, action) in &picture.instances {
+            let vertex = |source: &Source| match source {
+                Source::Input(name) if action.is_some() && is_edited(name) => {
+                    Some(Vertex::Input(name.clone()))
+                }
+                Source::Attribute { instance, .. } => Some(Vertex::Instance(instance.clone())),
+                _ => None,
+            };
+            let all =
+                trace.instances().get(address).map(|it| trace.sources_of(it)).unwrap_or_default();
+            let forcing: Vec<&Source> = match (
+                plan.and_then(|it| it.change(address)),
+                trial.config().node_of(&address.resource),
+            ) {
+                (Some(change), Some(node))
+                    if matches!(change.action, Action::Create | Action::Delete) =>
+                {
+                    trial
+                        .config()
+                        .calls_around(node)
+                        .chain([node])
+                        .flat_map(|it| trace.repetition_sources(it))
+                        .collect()
+                }
+                (Some(change), _) if change.action == Action::Read => all.clone(),
+                (Some(change), _) => change
+                    .causes
+                    .iter()
+                    .flat_map(|it| trace.sources(address, &it.argument))
+                    .collect(),
+                (None, _) => Vec::new(),
+            };
+            picture.edges.extend(
+                all.iter()
+                    .chain(&forcing)
+                    .filter_map(|it| vertex(it))
+                    .map(|from| ((from, address.clone()), false)),
+            );
+            let is_cause = |it: &&Source| !matches!(it, Source::Attribute { is_unknown: false, instance, .. } if picture.instances.get(instance) != Some(&Some(Action::Replace)));
+            causes
+                .insert(address, forcing.into_iter().filter(is_cause).filter_map(vertex).collect());
+        }
+        let mut pending = victims.to_vec();
+        while let Some(address) = pending.pop() {
+            for from in causes.remove(&address).unwrap_or_default() {
+                if let Vertex::Instance(earlier) = &from {
+                    pending.push(earlier.clone());
+                }
+                picture.edges.insert((from, address.clone()), true);
+            }
+        }
+        picture
+    }
+}

@@ -1,0 +1,96 @@
+//! Stars out the secrets that are written in the code.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use tfchurn_project::literals::literal_values;
+use tfchurn_sim::config::Config;
+use tfchurn_sim::source::{FileId, SourceFile, Sources};
+use tfchurn_sim::syntax::{Expr, ExprKind};
+
+/// The configuration's files, with the literals that pass `is_secret` starred out. So are those
+/// that an override file has replaced, since nothing tells where they would have gone.
+pub(super) fn starred(config: &Config, is_secret: impl Fn(&Expr) -> bool) -> Sources {
+    let blocks = config.modules.iter().flat_map(|module| module.blocks.iter());
+    let mut seen = BTreeSet::new();
+    let mut by_file: BTreeMap<FileId, Vec<&Expr>> = BTreeMap::new();
+    for expr in blocks.filter(|it| seen.insert(it.span)).flat_map(|it| it.body.expressions()) {
+        by_file.entry(expr.span.file).or_default().push(expr);
+    }
+    let has_overrides = config.sources.files().any(|(_, file)| is_override(file));
+    let mut masked = Sources::default();
+    for (id, file) in config.sources.files() {
+        let own = by_file.remove(&id).unwrap_or_default();
+        let formats: BTreeSet<_> = own.iter().filter_map(|it| Some(format_of(it)?.span)).collect();
+        let mut bytes = file.text.as_bytes().to_vec();
+        for literal in own.iter().filter(|it| is_literal(it) && is_secret(it)) {
+            star_out(&mut bytes, &file.text, literal, formats.contains(&literal.span));
+        }
+        let is_in_force = |text: &Range<usize>| {
+            own.iter().any(|it| it.span.range().contains(&text.start) && is_literal(it))
+        };
+        let values = if has_overrides { literal_values(file) } else { Vec::new() };
+        values.into_iter().filter(|it| !is_in_force(it)).for_each(|it| bytes[it].fill(b'*'));
+        masked.add(file.path.clone(), String::from_utf8_lossy(&bytes).into());
+    }
+    masked
+}
+
+fn is_override(file: &SourceFile) -> bool {
+    let name = file.path.file_name().unwrap_or_default().to_string_lossy();
+    tfchurn_sim::config::ModuleFile::named(&name).is_some_and(|it| it.is_override())
+}
+
+fn is_literal(expr: &Expr) -> bool {
+    matches!(expr.kind, ExprKind::String(_) | ExprKind::Template(_) | ExprKind::Number(_))
+}
+
+/// The first argument of a call to `format` or `formatlist`.
+fn format_of(expr: &Expr) -> Option<&Expr> {
+    let ExprKind::Call(call) = &expr.kind else { return None };
+    call.arguments.first().filter(|_| matches!(call.name.text.as_str(), "format" | "formatlist"))
+}
+
+/// Keeps the length in bytes, and all that the code needs to mean the same: quotes, heredoc
+/// markers, interpolations, directives and a format's verbs.
+fn star_out(bytes: &mut [u8], text: &str, literal: &Expr, is_format: bool) {
+    let Some((Range { start: mut at, end }, filler)) = contents(text, literal) else { return };
+    let mut embedded = literal.children().into_iter().map(|it| it.span.range()).peekable();
+    let source = &text.as_bytes()[..end];
+    let after = |from: usize, is_last: &dyn Fn(u8) -> bool| {
+        (from..end).find(|&at| is_last(source[at])).map_or(end, |last| last + 1)
+    };
+    while at < end {
+        let is_escaped = at > 0 && source[at - 1] == source[at];
+        at = match source[at..] {
+            [b'$' | b'%', b'{', ..]
+                if !is_escaped && !matches!(literal.kind, ExprKind::String(_)) =>
+            {
+                let close = |from| after(from, &|byte| byte == b'}');
+                embedded.next_if(|it| it.start < close(at)).map_or(close(at), |it| close(it.end))
+            }
+            [b'%', ..] if is_format => {
+                after(at + 1, &|byte| byte.is_ascii_alphabetic() || byte == b'%')
+            }
+            [b'\r' | b'\n', ..] => at + 1,
+            _ => {
+                bytes[at] = filler;
+                at + 1
+            }
+        };
+    }
+}
+
+/// The part of a literal between its delimiters, and what may stand there.
+fn contents(text: &str, literal: &Expr) -> Option<(Range<usize>, u8)> {
+    let Range { start, end } = literal.span.range();
+    let written = text.get(start..end)?;
+    match (written.find('\n'), written.trim_end().rfind('\n')) {
+        (Some(first), Some(last)) if written.starts_with("<<") => {
+            Some((start + first..start + last, b'*'))
+        }
+        _ if written.starts_with('"') && written.len() > 1 => Some((start + 1..end - 1, b'*')),
+        _ if matches!(literal.kind, ExprKind::Number(_)) => Some((start..end, b'1')),
+        _ => Some((start..end, b'x')),
+    }
+}

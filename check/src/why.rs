@@ -1,0 +1,235 @@
+//! `tfchurn why`: for each replacement in a real saved plan, whether it is needed.
+//!
+//! The plan's prior state and variables are simulated again. A verdict is given only where the
+//! simulation plans the same replacement, so nothing rests on a guess.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use tfchurn_oracles::edit::Edit;
+use tfchurn_project::{Given, RootModule};
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::Folder;
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::plan::{Action, Change, Inputs, Reason};
+use tfchurn_sim::scenario::{SavedPlan, Step, World};
+use tfchurn_sim::semantics::Named;
+use tfchurn_sim::value::Value;
+
+use crate::finding::{Blame, Finding};
+use crate::secrets::{Disclosure, Secrets};
+use tfchurn_oracles::invariants::stable_identity::{StableIdentity, shifts};
+use tfchurn_oracles::invariants::unchanged_referent::{UnchangedReferent, needless};
+use tfchurn_oracles::invariants::{Harm, Oracle, Violation};
+use tfchurn_oracles::trace::{Source, Trace};
+use tfchurn_oracles::trial::{Deployed, Trial};
+
+pub struct Account {
+    pub semantics: Named,
+    pub replacements: Vec<Replacement>,
+    /// The root causes that replacements point to.
+    pub causes: Vec<Finding>,
+    /// Each instance for which the two plans differ: the real action, and the simulated one.
+    pub differences: Vec<(Address, Option<Action>, Option<Action>)>,
+}
+
+pub struct Replacement {
+    pub address: Address,
+    pub verdict: Verdict,
+    pub reason: String,
+    /// A position in the account's causes.
+    pub cause: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Needed,
+    /// An argument is unknown, but comes out the same.
+    Needless,
+    /// Its key now belongs to another element.
+    Shifted,
+    /// The simulation cannot tell.
+    Undecided,
+}
+
+/// `folder` is where the plan in `file` was made. Unless a semantics is `given`, the release that made
+/// it is simulated.
+pub fn why(folder: Folder, file: &Path, given: &Given) -> Result<Account, Diagnostic> {
+    let RootModule { config, inputs: Inputs { workspace, .. }, .. } =
+        RootModule::load(folder, given)?;
+    let (config, semantics) = (&config, given.semantics.first().cloned());
+    let saved = SavedPlan::read(config, file)?;
+    let named =
+        semantics.or_else(|| Named::parse(&saved.version).ok()).unwrap_or_else(Named::latest);
+    let mut world = World::new(config).with_inputs(Inputs {
+        variables: saved.variables,
+        workspace,
+        ..Inputs::default()
+    });
+    world.state = saved.prior;
+    let secrets = Secrets::of(&world, &[], named.semantics);
+    let shown = secrets.mask(config);
+    let (deployed, step) = (Deployed::new(world), Step::default());
+    let trial = Trial::new(&deployed, &step, named.semantics)?;
+    let disclosure = Disclosure::of(&deployed.world, &secrets);
+    let plan = trial.plan.as_ref().map_err(|error| {
+        let help = "check that this folder and `TF_WORKSPACE` are those that the plan was made in";
+        disclosure.failure(trial.edited.locate(error), &shown).with_help(help)
+    })?;
+
+    let addresses: BTreeSet<&Address> =
+        saved.actions.keys().chain(plan.changes.iter().map(|it| &it.address)).collect();
+    let both = addresses
+        .into_iter()
+        .map(|it| (it.clone(), saved.actions.get(it).copied(), plan.action(it)));
+    let differences = both.filter(|(_, real, simulated)| real != simulated).collect();
+    let mut account =
+        Account { semantics: named, replacements: Vec::new(), causes: Vec::new(), differences };
+    let mut judge = Judge { trial: &trial, needless: needless(&trial), rooted: BTreeMap::new() };
+    let shifted =
+        plan.changes.chunk_by(|a, b| a.address.resource == b.address.resource).flat_map(shifts);
+    let shifted = Violation::of_changes(
+        StableIdentity.name(),
+        shifted.flat_map(|it| [it.from, it.to]).filter(|it| it.action.alters()),
+    );
+    let violations = UnchangedReferent
+        .judge(&trial)
+        .into_iter()
+        .map(|it| (&UnchangedReferent as &dyn Oracle, Verdict::Needless, it));
+    for (oracle, verdict, violation) in violations
+        .chain(shifted.into_iter().map(|it| (&StableIdentity as &dyn Oracle, Verdict::Shifted, it)))
+    {
+        let mut finding = Finding::new(&trial, oracle, &violation, Edit::RealPlan, &shown);
+        finding.censor(&disclosure);
+        let shows = |other| {
+            Trial::new(&deployed, &step, other)
+                .is_ok_and(|it| oracle.judge(&it).iter().any(|own| own.node == violation.node))
+        };
+        finding.cause.blame =
+            Blame::of(config, trial.semantics, |other| verdict == Verdict::Shifted || shows(other));
+        if violation.harm > Harm::InPlace
+            && violation.victims.iter().any(|it| saved.actions.get(it) == Some(&Action::Replace))
+        {
+            judge.rooted.extend(
+                finding
+                    .impact
+                    .victims
+                    .iter()
+                    .map(|it| (it.clone(), (verdict, account.causes.len(), true))),
+            );
+            for follower in &finding.impact.cascade {
+                judge.rooted.entry(follower.clone()).or_insert((
+                    verdict,
+                    account.causes.len(),
+                    false,
+                ));
+            }
+            account.causes.push(finding);
+        }
+    }
+    let replaced = saved.actions.iter().filter(|(_, action)| **action == Action::Replace);
+    account.replacements =
+        replaced.map(|(address, _)| judge.replacement(address, plan.change(address))).collect();
+    Ok(account)
+}
+
+struct Judge<'a> {
+    trial: &'a Trial<'a, 'a>,
+    needless: BTreeSet<Address>,
+    /// The verdict, the cause, and whether the instance is a direct victim.
+    rooted: BTreeMap<Address, (Verdict, usize, bool)>,
+}
+
+impl Judge<'_> {
+    fn replacement(&self, address: &Address, simulated: Option<&Change>) -> Replacement {
+        let rooted = self.rooted.get(address);
+        let (verdict, reason) = match (simulated.filter(|it| it.action == Action::Replace), rooted)
+        {
+            (None, _) => (
+                Verdict::Undecided,
+                "the simulation does not replace it, so it cannot tell why Terraform does".into(),
+            ),
+            (Some(change), _) if change.reason == Reason::Tainted => {
+                (Verdict::Needed, "it is tainted, or `-replace` names it".into())
+            }
+            (_, Some((Verdict::Shifted, _, true))) => {
+                (Verdict::Shifted, "its key now belongs to another element".into())
+            }
+            (_, Some((Verdict::Needless, _, true))) => {
+                (Verdict::Needless, "an argument is unknown, but comes out the same".into())
+            }
+            _ if self.needless.contains(address) => {
+                (Verdict::Needless, "it follows from another needless change".into())
+            }
+            (_, Some((Verdict::Shifted, ..))) => {
+                (Verdict::Shifted, "it refers to an instance that shifts".into())
+            }
+            (Some(change), _) => self.needed(change),
+        };
+        let cause = rooted
+            .filter(|_| matches!(verdict, Verdict::Needless | Verdict::Shifted))
+            .map(|(_, at, _)| *at);
+        Replacement { address: address.clone(), verdict, reason, cause }
+    }
+
+    /// Whether no workspace was named, and the `forcing` arguments only now hold the usual one.
+    fn rests_on_default_workspace(&self, done: &Change, forcing: &[&str]) -> bool {
+        let names_it = |all: &Value, name: &str| {
+            let mut is_named =
+                |part: &Value| part.as_str().is_some_and(|it| it.contains("default"));
+            all.get(name).is_some_and(|argument| argument.any(&mut is_named))
+        };
+        let is_new = |name: &&str| {
+            names_it(&done.after, name)
+                && done.before.as_ref().is_some_and(|it| !names_it(&it.value, name))
+        };
+        let mut files = self.trial.config().sources.files();
+        self.trial.edited.inputs.workspace.is_none()
+            && forcing.iter().any(is_new)
+            && files.any(|(_, file)| file.text.contains("terraform.workspace"))
+    }
+
+    fn needed(&self, planned: &Change) -> (Verdict, String) {
+        let Some(done) =
+            self.trial.hindsight().ok().and_then(|it| it.done.change(&planned.address))
+        else {
+            return (Verdict::Undecided, "the step cannot be carried out in the simulation".into());
+        };
+        let forcing: Vec<_> = done
+            .causes
+            .iter()
+            .filter(|it| it.effect.replaces())
+            .map(|it| it.argument.as_str())
+            .collect();
+        if self.rests_on_default_workspace(done, &forcing) {
+            let reason = "it changes only if the workspace is `default`; set `TF_WORKSPACE`";
+            return (Verdict::Undecided, reason.into());
+        }
+        let trace = Trace::of_hindsight(&self.trial.planner(), &self.trial.edited.state);
+        let sources = forcing
+            .iter()
+            .flat_map(|name| trace.iter().flat_map(|it| it.sources(&planned.address, name)));
+        let unread = sources.filter_map(|source| match source {
+            Source::Attribute { instance, .. } if !instance.is_managed() => Some(instance),
+            _ => None,
+        });
+        // A value that we made up for a data source says nothing about what the cloud will answer.
+        let is_made_up = |it: &&Address| {
+            let is_derived = self.trial.config().resource(&it.resource).is_some_and(|own| {
+                own.schema.fields.iter().any(|field| field.derivation.is_some())
+            });
+            !is_derived && self.trial.plan.as_ref().is_ok_and(|plan| plan.change(it).is_some())
+        };
+        match (unread.into_iter().find(is_made_up), &forcing[..]) {
+            (Some(source), _) => (
+                Verdict::Undecided,
+                format!("it depends on `{source}`, which is read only at apply"),
+            ),
+            (None, []) => (Verdict::Needed, "`replace_triggered_by` fires".into()),
+            (None, names) => {
+                (Verdict::Needed, format!("`{}` really changes", names.join("` and `")))
+            }
+        }
+    }
+}

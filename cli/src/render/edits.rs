@@ -1,0 +1,65 @@
+//! Edits in words.
+
+use tfchurn_check::finding::{Finding, ValueChange};
+use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_sim::address::Key;
+use tfchurn_sim::scenario::Step;
+
+pub fn headline(finding: &Finding) -> String {
+    sentence(&finding.scenario.edit, &finding.account.effect)
+}
+
+pub fn sentence(edit: &Edit, effect: &str) -> String {
+    let subject = match edit {
+        Edit::FirstApply => "the first apply".into(),
+        Edit::Nothing => "the code as it stands".into(),
+        Edit::GivenStep => "this step".into(),
+        Edit::RealPlan => "this plan".into(),
+        Edit::Change(names) => format!("setting `{}`", names.join("`, `")),
+        Edit::Taint(address) => format!("replacing `{address}`"),
+        Edit::Vanish(address) => format!("losing `{address}`"),
+        Edit::Insert(source, at) => match (source.shape, place(source)) {
+            (Shape::Number, place) => format!("raising {place} by one"),
+            (Shape::List, place) if *at == source.length => format!("appending to {place}"),
+            (Shape::List, place) if *at == 0 => format!("adding to the front of {place}"),
+            (_, place) => format!("adding an element to {place}"),
+        },
+        Edit::Remove(source, at) => match (source.shape, place(source)) {
+            (Shape::Number, place) => format!("lowering {place} by one"),
+            (_, place) if at + 1 == source.length => {
+                format!("removing the last element of {place}")
+            }
+            (_, place) if *at == 0 => format!("removing the first element of {place}"),
+            (_, place) => format!("removing an element from the middle of {place}"),
+        },
+    };
+    format!("{subject} {effect}")
+}
+
+fn place(Source { inputs, path, .. }: &Source) -> String {
+    let step =
+        |key: &Key| if let Key::Name(name) = key { format!(".{name}") } else { key.to_string() };
+    let path: String = path.iter().map(step).collect();
+    let names: Vec<String> = inputs.iter().map(|name| format!("`{name}{path}`")).collect();
+    match &names[..] {
+        [first, _, _, _, ..] => {
+            format!("{first} and the {} inputs that go with it", names.len() - 1)
+        }
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => names.concat(),
+    }
+}
+
+/// A line for each earlier step, for each input that the last step changes, and for all else in it.
+pub fn lines(finding: &Finding) -> Vec<String> {
+    let Some((last, earlier)) = finding.scenario.steps.split_last() else { return Vec::new() };
+    let change = |ValueChange { path, before, after }: &ValueChange| match (before, after) {
+        (Some(before), Some(after)) => format!("{path} = {before} -> {after}"),
+        (Some(before), None) => format!("remove {path} = {before}"),
+        (None, after) => format!("add {path} = {}", after.as_deref().unwrap_or_default()),
+    };
+    let rest = Step { set: Default::default(), edit: Default::default(), ..last.clone() };
+    let rest = (rest != Step::default()).then(|| rest.to_string());
+    let earlier = earlier.iter().map(|step| format!("first {step}"));
+    earlier.chain(finding.scenario.changes.iter().map(change)).chain(rest).collect()
+}

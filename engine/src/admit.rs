@@ -1,0 +1,264 @@
+//! Picks the files that a binary is given, and refuses a case that could touch anything real.
+//!
+//! Each file is checked as it is written, before overrides are merged and whether or not this
+//! binary would read it. What is not known to be harmless is refused.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
+
+use tfchurn_sim::config::{Folder, ModuleFile, tidy};
+use tfchurn_sim::scenario::Case;
+use tfchurn_sim::source::FileId;
+use tfchurn_sim::syntax::{self, Block, Body, Expr, ExprKind, Name};
+
+use crate::error::EngineError;
+use crate::plugins::{BUILT_IN, HARMLESS};
+use crate::reads::Reads;
+
+/// Types of harmless providers that reach out, and what each does.
+const UNSAFE_TYPES: [(&str, &str); 3] = [
+    ("terraform_remote_state", "reads a remote state"),
+    ("template_dir", "writes files"),
+    ("tls_certificate", "connects to a server"),
+];
+
+/// The code at one moment of a case.
+#[derive(Default)]
+pub(crate) struct Admitted {
+    pub files: BTreeMap<PathBuf, Vec<u8>>,
+    pub providers: BTreeSet<String>,
+}
+
+/// Why something is refused.
+type Checked<T = ()> = Result<T, String>;
+
+/// The code at the start, and after each step with a `swap`.
+pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<Admitted>, EngineError> {
+    let all = || {
+        if case.facts != Default::default() {
+            return Err("it rests on `facts` of the simulated cloud".into());
+        }
+        if case.steps.iter().any(|step| !step.edit.is_empty()) {
+            return Err("it has an `edit` step: use `set` or `swap`".into());
+        }
+        let (mut stages, mut current) = (vec![admit(folder)?], folder.clone());
+        for step in case.steps.iter().filter(|step| !step.swap.is_empty()) {
+            for (file, replacement) in &step.swap {
+                let text = read(folder, &inside(folder, replacement)?)?;
+                current = current.with(inside(folder, file)?, text);
+            }
+            stages.push(admit(&current)?);
+        }
+        Ok(stages)
+    };
+    all().map_err(EngineError::Refused)
+}
+
+fn admit(folder: &Folder) -> Checked<Admitted> {
+    let mut checker = Checker { folder, admitted: Admitted::default(), modules: Vec::new() };
+    checker.modules.push(PathBuf::new());
+    let mut done = 0;
+    while let Some(module) = checker.modules.get(done).cloned() {
+        done += 1;
+        let names = folder.file_names(&module).unwrap_or_default();
+        for name in names.iter().filter(|name| ModuleFile::named(name).is_some()) {
+            let path = module.join(name);
+            checker.file(&module, &path).map_err(|why| format!("{}: {why}", path.display()))?;
+        }
+    }
+    Ok(checker.admitted)
+}
+
+/// `path` tidied, if it stays in the folder, links included, and is nothing of Terraform's own.
+fn inside(folder: &Folder, path: &Path) -> Checked<PathBuf> {
+    let tidied = tidy(path);
+    let leaves = |root: &Path| {
+        let real = root.join(&tidied).canonicalize().ok().zip(root.canonicalize().ok());
+        real.is_some_and(|(real, root)| !real.starts_with(root))
+    };
+    if !tidied.components().all(|part| matches!(part, Component::Normal(_)))
+        || folder.root().is_some_and(leaves)
+    {
+        return Err(format!("`{}` is outside the case's folder", path.display()));
+    }
+    let is_special = |name: &str| {
+        name.starts_with(['.', '~'])
+            || ["tfstate", "tfvars", "terraform.d"].iter().any(|it| name.contains(it))
+    };
+    match tidied.iter().any(|name| is_special(&name.to_string_lossy().to_lowercase())) {
+        true => Err(format!("`{}` is hidden, or holds state or settings", path.display())),
+        false => Ok(tidied),
+    }
+}
+
+fn read(folder: &Folder, path: &Path) -> Checked<Vec<u8>> {
+    folder.read(path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))
+}
+
+struct Checker<'a> {
+    folder: &'a Folder,
+    admitted: Admitted,
+    /// Folders of modules, each once.
+    modules: Vec<PathBuf>,
+}
+
+impl Checker<'_> {
+    fn file(&mut self, module: &Path, path: &Path) -> Checked {
+        let path = inside(self.folder, path)?;
+        let text = self.folder.read_text(&path).map_err(|error| error.message)?;
+        let is_json = path.extension().is_some_and(|it| it == "json");
+        let parse = if is_json { syntax::parse_json_body } else { syntax::parse_body };
+        let body = parse(&text, FileId::default()).map_err(|fault| fault.message)?;
+        if let Some(stray) = body.attributes.first() {
+            return Err(format!("`{}` is not known to be harmless", stray.name.text));
+        }
+        body.blocks.iter().try_for_each(|block| self.block(module, block))?;
+        self.admitted.files.insert(path, text.into_bytes());
+
+        let mut reads = Reads::new(Some(module));
+        reads.body(&body)?;
+        for (path, is_template) in reads.files {
+            let path = inside(self.folder, &path)?;
+            if self.folder.has_file(&path) {
+                let bytes = read(self.folder, &path)?;
+                if is_template {
+                    Reads::check_template(&String::from_utf8_lossy(&bytes))?;
+                }
+                self.admitted.files.entry(path).or_insert(bytes);
+            }
+        }
+        Ok(())
+    }
+
+    fn block(&mut self, module: &Path, block: &Block) -> Checked {
+        let body = &block.body;
+        match (block.kind.text.as_str(), block.labels.as_slice()) {
+            ("variable" | "output", [_]) | ("locals" | "moved", []) => Ok(()),
+            ("terraform", []) => self.settings(body),
+            ("provider", [name]) => self.provider(&name.text),
+            ("module", [_]) => self.call(module, body),
+            ("resource" | "data" | "ephemeral" | "action", [kind, _]) => {
+                self.kind(&kind.text)?;
+                self.resource(body)
+            }
+            ("removed", []) => self.resource(body),
+            ("import", []) => {
+                let names = body.get("to").map(names).unwrap_or_default();
+                self.kind(names.iter().rev().nth(1).copied().unwrap_or_default())?;
+                self.resource(body)
+            }
+            ("check", [_]) => {
+                let mut nested = body.blocks.iter().filter(|it| it.kind.text != "assert");
+                nested.try_for_each(|block| self.block(module, block))
+            }
+            (kind, _) => Err(format!("this `{kind}` block is not known to be harmless")),
+        }
+    }
+
+    fn settings(&mut self, body: &Body) -> Checked {
+        let is_harmless = |name: &&Name| matches!(&*name.text, "required_version" | "experiments");
+        let attributes = body.attributes.iter().map(|it| &it.name).filter(|it| !is_harmless(it));
+        let blocks = body.blocks.iter().map(|it| &it.kind);
+        let mut others = attributes.chain(blocks.filter(|it| it.text != "required_providers"));
+        if let Some(other) = others.next() {
+            return Err(format!("`{}` in the `terraform` block could reach outside", other.text));
+        }
+        for entry in body.blocks.iter().flat_map(|block| &block.body.attributes) {
+            let name = &entry.name.text;
+            self.provider(name)?;
+            let ExprKind::Object(members) = &entry.value.kind else { continue };
+            let is_other =
+                |key: &Expr| matches!(text(key), Some("version" | "configuration_aliases"));
+            for (_, source) in members.iter().filter(|(key, _)| !is_other(key)) {
+                let source = text(source).unwrap_or_default();
+                let owner = if name == BUILT_IN { "builtin" } else { "hashicorp" };
+                if !source.rsplit('/').take(2).eq([name.as_str(), owner]) {
+                    return Err(format!("`{name}` stands for the provider `{source}`"));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn provider(&mut self, name: &str) -> Checked {
+        if name != BUILT_IN && !HARMLESS.contains(&name) {
+            let allowed = HARMLESS.join(", ");
+            return Err(format!(
+                "the provider `{name}` is not the built-in one, nor one of {allowed}"
+            ));
+        }
+        self.admitted.providers.insert(name.into());
+        Ok(())
+    }
+
+    fn kind(&mut self, kind: &str) -> Checked {
+        match UNSAFE_TYPES.iter().find(|(own, _)| *own == kind) {
+            Some((_, deed)) => Err(format!("`{kind}` {deed}")),
+            None => self.provider(kind.split('_').next().unwrap_or_default()),
+        }
+    }
+
+    fn resource(&mut self, body: &Body) -> Checked {
+        for name in member_names(body) {
+            match name?.as_str() {
+                "provisioner" | "connection" => return Err("a provisioner runs commands".into()),
+                "filename" => return Err("`filename` could read any file".into()),
+                _ => {}
+            }
+        }
+        body.get("provider").map_or(Ok(()), |provider| self.provider_reference(provider))
+    }
+
+    fn provider_reference(&mut self, reference: &Expr) -> Checked {
+        let quoted = text(reference).and_then(|text| text.split('.').next());
+        self.provider(quoted.or(names(reference).first().copied()).unwrap_or_default())
+    }
+
+    fn call(&mut self, module: &Path, body: &Body) -> Checked {
+        let names: Vec<String> = member_names(body).collect::<Checked<_>>()?;
+        let sources = names.iter().filter(|name| *name == "source").count();
+        if let Some(ExprKind::Object(passed)) = body.get("providers").map(|it| &it.kind) {
+            passed.iter().try_for_each(|(_, provider)| self.provider_reference(provider))?;
+        }
+        let source = match (sources, body.get("source").and_then(text)) {
+            // An override need not repeat the source.
+            (0, _) => return Ok(()),
+            (1, Some(source)) => source,
+            _ => return Err("a module's `source` is not one plain string".into()),
+        };
+        let is_local = (source.starts_with("./") || source.starts_with("../"))
+            && !source.contains("//")
+            && !source.contains(['?', ':', '\\', '%', '#', '$']);
+        if !is_local {
+            return Err(format!("the module `{source}` is not a local folder"));
+        }
+        let folder = inside(self.folder, &module.join(source))?;
+        if !self.modules.contains(&folder) {
+            self.modules.push(folder);
+        }
+        Ok(())
+    }
+}
+
+/// In lower case, since 0.11 minds neither case nor whether a block is written as an attribute.
+fn member_names(body: &Body) -> impl Iterator<Item = Checked<String>> {
+    let names = body.attributes.iter().map(|it| &it.name);
+    names.chain(body.blocks.iter().map(|it| &it.kind)).map(|name| match name.text.is_ascii() {
+        true => Ok(name.text.to_ascii_lowercase()),
+        false => Err(format!("`{}` is not known to be harmless", name.text)),
+    })
+}
+
+fn text(expr: &Expr) -> Option<&str> {
+    if let ExprKind::String(text) = &expr.kind { Some(text) } else { None }
+}
+
+/// The names in a reference such as `a.b[0].c`.
+fn names(expr: &Expr) -> Vec<&str> {
+    match &expr.kind {
+        ExprKind::Variable(name) => vec![name],
+        ExprKind::Attribute(base, name) => [names(base), vec![&name.text]].concat(),
+        ExprKind::Index(base, _) => names(base),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,24 @@
+//! A real `terraform` or `tofu` as the judge of the simulator.
+//!
+//! It applies for real, so it is given nothing that could touch anything real: `admit` picks the
+//! files and refuses what is unsafe, `plugins` picks the providers, and `process` runs each command
+//! in a temporary folder with an empty environment. The binary and the providers are trusted.
+
+mod admit;
+mod batch;
+mod campaign;
+mod engine;
+mod error;
+mod outcome;
+mod plan_output;
+mod plugins;
+mod process;
+mod reads;
+mod state;
+mod workspace;
+
+pub use campaign::EngineReport;
+pub use engine::Engine;
+pub use error::EngineError;
+pub use outcome::{Comparison, Disagreement};
+pub use process::Settings;

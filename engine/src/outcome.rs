@@ -1,0 +1,217 @@
+//! What a run came to, real or simulated, and how two runs differ.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::apply::Interleaving;
+use tfchurn_sim::config::{Config, RepetitionKind};
+use tfchurn_sim::plan::{Action, Inputs, Plan};
+use tfchurn_sim::scenario::{Record, Step, World};
+use tfchurn_sim::semantics::{Dialect, Semantics};
+use tfchurn_sim::value::Value;
+
+use crate::error::EngineError;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Comparison {
+    /// What the binary planned at each step. Empty if it could not make the first apply.
+    pub recorded: Vec<Record>,
+    /// The first, since what follows it starts from different states.
+    pub disagreement: Option<Disagreement>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Disagreement {
+    /// Counted from 0. `None` is the first apply.
+    pub step: Option<usize>,
+    /// One line each, such as `a.b[0]: real replace, simulated nothing`.
+    pub differences: Vec<String>,
+}
+
+/// An attribute, and the keys that lead into it.
+pub(crate) type Place = Vec<String>;
+
+/// One step.
+#[derive(Debug, Default)]
+pub(crate) struct Outcome {
+    pub record: Record,
+    pub unknown: BTreeMap<Address, BTreeSet<Place>>,
+    /// The arguments that each instance is given. Only the simulator tells.
+    configured: BTreeMap<Address, Vec<String>>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Run {
+    pub start_error: Option<String>,
+    /// Stops after a failure, or before a step that names an instance that is not there.
+    pub steps: Vec<Outcome>,
+}
+
+impl Run {
+    /// `configs` holds the code at the start and after each `swap`.
+    pub fn simulate(
+        configs: &[Config],
+        inputs: Inputs,
+        steps: &[Step],
+        semantics: Semantics,
+    ) -> Result<Run, EngineError> {
+        let (mut world, mut run) = (World::new(&configs[0]).with_inputs(inputs), Run::default());
+        let mut later = configs[1..].iter();
+        let first = advance(&mut world, &Step::default(), semantics)?.record;
+        run.start_error = first.error.or(first.apply_error);
+        for step in steps {
+            if run.start_error.is_some() || run.steps.last().is_some_and(|it| it.record.ends_run())
+            {
+                break;
+            }
+            if let Some(config) = (!step.swap.is_empty()).then(|| later.next()).flatten() {
+                let state = std::mem::take(&mut world.state);
+                world = World::new(config).with_inputs(world.inputs);
+                world.state = state;
+            }
+            world.edit(&Step { swap: BTreeMap::new(), ..step.clone() })?;
+            run.steps.push(advance(&mut world, step, semantics)?);
+        }
+        Ok(run)
+    }
+
+    /// The first way in which this real run differs from the simulated one.
+    pub fn disagreement(&self, simulated: &Run, dialect: Dialect) -> Option<Disagreement> {
+        if let Some(difference) = failure("the apply", &self.start_error, &simulated.start_error) {
+            return Some(Disagreement { step: None, differences: vec![difference] });
+        }
+        simulated.steps.iter().enumerate().find_map(|(step, simulated)| {
+            let differences = match self.steps.get(step) {
+                Some(real) => real.differences(simulated, dialect),
+                None => vec!["the real state lacks an instance that the step names".into()],
+            };
+            (!differences.is_empty()).then_some(Disagreement { step: Some(step), differences })
+        })
+    }
+}
+
+fn advance(world: &mut World, step: &Step, semantics: Semantics) -> Result<Outcome, EngineError> {
+    let planner = world.planner(semantics);
+    let plan = match planner.plan(&world.state, step.request()) {
+        Ok(plan) => plan,
+        Err(error) => return Ok(Outcome::failed(error.to_string())),
+    };
+    if let Some(unchecked) = plan.unchecked.first() {
+        let (name, why) = (world.config().describe(unchecked.node), &unchecked.gap.reason);
+        return Err(EngineError::Refused(format!("`{name}` cannot be simulated: {why}")));
+    }
+    let applied = planner.apply(&plan, Interleaving::Lucky);
+    world.state = applied.state;
+    Ok(Outcome::of(&plan, Record::of(&plan, applied.error.as_ref()), semantics.dialect))
+}
+
+impl Outcome {
+    pub fn failed(why: String) -> Outcome {
+        Outcome { record: Record { error: Some(why), ..Record::default() }, ..Outcome::default() }
+    }
+
+    fn of(plan: &Plan, record: Record, dialect: Dialect) -> Outcome {
+        let mut outcome = Outcome { record, ..Outcome::default() };
+        // The text of an old plan shows an unknown as it is written, just like a template.
+        let looks_unknown = |value: &Value| {
+            dialect == Dialect::Interpolation
+                && value.any(&mut |part| part.as_str().is_some_and(|text| text.contains("${")))
+        };
+        for change in &plan.changes {
+            let arguments = change.arguments.as_map().into_iter().flat_map(|map| map.entries());
+            let given = arguments.filter(|(_, value)| !value.is_null() && !looks_unknown(value));
+            let names = given.map(|(name, _)| name.to_string()).collect();
+            outcome.configured.insert(change.address.clone(), names);
+            let unknown = outcome.unknown.entry(change.address.clone()).or_default();
+            gather_unknown(&change.after, &mut Vec::new(), unknown);
+        }
+        outcome
+    }
+
+    /// With each address changed, or left out where `change` gives none.
+    pub fn readdressed(&self, change: impl Fn(&Address) -> Option<Address>) -> Outcome {
+        let actions = self.record.actions.iter().filter_map(|(at, it)| Some((change(at)?, *it)));
+        let unknown = self.unknown.iter().filter_map(|(at, it)| Some((change(at)?, it.clone())));
+        let (error, apply_error) = (self.record.error.clone(), self.record.apply_error.clone());
+        Outcome {
+            record: Record { actions: actions.collect(), error, apply_error },
+            unknown: unknown.collect(),
+            configured: BTreeMap::new(),
+        }
+    }
+
+    /// With `[0]` on each instance that has no key, though the last of `configs` to declare it
+    /// gives it a `count`.
+    pub fn with_first_indexes(&self, configs: &[Config]) -> Outcome {
+        self.readdressed(|address| {
+            let resource = configs.iter().rev().find_map(|it| it.resource(&address.resource));
+            let key = match (resource.map(|it| it.repetition.kind()), &address.key) {
+                (Some(RepetitionKind::Count), Key::None) => Key::Index(0),
+                (_, key) => key.clone(),
+            };
+            Some(Address { key, ..address.clone() })
+        })
+    }
+
+    /// How this real step differs from the simulated one.
+    pub fn differences(&self, simulated: &Outcome, dialect: Dialect) -> Vec<String> {
+        let (real, ours) = (&self.record, &simulated.record);
+        if let Some(difference) = failure("the plan", &real.error, &ours.error) {
+            return vec![difference];
+        }
+        let word = |action: Option<&Action>| action.map_or("nothing".into(), Action::to_string);
+        let mut differences = Vec::new();
+        for address in real.actions.keys().chain(ours.actions.keys()).collect::<BTreeSet<_>>() {
+            let actions = [real, ours].map(|record| word(record.actions.get(address)));
+            if actions[0] != actions[1] {
+                differences
+                    .push(format!("{address}: real {}, simulated {}", actions[0], actions[1]));
+                continue;
+            }
+            let configured = simulated.configured.get(address).map_or(&[][..], Vec::as_slice);
+            let [real, ours] =
+                [self, simulated].map(|it| it.unknown_in(address, configured, dialect));
+            if real != ours {
+                differences.push(format!("{address}: unknown are real {real}, simulated {ours}"));
+            }
+        }
+        differences.extend(failure("the apply", &real.apply_error, &ours.apply_error));
+        differences
+    }
+
+    fn unknown_in(&self, address: &Address, arguments: &[String], dialect: Dialect) -> String {
+        // The providers of old releases show a map with one unknown as wholly unknown.
+        let depth = if dialect.has_new_providers() { usize::MAX } else { 1 };
+        let places = self.unknown.get(address).into_iter().flatten();
+        let places: BTreeSet<String> = places
+            .filter(|place| place.first().is_some_and(|name| arguments.contains(name)))
+            .map(|place| format!("`{}`", place[..depth.min(place.len())].join(".")))
+            .collect();
+        if places.is_empty() { "none".into() } else { Vec::from_iter(places).join(" ") }
+    }
+}
+
+fn gather_unknown(value: &Value, place: &mut Place, found: &mut BTreeSet<Place>) {
+    if value.is_unknown() {
+        found.insert(place.clone());
+    }
+    for (at, child) in value.children().iter().enumerate().filter(|it| !it.1.is_wholly_known()) {
+        place.push(value.as_map().map_or_else(|| at.to_string(), |map| map.keys()[at].to_string()));
+        gather_unknown(child, place, found);
+        place.pop();
+    }
+}
+
+/// An error matches an error, whatever its words.
+fn failure(what: &str, real: &Option<String>, simulated: &Option<String>) -> Option<String> {
+    let line = |why: &str| why.lines().next().unwrap_or_default().to_owned();
+    match (real, simulated) {
+        (Some(why), None) => {
+            Some(format!("{what}: real fails ({}), simulated succeeds", line(why)))
+        }
+        (None, Some(why)) => {
+            Some(format!("{what}: real succeeds, simulated fails ({})", line(why)))
+        }
+        _ => None,
+    }
+}

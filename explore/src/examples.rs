@@ -1,0 +1,197 @@
+//! The values that a module's own examples, tests and spare variable files give it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use tfchurn_sim::config::{Config, Constraint, Folder, ModuleFile, ModuleId, Node, NodeId, tidy};
+use tfchurn_sim::eval::{self, Observer};
+use tfchurn_sim::plan::{Eager, Inputs, Planner};
+use tfchurn_sim::scenario::{VariableSource, gather_variables, read_variables};
+use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::source::FileId;
+use tfchurn_sim::state::State;
+use tfchurn_sim::syntax::{Block, parse_body};
+use tfchurn_sim::value::{Type, Value};
+
+use crate::grow::{Grower, Values};
+use crate::invent::{Inventor, Vagueness};
+use tfchurn_project::repository::{EXAMPLE_FOLDERS, is_variable_file};
+
+pub struct Example {
+    /// The file or folder that it is from.
+    pub path: PathBuf,
+    pub values: Values,
+    pub is_variable_file: bool,
+}
+
+pub fn harvest(config: &Config, semantics: Semantics) -> Vec<Example> {
+    let Some(root) = config.folder.root().and_then(|root| root.canonicalize().ok()) else {
+        return Vec::new();
+    };
+    // The examples of `modules/x` are usually beside `modules`.
+    let is_submodule = root.parent().is_some_and(|parent| parent.ends_with("modules"));
+    let homes = [Some(""), is_submodule.then_some("../..")].into_iter().flatten();
+    let tops: Vec<PathBuf> =
+        homes.flat_map(|home| EXAMPLE_FOLDERS.map(|name| Path::new(home).join(name))).collect();
+    let own =
+        config.folder.file_names(Path::new("")).unwrap_or_default().into_iter().map(PathBuf::from);
+    let inside = tops
+        .iter()
+        .flat_map(|top| config.folder.files_under(top).into_iter().map(|file| top.join(file)));
+    let is_hidden = |path: &PathBuf| {
+        path.iter().any(|name| name != ".." && name.to_string_lossy().starts_with('.'))
+    };
+    let files: Vec<PathBuf> = own.chain(inside).filter(|path| !is_hidden(path)).collect();
+
+    let mut found = Vec::new();
+    let mut callers = BTreeSet::new();
+    for file in &files {
+        let (name, folder) =
+            (file.file_name().unwrap_or_default().to_string_lossy(), file.parent().unwrap_or(file));
+        if name.ends_with(".tftest.hcl") || name.ends_with(".tofutest.hcl") {
+            found.extend(from_test(config, file).into_iter().map(|values| (file.clone(), values)));
+        } else if is_spare_variable_file(&name) && folder.as_os_str().is_empty() {
+            let values = read_variables(config, &config.folder.full_path(file));
+            found.extend(values.ok().map(|values| (file.clone(), values)));
+        } else if ModuleFile::named(&name).is_some() && !folder.as_os_str().is_empty() {
+            callers.insert(folder);
+        }
+    }
+    let from_callers: Vec<_> = callers
+        .into_par_iter()
+        .flat_map_iter(|folder| {
+            let calls = from_caller(config, &root, &tidy(&root.join(folder)), semantics)
+                .unwrap_or_default();
+            calls.into_iter().map(move |values| (folder.to_owned(), values))
+        })
+        .collect();
+    let example = |(path, values): (PathBuf, Values)| Example {
+        is_variable_file: is_variable_file(&path.to_string_lossy()),
+        path,
+        values,
+    };
+    found.into_iter().chain(from_callers).filter(|(_, it)| !it.is_empty()).map(example).collect()
+}
+
+/// One that Terraform reads only when it is told to.
+fn is_spare_variable_file(name: &str) -> bool {
+    let stem = name.trim_end_matches(".json");
+    is_variable_file(name) && stem != "terraform.tfvars" && !stem.ends_with(".auto.tfvars")
+}
+
+/// The literal values of each `run` block, over those of the file.
+fn from_test(config: &Config, file: &Path) -> Vec<Values> {
+    let body = config
+        .folder
+        .read_text(file)
+        .ok()
+        .and_then(|text| parse_body(&text, FileId::default()).ok())
+        .unwrap_or_default();
+    let literals = |block: &Block| -> Values {
+        let declared =
+            block.body.attributes.iter().filter(|it| config.root_variable(&it.name.text).is_some());
+        let values =
+            declared.filter_map(|it| Some((it.name.text.clone(), eval::constant(&it.value).ok()?)));
+        values.filter(|(_, value)| value.is_wholly_known()).collect()
+    };
+    let shared: Values = body.blocks_of("variables").flat_map(literals).collect();
+    let is_plain = |run: &&Block| {
+        run.body.blocks_of("module").next().is_none() && run.body.get("expect_failures").is_none()
+    };
+    let run = |run: &Block| {
+        shared
+            .clone()
+            .into_iter()
+            .chain(run.body.blocks_of("variables").flat_map(literals))
+            .collect()
+    };
+    body.blocks_of("run").filter(is_plain).map(run).collect()
+}
+
+/// Keeps the first value of each variable, local and output.
+#[derive(Default)]
+struct FirstValues(BTreeMap<NodeId, Value>);
+
+impl Observer for FirstValues {
+    fn declared(&mut self, node: NodeId, value: &Value) {
+        self.0.entry(node).or_insert_with(|| value.clone());
+    }
+}
+
+/// Runs the configuration in `folder`, and takes the arguments of each of its calls to `root`.
+fn from_caller(
+    config: &Config,
+    root: &Path,
+    folder: &Path,
+    semantics: Semantics,
+) -> Option<Vec<Values>> {
+    let caller = Config::load(Folder::on_disk(folder), config.options.clone()).ok()?;
+    let is_ours =
+        |id: &ModuleId| folder.join(&caller[*id].folder).canonicalize().is_ok_and(|it| it == root);
+    let calls: Vec<_> = caller.module_ids().filter(is_ours).collect();
+    calls.first()?;
+    let names = caller.folder.file_names(Path::new("")).ok()?;
+    let fixture = names
+        .iter()
+        .find(|name| is_variable_file(name))
+        .map(|name| VariableSource::File(folder.join(name)));
+    let given = Inputs {
+        variables: gather_variables(&caller, fixture.as_slice()).ok()?,
+        ..Inputs::default()
+    };
+    let variables = Grower { config: &caller, semantics, given: &given, seen: BTreeMap::new() }
+        .repair(&given.variables);
+    let inputs =
+        Inputs { variables: variables.unwrap_or(given.variables.clone()), ..Inputs::default() };
+    let mut first = FirstValues::default();
+    // An example that fails halfway has still given its earlier calls their arguments.
+    let _ = Planner { config: &caller, inputs: &inputs, semantics }.carry_out_observed(
+        &State::default(),
+        Eager::default(),
+        &mut first,
+    );
+    let argument = |(id, node): (NodeId, &Node)| {
+        let variable = node.variable().filter(|it| it.argument.is_some())?;
+        Some((node.name.clone(), plain(&node.name, first.0.get(&id)?, &variable.constraint, 0)))
+    };
+    Some(
+        calls
+            .iter()
+            .map(|&module| caller.nodes_of(module).filter_map(argument).collect())
+            .collect(),
+    )
+}
+
+/// `value` with its made-up strings, but otherwise as a variables file could hold it: what is opaque or sensitive is invented afresh, and
+/// attributes that are null by default are left out.
+fn plain(name: &str, value: &Value, constraint: &Constraint, position: usize) -> Value {
+    let any = Constraint::of(Type::Any);
+    let part = |at: usize| match constraint.ty() {
+        Type::Object(_) | Type::Tuple(_) => constraint.parts().get(at).unwrap_or(&any),
+        _ => constraint.parts().first().unwrap_or(&any),
+    };
+    match value {
+        Value::Opaque(_) | Value::Unknown(_) | Value::Marked(_) => Inventor {
+            members: &BTreeSet::new(),
+            is_rich: false,
+            vagueness: Vagueness::None,
+            network: 0,
+        }
+        .value(name, constraint, position, 0),
+        Value::Seq(seq) => Value::tuple(
+            seq.items().iter().enumerate().map(|(at, it)| plain(name, it, part(at), at)).collect(),
+        ),
+        Value::Map(map) => {
+            let members = map
+                .entries()
+                .enumerate()
+                .filter(|(at, (_, it))| !(it.is_null() && part(*at).is_optional()));
+            let key = |key: &str| tfchurn_sim::value::without_made_up(key).into();
+            Value::object(
+                members.map(|(at, (own, it))| (key(own), plain(own, it, part(at), position))),
+            )
+        }
+        other => other.clone(),
+    }
+}

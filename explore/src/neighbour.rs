@@ -1,0 +1,196 @@
+//! New elements that look like their neighbours: the next range, the next zone, a copy of an
+//! object under a new name.
+
+use std::collections::BTreeSet;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use tfchurn_sim::config::{Config, NodeKind, Term};
+use tfchurn_sim::value::{Text, Value};
+
+/// Members that usually tell one object from another, when there is only one to go by.
+const TELLING: [&str; 12] = [
+    "name", "key", "id", "cidr", "number", "priority", "port", "role", "device", "path", "ip",
+    "domain",
+];
+/// How far to count in search of a value that is not taken.
+const FURTHEST: usize = 300;
+
+/// The closed sets of words in a configuration: the keys of its tables, and the lists that its
+/// validations admit. An element from one of them may have to be followed by another.
+pub struct Vocabulary(Vec<Vec<Text>>);
+
+impl Vocabulary {
+    pub fn of(config: &Config) -> Vocabulary {
+        let defaults = config.nodes().filter_map(|(_, node)| node.variable()?.default.as_ref());
+        let tables = defaults.chain(config.literals.iter().map(|literal| &literal.value));
+        let mut sets: Vec<Vec<Text>> =
+            tables.filter_map(|table| Some(table.as_map()?.keys().to_vec())).collect();
+        for (_, node) in config.nodes() {
+            if let NodeKind::Validation(conditions) = &node.kind {
+                sets.extend(conditions.iter().map(|condition| words(&condition.test)));
+            }
+        }
+        sets.sort();
+        Vocabulary(sets)
+    }
+
+    fn beside(&self, taken: &BTreeSet<&str>) -> Option<Text> {
+        let covers = |set: &&Vec<Text>| taken.iter().all(|word| set.iter().any(|own| own == word));
+        self.0.iter().filter(covers).flatten().find(|word| !taken.contains(word.as_str())).cloned()
+    }
+}
+
+/// The strings written in a term.
+pub fn words(term: &Term) -> Vec<Text> {
+    let mut found: Vec<Text> = term.children().into_iter().flat_map(words).collect();
+    term.constant().into_iter().for_each(|value| {
+        value.any(&mut |part| {
+            found.extend(part.as_text().cloned());
+            false
+        });
+    });
+    found
+}
+
+/// Elements that could join `elements`, the likeliest first. With `sorts_first`, a plain name is
+/// made to sort before the others.
+pub fn candidates(elements: &[Value], vocabulary: &Vocabulary, sorts_first: bool) -> Vec<Value> {
+    let texts: BTreeSet<&str> = elements.iter().filter_map(Value::as_str).collect();
+    let listed =
+        (!texts.is_empty()).then(|| vocabulary.beside(&texts)).flatten().map(Value::String);
+    let leading = texts.first().filter(|first| sorts_first && successor(first, 1).is_none());
+    let made = leading
+        .map(|first| Value::string(&format!("a-{first}")))
+        .into_iter()
+        .chain(next(elements, true))
+        .chain(next(elements, false));
+    let mut all: Vec<Value> =
+        made.chain(listed).filter(|candidate| !elements.contains(candidate)).collect();
+    all.dedup();
+    all
+}
+
+/// With `is_bold`, every member of an object that varies among the neighbours gets a new value.
+/// Without it, only the telling ones do.
+fn next(elements: &[Value], is_bold: bool) -> Option<Value> {
+    let last = elements.iter().rfind(|element| !element.is_null())?;
+    match last {
+        Value::String(text) => {
+            let taken: BTreeSet<&str> = elements.iter().filter_map(Value::as_str).collect();
+            let suffixed = |step: usize| format!("{text}{}", step + 1);
+            let mut later =
+                (1..FURTHEST).map(|step| successor(text, step).unwrap_or_else(|| suffixed(step)));
+            later.find(|it| !taken.contains(it.as_str())).map(|it| Value::string(&it))
+        }
+        Value::Number(_) => elements
+            .iter()
+            .filter_map(Value::as_number)
+            .max()?
+            .plus(&1usize.into())
+            .ok()
+            .map(Value::Number),
+        Value::Seq(_) => Some(last.map_children({
+            let mut all: Vec<Value> =
+                elements.iter().flat_map(|it| it.children().iter().cloned()).collect();
+            move |own| {
+                let alike: Vec<Value> =
+                    all.iter().filter(|it| it.ty() == own.ty()).cloned().collect();
+                let new = next(&alike, is_bold).filter(|_| is_bold).unwrap_or_else(|| own.clone());
+                all.push(new.clone());
+                new
+            }
+        })),
+        Value::Map(map) => {
+            let member = |(key, own): (&Text, &Value)| {
+                let column: Vec<Value> =
+                    elements.iter().filter_map(|it| it.get(key).cloned()).collect();
+                let is_distinct = column.len() > 1
+                    && column.iter().enumerate().all(|(at, it)| !column[..at].contains(it));
+                let is_telling = key.split('_').any(|word| TELLING.contains(&word))
+                    && (is_distinct || column.len() == 1);
+                let changes = !own.is_null() && (is_telling || (is_bold && is_distinct));
+                changes.then(|| next(&column, is_bold)).flatten().unwrap_or_else(|| own.clone())
+            };
+            Some(map.with_values(map.entries().map(member).collect()))
+        }
+        _ => None,
+    }
+}
+
+/// What comes `step` places after `text`, if it is part of an evident series.
+fn successor(text: &str, step: usize) -> Option<String> {
+    let (host, length) = text
+        .split_once('/')
+        .map_or((text, None), |(host, length)| (host, length.parse::<u32>().ok()));
+    if let Ok(address) = host.parse::<IpAddr>() {
+        let (bits, number) = match address {
+            IpAddr::V4(address) => (32, u128::from(address.to_bits())),
+            IpAddr::V6(address) => (128, address.to_bits()),
+        };
+        let length = length.map(|length| if length == 0 { 8 } else { length });
+        let number = number.checked_add(
+            (step as u128).checked_shl(u32::checked_sub(bits, length.unwrap_or(bits))?)?,
+        )?;
+        let address = if bits == 32 {
+            Ipv4Addr::from_bits(number.try_into().ok()?).to_string()
+        } else {
+            Ipv6Addr::from_bits(number).to_string()
+        };
+        return Some(address + &length.map(|length| format!("/{length}")).unwrap_or_default());
+    }
+    let stem = text.trim_end_matches(|c: char| c.is_ascii_digit());
+    if let Ok(number) = text[stem.len()..].parse::<u64>() {
+        return Some(format!(
+            "{stem}{:01$}",
+            number.checked_add(step as u64)?,
+            text.len() - stem.len()
+        ));
+    }
+    // A lone letter, a zone such as `us-east-1a`, or a device such as `/dev/sdf`.
+    let (stem, letter) = text.split_at_checked(text.len().checked_sub(1)?)?;
+    let is_lettered = stem.is_empty()
+        || stem.ends_with(|c: char| c.is_ascii_digit() || c == '-')
+        || stem.ends_with("sd")
+        || stem.ends_with("xvd");
+    let later = letter
+        .bytes()
+        .next()
+        .filter(|it| is_lettered && it.is_ascii_lowercase())?
+        .checked_add(step.try_into().ok()?)?;
+    later.is_ascii_lowercase().then(|| format!("{stem}{}", char::from(later)))
+}
+
+#[cfg(test)]
+mod tests {
+    use tfchurn_sim::scenario::parse_setting;
+
+    use super::*;
+
+    #[test]
+    fn a_new_element_continues_the_series() {
+        for (elements, wanted) in [
+            (r#"["10.0.1.0/24", "10.0.2.0/24"]"#, r#""10.0.3.0/24""#),
+            (r#"["10.0.32.0/20", "10.0.16.0/20"]"#, r#""10.0.48.0/20""#),
+            (r#"["2001:db8::/64"]"#, r#""2001:db8:0:1::/64""#),
+            (r#"["us-east-1a", "us-east-1b"]"#, r#""us-east-1c""#),
+            (r#"["/dev/sdf"]"#, r#""/dev/sdg""#),
+            (r#"["web-09"]"#, r#""web-10""#),
+            (r#"["alder", "birch"]"#, r#""birch2""#),
+            (r#"["é"]"#, r#""é2""#),
+            ("[443, 80]", "444"),
+            (r#"[{ name = "web", size = "small" }]"#, r#"{ name = "web2", size = "small" }"#),
+        ] {
+            let elements = parse_setting(elements).unwrap();
+            let found = candidates(elements.children(), &Vocabulary(Vec::new()), false);
+            assert_eq!(found[0].to_string(), wanted);
+        }
+    }
+
+    #[test]
+    fn a_word_from_a_table_is_followed_by_another() {
+        let config =
+            Config::from_text(r#"variable "rules" { default = { http = 80, ssh = 22 } }"#).unwrap();
+        let found = candidates(&["ssh".into()], &Vocabulary::of(&config), false);
+        assert!(found.contains(&"http".into()), "{found:?}");
+    }
+}

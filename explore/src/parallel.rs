@@ -1,0 +1,102 @@
+//! Inputs that someone would edit together: lists that one resource indexes together without
+//! wrapping round, and equal counts of resources that index each other.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::config::NodeId;
+use tfchurn_sim::scenario::World;
+use tfchurn_sim::value::Text;
+
+use crate::inputs::Input;
+use tfchurn_oracles::trace::{Source, Trace};
+
+/// How many instances of a resource show which inputs it indexes.
+const SAMPLED: usize = 3;
+
+/// Positions in the list of inputs.
+type Group = BTreeSet<usize>;
+
+struct Usage<'a> {
+    world: &'a World<'a>,
+    inputs: &'a [Input],
+    positions: BTreeMap<&'a Text, usize>,
+    trace: &'a Trace,
+}
+
+pub fn groups(world: &World, inputs: &[Input], trace: &Trace) -> Vec<Group> {
+    let positions = inputs.iter().enumerate().map(|(at, input)| (&input.name, at)).collect();
+    let usage = Usage { world, inputs, positions, trace };
+    let sample = world.state.resources().flat_map(|(_, instances)| instances.iter().take(SAMPLED));
+    let mut groups: Vec<Group> = Vec::new();
+    for mut group in sample.flat_map(|it| usage.in_step(&it.address)) {
+        let joined: Vec<_> = groups.extract_if(.., |other| !other.is_disjoint(&group)).collect();
+        group.extend(joined.into_iter().flatten());
+        groups.push(group);
+    }
+    groups.sort();
+    groups
+}
+
+impl Usage<'_> {
+    /// The numbers that decide how many instances a resource has.
+    fn counts_of(&self, node: NodeId) -> Group {
+        let owners = self.world.config().calls_around(node).chain([node]);
+        let named = owners.flat_map(|it| self.trace.repetition_sources(it)).filter_map(|source| {
+            if let Source::Input(name) = source { self.positions.get(name).copied() } else { None }
+        });
+        named.filter(|&at| self.inputs[at].count().is_some()).collect()
+    }
+
+    /// The lists that an instance indexes, and the counts of the resources that it does.
+    fn indexed_by(&self, address: &Address) -> Group {
+        let arguments =
+            self.trace.instances().get(address).into_iter().flat_map(|it| it.children());
+        let positional = arguments
+            .map(|it| self.trace.sources_of(it))
+            .filter(|it| it.contains(&&Source::Position));
+        let mut indexed = Group::new();
+        for source in positional.flatten() {
+            match source {
+                Source::Element { input, .. } if self.trace.indexing(input).is_some() => {
+                    indexed.extend(self.positions.get(input));
+                }
+                Source::Attribute { instance, .. } => {
+                    let node = self.world.config().node_of(&instance.resource);
+                    indexed.extend(node.into_iter().flat_map(|it| self.counts_of(it)));
+                }
+                _ => {}
+            }
+        }
+        indexed
+    }
+
+    fn in_step(&self, address: &Address) -> Vec<Group> {
+        let node = self.world.config().node_of(&address.resource);
+        let mut together = self.indexed_by(address);
+        together.extend(node.into_iter().flat_map(|it| self.counts_of(it)));
+        let all = self.world.state.instances_of(&address.resource);
+        let siblings: Vec<_> =
+            all.iter().filter(|it| it.address.module_keys == address.module_keys).collect();
+        let wraps = |at: usize, length: usize| {
+            siblings
+                .get(length)
+                .is_some_and(|beyond| self.indexed_by(&beyond.address).contains(&at))
+        };
+        let mut by_size: BTreeMap<usize, Group> = BTreeMap::new();
+        for at in together {
+            let size = match self.inputs[at].value.as_seq() {
+                Some(set) if set.is_set() => None,
+                Some(list)
+                    if matches!(address.key, Key::Index(_)) && !wraps(at, list.items().len()) =>
+                {
+                    Some(siblings.len())
+                }
+                Some(list) => Some(list.items().len()),
+                None => self.inputs[at].count(),
+            };
+            size.into_iter().for_each(|size| _ = by_size.entry(size).or_default().insert(at));
+        }
+        by_size.into_values().filter(|group| group.len() > 1).collect()
+    }
+}

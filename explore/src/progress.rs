@@ -1,0 +1,27 @@
+//! How a caller watches a search.
+
+use tfchurn_sim::scenario::World;
+use tfchurn_sim::semantics::Semantics;
+
+/// Hears how far a search has got, and can stop it.
+pub trait Progress: Sync {
+    /// What follows is spent on `name`, until the next call.
+    fn phase(&self, _name: &'static str) {}
+
+    /// A world that is typical of the run has been applied.
+    fn settled(&self, _world: &World, _semantics: Semantics) {}
+
+    /// There are `scenarios` more to try.
+    fn expect(&self, _scenarios: usize) {}
+
+    /// One is about to be tried, unless this answers false.
+    fn advance(&self) -> bool {
+        true
+    }
+
+    fn is_interrupted(&self) -> bool {
+        false
+    }
+}
+
+impl Progress for () {}

@@ -1,0 +1,187 @@
+//! The observer that makes a [`Trace`], by marking each value with where it came from.
+
+use std::sync::Arc;
+
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::{Callee, Config, NodeId, NodeKind, Term, TermKind};
+use tfchurn_sim::eval::{Error, Observer};
+use tfchurn_sim::value::{Digest, MapKind, Marks, Origin, Text, Value};
+
+use super::{Indexing, POSITION, Source, Trace, is_from_position};
+use crate::inputs::elements;
+
+pub(super) struct Tracer<'a> {
+    pub trace: Trace,
+    config: &'a Config,
+    /// The values of the last two terms, which are the operands when an index is left.
+    recent: [Value; 2],
+    /// For each term being evaluated, the partly unknown values of its children.
+    pending: Option<Vec<Vec<Value>>>,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(config: &'a Config) -> Tracer<'a> {
+        let trace = Trace { sources: vec![Source::Position], ..Trace::default() };
+        Tracer { trace, config, recent: [Value::NULL; 2], pending: None }
+    }
+
+    pub fn watching_unknowns(self) -> Tracer<'a> {
+        Tracer { pending: Some(vec![Vec::new()]), ..self }
+    }
+
+    fn marked(&mut self, value: Value, source: Source) -> Value {
+        self.trace.sources.push(source);
+        value.with_origin(Origin(self.trace.sources.len() as u32 - 1))
+    }
+
+    /// The input from which `term`, just evaluated, takes an element at a constant position.
+    fn pinned_input(&self, term: &Term) -> Option<Text> {
+        let operands = match &term.kind {
+            TermKind::Index(pair) => &pair[..],
+            TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. }
+                if function.name() == "element" =>
+            {
+                arguments
+            }
+            _ => return None,
+        };
+        let position = operands.get(1)?.constant()?.as_number()?.to_usize()?;
+        let picked = self.recent[0].as_seq()?.items().get(position)?.marks()?;
+        picked.origins.iter().find_map(|origin| match &self.trace.sources[origin.0 as usize] {
+            Source::Element { input, .. } => Some(input.clone()),
+            _ => None,
+        })
+    }
+
+    /// How `term`, just evaluated, selects by `count.index` or `each`, if it does.
+    fn selection(&self, term: &Term) -> Option<Indexing> {
+        let indexing = match &term.kind {
+            TermKind::EachValue => return Some(Indexing::Strict),
+            TermKind::Index(_) => Indexing::Strict,
+            TermKind::Call { callee: Callee::BuiltIn(function), .. } => match function.name() {
+                "element" => Indexing::Wrapping,
+                "slice" => Indexing::Strict,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        is_from_position(self.recent[1].marks()?).then_some(indexing)
+    }
+
+    fn mark_elements(&mut self, input: &Text, value: &Value, context: Digest) -> Value {
+        let mut identities = elements(value, context)
+            .map(|it| (it.identity, it.context))
+            .collect::<Vec<_>>()
+            .into_iter();
+        value.map_children(|child| {
+            let (identity, context) = identities.next().unwrap_or_default();
+            let inner = self.mark_elements(input, child, context);
+            self.marked(inner, Source::Element { input: input.clone(), identity })
+        })
+    }
+}
+
+/// Whether `result` is a new unknown, and not one picked out of `operands`.
+fn is_spread(term: &Term, result: &Value, operands: &[Value]) -> bool {
+    let Value::Unknown(own) = result.bare() else { return false };
+    let mut is_own = |part: &Value| matches!(part, Value::Unknown(it) if Arc::ptr_eq(it, own));
+    let widens =
+        matches!(term.kind, TermKind::Conditional(_)) || operands.iter().any(|it| !it.is_unknown());
+    widens && !operands.iter().any(|operand| operand.any(&mut is_own))
+}
+
+impl Observer for Tracer<'_> {
+    fn enter(&mut self) {
+        self.pending.iter_mut().for_each(|stack| stack.push(Vec::new()));
+    }
+
+    fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
+        let operands = self.pending.as_mut().and_then(Vec::pop).unwrap_or_default();
+        let mut value = outcome?;
+        if let TermKind::Call { callee: Callee::BuiltIn(function), .. } = &term.kind {
+            match function.name() {
+                "sensitive" => self.trace.sensitive.add_deep(&value),
+                "range" => {
+                    value = value.map_children(|it| {
+                        self.marked(it.clone(), Source::Counted(Digest::default().and(it)))
+                    })
+                }
+                _ => {}
+            }
+        }
+        if matches!(term.kind, TermKind::InstanceKey | TermKind::EachValue) {
+            value = value.with_origin(POSITION);
+        } else if !operands.is_empty() && is_spread(term, &value, &operands) {
+            value = self.marked(value, Source::Spread(term.span));
+        }
+        if let Some(indexing) = self.selection(term) {
+            for origin in value.deep_marks().origins {
+                if let Source::Element { input, .. } = &self.trace.sources[origin.0 as usize] {
+                    let own = self.trace.indexed.entry(input.clone()).or_insert(indexing);
+                    *own = indexing.max(*own);
+                }
+            }
+        }
+        if let Some(input) = self.pinned_input(term) {
+            value = self.marked(value, Source::Pinned(input));
+        }
+        self.recent = [std::mem::replace(&mut self.recent[1], Value::NULL), value.clone()];
+        if let Some(siblings) = self.pending.as_mut().and_then(|stack| stack.last_mut()) {
+            siblings.extend((!value.is_wholly_known()).then(|| value.clone()));
+        }
+        Ok(value)
+    }
+
+    fn input(&mut self, name: &Text, value: Value) -> Value {
+        let value = self.mark_elements(name, &value, Digest::default().and(name));
+        self.marked(value, Source::Input(name.clone()))
+    }
+
+    fn declared(&mut self, node: NodeId, value: &Value) {
+        let is_sensitive = match &self.config[node].kind {
+            NodeKind::Variable(variable) => variable.is_sensitive,
+            kind => matches!(kind, NodeKind::Output { is_sensitive: true, .. }),
+        };
+        if is_sensitive {
+            self.trace.sensitive.add_deep(value);
+        }
+    }
+
+    fn repetition(&mut self, node: NodeId, value: &Value) {
+        let marks = self.trace.repetitions.entry(node).or_default();
+        if value.is_wholly_known() { marks.add_outer(value) } else { marks.add_deep(value) }
+    }
+
+    fn arguments(&mut self, address: &Address, arguments: &Value) {
+        self.trace.arguments.insert(address.clone(), arguments.clone());
+    }
+
+    fn instance(&mut self, address: &Address, value: Value) -> Value {
+        let Some(map) = value.as_map() else { return value };
+        // What a data source reads is a function of its arguments, so it passes their sources on.
+        let inherited = self
+            .trace
+            .arguments
+            .get(address)
+            .filter(|_| !address.is_managed())
+            .map(|it| it.deep_marks().origins);
+        let inherited = Marks { origins: inherited.unwrap_or_default(), ..Marks::default() };
+        let mut mark = |name: Option<&Text>, attribute: &Value| {
+            let (instance, name, is_unknown) =
+                (address.clone(), name.cloned(), !attribute.is_wholly_known());
+            self.marked(
+                attribute.clone().with_marks(inherited.clone()),
+                Source::Attribute { instance, name, is_unknown },
+            )
+        };
+        let kind = match map.kind() {
+            MapKind::Open(rest) => MapKind::Open(mark(None, rest)),
+            closed => closed.clone(),
+        };
+        Value::keyed(
+            kind,
+            map.keys().clone(),
+            map.entries().map(|(name, it)| mark(Some(name), it)).collect(),
+        )
+    }
+}

@@ -1,0 +1,10 @@
+//! Campaigns over generated graphs, and the faults that they must catch.
+
+#![expect(clippy::unwrap_used, reason = "helpers of tests")]
+
+mod campaigns;
+mod deployed;
+mod quirks;
+mod seeded_bugs;
+
+const NOTHING: [&str; 0] = [];

@@ -1,0 +1,114 @@
+//! A folder that may have a case file, and the way from that to its code.
+
+use std::path::{Path, PathBuf};
+
+use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::scenario::{CASE_FILE, Case, ModuleSource};
+
+use crate::literals::without_literals;
+use crate::root_module::Given;
+
+/// A case, and the folder that it is in.
+#[derive(Clone, Debug)]
+pub struct CaseFolder {
+    pub name: String,
+    pub folder: Folder,
+    pub case: Case,
+}
+
+impl CaseFolder {
+    /// The case in `path`, or all those under it.
+    pub fn discover(path: &Path) -> Result<Vec<CaseFolder>, Diagnostic> {
+        let tree = Folder::on_disk(path);
+        let is_case = |file: &&PathBuf| {
+            file.ends_with(CASE_FILE)
+                && file.iter().all(|it| !it.to_string_lossy().starts_with('.'))
+        };
+        let files = if tree.has_file(Path::new(CASE_FILE)) {
+            vec![CASE_FILE.into()]
+        } else {
+            tree.files_under(Path::new(""))
+        };
+        let folders = files
+            .iter()
+            .filter(is_case)
+            .filter_map(|file| file.parent())
+            .map(|it| path.join(it).components().collect::<PathBuf>());
+        let found: Vec<CaseFolder> =
+            folders.map(|it| CaseFolder::on_disk(&it)).collect::<Result<_, _>>()?;
+        match found.is_empty() {
+            true => Err(Diagnostic::new(format!(
+                "there is no {CASE_FILE} in or under `{}`",
+                path.display()
+            ))),
+            false => Ok(found),
+        }
+    }
+
+    pub fn on_disk(path: &Path) -> Result<CaseFolder, Diagnostic> {
+        CaseFolder::read(path.display().to_string(), Folder::on_disk(path))
+    }
+
+    /// The root module, and `given` with what the case adds to it.
+    pub fn root_module(
+        &self,
+        given: Given,
+        checkouts: Option<&Path>,
+    ) -> Result<(Folder, Given), Diagnostic> {
+        let (code, load) = self.code(given.load, checkouts)?;
+        let (values, workspace) =
+            (self.case.vars.clone(), given.workspace.or(self.case.workspace.clone()));
+        Ok((code, Given { values, workspace, load, ..given }))
+    }
+
+    /// A folder with no case file is a case with no steps.
+    pub fn read(name: String, folder: Folder) -> Result<CaseFolder, Diagnostic> {
+        Ok(CaseFolder { name, case: Case::read(&folder)?.unwrap_or_default(), folder })
+    }
+
+    /// The repository that holds its code, if the code is not in its own folder.
+    pub fn repository(&self) -> Option<&str> {
+        let names = self.folder.file_names(Path::new("")).unwrap_or_default();
+        let has_code = names.iter().any(|name| ModuleFile::named(name).is_some());
+        self.case.module.as_ref().filter(|_| !has_code)?.repo.as_deref()
+    }
+
+    /// The root module, and how to load it. `checkouts` holds repositories by their names.
+    fn code(
+        &self,
+        mut options: LoadOptions,
+        checkouts: Option<&Path>,
+    ) -> Result<(Folder, LoadOptions), Diagnostic> {
+        let checkout = |source: &ModuleSource| {
+            let name = source.repo.as_deref()?.rsplit('/').next()?;
+            let path = checkouts?.join(name).join(source.path.clone().unwrap_or_default());
+            std::path::absolute(path).ok()
+        };
+        let copies = self
+            .case
+            .remote_modules
+            .iter()
+            .filter_map(|(source, at)| Some((source.clone(), checkout(at)?)));
+        options.module_copies.extend(copies);
+        std::sync::Arc::make_mut(&mut options.knowledge).add_facts(self.case.facts.clone());
+        let folder = match (&self.case.module, self.repository()) {
+            (Some(source), Some(repository)) => Folder::on_disk(checkout(source).ok_or_else(|| {
+                Diagnostic::new(format!("the code of `{}` is in the repository {repository}", self.name))
+                    .with_help("check it out, and give the folder that holds the checkout with `--checkouts`")
+            })?),
+            (Some(ModuleSource { repo: None, path: Some(path), .. }), _) => Folder::on_disk(self.folder.full_path(path)),
+            _ => self.folder.clone(),
+        };
+        Ok((folder, options))
+    }
+
+    pub fn load(
+        &self,
+        options: LoadOptions,
+        checkouts: Option<&Path>,
+    ) -> Result<Config, Diagnostic> {
+        let (folder, options) = self.code(options, checkouts)?;
+        Config::load(folder, options).map_err(without_literals)
+    }
+}

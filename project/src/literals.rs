@@ -1,0 +1,44 @@
+//! The literal text in a file of code, for when it must be starred out unread.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::source::SourceFile;
+use tfchurn_sim::syntax::{self, Region, RegionKind};
+
+/// A failure to load, with the text of every string starred out of the line that it quotes. Until
+/// the code is loaded there is no telling which of them are secrets.
+pub fn without_literals(mut failure: Diagnostic) -> Diagnostic {
+    if let Some(place) = &mut failure.place {
+        let mut bytes = place.file.text.as_bytes().to_vec();
+        let is_local_path = |it: &Range<usize>| {
+            let text = &place.file.text[it.clone()];
+            text.starts_with("./") || text.starts_with("../")
+        };
+        let values = literal_values(&place.file).into_iter().filter(|it| !is_local_path(it));
+        values.for_each(|range| bytes[range].fill(b'*'));
+        let (path, text) = (place.file.path.clone(), String::from_utf8_lossy(&bytes).into());
+        place.file = Arc::new(SourceFile { path, text });
+    }
+    failure
+}
+
+/// Where a file has literal text, other than the labels of blocks and the names in JSON.
+pub fn literal_values(file: &SourceFile) -> Vec<Range<usize>> {
+    let (text, is_json) = (&*file.text, file.path.extension().is_some_and(|it| it == "json"));
+    let is_name = |Region { range, .. }: &Region| {
+        let after = text[range.end..].strip_prefix('"').unwrap_or_default().trim_start_matches(' ');
+        let mut before = text[..range.start].bytes().rev().take_while(|&byte| byte != b'\n');
+        match is_json {
+            true => after.starts_with(':'),
+            false => after.starts_with(['{', '"']) && before.all(|byte| byte != b'='),
+        }
+    };
+    let is_value = |region: &Region| match region.kind {
+        RegionKind::Comment => false,
+        RegionKind::Quoted => !is_name(region),
+        RegionKind::Heredoc => true,
+    };
+    syntax::regions(text).into_iter().filter(is_value).map(|it| it.range).collect()
+}

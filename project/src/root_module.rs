@@ -1,0 +1,127 @@
+//! A root module, loaded with its settings, its values and the releases to check it under.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::plan::Inputs;
+use tfchurn_sim::scenario::{VariableSource, gather_variables, read_variables};
+use tfchurn_sim::semantics::{Named, Product, Quirks, Release};
+use tfchurn_sim::value::{Text, Value};
+
+use crate::literals::without_literals;
+use crate::settings::{SETTINGS_FILE, Settings};
+
+/// What a folder is given from outside.
+#[derive(Clone, Default)]
+pub struct Given {
+    /// If empty, the folder's settings or its `required_version` decide.
+    pub semantics: Vec<Named>,
+    /// A case's own values, which the folder's files give way to and `variables` overrides.
+    pub values: BTreeMap<Text, Value>,
+    pub variables: Vec<VariableSource>,
+    pub workspace: Option<Text>,
+    pub load: LoadOptions,
+    /// A state to start from, in place of a first apply.
+    pub state: Option<PathBuf>,
+}
+
+/// A folder, loaded with its settings.
+pub struct RootModule {
+    pub config: Config,
+    pub settings: Settings,
+    pub inputs: Inputs,
+    /// The variables that were asked for by name or by file, and not found lying about.
+    pub chosen: BTreeSet<Text>,
+    /// Those to check.
+    pub semantics: Vec<Named>,
+    /// Older releases that the configuration admits, to warn of.
+    pub older: Vec<Named>,
+}
+
+impl RootModule {
+    pub fn load(folder: Folder, given: &Given) -> Result<RootModule, Diagnostic> {
+        let settings = Settings::read(&folder)?;
+        let mut semantics = given.semantics.clone();
+        if let (true, Some(list)) = (semantics.is_empty(), &settings.semantics) {
+            semantics = Named::parse_list(list)
+                .map_err(|why| Diagnostic::new(format!("in {SETTINGS_FILE}: {why}")))?;
+        }
+        let names = folder.file_names(Path::new("")).unwrap_or_default();
+        let is_tofu = match semantics.first() {
+            Some(named) => {
+                named.release.is_some_and(|release| release.product == Product::OpenTofu)
+            }
+            None => {
+                names.iter().any(|name| ModuleFile::named(name).is_some_and(|file| file.is_tofu))
+            }
+        };
+        let mut load = LoadOptions { reads_tofu: is_tofu, ..given.load.clone() };
+        Arc::make_mut(&mut load.knowledge).add_facts(settings.facts.clone());
+        let files =
+            settings.var_files.iter().map(|file| VariableSource::File(folder.full_path(file)));
+        let sources: Vec<_> = files.chain(given.variables.iter().cloned()).collect();
+        let config = Config::load(folder, load).map_err(without_literals)?;
+        if let Some(name) = given.values.keys().find(|name| config.root_variable(name).is_none()) {
+            return Err(Diagnostic::new(format!(
+                "the case sets `{name}`, but there is no such variable"
+            )));
+        }
+        let mut variables = gather_variables(&config, &sources)?;
+        let mut chosen = BTreeSet::new();
+        for source in &sources {
+            match source {
+                VariableSource::Flag { name, .. } => _ = chosen.insert(Text::new(name)),
+                VariableSource::File(path) => {
+                    chosen.extend(read_variables(&config, path)?.into_keys())
+                }
+                VariableSource::Environment { .. } => {}
+            }
+        }
+        variables.extend(
+            given.values.clone().into_iter().filter(|(name, _)| chosen.insert(name.clone())),
+        );
+        let workspace = given.workspace.clone().or_else(|| selected_workspace(&config));
+        let inputs = Inputs { variables, workspace, ..Inputs::default() };
+        let mut older = Vec::new();
+        if semantics.is_empty() {
+            let newest;
+            (newest, older) =
+                admitted(&config, if is_tofu { Product::OpenTofu } else { Product::Terraform });
+            semantics.push(newest);
+        }
+        Ok(RootModule { config, settings, inputs, chosen, semantics, older })
+    }
+}
+
+/// The one that `terraform workspace select` chose.
+fn selected_workspace(config: &Config) -> Option<Text> {
+    let data = config.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
+    let name = config.folder.read_text(&data.join("environment")).ok()?;
+    Some(Text::new(name.trim())).filter(|name| !name.is_empty())
+}
+
+/// The newest release that `required_version` admits, and enough of the older 1.x ones to cover
+/// their quirks.
+fn admitted(config: &Config, product: Product) -> (Named, Vec<Named>) {
+    let is_admitted =
+        |it: &&Release| it.product == product && it.is_admitted_by(&config.requirement);
+    let admitted: Vec<&Release> = Release::all().iter().filter(is_admitted).collect();
+    let newest = admitted.last().copied().unwrap_or(Release::newest(product));
+    let mut covered: Quirks = newest.semantics().quirks;
+    let adds_quirk = |release: &&Release| {
+        let before = covered;
+        let usable = release
+            .semantics()
+            .quirks
+            .iter()
+            .filter(|quirk| quirk.needs().is_none_or(|it| config.features.has(it)));
+        covered = covered.iter().chain(usable).collect();
+        covered != before
+    };
+    let older =
+        admitted.into_iter().filter(|it| it.is_stable() && it.features.covers(config.features));
+    (Named::of(newest), older.filter(adds_quirk).map(Named::of).collect())
+}

@@ -1,0 +1,404 @@
+//! The one caller of every built-in, and the view of a call that a body gets.
+
+use std::ops::Index;
+
+use super::signature::{Flow, Function, Needs, Parameter, ReadCost, Shape};
+use super::{Failure, Host};
+use crate::assumptions::inspection;
+use crate::limits;
+use crate::semantics::{Quirk, Quirks};
+use crate::value::{Marks, Mismatch, Number, NumberError, Refinement, Seq, Type, Value};
+
+pub(super) type Outcome = Result<Value, Failure>;
+
+/// A call whose arguments suit their parameters. They still have their marks.
+pub(super) struct Call<'a> {
+    function: &'a Function,
+    pub arguments: &'a [Value],
+    pub host: &'a dyn Host,
+    pub quirks: Quirks,
+}
+
+impl Function {
+    pub fn call(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Result<Value, Failure> {
+        self.check_arity(arguments.len())?;
+        let quirks = host.quirks();
+        if quirks.has(Quirk::CallCollapses) && !arguments.iter().all(Value::is_wholly_known) {
+            return Ok(Value::unknown(Type::Any).with_marks(deep_marks(&arguments)));
+        }
+        // With this bound, a body that only rearranges its arguments needs none of its own.
+        if self.read_cost != ReadCost::Picks {
+            limits::VALUE_PARTS.check(arguments.iter().map(|it| it.contents().parts()).sum())?;
+        }
+        host.spend(arguments.iter().map(|argument| self.steps_to_read(argument)).sum())?;
+        for (at, (argument, parameter)) in
+            arguments.iter_mut().zip(self.each_parameter()).enumerate()
+        {
+            let converted = admit(argument, parameter, quirks)
+                .map_err(|problem| invalid(format!("argument {}: {problem}", at + 1)))?;
+            if let Some(converted) = converted {
+                host.spend(converted.weight())?;
+                *argument = converted;
+            }
+        }
+        let call = Call { function: self, arguments: &arguments, host, quirks };
+        let result = call.run().map_err(|failure| call.censor(failure))?;
+        let result = call.mark(result).within_limits()?;
+        let is_hollow = result.children().is_empty();
+        host.spend(result.weight() + if is_hollow { result.ty().weight()? } else { 0 })?;
+        Ok(result)
+    }
+
+    fn steps_to_read(&self, argument: &Value) -> usize {
+        const STEPS_PER_ARGUMENT: usize = 2;
+        STEPS_PER_ARGUMENT
+            + match (argument.as_str(), self.read_cost) {
+                (Some(text), _) => text.len() / limits::BYTES_PER_STEP,
+                (None, ReadCost::Picks) => 0,
+                (None, ReadCost::Compares) => {
+                    argument.contents().parts() / limits::COMPARED_PER_STEP
+                }
+                (None, ReadCost::Visits) => limits::steps_to_visit(argument.contents().parts()),
+            }
+    }
+
+    fn check_arity(&self, given: usize) -> Result<(), Failure> {
+        let least = self.parameters.len();
+        let most = least.saturating_add(self.rest.map_or(0, |(_, most)| most));
+        let (bound, count) = match given {
+            _ if (least..=most).contains(&given) => return Ok(()),
+            _ if least == most => ("", least),
+            _ if given < least => ("at least ", least),
+            _ => ("at most ", most),
+        };
+        let plural = if count == 1 { "" } else { "s" };
+        Err(invalid(format!("expected {bound}{count} argument{plural}, not {given}")))
+    }
+}
+
+/// The argument as its parameter wants it, or `None` if it will do as it is.
+fn admit(argument: &Value, parameter: &Parameter, quirks: Quirks) -> Result<Option<Value>, String> {
+    if argument.is_null() && !parameter.takes_null {
+        return Err("must not be null".into());
+    }
+    // Working out the type of a large tuple would visit it.
+    let (is_ordered, is_set, is_keyed) = match argument.bare() {
+        Value::Seq(seq) => (!seq.is_set(), seq.is_set(), false),
+        Value::Map(_) => (false, false, true),
+        leaf => match leaf.ty() {
+            Type::Any => (true, true, true),
+            Type::List(_) | Type::Tuple(_) => (true, false, false),
+            Type::Set(_) => (false, true, false),
+            Type::Map(_) | Type::Object(_) => (false, false, true),
+            _ => (false, false, false),
+        },
+    };
+    let wanted = match parameter.shape {
+        Shape::ListOrTuple if !is_ordered => "a list or tuple",
+        Shape::Sequence if !is_ordered && !is_set => "a list, set or tuple",
+        Shape::MapOrObject if !is_keyed => "a map or object",
+        shape => {
+            return match shape.ty() {
+                Type::Any => Ok(None),
+                ty if argument.is_primitive_of(&ty) => Ok(None),
+                ty => argument.convert(&ty, quirks).map(Some).map_err(|why| why.to_string()),
+            };
+        }
+    };
+    Err(format!("{wanted} is required, not {}", argument.kind_name()))
+}
+
+impl Call<'_> {
+    fn run(&self) -> Outcome {
+        if self.any(|parameter, argument| !parameter.takes_untyped && is_untyped(argument)) {
+            return Ok(self.refined(Type::Any, Refinement::default()));
+        }
+        if self.any(|parameter, argument| match parameter.needs {
+            Needs::Nothing => false,
+            Needs::Surface => argument.is_unknown(),
+            Needs::Everything => !argument.is_wholly_known(),
+        }) {
+            return self.unknown();
+        }
+        if self.any(|parameter, argument| !parameter.takes_opaque && is_opaque(argument)) {
+            return self.opaque();
+        }
+        match (self.function.body)(self) {
+            Err(Failure::Invalid(_))
+                if self.any(|parameter, argument| {
+                    parameter.is_parsed && inspection::parses(argument, self.host)
+                }) =>
+            {
+                // What rules out a type for the result is a fault whatever the real value is.
+                self.result_type()?;
+                self.opaque()
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn any(&self, test: impl Fn(&Parameter, &Value) -> bool) -> bool {
+        let mut pairs = self.function.each_parameter().zip(self.arguments);
+        pairs.any(|(parameter, argument)| test(parameter, argument))
+    }
+
+    fn mark(&self, result: Value) -> Value {
+        let flow = self.function.flow;
+        let mut marks = Marks::default();
+        for argument in self.arguments {
+            match flow {
+                Flow::Reads => marks.add_deep(argument),
+                Flow::Moves | Flow::MovesAndHides => marks.add_outer(argument),
+                Flow::Manual => return result,
+            }
+            // Terraform keeps the sensitivity of a set's members on the set.
+            if flow == Flow::MovesAndHides || is_set(argument) {
+                marks.sensitive |= argument.contents().sensitive;
+            }
+        }
+        marks.sensitive |= is_set(&result) && result.contents().sensitive;
+        result.with_marks(marks)
+    }
+
+    /// Messages come from parsers and templates too, and any of them might quote its input.
+    fn censor(&self, failure: Failure) -> Failure {
+        const HIDDEN: &str = "the reason is hidden because an argument is sensitive";
+        let is_secret = self.arguments.iter().any(|argument| argument.contents().sensitive);
+        match failure {
+            Failure::Invalid(_) if is_secret => invalid(HIDDEN),
+            Failure::Unsupported(_) if is_secret => Failure::Unsupported(HIDDEN.into()),
+            other => other,
+        }
+    }
+
+    fn result_type(&self) -> Result<Type, Failure> {
+        self.function.type_rule.map_or_else(|| Ok(self.function.returns.ty()), |rule| rule(self))
+    }
+
+    /// Gives up: an unknown of the function's result type.
+    pub fn unknown(&self) -> Outcome {
+        let ty = self.result_type()?;
+        let unknown = if self.function.may_return_null {
+            Value::unknown(ty)
+        } else {
+            Value::unknown_result(ty, self.quirks)
+        };
+        Ok(unknown.with_marks(deep_marks(self.arguments)))
+    }
+
+    /// Gives up, but for what `refinement` says.
+    pub fn refined(&self, ty: Type, refinement: Refinement) -> Value {
+        Value::refined(ty, refinement, self.quirks).with_marks(deep_marks(self.arguments))
+    }
+
+    /// A result that Terraform would know and we do not.
+    pub fn opaque(&self) -> Outcome {
+        // An opaque value claims to be known, and so must not change when an unknown is settled.
+        if !self.arguments.iter().all(Value::is_wholly_known) {
+            let reason = "cannot combine unknown elements with a value whose shape is not known";
+            return Err(Failure::Unsupported(reason.into()));
+        }
+        let opaque = Value::opaque(self.function.name(), self.arguments);
+        Ok(opaque.with_marks(deep_marks(self.arguments)))
+    }
+
+    /// A known argument for a string parameter.
+    pub fn text(&self, at: usize) -> &str {
+        self[at].as_str().unwrap_or_default()
+    }
+
+    /// A known argument for a number parameter.
+    pub fn number(&self, at: usize) -> &Number {
+        static ZERO: Number = Number::ZERO;
+        self[at].as_number().unwrap_or(&ZERO)
+    }
+
+    pub fn whole(&self, at: usize) -> Result<i64, Failure> {
+        let problem = || invalid(format!("argument {} must be a whole number of 64 bits", at + 1));
+        self.number(at).to_i64().ok_or_else(problem)
+    }
+
+    pub fn count(&self, at: usize) -> Result<usize, Failure> {
+        let problem = |_| invalid(format!("argument {} must not be negative", at + 1));
+        self.whole(at)?.try_into().map_err(problem)
+    }
+
+    pub fn seq(&self, at: usize) -> Result<&Seq, Failure> {
+        self[at].as_seq().ok_or_else(|| invalid(format!("argument {} must be a list", at + 1)))
+    }
+
+    pub fn items(&self, at: usize) -> &[Value] {
+        self[at].children()
+    }
+}
+
+impl Index<usize> for Call<'_> {
+    type Output = Value;
+
+    fn index(&self, at: usize) -> &Value {
+        &self.arguments[at]
+    }
+}
+
+pub(super) fn deep_marks<'a>(values: impl IntoIterator<Item = &'a Value>) -> Marks {
+    let mut marks = Marks::default();
+    values.into_iter().for_each(|value| marks.add_deep(value));
+    marks
+}
+
+/// Whether the value is an unknown that could be of any type.
+pub(super) fn is_untyped(value: &Value) -> bool {
+    value.as_unknown().is_some_and(|unknown| unknown.ty == Type::Any)
+}
+
+pub(super) fn is_opaque(value: &Value) -> bool {
+    matches!(value.bare(), Value::Opaque(_))
+}
+
+fn is_set(value: &Value) -> bool {
+    value.as_seq().is_some_and(Seq::is_set)
+}
+
+pub(super) fn invalid(message: impl ToString) -> Failure {
+    Failure::Invalid(message.to_string())
+}
+
+impl From<Mismatch> for Failure {
+    fn from(mismatch: Mismatch) -> Failure {
+        invalid(mismatch)
+    }
+}
+
+impl From<NumberError> for Failure {
+    fn from(error: NumberError) -> Failure {
+        match error {
+            NumberError::TooLarge(limit) => limit.into(),
+            other => invalid(other),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::functions::testing::{TestHost, check, check_with, evaluate};
+    use crate::functions::{Failure, all, lookup};
+    use crate::semantics::Quirk;
+    use crate::value::Value;
+
+    #[test]
+    fn arguments_are_counted_and_converted() {
+        check(&[
+            ("upper()", "invalid"),
+            (r#"upper("a", "b")"#, "invalid"),
+            (r#"lookup({}, "a", 1, 2)"#, "invalid"),
+            ("upper(null)", "invalid"),
+            ("upper([])", "invalid"),
+            ("upper(true)", r#""TRUE""#),
+            (r#"core::upper("a")"#, r#""A""#),
+            (r#"abs("-1")"#, "1"),
+            (r#"abs("a")"#, "invalid"),
+            ("keys([])", "invalid"),
+            ("keys(ids)", "invalid"),
+        ]);
+    }
+
+    #[test]
+    fn an_unknown_argument_gives_an_unknown_of_the_result_type() {
+        check(&[
+            ("upper(id)", "?string!"),
+            ("upper(untyped)", "?string!"),
+            (r#"split(",", id)"#, "?list(string)!"),
+            ("element(untyped, 0)", "?any"),
+            ("upper(gap)", "gap(?string!)"),
+            (r#"join(",", [from(1, "a"), gap])"#, "gap(?string!@1)"),
+            ("length([gap])", "1"),
+        ]);
+    }
+
+    #[test]
+    fn refinements_can_be_off() {
+        check_with(
+            Quirk::NoRefinements,
+            &[
+                ("upper(id)", "?string"),
+                (r#"format("a-%s", id)"#, "?string"),
+                (r#"sort(["a", id])"#, "?list(string)"),
+                (r#"length(toset(["a", id]))"#, "?number"),
+            ],
+        );
+    }
+
+    #[test]
+    fn old_releases_give_up_on_any_unknown() {
+        check_with(
+            Quirk::CallCollapses,
+            &[
+                (r#"element(["a", id], 0)"#, "?any"),
+                (r#"length([from(1, "a"), { b = [gap] }])"#, "gap(?any@1)"),
+                (r#"element(["a", "b"], 0)"#, r#""a""#),
+                ("element([id])", "invalid"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_made_up_value_is_not_blamed_on_the_user() {
+        check(&[
+            ("cidrsubnet(made_up, 8, 1)", "opaque"),
+            ("cidrsubnet(made_up, 8)", "invalid"),
+            ("base64decode(sensitive(from(1, made_up)))", "sensitive(opaque@1)"),
+            ("tonumber(made_up)", "opaque"),
+            ("abs(made_up)", "opaque"),
+            ("length(split(0.5, opaque))", "1"),
+            (r#"concat(opaque, ["a"])"#, "opaque"),
+            ("concat(opaque, ids)", "?any"),
+            ("concat(opaque, [id])", "unsupported"),
+            ("slice([made_up], 0, 2)", "invalid"),
+        ]);
+    }
+
+    #[test]
+    fn failures_keep_secrets() {
+        for source in [
+            r#"lookup({}, sensitive("secret"))"#,
+            r#"csvdecode(sensitive("secret,secret"))"#,
+            r#"templatestring(sensitive("secret"), {})"#,
+            r#"textencodebase64("a", sensitive("secret"))"#,
+            r#"abs(sensitive("secret"))"#,
+        ] {
+            let failure: Failure = evaluate(source, &TestHost::default()).unwrap_err();
+            assert!(!format!("{failure:?}").contains("secret"), "{failure:?}");
+        }
+    }
+
+    #[test]
+    fn each_name_has_one_function() {
+        assert!(all().all(|function| std::ptr::eq(lookup(function.name()).unwrap(), function)));
+        assert!(lookup("try").is_none());
+    }
+
+    #[test]
+    fn no_arguments_cause_a_panic_or_lose_a_gap() {
+        let host = TestHost::default();
+        let samples = r#"[null, 0, -1, 2.5, 9223372036854775807, -9223372036854775808, 1e400, "",
+"é%[", "/(/", "::/0", "%.3g", [], [null], [[1], "a"], toset([id, "a"]), { a = [gap] },
+tomap({}), ids, unknown_like([]), gap, made_up, opaque, open]"#;
+        let samples = evaluate(&samples.replace('\n', ""), &host).unwrap();
+        let samples = samples.children();
+        for function in all() {
+            for count in 0..=3 {
+                for choice in 0..samples.len().pow(count) {
+                    let pick = |at| samples[choice / samples.len().pow(at) % samples.len()].clone();
+                    let arguments: Vec<_> = (0..count).map(pick).collect();
+                    let Ok(result) = function.call(arguments.clone(), &host) else { continue };
+                    let is_gap = |value: &Value| value.deep_marks().gap.is_some();
+                    if result.is_unknown()
+                        && arguments.iter().filter(|value| !value.is_wholly_known()).all(is_gap)
+                    {
+                        assert!(is_gap(&result), "{function:?} of {arguments:?}");
+                    }
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Paths, files and templates. Paths follow Unix on every platform, so that runs agree.
+
+use std::sync::Arc;
+
+use globset::GlobBuilder;
+use md5::Md5;
+use sha1::Sha1;
+use sha2::{Sha256, Sha512};
+
+use super::Failure;
+use super::call::{Call, Outcome, invalid};
+use super::crypto::{base64_hash, hex_hash};
+use super::encoding::{from_utf8, to_base64};
+use super::map::closed;
+use super::signature::Flow::MovesAndHides;
+use super::signature::{ANY, BOOL, Function, MAP_OR_OBJECT, Parameter, ReadCost, STRING, Shape};
+use crate::assumptions::inspection::is_document;
+use crate::limits::Limit;
+use crate::value::{Refinement, Type, Value, is_identifier};
+
+const PATH: Parameter = STRING.parsed();
+const PATHS: Parameter = Parameter::of(Shape::Set(&Shape::String));
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("abspath", &[STRING], STRING, abspath),
+    Function::new("basename", &[STRING], STRING, basename),
+    Function::new("dirname", &[STRING], STRING, dirname),
+    Function::new("file", &[PATH], STRING, |call| from_utf8(&read(call)?)),
+    Function::new("filebase64", &[PATH], STRING, |call| to_base64(&read(call)?)),
+    Function::new("filebase64sha256", &[PATH], STRING, |call| base64_hash::<Sha256>(&read(call)?)),
+    Function::new("filebase64sha512", &[PATH], STRING, |call| base64_hash::<Sha512>(&read(call)?)),
+    Function::new("fileexists", &[PATH], BOOL, |call| Ok(find(call)?.is_some().into())),
+    Function::new("filemd5", &[PATH], STRING, |call| hex_hash::<Md5>(&read(call)?)),
+    Function::new("fileset", &[STRING, STRING], PATHS, fileset),
+    Function::new("filesha1", &[PATH], STRING, |call| hex_hash::<Sha1>(&read(call)?)),
+    Function::new("filesha256", &[PATH], STRING, |call| hex_hash::<Sha256>(&read(call)?)),
+    Function::new("filesha512", &[PATH], STRING, |call| hex_hash::<Sha512>(&read(call)?)),
+    Function::new("pathexpand", &[STRING], STRING, |call| {
+        Ok(Value::string(&expand_home(call.text(0))?))
+    }),
+    // The template passes on the marks of the variables that it uses.
+    Function::new("templatefile", &[PATH, MAP_OR_OBJECT], ANY, templatefile)
+        .read_cost(ReadCost::Picks)
+        .marks(MovesAndHides),
+    Function::new("templatestring", &[STRING, MAP_OR_OBJECT], STRING, templatestring)
+        .read_cost(ReadCost::Picks)
+        .marks(MovesAndHides),
+];
+
+const WORKING_FOLDER: &str = "/root-module";
+const HOME_FOLDER: &str = "/home/user";
+const GLOB_BYTES: Limit = Limit { unit: "bytes in a file pattern", most: 1024 };
+
+/// The shortest path that means the same, judging by the text alone.
+fn clean(path: &str) -> String {
+    let is_absolute = path.starts_with('/');
+    let mut names = Vec::new();
+    for name in path.split('/') {
+        match name {
+            "" | "." => {}
+            ".." if names.pop_if(|last| *last != "..").is_some() || is_absolute => {}
+            _ => names.push(name),
+        }
+    }
+    match (is_absolute, names.join("/")) {
+        (true, joined) => format!("/{joined}"),
+        (false, joined) if joined.is_empty() => ".".into(),
+        (false, joined) => joined,
+    }
+}
+
+fn expand_home(path: &str) -> Result<String, Failure> {
+    match path.strip_prefix('~') {
+        None => Ok(path.into()),
+        Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
+            Ok(clean(&format!("{HOME_FOLDER}/{rest}")))
+        }
+        Some(_) => Err(invalid("cannot expand the home folder of another user")),
+    }
+}
+
+fn abspath(call: &Call) -> Outcome {
+    let base = if call.text(0).starts_with('/') { "" } else { WORKING_FOLDER };
+    Ok(Value::string(&clean(&format!("{base}/{}", call.text(0)))))
+}
+
+fn basename(call: &Call) -> Outcome {
+    let nameless = if call.text(0).is_empty() { "." } else { "/" };
+    Ok(call.text(0).rsplit('/').find(|name| !name.is_empty()).unwrap_or(nameless).into())
+}
+
+fn dirname(call: &Call) -> Outcome {
+    Ok(Value::string(&clean(call.text(0).trim_end_matches(|c| c != '/'))))
+}
+
+fn find(call: &Call) -> Result<Option<Arc<[u8]>>, Failure> {
+    call.host.read_file(&clean(&expand_home(call.text(0))?))
+}
+
+fn read(call: &Call) -> Result<Arc<[u8]>, Failure> {
+    find(call)?.ok_or_else(|| invalid(format!("there is no file {}", call[0])))
+}
+
+fn fileset(call: &Call) -> Outcome {
+    GLOB_BYTES.check(call.text(1).len())?;
+    let pattern = clean(&format!("./{}", call.text(1)));
+    // The folders before the first wildcard say where to look, which may be through `..`.
+    let literal = pattern.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
+    let (folders, pattern) = pattern.split_at(literal.rfind('/').map_or(0, |at| at + 1));
+    let glob = GlobBuilder::new(pattern)
+        .literal_separator(true)
+        .backslash_escape(true)
+        .empty_alternates(true)
+        .build()
+        .and_then(|glob| globset::GlobSet::new([glob]))
+        .map_err(|error| invalid(format!("invalid pattern: {}", error.kind())))?;
+    let files = call.host.list_files(&clean(&format!("{}/{folders}", clean(call.text(0)))))?;
+    let found = files.iter().filter(|file| glob.is_match(file));
+    let found = found.map(|file| Value::string(&format!("{folders}{file}")));
+    Ok(Value::set(Type::String, found.collect()))
+}
+
+fn templatefile(call: &Call) -> Outcome {
+    let template = from_utf8(&read(call)?)?;
+    render(call, template.as_str().unwrap_or_default())
+}
+
+fn templatestring(call: &Call) -> Outcome {
+    // A made-up template would ignore the variables that the real one uses.
+    if !call.text(0).contains('{') && is_document(call.text(0), call.host) {
+        return call.opaque();
+    }
+    let text = render(call, call.text(0))?.convert(&Type::String, call.quirks)?;
+    let Some(unknown) = text.as_unknown() else { return Ok(text) };
+    let refinement = Refinement { not_null: true, ..unknown.refinement.clone() };
+    Ok(Value::refined(Type::String, refinement, call.quirks).with_marks_of(&text))
+}
+
+fn render(call: &Call, template: &str) -> Outcome {
+    if let Some(name) = closed(&call[1])?.keys().iter().find(|name| !is_identifier(name)) {
+        return Err(invalid(format!("`{name}` is not a valid name for a template variable")));
+    }
+    let result = call.host.render(template, &call[1])?;
+    if result.is_null() { Err(invalid("the result of the template is null")) } else { Ok(result) }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::functions::testing::check;
+
+    #[test]
+    fn paths_are_text() {
+        check(&[
+            (r#"basename("a/b.txt/")"#, r#""b.txt""#),
+            (r#"basename("")"#, r#"".""#),
+            (r#"basename("//")"#, r#""/""#),
+            (r#"dirname("a/./b/c")"#, r#""a/b""#),
+            (r#"dirname("a")"#, r#"".""#),
+            (r#"dirname("/a")"#, r#""/""#),
+            (r#"dirname("../../a/../b")"#, r#""../..""#),
+            (r#"abspath("./a/../b")"#, r#""/root-module/b""#),
+            (r#"abspath("/../a/")"#, r#""/a""#),
+            (r#"pathexpand("~/.ssh")"#, r#""/home/user/.ssh""#),
+            (r#"pathexpand("~other/a")"#, "invalid"),
+        ]);
+    }
+
+    #[test]
+    fn files_come_from_the_host() {
+        check(&[
+            (r#"file("./files/../hello.txt")"#, r#""hello""#),
+            (r#"file("missing")"#, "invalid"),
+            (r#"file("files/binary")"#, "invalid"),
+            ("file(made_up)", "opaque"),
+            ("file(id)", "?string!"),
+            (r#"filebase64("files/binary")"#, r#""/wA=""#),
+            (r#"filemd5("hello.txt")"#, r#""5d41402abc4b2a76b9719d911017c592""#),
+            (
+                r#"filebase64sha256("hello.txt")"#,
+                r#""LPJNul+wow4m6DsqxbninhsWHlwfp0JecwQzYpOLmCQ=""#,
+            ),
+            (r#"fileexists("hello.txt")"#, "true"),
+            (r#"fileexists("missing")"#, "false"),
+            (r#"fileset("files", "*.txt")"#, r#"toset(["a.txt"])"#),
+            (
+                r#"fileset(".", "files/**/*.{txt,tpl}")"#,
+                r#"toset(["files/a.txt", "files/deep/b.txt", "files/deep/name.tpl"])"#,
+            ),
+            (r#"fileset("files/deep", "../[^b].tx?")"#, r#"toset(["../a.txt"])"#),
+            (
+                r#"fileset("files", "**")"#,
+                r#"toset(["a.txt", "binary", "deep/b.txt", "deep/name.tpl"])"#,
+            ),
+            (r#"fileset("missing", "*")"#, "toset([])"),
+        ]);
+    }
+
+    #[test]
+    fn templates_pass_on_only_what_they_use() {
+        check(&[
+            (
+                r#"templatefile("files/deep/name.tpl", { name = from(1, [1]), other = from(2, id) })"#,
+                "[1]@1",
+            ),
+            (r#"templatestring("a", { a = 1, b = sensitive(2) })"#, r#"sensitive("1")"#),
+            (r#"templatestring("a", { a = from(1, id) })"#, "?string!@1"),
+            (r#"templatestring("a", { a = null })"#, "invalid"),
+            (r#"templatestring("a", { a = 1, "b c" = 2 })"#, "invalid"),
+            ("templatestring(opaque, { a = 1 })", "opaque"),
+            ("templatefile(id, {})", "?any"),
+        ]);
+    }
+}

@@ -1,0 +1,194 @@
+//! Functions on sets, where an unknown member may turn out equal to any other.
+
+use super::Failure;
+use super::call::{Call, Outcome, invalid};
+use super::search::Members;
+use super::signature::Flow::{Moves, MovesAndHides};
+use super::signature::{ANY, Function, Parameter, SEQUENCE, SET};
+use super::text::bounded;
+use crate::limits;
+use crate::semantics::{Quirk, Quirks};
+use crate::value::{Refinement, Seq, SeqKind, Type, Value, unify};
+
+const FACTOR: Parameter = SEQUENCE.or_unknown();
+
+pub(super) const FUNCTIONS: &[Function] = &[
+    Function::new("setintersection", &[SET], SET, |call| sift(call, true))
+        .variadic(SET)
+        .typed_by(common_type)
+        .marks(MovesAndHides),
+    Function::new("setproduct", &[FACTOR, FACTOR], ANY, setproduct)
+        .variadic(FACTOR)
+        .typed_by(product_type)
+        .marks(Moves),
+    Function::new("setsubtract", &[SET, SET], SET, |call| sift(call, false))
+        .typed_by(common_type)
+        .marks(MovesAndHides),
+    Function::new("setunion", &[SET], SET, setunion)
+        .variadic(SET)
+        .typed_by(common_type)
+        .marks(MovesAndHides),
+];
+
+fn unknowns_are_distinct(quirks: Quirks) -> bool {
+    quirks.has(Quirk::SetUnknownsAreDistinct)
+}
+
+/// Whether the release takes the number of items for the length.
+pub(super) fn is_length_known(seq: &Seq, quirks: Quirks) -> bool {
+    seq.is_length_known() || unknowns_are_distinct(quirks)
+}
+
+fn common_element(call: &Call) -> Result<Type, Failure> {
+    let types: Vec<Type> = call.arguments.iter().map(Value::ty).collect();
+    unify(types.iter().filter_map(Type::element))
+        .ok_or_else(|| invalid("the sets must have elements of the same type"))
+}
+
+fn common_type(call: &Call) -> Result<Type, Failure> {
+    common_element(call).map(Type::set)
+}
+
+fn members_as(element: &Type, set: &Value, quirks: Quirks) -> Result<Vec<Value>, Failure> {
+    set.children().iter().map(|member| Ok(member.convert(element, quirks)?)).collect()
+}
+
+fn setunion(call: &Call) -> Outcome {
+    let element = common_element(call)?;
+    let mut members = Vec::new();
+    for set in call.arguments {
+        members.extend(members_as(&element, set, call.quirks)?);
+    }
+    Ok(Value::set(element, members))
+}
+
+/// The members of the first set that are in each of the others, or that are in none.
+fn sift(call: &Call, keeps_shared: bool) -> Outcome {
+    if !unknowns_are_distinct(call.quirks) && !call.arguments.iter().all(Value::is_wholly_known) {
+        return call.unknown();
+    }
+    let element = common_element(call)?;
+    let mut kept = members_as(&element, &call[0], call.quirks)?;
+    for other in &call.arguments[1..] {
+        let other = members_as(&element, other, call.quirks)?;
+        let other: Members = other.iter().filter(|member| member.is_wholly_known()).collect();
+        kept.retain(|member| other.contains(member) == keeps_shared);
+    }
+    Ok(Value::set(element, kept))
+}
+
+fn setproduct(call: &Call) -> Outcome {
+    let is_counted = |seq| is_length_known(seq, call.quirks);
+    if !call.arguments.iter().all(|factor| factor.as_seq().is_some_and(is_counted)) {
+        return Ok(call.refined(product_type(call)?, product_bounds(call)));
+    }
+    let types = factor_elements(call)?;
+    let factors = types.iter().zip(call.arguments);
+    let factors = factors.map(|(element, factor)| members_as(element, factor, call.quirks));
+    let factors = factors.collect::<Result<Vec<_>, _>>()?;
+    let count = factors.iter().map(Vec::len).fold(1, usize::saturating_mul);
+    limits::VALUE_PARTS.check(count.saturating_mul(factors.len() + 1))?;
+    // The position of a row, written with one digit for each factor, says what is in it.
+    let row = |position: usize| {
+        let mut stride = count;
+        let pick = |factor: &Vec<Value>| {
+            stride /= factor.len();
+            factor[position / stride % factor.len()].clone()
+        };
+        Ok::<_, Failure>(Value::tuple(factors.iter().map(pick).collect()))
+    };
+    let kind = if has_set(call) { SeqKind::Set } else { SeqKind::List };
+    Ok(Value::seq(kind(Type::tuple(types)), bounded((0..count).map(row))?))
+}
+
+fn has_set(call: &Call) -> bool {
+    call.arguments.iter().any(|factor| matches!(factor.ty(), Type::Set(_)))
+}
+
+fn factor_elements(call: &Call) -> Result<Vec<Type>, Failure> {
+    let mixed = || invalid("all elements of an argument must have the same type");
+    call.arguments.iter().map(|factor| unify(factor.ty().parts()).ok_or_else(mixed)).collect()
+}
+
+fn product_type(call: &Call) -> Result<Type, Failure> {
+    let row = Type::tuple(factor_elements(call)?);
+    Ok(if has_set(call) { Type::set(row) } else { Type::list(row) })
+}
+
+/// Terraform bounds the length of a product only while it stays small.
+fn product_bounds(call: &Call) -> Refinement {
+    let longest = |factor: &Value| match factor.as_unknown() {
+        Some(unknown) if matches!(unknown.ty, Type::Tuple(_)) => Some(unknown.ty.parts().len()),
+        Some(unknown) => unknown.refinement.most.as_ref()?.to_usize(),
+        None => Some(factor.children().len()),
+    };
+    let most = call.arguments.iter().try_fold(1, |product, factor| {
+        let length = longest(factor).filter(|length| *length <= 1024)?;
+        Some(product * length).filter(|product| *product <= 2048)
+    });
+    most.map_or_else(Refinement::not_null, |most| Refinement::between(most.min(1), Some(most)))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::functions::testing::{check, check_with};
+    use crate::semantics::Quirk;
+
+    #[test]
+    fn sets_are_combined() {
+        check(&[
+            (r#"setunion(["b"], [1], [])"#, r#"toset(["1", "b"])"#),
+            ("setunion([true], [1])", "invalid"),
+            (r#"setintersection(["a", "b"], ["b", "c"], ["b"])"#, r#"toset(["b"])"#),
+            (r#"setsubtract([1, 2], ["2"])"#, r#"toset(["1"])"#),
+            (
+                r#"setproduct(["b", "a"], [1, 2])"#,
+                r#"tolist([["b", 1], ["b", 2], ["a", 1], ["a", 2]])"#,
+            ),
+            (r#"setproduct(toset(["a"]), [2, "1"])"#, r#"toset([["a", "1"], ["a", "2"]])"#),
+            (r#"setproduct(["a"], [])"#, "tolist([])"),
+            (r#"setproduct(["a"])"#, "invalid"),
+            ("setproduct(range(1000), range(1000), range(1000))", "too large"),
+        ]);
+    }
+
+    #[test]
+    fn an_unknown_member_may_equal_any_other() {
+        check(&[
+            (r#"setunion(["a"], [id])"#, r#"toset(["a", ?string])"#),
+            (r#"setunion(["a"], untyped)"#, "?set(string)!"),
+            (r#"setintersection(["a", id], ["a"])"#, "?set(string)!"),
+            (r#"setsubtract(["a"], [id])"#, "?set(string)!"),
+            (r#"setproduct(["a", id], [1])"#, r#"tolist([["a", 1], [?string, 1]])"#),
+            (
+                r#"setproduct(toset(["a", id]), [1, 2])"#,
+                "?set(tuple([string, number]))! from 1 to 4",
+            ),
+            ("setproduct(ids, [1])", "?list(tuple([string, number]))!"),
+        ]);
+    }
+
+    #[test]
+    fn unknown_members_were_once_distinct() {
+        check_with(
+            Quirk::SetUnknownsAreDistinct,
+            &[
+                ("length(toset([id, id]))", "2"),
+                (r#"setintersection(["a", id], ["a", id])"#, r#"toset(["a"])"#),
+                (r#"setsubtract(["a", id], [id])"#, r#"toset(["a", ?string])"#),
+                (r#"setproduct(toset(["a", id]), [1])"#, r#"toset([["a", 1], [?string, 1]])"#),
+                (r#"flatten([toset(["a", id])])"#, r#"["a", ?string]"#),
+            ],
+        );
+    }
+
+    #[test]
+    fn origins_stay_on_members() {
+        check(&[
+            (r#"setunion([from(1, "a")], [from(2, "a"), "b"])"#, r#"toset(["a"@1@2, "b"])"#),
+            (r#"setsubtract([from(1, "a"), from(2, "b")], ["b"])"#, r#"toset(["a"@1])"#),
+            (r#"setsubtract(["a"], [sensitive("b")])"#, r#"sensitive(toset(["a"]))"#),
+            (r#"setproduct([from(1, "a"), "b"], [1])"#, r#"tolist([["a"@1, 1], ["b", 1]])"#),
+        ]);
+    }
+}

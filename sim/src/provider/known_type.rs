@@ -1,0 +1,70 @@
+//! All that is known of one type, from its provider's schema and from the cloud's facts.
+
+use std::sync::Arc;
+
+use super::{Effect, Field, Knowledge, Schema, TypeFacts};
+use crate::address::Mode;
+use crate::value::{Text, Type};
+
+pub struct KnownType {
+    /// With a field assumed for each argument that the provider's own lacks.
+    pub schema: Arc<Schema>,
+    /// Whether the provider's schema is known.
+    pub has_schema: bool,
+    pub facts: Option<Arc<TypeFacts>>,
+}
+
+impl Knowledge {
+    /// `arguments` are those that a block of this type sets.
+    pub(crate) fn of_type<'a>(
+        &self,
+        mode: Mode,
+        kind: &Text,
+        arguments: impl Iterator<Item = &'a Text> + Clone,
+    ) -> KnownType {
+        let known = self.schema(mode, kind);
+        // Providers with an exact schema have no cloud, so the built-in facts need not be read.
+        let is_exact = known.as_ref().is_some_and(|schema| schema.is_exact);
+        let has_facts = !is_exact || !self.added_facts().resources.is_empty();
+        let facts = has_facts.then(|| self.facts(mode, kind)).flatten();
+        KnownType {
+            has_schema: known.is_some(),
+            schema: complete(known, arguments, facts.as_deref()),
+            facts,
+        }
+    }
+}
+
+/// The schema with what the cloud's facts say, and a field for each of `arguments`.
+fn complete<'a, 'f>(
+    known: Option<Arc<Schema>>,
+    arguments: impl Iterator<Item = &'a Text> + Clone,
+    facts: Option<&'f TypeFacts>,
+) -> Arc<Schema> {
+    let effects = facts.iter().flat_map(|facts| {
+        let with = |names: &'f [Text], effect| names.iter().map(move |name| (name, effect));
+        with(&facts.replaces, Effect::Replace).chain(with(&facts.updates, Effect::Update))
+    });
+    let effects: Vec<_> = effects.collect();
+    if let Some(schema) = &known
+        && effects.is_empty()
+        && arguments.clone().all(|name| schema.position(name).is_some())
+    {
+        return schema.clone();
+    }
+    let mut fields = known.as_ref().map(|schema| schema.to_fields()).unwrap_or_default();
+    for name in arguments {
+        fields.entry(name.clone()).or_insert_with(|| Field::assumed(name));
+    }
+    let computed = facts.iter().flat_map(|facts| facts.survives.keys().chain(facts.returns.keys()));
+    for name in computed {
+        fields.entry(name.clone()).or_insert_with(|| Field::computed(Type::Any));
+    }
+    fields.entry("id".into()).or_insert_with(|| Field::computed(Type::String));
+    for (name, effect) in effects {
+        if let Some(field) = fields.get_mut(name) {
+            (field.on_change, field.on_unknown) = (effect, effect);
+        }
+    }
+    Arc::new(Schema::new(fields, known.is_some_and(|schema| schema.is_exact)))
+}

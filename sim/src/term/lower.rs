@@ -1,0 +1,260 @@
+//! Turns an expression's tree into a term.
+
+use std::collections::BTreeMap;
+
+use super::constraint::Constraint;
+use super::names::Names;
+use super::{Callee, Loop, Term, TermKind};
+use super::{Reference, RepetitionKind, hoist};
+use crate::diagnostic::Fault;
+use crate::functions;
+use crate::semantics::{Feature, Features};
+use crate::source::Span;
+use crate::syntax::{BinaryOperator, Call, Expr, ExprKind, ForHeader, TemplatePart};
+use crate::value::{MapKind, Text, Value};
+
+/// Lowers the expressions of one declaration, and gathers what they refer to.
+pub(crate) struct Lowering<'a> {
+    pub(crate) names: &'a Names,
+    pub(crate) references: Vec<Reference>,
+    pub(crate) features: Features,
+    pub(crate) caches: usize,
+    /// How many have been lowered.
+    pub(crate) expressions: usize,
+    /// Which of `count` and `each` is in scope.
+    pub(crate) repetition: RepetitionKind,
+    pub(crate) has_self: bool,
+    /// The names bound around the expression, outermost first.
+    pub(crate) bound: Vec<Binding>,
+    is_quoted: bool,
+}
+
+#[derive(PartialEq)]
+pub(crate) enum Binding {
+    Named(Text),
+    Unnamed,
+    /// A `dynamic` block's iterator. Its key is bound just before it.
+    Iterator(Text),
+    SplatItem,
+}
+
+impl<'a> Lowering<'a> {
+    pub(crate) fn new(names: &'a Names) -> Lowering<'a> {
+        Lowering {
+            names,
+            references: Vec::new(),
+            features: Features::default(),
+            caches: 0,
+            expressions: 0,
+            repetition: RepetitionKind::Single,
+            has_self: false,
+            bound: Vec::new(),
+            is_quoted: false,
+        }
+    }
+
+    /// For a template file, whose variables are bound in this order.
+    pub(crate) fn with_variables(mut self, variables: &[Text]) -> Lowering<'a> {
+        self.bound = variables.iter().cloned().map(Binding::Named).collect();
+        self
+    }
+
+    /// Lowers a whole expression.
+    pub(crate) fn top(&mut self, expr: &Expr) -> Result<Term, Fault> {
+        let term = self.term(expr)?;
+        Ok(self.finish(term))
+    }
+
+    pub(crate) fn finish(&mut self, mut term: Term) -> Term {
+        hoist::hoist(&mut term, self.repetition != RepetitionKind::Single, &mut self.caches);
+        term
+    }
+
+    pub(crate) fn term(&mut self, expr: &Expr) -> Result<Term, Fault> {
+        self.expressions += 1;
+        self.note_syntax(expr);
+        let kind = match &expr.kind {
+            ExprKind::Null => TermKind::Constant(Value::NULL),
+            ExprKind::Bool(flag) => TermKind::Constant(Value::Bool(*flag)),
+            ExprKind::Number(number) => TermKind::Constant(Value::Number(number.clone())),
+            ExprKind::String(text) => TermKind::Constant(Value::String(text.clone())),
+            ExprKind::Template(parts) => {
+                return self.quoted(|this| this.template(parts, expr.span));
+            }
+            ExprKind::Interpolation(inner) => {
+                TermKind::Interpolation(Box::new(self.quoted(|this| this.term(inner))?))
+            }
+            ExprKind::Tuple(items) => tuple(self.terms(items)?),
+            ExprKind::Object(members) => {
+                let sides = members.iter().flat_map(|(key, value)| [key, value]);
+                object(self.terms(sides)?)
+            }
+            ExprKind::Parentheses(inner) => return self.term(inner),
+            ExprKind::Variable(_)
+            | ExprKind::SplatItem
+            | ExprKind::Attribute(..)
+            | ExprKind::Index(..)
+            | ExprKind::Splat { .. } => return self.traversal(expr),
+            ExprKind::Call(call) => self.call(call)?,
+            ExprKind::Unary(operator, operand) => {
+                TermKind::Unary(*operator, Box::new(self.term(operand)?))
+            }
+            ExprKind::Binary(operator, left, right) => {
+                let operands = Box::new([self.term(left)?, self.term(right)?]);
+                match operator {
+                    BinaryOperator::Divide if self.is_quoted => TermKind::QuotedDivide(operands),
+                    _ => TermKind::Binary(*operator, operands),
+                }
+            }
+            ExprKind::Conditional { condition, then, otherwise } => {
+                let parts = [self.term(condition)?, self.term(then)?, self.term(otherwise)?];
+                TermKind::Conditional(Box::new(parts))
+            }
+            ExprKind::For(each) => self.looping(&each.header, |this, collection| {
+                let key = each.key.as_ref().map(|key| this.term(key)).transpose()?;
+                let filter = each.filter.as_ref().map(|filter| this.term(filter)).transpose()?;
+                Ok(Loop {
+                    collection,
+                    key,
+                    value: this.term(&each.value)?,
+                    filter,
+                    groups: each.groups,
+                })
+            })?,
+        };
+        Ok(Term { kind, span: expr.span })
+    }
+
+    /// Before 0.12, only literals could stand outside quotes.
+    fn note_syntax(&mut self, expr: &Expr) {
+        use ExprKind::*;
+        let is_new = match expr.kind {
+            Bool(_) | Number(_) | String(_) | Template(_) | Interpolation(_) => false,
+            Null | For(_) => true,
+            Tuple(_) | Object(_) => self.is_quoted,
+            _ => !self.is_quoted,
+        };
+        if is_new {
+            self.features.add(Feature::Expressions);
+        }
+    }
+
+    fn terms<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Term>, Fault> {
+        exprs.into_iter().map(|expr| self.term(expr)).collect()
+    }
+
+    fn quoted<T>(&mut self, lower: impl FnOnce(&mut Self) -> T) -> T {
+        let was_quoted = std::mem::replace(&mut self.is_quoted, true);
+        let lowered = lower(self);
+        self.is_quoted = was_quoted;
+        lowered
+    }
+
+    fn looping(
+        &mut self,
+        header: &ForHeader,
+        body: impl FnOnce(&mut Self, Term) -> Result<Loop, Fault>,
+    ) -> Result<TermKind, Fault> {
+        let collection = self.term(&header.collection)?;
+        self.bound.push(header.key_name.clone().map_or(Binding::Unnamed, Binding::Named));
+        self.bound.push(Binding::Named(header.value_name.clone()));
+        let lowered = body(self, collection);
+        self.bound.truncate(self.bound.len() - 2);
+        Ok(TermKind::For(Box::new(lowered?)))
+    }
+
+    fn template(&mut self, parts: &[TemplatePart], span: Span) -> Result<Term, Fault> {
+        let mut terms = Vec::with_capacity(parts.len());
+        for part in parts {
+            let kind = match part {
+                TemplatePart::Literal(text) => TermKind::Constant(Value::String(text.clone())),
+                TemplatePart::Interpolation(expr) => {
+                    terms.push(self.term(expr)?);
+                    continue;
+                }
+                TemplatePart::If { condition, then, otherwise } => {
+                    let arms = (self.template(then, span)?, self.template(otherwise, span)?);
+                    TermKind::Conditional(Box::new([self.term(condition)?, arms.0, arms.1]))
+                }
+                TemplatePart::For { header, body } => {
+                    let kind = self.looping(header, |this, collection| {
+                        let value = this.template(body, span)?;
+                        Ok(Loop { collection, key: None, value, filter: None, groups: false })
+                    })?;
+                    TermKind::Join(Box::new(Term { kind, span }))
+                }
+            };
+            terms.push(Term { kind, span });
+        }
+        Ok(Term { kind: TermKind::Template(terms), span })
+    }
+
+    fn call(&mut self, call: &Call) -> Result<TermKind, Fault> {
+        let name = &call.name.text;
+        let mut arguments = &call.arguments[..];
+        let callee = match (name.trim_start_matches("core::"), arguments) {
+            ("try" | "can", []) | ("can", [_, _, ..]) => {
+                return Err(Fault::new(
+                    call.name.span,
+                    format!("wrong number of arguments for `{name}`"),
+                ));
+            }
+            ("try", _) => Callee::Try,
+            ("can", _) => Callee::Can,
+            ("convert", [_, ty]) => {
+                arguments = &arguments[..1];
+                let constraint = Constraint::from_expr(ty, |_| Ok(Value::NULL))?;
+                if constraint.has_optionals {
+                    self.terms(arguments)?;
+                    let reason = "`convert` is not simulated for optional attributes";
+                    return Ok(TermKind::Constant(Value::unsupported(ty.span, reason)));
+                }
+                Callee::Convert(constraint.ty().clone())
+            }
+            _ => match functions::lookup(name) {
+                Some(function) => Callee::BuiltIn(function),
+                None if name.starts_with("provider::") => Callee::Provider(name.clone()),
+                None => {
+                    self.terms(arguments)?;
+                    let reason = format!("the function `{name}` is not known");
+                    return Ok(TermKind::Constant(Value::unsupported(call.name.span, reason)));
+                }
+            },
+        };
+        match name.as_str() {
+            "list" | "map" => self.features.add(Feature::ListAndMap),
+            "issensitive" => self.features.add(Feature::Issensitive),
+            "try" | "can" | "toset" | "tolist" | "tomap" => self.features.add(Feature::Expressions),
+            _ => {}
+        }
+        Ok(TermKind::Call { callee, arguments: self.terms(arguments)?, spreads: call.spreads })
+    }
+}
+
+fn constants(terms: &[Term]) -> Option<Vec<Value>> {
+    terms.iter().map(|term| term.constant().cloned()).collect()
+}
+
+pub(crate) fn tuple(items: Vec<Term>) -> TermKind {
+    constants(&items)
+        .map_or(TermKind::Tuple(items), |values| TermKind::Constant(Value::tuple(values)))
+}
+
+/// `sides` are keys and values, alternating.
+fn object(sides: Vec<Term>) -> TermKind {
+    let name = |key: &Term| key.constant()?.as_text().cloned();
+    match sides.iter().step_by(2).map(name).collect::<Option<Vec<_>>>() {
+        Some(names) => {
+            record(names.into_iter().zip(sides.into_iter().skip(1).step_by(2)).collect())
+        }
+        None => TermKind::Object(sides),
+    }
+}
+
+pub(crate) fn record(members: BTreeMap<Text, Term>) -> TermKind {
+    let (keys, terms): (Vec<_>, Vec<_>) = members.into_iter().unzip();
+    match constants(&terms) {
+        Some(values) => TermKind::Constant(Value::keyed(MapKind::Object, keys.into(), values)),
+        None => TermKind::Record(keys.into(), terms),
+    }
+}

@@ -1,0 +1,159 @@
+//! Expressions with their names resolved, ready to evaluate.
+
+mod constraint;
+mod hoist;
+pub(crate) mod lower;
+pub(crate) mod names;
+mod node;
+mod resolve;
+
+pub use constraint::Constraint;
+pub(crate) use lower::Lowering;
+pub(crate) use names::Names;
+pub use node::{ModuleId, NodeId, NodeSet, Reference, RepetitionKind};
+pub(crate) use resolve::WORKING_FOLDER;
+
+use crate::functions::Function;
+use crate::semantics::Quirk;
+use crate::source::Span;
+use crate::syntax::{BinaryOperator, UnaryOperator};
+use crate::value::{Keys, Text, Type, Value};
+
+/// The position of a declaration's value within its module instance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot(pub usize);
+
+#[derive(Clone, Debug)]
+pub struct Term {
+    pub kind: TermKind,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum TermKind {
+    Constant(Value),
+    /// A variable, local, resource or whole module.
+    Declared(Slot),
+    /// The instances of the module call `call`, with only one of their outputs.
+    Output {
+        call: Slot,
+        output: Slot,
+        name: Text,
+    },
+    /// `count.index` or `each.key`.
+    InstanceKey,
+    EachValue,
+    /// `self`, in a postcondition.
+    Own,
+    Workspace,
+    /// A variable of a `for`, a splat or a `dynamic` block, by its depth.
+    Bound(usize),
+    /// The same for every instance and iteration, so evaluated once. The number is its cache's.
+    Shared(usize, Box<Term>),
+    /// A constant that a step may replace, by its name.
+    Editable(Text, Value),
+    /// Wholly unknown if partly unknown, in releases with the quirk.
+    Collapses(Quirk, Box<Term>),
+    /// `"${x}"`.
+    Interpolation(Box<Term>),
+    Template(Vec<Term>),
+    /// The strings of a tuple joined: a template's `for`.
+    Join(Box<Term>),
+    Tuple(Vec<Term>),
+    /// An object whose keys are known at load.
+    Record(Keys, Vec<Term>),
+    /// Keys and values, alternating.
+    Object(Vec<Term>),
+    /// The nested blocks of one type: tuples, to be joined end to end.
+    Blocks(Vec<Term>),
+    Attribute(Box<Term>, Text),
+    Index(Box<[Term; 2]>),
+    /// The source, and what is taken from each element.
+    Splat(Box<[Term; 2]>),
+    For(Box<Loop>),
+    Call {
+        callee: Callee,
+        arguments: Vec<Term>,
+        spreads: bool,
+    },
+    Unary(UnaryOperator, Box<Term>),
+    Binary(BinaryOperator, Box<[Term; 2]>),
+    /// `/` within quotes, which drops the remainder in the oldest dialect.
+    QuotedDivide(Box<[Term; 2]>),
+    /// The condition and the two arms.
+    Conditional(Box<[Term; 3]>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    BuiltIn(&'static Function),
+    Try,
+    Can,
+    Convert(Type),
+    /// A provider's function, which is an opaque function of its arguments.
+    Provider(Text),
+}
+
+/// Binds the key and then the value of each element.
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub collection: Term,
+    pub key: Option<Term>,
+    pub value: Term,
+    pub filter: Option<Term>,
+    pub groups: bool,
+}
+
+/// Lists the children of a term, by shared or by mutable reference.
+macro_rules! children {
+    ($kind:expr, $iter:ident $(, $mutable:tt)?) => {
+        match $kind {
+            TermKind::Shared(_, inner)
+            | TermKind::Collapses(_, inner)
+            | TermKind::Interpolation(inner)
+            | TermKind::Join(inner)
+            | TermKind::Attribute(inner, _)
+            | TermKind::Unary(_, inner) => vec![& $($mutable)? **inner],
+            TermKind::Template(terms)
+            | TermKind::Tuple(terms)
+            | TermKind::Record(_, terms)
+            | TermKind::Object(terms)
+            | TermKind::Blocks(terms)
+            | TermKind::Call { arguments: terms, .. } => terms.$iter().collect(),
+            TermKind::Index(pair)
+            | TermKind::Splat(pair)
+            | TermKind::Binary(_, pair)
+            | TermKind::QuotedDivide(pair) => pair.$iter().collect(),
+            TermKind::Conditional(three) => three.$iter().collect(),
+            TermKind::For(each) => {
+                let Loop { collection, key, value, filter, .. } = & $($mutable)? **each;
+                [collection, value].into_iter().chain(key).chain(filter).collect()
+            }
+            _ => Vec::new(),
+        }
+    };
+}
+
+impl Term {
+    pub fn constant(&self) -> Option<&Value> {
+        if let TermKind::Constant(value) = &self.kind { Some(value) } else { None }
+    }
+
+    /// The collection of a `for` or a splat comes first.
+    pub fn children(&self) -> Vec<&Term> {
+        children!(&self.kind, iter)
+    }
+
+    pub(crate) fn children_mut(&mut self) -> Vec<&mut Term> {
+        children!(&mut self.kind, iter_mut, mut)
+    }
+
+    /// How many variables the term binds for its children after the first.
+    pub(crate) fn binds(&self) -> usize {
+        match self.kind {
+            TermKind::For(_) => 2,
+            TermKind::Splat(_) => 1,
+            _ => 0,
+        }
+    }
+}
