@@ -37,7 +37,7 @@ impl Picture {
         picture.instances.extend(
             plan.iter().flat_map(|it| &it.changes).map(|it| (it.address.clone(), Some(it.action))),
         );
-        let Some(trace) = trial.plan_trace() else { return picture };
+        let trace = trial.plan_trace(None);
         let is_edited = |name: &Text| trial.step.assignments().any(|(own, _)| own == name);
         // What each changed instance changes through.
         let mut causes: BTreeMap<&Address, Vec<Vertex>> = BTreeMap::new();

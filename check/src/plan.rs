@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use tfchurn_sim::address::Address;
-use tfchurn_sim::apply::{Interleaving, contests};
+use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::eval::Error;
 use tfchurn_sim::scenario::{Record, Step, World, import_state};
@@ -222,5 +222,5 @@ fn survivors(trial: &Trial) -> Vec<String> {
             brief(&contest.slot)
         ))
     };
-    contests(trial.config(), &applied.state).into_iter().filter_map(line).collect()
+    trial.planner().contests(&applied.state).into_iter().filter_map(line).collect()
 }

@@ -146,7 +146,7 @@ fn from_caller(
         Inputs { variables: variables.unwrap_or(given.variables.clone()), ..Inputs::default() };
     let mut first = FirstValues::default();
     // An example that fails halfway has still given its earlier calls their arguments.
-    let _ = Planner { config: &caller, inputs: &inputs, semantics }.carry_out_observed(
+    let _ = Planner::new(&caller, &inputs, semantics).carry_out_observed(
         &State::default(),
         Eager::default(),
         &mut first,

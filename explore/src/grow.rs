@@ -59,7 +59,7 @@ impl Grower<'_> {
 
     /// `base` with as little more as gives `resource` instances.
     pub fn exercise(&self, base: &Values, resource: NodeId) -> Option<Values> {
-        let scope = Arc::new(Scope::around(self.config, resource));
+        let scope = Arc::new(Scope::around(self.config, [resource]));
         let name = &self.config[resource].resource()?.name;
         let free = self.free(base, inputs::gates(self.config, resource));
         let is_switch = |node: &NodeId| !self.other_settings(base, *node).is_empty();
@@ -256,7 +256,7 @@ impl Grower<'_> {
             workspace: self.given.workspace.clone(),
             ..Inputs::default()
         };
-        let planner = Planner { config: self.config, inputs: &inputs, semantics: self.semantics };
+        let planner = Planner::new(self.config, &inputs, self.semantics);
         Ok(planner.carry_out(&State::default(), Eager { scope, ..Eager::default() })?.1)
     }
 }

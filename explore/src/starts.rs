@@ -187,7 +187,7 @@ impl<'a> Starts<'a> {
             .all
             .iter()
             .skip(1)
-            .max_by_key(|start| start.deployed.world.state.resources().len());
+            .max_by_key(|start| start.deployed.world.state.resources().count());
         let bases: Vec<Values> = self.all.first().into_iter().chain(fullest).map(values).collect();
         let mut attempts = 0;
         for (node, _) in self.config.resources().filter(|(_, it)| it.is_managed()) {
@@ -249,6 +249,7 @@ impl<'a> Starts<'a> {
         self.unchecked.extend(settled.0.unchecked);
         self.assumptions.extend(settled.0.assumptions);
         world.state = settled.1;
+        world.take_snapshot(self.semantics);
         let present = world.state.resources().filter_map(|(name, _)| self.config.node_of(name));
         let novel = present.filter(|&node| self.exercised.insert(node)).collect();
         self.all.push(Start {

@@ -7,7 +7,7 @@ use tfchurn_sim::value::{Digest, Text, Value};
 /// The value that an input has in a world, as the configuration sees it.
 pub fn input_value(world: &World, name: &Text) -> Option<Value> {
     let Some(variable) = world.config().root_variable(name) else {
-        let written = || Some(&world.config().literals.iter().find(|it| it.name == *name)?.value);
+        let written = || Some(&world.config().literal(name)?.value);
         return world.inputs.literals.get(name).or_else(written).cloned();
     };
     let given =

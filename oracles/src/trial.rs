@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::{Applied, Interleaving};
-use tfchurn_sim::config::Config;
+use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::eval::{Error, ErrorKind};
 use tfchurn_sim::plan::{Eager, Plan, Planner, Request};
@@ -49,7 +49,6 @@ pub struct Trial<'a, 'w> {
     applied: OnceCell<Option<Applied>>,
     replan: OnceCell<Option<Result<Plan, Error>>>,
     hindsight: OnceCell<Result<Hindsight, Error>>,
-    plan_trace: OnceCell<Option<Trace>>,
 }
 
 impl<'a, 'w> Trial<'a, 'w> {
@@ -72,7 +71,6 @@ impl<'a, 'w> Trial<'a, 'w> {
             applied: OnceCell::new(),
             replan: OnceCell::new(),
             hindsight: OnceCell::new(),
-            plan_trace: OnceCell::new(),
         })
     }
 
@@ -108,13 +106,9 @@ impl<'a, 'w> Trial<'a, 'w> {
             .as_ref()
     }
 
-    /// Where the plan's unknowns came from.
-    pub fn plan_trace(&self) -> Option<&Trace> {
-        self.plan_trace
-            .get_or_init(|| {
-                Trace::of_plan(&self.planner(), &self.edited.state, self.step.request())
-            })
-            .as_ref()
+    /// Where the plan's unknowns came from: those that reach `only`, or else all.
+    pub fn plan_trace(&self, only: Option<NodeId>) -> Trace {
+        Trace::of_plan(&self.planner(), &self.edited.state, Request { only, ..self.step.request() })
     }
 
     /// Of the planned changes `among`, those that remain when each is hidden from all the others.
@@ -124,7 +118,8 @@ impl<'a, 'w> Trial<'a, 'w> {
             return among;
         }
         let targets = if plan.scope.is_some() { &self.step.target[..] } else { &[] };
-        let request = Request { targets, destroy: false, muted: Some(&among) };
+        let request =
+            Request { targets, destroy: false, muted: Some(&among), ..self.step.request() };
         match self.planner().plan(&plan.prior, request) {
             Ok(apart) => {
                 among.iter().filter(|it| apart.action(it) >= plan.action(it)).cloned().collect()

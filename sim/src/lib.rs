@@ -36,6 +36,7 @@ pub mod functions;
 pub mod limits;
 pub mod plan;
 pub mod provider;
+mod rivals;
 pub mod scenario;
 pub mod semantics;
 pub mod source;

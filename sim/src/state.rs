@@ -6,8 +6,9 @@ use std::sync::Arc;
 use crate::address::{Address, ResourceName};
 use crate::value::{Digest, Value};
 
-/// In key order, and not empty.
+/// In key order.
 type Instances = Arc<[Arc<Instance>]>;
+type Resources = BTreeMap<Arc<ResourceName>, Instances>;
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -17,8 +18,10 @@ pub struct State {
     pub(crate) code: Option<Digest>,
     /// The instances that should create before they destroy, but were not stored as such.
     pub(crate) unmarked: BTreeSet<Address>,
-
-    resources: Arc<BTreeMap<Arc<ResourceName>, Instances>>,
+    /// What many states have in common, so that changing one costs only what changes.
+    shared: Option<Arc<Resources>>,
+    /// What this one has in place of that. A resource that is gone has no instances.
+    own: Arc<Resources>,
 }
 
 #[derive(Clone, Debug)]
@@ -40,26 +43,67 @@ impl State {
         let groups = sorted.chunk_by(|a, b| a.address.resource == b.address.resource);
         let resources =
             groups.map(|group| (group[0].address.resource.clone(), group.into())).collect();
-        State { resources: Arc::new(resources), ..State::default() }
+        State { own: Arc::new(resources), ..State::default() }
     }
 
     /// In address order.
     pub fn instances(&self) -> impl Iterator<Item = &Arc<Instance>> {
-        self.resources.values().flat_map(|instances| instances.iter())
+        self.resources().flat_map(|(_, instances)| instances)
     }
 
     pub fn managed(&self) -> impl Iterator<Item = &Arc<Instance>> {
         self.instances().filter(|instance| instance.address.is_managed())
     }
 
-    pub fn resources(
-        &self,
-    ) -> impl ExactSizeIterator<Item = (&Arc<ResourceName>, &[Arc<Instance>])> {
-        self.resources.iter().map(|(name, instances)| (name, &**instances))
+    /// Those that have instances, in address order.
+    pub fn resources(&self) -> impl Iterator<Item = (&Arc<ResourceName>, &[Arc<Instance>])> {
+        self.entries().map(|(name, instances)| (name, &**instances))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&Arc<ResourceName>, &Instances)> {
+        let mut shared = self.shared.iter().flat_map(|it| it.iter()).peekable();
+        let mut own = self.own.iter().peekable();
+        let merged = std::iter::from_fn(move || {
+            let Some(&(name, _)) = own.peek() else { return shared.next() };
+            shared.next_if(|(other, _)| *other < name).or_else(|| {
+                shared.next_if(|(other, _)| *other == name);
+                own.next()
+            })
+        });
+        merged.filter(|(_, instances)| !instances.is_empty())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries().next().is_none()
     }
 
     pub fn instances_of(&self, resource: &ResourceName) -> &[Arc<Instance>] {
-        self.resources.get(resource).map_or(&[], |instances| instances)
+        self.entry(resource).map_or(&[], |instances| instances)
+    }
+
+    fn entry(&self, resource: &ResourceName) -> Option<&Instances> {
+        self.own.get(resource).or_else(|| self.shared.as_ref()?.get(resource))
+    }
+
+    /// Readies it to be the start of many others.
+    pub(crate) fn share(&mut self) {
+        let all = self.entries().map(|(name, it)| (name.clone(), it.clone())).collect();
+        (self.shared, self.own) = (Some(Arc::new(all)), Arc::default());
+    }
+
+    /// The resources that may differ from those of `base`. `None` unless it was made from that one.
+    pub(crate) fn changed_since(
+        &self,
+        base: &State,
+    ) -> Option<impl Iterator<Item = &Arc<ResourceName>>> {
+        let (own, theirs) = self.shared.as_ref().zip(base.shared.as_ref())?;
+        (Arc::ptr_eq(own, theirs) && base.own.is_empty()).then(|| self.own.keys())
+    }
+
+    /// With no resources but these.
+    pub(crate) fn only(&self, resources: &BTreeSet<Arc<ResourceName>>) -> State {
+        let own = resources.iter().filter_map(|it| Some((it.clone(), self.entry(it)?.clone())));
+        State { own: Arc::new(own.collect()), ..State::default() }
     }
 
     pub fn get(&self, address: &Address) -> Option<&Arc<Instance>> {
@@ -93,10 +137,6 @@ impl State {
         resource: &Arc<ResourceName>,
         instances: Vec<Arc<Instance>>,
     ) {
-        if instances.is_empty() {
-            Arc::make_mut(&mut self.resources).remove(resource);
-        } else {
-            Arc::make_mut(&mut self.resources).insert(resource.clone(), instances.into());
-        }
+        Arc::make_mut(&mut self.own).insert(resource.clone(), instances.into());
     }
 }

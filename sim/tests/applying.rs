@@ -7,7 +7,7 @@ mod common;
 use std::collections::BTreeSet;
 
 use common::{check, folder, latest};
-use tfchurn_sim::apply::{Interleaving, Schedule, contests};
+use tfchurn_sim::apply::{Interleaving, Schedule};
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::plan::{Plan, Request};
 use tfchurn_sim::scenario::{Case, World};
@@ -166,10 +166,12 @@ fn the_last_writer_keeps_a_slot() {
         ));
         let (world, plan) = plan_step(&config, r#"{"taint": ["x_grant.a", "x_grant.b"]}"#);
         let planner = world.planner(latest());
-        let contests = contests(&config, &world.state).into_iter().map(|contest| {
-            let survivor = |order| contest.survivor(&planner, &plan, order).unwrap().to_string();
-            format!("{}: {}", contest.slot, over_seeds(survivor))
-        });
+        let contests =
+            world.planner(Default::default()).contests(&world.state).into_iter().map(|contest| {
+                let survivor =
+                    |order| contest.survivor(&planner, &plan, order).unwrap().to_string();
+                format!("{}: {}", contest.slot, over_seeds(survivor))
+            });
         contests.collect()
     };
     let rows = [

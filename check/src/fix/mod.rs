@@ -109,7 +109,7 @@ impl Fixer<'_> {
         let mut world = World::new(&config).with_inputs(self.world.inputs.clone());
         let plan = |state| world.planner(semantics).plan(state, Request::default());
         let node = config.node_of(&target.resource.name);
-        let is_in_step = self.real_state.resources().len() == 0
+        let is_in_step = self.real_state.is_empty()
             || plan(self.real_state).is_ok_and(|it| it.changes.iter().all(|it| it.node != node));
         if !is_in_step {
             return Err(Refusal::ChangesPending);

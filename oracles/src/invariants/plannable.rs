@@ -105,10 +105,8 @@ impl Oracle for Plannable {
                 "make the expression hold for every size of the collection, none included",
             );
         }
-        let sources = trial
-            .plan_trace()
-            .map(|trace| trace.repetition_sources(violation.node))
-            .unwrap_or_default();
+        let trace = trial.plan_trace(Some(violation.node));
+        let sources = trace.repetition_sources(violation.node);
         if let Some(Source::Spread(span)) =
             sources.iter().find(|source| matches!(source, Source::Spread(_)))
         {

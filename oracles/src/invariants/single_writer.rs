@@ -41,7 +41,7 @@
 use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
-use tfchurn_sim::apply::{Contest, Interleaving, contests};
+use tfchurn_sim::apply::{Contest, Interleaving};
 use tfchurn_sim::plan::Request;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::Text;
@@ -54,7 +54,7 @@ use crate::wording::{address_list, brief, counted};
 pub struct SingleWriter;
 
 fn contested(trial: &Trial) -> Vec<Contest> {
-    trial.applied().map(|applied| contests(trial.config(), &applied.state)).unwrap_or_default()
+    trial.applied().map(|applied| trial.planner().contests(&applied.state)).unwrap_or_default()
 }
 
 impl Oracle for SingleWriter {
@@ -81,7 +81,7 @@ impl Oracle for SingleWriter {
     fn remark(&self, trial: &Trial, violation: &Violation, seed: u64) -> Option<String> {
         let planner = trial.planner();
         let plan = planner.plan(&State::default(), Request::default()).ok()?;
-        let all = contests(trial.config(), &planner.apply(&plan, Interleaving::Lucky).state);
+        let all = planner.contests(&planner.apply(&plan, Interleaving::Lucky).state);
         let contest =
             all.iter().find(|it| it.writers.iter().any(|own| violation.victims.contains(own)))?;
         let survivor = contest.survivor(&planner, &plan, Interleaving::Seeded(seed))?;
@@ -135,7 +135,10 @@ fn is_coincidence(trial: &Trial, violation: &Violation, invented: &BTreeSet<Text
     if invented.is_empty() {
         return false;
     }
-    let trace = Trace::of_hindsight(&trial.planner(), &trial.edited.state);
+    let all = contested(trial);
+    let writers = all.iter().flat_map(|it| &it.writers);
+    let nodes = writers.filter_map(|it| trial.config().node_of(&it.resource));
+    let trace = Trace::around(nodes, &trial.planner(), &trial.edited.state);
     let Some(trace) = trace else { return false };
     let inputs = |contest: &Contest, writer: &Address| -> BTreeSet<&Text> {
         let names = contest.slot.as_map().into_iter().flat_map(|slot| slot.keys().iter());
@@ -150,7 +153,6 @@ fn is_coincidence(trial: &Trial, violation: &Violation, invented: &BTreeSet<Text
         };
         sources.into_iter().filter_map(input).collect()
     };
-    let all = contested(trial);
     let mut own =
         all.iter().filter(|it| it.writers.iter().any(|at| violation.victims.contains(at)));
     own.all(|contest| {

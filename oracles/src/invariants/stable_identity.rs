@@ -138,7 +138,10 @@ impl Oracle for StableIdentity {
         if !difference.has_elements && !resizes(&hindsight.done) {
             return Vec::new();
         }
-        let after = LazyCell::new(|| Trace::of_hindsight(&trial.planner(), &trial.edited.state));
+        let replaced = hindsight.done.changes.iter().filter(|it| it.action == Action::Replace);
+        let replaced = replaced.filter_map(|it| it.node);
+        let after =
+            LazyCell::new(|| Trace::around(replaced, &trial.planner(), &trial.edited.state));
         let drift = Drift::new(trial, &hindsight.done, difference);
         let mut violations = Vec::new();
         for changes in by_resource(&hindsight.done) {

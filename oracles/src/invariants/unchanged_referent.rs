@@ -106,9 +106,9 @@ impl Oracle for UnchangedReferent {
             "forces an update"
         };
         let consequence = Label::new(culprit.span, format!("an unknown here {forces}"));
-        let trace = trial.plan_trace().zip(culprit.argument.as_ref());
-        let sources =
-            trace.map(|(trace, name)| trace.sources(&change.address, name)).unwrap_or_default();
+        let trace = trial.plan_trace(Some(violation.node));
+        let sources = culprit.argument.as_ref().map(|name| trace.sources(&change.address, name));
+        let sources = sources.unwrap_or_default();
         let (fault, help, doubt) = diagnose(config, plan, &sources).unwrap_or_else(|| {
             let help =
                 "refer to a configured argument, or to one instance before any function is applied";

@@ -3,10 +3,11 @@
 mod tracer;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::NodeId;
-use tfchurn_sim::plan::{Eager, Plan, Planner, Request};
+use tfchurn_sim::plan::{Eager, Plan, Planner, Request, Scope};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Digest, Marks, Origin, Text, Value};
@@ -60,15 +61,29 @@ pub struct Trace {
 
 impl Trace {
     /// A plan that fails is traced as far as it got.
-    pub fn of_plan(planner: &Planner, state: &State, request: Request) -> Option<Trace> {
+    pub fn of_plan(planner: &Planner, state: &State, request: Request) -> Trace {
         let mut tracer = Tracer::new(planner.config).watching_unknowns();
         let plan = planner.plan_observed(state, request, &mut tracer).unwrap_or_default();
-        Some(Trace { plan, ..tracer.trace })
+        Trace { plan, ..tracer.trace }
     }
 
     pub fn of_hindsight(planner: &Planner, state: &State) -> Option<Trace> {
+        Trace::of_run(planner, state, Eager::default())
+    }
+
+    /// Hindsight of `nodes` and what they need, and of nothing else.
+    pub fn around(
+        nodes: impl IntoIterator<Item = NodeId>,
+        planner: &Planner,
+        state: &State,
+    ) -> Option<Trace> {
+        let scope = Arc::new(Scope::around(planner.config, nodes));
+        Trace::of_run(planner, state, Eager { scope: Some(&scope), ..Eager::default() })
+    }
+
+    fn of_run(planner: &Planner, state: &State, eager: Eager) -> Option<Trace> {
         let mut tracer = Tracer::new(planner.config);
-        let (plan, _) = planner.carry_out_observed(state, Eager::default(), &mut tracer).ok()?;
+        let (plan, _) = planner.carry_out_observed(state, eager, &mut tracer).ok()?;
         Some(Trace { plan, ..tracer.trace })
     }
 

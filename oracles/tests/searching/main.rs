@@ -4,6 +4,7 @@
 
 mod campaigns;
 mod deployed;
+mod incremental;
 mod quirks;
 mod seeded_bugs;
 

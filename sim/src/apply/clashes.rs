@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 use super::{Operation, Stage};
 use crate::address::Address;
 use crate::config::Config;
-use crate::plan::Plan;
+use crate::plan::{Plan, Planner};
 use crate::provider::{InUse, Unique};
+use crate::rivals::Names;
 use crate::state::{Instance, State};
 use crate::value::{Text, Value};
 
@@ -53,12 +54,35 @@ impl Clash {
 struct Search<'a> {
     config: &'a Config,
     plan: &'a Plan,
+    /// The states before and after, of at least the resources that can clash.
+    prior: &'a State,
     outcome: &'a State,
     found: Vec<Clash>,
 }
 
-pub(super) fn find(config: &Config, plan: &Plan, outcome: &State) -> Vec<Clash> {
-    let mut search = Search { config, plan, outcome, found: Vec::new() };
+/// The resources that change, and those that could be in their way. `None` if any could.
+fn concerned(planner: &Planner, plan: &Plan, outcome: &State) -> Option<Names> {
+    let (config, snapshot) = (planner.config, planner.snapshot?);
+    let mut found: Names = plan.prior.changed_since(&snapshot.state)?.cloned().collect();
+    for change in &plan.changes {
+        found.insert(change.address.resource.clone());
+        let Some(facts) = &config[change.node?].resource()?.facts else { continue };
+        if let Some(doomed) = change.before.as_ref().filter(|_| change.action.destroys()) {
+            snapshot.rivals(config).holders(facts, doomed, &mut found);
+        }
+        if let Some(written) = outcome.get(&change.address) {
+            snapshot.rivals(config).for_name(facts, written, &mut found);
+        }
+    }
+    Some(found)
+}
+
+pub(super) fn find(planner: &Planner, plan: &Plan, outcome: &State) -> Vec<Clash> {
+    let config = planner.config;
+    let narrowed =
+        concerned(planner, plan, outcome).map(|it| (plan.prior.only(&it), outcome.only(&it)));
+    let (prior, outcome) = narrowed.as_ref().map_or((&plan.prior, outcome), |it| (&it.0, &it.1));
+    let mut search = Search { config, plan, prior, outcome, found: Vec::new() };
     let mut searched = BTreeSet::new();
     for resource in plan.changes.iter().filter_map(|change| config[change.node?].resource()) {
         let kind = &resource.name.block.kind;
@@ -99,12 +123,12 @@ impl Search<'_> {
     }
 
     fn in_use(&mut self, kind: &Text, rule: &InUse) {
-        let doomed = of_kind(&self.plan.prior, kind).filter_map(|it| {
+        let doomed = of_kind(self.prior, kind).filter_map(|it| {
             let handle = it.value.get(&rule.attribute).filter(|handle| !handle.is_null())?;
             Some((handle.clone(), self.operation(&it.address, Stage::Destroy)?))
         });
         let doomed: FxHashMap<Value, Operation> = doomed.collect();
-        for holder in of_kind(&self.plan.prior, &rule.kind).filter(|_| !doomed.is_empty()) {
+        for holder in of_kind(self.prior, &rule.kind).filter(|_| !doomed.is_empty()) {
             let mut held = Vec::new();
             holder.value.get(&rule.argument).unwrap_or(&Value::NULL).any(&mut |part| {
                 held.extend(doomed.get_key_value(part));
@@ -141,8 +165,7 @@ impl Search<'_> {
                 .then_some((provider, parts))
         };
         let named = |it: &Arc<Instance>| Some((name(it)?, it.address.clone()));
-        let standing: FxHashMap<_, Address> =
-            of_kind(&self.plan.prior, kind).filter_map(named).collect();
+        let standing: FxHashMap<_, Address> = of_kind(self.prior, kind).filter_map(named).collect();
         let (mut claimed, mut found) = (FxHashMap::default(), Vec::new());
         for (own, address) in of_kind(self.outcome, kind).filter_map(named) {
             let Some(operation) = self.operation(&address, Stage::Write) else { continue };

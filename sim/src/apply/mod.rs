@@ -11,7 +11,7 @@ use std::collections::BTreeSet;
 
 pub use clashes::{Clash, ClashKind};
 pub use schedule::{Interleaving, Operation, Schedule, Stage};
-pub use slots::{Contest, contests};
+pub use slots::Contest;
 
 use crate::eval::{Error, ErrorKind, Unobserved};
 use crate::plan::{Action, Phase, Plan, Planner, Walk};
@@ -39,7 +39,7 @@ impl Planner<'_> {
                 };
             }
         };
-        let clashes = clashes::find(self.config, plan, &state);
+        let clashes = clashes::find(self, plan, &state);
         if clashes.is_empty() {
             return Applied { state, error: None, clashes };
         }
@@ -61,8 +61,8 @@ impl Planner<'_> {
         if plan.changes.is_empty() && plan.prior.code == Some(self.config.digest) {
             return Ok(plan.prior.clone());
         }
-        let is_pruned = self.semantics.has(Quirk::TargetedApplySkipsChanges);
-        let Some(scope) = plan.scope.as_ref().filter(|_| is_pruned) else { return self.walk(plan) };
+        let is_pruned = |_: &&_| self.semantics.has(Quirk::TargetedApplySkipsChanges);
+        let Some(scope) = plan.scope.as_ref().filter(is_pruned) else { return self.walk(plan) };
         let kept = reach::of_targets(self, plan, scope);
         let is_kept = |change, stage| kept.contains(&Operation { change, stage });
         let changes = || plan.changes.iter().enumerate();
@@ -86,17 +86,25 @@ impl Planner<'_> {
 /// The state after only the operations `done`.
 fn partial(plan: &Plan, outcome: &State, done: Vec<Operation>) -> State {
     let done: BTreeSet<_> = done.into_iter().collect();
-    let unchanged = outcome.instances().filter(|it| plan.change(&it.address).is_none());
-    let changed = plan.changes.iter().enumerate().filter_map(|(at, change)| {
-        let is_done = |stage| done.contains(&Operation { change: at, stage });
-        match change.action {
-            Action::Read | Action::Forget => outcome.get(&change.address),
-            _ if is_done(Stage::Write) => outcome.get(&change.address),
-            _ if is_done(Stage::Destroy) => None,
-            _ => change.before.as_ref(),
-        }
-    });
-    let mut state = outcome.rebuilt(unchanged.chain(changed).cloned());
+    let mut state = outcome.clone().with_unmarked(BTreeSet::new());
+    let changes: Vec<_> = plan.changes.iter().enumerate().collect();
+    for own in changes.chunk_by(|(_, a), (_, b)| a.address.resource == b.address.resource) {
+        let resource = &own[0].1.address.resource;
+        let all = outcome.instances_of(resource).iter();
+        let unchanged = all.filter(|it| plan.change(&it.address).is_none());
+        let changed = own.iter().filter_map(|&(at, change)| {
+            let is_done = |stage| done.contains(&Operation { change: at, stage });
+            match change.action {
+                Action::Read | Action::Forget => outcome.get(&change.address),
+                _ if is_done(Stage::Write) => outcome.get(&change.address),
+                _ if is_done(Stage::Destroy) => None,
+                _ => change.before.as_ref(),
+            }
+        });
+        let mut instances: Vec<_> = unchanged.chain(changed).cloned().collect();
+        instances.sort_by(|a, b| a.address.keys().cmp(&b.address.keys()));
+        state.set_instances(resource, instances);
+    }
     state.code = None;
     state
 }

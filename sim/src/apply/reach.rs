@@ -50,7 +50,7 @@ pub(super) fn of_create_first(
         starts.extend(asking.iter().copied().map(Vertex::Node));
     }
     if !planner.semantics.has(Quirk::CreateFirstSkipsReplacements) {
-        let spread = planner.config.graph.upstream(asking.iter().copied());
+        let spread = &planner.config.creating_first;
         let creates_first =
             |it: &Change| it.action == Action::Replace && it.node.is_some_and(|node| spread[node]);
         let replaced = plan.changes.iter().enumerate().filter(|(_, it)| creates_first(it));

@@ -8,7 +8,7 @@ use petgraph::graph::{DiGraph, NodeIndex};
 
 use super::Clash;
 use crate::config::NodeId;
-use crate::plan::{Plan, Planner, create_first};
+use crate::plan::{Plan, Planner};
 use crate::semantics::Bug;
 use crate::value::Digest;
 
@@ -55,19 +55,21 @@ pub struct Schedule {
     operations: BTreeMap<Operation, NodeIndex>,
 }
 
-fn at(node: NodeId, moment: Moment) -> NodeIndex {
-    NodeIndex::new(node.0 * MOMENTS + moment as usize)
-}
-
 impl Schedule {
     pub fn new(planner: &Planner, plan: &Plan) -> Schedule {
         use Moment::*;
         let (config, mut graph) = (planner.config, DiGraph::new());
         let has_bug = |bug| planner.semantics.has_bug(bug);
-        (0..config.nodes.len() * MOMENTS).for_each(|_| _ = graph.add_node(None));
-        let creates_first = create_first::nodes(config);
+        // Every way from one operation to another leads through what a changed resource needs.
+        let nodes = config.graph.upstream(plan.changes.iter().filter_map(|it| it.node));
+        let nodes: Vec<NodeId> = nodes.iter().collect();
+        let at = |node: NodeId, moment: Moment| {
+            NodeIndex::new(nodes.partition_point(|it| *it < node) * MOMENTS + moment as usize)
+        };
+        (0..nodes.len() * MOMENTS).for_each(|_| _ = graph.add_node(None));
+        let creates_first = &config.creating_first;
         let mut edges = Vec::new();
-        for &node in config.graph.order() {
+        for &node in &nodes {
             edges.extend(
                 [(BeforeWrites, AfterWrites), (BeforeDestroys, AfterDestroys)]
                     .map(|(a, b)| (at(node, a), at(node, b))),

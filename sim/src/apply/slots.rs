@@ -6,8 +6,9 @@ use super::{Interleaving, Schedule, Stage};
 use crate::address::Address;
 use crate::config::Config;
 use crate::plan::{Plan, Planner};
-use crate::state::{Instance, State};
-use crate::value::{Text, Value};
+use crate::rivals::slot_attribute as attribute;
+use crate::state::State;
+use crate::value::Value;
 
 /// A slot to which instances write different values.
 #[derive(Clone, Debug)]
@@ -34,10 +35,29 @@ impl Contest {
     }
 }
 
-pub fn contests(config: &Config, state: &State) -> Vec<Contest> {
+impl Planner<'_> {
+    pub fn contests(&self, state: &State) -> Vec<Contest> {
+        let changed = self.snapshot.and_then(|it| Some((it, state.changed_since(&it.state)?)));
+        let Some((snapshot, changed)) = changed else { return contests(self.config, state) };
+        let rivals = snapshot.rivals(self.config);
+        let mut concerned = rivals.sharing_slots.clone();
+        for name in changed {
+            let facts = self.config.resource(name).and_then(|it| it.facts.as_ref());
+            if let Some(facts) = facts.filter(|it| it.slot.is_some()) {
+                concerned.insert(name.clone());
+                let instances = state.instances_of(name).iter();
+                instances.for_each(|it| rivals.for_slot(facts, it, &mut concerned));
+            }
+        }
+        contests(self.config, &state.only(&concerned))
+    }
+}
+
+fn contests(config: &Config, state: &State) -> Vec<Contest> {
     let (mut positions, mut slots) =
         (FxHashMap::default(), Vec::<(Contest, Vec<Vec<Value>>)>::new());
-    for (_, resource) in config.resources().filter(|(_, it)| it.is_managed()) {
+    let resources = state.resources().filter_map(|(name, _)| config.resource(name));
+    for resource in resources.filter(|it| it.is_managed()) {
         let Some(rule) = resource.facts.as_ref().and_then(|facts| facts.slot.as_ref()) else {
             continue;
         };
@@ -67,16 +87,4 @@ pub fn contests(config: &Config, state: &State) -> Vec<Contest> {
     }
     let differ = |values: &[Vec<Value>]| values.windows(2).any(|pair| pair[0] != pair[1]);
     slots.into_iter().filter(|(_, values)| differ(values)).map(|(contest, _)| contest).collect()
-}
-
-/// What the provider makes up for an unset argument would tell equal slots apart, so it is null.
-fn attribute(instance: &Instance, name: &Text) -> Value {
-    let is_set = instance.arguments.get(name).is_some_and(|it| !it.is_null());
-    let value = instance.value.get(name).filter(|value| is_set || !value.has_made_up());
-    let value = value.cloned().unwrap_or(Value::NULL);
-    if instance.arguments.get(name).is_some_and(Value::is_sensitive) {
-        value.sensitive()
-    } else {
-        value
-    }
 }

@@ -1,5 +1,7 @@
 //! Which declaration depends on which.
 
+use std::sync::OnceLock;
+
 use petgraph::Direction;
 use petgraph::algo::{kosaraju_scc, toposort};
 use petgraph::graph::{DiGraph, NodeIndex};
@@ -12,6 +14,9 @@ use super::{Module, Node, NodeId, NodeKind, NodeSet};
 pub struct Graph {
     edges: DiGraph<(), ()>,
     order: Vec<NodeId>,
+    /// By node, where it stands in the order.
+    positions: Vec<usize>,
+    ancestries: Vec<OnceLock<NodeSet>>,
 }
 
 impl Graph {
@@ -51,12 +56,23 @@ impl Graph {
             search.move_to(start);
             order.extend(std::iter::from_fn(|| search.next(&edges)).map(|it| NodeId(it.index())));
         }
-        Ok(Graph { edges, order })
+        let mut positions = vec![0; nodes.len()];
+        order.iter().enumerate().for_each(|(at, node)| positions[node.0] = at);
+        Ok(Graph { edges, order, positions, ancestries: vec![OnceLock::new(); nodes.len()] })
     }
 
     /// Every node, each after all that it needs.
     pub fn order(&self) -> &[NodeId] {
         &self.order
+    }
+
+    pub fn position(&self, node: NodeId) -> usize {
+        self.positions[node.0]
+    }
+
+    /// [`Graph::upstream`] of one node, which is kept for those who ask at every step.
+    pub(crate) fn ancestry(&self, node: NodeId) -> &NodeSet {
+        self.ancestries[node.0].get_or_init(|| self.upstream([node]))
     }
 
     pub fn needs(&self, node: NodeId) -> impl Iterator<Item = NodeId> {

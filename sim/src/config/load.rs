@@ -119,7 +119,7 @@ impl Config {
             is_installed: false,
         };
         match loader.module(root, Providers::default()) {
-            Ok(_) => loader.finish(),
+            Ok(names) => loader.finish(names),
             Err(Failure::At(fault)) => Err(fault.locate(&loader.sources)),
             Err(Failure::Located(diagnostic)) => Err(diagnostic),
         }
@@ -308,12 +308,16 @@ impl Loader {
         }
     }
 
-    fn finish(self) -> Result<Config, Diagnostic> {
+    fn finish(self, root: Names) -> Result<Config, Diagnostic> {
         let named = |(at, node): (usize, &Node)| Some((node.resource()?.name.clone(), NodeId(at)));
         let texts = self.sources.files().map(|(_, file)| &file.text);
         let mut config = Config {
             digest: texts.fold(Digest::default(), Digest::and),
             resources: self.nodes.iter().enumerate().filter_map(named).collect(),
+            root_variables: root.variables,
+            literal_positions: self.literals.iter().map(|it| it.name.clone()).zip(0..).collect(),
+            asking_to_create_first: Vec::new(),
+            creating_first: Default::default(),
             graph: Graph::default(),
             environment: Environment::new(
                 self.folder.clone(),
@@ -339,6 +343,9 @@ impl Loader {
         config.graph =
             Graph::build(&config.nodes, &config.modules).map_err(|ring| cycle(&config, &ring))?;
         config.environment.placeholders = placeholders(&config);
+        let asking = config.resources().filter(|(_, it)| it.lifecycle.create_before_destroy);
+        config.asking_to_create_first = asking.map(|(id, _)| id).collect();
+        config.creating_first = config.graph.upstream(config.asking_to_create_first.clone());
         Ok(config)
     }
 }

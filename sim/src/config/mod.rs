@@ -14,6 +14,8 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 pub use editable::Literal;
 pub use graph::Graph;
 pub use installed::MissingModule;
@@ -57,6 +59,13 @@ pub struct Config {
     /// Equal for two loads of the same code.
     pub digest: Digest,
     resources: BTreeMap<Arc<ResourceName>, NodeId>,
+    root_variables: FxHashMap<Text, NodeId>,
+    /// By name, a position among the literals.
+    literal_positions: FxHashMap<Text, usize>,
+    /// The resources that set `create_before_destroy`.
+    pub(crate) asking_to_create_first: Vec<NodeId>,
+    /// Those, and all that they depend on, to which the setting spreads.
+    pub(crate) creating_first: NodeSet,
     pub(crate) environment: Environment,
 }
 
@@ -247,7 +256,16 @@ impl Config {
     }
 
     pub fn root_variable(&self, name: &str) -> Option<&Variable> {
-        self.root_variables().find(|(_, own, _)| *own == name).map(|(_, _, variable)| variable)
+        self[*self.root_variables.get(name)?].variable()
+    }
+
+    pub fn literal(&self, name: &str) -> Option<&Literal> {
+        self.literal_positions.get(name).map(|&at| &self.literals[at])
+    }
+
+    /// The declaration that holds a root variable or a literal.
+    pub fn node_of_input(&self, name: &str) -> Option<NodeId> {
+        self.root_variables.get(name).copied().or_else(|| Some(self.literal(name)?.node))
     }
 
     /// The module calls that a node is inside, innermost first.

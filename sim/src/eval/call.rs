@@ -59,11 +59,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             };
         };
         if function.is_volatile() {
+            self.surroundings.work.note_volatile();
             let moment = &mut self.surroundings.moment;
             moment.entropy = moment.entropy.and((
                 span,
                 &self.key,
-                &self.frames.get(self.frame.0).map(|it| &it.keys),
+                &self.frames.get(self.frame).map(|it| &it.keys),
             ));
         }
         if let ("lookup", [table, key]) = (function.name(), &arguments[..])
@@ -115,7 +116,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     fn attempt(&mut self, term: &Term) -> Result<(Value, bool), Error> {
         let give_up =
             |value: &Value| Ok((Value::unknown(Type::Any).with_deep_marks_of(value), false));
-        if self.has(Quirk::TryChecksReferences) || self.has(Quirk::CallCollapses) {
+        if term.any(&mut |part| self.holds_unknown(part))
+            && (self.has(Quirk::TryChecksReferences) || self.has(Quirk::CallCollapses))
+        {
             let references = self.references(term);
             if let Some(partial) = references.iter().find(|value| !value.is_wholly_known()) {
                 return give_up(partial);
@@ -131,6 +134,20 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 give_up(&value)
             }
             value => Ok((value, true)),
+        }
+    }
+
+    /// Whether `term` is a name for something that is not wholly known.
+    fn holds_unknown(&self, term: &Term) -> bool {
+        !match &term.kind {
+            TermKind::Declared(slot) => self.frames.value(self.frame, *slot).is_wholly_known(),
+            TermKind::Output { call, output, name } => {
+                self.one_output(*call, *output, name).is_wholly_known()
+            }
+            TermKind::EachValue => self.each_value.is_wholly_known(),
+            TermKind::Own => self.own.is_wholly_known(),
+            TermKind::Bound(depth) => self.bound.get(*depth).is_none_or(Value::is_wholly_known),
+            _ => true,
         }
     }
 

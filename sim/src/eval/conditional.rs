@@ -4,7 +4,7 @@ use super::error::droppable;
 use super::operators::bounds;
 use super::{Error, Evaluator, Observer, Outcome};
 use crate::assumptions::inspection;
-use crate::semantics::{Dialect, Quirk};
+use crate::semantics::Quirk;
 use crate::source::Span;
 use crate::term::Term;
 use crate::value::{Number, Refinement, Type, Value, unify};
@@ -37,8 +37,6 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// The arm not taken is still evaluated for its type and its sensitivity, and its errors are dropped.
     fn chosen(&mut self, taken: &Term, other: &Term, span: Span) -> Outcome {
         let value = self.value(taken)?;
-        let halts = self.has(Quirk::UnknownHaltsString);
-        let rejects = self.has(Quirk::ConditionalRejectsUnknownArm);
         let (had_risked, is_taken_first) = (self.has_risked, taken.span < other.span);
         let other = droppable(self.value(other))?;
         self.has_risked = had_risked;
@@ -51,17 +49,18 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             }
             Err(_) => return Ok(value),
         };
-        if rejects && value.is_unknown() != other.is_unknown() {
+        if value.is_unknown() != other.is_unknown() && self.has(Quirk::ConditionalRejectsUnknownArm)
+        {
             return Err(Error::invalid(
                 span,
                 "one result of the conditional is known and the other is not",
             ));
         }
-        if halts && other.is_unknown() {
+        if other.is_unknown() && self.has(Quirk::UnknownHaltsString) {
             return Ok(Value::unknown(Type::Any).with_marks_of(&other));
         }
-        let spreads = self.surroundings.semantics.dialect == Dialect::Current;
-        let value = if other.is_sensitive() && spreads { value.sensitive() } else { value };
+        let spreads = other.is_sensitive() && self.surroundings.semantics.spreads_sensitivity();
+        let value = if spreads { value.sensitive() } else { value };
         let own = value.ty();
         match self.common_type(&value, &other, span)? {
             common if common == own => Ok(value),
@@ -78,8 +77,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
     /// Newer code relies on such errors being dropped, so only the old syntax is held to this.
     fn fails_on_untaken_arm(&self) -> bool {
-        self.has(Quirk::UntakenArmFails)
-            && self.surroundings.environment.is_some_and(|it| it.is_old_syntax)
+        self.surroundings.environment.is_some_and(|it| it.is_old_syntax)
+            && self.has(Quirk::UntakenArmFails)
     }
 
     fn either(&mut self, then: &Term, otherwise: &Term, span: Span) -> Outcome {

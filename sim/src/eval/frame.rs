@@ -1,25 +1,138 @@
-//! The values of one module instance.
+//! The values of module instances. A walk may lay its own over those of an earlier walk.
 
 use std::ops::Range;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::{Evaluator, Observer};
 use crate::address::Key;
-use crate::term::{RepetitionKind, Slot};
+use crate::term::{ModuleId, RepetitionKind, Slot};
 use crate::value::{Text, Value};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct FrameId(pub usize);
 
+/// One instance of a module.
 pub(crate) struct Frame {
     pub parent: FrameId,
     /// The key of each module instance from the root to this one.
     pub keys: Arc<[Key]>,
     pub each_value: Value,
     /// By slot. A call's start holds a gap if its instances could not be told.
-    pub values: Vec<Value>,
-    /// The frames of each call that has started, by the slot of its start.
-    pub calls: rustc_hash::FxHashMap<usize, (RepetitionKind, Range<usize>)>,
+    values: Vec<Value>,
+}
+
+impl Frame {
+    pub fn new(parent: FrameId, keys: Arc<[Key]>, each_value: Value, slots: usize) -> Frame {
+        Frame { parent, keys, each_value, values: vec![Value::NULL; slots] }
+    }
+}
+
+/// The instances of one call in one instance of its caller.
+#[derive(Clone)]
+pub(crate) struct Call {
+    pub kind: RepetitionKind,
+    pub frames: Range<usize>,
+}
+
+/// The frames that one walk made, and which module and call each belongs to.
+#[derive(Default)]
+pub(crate) struct Layout {
+    frames: Vec<Frame>,
+    of_module: FxHashMap<ModuleId, Range<usize>>,
+    /// By the caller and the slot of the call's start. `None` if its instances cannot be told.
+    calls: FxHashMap<(FrameId, Slot), Option<Call>>,
+}
+
+#[derive(Default)]
+pub(crate) struct Frames<'a> {
+    earlier: Option<&'a Layout>,
+    /// Their numbers follow on from those of the earlier frames.
+    own: Layout,
+    /// The values in earlier frames that have come out differently.
+    changed: FxHashMap<(FrameId, Slot), Value>,
+}
+
+impl<'a> Frames<'a> {
+    pub fn over(earlier: &'a Layout) -> Frames<'a> {
+        Frames { earlier: Some(earlier), ..Frames::default() }
+    }
+
+    pub fn into_layout(self) -> Layout {
+        self.own
+    }
+
+    fn earlier_frames(&self) -> &'a [Frame] {
+        self.earlier.map_or(&[], |it| &it.frames)
+    }
+
+    pub fn next_number(&self) -> usize {
+        self.earlier_frames().len() + self.own.frames.len()
+    }
+
+    pub fn push(&mut self, frame: Frame) {
+        self.own.frames.push(frame);
+    }
+
+    pub fn get(&self, id: FrameId) -> Option<&Frame> {
+        let earlier = self.earlier_frames();
+        earlier.get(id.0).or_else(|| self.own.frames.get(id.0 - earlier.len()))
+    }
+
+    #[inline]
+    pub fn value(&self, frame: FrameId, slot: Slot) -> &Value {
+        let earlier = self.earlier_frames();
+        match earlier.get(frame.0) {
+            Some(old) => self.changed.get(&(frame, slot)).unwrap_or(&old.values[slot.0]),
+            None => &self.own.frames[frame.0 - earlier.len()].values[slot.0],
+        }
+    }
+
+    /// Tells whether the value is new.
+    pub fn store(&mut self, frame: FrameId, slot: Slot, value: Value) -> bool {
+        let earlier = self.earlier_frames();
+        match earlier.get(frame.0) {
+            Some(old) if old.values[slot.0].is_identical_to(&value) => return false,
+            Some(_) => _ = self.changed.insert((frame, slot), value),
+            None => self.own.frames[frame.0 - earlier.len()].values[slot.0] = value,
+        }
+        true
+    }
+
+    pub fn of_module(&self, module: ModuleId) -> impl Iterator<Item = FrameId> + use<> {
+        let own = self.own.of_module.get(&module);
+        let range = own.or_else(|| self.earlier?.of_module.get(&module));
+        range.cloned().unwrap_or_default().map(FrameId)
+    }
+
+    /// Whether this walk made the module's frames, so that all in them is yet to be evaluated.
+    pub fn are_own(&self, module: ModuleId) -> bool {
+        self.own.of_module.contains_key(&module)
+    }
+
+    /// The frames from the number `first` on are all those of `module`.
+    pub fn close_module(&mut self, module: ModuleId, first: usize) {
+        self.own.of_module.insert(module, first..self.next_number());
+    }
+
+    pub fn call(&self, caller: FrameId, start: Slot) -> Option<&Call> {
+        let own = self.own.calls.get(&(caller, start));
+        own.or_else(|| self.earlier?.calls.get(&(caller, start)))?.as_ref()
+    }
+
+    pub fn set_call(&mut self, caller: FrameId, start: Slot, call: Option<Call>) {
+        self.own.calls.insert((caller, start), call);
+    }
+}
+
+impl std::ops::Index<FrameId> for Frames<'_> {
+    type Output = Frame;
+
+    fn index(&self, id: FrameId) -> &Frame {
+        let earlier = self.earlier_frames();
+        earlier.get(id.0).unwrap_or_else(|| &self.own.frames[id.0 - earlier.len()])
+    }
 }
 
 /// What a reference to a whole resource or module call gives. `instances` are in key order.
@@ -40,19 +153,18 @@ pub(crate) fn gather(
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// The instances of a call, each as `outputs` makes it from its frame.
-    pub fn module_value(&self, call: Slot, outputs: impl Fn(&Frame) -> Value) -> Value {
-        let caller = &self.frames[self.frame.0];
-        let Some((kind, frames)) = caller.calls.get(&call.0) else {
-            return caller.values[call.0].clone();
+    pub fn module_value(&self, start: Slot, outputs: impl Fn(FrameId) -> Value) -> Value {
+        let Some(call) = self.frames.call(self.frame, start) else {
+            return self.frames.value(self.frame, start).clone();
         };
         let instance =
-            |frame: &Frame| (frame.keys.last().cloned().unwrap_or_default(), outputs(frame));
-        gather(*kind, self.frames[frames.clone()].iter().map(instance))
+            |id: FrameId| (self.frames[id].keys.last().cloned().unwrap_or_default(), outputs(id));
+        gather(call.kind, call.frames.clone().map(FrameId).map(instance))
     }
 
     pub(super) fn one_output(&self, call: Slot, output: Slot, name: &Text) -> Value {
         self.module_value(call, |frame| {
-            Value::object([(name.clone(), frame.values[output.0].clone())])
+            Value::object([(name.clone(), self.frames.value(frame, output).clone())])
         })
     }
 }

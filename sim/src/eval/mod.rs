@@ -18,7 +18,7 @@ use std::collections::BTreeMap;
 pub use access::follow;
 pub(crate) use environment::Environment;
 pub use error::{Error, ErrorKind};
-pub(crate) use frame::{Frame, FrameId, gather};
+pub(crate) use frame::{Call, Frame, FrameId, Frames, Layout, gather};
 pub use observer::{Observer, Unobserved};
 pub(crate) use surroundings::Surroundings;
 use work::Work;
@@ -26,7 +26,7 @@ use work::Work;
 use crate::address::Key;
 use crate::diagnostic::Fault;
 use crate::limits;
-use crate::semantics::{Dialect, Quirk, Semantics};
+use crate::semantics::{Quirk, Semantics};
 use crate::source::Span;
 use crate::syntax::Expr;
 use crate::term::{Lowering, Names, Term, TermKind};
@@ -58,7 +58,7 @@ pub fn evaluate(expr: &Expr, variables: &Value, semantics: Semantics) -> Result<
 pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub surroundings: Surroundings<'a>,
     pub observer: &'a mut O,
-    pub frames: Vec<Frame>,
+    pub frames: Frames<'a>,
     /// Replacements for [`TermKind::Editable`].
     pub literals: Option<&'a BTreeMap<Text, Value>>,
     pub workspace: Text,
@@ -80,7 +80,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         Evaluator {
             surroundings,
             observer,
-            frames: Vec::new(),
+            frames: Frames::default(),
             literals: None,
             workspace: "default".into(),
             key: Key::None,
@@ -106,7 +106,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     }
 
     fn is_oldest_dialect(&self) -> bool {
-        self.surroundings.semantics.dialect == Dialect::Interpolation
+        self.surroundings.semantics.is_oldest_dialect()
     }
 
     #[inline]
@@ -121,7 +121,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         let span = term.span;
         match &term.kind {
             TermKind::Constant(value) => Ok(value.clone()),
-            TermKind::Declared(slot) => Ok(self.frames[self.frame.0].values[slot.0].clone()),
+            TermKind::Declared(slot) => Ok(self.frames.value(self.frame, *slot).clone()),
             TermKind::Output { call, output, name } => Ok(self.one_output(*call, *output, name)),
             TermKind::InstanceKey => Ok(self.key.to_value()),
             TermKind::EachValue => Ok(self.each_value.clone()),
@@ -209,7 +209,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 
     fn collapsing(&mut self, quirk: Quirk, inner: &Term) -> Outcome {
         let value = self.value(inner)?;
-        Ok(if self.has(quirk) { value.collapsed() } else { value })
+        Ok(if !value.is_wholly_known() && self.has(quirk) { value.collapsed() } else { value })
     }
 
     /// Takes note of a value whose members are in sorted order.
@@ -248,14 +248,14 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 
     fn tuple(&mut self, terms: &[Term], span: Span) -> Outcome {
         let values = self.values(terms)?;
-        if !self.is_oldest_dialect() {
+        let is_quoted = |term: &Term| matches!(term.unshared().kind, TermKind::Interpolation(_));
+        if !terms.iter().any(is_quoted) || !self.is_oldest_dialect() {
             return self.built(Value::tuple(values), span);
         }
         let mut items = Vec::with_capacity(values.len());
         for (term, value) in terms.iter().zip(values) {
-            let term = if let TermKind::Shared(_, inner) = &term.kind { inner } else { term };
             match value.bare() {
-                _ if !matches!(term.kind, TermKind::Interpolation(_)) => items.push(value),
+                _ if !is_quoted(term) => items.push(value),
                 Value::Seq(list) => {
                     items.extend(list.items().iter().map(|it| it.clone().with_marks_of(&value)))
                 }

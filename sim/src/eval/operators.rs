@@ -108,7 +108,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let parts = sizes[0].parts().min(sizes[1].parts()) + marked.sum::<usize>();
         self.spend(parts / limits::COMPARED_PER_STEP, span)?;
         let quirks = self.surroundings.semantics.quirks;
-        if self.is_oldest_dialect() && left.ty().is_primitive() && right.ty().is_primitive() {
+        let is_primitive = |it: &Value| it.children().is_empty() && it.ty().is_primitive();
+        if is_primitive(&left)
+            && is_primitive(&right)
+            && left.ty() != right.ty()
+            && self.is_oldest_dialect()
+        {
             right = right.convert(&left.ty(), quirks).unwrap_or(right);
             left = left.convert(&right.ty(), quirks).unwrap_or(left);
         }
@@ -121,6 +126,14 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
     /// `decisive` is the operand that settles the result alone: true for `||`.
     fn logic(&mut self, decisive: bool, left: &Term, right: &Term) -> Outcome {
+        let first = self.truth(left)?;
+        let had_risked = self.has_risked;
+        let second = self.truth(right)?;
+        if let (Ok(Value::Bool(a)), Ok(Value::Bool(b))) = (&first, &second)
+            && had_risked == self.has_risked
+        {
+            return Ok(if decisive { *a || *b } else { *a && *b }.into());
+        }
         let short_circuits = !self.has(Quirk::NoShortCircuit);
         let settled = |outcome: &Outcome| {
             // To `&&`, a null is as good as false.
@@ -129,9 +142,6 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             let operand = outcome.as_ref().ok().filter(settles).filter(|_| short_circuits)?;
             Some(Value::Bool(decisive).with_marks_of(operand))
         };
-        let first = self.truth(left)?;
-        let had_risked = self.has_risked;
-        let second = self.truth(right)?;
         if let Some(result) = settled(&first) {
             self.has_risked = had_risked;
             return Ok(result);

@@ -19,6 +19,7 @@ struct Account {
     /// What a cache would hold had it begun empty. A real one depends on what its thread ran before.
     cached: RefCell<FxHashSet<Text>>,
     assumed: RefCell<Vec<Assumption>>,
+    is_volatile: Cell<bool>,
 }
 
 impl Default for Work {
@@ -34,6 +35,7 @@ impl Work {
             spent: Cell::new(0),
             cached: RefCell::default(),
             assumed: RefCell::default(),
+            is_volatile: Cell::new(false),
         }))
     }
 
@@ -59,6 +61,15 @@ impl Work {
     /// What was assumed since the last call.
     pub fn take_assumed(&self) -> Vec<Assumption> {
         self.0.assumed.take()
+    }
+
+    pub fn note_volatile(&self) {
+        self.0.is_volatile.set(true);
+    }
+
+    /// Whether a function that is new in each run was called since the last time of asking.
+    pub fn take_volatile(&self) -> bool {
+        self.0.is_volatile.take()
     }
 
     pub fn spend_on_cached(&self, key: &str, steps: usize) -> Result<(), Limit> {

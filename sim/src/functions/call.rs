@@ -23,7 +23,7 @@ impl Function {
     pub fn call(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Result<Value, Failure> {
         self.check_arity(arguments.len())?;
         let quirks = host.quirks();
-        if quirks.has(Quirk::CallCollapses) && !arguments.iter().all(Value::is_wholly_known) {
+        if !arguments.iter().all(Value::is_wholly_known) && quirks.has(Quirk::CallCollapses) {
             return Ok(Value::unknown(Type::Any).with_marks(deep_marks(&arguments)));
         }
         // With this bound, a body that only rearranges its arguments needs none of its own.

@@ -58,7 +58,7 @@ fn lookup(call: &Call) -> Outcome {
     if let Value::Opaque(opaque) = call[0].bare() {
         return Ok(opaque.member(key));
     }
-    if call.quirks.has(Quirk::LookupCollapses) && !call[0].is_wholly_known() {
+    if !call[0].is_wholly_known() && call.quirks.has(Quirk::LookupCollapses) {
         return call.unknown();
     }
     let default = lookup_default(call)?;
@@ -103,7 +103,7 @@ fn map(call: &Call) -> Outcome {
     let values = Value::tuple(pairs.iter().map(|[_, value]| value.clone()).collect());
     let values = values.convert(&Type::list(Type::Any), call.quirks)?;
     let element = values.ty().element().cloned().unwrap_or(Type::Any);
-    let collapses = call.quirks.has(Quirk::MapFunctionCollapses) && !values.is_wholly_known();
+    let collapses = !values.is_wholly_known() && call.quirks.has(Quirk::MapFunctionCollapses);
     if collapses || pairs.iter().any(|[key, _]| key.is_unknown()) {
         return Ok(call.refined(Type::map(element), Refinement::default()));
     }
@@ -117,7 +117,7 @@ fn map(call: &Call) -> Outcome {
 }
 
 fn merge(call: &Call) -> Outcome {
-    if call.quirks.has(Quirk::MergeCollapses) && !call.arguments.iter().all(Value::is_wholly_known)
+    if !call.arguments.iter().all(Value::is_wholly_known) && call.quirks.has(Quirk::MergeCollapses)
     {
         return Ok(call.refined(Type::Any, Refinement::default()));
     }

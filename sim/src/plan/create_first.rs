@@ -5,28 +5,18 @@ use std::collections::BTreeSet;
 
 use super::{Action, Change, Plan};
 use crate::address::Address;
-use crate::config::{Config, NodeId, NodeSet};
+use crate::config::{Config, NodeId};
 use crate::eval::{Error, ErrorKind};
-
-pub(crate) fn asking(config: &Config) -> Vec<NodeId> {
-    let asking = config.resources().filter(|(_, it)| it.lifecycle.create_before_destroy);
-    asking.map(|(id, _)| id).collect()
-}
-
-/// Those that create before they destroy.
-pub(crate) fn nodes(config: &Config) -> NodeSet {
-    config.graph.upstream(asking(config))
-}
 
 /// An unmarked instance is deleted after its dependants are destroyed, and before anything that
 /// is related to it is written. A marked dependant is destroyed after such a write.
-pub(crate) fn check_for_cycle(config: &Config, plan: &Plan) -> Result<(), Error> {
+pub(super) fn check_for_cycle(config: &Config, plan: &Plan) -> Result<(), Error> {
     let is_unmarked_deletion =
         |it: &Change| it.action == Action::Delete && plan.prior.unmarked.contains(&it.address);
-    if plan.prior.unmarked.is_empty() || !plan.changes.iter().any(is_unmarked_deletion) {
+    if !plan.changes.iter().any(is_unmarked_deletion) {
         return Ok(());
     }
-    let spread = nodes(config);
+    let spread = &config.creating_first;
     let deletions = representatives(plan, is_unmarked_deletion);
     let writes = representatives(plan, |it| it.action.writes());
     let late = representatives(plan, |it| {

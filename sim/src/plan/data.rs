@@ -107,11 +107,11 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let (config, mut awaited) = (self.run.config, Vec::new());
         let is_managed = |id: NodeId| config[id].resource().is_some_and(|it| it.is_managed());
         let mut wait = |reference: &Reference, is_transitive: bool| {
-            let reached = match is_transitive {
-                true => config.graph.upstream([reference.node]).iter().collect(),
-                false => vec![reference.node],
+            let is_reached = |id: &NodeId| match is_transitive {
+                true => config.graph.ancestry(reference.node)[*id],
+                false => *id == reference.node,
             };
-            let managed = reached.into_iter().filter(|&id| is_managed(id));
+            let managed = self.log.resources().filter(is_reached).filter(|&id| is_managed(id));
             awaited.extend(managed.map(|resource| Awaited {
                 resource,
                 key: None,
@@ -134,7 +134,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             .is_some_and(|it| !it.preconditions.is_empty() || !it.postconditions.is_empty());
         let is_widened = has_conditions && self.has(Quirk::DataConditionsWidenWait);
         for reference in &config[node].references {
-            if is_widened || (self.has(Quirk::DataReferenceDefers) && is_managed(reference.node)) {
+            if is_widened || (is_managed(reference.node) && self.has(Quirk::DataReferenceDefers)) {
                 wait(reference, is_widened || self.has(Quirk::DataDependsOnTransitive));
             }
         }
@@ -175,7 +175,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 == self.run.config[node].module
                 && !self.has(Quirk::DataWaitsForSiblingModules);
             let changes = match is_sibling_apart {
-                true => self.log.changes_within(it.resource, &self.evaluator.frames[frame.0].keys),
+                true => self.log.changes_within(it.resource, &self.evaluator.frames[frame].keys),
                 false => self.log.changes_of(it.resource),
             };
             changes

@@ -2,7 +2,7 @@
 
 use crate::config::{IgnoredStep, Resource};
 use crate::eval::follow;
-use crate::semantics::{Dialect, Quirk, Quirks, Semantics};
+use crate::semantics::{Quirk, Quirks, Semantics};
 use crate::value::{MapKind, Text, Type, Value};
 
 /// `wanted` with the ignored parts as they are `stored`. `None` if nothing of `name` is ignored.
@@ -16,13 +16,13 @@ pub(super) fn undo(
     if resource.facts.as_ref().is_some_and(|facts| facts.ignores_changes.contains(name)) {
         return Some(stored.clone());
     }
-    let (is_flat, mut kept) = (semantics.dialect == Dialect::Interpolation, None);
+    let mut kept = None;
     for ignored in &resource.lifecycle.ignored {
         match ignored.path.split_first() {
             None => return Some(stored.clone()),
             Some((first, rest))
                 if first.key.as_text() == Some(name)
-                    && (is_flat || fits(resource, wanted, rest)) =>
+                    && (fits(resource, wanted, rest) || semantics.is_oldest_dialect()) =>
             {
                 let keys: Vec<Value> = rest.iter().map(|step| step.key.clone()).collect();
                 kept =

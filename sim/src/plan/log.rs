@@ -31,6 +31,11 @@ impl Log {
         }
     }
 
+    /// Those that have changes, in no order.
+    pub fn resources(&self) -> impl Iterator<Item = NodeId> {
+        self.ranges.keys().copied()
+    }
+
     pub fn changes_of(&self, resource: NodeId) -> &[Change] {
         self.ranges.get(&resource).map_or(&[], |range| &self.plan.changes[range.clone()])
     }
@@ -48,6 +53,8 @@ impl Log {
         plan.changes.sort_by(|a, b| a.address.cmp(&b.address));
         plan.unchecked.sort();
         plan.unchecked.dedup();
+        plan.ignored.sort();
+        plan.assumptions.sort();
         self.plan
     }
 }

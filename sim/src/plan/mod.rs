@@ -1,8 +1,9 @@
 //! Planning: from a configuration, its inputs and a state, to the changes between them.
 
+mod calls;
 mod change;
 mod conditions;
-pub(crate) mod create_first;
+mod create_first;
 mod data;
 mod expand;
 mod ignore;
@@ -11,6 +12,7 @@ mod managed;
 mod moves;
 mod proposal;
 mod resources;
+mod snapshot;
 mod targeting;
 mod triggers;
 mod walk;
@@ -19,14 +21,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use change::{Action, Cause, Change, Plan, Reason, Unchecked};
+pub use snapshot::Snapshot;
 pub use targeting::Scope;
 use walk::Run;
 pub(crate) use walk::{Phase, Walk};
 
 use crate::address::{Address, Pattern};
-use crate::config::Config;
+use crate::config::{Config, NodeId};
 use crate::eval::{Error, Observer, Unobserved};
-use crate::semantics::{Quirk, Quirks, Semantics};
+use crate::semantics::{Quirk, Quirks, Semantics, free_of_quirks};
 use crate::state::State;
 use crate::value::{Text, Value};
 
@@ -47,6 +50,8 @@ pub struct Request<'a> {
     pub destroy: bool,
     /// Instances whose changes are planned, but are hidden from all that depends on them.
     pub muted: Option<&'a BTreeSet<Address>>,
+    /// With no targets, the one declaration to plan, together with all that it needs.
+    pub only: Option<NodeId>,
 }
 
 /// The settings of a run that applies each instance as soon as it is reached.
@@ -62,9 +67,19 @@ pub struct Planner<'a> {
     pub config: &'a Config,
     pub inputs: &'a Inputs,
     pub semantics: Semantics,
+    /// It saves work and changes no result. An observer sees a whole walk all the same.
+    pub snapshot: Option<&'a Snapshot>,
 }
 
-impl Planner<'_> {
+impl<'a> Planner<'a> {
+    pub fn new(config: &'a Config, inputs: &'a Inputs, semantics: Semantics) -> Planner<'a> {
+        Planner { config, inputs, semantics, snapshot: None }
+    }
+
+    fn afresh(&self) -> Planner<'a> {
+        Planner { snapshot: None, ..*self }
+    }
+
     pub fn plan(&self, state: &State, request: Request) -> Result<Plan, Error> {
         self.plan_with(state, request, &mut Unobserved)
     }
@@ -75,7 +90,7 @@ impl Planner<'_> {
         request: Request,
         observer: &mut dyn Observer,
     ) -> Result<Plan, Error> {
-        self.plan_with(state, request, observer)
+        self.afresh().plan_with(state, request, observer)
     }
 
     fn plan_with(
@@ -89,6 +104,7 @@ impl Planner<'_> {
             return targeting::destroy(self, state, request.targets);
         }
         let scope = Scope::of(self, &state, request.targets)?;
+        let scope = scope.or_else(|| Some(Arc::new(Scope::around(self.config, [request.only?]))));
         self.plan_within(&state, scope, request.muted, observer)
     }
 
@@ -111,7 +127,7 @@ impl Planner<'_> {
         let run = Run { muted, ..self.run(state, Phase::Plan) };
         let (plan, with_reads) = Walk::new(run, scope, observer).finish()?;
         let plan = Plan { prior: with_reads, ..plan };
-        if self.semantics.has(Quirk::CreateFirstNotStored) {
+        if !plan.prior.unmarked.is_empty() && self.semantics.has(Quirk::CreateFirstNotStored) {
             create_first::check_for_cycle(self.config, &plan)?;
         }
         Ok(plan)
@@ -129,7 +145,7 @@ impl Planner<'_> {
         eager: Eager,
         observer: &mut dyn Observer,
     ) -> Result<(Plan, State), Error> {
-        self.carry_out_with(state, eager, observer)
+        self.afresh().carry_out_with(state, eager, observer)
     }
 
     fn carry_out_with(
@@ -140,9 +156,9 @@ impl Planner<'_> {
     ) -> Result<(Plan, State), Error> {
         let planner = Planner { semantics: self.semantics.with_quirks(Quirks::NONE), ..*self };
         let state = moves::apply(self.config, state);
+        let run = planner.run(&state, Phase::Eager(eager));
         let (done, after) =
-            Walk::new(planner.run(&state, Phase::Eager(eager)), eager.scope.cloned(), observer)
-                .finish()?;
+            free_of_quirks(|| Walk::new(run, eager.scope.cloned(), observer).finish())?;
         Ok((Plan { prior: state, ..done }, after))
     }
 

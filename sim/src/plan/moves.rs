@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crate::address::{Address, Key, Pattern, ResourceName};
-use crate::config::{Config, Move, Node, RepetitionKind};
-use crate::eval::{Error, Frame, follow};
+use crate::config::{Config, Move, RepetitionKind};
+use crate::eval::{Error, FrameId, Frames, follow};
 use crate::state::{Instance, State};
 
 pub(super) fn apply(config: &Config, state: &State) -> State {
-    if state.code == Some(config.digest) || state.resources().len() == 0 {
+    if state.code == Some(config.digest) || state.is_empty() {
         return state.clone();
     }
     let mut addresses: Vec<Address> = state.instances().map(|it| it.address.clone()).collect();
@@ -85,10 +85,7 @@ fn implied(config: &Config, address: &Address) -> Option<Address> {
 }
 
 /// Fails if a resource or instance is moved away from an address that is still declared.
-pub(super) fn check_sources<'a>(
-    config: &Config,
-    frames_of: impl Fn(&Node) -> &'a [Frame],
-) -> Result<(), Error> {
+pub(super) fn check_sources(config: &Config, frames: &Frames) -> Result<(), Error> {
     for moved in &config.moves {
         let Some((block, key)) = &moved.from.resource else { continue };
         let inner = moved.from.modules.iter().map(|(name, _)| name);
@@ -97,8 +94,8 @@ pub(super) fn check_sources<'a>(
             block: block.clone(),
         };
         let Some(node) = config.node_of(&name).map(|id| &config[id]) else { continue };
-        let is_declared = |frame: &Frame| {
-            let is_here = frame.keys[moved.within.len()..].iter().eq(moved
+        let is_declared = |frame: FrameId| {
+            let is_here = frames[frame].keys[moved.within.len()..].iter().eq(moved
                 .from
                 .modules
                 .iter()
@@ -109,13 +106,13 @@ pub(super) fn check_sources<'a>(
                     (Some(RepetitionKind::Single), Key::None) => true,
                     (Some(RepetitionKind::Count), Key::Index(_))
                     | (Some(RepetitionKind::ForEach), Key::Name(_)) => {
-                        follow(&frame.values[node.slot.0], &[key.to_value()])
+                        follow(frames.value(frame, node.slot), &[key.to_value()])
                             .is_some_and(|it| !it.is_unknown())
                     }
                     _ => false,
                 }
         };
-        if frames_of(node).iter().any(is_declared) {
+        if frames.of_module(node.module).any(is_declared) {
             return Err(Error::invalid(
                 moved.span,
                 format!("`{}` is moved, but is still declared", moved.from),

@@ -56,7 +56,7 @@ impl<'a> Proposal<'a> {
             self.resource.facts.as_ref().is_some_and(|facts| !facts.normalises.is_empty());
         let schema = &self.resource.schema;
         let differ = Differ {
-            tells_null_from_empty: schema.is_exact && semantics.dialect.has_new_providers(),
+            tells_null_from_empty: schema.is_exact && semantics.has_new_providers(),
             is_imported: written.is_null(),
         };
         for (at, (name, field)) in schema.entries().enumerate() {
@@ -111,9 +111,9 @@ impl<'a> Proposal<'a> {
                 Some(derivation) => self
                     .derivation(derivation, &self.wanted, filler, host)
                     .unwrap_or_else(|| filler.fresh(name, field)),
-                None if host.quirks().has(Quirk::MapArgumentCollapses)
+                None if !self.wanted[at].is_wholly_known()
                     && matches!(field.ty(), Type::Map(_))
-                    && !self.wanted[at].is_wholly_known() =>
+                    && host.quirks().has(Quirk::MapArgumentCollapses) =>
                 {
                     Value::unknown(field.ty()).with_deep_marks_of(&self.wanted[at])
                 }
@@ -228,8 +228,8 @@ impl<'a> Proposal<'a> {
         match derivation {
             Derivation::Copy { of } => argument(of).map(|given| {
                 let is_withheld =
-                    !self.resource.is_managed() || host.quirks().has(Quirk::TerraformDataOutput);
-                match is_plan && is_withheld && !given.is_null() {
+                    || !self.resource.is_managed() || host.quirks().has(Quirk::TerraformDataOutput);
+                match is_plan && !given.is_null() && is_withheld() {
                     true => Value::unknown(given.ty()),
                     false => given.clone(),
                 }

@@ -64,7 +64,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let mut ledger = Ledger { unmatched: prior, stored: Vec::with_capacity(prior.len()) };
         let first_change = self.log.plan.changes.len();
         let awaited = if resource.is_managed() { Vec::new() } else { self.awaited(id) };
-        for frame in self.frames(node.module) {
+        for frame in self.evaluator.frames.of_module(node.module) {
             self.evaluator.focus(frame, node.caches);
             let value = match self.expand(id, &resource.repetition)? {
                 Expansion::UnknownKeys(stand_in) => stand_in,
@@ -96,7 +96,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         waits_for: Option<Span>,
         ledger: &mut Ledger,
     ) -> Result<Value, Error> {
-        let module_keys = self.evaluator.frames[frame.0].keys.clone();
+        let module_keys = self.evaluator.frames[frame].keys.clone();
         let (declared, mut shown) = (keys.len(), Vec::with_capacity(keys.len()));
         let mut address = Address { resource: resource.name.clone(), module_keys, key: Key::None };
         for (key, each_value) in keys {

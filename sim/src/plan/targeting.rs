@@ -43,9 +43,9 @@ impl Scope {
         Ok(Some(Arc::new(Scope { targets: targets.to_vec(), nodes, needed: Some(needed) })))
     }
 
-    /// All of one resource and what it needs, and nothing else.
-    pub fn around(config: &Config, resource: NodeId) -> Scope {
-        Scope { targets: Vec::new(), nodes: config.graph.upstream([resource]), needed: None }
+    /// All of some declarations and what they need, and nothing else.
+    pub fn around(config: &Config, nodes: impl IntoIterator<Item = NodeId>) -> Scope {
+        Scope { targets: Vec::new(), nodes: config.graph.upstream(nodes), needed: None }
     }
 
     pub fn names(&self, address: &Address) -> bool {
@@ -109,7 +109,7 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
         state.instances().map(|it| it.address.clone()).filter(is_dependant).chain(named).collect()
     } else {
         let mut draws = Draws::default();
-        planner.plan_within(&state, None, None, &mut draws as &mut dyn Observer)?;
+        planner.afresh().plan_within(&state, None, None, &mut draws as &mut dyn Observer)?;
         let mut users: BTreeMap<Address, Vec<Address>> = BTreeMap::new();
         for user in &draws.instances {
             draws

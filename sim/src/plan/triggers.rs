@@ -26,8 +26,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             if changes.iter().any(|change| fires(trigger, change)) {
                 return Ok(Some(trigger.span));
             }
-            let declared = &self.evaluator.frames[site.frame.0].values
-                [self.run.config[trigger.resource].slot.0];
+            let declared =
+                self.evaluator.frames.value(site.frame, self.run.config[trigger.resource].slot);
             let exists = match &key {
                 Some(key) => follow(declared, std::slice::from_ref(key)).is_some(),
                 None => declared.is_unknown() || !declared.children().is_empty(),

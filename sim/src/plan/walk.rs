@@ -1,16 +1,16 @@
 //! One pass over the declarations in dependency order. Refresh, plan, apply and hindsight are all
-//! this pass, and differ only in what they do with each instance.
+//! this pass, and differ only in what they do with each instance. With a snapshot to start from, it
+//! passes over the declarations that would come out the same.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::sync::Arc;
 
-use super::expand::Expansion;
 use super::log::Log;
-use super::{Eager, Inputs, Plan, Planner, Scope, moves};
-use crate::address::{Address, Key};
-use crate::config::{Config, ModuleId, Node, NodeId, NodeKind, Repetition, Slot, Variable};
-use crate::eval::{Error, Evaluator, Frame, FrameId, Observer, Surroundings, gather};
+use super::snapshot::Agenda;
+use super::{Eager, Inputs, Plan, Planner, Scope, Snapshot, moves};
+use crate::address::Address;
+use crate::config::{Config, ModuleId, Node, NodeId, NodeKind, Slot, Variable};
+use crate::eval::{Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundings};
 use crate::functions::Moment;
 use crate::semantics::{Quirk, Semantics};
 use crate::state::State;
@@ -39,14 +39,15 @@ pub(crate) struct Run<'a> {
     pub semantics: Semantics,
     pub phase: Phase<'a>,
     pub prior: &'a State,
+    pub snapshot: Option<&'a Snapshot>,
     /// Instances whose changes are hidden from all that depends on them.
     pub muted: Option<&'a BTreeSet<Address>>,
 }
 
 impl<'a> Planner<'a> {
     pub(crate) fn run(&self, prior: &'a State, phase: Phase<'a>) -> Run<'a> {
-        let Planner { config, inputs, semantics } = *self;
-        Run { config, inputs, semantics, phase, prior, muted: None }
+        let Planner { config, inputs, semantics, snapshot } = *self;
+        Run { config, inputs, semantics, phase, prior, snapshot, muted: None }
     }
 }
 
@@ -55,8 +56,8 @@ pub(crate) struct Walk<'a, O: ?Sized> {
     pub(super) evaluator: Evaluator<'a, O>,
     pub(super) log: Log,
     pub(super) next: State,
-    /// For each module, where its frames are.
-    pub(super) frames_of: Vec<Range<usize>>,
+    /// Whether the declaration in hand has come out otherwise than in the snapshot.
+    pub(super) has_news: bool,
     pub(super) instance_count: usize,
 }
 
@@ -76,30 +77,21 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         if let Some(workspace) = &inputs.workspace {
             evaluator.workspace = workspace.clone();
         }
-        let frames_of = vec![0..0; config.modules.len()];
         let (log, next) = (Log::within(scope), prior.clone());
-        let mut walk = Walk { run, evaluator, log, next, frames_of, instance_count: 0 };
-        walk.add_frame(ModuleId(0), FrameId(0), Arc::default(), Value::NULL);
-        walk.frames_of[0] = 0..1;
-        walk
+        Walk { run, evaluator, log, next, has_news: false, instance_count: 0 }
     }
 
     /// Gives the changes, and the state with whatever this phase reads or writes.
     pub fn finish(mut self) -> Result<(Plan, State), Error> {
-        for &id in self.run.config.graph.order() {
-            if self.log.plan.scope.as_ref().is_none_or(|scope| scope.has_node(id)) {
-                self.evaluator.observer.node(Some(id));
-                self.visit(id).map_err(|error| error.in_node(id))?;
-                let assumed = self.evaluator.surroundings.work.take_assumed();
-                self.log.plan.assumptions.extend(assumed.into_iter().map(|it| (id, it)));
-            }
+        let snapshot = self.run.snapshot.filter(|_| self.log.plan.scope.is_none());
+        match snapshot.and_then(|it| it.agenda(&self.run)) {
+            Some(agenda) => self.revisit(agenda)?,
+            None => self.visit_all()?,
         }
         self.evaluator.observer.node(None);
         self.remove_undeclared();
-        moves::check_sources(self.run.config, |node| {
-            &self.evaluator.frames[self.frames_of[node.module.0].clone()]
-        })?;
-        self.log.plan.reads_order = self.evaluator.has_read_order;
+        moves::check_sources(self.run.config, &self.evaluator.frames)?;
+        self.log.plan.reads_order |= self.evaluator.has_read_order;
         if self.run.phase.writes() {
             self.next.serial += 1;
             self.next.unmarked.clear();
@@ -108,19 +100,56 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         Ok((self.log.finish(), self.next))
     }
 
+    pub(super) fn enter_root(&mut self) {
+        let slots = self.run.config[ModuleId::ROOT].nodes.len();
+        self.evaluator.frames.push(Frame::new(FrameId(0), Arc::default(), Value::NULL, slots));
+        self.evaluator.frames.close_module(ModuleId::ROOT, 0);
+    }
+
+    fn visit_all(&mut self) -> Result<(), Error> {
+        self.enter_root();
+        for &id in self.run.config.graph.order() {
+            if self.log.plan.scope.as_ref().is_none_or(|scope| scope.has_node(id)) {
+                self.visit(id)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn revisit(&mut self, mut agenda: Agenda<'a>) -> Result<(), Error> {
+        self.evaluator.frames = Frames::over(agenda.layout());
+        while let Some(id) = agenda.next() {
+            self.has_news = self.evaluator.frames.are_own(self.run.config[id].module);
+            self.visit(id)?;
+            let has_changes = !self.log.changes_of(id).is_empty();
+            if self.has_news || has_changes {
+                agenda.add_users_of(id);
+            }
+            if has_changes && matches!(self.run.phase, Phase::Plan) {
+                agenda.add_waiting_for(id);
+            }
+        }
+        agenda.finish(&mut self.log.plan);
+        Ok(())
+    }
+
     pub(super) fn has(&self, quirk: Quirk) -> bool {
         self.run.semantics.has(quirk)
     }
 
-    pub(super) fn frames(&self, module: ModuleId) -> impl Iterator<Item = FrameId> + use<O> {
-        self.frames_of[module.0].clone().map(FrameId)
-    }
-
     pub(super) fn store(&mut self, frame: FrameId, slot: Slot, value: Value) {
-        self.evaluator.frames[frame.0].values[slot.0] = value;
+        self.has_news |= self.evaluator.frames.store(frame, slot, value);
     }
 
-    fn visit(&mut self, id: NodeId) -> Result<(), Error> {
+    pub(super) fn visit(&mut self, id: NodeId) -> Result<(), Error> {
+        self.evaluator.observer.node(Some(id));
+        self.evaluate(id).map_err(|error| error.in_node(id))?;
+        let assumed = self.evaluator.surroundings.work.take_assumed();
+        self.log.plan.assumptions.extend(assumed.into_iter().map(|it| (id, it)));
+        Ok(())
+    }
+
+    fn evaluate(&mut self, id: NodeId) -> Result<(), Error> {
         let node = &self.run.config[id];
         match &node.kind {
             NodeKind::Resource(resource) => return self.resource(id, node, resource),
@@ -130,14 +159,11 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             _ => {}
         }
         let mut focused = None;
-        for frame in self.frames(node.module) {
+        for frame in self.evaluator.frames.of_module(node.module) {
             // A variable's argument is its caller's expression, and what is shared in it serves
             // every instance of the call.
-            let scope = if node.variable().is_some() {
-                self.evaluator.frames[frame.0].parent
-            } else {
-                frame
-            };
+            let scope =
+                if node.variable().is_some() { self.evaluator.frames[frame].parent } else { frame };
             if focused.replace(scope) != Some(scope) {
                 self.evaluator.focus(scope, node.caches);
             }
@@ -178,7 +204,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let is_root = frame == FrameId(0);
         let given = match &variable.argument {
             Some(term) => {
-                let own = &self.evaluator.frames[frame.0];
+                let own = &self.evaluator.frames[frame];
                 (self.evaluator.key, self.evaluator.each_value) =
                     (own.keys.last().cloned().unwrap_or_default(), own.each_value.clone());
                 Some(self.evaluator.value(term)?)
@@ -209,86 +235,5 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         }
         let value = if is_root { self.evaluator.observer.input(name, value) } else { value };
         Ok(if variable.is_sensitive { value.sensitive() } else { value })
-    }
-
-    fn start_call(
-        &mut self,
-        id: NodeId,
-        repetition: &Repetition,
-        module: Option<ModuleId>,
-    ) -> Result<(), Error> {
-        let node = &self.run.config[id];
-        let first = self.evaluator.frames.len();
-        for caller in self.frames(node.module) {
-            self.evaluator.focus(caller, node.caches);
-            let around = self.evaluator.frames[caller.0].keys.clone();
-            match (self.expand(id, repetition)?, module) {
-                (Expansion::UnknownKeys(stand_in), _) => self.store(caller, node.slot, stand_in),
-                (Expansion::Keys(keys), None) => {
-                    let name = self.run.config.describe(id);
-                    let opaque = |(key, _): (Key, Value)| {
-                        (key.clone(), Value::opaque(&format!("{name}{around:?}{key}"), &[]))
-                    };
-                    self.store(
-                        caller,
-                        node.slot,
-                        gather(repetition.kind(), keys.into_iter().map(opaque)),
-                    );
-                }
-                (Expansion::Keys(keys), Some(module)) => {
-                    self.count_instances(
-                        keys.len() * (self.run.config[module].nodes.len() / 64),
-                        node.span,
-                    )?;
-                    let start = self.evaluator.frames.len();
-                    for (key, each_value) in keys {
-                        self.add_frame(
-                            module,
-                            caller,
-                            around.iter().cloned().chain([key]).collect(),
-                            each_value,
-                        );
-                    }
-                    let own = (repetition.kind(), start..self.evaluator.frames.len());
-                    self.evaluator.frames[caller.0].calls.insert(node.slot.0, own);
-                }
-            }
-        }
-        if let Some(module) = module {
-            self.frames_of[module.0] = first..self.evaluator.frames.len();
-        }
-        Ok(())
-    }
-
-    fn add_frame(
-        &mut self,
-        module: ModuleId,
-        parent: FrameId,
-        keys: Arc<[Key]>,
-        each_value: Value,
-    ) {
-        let values = vec![Value::NULL; self.run.config[module].nodes.len()];
-        self.evaluator.frames.push(Frame {
-            parent,
-            keys,
-            each_value,
-            values,
-            calls: Default::default(),
-        });
-    }
-
-    fn whole_module(&self, start: &Node) -> Value {
-        let nodes = match start.kind {
-            NodeKind::CallStart { module: Some(module), .. } => {
-                &self.run.config.nodes[self.run.config[module].nodes.clone()]
-            }
-            _ => &[],
-        };
-        self.evaluator.module_value(start.slot, |frame| {
-            let outputs = nodes.iter().filter(|node| matches!(node.kind, NodeKind::Output { .. }));
-            Value::object(
-                outputs.map(|node| (node.name.clone(), frame.values[node.slot.0].clone())),
-            )
-        })
     }
 }

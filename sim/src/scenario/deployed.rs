@@ -222,7 +222,7 @@ impl Observer for Arguments {
 /// change, that is its present arguments.
 fn adopt(config: &Config, inputs: &Inputs, state: State) -> State {
     let mut arguments = Arguments::default();
-    let Ok(plan) = (Planner { config, inputs, semantics: Semantics::FIXED }).plan_observed(
+    let Ok(plan) = Planner::new(config, inputs, Semantics::FIXED).plan_observed(
         &state,
         Request::default(),
         &mut arguments,

@@ -18,7 +18,7 @@ use crate::apply::Interleaving;
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::eval::Error;
-use crate::plan::{Inputs, Planner, Request};
+use crate::plan::{Inputs, Planner, Request, Snapshot};
 use crate::semantics::Semantics;
 use crate::state::{Instance, State};
 
@@ -30,6 +30,7 @@ pub struct World<'a> {
     swapped: Option<Arc<Config>>,
     pub inputs: Inputs,
     pub state: State,
+    snapshot: Option<Arc<Snapshot>>,
 }
 
 impl<'a> World<'a> {
@@ -40,6 +41,7 @@ impl<'a> World<'a> {
             swapped: None,
             inputs: Inputs::default(),
             state: State::default(),
+            snapshot: None,
         }
     }
 
@@ -57,7 +59,14 @@ impl<'a> World<'a> {
     }
 
     pub fn planner(&self, semantics: Semantics) -> Planner<'_> {
-        Planner { config: self.config(), inputs: &self.inputs, semantics }
+        let snapshot = self.snapshot.as_deref();
+        Planner { config: self.config(), inputs: &self.inputs, semantics, snapshot }
+    }
+
+    /// Evaluates it once as it stands, so that each step from here costs only what it touches.
+    pub fn take_snapshot(&mut self, semantics: Semantics) {
+        self.state.share();
+        self.snapshot = Snapshot::take(&self.planner(semantics), &self.state).map(Arc::new);
     }
 
     pub fn locate(&self, error: &Error) -> Diagnostic {
@@ -86,9 +95,7 @@ impl<'a> World<'a> {
         {
             return Err(Diagnostic::new(format!("cannot set `{name}`: there is no such variable")));
         }
-        if let Some(name) =
-            step.edit.keys().find(|name| self.config().literals.iter().all(|it| it.name != **name))
-        {
+        if let Some(name) = step.edit.keys().find(|name| self.config().literal(name).is_none()) {
             return Err(Diagnostic::new(format!(
                 "cannot edit `{name}`: there is no such literal list, map or count"
             )));

@@ -36,7 +36,7 @@ pub struct Step {
 
 impl Step {
     pub fn request(&self) -> Request<'_> {
-        Request { targets: &self.target, destroy: self.destroy, muted: None }
+        Request { targets: &self.target, destroy: self.destroy, ..Request::default() }
     }
 
     /// Whether the plan is meant to bring everything in line with the configuration.

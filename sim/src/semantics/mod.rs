@@ -1,11 +1,15 @@
 //! A semantics is a set of named quirks, and a release is a row of them.
 
 mod bug;
+mod consulted;
 mod quirk;
 mod release;
 mod version;
 
 pub use bug::Bug;
+use consulted::Rule;
+pub(crate) use consulted::free_of_quirks;
+pub use consulted::{BySemantics, Consulted};
 pub use quirk::{Quirk, Quirks};
 pub use release::{Feature, Features, Product, Release};
 pub use version::{Requirement, Version};
@@ -46,6 +50,24 @@ impl Semantics {
     #[inline]
     pub fn has(self, quirk: Quirk) -> bool {
         self.quirks.has(quirk)
+    }
+
+    pub(crate) fn is_oldest_dialect(self) -> bool {
+        self.follows(Rule::IsOldest)
+    }
+
+    pub(crate) fn has_new_providers(self) -> bool {
+        self.follows(Rule::HasNewProviders)
+    }
+
+    /// Whether a conditional is sensitive through the arm that it does not take.
+    pub(crate) fn spreads_sensitivity(self) -> bool {
+        self.follows(Rule::SpreadsSensitivity)
+    }
+
+    fn follows(self, rule: Rule) -> bool {
+        consulted::note(rule as u32);
+        rule.holds_in(self.dialect)
     }
 
     #[must_use]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Feature;
+use super::{Feature, consulted};
 
 /// Declares each quirk with its name and a probe in the corpus. The doc comment is its manual page.
 macro_rules! quirks {
@@ -197,9 +197,15 @@ pub struct Quirks(u64);
 impl Quirks {
     pub const NONE: Quirks = Quirks(0);
 
+    /// Ask only where the answer matters, since work that has asked is not shared between releases.
     #[inline]
-    pub const fn has(self, quirk: Quirk) -> bool {
+    pub fn has(self, quirk: Quirk) -> bool {
+        consulted::note(quirk as u32);
         self.0 & 1 << quirk as u32 != 0
+    }
+
+    pub(super) fn bits(self) -> u64 {
+        self.0
     }
 
     #[must_use]
@@ -213,7 +219,7 @@ impl Quirks {
     }
 
     pub fn iter(self) -> impl DoubleEndedIterator<Item = Quirk> {
-        Quirk::ALL.iter().copied().filter(move |&quirk| self.has(quirk))
+        Quirk::ALL.iter().copied().filter(move |&quirk| self.with(quirk) == self)
     }
 }
 

@@ -20,7 +20,7 @@ use crate::syntax::{BinaryOperator, UnaryOperator};
 use crate::value::{Keys, Text, Type, Value};
 
 /// The position of a declaration's value within its module instance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Slot(pub usize);
 
 #[derive(Clone, Debug)]
@@ -104,34 +104,35 @@ pub struct Loop {
     pub groups: bool,
 }
 
-/// Lists the children of a term, by shared or by mutable reference.
+/// Goes through the children of a term, by shared or by mutable reference.
 macro_rules! children {
-    ($kind:expr, $iter:ident $(, $mutable:tt)?) => {
-        match $kind {
+    ($kind:expr, $slice:ident $(, $mutable:tt)?) => {{
+        let (terms, more): (& $($mutable)? [Term], _) = match $kind {
             TermKind::Shared(_, inner)
             | TermKind::Collapses(_, inner)
             | TermKind::Interpolation(inner)
             | TermKind::Join(inner)
             | TermKind::Attribute(inner, _)
-            | TermKind::Unary(_, inner) => vec![& $($mutable)? **inner],
+            | TermKind::Unary(_, inner) => (std::slice::$slice(& $($mutable)? **inner), None),
             TermKind::Template(terms)
             | TermKind::Tuple(terms)
             | TermKind::Record(_, terms)
             | TermKind::Object(terms)
             | TermKind::Blocks(terms)
-            | TermKind::Call { arguments: terms, .. } => terms.$iter().collect(),
+            | TermKind::Call { arguments: terms, .. } => (terms, None),
             TermKind::Index(pair)
             | TermKind::Splat(pair)
             | TermKind::Binary(_, pair)
-            | TermKind::QuotedDivide(pair) => pair.$iter().collect(),
-            TermKind::Conditional(three) => three.$iter().collect(),
+            | TermKind::QuotedDivide(pair) => (& $($mutable)? **pair, None),
+            TermKind::Conditional(three) => (& $($mutable)? **three, None),
             TermKind::For(each) => {
                 let Loop { collection, key, value, filter, .. } = & $($mutable)? **each;
-                [collection, value].into_iter().chain(key).chain(filter).collect()
+                (std::slice::$slice(collection), Some([value].into_iter().chain(key).chain(filter)))
             }
-            _ => Vec::new(),
-        }
-    };
+            _ => (Default::default(), None),
+        };
+        terms.into_iter().chain(more.into_iter().flatten())
+    }};
 }
 
 impl Term {
@@ -140,12 +141,22 @@ impl Term {
     }
 
     /// The collection of a `for` or a splat comes first.
-    pub fn children(&self) -> Vec<&Term> {
-        children!(&self.kind, iter)
+    pub fn children(&self) -> impl Iterator<Item = &Term> {
+        children!(&self.kind, from_ref)
     }
 
     pub(crate) fn children_mut(&mut self) -> Vec<&mut Term> {
-        children!(&mut self.kind, iter_mut, mut)
+        children!(&mut self.kind, from_mut, mut).collect()
+    }
+
+    /// Whether this term or one inside it passes `test`.
+    pub fn any(&self, test: &mut impl FnMut(&Term) -> bool) -> bool {
+        test(self) || self.children().any(|child| child.any(test))
+    }
+
+    /// The term as it was before it was marked to be evaluated once.
+    pub fn unshared(&self) -> &Term {
+        if let TermKind::Shared(_, inner) = &self.kind { inner } else { self }
     }
 
     /// How many variables the term binds for its children after the first.

@@ -4,7 +4,7 @@ use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use super::{Map, MapKind, Type, Unknown, Value};
+use super::{Map, MapKind, SeqKind, Type, Unknown, Value};
 
 impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
@@ -50,6 +50,33 @@ impl Hash for Value {
 }
 
 impl Value {
+    /// Whether no code could tell the two apart: unlike `==`, this heeds types, marks and what is
+    /// certain about an unknown.
+    pub fn is_identical_to(&self, other: &Value) -> bool {
+        let is_alike = match (self, other) {
+            (Value::Seq(a), Value::Seq(b)) if Arc::ptr_eq(a, b) => return true,
+            (Value::Map(a), Value::Map(b)) if Arc::ptr_eq(a, b) => return true,
+            (Value::Seq(a), Value::Seq(b)) => match (a.kind(), b.kind()) {
+                (SeqKind::List(a), SeqKind::List(b)) | (SeqKind::Set(a), SeqKind::Set(b)) => a == b,
+                kinds => matches!(kinds, (SeqKind::Tuple, SeqKind::Tuple)),
+            },
+            (Value::Map(a), Value::Map(b)) => match (a.kind(), b.kind()) {
+                (MapKind::Map(a), MapKind::Map(b)) => a == b,
+                (MapKind::Open(a), MapKind::Open(b)) => a.is_identical_to(b),
+                kinds => matches!(kinds, (MapKind::Object, MapKind::Object)),
+            },
+            (Value::Marked(a), Value::Marked(b)) => {
+                return a.marks == b.marks && a.value.is_identical_to(&b.value);
+            }
+            (Value::Null(a), Value::Null(b)) => return a == b,
+            (Value::Unknown(a), Value::Unknown(b)) => return a == b,
+            _ => return discriminant(self) == discriminant(other) && self == other,
+        };
+        is_alike
+            && self.is_parallel_to(other)
+            && self.children().iter().zip(other.children()).all(|(a, b)| a.is_identical_to(b))
+    }
+
     /// For two values that are `==`: whether they are also lists, tuples, maps and objects in the
     /// same places.
     pub fn has_kinds_of(&self, other: &Value) -> bool {

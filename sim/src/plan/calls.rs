@@ -1,0 +1,97 @@
+//! Module calls: making their instances, and gathering their outputs.
+
+use super::Walk;
+use super::expand::Expansion;
+use crate::address::Key;
+use crate::config::{ModuleId, Node, NodeId, NodeKind, Repetition};
+use crate::eval::{Call, Error, Frame, FrameId, Observer, gather};
+use crate::value::Value;
+
+impl<O: Observer + ?Sized> Walk<'_, O> {
+    pub(super) fn start_call(
+        &mut self,
+        id: NodeId,
+        repetition: &Repetition,
+        module: Option<ModuleId>,
+    ) -> Result<(), Error> {
+        let node = &self.run.config[id];
+        let mut callers = Vec::new();
+        for caller in self.evaluator.frames.of_module(node.module) {
+            self.evaluator.focus(caller, node.caches);
+            let (keys, stand_in) = match (self.expand(id, repetition)?, module) {
+                (Expansion::UnknownKeys(stand_in), _) => (None, stand_in),
+                (Expansion::Keys(keys), None) => (None, self.missing(id, repetition, caller, keys)),
+                (Expansion::Keys(keys), Some(module)) => {
+                    let weight = self.run.config[module].nodes.len() / 64;
+                    self.count_instances(keys.len() * weight, node.span)?;
+                    (Some(keys), Value::NULL)
+                }
+            };
+            self.store(caller, node.slot, stand_in);
+            self.has_news = self.has_news || !self.has_instances(caller, node, keys.as_deref());
+            callers.push((caller, keys));
+        }
+        let frames = &mut self.evaluator.frames;
+        let Some(module) = module.filter(|_| self.has_news || frames.are_own(node.module)) else {
+            return Ok(());
+        };
+        let (first, slots) = (frames.next_number(), self.run.config[module].nodes.len());
+        for (caller, keys) in callers {
+            let (around, start) = (frames[caller].keys.clone(), frames.next_number());
+            let call = keys.map(|keys| {
+                for (key, each_value) in keys {
+                    let keys = around.iter().cloned().chain([key]).collect();
+                    frames.push(Frame::new(caller, keys, each_value, slots));
+                }
+                Call { kind: repetition.kind(), frames: start..frames.next_number() }
+            });
+            frames.set_call(caller, node.slot, call);
+        }
+        frames.close_module(module, first);
+        Ok(())
+    }
+
+    /// Whether the call has just these instances already.
+    fn has_instances(&self, caller: FrameId, start: &Node, keys: Option<&[(Key, Value)]>) -> bool {
+        let frames = &self.evaluator.frames;
+        let is_same = |(id, (key, each_value)): (usize, &(Key, Value))| {
+            let frame = &frames[FrameId(id)];
+            frame.keys.last() == Some(key) && frame.each_value.is_identical_to(each_value)
+        };
+        match (frames.call(caller, start.slot), keys) {
+            (Some(Call { frames, .. }), Some(keys)) => {
+                frames.len() == keys.len() && frames.clone().zip(keys).all(is_same)
+            }
+            (call, keys) => call.is_none() && keys.is_none(),
+        }
+    }
+
+    /// What stands for a module that is not installed.
+    fn missing(
+        &self,
+        call: NodeId,
+        repetition: &Repetition,
+        caller: FrameId,
+        keys: Vec<(Key, Value)>,
+    ) -> Value {
+        let (name, around) = (self.run.config.describe(call), &self.evaluator.frames[caller].keys);
+        let opaque = |(key, _): (Key, Value)| {
+            (key.clone(), Value::opaque(&format!("{name}{around:?}{key}"), &[]))
+        };
+        gather(repetition.kind(), keys.into_iter().map(opaque))
+    }
+
+    pub(super) fn whole_module(&self, start: &Node) -> Value {
+        let nodes = match start.kind {
+            NodeKind::CallStart { module: Some(module), .. } => {
+                &self.run.config.nodes[self.run.config[module].nodes.clone()]
+            }
+            _ => &[],
+        };
+        let frames = &self.evaluator.frames;
+        self.evaluator.module_value(start.slot, |frame| {
+            let outputs = nodes.iter().filter(|node| matches!(node.kind, NodeKind::Output { .. }));
+            Value::object(outputs.map(|it| (it.name.clone(), frames.value(frame, it.slot).clone())))
+        })
+    }
+}

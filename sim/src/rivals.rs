@@ -1,0 +1,112 @@
+//! Which resources can get in each other's way in the cloud: by a name, by a slot, or by holding
+//! on to an object. With this, a step's clashes are sought among a few resources and not all.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::address::ResourceName;
+use crate::config::Config;
+use crate::provider::TypeFacts;
+use crate::state::{Instance, State};
+use crate::value::{Digest, Text, Value};
+
+pub(crate) type Names = BTreeSet<Arc<ResourceName>>;
+
+/// Two instances that could meet have an equal claim. Some that could not may have one too.
+#[derive(PartialEq, Eq, Hash)]
+enum Claim {
+    Name(Digest),
+    Slot(Digest),
+    Hold(Digest),
+}
+
+#[derive(Default)]
+pub(crate) struct Rivals {
+    by_claim: FxHashMap<Claim, Vec<Arc<ResourceName>>>,
+    /// Those that share a slot as things stand.
+    pub sharing_slots: Names,
+}
+
+impl Rivals {
+    pub fn of(config: &Config, state: &State) -> Rivals {
+        let mut holding: BTreeMap<&Text, BTreeSet<&Text>> = BTreeMap::new();
+        let facts = config.resources().filter_map(|(_, it)| it.facts.as_ref());
+        for rule in facts.flat_map(|it| &it.in_use_by) {
+            holding.entry(&rule.kind).or_default().insert(&rule.argument);
+        }
+        let mut rivals = Rivals::default();
+        for instance in state.managed() {
+            let name = &instance.address.resource;
+            let mut claims = Vec::new();
+            if let Some(facts) = config.resource(name).and_then(|it| it.facts.as_ref()) {
+                claims.extend(names(facts, instance).chain(slots(facts, instance)));
+            }
+            let arguments = holding.get(&name.block.kind).into_iter().flatten();
+            for held in arguments.filter_map(|argument| instance.value.get(argument)) {
+                held.any(&mut |part| {
+                    claims.push(Claim::Hold(Digest::default().and(part)));
+                    false
+                });
+            }
+            for claim in claims {
+                let is_slot = matches!(claim, Claim::Slot(_));
+                let own = rivals.by_claim.entry(claim).or_default();
+                if let Some(other) = own.last().filter(|_| is_slot) {
+                    rivals.sharing_slots.extend([other.clone(), name.clone()]);
+                }
+                own.extend((own.last() != Some(name)).then(|| name.clone()));
+            }
+        }
+        rivals
+    }
+
+    /// Those that may stand in the way when `written` is made.
+    pub fn for_name(&self, facts: &TypeFacts, written: &Instance, found: &mut Names) {
+        self.find(names(facts, written), found);
+    }
+
+    pub fn for_slot(&self, facts: &TypeFacts, written: &Instance, found: &mut Names) {
+        self.find(slots(facts, written), found);
+    }
+
+    pub fn holders(&self, facts: &TypeFacts, doomed: &Instance, found: &mut Names) {
+        let handles = facts.in_use_by.iter().filter_map(|it| doomed.value.get(&it.attribute));
+        self.find(handles.map(|it| Claim::Hold(Digest::default().and(it))), found);
+    }
+
+    fn find(&self, claims: impl Iterator<Item = Claim>, found: &mut Names) {
+        let mut lists: Vec<_> = claims.filter_map(|claim| self.by_claim.get(&claim)).collect();
+        lists.dedup_by_key(|it| it.as_ptr());
+        found.extend(lists.into_iter().flatten().cloned());
+    }
+}
+
+fn names(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Claim> {
+    facts.unique.iter().filter_map(|rule| {
+        let part = |name: &Text| instance.value.get(name).unwrap_or(&Value::NULL);
+        let kind = Digest::default().and(&instance.address.resource.block.kind);
+        let digest = rule.key.iter().chain(&rule.within).map(part).fold(kind, Digest::and);
+        (!rule.key.iter().map(part).any(Value::is_null)).then_some(Claim::Name(digest))
+    })
+}
+
+fn slots(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Claim> {
+    facts.slot.iter().map(|rule| {
+        let kind = Digest::default().and(&instance.address.resource.block.kind);
+        Claim::Slot(rule.key.iter().map(|it| slot_attribute(instance, it)).fold(kind, Digest::and))
+    })
+}
+
+/// What the provider makes up for an unset argument would tell equal slots apart, so it is null.
+pub(crate) fn slot_attribute(instance: &Instance, name: &Text) -> Value {
+    let is_set = instance.arguments.get(name).is_some_and(|it| !it.is_null());
+    let value = instance.value.get(name).filter(|value| is_set || !value.has_made_up());
+    let value = value.cloned().unwrap_or(Value::NULL);
+    if instance.arguments.get(name).is_some_and(Value::is_sensitive) {
+        value.sensitive()
+    } else {
+        value
+    }
+}
