@@ -45,11 +45,12 @@ def main():
         for name, finding in random.Random(args.draw).sample(pool, min(size, len(pool))):
             print(describe(name, finding), *finding["notes"], sep="\n    ")
 
-    print("\n| Checkout | Folders | Failed | Scenarios | Errors | Warnings | Resources | With count or for_each |")
+    print("\n| Checkout | Folders | Failed | Scenarios | Errors | Warnings | Exercised | Edited |")
     print("| --- " * 8 + "|")
     for name, report in reports.items():
         counts = [sum(it["severity"] == severity for it in report["findings"]) for severity in ("error", "warning")]
-        shares = ["{exercised} of {declared}".format(**report["coverage"][key]) for key in ("resources", "repeated")]
+        coverage = report["coverage"]
+        shares = ["{exercised} of {declared}".format(**coverage["resources"]), "{edited} of {declared}".format(**coverage["repeated"])]
         cells = [name, report["folders"], report["failed_folders"], report["scenarios"], *counts, *shares]
         print("| " + " | ".join(map(str, cells)) + " |")
 

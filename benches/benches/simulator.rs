@@ -31,7 +31,7 @@ fn reading(criterion: &mut Criterion) {
 
 /// One plan, after the first node is tainted.
 fn planning(criterion: &mut Criterion) {
-    for workload in Workload::ALL {
+    for workload in Workload::PLANNED {
         let mut group = criterion.benchmark_group(format!("plan/{}", workload.name()));
         for size in SIZES {
             let config = LazyCell::new(|| workload.load(size).unwrap());

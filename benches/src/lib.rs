@@ -1,5 +1,7 @@
 //! The workloads that the benchmarks and `compare.py` share.
 
+mod estate;
+
 use std::fmt::Write;
 
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
@@ -20,10 +22,13 @@ pub enum Workload {
     Deep,
     /// A chain of locals between two resources.
     Locals,
+    /// Services on one network, for `check`. Its size counts resource blocks.
+    Estate,
 }
 
 impl Workload {
-    pub const ALL: [Workload; 5] =
+    /// Those that have a `node` to taint.
+    pub const PLANNED: [Workload; 5] =
         [Workload::Count, Workload::ForEach, Workload::Wide, Workload::Deep, Workload::Locals];
 
     pub fn name(self) -> String {
@@ -47,6 +52,7 @@ impl Workload {
             format!("resource \"null_resource\" \"{name}\" {{\n{body}\n}}\n")
         };
         match self {
+            Workload::Estate => code = estate::code(size),
             Workload::Count => {
                 code += &block("node", &format!("count = {half}"));
                 code += &block(

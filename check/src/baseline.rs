@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
+use tfchurn_oracles::invariants::Harm;
+use tfchurn_project::repository::{checkout_of, real, relative};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::format::{self, is_default};
 use tfchurn_sim::limits;
 use tfchurn_sim::provider::Holding;
 
 use crate::finding::{Finding, Severity};
-use tfchurn_oracles::invariants::Harm;
-use tfchurn_project::repository::{checkout_of, real, relative};
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]

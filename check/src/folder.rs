@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use tfchurn_explore::{Progress, Search, Searched, Starts};
+use tfchurn_explore::{Progress, Search, Starts, drivers};
 use tfchurn_project::RootModule;
 use tfchurn_project::repository::Repository;
 use tfchurn_sim::config::{Config, Folder};
@@ -48,7 +48,8 @@ pub(crate) fn check_root(
     let import = |path: &PathBuf| import_state(config, &module.inputs, path);
     let real_state = options.given.state.as_ref().map(import).transpose()?;
     progress.phase("starting points");
-    let mut starts = Starts::find(config, semantics[0], &module.inputs, &module.chosen, real_state);
+    let mut starts =
+        Starts::find(config, semantics[0], (&module.inputs, &module.chosen), real_state, progress);
     let given = World::new(config).with_inputs(module.inputs.clone());
     let secrets = secrets_of(&given, &starts, semantics[0]);
     let shown = secrets.mask(config);
@@ -75,7 +76,7 @@ pub(crate) fn check_root(
     let append_only = options.append_only.iter().chain(&module.settings.append_only).cloned();
     let append_only: BTreeSet<Text> = append_only.chain(ignores.append_only(config)).collect();
     let search = Search {
-        starts: &starts.all,
+        starts: &starts,
         semantics: &semantics,
         checked: module.semantics.len(),
         append_only: &append_only,
@@ -84,16 +85,20 @@ pub(crate) fn check_root(
         budget: options.scenarios,
         progress,
     };
-    let Searched { scenarios, untried, hits } = search.run();
+    let mut searched = search.run();
 
     progress.phase("explanation");
     let root = config.folder.root().unwrap_or(Path::new("."));
-    let mut report = Report { scenarios, folders: vec![root.into()], ..Report::default() };
+    let mut report = Report {
+        scenarios: searched.scenarios,
+        impossible: searched.impossible,
+        folders: vec![root.into()],
+        ..Report::default()
+    };
     report.semantics.extend(module.semantics.iter().map(|it| it.name.clone()));
     report.notices.extend(module.semantics.iter().filter_map(|it| it.notice.clone()));
     let reporter = Reporter {
         search: &search,
-        starts: &starts,
         named: &named,
         secrets: &secrets,
         shown: &shown,
@@ -101,12 +106,17 @@ pub(crate) fn check_root(
         repository,
         options,
     };
-    reporter.report(hits, &mut ignores, &mut report);
+    reporter.report(config, std::mem::take(&mut searched.hits), &mut ignores, &mut report);
     report.notices.extend(ignores.unused(config));
     report.notices.extend(misnamed(&append_only, config));
-    (report.coverage, report.omissions) = coverage::measure(&starts, config, &shown);
+    (report.coverage, report.omissions) = coverage::measure(
+        &starts,
+        (&drivers(&starts.all, semantics[0]), &searched.edited),
+        config,
+        &shown,
+    );
     report.omissions.iter_mut().for_each(|it| it.reason = disclosure.censor(&it.reason));
-    report.omissions.extend(coverage::untried(untried, starts.untried, root));
+    report.omissions.extend(coverage::untried(&searched, &starts, root));
     Ok(report)
 }
 
@@ -124,7 +134,9 @@ fn secrets_of(given: &World, starts: &Starts, semantics: Semantics) -> Secrets {
 
 fn misnamed(append_only: &BTreeSet<Text>, config: &Config) -> Vec<String> {
     let is_input = |name: &Text| {
-        config.root_variable(name).is_some() || config.literals.iter().any(|it| it.name == *name)
+        config.root_variable(name).is_some()
+            || config.literal(name).is_some()
+            || config.is_data_file(name)
     };
     let unknown = append_only.iter().filter(|name| !is_input(name));
     unknown

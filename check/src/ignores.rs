@@ -4,12 +4,11 @@
 
 use std::ops::Range;
 
+use tfchurn_oracles::invariants;
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{self, RegionKind};
 use tfchurn_sim::value::Text;
-
-use tfchurn_oracles::invariants;
 
 const IGNORE: &str = "tfchurn-ignore:";
 const APPEND_ONLY: &str = "tfchurn-append-only";

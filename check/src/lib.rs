@@ -2,6 +2,7 @@
 //! [`why`] accounts for a real plan. Each gives [`finding`]s, with only what may be shown.
 
 mod baseline;
+mod choice;
 mod coverage;
 pub mod finding;
 pub mod fix;
@@ -14,12 +15,13 @@ mod recursive;
 mod report;
 mod reporter;
 mod reproduction;
+mod rerun;
 mod saved_case;
 mod secrets;
 pub mod why;
 
 pub use baseline::{Baseline, Damage, Entry};
-pub use coverage::{Coverage, Omission, OmissionKind};
+pub use coverage::{Coverage, Omission, OmissionKind, Repeated};
 pub use folder::check;
 pub use options::Options;
 pub use recursive::check_tree;

@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tfchurn_oracles::trace::Source;
+use tfchurn_oracles::trial::Trial;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::value::Text;
-
-use tfchurn_oracles::trace::Source;
-use tfchurn_oracles::trial::Trial;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Vertex {

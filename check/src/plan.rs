@@ -3,6 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use tfchurn_explore::Progress;
+use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::{self, unchanged_referent};
+use tfchurn_oracles::trial::{Deployed, Trial};
+use tfchurn_oracles::wording::brief;
+use tfchurn_project::RootModule;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -10,18 +16,12 @@ use tfchurn_sim::eval::Error;
 use tfchurn_sim::scenario::{Record, Step, World, import_state};
 use tfchurn_sim::semantics::{Named, Semantics};
 use tfchurn_sim::source::Sources;
+use tfchurn_sim::state::State;
 
 use crate::coverage::{Omission, unevaluated};
 use crate::finding::Finding;
 use crate::picture::Picture;
 use crate::secrets::{Disclosure, Secrets};
-use tfchurn_explore::Progress;
-use tfchurn_oracles::edit::Edit;
-use tfchurn_oracles::invariants::{self, unchanged_referent};
-use tfchurn_oracles::trial::{Deployed, Trial};
-use tfchurn_oracles::wording::brief;
-use tfchurn_project::RootModule;
-use tfchurn_sim::state::State;
 
 /// How much to work out about each step, from the least.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -1,21 +1,19 @@
 //! Checks every root module and example under a folder.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use tfchurn_explore::Progress;
+use tfchurn_oracles::wording::counted;
+use tfchurn_project::Settings;
+use tfchurn_project::repository::{Repository, real};
+use tfchurn_project::roots::Roots;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::source::Place;
 
-use tfchurn_explore::Progress;
-use tfchurn_oracles::wording::counted;
-use tfchurn_project::Settings;
-use tfchurn_project::repository::Repository;
-use tfchurn_project::roots::Roots;
-
-use crate::coverage::{Omission, OmissionKind};
+use crate::coverage::{OUT_OF_TIME, Omission, OmissionKind};
 use crate::finding::Finding;
 use crate::folder::check_root;
 use crate::options::Options;
@@ -38,15 +36,26 @@ pub fn check_tree(
     let check_one = |root: &PathBuf| {
         let folder = tree.full_path(root);
         let folder = if folder.as_os_str().is_empty() { ".".into() } else { folder };
-        (folder.clone(), check_root(Folder::on_disk(folder), root, &repository, &options, progress))
+        let check = || check_root(Folder::on_disk(&folder), root, &repository, &options, progress);
+        (folder.clone(), (!progress.should_stop()).then(check))
     };
     let mut all = Report::default();
     for (folder, outcome) in
         roots.to_check.par_iter().with_max_len(1).map(check_one).collect::<Vec<_>>()
     {
         match outcome {
-            Ok(report) => all.merge(report),
-            Err(failure) => all.failures.push((folder, failure)),
+            Some(Ok(report)) => all.merge(report),
+            Some(Err(_)) if roots.lending_files.contains(&real(&folder)) => {
+                all.notices.push(format!(
+                    "`{}` is no module by itself, and is checked where its files are linked",
+                    folder.display()
+                ))
+            }
+            Some(Err(failure)) => all.failures.push((folder, failure)),
+            None => {
+                let subject = format!("the folder {}", folder.display());
+                all.omissions.push(Omission::new(OmissionKind::Untried, subject, OUT_OF_TIME));
+            }
         }
     }
     all.findings.sort_by_cached_key(Finding::rank);
@@ -54,8 +63,7 @@ pub fn check_tree(
     let mut listed = BTreeSet::new();
     all.omissions.retain(|it| {
         let place = it.place.as_ref().map(Place::identity).ok_or(it.subject.clone());
-        it.idle_block.as_ref().is_none_or(|block| !all.coverage.has_exercised(block))
-            && listed.insert((place, it.reason.clone()))
+        !all.coverage.makes_good(it) && listed.insert((place, it.reason.clone()))
     });
     all.omissions.extend(roots.skipped.iter().map(|(folder, why)| {
         let subject = format!("the folder {}", tree.full_path(folder).display());

@@ -8,7 +8,7 @@ use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use crate::baseline::Entry;
-use crate::coverage::{Coverage, Omission, OmissionKind};
+use crate::coverage::{Coverage, OUT_OF_TIME, Omission, OmissionKind};
 use crate::finding::Finding;
 use crate::saved_case::SavedCase;
 
@@ -21,6 +21,8 @@ pub struct Report {
     /// The folders that could not be checked at all.
     pub failures: Vec<(PathBuf, Diagnostic)>,
     pub scenarios: usize,
+    /// How many single edits nobody could apply.
+    pub impossible: usize,
     /// The root modules that were checked.
     pub folders: Vec<PathBuf>,
     pub is_interrupted: bool,
@@ -46,6 +48,11 @@ impl Report {
             && self.failures.is_empty()
             && self.coverage.exercised() > 0
             && self.omissions.iter().all(|it| it.kind != OmissionKind::Fault)
+    }
+
+    /// Whether the time ran out before all was tried.
+    pub fn is_cut_short(&self) -> bool {
+        self.omissions.iter().any(|it| it.reason == OUT_OF_TIME)
     }
 
     /// Adds what concerns the run as a whole.
@@ -81,6 +88,7 @@ impl Report {
             other.notices.into_iter().filter(|it| !self.notices.contains(it)).collect::<Vec<_>>(),
         );
         self.scenarios += other.scenarios;
+        self.impossible += other.impossible;
         self.folders.extend(other.folders);
         self.coverage.merge(other.coverage);
         self.semantics.extend(other.semantics);

@@ -2,7 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_explore::{Hit, Start, Starts};
+use tfchurn_oracles::inputs::input_value;
+use tfchurn_oracles::invariants::{self, Harm, Oracle};
+use tfchurn_oracles::trial::{self, Trial};
+use tfchurn_sim::config::{Config, NodeId, Written};
 use tfchurn_sim::plan::Eager;
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
@@ -10,16 +14,16 @@ use tfchurn_sim::value::{Text, Value};
 
 use crate::finding::{Finding, replaces_a_victim};
 use crate::secrets::{Disclosure, Likeness, Secrets, StandIns, is_plain_setting, texts_in};
-use tfchurn_explore::{Hit, Start, Starts};
-use tfchurn_oracles::inputs::input_value;
-use tfchurn_oracles::invariants::{self, Harm, Oracle};
-use tfchurn_oracles::trial::{self, Trial};
 
 /// A finding's scenario, with the real values.
 pub(crate) struct Reproduction<'a> {
     starts: &'a Starts<'a>,
     pub start: &'a Start<'a>,
+    /// If the start gives data sources their results, the first step does that.
     pub steps: Vec<Step>,
+    setup: Step,
+    /// What may be shown of the start.
+    listed: &'a Disclosure<'a>,
     pub secrets: &'a Secrets,
     pub symptom: Symptom,
     /// The declarations that the finding is about.
@@ -35,20 +39,36 @@ pub(crate) struct Symptom {
     semantics: Semantics,
 }
 
+/// For each resource that an oracle finds fault with, the harm and whether a victim is replaced.
+type Shown = BTreeMap<String, (Harm, bool)>;
+
+/// What some `vars` and `steps` were found to show, for findings of one oracle to share.
+#[derive(Default)]
+pub(crate) struct Replays(Vec<(BTreeMap<Text, Value>, Vec<Step>, Shown)>);
+
 impl Symptom {
     /// Whether the last of `steps` shows it, or the first apply if there are none.
     pub fn is_shown_by(&self, world: World, steps: &[Step]) -> bool {
+        self.is_among(&self.shown_by(world, steps))
+    }
+
+    fn is_among(&self, shown: &Shown) -> bool {
+        let own = shown.get(&self.resource);
+        own.is_some_and(|&(harm, replaces)| harm >= self.harm && replaces >= self.replaces)
+    }
+
+    fn shown_by(&self, world: World, steps: &[Step]) -> Shown {
         let shows = |trial: &Trial, at: Option<usize>| {
             (at == steps.len().checked_sub(1)).then(|| {
-                let mut violations = invariants::judge(trial, &[self.oracle]).into_iter();
-                violations.any(|it| {
-                    it.harm >= self.harm
-                        && replaces_a_victim(trial, &it) >= self.replaces
-                        && trial.config().describe(it.node) == self.resource
-                })
+                let violations = invariants::judge(trial, &[self.oracle]).into_iter();
+                violations
+                    .map(|it| {
+                        (trial.config().describe(it.node), (it.harm, replaces_a_victim(trial, &it)))
+                    })
+                    .collect()
             })
         };
-        trial::follow(world, steps, self.semantics, shows).is_ok_and(|it| it == Some(true))
+        trial::follow(world, steps, self.semantics, shows).ok().flatten().unwrap_or_default()
     }
 }
 
@@ -58,19 +78,22 @@ impl<'a> Reproduction<'a> {
         hit: &Hit,
         finding: &Finding,
         semantics: Semantics,
-        secrets: &'a Secrets,
+        listed: &'a Disclosure<'a>,
     ) -> Reproduction<'a> {
         let start = &starts.all[hit.start];
         let (config, steps) = (start.deployed.world.config(), finding.scenario.steps.clone());
         let touched = steps.iter().flat_map(|step| step.taint.iter().chain(&step.vanish));
         let touched = touched.filter_map(|address| config.node_of(&address.resource));
-        let is_edited =
-            |name: &Text| steps.iter().any(|it| it.assignments().any(|(own, _)| own == name));
-        let variables = config.root_variables().map(|(node, name, _)| (node, name));
-        let inputs = variables.chain(config.literals.iter().map(|it| (it.node, &it.name)));
-        let edited = inputs.filter(|(_, name)| is_edited(name)).map(|(node, _)| node);
+        let hidden = steps.iter().flat_map(|step| &step.hide).filter_map(|it| it.split('.').next());
+        let edited = steps.iter().flat_map(Step::assignments).map(|(name, _)| name.as_str());
+        let edited = edited.chain(hidden).flat_map(|name| config.nodes_of_input(name));
         let mut nodes: Vec<NodeId> = touched.chain(edited).chain([hit.violation.node]).collect();
         nodes.extend(quoted_resources(config, finding));
+        let (mut setup, reaches) = (Step::default(), config.graph.upstream(nodes.iter().copied()));
+        setup.edit.clone_from(&start.deployed.world.inputs.literals);
+        setup.edit.retain(|name, _| config.nodes_of_input(name).into_iter().any(|it| reaches[it]));
+        let steps =
+            (!setup.edit.is_empty()).then(|| setup.clone()).into_iter().chain(steps).collect();
         let symptom = Symptom {
             oracle: hit.oracle,
             replaces: finding.impact.replaces,
@@ -78,7 +101,16 @@ impl<'a> Reproduction<'a> {
             harm: finding.impact.harm,
             semantics,
         };
-        Reproduction { starts, start, steps, secrets, symptom, nodes }
+        Reproduction {
+            starts,
+            start,
+            steps,
+            setup,
+            listed,
+            secrets: listed.secrets(),
+            symptom,
+            nodes,
+        }
     }
 
     pub fn world(&self) -> &World<'a> {
@@ -88,8 +120,13 @@ impl<'a> Reproduction<'a> {
     /// What may be shown. The elements that an edit moves are part of that, but those from outside
     /// the code only if `shows_given_elements`.
     pub fn disclosure(&self, shows_given_elements: bool) -> Disclosure<'_> {
-        let mut disclosure = Disclosure::of(self.world(), self.secrets);
-        let is_from_code = |name: &Text| !self.starts.private.contains(name);
+        let (mut disclosure, config) = (self.listed.clone(), self.world().config());
+        // A data file may be as private as a variables file, and so may what a real state has read.
+        let is_from_code = |name: &Text| match config.literal(name).map(|it| &it.written) {
+            Some(written) => !matches!(written, Written::Read),
+            None if config.root_variable(name).is_some() => !self.starts.private.contains(name),
+            None => config.result(name).is_some() && self.start.first_state.is_empty(),
+        };
         let plain = |value: &Value| texts_in(value).into_iter().filter(|it| is_plain_setting(it));
         let variables = &self.world().inputs.variables;
         let mut current: BTreeMap<&Text, Value> = BTreeMap::new();
@@ -105,6 +142,12 @@ impl<'a> Reproduction<'a> {
         for (name, new) in self.steps.iter().flat_map(Step::assignments) {
             let old = current.insert(name, new.clone()).or_else(|| input_value(self.world(), name));
             let old = old.unwrap_or(Value::NULL);
+            // What fills a blank is invented, unless an example or a file gives it.
+            if old.children().is_empty() && texts_in(&old).is_empty() {
+                let real: BTreeSet<Text> =
+                    self.starts.real_values(name).flat_map(texts_in).collect();
+                disclosure.list(texts_in(new).into_iter().filter(|it| !real.contains(it)));
+            }
             if is_from_code(name) || shows_given_elements {
                 disclosure.list_edit(&old, new);
             }
@@ -118,7 +161,7 @@ impl<'a> Reproduction<'a> {
     }
 
     /// Gives the finding its `vars` and `steps`, and censors its sentences.
-    pub fn present(&self, finding: &mut Finding) {
+    pub fn present(&self, finding: &mut Finding, replays: &mut Replays) {
         let (world, disclosure) = (self.world(), self.disclosure(true));
         finding.censor(&disclosure);
         let reaches = world.config().graph.upstream(self.nodes.iter().copied());
@@ -129,10 +172,13 @@ impl<'a> Reproduction<'a> {
             is_edited(name) || self.starts.given.variables.get(name) != Some(value)
         });
         // An edit with stand-ins must start from the same stand-ins, and not from what is written.
-        let (mut steps, mut setup) = (self.steps.clone(), Step::default());
-        for (name, _) in self.steps.iter().flat_map(Step::assignments) {
+        let mut setup = self.setup.clone();
+        let mut steps = self.steps[usize::from(!setup.edit.is_empty())..].to_vec();
+        for (name, _) in steps.iter().flat_map(Step::assignments) {
+            let is_result = world.config().result(name).is_some();
+            let is_hidden = |it: &Value| texts_in(it).iter().any(|it| !disclosure.allows(it));
             let written = input_value(world, name)
-                .filter(|it| texts_in(it).iter().any(|it| !disclosure.allows(it)));
+                .filter(|it| is_hidden(it) || (is_result && it.as_seq().is_some()));
             let own = if world.config().root_variable(name).is_some() {
                 &mut all
             } else {
@@ -140,13 +186,13 @@ impl<'a> Reproduction<'a> {
             };
             written.into_iter().for_each(|value| _ = own.entry(name.clone()).or_insert(value));
         }
-        steps.splice(..0, (!setup.edit.is_empty()).then_some(setup));
+        finding.scenario.has_setup = !setup.edit.is_empty();
+        steps.splice(..0, finding.scenario.has_setup.then_some(setup));
         let mut needed = all.clone();
-        for (node, name, variable) in world.config().root_variables() {
-            if !reaches[node] && variable.default.is_some() && !self.start.invented.contains(name) {
-                needed.remove(name);
-            }
-        }
+        needed.retain(|name, _| {
+            world.config().nodes_of_input(name).into_iter().any(|it| reaches[it])
+                || world.config().root_variable(name).is_some_and(|it| it.default.is_none())
+        });
         let assigned = steps.iter().flat_map(Step::assignments).map(|(_, value)| value);
         let mut stand_ins = StandIns::new(&disclosure, [], all.values().chain(assigned));
         let hidden = stand_ins.at(Likeness::Itself);
@@ -156,7 +202,8 @@ impl<'a> Reproduction<'a> {
             stand_ins.set(&hidden, likeness);
             (finding.scenario.vars, finding.scenario.steps) =
                 with_stand_ins(&stand_ins, values, &steps);
-            if (hidden.is_empty() && values.len() == all.len()) || self.reproduces(finding) {
+            if (hidden.is_empty() && values.len() == all.len()) || self.reproduces(finding, replays)
+            {
                 return;
             }
         }
@@ -168,18 +215,26 @@ impl<'a> Reproduction<'a> {
         );
     }
 
-    fn reproduces(&self, finding: &Finding) -> bool {
+    fn reproduces(&self, finding: &Finding, Replays(known): &mut Replays) -> bool {
+        let (vars, steps) = (&finding.scenario.vars, &finding.scenario.steps);
+        let at = known.iter().position(|it| (&it.0, &it.1) == (vars, steps)).unwrap_or_else(|| {
+            known.push((vars.clone(), steps.clone(), self.replay(vars, steps).unwrap_or_default()));
+            known.len() - 1
+        });
+        self.symptom.is_among(&known[at].2)
+    }
+
+    fn replay(&self, vars: &BTreeMap<Text, Value>, steps: &[Step]) -> Option<Shown> {
         let mut world = World::new(self.world().config()).with_inputs(self.starts.given.clone());
-        world.inputs.variables.extend(finding.scenario.vars.clone());
+        world.inputs.variables.extend(vars.clone());
+        world.inputs.excused = self.world().inputs.excused.clone();
         world.state = self.start.first_state.clone();
-        if !finding.scenario.steps.is_empty() {
+        if !steps.is_empty() {
             let planner = world.planner(self.symptom.semantics);
-            let Ok((_, applied)) = planner.carry_out(&world.state, Eager::default()) else {
-                return false;
-            };
-            world.state = applied;
+            world.state = planner.carry_out(&world.state, Eager::default()).ok()?.1;
+            world.take_snapshot(self.symptom.semantics);
         }
-        self.symptom.is_shown_by(world, &finding.scenario.steps)
+        Some(self.symptom.shown_by(world, steps))
     }
 }
 

@@ -7,6 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::stable_identity::{StableIdentity, shifts};
+use tfchurn_oracles::invariants::unchanged_referent::{UnchangedReferent, needless};
+use tfchurn_oracles::invariants::{Harm, Oracle, Violation};
+use tfchurn_oracles::trace::{Source, Trace};
+use tfchurn_oracles::trial::{Deployed, Trial};
 use tfchurn_project::{Given, RootModule};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Folder;
@@ -18,11 +23,6 @@ use tfchurn_sim::value::Value;
 
 use crate::finding::{Blame, Finding};
 use crate::secrets::{Disclosure, Secrets};
-use tfchurn_oracles::invariants::stable_identity::{StableIdentity, shifts};
-use tfchurn_oracles::invariants::unchanged_referent::{UnchangedReferent, needless};
-use tfchurn_oracles::invariants::{Harm, Oracle, Violation};
-use tfchurn_oracles::trace::{Source, Trace};
-use tfchurn_oracles::trial::{Deployed, Trial};
 
 pub struct Account {
     pub semantics: Named,

@@ -125,7 +125,13 @@ pub struct Check {
     /// Also try instances that are deleted outside Terraform
     #[arg(long)]
     pub vanish: bool,
-    /// How many scenarios to aim for in each folder
+    /// Stop trying edits after this long, such as `60s`, and say what is left
+    #[arg(long, value_parser = duration)]
+    pub time: Option<Duration>,
+    /// Show all that is known of each finding
+    #[arg(long, short)]
+    pub verbose: bool,
+    /// Add random sequences to the single edits, up to about this many scenarios in each folder
     #[arg(long, value_name = "N", default_value_t = USUAL_SCENARIOS)]
     pub scenarios: usize,
     /// Decides the random sequences
@@ -147,9 +153,12 @@ pub struct Plan {
     /// Give a root variable a new value
     #[arg(long, value_name = "NAME=VALUE")]
     pub set: Vec<String>,
-    /// Give a literal in the code, such as `local.zones`, a new value
+    /// Give a literal such as `local.zones`, a data file or a data source's result a new value
     #[arg(long, value_name = "NAME=VALUE")]
     pub edit: Vec<String>,
+    /// Plan as if a root variable, or `VARIABLE.MEMBER`, were known only after apply
+    #[arg(long, value_name = "NAME")]
+    pub hide: Vec<String>,
     /// Mark an instance for replacement
     #[arg(long, value_name = "ADDRESS")]
     pub taint: Vec<Address>,

@@ -38,6 +38,8 @@ pub fn is_interrupted() -> bool {
 pub struct Meter {
     bar: ProgressBar,
     started: Instant,
+    /// How long the search may go on.
+    pub time: Option<Duration>,
     done: std::sync::atomic::AtomicU64,
     total: std::sync::atomic::AtomicU64,
     pub profile: Option<Profile>,
@@ -53,6 +55,7 @@ impl Meter {
         Meter {
             bar,
             started: Instant::now(),
+            time: None,
             done: 0.into(),
             total: 0.into(),
             profile: profiles.then(Profile::default),
@@ -92,9 +95,12 @@ impl Progress for Meter {
         self.total.fetch_add(scenarios as u64, Ordering::Relaxed);
     }
 
-    fn advance(&self) -> bool {
+    fn advance(&self) {
         self.show(self.done.fetch_add(1, Ordering::Relaxed), self.total.load(Ordering::Relaxed));
-        !is_interrupted()
+    }
+
+    fn should_stop(&self) -> bool {
+        is_interrupted() || self.time.is_some_and(|time| self.elapsed() >= time)
     }
 
     fn is_interrupted(&self) -> bool {

@@ -3,10 +3,10 @@
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
-
-use crate::built_in::built_in;
 use tfchurn_project::CaseFolder;
 use tfchurn_sim::scenario::Case;
+
+use crate::built_in::built_in;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct KnownDifference {

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use tfchurn_check::Options;
 use tfchurn_oracles::{invariants, trial};
+use tfchurn_project::{CaseFolder, Given};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::Action;
@@ -12,7 +13,6 @@ use tfchurn_sim::scenario::{Case, Claim, Record, World};
 use tfchurn_sim::semantics::{Named, Semantics};
 
 use crate::known::KnownDifference;
-use tfchurn_project::{CaseFolder, Given};
 
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Mismatch {

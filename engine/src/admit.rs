@@ -41,6 +41,9 @@ pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<Admitted>, Engi
         if case.steps.iter().any(|step| !step.edit.is_empty()) {
             return Err("it has an `edit` step: use `set` or `swap`".into());
         }
+        if case.steps.iter().any(|step| !step.hide.is_empty()) {
+            return Err("it has a `hide` step: call the module with a computed value".into());
+        }
         let (mut stages, mut current) = (vec![admit(folder)?], folder.clone());
         for step in case.steps.iter().filter(|step| !step.swap.is_empty()) {
             for (file, replacement) in &step.swap {

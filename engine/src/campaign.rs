@@ -3,14 +3,14 @@
 use std::ops::Range;
 
 use rayon::prelude::*;
+use tfchurn_oracles::campaign::Shard;
+use tfchurn_oracles::generate::{Audience, Generated, Genome};
 use tfchurn_sim::semantics::{Feature, Semantics};
 
 use crate::batch::{self, Member};
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::outcome::{Comparison, Disagreement};
-use tfchurn_oracles::campaign::Shard;
-use tfchurn_oracles::generate::{Audience, Generated, Genome};
 
 /// Cases in one real run. More would save on starting the binary, but an apply writes the whole
 /// state again after each instance.

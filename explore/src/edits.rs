@@ -1,309 +1,309 @@
-//! Every single add, remove and taint that can be made to a world.
+//! Every single edit that can be made to a world.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tfchurn_sim::config::NodeId;
-use tfchurn_sim::scenario::{Step, World};
-use tfchurn_sim::value::{MapKind, Text, Type, Value};
-
-use crate::inputs::{self, Input};
-use crate::neighbour::{Vocabulary, candidates};
-use crate::parallel;
 use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::inputs::elements;
 use tfchurn_oracles::trace::{Indexing, Trace};
 use tfchurn_sim::address::Key;
+use tfchurn_sim::config::NodeId;
+use tfchurn_sim::scenario::{Step, World};
+use tfchurn_sim::value::{Digest, Text, Type, Value};
 
-/// Up to this size every position is tried, and past it the first, the middle and the last.
-const SMALL: usize = 6;
-const DEEPEST: usize = 4;
+use crate::footprints::Footprints;
+use crate::inputs::{self, Input, InputKind};
+use crate::together;
+
+const DEEPEST: usize = 8;
 /// Past this, a count is more likely a port or a size.
 const LARGEST_COUNT: usize = 100_000;
+/// The same for a number inside a collection.
+const LARGEST_INNER_COUNT: usize = 12;
 
-/// An edit, and the ways to make it.
+/// What people change in the course of their work, unlike a name, a region or a network.
+const EVERYDAY_WORDS: [&str; 8] =
+    ["ami", "description", "family", "image", "labels", "size", "tags", "version"];
+const EVERYDAY_NAMES: [&str; 4] = ["custom_data", "instance_type", "machine_type", "user_data"];
+
+pub fn is_everyday(name: &str) -> bool {
+    name.split('_').any(|word| EVERYDAY_WORDS.contains(&word))
+        || EVERYDAY_NAMES.iter().any(|it| name.contains(it))
+}
+
 #[derive(Clone, Debug)]
 pub struct Candidate {
     pub edit: Arc<Edit>,
-    /// The first that can be carried out is used.
-    pub steps: Vec<Step>,
+    /// How to make it, where that does not follow from the edit.
+    pub step: Option<Arc<Step>>,
     /// The declarations that it changes.
     pub nodes: Vec<NodeId>,
+    /// Whether it can reach a `count` or a `for_each`.
+    pub decides_instances: bool,
+    /// Whether it puts a count out of step with those that usually move with it.
+    pub is_apart: bool,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Change {
-    Insert(usize),
-    Remove(usize),
+impl Candidate {
+    pub fn new(edit: Edit, nodes: Vec<NodeId>) -> Candidate {
+        Candidate {
+            edit: Arc::new(edit),
+            step: None,
+            nodes,
+            decides_instances: false,
+            is_apart: false,
+        }
+    }
 }
 
 #[derive(Default)]
 pub struct Edits {
-    pub sample: Vec<Candidate>,
-    /// How many more there are, in the middle of long collections.
-    pub left_out: usize,
+    pub all: Vec<Candidate>,
+    /// How many elements and instances of long collections others stand for.
+    pub alike: usize,
 }
 
-pub struct Editor<'a> {
-    pub vocabulary: &'a Vocabulary,
+pub struct Lister<'a> {
+    world: &'a World<'a>,
+    trace: &'a Trace,
     /// Inputs that are edited only at their end.
-    pub append_only: &'a BTreeSet<Text>,
-    pub vanishes: bool,
+    append_only: &'a BTreeSet<Text>,
+    footprints: Footprints<'a>,
+    /// The members of the input in hand that are changed, by depth and name. One stands for a column.
+    changed: BTreeSet<(usize, Text)>,
+    pub edits: Edits,
 }
 
-fn sample(length: usize) -> Vec<usize> {
-    if length <= SMALL { (0..length).collect() } else { vec![0, length / 2, length - 1] }
+/// A part of an input.
+#[derive(Clone, Copy)]
+struct Part<'a> {
+    value: &'a Value,
+    ty: &'a Type,
+    path: &'a [Key],
+    /// What its elements are known by in a trace.
+    context: Digest,
 }
 
-impl Candidate {
-    pub fn new(edit: Edit, step: Step, nodes: Vec<NodeId>) -> Candidate {
-        Candidate { edit: Arc::new(edit), steps: vec![step], nodes }
+impl<'a> Lister<'a> {
+    pub fn new(world: &'a World, trace: &'a Trace, append_only: &'a BTreeSet<Text>) -> Lister<'a> {
+        let (footprints, changed, edits) =
+            (Footprints::new(trace), BTreeSet::new(), Edits::default());
+        Lister { world, trace, append_only, footprints, changed, edits }
     }
-}
 
-impl Editor<'_> {
-    pub fn all(&self, world: &World, trace: Option<&Trace>) -> Edits {
-        let inputs = inputs::all(world);
-        let groups = trace.map(|trace| parallel::groups(world, &inputs, trace)).unwrap_or_default();
-        let mut edits = Edits::default();
+    pub fn inputs(&mut self, inputs: &[Input]) {
+        let groups = together::groups(self.world, inputs, self.trace);
         for group in &groups {
-            let members: Vec<&Input> = group.iter().map(|&at| &inputs[at]).collect();
-            self.together(&members, &mut edits);
-            // Lists that may wrap round can match a number by chance, as with two nodes in two zones.
-            let (lists, counts): (Vec<&Input>, Vec<&Input>) =
-                members.iter().partition(|it| it.count().is_none());
-            let may_wrap = |it: &&Input| {
-                trace.and_then(|trace| trace.indexing(&it.name)) == Some(Indexing::Wrapping)
-            };
-            if !lists.is_empty() && !counts.is_empty() {
-                if lists.iter().all(may_wrap) {
-                    self.together(&lists, &mut edits);
-                }
-                self.together(&counts, &mut edits);
-            }
+            self.group(&group.iter().map(|&at| &inputs[at]).collect::<Vec<_>>());
         }
+        let grouped: BTreeSet<usize> = groups.into_iter().flatten().collect();
         for (at, input) in inputs.iter().enumerate() {
-            let ty = world
-                .config()
-                .root_variable(&input.name)
-                .map_or(Type::Any, |it| it.constraint.ty().clone());
-            if groups.iter().all(|group| !group.contains(&at)) && is_open(&input.value, &ty) {
-                self.together(&[input], &mut edits);
+            let variable = self.world.config().root_variable(&input.name);
+            let part = whole(input, variable.map_or(&Type::Any, |it| it.constraint.ty()));
+            if !grouped.contains(&at) {
+                self.alone(input, part);
             }
-            self.within(input, &input.value, &ty, &mut Vec::new(), &mut edits);
+            self.changed.clear();
+            if matches!(input.kind, InputKind::Variable | InputKind::Written) {
+                self.within(input, part);
+            }
         }
-        self.taints(world, &mut edits);
-        edits
     }
 
-    fn changes(&self, members: &[&Input], value: &Value, edits: &mut Edits) -> Vec<Change> {
-        let length = inputs::count(value).unwrap_or(value.children().len());
-        let at_end = members.iter().any(|it| self.append_only.contains(&it.name))
-            || inputs::count(value).is_some();
-        let mut inserts = if at_end { vec![length] } else { vec![length, 0, length / 2] };
-        inserts.dedup();
-        let removals: Vec<usize> =
-            if at_end { length.checked_sub(1).into_iter().collect() } else { sample(length) };
-        edits.left_out += if at_end { 0 } else { length - removals.len() };
-        removals
-            .into_iter()
-            .map(Change::Remove)
-            .chain(inserts.into_iter().map(Change::Insert))
-            .collect()
+    pub fn taints(&mut self, vanishes: bool) {
+        let managed = self.world.state.resources().filter(|(_, it)| it[0].address.is_managed());
+        for (name, instances) in managed {
+            let nodes: Vec<NodeId> = self.world.config().node_of(name).into_iter().collect();
+            let chosen = self.footprints.instances(instances);
+            self.edits.alike += instances.len() - chosen.len();
+            for address in chosen.into_iter().map(|at| &instances[at].address) {
+                let vanish = vanishes.then(|| Edit::Vanish(address.clone()));
+                let edits = [Edit::Taint(address.clone())].into_iter().chain(vanish);
+                self.edits.all.extend(edits.map(|edit| Candidate::new(edit, nodes.clone())));
+            }
+        }
+    }
+
+    fn group(&mut self, members: &[&Input]) {
+        self.together(members);
+        // Lists that may wrap round can match a number by chance, as with two nodes in two zones.
+        let (lists, counts): (Vec<&Input>, Vec<&Input>) =
+            members.iter().partition(|it| it.count().is_none());
+        let may_wrap = |it: &&Input| self.trace.indexing(&it.name) == Some(Indexing::Wrapping);
+        if !lists.is_empty() && !counts.is_empty() {
+            if lists.iter().all(may_wrap) {
+                self.together(&lists);
+            }
+            self.together(&counts);
+        }
+        let first = self.edits.all.len();
+        counts.iter().filter(|_| counts.len() > 1).for_each(|count| self.together(&[count]));
+        self.edits.all[first..].iter_mut().for_each(|it| it.is_apart = true);
     }
 
     /// The same change at the top of each of `members`.
-    fn together(&self, members: &[&Input], edits: &mut Edits) {
+    fn together(&mut self, members: &[&Input]) {
         let is_editable = |it: &&&Input| {
             it.count().is_some_and(|count| count < LARGEST_COUNT) || !it.value.children().is_empty()
         };
-        let Some(leader) = members
-            .iter()
-            .filter(is_editable)
-            .min_by_key(|it| (it.count().is_some(), usize::MAX - it.value.children().len()))
-        else {
-            return;
-        };
-        let mut changes = self.changes(members, &leader.value, edits);
-        if leader.count().is_some() {
-            changes.reverse();
-        }
-        for change in changes {
-            let options: Vec<Vec<Value>> =
-                members.iter().map(|it| self.changed(&it.value, change)).collect();
-            let step = |attempt: usize| {
-                let mut step = Step::default();
-                for (input, own) in members.iter().zip(&options) {
-                    input.assign(&mut step, own.get(attempt).or(own.first())?.clone());
-                }
-                Some(step)
-            };
-            let steps =
-                (0..options.iter().map(Vec::len).max().unwrap_or(0)).filter_map(step).collect();
-            edits.sample.push(candidate(members, Vec::new(), &leader.value, change, steps));
+        let rank = |it: &&&Input| (it.count().is_some(), usize::MAX - it.value.children().len());
+        if let Some(leader) = members.iter().filter(is_editable).min_by_key(rank) {
+            self.collection(members, whole(leader, &Type::Any));
         }
     }
 
-    /// Changes to the collections and counts inside `value`, which is at `path` in `input`.
-    fn within(
-        &self,
-        input: &Input,
-        value: &Value,
-        ty: &Type,
-        path: &mut Vec<usize>,
-        edits: &mut Edits,
-    ) {
-        let is_record = !is_open(value, ty);
+    fn alone(&mut self, input: &Input, part: Part) {
+        let is_variable = input.kind == InputKind::Variable;
+        let is_wanted = is_variable && (input.decides_instances || is_everyday(&input.name));
+        match Shape::of(part.value) {
+            _ if input.count().is_some() => self.together(&[input]),
+            Shape::List | Shape::Set | Shape::Map if is_open(part) => self.together(&[input]),
+            Shape::Text if self.is_joined(part.value) => self.collection(&[input], part),
+            Shape::Blank if is_wanted && inputs::is_empty_collection(part.value) => {
+                self.add(&[input], Edit::Insert(source(&[input], part), 0));
+            }
+            Shape::Blank if is_wanted => self.change(input, part),
+            Shape::Flag if input.decides_instances => self.change(input, part),
+            Shape::Text | Shape::Number | Shape::Flag if is_variable => self.change(input, part),
+            // A record of settings decides nothing by its members' coming and going.
+            _ => {}
+        }
+    }
+
+    fn is_joined(&self, value: &Value) -> bool {
+        value.as_text().is_some_and(|text| self.trace.joined.contains_key(text))
+    }
+
+    fn change(&mut self, input: &Input, part: Part) {
+        self.add(&[input], Edit::Change(source(&[input], part)));
+    }
+
+    /// Edits to the collections, counts and everyday settings inside `part`.
+    fn within(&mut self, input: &Input, part: Part) {
+        let Part { value, ty, path, context } = part;
         // The members of an untyped object in a collection are settings, even if all are strings.
-        let holds_records = !is_record
+        let holds_records = is_open(part)
             && value.children().iter().all(|it| it.as_map().is_some())
             && !matches!(ty.element(), Some(Type::Map(of)) if !of.is_primitive());
-        let length = value.children().len();
-        // In a long table, two siblings are enough to show what one does to the other.
-        let is_visited = |at: &usize| is_record || length <= SMALL || *at == 0 || at + 1 == length;
-        let passed = (0..length).filter(|at| !is_visited(at)).map(|at| &value.children()[at]);
-        edits.left_out +=
-            passed.filter(|it| it.children().iter().any(|it| !it.children().is_empty())).count();
-        for at in (0..if path.len() < DEEPEST { length } else { 0 }).filter(is_visited) {
-            let (child, child_type) =
-                (&value.children()[at], ty.parts().get(at).or(ty.element()).unwrap_or(&Type::Any));
-            path.push(at);
-            let is_count = input.decides_instances
-                && child.as_number().is_some()
-                && inputs::count(child).is_some_and(|it| it <= 2 * SMALL);
-            if is_count
-                || (!child.children().is_empty()
-                    && is_open(child, child_type)
-                    && !(holds_records && child.children()[0].children().is_empty()))
+        let contexts: Vec<Digest> = elements(value, context).map(|it| it.context).collect();
+        let chosen = match is_open(part) {
+            true => self.footprints.elements(value, context),
+            false => (0..contexts.len()).collect(),
+        };
+        for at in chosen.into_iter().filter(|_| path.len() < DEEPEST) {
+            let name = value.as_map().map(|map| &map.keys()[at]);
+            let key = name.map_or(Key::Index(at), |name| Key::Name(name.clone()));
+            let inner = Part {
+                value: &value.children()[at],
+                ty: ty.parts().get(at).or(ty.element()).unwrap_or(&Type::Any),
+                path: &[path, &[key]].concat(),
+                context: contexts[at],
+            };
+            let is_count = inputs::count(inner.value).is_some_and(|it| it <= LARGEST_INNER_COUNT);
+            let is_setting = match Shape::of(inner.value) {
+                Shape::Number if is_count && input.decides_instances => false,
+                Shape::Text if self.is_joined(inner.value) => false,
+                Shape::List | Shape::Set => !is_open(inner),
+                Shape::Map => {
+                    !is_open(inner)
+                        || (holds_records && inner.value.children()[0].children().is_empty())
+                }
+                _ => true,
+            };
+            let is_changed = |name: &&Text| match Shape::of(inner.value) {
+                Shape::Flag => input.decides_instances,
+                shape => shape == Shape::Text && is_everyday(name),
+            };
+            if !is_setting {
+                self.collection(&[input], inner);
+            } else if let Some(name) = name.filter(is_changed)
+                && self.changed.insert((path.len(), name.clone()))
             {
-                for change in self.changes(&[input], child, edits) {
-                    let step = |new: Value| {
-                        let mut step = Step::default();
-                        input.assign(&mut step, replaced(&input.value, path, new));
-                        step
-                    };
-                    let steps = self.changed(child, change).into_iter().map(step).collect();
-                    edits.sample.push(candidate(
-                        &[input],
-                        keys(&input.value, path),
-                        child,
-                        change,
-                        steps,
-                    ));
-                }
+                self.change(input, inner);
             }
-            self.within(input, child, child_type, path, edits);
-            path.pop();
-        }
-    }
-
-    /// `value` after `change`, in each way that is worth trying.
-    fn changed(&self, value: &Value, change: Change) -> Vec<Value> {
-        if let Some(count) = inputs::count(value) {
-            return vec![
-                if matches!(change, Change::Insert(_)) {
-                    count + 1
-                } else {
-                    count.saturating_sub(1)
-                }
-                .into(),
-            ];
-        }
-        let mut items = value.children().to_vec();
-        match (value.as_map(), change) {
-            // A shorter list that goes with a longer one has nothing at that position.
-            (None, Change::Remove(at)) if at >= items.len() => vec![value.clone()],
-            (None, Change::Insert(at)) if at > items.len() => vec![value.clone()],
-            (Some(map), Change::Remove(at)) => vec![map.with_member(&map.keys()[at], None)],
-            (None, Change::Remove(at)) => {
-                items.remove(at);
-                vec![Value::tuple(items)]
-            }
-            (Some(map), Change::Insert(at)) => {
-                let keys: Vec<Value> = map.keys().iter().cloned().map(Value::String).collect();
-                let members = candidates(&items, self.vocabulary, false)
-                    .into_iter()
-                    .take(2)
-                    .chain(items.last().cloned());
-                let keys = candidates(&keys, self.vocabulary, at == 0);
-                let pairs = members
-                    .flat_map(|member| keys.iter().map(move |key| (key.as_text(), member.clone())));
-                pairs
-                    .filter_map(|(key, member)| Some(map.with_member(key?, Some(member))))
-                    .collect()
-            }
-            (None, Change::Insert(at)) => {
-                let is_set = value.as_seq().is_some_and(|seq| seq.is_set());
-                let with = |new| Value::tuple([&items[..at], &[new], &items[at..]].concat());
-                candidates(&items, self.vocabulary, at == 0 && is_set)
-                    .into_iter()
-                    .map(with)
-                    .collect()
+            if !inner.value.children().is_empty() {
+                self.within(input, inner);
             }
         }
     }
 
-    fn taints(&self, world: &World, edits: &mut Edits) {
-        for (name, instances) in
-            world.state.resources().filter(|(_, it)| it[0].address.is_managed())
+    /// Adds, removes and reorders the elements of `part`, which is in the first of `members`.
+    fn collection(&mut self, members: &[&Input], part: Part) {
+        let separator =
+            part.value.as_text().and_then(|text| Some((text, self.trace.joined.get(text)?)));
+        let mut source = source(members, part);
+        let mut positions = self.footprints.elements(part.value, part.context);
+        if let Some(count) = inputs::count(part.value) {
+            (source.shape, source.length) = (Shape::Number, count);
+        } else if let Some((text, separator)) = separator {
+            (source.shape, source.length) = (Shape::List, text.split(&**separator).count());
+            positions = (0..source.length).collect();
+        }
+        let length = source.length;
+        let is_at_end = source.shape == Shape::Number
+            || members.iter().any(|it| self.append_only.contains(&it.name));
+        if is_at_end {
+            positions = length.checked_sub(1).into_iter().collect();
+        } else {
+            self.edits.alike += length - positions.len();
+        }
+        let is_ordered = source.shape == Shape::List && !is_at_end;
+        let inserts = match source.shape {
+            // There is no telling what expression someone would add.
+            Shape::List if members.iter().any(|it| it.kind == InputKind::Arranged) => Vec::new(),
+            _ if is_ordered && source.is_result => vec![length, 0],
+            _ if is_ordered => [&[length], &positions[..]].concat(),
+            Shape::Set | Shape::Map if !is_at_end && self.is_positional(members) => vec![length, 0],
+            _ => vec![length],
+        };
+        // What a lookup finds may grow. That something goes is no surprise to whoever removed it.
+        let removals = positions.into_iter().filter(|_| !source.is_result);
+        let reorder =
+            (is_ordered && length > 1 && !source.is_result).then(|| Edit::Reorder(source.clone()));
+        let inserts = inserts.into_iter().map(|at| Edit::Insert(source.clone(), at));
+        for edit in
+            inserts.chain(removals.map(|at| Edit::Remove(source.clone(), at))).chain(reorder)
         {
-            let nodes: Vec<NodeId> = world.config().node_of(name).into_iter().collect();
-            edits.left_out += instances.len() - sample(instances.len()).len();
-            for address in sample(instances.len()).into_iter().map(|at| &instances[at].address) {
-                let taint = Step { taint: vec![address.clone()], ..Step::default() };
-                edits.sample.push(Candidate::new(
-                    Edit::Taint(address.clone()),
-                    taint,
-                    nodes.clone(),
-                ));
-                edits.sample.extend(self.vanishes.then(|| {
-                    let step = Step { vanish: vec![address.clone()], ..Step::default() };
-                    Candidate::new(Edit::Vanish(address.clone()), step, nodes.clone())
-                }));
-            }
+            self.add(members, edit);
         }
+    }
+
+    /// Whether it may matter where a new key sorts.
+    fn is_positional(&self, members: &[&Input]) -> bool {
+        members.iter().any(|it| it.decides_instances || self.trace.indexing(&it.name).is_some())
+    }
+
+    fn add(&mut self, members: &[&Input], edit: Edit) {
+        let nodes = members.iter().flat_map(|it| &it.nodes).copied().collect();
+        let decides_instances = members.iter().any(|it| it.decides_instances);
+        self.edits.all.push(Candidate { decides_instances, ..Candidate::new(edit, nodes) });
+    }
+}
+
+fn whole<'a>(input: &'a Input, ty: &'a Type) -> Part<'a> {
+    Part { value: &input.value, ty, path: &[], context: Digest::default().and(&input.name) }
+}
+
+fn source(members: &[&Input], part: Part) -> Source {
+    Source {
+        inputs: members.iter().map(|it| it.name.clone()).collect(),
+        path: part.path.to_vec(),
+        shape: Shape::of(part.value),
+        length: part.value.children().len(),
+        is_result: members.iter().any(|it| it.kind == InputKind::Result),
     }
 }
 
 /// Whether members can come and go, as in a list or a table, and unlike in a record of settings.
-fn is_open(value: &Value, ty: &Type) -> bool {
+fn is_open(Part { value, ty, .. }: Part) -> bool {
     let kind = |member: &Value| std::mem::discriminant(member.bare());
-    !matches!(ty, Type::Object(_) | Type::Tuple(_))
-        && value.children().windows(2).all(|pair| kind(&pair[0]) == kind(&pair[1]))
-}
-
-/// `edited` is what is at `path` in the first of `members`.
-fn candidate(
-    members: &[&Input],
-    path: Vec<Key>,
-    edited: &Value,
-    change: Change,
-    steps: Vec<Step>,
-) -> Candidate {
-    let (inputs, nodes) = members.iter().map(|it| (it.name.clone(), it.node)).unzip();
-    let length = inputs::count(edited).unwrap_or(edited.children().len());
-    let source = Source { inputs, path, shape: Shape::of(edited), length };
-    let edit = match change {
-        Change::Insert(at) => Edit::Insert(source, at),
-        Change::Remove(at) => Edit::Remove(source, at),
-    };
-    Candidate { edit: Arc::new(edit), steps, nodes }
-}
-
-fn keys(mut value: &Value, positions: &[usize]) -> Vec<Key> {
-    let step = |&at: &usize| {
-        let key = value.as_map().map_or(Key::Index(at), |map| Key::Name(map.keys()[at].clone()));
-        value = &value.children()[at];
-        key
-    };
-    positions.iter().map(step).collect()
-}
-
-fn replaced(value: &Value, path: &[usize], new: Value) -> Value {
-    let Some((&at, rest)) = path.split_first() else { return new };
-    let mut children = value.children().to_vec();
-    children[at] = replaced(&children[at], rest, new);
-    match value.as_map() {
-        Some(map) => Value::keyed(MapKind::Object, map.keys().clone(), children),
-        None => Value::tuple(children),
+    let members = value.children().iter().filter(|it| !it.is_null());
+    match ty {
+        Type::Object(_) | Type::Tuple(_) => false,
+        Type::Map(_) => true,
+        _ => {
+            value.as_seq().is_some()
+                || members.clone().zip(members.skip(1)).all(|(a, b)| kind(a) == kind(b))
+        }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use tfchurn_project::repository::{EXAMPLE_FOLDERS, is_variable_file};
 use tfchurn_sim::config::{Config, Constraint, Folder, ModuleFile, ModuleId, Node, NodeId, tidy};
 use tfchurn_sim::eval::{self, Observer};
 use tfchurn_sim::plan::{Eager, Inputs, Planner};
@@ -12,11 +13,12 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::state::State;
 use tfchurn_sim::syntax::{Block, parse_body};
-use tfchurn_sim::value::{Type, Value};
+use tfchurn_sim::value::{Text, Type, Value};
 
-use crate::grow::{Grower, Values};
-use crate::invent::{Inventor, Vagueness};
-use tfchurn_project::repository::{EXAMPLE_FOLDERS, is_variable_file};
+use crate::hints::Hints;
+use crate::inputs::Values;
+use crate::invent::{Fullness, Inventor, Options};
+use crate::repair::{Effort, Repairer};
 
 pub struct Example {
     /// The file or folder that it is from.
@@ -119,6 +121,28 @@ impl Observer for FirstValues {
     }
 }
 
+/// The source by which an example calls the module in `root` as it is published: that of a missing
+/// module with the same place in its package, whose call sets nothing but our variables.
+fn published_source(config: &Config, root: &Path, caller: &Config) -> Option<Text> {
+    const META: [&str; 6] = ["count", "depends_on", "for_each", "providers", "source", "version"];
+    let is_submodule = root.parent().is_some_and(|parent| parent.ends_with("modules"));
+    let source_of = |call: &Block| {
+        let source = call.body.get("source")?.as_str()?;
+        let path = source.split('?').next()?;
+        let inside = path.split_once("://").map_or(path, |it| it.1).split_once("//").map(|it| it.1);
+        let given = call.body.attributes.iter().map(|it| &it.name.text);
+        let given: Vec<&Text> = given.filter(|it| !META.contains(&it.as_str())).collect();
+        let is_ours = inside.map_or(!is_submodule, |it| root.ends_with(it))
+            && !given.is_empty()
+            && given.iter().all(|name| config.root_variable(name).is_some());
+        is_ours.then(|| (given.len(), Text::new(source)))
+    };
+    let is_missing =
+        |it: &&Block| caller.missing_modules.keys().any(|call| caller[*call].extent == it.span);
+    let calls = caller[ModuleId::ROOT].blocks.iter().filter(is_missing);
+    Some(calls.filter_map(source_of).max()?.1)
+}
+
 /// Runs the configuration in `folder`, and takes the arguments of each of its calls to `root`.
 fn from_caller(
     config: &Config,
@@ -126,10 +150,19 @@ fn from_caller(
     folder: &Path,
     semantics: Semantics,
 ) -> Option<Vec<Values>> {
-    let caller = Config::load(Folder::on_disk(folder), config.options.clone()).ok()?;
-    let is_ours =
-        |id: &ModuleId| folder.join(&caller[*id].folder).canonicalize().is_ok_and(|it| it == root);
-    let calls: Vec<_> = caller.module_ids().filter(is_ours).collect();
+    let calls_in = |caller: &Config| -> Vec<ModuleId> {
+        let is_ours = |id: &ModuleId| {
+            folder.join(&caller[*id].folder).canonicalize().is_ok_and(|it| it == root)
+        };
+        caller.module_ids().filter(is_ours).collect()
+    };
+    let mut caller = Config::load(Folder::on_disk(folder), config.options.clone()).ok()?;
+    if calls_in(&caller).is_empty() {
+        let mut options = config.options.clone();
+        options.module_copies.insert(published_source(config, root, &caller)?, root.into());
+        caller = Config::load(Folder::on_disk(folder), options).ok()?;
+    }
+    let calls = calls_in(&caller);
     calls.first()?;
     let names = caller.folder.file_names(Path::new("")).ok()?;
     let fixture = names
@@ -140,10 +173,12 @@ fn from_caller(
         variables: gather_variables(&caller, fixture.as_slice()).ok()?,
         ..Inputs::default()
     };
-    let variables = Grower { config: &caller, semantics, given: &given, seen: BTreeMap::new() }
-        .repair(&given.variables);
-    let inputs =
-        Inputs { variables: variables.unwrap_or(given.variables.clone()), ..Inputs::default() };
+    let options = Options::new(&caller, BTreeMap::new());
+    let repairer = Repairer::new(&caller, semantics, &given, &options);
+    let values = repairer.with_required(&given.variables);
+    let inputs = repairer
+        .settle(values.clone(), Effort::Little)
+        .unwrap_or_else(|_| repairer.inputs(&values));
     let mut first = FirstValues::default();
     // An example that fails halfway has still given its earlier calls their arguments.
     let _ = Planner::new(&caller, &inputs, semantics).carry_out_observed(
@@ -163,8 +198,8 @@ fn from_caller(
     )
 }
 
-/// `value` with its made-up strings, but otherwise as a variables file could hold it: what is opaque or sensitive is invented afresh, and
-/// attributes that are null by default are left out.
+/// `value` with its made-up strings, but otherwise as a variables file could hold it: what is opaque
+/// or sensitive is invented afresh, and attributes that are null by default are left out.
 fn plain(name: &str, value: &Value, constraint: &Constraint, position: usize) -> Value {
     let any = Constraint::of(Type::Any);
     let part = |at: usize| match constraint.ty() {
@@ -172,13 +207,10 @@ fn plain(name: &str, value: &Value, constraint: &Constraint, position: usize) ->
         _ => constraint.parts().first().unwrap_or(&any),
     };
     match value {
-        Value::Opaque(_) | Value::Unknown(_) | Value::Marked(_) => Inventor {
-            members: &BTreeSet::new(),
-            is_rich: false,
-            vagueness: Vagueness::None,
-            network: 0,
+        Value::Opaque(_) | Value::Unknown(_) | Value::Marked(_) => {
+            Inventor { fullness: Fullness::Lean, network: 0, hints: &Hints::new() }
+                .value(name, constraint, position, 0)
         }
-        .value(name, constraint, position, 0),
         Value::Seq(seq) => Value::tuple(
             seq.items().iter().enumerate().map(|(at, it)| plain(name, it, part(at), at)).collect(),
         ),

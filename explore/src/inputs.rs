@@ -1,32 +1,69 @@
-//! The values that a user edits, and which resources each can reach.
+//! The values that a person or the world can change, and which resources each can reach.
 
-use tfchurn_sim::config::{Config, NodeId};
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_oracles::inputs::input_value;
+use tfchurn_oracles::trace::Trace;
+use tfchurn_sim::config::{Config, NodeId, NodeKind, Written};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::value::{Text, Value};
 
-use tfchurn_oracles::inputs::input_value;
+pub type Values = BTreeMap<Text, Value>;
 
-/// A root variable, or a literal in the code.
 #[derive(Clone)]
 pub struct Input {
     pub name: Text,
-    pub node: NodeId,
+    pub kind: InputKind,
+    /// The declarations that read it.
+    pub nodes: Vec<NodeId>,
     pub value: Value,
-    pub is_literal: bool,
     /// Whether it can reach a `count` or a `for_each`.
     pub decides_instances: bool,
 }
 
-impl Input {
-    pub fn assign(&self, step: &mut Step, value: Value) {
-        if self.is_literal { &mut step.edit } else { &mut step.set }
-            .insert(self.name.clone(), value);
-    }
+#[derive(Clone, Copy, PartialEq)]
+pub enum InputKind {
+    Variable,
+    /// A constant in the code, or what is read from a file.
+    Written,
+    /// A collection of expressions. Its elements can be dropped, copied and moved, but not read.
+    Arranged,
+    /// What a data source or a missing module gives.
+    Result,
+}
 
+impl InputKind {
+    pub fn of(config: &Config, name: &str) -> InputKind {
+        match config.literal(name).map(|it| &it.written) {
+            Some(Written::Arranged(_)) => InputKind::Arranged,
+            None if config.root_variable(name).is_some() => InputKind::Variable,
+            None if config.result(name).is_some() => InputKind::Result,
+            _ => InputKind::Written,
+        }
+    }
+}
+
+impl Input {
     /// Before 0.12 a count was often written as a string.
     pub fn count(&self) -> Option<usize> {
         count(&self.value).filter(|_| self.decides_instances)
     }
+}
+
+pub fn assign(config: &Config, step: &mut Step, name: &Text, value: Value) {
+    let own = if config.root_variable(name).is_some() { &mut step.set } else { &mut step.edit };
+    own.insert(name.clone(), value);
+}
+
+pub fn is_blank(value: &Value) -> bool {
+    value.is_null()
+        || value.as_str() == Some("")
+        || count(value) == Some(0)
+        || is_empty_collection(value)
+}
+
+pub fn is_empty_collection(value: &Value) -> bool {
+    (value.as_seq().is_some() || value.as_map().is_some()) && value.children().is_empty()
 }
 
 pub fn count(value: &Value) -> Option<usize> {
@@ -53,22 +90,38 @@ pub fn is_repeated(config: &Config, node: NodeId) -> bool {
 }
 
 /// The inputs that reach some resource, by name, so that moving code about changes no search.
-pub fn all(world: &World) -> Vec<Input> {
+pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
     let config = world.config();
-    let resources = || config.resources().filter(|(_, it)| it.is_managed()).map(|(node, _)| node);
-    let reaches_resource = config.graph.upstream(resources());
-    let reaches_gate = config.graph.upstream(resources().flat_map(|node| gates(config, node)));
-    let variables = config
-        .root_variables()
-        .filter(|(_, _, it)| !it.is_sensitive)
-        .map(|(node, name, _)| (node, name, false));
-    let literals = config.literals.iter().map(|literal| (literal.node, &literal.name, true));
-    let input = |(node, name, is_literal): (NodeId, &Text, bool)| {
-        let value = input_value(world, name).filter(|_| reaches_resource[node])?;
-        let decides_instances = reaches_gate[node] || config[node].repetition().is_some();
-        Some(Input { name: name.clone(), node, value, is_literal, decides_instances })
+    let resources = || config.resources().filter(|(_, it)| it.is_managed());
+    let standing = resources().filter(|(_, it)| !world.state.instances_of(&it.name).is_empty());
+    let providers = config.nodes().filter(|(_, it)| matches!(it.kind, NodeKind::Provider(_)));
+    let reaches = config.graph.upstream(standing.map(|it| it.0).chain(providers.map(|it| it.0)));
+    let reaches_gate = config.graph.upstream(resources().flat_map(|(node, _)| gates(config, node)));
+    let arguments = trace.instances().values().flat_map(|it| trace.sources_of(it));
+    let drawn_on: BTreeSet<&Text> = arguments.filter_map(|it| it.input()).collect();
+    let counted = config.nodes().filter(|(_, it)| it.repetition().is_some());
+    let counted = counted.flat_map(|(node, _)| trace.key_sources(node));
+    let counted: BTreeSet<&Text> = counted.filter_map(|it| it.input()).collect();
+    let input = |(name, nodes): (&Text, &BTreeSet<NodeId>)| {
+        let kind = InputKind::of(config, name);
+        let decides_instances = counted.contains(name) || nodes.iter().any(|&it| reaches_gate[it]);
+        let is_used = match kind {
+            InputKind::Variable if config.root_variable(name)?.is_sensitive => false,
+            InputKind::Variable => decides_instances || nodes.iter().any(|&it| reaches[it]),
+            // One edit would change what every instance of the data source gives.
+            InputKind::Result if has_siblings(world, name) => false,
+            InputKind::Result => counted.contains(name) || drawn_on.contains(name),
+            _ => decides_instances || drawn_on.contains(name),
+        };
+        let value = is_used.then(|| input_value(world, name)).flatten()?;
+        let nodes = nodes.iter().copied().collect();
+        Some(Input { name: name.clone(), kind, nodes, value, decides_instances })
     };
-    let mut inputs: Vec<Input> = variables.chain(literals).filter_map(input).collect();
-    inputs.sort_by(|a, b| a.name.cmp(&b.name));
-    inputs
+    trace.inputs.iter().filter_map(input).collect()
+}
+
+fn has_siblings(world: &World, result: &str) -> bool {
+    let source =
+        world.config().result(result).and_then(|(node, _)| world.config()[node].resource());
+    source.is_some_and(|it| world.state.instances_of(&it.name).len() > 1)
 }

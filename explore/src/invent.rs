@@ -1,95 +1,89 @@
 //! Values made up from a variable's type and name, for when nothing gives one.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use tfchurn_sim::config::{Config, Constraint, NodeId};
-use tfchurn_sim::value::{Digest, Rank, Text, Type, Value, made_up_text};
+use tfchurn_sim::value::{Text, Type, Value};
 
-use crate::neighbour::words;
+use crate::hints::{self, Hints};
+use crate::inputs::is_blank;
 
 /// Enough for a first, a middle and a last.
 const ELEMENTS: usize = 3;
-const NAMES: [&str; ELEMENTS] = ["alpha", "bravo", "delta"];
+/// The keys of the tables that we make.
+pub const NAMES: [&str; ELEMENTS] = ["alpha", "bravo", "delta"];
 const DEEPEST: usize = 5;
+const NETWORKS: usize = 250;
 
-/// Which strings are made up, so that code may take them apart and validations pass them.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vagueness {
-    None,
-    /// Ids, ARNs and the paths of files.
-    Handles,
-    /// Also those outside collections whose name suggests no form.
-    Words,
+/// Which optional members of an object are given.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fullness<'a> {
+    Lean,
+    /// Those of this name, and those that lead to one.
+    With(&'a Text),
+    /// Collections, and switches that turn something on.
+    Rich,
+    All,
 }
 
 #[derive(Clone, Copy)]
 pub struct Inventor<'a> {
-    /// Members that the code reads from elements whose type does not list them.
-    pub members: &'a BTreeSet<Text>,
-    /// Whether optional collections are filled and optional switches turned on.
-    pub is_rich: bool,
-    pub vagueness: Vagueness,
+    pub fullness: Fullness<'a>,
     /// Gives ranges that no other variable has.
     pub network: usize,
+    pub hints: &'a Hints,
 }
 
-/// Values to try for a variable, the likeliest first.
-pub fn options(config: &Config, node: NodeId, members: &BTreeSet<Text>) -> Vec<Value> {
-    let (name, Some(variable)) = (&config[node].name, config[node].variable()) else {
-        return Vec::new();
-    };
-    let earlier = config.root_variables().filter(|(_, other, _)| *other < name).count();
-    let [lean, rich] = [false, true].map(|is_rich| Inventor {
-        members,
-        is_rich,
-        vagueness: Vagueness::None,
-        network: earlier % 250,
-    });
-    let shapes = match (variable.constraint.ty(), &variable.default) {
-        (Type::Any, Some(Value::Seq(_))) => vec![Type::list(Type::String), Type::list(Type::Any)],
-        (Type::Any, Some(Value::Map(_))) => vec![Type::map(Type::Any), Type::map(Type::String)],
-        (Type::Any, Some(Value::Bool(_) | Value::Number(_) | Value::String(_))) => {
-            variable.default.iter().map(Value::ty).collect()
-        }
-        (Type::Any, _) => vec![
-            Type::String,
-            Type::Number,
-            Type::list(Type::String),
-            Type::map(Type::Any),
-            Type::list(Type::Any),
-            Type::Bool,
-        ],
-        (Type::List(of) | Type::Set(of), _) if **of == Type::Any => {
-            vec![Type::list(Type::String), Type::list(Type::Any)]
-        }
-        (Type::Map(of), _) if **of == Type::Any => {
-            vec![Type::map(Type::String), Type::map(Type::Any)]
-        }
-        _ => Vec::new(),
-    };
-    let mut options: Vec<Value> = match shapes.is_empty() {
-        true => [lean, rich, Inventor { vagueness: Vagueness::Handles, ..rich }]
-            .iter()
-            .map(|it| it.value(name, &variable.constraint, 0, 0))
-            .collect(),
-        false => shapes.into_iter().map(|ty| lean.value(name, &Constraint::of(ty), 0, 0)).collect(),
-    };
-    let admitted: Vec<Value> =
-        config.validations(node).iter().flat_map(|it| words(&it.test)).map(Value::String).collect();
-    match variable.constraint.ty() {
-        Type::Bool => options = vec![true.into(), false.into()],
-        Type::String | Type::Any => options.extend(admitted.into_iter().take(4)),
-        Type::List(of) | Type::Set(of) if **of == Type::String && !admitted.is_empty() => {
-            options.push(Value::tuple(admitted.into_iter().take(ELEMENTS).collect()));
-        }
-        _ => {}
+/// The values to try for each root variable.
+pub struct Options<'a> {
+    config: &'a Config,
+    /// What examples give each.
+    pub seen: BTreeMap<Text, Vec<Value>>,
+    /// In order.
+    names: Vec<&'a Text>,
+    hints: Hints,
+}
+
+impl<'a> Options<'a> {
+    pub fn new(config: &'a Config, seen: BTreeMap<Text, Vec<Value>>) -> Options<'a> {
+        let mut names: Vec<&Text> = config.root_variables().map(|(_, name, _)| name).collect();
+        names.sort();
+        Options { config, seen, names, hints: hints::in_code(config) }
     }
-    if *variable.constraint.ty() != Type::Bool {
-        let vaguest = Inventor { vagueness: Vagueness::Words, ..lean };
-        options.push(vaguest.value(name, &variable.constraint, 0, 0));
+
+    pub fn inventor(&self, name: &Text, fullness: Fullness<'a>) -> Inventor<'_> {
+        let network = self.names.partition_point(|it| *it < name) % NETWORKS;
+        Inventor { fullness, network, hints: &self.hints }
     }
-    options.dedup();
-    options
+
+    /// For one variable, the likeliest first. None is blank.
+    pub fn of(&self, node: NodeId) -> Vec<Value> {
+        let (name, Some(variable)) = (&self.config[node].name, self.config[node].variable()) else {
+            return Vec::new();
+        };
+        let lean = self.inventor(name, Fullness::Lean);
+        let seen = self.seen.get(name).into_iter().flatten().find(|it| !is_blank(it));
+        let mut options = Vec::from_iter(seen.cloned());
+        let ty = match (variable.constraint.ty(), &variable.default) {
+            (Type::Any, Some(Value::Seq(_))) => Type::list(Type::Any),
+            (Type::Any, Some(Value::Map(_))) => Type::map(Type::Any),
+            (Type::Any, Some(default)) => default.ty(),
+            (declared, _) => declared.clone(),
+        };
+        match &ty {
+            Type::List(of) | Type::Set(of) | Type::Map(of) if **of == Type::Any => {
+                let around = if matches!(ty, Type::Map(_)) { Type::map } else { Type::list };
+                let shapes = [Type::String, Type::Any].map(|of| Constraint::of(around(of)));
+                options.extend(shapes.iter().map(|it| lean.value(name, it, 0, 0)));
+            }
+            _ if !variable.is_typed => options.push(lean.value(name, &Constraint::of(ty), 0, 0)),
+            _ => options.extend([Fullness::Lean, Fullness::Rich, Fullness::All].map(|fullness| {
+                Inventor { fullness, ..lean }.value(name, &variable.constraint, 0, 0)
+            })),
+        }
+        options.dedup();
+        options
+    }
 }
 
 impl Inventor<'_> {
@@ -102,69 +96,69 @@ impl Inventor<'_> {
         depth: usize,
     ) -> Value {
         let length = if depth == 0 { ELEMENTS } else { 2 * usize::from(depth < DEEPEST) };
-        // Elements are what findings show and edit, so they must be values that a user could give.
-        let plainer = Inventor { vagueness: self.vagueness.min(Vagueness::Handles), ..self };
         let element = |at: usize| {
-            plainer.value(name, &constraint.parts()[0], position * ELEMENTS + at, depth + 1)
+            self.value(name, &constraint.parts()[0], position * ELEMENTS + at, depth + 1)
         };
         match constraint.ty() {
             Type::Bool => true.into(),
             Type::Number => (if name.contains("port") { 8080 } else { 2 } + position).into(),
+            Type::String
+                if depth > 0
+                    && let Some(words) = self.hints.get(name) =>
+            {
+                Value::String(words[(position + position / ELEMENTS) % words.len()].clone())
+            }
             Type::String => self.text(name, position),
             Type::Any if depth == 0 => self.text(name, position),
-            Type::Any => self.record(position),
-            Type::Map(of) if depth > 0 && of.is_primitive() && !self.members.is_empty() => {
-                self.record(position)
-            }
+            Type::Any => Value::object([("name".into(), self.text("name", position))]),
             Type::List(_) | Type::Set(_) => Value::tuple((0..length).map(element).collect()),
             Type::Map(_) => Value::object((0..length).map(|at| (NAMES[at].into(), element(at)))),
-            Type::Tuple(_) => Value::tuple(
-                constraint
-                    .parts()
-                    .iter()
-                    .map(|it| self.value(name, it, position, depth + 1))
-                    .collect(),
-            ),
+            Type::Tuple(_) => {
+                let parts = constraint.parts().iter();
+                Value::tuple(parts.map(|it| self.value(name, it, position, depth + 1)).collect())
+            }
             Type::Object(object) => {
-                let is_wanted = |(key, part): &(&Text, &Constraint)| {
-                    let is_switch = *part.ty() == Type::Bool
-                        && (key.starts_with("create") || key.starts_with("enable"));
-                    !part.is_optional()
-                        || self.members.contains(*key)
-                        || (self.is_rich
-                            && depth < 3
-                            && (is_switch || part.ty().element().is_some()))
-                };
-                let members = object.keys.iter().zip(constraint.parts()).filter(is_wanted);
+                let members = object.keys.iter().zip(constraint.parts());
+                let members = members.filter(|(key, part)| self.wants(key, part, depth));
                 Value::object(
-                    members.map(|(key, part)| {
-                        (key.clone(), self.value(key, part, position, depth + 1))
-                    }),
+                    members
+                        .map(|(key, it)| (key.clone(), self.value(key, it, position, depth + 1))),
                 )
             }
         }
     }
 
-    fn record(self, position: usize) -> Value {
-        let names = self.members.iter().cloned().chain(["name".into()]);
-        Value::object(names.map(|name| (name.clone(), self.text(&name, position))))
+    fn wants(self, key: &Text, member: &Constraint, depth: usize) -> bool {
+        fn leads_to(name: &Text, ty: &Type) -> bool {
+            matches!(ty, Type::Object(it) if it.keys.contains(name))
+                || ty.parts().iter().any(|part| leads_to(name, part))
+        }
+        let is_switch =
+            *member.ty() == Type::Bool && (key.starts_with("create") || key.starts_with("enable"));
+        !member.is_optional()
+            || match self.fullness {
+                Fullness::Lean => false,
+                Fullness::With(name) => key == name || leads_to(name, member.ty()),
+                Fullness::Rich => {
+                    depth < 3
+                        && (is_switch
+                            || self.hints.contains_key(key)
+                            || member.ty().element().is_some())
+                }
+                Fullness::All => depth < 3,
+            }
     }
 
     /// A string of the form that its name suggests.
-    fn text(self, name: &str, position: usize) -> Value {
+    pub fn text(self, name: &str, position: usize) -> Value {
         let words: Vec<&str> =
             name.split('_').map(|word| word.strip_suffix('s').unwrap_or(word)).collect();
         let has = |any: &[&str]| any.iter().any(|word| words.contains(word));
         let last_is = |any: &[&str]| words.last().is_some_and(|last| any.contains(last));
         let own = format!("{}{}", NAMES[position % ELEMENTS], "x".repeat(position / ELEMENTS));
-        let made_up = made_up_text(Rank::default(), Digest::default().and((name, position)));
-        if self.vagueness >= Vagueness::Handles
-            && last_is(&["arn", "id", "path", "file", "filename"])
-        {
-            return Value::String(made_up);
-        }
         Value::string(&match () {
             () if last_is(&["arn"]) => format!("arn:aws:iam::123456789012:role/{own}"),
+            () if name.ends_with("account_id") => format!("1234567890{:02}", position % 100),
             () if last_is(&["id"]) => {
                 format!("{}-{own}", words.iter().rev().nth(1).unwrap_or(&"id"))
             }
@@ -185,13 +179,11 @@ impl Inventor<'_> {
             () if last_is(&["policy", "policie", "json", "document"]) => {
                 format!("{{\"Id\":\"{own}\"}}")
             }
-            () if last_is(&["port", "number", "count", "size", "priority"]) => {
-                (100 + position).to_string()
-            }
+            () if last_is(&["count"]) => "2".into(),
+            () if last_is(&["port", "number", "size", "priority"]) => (100 + position).to_string(),
             () if last_is(&["version"]) => "1.30".into(),
             () if last_is(&["email", "member"]) => format!("{own}@example.com"),
             () if last_is(&["domain", "host"]) => format!("{own}.example.com"),
-            () if self.vagueness == Vagueness::Words => made_up.into(),
             () => own,
         })
     }

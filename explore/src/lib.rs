@@ -1,18 +1,29 @@
 //! The search over a user's own inputs: where to start from, and which edits to try.
 
+mod attempt;
+mod drivers;
 mod edits;
 mod examples;
+mod footprints;
 mod grow;
+mod hiding;
+mod hints;
 mod inputs;
 mod invent;
 mod neighbour;
-mod parallel;
 mod progress;
+mod repair;
+mod results;
 mod search;
 mod starts;
+mod steps;
 mod switches;
+mod together;
 
+pub use attempt::Hit;
+pub use drivers::{Drivers, drivers};
+pub use footprints::MOST_TRIED_SINGLY;
 pub use inputs::{gates, is_repeated};
 pub use progress::Progress;
-pub use search::{Hit, Search, Searched, USUAL_SCENARIOS};
-pub use starts::{Start, Starts};
+pub use search::{Search, Searched, USUAL_SCENARIOS};
+pub use starts::{Origin, Start, Starts};

@@ -4,7 +4,9 @@
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-use tfchurn_sim::config::{Config, NodeKind, Term};
+use rustc_hash::{FxHashMap, FxHashSet};
+use tfchurn_sim::config::{NodeKind, Term};
+use tfchurn_sim::scenario::World;
 use tfchurn_sim::value::{Text, Value};
 
 /// Members that usually tell one object from another, when there is only one to go by.
@@ -14,15 +16,25 @@ const TELLING: [&str; 12] = [
 ];
 /// How far to count in search of a value that is not taken.
 const FURTHEST: usize = 300;
+/// How many members of one element are varied.
+const MOST_MEMBERS: usize = 8;
 
 /// The closed sets of words in a configuration: the keys of its tables, and the lists that its
 /// validations admit. An element from one of them may have to be followed by another.
-pub struct Vocabulary(Vec<Vec<Text>>);
+#[derive(Default)]
+pub struct Vocabulary {
+    sets: Vec<Vec<Text>>,
+    /// For each word, the positions of the sets that have it.
+    by_word: FxHashMap<Text, Vec<usize>>,
+}
 
 impl Vocabulary {
-    pub fn of(config: &Config) -> Vocabulary {
-        let defaults = config.nodes().filter_map(|(_, node)| node.variable()?.default.as_ref());
-        let tables = defaults.chain(config.literals.iter().map(|literal| &literal.value));
+    pub fn of(world: &World) -> Vocabulary {
+        let config = world.config();
+        let defaults = config.nodes().filter_map(|(_, node)| node.variable()?.default.clone());
+        let defaults = defaults.chain(world.inputs.variables.values().cloned());
+        let tables =
+            defaults.chain(config.literals.iter().filter_map(|it| config.written(&it.name)));
         let mut sets: Vec<Vec<Text>> =
             tables.filter_map(|table| Some(table.as_map()?.keys().to_vec())).collect();
         for (_, node) in config.nodes() {
@@ -31,18 +43,25 @@ impl Vocabulary {
             }
         }
         sets.sort();
-        Vocabulary(sets)
+        sets.dedup();
+        let mut by_word: FxHashMap<Text, Vec<usize>> = FxHashMap::default();
+        for (at, set) in sets.iter().enumerate() {
+            set.iter().for_each(|word| by_word.entry(word.clone()).or_default().push(at));
+        }
+        Vocabulary { sets, by_word }
     }
 
     fn beside(&self, taken: &BTreeSet<&str>) -> Option<Text> {
-        let covers = |set: &&Vec<Text>| taken.iter().all(|word| set.iter().any(|own| own == word));
-        self.0.iter().filter(covers).flatten().find(|word| !taken.contains(word.as_str())).cloned()
+        let having = |word: &&str| self.by_word.get(*word).map_or(&[][..], Vec::as_slice);
+        let covers = |at: &&usize| taken.iter().all(|it| having(it).binary_search(at).is_ok());
+        let sets = having(taken.first()?).iter().filter(covers).map(|&at| &self.sets[at]);
+        sets.flatten().find(|word| !taken.contains(word.as_str())).cloned()
     }
 }
 
 /// The strings written in a term.
-pub fn words(term: &Term) -> Vec<Text> {
-    let mut found: Vec<Text> = term.children().into_iter().flat_map(words).collect();
+fn words(term: &Term) -> Vec<Text> {
+    let mut found: Vec<Text> = term.children().flat_map(words).collect();
     term.constant().into_iter().for_each(|value| {
         value.any(&mut |part| {
             found.extend(part.as_text().cloned());
@@ -52,64 +71,93 @@ pub fn words(term: &Term) -> Vec<Text> {
     found
 }
 
-/// Elements that could join `elements`, the likeliest first. With `sorts_first`, a plain name is
-/// made to sort before the others.
-pub fn candidates(elements: &[Value], vocabulary: &Vocabulary, sorts_first: bool) -> Vec<Value> {
-    let texts: BTreeSet<&str> = elements.iter().filter_map(Value::as_str).collect();
-    let listed =
-        (!texts.is_empty()).then(|| vocabulary.beside(&texts)).flatten().map(Value::String);
-    let leading = texts.first().filter(|first| sorts_first && successor(first, 1).is_none());
-    let made = leading
-        .map(|first| Value::string(&format!("a-{first}")))
-        .into_iter()
-        .chain(next(elements, true))
-        .chain(next(elements, false));
-    let mut all: Vec<Value> =
-        made.chain(listed).filter(|candidate| !elements.contains(candidate)).collect();
-    all.dedup();
-    all
+#[derive(Clone, Copy)]
+pub struct Neighbours<'a> {
+    pub vocabulary: &'a Vocabulary,
+    /// The strings of all inputs. A value that collides with another list's is made again without them.
+    pub in_use: &'a FxHashSet<Text>,
 }
 
-/// With `is_bold`, every member of an object that varies among the neighbours gets a new value.
-/// Without it, only the telling ones do.
-fn next(elements: &[Value], is_bold: bool) -> Option<Value> {
+/// Which members of a new object differ from its neighbour's.
+#[derive(Clone, Copy, PartialEq)]
+enum Daring<'a> {
+    /// Those that tell the neighbours apart.
+    Distinct,
+    /// Only those whose names suggest that they must.
+    Telling,
+    Only(&'a Text),
+}
+
+impl Neighbours<'_> {
+    /// Elements that could join `elements`, the likeliest first. With `sorts_first`, a plain name is
+    /// made to sort before the others.
+    pub fn after(self, elements: &[Value], sorts_first: bool) -> Vec<Value> {
+        let texts: BTreeSet<&str> = elements.iter().filter_map(Value::as_str).collect();
+        let leading = texts.first().filter(|first| sorts_first && successor(first, 1).is_none());
+        let nothing = FxHashSet::default();
+        let keys =
+            elements.last().and_then(Value::as_map).into_iter().flat_map(|it| it.keys().iter());
+        let mut all = Vec::from_iter(leading.map(|first| Value::string(&format!("a-{first}"))));
+        all.extend(next(elements, Daring::Distinct, &nothing));
+        all.extend(next(elements, Daring::Telling, &nothing));
+        all.extend(self.vocabulary.beside(&texts).map(Value::String));
+        all.extend(next(elements, Daring::Distinct, self.in_use));
+        all.extend(
+            keys.take(MOST_MEMBERS).filter_map(|key| next(elements, Daring::Only(key), &nothing)),
+        );
+        let mut seen: FxHashSet<Value> = elements.iter().cloned().collect();
+        all.retain(|candidate| seen.insert(candidate.clone()));
+        all
+    }
+}
+
+fn next(elements: &[Value], daring: Daring, in_use: &FxHashSet<Text>) -> Option<Value> {
     let last = elements.iter().rfind(|element| !element.is_null())?;
     match last {
         Value::String(text) => {
-            let taken: BTreeSet<&str> = elements.iter().filter_map(Value::as_str).collect();
+            let taken: FxHashSet<&str> = elements.iter().filter_map(Value::as_str).collect();
             let suffixed = |step: usize| format!("{text}{}", step + 1);
-            let mut later =
-                (1..FURTHEST).map(|step| successor(text, step).unwrap_or_else(|| suffixed(step)));
-            later.find(|it| !taken.contains(it.as_str())).map(|it| Value::string(&it))
+            let mut later = (1..FURTHEST + elements.len())
+                .map(|step| successor(text, step).unwrap_or_else(|| suffixed(step)));
+            let is_free =
+                |it: &String| !taken.contains(it.as_str()) && !in_use.contains(it.as_str());
+            later.find(is_free).map(|it| Value::string(&it))
         }
-        Value::Number(_) => elements
-            .iter()
-            .filter_map(Value::as_number)
-            .max()?
-            .plus(&1usize.into())
-            .ok()
-            .map(Value::Number),
-        Value::Seq(_) => Some(last.map_children({
-            let mut all: Vec<Value> =
-                elements.iter().flat_map(|it| it.children().iter().cloned()).collect();
-            move |own| {
+        Value::Number(_) => {
+            let largest = elements.iter().filter_map(Value::as_number).max()?;
+            largest.plus(&1usize.into()).ok().map(Value::Number)
+        }
+        Value::Seq(_) if daring == Daring::Telling => Some(last.clone()),
+        Value::Seq(_) => {
+            let mut all: Vec<Value> = elements.iter().flat_map(Value::children).cloned().collect();
+            let mut changed = 0;
+            Some(last.map_children(|own| {
+                changed += 1;
+                if changed > MOST_MEMBERS {
+                    return own.clone();
+                }
                 let alike: Vec<Value> =
                     all.iter().filter(|it| it.ty() == own.ty()).cloned().collect();
-                let new = next(&alike, is_bold).filter(|_| is_bold).unwrap_or_else(|| own.clone());
+                let new = next(&alike, Daring::Distinct, in_use).unwrap_or_else(|| own.clone());
                 all.push(new.clone());
                 new
-            }
-        })),
+            }))
+        }
         Value::Map(map) => {
             let member = |(key, own): (&Text, &Value)| {
                 let column: Vec<Value> =
                     elements.iter().filter_map(|it| it.get(key).cloned()).collect();
                 let is_distinct = column.len() > 1
-                    && column.iter().enumerate().all(|(at, it)| !column[..at].contains(it));
+                    && column.iter().collect::<FxHashSet<_>>().len() == column.len();
                 let is_telling = key.split('_').any(|word| TELLING.contains(&word))
                     && (is_distinct || column.len() == 1);
-                let changes = !own.is_null() && (is_telling || (is_bold && is_distinct));
-                changes.then(|| next(&column, is_bold)).flatten().unwrap_or_else(|| own.clone())
+                let (changes, inner) = match daring {
+                    Daring::Distinct => (is_telling || is_distinct, daring),
+                    Daring::Telling => (is_telling, daring),
+                    Daring::Only(name) => (name == key, Daring::Distinct),
+                };
+                let new = (changes && !own.is_null()).then(|| next(&column, inner, in_use));
+                new.flatten().unwrap_or_else(|| own.clone())
             };
             Some(map.with_values(map.entries().map(member).collect()))
         }
@@ -162,9 +210,14 @@ fn successor(text: &str, step: usize) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
+    use tfchurn_sim::config::Config;
     use tfchurn_sim::scenario::parse_setting;
 
     use super::*;
+
+    fn after(elements: &[Value], vocabulary: &Vocabulary) -> Vec<Value> {
+        Neighbours { vocabulary, in_use: &FxHashSet::default() }.after(elements, false)
+    }
 
     #[test]
     fn a_new_element_continues_the_series() {
@@ -181,7 +234,7 @@ mod tests {
             (r#"[{ name = "web", size = "small" }]"#, r#"{ name = "web2", size = "small" }"#),
         ] {
             let elements = parse_setting(elements).unwrap();
-            let found = candidates(elements.children(), &Vocabulary(Vec::new()), false);
+            let found = after(elements.children(), &Vocabulary::default());
             assert_eq!(found[0].to_string(), wanted);
         }
     }
@@ -190,7 +243,7 @@ mod tests {
     fn a_word_from_a_table_is_followed_by_another() {
         let config =
             Config::from_text(r#"variable "rules" { default = { http = 80, ssh = 22 } }"#).unwrap();
-        let found = candidates(&["ssh".into()], &Vocabulary::of(&config), false);
+        let found = after(&["ssh".into()], &Vocabulary::of(&World::new(&config)));
         assert!(found.contains(&"http".into()), "{found:?}");
     }
 }

@@ -14,9 +14,12 @@ pub trait Progress: Sync {
     /// There are `scenarios` more to try.
     fn expect(&self, _scenarios: usize) {}
 
-    /// One is about to be tried, unless this answers false.
-    fn advance(&self) -> bool {
-        true
+    /// One is about to be tried.
+    fn advance(&self) {}
+
+    /// Whether nothing more should be begun, as the time is up or the run is interrupted.
+    fn should_stop(&self) -> bool {
+        self.is_interrupted()
     }
 
     fn is_interrupted(&self) -> bool {

@@ -1,36 +1,50 @@
 //! The worlds that a search starts from. A module's defaults usually make nothing, so after what
-//! the user gave come its examples' values, and then values grown for each resource still missing.
+//! the user gave come its examples' values, and then values grown for the resources still missing.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use rayon::prelude::*;
+use tfchurn_oracles::trial::Deployed;
 use tfchurn_sim::assumptions::Assumption;
 use tfchurn_sim::config::{Config, ModuleId, Node, NodeId};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::plan::{Eager, Inputs, Unchecked};
+use tfchurn_sim::eval::Error;
+use tfchurn_sim::plan::{Eager, Inputs, Plan, Unchecked};
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
-use tfchurn_sim::value::{Text, Value};
+use tfchurn_sim::value::{Text, Value, is_of_first_rank, made_up_parts};
 
 use crate::examples::{self, Example};
-use crate::grow::{Grower, Values};
-use tfchurn_oracles::trial::Deployed;
+use crate::inputs::Values;
+use crate::invent::Options;
+use crate::progress::Progress;
+use crate::repair::{Effort, Repairer};
+use crate::{grow, results};
 
-/// A bound on the starts that only repeat resources, and on the resources that are grown for.
-const MOST_EXTRA: usize = 400;
+/// A bound on the sets of values that are taken from examples.
+const MOST_EXAMPLES: usize = 400;
+
+#[derive(Clone, PartialEq)]
+pub enum Origin {
+    /// What the user gave, with a guess for what is missing.
+    Given,
+    /// An example, a test or a spare variables file.
+    Example(PathBuf),
+    Grown,
+}
 
 pub struct Start<'a> {
-    /// Where its values are from, if not from the user.
-    pub origin: Option<String>,
+    pub origin: Origin,
     /// Applied by hindsight, so the same under every release.
     pub deployed: Deployed<'a>,
-    /// The resources to which no earlier start gave an instance.
-    pub novel: Vec<NodeId>,
-    /// Whether it adds to the first start's values, and so is an edit of it.
-    pub is_grown: bool,
     /// The variables whose values come from neither the user nor an example.
     pub invented: BTreeSet<Text>,
+    /// The variables to which its example passes nothing but what other resources compute.
+    pub computed: BTreeSet<Text>,
+    /// Whether its values fail one of the code's own conditions, as none that we made up pass.
+    pub is_refused: bool,
     /// What was there before: nothing, or what is really deployed.
     pub first_state: State,
 }
@@ -43,6 +57,10 @@ impl Start<'_> {
             .map(|(name, _)| name.clone())
             .collect()
     }
+
+    fn values(&self) -> Values {
+        values_of(&self.deployed.world.inputs)
+    }
 }
 
 pub struct Starts<'a> {
@@ -54,16 +72,24 @@ pub struct Starts<'a> {
     pub guessed: Vec<Text>,
     /// Why the user's own values make no start.
     pub failure: Option<Diagnostic>,
-    /// How many sets of values, and resources to grow values for, there were too many of.
+    /// How many sets of values were left out, as there were too many or no time.
     pub untried: usize,
-    config: &'a Config,
-    semantics: Semantics,
     pub given: Inputs,
     /// The variables that get a value from outside the code: from the user, or a variables file.
     pub private: BTreeSet<Text>,
-    /// Values that examples give each variable.
-    seen: BTreeMap<Text, Vec<Value>>,
+    /// What gives the first start one more resource each. These are edits too.
+    pub(crate) growths: Vec<Values>,
+    pub(crate) options: Options<'a>,
 }
+
+/// Works out starts, and may do so on many threads.
+struct Maker<'a, 'r> {
+    config: &'a Config,
+    repairer: Repairer<'r>,
+}
+
+/// A start that is not yet among the others, with what its first apply came across.
+type Made<'a> = (Start<'a>, Plan);
 
 impl<'a> Starts<'a> {
     /// With a `real_state`, that is the only start. A variables file in the folder overrides
@@ -71,89 +97,237 @@ impl<'a> Starts<'a> {
     pub fn find(
         config: &'a Config,
         semantics: Semantics,
-        given: &Inputs,
-        chosen: &BTreeSet<Text>,
+        (given, chosen): (&Inputs, &BTreeSet<Text>),
         real_state: Option<State>,
+        progress: &dyn Progress,
     ) -> Starts<'a> {
-        let missing = config
-            .root_variables()
+        let variables = config.root_variables();
+        let missing = variables
             .filter(|(_, name, it)| it.default.is_none() && !given.variables.contains_key(*name));
-        let mut starts = Starts {
-            all: Vec::new(),
-            exercised: BTreeSet::new(),
-            unchecked: BTreeSet::new(),
-            assumptions: BTreeSet::new(),
-            guessed: missing.map(|(_, name, _)| name.clone()).collect(),
-            failure: None,
-            untried: 0,
-            given: given.clone(),
-            private: given.variables.keys().cloned().collect(),
-            seen: BTreeMap::new(),
-            config,
-            semantics,
-        };
-        let is_bare = given.variables.is_empty() && real_state.is_none();
-        let examples = if real_state.is_none() || !starts.guessed.is_empty() {
-            examples::harvest(config, semantics)
-        } else {
-            Vec::new()
-        };
-        for (name, value) in examples.iter().flat_map(|it| &it.values) {
-            starts.seen.entry(name.clone()).or_default().push(value.clone());
-        }
-        let files = examples.iter().filter(|it| it.is_variable_file);
-        starts.private.extend(files.flat_map(|it| it.values.keys().cloned()));
-        let grower = Grower { config, semantics, given, seen: starts.seen.clone() };
-        // Values that the user gave, and that are complete and fail, are the user's to mend.
-        let first = match starts.guessed.is_empty() && !is_bare {
-            true => Ok(given.variables.clone()),
-            false => grower
-                .repair(&given.variables)
-                .map_err(|error| error.fault().clone().locate(&config.sources)),
-        };
-        if let Ok(values) = &first {
-            starts.guessed = values
-                .keys()
-                .filter(|name| !given.variables.contains_key(*name))
-                .cloned()
-                .collect();
-        }
+        let missing: Vec<Text> = missing.map(|(_, name, _)| name.clone()).collect();
         let is_real = real_state.is_some();
-        starts.failure = first
-            .and_then(|values| starts.add(None, values, real_state.unwrap_or_default(), false))
-            .err();
-        if is_real || (starts.failure.is_some() && !is_bare && starts.guessed.is_empty()) {
-            return starts;
-        }
-        // Plain strings make `vars` that reproduce a finding, but some code takes ids apart.
-        let repair =
-            |values: &Values| grower.repair(&as_json(values)).or_else(|_| grower.repair(values));
-        let with_given = |example: &Example| {
-            let mut values = example.values.clone();
-            let stands = |(name, _): &(Text, Value)| {
-                !example.is_variable_file
-                    || chosen.contains(name)
-                    || !example.values.contains_key(name)
-            };
-            values.extend(given.variables.clone().into_iter().filter(stands));
-            values
+        let examples = if is_real && missing.is_empty() {
+            Vec::new()
+        } else {
+            examples::harvest(config, semantics)
         };
-        starts.untried = examples.len().saturating_sub(MOST_EXTRA);
-        let examples = examples.par_iter().take(MOST_EXTRA);
-        let repaired: Vec<_> = examples.map(|it| (&it.path, repair(&with_given(it)))).collect();
-        for (path, values) in repaired {
-            let origin = Some(config.folder.full_path(path).display().to_string());
-            _ = values.map(|values| starts.add(origin, values, State::default(), false));
+        let mut seen: BTreeMap<Text, Vec<Value>> = BTreeMap::new();
+        for (name, value) in examples.iter().flat_map(|it| &it.values) {
+            seen.entry(name.clone()).or_default().extend([as_json(value), value.clone()]);
         }
-        starts.grow(&grower);
-        starts.leave_to_the_cloud();
-        starts
+        let files =
+            examples.iter().filter(|it| it.is_variable_file).flat_map(|it| it.values.keys());
+        let options = Options::new(config, seen);
+        let maker = Maker { config, repairer: Repairer::new(config, semantics, given, &options) };
+        // Values that the user gave, and that are complete and fail, are the user's to mend.
+        let is_complete = missing.is_empty() && (is_real || !given.variables.is_empty());
+        let mut found = Found::default();
+        let first = maker.first(is_complete, real_state).map(|made| found.add(made));
+        let failure = first.err().map(|error| error.fault().clone().locate(&config.sources));
+        let guessed =
+            found.all.first().map_or(missing, |it| it.not_given(given).into_iter().collect());
+        if !is_real && (failure.is_none() || !is_complete) {
+            let tried = examples.par_iter().take(MOST_EXAMPLES).filter(|_| !progress.should_stop());
+            let made: Vec<_> = tried.map(|it| maker.of_example(it, chosen)).collect();
+            found.untried = examples.len() - made.len();
+            made.into_iter().flatten().for_each(|made| found.add(made));
+            found.grow(&maker, progress);
+            found.leave_to_the_cloud(&maker);
+        }
+        let Found { all, exercised, unchecked, assumptions, untried, growths } = found;
+        let (given, private) =
+            (given.clone(), given.variables.keys().chain(files).cloned().collect());
+        Starts {
+            all,
+            exercised,
+            unchecked,
+            assumptions,
+            guessed,
+            failure,
+            untried,
+            given,
+            private,
+            growths,
+            options,
+        }
+    }
+
+    /// What the user and the examples give the variable `name`.
+    pub fn real_values(&self, name: &Text) -> impl Iterator<Item = &Value> {
+        self.options.seen.get(name).into_iter().flatten().chain(self.given.variables.get(name))
+    }
+}
+
+impl<'a> Maker<'a, '_> {
+    fn first(&self, is_complete: bool, real_state: Option<State>) -> Result<Made<'a>, Error> {
+        let values = self.repairer.with_required(&self.repairer.given.variables);
+        let inputs = match (is_complete, &real_state) {
+            (true, Some(_)) => self.repairer.inputs(&values),
+            (true, None) => self.repairer.settle(values, Effort::None)?,
+            (false, _) => self.repairer.settle(values, Effort::Much)?,
+        };
+        self.applied(Origin::Given, inputs, real_state.unwrap_or_default())
+    }
+
+    fn of_example(&self, example: &Example, chosen: &BTreeSet<Text>) -> Option<Made<'a>> {
+        let (repairer, mut values) = (&self.repairer, example.values.clone());
+        let stands = |(name, _): &(Text, Value)| {
+            !example.is_variable_file || chosen.contains(name) || !example.values.contains_key(name)
+        };
+        values.extend(repairer.given.variables.clone().into_iter().filter(stands));
+        let values = repairer.with_required(&values);
+        // Plain strings make `vars` that reproduce a finding, but some code takes ids apart.
+        let plain: Values = values.iter().map(|(name, it)| (name.clone(), as_json(it))).collect();
+        let inputs = match repairer.run(&plain, None) {
+            Ok(_) => repairer.inputs(&plain),
+            Err(_) => repairer.settle(values.clone(), Effort::Little).ok()?,
+        };
+        let origin = Origin::Example(self.config.folder.full_path(&example.path));
+        let (mut start, done) = self.applied(origin, inputs, State::default()).ok()?;
+        start.computed =
+            values.into_iter().filter(|(_, it)| is_computed(it)).map(|(name, _)| name).collect();
+        Some((start, done))
+    }
+
+    fn applied(
+        &self,
+        origin: Origin,
+        inputs: Inputs,
+        first_state: State,
+    ) -> Result<Made<'a>, Error> {
+        let (semantics, mut world) =
+            (self.repairer.semantics, World::new(self.config).with_inputs(inputs));
+        let apply =
+            |world: &World| world.planner(semantics).carry_out(&first_state, Eager::default());
+        let (mut done, mut state) = apply(&world)?;
+        if first_state.is_empty() && done.unchecked.iter().any(|it| it.argument.is_none()) {
+            let repairer =
+                Repairer { excused: world.inputs.excused.clone(), ..self.repairer.clone() };
+            world.inputs =
+                repairer.inputs(&results::shaped(&repairer, values_of(&world.inputs), done));
+            (done, state) = apply(&world)?;
+        }
+        world.state = state;
+        world.take_snapshot(semantics);
+        let Repairer { given, options, .. } = &self.repairer;
+        let is_real = |(name, value): &(&Text, &Value)| {
+            options
+                .seen
+                .get(*name)
+                .into_iter()
+                .flatten()
+                .chain(given.variables.get(*name))
+                .any(|it| it == *value)
+        };
+        let invented = world.inputs.variables.iter().filter(|it| !is_real(it));
+        let start = Start {
+            invented: invented.map(|(name, _)| name.clone()).collect(),
+            computed: BTreeSet::new(),
+            is_refused: done.assumptions.iter().any(|(_, it)| *it == Assumption::GuessIsValid),
+            deployed: Deployed::new(world),
+            origin,
+            first_state,
+        };
+        Ok((start, done))
+    }
+}
+
+#[derive(Default)]
+struct Found<'a> {
+    all: Vec<Start<'a>>,
+    exercised: BTreeSet<NodeId>,
+    unchecked: BTreeSet<Unchecked>,
+    assumptions: BTreeSet<(NodeId, Assumption)>,
+    untried: usize,
+    growths: Vec<Values>,
+}
+
+impl<'a> Found<'a> {
+    fn add(&mut self, (start, done): Made<'a>) {
+        let world = &start.deployed.world;
+        if self.all.iter().all(|other| other.deployed.world.inputs != world.inputs) {
+            self.unchecked.extend(done.unchecked);
+            self.assumptions.extend(done.assumptions);
+            self.exercised
+                .extend(world.state.resources().filter_map(|(it, _)| world.config().node_of(it)));
+            self.all.push(start);
+        }
+    }
+
+    /// Grows the first start, and then the fullest of the others.
+    fn grow(&mut self, maker: &Maker<'a, '_>, progress: &dyn Progress) {
+        let config = maker.config;
+        let fullness = |at: &usize| self.all[*at].deployed.world.state.resources().count();
+        for base in (0..self.all.len()).take(1).chain((1..self.all.len()).max_by_key(fullness)) {
+            let (values, excused) =
+                (self.all[base].values(), self.all[base].deployed.world.inputs.excused.clone());
+            let maker = Maker { config, repairer: Repairer { excused, ..maker.repairer.clone() } };
+            let managed = config
+                .resources()
+                .filter(|(node, it)| it.is_managed() && !self.exercised.contains(node));
+            let idle: Vec<NodeId> = managed.map(|(node, _)| node).collect();
+            let tried = idle.par_iter().filter(|_| !progress.should_stop());
+            let tried: Vec<_> = tried
+                .map(|&it| Some((it, grow::additions(&maker.repairer, &values, it)?)))
+                .collect();
+            self.untried += idle.len() - tried.len();
+            let wishes: Vec<(NodeId, Values)> = tried.into_iter().flatten().collect();
+            if base == 0 && self.all[0].origin == Origin::Given {
+                self.growths = wishes.iter().map(|(_, more)| more.clone()).collect();
+            }
+            self.bundle(&maker, &values, wishes);
+        }
+    }
+
+    /// Makes as few starts as give each resource the additions that it wishes for.
+    fn bundle(&mut self, maker: &Maker<'a, '_>, base: &Values, wishes: Vec<(NodeId, Values)>) {
+        let mut pending = vec![wishes];
+        while let Some(mut wishes) = pending.pop() {
+            wishes.retain(|(node, _)| !self.exercised.contains(node));
+            let mut all = Values::new();
+            let (mut taken, later): (Vec<_>, Vec<_>) = wishes.into_iter().partition(|(_, more)| {
+                let fits = more.iter().all(|(name, it)| all.get(name).is_none_or(|own| own == it));
+                all.extend(more.clone().into_iter().filter(|_| fits));
+                fits
+            });
+            if taken.is_empty() {
+                continue;
+            }
+            let (repairer, values) =
+                (&maker.repairer, base.clone().into_iter().chain(all).collect());
+            let inputs = match taken.len() {
+                1 => repairer.settle(values, Effort::Little).ok(),
+                _ => repairer
+                    .repair(values, None, &mut (Effort::Little as usize))
+                    .ok()
+                    .map(|it| repairer.inputs(&it.0)),
+            };
+            let made =
+                inputs.and_then(|it| maker.applied(Origin::Grown, it, State::default()).ok());
+            let has = |start: &Start, node: NodeId| {
+                let resource = maker.config[node].resource();
+                resource
+                    .is_some_and(|it| !start.deployed.world.state.instances_of(&it.name).is_empty())
+            };
+            match made.filter(|(start, _)| taken.iter().any(|(node, _)| has(start, *node))) {
+                Some(made) => {
+                    self.add(made);
+                    taken.retain(|(node, _)| !self.exercised.contains(node));
+                    pending.push([later, taken].concat());
+                }
+                None if taken.len() == 1 => pending.push(later),
+                None => {
+                    let half = taken.split_off(taken.len() / 2);
+                    pending.extend([later, half, taken]);
+                }
+            }
+        }
     }
 
     /// An example that sets what the cloud would otherwise compute, such as an instance's zone,
     /// hides what happens to those who leave it out. So each start is also tried without it.
-    fn leave_to_the_cloud(&mut self) {
-        let config = self.config;
+    fn leave_to_the_cloud(&mut self, maker: &Maker<'a, '_>) {
+        let config = maker.config;
         let inherited = config.resources().flat_map(|(node, resource)| {
             let names = resource.facts.iter().flat_map(|facts| facts.survives.keys());
             let spans =
@@ -165,106 +339,33 @@ impl<'a> Starts<'a> {
         let is_optional = |node: &&Node| {
             node.module == ModuleId::ROOT
                 && node.variable().and_then(|it| it.default.as_ref()).is_some_and(Value::is_null)
+                && !maker.repairer.given.variables.contains_key(&node.name)
         };
         let names: Vec<&Text> =
             inherited.map(|it| &config[it.node]).filter(is_optional).map(|it| &it.name).collect();
-        for at in 0..self.all.len() {
-            let (start, is_set_by_us) = (&self.all[at], |name: &Text| {
-                names.contains(&name) && !self.given.variables.contains_key(name)
-            });
-            let (mut values, novel) =
-                (start.deployed.world.inputs.variables.clone(), start.novel.clone());
-            let count = self.all.len();
-            values.retain(|name, _| !is_set_by_us(name));
-            _ = self.add(start.origin.clone(), values, State::default(), false);
-            self.all[count..].iter_mut().for_each(|twin| twin.novel.extend(&novel));
-        }
-    }
-
-    fn grow(&mut self, grower: &Grower) {
-        let values = |start: &Start| start.deployed.world.inputs.variables.clone();
-        let fullest = self
-            .all
-            .iter()
-            .skip(1)
-            .max_by_key(|start| start.deployed.world.state.resources().count());
-        let bases: Vec<Values> = self.all.first().into_iter().chain(fullest).map(values).collect();
-        let mut attempts = 0;
-        for (node, _) in self.config.resources().filter(|(_, it)| it.is_managed()) {
-            let has_unknown_keys = |it: &Unchecked| {
-                it.argument.is_none()
-                    && (it.node == node
-                        || self.config.calls_around(node).any(|call| call == it.node))
-            };
-            if self.exercised.contains(&node) || self.unchecked.iter().any(has_unknown_keys) {
-                continue;
-            }
-            attempts += 1;
-            if attempts > MOST_EXTRA {
-                self.untried += 1;
-                continue;
-            }
-            if let Some((at, values)) = bases
-                .iter()
-                .enumerate()
-                .find_map(|(at, base)| Some((at, grower.exercise(base, node)?)))
-            {
-                _ = self.add(
-                    Some("values grown from their types".into()),
-                    values,
-                    State::default(),
-                    at == 0,
-                );
-            }
-        }
-    }
-
-    /// What the user and the examples give the variable `name`.
-    pub fn real_values(&self, name: &Text) -> impl Iterator<Item = &Value> {
-        self.seen.get(name).into_iter().flatten().chain(self.given.variables.get(name))
-    }
-
-    fn add(
-        &mut self,
-        origin: Option<String>,
-        variables: Values,
-        first_state: State,
-        is_grown: bool,
-    ) -> Result<(), Diagnostic> {
-        let is_real = |name: &Text, value: &Value| self.real_values(name).any(|it| it == value);
-        let invented = variables
-            .iter()
-            .filter(|(name, value)| !is_real(name, value))
-            .map(|(name, _)| name.clone())
-            .collect();
-        let inputs =
-            Inputs { variables, workspace: self.given.workspace.clone(), ..Inputs::default() };
-        if self.all.iter().any(|start| start.deployed.world.inputs == inputs) {
-            return Ok(());
-        }
-        let mut world = World::new(self.config).with_inputs(inputs);
-        world.state = first_state.clone();
-        let settled = world.planner(self.semantics).carry_out(&world.state, Eager::default());
-        let settled = settled.map_err(|error| world.locate(&error))?;
-        self.unchecked.extend(settled.0.unchecked);
-        self.assumptions.extend(settled.0.assumptions);
-        world.state = settled.1;
-        world.take_snapshot(self.semantics);
-        let present = world.state.resources().filter_map(|(name, _)| self.config.node_of(name));
-        let novel = present.filter(|&node| self.exercised.insert(node)).collect();
-        self.all.push(Start {
-            origin,
-            deployed: Deployed::new(world),
-            novel,
-            is_grown,
-            invented,
-            first_state,
-        });
-        Ok(())
+        let twin = |start: &Start| {
+            let mut inputs = start.deployed.world.inputs.clone();
+            inputs.variables.retain(|name, _| !names.contains(&name));
+            (inputs != start.deployed.world.inputs).then_some(())?;
+            maker.applied(start.origin.clone(), inputs, State::default()).ok()
+        };
+        let twins: Vec<Made> = self.all.par_iter().filter_map(twin).collect();
+        twins.into_iter().for_each(|made| self.add(made));
     }
 }
 
-fn as_json(values: &Values) -> Values {
-    let plain = |value: &Value| Value::from_json(&value.to_json()).unwrap_or(Value::NULL);
-    values.iter().map(|(name, value)| (name.clone(), plain(value))).collect()
+fn values_of(inputs: &Inputs) -> Values {
+    inputs.variables.clone().into_iter().chain(inputs.literals.clone()).collect()
+}
+
+fn as_json(value: &Value) -> Value {
+    Value::from_json(&value.to_json()).unwrap_or(Value::NULL)
+}
+
+/// Whether it is a string that a resource computes, or a collection of nothing else.
+fn is_computed(value: &Value) -> bool {
+    match value.as_str() {
+        Some(text) => made_up_parts(text).any(|it| !is_of_first_rank(it)),
+        None => !value.children().is_empty() && value.children().iter().all(is_computed),
+    }
 }

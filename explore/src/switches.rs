@@ -11,16 +11,20 @@ pub fn flag(value: &Value) -> Option<bool> {
     value.as_bool().or_else(|| value.as_str()?.parse().ok())
 }
 
+/// The other setting of a flag, written as this one is.
+pub fn flipped(value: &Value) -> Option<Value> {
+    let other = !flag(value)?;
+    Some(if value.as_text().is_some() { Value::string(&other.to_string()) } else { other.into() })
+}
+
 /// What else a variable that is now `current` can be set to. Empty if it is not a switch.
 pub fn other_settings(config: &Config, variable: NodeId, current: &Value) -> Vec<Value> {
-    match (flag(current), current.as_text()) {
-        (Some(is_on), None) => vec![(!is_on).into()],
-        (Some(is_on), Some(_)) => vec![Value::string(&(!is_on).to_string())],
-        (None, Some(now)) if !now.is_empty() => {
-            modes(config, variable).into_iter().filter(|it| it != now).map(Value::String).collect()
-        }
-        _ => Vec::new(),
+    if let Some(flipped) = flipped(current) {
+        return vec![flipped];
     }
+    let modes = (current.as_text().is_some() || current.is_null()).then(|| modes(config, variable));
+    let modes = modes.into_iter().flatten().filter(|it| !it.is_empty());
+    modes.map(Value::String).filter(|it| it != current).collect()
 }
 
 /// The strings that locals, `count` and `for_each` compare the variable with.

@@ -1,11 +1,11 @@
-//! Tells whether a step only adds elements to its inputs or removes them, and which.
+//! Tells whether a step only adds elements to its inputs, removes them or reorders them, and which.
 
 use std::collections::BTreeSet;
 
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::value::{Digest, Type, Value};
 
-use crate::inputs::{Element, elements, input_value};
+use crate::inputs::{Element, SEPARATORS, elements, identity_of_part, input_value};
 use crate::trial::Trial;
 
 #[derive(Debug, Default)]
@@ -16,15 +16,19 @@ pub struct Difference {
     pub modified: BTreeSet<Digest>,
     /// If not, only numbers changed.
     pub has_elements: bool,
+    pub is_reordering: bool,
+    /// Whether something empty gets its first elements, which turns a feature on.
+    pub is_filling: bool,
 }
 
 impl Difference {
-    /// `None` if the step does anything but add and remove.
+    /// `None` if the step does anything but add, remove and reorder.
     pub fn of(trial: &Trial) -> Option<Difference> {
         let step = trial.step;
         if !(step.taint.is_empty()
             && step.vanish.is_empty()
             && step.swap.is_empty()
+            && step.hide.is_empty()
             && step.is_complete())
         {
             return None;
@@ -51,9 +55,17 @@ impl Difference {
         if old == new || (is_count(old) && is_count(new)) {
             return Some(());
         }
+        if let (Some(old), Some(new)) = (old.as_str(), new.as_str()) {
+            return self.compare_joined(old, new);
+        }
         if !is_collection(old) || !is_collection(new) {
             return None;
         }
+        if is_reordered(old, new) {
+            (self.has_elements, self.is_reordering) = (true, true);
+            return Some(());
+        }
+        self.is_filling |= old.children().is_empty();
         self.has_elements |= old.children().len() != new.children().len();
         let mut remaining = new.children().iter().peekable();
         for (at, element) in elements(old, context).enumerate() {
@@ -78,9 +90,28 @@ impl Difference {
         (!is_shorter_list || remaining.next().is_none()).then_some(())
     }
 
+    /// For a list that is kept in one string.
+    fn compare_joined(&mut self, old: &str, new: &str) -> Option<()> {
+        let separator = SEPARATORS.into_iter().find(|it| old.contains(it) || new.contains(it))?;
+        let [old, new] =
+            [old, new].map(|it| it.split(separator).map(identity_of_part).collect::<BTreeSet<_>>());
+        self.has_elements = true;
+        self.removed.extend(old.difference(&new));
+        (old.is_subset(&new) || new.is_subset(&old)).then_some(())
+    }
+
     fn remove(&mut self, element: &Element) {
         self.has_elements = true;
         self.removed.insert(element.identity);
         elements(element.value, element.context).for_each(|inner| self.remove(&inner));
     }
+}
+
+fn is_reordered(old: &Value, new: &Value) -> bool {
+    let sorted = |list: &Value| {
+        let mut all: Vec<_> = list.children().iter().map(|it| Digest::default().and(it)).collect();
+        all.sort();
+        all
+    };
+    old.as_seq().is_some() && old.is_parallel_to(new) && sorted(old) == sorted(new)
 }

@@ -15,8 +15,12 @@ pub enum Edit {
     Insert(Source, usize),
     /// The element at a position is taken out, or a number is lowered.
     Remove(Source, usize),
-    /// These variables get other values.
-    Change(Vec<Text>),
+    /// The first two elements change places.
+    Reorder(Source),
+    /// A tag, a description, an image or a flag gets another value.
+    Change(Source),
+    /// A caller passes a value that is not known until apply.
+    Hide(Hidden),
     /// An instance is replaced by hand.
     Taint(Address),
     /// An instance is deleted outside Terraform.
@@ -27,16 +31,27 @@ pub enum Edit {
     RealPlan,
 }
 
-/// A collection or a number that a person can change.
+/// Something that gives a value, and that a person or the world can change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
-    /// Root variables or literals. There are several if they must move together.
+    /// Variables, literals, data files or results. There are several if they must move together.
     pub inputs: Vec<Text>,
     /// The way to it within the input.
     pub path: Vec<Key>,
     pub shape: Shape,
     /// Before the edit.
     pub length: usize,
+    /// Whether it is what a data source or a missing module gives, which changes with no edit.
+    pub is_result: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Hidden {
+    pub variable: Text,
+    /// The members of this name, at any depth. With none, all of it.
+    pub member: Option<Text>,
+    /// Whether an example in the repository passes such a value.
+    pub has_caller: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,17 +62,40 @@ pub enum Shape {
     Map,
     /// It may be a port or a size, and count nothing.
     Number,
+    Flag,
+    Text,
+    /// It is null or empty, and is given a value.
+    Blank,
 }
 
 impl Shape {
     pub fn of(value: &Value) -> Shape {
-        match (value.as_seq(), value.as_map()) {
-            (Some(seq), _) if seq.is_set() => Shape::Set,
-            (Some(_), _) => Shape::List,
-            (_, Some(_)) => Shape::Map,
-            _ => Shape::Number,
+        match value.bare() {
+            Value::Seq(_) | Value::Map(_) if value.children().is_empty() => Shape::Blank,
+            Value::Seq(seq) if seq.is_set() => Shape::Set,
+            Value::Seq(_) => Shape::List,
+            Value::Map(_) => Shape::Map,
+            Value::Number(_) => Shape::Number,
+            Value::Bool(_) => Shape::Flag,
+            Value::String(text) if !text.is_empty() => Shape::Text,
+            _ => Shape::Blank,
         }
     }
+}
+
+/// What it takes for an edit to happen. The severity of what it breaks rests on this.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Occasion {
+    /// People make it in the course of their work, or it needs no edit at all.
+    Everyday,
+    /// A count is lowered to nothing, which few people ever do.
+    LastOneGoes,
+    /// A data source returns something new.
+    World,
+    /// Some caller would have to pass a computed value.
+    Caller,
+    /// Someone replaces or deletes an instance by hand.
+    ByHand,
 }
 
 /// What an edit is done to, whichever element or instance it picks.
@@ -70,22 +108,55 @@ pub enum Subject {
 
 impl Edit {
     pub fn source(&self) -> Option<&Source> {
-        if let Edit::Insert(source, _) | Edit::Remove(source, _) = self {
-            Some(source)
-        } else {
-            None
+        match self {
+            Edit::Insert(it, _) | Edit::Remove(it, _) | Edit::Reorder(it) | Edit::Change(it) => {
+                Some(it)
+            }
+            _ => None,
         }
     }
 
     pub fn subjects(&self) -> Vec<Subject> {
         match self {
-            Edit::Insert(Source { inputs, .. }, _)
-            | Edit::Remove(Source { inputs, .. }, _)
-            | Edit::Change(inputs) => inputs.iter().cloned().map(Subject::Input).collect(),
+            Edit::Hide(hidden) => vec![Subject::Input(hidden.variable.clone())],
             Edit::Taint(address) => vec![Subject::Taint(address.resource.clone())],
             Edit::Vanish(address) => vec![Subject::Vanish(address.resource.clone())],
-            Edit::FirstApply | Edit::Nothing | Edit::GivenStep | Edit::RealPlan => Vec::new(),
+            _ => self
+                .source()
+                .iter()
+                .flat_map(|it| &it.inputs)
+                .cloned()
+                .map(Subject::Input)
+                .collect(),
         }
+    }
+
+    pub fn occasion(&self) -> Occasion {
+        match self {
+            _ if self.source().is_some_and(|it| it.is_result) => Occasion::World,
+            Edit::Remove(Source { shape: Shape::Number, length: 1, .. }, _) => {
+                Occasion::LastOneGoes
+            }
+            Edit::Hide(Hidden { has_caller: false, .. }) => Occasion::Caller,
+            Edit::Taint(_) | Edit::Vanish(_) => Occasion::ByHand,
+            _ => Occasion::Everyday,
+        }
+    }
+
+    /// The more ordinary an edit is, the earlier this sorts.
+    pub fn rarity(&self) -> impl Ord + Copy + use<> {
+        let kind = match self {
+            Edit::FirstApply | Edit::GivenStep | Edit::RealPlan => 0,
+            Edit::Nothing => 1,
+            Edit::Insert(source, at) if *at == source.length => 2,
+            Edit::Remove(..) => 3,
+            Edit::Insert(..) => 4,
+            Edit::Change(_) => 5,
+            Edit::Reorder(_) => 6,
+            Edit::Hide(_) | Edit::Taint(_) => 7,
+            Edit::Vanish(_) => 8,
+        };
+        (self.occasion() as u8, kind)
     }
 }
 

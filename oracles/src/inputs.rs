@@ -1,5 +1,6 @@
-//! The values of root variables and editable literals, and the identity of each element in them.
+//! The values of all that a step can set, and the identity of each element in them.
 
+use tfchurn_sim::eval::follow;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::value::{Digest, Text, Value};
@@ -7,14 +8,29 @@ use tfchurn_sim::value::{Digest, Text, Value};
 /// The value that an input has in a world, as the configuration sees it.
 pub fn input_value(world: &World, name: &Text) -> Option<Value> {
     let Some(variable) = world.config().root_variable(name) else {
-        let written = || Some(&world.config().literal(name)?.value);
-        return world.inputs.literals.get(name).or_else(written).cloned();
+        let edited = world.inputs.literals.get(name).cloned();
+        return edited.or_else(|| world.config().written(name)).or_else(|| result(world, name));
     };
     let given =
         world.inputs.variables.get(name).filter(|given| variable.is_nullable || !given.is_null());
     given.map_or(variable.default.clone(), |given| {
         variable.constraint.admit(given, Quirks::NONE).ok()
     })
+}
+
+/// The part of a data source's result that `name` stands for.
+fn result(world: &World, name: &str) -> Option<Value> {
+    let (node, path) = world.config().result(name)?;
+    let first = world.state.instances_of(&world.config()[node].resource()?.name).first()?;
+    follow(&first.value, &path.map(Value::string).collect::<Vec<_>>())
+}
+
+/// What people put between the elements of a list that they keep in one string.
+pub const SEPARATORS: [&str; 5] = [", ", ",", ";", "\n", "|"];
+
+/// The identity of an element of such a list.
+pub fn identity_of_part(text: &str) -> Digest {
+    Digest::default().and(text.trim())
 }
 
 pub struct Element<'a> {

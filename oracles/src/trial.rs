@@ -135,7 +135,10 @@ impl<'a, 'w> Trial<'a, 'w> {
             (Err(error), _) => {
                 matches!(
                     error.kind(),
-                    ErrorKind::Invalid | ErrorKind::UnknownInstances | ErrorKind::Cycle
+                    ErrorKind::Invalid
+                        | ErrorKind::UnknownInstances
+                        | ErrorKind::UnknownProvider
+                        | ErrorKind::Cycle
                 ) && self.hindsight().is_ok()
             }
             (Ok(_), Some(error)) => {

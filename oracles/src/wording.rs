@@ -30,7 +30,10 @@ pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> Str
 
 /// A value on one line, cut short if long.
 pub fn brief(value: &Value) -> String {
-    let text = value.to_string();
+    shortened(value.to_string())
+}
+
+pub fn shortened(text: String) -> String {
     match text.char_indices().nth(MOST_CHARACTERS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,

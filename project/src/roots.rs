@@ -17,6 +17,8 @@ pub struct Roots {
     pub skipped: Vec<(PathBuf, Skip)>,
     /// Cases hold their findings on purpose, and are for `replay`.
     pub cases: Vec<PathBuf>,
+    /// The real paths of the folders whose files other folders link to.
+    pub lending_files: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -100,6 +102,9 @@ impl Roots {
                 && let Some(folder) = entry.path().parent()
             {
                 let (whole, own) = (real(folder), name(folder));
+                let target = entry.path_is_symlink().then(|| real(entry.path()));
+                let lender = target.as_deref().and_then(Path::parent).filter(|it| **it != whole);
+                self.lending_files.extend(lender.map(Into::into));
                 let plainness = |it: &Path| (!is_hidden(it), real(top).join(it) == whole);
                 if found.get(&whole).is_none_or(|other| plainness(&own) > plainness(other)) {
                     found.insert(whole.clone(), own);

@@ -52,6 +52,9 @@ pub fn decode(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Di
         Diagnostic::new(format!("cannot read `{}`: {why}", path.display()))
     };
     let bytes = bytes.map_err(|error| cannot_read(&error))?;
+    if bytes.starts_with(b"\0GITCRYPT") {
+        return Err(cannot_read(&"it is encrypted").with_help("run `git-crypt unlock`"));
+    }
     // Without a byte order mark, the UTF-16 form of ASCII is valid UTF-8 that is half zeros.
     if matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, _, ..] | [_, 0, ..]) {
         return Err(cannot_read(&"it is UTF-16").with_help("save the file as UTF-8"));

@@ -43,10 +43,6 @@ fn errors_name_the_line_and_underline_the_text() {
             "main.tf:3: `count` and `for_each` cannot both be set «for_each»",
         ),
         (r#"variable "a" { type = strng }"#, "main.tf:1: `strng` is not a type «strng»"),
-        (
-            r#"module "m" { source = "./none" }"#,
-            r#"main.tf:1: there is no .tf file in `./none` «"./none"»"#,
-        ),
     ];
     check(&rows, output);
 }

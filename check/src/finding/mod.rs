@@ -1,16 +1,20 @@
 //! A violation that has been run again in full: explained, graded and blamed.
 
 mod blame;
+mod grouping;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 pub use blame::Blame;
+pub use grouping::by_cause;
 use serde::{Deserialize, Serialize};
-use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::edit::{Edit, Occasion};
+use tfchurn_oracles::invariants::{Doubt, Explanation, Harm, Oracle, RootCause, Traits, Violation};
+use tfchurn_oracles::trial::Trial;
 use tfchurn_project::FailOn;
-use tfchurn_sim::address::Address;
+use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::scenario::Step;
@@ -21,8 +25,6 @@ pub use values::ValueChange;
 use crate::fix::Fix;
 use crate::picture::Picture;
 use crate::secrets::Disclosure;
-use tfchurn_oracles::invariants::{Doubt, Explanation, Harm, Oracle, RootCause, Traits, Violation};
-use tfchurn_oracles::trial::Trial;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -34,15 +36,6 @@ pub enum Severity {
 impl Severity {
     pub fn fails(self, threshold: FailOn) -> bool {
         threshold == FailOn::Warning || (threshold == FailOn::Error && self == Severity::Error)
-    }
-
-    /// An error is a loss that rests on no guess and was not asked for.
-    pub fn of(violation: &Violation, explanation: &Explanation) -> Severity {
-        if violation.harm == Harm::Loss && explanation.doubt.is_none() {
-            Severity::Error
-        } else {
-            Severity::Warning
-        }
     }
 }
 
@@ -96,6 +89,9 @@ pub struct Account {
     pub effect: String,
     /// The first is the line at fault.
     pub labels: Vec<(Place, String)>,
+    /// What its reader needs in order to weigh it, such as why it is only a warning.
+    pub caveats: Vec<String>,
+    /// The rest, such as an argument's old and new values.
     pub details: Vec<String>,
     pub help: String,
 }
@@ -109,6 +105,8 @@ pub struct Scenario {
     /// With `steps`, a case that reproduces it.
     pub vars: BTreeMap<Text, Value>,
     pub steps: Vec<Step>,
+    /// Whether the first step only gives stand-ins and data sources their starting values.
+    pub has_setup: bool,
     /// The name of the semantics under which it was found.
     pub on: String,
 }
@@ -127,6 +125,23 @@ pub(crate) fn replaces_a_victim(trial: &Trial, violation: &Violation) -> bool {
     trial.plan.as_ref().is_ok_and(|plan| violation.victims.iter().any(|it| is_replaced(plan, it)))
 }
 
+/// Whether an instance that is replaced by hand takes down those at other keys.
+fn harms_other_elements(edit: &Edit, violation: &Violation, oracle: &dyn Oracle) -> bool {
+    let (Edit::Taint(own) | Edit::Vanish(own)) = edit else { return false };
+    let keys = |it: &Address| {
+        Vec::from_iter(
+            it.module_keys.iter().chain([&it.key]).filter(|it| **it != Key::None).cloned(),
+        )
+    };
+    let is_other = |victim: &Address| {
+        keys(victim)
+            .iter()
+            .zip(keys(own))
+            .any(|(a, b)| *a != b && std::mem::discriminant(a) == std::mem::discriminant(&b))
+    };
+    !oracle.traits().spares_victims && violation.victims.iter().any(is_other)
+}
+
 impl Finding {
     /// Asks `oracle` to explain its `violation`, and quotes the code from `sources`.
     pub fn new(
@@ -137,24 +152,39 @@ impl Finding {
         sources: &Sources,
     ) -> Finding {
         let (config, explanation) = (trial.config(), oracle.explain(trial, violation));
-        let severity = Severity::of(violation, &explanation);
-        let Explanation { effect, labels, mut details, cascade, doubt, help, cause } = explanation;
+        let Explanation { effect, labels, details, cascade, doubt, help, cause, hits_bystanders } =
+            explanation;
         let holding = |address: &Address| config.resource(&address.resource)?.facts.as_ref()?.holds;
         let holds = violation.victims.iter().chain(&cascade).filter_map(holding).max();
         let holds = holds.filter(|_| violation.harm > Harm::InPlace);
-        if holds == Some(Holding::Data)
-            && !oracle.traits().spares_victims
-            && violation.victims.iter().any(|it| holding(it) == holds)
-        {
-            details.push("data is lost with each one that is destroyed".into());
+        let loses_data = holds == Some(Holding::Data) && !oracle.traits().spares_victims;
+        let mut caveats = Vec::new();
+        if loses_data && violation.victims.iter().any(|it| holding(it) == holds) {
+            caveats.push("data is lost with each one that is destroyed".into());
         }
-        details.extend(match doubt {
-            Some(Doubt::Assumed(what)) => Some(format!("assumed: {what}")),
-            Some(Doubt::AskedFor) => Some("a warning, since `ignore_changes` asks for it".into()),
-            None => (violation.harm == Harm::AssumedLoss).then(|| {
-                "assumed: this change forces replacement; there are no facts on it".into()
-            }),
-        });
+        let is_grave =
+            loses_data || hits_bystanders || harms_other_elements(&edit, violation, oracle);
+        let excuse = match (doubt, violation.harm, edit.occasion()) {
+            (Some(Doubt::Assumed(what)), ..) => Some(format!("assumed: {what}")),
+            (_, Harm::AssumedLoss, _) => {
+                Some("assumed: this change forces replacement; there are no facts on it".into())
+            }
+            (Some(Doubt::Since(why)), ..) => Some(format!("a warning, since {why}")),
+            (_, Harm::Loss, Occasion::LastOneGoes) => {
+                Some("a warning, since it takes the last one going".into())
+            }
+            (_, Harm::Loss, Occasion::Caller) => {
+                Some("a warning, since no caller in the repository does so".into())
+            }
+            (_, Harm::Loss, Occasion::ByHand) if !is_grave => {
+                Some("a warning, since it takes a change by hand and no data is lost".into())
+            }
+            _ => None,
+        };
+        let is_error =
+            violation.harm == Harm::Loss && excuse.is_none() && edit.occasion() != Occasion::World;
+        let severity = if is_error { Severity::Error } else { Severity::Warning };
+        caveats.extend(excuse);
         let labels = labels.into_iter().map(|it| (sources.place(it.span), it.text)).collect();
         let (victims, replaces) = (violation.victims.clone(), replaces_a_victim(trial, violation));
         Finding {
@@ -167,12 +197,13 @@ impl Finding {
                 declaration: sources.place(config[violation.node].span),
             },
             impact: Impact { victims, cascade, harm: violation.harm, replaces, holds },
-            account: Account { effect, labels, details, help },
+            account: Account { effect, labels, caveats, details, help },
             scenario: Scenario {
                 edit,
                 changes: values::changes(trial),
                 vars: BTreeMap::new(),
                 steps: vec![trial.step.clone()],
+                has_setup: false,
                 on: String::new(),
             },
             cause: Cause {
@@ -184,6 +215,13 @@ impl Finding {
             fix: None,
             picture: None,
         }
+    }
+
+    /// Makes it a warning, for the reason given.
+    pub(crate) fn soften(&mut self, since: &str) {
+        self.severity = Severity::Warning;
+        self.account.caveats.retain(|it| !it.starts_with("a warning"));
+        self.account.caveats.push(format!("a warning, since {since}"));
     }
 
     /// Leaves out of its sentences each value that is neither listed nor on a line that it quotes.
@@ -198,6 +236,7 @@ impl Finding {
             .iter_mut()
             .flat_map(ValueChange::texts)
             .chain(&mut self.account.details)
+            .chain(&mut self.account.caveats)
             .chain(labels)
         {
             *sentence = listed.censor(sentence);
@@ -226,39 +265,8 @@ impl Finding {
     }
 }
 
-/// Findings in order, with those of one root cause together under the gravest.
-pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
-    let mut groups: Vec<Vec<&Finding>> = Vec::new();
-    for finding in findings {
-        let is_same = |first: &Finding| {
-            first.site.folder == finding.site.folder
-                && match (&first.cause.root, &finding.cause.root) {
-                    (RootCause::Inputs(some), RootCause::Inputs(others)) => {
-                        some.iter().any(|input| others.contains(input))
-                    }
-                    (one, other) => one == other && first.oracle == finding.oracle,
-                }
-        };
-        let shares_keys = |other: &&Finding| {
-            finding
-                .cause
-                .key_maker
-                .as_ref()
-                .zip(other.cause.key_maker.as_ref())
-                .is_some_and(|(one, other)| one.identity() == other.identity())
-        };
-        match groups.iter_mut().find(|group| is_same(group[0]) || group.iter().any(shares_keys)) {
-            Some(group) => group.push(finding),
-            None => groups.push(vec![finding]),
-        }
+impl Account {
+    pub fn notes(&self) -> impl Iterator<Item = &String> {
+        self.details.iter().chain(&self.caveats)
     }
-    // A refusal that follows from a shift is cured by curing the shift, so that leads.
-    for group in groups.iter_mut().filter(|it| it[0].cause.traits.follows_shifts) {
-        let is_shift =
-            |it: &&Finding| it.cause.traits.finds_shifts && it.severity == group[0].severity;
-        if let Some(at) = group.iter().position(is_shift) {
-            group[..=at].rotate_right(1);
-        }
-    }
-    groups
 }

@@ -3,6 +3,7 @@
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::{brief, is_brief, part_name};
+use tfchurn_sim::config::Written;
 use tfchurn_sim::value::{Text, Value};
 
 /// Values are as HCL, and cut short if long. A part that comes or goes lacks one of them.
@@ -29,7 +30,11 @@ pub(super) fn changes(trial: &Trial) -> Vec<ValueChange> {
         Some(old) => change(name, &old, &input_value(&trial.edited, name).unwrap_or(new.clone())),
         None => ValueChange::new(name.to_string(), None, Some(new)),
     };
-    trial.step.assignments().map(of_input).collect()
+    // The elements of a list of expressions have no values to show.
+    let has_values = |(name, _): &(&Text, &Value)| {
+        !trial.config().literal(name).is_some_and(|it| matches!(it.written, Written::Arranged(_)))
+    };
+    trial.step.assignments().filter(has_values).map(of_input).collect()
 }
 
 /// Values that are too long to show whole are narrowed.

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
+use tfchurn_oracles::inputs::input_value;
 use tfchurn_sim::config::{Callee, ModuleFile, ModuleId, NodeId, NodeKind, Term, TermKind};
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::scenario::{VariableSource, World, read_variables};
 use tfchurn_sim::value::Text;
 
 use super::{Fixer, Refusal, Target};
-use tfchurn_oracles::inputs::input_value;
 
 /// The code to be changed must serve this root alone, and must be all of the resource.
 pub(super) fn check_code(fixer: &Fixer, target: &Target) -> Result<(), Refusal> {
@@ -75,7 +75,7 @@ pub(super) fn check_term(term: &Term) -> Result<(), Refusal> {
         TermKind::Call { callee: Callee::BuiltIn(function), .. } if function.is_volatile() => {
             Err(Refusal::KeysUnknown)
         }
-        _ => term.children().into_iter().try_for_each(check_term),
+        _ => term.children().try_for_each(check_term),
     }
 }
 

@@ -33,4 +33,6 @@ pub enum Refusal {
     WouldShowText,
     #[error("keying it by name does not end the shift in simulation")]
     FailsInSimulation,
+    #[error("only the gravest findings of a folder get one; mend those, and check again")]
+    TooMany,
 }

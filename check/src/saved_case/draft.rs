@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
+use tfchurn_project::repository::relative;
 use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleId, NodeId, NodeKind, tidy};
 use tfchurn_sim::scenario::{CASE_FILE, Case, World};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Block, Body, ExprKind};
 
 use crate::reproduction::Symptom;
-use tfchurn_project::repository::relative;
 
 #[derive(Clone)]
 pub(super) struct Draft {
@@ -143,6 +143,7 @@ fn reduced(
             blocks.retain(|it| needed.contains(&it.kind.span));
             return (attributes.len() + blocks.len() > 0).then_some(block);
         }
+        "provider" => return None,
         "resource" | "data" => {}
         "module" => {
             let is_passed = |name: &str| {

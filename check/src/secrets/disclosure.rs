@@ -1,6 +1,7 @@
 //! The list of what one finding or one error may show. All else is left out, secret or not.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{Config, NodeKind};
@@ -21,8 +22,16 @@ const MOST_DIGITS: usize = 5;
 
 #[derive(Clone)]
 pub struct Disclosure<'a> {
-    config: &'a Config,
     secrets: &'a Secrets,
+    /// Every `error_message` in the code.
+    messages: Arc<[&'a str]>,
+    /// What holds for a whole world, and so for many findings.
+    shared: Arc<Listed>,
+    own: Listed,
+}
+
+#[derive(Clone, Default)]
+struct Listed {
     /// Terraform prints an instance's key whatever it is made from.
     instance_keys: BTreeSet<Text>,
     /// Those of the texts that are listed. What is put together from them may be shown too.
@@ -32,16 +41,16 @@ pub struct Disclosure<'a> {
 impl<'a> Disclosure<'a> {
     /// Lists the keys of the world's instances and of the maps in its inputs.
     pub fn of(world: &'a World, secrets: &'a Secrets) -> Disclosure<'a> {
-        let (instance_keys, words) = Default::default();
-        let mut listed = Disclosure { config: world.config(), secrets, instance_keys, words };
+        let (messages, (shared, own)) = (messages(world.config()), Default::default());
+        let mut listed = Disclosure { secrets, messages, shared, own };
         listed.list_addresses(world.state.instances().map(|it| &it.address));
         listed.list(world.inputs.variables.values().flat_map(keys_in));
-        listed
+        Disclosure { shared: Arc::new(listed.own), own: Listed::default(), ..listed }
     }
 
     pub fn list(&mut self, texts: impl IntoIterator<Item = Text>) {
         for text in texts.into_iter().filter(|text| !self.secrets.are_in(text)) {
-            self.words.extend(words(&text).map(Text::from));
+            self.own.words.extend(words(&text).map(Text::from));
         }
     }
 
@@ -49,15 +58,15 @@ impl<'a> Disclosure<'a> {
         for key in addresses.into_iter().flat_map(|it| it.module_keys.iter().chain([&it.key])) {
             if let Key::Name(name) = key {
                 let name = without_made_up(name);
-                self.words.extend(words(&name).map(Text::from));
-                self.instance_keys.insert(name.into());
+                self.own.words.extend(words(&name).map(Text::from));
+                self.own.instance_keys.insert(name.into());
             }
         }
     }
 
     /// Lists a line that is quoted anyway.
     pub fn list_line(&mut self, place: &Place) {
-        self.words.extend(words(place.whole_line()).map(Text::from));
+        self.own.words.extend(words(place.whole_line()).map(Text::from));
     }
 
     /// Lists the names of the elements, in the collection that an edit makes longer or shorter.
@@ -89,16 +98,17 @@ impl<'a> Disclosure<'a> {
         }
         let is_listed = self.secrets.vocabulary.contains(text)
             || (unlisted.len() <= 1 && unlisted.into_iter().all(is_small_number));
-        self.instance_keys.contains(text) || (is_listed && !self.secrets.are_in(text))
+        [&self.own, &*self.shared].iter().any(|it| it.instance_keys.contains(text))
+            || (is_listed && !self.secrets.are_in(text))
     }
 
     pub(super) fn has_word(&self, word: &str) -> bool {
         matches!(word, "true" | "false")
-            || self.words.contains(word)
+            || [&self.own, &*self.shared].iter().any(|it| it.words.contains(word))
             || self.secrets.vocabulary.contains(word)
     }
 
-    pub(super) fn secrets(&self) -> &Secrets {
+    pub(crate) fn secrets(&self) -> &'a Secrets {
         self.secrets
     }
 
@@ -128,6 +138,8 @@ impl<'a> Disclosure<'a> {
                 _ => true,
             };
             censored += if is_shown { piece } else { NOT_SHOWN };
+            // A value that was cut short within a string.
+            censored.extend((!is_shown && piece.ends_with('…')).then_some('…'));
             rest = after;
         }
         censored.replace(&format!(": {NOT_SHOWN} -> {NOT_SHOWN}"), " changes") + own_words
@@ -135,15 +147,12 @@ impl<'a> Disclosure<'a> {
 
     /// How much of the end of `sentence` is an `error_message` from the code.
     fn own_words(&self, sentence: &str) -> usize {
-        let conditions = self.config.nodes().flat_map(|(_, node)| match &node.kind {
-            NodeKind::Validation(all) | NodeKind::Output { conditions: all, .. } => [&all[..], &[]],
-            NodeKind::Resource(it) => {
-                [&it.lifecycle.preconditions[..], &it.lifecycle.postconditions]
-            }
-            _ => [&[][..], &[]],
-        });
-        let messages = conditions.flatten().filter_map(|it| it.message.as_deref());
-        messages.filter(|it| sentence.ends_with(it)).map(str::len).max().unwrap_or(0)
+        self.messages
+            .iter()
+            .filter(|it| sentence.ends_with(**it))
+            .map(|it| it.len())
+            .max()
+            .unwrap_or(0)
     }
 
     /// A failure with its line taken from `shown`, and no value in its message that is not listed.
@@ -152,6 +161,15 @@ impl<'a> Disclosure<'a> {
         failure.place.iter().for_each(|place| listed.list_line(place));
         Diagnostic { message: listed.censor(&failure.message), ..failure }
     }
+}
+
+fn messages(config: &Config) -> Arc<[&str]> {
+    let conditions = config.nodes().flat_map(|(_, node)| match &node.kind {
+        NodeKind::Validation(all) | NodeKind::Output { conditions: all, .. } => [&all[..], &[]],
+        NodeKind::Resource(it) => [&it.lifecycle.preconditions[..], &it.lifecycle.postconditions],
+        _ => [&[][..], &[]],
+    });
+    conditions.flatten().filter_map(|it| it.message.as_deref()).collect()
 }
 
 fn is_in_name(c: char) -> bool {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use tfchurn_oracles::inputs::{elements, input_value};
+use tfchurn_oracles::trace::{Source, Trace};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::provider::{Schema, Shape};
 use tfchurn_sim::scenario::{Step, World};
@@ -13,8 +15,6 @@ use tfchurn_sim::value::{Digest, MapKind, Text, Value};
 use super::flow::Code;
 use super::vocabulary::{self, text_of, texts_in};
 use super::{mask, sinks};
-use tfchurn_oracles::inputs::{elements, input_value};
-use tfchurn_oracles::trace::{Source, Trace};
 
 /// A secret as short as this is also part of much that is none.
 const SHORTEST_SOUGHT: usize = 5;

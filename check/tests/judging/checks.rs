@@ -287,7 +287,7 @@ fn a_refusal_after_a_taint_is_reported_only_if_the_resource_asks_for_it() {
     let creates_first = group("vpc_id = \"vpc-1\"\nlifecycle { create_before_destroy = true }");
     assert_eq!(
         summary(&checked(&creates_first)),
-        ["error applies-cleanly aws_security_group.web by taint aws_security_group.web"]
+        ["warning applies-cleanly aws_security_group.web by taint aws_security_group.web"]
     );
 }
 

@@ -33,9 +33,14 @@ fn a_shift_is_reported_wherever_the_element_was_but_the_end() {
 }
 
 #[test]
-fn a_step_that_does_more_than_add_or_remove_is_not_judged() {
+fn a_reordering_is_a_shift() {
     let code = host("count = length(var.items)", "var.items[count.index]");
-    assert_eq!(edited(&code, ABC, r#"["b", "a", "c"]"#), NOTHING);
+    assert_eq!(edited(&code, ABC, r#"["b", "a", "c"]"#), ["error stable-identity host[0] host[1]"]);
+}
+
+#[test]
+fn a_step_that_does_more_than_add_remove_or_move_is_not_judged() {
+    let code = host("count = length(var.items)", "var.items[count.index]");
     assert_eq!(edited(&code, ABC, r#"["b", "x"]"#), NOTHING);
     assert_eq!(edited(&host("count = 2", "count.index + var.items"), "80", "81"), NOTHING);
 }
@@ -228,7 +233,7 @@ fn what_follows_a_changed_instance_is_not_its_own_finding() {
 #[test]
 fn what_changes_in_every_plan_does_not_drift() {
     let code = host("count = length(var.items)", r#""${count.index}${timestamp()}""#);
-    assert_eq!(edited(&code, r#"["a"]"#, r#"["a", "b"]"#), ["error converges host[0] host[1]"]);
+    assert_eq!(edited(&code, r#"["a"]"#, r#"["a", "b"]"#), ["warning converges host[0] host[1]"]);
 }
 
 #[test]

@@ -55,7 +55,7 @@ fn account(finding: &Finding) -> String {
             format!("  `{}`: {label}\n", place.text().lines().next().unwrap())
         });
     let cascade = finding.impact.cascade.iter().map(|address| format!("  cascade: {address}\n"));
-    let details = finding.account.details.iter().map(|detail| format!("  {detail}\n"));
+    let details = finding.account.notes().map(|detail| format!("  {detail}\n"));
     format!(
         "{}: it {}\n{}  help: {}\n",
         verdict(finding),

@@ -100,7 +100,7 @@ fn a_read_that_waits_is_an_error_only_if_it_cannot_change() {
 fn only_the_first_to_change_in_every_plan_fails_to_converge() {
     let code = resource("host", "triggers = { at = uuid() }")
         + &resource("link", "triggers = { a = null_resource.host.id }");
-    assert_eq!(verdicts(&code, r#"{ "steps": [{}] }"#, "latest"), ["error converges host"]);
+    assert_eq!(verdicts(&code, r#"{ "steps": [{}] }"#, "latest"), ["warning converges host"]);
     let cascade = &findings(&code, r#"{ "steps": [{}] }"#, "latest")[0].impact.cascade;
     assert_eq!(cascade.iter().map(ToString::to_string).collect::<Vec<_>>(), ["null_resource.link"]);
     assert_eq!(

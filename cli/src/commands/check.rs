@@ -49,7 +49,8 @@ pub fn run(args: &Check, given: Given) -> Outcome {
         baseline,
     };
     progress::interruption();
-    let meter = Meter::new("scenarios", args.variables.profile);
+    let mut meter = Meter::new("scenarios", args.variables.profile);
+    meter.time = args.time;
     let report = search(args, options, &meter);
     meter.finish();
     let report = report?;
@@ -69,7 +70,7 @@ pub fn run(args: &Check, given: Given) -> Outcome {
     let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
     let status = status(has_findings && replaced.is_none(), !report.is_sound());
     if let Some((path, old)) = replaced {
-        if report.is_interrupted || report.coverage.exercised() == 0 {
+        if report.is_interrupted || report.is_cut_short() || report.coverage.exercised() == 0 {
             render::notice("the baseline is left as it was");
         } else {
             old.write(&path, &report.folders, &report.seen)?;
@@ -81,7 +82,7 @@ pub fn run(args: &Check, given: Given) -> Outcome {
         .iter()
         .for_each(|it| render::tell(&snippet::failure(&Diagnostic::new(it))));
     let text = match args.format {
-        CheckFormat::Text => report::text(&report),
+        CheckFormat::Text => report::text(&report, args.verbose),
         CheckFormat::Json => json::check(&report, &args.dir),
         CheckFormat::Sarif => sarif::check(&report, &args.dir),
         CheckFormat::Junit => junit::check(&report, fail_on),

@@ -54,6 +54,7 @@ pub fn run(args: &Plan, given: Given) -> Outcome {
 
 fn step(args: &Plan) -> Result<Step, Diagnostic> {
     Ok(Step {
+        hide: args.hide.iter().map(Into::into).collect(),
         set: assignments("--set", &args.set)?,
         edit: assignments("--edit", &args.edit)?,
         taint: args.taint.clone(),

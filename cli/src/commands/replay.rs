@@ -57,7 +57,8 @@ pub fn run(args: &Replay) -> Outcome {
     let runs: Vec<(&CaseFolder, Run)> = entries
         .par_iter()
         .with_max_len(1)
-        .filter(|_| meter.advance())
+        .filter(|_| !meter.should_stop())
+        .inspect(|_| meter.advance())
         .map(|it| (it, replay(it)))
         .collect();
     meter.finish();

@@ -7,7 +7,7 @@ use tfchurn_sim::plan::Action;
 use super::{Outcome, announce};
 use crate::args::{PlainFormat, Why};
 use crate::output::{Output, Status};
-use crate::render::{Page, Tone, json, snippet};
+use crate::render::{Detail, Page, Tone, json, snippet};
 
 pub fn run(args: &Why) -> Outcome {
     let (semantics, workspace, load) =
@@ -26,7 +26,10 @@ pub fn run(args: &Why) -> Outcome {
     }
 
     let mut page = Page::default();
-    account.causes.iter().for_each(|cause| page.verbatim(&snippet::findings(&[cause])));
+    account
+        .causes
+        .iter()
+        .for_each(|cause| page.verbatim(&snippet::findings(&[cause], Detail::Full)));
     for replacement in &account.replacements {
         let (tone, word) = match replacement.verdict {
             Verdict::Needed => (Tone::Good, "needed"),

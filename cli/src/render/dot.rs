@@ -3,10 +3,10 @@
 use std::fmt::Write;
 
 use tfchurn_check::picture::Vertex;
+use tfchurn_check::plan::Comparison;
 
 use super::drawing::colour;
 use super::printable;
-use tfchurn_check::plan::Comparison;
 
 fn quoted(text: &str) -> String {
     format!(

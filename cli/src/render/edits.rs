@@ -1,9 +1,11 @@
 //! Edits in words.
 
 use tfchurn_check::finding::{Finding, ValueChange};
-use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::edit::{Edit, Hidden, Shape, Source};
+use tfchurn_oracles::wording::shortened;
 use tfchurn_sim::address::Key;
 use tfchurn_sim::scenario::Step;
+use tfchurn_sim::value::Text;
 
 pub fn headline(finding: &Finding) -> String {
     sentence(&finding.scenario.edit, &finding.account.effect)
@@ -15,11 +17,29 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
         Edit::Nothing => "the code as it stands".into(),
         Edit::GivenStep => "this step".into(),
         Edit::RealPlan => "this plan".into(),
-        Edit::Change(names) => format!("setting `{}`", names.join("`, `")),
+        Edit::Change(source) if source.is_result => format!("a new {}", place(source)),
+        Edit::Change(source) if source.shape == Shape::Blank => {
+            format!("setting {}", place(source))
+        }
+        Edit::Change(source) if source.shape == Shape::Flag => {
+            format!("switching {}", place(source))
+        }
+        Edit::Change(source) => format!("changing {}", place(source)),
+        Edit::Reorder(source) => format!("reordering {}", place(source)),
+        Edit::Hide(Hidden { variable, member: None, .. }) => {
+            format!("passing a computed `{variable}`")
+        }
+        Edit::Hide(Hidden { variable, member: Some(member), .. }) => {
+            format!("passing a computed `{member}` in `{variable}`")
+        }
+        Edit::Insert(source, _) if source.is_result => {
+            format!("one more element in {}", place(source))
+        }
         Edit::Taint(address) => format!("replacing `{address}`"),
         Edit::Vanish(address) => format!("losing `{address}`"),
         Edit::Insert(source, at) => match (source.shape, place(source)) {
             (Shape::Number, place) => format!("raising {place} by one"),
+            (Shape::Blank, place) => format!("giving {place} its first elements"),
             (Shape::List, place) if *at == source.length => format!("appending to {place}"),
             (Shape::List, place) if *at == 0 => format!("adding to the front of {place}"),
             (_, place) => format!("adding an element to {place}"),
@@ -40,7 +60,11 @@ fn place(Source { inputs, path, .. }: &Source) -> String {
     let step =
         |key: &Key| if let Key::Name(name) = key { format!(".{name}") } else { key.to_string() };
     let path: String = path.iter().map(step).collect();
-    let names: Vec<String> = inputs.iter().map(|name| format!("`{name}{path}`")).collect();
+    let name = |name: &Text| match (name.starts_with('.'), path.trim_start_matches('.')) {
+        (true, inner) if !inner.is_empty() => format!("`{inner}` in `{name}`"),
+        _ => format!("`{name}{path}`"),
+    };
+    let names: Vec<String> = inputs.iter().map(name).collect();
     match &names[..] {
         [first, _, _, _, ..] => {
             format!("{first} and the {} inputs that go with it", names.len() - 1)
@@ -60,6 +84,7 @@ pub fn lines(finding: &Finding) -> Vec<String> {
     };
     let rest = Step { set: Default::default(), edit: Default::default(), ..last.clone() };
     let rest = (rest != Step::default()).then(|| rest.to_string());
-    let earlier = earlier.iter().map(|step| format!("first {step}"));
+    let earlier = earlier.iter().skip(usize::from(finding.scenario.has_setup));
+    let earlier = earlier.map(|step| format!("first {}", shortened(step.to_string())));
     earlier.chain(finding.scenario.changes.iter().map(change)).chain(rest).collect()
 }

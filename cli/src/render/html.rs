@@ -6,12 +6,12 @@ use std::path::Path;
 use tfchurn_check::Report;
 use tfchurn_check::finding::{self, Finding};
 use tfchurn_check::picture::Picture;
+use tfchurn_check::plan::Comparison;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::source::Place;
 
 use super::{Tone, drawing, location, particulars, plans, printable, printable_lines, report};
-use tfchurn_check::plan::Comparison;
 
 /// How many findings start unfolded.
 const UNFOLDED: usize = 3;

@@ -1,17 +1,18 @@
 //! `--format json` for `check`, `plan` and `why`. Files are relative to the folder that was given.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 use tfchurn_check::finding::{self, Finding};
+use tfchurn_check::plan::Comparison;
 use tfchurn_check::why::{Account, Replacement};
 use tfchurn_check::{Omission, Report};
 use tfchurn_sim::scenario::Record;
 use tfchurn_sim::source::Place;
 
 use super::{is_unprintable, relative};
-use tfchurn_check::plan::Comparison;
 
 /// JSON lets some control characters stand bare, and it may be read on a terminal.
 pub(super) fn pretty(value: &impl Serialize) -> String {
@@ -50,18 +51,20 @@ fn finding(finding: &Finding, base: &Path) -> Json {
         "cascade": finding.impact.cascade,
         "holds": finding.impact.holds,
         "labels": finding.account.labels.iter().map(label).collect::<Vec<_>>(),
-        "notes": finding.account.details,
+        "notes": finding.account.notes().collect::<Vec<_>>(),
         "help": finding.account.help,
         "fix": fix,
     })
 }
 
 pub fn check(report: &Report, base: &Path) -> String {
-    let groups = finding::by_cause(&report.findings);
+    let groups = finding::by_cause(&report.findings).into_iter().enumerate();
+    let causes = groups
+        .flat_map(|(at, group)| group.into_iter().map(move |it| (std::ptr::from_ref(it), at)));
+    let causes: HashMap<*const Finding, usize> = causes.collect();
     let with_cause = |own: &Finding| {
         let mut json = finding(own, base);
-        json["cause"] =
-            groups.iter().position(|group| group.iter().any(|it| std::ptr::eq(*it, own))).into();
+        json["cause"] = causes.get(&std::ptr::from_ref(own)).copied().into();
         json
     };
     let unchecked = |subject: &str, reason: &str, place: Option<&Place>| json!({ "subject": subject, "reason": reason, "file": place.map(|it| relative(&it.file.path, base)), "line": place.map(Place::line) });
@@ -73,15 +76,16 @@ pub fn check(report: &Report, base: &Path) -> String {
         .omissions
         .iter()
         .map(|Omission { subject, reason, place, .. }| unchecked(subject, reason, place.as_ref()));
-    let (coverage, (exercised, declared)) = (&report.coverage, report.coverage.repeated());
+    let coverage = &report.coverage;
     pretty(&json!({
         "findings": report.findings.iter().map(with_cause).collect::<Vec<_>>(),
         "unchecked": failures.chain(omissions).collect::<Vec<_>>(),
         "complete": report.is_complete(),
         "scenarios": report.scenarios,
+        "impossible_edits": report.impossible,
         "coverage": {
             "resources": { "exercised": coverage.exercised(), "declared": coverage.declared() },
-            "repeated": { "exercised": exercised, "declared": declared },
+            "repeated": coverage.repeated(),
         },
         "folders": report.folders.len(),
         "failed_folders": report.failures.len(),

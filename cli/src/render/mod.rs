@@ -141,17 +141,29 @@ fn in_repository(path: &Path, fallback: &Path) -> String {
     repository::relative(&repository::real(path), &top)
 }
 
+/// How much is said of a finding.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// What its reader needs in order to weigh it and to mend it.
+    Brief,
+    Full,
+}
+
 /// What every format says of a finding besides its headline and its places, by name.
 fn particulars(finding: &Finding) -> Vec<(&'static str, String)> {
-    let mut all: Vec<_> = edits::lines(finding).into_iter().map(|line| ("edit", line)).collect();
-    all.extend(
-        (!finding.impact.victims.is_empty())
-            .then(|| ("victims", address_list(&finding.impact.victims))),
-    );
-    all.extend(
-        (!finding.impact.cascade.is_empty())
-            .then(|| ("cascade", address_list(&finding.impact.cascade))),
-    );
+    [damage(finding), background(finding, Detail::Full)].concat()
+}
+
+/// The edit, and whom it harms.
+fn damage(finding: &Finding) -> Vec<(&'static str, String)> {
+    let harmed = [("victims", &finding.impact.victims), ("cascade", &finding.impact.cascade)];
+    let harmed = harmed.into_iter().filter(|(_, it)| !it.is_empty());
+    let edits = edits::lines(finding).into_iter().map(|line| ("edit", line));
+    edits.chain(harmed.map(|(name, it)| (name, address_list(it)))).collect()
+}
+
+fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> {
+    let (mut all, is_full, blame) = (Vec::new(), detail == Detail::Full, &finding.cause.blame);
     let is_elsewhere =
         finding.site.declaration.file.path.parent().map(tidy) != Some(tidy(&finding.site.folder));
     let roots = [&finding.site.folder].into_iter().chain(&finding.site.other_folders);
@@ -159,11 +171,12 @@ fn particulars(finding: &Finding) -> Vec<(&'static str, String)> {
     all.extend(
         (roots.len() > 1 || (is_elsewhere && roots != ["."])).then(|| ("roots", roots.join(", "))),
     );
-    all.extend(finding.account.details.iter().map(|detail| ("note", detail.clone())));
-    let quirks: Vec<&str> = finding.cause.blame.quirks.iter().map(|quirk| quirk.name()).collect();
-    all.extend((!quirks.is_empty()).then(|| ("quirks", quirks.join(", "))));
-    if !finding.cause.blame.releases.is_empty() || !finding.cause.blame.spared.is_empty() {
-        all.push(("releases", finding.cause.blame.releases_in_words()));
+    let notes = finding.account.details.iter().filter(|_| is_full).chain(&finding.account.caveats);
+    all.extend(notes.map(|note| ("note", note.clone())));
+    let quirks: Vec<&str> = blame.quirks.iter().map(|quirk| quirk.name()).collect();
+    all.extend((is_full && !quirks.is_empty()).then(|| ("quirks", quirks.join(", "))));
+    if !blame.spared.is_empty() || (is_full && !blame.releases.is_empty()) {
+        all.push(("releases", blame.releases_in_words()));
     }
     all.push(("help", finding.account.help.clone()));
     all

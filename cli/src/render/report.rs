@@ -3,17 +3,28 @@
 use std::collections::BTreeMap;
 
 use tfchurn_check::finding::{self, Severity};
-use tfchurn_check::{Omission, OmissionKind, Report};
+use tfchurn_check::{Omission, OmissionKind, Repeated, Report};
 use tfchurn_oracles::wording::counted;
 
-use super::{Page, Tone, location, snippet};
+use super::{Detail, Page, Tone, location, snippet};
 
 const MOST_SUBJECTS: usize = 5;
 
-pub fn text(report: &Report) -> String {
-    let mut page = Page::default();
+pub fn text(report: &Report, is_verbose: bool) -> String {
+    let (mut page, mut in_place) = (Page::default(), String::new());
+    let detail = if is_verbose { Detail::Full } else { Detail::Brief };
+    if let Some(edited) = edited(report) {
+        page.line(Tone::Strong, edited);
+        page.line(Tone::Plain, "");
+    }
     for group in finding::by_cause(&report.findings) {
-        page.verbatim(&snippet::findings(&group));
+        match snippet::in_place(&group).filter(|_| !is_verbose) {
+            Some(line) => in_place += &line,
+            None => page.verbatim(&snippet::findings(&group, detail)),
+        }
+    }
+    if !in_place.is_empty() {
+        page.verbatim(&(in_place + "\n"));
     }
     for notice in &report.notices {
         page.line(Tone::Doubtful, format!("note: {notice}"));
@@ -24,7 +35,7 @@ pub fn text(report: &Report) -> String {
         omissions.iter().for_each(|line| page.line(Tone::Plain, format!("  {line}")));
         page.line(Tone::Plain, "");
     }
-    page.line(Tone::Plain, coverage(report));
+    page.line(Tone::Plain, tried(report));
     let has_errors = report.findings.iter().any(|it| it.severity == Severity::Error);
     let is_clean = report.findings.is_empty() && report.is_complete();
     page.line(
@@ -81,17 +92,31 @@ pub(super) fn lines(report: &Report, is_wanted: impl Fn(OmissionKind) -> bool) -
 }
 
 pub(super) fn coverage(report: &Report) -> String {
-    let (coverage, (exercised, declared)) = (&report.coverage, report.coverage.repeated());
+    edited(report).into_iter().chain([tried(report)]).collect::<Vec<_>>().join(" ")
+}
+
+fn edited(report: &Report) -> Option<String> {
+    let Repeated { edited, declared, .. } = report.coverage.repeated();
+    (declared > 0).then(|| {
+        format!("Edited {edited} of {} with count or for_each.", counted(declared, "resource"))
+    })
+}
+
+fn tried(report: &Report) -> String {
     let folders = match report.folders.len() {
         0 | 1 => String::new(),
         count => format!(" in {count} folders"),
     };
+    let impossible = match report.impossible {
+        0 => String::new(),
+        count => format!(", and dropped {} that nobody could apply", counted(count, "edit")),
+    };
     format!(
-        "Tried {}{folders} on {}. Exercised {} of {}, {exercised} of the {declared} with count or for_each.",
+        "Tried {}{folders} on {}{impossible}. Exercised {} of {}.",
         counted(report.scenarios, "scenario"),
         report.semantics.iter().cloned().collect::<Vec<_>>().join(", "),
-        coverage.exercised(),
-        counted(coverage.declared(), "resource"),
+        report.coverage.exercised(),
+        counted(report.coverage.declared(), "resource"),
     )
 }
 

@@ -4,13 +4,17 @@ use std::borrow::Cow;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use tfchurn_check::finding::{Finding, Severity};
+use tfchurn_oracles::invariants::Harm;
 use tfchurn_oracles::wording::{address_list, counted};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::source::Place;
 
-use super::{Page, Tone, is_unprintable, location, particulars, printable, printable_lines};
+use super::{
+    Detail, Page, Tone, background, damage, is_unprintable, location, printable, printable_lines,
+    without_colour,
+};
 
-const MOST_FELLOWS: usize = 8;
+const MOST_FELLOWS: usize = 4;
 const MOST_DIFF_LINES: usize = 60;
 
 /// Only the first line of a place is underlined. The rest of the file is not looked at.
@@ -53,18 +57,29 @@ pub fn failure(failure: &Diagnostic) -> String {
     )
 }
 
+/// A cause whose findings change things only in place, on one line.
+pub fn in_place(group: &[&Finding]) -> Option<String> {
+    let first = group.first().filter(|_| group.iter().all(|it| it.impact.harm == Harm::InPlace))?;
+    let others =
+        (group.len() > 1).then(|| format!(" and {}", counted(group.len() - 1, "more resource")));
+    let mut page = Page::default();
+    page.span(Tone::Doubtful, format!("warning[{}]", first.oracle));
+    let (headline, place) = (super::edits::headline(first), location(first.place()));
+    page.line(
+        Tone::Plain,
+        format!(": {headline}, in {}{} ({place})", first.site.resource, others.unwrap_or_default()),
+    );
+    Some(page.finish())
+}
+
 /// Findings with one root cause: the first in full, and a line for each of the others.
-pub fn findings(group: &[&Finding]) -> String {
+pub fn findings(group: &[&Finding], detail: Detail) -> String {
     let Some((first, fellows)) = group.split_first() else { return String::new() };
     let level = if first.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let excerpts = first.account.labels.iter().enumerate().map(|(at, (place, label))| {
-        excerpt(
-            place,
-            if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context },
-            Some(label),
-        )
+        let kind = if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
+        excerpt(place, kind, Some(label))
     });
-    let mut notes = particulars(first);
     let fellow = |it: &&Finding| {
         let victims = if it.impact.victims.is_empty() {
             it.site.resource.clone()
@@ -75,22 +90,25 @@ pub fn findings(group: &[&Finding]) -> String {
             if it.oracle == first.oracle { String::new() } else { format!(", {}", it.oracle) };
         ("same cause", format!("{victims} ({}{oracle})", location(&it.site.declaration)))
     };
-    let rest = fellows
-        .len()
-        .checked_sub(MOST_FELLOWS)
-        .filter(|rest| *rest > 0)
-        .map(|rest| ("same cause", format!("and {}", counted(rest, "more resource"))));
-    let at = notes
-        .iter()
-        .position(|(name, _)| !matches!(*name, "edit" | "victims" | "cascade"))
-        .unwrap_or(0);
-    notes.splice(at..at, fellows.iter().take(MOST_FELLOWS).map(fellow).chain(rest));
-    let notes =
-        notes.into_iter().map(|(name, text)| Level::NOTE.with_name(name).message(printable(&text)));
+    let shown =
+        if detail == Detail::Full { fellows.len() } else { fellows.len().min(MOST_FELLOWS) };
+    let mut harm = damage(first);
+    harm.extend(fellows[..shown].iter().map(fellow));
+    harm.extend((shown < fellows.len()).then(|| {
+        ("same cause", format!("and {}", counted(fellows.len() - shown, "more resource")))
+    }));
+    let note = |(name, text): (&'static str, String)| {
+        Level::NOTE.with_name(name).message(printable(&text))
+    };
     let title = level.primary_title(printable(&super::edits::headline(first))).id(first.oracle);
+    let group = Group::with_title(title).elements(harm.into_iter().map(note)).elements(excerpts);
 
     let mut page = Page::default();
-    page.verbatim(&render(Group::with_title(title).elements(excerpts).elements(notes)));
+    let rendered = render(group.elements(background(first, detail).into_iter().map(note)));
+    // The renderer leaves a line with only its margin between the title and the first note.
+    let is_margin = |(at, line): &(usize, &str)| *at == 1 && without_colour(line).trim() == "|";
+    let lines = rendered.split_inclusive('\n').enumerate().filter(|it| !is_margin(it));
+    lines.for_each(|(_, line)| page.verbatim(line));
     if let Some(fix) = &first.fix {
         page.line(
             Tone::Strong,

@@ -69,12 +69,8 @@ fn what_was_left_out_shows_in_every_format() {
             "call itself",
             1,
         ),
-        (
-            one("main.tf", "resource \"null_resource\" \"many\" { count = 20 }"),
-            "",
-            "single edits",
-            0,
-        ),
+        (one("main.tf", &format!("{SAFE}{}", calls("gone"))), "", "no .tf file", 0),
+        (one("main.tf", SAFE), "--time 0s", "a longer `--time`", 0),
     ] {
         let top = folder(&files.iter().map(|(name, text)| (*name, &**text)).collect::<Vec<_>>());
         assert_incomplete(

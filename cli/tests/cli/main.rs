@@ -11,6 +11,7 @@ mod formats;
 mod mishaps;
 mod real;
 mod saving;
+mod search;
 mod secrets;
 mod state;
 

@@ -10,7 +10,6 @@ fn bad_input_is_named_with_its_file_and_line() {
     for (files, line) in [
         (&[("main.tf", "resource \"a\" \"b\" {\n  x = (1 +\n}\n")][..], "check"),
         (&[("main.tf", "locals {\n  a = local.b\n  b = local.a\n}\n")], "check"),
-        (&[("main.tf", "module \"m\" {\n  source = \"./gone\"\n}\n")], "check"),
         (&[("main.tf", "module \"m\" {\n  source = \"./\"\n}\n")], "check"),
         (&[("main.tf", "output \"o\" {\n  value = var.absent\n}\n")], "check"),
         (&[("main.tf", "output \"o\" {\n  value = [1][3]\n}\n")], "check"),

@@ -57,7 +57,7 @@ fn a_state_in_either_form_is_the_starting_point() {
             tfchurn(&work, "plan --state state.json --semantics latest --format json").json(),
             json!({ "latest": [{}] })
         );
-        let report = tfchurn(&work, "check --state state.json").out;
+        let report = tfchurn(&work, "check --verbose --state state.json").out;
         assert!(report.contains("triggers.net: (not shown) -> (known after apply)"), "{report}");
     }
 }
@@ -68,7 +68,7 @@ fn what_a_state_marks_sensitive_is_not_shown() {
         ("main.tf", CODE),
         ("state.json", &state_file(&json!([[{ "type": "get_attr", "value": "triggers" }]]))),
     ]);
-    let report = tfchurn(&work, "check --state state.json").out;
+    let report = tfchurn(&work, "check --verbose --state state.json").out;
     assert!(report.contains("(sensitive value)") && !report.contains("subnet-0"), "{report}");
 }
 

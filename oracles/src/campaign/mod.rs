@@ -36,19 +36,17 @@
 //! ```
 
 mod tally;
+mod verdict;
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use rayon::prelude::*;
 pub use tally::{HazardTally, Symptom, Tally};
-use tfchurn_sim::config::Config;
-use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::{Named, Quirks};
+use verdict::Verdict;
 
 use crate::generate::{Audience, Generated, Genome};
 use crate::invariants::{self, Oracle};
-use crate::trial::{self, Trial};
 
 /// Cases between two looks at the clock.
 const BATCH: u64 = 1024;
@@ -110,14 +108,6 @@ pub struct Counterexample {
     pub generated: Generated,
 }
 
-/// What one case showed.
-#[derive(Default)]
-struct Verdict {
-    plans: u64,
-    symptoms: BTreeSet<Symptom>,
-    is_hazard_caught: bool,
-}
-
 impl Campaign {
     /// Every oracle, under `old`, `latest` and `fixed`.
     pub fn new(seed: u64) -> Campaign {
@@ -174,51 +164,6 @@ impl Campaign {
     }
 
     fn judge(&self, generated: &Generated) -> Verdict {
-        let mut verdict = Verdict::default();
-        let is_run = generated.load().is_ok_and(|config| {
-            (0..self.semantics.len())
-                .all(|semantics| self.judge_under(semantics, &config, generated, &mut verdict))
-        });
-        verdict.symptoms.extend((!is_run).then_some(Symptom::DoesNotRun));
-        verdict
-    }
-
-    /// Tells whether the case could be run.
-    fn judge_under(
-        &self,
-        position: usize,
-        config: &Config,
-        generated: &Generated,
-        verdict: &mut Verdict,
-    ) -> bool {
-        let semantics = self.semantics[position].semantics;
-        let is_perfect = semantics.quirks == Quirks::NONE;
-        let visit = |trial: &Trial, step: Option<usize>| {
-            verdict.plans += u64::from(step.is_some());
-            for violation in invariants::judge(trial, &self.oracles) {
-                match &generated.hazard {
-                    None => verdict.symptoms.extend([Symptom::Violation {
-                        semantics: position,
-                        oracle: violation.oracle,
-                    }]),
-                    Some(hazard) if config.describe(violation.node) == hazard.resource => {
-                        verdict.is_hazard_caught |= violation.oracle == hazard.kind.oracle();
-                    }
-                    Some(_) => verdict.symptoms.extend(is_perfect.then_some(Symptom::Untraced)),
-                }
-            }
-            if let Some((answer, step)) = generated.answer.as_ref().zip(step).filter(|_| is_perfect)
-            {
-                let planner_agrees =
-                    trial.plan.as_ref().is_ok_and(|plan| answer.agrees_with(step, plan))
-                        && trial.failure().is_none();
-                let hindsight_agrees = trial.step.destroy
-                    || trial.hindsight().is_ok_and(|it| answer.agrees_with(step, &it.done));
-                verdict.symptoms.extend((!planner_agrees).then_some(Symptom::PlannerIsWrong));
-                verdict.symptoms.extend((!hindsight_agrees).then_some(Symptom::HindsightIsWrong));
-            }
-            None::<()>
-        };
-        trial::follow(World::new(config), &generated.case.steps, semantics, visit).is_ok()
+        verdict::of(generated, &self.semantics, &self.oracles)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Verdict;
+use super::verdict::Verdict;
 use crate::generate::{Generated, HazardKind};
 
 /// What a case can show.

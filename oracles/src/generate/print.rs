@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use tfchurn_sim::semantics::Feature;
+
 use super::answer::first_names;
 use super::forms::Effect;
 use super::graph::{Graph, Link, POOL_NAMES, Place, Reach, Resource, Theme};
-use tfchurn_sim::semantics::Feature;
 
 const ROOT_FILE: &str = "main.tf";
 

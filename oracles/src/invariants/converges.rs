@@ -2,6 +2,8 @@
 //!
 //! An argument that is new in every run, a value that the cloud stores in another form than it was
 //! given, or a data source that is always put off makes every plan change the same instances.
+//! A lookup of the newest image does the same now and then: with no edit at all, some later plan
+//! replaces a server.
 //!
 //! ## Fails
 //!
@@ -27,16 +29,50 @@
 //!
 //! ## Blind spots
 //!
-//! The simulated cloud never drifts by itself, and changes a stored value only where a fact says
-//! so. A step with `-target` or `-destroy` is not expected to settle.
+//! The simulated cloud changes a stored value, or what a data source returns, only where a fact or
+//! `most_recent` says so. A step with `-target` or `-destroy` is not expected to settle.
 
-use tfchurn_sim::plan::Plan;
+use std::collections::BTreeSet;
+
+use tfchurn_sim::plan::{Action, Change, Plan};
 
 use super::explanation::{Culprit, summarise};
-use super::{Explanation, Label, Oracle, Traits, Violation};
+use super::{Doubt, Explanation, Label, Oracle, Traits, Violation};
 use crate::trial::Trial;
 
 pub struct Converges;
+
+/// If all that the step does is to give a data source one new value: what that value replaces, of
+/// the things that are costly to replace.
+fn replaced_by_the_world<'a>(trial: &'a Trial) -> Vec<&'a Change> {
+    let (config, mut edits) = (trial.config(), trial.step.edit.iter().peekable());
+    let is_the_world = edits.peek().is_some()
+        && trial.step.set.is_empty()
+        && edits.all(|(name, new)| new.as_text().is_some() && config.result(name).is_some());
+    let is_hit = |change: &&Change| {
+        let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
+        let resource = change.node.and_then(|it| config[it].resource());
+        change.action == Action::Replace
+            && resource
+                .is_some_and(|it| it.facts.as_ref().map_or(!it.has_schema, |it| it.holds.is_some()))
+            && forcing
+                .any(|it| change.arguments.get(&it.argument).is_some_and(|it| it.is_wholly_known()))
+    };
+    trial.plan.iter().filter(|_| is_the_world).flat_map(|it| &it.changes).filter(is_hit).collect()
+}
+
+fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Option<Explanation> {
+    let changes = violation.changes(plan);
+    let culprit = Culprit::of(trial.config(), changes.first()?);
+    let label = Label::new(culprit.span, "this follows whatever the lookup finds");
+    let help = format!(
+        "write out the value that it has now, or list `{}` in `ignore_changes`",
+        culprit.argument.unwrap_or_default()
+    );
+    let cascade = violation.cascade(trial.config(), plan, |it| it.action == Action::Replace);
+    let effect = format!("{} with no edit", summarise(&changes));
+    Some(Explanation { cascade, ..Explanation::new(effect, label).with_help(help) })
+}
 
 impl Oracle for Converges {
     fn name(&self) -> &'static str {
@@ -48,9 +84,15 @@ impl Oracle for Converges {
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
+        if let replaced @ [_, ..] = &replaced_by_the_world(trial)[..] {
+            return Violation::of_changes(self.name(), replaced.iter().copied());
+        }
         let Some(Ok(replan)) = trial.replan() else { return Vec::new() };
-        let managed =
-            replan.changes.iter().map(|change| change.address.clone()).filter(|it| it.is_managed());
+        // What could not be evaluated while planning may have been applied with another value.
+        let gaps = trial.plan.iter().flat_map(|it| &it.unchecked);
+        let unchecked: BTreeSet<_> = gaps.map(|it| Some(it.node)).collect();
+        let checked = replan.changes.iter().filter(|it| !unchecked.contains(&it.node));
+        let managed = checked.map(|change| change.address.clone()).filter(|it| it.is_managed());
         let direct = trial.direct(replan, managed.collect());
         Violation::of_changes(
             self.name(),
@@ -59,6 +101,10 @@ impl Oracle for Converges {
     }
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
+        let plan = trial.plan.as_ref().ok().filter(|_| !replaced_by_the_world(trial).is_empty());
+        if let Some(explanation) = plan.and_then(|it| explain_the_world(trial, it, violation)) {
+            return explanation;
+        }
         let (config, nothing) = (trial.config(), Plan::default());
         let replan = trial.replan().and_then(|it| it.as_ref().ok()).unwrap_or(&nothing);
         let changes = violation.changes(replan);
@@ -81,7 +127,12 @@ impl Oracle for Converges {
         };
         let effect = format!("leaves a plan that still {}", summarise(&changes));
         let mut explanation = Explanation::new(effect, Label::new(span, label)).with_help(help);
+        let is_trigger =
+            argument.is_some_and(|it| matches!(&**it, "triggers" | "triggers_replace"));
+        let cascade = violation.cascade(config, replan, |_| true);
+        explanation.doubt =
+            is_trigger.then_some(Doubt::Since("a trigger that is new in every run asks for it"));
         explanation.details.extend(culprit.and_then(|it| it.detail));
-        Explanation { cascade: violation.cascade(config, replan, |_| true), ..explanation }
+        Explanation { cascade, ..explanation }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::{Change, Plan, Reason};
+use tfchurn_sim::provider::Holding;
 use tfchurn_sim::value::{Text, Value, made_up_parts};
 
 use crate::difference::Difference;
@@ -36,34 +37,48 @@ impl<'a, 'w> Drift<'a, 'w> {
         old.is_some_and(|old| old.any(&mut is_lost))
     }
 
-    pub fn affects<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
-        if change.reason != Reason::Configuration {
-            return false;
-        }
-        let forcing = change
-            .causes
-            .iter()
-            .filter(|cause| cause.effect.replaces())
-            .map(|cause| &cause.argument);
-        forcing.filter(|argument| !self.held_lost_id(change, argument)).any(|argument| {
-            let Some(before) = self.trial.before.at_rest(self.trial.semantics) else {
-                return false;
-            };
-            let (old, changes_anyway) = (
-                before.sources(&change.address, argument),
-                before.plan.change(&change.address).is_some(),
-            );
-            !changes_anyway
-                && before
-                    .argument(&change.address, argument)
-                    .zip(change.arguments.get(argument))
-                    .is_some_and(|(old, new)| differs_by_position(old, new))
-                && !old.iter().any(|source| self.excuses(source, &change.address, argument, before))
-                && after().is_some_and(|after| {
-                    let new = after.sources(&change.address, argument);
-                    !self.has_grown(&old, &new) && !is_recounted(&old, &new)
-                })
+    /// The arguments that replace `change` for a reason of their own, with the trace from before.
+    fn forcing<'c>(&self, change: &'c Change) -> impl Iterator<Item = (&'c Text, &Trace)> {
+        let causes = change.causes.iter().filter(|_| change.reason == Reason::Configuration);
+        let forcing = causes.filter(|it| it.effect.replaces()).map(|it| &it.argument);
+        forcing.filter(move |it| !self.held_lost_id(change, it)).filter_map(move |argument| {
+            let before = self.trial.before.at_rest(self.trial.semantics)?;
+            before.plan.change(&change.address).is_none().then_some((argument, before))
         })
+    }
+
+    pub fn affects<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
+        !self.difference.is_filling
+            && self.forcing(change).any(|(argument, before)| {
+                let old = before.sources(&change.address, argument);
+                let values =
+                    before.argument(&change.address, argument).zip(change.arguments.get(argument));
+                values.is_some_and(|(old, new)| differs_by_position(old, new))
+                    && !old
+                        .iter()
+                        .any(|source| self.excuses(source, &change.address, argument, before))
+                    && after().is_some_and(|after| {
+                        let new = after.sources(&change.address, argument);
+                        !self.has_grown(&old, &new)
+                            && !is_recounted(&old, &new)
+                            && !self.is_only_reordered(&old, &new)
+                    })
+            })
+    }
+
+    /// Whether it is replaced because it holds a whole collection, and that has grown.
+    pub fn outgrows<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
+        let resource = change.node.and_then(|it| self.trial.config()[it].resource());
+        let holds = resource.and_then(|it| it.facts.as_ref()?.holds);
+        matches!(holds, Some(Holding::Data | Holding::Compute))
+            && self.difference.removed.is_empty()
+            && !self.difference.is_filling
+            && !change.is_assumed()
+            && self.forcing(change).any(|(argument, before)| {
+                let old = before.sources(&change.address, argument);
+                after()
+                    .is_some_and(|it| self.has_grown(&old, &it.sources(&change.address, argument)))
+            })
     }
 
     /// Whether the old value came from something that the edit had to change.
@@ -92,6 +107,11 @@ impl<'a, 'w> Drift<'a, 'w> {
             Source::Pinned(input) => self.trial.step.assignments().any(|(name, _)| name == input),
             _ => false,
         }
+    }
+
+    /// An argument that draws on the same elements in another order holds the whole list.
+    fn is_only_reordered(&self, old: &[&Source], new: &[&Source]) -> bool {
+        self.difference.is_reordering && BTreeSet::from_iter(old) == BTreeSet::from_iter(new)
     }
 
     /// An argument that keeps all that it drew on, and draws on more, holds the whole collection.

@@ -22,6 +22,8 @@ pub struct Explanation {
     pub doubt: Option<Doubt>,
     pub help: String,
     pub cause: RootCause,
+    /// Whether the victims have nothing to do with the instance that the harm spreads from.
+    pub hits_bystanders: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -41,8 +43,8 @@ impl Label {
 pub enum Doubt {
     /// Says what is assumed.
     Assumed(String),
-    /// By `ignore_changes`.
-    AskedFor,
+    /// The rest of "a warning, since".
+    Since(&'static str),
 }
 
 /// Violations of one oracle with the same root cause are reported together.
@@ -62,6 +64,7 @@ impl Explanation {
             cascade: Vec::new(),
             doubt: None,
             help: String::new(),
+            hits_bystanders: false,
         }
     }
 
@@ -119,7 +122,9 @@ impl Culprit {
 
 fn differing_member<'a>(term: &'a Term, old: &Value, new: &Value) -> Option<(&'a Text, &'a Term)> {
     match &term.kind {
-        TermKind::Shared(_, inner) => differing_member(inner, old, new),
+        TermKind::Shared(_, inner) | TermKind::Arranged(_, inner) => {
+            differing_member(inner, old, new)
+        }
         TermKind::Record(keys, members) if new.as_map().is_some() => {
             keys.iter().zip(members).find(|(key, _)| old.get(key) != new.get(key))
         }

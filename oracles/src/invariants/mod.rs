@@ -54,6 +54,8 @@ pub struct Traits {
     pub judges_first_apply: bool,
     /// It judges the plan alone, and an older release can plan worse.
     pub judges_older_releases: bool,
+    /// A value that a caller only knows after apply is fair to try on it.
+    pub judges_hidden_inputs: bool,
     /// Its victims are left standing, so what they hold is not lost.
     pub spares_victims: bool,
     /// It finds instances whose keys shift. Keying them by name cures that, and with it whatever
@@ -83,6 +85,8 @@ pub struct Violation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Harm {
     InPlace,
+    /// A replacement that the edit does call for, of something that is costly to replace.
+    Rebuild,
     /// A replacement, if our guess about the provider is right.
     AssumedLoss,
     /// Something is destroyed or lost, or a plan or an apply fails.

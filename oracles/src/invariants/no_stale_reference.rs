@@ -40,7 +40,10 @@
 //! An attribute that comes out the same on replacement, such as a configured name, is not stale.
 //! A reference is reported at the step where it goes stale, and not again. Ignoring a change to a
 //! variable or a data source is not a finding, and neither is what `-target` leaves behind.
+//! `check` passes over a stale name, description or tag.
 //! `replace_triggered_by` destroys the holder, so it suits only one that holds no data.
+
+use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Ignored;
@@ -48,7 +51,7 @@ use tfchurn_sim::plan::Action;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Text, Value};
 
-use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
+use super::{Doubt, Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
 use crate::wording::counted;
@@ -92,6 +95,17 @@ impl Oracle for NoStaleReference {
 
     fn traits(&self) -> Traits {
         Traits { spares_victims: true, ..Traits::default() }
+    }
+
+    /// An old name or tag breaks nothing, and whoever ignores its change means to keep it.
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
+        let is_label = |name: &str| {
+            matches!(name, "name" | "display_name" | "description" | "labels")
+                || name.ends_with("tags")
+        };
+        stale(trial)
+            .iter()
+            .any(|it| violation.victims.contains(it.holder) && !is_label(it.argument))
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -140,6 +154,9 @@ impl Oracle for NoStaleReference {
                 first.referent.resource.block
             ),
         };
-        Explanation { doubt: asked.map(|_| Doubt::AskedFor), ..explanation.with_help(help) }
+        let doubt = asked.map(|_| Doubt::Since("`ignore_changes` asks for it"));
+        let referent = trial.config().node_of(&first.referent.resource).unwrap_or(violation.node);
+        let cause = RootCause::Code(trial.config()[referent].span);
+        Explanation { doubt, cause, ..explanation.with_help(help) }
     }
 }

@@ -3,7 +3,8 @@
 //!
 //! `count` and `for_each` must be known while planning. Keys made from new ids, or a length lost
 //! in `compact` or `try`, stop the plan, though nothing is wrong with the result. When the very
-//! first plan fails in this way, hindsight builds the starting state and the search goes on.
+//! first plan fails in this way, hindsight builds the starting state and the search goes on. A
+//! provider whose `host` is unknown stops the plan too, since it cannot refresh what it manages.
 //!
 //! ## Fails
 //!
@@ -41,9 +42,11 @@
 //! key. Neither is `prevent_destroy` doing its job. Providers validate arguments as well, and that
 //! is not simulated.
 
+use tfchurn_sim::config::NodeId;
 use tfchurn_sim::eval::{Error, ErrorKind};
+use tfchurn_sim::plan::Action;
 
-use super::{Explanation, Harm, Label, Oracle, Traits, Violation};
+use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
 
@@ -65,13 +68,28 @@ fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
         .then_some(error)
 }
 
+/// Whether the step needs to replace something that `node` depends on.
+fn replaces_upstream(trial: &Trial, node: NodeId) -> bool {
+    let upstream = trial.config().graph.upstream([node]);
+    let changes = trial.hindsight().into_iter().flat_map(|it| &it.done.changes);
+    changes
+        .filter(|it| it.action == Action::Replace)
+        .filter_map(|it| it.node)
+        .any(|it| it != node && upstream[it])
+}
+
 impl Oracle for Plannable {
     fn name(&self) -> &'static str {
         "plannable"
     }
 
     fn traits(&self) -> Traits {
-        Traits { judges_first_apply: true, judges_older_releases: true, ..Traits::default() }
+        Traits {
+            judges_first_apply: true,
+            judges_older_releases: true,
+            judges_hidden_inputs: true,
+            ..Traits::default()
+        }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -97,13 +115,29 @@ impl Oracle for Plannable {
         };
         let mut explanation =
             Explanation::new(effect, Label::new(error.fault().span, error.to_string()));
-        if error.kind() == ErrorKind::Cycle {
-            return explanation.with_help("set `create_before_destroy` on this resource too");
+        let help = match error.kind() {
+            ErrorKind::UnknownInstances if trial.step.hide.is_empty() => {
+                "take the keys or the number from inputs, use new ids only as values, and add a `moved` block for each key that changes"
+            }
+            ErrorKind::UnknownInstances => {
+                "decide which instances there are from something that a caller always knows, such as a flag or the keys of a map, and use this input only as a value"
+            }
+            ErrorKind::UnknownProvider => {
+                "configure the provider from the resource's own attributes and not from a data source, or manage what it makes from another root"
+            }
+            ErrorKind::Cycle => "set `create_before_destroy` on this resource too",
+            _ if error.fault().message.contains("null") => {
+                "guard against null with a conditional, as in `x == null ? true : …`, since `||` and `&&` evaluate both sides"
+            }
+            _ => "make the expression hold for every size of the collection, none included",
+        };
+        explanation.help = help.into();
+        if error.kind() == ErrorKind::UnknownProvider && replaces_upstream(trial, violation.node) {
+            explanation.doubt =
+                Some(Doubt::Since("it takes replacing what the provider connects to"));
         }
         if error.kind() != ErrorKind::UnknownInstances {
-            return explanation.with_help(
-                "make the expression hold for every size of the collection, none included",
-            );
+            return explanation;
         }
         let trace = trial.plan_trace(Some(violation.node));
         let sources = trace.repetition_sources(violation.node);
@@ -118,6 +152,5 @@ impl Oracle for Plannable {
             explanation.details.push(format!("the unknown comes from {instance}"));
         }
         explanation
-            .with_help("take the keys or the number from inputs, use new ids only as values, and add a `moved` block for each key that changes")
     }
 }

@@ -147,11 +147,7 @@ fn is_coincidence(trial: &Trial, violation: &Violation, invented: &BTreeSet<Text
             let node = trial.config().node_of(&writer.resource);
             sources.extend(node.into_iter().flat_map(|node| trace.repetition_sources(node)));
         }
-        let input = |source: &Source| match source {
-            Source::Input(input) | Source::Element { input, .. } => invented.get(input),
-            _ => None,
-        };
-        sources.into_iter().filter_map(input).collect()
+        sources.into_iter().filter_map(|it| invented.get(it.input()?)).collect()
     };
     let mut own =
         all.iter().filter(|it| it.writers.iter().any(|at| violation.victims.contains(at)));

@@ -1,10 +1,11 @@
-//! Adding or removing an element leaves the other elements' instances alone.
+//! Adding, removing or moving an element leaves the other elements' instances alone.
 //!
 //! It compares hindsight's states before and after the edit; a number n counts as the list 0 to
 //! n-1. In a *shift*, an instance is changed or deleted, and its old arguments now stand at
 //! another key. That counts even where only a tag moves, since the wrong instance is deleted. In a
 //! *drift*, such as round-robin, `index()` or an offset from `length()`, a surviving instance is
-//! replaced through a value that depends on `count.index` or `each`.
+//! replaced through a value that depends on `count.index` or `each`. An instance that holds the
+//! whole collection and is replaced when that grows is a warning, if it holds data or compute.
 //!
 //! ## Fails
 //!
@@ -36,11 +37,10 @@
 //!
 //! ## Blind spots
 //!
-//! An instance that holds the whole collection is not a finding, nor is one whose old value came
-//! from the removed element, a replaced instance or a constant position, nor the loss of the last
-//! instance when a number is lowered. An argument is judged whole, so a map that both drifts and
-//! holds the whole collection is missed, as is round-robin over a list that was joined and split
-//! again. A step that also changes a value in place is not judged.
+//! An instance whose old value came from the removed element, a replaced instance or a constant
+//! position is not a finding, nor is the loss of the last instance when a number is lowered. An
+//! argument is judged whole, so a map that both drifts and holds the whole collection is missed, as
+//! is round-robin over a list that was joined and split again. A step that also changes a value in place is not judged.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
@@ -99,6 +99,31 @@ fn shifts_by_attribute(changes: &[Change]) -> Vec<Shift<'_>> {
     .collect()
 }
 
+/// Where only part of the arguments move: a deleted instance's own value, which no other had, now
+/// replaces the instance at another key.
+fn partial_shifts(changes: &[Change]) -> Vec<Shift<'_>> {
+    fn old<'a>(change: &'a Change, name: &'a Text) -> Option<(&'a Text, &'a Value)> {
+        Some((name, change.before.as_ref()?.arguments.get(name).filter(|it| !it.is_null())?))
+    }
+    fn forcing(change: &Change) -> impl Iterator<Item = &Text> {
+        change.causes.iter().filter(|it| it.effect.replaces()).map(|it| &it.argument)
+    }
+    let names: BTreeSet<&Text> = changes.iter().flat_map(forcing).collect();
+    let mut owners: HashMap<_, Option<&Change>> = HashMap::new();
+    for change in changes {
+        for value in names.iter().filter_map(|name| old(change, name)) {
+            owners.entry(value).and_modify(|it| *it = None).or_insert(Some(change));
+        }
+    }
+    let shift = |to| {
+        let to: &Change = to;
+        let mut earlier =
+            forcing(to).filter_map(|name| *owners.get(&(name, to.arguments.get(name)?))?);
+        Some(Shift { from: earlier.find(|it| it.action == Action::Delete)?, to })
+    };
+    changes.iter().filter_map(shift).collect()
+}
+
 fn by_resource(plan: &Plan) -> impl Iterator<Item = &[Change]> {
     plan.changes
         .chunk_by(|a, b| a.address.resource == b.address.resource)
@@ -142,17 +167,25 @@ impl Oracle for StableIdentity {
         let replaced = replaced.filter_map(|it| it.node);
         let after =
             LazyCell::new(|| Trace::around(replaced, &trial.planner(), &trial.edited.state));
+        let has_elements = difference.has_elements;
         let drift = Drift::new(trial, &hindsight.done, difference);
         let mut violations = Vec::new();
         for changes in by_resource(&hindsight.done) {
-            let shifted = shifts(changes);
-            if shifted.is_empty() {
-                let drifting =
-                    changes.iter().filter(|change| drift.affects(change, || after.as_ref()));
-                violations.extend(Violation::of_changes(self.name(), drifting));
-            } else {
-                violations.extend(self.of_shifts(&shifted));
+            let mut found = self.of_shifts(&shifts(changes));
+            if found.is_empty() {
+                let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
+                found = Violation::of_changes(self.name(), drifting);
             }
+            if found.is_empty() && has_elements {
+                found = self.of_shifts(&partial_shifts(changes));
+            }
+            if found.is_empty() {
+                let outgrown = changes.iter().filter(|it| drift.outgrows(it, || after.as_ref()));
+                let victims =
+                    outgrown.filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
+                found = Violation::group(self.name(), victims);
+            }
+            violations.append(&mut found);
         }
         violations
     }
@@ -161,8 +194,10 @@ impl Oracle for StableIdentity {
         let (config, nothing) = (trial.config(), Plan::default());
         let done = trial.hindsight().map_or(&nothing, |hindsight| &hindsight.done);
         let changes = violation.changes(done);
+        let name = config[violation.node].resource().map(|it| &it.name);
         let own =
-            by_resource(done).find(|it| it[0].node == Some(violation.node)).unwrap_or_default();
+            &done.changes[done.changes.partition_point(|it| Some(&it.address.resource) < name)..];
+        let own = &own[..own.partition_point(|it| Some(&it.address.resource) == name)];
         let culprit = changes
             .first()
             .filter(|it| it.action.alters())
@@ -178,7 +213,15 @@ impl Oracle for StableIdentity {
             "an element's key depends on the other elements",
         );
         let effect = format!("{} of other elements", summarise(&changes));
-        let mut explanation = match (shifts(own).first(), argument.clone()) {
+        let moved =
+            shifts(own).into_iter().next().or_else(|| partial_shifts(own).into_iter().next());
+        let mut explanation = match (moved, argument.clone()) {
+            (_, Some(argument)) if violation.harm == Harm::Rebuild => {
+                let label = Label::new(argument.span, "this holds all the elements, and a change to it replaces");
+                let name = culprit.as_ref().and_then(|it| it.argument.clone()).unwrap_or_default();
+                Explanation::new(format!("{} made from the whole collection", summarise(&changes)), label)
+                    .with_help(format!("if the instances should outlast such an edit, list `{name}` in `ignore_changes`"))
+            }
             (None, Some(argument)) => Explanation::new(effect, argument)
                 .with_help("give each instance the value that it has now, by name, in a map, in place of working it out from a position or a length"),
             (shift, _) => {

@@ -37,7 +37,7 @@
 //! What really refers to a replaced instance is not a finding. A computed attribute is taken to
 //! differ after a replacement unless a fact says that it survives, so needless changes through
 //! other attributes are missed. A data source is taken to be a function of its arguments; where it
-//! asks the cloud and only waits for a change, the finding is a warning.
+//! asks the cloud and waits for something to be made or replaced, the finding is a warning.
 
 use std::collections::BTreeSet;
 
@@ -109,17 +109,20 @@ impl Oracle for UnchangedReferent {
         let trace = trial.plan_trace(Some(violation.node));
         let sources = culprit.argument.as_ref().map(|name| trace.sources(&change.address, name));
         let sources = sources.unwrap_or_default();
-        let (fault, help, doubt) = diagnose(config, plan, &sources).unwrap_or_else(|| {
+        let is_updated =
+            trial.hindsight().is_ok_and(|it| it.done.change(&change.address).is_some());
+        let diagnosis = diagnose(config, plan, &sources, is_updated).unwrap_or_else(|| {
             let help =
                 "refer to a configured argument, or to one instance before any function is applied";
-            (Label::new(culprit.span, format!("this {forces}")), help.into(), None)
+            Diagnosis::new(Label::new(culprit.span, format!("this {forces}")), help)
         });
-        let is_birth = config.nodes().any(|(_, node)| {
-            node.span == fault.span && node.resource().is_some_and(|it| it.is_managed())
-        });
-        let mut explanation =
-            Explanation::new(effect, if is_birth { consequence.clone() } else { fault.clone() });
-        explanation.cause = RootCause::Code(fault.span);
+        let Diagnosis { fault, help, doubt, is_birth, cause, awaited } = diagnosis;
+        let effect = effect
+            + &awaited.map(|it| format!(", as any change to `{it}` does")).unwrap_or_default();
+        let first = if is_birth { consequence.clone() } else { fault.clone() };
+        let mut explanation = Explanation::new(effect, first);
+        explanation.cause = RootCause::Code(cause);
+        explanation.hits_bystanders = sources.iter().any(|it| matches!(it, Source::Spread(_)));
         explanation.label(consequence);
         explanation.label(fault);
         explanation.details.extend(culprit.detail);
@@ -132,10 +135,39 @@ impl Oracle for UnchangedReferent {
     }
 }
 
-type Diagnosis = (Label, String, Option<Doubt>);
+struct Diagnosis {
+    fault: Label,
+    help: String,
+    doubt: Option<Doubt>,
+    /// Whether the fault is only where the unknown comes from, and not code that could be mended.
+    is_birth: bool,
+    /// What all findings that one change to the code would cure have in common.
+    cause: Span,
+    /// What a data source waits for, if a mere update of that is enough.
+    awaited: Option<String>,
+}
 
-/// Finds where the unknown was made wider than it had to be.
-fn diagnose(config: &Config, plan: &Plan, sources: &[&Source]) -> Option<Diagnosis> {
+impl Diagnosis {
+    fn new(fault: Label, help: impl Into<String>) -> Diagnosis {
+        Diagnosis {
+            cause: fault.span,
+            fault,
+            help: help.into(),
+            doubt: None,
+            is_birth: false,
+            awaited: None,
+        }
+    }
+}
+
+/// Finds where the unknown was made wider than it had to be. With `is_updated`, the value does
+/// change, but would do so in place if it were known.
+fn diagnose(
+    config: &Config,
+    plan: &Plan,
+    sources: &[&Source],
+    is_updated: bool,
+) -> Option<Diagnosis> {
     let births = sources.iter().filter_map(|source| match source {
         Source::Attribute { instance, name, is_unknown: true } => {
             Some((plan.change(instance)?, name.as_ref()))
@@ -146,37 +178,54 @@ fn diagnose(config: &Config, plan: &Plan, sources: &[&Source]) -> Option<Diagnos
         .iter()
         .find_map(|source| if let Source::Spread(span) = source { Some(*span) } else { None });
     let waiting = births.clone().find_map(|(change, _)| match change.reason {
-        Reason::Waits(span) => Some(waits(config, change, span)),
+        Reason::Waits(span) => waits(config, plan, change, span),
         _ => None,
     });
     let spreading = spread.map(|span| {
         let help =
             "pick the one element first, as in `node[count.index].id`, and apply functions to that";
-        (Label::new(span, "one unknown makes all of this unknown"), help.into(), None)
+        Diagnosis::new(Label::new(span, "one unknown makes all of this unknown"), help)
     });
-    waiting
-        .or(spreading)
-        .or_else(|| births.clone().find_map(|(change, name)| recomputed(config, change, name?)))
+    let recomputed =
+        |(change, name): (&Change, Option<&Text>)| recomputed(config, change, name?, is_updated);
+    waiting.or(spreading).or_else(|| births.clone().find_map(recomputed))
 }
 
-fn waits(config: &Config, read: &Change, span: Span) -> Diagnosis {
-    let source = config.resource(&read.address.resource);
-    let is_steady = source.is_some_and(|it| {
-        it.facts.is_some() || it.schema.fields.iter().any(|field| field.derivation.is_some())
-    });
-    let assumed =
-        format!("`{}` reads the same after the change that it waits for", read.address.resource);
-    let label = Label::new(
-        span,
-        format!("any change to this puts off reading `{}`", read.address.resource),
-    );
-    let help = "pass the value through a local or a variable in place of naming the resource, and drop `depends_on`";
-    (label, help.into(), (!is_steady).then_some(Doubt::Assumed(assumed)))
+fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diagnosis> {
+    let (node, name) = (read.node?, &read.address.resource);
+    let source = config[node].resource()?;
+    let owners = config.calls_around(node).chain([node]);
+    let ordering = owners.flat_map(|it| &config[it].depends_on).find(|it| it.span == span);
+    let awaited = ordering.or(config[node].references.iter().find(|it| it.span == span))?.node;
+    // A change in place does not change what a lookup finds.
+    let before = config.graph.upstream([awaited]);
+    let is_remade = |it: &Change| {
+        !matches!(it.action, Action::Update | Action::Read) && it.node.is_some_and(|it| before[it])
+    };
+    let is_only_updated = !plan.changes.iter().any(is_remade);
+    let is_steady = source.facts.as_ref().is_some_and(|it| it.moves.is_empty())
+        || source.schema.fields.iter().any(|field| field.derivation.is_some())
+        || is_only_updated;
+    let assumed = format!("`{name}` reads the same after the change that it waits for");
+    let label = Label::new(span, format!("any change to this puts off reading `{name}`"));
+    let help = match ordering {
+        Some(_) => "drop this `depends_on`, or pass in the value that is looked up",
+        None => {
+            "use the resource's own attributes in place of the lookup, or pass this value through a local"
+        }
+    };
+    Some(Diagnosis {
+        doubt: (!is_steady).then_some(Doubt::Assumed(assumed)),
+        cause: config[awaited].span,
+        awaited: is_only_updated.then(|| config.describe(awaited)),
+        ..Diagnosis::new(label, help)
+    })
 }
 
-fn recomputed(config: &Config, birth: &Change, name: &Text) -> Option<Diagnosis> {
+fn recomputed(config: &Config, birth: &Change, name: &Text, is_updated: bool) -> Option<Diagnosis> {
     let node = &config[birth.node?];
-    let inherited_from = node.resource()?.facts.as_ref().and_then(|facts| facts.survives.get(name));
+    let resource = node.resource()?;
+    let inherited_from = resource.facts.as_ref().and_then(|facts| facts.survives.get(name));
     let is_unset = |argument: &Text| birth.arguments.get(argument).is_none_or(|it| it.is_null());
     let doubt =
         inherited_from.filter(|arguments| arguments.iter().all(is_unset)).map(|arguments| {
@@ -185,15 +234,20 @@ fn recomputed(config: &Config, birth: &Change, name: &Text) -> Option<Diagnosis>
                 arguments.join("` or `")
             ))
         });
-    let label = Label::new(
-        node.span,
-        format!("its `{name}` is unknown whenever it changes, but comes out the same"),
-    );
-    Some((
-        label,
-        format!(
+    let outcome = if is_updated {
+        "though a known one would change in place"
+    } else {
+        "but comes out the same"
+    };
+    let label =
+        Label::new(node.span, format!("its `{name}` is unknown whenever it changes, {outcome}"));
+    let help = match inherited_from {
+        Some(_) => format!(
             "set `{name}` on both from one value, the one that they have now, or refer to what it is computed from"
         ),
-        doubt,
-    ))
+        None => format!(
+            "build the value from configured arguments, which a plan knows, in place of reading `{name}`"
+        ),
+    };
+    Some(Diagnosis { doubt, is_birth: resource.is_managed(), ..Diagnosis::new(label, help) })
 }

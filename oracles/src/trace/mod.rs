@@ -2,7 +2,7 @@
 
 mod tracer;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tfchurn_sim::address::Address;
@@ -15,7 +15,7 @@ use tracer::Tracer;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
-    /// A root variable or an editable literal, as a whole.
+    /// A root variable, a literal, a data file or a data source's list, as a whole.
     Input(Text),
     /// An element of an input, known by its content and not its position.
     Element { input: Text, identity: Digest },
@@ -39,6 +39,17 @@ pub enum Indexing {
     Strict,
 }
 
+impl Source {
+    /// The input that it is, or is an element of.
+    pub fn input(&self) -> Option<&Text> {
+        if let Source::Input(input) | Source::Element { input, .. } = self {
+            Some(input)
+        } else {
+            None
+        }
+    }
+}
+
 const POSITION: Origin = Origin(0);
 
 /// Whether a traced value with these marks drew on [`Source::Position`].
@@ -57,6 +68,12 @@ pub struct Trace {
     /// The marks of every sensitive value that came about.
     sensitive: Marks,
     indexed: BTreeMap<Text, Indexing>,
+    /// The marks on the elements of each `for_each`.
+    elements: BTreeMap<NodeId, Marks>,
+    /// Each input that was read, with the declarations that read it.
+    pub inputs: BTreeMap<Text, BTreeSet<NodeId>>,
+    /// The strings from inputs that are split into lists, each with its separator.
+    pub joined: BTreeMap<Text, Text>,
 }
 
 impl Trace {
@@ -110,6 +127,12 @@ impl Trace {
         self.resolve(
             self.repetitions.get(&node).map(|marks| marks.origins.clone()).unwrap_or_default(),
         )
+    }
+
+    /// The same, with what each element of a `for_each` came from.
+    pub fn key_sources(&self, node: NodeId) -> Vec<&Source> {
+        let marks = self.repetitions.get(&node).into_iter().chain(self.elements.get(&node));
+        self.resolve(marks.flat_map(|it| &it.origins).copied().collect())
     }
 
     /// What the values that Terraform marks sensitive were made from.

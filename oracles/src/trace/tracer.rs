@@ -8,11 +8,12 @@ use tfchurn_sim::eval::{Error, Observer};
 use tfchurn_sim::value::{Digest, MapKind, Marks, Origin, Text, Value};
 
 use super::{Indexing, POSITION, Source, Trace, is_from_position};
-use crate::inputs::elements;
+use crate::inputs::{SEPARATORS, elements, identity_of_part};
 
 pub(super) struct Tracer<'a> {
     pub trace: Trace,
     config: &'a Config,
+    node: Option<NodeId>,
     /// The values of the last two terms, which are the operands when an index is left.
     recent: [Value; 2],
     /// For each term being evaluated, the partly unknown values of its children.
@@ -22,7 +23,7 @@ pub(super) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub fn new(config: &'a Config) -> Tracer<'a> {
         let trace = Trace { sources: vec![Source::Position], ..Trace::default() };
-        Tracer { trace, config, recent: [Value::NULL; 2], pending: None }
+        Tracer { trace, config, node: None, recent: [Value::NULL; 2], pending: None }
     }
 
     pub fn watching_unknowns(self) -> Tracer<'a> {
@@ -68,6 +69,44 @@ impl<'a> Tracer<'a> {
         is_from_position(self.recent[1].marks()?).then_some(indexing)
     }
 
+    /// Marks the result of a `split`, just evaluated, if it takes an input's string for a list.
+    fn mark_parts(&mut self, separator: Option<&Value>, parts: Value) -> Value {
+        let text = &self.recent[1];
+        let origins = text.marks().into_iter().flat_map(|it| &it.origins);
+        let input =
+            origins.filter_map(|it| self.trace.sources[it.0 as usize].input()).next().cloned();
+        let separator =
+            separator.and_then(Value::as_text).filter(|it| SEPARATORS.contains(&it.as_str()));
+        let (Some(input), Some(separator), Some(text)) = (input, separator, text.as_text()) else {
+            return parts;
+        };
+        self.trace.joined.insert(text.clone(), separator.clone());
+        parts.map_children(|part| {
+            let identity = identity_of_part(part.as_str().unwrap_or_default());
+            self.marked(part.clone(), Source::Element { input: input.clone(), identity })
+        })
+    }
+
+    /// A list that a data source finds is an input that the world edits, unless the code names
+    /// what is to be found.
+    fn mark_found(&mut self, address: &Address, name: &Text, attribute: &Value) -> Value {
+        let first = attribute
+            .as_seq()
+            .and_then(|it| it.items().first())
+            .filter(|it| it.as_text().is_some());
+        let is_named = |first: &Value| {
+            self.trace.arguments.get(address).is_some_and(|it| it.any(&mut |it| it == first))
+        };
+        let is_found = !address.is_managed()
+            && attribute.is_wholly_known()
+            && !attribute.contents().marked
+            && first.is_some_and(|it| !is_named(it));
+        match is_found {
+            true => self.input(&format!("{}.{name}", address.resource).into(), attribute.clone()),
+            false => attribute.clone(),
+        }
+    }
+
     fn mark_elements(&mut self, input: &Text, value: &Value, context: Digest) -> Value {
         let mut identities = elements(value, context)
             .map(|it| (it.identity, it.context))
@@ -91,6 +130,10 @@ fn is_spread(term: &Term, result: &Value, operands: &[Value]) -> bool {
 }
 
 impl Observer for Tracer<'_> {
+    fn node(&mut self, node: Option<NodeId>) {
+        self.node = node;
+    }
+
     fn enter(&mut self) {
         self.pending.iter_mut().for_each(|stack| stack.push(Vec::new()));
     }
@@ -98,9 +141,12 @@ impl Observer for Tracer<'_> {
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
         let operands = self.pending.as_mut().and_then(Vec::pop).unwrap_or_default();
         let mut value = outcome?;
-        if let TermKind::Call { callee: Callee::BuiltIn(function), .. } = &term.kind {
+        if let TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. } = &term.kind {
             match function.name() {
                 "sensitive" => self.trace.sensitive.add_deep(&value),
+                "split" => {
+                    value = self.mark_parts(arguments.first().and_then(Term::constant), value)
+                }
                 "range" => {
                     value = value.map_children(|it| {
                         self.marked(it.clone(), Source::Counted(Digest::default().and(it)))
@@ -133,6 +179,7 @@ impl Observer for Tracer<'_> {
     }
 
     fn input(&mut self, name: &Text, value: Value) -> Value {
+        self.trace.inputs.entry(name.clone()).or_default().extend(self.node);
         let value = self.mark_elements(name, &value, Digest::default().and(name));
         self.marked(value, Source::Input(name.clone()))
     }
@@ -149,7 +196,17 @@ impl Observer for Tracer<'_> {
 
     fn repetition(&mut self, node: NodeId, value: &Value) {
         let marks = self.trace.repetitions.entry(node).or_default();
-        if value.is_wholly_known() { marks.add_outer(value) } else { marks.add_deep(value) }
+        if value.is_wholly_known() {
+            marks.add_outer(value)
+        } else {
+            marks.add_deep(value)
+        }
+        let of_elements = self.trace.elements.entry(node).or_default();
+        for element in value.children() {
+            of_elements.add_outer(
+                element.get("id").filter(|_| element.marks().is_none()).unwrap_or(element),
+            );
+        }
     }
 
     fn arguments(&mut self, address: &Address, arguments: &Value) {
@@ -167,10 +224,12 @@ impl Observer for Tracer<'_> {
             .map(|it| it.deep_marks().origins);
         let inherited = Marks { origins: inherited.unwrap_or_default(), ..Marks::default() };
         let mut mark = |name: Option<&Text>, attribute: &Value| {
+            let attribute =
+                name.map_or(attribute.clone(), |it| self.mark_found(address, it, attribute));
             let (instance, name, is_unknown) =
                 (address.clone(), name.cloned(), !attribute.is_wholly_known());
             self.marked(
-                attribute.clone().with_marks(inherited.clone()),
+                attribute.with_marks(inherited.clone()),
                 Source::Attribute { instance, name, is_unknown },
             )
         };

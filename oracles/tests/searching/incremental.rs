@@ -25,7 +25,7 @@ fn plan(plan: Result<&Plan, &Error>) -> String {
     let changes = plan.changes.iter().map(|it| {
         format!("{} {} {:?} {} {:?}\n", it.address, it.action, it.reason, it.after, it.causes)
     });
-    let notes = (&plan.ignored, &plan.unchecked, &plan.assumptions, plan.reads_order);
+    let notes = (&plan.ignored, &plan.unchecked, &plan.assumptions);
     format!("{}{notes:?}\n{}", changes.collect::<String>(), state(&plan.prior))
 }
 

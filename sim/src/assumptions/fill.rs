@@ -6,6 +6,9 @@ use crate::value::{Digest, MapKind, Opaque, Rank, SeqKind, Text, Type, Value, ma
 /// How many ids a data source finds.
 pub(super) const FOUND: usize = 3;
 
+/// Code takes ARNs apart, so ours have all the parts of a real one.
+const ARN_PREFIX: &str = "arn:aws:service:us-east-1:123456789012:kind/name/";
+
 #[derive(Clone, Copy)]
 pub enum Filler {
     Unknown,
@@ -47,7 +50,12 @@ impl Filler {
     }
 
     pub fn fresh(self, name: &str, field: &Field) -> Value {
-        let value = self.within(name).of_type(&field.ty());
+        let value = match self.within(name).of_type(&field.ty()) {
+            Value::String(id) if name == "arn" || name.ends_with("_arn") => {
+                Value::String([ARN_PREFIX, &id].concat().into())
+            }
+            other => other,
+        };
         if field.is_sensitive { value.sensitive() } else { value }
     }
 

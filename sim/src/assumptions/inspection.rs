@@ -1,6 +1,8 @@
 //! What comes of code that looks into a made-up value. Each function is asked after the code has
 //! failed on ours, and tells what it would have made of the real one.
 
+use std::cmp::Ordering;
+
 use super::fill::FOUND;
 use super::{Assumption, Placeholders, Record};
 use crate::source::Span;
@@ -50,6 +52,20 @@ pub fn by_made_up_key(table: &Value, key: &Value, record: &impl Record) -> Optio
         let chosen = Value::opaque("index", std::slice::from_ref(key));
         if table.contents().sensitive { chosen.sensitive() } else { chosen }
     })
+}
+
+/// For a comparison with zero: an id, a size or a length that only the cloud knows is above it.
+pub fn order(operands: &[Value; 2], record: &impl Record) -> Option<Ordering> {
+    let is_above = |one: &Value, other: &Value| {
+        matches!(one.bare(), Value::Opaque(_)) && *other == 0usize.into()
+    };
+    let order = match operands {
+        [one, other] if is_above(one, other) => Ordering::Greater,
+        [one, other] if is_above(other, one) => Ordering::Less,
+        _ => return None,
+    };
+    record.assume(Assumption::IsPositive);
+    Some(order)
 }
 
 /// For a function that fails to parse `text`.

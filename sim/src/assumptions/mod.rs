@@ -7,6 +7,7 @@
 mod fill;
 pub(crate) mod inspection;
 mod placeholders;
+pub(crate) mod regions;
 
 pub use fill::Filler;
 pub(crate) use placeholders::Placeholders;
@@ -22,6 +23,10 @@ pub enum Assumption {
     TableHasKey,
     #[error("a condition on a value that only the cloud knows is taken to hold")]
     ConditionHolds,
+    #[error("a number that only the cloud knows is taken to be more than zero")]
+    IsPositive,
+    #[error("no values that we made up meet one of its conditions, which is taken to hold")]
+    GuessIsValid,
 }
 
 /// Hears of each assumption as it is made.

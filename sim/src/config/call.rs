@@ -25,10 +25,7 @@ pub(super) struct Providers(BTreeMap<Text, Text>);
 impl Providers {
     pub(super) fn declare(&mut self, module: &Module) {
         for block in module.blocks.iter().filter(|it| it.kind.text == "provider") {
-            let alias = block.body.get("alias").and_then(provider_name);
-            let parts: Vec<_> =
-                block.labels.iter().map(|it| it.text.clone()).chain(alias).collect();
-            let name = parts.join(".");
+            let name = declared_name(block);
             self.0.insert(name.as_str().into(), format!("{}{name}", module.prefix()).into());
         }
     }
@@ -52,6 +49,12 @@ impl Providers {
         }
         passed
     }
+}
+
+/// Such as `aws` or `aws.west`.
+pub(super) fn declared_name(provider: &Block) -> String {
+    let alias = provider.body.get("alias").and_then(provider_name);
+    provider.labels.iter().map(|it| it.text.clone()).chain(alias).collect::<Vec<_>>().join(".")
 }
 
 fn provider_name(expr: &Expr) -> Option<Text> {
@@ -108,9 +111,9 @@ impl Loader {
             }
         };
         let Some(blocks) = self.blocks(&folder)? else {
-            let missing = Fault::new(expr.span, format!("there is no .tf file in `{source}`"));
-            self.missing_modules.insert(call, MissingModule::NotInstalled);
-            return if is_local { Err(missing.into()) } else { Ok(None) };
+            let why = if is_local { MissingModule::NoCode } else { MissingModule::NotInstalled };
+            self.missing_modules.insert(call, why);
+            return Ok(None);
         };
         let id = ModuleId(self.modules.len());
         let module = Module { path, folder, call: Some(call), nodes: 0..0, blocks, is_installed };
@@ -171,6 +174,7 @@ impl Loader {
         }
         if let Some((module, inner)) = &called {
             self.pass_arguments(&name, block, inner, lowering)?;
+            self.name_defaults(*module);
             let is_missing = |node: &&super::Node| {
                 node.variable().is_some_and(|it| it.argument.is_none() && it.default.is_none())
             };

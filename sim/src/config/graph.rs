@@ -28,6 +28,7 @@ impl Graph {
             let named = node.references.iter().chain(&node.depends_on).map(|it| it.node.0);
             let mut needs: Vec<usize> =
                 named.chain(modules[node.module.0].call.map(|it| it.0)).collect();
+            needs.extend(node.resource().and_then(|it| it.region_from).map(|it| it.0));
             if matches!(node.kind, NodeKind::CallEnd) {
                 needs.push(at - 1);
                 if let NodeKind::CallStart { module: Some(module), .. } = nodes[at - 1].kind {

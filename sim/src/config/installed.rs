@@ -22,12 +22,17 @@ struct InstalledModule {
     version: Option<String>,
 }
 
-/// Why the code of a remote module is not there to load.
+/// Why the code of a module is not there to load.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MissingModule {
     NotInstalled,
+    /// A local folder has none, as when a git submodule was not fetched.
+    NoCode,
     OtherSource,
-    OtherVersion { installed: String, wanted: String },
+    OtherVersion {
+        installed: String,
+        wanted: String,
+    },
 }
 
 impl Manifest {

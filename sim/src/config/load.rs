@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::call::Providers;
+use super::call::{Providers, declared_name};
 use super::installed::{Manifest, MissingModule};
 use super::{
     Config, Folder, Graph, Literal, Lowering, Module, ModuleId, Move, Node, NodeId, NodeKind,
@@ -48,6 +48,8 @@ pub(super) struct Loader {
     pub moves: Vec<Move>,
     pub forgotten: Vec<Pattern>,
     pub literals: Vec<Literal>,
+    pub literal_positions: FxHashMap<Text, usize>,
+    pub file_readers: Vec<NodeId>,
     pub features: Features,
     pub installed: Option<Manifest>,
     pub missing_modules: BTreeMap<NodeId, MissingModule>,
@@ -84,6 +86,7 @@ enum Pending<'a> {
     Output(&'a Block),
     Resource(&'a Block, BlockName),
     Call(&'a Block),
+    Provider(&'a Block),
 }
 
 impl Config {
@@ -97,6 +100,8 @@ impl Config {
             moves: Vec::new(),
             forgotten: Vec::new(),
             literals: Vec::new(),
+            literal_positions: FxHashMap::default(),
+            file_readers: Vec::new(),
             features: Features::default(),
             installed: None,
             missing_modules: BTreeMap::new(),
@@ -183,6 +188,7 @@ impl Loader {
                 Pending::Resource(block, name) => {
                     self.resource(node, block, name, &providers, &mut lowering)?
                 }
+                Pending::Provider(block) => lowering.provider(&block.body),
                 Pending::Call(block) => {
                     self.call(node, block, called.remove(&node).flatten(), &mut lowering)?
                 }
@@ -261,6 +267,10 @@ impl Loader {
                     CallNames { start, end, repetition: repetition_kind(block)?, outputs: None };
                 names.calls.insert(name.text.clone(), call).is_some()
             }
+            ("provider", [_]) => {
+                add(&declared_name(block).into(), header, extent, Some(Pending::Provider(block)));
+                false
+            }
             ("locals", []) => {
                 for local in values::settings(&block.body) {
                     let (name, extent) = (local.name.clone(), local.name.span.to(local.value.span));
@@ -315,7 +325,9 @@ impl Loader {
             digest: texts.fold(Digest::default(), Digest::and),
             resources: self.nodes.iter().enumerate().filter_map(named).collect(),
             root_variables: root.variables,
-            literal_positions: self.literals.iter().map(|it| it.name.clone()).zip(0..).collect(),
+            literal_positions: self.literal_positions,
+            file_readers: self.file_readers,
+            outsiders: FxHashMap::default(),
             asking_to_create_first: Vec::new(),
             creating_first: Default::default(),
             graph: Graph::default(),
@@ -340,6 +352,10 @@ impl Loader {
             features: self.features,
             requirement: self.requirement,
         };
+        join_providers(&mut config);
+        let data = config.resources().filter(|(_, it)| !it.is_managed()).map(|(id, _)| id);
+        let outsiders = data.chain(config.missing_modules.keys().copied());
+        config.outsiders = outsiders.map(|id| (config.describe(id).into(), id)).collect();
         config.graph =
             Graph::build(&config.nodes, &config.modules).map_err(|ring| cycle(&config, &ring))?;
         config.environment.placeholders = placeholders(&config);
@@ -347,6 +363,22 @@ impl Loader {
         config.asking_to_create_first = asking.map(|(id, _)| id).collect();
         config.creating_first = config.graph.upstream(config.asking_to_create_first.clone());
         Ok(config)
+    }
+}
+
+/// Tells each data source whose result depends on the region where to find that.
+fn join_providers(config: &mut Config) {
+    let has_region =
+        |node: &Node| matches!(&node.kind, NodeKind::Provider(it) if it.region.is_some());
+    let providers = config.nodes().filter(|(_, node)| has_region(node));
+    let providers: BTreeMap<String, NodeId> =
+        providers.map(|(id, it)| (config[it.module].prefix() + &it.name, id)).collect();
+    for node in &mut config.nodes {
+        if let NodeKind::Resource(resource) = &mut node.kind
+            && resource.facts.as_ref().is_some_and(|facts| facts.region.is_some())
+        {
+            resource.region_from = providers.get(resource.provider.as_str()).copied();
+        }
     }
 }
 

@@ -6,6 +6,7 @@ mod graph;
 mod installed;
 mod load;
 mod module_files;
+mod provider;
 mod refactoring;
 mod resource;
 mod values;
@@ -16,11 +17,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use editable::Literal;
+pub use editable::{Literal, Written};
 pub use graph::Graph;
 pub use installed::MissingModule;
 pub use load::LoadOptions;
 pub use module_files::{ModuleFile, read_blocks};
+pub use provider::Provider;
 pub use refactoring::Move;
 pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
 
@@ -62,6 +64,10 @@ pub struct Config {
     root_variables: FxHashMap<Text, NodeId>,
     /// By name, a position among the literals.
     literal_positions: FxHashMap<Text, usize>,
+    /// The declarations that decode a data file.
+    file_readers: Vec<NodeId>,
+    /// The data sources and the missing modules, by name. Their results come from outside.
+    outsiders: FxHashMap<Text, NodeId>,
     /// The resources that set `create_before_destroy`.
     pub(crate) asking_to_create_first: Vec<NodeId>,
     /// Those, and all that they depend on, to which the setting spreads.
@@ -119,6 +125,8 @@ pub enum NodeKind {
     },
     /// Gathers the outputs of the call whose start is the node before.
     CallEnd,
+    /// Its value is its region.
+    Provider(Box<Provider>),
 }
 
 #[derive(Debug)]
@@ -131,6 +139,8 @@ pub struct Variable {
     pub is_nullable: bool,
     /// What the module's caller gives, in the caller's scope.
     pub argument: Option<Term>,
+    /// What a step calls the default, where the caller gives nothing.
+    pub(crate) default_name: Option<Text>,
 }
 
 #[derive(Debug)]
@@ -263,9 +273,34 @@ impl Config {
         self.literal_positions.get(name).map(|&at| &self.literals[at])
     }
 
-    /// The declaration that holds a root variable or a literal.
-    pub fn node_of_input(&self, name: &str) -> Option<NodeId> {
-        self.root_variables.get(name).copied().or_else(|| Some(self.literal(name)?.node))
+    /// The value that the code or a data file gives the literal `name`.
+    pub fn written(&self, name: &str) -> Option<Value> {
+        match self.literal(name).map(|it| &it.written) {
+            Some(Written::Constant(value) | Written::Arranged(value)) => Some(value.clone()),
+            _ => self.environment.collection(name),
+        }
+    }
+
+    /// Whether `name` is that of a data file, such as `./rules.yaml`.
+    pub fn is_data_file(&self, name: &str) -> bool {
+        name.starts_with('.') && self.folder.has_file(name.as_ref())
+    }
+
+    /// For a name such as `data.aws_ami.base.id`: the data source or the missing module whose
+    /// result it is part of, and the way to that part.
+    pub fn result<'n>(&self, name: &'n str) -> Option<(NodeId, std::str::Split<'n, char>)> {
+        name.match_indices('.').find_map(|(at, _)| {
+            Some((*self.outsiders.get(&name[..at])?, name[at + 1..].split('.')))
+        })
+    }
+
+    /// The declarations that may read the variable, literal, data file or result `name`.
+    pub fn nodes_of_input(&self, name: &str) -> Vec<NodeId> {
+        let own = self.root_variables.get(name).copied().or_else(|| Some(self.literal(name)?.node));
+        match own.or_else(|| Some(self.result(name)?.0)) {
+            None if name.starts_with('.') => self.file_readers.clone(),
+            own => own.into_iter().collect(),
+        }
     }
 
     /// The module calls that a node is inside, innermost first.
@@ -283,13 +318,14 @@ impl Config {
             NodeKind::Local(_) => "local",
             NodeKind::Output { .. } => "output",
             NodeKind::CallStart { .. } | NodeKind::CallEnd => "module",
+            NodeKind::Provider(_) => "provider",
         };
         format!("{}{kind}.{}", self[node.module].prefix(), node.name)
     }
 }
 
 impl Module {
-    fn prefix(&self) -> String {
+    pub(crate) fn prefix(&self) -> String {
         self.path.iter().map(|name| format!("module.{name}.")).collect()
     }
 }

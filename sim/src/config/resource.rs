@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::call::Providers;
+use super::editable::Usage;
 use super::load::Loader;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
 use crate::address::{BlockName, Key, Mode, ResourceName};
@@ -33,6 +34,8 @@ pub struct Resource {
     pub lifecycle: Lifecycle,
     /// The provider configuration that makes it.
     pub provider: Text,
+    /// That configuration's block, for a data source whose result depends on the region.
+    pub(crate) region_from: Option<NodeId>,
 }
 
 #[derive(Debug)]
@@ -113,7 +116,19 @@ impl Loader {
             // A schema of its own takes as much room as an expression or two for each field.
             lowering.expressions += schema.fields.len() * 2;
         }
-        let argument = |(name, (span, term)): (Text, (Span, Term))| {
+        let (block_name, is_managed) = (name.to_string(), name.mode == Mode::Managed);
+        let argument = |(name, (span, mut term)): (Text, (Span, Term))| {
+            let is_tags = is_managed && matches!(&*name, "tags" | "labels");
+            let usage = if is_tags { Usage::Table } else { Usage::Setting };
+            if is_tags || term.children().next().is_some() {
+                self.name_sources(
+                    node,
+                    &format!("{block_name}.{name}"),
+                    usage,
+                    &mut term,
+                    lowering,
+                );
+            }
             let field = schema.position(&name).unwrap_or_default();
             Argument { name, span, term: lowering.finish(term), field }
         };
@@ -126,6 +141,7 @@ impl Loader {
             }),
             argument_names: arguments.iter().map(|argument| argument.name.clone()).collect(),
             lifecycle: lowering.lifecycle(&block.body)?,
+            region_from: None,
             has_schema,
             repetition,
             arguments,

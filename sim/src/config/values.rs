@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::editable::Usage;
 use super::load::Loader;
 use super::{
     Condition, Constraint, Lowering, NodeId, NodeKind, Reference, Term, TermKind, Variable,
@@ -85,6 +86,7 @@ pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
         is_sensitive: is_secret("sensitive")? || is_secret("ephemeral")?,
         is_nullable: flag(&block.body, "nullable")?.unwrap_or(true),
         argument: None,
+        default_name: None,
         constraint,
         is_typed,
         default,
@@ -118,8 +120,11 @@ impl Loader {
         let value = value.ok_or_else(|| Fault::new(block.header(), "an output needs a `value`"))?;
         self.note_bare_splat(&value.value);
         self.nodes[node.0].depends_on = lowering.depends_on(&block.body)?;
+        let (name, mut term) =
+            (format!("output.{}", self.nodes[node.0].name), lowering.term(&value.value)?);
+        self.name_sources(node, &name, Usage::Collection, &mut term, lowering);
         Ok(NodeKind::Output {
-            value: collapsing(Quirk::OutputCollapses, lowering.top(&value.value)?),
+            value: collapsing(Quirk::OutputCollapses, lowering.finish(term)),
             is_sensitive: flag(&block.body, "sensitive")?.unwrap_or(false),
             conditions: lowering.conditions(&block.body, "precondition")?,
         })

@@ -142,7 +142,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
 fn is_call_to(term: &Term, name: &str) -> bool {
     match &term.kind {
-        TermKind::Shared(_, inner) => is_call_to(inner, name),
+        TermKind::Shared(_, inner) | TermKind::Read(_, inner) => is_call_to(inner, name),
         TermKind::Call { callee: Callee::BuiltIn(function), .. } => function.name() == name,
         _ => false,
     }

@@ -9,6 +9,7 @@ use crate::assumptions::Placeholders;
 use crate::folder::Folder;
 use crate::functions::Failure;
 use crate::term::WORKING_FOLDER;
+use crate::value::{Text, Value};
 
 const MOST_BYTES_KEPT: usize = 64 << 20;
 
@@ -22,6 +23,8 @@ pub(crate) struct Environment {
     boundaries: OnceLock<Vec<PathBuf>>,
     /// What `file()` and its kin have read, so that every run sees the same bytes.
     read: Mutex<BTreeMap<PathBuf, Arc<[u8]>>>,
+    /// What calls have read from files and strings, by the names under which steps replace it.
+    collections: Mutex<BTreeMap<Text, Value>>,
 }
 
 pub(super) fn refusal(why: &str) -> Failure {
@@ -38,8 +41,26 @@ impl Environment {
         installed_modules: Vec<PathBuf>,
         is_old_syntax: bool,
     ) -> Environment {
-        let (placeholders, boundaries, read) = Default::default();
-        Environment { placeholders, is_old_syntax, folder, installed_modules, boundaries, read }
+        let (placeholders, boundaries, read, collections) = Default::default();
+        Environment {
+            placeholders,
+            is_old_syntax,
+            folder,
+            installed_modules,
+            boundaries,
+            read,
+            collections,
+        }
+    }
+
+    pub fn collection(&self, name: &str) -> Option<Value> {
+        self.collections.lock().ok()?.get(name).cloned()
+    }
+
+    pub(super) fn note_collection(&self, name: &Text, value: &Value) {
+        if let Ok(mut all) = self.collections.lock() {
+            all.entry(name.clone()).or_insert_with(|| value.edit_marks(&|it| it.origins.clear()));
+        }
     }
 
     pub fn files_read(&self) -> Vec<PathBuf> {

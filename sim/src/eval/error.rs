@@ -30,6 +30,8 @@ pub enum ErrorKind {
     TooLarge(Limit),
     /// `count` or `for_each` is not known until apply.
     UnknownInstances,
+    /// Where a provider connects is not known until apply, so it cannot read what it manages.
+    UnknownProvider,
     /// The planned operations cannot be put in order.
     Cycle,
     PreventDestroy,

@@ -89,6 +89,12 @@ impl<'a> Frames<'a> {
         }
     }
 
+    /// The earlier walk's value, if this one's has come out differently.
+    pub fn replaced(&self, frame: FrameId, slot: Slot) -> Option<&'a Value> {
+        let old = self.earlier_frames().get(frame.0)?;
+        self.changed.contains_key(&(frame, slot)).then(|| &old.values[slot.0])
+    }
+
     /// Tells whether the value is new.
     pub fn store(&mut self, frame: FrameId, slot: Slot, value: Value) -> bool {
         let earlier = self.earlier_frames();

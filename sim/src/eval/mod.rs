@@ -3,6 +3,7 @@
 mod access;
 mod call;
 mod conditional;
+mod editable;
 mod environment;
 mod error;
 mod frame;
@@ -13,7 +14,7 @@ mod surroundings;
 mod template;
 mod work;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 pub use access::follow;
 pub(crate) use environment::Environment;
@@ -61,6 +62,8 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub frames: Frames<'a>,
     /// Replacements for [`TermKind::Editable`].
     pub literals: Option<&'a BTreeMap<Text, Value>>,
+    /// Where a failure is only a gap.
+    pub excused: Option<&'a BTreeSet<Span>>,
     pub workspace: Text,
     /// `count.index` or `each.key`, `each.value`, and `self`.
     pub key: Key,
@@ -82,6 +85,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             observer,
             frames: Frames::default(),
             literals: None,
+            excused: None,
             workspace: "default".into(),
             key: Key::None,
             each_value: Value::NULL,
@@ -113,8 +117,25 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     pub fn value(&mut self, term: &Term) -> Outcome {
         self.surroundings.work.add(1);
         self.observer.enter();
-        let outcome = self.work_out(term);
+        let mut outcome = self.work_out(term);
+        if let Err(error) = outcome {
+            outcome = self.excuse(error);
+        }
         self.observer.leave(term, outcome)
+    }
+
+    /// A gap in place of `error`, if it is one that the run was told to go past.
+    #[cold]
+    pub fn excuse(&self, error: Error) -> Outcome {
+        let Fault { span, message } = error.fault();
+        match error.kind() == ErrorKind::Invalid && self.excused.is_some_and(|it| it.contains(span))
+        {
+            true => Ok(Value::unsupported(
+                *span,
+                format!("it fails with the values and files at hand: {message}"),
+            )),
+            false => Err(error),
+        }
     }
 
     fn work_out(&mut self, term: &Term) -> Outcome {
@@ -129,10 +150,9 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             TermKind::Workspace => Ok(Value::String(self.workspace.clone())),
             TermKind::Bound(depth) => Ok(self.bound[*depth].clone()),
             TermKind::Shared(cache, inner) => self.shared(*cache, inner),
-            TermKind::Editable(name, written) => {
-                let value = self.literals.and_then(|edits| edits.get(name)).unwrap_or(written);
-                Ok(self.observer.input(name, value.clone()))
-            }
+            TermKind::Editable(name, written) => Ok(self.editable(name, written)),
+            TermKind::Arranged(arrangement, written) => self.arranged(arrangement, written),
+            TermKind::Read(name, call) => self.read(name.as_ref(), call),
             TermKind::Collapses(quirk, inner) => self.collapsing(*quirk, inner),
             TermKind::Interpolation(inner) => {
                 self.collapsing(Quirk::InterpolationResultCollapses, inner)

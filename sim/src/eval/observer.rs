@@ -42,6 +42,10 @@ pub trait Observer {
         value
     }
 
+    /// What stands for the outputs of a module that is not there.
+    #[inline]
+    fn missing_module(&mut self, call: NodeId, outputs: &Value) {}
+
     /// The value of a variable, local or output in one module instance.
     #[inline]
     fn declared(&mut self, node: NodeId, value: &Value) {}

@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::error::droppable;
 use super::{Error, Evaluator, Observer, Outcome};
+use crate::assumptions::inspection;
 use crate::limits;
 use crate::semantics::Quirk;
 use crate::source::Span;
@@ -95,7 +96,10 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         // Terraform trusts a bound only when it clears the other side.
         let result = match are_numbers || (lowest == highest && lowest.is_ne()) {
             true => Value::Bool(holds(lowest)),
-            false => self.undecided(Type::Bool, "compare", &operands),
+            false => match inspection::order(&operands, &self.surroundings) {
+                Some(order) => Value::Bool(holds(order)),
+                None => self.undecided(Type::Bool, "compare", &operands),
+            },
         };
         Ok(result.with_marks_of(&operands[0]).with_marks_of(&operands[1]))
     }

@@ -68,15 +68,18 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
 
     /// What stands for a module that is not installed.
     fn missing(
-        &self,
+        &mut self,
         call: NodeId,
         repetition: &Repetition,
         caller: FrameId,
         keys: Vec<(Key, Value)>,
     ) -> Value {
-        let (name, around) = (self.run.config.describe(call), &self.evaluator.frames[caller].keys);
+        let (name, around) =
+            (self.run.config.describe(call), self.evaluator.frames[caller].keys.clone());
         let opaque = |(key, _): (Key, Value)| {
-            (key.clone(), Value::opaque(&format!("{name}{around:?}{key}"), &[]))
+            let outputs = Value::opaque(&format!("{name}{around:?}{key}"), &[]);
+            self.evaluator.observer.missing_module(call, &outputs);
+            (key, self.result_as_edited(call, outputs))
         };
         gather(repetition.kind(), keys.into_iter().map(opaque))
     }

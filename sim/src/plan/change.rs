@@ -28,7 +28,8 @@ pub struct Plan {
     /// What `-target` let in.
     pub scope: Option<Arc<Scope>>,
     pub is_destroy: bool,
-    /// Whether made-up ids were put in order, so that another order could give other changes.
+    /// Whether made-up ids were put in order, so that another order could give other changes. What
+    /// a walk passes over holds no new id, and does not count.
     pub reads_order: bool,
 }
 

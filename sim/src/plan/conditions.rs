@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use super::Walk;
+use crate::assumptions::{Assumption, Record};
 use crate::config::Condition;
 use crate::eval::{Error, Observer};
 
@@ -23,6 +24,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 continue;
             }
             verdict?;
+            if self.run.inputs.excused.contains(&test.span) {
+                self.evaluator.surroundings.assume(Assumption::GuessIsValid);
+                continue;
+            }
             let detail = message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();
             return Err(Error::invalid(test.span, format!("{what}{detail}")));
         }

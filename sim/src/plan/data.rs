@@ -5,7 +5,7 @@ use super::proposal::Proposal;
 use super::resources::{Site, Visited};
 use super::{Action, Change, Phase, Reason, Walk};
 use crate::address::Key;
-use crate::assumptions::Filler;
+use crate::assumptions::{Filler, regions};
 use crate::config::{NodeId, NodeKind, Reference, RepetitionKind};
 use crate::eval::{Error, FrameId, Observer};
 use crate::semantics::{Bug, Quirk};
@@ -72,7 +72,15 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             &site.resource.provider,
             &arguments,
         ));
-        site.written(self.result(site, &arguments, Filler::Read(digest)), arguments)
+        let mut result = self.result(site, &arguments, Filler::Read(digest));
+        if let Some(facts) = &site.resource.facts {
+            let frames = &self.evaluator.frames;
+            let region = site.resource.region_from.map(|it| &self.run.config[it]);
+            let region = region
+                .and_then(|it| Some(frames.value(frames.of_module(it.module).next()?, it.slot)));
+            result = regions::fit(result, facts, &arguments, region);
+        }
+        site.written(result, arguments)
     }
 
     fn result(&self, site: &Site, arguments: &Value, filler: Filler) -> Value {

@@ -23,6 +23,14 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         node: NodeId,
         repetition: &Repetition,
     ) -> Result<Expansion, Error> {
+        self.keys(node, repetition).or_else(|error| {
+            let span = error.fault().span;
+            let gap = self.evaluator.excuse(error)?;
+            self.unknown_keys(node, &gap, span, "")
+        })
+    }
+
+    fn keys(&mut self, node: NodeId, repetition: &Repetition) -> Result<Expansion, Error> {
         let (value, term, what) = match repetition {
             Repetition::Single => {
                 self.count_instances(1, self.run.config[node].span)?;

@@ -10,8 +10,10 @@ mod ignore;
 mod log;
 mod managed;
 mod moves;
+mod outside;
 mod proposal;
 mod resources;
+mod resting;
 mod snapshot;
 mod targeting;
 mod triggers;
@@ -30,6 +32,7 @@ use crate::address::{Address, Pattern};
 use crate::config::{Config, NodeId};
 use crate::eval::{Error, Observer, Unobserved};
 use crate::semantics::{Quirk, Quirks, Semantics, free_of_quirks};
+use crate::source::Span;
 use crate::state::State;
 use crate::value::{Text, Value};
 
@@ -37,8 +40,10 @@ use crate::value::{Text, Value};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inputs {
     pub variables: BTreeMap<Text, Value>,
-    /// Replacements for literals in the code, by [`crate::config::Literal::name`].
+    /// Replacements for literals in the code, for data files and for the results of data sources.
     pub literals: BTreeMap<Text, Value>,
+    /// Expressions and conditions that fail only on values which we made up. Each is a gap.
+    pub excused: Arc<BTreeSet<Span>>,
     /// `None` is `default`.
     pub workspace: Option<Text>,
 }
@@ -50,6 +55,8 @@ pub struct Request<'a> {
     pub destroy: bool,
     /// Instances whose changes are planned, but are hidden from all that depends on them.
     pub muted: Option<&'a BTreeSet<Address>>,
+    /// Root variables that are not known until apply, each perhaps with `.member` for a part.
+    pub hidden: &'a [Text],
     /// With no targets, the one declaration to plan, together with all that it needs.
     pub only: Option<NodeId>,
 }
@@ -105,26 +112,30 @@ impl<'a> Planner<'a> {
         }
         let scope = Scope::of(self, &state, request.targets)?;
         let scope = scope.or_else(|| Some(Arc::new(Scope::around(self.config, [request.only?]))));
-        self.plan_within(&state, scope, request.muted, observer)
+        self.plan_within(&state, scope, request, observer)
     }
 
     fn plan_within(
         &self,
         state: &State,
         scope: Option<Arc<Scope>>,
-        muted: Option<&BTreeSet<Address>>,
+        Request { muted, hidden, .. }: Request,
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<Plan, Error> {
         let refreshed = match self.needs_refresh() {
             true => Some(
-                Walk::new(self.run(state, Phase::Refresh), scope.clone(), &mut Unobserved)
-                    .finish()?
-                    .1,
+                Walk::new(
+                    Run { hidden, ..self.run(state, Phase::Refresh) },
+                    scope.clone(),
+                    &mut Unobserved,
+                )
+                .finish()?
+                .1,
             ),
             false => None,
         };
         let state = refreshed.as_ref().unwrap_or(state);
-        let run = Run { muted, ..self.run(state, Phase::Plan) };
+        let run = Run { muted, hidden, ..self.run(state, Phase::Plan) };
         let (plan, with_reads) = Walk::new(run, scope, observer).finish()?;
         let plan = Plan { prior: with_reads, ..plan };
         if !plan.prior.unmarked.is_empty() && self.semantics.has(Quirk::CreateFirstNotStored) {

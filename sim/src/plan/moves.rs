@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crate::address::{Address, Key, Pattern, ResourceName};
+use rustc_hash::FxHashMap;
+
+use crate::address::{Address, BlockName, Key, Pattern, ResourceName};
 use crate::config::{Config, Move, RepetitionKind};
 use crate::eval::{Error, FrameId, Frames, follow};
 use crate::state::{Instance, State};
@@ -25,9 +27,12 @@ pub(super) fn apply(config: &Config, state: &State) -> State {
         }
         has_moved
     };
+    let index = Index::of(&config.moves);
     // Moves may form a chain, in any order.
     for _ in &config.moves {
-        if !shift(&|address| config.moves.iter().find_map(|it| destination(it, address))) {
+        if !shift(&|address| {
+            index.candidates(address).find_map(|at| destination(&config.moves[at], address))
+        }) {
             break;
         }
     }
@@ -38,6 +43,28 @@ pub(super) fn apply(config: &Config, state: &State) -> State {
         false => Arc::new(Instance { address, ..Instance::clone(instance) }),
     };
     state.rebuilt(state.instances().zip(addresses).map(renamed))
+}
+
+/// The positions of the moves, by the block and the key that they are from.
+struct Index<'a>(FxHashMap<Option<(&'a BlockName, &'a Key)>, Vec<usize>>);
+
+impl<'a> Index<'a> {
+    fn of(moves: &'a [Move]) -> Index<'a> {
+        let mut index = Index(FxHashMap::default());
+        for (at, moved) in moves.iter().enumerate() {
+            let source = moved.from.resource.as_ref().map(|(block, key)| (block, key));
+            index.0.entry(source).or_default().push(at);
+        }
+        index
+    }
+
+    fn candidates(&self, address: &Address) -> impl Iterator<Item = usize> {
+        let block = &address.resource.block;
+        let sources = [Some((block, &address.key)), Some((block, &Key::None)), None];
+        let all: BTreeSet<usize> =
+            sources.iter().filter_map(|it| self.0.get(it)).flatten().copied().collect();
+        all.into_iter()
+    }
 }
 
 fn last_key(pattern: &Pattern) -> Option<&Key> {

@@ -99,8 +99,10 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let module_keys = self.evaluator.frames[frame].keys.clone();
         let (declared, mut shown) = (keys.len(), Vec::with_capacity(keys.len()));
         let mut address = Address { resource: resource.name.clone(), module_keys, key: Key::None };
+        let resting = self.resting_in(frame).filter(|_| !matches!(self.run.phase, Phase::Apply(_)));
         for (key, each_value) in keys {
             address.key = key.clone();
+            self.each_values.iter_mut().for_each(|all| all.push(each_value.clone()));
             while let Some(passed) =
                 take_if(&mut ledger.unmatched, |it| it.address.keys() < address.keys())
             {
@@ -111,13 +113,17 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             let site = Site { node, resource, frame, address: &address, old, waits_for };
             let visited =
                 match self.log.plan.scope.as_ref().is_none_or(|scope| scope.includes(&address)) {
+                    true if resting.is_some_and(|it| self.rests(it, &site)) => site.untouched(),
                     true if resource.is_managed() => self.managed(&site)?,
                     true => self.data(&site)?,
                     false => site.untouched(),
                 };
             self.evaluator.spend(1, self.run.config[node].span)?;
             ledger.stored.extend(visited.stored);
-            if let Some(value) = visited.shown {
+            if let Some(mut value) = visited.shown {
+                if !resource.is_managed() {
+                    value = self.result_as_edited(node, value);
+                }
                 if !resource.lifecycle.postconditions.is_empty()
                     && !self
                         .run

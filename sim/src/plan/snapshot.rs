@@ -8,6 +8,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
 use std::sync::OnceLock;
 
+use rustc_hash::FxHashMap;
+
+use super::resting::Resting;
 use super::{Inputs, Phase, Plan, Planner, Run, Walk};
 use crate::config::{Config, NodeId, NodeKind, NodeSet};
 use crate::eval::{Layout, Unobserved};
@@ -23,13 +26,13 @@ pub struct Snapshot {
     layout: Layout,
     /// What the declarations noted on the way: ignored changes, gaps and assumptions.
     notes: Plan,
-    /// Those that put made-up ids in order.
-    sorting: Vec<NodeId>,
     /// Those that have a change pending, or are new in each run. Every walk visits them.
     restless: Vec<NodeId>,
     by_questions: BTreeMap<Consulted, Vec<NodeId>>,
     /// The data sources that may wait for a resource which they do not name.
     waiting: Vec<NodeId>,
+    /// Each with the questions that it asked.
+    resting: FxHashMap<NodeId, (Resting, Consulted)>,
     rivals: OnceLock<Rivals>,
 }
 
@@ -41,19 +44,26 @@ impl Snapshot {
         let (planner, mut observer) = (Planner { semantics, ..*planner }, Unobserved);
         let mut walk = Walk::new(planner.run(state, Phase::Plan), None, &mut observer);
         walk.enter_root();
-        let (mut sorting, mut restless) = (Vec::new(), Vec::new());
+        let mut restless = Vec::new();
         let mut by_questions: BTreeMap<Consulted, Vec<NodeId>> = BTreeMap::new();
+        let mut resting = FxHashMap::default();
+        let notes = |it: &Plan| it.unchecked.len() + it.ignored.len() + it.assumptions.len();
         for &id in config.graph.order() {
-            let gaps = walk.log.plan.unchecked.len();
+            let (gaps, noted) = (walk.log.plan.unchecked.len(), notes(&walk.log.plan));
+            walk.each_values = Some(Vec::new());
             let (visited, asked) = Consulted::during(|| walk.visit(id));
             visited.ok()?;
             by_questions.entry(asked).or_default().push(id);
-            sorting.extend(std::mem::take(&mut walk.evaluator.has_read_order).then_some(id));
             // The resources in a module look in the log for a gap in its call.
             let has_gap = walk.log.plan.unchecked.len() > gaps && config[id].resource().is_none();
             let is_volatile = walk.evaluator.surroundings.work.take_volatile();
             if has_gap || is_volatile || !walk.log.changes_of(id).is_empty() {
                 restless.push(id);
+            } else if notes(&walk.log.plan) == noted
+                && let Some((resource, each)) = config[id].resource().zip(walk.each_values.take())
+            {
+                let own = Resting::of(resource, state.instances_of(&resource.name), each);
+                resting.extend(own.map(|it| (id, (it, asked))));
             }
         }
         restless.extend(walk.next.changed_since(state)?.filter_map(|name| config.node_of(name)));
@@ -66,8 +76,8 @@ impl Snapshot {
             layout: walk.evaluator.frames.into_layout(),
             rivals: OnceLock::new(),
             semantics,
-            sorting,
             restless,
+            resting,
             by_questions,
         })
     }
@@ -81,18 +91,25 @@ impl Snapshot {
         let (config, inputs) = (run.config, run.inputs);
         let is_alike = run.prior.code == Some(config.digest)
             && self.state.code == run.prior.code
-            && inputs.workspace == self.inputs.workspace;
+            && inputs.workspace == self.inputs.workspace
+            && inputs.excused == self.inputs.excused;
         let resources = run.prior.changed_since(&self.state).filter(|_| is_alike)?;
         let mut agenda = Agenda {
             snapshot: self,
             config,
+            semantics: run.semantics,
+            edited: Vec::new(),
             pending: BinaryHeap::new(),
             listed: NodeSet::for_nodes(config.nodes.len()),
         };
         resources.filter_map(|name| config.node_of(name)).for_each(|id| agenda.add(id));
         let edited = differing(&inputs.variables, &self.inputs.variables)
             .chain(differing(&inputs.literals, &self.inputs.literals));
-        edited.filter_map(|name| config.node_of_input(name)).for_each(|id| agenda.add(id));
+        let hidden = run.hidden.iter().filter_map(|it| it.split('.').next());
+        let edited = edited.map(Text::as_str).chain(hidden);
+        let edited: Vec<NodeId> = edited.flat_map(|name| config.nodes_of_input(name)).collect();
+        edited.iter().for_each(|&id| agenda.add(id));
+        agenda.edited = edited;
         for &id in &self.restless {
             agenda.add(id);
             // A trigger can tell a resource with a change from one without, whatever its value.
@@ -148,6 +165,9 @@ fn differing<'a>(
 pub(super) struct Agenda<'a> {
     snapshot: &'a Snapshot,
     config: &'a Config,
+    semantics: Semantics,
+    /// Those that hold an input which differs.
+    edited: Vec<NodeId>,
     /// By their positions in the graph's order.
     pending: BinaryHeap<Reverse<usize>>,
     listed: NodeSet,
@@ -156,6 +176,13 @@ pub(super) struct Agenda<'a> {
 impl<'a> Agenda<'a> {
     pub fn layout(&self) -> &'a Layout {
         &self.snapshot.layout
+    }
+
+    pub fn resting(&self, id: NodeId) -> Option<&'a Resting> {
+        let (resting, asked) = self.snapshot.resting.get(&id)?;
+        let is_edited = resting.has_inputs && self.edited.contains(&id);
+        (!is_edited && asked.cannot_tell(self.snapshot.semantics, self.semantics))
+            .then_some(resting)
     }
 
     pub fn next(&mut self) -> Option<NodeId> {
@@ -198,6 +225,5 @@ impl<'a> Agenda<'a> {
         plan.ignored.extend(ignored.cloned());
         plan.unchecked.extend(notes.unchecked.iter().filter(|it| is_passed(it.node)).cloned());
         plan.assumptions.extend(notes.assumptions.iter().filter(|(id, _)| is_passed(*id)));
-        plan.reads_order = self.snapshot.sorting.iter().copied().any(is_passed);
     }
 }

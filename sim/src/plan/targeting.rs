@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::resources::guard;
-use super::{Action, Change, Plan, Planner};
+use super::{Action, Change, Plan, Planner, Request};
 use crate::address::{Address, Key, Pattern};
 use crate::config::{Config, NodeId, NodeSet};
 use crate::eval::{Error, Observer};
@@ -37,7 +37,12 @@ impl Scope {
             return Ok(Some(whole));
         }
         let mut draws = Draws::default();
-        planner.plan_within(state, Some(whole.clone()), None, &mut draws as &mut dyn Observer)?;
+        planner.plan_within(
+            state,
+            Some(whole.clone()),
+            Request::default(),
+            &mut draws as &mut dyn Observer,
+        )?;
         let named = draws.instances.iter().filter(|it| whole.names(it)).cloned();
         let needed = closure(named, |address| draws.needs(config, address));
         Ok(Some(Arc::new(Scope { targets: targets.to_vec(), nodes, needed: Some(needed) })))
@@ -56,7 +61,7 @@ impl Scope {
         targeted_nodes(config, &self.targets).collect::<Vec<_>>().into_iter()
     }
 
-    pub(super) fn has_node(&self, node: NodeId) -> bool {
+    pub fn has_node(&self, node: NodeId) -> bool {
         self.nodes[node]
     }
 
@@ -109,7 +114,12 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
         state.instances().map(|it| it.address.clone()).filter(is_dependant).chain(named).collect()
     } else {
         let mut draws = Draws::default();
-        planner.afresh().plan_within(&state, None, None, &mut draws as &mut dyn Observer)?;
+        planner.afresh().plan_within(
+            &state,
+            None,
+            Request::default(),
+            &mut draws as &mut dyn Observer,
+        )?;
         let mut users: BTreeMap<Address, Vec<Address>> = BTreeMap::new();
         for user in &draws.instances {
             draws

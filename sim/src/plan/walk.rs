@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::log::Log;
+use super::resting::Resting;
 use super::snapshot::Agenda;
 use super::{Eager, Inputs, Plan, Planner, Scope, Snapshot, moves};
 use crate::address::Address;
@@ -14,7 +15,7 @@ use crate::eval::{Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundin
 use crate::functions::Moment;
 use crate::semantics::{Quirk, Semantics};
 use crate::state::State;
-use crate::value::{Digest, Seq, Value};
+use crate::value::{Digest, Seq, Text, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Phase<'a> {
@@ -42,12 +43,14 @@ pub(crate) struct Run<'a> {
     pub snapshot: Option<&'a Snapshot>,
     /// Instances whose changes are hidden from all that depends on them.
     pub muted: Option<&'a BTreeSet<Address>>,
+    /// Root variables that are not known until apply.
+    pub hidden: &'a [Text],
 }
 
 impl<'a> Planner<'a> {
     pub(crate) fn run(&self, prior: &'a State, phase: Phase<'a>) -> Run<'a> {
         let Planner { config, inputs, semantics, snapshot } = *self;
-        Run { config, inputs, semantics, phase, prior, snapshot, muted: None }
+        Run { config, inputs, semantics, phase, prior, snapshot, muted: None, hidden: &[] }
     }
 }
 
@@ -58,6 +61,10 @@ pub(crate) struct Walk<'a, O: ?Sized> {
     pub(super) next: State,
     /// Whether the declaration in hand has come out otherwise than in the snapshot.
     pub(super) has_news: bool,
+    /// Its instances in the snapshot, if some may be passed over.
+    pub(super) resting: Option<&'a Resting>,
+    /// While a snapshot is taken: the `each.value` of each of its instances.
+    pub(super) each_values: Option<Vec<Value>>,
     pub(super) instance_count: usize,
 }
 
@@ -74,11 +81,21 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         };
         let mut evaluator = Evaluator::new(surroundings, observer);
         evaluator.literals = Some(&inputs.literals);
+        evaluator.excused = Some(&inputs.excused);
         if let Some(workspace) = &inputs.workspace {
             evaluator.workspace = workspace.clone();
         }
         let (log, next) = (Log::within(scope), prior.clone());
-        Walk { run, evaluator, log, next, has_news: false, instance_count: 0 }
+        Walk {
+            run,
+            evaluator,
+            log,
+            next,
+            has_news: false,
+            resting: None,
+            each_values: None,
+            instance_count: 0,
+        }
     }
 
     /// Gives the changes, and the state with whatever this phase reads or writes.
@@ -91,7 +108,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.evaluator.observer.node(None);
         self.remove_undeclared();
         moves::check_sources(self.run.config, &self.evaluator.frames)?;
-        self.log.plan.reads_order |= self.evaluator.has_read_order;
+        self.log.plan.reads_order = self.evaluator.has_read_order;
         if self.run.phase.writes() {
             self.next.serial += 1;
             self.next.unmarked.clear();
@@ -120,6 +137,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.evaluator.frames = Frames::over(agenda.layout());
         while let Some(id) = agenda.next() {
             self.has_news = self.evaluator.frames.are_own(self.run.config[id].module);
+            self.resting = agenda.resting(id).filter(|_| !self.has_news);
             self.visit(id)?;
             let has_changes = !self.log.changes_of(id).is_empty();
             if self.has_news || has_changes {
@@ -167,7 +185,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             if focused.replace(scope) != Some(scope) {
                 self.evaluator.focus(scope, node.caches);
             }
-            let value = self.value_of(id, node, frame)?;
+            let value = self.value_of(id, node, frame).or_else(|it| self.evaluator.excuse(it))?;
             self.evaluator.spend(1, node.span)?;
             self.evaluator.observer.declared(id, &value);
             self.store(frame, node.slot, value);
@@ -188,6 +206,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 let value = self.evaluator.value(value)?;
                 Ok(if *is_sensitive { value.sensitive() } else { value })
             }
+            NodeKind::Provider(provider) => self.provider(id, provider),
             _ => {
                 let whole = self.whole_module(&self.run.config[NodeId(id.0 - 1)]);
                 self.evaluator.spend(whole.weight(), node.span).map(|()| whole)
@@ -209,7 +228,11 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                     (own.keys.last().cloned().unwrap_or_default(), own.each_value.clone());
                 Some(self.evaluator.value(term)?)
             }
-            None => self.run.inputs.variables.get(&node.name).filter(|_| is_root).cloned(),
+            None if is_root => self.run.inputs.variables.get(&node.name).cloned(),
+            None => {
+                let default = variable.default_name.as_ref().zip(variable.default.as_ref());
+                default.map(|(name, written)| self.evaluator.editable(name, written))
+            }
         };
         let span = variable.argument.as_ref().map_or(node.span, |term| term.span);
         let name = &node.name;
@@ -233,7 +256,12 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         if !is_root && value.as_seq().is_some_and(Seq::is_set) {
             self.evaluator.note_order(&value);
         }
-        let value = if is_root { self.evaluator.observer.input(name, value) } else { value };
+        let value = if is_root {
+            let value = self.as_hidden(name, value);
+            self.evaluator.observer.input(name, value)
+        } else {
+            value
+        };
         Ok(if variable.is_sensitive { value.sensitive() } else { value })
     }
 }

@@ -48,6 +48,13 @@ pub struct TypeFacts {
     /// What a data source gives for attributes that are not configured.
     #[serde(skip_serializing_if = "is_default")]
     pub returns: BTreeMap<Text, Value>,
+    /// The region that `returns` is written for. The provider's own takes its place.
+    #[serde(skip_serializing_if = "is_default")]
+    pub region: Option<Text>,
+    /// A data source's attributes that change by themselves, each with the arguments that must be
+    /// set for that, and what their values must start with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub moves: BTreeMap<Text, BTreeMap<Text, Text>>,
 }
 
 impl TypeFacts {
@@ -69,6 +76,13 @@ impl TypeFacts {
             known_at_plan: either(&self.known_at_plan, &earlier.known_at_plan),
             holds: either(&self.holds, &earlier.holds),
             returns: either(&self.returns, &earlier.returns),
+            // Someone who says what is returned means just that.
+            region: if self.returns.is_empty() {
+                either(&self.region, &earlier.region)
+            } else {
+                self.region.clone()
+            },
+            moves: either(&self.moves, &earlier.moves),
         }
     }
 }

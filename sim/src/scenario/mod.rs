@@ -21,6 +21,7 @@ use crate::eval::Error;
 use crate::plan::{Inputs, Planner, Request, Snapshot};
 use crate::semantics::Semantics;
 use crate::state::{Instance, State};
+use crate::value::Text;
 
 /// Code, inputs and what exists, at one moment. A clone is cheap.
 #[derive(Clone)]
@@ -91,13 +92,20 @@ impl<'a> World<'a> {
             }
             self.swapped = Some(Arc::new(Config::load(folder, self.config().options.clone())?));
         }
-        if let Some(name) = step.set.keys().find(|name| self.config().root_variable(name).is_none())
-        {
+        let config = self.config();
+        let hidden = step.hide.iter().filter_map(|it| it.split('.').next());
+        let mut variables = step.set.keys().map(Text::as_str).chain(hidden);
+        if let Some(name) = variables.find(|name| config.root_variable(name).is_none()) {
             return Err(Diagnostic::new(format!("cannot set `{name}`: there is no such variable")));
         }
-        if let Some(name) = step.edit.keys().find(|name| self.config().literal(name).is_none()) {
+        let exists = |name: &str| {
+            config.literal(name).is_some()
+                || config.result(name).is_some()
+                || config.is_data_file(name)
+        };
+        if let Some(name) = step.edit.keys().find(|name| !exists(name)) {
             return Err(Diagnostic::new(format!(
-                "cannot edit `{name}`: there is no such literal list, map or count"
+                "cannot edit `{name}`: there is no such list, map, count, data file or data source"
             )));
         }
         self.inputs.variables.extend(step.set.clone());

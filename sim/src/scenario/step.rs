@@ -17,9 +17,12 @@ pub struct Step {
     /// New values for root variables. They stay for later steps.
     #[serde(skip_serializing_if = "is_default")]
     pub set: BTreeMap<Text, Value>,
-    /// New values for literals in the code, by [`crate::config::Literal::name`].
+    /// New values for literals in the code, for data files and for the results of data sources.
     #[serde(skip_serializing_if = "is_default")]
     pub edit: BTreeMap<Text, Value>,
+    /// Root variables that this plan does not know, each perhaps with `.member` for a part.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hide: Vec<Text>,
     #[serde(skip_serializing_if = "is_default")]
     pub taint: Vec<Address>,
     /// Instances that are deleted outside Terraform.
@@ -36,7 +39,12 @@ pub struct Step {
 
 impl Step {
     pub fn request(&self) -> Request<'_> {
-        Request { targets: &self.target, destroy: self.destroy, ..Request::default() }
+        Request {
+            targets: &self.target,
+            destroy: self.destroy,
+            hidden: &self.hide,
+            ..Request::default()
+        }
     }
 
     /// Whether the plan is meant to bring everything in line with the configuration.
@@ -59,6 +67,7 @@ impl fmt::Display for Step {
                         format!("swap {} for {}", file.display(), new.display())
                     }),
                 )
+                .chain(self.hide.iter().map(|name| format!("{name} = (known after apply)")))
                 .chain(self.taint.iter().map(|address| format!("taint {address}")))
                 .chain(self.vanish.iter().map(|address| format!("{address} vanishes")))
                 .chain(self.destroy.then(|| "-destroy".into()))

@@ -242,7 +242,10 @@ pub(crate) fn tuple(items: Vec<Term>) -> TermKind {
 
 /// `sides` are keys and values, alternating.
 fn object(sides: Vec<Term>) -> TermKind {
-    let name = |key: &Term| key.constant()?.as_text().cloned();
+    let name = |key: &Term| match key.constant()? {
+        Value::Number(number) => Some(number.to_usize()?.to_string().into()),
+        other => other.as_text().cloned(),
+    };
     match sides.iter().step_by(2).map(name).collect::<Option<Vec<_>>>() {
         Some(names) => {
             record(names.into_iter().zip(sides.into_iter().skip(1).step_by(2)).collect())

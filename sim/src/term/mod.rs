@@ -52,6 +52,11 @@ pub enum TermKind {
     Shared(usize, Box<Term>),
     /// A constant that a step may replace, by its name.
     Editable(Text, Value),
+    /// A list or a table of expressions, whose elements a step may drop, copy or move.
+    Arranged(Box<Arrangement>, Box<Term>),
+    /// A call that reads a collection from a file or a string, and whose result a step may replace.
+    /// With no name, it decodes a file and goes by that file's path.
+    Read(Option<Text>, Box<Term>),
     /// Wholly unknown if partly unknown, in releases with the quirk.
     Collapses(Quirk, Box<Term>),
     /// `"${x}"`.
@@ -85,6 +90,26 @@ pub enum TermKind {
 }
 
 #[derive(Clone, Debug)]
+pub struct Arrangement {
+    pub name: Text,
+    /// The collection with `{ written = n }` in place of its nth element.
+    pub written: Value,
+}
+
+impl Arrangement {
+    const POSITION: &str = "written";
+
+    pub(crate) fn element(position: usize) -> Value {
+        Value::object([(Arrangement::POSITION.into(), position.into())])
+    }
+
+    /// Which of the written elements this stands for.
+    pub(crate) fn position(element: &Value) -> Option<usize> {
+        element.get(Arrangement::POSITION)?.as_number()?.to_usize()
+    }
+}
+
+#[derive(Clone, Debug)]
 pub enum Callee {
     BuiltIn(&'static Function),
     Try,
@@ -110,6 +135,8 @@ macro_rules! children {
         let (terms, more): (& $($mutable)? [Term], _) = match $kind {
             TermKind::Shared(_, inner)
             | TermKind::Collapses(_, inner)
+            | TermKind::Arranged(_, inner)
+            | TermKind::Read(_, inner)
             | TermKind::Interpolation(inner)
             | TermKind::Join(inner)
             | TermKind::Attribute(inner, _)
@@ -152,6 +179,23 @@ impl Term {
     /// Whether this term or one inside it passes `test`.
     pub fn any(&self, test: &mut impl FnMut(&Term) -> bool) -> bool {
         test(self) || self.children().any(|child| child.any(test))
+    }
+
+    /// The built-in function that it calls, and its arguments.
+    pub fn call(&self) -> Option<(&str, &[Term])> {
+        match &self.unshared().kind {
+            TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. } => {
+                Some((function.name(), arguments))
+            }
+            _ => None,
+        }
+    }
+
+    /// The path of the file that it decodes, as in `yamldecode(file(path))`.
+    pub(crate) fn decoded_file(&self) -> Option<&Term> {
+        let ("yamldecode" | "jsondecode" | "csvdecode", [text]) = self.call()? else { return None };
+        let ("file", [path]) = text.call()? else { return None };
+        Some(path)
     }
 
     /// The term as it was before it was marked to be evaluated once.

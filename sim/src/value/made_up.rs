@@ -55,7 +55,7 @@ pub fn is_made_up(text: &str) -> bool {
 }
 
 /// Whether `text` starts with a made-up string of the default rank, which no written object has.
-pub(crate) fn is_of_first_rank(text: &str) -> bool {
+pub fn is_of_first_rank(text: &str) -> bool {
     text.strip_prefix(SIGN)
         .is_some_and(|digits| digits.bytes().take(RANK_DIGITS).all(|it| it == b'0'))
 }

@@ -22,8 +22,10 @@ use std::sync::Arc;
 pub use collection::{Contents, Keys, Map, MapKind, Seq, SeqKind};
 pub use convert::Mismatch;
 pub use display::{is_identifier, quote};
-pub(crate) use made_up::is_of_first_rank;
-pub use made_up::{Digest, Opaque, Rank, is_made_up, made_up_parts, made_up_text, without_made_up};
+pub use made_up::{
+    Digest, Opaque, Rank, is_made_up, is_of_first_rank, made_up_parts, made_up_text,
+    without_made_up,
+};
 pub use marks::{Gap, Marked, Marks, Origin};
 pub use number::{Number, NumberError};
 pub use types::{ObjectType, Type};

@@ -1,15 +1,17 @@
 //! Inputs that someone would edit together: lists that one resource indexes together without
-//! wrapping round, and equal counts of resources that index each other.
+//! wrapping round, and equal counts of resources that index each other. The lists of one data source
+//! change together too.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tfchurn_oracles::inputs::elements;
+use tfchurn_oracles::trace::{Indexing, Source, Trace};
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::config::NodeId;
+use tfchurn_sim::config::{NodeId, Repetition};
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::value::Text;
+use tfchurn_sim::value::{Digest, Text};
 
-use crate::inputs::Input;
-use tfchurn_oracles::trace::{Source, Trace};
+use crate::inputs::{Input, InputKind};
 
 /// How many instances of a resource show which inputs it indexes.
 const SAMPLED: usize = 3;
@@ -29,7 +31,16 @@ pub fn groups(world: &World, inputs: &[Input], trace: &Trace) -> Vec<Group> {
     let usage = Usage { world, inputs, positions, trace };
     let sample = world.state.resources().flat_map(|(_, instances)| instances.iter().take(SAMPLED));
     let mut groups: Vec<Group> = Vec::new();
-    for mut group in sample.flat_map(|it| usage.in_step(&it.address)) {
+    let mut of_data: BTreeMap<_, Group> = BTreeMap::new();
+    for (at, input) in inputs.iter().enumerate().filter(|(_, it)| it.kind == InputKind::Result) {
+        let is_read = !world.inputs.literals.contains_key(&input.name);
+        of_data
+            .entry((&input.nodes, input.value.children().len()))
+            .or_default()
+            .extend(is_read.then_some(at));
+    }
+    let in_step = sample.flat_map(|it| usage.in_step(&it.address));
+    for mut group in in_step.chain(of_data.into_values().filter(|it| it.len() > 1)) {
         let joined: Vec<_> = groups.extract_if(.., |other| !other.is_disjoint(&group)).collect();
         group.extend(joined.into_iter().flatten());
         groups.push(group);
@@ -41,7 +52,10 @@ pub fn groups(world: &World, inputs: &[Input], trace: &Trace) -> Vec<Group> {
 impl Usage<'_> {
     /// The numbers that decide how many instances a resource has.
     fn counts_of(&self, node: NodeId) -> Group {
-        let owners = self.world.config().calls_around(node).chain([node]);
+        let config = self.world.config();
+        let is_counted =
+            |it: &NodeId| matches!(config[*it].repetition(), Some(Repetition::Count(_)));
+        let owners = config.calls_around(node).chain([node]).filter(is_counted);
         let named = owners.flat_map(|it| self.trace.repetition_sources(it)).filter_map(|source| {
             if let Source::Input(name) = source { self.positions.get(name).copied() } else { None }
         });
@@ -55,10 +69,11 @@ impl Usage<'_> {
         let positional = arguments
             .map(|it| self.trace.sources_of(it))
             .filter(|it| it.contains(&&Source::Position));
-        let mut indexed = Group::new();
+        let (mut indexed, mut read) = (Group::new(), BTreeSet::new());
         for source in positional.flatten() {
             match source {
-                Source::Element { input, .. } if self.trace.indexing(input).is_some() => {
+                Source::Element { input, identity, .. } if self.trace.indexing(input).is_some() => {
+                    read.insert(*identity);
                     indexed.extend(self.positions.get(input));
                 }
                 Source::Attribute { instance, .. } => {
@@ -68,6 +83,14 @@ impl Usage<'_> {
                 _ => {}
             }
         }
+        // A list that an instance holds whole is a setting of its own, and goes with nothing.
+        indexed.retain(|&at| {
+            let Input { name, value, .. } = &self.inputs[at];
+            let mut own = elements(value, Digest::default().and(name));
+            value.children().is_empty()
+                || (value.children().len() == 1 && matches!(address.key, Key::Index(_)))
+                || own.any(|it| !read.contains(&it.identity))
+        });
         indexed
     }
 
@@ -76,17 +99,24 @@ impl Usage<'_> {
         let mut together = self.indexed_by(address);
         together.extend(node.into_iter().flat_map(|it| self.counts_of(it)));
         let all = self.world.state.instances_of(&address.resource);
-        let siblings: Vec<_> =
-            all.iter().filter(|it| it.address.module_keys == address.module_keys).collect();
+        let all = &all[all.partition_point(|it| it.address.module_keys < address.module_keys)..];
+        let siblings =
+            &all[..all.partition_point(|it| it.address.module_keys == address.module_keys)];
         let wraps = |at: usize, length: usize| {
             siblings
                 .get(length)
                 .is_some_and(|beyond| self.indexed_by(&beyond.address).contains(&at))
         };
+        let is_pool = |at: usize| {
+            let input = &self.inputs[at];
+            !input.decides_instances && self.trace.indexing(&input.name) == Some(Indexing::Wrapping)
+        };
         let mut by_size: BTreeMap<usize, Group> = BTreeMap::new();
-        for at in together {
+        for at in together.into_iter().filter(|&at| self.inputs[at].kind != InputKind::Result) {
             let size = match self.inputs[at].value.as_seq() {
                 Some(set) if set.is_set() => None,
+                // A pool that has more to offer than is drawn from it goes with nothing.
+                Some(list) if list.items().len() > siblings.len() && is_pool(at) => None,
                 Some(list)
                     if matches!(address.key, Key::Index(_)) && !wraps(at, list.items().len()) =>
                 {

@@ -1,0 +1,133 @@
+//! What the search thinks of by itself, and how it reports that.
+
+use std::fmt::Write;
+
+use crate::{SHIFTING, folder, repository, tfchurn};
+
+/// The findings and the coverage of each folder in `tests/folders/KIND`.
+fn outcomes(kind: &str) -> String {
+    let entries = std::fs::read_dir(repository().join("cli/tests/folders").join(kind)).unwrap();
+    let mut folders: Vec<_> = entries.map(|it| it.unwrap().path()).collect();
+    folders.sort();
+    let mut all = String::new();
+    for path in folders {
+        let run = tfchurn(&path, "check --recursive --format json");
+        let (report, name) = (run.json(), path.file_name().unwrap().display());
+        let repeated = &report["coverage"]["repeated"];
+        _ = writeln!(
+            all,
+            "{name}: status {}, edited {} of {}",
+            run.status, repeated["edited"], repeated["declared"]
+        );
+        for finding in report["findings"].as_array().unwrap() {
+            let [severity, oracle, resource, message] =
+                ["severity", "oracle", "resource", "message"]
+                    .map(|key| finding[key].as_str().unwrap());
+            _ = writeln!(all, "  {severity} {oracle} {resource}: {message}");
+        }
+    }
+    all
+}
+
+#[test]
+fn every_kind_of_source_is_edited_and_the_safe_twins_are_quiet() {
+    insta::assert_snapshot!(outcomes("edits"));
+}
+
+#[test]
+fn a_refused_guess_or_a_missing_part_does_not_stop_the_search() {
+    insta::assert_snapshot!(outcomes("starts"));
+}
+
+#[test]
+fn an_error_is_what_an_everyday_edit_destroys() {
+    insta::assert_snapshot!(outcomes("severity"));
+}
+
+#[test]
+fn a_file_that_a_build_has_yet_to_make_costs_only_its_argument() {
+    let function =
+        "resource \"null_resource\" \"f\" { triggers = { a = filemd5(\"build/f.zip\") } }";
+    let top = folder(&[
+        ("main.tf", &format!("{SHIFTING}{function}")),
+        ("terraform.tfvars", "hosts = [\"a\", \"b\"]"),
+    ]);
+    let report = tfchurn(&top, "check --format json").json();
+    assert_eq!(report["findings"][0]["resource"], "null_resource.host");
+    assert_eq!(report["unchecked"][0]["subject"], "null_resource.f.triggers");
+    assert_eq!(report["complete"], false);
+}
+
+#[test]
+fn invented_members_pass_the_filters_of_the_code() {
+    let code = r#"
+        variable "machines" { type = map(object({ role = string, tags = list(string) })) }
+        resource "null_resource" "master" { for_each = { for k, v in var.machines : k => v if v.role == "master" } }
+        resource "null_resource" "worker" { for_each = { for k, v in var.machines : k => v if v.role == "worker" } }
+        resource "null_resource" "open" { for_each = { for k, v in var.machines : k => v if contains(v.tags, "public") } }"#;
+    let report = tfchurn(folder(&[("main.tf", code)]), "check --format json").json();
+    assert_eq!(report["coverage"]["repeated"]["edited"], 3);
+}
+
+#[test]
+fn a_resource_is_not_edited_while_one_of_its_sources_is_not() {
+    let code = r#"
+        variable "names" {
+          default = ["a"]
+          validation {
+            condition     = jsonencode(var.names) == "[\"a\"]"
+            error_message = "There is one name."
+          }
+        }
+        variable "zones" { default = ["x", "y"] }
+        resource "null_resource" "both" { for_each = toset(concat(var.names, var.zones)) }
+        resource "null_resource" "zone" { for_each = toset(var.zones) }"#;
+    let report = tfchurn(folder(&[("main.tf", code)]), "check").out;
+    assert!(report.starts_with("Edited 1 of 2 resources"), "{report}");
+    assert!(report.contains("null_resource.both by `names`"), "{report}");
+}
+
+#[test]
+fn a_trigger_that_holds_a_whole_list_is_meant_to_follow_it() {
+    let code = r#"
+        variable "ranges" { default = ["a", "b"] }
+        resource "terraform_data" "sync" {
+          for_each         = { peer = var.ranges }
+          triggers_replace = each.value
+        }"#;
+    assert!(tfchurn(folder(&[("main.tf", code)]), "check").out.ends_with("No findings.\n"));
+}
+
+#[test]
+fn a_hazard_is_found_among_any_number_of_lists() {
+    let safe = |at| {
+        format!(
+            "variable \"a{at}\" {{ default = [\"a\", \"b\"] }}\nresource \"null_resource\" \"a{at}\" {{ for_each = toset(var.a{at}) }}\n"
+        )
+    };
+    let top = folder(&[("main.tf", &((0..200).map(safe).collect::<String>() + SHIFTING))]);
+    let [one, two] =
+        [1, 2].map(|jobs| tfchurn(&top, &format!("check --format json --jobs {jobs}")));
+    assert_eq!((one.status, &one.json()["complete"]), (2, &true.into()));
+    assert_eq!(one.out, two.out);
+}
+
+#[test]
+fn the_details_are_behind_verbose() {
+    let top = folder(&[("main.tf", SHIFTING)]);
+    let has_details =
+        |line| tfchurn(&top, line).out.contains("the arguments of null_resource.host[1] move");
+    assert_eq!((has_details("check"), has_details("check --verbose")), (false, true));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_only_lends_its_files_is_no_root() {
+    let output = "output \"id\" { value = null_resource.only.id }";
+    let top = folder(&[
+        ("shared/outputs.tf", output),
+        ("site/main.tf", "resource \"null_resource\" \"only\" {}"),
+    ]);
+    std::os::unix::fs::symlink("../shared/outputs.tf", top.path().join("site/outputs.tf")).unwrap();
+    assert_eq!(tfchurn(&top, "check --recursive").status, 0);
+}

@@ -1,0 +1,222 @@
+//! One edit, made and judged under each semantics.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use tfchurn_oracles::edit::{Edit, Shape};
+use tfchurn_oracles::invariants::{self, Harm, Oracle, Traits, Violation};
+use tfchurn_oracles::trial::{self, Deployed, Trial};
+use tfchurn_sim::apply::ClashKind;
+use tfchurn_sim::plan::{Action, Change, Plan};
+use tfchurn_sim::scenario::Step;
+use tfchurn_sim::semantics::{BySemantics, Consulted, Semantics};
+use tfchurn_sim::value::Text;
+
+use crate::edits::{Candidate, is_everyday};
+use crate::starts::Start;
+
+/// A violation, and the way to it.
+#[derive(Clone)]
+pub struct Hit {
+    pub oracle: &'static dyn Oracle,
+    pub violation: Violation,
+    pub start: usize,
+    /// A position in the search's list.
+    pub semantics: usize,
+    /// Empty when it is the first apply that fails. The hits of one scenario share them.
+    pub steps: Arc<[Step]>,
+    /// The last edit.
+    pub edit: Arc<Edit>,
+    /// Whether the same step also shifts the same resource.
+    pub follows_shift: bool,
+}
+
+type Seen = (&'static dyn Oracle, Violation);
+
+/// Judges edits that begin at one start.
+pub struct Judge<'a> {
+    pub start: &'a Start<'a>,
+    pub position: usize,
+    /// Those being checked, and then those that are only warned of.
+    pub semantics: &'a [Semantics],
+    pub checked: usize,
+}
+
+pub struct Attempted<'a> {
+    pub hits: Vec<Hit>,
+    /// All that led here.
+    pub steps: Arc<[Step]>,
+    /// The world after it, if that was asked for and the apply succeeds.
+    pub after: Option<Deployed<'a>>,
+}
+
+impl<'a> Judge<'a> {
+    /// All else that is wrong from the outset shows in a plan with no edit.
+    pub fn first_apply(&self) -> Vec<Hit> {
+        let mut world = self.start.deployed.world.clone();
+        world.state = self.start.first_state.clone();
+        let (edit, steps) = (Arc::new(Edit::FirstApply), Arc::default());
+        let (mut older, mut hits) = (BySemantics::default(), Vec::new());
+        for (at, &semantics) in self.semantics.iter().enumerate() {
+            let is_older = at >= self.checked;
+            let judge = |trial: &Trial, _| {
+                if is_older {
+                    trial.leave_unapplied();
+                }
+                Some(seen_by(trial, |it| {
+                    it.judges_first_apply && (!is_older || it.judges_older_releases)
+                }))
+            };
+            let run = || {
+                trial::follow(world.clone(), &[], semantics, judge)
+                    .ok()
+                    .flatten()
+                    .unwrap_or_default()
+            };
+            let seen = if is_older { older.get_or(semantics, run).clone() } else { run() };
+            hits.extend(self.hits(seen, at, &steps, &edit));
+        }
+        hits
+    }
+
+    /// Makes the first of `ways` that can be carried out. `None` if nobody could make this edit.
+    pub fn attempt(
+        &self,
+        (deployed, earlier): (&Deployed<'a>, &[Step]),
+        candidate: &Candidate,
+        mut ways: impl Iterator<Item = Step>,
+        goes_on: bool,
+    ) -> Option<Attempted<'a>> {
+        ways.find_map(|step| {
+            let judged = Consulted::during(|| {
+                let first =
+                    Trial::new(deployed, &step, self.semantics[0]).ok().filter(is_sensible)?;
+                let seen = self.worth_reporting(&first, candidate);
+                Some((first, seen))
+            });
+            let (Some((first, seen)), asked) = judged else { return None };
+            let steps: Arc<[Step]> = earlier.iter().chain([&step]).cloned().collect();
+            let mut hits = self.hits(seen, 0, &steps, &candidate.edit);
+            let mut older = BySemantics::default();
+            for (at, &semantics) in self.semantics.iter().enumerate().skip(1) {
+                let trial = || Trial::new(deployed, &step, semantics).ok();
+                let seen = match at < self.checked {
+                    _ if asked.cannot_tell(self.semantics[0], semantics) => continue,
+                    true => trial().map(|it| self.worth_reporting(&it, candidate)),
+                    false if !may_be_worse(&first, &candidate.edit) => continue,
+                    false => older
+                        .get_or(semantics, || Some(on_older(&trial()?, &first, candidate)))
+                        .clone(),
+                };
+                hits.extend(self.hits(seen.unwrap_or_default(), at, &steps, &candidate.edit));
+            }
+            let after = goes_on.then(|| first.after()).flatten().map(Deployed::new);
+            Some(Attempted { hits, steps, after })
+        })
+    }
+
+    fn worth_reporting(&self, trial: &Trial, candidate: &Candidate) -> Vec<Seen> {
+        let mut seen = seen_in(trial, candidate, |_| true);
+        if !seen.is_empty() {
+            let is_filled = candidate.edit.source().is_some_and(|it| it.shape == Shape::Blank);
+            let filled = trial.step.set.keys().filter(|_| is_filled);
+            let invented: BTreeSet<Text> =
+                self.start.invented.iter().chain(filled).cloned().collect();
+            seen.retain(|(oracle, it)| oracle.is_worth_reporting(trial, it, &invented));
+        }
+        seen
+    }
+
+    fn hits(
+        &self,
+        seen: Vec<Seen>,
+        semantics: usize,
+        steps: &Arc<[Step]>,
+        edit: &Arc<Edit>,
+    ) -> Vec<Hit> {
+        let shifts = seen.iter().filter(|(oracle, _)| oracle.traits().finds_shifts);
+        let shifted: BTreeSet<_> = shifts.map(|(_, it)| it.node).collect();
+        let hit = |(oracle, violation): Seen| Hit {
+            follows_shift: shifted.contains(&violation.node),
+            start: self.position,
+            steps: steps.clone(),
+            edit: edit.clone(),
+            oracle,
+            violation,
+            semantics,
+        };
+        seen.into_iter().map(hit).collect()
+    }
+}
+
+/// With no unknowns in the plan, an older release has nothing to lose.
+fn may_be_worse(trial: &Trial, edit: &Edit) -> bool {
+    matches!(edit, Edit::Nothing | Edit::Hide(_))
+        || trial.plan.as_ref().is_ok_and(|plan| plan.changes.iter().any(|it| it.action.writes()))
+}
+
+/// What an older release makes of a step that is known to be feasible.
+fn on_older(trial: &Trial, newest: &Trial, candidate: &Candidate) -> Vec<Seen> {
+    fn actions(plan: &Plan) -> impl Iterator<Item = impl PartialEq> {
+        plan.changes.iter().map(|it| (&it.address, it.action))
+    }
+    if let (Ok(own), Ok(other)) = (&trial.plan, &newest.plan)
+        && actions(own).eq(actions(other))
+    {
+        return Vec::new();
+    }
+    trial.leave_unapplied();
+    seen_in(trial, candidate, |it| it.judges_older_releases)
+}
+
+fn seen_by(trial: &Trial, is_wanted: impl Fn(Traits) -> bool) -> Vec<Seen> {
+    let oracles = invariants::ALL.iter().filter(|it| is_wanted(it.traits()));
+    oracles
+        .flat_map(|&oracle| {
+            invariants::judge(trial, &[oracle]).into_iter().map(move |it| (oracle, it))
+        })
+        .collect()
+}
+
+/// What the oracles see, but for what whoever makes such an edit expects of it.
+fn seen_in(trial: &Trial, candidate: &Candidate, is_wanted: impl Fn(Traits) -> bool) -> Vec<Seen> {
+    let changes = trial.plan.as_ref().map_or(&[][..], |plan| &plan.changes);
+    let count = |action| changes.iter().filter(|it| it.action == action).count();
+    let (edit, source) = (&*candidate.edit, candidate.edit.source());
+    let shape = source.filter(|it| !it.is_result).map(|it| it.shape);
+    let counts_nothing =
+        shape == Some(Shape::Number) && count(Action::Create) == count(Action::Delete);
+    let is_setting = shape.is_some() && (matches!(edit, Edit::Change(_)) || counts_nothing);
+    let is_rename = is_setting && changes.iter().any(replaces_by_identity);
+    let switches_off = is_setting && count(Action::Delete) > 0;
+    let mut seen = seen_by(trial, |it| {
+        is_wanted(it)
+            && match edit {
+                Edit::Hide(_) => it.judges_hidden_inputs,
+                _ if source.is_some_and(|it| it.is_result) => !it.follows_shifts,
+                _ if candidate.is_apart => !it.finds_shifts,
+                _ => (!is_rename || it.finds_shifts) && !(switches_off && it.follows_shifts),
+            }
+    });
+    // Whoever changes a tag expects updates.
+    let only_updates = count(Action::Update) + count(Action::Read) == changes.len();
+    if only_updates && (is_setting || shape == Some(Shape::Map)) {
+        seen.retain(|(_, it)| it.harm > Harm::InPlace);
+    }
+    seen
+}
+
+/// Whether it is replaced for a new name, region or the like, which is no everyday change.
+fn replaces_by_identity(change: &Change) -> bool {
+    let forcing = change.causes.iter().filter(|it| it.effect.replaces()).map(|it| &it.argument);
+    forcing
+        .filter(|it| !is_everyday(it))
+        .any(|it| change.arguments.get(it).is_some_and(|it| it.is_wholly_known()))
+}
+
+/// Rules out what cannot be carried out, and an addition that only repeats a unique name.
+fn is_sensible(trial: &Trial) -> bool {
+    let mut clashes = trial.applied().into_iter().flat_map(|applied| &applied.clashes);
+    trial.is_feasible()
+        && !clashes.any(|it| it.kind == ClashKind::NameTaken && it.cleared_by.is_none())
+}

@@ -1,0 +1,50 @@
+//! Which inputs decide the instances of each resource, found by following data back from its
+//! `count` or `for_each`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_oracles::trace::Source;
+use tfchurn_sim::config::NodeId;
+use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::value::Text;
+
+use crate::starts::Start;
+
+#[derive(Clone, Default)]
+pub struct Drivers {
+    pub inputs: BTreeSet<Text>,
+    /// Whether it has several instances, and nothing that we could edit says which.
+    pub is_untraced: bool,
+}
+
+/// For each resource that has instances in some start.
+pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drivers> {
+    let mut all: BTreeMap<NodeId, Drivers> = BTreeMap::new();
+    for start in starts {
+        let (world, mut own) = (&start.deployed.world, BTreeMap::<NodeId, BTreeSet<&Text>>::new());
+        let Some(trace) = start.deployed.at_rest(semantics) else { continue };
+        let config = world.config();
+        for &node in config.graph.order() {
+            let Some(resource) = config[node].resource() else { continue };
+            let instances = world.state.instances_of(&resource.name);
+            let (mut inputs, mut others) = (BTreeSet::new(), BTreeSet::new());
+            for source in trace.key_sources(node).into_iter().filter(|_| !instances.is_empty()) {
+                inputs.extend(source.input());
+                if let Source::Attribute { instance, .. } = source {
+                    others.extend(config.node_of(&instance.resource));
+                }
+            }
+            inputs.extend(others.iter().filter_map(|it| own.get(it)).flatten());
+            if !instances.is_empty() {
+                let drivers = all.entry(node).or_default();
+                let has_several = instances
+                    .windows(2)
+                    .any(|it| it[0].address.module_keys == it[1].address.module_keys);
+                drivers.is_untraced |= has_several && inputs.is_empty();
+                drivers.inputs.extend(inputs.iter().copied().cloned());
+            }
+            own.insert(node, inputs);
+        }
+    }
+    all
+}

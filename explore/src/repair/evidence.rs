@@ -1,0 +1,191 @@
+//! What a failing expression or condition read, and how near it came to passing.
+
+use std::cmp::Reverse;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use tfchurn_sim::config::{Callee, NodeId, Term, TermKind};
+use tfchurn_sim::eval::{Error, Observer};
+use tfchurn_sim::source::Span;
+use tfchurn_sim::syntax::BinaryOperator;
+use tfchurn_sim::value::{MapKind, Origin, Text, Value};
+
+use super::column::{Column, Part};
+
+const MOST_WORDS: usize = 24;
+/// Larger values are not searched for words.
+const MOST_PARTS: usize = 2000;
+
+#[derive(Default)]
+pub struct Evidence {
+    /// The parts of our inputs that it may depend on, the likeliest first.
+    pub suspects: Vec<Column>,
+    /// The strings, the keys and the small numbers that it met.
+    pub words: Vec<Text>,
+    pub numbers: Vec<usize>,
+    /// The attribute or the key that was last asked for.
+    pub sought: Option<Text>,
+    pub has_made_up: bool,
+    /// Whether it is a call that reads a file, which a build may have yet to make.
+    pub reads_file: bool,
+    /// Whether it came out false, and did not fail.
+    pub is_condition: bool,
+    /// How many of a condition's parts would have to come out true.
+    falsehoods: usize,
+    /// How often it passed before that.
+    pub passes: usize,
+    /// How many were evaluated in all, and in the failing declaration.
+    pub terms: usize,
+    pub terms_in_node: usize,
+}
+
+impl Evidence {
+    pub fn nearness(&self) -> impl Ord + use<> {
+        (self.passes, self.is_condition, Reverse(self.falsehoods))
+    }
+}
+
+pub struct Witness<'a> {
+    node: NodeId,
+    span: Span,
+    is_traced: &'a dyn Fn(&Text) -> bool,
+    is_in_node: bool,
+    /// By origin.
+    columns: Vec<Column>,
+    origins: FxHashMap<Column, Origin>,
+    /// Those that were read within the span, the latest last.
+    read: Vec<Origin>,
+    /// For each term being evaluated, the falsehoods of its children.
+    pending: Vec<Vec<usize>>,
+    /// Words that came from our own inputs. They are tried after those in the code.
+    own_words: Vec<Text>,
+    evidence: Evidence,
+}
+
+impl<'a> Witness<'a> {
+    pub fn new(node: NodeId, span: Span, is_traced: &'a dyn Fn(&Text) -> bool) -> Witness<'a> {
+        let (columns, origins, read, pending, own_words, evidence) = Default::default();
+        Witness {
+            node,
+            span,
+            is_traced,
+            is_in_node: false,
+            columns,
+            origins,
+            read,
+            pending,
+            own_words,
+            evidence,
+        }
+    }
+
+    pub fn finish(mut self) -> Evidence {
+        // What was not read may still have decided that something is empty.
+        let unread = (0..self.columns.len()).map(|at| Origin(at as u32));
+        let mut seen = FxHashSet::default();
+        let suspects = self.read.into_iter().rev().chain(unread).filter(|it| seen.insert(*it));
+        self.evidence.suspects = suspects.map(|it| self.columns[it.0 as usize].clone()).collect();
+        self.own_words.retain(|it| !self.evidence.words.contains(it));
+        self.evidence.words.append(&mut self.own_words);
+        self.evidence
+    }
+
+    fn marked(&mut self, value: &Value, column: &mut Column) -> Value {
+        let origin = *self.origins.entry(column.clone()).or_insert_with(|| {
+            self.columns.push(column.clone());
+            Origin(self.columns.len() as u32 - 1)
+        });
+        let mut positions = 0..;
+        let inner = value.map_children(|child| {
+            column.path.push(Part::of(value, positions.next().unwrap_or_default()));
+            let marked = self.marked(child, column);
+            column.path.pop();
+            marked
+        });
+        inner.with_origin(origin)
+    }
+
+    fn note(&mut self, value: &Value) {
+        let origins = value.marks().map_or(&[][..], |it| &it.origins);
+        self.read.extend(origins);
+        if value.contents().parts() > MOST_PARTS {
+            return;
+        }
+        let Evidence { words, numbers, has_made_up, .. } = &mut self.evidence;
+        let words = if value.contents().marked { &mut self.own_words } else { words };
+        let is_open =
+            |it: &Value| it.as_map().is_some_and(|map| matches!(map.kind(), MapKind::Open(_)));
+        *has_made_up |= value.has_made_up() || is_open(value);
+        let keys = value.as_map().into_iter().flat_map(|map| map.keys().iter());
+        let parts = || [value].into_iter().chain(value.children());
+        for word in keys.chain(parts().filter_map(Value::as_text)) {
+            if words.len() < MOST_WORDS && !words.contains(word) && !value.contents().sensitive {
+                words.push(word.clone());
+            }
+        }
+        for number in parts().filter_map(|it| it.as_number()?.to_usize()) {
+            if numbers.len() < MOST_WORDS / 4 && !numbers.contains(&number) && origins.is_empty() {
+                numbers.push(number);
+            }
+        }
+    }
+}
+
+impl Observer for Witness<'_> {
+    fn node(&mut self, node: Option<NodeId>) {
+        self.is_in_node = node == Some(self.node);
+    }
+
+    fn enter(&mut self) {
+        self.evidence.terms += 1;
+        if self.is_in_node {
+            self.evidence.terms_in_node += 1;
+            self.pending.push(Vec::new());
+        }
+    }
+
+    fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
+        let Some(children) = self.pending.pop() else { return outcome };
+        if !self.span.contains(term.span) {
+            return outcome;
+        }
+        let verdict = outcome.as_ref().ok().and_then(Value::as_bool);
+        let falsehoods = match (&term.kind, verdict) {
+            (_, Some(true)) => 0,
+            (TermKind::Binary(BinaryOperator::Or, _), _) => children.into_iter().min().unwrap_or(0),
+            (_, Some(false)) => children.into_iter().sum::<usize>().max(1),
+            (_, None) => children.into_iter().sum(),
+        };
+        self.pending.last_mut().into_iter().for_each(|siblings| siblings.push(falsehoods));
+        match (&outcome, &term.kind) {
+            (Ok(value), _) => {
+                self.note(value);
+                self.evidence.sought = value.as_text().cloned().or(self.evidence.sought.take());
+            }
+            (Err(error), TermKind::Attribute(_, name)) if error.fault().span == term.span => {
+                self.evidence.sought = Some(name.clone());
+            }
+            (Err(error), TermKind::Call { callee: Callee::BuiltIn(it), .. })
+                if error.fault().span == term.span =>
+            {
+                self.evidence.reads_file = it.name().starts_with("file");
+            }
+            (Err(_), _) => {}
+        }
+        // A term that is marked to be evaluated once has the span of the one inside it.
+        if term.span == self.span
+            && !matches!(term.kind, TermKind::Shared(..) | TermKind::Collapses(..))
+        {
+            self.evidence.is_condition = verdict == Some(false);
+            self.evidence.falsehoods = falsehoods;
+            self.evidence.passes += usize::from(outcome.is_ok() && verdict != Some(false));
+        }
+        outcome
+    }
+
+    fn input(&mut self, name: &Text, value: Value) -> Value {
+        match (self.is_traced)(name) {
+            true => self.marked(&value, &mut Column { input: name.clone(), path: Vec::new() }),
+            false => value,
+        }
+    }
+}

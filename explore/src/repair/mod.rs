@@ -1,0 +1,258 @@
+//! The search for values that a configuration accepts.
+//!
+//! It runs a guess, and learns from whatever refuses it: which of our values the failing expression
+//! read, and what it compared them with. That suggests changes, and each that gets further is the
+//! next guess. A failure that no change cures, and that may be ours, is set aside as a gap.
+
+mod column;
+mod evidence;
+mod remedies;
+mod samples;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use evidence::{Evidence, Witness};
+use rustc_hash::FxHashSet;
+use tfchurn_sim::config::{Config, NodeId, NodeKind};
+use tfchurn_sim::eval::{Error, ErrorKind};
+use tfchurn_sim::plan::{Eager, Inputs, Plan, Planner, Scope};
+use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::source::Span;
+use tfchurn_sim::state::State;
+use tfchurn_sim::value::{Digest, Text, Value};
+
+use crate::inputs::{Values, is_blank, is_empty_collection};
+use crate::invent::Options;
+
+const MOST_EXCUSES: usize = 40;
+const DEEPEST: usize = 150;
+
+/// How long to search, in terms evaluated.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    /// The values are the user's, and are not to be changed.
+    None = 0,
+    Little = 200_000,
+    Much = 2_000_000,
+}
+
+#[derive(Clone)]
+pub struct Repairer<'a> {
+    pub config: &'a Config,
+    pub semantics: Semantics,
+    /// What the user gave. Of that, only empty collections are changed.
+    pub given: &'a Inputs,
+    pub options: &'a Options<'a>,
+    pub excused: Arc<BTreeSet<Span>>,
+}
+
+/// The guess that got furthest, and what refused it.
+pub struct Stuck {
+    values: Values,
+    error: Error,
+}
+
+impl<'a> Repairer<'a> {
+    pub fn new(
+        config: &'a Config,
+        semantics: Semantics,
+        given: &'a Inputs,
+        options: &'a Options,
+    ) -> Self {
+        Repairer { config, semantics, given, options, excused: Arc::default() }
+    }
+
+    /// `values` may name results of data sources as well as variables.
+    pub fn inputs(&self, values: &Values) -> Inputs {
+        let is_variable = |(name, _): &(Text, Value)| !name.contains('.');
+        let (variables, literals) = values.clone().into_iter().partition(is_variable);
+        Inputs {
+            variables,
+            literals,
+            excused: self.excused.clone(),
+            workspace: self.given.workspace.clone(),
+        }
+    }
+
+    pub fn run(&self, values: &Values, scope: Option<&Arc<Scope>>) -> Result<(Plan, State), Error> {
+        let (inputs, eager) = (self.inputs(values), Eager { scope, ..Eager::default() });
+        Planner::new(self.config, &inputs, self.semantics).carry_out(&State::default(), eager)
+    }
+
+    /// `values` with a first guess for each required variable.
+    pub fn with_required(&self, values: &Values) -> Values {
+        let missing = self.config.root_variables();
+        let missing =
+            missing.filter(|(_, name, it)| it.default.is_none() && !values.contains_key(*name));
+        let guess = |(node, name, _): (NodeId, &Text, _)| {
+            Some((name.clone(), self.options.of(node).into_iter().next()?))
+        };
+        values.clone().into_iter().chain(missing.filter_map(guess)).collect()
+    }
+
+    /// Whether the value of `name` is ours to change: it is made up, or there is none to speak of.
+    pub fn is_free(&self, name: &Text, values: &Values) -> bool {
+        let default = || self.config.root_variable(name)?.default.as_ref();
+        match (self.given.variables.get(name), values.get(name)) {
+            (Some(given), _) => is_empty_collection(given),
+            (None, Some(value)) => {
+                is_blank(value) || !self.options.seen.get(name).is_some_and(|it| it.contains(value))
+            }
+            (None, None) => default().is_some_and(is_blank),
+        }
+    }
+
+    /// Changes `values` until all within `scope` can be carried out, or `effort` is spent.
+    pub fn repair(
+        &self,
+        values: Values,
+        scope: Option<&Arc<Scope>>,
+        effort: &mut usize,
+    ) -> Result<(Values, State), Stuck> {
+        Descent { repairer: self, scope, effort, tried: FxHashSet::default() }.from(values, 0)
+    }
+
+    /// Repairs `values`, and sets aside what still fails if that may be our doing.
+    pub fn settle(&self, mut values: Values, effort: Effort) -> Result<Inputs, Error> {
+        let mut repairer = self.clone();
+        for excuses in 0.. {
+            let mut left = effort as usize / (1 + excuses);
+            let stuck = match repairer.repair(values, None, &mut left) {
+                Ok((repaired, _)) => return Ok(repairer.inputs(&repaired)),
+                Err(stuck) => stuck,
+            };
+            let is_ours =
+                excuses < MOST_EXCUSES && repairer.may_be_ours(&stuck, effort == Effort::Much);
+            if !is_ours || !Arc::make_mut(&mut repairer.excused).insert(stuck.error.fault().span) {
+                return Err(stuck.error);
+            }
+            values = stuck.values;
+        }
+        Ok(repairer.inputs(&values))
+    }
+
+    /// Whether a failure rests on a missing file, or on what we made up for the cloud or, with
+    /// `or_guessed`, for an input.
+    fn may_be_ours(&self, Stuck { values, error }: &Stuck, or_guessed: bool) -> bool {
+        let (config, span) = (self.config, error.fault().span);
+        let Some(node) = error.node().filter(|_| error.kind() == ErrorKind::Invalid) else {
+            return false;
+        };
+        let named = config[node].references.iter().filter(|it| span.contains(it.span));
+        let named: Vec<NodeId> = named.map(|it| it.node).collect();
+        let upstream = config.graph.upstream(if named.is_empty() { vec![node] } else { named });
+        let is_guess = |id: NodeId| {
+            let name = &config[id].name;
+            config[id].variable().is_some()
+                && config[id].module == Default::default()
+                && values.contains_key(name)
+                && !self.given.variables.contains_key(name)
+        };
+        let (evidence, _) = self.watch(values, &[node], span, false);
+        let is_clouded = |id: NodeId| match config[id].resource() {
+            Some(it) if it.facts.as_ref().is_some_and(|facts| !facts.returns.is_empty()) => true,
+            Some(it) => evidence.has_made_up && !it.schema.is_exact,
+            None => evidence.has_made_up && config.missing_modules.contains_key(&id),
+        };
+        evidence.reads_file
+            || upstream.iter().any(|id| {
+                (or_guessed && is_guess(id)) || (!evidence.is_condition && is_clouded(id))
+            })
+    }
+
+    /// Runs `nodes` and what they need, watching the expression at `span` in the first.
+    fn watch(
+        &self,
+        values: &Values,
+        nodes: &[NodeId],
+        span: Span,
+        traces: bool,
+    ) -> (Evidence, Option<Error>) {
+        let is_traced = |name: &Text| traces && self.is_free(name, values);
+        let (mut witness, inputs) = (Witness::new(nodes[0], span, &is_traced), self.inputs(values));
+        let scope = Arc::new(Scope::around(self.config, nodes.iter().copied()));
+        let eager = Eager { scope: Some(&scope), ..Eager::default() };
+        let planner = Planner::new(self.config, &inputs, self.semantics);
+        let error = planner.carry_out_observed(&State::default(), eager, &mut witness).err();
+        (witness.finish(), error)
+    }
+}
+
+/// A search in depth, which goes back to an earlier choice when a later failure has no cure.
+struct Descent<'a> {
+    repairer: &'a Repairer<'a>,
+    scope: Option<&'a Arc<Scope>>,
+    effort: &'a mut usize,
+    tried: FxHashSet<Digest>,
+}
+
+impl Descent<'_> {
+    fn from(&mut self, values: Values, depth: usize) -> Result<(Values, State), Stuck> {
+        const TERMS_PER_NODE: usize = 4;
+        let (repairer, config) = (self.repairer, self.repairer.config);
+        let error = match repairer.run(&values, self.scope) {
+            Ok((_, state)) => return Ok((values, state)),
+            Err(error) => error,
+        };
+        let mut furthest = Stuck { values: values.clone(), error: error.clone() };
+        let is_curable = error.kind() == ErrorKind::Invalid && *self.effort > 0 && depth < DEEPEST;
+        let Some(node) = error.node().filter(|_| is_curable) else { return Err(furthest) };
+        let (evidence, _) = repairer.watch(&values, &[node], error.fault().span, true);
+        self.spend(evidence.terms + config.graph.position(node) * TERMS_PER_NODE);
+        if evidence.reads_file {
+            return Err(furthest);
+        }
+        for (name, value) in remedies::all(repairer, &values, &evidence) {
+            if *self.effort == 0 {
+                break;
+            }
+            let mut guess = values.clone();
+            guess.insert(name.clone(), value);
+            if self.tried.insert(Digest::default().and(&guess))
+                && self.gets_further(&guess, &name, &error, &evidence)
+            {
+                let stuck = match self.from(guess, depth + 1) {
+                    Err(stuck) => stuck,
+                    done => return done,
+                };
+                let position = |it: &Stuck| it.error.node().map(|it| config.graph.position(it));
+                if position(&stuck) > position(&furthest) {
+                    furthest = stuck;
+                }
+            }
+        }
+        Err(furthest)
+    }
+
+    /// Whether `guess`, which changes the input `name`, does better than what met with `old`.
+    fn gets_further(
+        &mut self,
+        guess: &Values,
+        name: &Text,
+        old: &Error,
+        before: &Evidence,
+    ) -> bool {
+        let (config, span) = (self.repairer.config, old.fault().span);
+        let users =
+            config.nodes_of_input(name).into_iter().flat_map(|it| config.graph.needed_by(it));
+        let validations = users.filter(|it| matches!(config[*it].kind, NodeKind::Validation(_)));
+        let nodes: Vec<NodeId> = old.node().into_iter().chain(validations).collect();
+        let (evidence, error) = self.repairer.watch(guess, &nodes, span, false);
+        self.spend(evidence.terms + guess.len() + config.nodes().len() / 16);
+        let position = |error: &Error| error.node().map(|it| config.graph.position(it));
+        match error {
+            None => true,
+            Some(new) if new.kind() != ErrorKind::Invalid => false,
+            Some(new) if new.node() != old.node() => position(&new) > position(old),
+            Some(new) if new.fault().span == span => evidence.nearness() > before.nearness(),
+            Some(_) => {
+                evidence.terms_in_node > before.terms_in_node || evidence.passes > before.passes
+            }
+        }
+    }
+
+    fn spend(&mut self, terms: usize) {
+        *self.effort = self.effort.saturating_sub(terms);
+    }
+}

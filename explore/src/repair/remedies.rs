@@ -1,0 +1,239 @@
+//! The changes to our inputs that a failure suggests.
+
+use tfchurn_sim::config::Constraint;
+use tfchurn_sim::value::{Digest, Rank, Text, Type, Value, made_up_text};
+
+use super::column::Column;
+use super::evidence::Evidence;
+use super::{Repairer, samples};
+use crate::inputs::{Values, is_empty_collection};
+use crate::invent::{Fullness, Inventor, NAMES};
+
+/// How many suspects have their changes tried in turn, before any of the next ones'.
+const AT_ONCE: usize = 6;
+const LONGEST: usize = 16;
+/// Names whose invented values have the forms that functions most often ask for.
+const FORMS: [&str; 9] =
+    ["cidr", "number", "json", "ip", "arn", "version", "email", "domain", "zone"];
+
+/// Each is an input and its new value, the likeliest first.
+pub fn all<'a>(
+    repairer: &'a Repairer,
+    values: &'a Values,
+    evidence: &'a Evidence,
+) -> impl Iterator<Item = (Text, Value)> {
+    let (patterns, words): (Vec<&Text>, Vec<&Text>) =
+        evidence.words.iter().partition(|it| samples::is_pattern(it));
+    let samples: Vec<Vec<String>> =
+        patterns.into_iter().filter_map(|it| samples::matching(it)).collect();
+    evidence.suspects.chunks(AT_ONCE).flat_map(move |suspects| {
+        let of_column = |column: &Column| {
+            let variable = repairer.config.root_variable(&column.input);
+            let whole = values.get(&column.input).or_else(|| variable?.default.as_ref());
+            let cell = Cell {
+                name: column.name(),
+                depth: column.path.len(),
+                constraint: variable.and_then(|it| column.constraint(&it.constraint)),
+                inventor: repairer.options.inventor(&column.input, Fullness::Lean),
+                words: &words,
+                samples: &samples,
+                evidence,
+            };
+            let changes =
+                cell.wholes(column, whole.unwrap_or(&Value::NULL)).into_iter().enumerate();
+            changes.map(|(rank, it)| (rank, column.input.clone(), it)).collect::<Vec<_>>()
+        };
+        let mut changes: Vec<_> = suspects.iter().flat_map(of_column).collect();
+        changes.sort_by_key(|(rank, ..)| *rank);
+        changes.into_iter().map(|(_, name, value)| (name, value))
+    })
+}
+
+/// What is known of the cells of one column.
+struct Cell<'a> {
+    name: &'a str,
+    depth: usize,
+    /// `None` if it may be of any type.
+    constraint: Option<&'a Constraint>,
+    inventor: Inventor<'a>,
+    words: &'a [&'a Text],
+    /// For each pattern, strings that match it.
+    samples: &'a [Vec<String>],
+    evidence: &'a Evidence,
+}
+
+impl Cell<'_> {
+    /// `whole` with the first alternative in every cell, then with the second, and so on.
+    fn wholes(&self, column: &Column, whole: &Value) -> Vec<Value> {
+        let mut cells = Vec::new();
+        column.changed(whole, &mut |value, position| {
+            cells.push(self.alternatives(value, position));
+            Value::NULL
+        });
+        let with = |rank: usize| {
+            let mut cells = cells.iter();
+            column.changed(whole, &mut |old, _| {
+                cells.next().and_then(|it| it.get(rank)).unwrap_or(old).clone()
+            })
+        };
+        (0..cells.iter().map(Vec::len).max().unwrap_or(0))
+            .map(with)
+            .filter(|it| it != whole)
+            .collect()
+    }
+
+    fn alternatives(&self, value: &Value, position: usize) -> Vec<Value> {
+        let is_text = self.constraint.is_some_and(|it| *it.ty() == Type::String);
+        let mut all = match value {
+            Value::Bool(flag) => vec![(!flag).into()],
+            Value::Number(_) => self.numbers(position),
+            Value::String(text) if !text.is_empty() && self.constraint.is_none() => {
+                let (texts, shapes) = (self.texts(text, position), self.shapes(value, position));
+                if self.evidence.is_condition { [texts, shapes] } else { [shapes, texts] }.concat()
+            }
+            Value::String(text) if !text.is_empty() => self.texts(text, position),
+            Value::Map(_) if !value.children().is_empty() => self.tables(value, position),
+            Value::Seq(_) if !value.children().is_empty() => self.lengths(value, position),
+            _ if is_text => [self.fillings(value, position), self.texts("", position)].concat(),
+            _ => self.fillings(value, position),
+        };
+        if self.constraint.is_none() && !value.children().is_empty() {
+            all.extend(self.shapes(value, position));
+        }
+        // Passing by having nothing to check is the last resort.
+        all.extend(self.constraint.is_some_and(Constraint::is_optional).then_some(Value::NULL));
+        all
+    }
+
+    fn invent(&self, constraint: &Constraint, position: usize) -> Value {
+        self.inventor.value(self.name, constraint, position, self.depth)
+    }
+
+    fn fillings(&self, blank: &Value, position: usize) -> Vec<Value> {
+        let Some(constraint) = self.constraint else { return self.shapes(blank, position) };
+        let with = |fullness| {
+            Inventor { fullness, ..self.inventor }
+                .value(self.name, constraint, position, self.depth)
+        };
+        let mut all = vec![with(Fullness::Lean), with(Fullness::Rich)];
+        all.dedup();
+        match constraint.ty() {
+            Type::Bool => all.push(false.into()),
+            Type::Number => all.extend(self.numbers(position)),
+            _ if is_empty_collection(blank) => {
+                all.splice(..0, self.with_sought(blank, position)).for_each(drop)
+            }
+            _ => {}
+        }
+        all
+    }
+
+    /// For a cell of no declared type: a value of each kind.
+    fn shapes(&self, value: &Value, position: usize) -> Vec<Value> {
+        let [list, map] = [Type::list, Type::map].map(|around| around(Type::String));
+        let is_plural = self.name.ends_with('s');
+        let mut types =
+            if is_plural { vec![list, map, Type::Number] } else { vec![Type::Number, map, list] };
+        types.extend([Type::Bool, Type::String]);
+        let mut all: Vec<Value> = types
+            .into_iter()
+            .map(Constraint::of)
+            .map(|ty| match ty.ty() {
+                Type::String => self.inventor.text(self.name, position),
+                _ => self.invent(&ty, position),
+            })
+            .collect();
+        all.retain(|it| {
+            std::mem::discriminant(it) != std::mem::discriminant(value)
+                || value.children().is_empty()
+        });
+        all.splice(
+            ..0,
+            self.with_sought(&Value::object([]), position).filter(|_| value.as_map().is_none()),
+        );
+        all
+    }
+
+    fn numbers(&self, position: usize) -> Vec<Value> {
+        let met = &self.evidence.numbers;
+        let near = met.iter().map(|it| it.saturating_add(1 + position)).chain(met.iter().copied());
+        near.chain([1, 100 + position, 0]).map(Value::from).collect()
+    }
+
+    fn texts(&self, text: &str, position: usize) -> Vec<Value> {
+        let (words, made_up) = (self.words, Digest::default().and((self.name, position)));
+        let mut all: Vec<Value> =
+            self.samples.iter().map(|it| Value::string(&it[position % it.len()])).collect();
+        // Elements of one list should differ, but a setting may be the same in each.
+        let in_turn = (0..words.len()).map(|at| words[(at + position) % words.len()]);
+        let mut listed: Vec<Value> = in_turn.map(|it| Value::string(it)).collect();
+        listed.extend(words.iter().map(|it| Value::string(it)));
+        let forms = FORMS.iter().map(|form| self.inventor.text(form, position));
+        let mut forms: Vec<Value> = forms.collect();
+        if self.evidence.is_condition || self.evidence.words.len() > 2 {
+            std::mem::swap(&mut listed, &mut forms);
+        }
+        all.extend(forms.into_iter().chain(listed));
+        for word in words.iter().take(AT_ONCE) {
+            let joined = [format!("{word}{text}"), format!("{text}{word}"), [text; 6].join(word)];
+            all.extend(joined.iter().map(|it| Value::string(it)));
+        }
+        let lengths = self.evidence.numbers.iter().filter(|it| (1..=64).contains(*it));
+        all.extend(
+            lengths.map(|&it| Value::string(&NAMES[position % NAMES.len()].repeat(it)[..it])),
+        );
+        // Code may take a made-up string apart, and conditions pass it.
+        all.push(Value::String(made_up_text(Rank::default(), made_up)));
+        all
+    }
+
+    /// `table` with the key that was asked for.
+    fn with_sought(&self, table: &Value, position: usize) -> Option<Value> {
+        let (key, map) = (self.evidence.sought.as_ref()?, table.as_map()?);
+        let element = match self.constraint.map(|it| (it.ty(), it.parts())) {
+            Some((Type::Map(_), [element])) if *element.ty() != Type::Any => Some(element),
+            Some((Type::Map(_), _)) | None => None,
+            Some(_) => return None,
+        };
+        let member = match (element, map.get(NAMES[0]).filter(|it| !it.children().is_empty())) {
+            (_, Some(sibling)) => sibling.clone(),
+            (Some(element), None) => self.inventor.value(key, element, position, self.depth + 1),
+            (None, None) => self.inventor.text(key, position),
+        };
+        let members = map.entries().map(|(key, it)| (key.clone(), it.clone()));
+        map.get(key).is_none().then(|| Value::object(members.chain([(key.clone(), member)])))
+    }
+
+    fn tables(&self, table: &Value, position: usize) -> Vec<Value> {
+        let mut all = Vec::from_iter(self.with_sought(table, position));
+        let is_ours = table.get(NAMES[0]).is_some();
+        let rekeyed =
+            |keys: Vec<Text>| Value::object(keys.into_iter().zip(table.children().iter().cloned()));
+        if is_ours {
+            all.extend(self.samples.iter().map(|it| rekeyed(it.iter().map(Text::new).collect())));
+            let words = self.words.iter().filter(|it| !NAMES.contains(&it.as_str()));
+            let words: Vec<Text> = words.map(|it| Text::clone(it)).collect();
+            all.extend(words.chunks(NAMES.len()).take(AT_ONCE).map(|it| rekeyed(it.to_vec())));
+            all.push(rekeyed(vec![NAMES[0].into()]));
+        }
+        all
+    }
+
+    fn lengths(&self, list: &Value, position: usize) -> Vec<Value> {
+        let items = list.children();
+        let element =
+            |at: usize| match (items.get(at), self.constraint.and_then(|it| it.parts().first())) {
+                (Some(own), _) => own.clone(),
+                (None, Some(element)) if *element.ty() != Type::Any => {
+                    self.inventor.value(self.name, element, position + at, self.depth + 1)
+                }
+                (None, _) if items[0].as_text().is_some() => {
+                    self.inventor.text(self.name, position + at)
+                }
+                (None, _) => items[0].clone(),
+            };
+        let met = self.evidence.numbers.iter().flat_map(|&it| [it, it.saturating_add(1)]);
+        let lengths = met.chain([items.len() * 2, 1]).filter(|it| (1..=LONGEST).contains(it));
+        lengths.map(|length| Value::tuple((0..length).map(element).collect())).collect()
+    }
+}

@@ -1,0 +1,240 @@
+//! The steps that would make an edit. There are several where something has to be made up, and a
+//! search takes the first that can be carried out.
+
+use std::sync::{Arc, OnceLock};
+
+use rustc_hash::FxHashSet;
+use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::inputs::{SEPARATORS, input_value};
+use tfchurn_sim::address::Key;
+use tfchurn_sim::scenario::{Step, World};
+use tfchurn_sim::value::{MapKind, Text, Value};
+
+use crate::inputs::{self, Input, InputKind};
+use crate::invent::Options;
+use crate::neighbour::{Neighbours, Vocabulary};
+use crate::{hiding, switches};
+
+type Steps<'a> = Box<dyn Iterator<Item = Step> + 'a>;
+
+pub struct Editor<'a> {
+    /// Those of the start. A later world has the same, with other values.
+    pub inputs: Vec<Input>,
+    vocabulary: &'a Vocabulary,
+    options: &'a Options<'a>,
+    /// Every string in the inputs.
+    in_use: OnceLock<FxHashSet<Text>>,
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(inputs: Vec<Input>, vocabulary: &'a Vocabulary, options: &'a Options) -> Editor<'a> {
+        Editor { inputs, vocabulary, options, in_use: OnceLock::new() }
+    }
+
+    pub fn steps<'s>(&'s self, world: &'s World, edit: &'s Edit) -> Steps<'s> {
+        let only = |step| Box::new(std::iter::once(step));
+        match (edit, edit.source()) {
+            (Edit::Taint(it), _) => only(Step { taint: vec![it.clone()], ..Step::default() }),
+            (Edit::Vanish(it), _) => only(Step { vanish: vec![it.clone()], ..Step::default() }),
+            (Edit::Hide(hidden), _) => Box::new(hiding::steps(world, hidden).into_iter()),
+            (_, None) => only(Step::default()),
+            (_, Some(source)) => {
+                let plain = move || self.of_source(world, edit, source).into_iter().flatten();
+                let with_tables = std::iter::once_with(plain).flatten().take(2);
+                let with_tables =
+                    with_tables.filter_map(move |it| self.with_tables(world, source, it));
+                Box::new(plain().chain(with_tables))
+            }
+        }
+    }
+
+    /// `edit` as it stands in a later `world`, where its collection may have another length.
+    pub fn renewed(&self, world: &World, edit: &Edit) -> Arc<Edit> {
+        let mut edit = edit.clone();
+        let is_insert = matches!(edit, Edit::Insert(..));
+        if let Edit::Insert(source, at) | Edit::Remove(source, at) = &mut edit {
+            let length = |name: &Text| {
+                let whole = input_value(world, name)?;
+                let own = part(&whole, &source.path)?;
+                let parts = own.as_str().map(|it| it.split(separator(it)).count());
+                Some(inputs::count(own).or(parts).unwrap_or(own.children().len()))
+            };
+            let length = source.inputs.iter().filter_map(length).max().unwrap_or(0);
+            let was_last = *at + usize::from(!is_insert) == source.length;
+            let last = length.saturating_sub(usize::from(!is_insert));
+            (*at, source.length) = (if was_last { last } else { last.min(*at) }, length);
+        }
+        Arc::new(edit)
+    }
+
+    fn of_source<'s>(
+        &self,
+        world: &'s World,
+        edit: &Edit,
+        source: &'s Source,
+    ) -> Option<Steps<'s>> {
+        let mut members = Vec::new();
+        for name in &source.inputs {
+            let whole = input_value(world, name)?;
+            let options = self.edited(world, name, part(&whole, &source.path)?, edit);
+            members.push((name, whole, options));
+        }
+        let attempts = members.iter().map(|(.., options)| options.len()).max()?;
+        Some(Box::new((0..attempts).filter_map(move |attempt| {
+            let mut step = Step::default();
+            for (name, whole, options) in &members {
+                let new = options.get(attempt).or(options.first())?.clone();
+                inputs::assign(
+                    world.config(),
+                    &mut step,
+                    name,
+                    replaced(whole, &source.path, new)?,
+                );
+            }
+            Some(step)
+        })))
+    }
+
+    /// `value`, a part of the input `name`, after `edit`, in each way that is worth trying.
+    fn edited(&self, world: &World, name: &Text, value: &Value, edit: &Edit) -> Vec<Value> {
+        let config = world.config();
+        let variable = config.root_variable(name).and(config.nodes_of_input(name).first().copied());
+        let (count, shape) = (inputs::count(value), edit.source().map(|it| it.shape));
+        match (edit, count) {
+            _ if shape == Some(Shape::Blank) => {
+                variable.map(|it| self.options.of(it)).unwrap_or_default()
+            }
+            (Edit::Insert(..), Some(count)) => vec![(count + 1).into()],
+            (Edit::Remove(..), Some(count)) => {
+                count.checked_sub(1).map(Value::from).into_iter().collect()
+            }
+            (Edit::Change(_), _) if let Some(flipped) = switches::flipped(value) => vec![flipped],
+            (Edit::Change(_), _) => {
+                let modes = variable.map(|it| switches::other_settings(config, it, value));
+                let next = self.neighbours().after(std::slice::from_ref(value), false);
+                modes.into_iter().flatten().chain(next).collect()
+            }
+            (Edit::Reorder(_), Some(_)) => vec![value.clone()],
+            _ if let Some(text) = value.as_str() => {
+                let separator = separator(text);
+                let list = Value::tuple(text.split(separator).map(Value::string).collect());
+                let join = |list: Value| {
+                    let parts: Vec<&str> =
+                        list.children().iter().filter_map(Value::as_str).collect();
+                    Value::string(&parts.join(separator))
+                };
+                self.rearranged(&list, edit, false).into_iter().map(join).collect()
+            }
+            _ => self.rearranged(value, edit, InputKind::of(config, name) == InputKind::Arranged),
+        }
+    }
+
+    /// With `only_copies`, a new member is a copy of another.
+    fn rearranged(&self, value: &Value, edit: &Edit, only_copies: bool) -> Vec<Value> {
+        let mut items = value.children().to_vec();
+        match (value.as_map(), edit) {
+            (Some(map), Edit::Remove(_, at)) => {
+                map.keys().get(*at).map(|key| map.with_member(key, None)).into_iter().collect()
+            }
+            (Some(map), Edit::Insert(_, at)) => {
+                let keys: Vec<Value> = map.keys().iter().cloned().map(Value::String).collect();
+                let keys = self.neighbours().after(&keys, *at == 0);
+                let new =
+                    if only_copies { Vec::new() } else { self.neighbours().after(&items, false) };
+                let members = new.into_iter().take(3).chain(items.last().cloned());
+                let pairs =
+                    members.flat_map(|it| keys.iter().map(move |key| (key.as_text(), it.clone())));
+                pairs
+                    .filter_map(|(key, member)| Some(map.with_member(key?, Some(member))))
+                    .collect()
+            }
+            (None, Edit::Remove(_, at)) if *at < items.len() => {
+                items.remove(*at);
+                vec![Value::tuple(items)]
+            }
+            (None, Edit::Insert(_, at)) if *at <= items.len() => {
+                // Providers sort what a lookup finds.
+                let is_sorted = edit.source().is_some_and(|it| it.is_result)
+                    || value.as_seq().is_some_and(|seq| seq.is_set());
+                let sorts_first = *at == 0 && is_sorted;
+                let with = |new| Value::tuple([&items[..*at], &[new], &items[*at..]].concat());
+                self.neighbours().after(&items, sorts_first).into_iter().map(with).collect()
+            }
+            (None, Edit::Reorder(_)) if items.len() > 1 => {
+                items.swap(0, 1);
+                vec![Value::tuple(items)]
+            }
+            // A shorter list that goes with a longer one has nothing at that position.
+            _ => vec![value.clone()],
+        }
+    }
+
+    fn neighbours(&self) -> Neighbours<'_> {
+        let strings = || {
+            let mut all = FxHashSet::default();
+            for input in &self.inputs {
+                input.value.any(&mut |part| {
+                    all.extend(part.as_text().cloned());
+                    false
+                });
+            }
+            all
+        };
+        Neighbours { vocabulary: self.vocabulary, in_use: self.in_use.get_or_init(strings) }
+    }
+
+    /// `step` with an entry for its new element in each table that has one for all the others.
+    fn with_tables(&self, world: &World, source: &Source, mut step: Step) -> Option<Step> {
+        let name = source.inputs.first()?;
+        let (_, edited) = step.assignments().find(|(own, _)| *own == name)?;
+        let old = names(part(&input_value(world, name)?, &source.path)?);
+        let new = names(part(edited, &source.path)?).into_iter().find(|it| !old.contains(it))?;
+        let (last, plain) = (old.last()?, step.clone());
+        for table in self.inputs.iter().filter(|it| !source.inputs.contains(&it.name)) {
+            if table.kind != InputKind::Result
+                && old.iter().all(|key| table.value.get(key).is_some())
+                && let Some(value) = input_value(world, &table.name)
+                && let Some(map) = value.as_map().filter(|map| map.get(&new).is_none())
+            {
+                let with_entry = map.with_member(&new, map.get(last).cloned());
+                inputs::assign(world.config(), &mut step, &table.name, with_entry);
+            }
+        }
+        (step != plain).then_some(step)
+    }
+}
+
+fn separator(list: &str) -> &'static str {
+    SEPARATORS.into_iter().find(|it| list.contains(it)).unwrap_or(",")
+}
+
+/// What the elements of a collection would be looked up by.
+fn names(collection: &Value) -> Vec<Text> {
+    let name = |it: &Value| it.get("name").unwrap_or(it).as_text().cloned();
+    match collection.as_map() {
+        Some(map) => map.keys().to_vec(),
+        None => collection.children().iter().filter_map(name).collect(),
+    }
+}
+
+fn position(value: &Value, key: &Key) -> Option<usize> {
+    match key {
+        Key::Name(name) => value.as_map()?.position(name),
+        Key::Index(at) => (*at < value.as_seq()?.items().len()).then_some(*at),
+        Key::None => None,
+    }
+}
+
+fn part<'v>(whole: &'v Value, path: &[Key]) -> Option<&'v Value> {
+    path.iter().try_fold(whole, |value, key| Some(&value.children()[position(value, key)?]))
+}
+
+fn replaced(value: &Value, path: &[Key], new: Value) -> Option<Value> {
+    let Some((key, rest)) = path.split_first() else { return Some(new) };
+    let (at, mut children) = (position(value, key)?, value.children().to_vec());
+    children[at] = replaced(&children[at], rest, new)?;
+    Some(match value.as_map() {
+        Some(map) => Value::keyed(MapKind::Object, map.keys().clone(), children),
+        None => Value::tuple(children),
+    })
+}

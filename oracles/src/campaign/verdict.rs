@@ -1,0 +1,109 @@
+//! Judges one generated case under several semantics. They share each step until one of them
+//! could have gone otherwise.
+
+use std::collections::BTreeSet;
+
+use tfchurn_sim::scenario::{Step, World};
+use tfchurn_sim::semantics::{Consulted, Named, Quirks};
+
+use super::Symptom;
+use crate::generate::Generated;
+use crate::invariants::{self, Oracle, Violation};
+use crate::trial::{Deployed, Trial};
+
+/// What one case showed.
+#[derive(Default)]
+pub struct Verdict {
+    pub plans: u64,
+    pub symptoms: BTreeSet<Symptom>,
+    pub is_hazard_caught: bool,
+}
+
+struct Judge<'a> {
+    generated: &'a Generated,
+    semantics: &'a [Named],
+    oracles: &'a [&'a dyn Oracle],
+    verdict: Verdict,
+}
+
+pub fn of(generated: &Generated, semantics: &[Named], oracles: &[&dyn Oracle]) -> Verdict {
+    let mut judge = Judge { generated, semantics, oracles, verdict: Verdict::default() };
+    let is_run = generated.load().is_ok_and(|config| {
+        let all = (0..semantics.len()).collect();
+        judge.steps(&Deployed::new(World::new(&config)), None, all).is_some()
+    });
+    judge.verdict.symptoms.extend((!is_run).then_some(Symptom::DoesNotRun));
+    judge.verdict
+}
+
+impl Judge<'_> {
+    /// Runs the steps from `number` on, or else the first apply and all of them, under the semantics
+    /// at the positions `pending`. `None` if the case cannot be run.
+    fn steps(
+        &mut self,
+        deployed: &Deployed,
+        number: Option<usize>,
+        mut pending: Vec<usize>,
+    ) -> Option<()> {
+        let nothing = Step::default();
+        let Some(step) = number.map_or(Some(&nothing), |at| self.generated.case.steps.get(at))
+        else {
+            return Some(());
+        };
+        while let Some(&leader) = pending.last() {
+            let semantics = self.semantics[leader].semantics;
+            let (judged, asked) = Consulted::during(|| {
+                let mut trial = Trial::new(deployed, step, semantics).ok()?;
+                trial.is_start = number.is_none();
+                Some((invariants::judge(&trial, self.oracles), trial.after(), trial))
+            });
+            let (violations, after, trial) = judged?;
+            let is_alike =
+                |at: &mut usize| asked.cannot_tell(semantics, self.semantics[*at].semantics);
+            let alike: Vec<usize> = pending.extract_if(.., is_alike).collect();
+            alike.iter().for_each(|&position| self.note(position, &trial, number, &violations));
+            match after {
+                Some(world) => {
+                    self.steps(&Deployed::new(world), Some(number.map_or(0, |at| at + 1)), alike)?;
+                }
+                None if trial.is_start && trial.failure().is_some() => return None,
+                None => {}
+            }
+        }
+        Some(())
+    }
+
+    fn note(
+        &mut self,
+        position: usize,
+        trial: &Trial,
+        step: Option<usize>,
+        violations: &[Violation],
+    ) {
+        let (verdict, is_perfect) =
+            (&mut self.verdict, self.semantics[position].semantics.quirks == Quirks::NONE);
+        verdict.plans += u64::from(step.is_some());
+        for &Violation { oracle, node, .. } in violations {
+            match &self.generated.hazard {
+                None => {
+                    verdict.symptoms.extend([Symptom::Violation { semantics: position, oracle }])
+                }
+                Some(hazard) if trial.config().describe(node) == hazard.resource => {
+                    verdict.is_hazard_caught |= oracle == hazard.kind.oracle();
+                }
+                Some(_) => verdict.symptoms.extend(is_perfect.then_some(Symptom::Untraced)),
+            }
+        }
+        if let Some((answer, step)) =
+            self.generated.answer.as_ref().zip(step).filter(|_| is_perfect)
+        {
+            let planner_agrees =
+                trial.plan.as_ref().is_ok_and(|plan| answer.agrees_with(step, plan))
+                    && trial.failure().is_none();
+            let hindsight_agrees = trial.step.destroy
+                || trial.hindsight().is_ok_and(|it| answer.agrees_with(step, &it.done));
+            verdict.symptoms.extend((!planner_agrees).then_some(Symptom::PlannerIsWrong));
+            verdict.symptoms.extend((!hindsight_agrees).then_some(Symptom::HindsightIsWrong));
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! Provider blocks. Only two things in them bear on a plan: the region, and where they connect.
+
+use super::{Lowering, NodeKind, Term};
+use crate::syntax::{Body, Expr, ExprKind};
+
+/// The arguments by which providers are told where their server is.
+const ADDRESSES: [&str; 5] = ["address", "endpoint", "host", "server", "url"];
+
+#[derive(Debug)]
+pub struct Provider {
+    pub region: Option<Term>,
+    pub addresses: Vec<Term>,
+}
+
+impl Lowering<'_> {
+    /// What cannot be lowered is left out, since the rest of a plan does not depend on it.
+    pub(super) fn provider(&mut self, body: &Body) -> NodeKind {
+        let region = body.get("region").and_then(|it| self.top(it).ok());
+        let addresses = addresses(body).into_iter().filter_map(|it| self.top(it).ok()).collect();
+        NodeKind::Provider(Box::new(Provider { region, addresses }))
+    }
+}
+
+fn addresses(body: &Body) -> Vec<&Expr> {
+    let is_address = |name: &str| name.rsplit('_').next().is_some_and(|it| ADDRESSES.contains(&it));
+    let mut found = Vec::new();
+    for attribute in &body.attributes {
+        match &attribute.value.kind {
+            ExprKind::Object(members) => {
+                let named = members.iter().filter(|(key, _)| key.as_str().is_some_and(is_address));
+                found.extend(named.map(|(_, value)| value));
+            }
+            _ => found.extend(is_address(&attribute.name.text).then_some(&attribute.value)),
+        }
+    }
+    found.extend(body.blocks.iter().flat_map(|block| addresses(&block.body)));
+    found
+}

@@ -1,0 +1,67 @@
+//! The parts of the code that a step may replace.
+
+use std::path::Path;
+
+use super::{Error, Evaluator, Observer, Outcome};
+use crate::folder::tidy;
+use crate::term::{Arrangement, Term, WORKING_FOLDER};
+use crate::value::{Text, Value};
+
+/// What a step calls the data file at `path`. It starts with a dot, as no other name does.
+fn file_name(path: &str) -> Text {
+    let path = Path::new(path);
+    let path = tidy(path.strip_prefix(WORKING_FOLDER).unwrap_or(path));
+    let path = path.to_string_lossy().replace('\\', "/");
+    if path.starts_with("../") { path.into() } else { format!("./{path}").into() }
+}
+
+impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
+    fn edited(&self, name: &Text) -> Option<&'a Value> {
+        self.literals?.get(name)
+    }
+
+    pub fn editable(&mut self, name: &Text, written: &Value) -> Value {
+        self.observer.input(name, self.edited(name).unwrap_or(written).clone())
+    }
+
+    pub(super) fn arranged(&mut self, arrangement: &Arrangement, written: &Term) -> Outcome {
+        let (name, built) = (&arrangement.name, self.value(written)?);
+        let layout = self.editable(name, &arrangement.written);
+        let is_plain = self.edited(name).is_none() && !layout.contents().marked;
+        // In the oldest dialect a list may come out longer than it is written.
+        if is_plain || !built.is_parallel_to(&arrangement.written) {
+            return Ok(built);
+        }
+        let element = |stand_in: &Value| match Arrangement::position(stand_in) {
+            Some(at) => Some(built.children().get(at)?.clone().with_marks_of(stand_in)),
+            None => Some(stand_in.clone()),
+        };
+        let elements: Option<Vec<Value>> = layout.children().iter().map(element).collect();
+        let missing = || Error::invalid(written.span, format!("`{name}` has no such element"));
+        let elements = elements.ok_or_else(missing)?;
+        let arranged = match layout.as_map() {
+            Some(map) => Value::object(map.keys().iter().cloned().zip(elements)),
+            None => Value::tuple(elements),
+        };
+        self.built(arranged.with_marks_of(&layout).with_marks_of(&built), written.span)
+    }
+
+    pub(super) fn read(&mut self, name: Option<&Text>, call: &Term) -> Outcome {
+        let path = call.decoded_file().map_or(Ok(Value::NULL), |path| self.value(path))?;
+        let Some(name) = name.cloned().or_else(|| path.as_str().map(file_name)) else {
+            return self.value(call);
+        };
+        let value = match self.edited(&name) {
+            Some(edited) => edited.clone(),
+            None => {
+                let value = self.value(call)?;
+                if !value.is_wholly_known() || value.contents().sensitive {
+                    return Ok(value);
+                }
+                self.surroundings.environment.inspect(|it| it.note_collection(&name, &value));
+                value
+            }
+        };
+        Ok(self.observer.input(&name, value).with_marks_of(&path))
+    }
+}
