@@ -68,6 +68,22 @@ pub struct Entry {
     pub replaces: bool,
 }
 
+impl Entry {
+    /// What entries call the input where it is the code that changes.
+    const REVISION: &str = "a revision";
+
+    pub(crate) fn of_revision(folder: &str, finding: &Finding) -> Entry {
+        Entry {
+            folder: folder.into(),
+            oracle: finding.oracle.into(),
+            resource: finding.site.resource.clone(),
+            input: Entry::REVISION.into(),
+            harm: Some(Damage::of(finding)),
+            replaces: finding.impact.replaces,
+        }
+    }
+}
+
 /// From the mildest to the gravest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -120,18 +136,20 @@ impl Baseline {
         })
     }
 
-    /// Writes `seen` in place of the entries for the folders `checked`. Other folders keep theirs.
+    /// Writes `seen` in place of the entries for the folders `checked`. Other folders keep theirs, and
+    /// `check` and `diff` each keep the other's.
     pub fn write(
         &self,
         path: &Path,
         checked: &[PathBuf],
         seen: &BTreeSet<Entry>,
+        is_of_revision: bool,
     ) -> Result<(), Diagnostic> {
         let names: BTreeSet<String> = checked.iter().map(|it| self.name_of(it)).collect();
         let top = self.top(checked.first().unwrap_or(&self.home));
         let is_kept = |it: &&Entry| {
             self.format == Format::FromRepository
-                && !names.contains(&it.folder)
+                && (!names.contains(&it.folder) || (it.input == Entry::REVISION) != is_of_revision)
                 && top.join(&it.folder).is_dir()
         };
         let findings = self.findings.iter().filter(is_kept).chain(seen).cloned().collect();
@@ -159,11 +177,14 @@ impl Baseline {
     /// oracle and the resource counts.
     pub(crate) fn alike<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> {
         let first = Entry { harm: None, replaces: false, ..entry.clone() };
-        self.findings.range(first..).take_while(|it| {
-            (&it.folder, &it.oracle, &it.resource)
-                == (&entry.folder, &entry.oracle, &entry.resource)
-                && (it.input == entry.input || entry.input.is_empty())
-        })
+        self.findings
+            .range(first..)
+            .take_while(|it| {
+                (&it.folder, &it.oracle, &it.resource)
+                    == (&entry.folder, &entry.oracle, &entry.resource)
+                    && (it.input == entry.input || entry.input.is_empty())
+            })
+            .filter(|it| (it.input == Entry::REVISION) == (entry.input == Entry::REVISION))
     }
 
     pub(crate) fn excuses(&self, seen: &Entry) -> bool {

@@ -42,7 +42,15 @@ impl Omission {
         Self { kind, subject, reason: reason.to_string(), place: None, lack: None }
     }
 
-    fn at(self, place: Place) -> Self {
+    pub(crate) fn out_of_time(folder: &Path) -> Self {
+        Omission::new(
+            OmissionKind::Untried,
+            format!("the folder {}", folder.display()),
+            OUT_OF_TIME,
+        )
+    }
+
+    pub(crate) fn at(self, place: Place) -> Self {
         Self { place: Some(place), ..self }
     }
 }

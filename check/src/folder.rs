@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
-use tfchurn_explore::{Progress, Search, Starts, drivers};
+use tfchurn_explore::{Breadth, Progress, Search, Starts, drivers};
 use tfchurn_project::RootModule;
 use tfchurn_project::repository::Repository;
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::{World, import_state};
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::semantics::Named;
 use tfchurn_sim::value::Text;
 
 use crate::coverage;
@@ -27,31 +26,36 @@ pub fn check(
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let repository = Repository::around(&folder);
-    let mut report = check_root(folder.clone(), Path::new(""), &repository, options, progress)?;
+    progress.phase("load");
+    let module = RootModule::load(folder.clone(), &options.given)?;
+    let mut report = check_module(&module, Path::new(""), &repository, options, progress)?;
     report.close(&folder, progress);
     Ok(report)
 }
 
-/// `folder` is at `below` under the one that the user named.
-pub(crate) fn check_root(
-    folder: Folder,
+/// `module` is at `below` under the folder that the user named.
+pub(crate) fn check_module(
+    module: &RootModule,
     below: &Path,
     repository: &Repository,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
-    progress.phase("load");
-    let module = RootModule::load(folder, &options.given)?;
     let config = &module.config;
     let named: Vec<&Named> = module.semantics.iter().chain(&module.older).collect();
     let semantics: Vec<_> = named.iter().map(|it| it.semantics).collect();
     let import = |path: &PathBuf| import_state(config, &module.inputs, path);
     let real_state = options.given.state.as_ref().map(import).transpose()?;
     progress.phase("starting points");
-    let mut starts =
-        Starts::find(config, semantics[0], (&module.inputs, &module.chosen), real_state, progress);
+    let mut starts = Starts::find(
+        config,
+        semantics[0],
+        (&module.inputs, &module.chosen),
+        (real_state, Breadth::All),
+        progress,
+    );
     let given = World::new(config).with_inputs(module.inputs.clone());
-    let secrets = secrets_of(&given, &starts, semantics[0]);
+    let secrets = Secrets::of_starts(&given, &starts, semantics[0]);
     let shown = secrets.mask(config);
     let disclosure = Disclosure::of(&given, &secrets);
     starts.failure = starts.failure.take().map(|failure| disclosure.failure(failure, &shown));
@@ -118,18 +122,6 @@ pub(crate) fn check_root(
     report.omissions.iter_mut().for_each(|it| it.reason = disclosure.censor(&it.reason));
     report.omissions.extend(coverage::untried(&searched, &starts, root));
     Ok(report)
-}
-
-fn secrets_of(given: &World, starts: &Starts, semantics: Semantics) -> Secrets {
-    let mut secrets = Secrets::in_code(given.config());
-    secrets.add(given, None);
-    let traces: Vec<_> = starts.all.par_iter().map(|it| it.deployed.at_rest(semantics)).collect();
-    starts
-        .all
-        .iter()
-        .zip(traces)
-        .for_each(|(start, trace)| secrets.add(&start.deployed.world, trace));
-    secrets
 }
 
 fn misnamed(append_only: &BTreeSet<Text>, config: &Config) -> Vec<String> {

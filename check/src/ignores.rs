@@ -4,11 +4,14 @@
 
 use std::ops::Range;
 
-use tfchurn_oracles::invariants;
+use tfchurn_oracles::invariants::no_recreation::NoRecreation;
+use tfchurn_oracles::invariants::{self, Oracle};
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{self, RegionKind};
 use tfchurn_sim::value::Text;
+
+use crate::destroyed::RULE;
 
 const IGNORE: &str = "tfchurn-ignore:";
 const APPEND_ONLY: &str = "tfchurn-append-only";
@@ -134,6 +137,11 @@ impl Ignores {
             };
             format!("{}:{}: {what}", place.file.path.display(), place.line())
         };
-        self.0.iter().filter(|it| !it.is_used).filter(is_own).map(notice).collect()
+        // Only `diff` has a use for some.
+        let is_idle = |it: &&Comment| {
+            !it.is_used
+                && !matches!(it.oracle.as_deref(), Some(name) if name == RULE || name == NoRecreation.name())
+        };
+        self.0.iter().filter(is_idle).filter(is_own).map(notice).collect()
     }
 }

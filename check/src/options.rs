@@ -1,7 +1,11 @@
 //! What a check is asked to do.
 
+use std::sync::Arc;
+
 use tfchurn_explore::USUAL_SCENARIOS;
-use tfchurn_project::Given;
+use tfchurn_project::{Given, Settings};
+use tfchurn_sim::config::Folder;
+use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::value::Text;
 
 use crate::baseline::Baseline;
@@ -36,5 +40,14 @@ impl Default for Options {
             saves: false,
             draws: false,
         }
+    }
+}
+
+impl Options {
+    /// With the facts in the settings of the `top` folder, which hold for all those under it.
+    pub(crate) fn with_facts_of(&self, top: &Folder) -> Result<Options, Diagnostic> {
+        let mut options = self.clone();
+        Arc::make_mut(&mut options.given.load.knowledge).add_facts(Settings::read(top)?.facts);
+        Ok(options)
     }
 }

@@ -1,14 +1,17 @@
 //! What a check found, and how much of the folder that speaks for.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfchurn_explore::Progress;
+use tfchurn_project::revisions::Revisions;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::source::Place;
 
 use crate::baseline::Entry;
 use crate::coverage::{Coverage, OUT_OF_TIME, Omission, OmissionKind};
+use crate::destroyed::Destroyed;
 use crate::finding::Finding;
 use crate::saved_case::SavedCase;
 
@@ -21,6 +24,8 @@ pub struct Report {
     /// The folders that could not be checked at all.
     pub failures: Vec<(PathBuf, Diagnostic)>,
     pub scenarios: usize,
+    /// How many instances `diff` planned the head against.
+    pub instances: usize,
     /// How many single edits nobody could apply.
     pub impossible: usize,
     /// The root modules that were checked.
@@ -34,9 +39,44 @@ pub struct Report {
     pub ignored: usize,
     pub baselined: usize,
     pub cases: Vec<SavedCase>,
+    /// If this is about a change.
+    pub base: Option<Base>,
+    /// If this is what `diff` found.
+    pub destroyed: Option<Vec<Destroyed>>,
+}
+
+pub struct Base {
+    /// What the user calls it.
+    pub name: String,
+    /// How many root modules were passed over, as the change does not reach them.
+    pub unreached: usize,
+}
+
+impl Base {
+    pub(crate) fn named(revisions: &Revisions) -> Base {
+        Base { name: revisions.base_name.clone(), unreached: 0 }
+    }
 }
 
 impl Report {
+    /// Of one root module that a change does not reach.
+    pub(crate) fn unreached(revisions: &Revisions) -> Report {
+        Report { base: Some(Base { unreached: 1, ..Base::named(revisions) }), ..Report::default() }
+    }
+
+    /// Whether it says anything at all about the code.
+    pub fn has_checked(&self) -> bool {
+        let is_untouched =
+            self.base.as_ref().is_some_and(|it| it.unreached > 0) && self.folders.is_empty();
+        match &self.destroyed {
+            Some(_) if self.instances == 0 && self.findings.is_empty() => {
+                self.omissions.iter().all(|it| it.kind == OmissionKind::Guess)
+            }
+            Some(_) => true,
+            None => self.coverage.exercised() > 0 || is_untouched,
+        }
+    }
+
     /// Whether everything that was found to try was tried.
     pub fn is_complete(&self) -> bool {
         self.is_sound() && self.omissions.iter().all(|it| it.kind == OmissionKind::Guess)
@@ -46,7 +86,7 @@ impl Report {
     pub fn is_sound(&self) -> bool {
         !self.is_interrupted
             && self.failures.is_empty()
-            && self.coverage.exercised() > 0
+            && self.has_checked()
             && self.omissions.iter().all(|it| it.kind != OmissionKind::Fault)
     }
 
@@ -55,14 +95,19 @@ impl Report {
         self.omissions.iter().any(|it| it.reason == OUT_OF_TIME)
     }
 
-    /// Adds what concerns the run as a whole.
-    pub(crate) fn close(&mut self, top: &Folder, progress: &dyn Progress) {
+    pub(crate) fn note_interrupt(&mut self, progress: &dyn Progress) {
         self.is_interrupted = progress.is_interrupted();
         if self.is_interrupted {
             let reason = "it was interrupted, so this is only what was found so far";
             self.omissions.insert(0, Omission::new(OmissionKind::Fault, "the run".into(), reason));
         }
+    }
+
+    /// Adds what concerns a check as a whole.
+    pub(crate) fn close(&mut self, top: &Folder, progress: &dyn Progress) {
+        self.note_interrupt(progress);
         if self.coverage.declared() == 0
+            && !self.has_checked()
             && self.failures.is_empty()
             && self.omissions.iter().all(|it| it.kind == OmissionKind::Guess)
         {
@@ -96,5 +141,32 @@ impl Report {
         self.ignored += other.ignored;
         self.baselined += other.baselined;
         self.cases.extend(other.cases);
+        self.instances += other.instances;
+        self.destroyed.iter_mut().zip(other.destroyed).for_each(|(own, more)| own.extend(more));
+        if let Some(Base { name, unreached }) = other.base {
+            self.base.get_or_insert(Base { name, unreached: 0 }).unreached += unreached;
+        }
+    }
+
+    /// Many roots and environments share one declaration, and its fault is one fault. The first
+    /// finding names them all.
+    pub(crate) fn merge_repeats(&mut self) {
+        let (mut kept, mut positions) = (Vec::<Finding>::new(), BTreeMap::new());
+        for finding in std::mem::take(&mut self.findings) {
+            // One change may destroy different things through each call to a module.
+            let resource = self.destroyed.is_some().then(|| finding.site.resource.clone());
+            let key = (finding.oracle, finding.site.declaration.identity(), resource);
+            let position = *positions.entry(key).or_insert(kept.len());
+            match kept.get_mut(position) {
+                Some(first) => first.absorb(finding),
+                None => kept.push(finding),
+            }
+        }
+        let (mut listed, coverage) = (BTreeSet::new(), &self.coverage);
+        self.omissions.retain(|it| {
+            let place = it.place.as_ref().map(Place::identity).ok_or(it.subject.clone());
+            !coverage.makes_good(it) && listed.insert((place, it.reason.clone()))
+        });
+        self.findings = kept;
     }
 }

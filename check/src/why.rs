@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::no_recreation::NoRecreation;
 use tfchurn_oracles::invariants::stable_identity::{StableIdentity, shifts};
 use tfchurn_oracles::invariants::unchanged_referent::{UnchangedReferent, needless};
 use tfchurn_oracles::invariants::{Harm, Oracle, Violation};
@@ -23,6 +24,7 @@ use tfchurn_sim::value::Value;
 
 use crate::finding::{Blame, Finding};
 use crate::secrets::{Disclosure, Secrets};
+use crate::verdict::Verdict;
 
 pub struct Account {
     pub semantics: Named,
@@ -39,18 +41,6 @@ pub struct Replacement {
     pub reason: String,
     /// A position in the account's causes.
     pub cause: Option<usize>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Verdict {
-    Needed,
-    /// An argument is unknown, but comes out the same.
-    Needless,
-    /// Its key now belongs to another element.
-    Shifted,
-    /// The simulation cannot tell.
-    Undecided,
 }
 
 /// `folder` is where the plan in `file` was made. Unless a semantics is `given`, the release that made
@@ -71,7 +61,7 @@ pub fn why(folder: Folder, file: &Path, given: &Given) -> Result<Account, Diagno
     let secrets = Secrets::of(&world, &[], named.semantics);
     let shown = secrets.mask(config);
     let (deployed, step) = (Deployed::new(world), Step::default());
-    let trial = Trial::new(&deployed, &step, named.semantics)?;
+    let trial = Trial::of_revision(&deployed, deployed.world.clone(), &step, named.semantics);
     let disclosure = Disclosure::of(&deployed.world, &secrets);
     let plan = trial.plan.as_ref().map_err(|error| {
         let help = "check that this folder and `TF_WORKSPACE` are those that the plan was made in";
@@ -131,7 +121,38 @@ pub fn why(folder: Folder, file: &Path, given: &Given) -> Result<Account, Diagno
     let replaced = saved.actions.iter().filter(|(_, action)| **action == Action::Replace);
     account.replacements =
         replaced.map(|(address, _)| judge.replacement(address, plan.change(address))).collect();
+    add_moved(&trial, &saved.actions, &mut account, |violation| {
+        let mut finding = Finding::new(&trial, &NoRecreation, violation, Edit::RealPlan, &shown);
+        finding.censor(&disclosure);
+        finding
+    });
     Ok(account)
+}
+
+/// Adds the instances that the `real` plan deletes and creates again at another address.
+fn add_moved(
+    trial: &Trial,
+    real: &BTreeMap<Address, Action>,
+    account: &mut Account,
+    explain: impl Fn(&Violation) -> Finding,
+) {
+    for violation in NoRecreation.judge(trial) {
+        let pairs = violation
+            .victims
+            .iter()
+            .filter_map(|old| Some((old, trial.recreations().same.get(old)?)));
+        let pairs = pairs.filter(|(old, new)| {
+            (real.get(old), real.get(new)) == (Some(&Action::Delete), Some(&Action::Create))
+        });
+        let (known, cause) = (account.replacements.len(), Some(account.causes.len()));
+        account.replacements.extend(pairs.map(|(old, new)| Replacement {
+            address: old.clone(),
+            verdict: Verdict::Moved,
+            reason: format!("it is created again as `{new}`"),
+            cause,
+        }));
+        account.causes.extend((account.replacements.len() > known).then(|| explain(&violation)));
+    }
 }
 
 struct Judge<'a> {

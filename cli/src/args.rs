@@ -29,6 +29,8 @@ pub struct Cli {
 pub enum Command {
     /// Search edits of a folder's inputs for needless replacements and other faults
     Check(Check),
+    /// Say what a change destroys, by planning the head against the base
+    Diff(Diff),
     /// Show the plans of one scenario under several semantics, side by side
     Plan(Plan),
     /// Say for each replacement in a real saved plan whether it is needed
@@ -97,12 +99,13 @@ pub struct Variables {
     pub profile: bool,
 }
 
+/// What `check` and `diff` have in common.
 #[derive(Args)]
-pub struct Check {
+pub struct Scope {
     /// The root module
     #[arg(default_value = ".")]
     pub dir: PathBuf,
-    /// Check every root module and example under DIR
+    /// Take every root module and example under DIR
     #[arg(long, short, conflicts_with = "state")]
     pub recursive: bool,
     #[arg(long, value_enum, default_value = "text")]
@@ -116,6 +119,27 @@ pub struct Check {
     /// Write all findings to the baseline file, and exit 0
     #[arg(long)]
     pub write_baseline: bool,
+    /// Stop after this long, such as `60s`, and say what is left
+    #[arg(long, value_parser = duration)]
+    pub time: Option<Duration>,
+    /// Show all that is known of each finding
+    #[arg(long, short)]
+    pub verbose: bool,
+    #[command(flatten)]
+    pub releases: Releases,
+    #[command(flatten)]
+    pub variables: Variables,
+    #[command(flatten)]
+    pub loading: Loading,
+}
+
+#[derive(Args)]
+pub struct Check {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Show only the findings that this revision or folder lacks
+    #[arg(long, value_name = "REV|DIR", conflicts_with = "write_baseline")]
+    pub base: Option<String>,
     /// Write each finding as a case that `replay` runs
     #[arg(long, value_name = "DIR", conflicts_with = "state")]
     pub save: Option<PathBuf>,
@@ -125,24 +149,24 @@ pub struct Check {
     /// Also try instances that are deleted outside Terraform
     #[arg(long)]
     pub vanish: bool,
-    /// Stop trying edits after this long, such as `60s`, and say what is left
-    #[arg(long, value_parser = duration)]
-    pub time: Option<Duration>,
-    /// Show all that is known of each finding
-    #[arg(long, short)]
-    pub verbose: bool,
     /// Add random sequences to the single edits, up to about this many scenarios in each folder
     #[arg(long, value_name = "N", default_value_t = USUAL_SCENARIOS)]
     pub scenarios: usize,
     /// Decides the random sequences
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
+}
+
+#[derive(Args)]
+pub struct Diff {
+    /// What is deployed: a revision, or another copy of DIR. For a branch, where the head left it
+    #[arg(long, value_name = "REV|DIR")]
+    pub base: String,
+    /// What is to be deployed [default: the files as they are]
+    #[arg(long, value_name = "REV")]
+    pub head: Option<String>,
     #[command(flatten)]
-    pub releases: Releases,
-    #[command(flatten)]
-    pub variables: Variables,
-    #[command(flatten)]
-    pub loading: Loading,
+    pub scope: Scope,
 }
 
 #[derive(Args)]

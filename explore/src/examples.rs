@@ -1,14 +1,15 @@
-//! The values that a module's own examples, tests and spare variable files give it.
+//! The values that a module's own examples, tests and environments give it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
+use tfchurn_project::environments;
 use tfchurn_project::repository::{EXAMPLE_FOLDERS, is_variable_file};
 use tfchurn_sim::config::{Config, Constraint, Folder, ModuleFile, ModuleId, Node, NodeId, tidy};
 use tfchurn_sim::eval::{self, Observer};
 use tfchurn_sim::plan::{Eager, Inputs, Planner};
-use tfchurn_sim::scenario::{VariableSource, gather_variables, read_variables};
+use tfchurn_sim::scenario::{VariableSource, gather_variables};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::state::State;
@@ -46,16 +47,16 @@ pub fn harvest(config: &Config, semantics: Semantics) -> Vec<Example> {
     };
     let files: Vec<PathBuf> = own.chain(inside).filter(|path| !is_hidden(path)).collect();
 
-    let mut found = Vec::new();
+    let environments = environments::of(config).into_iter();
+    let mut found = Vec::from_iter(
+        environments.filter_map(|it| Some((it.files.last()?.clone(), it.values(config).ok()?))),
+    );
     let mut callers = BTreeSet::new();
     for file in &files {
         let (name, folder) =
             (file.file_name().unwrap_or_default().to_string_lossy(), file.parent().unwrap_or(file));
         if name.ends_with(".tftest.hcl") || name.ends_with(".tofutest.hcl") {
             found.extend(from_test(config, file).into_iter().map(|values| (file.clone(), values)));
-        } else if is_spare_variable_file(&name) && folder.as_os_str().is_empty() {
-            let values = read_variables(config, &config.folder.full_path(file));
-            found.extend(values.ok().map(|values| (file.clone(), values)));
         } else if ModuleFile::named(&name).is_some() && !folder.as_os_str().is_empty() {
             callers.insert(folder);
         }
@@ -74,12 +75,6 @@ pub fn harvest(config: &Config, semantics: Semantics) -> Vec<Example> {
         values,
     };
     found.into_iter().chain(from_callers).filter(|(_, it)| !it.is_empty()).map(example).collect()
-}
-
-/// One that Terraform reads only when it is told to.
-fn is_spare_variable_file(name: &str) -> bool {
-    let stem = name.trim_end_matches(".json");
-    is_variable_file(name) && stem != "terraform.tfvars" && !stem.ends_with(".auto.tfvars")
 }
 
 /// The literal values of each `run` block, over those of the file.

@@ -35,6 +35,13 @@ pub enum Origin {
     Grown,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Breadth {
+    /// Only what the user gave, with a guess for what is missing.
+    Given,
+    All,
+}
+
 pub struct Start<'a> {
     pub origin: Origin,
     /// Applied by hindsight, so the same under every release.
@@ -98,15 +105,15 @@ impl<'a> Starts<'a> {
         config: &'a Config,
         semantics: Semantics,
         (given, chosen): (&Inputs, &BTreeSet<Text>),
-        real_state: Option<State>,
+        (real_state, breadth): (Option<State>, Breadth),
         progress: &dyn Progress,
     ) -> Starts<'a> {
         let variables = config.root_variables();
         let missing = variables
             .filter(|(_, name, it)| it.default.is_none() && !given.variables.contains_key(*name));
         let missing: Vec<Text> = missing.map(|(_, name, _)| name.clone()).collect();
-        let is_real = real_state.is_some();
-        let examples = if is_real && missing.is_empty() {
+        let is_alone = real_state.is_some() || breadth == Breadth::Given;
+        let examples = if is_alone && missing.is_empty() {
             Vec::new()
         } else {
             examples::harvest(config, semantics)
@@ -120,13 +127,13 @@ impl<'a> Starts<'a> {
         let options = Options::new(config, seen);
         let maker = Maker { config, repairer: Repairer::new(config, semantics, given, &options) };
         // Values that the user gave, and that are complete and fail, are the user's to mend.
-        let is_complete = missing.is_empty() && (is_real || !given.variables.is_empty());
+        let is_complete = missing.is_empty() && (is_alone || !given.variables.is_empty());
         let mut found = Found::default();
         let first = maker.first(is_complete, real_state).map(|made| found.add(made));
         let failure = first.err().map(|error| error.fault().clone().locate(&config.sources));
         let guessed =
             found.all.first().map_or(missing, |it| it.not_given(given).into_iter().collect());
-        if !is_real && (failure.is_none() || !is_complete) {
+        if !is_alone && (failure.is_none() || !is_complete) {
             let tried = examples.par_iter().take(MOST_EXAMPLES).filter(|_| !progress.should_stop());
             let made: Vec<_> = tried.map(|it| maker.of_example(it, chosen)).collect();
             found.untried = examples.len() - made.len();

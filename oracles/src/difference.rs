@@ -17,13 +17,19 @@ pub struct Difference {
     /// If not, only numbers changed.
     pub has_elements: bool,
     pub is_reordering: bool,
-    /// Whether something empty gets its first elements, which turns a feature on.
-    pub is_filling: bool,
+    /// Whether it is more than an edit of elements: a feature is turned on by giving something empty
+    /// its first, or the code changes. Then only shifts are judged.
+    pub does_more: bool,
 }
 
 impl Difference {
-    /// `None` if the step does anything but add, remove and reorder.
+    /// `None` if the step does anything but add, remove and reorder. A revision may do anything.
     pub fn of(trial: &Trial) -> Option<Difference> {
+        let any = || Difference { has_elements: true, does_more: true, ..Difference::default() };
+        Difference::of_inputs(trial).or_else(|| trial.is_revision.then(any))
+    }
+
+    fn of_inputs(trial: &Trial) -> Option<Difference> {
         let step = trial.step;
         if !(step.taint.is_empty()
             && step.vanish.is_empty()
@@ -65,7 +71,7 @@ impl Difference {
             (self.has_elements, self.is_reordering) = (true, true);
             return Some(());
         }
-        self.is_filling |= old.children().is_empty();
+        self.does_more |= old.children().is_empty();
         self.has_elements |= old.children().len() != new.children().len();
         let mut remaining = new.children().iter().peekable();
         for (at, element) in elements(old, context).enumerate() {

@@ -25,6 +25,8 @@ pub enum Edit {
     Taint(Address),
     /// An instance is deleted outside Terraform.
     Vanish(Address),
+    /// The code itself changes, or the values that are kept with it.
+    Revise,
     /// A step that the user wrote, which may do several things.
     GivenStep,
     /// Whatever led to a real plan.
@@ -146,7 +148,7 @@ impl Edit {
     /// The more ordinary an edit is, the earlier this sorts.
     pub fn rarity(&self) -> impl Ord + Copy + use<> {
         let kind = match self {
-            Edit::FirstApply | Edit::GivenStep | Edit::RealPlan => 0,
+            Edit::FirstApply | Edit::Revise | Edit::GivenStep | Edit::RealPlan => 0,
             Edit::Nothing => 1,
             Edit::Insert(source, at) if *at == source.length => 2,
             Edit::Remove(..) => 3,

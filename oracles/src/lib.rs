@@ -10,6 +10,8 @@ pub mod generate;
 pub mod hindsight;
 pub mod inputs;
 pub mod invariants;
+pub mod moved;
+pub mod recreation;
 pub mod trace;
 pub mod trial;
 pub mod wording;

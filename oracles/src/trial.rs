@@ -15,6 +15,7 @@ use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
 
 use crate::hindsight::Hindsight;
+use crate::recreation::{self, Recreations};
 use crate::trace::Trace;
 
 /// A world between steps, with all that was planned applied. Many trials may start from one.
@@ -45,10 +46,13 @@ pub struct Trial<'a, 'w> {
     pub plan: Result<Plan, Error>,
     /// Whether this is the first apply, from nothing.
     pub is_start: bool,
+    /// Whether the code changes too, or may have.
+    pub is_revision: bool,
     pub interleaving: Interleaving,
     applied: OnceCell<Option<Applied>>,
     replan: OnceCell<Option<Result<Plan, Error>>>,
     hindsight: OnceCell<Result<Hindsight, Error>>,
+    recreations: OnceCell<Recreations>,
 }
 
 impl<'a, 'w> Trial<'a, 'w> {
@@ -61,6 +65,20 @@ impl<'a, 'w> Trial<'a, 'w> {
         let mut edited = before.world.clone();
         edited.edit(step)?;
         Ok(Trial {
+            is_revision: !step.swap.is_empty(),
+            ..Trial::of_revision(before, edited, step, semantics)
+        })
+    }
+
+    /// `edited` has other code, and the state of `before`. `step` says which of its inputs differ.
+    pub fn of_revision(
+        before: &'a Deployed<'w>,
+        edited: World<'w>,
+        step: &'a Step,
+        semantics: Semantics,
+    ) -> Self {
+        Trial {
+            is_revision: true,
             plan: edited.planner(semantics).plan(&edited.state, step.request()),
             is_start: false,
             interleaving: Interleaving::Lucky,
@@ -71,7 +89,8 @@ impl<'a, 'w> Trial<'a, 'w> {
             applied: OnceCell::new(),
             replan: OnceCell::new(),
             hindsight: OnceCell::new(),
-        })
+            recreations: OnceCell::new(),
+        }
     }
 
     pub fn config(&self) -> &Config {
@@ -104,6 +123,19 @@ impl<'a, 'w> Trial<'a, 'w> {
         self.hindsight
             .get_or_init(|| Hindsight::of(&self.planner(), &self.edited.state, scope))
             .as_ref()
+    }
+
+    pub fn recreations(&self) -> &Recreations {
+        self.recreations.get_or_init(|| {
+            let step = self.plan.as_ref().ok().map(|plan| recreation::Step {
+                planner: self.planner(),
+                plan,
+                is_revision: self.is_revision,
+            });
+            step.filter(recreation::Step::may_recreate)
+                .and_then(|step| Some(step.find(&self.hindsight().ok()?.done)))
+                .unwrap_or_default()
+        })
     }
 
     /// Where the plan's unknowns came from: those that reach `only`, or else all.

@@ -11,21 +11,28 @@ pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// `a.b[0], [1], c.d`, shortened if long.
-pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> String {
-    let all: Vec<&Address> = addresses.into_iter().collect();
-    let shown = all.iter().take(MOST_ADDRESSES).enumerate().map(|(at, address)| {
-        let previous = at.checked_sub(1).map(|before| all[before]);
-        match previous.is_some_and(|it| {
-            it.resource == address.resource && it.module_keys == address.module_keys
-        }) {
+/// `a.b[0], [1], c.d`.
+pub fn all_addresses<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> String {
+    let mut previous: Option<&Address> = None;
+    let shown = addresses.into_iter().map(|address| {
+        let is_sibling =
+            |it: &Address| it.resource == address.resource && it.module_keys == address.module_keys;
+        match previous.replace(address).is_some_and(is_sibling) {
             true => address.key.to_string(),
             false => address.to_string(),
         }
     });
-    let rest = all.len().checked_sub(MOST_ADDRESSES).filter(|rest| *rest > 0);
     shown.collect::<Vec<_>>().join(", ")
-        + &rest.map(|rest| format!(" and {rest} more")).unwrap_or_default()
+}
+
+/// The same, shortened if long.
+pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> String {
+    let mut all = addresses.into_iter();
+    let shown = all_addresses(all.by_ref().take(MOST_ADDRESSES));
+    match all.count() {
+        0 => shown,
+        rest => format!("{shown} and {rest} more"),
+    }
 }
 
 /// A value on one line, cut short if long.

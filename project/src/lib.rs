@@ -2,13 +2,18 @@
 //! them, and how we write among them.
 
 mod case_folder;
+mod checkouts;
+pub mod environments;
 pub mod files;
+mod git;
 pub mod literals;
 pub mod repository;
+pub mod revisions;
 mod root_module;
 pub mod roots;
 mod settings;
+pub mod tree;
 
 pub use case_folder::CaseFolder;
-pub use root_module::{Given, RootModule};
+pub use root_module::{Deployment, Given, RootModule};
 pub use settings::{FailOn, SETTINGS_FILE, Settings};

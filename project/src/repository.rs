@@ -60,8 +60,15 @@ pub fn is_variable_file(name: &str) -> bool {
     name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
 }
 
-fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+pub fn file_name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
+}
+
+/// In order, and without the copies that tools keep.
+pub(crate) fn files_in(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_own = |it: &walkdir::DirEntry| TOOL_FOLDERS.iter().all(|own| it.file_name() != *own);
+    let entries = walkdir::WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_own);
+    entries.flatten().map(|it| it.into_path()).filter(|it| it.is_file())
 }
 
 impl Repository {
@@ -85,13 +92,8 @@ impl Repository {
 
     fn contents(&self) -> &Contents {
         self.contents.get_or_init(|| {
-            let is_own =
-                |it: &walkdir::DirEntry| TOOL_FOLDERS.iter().all(|own| it.file_name() != *own);
-            let walks = self.top.iter().map(|top| walkdir::WalkDir::new(top).sort_by_file_name());
-            let entries = walks.flat_map(|walk| walk.into_iter().filter_entry(is_own)).flatten();
-            let files: Vec<PathBuf> =
-                entries.map(|it| it.into_path()).filter(|it| it.is_file()).collect();
-            let code = files.iter().filter(|file| ModuleFile::named(&name(file)).is_some());
+            let files: Vec<PathBuf> = self.top.iter().flat_map(|top| files_in(top)).collect();
+            let code = files.iter().filter(|file| ModuleFile::named(&file_name(file)).is_some());
             let folders_with_code: BTreeSet<PathBuf> =
                 code.filter_map(|file| file.parent()).map(Into::into).collect();
             let called = folders_with_code.iter().flat_map(|it| local_calls(it)).collect();
@@ -123,14 +125,14 @@ impl Repository {
                 Some(it) != root.as_deref() && contents.folders_with_code.contains(it)
             })
         };
-        let all = contents.files.iter().filter(|file| is_variable_file(&name(file)));
+        let all = contents.files.iter().filter(|file| is_variable_file(&file_name(file)));
         all.filter(|file| !is_another_modules(file)).cloned().collect()
     }
 
     /// A file of Terragrunt's that may give a value to one of `variables`.
     pub fn terragrunt_file_naming(&self, variables: &[&Text]) -> Option<PathBuf> {
         let files = &self.contents().files;
-        files.iter().find(|file| name(file) == "terragrunt.hcl")?;
+        files.iter().find(|file| file_name(file) == "terragrunt.hcl")?;
         let may_hold_inputs = |file: &&PathBuf| {
             file.extension().is_some_and(|it| it == "hcl" || it == "yaml" || it == "yml")
         };
@@ -141,7 +143,8 @@ impl Repository {
     /// A test file under `folder` that holds `text`.
     pub fn test_that_names(&self, folder: &Folder, text: &str) -> Option<String> {
         let root = real(folder.root()?);
-        let tests = self.contents().files.iter().filter(|file| name(file).ends_with("test.hcl"));
+        let tests =
+            self.contents().files.iter().filter(|file| file_name(file).ends_with("test.hcl"));
         let mut own = tests.filter(|file| file.starts_with(&root));
         own.find(|file| mentions(file, text)).map(|file| self.name_of(file))
     }

@@ -7,10 +7,11 @@ use std::sync::Arc;
 use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::Inputs;
-use tfchurn_sim::scenario::{VariableSource, gather_variables, read_variables};
+use tfchurn_sim::scenario::{VariableSource, automatic_files, gather_variables, read_variables};
 use tfchurn_sim::semantics::{Named, Product, Quirks, Release};
 use tfchurn_sim::value::{Text, Value};
 
+use crate::environments::Environment;
 use crate::literals::without_literals;
 use crate::settings::{SETTINGS_FILE, Settings};
 
@@ -26,6 +27,8 @@ pub struct Given {
     pub load: LoadOptions,
     /// A state to start from, in place of a first apply.
     pub state: Option<PathBuf>,
+    /// Whether a value for a variable that is not there is passed over.
+    pub allows_undeclared: bool,
 }
 
 /// A folder, loaded with its settings.
@@ -35,13 +38,52 @@ pub struct RootModule {
     pub inputs: Inputs,
     /// The variables that were asked for by name or by file, and not found lying about.
     pub chosen: BTreeSet<Text>,
+    /// Whether a flag, the settings or a case give it a whole set of values.
+    pub has_chosen_file: bool,
+    chosen_files: Vec<PathBuf>,
     /// Those to check.
     pub semantics: Vec<Named>,
     /// Older releases that the configuration admits, to warn of.
     pub older: Vec<Named>,
 }
 
+/// A root module's values in one environment.
+pub struct Deployment {
+    pub environment: Option<String>,
+    pub inputs: Inputs,
+    /// The files that they come from, the weakest first.
+    pub files: Vec<PathBuf>,
+}
+
 impl RootModule {
+    /// With no `environment`, the folder's own values.
+    pub fn deployment(&self, environment: Option<&Environment>) -> Result<Deployment, Diagnostic> {
+        let (config, mut inputs) = (&self.config, self.inputs.clone());
+        let own = automatic_files(config)
+            .into_iter()
+            .chain(environment.iter().flat_map(|it| it.files.clone()));
+        let files =
+            own.map(|it| config.folder.full_path(&it)).chain(self.chosen_files.clone()).collect();
+        if let Some(environment) = environment {
+            inputs.variables.extend(
+                environment
+                    .values(config)?
+                    .into_iter()
+                    .filter(|(name, _)| !self.chosen.contains(name)),
+            );
+            inputs.workspace.get_or_insert_with(|| Text::new(&environment.name));
+        }
+        Ok(Deployment { environment: environment.map(|it| it.name.clone()), inputs, files })
+    }
+
+    pub fn has_own_values(&self) -> bool {
+        !automatic_files(&self.config).is_empty()
+    }
+
+    pub fn has_examples(&self) -> bool {
+        ["example", "examples"].iter().any(|it| self.config.folder.full_path(it.as_ref()).is_dir())
+    }
+
     pub fn load(folder: Folder, given: &Given) -> Result<RootModule, Diagnostic> {
         let settings = Settings::read(&folder)?;
         let mut semantics = given.semantics.clone();
@@ -62,27 +104,31 @@ impl RootModule {
         Arc::make_mut(&mut load.knowledge).add_facts(settings.facts.clone());
         let files =
             settings.var_files.iter().map(|file| VariableSource::File(folder.full_path(file)));
-        let sources: Vec<_> = files.chain(given.variables.iter().cloned()).collect();
+        let mut sources: Vec<_> = files.chain(given.variables.iter().cloned()).collect();
         let config = Config::load(folder, load).map_err(without_literals)?;
-        if let Some(name) = given.values.keys().find(|name| config.root_variable(name).is_none()) {
+        let (mut values, is_kept) = (given.values.clone(), |name: &str| {
+            !given.allows_undeclared || config.root_variable(name).is_some()
+        });
+        sources.retain(|it| !matches!(it, VariableSource::Flag { name, .. } if !is_kept(name)));
+        values.retain(|name, _| is_kept(name));
+        if let Some(name) = values.keys().find(|name| config.root_variable(name).is_none()) {
             return Err(Diagnostic::new(format!(
                 "the case sets `{name}`, but there is no such variable"
             )));
         }
         let mut variables = gather_variables(&config, &sources)?;
-        let mut chosen = BTreeSet::new();
+        let (mut chosen, mut chosen_files) = (BTreeSet::new(), Vec::new());
         for source in &sources {
             match source {
                 VariableSource::Flag { name, .. } => _ = chosen.insert(Text::new(name)),
                 VariableSource::File(path) => {
-                    chosen.extend(read_variables(&config, path)?.into_keys())
+                    chosen.extend(read_variables(&config, path)?.into_keys());
+                    chosen_files.push(path.clone());
                 }
                 VariableSource::Environment { .. } => {}
             }
         }
-        variables.extend(
-            given.values.clone().into_iter().filter(|(name, _)| chosen.insert(name.clone())),
-        );
+        variables.extend(values.into_iter().filter(|(name, _)| chosen.insert(name.clone())));
         let workspace = given.workspace.clone().or_else(|| selected_workspace(&config));
         let inputs = Inputs { variables, workspace, ..Inputs::default() };
         let mut older = Vec::new();
@@ -92,7 +138,17 @@ impl RootModule {
                 admitted(&config, if is_tofu { Product::OpenTofu } else { Product::Terraform });
             semantics.push(newest);
         }
-        Ok(RootModule { config, settings, inputs, chosen, semantics, older })
+        let has_chosen_file = !chosen_files.is_empty() || !given.values.is_empty();
+        Ok(RootModule {
+            config,
+            settings,
+            inputs,
+            chosen,
+            has_chosen_file,
+            chosen_files,
+            semantics,
+            older,
+        })
     }
 }
 

@@ -123,6 +123,14 @@ impl State {
         self.set_instances(&address.resource, instances);
     }
 
+    /// With each instance at the address that `moves` gives it, if it gives one.
+    pub fn renamed(&self, moves: &BTreeMap<Address, Address>) -> State {
+        self.rebuilt(self.instances().map(|it| match moves.get(&it.address) {
+            Some(new) => Arc::new(Instance { address: new.clone(), ..Instance::clone(it) }),
+            None => it.clone(),
+        }))
+    }
+
     /// The same history with other instances.
     pub(crate) fn rebuilt(&self, instances: impl IntoIterator<Item = Arc<Instance>>) -> State {
         State { serial: self.serial, code: self.code, ..State::from_instances(instances) }

@@ -8,6 +8,7 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
 use super::Finding;
+use crate::destroyed::Line;
 
 /// Findings that have one of these in common have one cause.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -16,6 +17,8 @@ enum Tie<'a> {
     Input(&'a Path, &'a Text),
     /// The output that makes the keys. Folders may share it.
     Keys((PathBuf, usize)),
+    /// A line of a revision. What `moved` blocks cure stands apart from what they do not.
+    Line(&'a Line, bool),
 }
 
 /// Findings in order, with those of one root cause together under the gravest.
@@ -24,6 +27,9 @@ pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     for finding in findings {
         let folder = &*finding.site.folder;
         let mut ties = match &finding.cause.root {
+            _ if let Some(line) = &finding.cause.line => {
+                vec![Tie::Line(line, finding.account.moved.is_empty())]
+            }
             RootCause::Code(span) => vec![Tie::Code(folder, finding.oracle, *span)],
             RootCause::Inputs(names) => names.iter().map(|it| Tie::Input(folder, it)).collect(),
         };

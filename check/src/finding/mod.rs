@@ -12,9 +12,11 @@ pub use grouping::by_cause;
 use serde::{Deserialize, Serialize};
 use tfchurn_oracles::edit::{Edit, Occasion};
 use tfchurn_oracles::invariants::{Doubt, Explanation, Harm, Oracle, RootCause, Traits, Violation};
+use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_project::FailOn;
 use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::config::Config;
 use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::scenario::Step;
@@ -22,6 +24,7 @@ use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::{Text, Value};
 pub use values::ValueChange;
 
+use crate::destroyed::Line;
 use crate::fix::Fix;
 use crate::picture::Picture;
 use crate::secrets::Disclosure;
@@ -65,6 +68,8 @@ pub struct Site {
     pub folder: PathBuf,
     /// Other roots that have it too, through a module that they share.
     pub other_folders: BTreeSet<PathBuf>,
+    /// Those that `diff` finds it in.
+    pub environments: BTreeSet<String>,
     /// An address without instance keys.
     pub resource: String,
     pub declaration: Place,
@@ -94,6 +99,8 @@ pub struct Account {
     /// The rest, such as an argument's old and new values.
     pub details: Vec<String>,
     pub help: String,
+    /// The `moved` blocks that are missing, each with the folder of the module that it belongs in.
+    pub moved: BTreeSet<(PathBuf, MovedBlock)>,
 }
 
 /// How to bring it about.
@@ -116,6 +123,8 @@ pub struct Cause {
     pub root: RootCause,
     /// The output of a called module that makes the keys which shift. Other folders may share it.
     pub key_maker: Option<Place>,
+    /// The line of a revision that brings it about.
+    pub line: Option<Line>,
     pub blame: Blame,
     traits: Traits,
 }
@@ -152,8 +161,17 @@ impl Finding {
         sources: &Sources,
     ) -> Finding {
         let (config, explanation) = (trial.config(), oracle.explain(trial, violation));
-        let Explanation { effect, labels, details, cascade, doubt, help, cause, hits_bystanders } =
-            explanation;
+        let Explanation {
+            effect,
+            labels,
+            details,
+            cascade,
+            doubt,
+            help,
+            cause,
+            hits_bystanders,
+            moved,
+        } = explanation;
         let holding = |address: &Address| config.resource(&address.resource)?.facts.as_ref()?.holds;
         let holds = violation.victims.iter().chain(&cascade).filter_map(holding).max();
         let holds = holds.filter(|_| violation.harm > Harm::InPlace);
@@ -193,28 +211,69 @@ impl Finding {
             site: Site {
                 folder: config.folder.root().map(Into::into).unwrap_or_default(),
                 other_folders: BTreeSet::new(),
+                environments: BTreeSet::new(),
                 resource: config.describe(violation.node),
                 declaration: sources.place(config[violation.node].span),
             },
             impact: Impact { victims, cascade, harm: violation.harm, replaces, holds },
-            account: Account { effect, labels, caveats, details, help },
+            account: Account {
+                effect,
+                labels,
+                caveats,
+                details,
+                help,
+                moved: placed(config, moved),
+            },
             scenario: Scenario {
-                edit,
                 changes: values::changes(trial),
-                vars: BTreeMap::new(),
                 steps: vec![trial.step.clone()],
-                has_setup: false,
-                on: String::new(),
+                ..Scenario::of(edit)
             },
-            cause: Cause {
-                root: cause,
-                key_maker: None,
-                blame: Blame::default(),
-                traits: oracle.traits(),
-            },
+            cause: Cause::new(cause, oracle.traits()),
             fix: None,
             picture: None,
         }
+    }
+
+    /// One that comes from comparing two versions, and not from an oracle's explanation.
+    pub(crate) fn of_revision(
+        rule: &'static str,
+        severity: Severity,
+        resource: String,
+        account: Account,
+    ) -> Finding {
+        let (folder, other_folders, environments) = Default::default();
+        let declaration = account.labels[0].0.clone();
+        Finding {
+            oracle: rule,
+            impact: Impact {
+                victims: Vec::new(),
+                cascade: Vec::new(),
+                harm: Harm::Loss,
+                replaces: false,
+                holds: None,
+            },
+            scenario: Scenario::of(Edit::Revise),
+            cause: Cause::new(RootCause::Inputs(vec![resource.as_str().into()]), Traits::default()),
+            site: Site { folder, other_folders, environments, resource, declaration },
+            fix: None,
+            picture: None,
+            severity,
+            account,
+        }
+    }
+
+    /// Takes in the same finding from another root or environment.
+    pub(crate) fn absorb(&mut self, other: Finding) {
+        self.site
+            .other_folders
+            .extend(Some(other.site.folder).filter(|it| *it != self.site.folder));
+        self.site.environments.extend(other.site.environments);
+        self.account.moved.extend(other.account.moved);
+    }
+
+    pub(crate) fn spares_victims(&self) -> bool {
+        self.cause.traits.spares_victims
     }
 
     /// Makes it a warning, for the reason given.
@@ -265,7 +324,51 @@ impl Finding {
     }
 }
 
+fn placed(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, MovedBlock)> {
+    let folder = |block: &MovedBlock| {
+        Some(
+            config
+                .folder
+                .full_path(&config.modules.iter().find(|it| it.path == block.within)?.folder),
+        )
+    };
+    blocks
+        .into_iter()
+        .filter_map(|it| Some((folder(&it)?, MovedBlock { within: Vec::new(), ..it })))
+        .collect()
+}
+
+impl Scenario {
+    fn of(edit: Edit) -> Scenario {
+        let (changes, vars, steps, on) = Default::default();
+        Scenario { edit, changes, vars, steps, has_setup: false, on }
+    }
+}
+
+impl Cause {
+    fn new(root: RootCause, traits: Traits) -> Cause {
+        Cause { root, key_maker: None, line: None, blame: Blame::default(), traits }
+    }
+}
+
 impl Account {
+    pub(crate) fn new(
+        effect: impl Into<String>,
+        place: Place,
+        label: impl Into<String>,
+        help: &str,
+    ) -> Account {
+        let (caveats, details, moved) = Default::default();
+        Account {
+            effect: effect.into(),
+            labels: vec![(place, label.into())],
+            caveats,
+            details,
+            help: help.into(),
+            moved,
+        }
+    }
+
     pub fn notes(&self) -> impl Iterator<Item = &String> {
         self.details.iter().chain(&self.caveats)
     }

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use rayon::prelude::*;
+use tfchurn_explore::Starts;
 use tfchurn_oracles::inputs::{elements, input_value};
 use tfchurn_oracles::trace::{Source, Trace};
 use tfchurn_sim::config::Config;
@@ -52,17 +54,37 @@ impl Secrets {
     /// Those of a world, before and after each of `steps`.
     pub fn of(world: &World, steps: &[Step], semantics: Semantics) -> Secrets {
         let (mut secrets, mut world) = (Secrets::in_code(world.config()), world.clone());
-        let mut add = |world: &World| {
-            let trace = Trace::of_hindsight(&world.planner(semantics), &world.state);
-            secrets.add(world, trace.as_ref());
-        };
-        add(&world);
+        secrets.add_applied(&world, semantics);
         for step in steps.iter().filter(|step| step.assignments().next().is_some()) {
             let (set, edit) = (step.set.clone(), step.edit.clone());
             _ = world.edit(&Step { set, edit, ..Step::default() });
-            add(&world);
+            secrets.add_applied(&world, semantics);
         }
         secrets
+    }
+
+    /// Those of what is `given`, and of each start.
+    pub(crate) fn of_starts(given: &World, starts: &Starts, semantics: Semantics) -> Secrets {
+        let mut secrets = Secrets::in_code(given.config());
+        secrets.add(given, None);
+        let traces: Vec<_> =
+            starts.all.par_iter().map(|it| it.deployed.at_rest(semantics)).collect();
+        starts
+            .all
+            .iter()
+            .zip(traces)
+            .for_each(|(start, trace)| secrets.add(&start.deployed.world, trace));
+        secrets
+    }
+
+    pub(crate) fn add_applied(&mut self, world: &World, semantics: Semantics) {
+        self.add(world, Trace::of_hindsight(&world.planner(semantics), &world.state).as_ref());
+    }
+
+    /// What is a secret in one version of the code is one in the `other` too.
+    pub(crate) fn share(&mut self, other: &mut Secrets) {
+        self.texts.append(&mut other.texts);
+        other.texts.clone_from(&self.texts);
     }
 
     /// Adds the world's sensitive variables, and the inputs that `trace` follows into a secret.

@@ -1,10 +1,12 @@
 //! One file for each command: it turns arguments into a call, and the result into output.
 
 mod check;
+mod diff;
 mod explain;
 mod fuzz;
 mod plan;
 mod replay;
+mod reporting;
 mod why;
 
 use std::sync::Arc;
@@ -28,7 +30,8 @@ type Outcome = Result<Output, Diagnostic>;
 pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
     let own = matches.subcommand().map_or(matches, |(_, own)| own);
     match command {
-        Command::Check(args) => check::run(&args, given(&args.loading, own)?),
+        Command::Check(args) => check::run(&args, given(&args.scope.loading, own)?),
+        Command::Diff(args) => diff::run(&args, given(&args.scope.loading, own)?),
         Command::Plan(args) => plan::run(&args, given(&args.loading, own)?),
         Command::Why(args) => why::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),

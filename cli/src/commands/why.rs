@@ -1,4 +1,5 @@
-use tfchurn_check::why::{Verdict, why};
+use tfchurn_check::Verdict;
+use tfchurn_check::why::why;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::Given;
 use tfchurn_sim::config::Folder;
@@ -16,7 +17,7 @@ pub fn run(args: &Why) -> Outcome {
     let account = why(Folder::on_disk(&args.dir), &args.plan, &given)?;
     announce(std::slice::from_ref(&account.semantics));
     let count = |verdict| account.replacements.iter().filter(|it| it.verdict == verdict).count();
-    let status = if count(Verdict::Needless) + count(Verdict::Shifted) > 0 {
+    let status = if account.replacements.iter().any(|it| it.verdict.is_avoidable()) {
         Status::Findings
     } else {
         Status::Clean
@@ -31,13 +32,12 @@ pub fn run(args: &Why) -> Outcome {
         .iter()
         .for_each(|cause| page.verbatim(&snippet::findings(&[cause], Detail::Full)));
     for replacement in &account.replacements {
-        let (tone, word) = match replacement.verdict {
-            Verdict::Needed => (Tone::Good, "needed"),
-            Verdict::Needless => (Tone::Bad, "needless"),
-            Verdict::Shifted => (Tone::Bad, "shifted"),
-            Verdict::Undecided => (Tone::Doubtful, "undecided"),
+        let tone = match replacement.verdict {
+            Verdict::Needed => Tone::Good,
+            Verdict::Undecided => Tone::Doubtful,
+            _ => Tone::Bad,
         };
-        page.span(tone, format!("{word:<10}"));
+        page.span(tone, format!("{:<10}", replacement.verdict.to_string()));
         page.line(Tone::Plain, format!("{}: {}", replacement.address, replacement.reason));
     }
     if !account.differences.is_empty() {
@@ -53,8 +53,12 @@ pub fn run(args: &Why) -> Outcome {
     }
     let [needed, needless, shifted, undecided] =
         [Verdict::Needed, Verdict::Needless, Verdict::Shifted, Verdict::Undecided].map(count);
+    let moved = Some(count(Verdict::Moved))
+        .filter(|it| *it > 0)
+        .map(|it| format!(", {it} moved"))
+        .unwrap_or_default();
     let total = counted(account.replacements.len(), "replacement");
     page.line(Tone::Plain, "");
-    page.line(Tone::Strong, format!("{total} on {}: {needed} needed, {needless} needless, {shifted} shifted, {undecided} undecided", account.semantics.name));
+    page.line(Tone::Strong, format!("{total} on {}: {needed} needed, {needless} needless, {shifted} shifted{moved}, {undecided} undecided", account.semantics.name));
     Ok(Output { text: page.finish(), status })
 }

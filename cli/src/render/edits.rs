@@ -15,6 +15,7 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
     let subject = match edit {
         Edit::FirstApply => "the first apply".into(),
         Edit::Nothing => "the code as it stands".into(),
+        Edit::Revise => "this change".into(),
         Edit::GivenStep => "this step".into(),
         Edit::RealPlan => "this plan".into(),
         Edit::Change(source) if source.is_result => format!("a new {}", place(source)),

@@ -5,7 +5,7 @@ use std::path::Path;
 use tfchurn_check::Report;
 use tfchurn_sim::source::Place;
 
-use super::{in_repository, message, printable, report};
+use super::{destroyed, in_repository, message, printable, report};
 
 fn data(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
@@ -44,8 +44,11 @@ pub fn check(report: &Report) -> String {
         .map(|(_, it)| annotation("error", "tfchurn", it.place.as_ref(), &printable(&it.message)));
     let omissions =
         report::omissions(report).into_iter().map(|it| format!("not checked: {}", printable(&it)));
-    let summary: Vec<String> =
-        [report::verdict(report), report::coverage(report)].into_iter().chain(omissions).collect();
+    let summary: Vec<String> = [report::verdict(report), printable(&report::coverage(report))]
+        .into_iter()
+        .chain(destroyed::lines(report).iter().map(|it| printable(it)))
+        .chain(omissions)
+        .collect();
     let faults = report::faults(report);
     let faults = faults.iter().map(|it| annotation("error", "tfchurn", None, &printable(it)));
     let level = if report.is_complete() { "notice" } else { "warning" };

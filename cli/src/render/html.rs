@@ -11,7 +11,9 @@ use tfchurn_oracles::wording::address_list;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::source::Place;
 
-use super::{Tone, drawing, location, particulars, plans, printable, printable_lines, report};
+use super::{
+    Tone, destroyed, drawing, location, particulars, plans, printable, printable_lines, report,
+};
 
 /// How many findings start unfolded.
 const UNFOLDED: usize = 3;
@@ -107,6 +109,9 @@ fn findings(group: &[&Finding], is_open: bool) -> String {
         .chain(fellows)
         .map(|(name, text)| format!("<dt>{name}</dt><dd>{}</dd>", escape(&text)));
     _ = writeln!(html, "<dl>{}</dl>", rows.collect::<String>());
+    let moved: String =
+        printable_lines(&super::moved_blocks(group)).map(|it| escape(&it) + "\n").collect();
+    html.extend((!moved.is_empty()).then(|| format!("<pre>{moved}</pre>\n")));
     if let Some(fix) = &first.fix {
         let line = |line: String| match line.chars().next() {
             Some('+') => format!("<ins>{}</ins>\n", escape(&line)),
@@ -134,14 +139,16 @@ pub fn check(report: &Report, folder: &Path) -> String {
             .enumerate()
             .map(|(at, group)| findings(group, at < UNFOLDED)),
     );
-    for (title, lines) in
-        [("Notices", report.notices.clone()), ("Not checked", report::omissions(report))]
-    {
+    for (title, lines) in [
+        ("Destroyed", destroyed::lines(report)),
+        ("Notices", report.notices.clone()),
+        ("Not checked", report::omissions(report)),
+    ] {
         if !lines.is_empty() {
             _ = writeln!(body, "<section><h2>{title}</h2>{}</section>", list(&lines));
         }
     }
-    page(&format!("tfchurn check {}", folder.display()), &body)
+    page(&format!("tfchurn {} {}", report::command(report), folder.display()), &body)
 }
 
 pub fn plan(comparison: &Comparison, name: &str) -> String {

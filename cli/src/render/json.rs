@@ -1,14 +1,16 @@
-//! `--format json` for `check`, `plan` and `why`. Files are relative to the folder that was given.
+//! `--format json` for `check`, `diff`, `plan` and `why`. Files are relative to the folder that was given.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 use tfchurn_check::finding::{self, Finding};
 use tfchurn_check::plan::Comparison;
 use tfchurn_check::why::{Account, Replacement};
-use tfchurn_check::{Omission, Report};
+use tfchurn_check::{Destroyed, Omission, Report};
+use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_sim::scenario::Record;
 use tfchurn_sim::source::Place;
 
@@ -32,7 +34,7 @@ fn finding(finding: &Finding, base: &Path) -> Json {
     let fix = finding.fix.as_ref().map(|fix| {
         json!({ "diff": fix.diff, "moved": fix.moves.iter().map(|(from, to)| json!({ "from": from, "to": to })).collect::<Vec<_>>() })
     });
-    json!({
+    let mut json = json!({
         "oracle": finding.oracle,
         "severity": finding.severity,
         "resource": finding.site.resource,
@@ -54,7 +56,13 @@ fn finding(finding: &Finding, base: &Path) -> Json {
         "notes": finding.account.notes().collect::<Vec<_>>(),
         "help": finding.account.help,
         "fix": fix,
-    })
+    });
+    if finding.scenario.edit == Edit::Revise || !finding.account.moved.is_empty() {
+        let block = |(folder, it): &(PathBuf, MovedBlock)| json!({ "folder": relative(folder, base), "from": it.from, "to": it.to });
+        json["moved"] = finding.account.moved.iter().map(block).collect();
+        json["environments"] = json!(finding.site.environments);
+    }
+    json
 }
 
 pub fn check(report: &Report, base: &Path) -> String {
@@ -77,23 +85,44 @@ pub fn check(report: &Report, base: &Path) -> String {
         .iter()
         .map(|Omission { subject, reason, place, .. }| unchecked(subject, reason, place.as_ref()));
     let coverage = &report.coverage;
-    pretty(&json!({
+    let mut json = json!({
         "findings": report.findings.iter().map(with_cause).collect::<Vec<_>>(),
         "unchecked": failures.chain(omissions).collect::<Vec<_>>(),
         "complete": report.is_complete(),
         "scenarios": report.scenarios,
-        "impossible_edits": report.impossible,
-        "coverage": {
-            "resources": { "exercised": coverage.exercised(), "declared": coverage.declared() },
-            "repeated": coverage.repeated(),
-        },
         "folders": report.folders.len(),
         "failed_folders": report.failures.len(),
         "semantics": report.semantics,
         "notices": report.notices,
         "baselined": report.baselined,
         "ignored": report.ignored,
-    }))
+    });
+    if let Some(all) = &report.destroyed {
+        json["destroyed"] = all.iter().map(|it| destroyed(it, base)).collect();
+    } else {
+        let resources =
+            json!({ "exercised": coverage.exercised(), "declared": coverage.declared() });
+        json["coverage"] = json!({ "resources": resources, "repeated": coverage.repeated() });
+        json["impossible_edits"] = report.impossible.into();
+    }
+    report.base.iter().for_each(|it| json["unreached_folders"] = it.unreached.into());
+    pretty(&json)
+}
+
+fn destroyed(destroyed: &Destroyed, base: &Path) -> Json {
+    json!({
+        "address": destroyed.address,
+        "resource": destroyed.address.resource.to_string(),
+        "action": destroyed.action,
+        "verdict": destroyed.verdict,
+        "reason": destroyed.reason,
+        "holds": destroyed.holds,
+        "file": relative(&destroyed.line.file, base),
+        "line": destroyed.line.number,
+        "folder": relative(&destroyed.folder, base),
+        "environment": destroyed.environment,
+        "values": destroyed.values,
+    })
 }
 
 pub fn plan(comparison: &Comparison) -> String {

@@ -5,7 +5,7 @@ use tfchurn_check::finding::Finding;
 use tfchurn_check::{OmissionKind, Report};
 use tfchurn_project::FailOn;
 
-use super::{location, message, printable, printable_lines, report, without_colour};
+use super::{destroyed, location, message, printable, printable_lines, report, without_colour};
 
 pub(super) enum Verdict {
     /// With any output.
@@ -66,13 +66,12 @@ pub fn check(report: &Report, fail_on: FailOn) -> String {
         (format!("not checked: {}", it.subject), verdict(it.reason.clone()))
     });
     let summary = format!("{} {}", report::coverage(report), report::verdict(report));
-    let search = if report.coverage.exercised() > 0 {
-        Verdict::Passes(summary)
-    } else {
-        Verdict::Breaks(summary)
-    };
+    let summary =
+        [summary].into_iter().chain(destroyed::lines(report)).collect::<Vec<_>>().join("\n");
+    let search =
+        if report.has_checked() { Verdict::Passes(summary) } else { Verdict::Breaks(summary) };
     suite(
-        "check",
+        report::command(report),
         report
             .findings
             .iter()

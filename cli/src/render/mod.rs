@@ -1,6 +1,7 @@
 //! One file for each format. Names and values from users' files stay text in all of them.
 
 pub mod campaign;
+mod destroyed;
 pub mod dot;
 mod drawing;
 pub mod edits;
@@ -15,12 +16,14 @@ pub mod report;
 pub mod sarif;
 pub mod snippet;
 
+use std::collections::BTreeSet;
 use std::fmt::Write as _;
 use std::io::Write as _;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
 use tfchurn_check::finding::Finding;
+use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_project::repository;
 use tfchurn_sim::config::tidy;
@@ -159,7 +162,15 @@ fn damage(finding: &Finding) -> Vec<(&'static str, String)> {
     let harmed = [("victims", &finding.impact.victims), ("cascade", &finding.impact.cascade)];
     let harmed = harmed.into_iter().filter(|(_, it)| !it.is_empty());
     let edits = edits::lines(finding).into_iter().map(|line| ("edit", line));
-    edits.chain(harmed.map(|(name, it)| (name, address_list(it)))).collect()
+    let changed = finding.cause.line.iter().map(|line| ("changed", line.to_string()));
+    let environments = Vec::from_iter(finding.site.environments.iter().map(String::as_str));
+    let environments =
+        (!environments.is_empty()).then(|| ("environments", environments.join(", ")));
+    edits
+        .chain(changed)
+        .chain(harmed.map(|(name, it)| (name, address_list(it))))
+        .chain(environments)
+        .collect()
 }
 
 fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> {
@@ -182,6 +193,21 @@ fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> 
     all
 }
 
+/// The `moved` blocks that some findings lack, under a comment that names the folder for each.
+fn moved_blocks(findings: &[&Finding]) -> String {
+    let all: BTreeSet<_> = findings.iter().flat_map(|it| &it.account.moved).collect();
+    let mut previous = None;
+    let block = |(folder, block): &'_ (PathBuf, MovedBlock)| {
+        let name = if folder.as_os_str().is_empty() { ".".as_ref() } else { &**folder };
+        let heading = previous
+            .replace(name.to_owned())
+            .is_none_or(|it| it != name)
+            .then(|| format!("# In {}/\n", name.display()));
+        format!("{}{block}", heading.unwrap_or_default())
+    };
+    all.into_iter().map(block).collect::<Vec<_>>().join("\n")
+}
+
 /// A finding as plain lines, for formats that have one field for a message.
 fn message(finding: &Finding) -> String {
     let lines = particulars(finding)
@@ -189,4 +215,7 @@ fn message(finding: &Finding) -> String {
         .map(|(name, text)| format!("\n{name}: {}", printable(&text)));
     printable(&format!("{}: {}", finding.site.resource, edits::headline(finding)))
         + &lines.collect::<String>()
+        + &printable_lines(&moved_blocks(&[finding]))
+            .map(|it| format!("\n{it}"))
+            .collect::<String>()
 }

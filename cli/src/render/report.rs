@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use tfchurn_check::finding::{self, Severity};
-use tfchurn_check::{Omission, OmissionKind, Repeated, Report};
+use tfchurn_check::{Base, Omission, OmissionKind, Repeated, Report};
 use tfchurn_oracles::wording::counted;
 
-use super::{Detail, Page, Tone, location, snippet};
+use super::{Detail, Page, Tone, destroyed, location, snippet};
 
 const MOST_SUBJECTS: usize = 5;
 
@@ -26,6 +26,7 @@ pub fn text(report: &Report, is_verbose: bool) -> String {
     if !in_place.is_empty() {
         page.verbatim(&(in_place + "\n"));
     }
+    destroyed::text(report, &mut page);
     for notice in &report.notices {
         page.line(Tone::Doubtful, format!("note: {notice}"));
     }
@@ -53,7 +54,7 @@ pub fn text(report: &Report, is_verbose: bool) -> String {
 
 /// Why the run is not to be trusted, but for the folders that failed, whose errors say so.
 pub fn faults(report: &Report) -> Vec<String> {
-    let is_empty = report.coverage.exercised() == 0 && report.failures.is_empty();
+    let is_empty = !report.has_checked() && report.failures.is_empty();
     let faults = lines(report, |kind| kind == OmissionKind::Fault);
     let first = report
         .omissions
@@ -103,6 +104,27 @@ fn edited(report: &Report) -> Option<String> {
 }
 
 fn tried(report: &Report) -> String {
+    let releases = report.semantics.iter().cloned().collect::<Vec<_>>().join(", ");
+    let Some(Base { name, unreached }) = &report.base else { return searched(report, &releases) };
+    let others = match (unreached, report.folders.len()) {
+        (0, _) => String::new(),
+        (_, 0) => return format!("The change from {name} reaches no root module."),
+        (count, _) => {
+            format!(" The change does not reach {}.", counted(*count, "other root module"))
+        }
+    };
+    let roots = counted(report.folders.len(), "root module");
+    match (&report.destroyed, report.scenarios) {
+        (None, _) => searched(report, &releases) + &others,
+        (Some(_), 0) => format!("Compared {roots} with {name}.{others}"),
+        (Some(_), count) => format!(
+            "Compared {roots} with {name} on {releases}, with {} of values.{others}",
+            counted(count, "set")
+        ),
+    }
+}
+
+fn searched(report: &Report, releases: &str) -> String {
     let folders = match report.folders.len() {
         0 | 1 => String::new(),
         count => format!(" in {count} folders"),
@@ -112,9 +134,8 @@ fn tried(report: &Report) -> String {
         count => format!(", and dropped {} that nobody could apply", counted(count, "edit")),
     };
     format!(
-        "Tried {}{folders} on {}{impossible}. Exercised {} of {}.",
+        "Tried {}{folders} on {releases}{impossible}. Exercised {} of {}.",
         counted(report.scenarios, "scenario"),
-        report.semantics.iter().cloned().collect::<Vec<_>>().join(", "),
         report.coverage.exercised(),
         counted(report.coverage.declared(), "resource"),
     )
@@ -122,8 +143,8 @@ fn tried(report: &Report) -> String {
 
 pub(super) fn verdict(report: &Report) -> String {
     let count = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
-    let mut verdict = match (report.findings.len(), report.coverage.exercised()) {
-        (0, 0) => "Nothing was exercised, so nothing was checked".into(),
+    let mut verdict = match (report.findings.len(), report.has_checked()) {
+        (0, false) => "Nothing was exercised, so nothing was checked".into(),
         (0, _) if report.is_complete() => "No findings".into(),
         (0, _) => "No findings in what was checked".into(),
         _ => {
@@ -135,12 +156,26 @@ pub(super) fn verdict(report: &Report) -> String {
             )
         }
     };
-    for (count, what) in [(report.baselined, "in the baseline"), (report.ignored, "ignored")] {
+    if let Some(all) = report.destroyed.as_ref().filter(|_| report.has_checked()) {
+        let findings =
+            if report.findings.is_empty() { String::new() } else { format!(". {verdict}") };
+        verdict = destroyed::summary(all, report.is_complete()) + &findings;
+    }
+    let known = if report.base.is_some() && report.destroyed.is_none() {
+        "known already"
+    } else {
+        "in the baseline"
+    };
+    for (count, what) in [(report.baselined, known), (report.ignored, "ignored")] {
         verdict += &if count > 0 { format!("; {count} more {what}") } else { String::new() };
     }
-    match (report.is_interrupted, report.is_complete() || report.coverage.exercised() == 0) {
+    match (report.is_interrupted, report.is_complete() || !report.has_checked()) {
         (true, _) => verdict + ". The run was interrupted.",
         (false, false) => verdict + ". The check is incomplete.",
         (false, true) => verdict + ".",
     }
+}
+
+pub(super) fn command(report: &Report) -> &'static str {
+    if report.destroyed.is_some() { "diff" } else { "check" }
 }

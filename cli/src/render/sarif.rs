@@ -4,12 +4,13 @@ use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
+use tfchurn_check::destroyed::{RULE, RULE_PROMISE};
 use tfchurn_check::finding::Finding;
 use tfchurn_check::{OmissionKind, Report};
 use tfchurn_oracles::invariants;
 use tfchurn_sim::source::Place;
 
-use super::{in_repository, json::pretty, message, printable, report};
+use super::{destroyed, in_repository, json::pretty, message, printable, report};
 
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -69,7 +70,9 @@ pub fn check(report: &Report, base: &Path) -> String {
     let notes = errors
         .chain(of_kind("warning", OmissionKind::Untried))
         .chain(of_kind("note", OmissionKind::Guess))
+        .chain(destroyed::lines(report).into_iter().map(|it| ("note", it)))
         .chain(summary);
+    let destroys = report.destroyed.iter().map(|_| json!({ "id": RULE, "shortDescription": { "text": RULE_PROMISE }, "help": { "text": RULE_PROMISE } }));
     pretty(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -77,7 +80,7 @@ pub fn check(report: &Report, base: &Path) -> String {
             "tool": { "driver": {
                 "name": "tfchurn",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": invariants::ALL.iter().map(|oracle| rule(oracle.name())).collect::<Vec<_>>(),
+                "rules": invariants::ALL.iter().map(|oracle| rule(oracle.name())).chain(destroys).collect::<Vec<_>>(),
             } },
             "columnKind": "unicodeCodePoints",
             "invocations": [{

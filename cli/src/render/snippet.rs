@@ -101,14 +101,15 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
         Level::NOTE.with_name(name).message(printable(&text))
     };
     let title = level.primary_title(printable(&super::edits::headline(first))).id(first.oracle);
-    let group = Group::with_title(title).elements(harm.into_iter().map(note)).elements(excerpts);
+    let notes = Group::with_title(title).elements(harm.into_iter().map(note)).elements(excerpts);
 
     let mut page = Page::default();
-    let rendered = render(group.elements(background(first, detail).into_iter().map(note)));
+    let rendered = render(notes.elements(background(first, detail).into_iter().map(note)));
     // The renderer leaves a line with only its margin between the title and the first note.
     let is_margin = |(at, line): &(usize, &str)| *at == 1 && without_colour(line).trim() == "|";
     let lines = rendered.split_inclusive('\n').enumerate().filter(|it| !is_margin(it));
     lines.for_each(|(_, line)| page.verbatim(line));
+    printable_lines(&super::moved_blocks(group)).for_each(|line| page.line(Tone::Good, line));
     if let Some(fix) = &first.fix {
         page.line(
             Tone::Strong,

@@ -5,11 +5,13 @@
 mod all_clear;
 mod baselines;
 mod commands;
+mod diffs;
 mod docs;
 mod fixes;
 mod formats;
 mod mishaps;
 mod real;
+mod revisions;
 mod saving;
 mod search;
 mod secrets;
@@ -112,4 +114,52 @@ const CHECK_FORMATS: [&str; 7] = ["text", "json", "sarif", "junit", "github", "m
 /// The `salt`th choice of the generated case `seed`.
 fn pick<T: Copy>(seed: u64, salt: u64, among: &[T]) -> T {
     among[tfchurn_sim::value::Digest(seed).and(salt).0 as usize % among.len()]
+}
+
+fn git(folder: impl AsRef<Path>, line: &str) -> String {
+    let mut command = Command::new("git");
+    command.current_dir(folder).env_clear().args([
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+    ]);
+    let run = finish(command.args(shlex::split(line).unwrap()));
+    assert_eq!(run.status, 0, "git {line}: {}", run.err);
+    run.out
+}
+
+/// Writes files, and removes those whose text is empty.
+fn write(top: impl AsRef<Path>, files: &[(&str, &str)]) {
+    for (path, text) in files.iter().map(|(path, text)| (top.as_ref().join(path), text)) {
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        if text.is_empty() { std::fs::remove_file(path) } else { std::fs::write(path, text) }
+            .unwrap();
+    }
+}
+
+/// A repository whose branch `main` has `before`, and whose files have since been changed by `after`.
+fn changed(before: &[(&str, &str)], after: &[(&str, &str)]) -> TempDir {
+    let top = folder(before);
+    ["init -q -b main", "add -A", "commit -qm base"].iter().for_each(|line| drop(git(&top, line)));
+    write(&top, after);
+    top
+}
+
+/// What `diff` says is destroyed, a line for each instance.
+fn destroyed(run: &Run) -> Vec<String> {
+    let line = |it: &Json| {
+        let text = |key: &str| it[key].as_str().unwrap_or_default().to_owned();
+        let environment =
+            it["environment"].as_str().map(|it| format!(" in {it}")).unwrap_or_default();
+        format!(
+            "{} {} {} by {}:{}{environment}",
+            text("verdict"),
+            text("action"),
+            text("address"),
+            text("file"),
+            it["line"]
+        )
+    };
+    run.json()["destroyed"].as_array().unwrap().iter().map(line).collect()
 }

@@ -27,6 +27,7 @@ pub enum HazardKind {
     NormalisedValue,
     TakenName,
     ForEachOverNewIds,
+    Twins,
 }
 
 impl HazardKind {
@@ -45,6 +46,7 @@ impl HazardKind {
             HazardKind::IgnoreChanges => invariants::no_stale_reference::NoStaleReference.name(),
             HazardKind::SharedSlot => invariants::single_writer::SingleWriter.name(),
             HazardKind::TakenName => invariants::applies_cleanly::AppliesCleanly.name(),
+            HazardKind::Twins => invariants::no_recreation::NoRecreation.name(),
             HazardKind::ForEachOverNewIds => invariants::plannable::Plannable.name(),
         }
     }
@@ -95,6 +97,7 @@ struct Variant {
 const NAMES: &str = "variable \"names\" {\n  default = [\"ash\", \"elm\", \"oak\"]\n}";
 const SEEDS: &str = "variable \"seeds\" {\n  default = 3\n}\n\nresource \"@TYPE\" \"seed\" {\n  count = «var.seeds»\n}";
 const NO_SEEDS: &str = "variable \"seeds\" {\n  default = 0\n}\n\nresource \"@TYPE\" \"seed\" {\n  count = «var.seeds»\n}";
+const TWIN: &str = "variable \"seeds\" {\n  default = 0\n}\n\nresource \"@TYPE\" \"twin\" {\n  count = «var.seeds»\n  @ARG = {\n    name = \"twin\"\n  }\n}";
 const WAITS_FOR_SEED: &str = concat!(
     "resource \"@TYPE\" \"seed\" {\n  count = 3\n}\n\n",
     "data \"template_file\" \"hazard\" {\n  template   = \"same\"\n  depends_on = [@TYPE.seed[0]]\n}",
@@ -182,6 +185,7 @@ static VARIANTS: &[Variant] = {
         variant(TakenName, "", TaintHazard, "prefix = \"fixed\"\n\n  lifecycle {\n    create_before_destroy = true\n  }").runs(Simulated),
         variant(ForEachOverNewIds, NO_SEEDS, Seeds(1), "for_each = toset(@TYPE.seed[*].id)").needs(&[Expressions]),
         variant(ForEachOverNewIds, NO_SEEDS, Seeds(1), "count = «length(compact(@TYPE.seed.*.id))»"),
+        variant(Twins, TWIN, Seeds(1), "count = «1 - var.seeds»\n  @ARG = {\n    name = \"twin\"\n  }"),
     ]
 };
 

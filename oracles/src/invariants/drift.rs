@@ -48,7 +48,7 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 
     pub fn affects<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
-        !self.difference.is_filling
+        !self.difference.does_more
             && self.forcing(change).any(|(argument, before)| {
                 let old = before.sources(&change.address, argument);
                 let values =
@@ -72,7 +72,7 @@ impl<'a, 'w> Drift<'a, 'w> {
         let holds = resource.and_then(|it| it.facts.as_ref()?.holds);
         matches!(holds, Some(Holding::Data | Holding::Compute))
             && self.difference.removed.is_empty()
-            && !self.difference.is_filling
+            && !self.difference.does_more
             && !change.is_assumed()
             && self.forcing(change).any(|(argument, before)| {
                 let old = before.sources(&change.address, argument);

@@ -7,6 +7,7 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Value};
 
 use super::Violation;
+use crate::moved::MovedBlock;
 use crate::wording::{brief, counted, part_name};
 
 #[derive(Clone, Debug)]
@@ -24,6 +25,8 @@ pub struct Explanation {
     pub cause: RootCause,
     /// Whether the victims have nothing to do with the instance that the harm spreads from.
     pub hits_bystanders: bool,
+    /// The blocks that would cure it.
+    pub moved: Vec<MovedBlock>,
 }
 
 #[derive(Clone, Debug)]
@@ -65,6 +68,7 @@ impl Explanation {
             doubt: None,
             help: String::new(),
             hits_bystanders: false,
+            moved: Vec::new(),
         }
     }
 

@@ -151,6 +151,7 @@ macro_rules! oracles {
 oracles! {
     unchanged_referent::UnchangedReferent,
     stable_identity::StableIdentity,
+    no_recreation::NoRecreation,
     converges::Converges,
     no_stale_reference::NoStaleReference,
     plannable::Plannable,

@@ -45,6 +45,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
+use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::{Action, Change, Plan};
 use tfchurn_sim::value::{Text, Value};
 
@@ -100,8 +101,9 @@ fn shifts_by_attribute(changes: &[Change]) -> Vec<Shift<'_>> {
 }
 
 /// Where only part of the arguments move: a deleted instance's own value, which no other had, now
-/// replaces the instance at another key.
-fn partial_shifts(changes: &[Change]) -> Vec<Shift<'_>> {
+/// replaces the instance at another key. A revision may change other arguments as well, so there the
+/// value may be any instance's.
+fn partial_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
     fn old<'a>(change: &'a Change, name: &'a Text) -> Option<(&'a Text, &'a Value)> {
         Some((name, change.before.as_ref()?.arguments.get(name).filter(|it| !it.is_null())?))
     }
@@ -119,9 +121,29 @@ fn partial_shifts(changes: &[Change]) -> Vec<Shift<'_>> {
         let to: &Change = to;
         let mut earlier =
             forcing(to).filter_map(|name| *owners.get(&(name, to.arguments.get(name)?))?);
-        Some(Shift { from: earlier.find(|it| it.action == Action::Delete)?, to })
+        Some(Shift {
+            from: earlier.find(|it| {
+                it.action == Action::Delete || (is_revision && it.address != to.address)
+            })?,
+            to,
+        })
     };
     changes.iter().filter_map(shift).collect()
+}
+
+/// In a revision, a new key for the same arguments is for `no-recreation`, unless it alters some instance.
+fn whole_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
+    let all = shifts(changes);
+    let alters = all.iter().any(|it| it.from.action.alters() || it.to.action.alters());
+    if alters || !is_revision { all } else { Vec::new() }
+}
+
+/// The instances that take part in a shift of a revision.
+pub fn shifted(trial: &Trial) -> BTreeSet<Address> {
+    let resources = trial.hindsight().into_iter().flat_map(|it| by_resource(&it.done));
+    let all =
+        resources.flat_map(|it| whole_shifts(it, true).into_iter().chain(partial_shifts(it, true)));
+    all.flat_map(|it| [it.from, it.to]).map(|it| it.address.clone()).collect()
 }
 
 fn by_resource(plan: &Plan) -> impl Iterator<Item = &[Change]> {
@@ -171,13 +193,13 @@ impl Oracle for StableIdentity {
         let drift = Drift::new(trial, &hindsight.done, difference);
         let mut violations = Vec::new();
         for changes in by_resource(&hindsight.done) {
-            let mut found = self.of_shifts(&shifts(changes));
+            let mut found = self.of_shifts(&whole_shifts(changes, trial.is_revision));
             if found.is_empty() {
                 let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
                 found = Violation::of_changes(self.name(), drifting);
             }
             if found.is_empty() && has_elements {
-                found = self.of_shifts(&partial_shifts(changes));
+                found = self.of_shifts(&partial_shifts(changes, trial.is_revision));
             }
             if found.is_empty() {
                 let outgrown = changes.iter().filter(|it| drift.outgrows(it, || after.as_ref()));
@@ -213,8 +235,10 @@ impl Oracle for StableIdentity {
             "an element's key depends on the other elements",
         );
         let effect = format!("{} of other elements", summarise(&changes));
-        let moved =
-            shifts(own).into_iter().next().or_else(|| partial_shifts(own).into_iter().next());
+        let moved = shifts(own)
+            .into_iter()
+            .next()
+            .or_else(|| partial_shifts(own, trial.is_revision).into_iter().next());
         let mut explanation = match (moved, argument.clone()) {
             (_, Some(argument)) if violation.harm == Harm::Rebuild => {
                 let label = Label::new(argument.span, "this holds all the elements, and a change to it replaces");

@@ -18,7 +18,7 @@ fn old_churns_fixed_does_not_and_every_hazard_is_caught() {
     let smallest = report.counterexamples.iter().find(|it| it.symptom == churn).unwrap();
     assert!(matches!(smallest.generated.size(), (..=2, 1, _)), "{:#?}", smallest.generated);
 
-    assert_eq!(report.tally.hazards.len(), 10);
+    assert_eq!(report.tally.hazards.len(), 11);
     assert!(
         report.tally.hazards.values().all(|it| it.caught == it.planted),
         "{:?}",

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::load::{Failure, Loader};
+use super::load::{Failure, LoadOptions, Loader};
 use super::{
     Lowering, MissingModule, Module, ModuleId, Names, NodeId, NodeKind, Repetition, RepetitionKind,
     tidy, values,
@@ -138,9 +138,9 @@ impl Loader {
     ) -> Result<Result<PathBuf, MissingModule>, Diagnostic> {
         let (package, inside) = source.rsplit_once("//").unwrap_or((source, ""));
         let copies = &self.options.module_copies;
-        if let Some(copy) =
-            copies.get(source).cloned().or_else(|| Some(copies.get(package)?.join(inside)))
-        {
+        let version = call.body.get("version").and_then(Expr::as_str);
+        let exact = copies.get(&LoadOptions::copy_name(source, version)).or(copies.get(source));
+        if let Some(copy) = exact.cloned().or_else(|| Some(copies.get(package)?.join(inside))) {
             return Ok(Ok(copy));
         }
         if self.installed.is_none() {
@@ -153,7 +153,6 @@ impl Loader {
             self.installed = Some(manifest.transpose()?.unwrap_or_default());
         }
         let Some(manifest) = &self.installed else { return Ok(Err(MissingModule::NotInstalled)) };
-        let version = call.body.get("version").and_then(Expr::as_str);
         // What a computed source comes to is not known here, so any installed one will do.
         let source = call.body.get("source").and_then(Expr::as_str).unwrap_or_default();
         Ok(manifest.folder(&path.join("."), source, version).map(|folder| tidy(&folder)))

@@ -31,8 +31,14 @@ pub struct LoadOptions {
     pub reads_tofu: bool,
     /// Where `terraform init` keeps its files, if not in `.terraform`.
     pub data_folder: Option<PathBuf>,
-    /// Local copies of remote modules, by their `source`.
+    /// Local copies of remote modules, by their `source` or their [`LoadOptions::copy_name`].
     pub module_copies: BTreeMap<Text, PathBuf>,
+}
+
+impl LoadOptions {
+    pub fn copy_name(source: &str, version: Option<&str>) -> Text {
+        version.map_or(source.into(), |version| format!("{source} {version}").into())
+    }
 }
 
 /// Blocks that change no plan of ours.

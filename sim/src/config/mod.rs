@@ -236,6 +236,14 @@ impl Config {
         }
     }
 
+    /// The `source` and the `version` of a call.
+    pub fn called_for(&self, call: NodeId) -> Option<(&str, Option<&str>)> {
+        let block =
+            self[self[call].module].blocks.iter().find(|it| it.span == self[call].extent)?;
+        let setting = |name| block.body.get(name)?.as_str();
+        Some((setting("source")?, setting("version")))
+    }
+
     /// The conditions that a variable's value must meet.
     pub fn validations(&self, variable: NodeId) -> &[Condition] {
         match self.nodes.get(variable.0 + 1).map(|next| &next.kind) {

@@ -12,7 +12,9 @@ pub use case::{CASE_FILE, Case, Claim, ModuleSource};
 pub use deployed::{SavedPlan, import_state};
 pub use record::Record;
 pub use step::Step;
-pub use variables::{VariableSource, gather_variables, parse_setting, read_variables};
+pub use variables::{
+    VariableSource, automatic_files, gather_variables, parse_setting, read_variables,
+};
 
 use crate::apply::Interleaving;
 use crate::config::Config;

@@ -33,15 +33,7 @@ pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<V
             values.insert(name.into(), from_raw(variable, &format!("TF_VAR_{name}"), text)?);
         }
     }
-    let names = config.folder.file_names(Path::new("")).unwrap_or_default();
-    let stem = |name: &String| name.strip_suffix(".json").unwrap_or(name).to_owned();
-    // Repositories link this name to a file that each user makes, and Terraform skips a dead link.
-    let exists = |name: &String| !config.folder.is_dead_link(Path::new(name));
-    let usual = names.iter().filter(|name| stem(name) == "terraform.tfvars" && exists(name));
-    for name in usual.chain(
-        names.iter().filter(|name| stem(name).ends_with(".auto.tfvars") && !name.starts_with(".#")),
-    ) {
-        let path = Path::new(name);
+    for path in &automatic_files(config) {
         values.extend(from_file(
             config,
             config.folder.full_path(path),
@@ -62,6 +54,18 @@ pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<V
         }
     }
     Ok(values)
+}
+
+/// The files in the folder that Terraform reads without being told to, the weakest first.
+pub fn automatic_files(config: &Config) -> Vec<PathBuf> {
+    let names = config.folder.file_names(Path::new("")).unwrap_or_default();
+    let stem = |name: &String| name.strip_suffix(".json").unwrap_or(name).to_owned();
+    // Repositories link this name to a file that each user makes, and Terraform skips a dead link.
+    let exists = |name: &String| !config.folder.is_dead_link(Path::new(name));
+    let usual = names.iter().filter(|name| stem(name) == "terraform.tfvars" && exists(name));
+    let others =
+        names.iter().filter(|name| stem(name).ends_with(".auto.tfvars") && !name.starts_with(".#"));
+    usual.chain(others).map(Into::into).collect()
 }
 
 /// The values in one variables file, as seen from the working directory.

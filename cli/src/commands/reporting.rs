@@ -1,0 +1,89 @@
+//! What `check` and `diff` share: settings, the baseline, the status and the format.
+
+use tfchurn_check::{Baseline, Options, Report};
+use tfchurn_oracles::wording::counted;
+use tfchurn_project::{FailOn, Given, SETTINGS_FILE, Settings};
+use tfchurn_sim::config::Folder;
+use tfchurn_sim::diagnostic::Diagnostic;
+
+use super::{Outcome, status};
+use crate::args::{CheckFormat, Scope, Threshold};
+use crate::output::Output;
+use crate::progress::{self, Meter};
+use crate::render::{self, github, html, json, junit, markdown, report, sarif, snippet};
+
+/// `find` makes the report.
+pub fn run(
+    args: &Scope,
+    given: Given,
+    find: impl FnOnce(Options, &Meter) -> Result<Report, Diagnostic>,
+) -> Outcome {
+    let folder = Folder::on_disk(&args.dir);
+    let settings = Settings::read(&folder)?;
+    let baseline_path =
+        args.baseline.clone().or(settings.baseline.map(|path| folder.full_path(&path)));
+    let baseline = match (&baseline_path, args.write_baseline) {
+        (Some(path), false) => Baseline::read(path)?,
+        (Some(path), true) => Baseline::empty_at(path),
+        (None, true) => {
+            return Err(Diagnostic::new(format!(
+                "`--write-baseline` needs `--baseline FILE`, or `baseline` in {SETTINGS_FILE}"
+            )));
+        }
+        _ => Baseline::default(),
+    };
+    let replaced = baseline_path.filter(|_| args.write_baseline);
+    let replaced =
+        replaced.map(|path| Baseline::to_replace(&path).map(|old| (path, old))).transpose()?;
+    let options = Options {
+        given: Given {
+            semantics: args.releases.list(),
+            state: args.variables.state.clone(),
+            ..given
+        },
+        writes_baseline: args.write_baseline,
+        draws: args.format == CheckFormat::Html,
+        baseline,
+        ..Options::default()
+    };
+    progress::interruption();
+    let mut meter = Meter::new("scenarios", args.variables.profile);
+    meter.time = args.time;
+    let report = find(options, &meter);
+    meter.finish();
+    let report = report?;
+    report.failures.iter().for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
+    if args.format != CheckFormat::Text {
+        report.notices.iter().for_each(|notice| render::notice(notice));
+    }
+    let fail_on = match args.fail_on {
+        Some(Threshold::Error) => FailOn::Error,
+        Some(Threshold::Warning) => FailOn::Warning,
+        Some(Threshold::Never) => FailOn::Never,
+        None => settings.fail_on.unwrap_or_default(),
+    };
+    let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
+    let status = status(has_findings && replaced.is_none(), !report.is_sound());
+    if let Some((path, old)) = replaced {
+        if report.is_interrupted || report.is_cut_short() || !report.has_checked() {
+            render::notice("the baseline is left as it was");
+        } else {
+            old.write(&path, &report.folders, &report.seen, report.destroyed.is_some())?;
+            let findings = counted(report.findings.len(), "finding");
+            render::notice(&format!("wrote {findings} to `{}`", path.display()));
+        }
+    }
+    report::faults(&report)
+        .iter()
+        .for_each(|it| render::tell(&snippet::failure(&Diagnostic::new(it))));
+    let text = match args.format {
+        CheckFormat::Text => report::text(&report, args.verbose),
+        CheckFormat::Json => json::check(&report, &args.dir),
+        CheckFormat::Sarif => sarif::check(&report, &args.dir),
+        CheckFormat::Junit => junit::check(&report, fail_on),
+        CheckFormat::Github => github::check(&report),
+        CheckFormat::Markdown => markdown::check(&report),
+        CheckFormat::Html => html::check(&report, &args.dir),
+    };
+    Ok(Output { text, status })
+}

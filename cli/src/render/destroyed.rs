@@ -1,0 +1,110 @@
+//! What a change destroys, in words that all formats share.
+
+use std::collections::BTreeMap;
+
+use tfchurn_check::{Destroyed, Report, Verdict};
+use tfchurn_oracles::wording::{all_addresses, counted};
+
+use super::{Page, Tone};
+
+/// The instances of one resource, in one environment, that are destroyed for one reason.
+pub fn groups(report: &Report) -> Vec<Vec<&Destroyed>> {
+    let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
+    for own in report.destroyed.iter().flatten() {
+        let reason = own.successor.is_none().then_some(&own.reason);
+        let gravity = (!own.holds_data(), own.verdict);
+        groups
+            .entry((
+                &own.folder,
+                &own.environment,
+                gravity,
+                &own.address.resource,
+                own.action,
+                reason,
+            ))
+            .or_default()
+            .push(own);
+    }
+    groups.into_values().collect()
+}
+
+/// The folder, and the environment if there is one.
+pub fn place(destroyed: &Destroyed) -> String {
+    match (destroyed.folder.to_string_lossy(), &destroyed.environment) {
+        (folder, Some(name)) if folder == "." => name.clone(),
+        (folder, Some(name)) => format!("{folder} ({name})"),
+        (folder, None) => folder.into(),
+    }
+}
+
+pub fn reason(group: &[&Destroyed]) -> String {
+    let first = group[0];
+    let values = first.values.iter().map(|it| format!(", with {it}"));
+    let data = if first.holds_data() { "; it holds data" } else { "" };
+    format!("{}{}{data}", why(group), values.collect::<String>())
+}
+
+/// A line for each group, with every instance named.
+pub fn lines(report: &Report) -> Vec<String> {
+    let line = |group: Vec<&Destroyed>| {
+        let (first, addresses) = (group[0], all_addresses(group.iter().map(|it| &it.address)));
+        format!(
+            "{}: {} {addresses} ({}): {} ({})",
+            place(first),
+            first.action,
+            first.verdict,
+            reason(&group),
+            first.line
+        )
+    };
+    groups(report).into_iter().map(line).collect()
+}
+
+pub fn text(report: &Report, page: &mut Page) {
+    let groups = groups(report);
+    for in_one_place in groups.chunk_by(|a, b| place(a[0]) == place(b[0])) {
+        let heading = place(in_one_place[0][0]);
+        page.line(
+            Tone::Strong,
+            if heading == "." { "Destroyed:".into() } else { format!("Destroyed in {heading}:") },
+        );
+        for group in in_one_place {
+            let first = group[0];
+            let tone = if first.verdict.is_avoidable() || first.holds_data() {
+                Tone::Bad
+            } else {
+                Tone::Doubtful
+            };
+            page.span(tone, format!("  {:<9} {:<7}", first.verdict.to_string(), first.action));
+            page.line(
+                Tone::Plain,
+                format!(" {}", all_addresses(group.iter().map(|it| &it.address))),
+            );
+            page.line(Tone::Faint, format!("{:20}{}: {}", "", first.line, reason(group)));
+        }
+        page.line(Tone::Plain, "");
+    }
+}
+
+/// Such as `This change destroys 3 instances: 2 moved, 1 needed`.
+pub fn summary(all: &[Destroyed], is_complete: bool) -> String {
+    let mut counts: BTreeMap<Verdict, usize> = BTreeMap::new();
+    all.iter().for_each(|it| *counts.entry(it.verdict).or_default() += 1);
+    let verb =
+        if counts.keys().all(|it| *it == Verdict::Undecided) { "may destroy" } else { "destroys" };
+    let counts: Vec<String> =
+        counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
+    match (all.len(), is_complete) {
+        (0, true) => "This change destroys nothing".into(),
+        (0, false) => "This change destroys nothing in what could be compared".into(),
+        (count, _) => {
+            format!("This change {verb} {}: {}", counted(count, "instance"), counts.join(", "))
+        }
+    }
+}
+
+/// The reason of the first, which for a move holds for that one alone.
+pub fn why(group: &[&Destroyed]) -> String {
+    let is_of_one = group.iter().any(|it| it.reason != group[0].reason);
+    group[0].reason.clone() + if is_of_one { ", and so on" } else { "" }
+}

@@ -1,0 +1,130 @@
+//! The values of a start, carried over to another version of the code.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind};
+use tfchurn_sim::eval::Error;
+use tfchurn_sim::plan::Inputs;
+use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::source::Span;
+use tfchurn_sim::value::{Text, Value};
+
+use crate::inputs::Values;
+use crate::invent::Options;
+use crate::repair::{Effort, Repairer};
+use crate::starts::Start;
+
+pub struct Upgraded {
+    /// With a guess for whatever the new code asks for or refuses. `None` if no guess works.
+    pub inputs: Option<Inputs>,
+    /// The variables that now need a value, and have none.
+    pub required: Vec<NodeId>,
+    /// Those that the start sets, and that are gone.
+    pub undeclared: Vec<Text>,
+    /// What the new code makes of the values as they are.
+    pub refusal: Option<Error>,
+    /// The variables whose two values cannot be compared, as one of them is our guess.
+    pub incomparable: BTreeSet<Text>,
+    /// Those of them that were refused or dropped. What follows from that is our own doing.
+    pub overridden: BTreeSet<Text>,
+}
+
+/// Each version is given its own values, and what else `start` has stays the same.
+pub fn upgrade(
+    start: &Start,
+    old: &Inputs,
+    (config, given): (&Config, &Inputs),
+    semantics: Semantics,
+) -> Upgraded {
+    let before = &start.deployed.world.inputs;
+    let mut own: Values = before.variables.clone();
+    own.retain(|name, value| old.variables.get(name) != Some(value));
+    let undeclared: Vec<Text> =
+        own.extract_if(.., |name, _| config.root_variable(name).is_none()).map(|it| it.0).collect();
+    let now_given = own.extract_if(.., |name, _| {
+        given.variables.contains_key(name) && !old.variables.contains_key(name)
+    });
+    let mut incomparable: BTreeSet<Text> = now_given.map(|it| it.0).collect();
+    let carried = Inputs {
+        variables: given.variables.clone().into_iter().chain(own).collect(),
+        ..given.clone()
+    };
+    let required = config
+        .root_variables()
+        .filter(|(_, name, it)| it.default.is_none() && !carried.variables.contains_key(*name));
+    let required: Vec<NodeId> = required.map(|(node, ..)| node).collect();
+
+    let options = Options::new(config, BTreeMap::new());
+    let excused = Arc::new(
+        before
+            .excused
+            .iter()
+            .filter_map(|&it| counterpart(it, start.deployed.world.config(), config))
+            .collect(),
+    );
+    let repairer = Repairer { excused, ..Repairer::new(config, semantics, &carried, &options) };
+    let results =
+        before.literals.clone().into_iter().filter(|(name, _)| config.result(name).is_some());
+    let values: Values =
+        repairer.with_required(&carried.variables).into_iter().chain(results).collect();
+    let effort = if required.is_empty() { Effort::None } else { Effort::Much };
+    let (inputs, refusal) = match repairer.settle(values.clone(), effort) {
+        Ok(inputs) => (Some(inputs), None),
+        Err(refusal) => (mended(&repairer, values, refusal.clone()), Some(refusal)),
+    };
+    let differs = |(name, value): &(&Text, &Value)| {
+        inputs.as_ref().is_some_and(|it| it.variables.get(*name) != Some(value))
+    };
+    let overridden: BTreeSet<Text> = carried
+        .variables
+        .iter()
+        .filter(differs)
+        .map(|it| it.0)
+        .chain(&undeclared)
+        .cloned()
+        .collect();
+    let added = inputs
+        .iter()
+        .flat_map(|it| it.variables.keys())
+        .filter(|it| !carried.variables.contains_key(*it));
+    incomparable.extend(added.chain(&overridden).cloned());
+    Upgraded { inputs, required, undeclared, refusal, incomparable, overridden }
+}
+
+/// Where the expression at `span` in the `old` code stands in the `new`, if it is still there.
+fn counterpart(span: Span, old: &Config, new: &Config) -> Option<Span> {
+    let text = |config: &Config, span: Span| config.sources.place(span).text().to_owned();
+    let (node, declaration) = old.nodes().find(|(_, it)| it.extent.contains(span))?;
+    let is_same =
+        |id: NodeId| new[id].name == declaration.name && new.describe(id) == old.describe(node);
+    let extent = new.nodes().find(|(id, _)| is_same(*id))?.1.extent;
+    let sought = text(old, span);
+    let earlier =
+        text(old, Span { end: span.start, ..declaration.extent }).matches(&sought).count();
+    let start = extent.start + text(new, extent).match_indices(&sought).nth(earlier)?.0 as u32;
+    Some(Span { file: extent.file, start, end: start + sought.len() as u32 })
+}
+
+/// `values` with the default, or a guess, for each variable that is refused.
+fn mended(repairer: &Repairer, mut values: Values, mut refusal: Error) -> Option<Inputs> {
+    let nothing = Inputs { variables: Values::new(), ..repairer.given.clone() };
+    let (repairer, mut replaced) =
+        (Repairer { given: &nothing, ..repairer.clone() }, BTreeSet::new());
+    loop {
+        let node = refusal.node().map(|it| &repairer.config[it]);
+        let variable = node.filter(|it| {
+            it.module == ModuleId::ROOT
+                && matches!(it.kind, NodeKind::Variable(_) | NodeKind::Validation(_))
+        });
+        let Some(name) = variable.map(|it| &it.name).filter(|it| replaced.insert(*it)) else {
+            return repairer.settle(values, Effort::Little).ok();
+        };
+        values.remove(name);
+        values = repairer.with_required(&values);
+        match repairer.run(&values, None) {
+            Ok(_) => return Some(repairer.inputs(&values)),
+            Err(error) => refusal = error,
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! No object is destroyed at one address and created again at another.
+//!
+//! Terraform knows an object only by its address. So a new name, `for_each` in place of `count`,
+//! or a move into a module destroys it, unless a `moved` block says where it went. So does a flag
+//! that picks between two copies of one resource. A deleted and a created instance are the same
+//! object if they are alike, and moving the one to the other's address would replace nothing.
+//!
+//! ## Fails
+//!
+//! ```hcl
+//! variable "is_pinned" { default = false }
+//!
+//! resource "null_resource" "plain" {
+//!   count    = var.is_pinned ? 0 : 1
+//!   triggers = { name = "orders" }
+//! }
+//!
+//! resource "null_resource" "pinned" {
+//!   count    = var.is_pinned ? 1 : 0
+//!   triggers = { name = "orders" }
+//! }
+//! ```
+//!
+//! ## Holds
+//!
+//! ```hcl
+//! variable "is_pinned" { default = false }
+//!
+//! resource "terraform_data" "only" {
+//!   triggers_replace = { name = "orders" }
+//!   input            = var.is_pinned
+//! }
+//! ```
+//!
+//! ## After
+//!
+//! ```json
+//! { "steps": [{ "set": { "is_pinned": true } }] }
+//! ```
+//!
+//! ## Blind spots
+//!
+//! Two instances of different types are never the same object. Two of one type that have the same
+//! arguments always are. `check` reports a flag between twins only if they hold data, compute or an
+//! address.
+
+use std::collections::BTreeSet;
+
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::NodeId;
+use tfchurn_sim::provider::Holding;
+use tfchurn_sim::value::Text;
+
+use super::{Doubt, Explanation, Harm, Label, Oracle, Violation};
+use crate::moved::MovedBlock;
+use crate::trial::Trial;
+use crate::wording::counted;
+
+pub struct NoRecreation;
+
+fn holding(trial: &Trial, node: NodeId) -> Option<Holding> {
+    trial.config()[node].resource()?.facts.as_ref()?.holds
+}
+
+impl Oracle for NoRecreation {
+    fn name(&self) -> &'static str {
+        "no-recreation"
+    }
+
+    fn judge(&self, trial: &Trial) -> Vec<Violation> {
+        let node = |address: &Address| trial.config().node_of(&address.resource);
+        let all = trial.recreations().same.iter();
+        Violation::group(
+            self.name(),
+            all.filter_map(|(old, new)| Some((node(old).or(node(new))?, old, Harm::Loss))),
+        )
+    }
+
+    /// Most modules have twins, for settings that cannot be conditional, and nothing better is to be had.
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
+        holding(trial, violation.node).is_some()
+    }
+
+    fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
+        let (config, count) = (trial.config(), violation.victims.len());
+        let pairs = violation
+            .victims
+            .iter()
+            .filter_map(|old| Some((old, trial.recreations().same.get(old)?)));
+        let target = pairs
+            .clone()
+            .find_map(|(_, new)| config.node_of(&new.resource))
+            .unwrap_or(violation.node);
+        let at = |node: NodeId| {
+            config[node]
+                .repetition()
+                .and_then(|it| it.term())
+                .map_or(config[node].span, |it| it.span)
+        };
+        let effect = format!(
+            "destroys {} and creates {} again at another address",
+            counted(count, "instance"),
+            if count == 1 { "it" } else { "them" }
+        );
+        let label = if target == violation.node { "this makes it again" } else { "this drops it" };
+        let mut explanation = Explanation::new(effect, Label::new(at(violation.node), label));
+        explanation.label(Label::new(at(target), "this makes it again"));
+        if let Ok(hindsight) = trial.hindsight() {
+            let cascade = Violation { node: target, ..violation.clone() };
+            explanation.cascade =
+                cascade.cascade(config, &hindsight.done, |it| it.action.destroys());
+        }
+        if trial.is_revision {
+            let blocks: BTreeSet<_> =
+                pairs.map(|(old, new)| MovedBlock::between(config, old, new)).collect();
+            explanation.moved = blocks.into_iter().collect();
+            return explanation.with_help("add the missing `moved` blocks");
+        }
+        explanation
+            .details
+            .extend(pairs.take(1).map(|(old, new)| format!("{old} is made again as {new}")));
+        let is_stateless = holding(trial, violation.node).is_some_and(|it| it != Holding::Data);
+        explanation.doubt = is_stateless.then_some(Doubt::Since("no data is lost"));
+        explanation.with_help("keep one resource; or, in the change that makes this edit, add a `moved` block from the one instance to the other")
+    }
+}

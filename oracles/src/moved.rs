@@ -1,0 +1,84 @@
+//! The `moved` block that takes an instance from one address to another, as a person would write it:
+//! for a whole resource or module where that will do, and in the module that was changed.
+
+use std::fmt;
+
+use tfchurn_sim::address::{Address, Key, Pattern};
+use tfchurn_sim::config::Config;
+use tfchurn_sim::value::Text;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct MovedBlock {
+    /// The calls that lead to the module in which it stands.
+    pub within: Vec<Text>,
+    pub from: Pattern,
+    pub to: Pattern,
+}
+
+impl MovedBlock {
+    /// `config` is the code that declares `to`.
+    pub fn between(config: &Config, from: &Address, to: &Address) -> MovedBlock {
+        let is_resource_declared = config.node_of(&from.resource).is_some();
+        let mut block =
+            MovedBlock { within: Vec::new(), from: from.to_pattern(), to: to.to_pattern() };
+        let module = |calls: &[(Text, Key)]| {
+            config.modules.iter().find(|it| it.path.iter().eq(calls.iter().map(|it| &it.0)))
+        };
+        let [old, new] = [&block.from.modules, &block.to.modules];
+        let shared = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+        let alike = old[shared..]
+            .iter()
+            .rev()
+            .zip(new[shared..].iter().rev())
+            .take_while(|(a, b)| a == b)
+            .count();
+        let (old_end, new_end) = (old.len() - alike, new.len() - alike);
+        let is_rekeyed =
+            old[..old_end].iter().map(|it| &it.0).eq(new[..new_end].iter().map(|it| &it.0));
+        let is_whole_module = block.from.resource == block.to.resource
+            && old_end.min(new_end) > shared
+            && (is_rekeyed || module(&old[..old_end]).is_none());
+        let is_ours = module(&new[..shared]).is_some_and(|it| !it.is_installed);
+        if is_whole_module {
+            block.from = Pattern { modules: old[..old_end].to_vec(), resource: None };
+            block.to = Pattern { modules: block.to.modules[..new_end].to_vec(), resource: None };
+        }
+        let is_gone = if is_whole_module { !is_rekeyed } else { !is_resource_declared };
+        if let [Some(old), Some(new)] = [last_key(&mut block.from), last_key(&mut block.to)]
+            && old == new
+            && is_gone
+        {
+            (*old, *new) = (Key::None, Key::None);
+        }
+        let prefix: Vec<(Text, Key)> = block.from.modules[..shared].to_vec();
+        let mut inner =
+            MovedBlock { within: prefix.into_iter().map(|it| it.0).collect(), ..block.clone() };
+        [&mut inner.from, &mut inner.to]
+            .into_iter()
+            .for_each(|it| drop(it.modules.drain(..shared)));
+        if is_ours && inner.suits_any_values() { inner } else { block }
+    }
+
+    /// Whether it names no key that depends on a caller's values.
+    pub fn suits_any_values(&self) -> bool {
+        fn keys(it: &Pattern) -> Vec<&Key> {
+            let all = it.modules.iter().map(|it| &it.1).chain(it.resource.iter().map(|it| &it.1));
+            all.filter(|it| **it != Key::None).collect()
+        }
+        matches!(
+            (&keys(&self.from)[..], &keys(&self.to)[..]),
+            ([], [] | [Key::Index(0)]) | ([Key::Index(0)], [])
+        )
+    }
+}
+
+fn last_key(pattern: &mut Pattern) -> Option<&mut Key> {
+    pattern.resource.as_mut().map(|it| &mut it.1).or(pattern.modules.last_mut().map(|it| &mut it.1))
+}
+
+/// As `terraform fmt` lays it out.
+impl fmt::Display for MovedBlock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "moved {{\n  from = {}\n  to   = {}\n}}\n", self.from, self.to)
+    }
+}
