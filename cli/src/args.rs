@@ -226,9 +226,9 @@ pub struct Why {
 /// A real binary to compare with.
 #[derive(Args)]
 pub struct Against {
-    /// Run the same cases on this `terraform` or `tofu`, and compare
+    /// Run the same cases on this `terraform` or `tofu`, and compare; `fuzz` takes several
     #[arg(long, value_name = "BIN")]
-    pub against: Option<PathBuf>,
+    pub against: Vec<PathBuf>,
     /// The only place from which the binary takes providers
     #[arg(long, value_name = "DIR", requires = "against")]
     pub plugin_dir: Option<PathBuf>,

@@ -1,26 +1,41 @@
-//! Generated cases against a real binary.
+//! Generated cases against a real binary: does it agree with the simulator, and keep its promises?
 
+use std::collections::BTreeMap;
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use tfchurn_oracles::campaign::Shard;
-use tfchurn_oracles::generate::{Audience, Generated, Genome};
+use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_sim::scenario::Record;
 use tfchurn_sim::semantics::{Feature, Semantics};
 
 use crate::batch::{self, Member};
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::outcome::{Comparison, Disagreement};
+use crate::promises::{self, Fault};
+use crate::shrink::Shrinker;
 
 /// Cases in one real run. More would save on starting the binary, but an apply writes the whole
 /// state again after each instance.
 const BATCH: usize = 12;
 /// The fewest and the most cases between two looks at the clock.
-const WAVE: (u64, u64) = (48, 384);
+const WAVE: (u64, u64) = (4, 384);
 const MOST_SHRUNK: usize = 3;
-const SHRINK_ATTEMPTS: usize = 400;
-/// For each case that is shrunk.
-const SHRINK_RUNS: usize = 40;
+/// The part of the time that is left for shrinking.
+const RESERVE: u32 = 8;
+
+pub struct Hunt<'a> {
+    pub seed: u64,
+    pub shard: Shard,
+    pub indexes: Range<u64>,
+    pub audience: Audience,
+    pub semantics: Semantics,
+    pub time: Option<Duration>,
+    /// Hears how many cases have been run, and says whether to run more.
+    pub goes_on: &'a dyn Fn(u64) -> bool,
+}
 
 #[derive(Debug, Default)]
 pub struct EngineReport {
@@ -32,6 +47,32 @@ pub struct EngineReport {
     pub disagreeing: u64,
     /// The first few that disagree, by index, each with the real recording in its case.
     pub shrunk: Vec<(u64, Generated, Disagreement)>,
+    pub faults: BTreeMap<Fault, FaultReport>,
+    /// The real plans of each case.
+    pub recorded: BTreeMap<u64, Vec<Record>>,
+}
+
+#[derive(Debug)]
+pub struct FaultReport {
+    pub cases: u64,
+    /// The first case that shows it, and that case shrunk, with the real recording in it.
+    pub index: u64,
+    pub generated: Generated,
+    pub step: usize,
+}
+
+impl EngineReport {
+    /// The cases that both ran, and for which the two binaries planned differently.
+    pub fn differing_from(&self, other: &EngineReport) -> Vec<u64> {
+        let differs = |own: &[Record], its: &[Record]| {
+            own.len() != its.len() || own.iter().zip(its).any(|(a, b)| !a.matches(b))
+        };
+        let both = self
+            .recorded
+            .iter()
+            .filter(|(index, own)| other.recorded.get(index).is_some_and(|it| differs(own, it)));
+        both.map(|it| *it.0).collect()
+    }
 }
 
 impl Engine {
@@ -54,89 +95,113 @@ impl Engine {
         })
     }
 
-    /// Compares the shard's cases among `indexes`, for as long as `goes_on` says so when given the
-    /// number of cases so far.
-    pub fn campaign(
-        &self,
-        seed: u64,
-        shard: Shard,
-        indexes: Range<u64>,
-        semantics: Semantics,
-        goes_on: &dyn Fn(u64) -> bool,
-    ) -> Result<EngineReport, EngineError> {
-        let audience = self.audience()?;
-        let mut report = EngineReport { end: indexes.start, ..EngineReport::default() };
-        let mut found = Vec::new();
-        while report.end < indexes.end && goes_on(report.cases) {
-            let size = report.cases.clamp(WAVE.0, WAVE.1) as usize;
-            let own = (report.end..indexes.end).filter(|&index| shard.has(index));
-            let mut wave: Vec<u64> = own.take(size + 1).collect();
-            report.end = wave.get(size).copied().unwrap_or(indexes.end);
+    pub fn campaign(&self, hunt: &Hunt) -> Result<EngineReport, EngineError> {
+        let (started, end) = (Instant::now(), hunt.indexes.end);
+        let mut report = EngineReport { end: hunt.indexes.start, ..EngineReport::default() };
+        let mut disagreeing = Vec::new();
+        while let size @ 1.. = wave_size(hunt.time, started.elapsed(), report.cases)
+            && report.end < end
+            && (hunt.goes_on)(report.cases)
+        {
+            let mut wave: Vec<u64> =
+                (report.end..end).filter(|&it| hunt.shard.has(it)).take(size + 1).collect();
+            report.end = wave.get(size).copied().unwrap_or(end);
             wave.truncate(size);
-            let member =
-                |index| Member::new(index, Generated::numbered(seed, index, audience), semantics);
-            let mut members: Vec<Member> =
-                wave.into_iter().map(member).collect::<Result<_, _>>()?;
-            members.sort_by_key(|member| std::cmp::Reverse(member.likeness()));
-            members
-                .par_chunks_mut(BATCH)
-                .with_max_len(1)
-                .try_for_each(|it| batch::run(self, it))?;
-            members.sort_by_key(|member| member.index);
-            for member in members {
-                let comparison = member.comparison(self);
+            for (index, generated, comparison) in self.run_wave(hunt, wave)? {
                 report.cases += 1;
                 report.plans += comparison.recorded.len() as u64;
+                for (fault, step) in
+                    BTreeMap::from_iter(promises::broken(&generated, &comparison.recorded))
+                {
+                    let mut generated = generated.clone();
+                    generated
+                        .case
+                        .recorded
+                        .insert(self.named.name.clone(), comparison.recorded.clone());
+                    report
+                        .faults
+                        .entry(fault)
+                        .or_insert(FaultReport { cases: 0, index, generated, step })
+                        .cases += 1;
+                }
+                report.recorded.insert(index, comparison.recorded.clone());
                 report.disagreeing += u64::from(comparison.disagreement.is_some());
-                if comparison.disagreement.is_some() && found.len() < MOST_SHRUNK {
-                    found.push((member.index, member.generated, comparison));
+                if comparison.disagreement.is_some() && disagreeing.len() < MOST_SHRUNK {
+                    disagreeing.push((index, generated, comparison));
                 }
             }
         }
-        let shrunk = found.into_par_iter().map(|(index, generated, comparison)| {
-            let smaller = self.shrink(seed, index, semantics)?;
+        let (seed, audience, semantics) = (hunt.seed, hunt.audience, hunt.semantics);
+        let shrinker = Shrinker {
+            engine: self,
+            seed,
+            audience,
+            semantics,
+            deadline: hunt.time.map(|it| started + it),
+        };
+        let shrunk = disagreeing.into_par_iter().map(|(index, generated, comparison)| {
+            let smaller = shrinker.shrink(index, |_, it| it.disagreement.is_some(), |_| true)?;
             let (mut generated, comparison) = smaller.unwrap_or((generated, comparison));
             generated.case.recorded.insert(self.named.name.clone(), comparison.recorded);
             Ok(comparison.disagreement.map(|disagreement| (index, generated, disagreement)))
         });
         report.shrunk = shrunk.filter_map(Result::transpose).collect::<Result<_, EngineError>>()?;
+        report.faults.par_iter_mut().try_for_each(|(&fault, own)| {
+            if let Some((generated, step)) = shrinker.shrink_fault(own.index, fault)? {
+                (own.generated, own.step) = (generated, step);
+            }
+            Ok::<_, EngineError>(())
+        })?;
         Ok(report)
     }
 
-    /// The smallest form of a case that disagrees when it is run alone, if any does.
-    fn shrink(
+    /// In the order of the indexes. A case whose code changes runs by itself.
+    fn run_wave(
         &self,
-        seed: u64,
-        index: u64,
-        semantics: Semantics,
-    ) -> Result<Option<(Generated, Comparison)>, EngineError> {
-        let audience = self.audience()?;
-        let (mut smallest, mut failure) = (None, None);
-        let mut tried: Vec<(Generated, bool)> = Vec::new();
-        let mut disagrees = |genome: &Genome| {
-            let candidate = Generated::new(genome, audience);
-            let is_same = |it: &Generated| it.code == candidate.code && it.case == candidate.case;
-            if let Some((_, verdict)) = tried.iter().find(|(earlier, _)| is_same(earlier)) {
-                return *verdict;
-            }
-            if tried.len() >= SHRINK_RUNS || failure.is_some() {
-                return false;
-            }
-            let compared = (candidate.load().map_err(EngineError::from))
-                .and_then(|config| self.compare(&config, &candidate.case, semantics));
-            let verdict = compared.as_ref().is_ok_and(|it| it.disagreement.is_some());
-            match compared {
-                Ok(comparison) if verdict => smallest = Some((candidate.clone(), comparison)),
-                Err(error) if !error.is_refusal() => failure = Some(error),
-                _ => {}
-            }
-            tried.push((candidate, verdict));
-            verdict
+        hunt: &Hunt,
+        wave: Vec<u64>,
+    ) -> Result<Vec<(u64, Generated, Comparison)>, EngineError> {
+        let (semantics, cases) = (
+            hunt.semantics,
+            wave.into_iter().map(|it| (it, Generated::numbered(hunt.seed, it, hunt.audience))),
+        );
+        let (revised, plain): (Vec<_>, Vec<_>) = cases.partition(|(_, it)| it.refactor.is_some());
+        let members = plain.into_iter().map(|(index, it)| Member::new(index, it, semantics));
+        let mut members: Vec<Member> = members.collect::<Result<_, _>>()?;
+        members.sort_by_key(|member| std::cmp::Reverse(member.likeness()));
+        let alone = |(index, it): (u64, Generated)| {
+            Ok((index, self.compare(&it.load()?, &it.case, semantics)?, it))
         };
-        let drawn = Genome::draw(seed, index);
-        if disagrees(&drawn.current()) {
-            drawn.shrink(SHRINK_ATTEMPTS, disagrees);
-        }
-        failure.map_or(Ok(smallest), Err)
+        let (batches, all) = rayon::join(
+            || {
+                members
+                    .par_chunks_mut(BATCH)
+                    .with_max_len(1)
+                    .try_for_each(|it| batch::run(self, it))
+            },
+            || {
+                revised
+                    .into_par_iter()
+                    .with_max_len(1)
+                    .map(alone)
+                    .collect::<Result<Vec<_>, EngineError>>()
+            },
+        );
+        batches?;
+        let mut all = all?;
+        all.extend(members.into_iter().map(|it| (it.index, it.comparison(self), it.generated)));
+        all.sort_by_key(|it| it.0);
+        Ok(all
+            .into_iter()
+            .map(|(index, comparison, generated)| (index, generated, comparison))
+            .collect())
     }
+}
+
+/// How many cases to run next: as many as should take half the time that is left.
+fn wave_size(time: Option<Duration>, spent: Duration, cases: u64) -> usize {
+    let Some(time) = time else { return cases.clamp(4 * BATCH as u64, WAVE.1) as usize };
+    let left = (time - time / RESERVE).saturating_sub(spent);
+    let fitting = (cases as f64 * left.as_secs_f64() / spent.as_secs_f64() / 2.0) as u64;
+    if cases == 0 { WAVE.0 as usize } else { fitting.min(WAVE.1) as usize }
 }

@@ -13,12 +13,17 @@ mod outcome;
 mod plan_output;
 mod plugins;
 mod process;
+mod promises;
 mod reads;
+mod script;
+mod shrink;
 mod state;
 mod workspace;
 
-pub use campaign::EngineReport;
+pub use campaign::{EngineReport, FaultReport, Hunt};
 pub use engine::Engine;
 pub use error::EngineError;
 pub use outcome::{Comparison, Disagreement};
 pub use process::Settings;
+pub use promises::Fault;
+pub use script::script;

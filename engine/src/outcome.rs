@@ -6,7 +6,7 @@ use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::config::{Config, RepetitionKind};
 use tfchurn_sim::plan::{Action, Inputs, Plan};
-use tfchurn_sim::scenario::{Record, Step, World};
+use tfchurn_sim::scenario::{ErrorClass, Record, Step, World};
 use tfchurn_sim::semantics::{Dialect, Semantics};
 use tfchurn_sim::value::Value;
 
@@ -202,7 +202,7 @@ fn gather_unknown(value: &Value, place: &mut Place, found: &mut BTreeSet<Place>)
     }
 }
 
-/// An error matches an error, whatever its words.
+/// An error matches one of its class, whatever its words.
 fn failure(what: &str, real: &Option<String>, simulated: &Option<String>) -> Option<String> {
     let line = |why: &str| why.lines().next().unwrap_or_default().to_owned();
     match (real, simulated) {
@@ -212,6 +212,11 @@ fn failure(what: &str, real: &Option<String>, simulated: &Option<String>) -> Opt
         (None, Some(why)) => {
             Some(format!("{what}: real succeeds, simulated fails ({})", line(why)))
         }
+        (Some(real), Some(ours)) if ErrorClass::of(real) != ErrorClass::of(ours) => Some(format!(
+            "{what}: real fails ({}), simulated fails for another reason ({})",
+            line(real),
+            line(ours)
+        )),
         _ => None,
     }
 }

@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tfchurn_engine::{Engine, EngineReport, Settings};
+use tfchurn_engine::{Engine, EngineReport, Hunt, Settings};
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::generate::Generated;
 use tfchurn_sim::scenario::World;
@@ -34,7 +34,16 @@ fn engine(name: &str, has_plugins: bool) -> Engine {
 }
 
 fn campaign(engine: &Engine, indexes: Range<u64>, semantics: Semantics) -> EngineReport {
-    let report = engine.campaign(SEED, Shard::WHOLE, indexes.clone(), semantics, &|_| true);
+    let audience = engine.audience().expect("an audience");
+    let report = engine.campaign(&Hunt {
+        seed: SEED,
+        shard: Shard::WHOLE,
+        indexes: indexes.clone(),
+        audience,
+        semantics,
+        time: None,
+        goes_on: &|_| true,
+    });
     let report = report.unwrap_or_else(|error| panic!("{error}"));
     assert_eq!((report.cases, report.end), (indexes.end - indexes.start, indexes.end));
     report

@@ -9,13 +9,14 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::VariableSource;
 use tfchurn_sim::source::Sources;
 
+use crate::case_folder::CaseFolder;
 use crate::checkouts::Checkouts;
+use crate::environments;
 use crate::git::Git;
 use crate::repository::{checkout_of, file_name, files_in, is_variable_file, real};
 use crate::root_module::{Given, RootModule};
 use crate::roots::{Roots, Skip};
 use crate::tree::Tree;
-use crate::{CaseFolder, environments};
 
 pub struct Revisions {
     pub base: Tree,

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::diagnostic::Diagnostic;
 use crate::limits::Limit;
+use crate::syntax::{self, RegionKind};
 
 const CURRENT: u32 = 1;
 
@@ -59,11 +60,20 @@ pub fn decode(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Di
     if matches!(bytes[..], [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [0, _, ..] | [_, 0, ..]) {
         return Err(cannot_read(&"it is UTF-16").with_help("save the file as UTF-8"));
     }
-    String::from_utf8(bytes).map_err(|error| {
+    String::from_utf8(bytes).or_else(|error| {
+        // Terraform does not look at the bytes of a comment.
+        let text = String::from_utf8_lossy(error.as_bytes());
+        let comments =
+            syntax::regions(&text).into_iter().filter(|it| it.kind == RegionKind::Comment);
+        let count = |text: &str| text.matches(char::REPLACEMENT_CHARACTER).count();
+        let is_hcl = path.extension().is_some_and(|it| it != "json");
+        if is_hcl && comments.map(|it| count(&text[it.range])).sum::<usize>() == count(&text) {
+            return Ok(text.into());
+        }
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
         let line = valid.iter().filter(|&&byte| byte == b'\n').count() + 1;
-        cannot_read(&format!("line {line} is not UTF-8; is it Latin-1?"))
-            .with_help("save the file as UTF-8")
+        Err(cannot_read(&format!("line {line} is not UTF-8; is it Latin-1?"))
+            .with_help("save the file as UTF-8"))
     })
 }
 

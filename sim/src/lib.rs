@@ -34,6 +34,7 @@ pub mod folder;
 pub mod format;
 pub mod functions;
 pub mod limits;
+mod order;
 pub mod plan;
 pub mod provider;
 mod rivals;

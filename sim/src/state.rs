@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::address::{Address, ResourceName};
+use crate::order::Order;
 use crate::value::{Digest, Value};
 
 /// In key order.
@@ -16,6 +17,8 @@ pub struct State {
     pub serial: u32,
     /// The code that this is wholly in step with, so that nothing is left to move.
     pub(crate) code: Option<Digest>,
+    /// That of the code which was last applied whole.
+    pub(crate) order: Option<Arc<Order>>,
     /// The instances that should create before they destroy, but were not stored as such.
     pub(crate) unmarked: BTreeSet<Address>,
     /// What many states have in common, so that changing one costs only what changes.
@@ -133,7 +136,12 @@ impl State {
 
     /// The same history with other instances.
     pub(crate) fn rebuilt(&self, instances: impl IntoIterator<Item = Arc<Instance>>) -> State {
-        State { serial: self.serial, code: self.code, ..State::from_instances(instances) }
+        State {
+            serial: self.serial,
+            code: self.code,
+            order: self.order.clone(),
+            ..State::from_instances(instances)
+        }
     }
 
     pub(crate) fn with_unmarked(self, unmarked: BTreeSet<Address>) -> State {

@@ -64,14 +64,14 @@ impl Comparison<'_> {
         world.state = before.state.clone();
         let disclosure = Disclosure::of(&world, self.secrets);
         let context = Context { changes: self.changes, shown: self.shown, draws: self.draws };
-        let mut outcome = Outcome::default();
-        outcome.findings = refusals::all(
+        let findings = refusals::all(
             &context,
             start,
             &upgraded,
             &disclosure,
             (self.is_module, self.starts.guessed.is_empty()),
         );
+        let mut outcome = Outcome { findings, ..Outcome::default() };
         if upgraded.inputs.is_some() {
             let step = differences(start, &world, self.release);
             let trial = Trial::of_revision(&start.deployed, world.clone(), &step, semantics);

@@ -172,7 +172,12 @@ impl Finding {
             hits_bystanders,
             moved,
         } = explanation;
-        let holding = |address: &Address| config.resource(&address.resource)?.facts.as_ref()?.holds;
+        let holding = |address: &Address| {
+            let resource = config
+                .resource(&address.resource)
+                .or_else(|| trial.before.world.config().resource(&address.resource));
+            resource?.facts.as_ref()?.holds
+        };
         let holds = violation.victims.iter().chain(&cascade).filter_map(holding).max();
         let holds = holds.filter(|_| violation.harm > Harm::InPlace);
         let loses_data = holds == Some(Holding::Data) && !oracle.traits().spares_victims;

@@ -1,18 +1,18 @@
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use tfchurn_engine::Engine;
+use tfchurn_engine::{Engine, EngineReport, Hunt, script};
 use tfchurn_oracles::campaign::{Campaign, Shard};
 use tfchurn_oracles::generate::{Audience, Generated};
 use tfchurn_project::files::write_folder;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::{Named, Product};
 
 use super::{Outcome, announce, status};
 use crate::args::{Fuzz, SuiteFormat};
 use crate::output::Output;
 use crate::progress::{self, Meter};
-use crate::render::{self, campaign};
+use crate::render::{self, campaign, hunt};
 
 const USUAL_CASES: u64 = 5_000;
 const USUAL_REAL_CASES: u64 = 100;
@@ -20,8 +20,8 @@ const USUAL_SAVE: &str = "tfchurn-cases";
 
 pub fn run(args: &Fuzz) -> Outcome {
     progress::interruption();
-    if let Some((engine, named)) = args.against.engine(&args.releases.list())? {
-        return against(args, &engine, &named);
+    if !args.against.against.is_empty() {
+        return against(args);
     }
     let campaign = Campaign {
         shard: args.shard(),
@@ -49,37 +49,80 @@ pub fn run(args: &Fuzz) -> Outcome {
     })
 }
 
-fn against(args: &Fuzz, engine: &Engine, named: &Named) -> Outcome {
-    let (end, meter) = (args.end(USUAL_REAL_CASES), args.meter());
-    let report = engine.campaign(args.seed, args.shard(), 0..end, named.semantics, &|cases| {
-        args.goes_on(&meter, cases, end)
-    });
-    let report = report.map_err(|why| Diagnostic::new(format!("{why} (seed {})", args.seed)))?;
-    args.finish(&meter, report.plans, report.end, engine.audience().map_err(Diagnostic::new)?)?;
-    let into = args.save.as_deref().unwrap_or(Path::new(USUAL_SAVE));
-    let folders: Vec<PathBuf> = report
-        .shrunk
-        .iter()
-        .map(|(index, ..)| {
-            into.join(format!("{}-seed-{}-case-{index}", engine.named().name, args.seed))
-        })
-        .collect();
-    for (folder, (_, generated, _)) in folders.iter().zip(&report.shrunk) {
-        write_folder(folder, generated.files())?;
+fn against(args: &Fuzz) -> Outcome {
+    let engines =
+        args.against.against.iter().map(|it| args.against.start(it, &args.releases.list()));
+    let engines: Vec<(Engine, Named)> = engines.collect::<Result<_, _>>()?;
+    let audiences = engines.iter().map(|(it, _)| it.audience().map_err(Diagnostic::new));
+    let narrower = |a: Audience, b: Audience| {
+        if b.release.features.covers(a.release.features) { a } else { b }
+    };
+    let audience =
+        audiences.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(narrower).unwrap_or_default();
+    let (mut end, meter) = (args.end(USUAL_REAL_CASES), args.meter());
+    let mut all = hunt::Hunt { seed: args.seed, campaigns: Vec::new() };
+    for (engine, named) in &engines {
+        let (time, goes_on) = (args.time.map(|it| it / engines.len() as u32), |cases| {
+            args.goes_on(&meter, cases, end)
+        });
+        let hunt = Hunt {
+            seed: args.seed,
+            shard: args.shard(),
+            indexes: 0..end,
+            audience,
+            semantics: named.semantics,
+            time,
+            goes_on: &goes_on,
+        };
+        let report = engine
+            .campaign(&hunt)
+            .map_err(|why| Diagnostic::new(format!("{why} (seed {})", args.seed)))?;
+        end = report.end;
+        let folders = save(args, engine.named(), &report)?;
+        all.campaigns.push(hunt::Differential {
+            binary: engine.named().name.clone(),
+            semantics: named.name.clone(),
+            report,
+            folders,
+        });
     }
-    let differential = campaign::Differential {
-        seed: args.seed,
-        binary: &engine.named().name,
-        semantics: &named.name,
-        report: &report,
-        folders: &folders,
-    };
+    args.finish(&meter, all.campaigns.iter().map(|it| it.report.plans).sum(), end, audience)?;
     let text = match args.format {
-        SuiteFormat::Text => differential.text(),
-        SuiteFormat::Json => differential.json(),
-        SuiteFormat::Junit => differential.junit(),
+        SuiteFormat::Text => all.text(),
+        SuiteFormat::Json => all.json(),
+        SuiteFormat::Junit => all.junit(),
     };
-    Ok(Output { text, status: status(report.disagreeing > 0, false) })
+    Ok(Output {
+        text,
+        status: status(all.campaigns.iter().any(|it| it.report.disagreeing > 0), false),
+    })
+}
+
+/// Gives the folders of the disagreements, and of the faults.
+fn save(
+    args: &Fuzz,
+    binary: &Named,
+    report: &EngineReport,
+) -> Result<[Vec<PathBuf>; 2], Diagnostic> {
+    let is_tofu = binary.release.is_some_and(|it| it.product == Product::OpenTofu);
+    let write = |name: String, generated: &Generated| {
+        let folder = args
+            .save
+            .as_deref()
+            .unwrap_or(Path::new(USUAL_SAVE))
+            .join(format!("{}-seed-{}-{name}", binary.name, args.seed));
+        let commands =
+            ("reproduce.sh", script(&generated.case, if is_tofu { "tofu" } else { "terraform" }));
+        write_folder(&folder, generated.files().chain([commands])).map(|()| folder)
+    };
+    let disagreements =
+        report.shrunk.iter().map(|(index, generated, _)| write(format!("case-{index}"), generated));
+    let faults = report
+        .faults
+        .values()
+        .enumerate()
+        .map(|(at, it)| write(format!("case-{}-fault-{}", it.index, at + 1), &it.generated));
+    Ok([disagreements.collect::<Result<_, _>>()?, faults.collect::<Result<_, _>>()?])
 }
 
 impl Fuzz {

@@ -9,6 +9,7 @@ mod replay;
 mod reporting;
 mod why;
 
+use std::path::Path;
 use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory};
@@ -78,19 +79,29 @@ impl Loading {
 }
 
 impl Against {
-    /// The binary, and the semantics to compare it with: its own, unless `chosen` has one.
     fn engine(&self, chosen: &[Named]) -> Result<Option<(Engine, Named)>, Diagnostic> {
-        let Some(binary) = self.against.clone() else { return Ok(None) };
+        match &self.against[..] {
+            [_, _, ..] => Err(Diagnostic::new("only `fuzz` takes `--against` more than once")),
+            one => one.first().map(|it| self.start(it, chosen)).transpose(),
+        }
+    }
+
+    /// The binary, and the semantics to compare it with: its own, unless `chosen` has one.
+    fn start(&self, binary: &Path, chosen: &[Named]) -> Result<(Engine, Named), Diagnostic> {
         if chosen.len() > 1 {
             return Err(Diagnostic::new("`--against` compares with one semantics at a time"));
         }
         let (plugin_dir, stop) = (self.plugin_dir.clone(), progress::interruption().clone());
-        let engine =
-            Engine::new(engine::Settings { binary, plugin_dir, timeout: self.timeout, stop })
-                .map_err(Diagnostic::new)?;
+        let engine = Engine::new(engine::Settings {
+            binary: binary.into(),
+            plugin_dir,
+            timeout: self.timeout,
+            stop,
+        })
+        .map_err(Diagnostic::new)?;
         let named = chosen.first().unwrap_or(engine.named()).clone();
         announce(std::slice::from_ref(&named));
-        Ok(Some((engine, named)))
+        Ok((engine, named))
     }
 }
 

@@ -1,10 +1,7 @@
 //! The results of `fuzz`.
 
-use std::path::PathBuf;
-
 use serde_json::{Map, Value as Json, json};
 use tfchurn_check::plan::{Depth, Script};
-use tfchurn_engine::EngineReport;
 use tfchurn_oracles::campaign::{Campaign, Counterexample, Report, Symptom};
 use tfchurn_oracles::generate::Generated;
 use tfchurn_oracles::wording::counted;
@@ -93,7 +90,7 @@ pub fn text(campaign: &Campaign, Report { tally, counterexamples, .. }: &Report)
     page.finish()
 }
 
-fn code(page: &mut Page, generated: &Generated) {
+pub(super) fn code(page: &mut Page, generated: &Generated) {
     for (path, text) in &generated.code {
         if generated.code.len() > 1 {
             page.line(Tone::Faint, format!("  # {path}"));
@@ -198,84 +195,4 @@ pub fn junit(campaign: &Campaign, report: &Report) -> String {
         )
     };
     junit::suite("fuzz", violations.chain(FAULTS).filter(|&it| campaign.is_fault(it)).map(test))
-}
-
-/// A campaign against a real binary.
-pub struct Differential<'a> {
-    pub seed: u64,
-    pub binary: &'a str,
-    pub semantics: &'a str,
-    pub report: &'a EngineReport,
-    /// Where each shrunk disagreement is saved.
-    pub folders: &'a [PathBuf],
-}
-
-impl Differential<'_> {
-    pub fn text(&self) -> String {
-        let (mut page, EngineReport { cases, plans, disagreeing, shrunk, .. }) =
-            (Page::default(), self.report);
-        for ((index, generated, disagreement), folder) in shrunk.iter().zip(self.folders) {
-            page.line(
-                Tone::Strong,
-                format!(
-                    "== a disagreement, shrunk from case {index} and saved in {}",
-                    folder.display()
-                ),
-            );
-            page.line(Tone::Plain, "");
-            code(&mut page, generated);
-            let step = disagreement
-                .step
-                .and_then(|at| Some(format!("Step {}: {}", at + 1, generated.case.steps.get(at)?)));
-            page.line(Tone::Strong, step.unwrap_or("The first apply".into()));
-            disagreement
-                .differences
-                .iter()
-                .for_each(|line| page.line(Tone::Bad, format!("  {line}")));
-            page.line(Tone::Plain, "");
-        }
-        page.line(
-            Tone::Plain,
-            format!(
-                "Seed {}: {cases} cases, {plans} plans, on a real {} and simulated as {}.",
-                self.seed, self.binary, self.semantics
-            ),
-        );
-        match disagreeing {
-            0 => page.line(Tone::Good, "No disagreement."),
-            _ => page.line(
-                Tone::Bad,
-                format!("They disagree on {}.", counted(*disagreeing as usize, "case")),
-            ),
-        }
-        page.finish()
-    }
-
-    pub fn json(&self) -> String {
-        let saved = self.report.shrunk.iter().zip(self.folders).map(|((index, _, it), folder)| {
-            json!({ "index": index, "saved": folder.display().to_string(), "step": it.step.map(|at| at + 1), "differences": it.differences })
-        });
-        pretty(&json!({
-            "seed": self.seed,
-            "cases": self.report.cases,
-            "plans": self.report.plans,
-            "violations": {},
-            "hazards": {},
-            "against": self.binary,
-            "semantics": self.semantics,
-            "disagreeing": self.report.disagreeing,
-            "disagreements": saved.collect::<Vec<_>>(),
-        }))
-    }
-
-    pub fn junit(&self) -> String {
-        let verdict = match self.report.disagreeing {
-            0 => Verdict::Passes(self.text()),
-            count => Verdict::Fails(
-                format!("they disagree on {count} cases of seed {}", self.seed),
-                self.text(),
-            ),
-        };
-        junit::suite("fuzz", [(format!("agrees with {}", self.binary), verdict)])
-    }
 }

@@ -7,6 +7,7 @@ mod drawing;
 pub mod edits;
 pub mod github;
 pub mod html;
+pub mod hunt;
 pub mod json;
 pub mod junit;
 pub mod markdown;

@@ -155,7 +155,18 @@ impl Campaign {
             self.judge(&Generated::new(genome, self.audience)).symptoms.contains(&symptom)
         };
         let genome = Genome::draw(self.seed, index).shrink(SHRINK_ATTEMPTS, still_shows);
-        Counterexample { symptom, index, generated: Generated::new(&genome, self.audience) }
+        // What is left of a sound graph must still be sound.
+        let generated =
+            Generated::new(&genome, self.audience).minimal(|it| self.shows_only(it, symptom));
+        Counterexample { symptom, index, generated }
+    }
+
+    /// Whether a case has `symptom`, and no fault of the simulator unless that is one.
+    pub fn shows_only(&self, generated: &Generated, symptom: Symptom) -> bool {
+        let symptoms = self.judge(generated).symptoms;
+        symptom != Symptom::DoesNotRun
+            && symptoms.contains(&symptom)
+            && symptoms.iter().all(|&it| self.is_fault(symptom) || !self.is_fault(it))
     }
 
     /// Whether a symptom shows a fault in the simulator, and not one that it is meant to have.

@@ -27,6 +27,8 @@ struct Judge<'a> {
 }
 
 pub fn of(generated: &Generated, semantics: &[Named], oracles: &[&dyn Oracle]) -> Verdict {
+    let is_fair = |it: &&dyn Oracle| generated.refactor.is_none() || !it.traits().faults_revisions;
+    let oracles: &[&dyn Oracle] = &Vec::from_iter(oracles.iter().copied().filter(is_fair));
     let mut judge = Judge { generated, semantics, oracles, verdict: Verdict::default() };
     let is_run = generated.load().is_ok_and(|config| {
         let all = (0..semantics.len()).collect();
@@ -94,6 +96,16 @@ impl Judge<'_> {
                 Some(_) => verdict.symptoms.extend(is_perfect.then_some(Symptom::Untraced)),
             }
         }
+        let is_pure = self
+            .generated
+            .refactor
+            .as_ref()
+            .zip(step)
+            .is_some_and(|(it, at)| it.pure_steps.contains(&at));
+        let is_quiet = trial.plan.as_ref().is_ok_and(|it| it.changes.is_empty());
+        verdict
+            .symptoms
+            .extend((is_perfect && is_pure && !is_quiet).then_some(Symptom::PlannerIsWrong));
         if let Some((answer, step)) =
             self.generated.answer.as_ref().zip(step).filter(|_| is_perfect)
         {

@@ -8,6 +8,7 @@ use tfchurn_sim::value::Digest;
 
 /// Fewer than half, so that most graphs have an answer known by construction.
 const HAZARD_SHARE: f64 = 0.35;
+const REFACTOR_SHARE: f64 = 0.2;
 
 #[derive(Clone, Debug)]
 pub struct Genome {
@@ -19,6 +20,34 @@ pub struct Genome {
     pub(super) families: u16,
     pub(super) style: u8,
     pub(super) hazard: Option<HazardGene>,
+    /// If there is one, and the audience can run it, the rest is not used.
+    pub(super) refactor: Option<RefactorGene>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct RefactorGene {
+    pub revisions: Vec<RevisionGene>,
+    pub resources: Vec<RevisedGene>,
+    /// A bit for each feature that is on.
+    pub features: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RevisedGene {
+    pub depth: u8,
+    pub keys: u8,
+    /// A bit for each earlier resource.
+    pub needs: u8,
+    pub lifecycle: u8,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct RevisionGene {
+    pub kind: u8,
+    pub subject: u8,
+    pub manner: u8,
+    /// A resource that gets a new version in the same step.
+    pub also_renewed: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -55,6 +84,22 @@ pub(super) struct HazardGene {
     pub variant: u8,
 }
 
+fn refactor() -> impl Strategy<Value = RefactorGene> {
+    let resource = (0..3u8, 0..4u8, 0..16u8, 0..9u8)
+        .prop_map(|(depth, keys, needs, lifecycle)| RevisedGene { depth, keys, needs, lifecycle });
+    let revision = (0..10u8, 0..60u8, 0..24u8, proptest::option::weighted(0.4, 0..60u8)).prop_map(
+        |(kind, subject, manner, also_renewed)| RevisionGene {
+            kind,
+            subject,
+            manner,
+            also_renewed,
+        },
+    );
+    (vec(revision, 1..=4), vec(resource, 2..=5), proptest::bits::u8::ANY).prop_map(
+        |(revisions, resources, features)| RefactorGene { revisions, resources, features },
+    )
+}
+
 fn strategy() -> impl Strategy<Value = Genome> {
     let byte = || 0..=u8::MAX;
     let pool = (any::<bool>(), 0..4u8).prop_map(|(is_named, size)| PoolGene { is_named, size });
@@ -76,14 +121,16 @@ fn strategy() -> impl Strategy<Value = Genome> {
         families,
         0..6u8,
         hazard,
+        proptest::option::weighted(REFACTOR_SHARE, refactor()),
     )
-        .prop_map(|(steps, resources, pools, families, style, hazard)| Genome {
+        .prop_map(|(steps, resources, pools, families, style, hazard, refactor)| Genome {
             steps,
             resources,
             pools,
             families,
             style,
             hazard,
+            refactor,
         })
 }
 

@@ -3,25 +3,29 @@
 //! A proptest strategy draws a [`Genome`] of small numbers, any of which is valid, so shrinking
 //! cannot break it. That is read as a graph of resources, and the graph is printed as HCL. Every
 //! way in which it spells a reference means the same to a perfect planner, so the expected actions
-//! follow from the graph alone. Hazards are added apart, and marked as they are written.
+//! follow from the graph alone. Hazards are added apart, and marked as they are written. One
+//! case in five is a refactoring instead, whose code changes from step to step.
 
 mod answer;
 mod forms;
 mod genome;
 mod graph;
 mod hazard;
+mod minimal;
 mod print;
+mod refactor;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use genome::{Drawn, Genome};
 pub use hazard::{Hazard, HazardKind};
+pub use refactor::{Refactor, Trait};
 use tfchurn_sim::address::{Address, ResourceName};
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::scenario::{CASE_FILE, Case};
-use tfchurn_sim::semantics::{Product, Release};
+use tfchurn_sim::semantics::{Feature, Product, Release};
 
 /// Who must be able to run what is generated.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +54,9 @@ pub struct Generated {
     pub code: BTreeMap<String, String>,
     pub case: Case,
     pub hazard: Option<Hazard>,
-    /// Present when there is no hazard.
+    /// Present when the code is revised between steps.
+    pub refactor: Option<Refactor>,
+    /// Present when it is not, and there is no hazard.
     pub answer: Option<Answer>,
     /// How many resources the graph has, helpers aside.
     pub resources: usize,
@@ -74,6 +80,21 @@ impl Answer {
 
 impl Generated {
     pub fn new(genome: &Genome, audience: Audience) -> Generated {
+        let language = audience.release.features;
+        if let Some(gene) =
+            genome.refactor.as_ref().filter(|_| language.has(Feature::TerraformData))
+        {
+            let (code, steps, refactor) = refactor::write(gene, language);
+            let case = Case { title: "A generated refactoring".into(), steps, ..Case::default() };
+            return Generated {
+                code,
+                case,
+                hazard: None,
+                refactor: Some(refactor),
+                answer: None,
+                resources: gene.resources.len(),
+            };
+        }
         let graph = graph::Graph::new(genome, audience);
         let (steps, answer) = answer::play(&graph, &genome.steps);
         let mut printed = print::Printed::new(&graph);
@@ -85,7 +106,14 @@ impl Generated {
         };
         let hazard = genome.hazard.map(|gene| hazard::plant(gene, &graph, &mut printed, &mut case));
         let answer = hazard.is_none().then_some(answer);
-        Generated { code: printed.files, case, hazard, answer, resources: graph.resources.len() }
+        Generated {
+            code: printed.files,
+            case,
+            hazard,
+            refactor: None,
+            answer,
+            resources: graph.resources.len(),
+        }
     }
 
     /// Case `index` of the campaign `seed`.

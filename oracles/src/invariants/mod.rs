@@ -61,6 +61,8 @@ pub struct Traits {
     /// It finds instances whose keys shift. Keying them by name cures that, and with it whatever
     /// else the same step does to them.
     pub finds_shifts: bool,
+    /// A careless revision of the code breaks it, under any planner.
+    pub faults_revisions: bool,
     /// What it finds often only follows from a shift, which then leads the report.
     pub follows_shifts: bool,
 }

@@ -51,7 +51,7 @@ use tfchurn_sim::config::NodeId;
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::value::Text;
 
-use super::{Doubt, Explanation, Harm, Label, Oracle, Violation};
+use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::moved::MovedBlock;
 use crate::trial::Trial;
 use crate::wording::counted;
@@ -65,6 +65,10 @@ fn holding(trial: &Trial, node: NodeId) -> Option<Holding> {
 impl Oracle for NoRecreation {
     fn name(&self) -> &'static str {
         "no-recreation"
+    }
+
+    fn traits(&self) -> Traits {
+        Traits { faults_revisions: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

@@ -173,7 +173,7 @@ impl Oracle for StableIdentity {
     }
 
     fn traits(&self) -> Traits {
-        Traits { finds_shifts: true, ..Traits::default() }
+        Traits { finds_shifts: true, faults_revisions: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

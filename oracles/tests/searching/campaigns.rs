@@ -1,7 +1,8 @@
 //! A short seeded campaign: the regression suite for the simulator.
 
+use rayon::prelude::*;
 use tfchurn_oracles::campaign::{Campaign, Symptom};
-use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_oracles::generate::{Audience, Generated, Trait};
 
 const OLD: usize = 0;
 
@@ -48,4 +49,39 @@ fn a_case_depends_only_on_its_seed_and_index() {
     assert_eq!(code(1, 5), code(1, 5));
     assert_ne!(code(1, 5), code(2, 5));
     assert_ne!(code(1, 5), code(1, 6));
+}
+
+#[test]
+fn every_edit_and_feature_of_a_refactoring_is_reached() {
+    let cases =
+        (0..1500).filter_map(|index| Generated::numbered(4, index, Audience::default()).refactor);
+    let reached: Vec<Trait> = cases.flat_map(|it| it.traits).collect();
+    for wanted in Trait::all() {
+        let count = reached.iter().filter(|it| **it == wanted).count();
+        assert!(count >= 5, "{wanted:?} is in {count} cases");
+    }
+}
+
+#[test]
+fn a_counterexample_can_lose_nothing() {
+    let campaign = Campaign::new(9);
+    let symptom = Symptom::Violation { semantics: OLD, oracle: "unchanged-referent" };
+    let failing = (0..).filter(|&index| campaign.search(index..index + 1).count(symptom) > 0);
+    let indexes: Vec<u64> = failing.take(100).collect();
+    indexes.into_par_iter().for_each(|index| {
+        let smallest = campaign.shrink(symptom, index).generated;
+        assert!(campaign.shows_only(&smallest, symptom), "case {index}");
+        for (path, text) in &smallest.code {
+            for block in text.split_inclusive("\n\n").filter(|it| it.starts_with("resource")) {
+                let mut part = smallest.clone();
+                part.code.insert(path.clone(), text.replacen(block, "", 1));
+                assert!(!campaign.shows_only(&part, symptom), "case {index} can lose {block}");
+            }
+        }
+        for at in 0..smallest.case.steps.len() {
+            let mut part = smallest.clone();
+            part.case.steps.remove(at);
+            assert!(!campaign.shows_only(&part, symptom), "case {index} can lose step {at}");
+        }
+    });
 }

@@ -159,7 +159,7 @@ impl Search<'_> {
             let provider = self
                 .config
                 .resource(&it.address.resource)
-                .map(|resource| resource.provider.clone());
+                .map(|resource| resource.account(&it.address));
             let parts: Vec<Value> = rule.key.iter().chain(&rule.within).map(part).collect();
             (!parts[..rule.key.len()].iter().any(|it| it.is_null() || it.as_str() == Some("")))
                 .then_some((provider, parts))

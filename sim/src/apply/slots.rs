@@ -75,7 +75,8 @@ fn contests(config: &Config, state: &State) -> Vec<Contest> {
             };
             for element in elements {
                 let slot = Value::object(key.iter().cloned().chain(element));
-                let identity = (&resource.name.block.kind, &resource.provider, slot.clone());
+                let identity =
+                    (&resource.name.block.kind, resource.account(&instance.address), slot.clone());
                 let at = *positions.entry(identity).or_insert(slots.len());
                 if at == slots.len() {
                     slots.push((Contest { slot, writers: Vec::new() }, Vec::new()));

@@ -14,8 +14,19 @@ use crate::syntax::{Block, Body, Expr, ExprKind};
 use crate::value::Text;
 use crate::{format, limits};
 
-const META_ARGUMENTS: [&str; 7] =
-    ["count", "depends_on", "for_each", "lifecycle", "providers", "source", "version"];
+const META_ARGUMENTS: [&str; 8] = [
+    "count",
+    "depends_on",
+    "for_each",
+    "ignore_nested_deprecations",
+    "lifecycle",
+    "providers",
+    "source",
+    "version",
+];
+
+/// Ends the name of a configuration with `for_each`, of which each instance picks its own.
+pub(super) const BY_KEY: &str = "[*]";
 
 /// Which provider configuration each name in a module stands for. Objects made through different
 /// ones may be in different accounts, where their names do not collide.
@@ -63,7 +74,10 @@ fn provider_name(expr: &Expr) -> Option<Text> {
         ExprKind::Attribute(base, alias) => {
             Some(format!("{}.{}", provider_name(base)?, alias.text).into())
         }
-        ExprKind::Index(base, _) => provider_name(base),
+        ExprKind::Index(base, key) => Some(match key.as_str() {
+            Some(key) => format!("{}[{key}]", provider_name(base)?).into(),
+            None => format!("{}{BY_KEY}", provider_name(base)?).into(),
+        }),
         _ => None,
     }
 }
@@ -249,7 +263,16 @@ impl Loader {
                     lowering,
                 )?)
             }
-            (None, None) => Repetition::Single,
+            (None, None) => match body.blocks_of("lifecycle").find_map(|it| it.body.get("enabled"))
+            {
+                Some(flag) => Repetition::Enabled(self.editable(
+                    node,
+                    &format!("{block_name}.enabled"),
+                    flag,
+                    lowering,
+                )?),
+                None => Repetition::Single,
+            },
         };
         lowering.repetition = repetition.kind();
         Ok(repetition)

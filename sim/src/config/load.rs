@@ -10,13 +10,14 @@ use super::call::{Providers, declared_name};
 use super::installed::{Manifest, MissingModule};
 use super::{
     Config, Folder, Graph, Literal, Lowering, Module, ModuleId, Move, Node, NodeId, NodeKind,
-    RepetitionKind, Slot, read_blocks, values,
+    Removal, RepetitionKind, Slot, read_blocks, values,
 };
 use crate::address::{BlockName, Mode, Pattern};
 use crate::assumptions::Placeholders;
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::eval::Environment;
 use crate::limits;
+use crate::order::Order;
 use crate::provider::Knowledge;
 use crate::semantics::{Feature, Features, Requirement};
 use crate::source::{Sources, Span};
@@ -42,8 +43,7 @@ impl LoadOptions {
 }
 
 /// Blocks that change no plan of ours.
-const IGNORED_BLOCKS: [&str; 6] =
-    ["action", "check", "ephemeral", "import", "language", "provider"];
+const IGNORED_BLOCKS: [&str; 5] = ["action", "check", "ephemeral", "language", "provider"];
 
 pub(super) struct Loader {
     pub folder: Folder,
@@ -52,7 +52,8 @@ pub(super) struct Loader {
     pub modules: Vec<Module>,
     pub nodes: Vec<Node>,
     pub moves: Vec<Move>,
-    pub forgotten: Vec<Pattern>,
+    pub removals: Vec<Removal>,
+    pub imports: Vec<Pattern>,
     pub literals: Vec<Literal>,
     pub literal_positions: FxHashMap<Text, usize>,
     pub file_readers: Vec<NodeId>,
@@ -104,7 +105,8 @@ impl Config {
             modules: Vec::new(),
             nodes: Vec::new(),
             moves: Vec::new(),
-            forgotten: Vec::new(),
+            removals: Vec::new(),
+            imports: Vec::new(),
             literals: Vec::new(),
             literal_positions: FxHashMap::default(),
             file_readers: Vec::new(),
@@ -170,6 +172,9 @@ impl Loader {
         let mut pending = Vec::new();
         for block in blocks.iter() {
             self.declare(id, block, &mut names, &mut pending)?;
+            for data in block.body.blocks_of("data").filter(|_| block.kind.text == "check") {
+                self.declare(id, data, &mut names, &mut pending)?;
+            }
         }
         self.modules[id.0].nodes = names.first.0..self.nodes.len();
 
@@ -306,6 +311,7 @@ impl Loader {
         match (block.kind.text.as_str(), block.body.get("required_version")) {
             ("moved", _) => self.moved(module, block),
             ("removed", _) => self.removed(module, block),
+            ("import", _) => self.import(module, block),
             ("terraform", None) => Ok(()),
             ("terraform", Some(expr)) => match &expr.kind {
                 ExprKind::String(text) if self.requirement.narrow(text).is_some() => Ok(()),
@@ -353,7 +359,9 @@ impl Loader {
             nodes: self.nodes,
             missing_modules: self.missing_modules,
             moves: self.moves,
-            forgotten: self.forgotten,
+            removals: self.removals,
+            imports: self.imports,
+            order: Arc::default(),
             literals: self.literals,
             features: self.features,
             requirement: self.requirement,
@@ -368,6 +376,11 @@ impl Loader {
         let asking = config.resources().filter(|(_, it)| it.lifecycle.create_before_destroy);
         config.asking_to_create_first = asking.map(|(id, _)| id).collect();
         config.creating_first = config.graph.upstream(config.asking_to_create_first.clone());
+        config.order = Arc::new(Order {
+            resources: config.resources.clone(),
+            needs: config.nodes().map(|(id, _)| config.graph.needs(id).collect()).collect(),
+            creating_first: config.creating_first.clone(),
+        });
         Ok(config)
     }
 }

@@ -23,12 +23,13 @@ pub use installed::MissingModule;
 pub use load::LoadOptions;
 pub use module_files::{ModuleFile, read_blocks};
 pub use provider::Provider;
-pub use refactoring::Move;
+pub use refactoring::{Move, Removal};
 pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
 
 use crate::address::{Pattern, ResourceName};
 use crate::eval::Environment;
 pub use crate::folder::{Folder, tidy};
+use crate::order::Order;
 use crate::provider::Knowledge;
 use crate::semantics::{Features, Requirement};
 use crate::source::{Sources, Span};
@@ -52,8 +53,9 @@ pub struct Config {
     /// The calls whose modules could not be loaded.
     pub missing_modules: BTreeMap<NodeId, MissingModule>,
     pub moves: Vec<Move>,
-    /// What `removed` blocks say to leave standing.
-    pub forgotten: Vec<Pattern>,
+    pub removals: Vec<Removal>,
+    /// What `import` blocks adopt. One with `for_each` has no keys.
+    pub imports: Vec<Pattern>,
     pub literals: Vec<Literal>,
     /// What a release must read to load this.
     pub features: Features,
@@ -72,6 +74,7 @@ pub struct Config {
     pub(crate) asking_to_create_first: Vec<NodeId>,
     /// Those, and all that they depend on, to which the setting spreads.
     pub(crate) creating_first: NodeSet,
+    pub(crate) order: Arc<Order>,
     pub(crate) environment: Environment,
 }
 
@@ -136,6 +139,7 @@ pub struct Variable {
     pub is_typed: bool,
     pub default: Option<Value>,
     pub is_sensitive: bool,
+    pub is_ephemeral: bool,
     pub is_nullable: bool,
     /// What the module's caller gives, in the caller's scope.
     pub argument: Option<Term>,
@@ -153,6 +157,8 @@ pub struct Condition {
 #[derive(Debug)]
 pub enum Repetition {
     Single,
+    /// OpenTofu's `enabled`: one instance with no key, or none.
+    Enabled(Term),
     Count(Term),
     ForEach(Term),
 }
@@ -160,7 +166,7 @@ pub enum Repetition {
 impl Repetition {
     pub fn kind(&self) -> RepetitionKind {
         match self {
-            Repetition::Single => RepetitionKind::Single,
+            Repetition::Single | Repetition::Enabled(_) => RepetitionKind::Single,
             Repetition::Count(_) => RepetitionKind::Count,
             Repetition::ForEach(_) => RepetitionKind::ForEach,
         }
@@ -169,7 +175,9 @@ impl Repetition {
     pub fn term(&self) -> Option<&Term> {
         match self {
             Repetition::Single => None,
-            Repetition::Count(term) | Repetition::ForEach(term) => Some(term),
+            Repetition::Enabled(term) | Repetition::Count(term) | Repetition::ForEach(term) => {
+                Some(term)
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use super::Folder;
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::limits;
 use crate::source::Sources;
-use crate::syntax::{self, Block, Body};
+use crate::syntax::{self, Block, Body, ExprKind};
 
 /// A file that Terraform or OpenTofu reads as configuration.
 #[derive(Clone, Copy, PartialEq)]
@@ -120,7 +120,12 @@ fn merge_body(base: &mut Body, over: Body) {
     base.blocks.retain(|it| !given.contains(&kind(it)));
     base.attributes.extend(over.attributes);
     base.blocks.extend(nested);
-    for lifecycle in lifecycles {
+    for mut lifecycle in lifecycles {
+        // Terraform does not merge these.
+        lifecycle.body.attributes.retain(|it| match (&*it.name.text, &it.value.kind) {
+            ("ignore_changes", ExprKind::Tuple(items)) => !items.is_empty(),
+            (name, _) => name != "replace_triggered_by",
+        });
         match base.blocks.iter_mut().find(|it| kind(it) == "lifecycle") {
             Some(own) => merge_body(&mut own.body, lifecycle.body),
             None => base.blocks.push(lifecycle),

@@ -1,4 +1,4 @@
-//! `moved` and `removed` blocks.
+//! `moved`, `removed` and `import` blocks.
 
 use super::load::Loader;
 use super::{ModuleId, values};
@@ -6,7 +6,7 @@ use crate::address::{Key, Pattern};
 use crate::diagnostic::Fault;
 use crate::semantics::Feature;
 use crate::source::Span;
-use crate::syntax::Block;
+use crate::syntax::{Block, Expr, ExprKind};
 use crate::value::Text;
 
 /// `from` and `to` are relative to each instance of the module `within`.
@@ -15,6 +15,13 @@ pub struct Move {
     pub within: Vec<Text>,
     pub from: Pattern,
     pub to: Pattern,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub struct Removal {
+    pub from: Pattern,
+    pub destroys: bool,
     pub span: Span,
 }
 
@@ -51,11 +58,36 @@ impl Loader {
         self.features.add(Feature::Removed);
         from.modules
             .splice(..0, self.modules[module.0].path.iter().map(|name| (name.clone(), Key::None)));
-        for lifecycle in block.body.blocks_of("lifecycle") {
-            if values::flag(&lifecycle.body, "destroy")? == Some(false) {
-                self.forgotten.push(from.clone());
-            }
-        }
+        let lifecycle = block.body.blocks_of("lifecycle").next();
+        let destroys = lifecycle.map(|it| values::flag(&it.body, "destroy")).transpose()?.flatten();
+        // Where the block does not say, Terraform destroys and OpenTofu forgets.
+        let destroys = destroys.unwrap_or(!self.options.reads_tofu);
+        self.removals.push(Removal { from, destroys, span: block.header() });
         Ok(())
     }
+
+    pub(super) fn import(&mut self, module: ModuleId, block: &Block) -> Result<(), Fault> {
+        let to =
+            block.body.get("to").ok_or_else(|| Fault::new(block.header(), "`to` is required"))?;
+        self.features.add(Feature::Import);
+        let pattern = Pattern::from_expr(&without_computed_keys(to));
+        self.imports.extend(pattern.filter(|it| it.resource.is_some() && module == ModuleId::ROOT));
+        Ok(())
+    }
+}
+
+fn without_computed_keys(expr: &Expr) -> Expr {
+    let kind = match &expr.kind {
+        ExprKind::Index(base, key) if Key::literal(key).is_none() => {
+            return without_computed_keys(base);
+        }
+        ExprKind::Index(base, key) => {
+            ExprKind::Index(Box::new(without_computed_keys(base)), key.clone())
+        }
+        ExprKind::Attribute(base, name) => {
+            ExprKind::Attribute(Box::new(without_computed_keys(base)), name.clone())
+        }
+        other => other.clone(),
+    };
+    Expr { kind, span: expr.span }
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::call::Providers;
+use super::call::{BY_KEY, Providers};
 use super::editable::Usage;
 use super::load::Loader;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
-use crate::address::{BlockName, Key, Mode, ResourceName};
+use crate::address::{Address, BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
 use crate::provider::{KnownType, Schema, TypeFacts};
 use crate::semantics::Feature;
@@ -32,6 +32,8 @@ pub struct Resource {
     pub has_schema: bool,
     pub facts: Option<Arc<TypeFacts>>,
     pub lifecycle: Lifecycle,
+    /// Whether it is the data source of a `check` block, which is read at every apply.
+    pub(crate) is_in_check: bool,
     /// The provider configuration that makes it.
     pub provider: Text,
     /// That configuration's block, for a data source whose result depends on the region.
@@ -88,6 +90,16 @@ impl Resource {
         self.name.block.mode == Mode::Managed
     }
 
+    /// What tells the account and the region of an instance from those of others.
+    pub(crate) fn account(&self, instance: &Address) -> (Text, Vec<Key>) {
+        let keys =
+            instance.module_keys.iter().chain([&instance.key]).filter(|it| **it != Key::None);
+        (
+            self.provider.clone(),
+            keys.take(usize::from(self.provider.ends_with(BY_KEY))).cloned().collect(),
+        )
+    }
+
     pub fn argument(&self, name: &str) -> Option<&Argument> {
         self.arguments.iter().find(|argument| argument.name == name)
     }
@@ -142,6 +154,11 @@ impl Loader {
             argument_names: arguments.iter().map(|argument| argument.name.clone()).collect(),
             lifecycle: lowering.lifecycle(&block.body)?,
             region_from: None,
+            is_in_check: !is_managed
+                && self.modules[self.nodes[node.0].module.0]
+                    .blocks
+                    .iter()
+                    .any(|it| it.kind.text == "check" && it.span.contains(block.span)),
             has_schema,
             repetition,
             arguments,

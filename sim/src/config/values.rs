@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use super::editable::Usage;
 use super::load::Loader;
 use super::{
-    Condition, Constraint, Lowering, NodeId, NodeKind, Reference, Term, TermKind, Variable,
+    Callee, Condition, Constraint, Lowering, NodeId, NodeKind, Reference, Term, TermKind, Variable,
 };
 use crate::diagnostic::Fault;
 use crate::eval;
@@ -84,6 +84,7 @@ pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
     let is_secret = |name| Ok::<_, Fault>(flag(&block.body, name)?.unwrap_or(false));
     Ok(NodeKind::Variable(Box::new(Variable {
         is_sensitive: is_secret("sensitive")? || is_secret("ephemeral")?,
+        is_ephemeral: is_secret("ephemeral")?,
         is_nullable: flag(&block.body, "nullable")?.unwrap_or(true),
         argument: None,
         default_name: None,
@@ -123,6 +124,17 @@ impl Loader {
         let (name, mut term) =
             (format!("output.{}", self.nodes[node.0].name), lowering.term(&value.value)?);
         self.name_sources(node, &name, Usage::Collection, &mut term, lowering);
+        if let Some(ty) = block.body.get("type") {
+            let (constraint, span) = (Constraint::from_expr(ty, eval::literal)?, term.span);
+            term = Term {
+                kind: TermKind::Call {
+                    callee: Callee::Convert(constraint.ty().clone()),
+                    arguments: vec![term],
+                    spreads: false,
+                },
+                span,
+            };
+        }
         Ok(NodeKind::Output {
             value: collapsing(Quirk::OutputCollapses, lowering.finish(term)),
             is_sensitive: flag(&block.body, "sensitive")?.unwrap_or(false),

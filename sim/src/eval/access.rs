@@ -15,8 +15,12 @@ pub fn follow(value: &Value, path: &[Value]) -> Option<Value> {
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
     pub(super) fn attribute(&mut self, base: &Term, name: &Text, span: Span) -> Outcome {
         let base = self.value(base)?;
-        let missing =
-            || Error::invalid(span, format!("{} has no attribute `{name}`", base.kind_name()));
+        let missing = || {
+            Error::invalid(
+                span,
+                format!("{} has no attribute `{name}`{}", base.kind_name(), mark_in(&base, name)),
+            )
+        };
         let found = match base.bare() {
             Value::Map(map) => map.member(name).ok_or_else(missing)?,
             Value::Opaque(opaque) => opaque.member(name),
@@ -205,5 +209,15 @@ fn of_map(map: &Map, key: &Value) -> Result<Value, String> {
         }
         (None, MapKind::Map(element)) => Ok(Value::unknown(element.clone())),
         (None, _) => Ok(Value::unknown(Type::Any)),
+    }
+}
+
+/// What a spreadsheet puts at the start of a CSV file cannot be seen in an editor.
+fn mark_in(object: &Value, name: &str) -> &'static str {
+    let first = object.as_map().and_then(|it| it.keys().last()?.strip_prefix('\u{FEFF}'));
+    if first == Some(name) {
+        ", as its file starts with a byte order mark, which is taken for part of that name"
+    } else {
+        ""
     }
 }

@@ -8,7 +8,9 @@ use crate::value::{Marks, Refinement, Type, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     // No value here is ephemeral.
-    Function::new("ephemeralasnull", &[ANYTHING], ANY, |call| Ok(call[0].clone())).marks(Manual),
+    Function::new("ephemeralasnull", &[ANYTHING], ANY, |call| Ok(without_ephemeral(&call[0])))
+        .nullable()
+        .marks(Manual),
     Function::new("issensitive", &[ANYTHING], BOOL, issensitive).nullable().marks(Manual),
     Function::new("nonsensitive", &[ANYTHING], ANY, nonsensitive).marks(Manual),
     Function::new("sensitive", &[ANYTHING], ANY, |call| Ok(call[0].clone().sensitive()))
@@ -40,6 +42,16 @@ fn issensitive(call: &Call) -> Outcome {
         answer => answer.into(),
     };
     Ok(answer.with_marks(all_but_sensitivity(&call[0])))
+}
+
+fn without_ephemeral(value: &Value) -> Value {
+    match value.marks() {
+        Some(marks) if marks.ephemeral => Value::NULL,
+        _ if value.contents().marked => {
+            value.bare().map_children(without_ephemeral).with_marks_of(value)
+        }
+        _ => value.clone(),
+    }
 }
 
 fn nonsensitive(call: &Call) -> Outcome {

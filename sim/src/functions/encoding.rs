@@ -163,6 +163,10 @@ fn csvdecode(call: &Call) -> Outcome {
     let header = reader.headers().map_err(malformed)?;
     limits::VALUE_PARTS.check(header.len())?;
     let mut columns: Vec<(Text, usize)> = header.iter().map(Text::new).zip(0..).collect();
+    // The reader drops a byte order mark, which Terraform takes for part of the first name.
+    if let Some((first, _)) = columns.first_mut().filter(|_| text.starts_with('\u{FEFF}')) {
+        *first = format!("\u{FEFF}{first}").into();
+    }
     columns.sort();
     if columns.is_empty() {
         return Err(invalid("the CSV has no header line"));

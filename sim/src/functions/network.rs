@@ -11,6 +11,7 @@ use super::signature::{BOOL, Function, NUMBER, Parameter, STRING, STRINGS};
 use crate::value::{Type, Value};
 
 const CIDR: Parameter = STRING.parsed();
+const MAPPED_PREFIX: u8 = 96;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("cidrcontains", &[CIDR, CIDR], BOOL, cidrcontains).nullable(),
@@ -63,7 +64,10 @@ fn extended_length(net: &IpNet, new_bits: usize) -> Result<u8, Failure> {
 fn subnet(net: &IpNet, length: u8, offset: &IBig) -> Outcome {
     let problem =
         || invalid(format!("\"{net}\" has too few subnets with a prefix of {length} bits"));
-    Ok(Value::string(&format!("{}/{length}", address_at(net, offset).ok_or_else(problem)?)))
+    // Terraform writes an IPv6 address that maps an IPv4 one as that.
+    let address = address_at(net, offset).ok_or_else(problem)?;
+    let dropped = if address.to_canonical() == address { 0 } else { MAPPED_PREFIX };
+    Ok(Value::string(&format!("{}/{}", address.to_canonical(), length.saturating_sub(dropped))))
 }
 
 fn cidrcontains(call: &Call) -> Outcome {
@@ -80,7 +84,7 @@ fn cidrhost(call: &Call) -> Outcome {
     let (net, number) = (network(call, 0)?, integer(call, 1)?);
     let offset = if number < IBig::ZERO { size(&net, net.prefix_len()) + number } else { number };
     let problem = || invalid(format!("\"{net}\" has no host number {}", call[1]));
-    Ok(Value::string(&address_at(&net, &offset).ok_or_else(problem)?.to_string()))
+    Ok(Value::string(&address_at(&net, &offset).ok_or_else(problem)?.to_canonical().to_string()))
 }
 
 fn cidrnetmask(call: &Call) -> Outcome {

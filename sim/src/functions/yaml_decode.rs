@@ -25,16 +25,46 @@ struct Unfinished {
     children: Vec<Value>,
 }
 
+/// Terraform lets a bracket or a quote go on at any indentation, and a comment follow a quote at once.
+/// Our parser does not, so `text` gets the spaces that it asks for.
+fn events(text: &mut String) -> Result<Vec<Event<'static>>, Failure> {
+    const MOST_MENDS: usize = 200;
+    let mut mends = 0..MOST_MENDS;
+    loop {
+        let all = Parser::new_from_iter(text.clone().chars().collect::<Vec<_>>().into_iter());
+        let error = match all.map(|it| it.map(|(event, _)| event)).collect() {
+            Ok(all) => return Ok(all),
+            Err(error) if saphyr_parser::ScanError::info(&error) == "recursion limit exceeded" => {
+                return Err(limits::NESTING.into());
+            }
+            Err(error) => error,
+        };
+        let (info, line) = (error.info(), error.marker().line());
+        let start: usize =
+            text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+        let column: usize =
+            text[start..].chars().take(error.marker().col()).map(char::len_utf8).sum();
+        let next_line = text[start..].find('\n').map(|it| start + it + 1);
+        let mend = match info {
+            "invalid indentation" => Some((start, 8)),
+            _ if info.contains("indentation in quoted") => next_line.map(|it| (it, 8)),
+            _ if text[start + column..].starts_with('#') => Some((start + column, 1)),
+            _ => None,
+        };
+        let (at, spaces) = mend
+            .filter(|_| mends.next().is_some())
+            .ok_or_else(|| invalid(format!("invalid YAML: {error}")))?;
+        text.insert_str(at, &" ".repeat(spaces));
+    }
+}
+
 fn yamldecode(call: &Call) -> Outcome {
     // The scanner holds every token of a bracketed collection at once.
     limits::PUNCTUATION.check(limits::punctuation(call.text(0)))?;
     let (mut open, mut anchors) = (Vec::<Unfinished>::new(), BTreeMap::<usize, Value>::new());
     let (mut document, mut parts) = (None, 0);
-    for event in Parser::new_from_str(call.text(0).trim_start_matches('\u{FEFF}')) {
-        let (event, _) = event.map_err(|error| match error.info() {
-            "recursion limit exceeded" => limits::NESTING.into(),
-            _ => invalid(format!("invalid YAML: {error}")),
-        })?;
+    let mut text = call.text(0).trim_start_matches('\u{FEFF}').to_owned();
+    for event in events(&mut text)? {
         let (anchor, value, new_parts) = match event {
             Event::SequenceStart(anchor, tag) | Event::MappingStart(anchor, tag) => {
                 if !matches!(tag_name(tag.as_deref())?, None | Some("seq" | "map")) {

@@ -7,7 +7,7 @@ use super::{Action, Change, Phase, Reason, Walk};
 use crate::address::Key;
 use crate::assumptions::{Filler, regions};
 use crate::config::{NodeId, NodeKind, Reference, RepetitionKind};
-use crate::eval::{Error, FrameId, Observer};
+use crate::eval::{Error, ErrorKind, FrameId, Observer};
 use crate::semantics::{Bug, Quirk};
 use crate::source::Span;
 use crate::state::Instance;
@@ -31,7 +31,16 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             Phase::Plan if is_stuck => return Ok(site.untouched()),
             _ => {}
         }
-        let arguments = self.arguments(site)?;
+        let arguments = match self.arguments(site) {
+            // What fails in a `check` block is only a warning.
+            Err(error) if site.resource.is_in_check && error.kind() == ErrorKind::Invalid => {
+                return Ok(site.untouched());
+            }
+            arguments => arguments?,
+        };
+        if site.resource.is_in_check && matches!(self.run.phase, Phase::Plan) {
+            return Ok(self.put_off(site, arguments, None));
+        }
         let depends_on = self.run.config[site.node].depends_on.first().map(|it| it.span);
         let waits_for =
             depends_on.filter(|_| self.has(Quirk::DataDependsOnAlwaysDefers)).or(site.waits_for);

@@ -36,6 +36,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 self.count_instances(1, self.run.config[node].span)?;
                 return Ok(Expansion::Keys(vec![(Key::None, Value::NULL)]));
             }
+            Repetition::Enabled(term) => (self.evaluator.decision(term)?, term, "enabled"),
             Repetition::Count(term) => (self.count(term)?, term, "count"),
             Repetition::ForEach(term) => (self.evaluator.value(term)?, term, "for_each"),
         };
@@ -49,6 +50,12 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         };
         match (repetition, value.bare()) {
             _ if !are_keys_known => self.unknown_keys(node, &value, term.span, what),
+            (Repetition::Enabled(_), flag) => {
+                let keys = Vec::from_iter(
+                    (flag.as_bool() == Some(true)).then_some((Key::None, Value::NULL)),
+                );
+                self.count_instances(keys.len(), term.span).map(|()| Expansion::Keys(keys))
+            }
             (Repetition::Count(_), count) => {
                 let count = count.as_number().filter(|it| it.is_whole() && **it >= 0usize.into());
                 let count =

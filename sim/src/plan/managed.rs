@@ -1,8 +1,11 @@
 //! Decides what happens to one managed instance.
 
+use std::sync::Arc;
+
 use super::proposal::{Proposal, is_as_written};
 use super::resources::{Site, Visited, guard};
 use super::{Action, Cause, Change, Phase, Reason, Unchecked, Walk};
+use crate::address::{Key, Pattern};
 use crate::assumptions::Filler;
 use crate::eval::{Error, ErrorKind, Observer};
 use crate::semantics::{Bug, Quirk};
@@ -27,6 +30,9 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             _ => None,
         };
         let arguments = self.arguments(site)?;
+        if let Some(imported) = self.imported(site, &arguments) {
+            return self.managed(&Site { old: Some(&imported), ..*site });
+        }
         let reason = match planned {
             Some(change) => keep_promises(site, change, &arguments, &self.log.plan.unchecked)
                 .map(|()| change.reason)?,
@@ -63,6 +69,35 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             guard(site.resource, site.address)?;
         }
         Ok(self.change(site, action, reason, proposal, arguments.clone()))
+    }
+
+    /// The object that an `import` block adopts. It is taken to be as the code describes it, as far
+    /// as that is known. Where no cloud keeps the arguments, an import brings back only the id.
+    fn imported(&self, site: &Site, arguments: &Value) -> Option<Arc<Instance>> {
+        let (config, address) = (self.run.config, site.address);
+        let is_named = |it: &Pattern| {
+            let keys = it.modules.iter().map(|it| &it.1).chain(it.resource.iter().map(|it| &it.1));
+            let mut pairs = keys.zip(address.module_keys.iter().chain([&address.key]));
+            // Which keys a `for_each` imports is not worked out: those that are new with the code are.
+            it.reaches(&address.resource)
+                && pairs.all(|(own, key)| {
+                    own == key || (*own == Key::None && self.run.prior.code != Some(config.digest))
+                })
+        };
+        (site.old.is_none()
+            && !matches!(self.run.phase, Phase::Apply(_))
+            && config.imports.iter().any(is_named))
+        .then_some(())?;
+        let arguments = arguments.map_children(|it| {
+            match it.is_wholly_known() && !site.resource.schema.is_exact {
+                true => it.clone(),
+                false => Value::NULL,
+            }
+        });
+        let filler = Filler::Written(Rank(MIDDLE_RANK), Digest::default().and((address, "import")));
+        let value = Proposal::new(site.resource, &arguments, None, self.run.semantics)
+            .created(filler, &self.evaluator.surroundings);
+        site.written(value, arguments).stored
     }
 
     fn omits_new_instances(&self) -> bool {
@@ -162,7 +197,11 @@ pub(super) fn is_unchanged(site: &Site, old: &Instance, arguments: &Value) -> bo
             .iter()
             .zip(old.arguments.children())
             .all(|(now, then)| is_as_written(now, then))
-        && site.resource.facts.as_ref().is_none_or(|facts| facts.normalises.is_empty())
+        && site
+            .resource
+            .facts
+            .as_ref()
+            .is_none_or(|facts| facts.normalises.is_empty() && facts.renews.is_none())
 }
 
 fn keep_promises(

@@ -15,6 +15,7 @@ mod proposal;
 mod resources;
 mod resting;
 mod snapshot;
+mod stored_order;
 mod targeting;
 mod triggers;
 mod walk;
@@ -106,7 +107,7 @@ impl<'a> Planner<'a> {
         request: Request,
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<Plan, Error> {
-        let state = moves::apply(self.config, state);
+        let state = moves::apply(self, state);
         if request.destroy {
             return targeting::destroy(self, state, request.targets);
         }
@@ -141,6 +142,7 @@ impl<'a> Planner<'a> {
         if !plan.prior.unmarked.is_empty() && self.semantics.has(Quirk::CreateFirstNotStored) {
             create_first::check_for_cycle(self.config, &plan)?;
         }
+        stored_order::check_for_cycle(self, &plan)?;
         Ok(plan)
     }
 
@@ -166,7 +168,7 @@ impl<'a> Planner<'a> {
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<(Plan, State), Error> {
         let planner = Planner { semantics: self.semantics.with_quirks(Quirks::NONE), ..*self };
-        let state = moves::apply(self.config, state);
+        let state = moves::apply(self, state);
         let run = planner.run(&state, Phase::Eager(eager));
         let (done, after) =
             free_of_quirks(|| Walk::new(run, eager.scope.cloned(), observer).finish())?;

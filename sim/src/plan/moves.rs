@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Planner;
 use crate::address::{Address, BlockName, Key, Pattern, ResourceName};
-use crate::config::{Config, Move, RepetitionKind};
+use crate::config::{Config, Move, Removal, RepetitionKind};
 use crate::eval::{Error, FrameId, Frames, follow};
+use crate::semantics::Quirk;
 use crate::state::{Instance, State};
+use crate::value::Value;
 
-pub(super) fn apply(config: &Config, state: &State) -> State {
+pub(super) fn apply(&Planner { config, semantics, .. }: &Planner, state: &State) -> State {
     if state.code == Some(config.digest) || state.is_empty() {
         return state.clone();
     }
@@ -37,9 +40,15 @@ pub(super) fn apply(config: &Config, state: &State) -> State {
         }
     }
     shift(&|address| implied(config, address));
+    shift(&|address| {
+        implied_for_modules(config, address).filter(|_| !semantics.has(Quirk::NoImpliedModuleMove))
+    });
     let renamed = |(instance, address): (&Arc<Instance>, Address)| match instance.address == address
     {
         true => instance.clone(),
+        false if instance.address.resource.block.kind != address.resource.block.kind => {
+            Arc::new(retyped(config, instance, address))
+        }
         false => Arc::new(Instance { address, ..Instance::clone(instance) }),
     };
     state.rebuilt(state.instances().zip(addresses).map(renamed))
@@ -102,17 +111,76 @@ fn destination(moved: &Move, address: &Address) -> Option<Address> {
     Pattern { modules, resource: target.resource.or(resource) }.to_address()
 }
 
-fn implied(config: &Config, address: &Address) -> Option<Address> {
-    let key = match (config.resource(&address.resource)?.repetition.kind(), &address.key) {
-        (RepetitionKind::Count, Key::None) => Key::Index(0),
-        (RepetitionKind::Single, Key::Index(0)) => Key::None,
-        _ => return None,
+/// A provider that takes over an object of another type keeps the attributes that both types have.
+/// `terraform_data` also takes the `triggers` of a `null_resource`.
+fn retyped(config: &Config, instance: &Instance, address: Address) -> Instance {
+    let old = |name: &str| {
+        instance
+            .value
+            .get(name)
+            .or(instance.value.get("triggers").filter(|_| name == "triggers_replace"))
     };
-    Some(Address { key, ..address.clone() })
+    let schema = config.resource(&address.resource).map(|it| &it.schema).filter(|it| it.is_exact);
+    let members = schema.map(|it| {
+        it.keys.iter().map(|name| (name.clone(), old(name).cloned().unwrap_or(Value::NULL)))
+    });
+    let value = members.map_or(instance.value.clone(), Value::object);
+    Instance { address, value, arguments: Value::NULL, is_tainted: instance.is_tainted }
+}
+
+fn implied_key(kind: RepetitionKind, key: &Key) -> Option<Key> {
+    match (kind, key) {
+        (RepetitionKind::Count, Key::None) => Some(Key::Index(0)),
+        (RepetitionKind::Single, Key::Index(0)) => Some(Key::None),
+        _ => None,
+    }
+}
+
+/// A `moved` block that names the resource says all that there is to say.
+fn implied(config: &Config, address: &Address) -> Option<Address> {
+    let key = implied_key(config.resource(&address.resource)?.repetition.kind(), &address.key)?;
+    let names = |end: &Pattern| {
+        end.resource.as_ref().is_some_and(|(block, _)| *block == address.resource.block)
+    };
+    let is_here = |it: &Move, end: &Pattern| {
+        names(end)
+            && it
+                .within
+                .iter()
+                .chain(end.modules.iter().map(|it| &it.0))
+                .eq(&address.resource.modules)
+    };
+    let is_named = config.moves.iter().any(|it| is_here(it, &it.from) || is_here(it, &it.to));
+    (!is_named).then(|| Address { key, ..address.clone() })
+}
+
+fn implied_for_modules(config: &Config, address: &Address) -> Option<Address> {
+    let mut keys = address.module_keys.to_vec();
+    for (key, call) in
+        keys.iter_mut().rev().zip(config.calls_around(config.node_of(&address.resource)?))
+    {
+        *key = implied_key(config[call].repetition()?.kind(), key).unwrap_or(key.clone());
+    }
+    (*keys != *address.module_keys).then(|| Address { module_keys: keys.into(), ..address.clone() })
 }
 
 /// Fails if a resource or instance is moved away from an address that is still declared.
 pub(super) fn check_sources(config: &Config, frames: &Frames) -> Result<(), Error> {
+    for Removal { from, span, .. } in &config.removals {
+        let is_declared = match from.resource {
+            Some(_) => from.to_address().is_some_and(|it| config.node_of(&it.resource).is_some()),
+            None => config
+                .modules
+                .iter()
+                .any(|it| it.path.iter().eq(from.modules.iter().map(|it| &it.0))),
+        };
+        if is_declared {
+            return Err(Error::invalid(
+                *span,
+                format!("`{from}` is removed, but is still declared"),
+            ));
+        }
+    }
     for moved in &config.moves {
         let Some((block, key)) = &moved.from.resource else { continue };
         let inner = moved.from.modules.iter().map(|(name, _)| name);

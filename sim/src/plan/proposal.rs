@@ -5,7 +5,7 @@ use super::{Cause, ignore};
 use crate::assumptions::Filler;
 use crate::config::Resource;
 use crate::functions::Host;
-use crate::provider::{Derivation, Differ, Effect, Field, OnUpdate};
+use crate::provider::{Derivation, Differ, Effect, Field, OnUpdate, Renewal};
 use crate::semantics::{Quirk, Semantics};
 use crate::state::Instance;
 use crate::value::{Digest, MapKind, Text, Type, Value};
@@ -46,6 +46,7 @@ impl<'a> Proposal<'a> {
             Proposal { resource, old, wanted, kept: None, causes: Vec::new(), ignored: Vec::new() };
         if old.is_some() {
             proposal.compare(arguments, semantics);
+            proposal.causes.extend(proposal.renewal());
         }
         proposal
     }
@@ -89,6 +90,14 @@ impl<'a> Proposal<'a> {
                 self.causes.push(Cause { argument: name.clone(), effect });
             }
         }
+    }
+
+    /// What is renewed longer before its end than it lasts is due in every plan.
+    fn renewal(&self) -> Option<Cause> {
+        let Renewal { lasts, early } = self.resource.facts.as_ref()?.renews.as_ref()?;
+        let number = |name| self.wanted[self.resource.schema.position(name)?].as_number();
+        (number(early)? >= number(lasts)?)
+            .then(|| Cause { argument: early.clone(), effect: Effect::Replace })
     }
 
     fn stored(&self, at: usize) -> &'a Value {
@@ -234,6 +243,14 @@ impl<'a> Proposal<'a> {
                     false => given.clone(),
                 }
             }),
+            Derivation::Between { least, most } => {
+                let Filler::Written(_, digest) = filler else { return None };
+                let (least, most) = (
+                    argument(least)?.as_number()?.to_usize()?,
+                    argument(most)?.as_number()?.to_usize()?,
+                );
+                Some((least + digest.0 as usize % most.checked_sub(least)?.checked_add(1)?).into())
+            }
             Derivation::Render { .. } if is_plan => None,
             Derivation::Render { template, variables } => {
                 let (template, variables) = (argument(template)?, argument(variables)?);

@@ -200,19 +200,35 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     fn remove(&mut self, node: Option<NodeId>, instance: &Arc<Instance>) -> Option<Arc<Instance>> {
         let (address, scope) = (&instance.address, self.log.plan.scope.as_ref());
         let is_named = scope.is_none_or(|scope| scope.names(address));
-        let is_planned =
-            is_named || (node.is_some() && scope.is_some_and(|scope| scope.includes(address)));
+        let is_planned = is_named
+            || node.is_some_and(|node| {
+                scope.is_some_and(|it| {
+                    it.includes(address) || self.is_taken_with_its_module(node, address)
+                })
+            });
         if !address.is_managed() {
             return (!is_planned).then(|| instance.clone());
         }
         if is_planned && !matches!(self.run.phase, Phase::Refresh) {
-            let is_forgotten =
-                self.run.config.forgotten.iter().any(|pattern| pattern.reaches(&address.resource));
+            let is_forgotten = self
+                .run
+                .config
+                .removals
+                .iter()
+                .any(|it| !it.destroys && it.from.reaches(&address.resource));
             let action = if is_forgotten { Action::Forget } else { Action::Delete };
             self.log.plan.changes.push(Change::removal(instance, action, node));
         }
         // A targeted apply skips the deletion of a dependency's surplus instance, though it is planned.
         (!self.run.phase.writes() || !is_named).then(|| instance.clone())
+    }
+
+    fn is_taken_with_its_module(&self, node: NodeId, instance: &Address) -> bool {
+        let frames = &self.evaluator.frames;
+        frames
+            .of_module(self.run.config[node].module)
+            .all(|it| frames[it].keys != instance.module_keys)
+            && self.has(Quirk::TargetDeletesOtherModules)
     }
 
     /// Removes the instances whose block is gone.
@@ -251,6 +267,21 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 value = stored.cloned().unwrap_or_else(|| {
                     Value::opaque(&format!("{}.{}", site.address, argument.name), &[])
                 });
+            }
+            if value.contents().marked && value.deep_marks().ephemeral && !site.resource.is_in_check
+            {
+                // Providers name their write-only arguments so, and store nothing of them.
+                let is_write_only = |key: &str| key.ends_with("_wo");
+                if !is_write_only(&argument.name)
+                    && !value.any(&mut |it| {
+                        it.as_map().is_some_and(|it| it.keys().iter().any(|key| is_write_only(key)))
+                    })
+                {
+                    return Err(Error::invalid(
+                        argument.span,
+                        format!("`{}` is stored, so it cannot be ephemeral", argument.name),
+                    ));
+                }
             }
             values.push(value);
         }

@@ -15,7 +15,7 @@ use crate::eval::{Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundin
 use crate::functions::Moment;
 use crate::semantics::{Quirk, Semantics};
 use crate::state::State;
-use crate::value::{Digest, Seq, Text, Value};
+use crate::value::{Digest, Marks, Seq, Text, Value};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Phase<'a> {
@@ -113,6 +113,9 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             self.next.serial += 1;
             self.next.unmarked.clear();
             self.next.code = self.log.plan.scope.is_none().then_some(self.run.config.digest);
+            if self.next.code.is_some() {
+                self.next.order = Some(self.run.config.order.clone());
+            }
         }
         Ok((self.log.finish(), self.next))
     }
@@ -262,6 +265,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         } else {
             value
         };
-        Ok(if variable.is_sensitive { value.sensitive() } else { value })
+        let (sensitive, ephemeral) = (variable.is_sensitive, variable.is_ephemeral);
+        Ok(value.with_marks(Marks { sensitive, ephemeral, ..Marks::default() }))
     }
 }

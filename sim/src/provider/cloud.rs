@@ -45,6 +45,8 @@ pub struct TypeFacts {
     pub known_at_plan: Vec<Text>,
     #[serde(skip_serializing_if = "is_default")]
     pub holds: Option<Holding>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub renews: Option<Renewal>,
     /// What a data source gives for attributes that are not configured.
     #[serde(skip_serializing_if = "is_default")]
     pub returns: BTreeMap<Text, Value>,
@@ -57,6 +59,14 @@ pub struct TypeFacts {
     pub moves: BTreeMap<Text, BTreeMap<Text, Text>>,
 }
 
+/// The arguments that say how long an object lasts, and how long before its end it is replaced.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Renewal {
+    pub lasts: Text,
+    pub early: Text,
+}
+
 impl TypeFacts {
     /// These facts, with `earlier` for each kind that they say nothing of.
     pub(super) fn over(&self, earlier: &TypeFacts) -> TypeFacts {
@@ -66,6 +76,7 @@ impl TypeFacts {
         TypeFacts {
             source: either(&self.source, &earlier.source),
             slot: either(&self.slot, &earlier.slot),
+            renews: either(&self.renews, &earlier.renews),
             unique: either(&self.unique, &earlier.unique),
             in_use_by: either(&self.in_use_by, &earlier.in_use_by),
             normalises: either(&self.normalises, &earlier.normalises),

@@ -37,6 +37,9 @@ fn decode(kind: &str, packed: &[u8]) -> Option<Arc<Schema>> {
     let mut fields = serde_json::from_str::<Facts>(&json).ok()?.into_fields();
     let derivation = match kind {
         "null_data_source" => Some(("outputs", Derivation::Copy { of: "inputs".into() })),
+        "random_integer" => {
+            Some(("result", Derivation::Between { least: "min".into(), most: "max".into() }))
+        }
         "template_file" => Some((
             "rendered",
             Derivation::Render { template: "template".into(), variables: "vars".into() },

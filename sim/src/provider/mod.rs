@@ -11,7 +11,7 @@ mod schema;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use cloud::{Cloud, Holding, InUse, Normalisation, Slot, TypeFacts, Unique};
+pub use cloud::{Cloud, Holding, InUse, Normalisation, Renewal, Slot, TypeFacts, Unique};
 pub use diff::{Differ, Effect};
 pub use known_type::KnownType;
 pub use schema::{Derivation, Field, Nesting, OnUpdate, Schema, Shape};

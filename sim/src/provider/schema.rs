@@ -61,6 +61,7 @@ pub enum OnUpdate {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Derivation {
     Copy { of: Text },
+    Between { least: Text, most: Text },
     Render { template: Text, variables: Text },
 }
 

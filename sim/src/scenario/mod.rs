@@ -2,6 +2,7 @@
 
 mod case;
 mod deployed;
+mod error_class;
 mod record;
 mod step;
 mod variables;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 pub use case::{CASE_FILE, Case, Claim, ModuleSource};
 pub use deployed::{SavedPlan, import_state};
+pub use error_class::ErrorClass;
 pub use record::Record;
 pub use step::Step;
 pub use variables::{

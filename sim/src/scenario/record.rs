@@ -6,6 +6,7 @@ use serde::de::{Error as _, IntoDeserializer};
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::ErrorClass;
 use crate::address::Address;
 use crate::eval::Error;
 use crate::plan::{Action, Plan};
@@ -33,11 +34,11 @@ impl Record {
         self.error.is_some() || self.apply_error.is_some()
     }
 
-    /// An error matches an error, whatever its words.
+    /// An error matches one of its class, whatever its words.
     pub fn matches(&self, other: &Record) -> bool {
-        self.actions == other.actions
-            && self.error.is_some() == other.error.is_some()
-            && self.apply_error.is_some() == other.apply_error.is_some()
+        let classes =
+            |it: &Record| [&it.error, &it.apply_error].map(|it| it.as_deref().map(ErrorClass::of));
+        self.actions == other.actions && classes(self) == classes(other)
     }
 }
 

@@ -147,6 +147,17 @@ quirks! {
     /// An instance that is replaced in create-first order only because of a dependant is not
     /// recorded as such for that reason, and does not pass the setting on.
     CreateFirstSkipsReplacements = "create-first-skips-replacements", "found/create-first-after-replacement";
+    /// An instance that is replaced waits for what it depended on in the state as well as in the code,
+    /// so turning a dependency round makes a cycle that the code does not have.
+    StoredDependenciesMerged = "stored-dependencies-merged", "field/cbd-reversed-dependency-cycle";
+    /// An instance whose block is gone is still deleted as `create_before_destroy` asked, though that
+    /// no longer spreads to what it depended on. Replacing that in the same plan is a cycle.
+    DeletionStillCreatesFirst = "deletion-still-creates-first", "field/create-first-origin-removed";
+    /// When a module call gains or loses `count`, all that it holds is destroyed, where a resource
+    /// would move to or from its first index by itself.
+    NoImpliedModuleMove = "no-implied-module-move", "field/module-gains-count";
+    /// `-target` in one instance of a module also deletes from the instances that are gone.
+    TargetDeletesOtherModules = "target-deletes-other-modules", "field/target-deletes-nested-orphans";
     /// `-target` takes every instance of each resource that the target depends on, and with
     /// `-destroy` every instance of each dependant.
     TargetTakesWholeResources = "target-takes-whole-resources", "core/targeted-replace";
@@ -171,6 +182,9 @@ impl Quirk {
     pub fn needs(self) -> Option<Feature> {
         match self {
             Quirk::IssensitiveGuessesFalse => Some(Feature::Issensitive),
+            Quirk::TargetDeletesOtherModules | Quirk::NoImpliedModuleMove => {
+                Some(Feature::ModuleRepetition)
+            }
             Quirk::TerraformDataOutput => Some(Feature::TerraformData),
             Quirk::DataConditionsWidenWait | Quirk::ReplaceTriggerNeedsInstance => {
                 Some(Feature::Triggers)

@@ -29,6 +29,10 @@ pub enum Feature {
     /// `removed` blocks.
     Removed,
     Issensitive,
+    /// `import` and `check` blocks.
+    Import,
+    /// `optional()` in a type.
+    Optional,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -154,7 +158,8 @@ const TERRAFORM: &[Row] = {
         Row {
             gains: &[
                 DeferredDataInstanceMissing, DataDependsOnTransitive, DataDependsOnInstanceIgnored,
-                DataWaitsForSiblingModules, ModuleDependsOnInstanceIgnored,
+                DataWaitsForSiblingModules, ModuleDependsOnInstanceIgnored, NoImpliedModuleMove,
+                TargetDeletesOtherModules,
             ],
             loses: &[
                 MergeCollapses, ContainsGuessesTrue, DataKeepsStaleRead, DataWaitsForNamedInstance,
@@ -191,14 +196,15 @@ const TERRAFORM: &[Row] = {
             gains: &[
                 DataConditionsWidenWait, ReplaceTriggerNeedsInstance, CreateFirstNotStored,
                 CreateFirstNeedsChangedDependant, CreateFirstSkipsReplacements,
+                StoredDependenciesMerged, DeletionStillCreatesFirst,
             ],
             toggles: &[Triggers],
             ..from_source(V(1, 2, 0), V(1, 2, 9))
         },
-        Row { measured: Some(V(1, 3, 9)), ..measured(V(1, 3, 0), V(1, 3, 10)) },
+        Row { measured: Some(V(1, 3, 9)), toggles: &[Optional], ..measured(V(1, 3, 0), V(1, 3, 10)) },
         Row {
             gains: &[TerraformDataOutput],
-            toggles: &[TerraformData],
+            toggles: &[TerraformData, Import],
             ..measured(V(1, 4, 0), V(1, 5, 7))
         },
         Row {
@@ -248,7 +254,7 @@ const OPENTOFU: &[Row] = {
             ..from_source(V(1, 10, 0), V(1, 10, 9))
         },
         Row {
-            loses: &[IssensitiveGuessesFalse],
+            loses: &[IssensitiveGuessesFalse, NoImpliedModuleMove],
             dialect: Some(Dialect::Current),
             ..measured(V(1, 11, 0), V(1, 11, 5))
         },

@@ -85,6 +85,7 @@ impl Value {
             (Value::Map(a), Value::Map(b)) if Arc::ptr_eq(a, b) => return true,
             (Value::Seq(a), Value::Seq(b)) => discriminant(a.kind()) == discriminant(b.kind()),
             (Value::Map(a), Value::Map(b)) => discriminant(a.kind()) == discriminant(b.kind()),
+            (Value::Null(_), Value::Null(_)) => self.ty() == other.ty(),
             _ => return true,
         };
         is_alike && self.children().iter().zip(other.children()).all(|(a, b)| a.has_kinds_of(b))

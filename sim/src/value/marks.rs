@@ -20,20 +20,24 @@ pub struct Origin(pub u32);
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Marks {
     pub sensitive: bool,
+    /// It may not be stored.
+    pub ephemeral: bool,
     pub gap: Option<Arc<Gap>>,
     /// Empty unless an observer traces the run. Sorted and distinct on any value.
     pub origins: Vec<Origin>,
 }
 
 impl Marks {
-    pub const SENSITIVE: Marks = Marks { sensitive: true, gap: None, origins: Vec::new() };
+    pub const SENSITIVE: Marks =
+        Marks { sensitive: true, ephemeral: false, gap: None, origins: Vec::new() };
 
     pub fn is_empty(&self) -> bool {
-        !self.sensitive && self.gap.is_none() && self.origins.is_empty()
+        !self.sensitive && !self.ephemeral && self.gap.is_none() && self.origins.is_empty()
     }
 
     pub fn add(&mut self, other: &Marks) {
         self.sensitive |= other.sensitive;
+        self.ephemeral |= other.ephemeral;
         if self.gap.is_none() {
             self.gap.clone_from(&other.gap);
         }

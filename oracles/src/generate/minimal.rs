@@ -1,0 +1,104 @@
+//! The last of shrinking, done on the text: no step, block or argument is left that could go.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::path::Path;
+
+use super::Generated;
+
+impl Generated {
+    /// What the generator knew of the whole case does not hold for a part, and is dropped.
+    pub fn minimal(&self, mut still_shows: impl FnMut(&Generated) -> bool) -> Generated {
+        let mut smallest = Generated { answer: None, ..self.clone() };
+        smallest.refactor.iter_mut().for_each(|it| it.pure_steps.clear());
+        if !still_shows(&smallest) {
+            return self.clone();
+        }
+        loop {
+            let Some(smaller) = smallest.parts().find(&mut still_shows) else { return smallest };
+            smallest = smaller;
+        }
+    }
+
+    /// The case without each one of its steps, blocks and arguments.
+    pub fn parts(&self) -> impl Iterator<Item = Generated> {
+        let steps = (0..self.case.steps.len()).map(|at| {
+            let mut part = self.clone();
+            part.case.steps.remove(at);
+            part
+        });
+        let chunks = self
+            .code
+            .iter()
+            .flat_map(|(path, text)| chunks(text).into_iter().map(move |it| (path, text, it)));
+        let without = chunks.flat_map(|(path, text, chunk)| {
+            // A block that several versions of a file have may be able to go only from all at once.
+            let (header, mut all, mut one) =
+                (text[chunk.clone()].lines().next(), self.clone(), self.clone());
+            let versions = all
+                .code
+                .iter_mut()
+                .filter(|(own, _)| Path::new(own).parent() == Path::new(path).parent());
+            for (_, own) in versions {
+                let same = chunk_at(own, header);
+                same.into_iter().for_each(|it| own.replace_range(it, ""));
+            }
+            one.code.get_mut(path).into_iter().for_each(|it| it.replace_range(chunk.clone(), ""));
+            (all.code != one.code).then_some(all).into_iter().chain([one])
+        });
+        steps.chain(without).map(Generated::tidied)
+    }
+
+    /// Without the files that nothing leads to, and without runs of blank lines.
+    fn tidied(mut self) -> Generated {
+        let swapped: BTreeSet<_> =
+            self.case.steps.iter().flat_map(|it| it.swap.values()).cloned().collect();
+        let all = self.code.values().cloned().collect::<String>();
+        let is_called = |path: &str| {
+            Path::new(path)
+                .parent()
+                .into_iter()
+                .flatten()
+                .all(|it| all.contains(&format!("/{}\"", it.display())))
+        };
+        self.code.retain(|path, _| {
+            is_called(path) && (path.ends_with(".tf") || swapped.contains(Path::new(path)))
+        });
+        self.case.steps.iter_mut().for_each(|step| {
+            step.swap.retain(|_, it| it.to_str().is_some_and(|it| self.code.contains_key(it)))
+        });
+        for text in self.code.values_mut() {
+            *text =
+                text.trim().replace("\n\n\n", "\n\n").replace("\n\n}", "\n}").replace("{\n}", "{}")
+                    + "\n";
+        }
+        self
+    }
+}
+
+/// For each line that starts something, the lines up to where its brackets are closed.
+fn chunks(text: &str) -> Vec<Range<usize>> {
+    let (mut all, mut open, mut at) = (Vec::new(), Vec::new(), 0);
+    for line in text.split_inclusive('\n') {
+        let (opened, closed) =
+            (line.matches(['{', '[', '(']).count(), line.matches(['}', ']', ')']).count());
+        match opened.cmp(&closed) {
+            std::cmp::Ordering::Greater => open.push(at),
+            std::cmp::Ordering::Less => all.extend(open.pop().map(|start| start..at + line.len())),
+            std::cmp::Ordering::Equal => {
+                all.extend((!line.trim().is_empty()).then_some(at..at + line.len()))
+            }
+        }
+        at += line.len();
+    }
+    all.sort_by_key(|it| std::cmp::Reverse(it.len()));
+    all
+}
+
+/// The first chunk that starts with the line `header`.
+fn chunk_at(text: &str, header: Option<&str>) -> Option<Range<usize>> {
+    chunks(text)
+        .into_iter()
+        .filter(|it| text[it.clone()].lines().next() == header)
+        .min_by_key(|it| it.start)
+}

@@ -1,0 +1,136 @@
+//! One version of a small configuration: a root, a module with `for_each` in it, and a module in that.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+pub const FILES: [&str; 3] = ["main.tf", "env/main.tf", "env/app/main.tf"];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Keys {
+    None,
+    Count,
+    ForEach,
+}
+
+#[derive(Clone)]
+pub struct Resource {
+    pub name: String,
+    /// A position in [`FILES`].
+    pub depth: usize,
+    pub keys: Keys,
+    /// Resources at its own depth or above it.
+    pub needs: Vec<usize>,
+    /// `None` gives it no trigger.
+    pub version: Option<usize>,
+    pub creates_first: bool,
+    pub is_protected: bool,
+}
+
+#[derive(Clone)]
+pub struct Code {
+    /// By a number that stays the same from one version to the next.
+    pub resources: BTreeMap<usize, Resource>,
+    /// How many of the files there are.
+    pub files: usize,
+    pub app_name: &'static str,
+    pub app_has_count: bool,
+    pub has_optional: bool,
+    pub has_validation: bool,
+    /// `moved`, `removed` and `import` blocks, each with its depth.
+    pub refactorings: Vec<(usize, String)>,
+}
+
+impl Resource {
+    pub fn address(&self) -> String {
+        format!("terraform_data.{}", self.name)
+    }
+}
+
+impl Code {
+    pub fn depends_on(&self, user: usize, need: usize) -> bool {
+        self.resources[&user].needs.iter().any(|&it| it == need || self.depends_on(it, need))
+    }
+
+    pub fn texts(&self) -> Vec<String> {
+        (0..self.files).map(|depth| self.text(depth)).collect()
+    }
+
+    /// The resources above `depth` that something at it or below it needs.
+    fn passed_to(&self, depth: usize) -> impl Iterator<Item = usize> {
+        let is_needed = move |number| {
+            self.resources.values().any(|it| it.depth >= depth && it.needs.contains(&number))
+        };
+        self.resources
+            .iter()
+            .filter(move |(number, it)| it.depth < depth && is_needed(**number))
+            .map(|it| *it.0)
+    }
+
+    /// The same list of ids, whatever the resource's keys are.
+    fn ids(&self, number: usize, depth: usize) -> String {
+        match &self.resources[&number] {
+            own if own.depth < depth => format!("var.ids_{number}"),
+            own if own.keys == Keys::None => format!("[{}.id]", own.address()),
+            own => format!("[for it in {} : it.id]", own.address()),
+        }
+    }
+
+    fn text(&self, depth: usize) -> String {
+        let mut blocks =
+            Vec::from_iter((depth == 0 && self.files > 1).then(|| self.environments()));
+        blocks.extend(self.passed_to(depth).map(|it| format!("variable \"ids_{it}\" {{}}\n")));
+        blocks.extend(
+            self.resources.values().filter(|it| it.depth == depth).map(|it| self.resource(it)),
+        );
+        if depth + 1 < self.files {
+            let (name, source, keys) = match depth {
+                0 => ("env", "env", "  for_each = var.envs\n"),
+                _ => (self.app_name, "app", if self.app_has_count { "  count = 1\n" } else { "" }),
+            };
+            let passed = self
+                .passed_to(depth + 1)
+                .map(|it| format!("  ids_{it} = {}\n", self.ids(it, depth)));
+            blocks.push(format!(
+                "module \"{name}\" {{\n  source = \"./{source}\"\n{keys}{}}}\n",
+                passed.collect::<String>()
+            ));
+        }
+        blocks.extend(self.refactorings.iter().filter(|it| it.0 == depth).map(|it| it.1.clone()));
+        blocks.join("\n")
+    }
+
+    fn environments(&self) -> String {
+        let ty = if self.has_optional {
+            "  type = map(object({ size = optional(number, 1) }))\n"
+        } else {
+            ""
+        };
+        let validation = "  validation {\n    condition     = length(var.envs) > 0\n    error_message = \"There must be one.\"\n  }\n";
+        let validation = if self.has_validation { validation } else { "" };
+        format!("variable \"envs\" {{\n{ty}  default = {{ a = {{}}, b = {{}} }}\n{validation}}}\n")
+    }
+
+    fn resource(&self, resource: &Resource) -> String {
+        let mut body = String::from(match resource.keys {
+            Keys::None => "",
+            Keys::Count => "  count = 2\n",
+            Keys::ForEach => "  for_each = toset([\"x\", \"y\"])\n",
+        });
+        let ids = resource.needs.iter().map(|&it| self.ids(it, resource.depth));
+        let triggers: Vec<String> =
+            resource.version.iter().map(ToString::to_string).chain(ids).collect();
+        if !triggers.is_empty() {
+            _ = writeln!(body, "  triggers_replace = [{}]", triggers.join(", "));
+        }
+        let flags = [
+            ("create_before_destroy", resource.creates_first),
+            ("prevent_destroy", resource.is_protected),
+        ];
+        let flags: String =
+            flags.iter().filter(|it| it.1).map(|it| format!("    {} = true\n", it.0)).collect();
+        if !flags.is_empty() {
+            _ = write!(body, "  lifecycle {{\n{flags}  }}\n");
+        }
+        format!("resource \"terraform_data\" \"{}\" {{\n{body}}}\n", resource.name)
+    }
+}

@@ -1,0 +1,323 @@
+//! Cases whose code is revised between steps, as people refactor it.
+
+mod code;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use code::{Code, FILES, Keys, Resource};
+use tfchurn_sim::scenario::Step;
+use tfchurn_sim::semantics::{Feature, Features};
+use tfchurn_sim::value::Value;
+
+use super::genome::{RefactorGene, RevisionGene};
+
+/// What a refactoring case can do or hold.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trait {
+    NewVersion,
+    Rename,
+    NewKeys,
+    Drop,
+    Import,
+    ReverseDependency,
+    SwitchCreateFirst,
+    RenameModule,
+    CountModule,
+    ChangeEnvironments,
+    Moved,
+    Removed,
+    Target,
+    NestedModules,
+    Optional,
+    Validation,
+    PreventDestroy,
+}
+
+impl Trait {
+    const EDITS: [Trait; 10] = {
+        use Trait::*;
+        [
+            NewVersion,
+            Rename,
+            NewKeys,
+            Drop,
+            Import,
+            ReverseDependency,
+            SwitchCreateFirst,
+            RenameModule,
+            CountModule,
+            ChangeEnvironments,
+        ]
+    };
+    const FEATURES: [Trait; 7] = {
+        use Trait::*;
+        [Moved, Removed, Target, NestedModules, Optional, Validation, PreventDestroy]
+    };
+
+    pub fn all() -> impl Iterator<Item = Trait> {
+        Trait::EDITS.into_iter().chain(Trait::FEATURES)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Refactor {
+    pub traits: BTreeSet<Trait>,
+    /// The steps after which no instance is other than it was, so that their plans are empty.
+    pub pure_steps: BTreeSet<usize>,
+}
+
+struct Reviser {
+    code: Code,
+    /// The features that this case may use.
+    allowed: BTreeSet<Trait>,
+    language: Features,
+    refactor: Refactor,
+    step: Step,
+}
+
+/// The files of every version, the steps, and what is known of them.
+pub(super) fn write(
+    gene: &RefactorGene,
+    language: Features,
+) -> (BTreeMap<String, String>, Vec<Step>, Refactor) {
+    let allowed =
+        Trait::FEATURES.into_iter().enumerate().filter(|(bit, _)| gene.features & 1 << bit != 0);
+    let allowed: BTreeSet<Trait> = allowed.map(|it| it.1).collect();
+    let mut reviser = Reviser {
+        code: first(gene, &allowed),
+        allowed,
+        language,
+        refactor: Refactor::default(),
+        step: Step::default(),
+    };
+    let (mut texts, code) = (reviser.code.texts(), &reviser.code);
+    let present = [
+        (Trait::NestedModules, code.files == FILES.len()),
+        (Trait::Optional, code.has_optional && code.files > 1),
+        (Trait::Validation, code.has_validation && code.files > 1),
+        (Trait::PreventDestroy, code.resources.values().any(|it| it.is_protected)),
+    ];
+    reviser.refactor.traits.extend(present.into_iter().filter(|it| it.1).map(|it| it.0));
+    let mut files: BTreeMap<String, String> =
+        FILES.iter().map(|it| it.to_string()).zip(texts.clone()).collect();
+    let mut steps = Vec::new();
+    for revision in &gene.revisions {
+        let Some(is_pure) = reviser.revise(revision, steps.len()) else { continue };
+        let (mut step, old) = (
+            std::mem::take(&mut reviser.step),
+            std::mem::replace(&mut texts, reviser.code.texts()),
+        );
+        for (file, (_, new)) in
+            FILES.iter().zip(old.iter().zip(&texts)).filter(|(_, (old, new))| old != new)
+        {
+            let name = format!("{file}.{}", steps.len() + 1);
+            step.swap.insert(file.into(), name.as_str().into());
+            files.insert(name, new.clone());
+        }
+        reviser.refactor.pure_steps.extend(is_pure.then_some(steps.len()));
+        let is_complete = step.is_complete();
+        steps.extend([step].into_iter().chain((!is_complete).then(Step::default)));
+    }
+    steps.push(Step::default());
+    (files, steps, reviser.refactor)
+}
+
+fn first(gene: &RefactorGene, allowed: &BTreeSet<Trait>) -> Code {
+    let mut resources: BTreeMap<usize, Resource> = BTreeMap::new();
+    for (number, own) in gene.resources.iter().enumerate() {
+        let depth =
+            if allowed.contains(&Trait::NestedModules) { usize::from(own.depth) } else { 0 };
+        let needs =
+            resources.iter().filter(|(at, it)| own.needs & 1 << **at != 0 && it.depth <= depth);
+        let resource = Resource {
+            name: format!("r{number}"),
+            keys: [Keys::None, Keys::None, Keys::Count, Keys::ForEach][usize::from(own.keys) % 4],
+            needs: needs.map(|it| *it.0).collect(),
+            version: Some(0),
+            creates_first: own.lifecycle % 3 == 1,
+            is_protected: own.lifecycle == 8 && allowed.contains(&Trait::PreventDestroy),
+            depth,
+        };
+        resources.insert(number, resource);
+    }
+    Code {
+        files: 1 + resources.values().map(|it| it.depth).max().unwrap_or(0),
+        app_name: "app",
+        app_has_count: false,
+        has_optional: allowed.contains(&Trait::Optional),
+        has_validation: allowed.contains(&Trait::Validation),
+        refactorings: Vec::new(),
+        resources,
+    }
+}
+
+impl Reviser {
+    /// Tells whether the revision is pure. `None` if the code has nothing that it could be done to.
+    fn revise(&mut self, gene: &RevisionGene, step: usize) -> Option<bool> {
+        let numbers: Vec<usize> = self.code.resources.keys().copied().collect();
+        let pick = |choice: u8| numbers[usize::from(choice) % numbers.len()];
+        let (edit, subject, manner) = (
+            Trait::EDITS[usize::from(gene.kind) % Trait::EDITS.len()],
+            pick(gene.subject),
+            gene.manner,
+        );
+        self.code.refactorings.clear();
+        let is_pure = match edit {
+            Trait::Rename => self.rename(subject, manner)?,
+            Trait::NewKeys => self.rekey(subject, manner)?,
+            Trait::Drop if numbers.len() > 1 => self.drop(subject, manner)?,
+            Trait::Import if self.language.has(Feature::Import) => {
+                self.import(numbers.last()? + step + 100)
+            }
+            Trait::ReverseDependency => self.reverse(subject, manner)?,
+            Trait::SwitchCreateFirst => {
+                self.change(subject, |it| it.creates_first ^= true).map(|_| true)?
+            }
+            Trait::RenameModule | Trait::CountModule if self.code.files == FILES.len() => {
+                self.change_call(edit, manner)
+            }
+            Trait::ChangeEnvironments if self.code.files > 1 => {
+                self.change_environments(manner, step)
+            }
+            Trait::NewVersion => self.renew(subject)?,
+            _ => return None,
+        };
+        self.refactor.traits.insert(edit);
+        let is_also_renewed = gene.also_renewed.and_then(|it| self.renew(pick(it))).is_some();
+        Some(is_pure && !is_also_renewed)
+    }
+
+    /// Gives the resource as it was.
+    fn change(&mut self, number: usize, change: impl FnOnce(&mut Resource)) -> Option<Resource> {
+        let own = self.code.resources.get_mut(&number)?;
+        let old = own.clone();
+        change(own);
+        Some(old)
+    }
+
+    fn uses(&mut self, feature: Trait, is_wanted: bool) -> bool {
+        let is_used = is_wanted && self.allowed.contains(&feature);
+        self.refactor.traits.extend(is_used.then_some(feature));
+        is_used
+    }
+
+    /// Most people remember the blocks. Tells whether these are written.
+    fn moves(&mut self, depth: usize, manner: u8, moves: &[(String, String)]) -> bool {
+        let is_moved = self.uses(Trait::Moved, manner % 4 != 3);
+        let blocks = moves
+            .iter()
+            .map(|(from, to)| (depth, format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n")));
+        self.code.refactorings.extend(blocks.filter(|_| is_moved));
+        is_moved
+    }
+
+    fn renew(&mut self, number: usize) -> Option<bool> {
+        self.change(number, |it| it.version = Some(it.version.map_or(0, |it| it + 1)))
+            .map(|_| false)
+    }
+
+    fn rename(&mut self, number: usize, manner: u8) -> Option<bool> {
+        let old = self.change(number, |it| it.name.push('n'))?;
+        Some(self.moves(old.depth, manner, &[(old.address(), old.address() + "n")]))
+    }
+
+    fn rekey(&mut self, number: usize, manner: u8) -> Option<bool> {
+        let old = self.change(number, |it| {
+            it.keys = if it.keys == Keys::Count { Keys::ForEach } else { Keys::Count }
+        })?;
+        let pairs = [("[0]", "[\"x\"]"), ("[1]", "[\"y\"]")]
+            .map(|(index, name)| (old.address() + index, old.address() + name));
+        Some(match old.keys {
+            Keys::None => false,
+            Keys::Count => self.moves(old.depth, manner, &pairs),
+            Keys::ForEach => {
+                self.moves(old.depth, manner, &pairs.map(|(index, name)| (name, index)))
+            }
+        })
+    }
+
+    fn drop(&mut self, number: usize, manner: u8) -> Option<bool> {
+        let old = self.code.resources.remove(&number)?;
+        self.code.resources.values_mut().for_each(|it| it.needs.retain(|need| *need != number));
+        if self.uses(Trait::Removed, manner % 2 == 1 && self.language.has(Feature::Removed)) {
+            let block = format!(
+                "removed {{\n  from = {}\n  lifecycle {{\n    destroy = {}\n  }}\n}}\n",
+                old.address(),
+                manner % 4 == 3
+            );
+            self.code.refactorings.push((old.depth, block));
+        }
+        Some(false)
+    }
+
+    fn import(&mut self, number: usize) -> bool {
+        let (name, needs) = (format!("r{number}"), Vec::new());
+        let new = Resource {
+            name,
+            needs,
+            depth: 0,
+            keys: Keys::None,
+            version: None,
+            creates_first: false,
+            is_protected: false,
+        };
+        self.code
+            .refactorings
+            .push((0, format!("import {{\n  to = {}\n  id = \"i-{number}\"\n}}\n", new.address())));
+        self.code.resources.insert(number, new);
+        true
+    }
+
+    /// What `number` depended on now depends on it, and may take over its `create_before_destroy`.
+    fn reverse(&mut self, number: usize, manner: u8) -> Option<bool> {
+        let (mut code, user) = (self.code.clone(), &self.code.resources[&number]);
+        let need = *user.needs.iter().find(|it| code.resources[it].depth == user.depth)?;
+        let hands_over = user.creates_first && manner % 2 == 1;
+        let own = code.resources.get_mut(&number)?;
+        own.needs.retain(|it| *it != need);
+        own.creates_first &= !hands_over;
+        (!code.depends_on(number, need)).then_some(())?;
+        let other = code.resources.get_mut(&need)?;
+        other.needs.push(number);
+        other.creates_first |= hands_over;
+        self.code = code;
+        Some(false)
+    }
+
+    fn change_call(&mut self, edit: Trait, manner: u8) -> bool {
+        let address = |code: &Code| {
+            format!(
+                "module.{}{}",
+                code.app_name,
+                if code.app_has_count && edit == Trait::CountModule { "[0]" } else { "" }
+            )
+        };
+        let old = address(&self.code);
+        match edit {
+            Trait::CountModule => self.code.app_has_count ^= true,
+            _ => self.code.app_name = if self.code.app_name == "app" { "service" } else { "app" },
+        }
+        self.moves(1, manner, &[(old, address(&self.code))])
+    }
+
+    /// `a` stays, the other goes, and a new one may come.
+    fn change_environments(&mut self, manner: u8, step: usize) -> bool {
+        let names = ["a".to_owned(), format!("n{step}")];
+        let names = &names[..if manner % 3 == 2 { 1 } else { 2 }];
+        self.step.set.insert(
+            "envs".into(),
+            Value::object(names.iter().map(|it| (it.into(), Value::object([])))),
+        );
+        if self.uses(Trait::Target, manner % 4 != 0) {
+            let inner = (self.code.files == FILES.len() && manner % 2 == 1)
+                .then(|| format!(".module.{}", self.code.app_name));
+            let target = format!(
+                "module.env[\"{}\"]{}",
+                names[usize::from(manner / 4) % names.len()],
+                inner.unwrap_or_default()
+            );
+            self.step.target.extend(target.parse().ok());
+        }
+        false
+    }
+}
