@@ -163,11 +163,8 @@ impl ApplyGraph<'_> {
             let splats = references().filter(|it| it.key.is_none());
             needs.extend(splats.map(|it| Vertex::Destroys(it.node)));
         } else {
-            // These edges come from the dependencies in the state, which a new instance lacks.
-            if self.changes[change].before.is_some() {
-                needs.extend(destroys(graph.upstream([id]), id));
-            }
-            needs.extend(destroys(graph.downstream([id]), id));
+            needs.extend(destroys(graph.upstream([id]), id));
+needs.extend(destroys(graph.downstream([id]), id));
         }
         needs
     }

@@ -9,7 +9,8 @@ impl Field {
     /// configuration may be written for another version of the provider.
     pub fn conform(&self, given: &Value, quirks: Quirks) -> Value {
         let conformed = match (&self.shape, given.bare()) {
-            (Shape::Attribute(ty), Value::Null(_)) => {
+            (Shape::Attribute(ty), Value::Null(own)) => {
+                let ty = if *ty == Type::Any { own } else { ty };
                 self.default.clone().unwrap_or_else(|| Value::Null(ty.clone()))
             }
             // The old `tags { … }` arrives as a list of one block.

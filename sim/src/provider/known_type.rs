@@ -23,11 +23,8 @@ impl Knowledge {
         arguments: impl Iterator<Item = &'a Text> + Clone,
     ) -> KnownType {
         let known = self.schema(mode, kind);
-        // Providers with an exact schema have no cloud, so the built-in facts need not be read.
-        let is_exact = known.as_ref().is_some_and(|schema| schema.is_exact);
-        let has_facts = !is_exact || !self.added_facts().resources.is_empty();
-        let facts = has_facts.then(|| self.facts(mode, kind)).flatten();
-        KnownType {
+        let facts = self.facts(mode, kind);
+KnownType {
             has_schema: known.is_some(),
             schema: complete(known, arguments, facts.as_deref()),
             facts,
