@@ -91,7 +91,9 @@ impl Engine {
         Ok(Audience {
             release: self.release,
             is_real: true,
-            has_providers: self.plugins.has("template"),
+            // Only refactorings use tls, and they need `terraform_data`.
+            has_providers: self.plugins.has("template")
+                && (self.plugins.has("tls") || !self.release.features.has(Feature::TerraformData)),
         })
     }
 

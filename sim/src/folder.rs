@@ -81,6 +81,9 @@ impl Folder {
         match (self.overlay.get(&tidy(path)), &self.root) {
             (Some(bytes), _) => Ok(bytes.to_vec()),
             (None, None) => Err(io::ErrorKind::NotFound.into()),
+            (None, Some(root)) if root.join(path).is_dir() => {
+                Err(io::ErrorKind::IsADirectory.into())
+            }
             // A pipe or a device could block for ever.
             (None, Some(root)) if !root.join(path).metadata()?.is_file() => {
                 Err(io::Error::other("it is not a regular file"))

@@ -9,6 +9,7 @@ mod diffs;
 mod docs;
 mod fixes;
 mod formats;
+mod language;
 mod mishaps;
 mod real;
 mod revisions;

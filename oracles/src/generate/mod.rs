@@ -33,7 +33,7 @@ pub struct Audience {
     pub release: &'static Release,
     /// A real binary: nothing may depend on the order of ids or on the simulated cloud.
     pub is_real: bool,
-    /// Whether the null and template providers are there. If not, only `terraform_data` is used.
+    /// Whether the null, template and tls providers are there. If not, only `terraform_data` is used.
     pub has_providers: bool,
 }
 
@@ -84,7 +84,7 @@ impl Generated {
         if let Some(gene) =
             genome.refactor.as_ref().filter(|_| language.has(Feature::TerraformData))
         {
-            let (code, steps, refactor) = refactor::write(gene, language);
+            let (code, steps, refactor) = refactor::write(gene, audience);
             let case = Case { title: "A generated refactoring".into(), steps, ..Case::default() };
             return Generated {
                 code,

@@ -2,6 +2,7 @@
 
 mod drift;
 mod explanation;
+mod pending;
 
 use std::collections::{BTreeMap, BTreeSet};
 

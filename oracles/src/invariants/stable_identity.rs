@@ -51,8 +51,10 @@ use tfchurn_sim::value::{Text, Value};
 
 use super::drift::Drift;
 use super::explanation::{Culprit, summarise};
+use super::pending::without_pending;
 use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
 use crate::difference::Difference;
+use crate::hindsight::Hindsight;
 use crate::trace::Trace;
 use crate::trial::Trial;
 
@@ -209,7 +211,9 @@ impl Oracle for StableIdentity {
             }
             violations.append(&mut found);
         }
-        violations
+        without_pending(trial, violations, &hindsight.done, |planner, state| {
+            Some(Hindsight::of(&planner, state, None).ok()?.done)
+        })
     }
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {

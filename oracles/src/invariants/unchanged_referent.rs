@@ -43,11 +43,12 @@ use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Config;
-use tfchurn_sim::plan::{Action, Change, Plan, Reason};
+use tfchurn_sim::plan::{Action, Change, Plan, Reason, Request};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
 use super::explanation::{Culprit, summarise};
+use super::pending::without_pending;
 use super::{Doubt, Explanation, Label, Oracle, RootCause, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
@@ -82,9 +83,12 @@ impl Oracle for UnchangedReferent {
                 .hindsight()
                 .is_ok_and(|known| known.done.unchecked.iter().all(|gap| Some(gap.node) != it.node))
         };
-        Violation::of_changes(
-            self.name(),
-            direct.iter().filter_map(|address| plan.change(address)).filter(is_checked),
+        let victims = direct.iter().filter_map(|address| plan.change(address)).filter(is_checked);
+        without_pending(
+            trial,
+            Violation::of_changes(self.name(), victims),
+            plan,
+            |planner, state| planner.plan(state, Request::default()).ok(),
         )
     }
 

@@ -164,7 +164,7 @@ impl ApplyGraph<'_> {
             needs.extend(splats.map(|it| Vertex::Destroys(it.node)));
         } else {
             needs.extend(destroys(graph.upstream([id]), id));
-needs.extend(destroys(graph.downstream([id]), id));
+            needs.extend(destroys(graph.downstream([id]), id));
         }
         needs
     }

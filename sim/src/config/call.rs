@@ -214,11 +214,12 @@ impl Loader {
         inner: &Names,
         outer: &Lowering,
     ) -> Result<(), Fault> {
-        for argument in values::settings(&block.body) {
+        // In a block named `_`, even `count` or `source` is an argument.
+        let escaped = block.body.blocks_of("_").flat_map(|it| values::settings(&it.body));
+        let plain = values::settings(&block.body)
+            .filter(|it| it.name.text != "_" && !META_ARGUMENTS.contains(&it.name.text.as_str()));
+        for argument in plain.chain(escaped) {
             let name = &argument.name;
-            if META_ARGUMENTS.contains(&name.text.as_str()) {
-                continue;
-            }
             let unknown =
                 || Fault::new(name.span, format!("the module has no variable `{}`", name.text));
             let node = *inner.variables.get(&name.text).ok_or_else(unknown)?;

@@ -128,7 +128,7 @@ impl Loader {
             let (constraint, span) = (Constraint::from_expr(ty, eval::literal)?, term.span);
             term = Term {
                 kind: TermKind::Call {
-                    callee: Callee::Convert(constraint.ty().clone()),
+                    callee: Callee::Convert(Box::new(constraint)),
                     arguments: vec![term],
                     spreads: false,
                 },

@@ -48,8 +48,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let Callee::BuiltIn(function) = callee else {
             let all = self.visited(Value::tuple(arguments), span)?;
             return match (callee, all.children()) {
-                (Callee::Convert(ty), [value]) => {
-                    let value = value.convert(ty, self.surroundings.semantics.quirks);
+                (Callee::Convert(constraint), [value]) => {
+                    let value = constraint.admit(value, self.surroundings.semantics.quirks);
                     self.converted(value.map_err(|why| Error::invalid(span, why))?, span)
                 }
                 (Callee::Provider(name), given) if all.is_wholly_known() => {

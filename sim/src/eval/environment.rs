@@ -76,6 +76,9 @@ impl Environment {
         let bytes: Arc<[u8]> = match self.folder.read(path) {
             Ok(bytes) => bytes.into(),
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::IsADirectory => {
+                return Err(Failure::Invalid("the path leads to a folder, not a file".into()));
+            }
             Err(error) => {
                 return Err(Failure::Unsupported(format!("a file cannot be read: {error}")));
             }

@@ -70,6 +70,11 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         {
             Some(Ok(number)) => Value::Number(number),
             Some(Err(NumberError::TooLarge(limit))) => return Err(Error::too_large(span, limit)),
+            Some(Err(NumberError::DivisionByZero))
+                if operands[0].as_number() != Some(&Number::ZERO) =>
+            {
+                Value::unsupported(span, "a division by zero is infinite, which is not simulated")
+            }
             Some(Err(why)) => return Err(Error::invalid(span, why)),
             None => self.undecided(Type::Number, "arithmetic", &operands),
         };

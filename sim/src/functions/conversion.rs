@@ -7,7 +7,6 @@ use crate::semantics::Quirk;
 use crate::value::{Marks, Refinement, Type, Value};
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    // No value here is ephemeral.
     Function::new("ephemeralasnull", &[ANYTHING], ANY, |call| Ok(without_ephemeral(&call[0])))
         .nullable()
         .marks(Manual),
@@ -46,7 +45,11 @@ fn issensitive(call: &Call) -> Outcome {
 
 fn without_ephemeral(value: &Value) -> Value {
     match value.marks() {
-        Some(marks) if marks.ephemeral => Value::NULL,
+        Some(marks) if marks.ephemeral && value.is_unknown() => Value::unknown(value.ty()),
+        Some(marks) if marks.ephemeral => Value::Null(value.ty()),
+        _ if value.as_seq().is_some_and(|it| it.is_set()) && value.deep_marks().ephemeral => {
+            Value::Null(value.ty())
+        }
         _ if value.contents().marked => {
             value.bare().map_children(without_ephemeral).with_marks_of(value)
         }

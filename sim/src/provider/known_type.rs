@@ -24,7 +24,7 @@ impl Knowledge {
     ) -> KnownType {
         let known = self.schema(mode, kind);
         let facts = self.facts(mode, kind);
-KnownType {
+        KnownType {
             has_schema: known.is_some(),
             schema: complete(known, arguments, facts.as_deref()),
             facts,

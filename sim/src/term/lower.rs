@@ -209,7 +209,7 @@ impl<'a> Lowering<'a> {
                     let reason = "`convert` is not simulated for optional attributes";
                     return Ok(TermKind::Constant(Value::unsupported(ty.span, reason)));
                 }
-                Callee::Convert(constraint.ty().clone())
+                Callee::Convert(Box::new(constraint))
             }
             _ => match functions::lookup(name) {
                 Some(function) => Callee::BuiltIn(function),

@@ -17,7 +17,7 @@ use crate::functions::Function;
 use crate::semantics::Quirk;
 use crate::source::Span;
 use crate::syntax::{BinaryOperator, UnaryOperator};
-use crate::value::{Keys, Text, Type, Value};
+use crate::value::{Keys, Text, Value};
 
 /// The position of a declaration's value within its module instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -114,7 +114,7 @@ pub enum Callee {
     BuiltIn(&'static Function),
     Try,
     Can,
-    Convert(Type),
+    Convert(Box<Constraint>),
     /// A provider's function, which is an opaque function of its arguments.
     Provider(Text),
 }

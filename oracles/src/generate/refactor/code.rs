@@ -36,6 +36,7 @@ pub struct Code {
     pub app_has_count: bool,
     pub has_optional: bool,
     pub has_validation: bool,
+    pub has_dynamic: bool,
     /// `moved`, `removed` and `import` blocks, each with its depth.
     pub refactorings: Vec<(usize, String)>,
 }
@@ -82,6 +83,7 @@ impl Code {
         blocks.extend(
             self.resources.values().filter(|it| it.depth == depth).map(|it| self.resource(it)),
         );
+        blocks.extend((depth == 0 && self.has_dynamic).then(|| self.dynamic()));
         if depth + 1 < self.files {
             let (name, source, keys) = match depth {
                 0 => ("env", "env", "  for_each = var.envs\n"),
@@ -97,6 +99,28 @@ impl Code {
         }
         blocks.extend(self.refactorings.iter().filter(|it| it.0 == depth).map(|it| it.1.clone()));
         blocks.join("\n")
+    }
+
+    /// `terraform_data` has no nested block. This one is there while the first resource is single.
+    fn dynamic(&self) -> String {
+        let first = self.resources.get(&0).filter(|it| it.depth == 0);
+        let ids = first.map_or("[]".into(), |_| self.ids(0, 0));
+        format!(
+            r#"resource "tls_private_key" "key" {{
+  algorithm = "ED25519"
+}}
+
+resource "tls_cert_request" "request" {{
+  private_key_pem = tls_private_key.key.private_key_pem
+  dynamic "subject" {{
+    for_each = [for id in {ids} : id if length({ids}) == 1]
+    content {{
+      common_name = subject.value
+    }}
+  }}
+}}
+"#
+        )
     }
 
     fn environments(&self) -> String {

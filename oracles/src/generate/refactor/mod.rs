@@ -9,6 +9,7 @@ use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{Feature, Features};
 use tfchurn_sim::value::Value;
 
+use super::Audience;
 use super::genome::{RefactorGene, RevisionGene};
 
 /// What a refactoring case can do or hold.
@@ -31,6 +32,7 @@ pub enum Trait {
     Optional,
     Validation,
     PreventDestroy,
+    Dynamic,
 }
 
 impl Trait {
@@ -49,9 +51,9 @@ impl Trait {
             ChangeEnvironments,
         ]
     };
-    const FEATURES: [Trait; 7] = {
+    const FEATURES: [Trait; 8] = {
         use Trait::*;
-        [Moved, Removed, Target, NestedModules, Optional, Validation, PreventDestroy]
+        [Moved, Removed, Target, NestedModules, Optional, Validation, PreventDestroy, Dynamic]
     };
 
     pub fn all() -> impl Iterator<Item = Trait> {
@@ -78,15 +80,18 @@ struct Reviser {
 /// The files of every version, the steps, and what is known of them.
 pub(super) fn write(
     gene: &RefactorGene,
-    language: Features,
+    audience: Audience,
 ) -> (BTreeMap<String, String>, Vec<Step>, Refactor) {
     let allowed =
         Trait::FEATURES.into_iter().enumerate().filter(|(bit, _)| gene.features & 1 << bit != 0);
-    let allowed: BTreeSet<Trait> = allowed.map(|it| it.1).collect();
+    let allowed: BTreeSet<Trait> = allowed
+        .map(|it| it.1)
+        .filter(|it| *it != Trait::Dynamic || audience.has_providers)
+        .collect();
     let mut reviser = Reviser {
         code: first(gene, &allowed),
         allowed,
-        language,
+        language: audience.release.features,
         refactor: Refactor::default(),
         step: Step::default(),
     };
@@ -95,6 +100,7 @@ pub(super) fn write(
         (Trait::NestedModules, code.files == FILES.len()),
         (Trait::Optional, code.has_optional && code.files > 1),
         (Trait::Validation, code.has_validation && code.files > 1),
+        (Trait::Dynamic, code.has_dynamic),
         (Trait::PreventDestroy, code.resources.values().any(|it| it.is_protected)),
     ];
     reviser.refactor.traits.extend(present.into_iter().filter(|it| it.1).map(|it| it.0));
@@ -146,6 +152,7 @@ fn first(gene: &RefactorGene, allowed: &BTreeSet<Trait>) -> Code {
         app_has_count: false,
         has_optional: allowed.contains(&Trait::Optional),
         has_validation: allowed.contains(&Trait::Validation),
+        has_dynamic: allowed.contains(&Trait::Dynamic),
         refactorings: Vec::new(),
         resources,
     }

@@ -1,0 +1,7 @@
+module "in" {
+  source = "./in"
+}
+
+output "t" {
+  value = module.in.t
+}

@@ -1,0 +1,4 @@
+resource "random_integer" "n" {
+  min = 2
+  max = 2
+}

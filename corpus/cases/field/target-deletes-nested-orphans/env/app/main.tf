@@ -1,0 +1,7 @@
+variable "v" {
+  default = ""
+}
+
+resource "terraform_data" "r" {
+  triggers_replace = var.v
+}
