@@ -1,10 +1,11 @@
 //! Repacks the provider facts with each type compressed apart, so that a run inflates only the
-//! types that it uses.
+//! types that it uses. A type that is the same in several versions is packed once. The cloud's
+//! facts are split by type for the same reason.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::error::Error;
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use flate2::Compression;
@@ -14,34 +15,61 @@ use serde_json::value::RawValue;
 
 #[derive(serde::Deserialize)]
 struct Provider {
+    provider: String,
+    version: String,
     resources: BTreeMap<String, Box<RawValue>>,
     data_sources: BTreeMap<String, Box<RawValue>>,
 }
 
 fn main() -> Result<(), Box<dyn Error>> {
-    println!("cargo::rerun-if-changed=data/providers");
-    let (mut resources, mut data_sources) = (BTreeMap::new(), BTreeMap::new());
-    for entry in fs::read_dir("data/providers")? {
-        let json = io::read_to_string(GzDecoder::new(fs::File::open(entry?.path())?))?;
-        let provider: Provider = serde_json::from_str(&json)?;
-        resources.extend(provider.resources);
-        data_sources.extend(provider.data_sources);
-    }
-
-    let (mut packed, mut index) = (Vec::new(), String::new());
-    for (table, types) in [("RESOURCES", resources), ("DATA_SOURCES", data_sources)] {
-        index += &format!("static {table}: &[(&str, std::ops::Range<usize>)] = &[\n");
-        for (name, facts) in types {
-            let start = packed.len();
-            let mut encoder = DeflateEncoder::new(&mut packed, Compression::default());
-            encoder.write_all(facts.get().as_bytes())?;
-            encoder.finish()?;
-            index += &format!("({name:?}, {start}..{}),\n", packed.len());
-        }
-        index += "];\n";
-    }
+    println!("cargo::rerun-if-changed=data");
     let out = PathBuf::from(env::var("OUT_DIR")?);
+    pack_providers(&out)?;
+    split_cloud(&out)
+}
+
+fn split_cloud(out: &Path) -> Result<(), Box<dyn Error>> {
+    type Table = BTreeMap<String, Box<RawValue>>;
+    let mut rest: Table = serde_json::from_str(&fs::read_to_string("data/cloud.json")?)?;
+    let resources: Table =
+        serde_json::from_str(rest.remove("resources").ok_or("no resources")?.get())?;
+    let resources: Vec<_> = resources.iter().map(|(name, it)| (name, it.get())).collect();
+    let rest = serde_json::to_string(&rest)?;
+    let code = format!(
+        "static RESOURCES: &[(&str, &str)] = &{resources:?};\nstatic REST: &str = {rest:?};\n"
+    );
+    Ok(fs::write(out.join("cloud.rs"), code)?)
+}
+
+fn pack_providers(out: &Path) -> Result<(), Box<dyn Error>> {
+    let files = fs::read_dir("data/providers")?.map(|it| it.map(|it| it.path()));
+    let (mut encoder, mut ranges) =
+        (DeflateEncoder::new(Vec::new(), Compression::new(4)), HashMap::new());
+    let (mut packed, mut table) = (Vec::new(), String::new());
+    for path in files.collect::<Result<BTreeSet<_>, _>>()? {
+        let json = io::read_to_string(GzDecoder::new(fs::File::open(path)?))?;
+        let Provider { provider, version, resources, data_sources } = serde_json::from_str(&json)?;
+        let mut indexes = [String::new(), String::new()];
+        for (index, types) in indexes.iter_mut().zip([resources, data_sources]) {
+            for (name, facts) in types {
+                if !ranges.contains_key(facts.get()) {
+                    let start = packed.len();
+                    encoder.write_all(facts.get().as_bytes())?;
+                    packed.extend(encoder.reset(Vec::new())?);
+                    ranges.insert(facts.get().to_owned(), format!("{start} {}", packed.len()));
+                }
+                *index += &format!("\n{name} {}", ranges[facts.get()]);
+            }
+        }
+        let version = version.replace('.', ", ");
+        table += &format!(
+            "BuiltIn {{ source: {provider:?}, version: Version({version}), indexes: {indexes:?} }},\n"
+        );
+    }
     fs::write(out.join("providers.bin"), packed)?;
-    fs::write(out.join("providers.rs"), index)?;
+    fs::write(
+        out.join("providers.rs"),
+        format!("pub(super) static BUILT_IN: &[BuiltIn] = &[\n{table}];\n"),
+    )?;
     Ok(())
 }

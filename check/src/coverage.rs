@@ -161,7 +161,7 @@ pub(crate) fn measure(
         }
         let kind = &resource.name.block.kind;
         if !resource.has_schema && resource.facts.is_none() && assumed.insert(kind) {
-            let reason = "there are no facts on this type, so what replaces it is assumed";
+            let reason = "there are no facts on this type, so what replaces it is assumed; `tfchurn learn` would settle that";
             let omission = Omission::new(OmissionKind::Guess, kind.to_string(), reason);
             omissions.push(omission.at(shown.place(span)));
         }

@@ -13,6 +13,7 @@ use tfchurn_sim::semantics::Named;
 use tfchurn_sim::value::Text;
 
 use crate::coverage;
+use crate::fix::Fixer;
 use crate::ignores::Ignores;
 use crate::options::Options;
 use crate::report::Report;
@@ -101,13 +102,14 @@ pub(crate) fn check_module(
     };
     report.semantics.extend(module.semantics.iter().map(|it| it.name.clone()));
     report.notices.extend(module.semantics.iter().filter_map(|it| it.notice.clone()));
-    let reporter = Reporter {
+    report.notices.extend(config.stand_ins.iter().map(ToString::to_string));
+    let mut reporter = Reporter {
         search: &search,
         named: &named,
         secrets: &secrets,
         shown: &shown,
         baseline_folder: options.baseline.folder_name(root, below),
-        repository,
+        fixer: Fixer::new(module, options.given.state.as_deref(), repository, &shown),
         options,
     };
     reporter.report(config, std::mem::take(&mut searched.hits), &mut ignores, &mut report);

@@ -25,6 +25,8 @@ pub struct Options {
     pub saves: bool,
     /// Whether each comes with a picture.
     pub draws: bool,
+    /// Whether the gravest come with a patch, where there is one.
+    pub offers_fixes: bool,
 }
 
 impl Default for Options {
@@ -39,6 +41,7 @@ impl Default for Options {
             writes_baseline: false,
             saves: false,
             draws: false,
+            offers_fixes: true,
         }
     }
 }

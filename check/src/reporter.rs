@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use tfchurn_explore::{Hit, Origin, Search};
 use tfchurn_oracles::invariants::{Harm, RootCause};
 use tfchurn_oracles::trial::Trial;
-use tfchurn_project::repository::Repository;
 use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{BySemantics, Named};
@@ -14,7 +13,7 @@ use tfchurn_sim::source::Sources;
 use crate::baseline::{Damage, Entry};
 use crate::choice::Chooser;
 use crate::finding::{Blame, Finding};
-use crate::fix::{Fix, Fixer, Refusal};
+use crate::fix::{Fixer, NOT_OFFERED, Refusal};
 use crate::ignores::Ignores;
 use crate::options::Options;
 use crate::picture::Picture;
@@ -35,7 +34,7 @@ pub(crate) struct Reporter<'a> {
     pub shown: &'a Sources,
     /// What the baseline calls this root.
     pub baseline_folder: String,
-    pub repository: &'a Repository,
+    pub fixer: Fixer<'a>,
     pub options: &'a Options,
 }
 
@@ -44,7 +43,7 @@ type Saving = Option<Option<SavedCase>>;
 
 impl Reporter<'_> {
     pub fn report(
-        &self,
+        &mut self,
         config: &Config,
         hits: Vec<Hit>,
         ignores: &mut Ignores,
@@ -64,8 +63,13 @@ impl Reporter<'_> {
         report.baselined = open.iter().filter(|hits| hits.is_empty()).count();
         let mut best: Vec<(&Hit, Finding)> = chooser.best(open).into_iter().flatten().collect();
         best.sort_by_cached_key(|(_, finding)| finding.rank());
-        let shifts = best.iter().filter(|(hit, _)| hit.oracle.traits().finds_shifts);
-        let rewritten = shifts.take(MOST_REWRITES).map(|(hit, _)| hit.violation.node).collect();
+        let fixable = best.iter().map(|it| it.0).filter(|it| {
+            self.options.offers_fixes && self.fixer.has_target(it.oracle, it.violation.node)
+        });
+        let fixable: Vec<_> =
+            fixable.take(MOST_REWRITES).map(|hit| (hit.oracle, hit.violation.node)).collect();
+        self.fixer.prepare(fixable.iter().copied());
+        let rewritten = fixable.into_iter().map(|it| it.1).collect();
         let used: BTreeSet<usize> = best.iter().map(|(hit, _)| hit.start).collect();
         let disclosure = |at: usize| {
             (at, Disclosure::of(&self.search.starts.all[at].deployed.world, self.secrets))
@@ -177,8 +181,11 @@ impl Reporter<'_> {
                     release.first, finding.account.help
                 );
             }
+            if self.options.offers_fixes && hit.violation.harm != Harm::Rebuild {
+                self.offer_fix(hit, &mut finding, rewritten.contains(&hit.violation.node));
+            }
             if hit.oracle.traits().finds_shifts && hit.violation.harm != Harm::Rebuild {
-                self.advise_on_shift(hit, &mut finding, rewritten.contains(&hit.violation.node));
+                self.name_key_maker(hit, &mut finding);
             }
             if hit.follows_shift {
                 let step = steps.last().into_iter().flat_map(Step::assignments);
@@ -203,17 +210,23 @@ impl Reporter<'_> {
         found.into_iter().map(finish).collect()
     }
 
-    fn advise_on_shift(&self, hit: &Hit, finding: &mut Finding, may_rewrite: bool) {
-        let fix = if may_rewrite {
-            self.fix(hit, &finding.scenario.steps)
+    fn offer_fix(&self, hit: &Hit, finding: &mut Finding, may_rewrite: bool) {
+        let fix = if may_rewrite || !self.fixer.has_target(hit.oracle, hit.violation.node) {
+            self.fixer.offer(hit.oracle, hit.violation.node, &finding.scenario.steps)
         } else {
             Err(Refusal::TooMany)
         };
         match fix {
             Ok(fix) => finding.fix = Some(fix),
-            Err(Refusal::NoList) => {}
-            Err(why) => finding.account.caveats.push(format!("no rewrite is offered: {why}")),
+            Err(Refusal::NoList | Refusal::NoRewrite) => {}
+            Err(why) if finding.is_shift() => {
+                finding.account.caveats.push(format!("{NOT_OFFERED}: {why}"))
+            }
+            Err(_) => {}
         }
+    }
+
+    fn name_key_maker(&self, hit: &Hit, finding: &mut Finding) {
         let config = self.search.starts.all[hit.start].deployed.world.config();
         let mut gates = tfchurn_explore::gates(config, hit.violation.node).map(|it| &config[it]);
         let output = gates.find(|it| matches!(it.kind, NodeKind::Output { .. }));
@@ -221,20 +234,5 @@ impl Reporter<'_> {
         let label =
             finding.cause.key_maker.clone().map(|it| (it, "the keys come from here".into()));
         finding.account.labels.extend(label);
-    }
-
-    fn fix(&self, hit: &Hit, steps: &[Step]) -> Result<Fix, Refusal> {
-        let start = &self.search.starts.all[hit.start];
-        let fixer = Fixer {
-            world: &start.deployed.world,
-            real_state: &start.first_state,
-            guessed: &start.not_given(&self.search.starts.given),
-            release: self.named[0],
-            repository: self.repository,
-            secrets: self.secrets,
-            shown: self.shown,
-        };
-        let [step] = steps else { return Err(Refusal::FailsInSimulation) };
-        fixer.rekey(hit.violation.node, step)
     }
 }

@@ -38,6 +38,7 @@ pub fn check_since(
             writes_baseline: true,
             saves: false,
             draws: false,
+            offers_fixes: false,
             ..options.clone()
         };
         let known = base.and_then(|it| {

@@ -35,6 +35,8 @@ pub enum Command {
     Plan(Plan),
     /// Say for each replacement in a real saved plan whether it is needed
     Why(Why),
+    /// Ask the installed providers which changes force replacement, and write that to .tfchurn/providers
+    Learn(Learn),
     /// Generate graphs and steps, and check every oracle on them
     Fuzz(Fuzz),
     /// Run cases against their recordings and the findings that they claim
@@ -119,6 +121,12 @@ pub struct Scope {
     /// Write all findings to the baseline file, and exit 0
     #[arg(long)]
     pub write_baseline: bool,
+    /// Edit the files, where a rewrite ends a finding and changes no instance
+    #[arg(long, conflicts_with = "write_baseline")]
+    pub fix: bool,
+    /// Print the patch of `--fix`, and write nothing
+    #[arg(long, requires = "fix", conflicts_with = "format")]
+    pub dry_run: bool,
     /// Stop after this long, such as `60s`, and say what is left
     #[arg(long, value_parser = duration)]
     pub time: Option<Duration>,
@@ -163,7 +171,7 @@ pub struct Diff {
     #[arg(long, value_name = "REV|DIR")]
     pub base: String,
     /// What is to be deployed [default: the files as they are]
-    #[arg(long, value_name = "REV")]
+    #[arg(long, value_name = "REV", conflicts_with = "fix")]
     pub head: Option<String>,
     #[command(flatten)]
     pub scope: Scope,
@@ -221,6 +229,25 @@ pub struct Why {
     pub releases: Releases,
     #[command(flatten)]
     pub loading: Loading,
+}
+
+#[derive(Args)]
+pub struct Learn {
+    /// A root module in which `terraform init` has run
+    #[arg(default_value = ".")]
+    pub dir: PathBuf,
+    /// Ask every installed provider about all its types, and not only about those that the code uses
+    #[arg(long)]
+    pub all: bool,
+    /// Take the providers from this mirror or plugin cache [default: DIR/.terraform/providers]
+    #[arg(long, value_name = "DIR")]
+    pub plugin_dir: Option<PathBuf>,
+    /// How long a provider may take to start
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
+    pub timeout: Duration,
+    /// Set when this process has been started again in a network namespace
+    #[arg(long, hide = true)]
+    pub isolated: bool,
 }
 
 /// A real binary to compare with.

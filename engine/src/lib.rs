@@ -1,6 +1,7 @@
-//! A real `terraform` or `tofu` as the judge of the simulator.
+//! All that starts another Terraform program: a provider, which [`learn`] asks, and a real
+//! `terraform` or `tofu` as the judge of the simulator.
 //!
-//! It applies for real, so it is given nothing that could touch anything real: `admit` picks the
+//! The judge applies for real, so it is given nothing that could touch anything real: `admit` picks the
 //! files and refuses what is unsafe, `plugins` picks the providers, and `process` runs each command
 //! in a temporary folder with an empty environment. The binary and the providers are trusted.
 
@@ -9,6 +10,7 @@ mod batch;
 mod campaign;
 mod engine;
 mod error;
+pub mod learn;
 mod outcome;
 mod plan_output;
 mod plugins;

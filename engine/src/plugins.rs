@@ -116,7 +116,7 @@ fn registry(sandbox: &Sandbox) -> Result<String, EngineError> {
 }
 
 /// As Go names it.
-fn platform() -> String {
+pub(crate) fn platform() -> String {
     let system = std::env::consts::OS.replace("macos", "darwin");
     let processor = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
     format!("{system}_{processor}")

@@ -52,7 +52,7 @@ pub(crate) struct Sandbox<'a> {
 }
 
 /// A command and all that it started. They are killed when this is dropped.
-struct Group(Child);
+pub(crate) struct Group(pub Child);
 
 impl Drop for Group {
     fn drop(&mut self) {

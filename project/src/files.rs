@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
@@ -22,15 +23,73 @@ fn parent(path: &Path) -> &Path {
 /// Replaces a file whole and with the same mode, or leaves it as it was.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
     let target = path.canonicalize().unwrap_or(path.into());
-    let write = || {
-        let create = |temporary: &Path| std::fs::File::create_new(temporary);
-        let mut file = tempfile::Builder::new().make_in(parent(&target), create)?;
-        keep_mode(&target, file.path())?;
-        file.write_all(bytes)?;
-        file.as_file().sync_all()?;
-        file.persist(&target).map(drop).map_err(|error| error.error)
-    };
-    write().map_err(|why: io::Error| cannot_write(path, why))
+    let written =
+        staged_beside(&target, bytes).and_then(|it| it.persist(&target).map_err(Into::into));
+    written.map(drop).map_err(|why| cannot_write(path, why))
+}
+
+/// A user's file, as it was read and as it is to be. A new one has no `old` text.
+pub struct Rewritten<'a> {
+    pub path: &'a Path,
+    pub old: Option<&'a str>,
+    pub new: &'a str,
+}
+
+/// Writes all the files, or leaves each as it was. One that has changed since it was read stops them all.
+pub fn rewrite_all(
+    files: &[Rewritten],
+    is_interrupted: &dyn Fn() -> bool,
+) -> Result<(), Diagnostic> {
+    let failure =
+        |path: &Path, why: io::Error| cannot_write(path, why).with_help("no file was changed");
+    let mut staged = Vec::new();
+    for &Rewritten { path, old, new } in files {
+        let stage = || {
+            if std::fs::read(path).ok().as_deref() != old.map(str::as_bytes) {
+                return Err(io::Error::other(
+                    "it has changed since it was read, or is not all UTF-8",
+                ));
+            }
+            if path.metadata().is_ok_and(|it| it.permissions().readonly()) {
+                return Err(io::Error::other("it is read-only"));
+            }
+            // The old text is staged too, so that going back needs no room on the disk.
+            Ok((
+                path,
+                staged_beside(path, new.as_bytes())?,
+                old.map(|it| staged_beside(path, it.as_bytes())).transpose()?,
+            ))
+        };
+        staged.push(stage().map_err(|why| failure(path, why))?);
+    }
+    if is_interrupted() {
+        return Err(Diagnostic::new("interrupted, so no file was changed"));
+    }
+    let mut done = Vec::new();
+    for (path, new, old) in staged {
+        if let Err(error) = new.persist(path) {
+            for (path, old) in done {
+                _ = Option::<NamedTempFile>::map_or_else(
+                    old,
+                    || std::fs::remove_file(path),
+                    |it| it.persist(path).map(drop).map_err(Into::into),
+                );
+            }
+            return Err(failure(path, error.error));
+        }
+        done.push((path, old));
+    }
+    Ok(())
+}
+
+/// A hidden file with the mode of `path`, which is removed unless it is put in that one's place.
+fn staged_beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    let mut file =
+        tempfile::Builder::new().make_in(parent(path), |it| std::fs::File::create_new(it))?;
+    keep_mode(path, file.path())?;
+    file.write_all(bytes)?;
+    file.as_file().sync_all()?;
+    Ok(file)
 }
 
 fn keep_mode(old: &Path, new: &Path) -> io::Result<()> {

@@ -6,6 +6,7 @@ mod checkouts;
 pub mod environments;
 pub mod files;
 mod git;
+pub mod learned;
 pub mod literals;
 pub mod repository;
 pub mod revisions;
@@ -15,5 +16,5 @@ mod settings;
 pub mod tree;
 
 pub use case_folder::CaseFolder;
-pub use root_module::{Deployment, Given, RootModule};
+pub use root_module::{Deployment, Given, RootModule, Unsaved, with_unsaved};
 pub use settings::{FailOn, SETTINGS_FILE, Settings};

@@ -25,8 +25,8 @@ pub struct Repository {
 struct Contents {
     files: Vec<PathBuf>,
     folders_with_code: BTreeSet<PathBuf>,
-    /// A folder for each local module call.
-    called: Vec<PathBuf>,
+    /// For each local module call, the folder that it is in and the one that it names.
+    calls: Vec<(PathBuf, PathBuf)>,
 }
 
 /// The top of the git checkout that holds `path`.
@@ -96,15 +96,50 @@ impl Repository {
             let code = files.iter().filter(|file| ModuleFile::named(&file_name(file)).is_some());
             let folders_with_code: BTreeSet<PathBuf> =
                 code.filter_map(|file| file.parent()).map(Into::into).collect();
-            let called = folders_with_code.iter().flat_map(|it| local_calls(it)).collect();
-            Contents { files, folders_with_code, called }
+            let calls = folders_with_code
+                .iter()
+                .flat_map(|own| local_calls(own).into_iter().map(|it| (own.clone(), it)))
+                .collect();
+            Contents { files, folders_with_code, calls }
         })
     }
 
     /// How many module calls in the repository name `folder`.
     pub fn callers_of(&self, folder: &Path) -> usize {
         let folder = real(folder);
-        self.contents().called.iter().filter(|it| **it == folder).count()
+        self.contents().calls.iter().filter(|it| it.1 == folder).count()
+    }
+
+    /// The folders that nothing calls and that lead to `folder`, which may be one of them. All paths are real.
+    pub fn roots_above(&self, folder: &Path) -> Vec<PathBuf> {
+        let (mut seen, mut pending) = (BTreeSet::new(), vec![folder]);
+        while let Some(next) = pending.pop() {
+            if seen.insert(next) {
+                pending.extend(
+                    self.contents().calls.iter().filter(|it| it.1 == next).map(|it| &*it.0),
+                );
+            }
+        }
+        seen.into_iter().filter(|it| self.callers_of(it) == 0).map(Into::into).collect()
+    }
+
+    pub fn holds(&self, folder: &Path) -> bool {
+        self.top.as_ref().is_none_or(|top| folder.starts_with(top))
+    }
+
+    pub fn is_example(&self, folder: &Path) -> bool {
+        let below = self.top.as_ref().and_then(|top| folder.strip_prefix(top).ok());
+        below.into_iter().flatten().any(|name| name == "example" || name == "examples")
+    }
+
+    /// Whether code in `folder` is a link, or a link leads to it.
+    pub fn shares_files(&self, folder: &Path) -> bool {
+        let code = self
+            .contents()
+            .files
+            .iter()
+            .filter(|it| ModuleFile::named(&file_name(it)).is_some() && it.is_symlink());
+        code.flat_map(|it| [it.clone(), real(it)]).any(|it| it.parent() == Some(folder))
     }
 
     /// Whether the folder is laid out as a module for others to call, from here or elsewhere.

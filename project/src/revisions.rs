@@ -192,8 +192,13 @@ impl Revisions {
                 *file = own.into_iter().flatten().find(|it| it.is_file()).unwrap_or(file.clone());
             }
         }
+        if tree.top().is_some() || side == Side::Base {
+            // What has been learned of a version holds for every commit that uses it.
+            crate::learned::add(&self.head.shown(&self.head.path(pair.place())), &mut given.load)?;
+        }
         // A variable that one version lacks is for the other.
         given.allows_undeclared = true;
+        given.unsaved.retain(|_, _| side == Side::Head);
         loop {
             let module = RootModule::load(folder.clone(), &given)?;
             if !self.checkouts.supply(&module.config, &mut given.load)? {

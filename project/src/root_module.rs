@@ -13,7 +13,19 @@ use tfchurn_sim::value::{Text, Value};
 
 use crate::environments::Environment;
 use crate::literals::without_literals;
+use crate::repository::{real, relative};
 use crate::settings::{SETTINGS_FILE, Settings};
+
+/// Text that stands in for files on disk, by their real paths.
+pub type Unsaved = BTreeMap<PathBuf, Arc<str>>;
+
+/// `folder`, with `unsaved` in place of what is on disk.
+pub fn with_unsaved(folder: Folder, unsaved: &Unsaved) -> Folder {
+    let root = real(folder.root().unwrap_or(Path::new("")));
+    unsaved
+        .iter()
+        .fold(folder, |folder, (path, text)| folder.with(relative(path, &root), text.as_bytes()))
+}
 
 /// What a folder is given from outside.
 #[derive(Clone, Default)]
@@ -29,6 +41,7 @@ pub struct Given {
     pub state: Option<PathBuf>,
     /// Whether a value for a variable that is not there is passed over.
     pub allows_undeclared: bool,
+    pub unsaved: Unsaved,
 }
 
 /// A folder, loaded with its settings.
@@ -85,6 +98,8 @@ impl RootModule {
     }
 
     pub fn load(folder: Folder, given: &Given) -> Result<RootModule, Diagnostic> {
+        let folder =
+            if given.unsaved.is_empty() { folder } else { with_unsaved(folder, &given.unsaved) };
         let settings = Settings::read(&folder)?;
         let mut semantics = given.semantics.clone();
         if let (true, Some(list)) = (semantics.is_empty(), &settings.semantics) {
@@ -102,6 +117,7 @@ impl RootModule {
         };
         let mut load = LoadOptions { reads_tofu: is_tofu, ..given.load.clone() };
         Arc::make_mut(&mut load.knowledge).add_facts(settings.facts.clone());
+        folder.root().into_iter().try_for_each(|it| crate::learned::add(it, &mut load))?;
         let files =
             settings.var_files.iter().map(|file| VariableSource::File(folder.full_path(file)));
         let mut sources: Vec<_> = files.chain(given.variables.iter().cloned()).collect();

@@ -14,7 +14,8 @@ use crate::value::{Digest, Text, Value};
 
 pub(crate) type Names = BTreeSet<Arc<ResourceName>>;
 
-/// Two instances that could meet have an equal claim. Some that could not may have one too.
+/// Two instances that could meet have an equal claim. Some that could not may have one too, since
+/// a type is told by the source of its facts, which all its names share.
 #[derive(PartialEq, Eq, Hash)]
 enum Claim {
     Name(Digest),
@@ -43,7 +44,8 @@ impl Rivals {
             if let Some(facts) = config.resource(name).and_then(|it| it.facts.as_ref()) {
                 claims.extend(names(facts, instance).chain(slots(facts, instance)));
             }
-            let arguments = holding.get(&name.block.kind).into_iter().flatten();
+            let arguments =
+                holding.get(config.knowledge().main_name(&name.block.kind)).into_iter().flatten();
             for held in arguments.filter_map(|argument| instance.value.get(argument)) {
                 held.any(&mut |part| {
                     claims.push(Claim::Hold(Digest::default().and(part)));
@@ -86,7 +88,7 @@ impl Rivals {
 fn names(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Claim> {
     facts.unique.iter().filter_map(|rule| {
         let part = |name: &Text| instance.value.get(name).unwrap_or(&Value::NULL);
-        let kind = Digest::default().and(&instance.address.resource.block.kind);
+        let kind = Digest::default().and(&facts.source);
         let digest = rule.key.iter().chain(&rule.within).map(part).fold(kind, Digest::and);
         (!rule.key.iter().map(part).any(Value::is_null)).then_some(Claim::Name(digest))
     })
@@ -94,15 +96,18 @@ fn names(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Claim> 
 
 fn slots(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Claim> {
     facts.slot.iter().map(|rule| {
-        let kind = Digest::default().and(&instance.address.resource.block.kind);
+        let kind = Digest::default().and(&facts.source);
         Claim::Slot(rule.key.iter().map(|it| slot_attribute(instance, it)).fold(kind, Digest::and))
     })
 }
 
 /// What the provider makes up for an unset argument would tell equal slots apart, so it is null.
+/// A name that it generates really is apart.
 pub(crate) fn slot_attribute(instance: &Instance, name: &Text) -> Value {
     let is_set = instance.arguments.get(name).is_some_and(|it| !it.is_null());
-    let value = instance.value.get(name).filter(|value| is_set || !value.has_made_up());
+    let is_generated = || instance.value.get(&format!("{name}_prefix")).is_some();
+    let value =
+        instance.value.get(name).filter(|value| is_set || !value.has_made_up() || is_generated());
     let value = value.cloned().unwrap_or(Value::NULL);
     if instance.arguments.get(name).is_some_and(Value::is_sensitive) {
         value.sensitive()

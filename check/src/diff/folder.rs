@@ -80,6 +80,7 @@ pub fn compare(
     report
         .semantics
         .extend(head.as_ref().unwrap_or(base).semantics.first().map(|it| it.name.clone()));
+    report.notices.extend(head.iter().flat_map(|it| &it.config.stand_ins).map(ToString::to_string));
     let root = Root { base, folder: &folder, options, progress };
     let environments = root.environments(head.as_ref());
     let compare = |(old, new): &(Option<Environment>, Option<Environment>)| match &head {

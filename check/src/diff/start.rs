@@ -103,6 +103,7 @@ impl Comparison<'_> {
             finding.account.details.extend(values.iter().map(|it| format!("starting from {it}")));
             finding.site.folder = self.folder.into();
             finding.site.environments.extend(self.environment.map(Into::into));
+            finding.scenario.has_guessed_keys = self.has_guessed_keys(start, finding, &world);
             finding.scenario.on = self.release.name.clone();
             finding.scenario.vars = self.vars(start, finding, &disclosure);
         }
@@ -191,6 +192,35 @@ impl Comparison<'_> {
             verdict,
             reason,
         }
+    }
+
+    /// Whether a value that we chose decides the instances of a finding, in either version.
+    fn has_guessed_keys(&self, start: &Start, finding: &Finding, after: &World) -> bool {
+        [(&start.deployed.world, &self.starts.given), (after, self.given)].into_iter().any(
+            |(world, given)| {
+                let config = world.config();
+                let victims =
+                    finding.impact.victims.iter().filter_map(|it| config.node_of(&it.resource));
+                let own = config
+                    .resources()
+                    .map(|it| it.0)
+                    .filter(|it| config.describe(*it) == finding.site.resource)
+                    .chain(victims);
+                let gates =
+                    config.graph.upstream(own.flat_map(|it| tfchurn_explore::gates(config, it)));
+                let mut chosen = world
+                    .inputs
+                    .variables
+                    .iter()
+                    .filter(|(name, it)| given.variables.get(*name) != Some(it));
+                let is_looked_up =
+                    gates.iter().any(|it| config[it].resource().is_some_and(|it| !it.is_managed()));
+                (is_looked_up && start.first_state.is_empty())
+                    || chosen.any(|(name, _)| {
+                        config.nodes_of_input(name).into_iter().any(|it| gates[it])
+                    })
+            },
+        )
     }
 
     /// The values that we chose and that reach a finding, with stand-ins for what may not be shown.

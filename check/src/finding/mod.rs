@@ -114,6 +114,8 @@ pub struct Scenario {
     pub steps: Vec<Step>,
     /// Whether the first step only gives stand-ins and data sources their starting values.
     pub has_setup: bool,
+    /// Whether the keys of its instances may come from values that are not the user's.
+    pub has_guessed_keys: bool,
     /// The name of the semantics under which it was found.
     pub on: String,
 }
@@ -189,9 +191,9 @@ impl Finding {
             loses_data || hits_bystanders || harms_other_elements(&edit, violation, oracle);
         let excuse = match (doubt, violation.harm, edit.occasion()) {
             (Some(Doubt::Assumed(what)), ..) => Some(format!("assumed: {what}")),
-            (_, Harm::AssumedLoss, _) => {
-                Some("assumed: this change forces replacement; there are no facts on it".into())
-            }
+            (_, Harm::AssumedLoss, _) => Some(
+                "assumed: this change forces replacement; `tfchurn learn` asks the provider".into(),
+            ),
             (Some(Doubt::Since(why)), ..) => Some(format!("a warning, since {why}")),
             (_, Harm::Loss, Occasion::LastOneGoes) => {
                 Some("a warning, since it takes the last one going".into())
@@ -277,6 +279,10 @@ impl Finding {
         self.account.moved.extend(other.account.moved);
     }
 
+    pub(crate) fn is_shift(&self) -> bool {
+        self.cause.traits.finds_shifts
+    }
+
     pub(crate) fn spares_victims(&self) -> bool {
         self.cause.traits.spares_victims
     }
@@ -346,7 +352,7 @@ fn placed(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, MovedB
 impl Scenario {
     fn of(edit: Edit) -> Scenario {
         let (changes, vars, steps, on) = Default::default();
-        Scenario { edit, changes, vars, steps, has_setup: false, on }
+        Scenario { edit, changes, vars, steps, has_setup: false, has_guessed_keys: false, on }
     }
 }
 

@@ -1,196 +1,197 @@
 //! The new keys: one for each old instance, and no two alike, whatever the values are.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_sim::config::{ModuleId, NodeId, NodeKind, Term};
-use tfchurn_sim::eval::{Error, Observer};
-use tfchurn_sim::plan::Eager;
-use tfchurn_sim::scenario::World;
-use tfchurn_sim::semantics::{Quirks, Semantics};
-use tfchurn_sim::source::Span;
-use tfchurn_sim::syntax::{Expr, ExprKind, For};
+use tfchurn_sim::address::{Address, Key, Pattern};
+use tfchurn_sim::config::{ModuleId, NodeId};
+use tfchurn_sim::semantics::Quirks;
+use tfchurn_sim::syntax::ExprKind;
 use tfchurn_sim::value::{Text, Type, Value, is_identifier};
 
-use super::{Refusal, Target, reach};
+use super::family::{Family, Form};
+use super::reach::{self, Deployment, Root};
+use super::refusal::Refusal;
 
-/// Members that name an element by themselves.
+/// Members that name an element by themselves, the likeliest first.
 const NAMING: [&str; 3] = ["name", "key", "id"];
-/// Functions that give a list, whatever they are given.
-const LISTING: [&str; 12] = [
-    "compact",
-    "concat",
-    "csvdecode",
-    "distinct",
-    "flatten",
-    "keys",
-    "range",
-    "slice",
-    "sort",
-    "split",
-    "tolist",
-    "values",
-];
 
-pub(super) struct Keying<'a> {
-    pub form: Form<'a>,
-    pub list: &'a Expr,
+/// An instance or a module instance, before and after.
+pub(super) type Move = (Pattern, Pattern);
+
+pub(super) struct Keying {
     pub naming: Naming,
     /// Whether the list is written out in the code, so that its names are seen to differ.
     pub is_written_out: bool,
     pub is_of_strings: bool,
-    /// For the values at hand, by position.
-    pub keys: Vec<Text>,
-    /// Every declaration that the keys depend on.
-    pub sources: Vec<NodeId>,
-}
-
-/// The ways to write "one instance for each element" that are sure to mean it.
-#[derive(Clone, Copy)]
-pub(super) enum Form<'a> {
-    /// `count = length(list)`.
-    Length,
-    /// `count = condition ? length(list) : 0`, or the other way round.
-    LengthIf { condition: &'a Expr, is_negated: bool },
-    /// `for_each = { for position, item in list : position => … }`.
-    ByPosition { position: &'a str, key: Span },
+    /// For each root, from the top of it.
+    pub moves: Vec<BTreeSet<Move>>,
+    /// Each key with its position, if that is the same wherever the module is used.
+    pub positions: Option<Vec<Text>>,
 }
 
 /// The members of an element that make its name. With none, the element is its own name.
 pub(super) struct Naming(Vec<Text>);
 
-impl<'a> Keying<'a> {
-    pub fn of(target: &Target<'a>, world: &World, semantics: Semantics) -> Result<Self, Refusal> {
-        let (config, body) = (target.config, &target.block.body);
-        let (form, list) =
-            match (body.get("count"), body.get("for_each").map(|it| &plain(it).kind)) {
-                (Some(count), _) => of_count(target, count),
-                (_, Some(ExprKind::For(each))) => of_for_each(target, each),
-                _ => None,
+/// The list in one instance of its module.
+struct Sample<'a> {
+    root: usize,
+    deployment: &'a Deployment<'a>,
+    calls: reach::Calls,
+    elements: Vec<Value>,
+}
+
+impl Keying {
+    pub fn of(family: &Family, roots: &[Root]) -> Result<Keying, Refusal> {
+        let (code, mut samples) = (family.code, Vec::new());
+        for (at, root) in roots.iter().enumerate() {
+            let sources = sources(family, root)?;
+            for deployment in root.real_deployments(&sources)? {
+                for (calls, list) in deployment.sample(code, family.list.span)? {
+                    if list.contents().sensitive || root.secrets.are_in(&list.to_string()) {
+                        return Err(Refusal::KeysSecret);
+                    }
+                    list.as_seq().filter(|it| !it.is_set()).ok_or(Refusal::NoList)?;
+                    samples.push(Sample {
+                        root: at,
+                        deployment,
+                        calls,
+                        elements: list.children().to_vec(),
+                    });
+                }
             }
-            .ok_or(Refusal::NoList)?;
-        let repetition = target.resource.repetition.term().ok_or(Refusal::NoList)?;
-        reach::check_term(repetition)?;
-        let decisive = if let Form::ByPosition { .. } = form { list.span } else { repetition.span };
-        let named = config[target.node].references.iter().filter(|it| decisive.contains(it.span));
-        let upstream = config.graph.upstream(named.map(|it| it.node));
-        let sources: Vec<NodeId> = upstream.iter().collect();
-        let is_given =
-            |id: &NodeId| config[*id].variable().is_some() && config[*id].module == ModuleId::ROOT;
+        }
+        let naming = Naming::of(family, &samples).ok_or(Refusal::NoName)?;
+        let keys: Vec<Vec<Text>> =
+            samples.iter().filter_map(|it| naming.keys(&it.elements)).collect();
+        let longest = keys.iter().max_by_key(|it| it.len());
+        let is_variable = |node: NodeId| code.config[node].variable().is_some();
+        Ok(Keying {
+            is_written_out: matches!(family.form(), Form::Length | Form::ByPosition { .. })
+                && !sources(family, &roots[0])?.into_iter().any(is_variable)
+                && matches!(code.definition(family.list).kind, ExprKind::Tuple(_)),
+            is_of_strings: samples
+                .iter()
+                .flat_map(|it| &it.elements)
+                .all(|it| it.as_text().is_some()),
+            positions: longest.filter(|all| keys.iter().all(|it| all.starts_with(it))).cloned(),
+            moves: (0..roots.len())
+                .map(|at| moves(family, samples.iter().zip(&keys).filter(|it| it.0.root == at)))
+                .collect::<Result<_, _>>()?,
+            naming,
+        })
+    }
+}
 
-        let mut sampler = Sampler(list.span, None);
-        _ = world.planner(semantics).carry_out_observed(
-            &world.state,
-            Eager::default(),
-            &mut sampler,
+/// Every declaration of `root` that the keys depend on.
+fn sources(family: &Family, root: &Root) -> Result<Vec<NodeId>, Refusal> {
+    let (config, leader) = (&root.module.config, &family.members[0].0);
+    let mut named = Vec::new();
+    let own: Vec<ModuleId> = root.copies_of(family.code).collect();
+    for (_, node) in config.nodes().filter(|(_, it)| {
+        own.contains(&it.module) && it.extent.range() == leader.block.span.range()
+    }) {
+        let Some(term) = node
+            .repetition()
+            .and_then(|it| it.term())
+            .filter(|_| leader.name.ends_with(node.name.as_str()))
+        else {
+            continue;
+        };
+        reach::check_term(term)?;
+        let decisive =
+            if family.is_counted() { term.span.range() } else { family.list.span.range() };
+        named.extend(
+            node.references
+                .iter()
+                .filter(|it| decisive.contains(&it.span.range().start))
+                .map(|it| it.node),
         );
-        let elements = sampler.1.filter(|it| it.as_seq().is_some_and(|seq| !seq.is_set()));
-        let elements = elements.ok_or(Refusal::NoList)?;
-        if elements.contents().sensitive {
-            return Err(Refusal::WouldShowText);
-        }
-        let naming = Naming::of(target, elements.children()).ok_or(Refusal::NoName)?;
-        let keys = naming.keys(elements.children()).ok_or(Refusal::NoName)?;
-        let is_written_out = matches!(form, Form::Length | Form::ByPosition { .. })
-            && !sources.iter().any(is_given)
-            && matches!(target.definition(list).kind, ExprKind::Tuple(_));
-        let is_of_strings = elements.children().iter().all(|it| it.as_text().is_some());
-        Ok(Keying { form, list, naming, is_written_out, is_of_strings, keys, sources })
     }
+    Ok(config.graph.upstream(named).iter().collect())
 }
 
-fn of_count<'a>(target: &Target<'a>, count: &'a Expr) -> Option<(Form<'a>, &'a Expr)> {
-    let measured = |expr: &'a Expr| match &target.definition(expr).kind {
-        ExprKind::Call(call) if call.name.text == "length" && !call.spreads => {
-            call.arguments.first()
+/// One root's blocks serve all its environments, so an instance may have only one new key among them.
+fn moves<'a>(
+    family: &Family,
+    samples: impl Iterator<Item = (&'a Sample<'a>, &'a Vec<Text>)>,
+) -> Result<BTreeSet<Move>, Refusal> {
+    let mut all: BTreeMap<Pattern, (Pattern, &Deployment)> = BTreeMap::new();
+    let mut taken: BTreeMap<Pattern, Pattern> = BTreeMap::new();
+    for (sample, keys) in samples {
+        let deployed = sample
+            .deployment
+            .state
+            .managed()
+            .filter_map(|it| member_of(family, &sample.calls, &it.address));
+        for from in deployed.collect::<BTreeSet<_>>() {
+            let mut to = from.clone();
+            let key = to
+                .resource
+                .as_mut()
+                .map(|it| &mut it.1)
+                .or(to.modules.last_mut().map(|it| &mut it.1))
+                .ok_or(Refusal::FailsInSimulation)?;
+            let position = match &*key {
+                Key::Index(position) => Some(*position),
+                Key::Name(position) => position.parse().ok(),
+                Key::None => None,
+            };
+            *key = Key::Name(
+                position.and_then(|it| keys.get(it)).ok_or(Refusal::FailsInSimulation)?.clone(),
+            );
+            let (earlier, first) =
+                all.entry(from.clone()).or_insert((to.clone(), sample.deployment));
+            if *earlier != to || *taken.entry(to).or_insert(from.clone()) != from {
+                return Err(Refusal::OtherValues(
+                    sample.deployment.file.clone().or(first.file.clone()).unwrap_or_default(),
+                ));
+            }
         }
-        _ => None,
+    }
+    Ok(all.into_iter().map(|(from, (to, _))| (from, to)).filter(|(from, to)| from != to).collect())
+}
+
+/// The instance of a member, in the module instance at `calls`, that `address` is or is inside.
+fn member_of(family: &Family, calls: &[(Text, Key)], address: &Address) -> Option<Pattern> {
+    let whole = address.to_pattern();
+    let (name, own) = match whole.modules.strip_prefix(calls)?.first() {
+        Some((call, _)) => (
+            format!("module.{call}"),
+            Pattern { modules: whole.modules[..=calls.len()].to_vec(), resource: None },
+        ),
+        None => (address.resource.block.to_string(), whole),
     };
-    let is_zero =
-        |expr: &Expr| matches!(&plain(expr).kind, ExprKind::Number(it) if it.to_usize() == Some(0));
-    match &target.definition(count).kind {
-        ExprKind::Conditional { condition, then, otherwise } => {
-            let is_negated = is_zero(then);
-            let (length, zero) = if is_negated { (otherwise, then) } else { (then, otherwise) };
-            is_zero(zero).then_some(Form::LengthIf { condition, is_negated }).zip(measured(length))
-        }
-        _ => Some((Form::Length, measured(count)?)),
-    }
+    family.members.iter().any(|it| it.0.name == name).then_some(own)
 }
 
-fn of_for_each<'a>(target: &Target<'a>, each: &'a For) -> Option<(Form<'a>, &'a Expr)> {
-    let (position, key, list) =
-        (each.header.key_name.as_ref()?, each.key.as_ref()?, &each.header.collection);
-    let written = match &plain(key).kind {
-        ExprKind::Call(call) if call.name.text == "tostring" => call.arguments.first()?,
-        _ => plain(key),
-    };
-    let is_position = matches!(&written.kind, ExprKind::Variable(name) if name == position);
-    (is_position && !each.groups && target.is_list(list))
-        .then_some((Form::ByPosition { position, key: key.span }, list))
-}
-
-/// Without parentheses, or quotes around a lone interpolation.
-pub(super) fn plain(expr: &Expr) -> &Expr {
-    match &expr.kind {
-        ExprKind::Parentheses(inner) | ExprKind::Interpolation(inner) => plain(inner),
-        _ => expr,
-    }
-}
-
-/// The two names of a reference such as `local.zones`.
-pub(super) fn reference(expr: &Expr) -> Option<(&str, &str)> {
-    let ExprKind::Attribute(base, name) = &expr.kind else { return None };
-    let ExprKind::Variable(root) = &base.kind else { return None };
-    Some((root, &name.text))
-}
-
-impl<'a> Target<'a> {
-    /// What `expr` stands for, with locals followed.
-    fn definition(&self, expr: &'a Expr) -> &'a Expr {
-        let blocks = self.config[self.config[self.node].module].blocks.iter();
-        let mut locals = blocks.filter(|it| it.kind.text == "locals");
-        let local = reference(plain(expr)).filter(|(root, _)| *root == "local");
-        let defined = local.and_then(|(_, name)| locals.find_map(|it| it.body.get(name)));
-        defined.map_or(plain(expr), |it| self.definition(it))
-    }
-
-    /// Whether `expr` is a list for every value that the code admits, and never a map or a set.
-    fn is_list(&self, expr: &'a Expr) -> bool {
-        let expr = self.definition(expr);
-        match (&expr.kind, reference(expr)) {
-            (ExprKind::Tuple(_), _) => true,
-            (ExprKind::For(each), _) => each.key.is_none(),
-            (ExprKind::Call(call), _) => LISTING.contains(&call.name.text.as_str()),
-            (_, Some(("var", name))) => self.config.nodes_of(self.config[self.node].module).any(|(_, it)| {
-                matches!(&it.kind, NodeKind::Variable(own) if it.name == name && matches!(own.constraint.ty(), Type::List(_)))
-            }),
-            _ => false,
-        }
-    }
-
-    /// Whether a change to any of `members` replaces the instance as the code stands, so that a
-    /// change of its key costs nothing more.
-    fn is_replaced_by(&self, members: &[Text]) -> bool {
-        let (resource, body) = (self.resource, &self.block.body);
-        let replaces =
-            |name: &str| resource.schema.field(name).is_some_and(|it| it.on_change.replaces());
-        let forcing = body.attributes.iter().filter(|it| replaces(&it.name.text));
-        let read: BTreeSet<&str> = (forcing.flat_map(|it| it.value.descendants()))
-            .filter_map(|it| match &it.kind {
-                ExprKind::Attribute(_, name) => Some(name.text.as_str()),
-                ExprKind::Index(_, key) => key.as_str(),
-                _ => None,
-            })
-            .collect();
-        resource.has_schema
-            && resource.lifecycle.ignored.is_empty()
-            && members.iter().all(|it| read.contains(it.as_str()))
-    }
+/// Whether a change to any of `members` replaces the instance as the code stands, so that a change
+/// of its key costs nothing more.
+fn is_replaced_by(family: &Family, members: &[Text]) -> bool {
+    let leader = &family.members[0].0;
+    let Some(resource) = family.code.config[leader.node].resource() else { return false };
+    let body = &leader.block.body;
+    let replaces =
+        |name: &str| resource.schema.field(name).is_some_and(|it| it.on_change.replaces());
+    let forcing = body.attributes.iter().filter(|it| replaces(&it.name.text));
+    let read: BTreeSet<&str> = (forcing.flat_map(|it| it.value.descendants()))
+        .filter_map(|it| match &it.kind {
+            ExprKind::Attribute(_, name) => Some(name.text.as_str()),
+            ExprKind::Index(_, key) => key.as_str(),
+            _ => None,
+        })
+        .collect();
+    resource.has_schema
+        && resource.lifecycle.ignored.is_empty()
+        && members.iter().all(|it| read.contains(it.as_str()))
 }
 
 impl Naming {
-    fn of(target: &Target, elements: &[Value]) -> Option<Naming> {
-        let Some(first) = elements.first()?.as_map() else { return Some(Naming(Vec::new())) };
+    fn of(family: &Family, samples: &[Sample]) -> Option<Naming> {
+        let elements = &samples.iter().max_by_key(|it| it.elements.len())?.elements;
+        let suits = |naming: &Naming| samples.iter().all(|it| naming.keys(&it.elements).is_some());
+        let Some(first) = elements.first()?.as_map() else {
+            return Some(Naming(Vec::new())).filter(suits);
+        };
         let single = NAMING.iter().map(|&name| Naming(vec![name.into()]));
         let mut all = first.keys().to_vec();
         // What varies slowest comes first, as in `server/device`.
@@ -198,8 +199,8 @@ impl Naming {
             elements.windows(2).filter(|it| it[0].get(key) != it[1].get(key)).count()
         });
         let is_whole = all.iter().all(|it| is_identifier(it)) && !all.is_empty();
-        let whole = (is_whole && target.is_replaced_by(&all)).then_some(Naming(all));
-        single.chain(whole).find(|naming| naming.keys(elements).is_some())
+        let whole = (is_whole && is_replaced_by(family, &all)).then_some(Naming(all));
+        single.chain(whole).find(suits)
     }
 
     /// `None` unless each element has a name of its own, which is used as it is.
@@ -233,17 +234,5 @@ impl Naming {
                 format!("\"{}\"", parts.join("/"))
             }
         }
-    }
-}
-
-/// Keeps the value of the expression at one place.
-struct Sampler(Span, Option<Value>);
-
-impl Observer for Sampler {
-    fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
-        if term.span == self.0 {
-            self.1 = outcome.clone().ok();
-        }
-        outcome
     }
 }

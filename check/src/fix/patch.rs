@@ -4,46 +4,60 @@
 use std::ops::Range;
 
 use similar::TextDiff;
-use tfchurn_sim::source::{FileId, Span};
+use tfchurn_sim::config::Config;
+use tfchurn_sim::source::{FileId, Sources, Span};
 use tfchurn_sim::syntax::{self, Region, RegionKind};
 
-use super::rewrite::Texts;
-use super::{Fixer, Refusal, Target};
+use super::refusal::Refusal;
 use crate::secrets::is_plain_setting;
 
 /// `git apply` needs one line on each side of a change.
 const CONTEXT_LINES: usize = 1;
 
-pub(super) fn of(fixer: &Fixer, target: &Target, texts: &Texts) -> Result<String, Refusal> {
-    let mut patch = String::new();
-    for (&id, new) in texts {
-        let file = &target.config.sources[id];
-        let diff = TextDiff::from_lines(&*file.text, new.as_str());
-        let lengths = file.text.split_inclusive('\n').map(str::len);
-        let ends = lengths.scan(0, |end, length| {
-            *end += length;
-            Some(*end)
-        });
-        let starts: Vec<usize> = [0].into_iter().chain(ends).collect();
-        let regions = syntax::regions(&file.text);
-        for operation in diff.grouped_ops(CONTEXT_LINES).concat() {
-            let start_of =
-                |line: usize| starts.get(line).copied().ok_or(Refusal::FailsInSimulation);
-            let lines =
-                start_of(operation.old_range().start)?..start_of(operation.old_range().end)?;
-            let is_changed = operation.tag() != similar::DiffTag::Equal;
-            let mut shown = regions.iter().filter(|it| overlap(&it.range, &lines));
-            if file.text[lines.clone()] != fixer.shown[id].text[lines.clone()]
-                || !shown.all(|it| is_harmless(target, id, it, is_changed))
-            {
-                return Err(Refusal::WouldShowText);
-            }
+/// `path` is from the top of the repository. A new file has no `old` text.
+pub(super) fn unified(path: &str, old: Option<&str>, new: &str) -> String {
+    let [before, after] = ["a", "b"].map(|side| quoted(&format!("{side}/{path}")));
+    let before = if old.is_some() { &before } else { "/dev/null" };
+    TextDiff::from_lines(old.unwrap_or_default(), new)
+        .unified_diff()
+        .context_radius(CONTEXT_LINES)
+        .header(before, &after)
+        .to_string()
+}
+
+/// The runs of lines of `old` that a patch shows, as bytes, each with its new text if it changes.
+pub(super) fn hunks(old: &str, new: &str) -> Vec<(Range<usize>, Option<String>)> {
+    let [old_lines, new_lines] = [old, new].map(|it| Vec::from_iter(it.split_inclusive('\n')));
+    let start_of = |line: usize| old_lines.iter().take(line).map(|it| it.len()).sum::<usize>();
+    let operations = TextDiff::from_lines(old, new).grouped_ops(CONTEXT_LINES).concat();
+    let hunk = |it: similar::DiffOp| {
+        let changed = new_lines.get(it.new_range()).filter(|_| it.tag() != similar::DiffTag::Equal);
+        (
+            start_of(it.old_range().start)..start_of(it.old_range().end),
+            changed.map(|it| it.concat()),
+        )
+    };
+    operations.into_iter().map(hunk).collect()
+}
+
+/// `shown` is the code with its secrets starred out.
+pub(super) fn check_shown(
+    config: &Config,
+    shown: &Sources,
+    id: FileId,
+    new: &str,
+) -> Result<(), Refusal> {
+    let old = &config.sources[id].text;
+    let regions = syntax::regions(old);
+    for (lines, changed) in hunks(old, new) {
+        let mut own = regions.iter().filter(|it| overlap(&it.range, &lines));
+        if old.get(lines.clone()) != shown[id].text.get(lines.clone())
+            || !own.all(|it| is_harmless(config, id, it, changed.is_some()))
+        {
+            return Err(Refusal::WouldShowText);
         }
-        let path = fixer.repository.name_of(&file.path);
-        let [old, new] = ["a", "b"].map(|side| quoted(&format!("{side}/{path}")));
-        patch += &diff.unified_diff().context_radius(CONTEXT_LINES).header(&old, &new).to_string();
     }
-    Ok(patch)
+    Ok(())
 }
 
 fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
@@ -52,13 +66,13 @@ fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
 
 /// Whether literal text may be shown: a block's label, or a plain setting such as a zone. On a line
 /// that only surrounds a change, it must be in a resource whose provider would have marked a secret.
-fn is_harmless(target: &Target, file: FileId, region: &Region, is_changed: bool) -> bool {
+fn is_harmless(config: &Config, file: FileId, region: &Region, is_changed: bool) -> bool {
     let Region { kind, range } = region;
-    let (config, text) = (target.config, &target.config.sources[file].text[range.clone()]);
+    let text = &config.sources[file].text[range.clone()];
     let span = Span { file, start: range.start as u32, end: range.end as u32 };
-    let module = config[target.node].module;
-    let is_label = config[module].blocks.iter().any(|it| is_label_in(it, span));
-    let has_facts = config.nodes_of(module).any(|(_, node)| {
+    let is_label =
+        config.modules.iter().flat_map(|it| it.blocks.iter()).any(|it| is_label_in(it, span));
+    let has_facts = config.nodes().any(|(_, node)| {
         node.extent.contains(span)
             && node.resource().is_some_and(|it| {
                 it.has_schema && it.arguments.iter().any(|own| own.term.span.contains(span))

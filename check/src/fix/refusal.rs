@@ -13,8 +13,28 @@ pub enum Refusal {
          write those in each root"
     )]
     SharedModule,
-    #[error("each instance of the module call needs `moved` blocks for its own values")]
-    RepeatedModule,
+    #[error("this module serves other roots too; `--fix` writes the `moved` blocks in each")]
+    OtherRoots,
+    #[error("this module is downloaded; mend it at its source")]
+    InstalledModule,
+    #[error("other folders link to its files, and each needs `moved` blocks for its own values")]
+    LinkedFiles,
+    #[error(
+        "the keys would be secrets, and addresses are shown in every plan; key by another value"
+    )]
+    KeysSecret,
+    #[error("`{0}` may hold values for it, and they cannot be applied; mend or remove that file")]
+    UnreadValues(String),
+    #[error("an argument is worked out from the position; give each element that value by name")]
+    PositionMatters,
+    #[error("it would bring in {0}")]
+    NewFinding(String),
+    #[error("it reaches `{0}`, which cannot be checked; mend that first")]
+    UncheckedRoot(String),
+    #[error("the environments need different `moved` blocks; run `terraform state mv` in each")]
+    OtherEnvironments,
+    #[error("no rewrite is known for it")]
+    NoRewrite,
     #[error("`moved` blocks need your real values; give them with `-var-file`")]
     NoRealValues,
     #[error("`{0}` gives other values, which need other `moved` blocks")]
@@ -31,8 +51,8 @@ pub enum Refusal {
     ReleaseTooOld,
     #[error("the patch would show a comment or text that may be a secret")]
     WouldShowText,
-    #[error("keying it by name does not end the shift in simulation")]
+    #[error("in simulation, the rewrite changes an instance or leaves the finding")]
     FailsInSimulation,
-    #[error("only the gravest findings of a folder get one; mend those, and check again")]
+    #[error("only the gravest findings of a folder get one here; `--fix` tries them all")]
     TooMany,
 }

@@ -1,15 +1,16 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tfchurn_check::{Options, Report, check, check_since, check_tree};
+use tfchurn_check::{Options, Report, check, check_since, check_tree, mend_check};
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::files::write_folder;
 use tfchurn_project::revisions::Revisions;
 use tfchurn_project::{CaseFolder, Given};
+use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::{Outcome, reporting};
-use crate::args::Check;
+use crate::args::{Check, Scope};
 use crate::progress::Meter;
 use crate::render;
 
@@ -23,10 +24,27 @@ pub fn run(args: &Check, given: Given) -> Outcome {
             saves: args.save.is_some(),
             ..options
         };
-        let report = search(args, options, meter)?;
-        args.save.iter().try_for_each(|into| save(&report, into))?;
-        Ok(report)
+        let mending = if args.scope.fix {
+            let (top, given) = own_case(&args.scope, options.given.clone())?;
+            mend_check(&top, &Options { given, ..options }, meter, |it| {
+                search(args, it.clone(), meter)
+            })?
+        } else {
+            search(args, options, meter)?.into()
+        };
+        args.save.iter().try_for_each(|into| save(&mending.report, into))?;
+        Ok(mending)
     })
+}
+
+/// The code, and `given` with what a case file in the folder adds.
+fn own_case(scope: &Scope, given: Given) -> Result<(Folder, Given), Diagnostic> {
+    match scope.recursive {
+        true => Ok((Folder::on_disk(&scope.dir), given)),
+        false => {
+            CaseFolder::on_disk(&scope.dir)?.root_module(given, scope.loading.checkouts.as_deref())
+        }
+    }
 }
 
 fn search(
@@ -46,7 +64,7 @@ fn search(
     if scope.recursive {
         return check_tree(&scope.dir, &options, meter);
     }
-    let (code, given) = CaseFolder::on_disk(&scope.dir)?.root_module(options.given, checkouts)?;
+    let (code, given) = own_case(scope, options.given)?;
     check(code, &Options { given, ..options }, meter)
 }
 

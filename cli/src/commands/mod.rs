@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod explain;
 mod fuzz;
+mod learn;
 mod plan;
 mod replay;
 mod reporting;
@@ -35,6 +36,7 @@ pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
         Command::Diff(args) => diff::run(&args, given(&args.scope.loading, own)?),
         Command::Plan(args) => plan::run(&args, given(&args.loading, own)?),
         Command::Why(args) => why::run(&args),
+        Command::Learn(args) => learn::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Explain { name } => explain::run(name.as_deref()),
@@ -59,6 +61,10 @@ fn workspace() -> Option<Text> {
     std::env::var("TF_WORKSPACE").ok().filter(|name| !name.is_empty()).map(Into::into)
 }
 
+fn data_folder() -> Option<std::path::PathBuf> {
+    std::env::var_os("TF_DATA_DIR").filter(|it| !it.is_empty()).map(Into::into)
+}
+
 impl Loading {
     fn options(&self) -> Result<LoadOptions, Diagnostic> {
         let mut knowledge = Knowledge::default();
@@ -72,8 +78,7 @@ impl Loading {
                 Diagnostic::new(format!("cannot read `{}`: {why}", path.display()))
             })?;
         }
-        let data_folder =
-            std::env::var_os("TF_DATA_DIR").filter(|it| !it.is_empty()).map(Into::into);
+        let data_folder = data_folder();
         Ok(LoadOptions { knowledge: Arc::new(knowledge), data_folder, ..LoadOptions::default() })
     }
 }

@@ -1,6 +1,6 @@
 //! What `check` and `diff` share: settings, the baseline, the status and the format.
 
-use tfchurn_check::{Baseline, Options, Report};
+use tfchurn_check::{Baseline, Mending, Options};
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::{FailOn, Given, SETTINGS_FILE, Settings};
 use tfchurn_sim::config::Folder;
@@ -12,11 +12,11 @@ use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::{self, github, html, json, junit, markdown, report, sarif, snippet};
 
-/// `find` makes the report.
+/// `find` makes the report, and with `--fix` the rewrites.
 pub fn run(
     args: &Scope,
     given: Given,
-    find: impl FnOnce(Options, &Meter) -> Result<Report, Diagnostic>,
+    find: impl FnOnce(Options, &Meter) -> Result<Mending, Diagnostic>,
 ) -> Outcome {
     let folder = Folder::on_disk(&args.dir);
     let settings = Settings::read(&folder)?;
@@ -51,7 +51,15 @@ pub fn run(
     meter.time = args.time;
     let report = find(options, &meter);
     meter.finish();
-    let report = report?;
+    let mending = report?;
+    if args.dry_run {
+        return preview(&mending);
+    }
+    if args.fix {
+        mending.write(&progress::is_interrupted)?;
+        render::mending::lines(&mending, "fixed").for_each(|it| render::notice(&it));
+    }
+    let report = mending.report;
     report.failures.iter().for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
     if args.format != CheckFormat::Text {
         report.notices.iter().for_each(|notice| render::notice(notice));
@@ -86,4 +94,19 @@ pub fn run(
         CheckFormat::Html => html::check(&report, &args.dir),
     };
     Ok(Output { text, status })
+}
+
+/// Only the patch goes to standard output, so that `git apply` can read it.
+fn preview(mending: &Mending) -> Outcome {
+    let text = mending.patch()?;
+    mending
+        .report
+        .failures
+        .iter()
+        .for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
+    render::mending::lines(mending, "would fix")
+        .chain(render::mending::left(mending))
+        .for_each(|it| render::notice(&it));
+    let has_findings = !mending.mended.is_empty() || !mending.report.findings.is_empty();
+    Ok(Output { text, status: status(has_findings, !mending.report.is_sound()) })
 }

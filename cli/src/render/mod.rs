@@ -11,6 +11,7 @@ pub mod hunt;
 pub mod json;
 pub mod junit;
 pub mod markdown;
+pub mod mending;
 pub mod plans;
 pub mod replays;
 pub mod report;

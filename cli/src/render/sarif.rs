@@ -1,13 +1,16 @@
 //! SARIF 2.1.0, for code scanning.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 use tfchurn_check::destroyed::{RULE, RULE_PROMISE};
 use tfchurn_check::finding::Finding;
 use tfchurn_check::{OmissionKind, Report};
+use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants;
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_sim::config::tidy;
 use tfchurn_sim::source::Place;
 
 use super::{destroyed, in_repository, json::pretty, message, printable, report};
@@ -38,7 +41,7 @@ fn result(finding: &Finding, base: &Path) -> Json {
     let related = finding.account.labels.iter().enumerate().map(|(id, (place, label))| {
         json!({ "id": id, "physicalLocation": location(place, base), "message": text(&printable(label)) })
     });
-    json!({
+    let mut result = json!({
         "ruleId": finding.oracle,
         "level": finding.severity,
         "message": text(&message(finding)),
@@ -48,7 +51,35 @@ fn result(finding: &Finding, base: &Path) -> Json {
         }],
         "relatedLocations": related.collect::<Vec<_>>(),
         "partialFingerprints": { "tfchurn/v1": format!("{}:{}:{}", in_repository(&finding.site.folder, base), finding.oracle, finding.site.resource) },
-    })
+    });
+    if let changes @ [_, ..] = &changes(finding, base)[..] {
+        result["fixes"] = json!([{ "description": text("A rewrite that changes no instance"), "artifactChanges": changes }]);
+    }
+    result
+}
+
+/// The patch, or else the missing `moved` blocks if they all belong before the declaration.
+fn changes(finding: &Finding, base: &Path) -> Vec<Json> {
+    let (declaration, moved) = (&finding.site.declaration, &finding.account.moved);
+    let is_beside = |(folder, block): &(PathBuf, MovedBlock)| {
+        tidy(folder) == declaration.file.path.parent().map(tidy).unwrap_or_default()
+            && (block.suits_any_values() || !finding.scenario.has_guessed_keys)
+    };
+    let blocks =
+        (finding.scenario.edit == Edit::Revise && !moved.is_empty() && moved.iter().all(is_beside))
+            .then(|| {
+                let start = Place {
+                    file: declaration.file.clone(),
+                    range: declaration.range.start..declaration.range.start,
+                };
+                vec![(start, moved.iter().map(|it| format!("{}\n", it.1)).collect())]
+            });
+    let all = finding.fix.as_ref().map(|it| it.replacements.clone()).or(blocks).unwrap_or_default();
+    let change = |own: &[(Place, String)]| {
+        let replacements = own.iter().map(|(place, new)| json!({ "deletedRegion": location(place, base)["region"], "insertedContent": { "text": new } }));
+        json!({ "artifactLocation": location(&own[0].0, base)["artifactLocation"], "replacements": replacements.collect::<Vec<_>>() })
+    };
+    all.chunk_by(|a, b| a.0.file.path == b.0.file.path).map(change).collect()
 }
 
 pub fn check(report: &Report, base: &Path) -> String {

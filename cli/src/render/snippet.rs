@@ -113,7 +113,7 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
     if let Some(fix) = &first.fix {
         page.line(
             Tone::Strong,
-            "Applied with these values, this rewrite changes no instance and ends the shift:",
+            "Applied with these values, this rewrite changes no instance and ends the finding:",
         );
         let lines: Vec<String> = printable_lines(&fix.diff).collect();
         for line in lines.iter().take(MOST_DIFF_LINES) {

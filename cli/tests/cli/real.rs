@@ -7,8 +7,21 @@ use serde_json::{Value as Json, json};
 
 use crate::{code_of, finish, repository, tfchurn};
 
-fn engine() -> PathBuf {
+pub fn engine() -> PathBuf {
     Path::new(&std::env::var_os("TFCHURN_ENGINES").unwrap()).join("1.15.5")
+}
+
+pub fn terraform(folder: &Path, arguments: &[&str]) -> String {
+    let mut command = Command::new(engine().join("bin/terraform"));
+    command
+        .current_dir(folder)
+        .env_clear()
+        .env("CHECKPOINT_DISABLE", "1")
+        .env("HOME", folder)
+        .env("PATH", "/usr/bin:/bin");
+    let run = finish(command.args(arguments));
+    assert_eq!(run.status, 0, "{}{}", run.out, run.err);
+    run.out
 }
 
 /// A case's code, applied for real.
@@ -34,17 +47,7 @@ impl Deployed {
     }
 
     fn terraform(&self, arguments: &[&str]) -> String {
-        let mut command = Command::new(engine().join("bin/terraform"));
-        let run = finish(
-            command
-                .current_dir(&self.folder)
-                .env_clear()
-                .env("CHECKPOINT_DISABLE", "1")
-                .env("HOME", self.folder.path())
-                .args(arguments),
-        );
-        assert_eq!(run.status, 0, "{}", run.err);
-        run.out
+        terraform(self.folder.path(), arguments)
     }
 
     /// Saves a plan as `plan.json`, applies it, and gives its actions but for `no-op`.

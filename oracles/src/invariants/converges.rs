@@ -3,7 +3,8 @@
 //! An argument that is new in every run, a value that the cloud stores in another form than it was
 //! given, or a data source that is always put off makes every plan change the same instances.
 //! A lookup of the newest image does the same now and then: with no edit at all, some later plan
-//! replaces a server.
+//! replaces a server. And a child that names its parent is gone once that is replaced, so that the
+//! next plan creates it.
 //!
 //! ## Fails
 //!
@@ -35,10 +36,12 @@
 use std::collections::BTreeSet;
 
 use tfchurn_sim::plan::{Action, Change, Plan};
+use tfchurn_sim::value::{Text, Value};
 
 use super::explanation::{Culprit, summarise};
 use super::{Doubt, Explanation, Label, Oracle, Traits, Violation};
 use crate::trial::Trial;
+use crate::wording::counted;
 
 pub struct Converges;
 
@@ -74,6 +77,15 @@ fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Optio
     Some(Explanation { cascade, ..Explanation::new(effect, label).with_help(help) })
 }
 
+fn explain_lost_child(trial: &Trial, violation: &Violation, changes: &[&Change]) -> Option<Explanation> {
+    let resource = trial.config()[violation.node].resource()?;
+    let rules = resource.facts.as_ref()?.dies_with.iter().filter(|_| changes.iter().all(|it| it.action == Action::Create));
+    let argument = rules.filter_map(|it| resource.argument(&it.argument)).next()?;
+    let effect = format!("loses {} until a second apply", counted(changes.len(), "instance"));
+    let label = Label::new(argument.span, "this dies with what it names, and the plan does not show that");
+    Some(Explanation::new(effect, label).with_help("list the parent's `id` in `replace_triggered_by`"))
+}
+
 impl Oracle for Converges {
     fn name(&self) -> &'static str {
         "converges"
@@ -81,6 +93,18 @@ impl Oracle for Converges {
 
     fn traits(&self) -> Traits {
         Traits { judges_first_apply: true, ..Traits::default() }
+    }
+
+    /// Nearly anything that is replaced by hand loses its children. That is worth saying only where
+    /// a flag of the parent asks for it.
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
+        let facts = trial.config()[violation.node].resource().and_then(|it| it.facts.as_ref());
+        let rules = facts.map_or(&[][..], |it| &it.dies_with);
+        let is_asked = |flag: &Text| {
+            let mut tainted = trial.step.taint.iter().filter_map(|it| trial.edited.state.get(it));
+            tainted.any(|it| it.value.get(flag).and_then(Value::as_bool) == Some(true))
+        };
+        rules.is_empty() || trial.step.taint.is_empty() || rules.iter().flat_map(|it| &it.when).any(is_asked)
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -108,6 +132,9 @@ impl Oracle for Converges {
         let (config, nothing) = (trial.config(), Plan::default());
         let replan = trial.replan().and_then(|it| it.as_ref().ok()).unwrap_or(&nothing);
         let changes = violation.changes(replan);
+        if let Some(explanation) = explain_lost_child(trial, violation, &changes) {
+            return explanation;
+        }
         let culprit = changes.first().map(|change| Culprit::of(config, change));
         let span = culprit.as_ref().map_or(config[violation.node].span, |it| it.span);
         let facts = config[violation.node].resource().and_then(|resource| resource.facts.as_ref());

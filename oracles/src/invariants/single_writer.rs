@@ -2,7 +2,8 @@
 //!
 //! Some resources look like an addition and are really an assignment: a server has one key pair,
 //! and a role has one list of members. Every apply succeeds, the last writer wins, and which one is
-//! last differs from run to run.
+//! last differs from run to run. Others hold all of something, as a security group with inline rules
+//! does, and remove what a separate resource adds.
 //!
 //! ## Fails
 //!
@@ -34,7 +35,7 @@
 //!
 //! ## Blind spots
 //!
-//! It knows only the slots in the cloud's facts, and only writers of one type, through one provider
+//! It knows only the slots in the cloud's facts, and only writers through one provider
 //! configuration, in one state. Writers that agree are not a finding, though deleting one of them
 //! empties the slot.
 
@@ -83,7 +84,7 @@ impl Oracle for SingleWriter {
         let plan = planner.plan(&State::default(), Request::default()).ok()?;
         let all = planner.contests(&planner.apply(&plan, Interleaving::Lucky).state);
         let contest =
-            all.iter().find(|it| it.writers.iter().any(|own| violation.victims.contains(own)))?;
+            all.iter().find(|it| !it.is_owned && it.writers.iter().any(|own| violation.victims.contains(own)))?;
         let survivor = contest.survivor(&planner, &plan, Interleaving::Seeded(seed))?;
         Some(format!("in the order of seed {seed}, only {survivor} sticks"))
     }
@@ -114,7 +115,12 @@ impl Oracle for SingleWriter {
         let mut explanation = Explanation::new(effect, label).with_help(
             "write all the values from one instance, or use a resource type that adds to the slot; drop the other writers with a `removed` block that keeps them, since deleting one empties the slot",
         );
-        if let Some(Contest { slot, writers }) = &contest {
+        if let Some(Contest { slot, writers, is_owned }) = &contest {
+            if let (true, [owner, others @ ..]) = (is_owned, &writers[..]) {
+                explanation.effect = format!("has {owner} undo {} in every other apply", address_list(others));
+                explanation.labels[0].text = "this names an object that has one owner".into();
+                explanation.help = format!("declare all of them in `{}`, or all of them apart from it; drop the other kind with a `removed` block that keeps them", owner.resource);
+            }
             explanation.details.push(format!(
                 "{} all write to {}",
                 address_list(writers),

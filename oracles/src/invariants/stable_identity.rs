@@ -280,10 +280,13 @@ impl StableIdentity {
             .flat_map(|shift| [shift.from, shift.to])
             .filter(|it| it.action != Action::Create);
         let has_replacement = involved.clone().any(|change| change.action == Action::Replace);
+        // Whether the others are replaced or updated, the wrong one is deleted.
+        let is_sure = involved.clone().any(|change| change.action == Action::Delete);
+        let harm = |change| Some(Harm::of(change)).filter(|it| !is_sure || *it != Harm::AssumedLoss).unwrap_or(Harm::Loss);
         let victims = involved.filter(|change| change.action.alters() || !has_replacement);
         Violation::group(
             self.name(),
-            victims.filter_map(|it| Some((it.node?, &it.address, Harm::of(it)))),
+            victims.filter_map(|it| Some((it.node?, &it.address, harm(it)))),
         )
     }
 }

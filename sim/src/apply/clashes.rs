@@ -85,7 +85,7 @@ pub(super) fn find(planner: &Planner, plan: &Plan, outcome: &State) -> Vec<Clash
     let mut search = Search { config, plan, prior, outcome, found: Vec::new() };
     let mut searched = BTreeSet::new();
     for resource in plan.changes.iter().filter_map(|change| config[change.node?].resource()) {
-        let kind = &resource.name.block.kind;
+        let kind = config.knowledge().main_name(&resource.name.block.kind);
         if let Some(facts) =
             resource.facts.as_ref().filter(|_| resource.is_managed() && searched.insert(kind))
         {
@@ -96,8 +96,15 @@ pub(super) fn find(planner: &Planner, plan: &Plan, outcome: &State) -> Vec<Clash
     search.found
 }
 
-fn of_kind<'a>(state: &'a State, kind: &'a Text) -> impl Iterator<Item = &'a Arc<Instance>> {
-    let resources = state.resources().filter(move |(name, _)| name.block.kind == *kind);
+/// The instances of a type, under any of its names.
+pub(super) fn of_kind<'a>(
+    config: &'a Config,
+    state: &'a State,
+    kind: &'a Text,
+) -> impl Iterator<Item = &'a Arc<Instance>> {
+    let (knowledge, main) = (config.knowledge(), config.knowledge().main_name(kind));
+    let resources =
+        state.resources().filter(move |(name, _)| knowledge.main_name(&name.block.kind) == main);
     resources.flat_map(|(_, instances)| instances).filter(|it| it.address.is_managed())
 }
 
@@ -123,12 +130,12 @@ impl Search<'_> {
     }
 
     fn in_use(&mut self, kind: &Text, rule: &InUse) {
-        let doomed = of_kind(self.prior, kind).filter_map(|it| {
+        let doomed = of_kind(self.config, self.prior, kind).filter_map(|it| {
             let handle = it.value.get(&rule.attribute).filter(|handle| !handle.is_null())?;
             Some((handle.clone(), self.operation(&it.address, Stage::Destroy)?))
         });
         let doomed: FxHashMap<Value, Operation> = doomed.collect();
-        for holder in of_kind(self.prior, &rule.kind).filter(|_| !doomed.is_empty()) {
+        for holder in of_kind(self.config, self.prior, &rule.kind).filter(|_| !doomed.is_empty()) {
             let mut held = Vec::new();
             holder.value.get(&rule.argument).unwrap_or(&Value::NULL).any(&mut |part| {
                 held.extend(doomed.get_key_value(part));
@@ -165,9 +172,10 @@ impl Search<'_> {
                 .then_some((provider, parts))
         };
         let named = |it: &Arc<Instance>| Some((name(it)?, it.address.clone()));
-        let standing: FxHashMap<_, Address> = of_kind(self.prior, kind).filter_map(named).collect();
+        let standing: FxHashMap<_, Address> =
+            of_kind(self.config, self.prior, kind).filter_map(named).collect();
         let (mut claimed, mut found) = (FxHashMap::default(), Vec::new());
-        for (own, address) in of_kind(self.outcome, kind).filter_map(named) {
+        for (own, address) in of_kind(self.config, self.outcome, kind).filter_map(named) {
             let Some(operation) = self.operation(&address, Stage::Write) else { continue };
             let is_kept_in_place = self.operation(&address, Stage::Destroy).is_none()
                 && self

@@ -2,6 +2,7 @@
 //! the simulated cloud accepts them all.
 
 mod clashes;
+mod kin;
 mod reach;
 mod schedule;
 mod slots;
@@ -29,7 +30,7 @@ pub struct Applied {
 
 impl Planner<'_> {
     pub fn apply(&self, plan: &Plan, interleaving: Interleaving) -> Applied {
-        let state = match self.outcome(plan) {
+        let mut state = match self.outcome(plan) {
             Ok(state) => state.with_unmarked(unmarked::left_unmarked(self, plan)),
             Err(error) => {
                 return Applied {
@@ -40,6 +41,7 @@ impl Planner<'_> {
             }
         };
         let clashes = clashes::find(self, plan, &state);
+        kin::drop_lost_children(self.config, plan, &mut state);
         if clashes.is_empty() {
             return Applied { state, error: None, clashes };
         }

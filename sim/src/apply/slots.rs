@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Interleaving, Schedule, Stage};
+use super::{Interleaving, Schedule, Stage, kin};
 use crate::address::Address;
 use crate::config::Config;
 use crate::plan::{Plan, Planner};
@@ -16,6 +16,8 @@ pub struct Contest {
     /// The arguments that name the slot, as an object.
     pub slot: Value,
     pub writers: Vec<Address>,
+    /// Whether the first writer holds all that there is, and removes what the others add.
+    pub is_owned: bool,
 }
 
 impl Contest {
@@ -37,6 +39,16 @@ impl Contest {
 
 impl Planner<'_> {
     pub fn contests(&self, state: &State) -> Vec<Contest> {
+        let mut all = self.contests_of_one_type(state);
+        all.extend(kin::owned(self.config, state).map(|(slot, writers)| Contest {
+            slot,
+            writers,
+            is_owned: true,
+        }));
+        all
+    }
+
+    fn contests_of_one_type(&self, state: &State) -> Vec<Contest> {
         let changed = self.snapshot.and_then(|it| Some((it, state.changed_since(&it.state)?)));
         let Some((snapshot, changed)) = changed else { return contests(self.config, state) };
         let rivals = snapshot.rivals(self.config);
@@ -75,11 +87,15 @@ fn contests(config: &Config, state: &State) -> Vec<Contest> {
             };
             for element in elements {
                 let slot = Value::object(key.iter().cloned().chain(element));
-                let identity =
-                    (&resource.name.block.kind, resource.account(&instance.address), slot.clone());
+                let identity = (
+                    config.knowledge().main_name(&resource.name.block.kind),
+                    resource.account(&instance.address),
+                    slot.clone(),
+                );
                 let at = *positions.entry(identity).or_insert(slots.len());
                 if at == slots.len() {
-                    slots.push((Contest { slot, writers: Vec::new() }, Vec::new()));
+                    slots
+                        .push((Contest { slot, writers: Vec::new(), is_owned: false }, Vec::new()));
                 }
                 slots[at].0.writers.push(instance.address.clone());
                 slots[at].1.push(held.clone());

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::load::{Failure, LoadOptions, Loader};
+use super::provider_versions::ProviderSources;
 use super::{
     Lowering, MissingModule, Module, ModuleId, Names, NodeId, NodeKind, Repetition, RepetitionKind,
     tidy, values,
@@ -31,23 +32,22 @@ pub(super) const BY_KEY: &str = "[*]";
 /// Which provider configuration each name in a module stands for. Objects made through different
 /// ones may be in different accounts, where their names do not collide.
 #[derive(Clone, Default)]
-pub(super) struct Providers(BTreeMap<Text, Text>);
+pub(super) struct Providers {
+    configurations: BTreeMap<Text, Text>,
+    pub sources: ProviderSources,
+}
 
 impl Providers {
     pub(super) fn declare(&mut self, module: &Module) {
         for block in module.blocks.iter().filter(|it| it.kind.text == "provider") {
             let name = declared_name(block);
-            self.0.insert(name.as_str().into(), format!("{}{name}", module.prefix()).into());
+            self.configurations
+                .insert(name.as_str().into(), format!("{}{name}", module.prefix()).into());
         }
     }
 
-    pub(super) fn of_resource(&self, kind: &str, body: &Body) -> Text {
-        let implied = || kind.split('_').next().unwrap_or(kind).into();
-        self.resolve(body.get("provider").and_then(provider_name).unwrap_or_else(implied))
-    }
-
-    fn resolve(&self, name: Text) -> Text {
-        self.0.get(&name).cloned().unwrap_or(name)
+    pub(super) fn resolve(&self, name: Text) -> Text {
+        self.configurations.get(&name).cloned().unwrap_or(name)
     }
 
     fn passed_by(&self, call: &Body) -> Providers {
@@ -56,10 +56,16 @@ impl Providers {
             let pair = |(inner, outer): &(Expr, Expr)| {
                 Some((provider_name(inner)?, self.resolve(provider_name(outer)?)))
             };
-            passed.0.extend(pairs.iter().filter_map(pair));
+            passed.configurations.extend(pairs.iter().filter_map(pair));
         }
         passed
     }
+}
+
+/// The configuration that a resource names or implies, in its own module's words.
+pub(super) fn provider_of(kind: &str, body: &Body) -> Text {
+    let implied = || kind.split('_').next().unwrap_or(kind).into();
+    body.get("provider").and_then(provider_name).unwrap_or_else(implied)
 }
 
 /// Such as `aws` or `aws.west`.

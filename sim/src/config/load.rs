@@ -1,6 +1,6 @@
 //! Loads a tree of modules: declares each one's names, loads what it calls, then lowers it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -10,7 +10,7 @@ use super::call::{Providers, declared_name};
 use super::installed::{Manifest, MissingModule};
 use super::{
     Config, Folder, Graph, Literal, Lowering, Module, ModuleId, Move, Node, NodeId, NodeKind,
-    Removal, RepetitionKind, Slot, read_blocks, values,
+    ProviderVersions, Removal, RepetitionKind, Slot, read_blocks, values,
 };
 use crate::address::{BlockName, Mode, Pattern};
 use crate::assumptions::Placeholders;
@@ -18,7 +18,7 @@ use crate::diagnostic::{Diagnostic, Fault};
 use crate::eval::Environment;
 use crate::limits;
 use crate::order::Order;
-use crate::provider::Knowledge;
+use crate::provider::{Knowledge, StandIn};
 use crate::semantics::{Feature, Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::{Attribute, Block, ExprKind};
@@ -60,6 +60,8 @@ pub(super) struct Loader {
     pub features: Features,
     pub installed: Option<Manifest>,
     pub missing_modules: BTreeMap<NodeId, MissingModule>,
+    pub provider_versions: ProviderVersions,
+    pub stand_ins: BTreeSet<StandIn>,
     requirement: Requirement,
     expressions: usize,
     /// How many blocks made no node.
@@ -99,6 +101,8 @@ enum Pending<'a> {
 impl Config {
     pub fn load(folder: Folder, options: LoadOptions) -> Result<Config, Diagnostic> {
         let mut loader = Loader {
+            provider_versions: ProviderVersions::locked_in(&folder)?,
+            stand_ins: BTreeSet::new(),
             folder,
             options,
             sources: Sources::default(),
@@ -168,6 +172,7 @@ impl Loader {
         let mut names =
             Names { first: NodeId(self.nodes.len()), path: path.into(), ..Names::default() };
         providers.declare(&module);
+        providers.sources = self.provider_versions.declare(&blocks);
         self.modules.push(module);
         let mut pending = Vec::new();
         for block in blocks.iter() {
@@ -362,11 +367,16 @@ impl Loader {
             removals: self.removals,
             imports: self.imports,
             order: Arc::default(),
+            ownerships: Vec::new(),
+            parentages: Vec::new(),
             literals: self.literals,
             features: self.features,
             requirement: self.requirement,
+            provider_versions: self.provider_versions,
+            stand_ins: self.stand_ins,
         };
         join_providers(&mut config);
+        super::kinship::relate(&mut config);
         let data = config.resources().filter(|(_, it)| !it.is_managed()).map(|(id, _)| id);
         let outsiders = data.chain(config.missing_modules.keys().copied());
         config.outsiders = outsiders.map(|id| (config.describe(id).into(), id)).collect();

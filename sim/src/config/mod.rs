@@ -4,14 +4,16 @@ mod call;
 mod editable;
 mod graph;
 mod installed;
+mod kinship;
 mod load;
 mod module_files;
 mod provider;
+mod provider_versions;
 mod refactoring;
 mod resource;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -23,6 +25,7 @@ pub use installed::MissingModule;
 pub use load::LoadOptions;
 pub use module_files::{ModuleFile, read_blocks};
 pub use provider::Provider;
+pub use provider_versions::ProviderVersions;
 pub use refactoring::{Move, Removal};
 pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
 
@@ -30,7 +33,7 @@ use crate::address::{Pattern, ResourceName};
 use crate::eval::Environment;
 pub use crate::folder::{Folder, tidy};
 use crate::order::Order;
-use crate::provider::Knowledge;
+use crate::provider::{Knowledge, Parent, StandIn};
 use crate::semantics::{Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::Block;
@@ -60,6 +63,8 @@ pub struct Config {
     /// What a release must read to load this.
     pub features: Features,
     pub requirement: Requirement,
+    pub provider_versions: ProviderVersions,
+    pub stand_ins: BTreeSet<StandIn>,
     /// Equal for two loads of the same code.
     pub digest: Digest,
     resources: BTreeMap<Arc<ResourceName>, NodeId>,
@@ -75,6 +80,10 @@ pub struct Config {
     /// Those, and all that they depend on, to which the setting spreads.
     pub(crate) creating_first: NodeSet,
     pub(crate) order: Arc<Order>,
+    /// A resource, the position of one of its `owns` facts, and the resources of the type that it owns.
+    pub(crate) ownerships: Vec<(NodeId, usize, Vec<NodeId>)>,
+    /// Each type that dies with a parent which is declared here too.
+    pub(crate) parentages: Vec<(Text, Parent)>,
     pub(crate) environment: Environment,
 }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::call::{BY_KEY, Providers};
+use super::call::{BY_KEY, Providers, provider_of};
 use super::editable::Usage;
 use super::load::Loader;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
@@ -36,6 +36,10 @@ pub struct Resource {
     pub(crate) is_in_check: bool,
     /// The provider configuration that makes it.
     pub provider: Text,
+    /// The same for all configurations that reach the same objects.
+    account: Text,
+    /// Such as `hashicorp/aws`.
+    pub provider_source: Text,
     /// That configuration's block, for a data source whose result depends on the region.
     pub(crate) region_from: Option<NodeId>,
 }
@@ -95,7 +99,7 @@ impl Resource {
         let keys =
             instance.module_keys.iter().chain([&instance.key]).filter(|it| **it != Key::None);
         (
-            self.provider.clone(),
+            self.account.clone(),
             keys.take(usize::from(self.provider.ends_with(BY_KEY))).cloned().collect(),
         )
     }
@@ -122,8 +126,16 @@ impl Loader {
         // Terraform lets a resource wait for itself, to no effect.
         self.nodes[node.0].depends_on.retain(|reference| reference.node != node);
         let members = lowering.members(&block.body, &META_SETTINGS)?;
-        let KnownType { schema, has_schema, facts } =
-            self.options.knowledge.of_type(name.mode, &name.kind, members.keys());
+        let (knowledge, provider) = (&self.options.knowledge, provider_of(&name.kind, &block.body));
+        let local_name = Text::new(provider.split(['.', '[']).next().unwrap_or_default());
+        let wanted = self.provider_versions.wanted(&providers.sources, &local_name);
+        let known = knowledge.of_type(name.mode, &name.kind, &wanted, members.keys());
+        let KnownType { schema, has_schema, facts, stand_in } =
+            known.map_err(|why| Fault::new(block.header(), why))?;
+        self.stand_ins.extend(stand_in);
+        let provider = providers.resolve(provider);
+        let account =
+            provider.replacen(local_name.as_str(), knowledge.main_name(&local_name), 1).into();
         if Arc::strong_count(&schema) == 1 {
             // A schema of its own takes as much room as an expression or two for each field.
             lowering.expressions += schema.fields.len() * 2;
@@ -146,7 +158,9 @@ impl Loader {
         };
         let arguments: Vec<Argument> = members.into_iter().map(argument).collect();
         Ok(NodeKind::Resource(Box::new(Resource {
-            provider: providers.of_resource(&name.kind, &block.body),
+            provider,
+            account,
+            provider_source: wanted.source,
             name: Arc::new(ResourceName {
                 modules: self.modules[self.nodes[node.0].module.0].path.clone(),
                 block: name,

@@ -157,6 +157,9 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             Action::Update => {
                 (proposal.updated(filler, host), proposal.arguments_written(&arguments))
             }
+            Action::Replace if matches!(self.run.phase, Phase::Apply(_)) => {
+                (proposal.under_same_name(proposal.created(filler, host)), arguments.clone())
+            }
             _ => (proposal.created(filler, host), arguments.clone()),
         };
         self.evaluator.surroundings.work.add(after.weight());

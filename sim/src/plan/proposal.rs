@@ -78,11 +78,8 @@ impl<'a> Proposal<'a> {
                 self.ignored.push(name.clone());
                 self.kept.get_or_insert_with(|| self.wanted.clone())[at] = kept;
             }
-            let is_switched = |flag: &Text| {
-                schema.position(flag).and_then(|at| self.wanted[at].as_bool()) == Some(true)
-            };
             if effect != Effect::None {
-                let effect = if field.replaces_if.as_ref().is_some_and(is_switched) {
+                let effect = if field.replaces_if.as_ref().is_some_and(|flag| self.is_on(flag)) {
                     Effect::Replace
                 } else {
                     effect
@@ -90,6 +87,10 @@ impl<'a> Proposal<'a> {
                 self.causes.push(Cause { argument: name.clone(), effect });
             }
         }
+    }
+
+    fn is_on(&self, flag: &str) -> bool {
+        self.resource.schema.position(flag).and_then(|at| self.wanted[at].as_bool()) == Some(true)
     }
 
     /// What is renewed longer before its end than it lasts is due in every plan.
@@ -138,6 +139,28 @@ impl<'a> Proposal<'a> {
         self.object(values, filler.rest())
     }
 
+    /// `created`, with what follows from a name that has not changed as it was.
+    pub fn under_same_name(&self, created: Value) -> Value {
+        let schema = &self.resource.schema;
+        // A type that takes a prefix makes up a new name each time that it is given none.
+        let is_generated = |name: &Text| {
+            schema.position(name).is_some_and(|at| self.wanted[at].is_null())
+                && schema.position(&format!("{name}_prefix")).is_some()
+        };
+        let is_kept =
+            |name: &Text| !is_generated(name) && self.causes.iter().all(|it| it.argument != *name);
+        let rules = self
+            .resource
+            .facts
+            .iter()
+            .flat_map(|it| &it.comes_back)
+            .filter(|(_, parts)| parts.iter().all(is_kept));
+        let kept = rules.filter_map(|(name, _)| Some((name, self.old?.value.get(name)?)));
+        kept.fold(created, |all, (name, old)| {
+            all.as_map().map_or(Value::NULL, |it| it.with_member(name, Some(old.clone())))
+        })
+    }
+
     pub fn updated(&self, filler: Filler, host: &dyn Host) -> Value {
         let wanted = self.kept.as_ref().unwrap_or(&self.wanted);
         let is_changed = |name: &Text| self.causes.iter().any(|cause| cause.argument == *name);
@@ -154,7 +177,10 @@ impl<'a> Proposal<'a> {
             let is_recomputed = match &field.on_update {
                 OnUpdate::Always => self.causes.iter().any(|cause| has_new_value(&cause.argument)),
                 OnUpdate::After(arguments) => arguments.iter().any(has_new_value),
-            };
+            } || field
+                .on_update_if
+                .iter()
+                .any(|(flag, arguments)| self.is_on(flag) && arguments.iter().any(has_new_value));
             match &field.derivation {
                 Some(derivation) if is_recomputed => self
                     .derivation(derivation, wanted, filler, host)

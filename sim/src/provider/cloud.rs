@@ -1,7 +1,7 @@
 //! What only the cloud knows, as data. `docs/formats.md` describes the format.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -13,6 +13,11 @@ use crate::value::{Text, Value};
 #[serde(default, deny_unknown_fields)]
 pub struct Cloud {
     pub format: FormatVersion,
+    /// Other names of types, and of providers that reach the same objects.
+    #[serde(skip_serializing_if = "is_default")]
+    pub aliases: BTreeMap<Text, Text>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub families: Vec<Family>,
     #[serde(skip_serializing_if = "is_default")]
     pub resources: BTreeMap<Text, Arc<TypeFacts>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -26,6 +31,10 @@ pub struct TypeFacts {
     pub source: String,
     #[serde(skip_serializing_if = "is_default")]
     pub slot: Option<Slot>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub owns: Vec<Owned>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub dies_with: Vec<Parent>,
     #[serde(skip_serializing_if = "is_default")]
     pub unique: Vec<Unique>,
     #[serde(skip_serializing_if = "is_default")]
@@ -41,6 +50,10 @@ pub struct TypeFacts {
     /// Computed attributes that outlive a replacement while the listed arguments are unchanged.
     #[serde(skip_serializing_if = "is_default")]
     pub survives: BTreeMap<Text, Vec<Text>>,
+    /// The same for an attribute that names the object, such as an ARN. What holds it must still be
+    /// made again, so hindsight takes it to be new.
+    #[serde(skip_serializing_if = "is_default")]
+    pub comes_back: BTreeMap<Text, Vec<Text>>,
     #[serde(skip_serializing_if = "is_default")]
     pub known_at_plan: Vec<Text>,
     #[serde(skip_serializing_if = "is_default")]
@@ -57,6 +70,47 @@ pub struct TypeFacts {
     /// set for that, and what their values must start with.
     #[serde(skip_serializing_if = "is_default")]
     pub moves: BTreeMap<Text, BTreeMap<Text, Text>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Family {
+    /// Names, or patterns with one `*`.
+    pub types: Vec<Text>,
+    pub facts: Arc<TypeFacts>,
+}
+
+/// Objects of another type that an instance removes or overwrites in every apply.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Owned {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    /// The owner's argument that must be set, and not ignored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub when: Option<Text>,
+    /// The owner's attributes, each with the other's argument that must equal it.
+    #[serde(rename = "match")]
+    pub matching: BTreeMap<Text, Text>,
+    /// Values that the other's arguments must have.
+    #[serde(default, rename = "where", skip_serializing_if = "is_default")]
+    pub having: BTreeMap<Text, Value>,
+    /// The owner's collections, each with the other's argument that is spared by being in it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub unless_listed: BTreeMap<Text, Text>,
+}
+
+/// An object is gone once one of type `kind`, whose `attribute` is its `argument`, is deleted.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Parent {
+    #[serde(rename = "type")]
+    pub kind: Text,
+    pub argument: Text,
+    pub attribute: Text,
+    /// The parent's flag that must be true.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub when: Option<Text>,
 }
 
 /// The arguments that say how long an object lasts, and how long before its end it is replaced.
@@ -76,6 +130,8 @@ impl TypeFacts {
         TypeFacts {
             source: either(&self.source, &earlier.source),
             slot: either(&self.slot, &earlier.slot),
+            owns: either(&self.owns, &earlier.owns),
+            dies_with: either(&self.dies_with, &earlier.dies_with),
             renews: either(&self.renews, &earlier.renews),
             unique: either(&self.unique, &earlier.unique),
             in_use_by: either(&self.in_use_by, &earlier.in_use_by),
@@ -84,6 +140,7 @@ impl TypeFacts {
             replaces: either(&self.replaces, &earlier.replaces),
             updates: either(&self.updates, &earlier.updates),
             survives: either(&self.survives, &earlier.survives),
+            comes_back: either(&self.comes_back, &earlier.comes_back),
             known_at_plan: either(&self.known_at_plan, &earlier.known_at_plan),
             holds: either(&self.holds, &earlier.holds),
             returns: either(&self.returns, &earlier.returns),
@@ -166,45 +223,27 @@ pub enum Holding {
 }
 
 impl Cloud {
-    pub fn built_in() -> &'static Cloud {
-        #[expect(clippy::expect_used, reason = "the file is ours, and a test reads it")]
-        static BUILT_IN: LazyLock<Cloud> = LazyLock::new(|| {
-            serde_json::from_str(include_str!("../../data/cloud.json")).expect("valid facts")
-        });
-        &BUILT_IN
+    pub(super) fn get(&self, mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
+        if mode == Mode::Data {
+            return self.data_sources.get(kind).cloned();
+        }
+        self.with_families(kind, self.resources.get(kind).cloned())
     }
 
-    pub(super) fn get(&self, mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
-        if mode == Mode::Data { &self.data_sources } else { &self.resources }.get(kind).cloned()
+    /// A type's `own` facts, over those of its families.
+    pub(super) fn with_families(
+        &self,
+        kind: &str,
+        own: Option<Arc<TypeFacts>>,
+    ) -> Option<Arc<TypeFacts>> {
+        let families = self.families.iter().filter_map(|it| it.facts_of(kind));
+        families.chain(own).reduce(|earlier, own| Arc::new(own.over(&earlier)))
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::measured;
     use super::*;
-
-    #[test]
-    fn every_built_in_fact_has_a_source_and_names_real_fields() {
-        let cloud = Cloud::built_in();
-        assert!(cloud.resources.len() >= 100);
-        for (kind, facts) in &cloud.resources {
-            assert!(facts.source.starts_with("https://"), "{kind}");
-            let Some(schema) = measured::schema(Mode::Managed, kind) else { continue };
-            let slots =
-                facts.slot.iter().flat_map(|it| it.key.iter().chain(&it.each).chain(&it.holds));
-            let names = facts.unique.iter().flat_map(|it| it.key.iter().chain(&it.within));
-            let survivors =
-                facts.survives.iter().flat_map(|(name, with)| with.iter().chain([name]));
-            for name in slots.chain(names).chain(survivors).chain(&facts.known_at_plan) {
-                assert!(schema.field(name).is_some(), "{kind}.{name}");
-            }
-            for user in &facts.in_use_by {
-                let holder = measured::schema(Mode::Managed, &user.kind).unwrap();
-                assert!(holder.field(&user.argument).and(schema.field(&user.attribute)).is_some());
-            }
-        }
-    }
 
     #[test]
     fn a_misspelt_key_is_named() {

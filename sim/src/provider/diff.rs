@@ -1,5 +1,8 @@
 //! What it takes to get from a stored value to a configured one.
 
+use sha1::{Digest, Sha1};
+
+use super::learned::Question;
 use super::{Field, Nesting, Schema, Shape};
 use crate::semantics::Quirks;
 use crate::value::{Type, Value};
@@ -44,8 +47,12 @@ impl Differ {
                 let (stored, wanted) = (blocks(stored), blocks(wanted));
                 let pairs =
                     stored.iter().zip(wanted).map(|(old, new)| self.block(schema, old, new));
-                let resized = (stored.len() != wanted.len()).then_some(field.on_change);
-                pairs.chain(resized).max().unwrap_or(Effect::None)
+                let (gone, added) =
+                    (stored.iter().skip(wanted.len()), wanted.iter().skip(stored.len()));
+                pairs
+                    .chain([self.whole_blocks(field, schema, gone, added)])
+                    .max()
+                    .unwrap_or(Effect::None)
             }
         }
     }
@@ -67,7 +74,7 @@ impl Differ {
                 Effect::None
             }
         } else if !loosely_equal(stored, wanted) {
-            field.on_change
+            field.effect_of(question(stored, wanted))
         } else if !self.tells_null_from_empty {
             Effect::None
         } else if stored.children().len() > wanted.children().len()
@@ -98,7 +105,7 @@ impl Differ {
         members.entries().map(member).max().unwrap_or(Effect::None)
     }
 
-    /// The members of a set have no identity, so a changed one is removed and added whole.
+    /// The members of a set have no identity, so a changed one is taken for the nearest that is gone.
     fn block_set(self, field: &Field, schema: &Schema, stored: &Value, wanted: &Value) -> Effect {
         let mut gone: Vec<&Value> = stored.children().iter().rev().collect();
         let mut added = Vec::new();
@@ -108,12 +115,40 @@ impl Differ {
                 None => added.push(new),
             }
         }
-        let whole = |block| self.block(schema, &Value::NULL, block).max(field.on_change);
-        added.into_iter().chain(gone).map(whole).max().unwrap_or(Effect::None)
+        if gone.len() != added.len() {
+            return self.whole_blocks(field, schema, gone.into_iter(), added.into_iter());
+        }
+        let nearest = |new| gone.iter().map(|old| self.block(schema, old, new)).min();
+        added.into_iter().filter_map(nearest).max().unwrap_or(Effect::None)
+    }
+
+    /// What it takes for some blocks to go and others to come, each with its arguments.
+    fn whole_blocks<'a>(
+        self,
+        field: &Field,
+        schema: &Schema,
+        gone: impl Iterator<Item = &'a Value>,
+        added: impl Iterator<Item = &'a Value>,
+    ) -> Effect {
+        let all = gone.map(|it| (it, Question::Remove)).chain(added.map(|it| (it, Question::Add)));
+        let whole = |(block, question)| {
+            self.block(schema, &Value::NULL, block).max(field.effect_of(question))
+        };
+        all.map(whole).max().unwrap_or(Effect::None)
     }
 }
 
-/// Whether a real provider's `stored` could be its form of `wanted`: the same JSON in another
+fn question(stored: &Value, wanted: &Value) -> Question {
+    match (stored.bare(), wanted.bare()) {
+        (Value::Null(_), _) => Question::Add,
+        (_, Value::Null(_)) => Question::Remove,
+        (Value::Number(old), Value::Number(new)) if new < old => Question::Down,
+        (_, Value::Bool(false)) => Question::Down,
+        _ => Question::Up,
+    }
+}
+
+/// Whether a real provider's `stored` could be its form of `wanted`: its hash, the same JSON in another
 /// layout, or, with no schema to go by, the same with more members and other primitive types.
 fn covers(field: &Field, stored: &Value, wanted: &Value) -> bool {
     let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
@@ -121,7 +156,9 @@ fn covers(field: &Field, stored: &Value, wanted: &Value) -> bool {
     match (stored.bare(), wanted.bare()) {
         (_, Value::Null(_)) => true,
         (Value::String(a), Value::String(b)) => {
-            a == b || json(a).is_some_and(|a| Some(a) == json(b))
+            a == b
+                || json(a).is_some_and(|a| Some(a) == json(b))
+                || *a == hex::encode(Sha1::digest(b.as_bytes()))
         }
         _ if field.ty() != Type::Any => false,
         (Value::Map(_), Value::Map(map)) => map

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::measured::json_type;
+use super::fields::json_type;
 use super::{Field, Nesting, Schema, Shape};
 use crate::address::Mode;
 use crate::value::Text;

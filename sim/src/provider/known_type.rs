@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Effect, Field, Knowledge, Schema, TypeFacts};
+use super::{Effect, Field, Knowledge, Schema, StandIn, TypeFacts, Wanted, families};
 use crate::address::Mode;
 use crate::value::{Text, Type};
 
@@ -12,6 +12,7 @@ pub struct KnownType {
     /// Whether the provider's schema is known.
     pub has_schema: bool,
     pub facts: Option<Arc<TypeFacts>>,
+    pub stand_in: Option<StandIn>,
 }
 
 impl Knowledge {
@@ -20,15 +21,14 @@ impl Knowledge {
         &self,
         mode: Mode,
         kind: &Text,
+        wanted: &Wanted,
         arguments: impl Iterator<Item = &'a Text> + Clone,
-    ) -> KnownType {
-        let known = self.schema(mode, kind);
-        let facts = self.facts(mode, kind);
-        KnownType {
-            has_schema: known.is_some(),
-            schema: complete(known, arguments, facts.as_deref()),
-            facts,
-        }
+    ) -> Result<KnownType, String> {
+        let (known, stand_in) = self.choose(mode, kind, wanted)?.unzip();
+        let (has_schema, facts) = (known.is_some(), self.facts(mode, kind));
+        let schema = complete(known, arguments, facts.as_deref());
+        let facts = facts.map(|it| families::spelt_out(it, &schema));
+        Ok(KnownType { has_schema, schema, facts, stand_in: stand_in.flatten() })
     }
 }
 

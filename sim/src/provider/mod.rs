@@ -1,17 +1,26 @@
 //! What providers and the clouds behind them do with a resource type.
 
+mod built_in;
+mod built_in_cloud;
+mod choice;
 mod cloud;
 mod conform;
 mod diff;
+mod families;
+mod fields;
 mod imported;
 mod known_type;
-mod measured;
+pub mod learned;
 mod schema;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use cloud::{Cloud, Holding, InUse, Normalisation, Renewal, Slot, TypeFacts, Unique};
+pub use choice::StandIn;
+pub(crate) use choice::Wanted;
+pub use cloud::{
+    Cloud, Holding, InUse, Normalisation, Owned, Parent, Renewal, Slot, TypeFacts, Unique,
+};
 pub use diff::{Differ, Effect};
 pub use known_type::KnownType;
 pub use schema::{Derivation, Field, Nesting, OnUpdate, Schema, Shape};
@@ -24,11 +33,17 @@ use crate::value::Text;
 pub struct Knowledge {
     cloud: Cloud,
     schemas: BTreeMap<(Mode, Text), Arc<Schema>>,
+    /// Of two files for one version, the earlier counts.
+    learned: Vec<Arc<learned::ProviderFile>>,
 }
 
 impl Knowledge {
     /// Each kind of fact that an entry gives replaces the earlier one of that kind for its type.
     pub fn add_facts(&mut self, cloud: Cloud) {
+        self.cloud.aliases.extend(cloud.aliases);
+        let families: Vec<_> =
+            cloud.families.into_iter().filter(|it| !self.cloud.families.contains(it)).collect();
+        self.cloud.families.extend(families);
         for (own, more) in [
             (&mut self.cloud.resources, cloud.resources),
             (&mut self.cloud.data_sources, cloud.data_sources),
@@ -52,12 +67,23 @@ impl Knowledge {
         &self.cloud
     }
 
-    fn schema(&self, mode: Mode, kind: &Text) -> Option<Arc<Schema>> {
-        measured::schema(mode, kind).or_else(|| self.schemas.get(&(mode, kind.clone())).cloned())
+    pub fn add_learned(&mut self, file: learned::ProviderFile) {
+        self.learned.push(Arc::new(file));
     }
 
-    fn facts(&self, mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
-        match (self.cloud.get(mode, kind), Cloud::built_in().get(mode, kind)) {
+    /// The name under which the facts know a type or a provider.
+    pub fn main_name<'a>(&'a self, name: &'a Text) -> &'a Text {
+        self.cloud
+            .aliases
+            .get(name)
+            .or_else(|| built_in_cloud::SHARED.aliases.get(name))
+            .unwrap_or(name)
+    }
+
+    fn facts(&self, mode: Mode, kind: &Text) -> Option<Arc<TypeFacts>> {
+        let main = self.main_name(kind);
+        let added = self.cloud.get(mode, kind).or_else(|| self.cloud.get(mode, main));
+        match (added, built_in_cloud::facts(mode, main)) {
             (Some(added), Some(built_in)) => Some(Arc::new(added.over(&built_in))),
             (added, built_in) => added.or(built_in),
         }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Effect;
+use super::learned::Question;
 use crate::value::{Keys, Text, Type, Value};
 
 /// The fields of a resource or nested block. `fields` are in the order of `keys`.
@@ -27,9 +28,13 @@ pub struct Field {
     /// The effect of a new value, or of adding or removing a block.
     pub on_change: Effect,
     pub on_unknown: Effect,
+    /// Changes that were measured apart: a number that rises or falls, a value that comes or goes.
+    pub exceptions: Vec<(Question, Effect)>,
     /// A change replaces when this sibling flag is true.
     pub replaces_if: Option<Text>,
     pub on_update: OnUpdate,
+    /// While a flag is true, it is also computed afresh when one of these arguments changes.
+    pub on_update_if: Vec<(Text, Vec<Text>)>,
     pub derivation: Option<Derivation>,
 }
 
@@ -79,7 +84,9 @@ impl Field {
             default: None,
             on_change: effect,
             on_unknown: effect,
+            exceptions: Vec::new(),
             replaces_if: None,
+            on_update_if: Vec::new(),
             on_update: OnUpdate::After(Vec::new()),
             derivation: None,
         }
@@ -93,6 +100,10 @@ impl Field {
     pub fn assumed(name: &str) -> Field {
         let is_updated = USUALLY_UPDATED.contains(&name);
         Field::argument(Type::Any, if is_updated { Effect::Update } else { Effect::AssumedReplace })
+    }
+
+    pub(super) fn effect_of(&self, question: Question) -> Effect {
+        self.exceptions.iter().find(|it| it.0 == question).map_or(self.on_change, |it| it.1)
     }
 
     pub fn ty(&self) -> Type {

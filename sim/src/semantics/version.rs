@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
+#[serde(try_from = "String")]
 pub struct Version(pub u32, pub u32, pub u32);
 
 impl Version {
@@ -12,6 +13,14 @@ impl Version {
         let numbers: Vec<u32> = core.split('.').map(|n| n.parse().ok()).collect::<Option<_>>()?;
         let number = |at: usize| numbers.get(at).copied().unwrap_or(0);
         (numbers.len() <= 3).then(|| (Version(number(0), number(1), number(2)), numbers.len()))
+    }
+}
+
+impl TryFrom<String> for Version {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Version, String> {
+        Version::parse(&text).map(|it| it.0).ok_or_else(|| format!("`{text}` is not a version"))
     }
 }
 
@@ -61,6 +70,21 @@ impl Requirement {
             (self.least, self.below) = (self.least.max(least), self.below.min(below));
         }
         Some(())
+    }
+
+    /// How far `version` is from the admitted ones: by the first of its numbers that differs.
+    pub fn distance(&self, version: Version) -> Version {
+        let nearest = match self.below {
+            below if version < below => version.max(self.least),
+            Version(major, 0, 0) => Version(major.saturating_sub(1), u32::MAX, 0),
+            Version(major, minor, 0) => Version(major, minor - 1, u32::MAX),
+            Version(major, minor, patch) => Version(major, minor, patch - 1),
+        };
+        match (nearest.0.abs_diff(version.0), nearest.1.abs_diff(version.1)) {
+            (0, 0) => Version(0, 0, nearest.2.abs_diff(version.2)),
+            (0, minor) => Version(0, minor, 0),
+            (major, _) => Version(major, 0, 0),
+        }
     }
 
     /// Whether `constraints` rule `version` out. What cannot be read rules nothing out.

@@ -315,7 +315,7 @@ impl Reviser {
             "envs".into(),
             Value::object(names.iter().map(|it| (it.into(), Value::object([])))),
         );
-        if self.uses(Trait::Target, manner % 4 != 0) {
+        if self.uses(Trait::Target, !manner.is_multiple_of(4)) {
             let inner = (self.code.files == FILES.len() && manner % 2 == 1)
                 .then(|| format!(".module.{}", self.code.app_name));
             let target = format!(

@@ -1,0 +1,170 @@
+//! A rewrite as changes to the text of files, laid out as `terraform fmt` would leave them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tfchurn_project::Unsaved;
+use tfchurn_project::repository::real;
+use tfchurn_sim::config::Config;
+use tfchurn_sim::source::{SourceFile, Span};
+use tfchurn_sim::syntax::{self, RegionKind};
+
+use super::keys::Move;
+
+/// Some bytes of a file, and what takes their place.
+type Replacement = (Range<usize>, String);
+
+#[derive(Clone, Default)]
+pub(super) struct Draft {
+    /// By the file's real path.
+    edits: BTreeMap<PathBuf, (Arc<SourceFile>, Vec<Replacement>)>,
+    /// Those in the root of the finding.
+    pub moves: Vec<Move>,
+    /// What its user must know from now on.
+    pub note: Option<String>,
+    /// Edits of the old code that spell out what the cloud does by itself.
+    pub as_deployed: Option<Box<Draft>>,
+}
+
+impl Draft {
+    pub fn replace(&mut self, config: &Config, span: Span, new: impl Into<String>) {
+        let file = config.sources.place(span).file;
+        self.edits
+            .entry(real(&file.path))
+            .or_insert((file, Vec::new()))
+            .1
+            .push((span.range(), new.into()));
+    }
+
+    /// Adds blocks after the one at `span`, and after any comment on its last line.
+    pub fn add_after(&mut self, config: &Config, span: Span, blocks: &str) {
+        let rest = config.sources[span.file]
+            .text
+            .get(span.range().end..)
+            .and_then(|it| it.lines().next())
+            .unwrap_or_default();
+        let end = span.end + if rest.contains("/*") { 0 } else { rest.len() as u32 };
+        self.replace(
+            config,
+            Span { start: end, end, ..span },
+            format!("\n\n{}", blocks.trim_end()),
+        );
+    }
+
+    /// Each file that changes, with its new text.
+    pub fn files(&self) -> impl Iterator<Item = (&Arc<SourceFile>, String)> {
+        self.edits.values().map(|(file, edits)| (file, edited(&file.text, edits.clone())))
+    }
+
+    pub fn texts(&self) -> Unsaved {
+        self.edits.keys().cloned().zip(self.files().map(|it| it.1.into())).collect()
+    }
+}
+
+fn edited(old: &str, mut edits: Vec<Replacement>) -> String {
+    let (mut text, mut touched, mut at) = (String::new(), Vec::new(), 0);
+    edits.sort_by_key(|it| it.0.start);
+    for (range, new) in edits {
+        text += old.get(at..range.start).unwrap_or_default();
+        let start = text.len();
+        text += &if old.contains("\r\n") {
+            new.replace("\r\n", "\n").replace('\n', "\r\n")
+        } else {
+            new
+        };
+        touched.push(start..text.len());
+        at = range.end;
+    }
+    text += old.get(at..).unwrap_or_default();
+    aligned(&text, &touched)
+}
+
+/// Where things are in one line of code. A heredoc belongs to the line that opens it.
+struct Line {
+    range: Range<usize>,
+    /// Of its `=`, unless the value runs on to other lines.
+    assignment: Option<usize>,
+    /// Of a comment that follows code.
+    comment: Option<usize>,
+}
+
+fn lines(text: &str) -> Vec<Line> {
+    let mut code = text.as_bytes().to_vec();
+    for region in syntax::regions(text) {
+        let filler = if region.kind == RegionKind::Comment { b'#' } else { b'_' };
+        code[region.range].iter_mut().filter(|it| **it != b'\n').for_each(|it| *it = filler);
+    }
+    let (mut all, mut at, mut marker) = (Vec::<Line>::new(), 0, None);
+    for line in code.split_inclusive(|it| *it == b'\n') {
+        let range = at..at + line.len();
+        at = range.end;
+        if let (Some(end), Some(last)) = (marker, all.last_mut()) {
+            (marker, last.range.end) = (Some(end).filter(|it| text[range].trim() != *it), at);
+            continue;
+        }
+        let opened = line.windows(2).position(|it| it == b"<<");
+        marker = opened.map(|it| text[range.start + it + 2..at].trim_start_matches('-').trim());
+        let is_assignment = |&it: &usize| {
+            line[it] == b'='
+                && !b"=!<>".contains(&line[it - 1])
+                && !matches!(line.get(it + 1), Some(b'=' | b'>'))
+        };
+        let count =
+            |from: usize, among: &[u8]| line[from..].iter().filter(|it| among.contains(it)).count();
+        let assignment = (1..line.len())
+            .find(is_assignment)
+            .filter(|&it| count(it, b"([{") == count(it, b")]}"));
+        let bare = line.trim_ascii_end();
+        let comment = bare
+            .iter()
+            .rposition(|it| *it != b'#')
+            .map(|it| it + 1)
+            .filter(|&it| it < bare.len() && !bare[..it].trim_ascii().is_empty());
+        all.push(Line {
+            assignment: assignment.map(|it| it + range.start),
+            comment: comment.map(|it| it + range.start),
+            range,
+        });
+    }
+    all
+}
+
+/// Lines up the `=`, and then the comments, in each run of lines that an edit has `touched`.
+fn aligned(text: &str, touched: &[Range<usize>]) -> String {
+    let is_touched =
+        |it: &Line| touched.iter().any(|own| own.start < it.range.end && it.range.start < own.end);
+    let touched: Vec<bool> = lines(text).iter().map(is_touched).collect();
+    let text = lined_up(text, &touched, |it| it.assignment);
+    lined_up(&text, &touched, |it| it.comment)
+}
+
+fn lined_up(text: &str, touched: &[bool], column: fn(&Line) -> Option<usize>) -> String {
+    let (mut all, lines) = (String::new(), Vec::from_iter(lines(text).into_iter().zip(touched)));
+    for run in lines.chunk_by(|a, b| column(&a.0).is_some() && column(&b.0).is_some()) {
+        let lead = |it: &Line| Some(text[it.range.start..column(it)?].trim_end());
+        let width =
+            run.iter().filter_map(|it| lead(&it.0)).map(|it| it.chars().count()).max().unwrap_or(0);
+        let is_touched = run.iter().any(|it| *it.1);
+        for (line, _) in run {
+            match lead(line).zip(column(line)).filter(|_| is_touched) {
+                Some((lead, at)) => all += &format!("{lead:width$} {}", &text[at..line.range.end]),
+                None => all += &text[line.range.clone()],
+            }
+        }
+    }
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_lines_around_an_edit_are_lined_up_again() {
+        let old = "a  = 1\n\ncount = 2 # é\nb     = <<E\nx = \"\nE\nc     = \"=\" # one\nd     = 4   # two\nlonger_name = {\n}\n";
+        let new = "a  = 1\n\nfor_each = 2 # é\nb        = <<E\nx = \"\nE\nc        = \"=\" # one\nd        = 4   # two\nlonger_name = {\n}\n";
+        assert_eq!(edited(old, vec![(8..13, "for_each".into())]), new);
+    }
+}

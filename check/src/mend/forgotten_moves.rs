@@ -1,0 +1,159 @@
+//! `diff --fix`: the `moved` blocks that a refactoring forgot.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use tfchurn_explore::Progress;
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_project::repository::{Repository, real};
+use tfchurn_project::revisions::Revisions;
+use tfchurn_project::{Given, Unsaved};
+use tfchurn_sim::config::Folder;
+use tfchurn_sim::diagnostic::Diagnostic;
+
+use super::{Mended, Mending};
+use crate::diff::diff;
+use crate::finding::Finding;
+use crate::fix::Refusal;
+use crate::options::Options;
+use crate::report::Report;
+
+const FILE: &str = "moved.tf";
+
+/// The head of `revisions` is the folder as it is on disk.
+pub fn mend_diff(
+    revisions: &Revisions,
+    is_recursive: bool,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Mending, Diagnostic> {
+    let repository = Repository::around(&Folder::on_disk(&revisions.head.folder));
+    let compare = |unsaved| {
+        diff(
+            revisions,
+            is_recursive,
+            &Options { given: Given { unsaved, ..options.given.clone() }, ..options.clone() },
+            progress,
+        )
+    };
+    let mut mending = Mending { report: compare(Unsaved::new())?, ..Mending::default() };
+    let mut refusals = BTreeMap::new();
+    let key = |it: &Finding| (it.oracle, it.site.resource.clone());
+    // An instance that follows one which has now moved may turn out to have moved as well.
+    while let open = Vec::from_iter(
+        mending
+            .report
+            .findings
+            .iter()
+            .filter(|it| !it.account.moved.is_empty() && !refusals.contains_key(&key(it)))
+            .cloned(),
+    ) && !open.is_empty()
+        && !progress.should_stop()
+    {
+        let attempt = |findings: &[Finding]| {
+            findings.iter().try_for_each(|it| check_blocks(it, &repository))?;
+            let texts = texts(findings, &mending.unsaved())?;
+            let after = compare(mending.unsaved().into_iter().chain(texts.clone()).collect());
+            let after = after
+                .ok()
+                .filter(|it| is_better(&mending.report, it, findings) && !progress.should_stop());
+            let is_shared = findings.iter().any(|it| !it.site.environments.is_empty());
+            Ok((
+                texts,
+                after.ok_or(if is_shared {
+                    Refusal::OtherEnvironments
+                } else {
+                    Refusal::FailsInSimulation
+                })?,
+                findings.to_vec(),
+            ))
+        };
+        match attempt(&open).or_else(|_| attempt(&open[..1])) {
+            Ok((texts, after, findings)) => {
+                mending.keep(texts, &repository, |path| {
+                    read(path).map(|it| (it.clone(), starred(&it)))
+                });
+                mending
+                    .mended
+                    .extend(findings.into_iter().map(|finding| Mended { finding, note: None }));
+                mending.report = after;
+            }
+            Err(why) => _ = refusals.insert(key(&open[0]), why),
+        }
+    }
+    mending.explain(&refusals);
+    Ok(mending)
+}
+
+/// A block that names keys must come from real values, and stand in the one root that has them.
+fn check_blocks(finding: &Finding, repository: &Repository) -> Result<(), Refusal> {
+    let keyed = || finding.account.moved.iter().filter(|it| !it.1.suits_any_values());
+    let is_shared = |folder: &Path| {
+        repository.is_library(&Folder::on_disk(folder)) || repository.callers_of(folder) > 0
+    };
+    if keyed().any(|it| is_shared(&it.0)) {
+        return Err(Refusal::SharedModule);
+    }
+    if keyed().next().is_some() && finding.scenario.has_guessed_keys {
+        Err(Refusal::NoRealValues)
+    } else {
+        Ok(())
+    }
+}
+
+fn read(path: &Path) -> Option<Arc<str>> {
+    std::fs::read_to_string(path).ok().map(Into::into)
+}
+
+/// Blocks are only added at the end, and a patch may show the line before that if it holds nothing.
+fn starred(text: &str) -> Arc<str> {
+    let is_harmless = text.lines().last().is_none_or(|it| matches!(it.trim(), "" | "}"));
+    if is_harmless { text.into() } else { "".into() }
+}
+
+fn texts(findings: &[Finding], unsaved: &Unsaved) -> Result<Unsaved, Refusal> {
+    let mut by_file: BTreeMap<_, BTreeSet<&MovedBlock>> = BTreeMap::new();
+    for (folder, block) in findings.iter().flat_map(|it| &it.account.moved) {
+        by_file.entry(real(folder).join(FILE)).or_default().insert(block);
+    }
+    let text = |(path, blocks): (std::path::PathBuf, BTreeSet<&MovedBlock>)| {
+        if path.is_symlink() {
+            return Err(Refusal::LinkedFiles);
+        }
+        let old = unsaved.get(&path).cloned().or_else(|| read(&path)).unwrap_or_default();
+        let gap = if old.is_empty() {
+            ""
+        } else if old.ends_with('\n') {
+            "\n"
+        } else {
+            "\n\n"
+        };
+        let added =
+            gap.to_owned() + &Vec::from_iter(blocks.iter().map(ToString::to_string)).join("\n");
+        let added = if old.contains("\r\n") { added.replace('\n', "\r\n") } else { added };
+        Ok((path, format!("{old}{added}").into()))
+    };
+    by_file.into_iter().map(text).collect()
+}
+
+/// Whether `mended` are gone, less is destroyed, and nothing is destroyed or fails that did not before.
+fn is_better(before: &Report, after: &Report, mended: &[Finding]) -> bool {
+    let count = |report: &Report| {
+        let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+        report.destroyed.iter().flatten().for_each(|it| {
+            *counts.entry((it.folder.clone(), it.environment.clone())).or_default() += 1
+        });
+        counts
+    };
+    let (old, new) = (count(before), count(after));
+    let is_among = |own: &Finding, all: &[Finding]| {
+        all.iter().any(|it| it.oracle == own.oracle && it.site.resource == own.site.resource)
+    };
+    let is_new = |it: &Finding| it.account.moved.is_empty() && !is_among(it, &before.findings);
+    new != old
+        && new.iter().all(|(place, count)| old.get(place) >= Some(count))
+        && after.failures.len() <= before.failures.len()
+        && after.omissions.len() <= before.omissions.len()
+        && !after.findings.iter().any(|it| is_among(it, mended) || is_new(it))
+}

@@ -1,0 +1,51 @@
+//! A network namespace of our own, where the system allows one. It has loopback and nothing else.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+fn unshare() -> Command {
+    let mut command = Command::new(which::which("unshare").unwrap_or("/usr/bin/unshare".into()));
+    command.args(["--user", "--map-root-user", "--net", "--"]);
+    command
+}
+
+/// Replaces this process with the same program, given `arguments`, in a new namespace. It returns
+/// only if there can be none.
+pub fn enter_namespace(arguments: impl Iterator<Item = OsString>) {
+    let Ok(program) = std::env::current_exe() else { return };
+    let trial = unshare()
+        .arg(&program)
+        .arg("--version")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .status();
+    if trial.is_ok_and(|it| it.success()) {
+        _ = unshare().arg(program).args(arguments).exec();
+    }
+}
+
+/// A new namespace has its loopback down. This is the netlink message of `ip link set lo up`.
+#[cfg(target_os = "linux")]
+pub fn raise_loopback() -> std::io::Result<()> {
+    use rustix::net::{AddressFamily, SendFlags, SocketType, send, socket};
+    const NEW_LINK: u16 = 16;
+    const REQUEST: u16 = 1;
+    const LOOPBACK: u32 = 1;
+    const UP: u32 = 1;
+    let header =
+        [&32u32.to_ne_bytes()[..], &NEW_LINK.to_ne_bytes(), &REQUEST.to_ne_bytes(), &[0; 8]]
+            .concat();
+    let link = [0, LOOPBACK, UP, UP].map(u32::to_ne_bytes).concat();
+    send(
+        socket(AddressFamily::NETLINK, SocketType::RAW, None)?,
+        &[header, link].concat(),
+        SendFlags::empty(),
+    )?;
+    Ok(())
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn raise_loopback() -> std::io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,52 @@
+//! `.tfchurn/providers`: what `tfchurn learn` found, for its folder and for all those under it.
+
+use std::path::{Path, PathBuf};
+
+use tfchurn_sim::config::{Folder, LoadOptions};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::provider::learned::{Entry, ProviderFile};
+use tfchurn_sim::{format, limits};
+
+use crate::files::write_atomically;
+use crate::repository::{checkout_of, real};
+
+const FOLDER: &str = ".tfchurn/providers";
+
+fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<ProviderFile<T>, Diagnostic> {
+    format::from_json(path, &format::read_text(path, limits::STATE_BYTES)?)
+}
+
+/// Adds the files in `folder` and above it in the repository, the nearest first.
+pub(crate) fn add(folder: &Path, options: &mut LoadOptions) -> Result<(), Diagnostic> {
+    let own = real(folder);
+    let top = checkout_of(&own).unwrap_or(own.clone());
+    for place in own.ancestors().take_while(|it| it.starts_with(&top)).map(|it| it.join(FOLDER)) {
+        let names = Folder::on_disk(&place).file_names(Path::new("")).unwrap_or_default();
+        for path in names
+            .iter()
+            .filter(|it| it.ends_with(".json"))
+            .map(|it| place.join(it))
+            .filter(|it| it.is_file())
+        {
+            std::sync::Arc::make_mut(&mut options.knowledge).add_learned(read(&path)?);
+        }
+    }
+    Ok(())
+}
+
+/// Types that the file for this version already has, and `learned` lacks, are kept.
+pub fn write(folder: &Path, learned: &ProviderFile<Entry>) -> Result<PathBuf, Diagnostic> {
+    let place = tfchurn_sim::config::tidy(&folder.join(FOLDER));
+    let path =
+        place.join(format!("{}-{}.json", learned.provider.replace('/', "-"), learned.version));
+    let mut all = learned.clone();
+    if path.symlink_metadata().is_ok() {
+        let old: ProviderFile<Entry> =
+            read(&path).map_err(|it| it.with_help("move it away, and learn again"))?;
+        all.resources = old.resources.into_iter().chain(all.resources).collect();
+        all.data_sources = old.data_sources.into_iter().chain(all.data_sources).collect();
+    }
+    std::fs::create_dir_all(&place)
+        .map_err(|why| Diagnostic::new(format!("cannot write `{}`: {why}", place.display())))?;
+    write_atomically(&path, all.to_json().as_bytes()).map(|()| path)
+}

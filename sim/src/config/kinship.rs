@@ -1,0 +1,39 @@
+//! Which of the cloud's rules between two types apply here. Most configurations have none, and
+//! then no step pays for them.
+
+use std::collections::BTreeMap;
+
+use super::{Config, NodeId, Resource};
+use crate::provider::Owned;
+use crate::value::Text;
+
+pub(super) fn relate(config: &mut Config) {
+    let mut by_kind: BTreeMap<&Text, Vec<NodeId>> = BTreeMap::new();
+    let managed = || config.resources().filter(|(_, it)| it.is_managed());
+    for (id, resource) in managed() {
+        by_kind
+            .entry(config.knowledge().main_name(&resource.name.block.kind))
+            .or_default()
+            .push(id);
+    }
+    let (mut ownerships, mut parentages) = (Vec::new(), Vec::new());
+    for (id, resource, facts) in managed().filter_map(|(id, it)| Some((id, it, it.facts.as_ref()?)))
+    {
+        let rules = facts.owns.iter().enumerate().filter(|(_, rule)| may_own(resource, rule));
+        ownerships.extend(
+            rules.filter_map(|(at, rule)| Some((id, at, by_kind.get(&rule.kind)?.clone()))),
+        );
+        for rule in facts.dies_with.iter().filter(|it| by_kind.contains_key(&it.kind)) {
+            let pair = (resource.name.block.kind.clone(), rule.clone());
+            parentages.extend((!parentages.contains(&pair)).then_some(pair));
+        }
+    }
+    (config.ownerships, config.parentages) = (ownerships, parentages);
+}
+
+fn may_own(resource: &Resource, rule: &Owned) -> bool {
+    let Some(name) = &rule.when else { return true };
+    let mut ignored = resource.lifecycle.ignored.iter();
+    resource.argument(name).is_some()
+        && !ignored.any(|it| it.path.first().is_none_or(|it| it.key.as_str() == Some(name)))
+}

@@ -1,0 +1,102 @@
+//! Which provider each local name stands for, and which of its versions are in use.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use super::Folder;
+use crate::diagnostic::Diagnostic;
+use crate::provider::Wanted;
+use crate::semantics::Requirement;
+use crate::source::Sources;
+use crate::syntax::{Block, Expr, ExprKind, parse_body};
+use crate::value::Text;
+
+const LOCK_FILE: &str = ".terraform.lock.hcl";
+
+/// By source, such as `hashicorp/aws`.
+#[derive(Debug, Default)]
+pub struct ProviderVersions {
+    locked: BTreeMap<Text, Requirement>,
+    constrained: BTreeMap<Text, Requirement>,
+}
+
+/// One module's local names, each with its source.
+#[derive(Clone, Default)]
+pub(super) struct ProviderSources(BTreeMap<Text, Text>);
+
+/// Terraform's and OpenTofu's registries have the same providers under different hosts.
+fn without_host(source: &str) -> Text {
+    match source.to_lowercase().rsplit('/').collect::<Vec<_>>()[..] {
+        [name, namespace, ..] => format!("{namespace}/{name}").into(),
+        _ => format!("hashicorp/{source}").into(),
+    }
+}
+
+impl ProviderSources {
+    fn of(&self, name: &str) -> Text {
+        self.0.get(name).cloned().unwrap_or_else(|| format!("hashicorp/{name}").into())
+    }
+}
+
+impl ProviderVersions {
+    pub(super) fn locked_in(folder: &Folder) -> Result<ProviderVersions, Diagnostic> {
+        let (path, mut versions) = (Path::new(LOCK_FILE), ProviderVersions::default());
+        if !folder.has_file(path) {
+            return Ok(versions);
+        }
+        let (text, mut sources) = (folder.read_text(path)?, Sources::default());
+        let file = sources.add(folder.full_path(path), text.as_str().into());
+        for block in
+            parse_body(&text, file).map_err(|it| it.locate(&sources))?.blocks_of("provider")
+        {
+            if let ([source], Some(version)) =
+                (&block.labels[..], block.body.get("version").and_then(Expr::as_str))
+            {
+                versions.locked.entry(without_host(&source.text)).or_default().narrow(version);
+            }
+        }
+        Ok(versions)
+    }
+
+    /// Takes in what a module requires.
+    pub(super) fn declare(&mut self, blocks: &[Block]) -> ProviderSources {
+        let of_kind = |kind: &'static str| blocks.iter().filter(move |it| it.kind.text == kind);
+        let required = of_kind("terraform").flat_map(|it| it.body.blocks_of("required_providers"));
+        let (mut sources, mut constraints) = (ProviderSources::default(), Vec::new());
+        for provider in required.flat_map(|it| &it.body.attributes) {
+            let setting = |name| match &provider.value.kind {
+                ExprKind::Object(members) => {
+                    members.iter().find(|it| it.0.as_str() == Some(name))?.1.as_str()
+                }
+                _ => provider.value.as_str().filter(|_| name == "version"),
+            };
+            sources
+                .0
+                .extend(setting("source").map(|it| (provider.name.text.clone(), without_host(it))));
+            constraints.extend(setting("version").map(|it| (&provider.name.text, it)));
+        }
+        constraints.extend(
+            of_kind("provider").filter_map(|it| {
+                Some((&it.labels.first()?.text, it.body.get("version")?.as_str()?))
+            }),
+        );
+        for (name, constraint) in constraints {
+            self.constrained.entry(sources.of(name)).or_default().narrow(constraint);
+        }
+        sources
+    }
+
+    /// The lock file decides, where it has the provider.
+    pub fn of(&self, source: &str) -> Requirement {
+        self.locked
+            .get(source)
+            .or_else(|| self.constrained.get(source))
+            .cloned()
+            .unwrap_or_default()
+    }
+
+    pub(super) fn wanted(&self, sources: &ProviderSources, name: &str) -> Wanted {
+        let source = sources.of(name);
+        Wanted { versions: self.of(&source), source }
+    }
+}

@@ -1,0 +1,54 @@
+//! The facts about clouds that come with tfchurn. A type's are read only when it is used.
+
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use super::{Cloud, TypeFacts};
+use crate::address::Mode;
+
+include!(concat!(env!("OUT_DIR"), "/cloud.rs"));
+
+/// All but the resource types.
+pub(super) static SHARED: LazyLock<Cloud> =
+    LazyLock::new(|| serde_json::from_str(REST).unwrap_or_default());
+
+pub(super) fn facts(mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
+    static READ: LazyLock<Vec<OnceLock<Option<Arc<TypeFacts>>>>> =
+        LazyLock::new(|| vec![OnceLock::new(); RESOURCES.len()]);
+    match RESOURCES.binary_search_by_key(&kind, |it| it.0) {
+        Ok(at) if mode == Mode::Managed => READ[at]
+            .get_or_init(|| SHARED.with_families(kind, serde_json::from_str(RESOURCES[at].1).ok()))
+            .clone(),
+        _ => SHARED.get(mode, kind),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::built_in::newest;
+    use super::*;
+
+    #[test]
+    fn every_built_in_fact_has_a_source_and_names_real_fields() {
+        let cloud: Cloud = serde_json::from_str(include_str!("../../data/cloud.json")).unwrap();
+        assert!(cloud.resources.len() >= 100);
+        for (kind, facts) in &cloud.resources {
+            assert!(facts.source.starts_with("https://"), "{kind}");
+            let Some(schema) = newest(kind) else { continue };
+            let slots =
+                facts.slot.iter().flat_map(|it| it.key.iter().chain(&it.each).chain(&it.holds));
+            let names = facts.unique.iter().flat_map(|it| it.key.iter().chain(&it.within));
+            let survivors = facts
+                .survives
+                .iter()
+                .chain(&facts.comes_back)
+                .flat_map(|(name, with)| with.iter().chain([name]));
+            for name in slots.chain(names).chain(survivors).chain(&facts.known_at_plan) {
+                assert!(name == "*" || schema.field(name).is_some(), "{kind}.{name}");
+            }
+            for user in &facts.in_use_by {
+                let holder = newest(&user.kind).unwrap();
+                assert!(holder.field(&user.argument).and(schema.field(&user.attribute)).is_some());
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! A provider's answers about a type, read as its schema.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::Value as Json;
+
+use super::learned::{Answer, Entry, Layout, Question, Recomputed};
+use super::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape};
+use crate::semantics::Quirks;
+use crate::value::{Digest, Rank, Text, Type, Value, made_up_text};
+
+/// Providers whose types barely change between versions.
+pub(super) fn is_exact(kind: &str) -> bool {
+    ["null_", "random_", "tls_"].iter().any(|prefix| kind.starts_with(prefix))
+}
+
+pub(super) fn schema(kind: &str, json: &str) -> Result<Arc<Schema>, serde_json::Error> {
+    let mut fields = fields(serde_json::from_str(json)?, false);
+    let derivation = match kind {
+        "null_data_source" => Some(("outputs", Derivation::Copy { of: "inputs".into() })),
+        "random_integer" => {
+            Some(("result", Derivation::Between { least: "min".into(), most: "max".into() }))
+        }
+        "template_file" => Some((
+            "rendered",
+            Derivation::Render { template: "template".into(), variables: "vars".into() },
+        )),
+        _ => None,
+    };
+    if let Some((name, derivation)) = derivation
+        && let Some(field) = fields.get_mut(name)
+    {
+        field.derivation = Some(derivation);
+    }
+    Ok(Arc::new(Schema::new(fields, is_exact(kind))))
+}
+
+/// Built into Terraform, so there was no provider to measure.
+pub(super) fn terraform_data() -> Schema {
+    let output = Field {
+        on_update: OnUpdate::After(vec!["input".into()]),
+        derivation: Some(Derivation::Copy { of: "input".into() }),
+        ..Field::computed(Type::Any)
+    };
+    let fields = [
+        ("id".into(), Field { is_never_null: true, ..Field::computed(Type::String) }),
+        ("input".into(), Field::argument(Type::Any, Effect::Update)),
+        ("output".into(), output),
+        ("triggers_replace".into(), Field::argument(Type::Any, Effect::Replace)),
+    ];
+    Schema::new(fields.into(), true)
+}
+
+/// `is_in_place` tells whether the block around them is known to change in place.
+fn fields(block: Entry, is_in_place: bool) -> BTreeMap<Text, Field> {
+    let own = |(name, entry): (Text, Entry)| (name.clone(), field(&name, entry, is_in_place));
+    block.attributes.into_iter().chain(block.blocks).map(own).collect()
+}
+
+fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
+    let ty = json_type(&entry.ty);
+    let default = match entry.default.take() {
+        Some(default) => default.convert(&ty, Quirks::NONE).ok(),
+        None => entry
+            .default_from_provider
+            .then(|| Value::String(made_up_text(Rank::default(), Digest::default().and(name)))),
+    };
+    let unanswered = if is_in_place { Effect::Update } else { Field::assumed(name).on_change };
+    let effect = |questions: &[Question]| effect(&entry, questions, unanswered);
+    let changes: &[_] =
+        if entry.nesting.is_some() { &[Question::Add] } else { &[Question::Up, Question::Down] };
+    // Of two strings, neither is the larger.
+    let is_telling = |it: &&Question| {
+        !matches!(it, Question::Up | Question::Down) || matches!(ty, Type::Number | Type::Bool)
+    };
+    let on_change = effect(changes);
+    Field {
+        is_computed: entry.computed,
+        is_sensitive: entry.sensitive,
+        is_never_null: false,
+        default,
+        on_change,
+        on_unknown: effect(&[Question::Unknown]),
+        exceptions: entry
+            .conditional
+            .keys()
+            .filter(is_telling)
+            .map(|&it| (it, effect(&[it])))
+            .collect(),
+        replaces_if: entry.forces_replacement_if.take(),
+        on_update: match entry.unknown_on_update.take() {
+            Some(Recomputed::Always(true)) => OnUpdate::Always,
+            Some(Recomputed::After(names)) => OnUpdate::After(
+                names.iter().filter_map(|it| it.split('.').next()).map(Text::new).collect(),
+            ),
+            _ => OnUpdate::After(Vec::new()),
+        },
+        on_update_if: std::mem::take(&mut entry.unknown_on_update_if).into_iter().collect(),
+        derivation: None,
+        shape: match entry.nesting {
+            Some(layout) => {
+                let nesting = match layout {
+                    Layout::Single | Layout::Group => Nesting::Single,
+                    Layout::List | Layout::Map => Nesting::List,
+                    Layout::Set => Nesting::Set,
+                };
+                Shape::Block(
+                    nesting,
+                    Arc::new(Schema::new(fields(entry, !on_change.replaces()), false)),
+                )
+            }
+            None => Shape::Attribute(ty),
+        },
+    }
+}
+
+/// Where the answers disagree, the effect depends on the values, and is only assumed.
+fn effect(entry: &Entry, questions: &[Question], unanswered: Effect) -> Effect {
+    let mut replaced: Vec<bool> =
+        questions.iter().filter_map(|it| entry.conditional.get(it)).copied().collect();
+    match entry.forces_replacement {
+        _ if entry.write_only => return Effect::None,
+        Some(Answer::Unknown) => return unanswered,
+        Some(Answer::Measured(answer)) if replaced.is_empty() => replaced.push(answer),
+        _ => {}
+    }
+    let is_unsure = entry.asks_api || entry.depends_on_other_arguments || replaced.contains(&false);
+    match replaced.contains(&true) {
+        false => Effect::Update,
+        true if is_unsure => Effect::AssumedReplace,
+        true => Effect::Replace,
+    }
+}
+
+/// Terraform's JSON notation for a type.
+pub(super) fn json_type(json: &Json) -> Type {
+    match (json.as_str().or(json[0].as_str()), &json[1]) {
+        (Some("string"), _) => Type::String,
+        (Some("number"), _) => Type::Number,
+        (Some("bool"), _) => Type::Bool,
+        (Some("list"), element) => Type::list(json_type(element)),
+        (Some("set"), element) => Type::set(json_type(element)),
+        (Some("map"), element) => Type::map(json_type(element)),
+        (Some("object"), Json::Object(attributes)) => {
+            Type::object(attributes.iter().map(|(name, ty)| (name.into(), json_type(ty))))
+        }
+        _ => Type::Any,
+    }
+}
