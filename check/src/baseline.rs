@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tfchurn_oracles::invariants::Harm;
-use tfchurn_project::repository::{checkout_of, real, relative};
+use tfchurn_project::paths::{checkout_of, real, relative};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::format::{self, is_default};
 use tfchurn_sim::limits;

@@ -12,13 +12,13 @@ use tfchurn_sim::scenario::{World, import_state};
 use tfchurn_sim::semantics::Named;
 use tfchurn_sim::value::Text;
 
-use crate::coverage;
 use crate::fix::Fixer;
 use crate::ignores::Ignores;
 use crate::options::Options;
 use crate::report::Report;
 use crate::reporter::Reporter;
 use crate::secrets::{Disclosure, Secrets};
+use crate::{coverage, units};
 
 /// Checks the root module in `folder`.
 pub fn check(
@@ -63,12 +63,7 @@ pub(crate) fn check_module(
     if let Some(failure) =
         starts.failure.take_if(|_| starts.all.is_empty() && starts.guessed.is_empty())
     {
-        let names_workspace =
-            failure.place.as_ref().is_some_and(|it| it.text().contains("terraform.workspace"));
-        return Err(match names_workspace && module.inputs.workspace.is_none() {
-            true => failure.with_help("choose a workspace with `TF_WORKSPACE`"),
-            false => failure,
-        });
+        return Err(with_workspace_help(failure, module));
     }
 
     if let Some(fullest) =
@@ -93,7 +88,7 @@ pub(crate) fn check_module(
     let mut searched = search.run();
 
     progress.phase("explanation");
-    let root = config.folder.root().unwrap_or(Path::new("."));
+    let root = config.folder.home().unwrap_or(Path::new("."));
     let mut report = Report {
         scenarios: searched.scenarios,
         impossible: searched.impossible,
@@ -121,9 +116,19 @@ pub(crate) fn check_module(
         config,
         &shown,
     );
+    units::add_to(&mut report, module);
     report.omissions.iter_mut().for_each(|it| it.reason = disclosure.censor(&it.reason));
     report.omissions.extend(coverage::untried(&searched, &starts, root));
     Ok(report)
+}
+
+fn with_workspace_help(failure: Diagnostic, module: &RootModule) -> Diagnostic {
+    let names_workspace =
+        failure.place.as_ref().is_some_and(|it| it.text().contains("terraform.workspace"));
+    match names_workspace && module.inputs.workspace.is_none() {
+        true => failure.with_help("choose a workspace with `TF_WORKSPACE`"),
+        false => failure,
+    }
 }
 
 fn misnamed(append_only: &BTreeSet<Text>, config: &Config) -> Vec<String> {

@@ -22,6 +22,7 @@ mod rerun;
 mod saved_case;
 mod secrets;
 mod since;
+mod units;
 mod verdict;
 pub mod why;
 

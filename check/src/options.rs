@@ -1,8 +1,11 @@
 //! What a check is asked to do.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use tfchurn_explore::USUAL_SCENARIOS;
+use tfchurn_oracles::campaign::Shard;
+use tfchurn_project::roots::Roots;
 use tfchurn_project::{Given, Settings};
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -27,6 +30,8 @@ pub struct Options {
     pub draws: bool,
     /// Whether the gravest come with a patch, where there is one.
     pub offers_fixes: bool,
+    /// Which part of the roots under a folder to take.
+    pub shard: Shard,
 }
 
 impl Default for Options {
@@ -42,11 +47,18 @@ impl Default for Options {
             saves: false,
             draws: false,
             offers_fixes: true,
+            shard: Shard::WHOLE,
         }
     }
 }
 
 impl Options {
+    /// Tells whether a folder is this shard's. One that is not among the `roots` is the first shard's.
+    pub(crate) fn owner(&self, roots: &Roots) -> impl Fn(&Path) -> bool + use<> {
+        let (shard, parts) = (self.shard, roots.spread(self.shard.parts() as usize));
+        move |folder| shard.has(parts.get(folder).map_or(0, |it| *it as u64))
+    }
+
     /// With the facts in the settings of the `top` folder, which hold for all those under it.
     pub(crate) fn with_facts_of(&self, top: &Folder) -> Result<Options, Diagnostic> {
         let mut options = self.clone();

@@ -6,7 +6,8 @@ use rayon::prelude::*;
 use tfchurn_explore::Progress;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::RootModule;
-use tfchurn_project::repository::{Repository, real};
+use tfchurn_project::paths::real;
+use tfchurn_project::repository::Repository;
 use tfchurn_project::roots::Roots;
 use tfchurn_project::tree::Tree;
 use tfchurn_sim::config::Folder;
@@ -44,15 +45,18 @@ pub(crate) fn check_roots(
     progress: &dyn Progress,
     check: impl Fn(&Path, &Options) -> Result<Report, Diagnostic> + Sync,
 ) -> Result<Report, Diagnostic> {
-    let (tree, roots) = (Folder::on_disk(top), Roots::under(top));
+    let (tree, mut roots) = (Folder::on_disk(top), Roots::under(top));
     if roots.to_check.is_empty() && roots.skipped.is_empty() {
         return Err(Diagnostic::new(format!("there is no .tf file under `{}`", top.display())));
     }
+    let is_own = options.owner(&roots);
+    roots.to_check.retain(|it| is_own(it));
+    roots.skipped.retain(|it| is_own(&it.0));
     let options = options.with_facts_of(&tree)?;
     let check_one = |root: &PathBuf| {
         (Tree::on_disk(top).path(root), (!progress.should_stop()).then(|| check(root, &options)))
     };
-    let mut all = Report::default();
+    let mut all = Report { is_part: options.shard.parts() > 1, ..Report::default() };
     for (folder, outcome) in
         roots.to_check.par_iter().with_max_len(1).map(check_one).collect::<Vec<_>>()
     {

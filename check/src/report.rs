@@ -31,6 +31,8 @@ pub struct Report {
     /// The root modules that were checked.
     pub folders: Vec<PathBuf>,
     pub is_interrupted: bool,
+    /// Whether it is of one shard among several, which may be left with nothing to check.
+    pub is_part: bool,
     pub coverage: Coverage,
     /// The names of the semantics that were checked.
     pub semantics: BTreeSet<String>,
@@ -73,7 +75,11 @@ impl Report {
                 self.omissions.iter().all(|it| it.kind == OmissionKind::Guess)
             }
             Some(_) => true,
-            None => self.coverage.exercised() > 0 || is_untouched,
+            None => {
+                self.coverage.exercised() > 0
+                    || is_untouched
+                    || (self.is_part && self.coverage.declared() == 0 && self.failures.is_empty())
+            }
         }
     }
 

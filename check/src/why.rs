@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use std::sync::Arc;
 
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::no_recreation::NoRecreation;
@@ -15,12 +16,12 @@ use tfchurn_oracles::trace::{Source, Trace};
 use tfchurn_oracles::trial::{Deployed, Trial};
 use tfchurn_project::{Given, RootModule};
 use tfchurn_sim::address::Address;
-use tfchurn_sim::config::Folder;
+use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::plan::{Action, Change, Inputs, Reason};
+use tfchurn_sim::plan::{Action, Change, Inputs, Plan, Reason, Request};
 use tfchurn_sim::scenario::{SavedPlan, Step, World};
-use tfchurn_sim::semantics::Named;
-use tfchurn_sim::value::Value;
+use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::value::{Text, Value};
 
 use crate::finding::{Blame, Finding};
 use crate::secrets::{Disclosure, Secrets};
@@ -28,12 +29,16 @@ use crate::verdict::Verdict;
 
 pub struct Account {
     pub semantics: Named,
+    /// Whether Terraform stopped on an error, so that a whole plan may destroy more.
+    pub is_partial: bool,
     pub replacements: Vec<Replacement>,
     /// The root causes that replacements point to.
     pub causes: Vec<Finding>,
-    /// Each instance for which the two plans differ: the real action, and the simulated one.
-    pub differences: Vec<(Address, Option<Action>, Option<Action>)>,
+    pub differences: Vec<Difference>,
 }
+
+/// An instance for which the two plans differ, with the real action and the simulated one.
+pub type Difference = (Address, Option<Action>, Option<Action>);
 
 pub struct Replacement {
     pub address: Address,
@@ -43,21 +48,50 @@ pub struct Replacement {
     pub cause: Option<usize>,
 }
 
-/// `folder` is where the plan in `file` was made. Unless a semantics is `given`, the release that made
-/// it is simulated.
-pub fn why(folder: Folder, file: &Path, given: &Given) -> Result<Account, Diagnostic> {
-    let RootModule { config, inputs: Inputs { workspace, .. }, .. } =
-        RootModule::load(folder, given)?;
+/// How many errors of a plan that Terraform stopped are gone past.
+const MOST_ERRORS: usize = 100;
+
+/// What the plan was made from. `given` fills in the variables that a plan leaves out.
+fn world_of<'a>(
+    config: &'a Config,
+    given: Inputs,
+    saved: &SavedPlan,
+    semantics: Semantics,
+) -> World<'a> {
+    // Nothing that is stored can depend on an ephemeral variable.
+    let ephemeral =
+        config.root_variables().filter(|it| it.2.is_ephemeral && it.2.default.is_none());
+    let stand_ins = ephemeral.map(|(_, name, _)| (name.clone(), Value::opaque(name, &[])));
+    let is_ephemeral = |name: &Text| config.root_variable(name).is_some_and(|it| it.is_ephemeral);
+    let planned = saved.variables.clone().into_iter().filter(|it| !is_ephemeral(&it.0));
+    let variables = stand_ins.chain(given.variables).chain(planned).collect();
+    let mut world = World::new(config).with_inputs(Inputs { variables, ..given });
+    world.state = saved.prior.clone();
+    for _ in (0..MOST_ERRORS).filter(|_| saved.is_partial) {
+        let Err(error) = world.planner(semantics).plan(&world.state, Request::default()) else {
+            break;
+        };
+        if !Arc::make_mut(&mut world.inputs.excused).insert(error.fault().span) {
+            break;
+        }
+    }
+    world
+}
+
+/// `folder` is where the plan was made that the file `path` holds as `text`. Unless a semantics is
+/// `given`, the release that made it is simulated.
+pub fn why(
+    folder: Folder,
+    (path, text): (&Path, &str),
+    given: &Given,
+) -> Result<Account, Diagnostic> {
+    let RootModule { config, inputs, .. } =
+        RootModule::load(folder, &Given { state: Some(path.into()), ..given.clone() })?;
     let (config, semantics) = (&config, given.semantics.first().cloned());
-    let saved = SavedPlan::read(config, file)?;
+    let saved = SavedPlan::parse(config, path, text)?;
     let named =
-        semantics.or_else(|| Named::parse(&saved.version).ok()).unwrap_or_else(Named::latest);
-    let mut world = World::new(config).with_inputs(Inputs {
-        variables: saved.variables,
-        workspace,
-        ..Inputs::default()
-    });
-    world.state = saved.prior;
+        semantics.or_else(|| Named::parse(&saved.release).ok()).unwrap_or_else(Named::latest);
+    let world = world_of(config, inputs, &saved, named.semantics);
     let secrets = Secrets::of(&world, &[], named.semantics);
     let shown = secrets.mask(config);
     let (deployed, step) = (Deployed::new(world), Step::default());
@@ -68,14 +102,13 @@ pub fn why(folder: Folder, file: &Path, given: &Given) -> Result<Account, Diagno
         disclosure.failure(trial.edited.locate(error), &shown).with_help(help)
     })?;
 
-    let addresses: BTreeSet<&Address> =
-        saved.actions.keys().chain(plan.changes.iter().map(|it| &it.address)).collect();
-    let both = addresses
-        .into_iter()
-        .map(|it| (it.clone(), saved.actions.get(it).copied(), plan.action(it)));
-    let differences = both.filter(|(_, real, simulated)| real != simulated).collect();
-    let mut account =
-        Account { semantics: named, replacements: Vec::new(), causes: Vec::new(), differences };
+    let mut account = Account {
+        semantics: named,
+        is_partial: saved.is_partial,
+        replacements: Vec::new(),
+        causes: Vec::new(),
+        differences: differences(&saved, plan),
+    };
     let mut judge = Judge { trial: &trial, needless: needless(&trial), rooted: BTreeMap::new() };
     let shifted =
         plan.changes.chunk_by(|a, b| a.address.resource == b.address.resource).flat_map(shifts);
@@ -127,6 +160,15 @@ pub fn why(folder: Folder, file: &Path, given: &Given) -> Result<Account, Diagno
         finding
     });
     Ok(account)
+}
+
+fn differences(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
+    let simulated = plan.changes.iter().map(|it| &it.address).filter(|_| !saved.is_partial);
+    let addresses: BTreeSet<&Address> = saved.actions.keys().chain(simulated).collect();
+    let both = addresses
+        .into_iter()
+        .map(|it| (it.clone(), saved.actions.get(it).copied(), plan.action(it)));
+    both.filter(|(_, real, simulated)| real != simulated).collect()
 }
 
 /// Adds the instances that the `real` plan deletes and creates again at another address.

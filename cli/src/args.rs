@@ -86,13 +86,19 @@ pub struct Loading {
 }
 
 #[derive(Args)]
-pub struct Variables {
+pub struct Values {
     /// Set a root variable; `-var` works too
     #[arg(long = "var", value_name = "NAME=VALUE")]
     _var: Vec<String>,
     /// Read root variables from a file; `-var-file` works too
     #[arg(long = "var-file", value_name = "FILE")]
     _var_file: Vec<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Variables {
+    #[command(flatten)]
+    values: Values,
     /// Start from a state file, or from `terraform show -json` of one
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
@@ -110,6 +116,9 @@ pub struct Scope {
     /// Take every root module and example under DIR
     #[arg(long, short, conflicts_with = "state")]
     pub recursive: bool,
+    /// Take only the Kth of N parts of those folders
+    #[arg(long, value_name = "K/N", requires = "recursive", conflicts_with_all = ["write_baseline", "fix"])]
+    pub shard: Option<Shard>,
     #[arg(long, value_enum, default_value = "text")]
     pub format: CheckFormat,
     /// The mildest finding that gives exit status 2 [default: error]
@@ -218,13 +227,15 @@ pub struct Plan {
 
 #[derive(Args)]
 pub struct Why {
-    /// The output of `terraform show -json` for a saved plan
+    /// The output of `terraform show -json` for a saved plan, or `-` to read it from standard input
     pub plan: PathBuf,
     /// The root module in which the plan was made
     #[arg(default_value = ".")]
     pub dir: PathBuf,
     #[arg(long, value_enum, default_value = "text")]
-    pub format: PlainFormat,
+    pub format: WhyFormat,
+    #[command(flatten)]
+    pub values: Values,
     #[command(flatten)]
     pub releases: Releases,
     #[command(flatten)]
@@ -316,6 +327,7 @@ pub enum CheckFormat {
     Sarif,
     Junit,
     Github,
+    Gitlab,
     Markdown,
     Html,
 }
@@ -336,9 +348,10 @@ pub enum SuiteFormat {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub enum PlainFormat {
+pub enum WhyFormat {
     Text,
     Json,
+    Markdown,
 }
 
 #[derive(Clone, Copy, ValueEnum)]

@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use tfchurn_project::environments;
-use tfchurn_project::repository::{EXAMPLE_FOLDERS, is_variable_file};
+use tfchurn_project::paths::is_variable_file;
+use tfchurn_project::repository::EXAMPLE_FOLDERS;
 use tfchurn_sim::config::{Config, Constraint, Folder, ModuleFile, ModuleId, Node, NodeId, tidy};
 use tfchurn_sim::eval::{self, Observer};
 use tfchurn_sim::plan::{Eager, Inputs, Planner};

@@ -24,7 +24,7 @@ pub struct Input {
 #[derive(Clone, Copy, PartialEq)]
 pub enum InputKind {
     Variable,
-    /// A constant in the code, or what is read from a file.
+    /// A constant in the code, or what is read from a file or from another root in the repository.
     Written,
     /// A collection of expressions. Its elements can be dropped, copied and moved, but not read.
     Arranged,
@@ -37,6 +37,7 @@ impl InputKind {
         match config.literal(name).map(|it| &it.written) {
             Some(Written::Arranged(_)) => InputKind::Arranged,
             None if config.root_variable(name).is_some() => InputKind::Variable,
+            None if config.options.remote_outputs.contains_key(name) => InputKind::Written,
             None if config.result(name).is_some() => InputKind::Result,
             _ => InputKind::Written,
         }

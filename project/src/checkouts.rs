@@ -9,7 +9,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::Requirement;
 
 use crate::git::Git;
-use crate::repository::real;
+use crate::paths::real;
 use crate::tree::Tree;
 
 pub struct Checkouts {

@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tfchurn_sim::config::{Config, ModuleFile};
+use tfchurn_sim::config::Config;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::read_variables;
 use tfchurn_sim::value::{Text, Value};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::repository::{EXAMPLE_FOLDERS, checkout_of, file_name, is_variable_file, real};
+use crate::paths::{checkout_of, file_name, has_code, is_variable_file, real};
+use crate::repository::EXAMPLE_FOLDERS;
 
 /// Folders of these names, beside the root or above it, may hold its values.
 const HOLDERS: [&str; 10] = [
@@ -55,11 +56,6 @@ fn is_shared(file: &Path) -> bool {
     SHARED.contains(&&*stem(file))
 }
 
-fn has_code(folder: &Path) -> bool {
-    let mut entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.any(|it| ModuleFile::named(&it.file_name().to_string_lossy()).is_some())
-}
-
 /// Those in `top`, and in the folders under it that have no code of their own.
 fn variable_files(top: &Path) -> Vec<PathBuf> {
     let is_ours = |it: &DirEntry| {
@@ -81,7 +77,9 @@ fn variable_files(top: &Path) -> Vec<PathBuf> {
 
 /// In the order of their names.
 pub fn of(config: &Config) -> Vec<Environment> {
-    let Some(root) = config.folder.root().map(real) else { return Vec::new() };
+    // A Terragrunt unit is one environment by itself.
+    let root = config.folder.root().filter(|it| config.folder.home() == Some(it));
+    let Some(root) = root.map(real) else { return Vec::new() };
     let (own_name, top) = (file_name(&root), checkout_of(&root).unwrap_or(root.clone()));
     let is_automatic = |file: &PathBuf| {
         file.parent() == Some(&root)

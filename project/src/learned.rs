@@ -8,7 +8,7 @@ use tfchurn_sim::provider::learned::{Entry, ProviderFile};
 use tfchurn_sim::{format, limits};
 
 use crate::files::write_atomically;
-use crate::repository::{checkout_of, real};
+use crate::paths::up_to_top;
 
 const FOLDER: &str = ".tfchurn/providers";
 
@@ -18,9 +18,7 @@ fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<ProviderFile<T>, 
 
 /// Adds the files in `folder` and above it in the repository, the nearest first.
 pub(crate) fn add(folder: &Path, options: &mut LoadOptions) -> Result<(), Diagnostic> {
-    let own = real(folder);
-    let top = checkout_of(&own).unwrap_or(own.clone());
-    for place in own.ancestors().take_while(|it| it.starts_with(&top)).map(|it| it.join(FOLDER)) {
+    for place in up_to_top(folder).iter().map(|it| it.join(FOLDER)) {
         let names = Folder::on_disk(&place).file_names(Path::new("")).unwrap_or_default();
         for path in names
             .iter()

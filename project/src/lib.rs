@@ -4,16 +4,22 @@
 mod case_folder;
 mod checkouts;
 pub mod environments;
+mod expressions;
 pub mod files;
 mod git;
 pub mod learned;
 pub mod literals;
+pub mod paths;
+mod releases;
+mod remote_state;
 pub mod repository;
 pub mod revisions;
 mod root_module;
 pub mod roots;
 mod settings;
+pub mod terragrunt;
 pub mod tree;
+mod upstream;
 
 pub use case_folder::CaseFolder;
 pub use root_module::{Deployment, Given, RootModule, Unsaved, with_unsaved};

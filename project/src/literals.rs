@@ -4,24 +4,28 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::source::SourceFile;
+use tfchurn_sim::source::{Place, SourceFile};
 use tfchurn_sim::syntax::{self, Region, RegionKind};
 
 /// A failure to load, with the text of every string starred out of the line that it quotes. Until
 /// the code is loaded there is no telling which of them are secrets.
 pub fn without_literals(mut failure: Diagnostic) -> Diagnostic {
-    if let Some(place) = &mut failure.place {
-        let mut bytes = place.file.text.as_bytes().to_vec();
-        let is_local_path = |it: &Range<usize>| {
-            let text = &place.file.text[it.clone()];
-            text.starts_with("./") || text.starts_with("../")
-        };
-        let values = literal_values(&place.file).into_iter().filter(|it| !is_local_path(it));
-        values.for_each(|range| bytes[range].fill(b'*'));
-        let (path, text) = (place.file.path.clone(), String::from_utf8_lossy(&bytes).into());
-        place.file = Arc::new(SourceFile { path, text });
-    }
+    failure.place = failure.place.map(starred);
     failure
+}
+
+/// The same place, with the text of every string but local paths starred out.
+pub fn starred(mut place: Place) -> Place {
+    let mut bytes = place.file.text.as_bytes().to_vec();
+    let is_local_path = |it: &Range<usize>| {
+        let text = &place.file.text[it.clone()];
+        text.starts_with("./") || text.starts_with("../")
+    };
+    let values = literal_values(&place.file).into_iter().filter(|it| !is_local_path(it));
+    values.for_each(|range| bytes[range].fill(b'*'));
+    let (path, text) = (place.file.path.clone(), String::from_utf8_lossy(&bytes).into());
+    place.file = Arc::new(SourceFile { path, text });
+    place
 }
 
 /// Where a file has literal text, other than the labels of blocks and the names in JSON.

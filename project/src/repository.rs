@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
-use tfchurn_sim::config::{Folder, ModuleFile, read_blocks, tidy};
+use tfchurn_sim::config::{Folder, ModuleFile, read_blocks};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::Text;
 use tfchurn_sim::{format, limits};
 
-pub const EXAMPLE_FOLDERS: [&str; 4] = ["example", "examples", "test", "tests"];
-/// Tools keep copies of code in these.
-pub const TOOL_FOLDERS: [&str; 4] = [".git", ".terraform", ".terragrunt-cache", "node_modules"];
+use crate::paths::{checkout_of, file_name, files_in, is_variable_file, real, relative};
+use crate::terragrunt::{UNIT_FILE, Units};
 
+pub const EXAMPLE_FOLDERS: [&str; 4] = ["example", "examples", "test", "tests"];
 #[derive(Default)]
 pub struct Repository {
     /// With links resolved. `None` for code in memory.
@@ -25,25 +25,10 @@ pub struct Repository {
 struct Contents {
     files: Vec<PathBuf>,
     folders_with_code: BTreeSet<PathBuf>,
-    /// For each local module call, the folder that it is in and the one that it names.
+    /// The Terragrunt units whose code cannot be found.
+    units_without_code: Vec<PathBuf>,
+    /// For each local module call and each unit, the folder that it is in and the one that it names.
     calls: Vec<(PathBuf, PathBuf)>,
-}
-
-/// The top of the git checkout that holds `path`.
-pub fn checkout_of(path: &Path) -> Option<PathBuf> {
-    real(path).ancestors().find(|it| it.join(".git").exists()).map(Into::into)
-}
-
-/// An absolute path, with links resolved if it exists.
-pub fn real(path: &Path) -> PathBuf {
-    let path = Path::new(".").join(path);
-    path.canonicalize().unwrap_or_else(|_| tidy(&std::path::absolute(&path).unwrap_or(path)))
-}
-
-/// `path` as seen from the folder `base`, with `/` between names. Both are absolute.
-pub fn relative(path: &Path, base: &Path) -> String {
-    let rest = pathdiff::diff_paths(path, base).unwrap_or(path.into());
-    if rest.as_os_str().is_empty() { ".".into() } else { rest.to_string_lossy().replace('\\', "/") }
 }
 
 /// The folders that the module in `folder` calls by a local path.
@@ -56,26 +41,11 @@ pub fn local_calls(folder: &Path) -> Vec<PathBuf> {
     sources.filter(|it| it.starts_with('.')).map(|it| real(&folder.join(it))).collect()
 }
 
-pub fn is_variable_file(name: &str) -> bool {
-    name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
-}
-
-pub fn file_name(path: &Path) -> std::borrow::Cow<'_, str> {
-    path.file_name().unwrap_or_default().to_string_lossy()
-}
-
-/// In order, and without the copies that tools keep.
-pub(crate) fn files_in(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_own = |it: &walkdir::DirEntry| TOOL_FOLDERS.iter().all(|own| it.file_name() != *own);
-    let entries = walkdir::WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_own);
-    entries.flatten().map(|it| it.into_path()).filter(|it| it.is_file())
-}
-
 impl Repository {
     /// The git checkout that holds `folder`. With none, it is the working directory if the path
     /// leads down from there, and otherwise the folder itself.
     pub fn around(folder: &Folder) -> Repository {
-        let top = folder.root().map(|root| {
+        let top = folder.home().map(|root| {
             let leads_down = root.components().all(|it| matches!(it, Component::Normal(_)));
             checkout_of(root)
                 .unwrap_or_else(|| real(if leads_down { Path::new(".") } else { root }))
@@ -98,9 +68,15 @@ impl Repository {
                 code.filter_map(|file| file.parent()).map(Into::into).collect();
             let calls = folders_with_code
                 .iter()
-                .flat_map(|own| local_calls(own).into_iter().map(|it| (own.clone(), it)))
-                .collect();
-            Contents { files, folders_with_code, calls }
+                .flat_map(|own| local_calls(own).into_iter().map(|it| (own.clone(), it)));
+            let units = Units::among(&files).all;
+            let sources = units.iter().filter_map(|(unit, code)| {
+                Some((unit.clone(), code.clone().filter(|it| it != unit)?))
+            });
+            let calls = calls.chain(sources).collect();
+            let units_without_code =
+                units.into_iter().filter(|it| it.1.is_none()).map(|it| it.0).collect();
+            Contents { files, folders_with_code, units_without_code, calls }
         })
     }
 
@@ -164,10 +140,15 @@ impl Repository {
         all.filter(|file| !is_another_modules(file)).cloned().collect()
     }
 
+    /// A Terragrunt unit that might turn out to run any code.
+    pub fn unit_without_code(&self) -> Option<String> {
+        self.contents().units_without_code.first().map(|it| self.name_of(it))
+    }
+
     /// A file of Terragrunt's that may give a value to one of `variables`.
     pub fn terragrunt_file_naming(&self, variables: &[&Text]) -> Option<PathBuf> {
         let files = &self.contents().files;
-        files.iter().find(|file| file_name(file) == "terragrunt.hcl")?;
+        files.iter().find(|file| file_name(file) == UNIT_FILE)?;
         let may_hold_inputs = |file: &&PathBuf| {
             file.extension().is_some_and(|it| it == "hcl" || it == "yaml" || it == "yml")
         };

@@ -13,9 +13,10 @@ use crate::case_folder::CaseFolder;
 use crate::checkouts::Checkouts;
 use crate::environments;
 use crate::git::Git;
-use crate::repository::{checkout_of, file_name, files_in, is_variable_file, real};
+use crate::paths::{checkout_of, file_name, files_in, has_code, is_variable_file, real};
 use crate::root_module::{Given, RootModule};
-use crate::roots::{Roots, Skip};
+use crate::roots::Roots;
+use crate::terragrunt::{self, CACHE_FOLDER, UNIT_FILE};
 use crate::tree::Tree;
 
 pub struct Revisions {
@@ -107,7 +108,7 @@ impl Revisions {
         let files = |tree: &Tree| {
             let folder = Folder::on_disk(tree.path(pair.place()));
             let names = folder.file_names(Path::new("")).unwrap_or_default().into_iter();
-            let code = names.filter(|it| ModuleFile::named(it).is_some());
+            let code = names.filter(|it| ModuleFile::named(it).is_some() || it == UNIT_FILE);
             Vec::from_iter(code.map(|it| folder.read(it.as_ref()).ok()))
         };
         files(&self.base) == files(&self.head)
@@ -115,8 +116,8 @@ impl Revisions {
 
     /// The user's folder itself.
     pub fn only_pair(&self) -> Result<Pair, Diagnostic> {
-        let has_code = |it: &Tree| (!declarations(&it.folder).is_empty()).then(PathBuf::new);
-        let mut pair = Pair { base: has_code(&self.base), head: has_code(&self.head) };
+        let own = |it: &Tree| (!declarations(&it.folder).is_empty()).then(PathBuf::new);
+        let mut pair = Pair { base: own(&self.base), head: own(&self.head) };
         if let (None, Some(_), Some(top)) = (&pair.base, &pair.head, self.base.top()) {
             let below = |it: PathBuf| pathdiff::diff_paths(top.join(it), &self.base.folder);
             let mut gone: Vec<PathBuf> =
@@ -137,8 +138,8 @@ impl Revisions {
         }
     }
 
-    /// Every root module under the user's folder, and the folders that are passed over.
-    pub fn all_pairs(&self) -> (Vec<Pair>, Vec<(PathBuf, Skip)>) {
+    /// Every root module under the user's folder, and how the head is laid out.
+    pub fn all_pairs(&self) -> (Vec<Pair>, Roots) {
         let (mut gone, roots) =
             (Roots::under(&self.base.folder).to_check, Roots::under(&self.head.folder));
         let was_root: BTreeSet<PathBuf> = gone.iter().cloned().collect();
@@ -150,9 +151,9 @@ impl Revisions {
                 if was_there { Some(head.clone()) } else { self.take_renamed(&head, &mut gone) };
             Pair { base, head: Some(head) }
         };
-        let mut pairs: Vec<Pair> = roots.to_check.into_iter().map(pair).collect();
+        let mut pairs: Vec<Pair> = roots.to_check.iter().cloned().map(pair).collect();
         pairs.extend(gone.into_iter().map(|base| Pair { base: Some(base), head: None }));
-        (pairs, roots.skipped)
+        (pairs, roots)
     }
 
     /// Of the folders that are `gone`, the one that has most in common with `new`, if that is much.
@@ -180,6 +181,7 @@ impl Revisions {
         };
         let data = given.load.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
         let path = tree.module(below, pair.place(), data);
+        tree.module(below, pair.place(), Path::new(CACHE_FOLDER));
         let (folder, mut given) =
             CaseFolder::on_disk(&path)?.root_module(given.clone(), self.checkouts.folder())?;
         for source in &mut given.variables {
@@ -198,6 +200,8 @@ impl Revisions {
         }
         // A variable that one version lacks is for the other.
         given.allows_undeclared = true;
+        given.upstream.base =
+            (side == Side::Head).then(|| (real(&self.head.folder), real(&self.base.folder)));
         given.unsaved.retain(|_, _| side == Side::Head);
         loop {
             let module = RootModule::load(folder.clone(), &given)?;
@@ -213,8 +217,10 @@ impl Revisions {
             let all = environments::of(&module.config).into_iter();
             all.map(|it| (it.values(&module.config).ok(), it.name)).collect()
         };
+        let source = |module: &RootModule| module.unit.as_ref().map(|it| it.source_value.clone());
         base.config.digest != head.config.digest
             || base.inputs != head.inputs
+            || source(base) != source(head)
             || values(base) != values(head)
             || self.may_read_changed_data(&head.config)
     }
@@ -252,6 +258,7 @@ impl Revisions {
         let differs = |file: &PathBuf| {
             let name = file_name(file);
             ModuleFile::named(&name).is_none()
+                && name != UNIT_FILE
                 && !is_variable_file(&name)
                 && before.read(file).ok() != after.read(file).ok()
         };
@@ -270,6 +277,10 @@ fn declarations(folder: &Path) -> BTreeSet<String> {
     let header = |block: &tfchurn_sim::syntax::Block| {
         [&block.kind].into_iter().chain(&block.labels).map(|it| format!("{} ", it.text)).collect()
     };
+    // Units often have the same code and never the same state, so only its name likens one to another.
+    if terragrunt::code_of(folder).is_some_and(|it| it.as_deref().is_none_or(has_code)) {
+        return [file_name(&real(folder)).into()].into();
+    }
     match read_blocks(&Folder::on_disk(folder), Path::new(""), true, &mut Sources::default()) {
         Ok(None) => BTreeSet::new(),
         Ok(Some(blocks)) => blocks.iter().map(header).chain([String::new()]).collect(),

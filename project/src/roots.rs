@@ -8,7 +8,9 @@ use tfchurn_sim::scenario::{CASE_FILE, Case};
 use walkdir::WalkDir;
 
 use crate::files::RECEIPT_FILE;
-use crate::repository::{EXAMPLE_FOLDERS, TOOL_FOLDERS, checkout_of, local_calls, real};
+use crate::paths::{TOOL_FOLDERS, checkout_of, real};
+use crate::repository::{EXAMPLE_FOLDERS, local_calls};
+use crate::terragrunt::{STACK_FOLDER, Units};
 
 /// Paths are relative to the top folder.
 #[derive(Default)]
@@ -19,6 +21,8 @@ pub struct Roots {
     pub cases: Vec<PathBuf>,
     /// The real paths of the folders whose files other folders link to.
     pub lending_files: BTreeSet<PathBuf>,
+    /// Each folder with one whose code it runs.
+    calls: Vec<(PathBuf, PathBuf)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
@@ -35,6 +39,14 @@ impl Roots {
     pub fn under(top: &Path) -> Roots {
         let mut roots = Roots::default();
         let mut folders = roots.folders_with_code(top);
+        let units = Units::under(top);
+        folders.retain(|it, _| !units.parts.contains(it));
+        folders.extend(
+            units
+                .all
+                .iter()
+                .filter_map(|(it, _)| Some((it.clone(), it.strip_prefix(real(top)).ok()?.into()))),
+        );
         let cases: BTreeSet<&Path> = folders.values().flat_map(|it| it.ancestors()).collect();
         let cases: Vec<PathBuf> =
             cases.into_iter().filter(|it| is_case(&top.join(it))).map(Into::into).collect();
@@ -44,8 +56,11 @@ impl Roots {
             folders.retain(|_, folder| !is_in_case(folder));
             roots.cases = cases;
         }
-        let calls: BTreeMap<&PathBuf, Vec<PathBuf>> =
+        let mut calls: BTreeMap<&PathBuf, Vec<PathBuf>> =
             folders.keys().map(|it| (it, local_calls(it))).collect();
+        for (unit, code) in &units.all {
+            calls.entry(unit).or_default().extend(code.clone().filter(|it| it != unit));
+        }
         let visible = || folders.iter().filter(|(_, folder)| !is_hidden(folder));
         let is_library = visible().any(|(_, it)| it.as_os_str().is_empty())
             && visible().any(|(_, it)| is_example(it));
@@ -70,7 +85,41 @@ impl Roots {
         let unreached = folders.iter().filter(|(it, _)| !reached.contains(it));
         roots.skipped.extend(unreached.map(|(_, name)| (name.clone(), Skip::Hidden)));
         roots.to_check.sort();
+        let named = calls.iter().filter_map(|(it, called)| Some((folders.get(*it)?, called)));
+        roots.calls = named
+            .flat_map(|(name, called)| {
+                called.iter().filter_map(|it| Some((name.clone(), folders.get(it)?.clone())))
+            })
+            .collect();
         roots
+    }
+
+    /// For each root to check, the number of its part, out of `parts` of about one size. Roots that
+    /// share code go together, since a fault in it is one finding, unless they are very many.
+    pub fn spread(&self, parts: usize) -> BTreeMap<PathBuf, usize> {
+        const ALWAYS_TOGETHER: usize = 20;
+        let mut leaders: BTreeMap<&PathBuf, &PathBuf> = BTreeMap::new();
+        let leader = |leaders: &BTreeMap<_, _>, own| {
+            std::iter::successors(Some(own), |it| leaders.get(it).copied()).last().unwrap_or(own)
+        };
+        for (caller, called) in &self.calls {
+            let (one, other) = (leader(&leaders, caller), leader(&leaders, called));
+            leaders.extend((one != other).then_some((one.max(other), one.min(other))));
+        }
+        let mut groups: BTreeMap<&PathBuf, Vec<&PathBuf>> = BTreeMap::new();
+        self.to_check
+            .iter()
+            .for_each(|it| groups.entry(leader(&leaders, it)).or_default().push(it));
+        let most = self.to_check.len().div_ceil(parts).max(ALWAYS_TOGETHER);
+        let mut groups: Vec<&[&PathBuf]> = groups.values().flat_map(|it| it.chunks(most)).collect();
+        groups.sort_by_key(|it| std::cmp::Reverse(it.len()));
+        let (mut sizes, mut all) = (vec![0; parts.min(groups.len())], BTreeMap::new());
+        for group in groups {
+            let smallest = (0..sizes.len()).min_by_key(|&it| sizes[it]).unwrap_or(0);
+            sizes[smallest] += group.len();
+            all.extend(group.iter().map(|it| ((*it).clone(), smallest)));
+        }
+        all
     }
 
     /// By their real paths, each with the plainest name that leads to it.
@@ -116,7 +165,7 @@ impl Roots {
 }
 
 fn is_hidden(folder: &Path) -> bool {
-    folder.iter().any(|name| name.to_string_lossy().starts_with('.'))
+    folder.iter().any(|name| name.to_string_lossy().starts_with('.') && name != STACK_FOLDER)
 }
 
 fn is_example(folder: &Path) -> bool {

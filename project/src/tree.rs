@@ -11,7 +11,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::limits;
 
 use crate::git::{Commit, Entry, EntryKind, Git, Objects};
-use crate::repository::{file_name, files_in, is_variable_file, real, relative};
+use crate::paths::{file_name, files_in, is_variable_file, real, relative};
 
 const LARGE_FILE_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 

@@ -1,6 +1,6 @@
 //! The files of a configuration: on disk, in memory, or on disk with some replaced.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
@@ -14,11 +14,14 @@ pub struct Folder {
     root: Option<PathBuf>,
     /// Hides what is on disk under the same path.
     overlay: BTreeMap<PathBuf, Arc<[u8]>>,
+    /// Another folder whose files are laid over the root, as a Terragrunt unit's are.
+    home: Option<PathBuf>,
+    from_home: BTreeSet<PathBuf>,
 }
 
 impl Folder {
     pub fn on_disk(root: impl Into<PathBuf>) -> Folder {
-        Folder { root: Some(root.into()), overlay: BTreeMap::new() }
+        Folder { root: Some(root.into()), ..Folder::default() }
     }
 
     pub fn in_memory<P: AsRef<Path>, B: AsRef<[u8]>>(
@@ -37,9 +40,26 @@ impl Folder {
         self.root.as_deref()
     }
 
+    #[must_use]
+    pub fn with_home(self, home: impl Into<PathBuf>) -> Folder {
+        Folder { home: Some(home.into()), ..self }
+    }
+
+    #[must_use]
+    pub fn with_from_home(mut self, path: &Path, bytes: impl AsRef<[u8]>) -> Folder {
+        self.from_home.insert(tidy(path));
+        self.with(path, bytes)
+    }
+
+    /// The folder in which its user runs Terraform or Terragrunt.
+    pub fn home(&self) -> Option<&Path> {
+        self.home.as_deref().or(self.root())
+    }
+
     /// Where a file is, as seen from the working directory.
     pub fn full_path(&self, path: &Path) -> PathBuf {
-        self.root.as_ref().map_or_else(|| path.into(), |root| tidy(&root.join(path)))
+        let base = if self.from_home.contains(&tidy(path)) { self.home() } else { self.root() };
+        base.map_or_else(|| path.into(), |root| tidy(&root.join(path)))
     }
 
     pub fn has_file(&self, path: &Path) -> bool {

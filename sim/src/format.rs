@@ -41,8 +41,12 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 /// The bytes of a file, unless there are more than `limit` allows.
 pub fn read_bytes(path: &Path, limit: Limit) -> std::io::Result<Vec<u8>> {
+    read_all(std::fs::File::open(path)?, limit)
+}
+
+pub fn read_all(source: impl Read, limit: Limit) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    std::fs::File::open(path)?.take(limit.most as u64 + 1).read_to_end(&mut bytes)?;
+    source.take(limit.most as u64 + 1).read_to_end(&mut bytes)?;
     limit.check(bytes.len()).map_err(std::io::Error::other)?;
     Ok(bytes)
 }

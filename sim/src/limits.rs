@@ -57,7 +57,7 @@ pub(crate) fn literal_work(bytes: usize) -> Limit {
     Limit { unit: "evaluation steps in a literal value of this length", most }
 }
 
-pub(crate) fn punctuation(text: &str) -> usize {
+pub fn punctuation(text: &str) -> usize {
     text.bytes().filter(|byte| byte.is_ascii_punctuation() && !b"_\"".contains(byte)).count()
 }
 

@@ -168,7 +168,6 @@ fn functions_read_only_regular_files_in_the_repository() {
         ("../.git/config", outside),
         ("link-git", outside),
         ("pipe", irregular),
-        ("my module", irregular),
     ];
     for call in ["file(PATH)", "fileexists(PATH)", "filesha256(PATH)", "templatefile(PATH, {})"] {
         let call = |path: &str| format!("try({}, 0)", call.replace("PATH", &format!("{path:?}")));
@@ -176,6 +175,7 @@ fn functions_read_only_regular_files_in_the_repository() {
     }
     let rows = [
         (r#"file("../inside.txt")"#, r#""inside""#),
+        (r#"can(fileexists("my module"))"#, "false"),
         (r#"file("link-in")"#, r#""inside""#),
         (r#"file("${path.cwd}/link-in")"#, r#""inside""#),
         (r#"file(abspath("link-in"))"#, r#""inside""#),

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::path::PathBuf;
 
 use tfchurn_oracles::trial::Trial;
-use tfchurn_project::repository::file_name;
+use tfchurn_project::Deployment;
+use tfchurn_project::paths::file_name;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind};
 use tfchurn_sim::eval::Observer;
@@ -22,8 +23,8 @@ use crate::destroyed::Line;
 pub struct Blamer<'a> {
     changes: &'a Changes<'a>,
     done: &'a Plan,
-    /// The files of values of the base and of the head, the weakest first.
-    variable_files: [&'a [PathBuf]; 2],
+    /// Of the base and of the head.
+    deployments: [&'a Deployment; 2],
     values: [Values; 2],
     data_files: Vec<Line>,
 }
@@ -96,10 +97,10 @@ impl<'a> Blamer<'a> {
         trial: &Trial,
         done: &'a Plan,
         changes: &'a Changes,
-        variable_files: [&'a [PathBuf]; 2],
+        deployments: [&'a Deployment; 2],
     ) -> Blamer<'a> {
         let values = [&trial.before.world, &trial.edited].map(|it| Values::of(it, trial.semantics));
-        Blamer { changes, done, variable_files, values, data_files: changes.data_files() }
+        Blamer { changes, done, deployments, values, data_files: changes.data_files() }
     }
 
     /// For an instance that is destroyed, or that is created in place of one.
@@ -225,7 +226,13 @@ impl<'a> Blamer<'a> {
             };
             Some((line, code_lines(text.get(range)?)))
         };
-        match self.variable_files.map(|files| files.iter().rev().find_map(assignment)) {
+        let of_unit = |it: &Deployment| {
+            it.unit_inputs.get(name).map(|it| (Line::from(it), code_lines(it.text())))
+        };
+        match self
+            .deployments
+            .map(|it| it.files.iter().rev().find_map(assignment).or_else(|| of_unit(it)))
+        {
             [Some((line, _)), None] => Some(line),
             [before, after] => {
                 let (before, (line, after)) = (before.map(|it| it.1).unwrap_or_default(), after?);

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
-use tfchurn_explore::{Breadth, Progress, Starts, is_reusable};
+use tfchurn_explore::{Breadth, Progress, Starts, gates, is_reusable};
 use tfchurn_project::environments::{self, Environment};
 use tfchurn_project::revisions::{Pair, Revisions, Side};
 use tfchurn_project::{Deployment, RootModule};
+use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::scenario::{World, import_state};
@@ -81,6 +82,7 @@ pub fn compare(
         .semantics
         .extend(head.as_ref().unwrap_or(base).semantics.first().map(|it| it.name.clone()));
     report.notices.extend(head.iter().flat_map(|it| &it.config.stand_ins).map(ToString::to_string));
+    report.omissions.extend(head.iter().flat_map(crate::units::assumptions));
     let root = Root { base, folder: &folder, options, progress };
     let environments = root.environments(head.as_ref());
     let compare = |(old, new): &(Option<Environment>, Option<Environment>)| match &head {
@@ -189,7 +191,7 @@ impl Root<'_> {
             changes: &changes,
             starts: &starts,
             given: &new.inputs,
-            variable_files: [&old.files, &new.files],
+            deployments: [old, new],
             secrets: &own,
             shown: shown.each_ref(),
             folder: self.folder,
@@ -211,6 +213,14 @@ impl Root<'_> {
             (count < starts.all.len() || starts.untried > 0)
                 .then(|| Omission::out_of_time(self.folder)),
         );
+        if let Some(unit) = &head.unit {
+            let is_sure = unit.is_certain
+                && head
+                    .config
+                    .root_variables()
+                    .all(|it| unit.is_sure_of(it.1) || !decides_keys(&head.config, it.0));
+            outcome.findings.iter_mut().for_each(|it| it.scenario.has_guessed_keys |= !is_sure);
+        }
         let instances = starts.all.iter().map(|it| it.deployed.world.state.managed().count()).sum();
         Ok(Outcome { scenarios: count, instances, ..outcome })
     }
@@ -254,6 +264,10 @@ impl Root<'_> {
         }
         Ok(Outcome { scenarios: 1, instances: outcome.destroyed.len(), ..outcome })
     }
+}
+
+fn decides_keys(config: &Config, variable: NodeId) -> bool {
+    config.graph.upstream(config.resources().flat_map(|it| gates(config, it.0)))[variable]
 }
 
 /// For each resource, what the first start that is sure of it shows.

@@ -14,6 +14,7 @@ mod verdicts;
 use rayon::prelude::*;
 use tfchurn_explore::Progress;
 use tfchurn_project::revisions::{Pair, Revisions};
+use tfchurn_project::roots::Roots;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
@@ -29,18 +30,21 @@ pub fn diff(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
-    let (pairs, skipped) = if is_recursive {
+    let (mut pairs, mut roots) = if is_recursive {
         revisions.all_pairs()
     } else {
-        (vec![revisions.only_pair()?], Vec::new())
+        (vec![revisions.only_pair()?], Roots::default())
     };
     let shown = |below| revisions.head.shown(&revisions.head.path(below));
-    if pairs.is_empty() && skipped.is_empty() {
+    if pairs.is_empty() && roots.skipped.is_empty() {
         return Err(Diagnostic::new(format!(
             "there is no .tf file under `{}`",
             shown("".as_ref()).display()
         )));
     }
+    let is_own = options.owner(&roots);
+    pairs.retain(|it| is_own(it.place()));
+    roots.skipped.retain(|it| is_own(&it.0));
     let options = &options.with_facts_of(&Folder::on_disk(&revisions.head.folder))?;
     let compare = |pair: &Pair| {
         (!progress.should_stop()).then(|| folder::compare(revisions, pair, options, progress))
@@ -62,7 +66,8 @@ pub fn diff(
         }
     }
     all.notices.extend(
-        skipped
+        roots
+            .skipped
             .iter()
             .map(|(folder, why)| format!("`{}` is not compared: {why}", shown(folder).display())),
     );

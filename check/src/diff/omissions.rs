@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tfchurn_explore::Starts;
 use tfchurn_oracles::trial::Trial;
-use tfchurn_project::repository::file_name;
+use tfchurn_project::paths::file_name;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind, NodeSet};
 use tfchurn_sim::plan::{Plan, Unchecked};

@@ -28,7 +28,10 @@ pub fn failure(mut failure: Diagnostic, revisions: &Revisions) -> Diagnostic {
 pub fn report(report: &mut Report, revisions: &Revisions) {
     for finding in &mut report.findings {
         let labels = finding.account.labels.iter_mut().map(|(it, _)| it);
-        labels.chain([&mut finding.site.declaration]).for_each(|it| place(it, revisions));
+        labels
+            .chain([&mut finding.site.declaration])
+            .chain(&mut finding.site.call)
+            .for_each(|it| place(it, revisions));
         finding.cause.line.iter_mut().for_each(|it| path(&mut it.file, revisions));
         let moved = std::mem::take(&mut finding.account.moved).into_iter();
         finding.account.moved =

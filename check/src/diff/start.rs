@@ -1,12 +1,13 @@
 //! One set of values: the base applied with them, and the head planned against that.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tfchurn_explore::{Origin, Start, Starts, upgrade};
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_oracles::trial::Trial;
-use tfchurn_project::repository::{real, relative};
+use tfchurn_project::Deployment;
+use tfchurn_project::paths::{real, relative};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Written;
 use tfchurn_sim::plan::{Change, Inputs, Plan};
@@ -22,7 +23,7 @@ use super::verdicts::{self, Doubts, Ruling};
 use super::{omissions, refusals};
 use crate::coverage::Omission;
 use crate::destroyed::{Destroyed, Line};
-use crate::finding::Finding;
+use crate::finding::{Finding, downloading_call};
 use crate::secrets::{Disclosure, Likeness, Secrets, StandIns, is_plain_setting, texts_in};
 
 /// One root module in one environment, in both versions.
@@ -32,7 +33,8 @@ pub struct Comparison<'a> {
     pub starts: &'a Starts<'a>,
     /// What the head is given.
     pub given: &'a Inputs,
-    pub variable_files: [&'a [PathBuf]; 2],
+    /// Of the base and of the head.
+    pub deployments: [&'a Deployment; 2],
     pub release: &'a Named,
     pub secrets: &'a Secrets,
     /// The code of the base and of the head, with its secrets starred out.
@@ -102,6 +104,14 @@ impl Comparison<'_> {
             finding.censor(&disclosure);
             finding.account.details.extend(values.iter().map(|it| format!("starting from {it}")));
             finding.site.folder = self.folder.into();
+            let node = self
+                .changes
+                .head
+                .resources()
+                .map(|it| it.0)
+                .find(|it| self.changes.head.describe(*it) == finding.site.resource);
+            let call = node.and_then(|it| downloading_call(self.changes.head, it));
+            finding.site.call = call.map(|it| self.shown[1].place(self.changes.head[it].span));
             finding.site.environments.extend(self.environment.map(Into::into));
             finding.scenario.has_guessed_keys = self.has_guessed_keys(start, finding, &world);
             finding.scenario.on = self.release.name.clone();
@@ -141,7 +151,7 @@ impl Comparison<'_> {
         let destroying: Vec<&Change> = plan.changes.iter().filter(is_counted).collect();
         let mut follows: BTreeSet<Address> = BTreeSet::new();
         if !destroying.is_empty() {
-            let blamer = Blamer::new(trial, &hindsight.done, self.changes, self.variable_files);
+            let blamer = Blamer::new(trial, &hindsight.done, self.changes, self.deployments);
             let mut lines: BTreeMap<_, Option<Line>> = BTreeMap::new();
             let rulings = verdicts::of(trial, &hindsight.done, &destroying, doubts);
             for (change, ruling) in
@@ -260,7 +270,8 @@ fn differences(start: &Start, after: &World, release: &Named) -> Step {
     for name in
         start.deployed.at_rest(release.semantics).into_iter().flat_map(|it| it.inputs.keys())
     {
-        let has_values = config.result(name).is_none()
+        let has_values = (config.result(name).is_none()
+            || config.options.remote_outputs.contains_key(name))
             && !config.literal(name).is_some_and(|it| matches!(it.written, Written::Arranged(_)));
         let new = input_value(after, name).filter(|it| {
             has_values && Some(it) != input_value(&start.deployed.world, name).as_ref()

@@ -16,7 +16,7 @@ use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_project::FailOn;
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::config::Config;
+use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::scenario::Step;
@@ -73,6 +73,8 @@ pub struct Site {
     /// An address without instance keys.
     pub resource: String,
     pub declaration: Place,
+    /// Where the user's own code asks for it, if it is in a module that is downloaded.
+    pub call: Option<Place>,
 }
 
 #[derive(Clone, Debug)]
@@ -216,7 +218,9 @@ impl Finding {
             oracle: violation.oracle,
             severity,
             site: Site {
-                folder: config.folder.root().map(Into::into).unwrap_or_default(),
+                folder: config.folder.home().map(Into::into).unwrap_or_default(),
+                call: downloading_call(config, violation.node)
+                    .map(|it| sources.place(config[it].span)),
                 other_folders: BTreeSet::new(),
                 environments: BTreeSet::new(),
                 resource: config.describe(violation.node),
@@ -262,7 +266,7 @@ impl Finding {
             },
             scenario: Scenario::of(Edit::Revise),
             cause: Cause::new(RootCause::Inputs(vec![resource.as_str().into()]), Traits::default()),
-            site: Site { folder, other_folders, environments, resource, declaration },
+            site: Site { folder, other_folders, environments, resource, declaration, call: None },
             fix: None,
             picture: None,
             severity,
@@ -318,6 +322,11 @@ impl Finding {
         self.account.labels.first().map_or(&self.site.declaration, |(place, _)| place)
     }
 
+    /// The same, but in the user's own files, where a review or an annotation can point.
+    pub fn own_place(&self) -> &Place {
+        self.site.call.as_ref().unwrap_or(self.place())
+    }
+
     /// The gravest sorts first.
     pub fn rank(&self) -> impl Ord + use<> {
         let damage = (
@@ -335,13 +344,21 @@ impl Finding {
     }
 }
 
+pub(crate) fn downloading_call(config: &Config, node: NodeId) -> Option<NodeId> {
+    config
+        .calls_around(node)
+        .filter(|call| config.module_called(*call).is_some_and(|it| config[it].is_installed))
+        .last()
+}
+
+/// A block that names the keys of a Terragrunt unit belongs in the unit, and not in the code that it shares.
 fn placed(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, MovedBlock)> {
     let folder = |block: &MovedBlock| {
-        Some(
-            config
-                .folder
-                .full_path(&config.modules.iter().find(|it| it.path == block.within)?.folder),
-        )
+        let home = config.folder.home().filter(|it| {
+            config.folder.root() != Some(it) && block.within.is_empty() && !block.suits_any_values()
+        });
+        let module = config.modules.iter().find(|it| it.path == block.within)?;
+        Some(home.map_or_else(|| config.folder.full_path(&module.folder), Into::into))
     };
     blocks
         .into_iter()

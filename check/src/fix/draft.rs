@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfchurn_project::Unsaved;
-use tfchurn_project::repository::real;
-use tfchurn_sim::config::Config;
+use tfchurn_project::paths::real;
+use tfchurn_project::terragrunt::MOVES_FILE;
+use tfchurn_sim::config::{Config, tidy};
 use tfchurn_sim::source::{SourceFile, Span};
 use tfchurn_sim::syntax::{self, RegionKind};
 
@@ -51,6 +52,20 @@ impl Draft {
             Span { start: end, end, ..span },
             format!("\n\n{}", blocks.trim_end()),
         );
+    }
+
+    /// Adds blocks to a Terragrunt unit's own file, since other units may share its code.
+    pub fn add_to_unit(&mut self, config: &Config, blocks: &str) {
+        let path = tidy(&config.folder.home().unwrap_or(Path::new("")).join(MOVES_FILE));
+        let known = config.sources.files().map(|it| it.1).find(|it| it.path == path).cloned();
+        let gap = if known.is_some() { "\n" } else { "" };
+        let file = known.unwrap_or_else(|| Arc::new(SourceFile { path, text: "".into() }));
+        let end = file.text.len();
+        self.edits
+            .entry(real(&file.path))
+            .or_insert((file, Vec::new()))
+            .1
+            .push((end..end, format!("{gap}{blocks}")));
     }
 
     /// Each file that changes, with its new text.

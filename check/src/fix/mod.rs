@@ -25,7 +25,8 @@ pub use refusal::Refusal;
 use rekey::Pinning;
 use tfchurn_oracles::invariants::Oracle;
 use tfchurn_oracles::trial::{Deployed, Trial};
-use tfchurn_project::repository::{Repository, real};
+use tfchurn_project::paths::real;
+use tfchurn_project::repository::Repository;
 use tfchurn_project::{RootModule, Unsaved};
 use tfchurn_sim::address::Pattern;
 use tfchurn_sim::config::{Config, Folder, ModuleId, NodeId};
@@ -80,7 +81,7 @@ impl<'a> Target<'a> {
     /// The real paths of the roots, other than the finding's, that hold this code.
     pub fn other_roots(&self, repository: &Repository) -> Result<Vec<PathBuf>, Refusal> {
         reach::check_files(self.code, repository)?;
-        let own = reach::folder_of(Code { module: ModuleId::ROOT, ..self.code });
+        let own = real(self.code.config.folder.home().unwrap_or(Path::new("")));
         let mut roots = repository.roots_above(&reach::folder_of(self.code));
         let is_library =
             |it: &PathBuf| repository.is_library(&Folder::on_disk(it)) || repository.is_example(it);
@@ -238,15 +239,11 @@ impl<'a> Fixer<'a> {
             Fix { diff: String::new(), moves: draft.moves.clone(), replacements: Vec::new() },
         );
         for (file, new) in draft.files() {
-            let (id, _) = config
-                .sources
-                .files()
-                .find(|it| it.1.path == file.path)
-                .ok_or(Refusal::FailsInSimulation)?;
-            patch::check_shown(config, self.shown, id, &new)?;
+            let id = config.sources.files().find(|it| it.1.path == file.path).map(|it| it.0);
+            id.into_iter().try_for_each(|id| patch::check_shown(config, self.shown, id, &new))?;
             fix.diff += &patch::unified(
-                &self.repository.name_of(&real(&file.path)),
-                Some(&file.text),
+                &self.repository.name_of(&file.path),
+                id.map(|_| &*file.text),
                 &new,
             );
             let changed = patch::hunks(&file.text, &new)

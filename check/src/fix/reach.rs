@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use tfchurn_explore::{Breadth, Starts};
-use tfchurn_project::repository::{Repository, real};
+use tfchurn_project::paths::real;
+use tfchurn_project::repository::Repository;
+use tfchurn_project::terragrunt::CACHE_FOLDER;
 use tfchurn_project::{RootModule, environments, with_unsaved};
 use tfchurn_sim::address::{Key, Pattern};
 use tfchurn_sim::config::{Callee, Config, ModuleFile, ModuleId, NodeId, NodeKind, Term, TermKind};
@@ -65,9 +67,9 @@ impl<'a> Root<'a> {
         let whole = environments::of(config)
             .into_iter()
             .map(|it| Vec::from_iter(it.files.iter().map(|it| config.folder.full_path(it))));
-        for files in
-            whole.chain(repository.variable_files(&config.folder).into_iter().map(|it| vec![it]))
-        {
+        let spare =
+            repository.variable_files(&config.folder).into_iter().filter(|_| module.unit.is_none());
+        for files in whole.chain(spare.map(|it| vec![it])) {
             let name = repository.name_of(&files[files.len() - 1]);
             let sources: Vec<_> = files.iter().cloned().map(VariableSource::File).collect();
             let Ok(variables) = gather_variables(config, &sources) else {
@@ -136,8 +138,20 @@ impl<'a> Root<'a> {
             }
         }
 
-        if let Some(file) = self.repository.terragrunt_file_naming(&variables) {
-            return Err(Refusal::OtherValues(self.repository.name_of(&file)));
+        match &self.module.unit {
+            Some(unit) if !unit.is_certain || !variables.iter().all(|it| unit.is_sure_of(it)) => {
+                return Err(Refusal::UnitValues(
+                    self.repository.name_of(config.folder.home().unwrap_or(Path::new(""))),
+                ));
+            }
+            Some(_) => self
+                .repository
+                .unit_without_code()
+                .map_or(Ok(()), |it| Err(Refusal::UncheckedRoot(it)))?,
+            None if let Some(file) = self.repository.terragrunt_file_naming(&variables) => {
+                return Err(Refusal::OtherValues(self.repository.name_of(&file)));
+            }
+            None => {}
         }
         let real: Vec<_> = self
             .deployments
@@ -163,6 +177,14 @@ impl<'a> Root<'a> {
 
     /// In every environment, `draft` plans nothing that the old code would not. Gives the new code.
     pub fn prove(&self, draft: &Draft) -> Result<Config, Refusal> {
+        if self
+            .module
+            .unit
+            .as_ref()
+            .is_some_and(|unit| draft.texts().keys().any(|it| !unit.keeps(it)))
+        {
+            return Err(Refusal::GeneratedFile);
+        }
         let new = redrafted(&self.module.config, draft)?;
         if self.module.semantics[0].release.is_some_and(|it| !it.features.covers(new.features)) {
             return Err(Refusal::ReleaseTooOld);
@@ -282,7 +304,7 @@ pub(super) fn folder_of(code: Code) -> PathBuf {
 /// The code must be the user's own, and must be all that there is of the module.
 pub(super) fn check_files(code: Code, repository: &Repository) -> Result<(), Refusal> {
     let (config, module) = (code.config, &code.config[code.module]);
-    if module.is_installed {
+    if module.is_installed || folder_of(code).iter().any(|it| it == CACHE_FOLDER) {
         return Err(Refusal::InstalledModule);
     }
     let names = config.folder.file_names(&module.folder).unwrap_or_default();

@@ -33,6 +33,12 @@ pub enum Refusal {
     UncheckedRoot(String),
     #[error("the environments need different `moved` blocks; run `terraform state mv` in each")]
     OtherEnvironments,
+    #[error(
+        "the unit `{0}` takes its code or its keys from something that only a real run knows; write its `moved` blocks by hand"
+    )]
+    UnitValues(String),
+    #[error("it would change a file that Terragrunt generates; mend what that is made from")]
+    GeneratedFile,
     #[error("no rewrite is known for it")]
     NoRewrite,
     #[error("`moved` blocks need your real values; give them with `-var-file`")]

@@ -85,15 +85,21 @@ pub(super) fn draft(
                 .map(|it| format!("module.{}", it.0))
                 .or(it.resource.as_ref().map(|it| it.0.to_string()))
         };
+        let mut of_unit = Vec::new();
         for declared in top.declarations() {
             let own =
                 moves.iter().filter(|it| owner(&it.0).as_ref() == Some(&declared.name)).cloned();
             let blocks: Vec<String> = own
                 .map(|(from, to)| MovedBlock { within: Vec::new(), from, to }.to_string())
                 .collect();
-            if !blocks.is_empty() {
+            if top.config.folder.home() != top.config.folder.root() {
+                of_unit.extend(blocks);
+            } else if !blocks.is_empty() {
                 draft.add_after(top.config, declared.block.span, &blocks.join("\n"));
             }
+        }
+        if !of_unit.is_empty() {
+            draft.add_to_unit(top.config, &of_unit.join("\n"));
         }
     }
     draft.moves = keying.moves[0].iter().cloned().collect();
@@ -154,7 +160,7 @@ impl<'a> Rekeying<'a> {
         };
         let names = self.local(
             &stem,
-            "names",
+            "labels",
             Some(KEYS_COMMENT),
             if names.contains('\n') { format!("({names})") } else { names },
         );

@@ -6,8 +6,10 @@ use std::sync::Arc;
 
 use tfchurn_explore::Progress;
 use tfchurn_oracles::moved::MovedBlock;
-use tfchurn_project::repository::{Repository, real};
+use tfchurn_project::paths::{TOOL_FOLDERS, real};
+use tfchurn_project::repository::Repository;
 use tfchurn_project::revisions::Revisions;
+use tfchurn_project::terragrunt::{MOVES_FILE, UNIT_FILE};
 use tfchurn_project::{Given, Unsaved};
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -92,6 +94,11 @@ fn check_blocks(finding: &Finding, repository: &Repository) -> Result<(), Refusa
     let is_shared = |folder: &Path| {
         repository.is_library(&Folder::on_disk(folder)) || repository.callers_of(folder) > 0
     };
+    let is_copy =
+        |folder: &Path| folder.iter().any(|name| TOOL_FOLDERS.iter().any(|it| name == *it));
+    if finding.account.moved.iter().any(|it| is_copy(&it.0)) {
+        return Err(Refusal::InstalledModule);
+    }
     if keyed().any(|it| is_shared(&it.0)) {
         return Err(Refusal::SharedModule);
     }
@@ -115,7 +122,11 @@ fn starred(text: &str) -> Arc<str> {
 fn texts(findings: &[Finding], unsaved: &Unsaved) -> Result<Unsaved, Refusal> {
     let mut by_file: BTreeMap<_, BTreeSet<&MovedBlock>> = BTreeMap::new();
     for (folder, block) in findings.iter().flat_map(|it| &it.account.moved) {
-        by_file.entry(real(folder).join(FILE)).or_default().insert(block);
+        let is_unit = folder.join(UNIT_FILE).is_file();
+        by_file
+            .entry(real(folder).join(if is_unit { MOVES_FILE } else { FILE }))
+            .or_default()
+            .insert(block);
     }
     let text = |(path, blocks): (std::path::PathBuf, BTreeSet<&MovedBlock>)| {
         if path.is_symlink() {

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use tfchurn_explore::Progress;
-use tfchurn_project::repository::{Repository, real};
+use tfchurn_project::paths::real;
+use tfchurn_project::repository::Repository;
 use tfchurn_project::{Given, RootModule, Unsaved};
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;

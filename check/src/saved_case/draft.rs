@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 
-use tfchurn_project::repository::relative;
+use tfchurn_project::paths::relative;
 use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleId, NodeId, NodeKind, tidy};
 use tfchurn_sim::scenario::{CASE_FILE, Case, World};
 use tfchurn_sim::source::Span;

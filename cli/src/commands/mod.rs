@@ -35,7 +35,7 @@ pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
         Command::Check(args) => check::run(&args, given(&args.scope.loading, own)?),
         Command::Diff(args) => diff::run(&args, given(&args.scope.loading, own)?),
         Command::Plan(args) => plan::run(&args, given(&args.loading, own)?),
-        Command::Why(args) => why::run(&args),
+        Command::Why(args) => why::run(&args, given(&args.loading, own)?),
         Command::Learn(args) => learn::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
         Command::Replay(args) => replay::run(&args),

@@ -1,6 +1,7 @@
 //! What `check` and `diff` share: settings, the baseline, the status and the format.
 
 use tfchurn_check::{Baseline, Mending, Options};
+use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::{FailOn, Given, SETTINGS_FILE, Settings};
 use tfchurn_sim::config::Folder;
@@ -10,7 +11,7 @@ use super::{Outcome, status};
 use crate::args::{CheckFormat, Scope, Threshold};
 use crate::output::Output;
 use crate::progress::{self, Meter};
-use crate::render::{self, github, html, json, junit, markdown, report, sarif, snippet};
+use crate::render::{self, github, gitlab, html, json, junit, markdown, report, sarif, snippet};
 
 /// `find` makes the report, and with `--fix` the rewrites.
 pub fn run(
@@ -43,6 +44,7 @@ pub fn run(
         },
         writes_baseline: args.write_baseline,
         draws: args.format == CheckFormat::Html,
+        shard: args.shard.unwrap_or(Shard::WHOLE),
         baseline,
         ..Options::default()
     };
@@ -90,6 +92,7 @@ pub fn run(
         CheckFormat::Sarif => sarif::check(&report, &args.dir),
         CheckFormat::Junit => junit::check(&report, fail_on),
         CheckFormat::Github => github::check(&report),
+        CheckFormat::Gitlab => gitlab::check(&report, &args.dir),
         CheckFormat::Markdown => markdown::check(&report),
         CheckFormat::Html => html::check(&report, &args.dir),
     };

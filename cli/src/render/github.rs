@@ -3,9 +3,10 @@
 use std::path::Path;
 
 use tfchurn_check::Report;
+use tfchurn_check::finding::Severity;
 use tfchurn_sim::source::Place;
 
-use super::{destroyed, in_repository, message, printable, report};
+use super::{destroyed, edits, in_repository, location, message, printable, report};
 
 fn data(text: &str) -> String {
     text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
@@ -29,19 +30,56 @@ fn annotation(level: &str, title: &str, place: Option<&Place>, text: &str) -> St
     format!("::{level} title={}{}::{}\n", property(title), position.unwrap_or_default(), data(text))
 }
 
-pub fn check(report: &Report) -> String {
-    let findings = report.findings.iter().map(|it| {
-        annotation(
-            &it.severity.to_string(),
-            &format!("tfchurn ({})", it.oracle),
-            Some(it.place()),
-            &message(it),
-        )
+/// GitHub shows no more of one level for a step.
+const MOST_ANNOTATIONS: usize = 10;
+/// Keeps an annotation that lists things well within its 64 KB.
+const MOST_LINES: usize = 100;
+
+fn listing(mut lines: Vec<String>) -> String {
+    if lines.len() > MOST_LINES {
+        let rest = lines.split_off(MOST_LINES).len();
+        lines.push(format!("and {rest} more, which `--format text` lists"));
+    }
+    lines.join("\n")
+}
+
+/// An annotation, and the line that stands for it if there is no room.
+type Entry = (String, String);
+
+/// The last that there is `room` for lists the rest.
+fn within(level: &str, room: usize, mut entries: Vec<Entry>) -> String {
+    let rest = entries.split_off(if entries.len() > room { room - 1 } else { entries.len() });
+    let title = format!("tfchurn: {} more", rest.len());
+    let last = (!rest.is_empty()).then(|| {
+        annotation(level, &title, None, &listing(rest.into_iter().map(|it| it.1).collect()))
     });
-    let failures = report
-        .failures
-        .iter()
-        .map(|(_, it)| annotation("error", "tfchurn", it.place.as_ref(), &printable(&it.message)));
+    entries.into_iter().map(|it| it.0).chain(last).collect()
+}
+
+pub fn check(report: &Report) -> String {
+    let findings = |severity: Severity| {
+        report.findings.iter().filter(move |it| it.severity == severity).map(move |it| {
+            let whole = annotation(
+                &severity.to_string(),
+                &format!("tfchurn ({})", it.oracle),
+                Some(it.own_place()),
+                &message(it),
+            );
+            (
+                whole,
+                printable(&format!(
+                    "{}: {}: {}",
+                    location(it.own_place()),
+                    it.site.resource,
+                    edits::headline(it)
+                )),
+            )
+        })
+    };
+    let failure = |place, text: &str| {
+        (annotation("error", "tfchurn", place, &printable(text)), printable(text))
+    };
+    let failures = report.failures.iter().map(|(_, it)| failure(it.place.as_ref(), &it.message));
     let omissions =
         report::omissions(report).into_iter().map(|it| format!("not checked: {}", printable(&it)));
     let summary: Vec<String> = [report::verdict(report), printable(&report::coverage(report))]
@@ -49,9 +87,15 @@ pub fn check(report: &Report) -> String {
         .chain(destroyed::lines(report).iter().map(|it| printable(it)))
         .chain(omissions)
         .collect();
-    let faults = report::faults(report);
-    let faults = faults.iter().map(|it| annotation("error", "tfchurn", None, &printable(it)));
+    let faults = report::faults(report).into_iter().map(|it| failure(None, &it));
     let level = if report.is_complete() { "notice" } else { "warning" };
-    let summary = annotation(level, "tfchurn", None, &summary.join("\n"));
-    findings.chain(failures).chain(faults).chain([summary]).collect()
+    within(
+        "error",
+        MOST_ANNOTATIONS,
+        findings(Severity::Error).chain(failures).chain(faults).collect(),
+    ) + &within(
+        "warning",
+        MOST_ANNOTATIONS - usize::from(!report.is_complete()),
+        findings(Severity::Warning).collect(),
+    ) + &annotation(level, "tfchurn", None, &listing(summary))
 }

@@ -158,6 +158,7 @@ pub fn why(account: &Account, base: &Path) -> String {
     let differences = account.differences.iter().map(|(address, real, simulated)| json!({ "address": address, "real": real, "simulated": simulated }));
     pretty(&json!({
         "semantics": account.semantics.name,
+        "complete": !account.is_partial,
         "replacements": account.replacements.iter().map(replacement).collect::<Vec<_>>(),
         "causes": account.causes.iter().map(|cause| finding(cause, base)).collect::<Vec<_>>(),
         "differences": differences.collect::<Vec<_>>(),

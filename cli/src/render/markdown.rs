@@ -3,12 +3,69 @@
 use std::fmt::Write;
 
 use tfchurn_check::finding::{self, Finding};
+use tfchurn_check::why::{Account, Replacement};
 use tfchurn_check::{Destroyed, Report};
 use tfchurn_oracles::wording::address_list;
 
-use super::{destroyed, location, particulars, printable, printable_lines, report};
+use super::{account, destroyed, location, particulars, printable, printable_lines, report};
 
 const MOST_ROWS: usize = 10;
+/// The bytes that a table, the findings and each list may take. A comment on GitHub holds 65,536
+/// characters, and the action puts two reports in one.
+const TABLE_ROOM: usize = 10_000;
+const FINDINGS_ROOM: usize = 15_000;
+const LIST_ROOM: usize = 3_000;
+
+/// As many `parts` as there is `room` for, and a sentence on the rest.
+fn fitted(mut parts: Vec<String>, room: usize) -> (Vec<String>, String) {
+    let mut used = 0;
+    let fitting = parts.iter().take_while(|it| {
+        used += it.len();
+        used <= room
+    });
+    let rest = parts.split_off(fitting.count()).len();
+    (
+        parts,
+        if rest == 0 {
+            String::new()
+        } else {
+            format!("There is no room for {rest} more, which `--format text` shows.\n\n")
+        },
+    )
+}
+
+fn fitted_findings(groups: &[Vec<&Finding>]) -> String {
+    let (shown, rest) = fitted(groups.iter().map(|it| findings(it)).collect(), FINDINGS_ROOM);
+    shown.concat() + &rest
+}
+
+fn list(title: &str, lines: impl IntoIterator<Item = String>) -> String {
+    match fitted(lines.into_iter().map(|it| printable(&it) + "\n").collect(), LIST_ROOM) {
+        (shown, rest) if shown.is_empty() && rest.is_empty() => rest,
+        (shown, rest) => format!("### {title}\n\n{}{rest}", block("text", &shown.concat())),
+    }
+}
+
+/// Only the first rows are in view.
+fn folded(head: &str, rows: Vec<String>) -> String {
+    let (rows, rest) = fitted(rows, TABLE_ROOM);
+    let table = |rows: &[String]| format!("{head}{}\n", rows.concat());
+    let shown = match rows.split_at(rows.len().min(MOST_ROWS)) {
+        ([], _) => String::new(),
+        (first, []) => table(first),
+        (first, more) => format!(
+            "{}<details><summary>{} more</summary>\n\n{}</details>\n\n",
+            table(first),
+            more.len(),
+            table(more)
+        ),
+    };
+    shown + &rest
+}
+
+fn cell(text: &str) -> String {
+    code(text).replace('|', "\\|")
+}
 
 /// Backticks that nothing in `text` can close.
 fn fence(text: &str, least: usize) -> String {
@@ -32,8 +89,7 @@ pub fn check(report: &Report) -> String {
     let mut page =
         format!("## tfchurn\n\n**{}** {}\n\n", report::verdict(report), sentence(report));
     page += &table(report);
-    let findings: String =
-        finding::by_cause(&report.findings).iter().map(|it| findings(it)).collect();
+    let findings = fitted_findings(&finding::by_cause(&report.findings));
     // The table has said what matters, and a reviewer should see it without scrolling.
     page += &match report.destroyed.as_ref().is_some_and(|it| !it.is_empty())
         && !findings.is_empty()
@@ -43,18 +99,29 @@ pub fn check(report: &Report) -> String {
         ),
         false => findings,
     };
-    for (title, lines) in
-        [("Notices", report.notices.clone()), ("Not checked", report::omissions(report))]
-    {
-        if !lines.is_empty() {
-            _ = write!(
-                page,
-                "### {title}\n\n{}",
-                block("text", &lines.iter().map(|it| printable(it) + "\n").collect::<String>())
-            );
-        }
-    }
-    page
+    page + &list("Notices", report.notices.clone())
+        + &list("Not checked", report::omissions(report))
+}
+
+pub fn why(account: &Account) -> String {
+    let mut replacements: Vec<&Replacement> = account.replacements.iter().collect();
+    replacements.sort_by_key(|it| !it.verdict.is_avoidable());
+    let row = |it: &Replacement| {
+        format!(
+            "| {} | {} | {} |\n",
+            cell(&it.address.to_string()),
+            it.verdict,
+            cell(&it.reason.replace('`', ""))
+        )
+    };
+    let partial = if account.is_partial { format!(" {}", account::PARTIAL) } else { String::new() };
+    format!("## tfchurn\n\n**{}.**{partial}\n\n", account::summary(account))
+        + &folded(
+            "| Instance | Verdict | Why |\n| --- | --- | --- |\n",
+            replacements.into_iter().map(row).collect(),
+        )
+        + &fitted_findings(&Vec::from_iter(account.causes.iter().map(|it| vec![it])))
+        + &list(account::DIFFERS, account::differences(account))
 }
 
 /// The name of a revision is the only part of it that is not ours.
@@ -72,7 +139,6 @@ fn table(report: &Report) -> String {
     let mut groups = destroyed::groups(report);
     groups.sort_by_key(|it| (!it[0].holds_data(), it[0].verdict));
     let has_places = groups.iter().any(|it| destroyed::place(it[0]) != ".");
-    let cell = |text: &str| code(text).replace('|', "\\|");
     let row = |group: &Vec<&Destroyed>| {
         let (first, addresses) = (group[0], address_list(group.iter().map(|it| &it.address)));
         let place = if has_places {
@@ -94,19 +160,7 @@ fn table(report: &Report) -> String {
     let head = format!(
         "|{place} Instances | Action | Verdict | Why | Changed line |\n|{rule} --- | --- | --- | --- | --- |\n"
     );
-    let rows = |groups: &[Vec<&Destroyed>]| {
-        format!("{head}{}\n", groups.iter().map(row).collect::<String>())
-    };
-    match groups.split_at(groups.len().min(MOST_ROWS)) {
-        ([], _) => String::new(),
-        (first, []) => rows(first),
-        (first, rest) => format!(
-            "{}<details><summary>{} more</summary>\n\n{}</details>\n\n",
-            rows(first),
-            rest.len(),
-            rows(rest)
-        ),
-    }
+    folded(&head, groups.iter().map(row).collect())
 }
 
 fn findings(group: &[&Finding]) -> String {

@@ -1,11 +1,13 @@
 //! One file for each format. Names and values from users' files stay text in all of them.
 
+pub mod account;
 pub mod campaign;
 mod destroyed;
 pub mod dot;
 mod drawing;
 pub mod edits;
 pub mod github;
+pub mod gitlab;
 pub mod html;
 pub mod hunt;
 pub mod json;
@@ -24,10 +26,11 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 
 use anstyle::{AnsiColor, Style};
+use sha2::{Digest, Sha256};
 use tfchurn_check::finding::Finding;
 use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_oracles::wording::address_list;
-use tfchurn_project::repository;
+use tfchurn_project::paths;
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::source::Place;
 
@@ -137,13 +140,27 @@ pub fn location(place: &Place) -> String {
 fn relative(path: &Path, base: &Path) -> String {
     let whole =
         |it: &Path| tidy(&std::path::absolute(Path::new(".").join(it)).unwrap_or(it.into()));
-    repository::relative(&whole(path), &whole(base))
+    paths::relative(&whole(path), &whole(base))
 }
 
 /// `path`, with links resolved, from the top of its repository, or else from `fallback`.
 fn in_repository(path: &Path, fallback: &Path) -> String {
-    let top = repository::checkout_of(path).unwrap_or_else(|| repository::real(fallback));
-    repository::relative(&repository::real(path), &top)
+    let top = paths::checkout_of(path).unwrap_or_else(|| paths::real(fallback));
+    paths::relative(&paths::real(path), &top)
+}
+
+/// The same from one run to the next, wherever the lines of a finding move.
+fn fingerprint(finding: &Finding, base: &Path) -> String {
+    format!(
+        "{}:{}:{}",
+        in_repository(&finding.site.folder, base),
+        finding.oracle,
+        finding.site.resource
+    )
+}
+
+fn hashed(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..16])
 }
 
 /// How much is said of a finding.
@@ -184,6 +201,7 @@ fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> 
     all.extend(
         (roots.len() > 1 || (is_elsewhere && roots != ["."])).then(|| ("roots", roots.join(", "))),
     );
+    all.extend(finding.site.call.iter().map(|it| ("downloaded by", location(it))));
     let notes = finding.account.details.iter().filter(|_| is_full).chain(&finding.account.caveats);
     all.extend(notes.map(|note| ("note", note.clone())));
     let quirks: Vec<&str> = blame.quirks.iter().map(|quirk| quirk.name()).collect();

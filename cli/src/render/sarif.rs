@@ -13,7 +13,9 @@ use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::source::Place;
 
-use super::{destroyed, in_repository, json::pretty, message, printable, report};
+use super::{
+    destroyed, fingerprint, hashed, in_repository, json::pretty, message, printable, report,
+};
 
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
@@ -42,15 +44,16 @@ fn result(finding: &Finding, base: &Path) -> Json {
         json!({ "id": id, "physicalLocation": location(place, base), "message": text(&printable(label)) })
     });
     let mut result = json!({
-        "ruleId": finding.oracle,
-        "level": finding.severity,
-        "message": text(&message(finding)),
-        "locations": [{
-            "physicalLocation": location(finding.place(), base),
-            "logicalLocations": [{ "fullyQualifiedName": finding.site.resource, "kind": "resource" }],
-        }],
-        "relatedLocations": related.collect::<Vec<_>>(),
-        "partialFingerprints": { "tfchurn/v1": format!("{}:{}:{}", in_repository(&finding.site.folder, base), finding.oracle, finding.site.resource) },
+            "ruleId": finding.oracle,
+            "level": finding.severity,
+            "message": text(&message(finding)),
+            "locations": [{
+                "physicalLocation": location(finding.own_place(), base),
+                "logicalLocations": [{ "fullyQualifiedName": finding.site.resource, "kind": "resource" }],
+            }],
+            "relatedLocations": related.collect::<Vec<_>>(),
+            // GitHub reads only the second.
+            "partialFingerprints": { "tfchurn/v1": fingerprint(finding, base), "primaryLocationLineHash": hashed(&fingerprint(finding, base)) },
     });
     if let changes @ [_, ..] = &changes(finding, base)[..] {
         result["fixes"] = json!([{ "description": text("A rewrite that changes no instance"), "artifactChanges": changes }]);
@@ -85,7 +88,7 @@ fn changes(finding: &Finding, base: &Path) -> Vec<Json> {
 pub fn check(report: &Report, base: &Path) -> String {
     let rule = |name: &str| {
         let manual = invariants::manual(name).unwrap_or_default();
-        json!({ "id": name, "shortDescription": { "text": invariants::promise(name) }, "help": { "text": manual, "markdown": manual } })
+        json!({ "id": name, "shortDescription": { "text": invariants::promise(name) }, "fullDescription": { "text": invariants::promise(name) }, "help": { "text": manual, "markdown": manual } })
     };
     let failures = report
         .failures
@@ -103,7 +106,7 @@ pub fn check(report: &Report, base: &Path) -> String {
         .chain(of_kind("note", OmissionKind::Guess))
         .chain(destroyed::lines(report).into_iter().map(|it| ("note", it)))
         .chain(summary);
-    let destroys = report.destroyed.iter().map(|_| json!({ "id": RULE, "shortDescription": { "text": RULE_PROMISE }, "help": { "text": RULE_PROMISE } }));
+    let destroys = report.destroyed.iter().map(|_| json!({ "id": RULE, "shortDescription": { "text": RULE_PROMISE }, "fullDescription": { "text": RULE_PROMISE }, "help": { "text": RULE_PROMISE } }));
     pretty(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",

@@ -51,7 +51,7 @@ fn no_rewrite_is_offered_where_other_values_reach_the_code() {
             "`prod.tfvars` gives other",
         ),
         (
-            &[("a/main.tf", SHIFTING), ("env/p.tfvars", "hosts = []"), git],
+            &[("a/main.tf", SHIFTING), ("env/p.tfvars", "hosts = [\"x\"]"), git],
             "a",
             "`env/p.tfvars` gives other",
         ),

@@ -15,11 +15,13 @@ mod mended_for_real;
 mod mending;
 mod mishaps;
 mod real;
+mod repositories;
 mod revisions;
 mod saving;
 mod search;
 mod secrets;
 mod state;
+mod terragrunt;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -113,7 +115,8 @@ fn contents(top: &Path) -> Vec<(PathBuf, String)> {
 const SHIFTING: &str = "variable \"hosts\" {\n  default = [\"alder\", \"birch\"]\n}\n\n\
     resource \"null_resource\" \"host\" {\n  count    = length(var.hosts)\n  triggers = { name = var.hosts[count.index] }\n}\n";
 
-const CHECK_FORMATS: [&str; 7] = ["text", "json", "sarif", "junit", "github", "markdown", "html"];
+const CHECK_FORMATS: [&str; 8] =
+    ["text", "json", "sarif", "junit", "github", "gitlab", "markdown", "html"];
 
 /// The `salt`th choice of the generated case `seed`.
 fn pick<T: Copy>(seed: u64, salt: u64, among: &[T]) -> T {

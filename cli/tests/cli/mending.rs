@@ -81,7 +81,10 @@ resource "aws_ebs_volume" "data" {
 fn what_is_not_safe_is_left_as_it_was_with_the_reason() {
     let required = SHIFTING.replace("default = [\"alder\", \"birch\"]", "type = list(string)");
     let old = format!("{SHIFTING}terraform {{ required_version = \"~> 1.0.0\" }}");
-    let secret = SHIFTING.replace("default", "sensitive = true\ndefault");
+    let secret = SHIFTING
+        .replace("length(var.hosts)", "length(local.hosts)")
+        .replace("var.hosts[", "local.hosts[")
+        + "locals { hosts = sensitive(var.hosts) }";
     for (files, wanted) in [
         (
             &[

@@ -151,7 +151,7 @@ mod tests {
     #[test]
     fn an_error_suggests_two_values() {
         for (message, wanted) in [
-            (r#"expected tier to be one of ["hot" "cool"], got v1"#, r#""cool" "hot""#),
+            (r#"expected tier to be one of ["hot" "cool"], got v1"#, r#""hot" "cool""#),
             ("expected tier to be one of [a b], got v1", r#""a" "b""#),
             ("expected size to be in the range (20 - 99), got 1", "20 21"),
             ("v1 is not a valid CIDR block", r#""10.1.0.0/16" "10.2.0.0/16""#),

@@ -77,13 +77,26 @@ fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Optio
     Some(Explanation { cascade, ..Explanation::new(effect, label).with_help(help) })
 }
 
-fn explain_lost_child(trial: &Trial, violation: &Violation, changes: &[&Change]) -> Option<Explanation> {
+fn explain_lost_child(
+    trial: &Trial,
+    violation: &Violation,
+    changes: &[&Change],
+) -> Option<Explanation> {
     let resource = trial.config()[violation.node].resource()?;
-    let rules = resource.facts.as_ref()?.dies_with.iter().filter(|_| changes.iter().all(|it| it.action == Action::Create));
+    let rules = resource
+        .facts
+        .as_ref()?
+        .dies_with
+        .iter()
+        .filter(|_| changes.iter().all(|it| it.action == Action::Create));
     let argument = rules.filter_map(|it| resource.argument(&it.argument)).next()?;
     let effect = format!("loses {} until a second apply", counted(changes.len(), "instance"));
-    let label = Label::new(argument.span, "this dies with what it names, and the plan does not show that");
-    Some(Explanation::new(effect, label).with_help("list the parent's `id` in `replace_triggered_by`"))
+    let label =
+        Label::new(argument.span, "this dies with what it names, and the plan does not show that");
+    Some(
+        Explanation::new(effect, label)
+            .with_help("list the parent's `id` in `replace_triggered_by`"),
+    )
 }
 
 impl Oracle for Converges {
@@ -104,7 +117,9 @@ impl Oracle for Converges {
             let mut tainted = trial.step.taint.iter().filter_map(|it| trial.edited.state.get(it));
             tainted.any(|it| it.value.get(flag).and_then(Value::as_bool) == Some(true))
         };
-        rules.is_empty() || trial.step.taint.is_empty() || rules.iter().flat_map(|it| &it.when).any(is_asked)
+        rules.is_empty()
+            || trial.step.taint.is_empty()
+            || rules.iter().flat_map(|it| &it.when).any(is_asked)
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {

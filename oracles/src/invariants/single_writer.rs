@@ -83,8 +83,9 @@ impl Oracle for SingleWriter {
         let planner = trial.planner();
         let plan = planner.plan(&State::default(), Request::default()).ok()?;
         let all = planner.contests(&planner.apply(&plan, Interleaving::Lucky).state);
-        let contest =
-            all.iter().find(|it| !it.is_owned && it.writers.iter().any(|own| violation.victims.contains(own)))?;
+        let contest = all.iter().find(|it| {
+            !it.is_owned && it.writers.iter().any(|own| violation.victims.contains(own))
+        })?;
         let survivor = contest.survivor(&planner, &plan, Interleaving::Seeded(seed))?;
         Some(format!("in the order of seed {seed}, only {survivor} sticks"))
     }
@@ -117,9 +118,13 @@ impl Oracle for SingleWriter {
         );
         if let Some(Contest { slot, writers, is_owned }) = &contest {
             if let (true, [owner, others @ ..]) = (is_owned, &writers[..]) {
-                explanation.effect = format!("has {owner} undo {} in every other apply", address_list(others));
+                explanation.effect =
+                    format!("has {owner} undo {} in every other apply", address_list(others));
                 explanation.labels[0].text = "this names an object that has one owner".into();
-                explanation.help = format!("declare all of them in `{}`, or all of them apart from it; drop the other kind with a `removed` block that keeps them", owner.resource);
+                explanation.help = format!(
+                    "declare all of them in `{}`, or all of them apart from it; drop the other kind with a `removed` block that keeps them",
+                    owner.resource
+                );
             }
             explanation.details.push(format!(
                 "{} all write to {}",

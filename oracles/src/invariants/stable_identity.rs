@@ -282,7 +282,11 @@ impl StableIdentity {
         let has_replacement = involved.clone().any(|change| change.action == Action::Replace);
         // Whether the others are replaced or updated, the wrong one is deleted.
         let is_sure = involved.clone().any(|change| change.action == Action::Delete);
-        let harm = |change| Some(Harm::of(change)).filter(|it| !is_sure || *it != Harm::AssumedLoss).unwrap_or(Harm::Loss);
+        let harm = |change| {
+            Some(Harm::of(change))
+                .filter(|it| !is_sure || *it != Harm::AssumedLoss)
+                .unwrap_or(Harm::Loss)
+        };
         let victims = involved.filter(|change| change.action.alters() || !has_replacement);
         Violation::group(
             self.name(),

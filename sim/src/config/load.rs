@@ -23,7 +23,7 @@ use crate::semantics::{Feature, Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::{Attribute, Block, ExprKind};
 use crate::term::names::{CallNames, Names};
-use crate::value::{Digest, Text};
+use crate::value::{Digest, Text, Value};
 
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
@@ -34,6 +34,8 @@ pub struct LoadOptions {
     pub data_folder: Option<PathBuf>,
     /// Local copies of remote modules, by their `source` or their [`LoadOptions::copy_name`].
     pub module_copies: BTreeMap<Text, PathBuf>,
+    /// What other roots give, by names such as `data.terraform_remote_state.net.outputs.vpc`.
+    pub remote_outputs: BTreeMap<Text, Value>,
 }
 
 impl LoadOptions {
@@ -339,7 +341,11 @@ impl Loader {
         let named = |(at, node): (usize, &Node)| Some((node.resource()?.name.clone(), NodeId(at)));
         let texts = self.sources.files().map(|(_, file)| &file.text);
         let mut config = Config {
-            digest: texts.fold(Digest::default(), Digest::and),
+            digest: self
+                .options
+                .remote_outputs
+                .iter()
+                .fold(texts.fold(Digest::default(), Digest::and), Digest::and),
             resources: self.nodes.iter().enumerate().filter_map(named).collect(),
             root_variables: root.variables,
             literal_positions: self.literal_positions,

@@ -298,11 +298,16 @@ impl Config {
         self.literal_positions.get(name).map(|&at| &self.literals[at])
     }
 
-    /// The value that the code or a data file gives the literal `name`.
+    /// The value that the code, a data file or another root gives the literal `name`.
     pub fn written(&self, name: &str) -> Option<Value> {
         match self.literal(name).map(|it| &it.written) {
             Some(Written::Constant(value) | Written::Arranged(value)) => Some(value.clone()),
-            _ => self.environment.collection(name),
+            _ => self
+                .options
+                .remote_outputs
+                .get(name)
+                .cloned()
+                .or_else(|| self.environment.collection(name)),
         }
     }
 

@@ -55,6 +55,15 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 (Callee::Provider(name), given) if all.is_wholly_known() => {
                     Ok(Value::opaque(name, given).with_deep_marks_of(&all))
                 }
+                (Callee::Other(name), given)
+                    if all.is_wholly_known()
+                        && let Some(functions) = self.surroundings.functions =>
+                {
+                    let result = functions.call(name, given, span);
+                    Ok(result
+                        .map_err(|why| Error::invalid(span, format!("`{name}`: {why}")))?
+                        .with_deep_marks_of(&all))
+                }
                 _ => Ok(Value::unknown(Type::Any).with_deep_marks_of(&all)),
             };
         };

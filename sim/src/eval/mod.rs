@@ -10,6 +10,7 @@ mod frame;
 mod loops;
 mod observer;
 mod operators;
+mod standalone;
 mod surroundings;
 mod template;
 mod work;
@@ -21,6 +22,8 @@ pub(crate) use environment::Environment;
 pub use error::{Error, ErrorKind};
 pub(crate) use frame::{Call, Frame, FrameId, Frames, Layout, gather};
 pub use observer::{Observer, Unobserved};
+pub use standalone::Standalone;
+pub use surroundings::Functions;
 pub(crate) use surroundings::Surroundings;
 use work::Work;
 
@@ -326,6 +329,7 @@ impl Surroundings<'_> {
         let names = Names::default();
         let keys = variables.as_map().map_or(&[][..], |map| map.keys());
         let mut lowering = Lowering::new(&names).with_variables(keys);
+        lowering.has_other_functions = self.functions.is_some();
         let term = lowering.term(expr)?;
         self.work.add(keys.len() + lowering.expressions * STEPS_PER_EXPRESSION);
         if let TermKind::Constant(value) = term.kind {

@@ -8,7 +8,7 @@ use crate::assumptions::{Assumption, Placeholders, Record};
 use crate::functions::{Failure, Host, Moment};
 use crate::limits::{self, BYTES_PER_STEP, Limit};
 use crate::semantics::{Quirks, Semantics};
-use crate::source::FileId;
+use crate::source::{FileId, Span};
 use crate::syntax;
 use crate::value::{Digest, Value, is_made_up};
 
@@ -18,9 +18,16 @@ const DEEPEST_TEMPLATE: usize = 8;
 const STEPS_PER_FILE: usize = 400;
 const STEPS_PER_PUNCTUATION_MARK: usize = 4;
 
+/// Functions that Terraform lacks.
+pub trait Functions {
+    /// The arguments are wholly known.
+    fn call(&self, name: &str, arguments: &[Value], span: Span) -> Result<Value, String>;
+}
+
 #[derive(Clone)]
 pub(crate) struct Surroundings<'a> {
     pub environment: Option<&'a Environment>,
+    pub functions: Option<&'a dyn Functions>,
     pub semantics: Semantics,
     pub moment: Moment,
     pub templates_deep: usize,
@@ -32,6 +39,7 @@ impl Default for Surroundings<'_> {
         let moment = Moment { run: 0, entropy: Digest::default(), is_plan: false };
         Surroundings {
             environment: None,
+            functions: None,
             semantics: Semantics::FIXED,
             moment,
             templates_deep: 0,

@@ -66,7 +66,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             return Ok(site.untouched());
         }
         if action == Action::Replace {
-            guard(site.resource, site.address)?;
+            guard(site.resource, site.address, self.run.inputs)?;
         }
         Ok(self.change(site, action, reason, proposal, arguments.clone()))
     }

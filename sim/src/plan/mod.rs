@@ -43,7 +43,7 @@ pub struct Inputs {
     pub variables: BTreeMap<Text, Value>,
     /// Replacements for literals in the code, for data files and for the results of data sources.
     pub literals: BTreeMap<Text, Value>,
-    /// Expressions and conditions that fail only on values which we made up. Each is a gap.
+    /// Expressions and conditions that fail on values which we made up, or that stopped a real plan. Each is a gap.
     pub excused: Arc<BTreeSet<Span>>,
     /// `None` is `default`.
     pub workspace: Option<Text>,

@@ -38,13 +38,16 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
 
     /// What the data source or the missing module `node` gives, with the parts that a step replaces.
     pub(super) fn result_as_edited(&mut self, node: NodeId, mut result: Value) -> Value {
-        let edits = &self.run.inputs.literals;
-        if edits.is_empty() {
+        let (given, edits) = (&self.run.config.options.remote_outputs, &self.run.inputs.literals);
+        if given.is_empty() && edits.is_empty() {
             return result;
         }
         let prefix = self.run.config.describe(node) + ".";
-        for (name, new) in edits.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded)) {
-            let Some(path) = name.strip_prefix(&prefix) else { break };
+        let own = [given, edits].map(|all| {
+            let after = all.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
+            after.map_while(|(name, new)| Some((name, name.strip_prefix(&prefix)?, new)))
+        });
+        for (name, path, new) in own.into_iter().flatten() {
             let new = self.evaluator.observer.input(name, new.clone());
             result = with_part(&result, &path.split('.').collect::<Vec<_>>(), new);
         }

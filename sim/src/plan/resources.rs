@@ -194,7 +194,11 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             .changes
             .last()
             .is_some_and(|it| it.address == instance.address && it.action.destroys());
-        if is_deleted { guard(resource, &instance.address).map(|()| kept) } else { Ok(kept) }
+        if is_deleted {
+            guard(resource, &instance.address, self.run.inputs).map(|()| kept)
+        } else {
+            Ok(kept)
+        }
     }
 
     fn remove(&mut self, node: Option<NodeId>, instance: &Arc<Instance>) -> Option<Arc<Instance>> {
@@ -304,8 +308,12 @@ fn take_if<'a>(
 }
 
 /// Fails if `prevent_destroy` covers an instance that is to be destroyed.
-pub(super) fn guard(resource: &Resource, address: &Address) -> Result<(), Error> {
-    match resource.lifecycle.prevent_destroy {
+pub(super) fn guard(
+    resource: &Resource,
+    address: &Address,
+    inputs: &super::Inputs,
+) -> Result<(), Error> {
+    match resource.lifecycle.prevent_destroy.filter(|it| !inputs.excused.contains(it)) {
         Some(span) => Err(Error::new(
             ErrorKind::PreventDestroy,
             span,

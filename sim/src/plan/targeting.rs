@@ -133,7 +133,7 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
     for instance in state.managed().filter(|it| doomed.contains(&it.address)) {
         let node = config.node_of(&instance.address.resource);
         if let Some(resource) = node.and_then(|id| config[id].resource()) {
-            guard(resource, &instance.address)?;
+            guard(resource, &instance.address, planner.inputs)?;
         }
         changes.push(Change::removal(instance, Action::Delete, node));
     }

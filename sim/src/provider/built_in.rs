@@ -41,11 +41,11 @@ fn decode(kind: &str, range: &str) -> Option<Arc<Schema>> {
 }
 
 #[cfg(test)]
-pub(super) fn newest(kind: &str) -> Option<Arc<Schema>> {
+pub(super) fn newest(kind: &str) -> Option<(Version, Arc<Schema>)> {
     let all = BUILT_IN
         .iter()
         .filter_map(|it| Some((it.version, it.schema(Mode::Managed, &kind.into())?)));
-    all.max_by_key(|it| it.0).map(|it| it.1)
+    all.max_by_key(|it| it.0)
 }
 
 #[cfg(test)]
@@ -63,7 +63,7 @@ mod tests {
 
     #[test]
     fn an_unknown_and_a_new_value_are_different_questions() {
-        let volume = newest("aws_ebs_volume").unwrap();
+        let (_, volume) = newest("aws_ebs_volume").unwrap();
         let effects = |name| volume.field(name).map(|it| (it.on_change, it.on_unknown)).unwrap();
         assert_eq!(effects("availability_zone"), (Effect::Replace, Effect::Replace));
         assert_eq!(effects("region"), (Effect::Replace, Effect::Update));

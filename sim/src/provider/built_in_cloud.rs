@@ -26,6 +26,7 @@ pub(super) fn facts(mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
 mod tests {
     use super::super::built_in::newest;
     use super::*;
+    use crate::semantics::Version;
 
     #[test]
     fn every_built_in_fact_has_a_source_and_names_real_fields() {
@@ -33,7 +34,12 @@ mod tests {
         assert!(cloud.resources.len() >= 100);
         for (kind, facts) in &cloud.resources {
             assert!(facts.source.starts_with("https://"), "{kind}");
-            let Some(schema) = newest(kind) else { continue };
+            // A fact may be of a later major version than any whose schema is built in.
+            let is_documented = |version: Version| {
+                !facts.source.contains("/blob/v")
+                    || (0..=version.0).any(|it| facts.source.contains(&format!("/blob/v{it}.")))
+            };
+            let Some((_, schema)) = newest(kind).filter(|it| is_documented(it.0)) else { continue };
             let slots =
                 facts.slot.iter().flat_map(|it| it.key.iter().chain(&it.each).chain(&it.holds));
             let names = facts.unique.iter().flat_map(|it| it.key.iter().chain(&it.within));
@@ -46,7 +52,7 @@ mod tests {
                 assert!(name == "*" || schema.field(name).is_some(), "{kind}.{name}");
             }
             for user in &facts.in_use_by {
-                let holder = newest(&user.kind).unwrap();
+                let (_, holder) = newest(&user.kind).unwrap();
                 assert!(holder.field(&user.argument).and(schema.field(&user.attribute)).is_some());
             }
         }

@@ -30,6 +30,18 @@ struct Document {
     planned_values: Option<serde::de::IgnoredAny>,
     variables: BTreeMap<Text, PlanVariable>,
     resource_changes: Vec<ResourceChange>,
+    errored: bool,
+}
+
+/// `None` for an ephemeral resource, which is opened and closed but never changed.
+type Stored = Option<Address>;
+
+fn stored<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Stored, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    match text.parse() {
+        Err(_) if text.starts_with("ephemeral.") || text.contains(".ephemeral.") => Ok(None),
+        parsed => parsed.map(Some).map_err(serde::de::Error::custom),
+    }
 }
 
 #[derive(Deserialize)]
@@ -66,7 +78,8 @@ struct ShownModule {
 
 #[derive(Deserialize)]
 struct ShownResource {
-    address: Address,
+    #[serde(deserialize_with = "stored")]
+    address: Stored,
     #[serde(default)]
     values: Json,
     #[serde(default)]
@@ -83,7 +96,10 @@ struct PlanVariable {
 
 #[derive(Deserialize)]
 struct ResourceChange {
-    address: Address,
+    #[serde(deserialize_with = "stored")]
+    address: Stored,
+    #[serde(default)]
+    provider_name: String,
     deposed: Option<String>,
     action_reason: Option<String>,
     change: Actions,
@@ -96,7 +112,10 @@ struct Actions {
 
 /// A real plan, from `terraform show -json`.
 pub struct SavedPlan {
-    pub version: String,
+    /// Such as `1.15.5` or `tofu-1.11.5`.
+    pub release: String,
+    /// Whether Terraform stopped, so that the plan has only what came before.
+    pub is_partial: bool,
     pub variables: BTreeMap<Text, Value>,
     /// With what `-replace` names tainted.
     pub prior: State,
@@ -104,8 +123,7 @@ pub struct SavedPlan {
 }
 
 impl Document {
-    fn read(path: &Path) -> Result<Document, Diagnostic> {
-        let text = format::read_text(path, limits::STATE_BYTES)?;
+    fn parse(path: &Path, text: &str) -> Result<Document, Diagnostic> {
         // The parser's own message may quote a value, and these files hold secrets.
         serde_json::from_str(text.trim_start_matches('\u{FEFF}')).map_err(
             |error: serde_json::Error| {
@@ -125,7 +143,7 @@ impl Document {
 
     fn instances(self, config: &Config) -> Vec<Arc<Instance>> {
         let mut instances = Vec::new();
-        for resource in self.resources {
+        for resource in self.resources.into_iter().filter(|it| it.mode != "ephemeral") {
             let mode = if resource.mode == "data" { Mode::Data } else { Mode::Managed };
             let block = BlockName { mode, kind: resource.kind, name: resource.name };
             let modules = resource.module.map(|module| module.modules).unwrap_or_default();
@@ -134,11 +152,8 @@ impl Document {
                 let address =
                     Pattern { modules: modules.clone(), resource: Some((block.clone(), key)) }
                         .to_address();
-                let roots = stored
-                    .sensitive_attributes
-                    .iter()
-                    .filter_map(|path| path.first()?["value"].as_str());
-                let sensitive = roots.map(|name| (name, true)).collect();
+                let mut sensitive = Json::Null;
+                stored.sensitive_attributes.iter().for_each(|path| mark(&mut sensitive, path));
                 instances.extend(address.map(|it| {
                     instance(config, it, &stored.attributes, &sensitive, stored.status == "tainted")
                 }));
@@ -149,8 +164,8 @@ impl Document {
         while let Some(module) = modules.pop() {
             modules.extend(module.child_modules);
             let current = module.resources.into_iter().filter(|it| it.deposed_key.is_none());
-            instances.extend(current.map(|it| {
-                instance(config, it.address, &it.values, &it.sensitive_values, it.tainted)
+            instances.extend(current.filter_map(|it| {
+                Some(instance(config, it.address?, &it.values, &it.sensitive_values, it.tainted))
             }));
         }
         instances
@@ -165,7 +180,28 @@ fn has_true(json: &Json) -> bool {
     }
 }
 
-/// An attribute is sensitive as a whole if anything in it is.
+/// Adds a path of a state file to `sensitive`, which is laid out as `terraform show -json` has it.
+fn mark(sensitive: &mut Json, path: &[Json]) {
+    let key = path.first().map(|step| step["value"].get("value").unwrap_or(&step["value"]));
+    match key.and_then(Json::as_str) {
+        Some(key) if *sensitive != true => mark(&mut sensitive[key], &path[1..]),
+        _ => *sensitive = true.into(),
+    }
+}
+
+/// A list is sensitive as a whole if anything in it is, since a set's order may differ from the file's.
+fn with_sensitivity(value: Value, sensitive: &Json) -> Value {
+    match value.as_map().filter(|_| sensitive.is_object()) {
+        Some(map) => map.with_values(
+            map.entries()
+                .map(|(key, it)| with_sensitivity(it.clone(), &sensitive[key.as_str()]))
+                .collect(),
+        ),
+        None if has_true(sensitive) => value.sensitive(),
+        None => value,
+    }
+}
+
 fn instance(
     config: &Config,
     address: Address,
@@ -177,14 +213,15 @@ fn instance(
     let attribute = |(name, json): (&String, &Json)| {
         let field = schema.and_then(|schema| schema.field(name));
         // A state file keeps a value of no fixed type beside its type.
-        let is_wrapped = field.is_some_and(|it| it.ty() == Type::Any)
-            && json.as_object().is_some_and(|it| it.keys().eq(["type", "value"]));
+        let is_wrapped = field.is_none_or(|it| it.ty() == Type::Any)
+            && json.as_object().is_some_and(|it| it.keys().eq(["type", "value"]))
+            && (field.is_some() || json["type"].is_array());
         let value =
             Value::from_json(if is_wrapped { &json["value"] } else { json }).unwrap_or(Value::NULL);
         let value = field
             .filter(|_| !value.is_null())
             .map_or(value.clone(), |field| field.conform(&value, Quirks::NONE));
-        (Text::new(name), if has_true(&sensitive[name]) { value.sensitive() } else { value })
+        (Text::new(name), with_sensitivity(value, &sensitive[name]))
     };
     let kind = match schema.is_some_and(|schema| schema.is_exact) {
         true => MapKind::Object,
@@ -197,7 +234,7 @@ fn instance(
 
 /// Reads a state file, or `terraform show -json` of one.
 pub fn import_state(config: &Config, inputs: &Inputs, path: &Path) -> Result<State, Diagnostic> {
-    let document = Document::read(path)?;
+    let document = Document::parse(path, &format::read_text(path, limits::STATE_BYTES)?)?;
     let refusal = match (document.version, &document.format_version) {
         _ if document.planned_values.is_some() => "it is a plan, which `tfchurn why` reads",
         (Some(4), _) | (None, Some(_)) => {
@@ -239,9 +276,10 @@ fn adopt(config: &Config, inputs: &Inputs, state: State) -> State {
 }
 
 impl SavedPlan {
-    pub fn read(config: &Config, path: &Path) -> Result<SavedPlan, Diagnostic> {
+    /// `text` is that of the file `path`.
+    pub fn parse(config: &Config, path: &Path, text: &str) -> Result<SavedPlan, Diagnostic> {
         let help = "give the output of `terraform show -json PLANFILE`";
-        let document = Document::read(path).map_err(|error| error.with_help(help))?;
+        let document = Document::parse(path, text).map_err(|error| error.with_help(help))?;
         if document.planned_values.is_none() {
             return Err(
                 Diagnostic::new(format!("`{}` is not a plan", path.display())).with_help(help)
@@ -258,7 +296,7 @@ impl SavedPlan {
                 Some("replace_by_request" | "replace_because_tainted")
             )
         };
-        for ResourceChange { address, .. } in changes.iter().filter(is_forced) {
+        for address in changes.iter().filter(is_forced).flat_map(|it| &it.address) {
             prior.put(
                 address,
                 prior.get(address).map(|it| Instance { is_tainted: true, ..Instance::clone(it) }),
@@ -270,15 +308,18 @@ impl SavedPlan {
                 [only] => Action::deserialize(Json::from(only.as_str())).ok()?,
                 _ => return None,
             };
-            Some((change.address, action))
+            Some((change.address?, action))
         };
         let declared =
             document.variables.into_iter().filter(|(name, _)| config.root_variable(name).is_some());
         let variables = declared
             .map(|(name, variable)| (name, variable.value.unwrap_or(Value::NULL)))
             .collect();
+        let is_tofu =
+            changes.iter().any(|it| it.provider_name.contains("opentofu") || it.address.is_none());
         Ok(SavedPlan {
-            version: document.terraform_version,
+            release: if is_tofu { "tofu-" } else { "" }.to_owned() + &document.terraform_version,
+            is_partial: document.errored,
             variables,
             prior,
             actions: changes.into_iter().filter_map(action).collect(),

@@ -12,6 +12,8 @@ use crate::{eval, format, limits, syntax};
 /// A source outside the folder.
 #[derive(Clone, Debug)]
 pub enum VariableSource {
+    /// One of Terragrunt's `inputs`, which reach Terraform through the environment.
+    Input { name: Text, value: Value },
     /// `TF_VAR_name`, without its prefix.
     Environment { name: String, text: String },
     /// `-var`.
@@ -27,10 +29,18 @@ type Values = BTreeMap<Text, Value>;
 pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<Values, Diagnostic> {
     let mut values = Values::new();
     for source in sources {
-        if let VariableSource::Environment { name, text } = source
-            && let Some(variable) = config.root_variable(name)
-        {
-            values.insert(name.into(), from_raw(variable, &format!("TF_VAR_{name}"), text)?);
+        match source {
+            VariableSource::Input { name, value }
+                if let Some(variable) = config.root_variable(name) =>
+            {
+                values.insert(name.clone(), from_input(variable, value));
+            }
+            VariableSource::Environment { name, text }
+                if let Some(variable) = config.root_variable(name) =>
+            {
+                values.insert(name.into(), from_raw(variable, &format!("TF_VAR_{name}"), text)?);
+            }
+            _ => {}
         }
     }
     for path in &automatic_files(config) {
@@ -42,7 +52,7 @@ pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<V
     }
     for source in sources {
         match source {
-            VariableSource::Environment { .. } => {}
+            VariableSource::Input { .. } | VariableSource::Environment { .. } => {}
             VariableSource::File(path) => values.extend(read_variables(config, path)?),
             VariableSource::Flag { name, text } => {
                 let undeclared = || {
@@ -81,6 +91,16 @@ fn from_raw(variable: &Variable, origin: &str, text: &str) -> Result<Value, Diag
     literal(text).map_err(|fault| {
         Diagnostic::new(format!("cannot read the value of `{origin}`: {}", without_text(fault)))
     })
+}
+
+/// What is left of `value` once it has been written as text and read again.
+fn from_input(variable: &Variable, value: &Value) -> Value {
+    let is_parsed = variable.is_typed && !variable.constraint.ty().is_primitive();
+    match value.as_str() {
+        Some(text) if is_parsed => literal(text).unwrap_or(value.clone()),
+        None if !is_parsed && !value.has_made_up() => Value::string(&value.to_json().to_string()),
+        _ => value.clone(),
+    }
 }
 
 /// A value typed for a step: HCL or JSON if it reads as that, and otherwise a plain string.

@@ -24,6 +24,8 @@ pub(crate) struct Lowering<'a> {
     /// Which of `count` and `each` is in scope.
     pub(crate) repetition: RepetitionKind,
     pub(crate) has_self: bool,
+    /// Whether a function that Terraform lacks may be there when the term is evaluated.
+    pub(crate) has_other_functions: bool,
     /// The names bound around the expression, outermost first.
     pub(crate) bound: Vec<Binding>,
     is_quoted: bool,
@@ -48,6 +50,7 @@ impl<'a> Lowering<'a> {
             expressions: 0,
             repetition: RepetitionKind::Single,
             has_self: false,
+            has_other_functions: false,
             bound: Vec::new(),
             is_quoted: false,
         }
@@ -214,6 +217,7 @@ impl<'a> Lowering<'a> {
             _ => match functions::lookup(name) {
                 Some(function) => Callee::BuiltIn(function),
                 None if name.starts_with("provider::") => Callee::Provider(name.clone()),
+                None if self.has_other_functions => Callee::Other(name.clone()),
                 None => {
                     self.terms(arguments)?;
                     let reason = format!("the function `{name}` is not known");

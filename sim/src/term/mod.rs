@@ -117,6 +117,8 @@ pub enum Callee {
     Convert(Box<Constraint>),
     /// A provider's function, which is an opaque function of its arguments.
     Provider(Text),
+    /// One of another tool, such as Terragrunt.
+    Other(Text),
 }
 
 /// Binds the key and then the value of each element.

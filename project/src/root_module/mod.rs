@@ -1,5 +1,8 @@
 //! A root module, loaded with its settings, its values and the releases to check it under.
 
+mod links;
+
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -8,23 +11,30 @@ use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::scenario::{VariableSource, automatic_files, gather_variables, read_variables};
-use tfchurn_sim::semantics::{Named, Product, Quirks, Release};
+use tfchurn_sim::semantics::{Named, Product};
+use tfchurn_sim::source::Place;
 use tfchurn_sim::value::{Text, Value};
 
 use crate::environments::Environment;
 use crate::literals::without_literals;
-use crate::repository::{real, relative};
+use crate::paths::{real, relative};
+use crate::releases;
 use crate::settings::{SETTINGS_FILE, Settings};
+use crate::terragrunt::Unit;
+use crate::upstream::Upstream;
 
 /// Text that stands in for files on disk, by their real paths.
 pub type Unsaved = BTreeMap<PathBuf, Arc<str>>;
 
 /// `folder`, with `unsaved` in place of what is on disk.
 pub fn with_unsaved(folder: Folder, unsaved: &Unsaved) -> Folder {
-    let root = real(folder.root().unwrap_or(Path::new("")));
-    unsaved
-        .iter()
-        .fold(folder, |folder, (path, text)| folder.with(relative(path, &root), text.as_bytes()))
+    let [root, home] = [folder.root(), folder.home()].map(|it| real(it.unwrap_or(Path::new(""))));
+    unsaved.iter().fold(folder, |folder, (path, text)| match path.strip_prefix(&home) {
+        Ok(own) if home != root && !path.starts_with(&root) => {
+            folder.with_from_home(own, text.as_bytes())
+        }
+        _ => folder.with(relative(path, &root), text.as_bytes()),
+    })
 }
 
 /// What a folder is given from outside.
@@ -42,6 +52,7 @@ pub struct Given {
     /// Whether a value for a variable that is not there is passed over.
     pub allows_undeclared: bool,
     pub unsaved: Unsaved,
+    pub upstream: Upstream,
 }
 
 /// A folder, loaded with its settings.
@@ -58,6 +69,8 @@ pub struct RootModule {
     pub semantics: Vec<Named>,
     /// Older releases that the configuration admits, to warn of.
     pub older: Vec<Named>,
+    /// If Terragrunt runs it.
+    pub unit: Option<Unit>,
 }
 
 /// A root module's values in one environment.
@@ -66,6 +79,8 @@ pub struct Deployment {
     pub inputs: Inputs,
     /// The files that they come from, the weakest first.
     pub files: Vec<PathBuf>,
+    /// Where Terragrunt gives each input, which is weaker than any file.
+    pub unit_inputs: BTreeMap<Text, Place>,
 }
 
 impl RootModule {
@@ -86,7 +101,18 @@ impl RootModule {
             );
             inputs.workspace.get_or_insert_with(|| Text::new(&environment.name));
         }
-        Ok(Deployment { environment: environment.map(|it| it.name.clone()), inputs, files })
+        let unit_inputs = self
+            .unit
+            .iter()
+            .flat_map(|it| &it.inputs)
+            .map(|(name, it)| (name.clone(), it.place.clone()))
+            .collect();
+        Ok(Deployment {
+            environment: environment.map(|it| it.name.clone()),
+            inputs,
+            files,
+            unit_inputs,
+        })
     }
 
     pub fn has_own_values(&self) -> bool {
@@ -94,10 +120,15 @@ impl RootModule {
     }
 
     pub fn has_examples(&self) -> bool {
-        ["example", "examples"].iter().any(|it| self.config.folder.full_path(it.as_ref()).is_dir())
+        has_examples(&self.config.folder)
     }
 
+    /// With the outputs of the other roots that it reads.
     pub fn load(folder: Folder, given: &Given) -> Result<RootModule, Diagnostic> {
+        links::linked(folder, given, &Cell::new(false))
+    }
+
+    fn alone(folder: Folder, unit: Option<Unit>, given: &Given) -> Result<RootModule, Diagnostic> {
         let folder =
             if given.unsaved.is_empty() { folder } else { with_unsaved(folder, &given.unsaved) };
         let settings = Settings::read(&folder)?;
@@ -107,21 +138,27 @@ impl RootModule {
                 .map_err(|why| Diagnostic::new(format!("in {SETTINGS_FILE}: {why}")))?;
         }
         let names = folder.file_names(Path::new("")).unwrap_or_default();
-        let is_tofu = match semantics.first() {
-            Some(named) => {
-                named.release.is_some_and(|release| release.product == Product::OpenTofu)
-            }
-            None => {
-                names.iter().any(|name| ModuleFile::named(name).is_some_and(|file| file.is_tofu))
-            }
-        };
+        let has_tofu_files =
+            names.iter().any(|name| ModuleFile::named(name).is_some_and(|file| file.is_tofu));
+        // A module for others is run with their releases, whichever its authors use.
+        let pinned = folder
+            .home()
+            .filter(|_| !has_examples(&folder) || unit.is_some())
+            .and_then(|it| releases::pinned(it, has_tofu_files));
+        let is_tofu = semantics.first().or(pinned.as_ref()).map_or(has_tofu_files, |named| {
+            named.release.is_some_and(|release| release.product == Product::OpenTofu)
+        });
         let mut load = LoadOptions { reads_tofu: is_tofu, ..given.load.clone() };
         Arc::make_mut(&mut load.knowledge).add_facts(settings.facts.clone());
-        folder.root().into_iter().try_for_each(|it| crate::learned::add(it, &mut load))?;
-        let files =
-            settings.var_files.iter().map(|file| VariableSource::File(folder.full_path(file)));
-        let mut sources: Vec<_> = files.chain(given.variables.iter().cloned()).collect();
+        folder.home().into_iter().try_for_each(|it| crate::learned::add(it, &mut load))?;
         let config = Config::load(folder, load).map_err(without_literals)?;
+        let files = settings
+            .var_files
+            .iter()
+            .map(|file| VariableSource::File(config.folder.full_path(file)));
+        let of_unit = unit.iter().flat_map(|it| it.variable_sources(&config));
+        let mut sources: Vec<_> =
+            of_unit.chain(files).chain(given.variables.iter().cloned()).collect();
         let (mut values, is_kept) = (given.values.clone(), |name: &str| {
             !given.allows_undeclared || config.root_variable(name).is_some()
         });
@@ -141,20 +178,18 @@ impl RootModule {
                     chosen.extend(read_variables(&config, path)?.into_keys());
                     chosen_files.push(path.clone());
                 }
-                VariableSource::Environment { .. } => {}
+                VariableSource::Input { .. } | VariableSource::Environment { .. } => {}
             }
         }
         variables.extend(values.into_iter().filter(|(name, _)| chosen.insert(name.clone())));
         let workspace = given.workspace.clone().or_else(|| selected_workspace(&config));
         let inputs = Inputs { variables, workspace, ..Inputs::default() };
-        let mut older = Vec::new();
-        if semantics.is_empty() {
-            let newest;
-            (newest, older) =
-                admitted(&config, if is_tofu { Product::OpenTofu } else { Product::Terraform });
-            semantics.push(newest);
-        }
-        let has_chosen_file = !chosen_files.is_empty() || !given.values.is_empty();
+        let (semantics, older) = match semantics.is_empty() {
+            true => releases::to_check(&config, pinned),
+            false => (semantics, Vec::new()),
+        };
+        let has_chosen_file =
+            !chosen_files.is_empty() || !given.values.is_empty() || unit.is_some();
         Ok(RootModule {
             config,
             settings,
@@ -164,8 +199,13 @@ impl RootModule {
             chosen_files,
             semantics,
             older,
+            unit,
         })
     }
+}
+
+fn has_examples(folder: &Folder) -> bool {
+    ["example", "examples"].iter().any(|it| folder.full_path(it.as_ref()).is_dir())
 }
 
 /// The one that `terraform workspace select` chose.
@@ -173,27 +213,4 @@ fn selected_workspace(config: &Config) -> Option<Text> {
     let data = config.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
     let name = config.folder.read_text(&data.join("environment")).ok()?;
     Some(Text::new(name.trim())).filter(|name| !name.is_empty())
-}
-
-/// The newest release that `required_version` admits, and enough of the older 1.x ones to cover
-/// their quirks.
-fn admitted(config: &Config, product: Product) -> (Named, Vec<Named>) {
-    let is_admitted =
-        |it: &&Release| it.product == product && it.is_admitted_by(&config.requirement);
-    let admitted: Vec<&Release> = Release::all().iter().filter(is_admitted).collect();
-    let newest = admitted.last().copied().unwrap_or(Release::newest(product));
-    let mut covered: Quirks = newest.semantics().quirks;
-    let adds_quirk = |release: &&Release| {
-        let before = covered;
-        let usable = release
-            .semantics()
-            .quirks
-            .iter()
-            .filter(|quirk| quirk.needs().is_none_or(|it| config.features.has(it)));
-        covered = covered.iter().chain(usable).collect();
-        covered != before
-    };
-    let older =
-        admitted.into_iter().filter(|it| it.is_stable() && it.features.covers(config.features));
-    (Named::of(newest), older.filter(adds_quirk).map(Named::of).collect())
 }

@@ -1,0 +1,62 @@
+//! What `why` says of a real plan.
+
+use tfchurn_check::Verdict;
+use tfchurn_check::why::Account;
+use tfchurn_oracles::wording::counted;
+use tfchurn_sim::plan::Action;
+
+use super::{Detail, Page, Tone, snippet};
+
+pub(super) const DIFFERS: &str = "The simulation differs from the real plan";
+pub(super) const PARTIAL: &str =
+    "Terraform stopped this plan on an error, so a whole plan may destroy more.";
+
+pub fn text(account: &Account) -> String {
+    let mut page = Page::default();
+    account
+        .causes
+        .iter()
+        .for_each(|cause| page.verbatim(&snippet::findings(&[cause], Detail::Full)));
+    for replacement in &account.replacements {
+        let tone = match replacement.verdict {
+            Verdict::Needed => Tone::Good,
+            Verdict::Undecided => Tone::Doubtful,
+            _ => Tone::Bad,
+        };
+        page.span(tone, format!("{:<10}", replacement.verdict.to_string()));
+        page.line(Tone::Plain, format!("{}: {}", replacement.address, replacement.reason));
+    }
+    if !account.differences.is_empty() {
+        page.line(Tone::Plain, "");
+        page.line(Tone::Doubtful, format!("{DIFFERS}:"));
+    }
+    differences(account).for_each(|it| page.line(Tone::Plain, format!("  {it}")));
+    page.line(Tone::Plain, "");
+    if account.is_partial {
+        page.line(Tone::Doubtful, PARTIAL);
+    }
+    page.line(Tone::Strong, summary(account));
+    page.finish()
+}
+
+pub(super) fn differences(account: &Account) -> impl Iterator<Item = String> {
+    let name = |action: &Option<Action>| action.map_or("nothing".into(), |it| it.to_string());
+    account.differences.iter().map(move |(address, real, simulated)| {
+        format!("{address}: real {}, simulated {}", name(real), name(simulated))
+    })
+}
+
+pub(super) fn summary(account: &Account) -> String {
+    let count = |verdict| account.replacements.iter().filter(|it| it.verdict == verdict).count();
+    let [needed, needless, shifted, undecided] =
+        [Verdict::Needed, Verdict::Needless, Verdict::Shifted, Verdict::Undecided].map(count);
+    let moved = Some(count(Verdict::Moved))
+        .filter(|it| *it > 0)
+        .map(|it| format!(", {it} moved"))
+        .unwrap_or_default();
+    let (total, release) =
+        (counted(account.replacements.len(), "replacement"), &account.semantics.name);
+    format!(
+        "{total} on {release}: {needed} needed, {needless} needless, {shifted} shifted{moved}, {undecided} undecided"
+    )
+}

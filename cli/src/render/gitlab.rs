@@ -1,0 +1,58 @@
+//! GitLab's Code Quality report.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde_json::{Value as Json, json};
+use tfchurn_check::Report;
+use tfchurn_check::finding::Severity;
+use tfchurn_sim::source::Place;
+
+use super::{edits, fingerprint, hashed, in_repository, json::pretty, printable, report};
+
+pub fn check(report: &Report, base: &Path) -> String {
+    // GitLab shows one entry for each fingerprint.
+    let mut seen: BTreeMap<String, usize> = BTreeMap::new();
+    let mut entry = |rule: &str,
+                     severity: &str,
+                     text: &str,
+                     identity: String,
+                     place: Option<&Place>| {
+        let number = seen.entry(identity.clone()).and_modify(|it| *it += 1).or_default();
+        json!({
+            "description": printable(text),
+            "check_name": rule,
+            "fingerprint": hashed(&format!("{identity}:{number}")),
+            "severity": severity,
+            "location": { "path": in_repository(place.map_or(base, |it| &it.file.path), base), "lines": { "begin": place.map_or(1, Place::line) } },
+        })
+    };
+    let mut all: Vec<Json> = Vec::new();
+    for it in &report.findings {
+        let severity = if it.severity == Severity::Error { "major" } else { "minor" };
+        let text =
+            format!("{}: {}. Help: {}", it.site.resource, edits::headline(it), it.account.help);
+        all.push(entry(it.oracle, severity, &text, fingerprint(it, base), Some(it.own_place())));
+    }
+    for (folder, why) in &report.failures {
+        let text = format!("the folder {} is not checked: {}", folder.display(), why.message);
+        all.push(entry(
+            "not-checked",
+            "critical",
+            &text,
+            in_repository(folder, base),
+            why.place.as_ref(),
+        ));
+    }
+    if !report.is_complete() {
+        let text = format!("the check is incomplete: {}", report::omissions(report).join("; "));
+        all.push(entry(
+            "not-checked",
+            if report.is_sound() { "info" } else { "critical" },
+            &text,
+            "incomplete".into(),
+            None,
+        ));
+    }
+    pretty(&all)
+}

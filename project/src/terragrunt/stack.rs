@@ -1,0 +1,104 @@
+//! `terragrunt.stack.hcl`, and the units that Terragrunt would generate from it.
+
+use std::path::{Path, PathBuf};
+
+use tfchurn_sim::config::tidy;
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::syntax::Block;
+use tfchurn_sim::value::Value;
+
+use super::file::{context, locals};
+use super::reader::Reader;
+use super::source::is_local;
+use crate::expressions::Scope;
+use crate::paths::real;
+
+pub(super) const STACK_FILE: &str = "terragrunt.stack.hcl";
+pub(crate) const STACK_FOLDER: &str = ".terragrunt-stack";
+/// In one stack file, with all the stacks inside it.
+const MOST_MEMBERS: usize = 2000;
+
+/// A unit or a stack. All paths are real.
+#[derive(Clone)]
+pub(super) struct Member {
+    /// Where it would be generated.
+    pub folder: PathBuf,
+    /// What it would be copied from, if that is on this disk.
+    pub template: Option<PathBuf>,
+    pub values: Value,
+    pub is_stack: bool,
+}
+
+/// Those of the stack in `folder`, at any depth.
+pub(super) fn members(reader: &Reader, folder: &Path) -> Result<Vec<Member>, Diagnostic> {
+    let top = Member {
+        folder: folder.into(),
+        template: Some(folder.into()),
+        values: Value::NULL,
+        is_stack: true,
+    };
+    let (mut all, mut pending) = (Vec::new(), vec![top]);
+    while let Some(stack) = pending.pop() {
+        let own = direct_members(reader, &stack)?;
+        pending.extend(own.iter().filter(|it| it.is_stack).cloned());
+        all.extend(own);
+        if all.len() > MOST_MEMBERS {
+            let file = reader.shown(&folder.join(STACK_FILE));
+            return Err(Diagnostic::new(format!(
+                "`{}` has more than {MOST_MEMBERS} members; does a stack hold itself?",
+                file.display()
+            )));
+        }
+    }
+    Ok(all)
+}
+
+fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagnostic> {
+    let Some(template) = &stack.template else { return Ok(Vec::new()) };
+    let (body, context) =
+        (reader.parse(&template.join(STACK_FILE))?, context(reader, &stack.folder, Vec::new()));
+    let mut scope = Scope::new(template, Vec::new(), Some(&context));
+    scope.define("values", stack.values.clone());
+    scope.define_locals(locals(&body));
+    let blocks = body.blocks_of("unit").chain(body.blocks_of("stack"));
+    let member = |block: &Block| {
+        let setting = |name| scope.setting(&block.body, name);
+        let (path, source) = (setting("path"), setting("source"));
+        let path =
+            path.as_str().ok_or_else(|| reader.not_text("its `path`", &path, block.header()))?;
+        let within = if setting("no_dot_terragrunt_stack").as_bool() == Some(true) {
+            ""
+        } else {
+            STACK_FOLDER
+        };
+        let (folder, source) = (
+            tidy(&stack.folder.join(within).join(path)),
+            source.as_str().filter(|it| is_local(it)),
+        );
+        // A remote one is there once `terragrunt stack generate` has run.
+        let places = source
+            .into_iter()
+            .flat_map(|it| [stack.folder.join(it), template.join(it)])
+            .chain([folder.clone()]);
+        let template = places.map(|it| real(&tidy(&it))).find(|it| it.is_dir());
+        Ok(Member {
+            folder,
+            template,
+            values: setting("values"),
+            is_stack: block.kind.text == "stack",
+        })
+    };
+    blocks.map(member).collect()
+}
+
+/// The member that would be generated in the reader's folder.
+pub(super) fn member_at(reader: &Reader) -> Result<Option<Member>, Diagnostic> {
+    let is_generated = |folder: &Path| folder.iter().any(|it| it == STACK_FOLDER);
+    if reader.unit.exists() && !is_generated(&reader.unit) {
+        return Ok(None);
+    }
+    let stack =
+        reader.unit.ancestors().find(|it| !is_generated(it) && it.join(STACK_FILE).is_file());
+    let all = stack.map(|it| members(reader, it)).transpose()?.unwrap_or_default();
+    Ok(all.into_iter().find(|it| it.folder == reader.unit))
+}

@@ -1,0 +1,30 @@
+//! Expressions outside any module, such as Terragrunt's, which have functions of their own.
+
+use std::path::PathBuf;
+
+use super::{Environment, Functions, Surroundings};
+use crate::diagnostic::Fault;
+use crate::folder::Folder;
+use crate::syntax::Expr;
+use crate::value::Value;
+
+pub struct Standalone(Environment);
+
+impl Standalone {
+    /// `file()` reads from `folder`, within its repository or one of the `others`.
+    pub fn new(folder: Folder, others: Vec<PathBuf>) -> Standalone {
+        Standalone(Environment::new(folder, others, false))
+    }
+
+    /// `expr` refers only to the members of `variables`.
+    pub fn evaluate(
+        &self,
+        expr: &Expr,
+        variables: &Value,
+        functions: Option<&dyn Functions>,
+    ) -> Result<Value, Fault> {
+        let surroundings =
+            Surroundings { environment: Some(&self.0), functions, ..Surroundings::default() };
+        surroundings.evaluate(expr, variables).map_err(|error| error.fault().clone())
+    }
+}
