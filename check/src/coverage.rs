@@ -170,6 +170,8 @@ pub(crate) fn measure(
     (coverage, omissions)
 }
 
+pub(crate) const GUESSED: &str = "it has no value, so one was guessed";
+
 /// What was guessed or missing.
 fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission> {
     let failure = starts.failure.iter().map(|failure| {
@@ -185,8 +187,7 @@ fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission>
     });
     let guessed = config.root_variables().filter(|(_, name, _)| starts.guessed.contains(name));
     let guessed = guessed.map(|(node, name, _)| {
-        let reason = "it has no value, so one was guessed";
-        Omission::new(OmissionKind::Guess, format!("var.{name}"), reason)
+        Omission::new(OmissionKind::Guess, format!("var.{name}"), GUESSED)
             .at(shown.place(config[node].span))
     });
     let unevaluated = unevaluated(config, &starts.unchecked, shown);

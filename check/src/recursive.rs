@@ -68,6 +68,17 @@ pub(crate) fn check_roots(
                     folder.display()
                 ))
             }
+            Some(Err(failure)) if roots.is_spare_module(&folder) => {
+                let reason = format!(
+                    "no unit runs it, and it may need what a unit generates: {}",
+                    failure.message
+                );
+                all.omissions.push(Omission::new(
+                    OmissionKind::Untried,
+                    format!("the folder {}", folder.display()),
+                    reason,
+                ));
+            }
             Some(Err(failure)) => all.failures.push((folder, failure)),
             None => all.omissions.push(Omission::out_of_time(&folder)),
         }

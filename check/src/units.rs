@@ -1,14 +1,15 @@
 //! What a report says of the values that come from Terragrunt.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::RootModule;
 use tfchurn_project::literals::starred;
 use tfchurn_project::terragrunt::{Assumption, Code, Unit};
+use tfchurn_sim::config::NodeKind;
 use tfchurn_sim::source::Place;
 
-use crate::coverage::{Omission, OmissionKind};
+use crate::coverage::{GUESSED, Omission, OmissionKind};
 use crate::finding::Finding;
 use crate::report::Report;
 
@@ -16,6 +17,13 @@ pub(crate) fn add_to(report: &mut Report, module: &RootModule) {
     report.omissions.extend(assumptions(module));
     if let Some(unit) = &module.unit {
         report.findings.iter_mut().for_each(|it| point_at_inputs(it, unit));
+        // Units often share a generated file of hundreds of variables, of which each uses a few.
+        let read = module.config.nodes().filter(|it| !matches!(it.1.kind, NodeKind::Validation(_)));
+        let used: BTreeSet<String> = read
+            .flat_map(|it| &it.1.references)
+            .map(|it| module.config.describe(it.node))
+            .collect();
+        report.omissions.retain(|it| it.reason != GUESSED || used.contains(&it.subject));
     }
 }
 

@@ -21,6 +21,9 @@ pub struct Roots {
     pub cases: Vec<PathBuf>,
     /// The real paths of the folders whose files other folders link to.
     pub lending_files: BTreeSet<PathBuf>,
+    /// The real paths of the folders that hold the modules of Terragrunt's units, and of those units.
+    beside_unit_code: BTreeSet<PathBuf>,
+    units: BTreeSet<PathBuf>,
     /// Each folder with one whose code it runs.
     calls: Vec<(PathBuf, PathBuf)>,
 }
@@ -47,6 +50,12 @@ impl Roots {
                 .iter()
                 .filter_map(|(it, _)| Some((it.clone(), it.strip_prefix(real(top)).ok()?.into()))),
         );
+        let shared = units
+            .all
+            .iter()
+            .filter_map(|(unit, code)| code.as_ref().filter(|it| *it != unit)?.parent());
+        roots.beside_unit_code = shared.map(Into::into).collect();
+        roots.units = units.all.iter().map(|it| it.0.clone()).collect();
         let cases: BTreeSet<&Path> = folders.values().flat_map(|it| it.ancestors()).collect();
         let cases: Vec<PathBuf> =
             cases.into_iter().filter(|it| is_case(&top.join(it))).map(Into::into).collect();
@@ -92,6 +101,13 @@ impl Roots {
             })
             .collect();
         roots
+    }
+
+    /// Whether `folder` is among the modules that units run, though none runs it.
+    pub fn is_spare_module(&self, folder: &Path) -> bool {
+        let folder = real(folder);
+        !self.units.contains(&folder)
+            && folder.parent().is_some_and(|it| self.beside_unit_code.contains(it))
     }
 
     /// For each root to check, the number of its part, out of `parts` of about one size. Roots that

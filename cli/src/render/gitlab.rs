@@ -8,7 +8,7 @@ use tfchurn_check::Report;
 use tfchurn_check::finding::Severity;
 use tfchurn_sim::source::Place;
 
-use super::{edits, fingerprint, hashed, in_repository, json::pretty, printable, report};
+use super::{destroyed, edits, fingerprint, hashed, in_repository, json::pretty, printable, report};
 
 pub fn check(report: &Report, base: &Path) -> String {
     // GitLab shows one entry for each fingerprint.
@@ -34,6 +34,9 @@ pub fn check(report: &Report, base: &Path) -> String {
             format!("{}: {}. Help: {}", it.site.resource, edits::headline(it), it.account.help);
         all.push(entry(it.oracle, severity, &text, fingerprint(it, base), Some(it.own_place())));
     }
+    for line in destroyed::lines(report) {
+        all.push(entry("destroyed", "info", &line, line.clone(), None));
+    }
     for (folder, why) in &report.failures {
         let text = format!("the folder {} is not checked: {}", folder.display(), why.message);
         all.push(entry(
@@ -45,7 +48,7 @@ pub fn check(report: &Report, base: &Path) -> String {
         ));
     }
     if !report.is_complete() {
-        let text = format!("the check is incomplete: {}", report::omissions(report).join("; "));
+        let text = format!("Not checked: {}", report::omissions(report).join("; "));
         all.push(entry(
             "not-checked",
             if report.is_sound() { "info" } else { "critical" },

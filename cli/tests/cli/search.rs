@@ -131,3 +131,17 @@ fn a_folder_that_only_lends_its_files_is_no_root() {
     std::os::unix::fs::symlink("../shared/outputs.tf", top.path().join("site/outputs.tf")).unwrap();
     assert_eq!(tfchurn(&top, "check --recursive").status, 0);
 }
+
+#[test]
+fn what_a_provider_without_facts_computes_in_a_block_does_not_stop_the_check() {
+    let code = r#"variable "name" {}
+resource "acme_service" "a" {
+  dictionary { name = var.name }
+}
+resource "acme_items" "a" {
+  for_each = { for it in acme_service.a.dictionary : it.name => it }
+  id       = each.value.computed_id
+}"#;
+    let run = tfchurn(crate::folder(&[("main.tf", code)]), "check --var name=a");
+    assert!(run.status == 0 && run.out.contains("acme_items.a.id"), "{}{}", run.err, run.out);
+}

@@ -152,7 +152,8 @@ impl<'a> Repairer<'a> {
         let (evidence, _) = self.watch(values, &[node], span, false);
         let is_clouded = |id: NodeId| match config[id].resource() {
             Some(it) if it.facts.as_ref().is_some_and(|facts| !facts.returns.is_empty()) => true,
-            Some(it) => evidence.has_made_up && !it.schema.is_exact,
+            // With no schema, even the shape of its blocks is our guess.
+            Some(it) => (evidence.has_made_up || !it.has_schema) && !it.schema.is_exact,
             None => evidence.has_made_up && config.missing_modules.contains_key(&id),
         };
         evidence.reads_file
