@@ -36,7 +36,12 @@ def changes(facts):
         for name, (it, pair) in attributes.items():
             if pair and "forces_replacement" in it and name != "id":
                 old, new = (required | {name: value} for value in pair)
-                yield from [(kind, old, new)] + [(kind, required, new), (kind, new, required)] * (name not in required)
+                yield kind, old, new
+                if name not in required:
+                    yield kind, new, required
+                # What a server computes is null in our made-up state, so setting it would compare nothing real.
+                if name not in required and not it.get("computed"):
+                    yield kind, required, new
 
 
 def write(path, chosen, side):
@@ -103,7 +108,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     for name in ("terraform", "plugin-dir", "tfchurn"):
         parser.add_argument(f"--{name}", required=True, type=os.path.abspath)
-    parser.add_argument("--changes", type=int, default=150, help="how many to draw, before the provider refuses some")
+    parser.add_argument("--changes", type=int, default=400, help="how many to draw, before the provider refuses some")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("provider", type=os.path.abspath)
     options = parser.parse_args()

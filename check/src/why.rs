@@ -78,6 +78,16 @@ fn world_of<'a>(
     world
 }
 
+/// Where an error cannot be gone past, only what the real plan came to is planned.
+fn as_far_as_it_got(world: &World, saved: &SavedPlan, semantics: Semantics) -> Step {
+    let is_stuck = saved.is_partial
+        && world.planner(semantics).plan(&world.state, Request::default()).is_err();
+    Step {
+        target: saved.actions.keys().filter(|_| is_stuck).map(Address::to_pattern).collect(),
+        ..Step::default()
+    }
+}
+
 /// `folder` is where the plan was made that the file `path` holds as `text`. Unless a semantics is
 /// `given`, the release that made it is simulated.
 pub fn why(
@@ -94,11 +104,17 @@ pub fn why(
     let world = world_of(config, inputs, &saved, named.semantics);
     let secrets = Secrets::of(&world, &[], named.semantics);
     let shown = secrets.mask(config);
-    let (deployed, step) = (Deployed::new(world), Step::default());
+    let (step, deployed) =
+        (as_far_as_it_got(&world, &saved, named.semantics), Deployed::new(world));
     let trial = Trial::of_revision(&deployed, deployed.world.clone(), &step, named.semantics);
     let disclosure = Disclosure::of(&deployed.world, &secrets);
     let plan = trial.plan.as_ref().map_err(|error| {
-        let help = "check that this folder and `TF_WORKSPACE` are those that the plan was made in";
+        let help = match saved.is_partial {
+            true => "Terraform stopped too, before it planned any change",
+            false => {
+                "check that this folder and `TF_WORKSPACE` are those that the plan was made in"
+            }
+        };
         disclosure.failure(trial.edited.locate(error), &shown).with_help(help)
     })?;
 

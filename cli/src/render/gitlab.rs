@@ -8,7 +8,9 @@ use tfchurn_check::Report;
 use tfchurn_check::finding::Severity;
 use tfchurn_sim::source::Place;
 
-use super::{destroyed, edits, fingerprint, hashed, in_repository, json::pretty, printable, report};
+use super::{
+    destroyed, edits, fingerprint, hashed, in_repository, json::pretty, printable, report,
+};
 
 pub fn check(report: &Report, base: &Path) -> String {
     // GitLab shows one entry for each fingerprint.

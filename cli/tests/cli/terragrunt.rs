@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value as Json, json};
+use tfchurn_project::roots::Roots;
 use tfchurn_project::{Given, RootModule};
 use tfchurn_sim::config::Folder;
 
@@ -48,7 +49,7 @@ fn two_units() -> tempfile::TempDir {
     )
 }
 
-fn terragrunt(folder: &Path, line: &str) -> String {
+fn real_terragrunt(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(engine().with_file_name("terragrunt").join("bin/terragrunt"));
     command
         .current_dir(folder)
@@ -59,7 +60,12 @@ fn terragrunt(folder: &Path, line: &str) -> String {
         .env("HOME", std::env::temp_dir())
         .env("TG_TF_PATH", engine().join("bin/terraform"))
         .env("TG_NON_INTERACTIVE", "true");
-    let run = finish(command.args(line.split(' ')));
+    command.args(line.split(' '));
+    command
+}
+
+fn terragrunt(folder: &Path, line: &str) -> String {
+    let run = finish(&mut real_terragrunt(folder, line));
     assert_eq!(run.status, 0, "{}{}", run.out, run.err);
     run.out
 }
@@ -196,6 +202,42 @@ fn real_terragrunt_renders_the_same_inputs() {
         serde_json::from_str::<Json>(&terragrunt(&top.path().join(it), "render --json")).unwrap()["inputs"].take()
     };
     assert_eq!(ours, LAYERED_UNITS.map(rendered));
+}
+
+/// Terragrunt runs what the units name, so this is for checkouts that you trust.
+#[test]
+#[ignore = "needs real binaries, and checkouts in TFCHURN_CHECKOUTS"]
+fn real_terragrunt_renders_the_same_inputs_in_checkouts() {
+    let (top, mut compared) =
+        (std::path::PathBuf::from(std::env::var_os("TFCHURN_CHECKOUTS").unwrap()), (0, 0));
+    for folder in Roots::under(&top)
+        .to_check
+        .iter()
+        .map(|it| top.join(it))
+        .filter(|it| it.join("terragrunt.hcl").exists())
+    {
+        let run = finish(real_terragrunt(&folder, "render --json").envs(std::env::vars()));
+        let Ok(real) = serde_json::from_str::<Json>(&run.out) else { continue };
+        let ours = RootModule::load(Folder::on_disk(&folder), &Given::default())
+            .unwrap()
+            .unit
+            .unwrap()
+            .inputs;
+        assert_eq!(ours.len(), real["inputs"].as_object().map_or(0, |it| it.len()), "{folder:?}");
+        for (name, input) in
+            ours.iter().filter(|it| it.1.dependency.is_none() && it.1.assumption.is_none())
+        {
+            assert_eq!(
+                input.value.to_json(),
+                real["inputs"][name.as_str()],
+                "{name} in {folder:?}"
+            );
+            compared.1 += 1;
+        }
+        compared.0 += 1;
+    }
+    println!("{} units and {} inputs agree", compared.0, compared.1);
+    assert!(compared.1 > 0);
 }
 
 #[test]

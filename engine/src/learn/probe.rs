@@ -9,7 +9,7 @@ use super::connection::Breakdown;
 use super::datum::Datum;
 use super::draft::{self, Fill, Path, below};
 use super::dummies;
-use super::trial::{Edit, Outcome, Trials};
+use super::trial::{Edit, Outcome, Trials, size};
 
 const EVERY_FILL: [Fill; 3] = [Fill::Required, Fill::All, Fill::NoStrings];
 /// In a type with more members than this, blocks below the depth are neither probed nor kept.
@@ -20,10 +20,6 @@ pub struct Probe<'a, 'p> {
     pub(super) facts: Entry,
     /// The top-level arguments that were changed in place, each with what that left unknown.
     pub(super) in_place: BTreeMap<Text, BTreeSet<Path>>,
-}
-
-fn size(block: &Entry) -> usize {
-    block.attributes.len() + block.blocks.values().map(size).sum::<usize>()
 }
 
 /// A few types nest a rule language in itself, to megabytes of schema.
@@ -237,7 +233,13 @@ impl<'a, 'p> Probe<'a, 'p> {
     }
 
     fn note(&mut self, path: &[Text], question: Question, outcome: Outcome) {
-        self.entry(path).into_iter().for_each(|it| it.asks_api |= outcome.asks_api);
+        if let Some(entry) = self.entry(path) {
+            entry.asks_api |= outcome.asks_api;
+            let is_kept = outcome.replacing.is_empty()
+                && path.last().is_some_and(|it| outcome.kept.contains(it));
+            entry.ignores_removal |=
+                question == Question::Remove && is_kept && entry.nesting.is_none();
+        }
         let is_change = question == Question::Up
             || (question == Question::Add
                 && self.entry(path).is_some_and(|it| it.nesting.is_some()));

@@ -13,6 +13,9 @@ use super::plugin::{Complaint, Plugin, Reply};
 
 /// For one type. They are counts and not times, so that the facts are the same on any machine.
 const MOST_PLANS: usize = 2000;
+/// A plan costs the provider in proportion to the schema, so a huge type gets fewer.
+const MOST_MEMBERS_PLANNED: usize = 1_000_000;
+const FEWEST_PLANS: usize = 80;
 const MOST_CRASHES: usize = 4;
 const MOST_MENDINGS: usize = 5;
 
@@ -31,6 +34,8 @@ pub struct Outcome {
     pub replacing: BTreeSet<Path>,
     pub unknown: BTreeSet<Path>,
     pub asks_api: bool,
+    /// The edited members that the plan leaves as they were.
+    pub kept: BTreeSet<Text>,
 }
 
 /// For some members of one block, the value in the state and the value in the configuration. The
@@ -43,11 +48,16 @@ pub struct Trials<'a, 'p> {
     pub schema: &'a Entry,
     pub drafter: Drafter,
     pub plans: usize,
+    most_plans: usize,
     pub crashes: usize,
     baselines: BTreeMap<(Path, Fill, bool), Option<Rc<Baseline>>>,
 }
 
 type Planned = Result<(Datum, Outcome), Vec<Complaint>>;
+
+pub fn size(block: &Entry) -> usize {
+    block.attributes.len() + block.blocks.values().map(size).sum::<usize>()
+}
 
 impl<'a, 'p> Trials<'a, 'p> {
     pub fn new(plugin: &'a mut Plugin<'p>, kind: &'a Text, schema: &'a Entry) -> Self {
@@ -57,13 +67,15 @@ impl<'a, 'p> Trials<'a, 'p> {
             schema,
             drafter: Drafter::default(),
             plans: 0,
+            most_plans: (MOST_MEMBERS_PLANNED / size(schema).max(1))
+                .clamp(FEWEST_PLANS, MOST_PLANS),
             crashes: 0,
             baselines: BTreeMap::new(),
         }
     }
 
     pub fn is_spent(&self) -> bool {
-        self.plans >= MOST_PLANS || self.crashes >= MOST_CRASHES
+        self.plans >= self.most_plans || self.crashes >= MOST_CRASHES
     }
 
     pub fn block(&self, path: &[Text]) -> &'a Entry {
@@ -107,7 +119,12 @@ impl<'a, 'p> Trials<'a, 'p> {
                 draft::unknowns(self.schema, &planned, &[], &mut unknown);
                 Ok((
                     planned,
-                    Outcome { replacing, unknown, asks_api: self.plugin.stub.refused() > refused },
+                    Outcome {
+                        replacing,
+                        unknown,
+                        asks_api: self.plugin.stub.refused() > refused,
+                        ..Outcome::default()
+                    },
                 ))
             }
             Reply::Refused(complaints) => Err(complaints),
@@ -211,7 +228,12 @@ impl<'a, 'p> Trials<'a, 'p> {
             };
             let crashes = self.crashes;
             match self.plan(&state, &config)? {
-                Ok((_, mut outcome)) => {
+                Ok((planned, mut outcome)) => {
+                    let planned = draft::inside(self.schema, &planned, path);
+                    let kept = old
+                        .iter()
+                        .filter(|(name, it)| planned.is_some_and(|all| all.get(name) == it));
+                    outcome.kept = kept.map(|it| it.0.clone()).collect();
                     outcome
                         .replacing
                         .retain(|it| own.contains(it) || !noise.replacing.contains(it));

@@ -75,6 +75,7 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
         !matches!(it, Question::Up | Question::Down) || matches!(ty, Type::Number | Type::Bool)
     };
     let on_change = effect(changes);
+    let ignored = entry.ignores_removal.then_some((Question::Remove, Effect::None));
     Field {
         is_computed: entry.computed,
         is_sensitive: entry.sensitive,
@@ -82,11 +83,9 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
         default,
         on_change,
         on_unknown: effect(&[Question::Unknown]),
-        exceptions: entry
-            .conditional
-            .keys()
-            .filter(is_telling)
-            .map(|&it| (it, effect(&[it])))
+        exceptions: ignored
+            .into_iter()
+            .chain(entry.conditional.keys().filter(is_telling).map(|&it| (it, effect(&[it]))))
             .collect(),
         replaces_if: entry.forces_replacement_if.take(),
         on_update: match entry.unknown_on_update.take() {

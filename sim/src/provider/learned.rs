@@ -58,6 +58,9 @@ pub struct Entry {
     pub depends_on_other_arguments: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub asks_api: bool,
+    /// It keeps its value when it is taken out of the code.
+    #[serde(skip_serializing_if = "is_default")]
+    pub ignores_removal: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub unknown_on_update: Option<Recomputed>,
     /// For each flag, the further arguments after which it is unknown while the flag is true.
