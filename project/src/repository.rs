@@ -128,13 +128,16 @@ impl Repository {
             || root.strip_prefix(top).is_ok_and(|it| it.iter().any(|name| name == "modules"))
     }
 
-    /// The variable files that might be for `folder`: all but those beside another module's code.
+    /// The variable files that might be for `folder`: all but those in or under another module's folder.
     pub fn variable_files(&self, folder: &Folder) -> Vec<PathBuf> {
         let (root, contents) = (folder.root().map(real), self.contents());
         let is_another_modules = |file: &Path| {
-            file.parent().is_some_and(|it| {
-                Some(it) != root.as_deref() && contents.folders_with_code.contains(it)
-            })
+            let owner =
+                file.ancestors().skip(1).find(|it| contents.folders_with_code.contains(*it));
+            let is_above = |it: &Path| {
+                root.as_ref().is_some_and(|root| root.starts_with(it)) && Some(it) != file.parent()
+            };
+            owner.is_some_and(|it| Some(it) != root.as_deref() && !is_above(it))
         };
         let all = contents.files.iter().filter(|file| is_variable_file(&file_name(file)));
         all.filter(|file| !is_another_modules(file)).cloned().collect()

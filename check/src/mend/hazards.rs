@@ -142,7 +142,9 @@ impl Mender<'_> {
     /// Gives what the user must know of the rewrite.
     fn mend(&mut self, finding: &Finding) -> Result<Option<String>, Refusal> {
         let (root, key) = (&finding.site.folder, (finding.oracle, finding.site.resource.clone()));
-        if !self.mending.files.is_empty() && !self.found(root)?.findings.contains_key(&key) {
+        if !self.mending.files.is_empty()
+            && self.found(root)?.findings.get(&key) < Some(&finding.severity)
+        {
             return Ok(None);
         }
         let module = self.load(root, self.mending.unsaved())?;
@@ -181,7 +183,8 @@ impl Mender<'_> {
                 .iter()
                 .map(|it| self.search(it, unsaved.clone()))
                 .collect::<Result<_, _>>()?;
-            if after[0].findings.contains_key(key) {
+            // An error may leave behind a warning that other edits bring about.
+            if after[0].findings.get(key) >= before[0].findings.get(key) {
                 return Err(target.left_standing());
             }
             before

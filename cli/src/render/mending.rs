@@ -1,7 +1,8 @@
 //! What `--fix` did, and what it left.
 
-use tfchurn_check::finding::Finding;
+use tfchurn_check::finding::{Finding, Severity};
 use tfchurn_check::{Mended, Mending};
+use tfchurn_oracles::wording::counted;
 
 fn named(finding: &Finding) -> String {
     format!(
@@ -32,10 +33,14 @@ pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = St
     mending.mended.iter().map(line).chain([summary])
 }
 
+/// Why each error is left. Warnings are only counted.
 pub fn left(mending: &Mending) -> impl Iterator<Item = String> {
-    mending
-        .report
-        .findings
-        .iter()
-        .filter_map(|it| Some(format!("{} is {}", named(it), it.account.caveats.last()?)))
+    let (errors, warnings): (Vec<_>, Vec<_>) =
+        mending.report.findings.iter().partition(|it| it.severity == Severity::Error);
+    let errors = errors
+        .into_iter()
+        .filter_map(|it| Some(format!("{} is {}", named(it), it.account.caveats.last()?)));
+    errors.chain(
+        (!warnings.is_empty()).then(|| format!("it leaves {}", counted(warnings.len(), "warning"))),
+    )
 }
