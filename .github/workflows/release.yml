@@ -16,21 +16,28 @@ jobs:
           - { name: linux-x86_64, runner: ubuntu-22.04 }
           - { name: linux-aarch64, runner: ubuntu-22.04-arm }
           - { name: darwin-aarch64, runner: macos-14 }
+          - { name: windows-x86_64, runner: windows-latest, suffix: .exe }
     runs-on: ${{ matrix.runner }}
     env:
-      NAME: tfchurn-${{ matrix.name }}
+      NAME: tfchurn-${{ matrix.name }}${{ matrix.suffix }}
+      BUILT: target/release/tfchurn${{ matrix.suffix }}
+    defaults:
+      run:
+        shell: bash
     steps:
+      # The corpus is built into the binary, and must keep its line ends.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
       - run: rustup update stable
       - run: cargo build --release --locked
-      - run: target/release/tfchurn replay
+      - run: '"$BUILT" replay'
       - run: |
           mkdir dist
-          cp target/release/tfchurn "dist/$NAME"
+          cp "$BUILT" "dist/$NAME"
           cd dist
-          shasum -a 256 "$NAME" > "$NAME.sha256"
+          openssl dgst -sha256 -r "$NAME" > "$NAME.sha256"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.name }}

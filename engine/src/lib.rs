@@ -20,6 +20,7 @@ mod reads;
 mod script;
 mod shrink;
 mod state;
+mod system;
 mod workspace;
 
 pub use campaign::{EngineReport, FaultReport, Hunt};

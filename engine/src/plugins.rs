@@ -79,7 +79,7 @@ impl Plugins {
             fs::create_dir_all(&place)?;
             let link = place.join(format!("terraform-provider-{name}_v{version}"));
             if !link.exists() {
-                std::os::unix::fs::symlink(path, link)?;
+                crate::system::symlink(path, link)?;
             }
         }
         Ok(())

@@ -1,18 +1,16 @@
 //! Runs the binary in a temporary folder, with an empty environment, and leaves nothing behind.
 
 use std::fs::{self, File};
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use tempfile::TempDir;
 
 use crate::error::EngineError;
+use crate::system::{Group, Running, private_folder};
 
 const POLL: Duration = Duration::from_millis(3);
 const OUTPUT_BYTES: u64 = 256 << 20;
@@ -51,22 +49,9 @@ pub(crate) struct Sandbox<'a> {
     folder: TempDir,
 }
 
-/// A command and all that it started. They are killed when this is dropped.
-pub(crate) struct Group(pub Child);
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        // The leader is not yet reaped, so the group's number cannot have passed to another.
-        let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-        let _ = self.0.wait();
-    }
-}
-
 impl<'a> Sandbox<'a> {
     pub fn new(settings: &'a Settings) -> Result<Sandbox<'a>, EngineError> {
-        let private = fs::Permissions::from_mode(0o700);
-        let folder = tempfile::Builder::new().prefix("tfchurn-").permissions(private).tempdir()?;
-        let sandbox = Sandbox { settings, folder };
+        let sandbox = Sandbox { settings, folder: private_folder()? };
         for name in ["code", "home", "plugins"] {
             fs::create_dir(sandbox.path(name))?;
         }
@@ -87,8 +72,8 @@ impl<'a> Sandbox<'a> {
         self.check_stop()?;
         // Files, since a pipe that a stray child holds open would never end.
         let (output, errors) = (self.path("output"), self.path("errors"));
-        let child = Command::new(&self.settings.binary)
-            .args(arguments)
+        let mut own = Command::new(&self.settings.binary);
+        own.args(arguments)
             .current_dir(self.path("code"))
             .env_clear()
             .envs(ENVIRONMENT)
@@ -98,10 +83,8 @@ impl<'a> Sandbox<'a> {
             .env("TMPDIR", "../home")
             .stdin(Stdio::null())
             .stdout(File::create(&output)?)
-            .stderr(File::create(&errors)?)
-            .process_group(0)
-            .spawn();
-        let group = Group(child.map_err(|error| self.unusable(error))?);
+            .stderr(File::create(&errors)?);
+        let group = Group::start(&mut own).map_err(|error| self.unusable(error))?;
         let command = arguments.first().copied().unwrap_or_default();
         let status = self.wait(&group, command, [&output, &errors])?;
         drop(group);
@@ -121,15 +104,14 @@ impl<'a> Sandbox<'a> {
         outputs: [&Path; 2],
     ) -> Result<Option<i32>, EngineError> {
         let (started, timeout) = (Instant::now(), self.settings.timeout);
-        let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
         loop {
-            let status = waitid(WaitId::Pid(Pid::from_child(&group.0)), options);
+            let status = group.poll();
             self.check_stop()?;
             if outputs.iter().any(|it| it.metadata().is_ok_and(|it| it.len() > OUTPUT_BYTES)) {
                 return Err(self.unusable(format!("`{command}` printed too much, and was killed")));
             }
-            if let Some(status) = status.map_err(|error| self.unusable(error))? {
-                return Ok(status.exit_status());
+            if let Running::Ended(code) = status.map_err(|error| self.unusable(error))? {
+                return Ok(code);
             }
             if started.elapsed() > timeout {
                 let path = self.settings.binary.clone();

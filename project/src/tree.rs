@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::os::unix::fs::{PermissionsExt, symlink};
+#[cfg(unix)]
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -37,9 +38,11 @@ impl Tree {
 
     /// `folder` is in the checkout of `git`.
     pub(crate) fn of_commit(git: &Git, commit: &Commit, folder: &Path) -> Result<Tree, Diagnostic> {
-        let private = std::fs::Permissions::from_mode(0o700);
-        let temporary = tempfile::Builder::new().prefix("tfchurn-").permissions(private).tempdir();
-        let temporary = temporary.map_err(cannot_copy)?;
+        let mut builder = tempfile::Builder::new();
+        // On Windows each user has a temporary folder of their own.
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let temporary = builder.prefix("tfchurn-").tempdir().map_err(cannot_copy)?;
         let top = real(temporary.path());
         // This marks how far `file()` may read.
         std::fs::create_dir(top.join(".git")).map_err(cannot_copy)?;
@@ -109,6 +112,16 @@ impl Tree {
             let prefix = if shown == "." { String::new() } else { format!("{shown}/") };
             sentence.replace(&format!("{own}/"), &prefix).replace(&*own, &shown)
         })
+    }
+}
+
+/// Windows lets only some users make links, so a file may have to be copied.
+#[cfg(windows)]
+fn symlink(target: impl AsRef<Path>, link: impl AsRef<Path>) -> io::Result<()> {
+    let target = link.as_ref().with_file_name("").join(target);
+    match target.is_dir() {
+        true => std::os::windows::fs::symlink_dir(target, link),
+        false => std::fs::copy(target, link).map(drop),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use std::future::poll_fn;
 use std::io::{self, BufRead, BufReader, Read};
-use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,7 +13,7 @@ use prost::Message;
 use tokio::runtime::Runtime;
 
 use super::stub::Stub;
-use crate::process::Group;
+use crate::system::{Group, connect};
 
 /// A provider refuses to run without this, which tells it that it was not started by hand.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
@@ -74,7 +73,7 @@ pub struct Connection<'a> {
 /// Nothing of the user's environment is passed on.
 fn command(binary: &Path, name: &str, home: &Path, stub: &Stub) -> Command {
     let mut command = Command::new(binary);
-    command.env_clear().current_dir(home).env("HOME", home).env("PATH", home).process_group(0);
+    command.env_clear().current_dir(home).env("HOME", home).env("PATH", home);
     // Relative, since the path of a socket must be short.
     command
         .env("TMPDIR", ".")
@@ -149,7 +148,7 @@ impl<'a> Connection<'a> {
         timeout: Duration,
         stop: &'a AtomicBool,
     ) -> Result<Connection<'a>, Breakdown> {
-        let mut group = Group(command(binary, name, home, stub).spawn()?);
+        let mut group = Group::start(&mut command(binary, name, home, stub))?;
         let mut output = BufReader::new(group.0.stdout.take().ok_or(Breakdown::Ended)?);
         let (sender, greeting) = tokio::sync::oneshot::channel();
         std::thread::spawn(move || {
@@ -169,7 +168,7 @@ impl<'a> Connection<'a> {
                 [""] => return Err(Breakdown::Ended),
                 _ => return Err(Breakdown::Foreign),
             };
-            let stream = tokio::net::UnixStream::connect(socket).await?;
+            let stream = connect(socket).await?;
             let mut builder = h2::client::Builder::new();
             builder.initial_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
             let (requests, driver) = builder.handshake(stream).await?;

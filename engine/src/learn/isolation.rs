@@ -1,7 +1,6 @@
 //! A network namespace of our own, where the system allows one. It has loopback and nothing else.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
 fn unshare() -> Command {
@@ -21,7 +20,7 @@ pub fn enter_namespace(arguments: impl Iterator<Item = OsString>) {
         .stderr(Stdio::null())
         .status();
     if trial.is_ok_and(|it| it.success()) {
-        _ = unshare().arg(program).args(arguments).exec();
+        crate::system::replace_process(unshare().arg(program).args(arguments));
     }
 }
 

@@ -65,10 +65,7 @@ impl<'a> Plugin<'a> {
         installed: &'a Installed,
         patience: Patience<'a>,
     ) -> Result<(Plugin<'a>, Schemas), Breakdown> {
-        let home = tempfile::Builder::new()
-            .prefix("tfchurn-")
-            .permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700))
-            .tempdir()?;
+        let home = crate::system::private_folder()?;
         let mut plugin = Plugin {
             installed,
             patience,
