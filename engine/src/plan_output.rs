@@ -18,6 +18,7 @@ struct Shown {
 #[derive(Deserialize)]
 struct ResourceChange {
     address: Address,
+    deposed: Option<String>,
     change: Change,
 }
 
@@ -31,7 +32,11 @@ struct Change {
 pub(crate) fn from_json(text: &str) -> Result<Outcome, String> {
     let shown: Shown = serde_json::from_str(text).map_err(|error| error.to_string())?;
     let mut outcome = Outcome::default();
-    for ResourceChange { address, change } in shown.resource_changes {
+    for ResourceChange { address, deposed, change } in shown.resource_changes {
+        // A record has one action for an address, and the current object's comes first.
+        if deposed.is_some() && outcome.record.actions.contains_key(&address) {
+            continue;
+        }
         let mut unknown = Vec::new();
         gather_unknown(&change.after_unknown, &mut Vec::new(), &mut unknown);
         let actions: Vec<&str> = change.actions.iter().map(String::as_str).collect();

@@ -21,6 +21,8 @@ pub struct State {
     pub(crate) order: Option<Arc<Order>>,
     /// The instances that should create before they destroy, but were not stored as such.
     pub(crate) unmarked: BTreeSet<Address>,
+    /// The instances that were replaced, but whose old object a targeted apply did not destroy.
+    pub(crate) deposed: BTreeSet<Address>,
     /// What many states have in common, so that changing one costs only what changes.
     shared: Option<Arc<Resources>>,
     /// What this one has in place of that. A resource that is gone has no instances.
@@ -140,6 +142,7 @@ impl State {
             serial: self.serial,
             code: self.code,
             order: self.order.clone(),
+            deposed: self.deposed.clone(),
             ..State::from_instances(instances)
         }
     }

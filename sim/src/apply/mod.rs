@@ -74,6 +74,11 @@ impl Planner<'_> {
         for (at, change) in changes() {
             if is_kept(at, Stage::Destroy) && !is_kept(at, Stage::Write) {
                 state.put(&change.address, None);
+            } else if change.action == Action::Replace
+                && is_kept(at, Stage::Write)
+                && !is_kept(at, Stage::Destroy)
+            {
+                state.deposed.insert(change.address.clone());
             }
         }
         Ok(state)

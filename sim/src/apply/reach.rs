@@ -25,6 +25,8 @@ struct ApplyGraph<'a> {
     semantics: Semantics,
     changes: &'a [Change],
     changes_of: BTreeMap<NodeId, Vec<usize>>,
+    /// The resources whose destructions no write waits for, as they come after it.
+    destroyed_last: Option<&'a NodeSet>,
 }
 
 /// A targeted apply applies `-target` again, and carries out only these operations.
@@ -36,7 +38,7 @@ pub(super) fn of_targets(planner: &Planner, plan: &Plan, scope: &Scope) -> BTree
     for (change, _) in plan.changes.iter().enumerate().filter(|(_, it)| scope.names(&it.address)) {
         starts.extend([Stage::Write, Stage::Destroy].map(|stage| vertex(change, stage)));
     }
-    reached(planner, plan, starts)
+    reached(planner, plan, starts, Some(&planner.config.creating_first))
 }
 
 /// The operations to which `create_before_destroy` spreads from the resources `asking` for it.
@@ -56,16 +58,22 @@ pub(super) fn of_create_first(
         let replaced = plan.changes.iter().enumerate().filter(|(_, it)| creates_first(it));
         starts.extend(replaced.map(|(change, _)| vertex(change, Stage::Write)));
     }
-    reached(planner, plan, starts)
+    reached(planner, plan, starts, None)
 }
 
-fn reached(planner: &Planner, plan: &Plan, mut pending: Vec<Vertex>) -> BTreeSet<Operation> {
+fn reached(
+    planner: &Planner,
+    plan: &Plan,
+    mut pending: Vec<Vertex>,
+    destroyed_last: Option<&NodeSet>,
+) -> BTreeSet<Operation> {
     let (config, changes) = (planner.config, plan.changes.as_slice());
     let mut changes_of: BTreeMap<NodeId, Vec<usize>> = BTreeMap::new();
     for (change, it) in changes.iter().enumerate() {
         it.node.into_iter().for_each(|node| changes_of.entry(node).or_default().push(change));
     }
-    let graph = ApplyGraph { config, semantics: planner.semantics, changes, changes_of };
+    let graph =
+        ApplyGraph { config, semantics: planner.semantics, changes, changes_of, destroyed_last };
     let mut reached = BTreeSet::new();
     while let Some(next) = pending.pop() {
         if graph.exists(next) && reached.insert(next) {
@@ -166,6 +174,12 @@ impl ApplyGraph<'_> {
             needs.extend(destroys(graph.upstream([id]), id));
             needs.extend(destroys(graph.downstream([id]), id));
         }
+        let is_last =
+            |node: NodeId| !self.is_by_instance() && self.destroyed_last.is_some_and(|it| it[node]);
+        needs.retain(|it| match it {
+            Vertex::Destroys(node) => !is_last(*node),
+            own => *own != vertex(change, Stage::Destroy) || !is_last(id),
+        });
         needs
     }
 

@@ -29,7 +29,9 @@ pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Erro
     for change in plan.changes.iter().filter(|it| it.address.is_managed()) {
         let fate = fates.entry(&change.address.resource).or_default();
         fate.is_written |= change.action.writes();
-        fate.is_destroyed |= change.action.destroys();
+        fate.is_destroyed |= change.action.destroys()
+            || (change.action == Action::Forget
+                && planner.semantics.has(Quirk::ForgettingOrderedAsDeletion));
         fate.is_refreshed |= change.action.alters();
     }
     if fates.len() < 2 || !fates.values().any(|it| it.is_destroyed) {

@@ -112,6 +112,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         if self.run.phase.writes() {
             self.next.serial += 1;
             self.next.unmarked.clear();
+            let scope = &self.log.plan.scope;
+            self.next.deposed.retain(|it| scope.as_ref().is_some_and(|scope| !scope.names(it)));
             self.next.code = self.log.plan.scope.is_none().then_some(self.run.config.digest);
             if self.next.code.is_some() {
                 self.next.order = Some(self.run.config.order.clone());

@@ -21,8 +21,13 @@ pub struct Record {
 
 impl Record {
     pub fn of(plan: &Plan, apply_error: Option<&Error>) -> Record {
-        let actions =
-            plan.changes.iter().map(|change| (change.address.clone(), change.action)).collect();
+        let deposed = plan
+            .prior
+            .deposed
+            .iter()
+            .filter(|it| plan.scope.as_ref().is_none_or(|scope| scope.names(it)));
+        let changes = plan.changes.iter().map(|change| (change.address.clone(), change.action));
+        let actions = deposed.map(|it| (it.clone(), Action::Delete)).chain(changes).collect();
         Record { actions, error: None, apply_error: apply_error.map(Error::to_string) }
     }
 

@@ -153,6 +153,9 @@ quirks! {
     /// An instance whose block is gone is still deleted as `create_before_destroy` asked, though that
     /// no longer spreads to what it depended on. Replacing that in the same plan is a cycle.
     DeletionStillCreatesFirst = "deletion-still-creates-first", "field/create-first-origin-removed";
+    /// An instance that is only forgotten is ordered as if it were deleted, so a dependant that
+    /// creates before it destroys cannot be replaced in the same plan.
+    ForgettingOrderedAsDeletion = "forgetting-ordered-as-deletion", "found/forgotten-dependency-cycle";
     /// When a module call gains or loses `count`, all that it holds is destroyed, where a resource
     /// would move to or from its first index by itself.
     NoImpliedModuleMove = "no-implied-module-move", "field/module-gains-count";

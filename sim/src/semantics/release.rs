@@ -221,6 +221,7 @@ const TERRAFORM: &[Row] = {
             ..measured(V(1, 8, 0), V(1, 9, 8))
         },
         Row {
+            gains: &[ForgettingOrderedAsDeletion],
             loses: &[
                 IssensitiveGuessesFalse, TargetedApplyNeedsChangedTarget,
                 CreateFirstNeedsChangedDependant,

@@ -1,0 +1,1 @@
+variable "ids_0" {}
