@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
 use tfchurn_project::environments;
-use tfchurn_project::paths::is_variable_file;
-use tfchurn_project::repository::EXAMPLE_FOLDERS;
+use tfchurn_project::paths::{file_name, is_variable_file};
+use tfchurn_project::repository::{EXAMPLE_FOLDERS, Repository};
 use tfchurn_sim::config::{Config, Constraint, Folder, ModuleFile, ModuleId, Node, NodeId, tidy};
 use tfchurn_sim::eval::{self, Observer};
 use tfchurn_sim::plan::{Eager, Inputs, Planner};
@@ -33,21 +33,7 @@ pub fn harvest(config: &Config, semantics: Semantics) -> Vec<Example> {
     let Some(root) = config.folder.root().and_then(|root| root.canonicalize().ok()) else {
         return Vec::new();
     };
-    // The examples of `modules/x` are usually beside `modules`.
-    let is_submodule = root.parent().is_some_and(|parent| parent.ends_with("modules"));
-    let homes = [Some(""), is_submodule.then_some("../..")].into_iter().flatten();
-    let tops: Vec<PathBuf> =
-        homes.flat_map(|home| EXAMPLE_FOLDERS.map(|name| Path::new(home).join(name))).collect();
-    let own =
-        config.folder.file_names(Path::new("")).unwrap_or_default().into_iter().map(PathBuf::from);
-    let inside = tops
-        .iter()
-        .flat_map(|top| config.folder.files_under(top).into_iter().map(|file| top.join(file)));
-    let is_hidden = |path: &PathBuf| {
-        path.iter().any(|name| name != ".." && name.to_string_lossy().starts_with('.'))
-    };
-    let files: Vec<PathBuf> = own.chain(inside).filter(|path| !is_hidden(path)).collect();
-
+    let files = files_near(config, &root);
     let environments = environments::of(config).into_iter();
     let mut found = Vec::from_iter(
         environments.filter_map(|it| Some((it.files.last()?.clone(), it.values(config).ok()?))),
@@ -76,6 +62,47 @@ pub fn harvest(config: &Config, semantics: Semantics) -> Vec<Example> {
         values,
     };
     found.into_iter().chain(from_callers).filter(|(_, it)| !it.is_empty()).map(example).collect()
+}
+
+fn is_submodule(root: &Path) -> bool {
+    root.parent().is_some_and(|parent| parent.ends_with("modules"))
+}
+
+/// The module's own files, and those of the examples and tests that may call it.
+fn files_near(config: &Config, root: &Path) -> Vec<PathBuf> {
+    let examples_in = |home: &Path| -> Vec<PathBuf> {
+        let tops = EXAMPLE_FOLDERS.map(|name| home.join(name));
+        let under = |top| config.folder.files_under(top).into_iter().map(move |it| top.join(it));
+        tops.iter().map(PathBuf::as_path).flat_map(under).collect()
+    };
+    let own = config.folder.file_names(Path::new("")).unwrap_or_default();
+    let mut files: Vec<PathBuf> = own.into_iter().map(PathBuf::from).collect();
+    files.extend(examples_in(Path::new("")));
+    // Loading every example above for every folder would be slow, so its source must name this one.
+    let endings = ['"', '?', '/'].map(|end| format!("/{}{end}", file_name(root)));
+    let names_it = |file: &PathBuf| {
+        let is_source = |line: &str| {
+            line.trim_start().starts_with("source") && endings.iter().any(|it| line.contains(it))
+        };
+        ModuleFile::named(&file_name(file)).is_some()
+            && config.folder.read_text(file).is_ok_and(|text| text.lines().any(is_source))
+    };
+    let repository = Repository::around(&config.folder);
+    let mut home = PathBuf::new();
+    for (steps, above) in root.ancestors().enumerate().skip(1) {
+        home.push("..");
+        // The examples beside `modules` may reach `modules/x` through the main module.
+        if steps == 2 && is_submodule(root) {
+            files.extend(examples_in(&home));
+        } else if repository.holds(above) && !repository.is_example(root) {
+            files.extend(examples_in(&home).into_iter().filter(names_it));
+        }
+    }
+    let is_hidden = |path: &PathBuf| {
+        path.iter().any(|name| name != ".." && name.to_string_lossy().starts_with('.'))
+    };
+    files.retain(|path| !is_hidden(path));
+    files
 }
 
 /// The literal values of each `run` block, over those of the file.
@@ -121,14 +148,15 @@ impl Observer for FirstValues {
 /// module with the same place in its package, whose call sets nothing but our variables.
 fn published_source(config: &Config, root: &Path, caller: &Config) -> Option<Text> {
     const META: [&str; 6] = ["count", "depends_on", "for_each", "providers", "source", "version"];
-    let is_submodule = root.parent().is_some_and(|parent| parent.ends_with("modules"));
+    let is_package =
+        !is_submodule(root) && caller.folder.root().is_some_and(|it| it.starts_with(root));
     let source_of = |call: &Block| {
         let source = call.body.get("source")?.as_str()?;
         let path = source.split('?').next()?;
         let inside = path.split_once("://").map_or(path, |it| it.1).split_once("//").map(|it| it.1);
         let given = call.body.attributes.iter().map(|it| &it.name.text);
         let given: Vec<&Text> = given.filter(|it| !META.contains(&it.as_str())).collect();
-        let is_ours = inside.map_or(!is_submodule, |it| root.ends_with(it))
+        let is_ours = inside.map_or(is_package, |it| root.ends_with(it))
             && !given.is_empty()
             && given.iter().all(|name| config.root_variable(name).is_some());
         is_ours.then(|| (given.len(), Text::new(source)))

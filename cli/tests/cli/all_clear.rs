@@ -42,6 +42,7 @@ fn what_was_left_out_shows_in_every_format() {
             ("m/main.tf", SAFE.into()),
         ]
     };
+    let refusing = "variable \"x\" {}\nvariable \"y\" {\n  default = 1\n  validation {\n    condition = var.y > 1\n    error_message = \"No.\"\n  }\n}";
     let one = |name, code: &str| vec![(name, code.to_owned())];
     let calls = |other| format!("module \"m\" {{ source = \"../{other}\" }}");
     for (files, flags, cause, status) in [
@@ -49,12 +50,8 @@ fn what_was_left_out_shows_in_every_format() {
         (one("main.tf", &format!("{SAFE}{remote}")), "", "not installed", 0),
         (installed(manifest("acme/net/aws", "1.0.0")), "", "version 1.0.0 is installed", 1),
         (installed(manifest("other/net/aws", "2.0.0")), "", "another source", 1),
-        (
-            one("main.tf", "variable \"x\" {}\nresource \"a\" \"b\" { c = [][0] }"),
-            "",
-            "no guess",
-            1,
-        ),
+        (one("main.tf", refusing), "", "no guess", 1),
+        (one("main.tf", "resource \"a\" \"b\" { c = [][0] }"), "", "no element 0", 0),
         (
             [one("main.tf", "variable \"x\" {}"), one("prod/main.tf", SAFE)].concat(),
             "",

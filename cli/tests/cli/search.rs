@@ -45,6 +45,47 @@ fn an_error_is_what_an_everyday_edit_destroys() {
 }
 
 #[test]
+fn what_is_known_of_a_cloud_holds_for_a_whole_family_of_types() {
+    insta::assert_snapshot!(outcomes("providers"));
+}
+
+#[test]
+fn a_plan_follows_the_rules_of_the_providers_version() {
+    let scenarios = [
+        (
+            "cluster-holds-group",
+            "--taint aws_security_group.db --taint aws_rds_cluster_parameter_group.db",
+        ),
+        ("iam-policy-path", "--set path=/b/"),
+        ("lambda-version", "--set hash=b"),
+        ("user-data-replace", r#"--set 'roles=["db","cache"]'"#),
+        ("version-aws5-state", "--state state.json"),
+    ];
+    let plans = scenarios.map(|(name, options)| {
+        let path = repository().join("cli/tests/folders/provider-plans");
+        let command = format!("plan --semantics latest {options}");
+        format!("{name}:\n{}", tfchurn(&path.join(name), &command).out)
+    });
+    insta::assert_snapshot!(plans.join("\n"));
+}
+
+#[test]
+fn an_example_at_the_top_of_the_repository_gives_a_folder_its_values() {
+    let module = "cli/tests/folders/edits/own-published-source/main.tf";
+    let module = std::fs::read_to_string(repository().join(module)).unwrap();
+    let teams_in = |source: &str| {
+        let teams = "{ red = { queues = [\"in\", \"out\"] } }";
+        let call = format!("module \"a\" {{\n  source = \"{source}\"\n  teams = {teams}\n}}");
+        let top = folder(&[("clouds/aws/main.tf", &module), ("examples/a/main.tf", &call)]);
+        let report = tfchurn(&top, "check clouds/aws --format json").json();
+        report["findings"][0]["vars"]["teams"]["red"].is_object()
+    };
+    assert!(teams_in("git::https://example.com/queues.git//clouds/aws?ref=v1"));
+    assert!(teams_in("../../clouds/aws"));
+    assert!(!teams_in("git::https://example.com/other/aws"));
+}
+
+#[test]
 fn a_file_that_a_build_has_yet_to_make_costs_only_its_argument() {
     let function =
         "resource \"null_resource\" \"f\" { triggers = { a = filemd5(\"build/f.zip\") } }";

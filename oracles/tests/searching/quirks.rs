@@ -6,7 +6,8 @@ use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::{Quirk, Release};
 
 const SEED: u64 = 1;
-const CASES: u64 = 1500;
+/// The search for a quirk ends at its first case, so only a rare one takes thousands.
+const CASES: u64 = 20_000;
 
 /// Whether taking `quirk` from `release` changes a record of some case generated for it.
 fn decides_a_plan(quirk: Quirk, release: &'static Release) -> bool {
