@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::address::{Address, Key, Pattern};
-use tfchurn_sim::config::{ModuleId, NodeId};
+use tfchurn_sim::config::{Config, ModuleId, NodeId, Reference};
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::syntax::ExprKind;
 use tfchurn_sim::value::{Text, Type, Value, is_identifier};
@@ -60,6 +60,10 @@ impl Keying {
                 }
             }
         }
+        // The finding then came from elements that we made up.
+        if samples.iter().all(|it| it.elements.is_empty()) {
+            return Err(Refusal::NoRealValues);
+        }
         let naming = Naming::of(family, &samples).ok_or(Refusal::NoName)?;
         let keys: Vec<Vec<Text>> =
             samples.iter().filter_map(|it| naming.keys(&it.elements)).collect();
@@ -107,7 +111,22 @@ fn sources(family: &Family, root: &Root) -> Result<Vec<NodeId>, Refusal> {
                 .map(|it| it.node),
         );
     }
-    Ok(config.graph.upstream(named).iter().collect())
+    Ok(read_by(config, named))
+}
+
+/// `nodes`, and all that goes into their values. A `depends_on` only says what comes first.
+fn read_by(config: &Config, mut nodes: Vec<NodeId>) -> Vec<NodeId> {
+    let mut reached = BTreeSet::new();
+    while let Some(id) = nodes.pop() {
+        let has = |all: &[Reference], need: NodeId| all.iter().any(|it| it.node == need);
+        let is_read = |&need: &NodeId| {
+            !has(&config[id].depends_on, need) || has(&config[id].references, need)
+        };
+        if reached.insert(id) {
+            nodes.extend(config.graph.needs(id).filter(is_read));
+        }
+    }
+    reached.into_iter().collect()
 }
 
 /// One root's blocks serve all its environments, so an instance may have only one new key among them.

@@ -28,6 +28,15 @@ fn a_shared_module_is_keyed_once_and_each_root_gets_its_own_moves() {
 }
 
 #[test]
+fn a_call_that_waits_for_a_resource_still_has_known_keys() {
+    let call = caller("[\"x\", \"y\"]\n  depends_on = [null_resource.first]");
+    let code = format!("resource \"null_resource\" \"first\" {{}}\n{call}");
+    let top = folder(&[("m/main.tf", SHIFTING), ("live/main.tf", &code), GIT]);
+    let run = tfchurn(&top, "check live --fix --dry-run");
+    assert!(run.out.contains("+  from = module.m.null_resource."), "{}", run.err);
+}
+
+#[test]
 fn dependants_follow_and_a_number_stays_with_its_name() {
     let code = r#"locals {
   ranges = ["10.0.1.0/24", "10.0.2.0/24", "10.0.3.0/24"]
@@ -95,6 +104,7 @@ fn what_is_not_safe_is_left_as_it_was_with_the_reason() {
             "`envs/b.tfvars` gives other values",
         ),
         (&[("main.tf", &required)], "need your real values"),
+        (&[("main.tf", &SHIFTING.replace("\"alder\", \"birch\"", ""))], "need your real values"),
         (
             &[("main.tf", SHIFTING), ("examples/a/main.tf", "module \"m\" { source = \"../..\" }")],
             "may serve other roots",
