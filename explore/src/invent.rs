@@ -168,6 +168,7 @@ impl Inventor<'_> {
             () if has(&["cidr"]) && !name.ends_with('s') && position == 0 => {
                 format!("10.{}.0.0/16", self.network)
             }
+            () if has(&["port"]) && has(&["range"]) => (100 + position).to_string(),
             () if has(&["cidr", "range"]) || last_is(&["subnet", "prefixe", "space"]) => {
                 format!("10.{}.{position}.0/24", self.network)
             }

@@ -17,6 +17,8 @@ use crate::semantics::Quirk;
 struct Fate {
     is_written: bool,
     is_destroyed: bool,
+    /// Forgetting pays no heed to a stored `create_before_destroy`.
+    is_forgotten: bool,
     /// Whether an instance that is in the state stays declared, so that the plan refreshes it.
     is_refreshed: bool,
 }
@@ -29,9 +31,9 @@ pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Erro
     for change in plan.changes.iter().filter(|it| it.address.is_managed()) {
         let fate = fates.entry(&change.address.resource).or_default();
         fate.is_written |= change.action.writes();
-        fate.is_destroyed |= change.action.destroys()
-            || (change.action == Action::Forget
-                && planner.semantics.has(Quirk::ForgettingOrderedAsDeletion));
+        fate.is_forgotten |= change.action == Action::Forget
+            && planner.semantics.has(Quirk::ForgettingOrderedAsDeletion);
+        fate.is_destroyed |= change.action.destroys() || fate.is_forgotten;
         fate.is_refreshed |= change.action.alters();
     }
     if fates.len() < 2 || !fates.values().any(|it| it.is_destroyed) {
@@ -42,7 +44,7 @@ pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Erro
     let fates: Vec<_> = fates.into_iter().collect();
     let creates_first = |at: usize| match fates[at] {
         (name, Fate { is_refreshed: true, .. }) => new.creates_first(name),
-        (name, _) => remembers && old.creates_first(name),
+        (name, Fate { is_forgotten, .. }) => remembers && !is_forgotten && old.creates_first(name),
     };
     // An edge runs from what must come first.
     let (write, destroy, mut edges) =

@@ -61,6 +61,7 @@ fn complete<'a, 'f>(
     for (name, effect) in effects {
         if let Some(field) = fields.get_mut(name) {
             (field.on_change, field.on_unknown) = (effect, effect);
+            field.settle(effect);
         }
     }
     Arc::new(Schema::new(fields, known.is_some_and(|schema| schema.is_exact)))

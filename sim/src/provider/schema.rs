@@ -102,6 +102,16 @@ impl Field {
         Field::argument(Type::Any, if is_updated { Effect::Update } else { Effect::AssumedReplace })
     }
 
+    /// Gives `effect` to every change of this field, or within it, whose effect was only assumed.
+    pub(super) fn settle(&mut self, effect: Effect) {
+        let exceptions = self.exceptions.iter_mut().map(|it| &mut it.1);
+        let all = exceptions.chain([&mut self.on_change, &mut self.on_unknown]);
+        all.filter(|it| **it == Effect::AssumedReplace).for_each(|it| *it = effect);
+        if let Shape::Block(_, inner) = &mut self.shape {
+            Arc::make_mut(inner).fields.iter_mut().for_each(|it| it.settle(effect));
+        }
+    }
+
     pub(super) fn effect_of(&self, question: Question) -> Effect {
         self.exceptions.iter().find(|it| it.0 == question).map_or(self.on_change, |it| it.1)
     }
