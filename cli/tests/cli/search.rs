@@ -64,7 +64,7 @@ fn a_plan_follows_the_rules_of_the_providers_version() {
     let plans = scenarios.map(|(name, options)| {
         let path = repository().join("cli/tests/folders/provider-plans");
         let command = format!("plan --semantics latest {options}");
-        format!("{name}:\n{}", tfchurn(&path.join(name), &command).out)
+        format!("{name}:\n{}", tfchurn(path.join(name), &command).out)
     });
     insta::assert_snapshot!(plans.join("\n"));
 }
