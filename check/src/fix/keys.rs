@@ -111,22 +111,14 @@ fn sources(family: &Family, root: &Root) -> Result<Vec<NodeId>, Refusal> {
                 .map(|it| it.node),
         );
     }
-    Ok(read_by(config, named))
+    Ok(config.graph.closure(named, |id| read_by(config, id)).iter().collect())
 }
 
-/// `nodes`, and all that goes into their values. A `depends_on` only says what comes first.
-fn read_by(config: &Config, mut nodes: Vec<NodeId>) -> Vec<NodeId> {
-    let mut reached = BTreeSet::new();
-    while let Some(id) = nodes.pop() {
-        let has = |all: &[Reference], need: NodeId| all.iter().any(|it| it.node == need);
-        let is_read = |&need: &NodeId| {
-            !has(&config[id].depends_on, need) || has(&config[id].references, need)
-        };
-        if reached.insert(id) {
-            nodes.extend(config.graph.needs(id).filter(is_read));
-        }
-    }
-    reached.into_iter().collect()
+/// What goes into the value of `id`. A `depends_on` only says what comes first.
+fn read_by(config: &Config, id: NodeId) -> impl Iterator<Item = NodeId> {
+    let (node, needs) = (&config[id], config.graph.needs(id));
+    let has = |all: &[Reference], need: NodeId| all.iter().any(|it| it.node == need);
+    needs.filter(move |&need| !has(&node.depends_on, need) || has(&node.references, need))
 }
 
 /// One root's blocks serve all its environments, so an instance may have only one new key among them.

@@ -86,20 +86,25 @@ impl Graph {
 
     /// `nodes`, and all that they need, however indirectly.
     pub fn upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
-        self.closure(nodes, Direction::Outgoing)
+        self.closure(nodes, |node| self.needs(node))
     }
 
     /// `nodes`, and all that need them, however indirectly.
     pub fn downstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
-        self.closure(nodes, Direction::Incoming)
+        self.closure(nodes, |node| self.needed_by(node))
     }
 
-    fn closure(&self, nodes: impl IntoIterator<Item = NodeId>, direction: Direction) -> NodeSet {
+    /// `nodes`, and all that `next` leads to from them, however indirectly.
+    pub fn closure<Next: Iterator<Item = NodeId>>(
+        &self,
+        nodes: impl IntoIterator<Item = NodeId>,
+        next: impl Fn(NodeId) -> Next,
+    ) -> NodeSet {
         let mut reached = NodeSet::for_nodes(self.order.len());
         let mut pending: Vec<NodeId> = nodes.into_iter().collect();
         while let Some(node) = pending.pop() {
             if reached.insert(node) {
-                pending.extend(self.neighbours(node, direction));
+                pending.extend(next(node));
             }
         }
         reached
