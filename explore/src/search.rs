@@ -248,7 +248,7 @@ impl<'a> Search<'a> {
     fn sequence(&self, number: usize, menus: &[Menu]) -> Option<Vec<Hit>> {
         const MOST_DRAWS: usize = 12;
         let choice =
-            |salt: usize, among: usize| Digest(self.seed).and((number, salt)).0 as usize % among;
+            |salt: usize, among: usize| Digest::of_seed(self.seed).and((number, salt)).below(among);
         let start = choice(0, menus.len());
         let menu = &menus[start];
         let draws =

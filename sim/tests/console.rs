@@ -92,7 +92,7 @@ fn every_function_is_compared_or_excused() {
 #[ignore = "needs a Terraform binary in TFCHURN_TERRAFORM"]
 fn expressions_agree_with_terraform() {
     let seed = std::env::var("TFCHURN_SEED").map_or(0, |seed| seed.parse().unwrap());
-    let mut generator = Generator(Digest(seed));
+    let mut generator = Generator(Digest::of_seed(seed));
     let forms = all_forms().into_iter().flat_map(|form| [form; CALLS_PER_FORM]);
     let mut sources: Vec<_> = forms.map(|form| generator.fill(form, &mut |part| part)).collect();
     sources.sort();

@@ -43,7 +43,7 @@ fn foretells(partial: &Value, whole: &Value) -> bool {
 
 #[test]
 fn hiding_an_input_never_changes_what_stays_known() {
-    let (mut generator, mut chooser) = (Generator(Digest(1)), Generator(Digest(2)));
+    let (mut generator, mut chooser) = (Generator(Digest::of_seed(1)), Generator(Digest::of_seed(2)));
     let (mut still_known, mut wrong) = (0, String::new());
     for form in [SYNTAX, COLLECTIONS].into_iter().flat_map(forms).flat_map(|form| [form; 300]) {
         let mut inputs: Vec<(Text, Value)> = Vec::new();
@@ -126,7 +126,7 @@ fn plans(files: &[String], names: &[String], semantics: Semantics) -> Vec<Vec<St
 
 #[test]
 fn names_and_the_order_of_blocks_and_files_do_not_change_a_plan() {
-    let mut generator = Generator(Digest(3));
+    let mut generator = Generator(Digest::of_seed(3));
     for _ in 0..200 {
         let mut blocks = random_blocks(&mut generator);
         let plain = [blocks.join("\n")];

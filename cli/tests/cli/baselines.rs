@@ -1,6 +1,6 @@
 //! What a baseline excuses, and the files of earlier releases.
 
-use crate::{SHIFTING, contents, folder, repository, tfchurn};
+use crate::{SHIFTING, changed, contents, folder, repository, tfchurn};
 
 #[test]
 fn an_entry_matches_from_any_working_directory_and_only_its_own_folder() {
@@ -69,8 +69,12 @@ fn a_baseline_that_is_replaced_keeps_its_mode() {
 #[test]
 fn the_files_of_each_release_still_work() {
     for release in std::fs::read_dir(repository().join("cli/tests/released")).unwrap() {
-        let release = release.unwrap().path();
-        let readme = std::fs::read_to_string(release.join("README.md")).unwrap();
+        let files = contents(&release.unwrap().path());
+        let release = changed(
+            &Vec::from_iter(files.iter().map(|(path, text)| (path.to_str().unwrap(), &**text))),
+            &[],
+        );
+        let readme = std::fs::read_to_string(release.path().join("README.md")).unwrap();
         let lines: Vec<&str> =
             readme.lines().filter_map(|it| it.strip_prefix("tfchurn ")).collect();
         assert!(!lines.is_empty());

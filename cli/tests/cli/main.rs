@@ -120,7 +120,7 @@ const CHECK_FORMATS: [&str; 8] =
 
 /// The `salt`th choice of the generated case `seed`.
 fn pick<T: Copy>(seed: u64, salt: u64, among: &[T]) -> T {
-    among[tfchurn_sim::value::Digest(seed).and(salt).0 as usize % among.len()]
+    among[tfchurn_sim::value::Digest::of_seed(seed).and(salt).below(among.len())]
 }
 
 fn git(folder: impl AsRef<Path>, line: &str) -> String {

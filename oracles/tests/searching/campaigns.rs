@@ -1,8 +1,10 @@
 //! A short seeded campaign: the regression suite for the simulator.
 
+use std::collections::BTreeSet;
+
 use rayon::prelude::*;
 use tfchurn_oracles::campaign::{Campaign, Symptom};
-use tfchurn_oracles::generate::{Audience, Generated, Trait};
+use tfchurn_oracles::generate::{Audience, Generated, Genome, Trait};
 
 const OLD: usize = 0;
 
@@ -84,4 +86,12 @@ fn a_counterexample_can_lose_nothing() {
             assert!(!campaign.shows_only(&part, symptom), "case {index} can lose step {at}");
         }
     });
+}
+
+#[test]
+fn near_seeds_share_no_case() {
+    let cases =
+        (400..410).flat_map(|seed| (0..100).map(move |index| Genome::draw(seed, index).current()));
+    let distinct: BTreeSet<String> = cases.map(|genome| format!("{genome:?}")).collect();
+    assert_eq!(distinct.len(), 1000);
 }

@@ -138,7 +138,7 @@ impl Schedule {
             (None, _) => (0, index),
             (Some(operation), Interleaving::Lucky) => (1 + operation.stage as u64, index),
             (Some(operation), Interleaving::Seeded(seed)) => {
-                (Digest(seed).and(operation).0 | 1, index)
+                (Digest::of_seed(seed).and(operation).bits() | 1, index)
             }
         };
         let waiting = |index| self.graph.neighbors_directed(index, Direction::Incoming).count();

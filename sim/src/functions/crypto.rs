@@ -40,7 +40,7 @@ pub(super) fn base64_hash<Hash: Digest>(bytes: &[u8]) -> Outcome {
 fn random_bytes<const COUNT: usize>(call: &Call) -> Option<[u8; COUNT]> {
     let moment = call.host.moment();
     let entropy = moment.entropy.and(call.arguments);
-    (!moment.is_plan).then(|| std::array::from_fn(|at| entropy.and(at).0 as u8))
+    (!moment.is_plan).then(|| std::array::from_fn(|at| entropy.and(at).bits() as u8))
 }
 
 /// Has the shape of a hash but is not one, as a real one takes long on purpose.
@@ -114,7 +114,7 @@ mod tests {
     fn random_values_are_new_in_each_call_and_unknown_in_a_plan() {
         let mut host = TestHost::default();
         let first = evaluate("uuid()", &host);
-        host.moment.entropy = Digest(2);
+        host.moment.entropy = Digest::of_seed(2);
         assert_ne!(evaluate("uuid()", &host), first);
         host.moment.is_plan = true;
         check_on(&host, &[("uuid()", "?string!"), (r#"bcrypt("a")"#, "?string!")]);

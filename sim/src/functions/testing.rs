@@ -25,7 +25,7 @@ pub struct TestHost {
 
 impl Default for TestHost {
     fn default() -> TestHost {
-        let moment = Moment { run: 0, entropy: Digest(1), is_plan: false };
+        let moment = Moment { run: 0, entropy: Digest::of_seed(1), is_plan: false };
         TestHost { quirks: Quirks::NONE, moment }
     }
 }
@@ -102,7 +102,7 @@ fn named(name: &str) -> Value {
         "ids" => Value::unknown(Type::list(Type::String)),
         "untyped" => Value::unknown(Type::Any),
         "gap" => Value::unsupported(Span::default(), "a test"),
-        "made_up" => Value::String(made_up_text(Rank(0), Digest(0))),
+        "made_up" => Value::String(made_up_text(Rank(0), Digest::of_seed(0))),
         "opaque" => Value::opaque("test", &[]),
         "open" => Value::from_entries(MapKind::Open(named("opaque")), [("a".into(), "x".into())]),
         _ => panic!("no `{name}`"),

@@ -16,9 +16,23 @@ const DIGEST_DIGITS: usize = 12;
 
 /// A hash from which values are made up.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Digest(pub u64);
+pub struct Digest(u64);
 
 impl Digest {
+    /// The start of all that a seed decides. The seed is hashed before anything is added to it, as
+    /// otherwise seed 2 with case 0 would be seed 0 with case 2.
+    pub fn of_seed(seed: u64) -> Digest {
+        Digest::default().and(seed)
+    }
+
+    pub fn bits(self) -> u64 {
+        self.0
+    }
+
+    /// A position in a collection of this length.
+    pub fn below(self, length: usize) -> usize {
+        self.0 as usize % length.max(1)
+    }
     #[must_use]
     pub fn and(self, more: impl Hash) -> Digest {
         let mut hasher = FxHasher::with_seed(self.0 as usize);

@@ -115,7 +115,7 @@ pub struct Generator(pub Digest);
 impl Generator {
     pub fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.and(bound);
-        (self.0.0 % bound as u64) as usize
+        self.0.below(bound)
     }
 
     /// `form` filled in, now and then with a value of the wrong kind. `wrap` is given each part.
