@@ -9,7 +9,7 @@ inputs:
     description: The revision to compare with
     default: ${{ github.event.pull_request.base.sha }}
   arguments:
-    description: More arguments for both `diff` and `check`, such as `--fail-on warning` or `--shard 1/4`
+    description: More arguments for both `diff` and `check`, such as `--fail-on warning`, `--allow-incomplete` or `--shard 1/4`
     default: ""
   comment:
     description: Whether to keep a comment on the pull request. The job's summary always has the report

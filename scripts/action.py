@@ -19,6 +19,7 @@ def section(command, title, arguments):
     """Gives the report in Markdown, and the exit status."""
     # The code that is checked may be anyone's, and Terragrunt's files can read the environment.
     environment = {name: value for name, value in os.environ.items() if not name.startswith("INPUT_")}
+    arguments = [it for it in arguments if command == "diff" or it != "--allow-incomplete"]
     line = [os.environ["TFCHURN"], command, "--recursive", "--format", "markdown", *arguments]
     run = subprocess.run(line, env=environment, capture_output=True, encoding="utf-8", errors="replace")
     # Behind a prefix, no line of it can be taken for a command to the runner.

@@ -4,7 +4,7 @@
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use tfchurn_benches::Workload;
-use tfchurn_check::{Options, check};
+use tfchurn_check::{Options, check_folder};
 use tfchurn_sim::config::Folder;
 
 fn estate(criterion: &mut Criterion) {
@@ -13,7 +13,9 @@ fn estate(criterion: &mut Criterion) {
         let folder = Folder::in_memory([("main.tf", Workload::Estate.code(resources))]);
         group.sample_size(10).bench_function(format!("estate/{resources}"), |bench| {
             bench.iter(|| {
-                assert!(check(folder.clone(), &Options::default(), &()).unwrap().is_complete())
+                assert!(
+                    check_folder(folder.clone(), &Options::default(), &()).unwrap().is_complete()
+                )
             });
         });
     }

@@ -1,40 +1,22 @@
-//! The answers for a project: [`check()`] searches edits of a folder, [`diff()`] says what a change destroys, [`plan`] plays one scenario, and
-//! [`why`] accounts for a real plan. Each gives [`finding`]s, with only what may be shown.
+//! The answers for a project: [`check()`] searches edits of a folder, [`diff()`] says what a change
+//! destroys, [`plan`] plays one scenario, and [`why`] accounts for a real plan. Each gives
+//! [`finding`]s, with only what may be shown.
 
-mod baseline;
-mod choice;
-mod coverage;
-pub mod destroyed;
-mod diff;
-pub mod finding;
-pub mod fix;
-mod folder;
-mod ignores;
-mod mend;
-mod options;
-pub mod picture;
-pub mod plan;
-mod recursive;
+mod commands;
+mod fix;
 mod report;
-mod reporter;
-mod reproduction;
-mod rerun;
-mod saved_case;
 mod secrets;
-mod since;
-mod units;
-mod verdict;
-pub mod why;
 
-pub use baseline::{Baseline, Damage, Entry};
-pub use coverage::{Coverage, Omission, OmissionKind, Repeated};
-pub use destroyed::Destroyed;
-pub use diff::diff;
-pub use folder::check;
-pub use mend::{Mended, Mending, mend_check, mend_diff};
-pub use options::Options;
-pub use recursive::check_tree;
-pub use report::{Base, Report};
-pub use saved_case::SavedCase;
-pub use since::check_since;
-pub use verdict::Verdict;
+pub use commands::check::{check, check_folder, check_since, check_tree};
+pub use commands::diff::diff;
+pub use commands::mend::{Mended, Mending, mend_check, mend_diff};
+pub use commands::options::Options;
+pub use commands::{plan, why};
+pub use report::baseline::{Baseline, Damage, Entry};
+pub use report::coverage::{Coverage, Repeated};
+pub use report::destroyed::Destroyed;
+pub use report::omission::{Omission, OmissionKind, Reason, Subject};
+pub use report::refusal::Refusal;
+pub use report::saved_case::SavedCase;
+pub use report::verdict::Verdict;
+pub use report::{Base, PathStatus, Report, destroyed, finding, picture, rules};

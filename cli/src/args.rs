@@ -11,10 +11,11 @@ use tfchurn_oracles::campaign::Shard;
 use tfchurn_sim::address::{Address, Pattern};
 use tfchurn_sim::scenario::VariableSource;
 use tfchurn_sim::semantics::{Named, UnknownSemantics};
+use tfchurn_sim::value::Privacy;
 
 /// Finds the Terraform edits that replace more than they should.
 ///
-/// Exit status: 0 clean, 1 error, 2 findings.
+/// Exit status: 0 clean, 1 error or a change that could not all be compared, 2 findings.
 #[derive(Parser)]
 #[command(name = "tfchurn", version)]
 pub struct Cli {
@@ -182,6 +183,9 @@ pub struct Diff {
     /// What is to be deployed [default: the files as they are]
     #[arg(long, value_name = "REV", conflicts_with = "fix")]
     pub head: Option<String>,
+    /// Exit 0 even if the change reaches something that could not be compared
+    #[arg(long)]
+    pub allow_incomplete: bool,
     #[command(flatten)]
     pub scope: Scope,
 }
@@ -381,7 +385,7 @@ pub fn with_terraform_flags(
     })
 }
 
-/// `TF_VAR_*`, and then `-var` and `-var-file` in the order in which they were given.
+/// `-var` and `-var-file` in the order in which they were given.
 pub fn variable_sources(matches: &clap::ArgMatches) -> Result<Vec<VariableSource>, String> {
     let positions = |id| matches.indices_of(id).into_iter().flatten();
     let mut given = Vec::new();
@@ -389,16 +393,17 @@ pub fn variable_sources(matches: &clap::ArgMatches) -> Result<Vec<VariableSource
         positions("_var").zip(matches.get_many::<String>("_var").into_iter().flatten())
     {
         let (name, text) = setting.split_once('=').ok_or("`-var` takes NAME=VALUE")?;
-        given.push((at, VariableSource::Flag { name: name.trim().into(), text: text.into() }));
+        given.push((
+            at,
+            VariableSource::Flag {
+                name: name.trim().into(),
+                text: text.into(),
+                privacy: Privacy::Uncommitted,
+            },
+        ));
     }
     let files = matches.get_many::<PathBuf>("_var_file").into_iter().flatten().cloned();
     given.extend(positions("_var_file").zip(files.map(VariableSource::File)));
     given.sort_by_key(|(at, _)| *at);
-    let environment = std::env::vars_os().filter_map(|(name, text)| {
-        Some(VariableSource::Environment {
-            name: name.to_str()?.strip_prefix("TF_VAR_")?.into(),
-            text: text.into_string().ok()?,
-        })
-    });
-    Ok(environment.chain(given.into_iter().map(|(_, source)| source)).collect())
+    Ok(given.into_iter().map(|(_, source)| source).collect())
 }

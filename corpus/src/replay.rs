@@ -190,8 +190,10 @@ impl Replay<'_> {
             ..Given::default()
         };
         let options = Options { given, ..Options::default() };
-        let report = tfchurn_check::check(config.folder.clone(), &options, &())?;
-        found.extend(report.findings.into_iter().map(|it| (it.oracle, it.site.resource)));
+        let report = tfchurn_check::check_folder(config.folder.clone(), &options, &())?;
+        found.extend(
+            report.findings.into_iter().map(|it| (it.oracle, it.site.resource.to_string())),
+        );
         Ok(found)
     }
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tfchurn_check::finding::{Finding, Severity};
-use tfchurn_check::{Options, check};
+use tfchurn_check::{Options, check_folder};
 use tfchurn_corpus::{KnownDifference, built_in, replay};
 use tfchurn_project::{CaseFolder, Given};
 use tfchurn_sim::config::{Config, LoadOptions};
@@ -31,7 +31,7 @@ fn found(entry: &CaseFolder, release: &str, checkouts: Option<&Path>) -> Vec<Fin
     let given = Given { semantics: Named::parse_list(release).unwrap(), ..Given::default() };
     let (code, given) = entry.root_module(given, checkouts).unwrap();
     let options = Options { given, ..Options::default() };
-    check(code, &options, &()).unwrap().findings
+    check_folder(code, &options, &()).unwrap().findings
 }
 
 #[test]
@@ -72,8 +72,9 @@ fn check_finds_each_claim_by_itself() {
         for claim in
             entry.case.finds.iter().flatten().filter(|claim| claim.oracle != "target-scope")
         {
-            let is_claimed =
-                |it: &Finding| it.oracle == claim.oracle && it.site.resource == claim.resource;
+            let is_claimed = |it: &Finding| {
+                it.oracle == claim.oracle && it.site.resource.as_str() == claim.resource
+            };
             assert!(
                 found(entry, &claim.on, None).iter().any(is_claimed),
                 "{}: {claim:?}",
@@ -152,7 +153,7 @@ fn checkouts_plan_as_recorded_and_check_finds_their_hazards() {
         for claim in entry.case.finds.iter().flatten() {
             let is_claimed = |it: &Finding| {
                 it.oracle == claim.oracle
-                    && it.site.resource == claim.resource
+                    && it.site.resource.as_str() == claim.resource
                     && it.severity == Severity::Error
             };
             assert!(

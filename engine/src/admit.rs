@@ -111,7 +111,7 @@ impl Checker<'_> {
         let text = self.folder.read_text(&path).map_err(|error| error.message)?;
         let is_json = path.extension().is_some_and(|it| it == "json");
         let parse = if is_json { syntax::parse_json_body } else { syntax::parse_body };
-        let body = parse(&text, FileId::default()).map_err(|fault| fault.message)?;
+        let body = parse(&text, FileId::default()).map_err(|fault| fault.to_string())?;
         if let Some(stray) = body.attributes.first() {
             return Err(format!("`{}` is not known to be harmless", stray.name.text));
         }

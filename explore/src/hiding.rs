@@ -2,9 +2,9 @@
 
 use tfchurn_oracles::edit::{Edit, Hidden};
 use tfchurn_oracles::inputs::input_value;
+use tfchurn_project::layout::configures_provider;
 use tfchurn_sim::config::{Config, Constraint, ModuleId};
 use tfchurn_sim::scenario::{Step, World};
-use tfchurn_sim::syntax::Block;
 use tfchurn_sim::value::{Text, Type, Value};
 
 use crate::edits::Candidate;
@@ -17,17 +17,7 @@ const DEEPEST: usize = 4;
 
 /// A module that configures a provider or a backend is applied by itself, and has no caller.
 pub fn is_reusable(config: &Config) -> bool {
-    let is_setting = |block: &Block| match &*block.kind.text {
-        "provider" => {
-            block.body.attributes.iter().any(|it| it.name.text != "alias")
-                || !block.body.blocks.is_empty()
-        }
-        "terraform" => {
-            block.body.blocks.iter().any(|it| matches!(&*it.kind.text, "backend" | "cloud"))
-        }
-        _ => false,
-    };
-    !config[ModuleId::ROOT].blocks.iter().any(is_setting)
+    !configures_provider(&config[ModuleId::ROOT].blocks)
 }
 
 /// Whether what goes by this name is usually made by another resource.

@@ -24,9 +24,9 @@ mod upgrade;
 pub use attempt::Hit;
 pub use drivers::{Drivers, drivers};
 pub use footprints::MOST_TRIED_SINGLY;
-pub use hiding::is_reusable;
+
 pub use inputs::{gates, is_repeated};
 pub use progress::Progress;
 pub use search::{Search, Searched, USUAL_SCENARIOS};
-pub use starts::{Breadth, Origin, Start, Starts};
+pub use starts::{Breadth, Origin, Seeds, Start, Starts};
 pub use upgrade::{Upgraded, upgrade};

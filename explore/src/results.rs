@@ -136,9 +136,10 @@ impl Observer for Follower<'_> {
         value
     }
 
-    fn missing_module(&mut self, call: NodeId, outputs: &Value) {
+    fn missing_module(&mut self, call: NodeId, outputs: Value) -> Value {
         self.names
-            .extend(opaque(outputs).map(|it| (it, (self.config.describe(call).into(), true))));
+            .extend(opaque(&outputs).map(|it| (it, (self.config.describe(call).into(), true))));
+        outputs
     }
 }
 

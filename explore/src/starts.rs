@@ -5,10 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use rayon::prelude::*;
+use std::sync::Arc;
 use tfchurn_oracles::trial::Deployed;
+use tfchurn_project::RootModule;
 use tfchurn_sim::assumptions::Assumption;
 use tfchurn_sim::config::{Config, ModuleId, Node, NodeId};
-use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::diagnostic::Fault;
 use tfchurn_sim::eval::Error;
 use tfchurn_sim::plan::{Eager, Inputs, Plan, Unchecked};
 use tfchurn_sim::scenario::World;
@@ -40,6 +42,53 @@ pub enum Breadth {
     /// Only what the user gave, with a guess for what is missing.
     Given,
     All,
+}
+
+/// The real values that starts are made from.
+pub struct Seeds<'s> {
+    pub given: &'s Inputs,
+    /// A variables file overrides what is `given`, as it would for Terraform, but for these.
+    pub chosen: BTreeSet<Text>,
+    /// The values of each environment, with the file that it is known by.
+    pub environments: Vec<(PathBuf, Inputs)>,
+    /// If there is one, it is the only start.
+    pub real_state: Option<State>,
+    pub breadth: Breadth,
+}
+
+impl Seeds<'_> {
+    /// One start, with a guess for what `given` lacks.
+    pub fn only(given: &Inputs, real_state: Option<State>) -> Seeds<'_> {
+        Seeds {
+            given,
+            chosen: BTreeSet::new(),
+            environments: Vec::new(),
+            real_state,
+            breadth: Breadth::Given,
+        }
+    }
+
+    pub fn of(module: &RootModule, real_state: Option<State>, breadth: Breadth) -> Seeds<'_> {
+        let environments = module.environment_values();
+        Seeds {
+            given: &module.inputs,
+            chosen: module.chosen.clone(),
+            environments,
+            real_state,
+            breadth,
+        }
+    }
+
+    /// What is given. Values pass from one start to another, so a variable is as private in each
+    /// as it is in any.
+    fn inputs(&self) -> Inputs {
+        let mut inputs = self.given.clone();
+        for (name, privacy) in self.environments.iter().flat_map(|it| it.1.privacy.iter()) {
+            let own = Arc::make_mut(&mut inputs.privacy).entry(name.clone()).or_default();
+            *own = (*own).max(*privacy);
+        }
+        inputs
+    }
 }
 
 pub struct Start<'a> {
@@ -78,7 +127,7 @@ pub struct Starts<'a> {
     /// Required variables that were given no value.
     pub guessed: Vec<Text>,
     /// Why the user's own values make no start.
-    pub failure: Option<Diagnostic>,
+    pub failure: Option<Fault>,
     /// How many sets of values were left out, as there were too many or no time.
     pub untried: usize,
     pub given: Inputs,
@@ -99,15 +148,14 @@ struct Maker<'a, 'r> {
 type Made<'a> = (Start<'a>, Plan);
 
 impl<'a> Starts<'a> {
-    /// With a `real_state`, that is the only start. A variables file in the folder overrides
-    /// what is `given`, as it would for Terraform, but for the variables that were `chosen`.
     pub fn find(
         config: &'a Config,
         semantics: Semantics,
-        (given, chosen): (&Inputs, &BTreeSet<Text>),
-        (real_state, breadth): (Option<State>, Breadth),
+        seeds: Seeds,
         progress: &dyn Progress,
     ) -> Starts<'a> {
+        let given = &seeds.inputs();
+        let Seeds { chosen, environments, real_state, breadth, .. } = seeds;
         let variables = config.root_variables();
         let missing = variables
             .filter(|(_, name, it)| it.default.is_none() && !given.variables.contains_key(*name));
@@ -116,7 +164,7 @@ impl<'a> Starts<'a> {
         let examples = if is_alone && missing.is_empty() {
             Vec::new()
         } else {
-            examples::harvest(config, semantics)
+            examples::harvest(config, semantics, environments)
         };
         let mut seen: BTreeMap<Text, Vec<Value>> = BTreeMap::new();
         for (name, value) in examples.iter().flat_map(|it| &it.values) {
@@ -130,12 +178,12 @@ impl<'a> Starts<'a> {
         let is_complete = missing.is_empty() && (is_alone || !given.variables.is_empty());
         let mut found = Found::default();
         let first = maker.first(is_complete, real_state).map(|made| found.add(made));
-        let failure = first.err().map(|error| error.fault().clone().locate(&config.sources));
+        let failure = first.err().map(|error| error.fault().clone());
         let guessed =
             found.all.first().map_or(missing, |it| it.not_given(given).into_iter().collect());
         if !is_alone && (failure.is_none() || !is_complete) {
             let tried = examples.par_iter().take(MOST_EXAMPLES).filter(|_| !progress.should_stop());
-            let made: Vec<_> = tried.map(|it| maker.of_example(it, chosen)).collect();
+            let made: Vec<_> = tried.map(|it| maker.of_example(it, &chosen)).collect();
             found.untried = examples.len() - made.len();
             made.into_iter().flatten().for_each(|made| found.add(made));
             found.grow(&maker, progress);
@@ -189,7 +237,7 @@ impl<'a> Maker<'a, '_> {
             Ok(_) => repairer.inputs(&plain),
             Err(_) => repairer.settle(values.clone(), Effort::Little).ok()?,
         };
-        let origin = Origin::Example(self.config.folder.full_path(&example.path));
+        let origin = Origin::Example(example.path.clone());
         let (mut start, done) = self.applied(origin, inputs, State::default()).ok()?;
         start.computed =
             values.into_iter().filter(|(_, it)| is_computed(it)).map(|(name, _)| name).collect();

@@ -1,10 +1,13 @@
 //! The `moved` block that takes an instance from one address to another, as a person would write it:
 //! for a whole resource or module where that will do, and in the module that was changed.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use tfchurn_sim::address::{Address, Key, Pattern};
-use tfchurn_sim::config::Config;
+use tfchurn_sim::config::{Config, Move};
+use tfchurn_sim::plan::Plan;
+use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -16,8 +19,48 @@ pub struct MovedBlock {
 }
 
 impl MovedBlock {
-    /// `config` is the code that declares `to`.
-    pub fn between(config: &Config, from: &Address, to: &Address) -> MovedBlock {
+    /// The blocks that take each of `victims` where `pairs` says, and nothing else in `done`'s
+    /// prior state anywhere. `config` is the code that declares the new addresses.
+    pub fn for_pairs<'a>(
+        config: &Config,
+        victims: impl Iterator<Item = &'a Address>,
+        pairs: &BTreeMap<Address, Address>,
+        done: &Plan,
+    ) -> BTreeSet<MovedBlock> {
+        let mut verdicts: BTreeMap<MovedBlock, bool> = BTreeMap::new();
+        let mut is_right = |block: &MovedBlock| {
+            let check = |old: &Address| {
+                block.destination(old).is_none_or(|new| {
+                    // A member that leaves is deleted under either name, but a module moves only whole.
+                    let leaves = block.from.resource.is_some()
+                        && done.action(&new).is_none()
+                        && !pairs.contains_key(old);
+                    pairs.get(old) == Some(&new) || leaves
+                })
+            };
+            *verdicts
+                .entry(block.clone())
+                .or_insert_with(|| done.prior.managed().all(|it| check(&it.address)))
+        };
+        let block = |old: &Address| {
+            let new = pairs.get(old)?;
+            let exact =
+                MovedBlock { within: Vec::new(), from: old.to_pattern(), to: new.to_pattern() };
+            let mut general = [true, false]
+                .into_iter()
+                .map(|may_move_module| MovedBlock::between(config, old, new, may_move_module));
+            Some(general.find(|it| *it == exact || is_right(it)).unwrap_or(exact))
+        };
+        victims.filter_map(block).collect()
+    }
+
+    /// Where it takes `address`, if it applies to that.
+    pub fn destination(&self, address: &Address) -> Option<Address> {
+        let MovedBlock { within, from, to } = self.clone();
+        Move { within, from, to, span: Span::default() }.destination(address)
+    }
+
+    fn between(config: &Config, from: &Address, to: &Address, may_move_module: bool) -> MovedBlock {
         let is_resource_declared = config.node_of(&from.resource).is_some();
         let mut block =
             MovedBlock { within: Vec::new(), from: from.to_pattern(), to: to.to_pattern() };
@@ -35,7 +78,8 @@ impl MovedBlock {
         let (old_end, new_end) = (old.len() - alike, new.len() - alike);
         let is_rekeyed =
             old[..old_end].iter().map(|it| &it.0).eq(new[..new_end].iter().map(|it| &it.0));
-        let is_whole_module = block.from.resource == block.to.resource
+        let is_whole_module = may_move_module
+            && block.from.resource == block.to.resource
             && old_end.min(new_end) > shared
             && (is_rekeyed || module(&old[..old_end]).is_none());
         let is_ours = module(&new[..shared]).is_some_and(|it| !it.is_installed);

@@ -128,6 +128,7 @@ impl<'a, 'w> Trial<'a, 'w> {
     pub fn recreations(&self) -> &Recreations {
         self.recreations.get_or_init(|| {
             let step = self.plan.as_ref().ok().map(|plan| recreation::Step {
+                before: (self.before.world.planner(self.semantics), &self.before.world.state),
                 planner: self.planner(),
                 plan,
                 is_revision: self.is_revision,

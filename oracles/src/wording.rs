@@ -1,10 +1,10 @@
 //! Small helpers for the sentences in findings.
 
 use tfchurn_sim::address::Address;
+use tfchurn_sim::message::shortened;
 use tfchurn_sim::value::Value;
 
 const MOST_ADDRESSES: usize = 6;
-const MOST_CHARACTERS: usize = 100;
 
 /// `1 instance`, `2 instances`.
 pub fn counted(count: usize, noun: &str) -> String {
@@ -35,21 +35,10 @@ pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> Str
     }
 }
 
-/// A value on one line, cut short if long.
-pub fn brief(value: &Value) -> String {
-    shortened(value.to_string())
-}
-
-pub fn shortened(text: String) -> String {
-    match text.char_indices().nth(MOST_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text,
-    }
-}
-
-/// Whether [`brief`] shows all of a value.
+/// Whether a sentence has room for all of a value.
 pub fn is_brief(value: &Value) -> bool {
-    value.to_string().chars().count() <= MOST_CHARACTERS
+    let whole = value.to_string();
+    shortened(whole.clone()) == whole
 }
 
 /// `.key` or `[2]`, for the child of a collection at a position.

@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::scenario::{CASE_FILE, Case, ModuleSource};
+use tfchurn_sim::files::Vfs;
+use tfchurn_sim::scenario::{CASE_FILE, Case, CodeLocation};
 
 use crate::literals::without_literals;
-use crate::root_module::Given;
+use crate::paths::joined;
+use crate::project::Project;
+use crate::root::Given;
 
 /// A case, and the folder that it is in.
 #[derive(Clone, Debug)]
@@ -46,7 +49,15 @@ impl CaseFolder {
         }
     }
 
-    pub fn on_disk(path: &Path) -> Result<CaseFolder, Diagnostic> {
+    /// The folder at `below` under the user's.
+    pub fn of(project: &Project, below: &Path) -> Result<CaseFolder, Diagnostic> {
+        CaseFolder::read(
+            joined(&project.folder, below).display().to_string(),
+            project.folder_at(below),
+        )
+    }
+
+    fn on_disk(path: &Path) -> Result<CaseFolder, Diagnostic> {
         CaseFolder::read(path.display().to_string(), Folder::on_disk(path))
     }
 
@@ -80,7 +91,7 @@ impl CaseFolder {
         mut options: LoadOptions,
         checkouts: Option<&Path>,
     ) -> Result<(Folder, LoadOptions), Diagnostic> {
-        let checkout = |source: &ModuleSource| {
+        let checkout = |source: &CodeLocation| {
             let name = source.repo.as_deref()?.rsplit('/').next()?;
             let path = checkouts?.join(name).join(source.path.clone().unwrap_or_default());
             std::path::absolute(path).ok()
@@ -92,12 +103,13 @@ impl CaseFolder {
             .filter_map(|(source, at)| Some((source.clone(), checkout(at)?)));
         options.module_copies.extend(copies);
         std::sync::Arc::make_mut(&mut options.knowledge).add_facts(self.case.facts.clone());
+        let vfs = self.folder.vfs().cloned().unwrap_or_else(Vfs::disk);
         let folder = match (&self.case.module, self.repository()) {
-            (Some(source), Some(repository)) => Folder::on_disk(checkout(source).ok_or_else(|| {
+            (Some(source), Some(repository)) => Folder::new(&vfs, checkout(source).ok_or_else(|| {
                 Diagnostic::new(format!("the code of `{}` is in the repository {repository}", self.name))
                     .with_help("check it out, and give the folder that holds the checkout with `--checkouts`")
             })?),
-            (Some(ModuleSource { repo: None, path: Some(path), .. }), _) => Folder::on_disk(self.folder.full_path(path)),
+            (Some(CodeLocation { repo: None, path: Some(path), .. }), _) => Folder::new(&vfs, self.folder.full_path(path)),
             _ => self.folder.clone(),
         };
         Ok((folder, options))

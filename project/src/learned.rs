@@ -4,29 +4,35 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{Folder, LoadOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::Vfs;
 use tfchurn_sim::provider::learned::{Entry, ProviderFile};
 use tfchurn_sim::{format, limits};
 
-use crate::files::write_atomically;
 use crate::paths::up_to_top;
+use crate::writing::write_atomically;
 
 const FOLDER: &str = ".tfchurn/providers";
 
-fn read<T: serde::de::DeserializeOwned>(path: &Path) -> Result<ProviderFile<T>, Diagnostic> {
-    format::from_json(path, &format::read_text(path, limits::STATE_BYTES)?)
+fn read<T: serde::de::DeserializeOwned>(
+    vfs: &Vfs,
+    path: &Path,
+) -> Result<ProviderFile<T>, Diagnostic> {
+    format::from_json(path, &format::decode(path, vfs.read(path, limits::STATE_BYTES))?)
 }
 
 /// Adds the files in `folder` and above it in the repository, the nearest first.
-pub(crate) fn add(folder: &Path, options: &mut LoadOptions) -> Result<(), Diagnostic> {
-    for place in up_to_top(folder).iter().map(|it| it.join(FOLDER)) {
-        let names = Folder::on_disk(&place).file_names(Path::new("")).unwrap_or_default();
+pub(crate) fn add(vfs: &Vfs, folder: &Path, options: &mut LoadOptions) -> Result<(), Diagnostic> {
+    // Facts are ours, and a change to them changes no plan.
+    let vfs = &vfs.unrecorded();
+    for place in up_to_top(vfs, folder).iter().map(|it| it.join(FOLDER)) {
+        let names = Folder::new(vfs, &place).file_names(Path::new("")).unwrap_or_default();
         for path in names
             .iter()
             .filter(|it| it.ends_with(".json"))
             .map(|it| place.join(it))
-            .filter(|it| it.is_file())
+            .filter(|it| vfs.is_file(it))
         {
-            std::sync::Arc::make_mut(&mut options.knowledge).add_learned(read(&path)?);
+            std::sync::Arc::make_mut(&mut options.knowledge).add_learned(read(vfs, &path)?);
         }
     }
     Ok(())
@@ -39,8 +45,8 @@ pub fn write(folder: &Path, learned: &ProviderFile<Entry>) -> Result<PathBuf, Di
         place.join(format!("{}-{}.json", learned.provider.replace('/', "-"), learned.version));
     let mut all = learned.clone();
     if path.symlink_metadata().is_ok() {
-        let old: ProviderFile<Entry> =
-            read(&path).map_err(|it| it.with_help("move it away, and learn again"))?;
+        let old: ProviderFile<Entry> = read(&Vfs::disk(), &path)
+            .map_err(|it| it.with_help("move it away, and learn again"))?;
         all.resources = old.resources.into_iter().chain(all.resources).collect();
         all.data_sources = old.data_sources.into_iter().chain(all.data_sources).collect();
     }

@@ -1,26 +1,22 @@
-//! A user's files: which folders are root modules, their values and settings, the repository around
-//! them, and how we write among them.
+//! One revision of a user's repository: its files, each folder's role, and its roots with their
+//! values. [`revisions`] holds two of them, and says what differs.
 
 mod case_folder;
-mod checkouts;
-pub mod environments;
 mod expressions;
 pub mod files;
-mod git;
+pub mod layout;
 pub mod learned;
 pub mod literals;
 pub mod paths;
-mod releases;
-mod remote_state;
-pub mod repository;
+mod project;
 pub mod revisions;
-mod root_module;
-pub mod roots;
+mod root;
 mod settings;
 pub mod terragrunt;
-pub mod tree;
 mod upstream;
+pub mod writing;
 
 pub use case_folder::CaseFolder;
-pub use root_module::{Deployment, Given, RootModule, Unsaved, with_unsaved};
-pub use settings::{FailOn, SETTINGS_FILE, Settings};
+pub use project::Project;
+pub use root::{Given, RootModule};
+pub use settings::{Environment, Exclusions, FailOn, SETTINGS_FILE, Settings};

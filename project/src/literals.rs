@@ -10,6 +10,11 @@ use tfchurn_sim::syntax::{self, Region, RegionKind};
 /// A failure to load, with the text of every string starred out of the line that it quotes. Until
 /// the code is loaded there is no telling which of them are secrets.
 pub fn without_literals(mut failure: Diagnostic) -> Diagnostic {
+    if let Some(place) = failure.place.take_if(|it| it.file.is_secret) {
+        let (file, line) = (place.file.path.display(), place.line());
+        return Diagnostic::new(format!("{file}:{line}: this line does not load"))
+            .with_help("it is not shown, as the file is ignored or is made from the environment; `terraform validate` gives the cause");
+    }
     failure.place = failure.place.map(starred);
     failure
 }
@@ -23,9 +28,16 @@ pub fn starred(mut place: Place) -> Place {
     };
     let values = literal_values(&place.file).into_iter().filter(|it| !is_local_path(it));
     values.for_each(|range| bytes[range].fill(b'*'));
-    let (path, text) = (place.file.path.clone(), String::from_utf8_lossy(&bytes).into());
-    place.file = Arc::new(SourceFile { path, text });
+    let text = String::from_utf8_lossy(&bytes).into();
+    place.file = Arc::new(SourceFile { text, ..SourceFile::clone(&place.file) });
     place
+}
+
+/// The first line of `place`, starred likewise.
+pub fn starred_line(place: &Place) -> Place {
+    let (start, length) =
+        (place.range.start, place.text().lines().next().unwrap_or_default().len());
+    starred(Place { range: start..start + length, ..place.clone() })
 }
 
 /// Where a file has literal text, other than the labels of blocks and the names in JSON.

@@ -1,22 +1,16 @@
-//! Paths among a user's files.
+//! What the paths and names of a user's files say.
 
 use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{ModuleFile, tidy};
+use tfchurn_sim::files::{Kind, Vfs};
 
 /// Tools keep copies of code in these.
-pub const TOOL_FOLDERS: [&str; 5] =
+const TOOL_FOLDERS: [&str; 5] =
     [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
 
-/// The top of the git checkout that holds `path`.
-pub fn checkout_of(path: &Path) -> Option<PathBuf> {
-    real(path).ancestors().find(|it| it.join(".git").exists()).map(Into::into)
-}
-
-/// An absolute path, with links resolved if it exists.
-pub fn real(path: &Path) -> PathBuf {
-    let path = Path::new(".").join(path);
-    path.canonicalize().unwrap_or_else(|_| tidy(&std::path::absolute(&path).unwrap_or(path)))
+pub fn is_in_tool_folder(path: &Path) -> bool {
+    path.iter().any(|name| TOOL_FOLDERS.iter().any(|it| name == *it))
 }
 
 /// `path` as seen from the folder `base`, with `/` between names. Both are absolute.
@@ -25,36 +19,51 @@ pub fn relative(path: &Path, base: &Path) -> String {
     if rest.as_os_str().is_empty() { ".".into() } else { rest.to_string_lossy().replace('\\', "/") }
 }
 
-pub fn is_variable_file(name: &str) -> bool {
-    name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
+/// `below` under `folder`, which is `.` if both are empty.
+pub fn joined(folder: &Path, below: &Path) -> PathBuf {
+    Some(tidy(&folder.join(below))).filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".into())
 }
 
 pub fn file_name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().unwrap_or_default().to_string_lossy()
 }
 
-/// In order, and without the copies that tools keep.
-pub(crate) fn files_in(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_own = |it: &walkdir::DirEntry| TOOL_FOLDERS.iter().all(|own| it.file_name() != *own);
-    let entries = walkdir::WalkDir::new(top).sort_by_file_name().into_iter().filter_entry(is_own);
-    entries.flatten().map(|it| it.into_path()).filter(|it| it.is_file())
+pub fn is_variable_file(name: &str) -> bool {
+    name.ends_with(".tfvars") || name.ends_with(".tfvars.json")
 }
 
-pub(crate) fn has_code(folder: &Path) -> bool {
-    let mut entries = folder.read_dir().into_iter().flatten().flatten();
-    entries.any(|it| ModuleFile::named(&it.file_name().to_string_lossy()).is_some())
+pub fn is_test_file(name: &str) -> bool {
+    name.ends_with(".tftest.hcl") || name.ends_with(".tofutest.hcl")
+}
+
+/// Whether Terraform reads a variables file of this name without being told to.
+pub(crate) fn is_automatic(name: &str) -> bool {
+    let name = name.strip_suffix(".json").unwrap_or(name);
+    name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
+}
+
+/// Whether Terraform or Terragrunt may take code or values from a file of this name.
+pub fn is_terraform_file(name: &str) -> bool {
+    let native = name.strip_suffix(".json").unwrap_or(name);
+    let is_terragrunt = native.starts_with("terragrunt.") && native.ends_with(".hcl");
+    ModuleFile::named(name).is_some() || is_variable_file(name) || is_terragrunt
+}
+
+pub(crate) fn has_code(vfs: &Vfs, folder: &Path) -> bool {
+    let is_code =
+        |(name, kind): &(String, Kind)| *kind != Kind::Folder && ModuleFile::named(name).is_some();
+    vfs.list(folder).is_ok_and(|it| it.iter().any(is_code))
 }
 
 /// `folder`, and the folders above it in its repository. All paths are real.
-pub(crate) fn up_to_top(folder: &Path) -> Vec<PathBuf> {
-    let own = real(folder);
-    let top = checkout_of(&own).unwrap_or(own.clone());
+pub(crate) fn up_to_top(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> {
+    let own = vfs.real(folder);
+    let top = vfs.checkout_of(&own).unwrap_or(own.clone());
     own.ancestors().take_while(|it| it.starts_with(&top)).map(Into::into).collect()
 }
 
 /// The real path `path`, as someone would name it who names another folder `known`.
-pub(crate) fn named_like(path: &Path, known: &Path) -> PathBuf {
-    let named = tidy(&known.join(relative(path, &real(known))));
-    let named = if named.as_os_str().is_empty() { ".".into() } else { named };
-    if real(&named) == path { named } else { path.into() }
+pub fn named_like(vfs: &Vfs, path: &Path, known: &Path) -> PathBuf {
+    let named = joined(known, relative(path, &vfs.real(known)).as_ref());
+    if vfs.real(&named) == path { named } else { path.into() }
 }

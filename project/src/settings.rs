@@ -1,16 +1,22 @@
 //! `.tfchurn.hcl`: a folder's own settings and facts.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::{Diagnostic, Fault};
 use tfchurn_sim::eval;
+use tfchurn_sim::files::Vfs;
 use tfchurn_sim::format::FormatVersion;
 use tfchurn_sim::provider::Cloud;
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::syntax::{Body, parse_body};
 use tfchurn_sim::value::{Text, Value};
+
+use crate::paths::{named_like, up_to_top};
 
 pub const SETTINGS_FILE: &str = ".tfchurn.hcl";
 
@@ -26,6 +32,25 @@ pub struct Settings {
     pub append_only: Vec<Text>,
     pub vanish: bool,
     pub facts: Cloud,
+    /// Globs for the folders that `--recursive` passes over.
+    pub exclude: Vec<String>,
+    #[serde(skip)]
+    pub environments: Vec<Environment>,
+}
+
+/// One way in which a root is deployed.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Environment {
+    #[serde(skip)]
+    pub name: String,
+    /// Stronger than the files.
+    pub vars: BTreeMap<Text, Value>,
+    /// From the root module, the weakest first.
+    pub var_files: Vec<PathBuf>,
+    /// For `get_env`, and as `TF_VAR_` values.
+    pub env: BTreeMap<Text, Value>,
+    pub workspace: Option<Text>,
 }
 
 /// The mildest finding that fails a check.
@@ -55,6 +80,7 @@ impl Settings {
             .var_files
             .iter()
             .chain(&settings.baseline)
+            .chain(settings.environments.iter().flat_map(|it| &it.var_files))
             .find(|named| !folder.is_in_repository(named))
         {
             Some(outside) => Err(Diagnostic::new(format!(
@@ -66,24 +92,77 @@ impl Settings {
     }
 
     fn from_body(body: &Body) -> Result<Settings, Fault> {
-        if let Some(block) = body.blocks.first() {
-            return Err(Fault::new(
-                block.header(),
-                format!("expected `{} = …`, not a block", block.kind.text),
-            ));
-        }
-        let (mut entries, mut settings) = (Vec::new(), Settings::default());
-        // Read again with each setting, so that an error is at the one to blame.
-        for attribute in &body.attributes {
-            entries.push((attribute.name.text.clone(), eval::constant(&attribute.value)?));
-            let json = Value::object(entries.clone()).to_json().to_string();
-            let message = |error: serde_json::Error| {
-                error.to_string().rsplit_once(" at line").map(|(what, _)| what.to_owned())
+        let mut settings: Settings = attributes(body)?;
+        for block in &body.blocks {
+            let (kind, header) = (&block.kind.text, block.header());
+            let name = match &block.labels[..] {
+                [name] if kind == "environment" => name.text.to_string(),
+                _ if kind == "environment" => {
+                    return Err(Fault::new(header, "`environment` takes one name"));
+                }
+                _ => return Err(Fault::new(header, format!("expected `{kind} = …`, not a block"))),
             };
-            settings = serde_json::from_str(&json).map_err(|error| {
-                Fault::new(attribute.name.span, message(error).unwrap_or_default())
-            })?;
+            if let Some(inner) = block.body.blocks.first() {
+                return Err(Fault::new(
+                    inner.header(),
+                    format!("expected `{} = …`, not a block", inner.kind.text),
+                ));
+            }
+            if settings.environments.iter().any(|it| it.name == name) {
+                return Err(Fault::new(
+                    header,
+                    format!("the environment `{name}` is declared twice"),
+                ));
+            }
+            settings.environments.push(Environment { name, ..attributes(&block.body)? });
         }
-        Ok(settings)
+        let malformed = settings.exclude.iter().find_map(|it| globset::Glob::new(it).err());
+        match malformed.zip(body.get("exclude")) {
+            Some((why, list)) => Err(Fault::new(list.span, why)),
+            None => Ok(settings),
+        }
     }
+}
+
+/// The folders that the settings in `folder`, or above it in the repository, exclude.
+#[derive(Default)]
+pub struct Exclusions(Vec<(PathBuf, GlobMatcher)>);
+
+impl Exclusions {
+    pub fn around(vfs: &Vfs, folder: &Path) -> Result<Exclusions, Diagnostic> {
+        let mut all = Vec::new();
+        for place in up_to_top(vfs, folder) {
+            let settings = Settings::read(&Folder::new(vfs, named_like(vfs, &place, folder)))?;
+            let globs = settings.exclude.iter().filter_map(|it| {
+                GlobBuilder::new(it.trim_start_matches("./").trim_end_matches('/'))
+                    .literal_separator(true)
+                    .build()
+                    .ok()
+            });
+            all.extend(globs.map(|it| (place.clone(), it.compile_matcher())));
+        }
+        Ok(Exclusions(all))
+    }
+
+    /// Whether the real path `path` is such a folder, or is under one.
+    pub fn cover(&self, path: &Path) -> bool {
+        self.0.iter().any(|(place, glob)| {
+            path.strip_prefix(place).is_ok_and(|it| it.ancestors().any(|it| glob.is_match(it)))
+        })
+    }
+}
+
+fn attributes<T: Default + DeserializeOwned>(body: &Body) -> Result<T, Fault> {
+    let (mut entries, mut settings) = (Vec::new(), T::default());
+    // Read again with each setting, so that an error is at the one to blame.
+    for attribute in &body.attributes {
+        entries.push((attribute.name.text.clone(), eval::constant(&attribute.value)?));
+        let json = Value::object(entries.clone()).to_json().to_string();
+        let message = |error: serde_json::Error| {
+            error.to_string().rsplit_once(" at line").map(|(what, _)| what.to_owned())
+        };
+        settings = serde_json::from_str(&json)
+            .map_err(|error| Fault::new(attribute.name.span, message(error).unwrap_or_default()))?;
+    }
+    Ok(settings)
 }

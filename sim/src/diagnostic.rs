@@ -2,23 +2,25 @@
 
 use std::fmt;
 
+use crate::message::Message;
 use crate::source::{Place, Sources, Span};
 
 /// A fault at a span. The message is one line, in lower case, with the user's words in backticks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
-    pub message: String,
+    pub message: Message,
     pub span: Span,
 }
 
 impl Fault {
     pub fn new(span: Span, message: impl ToString) -> Fault {
-        Fault { message: message.to_string(), span }
+        Fault { message: message.to_string().into(), span }
     }
 
     pub fn locate(self, sources: &Sources) -> Diagnostic {
-        Diagnostic { message: self.message, place: Some(sources.place(self.span)), help: None }
+        let place = Some(sources.place(self.span));
+        Diagnostic { message: self.message.to_string(), place, help: None }
     }
 }
 
@@ -33,17 +35,6 @@ pub struct Diagnostic {
 impl Diagnostic {
     pub fn new(message: impl ToString) -> Diagnostic {
         Diagnostic { message: message.to_string(), place: None, help: None }
-    }
-
-    /// The same, with its line taken from another copy of the files.
-    #[must_use]
-    pub fn quoting(mut self, sources: &Sources) -> Diagnostic {
-        if let Some(place) = &mut self.place
-            && let Some((_, file)) = sources.files().find(|(_, file)| file.path == place.file.path)
-        {
-            place.file = file.clone();
-        }
-        self
     }
 
     pub fn with_help(self, help: impl ToString) -> Diagnostic {

@@ -1,27 +1,46 @@
-//! The files of a configuration: on disk, in memory, or on disk with some replaced.
+//! The files of one configuration, by their paths from its root module.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
+use crate::files::{Kind, Tracking, Vfs, tidy};
+use crate::value::Privacy;
 use crate::{format, limits};
 
-/// Paths are relative to the root module. Nothing is ever written.
+/// Nothing is ever written.
 #[derive(Clone, Debug, Default)]
 pub struct Folder {
-    root: Option<PathBuf>,
-    /// Hides what is on disk under the same path.
-    overlay: BTreeMap<PathBuf, Arc<[u8]>>,
-    /// Another folder whose files are laid over the root, as a Terragrunt unit's are.
-    home: Option<PathBuf>,
-    from_home: BTreeSet<PathBuf>,
+    /// `None` if all files are in `overlay`.
+    root: Option<(Vfs, PathBuf)>,
+    /// Hides every other file of the same path.
+    overlay: BTreeMap<PathBuf, Overlaid>,
+    unit: Option<UnitFolders>,
+}
+
+#[derive(Clone, Debug)]
+struct Overlaid {
+    bytes: Arc<[u8]>,
+    /// If Terragrunt generates it, who may see what it is made from.
+    generated: Option<Privacy>,
+}
+
+#[derive(Clone, Debug)]
+struct UnitFolders {
+    home: PathBuf,
+    /// Terragrunt copies these files over the code. For a stack's unit they are its template's.
+    own_files: PathBuf,
 }
 
 impl Folder {
+    pub fn new(vfs: &Vfs, root: impl Into<PathBuf>) -> Folder {
+        Folder { root: Some((vfs.clone(), root.into())), ..Folder::default() }
+    }
+
     pub fn on_disk(root: impl Into<PathBuf>) -> Folder {
-        Folder { root: Some(root.into()), ..Folder::default() }
+        Folder::new(&Vfs::disk(), root)
     }
 
     pub fn in_memory<P: AsRef<Path>, B: AsRef<[u8]>>(
@@ -32,94 +51,141 @@ impl Folder {
 
     #[must_use]
     pub fn with(mut self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Folder {
-        self.overlay.insert(tidy(path.as_ref()), bytes.as_ref().into());
+        let file = Overlaid { bytes: bytes.as_ref().into(), generated: None };
+        self.overlay.insert(tidy(path.as_ref()), file);
         self
     }
 
+    /// With a file that Terragrunt would write.
+    #[must_use]
+    pub fn with_generated(mut self, path: &Path, text: &str, privacy: Privacy) -> Folder {
+        let file = Overlaid { bytes: text.as_bytes().into(), generated: Some(privacy) };
+        self.overlay.insert(tidy(path), file);
+        self
+    }
+
+    /// As the code of the Terragrunt unit in `home`, with the files of `own_files` laid over it.
+    #[must_use]
+    pub fn of_unit(self, home: PathBuf, own_files: PathBuf) -> Folder {
+        Folder { unit: Some(UnitFolders { home, own_files }), ..self }
+    }
+
+    /// The same folder in another version of the files.
+    #[must_use]
+    pub fn with_vfs(self, vfs: &Vfs) -> Folder {
+        Folder { root: self.root.map(|(_, root)| (vfs.clone(), root)), ..self }
+    }
+
+    pub fn vfs(&self) -> Option<&Vfs> {
+        self.root.as_ref().map(|it| &it.0)
+    }
+
     pub fn root(&self) -> Option<&Path> {
-        self.root.as_deref()
-    }
-
-    #[must_use]
-    pub fn with_home(self, home: impl Into<PathBuf>) -> Folder {
-        Folder { home: Some(home.into()), ..self }
-    }
-
-    #[must_use]
-    pub fn with_from_home(mut self, path: &Path, bytes: impl AsRef<[u8]>) -> Folder {
-        self.from_home.insert(tidy(path));
-        self.with(path, bytes)
+        self.root.as_ref().map(|it| &*it.1)
     }
 
     /// The folder in which its user runs Terraform or Terragrunt.
     pub fn home(&self) -> Option<&Path> {
-        self.home.as_deref().or(self.root())
+        self.unit.as_ref().map(|it| &*it.home).or(self.root())
+    }
+
+    /// Where `path` would be among the unit's own files.
+    fn in_unit(&self, path: &Path) -> Option<PathBuf> {
+        let (unit, path) = (self.unit.as_ref()?, tidy(path));
+        let is_copied = |part: Component| matches!(part, Component::Normal(_));
+        path.components().all(is_copied).then(|| tidy(&unit.own_files.join(path)))
     }
 
     /// Where a file is, as seen from the working directory.
     pub fn full_path(&self, path: &Path) -> PathBuf {
-        let base = if self.from_home.contains(&tidy(path)) { self.home() } else { self.root() };
-        base.map_or_else(|| path.into(), |root| tidy(&root.join(path)))
+        let Some((vfs, root)) = &self.root else { return path.into() };
+        match self.overlay.get(&tidy(path)).and_then(|it| it.generated).and(self.home()) {
+            Some(home) => tidy(&home.join(path)),
+            None => {
+                self.in_unit(path).filter(|it| vfs.is_file(it)).unwrap_or(tidy(&root.join(path)))
+            }
+        }
+    }
+
+    /// The same with links resolved, so that one file has one name.
+    pub fn real_path(&self, path: &Path) -> PathBuf {
+        self.vfs().map_or_else(|| tidy(path), |vfs| vfs.real(&self.locate(path)))
+    }
+
+    /// Unlike [`Folder::full_path`], this keeps a `..` that leaves a linked folder.
+    fn locate(&self, path: &Path) -> PathBuf {
+        match (&self.root, &self.unit) {
+            (Some((_, root)), None) => root.join(tidy(path)),
+            _ => self.full_path(path),
+        }
+    }
+
+    /// Who may see what the file holds.
+    pub fn privacy(&self, path: &Path) -> Privacy {
+        match self.overlay.get(&tidy(path)) {
+            Some(file) => file.generated.unwrap_or_default(),
+            None => self.privacy_at(&self.locate(path)),
+        }
+    }
+
+    /// The same for a path from the working directory.
+    pub fn privacy_at(&self, path: &Path) -> Privacy {
+        let Some((vfs, root)) = &self.root else { return Privacy::Public };
+        match vfs.tracking(path) {
+            Tracking::Ignored => Privacy::Secret,
+            Tracking::Untracked => Privacy::Uncommitted,
+            Tracking::Unversioned
+                if vfs.checkout_of(root).is_some() && vfs.checkout_of(path).is_none() =>
+            {
+                Privacy::Uncommitted
+            }
+            Tracking::Tracked | Tracking::Unversioned => Privacy::Public,
+        }
     }
 
     pub fn has_file(&self, path: &Path) -> bool {
         self.overlay.contains_key(&tidy(path))
-            || self.root.as_ref().is_some_and(|root| root.join(path).is_file())
+            || self.vfs().is_some_and(|vfs| vfs.is_file(&self.locate(path)))
     }
 
     /// The names in a folder that are not themselves folders, sorted.
     pub fn file_names(&self, folder: &Path) -> io::Result<Vec<String>> {
         let folder = tidy(folder);
         let inside = self.overlay.keys().filter(|path| path.parent() == Some(&folder));
-        let mut names: Vec<_> =
-            inside.filter_map(|path| path.file_name()).map(Into::into).collect();
-        match &self.root {
-            Some(root) => {
-                for entry in std::fs::read_dir(root.join(&folder))? {
-                    let entry = entry?;
-                    names.extend((!entry.path().is_dir()).then(|| entry.file_name()));
-                }
+        let mut names: Vec<String> =
+            inside.filter_map(|path| Some(path.file_name()?.to_str()?.into())).collect();
+        let mut outcome = Err(io::ErrorKind::NotFound.into());
+        if let Some((vfs, root)) = &self.root {
+            for place in self.in_unit(&folder).into_iter().chain([root.join(&folder)]) {
+                let is_file = |(name, kind): &(String, Kind)| match kind {
+                    Kind::Link => !vfs.is_folder(&place.join(name)),
+                    kind => *kind != Kind::Folder,
+                };
+                outcome = vfs.list(&place).map(|entries| {
+                    names.extend(entries.into_iter().filter(is_file).map(|it| it.0));
+                });
             }
-            None if names.is_empty() => return Err(io::ErrorKind::NotFound.into()),
-            None => {}
         }
         names.sort();
         names.dedup();
-        Ok(names
-            .into_iter()
-            .filter_map(|name: std::ffi::OsString| name.into_string().ok())
-            .collect())
-    }
-
-    /// For a name that [`Folder::file_names`] gave: whether it is a link that leads nowhere.
-    pub(crate) fn is_dead_link(&self, path: &Path) -> bool {
-        let is_gone = |root: &PathBuf| root.join(path).try_exists().is_ok_and(|exists| !exists);
-        !self.overlay.contains_key(&tidy(path)) && self.root.as_ref().is_some_and(is_gone)
+        if names.is_empty() { outcome.map(|()| names) } else { Ok(names) }
     }
 
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        match (self.overlay.get(&tidy(path)), &self.root) {
-            (Some(bytes), _) => Ok(bytes.to_vec()),
+        match (self.overlay.get(&tidy(path)), self.vfs()) {
+            (Some(file), _) => Ok(file.bytes.to_vec()),
+            (None, Some(vfs)) => vfs.read(&self.locate(path), limits::FILE_BYTES),
             (None, None) => Err(io::ErrorKind::NotFound.into()),
-            (None, Some(root)) if root.join(path).is_dir() => {
-                Err(io::ErrorKind::IsADirectory.into())
-            }
-            // A pipe or a device could block for ever.
-            (None, Some(root)) if !root.join(path).metadata()?.is_file() => {
-                Err(io::Error::other("it is not a regular file"))
-            }
-            (None, Some(root)) => format::read_bytes(&root.join(path), limits::FILE_BYTES),
         }
     }
 
     /// Reads a file of code or variables. Errors quote its lines, so a link may lead only to a
     /// file of the same kind, or to one within the repository.
     pub fn read_text(&self, path: &Path) -> Result<String, Diagnostic> {
-        let real = self.root.as_ref().and_then(|root| root.join(path).canonicalize().ok());
-        let is_disguised = real.is_some_and(|real| {
-            real.extension() != path.extension()
-                && !self.boundaries(&[]).iter().any(|it| holds(it, &real))
-        });
+        let real = self.real_path(path);
+        let is_disguised = real.extension() != path.extension()
+            && self.has_file(path)
+            && !self.boundaries(&[]).iter().any(|it| holds(it, &real));
         let bytes = if is_disguised {
             Err(io::Error::other("it links to another kind of file outside the repository"))
         } else {
@@ -131,12 +197,10 @@ impl Folder {
     /// Where the configuration's own `file()` may read: the repository, or with none the root
     /// module, and the folders of the `modules` that it calls.
     pub(crate) fn boundaries(&self, modules: &[&Path]) -> Vec<PathBuf> {
-        let Some(root) = self.root.as_ref().and_then(|root| root.canonicalize().ok()) else {
-            return Vec::new();
-        };
-        let repository = root.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&root);
-        let modules = modules.iter().filter_map(|module| root.join(module).canonicalize().ok());
-        modules.chain([repository.into()]).collect()
+        let Some((vfs, root)) = &self.root else { return Vec::new() };
+        let own = self.unit.iter().map(|it| &it.own_files).chain([root]);
+        let repositories = own.map(|it| vfs.checkout_of(it).unwrap_or_else(|| vfs.real(it)));
+        modules.iter().map(|module| vfs.real(&root.join(module))).chain(repositories).collect()
     }
 
     pub fn is_in_repository(&self, path: &Path) -> bool {
@@ -145,11 +209,11 @@ impl Folder {
 
     /// Whether `path`, with links followed as far as it exists, is within one of `boundaries`.
     pub(crate) fn is_within(&self, path: &Path, boundaries: &[PathBuf]) -> bool {
-        let Some(root) = &self.root else {
+        if self.root.is_none() {
             return tidy(path).components().all(|part| matches!(part, Component::Normal(_)));
-        };
-        let real = root.join(path).ancestors().find_map(|part| part.canonicalize().ok());
-        real.is_some_and(|real| boundaries.iter().any(|boundary| holds(boundary, &real)))
+        }
+        let real = self.real_path(path);
+        boundaries.iter().any(|boundary| holds(boundary, &real))
     }
 
     /// Every file under `folder`, relative to it and sorted. Links to folders are not followed.
@@ -157,11 +221,10 @@ impl Folder {
         let folder = tidy(folder);
         let inside = self.overlay.keys().filter_map(|path| path.strip_prefix(&folder).ok());
         let mut files: Vec<PathBuf> = inside.map(Into::into).collect();
-        if let Some(top) = self.root.as_ref().map(|root| root.join(&folder)) {
-            let walk = walkdir::WalkDir::new(&top).into_iter();
-            let entries = walk.filter_entry(|entry| entry.file_name() != ".git").flatten();
-            let on_disk = entries.map(|entry| entry.into_path()).filter(|path| path.is_file());
-            files.extend(on_disk.filter_map(|path| Some(path.strip_prefix(&top).ok()?.into())));
+        if let Some((vfs, root)) = &self.root {
+            files.extend(vfs.walk(&root.join(&folder), |_| true));
+            let is_copied = |it: &Path| it.iter().all(|it| !it.to_string_lossy().starts_with('.'));
+            files.extend(self.in_unit(&folder).iter().flat_map(|it| vfs.walk(it, is_copied)));
         }
         files.sort();
         files.dedup();
@@ -172,17 +235,4 @@ impl Folder {
 /// `.git` is left out because CI systems keep credentials there.
 fn holds(boundary: &Path, real: &Path) -> bool {
     real.strip_prefix(boundary).is_ok_and(|rest| rest.iter().all(|name| name != ".git"))
-}
-
-/// `path` without `.`, and without `..` where a name comes before it.
-pub fn tidy(path: &Path) -> PathBuf {
-    let mut tidied = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::CurDir => {}
-            Component::ParentDir if tidied.file_name().is_some() => drop(tidied.pop()),
-            other => tidied.push(other),
-        }
-    }
-    tidied
 }

@@ -39,11 +39,7 @@ pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// The bytes of a file, unless there are more than `limit` allows.
-pub fn read_bytes(path: &Path, limit: Limit) -> std::io::Result<Vec<u8>> {
-    read_all(std::fs::File::open(path)?, limit)
-}
-
+/// The bytes of `source`, unless there are more than `limit` allows.
 pub fn read_all(source: impl Read, limit: Limit) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(limit.most as u64 + 1).read_to_end(&mut bytes)?;
@@ -79,10 +75,6 @@ pub fn decode(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Di
         Err(cannot_read(&format!("line {line} is not UTF-8; is it Latin-1?"))
             .with_help("save the file as UTF-8"))
     })
-}
-
-pub fn read_text(path: &Path, limit: Limit) -> Result<String, Diagnostic> {
-    decode(path, read_bytes(path, limit))
 }
 
 /// Parses the JSON `text` of the file `path`.

@@ -30,9 +30,11 @@ pub mod assumptions;
 pub mod config;
 pub mod diagnostic;
 pub mod eval;
+pub mod files;
 pub mod folder;
 pub mod format;
 pub mod functions;
+pub mod guesses;
 pub mod limits;
 mod order;
 pub mod plan;
@@ -45,3 +47,5 @@ pub mod state;
 pub mod syntax;
 pub mod term;
 pub mod value;
+
+pub use value::message;

@@ -31,11 +31,21 @@ impl Span {
     }
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SourceFile {
     /// As seen from the working directory.
     pub path: PathBuf,
+    /// The same for one file, by whichever path it was reached.
+    pub real_path: PathBuf,
     pub text: Arc<str>,
+    /// Whether git ignores it, or it is generated from the environment. Its text is not for reports.
+    pub is_secret: bool,
+}
+
+impl SourceFile {
+    pub fn new(path: PathBuf, text: Arc<str>) -> SourceFile {
+        SourceFile { real_path: path.clone(), path, text, is_secret: false }
+    }
 }
 
 /// A span together with its file, so that it can outlive the configuration.
@@ -74,8 +84,7 @@ impl Place {
 
     /// The same for one place on disk, by whichever path its file was reached.
     pub fn identity(&self) -> (PathBuf, usize) {
-        let path = &self.file.path;
-        (path.canonicalize().unwrap_or(path.clone()), self.range.start)
+        (self.file.real_path.clone(), self.range.start)
     }
 
     fn text_before(&self) -> &str {
@@ -99,7 +108,11 @@ impl std::ops::Index<FileId> for Sources {
 
 impl Sources {
     pub fn add(&mut self, path: PathBuf, text: Arc<str>) -> FileId {
-        self.files.push(Arc::new(SourceFile { path, text }));
+        self.add_file(SourceFile::new(path, text))
+    }
+
+    pub fn add_file(&mut self, file: SourceFile) -> FileId {
+        self.files.push(Arc::new(file));
         FileId(self.files.len() as u32 - 1)
     }
 

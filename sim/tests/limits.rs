@@ -6,7 +6,8 @@ mod common;
 
 use common::{folder, latest, output, output_of};
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
-use tfchurn_sim::format::read_text;
+use tfchurn_sim::files::Vfs;
+use tfchurn_sim::format::decode;
 use tfchurn_sim::limits::{self, Limit};
 use tfchurn_sim::scenario::{Step, World};
 
@@ -65,7 +66,7 @@ fn the_size_of_files() {
         let path = disk.path().join(name);
         std::fs::File::create(&path).unwrap().set_len(limit.most as u64 + 1).unwrap();
         let wanted = format!("cannot read `{}`: {limit}", path.display());
-        assert_eq!(read_text(&path, limit).unwrap_err().to_string(), wanted);
+        assert_eq!(decode(&path, Vfs::disk().read(&path, limit)).unwrap_err().to_string(), wanted);
     }
     assert_past(limits::FILE_BYTES, &output_of(Folder::on_disk(disk.path())));
 

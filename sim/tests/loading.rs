@@ -5,6 +5,7 @@ mod common;
 use common::{Files, check, folder, output, output_of, output_with, shown};
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
 use tfchurn_sim::scenario::{VariableSource, gather_variables};
+use tfchurn_sim::value::Privacy;
 use tfchurn_sim::value::Value;
 
 fn of_files(files: Files) -> String {
@@ -126,20 +127,22 @@ fn a_fault_in_a_variables_file_does_not_quote_a_secret() {
 
 #[test]
 fn a_stronger_source_of_a_variable_wins() {
-    let outside = tempfile::tempdir().unwrap();
-    let file = outside.path().join("given.tfvars");
-    std::fs::write(&file, r#"a = "file""#).unwrap();
     let files = [
         ("main.tf", r#"variable "a" {}"#),
-        ("other.tfvars", r#"a = "never read""#),
+        ("other.tfvars", r#"a = "file""#),
         ("terraform.tfvars", r#"a = "usual""#),
         ("terraform.tfvars.json", r#"{"a": "usual JSON"}"#),
         ("a.auto.tfvars.json", r#"{"a": "first by name"}"#),
         ("b.auto.tfvars", "a = \"last by name\"\nundeclared = 1"),
     ];
-    let environment = VariableSource::Environment { name: "a".into(), text: "environment".into() };
-    let flag = VariableSource::Flag { name: "a".into(), text: "flag".into() };
-    let file = VariableSource::File(file);
+    let environment = VariableSource::Environment {
+        name: "a".into(),
+        text: "environment".into(),
+        privacy: Privacy::Secret,
+    };
+    let flag =
+        VariableSource::Flag { name: "a".into(), text: "flag".into(), privacy: Privacy::Public };
+    let file = VariableSource::File("other.tfvars".into());
     for (count, sources, wanted) in [
         (2, vec![environment.clone()], "environment"),
         (3, vec![environment], "usual"),
@@ -150,7 +153,10 @@ fn a_stronger_source_of_a_variable_wins() {
         (6, vec![file, flag], "flag"),
     ] {
         let config = Config::load(folder(&files[..count]), LoadOptions::default()).unwrap();
-        assert_eq!(gather_variables(&config, &sources).unwrap()["a"], Value::string(wanted));
+        assert_eq!(
+            gather_variables(&config, &sources).unwrap().variables["a"],
+            Value::string(wanted)
+        );
     }
 }
 

@@ -144,7 +144,7 @@ fn the_content_of_an_empty_dynamic_block_is_not_read() {
         );
         let config = Config::from_text(&code).unwrap();
         let (plan, _) = first_plan(&World::new(&config), latest()).unwrap();
-        plan.unchecked.iter().map(|it| it.gap.reason.clone()).collect()
+        plan.unchecked.iter().map(|it| it.gap.reason.to_string()).collect()
     };
     check(&[("[]", ""), ("[1]", "local value `gone` is not declared")], with);
 }

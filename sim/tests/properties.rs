@@ -43,7 +43,8 @@ fn foretells(partial: &Value, whole: &Value) -> bool {
 
 #[test]
 fn hiding_an_input_never_changes_what_stays_known() {
-    let (mut generator, mut chooser) = (Generator(Digest::of_seed(1)), Generator(Digest::of_seed(2)));
+    let (mut generator, mut chooser) =
+        (Generator(Digest::of_seed(1)), Generator(Digest::of_seed(2)));
     let (mut still_known, mut wrong) = (0, String::new());
     for form in [SYNTAX, COLLECTIONS].into_iter().flat_map(forms).flat_map(|form| [form; 300]) {
         let mut inputs: Vec<(Text, Value)> = Vec::new();
@@ -65,7 +66,7 @@ fn hiding_an_input_never_changes_what_stays_known() {
             // Only a known operand or condition can excuse a failure beside it.
             Err(_) if ["||", "&&", " ? "].iter().any(|it| form.contains(it)) => {}
             partial => {
-                let partial = partial.map_or_else(|fault| fault.message, |it| it.to_string());
+                let partial = partial.map_or_else(|fault| fault.to_string(), |it| it.to_string());
                 wrong += &format!("{source} with {given}\n  is {whole}, not {partial}\n");
             }
         }

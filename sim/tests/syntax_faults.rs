@@ -14,7 +14,7 @@ fn check<T: std::fmt::Debug>(parse: fn(&str, FileId) -> Result<T, Fault>, rows: 
         let fault = parse(&source, FileId(0)).expect_err(marked);
         source.insert(fault.span.range().end, '»');
         source.insert(fault.span.range().start, '«');
-        assert_eq!((source.as_str(), fault.message.as_str()), (*marked, *message));
+        assert_eq!((source.as_str(), fault.to_string().as_str()), (*marked, *message));
     }
 }
 
@@ -120,10 +120,7 @@ fn check_depth(shape: impl Fn(usize) -> Result<String, Fault> + Send, deepest: u
         let run = move || {
             let printed = shape(deepest).unwrap();
             for repeats in [deepest + 1, 50_000] {
-                assert_eq!(
-                    shape(repeats).expect_err(&printed).message,
-                    limits::NESTING.to_string()
-                );
+                assert_eq!(shape(repeats).expect_err(&printed).message, limits::NESTING.into());
             }
         };
         std::thread::Builder::new().stack_size(2 << 20).spawn_scoped(scope, run).unwrap();

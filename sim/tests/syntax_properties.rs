@@ -81,7 +81,7 @@ fn check<T: Debug + Display>(
         }
         Err(fault) => {
             assert!(text.get(fault.span.range()).is_some(), "{fault:?}");
-            assert!(!fault.message.contains(char::is_control), "{fault:?}");
+            assert!(!fault.to_string().contains(char::is_control), "{fault:?}");
         }
     }
 }

@@ -8,7 +8,7 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Block, Expr, ExprKind};
 use tfchurn_sim::value::Type;
 
-use super::refusal::Refusal;
+use crate::report::refusal::Refusal;
 
 /// Functions that give a list, whatever they are given.
 const LISTING: [&str; 12] = [
@@ -79,7 +79,7 @@ pub(super) fn pick(expr: &Expr) -> Option<(&Expr, &Expr)> {
     }
 }
 
-fn name(node: &Node) -> Option<String> {
+pub(super) fn name(node: &Node) -> Option<String> {
     match &node.kind {
         NodeKind::Resource(it) => Some(it.name.block.to_string()),
         NodeKind::CallStart { .. } => Some(format!("module.{}", node.name)),

@@ -5,14 +5,15 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tfchurn_project::Unsaved;
-use tfchurn_project::paths::real;
+use tfchurn_project::files::{Overlay, Unsaved};
 use tfchurn_project::terragrunt::MOVES_FILE;
-use tfchurn_sim::config::{Config, tidy};
+use tfchurn_sim::address::Pattern;
+use tfchurn_sim::config::{Config, Folder, tidy};
 use tfchurn_sim::source::{SourceFile, Span};
 use tfchurn_sim::syntax::{self, RegionKind};
 
-use super::keys::Move;
+/// An instance or a module instance, before and after.
+pub(super) type Move = (Pattern, Pattern);
 
 /// Some bytes of a file, and what takes their place.
 type Replacement = (Range<usize>, String);
@@ -23,6 +24,8 @@ pub(super) struct Draft {
     edits: BTreeMap<PathBuf, (Arc<SourceFile>, Vec<Replacement>)>,
     /// Those in the root of the finding.
     pub moves: Vec<Move>,
+    /// The blocks that get new keys, each by the real path of its module and its name there.
+    pub rekeyed: Vec<(PathBuf, String)>,
     /// What its user must know from now on.
     pub note: Option<String>,
     /// Edits of the old code that spell out what the cloud does by itself.
@@ -33,7 +36,7 @@ impl Draft {
     pub fn replace(&mut self, config: &Config, span: Span, new: impl Into<String>) {
         let file = config.sources.place(span).file;
         self.edits
-            .entry(real(&file.path))
+            .entry(file.real_path.clone())
             .or_insert((file, Vec::new()))
             .1
             .push((span.range(), new.into()));
@@ -59,10 +62,13 @@ impl Draft {
         let path = tidy(&config.folder.home().unwrap_or(Path::new("")).join(MOVES_FILE));
         let known = config.sources.files().map(|it| it.1).find(|it| it.path == path).cloned();
         let gap = if known.is_some() { "\n" } else { "" };
-        let file = known.unwrap_or_else(|| Arc::new(SourceFile { path, text: "".into() }));
+        let real_path = config.folder.vfs().map_or(path.clone(), |it| it.real(&path));
+        let file = known.unwrap_or_else(|| {
+            Arc::new(SourceFile { real_path, ..SourceFile::new(path, "".into()) })
+        });
         let end = file.text.len();
         self.edits
-            .entry(real(&file.path))
+            .entry(file.real_path.clone())
             .or_insert((file, Vec::new()))
             .1
             .push((end..end, format!("{gap}{blocks}")));
@@ -71,6 +77,17 @@ impl Draft {
     /// Each file that changes, with its new text.
     pub fn files(&self) -> impl Iterator<Item = (&Arc<SourceFile>, String)> {
         self.edits.values().map(|(file, edits)| (file, edited(&file.text, edits.clone())))
+    }
+
+    /// `folder`, as it is after the rewrite.
+    pub fn over(&self, folder: &Folder) -> Folder {
+        match folder.vfs() {
+            Some(vfs) => folder.clone().with_vfs(&Overlay::over(vfs, self.texts())),
+            None => self
+                .texts()
+                .iter()
+                .fold(folder.clone(), |all, (path, text)| all.with(path, &**text)),
+        }
     }
 
     pub fn texts(&self) -> Unsaved {

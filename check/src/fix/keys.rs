@@ -2,21 +2,21 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::secrets::texts_in;
 use tfchurn_sim::address::{Address, Key, Pattern};
 use tfchurn_sim::config::{Config, ModuleId, NodeId, Reference};
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::syntax::ExprKind;
-use tfchurn_sim::value::{Text, Type, Value, is_identifier};
+use tfchurn_sim::value::{Privacy, Text, Type, Value, is_identifier};
 
+use super::deployments::Deployment;
+use super::draft::Move;
 use super::family::{Family, Form};
-use super::reach::{self, Deployment, Root};
-use super::refusal::Refusal;
+use super::reach::{self, Root};
+use crate::report::refusal::Refusal;
 
 /// Members that name an element by themselves, the likeliest first.
 const NAMING: [&str; 3] = ["name", "key", "id"];
-
-/// An instance or a module instance, before and after.
-pub(super) type Move = (Pattern, Pattern);
 
 pub(super) struct Keying {
     pub naming: Naming,
@@ -35,7 +35,7 @@ pub(super) struct Naming(Vec<Text>);
 /// The list in one instance of its module.
 struct Sample<'a> {
     root: usize,
-    deployment: &'a Deployment<'a>,
+    deployment: &'a Deployment,
     calls: reach::Calls,
     elements: Vec<Value>,
 }
@@ -46,8 +46,10 @@ impl Keying {
         for (at, root) in roots.iter().enumerate() {
             let sources = sources(family, root)?;
             for deployment in root.real_deployments(&sources)? {
-                for (calls, list) in deployment.sample(code, family.list.span)? {
-                    if list.contents().sensitive || root.secrets.are_in(&list.to_string()) {
+                for (calls, list) in reach::sample(deployment, code, family.list.span)? {
+                    let has_secret = texts_in(&list).iter().any(|it| root.secrets.are_in(it));
+                    if list.contents().sensitive || list.privacy() == Privacy::Secret || has_secret
+                    {
                         return Err(Refusal::KeysSecret);
                     }
                     list.as_seq().filter(|it| !it.is_set()).ok_or(Refusal::NoList)?;
@@ -154,7 +156,7 @@ fn moves<'a>(
                 all.entry(from.clone()).or_insert((to.clone(), sample.deployment));
             if *earlier != to || *taken.entry(to).or_insert(from.clone()) != from {
                 return Err(Refusal::OtherValues(
-                    sample.deployment.file.clone().or(first.file.clone()).unwrap_or_default(),
+                    sample.deployment.name.clone().or(first.name.clone()).unwrap_or_default(),
                 ));
             }
         }

@@ -5,45 +5,40 @@
 //! the repository gives. Simulating it is a last check, and not the reason to trust it.
 
 mod code;
+mod deployments;
 mod draft;
 mod family;
 mod keys;
 mod patch;
+mod proof;
 mod reach;
-mod refusal;
 mod rekey;
 mod unknowns;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use code::Code;
+pub(crate) use deployments::{Deployment, ways};
 use draft::Draft;
 use family::Family;
 use keys::Keying;
+pub(crate) use patch::patch_of;
+pub(crate) use proof::{Claim, admits_moved, check_is_only_root, check_release};
 use reach::Root;
-pub use refusal::Refusal;
 use rekey::Pinning;
 use tfchurn_oracles::invariants::Oracle;
 use tfchurn_oracles::trial::{Deployed, Trial};
-use tfchurn_project::paths::real;
-use tfchurn_project::repository::Repository;
-use tfchurn_project::{RootModule, Unsaved};
-use tfchurn_sim::address::Pattern;
-use tfchurn_sim::config::{Config, Folder, ModuleId, NodeId};
+use tfchurn_project::RootModule;
+use tfchurn_project::files::Unsaved;
+use tfchurn_project::layout::Role;
+use tfchurn_sim::config::{Config, ModuleId, NodeId};
+use tfchurn_sim::plan::Request;
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::source::{Place, Sources};
+use tfchurn_sim::value::Privacy;
 
-/// Starts the note that says why a finding has no patch.
-pub(crate) const NOT_OFFERED: &str = "no rewrite is offered";
-
-#[derive(Clone, Debug)]
-pub struct Fix {
-    /// A unified diff, with paths from the top of the repository.
-    pub diff: String,
-    pub moves: Vec<(Pattern, Pattern)>,
-    /// The same as whole lines, each run with what takes its place.
-    pub replacements: Vec<(Place, String)>,
-}
+use crate::report::finding::{Fix, ResourceId};
+use crate::report::refusal::Refusal;
 
 /// A rewrite after which no environment of any root plans a change.
 pub(crate) struct Proved {
@@ -78,24 +73,35 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// The real paths of the roots, other than the finding's, that hold this code.
-    pub fn other_roots(&self, repository: &Repository) -> Result<Vec<PathBuf>, Refusal> {
-        reach::check_files(self.code, repository)?;
-        let own = real(self.code.config.folder.home().unwrap_or(Path::new("")));
-        let mut roots = repository.roots_above(&reach::folder_of(self.code));
-        let is_library =
-            |it: &PathBuf| repository.is_library(&Folder::on_disk(it)) || repository.is_example(it);
+    /// The real paths of the roots, other than the finding's `own`, that hold this code.
+    pub fn other_roots(&self, own: &RootModule) -> Result<Vec<PathBuf>, Refusal> {
+        reach::check_files(self.code)?;
+        if own.config.folder.root().is_none() {
+            return Ok(Vec::new());
+        }
+        let (project, folder, home) = (&own.project, reach::folder_of(self.code), own.home());
+        let layout = project.layout();
+        if layout.sharing_files.contains(&folder) {
+            return Err(Refusal::LinkedFiles);
+        }
+        if !self.is_shift {
+            return Ok(Vec::new());
+        }
         // Any caller's instances need `moved` blocks, and a root that is called would hand them its own.
-        let is_called = !roots.contains(&own) && self.code.config.folder.root().is_some();
-        if self.is_shift
-            && (is_called
-                || roots.iter().any(is_library)
-                || !repository.holds(&reach::folder_of(self.code)))
+        let roots = layout.running(&folder);
+        let is_shared = |(path, it): &(&PathBuf, &tfchurn_project::layout::CodeFolder)| {
+            matches!(it.role, Role::Library | Role::Example) || layout.running(path).len() > 1
+        };
+        if roots.iter().all(|it| *it.0 != home)
+            || roots.iter().any(is_shared)
+            || !folder.starts_with(&project.top)
         {
             return Err(Refusal::SharedModule);
         }
-        roots.retain(|it| *it != own && self.is_shift);
-        Ok(roots)
+        match layout.unfollowed_caller(&folder, &project.top) {
+            Some(caller) => Err(Refusal::UnreadCaller(project.name_of(caller))),
+            None => Ok(roots.into_iter().map(|it| it.0.clone()).filter(|it| *it != home).collect()),
+        }
     }
 
     /// Why a rewrite that changes no instance may still leave the finding.
@@ -114,10 +120,7 @@ impl<'a> Target<'a> {
         }
         let family = Family::of(self.code, self.node).ok_or(Refusal::NoList)?;
         for root in roots {
-            reach::check_files(
-                Code { config: &root.module.config, module: ModuleId::ROOT },
-                &Repository::default(),
-            )?;
+            reach::check_files(Code { config: &root.module.config, module: ModuleId::ROOT })?;
             family.members.iter().try_for_each(|it| root.check_addresses(self.code, &it.0.name))?;
         }
         let keying = Keying::of(&family, roots)?;
@@ -125,23 +128,23 @@ impl<'a> Target<'a> {
     }
 
     /// Hands `accept` each rewrite that changes no instance, until it takes one. `modules` are the
-    /// finding's root, which `state` is for, and then the other roots.
+    /// finding's root, and then the other roots.
     pub fn mend<T>(
         &self,
         modules: &[&RootModule],
-        state: Option<&Path>,
-        repository: &Repository,
         accept: impl Fn(Proved) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let roots = modules
-            .iter()
-            .enumerate()
-            .map(|(at, it)| Root::new(it, state.filter(|_| at == 0), repository));
-        let roots: Vec<Root> = roots.collect::<Result<_, _>>()?;
+        let roots: Vec<Root> = modules.iter().map(|it| Root::new(it)).collect::<Result<_, _>>()?;
         let attempt = |draft: Result<Draft, Refusal>| {
             let draft = draft?;
             roots.iter().try_for_each(|it| it.prove(&draft).map(drop))?;
-            accept(Proved { texts: draft.texts(), note: draft.note })
+            let is_unconfirmed = !draft.moves.is_empty() && roots.iter().any(Root::lacks_history);
+            let caution = is_unconfirmed.then(|| "the keys are those in the files as they are, so check that those have been applied".to_owned());
+            let notes = Vec::from_iter(draft.note.iter().cloned().chain(caution));
+            accept(Proved {
+                texts: draft.texts(),
+                note: (!notes.is_empty()).then(|| notes.join("; ")),
+            })
         };
         first_taken(
             self.drafts(&roots, &[Pinning::None, Pinning::Arithmetic, Pinning::OtherLists])?
@@ -170,20 +173,13 @@ pub(crate) struct Fixer<'a> {
     /// Applied in every environment, if some finding may get a patch.
     root: Result<Root<'a>, Refusal>,
     module: &'a RootModule,
-    state: Option<&'a Path>,
-    repository: &'a Repository,
     /// The code with its secrets starred out.
     shown: &'a Sources,
 }
 
 impl<'a> Fixer<'a> {
-    pub fn new(
-        module: &'a RootModule,
-        state: Option<&'a Path>,
-        repository: &'a Repository,
-        shown: &'a Sources,
-    ) -> Self {
-        Fixer { root: Err(Refusal::NoRewrite), module, state, repository, shown }
+    pub fn new(module: &'a RootModule, shown: &'a Sources) -> Self {
+        Fixer { root: Err(Refusal::NoRewrite), module, shown }
     }
 
     /// Makes ready for offers on these findings.
@@ -191,8 +187,8 @@ impl<'a> Fixer<'a> {
         let mut targets = findings.flat_map(|(oracle, node)| {
             Target::all(&self.module.config, node, oracle.traits().finds_shifts)
         });
-        if targets.any(|it| it.other_roots(self.repository).is_ok_and(|it| it.is_empty())) {
-            self.root = Root::new(self.module, self.state, self.repository);
+        if targets.any(|it| it.other_roots(self.module).is_ok_and(|it| it.is_empty())) {
+            self.root = Root::new(self.module);
         }
     }
 
@@ -204,21 +200,21 @@ impl<'a> Fixer<'a> {
     pub fn offer(&self, oracle: &dyn Oracle, node: NodeId, steps: &[Step]) -> Result<Fix, Refusal> {
         let config = &self.module.config;
         let attempt = |target: Target| {
-            target
-                .other_roots(self.repository)?
-                .is_empty()
-                .then_some(())
-                .ok_or(Refusal::OtherRoots)?;
+            target.other_roots(self.module)?.is_empty().then_some(()).ok_or(Refusal::OtherRoots)?;
             let root = self.root.as_ref().map_err(Clone::clone)?;
             let draft = first_taken(
                 target.drafts(std::slice::from_ref(root), &[Pinning::None])?.into_iter(),
             )?;
             let (new, semantics) = (root.prove(&draft)?, self.module.semantics[0].semantics);
-            let own =
-                new.nodes().find(|it| new.describe(it.0) == config.describe(node)).map(|it| it.0);
-            let is_cured = |deployment: &reach::Deployment| {
-                let mut world = deployment.world(&new);
-                world.state = deployment.plan(&new, &deployment.state)?.prior;
+            let own = ResourceId::of(config, node).find(&new);
+            let is_cured = |deployment: &Deployment| {
+                let mut world =
+                    deployments::carried_over(&deployment.inputs, config, &new, semantics);
+                world.state = world
+                    .planner(semantics)
+                    .plan(&deployment.state, Request::default())
+                    .ok()?
+                    .prior;
                 let step = steps.last()?;
                 let deployed = Deployed::new(world);
                 let trial = Trial::new(&deployed, step, semantics).ok()?;
@@ -228,21 +224,42 @@ impl<'a> Fixer<'a> {
                 .then_some(())
             };
             root.deployments.first().and_then(is_cured).ok_or(target.left_standing())?;
-            self.fix(draft)
+            // `--fix` may write keys that a flag gave, but no report shows them.
+            let is_private = |it: &Deployment| {
+                it.module
+                    .inputs
+                    .privacy
+                    .iter()
+                    .any(|(name, it)| *it > Privacy::Public && self.decides_keys(name, &draft))
+            };
+            if root.deployments.iter().any(is_private) {
+                Err(Refusal::WouldShowText)
+            } else {
+                self.fix(draft)
+            }
         };
         first_taken(Target::all(config, node, oracle.traits().finds_shifts).map(attempt))
     }
 
-    fn fix(&self, draft: Draft) -> Result<Fix, Refusal> {
-        let (config, mut fix) = (
-            &self.module.config,
-            Fix { diff: String::new(), moves: draft.moves.clone(), replacements: Vec::new() },
+    fn decides_keys(&self, variable: &str, draft: &Draft) -> bool {
+        let config = &self.module.config;
+        let is_rekeyed = |it: &(NodeId, &tfchurn_sim::config::Node)| {
+            code::name(it.1).is_some_and(|name| draft.rekeyed.iter().any(|it| it.1 == name))
+        };
+        let gates = config.graph.upstream(
+            config.nodes().filter(is_rekeyed).flat_map(|it| tfchurn_explore::gates(config, it.0)),
         );
+        config.nodes_of_input(variable).into_iter().any(|it| gates[it])
+    }
+
+    fn fix(&self, draft: Draft) -> Result<Fix, Refusal> {
+        let (config, mut fix) =
+            (&self.module.config, Fix { moves: draft.moves.clone(), ..Fix::default() });
         for (file, new) in draft.files() {
             let id = config.sources.files().find(|it| it.1.path == file.path).map(|it| it.0);
             id.into_iter().try_for_each(|id| patch::check_shown(config, self.shown, id, &new))?;
             fix.diff += &patch::unified(
-                &self.repository.name_of(&file.path),
+                &self.module.project.name_of(&file.path),
                 id.map(|_| &*file.text),
                 &new,
             );
@@ -253,12 +270,4 @@ impl<'a> Fixer<'a> {
         }
         Ok(fix)
     }
-}
-
-/// A patch from `old` to `new`, unless it would show what is starred out in `shown`.
-pub(crate) fn patch_of(name: &str, old: Option<&str>, shown: &str, new: &str) -> Option<String> {
-    let is_clear = |old: &str| {
-        patch::hunks(old, new).into_iter().all(|it| old.get(it.0.clone()) == shown.get(it.0))
-    };
-    old.is_none_or(is_clear).then(|| patch::unified(name, old, new))
 }

@@ -8,7 +8,7 @@ use tfchurn_sim::config::Config;
 use tfchurn_sim::source::{FileId, Sources, Span};
 use tfchurn_sim::syntax::{self, Region, RegionKind};
 
-use super::refusal::Refusal;
+use crate::report::refusal::Refusal;
 use crate::secrets::is_plain_setting;
 
 /// `git apply` needs one line on each side of a change.
@@ -23,6 +23,13 @@ pub(super) fn unified(path: &str, old: Option<&str>, new: &str) -> String {
         .context_radius(CONTEXT_LINES)
         .header(before, &after)
         .to_string()
+}
+
+/// A patch from `old` to `new`, unless it would show what is starred out in `shown`.
+pub(crate) fn patch_of(name: &str, old: Option<&str>, shown: &str, new: &str) -> Option<String> {
+    let is_clear =
+        |old: &str| hunks(old, new).into_iter().all(|it| old.get(it.0.clone()) == shown.get(it.0));
+    old.is_none_or(is_clear).then(|| unified(name, old, new))
 }
 
 /// The runs of lines of `old` that a patch shows, as bytes, each with its new text if it changes.

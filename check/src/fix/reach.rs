@@ -1,27 +1,25 @@
 //! Whom a rewrite reaches: each root that holds the code, in each of its environments.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use tfchurn_explore::{Breadth, Starts};
-use tfchurn_project::paths::real;
-use tfchurn_project::repository::Repository;
-use tfchurn_project::terragrunt::CACHE_FOLDER;
-use tfchurn_project::{RootModule, environments, with_unsaved};
-use tfchurn_sim::address::{Key, Pattern};
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_project::paths::{file_name, is_in_tool_folder, is_test_file};
+use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_sim::address::Key;
 use tfchurn_sim::config::{Callee, Config, ModuleFile, ModuleId, NodeId, NodeKind, Term, TermKind};
-use tfchurn_sim::plan::{Eager, Inputs, Plan, Request};
-use tfchurn_sim::scenario::{
-    VariableSource, World, gather_variables, import_state, read_variables,
-};
-use tfchurn_sim::semantics::Semantics;
-use tfchurn_sim::source::Span;
+use tfchurn_sim::plan::{Action, Eager, Plan, Request};
+use tfchurn_sim::scenario::World;
+use tfchurn_sim::source::{FileId, Span};
 use tfchurn_sim::state::State;
+use tfchurn_sim::syntax::{self, Expr, ExprKind};
 use tfchurn_sim::value::{Text, Value};
 
 use super::code::Code;
+use super::deployments::{Deployment, Way, ways};
 use super::draft::Draft;
-use super::refusal::Refusal;
+use super::proof::{self, Claim};
+use crate::report::refusal::Refusal;
+use crate::report::resource_id::ResourceId;
 use crate::secrets::Secrets;
 
 /// The name of a resource that is added only to learn a value.
@@ -34,80 +32,24 @@ pub(super) struct Root<'a> {
     pub module: &'a RootModule,
     pub secrets: Secrets,
     /// The folder's own values come first, if they can be applied.
-    pub deployments: Vec<Deployment<'a>>,
-    repository: &'a Repository,
-}
-
-/// A root, applied with one set of values.
-pub(super) struct Deployment<'a> {
-    config: &'a Config,
-    semantics: Semantics,
-    /// The file that they come from, unless they are the folder's own.
-    pub file: Option<String>,
-    pub inputs: Inputs,
-    /// The variables whose values are our guesses.
-    guessed: Vec<Text>,
-    pub state: State,
-    real_state: Option<State>,
+    pub deployments: Vec<Deployment>,
 }
 
 impl<'a> Root<'a> {
     /// Any variables file in the repository that fits the root is taken to be deployed with it.
-    pub fn new(
-        module: &'a RootModule,
-        state: Option<&Path>,
-        repository: &'a Repository,
-    ) -> Result<Root<'a>, Refusal> {
-        let (config, semantics) = (&module.config, module.semantics[0].semantics);
-        let state = state
-            .map(|it| import_state(config, &module.inputs, it))
-            .transpose()
-            .map_err(|_| Refusal::FailsInSimulation)?;
-        let mut given = vec![(None, module.inputs.clone(), state)];
-        let whole = environments::of(config)
-            .into_iter()
-            .map(|it| Vec::from_iter(it.files.iter().map(|it| config.folder.full_path(it))));
-        let spare =
-            repository.variable_files(&config.folder).into_iter().filter(|_| module.unit.is_none());
-        for files in whole.chain(spare.map(|it| vec![it])) {
-            let name = repository.name_of(&files[files.len() - 1]);
-            let sources: Vec<_> = files.iter().cloned().map(VariableSource::File).collect();
-            let Ok(variables) = gather_variables(config, &sources) else {
-                return Err(Refusal::UnreadValues(name));
-            };
-            let inputs = Inputs { variables, ..Inputs::default() };
-            let fits =
-                files.iter().any(|it| read_variables(config, it).is_ok_and(|it| !it.is_empty()));
-            if fits && given.iter().all(|it| it.1.variables != inputs.variables) {
-                given.push((Some(name), inputs, None));
+    pub fn new(module: &'a RootModule) -> Result<Root<'a>, Refusal> {
+        let (mut deployments, mut secrets) = (Vec::new(), Secrets::in_code(&module.config));
+        for way in ways(module)? {
+            let loaded = module.reload(&module.project, &way.given).ok();
+            match loaded.and_then(|it| Deployment::new(way.completed(it), &way)) {
+                Some(own) => {
+                    secrets.add_applied(&own.world(), own.semantics());
+                    deployments.push(own);
+                }
+                None => way.refusal().map_or(Ok(()), Err)?,
             }
         }
-        let (mut deployments, mut secrets) = (Vec::new(), Secrets::in_code(config));
-        for (file, inputs, real_state) in given {
-            let starts = Starts::find(
-                config,
-                semantics,
-                (&inputs, &BTreeSet::new()),
-                (real_state.clone(), Breadth::Given),
-                &(),
-            );
-            let Some(world) = starts.all.first().map(|it| &it.deployed.world) else {
-                file.map_or(Ok(()), |it| Err(Refusal::UnreadValues(it)))?;
-                continue;
-            };
-            secrets.add_applied(world, semantics);
-            let (inputs, state) = (world.inputs.clone(), world.state.clone());
-            deployments.push(Deployment {
-                config,
-                semantics,
-                file,
-                inputs,
-                guessed: starts.guessed,
-                state,
-                real_state,
-            });
-        }
-        Ok(Root { module, secrets, deployments, repository })
+        Ok(Root { module, secrets, deployments })
     }
 
     /// The modules here that are loaded from the same folder as `code`.
@@ -116,10 +58,9 @@ impl<'a> Root<'a> {
         config.module_ids().filter(move |&module| folder_of(Code { config, module }) == wanted)
     }
 
-    /// Those whose keys are real. What the keys are made from, `sources`, must be known while planning.
-    pub fn real_deployments(&self, sources: &[NodeId]) -> Result<Vec<&Deployment<'a>>, Refusal> {
-        let config = &self.module.config;
-        let mut variables = Vec::new();
+    /// Those that give a value to all that the keys are made from, `sources`. That must be known while planning.
+    pub fn real_deployments(&self, sources: &[NodeId]) -> Result<Vec<&Deployment>, Refusal> {
+        let (config, mut variables) = (&self.module.config, Vec::new());
         for node in sources.iter().map(|&id| &config[id]) {
             match &node.kind {
                 NodeKind::Variable(_) if node.module == ModuleId::ROOT => {
@@ -137,184 +78,244 @@ impl<'a> Root<'a> {
                     .try_for_each(check_term)?,
             }
         }
-
-        match &self.module.unit {
-            Some(unit) if !unit.is_certain || !variables.iter().all(|it| unit.is_sure_of(it)) => {
-                return Err(Refusal::UnitValues(
-                    self.repository.name_of(config.folder.home().unwrap_or(Path::new(""))),
-                ));
-            }
-            Some(_) => self
-                .repository
-                .unit_without_code()
-                .map_or(Ok(()), |it| Err(Refusal::UncheckedRoot(it)))?,
-            None if let Some(file) = self.repository.terragrunt_file_naming(&variables) => {
-                return Err(Refusal::OtherValues(self.repository.name_of(&file)));
-            }
-            None => {}
+        let is_real = |own: &&Deployment| {
+            let is_given = |name: &&Text| own.module.inputs.variables.contains_key(*name);
+            variables.iter().all(|it| !own.guessed.contains(it))
+                && (!own.is_doubtful || own.name.is_none() || variables.iter().any(is_given))
+        };
+        let real = Vec::from_iter(self.deployments.iter().filter(is_real));
+        match self.module.unit.as_ref().is_some_and(|it| !it.is_certain)
+            || variables.iter().any(|it| proof::is_from_elsewhere(self.module, it))
+        {
+            true => Err(Refusal::UnitValues(self.module.project.name_of(&self.module.home()))),
+            false if real.is_empty() => Err(Refusal::NoRealValues),
+            false => Ok(real),
         }
-        let real: Vec<_> = self
-            .deployments
-            .iter()
-            .filter(|own| variables.iter().all(|it| !own.guessed.contains(it)))
-            .collect();
-        if real.is_empty() { Err(Refusal::NoRealValues) } else { Ok(real) }
     }
 
-    /// Nothing else may name the instances that are keyed anew by their addresses.
+    /// Nothing else may name the instances of the block `name`, which is keyed anew, by their keys.
     pub fn check_addresses(&self, code: Code, name: &str) -> Result<(), Refusal> {
-        let (config, keyed) = (&self.module.config, format!("{name}["));
-        if let Some(test) = self.repository.test_that_names(&config.folder, &keyed) {
-            return Err(Refusal::KeysInUse(test));
+        let (config, vfs) = (&self.module.config, self.module.project.vfs.unrecorded());
+        let is_named = |expr: &Expr| {
+            let ExprKind::Attribute(base, last) = &expr.kind else { return false };
+            let first = match &base.kind {
+                ExprKind::Variable(it) => it,
+                ExprKind::Attribute(_, it) => &it.text,
+                _ => return false,
+            };
+            name.rsplit('.').take(2).eq([last.text.as_str(), first.as_str()])
+        };
+        // Only the number of instances stays as it is.
+        let reads_keys = |expr: &&Expr| {
+            let is_count = matches!(&expr.kind, ExprKind::Call(call) if call.name.text == "length");
+            !is_count
+                && !matches!(expr.kind, ExprKind::Tuple(_))
+                && expr.children().into_iter().any(is_named)
+        };
+        for folder in [self.module.home(), folder_of(code)] {
+            for file in vfs
+                .walk(&folder, |it| !is_in_tool_folder(it))
+                .iter()
+                .filter(|it| is_test_file(&file_name(it)))
+                .map(|it| folder.join(it))
+            {
+                let body = vfs
+                    .read_text(&file)
+                    .ok()
+                    .and_then(|it| syntax::parse_body(&it, FileId::default()).ok());
+                if body.is_none_or(|it| it.expressions().iter().any(reads_keys)) {
+                    return Err(Refusal::KeysInUse(self.module.project.name_of(&file)));
+                }
+            }
         }
-        let own = Code { config, ..code };
-        let blocks = config.modules.iter().flat_map(|module| module.blocks.iter());
-        let mut naming = blocks.filter(|it| {
-            matches!(&*it.kind.text, "moved" | "import") && own.text(it.span).contains(&keyed)
-        });
-        naming.next().map_or(Ok(()), |block| Err(own.in_use(block.span)))
+        let mut blocks = config
+            .modules
+            .iter()
+            .flat_map(|it| it.blocks.iter())
+            .filter(|it| matches!(&*it.kind.text, "moved" | "import"));
+        let naming = blocks.find(|it| it.body.expressions().iter().any(reads_keys));
+        naming.map_or(Ok(()), |block| Err(Code { config, ..code }.in_use(block.span)))
     }
 
-    /// In every environment, `draft` plans nothing that the old code would not. Gives the new code.
+    /// In every environment, `draft` plans nothing that the old code would not, and its keys are those
+    /// that are deployed. Gives the new code.
     pub fn prove(&self, draft: &Draft) -> Result<Config, Refusal> {
         if self
             .module
             .unit
             .as_ref()
             .is_some_and(|unit| draft.texts().keys().any(|it| !unit.keeps(it)))
+            || draft.files().any(|it| it.0.is_secret)
         {
             return Err(Refusal::GeneratedFile);
         }
         let new = redrafted(&self.module.config, draft)?;
-        if self.module.semantics[0].release.is_some_and(|it| !it.features.covers(new.features)) {
-            return Err(Refusal::ReleaseTooOld);
-        }
-        let as_deployed =
-            draft.as_deployed.as_ref().map(|it| redrafted(&self.module.config, it)).transpose()?;
+        proof::check_release(self.module, Some(new.features))?;
+        let committed =
+            if draft.rekeyed.is_empty() { None } else { self.module.project.committed() };
         for own in &self.deployments {
-            let mut plan = own
-                .plan(own.config, own.real_state.as_ref().unwrap_or(&State::default()))
-                .into_iter()
-                .flat_map(|it| it.changes);
-            let is_moved = |address: &Pattern| {
-                draft.moves.iter().any(|it| {
-                    it.0.resource.as_ref().map(|it| &it.0)
-                        == address.resource.as_ref().map(|it| &it.0)
-                })
+            let (old, rewritten) = (&own.module.config, &redrafted(&own.module.config, draft)?);
+            let claim = Claim { deployed: own, unrewritten: (&own.module, &own.inputs), rewritten };
+            let rekeyed = |config: &Config| {
+                let all = config.nodes().filter(|it| it.1.repetition().is_some()).map(|it| it.0);
+                Vec::from_iter(all.filter(|it| {
+                    draft.rekeyed.contains(&(
+                        folder_of(Code::around(config, *it)),
+                        super::code::name(&config[*it]).unwrap_or_default(),
+                    ))
+                }))
             };
-            if own.real_state.is_some() && plan.any(|it| is_moved(&it.address.to_pattern())) {
-                return Err(Refusal::ChangesPending);
+            let added = rewritten.moves.iter().filter(|it| {
+                old.moves.iter().all(|known| (&known.from, &known.to) != (&it.from, &it.to))
+            });
+            let blocks = Vec::from_iter(added.map(|it| MovedBlock {
+                within: it.within.clone(),
+                from: it.from.clone(),
+                to: it.to.clone(),
+            }));
+            claim.check_declarations([old, rewritten].map(rekeyed), &blocks)?;
+            match (&own.real_state, &committed) {
+                (Some(state), _) if has_pending(own, state, &rekeyed(old), true) => {
+                    return Err(Refusal::ChangesPending);
+                }
+                (None, Some(versions)) => check_committed(own, versions, &rekeyed(old))?,
+                _ => {}
             }
-            let state = match as_deployed.as_ref().filter(|_| own.real_state.is_none()) {
-                Some(config) => own.applied(config).ok_or(Refusal::FailsInSimulation)?,
+            let state = match draft.as_deployed.as_ref().filter(|_| own.real_state.is_none()) {
+                Some(spelled_out) => {
+                    applied(own, &redrafted(old, spelled_out)?).ok_or(Refusal::FailsInSimulation)?
+                }
                 None => own.state.clone(),
             };
-            let changes = |config| {
-                own.plan(config, &state).map(|plan| {
-                    Vec::from_iter(
-                        plan.changes
-                            .into_iter()
-                            .filter(|it| it.address.is_managed())
-                            .map(|it| (it.address.resource.clone(), it.action)),
-                    )
-                })
-            };
-            if changes(&new).zip(changes(own.config)).is_none_or(|(after, before)| {
-                after.len() > before.len() || after.iter().any(|it| !before.contains(it))
-            }) {
-                return Err(Refusal::FailsInSimulation);
-            }
+            claim.faults(&state).into_iter().next().map_or(Ok(()), |it| Err(it.1))?;
         }
         Ok(new)
+    }
+
+    /// Whether nothing but the files as they are says what is deployed.
+    pub fn lacks_history(&self) -> bool {
+        self.deployments.iter().any(|it| it.real_state.is_none() && it.module.chosen.is_empty())
+            && self.module.project.committed().is_none()
+    }
+}
+
+/// Whether the code as it stands would change what `state` has of `nodes`, or of what depends on them.
+fn has_pending(own: &Deployment, state: &State, nodes: &[NodeId], counts_new: bool) -> bool {
+    let (config, world) = (&own.module.config, own.world());
+    let plan = |state| world.planner(own.semantics()).plan(state, Request::default()).ok();
+    let (Some(pending), Some(anyway)) = (plan(state), plan(&own.state)) else { return true };
+    let inside = config
+        .nodes()
+        .map(|it| it.0)
+        .filter(|it| config.calls_around(*it).chain([*it]).any(|it| nodes.contains(&it)));
+    let inside = Vec::from_iter(inside);
+    let after = config.graph.downstream(inside.iter().copied());
+    let matters = |plan: &Plan| {
+        let mut changes = plan
+            .changes
+            .iter()
+            .filter(|it| it.address.is_managed() && anyway.action(&it.address).is_none());
+        changes.any(|it| match it.node {
+            Some(node) if inside.contains(&node) => counts_new || it.action != Action::Create,
+            node => node.is_some_and(|it| after[it]) && it.action.alters(),
+        })
+    };
+    matters(&pending)
+}
+
+/// An edit that is not committed may not be applied, so the instances must be the same in each
+/// of the `versions`. The first is the last commit, which must have them.
+fn check_committed(
+    own: &Deployment,
+    versions: &[Project],
+    nodes: &[NodeId],
+) -> Result<(), Refusal> {
+    let module = &own.module;
+    let names = Vec::from_iter(nodes.iter().map(|it| ResourceId::of(&module.config, *it)));
+    let values = module
+        .inputs
+        .variables
+        .clone()
+        .into_iter()
+        .filter(|it| module.chosen.contains(&it.0) && module.unit.is_none())
+        .collect();
+    let way = Way::of(Given {
+        values,
+        variables: Vec::new(),
+        allows_undeclared: true,
+        ..module.given.clone()
+    });
+    let earlier =
+        versions.iter().map(|it| Deployment::new(module.reload(it, &way.given).ok()?, &way));
+    let earlier = Vec::from_iter(earlier);
+    let has_blocks =
+        |it: &Deployment| names.iter().all(|name| name.find(&it.module.config).is_some());
+    let is_committed = earlier.first().and_then(Option::as_ref).is_some_and(has_blocks)
+        || own.is_doubtful
+        || nodes.is_empty();
+    match is_committed
+        && !earlier.iter().flatten().any(|it| has_pending(own, &it.state, nodes, false))
+    {
+        true => Ok(()),
+        false => Err(Refusal::Uncommitted),
     }
 }
 
 fn redrafted(config: &Config, draft: &Draft) -> Result<Config, Refusal> {
-    Config::load(with_unsaved(config.folder.clone(), &draft.texts()), config.options.clone())
+    Config::load(draft.over(&config.folder), config.options.clone())
         .map_err(|_| Refusal::FailsInSimulation)
 }
 
-impl Deployment<'_> {
-    /// These values, for another version of the code.
-    pub fn world<'c>(&self, config: &'c Config) -> World<'c> {
-        let mut inputs = self.inputs.clone();
-        if !inputs.excused.is_empty() && config.digest != self.config.digest {
-            // The expressions that fail on our guesses are now at other places.
-            inputs.excused = Default::default();
-            let starts = Starts::find(
-                config,
-                self.semantics,
-                (&inputs, &BTreeSet::new()),
-                (None, Breadth::Given),
-                &(),
-            );
-            inputs.excused = starts
-                .all
-                .first()
-                .map(|it| it.deployed.world.inputs.excused.clone())
-                .unwrap_or_default();
-        }
-        World::new(config).with_inputs(inputs)
-    }
+fn applied(own: &Deployment, config: &Config) -> Option<State> {
+    let world =
+        super::deployments::carried_over(&own.inputs, &own.module.config, config, own.semantics());
+    Some(world.planner(own.semantics()).carry_out(&State::default(), Eager::default()).ok()?.1)
+}
 
-    pub fn plan(&self, config: &Config, state: &State) -> Option<Plan> {
-        self.world(config).planner(self.semantics).plan(state, Request::default()).ok()
-    }
-
-    fn applied(&self, config: &Config) -> Option<State> {
-        Some(
-            self.world(config)
-                .planner(self.semantics)
-                .carry_out(&State::default(), Eager::default())
-                .ok()?
-                .1,
-        )
-    }
-
-    /// The value of the expression at `span` in each instance of its module that has one.
-    pub fn sample(&self, code: Code, span: Span) -> Result<Vec<(Calls, Value)>, Refusal> {
-        let (mut draft, end) = (Draft::default(), code.config.sources[span.file].text.len() as u32);
-        let block = format!(
-            "\nresource \"terraform_data\" \"{SAMPLE}\" {{\n  input = try({}, null)\n}}\n",
-            code.text(span)
-        );
-        draft.replace(code.config, Span { start: end, end, ..span }, block);
-        let config = redrafted(self.config, &draft)?;
-        let world = World::new(&config).with_inputs(self.inputs.clone());
-        let (_, state) = world
-            .planner(self.semantics)
-            .carry_out(&self.state, Eager::default())
-            .map_err(|_| Refusal::FailsInSimulation)?;
-        let own = state.managed().filter(|it| it.address.resource.block.name == SAMPLE);
-        Ok(own
-            .filter_map(|it| {
-                Some((
-                    it.address.to_pattern().modules,
-                    it.arguments.get("input").filter(|it| !it.is_null())?.clone(),
-                ))
-            })
-            .collect())
-    }
+/// The value of the expression at `span` in each instance of its module that has one.
+pub(super) fn sample(
+    own: &Deployment,
+    code: Code,
+    span: Span,
+) -> Result<Vec<(Calls, Value)>, Refusal> {
+    let (mut draft, end) = (Draft::default(), code.config.sources[span.file].text.len() as u32);
+    let block = format!(
+        "\nresource \"terraform_data\" \"{SAMPLE}\" {{\n  input = try({}, null)\n}}\n",
+        code.text(span)
+    );
+    draft.replace(code.config, Span { start: end, end, ..span }, block);
+    let config = redrafted(&own.module.config, &draft)?;
+    let world = World::new(&config).with_inputs(own.inputs.clone());
+    let (_, state) = world
+        .planner(own.semantics())
+        .carry_out(&own.state, Eager::default())
+        .map_err(|_| Refusal::FailsInSimulation)?;
+    let samples = state.managed().filter(|it| it.address.resource.block.name == SAMPLE);
+    Ok(samples
+        .filter_map(|it| {
+            Some((
+                it.address.to_pattern().modules,
+                it.arguments.get("input").filter(|it| !it.is_null())?.clone(),
+            ))
+        })
+        .collect())
 }
 
 pub(super) fn folder_of(code: Code) -> PathBuf {
-    real(&code.config.folder.full_path(&code.config[code.module].folder))
+    code.config.folder.real_path(&code.config[code.module].folder)
 }
 
 /// The code must be the user's own, and must be all that there is of the module.
-pub(super) fn check_files(code: Code, repository: &Repository) -> Result<(), Refusal> {
+pub(super) fn check_files(code: Code) -> Result<(), Refusal> {
     let (config, module) = (code.config, &code.config[code.module]);
-    if module.is_installed || folder_of(code).iter().any(|it| it == CACHE_FOLDER) {
+    if module.is_installed || is_in_tool_folder(&folder_of(code)) {
         return Err(Refusal::InstalledModule);
     }
     let names = config.folder.file_names(&module.folder).unwrap_or_default();
     let files: Vec<ModuleFile> = names.iter().filter_map(|it| ModuleFile::named(it)).collect();
     let is_plain =
         |it: &ModuleFile| !it.is_json && !it.is_override() && it.is_tofu == files[0].is_tofu;
-    if !files.iter().all(is_plain) {
-        return Err(Refusal::OtherFiles);
-    }
-    if repository.shares_files(&folder_of(code)) { Err(Refusal::LinkedFiles) } else { Ok(()) }
+    if files.iter().all(is_plain) { Ok(()) } else { Err(Refusal::OtherFiles) }
 }
 
 pub(super) fn check_term(term: &Term) -> Result<(), Refusal> {

@@ -13,8 +13,8 @@ use super::code::{Code, Declared, declared_name, pick, plain, reference};
 use super::draft::Draft;
 use super::family::{Family, Form};
 use super::keys::Keying;
-use super::reach::Root;
-use super::refusal::Refusal;
+use super::reach::{Root, folder_of};
+use crate::report::refusal::Refusal;
 
 const KEYS_COMMENT: &str =
     "# A name that is repeated gets its position too, so no instance is lost.";
@@ -103,6 +103,7 @@ pub(super) fn draft(
         }
     }
     draft.moves = keying.moves[0].iter().cloned().collect();
+    draft.rekeyed = family.members.iter().map(|it| (folder_of(code), it.0.name.clone())).collect();
     Ok(draft)
 }
 

@@ -3,28 +3,25 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use tfchurn_oracles::inputs::input_value;
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::config::{Config, NodeKind};
-use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::message::Message;
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::source::{FileId, Place, Sources};
-use tfchurn_sim::syntax;
-use tfchurn_sim::value::{Text, Value, without_made_up};
+use tfchurn_sim::source::{Place, Sources};
+use tfchurn_sim::value::{Privacy, Text, Value, without_made_up};
 
-use super::Secrets;
-use super::vocabulary::{keys_in, text_of, words};
+use super::marked::Secrets;
+use super::vocabulary::{keys_in, text_of, texts_in, words};
 
-const NOT_SHOWN: &str = "(not shown)";
-/// Members that name an element.
-const NAMING: [&str; 3] = ["name", "key", "id"];
 /// Enough for a count, a size or a port, and too few for an account or a code.
 const MOST_DIGITS: usize = 5;
 
 #[derive(Clone)]
 pub struct Disclosure<'a> {
     secrets: &'a Secrets,
-    /// Every `error_message` in the code.
-    messages: Arc<[&'a str]>,
+    /// The addresses show a count of up to this many, and an edit may make it one more.
+    instances: usize,
     /// What holds for a whole world, and so for many findings.
     shared: Arc<Listed>,
     own: Listed,
@@ -36,16 +33,43 @@ struct Listed {
     instance_keys: BTreeSet<Text>,
     /// Those of the texts that are listed. What is put together from them may be shown too.
     words: BTreeSet<Text>,
+    /// The texts and keys of private inputs. Listed words do not make one of them fit to show.
+    private: BTreeSet<Text>,
+}
+
+/// Who may see the input `name`, whatever value an edit gives it.
+pub fn privacy_of(world: &World, name: &Text) -> Privacy {
+    let config = world.config();
+    match config.literal(name) {
+        _ if config.root_variable(name).is_some() => world.inputs.privacy_of(name),
+        _ if config.is_data_file(name) => config.folder.privacy(name.as_ref()),
+        Some(it) if config.sources[it.span.file].is_secret => Privacy::Secret,
+        _ => config
+            .written(name)
+            .or_else(|| input_value(world, name))
+            .map(|it| it.privacy())
+            .unwrap_or_default(),
+    }
 }
 
 impl<'a> Disclosure<'a> {
     /// Lists the keys of the world's instances and of the maps in its inputs.
     pub fn of(world: &'a World, secrets: &'a Secrets) -> Disclosure<'a> {
-        let (messages, (shared, own)) = (messages(world.config()), Default::default());
-        let mut listed = Disclosure { secrets, messages, shared, own };
+        let (instances, (shared, own)) = (world.state.instances().count(), Default::default());
+        let mut listed = Disclosure { secrets, instances, shared, own };
         listed.list_addresses(world.state.instances().map(|it| &it.address));
-        listed.list(world.inputs.variables.values().flat_map(keys_in));
+        for (name, value) in &world.inputs.variables {
+            match world.inputs.privacy_of(name) {
+                Privacy::Public => listed.list(keys_in(value)),
+                _ => listed.withhold(&input_value(world, name).unwrap_or(value.clone())),
+            }
+        }
         Disclosure { shared: Arc::new(listed.own), own: Listed::default(), ..listed }
+    }
+
+    /// Adds a value of a private input.
+    pub fn withhold(&mut self, value: &Value) {
+        self.own.private.extend(texts_in(value).into_iter().chain(keys_in(value)));
     }
 
     pub fn list(&mut self, texts: impl IntoIterator<Item = Text>) {
@@ -77,7 +101,7 @@ impl<'a> Disclosure<'a> {
         }
         self.list(keys_in(new));
         let elements = [old, new].into_iter().filter_map(Value::as_seq).flat_map(|it| it.items());
-        let name = |it: &Value| text_of(NAMING.iter().find_map(|name| it.get(name)).unwrap_or(it));
+        let name = |it: &Value| text_of(it.get("name").unwrap_or(it));
         let names: Vec<Text> = elements.filter_map(name).collect();
         // A new element is made from its neighbours, so it gives away what they would.
         if !names.iter().any(|name| self.secrets.are_in(name)) {
@@ -98,8 +122,24 @@ impl<'a> Disclosure<'a> {
         }
         let is_listed = self.secrets.vocabulary.contains(text)
             || (unlisted.len() <= 1 && unlisted.into_iter().all(is_small_number));
+        self.is_evident(text) || (is_listed && !self.secrets.are_in(text) && !self.is_private(text))
+    }
+
+    /// Whether the addresses of the instances show it anyway.
+    fn is_evident(&self, text: &str) -> bool {
         [&self.own, &*self.shared].iter().any(|it| it.instance_keys.contains(text))
-            || (is_listed && !self.secrets.are_in(text))
+            || (text.parse().is_ok_and(|it: usize| it <= self.instances + 1)
+                && !self.secrets.are_in(text))
+    }
+
+    /// A word that the code itself looks for is not.
+    pub(super) fn is_private(&self, text: &str) -> bool {
+        [&self.own, &*self.shared].iter().any(|it| it.private.contains(text))
+            && !self.secrets.vocabulary.contains(text)
+    }
+
+    pub fn hides_key(&self, key: &str) -> bool {
+        (self.secrets.are_in(key) || self.is_private(key)) && !self.is_evident(key)
     }
 
     pub(super) fn has_word(&self, word: &str) -> bool {
@@ -112,79 +152,44 @@ impl<'a> Disclosure<'a> {
         self.secrets
     }
 
-    /// A sentence of ours, without the values in it that are not listed. Every sentence gives a
-    /// string between double quotes, as HCL does.
-    pub fn censor(&self, sentence: &str) -> String {
-        let (mut rest, own_words) = sentence.split_at(sentence.len() - self.own_words(sentence));
-        let mut censored = String::new();
-        while let Some(first) = rest.chars().next() {
-            let length = match first {
-                '"' => quoted_length(rest),
-                _ => rest.find(|c: char| !is_in_name(c)).unwrap_or(rest.len()),
-            };
-            let (piece, after) = rest.split_at(length.max(first.len_utf8()));
-            let is_shown = match first {
-                '"' => {
-                    let is_key = after.starts_with(" = ")
-                        || censored.strip_suffix('[').is_some_and(|it| it.ends_with(is_in_name));
-                    let string = syntax::parse_expression(piece, FileId::default()).ok();
-                    string.as_ref().and_then(|it| it.as_str()).is_some_and(|text| {
-                        self.allows(text) || (is_key && !self.secrets.are_in(text))
-                    })
-                }
-                '0'..='9' if !censored.ends_with('[') => {
-                    piece.len() <= MOST_DIGITS || self.allows(piece)
-                }
-                _ => true,
-            };
-            censored += if is_shown { piece } else { NOT_SHOWN };
-            // A value that was cut short within a string.
-            censored.extend((!is_shown && piece.ends_with('…')).then_some('…'));
-            rest = after;
-        }
-        censored.replace(&format!(": {NOT_SHOWN} -> {NOT_SHOWN}"), " changes") + own_words
+    /// `value`, with each part marked private unless it may be shown.
+    pub fn restricted(&self, value: &Value) -> Value {
+        self.restricted_within(value, false)
     }
 
-    /// How much of the end of `sentence` is an `error_message` from the code.
-    fn own_words(&self, sentence: &str) -> usize {
-        self.messages
-            .iter()
-            .filter(|it| sentence.ends_with(**it))
-            .map(|it| it.len())
-            .max()
-            .unwrap_or(0)
+    fn restricted_within(&self, value: &Value, is_in_private: bool) -> Value {
+        let (bare, marks) = (value.bare(), value.marks().cloned().unwrap_or_default());
+        let is_private = is_in_private || marks.privacy > Privacy::Public;
+        let is_key_shown = |key: &Text| match is_private {
+            true => self.is_evident(key) || self.secrets.vocabulary.contains(key),
+            false => !self.hides_key(key),
+        };
+        let is_shown = match (bare, text_of(bare)) {
+            _ if marks.sensitive => return value.clone(),
+            (_, Some(text)) if is_private => self.is_evident(&text),
+            (Value::Number(_), Some(text)) => {
+                (text.len() <= MOST_DIGITS && !self.is_private(&text)) || self.allows(&text)
+            }
+            (_, Some(text)) => self.allows(&text),
+            (Value::Opaque(it), _) => !is_private && self.allows(&without_made_up(&it.to_text())),
+            (Value::Map(map), _) => map.keys().iter().all(is_key_shown),
+            _ => true,
+        };
+        match is_shown {
+            true => bare.map_children(|it| self.restricted_within(it, is_private)),
+            false => bare.clone().with_privacy(Privacy::Uncommitted),
+        }
+    }
+
+    pub fn restrict(&self, message: &mut Message) {
+        message.values_mut().for_each(|it| *it = self.restricted(it));
     }
 
     /// A failure with its line taken from `shown`, and no value in its message that is not listed.
-    pub fn failure(&self, failure: Diagnostic, shown: &Sources) -> Diagnostic {
-        let (failure, mut listed) = (failure.quoting(shown), self.clone());
-        failure.place.iter().for_each(|place| listed.list_line(place));
-        Diagnostic { message: listed.censor(&failure.message), ..failure }
+    pub fn failure(&self, fault: &Fault, shown: &Sources) -> Diagnostic {
+        let (mut fault, mut listed) = (fault.clone(), self.clone());
+        listed.list_line(&shown.place(fault.span));
+        listed.restrict(&mut fault.message);
+        fault.locate(shown)
     }
-}
-
-fn messages(config: &Config) -> Arc<[&str]> {
-    let conditions = config.nodes().flat_map(|(_, node)| match &node.kind {
-        NodeKind::Validation(all) | NodeKind::Output { conditions: all, .. } => [&all[..], &[]],
-        NodeKind::Resource(it) => [&it.lifecycle.preconditions[..], &it.lifecycle.postconditions],
-        _ => [&[][..], &[]],
-    });
-    conditions.flatten().filter_map(|it| it.message.as_deref()).collect()
-}
-
-fn is_in_name(c: char) -> bool {
-    c.is_alphanumeric() || matches!(c, '_' | '-')
-}
-
-/// Of the string that `text` starts with. One that was cut short runs to the end.
-fn quoted_length(text: &str) -> usize {
-    let mut chars = text.char_indices().skip(1);
-    while let Some((at, c)) = chars.next() {
-        match c {
-            '"' => return at + 1,
-            '\\' => _ = chars.next(),
-            _ => {}
-        }
-    }
-    text.len()
 }

@@ -46,7 +46,12 @@ impl Secrets {
         }
         Secrets {
             texts: texts.into_iter().filter(|text| !vocabulary.contains(text)).collect(),
-            literals: written.iter().map(|it| it.span).collect(),
+            // A region is a setting too, so these are starred only where they stand.
+            literals: written
+                .into_iter()
+                .chain(code.ingredients(sinks::settings(config)))
+                .map(|it| it.span)
+                .collect(),
             vocabulary,
         }
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use tfchurn_project::literals::literal_values;
 use tfchurn_sim::config::Config;
 use tfchurn_sim::source::{FileId, SourceFile, Sources};
-use tfchurn_sim::syntax::{Expr, ExprKind};
+use tfchurn_sim::syntax::{self, Expr, ExprKind, RegionKind};
 
 /// The configuration's files, with the literals that pass `is_secret` starred out. So are those
 /// that an override file has replaced, since nothing tells where they would have gone.
@@ -23,7 +23,7 @@ pub(super) fn starred(config: &Config, is_secret: impl Fn(&Expr) -> bool) -> Sou
         let own = by_file.remove(&id).unwrap_or_default();
         let formats: BTreeSet<_> = own.iter().filter_map(|it| Some(format_of(it)?.span)).collect();
         let mut bytes = file.text.as_bytes().to_vec();
-        for literal in own.iter().filter(|it| is_literal(it) && is_secret(it)) {
+        for literal in own.iter().filter(|it| is_literal(it) && (file.is_secret || is_secret(it))) {
             star_out(&mut bytes, &file.text, literal, formats.contains(&literal.span));
         }
         let is_in_force = |text: &Range<usize>| {
@@ -31,7 +31,20 @@ pub(super) fn starred(config: &Config, is_secret: impl Fn(&Expr) -> bool) -> Sou
         };
         let values = if has_overrides { literal_values(file) } else { Vec::new() };
         values.into_iter().filter(|it| !is_in_force(it)).for_each(|it| bytes[it].fill(b'*'));
-        masked.add(file.path.clone(), String::from_utf8_lossy(&bytes).into());
+        if file.is_secret {
+            let comments =
+                syntax::regions(&file.text).into_iter().filter(|it| it.kind == RegionKind::Comment);
+            let texts = literal_values(file)
+                .into_iter()
+                .chain(comments.map(|it| it.range.start + 1..it.range.end));
+            texts.for_each(|it| {
+                bytes[it].iter_mut().filter(|it| **it != b'\n').for_each(|it| *it = b'*')
+            });
+        }
+        masked.add_file(SourceFile {
+            text: String::from_utf8_lossy(&bytes).into(),
+            ..SourceFile::clone(file)
+        });
     }
     masked
 }

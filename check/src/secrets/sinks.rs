@@ -18,14 +18,19 @@ pub(super) fn all<'a>(config: &'a Config, code: &Code<'a>) -> Vec<&'a Expr> {
             _ => {}
         }
     }
-    let blocks = config.modules.iter().flat_map(|module| module.blocks.iter());
-    for block in blocks.filter(|it| it.kind.text == "provider" || it.kind.text == "terraform") {
-        credentials(block, &mut secret);
-    }
     let is_marking =
         |it: &&Expr| matches!(&it.kind, ExprKind::Call(call) if call.name.text == "sensitive");
     secret.extend(code.expressions().filter(is_marking));
     secret
+}
+
+/// Those of providers and backends.
+pub(super) fn settings(config: &Config) -> Vec<&Expr> {
+    let (blocks, mut all) = (config.modules.iter().flat_map(|it| it.blocks.iter()), Vec::new());
+    for block in blocks.filter(|it| it.kind.text == "provider" || it.kind.text == "terraform") {
+        connection_settings(block, &mut all);
+    }
+    all
 }
 
 fn sensitive_settings<'a>(schema: &Schema, body: &'a Body, secret: &mut Vec<&'a Expr>) {
@@ -47,15 +52,14 @@ fn sensitive_settings<'a>(schema: &Schema, body: &'a Body, secret: &mut Vec<&'a 
     }
 }
 
-/// There are no facts for the settings of providers and backends, so their names must tell.
-fn credentials<'a>(block: &'a Block, secret: &mut Vec<&'a Expr>) {
-    let is_telling = |name: &str| {
-        ["secret", "token", "password", "_key", "credentials"]
-            .iter()
-            .any(|word| name.contains(word))
-    };
-    secret.extend(
-        block.body.attributes.iter().filter(|it| is_telling(&it.name.text)).map(|it| &it.value),
-    );
-    block.body.blocks.iter().for_each(|nested| credentials(nested, secret));
+/// No facts say which settings of a provider or a backend are credentials, so any may be one.
+fn connection_settings<'a>(block: &'a Block, secret: &mut Vec<&'a Expr>) {
+    let settings = block
+        .body
+        .attributes
+        .iter()
+        .filter(|it| block.kind.text != "terraform" && it.name.text != "alias");
+    secret.extend(settings.map(|it| &it.value));
+    let nested = block.body.blocks.iter().filter(|it| it.kind.text != "required_providers");
+    nested.for_each(|it| connection_settings(it, secret));
 }

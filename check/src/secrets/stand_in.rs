@@ -40,8 +40,7 @@ impl<'a> StandIns<'a> {
         let mut hidden: BTreeSet<Text> = texts.into_iter().collect();
         for value in values {
             hidden.extend(texts_in(value));
-            hidden
-                .extend(keys_in(value).into_iter().filter(|key| disclosure.secrets().are_in(key)));
+            hidden.extend(keys_in(value).into_iter().filter(|key| disclosure.hides_key(key)));
         }
         hidden.retain(|text| !disclosure.allows(text));
         let own_words: BTreeSet<Text> =
@@ -72,8 +71,12 @@ impl<'a> StandIns<'a> {
     pub fn text(&self, text: &str) -> Text {
         match self.texts.get(text) {
             None | Some((_, Likeness::Itself)) => text.into(),
-            Some(&(at, Likeness::Nothing)) => numbered("stand-in-", text, at, self.texts.len()),
-            Some((_, Likeness::Form)) => {
+            Some(&(at, likeness))
+                if likeness == Likeness::Nothing || self.disclosure.is_private(text) =>
+            {
+                numbered("stand-in-", text, at, self.texts.len())
+            }
+            Some(_) => {
                 let is_secret = self.disclosure.secrets().are_in(text);
                 let replaced = |word: &str| {
                     let is_kept = (word.len() <= LONGEST_KEPT && word != text)
@@ -95,7 +98,7 @@ impl<'a> StandIns<'a> {
         let own = text_of(value).map(|text| (self.text(&text), text));
         match (value.bare(), own) {
             (Value::Map(map), _) => {
-                let key = |key: &Text| match self.disclosure.secrets().are_in(key) {
+                let key = |key: &Text| match self.disclosure.hides_key(key) {
                     true => self.text(key),
                     false => key.clone(),
                 };

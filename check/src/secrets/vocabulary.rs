@@ -11,7 +11,9 @@ pub(super) fn of(config: &Config) -> BTreeSet<Text> {
     let mut folders = BTreeSet::new();
     let modules = config.modules.iter().filter(|module| folders.insert(&module.folder));
     let blocks = modules.flat_map(|module| module.blocks.iter());
-    let expressions = blocks.flat_map(|block| block.body.expressions());
+    let expressions = blocks
+        .flat_map(|block| block.body.expressions())
+        .filter(|it| !config.sources[it.span.file].is_secret);
     let mut found: BTreeSet<Text> = expressions.flat_map(named_by).map(Into::into).collect();
     let facts = config.resources().filter_map(|(_, resource)| resource.facts.as_ref());
     found.extend(facts.flat_map(|it| it.returns.values()).flat_map(texts_in));

@@ -2,14 +2,14 @@
 
 use tfchurn_check::finding::ValueChange;
 use tfchurn_check::finding::{Finding, Severity, by_cause};
-use tfchurn_check::{Options, Report, check, check_tree};
-use tfchurn_project::Given;
+use tfchurn_check::{Options, Report, check_folder, check_tree};
+use tfchurn_project::{Given, Project};
 use tfchurn_sim::config::Folder;
 
 use crate::NOTHING;
 
 fn checked_with(code: &str, options: &Options) -> Report {
-    check(Folder::in_memory([("main.tf", code)]), options, &()).unwrap()
+    check_folder(Folder::in_memory([("main.tf", code)]), options, &()).unwrap()
 }
 
 fn checked(code: &str) -> Report {
@@ -145,7 +145,7 @@ fn a_shift_leads_the_refusal_that_it_causes() {
 #[test]
 fn a_table_by_workspace_asks_for_one() {
     let code = "locals { sizes = { prod = 3 } }\noutput \"size\" { value = local.sizes[terraform.workspace] }";
-    let outcome = check(Folder::in_memory([("main.tf", code)]), &Options::default(), &());
+    let outcome = check_folder(Folder::in_memory([("main.tf", code)]), &Options::default(), &());
     assert_eq!(outcome.err().unwrap().help.unwrap(), "choose a workspace with `TF_WORKSPACE`");
 }
 
@@ -213,7 +213,7 @@ fn a_long_edit_is_narrowed_to_what_differs() {
     );
     let removed = ValueChange {
         path: "site.names[0]".into(),
-        before: Some(format!("{:?}", long[0])),
+        before: Some(long[0].as_str().into()),
         after: None,
     };
     assert_eq!(checked(&code).findings[0].scenario.changes, [removed]);
@@ -240,7 +240,7 @@ fn folders_whose_keys_come_from_one_module_share_a_cause() {
         ("b/main.tf", &user),
         ("c/main.tf", &alone),
     ]);
-    let report = check_tree(top.path(), &Options::default(), &()).unwrap();
+    let report = check_tree(&Project::open(top.path()), &Options::default(), &()).unwrap();
     assert_eq!(by_cause(&report.findings).iter().map(Vec::len).collect::<Vec<_>>(), [2, 1]);
 }
 
@@ -338,7 +338,13 @@ fn a_rewrite_adapts_references_and_moves_every_instance() {
         "{NAMES}{}output \"ids\" {{ value = null_resource.host[*].id }}\n",
         hosts("var.names")
     );
-    insta::assert_snapshot!(checked(&code).findings[0].fix.as_ref().unwrap().diff);
+    assert!(checked(&code).findings[0].fix.is_none(), "a default gives no keys");
+    let deployed = Folder::in_memory([
+        ("main.tf", &*code),
+        ("terraform.tfvars", r#"names = ["a", "b", "c"]"#),
+    ]);
+    let report = check_folder(deployed, &Options::default(), &()).unwrap();
+    insta::assert_snapshot!(report.findings[0].fix.as_ref().unwrap().diff);
     let repeats =
         "variable \"names\" { default = [\"a\", \"b\", \"a\"] }\n".to_owned() + &hosts("var.names");
     assert!(checked(&repeats).findings[0].fix.is_none());
@@ -352,7 +358,7 @@ fn what_cannot_be_evaluated_is_listed_and_the_rest_is_checked() {
     );
     let report = checked(&code);
     assert_eq!(summary(&report), ["error stable-identity host by names"]);
-    let subjects: Vec<&str> = report.omissions.iter().map(|it| &*it.subject).collect();
+    let subjects: Vec<String> = report.omissions.iter().map(|it| it.subject.to_string()).collect();
     assert_eq!(subjects, ["module.net", "null_resource.route"]);
 }
 
@@ -365,9 +371,9 @@ fn a_library_takes_values_from_its_examples_and_a_broken_folder_stops_no_other()
         ("examples/one/main.tf", example),
         ("examples/broken/main.tf", "resource {"),
     ]);
-    let alone = check(Folder::on_disk(top.path()), &Options::default(), &()).unwrap();
+    let alone = check_folder(Folder::on_disk(top.path()), &Options::default(), &()).unwrap();
     assert_eq!(alone.findings[0].scenario.vars["names"].to_string(), r#"["from", "example"]"#);
-    let all = check_tree(top.path(), &Options::default(), &()).unwrap();
+    let all = check_tree(&Project::open(top.path()), &Options::default(), &()).unwrap();
     assert_eq!((all.findings.len(), all.folders.len(), all.failures.len()), (1, 2, 1));
 }
 
@@ -376,7 +382,7 @@ fn a_module_that_is_only_part_of_a_root_is_judged_by_what_the_root_passes() {
     let module = "variable \"names\" {}\n".to_owned() + &hosts("var.names");
     let root = "variable \"name\" { default = \"only\" }\nmodule \"it\" {\nsource = \"../module\"\nnames = [var.name]\n}";
     let top = tree(&[("module/main.tf", &module), ("live/main.tf", root)]);
-    let report = check_tree(top.path(), &Options::default(), &()).unwrap();
+    let report = check_tree(&Project::open(top.path()), &Options::default(), &()).unwrap();
     assert_eq!(
         (report.findings.len(), report.folders.len(), report.coverage.exercised()),
         (0, 1, 1)

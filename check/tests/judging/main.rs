@@ -43,7 +43,7 @@ fn verdicts(code: &str, case: &str, release: &str) -> Vec<String> {
 fn verdict(finding: &Finding) -> String {
     let victims: Vec<String> = finding.impact.victims.iter().map(ToString::to_string).collect();
     let victims =
-        if victims.is_empty() { finding.site.resource.clone() } else { victims.join(" ") };
+        if victims.is_empty() { finding.site.resource.to_string() } else { victims.join(" ") };
     let severity = if finding.severity == Severity::Error { "error" } else { "warning" };
     format!("{severity} {} {victims}", finding.oracle).replace("null_resource.", "")
 }

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use tfchurn_check::rules;
 use tfchurn_oracles::invariants;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::{Quirk, Release};
@@ -15,6 +16,12 @@ pub fn run(name: Option<&str>) -> Outcome {
         Some("oracles") => oracles(),
         Some("releases") => releases(),
         Some(name) => (invariants::manual(name).map(|page| format!("# {name}\n\n{page}")))
+            .or_else(|| {
+                rules::ALL
+                    .iter()
+                    .find(|it| it.name == name)
+                    .map(|it| format!("# {name}\n\n{}\n", it.promise))
+            })
             .or_else(|| Quirk::named(name).map(quirk))
             .ok_or_else(|| {
                 Diagnostic::new(format!("`{name}` is not an oracle or a quirk"))

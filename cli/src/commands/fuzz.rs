@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use tfchurn_engine::{Engine, EngineReport, Hunt, script};
 use tfchurn_oracles::campaign::{Campaign, Shard};
 use tfchurn_oracles::generate::{Audience, Generated};
-use tfchurn_project::files::write_folder;
+use tfchurn_project::writing::write_folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::{Named, Product};
 

@@ -1,7 +1,7 @@
 use tfchurn_engine::learn::{self, Installed, Lesson, Patience, Subject};
 use tfchurn_oracles::wording::counted;
-use tfchurn_project::{learned, literals::without_literals};
-use tfchurn_sim::config::{Config, Folder, LoadOptions, tidy};
+use tfchurn_project::{Project, learned, literals::without_literals};
+use tfchurn_sim::config::{Config, LoadOptions, tidy};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::{Outcome, data_folder, status};
@@ -65,7 +65,11 @@ pub fn run(args: &Learn) -> Outcome {
 }
 
 fn subjects(args: &Learn) -> Result<Vec<Result<Subject, Diagnostic>>, Diagnostic> {
-    let data = args.dir.join(data_folder().unwrap_or(".terraform".into()));
+    let options =
+        LoadOptions { reads_tofu: true, data_folder: data_folder(), ..LoadOptions::default() };
+    let (code, options) = Project::open(&args.dir).code(options)?;
+    let data =
+        code.full_path(&options.installed_in.join(data_folder().unwrap_or(".terraform".into())));
     let folder = tidy(&args.plugin_dir.clone().unwrap_or(data.join("providers")));
     let help = "run `terraform init -backend=false`, which needs no credentials";
     let installed = Installed::under(&folder);
@@ -79,9 +83,7 @@ fn subjects(args: &Learn) -> Result<Vec<Result<Subject, Diagnostic>>, Diagnostic
             .map(|provider| Ok(Subject { provider, types: None }))
             .collect());
     }
-    let options =
-        LoadOptions { reads_tofu: true, data_folder: data_folder(), ..LoadOptions::default() };
-    let config = Config::load(Folder::on_disk(&args.dir), options).map_err(without_literals)?;
+    let config = Config::load(code, options).map_err(without_literals)?;
     let missing = |source| {
         Diagnostic::new(format!(
             "no version of {source} that the code admits is in `{}`",

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use clap::{ArgMatches, CommandFactory};
 use tfchurn_engine::{self as engine, Engine};
 use tfchurn_project::Given;
+use tfchurn_project::files::read_named;
 use tfchurn_sim::config::LoadOptions;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::provider::Knowledge;
@@ -51,10 +52,16 @@ pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
 fn given(loading: &Loading, matches: &ArgMatches) -> Result<Given, Diagnostic> {
     Ok(Given {
         variables: args::variable_sources(matches).map_err(Diagnostic::new)?,
+        process: Arc::new(process_variables().collect()),
         workspace: workspace(),
         load: loading.options()?,
         ..Given::default()
     })
+}
+
+fn process_variables() -> impl Iterator<Item = (Text, Text)> {
+    std::env::vars_os()
+        .filter_map(|(name, text)| Some((name.to_str()?.into(), text.to_str()?.into())))
 }
 
 fn workspace() -> Option<Text> {
@@ -69,11 +76,10 @@ impl Loading {
     fn options(&self) -> Result<LoadOptions, Diagnostic> {
         let mut knowledge = Knowledge::default();
         for path in &self.facts {
-            knowledge
-                .add_facts(format::from_json(path, &format::read_text(path, limits::FILE_BYTES)?)?);
+            knowledge.add_facts(format::from_json(path, &read_named(path, limits::FILE_BYTES)?)?);
         }
         for path in &self.provider_schema {
-            let added = knowledge.add_schemas(&format::read_text(path, limits::STATE_BYTES)?);
+            let added = knowledge.add_schemas(&read_named(path, limits::STATE_BYTES)?);
             added.map_err(|why| {
                 Diagnostic::new(format!("cannot read `{}`: {why}", path.display()))
             })?;

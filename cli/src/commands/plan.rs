@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 
 use tfchurn_check::plan::{Depth, Script};
 use tfchurn_explore::Progress;
-use tfchurn_project::{CaseFolder, Given, RootModule};
+use tfchurn_project::{CaseFolder, Given, Project, RootModule};
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::{Step, parse_setting};
@@ -17,10 +17,13 @@ use crate::render::{self, dot, html, json, plans};
 pub fn run(args: &Plan, given: Given) -> Outcome {
     let meter = Meter::new("steps", args.variables.profile);
     meter.phase("load");
-    let (case, given) =
-        (CaseFolder::on_disk(&args.dir)?, Given { semantics: args.releases.list(), ..given });
+    let project = Project::open(&args.dir);
+    let (case, given) = (
+        CaseFolder::of(&project, "".as_ref())?,
+        Given { semantics: args.releases.list(), ..given },
+    );
     let (code, given) = case.root_module(given, args.loading.checkouts.as_deref())?;
-    let module = RootModule::load(code, &given)?;
+    let module = RootModule::in_folder(&project, code, &given)?;
     let (semantics, depth) = match args.format {
         PlanFormat::Json => (args.releases.or_usual(), Depth::Records),
         PlanFormat::Text => (args.releases.or_usual(), Depth::Findings),

@@ -5,7 +5,7 @@ use tfchurn_corpus::{Mismatch, Replayed};
 use tfchurn_engine::Engine;
 use tfchurn_explore::Progress;
 use tfchurn_project::CaseFolder;
-use tfchurn_project::files::write_atomically;
+use tfchurn_project::writing::write_atomically;
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::CASE_FILE;

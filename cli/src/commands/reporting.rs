@@ -1,10 +1,9 @@
 //! What `check` and `diff` share: settings, the baseline, the status and the format.
 
-use tfchurn_check::{Baseline, Mending, Options};
+use tfchurn_check::{Baseline, Mending, Options, Report};
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::wording::counted;
-use tfchurn_project::{FailOn, Given, SETTINGS_FILE, Settings};
-use tfchurn_sim::config::Folder;
+use tfchurn_project::{FailOn, Given, Project, SETTINGS_FILE, Settings};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::{Outcome, status};
@@ -13,13 +12,15 @@ use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::{self, github, gitlab, html, json, junit, markdown, report, sarif, snippet};
 
-/// `find` makes the report, and with `--fix` the rewrites.
+/// `find` makes the report, and with `--fix` the rewrites. A report that `falls_short` gives status 1.
 pub fn run(
     args: &Scope,
     given: Given,
-    find: impl FnOnce(Options, &Meter) -> Result<Mending, Diagnostic>,
+    falls_short: impl Fn(&Report) -> bool,
+    find: impl FnOnce(&Project, Options, &Meter) -> Result<Mending, Diagnostic>,
 ) -> Outcome {
-    let folder = Folder::on_disk(&args.dir);
+    let project = Project::open(&args.dir);
+    let folder = project.folder_at("".as_ref());
     let settings = Settings::read(&folder)?;
     let baseline_path =
         args.baseline.clone().or(settings.baseline.map(|path| folder.full_path(&path)));
@@ -42,6 +43,7 @@ pub fn run(
             state: args.variables.state.clone(),
             ..given
         },
+        checkouts: args.loading.checkouts.clone(),
         writes_baseline: args.write_baseline,
         draws: args.format == CheckFormat::Html,
         shard: args.shard.unwrap_or(Shard::WHOLE),
@@ -51,11 +53,11 @@ pub fn run(
     progress::interruption();
     let mut meter = Meter::new("scenarios", args.variables.profile);
     meter.time = args.time;
-    let report = find(options, &meter);
+    let report = find(&project, options, &meter);
     meter.finish();
     let mending = report?;
     if args.dry_run {
-        return preview(&mending);
+        return preview(&mending, falls_short(&mending.report));
     }
     if args.fix {
         mending.write(&progress::is_interrupted)?;
@@ -73,7 +75,10 @@ pub fn run(
         None => settings.fail_on.unwrap_or_default(),
     };
     let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
-    let status = status(has_findings && replaced.is_none(), !report.is_sound());
+    let status = match replaced {
+        Some(_) => status(false, !report.is_sound()),
+        None => status(has_findings, falls_short(&report)),
+    };
     if let Some((path, old)) = replaced {
         if report.is_interrupted || report.is_cut_short() || !report.has_checked() {
             render::notice("the baseline is left as it was");
@@ -86,21 +91,24 @@ pub fn run(
     report::faults(&report)
         .iter()
         .for_each(|it| render::tell(&snippet::failure(&Diagnostic::new(it))));
-    let text = match args.format {
-        CheckFormat::Text => report::text(&report, args.verbose),
-        CheckFormat::Json => json::check(&report, &args.dir),
-        CheckFormat::Sarif => sarif::check(&report, &args.dir),
-        CheckFormat::Junit => junit::check(&report, fail_on),
-        CheckFormat::Github => github::check(&report),
-        CheckFormat::Gitlab => gitlab::check(&report, &args.dir),
-        CheckFormat::Markdown => markdown::check(&report),
-        CheckFormat::Html => html::check(&report, &args.dir),
-    };
-    Ok(Output { text, status })
+    Ok(Output { text: rendered(&report, args, fail_on), status })
+}
+
+fn rendered(report: &Report, args: &Scope, fail_on: FailOn) -> String {
+    match args.format {
+        CheckFormat::Text => report::text(report, args.verbose),
+        CheckFormat::Json => json::check(report, &args.dir),
+        CheckFormat::Sarif => sarif::check(report, &args.dir),
+        CheckFormat::Junit => junit::check(report, fail_on),
+        CheckFormat::Github => github::check(report),
+        CheckFormat::Gitlab => gitlab::check(report, &args.dir),
+        CheckFormat::Markdown => markdown::check(report),
+        CheckFormat::Html => html::check(report, &args.dir),
+    }
 }
 
 /// Only the patch goes to standard output, so that `git apply` can read it.
-fn preview(mending: &Mending) -> Outcome {
+fn preview(mending: &Mending, falls_short: bool) -> Outcome {
     let text = mending.patch()?;
     mending
         .report
@@ -111,5 +119,5 @@ fn preview(mending: &Mending) -> Outcome {
         .chain(render::mending::left(mending))
         .for_each(|it| render::notice(&it));
     let has_findings = !mending.mended.is_empty() || !mending.report.findings.is_empty();
-    Ok(Output { text, status: status(has_findings, !mending.report.is_sound()) })
+    Ok(Output { text, status: status(has_findings, falls_short) })
 }

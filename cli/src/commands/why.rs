@@ -1,8 +1,8 @@
 use std::path::Path;
 
 use tfchurn_check::why::why;
-use tfchurn_project::Given;
-use tfchurn_sim::config::Folder;
+use tfchurn_project::files::read_named;
+use tfchurn_project::{Given, Project};
 use tfchurn_sim::{format, limits};
 
 use super::{Outcome, announce, status};
@@ -11,15 +11,14 @@ use crate::output::Output;
 use crate::render::{account, json, markdown};
 
 pub fn run(args: &Why, given: Given) -> Outcome {
-    let (path, bytes) = match args.plan == Path::new("-") {
-        true => {
-            (Path::new("standard input"), format::read_all(std::io::stdin(), limits::STATE_BYTES))
-        }
-        false => (&*args.plan, format::read_bytes(&args.plan, limits::STATE_BYTES)),
+    let is_piped = args.plan == Path::new("-");
+    let path = if is_piped { Path::new("standard input") } else { &args.plan };
+    let text = match is_piped {
+        true => format::decode(path, format::read_all(std::io::stdin(), limits::STATE_BYTES))?,
+        false => read_named(path, limits::STATE_BYTES)?,
     };
-    let (text, given) =
-        (format::decode(path, bytes)?, Given { semantics: args.releases.list(), ..given });
-    let account = why(Folder::on_disk(&args.dir), (path, &text), &given)?;
+    let given = Given { semantics: args.releases.list(), ..given };
+    let account = why(&Project::open(&args.dir), (path, &text), &given)?;
     announce(std::slice::from_ref(&account.semantics));
     let text = match args.format {
         WhyFormat::Text => account::text(&account),

@@ -90,8 +90,11 @@ pub fn text(report: &Report, page: &mut Page) {
 pub fn summary(all: &[Destroyed], is_complete: bool) -> String {
     let mut counts: BTreeMap<Verdict, usize> = BTreeMap::new();
     all.iter().for_each(|it| *counts.entry(it.verdict).or_default() += 1);
-    let verb =
-        if counts.keys().all(|it| *it == Verdict::Undecided) { "may destroy" } else { "destroys" };
+    let verb = if all.iter().all(|it| it.verdict == Verdict::Undecided && !it.is_tied) {
+        "may destroy"
+    } else {
+        "destroys"
+    };
     let counts: Vec<String> =
         counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
     match (all.len(), is_complete) {

@@ -10,7 +10,7 @@ use tfchurn_check::picture::{Picture, Vertex};
 use tfchurn_sim::address::{Address, ResourceName};
 use tfchurn_sim::plan::Action;
 
-use super::html::escape;
+use super::escape;
 
 const CARD_WIDTH: usize = 236;
 const COLUMN_GAP: usize = 64;

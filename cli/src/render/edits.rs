@@ -2,10 +2,10 @@
 
 use tfchurn_check::finding::{Finding, ValueChange};
 use tfchurn_oracles::edit::{Edit, Hidden, Shape, Source};
-use tfchurn_oracles::wording::shortened;
 use tfchurn_sim::address::Key;
+use tfchurn_sim::message::shortened;
 use tfchurn_sim::scenario::Step;
-use tfchurn_sim::value::Text;
+use tfchurn_sim::value::{Text, Value};
 
 pub fn headline(finding: &Finding) -> String {
     sentence(&finding.scenario.edit, &finding.account.effect)
@@ -78,11 +78,13 @@ fn place(Source { inputs, path, .. }: &Source) -> String {
 /// A line for each earlier step, for each input that the last step changes, and for all else in it.
 pub fn lines(finding: &Finding) -> Vec<String> {
     let Some((last, earlier)) = finding.scenario.steps.split_last() else { return Vec::new() };
-    let change = |ValueChange { path, before, after }: &ValueChange| match (before, after) {
-        (Some(before), Some(after)) => format!("{path} = {before} -> {after}"),
-        (Some(before), None) => format!("remove {path} = {before}"),
-        (None, after) => format!("add {path} = {}", after.as_deref().unwrap_or_default()),
-    };
+    let brief = |it: &Option<Value>| it.as_ref().map(|it| shortened(it.to_string()));
+    let change =
+        |ValueChange { path, before, after }: &ValueChange| match (brief(before), brief(after)) {
+            (Some(before), Some(after)) => format!("{path} = {before} -> {after}"),
+            (Some(before), None) => format!("remove {path} = {before}"),
+            (None, after) => format!("add {path} = {}", after.unwrap_or_default()),
+        };
     let rest = Step { set: Default::default(), edit: Default::default(), ..last.clone() };
     let rest = (rest != Step::default()).then(|| rest.to_string());
     let earlier = earlier.iter().skip(usize::from(finding.scenario.has_setup));

@@ -12,20 +12,12 @@ use tfchurn_sim::plan::Action;
 use tfchurn_sim::source::Place;
 
 use super::{
-    Tone, destroyed, drawing, location, particulars, plans, printable, printable_lines, report,
+    Tone, destroyed, drawing, escape, location, particulars, plans, printable_lines, report,
 };
 
 /// How many findings start unfolded.
 const UNFOLDED: usize = 3;
 const LONGEST_LINE: usize = 300;
-
-pub(super) fn escape(text: &str) -> String {
-    printable(text)
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;")
-        .replace('"', "&quot;")
-}
 
 fn page(title: &str, body: &str) -> String {
     let actions = [
@@ -86,13 +78,15 @@ fn findings(group: &[&Finding], is_open: bool) -> String {
     let mut html = format!(
         "<details{}><summary><span class=\"{severity}\">{severity}</span> {}: {} <small>{}</small></summary>\n",
         if is_open { " open" } else { "" },
-        escape(&first.site.resource),
+        escape(first.site.resource.as_str()),
         escape(&super::edits::headline(first)),
         first.oracle,
         severity = first.severity,
     );
     html.extend(first.picture.iter().map(graph));
-    html.extend(first.account.labels.iter().map(|(place, label)| excerpt(place, label)));
+    html.extend(
+        first.account.labels.iter().map(|(place, label)| excerpt(place, &label.to_string())),
+    );
     let fellows = group[1..].iter().map(|it| {
         (
             "same cause",

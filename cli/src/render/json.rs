@@ -11,6 +11,7 @@ use tfchurn_check::why::{Account, Replacement};
 use tfchurn_check::{Destroyed, Omission, Report};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_sim::message::Message;
 use tfchurn_sim::scenario::Record;
 use tfchurn_sim::source::Place;
 
@@ -30,7 +31,7 @@ pub(super) fn pretty(value: &impl Serialize) -> String {
 
 fn finding(finding: &Finding, base: &Path) -> Json {
     let file = |place: &Place| relative(&place.file.path, base);
-    let label = |(place, text): &(Place, String)| json!({ "file": file(place), "line": place.line(), "column": place.column(), "text": text });
+    let label = |(place, text): &(Place, Message)| json!({ "file": file(place), "line": place.line(), "column": place.column(), "text": text.to_string() });
     let fix = finding.fix.as_ref().map(|fix| {
         json!({ "diff": fix.diff, "moved": fix.moves.iter().map(|(from, to)| json!({ "from": from, "to": to })).collect::<Vec<_>>() })
     });
@@ -80,10 +81,9 @@ pub fn check(report: &Report, base: &Path) -> String {
         .failures
         .iter()
         .map(|(folder, it)| unchecked(&relative(folder, base), &it.message, it.place.as_ref()));
-    let omissions = report
-        .omissions
-        .iter()
-        .map(|Omission { subject, reason, place, .. }| unchecked(subject, reason, place.as_ref()));
+    let omissions = report.omissions.iter().map(|Omission { subject, reason, place, .. }| {
+        unchecked(&subject.to_string(), &reason.to_string(), place.as_ref())
+    });
     let coverage = &report.coverage;
     let mut json = json!({
         "findings": report.findings.iter().map(with_cause).collect::<Vec<_>>(),
@@ -99,6 +99,11 @@ pub fn check(report: &Report, base: &Path) -> String {
     });
     if let Some(all) = &report.destroyed {
         json["destroyed"] = all.iter().map(|it| destroyed(it, base)).collect();
+        json["paths"] = report
+            .paths
+            .iter()
+            .map(|(path, status)| json!({ "path": relative(path, base), "status": status }))
+            .collect();
     } else {
         let resources =
             json!({ "exercised": coverage.exercised(), "declared": coverage.declared() });

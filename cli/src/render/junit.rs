@@ -62,8 +62,8 @@ pub fn check(report: &Report, fail_on: FailOn) -> String {
         .map(|(folder, why)| (folder.display().to_string(), Verdict::Breaks(why.to_string())));
     let omissions = report.omissions.iter().map(|it| {
         let verdict =
-            if it.kind == OmissionKind::Fault { Verdict::Breaks } else { Verdict::Skipped };
-        (format!("not checked: {}", it.subject), verdict(it.reason.clone()))
+            if it.kind() == OmissionKind::Fault { Verdict::Breaks } else { Verdict::Skipped };
+        (format!("not checked: {}", it.subject), verdict(it.reason.to_string()))
     });
     let summary = format!("{} {}", report::coverage(report), report::verdict(report));
     let summary =

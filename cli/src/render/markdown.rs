@@ -170,7 +170,7 @@ fn findings(group: &[&Finding]) -> String {
         "### {}: {} in {}\n\n",
         first.severity,
         first.oracle,
-        code(&first.site.resource)
+        code(first.site.resource.as_str())
     );
     let labels =
         first.account.labels.iter().map(|(place, label)| format!("{}: {label}", location(place)));

@@ -25,6 +25,13 @@ pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = St
     let files: Vec<&str> = mending.file_names().collect();
     let summary = match files.is_empty() {
         true => "no file needs a change that is safe to make".into(),
+        // A change may destroy more than what it forgot to move.
+        false if mending.report.destroyed.is_some() => {
+            format!(
+                "the changes are to {}; the next plan should move these instances, and not destroy them",
+                files.join(", ")
+            )
+        }
         false => format!(
             "the changes are to {}; the next plan should change no instance",
             files.join(", ")

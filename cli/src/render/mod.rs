@@ -32,6 +32,7 @@ use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_project::paths;
 use tfchurn_sim::config::tidy;
+use tfchurn_sim::files::Vfs;
 use tfchurn_sim::source::Place;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -145,8 +146,11 @@ fn relative(path: &Path, base: &Path) -> String {
 
 /// `path`, with links resolved, from the top of its repository, or else from `fallback`.
 fn in_repository(path: &Path, fallback: &Path) -> String {
-    let top = paths::checkout_of(path).unwrap_or_else(|| paths::real(fallback));
-    paths::relative(&paths::real(path), &top)
+    let disk = Vfs::disk();
+    paths::relative(
+        &disk.real(path),
+        &disk.checkout_of(path).unwrap_or_else(|| disk.real(fallback)),
+    )
 }
 
 /// The same from one run to the next, wherever the lines of a finding move.
@@ -202,8 +206,9 @@ fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> 
         (roots.len() > 1 || (is_elsewhere && roots != ["."])).then(|| ("roots", roots.join(", "))),
     );
     all.extend(finding.site.call.iter().map(|it| ("downloaded by", location(it))));
-    let notes = finding.account.details.iter().filter(|_| is_full).chain(&finding.account.caveats);
-    all.extend(notes.map(|note| ("note", note.clone())));
+    let notes =
+        finding.account.notes().skip(if is_full { 0 } else { finding.account.details.len() });
+    all.extend(notes.map(|note| ("note", note)));
     let quirks: Vec<&str> = blame.quirks.iter().map(|quirk| quirk.name()).collect();
     all.extend((is_full && !quirks.is_empty()).then(|| ("quirks", quirks.join(", "))));
     if !blame.spared.is_empty() || (is_full && !blame.releases.is_empty()) {
@@ -238,4 +243,13 @@ fn message(finding: &Finding) -> String {
         + &printable_lines(&moved_blocks(&[finding]))
             .map(|it| format!("\n{it}"))
             .collect::<String>()
+}
+
+/// For HTML and SVG.
+fn escape(text: &str) -> String {
+    printable(text)
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .replace('"', "&quot;")
 }

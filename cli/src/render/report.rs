@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tfchurn_check::finding::{self, Severity};
-use tfchurn_check::{Base, Omission, OmissionKind, Repeated, Report};
+use tfchurn_check::{Base, Omission, OmissionKind, Repeated, Report, rules};
 use tfchurn_oracles::wording::counted;
 
 use super::{Detail, Page, Tone, destroyed, location, snippet};
@@ -59,7 +59,7 @@ pub fn faults(report: &Report) -> Vec<String> {
     let first = report
         .omissions
         .iter()
-        .find(|it| is_empty && faults.is_empty() && it.kind == OmissionKind::Untried);
+        .find(|it| is_empty && faults.is_empty() && it.kind() == OmissionKind::Untried);
     let causes =
         faults.into_iter().chain(first.map(|it| format!("{}: {}", subject(it), it.reason)));
     let what = if is_empty { "nothing was checked" } else { "not checked" };
@@ -80,11 +80,14 @@ pub(super) fn omissions(report: &Report) -> Vec<String> {
 
 /// A line for each reason of the kinds wanted, with the first few things that it applies to.
 pub(super) fn lines(report: &Report, is_wanted: impl Fn(OmissionKind) -> bool) -> Vec<String> {
-    let mut by_reason: BTreeMap<(OmissionKind, &str), Vec<String>> = BTreeMap::new();
-    for omission in report.omissions.iter().filter(|it| is_wanted(it.kind)) {
-        by_reason.entry((omission.kind, &omission.reason)).or_default().push(subject(omission));
+    let mut by_reason: BTreeMap<(OmissionKind, String), Vec<String>> = BTreeMap::new();
+    for omission in report.omissions.iter().filter(|it| is_wanted(it.kind())) {
+        by_reason
+            .entry((omission.kind(), omission.reason.to_string()))
+            .or_default()
+            .push(subject(omission));
     }
-    let line = |((_, reason), mut subjects): ((_, &str), Vec<String>)| {
+    let line = |((_, reason), mut subjects): ((_, String), Vec<String>)| {
         let rest = subjects.split_off(subjects.len().min(MOST_SUBJECTS)).len();
         let rest = if rest > 0 { format!(" and {rest} more") } else { String::new() };
         format!("{}{rest}: {reason}", subjects.join(", "))
@@ -107,6 +110,9 @@ fn tried(report: &Report) -> String {
     let releases = report.semantics.iter().cloned().collect::<Vec<_>>().join(", ");
     let Some(Base { name, unreached }) = &report.base else { return searched(report, &releases) };
     let others = match (unreached, report.folders.len()) {
+        (_, 0) if !report.is_complete() => {
+            return format!("No root module could be compared with {name}.");
+        }
         (0, _) => String::new(),
         (_, 0) => return format!("The change from {name} reaches no root module."),
         (count, _) => {
@@ -159,7 +165,9 @@ pub(super) fn verdict(report: &Report) -> String {
     if let Some(all) = report.destroyed.as_ref().filter(|_| report.has_checked()) {
         let findings =
             if report.findings.is_empty() { String::new() } else { format!(". {verdict}") };
-        verdict = destroyed::summary(all, report.is_complete()) + &findings;
+        let moves_state = report.findings.iter().any(|it| it.oracle == rules::MOVED_STATE.name);
+        let condition = if moves_state { ", if the state is migrated" } else { "" };
+        verdict = destroyed::summary(all, report.is_complete()) + condition + &findings;
     }
     let known = if report.base.is_some() && report.destroyed.is_none() {
         "known already"

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
-use tfchurn_check::destroyed::{RULE, RULE_PROMISE};
 use tfchurn_check::finding::Finding;
+use tfchurn_check::rules::{self, Rule};
 use tfchurn_check::{OmissionKind, Report};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants;
@@ -41,7 +41,7 @@ fn location(place: &Place, base: &Path) -> Json {
 
 fn result(finding: &Finding, base: &Path) -> Json {
     let related = finding.account.labels.iter().enumerate().map(|(id, (place, label))| {
-        json!({ "id": id, "physicalLocation": location(place, base), "message": text(&printable(label)) })
+        json!({ "id": id, "physicalLocation": location(place, base), "message": text(&printable(&label.to_string())) })
     });
     let mut result = json!({
             "ruleId": finding.oracle,
@@ -64,9 +64,8 @@ fn result(finding: &Finding, base: &Path) -> Json {
 /// The patch, or else the missing `moved` blocks if they all belong before the declaration.
 fn changes(finding: &Finding, base: &Path) -> Vec<Json> {
     let (declaration, moved) = (&finding.site.declaration, &finding.account.moved);
-    let is_beside = |(folder, block): &(PathBuf, MovedBlock)| {
+    let is_beside = |(folder, _): &(PathBuf, MovedBlock)| {
         tidy(folder) == declaration.file.path.parent().map(tidy).unwrap_or_default()
-            && (block.suits_any_values() || !finding.scenario.has_guessed_keys)
     };
     let blocks =
         (finding.scenario.edit == Edit::Revise && !moved.is_empty() && moved.iter().all(is_beside))
@@ -106,7 +105,7 @@ pub fn check(report: &Report, base: &Path) -> String {
         .chain(of_kind("note", OmissionKind::Guess))
         .chain(destroyed::lines(report).into_iter().map(|it| ("note", it)))
         .chain(summary);
-    let destroys = report.destroyed.iter().map(|_| json!({ "id": RULE, "shortDescription": { "text": RULE_PROMISE }, "fullDescription": { "text": RULE_PROMISE }, "help": { "text": RULE_PROMISE } }));
+    let other = |Rule { name, promise }| json!({ "id": name, "shortDescription": { "text": promise }, "fullDescription": { "text": promise }, "help": { "text": promise } });
     pretty(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",
@@ -114,7 +113,7 @@ pub fn check(report: &Report, base: &Path) -> String {
             "tool": { "driver": {
                 "name": "tfchurn",
                 "version": env!("CARGO_PKG_VERSION"),
-                "rules": invariants::ALL.iter().map(|oracle| rule(oracle.name())).chain(destroys).collect::<Vec<_>>(),
+                "rules": invariants::ALL.iter().map(|oracle| rule(oracle.name())).chain(rules::ALL.map(other)).collect::<Vec<_>>(),
             } },
             "columnKind": "unicodeCodePoints",
             "invocations": [{

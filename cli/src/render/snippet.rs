@@ -78,11 +78,11 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
     let level = if first.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let excerpts = first.account.labels.iter().enumerate().map(|(at, (place, label))| {
         let kind = if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
-        excerpt(place, kind, Some(label))
+        excerpt(place, kind, Some(&label.to_string()))
     });
     let fellow = |it: &&Finding| {
         let victims = if it.impact.victims.is_empty() {
-            it.site.resource.clone()
+            it.site.resource.to_string()
         } else {
             address_list(&it.impact.victims)
         };

@@ -10,7 +10,7 @@ use tfchurn_sim::scenario::{World, parse_setting};
 use tfchurn_sim::semantics::Named;
 use tfchurn_sim::value::Value;
 
-use crate::{SHIFTING, finish, folder, pick, tfchurn};
+use crate::{DEPLOYED, SHIFTING, changed, finish, folder, pick, tfchurn};
 
 pub fn apply(top: &Path, diff: &Json) {
     std::fs::write(top.join("fix.diff"), diff.as_str().unwrap()).unwrap();
@@ -56,9 +56,15 @@ fn no_rewrite_is_offered_where_other_values_reach_the_code() {
             "`env/p.tfvars` gives other",
         ),
         (
-            &[("a/main.tf", SHIFTING), ("p/terragrunt.hcl", "inputs = { hosts = [] }")],
+            &[("a/main.tf", SHIFTING), ("p/terragrunt.hcl", "terraform { source = \"../a\" }")],
             "a",
-            "gives other",
+            "other roots",
+        ),
+        (&[("main.tf", SHIFTING)], "", "the default of `hosts`"),
+        (
+            &[("main.tf", SHIFTING), DEPLOYED, ("deploy.sh", "terraform apply -var 'hosts=[]'")],
+            "",
+            "`deploy.sh` gives other",
         ),
         (&[("main.tf", &guessed)], "", "your real values"),
         (&[("main.tf", &by_workspace)], "", "each workspace"),
@@ -94,7 +100,7 @@ fn no_rewrite_is_offered_that_would_break_what_the_simulator_leaves_out() {
         ),
     ] {
         let code = SHIFTING.replace("] }\n", &format!("] }}\n{inside}\n")) + beside;
-        let offered = offer(&[("main.tf", &code)], "");
+        let offered = offer(&[("main.tf", &code), DEPLOYED], "");
         assert!(offered.contains(wanted), "{code}: {offered}");
     }
 }
@@ -104,8 +110,7 @@ fn a_patch_applies_from_the_top_of_the_repository() {
     for (name, code) in
         [("a/b/main.tf", SHIFTING.into()), ("a/b/my \"é\".tf", SHIFTING.replace('\n', "\r\n"))]
     {
-        let top = folder(&[(name, &code)]);
-        assert_eq!(finish(Command::new("git").current_dir(&top).args(["init", "-q"])).status, 0);
+        let top = changed(&[(name, &code), ("a/b/terraform.tfvars", DEPLOYED.1)], &[]);
         let report = tfchurn(top.path().join("a"), "check b --format json").json();
         apply(top.path(), &report["findings"][0]["fix"]["diff"]);
         assert_eq!(tfchurn(&top, "check a/b").status, 0);
@@ -197,8 +202,13 @@ fn a_rewrite_holds_for_values_that_the_search_never_saw() {
         let caller = format!(
             "resource \"terraform_data\" \"new\" {{}}\nmodule \"m\" {{\nsource = \"..\"\nitems = [{ids}]\n}}"
         );
-        let files = [("main.tf", &*code), ("caller/main.tf", &caller)];
-        let top = folder(&files[..pick(seed, 5, &[1, 1, 1, 2])]);
+        let values = format!(
+            "items = [{}]",
+            ["\"ash\"", "\"elm\"", "\"oak\""].map(|it| element.replace("NAME", it)).join(", ")
+        );
+        let files =
+            [("main.tf", &*code), ("terraform.tfvars", &values), ("caller/main.tf", &caller)];
+        let top = folder(&files[..pick(seed, 5, &[2, 2, 2, 3])]);
         let load =
             |path| Config::load(Folder::on_disk(top.path().join(path)), LoadOptions::default());
         let (old, report) =

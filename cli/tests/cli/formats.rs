@@ -4,7 +4,7 @@ use crate::{CHECK_FORMATS, SHIFTING, folder, tfchurn};
 
 #[test]
 fn each_format_shows_the_finding() {
-    let code = folder(&[("main.tf", SHIFTING)]);
+    let code = folder(&[("main.tf", SHIFTING), crate::DEPLOYED]);
     for format in ["json", "junit", "github", "markdown"] {
         insta::assert_snapshot!(format, tfchurn(&code, &format!("check --format {format}")).out);
     }

@@ -2,15 +2,20 @@
 
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
+mod agreement;
 mod all_clear;
 mod baselines;
 mod commands;
+mod dice;
 mod diffs;
 mod docs;
+mod faults;
 mod fixes;
 mod formats;
+mod generated_repositories;
 mod language;
 mod learning;
+mod look_alikes;
 mod mended_for_real;
 mod mending;
 mod mishaps;
@@ -22,6 +27,7 @@ mod search;
 mod secrets;
 mod state;
 mod terragrunt;
+mod unit_values;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -114,6 +120,9 @@ fn contents(top: &Path) -> Vec<(PathBuf, String)> {
 
 const SHIFTING: &str = "variable \"hosts\" {\n  default = [\"alder\", \"birch\"]\n}\n\n\
     resource \"null_resource\" \"host\" {\n  count    = length(var.hosts)\n  triggers = { name = var.hosts[count.index] }\n}\n";
+
+/// The list of [`SHIFTING`] in a variables file, which unlike a default is evidence of what is deployed.
+const DEPLOYED: (&str, &str) = ("terraform.tfvars", "hosts = [\"alder\", \"birch\"]\n");
 
 const CHECK_FORMATS: [&str; 8] =
     ["text", "json", "sarif", "junit", "github", "gitlab", "markdown", "html"];

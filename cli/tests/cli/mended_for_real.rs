@@ -11,10 +11,10 @@ use crate::{pick, tfchurn, write};
 const CASES: u64 = 200;
 /// Each is a module of one root, so that one run of Terraform serves many.
 const BATCH: usize = 25;
-const PART: &str = "variable \"name\" {}\n\nresource \"terraform_data\" \"it\" {\ntriggers_replace = var.name\n}\n\noutput \"id\" {\nvalue = terraform_data.it.id\n}\n";
+pub const PART: &str = "variable \"name\" {}\n\nresource \"terraform_data\" \"it\" {\ntriggers_replace = var.name\n}\n\noutput \"id\" {\nvalue = terraform_data.it.id\n}\n";
 
 /// Code that shifts when its first element, `ash`, is removed.
-fn shifting(seed: u64) -> String {
+pub fn shifting(seed: u64) -> String {
     let (element, read) =
         pick(seed, 0, &[("\"NAME\"", ""), ("{ name = \"NAME\", size = 1 }", ".name")]);
     let [ash, elm, oak] = ["ash", "elm", "oak"].map(|it| element.replace("NAME", it));
@@ -98,7 +98,7 @@ fn shifting(seed: u64) -> String {
 }
 
 /// Code that hides all its nodes from a plan when one is added.
-fn hiding(seed: u64) -> String {
+pub fn hiding(seed: u64) -> String {
     let value = pick(
         seed,
         0,
@@ -118,7 +118,7 @@ fn hiding(seed: u64) -> String {
 }
 
 /// The edit that shows the hazard.
-fn edited(code: &str) -> String {
+pub fn edited(code: &str) -> String {
     let first = ["\"ash\", ", "{ name = \"ash\", size = 1 }, ", "\"a\", "];
     let code = first.iter().fold(code.to_owned(), |code, it| code.replace(&format!("[{it}"), "["));
     code.replace("default = 3", "default = 4").replace("default = 2", "default = 3")
@@ -148,7 +148,14 @@ fn mend_and_plan(seeds: &[u64]) {
     write(&root, &[("main.tf", &calls.collect::<String>())]);
     for seed in seeds {
         let code = if seed % 8 == 7 { hiding(*seed) } else { shifting(*seed) };
-        write(case(seed), &[("main.tf", &code), ("part/main.tf", PART)]);
+        // A default is no evidence of what is deployed, so the list is in a variables file too.
+        let items =
+            code.split_once("variable \"items\" {\ndefault").and_then(|it| it.1.lines().next());
+        let values = items.map_or("\n".into(), |it| format!("items{it}\n"));
+        write(
+            case(seed),
+            &[("main.tf", &code), ("part/main.tf", PART), ("terraform.tfvars", &values)],
+        );
     }
     terraform(top.path(), &["fmt", "-recursive"]);
     terraform(&root, &["init"]);

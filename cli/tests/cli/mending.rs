@@ -157,7 +157,10 @@ fn diff_writes_the_moves_that_a_refactoring_forgot() {
         .replace("count    = length(var.hosts)", "for_each = toset(var.hosts)")
         .replace("var.hosts[count.index]", "each.key");
     let after = keyed + &user.replace("[0]", "[\"alder\"]").replace("\"user\"", "\"reader\"");
-    let top = changed(&[("main.tf", &format!("{SHIFTING}{user}"))], &[("main.tf", &after)]);
+    let top = changed(
+        &[("main.tf", &format!("{SHIFTING}{user}")), crate::DEPLOYED],
+        &[("main.tf", &after)],
+    );
     let run = tfchurn(&top, "diff --base main --fix --format json");
     assert_eq!((run.status, destroyed(&run)), (0, vec![]), "{}", run.err);
     insta::assert_snapshot!(std::fs::read_to_string(top.path().join("moved.tf")).unwrap());
@@ -188,7 +191,7 @@ fn diff_writes_no_move_that_one_environment_needs_and_another_must_not_have() {
 
 #[test]
 fn sarif_carries_a_fix_that_ends_the_finding() {
-    let top = folder(&[("main.tf", SHIFTING)]);
+    let top = folder(&[("main.tf", SHIFTING), crate::DEPLOYED]);
     let sarif = tfchurn(&top, "check --format sarif").json();
     let mut lines: Vec<&str> = SHIFTING.split_inclusive('\n').collect();
     for it in sarif["runs"][0]["results"][0]["fixes"][0]["artifactChanges"][0]["replacements"]

@@ -31,7 +31,8 @@ fn reading_a_revision_changes_nothing_and_runs_nothing() {
     }
     let state = || (contents(top.path()), std::fs::read(top.path().join(".git/index")).unwrap());
     let before = state();
-    assert_eq!(tfchurn(&top, "diff --base main -r").status, 2);
+    let run = tfchurn(&top, "diff --base main -r");
+    assert!(run.status == 1 && run.out.contains("`spy`"), "{}", run.out);
     assert_eq!(state(), before);
 }
 

@@ -2,9 +2,12 @@
 
 use std::path::Path;
 
+use rayon::prelude::*;
 use serde_json::json;
 
-use crate::{CHECK_FORMATS, SHIFTING, command, contents, finish, folder, pick, tfchurn};
+use crate::{
+    CHECK_FORMATS, SHIFTING, changed, command, contents, finish, folder, pick, tfchurn, write,
+};
 
 /// Places for a secret: code beside the resource, and a line inside it.
 const PLACES: [(&str, &str); 17] = [
@@ -85,6 +88,80 @@ fn a_marker_in_any_place_reaches_no_output() {
         assert_no_secret(top.path(), &format!("plan in --set hosts=[] --format {format}"), &code);
         assert!(wanted == 1 || tfchurn(&top, "replay out").status == 0, "{code}");
     }
+}
+
+/// How a list that holds the marker gets to `var.hosts`: the unit's inputs, and a file that git ignores.
+const PRIVATE_SOURCES: [(&str, (&str, &str)); 9] = [
+    ("", ("", "")),
+    ("inputs = { hosts = jsondecode(get_env(\"HOSTS\")) }", ("", "")),
+    ("inputs = { hosts = [for it in jsondecode(get_env(\"HOSTS\")) : it] }", ("", "")),
+    ("inputs = { hosts = jsondecode(file(\"private.json\")) }", ("private.json", "LIST")),
+    (
+        "inputs = read_terragrunt_config(\"private.hcl\").locals",
+        ("private.hcl", "locals {\nhosts = LIST\n}"),
+    ),
+    (
+        "generate \"a\" {\npath = \"a.auto.tfvars\"\nif_exists = \"overwrite\"\ncontents = \"hosts = ${get_env(\"HOSTS\")}\"\n}",
+        ("", ""),
+    ),
+    (
+        "generate \"a\" {\npath = \"a_override.tf\"\nif_exists = \"overwrite\"\ncontents = \"variable \\\"hosts\\\" { default = ${get_env(\"HOSTS\")} }\"\n}",
+        ("", ""),
+    ),
+    ("", ("private.auto.tfvars", "hosts = LIST")),
+    ("", ("private_override.tf", "variable \"hosts\" {\ndefault = LIST # SECRET\n}")),
+];
+
+#[test]
+fn a_marker_from_the_environment_or_an_ignored_file_is_neither_shown_nor_written() {
+    let elements = [
+        ("\"SECRET-N\"", ""),
+        ("{ \"name\": \"SECRET-N\" }", ".name"),
+        ("{ \"name\": \"hostN\", \"tags\": { \"SECRET-N\": \"SECRET\" } }", ".name"),
+        ("\"N7351\"", ""),
+    ];
+    let cases =
+        Vec::from_iter(PRIVATE_SOURCES.into_iter().flat_map(|it| elements.map(|own| (it, own))));
+    cases.into_par_iter().for_each(|((unit, (name, text)), (element, read))| {
+        let list = format!("[{}]", ["1", "2", "3"].map(|it| element.replace('N', it)).join(", "));
+        let code = |name: &str, repetition: &str, own: &str| {
+            format!("variable \"hosts\" {{ type = list(any) }}\nresource \"aws_instance\" \"{name}\" {{\n{repetition}\nami = {own}{read}\n}}\n")
+        };
+        let counted = |name| code(name, "count = length(var.hosts)", "var.hosts[count.index]");
+        let files = [("main.tf", &*counted("host")), (".gitignore", "private*\n"), ("terragrunt.hcl", unit)];
+        let top = changed(&files[..if unit.is_empty() { 2 } else { 3 }], &[]);
+        write(&top, &[(name, &*text.replace("LIST", &list))][..usize::from(!name.is_empty())]);
+        let run = |line: &str| {
+            let mut command = command(top.path(), line);
+            let run = finish(command.env(if unit.is_empty() && name.is_empty() { "TF_VAR_hosts" } else { "HOSTS" }, &list));
+            let written = contents(top.path()).into_iter().filter(|it| it.0 != Path::new(name)).map(|it| it.1);
+            let all = run.out + &run.err + &written.collect::<String>();
+            assert!(!all.contains("SECRET") && !all.contains("7351"), "{line}\n{unit}\n{name}: {list}\n{all}");
+            run.status
+        };
+        for format in CHECK_FORMATS {
+            assert_eq!(run(&format!("check --scenarios 0 --verbose --format {format}")), 2, "{unit}{name}");
+        }
+        ["check --save out", "check --fix --dry-run", "check --fix", "plan --set hosts=[]"].into_iter().for_each(|it| _ = run(it));
+        for head in [counted("server"), code("host", "count = 2", "var.hosts[count.index + 1]"), code("host", "count = 4", "var.hosts[count.index]")] {
+            write(&top, &[("main.tf", &head)]);
+            ["--format json", "--verbose", "--fix --dry-run", "--fix"].into_iter().for_each(|it| _ = run(&format!("diff --base main {it}")));
+        }
+    });
+}
+
+#[test]
+fn keys_from_an_ignored_file_are_in_no_block() {
+    let keyed = SHIFTING
+        .replace("count    = length(var.hosts)", "for_each = toset(var.hosts)")
+        .replace("var.hosts[count.index]", "each.key");
+    let top = changed(
+        &[("main.tf", SHIFTING), (".gitignore", "*.tfvars")],
+        &[("main.tf", &keyed), ("a.auto.tfvars", "hosts = [\"SECRET\"]")],
+    );
+    let run = tfchurn(&top, "diff --base main --fix --format json");
+    assert_eq!((run.status, &run.json()["findings"][0]["moved"]), (2, &json!([])));
+    assert!(!top.path().join("moved.tf").exists());
 }
 
 #[test]

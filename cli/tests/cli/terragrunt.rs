@@ -4,9 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value as Json, json};
-use tfchurn_project::roots::Roots;
-use tfchurn_project::{Given, RootModule};
-use tfchurn_sim::config::Folder;
+use tfchurn_project::{Given, Project, RootModule};
 
 use crate::real::engine;
 use crate::{CHECK_FORMATS, changed, command, contents, destroyed, finish, folder, tfchurn, write};
@@ -49,7 +47,7 @@ fn two_units() -> tempfile::TempDir {
     )
 }
 
-fn real_terragrunt(folder: &Path, line: &str) -> Command {
+pub fn real_terragrunt(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(engine().with_file_name("terragrunt").join("bin/terragrunt"));
     command
         .current_dir(folder)
@@ -71,7 +69,7 @@ fn terragrunt(folder: &Path, line: &str) -> String {
 }
 
 fn inputs_of(unit: &Path) -> Json {
-    let module = RootModule::load(Folder::on_disk(unit), &Given::default()).unwrap();
+    let module = RootModule::load(&Project::open(unit), Path::new(""), &Given::default()).unwrap();
     module
         .unit
         .unwrap()
@@ -210,15 +208,16 @@ fn real_terragrunt_renders_the_same_inputs() {
 fn real_terragrunt_renders_the_same_inputs_in_checkouts() {
     let (top, mut compared) =
         (std::path::PathBuf::from(std::env::var_os("TFCHURN_CHECKOUTS").unwrap()), (0, 0));
-    for folder in Roots::under(&top)
-        .to_check
+    for folder in Project::open(&top)
+        .layout_below()
+        .to_check()
         .iter()
-        .map(|it| top.join(it))
+        .map(|it| top.join(&it.name))
         .filter(|it| it.join("terragrunt.hcl").exists())
     {
         let run = finish(real_terragrunt(&folder, "render --json").envs(std::env::vars()));
         let Ok(real) = serde_json::from_str::<Json>(&run.out) else { continue };
-        let ours = RootModule::load(Folder::on_disk(&folder), &Given::default())
+        let ours = RootModule::load(&Project::open(&folder), Path::new(""), &Given::default())
             .unwrap()
             .unit
             .unwrap()

@@ -13,6 +13,7 @@ use super::datum::Datum;
 use super::draft::{self, Path};
 use super::dummies;
 use super::installed::Installed;
+use super::samples::Complaint;
 use super::stub::Stub;
 use super::wire::{self, Packed, Schemas};
 
@@ -25,12 +26,6 @@ pub struct Patience<'a> {
     pub timeout: Duration,
     /// Once this is set, the provider is killed.
     pub stop: &'a AtomicBool,
-}
-
-/// An error that the provider reports.
-pub struct Complaint {
-    pub path: Path,
-    pub message: String,
 }
 
 pub enum Reply {

@@ -10,7 +10,6 @@ use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
 use super::datum::Datum;
-use super::plugin::Complaint;
 
 /// A pattern for an argument's name, one for an error about it, and a value with `#` for a digit.
 const FORMS: [(&str, &str, &str); 14] = [
@@ -142,6 +141,12 @@ fn advice(message: &str) -> Option<[Datum; 2]> {
         return Some([0.0, 1.0].map(|more| Datum::Number(least.max(1.0) + more)));
     }
     patterns.errors.iter().position(|it| it.is_match(message)).map(|it| numbered(FORMS[it].2))
+}
+
+/// An error that the provider reports.
+pub struct Complaint {
+    pub path: Vec<Text>,
+    pub message: String,
 }
 
 #[cfg(test)]

@@ -9,7 +9,8 @@ use tfchurn_sim::value::Text;
 use super::connection::Breakdown;
 use super::datum::Datum;
 use super::draft::{self, Drafter, Fill, Path};
-use super::plugin::{Complaint, Plugin, Reply};
+use super::plugin::{Plugin, Reply};
+use super::samples::Complaint;
 
 /// For one type. They are counts and not times, so that the facts are the same on any machine.
 const MOST_PLANS: usize = 2000;

@@ -167,7 +167,7 @@ impl Observer for Witness<'_> {
             (Err(error), TermKind::Call { callee: Callee::BuiltIn(it), .. })
                 if error.fault().span == term.span =>
             {
-                self.evidence.reads_file = it.name().starts_with("file");
+                self.evidence.reads_file = it.reads_file();
             }
             (Err(_), _) => {}
         }

@@ -72,6 +72,7 @@ impl<'a> Repairer<'a> {
             literals,
             excused: self.excused.clone(),
             workspace: self.given.workspace.clone(),
+            privacy: self.given.privacy.clone(),
         }
     }
 

@@ -41,8 +41,9 @@ mod verdict;
 use std::ops::Range;
 
 use rayon::prelude::*;
-pub use tally::{HazardTally, Symptom, Tally};
+pub use tally::{HazardTally, Tally};
 use tfchurn_sim::semantics::{Named, Quirks};
+pub use verdict::Symptom;
 use verdict::Verdict;
 
 use crate::generate::{Audience, Generated, Genome};

@@ -4,25 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::verdict::Verdict;
+use super::verdict::{Symptom, Verdict};
 use crate::generate::{Generated, HazardKind};
-
-/// What a case can show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Symptom {
-    /// In a graph with no hazard. `semantics` is a position in the campaign's list.
-    Violation {
-        semantics: usize,
-        oracle: &'static str,
-    },
-    /// `fixed` differs from the generator's own answer.
-    PlannerIsWrong,
-    HindsightIsWrong,
-    /// Under `fixed`, a graph with a hazard has a finding somewhere else.
-    Untraced,
-    /// The case does not load, or cannot be started.
-    DoesNotRun,
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct HazardTally {

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::{Consulted, Named, Quirks};
 
-use super::Symptom;
 use crate::generate::Generated;
 use crate::invariants::{self, Oracle, Violation};
 use crate::trial::{Deployed, Trial};
@@ -118,4 +117,21 @@ impl Judge<'_> {
             verdict.symptoms.extend((!hindsight_agrees).then_some(Symptom::HindsightIsWrong));
         }
     }
+}
+
+/// What a case can show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Symptom {
+    /// In a graph with no hazard. `semantics` is a position in the campaign's list.
+    Violation {
+        semantics: usize,
+        oracle: &'static str,
+    },
+    /// `fixed` differs from the generator's own answer.
+    PlannerIsWrong,
+    HindsightIsWrong,
+    /// Under `fixed`, a graph with a hazard has a finding somewhere else.
+    Untraced,
+    /// The case does not load, or cannot be started.
+    DoesNotRun,
 }

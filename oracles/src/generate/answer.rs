@@ -11,8 +11,9 @@ use tfchurn_sim::value::Value;
 
 use super::Answer;
 use super::forms::Effect;
+use super::forms::Family;
 use super::genome::StepGene;
-use super::graph::{Family, Graph, Link, POOL_NAMES, Reach, Theme};
+use super::graph::{Graph, Link, POOL_NAMES, Reach, Theme};
 
 /// A pool starts with every second name, so that there is room before, between and after them.
 const NAMES: [&str; 9] = ["ash", "bay", "cob", "dew", "elm", "fir", "gum", "hop", "ivy"];

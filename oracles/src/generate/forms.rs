@@ -15,7 +15,7 @@
 
 use tfchurn_sim::semantics::Feature::{self, *};
 
-use super::graph::Family::{self, *};
+use Family::*;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Over {
@@ -216,3 +216,23 @@ pub(super) static ALL: &[Form] = {
             )),
     ]
 };
+
+/// Constructs that are on or off together in a case.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Family {
+    /// Always on.
+    Plain,
+    Functions,
+    Loops,
+    Conditionals,
+    Try,
+    Locals,
+    Modules,
+    Data,
+    Refinements,
+    Lifecycle,
+    Helpers,
+    ForEach,
+    Chaining,
+    Vanishing,
+}

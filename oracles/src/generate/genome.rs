@@ -140,7 +140,8 @@ pub struct Drawn(Box<dyn ValueTree<Value = Genome>>);
 impl Genome {
     /// Depends on nothing but its arguments.
     pub fn draw(seed: u64, index: u64) -> Drawn {
-        let halves = [0u8, 1].map(|half| Digest::of_seed(seed).and((index, half)).bits().to_le_bytes());
+        let halves =
+            [0u8, 1].map(|half| Digest::of_seed(seed).and((index, half)).bits().to_le_bytes());
         let rng = TestRng::from_seed(RngAlgorithm::XorShift, halves.as_flattened());
         let mut runner = TestRunner::new_with_rng(
             Config { failure_persistence: None, ..Config::default() },

@@ -7,7 +7,7 @@ use tfchurn_sim::provider::{Cloud, InUse, TypeFacts, Unique};
 use tfchurn_sim::semantics::{Dialect, Feature, Features, Release};
 
 use super::Audience;
-use super::forms::{self, Form, Over};
+use super::forms::{self, Family, Form, Over};
 use super::genome::{Genome, LinkGene, ResourceGene};
 
 const RESOURCE_NAMES: [&str; 12] = [
@@ -15,26 +15,6 @@ const RESOURCE_NAMES: [&str; 12] = [
     "index",
 ];
 pub(super) const POOL_NAMES: [&str; 3] = ["nodes", "racks", "teams"];
-
-/// Constructs that are on or off together in a case.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Family {
-    /// Always on.
-    Plain,
-    Functions,
-    Loops,
-    Conditionals,
-    Try,
-    Locals,
-    Modules,
-    Data,
-    Refinements,
-    Lifecycle,
-    Helpers,
-    ForEach,
-    Chaining,
-    Vanishing,
-}
 
 /// What a case is mainly for, where constructs would get in each other's way.
 #[derive(Clone, Copy, PartialEq)]

@@ -141,7 +141,7 @@ impl Oracle for AppliesCleanly {
         if facts.is_some_and(|it| it.holds == Some(Holding::Data)) {
             explanation.help = "this holds data, so do not make way for its replacement; set `prevent_destroy`, and avoid the edit that replaces it".into();
         }
-        explanation.details.push(clash.describe(plan));
+        explanation.details.push(clash.describe(plan).into());
         explanation
     }
 }

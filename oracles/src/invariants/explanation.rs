@@ -2,13 +2,15 @@
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, Term, TermKind};
+use tfchurn_sim::message;
+use tfchurn_sim::message::Message;
 use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Value};
 
 use super::Violation;
 use crate::moved::MovedBlock;
-use crate::wording::{brief, counted, part_name};
+use crate::wording::{counted, part_name};
 
 #[derive(Clone, Debug)]
 pub struct Explanation {
@@ -17,7 +19,7 @@ pub struct Explanation {
     /// The first is the line at fault.
     pub labels: Vec<Label>,
     /// Such as an argument's old and new values.
-    pub details: Vec<String>,
+    pub details: Vec<Message>,
     /// What changes only because the victims do.
     pub cascade: Vec<Address>,
     pub doubt: Option<Doubt>,
@@ -32,11 +34,11 @@ pub struct Explanation {
 #[derive(Clone, Debug)]
 pub struct Label {
     pub span: Span,
-    pub text: String,
+    pub text: Message,
 }
 
 impl Label {
-    pub fn new(span: Span, text: impl Into<String>) -> Label {
+    pub fn new(span: Span, text: impl Into<Message>) -> Label {
         Label { span, text: text.into() }
     }
 }
@@ -90,7 +92,7 @@ pub(super) struct Culprit {
     pub argument: Option<Text>,
     pub span: Span,
     /// `address: argument: old -> new`.
-    pub detail: Option<String>,
+    pub detail: Option<Message>,
 }
 
 impl Culprit {
@@ -119,7 +121,7 @@ impl Culprit {
         while let Some((step, inner_old, inner_new)) = differing_part(&old, &new) {
             (old, new, path) = (inner_old, inner_new, path + &step);
         }
-        let detail = format!("{}: {path}: {} -> {}", change.address, brief(&old), brief(&new));
+        let detail = message!(format!("{}: {path}", change.address), Message::change(&old, &new));
         Culprit { argument: Some(argument.name.clone()), span, detail: Some(detail) }
     }
 }
@@ -138,7 +140,7 @@ fn differing_member<'a>(term: &'a Term, old: &Value, new: &Value) -> Option<(&'a
 
 /// Goes one level into two collections of the same shape, to where they first differ.
 fn differing_part(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
-    let is_open = old.is_parallel_to(new) && ![old, new].into_iter().any(Value::is_sensitive);
+    let is_open = old.is_parallel_to(new) && ![old, new].into_iter().any(Value::hides_keys);
     let at = old.children().iter().zip(new.children()).position(|(a, b)| is_open && a != b)?;
     Some((part_name(old, at), old.children()[at].clone(), new.children()[at].clone()))
 }

@@ -3,7 +3,10 @@
 //! Terraform knows an object only by its address. So a new name, `for_each` in place of `count`,
 //! or a move into a module destroys it, unless a `moved` block says where it went. So does a flag
 //! that picks between two copies of one resource. A deleted and a created instance are the same
-//! object if they are alike, and moving the one to the other's address would replace nothing.
+//! object only on evidence: they have one name in the cloud, are made for the same element of a
+//! list, are used in the same place, or are the only two with their arguments. They must also have
+//! the same provider settings and provisioners, and a move must replace nothing. Look-alikes that
+//! none of this tells apart are reported as a tie, and get no `moved` block.
 //!
 //! ## Fails
 //!
@@ -40,8 +43,9 @@
 //!
 //! ## Blind spots
 //!
-//! Two instances of different types are never the same object. Two of one type that have the same
-//! arguments always are. `check` reports a flag between twins only if they hold data, compute or an
+//! Two instances of different types are never the same object. A lone instance that goes while one with
+//! the same arguments comes is taken for renamed, unless its element or its users say otherwise.
+//! `check` reports a flag between twins only if they hold data, compute or an
 //! address.
 
 use std::collections::BTreeSet;
@@ -115,14 +119,17 @@ impl Oracle for NoRecreation {
                 cascade.cascade(config, &hindsight.done, |it| it.action.destroys());
         }
         if trial.is_revision {
-            let blocks: BTreeSet<_> =
-                pairs.map(|(old, new)| MovedBlock::between(config, old, new)).collect();
-            explanation.moved = blocks.into_iter().collect();
+            if let Ok(hindsight) = trial.hindsight() {
+                let same = &trial.recreations().same;
+                let blocks =
+                    MovedBlock::for_pairs(config, violation.victims.iter(), same, &hindsight.done);
+                explanation.moved = blocks.into_iter().collect();
+            }
             return explanation.with_help("add the missing `moved` blocks");
         }
         explanation
             .details
-            .extend(pairs.take(1).map(|(old, new)| format!("{old} is made again as {new}")));
+            .extend(pairs.take(1).map(|(old, new)| format!("{old} is made again as {new}").into()));
         let is_stateless = holding(trial, violation.node).is_some_and(|it| it != Holding::Data);
         explanation.doubt = is_stateless.then_some(Doubt::Since("no data is lost"));
         explanation.with_help("keep one resource; or, in the change that makes this edit, add a `moved` block from the one instance to the other")

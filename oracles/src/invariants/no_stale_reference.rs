@@ -142,7 +142,7 @@ impl Oracle for NoStaleReference {
             Some(ignored) => explanation.label(Label::new(ignored.span, "its change is ignored")),
             None => explanation
                 .details
-                .push(format!("the provider ignores changes to `{}`", first.argument)),
+                .push(format!("the provider ignores changes to `{}`", first.argument).into()),
         }
         // Replacing the holder would cure it too, but nothing says what would be lost with that.
         let is_updated = resource.has_schema

@@ -65,8 +65,9 @@ impl Oracle for PlanIsKept {
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
         let declared = Label::new(trial.config()[violation.node].span, "declared here");
-        let label = broken_promise(trial)
-            .map_or(declared, |error| Label::new(error.fault().span, error.to_string()));
+        let label = broken_promise(trial).map_or(declared, |error| {
+            Label::new(error.fault().span, error.fault().message.clone())
+        });
         Explanation::new("makes a plan that apply cannot keep", label)
             .with_help("do not take positions from a set that holds new ids; use a list or a map that gives each instance the value that it has now")
     }

@@ -42,9 +42,10 @@
 //! key. Neither is `prevent_destroy` doing its job. Providers validate arguments as well, and that
 //! is not simulated.
 
-use tfchurn_sim::config::NodeId;
+use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::eval::{Error, ErrorKind};
 use tfchurn_sim::plan::Action;
+use tfchurn_sim::source::Span;
 
 use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::trace::Source;
@@ -66,6 +67,19 @@ fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
         .iter()
         .all(|it| Some(it.node) != error.node() || it.argument.is_some())
         .then_some(error)
+}
+
+/// Whether the provider's setting at `span` is made from a managed resource, with no data source between.
+fn is_configured_from_resource(config: &Config, span: Span) -> bool {
+    let read = config.nodes().flat_map(|it| &it.1.references).filter(|it| span.contains(it.span));
+    let named = config.graph.closure(read.map(|it| it.node), |it| {
+        config[it]
+            .references
+            .iter()
+            .map(|it| it.node)
+            .filter(move |_| config[it].resource().is_none())
+    });
+    named.iter().any(|it| config[it].resource().is_some_and(|it| it.is_managed()))
 }
 
 /// Whether the step needs to replace something that `node` depends on.
@@ -114,7 +128,7 @@ impl Oracle for Plannable {
             );
         };
         let mut explanation =
-            Explanation::new(effect, Label::new(error.fault().span, error.to_string()));
+            Explanation::new(effect, Label::new(error.fault().span, error.fault().message.clone()));
         let help = match error.kind() {
             ErrorKind::UnknownInstances if trial.step.hide.is_empty() => {
                 "take the keys or the number from inputs, use new ids only as values, and add a `moved` block for each key that changes"
@@ -122,11 +136,16 @@ impl Oracle for Plannable {
             ErrorKind::UnknownInstances => {
                 "decide which instances there are from something that a caller always knows, such as a flag or the keys of a map, and use this input only as a value"
             }
+            ErrorKind::UnknownProvider
+                if is_configured_from_resource(trial.config(), error.fault().span) =>
+            {
+                "manage what this provider makes from another root, or apply the resource that it is configured from first, with `-target`"
+            }
             ErrorKind::UnknownProvider => {
                 "configure the provider from the resource's own attributes and not from a data source, or manage what it makes from another root"
             }
             ErrorKind::Cycle => "set `create_before_destroy` on this resource too",
-            _ if error.fault().message.contains("null") => {
+            _ if error.kind() == ErrorKind::Invalid && error.to_string().contains("null") => {
                 "guard against null with a conditional, as in `x == null ? true : …`, since `||` and `&&` evaluate both sides"
             }
             _ => "make the expression hold for every size of the collection, none included",
@@ -149,7 +168,7 @@ impl Oracle for Plannable {
         if let Some(Source::Attribute { instance, .. }) =
             sources.iter().find(|it| matches!(it, Source::Attribute { is_unknown: true, .. }))
         {
-            explanation.details.push(format!("the unknown comes from {instance}"));
+            explanation.details.push(format!("the unknown comes from {instance}").into());
         }
         explanation
     }

@@ -43,6 +43,7 @@ use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::{Contest, Interleaving};
+use tfchurn_sim::message;
 use tfchurn_sim::plan::Request;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::Text;
@@ -50,7 +51,7 @@ use tfchurn_sim::value::Text;
 use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
 use crate::trace::{Source, Trace};
 use crate::trial::Trial;
-use crate::wording::{address_list, brief, counted};
+use crate::wording::{address_list, counted};
 
 pub struct SingleWriter;
 
@@ -126,11 +127,7 @@ impl Oracle for SingleWriter {
                     owner.resource
                 );
             }
-            explanation.details.push(format!(
-                "{} all write to {}",
-                address_list(writers),
-                brief(slot)
-            ));
+            explanation.details.push(message!(address_list(writers), " all write to ", slot));
             let first = writers
                 .first()
                 .and_then(|it| config.node_of(&it.resource))

@@ -254,7 +254,7 @@ impl Oracle for StableIdentity {
                 .with_help("give each instance the value that it has now, by name, in a map, in place of working it out from a position or a length"),
             (shift, _) => {
                 let mut explanation = Explanation::new(effect, keys);
-                explanation.details.extend(shift.map(|it| format!("the arguments of {} move to {}", it.from.address, it.to.address)));
+                explanation.details.extend(shift.map(|it| format!("the arguments of {} move to {}", it.from.address, it.to.address).into()));
                 argument.into_iter().for_each(|label| explanation.label(label));
                 explanation.with_help("key the instances by name with `for_each`, and add a `moved` block for each in every root, or they are all destroyed")
             }

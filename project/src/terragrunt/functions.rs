@@ -2,18 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use tfchurn_sim::config::tidy;
+use tfchurn_sim::config::{Folder, tidy};
 use tfchurn_sim::eval::{self, Functions};
+use tfchurn_sim::guesses::fingerprint;
+use tfchurn_sim::limits;
 use tfchurn_sim::source::Span;
-use tfchurn_sim::value::{Text, Value};
+use tfchurn_sim::value::{Digest, Guess, GuessSource, Privacy, Text, Value};
 
-use super::reader::{ENVIRONMENT, Reader};
+use super::reader::{Reader, UNIT_FILE, unit_file};
 use crate::paths::relative;
-
-pub const UNIT_FILE: &str = "terragrunt.hcl";
-/// A key made from a variable is printed, so code cannot ask for one with these in its name.
-const CREDENTIAL_WORDS: [&str; 8] =
-    ["AUTH", "CREDENTIAL", "KEY", "PASS", "PRIVATE", "SECRET", "TOKEN", "_PAT"];
 
 /// Where a file is evaluated. All paths are real.
 pub(super) struct Context<'a> {
@@ -49,14 +46,16 @@ impl Functions for Context<'_> {
                 .find(first.unwrap_or(UNIT_FILE))
                 .or(fallback)
                 .ok_or("no folder above has that file")?,
-            "get_env" => environment(named()?, fallback, span),
-            "read_terragrunt_config" => match (file()?, fallback) {
-                (file, Some(fallback)) if !file.exists() => fallback,
-                (file, _) if file.is_dir() => {
-                    (self.read_config)(self.reader, &file.join(UNIT_FILE))?
+            "get_env" => self.environment(named()?, fallback, span),
+            "read_terragrunt_config" => {
+                let (vfs, file) = (self.reader.vfs, file()?);
+                match fallback.filter(|_| !vfs.exists(&file)) {
+                    Some(fallback) => fallback,
+                    None => {
+                        (self.read_config)(self.reader, &unit_file(vfs, &file).unwrap_or(file))?
+                    }
                 }
-                (file, _) => (self.read_config)(self.reader, &file)?,
-            },
+            }
             "read_tfvars_file" => self.variables_as_json(&file()?)?,
             "mark_as_read" => named()?.into(),
             "get_platform" => std::env::consts::OS.replace("macos", "darwin").as_str().into(),
@@ -66,7 +65,14 @@ impl Functions for Context<'_> {
             _ if name.starts_with("get_terraform_commands_that_need_") => {
                 Value::tuple(vec!["apply".into(), "plan".into()])
             }
-            _ => Value::unsupported(span, format!("`{name}` is not run")),
+            _ => {
+                let (guess, arguments) =
+                    (Guess::of(GuessSource::Command(name.into())), Value::tuple(arguments.into()));
+                let formula =
+                    guess.formula.and((fingerprint(&arguments), self.named_files(&arguments)));
+                let gap = Value::unsupported(span, format!("`{name}` is not run"));
+                gap.with_guess(Guess { formula, is_itself: false, ..guess })
+            }
         })
     }
 }
@@ -81,7 +87,46 @@ impl Context<'_> {
         let is_inside =
             |it: &&Path| self.reader.checkout.as_ref().is_none_or(|top| it.starts_with(top));
         let above = self.folder.ancestors().skip(1).take_while(is_inside);
-        above.map(|it| tidy(&it.join(name))).find(|it| it.exists()).map(text)
+        above.map(|it| tidy(&it.join(name))).find(|it| self.reader.vfs.exists(it)).map(text)
+    }
+
+    /// A hash of the files in the repository that the words in `value` name, such as a command's
+    /// script. Reading them makes a change to one reach the unit.
+    pub fn named_files(&self, value: &Value) -> Digest {
+        let (vfs, mut all) = (self.reader.vfs, Digest::default());
+        value.any(&mut |part| {
+            let words = part.as_str().into_iter().flat_map(|it| it.split_whitespace().chain([it]));
+            let files = words.map(|it| tidy(&self.folder.join(it.trim_matches(['"', '\'', ';']))));
+            for file in files.filter(|it| {
+                vfs.is_file(it) && (self.reader.may_read(it) || it.starts_with(&self.reader.unit))
+            }) {
+                all = all.and(vfs.read(&file, limits::FILE_BYTES).ok());
+            }
+            false
+        });
+        all
+    }
+
+    /// A variable that is not set here may be set in a real run, so its default is a guess.
+    fn environment(&self, name: &str, fallback: Option<Value>, span: Span) -> Value {
+        let around = self.reader.surroundings;
+        let guess = Guess::of(GuessSource::Environment(name.into()));
+        if let Some(chosen) = around.chosen.and_then(|it| it.get(name)) {
+            let is_open = around.excluded.contains_key(&*guess.source);
+            return if is_open { chosen.clone().with_guess(guess) } else { chosen.clone() };
+        }
+        let gap = |why| Value::unsupported(span, format!("the environment variable {name} {why}"));
+        match around.process.and_then(|it| it.get(name)).filter(|it| !it.is_empty()) {
+            Some(_) if around.withheld.is_some_and(|it| it.contains(name)) => {
+                gap("is not read, since a key that is made from it would be shown")
+                    .with_guess(guess)
+            }
+            Some(text) => {
+                self.reader.process_variables.borrow_mut().insert(name.into());
+                Value::string(text).with_privacy(Privacy::Secret)
+            }
+            None => fallback.unwrap_or_else(|| gap("is not set")).with_guess(guess),
+        }
     }
 
     fn variables_as_json(&self, file: &Path) -> Result<Value, String> {
@@ -92,19 +137,7 @@ impl Context<'_> {
             .map(|it| Some((it.name.text.clone(), eval::constant(&it.value).ok()?)));
         let values: Vec<_> =
             values.collect::<Option<_>>().ok_or("a value in the file is not a literal")?;
-        Ok(Value::string(&Value::object(values).to_json().to_string()))
+        let privacy = Folder::new(self.reader.vfs, self.folder).privacy_at(file);
+        Ok(Value::string(&Value::object(values).to_json().to_string()).with_privacy(privacy))
     }
-}
-
-fn environment(name: &str, fallback: Option<Value>, span: Span) -> Value {
-    let is_credential =
-        CREDENTIAL_WORDS.iter().any(|it| name.to_uppercase().replace("PATH", "").contains(it));
-    let own = std::env::var(name).ok().filter(|it| !it.is_empty());
-    let gap = |why| Value::unsupported(span, format!("the environment variable {name} {why}"));
-    let value = match own {
-        Some(_) if is_credential => gap("may be a credential, and is not read"),
-        Some(text) => Value::string(&text),
-        None => fallback.unwrap_or_else(|| gap("is not set")),
-    };
-    value.with_origin(ENVIRONMENT)
 }

@@ -11,6 +11,7 @@ use crate::expressions::Scope;
 /// Stands for what is not known in a template. It can be read both as a number and within a string.
 const FILLER: &str = "0";
 
+#[derive(Clone)]
 pub(super) struct Generated {
     pub settings: Value,
     /// `contents` as far as it is known.

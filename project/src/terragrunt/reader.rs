@@ -1,67 +1,114 @@
-//! The files that one unit is read from.
+//! The files that one unit is read from, and what it can see beyond them.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::files::{Tracking, Vfs};
+use tfchurn_sim::guesses::Choices;
 use tfchurn_sim::limits;
-use tfchurn_sim::source::{Sources, Span};
+use tfchurn_sim::source::{SourceFile, Sources, Span};
 use tfchurn_sim::syntax::{self, Body};
-use tfchurn_sim::value::{Origin, Value};
+use tfchurn_sim::value::{Digest, Privacy, Text, Value};
 
+use super::json;
+use crate::expressions::GuessUses;
 use crate::literals::without_literals;
-use crate::paths::{checkout_of, named_like, real};
+use crate::paths::{is_variable_file, named_like};
 
-/// Marks a value that came from an environment variable. Any other origin is a dependency.
-pub(super) const ENVIRONMENT: Origin = Origin(u32::MAX);
+pub(super) const UNIT_FILE: &str = "terragrunt.hcl";
 
-/// Gives the outputs of the unit in a folder, if they can be worked out.
-pub(crate) type Outputs<'a> = &'a dyn Fn(&Path) -> Option<Value>;
+/// Terragrunt prefers the JSON form.
+pub(super) fn unit_file(vfs: &Vfs, folder: &Path) -> Option<PathBuf> {
+    ["terragrunt.hcl.json", UNIT_FILE]
+        .map(|it| folder.join(it))
+        .into_iter()
+        .find(|it| vfs.is_file(it))
+}
+
+/// What another unit gives.
+#[derive(Default)]
+pub(crate) struct Outputs {
+    /// `None` if they cannot be worked out.
+    pub known: Option<Value>,
+    /// A hash of that unit's files, which stands for the outputs that are not known.
+    pub files: Digest,
+}
+
+#[derive(Default)]
+pub(crate) struct Surroundings<'a> {
+    /// By the real path of a unit.
+    pub outputs: Option<&'a dyn Fn(&Path) -> Outputs>,
+    /// The variables of the process.
+    pub process: Option<&'a BTreeMap<Text, Text>>,
+    /// Those of them that are not to be read.
+    pub withheld: Option<&'a BTreeSet<Text>>,
+    /// Those that an environment sets, which are stronger.
+    pub chosen: Option<&'a BTreeMap<Text, Value>>,
+    pub excluded: Choices,
+    pub data_folder: Option<&'a Path>,
+}
 
 /// All paths but `name` are real.
 pub(super) struct Reader<'a> {
+    pub vfs: &'a Vfs,
     /// The unit's folder as its user names it.
     name: &'a Path,
     pub unit: PathBuf,
     pub checkout: Option<PathBuf>,
-    pub outputs: Outputs<'a>,
+    pub surroundings: &'a Surroundings<'a>,
     pub sources: RefCell<Sources>,
     /// The folders of the units that origins stand for.
     pub dependencies: RefCell<Vec<PathBuf>>,
     /// What `read_terragrunt_config` gave. `None` while a file is being read.
     pub configs: RefCell<BTreeMap<PathBuf, Option<Value>>>,
-    /// Whether a real run may well read other files, or get other inputs from them.
+    pub guess_uses: RefCell<GuessUses>,
+    /// The variables of the process that were set, and were read.
+    pub process_variables: RefCell<BTreeSet<Text>>,
+    /// Whether a real run may well read other files.
     pub is_uncertain: Cell<bool>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(name: &'a Path, outputs: Outputs<'a>) -> Reader<'a> {
-        let (unit, (sources, dependencies, configs, is_uncertain)) =
-            (real(name), Default::default());
+    pub fn new(vfs: &'a Vfs, name: &'a Path, surroundings: &'a Surroundings) -> Reader<'a> {
+        let (unit, checkout) = (vfs.real(name), vfs.checkout_of(name));
+        let (sources, dependencies, configs, guess_uses, process_variables, is_uncertain) =
+            Default::default();
         Reader {
-            checkout: checkout_of(&unit),
+            vfs,
             name,
             unit,
-            outputs,
+            checkout,
+            surroundings,
             sources,
             dependencies,
             configs,
+            guess_uses,
+            process_variables,
             is_uncertain,
         }
     }
 
     pub fn shown(&self, path: &Path) -> PathBuf {
-        named_like(path, self.name)
+        named_like(self.vfs, path, self.name)
     }
 
     /// Checked code may be anyone's, so it reads nothing outside its repository.
     pub fn may_read(&self, file: &Path) -> bool {
         match &self.checkout {
-            Some(top) => Folder::on_disk(top).is_in_repository(file),
-            None => real(file).extension().is_some_and(|it| it == "hcl" || it == "tfvars"),
+            Some(top) => Folder::new(self.vfs, top).is_in_repository(file),
+            None => {
+                let name = self.vfs.real(file).to_string_lossy().into_owned();
+                name.trim_end_matches(".json").ends_with(".hcl") || is_variable_file(&name)
+            }
         }
+    }
+
+    /// Who may see what the file holds.
+    pub fn privacy(&self, file: &Path) -> Privacy {
+        if self.vfs.tracking(file) == Tracking::Ignored { Privacy::Secret } else { Privacy::Public }
     }
 
     pub fn parse(&self, file: &Path) -> Result<Body, Diagnostic> {
@@ -72,24 +119,34 @@ impl<'a> Reader<'a> {
         if !self.may_read(file) {
             return Err(refusal(&"it is outside the repository"));
         }
-        let text = Folder::on_disk("").read_text(&shown)?;
+        let text = self.vfs.read_text(&shown)?;
         limits::PUNCTUATION.check(limits::punctuation(&text)).map_err(|limit| refusal(&limit))?;
-        let is_json = file.extension().is_some_and(|it| it == "json");
-        let id = self.sources.borrow_mut().add(shown, text.as_str().into());
-        let body = if is_json {
-            syntax::parse_json_values(&text, id)
-        } else {
-            syntax::parse_body(&text, id)
+        let (real_path, is_secret) = (self.vfs.real(file), self.privacy(file) == Privacy::Secret);
+        let id = self.sources.borrow_mut().add_file(SourceFile {
+            path: shown,
+            real_path,
+            text: text.as_str().into(),
+            is_secret,
+        });
+        let body = match file.to_string_lossy() {
+            name if name.ends_with(".hcl.json") => {
+                syntax::parse_json_templates(&text, id).map(json::with_blocks)
+            }
+            name if name.ends_with(".json") => syntax::parse_json_values(&text, id),
+            _ => syntax::parse_body(&text, id),
         };
-        body.map_err(|fault| without_literals(fault.locate(&self.sources.borrow())))
+        body.map_err(|fault| self.failure(fault))
+    }
+
+    pub fn failure(&self, fault: Fault) -> Diagnostic {
+        without_literals(fault.locate(&self.sources.borrow()))
     }
 
     /// Says why `value`, which `what` names and which is written at `span`, is no text.
     pub fn not_text(&self, what: &str, value: &Value, span: Span) -> Diagnostic {
         let gap = value.deep_marks().gap;
         let (span, why) =
-            gap.as_ref().map_or((span, "it is not a string"), |it| (it.span, &it.reason));
-        let fault = Fault::new(span, format!("cannot work out {what}: {why}"));
-        without_literals(fault.locate(&self.sources.borrow()))
+            gap.map_or((span, "it is not a string".into()), |it| (it.span, it.reason.clone()));
+        self.failure(Fault::new(span, format!("cannot work out {what}: {why}")))
     }
 }

@@ -1,20 +1,20 @@
-//! Where the code that `terraform.source` names is on this disk. Nothing is downloaded.
+//! Where the code that `terraform.source` names is among the user's files. Nothing is downloaded.
 
 use std::path::{Path, PathBuf};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use sha1::{Digest, Sha1};
-use tfchurn_sim::config::tidy;
-use tfchurn_sim::{format, limits};
-use walkdir::WalkDir;
+use tfchurn_sim::config::{ModuleSource, SourceKind};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::{Kind, Vfs};
 
-use crate::paths::{has_code, real};
+use crate::paths::has_code;
 
-pub const CACHE_FOLDER: &str = ".terragrunt-cache";
+const CACHE_FOLDER: &str = ".terragrunt-cache";
 const VERSION_FILE: &str = ".terragrunt-source-version";
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone)]
 pub enum Code {
     /// In the repository, as the source says.
     Local,
@@ -22,44 +22,72 @@ pub enum Code {
     Downloaded,
     /// In the repository as it is now, though the source names some other version.
     OtherVersion,
+    Missing(Diagnostic),
 }
 
+/// Unlike Terraform, Terragrunt takes a path with no `./` for a local one.
 pub(super) fn is_local(source: &str) -> bool {
-    let first = source.split('/').next().unwrap_or_default();
-    matches!(first, "" | "." | "..") || !first.contains(['.', ':', '@'])
+    matches!(ModuleSource::parse(source).kind, SourceKind::Relative | SourceKind::Absolute)
+        || !source.split('/').next().unwrap_or_default().contains(['.', ':', '@'])
 }
 
 /// The real path of the code, for a unit in `folder`.
-pub(super) fn find(source: &str, folder: &Path) -> Option<(PathBuf, Code)> {
-    let (address, query) = source.split_once('?').unwrap_or((source, ""));
-    let on_disk = |path: &str| {
-        Some(real(&tidy(&folder.join(path)))).filter(|it| is_local(path) && has_code(it))
+pub(super) fn find(vfs: &Vfs, source: &str, folder: &Path) -> Option<(PathBuf, Code)> {
+    let parsed = ModuleSource::parse(source);
+    let on_disk = |package: &str| {
+        let path = folder.join(package.trim_start_matches("file://")).join(parsed.subfolder);
+        Some(vfs.real(&path)).filter(|it| is_local(package) && has_code(vfs, it))
     };
-    if is_local(address) {
-        return Some((on_disk(address)?, Code::Local));
+    if is_local(source) {
+        return Some((on_disk(parsed.package)?, Code::Local));
     }
-    let in_repository = || Some((on_disk(address.strip_prefix("git::")?)?, Code::OtherVersion));
-    downloaded(address, query, folder).map(|it| (it, Code::Downloaded)).or_else(in_repository)
+    let in_repository =
+        || Some((on_disk(parsed.package.strip_prefix("git::")?)?, Code::OtherVersion));
+    downloaded(vfs, &parsed, folder).map(|it| (it, Code::Downloaded)).or_else(in_repository)
 }
 
-/// Terragrunt notes which version it has as a hash of the query, such as `ref=v1.2`.
-fn downloaded(address: &str, query: &str, folder: &Path) -> Option<PathBuf> {
-    let path = address.split_once("://").map_or(address, |it| it.1.trim_start_matches('/'));
-    let inside = path.split_once("//").map_or("", |it| it.1);
-    let mut settings: Vec<String> =
-        query.split('&').map(|it| it.replace('/', "%2F").replace('+', "%2B")).collect();
-    settings.sort();
-    let version = BASE64_URL_SAFE_NO_PAD.encode(Sha1::digest(settings.join("&")));
-    let is_current = |copy: &PathBuf| {
-        format::read_text(&copy.join(VERSION_FILE), limits::FILE_BYTES)
-            .is_ok_and(|it| it == version)
+fn hash(text: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(Sha1::digest(text))
+}
+
+/// Each copy of a package in the cache of the unit in `folder`.
+fn copies(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> {
+    let inside = |it: PathBuf| {
+        let entries = vfs.list(&it).unwrap_or_default().into_iter();
+        entries.filter(|it| it.1 == Kind::Folder).map(move |(name, _)| it.join(name))
     };
-    let copies =
-        WalkDir::new(folder.join(CACHE_FOLDER)).min_depth(2).max_depth(2).into_iter().flatten();
-    let copies = copies
-        .map(|it| it.into_path())
+    inside(folder.join(CACHE_FOLDER)).flat_map(inside).collect()
+}
+
+/// Terragrunt names a copy by a hash of its address, and notes in it a hash of the query, such as `ref=v1.2`.
+fn downloaded(vfs: &Vfs, source: &ModuleSource, folder: &Path) -> Option<PathBuf> {
+    let mut settings: Vec<String> =
+        source.query.split('&').map(|it| it.replace('/', "%2F").replace('+', "%2B")).collect();
+    settings.sort();
+    let (version, name) = (hash(&settings.join("&")), source.full_address().map(|it| hash(&it)));
+    let is_current = |copy: &PathBuf| {
+        name.as_ref().is_none_or(|it| copy.ends_with(it))
+            && vfs.read_text(&copy.join(VERSION_FILE)).is_ok_and(|it| it == version)
+    };
+    let current = copies(vfs, folder)
+        .into_iter()
         .filter(is_current)
-        .map(|it| real(&it.join(inside)))
-        .filter(|it| has_code(it));
-    copies.max_by_key(|it| it.metadata().and_then(|it| it.modified()).ok())
+        .map(|it| vfs.real(&it.join(source.subfolder)));
+    // With two copies and no way to tell their addresses, either might be the wrong one.
+    let current: Vec<PathBuf> = current.filter(|it| has_code(vfs, it)).collect();
+    current.first().filter(|_| name.is_some() || current.len() == 1).cloned()
+}
+
+/// Where in the cache `terragrunt init` ran Terraform for local code, if it has.
+pub(super) fn working_folder(
+    vfs: &Vfs,
+    source: &str,
+    folder: &Path,
+    data_folder: &Path,
+) -> Option<PathBuf> {
+    let inside = ModuleSource::parse(source).subfolder;
+    copies(vfs, folder)
+        .into_iter()
+        .map(|it| it.join(inside))
+        .find(|it| vfs.is_folder(&it.join(data_folder)))
 }

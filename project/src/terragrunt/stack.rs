@@ -4,14 +4,13 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::syntax::Block;
+use tfchurn_sim::syntax::{Block, Body};
 use tfchurn_sim::value::Value;
 
-use super::file::{context, locals};
+use super::parsing::{Parsed, context, locals};
 use super::reader::Reader;
 use super::source::is_local;
 use crate::expressions::Scope;
-use crate::paths::real;
 
 pub(super) const STACK_FILE: &str = "terragrunt.stack.hcl";
 pub(crate) const STACK_FOLDER: &str = ".terragrunt-stack";
@@ -27,6 +26,29 @@ pub(super) struct Member {
     pub template: Option<PathBuf>,
     pub values: Value,
     pub is_stack: bool,
+    autoinclude: Option<Autoinclude>,
+}
+
+/// What a stack adds to one of its units.
+#[derive(Clone)]
+struct Autoinclude {
+    body: Body,
+    file: PathBuf,
+    /// What its expressions see of the stack's file.
+    names: Vec<(&'static str, Value)>,
+}
+
+impl Member {
+    pub fn autoinclude<'a>(&self, reader: &'a Reader) -> Option<Parsed<'a>> {
+        let Autoinclude { body, file, names } = self.autoinclude.clone()?;
+        Some(Parsed {
+            body,
+            file,
+            context: context(reader, &reader.unit, Vec::new()),
+            names,
+            is_deep: None,
+        })
+    }
 }
 
 /// Those of the stack in `folder`, at any depth.
@@ -36,6 +58,7 @@ pub(super) fn members(reader: &Reader, folder: &Path) -> Result<Vec<Member>, Dia
         template: Some(folder.into()),
         values: Value::NULL,
         is_stack: true,
+        autoinclude: None,
     };
     let (mut all, mut pending) = (Vec::new(), vec![top]);
     while let Some(stack) = pending.pop() {
@@ -57,10 +80,12 @@ fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagno
     let Some(template) = &stack.template else { return Ok(Vec::new()) };
     let (body, context) =
         (reader.parse(&template.join(STACK_FILE))?, context(reader, &stack.folder, Vec::new()));
-    let mut scope = Scope::new(template, Vec::new(), Some(&context));
+    let mut scope = Scope::new(reader.vfs, template, Vec::new(), Some(&context));
+    scope.guesses = Some((&reader.surroundings.excluded, &reader.guess_uses));
     scope.define("values", stack.values.clone());
-    scope.define_locals(locals(&body));
-    let blocks = body.blocks_of("unit").chain(body.blocks_of("stack"));
+    let names =
+        vec![("values", stack.values.clone()), ("local", scope.define_locals(locals(&body)))];
+    let blocks = body.blocks.iter().filter(|it| matches!(&*it.kind.text, "unit" | "stack"));
     let member = |block: &Block| {
         let setting = |name| scope.setting(&block.body, name);
         let (path, source) = (setting("path"), setting("source"));
@@ -80,25 +105,45 @@ fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagno
             .into_iter()
             .flat_map(|it| [stack.folder.join(it), template.join(it)])
             .chain([folder.clone()]);
-        let template = places.map(|it| real(&tidy(&it))).find(|it| it.is_dir());
+        let template = places
+            .map(|it| reader.vfs.real(&it))
+            .find(|it| reader.vfs.list(it).is_ok_and(|it| !it.is_empty()));
+        let autoinclude = block.body.blocks_of("autoinclude").next().map(|it| Autoinclude {
+            body: it.body.clone(),
+            file: stack.folder.join(STACK_FILE),
+            names: names.clone(),
+        });
         Ok(Member {
             folder,
             template,
             values: setting("values"),
             is_stack: block.kind.text == "stack",
+            autoinclude,
         })
     };
-    blocks.map(member).collect()
+    let mut members: Vec<Member> = blocks.clone().map(member).collect::<Result<_, _>>()?;
+    let place = |(block, it): (&Block, &Member)| {
+        let path = Value::string(&it.folder.to_string_lossy());
+        Some((block.labels.first()?.text.clone(), Value::object([("path".into(), path)])))
+    };
+    let units = Value::object(blocks.zip(&members).filter_map(place));
+    members
+        .iter_mut()
+        .flat_map(|it| &mut it.autoinclude)
+        .for_each(|it| it.names.push(("unit", units.clone())));
+    Ok(members)
 }
 
 /// The member that would be generated in the reader's folder.
 pub(super) fn member_at(reader: &Reader) -> Result<Option<Member>, Diagnostic> {
     let is_generated = |folder: &Path| folder.iter().any(|it| it == STACK_FOLDER);
-    if reader.unit.exists() && !is_generated(&reader.unit) {
+    if reader.vfs.list(&reader.unit).is_ok_and(|it| !it.is_empty()) && !is_generated(&reader.unit) {
         return Ok(None);
     }
-    let stack =
-        reader.unit.ancestors().find(|it| !is_generated(it) && it.join(STACK_FILE).is_file());
+    let stack = reader
+        .unit
+        .ancestors()
+        .find(|it| !is_generated(it) && reader.vfs.is_file(&it.join(STACK_FILE)));
     let all = stack.map(|it| members(reader, it)).transpose()?.unwrap_or_default();
     Ok(all.into_iter().find(|it| it.folder == reader.unit))
 }

@@ -5,22 +5,26 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{Config, Folder, tidy};
 use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::files::Vfs;
+use tfchurn_sim::guesses::fingerprint;
+use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::scenario::VariableSource;
 use tfchurn_sim::semantics::Quirks;
-use tfchurn_sim::source::{Place, Span};
-use tfchurn_sim::value::{Marks, Text, Value};
-use walkdir::{DirEntry, WalkDir};
+use tfchurn_sim::source::{Place, Sources, Span};
+use tfchurn_sim::value::{Digest, Marks, Privacy, Text, Value};
 
-use super::file::{File, Setting};
-use super::functions::UNIT_FILE;
-use super::reader::{ENVIRONMENT, Outputs, Reader};
+use super::arguments::Arguments;
+use super::file::{File, Setting, Unread};
+use super::parsing;
+use super::reader::{Reader, Surroundings, UNIT_FILE, unit_file};
 use super::source::{self, Code};
 use super::stack::{self, Member};
-use crate::expressions::Scope;
-use crate::literals::without_literals;
-use crate::paths::{real, relative};
+use crate::expressions::{GuessUses, Scope};
+use crate::paths::relative;
 
 const VALUES_FILE: &str = "terragrunt.values.hcl";
+/// Terragrunt passes its null inputs in this file, since the environment cannot hold a null.
+const NULLS_FILE: &str = ".terragrunt-null-vars.auto.tfvars.json";
 
 pub struct Unit {
     pub folder: Folder,
@@ -28,16 +32,26 @@ pub struct Unit {
     /// Of `terraform.source`.
     pub source: Option<Place>,
     /// What that comes to, unless it is a local path.
-    pub(crate) source_value: Option<Text>,
+    pub remote_source: Option<Text>,
     pub inputs: BTreeMap<Text, Input>,
-    /// What could not be worked out, apart from single inputs.
-    pub assumptions: Vec<(String, Assumption)>,
-    /// The real paths that the generated files would have in the unit's folder.
-    generated: BTreeSet<PathBuf>,
+    /// What could not be worked out or is not read, apart from single inputs, by what a report calls it.
+    pub assumptions: BTreeMap<String, Assumption>,
     /// Whether its folder is the user's, and what is read of it is what any real run reads.
     pub is_certain: bool,
-    pub(crate) variable_files: Vec<PathBuf>,
-    pub(crate) backend: Option<(Value, Value)>,
+    pub guess_uses: GuessUses,
+    /// Where `terragrunt init` has installed modules and providers, from the code.
+    pub installed_in: Option<PathBuf>,
+    pub(crate) workspace: Option<Text>,
+    pub(crate) remote_state: Option<RemoteState>,
+    /// The real paths of the folders whose `terragrunt.hcl` it includes.
+    pub(crate) included_units: Vec<PathBuf>,
+    /// The variables of the process that are set, and that it reads.
+    pub(crate) process_variables: BTreeSet<Text>,
+    /// Terragrunt's own files.
+    pub sources: Sources,
+    /// The real paths that the generated files would have in the unit's folder.
+    generated: BTreeSet<PathBuf>,
+    arguments: Vec<VariableSource>,
 }
 
 pub struct Input {
@@ -47,20 +61,24 @@ pub struct Input {
     pub assumption: Option<Assumption>,
     /// The folder of the unit whose output it is made from.
     pub dependency: Option<PathBuf>,
-    pub reads_environment: bool,
+    /// With its gaps, guesses and privacy.
+    marked: Value,
 }
 
 #[derive(Clone)]
 pub struct Assumption {
     pub reason: String,
     pub place: Place,
+    /// Equal in two versions if the change does not reach it.
+    pub fingerprint: Digest,
 }
 
 /// A unit's file, evaluated, and the real path of the folder that it is in.
-pub(super) fn read_file(reader: &Reader) -> Result<Option<(File, PathBuf)>, Diagnostic> {
-    let (folder, values) = match stack::member_at(reader)? {
+fn read_file(reader: &Reader) -> Result<Option<(File, PathBuf)>, Diagnostic> {
+    let member = stack::member_at(reader)?;
+    let (folder, values) = match &member {
         Some(Member { template: Some(template), values, is_stack: false, .. }) => {
-            (template, values)
+            (template.clone(), values.clone())
         }
         Some(Member { template: None, .. }) => {
             let message = format!(
@@ -69,32 +87,30 @@ pub(super) fn read_file(reader: &Reader) -> Result<Option<(File, PathBuf)>, Diag
             );
             return Err(Diagnostic::new(message).with_help("run `terragrunt stack generate`"));
         }
-        _ if !reader.unit.join(UNIT_FILE).is_file() => return Ok(None),
+        _ if unit_file(reader.vfs, &reader.unit).is_none() => return Ok(None),
         _ => (reader.unit.clone(), own_values(reader)?),
     };
-    Ok(Some((File::read(reader, &folder.join(UNIT_FILE), &reader.unit, &values)?, folder)))
+    let file = unit_file(reader.vfs, &folder).unwrap_or(folder.join(UNIT_FILE));
+    let autoinclude = member.and_then(|it| it.autoinclude(reader));
+    Ok(Some((parsing::read(reader, &file, &reader.unit, &values, autoinclude)?, folder)))
 }
 
 fn own_values(reader: &Reader) -> Result<Value, Diagnostic> {
     let file = reader.unit.join(VALUES_FILE);
-    let body = file.is_file().then(|| reader.parse(&file)).transpose()?.unwrap_or_default();
-    let scope = Scope::new(&reader.unit, Vec::new(), None);
-    Ok(Value::object(
-        body.attributes.iter().map(|it| (it.name.text.clone(), scope.value(&it.value))),
-    ))
+    let body =
+        reader.vfs.is_file(&file).then(|| reader.parse(&file)).transpose()?.unwrap_or_default();
+    let scope = Scope::new(reader.vfs, &reader.unit, Vec::new(), None);
+    let values = body.attributes.iter().map(|it| (it.name.text.clone(), scope.value(&it.value)));
+    Ok(Value::object(values.map(|(name, it)| (name, it.with_privacy(reader.privacy(&file))))))
 }
 
 /// `own` is the folder of the unit's files.
-pub(super) fn find_code(
-    reader: &Reader,
-    file: &File,
-    own: &Path,
-) -> Result<(PathBuf, Code), Diagnostic> {
+fn find_code(reader: &Reader, file: &File, own: &Path) -> (PathBuf, Code) {
     let Some(Setting { value, span }) = file.sources.first() else {
-        return Ok((own.into(), Code::Local));
+        return (own.into(), Code::Local);
     };
     let find = |it: &Value| {
-        [&reader.unit, own].iter().find_map(|folder| source::find(it.as_str()?, folder))
+        [&reader.unit, own].iter().find_map(|folder| source::find(reader.vfs, it.as_str()?, folder))
     };
     let is_local = value.as_str().is_some_and(source::is_local);
     let other = || {
@@ -103,23 +119,28 @@ pub(super) fn find_code(
             .filter(|_| !is_local)
             .find_map(|it| Some((find(&it.value)?.0, Code::OtherVersion)))
     };
-    let missing = |message: &str| {
-        without_literals(Fault::new(*span, message).locate(&reader.sources.borrow()))
-    };
-    find(value).or_else(other).ok_or_else(|| match value.as_str() {
-        None => reader.not_text("the unit's source", value, *span),
-        Some(_) if is_local => missing("the unit's source has no .tf file"),
-        Some(_) => missing("this version of the unit's source is not downloaded")
-            .with_help("run `terragrunt init -backend=false` in the unit"),
+    let missing = |message: &str| reader.failure(Fault::new(*span, message));
+    find(value).or_else(other).unwrap_or_else(|| {
+        let why = match value.as_str() {
+            None => reader.not_text("the unit's source", value, *span),
+            Some(_) if is_local => missing("the unit's source has no .tf file"),
+            Some(_) => missing("this version of the unit's source is not downloaded")
+                .with_help("run `terragrunt init -backend=false` in the unit"),
+        };
+        (own.into(), Code::Missing(why))
     })
 }
 
 impl Unit {
     /// `None` if `folder` is no unit.
-    pub(crate) fn read(folder: &Path, outputs: Outputs) -> Result<Option<Unit>, Diagnostic> {
-        let reader = Reader::new(folder, outputs);
+    pub(crate) fn read(
+        vfs: &Vfs,
+        folder: &Path,
+        surroundings: &Surroundings,
+    ) -> Result<Option<Unit>, Diagnostic> {
+        let reader = Reader::new(vfs, folder, surroundings);
         let Some((file, own)) = read_file(&reader)? else { return Ok(None) };
-        let (root, code) = find_code(&reader, &file, &own)?;
+        let (root, code) = find_code(&reader, &file, &own);
         let outermost = file
             .included
             .iter()
@@ -131,60 +152,99 @@ impl Unit {
             reader: &reader,
             top: top.map(|it| (it.to_string_lossy().into(), relative(it, &root))),
         };
+        let files = match root == reader.unit {
+            true => Folder::new(vfs, folder),
+            false => {
+                Folder::new(vfs, reader.shown(&root)).of_unit(folder.into(), reader.shown(&own))
+            }
+        };
+        let arguments = Arguments::of(&file.extra_arguments, |path| {
+            let real =
+                Some(files.real_path(path)).filter(|it| vfs.is_file(it) && reader.may_read(it));
+            real.map(|it| reader.shown(&it))
+        });
         let source = file.sources.first();
-        let is_plain = |it: &Value| it.deep_marks().is_empty();
-        let unknown = file.unknown_inputs.iter().chain(&file.variable_files);
+        let address = source.and_then(|it| it.value.as_text());
+        let data_folder = surroundings.data_folder.unwrap_or(Path::new(".terraform"));
+        let working =
+            source::working_folder(vfs, address.map_or("", |it| it), &reader.unit, data_folder);
         let mut unit = Unit {
-            folder: if root == reader.unit {
-                Folder::on_disk(folder)
-            } else {
-                with_own_files(Folder::on_disk(reader.shown(&root)).with_home(folder), &own)
-            },
+            folder: files,
             source: source.map(|it| maker.place(it.span)),
-            source_value: source
-                .filter(|_| code != Code::Local)
-                .and_then(|it| it.value.as_text().cloned()),
+            remote_source: address.filter(|it| !source::is_local(it)).cloned(),
             inputs: file
                 .inputs
                 .iter()
                 .map(|(name, it)| (name.clone(), maker.input(name, it)))
                 .collect(),
-            assumptions: unknown
-                .clone()
-                .filter_map(|it| Some(("some inputs".into(), maker.assumption(it)?)))
-                .collect(),
+            assumptions: maker.assumptions(&file, &arguments.unread),
+            is_certain: false,
+            guess_uses: reader.guess_uses.take(),
+            installed_in: working
+                .filter(|_| !matches!(code, Code::Downloaded))
+                .map(|it| relative(&it, &root).into()),
+            workspace: arguments.workspace,
+            remote_state: file.remote_state.as_ref().and_then(|it| maker.remote_state(it)),
+            included_units: (file.included.iter().filter_map(|it| {
+                Some(it.parent()?.into())
+                    .filter(|_| unit_file(vfs, it.parent().unwrap_or(it)).as_ref() == Some(it))
+            }))
+            .collect(),
+            process_variables: reader.process_variables.take(),
+            sources: reader.sources.borrow().clone(),
             generated: BTreeSet::new(),
-            is_certain: own == reader.unit
-                && code == Code::Local
-                && !reader.is_uncertain.get()
-                && unknown.chain(source.map(|it| &it.value)).all(is_plain),
-            variable_files: file
-                .variable_files
-                .iter()
-                .filter_map(|it| maker.variable_file(it.as_str()?, &root))
-                .collect(),
-            backend: file.backend.clone(),
+            arguments: arguments.sources,
             code,
         };
+        unit.is_certain = own == reader.unit
+            && matches!(unit.code, Code::Local)
+            && !reader.is_uncertain.get()
+            && unit.assumptions.is_empty()
+            && source.is_none_or(|it| it.value.deep_marks().is_empty());
+        unit.generate(&file, &maker);
+        Ok(Some(unit))
+    }
+
+    fn generate(&mut self, file: &File, maker: &Maker) {
         for generated in file.generated.values() {
             let Some(path) = generated
                 .path()
-                .filter(|it| !(generated.spares_a_file() && unit.folder.has_file(it)))
+                .filter(|it| !(generated.spares_a_file() && self.folder.has_file(it)))
             else {
                 continue;
             };
             let subject = format!("the generated file {}", path.display());
-            unit.assumptions.extend(maker.assumption(&generated.settings).map(|it| (subject, it)));
+            self.assumptions.extend(maker.assumption(&generated.settings).map(|it| (subject, it)));
             if let Some(text) = &generated.text {
-                unit.folder = unit.folder.with_from_home(path, maker.portable(text));
-                unit.generated.insert(tidy(&reader.unit.join(path)));
+                self.folder = self.folder.clone().with_generated(
+                    path,
+                    &maker.portable(text),
+                    generated.settings.privacy(),
+                );
+                self.generated.insert(tidy(&maker.reader.unit.join(path)));
             }
         }
-        Ok(Some(unit))
+        let nulls = self
+            .inputs
+            .iter()
+            .filter(|it| it.1.marked.is_null())
+            .map(|it| (it.0.clone(), Value::NULL));
+        let nulls = Value::object(nulls);
+        if !nulls.children().is_empty() {
+            self.folder = self.folder.clone().with_generated(
+                NULLS_FILE.as_ref(),
+                &nulls.to_json().to_string(),
+                Privacy::Public,
+            );
+        }
     }
 
-    /// Leaves out what we assumed and `config` would refuse, so that the search invents it.
-    pub(crate) fn variable_sources(&self, config: &Config) -> Vec<VariableSource> {
+    /// Those that are weaker than the variables of the process, and those that are stronger. It
+    /// leaves out what we assumed and `config` would refuse, so that the search invents it.
+    pub(crate) fn variable_sources(
+        &self,
+        config: &Config,
+    ) -> (Vec<VariableSource>, Vec<VariableSource>) {
         let fits = |name: &Text, input: &Input| {
             let is_own = input.assumption.is_none() && input.dependency.is_none();
             config
@@ -195,43 +255,28 @@ impl Unit {
         let inputs = given.map(|(name, it)| VariableSource::Input {
             name: name.clone(),
             value: it.value.clone(),
+            privacy: it.marked.privacy(),
         });
-        inputs.chain(self.variable_files.iter().cloned().map(VariableSource::File)).collect()
+        (inputs.collect(), self.arguments.clone())
+    }
+
+    /// The inputs that hold a guess, but for those that something stronger in `inputs` overrides.
+    pub(crate) fn guessed_variables(&self, inputs: &Inputs) -> Vec<(Text, Value)> {
+        let is_in_force = |name: &Text, input: &Input| {
+            inputs.variables.get(name).is_none_or(|it| {
+                *it == input.value || it.as_str() == Some(&input.value.to_json().to_string())
+            })
+        };
+        let guessed = self.inputs.iter().filter(|(name, it)| {
+            !it.marked.deep_marks().guesses.is_empty() && is_in_force(name, it)
+        });
+        guessed.map(|(name, it)| (name.clone(), it.marked.clone())).collect()
     }
 
     /// Whether a change to the file at the real path `file` would last.
     pub fn keeps(&self, file: &Path) -> bool {
         !self.generated.contains(file) && file.iter().all(|it| it != stack::STACK_FOLDER)
     }
-
-    /// Whether every real run gives the variable `name` the value that it has here.
-    pub fn is_sure_of(&self, name: &str) -> bool {
-        let is_own = |it: &Input| {
-            it.assumption.is_none() && it.dependency.is_none() && !it.reads_environment
-        };
-        self.is_certain && self.inputs.get(name).is_none_or(is_own)
-    }
-}
-
-/// Terragrunt copies them over the code.
-fn with_own_files(code: Folder, own: &Path) -> Folder {
-    let is_own = |it: &DirEntry| {
-        let is_other = || {
-            it.file_name().to_string_lossy().starts_with('.') || it.path().join(UNIT_FILE).exists()
-        };
-        it.depth() == 0 || !it.file_type().is_dir() || !is_other()
-    };
-    let files: Vec<DirEntry> =
-        WalkDir::new(own).into_iter().filter_entry(is_own).flatten().collect();
-    let unit = Folder::on_disk(own);
-    let read = |it: &DirEntry| {
-        let path = it.path().strip_prefix(own).ok().filter(|it| unit.is_in_repository(it))?;
-        Some((path.to_owned(), unit.read(path).ok()?))
-    };
-    files
-        .iter()
-        .filter_map(read)
-        .fold(code, |code, (path, bytes)| code.with_from_home(&path, bytes))
 }
 
 struct Maker<'a> {
@@ -247,17 +292,49 @@ impl Maker<'_> {
 
     fn assumption(&self, value: &Value) -> Option<Assumption> {
         let gap = value.deep_marks().gap?;
-        Some(Assumption { reason: self.portable(&gap.reason), place: self.place(gap.span) })
+        Some(Assumption {
+            reason: self.portable(&gap.reason.to_string()),
+            place: self.place(gap.span),
+            fingerprint: fingerprint(value),
+        })
+    }
+
+    fn assumptions(
+        &self,
+        file: &File,
+        of_arguments: &[(String, Unread)],
+    ) -> BTreeMap<String, Assumption> {
+        let unread = file.unread.iter().chain(of_arguments.iter().map(|it| (&it.0, &it.1))).map(
+            |(name, it)| {
+                let reason =
+                    "it may change the values or the code, and is not carried out here".into();
+                (
+                    format!("the block {name}"),
+                    Assumption { reason, place: self.place(it.span), fingerprint: it.fingerprint },
+                )
+            },
+        );
+        let inputs = Value::tuple(file.unknown_inputs.iter().map(|it| it.value.clone()).collect());
+        unread.chain(self.assumption(&inputs).map(|it| ("some inputs".into(), it))).collect()
+    }
+
+    fn remote_state(&self, Setting { value, span }: &Setting) -> Option<RemoteState> {
+        let (backend, config) =
+            (value.get("backend")?.as_text()?.clone(), value.get("config").cloned());
+        Some(RemoteState {
+            backend,
+            config: config.unwrap_or(Value::NULL),
+            place: self.place(*span),
+        })
     }
 
     fn input(&self, name: &str, Setting { value, span }: &Setting) -> Input {
         let (origins, dependencies) =
             (value.deep_marks().origins, self.reader.dependencies.borrow());
         Input {
-            value: if value.is_unknown() {
-                Value::NULL
-            } else {
-                self.plain(name, &value.edit_marks(&|it| *it = Marks::default()))
+            value: match value.is_unknown() {
+                true => Value::NULL,
+                false => self.plain(name, &value.edit_marks(&|it| *it = Marks::default())),
             },
             place: self.place(*span),
             assumption: self.assumption(value),
@@ -265,7 +342,7 @@ impl Maker<'_> {
                 .iter()
                 .find_map(|it| dependencies.get(it.0 as usize))
                 .map(|it| self.reader.shown(it)),
-            reads_environment: origins.contains(&ENVIRONMENT),
+            marked: value.clone(),
         }
     }
 
@@ -287,12 +364,12 @@ impl Maker<'_> {
             .as_ref()
             .map_or(text.into(), |(absolute, from_code)| text.replace(absolute, from_code))
     }
+}
 
-    fn variable_file(&self, path: &str, root: &Path) -> Option<PathBuf> {
-        let file = [&*self.reader.unit, root]
-            .map(|it| tidy(&it.join(path)))
-            .into_iter()
-            .find(|it| it.is_file())?;
-        self.reader.may_read(&file).then(|| self.reader.shown(&real(&file)))
-    }
+/// Terragrunt's block of that name.
+#[derive(Clone, Debug)]
+pub(crate) struct RemoteState {
+    pub backend: Text,
+    pub config: Value,
+    pub place: Place,
 }

@@ -3,6 +3,7 @@
 
 mod clashes;
 mod kin;
+mod operation;
 mod reach;
 mod schedule;
 mod slots;
@@ -11,7 +12,8 @@ mod unmarked;
 use std::collections::BTreeSet;
 
 pub use clashes::{Clash, ClashKind};
-pub use schedule::{Interleaving, Operation, Schedule, Stage};
+pub use operation::{Operation, Stage};
+pub use schedule::{Interleaving, Schedule};
 pub use slots::Contest;
 
 use crate::eval::{Error, ErrorKind, Unobserved};

@@ -6,25 +6,11 @@ use petgraph::Direction;
 use petgraph::algo::has_path_connecting;
 use petgraph::graph::{DiGraph, NodeIndex};
 
-use super::Clash;
+use super::{Clash, Operation, Stage};
 use crate::config::NodeId;
 use crate::plan::{Plan, Planner};
 use crate::semantics::Bug;
 use crate::value::Digest;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Stage {
-    Destroy,
-    /// A creation or an update.
-    Write,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Operation {
-    /// A position in the plan's changes.
-    pub change: usize,
-    pub stage: Stage,
-}
 
 /// How to order what the graph leaves unordered.
 #[derive(Clone, Copy, Debug, Default)]

@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::load::{Failure, LoadOptions, Loader};
+use super::LoadOptions;
+use super::Loader;
+use super::failure::Failure;
+
 use super::provider_versions::ProviderSources;
 use super::{
-    Lowering, MissingModule, Module, ModuleId, Names, NodeId, NodeKind, Repetition, RepetitionKind,
-    tidy, values,
+    Lowering, MissingModule, Module, ModuleId, ModuleSource, Names, NodeId, NodeKind, Repetition,
+    RepetitionKind, SourceKind, tidy, values,
 };
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::semantics::Feature;
@@ -116,12 +119,24 @@ impl Loader {
         limits::MODULE_DEPTH.check(path.len()).map_err(|limit| {
             Fault::new(expr.span, format!("{limit}; does the module call itself?"))
         })?;
+        let computed =
+            self.options.computed_calls.get(&*format!("{}module.{name}", caller.prefix()));
+        let is_literal = |name| block.body.get(name).is_none_or(|it| it.as_str().is_some());
+        let version = block.body.get("version").and_then(Expr::as_str).map(Text::new);
+        let (source, version) = match computed {
+            Some(it) => (it.source.clone(), it.version.clone()),
+            None if is_literal("source") && is_literal("version") => (source, version),
+            None => {
+                self.missing_modules.insert(call, MissingModule::Computed);
+                return Ok(None);
+            }
+        };
         let source = source.replace('\\', "/");
-        let is_local = matches!(source.split('/').next(), Some("." | ".."));
+        let is_local = ModuleSource::parse(&source).kind == SourceKind::Relative;
         let is_installed = caller.is_installed || !is_local;
         let folder = match is_local {
             true => Ok(tidy(&caller.folder.join(&source))),
-            false => self.installed_folder(&source, block, &path)?,
+            false => self.installed_folder(&source, version.as_deref(), &path)?,
         };
         let folder = match folder {
             Ok(folder) => folder,
@@ -153,19 +168,19 @@ impl Loader {
     fn installed_folder(
         &mut self,
         source: &str,
-        call: &Block,
+        version: Option<&str>,
         path: &[Text],
     ) -> Result<Result<PathBuf, MissingModule>, Diagnostic> {
-        let (package, inside) = source.rsplit_once("//").unwrap_or((source, ""));
+        let ModuleSource { package, subfolder: inside, query, .. } = ModuleSource::parse(source);
+        let package = if query.is_empty() { package } else { source };
         let copies = &self.options.module_copies;
-        let version = call.body.get("version").and_then(Expr::as_str);
         let exact = copies.get(&LoadOptions::copy_name(source, version)).or(copies.get(source));
         if let Some(copy) = exact.cloned().or_else(|| Some(copies.get(package)?.join(inside))) {
             return Ok(Ok(copy));
         }
         if self.installed.is_none() {
             let data = self.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
-            let file = data.join("modules/modules.json");
+            let file = self.options.installed_in.join(data).join("modules/modules.json");
             let text =
                 self.folder.has_file(&file).then(|| self.folder.read_text(&file)).transpose()?;
             let text = text.filter(|text| !text.trim().is_empty());
@@ -173,9 +188,8 @@ impl Loader {
             self.installed = Some(manifest.transpose()?.unwrap_or_default());
         }
         let Some(manifest) = &self.installed else { return Ok(Err(MissingModule::NotInstalled)) };
-        // What a computed source comes to is not known here, so any installed one will do.
-        let source = call.body.get("source").and_then(Expr::as_str).unwrap_or_default();
-        Ok(manifest.folder(&path.join("."), source, version).map(|folder| tidy(&folder)))
+        let folder = manifest.folder(&path.join("."), source, version);
+        Ok(folder.map(|folder| tidy(&self.options.installed_in.join(folder))))
     }
 
     pub(super) fn call(

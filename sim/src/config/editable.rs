@@ -1,7 +1,7 @@
 //! Lists, maps, counts and flags written into the code. Users edit those as they do variables, so each
 //! gets a name by which a step can replace it.
 
-use super::load::Loader;
+use super::Loader;
 use super::{Callee, Lowering, Module, ModuleId, Node, NodeId, NodeKind, Term, TermKind};
 use crate::diagnostic::Fault;
 use crate::source::Span;

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
+use super::ModuleSource;
 use crate::semantics::Requirement;
 
 /// `.terraform/modules/modules.json`.
@@ -28,6 +29,8 @@ pub enum MissingModule {
     NotInstalled,
     /// A local folder has none, as when a git submodule was not fetched.
     NoCode,
+    /// Its `source` or `version` is an expression, whose value has not been given.
+    Computed,
     OtherSource,
     OtherVersion {
         installed: String,
@@ -45,11 +48,12 @@ impl Manifest {
     ) -> Result<PathBuf, MissingModule> {
         let found = self.modules.iter().find(|module| module.key == key);
         let found = found.ok_or(MissingModule::NotInstalled)?;
-        if found.source.as_deref().is_some_and(|installed| !is_same_source(installed, source)) {
+        let installed = found.source.as_deref().map(ModuleSource::parse);
+        if installed.is_some_and(|it| !ModuleSource::parse(source).is_spelled_out_as(&it)) {
             return Err(MissingModule::OtherSource);
         }
         match found.version.as_deref().zip(version) {
-            Some((installed, wanted)) if Requirement::refuses(wanted, installed) => {
+            Some((installed, wanted)) if refuses(wanted, installed) => {
                 Err(MissingModule::OtherVersion {
                     installed: installed.into(),
                     wanted: wanted.into(),
@@ -60,33 +64,11 @@ impl Manifest {
     }
 }
 
-/// The manifest spells a source out in full: with its registry's host, its protocol and `.git`.
-fn is_same_source(installed: &str, written: &str) -> bool {
-    let words = |source: &str| -> Vec<String> {
-        let all = source.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
-        all.filter(|it| !matches!(&**it, "" | "git" | "ssh" | "http" | "https")).collect()
-    };
-    let (own, wanted) = (words(installed), words(written));
-    // The name of a bucket moves from the host to the path.
-    let is_bucket = installed.starts_with("s3::");
-    own.ends_with(&wanted) || (is_bucket && wanted.iter().all(|word| own.contains(word)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_source_matches_its_full_spelling_and_no_other_revision() {
-        for (installed, written, is_same) in [
-            ("example.com/acme/net/aws", "acme/net/aws", true),
-            ("example.com/acme/net/aws//modules/a", "acme/net/aws", false),
-            ("git::https://example.com/a/b.git//c?ref=v1", "example.com/a/b//c?ref=v1", true),
-            ("git::ssh://git@example.com/a/b.git", "git@example.com:a/b.git", true),
-            ("git::https://example.com/a/b.git?ref=v1.2", "example.com/a/b?ref=v2.1", false),
-            ("s3::https://s3.example.com/own/a.zip", "own.s3.example.com/a.zip", true),
-        ] {
-            assert_eq!(is_same_source(installed, written), is_same, "{installed}");
-        }
+/// A prerelease is a version of its own, which only a constraint that names it exactly admits.
+fn refuses(wanted: &str, installed: &str) -> bool {
+    let exact = wanted.trim_start_matches(['=', ' ', 'v']).trim_end();
+    match installed.contains('-') || (exact.starts_with(char::is_numeric) && exact.contains('-')) {
+        true => exact != installed.trim_start_matches('v'),
+        false => Requirement::refuses(wanted, installed),
     }
 }

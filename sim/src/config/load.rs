@@ -7,87 +7,26 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::call::{Providers, declared_name};
-use super::installed::{Manifest, MissingModule};
+use super::failure::Failure;
 use super::{
-    Config, Folder, Graph, Literal, Lowering, Module, ModuleId, Move, Node, NodeId, NodeKind,
-    ProviderVersions, Removal, RepetitionKind, Slot, read_blocks, values,
+    Config, Folder, Graph, Lowering, Module, ModuleId, Node, NodeId, NodeKind, ProviderVersions,
+    RepetitionKind, Slot, read_blocks, values,
 };
-use crate::address::{BlockName, Mode, Pattern};
+use super::{LoadOptions, Loader};
+use crate::address::{BlockName, Mode};
 use crate::assumptions::Placeholders;
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::eval::Environment;
 use crate::limits;
 use crate::order::Order;
-use crate::provider::{Knowledge, StandIn};
 use crate::semantics::{Feature, Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::{Attribute, Block, ExprKind};
 use crate::term::names::{CallNames, Names};
-use crate::value::{Digest, Text, Value};
-
-#[derive(Clone, Debug, Default)]
-pub struct LoadOptions {
-    pub knowledge: Arc<Knowledge>,
-    /// Whether `.tofu` files are read, and hide `.tf` files of the same name.
-    pub reads_tofu: bool,
-    /// Where `terraform init` keeps its files, if not in `.terraform`.
-    pub data_folder: Option<PathBuf>,
-    /// Local copies of remote modules, by their `source` or their [`LoadOptions::copy_name`].
-    pub module_copies: BTreeMap<Text, PathBuf>,
-    /// What other roots give, by names such as `data.terraform_remote_state.net.outputs.vpc`.
-    pub remote_outputs: BTreeMap<Text, Value>,
-}
-
-impl LoadOptions {
-    pub fn copy_name(source: &str, version: Option<&str>) -> Text {
-        version.map_or(source.into(), |version| format!("{source} {version}").into())
-    }
-}
+use crate::value::{Digest, Text};
 
 /// Blocks that change no plan of ours.
 const IGNORED_BLOCKS: [&str; 5] = ["action", "check", "ephemeral", "language", "provider"];
-
-pub(super) struct Loader {
-    pub folder: Folder,
-    pub options: LoadOptions,
-    pub sources: Sources,
-    pub modules: Vec<Module>,
-    pub nodes: Vec<Node>,
-    pub moves: Vec<Move>,
-    pub removals: Vec<Removal>,
-    pub imports: Vec<Pattern>,
-    pub literals: Vec<Literal>,
-    pub literal_positions: FxHashMap<Text, usize>,
-    pub file_readers: Vec<NodeId>,
-    pub features: Features,
-    pub installed: Option<Manifest>,
-    pub missing_modules: BTreeMap<NodeId, MissingModule>,
-    pub provider_versions: ProviderVersions,
-    pub stand_ins: BTreeSet<StandIn>,
-    requirement: Requirement,
-    expressions: usize,
-    /// How many blocks made no node.
-    other_blocks: usize,
-    parsed: FxHashMap<PathBuf, Arc<Vec<Block>>>,
-}
-
-/// A failure that may not have its source text yet.
-pub(super) enum Failure {
-    At(Fault),
-    Located(Diagnostic),
-}
-
-impl From<Fault> for Failure {
-    fn from(fault: Fault) -> Failure {
-        Failure::At(fault)
-    }
-}
-
-impl From<Diagnostic> for Failure {
-    fn from(diagnostic: Diagnostic) -> Failure {
-        Failure::Located(diagnostic)
-    }
-}
 
 /// What a node is yet to be made from.
 enum Pending<'a> {
@@ -110,6 +49,7 @@ impl Config {
             sources: Sources::default(),
             modules: Vec::new(),
             nodes: Vec::new(),
+            side_inputs: Vec::new(),
             moves: Vec::new(),
             removals: Vec::new(),
             imports: Vec::new(),
@@ -126,7 +66,8 @@ impl Config {
         };
         let Some(blocks) = loader.blocks(Path::new(""))? else {
             let root = loader.folder.root().unwrap_or(Path::new("."));
-            let what = if root.is_dir() { "has no .tf file" } else { "is not a folder" };
+            let is_folder = loader.folder.vfs().is_none_or(|it| it.is_folder(root));
+            let what = if is_folder { "has no .tf file" } else { "is not a folder" };
             return Err(Diagnostic::new(format!("`{}` {what}", root.display())));
         };
         let root = Module {
@@ -193,6 +134,10 @@ impl Loader {
         }
         for (node, what) in pending {
             let mut lowering = Lowering::new(&names);
+            let block = match what {
+                Pending::Resource(it, _) | Pending::Provider(it) | Pending::Call(it) => Some(it),
+                _ => None,
+            };
             let kind = match what {
                 Pending::Variable(block) => {
                     lowering.expressions += values::literal_expressions(block);
@@ -213,6 +158,7 @@ impl Loader {
             };
             self.nodes[node.0].kind = kind;
             self.absorb(node, lowering)?;
+            block.into_iter().for_each(|it| self.side_input(node, it, &names));
         }
         Ok(names)
     }
@@ -368,6 +314,7 @@ impl Loader {
             sources: self.sources,
             modules: self.modules,
             nodes: self.nodes,
+            side_inputs: self.side_inputs,
             missing_modules: self.missing_modules,
             moves: self.moves,
             removals: self.removals,

@@ -2,15 +2,19 @@
 
 mod call;
 mod editable;
+mod failure;
 mod graph;
 mod installed;
 mod kinship;
 mod load;
 mod module_files;
+mod options;
 mod provider;
 mod provider_versions;
 mod refactoring;
 mod resource;
+mod side_inputs;
+mod source;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -21,17 +25,21 @@ use rustc_hash::FxHashMap;
 
 pub use editable::{Literal, Written};
 pub use graph::Graph;
+use installed::Manifest;
 pub use installed::MissingModule;
-pub use load::LoadOptions;
 pub use module_files::{ModuleFile, read_blocks};
+pub use options::{ComputedCall, LoadOptions};
 pub use provider::Provider;
 pub use provider_versions::ProviderVersions;
 pub use refactoring::{Move, Removal};
 pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
+pub use side_inputs::SideInput;
+pub use source::{ModuleSource, SourceKind};
 
 use crate::address::{Pattern, ResourceName};
 use crate::eval::Environment;
-pub use crate::folder::{Folder, tidy};
+pub use crate::files::tidy;
+pub use crate::folder::Folder;
 use crate::order::Order;
 use crate::provider::{Knowledge, Parent, StandIn};
 use crate::semantics::{Features, Requirement};
@@ -55,6 +63,7 @@ pub struct Config {
     pub graph: Graph,
     /// The calls whose modules could not be loaded.
     pub missing_modules: BTreeMap<NodeId, MissingModule>,
+    pub side_inputs: Vec<SideInput>,
     pub moves: Vec<Move>,
     pub removals: Vec<Removal>,
     /// What `import` blocks adopt. One with `for_each` has no keys.
@@ -253,12 +262,26 @@ impl Config {
         }
     }
 
+    /// Whether the code calls `file` or one of its kin, so that only a run shows all that it reads.
+    pub fn reads_files(&self) -> bool {
+        let (mut seen, modules) = (std::collections::BTreeSet::new(), self.modules.iter());
+        let blocks = modules.filter(|it| seen.insert(&it.folder)).flat_map(|it| it.blocks.iter());
+        let is_reader =
+            |name: &str| crate::functions::lookup(name).is_some_and(|it| it.reads_file());
+        let mut all = blocks.flat_map(|it| it.body.expressions());
+        all.any(|it| matches!(&it.kind, crate::syntax::ExprKind::Call(call) if is_reader(&call.name.text)))
+    }
+
     /// The `source` and the `version` of a call.
     pub fn called_for(&self, call: NodeId) -> Option<(&str, Option<&str>)> {
         let block =
             self[self[call].module].blocks.iter().find(|it| it.span == self[call].extent)?;
+        let resolved = self.options.computed_calls.get(self.describe(call).as_str());
         let setting = |name| block.body.get(name)?.as_str();
-        Some((setting("source")?, setting("version")))
+        match resolved {
+            Some(it) => Some((&it.source, it.version.as_deref())),
+            None => Some((setting("source")?, setting("version"))),
+        }
     }
 
     /// The conditions that a variable's value must meet.
@@ -358,4 +381,29 @@ impl Module {
     pub(crate) fn prefix(&self) -> String {
         self.path.iter().map(|name| format!("module.{name}.")).collect()
     }
+}
+
+struct Loader {
+    folder: Folder,
+    options: LoadOptions,
+    sources: Sources,
+    modules: Vec<Module>,
+    nodes: Vec<Node>,
+    side_inputs: Vec<SideInput>,
+    moves: Vec<Move>,
+    removals: Vec<Removal>,
+    imports: Vec<Pattern>,
+    literals: Vec<Literal>,
+    literal_positions: FxHashMap<Text, usize>,
+    file_readers: Vec<NodeId>,
+    features: Features,
+    installed: Option<Manifest>,
+    missing_modules: BTreeMap<NodeId, MissingModule>,
+    provider_versions: ProviderVersions,
+    stand_ins: BTreeSet<StandIn>,
+    requirement: Requirement,
+    expressions: usize,
+    /// How many blocks made no node.
+    other_blocks: usize,
+    parsed: FxHashMap<PathBuf, Arc<Vec<Block>>>,
 }

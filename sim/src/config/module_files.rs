@@ -5,8 +5,9 @@ use std::path::Path;
 use super::Folder;
 use crate::diagnostic::{Diagnostic, Fault};
 use crate::limits;
-use crate::source::Sources;
+use crate::source::{SourceFile, Sources};
 use crate::syntax::{self, Block, Body, ExprKind};
+use crate::value::Privacy;
 
 /// A file that Terraform or OpenTofu reads as configuration.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,7 +61,12 @@ pub fn read_blocks(
         limits::PUNCTUATION.check(punctuation).map_err(|limit| {
             Diagnostic::new(format!("cannot read `{}`: {limit}", folder.full_path(&path).display()))
         })?;
-        let id = sources.add(folder.full_path(&path), text.clone());
+        let id = sources.add_file(SourceFile {
+            path: folder.full_path(&path),
+            real_path: folder.real_path(&path),
+            text: text.clone(),
+            is_secret: folder.privacy(&path) == Privacy::Secret,
+        });
         let parse = if file.is_json { syntax::parse_json_body } else { syntax::parse_body };
         let added =
             parse(&text, id).and_then(only_blocks).and_then(|own| match file.is_override() {

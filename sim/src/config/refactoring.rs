@@ -1,6 +1,6 @@
 //! `moved`, `removed` and `import` blocks.
 
-use super::load::Loader;
+use super::Loader;
 use super::{ModuleId, values};
 use crate::address::{Key, Pattern};
 use crate::diagnostic::Fault;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::Loader;
 use super::call::{BY_KEY, Providers, provider_of};
 use super::editable::Usage;
-use super::load::Loader;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
 use crate::address::{Address, BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
@@ -95,7 +95,7 @@ impl Resource {
     }
 
     /// What tells the account and the region of an instance from those of others.
-    pub(crate) fn account(&self, instance: &Address) -> (Text, Vec<Key>) {
+    pub fn account(&self, instance: &Address) -> (Text, Vec<Key>) {
         let keys =
             instance.module_keys.iter().chain([&instance.key]).filter(|it| **it != Key::None);
         (

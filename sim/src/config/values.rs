@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
+use super::Loader;
 use super::editable::Usage;
-use super::load::Loader;
 use super::{
     Callee, Condition, Constraint, Lowering, NodeId, NodeKind, Reference, Term, TermKind, Variable,
 };

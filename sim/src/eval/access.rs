@@ -2,6 +2,8 @@
 
 use super::{Error, Evaluator, Observer, Outcome};
 use crate::assumptions::{Record, inspection};
+use crate::message;
+use crate::message::Message;
 use crate::semantics::{Bug, Quirk, Quirks};
 use crate::source::Span;
 use crate::term::{Callee, Term, TermKind};
@@ -153,8 +155,9 @@ fn is_call_to(term: &Term, name: &str) -> bool {
 }
 
 /// `base[key]`, without the marks of either.
-fn element(base: &Value, key: &Value, record: &impl Record) -> Result<Value, String> {
-    let as_key = |ty| key.convert(&ty, Quirks::NONE).map_err(|why| format!("invalid index: {why}"));
+fn element(base: &Value, key: &Value, record: &impl Record) -> Result<Value, Message> {
+    let as_key =
+        |ty| key.convert(&ty, Quirks::NONE).map_err(|why| message!("invalid index: ", why));
     match base.bare() {
         _ if key.is_null() => Err("an index cannot be null".into()),
         Value::Seq(seq) if !seq.is_set() => {
@@ -182,19 +185,23 @@ fn element(base: &Value, key: &Value, record: &impl Record) -> Result<Value, Str
                     key.as_str().and_then(|it| object.get(it)).cloned().unwrap_or(Type::Any)
                 }
                 Type::Any => Type::Any,
-                _ => return Err(format!("{} cannot be indexed", base.kind_name())),
+                _ => return Err(message!(base.kind_name(), " cannot be indexed")),
             }))
         }
-        _ => Err(format!("{} cannot be indexed", base.kind_name())),
+        _ => Err(message!(base.kind_name(), " cannot be indexed")),
     }
 }
 
-fn of_sequence(seq: &Seq, key: &Value) -> Result<Value, String> {
+fn of_sequence(seq: &Seq, key: &Value) -> Result<Value, Message> {
     match (key.bare(), seq.kind()) {
         (Value::Number(index), _) => {
             let found = index.to_usize().and_then(|at| seq.items().get(at)).cloned();
             found.ok_or_else(|| {
-                format!("invalid index: there is no element {key} among {}", seq.items().len())
+                message!(
+                    "invalid index: there is no element ",
+                    key,
+                    format!(" among {}", seq.items().len())
+                )
             })
         }
         (_, SeqKind::List(element)) => Ok(Value::unknown(element.clone())),
@@ -202,10 +209,10 @@ fn of_sequence(seq: &Seq, key: &Value) -> Result<Value, String> {
     }
 }
 
-fn of_map(map: &Map, key: &Value) -> Result<Value, String> {
+fn of_map(map: &Map, key: &Value) -> Result<Value, Message> {
     match (key.as_text(), map.kind()) {
         (Some(name), _) => {
-            map.member(name).ok_or_else(|| format!("invalid index: there is no key {key}"))
+            map.member(name).ok_or_else(|| message!("invalid index: there is no key ", key))
         }
         (None, MapKind::Map(element)) => Ok(Value::unknown(element.clone())),
         (None, _) => Ok(Value::unknown(Type::Any)),

@@ -4,10 +4,11 @@ use super::error::droppable;
 use super::{Error, Evaluator, Observer, Outcome};
 use crate::assumptions::inspection;
 use crate::functions::Failure;
+use crate::message;
 use crate::semantics::Quirk;
 use crate::source::Span;
 use crate::term::{Callee, Term, TermKind};
-use crate::value::{Marks, Seq, Type, Value};
+use crate::value::{Marks, Privacy, Seq, Type, Value};
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
     pub(super) fn call(
@@ -60,8 +61,10 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                         && let Some(functions) = self.surroundings.functions =>
                 {
                     let result = functions.call(name, given, span);
+                    let is_public = all.privacy() == Privacy::Public;
+                    let why = |why| if is_public { why } else { "it fails".into() };
                     Ok(result
-                        .map_err(|why| Error::invalid(span, format!("`{name}`: {why}")))?
+                        .map_err(|it| Error::invalid(span, format!("`{name}`: {}", why(it))))?
                         .with_deep_marks_of(&all))
                 }
                 _ => Ok(Value::unknown(Type::Any).with_deep_marks_of(&all)),
@@ -83,8 +86,11 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             return Ok(found);
         }
         let guessed = arguments.iter().find(|it| inspection::is_guessed_list(it)).cloned();
+        let file = arguments.first().filter(|_| function.reads_file()).and_then(Value::as_text);
+        let privacy = file.zip(self.surroundings.environment).map(|(path, it)| it.privacy(path));
         match function.call(arguments, &self.surroundings) {
             Ok(result) => {
+                let result = result.with_privacy(privacy.unwrap_or_default());
                 if function.name() == "sort" || result.as_seq().is_some_and(Seq::is_set) {
                     self.note_order(&result);
                 }
@@ -94,7 +100,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 Ok(inspection::refused_list(function.name(), &list, &self.surroundings))
             }
             Err(Failure::Invalid(why)) => {
-                Err(Error::invalid(span, format!("`{}`: {why}", function.name())))
+                Err(Error::invalid(span, message!(format!("`{}`: ", function.name()), why)))
             }
             Err(Failure::Unsupported(why)) => Ok(Value::unsupported(span, why)),
             Err(Failure::TooLarge(limit)) => Err(Error::too_large(span, limit)),

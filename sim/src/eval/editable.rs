@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{Error, Evaluator, Observer, Outcome};
-use crate::folder::tidy;
+use crate::files::tidy;
 use crate::term::{Arrangement, Term, WORKING_FOLDER};
 use crate::value::{Text, Value};
 
@@ -52,12 +52,16 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             return self.value(call);
         };
         let value = match self.edited(&name) {
-            Some(edited) => edited.clone(),
+            Some(edited) => {
+                let written = self.surroundings.environment.and_then(|it| it.collection(&name));
+                edited.clone().with_privacy(written.map(|it| it.privacy()).unwrap_or_default())
+            }
             None => {
                 let value = self.value(call)?;
                 if !value.is_wholly_known() || value.contents().sensitive {
                     return Ok(value);
                 }
+                let value = value.clone().with_privacy(value.privacy());
                 self.surroundings.environment.inspect(|it| it.note_collection(&name, &value));
                 value
             }

@@ -9,7 +9,7 @@ use crate::assumptions::Placeholders;
 use crate::folder::Folder;
 use crate::functions::Failure;
 use crate::term::WORKING_FOLDER;
-use crate::value::{Text, Value};
+use crate::value::{Privacy, Text, Value};
 
 const MOST_BYTES_KEPT: usize = 64 << 20;
 
@@ -28,7 +28,7 @@ pub(crate) struct Environment {
 }
 
 pub(super) fn refusal(why: &str) -> Failure {
-    Failure::Unsupported(format!("a file {why} is not read"))
+    Failure::Unsupported(format!("a file {why} is not read").into())
 }
 
 fn from_root(path: &str) -> &Path {
@@ -59,7 +59,9 @@ impl Environment {
 
     pub(super) fn note_collection(&self, name: &Text, value: &Value) {
         if let Ok(mut all) = self.collections.lock() {
-            all.entry(name.clone()).or_insert_with(|| value.edit_marks(&|it| it.origins.clear()));
+            all.entry(name.clone()).or_insert_with(|| {
+                value.edit_marks(&|it| (it.origins, it.guesses) = Default::default())
+            });
         }
     }
 
@@ -80,7 +82,7 @@ impl Environment {
                 return Err(Failure::Invalid("the path leads to a folder, not a file".into()));
             }
             Err(error) => {
-                return Err(Failure::Unsupported(format!("a file cannot be read: {error}")));
+                return Err(Failure::Unsupported(format!("a file cannot be read: {error}").into()));
             }
         };
         if let Ok(mut kept) = self.read.lock()
@@ -89,6 +91,10 @@ impl Environment {
             kept.insert(path.into(), bytes.clone());
         }
         Ok(Some(bytes))
+    }
+
+    pub(super) fn privacy(&self, path: &str) -> Privacy {
+        self.folder.privacy(from_root(path))
     }
 
     pub(super) fn files_under(&self, folder: &str) -> Result<Vec<PathBuf>, Failure> {

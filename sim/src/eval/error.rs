@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::address::Address;
 use crate::diagnostic::Fault;
 use crate::limits::Limit;
+use crate::message::Message;
 use crate::source::Span;
 use crate::term::NodeId;
 use crate::value::Value;
@@ -42,16 +43,16 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    pub fn new(kind: ErrorKind, span: Span, message: impl ToString) -> Error {
+    pub fn new(kind: ErrorKind, span: Span, message: impl Into<Message>) -> Error {
         Error(Arc::new(Details {
-            fault: Fault::new(span, message),
+            fault: Fault { message: message.into(), span },
             kind,
             node: None,
             instance: None,
         }))
     }
 
-    pub(crate) fn invalid(span: Span, message: impl ToString) -> Error {
+    pub(crate) fn invalid(span: Span, message: impl Into<Message>) -> Error {
         Error::new(ErrorKind::Invalid, span, message)
     }
 

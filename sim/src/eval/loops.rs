@@ -101,6 +101,7 @@ impl Results {
     /// Takes note of a filter or a key, and tells whether it is known.
     fn accept(&mut self, control: &Value) -> bool {
         self.marks.sensitive |= control.is_sensitive();
+        self.marks.privacy = self.marks.privacy.max(control.privacy());
         if control.is_unknown() {
             self.marks.add_outer(control);
             self.is_shapeless = true;

@@ -29,12 +29,12 @@ use work::Work;
 
 use crate::address::Key;
 use crate::diagnostic::Fault;
-use crate::limits;
 use crate::semantics::{Quirk, Semantics};
 use crate::source::Span;
 use crate::syntax::Expr;
 use crate::term::{Lowering, Names, Term, TermKind};
 use crate::value::{MapKind, Marks, Text, Type, Value};
+use crate::{limits, message};
 
 type Outcome = Result<Value, Error>;
 
@@ -104,6 +104,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     /// Turns to a declaration with `caches` shared terms, in one module instance.
     pub fn focus(&mut self, frame: FrameId, caches: usize) {
         self.frame = frame;
+        self.observer.module_instance(self.frames.get(frame).map_or(&[], |it| &it.keys));
         self.shared.clear();
         self.shared.resize(caches, None);
     }
@@ -135,7 +136,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         {
             true => Ok(Value::unsupported(
                 *span,
-                format!("it fails with the values and files at hand: {message}"),
+                message!("it fails with the values and files at hand: ", message.clone()),
             )),
             false => Err(error),
         }
@@ -298,6 +299,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         for pair in sides.chunks_exact(2) {
             let (key, value) = (self.required(&pair[0], &Type::String)?, self.value(&pair[1])?);
             marks.sensitive |= key.is_sensitive();
+            marks.privacy = marks.privacy.max(key.privacy());
             match key.as_text() {
                 Some(name) => entries.push((name.clone(), value)),
                 None => {
@@ -325,6 +327,15 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 
 impl Surroundings<'_> {
     fn evaluate(&self, expr: &Expr, variables: &Value) -> Outcome {
+        self.evaluate_observed(expr, variables, &mut Unobserved)
+    }
+
+    fn evaluate_observed(
+        &self,
+        expr: &Expr,
+        variables: &Value,
+        observer: &mut (impl Observer + ?Sized),
+    ) -> Outcome {
         const STEPS_PER_EXPRESSION: usize = 16;
         let names = Names::default();
         let keys = variables.as_map().map_or(&[][..], |map| map.keys());
@@ -335,8 +346,7 @@ impl Surroundings<'_> {
         if let TermKind::Constant(value) = term.kind {
             return Ok(value);
         }
-        let mut observer = Unobserved;
-        let mut evaluator = Evaluator::new(self.clone(), &mut observer);
+        let mut evaluator = Evaluator::new(self.clone(), observer);
         evaluator.bound = variables.children().to_vec();
         evaluator.value(&term)
     }

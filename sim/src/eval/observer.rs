@@ -2,7 +2,7 @@
 //! other observer is called through `dyn`, so the evaluator is compiled only twice.
 
 use super::Error;
-use crate::address::Address;
+use crate::address::{Address, Key};
 use crate::term::{NodeId, Term};
 use crate::value::{Text, Value};
 
@@ -44,7 +44,22 @@ pub trait Observer {
 
     /// What stands for the outputs of a module that is not there.
     #[inline]
-    fn missing_module(&mut self, call: NodeId, outputs: &Value) {}
+    fn missing_module(&mut self, call: NodeId, outputs: Value) -> Value {
+        outputs
+    }
+
+    /// The module instance in which what follows is evaluated.
+    #[inline]
+    fn module_instance(&mut self, keys: &[Key]) {}
+
+    /// Whether [`Observer::side_input`] is to be called.
+    #[inline]
+    fn wants_side_inputs(&self) -> bool {
+        false
+    }
+
+    /// The [side input](crate::config::SideInput) of one instance of `node`.
+    fn side_input(&mut self, node: NodeId, key: &Key, value: &Value) {}
 
     /// The value of a variable, local or output in one module instance.
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Environment, Functions, Surroundings};
+use super::{Environment, Functions, Observer, Surroundings};
 use crate::diagnostic::Fault;
 use crate::folder::Folder;
 use crate::syntax::Expr;
@@ -22,9 +22,12 @@ impl Standalone {
         expr: &Expr,
         variables: &Value,
         functions: Option<&dyn Functions>,
+        observer: &mut dyn Observer,
     ) -> Result<Value, Fault> {
         let surroundings =
             Surroundings { environment: Some(&self.0), functions, ..Surroundings::default() };
-        surroundings.evaluate(expr, variables).map_err(|error| error.fault().clone())
+        surroundings
+            .evaluate_observed(expr, variables, observer)
+            .map_err(|error| error.fault().clone())
     }
 }

@@ -103,9 +103,9 @@ impl Host for Surroundings<'_> {
 
     fn render(&self, template: &str, variables: &Value) -> Result<Value, Failure> {
         if self.templates_deep == DEEPEST_TEMPLATE {
-            return Err(Failure::Unsupported(format!(
-                "templates render each other {DEEPEST_TEMPLATE} deep"
-            )));
+            return Err(Failure::Unsupported(
+                format!("templates render each other {DEEPEST_TEMPLATE} deep").into(),
+            ));
         }
         let inner = Surroundings { templates_deep: self.templates_deep + 1, ..self.clone() };
         // Counted first, since a template that fails at its end has been parsed all the same.
@@ -116,7 +116,10 @@ impl Host for Surroundings<'_> {
         let rendered = parsed.map_err(Into::into).and_then(|expr| inner.evaluate(&expr, variables));
         let rendered = rendered.map_err(|error| match error.kind() {
             ErrorKind::TooLarge(limit) => Failure::TooLarge(limit),
-            _ => Failure::Invalid(format!("in the template: {error}")),
+            _ => Failure::Invalid(crate::message!(
+                "in the template: ",
+                error.fault().message.clone()
+            )),
         })?;
         // The gap's place is in the template, which is not among the sources.
         match rendered

@@ -2,22 +2,14 @@
 
 use std::ops::Index;
 
+pub(super) use super::signature::{Call, Outcome};
 use super::signature::{Flow, Function, Needs, Parameter, ReadCost, Shape};
 use super::{Failure, Host};
 use crate::assumptions::inspection;
 use crate::limits;
+use crate::message::Message;
 use crate::semantics::{Quirk, Quirks};
-use crate::value::{Marks, Mismatch, Number, NumberError, Refinement, Seq, Type, Value};
-
-pub(super) type Outcome = Result<Value, Failure>;
-
-/// A call whose arguments suit their parameters. They still have their marks.
-pub(super) struct Call<'a> {
-    function: &'a Function,
-    pub arguments: &'a [Value],
-    pub host: &'a dyn Host,
-    pub quirks: Quirks,
-}
+use crate::value::{Marks, Mismatch, Number, NumberError, Privacy, Refinement, Seq, Type, Value};
 
 impl Function {
     pub fn call(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Result<Value, Failure> {
@@ -47,6 +39,11 @@ impl Function {
         let is_hollow = result.children().is_empty();
         host.spend(result.weight() + if is_hollow { result.ty().weight()? } else { 0 })?;
         Ok(result)
+    }
+
+    /// Whether its first argument is the path of a file or a folder to read.
+    pub fn reads_file(&self) -> bool {
+        self.name().starts_with("file") || self.name() == "templatefile"
     }
 
     fn steps_to_read(&self, argument: &Value) -> usize {
@@ -163,11 +160,15 @@ impl Call<'_> {
     /// Messages come from parsers and templates too, and any of them might quote its input.
     fn censor(&self, failure: Failure) -> Failure {
         const HIDDEN: &str = "the reason is hidden because an argument is sensitive";
-        let is_secret = self.arguments.iter().any(|argument| argument.contents().sensitive);
-        match failure {
-            Failure::Invalid(_) if is_secret => invalid(HIDDEN),
-            Failure::Unsupported(_) if is_secret => Failure::Unsupported(HIDDEN.into()),
-            other => other,
+        const PRIVATE: &str = "the reason is hidden because an argument is not in the repository";
+        let hidden = self.arguments.iter().find_map(|argument| match argument.privacy() {
+            _ if argument.contents().sensitive => Some(HIDDEN),
+            privacy => (privacy > Privacy::Public).then_some(PRIVATE),
+        });
+        match (failure, hidden) {
+            (Failure::Invalid(_), Some(why)) => invalid(why),
+            (Failure::Unsupported(_), Some(why)) => Failure::Unsupported(why.into()),
+            (other, _) => other,
         }
     }
 
@@ -259,8 +260,8 @@ fn is_set(value: &Value) -> bool {
     value.as_seq().is_some_and(Seq::is_set)
 }
 
-pub(super) fn invalid(message: impl ToString) -> Failure {
-    Failure::Invalid(message.to_string())
+pub(super) fn invalid(message: impl Into<Message>) -> Failure {
+    Failure::Invalid(message.into())
 }
 
 impl From<Mismatch> for Failure {

@@ -53,8 +53,8 @@ pub(super) fn from_utf8(bytes: &[u8]) -> Outcome {
 /// Decompresses to the same text as Terraform's result, though the bytes may differ.
 fn base64gzip(call: &Call) -> Outcome {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
-    encoder.write_all(call.text(0).as_bytes()).map_err(invalid)?;
-    to_base64(&encoder.finish().map_err(invalid)?)
+    encoder.write_all(call.text(0).as_bytes()).map_err(|it| invalid(it.to_string()))?;
+    to_base64(&encoder.finish().map_err(|it| invalid(it.to_string()))?)
 }
 
 fn base64gunzip(call: &Call) -> Outcome {
@@ -172,7 +172,7 @@ fn csvdecode(call: &Call) -> Outcome {
         return Err(invalid("the CSV has no header line"));
     }
     if let Some([(name, _), _]) = columns.array_windows().find(|[a, b]| a.0 == b.0) {
-        return Err(invalid(format!("the column {name:?} is repeated")));
+        return Err(invalid(crate::message!("the column ", &Value::string(name), " is repeated")));
     }
     let keys: Keys = columns.iter().map(|(name, _)| name.clone()).collect();
     let rows = reader.records().map(|record| {

@@ -98,7 +98,7 @@ fn find(call: &Call) -> Result<Option<Arc<[u8]>>, Failure> {
 }
 
 fn read(call: &Call) -> Result<Arc<[u8]>, Failure> {
-    find(call)?.ok_or_else(|| invalid(format!("there is no file {}", call[0])))
+    find(call)?.ok_or_else(|| invalid(crate::message!("there is no file ", &call[0])))
 }
 
 fn fileset(call: &Call) -> Outcome {

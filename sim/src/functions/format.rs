@@ -4,8 +4,8 @@ use dashu_int::ops::UnsignedAbs;
 
 use super::call::{Call, Outcome, deep_marks, invalid, is_opaque, is_untyped};
 use super::decimal::Decimal;
+use super::search::is_length_known;
 use super::sequence::is_sequence;
-use super::set::is_length_known;
 use super::signature::Flow::MovesAndHides;
 use super::signature::{ANYTHING, Function, STRING, STRINGS};
 use super::text::{Output, bounded, characters, eat, eat_any, eat_while};

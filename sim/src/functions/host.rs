@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::assumptions::Record;
 use crate::limits::Limit;
+use crate::message::Message;
 use crate::semantics::Quirks;
 use crate::value::{Digest, Value};
 
@@ -11,9 +12,9 @@ use crate::value::{Digest, Value};
 pub enum Failure {
     /// Terraform would refuse the call too, and `try` catches it. The message never quotes an
     /// argument that is sensitive.
-    Invalid(String),
+    Invalid(Message),
     /// The simulator cannot tell what Terraform would return.
-    Unsupported(String),
+    Unsupported(Message),
     /// Ends the run, whatever `try` is around the call.
     TooLarge(Limit),
 }

@@ -140,7 +140,7 @@ mod tests {
             ),
             ("jsonencode(1e21)", r#""1000000000000000000000""#),
             (r#"jsonencode([sensitive("a"), from(1, "b")])"#, r#"sensitive("[\"a\",\"b\"]"@1)"#),
-            ("jsondecode(jsonencode([made_up]))", r#"["sim-000000"]"#),
+            ("jsondecode(jsonencode([made_up]))", r#"["sim-0a945b"]"#),
         ]);
     }
 

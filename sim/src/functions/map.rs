@@ -63,7 +63,7 @@ fn lookup(call: &Call) -> Outcome {
     }
     let default = lookup_default(call)?;
     let found = call[0].as_map().and_then(|map| map.member(key));
-    found.or(default).ok_or_else(|| invalid(format!("there is no key {}", call[1])))
+    found.or(default).ok_or_else(|| invalid(crate::message!("there is no key ", &call[1])))
 }
 
 /// The default, which must suit the elements of a map even when it is not needed.

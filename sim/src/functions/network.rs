@@ -8,6 +8,7 @@ use ipnet::IpNet;
 use super::Failure;
 use super::call::{Call, Outcome, invalid};
 use super::signature::{BOOL, Function, NUMBER, Parameter, STRING, STRINGS};
+use crate::message;
 use crate::value::{Type, Value};
 
 const CIDR: Parameter = STRING.parsed();
@@ -23,7 +24,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 fn network(call: &Call, at: usize) -> Result<IpNet, Failure> {
     let parsed = without_leading_zeros(call.text(at)).parse::<IpNet>();
-    parsed.map(|net| net.trunc()).map_err(|_| invalid(format!("{} is not a CIDR range", call[at])))
+    parsed.map(|net| net.trunc()).map_err(|_| invalid(message!(&call[at], " is not a CIDR range")))
 }
 
 /// Terraform reads `010` as ten, where most parsers refuse it.
@@ -57,13 +58,27 @@ fn integer(call: &Call, at: usize) -> Result<IBig, Failure> {
 
 fn extended_length(net: &IpNet, new_bits: usize) -> Result<u8, Failure> {
     let length = u8::try_from(new_bits).ok().and_then(|bits| net.prefix_len().checked_add(bits));
-    let problem = || invalid(format!("there is no room to extend \"{net}\" by {new_bits} bits"));
+    let problem = || {
+        invalid(message!(
+            "there is no room to extend ",
+            &as_value(net),
+            format!(" by {new_bits} bits")
+        ))
+    };
     length.filter(|length| *length <= net.max_prefix_len()).ok_or_else(problem)
 }
 
+fn as_value(net: &IpNet) -> Value {
+    Value::string(&net.to_string())
+}
+
 fn subnet(net: &IpNet, length: u8, offset: &IBig) -> Outcome {
-    let problem =
-        || invalid(format!("\"{net}\" has too few subnets with a prefix of {length} bits"));
+    let problem = || {
+        invalid(message!(
+            &as_value(net),
+            format!(" has too few subnets with a prefix of {length} bits")
+        ))
+    };
     // Terraform writes an IPv6 address that maps an IPv4 one as that.
     let address = address_at(net, offset).ok_or_else(problem)?;
     let dropped = if address.to_canonical() == address { 0 } else { MAPPED_PREFIX };
@@ -83,7 +98,7 @@ fn cidrcontains(call: &Call) -> Outcome {
 fn cidrhost(call: &Call) -> Outcome {
     let (net, number) = (network(call, 0)?, integer(call, 1)?);
     let offset = if number < IBig::ZERO { size(&net, net.prefix_len()) + number } else { number };
-    let problem = || invalid(format!("\"{net}\" has no host number {}", call[1]));
+    let problem = || invalid(message!(&as_value(&net), " has no host number ", &call[1]));
     Ok(Value::string(&address_at(&net, &offset).ok_or_else(problem)?.to_canonical().to_string()))
 }
 

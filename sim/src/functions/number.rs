@@ -72,7 +72,13 @@ fn parseint(call: &Call) -> Outcome {
     if !(2..=62).contains(&base) {
         return Err(invalid("the base must be from 2 to 62"));
     }
-    let malformed = || invalid(format!("cannot parse {} as an integer in base {base}", call[0]));
+    let malformed = || {
+        invalid(crate::message!(
+            "cannot parse ",
+            &call[0],
+            format!(" as an integer in base {base}")
+        ))
+    };
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
     // Past base 36, capital letters are digits of their own.
     let value_of = |digit: char| {

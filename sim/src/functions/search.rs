@@ -6,7 +6,6 @@ use rustc_hash::FxHashSet;
 use super::Failure;
 use super::call::{Call, Outcome, deep_marks, invalid, is_untyped};
 use super::map::closed;
-use super::set::is_length_known;
 use super::signature::Flow::{Manual, Moves, MovesAndHides};
 use super::signature::{
     ANY, ANYTHING, BOOL, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ReadCost, SEQUENCE,
@@ -14,6 +13,8 @@ use super::signature::{
 };
 use super::text::characters;
 use crate::semantics::Quirk;
+use crate::semantics::Quirks;
+use crate::value::Seq;
 use crate::value::{Refinement, Type, Unknown, Value, unify};
 
 const BOOLS: Parameter = Parameter::of(Shape::List(&Shape::Bool)).parsed();
@@ -224,6 +225,15 @@ impl<'a> FromIterator<&'a Value> for Members<'a> {
     fn from_iter<I: IntoIterator<Item = &'a Value>>(values: I) -> Members<'a> {
         Members(values.into_iter().collect())
     }
+}
+
+/// Whether the release takes the number of items for the length.
+pub(super) fn is_length_known(seq: &Seq, quirks: Quirks) -> bool {
+    seq.is_length_known() || unknowns_are_distinct(quirks)
+}
+
+pub(super) fn unknowns_are_distinct(quirks: Quirks) -> bool {
+    quirks.has(Quirk::SetUnknownsAreDistinct)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use super::Failure;
 use super::call::{Call, Outcome, invalid, is_untyped};
-use super::set::is_length_known;
+use super::search::is_length_known;
 use super::signature::Flow::{Manual, Moves, MovesAndHides};
 use super::signature::{
     ANY, ANYTHING, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ReadCost, SEQUENCE, Shape,

@@ -2,13 +2,13 @@
 
 use super::Failure;
 use super::call::{Call, Outcome, invalid};
-use super::search::Members;
+use super::search::{Members, is_length_known, unknowns_are_distinct};
 use super::signature::Flow::{Moves, MovesAndHides};
 use super::signature::{ANY, Function, Parameter, SEQUENCE, SET};
 use super::text::bounded;
 use crate::limits;
-use crate::semantics::{Quirk, Quirks};
-use crate::value::{Refinement, Seq, SeqKind, Type, Value, unify};
+use crate::semantics::Quirks;
+use crate::value::{Refinement, SeqKind, Type, Value, unify};
 
 const FACTOR: Parameter = SEQUENCE.or_unknown();
 
@@ -29,15 +29,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .typed_by(common_type)
         .marks(MovesAndHides),
 ];
-
-fn unknowns_are_distinct(quirks: Quirks) -> bool {
-    quirks.has(Quirk::SetUnknownsAreDistinct)
-}
-
-/// Whether the release takes the number of items for the length.
-pub(super) fn is_length_known(seq: &Seq, quirks: Quirks) -> bool {
-    seq.is_length_known() || unknowns_are_distinct(quirks)
-}
 
 fn common_element(call: &Call) -> Result<Type, Failure> {
     let types: Vec<Type> = call.arguments.iter().map(Value::ty).collect();

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use super::Failure;
-use super::call::{Call, Outcome};
+use super::{Failure, Host};
+use crate::semantics::Quirks;
 use crate::value::Type;
+use crate::value::Value;
 
 type Body = fn(&Call) -> Outcome;
 type TypeRule = fn(&Call) -> Result<Type, Failure>;
@@ -221,3 +222,13 @@ impl Shape {
         }
     }
 }
+
+/// A call whose arguments suit their parameters. They still have their marks.
+pub(super) struct Call<'a> {
+    pub function: &'a Function,
+    pub arguments: &'a [Value],
+    pub host: &'a dyn Host,
+    pub quirks: Quirks,
+}
+
+pub(super) type Outcome = Result<Value, Failure>;

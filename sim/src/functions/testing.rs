@@ -60,7 +60,7 @@ impl Host for TestHost {
 
     /// A template here is just the name of a variable.
     fn render(&self, template: &str, variables: &Value) -> Outcome {
-        variables.get(template).cloned().ok_or(Failure::Invalid(format!("no `{template}`")))
+        variables.get(template).cloned().ok_or(Failure::Invalid(format!("no `{template}`").into()))
     }
 }
 

@@ -54,7 +54,7 @@ impl Time {
             Regex::new(&format!("(?-u){shape}")).ok()
         });
         let groups = RFC_3339.as_ref().and_then(|shape| shape.captures(call.text(at)));
-        let problem = || invalid(format!("{} is not an RFC 3339 timestamp", call[at]));
+        let problem = || invalid(crate::message!(&call[at], " is not an RFC 3339 timestamp"));
         groups.as_ref().and_then(Time::from_groups).ok_or_else(problem)
     }
 
@@ -143,7 +143,7 @@ fn formatdate(call: &Call) -> Outcome {
 }
 
 fn timeadd(call: &Call) -> Outcome {
-    let problem = || invalid(format!("{} is not a duration", call[1]));
+    let problem = || invalid(crate::message!(&call[1], " is not a duration"));
     let duration = SignedDuration::from_nanos(nanoseconds(call.text(1)).ok_or_else(problem)?);
     Time::argument(call, 0)?.plus(duration)?.to_rfc_3339()
 }

@@ -227,7 +227,7 @@ mod tests {
             ),
             (r#"yamldecode("---")"#, "null"),
             ("yamldecode(id)", "?any"),
-            ("yamldecode(yamlencode([made_up]))", r#"["sim-000000"]"#),
+            ("yamldecode(yamlencode([made_up]))", r#"["sim-0a945b"]"#),
             ("yamldecode(made_up)", "opaque"),
         ]);
     }

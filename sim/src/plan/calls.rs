@@ -78,7 +78,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             (self.run.config.describe(call), self.evaluator.frames[caller].keys.clone());
         let opaque = |(key, _): (Key, Value)| {
             let outputs = Value::opaque(&format!("{name}{around:?}{key}"), &[]);
-            self.evaluator.observer.missing_module(call, &outputs);
+            let outputs = self.evaluator.observer.missing_module(call, outputs);
             (key, self.result_as_edited(call, outputs))
         };
         gather(repetition.kind(), keys.into_iter().map(opaque))

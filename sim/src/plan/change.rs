@@ -100,11 +100,7 @@ pub struct Change {
 }
 
 impl Change {
-    pub(crate) fn removal(
-        instance: &Arc<Instance>,
-        action: Action,
-        node: Option<NodeId>,
-    ) -> Change {
+    pub fn removal(instance: &Arc<Instance>, action: Action, node: Option<NodeId>) -> Change {
         Change {
             address: instance.address.clone(),
             action,

@@ -14,6 +14,8 @@ mod outside;
 mod proposal;
 mod resources;
 mod resting;
+mod scope;
+mod side_inputs;
 mod snapshot;
 mod stored_order;
 mod targeting;
@@ -24,18 +26,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use change::{Action, Cause, Change, Plan, Reason, Unchecked};
+use log::Log;
+use resting::Resting;
+pub use scope::Scope;
 pub use snapshot::Snapshot;
-pub use targeting::Scope;
-use walk::Run;
-pub(crate) use walk::{Phase, Walk};
 
 use crate::address::{Address, Pattern};
 use crate::config::{Config, NodeId};
-use crate::eval::{Error, Observer, Unobserved};
+use crate::eval::{Error, Evaluator, Observer, Unobserved};
 use crate::semantics::{Quirk, Quirks, Semantics, free_of_quirks};
 use crate::source::Span;
 use crate::state::State;
-use crate::value::{Text, Value};
+use crate::value::{Privacy, Text, Value};
 
 /// What a run is given besides the code.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -47,6 +49,26 @@ pub struct Inputs {
     pub excused: Arc<BTreeSet<Span>>,
     /// `None` is `default`.
     pub workspace: Option<Text>,
+    /// The variables that are not public. Whatever value one has here or after an edit is marked so.
+    pub privacy: Arc<BTreeMap<Text, Privacy>>,
+}
+
+impl Inputs {
+    /// Gives variables values that are stronger than those that they have.
+    pub fn set(&mut self, values: impl IntoIterator<Item = (Text, Value)>, privacy: Privacy) {
+        for (name, value) in values {
+            match privacy {
+                Privacy::Public if !self.privacy.contains_key(&name) => {}
+                Privacy::Public => _ = Arc::make_mut(&mut self.privacy).remove(&name),
+                _ => _ = Arc::make_mut(&mut self.privacy).insert(name.clone(), privacy),
+            }
+            self.variables.insert(name, value);
+        }
+    }
+
+    pub fn privacy_of(&self, variable: &str) -> Privacy {
+        self.privacy.get(variable).copied().unwrap_or_default()
+    }
 }
 
 /// `-target` and `-destroy`.
@@ -180,4 +202,48 @@ impl<'a> Planner<'a> {
             && (self.semantics.has(Quirk::RefreshKeepsSurplusInstances)
                 || self.config.resources().any(|(_, resource)| !resource.is_managed()))
     }
+}
+
+pub(crate) struct Walk<'a, O: ?Sized> {
+    run: Run<'a>,
+    evaluator: Evaluator<'a, O>,
+    log: Log,
+    next: State,
+    /// Whether the declaration in hand has come out otherwise than in the snapshot.
+    has_news: bool,
+    /// Its instances in the snapshot, if some may be passed over.
+    resting: Option<&'a Resting>,
+    /// While a snapshot is taken: the `each.value` of each of its instances.
+    each_values: Option<Vec<Value>>,
+    instance_count: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Phase<'a> {
+    /// Old releases read data sources against the old state before they plan.
+    Refresh,
+    Plan,
+    Apply(&'a Plan),
+    Eager(Eager<'a>),
+}
+
+impl Phase<'_> {
+    fn writes(self) -> bool {
+        matches!(self, Phase::Apply(_) | Phase::Eager(_))
+    }
+}
+
+/// What a walk is given. None of it changes on the way.
+#[derive(Clone, Copy)]
+pub(crate) struct Run<'a> {
+    pub config: &'a Config,
+    pub inputs: &'a Inputs,
+    pub semantics: Semantics,
+    pub phase: Phase<'a>,
+    pub prior: &'a State,
+    pub snapshot: Option<&'a Snapshot>,
+    /// Instances whose changes are hidden from all that depends on them.
+    pub muted: Option<&'a BTreeSet<Address>>,
+    /// Root variables that are not known until apply.
+    pub hidden: &'a [Text],
 }

@@ -85,6 +85,13 @@ fn is_of_instance(moved: &Move) -> bool {
     [&moved.from, &moved.to].into_iter().any(|end| last_key(end) != Some(&Key::None))
 }
 
+impl Move {
+    /// Where it takes `address`, if it applies to that.
+    pub fn destination(&self, address: &Address) -> Option<Address> {
+        destination(self, address)
+    }
+}
+
 fn destination(moved: &Move, address: &Address) -> Option<Address> {
     if !address.resource.modules.starts_with(&moved.within) {
         return None;

@@ -275,7 +275,10 @@ impl<'a> Proposal<'a> {
                     argument(least)?.as_number()?.to_usize()?,
                     argument(most)?.as_number()?.to_usize()?,
                 );
-                Some((least + digest.bits() as usize % most.checked_sub(least)?.checked_add(1)?).into())
+                Some(
+                    (least + digest.bits() as usize % most.checked_sub(least)?.checked_add(1)?)
+                        .into(),
+                )
             }
             Derivation::Render { .. } if is_plan => None,
             Derivation::Render { template, variables } => {

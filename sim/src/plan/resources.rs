@@ -293,7 +293,10 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let arguments = self.evaluator.visited(arguments, self.run.config[site.node].span)?;
         self.evaluator.observer.arguments(site.address, &arguments);
         Ok(match arguments.contents().marked {
-            true => arguments.edit_marks(&|marks| marks.origins.clear()),
+            true => arguments.edit_marks(&|marks| {
+                marks.origins.clear();
+                marks.guesses.clear();
+            }),
             false => arguments,
         })
     }

@@ -4,21 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::resources::guard;
-use super::{Action, Change, Plan, Planner, Request};
+use super::scope::targeted_nodes;
+use super::{Action, Change, Plan, Planner, Request, Scope};
 use crate::address::{Address, Key, Pattern};
 use crate::config::{Config, NodeId, NodeSet};
 use crate::eval::{Error, Observer};
 use crate::semantics::{Bug, Quirk};
 use crate::state::State;
 use crate::value::{Marks, Origin, Text, Value};
-
-#[derive(Debug)]
-pub struct Scope {
-    targets: Vec<Pattern>,
-    nodes: NodeSet,
-    /// The instances that the targets draw on. `None` takes whole resources.
-    needed: Option<BTreeSet<Address>>,
-}
 
 impl Scope {
     pub(super) fn of(
@@ -47,39 +40,6 @@ impl Scope {
         let needed = closure(named, |address| draws.needs(config, address));
         Ok(Some(Arc::new(Scope { targets: targets.to_vec(), nodes, needed: Some(needed) })))
     }
-
-    /// All of some declarations and what they need, and nothing else.
-    pub fn around(config: &Config, nodes: impl IntoIterator<Item = NodeId>) -> Scope {
-        Scope { targets: Vec::new(), nodes: config.graph.upstream(nodes), needed: None }
-    }
-
-    pub fn names(&self, address: &Address) -> bool {
-        self.targets.iter().any(|target| target.matches(address))
-    }
-
-    pub(crate) fn targeted_nodes(&self, config: &Config) -> impl Iterator<Item = NodeId> {
-        targeted_nodes(config, &self.targets).collect::<Vec<_>>().into_iter()
-    }
-
-    pub fn has_node(&self, node: NodeId) -> bool {
-        self.nodes[node]
-    }
-
-    /// For an instance of a resource that is in scope.
-    pub(crate) fn includes(&self, address: &Address) -> bool {
-        self.names(address)
-            || match &self.needed {
-                Some(needed) => needed.contains(address),
-                None => !self.targets.iter().any(|target| target.reaches(&address.resource)),
-            }
-    }
-}
-
-fn targeted_nodes<'a>(config: &'a Config, targets: &'a [Pattern]) -> impl Iterator<Item = NodeId> {
-    config
-        .resources()
-        .filter(|(_, it)| targets.iter().any(|target| target.reaches(&it.name)))
-        .map(|(id, _)| id)
 }
 
 fn closure(

@@ -2,70 +2,23 @@
 //! this pass, and differ only in what they do with each instance. With a snapshot to start from, it
 //! passes over the declarations that would come out the same.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::log::Log;
-use super::resting::Resting;
 use super::snapshot::Agenda;
-use super::{Eager, Inputs, Plan, Planner, Scope, Snapshot, moves};
-use crate::address::Address;
-use crate::config::{Config, ModuleId, Node, NodeId, NodeKind, Slot, Variable};
+use super::{Phase, Plan, Planner, Run, Scope, Walk, moves};
+use crate::config::{ModuleId, Node, NodeId, NodeKind, Slot, Variable};
 use crate::eval::{Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundings};
 use crate::functions::Moment;
-use crate::semantics::{Quirk, Semantics};
+use crate::semantics::Quirk;
 use crate::state::State;
-use crate::value::{Digest, Marks, Seq, Text, Value};
-
-#[derive(Clone, Copy)]
-pub(crate) enum Phase<'a> {
-    /// Old releases read data sources against the old state before they plan.
-    Refresh,
-    Plan,
-    Apply(&'a Plan),
-    Eager(Eager<'a>),
-}
-
-impl Phase<'_> {
-    pub(super) fn writes(self) -> bool {
-        matches!(self, Phase::Apply(_) | Phase::Eager(_))
-    }
-}
-
-/// What a walk is given. None of it changes on the way.
-#[derive(Clone, Copy)]
-pub(crate) struct Run<'a> {
-    pub config: &'a Config,
-    pub inputs: &'a Inputs,
-    pub semantics: Semantics,
-    pub phase: Phase<'a>,
-    pub prior: &'a State,
-    pub snapshot: Option<&'a Snapshot>,
-    /// Instances whose changes are hidden from all that depends on them.
-    pub muted: Option<&'a BTreeSet<Address>>,
-    /// Root variables that are not known until apply.
-    pub hidden: &'a [Text],
-}
+use crate::value::{Digest, Marks, Seq, Value};
 
 impl<'a> Planner<'a> {
     pub(crate) fn run(&self, prior: &'a State, phase: Phase<'a>) -> Run<'a> {
         let Planner { config, inputs, semantics, snapshot } = *self;
         Run { config, inputs, semantics, phase, prior, snapshot, muted: None, hidden: &[] }
     }
-}
-
-pub(crate) struct Walk<'a, O: ?Sized> {
-    pub(super) run: Run<'a>,
-    pub(super) evaluator: Evaluator<'a, O>,
-    pub(super) log: Log,
-    pub(super) next: State,
-    /// Whether the declaration in hand has come out otherwise than in the snapshot.
-    pub(super) has_news: bool,
-    /// Its instances in the snapshot, if some may be passed over.
-    pub(super) resting: Option<&'a Resting>,
-    /// While a snapshot is taken: the `each.value` of each of its instances.
-    pub(super) each_values: Option<Vec<Value>>,
-    pub(super) instance_count: usize,
 }
 
 impl<'a, O: Observer + ?Sized> Walk<'a, O> {
@@ -104,6 +57,9 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         match snapshot.and_then(|it| it.agenda(&self.run)) {
             Some(agenda) => self.revisit(agenda)?,
             None => self.visit_all()?,
+        }
+        if self.evaluator.observer.wants_side_inputs() {
+            self.side_inputs();
         }
         self.evaluator.observer.node(None);
         self.remove_undeclared();
@@ -192,6 +148,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             }
             let value = self.value_of(id, node, frame).or_else(|it| self.evaluator.excuse(it))?;
             self.evaluator.spend(1, node.span)?;
+            self.evaluator.observer.module_instance(&self.evaluator.frames[frame].keys);
             self.evaluator.observer.declared(id, &value);
             self.store(frame, node.slot, value);
         }
@@ -262,7 +219,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             self.evaluator.note_order(&value);
         }
         let value = if is_root {
-            let value = self.as_hidden(name, value);
+            let value = self.as_hidden(name, value).with_privacy(self.run.inputs.privacy_of(name));
             self.evaluator.observer.input(name, value)
         } else {
             value

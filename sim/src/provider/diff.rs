@@ -3,25 +3,9 @@
 use sha1::{Digest, Sha1};
 
 use super::learned::Question;
-use super::{Field, Nesting, Schema, Shape};
+use super::{Effect, Field, Nesting, Schema, Shape};
 use crate::semantics::Quirks;
 use crate::value::{Type, Value};
-
-/// From the mildest to the gravest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Effect {
-    None,
-    Update,
-    /// There are no facts, or they depend on more than we model.
-    AssumedReplace,
-    Replace,
-}
-
-impl Effect {
-    pub fn replaces(self) -> bool {
-        self >= Effect::AssumedReplace
-    }
-}
 
 /// Compares as one provider does.
 #[derive(Clone, Copy)]

@@ -21,9 +21,9 @@ pub(crate) use choice::Wanted;
 pub use cloud::{
     Cloud, Holding, InUse, Normalisation, Owned, Parent, Renewal, Slot, TypeFacts, Unique,
 };
-pub use diff::{Differ, Effect};
+pub use diff::Differ;
 pub use known_type::KnownType;
-pub use schema::{Derivation, Field, Nesting, OnUpdate, Schema, Shape};
+pub use schema::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape};
 
 use crate::address::Mode;
 use crate::value::Text;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::Effect;
 use super::learned::Question;
 use crate::value::{Keys, Text, Type, Value};
 
@@ -146,5 +145,21 @@ impl Schema {
 
     pub fn to_fields(&self) -> BTreeMap<Text, Field> {
         self.entries().map(|(name, field)| (name.clone(), field.clone())).collect()
+    }
+}
+
+/// From the mildest to the gravest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Effect {
+    None,
+    Update,
+    /// There are no facts, or they depend on more than we model.
+    AssumedReplace,
+    Replace,
+}
+
+impl Effect {
+    pub fn replaces(self) -> bool {
+        self >= Effect::AssumedReplace
     }
 }

@@ -25,10 +25,10 @@ pub struct Case {
     pub source: Option<String>,
     /// Where the code is, when it is not beside this file.
     #[serde(skip_serializing_if = "is_default")]
-    pub module: Option<ModuleSource>,
+    pub module: Option<CodeLocation>,
     /// Where the modules that it calls are, by their `source`.
     #[serde(skip_serializing_if = "is_default")]
-    pub remote_modules: BTreeMap<Text, ModuleSource>,
+    pub remote_modules: BTreeMap<Text, CodeLocation>,
     #[serde(skip_serializing_if = "is_default")]
     pub facts: Cloud,
     /// `None` is `default`.
@@ -55,7 +55,7 @@ pub struct Claim {
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct ModuleSource {
+pub struct CodeLocation {
     /// As `owner/name`. With none, `path` is within the case's own folder.
     #[serde(skip_serializing_if = "is_default")]
     pub repo: Option<String>,
@@ -86,9 +86,9 @@ impl Case {
                 "`vars` in {CASE_FILE} sets `{name}`, but there is no such variable"
             )));
         }
-        let mut variables = gather_variables(config, &[])?;
-        variables.extend(self.vars.clone());
-        Ok(Inputs { variables, workspace: self.workspace.clone(), ..Inputs::default() })
+        let mut inputs = gather_variables(config, &[])?;
+        inputs.set(self.vars.clone(), crate::value::Privacy::Public);
+        Ok(Inputs { workspace: self.workspace.clone(), ..inputs })
     }
 
     pub fn to_json(&self) -> String {

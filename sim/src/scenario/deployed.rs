@@ -15,7 +15,6 @@ use crate::plan::{Action, Inputs, Planner, Request};
 use crate::semantics::{Quirks, Semantics};
 use crate::state::{Instance, State};
 use crate::value::{MapKind, Text, Type, Value};
-use crate::{format, limits};
 
 /// Any of the three kinds of file. Each has its own keys.
 #[derive(Default, Deserialize)]
@@ -232,9 +231,14 @@ fn instance(
     Arc::new(Instance { address, value, arguments: Value::NULL, is_tainted })
 }
 
-/// Reads a state file, or `terraform show -json` of one.
-pub fn import_state(config: &Config, inputs: &Inputs, path: &Path) -> Result<State, Diagnostic> {
-    let document = Document::parse(path, &format::read_text(path, limits::STATE_BYTES)?)?;
+/// `text` is that of a state file, or `terraform show -json` of one.
+pub fn import_state(
+    config: &Config,
+    inputs: &Inputs,
+    path: &Path,
+    text: &str,
+) -> Result<State, Diagnostic> {
+    let document = Document::parse(path, text)?;
     let refusal = match (document.version, &document.format_version) {
         _ if document.planned_values.is_some() => "it is a plan, which `tfchurn why` reads",
         (Some(4), _) | (None, Some(_)) => {

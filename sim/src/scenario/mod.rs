@@ -9,7 +9,7 @@ mod variables;
 
 use std::sync::Arc;
 
-pub use case::{CASE_FILE, Case, Claim, ModuleSource};
+pub use case::{CASE_FILE, Case, Claim, CodeLocation};
 pub use deployed::{SavedPlan, import_state};
 pub use error_class::ErrorClass;
 pub use record::Record;

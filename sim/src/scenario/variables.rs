@@ -3,21 +3,25 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use crate::config::ModuleId;
 use crate::config::{Config, Variable};
 use crate::diagnostic::{Diagnostic, Fault};
+use crate::plan::Inputs;
 use crate::source::{FileId, Sources};
-use crate::value::{Text, Value};
-use crate::{eval, format, limits, syntax};
+use crate::value::{Privacy, Text, Value};
+use crate::{eval, limits, syntax};
 
 /// A source outside the folder.
 #[derive(Clone, Debug)]
 pub enum VariableSource {
     /// One of Terragrunt's `inputs`, which reach Terraform through the environment.
-    Input { name: Text, value: Value },
+    Input { name: Text, value: Value, privacy: Privacy },
     /// `TF_VAR_name`, without its prefix.
-    Environment { name: String, text: String },
+    Environment { name: String, text: String, privacy: Privacy },
     /// `-var`.
-    Flag { name: String, text: String },
+    Flag { name: String, text: String, privacy: Privacy },
+    /// A value that is as strong as a flag's, and needs no parsing.
+    Value { name: Text, value: Value },
     /// `-var-file`, as seen from the working directory.
     File(PathBuf),
 }
@@ -26,44 +30,51 @@ type Values = BTreeMap<Text, Value>;
 
 /// From the weakest: the environment, `terraform.tfvars`, its JSON form, `*.auto.tfvars` by name,
 /// and then flags and files in the order given. A later value replaces an earlier one whole.
-pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<Values, Diagnostic> {
-    let mut values = Values::new();
+pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<Inputs, Diagnostic> {
+    let mut inputs =
+        Inputs { privacy: std::sync::Arc::new(secret_defaults(config)), ..Inputs::default() };
     for source in sources {
         match source {
-            VariableSource::Input { name, value }
+            VariableSource::Input { name, value, privacy }
                 if let Some(variable) = config.root_variable(name) =>
             {
-                values.insert(name.clone(), from_input(variable, value));
+                inputs.set([(name.clone(), from_input(variable, value))], *privacy);
             }
-            VariableSource::Environment { name, text }
+            VariableSource::Environment { name, text, privacy }
                 if let Some(variable) = config.root_variable(name) =>
             {
-                values.insert(name.into(), from_raw(variable, &format!("TF_VAR_{name}"), text)?);
+                let value = from_raw(variable, &format!("TF_VAR_{name}"), text)?;
+                inputs.set([(name.into(), value)], *privacy);
             }
             _ => {}
         }
     }
+    let folder = &config.folder;
     for path in &automatic_files(config) {
-        values.extend(from_file(
-            config,
-            config.folder.full_path(path),
-            config.folder.read_text(path)?,
-        )?);
+        let values = from_file(config, folder.full_path(path), folder.read_text(path)?)?;
+        inputs.set(values, folder.privacy(path));
     }
     for source in sources {
         match source {
             VariableSource::Input { .. } | VariableSource::Environment { .. } => {}
-            VariableSource::File(path) => values.extend(read_variables(config, path)?),
-            VariableSource::Flag { name, text } => {
+            VariableSource::File(path) => {
+                inputs.set(read_variables(config, path)?, folder.privacy_at(path));
+            }
+            VariableSource::Value { name, value } => {
+                let declared = config.root_variable(name).map(|_| (name.clone(), value.clone()));
+                inputs.set(declared, value.privacy());
+            }
+            VariableSource::Flag { name, text, privacy } => {
                 let undeclared = || {
                     Diagnostic::new(format!("`-var` sets `{name}`, but there is no such variable"))
                 };
                 let variable = config.root_variable(name).ok_or_else(undeclared)?;
-                values.insert(name.into(), from_raw(variable, &format!("-var {name}"), text)?);
+                let value = from_raw(variable, &format!("-var {name}"), text)?;
+                inputs.set([(name.into(), value)], *privacy);
             }
         }
     }
-    Ok(values)
+    Ok(inputs)
 }
 
 /// The files in the folder that Terraform reads without being told to, the weakest first.
@@ -71,7 +82,10 @@ pub fn automatic_files(config: &Config) -> Vec<PathBuf> {
     let names = config.folder.file_names(Path::new("")).unwrap_or_default();
     let stem = |name: &String| name.strip_suffix(".json").unwrap_or(name).to_owned();
     // Repositories link this name to a file that each user makes, and Terraform skips a dead link.
-    let exists = |name: &String| !config.folder.is_dead_link(Path::new(name));
+    let exists = |name: &String| {
+        let read = config.folder.read(Path::new(name));
+        !read.is_err_and(|it| it.kind() == std::io::ErrorKind::NotFound)
+    };
     let usual = names.iter().filter(|name| stem(name) == "terraform.tfvars" && exists(name));
     let others =
         names.iter().filter(|name| stem(name).ends_with(".auto.tfvars") && !name.starts_with(".#"));
@@ -80,7 +94,11 @@ pub fn automatic_files(config: &Config) -> Vec<PathBuf> {
 
 /// The values in one variables file, as seen from the working directory.
 pub fn read_variables(config: &Config, path: &Path) -> Result<Values, Diagnostic> {
-    from_file(config, path.into(), format::read_text(path, limits::FILE_BYTES)?)
+    let text = match config.folder.vfs() {
+        Some(vfs) => vfs.read_text(path)?,
+        None => config.folder.read_text(path)?,
+    };
+    from_file(config, path.into(), text)
 }
 
 /// The text is a plain string, unless the declared type is more than a primitive.
@@ -128,7 +146,7 @@ fn assigned(line: &syntax::Attribute) -> Result<Value, Fault> {
 /// Any given value may be a secret, so what a fault quotes of one is left out, but for punctuation.
 fn without_text(fault: Fault) -> Fault {
     let mut message = String::new();
-    for (at, part) in fault.message.split('`').enumerate() {
+    for (at, part) in fault.message.to_string().split('`').enumerate() {
         match (at % 2, part.split_once('"')) {
             (0, Some((before, _))) => {
                 return Fault::new(fault.span, message + before + "(not shown)");
@@ -168,4 +186,16 @@ fn from_file(config: &Config, path: PathBuf, text: String) -> Result<Values, Dia
     };
     // The line at fault may hold a secret, so it is named and not quoted.
     read().map_err(|fault| Diagnostic::new(fault.locate(&sources)))
+}
+
+/// The variables whose defaults stand in a file that is ignored, or is generated from the environment.
+fn secret_defaults(config: &Config) -> BTreeMap<Text, Privacy> {
+    let declarations = config[ModuleId::ROOT].blocks.iter().filter(|it| it.kind.text == "variable");
+    let is_secret = |it: &&syntax::Block| {
+        it.body.get("default").is_some_and(|it| config.sources[it.span.file].is_secret)
+    };
+    declarations
+        .filter(is_secret)
+        .filter_map(|it| Some((it.labels.first()?.text.clone(), Privacy::Secret)))
+        .collect()
 }

@@ -2,7 +2,9 @@
 
 mod bug;
 mod consulted;
+mod feature;
 mod quirk;
+mod quirks;
 mod release;
 mod version;
 
@@ -10,8 +12,10 @@ pub use bug::Bug;
 use consulted::Rule;
 pub(crate) use consulted::free_of_quirks;
 pub use consulted::{BySemantics, Consulted};
-pub use quirk::{Quirk, Quirks};
-pub use release::{Feature, Features, Product, Release};
+pub use feature::{Feature, Features};
+pub use quirk::Quirk;
+pub use quirks::Quirks;
+pub use release::{Product, Release};
 pub use version::{Requirement, Version};
 
 /// Rules that change what a configuration means, not how much a plan knows. Hindsight keeps them.

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Feature, consulted};
+use super::Feature;
 
 /// Declares each quirk with its name and a probe in the corpus. The doc comment is its manual page.
 macro_rules! quirks {
@@ -204,44 +204,5 @@ impl Quirk {
 impl fmt::Display for Quirk {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name())
-    }
-}
-
-/// A set of quirks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Quirks(u64);
-
-impl Quirks {
-    pub const NONE: Quirks = Quirks(0);
-
-    /// Ask only where the answer matters, since work that has asked is not shared between releases.
-    #[inline]
-    pub fn has(self, quirk: Quirk) -> bool {
-        consulted::note(quirk as u32);
-        self.0 & 1 << quirk as u32 != 0
-    }
-
-    pub(super) fn bits(self) -> u64 {
-        self.0
-    }
-
-    #[must_use]
-    pub const fn with(self, quirk: Quirk) -> Quirks {
-        Quirks(self.0 | 1 << quirk as u32)
-    }
-
-    #[must_use]
-    pub const fn without(self, quirk: Quirk) -> Quirks {
-        Quirks(self.0 & !(1 << quirk as u32))
-    }
-
-    pub fn iter(self) -> impl DoubleEndedIterator<Item = Quirk> {
-        Quirk::ALL.iter().copied().filter(move |&quirk| self.with(quirk) == self)
-    }
-}
-
-impl FromIterator<Quirk> for Quirks {
-    fn from_iter<I: IntoIterator<Item = Quirk>>(quirks: I) -> Quirks {
-        quirks.into_iter().fold(Quirks::NONE, Quirks::with)
     }
 }

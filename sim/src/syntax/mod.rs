@@ -15,7 +15,7 @@ mod replace;
 mod template;
 mod tree;
 
-pub use json::{parse_json_body, parse_json_values};
+pub use json::{parse_json_body, parse_json_templates, parse_json_values};
 use parser::Parser;
 pub use regions::{Region, RegionKind, regions};
 pub use tree::*;

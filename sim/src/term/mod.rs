@@ -121,6 +121,23 @@ pub enum Callee {
     Other(Text),
 }
 
+impl Callee {
+    /// Whether its first argument is the path of something that it reads.
+    pub fn reads_file(&self) -> bool {
+        const TERRAGRUNTS: [&str; 4] = [
+            "find_in_parent_folders",
+            "read_terragrunt_config",
+            "read_tfvars_file",
+            "sops_decrypt_file",
+        ];
+        match self {
+            Callee::BuiltIn(function) => function.reads_file(),
+            Callee::Other(name) => TERRAGRUNTS.contains(&name.as_str()),
+            _ => false,
+        }
+    }
+}
+
 /// Binds the key and then the value of each element.
 #[derive(Clone, Debug)]
 pub struct Loop {

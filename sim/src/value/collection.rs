@@ -3,11 +3,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{ObjectType, Text, Type, Value, compare_names, order};
+use super::{Keys, MapKind, ObjectType, SeqKind, Text, Type, Value, compare_names, order};
 use crate::limits::{self, Limit};
-
-/// Sorted and distinct. Objects of one shape share their keys.
-pub type Keys = Arc<[Text]>;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Contents {
@@ -40,14 +37,6 @@ impl Contents {
     pub fn parts(self) -> usize {
         self.parts as usize
     }
-}
-
-#[derive(Clone, Debug)]
-pub enum SeqKind {
-    List(Type),
-    /// The items are distinct and in Terraform's set order.
-    Set(Type),
-    Tuple,
 }
 
 #[derive(Debug)]
@@ -89,15 +78,6 @@ impl Seq {
         };
         self.ty.get_or_init(work_out).clone()
     }
-}
-
-#[derive(Clone, Debug)]
-pub enum MapKind {
-    Map(Type),
-    Object,
-    /// An instance of a type with no schema. Each attribute not listed derives from this value,
-    /// which is unknown or opaque.
-    Open(Value),
 }
 
 #[derive(Debug)]

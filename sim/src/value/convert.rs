@@ -200,3 +200,9 @@ fn converted_type(own: &Type, wanted: &Type) -> Option<Type> {
         _ => None,
     }
 }
+
+impl From<Mismatch> for super::message::Message {
+    fn from(mismatch: Mismatch) -> super::message::Message {
+        mismatch.to_string().into()
+    }
+}

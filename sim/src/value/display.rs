@@ -1,13 +1,16 @@
-//! A value as one line of HCL, safe to show: what is sensitive is hidden.
+//! A value as one line of HCL, safe to show: what is sensitive or private is hidden.
 
 use std::fmt::{self, Write};
 
-use super::{Value, without_made_up};
+use super::{Privacy, Value, without_made_up};
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Value::Marked(marked) if marked.marks.sensitive => f.write_str("(sensitive value)"),
+            Value::Marked(marked) if marked.marks.privacy > Privacy::Public => {
+                f.write_str("(not shown)")
+            }
             Value::Marked(marked) => marked.value.fmt(f),
             Value::Null(_) => f.write_str("null"),
             Value::Bool(flag) => flag.fmt(f),

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Contents, Map, MapKind, Type, Value};
+use super::message::Message;
+use super::{Contents, Guess, Map, MapKind, Privacy, Type, Value};
 use crate::source::Span;
 
 /// Something that the simulator cannot evaluate. It stands as an unknown value with this mark,
@@ -10,7 +11,7 @@ use crate::source::Span;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Gap {
     pub span: Span,
-    pub reason: String,
+    pub reason: Message,
 }
 
 /// An observer's own number for where a value came from.
@@ -25,14 +26,28 @@ pub struct Marks {
     pub gap: Option<Arc<Gap>>,
     /// Empty unless an observer traces the run. Sorted and distinct on any value.
     pub origins: Vec<Origin>,
+    pub privacy: Privacy,
+    /// Empty unless guesses are tracked. Sorted and distinct on any value.
+    pub guesses: Vec<Guess>,
 }
 
 impl Marks {
-    pub const SENSITIVE: Marks =
-        Marks { sensitive: true, ephemeral: false, gap: None, origins: Vec::new() };
+    pub const SENSITIVE: Marks = Marks {
+        sensitive: true,
+        ephemeral: false,
+        gap: None,
+        origins: Vec::new(),
+        privacy: Privacy::Public,
+        guesses: Vec::new(),
+    };
 
     pub fn is_empty(&self) -> bool {
-        !self.sensitive && !self.ephemeral && self.gap.is_none() && self.origins.is_empty()
+        !self.sensitive
+            && !self.ephemeral
+            && self.gap.is_none()
+            && self.origins.is_empty()
+            && self.privacy == Privacy::Public
+            && self.guesses.is_empty()
     }
 
     pub fn add(&mut self, other: &Marks) {
@@ -42,6 +57,8 @@ impl Marks {
             self.gap.clone_from(&other.gap);
         }
         self.origins.extend(&other.origins);
+        self.privacy = self.privacy.max(other.privacy);
+        self.guesses.extend_from_slice(&other.guesses);
     }
 
     /// Adds the marks on `value` itself.
@@ -66,6 +83,8 @@ impl Marks {
     fn tidy(&mut self) {
         self.origins.sort_unstable();
         self.origins.dedup();
+        self.guesses.sort_unstable();
+        self.guesses.dedup();
     }
 }
 
@@ -101,8 +120,8 @@ impl Map {
 
 impl Value {
     /// The stand-in for something that cannot be evaluated.
-    pub fn unsupported(span: Span, reason: impl ToString) -> Value {
-        let gap = Some(Arc::new(Gap { span, reason: reason.to_string() }));
+    pub fn unsupported(span: Span, reason: impl Into<Message>) -> Value {
+        let gap = Some(Arc::new(Gap { span, reason: reason.into() }));
         Value::unknown(Type::Any).with_marks(Marks { gap, ..Marks::default() })
     }
 
@@ -174,5 +193,44 @@ impl Value {
         marks.tidy();
         let value = self.bare().clone();
         if marks.is_empty() { value } else { Value::Marked(Arc::new(Marked { value, marks })) }
+    }
+}
+
+impl Value {
+    #[must_use]
+    pub fn with_guess(self, guess: Guess) -> Value {
+        self.with_marks(Marks { guesses: vec![guess], ..Marks::default() })
+    }
+
+    /// Those on the value itself.
+    pub fn guesses(&self) -> &[Guess] {
+        self.marks().map_or(&[], |it| &it.guesses)
+    }
+
+    /// Marks each map, for its keys, and each value that holds no other. A list's length is no secret.
+    #[must_use]
+    pub fn with_privacy(self, privacy: Privacy) -> Value {
+        if privacy == Privacy::Public {
+            return self;
+        }
+        let inner = self.map_children(|it| it.clone().with_privacy(privacy));
+        match self.as_seq() {
+            Some(_) => inner,
+            None => inner.with_marks(Marks { privacy, ..Marks::default() }),
+        }
+    }
+
+    /// Whether not even the names of its members may be shown.
+    pub fn hides_keys(&self) -> bool {
+        self.marks().is_some_and(|it| it.sensitive || it.privacy > Privacy::Public)
+    }
+
+    /// The greatest at any depth.
+    pub fn privacy(&self) -> Privacy {
+        if !self.contents().marked {
+            return Privacy::Public;
+        }
+        let own = self.marks().map(|it| it.privacy).unwrap_or_default();
+        self.children().iter().map(Value::privacy).fold(own, Privacy::max)
     }
 }

@@ -8,10 +8,13 @@ mod convert;
 mod display;
 mod equality;
 mod json;
+mod kinds;
 mod made_up;
 mod marks;
+pub mod message;
 mod number;
 mod order;
+mod provenance;
 mod types;
 mod unify;
 mod unknown;
@@ -19,16 +22,18 @@ mod weight;
 
 use std::sync::Arc;
 
-pub use collection::{Contents, Keys, Map, MapKind, Seq, SeqKind};
+pub use collection::{Contents, Map, Seq};
 pub use convert::Mismatch;
 pub use display::{is_identifier, quote};
+pub use kinds::{MapKind, SeqKind};
 pub use made_up::{
     Digest, Opaque, Rank, is_made_up, is_of_first_rank, made_up_parts, made_up_text,
     without_made_up,
 };
 pub use marks::{Gap, Marked, Marks, Origin};
 pub use number::{Number, NumberError};
-pub use types::{ObjectType, Type};
+pub use provenance::{Guess, GuessSource, Privacy};
+pub use types::{Keys, ObjectType, Type};
 use unicode_normalization::UnicodeNormalization;
 pub use unify::unify;
 pub use unknown::{Refinement, Unknown};

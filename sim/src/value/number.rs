@@ -315,6 +315,11 @@ impl From<usize> for Number {
     }
 }
 
+impl From<NumberError> for super::message::Message {
+    fn from(error: NumberError) -> super::message::Message {
+        error.to_string().into()
+    }
+}
 #[cfg(test)]
 mod tests {
     use super::*;

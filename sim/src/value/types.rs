@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::{Keys, Text};
+use super::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Type {
@@ -122,3 +122,6 @@ impl fmt::Display for Type {
         }
     }
 }
+
+/// Sorted and distinct. Objects of one shape share their keys.
+pub type Keys = Arc<[Text]>;

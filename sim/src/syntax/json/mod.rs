@@ -36,6 +36,12 @@ pub fn parse_json_values(text: &str, file: FileId) -> Result<Body, Fault> {
     body(&root, Scope::Attributes(Reading::Literal), &NestedBlocks::of(&root))
 }
 
+/// A file of Terragrunt's, whose strings are templates. Its blocks come as attributes.
+pub fn parse_json_templates(text: &str, file: FileId) -> Result<Body, Fault> {
+    let root = reader::read(Parser::of_file(text, file)?)?;
+    body(&root, Scope::Attributes(Reading::Template), &NestedBlocks::of(&root))
+}
+
 fn body(json: &Json<'_>, scope: Scope, nested: &NestedBlocks) -> Parsed<Body> {
     let members = members(json)?;
     let nested_kinds = nested.among(&members);

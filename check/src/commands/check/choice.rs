@@ -1,0 +1,113 @@
+//! Of the many hits on one resource, the one to report: the gravest, by the most ordinary edit.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use tfchurn_explore::{Hit, Origin, Search};
+use tfchurn_oracles::edit::{Edit, Occasion};
+use tfchurn_oracles::invariants::Harm;
+use tfchurn_oracles::trial::Trial;
+use tfchurn_sim::source::Sources;
+
+use crate::commands::check::rerun;
+use crate::report::finding::{Doubt, Finding, Severity};
+
+/// How many hits on one resource are explained in search of one that rests on no guess.
+const MOST_EXPLAINED: usize = 12;
+
+pub(crate) struct Chooser<'a> {
+    pub search: &'a Search<'a>,
+    pub shown: &'a Sources,
+}
+
+impl Chooser<'_> {
+    fn grade(&self, hit: &Hit) -> (bool, Harm) {
+        (hit.semantics < self.search.checked, hit.violation.harm)
+    }
+
+    /// Leaves out the hits on one resource that add nothing, and puts the best first.
+    pub fn sort(&self, hits: &mut Vec<Hit>) {
+        // Which sequences are tried varies with the code, so they add no inputs to a baseline.
+        let is_sequence = |hit: &Hit| hit.steps.len() > 1;
+        let weight = |hit: &Hit| (self.grade(hit), hit.edit.occasion() == Occasion::Everyday);
+        let worst_single = hits.iter().filter(|hit| !is_sequence(hit)).map(weight).max();
+        hits.retain(|hit| !is_sequence(hit) || Some(weight(hit)) > worst_single);
+        // What shows with no edit at all shows with every edit, so the input says nothing.
+        let needs_no_edit = |hit: &Hit| matches!(*hit.edit, Edit::FirstApply | Edit::Nothing);
+        let is_failed_first_plan =
+            |hit: &Hit| hit.steps.is_empty() && hit.violation.victims.is_empty();
+        if hits.iter().any(|hit| needs_no_edit(hit) && !is_failed_first_plan(hit)) {
+            hits.retain(needs_no_edit);
+        }
+        hits.sort_by_key(|hit| {
+            let is_grown = self.search.starts.all[hit.start].origin == Origin::Grown;
+            let is_everyday = hit.edit.occasion() == Occasion::Everyday;
+            (Reverse((self.grade(hit), is_everyday)), is_grown, hit.start > 0, hit.edit.rarity())
+        });
+    }
+
+    /// The best of each sorted list, explained.
+    pub fn best<'h>(&self, lists: Vec<Vec<&'h Hit>>) -> Vec<Option<(&'h Hit, Finding)>> {
+        let mut rivals: Vec<_> =
+            lists.into_iter().map(|hits| self.rivals(hits).into_iter()).collect();
+        let mut best: Vec<Option<(&Hit, Finding)>> = rivals.iter().map(|_| None).collect();
+        loop {
+            let is_open =
+                |at: &usize| best[*at].as_ref().is_none_or(|(_, it)| it.severity < Severity::Error);
+            let open: Vec<usize> = (0..best.len()).filter(is_open).collect();
+            let round: Vec<(&Hit, usize)> =
+                open.into_iter().filter_map(|at| Some((rivals[at].next()?, at))).collect();
+            if round.is_empty() {
+                return best;
+            }
+            let explained = rerun::by_scenario(round.clone(), |hits| self.explain(&hits));
+            for ((hit, at), finding) in round.into_iter().zip(explained) {
+                let is_better = |new: &Finding| {
+                    best[at].as_ref().is_none_or(|(_, it)| new.severity > it.severity)
+                };
+                if let Some(finding) = finding.filter(is_better) {
+                    best[at] = Some((hit, finding));
+                }
+            }
+        }
+    }
+
+    /// The first of `hits`, and those of the rest that might be an error where that is not.
+    fn rivals<'h>(&self, hits: Vec<&'h Hit>) -> Vec<&'h Hit> {
+        let mut seen = BTreeSet::new();
+        let may_be_error = |hit: &Hit| {
+            self.grade(hit) == (true, Harm::Loss)
+                && matches!(hit.edit.occasion(), Occasion::Everyday | Occasion::ByHand)
+        };
+        let rivals = hits.into_iter().enumerate().filter(|(at, hit)| {
+            (*at == 0 || may_be_error(hit)) && seen.insert((hit.start, hit.edit.subjects()))
+        });
+        rivals.take(MOST_EXPLAINED).map(|(_, hit)| hit).collect()
+    }
+
+    /// `hits` have one scenario and one oracle.
+    fn explain(&self, hits: &[(&Hit, usize)]) -> Vec<Option<Finding>> {
+        let first = hits[0].0;
+        let (start, semantics) =
+            (&self.search.starts.all[first.start], self.search.semantics[first.semantics]);
+        let steps = rerun::shrunk(start, first, semantics);
+        let explain = |trial: &Trial| {
+            let violations = rerun::violations(first.oracle, trial);
+            let finding = |(hit, _): &(&Hit, usize)| {
+                let violation = violations.get(&hit.violation.node)?;
+                let mut finding =
+                    Finding::new(trial, hit.oracle, violation, Edit::clone(&hit.edit), self.shown);
+                if hit.semantics >= self.search.checked {
+                    finding.soften(Doubt::OlderRelease);
+                } else if start.is_refused {
+                    finding.soften(Doubt::RefusedStart);
+                }
+                finding.scenario.steps = steps.clone();
+                Some(finding)
+            };
+            hits.iter().map(finding).collect()
+        };
+        rerun::last_trial(start, &steps, semantics, explain)
+            .unwrap_or_else(|| vec![None; hits.len()])
+    }
+}

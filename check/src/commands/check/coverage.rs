@@ -1,0 +1,91 @@
+//! Measures what a search exercised, and lists what it did not and why.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use tfchurn_explore::{Drivers, Searched, Starts, is_repeated};
+use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::source::Sources;
+use tfchurn_sim::value::Text;
+
+use crate::commands::gaps::unevaluated;
+use crate::report::coverage::Coverage;
+use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::resource_id::ResourceId;
+
+/// `edited` are the inputs on which some edit was judged.
+pub(super) fn measure(
+    starts: &Starts,
+    (drivers, edited): (&BTreeMap<NodeId, Drivers>, &BTreeSet<Text>),
+    config: &Config,
+    shown: &Sources,
+) -> (Coverage, Vec<Omission>) {
+    let mut omissions = of_inputs(starts, config, shown);
+    let (mut coverage, mut assumed) = (Coverage::default(), BTreeSet::new());
+    let has_gap: BTreeSet<NodeId> =
+        starts.unchecked.iter().filter(|it| it.argument.is_none()).map(|it| it.node).collect();
+    for (node, resource) in config.resources().filter(|(_, it)| it.is_managed()) {
+        let place = shown.place(config[node].span);
+        let (block, own) =
+            (place.identity(), |reason| Omission::of_node(config, shown, node, reason));
+        coverage.declared.insert(block.clone(), resource.repetition.term().is_some());
+        coverage.exercised.extend(starts.exercised.contains(&node).then(|| block.clone()));
+        match drivers.get(&node).map(|it| (it.is_untraced, it.inputs.difference(edited).next())) {
+            Some((false, None)) => _ = coverage.edited.insert(block),
+            Some((_, Some(input))) => {
+                let subject = Subject::EditsBy(ResourceId::of(config, node), input.clone());
+                omissions.push(Omission { subject, ..own(Reason::NoEditTried) });
+            }
+            Some((true, None)) => omissions.push(own(Reason::NothingToEdit)),
+            None if has_gap.contains(&node) => {}
+            None if is_repeated(config, node) => omissions.push(own(Reason::NoInstance)),
+            None => omissions.push(own(Reason::NoValuesWork)),
+        }
+        let kind = &resource.name.block.kind;
+        if !resource.has_schema && resource.facts.is_none() && assumed.insert(kind) {
+            omissions.push(Omission::new(Subject::Named(kind.clone()), Reason::NoFacts).at(place));
+        }
+    }
+    omissions.retain(|it| !coverage.covers(it));
+    (coverage, omissions)
+}
+
+/// What was guessed or missing.
+fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission> {
+    let failure = starts.failure.iter().map(|it| {
+        Omission::new(Subject::OwnValues, Reason::NoGuessWorks(it.message.clone()))
+            .at(shown.place(it.span))
+    });
+    let guessed = config.root_variables().filter(|(_, name, _)| starts.guessed.contains(name));
+    let guessed = guessed.map(|it| Omission::of_node(config, shown, it.0, Reason::Guessed));
+    let unevaluated = unevaluated(config, &starts.unchecked, shown);
+    let assumed = starts
+        .assumptions
+        .iter()
+        .map(|&(node, it)| Omission::of_node(config, shown, node, Reason::Assumed(it)));
+    let results = starts.all.iter().flat_map(|it| it.deployed.world.inputs.literals.keys());
+    let shaped = results.collect::<BTreeSet<_>>().into_iter().filter_map(|name| {
+        let place = shown.place(config[config.result(name)?.0].span);
+        Some(Omission::new(Subject::Named(name.clone()), Reason::GuessedResult).at(place))
+    });
+    let mut excused: BTreeSet<_> =
+        starts.all.iter().flat_map(|it| &*it.deployed.world.inputs.excused).collect();
+    starts.unchecked.iter().for_each(|it| _ = excused.remove(&it.gap.span));
+    let excused = excused
+        .into_iter()
+        .map(|&it| Omission::new(Subject::Expression, Reason::PassedOver).at(shown.place(it)));
+    failure.chain(guessed).chain(unevaluated).chain(assumed).chain(shaped).chain(excused).collect()
+}
+
+/// What the search of the folder `root` left out.
+pub(super) fn untried(searched: &Searched, starts: &Starts, root: &Path) -> Vec<Omission> {
+    let left_out = [
+        (searched.untried, "single edit", Reason::OutOfTime),
+        (starts.untried, "starting point", Reason::TooManyStarts),
+        (searched.alike, "element", Reason::Alike),
+    ];
+    let omission = |(count, noun, reason)| {
+        Omission::new(Subject::Several { count, noun, folder: root.into() }, reason)
+    };
+    left_out.into_iter().filter(|it| it.0 > 0).map(omission).collect()
+}

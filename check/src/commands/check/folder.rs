@@ -1,0 +1,212 @@
+//! Checks one root module: finds its starts, searches their edits, and reports what they break.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tfchurn_explore::{Breadth, Progress, Search, Seeds, Starts, drivers};
+use tfchurn_project::files::Overlay;
+use tfchurn_project::{CaseFolder, Given, Project, RootModule};
+use tfchurn_sim::config::{Config, Folder};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::scenario::World;
+use tfchurn_sim::semantics::Named;
+use tfchurn_sim::value::Text;
+
+use super::coverage;
+use super::reporter::Reporter;
+use crate::commands::ignores::Ignores;
+use crate::commands::options::Options;
+use crate::commands::units;
+use crate::fix::Fixer;
+use crate::report::Report;
+use crate::report::finding::Finding;
+use crate::report::omission::{Omission, Reason, Subject};
+use crate::secrets::{Disclosure, Secrets};
+
+/// Checks the root module or the case in the project's folder.
+pub fn check(
+    project: &Project,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    progress.phase("load");
+    let case = CaseFolder::of(project, Path::new(""))?;
+    let (folder, given) = case.root_module(options.given.clone(), options.checkouts.as_deref())?;
+    check_code(project, folder, &given, options, progress)
+}
+
+/// Checks the code in `folder` as it is, whatever a case file in it says. It may be in memory.
+pub fn check_folder(
+    folder: Folder,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let vfs = folder.vfs().cloned().unwrap_or_else(|| Overlay::memory::<&str, &str>([]));
+    check_code(
+        &Project::new(vfs, folder.root().unwrap_or(Path::new("."))),
+        folder,
+        &options.given,
+        options,
+        progress,
+    )
+}
+
+fn check_code(
+    project: &Project,
+    folder: Folder,
+    given: &Given,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let module = RootModule::in_folder(project, folder.clone(), given)?;
+    let mut report = check_root(&module, Path::new(""), options, progress)?;
+    report.close(&folder, progress);
+    Ok(report)
+}
+
+/// `module` is at `below` under the folder that the user named. It is searched in each environment
+/// that the settings declare, unless the user has chosen its values.
+pub(crate) fn check_root(
+    module: &RootModule,
+    below: &Path,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let is_chosen =
+        module.given.state.is_some() || (module.has_chosen_file && module.unit.is_none());
+    let environments = if is_chosen { Vec::new() } else { module.declared_environments()? };
+    if environments.is_empty() {
+        return check_module(module, below, options, progress);
+    }
+    let mut all = Report::default();
+    for environment in environments {
+        let own = module.reload(&module.project, &module.given.in_environment(Some(&environment)));
+        match own.and_then(|it| check_module(&it, below, options, progress)) {
+            Ok(mut report) => {
+                report
+                    .findings
+                    .iter_mut()
+                    .for_each(|it| _ = it.site.environments.insert(environment.name.clone()));
+                all.merge(report);
+            }
+            Err(failure) => {
+                let folder = module.config.folder.home().map(Into::into).unwrap_or_default();
+                let subject = Subject::Environment { folder, name: environment.name };
+                all.omissions.push(Omission {
+                    subject,
+                    reason: Reason::Fails(failure.message),
+                    place: failure.place,
+                });
+            }
+        }
+    }
+    all.findings.sort_by_cached_key(Finding::rank);
+    all.merge_repeats();
+    Ok(all)
+}
+
+fn check_module(
+    module: &RootModule,
+    below: &Path,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let config = &module.config;
+    let named: Vec<&Named> = module.semantics.iter().chain(&module.older).collect();
+    let semantics: Vec<_> = named.iter().map(|it| it.semantics).collect();
+    let real_state = module.given.state.as_ref().map(|it| module.import_state(it)).transpose()?;
+
+    progress.phase("starting points");
+    let mut starts =
+        Starts::find(config, semantics[0], Seeds::of(module, real_state, Breadth::All), progress);
+    let given = World::new(config).with_inputs(module.inputs.clone());
+    let secrets = Secrets::of_starts(&given, &starts, semantics[0]);
+    let shown = secrets.mask(config);
+    let disclosure = Disclosure::of(&given, &secrets);
+
+    if let Some(failure) =
+        starts.failure.take_if(|_| starts.all.is_empty() && starts.guessed.is_empty())
+    {
+        return Err(with_workspace_help(disclosure.failure(&failure, &shown), module));
+    }
+
+    if let Some(fullest) =
+        starts.all.iter().max_by_key(|it| it.deployed.world.state.instances().count())
+    {
+        progress.settled(&fullest.deployed.world, semantics[0]);
+    }
+    progress.phase("search");
+    let mut ignores = Ignores::read(config);
+    let append_only = options.append_only.iter().chain(&module.settings.append_only).cloned();
+    let append_only: BTreeSet<Text> = append_only.chain(ignores.append_only(config)).collect();
+    let search = Search {
+        starts: &starts,
+        semantics: &semantics,
+        checked: module.semantics.len(),
+        append_only: &append_only,
+        vanishes: options.vanishes || module.settings.vanish,
+        seed: options.seed,
+        budget: options.scenarios,
+        progress,
+    };
+    let mut searched = search.run();
+
+    progress.phase("explanation");
+    let root = config.folder.home().unwrap_or(Path::new("."));
+    let mut report = Report {
+        scenarios: searched.scenarios,
+        impossible: searched.impossible,
+        folders: vec![root.into()],
+        ..Report::default()
+    };
+    report.semantics.extend(module.semantics.iter().map(|it| it.name.clone()));
+    report.notices.extend(module.semantics.iter().filter_map(|it| it.notice.clone()));
+    report.notices.extend(config.stand_ins.iter().map(ToString::to_string));
+    let mut reporter = Reporter {
+        search: &search,
+        named: &named,
+        secrets: &secrets,
+        shown: &shown,
+        baseline_folder: options.baseline.folder_name(root, below),
+        fixer: Fixer::new(module, &shown),
+        options,
+    };
+    reporter.report(config, std::mem::take(&mut searched.hits), &mut ignores, &mut report);
+    report.notices.extend(ignores.unused(config));
+    report.notices.extend(misnamed(&append_only, config));
+    (report.coverage, report.omissions) = coverage::measure(
+        &starts,
+        (&drivers(&starts.all, semantics[0]), &searched.edited),
+        config,
+        &shown,
+    );
+    units::add_to(&mut report, module);
+    report
+        .omissions
+        .iter_mut()
+        .filter_map(|it| it.reason.message_mut())
+        .for_each(|it| disclosure.restrict(it));
+    report.omissions.extend(coverage::untried(&searched, &starts, root));
+    Ok(report)
+}
+
+fn with_workspace_help(failure: Diagnostic, module: &RootModule) -> Diagnostic {
+    let names_workspace =
+        failure.place.as_ref().is_some_and(|it| it.text().contains("terraform.workspace"));
+    match names_workspace && module.inputs.workspace.is_none() {
+        true => failure.with_help("choose a workspace with `TF_WORKSPACE`"),
+        false => failure,
+    }
+}
+
+fn misnamed(append_only: &BTreeSet<Text>, config: &Config) -> Vec<String> {
+    let is_input = |name: &Text| {
+        config.root_variable(name).is_some()
+            || config.literal(name).is_some()
+            || config.is_data_file(name)
+    };
+    let unknown = append_only.iter().filter(|name| !is_input(name));
+    unknown
+        .map(|name| format!("`{name}` is listed as append-only, but there is no such input"))
+        .collect()
+}

@@ -1,0 +1,99 @@
+//! Checks every root module and example under a folder.
+
+use std::path::Path;
+
+use rayon::prelude::*;
+use tfchurn_explore::Progress;
+use tfchurn_oracles::edit::Edit;
+use tfchurn_project::layout::{CodeFolder, Layout};
+use tfchurn_project::paths::joined;
+use tfchurn_project::{Project, RootModule};
+use tfchurn_sim::diagnostic::Diagnostic;
+
+use super::folder::check_root;
+use crate::commands::ignores::excuse;
+use crate::commands::options::Options;
+use crate::commands::roots::Selection;
+use crate::commands::states;
+use crate::report::Report;
+use crate::report::finding::Finding;
+use crate::report::omission::{Omission, Reason};
+
+/// A folder that cannot be checked is listed under `failures`, and stops no other.
+pub fn check_tree(
+    project: &Project,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let layout = project.layout_below();
+    let sharers = states::sharers(&layout);
+    let check = |root: &Path, options: &Options| {
+        progress.phase("load");
+        let module = RootModule::load(project, root, &options.given)?;
+        let mut report = check_root(&module, root, options, progress)?;
+        let shared =
+            sharers.get(root).and_then(|it| states::shared(&module, &joined(&project.folder, it)));
+        let mut own = Report { findings: shared.into_iter().collect(), ..Report::default() };
+        own.findings.iter_mut().for_each(|it| it.scenario.edit = Edit::Nothing);
+        if !own.findings.is_empty() {
+            excuse(
+                &mut own,
+                Some(&module.config),
+                &options.baseline,
+                (&joined(&project.folder, root), root),
+            );
+        }
+        report.merge(own);
+        Ok(report)
+    };
+    let mut all = check_roots(project, &layout, options, progress, check)?;
+    all.close(&project.folder_at(Path::new("")), progress);
+    Ok(all)
+}
+
+/// `check` is given each root's path under the project's folder.
+pub(super) fn check_roots(
+    project: &Project,
+    layout: &Layout,
+    options: &Options,
+    progress: &dyn Progress,
+    check: impl Fn(&Path, &Options) -> Result<Report, Diagnostic> + Sync,
+) -> Result<Report, Diagnostic> {
+    let (selection, options) =
+        (Selection::new(project, layout, options.shard, false)?, options.with_facts_of(project)?);
+    let roots =
+        Vec::from_iter(layout.to_check().into_iter().filter(|it| selection.takes(&it.name)));
+    let check_one = |root: &&CodeFolder| {
+        let mut own = options.clone();
+        own.given.role = Some(root.role);
+        (
+            joined(&project.folder, &root.name),
+            (!progress.should_stop()).then(|| check(&root.name, &own)),
+        )
+    };
+    let mut all = Report { is_part: options.shard.parts() > 1, ..Report::default() };
+    for (folder, outcome) in roots.par_iter().with_max_len(1).map(check_one).collect::<Vec<_>>() {
+        match outcome {
+            Some(Ok(report)) => all.merge(report),
+            Some(Err(_)) if layout.lending_files.contains(&project.vfs.real(&folder)) => {
+                all.notices.push(format!(
+                    "`{}` is no module by itself, and is checked where its files are linked",
+                    folder.display()
+                ));
+            }
+            Some(Err(failure)) if layout.is_spare_module(&project.vfs.real(&folder)) => {
+                all.omissions
+                    .push(Omission::of_folder(&folder, Reason::SpareModule(failure.message)));
+            }
+            Some(Err(failure)) => all.failures.push((folder, failure)),
+            None => all.omissions.push(Omission::of_folder(&folder, Reason::OutOfTime)),
+        }
+    }
+    all.findings.sort_by_cached_key(Finding::rank);
+    all.merge_repeats();
+    all.omissions.extend(
+        selection.skipped().map(|(folder, why)| Omission::of_folder(&folder, Reason::Skipped(why))),
+    );
+    all.notices.extend(selection.notices());
+    Ok(all)
+}

@@ -1,0 +1,237 @@
+//! From the many hits of a search to one finding for each oracle and resource.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_explore::{Hit, Origin, Search};
+use tfchurn_oracles::invariants::{Harm, RootCause};
+use tfchurn_oracles::trial::Trial;
+use tfchurn_sim::config::{Config, NodeId, NodeKind};
+use tfchurn_sim::scenario::Step;
+use tfchurn_sim::semantics::{BySemantics, Named};
+use tfchurn_sim::source::Sources;
+
+use super::saved_case;
+use crate::commands::check::choice::Chooser;
+use crate::commands::check::reproduction::{Replays, Reproduction};
+use crate::commands::check::rerun;
+use crate::commands::ignores::Ignores;
+use crate::commands::options::Options;
+use crate::fix::Fixer;
+use crate::report::Report;
+use crate::report::baseline::{Damage, Entry};
+use crate::report::finding::{Blame, Caveat, Finding, ResourceId};
+use crate::report::picture::Picture;
+use crate::report::refusal::Refusal;
+use crate::report::saved_case::SavedCase;
+use crate::secrets::{Disclosure, Secrets};
+
+/// Each rewrite is simulated on the whole folder, so only the gravest findings get one.
+const MOST_REWRITES: usize = 20;
+
+pub(crate) struct Reporter<'a> {
+    pub search: &'a Search<'a>,
+    /// In the order of the search's semantics.
+    pub named: &'a [&'a Named],
+    pub secrets: &'a Secrets,
+    pub shown: &'a Sources,
+    /// What the baseline calls this root.
+    pub baseline_folder: String,
+    pub fixer: Fixer<'a>,
+    pub options: &'a Options,
+}
+
+/// The case to save, if one is asked for, or `Some(None)` if none can be made.
+type Saving = Option<Option<SavedCase>>;
+
+impl Reporter<'_> {
+    pub fn report(
+        &mut self,
+        config: &Config,
+        hits: Vec<Hit>,
+        ignores: &mut Ignores,
+        report: &mut Report,
+    ) {
+        let chooser = Chooser { search: self.search, shown: self.shown };
+        let mut groups: BTreeMap<(&str, NodeId), Vec<Hit>> = BTreeMap::new();
+        for hit in hits {
+            groups.entry((hit.violation.oracle, hit.violation.node)).or_default().push(hit);
+        }
+        report.ignored = groups
+            .extract_if(.., |&(oracle, node), _| ignores.covers(config, oracle, node))
+            .count();
+        groups.values_mut().for_each(|hits| chooser.sort(hits));
+        let mut open: Vec<Vec<&Hit>> = groups.values().map(|hits| hits.iter().collect()).collect();
+        report.seen = self.against_baseline(config, &chooser, &mut open);
+        report.baselined = open.iter().filter(|hits| hits.is_empty()).count();
+        let mut best: Vec<(&Hit, Finding)> = chooser.best(open).into_iter().flatten().collect();
+        best.sort_by_cached_key(|(_, finding)| finding.rank());
+        let fixable = best.iter().map(|it| it.0).filter(|it| {
+            self.options.offers_fixes && self.fixer.has_target(it.oracle, it.violation.node)
+        });
+        let fixable: Vec<_> =
+            fixable.take(MOST_REWRITES).map(|hit| (hit.oracle, hit.violation.node)).collect();
+        self.fixer.prepare(fixable.iter().copied());
+        let rewritten = fixable.into_iter().map(|it| it.1).collect();
+        let used: BTreeSet<usize> = best.iter().map(|(hit, _)| hit.start).collect();
+        let disclosure = |at: usize| {
+            (at, Disclosure::of(&self.search.starts.all[at].deployed.world, self.secrets))
+        };
+        let disclosures: BTreeMap<usize, Disclosure> = used.into_iter().map(disclosure).collect();
+        let complete = |found: Vec<(&Hit, Finding)>| {
+            self.complete(&disclosures[&found[0].0.start], found, &rewritten)
+        };
+        for (finding, case) in rerun::by_scenario(best, complete) {
+            match case {
+                Some(Some(case)) => report.cases.push(case),
+                Some(None) => report.notices.push(format!(
+                    "`{}` on `{}` is not saved, as no case without your real values shows it",
+                    finding.oracle, finding.site.resource
+                )),
+                None => {}
+            }
+            report.findings.push(finding);
+        }
+    }
+
+    /// Takes the hits that the baseline excuses out of `open`, which has a list for each resource.
+    /// Gives the entries that would excuse them all.
+    fn against_baseline(
+        &self,
+        config: &Config,
+        chooser: &Chooser,
+        open: &mut [Vec<&Hit>],
+    ) -> BTreeSet<Entry> {
+        let Options { baseline, writes_baseline, .. } = self.options;
+        if !writes_baseline && baseline.findings.is_empty() {
+            return BTreeSet::new();
+        }
+        let inputs = |hit: &Hit| match &hit.edit.subjects()[..] {
+            inputs @ [_, ..] if hit.steps.len() <= 1 => {
+                inputs.iter().map(ToString::to_string).collect()
+            }
+            _ => vec![String::new()],
+        };
+        let (mut entries, mut lists) = (Vec::new(), Vec::new());
+        for (at, hits) in open.iter().enumerate() {
+            let mut by_input: BTreeMap<String, Vec<&Hit>> = BTreeMap::new();
+            hits.iter().for_each(|hit| {
+                inputs(hit).into_iter().for_each(|it| by_input.entry(it).or_default().push(hit))
+            });
+            for (input, own) in by_input {
+                let (folder, violation) = (self.baseline_folder.clone(), &own[0].violation);
+                let (oracle, resource) =
+                    (violation.oracle.into(), ResourceId::of(config, violation.node));
+                let entry = Entry { folder, oracle, resource, input, harm: None, replaces: false };
+                if *writes_baseline || baseline.alike(&entry).next().is_some() {
+                    entries.push((at, entry));
+                    lists.push(own);
+                }
+            }
+        }
+        let mut seen = BTreeSet::new();
+        for ((at, entry), best) in entries.into_iter().zip(chooser.best(lists)) {
+            let Some((_, finding)) = best else { continue };
+            let entry = Entry {
+                harm: Some(Damage::of(&finding)),
+                replaces: finding.impact.replaces,
+                ..entry
+            };
+            if baseline.excuses(&entry) {
+                open[at].retain(|hit| !inputs(hit).contains(&entry.input));
+            }
+            seen.insert(entry);
+        }
+        seen
+    }
+
+    /// Adds what is worked out only once, and leaves out what may not be shown. All that is `found`
+    /// has one scenario and one oracle.
+    fn complete(
+        &self,
+        disclosure: &Disclosure,
+        mut found: Vec<(&Hit, Finding)>,
+        rewritten: &BTreeSet<NodeId>,
+    ) -> Vec<(Finding, Saving)> {
+        let (first, steps) = (found[0].0, found[0].1.scenario.steps.clone());
+        let (start, semantics) =
+            (&self.search.starts.all[first.start], self.search.semantics[first.semantics]);
+        let config = start.deployed.world.config();
+        rerun::last_trial(start, &steps, semantics, |trial: &Trial| {
+            for (hit, finding) in &mut found {
+                finding.picture =
+                    self.options.draws.then(|| Picture::of(trial, &finding.impact.victims));
+                finding.account.details.extend(
+                    hit.oracle.remark(trial, &hit.violation, self.options.seed).map(Into::into),
+                );
+            }
+        });
+        let (mut shown_under, mut replays) = (BySemantics::default(), Replays::default());
+        let finish = |(hit, mut finding): (&Hit, Finding)| {
+            finding.cause.blame = Blame::of(config, semantics, |other| {
+                let run = || {
+                    rerun::last_trial(start, &steps, other, |it| rerun::violations(hit.oracle, it))
+                };
+                shown_under
+                    .get_or(other, run)
+                    .as_ref()
+                    .is_some_and(|it| it.contains_key(&hit.violation.node))
+            });
+            if let Some(release) = finding.cause.blame.fixed_in() {
+                finding.account.help = format!(
+                    "require Terraform {} or later; or {}",
+                    release.first, finding.account.help
+                );
+            }
+            if self.options.offers_fixes && hit.violation.harm != Harm::Rebuild {
+                self.offer_fix(hit, &mut finding, rewritten.contains(&hit.violation.node));
+            }
+            if hit.oracle.traits().finds_shifts && hit.violation.harm != Harm::Rebuild {
+                self.name_key_maker(hit, &mut finding);
+            }
+            if hit.follows_shift {
+                let step = steps.last().into_iter().flat_map(Step::assignments);
+                finding.cause.root =
+                    RootCause::Inputs(step.map(|(name, _)| name.clone()).collect());
+            }
+            if steps.is_empty() && !finding.impact.victims.is_empty() {
+                finding.scenario.steps.push(Step::default());
+            }
+            finding.scenario.on = self.named[hit.semantics].name.clone();
+            let reproduction =
+                Reproduction::new(self.search.starts, hit, &finding, semantics, disclosure);
+            let case = self.options.saves.then(|| saved_case::of(&finding, &reproduction));
+            reproduction.present(&mut finding, &mut replays);
+            finding.account.details.extend(match &start.origin {
+                Origin::Given => None,
+                Origin::Example(path) => Some(format!("starting from {}", path.display()).into()),
+                Origin::Grown => Some("starting from values grown from their types".into()),
+            });
+            (finding, case)
+        };
+        found.into_iter().map(finish).collect()
+    }
+
+    fn offer_fix(&self, hit: &Hit, finding: &mut Finding, may_rewrite: bool) {
+        let fix = if may_rewrite || !self.fixer.has_target(hit.oracle, hit.violation.node) {
+            self.fixer.offer(hit.oracle, hit.violation.node, &finding.scenario.steps)
+        } else {
+            Err(Refusal::TooMany)
+        };
+        match fix {
+            Ok(fix) => finding.fix = Some(fix),
+            Err(Refusal::NoList | Refusal::NoRewrite) => {}
+            Err(why) if finding.is_shift() => finding.account.caveats.push(Caveat::NoPatch(why)),
+            Err(_) => {}
+        }
+    }
+
+    fn name_key_maker(&self, hit: &Hit, finding: &mut Finding) {
+        let config = self.search.starts.all[hit.start].deployed.world.config();
+        let mut gates = tfchurn_explore::gates(config, hit.violation.node).map(|it| &config[it]);
+        let output = gates.find(|it| matches!(it.kind, NodeKind::Output { .. }));
+        finding.cause.key_maker = output.map(|it| self.shown.place(it.span));
+        let label =
+            finding.cause.key_maker.clone().map(|it| (it, "the keys come from here".into()));
+        finding.account.labels.extend(label);
+    }
+}

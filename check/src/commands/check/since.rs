@@ -1,0 +1,81 @@
+//! `check --base`: only the findings that a change brings in.
+
+use std::path::Path;
+
+use tfchurn_explore::Progress;
+use tfchurn_project::revisions::{Pair, Revisions, Side};
+use tfchurn_sim::diagnostic::Diagnostic;
+
+use super::folder::check_root;
+use super::recursive::check_roots;
+use crate::commands::options::Options;
+use crate::report::baseline::{Baseline, Entry};
+use crate::report::{Base, Report};
+
+/// The head of `revisions` is the folder as it is on disk.
+pub fn check_since(
+    revisions: &Revisions,
+    is_recursive: bool,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let mut report = if is_recursive {
+        let (pairs, [_, layout]) = revisions.all_pairs()?;
+        let check = |root: &Path, options: &Options| {
+            let new = Pair { base: None, head: Some(root.into()), role: options.given.role };
+            check_pair(
+                revisions,
+                pairs.iter().find(|it| it.head == new.head).unwrap_or(&new),
+                options,
+                progress,
+            )
+        };
+        check_roots(&revisions.head, &layout, options, progress, check)?
+    } else {
+        check_pair(revisions, &revisions.only_pair()?, options, progress)?
+    };
+    report.base.get_or_insert_with(|| Base::named(revisions));
+    report.close(&revisions.head.folder_at(Path::new("")), progress);
+    Ok(report)
+}
+
+fn check_pair(
+    revisions: &Revisions,
+    pair: &Pair,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Report, Diagnostic> {
+    let projects = [&revisions.base, &revisions.head].map(|it| it.recording());
+    let head = revisions.load(&projects[1], pair, Side::Head, &options.given)?;
+    let head = head.ok_or_else(|| {
+        Diagnostic::new(format!("`{}` has no .tf file", revisions.head.folder.display()))
+    })?;
+    // A base that cannot be checked has no findings to excuse.
+    let base = revisions.load(&projects[0], pair, Side::Base, &options.given).ok().flatten();
+    let is_reached = || revisions.changes.reach(&revisions.reads_of(&projects), true);
+    base.iter()
+        .chain([&head])
+        .for_each(|it| drop((it.environment_values(), it.declared_environments())));
+    if base.is_some() && !head.config.reads_files() && !is_reached() {
+        return Ok(Report::unreached(revisions));
+    }
+    let listing = Options {
+        baseline: Baseline::default(),
+        writes_baseline: true,
+        saves: false,
+        draws: false,
+        offers_fixes: false,
+        ..options.clone()
+    };
+    let known = base.and_then(|it| check_root(&it, pair.place(), &listing, progress).ok());
+    // Which files the code reads shows only once it has run.
+    if known.is_some() && !is_reached() {
+        return Ok(Report::unreached(revisions));
+    }
+    let (mut own, folder) =
+        (options.clone(), options.baseline.folder_name(&revisions.folder_of(pair), pair.place()));
+    own.baseline.findings.extend(
+        known.into_iter().flat_map(|it| it.seen).map(|it| Entry { folder: folder.clone(), ..it }),
+    );
+    check_root(&head, pair.place(), &own, progress)
+}

@@ -1,0 +1,64 @@
+//! All that a deleted folder or environment had made is left with no code.
+
+use tfchurn_project::RootModule;
+use tfchurn_sim::plan::Action;
+
+use super::environment::Run;
+use super::findings;
+use super::outcome::Outcome;
+use crate::commands::gaps;
+use crate::report::destroyed::{Destroyed, Line};
+use crate::report::finding::Doubt;
+use crate::report::omission::{Omission, Reason};
+use crate::report::verdict::Verdict;
+use crate::secrets::Secrets;
+
+pub fn of(run: &Run, base: &RootModule, is_folder_kept: bool) -> Outcome {
+    let (config, what) = (&base.config, if is_folder_kept { "environment" } else { "folder" });
+    let starts = match run.starts(base) {
+        Ok(starts) => starts,
+        Err(failure) => return Outcome::failed(failure),
+    };
+    let Some(world) = starts.all.first().map(|it| &it.deployed.world) else {
+        return Outcome {
+            failure: starts.failure.as_ref().map(|it| run.unapplied(base, it)),
+            ..Outcome::default()
+        };
+    };
+    let shown = Secrets::in_code(config).mask(config);
+    let mut outcome =
+        Outcome { scenarios: 1, inputs: Some(world.inputs.clone()), ..Outcome::default() };
+    let resources = world.state.resources().filter(|it| it.1[0].address.is_managed());
+    for (node, instances) in
+        resources.filter_map(|(name, all)| Some((&config[config.node_of(name)?], all)))
+    {
+        let place = shown.place(node.span);
+        let destroyed = Vec::from_iter(instances.iter().map(|it| Destroyed {
+            address: it.address.clone(),
+            action: Action::Delete,
+            verdict: Verdict::Removed,
+            reason: format!(
+                "its {what} is deleted, so it stays only until someone runs `terraform destroy`"
+            ),
+            holds: node.resource().and_then(|it| it.facts.as_ref()?.holds),
+            line: Line::from(&place),
+            folder: run.folder.into(),
+            environment: None,
+            values: None,
+            successor: None,
+            is_tied: false,
+        }));
+        if destroyed[0].holds_data() {
+            let mut finding = findings::of_loss(&Vec::from_iter(&destroyed), place, true);
+            finding.soften(Doubt::Abandoned);
+            outcome.findings.push(finding);
+        }
+        outcome.destroyed.extend(destroyed);
+    }
+    let missing = gaps::unevaluated(config, [], &shown).into_iter();
+    outcome
+        .omissions
+        .extend(missing.map(|it| Omission { reason: Reason::MissingModuleGone, ..it }));
+    run.locate(&mut outcome);
+    outcome
+}

@@ -1,0 +1,165 @@
+//! The account of changed paths. Each is compared, irrelevant or not checked, and that goes by what
+//! the roots really read.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::unresolved::Unresolved;
+use tfchurn_project::layout::{Layout, Role, Skip};
+use tfchurn_project::paths::{file_name, is_terraform_file, is_variable_file, named_like};
+use tfchurn_project::revisions::{Changes, Revisions};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::{Kind, Reads};
+
+use crate::commands::options::Options;
+use crate::commands::roots::Selection;
+use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::{PathStatus, Report};
+
+/// What one root read, in all its environments and in both versions.
+#[derive(Default)]
+pub struct Reach {
+    folder: PathBuf,
+    pub reads: Reads,
+    pub unresolved: BTreeSet<Unresolved>,
+}
+
+impl Reach {
+    pub fn new(folder: PathBuf) -> Reach {
+        Reach { folder, ..Reach::default() }
+    }
+
+    /// Those of `changed` that it may read, and did not.
+    fn may_read<'c>(&self, changed: &'c BTreeSet<PathBuf>, changes: &Changes) -> Vec<&'c PathBuf> {
+        let globs = Vec::from_iter(self.unresolved.iter().filter_map(Unresolved::matcher));
+        let is_data = |it: &Path| {
+            !is_terraform_file(&file_name(it))
+                && !self.reads.contents.contains(it)
+                && !is_walked(&self.reads, it)
+        };
+        changed
+            .iter()
+            .filter(|it| globs.iter().any(|glob| glob.is_match(changes.in_base(it))) && is_data(it))
+            .collect()
+    }
+}
+
+fn has_read(reads: &Reads, path: &Path) -> bool {
+    reads.contents.contains(path) || reads.probed.contains(path) || is_walked(reads, path)
+}
+
+fn is_walked(reads: &Reads, path: &Path) -> bool {
+    path.ancestors().any(|it| reads.walked.contains(it))
+}
+
+/// Whether Terraform takes code, values or the place of a state from a file of this name.
+fn is_terraforms(path: &Path, options: &Options) -> bool {
+    let name = file_name(path);
+    let has_chosen_values = options.given.has_variable_file() || options.given.state.is_some();
+    name.ends_with(".tfbackend")
+        || (is_terraform_file(&name) && !(has_chosen_values && is_variable_file(&name)))
+}
+
+fn enter(
+    revisions: &Revisions,
+    report: &mut Report,
+    path: &Path,
+    status: Result<PathStatus, Reason>,
+) {
+    let name = named_like(&revisions.head.vfs, path, &revisions.head.folder);
+    let own = report.paths.entry(name.clone()).or_insert(PathStatus::Irrelevant);
+    *own = status.as_ref().map_or(PathStatus::NotChecked, |it| *it).max(*own);
+    report.omissions.extend(status.err().map(|reason| Omission::new(Subject::Path(name), reason)));
+}
+
+fn enter_unresolved(
+    revisions: &Revisions,
+    reach: &Reach,
+    report: &mut Report,
+) -> Result<(), Diagnostic> {
+    if !reach.unresolved.is_empty() {
+        for path in reach.may_read(revisions.changes.all()?, &revisions.changes) {
+            enter(revisions, report, path, Err(Reason::MayBeRead(reach.folder.clone())));
+        }
+    }
+    Ok(())
+}
+
+/// For one root: what it read, and the files in its own folder. The rest of the repository costs nothing.
+pub fn of_folder(
+    revisions: &Revisions,
+    reach: &Reach,
+    options: &Options,
+    report: &mut Report,
+) -> Result<(), Diagnostic> {
+    let (folder, changes) = (revisions.head.anchor(), &revisions.changes);
+    let listed = [&revisions.base, &revisions.head]
+        .into_iter()
+        .flat_map(|it| it.vfs.list(&it.folder).unwrap_or_default());
+    let own = listed
+        .filter(|it| it.1 != Kind::Folder)
+        .map(|it| folder.join(it.0))
+        .filter(|it| is_terraforms(it, options));
+    for path in own
+        .chain(reach.reads.contents.iter().cloned())
+        .collect::<BTreeSet<_>>()
+        .iter()
+        .filter(|it| changes.differs(it))
+    {
+        enter(
+            revisions,
+            report,
+            path,
+            has_read(&reach.reads, path).then_some(PathStatus::Compared).ok_or(Reason::Unread),
+        );
+    }
+    enter_unresolved(revisions, reach, report)
+}
+
+/// For all under the user's folder. `of_others` gives the reads of the roots that this run leaves out.
+pub fn of_tree(
+    revisions: &Revisions,
+    (selection, layouts): (&Selection, &[Layout; 2]),
+    (reaches, of_others): (&[Reach], impl FnOnce() -> Vec<Reads>),
+    options: &Options,
+    report: &mut Report,
+) -> Result<(), Diagnostic> {
+    let (top, mut reads, mut unread) = (revisions.head.anchor(), Reads::default(), Vec::new());
+    reaches.iter().for_each(|it| reads.extend(&it.reads));
+    let cases = Vec::from_iter(
+        layouts.iter().flat_map(|it| &it.skipped).filter(|it| it.1 == Skip::Case).map(|it| &it.0),
+    );
+    let units = Vec::from_iter(
+        layouts
+            .iter()
+            .flat_map(|it| it.folders.values())
+            .filter(|it| it.role == Role::Unit)
+            .map(|it| &it.name),
+    );
+    // A unit may include, or read, any file of Terragrunt's syntax in a folder above it.
+    let is_terragrunts = |below: &Path| {
+        file_name(below).split_once('.').is_some_and(|it| !it.0.is_empty() && it.1 == "hcl")
+            && below.parent().is_some_and(|folder| units.iter().any(|it| it.starts_with(folder)))
+    };
+    for path in revisions.changes.all()? {
+        match path.strip_prefix(&top) {
+            _ if has_read(&reads, path) => enter(revisions, report, path, Ok(PathStatus::Compared)),
+            Ok(below)
+                if (is_terraforms(path, options) || is_terragrunts(below))
+                    && !cases.iter().any(|it| below.starts_with(it))
+                    && !selection.excludes(below) =>
+            {
+                unread.push(path);
+            }
+            Ok(_) => enter(revisions, report, path, Ok(PathStatus::Irrelevant)),
+            Err(_) => {}
+        }
+    }
+    if !unread.is_empty() && options.shard.has(0) {
+        let others = of_others();
+        for path in unread.into_iter().filter(|path| !others.iter().any(|it| has_read(it, path))) {
+            enter(revisions, report, path, Err(Reason::Unread));
+        }
+    }
+    reaches.iter().try_for_each(|it| enter_unresolved(revisions, it, report))
+}

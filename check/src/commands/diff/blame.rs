@@ -1,0 +1,244 @@
+//! The changed line that leads to a destruction: the nearest one upstream of the argument, or of
+//! the `count` or `for_each`, by a way on which every value differs.
+
+use std::collections::{BTreeSet, VecDeque};
+use std::path::PathBuf;
+
+use std::sync::Arc;
+use tfchurn_project::RootModule;
+use tfchurn_project::paths::file_name;
+use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind};
+use tfchurn_sim::plan::{Change, Plan};
+use tfchurn_sim::source::{FileId, SourceFile, Span};
+use tfchurn_sim::syntax;
+use tfchurn_sim::value::Text;
+
+use super::changes::{Changes, code_lines, first_difference, text};
+use super::guesses::Tracking;
+use crate::report::destroyed::Line;
+
+pub struct Blamer<'a> {
+    changes: &'a Changes<'a>,
+    done: &'a Plan,
+    /// The base and the head.
+    modules: [&'a RootModule; 2],
+    tracking: &'a Tracking,
+    data_files: Vec<Line>,
+}
+
+/// A part of a declaration.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Part {
+    Argument(Text),
+    Repetition,
+    Value,
+}
+
+fn span_of(config: &Config, node: NodeId, part: &Part) -> Option<Span> {
+    let node = &config[node];
+    match (part, &node.kind) {
+        (Part::Argument(name), _) => Some(node.resource()?.argument(name)?.span),
+        (Part::Repetition, _) => Some(node.repetition()?.term()?.span),
+        (_, NodeKind::Local(term) | NodeKind::Output { value: term, .. }) => Some(term.span),
+        (_, NodeKind::Variable(it)) if let Some(argument) = &it.argument => Some(argument.span),
+        (_, NodeKind::Variable(_)) => {
+            let block = config[node.module].blocks.iter().find(|it| it.span == node.extent)?;
+            Some(block.body.get("default")?.span)
+        }
+        _ => Some(node.extent),
+    }
+}
+
+impl<'a> Blamer<'a> {
+    pub fn new(
+        tracking: &'a Tracking,
+        done: &'a Plan,
+        changes: &'a Changes,
+        modules: [&'a RootModule; 2],
+    ) -> Blamer<'a> {
+        Blamer { changes, done, modules, tracking, data_files: changes.data_files() }
+    }
+
+    /// For an instance that is destroyed, or that is created in place of one.
+    pub fn line(&self, change: &Change) -> Option<Line> {
+        let Changes { base, head, .. } = self.changes;
+        let Some(node) = change.node else {
+            let old = base.node_of(&change.address.resource)?;
+            let gone =
+                base.calls_around(old).filter(|it| self.changes.in_head(*it).is_none()).last();
+            let call = base
+                .calls_around(old)
+                .filter(|_| gone.is_none())
+                .find_map(|it| self.changes.in_head(it));
+            let installed =
+                call.filter(|it| head.module_called(*it).is_some_and(|it| head[it].is_installed));
+            let header = Line::from(&base.sources.place(base[gone.unwrap_or(old)].span));
+            return Some(installed.and_then(|it| self.in_own_code(it, None)).unwrap_or(header));
+        };
+        let mut pending = VecDeque::from_iter(self.parts(node, vec![change]));
+        let mut seen = BTreeSet::new();
+        while let Some((node, part)) = pending.pop_front() {
+            if let Some(line) = self.changed_line(node, &part) {
+                return self.in_own_code(node, Some(line));
+            }
+            let span = span_of(head, node, &part).unwrap_or_default();
+            let named =
+                head[node].references.iter().filter(|it| span.contains(it.span)).map(|it| it.node);
+            for next in named.filter(|it| self.differs(*it) && seen.insert(*it)) {
+                pending.extend(self.parts(next, self.changes_of(next)));
+            }
+            let owners = head.calls_around(node).chain([node]).filter(|_| part != Part::Repetition);
+            pending.extend(
+                owners
+                    .filter(|it| head[*it].repetition().is_some() && seen.insert(*it))
+                    .map(|it| (it, Part::Repetition)),
+            );
+        }
+        // No value differs on the way, as when `depends_on` puts off a read, so any change upstream may be the one.
+        let mut upstream = Vec::from_iter(
+            head.graph.upstream([node]).iter().filter(|it| *it == node || self.differs(*it)),
+        );
+        upstream.sort_by_key(|it| std::cmp::Reverse(head.graph.position(*it)));
+        let nearest =
+            upstream.into_iter().find_map(|it| Some((it, self.changed_line(it, &Part::Value)?)));
+        let (node, line) =
+            nearest.unwrap_or_else(|| (node, Line::from(&head.sources.place(head[node].span))));
+        self.in_own_code(node, Some(line))
+    }
+
+    /// Those of `node` that may have led to `changes`.
+    fn parts(&self, node: NodeId, changes: Vec<&Change>) -> Vec<(NodeId, Part)> {
+        let head = self.changes.head;
+        let Some(resource) = head[node].resource().filter(|it| it.is_managed()) else {
+            let outputs = head.module_called(node).into_iter().flat_map(|it| head.nodes_of(it));
+            let outputs = outputs
+                .filter(|(id, it)| matches!(it.kind, NodeKind::Output { .. }) && self.differs(*id));
+            let is_loaded = head.module_called(node).is_some();
+            let own = (node, if is_loaded { Part::Repetition } else { Part::Value });
+            return outputs.map(|(id, _)| (id, Part::Value)).chain([own]).collect();
+        };
+        let mut causes: Vec<_> = changes.into_iter().flat_map(|it| &it.causes).collect();
+        let replaces = causes.iter().any(|it| it.effect.replaces());
+        causes.retain(|it| it.effect.replaces() == replaces);
+        let arguments: BTreeSet<Part> =
+            causes.into_iter().map(|it| Part::Argument(it.argument.clone())).collect();
+        let mut owners: Vec<NodeId> =
+            head.calls_around(node).chain([node]).filter(|_| arguments.is_empty()).collect();
+        owners.sort();
+        let triggers = resource
+            .lifecycle
+            .triggers
+            .iter()
+            .map(|it| it.resource)
+            .filter(|it| *it != node && self.differs(*it));
+        let triggering = triggers.flat_map(|it| self.parts(it, self.changes_of(it)));
+        let own = arguments.into_iter().map(|it| (node, it));
+        own.chain(owners.into_iter().map(|it| (it, Part::Repetition))).chain(triggering).collect()
+    }
+
+    fn changes_of(&self, node: NodeId) -> Vec<&Change> {
+        self.done.changes.iter().filter(|it| it.node == Some(node)).collect()
+    }
+
+    fn differs(&self, node: NodeId) -> bool {
+        let before = self.changes.in_base(node).and_then(|it| self.tracking.base.value_of(it));
+        before.is_none() || before != self.tracking.head.value_of(node)
+    }
+
+    fn changed_line(&self, node: NodeId, part: &Part) -> Option<Line> {
+        let Changes { base, head, .. } = self.changes;
+        let header = || Line::from(&head.sources.place(head[node].span));
+        let Some(old) = self.changes.in_base(node) else { return Some(header()) };
+        let is_root_variable =
+            head[node].variable().is_some() && head[node].module == ModuleId::ROOT;
+        let given = (is_root_variable && self.differs(node))
+            .then(|| self.given_line(&head[node].name))
+            .flatten();
+        given.or_else(|| match (span_of(base, old, part), span_of(head, node, part)) {
+            (old, Some(new)) => self
+                .changes
+                .first_line(old, new)
+                .or_else(|| self.data_file_read_in(text(head, new))),
+            (old, None) => old.map(|_| header()),
+        })
+    }
+
+    fn data_file_read_in(&self, code: &str) -> Option<Line> {
+        let named = self.data_files.iter().find(|it| code.contains(&*file_name(&it.file)));
+        let has_computed_name = ["file(", "fileset("].iter().any(|it| code.contains(it))
+            && code.matches("${").count() > code.matches("${path.").count();
+        named
+            .or(self.data_files.first().filter(|_| has_computed_name || code.contains("fileset(")))
+            .cloned()
+    }
+
+    /// Where a file gives the variable `name` another value than it did.
+    fn given_line(&self, name: &str) -> Option<Line> {
+        let assignment = |module: &RootModule, file: &PathBuf| {
+            let text = module.project.vfs.read_text(file).ok()?;
+            let is_json = file.extension().is_some_and(|it| it == "json");
+            let body = if is_json {
+                syntax::parse_json_values(&text, FileId::default())
+            } else {
+                syntax::parse_body(&text, FileId::default())
+            };
+            let range = body.ok()?.get(name)?.span.range();
+            let line = Line {
+                file: file.clone(),
+                number: 1 + text.get(..range.start)?.matches('\n').count(),
+            };
+            Some((line, code_lines(text.get(range)?)))
+        };
+        let of_unit = |it: &RootModule| {
+            let place = &it.unit.as_ref()?.inputs.get(name)?.place;
+            Some((Line::from(place), code_lines(place.text())))
+        };
+        match self.modules.map(|it| {
+            it.variable_files
+                .iter()
+                .rev()
+                .find_map(|file| assignment(it, file))
+                .or_else(|| of_unit(it))
+        }) {
+            [Some((line, _)), None] => self.changed_in_unit().or(Some(line)),
+            [before, after] => {
+                let before = before.map(|it| it.1).unwrap_or_default();
+                let Some((line, after)) = after else { return self.changed_in_unit() };
+                let own = Line { number: line.number + first_difference(&before, &after), ..line };
+                Some((before == after).then(|| self.changed_in_unit()).flatten().unwrap_or(own))
+            }
+        }
+    }
+
+    /// The first changed line in the files of a unit, whose other blocks may decide an input too.
+    fn changed_in_unit(&self) -> Option<Line> {
+        let [base, head] = [self.modules[0].unit.as_ref()?, self.modules[1].unit.as_ref()?];
+        let changed = |((_, old), (_, new)): ((_, &Arc<SourceFile>), (_, &Arc<SourceFile>))| {
+            let [before, after] = [old, new].map(|it| code_lines(&it.text));
+            (before.concat() != after.concat()).then(|| Line {
+                file: new.path.clone(),
+                number: 1 + first_difference(&before, &after),
+            })
+        };
+        base.sources.files().zip(head.sources.files()).find_map(changed)
+    }
+
+    /// Nobody changed the lines of an installed module, but only the call that asks for it.
+    fn in_own_code(&self, node: NodeId, line: Option<Line>) -> Option<Line> {
+        let head = self.changes.head;
+        let is_installed =
+            |call: &NodeId| head.module_called(*call).is_some_and(|it| head[it].is_installed);
+        let is_argument = head[node].variable().is_some_and(|it| it.argument.is_some());
+        let own = line.is_none().then_some(node);
+        let call = own
+            .into_iter()
+            .chain(head.calls_around(node).skip(usize::from(is_argument)))
+            .filter(is_installed)
+            .last();
+        let Some(call) = call else { return line };
+        let old = self.changes.in_base(call).map(|it| self.changes.base[it].extent);
+        self.changes
+            .first_line(old, head[call].extent)
+            .or(Some(Line::from(&head.sources.place(head[call].span))))
+    }
+}

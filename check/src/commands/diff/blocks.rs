@@ -1,0 +1,203 @@
+//! A report advises only the `moved` blocks that pass the proof, in every environment of the root.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use tfchurn_explore::upgrade;
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_oracles::trial::{Deployed, Trial};
+use tfchurn_project::paths::is_in_tool_folder;
+use tfchurn_project::revisions::Side;
+use tfchurn_project::{Given, RootModule};
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::{Config, ModuleId, tidy};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::scenario::{Step, World};
+
+use crate::fix::{self, Claim, Deployment};
+use crate::report::finding::{Caveat, Finding, ResourceId};
+use crate::report::refusal::Refusal;
+
+/// The blocks are tried in a file of this name, which exists only in memory.
+const TRIAL_FILE: &str = "tfchurn_moved.tf";
+
+type Load<'a> = dyn Fn(Side, &Given) -> Result<Option<RootModule>, Diagnostic> + 'a;
+/// The blocks that one resource lacks in any environment, each with the folder that it belongs in.
+type Groups = BTreeMap<ResourceId, BTreeSet<(PathBuf, MovedBlock)>>;
+
+/// The base as it is deployed in one environment, and the head there.
+struct Environment {
+    base: Deployment,
+    head: RootModule,
+    inputs: tfchurn_sim::plan::Inputs,
+    /// Which instance is which, on the evidence that there is in this environment.
+    pairs: BTreeMap<Address, Address>,
+}
+
+pub fn withhold_unproved(findings: &mut [Finding], modules: [&RootModule; 2], load: &Load) {
+    let mut groups = Groups::new();
+    for finding in findings.iter().filter(|it| !it.account.moved.is_empty()) {
+        groups
+            .entry(finding.site.resource.clone())
+            .or_default()
+            .extend(finding.account.moved.clone());
+    }
+    let refusals =
+        if groups.is_empty() { BTreeMap::new() } else { refusals(groups, modules, load) };
+    for finding in findings.iter_mut().filter(|it| !it.account.moved.is_empty()) {
+        if let Some(why) = refusals.get(&finding.site.resource) {
+            finding.account.moved.clear();
+            finding.account.caveats.push(Caveat::NoBlocks(why.clone()));
+        }
+    }
+}
+
+fn refusals(
+    mut groups: Groups,
+    [base, head]: [&RootModule; 2],
+    load: &Load,
+) -> BTreeMap<ResourceId, Refusal> {
+    let (environments, unread) = environments(base, load);
+    let (mut refusals, admitted) = (BTreeMap::new(), fix::check_release(head, None));
+    for (resource, blocks) in &groups {
+        let is_keyed = blocks.iter().any(|it| !it.1.suits_any_values());
+        let check = || {
+            admitted.clone()?;
+            blocks.iter().try_for_each(|it| check_folder(&it.0, is_keyed, head))?;
+            unread.clone().filter(|_| is_keyed).map_or(Ok(()), Err)?;
+            environments.iter().try_for_each(|it| it.check_pairs(blocks))
+        };
+        refusals.extend(check().err().map(|why| (resource.clone(), why)));
+    }
+    // An instance may keep its arguments only if what it refers to is moved too, so all are tried together.
+    loop {
+        groups.retain(|resource, _| !refusals.contains_key(resource));
+        let Some(faults) = environments
+            .iter()
+            .filter(|_| !groups.is_empty())
+            .map(|it| it.faults(&groups))
+            .find(|it| !it.is_empty())
+        else {
+            return refusals;
+        };
+        refusals.extend(faults);
+    }
+}
+
+/// A block that names keys must stand in the one root that has them.
+fn check_folder(folder: &Path, is_keyed: bool, head: &RootModule) -> Result<(), Refusal> {
+    match is_keyed {
+        _ if is_in_tool_folder(folder) => Err(Refusal::InstalledModule),
+        true => fix::check_is_only_root(head),
+        false => Ok(()),
+    }
+}
+
+/// Those that can be applied in both versions, and why one cannot, if any.
+fn environments(base: &RootModule, load: &Load) -> (Vec<Environment>, Option<Refusal>) {
+    let (mut all, mut unread) = (Vec::new(), None);
+    let ways = fix::ways(base).map_err(|why| unread = Some(why)).unwrap_or_default();
+    for way in ways {
+        let loaded = [Side::Base, Side::Head]
+            .map(|it| load(it, &way.given).ok().flatten().map(|it| way.completed(it)));
+        let own = match loaded {
+            [Some(old), Some(new)] => {
+                Deployment::new(old, &way).and_then(|it| Environment::new(it, new))
+            }
+            _ => None,
+        };
+        unread = unread.or(own.is_none().then(|| way.refusal()).flatten());
+        all.extend(own);
+    }
+    (all, unread)
+}
+
+impl Environment {
+    fn new(base: Deployment, head: RootModule) -> Option<Environment> {
+        let semantics = head.semantics[0].semantics;
+        let inputs =
+            upgrade(&base.start(), &base.module.inputs, (&head.config, &head.inputs), semantics)
+                .inputs?;
+        let (deployed, step) = (Deployed::new(base.world()), Step::default());
+        let mut after = World::new(&head.config).with_inputs(inputs.clone());
+        after.state = deployed.world.state.clone();
+        let pairs =
+            Trial::of_revision(&deployed, after, &step, semantics).recreations().same.clone();
+        Some(Environment { base, head, inputs, pairs })
+    }
+
+    /// `block` as it applies to each call of the module in `folder`.
+    fn applied(&self, (folder, block): &(PathBuf, MovedBlock)) -> Vec<(ModuleId, MovedBlock)> {
+        let config = &self.head.config;
+        let is_there = |id: &ModuleId| {
+            let is_home =
+                *id == ModuleId::ROOT && config.folder.home().map(tidy) == Some(tidy(folder));
+            is_home || config.folder.full_path(&config[*id].folder) == tidy(folder)
+        };
+        config
+            .module_ids()
+            .filter(is_there)
+            .map(|id| (id, MovedBlock { within: config[id].path.clone(), ..block.clone() }))
+            .collect()
+    }
+
+    fn check_pairs(&self, blocks: &BTreeSet<(PathBuf, MovedBlock)>) -> Result<(), Refusal> {
+        let blocks = Vec::from_iter(blocks.iter().flat_map(|it| self.applied(it)).map(|it| it.1));
+        let is_contradicted = |(old, new): (&Address, &Address)| {
+            blocks.iter().filter_map(|it| it.destination(old)).any(|it| it != *new)
+        };
+        if self.pairs.iter().any(is_contradicted) {
+            Err(Refusal::OtherEnvironments)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// The resources whose blocks do not hold here.
+    fn faults(&self, groups: &Groups) -> BTreeMap<ResourceId, Refusal> {
+        let config = &self.head.config;
+        let applied =
+            |blocks: &BTreeSet<_>| Vec::from_iter(blocks.iter().flat_map(|it| self.applied(it)));
+        let applied: BTreeMap<&ResourceId, Vec<(ModuleId, MovedBlock)>> =
+            groups.iter().map(|(id, it)| (id, applied(it))).collect();
+        let mut texts: BTreeMap<PathBuf, BTreeSet<String>> = BTreeMap::new();
+        for (module, block) in applied.values().flatten() {
+            texts
+                .entry(config[*module].folder.join(TRIAL_FILE))
+                .or_default()
+                .insert(block.to_string());
+        }
+        let folder = texts
+            .into_iter()
+            .fold(config.folder.clone(), |all, (path, it)| all.with(path, String::from_iter(it)));
+        let all = |why: Refusal| groups.keys().map(|it| (it.clone(), why.clone())).collect();
+        let Ok(rewritten) = Config::load(folder, config.options.clone()) else {
+            return all(Refusal::OtherEnvironments);
+        };
+        let claim = Claim {
+            deployed: &self.base,
+            unrewritten: (&self.head, &self.inputs),
+            rewritten: &rewritten,
+        };
+        let of_keys = |(id, blocks): (&&ResourceId, &Vec<(ModuleId, MovedBlock)>)| {
+            let keyed = Vec::from_iter(
+                blocks.iter().map(|it| it.1.clone()).filter(|it| !it.suits_any_values()),
+            );
+            Some((ResourceId::clone(id), claim.check_keys(&keyed).err()?))
+        };
+        let of_keys: BTreeMap<_, _> = applied.iter().filter_map(of_keys).collect();
+        let Some(faults) = of_keys.is_empty().then(|| claim.faults(&self.base.state)) else {
+            return of_keys;
+        };
+        let owner = |address: &Address| {
+            applied.iter().find(|it| it.1.iter().any(|it| it.1.destination(address).is_some()))
+        };
+        let owned = faults.iter().filter_map(|(address, why)| {
+            Some((ResourceId::clone(owner(address.as_ref()?)?.0), why.clone()))
+        });
+        match (owned.collect::<BTreeMap<_, _>>(), faults.first()) {
+            (owned, Some((_, why))) if owned.is_empty() => all(why.clone()),
+            (owned, _) => owned,
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Which declarations differ between two versions of the code, and on which line.
+
+use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
+use std::path::PathBuf;
+
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+use tfchurn_sim::config::{Config, NodeId, NodeKind};
+use tfchurn_sim::source::Span;
+use tfchurn_sim::syntax::{self, RegionKind};
+
+use crate::report::destroyed::Line;
+
+pub struct Changes<'a> {
+    pub base: &'a Config,
+    pub head: &'a Config,
+    in_base: HashMap<NodeId, NodeId>,
+    in_head: HashMap<NodeId, NodeId>,
+}
+
+fn identity(config: &Config, node: NodeId) -> (String, Discriminant<NodeKind>) {
+    (config.describe(node), discriminant(&config[node].kind))
+}
+
+impl<'a> Changes<'a> {
+    pub fn between(base: &'a Config, head: &'a Config) -> Changes<'a> {
+        let old: HashMap<_, _> = base.nodes().map(|(id, _)| (identity(base, id), id)).collect();
+        let twins = head.nodes().filter_map(|(id, _)| Some((id, *old.get(&identity(head, id))?)));
+        let in_base: HashMap<NodeId, NodeId> = twins.collect();
+        Changes {
+            in_head: in_base.iter().map(|(new, old)| (*old, *new)).collect(),
+            in_base,
+            base,
+            head,
+        }
+    }
+
+    pub fn in_base(&self, node: NodeId) -> Option<NodeId> {
+        self.in_base.get(&node).copied()
+    }
+
+    pub fn in_head(&self, node: NodeId) -> Option<NodeId> {
+        self.in_head.get(&node).copied()
+    }
+
+    /// Whether a declaration of the head is new, or differs in more than its layout.
+    pub fn is_rewritten(&self, node: NodeId) -> bool {
+        let code = |config: &Config, node: NodeId| {
+            let argument = config[node].variable().and_then(|it| it.argument.as_ref());
+            code_lines(text(config, argument.map_or(config[node].extent, |it| it.span))).concat()
+        };
+        self.in_base(node).is_none_or(|old| code(self.base, old) != code(self.head, node))
+    }
+
+    /// The first line of `new` that differs from `old` in more than its layout.
+    pub fn first_line(&self, old: Option<Span>, new: Span) -> Option<Line> {
+        let [before, after] =
+            [old.map_or("", |it| text(self.base, it)), text(self.head, new)].map(code_lines);
+        let line = Line::from(&self.head.sources.place(new));
+        (before.concat() != after.concat())
+            .then(|| Line { number: line.number + first_difference(&before, &after), ..line })
+    }
+
+    /// The data files that were read and differ, each with its first changed line.
+    pub fn data_files(&self) -> Vec<Line> {
+        let read = |config: &Config, file: &PathBuf| {
+            let bytes = config.folder.read(file).unwrap_or_default();
+            Vec::from_iter(String::from_utf8_lossy(&bytes).lines().map(String::from))
+        };
+        let changed = |file: PathBuf| {
+            let (before, after) = (read(self.base, &file), read(self.head, &file));
+            (before != after).then(|| Line {
+                file: self.head.folder.full_path(&file),
+                number: 1 + first_difference(&before, &after),
+            })
+        };
+        self.head
+            .files_read()
+            .into_iter()
+            .chain(self.base.files_read())
+            .filter_map(changed)
+            .collect()
+    }
+}
+
+pub fn text(config: &Config, span: Span) -> &str {
+    config.sources[span.file].text.get(span.range()).unwrap_or_default()
+}
+
+/// Each line without its comments, and without the spaces and commas outside its strings.
+pub fn code_lines(text: &str) -> Vec<String> {
+    let (mut code, mut at) = (String::new(), 0);
+    let bare = |part: &str| part.replace([' ', '\t', ','], "");
+    for region in syntax::regions(text) {
+        code += &bare(text.get(at..region.range.start).unwrap_or_default());
+        let own = text.get(region.range.start.max(at)..region.range.end).unwrap_or_default();
+        code.extend(own.chars().filter(|it| region.kind != RegionKind::Comment || *it == '\n'));
+        at = at.max(region.range.end);
+    }
+    (code + &bare(&text[at..])).lines().map(String::from).collect()
+}
+
+/// A position in `after`.
+pub fn first_difference(before: &[String], after: &[String]) -> usize {
+    let has_code = |lines: &[String]| lines.iter().position(|it| !it.is_empty());
+    let changes = capture_diff_slices(Algorithm::Myers, before, after);
+    let first = changes.iter().filter(|it| it.tag() != DiffTag::Equal).find_map(|it| {
+        let skipped =
+            has_code(&after[it.new_range()]).or(has_code(&before[it.old_range()]).map(|_| 0))?;
+        Some(it.new_range().start + skipped)
+    });
+    first.unwrap_or(0).min(after.len().saturating_sub(1))
+}

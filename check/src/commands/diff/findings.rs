@@ -1,0 +1,197 @@
+//! The findings of a revision: what the oracles see in it and did not see before, and what it loses.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::plannable::Plannable;
+use tfchurn_oracles::invariants::{self, Harm, Oracle, Violation};
+use tfchurn_oracles::trial::Trial;
+use tfchurn_oracles::wording::counted;
+use tfchurn_sim::eval::ErrorKind;
+use tfchurn_sim::plan::Action;
+use tfchurn_sim::semantics::BySemantics;
+use tfchurn_sim::source::{Place, Sources};
+
+use super::changes::Changes;
+use crate::report::destroyed::Destroyed;
+use crate::report::finding::{Account, Blame, Caveat, Doubt, Finding, ResourceId, Severity};
+use crate::report::picture::Picture;
+use crate::report::refusal::Refusal;
+use crate::report::rules::DESTROYS;
+use crate::report::severity::Trigger;
+use crate::report::verdict::Verdict;
+use tfchurn_oracles::invariants::no_recreation::NoRecreation;
+
+pub struct Context<'a> {
+    pub changes: &'a Changes<'a>,
+    /// The code of the base and of the head, with its secrets starred out.
+    pub shown: [&'a Sources; 2],
+    pub draws: bool,
+}
+
+/// `base_replan` is the base, planned again as it stands.
+fn of_oracles(
+    context: &Context,
+    trial: &Trial,
+    base_replan: Option<&Trial>,
+    destroyed: &[Destroyed],
+) -> Vec<Finding> {
+    let mut violations = invariants::judge(trial, invariants::ALL);
+    if let Some(base_replan) = base_replan.filter(|_| !violations.is_empty()) {
+        let name = |trial: &Trial, it: &Violation| {
+            (it.oracle, trial.config()[it.node].resource().map(|it| it.name.block.clone()))
+        };
+        let known: BTreeSet<_> = invariants::judge(base_replan, invariants::ALL)
+            .iter()
+            .map(|it| name(base_replan, it))
+            .collect();
+        violations.retain(|it| !known.contains(&name(trial, it)));
+    }
+    let by_address: BTreeMap<_, _> = destroyed.iter().map(|it| (&it.address, it)).collect();
+    // A name that is taken, or an object that is in use, is cured with the move or the shift.
+    let avoidable =
+        destroyed.iter().filter(|it| matches!(it.verdict, Verdict::Moved | Verdict::Shifted));
+    let cured: BTreeSet<_> = avoidable
+        .flat_map(|it| [Some(&it.address), trial.recreations().same.get(&it.address)])
+        .flatten()
+        .collect();
+    violations.retain(|it| {
+        !(invariants::named(it.oracle).is_some_and(|it| it.traits().follows_shifts)
+            && it.victims.iter().any(|it| cured.contains(it)))
+    });
+    let mut shown_under = BySemantics::default();
+    let finding = |violation: &Violation| {
+        let oracle = invariants::named(violation.oracle)?;
+        let mut finding = Finding::new(trial, oracle, violation, Edit::Revise, context.shown[1]);
+        let first = violation.victims.iter().find_map(|it| by_address.get(it));
+        finding.cause.line = first.map(|it| it.line.clone());
+        finding.site.resource =
+            first.map_or(finding.site.resource, |it| ResourceId::from(&*it.address.resource));
+        if first.is_some_and(|it| it.verdict == Verdict::Undecided) {
+            finding.soften(Doubt::UnknownValue);
+        }
+        (finding.scenario.changes, finding.scenario.steps) = Default::default();
+        finding.picture = context.draws.then(|| Picture::of(trial, &violation.victims));
+        finding.cause.blame = Blame::of(trial.config(), trial.semantics, |other| {
+            let run = || {
+                invariants::judge(
+                    &Trial::of_revision(trial.before, trial.edited.clone(), trial.step, other),
+                    invariants::ALL,
+                )
+            };
+            !oracle.traits().judges_older_releases
+                || shown_under
+                    .get_or(other, run)
+                    .iter()
+                    .any(|it| (it.oracle, it.node) == (violation.oracle, violation.node))
+        });
+        Some(finding)
+    };
+    violations.iter().filter_map(finding).collect()
+}
+
+/// What the oracles see, or else that the head cannot be planned where the base can.
+pub fn of_trial(
+    context: &Context,
+    trial: &Trial,
+    base_replan: Option<&Trial>,
+    destroyed: &[Destroyed],
+) -> Vec<Finding> {
+    let seen = of_oracles(context, trial, base_replan, destroyed);
+    let Some(error) = trial
+        .plan
+        .as_ref()
+        .err()
+        .filter(|_| seen.is_empty() && base_replan.is_some_and(|it| it.plan.is_ok()))
+    else {
+        return seen;
+    };
+    let (place, head) = (context.shown[1].place(error.fault().span), trial.config());
+    let help = match error.kind() {
+        ErrorKind::PreventDestroy => {
+            "undo what destroys it, or add a `moved` block if it only changes its address"
+        }
+        _ => "mend this, and compare again to see what the change destroys",
+    };
+    let account = Account::new("cannot be planned", place, error.fault().message.clone(), help);
+    let resource = error.node().map_or_else(ResourceId::root_module, |it| ResourceId::of(head, it));
+    vec![Finding::of_rule(Plannable.name(), Trigger::Failure, resource, account)]
+}
+
+/// Those of `destroyed` that lose data or cannot be judged, and that no finding so far is about.
+pub fn of_losses<'a>(
+    context: &Context,
+    destroyed: impl Iterator<Item = &'a Destroyed>,
+    known: &[Finding],
+) -> Vec<Finding> {
+    let errors = known.iter().filter(|it| {
+        it.severity == Severity::Error && it.impact.harm > Harm::InPlace && it.cause.line.is_some()
+    });
+    let covered: BTreeSet<_> = errors
+        .filter(|it| !it.spares_victims())
+        .flat_map(|it| it.impact.victims.iter().chain(&it.impact.cascade))
+        .collect();
+    let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
+    for own in destroyed.filter(|it| {
+        !covered.contains(&it.address) && (it.holds_data() || it.verdict == Verdict::Undecided)
+    }) {
+        groups.entry((&own.address.resource, own.verdict)).or_default().push(own);
+    }
+    let of_group = |all: Vec<&Destroyed>| {
+        let sides = [
+            (context.changes.head, context.shown[1], false),
+            (context.changes.base, context.shown[0], true),
+        ];
+        sides.into_iter().find_map(|(config, shown, is_in_base)| {
+            Some(of_loss(
+                &all,
+                shown.place(config[config.node_of(&all[0].address.resource)?].span),
+                is_in_base,
+            ))
+        })
+    };
+    groups.into_values().filter_map(of_group).collect()
+}
+
+/// `all` are of one resource, and have one verdict.
+pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool) -> Finding {
+    let (first, count) = (all[0], counted(all.len(), "instance"));
+    let verb = if first.action == Action::Delete { "delete" } else { "replace" };
+    let loss =
+        format!("{verb}s {count} with {} data", if all.len() == 1 { "its" } else { "their" });
+    let (effect, help) = match first.verdict {
+        _ if first.is_tied => (
+            format!("deletes {count}, and creates look-alikes at other addresses"),
+            "if they are the same objects, add a `moved` block for each",
+        ),
+        Verdict::Undecided => (
+            format!("may {verb} {count}"),
+            "look at these in the real plan, or compare again with your values or `--state`",
+        ),
+        Verdict::Removed => (
+            loss,
+            "back the data up first, or keep the objects with a `removed` block that sets `destroy = false`",
+        ),
+        _ => (
+            loss,
+            "keep the old value, or make the new object beside the old one and move the data over",
+        ),
+    };
+    let mut account = Account::new(effect, place, first.reason.clone(), help);
+    account.caveats.extend(is_in_base.then_some(Caveat::InBase));
+    account.caveats.extend(first.is_tied.then_some(Caveat::NoBlocks(Refusal::Tie)));
+    // With no block, one of a tie is as good as removed.
+    let (rule, verdict) = if first.is_tied {
+        (NoRecreation.name(), Verdict::Removed)
+    } else {
+        (DESTROYS.name, first.verdict)
+    };
+    let trigger = Trigger::Destruction { verdict, holds_data: first.holds_data() };
+    let mut finding =
+        Finding::of_rule(rule, trigger, ResourceId::from(&*first.address.resource), account);
+    finding.impact.victims = all.iter().map(|it| it.address.clone()).collect();
+    (finding.impact.holds, finding.impact.replaces) =
+        (first.holds, first.action == Action::Replace);
+    finding.cause.line = Some(first.line.clone());
+    finding
+}

@@ -1,0 +1,280 @@
+//! What a change may destroy in a real run and does not here, because it meets a guess.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_oracles::trial::Trial;
+use tfchurn_project::RootModule;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::{Config, NodeId, Reference, Resource, Term};
+use tfchurn_sim::guesses::{Tracked, Tracker, Unknowns, differing_deciders, differing_guesses};
+use tfchurn_sim::plan::{Action, Plan};
+use tfchurn_sim::provider::{Field, Shape};
+use tfchurn_sim::scenario::World;
+use tfchurn_sim::state::{Instance, State};
+use tfchurn_sim::value::{Digest, Guess, GuessSource, Text, Value};
+
+use super::changes::Changes;
+use crate::commands::verdicts::OldAddresses;
+
+/// The base and the head, each run once more with its guesses marked.
+pub struct Tracking {
+    pub base: Tracked,
+    pub head: Tracked,
+}
+
+/// An instance that the plan spares, and that other values of `sources` might not.
+pub struct Suspect {
+    pub address: Address,
+    pub node: NodeId,
+    /// The argument that may replace it. With none, it may be deleted, or its trigger may fire.
+    pub argument: Option<Text>,
+    pub action: Action,
+    pub sources: BTreeSet<GuessSource>,
+}
+
+fn marked(source: GuessSource) -> Value {
+    Value::NULL.with_guess(Guess::of(source))
+}
+
+/// What `module` is not sure of. Its required variables with no value are guesses, and so are those `invented`.
+pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> Unknowns {
+    let (mut unknowns, given) = (module.unknowns.clone(), &module.inputs);
+    for (_, name, variable) in module.config.root_variables() {
+        if invented.contains(name)
+            || (variable.default.is_none() && !given.variables.contains_key(name))
+        {
+            unknowns
+                .variables
+                .entry(name.clone())
+                .or_insert_with(|| marked(GuessSource::Variable(name.clone())));
+        }
+    }
+    Unknowns {
+        has_guessed_workspace: given.workspace.is_none(),
+        knows_data_sources: module.given.state.is_some(),
+        ..unknowns
+    }
+}
+
+/// The same, with each default that `world` runs with as a guess too.
+pub fn with_defaults(mut unknowns: Unknowns, world: &World) -> Unknowns {
+    for (_, name, _) in
+        world.config().root_variables().filter(|it| !world.inputs.variables.contains_key(it.1))
+    {
+        unknowns
+            .variables
+            .entry(name.clone())
+            .or_insert_with(|| marked(GuessSource::Default(name.clone())));
+    }
+    Unknowns { follows_defaults: true, ..unknowns }
+}
+
+/// For a root that cannot be applied, a run as far as it gets.
+pub fn until_failure(module: &RootModule) -> Tracked {
+    let mut world = World::new(&module.config).with_inputs(module.inputs.clone());
+    for (_, name, _) in module.config.root_variables().filter(|it| it.2.default.is_none()) {
+        world.inputs.variables.entry(name.clone()).or_insert_with(|| Value::opaque(name, &[]));
+    }
+    Tracker::run(
+        &world.planner(module.semantics[0].semantics),
+        &State::default(),
+        &unknowns(module, &BTreeSet::new()),
+    )
+}
+
+impl Tracking {
+    pub fn of(trial: &Trial, [old, new]: &[Unknowns; 2]) -> Tracking {
+        let before = &trial.before.world;
+        let base = Tracker::run(&before.planner(trial.semantics), &before.state, old);
+        Tracking { base, head: Tracker::run(&trial.planner(), &trial.edited.state, new) }
+    }
+
+    /// In address order.
+    pub fn suspects(&self, trial: &Trial, plan: &Plan, changes: &Changes) -> Vec<Suspect> {
+        let (old_addresses, mut deciding) =
+            (OldAddresses::of(&trial.before.world.state), BTreeMap::new());
+        let suspect = |instance: &Instance| {
+            let (old, successor) =
+                (old_addresses.get(instance)?, trial.recreations().same.get(&instance.address));
+            let address = successor.unwrap_or(&instance.address);
+            let (node, old_node) =
+                (changes.head.node_of(&address.resource)?, changes.base.node_of(&old.resource)?);
+            let resource = changes.head[node].resource()?;
+            let own = |action, argument, sources: BTreeSet<GuessSource>| {
+                (!sources.is_empty()).then(|| Suspect {
+                    address: instance.address.clone(),
+                    node,
+                    argument,
+                    action,
+                    sources,
+                })
+            };
+            let keys: &mut BTreeSet<_> = deciding
+                .entry((old_node, node))
+                .or_insert_with(|| self.deciding(changes, old_node, Some(node)));
+            let arguments = self.base.arguments.get(old).zip(self.head.arguments.get(address));
+            let forcing =
+                arguments.into_iter().flat_map(|(old, new)| forcing_guesses(resource, old, new));
+            let (names, sources): (Vec<Text>, Vec<BTreeSet<_>>) = forcing.unzip();
+            own(
+                Action::Replace,
+                names.first().cloned(),
+                sources
+                    .into_iter()
+                    .flatten()
+                    .chain(keys.clone())
+                    .filter(|_| !names.is_empty())
+                    .collect(),
+            )
+            .or_else(|| own(Action::Delete, None, keys.clone()))
+            .or_else(|| own(Action::Replace, None, self.triggering(resource, changes)))
+        };
+        plan.prior.managed().map(|it| &**it).filter_map(suspect).collect()
+    }
+
+    /// The guesses that decide the instances of a declaration in another way than they did.
+    fn deciding(
+        &self,
+        changes: &Changes,
+        old: NodeId,
+        new: Option<NodeId>,
+    ) -> BTreeSet<GuessSource> {
+        let after = new.map(|it| self.head.deciders_around(changes.head, it));
+        differing_deciders(
+            &self.base.deciders_around(changes.base, old),
+            &after.unwrap_or_default(),
+        )
+    }
+
+    fn triggering(&self, resource: &Resource, changes: &Changes) -> BTreeSet<GuessSource> {
+        let both = resource
+            .lifecycle
+            .triggers
+            .iter()
+            .filter_map(|it| Some((changes.in_base(it.resource)?, it.resource)));
+        let changed =
+            both.filter(|(old, new)| self.base.value_of(*old) != self.head.value_of(*new));
+        changed
+            .flat_map(|(old, new)| self.base.guesses_in(old).chain(self.head.guesses_in(new)))
+            .cloned()
+            .collect()
+    }
+
+    /// The guesses that decide whether the declaration `old` of the base has instances.
+    pub fn gating(&self, changes: &Changes, old: NodeId) -> BTreeSet<GuessSource> {
+        self.deciding(changes, old, None)
+    }
+
+    /// Whether the change could destroy an instance of the resource `old`, which has none here.
+    pub fn would_disturb(&self, changes: &Changes, old: NodeId, plan: &Plan) -> bool {
+        let Some(new) = changes.in_head(old) else { return true };
+        let is_destroyed =
+            |node| plan.changes.iter().any(|it| it.node == Some(node) && it.action.destroys());
+        forcing_digest(&self.base, changes.base, old, &|_| false)
+            != forcing_digest(&self.head, changes.head, new, &is_destroyed)
+    }
+}
+
+/// Stands for all that could replace or delete an instance of the resource `node`, and needs none.
+fn forcing_digest(
+    tracked: &Tracked,
+    config: &Config,
+    node: NodeId,
+    is_destroyed: &dyn Fn(NodeId) -> bool,
+) -> Digest {
+    let of_term = |owner: NodeId, term: &Term| {
+        let named =
+            config[owner].references.iter().filter(|it| term.span.contains(it.span)).cloned();
+        // A resource that is only updated keeps the ids that others take from it.
+        let (managed, others): (Vec<Reference>, _) =
+            named.partition(|it| config[it.node].resource().is_some_and(|it| it.is_managed()));
+        let names = Vec::from_iter(
+            managed.iter().map(|it| (config.describe(it.node), is_destroyed(it.node))),
+        );
+        tracked.of_text(config, term, &others).and(names)
+    };
+    let resource = config[node].resource().into_iter();
+    let forcing = resource
+        .flat_map(|own| own.arguments.iter().filter(|it| forcing_field(own, &it.name).is_some()));
+    let gates = config
+        .calls_around(node)
+        .chain([node])
+        .filter_map(|it| Some(of_term(it, config[it].repetition()?.term()?)));
+    forcing
+        .map(|it| of_term(node, &it.term).and(&it.name))
+        .chain(gates)
+        .fold(Digest::default(), Digest::and)
+}
+
+fn may_replace(field: &Field) -> bool {
+    field.on_change.replaces()
+        || field.replaces_if.is_some()
+        || field.exceptions.iter().any(|it| it.1.replaces())
+        || matches!(&field.shape, Shape::Block(_, inner) if inner.fields.iter().any(may_replace))
+}
+
+fn forcing_field<'r>(resource: &'r Resource, name: &str) -> Option<&'r Field> {
+    let is_ignored = resource.lifecycle.ignored.iter().any(|it| match &it.path[..] {
+        [only] => only.key.as_str() == Some(name),
+        path => path.is_empty(),
+    });
+    resource.schema.field(name).filter(|it| may_replace(it) && !is_ignored)
+}
+
+/// Each argument that may force replacement, and that guesses go into in another way than they did.
+fn forcing_guesses(
+    resource: &Resource,
+    old: &Value,
+    new: &Value,
+) -> Vec<(Text, BTreeSet<GuessSource>)> {
+    let names =
+        resource.schema.keys.iter().filter(|_| old.contents().marked || new.contents().marked);
+    let own = |name: &Text| {
+        Some((
+            name.clone(),
+            within(forcing_field(resource, name)?, member(old, name), member(new, name)),
+        ))
+    };
+    names.filter_map(own).filter(|it| !it.1.is_empty()).collect()
+}
+
+fn member<'v>(block: &'v Value, name: &str) -> &'v Value {
+    block.get(name).unwrap_or(&Value::NULL)
+}
+
+fn within(field: &Field, old: &Value, new: &Value) -> BTreeSet<GuessSource> {
+    let is_lined_up =
+        old.guesses() == new.guesses() && old.as_seq().is_some() == new.as_seq().is_some();
+    match &field.shape {
+        Shape::Block(_, inner) if is_lined_up && old.as_map().is_some() => {
+            let forcing = inner.entries().filter(|it| may_replace(it.1));
+            forcing
+                .flat_map(|(name, it)| within(it, member(old, name), member(new, name)))
+                .collect()
+        }
+        Shape::Block(..) if is_lined_up && old.is_parallel_to(new) => old
+            .children()
+            .iter()
+            .zip(new.children())
+            .flat_map(|(old, new)| within(field, old, new))
+            .collect(),
+        _ => differing_guesses(old, new),
+    }
+}
+
+/// The head once more, as it would go if the instances at `addresses` were replaced.
+pub fn supposing_replaced<'a>(
+    trial: &Trial,
+    plan: &Plan,
+    addresses: impl Iterator<Item = &'a Address>,
+    unknowns: &Unknowns,
+) -> Tracked {
+    let mut state = plan.prior.clone();
+    for address in addresses {
+        state.put(
+            address,
+            plan.prior.get(address).map(|it| Instance { is_tainted: true, ..Instance::clone(it) }),
+        );
+    }
+    Tracker::run(&trial.planner(), &state, unknowns)
+}

@@ -1,0 +1,299 @@
+//! What the plan of a revision destroys, may destroy, and leaves open.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use tfchurn_explore::Starts;
+use tfchurn_oracles::trial::Trial;
+use tfchurn_project::RootModule;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::guesses::{Tracked, Unknowns};
+use tfchurn_sim::plan::{Action, Cause, Change, Plan};
+use tfchurn_sim::provider::Effect;
+use tfchurn_sim::scenario::Step;
+use tfchurn_sim::value::{GuessSource, Text};
+
+use super::blame::Blamer;
+use super::findings::{self, Context};
+use super::guesses::{self, Suspect, Tracking};
+use super::omissions;
+use super::outcome::Outcome;
+use crate::commands::verdicts::{self, Evidence, OldAddresses, Ruling};
+use crate::report::destroyed::{Destroyed, Line};
+use crate::report::omission::{Omission, Reason};
+use crate::report::verdict::Verdict;
+
+pub struct Judge<'a> {
+    pub context: &'a Context<'a>,
+    pub trial: &'a Trial<'a, 'a>,
+    /// The base and the head.
+    pub modules: [&'a RootModule; 2],
+    /// All those of the base, if the trial is from the first.
+    pub starts: Option<&'a Starts<'a>>,
+    pub unknowns: [Unknowns; 2],
+    /// What is destroyed with our values for these variables is destroyed for some caller.
+    pub settled: BTreeSet<Text>,
+    /// The variables that the head refuses, and for which we chose another value. What follows is our own doing.
+    pub overridden: BTreeSet<Text>,
+    pub folder: &'a Path,
+    pub tries_more_values: bool,
+}
+
+/// An instance that is destroyed or may be, with the change that does it.
+type Ruled = (Change, Ruling);
+
+impl Judge<'_> {
+    pub fn judge(&self, outcome: &mut Outcome) {
+        let (Judge { context, trial, .. }, nothing) = (self, Step::default());
+        let base_replan = Trial::new(trial.before, &nothing, trial.semantics).ok();
+        let Ok(done) = trial.hindsight().map(|it| &it.done) else {
+            outcome.findings.extend(findings::of_trial(context, trial, base_replan.as_ref(), &[]));
+            return outcome.omissions.push(Omission::of_folder(self.folder, Reason::HeadFails));
+        };
+        // A plan that stops on an unknown value hides what the apply in two steps would destroy.
+        let plan = trial.plan.as_ref().unwrap_or(done);
+        let (spared, destroying) = self.destroying(plan, base_replan.as_ref());
+        let has_gaps = !plan.unchecked.is_empty()
+            || self.modules.iter().any(|it| !it.config.missing_modules.is_empty());
+        let mut follows = BTreeSet::new();
+        if self.starts.is_some() || has_gaps || !destroying.is_empty() {
+            let tracking = Tracking::of(trial, &self.unknowns);
+            let ruled = self.rule(&tracking, plan, done, destroying, outcome);
+            let blamer = Blamer::new(&tracking, done, context.changes, self.modules);
+            let mut lines: BTreeMap<_, Option<Line>> = BTreeMap::new();
+            for (change, ruling) in &ruled {
+                let successor = ruling.successor.as_ref().and_then(|it| plan.change(it));
+                let blamed = successor
+                    .or(done.change(&change.address).filter(|it| it.action == change.action))
+                    .unwrap_or(change);
+                let kind = (
+                    &blamed.address.resource,
+                    blamed.action,
+                    Vec::from_iter(blamed.causes.iter().map(|it| &it.argument)),
+                );
+                let line = lines.entry(kind).or_insert_with(|| blamer.line(blamed)).clone();
+                follows.extend(ruling.follows.iter().map(|_| change.address.clone()));
+                outcome.destroyed.push(self.destroyed(change, ruling.clone(), line));
+            }
+        }
+        let mut found =
+            findings::of_trial(context, trial, base_replan.as_ref(), &outcome.destroyed);
+        found.retain(|it| {
+            it.impact.victims.is_empty() || !it.impact.victims.iter().all(|it| spared.contains(it))
+        });
+        outcome.findings.extend(found);
+        let direct =
+            outcome.destroyed.iter().filter(|it| !follows.contains(&it.address) || it.holds_data());
+        let of_losses = findings::of_losses(context, direct, &outcome.findings);
+        outcome.findings.extend(of_losses);
+    }
+
+    /// What `plan` destroys, apart from what is not the doing of this change, which comes first.
+    fn destroying<'p>(
+        &self,
+        plan: &'p Plan,
+        base_replan: Option<&Trial>,
+    ) -> (BTreeSet<&'p Address>, Vec<&'p Change>) {
+        let (head, old_addresses) =
+            (self.trial.config(), OldAddresses::of(&self.trial.before.world.state));
+        let anyway = base_replan.and_then(|it| it.plan.as_ref().ok());
+        // A `moved` block from an address that the base lacks says that the real state has more than ours.
+        let is_moved_in = |it: &Change| {
+            it.action == Action::Create
+                && head.moves.iter().any(|own| {
+                    own.to.resource.as_ref().is_some_and(|own| own.0 == it.address.resource.block)
+                })
+        };
+        let after_moved_in = head
+            .graph
+            .downstream(plan.changes.iter().filter(|it| is_moved_in(it)).filter_map(|it| it.node));
+        let is_spared = |it: &&Change| match it.before.as_ref().and_then(|it| old_addresses.get(it))
+        {
+            _ if omissions::is_in_missing_module(head, &it.address) => true,
+            Some(old) => {
+                it.action.alters()
+                    && anyway.and_then(|it| it.action(old)).is_some_and(Action::destroys)
+            }
+            None => it.node.is_some_and(|it| after_moved_in[it]),
+        };
+        let (spared, counted): (Vec<&Change>, _) =
+            plan.changes.iter().filter(|it| it.action.destroys()).partition(is_spared);
+        (spared.into_iter().map(|it| &it.address).collect(), counted)
+    }
+
+    fn is_own_doing(&self, source: &GuessSource) -> bool {
+        matches!(source, GuessSource::Variable(name) if self.overridden.contains(name))
+    }
+
+    /// Also adds to `outcome` what cannot be told, and which guesses would settle it.
+    fn rule(
+        &self,
+        tracking: &Tracking,
+        plan: &Plan,
+        done: &Plan,
+        destroying: Vec<&Change>,
+        outcome: &mut Outcome,
+    ) -> Vec<Ruled> {
+        let (Context { changes, shown, .. }, trial) = (self.context, self.trial);
+        let is_doubt = |it: &GuessSource| !matches!(it, GuessSource::Variable(name) if self.settled.contains(name));
+        let evidence =
+            Evidence { old: Some(&tracking.base), new: &tracking.head, is_doubt: &is_doubt };
+        let mut rulings = if destroying.is_empty() {
+            BTreeMap::new()
+        } else {
+            verdicts::of(trial, done, &destroying, evidence)
+        };
+        rulings.retain(|_, it| !it.doubted.as_ref().is_some_and(|it| self.is_own_doing(it)));
+        let mut ruled = Vec::from_iter(
+            destroying
+                .into_iter()
+                .filter_map(|it| Some((it.clone(), rulings.remove(&it.address)?))),
+        );
+        let mut suspects =
+            self.starts.map(|_| tracking.suspects(trial, plan, changes)).unwrap_or_default();
+        suspects.iter_mut().for_each(|it| it.sources.retain(|it| !self.is_own_doing(it)));
+        outcome.open.extend(
+            ruled
+                .iter()
+                .flat_map(|it| &it.1.guesses)
+                .chain(suspects.iter().flat_map(|it| &it.sources))
+                .cloned(),
+        );
+        suspects.retain(|it| {
+            !it.sources.is_empty() && !plan.action(&it.address).is_some_and(Action::destroys)
+        });
+        let supposed = self.add_suspects(&suspects, plan, &mut ruled);
+        let (missing, open) = omissions::of_missing_modules(
+            changes,
+            [&tracking.base, supposed.as_ref().unwrap_or(&tracking.head)],
+            *shown,
+        );
+        let gaps = omissions::of_gaps(changes, tracking, plan, shown[1]);
+        [&tracking.base, &tracking.head]
+            .into_iter()
+            .for_each(|it| outcome.add_choices(&it.choices));
+        outcome.open.extend(
+            open.into_iter().chain(outcome.choices.keys().filter(|_| !gaps.is_empty()).cloned()),
+        );
+        outcome.omissions.extend(missing.into_iter().chain(gaps));
+        if let Some(starts) = self.starts {
+            for (node, reason, sources) in
+                omissions::of_idle(changes, starts, (tracking, plan), self.tries_more_values)
+            {
+                outcome.omissions.push(Omission::of_node(changes.base, shown[0], node, reason));
+                outcome.open.extend(sources);
+            }
+            self.add_open_defaults(starts, plan, outcome);
+        }
+        ruled
+    }
+
+    /// Adds them, and what would follow them. Gives the run in which they are replaced, if any are.
+    fn add_suspects(
+        &self,
+        suspects: &[Suspect],
+        plan: &Plan,
+        ruled: &mut Vec<Ruled>,
+    ) -> Option<Tracked> {
+        for Suspect { address, node, argument, action, sources } in suspects {
+            let (Some(instance), Some(source)) = (plan.prior.get(address), sources.first()) else {
+                continue;
+            };
+            let question = match (argument, action) {
+                (Some(name), _) => format!("`{name}` changes"),
+                (None, Action::Delete) => "it stays".into(),
+                (None, _) => "`replace_triggered_by` fires".into(),
+            };
+            let causes = argument
+                .iter()
+                .map(|it| Cause { argument: it.clone(), effect: Effect::Replace })
+                .collect();
+            ruled.push((
+                Change { causes, ..Change::removal(instance, *action, Some(*node)) },
+                Ruling::depending_on(source, &question),
+            ));
+        }
+        let first = suspects.iter().find(|it| it.action == Action::Replace)?;
+        let replaced =
+            suspects.iter().filter(|it| it.action == Action::Replace).map(|it| &it.address);
+        let supposed = guesses::supposing_replaced(self.trial, plan, replaced, &self.unknowns[1]);
+        let known: BTreeSet<Address> = ruled.iter().map(|it| it.0.address.clone()).collect();
+        let is_follower = |it: &&Change| {
+            it.action.destroys()
+                && !known.contains(&it.address)
+                && !plan.action(&it.address).is_some_and(Action::destroys)
+        };
+        let ruling = Ruling {
+            follows: Some(first.address.clone()),
+            ..Ruling::new(Verdict::Undecided, "it refers to an instance that may be replaced")
+        };
+        ruled.extend(
+            supposed
+                .outcome
+                .iter()
+                .flat_map(|it| &it.0.changes)
+                .filter(is_follower)
+                .map(|it| (it.clone(), ruling.clone())),
+        );
+        Some(supposed)
+    }
+
+    /// A root with no values may be run with other values than its defaults. Where the code tells
+    /// some apart, and the change meets that, they are worth a try.
+    fn add_open_defaults(&self, starts: &Starts, plan: &Plan, outcome: &mut Outcome) {
+        let (trial, changes) = (self.trial, self.context.changes);
+        if !self.tries_more_values || changes.base.root_variables().all(|it| it.2.default.is_none())
+        {
+            return;
+        }
+        let [old, new] = self.unknowns.clone();
+        let tracking = Tracking::of(
+            trial,
+            &[
+                guesses::with_defaults(old, &trial.before.world),
+                guesses::with_defaults(new, &trial.edited),
+            ],
+        );
+        let of_idle = omissions::of_idle(changes, starts, (&tracking, plan), false)
+            .into_iter()
+            .flat_map(|it| it.2);
+        let all = tracking
+            .suspects(trial, plan, changes)
+            .into_iter()
+            .flat_map(|it| it.sources)
+            .chain(of_idle);
+        for source in
+            all.filter(|it| matches!(it, GuessSource::Default(_))).collect::<BTreeSet<_>>()
+        {
+            let keys = [&tracking.base, &tracking.head]
+                .into_iter()
+                .filter_map(|it| it.choices.get(&source))
+                .flatten();
+            outcome.choices.insert(source.clone(), keys.cloned().collect());
+            outcome.open.insert(source);
+        }
+    }
+
+    fn destroyed(
+        &self,
+        change: &Change,
+        Ruling { verdict, reason, successor, is_tied, .. }: Ruling,
+        line: Option<Line>,
+    ) -> Destroyed {
+        let resource =
+            self.modules.iter().rev().find_map(|it| it.config.resource(&change.address.resource));
+        Destroyed {
+            address: change.address.clone(),
+            action: change.action,
+            holds: resource.and_then(|it| it.facts.as_ref()?.holds),
+            line: line.unwrap_or_else(|| Line { file: self.folder.into(), number: 1 }),
+            folder: self.folder.into(),
+            environment: None,
+            values: None,
+            successor,
+            is_tied,
+            verdict,
+            reason,
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! What a change may destroy, and we could not tell. A gap that the change does not reach is no loss.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tfchurn_explore::{Starts, gates};
+use tfchurn_project::RootModule;
+use tfchurn_project::literals::starred_line;
+use tfchurn_project::paths::named_like;
+use tfchurn_project::revisions;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::{Config, MissingModule, ModuleId, NodeId, NodeKind, NodeSet};
+use tfchurn_sim::files::Reads;
+use tfchurn_sim::guesses::{Tracked, differing_guesses, fingerprint};
+use tfchurn_sim::plan::Plan;
+use tfchurn_sim::source::Sources;
+use tfchurn_sim::value::{Digest, GuessSource, Value};
+
+use super::changes::Changes;
+use super::guesses::Tracking;
+use crate::commands::gaps;
+use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::resource_id::ResourceId;
+
+/// The plan deletes these only because their code is not there to be read.
+pub fn is_in_missing_module(config: &Config, address: &Address) -> bool {
+    let path = |call: &NodeId| {
+        Vec::from_iter(
+            config[config[*call].module].path.iter().chain([&config[*call].name]).cloned(),
+        )
+    };
+    config.missing_modules.keys().any(|call| address.resource.modules.starts_with(&path(call)))
+}
+
+/// The declarations of the head whose code or values differ, and all that depends on them.
+fn reached(changes: &Changes, tracking: &Tracking) -> NodeSet {
+    let head = changes.head;
+    let is_changed = |node: &NodeId| {
+        let is_call =
+            matches!(head[*node].kind, NodeKind::CallEnd) || head.module_called(*node).is_some();
+        let is_plain_call =
+            is_call && head[*node].repetition().is_none_or(|it| it.term().is_none());
+        (!is_plain_call && changes.is_rewritten(*node))
+            || changes
+                .in_base(*node)
+                .is_some_and(|old| tracking.base.value_of(old) != tracking.head.value_of(*node))
+    };
+    head.graph.downstream(head.nodes().map(|it| it.0).filter(is_changed))
+}
+
+/// The expressions that cannot be evaluated in the head, and that the change reaches.
+pub fn of_gaps(
+    changes: &Changes,
+    tracking: &Tracking,
+    plan: &Plan,
+    shown: &Sources,
+) -> Vec<Omission> {
+    let head = changes.head;
+    let mut gaps = plan
+        .unchecked
+        .iter()
+        .filter(|it| {
+            changes.in_base(it.node).is_some()
+                && head[it.node].resource().is_none_or(|it| it.is_managed())
+        })
+        .peekable();
+    let reached = gaps.peek().map(|_| reached(changes, tracking));
+    gaps.filter(|it| reached.as_ref().is_some_and(|all| all[it.node]))
+        .map(|it| gaps::of_gap(head, it, shown))
+        .collect()
+}
+
+/// Stands for all that the call to a missing module is given, in every instance of it.
+fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Value) {
+    let given = tracked.side_inputs.get(&call).into_iter().flatten();
+    let values = Value::tuple(given.clone().map(|it| it.1.clone()).collect());
+    let deciders = tracked.deciders_around(config, call);
+    let own = deciders
+        .iter()
+        .fold(fingerprint(&values).and(Vec::from_iter(given.map(|it| it.0))), |all, it| {
+            all.and(it.fingerprint)
+        });
+    // With other values, it may have the instances that it lacks here.
+    let is_idle = values.children().is_empty() && deciders.iter().any(|it| !it.guesses.is_empty());
+    let written = config.side_inputs.iter().filter(|it| is_idle && it.node == call);
+    (
+        written.fold(own, |all, it| all.and(tracked.of_text(config, &it.term, &it.references))),
+        values,
+    )
+}
+
+/// The calls to modules that either version lacks, and that the change reaches, with the guesses on the way.
+pub fn of_missing_modules(
+    changes: &Changes,
+    [before, after]: [&Tracked; 2],
+    [old, new]: [&Sources; 2],
+) -> (Vec<Omission>, BTreeSet<GuessSource>) {
+    let (Changes { base, head, .. }, mut all, mut open) = (changes, Vec::new(), BTreeSet::new());
+    for (&call, why) in &head.missing_modules {
+        let Some(earlier) = changes.in_base(call) else { continue };
+        let [was, is] = [arguments_of(before, base, earlier), arguments_of(after, head, call)];
+        let reason = match (base.missing_modules.contains_key(&earlier), why) {
+            (_, MissingModule::Computed) if was.0 != is.0 => Reason::ComputedSource,
+            _ if base.called_for(earlier) != head.called_for(call) => Reason::VersionChanges,
+            (false, _) => gaps::of_module(why),
+            _ if was.0 == is.0 => continue,
+            (_, MissingModule::NoCode) => Reason::NoCode,
+            _ => Reason::ReachesMissingModule,
+        };
+        open.extend(differing_guesses(&was.1, &is.1));
+        all.push(Omission::of_node(head, new, call, reason));
+    }
+    for &call in base.missing_modules.keys() {
+        all.extend(match changes.in_head(call) {
+            None => Some(Omission::of_node(base, old, call, Reason::MissingModuleGone)),
+            Some(own) => (!head.missing_modules.contains_key(&own))
+                .then(|| Omission::of_node(head, new, own, Reason::VersionChanges)),
+        });
+    }
+    (all, open)
+}
+
+/// The resources that the change would disturb, and that have no instance in any start but might in a real run.
+/// With `tries_more_values`, any variable without a value might give them one.
+pub fn of_idle(
+    changes: &Changes,
+    starts: &Starts,
+    (tracking, plan): (&Tracking, &Plan),
+    tries_more_values: bool,
+) -> Vec<(NodeId, Reason, BTreeSet<GuessSource>)> {
+    let base = changes.base;
+    let has_gap = |node: NodeId| {
+        base.calls_around(node)
+            .chain([node])
+            .any(|own| starts.unchecked.iter().any(|it| it.node == own && it.argument.is_none()))
+    };
+    let is_open = |it: NodeId| {
+        base[it].module == ModuleId::ROOT
+            && base[it].variable().is_some()
+            && !starts.given.variables.contains_key(&base[it].name)
+    };
+    let idle = base
+        .resources()
+        .filter(|(node, it)| it.is_managed() && !starts.exercised.contains(node))
+        .map(|it| it.0);
+    let omission = |node| {
+        let sources = tracking.gating(changes, node);
+        let reason = match sources.first() {
+            _ if has_gap(node)
+                || (tries_more_values
+                    && base.graph.upstream(gates(base, node)).iter().any(is_open)) =>
+            {
+                Reason::ChangesWithNoInstance
+            }
+            source => Reason::ChangesWithGuessedInstances(source?.clone()),
+        };
+        tracking.would_disturb(changes, node, plan).then_some((node, reason, sources))
+    };
+    idle.filter_map(omission).collect()
+}
+
+pub fn of_guessed<'a>(
+    base: &'a RootModule,
+    starts: &'a Starts,
+    shown: &'a Sources,
+) -> impl Iterator<Item = Omission> {
+    let guessed = starts.guessed.iter().flat_map(|name| base.config.nodes_of_input(name));
+    guessed.map(|node| Omission::of_node(&base.config, shown, node, Reason::Guessed))
+}
+
+/// The submodules that a root reads from, whose commit changes and whose files are not all there.
+pub fn of_submodules(
+    head: &RootModule,
+    reads: &Reads,
+    changes: &revisions::Changes,
+) -> Vec<Omission> {
+    let (config, all) =
+        (&head.config, reads.contents.iter().chain(&reads.listed).chain(&reads.walked));
+    let omission = |submodule: &Path| {
+        let is_inside = |call: &&NodeId| {
+            let source =
+                config.called_for(**call).map(|it| config[config[**call].module].folder.join(it.0));
+            source.is_some_and(|it| config.folder.real_path(&it).starts_with(submodule))
+        };
+        let call = config.missing_modules.keys().find(is_inside);
+        let path = || Subject::Path(named_like(&head.project.vfs, submodule, &head.project.folder));
+        let subject =
+            call.map_or_else(path, |it| Subject::Declaration(ResourceId::of(config, *it)));
+        Omission {
+            subject,
+            reason: Reason::UnfetchedSubmodule,
+            place: call.map(|it| starred_line(&config.sources.place(config[*it].span))),
+        }
+    };
+    all.filter_map(|it| changes.unfetched_submodule(it))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .map(omission)
+        .collect()
+}

@@ -1,0 +1,142 @@
+//! What the head asks of the values, or refuses in them, that the base did not.
+
+use tfchurn_explore::{Start, Upgraded};
+use tfchurn_oracles::invariants::plannable::Plannable;
+use tfchurn_oracles::invariants::{Oracle, RootCause};
+use tfchurn_project::RootModule;
+use tfchurn_sim::config::{Config, NodeId, NodeKind};
+use tfchurn_sim::eval::Error;
+use tfchurn_sim::source::Span;
+use tfchurn_sim::value::Text;
+
+use super::findings::Context;
+use crate::report::finding::{Account, Caveat, Doubt, Finding, ResourceId};
+use crate::report::severity::Trigger;
+use crate::secrets::Disclosure;
+
+/// Who has to meet what the head asks.
+pub struct Asked<'a> {
+    pub head: &'a RootModule,
+    pub takes_callers_values: bool,
+    /// Whether none had to be guessed for the base.
+    pub has_all_values: bool,
+}
+
+fn is_of_variable(error: &Error, head: &Config) -> bool {
+    error
+        .node()
+        .is_some_and(|it| matches!(head[it].kind, NodeKind::Variable(_) | NodeKind::Validation(_)))
+}
+
+/// Whether the head fails with the values at hand, so that what it does with others is no answer.
+/// A module's caller may be expected to change a value that it refuses.
+pub fn leaves_no_answer(upgraded: &Upgraded, head: &Config, takes_callers_values: bool) -> bool {
+    upgraded.inputs.is_none()
+        || upgraded
+            .refusal
+            .as_ref()
+            .is_some_and(|it| !(takes_callers_values && is_of_variable(it, head)))
+}
+
+fn finding(resource: ResourceId, account: Account) -> Finding {
+    Finding::of_rule(Plannable.name(), Trigger::Failure, resource, account)
+}
+
+pub fn all(
+    context: &Context,
+    start: &Start,
+    upgraded: &Upgraded,
+    disclosure: &Disclosure,
+    asked: &Asked,
+) -> Vec<Finding> {
+    let (base, head) = (context.changes.base, context.changes.head);
+    let Asked { takes_callers_values: is_module, has_all_values, .. } = *asked;
+    let required = |&node: &NodeId| {
+        let help = if is_module {
+            "give it a default, or release this as a breaking change"
+        } else {
+            "give it a value or a default"
+        };
+        let effect = format!("makes `{}` a required variable", head[node].name);
+        let mut own = finding(
+            ResourceId::of(head, node),
+            Account::new(
+                effect,
+                context.shown[1].place(head[node].span),
+                "it has no default",
+                help,
+            ),
+        );
+        if !is_module && !has_all_values {
+            own.soften(Doubt::ValuesElsewhere);
+        }
+        own
+    };
+    let undeclared = |name: &Text| {
+        let node = *base.nodes_of_input(name).first().filter(|_| is_module)?;
+        let (effect, help) = (
+            format!("drops the variable `{name}`"),
+            "keep it for a while, or release this as a breaking change",
+        );
+        let mut account = Account::new(
+            effect,
+            context.shown[0].place(base[node].span),
+            "a caller that sets this is refused",
+            help,
+        );
+        account.caveats.push(Caveat::InBase);
+        let mut own = finding(ResourceId::of(base, node), account);
+        own.cause.root = RootCause::Code(Span::default());
+        Some(own)
+    };
+    // A unit's input that we cannot work out is a value all the same.
+    let lacks_value = |it: &&NodeId| !asked.head.unknowns.variables.contains_key(&head[**it].name);
+    let of_variables = upgraded
+        .required
+        .iter()
+        .filter(lacks_value)
+        .map(required)
+        .chain(upgraded.undeclared.iter().filter_map(undeclared));
+    of_variables
+        .chain(upgraded.refusal.iter().map(|it| refused(context, start, it, disclosure, is_module)))
+        .collect()
+}
+
+fn refused(
+    context: &Context,
+    start: &Start,
+    error: &Error,
+    disclosure: &Disclosure,
+    is_module: bool,
+) -> Finding {
+    let (head, span) = (context.changes.head, error.fault().span);
+    let (failure, is_of_variable) =
+        (disclosure.failure(error.fault(), context.shown[1]), is_of_variable(error, head));
+    let effect =
+        if is_of_variable { "refuses values that the base accepts" } else { "cannot be planned" };
+    let help = match is_module && is_of_variable {
+        true => "accept the old values too, or release this as a breaking change",
+        false => "mend this, and compare again to see what the change destroys",
+    };
+    let account =
+        Account::new(effect, context.shown[1].place(error.fault().span), failure.message, help);
+    let mut own = finding(
+        error.node().map_or_else(ResourceId::root_module, |it| ResourceId::of(head, it)),
+        account,
+    );
+    let is_of_type = is_module && error.node().is_some_and(|it| head[it].variable().is_some());
+    // Only what the failing expression reads can be to blame, and not all else in its block.
+    let named = error
+        .node()
+        .into_iter()
+        .flat_map(|it| &head[it].references)
+        .filter(|it| span.contains(it.span));
+    let reaches =
+        head.graph.upstream(named.map(|it| it.node).chain(error.node().filter(|_| is_of_variable)));
+    if !is_of_type
+        && start.invented.iter().flat_map(|it| head.nodes_of_input(it)).any(|it| reaches[it])
+    {
+        own.soften(Doubt::InventedValues);
+    }
+    own
+}

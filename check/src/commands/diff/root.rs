@@ -1,0 +1,374 @@
+//! One root in two versions: whether the change reaches it, and in which environments to compare it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+use tfchurn_explore::Progress;
+use tfchurn_project::paths::joined;
+use tfchurn_project::revisions::{Pair, Revisions, Side};
+use tfchurn_project::{Environment, Given, Project, RootModule};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::Reads;
+
+use super::account::Reach;
+use super::environment::{self, Manner, Run};
+use super::outcome::Outcome;
+use super::variants::{self, Variant};
+use super::{abandoned, blocks, omissions};
+use crate::commands::ignores::excuse;
+use crate::commands::options::Options;
+use crate::commands::states;
+use crate::report::Report;
+use crate::report::omission::{Omission, Reason, Subject};
+
+pub struct Root<'a> {
+    pub revisions: &'a Revisions,
+    pub pair: &'a Pair,
+    pub options: &'a Options,
+    pub progress: &'a dyn Progress,
+    /// Whether a variables file may have changed, which the root reads only in some environment.
+    pub may_have_other_values: bool,
+    /// Another root whose state the change makes it share.
+    pub sharer: Option<&'a Path>,
+}
+
+type Loaded = Result<Option<RootModule>, Diagnostic>;
+
+impl Root<'_> {
+    /// The report, and what the root read or may have read in coming to it.
+    pub fn compare(&self) -> (Result<Report, Diagnostic>, Reach) {
+        let (projects, reach) = (self.recordings(), Mutex::new(Reach::new(self.folder())));
+        let report = self.report(&projects, &reach);
+        let mut reach = reach.into_inner().unwrap_or_default();
+        reach.reads.extend(&self.revisions.reads_of(&projects));
+        (report, reach)
+    }
+
+    /// What it reads in loading, for a root that this run does not compare.
+    pub fn reads(&self) -> Reads {
+        let projects = self.recordings();
+        for module in [Side::Base, Side::Head]
+            .map(|it| self.load(&projects, it, &self.options.given))
+            .into_iter()
+            .flatten()
+            .flatten()
+        {
+            note_environment_files(&module, module.possible_deployments().unwrap_or_default());
+        }
+        self.revisions.reads_of(&projects)
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.revisions.folder_of(self.pair)
+    }
+
+    fn recordings(&self) -> [Project; 2] {
+        [&self.revisions.base, &self.revisions.head].map(Project::recording)
+    }
+
+    fn load(&self, projects: &[Project; 2], side: Side, given: &Given) -> Loaded {
+        let loaded = self.revisions.load(&projects[side as usize], self.pair, side, given);
+        loaded.map_err(|it| {
+            if side == Side::Base {
+                Diagnostic { message: format!("in the base: {}", it.message), ..it }
+            } else {
+                it
+            }
+        })
+    }
+
+    fn is_reached(&self, projects: &[Project; 2]) -> bool {
+        self.pair.base != self.pair.head
+            || self.revisions.changes.reach(&self.revisions.reads_of(projects), true)
+    }
+
+    fn report(&self, projects: &[Project; 2], reach: &Mutex<Reach>) -> Result<Report, Diagnostic> {
+        let (given, folder) = (&self.options.given, self.folder());
+        let head = self.load(projects, Side::Head, given);
+        // The base would read the very same files, so it need not be loaded.
+        let reads_no_more = |it: &RootModule| {
+            !it.config.reads_files()
+                && it.unit.as_ref().is_none_or(|it| it.guess_uses.unresolved_paths.is_empty())
+                && it.declared_environments().is_ok_and(|it| it.is_empty())
+        };
+        let is_plain = head.as_ref().map_or(true, |it| {
+            it.as_ref().is_some_and(reads_no_more) && !self.may_have_other_values
+        });
+        if is_plain && self.sharer.is_none() && !self.is_reached(projects) {
+            return Ok(Report::unreached(self.revisions));
+        }
+        let (head, base) = (head?, self.load(projects, Side::Base, given)?);
+        let mut report = Report {
+            destroyed: Some(Vec::new()),
+            folders: vec![folder.clone()],
+            ..Report::default()
+        };
+        match &base {
+            Some(base)
+                if !self.compare_environments(base, head.as_ref(), reach, &mut report)?
+                    && self.sharer.is_none() =>
+            {
+                return Ok(Report::unreached(self.revisions));
+            }
+            Some(base) => {
+                report.findings.extend(head.as_ref().and_then(|it| states::moved(base, it)))
+            }
+            None => report.notices.extend(
+                self.sharer
+                    .is_none()
+                    .then(|| format!("`{}` is new, so it destroys nothing", folder.display())),
+            ),
+        }
+        if let Some(head) = &head {
+            note_environment_files(head, head.deployments().unwrap_or_default());
+            let sharer = self.sharer.map(|it| joined(&self.revisions.head.folder, it));
+            report.findings.extend(sharer.and_then(|it| states::shared(head, &it)));
+            report.notices.extend(head.config.stand_ins.iter().map(ToString::to_string));
+            let load = |side, given: &Given| {
+                self.load(
+                    &[&self.revisions.base, &self.revisions.head].map(Project::clone),
+                    side,
+                    given,
+                )
+            };
+            base.iter().for_each(|base| {
+                blocks::withhold_unproved(&mut report.findings, [base, head], &load)
+            });
+        }
+        let earlier =
+            self.pair.base.as_ref().filter(|it| *it != self.pair.place() && self.sharer.is_none());
+        report.notices.extend(earlier.map(|it| {
+            format!(
+                "`{}` is taken to be `{}` renamed",
+                folder.display(),
+                joined(&self.revisions.head.folder, it).display()
+            )
+        }));
+        report.semantics.extend(
+            head.as_ref()
+                .or(base.as_ref())
+                .and_then(|it| it.semantics.first())
+                .map(|it| it.name.clone()),
+        );
+        excuse(
+            &mut report,
+            head.as_ref().map(|it| &it.config),
+            &self.options.baseline,
+            (&folder, self.pair.place()),
+        );
+        Ok(report)
+    }
+
+    /// Gives whether the change reaches any. Fails only if all that it reaches do.
+    fn compare_environments(
+        &self,
+        base: &RootModule,
+        head: Option<&RootModule>,
+        reach: &Mutex<Reach>,
+        report: &mut Report,
+    ) -> Result<bool, Diagnostic> {
+        let compare = |(variant, is_kept): &(Variant, bool)| {
+            let manner = Manner::of(base, variant);
+            let outcomes = variants::all(variant, &|it| self.run(it, manner, *is_kept, reach));
+            Vec::from_iter(
+                outcomes
+                    .into_iter()
+                    .filter(|it| it.scenarios > 0 || it.failure.is_some())
+                    .map(|it| (variant.name(), it)),
+            )
+        };
+        let environments = self.environments(base, head)?;
+        let outcomes: Vec<_> = environments.par_iter().flat_map_iter(compare).collect();
+        if let [(_, Outcome { failure: Some(failure), .. })] = &outcomes[..] {
+            return Err(failure.clone());
+        }
+        let is_reached = !outcomes.is_empty();
+        let untouched = environments
+            .par_iter()
+            .filter(|own| is_reached && outcomes.iter().all(|it| it.0 != own.0.name()));
+        report.omissions.par_extend(untouched.filter_map(|it| self.stale(&it.0, base)));
+        for (name, outcome) in outcomes {
+            let subject = name.map_or(Subject::Folder(self.folder()), |name| {
+                Subject::Environment { folder: self.folder(), name }
+            });
+            report.omissions.extend(outcome.failure.map(|it| Omission {
+                subject,
+                reason: Reason::Fails(it.message),
+                place: it.place,
+            }));
+            report.scenarios += outcome.scenarios;
+            report.findings.extend(outcome.findings);
+            report.omissions.extend(outcome.omissions);
+            report.destroyed.get_or_insert_default().extend(outcome.destroyed);
+        }
+        Ok(is_reached)
+    }
+
+    /// An environment that the change does not reach is listed only if it is broken already.
+    fn stale(&self, variant: &Variant, own: &RootModule) -> Option<Omission> {
+        let (folder, name) = (self.folder(), variant.name()?);
+        let run = Run {
+            folder: &folder,
+            variant,
+            manner: Manner::of(own, variant),
+            options: self.options,
+            progress: self.progress,
+        };
+        let failure =
+            match self.load(&self.recordings(), Side::Base, &variant.given(0, &self.options.given))
+            {
+                Ok(base) => base.and_then(|it| {
+                    Some(run.unapplied(
+                        &it,
+                        &run.starts(&it).ok().filter(|it| it.all.is_empty())?.failure?,
+                    ))
+                })?,
+                Err(failure) => failure,
+            };
+        Some(Omission {
+            subject: Subject::Environment { folder, name },
+            reason: Reason::BrokenBefore(failure.message),
+            place: failure.place,
+        })
+    }
+
+    /// Those of the base, each with whether the head still has it.
+    fn environments(
+        &self,
+        base: &RootModule,
+        head: Option<&RootModule>,
+    ) -> Result<Vec<(Variant, bool)>, Diagnostic> {
+        if self.options.given.state.is_some() {
+            return Ok(vec![(Variant::new([None, None], false), head.is_some())]);
+        }
+        let has_declared = !base.declared_environments()?.is_empty();
+        let (old, new) = (
+            base.deployments()?,
+            head.map(RootModule::deployments).transpose()?.unwrap_or_default(),
+        );
+        let name = |it: &Option<Environment>| it.as_ref().map(|it| it.name.clone());
+        let counterpart = |own: &Option<Environment>, all: &[Option<Environment>]| {
+            all.iter().find(|it| name(it) == name(own)).cloned()
+        };
+        let added = Vec::from_iter(new.iter().filter(|it| counterpart(it, &old).is_none()));
+        let variant = |own: &Option<Environment>| {
+            // Values may move between the folder's own files and those of an environment.
+            let moved = match added[..] {
+                [only] if only.is_none() != own.is_none() && old.len() == new.len() => {
+                    Some(only.clone())
+                }
+                _ => (own.is_none() && head.is_some()).then_some(None),
+            };
+            // A file that no longer fits it as well as it did is still there to be passed.
+            let stays = |it: &&Environment| {
+                head.is_some_and(|head| {
+                    !has_declared
+                        && it.var_files.iter().all(|file| {
+                            head.project.vfs.unrecorded().is_file(&head.home().join(file))
+                        })
+                })
+            };
+            let later = counterpart(own, &new)
+                .or_else(|| own.as_ref().filter(stays).cloned().map(Some))
+                .or(moved);
+            (Variant::new([own.clone(), later.clone().flatten()], false), later.is_some())
+        };
+        let mut all = Vec::from_iter(old.iter().map(variant));
+        // A file that sets some of its variables may be for it, and so is tried once it changes.
+        if let Some(head) = head.filter(|_| !base.has_chosen_file && self.may_have_other_values) {
+            let is_changed = |it: &Environment| {
+                it.var_files.iter().any(|file| {
+                    self.revisions.changes.differs(&head.project.vfs.real(&head.home().join(file)))
+                })
+            };
+            let before = base.possible_deployments()?;
+            let doubtful = head
+                .possible_deployments()?
+                .into_iter()
+                .filter(|it| !new.contains(it) && !old.contains(it) && before.contains(it));
+            all.extend(
+                doubtful
+                    .flatten()
+                    .filter(is_changed)
+                    .map(|it| (Variant::new([Some(it.clone()), Some(it)], true), true)),
+            );
+        }
+        Ok(all)
+    }
+
+    /// Files that a guess picks among are a table of it. They are worth trying if the change reaches
+    /// the root, or one of them.
+    fn offer_paths(&self, outcome: &mut Outcome) {
+        let (vfs, changes) = (self.revisions.base.vfs.unrecorded(), &self.revisions.changes);
+        for path in outcome.unresolved.clone() {
+            let (Some((source, keys)), Some(glob)) = (path.choices(&vfs), path.matcher()) else {
+                continue;
+            };
+            let is_changed = changes
+                .all()
+                .is_ok_and(|all| all.iter().any(|it| glob.is_match(changes.in_base(it))));
+            outcome.open.extend((is_changed || outcome.failure.is_some()).then(|| source.clone()));
+            outcome.add_choices(&[(source, keys)].into());
+        }
+    }
+
+    /// The outcome is empty if the change does not reach `variant`.
+    fn run(
+        &self,
+        variant: &Variant,
+        manner: Manner,
+        is_kept: bool,
+        reach: &Mutex<Reach>,
+    ) -> Outcome {
+        let (projects, folder) = (self.recordings(), self.folder());
+        let load =
+            |side| self.load(&projects, side, &variant.given(side as usize, &self.options.given));
+        let (base, head) =
+            rayon::join(|| load(Side::Base), || if is_kept { load(Side::Head) } else { Ok(None) });
+        let is_reached = || {
+            !is_kept
+                || variant.environments[0] != variant.environments[1]
+                || self.is_reached(&projects)
+        };
+        let run = Run {
+            folder: &folder,
+            variant,
+            manner,
+            options: self.options,
+            progress: self.progress,
+        };
+        let mut outcome = match (&base, &head) {
+            (Err(failure), _) | (_, Err(failure)) if is_reached() => {
+                Outcome::failed(failure.clone())
+            }
+            (Ok(Some(base)), Ok(None)) => abandoned::of(&run, base, self.pair.head.is_some()),
+            (Ok(Some(base)), Ok(Some(head))) => {
+                environment::compare(&run, [base, head], &is_reached)
+            }
+            _ => Outcome::default(),
+        };
+        let reads = self.revisions.reads_of(&projects);
+        if let (Ok(Some(head)), true) = (&head, outcome.scenarios > 0) {
+            outcome.omissions.extend(omissions::of_submodules(
+                head,
+                &reads,
+                &self.revisions.changes,
+            ));
+        }
+        self.offer_paths(&mut outcome);
+        if let Ok(mut reach) = reach.lock() {
+            reach.reads.extend(&reads);
+            reach.unresolved.append(&mut outcome.unresolved);
+        }
+        outcome
+    }
+}
+
+/// Records their files as read. An environment that is new has nothing to destroy.
+fn note_environment_files(module: &RootModule, environments: Vec<Option<Environment>>) {
+    let (vfs, home) = (&module.project.vfs, module.home());
+    let files = environments.into_iter().flatten().flat_map(|it| it.var_files);
+    let files = Vec::from_iter(files.map(|it| vfs.real(&home.join(it))));
+    vfs.record(|it| it.contents.extend(files));
+}

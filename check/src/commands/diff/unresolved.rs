@@ -1,0 +1,157 @@
+//! The paths that a root may read in a real run, and that we could not work out.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use globset::{GlobBuilder, GlobMatcher};
+use tfchurn_explore::Starts;
+use tfchurn_project::RootModule;
+use tfchurn_sim::config::{Callee, Config, Node, NodeId, NodeKind, Term, TermKind, tidy};
+use tfchurn_sim::files::Vfs;
+use tfchurn_sim::guesses::{Tracker, UnresolvedPaths};
+use tfchurn_sim::value::{GuessSource, Text};
+
+use super::guesses::{unknowns, until_failure, with_defaults};
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unresolved {
+    /// For real paths in the base.
+    glob: PathBuf,
+    /// The guess that its first `*` stands for, if it is one guess as it is.
+    source: Option<GuessSource>,
+}
+
+impl Unresolved {
+    pub fn matcher(&self) -> Option<GlobMatcher> {
+        // A guess that is only part of a name, such as an environment's, names no folder.
+        let is_within_name = self.glob.is_absolute() && !self.glob.ends_with("*");
+        Some(
+            GlobBuilder::new(self.glob.to_str()?)
+                .literal_separator(is_within_name)
+                .build()
+                .ok()?
+                .compile_matcher(),
+        )
+    }
+
+    /// The values of its guess for which there is such a file.
+    pub fn choices(&self, vfs: &Vfs) -> Option<(GuessSource, BTreeSet<Text>)> {
+        let (before, after) =
+            self.glob.to_str()?.split_once('*').filter(|_| self.glob.is_absolute())?;
+        let ((folder, start), end) = (before.rsplit_once('/')?, after.split('/').next()?);
+        let is_whole_path = start.is_empty() && after.is_empty();
+        let names =
+            vfs.list(folder.as_ref()).ok().filter(|_| !is_whole_path)?.into_iter().map(|it| it.0);
+        let keys =
+            names.filter_map(|it| Some(Text::new(it.strip_prefix(start)?.strip_suffix(end)?)));
+        let glob = self.matcher()?;
+        let exists = |key: &Text| {
+            let own = Path::new(folder).join(format!("{start}{key}{end}"));
+            glob.is_match(&own)
+                || vfs.walk(&own, |_| true).iter().any(|it| glob.is_match(own.join(it)))
+        };
+        Some((self.source.clone()?, keys.filter(exists).collect()))
+    }
+}
+
+pub fn of_unit(module: &RootModule) -> BTreeSet<Unresolved> {
+    // Which folder a relative path starts from depends on the file that it is written in.
+    let unresolved = |(glob, source): (&String, &Option<GuessSource>)| Unresolved {
+        glob: if glob.starts_with('/') {
+            tidy(glob.as_ref())
+        } else {
+            format!("*{}", glob.rsplit("./").next().unwrap_or(glob).trim_start_matches('*')).into()
+        },
+        source: source.clone(),
+    };
+    module.unit.iter().flat_map(|it| &it.guess_uses.unresolved_paths).map(unresolved).collect()
+}
+
+/// A path that is all a caller's, or a default, says nothing about this repository.
+pub fn of_code(
+    module: &RootModule,
+    starts: &Starts,
+    follows_defaults: bool,
+    takes_callers_values: bool,
+) -> BTreeSet<Unresolved> {
+    let (config, mut globs) = (&module.config, UnresolvedPaths::new());
+    if let Some(world) = starts.all.first().map(|it| &it.deployed.world) {
+        let run = |unknowns| {
+            Tracker::run(&world.planner(module.semantics[0].semantics), &world.state, &unknowns)
+        };
+        let unknowns = unknowns(module, &starts.guessed.iter().cloned().collect());
+        let of_defaults = follows_defaults.then(|| run(with_defaults(unknowns.clone(), world)));
+        let tracked = run(unknowns);
+        let is_guessed = |node| {
+            [&tracked]
+                .into_iter()
+                .chain(&of_defaults)
+                .flat_map(|it| it.deciders_around(config, node))
+                .any(|it| !it.guesses.is_empty())
+        };
+        note_unevaluated(
+            config,
+            |node| tracked.value_of(node).is_none() && is_guessed(node),
+            &mut globs,
+        );
+        globs.extend(
+            of_defaults.into_iter().flat_map(|it| it.unresolved_paths).filter(|it| it.0 != "*"),
+        );
+        globs.extend(tracked.unresolved_paths);
+    } else {
+        let tracked = until_failure(module);
+        note_unevaluated(config, |node| tracked.value_of(node).is_none(), &mut globs);
+        globs.extend(tracked.unresolved_paths);
+    }
+    let root = config.folder.real_path(Path::new(""));
+    let unresolved = |(glob, source): (String, _)| Unresolved {
+        glob: if glob.starts_with('*') { glob.into() } else { tidy(&root.join(glob)) },
+        source,
+    };
+    globs.into_iter().filter(|it| !takes_callers_values || it.0 != "*").map(unresolved).collect()
+}
+
+/// Adds a glob for each file that a declaration would read, if it were evaluated.
+fn note_unevaluated(
+    config: &Config,
+    is_wanted: impl Fn(NodeId) -> bool,
+    globs: &mut UnresolvedPaths,
+) {
+    let mut pending =
+        Vec::from_iter(config.nodes().filter(|it| is_wanted(it.0)).flat_map(|it| terms_of(it.1)));
+    while let Some(term) = pending.pop() {
+        if let TermKind::Call { callee: callee @ Callee::BuiltIn(function), arguments, .. } =
+            &term.kind
+            && let (true, Some(path)) = (callee.reads_file(), arguments.first())
+        {
+            globs
+                .insert(glob_of(path) + if function.name() == "fileset" { "/*" } else { "" }, None);
+        }
+        pending.extend(term.children());
+    }
+}
+
+fn terms_of(node: &Node) -> Vec<&Term> {
+    let own = match &node.kind {
+        NodeKind::Local(term) | NodeKind::Output { value: term, .. } => vec![term],
+        NodeKind::Variable(it) => it.argument.iter().collect(),
+        NodeKind::Resource(it) => it.arguments.iter().map(|it| &it.term).collect(),
+        _ => Vec::new(),
+    };
+    own.into_iter().chain(node.repetition().and_then(|it| it.term())).collect()
+}
+
+fn glob_of(path: &Term) -> String {
+    match &path.kind {
+        TermKind::Constant(value) | TermKind::Editable(_, value) => {
+            value.as_str().map_or("*".into(), globset::escape)
+        }
+        TermKind::Template(parts) => {
+            parts.iter().map(glob_of).collect::<String>().replace("**", "*")
+        }
+        TermKind::Shared(_, inner)
+        | TermKind::Interpolation(inner)
+        | TermKind::Collapses(_, inner) => glob_of(inner),
+        _ => "*".into(),
+    }
+}

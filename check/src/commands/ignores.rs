@@ -1,0 +1,178 @@
+//! The comments by which a block opts out: `tfchurn-ignore` and `tfchurn-append-only`.
+//!
+//! Either stands in the comment lines directly above a declaration, or anywhere inside it.
+
+use std::ops::Range;
+use std::path::Path;
+
+use tfchurn_oracles::invariants::no_recreation::NoRecreation;
+use tfchurn_oracles::invariants::{self, Oracle};
+use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::source::Span;
+use tfchurn_sim::syntax::{self, RegionKind};
+use tfchurn_sim::value::Text;
+
+use crate::report::baseline::{Baseline, Entry};
+use crate::report::finding::Finding;
+use crate::report::{Report, rules};
+
+const IGNORE: &str = "tfchurn-ignore:";
+const APPEND_ONLY: &str = "tfchurn-append-only";
+
+struct Comment {
+    span: Span,
+    /// Where the code starts that it stands above, if it stands alone and above any.
+    above: Option<u32>,
+    /// The oracle that it names, or `None` for append-only.
+    oracle: Option<String>,
+    is_used: bool,
+}
+
+pub(crate) struct Ignores(Vec<Comment>);
+
+/// Takes out the findings that an ignore in `config` or the baseline covers. They are those of the
+/// root in `folder`, which is at `below` under the user's. What is destroyed stays listed.
+pub(crate) fn excuse(
+    report: &mut Report,
+    config: Option<&Config>,
+    baseline: &Baseline,
+    (folder, below): (&Path, &Path),
+) {
+    if let Some(config) = config {
+        let mut ignores = Ignores::read(config);
+        let is_ignored = |finding: &mut Finding| {
+            let place = &finding.site.declaration;
+            let is_declared = |span: Span| {
+                span.range().contains(&place.range.start)
+                    && config.sources[span.file].path == place.file.path
+            };
+            config.nodes().any(|(id, node)| {
+                is_declared(node.extent) && ignores.covers(config, finding.oracle, id)
+            })
+        };
+        report.ignored = report.findings.extract_if(.., is_ignored).count();
+    }
+    let folder = baseline.folder_name(folder, below);
+    report.seen = report.findings.iter().map(|it| Entry::of(&folder, it)).collect();
+    report.baselined =
+        report.findings.extract_if(.., |it| baseline.excuses(&Entry::of(&folder, it))).count();
+}
+
+impl Comment {
+    fn concerns(&self, extent: Span, config: &Config) -> bool {
+        let text = &config.sources[extent.file].text;
+        let is_on_one_line = |from: u32, to: u32| {
+            text.get(from as usize..to as usize).is_some_and(|between| !between.contains('\n'))
+        };
+        self.span.file == extent.file
+            && (extent.contains(self.span)
+                || is_on_one_line(extent.end, self.span.start)
+                || self.above.is_some_and(|code| is_on_one_line(code, extent.start)))
+    }
+}
+
+/// What a `#` or `//` comment says.
+fn words(comment: &str) -> Option<&str> {
+    Some(comment.strip_prefix('#').or(comment.strip_prefix("//"))?.trim())
+}
+
+/// Whether a comment is code that was commented out. What stands above that was meant for it.
+fn is_code(words: &str) -> bool {
+    let after_name = words.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+    words.ends_with(['{', '}', '[', ']'])
+        || (after_name.trim_start().starts_with(['=', '"']) && after_name.len() < words.len())
+}
+
+/// Where the first line of code under the comment at `range` starts, unless something parts them.
+fn code_under(text: &str, range: &Range<usize>) -> Option<u32> {
+    let before = text[..range.start].rsplit('\n').next().unwrap_or_default();
+    before.trim_start_matches('\u{FEFF}').trim().is_empty().then_some(())?;
+    let mut start = range.end + text[range.end..].find('\n')? + 1;
+    for line in text[start..].split_inclusive('\n') {
+        match words(line.trim()) {
+            Some(said) if is_code(said) => return None,
+            Some(_) => start += line.len(),
+            None => return Some(start as u32),
+        }
+    }
+    None
+}
+
+impl Ignores {
+    pub fn read(config: &Config) -> Ignores {
+        let mut comments = Vec::new();
+        for (file, source) in config.sources.files().filter(|(_, it)| it.text.contains("tfchurn-"))
+        {
+            let regions = syntax::regions(&source.text).into_iter();
+            for range in regions.filter(|it| it.kind == RegionKind::Comment).map(|it| it.range) {
+                let Some(said) = words(&source.text[range.clone()]) else { continue };
+                // Other tools' directives, and a reason, may share the line.
+                let directives = said.split('#').flat_map(|it| it.split("//")).map(str::trim);
+                let directives = directives.take_while(|it| !is_code(it));
+                let oracles = directives.flat_map(|it| match it.strip_prefix(IGNORE) {
+                    Some(list) => list.split(',').map(|it| Some(it.trim().to_owned())).collect(),
+                    None => Vec::from_iter(it.starts_with(APPEND_ONLY).then_some(None)),
+                });
+                comments.extend(oracles.map(|oracle| Comment {
+                    span: Span { file, start: range.start as u32, end: range.end as u32 },
+                    above: code_under(&source.text, &range),
+                    oracle,
+                    is_used: false,
+                }));
+            }
+        }
+        Ignores(comments)
+    }
+
+    /// An ignore on a module call covers all that is inside the module.
+    pub fn covers(&mut self, config: &Config, oracle: &str, node: NodeId) -> bool {
+        let extents: Vec<Span> =
+            config.calls_around(node).chain([node]).map(|owner| config[owner].extent).collect();
+        let names =
+            |it: &Comment| it.oracle.as_deref().is_some_and(|own| own == oracle || own == "all");
+        let matching = self
+            .0
+            .iter_mut()
+            .filter(|it| names(it) && extents.iter().any(|&extent| it.concerns(extent, config)));
+        matching.map(|comment| comment.is_used = true).count() > 0
+    }
+
+    pub fn append_only(&mut self, config: &Config) -> Vec<Text> {
+        let variables = config.root_variables().map(|(node, name, _)| (name, config[node].extent));
+        let inputs = variables.chain(config.literals.iter().map(|it| (&it.name, it.span)));
+        let mut is_marked = |extent: Span| {
+            self.0
+                .iter_mut()
+                .filter(|it| it.oracle.is_none() && it.concerns(extent, config))
+                .map(|it| it.is_used = true)
+                .count()
+                > 0
+        };
+        inputs.filter(|(_, extent)| is_marked(*extent)).map(|(name, _)| name.clone()).collect()
+    }
+
+    /// A notice for each comment in the root module that did nothing. Those in other modules may
+    /// serve other callers.
+    pub fn unused(&self, config: &Config) -> Vec<String> {
+        let is_own = |it: &&Comment| {
+            config.modules[0].blocks.iter().any(|block| block.span.file == it.span.file)
+        };
+        let notice = |comment: &Comment| {
+            let place = config.sources.place(comment.span);
+            let what = match &comment.oracle {
+                None => format!("`{APPEND_ONLY}` is on no variable or literal"),
+                Some(name) if name != "all" && invariants::named(name).is_none() => {
+                    format!("`{name}` is not an oracle, so this ignores nothing")
+                }
+                Some(name) => format!("this ignore of `{name}` no longer matches a finding"),
+            };
+            format!("{}:{}: {what}", place.file.path.display(), place.line())
+        };
+        // Only `diff` has a use for some.
+        let is_idle = |it: &&Comment| {
+            !it.is_used
+                && !matches!(it.oracle.as_deref(), Some(name) if rules::ALL.iter().any(|it| it.name == name) || name == NoRecreation.name())
+        };
+        self.0.iter().filter(is_idle).filter(is_own).map(notice).collect()
+    }
+}

@@ -1,0 +1,141 @@
+//! `diff --fix`: the `moved` blocks that a refactoring forgot.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tfchurn_explore::Progress;
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_project::files::Unsaved;
+use tfchurn_project::revisions::Revisions;
+use tfchurn_project::terragrunt::{MOVES_FILE, has_unit_file};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::Vfs;
+
+use super::mending::{Mended, Mending};
+use crate::commands::diff::diff;
+use crate::commands::options::Options;
+use crate::report::Report;
+use crate::report::finding::Finding;
+use crate::report::refusal::Refusal;
+
+const FILE: &str = "moved.tf";
+
+/// The head of `revisions` is the folder as it is on disk. The blocks that a report advises have passed the proof.
+pub fn mend_diff(
+    revisions: &Revisions,
+    is_recursive: bool,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<Mending, Diagnostic> {
+    let (project, compare) = (&revisions.head, |unsaved| {
+        diff(&revisions.with_unsaved(unsaved), is_recursive, options, progress)
+    });
+    let mut mending = Mending::from(diff(revisions, is_recursive, options, progress)?);
+    let mut refusals = BTreeMap::new();
+    let key = |it: &Finding| (it.oracle, it.site.resource.clone());
+    // An instance that follows one which has now moved may turn out to have moved as well.
+    while let open = Vec::from_iter(
+        mending
+            .report
+            .findings
+            .iter()
+            .filter(|it| !it.account.moved.is_empty() && !refusals.contains_key(&key(it)))
+            .cloned(),
+    ) && !open.is_empty()
+        && !progress.should_stop()
+    {
+        let attempt = |findings: &[Finding]| {
+            let texts = texts(findings, &project.with_unsaved(mending.unsaved()).vfs)?;
+            let after = compare(mending.unsaved().into_iter().chain(texts.clone()).collect());
+            let after = after
+                .ok()
+                .filter(|it| is_better(&mending.report, it, findings) && !progress.should_stop());
+            let is_shared = findings.iter().any(|it| !it.site.environments.is_empty());
+            Ok((
+                texts,
+                after.ok_or(if is_shared {
+                    Refusal::OtherEnvironments
+                } else {
+                    Refusal::FailsInSimulation
+                })?,
+                findings.to_vec(),
+            ))
+        };
+        match attempt(&open).or_else(|_| attempt(&open[..1])) {
+            Ok((texts, after, findings)) => {
+                mending.keep(texts, project, |path| {
+                    read(&project.vfs, path).map(|it| (it.clone(), starred(&it)))
+                });
+                mending
+                    .mended
+                    .extend(findings.into_iter().map(|finding| Mended { finding, note: None }));
+                mending.report = after;
+            }
+            Err(why) => _ = refusals.insert(key(&open[0]), why),
+        }
+    }
+    mending.explain(&refusals);
+    Ok(mending)
+}
+
+/// With any byte order mark, since the text is written back.
+fn read(vfs: &Vfs, path: &Path) -> Option<Arc<str>> {
+    Some(String::from_utf8_lossy(&vfs.read(path, tfchurn_sim::limits::FILE_BYTES).ok()?).into())
+}
+
+/// Blocks are only added at the end, and a patch may show the line before that if it holds nothing.
+fn starred(text: &str) -> Arc<str> {
+    let is_harmless = text.lines().last().is_none_or(|it| matches!(it.trim(), "" | "}"));
+    if is_harmless { text.into() } else { "".into() }
+}
+
+fn texts(findings: &[Finding], vfs: &Vfs) -> Result<Unsaved, Refusal> {
+    let mut by_file: BTreeMap<_, BTreeSet<&MovedBlock>> = BTreeMap::new();
+    for (folder, block) in findings.iter().flat_map(|it| &it.account.moved) {
+        let is_unit = has_unit_file(vfs, folder);
+        by_file
+            .entry(vfs.real(folder).join(if is_unit { MOVES_FILE } else { FILE }))
+            .or_default()
+            .insert(block);
+    }
+    let text = |(path, blocks): (PathBuf, BTreeSet<&MovedBlock>)| {
+        if vfs.is_link(&path) {
+            return Err(Refusal::LinkedFiles);
+        }
+        let old = read(vfs, &path).unwrap_or_default();
+        let gap = if old.is_empty() {
+            ""
+        } else if old.ends_with('\n') {
+            "\n"
+        } else {
+            "\n\n"
+        };
+        let added =
+            gap.to_owned() + &Vec::from_iter(blocks.iter().map(ToString::to_string)).join("\n");
+        let added = if old.contains("\r\n") { added.replace('\n', "\r\n") } else { added };
+        Ok((path, format!("{old}{added}").into()))
+    };
+    by_file.into_iter().map(text).collect()
+}
+
+/// Whether `mended` are gone, less is destroyed, and nothing is destroyed or fails that did not before.
+fn is_better(before: &Report, after: &Report, mended: &[Finding]) -> bool {
+    let count = |report: &Report| {
+        let mut counts: BTreeMap<_, usize> = BTreeMap::new();
+        report.destroyed.iter().flatten().for_each(|it| {
+            *counts.entry((it.folder.clone(), it.environment.clone())).or_default() += 1
+        });
+        counts
+    };
+    let (old, new) = (count(before), count(after));
+    let is_among = |own: &Finding, all: &[Finding]| {
+        all.iter().any(|it| it.oracle == own.oracle && it.site.resource == own.site.resource)
+    };
+    let is_new = |it: &Finding| it.account.moved.is_empty() && !is_among(it, &before.findings);
+    new != old
+        && new.iter().all(|(place, count)| old.get(place) >= Some(count))
+        && after.failures.len() <= before.failures.len()
+        && after.omissions.len() <= before.omissions.len()
+        && !after.findings.iter().any(|it| is_among(it, mended) || is_new(it))
+}

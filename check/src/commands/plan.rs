@@ -1,0 +1,237 @@
+//! `tfchurn plan`: one scenario, played under several semantics.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use tfchurn_explore::Progress;
+use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::{self, unchanged_referent};
+use tfchurn_oracles::trial::{Deployed, Trial};
+use tfchurn_project::RootModule;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::apply::Interleaving;
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::eval::Error;
+use tfchurn_sim::message;
+use tfchurn_sim::message::Message;
+use tfchurn_sim::scenario::{Record, Step, World};
+use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::source::Sources;
+use tfchurn_sim::state::State;
+
+use super::gaps::unevaluated;
+use crate::report::finding::Finding;
+use crate::report::omission::Omission;
+use crate::report::picture::Picture;
+use crate::secrets::{Disclosure, Secrets};
+
+/// How much to work out about each step, from the least.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Depth {
+    Records,
+    Findings,
+    Pictures,
+}
+
+#[derive(Default)]
+pub struct Outline {
+    /// A failed plan or apply is the last.
+    pub steps: Vec<Played>,
+    /// Why the first plan failed, if hindsight had to build the starting state.
+    pub first_failure: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Played {
+    pub record: Record,
+    pub needless: BTreeSet<Address>,
+    pub findings: Vec<Finding>,
+    /// Who wrote last to each slot that is fought over.
+    pub survivors: Vec<Message>,
+    pub picture: Option<Picture>,
+    /// What could not be evaluated, and so may change too.
+    pub unevaluated: Vec<Omission>,
+}
+
+pub struct Comparison {
+    pub semantics: Vec<Named>,
+    /// With their secrets hidden.
+    pub steps: Vec<Step>,
+    /// One for each semantics.
+    pub outlines: Vec<Result<Outline, Diagnostic>>,
+}
+
+/// What to play.
+pub struct Script<'a> {
+    pub steps: &'a [Step],
+    pub semantics: &'a [Named],
+    pub interleaving: Interleaving,
+    pub depth: Depth,
+}
+
+impl Script<'_> {
+    /// Starts from the `state` file, or else from a first apply. Fails if no semantics can start.
+    pub fn play_on(
+        &self,
+        module: &RootModule,
+        state: Option<&Path>,
+        progress: &dyn Progress,
+    ) -> Result<Comparison, Diagnostic> {
+        let state = state.map(|path| module.import_state(path));
+        let world = World::new(&module.config).with_inputs(module.inputs.clone());
+        let comparison = self.play(world, state.transpose()?, progress);
+        match comparison.outlines.last() {
+            Some(Err(failure)) if comparison.outlines.iter().all(Result::is_err) => {
+                Err(failure.clone())
+            }
+            _ => Ok(comparison),
+        }
+    }
+
+    pub fn play(
+        &self,
+        mut world: World,
+        state: Option<State>,
+        progress: &dyn Progress,
+    ) -> Comparison {
+        let Script { steps, semantics, interleaving, depth } = *self;
+        let applies_first = state.is_none();
+        world.state = state.unwrap_or_default();
+        // Records hold no values, so only what an error could quote needs to be known.
+        let mut secrets = match semantics.first().filter(|_| depth > Depth::Records) {
+            Some(first) => Secrets::of(&world, steps, first.semantics),
+            None => Secrets::in_code(world.config()),
+        };
+        secrets.add(&world, None);
+        let (secrets, shown) = (&secrets, &secrets.mask(world.config()));
+        let play = |&Named { semantics, .. }: &Named| {
+            let player = Player { semantics, interleaving, depth, secrets, shown, progress };
+            player.play(world.clone(), applies_first, steps)
+        };
+        Comparison {
+            semantics: semantics.to_vec(),
+            steps: steps.iter().map(|step| secrets.hide(step, world.config())).collect(),
+            outlines: semantics.iter().map(play).collect(),
+        }
+    }
+}
+
+impl Comparison {
+    /// Step `at` under each semantics that gets that far.
+    pub fn played(&self, at: usize) -> impl Iterator<Item = (&str, Option<&Played>)> {
+        self.semantics.iter().zip(&self.outlines).map(move |(named, outline)| {
+            (&*named.name, outline.as_ref().ok().and_then(|it| it.steps.get(at)))
+        })
+    }
+}
+
+struct Player<'a> {
+    semantics: Semantics,
+    interleaving: Interleaving,
+    depth: Depth,
+    secrets: &'a Secrets,
+    /// The code to quote, with its secrets masked.
+    shown: &'a Sources,
+    progress: &'a dyn Progress,
+}
+
+impl Player<'_> {
+    /// With `applies_first`, the configuration is applied before the steps.
+    fn play(
+        &self,
+        world: World,
+        applies_first: bool,
+        steps: &[Step],
+    ) -> Result<Outline, Diagnostic> {
+        let (mut deployed, mut outline, nothing) =
+            (Deployed::new(world), Outline::default(), Step::default());
+        if applies_first {
+            self.progress.phase("first apply");
+            let mut first = Trial::new(&deployed, &nothing, self.semantics)?;
+            first.is_start = true;
+            let failure = first.failure().map(|error| self.failure(&first, error));
+            outline.first_failure = failure.as_ref().map(|it| it.message.clone());
+            let failure = || failure.unwrap_or_else(|| Diagnostic::new("the first apply fails"));
+            deployed = Deployed::new(first.after().ok_or_else(failure)?);
+        }
+        self.progress.settled(&deployed.world, self.semantics);
+        for step in steps {
+            self.progress.phase("plan");
+            let mut trial = Trial::new(&deployed, step, self.semantics)?;
+            trial.interleaving = self.interleaving;
+            outline.steps.push(self.played(&trial));
+            let Some(world) = trial.after() else { break };
+            deployed = Deployed::new(world);
+        }
+        Ok(outline)
+    }
+
+    fn failure(&self, trial: &Trial, error: &Error) -> Diagnostic {
+        Disclosure::of(&trial.edited, self.secrets).failure(error.fault(), &self.shown_in(trial))
+    }
+
+    /// A step may swap the code.
+    fn shown_in(&self, trial: &Trial) -> Sources {
+        match trial.edited.is_swapped() {
+            true => Secrets::in_code(trial.config()).mask(trial.config()),
+            false => self.shown.clone(),
+        }
+    }
+
+    fn played(&self, trial: &Trial) -> Played {
+        self.progress.phase("apply");
+        let mut record = trial
+            .plan
+            .as_ref()
+            .map_or_else(Record::failed, |plan| Record::of(plan, trial.failure()));
+        for message in record.error.iter_mut().chain(&mut record.apply_error) {
+            *message =
+                trial.failure().map(|it| self.failure(trial, it).message).unwrap_or_default();
+        }
+        let (config, unchecked) = (trial.config(), trial.plan.iter().flat_map(|it| &it.unchecked));
+        let (shown, disclosure) =
+            (&self.shown_in(trial), Disclosure::of(&trial.edited, self.secrets));
+        let mut unevaluated = unevaluated(config, unchecked, shown);
+        unevaluated
+            .iter_mut()
+            .filter_map(|it| it.reason.message_mut())
+            .for_each(|it| disclosure.restrict(it));
+        if self.depth == Depth::Records {
+            return Played { record, unevaluated, ..Played::default() };
+        }
+        self.progress.phase("oracles");
+        let mut survivors = survivors(trial);
+        survivors.iter_mut().for_each(|it| disclosure.restrict(it));
+        let finding = |violation: &invariants::Violation| {
+            let oracle = invariants::named(violation.oracle)?;
+            let mut finding = Finding::new(trial, oracle, violation, Edit::GivenStep, shown);
+            finding.restrict(&disclosure);
+            Some(finding)
+        };
+        let findings: Vec<Finding> =
+            invariants::judge(trial, invariants::ALL).iter().filter_map(finding).collect();
+        let victims: Vec<Address> =
+            findings.iter().flat_map(|it| it.impact.victims.clone()).collect();
+        let picture = (self.depth == Depth::Pictures).then(|| Picture::of(trial, &victims));
+        Played {
+            record,
+            needless: unchanged_referent::needless(trial),
+            survivors,
+            unevaluated,
+            findings,
+            picture,
+        }
+    }
+}
+
+fn survivors(trial: &Trial) -> Vec<Message> {
+    let (Ok(plan), Some(applied)) = (&trial.plan, trial.applied()) else { return Vec::new() };
+    let line = |contest: tfchurn_sim::apply::Contest| {
+        let survivor = contest.survivor(&trial.planner(), plan, trial.interleaving)?;
+        Some(message!(
+            format!("{survivor} is the last of {} writers to ", contest.writers.len()),
+            &contest.slot
+        ))
+    };
+    trial.planner().contests(&applied.state).into_iter().filter_map(line).collect()
+}

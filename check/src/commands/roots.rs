@@ -1,0 +1,79 @@
+//! Which of the roots under a folder a run takes.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tfchurn_oracles::campaign::Shard;
+use tfchurn_oracles::wording::counted;
+use tfchurn_project::layout::{Layout, Skip};
+use tfchurn_project::paths::joined;
+use tfchurn_project::{Exclusions, Project, SETTINGS_FILE};
+use tfchurn_sim::diagnostic::Diagnostic;
+
+pub(crate) struct Selection<'a> {
+    project: &'a Project,
+    layout: &'a Layout,
+    shard: Shard,
+    parts: BTreeMap<PathBuf, usize>,
+}
+
+impl<'a> Selection<'a> {
+    /// Fails if there is nothing to select from. `has_others` says that another version has roots.
+    pub fn new(
+        project: &'a Project,
+        layout: &'a Layout,
+        shard: Shard,
+        has_others: bool,
+    ) -> Result<Self, Diagnostic> {
+        if layout.to_check().is_empty() && layout.skipped.is_empty() && !has_others {
+            return Err(Diagnostic::new(format!(
+                "there is no .tf file under `{}`",
+                project.folder.display()
+            )));
+        }
+        Ok(Selection { project, layout, shard, parts: layout.spread(shard.parts() as usize) })
+    }
+
+    /// Whether the folder at `below` is this shard's. One that is no root is the first shard's.
+    pub fn owns(&self, below: &Path) -> bool {
+        self.shard.has(self.parts.get(below).map_or(0, |it| *it as u64))
+    }
+
+    /// Settings that cannot be read exclude nothing, and their fault is told where a root loads them.
+    pub fn excludes(&self, below: &Path) -> bool {
+        let path = self.project.anchor().join(below);
+        path.parent().is_some_and(|it| {
+            Exclusions::around(&self.project.vfs, it).is_ok_and(|it| it.cover(&path))
+        })
+    }
+
+    pub fn takes(&self, below: &Path) -> bool {
+        self.owns(below) && !self.excludes(below)
+    }
+
+    /// The folders that were not entered, as the user would name them. Cases are not among them.
+    pub fn skipped(&self) -> impl Iterator<Item = (PathBuf, Skip)> {
+        let own = self.layout.skipped.iter().filter(|it| it.1 != Skip::Case && self.takes(&it.0));
+        own.map(|(below, why)| (joined(&self.project.folder, below), *why))
+    }
+
+    /// Says what is passed over on purpose.
+    pub fn notices(&self) -> Vec<String> {
+        let cases = self.layout.skipped.iter().filter(|it| it.1 == Skip::Case).map(|it| &it.0);
+        let excluded =
+            self.layout.to_check().into_iter().map(|it| &it.name).filter(|it| self.excludes(it));
+        let notice = |all: Vec<&PathBuf>, noun, why: &str| {
+            let first = joined(&self.project.folder, all.first()?);
+            Some(format!(
+                "passed over {}, such as `{}`, which {why}",
+                counted(all.len(), noun),
+                first.display()
+            ))
+        };
+        let all = [
+            notice(cases.collect(), "case", "`tfchurn replay` runs"),
+            notice(excluded.collect(), "folder", &format!("{SETTINGS_FILE} excludes")),
+        ];
+        all.into_iter().flatten().filter(|_| self.shard.has(0)).collect()
+    }
+}

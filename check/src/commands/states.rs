@@ -1,0 +1,75 @@
+//! The findings about where a root keeps its state.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tfchurn_oracles::invariants::RootCause;
+use tfchurn_project::RootModule;
+use tfchurn_project::layout::Layout;
+use tfchurn_project::literals::starred_line;
+use tfchurn_sim::source::Span;
+
+use crate::report::finding::{Account, Finding, ResourceId};
+use crate::report::rules::{MOVED_STATE, Rule, SHARED_STATE};
+use crate::report::severity::Trigger;
+
+/// For each root that shares its state, by its name, another root that has that state.
+pub(crate) fn sharers(layout: &Layout) -> BTreeMap<PathBuf, PathBuf> {
+    let groups = layout.sharing_state();
+    let pairs = groups.iter().flat_map(|all| all.iter().zip(all.iter().cycle().skip(1)));
+    pairs.map(|(own, other)| (own.name.clone(), other.name.clone())).collect()
+}
+
+pub(crate) fn shared(module: &RootModule, other: &Path) -> Option<Finding> {
+    let label = format!("`{}` keeps its state here too", other.display());
+    let help = "give each root a state of its own, such as by making the key from its path";
+    let words = (
+        "lets two roots share one state, so each apply destroys what the other made",
+        &*label,
+        help,
+    );
+    finding(module, SHARED_STATE, Trigger::SharedState, words)
+}
+
+pub(crate) fn moved(base: &RootModule, head: &RootModule) -> Option<Finding> {
+    let settings = base.state_location().differences(&head.state_location());
+    let label = format!(
+        "the state's `{}` changes",
+        Some(settings.join("` and `")).filter(|it| !it.is_empty())?
+    );
+    let help = match head.unit {
+        Some(_) => "move the state first, with `terragrunt backend migrate`, or keep the old key",
+        None => {
+            "move the state first, with `terraform init -migrate-state`, or keep the old settings"
+        }
+    };
+    let effect =
+        "moves the state, so the old objects are abandoned and made again unless it is migrated";
+    finding(head, MOVED_STATE, Trigger::MovedState, (effect, &label, help))
+}
+
+/// It is about the resource that has the most to lose.
+fn finding(
+    module: &RootModule,
+    rule: Rule,
+    trigger: Trigger,
+    (effect, label, help): (&str, &str, &str),
+) -> Option<Finding> {
+    let config = &module.config;
+    let managed = config.resources().filter(|it| it.1.is_managed());
+    let gravest =
+        managed.min_by_key(|it| std::cmp::Reverse(it.1.facts.as_ref().and_then(|it| it.holds)));
+    let node = gravest.map(|it| it.0).or(config.missing_modules.keys().next().copied())?;
+    let header = starred_line(&config.sources.place(config[node].span));
+    let place = module.state_location().place.map_or(header.clone(), |it| starred_line(&it));
+    let mut finding = Finding::of_rule(
+        rule.name,
+        trigger,
+        ResourceId::of(config, node),
+        Account::new(effect, place, label, help),
+    );
+    finding.site.folder = config.folder.home().map(Into::into).unwrap_or_default();
+    finding.site.declaration = header;
+    finding.cause.root = RootCause::Code(Span::default());
+    Some(finding)
+}

@@ -1,0 +1,93 @@
+//! What a report says of the values that come from Terragrunt.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_oracles::edit;
+use tfchurn_oracles::wording::counted;
+use tfchurn_project::RootModule;
+use tfchurn_project::literals::starred_line;
+use tfchurn_project::terragrunt::{Assumption, Code, Unit};
+use tfchurn_sim::config::NodeKind;
+
+use crate::report::Report;
+use crate::report::finding::{Finding, ResourceId};
+use crate::report::omission::{Omission, Reason, Subject};
+
+pub(crate) fn add_to(report: &mut Report, module: &RootModule) {
+    report.omissions.extend(assumptions(module));
+    if let Some(unit) = &module.unit {
+        report.findings.iter_mut().for_each(|it| point_at_inputs(it, unit));
+        // Units often share a generated file of hundreds of variables, of which each uses a few.
+        let read = module.config.nodes().filter(|it| !matches!(it.1.kind, NodeKind::Validation(_)));
+        let used = read
+            .flat_map(|it| &it.1.references)
+            .map(|it| Subject::Declaration(ResourceId::of(&module.config, it.node)));
+        let used: BTreeSet<Subject> = used.collect();
+        report.omissions.retain(|it| it.reason != Reason::Guessed || used.contains(&it.subject));
+    }
+}
+
+/// Points at the inputs of `unit` that the edit is done to.
+fn point_at_inputs(finding: &mut Finding, unit: &Unit) {
+    for subject in finding.scenario.edit.subjects() {
+        let edit::Subject::Input(name) = subject else { continue };
+        let Some(input) = unit.inputs.get(&name) else { continue };
+        let label = match &input.dependency {
+            Some(other) => format!(
+                "`{name}` comes from the unit `{}`, so an edit there does it",
+                other.display()
+            ),
+            None => format!("the unit sets `{name}` here"),
+        };
+        finding.account.labels.push((starred_line(&input.place), label.into()));
+    }
+    if matches!(unit.code, Code::Downloaded) {
+        finding.site.call = unit.source.as_ref().map(starred_line);
+    }
+}
+
+/// What was assumed in reading the unit, if `module` is one.
+pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
+    let Some(unit) = &module.unit else { return Vec::new() };
+    let omission = |subject: String, it: &Assumption| {
+        Omission::new(Subject::InUnit(subject), Reason::AssumedInUnit(it.reason.clone()))
+            .at(starred_line(&it.place))
+    };
+    let mut by_cause: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (name, input) in unit.inputs.iter().filter(|it| module.config.root_variable(it.0).is_some())
+    {
+        input
+            .assumption
+            .iter()
+            .for_each(|it| by_cause.entry(it.place.identity()).or_default().push((name, it)));
+    }
+    let inputs = by_cause.into_values().map(|all| match all[..] {
+        [(name, it)] => omission(format!("the input {name}"), it),
+        _ => omission(format!("{}, such as {}", counted(all.len(), "input"), all[0].0), all[0].1),
+    });
+    let other_version =
+        unit.source.as_ref().filter(|_| matches!(unit.code, Code::OtherVersion)).map(|place| {
+            Omission::new(Subject::InUnit("the unit's source".into()), Reason::CheckoutStandsIn)
+                .at(starred_line(place))
+        });
+    let blocks = unit.assumptions.iter().map(|(subject, it)| omission(subject.clone(), it));
+    blocks.chain(inputs).chain(other_version).collect()
+}
+
+/// What is not worked out in a unit, and that a change adds, drops or reaches.
+pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<Omission> {
+    let none = BTreeMap::new();
+    let [old, new] = [base, head].map(|it| it.unit.as_ref().map_or(&none, |it| &it.assumptions));
+    let fingerprint =
+        |all: &BTreeMap<String, Assumption>, subject| all.get(subject).map(|it| it.fingerprint);
+    let all = new.iter().chain(old.iter().filter(|it| !new.contains_key(it.0)));
+    all.filter(|it| fingerprint(old, it.0) != fingerprint(new, it.0))
+        .map(|(subject, it)| {
+            Omission::new(
+                Subject::InUnit(subject.clone()),
+                Reason::UnreadChanges(it.reason.clone()),
+            )
+            .at(starred_line(&it.place))
+        })
+        .collect()
+}

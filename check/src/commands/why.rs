@@ -1,0 +1,249 @@
+//! `tfchurn why`: for each replacement in a real saved plan, whether it is needed.
+//!
+//! The plan's prior state and variables are simulated again. A verdict is given only where the
+//! simulation plans the same replacement, so nothing rests on a guess.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::sync::Arc;
+
+use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::no_recreation::NoRecreation;
+use tfchurn_oracles::invariants::stable_identity::{StableIdentity, shifts};
+use tfchurn_oracles::invariants::unchanged_referent::UnchangedReferent;
+use tfchurn_oracles::invariants::{Harm, Oracle, Violation};
+use tfchurn_oracles::trial::{Deployed, Trial};
+use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::Config;
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::guesses::{Tracker, Unknowns};
+use tfchurn_sim::plan::{Action, Inputs, Plan, Request};
+use tfchurn_sim::scenario::{SavedPlan, Step, World};
+use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::source::Sources;
+use tfchurn_sim::value::{Privacy, Text, Value};
+
+use super::verdicts::{self, Evidence, Ruling};
+use crate::report::finding::{Blame, Caveat, Finding};
+use crate::report::refusal::Refusal;
+use crate::report::verdict::Verdict;
+use crate::secrets::{Disclosure, Secrets};
+
+pub struct Account {
+    pub semantics: Named,
+    /// Whether Terraform stopped on an error, so that a whole plan may destroy more.
+    pub is_partial: bool,
+    pub replacements: Vec<Replacement>,
+    /// The root causes that replacements point to.
+    pub causes: Vec<Finding>,
+    pub differences: Vec<Difference>,
+}
+
+/// An instance for which the two plans differ, with the real action and the simulated one.
+pub type Difference = (Address, Option<Action>, Option<Action>);
+
+pub struct Replacement {
+    pub address: Address,
+    pub verdict: Verdict,
+    pub reason: String,
+    /// A position in the account's causes.
+    pub cause: Option<usize>,
+}
+
+/// How many errors of a plan that Terraform stopped are gone past.
+const MOST_ERRORS: usize = 100;
+
+/// What the plan was made from. `given` fills in the variables that a plan leaves out.
+fn world_of<'a>(
+    config: &'a Config,
+    given: Inputs,
+    saved: &SavedPlan,
+    semantics: Semantics,
+) -> World<'a> {
+    // Nothing that is stored can depend on an ephemeral variable.
+    let ephemeral =
+        config.root_variables().filter(|it| it.2.is_ephemeral && it.2.default.is_none());
+    let stand_ins = ephemeral.map(|(_, name, _)| (name.clone(), Value::opaque(name, &[])));
+    let is_ephemeral = |name: &Text| config.root_variable(name).is_some_and(|it| it.is_ephemeral);
+    let planned = saved.variables.clone().into_iter().filter(|it| !is_ephemeral(&it.0));
+    // A plan does not say where a value came from, so one that no file here has may be the environment's.
+    let is_known = |name: &Text, value: &Value| {
+        let own =
+            given.variables.get(name).or_else(|| config.root_variable(name)?.default.as_ref());
+        own.is_some_and(|it| it.to_json() == value.to_json())
+    };
+    let planned: Vec<_> = planned.filter(|(name, it)| !is_known(name, it)).collect();
+    let mut inputs =
+        Inputs { variables: stand_ins.chain(given.variables.clone()).collect(), ..given };
+    inputs.set(planned, Privacy::Secret);
+    let mut world = World::new(config).with_inputs(inputs);
+    world.state = saved.prior.clone();
+    for _ in (0..MOST_ERRORS).filter(|_| saved.is_partial) {
+        let Err(error) = world.planner(semantics).plan(&world.state, Request::default()) else {
+            break;
+        };
+        if !Arc::make_mut(&mut world.inputs.excused).insert(error.fault().span) {
+            break;
+        }
+    }
+    world
+}
+
+/// Where an error cannot be gone past, only what the real plan came to is planned.
+fn as_far_as_it_got(world: &World, saved: &SavedPlan, semantics: Semantics) -> Step {
+    let is_stuck = saved.is_partial
+        && world.planner(semantics).plan(&world.state, Request::default()).is_err();
+    Step {
+        target: saved.actions.keys().filter(|_| is_stuck).map(Address::to_pattern).collect(),
+        ..Step::default()
+    }
+}
+
+/// The plan that the file `path` holds as `text` was made in the project's folder. Unless a semantics
+/// is `given`, the release that made it is simulated.
+pub fn why(
+    project: &Project,
+    (path, text): (&Path, &str),
+    given: &Given,
+) -> Result<Account, Diagnostic> {
+    let RootModule { config, inputs, .. } = RootModule::load(
+        project,
+        Path::new(""),
+        &Given { state: Some(path.into()), ..given.clone() },
+    )?;
+    let (config, semantics) = (&config, given.semantics.first().cloned());
+    let saved = SavedPlan::parse(config, path, text)?;
+    let named =
+        semantics.or_else(|| Named::parse(&saved.release).ok()).unwrap_or_else(Named::latest);
+    let world = world_of(config, inputs, &saved, named.semantics);
+    let secrets = Secrets::of(&world, &[], named.semantics);
+    let shown = secrets.mask(config);
+    let (step, deployed) =
+        (as_far_as_it_got(&world, &saved, named.semantics), Deployed::new(world));
+    let trial = Trial::of_revision(&deployed, deployed.world.clone(), &step, named.semantics);
+    let disclosure = Disclosure::of(&deployed.world, &secrets);
+    let plan = trial.plan.as_ref().map_err(|error| {
+        let help = match saved.is_partial {
+            true => "Terraform stopped too, before it planned any change",
+            false => {
+                "check that this folder and `TF_WORKSPACE` are those that the plan was made in"
+            }
+        };
+        disclosure.failure(error.fault(), &shown).with_help(help)
+    })?;
+
+    let (replacements, mut causes) = judge(&trial, plan, &saved.actions, &shown);
+    causes.iter_mut().for_each(|it| it.restrict(&disclosure));
+    Ok(Account {
+        semantics: named,
+        is_partial: saved.is_partial,
+        replacements,
+        causes,
+        differences: differences(&saved, plan),
+    })
+}
+
+/// For the instances that the `real` plan replaces, or deletes and creates again at another address.
+fn judge(
+    trial: &Trial,
+    plan: &Plan,
+    real: &BTreeMap<Address, Action>,
+    shown: &Sources,
+) -> (Vec<Replacement>, Vec<Finding>) {
+    let has_guessed_workspace = trial.edited.inputs.workspace.is_none();
+    let unknowns =
+        Unknowns { has_guessed_workspace, knows_data_sources: true, ..Unknowns::default() };
+    let tracked = Tracker::run(&trial.planner(), &trial.edited.state, &unknowns);
+    let destroying = Vec::from_iter(plan.changes.iter().filter(|it| it.action.destroys()));
+    let evidence = Evidence { old: None, new: &tracked, is_doubt: &|_| true };
+    let rulings = trial
+        .hindsight()
+        .map(|it| verdicts::of(trial, &it.done, &destroying, evidence))
+        .unwrap_or_default();
+    let ruling = |(address, action): (&Address, &Action)| {
+        let own = rulings.get(address).filter(|_| plan.action(address) == Some(*action));
+        let is_made_again = |it: &&Ruling| {
+            it.is_tied
+                || (it.verdict == Verdict::Moved
+                    && it.successor.as_ref().and_then(|it| real.get(it)) == Some(&Action::Create))
+        };
+        let unexplained = || {
+            Ruling::new(
+                Verdict::Undecided,
+                "the simulation does not replace it, so it cannot tell why Terraform does",
+            )
+        };
+        match action {
+            Action::Replace => Some((address.clone(), own.cloned().unwrap_or_else(unexplained))),
+            _ => Some((address.clone(), own.filter(is_made_again)?.clone())),
+        }
+    };
+    let rulings: BTreeMap<Address, Ruling> = real.iter().filter_map(ruling).collect();
+    let causes = causes(trial, plan, &rulings, shown);
+    let replacement = |(address, Ruling { verdict, reason, .. }): (Address, Ruling)| {
+        let among = |pick: fn(&Finding) -> &Vec<Address>| {
+            causes.iter().position(|it| it.0 == verdict && pick(&it.1).contains(&address))
+        };
+        let cause = among(|it| &it.impact.victims).or_else(|| among(|it| &it.impact.cascade));
+        Replacement { address, verdict, reason, cause }
+    };
+    (rulings.into_iter().map(replacement).collect(), causes.into_iter().map(|it| it.1).collect())
+}
+
+/// The findings behind the avoidable verdicts among `rulings`, each with the verdict that it gives.
+fn causes(
+    trial: &Trial,
+    plan: &Plan,
+    rulings: &BTreeMap<Address, Ruling>,
+    shown: &Sources,
+) -> Vec<(Verdict, Finding)> {
+    let shifted =
+        plan.changes.chunk_by(|a, b| a.address.resource == b.address.resource).flat_map(shifts);
+    let shifted = shifted.flat_map(|it| [it.from, it.to]).filter(|it| it.action.alters());
+    let all: [(&dyn Oracle, Verdict, Vec<Violation>); 3] = [
+        (&UnchangedReferent, Verdict::Needless, UnchangedReferent.judge(trial)),
+        (&StableIdentity, Verdict::Shifted, Violation::of_changes(StableIdentity.name(), shifted)),
+        (&NoRecreation, Verdict::Moved, NoRecreation.judge(trial)),
+    ];
+    let mut causes = Vec::new();
+    for (oracle, verdict, violations) in all {
+        let is_borne_out = |it: &&Violation| {
+            it.harm > Harm::InPlace
+                && it
+                    .victims
+                    .iter()
+                    .any(|it| rulings.get(it).is_some_and(|it| it.verdict == verdict))
+        };
+        for violation in violations.iter().filter(is_borne_out) {
+            let mut finding = Finding::new(trial, oracle, violation, Edit::RealPlan, shown);
+            let shows = |other| {
+                Trial::new(trial.before, trial.step, other)
+                    .is_ok_and(|it| oracle.judge(&it).iter().any(|own| own.node == violation.node))
+            };
+            finding.cause.blame = Blame::of(trial.config(), trial.semantics, |other| {
+                verdict != Verdict::Needless || shows(other)
+            });
+            withhold_unreadable_blocks(&mut finding, trial);
+            causes.push((verdict, finding));
+        }
+    }
+    causes
+}
+
+/// A plan is of one environment, so its blocks need a release that has them, and no more.
+fn withhold_unreadable_blocks(finding: &mut Finding, trial: &Trial) {
+    if !finding.account.moved.is_empty() && !crate::fix::admits_moved(trial.config()) {
+        finding.account.moved.clear();
+        finding.account.caveats.push(Caveat::NoBlocks(Refusal::ReleaseTooOld));
+    }
+}
+
+fn differences(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
+    let simulated = plan.changes.iter().map(|it| &it.address).filter(|_| !saved.is_partial);
+    let addresses: BTreeSet<&Address> = saved.actions.keys().chain(simulated).collect();
+    let both = addresses
+        .into_iter()
+        .map(|it| (it.clone(), saved.actions.get(it).copied(), plan.action(it)));
+    both.filter(|(_, real, simulated)| real != simulated).collect()
+}

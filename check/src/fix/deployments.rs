@@ -1,0 +1,176 @@
+//! Every way in which a root may be deployed, each applied in simulation.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use tfchurn_explore::{Origin, Seeds, Start, Starts};
+use tfchurn_oracles::trial::Deployed;
+use tfchurn_project::{Environment, Given, RootModule};
+use tfchurn_sim::config::Config;
+use tfchurn_sim::plan::Inputs;
+use tfchurn_sim::scenario::{VariableSource, World};
+use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::state::State;
+use tfchurn_sim::value::{Privacy, Text, Value};
+
+use crate::report::refusal::Refusal;
+
+pub(crate) struct Way {
+    pub given: Given,
+    /// The last of its variables files, or else its name. `None` for the values that the user gave.
+    pub name: Option<String>,
+    /// Whether it is no more than the defaults, or a file that sets some of the root's variables.
+    is_doubtful: bool,
+    /// What `-var` gives. An environment's own values are stronger, so that a conflict shows.
+    flags: Vec<(Text, Value)>,
+}
+
+/// The first has the user's own values, if those are a way to deploy it.
+pub(crate) fn ways(module: &RootModule) -> Result<Vec<Way>, Refusal> {
+    let unread = |_| Refusal::UncheckedRoot(module.project.name_of(&module.home()));
+    let (possible, firm) =
+        (module.possible_deployments().map_err(unread)?, module.environments().map_err(unread)?);
+    let is_flag = |name: &Text| {
+        module
+            .given
+            .variables
+            .iter()
+            .any(|it| matches!(it, VariableSource::Flag { name: own, .. } if own == name))
+    };
+    let flags =
+        Vec::from_iter(module.inputs.variables.clone().into_iter().filter(|it| is_flag(&it.0)));
+    let has_own = possible.contains(&None) || module.given.state.is_some();
+    // Beside its environments, it may be run with no file at all.
+    let own = Way { is_doubtful: !has_own, ..Way::of(module.given.in_environment(None)) };
+    let way = |it: Environment| Way {
+        given: Given {
+            role: module.given.role,
+            allows_undeclared: true,
+            ..module.given.for_any_root().in_environment(Some(&it))
+        },
+        name: Some(
+            it.var_files
+                .last()
+                .map_or(it.name.clone(), |file| module.project.name_of(&module.home().join(file))),
+        ),
+        is_doubtful: !firm.contains(&it),
+        flags: flags.clone(),
+    };
+    let is_whole = module
+        .config
+        .root_variables()
+        .all(|it| it.2.default.is_some() || module.inputs.variables.contains_key(it.1));
+    Ok((has_own || (is_whole && module.environment.is_none() && module.unit.is_none()))
+        .then_some(own)
+        .into_iter()
+        .chain(possible.into_iter().flatten().map(way))
+        .collect())
+}
+
+impl Way {
+    pub fn of(given: Given) -> Way {
+        Way { given, name: None, is_doubtful: false, flags: Vec::new() }
+    }
+    /// `module` is loaded with [`Way::given`].
+    pub fn completed(&self, mut module: RootModule) -> RootModule {
+        let is_wanted = |name: &Text| {
+            module.config.root_variable(name).is_some()
+                && !module.inputs.variables.contains_key(name)
+        };
+        let flags = Vec::from_iter(self.flags.iter().filter(|it| is_wanted(&it.0)).cloned());
+        module.chosen.extend(flags.iter().map(|it| it.0.clone()));
+        module.inputs.set(flags, Privacy::Uncommitted);
+        module
+    }
+
+    /// Why no key can be trusted, if it cannot be applied.
+    pub fn refusal(&self) -> Option<Refusal> {
+        (!self.is_doubtful)
+            .then(|| self.name.clone().map_or(Refusal::NoRealValues, Refusal::UnreadValues))
+    }
+}
+
+/// A root, applied with one set of values.
+pub(crate) struct Deployment {
+    pub module: RootModule,
+    pub name: Option<String>,
+    pub is_doubtful: bool,
+    pub inputs: Inputs,
+    /// The variables whose values are our guesses.
+    pub guessed: Vec<Text>,
+    pub state: State,
+    /// What `--state` or the folder's own state file holds, before any change that is pending.
+    pub real_state: Option<State>,
+}
+
+impl Deployment {
+    /// `None` if it cannot be applied.
+    pub fn new(module: RootModule, way: &Way) -> Option<Deployment> {
+        let file: Option<PathBuf> = module.given.state.clone().or_else(|| {
+            module.local_state().filter(|_| way.name.is_none() || module.inputs.workspace.is_some())
+        });
+        let real_state =
+            file.map(|it| module.import_state(&it)).transpose().ok()?.filter(|it| !it.is_empty());
+        let starts = Starts::find(
+            &module.config,
+            module.semantics[0].semantics,
+            Seeds::only(&module.inputs, real_state.clone()),
+            &(),
+        );
+        let (world, guessed) = (&starts.all.first()?.deployed.world, starts.guessed.clone());
+        let (inputs, state) = (world.inputs.clone(), world.state.clone());
+        drop(starts);
+        Some(Deployment {
+            module,
+            name: way.name.clone(),
+            is_doubtful: way.is_doubtful,
+            inputs,
+            guessed,
+            state,
+            real_state,
+        })
+    }
+
+    pub fn semantics(&self) -> Semantics {
+        self.module.semantics[0].semantics
+    }
+
+    pub fn world(&self) -> World<'_> {
+        let mut world = World::new(&self.module.config).with_inputs(self.inputs.clone());
+        world.state = self.state.clone();
+        world
+    }
+
+    pub fn start(&self) -> Start<'_> {
+        let (invented, computed) = (self.guessed.iter().cloned().collect(), BTreeSet::new());
+        let first_state = self.real_state.clone().unwrap_or_default();
+        Start {
+            origin: Origin::Given,
+            deployed: Deployed::new(self.world()),
+            invented,
+            computed,
+            is_refused: false,
+            first_state,
+        }
+    }
+}
+
+/// `inputs`, which are for `old`, in a rewrite of it. The expressions that fail on our guesses are at other places there.
+pub(crate) fn carried_over<'c>(
+    inputs: &Inputs,
+    old: &Config,
+    new: &'c Config,
+    semantics: Semantics,
+) -> World<'c> {
+    let mut inputs = inputs.clone();
+    if !inputs.excused.is_empty() && new.digest != old.digest {
+        inputs.excused = Default::default();
+        let starts = Starts::find(new, semantics, Seeds::only(&inputs, None), &());
+        inputs.excused = starts
+            .all
+            .first()
+            .map(|it| it.deployed.world.inputs.excused.clone())
+            .unwrap_or_default();
+    }
+    World::new(new).with_inputs(inputs)
+}

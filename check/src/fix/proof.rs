@@ -1,0 +1,378 @@
+//! The one proof that every `moved` block passes before it is written or advised.
+//!
+//! A block is a claim about what is deployed. So its keys need evidence, and with it in place nothing
+//! that is moved may be replaced, and no reference may come to point at another object.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_project::RootModule;
+use tfchurn_project::layout::Role;
+use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::guesses::{Tracker, Unknowns};
+use tfchurn_sim::plan::{Action, Eager, Inputs, Plan, Request};
+use tfchurn_sim::scenario::World;
+use tfchurn_sim::semantics::{Feature, Features, Release};
+use tfchurn_sim::state::{Instance, State};
+use tfchurn_sim::value::{Guess, GuessSource, Privacy, Text, Value};
+
+use super::deployments::{Deployment, carried_over};
+use crate::report::refusal::Refusal;
+use crate::secrets::texts_in;
+
+/// Each flag that decides the keys, and has only a default, doubles the values to try.
+const MOST_FLAGS: usize = 4;
+
+/// That a rewrite only moves instances, in one environment.
+pub(crate) struct Claim<'a> {
+    pub deployed: &'a Deployment,
+    /// The code without the rewrite, with its values. For a change it is the head.
+    pub unrewritten: (&'a RootModule, &'a Inputs),
+    pub rewritten: &'a Config,
+}
+
+/// What goes wrong, with the instance's old address if it is one instance.
+pub(crate) type Fault = (Option<Address>, Refusal);
+
+impl Claim<'_> {
+    fn worlds(&self, flags: &[(Text, Value)]) -> [World<'_>; 3] {
+        let ((module, inputs), semantics) = (self.unrewritten, self.deployed.semantics());
+        let rewritten = carried_over(inputs, &module.config, self.rewritten, semantics);
+        let mut all = [
+            self.deployed.world(),
+            World::new(&module.config).with_inputs(inputs.clone()),
+            rewritten,
+        ];
+        for world in &mut all {
+            let declared = Vec::from_iter(
+                flags.iter().filter(|it| world.config().root_variable(&it.0).is_some()).cloned(),
+            );
+            world.inputs.variables.extend(declared);
+        }
+        all
+    }
+
+    /// What the rewrite does to `state` that the code would not do without it.
+    pub fn faults(&self, state: &State) -> Vec<Fault> {
+        self.faults_with(&self.worlds(&[]), state)
+    }
+
+    fn faults_with(&self, [_, unrewritten, rewritten]: &[World; 3], state: &State) -> Vec<Fault> {
+        let plan = |world: &World| {
+            let planner = world.planner(self.deployed.semantics());
+            planner
+                .plan(state, Request::default())
+                .ok()
+                .zip(planner.carry_out(state, Eager::default()).ok())
+        };
+        let (Some((without, _)), Some((with, (done, _)))) = (plan(unrewritten), plan(rewritten))
+        else {
+            return vec![(None, Refusal::FailsInSimulation)];
+        };
+        let by_object: HashMap<_, &Address> =
+            with.prior.managed().map(|it| (object(it), &it.address)).collect();
+        let pairs = Vec::from_iter(
+            without.prior.managed().filter_map(|it| Some((it, *by_object.get(&object(it))?))),
+        )
+        .into_iter();
+        let moved: BTreeSet<&str> = pairs
+            .clone()
+            .filter(|it| it.0.address != *it.1)
+            .filter_map(|it| it.0.value.get("id")?.as_str())
+            .collect();
+        let fault = |(instance, new): (&std::sync::Arc<Instance>, &Address)| {
+            let (old, before, after) =
+                (&instance.address, without.action(&instance.address), with.action(new));
+            let why = match after? {
+                // A member that leaves is deleted under either name.
+                Action::Delete if before == after => return None,
+                Action::Replace if old != new && before != after => Refusal::StillReplaced,
+                _ if points_elsewhere(&done, new, &moved) => Refusal::OtherReferent,
+                action if before.is_some_and(|it| it == action || it.destroys()) => return None,
+                _ => Refusal::FailsInSimulation,
+            };
+            Some((Some(old.clone()), why))
+        };
+        let created =
+            |plan: &Plan| plan.changes.iter().filter(|it| it.action == Action::Create).count();
+        pairs
+            .filter_map(fault)
+            .chain(
+                (created(&with) > created(&without)).then_some((None, Refusal::FailsInSimulation)),
+            )
+            .collect()
+    }
+
+    /// Whether there is evidence for the keys that `blocks` name, and for no others.
+    pub fn check_keys(&self, blocks: &[MovedBlock]) -> Result<(), Refusal> {
+        let ([old, _, new], deployed) = (self.worlds(&[]), self.deployed);
+        let sides = [(&deployed.module, &old, false), (self.unrewritten.0, &new, true)];
+        let sides = sides.map(|(module, world, is_new)| {
+            (module, world, named_by(blocks, world.config(), is_new))
+        });
+        self.check_keys_of(sides, blocks)
+    }
+
+    /// The same for the declarations `nodes` of the deployed code and of the rewritten.
+    pub fn check_declarations(
+        &self,
+        [old_nodes, new_nodes]: [Vec<NodeId>; 2],
+        blocks: &[MovedBlock],
+    ) -> Result<(), Refusal> {
+        let [old, _, new] = self.worlds(&[]);
+        self.check_keys_of(
+            [(&self.deployed.module, &old, old_nodes), (self.unrewritten.0, &new, new_nodes)],
+            blocks,
+        )
+    }
+
+    fn check_keys_of(
+        &self,
+        sides: [(&RootModule, &World, Vec<NodeId>); 2],
+        blocks: &[MovedBlock],
+    ) -> Result<(), Refusal> {
+        let is_confirmed =
+            self.deployed.real_state.as_ref().is_some_and(|it| is_confirmed(it, blocks));
+        let (mut flags, mut secret_files) =
+            (BTreeSet::new(), self.rewritten.sources.files().filter(|it| it.1.is_secret));
+        let names = blocks.iter().flat_map(|it| {
+            it.to.modules.iter().map(|it| &it.1).chain(it.to.resource.iter().map(|it| &it.1))
+        });
+        let names = Vec::from_iter(
+            names.filter_map(|it| if let Key::Name(name) = it { Some(name) } else { None }),
+        );
+        if secret_files.any(|(_, file)| {
+            names.iter().flat_map(|it| it.split('/')).any(|it| file.text.contains(it))
+        }) {
+            return Err(Refusal::KeysSecret);
+        }
+        for (module, world, nodes) in sides.iter().filter(|it| !it.2.is_empty()) {
+            if module.unit.as_ref().is_some_and(|it| !it.is_certain) {
+                return Err(Refusal::UnitValues(module.project.name_of(&module.home())));
+            }
+            for source in self.sources(module, world, nodes)? {
+                match source {
+                    GuessSource::Workspace => return Err(Refusal::Workspaces),
+                    GuessSource::Variable(name)
+                        if module.inputs.privacy_of(&name) == Privacy::Secret =>
+                    {
+                        return Err(Refusal::KeysSecret);
+                    }
+                    _ if is_confirmed => {}
+                    GuessSource::Variable(name) if is_default_flag(module, &name) => {
+                        _ = flags.insert(name)
+                    }
+                    GuessSource::Variable(name) => self.check_variable(module, &name)?,
+                    _ => return Err(Refusal::KeysUnknown),
+                }
+            }
+        }
+        self.check_flags(&Vec::from_iter(flags))
+    }
+
+    /// All that goes into the keys of `nodes`, apart from what is written in the code.
+    fn sources(
+        &self,
+        module: &RootModule,
+        world: &World,
+        nodes: &[NodeId],
+    ) -> Result<BTreeSet<GuessSource>, Refusal> {
+        let config = world.config();
+        let mark = |name: &Text| {
+            (name.clone(), Value::NULL.with_guess(Guess::of(GuessSource::Variable(name.clone()))))
+        };
+        let variables = module
+            .unknowns
+            .variables
+            .clone()
+            .into_iter()
+            .chain(config.root_variables().map(|it| mark(it.1)))
+            .collect();
+        let unknowns = Unknowns { variables, has_guessed_workspace: true, ..Unknowns::default() };
+        let tracked = Tracker::run(
+            &world.planner(self.deployed.semantics()),
+            &self.deployed.state,
+            &unknowns,
+        );
+        let deciders =
+            Vec::from_iter(nodes.iter().flat_map(|it| tracked.deciders_around(config, *it)));
+        match tracked.failure {
+            Some(_) => Err(Refusal::FailsInSimulation),
+            None if deciders.iter().any(|it| it.privacy == Privacy::Secret) => {
+                Err(Refusal::KeysSecret)
+            }
+            None => Ok(deciders
+                .iter()
+                .flat_map(|it| &it.guesses)
+                .map(|it| (*it.source).clone())
+                .collect()),
+        }
+    }
+
+    /// Its value must be committed or given by the user, and nothing in the repository may override it.
+    fn check_variable(&self, module: &RootModule, name: &Text) -> Result<(), Refusal> {
+        let has_default = module.config.root_variable(name).is_some_and(|it| it.default.is_some());
+        match module.inputs.variables.get(name) {
+            _ if is_from_elsewhere(module, name) => {
+                Err(Refusal::UnitValues(module.project.name_of(&module.home())))
+            }
+            None if self.deployed.is_doubtful => Ok(()),
+            None if has_default => Err(Refusal::KeysFromDefault(name.to_string())),
+            None => Err(Refusal::NoRealValues),
+            Some(_) if module.chosen.contains(name) => Ok(()),
+            Some(_) if module.inputs.privacy_of(name) != Privacy::Public => {
+                Err(Refusal::Uncommitted)
+            }
+            Some(_) => {
+                let project = &self.unrewritten.0.project;
+                project
+                    .script_that_sets(name)
+                    .map_or(Ok(()), |it| Err(Refusal::OtherValues(project.name_of(it))))
+            }
+        }
+    }
+
+    /// A flag has only two values, so the claim can be proved for both.
+    fn check_flags(&self, names: &[Text]) -> Result<(), Refusal> {
+        let Some(first) = names.first() else { return Ok(()) };
+        let holds = |bits: usize| {
+            let flags = Vec::from_iter(
+                names
+                    .iter()
+                    .enumerate()
+                    .map(|(at, it)| (it.clone(), Value::Bool(bits >> at & 1 == 1))),
+            );
+            let worlds = self.worlds(&flags);
+            let applied = worlds[0]
+                .planner(self.deployed.semantics())
+                .carry_out(&State::default(), Eager::default());
+            applied.map_or(true, |it| self.faults_with(&worlds, &it.1).is_empty())
+        };
+        if names.len() <= MOST_FLAGS && (0..1 << names.len()).all(holds) {
+            Ok(())
+        } else {
+            Err(Refusal::KeysFromDefault(first.to_string()))
+        }
+    }
+}
+
+fn object(instance: &Instance) -> (&Text, &Value) {
+    (&instance.address.resource.block.kind, &instance.value)
+}
+
+/// Whether a unit's input is made from a guess, or from another unit's output, which may not be applied yet.
+pub(super) fn is_from_elsewhere(module: &RootModule, name: &Text) -> bool {
+    let input = module.unit.as_ref().and_then(|it| it.inputs.get(name));
+    module.unknowns.variables.contains_key(name) || input.is_some_and(|it| it.dependency.is_some())
+}
+
+fn is_default_flag(module: &RootModule, name: &Text) -> bool {
+    let default = module.config.root_variable(name).and_then(|it| it.default.as_ref());
+    default.is_some_and(|it| it.as_bool().is_some())
+        && !module.inputs.variables.contains_key(name)
+        && !module.unknowns.variables.contains_key(name)
+}
+
+/// Whether an argument of the instance loses the id of one `moved` object, and gains that of another.
+fn points_elsewhere(done: &Plan, address: &Address, moved: &BTreeSet<&str>) -> bool {
+    let Some((change, before)) =
+        done.change(address).and_then(|it| Some((it, it.before.as_ref()?)))
+    else {
+        return false;
+    };
+    change.causes.iter().any(|cause| {
+        let ids = |all: &Value| {
+            let mut found: Vec<&&str> = Vec::new();
+            all.get(&cause.argument).unwrap_or(&Value::NULL).any(&mut |part| {
+                found.extend(
+                    part.as_str()
+                        .into_iter()
+                        .flat_map(|text| moved.iter().filter(move |id| text.contains(**id))),
+                );
+                false
+            });
+            BTreeSet::from_iter(found)
+        };
+        let [old, new] = [&before.value, &change.after].map(ids);
+        !old.is_subset(&new) && !new.is_subset(&old)
+    })
+}
+
+/// The declarations whose keys `blocks` name, on their old side or on their new.
+fn named_by(blocks: &[MovedBlock], config: &Config, is_new: bool) -> Vec<NodeId> {
+    let names: BTreeSet<String> = (blocks.iter())
+        .map(|block| {
+            let own = if is_new { &block.to } else { &block.from };
+            let calls = block
+                .within
+                .iter()
+                .chain(own.modules.iter().map(|it| &it.0))
+                .map(|it| format!("module.{it}"));
+            Vec::from_iter(calls.chain(own.resource.iter().map(|it| it.0.to_string()))).join(".")
+        })
+        .collect();
+    config
+        .nodes()
+        .filter(|it| it.1.repetition().is_some() && names.contains(&config.describe(it.0)))
+        .map(|it| it.0)
+        .collect()
+}
+
+/// Whether each name that `blocks` give to an instance can be read in a real instance that gets it.
+fn is_confirmed(state: &State, blocks: &[MovedBlock]) -> bool {
+    let mut names: BTreeMap<Text, bool> = BTreeMap::new();
+    for (instance, new) in state.managed().flat_map(|it| {
+        blocks.iter().filter_map(move |block| Some((it, block.destination(&it.address)?)))
+    }) {
+        let (texts, old) = (texts_in(&instance.value), &instance.address);
+        for key in new
+            .module_keys
+            .iter()
+            .chain([&new.key])
+            .filter(|it| **it != old.key && !old.module_keys.contains(it))
+        {
+            if let Key::Name(name) = key {
+                *names.entry(name.clone()).or_default() |=
+                    name.split('/').all(|part| texts.iter().any(|it| it.contains(part)));
+            }
+        }
+    }
+    !names.is_empty() && names.into_values().all(|it| it)
+}
+
+/// Whether some release that `required_version` admits has `moved` blocks.
+pub(crate) fn admits_moved(config: &Config) -> bool {
+    let mut admitted =
+        Release::all().iter().filter(|it| it.is_admitted_by(&config.requirement)).peekable();
+    admitted.peek().is_none() || admitted.any(|it| it.features.has(Feature::Moved))
+}
+
+/// The release that runs `module` must read the rewritten code, which uses `features` or else only adds blocks.
+pub(crate) fn check_release(
+    module: &RootModule,
+    features: Option<Features>,
+) -> Result<(), Refusal> {
+    let needs_moved = features.is_none_or(|it| it.has(Feature::Moved));
+    let reads = |it: &Release| {
+        features.is_none_or(|all| it.features.covers(all))
+            && (!needs_moved || it.features.has(Feature::Moved))
+    };
+    match module.semantics[0].release.is_none_or(reads)
+        && (!needs_moved || admits_moved(&module.config))
+    {
+        true => Ok(()),
+        false => Err(Refusal::ReleaseTooOld),
+    }
+}
+
+/// Blocks that name keys suit one root. Any caller of it would be handed them too.
+pub(crate) fn check_is_only_root(module: &RootModule) -> Result<(), Refusal> {
+    let (project, home) = (&module.project, module.home());
+    let layout = project.layout();
+    let is_library = layout.folders.get(&home).map_or(module.role, |it| it.role) == Role::Library;
+    match is_library || layout.running(&home).iter().any(|it| *it.0 != home) {
+        true => Err(Refusal::SharedModule),
+        false => Ok(()),
+    }
+}

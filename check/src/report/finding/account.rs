@@ -1,0 +1,79 @@
+//! What a finding says in words. Values stay apart from the words until they are rendered.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_sim::address::Pattern;
+use tfchurn_sim::message::Message;
+use tfchurn_sim::source::Place;
+
+use crate::report::refusal::Refusal;
+use crate::report::severity::Doubt;
+
+#[derive(Clone, Debug)]
+pub struct Account {
+    /// The rest of a sentence that starts with the edit.
+    pub effect: String,
+    /// The first is the line at fault.
+    pub labels: Vec<(Place, Message)>,
+    /// What its reader needs in order to weigh it.
+    pub caveats: Vec<Caveat>,
+    /// The rest, such as an argument's old and new values.
+    pub details: Vec<Message>,
+    pub help: String,
+    /// The `moved` blocks that are missing, each with the folder of the module that it belongs in.
+    pub moved: BTreeSet<(PathBuf, MovedBlock)>,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+pub enum Caveat {
+    #[error("data is lost with each one that is destroyed")]
+    DataLoss,
+    #[error("this line is in the base")]
+    InBase,
+    #[error("{0}")]
+    Doubt(Doubt),
+    #[error("no rewrite is offered: {0}")]
+    NoPatch(Refusal),
+    #[error("no `moved` block is advised: {0}")]
+    NoBlocks(Refusal),
+    #[error("not fixed: {0}")]
+    NotFixed(Refusal),
+}
+
+/// A rewrite that ends a finding.
+#[derive(Clone, Debug, Default)]
+pub struct Fix {
+    /// A unified diff, with paths from the top of the repository.
+    pub diff: String,
+    pub moves: Vec<(Pattern, Pattern)>,
+    /// The same as whole lines, each run with what takes its place.
+    pub replacements: Vec<(Place, String)>,
+}
+
+impl Account {
+    pub(crate) fn new(
+        effect: impl Into<String>,
+        place: Place,
+        label: impl Into<Message>,
+        help: &str,
+    ) -> Account {
+        let (caveats, details, moved) = Default::default();
+        Account {
+            effect: effect.into(),
+            labels: vec![(place, label.into())],
+            caveats,
+            details,
+            help: help.into(),
+            moved,
+        }
+    }
+
+    pub fn notes(&self) -> impl Iterator<Item = String> {
+        self.details
+            .iter()
+            .map(ToString::to_string)
+            .chain(self.caveats.iter().map(ToString::to_string))
+    }
+}

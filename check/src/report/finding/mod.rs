@@ -1,0 +1,342 @@
+//! A violation that has been run again in full: explained, graded and blamed.
+
+mod account;
+mod blame;
+mod grouping;
+mod values;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+pub use account::{Account, Caveat, Fix};
+pub use blame::Blame;
+pub use grouping::by_cause;
+use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::{self, Explanation, Harm, Oracle, RootCause, Traits, Violation};
+use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_oracles::trial::Trial;
+use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::plan::{Action, Plan};
+use tfchurn_sim::provider::Holding;
+use tfchurn_sim::scenario::Step;
+use tfchurn_sim::source::{Place, Sources};
+use tfchurn_sim::value::{Text, Value};
+pub use values::ValueChange;
+
+use super::destroyed::Line;
+use super::picture::Picture;
+pub use super::resource_id::ResourceId;
+pub use super::severity::{Doubt, Severity};
+use super::severity::{Trigger, grade};
+use crate::secrets::Disclosure;
+
+#[derive(Clone, Debug)]
+pub struct Finding {
+    pub oracle: &'static str,
+    pub severity: Severity,
+    pub site: Site,
+    pub impact: Impact,
+    pub account: Account,
+    pub scenario: Scenario,
+    pub cause: Cause,
+    pub fix: Option<Fix>,
+    pub picture: Option<Picture>,
+    trigger: Trigger,
+}
+
+/// The resource that a finding is about.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The root module in which it was found.
+    pub folder: PathBuf,
+    /// Other roots that have it too, through a module that they share.
+    pub other_folders: BTreeSet<PathBuf>,
+    /// Those that `diff` finds it in.
+    pub environments: BTreeSet<String>,
+    pub resource: ResourceId,
+    pub declaration: Place,
+    /// Where the user's own code asks for it, if it is in a module that is downloaded.
+    pub call: Option<Place>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Impact {
+    pub victims: Vec<Address>,
+    /// What changes only because the victims do.
+    pub cascade: Vec<Address>,
+    pub harm: Harm,
+    /// Whether the plan replaces a victim.
+    pub replaces: bool,
+    /// The worst that is lost with a victim.
+    pub holds: Option<Holding>,
+}
+
+/// How to bring it about.
+#[derive(Clone, Debug)]
+pub struct Scenario {
+    /// What the last step does.
+    pub edit: Edit,
+    pub changes: Vec<ValueChange>,
+    /// With `steps`, a case that reproduces it.
+    pub vars: BTreeMap<Text, Value>,
+    pub steps: Vec<Step>,
+    /// Whether the first step only gives stand-ins and data sources their starting values.
+    pub has_setup: bool,
+
+    /// The name of the semantics under which it was found.
+    pub on: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub root: RootCause,
+    /// The output of a called module that makes the keys which shift. Other folders may share it.
+    pub key_maker: Option<Place>,
+    /// The line of a revision that brings it about.
+    pub line: Option<Line>,
+    pub blame: Blame,
+    traits: Traits,
+}
+
+pub(crate) fn replaces_a_victim(trial: &Trial, violation: &Violation) -> bool {
+    let is_replaced = |plan: &Plan, victim| plan.action(victim) == Some(Action::Replace);
+    trial.plan.as_ref().is_ok_and(|plan| violation.victims.iter().any(|it| is_replaced(plan, it)))
+}
+
+/// Whether an instance that is replaced by hand takes down those at other keys.
+fn harms_other_elements(edit: &Edit, violation: &Violation, oracle: &dyn Oracle) -> bool {
+    let (Edit::Taint(own) | Edit::Vanish(own)) = edit else { return false };
+    let keys = |it: &Address| {
+        Vec::from_iter(
+            it.module_keys.iter().chain([&it.key]).filter(|it| **it != Key::None).cloned(),
+        )
+    };
+    let is_other = |victim: &Address| {
+        keys(victim)
+            .iter()
+            .zip(keys(own))
+            .any(|(a, b)| *a != b && std::mem::discriminant(a) == std::mem::discriminant(&b))
+    };
+    !oracle.traits().spares_victims && violation.victims.iter().any(is_other)
+}
+
+impl Finding {
+    /// Asks `oracle` to explain its `violation`, and quotes the code from `sources`.
+    pub fn new(
+        trial: &Trial,
+        oracle: &dyn Oracle,
+        violation: &Violation,
+        edit: Edit,
+        sources: &Sources,
+    ) -> Finding {
+        let (config, explanation) = (trial.config(), oracle.explain(trial, violation));
+        let Explanation {
+            effect,
+            labels,
+            details,
+            cascade,
+            doubt,
+            help,
+            cause,
+            hits_bystanders,
+            moved,
+        } = explanation;
+        let holding = |address: &Address| {
+            let resource = config
+                .resource(&address.resource)
+                .or_else(|| trial.before.world.config().resource(&address.resource));
+            resource?.facts.as_ref()?.holds
+        };
+        let holds = violation.victims.iter().chain(&cascade).filter_map(holding).max();
+        let holds = holds.filter(|_| violation.harm > Harm::InPlace);
+        let loses_data = holds == Some(Holding::Data) && !oracle.traits().spares_victims;
+        let mut caveats = Vec::new();
+        if loses_data && violation.victims.iter().any(|it| holding(it) == holds) {
+            caveats.push(Caveat::DataLoss);
+        }
+        let is_grave =
+            loses_data || hits_bystanders || harms_other_elements(&edit, violation, oracle);
+        let trigger = Trigger::Edit { occasion: edit.occasion(), harm: violation.harm, is_grave };
+        let (severity, doubt) = grade(
+            trigger,
+            doubt.map(|it| match it {
+                invariants::Doubt::Assumed(what) => Doubt::Assumed(what),
+                invariants::Doubt::Since(why) => Doubt::Since(why),
+            }),
+        );
+        caveats.extend(doubt.map(Caveat::Doubt));
+        let labels = labels.into_iter().map(|it| (sources.place(it.span), it.text)).collect();
+        let (victims, replaces) = (violation.victims.clone(), replaces_a_victim(trial, violation));
+        Finding {
+            oracle: violation.oracle,
+            severity,
+            site: Site {
+                folder: config.folder.home().map(Into::into).unwrap_or_default(),
+                call: downloading_call(config, violation.node)
+                    .map(|it| sources.place(config[it].span)),
+                other_folders: BTreeSet::new(),
+                environments: BTreeSet::new(),
+                resource: ResourceId::of(config, violation.node),
+                declaration: sources.place(config[violation.node].span),
+            },
+            impact: Impact { victims, cascade, harm: violation.harm, replaces, holds },
+            account: Account {
+                effect,
+                labels,
+                caveats,
+                details,
+                help,
+                moved: placed(config, moved),
+            },
+            scenario: Scenario {
+                changes: values::changes(trial),
+                steps: vec![trial.step.clone()],
+                ..Scenario::of(edit)
+            },
+            cause: Cause::new(cause, oracle.traits()),
+            fix: None,
+            picture: None,
+            trigger,
+        }
+    }
+
+    /// One that comes from no oracle's explanation. It is about a revision until it is told otherwise.
+    pub(crate) fn of_rule(
+        rule: &'static str,
+        trigger: Trigger,
+        resource: ResourceId,
+        account: Account,
+    ) -> Finding {
+        let (folder, other_folders, environments) = Default::default();
+        let declaration = account.labels[0].0.clone();
+        Finding {
+            oracle: rule,
+            impact: Impact {
+                victims: Vec::new(),
+                cascade: Vec::new(),
+                harm: Harm::Loss,
+                replaces: false,
+                holds: None,
+            },
+            scenario: Scenario::of(Edit::Revise),
+            cause: Cause::new(RootCause::Inputs(vec![resource.as_str().into()]), Traits::default()),
+            site: Site { folder, other_folders, environments, resource, declaration, call: None },
+            fix: None,
+            picture: None,
+            severity: grade(trigger, None).0,
+            trigger,
+            account,
+        }
+    }
+
+    /// Takes in the same finding from another root or environment.
+    pub(crate) fn absorb(&mut self, other: Finding) {
+        self.site
+            .other_folders
+            .extend(Some(other.site.folder).filter(|it| *it != self.site.folder));
+        self.site.environments.extend(other.site.environments);
+        self.account.moved.extend(other.account.moved);
+    }
+
+    pub(crate) fn is_shift(&self) -> bool {
+        self.cause.traits.finds_shifts
+    }
+
+    pub(crate) fn spares_victims(&self) -> bool {
+        self.cause.traits.spares_victims
+    }
+
+    /// Grades it again, in the light of `doubt`.
+    pub(crate) fn soften(&mut self, doubt: Doubt) {
+        let (severity, doubt) = grade(self.trigger, Some(doubt));
+        let is_assumption =
+            |it: &Doubt| matches!(it, Doubt::Assumed(_) | Doubt::AssumedReplacement);
+        self.severity = severity;
+        self.account.caveats.retain(|it| !matches!(it, Caveat::Doubt(own) if !is_assumption(own)));
+        self.account.caveats.extend(doubt.map(Caveat::Doubt));
+    }
+
+    /// Marks as private each value in it that is neither listed nor on a line that it quotes.
+    pub(crate) fn restrict(&mut self, disclosure: &Disclosure) {
+        let mut listed = disclosure.clone();
+        listed.list_addresses(self.impact.victims.iter().chain(&self.impact.cascade));
+        self.account.labels.iter().for_each(|(place, _)| listed.list_line(place));
+        let labels = self.account.labels.iter_mut().map(|(_, label)| label);
+        let said = self.account.details.iter_mut().chain(labels).flat_map(|it| it.values_mut());
+        said.chain(self.scenario.changes.iter_mut().flat_map(ValueChange::values_mut))
+            .for_each(|it| *it = listed.restricted(it));
+        if let Edit::Insert(source, _)
+        | Edit::Remove(source, _)
+        | Edit::Reorder(source)
+        | Edit::Change(source) = &mut self.scenario.edit
+        {
+            let hidden = source
+                .path
+                .iter_mut()
+                .filter(|it| matches!(it, Key::Name(name) if listed.hides_key(name)));
+            hidden.for_each(|it| *it = Key::Name("*".into()));
+        }
+    }
+
+    /// The line at fault.
+    pub fn place(&self) -> &Place {
+        self.account.labels.first().map_or(&self.site.declaration, |(place, _)| place)
+    }
+
+    /// The same, but in the user's own files, where a review or an annotation can point.
+    pub fn own_place(&self) -> &Place {
+        self.site.call.as_ref().unwrap_or(self.place())
+    }
+
+    /// The gravest sorts first.
+    pub fn rank(&self) -> impl Ord + use<> {
+        let damage = (
+            self.severity,
+            self.impact.harm,
+            self.impact.holds,
+            self.impact.victims.len() + self.impact.cascade.len(),
+        );
+        (
+            std::cmp::Reverse(damage),
+            self.site.folder.clone(),
+            self.site.resource.clone(),
+            self.oracle,
+        )
+    }
+}
+
+pub(crate) fn downloading_call(config: &Config, node: NodeId) -> Option<NodeId> {
+    config
+        .calls_around(node)
+        .filter(|call| config.module_called(*call).is_some_and(|it| config[it].is_installed))
+        .last()
+}
+
+/// A block that names the keys of a Terragrunt unit belongs in the unit, and not in the code that it shares.
+fn placed(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, MovedBlock)> {
+    let folder = |block: &MovedBlock| {
+        let home = config.folder.home().filter(|it| {
+            config.folder.root() != Some(it) && block.within.is_empty() && !block.suits_any_values()
+        });
+        let module = config.modules.iter().find(|it| it.path == block.within)?;
+        Some(home.map_or_else(|| config.folder.full_path(&module.folder), Into::into))
+    };
+    blocks
+        .into_iter()
+        .filter_map(|it| Some((folder(&it)?, MovedBlock { within: Vec::new(), ..it })))
+        .collect()
+}
+
+impl Scenario {
+    fn of(edit: Edit) -> Scenario {
+        let (changes, vars, steps, on) = Default::default();
+        Scenario { edit, changes, vars, steps, has_setup: false, on }
+    }
+}
+
+impl Cause {
+    fn new(root: RootCause, traits: Traits) -> Cause {
+        Cause { root, key_maker: None, line: None, blame: Blame::default(), traits }
+    }
+}

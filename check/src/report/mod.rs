@@ -1,0 +1,199 @@
+//! What a check found, and how much of the folder that speaks for.
+
+pub mod baseline;
+pub mod coverage;
+pub mod destroyed;
+pub mod finding;
+pub mod omission;
+pub mod picture;
+pub mod refusal;
+pub mod resource_id;
+pub mod rules;
+pub mod saved_case;
+pub mod severity;
+pub mod verdict;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use tfchurn_explore::Progress;
+use tfchurn_project::paths::file_name;
+use tfchurn_project::revisions::Revisions;
+use tfchurn_sim::config::{Folder, ModuleFile};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::source::Place;
+
+use baseline::Entry;
+use coverage::Coverage;
+use destroyed::Destroyed;
+use finding::Finding;
+use omission::{Omission, OmissionKind, Reason, Subject};
+use saved_case::SavedCase;
+
+#[derive(Default)]
+pub struct Report {
+    /// The gravest first.
+    pub findings: Vec<Finding>,
+    pub omissions: Vec<Omission>,
+    pub notices: Vec<String>,
+    /// The folders that could not be checked at all.
+    pub failures: Vec<(PathBuf, Diagnostic)>,
+    pub scenarios: usize,
+
+    /// How many single edits nobody could apply.
+    pub impossible: usize,
+    /// The root modules that were checked.
+    pub folders: Vec<PathBuf>,
+    pub is_interrupted: bool,
+    /// Whether it is of one shard among several, which may be left with nothing to check.
+    pub is_part: bool,
+    pub coverage: Coverage,
+    /// The names of the semantics that were checked.
+    pub semantics: BTreeSet<String>,
+    /// Everything that was seen and not ignored, if a baseline is to be written.
+    pub seen: BTreeSet<Entry>,
+    pub ignored: usize,
+    pub baselined: usize,
+    pub cases: Vec<SavedCase>,
+    /// If this is about a change.
+    pub base: Option<Base>,
+    /// If this is what `diff` found.
+    pub destroyed: Option<Vec<Destroyed>>,
+    /// What `diff` made of each changed path.
+    pub paths: BTreeMap<PathBuf, PathStatus>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum PathStatus {
+    Irrelevant,
+    /// A root read it.
+    Compared,
+    NotChecked,
+}
+
+pub struct Base {
+    /// What the user calls it.
+    pub name: String,
+    /// How many root modules were passed over, as the change does not reach them.
+    pub unreached: usize,
+}
+
+impl Base {
+    pub(crate) fn named(revisions: &Revisions) -> Base {
+        Base { name: revisions.base_name.clone(), unreached: 0 }
+    }
+}
+
+impl Report {
+    /// Of one root module that a change does not reach.
+    pub(crate) fn unreached(revisions: &Revisions) -> Report {
+        Report { base: Some(Base { unreached: 1, ..Base::named(revisions) }), ..Report::default() }
+    }
+
+    /// Whether it says anything at all about the code.
+    pub fn has_checked(&self) -> bool {
+        let is_untouched =
+            self.base.as_ref().is_some_and(|it| it.unreached > 0) && self.folders.is_empty();
+        match &self.destroyed {
+            Some(_) => true,
+            None => {
+                self.coverage.exercised() > 0
+                    || is_untouched
+                    || (self.is_part && self.coverage.declared() == 0 && self.failures.is_empty())
+            }
+        }
+    }
+
+    /// Whether everything that was found to try was tried.
+    pub fn is_complete(&self) -> bool {
+        self.is_sound() && self.omissions.iter().all(|it| it.kind() == OmissionKind::Guess)
+    }
+
+    /// Whether the run did its job, though it may have left some things out.
+    pub fn is_sound(&self) -> bool {
+        !self.is_interrupted
+            && self.failures.is_empty()
+            && self.has_checked()
+            && self.omissions.iter().all(|it| it.kind() != OmissionKind::Fault)
+    }
+
+    /// Whether the time ran out before all was tried.
+    pub fn is_cut_short(&self) -> bool {
+        self.omissions.iter().any(|it| it.reason == Reason::OutOfTime)
+    }
+
+    pub(crate) fn note_interrupt(&mut self, progress: &dyn Progress) {
+        self.is_interrupted = progress.is_interrupted();
+        if self.is_interrupted {
+            self.omissions.insert(0, Omission::new(Subject::Run, Reason::Interrupted));
+        }
+    }
+
+    /// Adds what concerns a check as a whole.
+    pub(crate) fn close(&mut self, top: &Folder, progress: &dyn Progress) {
+        self.note_interrupt(progress);
+        if self.coverage.declared() == 0
+            && !self.has_checked()
+            && self.failures.is_empty()
+            && self.omissions.iter().all(|it| it.kind() == OmissionKind::Guess)
+        {
+            let is_code_below = |file: &PathBuf| {
+                file.iter().count() > 1 && ModuleFile::named(&file_name(file)).is_some()
+            };
+            let reason = match self.folders.len() == 1
+                && top.files_under(Path::new("")).iter().any(is_code_below)
+            {
+                true => Reason::OnlyCodeBelow,
+                false => Reason::NoResource,
+            };
+            self.omissions.push(Omission::of_folder(top.root().unwrap_or(Path::new(".")), reason));
+        }
+    }
+
+    pub(crate) fn merge(&mut self, other: Report) {
+        self.findings.extend(other.findings);
+        self.omissions.extend(other.omissions);
+        self.notices.extend(
+            other.notices.into_iter().filter(|it| !self.notices.contains(it)).collect::<Vec<_>>(),
+        );
+        self.scenarios += other.scenarios;
+        self.impossible += other.impossible;
+        self.folders.extend(other.folders);
+        self.folders.dedup();
+        self.failures.extend(other.failures);
+        self.coverage.merge(other.coverage);
+        self.semantics.extend(other.semantics);
+        self.seen.extend(other.seen);
+        self.ignored += other.ignored;
+        self.baselined += other.baselined;
+        self.cases.extend(other.cases);
+
+        self.destroyed.iter_mut().zip(other.destroyed).for_each(|(own, more)| own.extend(more));
+        if let Some(Base { name, unreached }) = other.base {
+            self.base.get_or_insert(Base { name, unreached: 0 }).unreached += unreached;
+        }
+    }
+
+    /// Many roots and environments share one declaration, and its fault is one fault. The first
+    /// finding names them all.
+    pub(crate) fn merge_repeats(&mut self) {
+        let (mut kept, mut positions) = (Vec::<Finding>::new(), BTreeMap::new());
+        for finding in std::mem::take(&mut self.findings) {
+            // One change may destroy different things through each call to a module.
+            let resource = self.destroyed.is_some().then(|| finding.site.resource.clone());
+            let key = (finding.oracle, finding.site.declaration.identity(), resource);
+            let position = *positions.entry(key).or_insert(kept.len());
+            match kept.get_mut(position) {
+                Some(first) => first.absorb(finding),
+                None => kept.push(finding),
+            }
+        }
+        let (mut listed, coverage) = (BTreeSet::new(), &self.coverage);
+        self.omissions.retain(|it| {
+            let place = it.place.as_ref().map(Place::identity).ok_or(it.subject.clone());
+            !coverage.covers(it) && listed.insert((place, it.reason.clone()))
+        });
+        self.findings = kept;
+    }
+}

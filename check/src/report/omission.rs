@@ -1,0 +1,209 @@
+//! What was not checked, or was checked on a guess, and why.
+
+use std::path::{Path, PathBuf};
+
+use tfchurn_explore::MOST_TRIED_SINGLY;
+use tfchurn_oracles::wording::counted;
+use tfchurn_project::layout::Skip;
+use tfchurn_sim::assumptions::Assumption;
+use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::message::Message;
+use tfchurn_sim::source::{Place, Sources};
+use tfchurn_sim::value::{GuessSource, Text};
+
+use super::resource_id::ResourceId;
+
+#[derive(Clone, Debug)]
+pub struct Omission {
+    pub subject: Subject,
+    pub reason: Reason,
+    pub place: Option<Place>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum OmissionKind {
+    /// The run is not to be trusted until this is mended.
+    Fault,
+    Untried,
+    /// It was checked on a guess, or does not bear on the answer.
+    Guess,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Subject {
+    #[error("the run")]
+    Run,
+    #[error("the folder {}", .0.display())]
+    Folder(PathBuf),
+    #[error("the environment {name} of {}", folder.display())]
+    Environment { folder: PathBuf, name: String },
+    #[error("{}", .0.display())]
+    Path(PathBuf),
+    #[error("the folder's own values")]
+    OwnValues,
+    #[error("{0}")]
+    Declaration(ResourceId),
+    #[error("{0}.{1}")]
+    Argument(ResourceId, Text),
+    #[error("{0} by `{1}`")]
+    EditsBy(ResourceId, Text),
+    /// A resource type, or a part of a data source's result.
+    #[error("{0}")]
+    Named(Text),
+    #[error("an expression")]
+    Expression,
+    /// Something in a Terragrunt unit, as the unit names it.
+    #[error("{0}")]
+    InUnit(String),
+    #[error("{} in {}", counted(*count, noun), folder.display())]
+    Several { count: usize, noun: &'static str, folder: PathBuf },
+}
+
+const BOTH_COPIES: &str = "both copies are needed to compare them; give `--checkouts`, or a `--base` folder with its own `.terraform`";
+const INSTALL: &str = "run `terraform init` or `terraform get`";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Reason {
+    #[error("it was interrupted, so this is only what was found so far")]
+    Interrupted,
+    #[error("it declares no resource")]
+    NoResource,
+    #[error("it declares no resource; `--recursive` checks the folders under it")]
+    OnlyCodeBelow,
+    #[error("the installed copy is from another source; {INSTALL}")]
+    OtherSource,
+    #[error("version {installed} is installed, but the code asks for `{wanted}`; {INSTALL}")]
+    OtherVersion { installed: Text, wanted: Text },
+
+    #[error("the run was stopped first; a longer `--time` tries more")]
+    OutOfTime,
+    #[error("there are too many, or there was no time, to try them all")]
+    TooManyStarts,
+    #[error("{0}")]
+    Skipped(Skip),
+    #[error("no unit runs it, and it may need what a unit generates: {0}")]
+    SpareModule(String),
+    #[error("it is not installed; {INSTALL}")]
+    NotInstalled,
+    #[error("its folder has no .tf file; fetch it, or mend its `source`")]
+    NoCode,
+    #[error("its `source` or `version` cannot be worked out from the values at hand")]
+    ComputedSource,
+    #[error("{0}")]
+    Gap(Message),
+    #[error("no guess at the missing variables works ({0}); give them with `-var-file`")]
+    NoGuessWorks(Message),
+    #[error("no values that were tried give it an instance")]
+    NoInstance,
+    #[error("no values that were tried work")]
+    NoValuesWork,
+    #[error("no edit of what decides its instances could be tried")]
+    NoEditTried,
+    #[error("nothing that can be edited decides its instances")]
+    NothingToEdit,
+    #[error("the code in this checkout stands in for the version that it may name")]
+    CheckoutStandsIn,
+
+    #[error("{0}")]
+    Fails(String),
+    #[error("the head cannot be planned with some values, so there is no telling what it destroys")]
+    HeadFails,
+    #[error("the change reaches it, and it is not installed; {INSTALL}")]
+    ReachesMissingModule,
+    #[error("its version changes, and {BOTH_COPIES}")]
+    VersionChanges,
+    #[error(
+        "the call is gone, and with it all that it made, which cannot be listed as it is not installed"
+    )]
+    MissingModuleGone,
+    #[error("it changes, and no values that were tried give it an instance in the base")]
+    ChangesWithNoInstance,
+    #[error("it changes, and which instances it has depends on {0}, which is not known here")]
+    ChangesWithGuessedInstances(GuessSource),
+    #[error(
+        "the code tells apart too many values of {0} to try each; declare the environments in .tfchurn.hcl"
+    )]
+    TooManyEnvironments(GuessSource),
+    #[error("it changes, and {0}")]
+    UnreadChanges(String),
+    #[error(
+        "it changes, and no root that was compared reads it; name it in an `environment`, or `exclude` its folder"
+    )]
+    Unread,
+    #[error("it changes, and `{}` may read it by a path that depends on a value that is not known here", .0.display())]
+    MayBeRead(PathBuf),
+    #[error(
+        "this submodule's commit changes, and both commits are needed; run `git submodule update --init`, and fetch the other in it"
+    )]
+    UnfetchedSubmodule,
+
+    #[error("the change does not reach it, and {0}")]
+    BrokenBefore(String),
+    #[error("it has no value, so one was guessed")]
+    Guessed,
+    #[error("it decides instances and only the cloud has it, so a value was guessed")]
+    GuessedResult,
+    #[error("it fails with the values and files at hand, and is passed over")]
+    PassedOver,
+    #[error(
+        "there are no facts on this type, so what replaces it is assumed; `tfchurn learn` would settle that"
+    )]
+    NoFacts,
+    #[error("{0}")]
+    Assumed(Assumption),
+    #[error("assumed, since {0}")]
+    AssumedInUnit(String),
+    #[error(
+        "in a collection of over {MOST_TRIED_SINGLY}, those that reach the same resources are taken to be alike, and three are tried"
+    )]
+    Alike,
+    #[error("a default picks from too many values to try each, so only some were compared")]
+    SomeDefaults,
+}
+
+impl Reason {
+    pub fn kind(&self) -> OmissionKind {
+        use Reason::*;
+        match self {
+            Interrupted | NoResource | OnlyCodeBelow | OtherSource | OtherVersion { .. } => {
+                OmissionKind::Fault
+            }
+            BrokenBefore(_) | Guessed | GuessedResult | PassedOver | NoFacts | Assumed(_)
+            | AssumedInUnit(_) | Alike | SomeDefaults => OmissionKind::Guess,
+            _ => OmissionKind::Untried,
+        }
+    }
+
+    pub(crate) fn message_mut(&mut self) -> Option<&mut Message> {
+        if let Reason::Gap(it) | Reason::NoGuessWorks(it) = self { Some(it) } else { None }
+    }
+}
+
+impl Omission {
+    pub(crate) fn new(subject: Subject, reason: Reason) -> Omission {
+        Omission { subject, reason, place: None }
+    }
+
+    pub(crate) fn of_folder(folder: &Path, reason: Reason) -> Omission {
+        Omission::new(Subject::Folder(folder.into()), reason)
+    }
+
+    /// `shown` is the code to quote.
+    pub(crate) fn of_node(
+        config: &Config,
+        shown: &Sources,
+        node: NodeId,
+        reason: Reason,
+    ) -> Omission {
+        Omission::new(Subject::Declaration(ResourceId::of(config, node)), reason)
+            .at(shown.place(config[node].span))
+    }
+
+    pub(crate) fn at(self, place: Place) -> Omission {
+        Omission { place: Some(place), ..self }
+    }
+
+    pub fn kind(&self) -> OmissionKind {
+        self.reason.kind()
+    }
+}

@@ -1,0 +1,24 @@
+//! A finding as a case that `replay` runs, and that can be shared.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use tfchurn_oracles::edit::Edit;
+use tfchurn_sim::scenario::{CASE_FILE, Case};
+
+pub struct SavedCase {
+    /// Safe as the name of a folder.
+    pub name: String,
+    /// The finding's edit, and what it does.
+    pub edit: Edit,
+    pub effect: String,
+    pub(crate) case: Case,
+    pub(crate) files: BTreeMap<PathBuf, String>,
+}
+
+impl SavedCase {
+    pub fn files(&self, title: String) -> BTreeMap<PathBuf, String> {
+        let titled = Case { title, ..self.case.clone() };
+        self.files.clone().into_iter().chain([(CASE_FILE.into(), titled.to_json())]).collect()
+    }
+}

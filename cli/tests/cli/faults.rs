@@ -1,0 +1,66 @@
+//! The folders under `tests/faults`. Each has an input, and beside it an `expect.txt` with a
+//! `command:`, perhaps its `status:`, and text that its output `says:` or `never:` says.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use rayon::prelude::*;
+
+use crate::{contents, finish, folder, repository};
+
+/// What is wrong with the outcome of the case in `case`.
+fn faults_of(case: &Path) -> Vec<String> {
+    let files = contents(case);
+    let copy =
+        folder(&Vec::from_iter(files.iter().map(|(path, text)| (path.to_str().unwrap(), &**text))));
+    let expected = std::fs::read_to_string(case.join("expect.txt")).unwrap();
+    let lines = Vec::from_iter(
+        expected.lines().filter(|it| !it.starts_with('#')).map(|it| it.split_once(": ").unwrap()),
+    );
+    let binary = Path::new(env!("CARGO_BIN_EXE_tfchurn")).parent().unwrap().to_owned();
+    let path = std::env::join_paths(
+        [binary].into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
+    );
+    let run = finish(
+        Command::new("sh")
+            .args(["-c", lines[0].1])
+            .current_dir(&copy)
+            .env_clear()
+            .env("PATH", path.unwrap()),
+    );
+    let output = run.err + &run.out;
+    let holds = |(kind, text): &&(&str, &str)| match *kind {
+        "status" => run.status.to_string() == *text,
+        "says" => output.contains(&text.replace("\\n", "\n")),
+        "never" => !output.contains(text),
+        _ => false,
+    };
+    let broken = lines[1..].iter().filter(|it| !holds(it));
+    broken
+        .map(|(kind, text)| {
+            format!("{}: {kind}: {text}\nstatus {}\n{output}", case.display(), run.status)
+        })
+        .collect()
+}
+
+fn check(group: &str) {
+    let entries = std::fs::read_dir(repository().join("cli/tests/faults").join(group)).unwrap();
+    let cases: Vec<PathBuf> = entries.map(|it| it.unwrap().path()).collect();
+    let faults: Vec<String> = cases.par_iter().flat_map_iter(|it| faults_of(it)).collect();
+    assert!(!cases.is_empty() && faults.is_empty(), "{}", faults.join("\n"));
+}
+
+#[test]
+fn no_wrong_block_is_written_and_no_secret_is_shown() {
+    check("harm");
+}
+
+#[test]
+fn a_change_that_may_destroy_is_never_called_harmless() {
+    check("all-clear");
+}
+
+#[test]
+fn units_get_the_values_and_modules_that_terragrunt_gives_them() {
+    check("terragrunt");
+}

@@ -1,0 +1,223 @@
+//! The element of a collection that an instance is made for, such as `"web"` in `["web", "db"]`.
+//! Two instances that look alike are the same object if they are made for the same element.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::config::NodeId;
+use tfchurn_sim::value::{Digest, Text, Value};
+
+use super::observations::Observations;
+
+/// One for each `count` or `for_each` on the way to an instance, the outermost first.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Label {
+    /// Its key, if that is a name.
+    pub name: Option<Text>,
+    /// Its key, if that is a position.
+    position: Option<usize>,
+    /// A hash of the element, if no other in the collection is equal to it.
+    element: Option<Digest>,
+    /// The texts in the element that no other has.
+    texts: BTreeSet<Text>,
+    /// Whether the element is nothing but that text.
+    is_text: bool,
+    has_siblings: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub(super) enum Agreement {
+    /// They are made for different elements.
+    Differ,
+    Unknown,
+    Same,
+}
+
+/// The labels of a run's instances, worked out once for each collection.
+pub(super) struct Labels<'a> {
+    observations: &'a Observations<'a>,
+    known: BTreeMap<(NodeId, Vec<Key>), Vec<Label>>,
+}
+
+pub(super) fn texts_in(element: &Value) -> BTreeSet<Text> {
+    let mut found = BTreeSet::new();
+    element.any(&mut |part| {
+        found
+            .extend(part.as_text().cloned().or_else(|| Some(part.as_number()?.to_string().into())));
+        false
+    });
+    found
+}
+
+impl<'a> Labels<'a> {
+    pub fn new(observations: &'a Observations<'a>) -> Labels<'a> {
+        Labels { observations, known: BTreeMap::new() }
+    }
+
+    /// `siblings` is how many instances its resource has.
+    pub fn of(&mut self, address: &Address, siblings: usize) -> Vec<Label> {
+        let config = self.observations.config;
+        let node = config.node_of(&address.resource);
+        let mut owners = Vec::from_iter(
+            node.iter().flat_map(|it| [*it].into_iter().chain(config.calls_around(*it))),
+        );
+        owners.reverse();
+        let keys = address.module_keys.iter().chain([&address.key]).enumerate();
+        let label = |(at, key): (usize, &Key)| {
+            let position = match key {
+                Key::None => return None,
+                Key::Index(position) => Some(*position),
+                Key::Name(name) => name.parse().ok(),
+            };
+            let name = if let (Key::Name(name), None) = (key, position) {
+                Some(name.clone())
+            } else {
+                None
+            };
+            let site = owners.get(at).map(|it| (*it, address.module_keys[..at].to_vec()));
+            let element = site.and_then(|it| self.element(it, key));
+            // A lone `[0]` is only a switch that is on.
+            (name.is_some() || element.is_some() || siblings > 1).then(|| Label {
+                name,
+                position,
+                ..element.unwrap_or_default()
+            })
+        };
+        keys.filter_map(label).collect()
+    }
+
+    fn element(&mut self, site: (NodeId, Vec<Key>), key: &Key) -> Option<Label> {
+        let collection = self.observations.collections.get(&site)?;
+        let at = match (key, collection.as_map()) {
+            (Key::Index(at), _) => *at,
+            (Key::Name(name), Some(map)) => map.keys().binary_search(name).ok()?,
+            (Key::Name(name), None) => {
+                return Some(Label {
+                    texts: [name.clone()].into(),
+                    is_text: true,
+                    has_siblings: collection.children().len() > 1,
+                    ..Label::default()
+                });
+            }
+            (Key::None, _) => return None,
+        };
+        if !self.known.contains_key(&site) {
+            let all = self.of_elements(collection.children());
+            self.known.insert(site.clone(), all);
+        }
+        self.known.get(&site)?.get(at).cloned()
+    }
+
+    fn of_elements(&mut self, elements: &[Value]) -> Vec<Label> {
+        let mut texts: Vec<BTreeSet<Text>> = elements.iter().map(texts_in).collect();
+        // An element that is another instance stands for what that one is made for.
+        for (element, own) in elements.iter().zip(&mut texts) {
+            let observations = self.observations;
+            for other in element.get("id").into_iter().flat_map(|it| observations.drawn_on(it)) {
+                own.extend(
+                    self.of(other, elements.len())
+                        .into_iter()
+                        .flat_map(|it| it.name.into_iter().chain(it.texts)),
+                );
+            }
+        }
+        let (mut text_counts, mut counts) =
+            (BTreeMap::<Text, usize>::new(), BTreeMap::<Digest, usize>::new());
+        texts.iter().flatten().for_each(|it| *text_counts.entry(it.clone()).or_default() += 1);
+        let digests: Vec<Digest> = elements.iter().map(|it| Digest::default().and(it)).collect();
+        digests.iter().for_each(|it| *counts.entry(*it).or_default() += 1);
+        let label = |((element, mut texts), digest): ((&Value, BTreeSet<Text>), Digest)| {
+            texts.retain(|it| text_counts[it] == 1);
+            let element_digest = Some(digest).filter(|it| counts[it] == 1 && !texts.is_empty());
+            Label {
+                element: element_digest,
+                texts,
+                is_text: element.children().is_empty(),
+                has_siblings: elements.len() > 1,
+                ..Label::default()
+            }
+        };
+        elements.iter().zip(texts).zip(digests).map(label).collect()
+    }
+}
+
+impl Label {
+    /// Two labels that agree have one of these in common.
+    pub fn tokens(&self) -> impl Iterator<Item = Digest> {
+        let texts = self.name.iter().chain(&self.texts).map(|it| Digest::default().and(it));
+        texts.chain(self.element).chain(self.position.map(|it| Digest::default().and(it)))
+    }
+
+    /// The text that is all there is to its element.
+    pub fn text(&self) -> Option<&Text> {
+        self.texts.first().filter(|_| self.is_text)
+    }
+
+    fn has_element(&self) -> bool {
+        self.name.is_some() || !self.texts.is_empty()
+    }
+
+    fn agreement(&self, new: &Label) -> Agreement {
+        let names = |one: &Label, other: &Label| {
+            one.name.as_ref().is_some_and(|it| other.texts.contains(it))
+        };
+        let is_same = match (&self.name, &new.name) {
+            // One member may leave and another join with the same settings, so those prove nothing.
+            (Some(old), Some(own)) => old == own || names(self, new) || names(new, self),
+            _ if !self.has_element() || !new.has_element() => match self.position.zip(new.position)
+            {
+                Some((old, own)) => old == own,
+                None => return Agreement::Unknown,
+            },
+            _ => {
+                let is_one_element = self.element.is_some() && self.element == new.element;
+                is_one_element
+                    || names(self, new)
+                    || names(new, self)
+                    || (self.text().is_some() && self.text() == new.text())
+            }
+        };
+        if is_same { Agreement::Same } else { Agreement::Differ }
+    }
+
+    /// Whether the two have the same element under other names, among several.
+    pub fn is_rekeyed_as(&self, new: &Label) -> bool {
+        self.has_siblings
+            && new.has_siblings
+            && self.element.is_some()
+            && self.element == new.element
+    }
+}
+
+/// `renamed` are the keys that other instances have shown to be only renamed.
+pub(super) fn agreement(
+    old: &[Label],
+    new: &[Label],
+    renamed: &BTreeSet<(Text, Text)>,
+) -> Agreement {
+    let of = |old: &Label, new: &Label| match old.name.clone().zip(new.name.clone()) {
+        Some(names) if renamed.contains(&names) => Agreement::Same,
+        _ => old.agreement(new),
+    };
+    if old.len() == new.len() && !old.is_empty() {
+        let in_order = old.iter().zip(new).map(|(old, new)| of(old, new));
+        return in_order.fold(Agreement::Same, |least, it| if it < least { it } else { least });
+    }
+    // Levels may be joined into one key, or split, so each of the longer must be found in the shorter.
+    let best = |all: &mut dyn Iterator<Item = Agreement>| {
+        all.reduce(|most, it| if it > most { it } else { most })
+    };
+    let each = match old.len() > new.len() {
+        true => {
+            Vec::from_iter(old.iter().filter_map(|old| best(&mut new.iter().map(|it| of(old, it)))))
+        }
+        false => {
+            Vec::from_iter(new.iter().filter_map(|new| best(&mut old.iter().map(|it| of(it, new)))))
+        }
+    };
+    match &each[..] {
+        [_, ..] if each.iter().all(|it| *it == Agreement::Same) => Agreement::Same,
+        [_, ..] if each.iter().all(|it| *it == Agreement::Differ) => Agreement::Differ,
+        _ => Agreement::Unknown,
+    }
+}

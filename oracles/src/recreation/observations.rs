@@ -1,0 +1,161 @@
+//! What one run shows of each instance beyond its arguments: the element that it is made for, what
+//! uses it, its provider's settings and its provisioners.
+
+use std::collections::BTreeMap;
+
+use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind, Term};
+use tfchurn_sim::eval::{Error, Observer};
+use tfchurn_sim::plan::{Eager, Planner};
+use tfchurn_sim::state::State;
+use tfchurn_sim::value::{MapKind, Marks, Origin, Text, Value};
+
+/// One instance of a declaration: the keys of the module instance that it is in.
+type Site = (NodeId, Vec<Key>);
+
+pub(super) struct Observations<'a> {
+    pub config: &'a Config,
+    /// Marked with the instances that they draw on.
+    pub arguments: BTreeMap<Address, Value>,
+    /// The same, for outputs and for the arguments of missing modules, by name and keys.
+    pub outputs: BTreeMap<(String, Vec<Key>), Value>,
+    /// The list whose length a `count` is, or the collection of a `for_each`.
+    pub collections: BTreeMap<Site, Value>,
+    pub variables: BTreeMap<(ModuleId, Vec<Key>), BTreeMap<Text, Value>>,
+    /// The keys here end with the instance's own.
+    pub side_inputs: BTreeMap<Site, Value>,
+    /// What each origin stands for.
+    origins: Vec<Marked>,
+    node: Option<NodeId>,
+    module_keys: Vec<Key>,
+    /// The value of the last term, which is the operand when `length` is left.
+    last: Value,
+}
+
+enum Marked {
+    Instance(Address),
+    LengthOf(Value),
+}
+
+impl<'a> Observations<'a> {
+    /// A run that fails is observed as far as it got.
+    pub fn of(planner: &Planner<'a>, state: &State, eager: Eager) -> Observations<'a> {
+        let (arguments, outputs, collections, variables, side_inputs, origins, node, module_keys) =
+            Default::default();
+        let (config, last) = (planner.config, Value::NULL);
+        let mut own = Observations {
+            config,
+            arguments,
+            outputs,
+            collections,
+            variables,
+            side_inputs,
+            origins,
+            node,
+            module_keys,
+            last,
+        };
+        _ = planner.carry_out_observed(state, eager, &mut own);
+        own
+    }
+
+    /// The managed instances that `value` itself draws on.
+    pub fn drawn_on<'v>(&'v self, value: &'v Value) -> impl Iterator<Item = &'v Address> {
+        let origins = value.marks().into_iter().flat_map(|it| &it.origins);
+        origins.filter_map(|it| match self.origins.get(it.0 as usize)? {
+            Marked::Instance(address) => Some(address),
+            Marked::LengthOf(_) => None,
+        })
+    }
+
+    fn origin(&mut self, marked: Marked) -> Origin {
+        self.origins.push(marked);
+        Origin(self.origins.len() as u32 - 1)
+    }
+}
+
+impl Observer for Observations<'_> {
+    fn node(&mut self, node: Option<NodeId>) {
+        self.node = node;
+    }
+
+    fn module_instance(&mut self, keys: &[Key]) {
+        self.module_keys = keys.into();
+    }
+
+    fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
+        let mut value = outcome?;
+        if matches!(term.call(), Some(("length", _))) && std::ptr::eq(term, term.unshared()) {
+            let origin = self.origin(Marked::LengthOf(self.last.clone()));
+            // A length says nothing of which instances were counted.
+            value = value.edit_marks(&|it| it.origins.clear()).with_origin(origin);
+        }
+        self.last = value.clone();
+        Ok(value)
+    }
+
+    fn repetition(&mut self, node: NodeId, value: &Value) {
+        let count = value.as_number().and_then(|it| it.to_usize());
+        let origins = value.marks().into_iter().flat_map(|it| &it.origins);
+        let mut measured = origins.filter_map(|it| match self.origins.get(it.0 as usize)? {
+            Marked::LengthOf(list) if Some(list.children().len()) == count => Some(list),
+            _ => None,
+        });
+        // The last is the nearest, as a condition is evaluated before the length that it guards.
+        let collection = if count.is_some() { measured.next_back() } else { Some(value) };
+        let site = (node, self.module_keys.clone());
+        self.collections.extend(collection.map(|it| (site, it.clone())));
+    }
+
+    fn arguments(&mut self, address: &Address, arguments: &Value) {
+        self.arguments.insert(address.clone(), arguments.clone());
+    }
+
+    fn instance(&mut self, address: &Address, value: Value) -> Value {
+        let Some(map) = value.as_map() else { return value };
+        // What a data source reads is a function of its arguments, so it passes on what they draw on.
+        let marks = match address.is_managed() {
+            true => Value::NULL.with_origin(self.origin(Marked::Instance(address.clone()))),
+            false => self
+                .arguments
+                .get(address)
+                .map_or(Value::NULL, |it| Value::NULL.with_deep_marks_of(it)),
+        };
+        let marks = Marks { origins: marks.deep_marks().origins, ..Marks::default() };
+        let mark = |it: &Value| it.clone().with_marks(marks.clone());
+        let kind = match map.kind() {
+            MapKind::Open(rest) => MapKind::Open(mark(rest)),
+            closed => closed.clone(),
+        };
+        Value::keyed(kind, map.keys().clone(), map.values().iter().map(mark).collect())
+    }
+
+    fn declared(&mut self, node: NodeId, value: &Value) {
+        let (own, keys) = (&self.config[node], self.module_keys.clone());
+        match own.kind {
+            NodeKind::Variable(_) => {
+                _ = self
+                    .variables
+                    .entry((own.module, keys))
+                    .or_default()
+                    .insert(own.name.clone(), value.clone())
+            }
+            NodeKind::Output { .. } => {
+                _ = self.outputs.insert((self.config.describe(node), keys), value.clone())
+            }
+            _ => {}
+        }
+    }
+
+    fn wants_side_inputs(&self) -> bool {
+        true
+    }
+
+    fn side_input(&mut self, node: NodeId, key: &Key, value: &Value) {
+        let keys = Vec::from_iter(self.module_keys.iter().chain([key]).cloned());
+        if self.config.missing_modules.contains_key(&node) {
+            self.outputs.insert((self.config.describe(node), keys.clone()), value.clone());
+        }
+        self.side_inputs.insert((node, keys), value.clone());
+    }
+}

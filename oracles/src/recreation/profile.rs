@@ -1,0 +1,326 @@
+//! All that is known of each deleted and each created instance, in a form that can be compared.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use tfchurn_sim::address::{Address, Key};
+use tfchurn_sim::config::{NodeKind, SideInput};
+use tfchurn_sim::plan::{Action, Change};
+use tfchurn_sim::state::State;
+use tfchurn_sim::value::{Digest, Text, Value};
+
+use super::labels::{Label, Labels, texts_in};
+use super::observations::Observations;
+
+/// By providers' conventions, these arguments name an object.
+const NAMING: [&str; 7] =
+    ["bucket", "cluster_identifier", "display_name", "function_name", "identifier", "name", "Name"];
+
+pub(super) struct Profiles<'a> {
+    /// The deleted, and the created.
+    pub sides: [Vec<Profile<'a>>; 2],
+    /// For each side, the positions of those that each user draws on at each path in its arguments.
+    pub uses: [BTreeMap<(User, Digest), BTreeSet<usize>>; 2],
+}
+
+pub(super) struct Profile<'a> {
+    pub address: &'a Address,
+    /// A hash of its type and its arguments, but for what they take from other candidates.
+    pub shape: Digest,
+    /// Whether that sets it apart from the other instances of its resource, of which there are some.
+    pub is_distinct: bool,
+    pub has_surviving_siblings: bool,
+    pub name: Option<Text>,
+    /// Whether other instances of its resource have that name too.
+    pub shares_name: bool,
+    /// The arguments that the cloud lets no two objects share.
+    pub unique_key: Option<Digest>,
+    pub labels: Vec<Label>,
+    /// The texts in its arguments.
+    pub texts: BTreeSet<Text>,
+    /// `None` if the code that made it is not at hand.
+    pub setup: Option<Setup>,
+    /// The folder of its module, and that module instance's inputs.
+    pub module: Option<(PathBuf, &'a BTreeMap<Text, Value>)>,
+}
+
+/// What makes an object beside its arguments.
+pub(super) struct Setup {
+    provider: (Text, Vec<Key>),
+    provider_settings: Option<Value>,
+    provisioners: Option<Digest>,
+}
+
+/// What draws on instances.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum User {
+    /// An instance that is there before and after, with a hash of its other arguments if it has keys.
+    Surviving(Address, Option<Digest>),
+    /// One that is deleted or created, by its position on its side.
+    Candidate(usize),
+    Output(String, Vec<Key>),
+    /// One that comes or goes, and that nothing of its type stands in for.
+    Passing(Address),
+}
+
+impl Setup {
+    /// Whether a provider reaches the same objects by both, and the same commands are run.
+    pub fn is_same_as(&self, other: &Setup) -> bool {
+        let place = |it: &Setup| {
+            let own = it.provider_settings.as_ref();
+            ["region", "project", "subscription_id", "host", "profile"]
+                .map(|name| own.and_then(|it| it.get(name)).cloned())
+        };
+        let is_one_block = self.provider == other.provider && place(self) == place(other);
+        let has_same_settings = self.provider.1 == other.provider.1
+            && self.provider_settings.is_some()
+            && self.provider_settings == other.provider_settings;
+        (is_one_block || has_same_settings) && self.provisioners == other.provisioners
+    }
+}
+
+struct Side<'a> {
+    observations: &'a Observations<'a>,
+    /// The position of each candidate.
+    positions: BTreeMap<&'a Address, usize>,
+    /// Their ids, for a state whose code is not at hand.
+    ids: BTreeSet<&'a str>,
+}
+
+impl<'a> Profiles<'a> {
+    /// `prior` is the state that `changes` start from.
+    pub fn of(
+        changes: &[&'a Change],
+        prior: &'a State,
+        observed: [&'a Observations<'a>; 2],
+    ) -> Profiles<'a> {
+        let changes = [Action::Delete, Action::Create]
+            .map(|action| Vec::from_iter(changes.iter().copied().filter(|it| it.action == action)));
+        let sides = [0, 1].map(|at| Side {
+            observations: observed[at],
+            positions: changes[at].iter().map(|it| &it.address).zip(0..).collect(),
+            ids: changes[at]
+                .iter()
+                .flat_map(|it| ["id", "arn"].map(|name| attributes(it).get(name)?.as_str()))
+                .flatten()
+                .filter(|it| !it.is_empty())
+                .collect(),
+        });
+        let mut configured: BTreeMap<&Text, BTreeSet<&Text>> = BTreeMap::new();
+        for (change, side) in
+            [0, 1].into_iter().flat_map(|at| changes[at].iter().map(move |it| (it, at)))
+        {
+            let entries = observed[side]
+                .arguments
+                .get(&change.address)
+                .and_then(Value::as_map)
+                .into_iter()
+                .flat_map(|it| it.entries());
+            let names = entries.filter(|it| !it.1.is_null()).map(|it| it.0);
+            configured.entry(&change.address.resource.block.kind).or_default().extend(names);
+        }
+        let profiles = [0, 1].map(|at| {
+            let mut labels = Labels::new(observed[at]);
+            let by_resource = changes[at].chunk_by(|a, b| a.address.resource == b.address.resource);
+            let of_resource = |own: &[&'a Change]| {
+                sides[at].profiles(
+                    own,
+                    prior,
+                    &configured[&own[0].address.resource.block.kind],
+                    &mut labels,
+                )
+            };
+            by_resource.flat_map(of_resource).collect()
+        });
+        Profiles { sides: profiles, uses: [0, 1].map(|at| sides[at].uses(observed[1 - at])) }
+    }
+}
+
+fn attributes(change: &Change) -> &Value {
+    change.before.as_ref().map_or(&change.after, |it| &it.value)
+}
+
+/// Its own name, or that in its tags or its metadata.
+fn name_in(attributes: &Value) -> Option<Text> {
+    let own = |all: &Value| {
+        NAMING
+            .iter()
+            .filter_map(|it| all.get(it))
+            .find(|it| it.as_text().is_some() && !it.has_made_up())?
+            .as_text()
+            .cloned()
+    };
+    let inner = ["tags", "metadata", "triggers", "triggers_replace", "keepers", "input"]
+        .iter()
+        .filter_map(|it| attributes.get(it));
+    own(attributes).or_else(|| {
+        inner
+            .flat_map(|it| [it].into_iter().chain(it.as_seq().and_then(|it| it.items().first())))
+            .find_map(own)
+    })
+}
+
+impl<'a> Side<'a> {
+    /// `own` are of one resource.
+    fn profiles(
+        &self,
+        own: &[&'a Change],
+        prior: &'a State,
+        configured: &BTreeSet<&Text>,
+        labels: &mut Labels,
+    ) -> Vec<Profile<'a>> {
+        let resource = &own[0].address.resource;
+        let staying = prior.instances_of(resource).iter().filter(|it| {
+            own[0].action == Action::Delete && !self.positions.contains_key(&it.address)
+        });
+        let all: Vec<(&Address, &Value)> = own
+            .iter()
+            .map(|it| (&it.address, attributes(it)))
+            .chain(staying.map(|it| (&it.address, &it.value)))
+            .collect();
+        let facts: Vec<(Digest, Option<Text>)> = all
+            .iter()
+            .map(|(address, it)| (self.shape(address, it, configured), name_in(it)))
+            .collect();
+        let (mut shapes, mut names) =
+            (BTreeMap::<Digest, usize>::new(), BTreeMap::<&Option<Text>, usize>::new());
+        for (shape, name) in &facts {
+            *shapes.entry(*shape).or_default() += 1;
+            *names.entry(name).or_default() += 1;
+        }
+        let config = self.observations.config;
+        let profile = |(change, (shape, name)): (&&'a Change, &(Digest, Option<Text>))| {
+            let (address, values) = (&change.address, attributes(change));
+            let unique = config
+                .resource(resource)
+                .and_then(|it| it.facts.as_ref()?.unique.iter().find(|it| it.within.is_empty()));
+            let key = unique.and_then(|it| {
+                it.key
+                    .iter()
+                    .map(|it| values.get(it).filter(|it| !it.is_null() && !it.has_made_up()))
+                    .collect::<Option<Vec<_>>>()
+            });
+            let texts =
+                configured.iter().filter_map(|it| values.get(it)).flat_map(texts_in).collect();
+            let module = config.node_of(resource).map(|it| config[it].module);
+            Profile {
+                address,
+                shape: *shape,
+                is_distinct: all.len() > 1 && shapes[shape] == 1,
+                has_surviving_siblings: all.len() > own.len(),
+                shares_name: names[name] > 1,
+                name: name.clone(),
+                unique_key: key.map(|it| Digest::default().and(it)),
+                labels: labels.of(address, all.len()),
+                setup: self.setup(address),
+                module: module.and_then(|it| {
+                    let inputs =
+                        self.observations.variables.get(&(it, address.module_keys.to_vec()))?;
+                    Some((config[it].folder.clone(), inputs))
+                }),
+                texts,
+            }
+        };
+        own.iter().zip(&facts).map(profile).collect()
+    }
+
+    fn shape(&self, address: &Address, attributes: &Value, configured: &BTreeSet<&Text>) -> Digest {
+        let arguments = self.observations.arguments.get(address);
+        let part = |name: &&Text| {
+            let (given, stored) = (
+                arguments.and_then(|it| it.get(name)),
+                attributes.get(name).unwrap_or(&Value::NULL),
+            );
+            // What is stored is in the provider's own form, but only what is given has marks.
+            let blanked = given.map(|it| self.blanked(it)).filter(|it| Some(it) != given);
+            blanked.unwrap_or_else(|| {
+                if arguments.is_some() && given.is_none_or(Value::is_null) && stored.has_made_up() {
+                    Value::NULL
+                } else {
+                    self.blanked(stored)
+                }
+            })
+        };
+        configured
+            .iter()
+            .map(part)
+            .fold(Digest::default().and(&address.resource.block.kind), Digest::and)
+    }
+
+    /// `value`, with null for each part that is taken from a candidate.
+    fn blanked(&self, value: &Value) -> Value {
+        let is_drawn = self.observations.drawn_on(value).any(|it| self.positions.contains_key(it));
+        match value.as_str() {
+            _ if is_drawn && (value.has_made_up() || value.children().is_empty()) => Value::NULL,
+            Some(text) if self.ids.contains(text) => Value::NULL,
+            _ if value.as_map().is_some() => Value::object(
+                value
+                    .as_map()
+                    .into_iter()
+                    .flat_map(|it| it.entries())
+                    .map(|(key, it)| (key.clone(), self.blanked(it))),
+            ),
+            _ if value.as_seq().is_some() => {
+                Value::tuple(value.children().iter().map(|it| self.blanked(it)).collect())
+            }
+            _ => value.clone(),
+        }
+    }
+
+    fn setup(&self, address: &Address) -> Option<Setup> {
+        let Observations { config, side_inputs, arguments, .. } = self.observations;
+        let node = config.node_of(&address.resource).filter(|_| arguments.contains_key(address))?;
+        let resource = config[node].resource()?;
+        let is_its_provider = |it: &&SideInput| {
+            matches!(config[it.node].kind, NodeKind::Provider(_))
+                && config.describe(it.node).replace("provider.", "") == resource.provider
+        };
+        let block = config.side_inputs.iter().find(is_its_provider).map(|it| it.node);
+        let settings = block.and_then(|it| {
+            side_inputs.range((it, Vec::new())..).next().filter(|own| own.0.0 == it)
+        });
+        let keys = Vec::from_iter(address.module_keys.iter().chain([&address.key]).cloned());
+        Some(Setup {
+            provider: resource.account(address),
+            provider_settings: settings.map(|it| it.1.clone()),
+            provisioners: side_inputs
+                .get(&(node, keys))
+                .map(|it| Digest::default().and(self.blanked(it))),
+        })
+    }
+
+    /// `other` is the run on the other side of the step.
+    fn uses(&self, other: &Observations) -> BTreeMap<(User, Digest), BTreeSet<usize>> {
+        let instances = self.observations.arguments.iter().map(|(address, arguments)| {
+            let has_keys =
+                address.module_keys.iter().chain([&address.key]).any(|it| *it != Key::None);
+            let user = match self.positions.get(address) {
+                Some(at) => User::Candidate(*at),
+                None if !other.arguments.contains_key(address) => User::Passing(address.clone()),
+                None => User::Surviving(
+                    address.clone(),
+                    has_keys.then(|| Digest::default().and(self.blanked(arguments))),
+                ),
+            };
+            (user, arguments)
+        });
+        let outputs = self
+            .observations
+            .outputs
+            .iter()
+            .map(|((name, keys), it)| (User::Output(name.clone(), keys.clone()), it));
+        let mut all: BTreeMap<_, BTreeSet<usize>> = BTreeMap::new();
+        for (user, value) in instances.chain(outputs) {
+            let mut pending = vec![(Digest::default(), value)];
+            while let Some((path, part)) = pending.pop() {
+                let drawn =
+                    self.observations.drawn_on(part).filter_map(|it| self.positions.get(it));
+                drawn.for_each(|it| _ = all.entry((user.clone(), path)).or_default().insert(*it));
+                // The order of a list may change with the keys, so its elements share one path.
+                let inner = |at: usize| part.as_map().map_or(path, |it| path.and(&it.keys()[at]));
+                pending.extend(part.children().iter().enumerate().map(|(at, it)| (inner(at), it)));
+            }
+        }
+        all
+    }
+}

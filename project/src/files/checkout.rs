@@ -1,0 +1,191 @@
+//! The disk, with what git knows of each file on it.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, RwLock};
+
+use tfchurn_sim::files::{Disk, Files, Kind, Tracking};
+use tfchurn_sim::limits::Limit;
+
+use super::git::Git;
+use super::git_batch::Batch;
+use crate::paths::{is_in_tool_folder, relative};
+
+#[derive(Debug, Default)]
+pub struct Checkout {
+    /// For each folder that was asked about, the repository that holds it.
+    repositories: Mutex<BTreeMap<PathBuf, Option<Arc<Repository>>>>,
+    /// Other versions of files, each under a path that is not on the disk.
+    mounts: RwLock<Vec<(PathBuf, Arc<dyn Files>)>>,
+}
+
+#[derive(Debug)]
+struct Repository {
+    git: Git,
+    /// `None` if git cannot read it.
+    index: OnceLock<Option<Index>>,
+    ignores: Batch,
+}
+
+/// The listing is kept whole, so that unrelated files cost next to nothing.
+#[derive(Debug)]
+struct Index {
+    listing: String,
+    /// Of each path in it, in order.
+    paths: Vec<Range<usize>>,
+}
+
+impl Index {
+    fn parse(listing: String) -> Index {
+        let mut start = 0;
+        let ends = listing.match_indices('\0').map(|it| it.0);
+        let paths = ends.map(|end| std::mem::replace(&mut start, end + 1) + 2..end).collect();
+        Index { listing, paths }
+    }
+
+    fn path(&self, range: &Range<usize>) -> &str {
+        self.listing.get(range.clone()).unwrap_or_default()
+    }
+
+    /// The entries that are `path`, or are under it.
+    fn entries<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a Range<usize>> + use<'a> {
+        let from = |first: &str| self.paths.partition_point(|it| self.path(it) < first);
+        let own = self.paths.get(from(path)).filter(|it| self.path(it) == path);
+        // `0` is the character after `/`.
+        let under = match path {
+            "." => &self.paths[..],
+            _ => &self.paths[from(&format!("{path}/"))..from(&format!("{path}0"))],
+        };
+        own.into_iter().chain(under)
+    }
+
+    fn is_left_out(&self, entry: &Range<usize>) -> bool {
+        self.listing.get(entry.start - 2..entry.start) == Some("S ")
+    }
+}
+
+impl Checkout {
+    fn repository(&self, folder: &Path) -> Option<Arc<Repository>> {
+        if let Some(known) = self.repositories.lock().ok()?.get(folder) {
+            return known.clone();
+        }
+        let found = match Disk.kind(&folder.join(".git")) {
+            Some(_) => {
+                let git = Git { top: folder.into() };
+                let (index, ignores) = (OnceLock::new(), Batch::of_ignores(&git));
+                Some(Arc::new(Repository { git, index, ignores }))
+            }
+            None => self.repository(folder.parent()?),
+        };
+        self.repositories.lock().ok()?.entry(folder.into()).or_insert(found).clone()
+    }
+
+    /// The tracked files in the repository whose top is `top`, or `None` if git cannot tell.
+    pub(crate) fn tracked(&self, top: &Path, is_wanted: fn(&str) -> bool) -> Option<Vec<PathBuf>> {
+        let repository = self.repository(top)?;
+        let index = repository.index()?;
+        let paths = index.paths.iter().map(|it| index.path(it)).filter(|it| is_wanted(it));
+        Some(paths.map(|it| repository.git.top.join(it)).collect())
+    }
+
+    pub(crate) fn mount(&self, path: &Path, files: Arc<dyn Files>) {
+        self.mounts.write().into_iter().for_each(|mut it| it.push((path.into(), files.clone())));
+    }
+
+    fn mounted(&self, path: &Path) -> Option<Arc<dyn Files>> {
+        self.mounts.read().ok()?.iter().find(|it| path.starts_with(&it.0)).map(|it| it.1.clone())
+    }
+
+    /// Whether a sparse checkout leaves out `path`, or something under it.
+    fn is_left_out(&self, path: &Path) -> bool {
+        self.repository(path).is_some_and(|repository| {
+            let name = relative(path, &repository.git.top);
+            repository.index().is_some_and(|it| it.entries(&name).any(|own| it.is_left_out(own)))
+        })
+    }
+}
+
+impl Repository {
+    fn index(&self) -> Option<&Index> {
+        self.index.get_or_init(|| self.git.index().map(Index::parse)).as_ref()
+    }
+}
+
+impl Files for Checkout {
+    fn kind(&self, path: &Path) -> Option<Kind> {
+        self.mounted(path).map_or_else(|| Disk.kind(path), |it| it.kind(path))
+    }
+
+    fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
+        self.mounted(path).map_or_else(|| Disk.link_target(path), |it| it.link_target(path))
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+        self.mounted(folder).map_or_else(|| Disk.list(folder), |it| it.list(folder))
+    }
+
+    fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
+        self.mounted(path).map_or_else(|| Disk.read(path, limit), |it| it.read(path, limit))
+    }
+
+    fn tracking(&self, path: &Path) -> Tracking {
+        // What a tool has downloaded is published code, though git ignores the copy.
+        if is_in_tool_folder(path) || self.mounted(path).is_some() {
+            return Tracking::Tracked;
+        }
+        let Some(repository) = path.parent().and_then(|it| self.repository(it)) else {
+            return Tracking::Unversioned;
+        };
+        let name = relative(path, &repository.git.top);
+        match repository.index() {
+            Some(index) if index.entries(&name).next().is_some() => Tracking::Tracked,
+            Some(_) if repository.ignores.is_ignored(name.as_ref()).unwrap_or(false) => {
+                Tracking::Ignored
+            }
+            _ => Tracking::Untracked,
+        }
+    }
+}
+
+/// A sparse checkout, with the files that it leaves out taken from its commit.
+#[derive(Debug)]
+pub(crate) struct Sparse {
+    pub checkout: Arc<Checkout>,
+    pub commit: Arc<dyn Files>,
+}
+
+impl Sparse {
+    fn holder(&self, path: &Path) -> &dyn Files {
+        match self.checkout.kind(path).is_none() && self.checkout.is_left_out(path) {
+            true => &*self.commit,
+            false => &*self.checkout,
+        }
+    }
+}
+
+impl Files for Sparse {
+    fn kind(&self, path: &Path) -> Option<Kind> {
+        self.holder(path).kind(path)
+    }
+
+    fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
+        self.holder(path).link_target(path)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+        let mut entries: BTreeMap<_, _> = self.holder(folder).list(folder)?.into_iter().collect();
+        let others = self.commit.list(folder).unwrap_or_default().into_iter();
+        entries.extend(others.filter(|it| self.checkout.is_left_out(&folder.join(&it.0))));
+        Ok(entries.into_iter().collect())
+    }
+
+    fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
+        self.holder(path).read(path, limit)
+    }
+
+    fn tracking(&self, path: &Path) -> Tracking {
+        self.checkout.tracking(path)
+    }
+}

@@ -1,0 +1,208 @@
+//! Asks git about a repository. None of these commands touches the checkout, runs a hook or a
+//! filter, or fetches.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use tfchurn_sim::diagnostic::Diagnostic;
+
+const DEEPEN: &str =
+    "run `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`";
+
+#[derive(Clone, Debug)]
+pub struct Git {
+    pub top: PathBuf,
+}
+
+/// The full id of a commit.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Commit(pub(super) String);
+
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub filters: BTreeSet<String>,
+    pub is_sparse: bool,
+}
+
+/// An entry of the index, with the file as it was when git last saw it.
+pub struct Staged {
+    pub object: String,
+    pub modified: SystemTime,
+    pub size: u64,
+}
+
+impl Git {
+    pub(super) fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new("git");
+        command.args([
+            "--no-optional-locks",
+            "-c",
+            "core.fsmonitor=false",
+            "-c",
+            "protocol.allow=never",
+        ]);
+        // A hook that runs us sets these for its own repository, which may not be this one.
+        ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
+            .iter()
+            .for_each(|it| _ = command.env_remove(it));
+        command
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .current_dir(&self.top)
+            .args(arguments)
+            .stdin(Stdio::null());
+        command
+    }
+
+    /// `None` if git answers no, and an error if it cannot answer.
+    fn ask(&self, arguments: &[&str]) -> Result<Option<String>, Diagnostic> {
+        let output = self.command(arguments).output().map_err(cannot_run)?;
+        match output.status.code() {
+            Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().into())),
+            Some(1) => Ok(None),
+            _ => {
+                let said = String::from_utf8_lossy(&output.stderr);
+                Err(Diagnostic::new(format!(
+                    "git says: {}",
+                    said.lines().next().unwrap_or_default()
+                )))
+            }
+        }
+    }
+
+    pub fn find(&self, revision: &str) -> Result<Option<Commit>, Diagnostic> {
+        let commit = format!("{revision}^{{commit}}");
+        Ok(self
+            .ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])?
+            .map(Commit))
+    }
+
+    pub fn commit(&self, revision: &str) -> Result<Commit, Diagnostic> {
+        if let Some(commit) = self.find(revision)? {
+            return Ok(commit);
+        }
+        let unknown = Diagnostic::new(format!(
+            "`{revision}` is neither a revision in this repository nor a folder"
+        ));
+        Err(unknown.with_help(match self.find(&format!("origin/{revision}"))? {
+            Some(_) => format!("did you mean `origin/{revision}`?"),
+            None if self.is_shallow()? => format!("this is a shallow clone; {DEEPEN}"),
+            None => "check its spelling, or get it with `git fetch`".into(),
+        }))
+    }
+
+    /// For a branch, that is where `head` left it.
+    pub fn base(&self, revision: &str, head: &str) -> Result<Commit, Diagnostic> {
+        let commit = self.commit(revision)?;
+        let name = self.ask(&[
+            "rev-parse",
+            "--verify",
+            "--symbolic-full-name",
+            "--end-of-options",
+            revision,
+        ])?;
+        if !name.is_some_and(|it| it.starts_with("refs/heads/") || it.starts_with("refs/remotes/"))
+        {
+            return Ok(commit);
+        }
+        if let Some(shared) = self.ask(&["merge-base", &commit.0, &self.commit(head)?.0])? {
+            return Ok(Commit(shared));
+        }
+        Err(Diagnostic::new(format!("`{revision}` and `{head}` have no commit in common"))
+            .with_help(match self.is_shallow()? {
+                true => format!("this is a shallow clone; {DEEPEN}"),
+                false => format!("to compare with its latest commit, give `{revision}~0`"),
+            }))
+    }
+
+    pub fn is_readable(&self) -> bool {
+        self.is_shallow().is_ok()
+    }
+
+    fn is_shallow(&self) -> Result<bool, Diagnostic> {
+        Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.is_some_and(|it| it == "true"))
+    }
+
+    /// The newest version first.
+    pub fn tags(&self) -> Result<Vec<String>, Diagnostic> {
+        let list =
+            ["for-each-ref", "--sort=-version:refname", "--format=%(refname:strip=2)", "refs/tags"];
+        Ok(self.ask(&list)?.unwrap_or_default().lines().map(Into::into).collect())
+    }
+
+    /// What git's own settings say of how this checkout's files differ from its objects.
+    pub fn settings(&self) -> Settings {
+        let pattern = r"^(filter\..*\.(clean|process)|core\.sparsecheckout)$";
+        let listed = self.ask(&["config", "-z", "--get-regexp", pattern]).ok().flatten();
+        let mut settings = Settings::default();
+        for (name, value) in
+            listed.iter().flat_map(|it| it.split('\0')).filter_map(|it| it.split_once('\n'))
+        {
+            match name.strip_prefix("filter.").and_then(|it| it.rsplit_once('.')) {
+                Some((filter, _)) => _ = settings.filters.insert(filter.into()),
+                None => settings.is_sparse = value == "true",
+            }
+        }
+        settings
+    }
+
+    /// Each tracked path, in order, after a letter that is `S` if a sparse checkout leaves it out.
+    pub fn index(&self) -> Option<String> {
+        self.ask(&["ls-files", "-z", "-t"]).ok()?
+    }
+
+    /// The paths that may differ between `base` and `head`, or else the checkout. Each is from the top.
+    pub fn changed(
+        &self,
+        base: &Commit,
+        head: Option<&Commit>,
+        settings: &Settings,
+    ) -> Result<Vec<PathBuf>, Diagnostic> {
+        let flags =
+            ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty", &base.0];
+        let listings = match head {
+            Some(head) => vec![self.ask(&[&["diff-tree"][..], &flags, &[&head.0, "--"]].concat())?],
+            None => {
+                // Git would otherwise run a file that it is unsure of through its filter.
+                let off = settings.filters.iter().flat_map(|name| {
+                    ["clean=", "process=", "required=false"].map(|it| format!("filter.{name}.{it}"))
+                });
+                let off: Vec<String> = off.flat_map(|it| ["-c".into(), it]).collect();
+                let off: Vec<&str> = off.iter().map(String::as_str).collect();
+                let (tracked, new) = rayon::join(
+                    || self.ask(&[&off, &["diff-index"][..], &flags, &["--"]].concat()),
+                    || self.ask(&["ls-files", "-z", "--others", "--exclude-standard"]),
+                );
+                vec![tracked?, new?]
+            }
+        };
+        let paths = listings.iter().flatten().flat_map(|it| it.split('\0'));
+        Ok(paths.filter(|it| !it.is_empty()).map(|it| it.trim_end_matches('/').into()).collect())
+    }
+
+    /// The filter that git stores the file through, such as `git-crypt`.
+    pub fn filter_of(&self, path: &Path) -> Option<String> {
+        let answer = self.ask(&["check-attr", "-z", "filter", "--", path.to_str()?]).ok()??;
+        answer.split('\0').nth(2).map(Into::into)
+    }
+
+    /// What the index has at `path`.
+    pub fn staged(&self, path: &Path) -> Option<Staged> {
+        let literal = format!(":(literal){}", path.to_str()?);
+        let answer = self.ask(&["ls-files", "--stage", "--debug", "--", &literal]).ok()??;
+        let after = |word: &str| answer.split_once(word)?.1.split_whitespace().next();
+        let (seconds, nanoseconds) = after("  mtime: ")?.split_once(':')?;
+        Some(Staged {
+            object: answer.split(' ').nth(1)?.into(),
+            modified: UNIX_EPOCH + Duration::new(seconds.parse().ok()?, nanoseconds.parse().ok()?),
+            size: after("  size: ")?.parse().ok()?,
+        })
+    }
+}
+
+fn cannot_run(why: io::Error) -> Diagnostic {
+    Diagnostic::new(format!("cannot run `git`: {why}"))
+        .with_help("install git, or give `--base` a folder")
+}

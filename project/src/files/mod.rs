@@ -1,0 +1,23 @@
+//! The versions of a user's files: a checkout, a commit read on demand, and unsaved text over either.
+
+mod checkout;
+mod commit;
+pub(crate) mod git;
+mod git_batch;
+mod overlay;
+
+use std::path::Path;
+
+pub use checkout::Checkout;
+pub(crate) use checkout::Sparse;
+pub(crate) use commit::CommitFiles;
+pub use overlay::{Overlay, Unsaved};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::{Disk, Files};
+use tfchurn_sim::format;
+use tfchurn_sim::limits::Limit;
+
+/// The text of a file that the user names on the command line, and that may be a pipe.
+pub fn read_named(path: &Path, limit: Limit) -> Result<String, Diagnostic> {
+    format::decode(path, Disk.read(path, limit))
+}

@@ -1,0 +1,78 @@
+//! Text that is not saved, laid over other files or over nothing.
+
+use std::collections::BTreeMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tfchurn_sim::files::{Files, Kind, Tracking, Vfs};
+use tfchurn_sim::limits::Limit;
+
+/// By real paths.
+pub type Unsaved = BTreeMap<PathBuf, Arc<str>>;
+
+#[derive(Debug)]
+pub struct Overlay {
+    texts: Unsaved,
+    under: Option<Arc<dyn Files>>,
+}
+
+impl Overlay {
+    /// `vfs`, with `texts` in place of its own files.
+    pub fn over(vfs: &Vfs, texts: Unsaved) -> Vfs {
+        vfs.with_files(Arc::new(Overlay { texts, under: Some(vfs.files().clone()) }))
+    }
+
+    /// Nothing but these files, whose paths are absolute.
+    pub fn memory<P: Into<PathBuf>, T: Into<Arc<str>>>(
+        files: impl IntoIterator<Item = (P, T)>,
+    ) -> Vfs {
+        let texts = files.into_iter().map(|(path, text)| (path.into(), text.into())).collect();
+        Vfs::new(Arc::new(Overlay { texts, under: None }))
+    }
+
+    /// The paths that are `path` or are under it, each from there.
+    fn inside<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        self.texts.range(path.to_owned()..).map_while(move |it| it.0.strip_prefix(path).ok())
+    }
+
+    fn under(&self) -> io::Result<&dyn Files> {
+        self.under.as_deref().ok_or(io::ErrorKind::NotFound.into())
+    }
+}
+
+impl Files for Overlay {
+    fn kind(&self, path: &Path) -> Option<Kind> {
+        match self.inside(path).next() {
+            Some(rest) if rest.as_os_str().is_empty() => Some(Kind::File),
+            Some(_) => Some(Kind::Folder),
+            None => self.under.as_ref()?.kind(path),
+        }
+    }
+
+    fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
+        self.under()?.link_target(path)
+    }
+
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+        let entry = |rest: &Path| {
+            let kind = if rest.iter().count() == 1 { Kind::File } else { Kind::Folder };
+            Some((rest.iter().next()?.to_str()?.to_owned(), kind))
+        };
+        let own: Vec<_> = self.inside(folder).filter_map(entry).collect();
+        let under = self.under().and_then(|it| it.list(folder));
+        let under = if own.is_empty() { under? } else { under.unwrap_or_default() };
+        Ok(under.into_iter().chain(own).collect::<BTreeMap<_, _>>().into_iter().collect())
+    }
+
+    fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
+        match self.texts.get(path) {
+            Some(text) => Ok(text.as_bytes().into()),
+            None => self.under()?.read(path, limit),
+        }
+    }
+
+    fn tracking(&self, path: &Path) -> Tracking {
+        self.under.as_ref().map_or(Tracking::Unversioned, |it| it.tracking(path))
+    }
+}

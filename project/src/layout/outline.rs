@@ -1,0 +1,152 @@
+//! What one folder says of itself, read from its syntax and with no module loaded.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use tfchurn_sim::config::{Folder, ModuleSource, SourceKind, read_blocks};
+use tfchurn_sim::source::Sources;
+use tfchurn_sim::syntax::Block;
+use tfchurn_sim::value::{Digest, Text};
+
+use super::role::Signs;
+use super::state::StateLocation;
+use crate::paths::relative;
+use crate::terragrunt::{Code, Surroundings, Unit};
+use tfchurn_sim::files::Vfs;
+
+const META_ARGUMENTS: [&str; 6] =
+    ["count", "depends_on", "for_each", "providers", "source", "version"];
+
+/// The files that are laid out. What is read through them is no root's read.
+pub(crate) struct Tree {
+    pub vfs: Vfs,
+    /// The real paths of the top of the repository, and of the user's folder.
+    pub top: PathBuf,
+    pub anchor: PathBuf,
+}
+
+#[derive(Clone, Debug)]
+pub struct Outline {
+    pub(crate) signs: Signs,
+    /// The real paths of the folders whose code it runs.
+    pub calls: Vec<PathBuf>,
+    pub remote_calls: Vec<RemoteCall>,
+    /// Whether it may run code that we cannot name, as it does not parse or computes a source.
+    pub has_unread_calls: bool,
+    pub state: StateLocation,
+    /// A hash of each block's header and of each input. Two versions of one root share most.
+    pub(crate) traits: BTreeSet<Digest>,
+    pub variables: BTreeSet<Text>,
+    /// The real paths of the folders whose `terragrunt.hcl` it includes.
+    pub(super) includes: Vec<PathBuf>,
+    /// False for a folder of Terragrunt's that has nothing to run.
+    pub(crate) has_code: bool,
+}
+
+/// A call, or a unit's source, that is not a local path.
+#[derive(Clone, Debug)]
+pub struct RemoteCall {
+    pub source: Text,
+    /// The names of its arguments. A unit may pass inputs that its module lacks, so it has none here.
+    pub arguments: Vec<Text>,
+}
+
+impl RemoteCall {
+    pub fn of(block: &Block) -> Option<RemoteCall> {
+        let source = block.body.get("source")?.as_str().filter(|_| block.kind.text == "module")?;
+        let names = block.body.attributes.iter().map(|it| it.name.text.clone());
+        let arguments = names.filter(|it| !META_ARGUMENTS.contains(&it.as_str())).collect();
+        let is_remote = ModuleSource::parse(source).kind != SourceKind::Relative;
+        is_remote.then(|| RemoteCall { source: source.into(), arguments })
+    }
+
+    /// Whether it may be the address of the module in `folder`, in the repository at `top`.
+    pub(super) fn may_name(&self, folder: &Path, top: &Path, module: &Outline) -> bool {
+        let source = ModuleSource::parse(&self.source);
+        let is_placed = match source.subfolder {
+            "" if folder == top => {
+                !self.arguments.is_empty()
+                    || source.repository().is_some_and(|it| top.ends_with(it))
+            }
+            "" => {
+                source.kind == SourceKind::Absolute
+                    && Path::new(source.package).ends_with(relative(folder, top))
+            }
+            inside => folder.ends_with(inside),
+        };
+        is_placed && self.arguments.iter().all(|it| module.variables.contains(it))
+    }
+}
+
+impl Outline {
+    /// `folder` is a real path.
+    pub(crate) fn of(tree: &Tree, folder: &Path, is_unit: bool) -> Outline {
+        let vfs = &tree.vfs;
+        let unit = is_unit
+            .then(|| Unit::read(vfs, folder, &Surroundings::default()).transpose())
+            .flatten();
+        let (code, mut sources) =
+            (unit.as_ref().and_then(|it| it.as_ref().ok()), Sources::default());
+        let files = code.map_or_else(|| Folder::new(vfs, folder), |it| it.folder.clone());
+        let read = read_blocks(&files, Path::new(""), true, &mut sources);
+        let has_code = !matches!(read, Ok(None))
+            || matches!(unit, Some(Err(_)))
+            || code.is_some_and(|it| !matches!(it.code, Code::Local));
+        let is_unread = read.is_err()
+            || matches!(unit, Some(Err(_)))
+            || code.is_some_and(|it| {
+                matches!(it.code, Code::Missing(_)) && it.remote_source.is_none()
+            });
+        let blocks = read.ok().flatten().unwrap_or_default();
+        let root = files.root().unwrap_or(folder);
+        let called = blocks
+            .iter()
+            .filter(|it| it.kind.text == "module")
+            .filter_map(|it| it.body.get("source"));
+        let local = called
+            .clone()
+            .filter_map(|it| it.as_str())
+            .filter(|it| ModuleSource::parse(it).kind == SourceKind::Relative);
+        let mut calls: Vec<PathBuf> = local.map(|it| vfs.real(&root.join(it))).collect();
+        calls.extend(Some(vfs.real(root)).filter(|it| it != folder));
+        let header = |it: &Block| {
+            it.labels.iter().fold(Digest::default().and(&it.kind.text), |all, it| all.and(&it.text))
+        };
+        let inputs = code
+            .iter()
+            .flat_map(|it| &it.inputs)
+            .map(|(name, it)| Digest::default().and((name, &it.value)));
+        // Units share their code, so it takes their inputs to tell them apart.
+        let traits = match code {
+            Some(it) => inputs
+                .chain([
+                    Digest::default().and((relative(&vfs.real(root), folder), &it.remote_source))
+                ])
+                .collect(),
+            None => blocks.iter().map(header).collect(),
+        };
+        let of_unit = code
+            .and_then(|it| it.remote_source.clone())
+            .map(|source| RemoteCall { source, arguments: Vec::new() });
+        let variables = blocks
+            .iter()
+            .filter(|it| it.kind.text == "variable")
+            .filter_map(|it| it.labels.first());
+        Outline {
+            signs: Signs { is_unit: unit.is_some(), ..Signs::of(vfs, folder, &tree.top, &blocks) },
+            remote_calls: blocks.iter().filter_map(RemoteCall::of).chain(of_unit).collect(),
+            has_unread_calls: is_unread || called.clone().any(|it| it.as_str().is_none()),
+            state: StateLocation::of_root(
+                vfs,
+                (&blocks, &sources),
+                code.and_then(|it| it.remote_state.as_ref()),
+                (folder, &tree.anchor),
+            ),
+            variables: variables.map(|it| it.text.clone()).collect(),
+            includes: code.map(|it| it.included_units.clone()).unwrap_or_default(),
+            calls,
+            traits,
+            has_code,
+        }
+    }
+}

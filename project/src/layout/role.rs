@@ -1,0 +1,138 @@
+//! What a folder of code is for. This is the one place that decides it.
+
+use std::path::{Path, PathBuf};
+
+use tfchurn_sim::config::{Folder, ModuleFile};
+use tfchurn_sim::files::Vfs;
+use tfchurn_sim::scenario::{CASE_FILE, Case};
+use tfchurn_sim::syntax::Block;
+
+use crate::paths::{file_name, has_code, is_in_tool_folder, is_variable_file};
+use crate::writing::RECEIPT_FILE;
+
+/// Terraform's standard module structure keeps a module's own callers in these.
+pub const EXAMPLE_FOLDERS: [&str; 4] = ["example", "examples", "test", "tests"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Terraform is run in it.
+    Root,
+    /// Terragrunt is run in it.
+    Unit,
+    /// A root that shows or tests a library.
+    Example,
+    /// A module for callers that we cannot all see, who choose its values.
+    Library,
+    /// A module that a root or a unit here runs, and that is judged by what they pass it.
+    Part,
+    /// It holds its findings on purpose, and is for `replay`.
+    Case,
+}
+
+impl Role {
+    /// Whether it has one set of real values in each environment, known to us or not.
+    pub fn is_deployed(self) -> bool {
+        matches!(self, Role::Root | Role::Unit | Role::Example)
+    }
+}
+
+/// What a folder shows of its role by itself, whoever calls it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Signs {
+    pub is_unit: bool,
+    /// It has a backend, a state or files of values, none of which a mere module needs.
+    pub has_deployment: bool,
+    pub has_provider: bool,
+    pub has_examples: bool,
+    pub is_in_examples: bool,
+    pub is_in_modules: bool,
+}
+
+/// Who leads to a folder by local calls.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Callers {
+    pub are_deployed: bool,
+    pub are_examples: bool,
+    pub are_libraries: bool,
+}
+
+/// Whether the blocks of a module say where it is deployed, with a provider or a backend.
+pub fn configures_provider(blocks: &[Block]) -> bool {
+    // A block with nothing but an alias only says what a caller must pass.
+    let has_settings = |it: &Block| {
+        !it.body.blocks.is_empty() || it.body.attributes.iter().any(|it| it.name.text != "alias")
+    };
+    has_backend(blocks) || blocks.iter().any(|it| it.kind.text == "provider" && has_settings(it))
+}
+
+fn has_backend(blocks: &[Block]) -> bool {
+    let settings = blocks.iter().filter(|it| it.kind.text == "terraform");
+    settings.flat_map(|it| &it.body.blocks).any(|it| matches!(&*it.kind.text, "backend" | "cloud"))
+}
+
+impl Signs {
+    /// `folder` and `top` are real paths.
+    pub fn of(vfs: &Vfs, folder: &Path, top: &Path, blocks: &[Block]) -> Signs {
+        let vfs = vfs.unrecorded();
+        let is_own = |below: &Path| {
+            !is_in_tool_folder(below)
+                && !EXAMPLE_FOLDERS[..2].contains(&&*file_name(below))
+                && below.iter().count() < 3
+                && !has_code(&vfs, &folder.join(below))
+        };
+        let is_of_deployment = |file: &PathBuf| {
+            is_variable_file(&file_name(file)) || file == Path::new("terraform.tfstate")
+        };
+        let holds_code = |name: &&str| {
+            let files = vfs.walk(&folder.join(name), |it| !is_in_tool_folder(it));
+            files.iter().any(|it| ModuleFile::named(&file_name(it)).is_some())
+        };
+        let above = || folder.ancestors().take_while(|it| it.starts_with(top) && *it != top);
+        // A folder named `test` is an environment, unless it is inside the module that it tests.
+        let is_for_examples =
+            |place: &Path| match EXAMPLE_FOLDERS.iter().position(|it| place.ends_with(it)) {
+                Some(0 | 1) => true,
+                Some(_) => place.parent().is_some_and(|it| has_code(&vfs, it)),
+                None => false,
+            };
+        Signs {
+            is_unit: false,
+            has_deployment: has_backend(blocks)
+                || vfs.walk(folder, is_own).iter().any(is_of_deployment),
+            has_provider: configures_provider(blocks),
+            has_examples: EXAMPLE_FOLDERS.iter().any(holds_code),
+            is_in_examples: above().any(is_for_examples),
+            is_in_modules: above().any(|it| it.ends_with("modules")),
+        }
+    }
+
+    /// With no caller in sight.
+    pub fn role_alone(&self) -> Role {
+        self.role(Callers::default())
+    }
+
+    pub fn role(&self, callers: Callers) -> Role {
+        match self {
+            Signs { is_unit: true, .. } => Role::Unit,
+            Signs { is_in_examples: true, has_deployment: false, .. } if callers.are_examples => {
+                Role::Part
+            }
+            Signs { is_in_examples: true, .. } if !callers.are_deployed => Role::Example,
+            Signs { has_deployment: true, .. } => Role::Root,
+            _ if callers.are_deployed && !self.has_examples => Role::Part,
+            _ if callers.are_libraries || callers.are_examples || self.is_in_modules => {
+                Role::Library
+            }
+            Signs { has_examples: true, has_provider: false, .. } => Role::Library,
+            _ => Role::Root,
+        }
+    }
+}
+
+/// A case file that only gives values leaves its folder an ordinary root.
+pub(super) fn is_case(vfs: &Vfs, folder: &Path) -> bool {
+    let is_scenario = |case: Case| case.finds.is_some() || !case.steps.is_empty();
+    vfs.is_file(&folder.join(CASE_FILE))
+        && (vfs.is_file(&folder.join(RECEIPT_FILE))
+            || Case::read(&Folder::new(vfs, folder)).ok().flatten().is_some_and(is_scenario))
+}

@@ -1,0 +1,223 @@
+//! One revision of a user's repository. What is asked of it is worked out once.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use tfchurn_sim::config::Folder;
+use tfchurn_sim::files::{Tracking, Vfs};
+use tfchurn_sim::limits;
+use tfchurn_sim::source::FileId;
+use tfchurn_sim::syntax;
+use tfchurn_sim::value::Text;
+
+use crate::files::git::{Commit, Git};
+use crate::files::{Checkout, CommitFiles, Overlay, Unsaved};
+use crate::layout::{Layout, Tree};
+use crate::paths::{file_name, has_code, is_in_tool_folder, is_terraform_file, joined, relative};
+use crate::upstream::Upstream;
+
+/// A clone is cheap, and shares what has been worked out.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub vfs: Vfs,
+    /// The folder that the user named, as they name it.
+    pub folder: PathBuf,
+    /// The real path of the top of the repository.
+    pub top: PathBuf,
+    /// `None` for files in memory.
+    pub(crate) checkout: Option<Arc<Checkout>>,
+    index: Arc<Index>,
+    pub(crate) upstream: Arc<Upstream>,
+}
+
+#[derive(Debug, Default)]
+struct Index {
+    terraform_files: OnceLock<Vec<PathBuf>>,
+    layout: OnceLock<Layout>,
+    has_code: Mutex<BTreeMap<PathBuf, bool>>,
+    assigned_names: Mutex<BTreeMap<PathBuf, Arc<BTreeSet<Text>>>>,
+    scripted_variables: OnceLock<BTreeMap<String, PathBuf>>,
+}
+
+impl Project {
+    /// The files on disk around `folder`.
+    pub fn open(folder: &Path) -> Project {
+        let checkout = Arc::new(Checkout::default());
+        Project { checkout: Some(checkout.clone()), ..Project::new(Vfs::new(checkout), folder) }
+    }
+
+    /// The repository is the git checkout that holds `folder`. With none, it is the working
+    /// directory if the path leads down from there, and otherwise the folder itself.
+    pub fn new(vfs: Vfs, folder: &Path) -> Project {
+        let leads_down = folder.components().all(|it| matches!(it, Component::Normal(_)));
+        let alone = || vfs.real(if leads_down { Path::new(".") } else { folder });
+        let top = vfs.checkout_of(folder).unwrap_or_else(alone);
+        Project {
+            vfs,
+            folder: folder.into(),
+            top,
+            checkout: None,
+            index: Arc::default(),
+            upstream: Arc::default(),
+        }
+    }
+
+    /// The same paths in another version of the files.
+    #[must_use]
+    pub(crate) fn with_vfs(&self, vfs: Vfs) -> Project {
+        Project { vfs, index: Arc::default(), upstream: Arc::default(), ..self.clone() }
+    }
+
+    /// With `texts` in place of its files. They change no folder's role, so the index is kept.
+    #[must_use]
+    pub fn with_unsaved(&self, texts: Unsaved) -> Project {
+        Project { vfs: Overlay::over(&self.vfs, texts), upstream: Arc::default(), ..self.clone() }
+    }
+
+    /// The same, with a new record of what is read through it.
+    #[must_use]
+    pub fn recording(&self) -> Project {
+        Project { vfs: self.vfs.recording(), ..self.clone() }
+    }
+
+    #[must_use]
+    pub fn unrecorded(&self) -> Project {
+        Project { vfs: self.vfs.unrecorded(), ..self.clone() }
+    }
+
+    pub(crate) fn git(&self) -> Option<Git> {
+        self.checkout.as_ref().and(self.vfs.checkout_of(&self.folder)).map(|top| Git { top })
+    }
+
+    pub(crate) fn at_commit(&self, commit: Commit) -> Option<Project> {
+        let git = self.git()?;
+        let files = CommitFiles::in_checkout(&git, commit, self.checkout.clone()?, git.settings());
+        Some(self.with_vfs(Vfs::new(Arc::new(files))))
+    }
+
+    /// The versions of it that are the most likely to be deployed: the last commit, and the one at
+    /// which that left the default branch. `None` if git does not keep it.
+    pub fn committed(&self) -> Option<Vec<Project>> {
+        let git = self.git().filter(Git::is_readable)?;
+        let mut commits = Vec::from_iter(git.find("HEAD").ok().flatten());
+        let default = git.base("origin/HEAD", "HEAD").ok().filter(|it| !commits.contains(it));
+        commits.extend(default);
+        commits.into_iter().map(|it| self.at_commit(it)).collect()
+    }
+
+    /// The folder at `below` under the user's.
+    pub fn folder_at(&self, below: &Path) -> Folder {
+        Folder::new(&self.vfs, joined(&self.folder, below))
+    }
+
+    /// The real path of the user's folder. Two copies of a repository agree on paths from here.
+    pub fn anchor(&self) -> PathBuf {
+        self.vfs.real(&self.folder)
+    }
+
+    /// A path from the top of the repository.
+    pub fn name_of(&self, path: &Path) -> String {
+        relative(&self.vfs.real(path), &self.top)
+    }
+
+    /// The real path of each file under `top`, but for what git ignores and what tools keep.
+    pub(crate) fn files_under(&self, top: &Path) -> Vec<PathBuf> {
+        let (vfs, top) = (self.vfs.unrecorded(), self.vfs.real(top));
+        let is_named = vfs.tracking(&top) == Tracking::Ignored;
+        let enters = |folder: &Path| {
+            !is_in_tool_folder(folder)
+                && (is_named || vfs.tracking(&top.join(folder)) != Tracking::Ignored)
+        };
+        vfs.walk(&top, enters).into_iter().map(|it| top.join(it)).collect()
+    }
+
+    /// Those of code and values in the whole repository. Git's index lists them without a walk.
+    pub(crate) fn terraform_files(&self) -> &[PathBuf] {
+        self.index.terraform_files.get_or_init(|| {
+            let is_wanted = |path: &str| is_terraform_file(path.rsplit('/').next().unwrap_or(path));
+            let git = self.git().zip(self.checkout.as_ref());
+            git.and_then(|(git, it)| it.tracked(&git.top, is_wanted)).unwrap_or_else(|| {
+                let mut all = self.files_under(&self.top);
+                all.retain(|it| is_terraform_file(&file_name(it)));
+                all
+            })
+        })
+    }
+
+    pub(crate) fn tree(&self) -> Tree {
+        Tree { vfs: self.vfs.unrecorded(), top: self.top.clone(), anchor: self.anchor() }
+    }
+
+    /// Of what is under the user's folder.
+    pub fn layout_below(&self) -> Layout {
+        Layout::under(&self.tree(), &self.folder, &|_| None)
+    }
+
+    /// Of the whole repository.
+    pub fn layout(&self) -> &Layout {
+        if self.index.layout.get().is_none() {
+            // It is built on several threads, and one that waits here may be needed for that.
+            _ = self.index.layout.set(Layout::under(&self.tree(), &self.top, &|_| None));
+        }
+        self.index.layout.get_or_init(Layout::default)
+    }
+
+    /// Whether the folder at the real path `folder` holds code of its own.
+    pub(crate) fn has_code(&self, folder: &Path) -> bool {
+        let known = self.index.has_code.lock().ok().and_then(|it| it.get(folder).copied());
+        known.unwrap_or_else(|| {
+            let answer = has_code(&self.vfs.unrecorded(), folder);
+            self.index
+                .has_code
+                .lock()
+                .into_iter()
+                .for_each(|mut it| _ = it.insert(folder.into(), answer));
+            answer
+        })
+    }
+
+    /// The names that the variables file at the real path `file` sets. `None` if it cannot be read.
+    pub(crate) fn assigned_in(&self, file: &Path) -> Option<Arc<BTreeSet<Text>>> {
+        if let Some(known) = self.index.assigned_names.lock().ok()?.get(file) {
+            return Some(known.clone());
+        }
+        let text = self.vfs.unrecorded().read_text(file).ok()?;
+        let is_json = file.extension().is_some_and(|it| it == "json");
+        let parse = if is_json { syntax::parse_json_values } else { syntax::parse_body };
+        let body = parse(&text, FileId::default()).ok()?;
+        let names = Arc::new(body.attributes.into_iter().map(|it| it.name.text).collect());
+        self.index.assigned_names.lock().ok()?.insert(file.into(), Arc::clone(&names));
+        Some(names)
+    }
+
+    /// A script or a pipeline in the repository that gives `variable` a value with `-var`. That is
+    /// stronger than any file, and we cannot tell which root it is for.
+    pub fn script_that_sets(&self, variable: &str) -> Option<&Path> {
+        let all = self.index.scripted_variables.get_or_init(|| {
+            let is_prose =
+                |it: &PathBuf| it.extension().is_some_and(|it| it == "md" || it == "hcl");
+            let of_file = |file: PathBuf| {
+                let bytes =
+                    self.vfs.unrecorded().read(&file, limits::FILE_BYTES).unwrap_or_default();
+                let names = flagged_names(std::str::from_utf8(&bytes).unwrap_or_default());
+                Vec::from_iter(names.map(|name| (name.to_owned(), file.clone())))
+            };
+            self.files_under(&self.top)
+                .into_iter()
+                .filter(|it| !is_prose(it))
+                .flat_map(of_file)
+                .collect()
+        });
+        all.get(variable).map(PathBuf::as_path)
+    }
+}
+
+/// The `name` of each `-var name=` in a script, however it is quoted.
+fn flagged_names(text: &str) -> impl Iterator<Item = &str> {
+    text.split("-var").skip(1).filter_map(|rest| {
+        let rest = rest.trim_start_matches([' ', '=', '"', '\'', '\\', ',']);
+        let name = rest.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').next()?;
+        Some(name).filter(|it| !it.starts_with('-') && rest[name.len()..].starts_with('='))
+    })
+}

@@ -1,0 +1,239 @@
+//! The two versions that a change lies between.
+
+mod changes;
+mod checkouts;
+mod pairs;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use changes::Changes;
+use changes::Commits;
+use checkouts::Checkouts;
+pub use pairs::Pair;
+use tfchurn_sim::config::ModuleFile;
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::{Reads, Vfs};
+use tfchurn_sim::scenario::VariableSource;
+
+use crate::case_folder::CaseFolder;
+use crate::files::git::{Commit, Git};
+use crate::files::{CommitFiles, Sparse, Unsaved};
+use crate::layout::{Layout, Outline, Role};
+use crate::paths::{file_name, joined, named_like, relative};
+use crate::project::Project;
+use crate::root::{Given, RootModule};
+use crate::terragrunt::has_unit_file;
+
+pub struct Revisions {
+    pub base: Project,
+    pub head: Project,
+    /// What the user calls the base.
+    pub base_name: String,
+    pub changes: Arc<Changes>,
+    checkouts: Arc<Checkouts>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Side {
+    Base,
+    Head,
+}
+
+impl Revisions {
+    /// `base` is a revision, or another copy of the folder of `project`. With no `head`, that is
+    /// the project as it is.
+    pub fn open(
+        base: &str,
+        head: Option<&str>,
+        project: &Project,
+        checkouts: Option<&Path>,
+    ) -> Result<Revisions, Diagnostic> {
+        let git = project.git().zip(project.checkout.clone()).ok_or_else(|| {
+            Diagnostic::new(format!(
+                "`{}` is not in a git repository, so it has no revisions",
+                project.folder.display()
+            ))
+            .with_help("give `--base` a folder that holds the earlier version, and no `--head`")
+        });
+        let is_folder = project.vfs.is_folder(base.as_ref());
+        if is_folder && git.as_ref().is_ok_and(|it| it.0.find(base).is_ok_and(|it| it.is_some())) {
+            return Err(Diagnostic::new(format!("`{base}` is both a revision and a folder"))
+                .with_help(format!("give `./{base}` for the folder, or `heads/{base}` or `tags/{base}` for the revision")));
+        }
+        let other_folder = || {
+            let mut other = Project::new(project.vfs.clone(), base.as_ref());
+            other.checkout.clone_from(&project.checkout);
+            other
+        };
+        if is_folder && head.is_none() {
+            return Ok(Revisions::new(other_folder(), project.clone(), base, None, checkouts));
+        }
+        let (git, checkout) = git?;
+        let find_base =
+            |git: &Git| (!is_folder).then(|| git.base(base, head.unwrap_or("HEAD"))).transpose();
+        let (earlier, settings) = rayon::join(|| find_base(&git), || git.settings());
+        let files = |it: Commit| {
+            (
+                it.clone(),
+                Arc::new(CommitFiles::in_checkout(&git, it, checkout.clone(), settings.clone())),
+            )
+        };
+        let (earlier, later) =
+            (earlier?.map(files), head.map(|it| git.commit(it)).transpose()?.map(files));
+        let later_project = match &later {
+            Some((_, files)) => project.with_vfs(Vfs::new(files.clone())),
+            None if settings.is_sparse => {
+                let sparse =
+                    Sparse { checkout: checkout.clone(), commit: files(git.commit("HEAD")?).1 };
+                project.with_vfs(Vfs::new(Arc::new(sparse)))
+            }
+            None => project.clone(),
+        };
+        let earlier_project = earlier
+            .as_ref()
+            .map_or_else(other_folder, |it| project.with_vfs(Vfs::new(it.1.clone())));
+        let commits = earlier.map(|base| Commits { git, settings, base, head: later });
+        Ok(Revisions::new(earlier_project, later_project, base, commits, checkouts))
+    }
+
+    /// Two projects that no repository relates, such as two in memory.
+    pub fn between(base: Project, head: Project) -> Revisions {
+        let name = base.folder.display().to_string();
+        Revisions::new(base, head, &name, None, None)
+    }
+
+    fn new(
+        base: Project,
+        head: Project,
+        name: &str,
+        commits: Option<Commits>,
+        checkouts: Option<&Path>,
+    ) -> Revisions {
+        let (changes, checkouts) =
+            (Arc::new(Changes::new(&base, &head, commits)), Arc::new(Checkouts::new(checkouts)));
+        Revisions { base, head, base_name: name.into(), changes, checkouts }
+    }
+
+    /// With `texts` in place of the head's files. They are for roots that the change already reaches.
+    #[must_use]
+    pub fn with_unsaved(&self, texts: Unsaved) -> Revisions {
+        let (base, base_name) = (self.base.clone(), self.base_name.clone());
+        Revisions {
+            base,
+            head: self.head.with_unsaved(texts),
+            base_name,
+            changes: self.changes.clone(),
+            checkouts: self.checkouts.clone(),
+        }
+    }
+
+    /// The folder of a root, as the user would name it.
+    pub fn folder_of(&self, pair: &Pair) -> PathBuf {
+        joined(&self.head.folder, pair.place())
+    }
+
+    /// What was read through a recording of the base and one of the head, by the paths of the head.
+    pub fn reads_of(&self, [base, head]: &[Project; 2]) -> Reads {
+        let mut reads = head.vfs.reads();
+        reads.extend(&self.changes.in_terms_of_head(&base.vfs.reads()));
+        reads
+    }
+
+    /// The user's folder itself.
+    pub fn only_pair(&self) -> Result<Pair, Diagnostic> {
+        let is_root = |it: &Project| {
+            let own = it.anchor();
+            it.has_code(&own)
+                || (!it.vfs.exists(&own) || has_unit_file(&it.vfs, &own))
+                    && Outline::of(&it.tree(), &own, true).has_code
+        };
+        let [base, head] = [&self.base, &self.head].map(|it| is_root(it).then(PathBuf::new));
+        match (base, head) {
+            (None, None) => Err(Diagnostic::new(format!(
+                "`{}` has no .tf file in either version",
+                self.head.folder.display()
+            ))
+            .with_help("`--recursive` compares the folders under it")),
+            (None, head) if self.base.folder == self.head.folder => {
+                let own = self.head.name_of(&self.head.folder);
+                let all = pairs::between(self.base.layout(), self.head.layout());
+                let earlier = all
+                    .into_iter()
+                    .find(|it| it.head.as_deref() == Some(own.as_ref()))
+                    .and_then(|it| it.base);
+                let base =
+                    earlier.map(|it| relative(&self.base.top.join(it), &self.base.anchor()).into());
+                Ok(Pair { base, head, role: None })
+            }
+            (base, head) => Ok(Pair { base, head, role: None }),
+        }
+    }
+
+    /// Every root under the user's folder, and how the base and the head are laid out.
+    pub fn all_pairs(&self) -> Result<(Vec<Pair>, [Layout; 2]), Diagnostic> {
+        let (changed, head) = rayon::join(|| self.changes.all(), || self.head.layout_below());
+        let changed = changed?;
+        let is_code_only = changed.iter().all(|it| ModuleFile::named(&file_name(it)).is_some());
+        let known = |folder: &Path| {
+            let own = head.folders.get(folder).filter(|_| self.base.folder == self.head.folder)?;
+            let is_changed = |it: &Path| {
+                changed.range(it.to_owned()..).next().is_some_and(|own| own.starts_with(it))
+            };
+            let is_same = !is_changed(folder)
+                && (own.role != Role::Unit
+                    || (is_code_only && !own.outline.calls.iter().any(|it| is_changed(it))));
+            is_same.then(|| own.outline.clone())
+        };
+        let base = Layout::under(&self.base.tree(), &self.base.folder, &known);
+        Ok((pairs::between(&base, &head), [base, head]))
+    }
+
+    /// The root of `pair` in one version, with that version's own files of values. `project` is that
+    /// version's, and may record what is read.
+    pub fn load(
+        &self,
+        project: &Project,
+        pair: &Pair,
+        side: Side,
+        given: &Given,
+    ) -> Result<Option<RootModule>, Diagnostic> {
+        let Some(below) = (if side == Side::Base { &pair.base } else { &pair.head }) else {
+            return Ok(None);
+        };
+        let (folder, mut given) = CaseFolder::of(project, below)?
+            .root_module(given.clone(), self.checkouts.folder.as_deref())?;
+        let [own, in_head] = [project.anchor().join(below), self.head.anchor().join(pair.place())]
+            .map(|it| project.vfs.real(&it));
+        for source in given.variables.iter_mut().filter(|_| side == Side::Base) {
+            if let VariableSource::File(file) = source {
+                let real = self.head.vfs.real(file);
+                let places = [
+                    project.vfs.real(&own.join(relative(&real, &in_head))),
+                    self.changes.in_base(&real),
+                ];
+                let found = places
+                    .into_iter()
+                    .find(|it| project.vfs.is_file(it))
+                    .map(|it| named_like(&project.vfs, &it, &project.folder));
+                *file = found.unwrap_or(file.clone());
+            }
+        }
+        if side == Side::Base {
+            // What has been learned of a version holds for every commit that uses it.
+            crate::learned::add(&self.head.vfs, &in_head, &mut given.load)?;
+            if self.base.folder == self.head.folder && own != in_head {
+                given.load.installed_in = relative(&in_head, &own).into();
+            }
+        }
+        // A variable that one version lacks is for the other.
+        (given.allows_undeclared, given.is_compared, given.role) = (true, true, pair.role);
+        given.base = (side == Side::Head).then(|| self.base.clone());
+        loop {
+            let module = RootModule::in_folder(project, folder.clone(), &given)?;
+            if !self.checkouts.supply(project, &module.config, &mut given.load)? {
+                return Ok(Some(module));
+            }
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Loads a root with its settings, its values and the outputs of the roots that it reads. The
+//! project's [`Vfs`](tfchurn_sim::files::Vfs) records the paths that this really takes.
+
+mod computed_calls;
+mod environments;
+mod given;
+mod links;
+mod module;
+mod releases;
+mod remote_state;
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+pub use given::Given;
+use links::Linker;
+pub use module::RootModule;
+use tfchurn_sim::address::Key;
+use tfchurn_sim::config::{Folder, LoadOptions};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::value::{Privacy, Text};
+
+use crate::project::Project;
+use crate::terragrunt::{Code, Surroundings, Unit};
+
+impl Project {
+    /// The code that runs in the user's folder, which for a unit is its source, and `options` with
+    /// where its modules and providers are installed.
+    pub fn code(&self, mut options: LoadOptions) -> Result<(Folder, LoadOptions), Diagnostic> {
+        let surroundings =
+            Surroundings { data_folder: options.data_folder.as_deref(), ..Surroundings::default() };
+        match Unit::read(&self.vfs, &self.folder, &surroundings)? {
+            Some(Unit { code: Code::Missing(why), .. }) => Err(why),
+            Some(Unit { folder, installed_in, .. }) => {
+                options.installed_in = installed_in.unwrap_or_default();
+                Ok((folder, options))
+            }
+            None => Ok((self.folder_at(Path::new("")), options)),
+        }
+    }
+}
+
+impl RootModule {
+    /// The root at `below` under the project's folder.
+    pub fn load(project: &Project, below: &Path, given: &Given) -> Result<RootModule, Diagnostic> {
+        RootModule::in_folder(project, project.folder_at(below), given)
+    }
+
+    /// The same root in another version of the files, or with other values.
+    pub fn reload(&self, project: &Project, given: &Given) -> Result<RootModule, Diagnostic> {
+        let own = &self.config.folder;
+        RootModule::in_folder(
+            project,
+            own.home().map_or_else(|| own.clone(), |it| Folder::new(&project.vfs, it)),
+            given,
+        )
+    }
+
+    /// The same for code that is elsewhere, as a case's may be.
+    pub fn in_folder(
+        project: &Project,
+        folder: Folder,
+        given: &Given,
+    ) -> Result<RootModule, Diagnostic> {
+        let module = Linker::new(project, given).load(folder.clone(), &BTreeSet::new())?;
+        match module.unit.as_ref().map(|it| &it.process_variables).filter(|it| !it.is_empty()) {
+            Some(read) if module.shows_environment_in_keys() => {
+                Linker::new(project, given).load(folder, read)
+            }
+            _ => Ok(module),
+        }
+    }
+
+    /// Whether a key is made from a secret, and holds a word that is not in the code. Reports show
+    /// every address, so code could otherwise print any variable of the process with `get_env`.
+    fn shows_environment_in_keys(&self) -> bool {
+        let tracked = computed_calls::run_unaided(&self.config, &self.inputs);
+        let is_secret =
+            |node| tracked.deciders.get(&node).is_some_and(|it| it.privacy == Privacy::Secret);
+        let units = self.unit.iter().flat_map(|it| it.sources.files());
+        let code: Vec<_> =
+            self.config.sources.files().chain(units).filter(|it| !it.1.is_secret).collect();
+        let is_written = |word: &str| code.iter().any(|it| it.1.text.contains(word));
+        let is_new = |name: &Text| !name.split(|c: char| !c.is_alphanumeric()).all(is_written);
+        let has_generated_secret = self.config.sources.files().any(|it| it.1.is_secret);
+        tracked.failure.is_some()
+            && tracked.deciders.values().any(|it| it.privacy == Privacy::Secret)
+            || tracked.arguments.keys().any(|address| {
+                let node = self.config.node_of(&address.resource);
+                let mut owners =
+                    node.into_iter().flat_map(|it| self.config.calls_around(it).chain([it]));
+                let mut keys = address.module_keys.iter().chain([&address.key]);
+                (has_generated_secret || owners.any(is_secret))
+                    && keys.any(|it| matches!(it, Key::Name(name) if is_new(name)))
+            })
+    }
+}

@@ -1,0 +1,359 @@
+//! A root module, with its settings, its values and the releases to check it under.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile, ModuleId, read_blocks};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::guesses::Unknowns;
+use tfchurn_sim::limits;
+use tfchurn_sim::plan::Inputs;
+use tfchurn_sim::scenario::{
+    VariableSource, automatic_files, gather_variables, import_state, read_variables,
+};
+use tfchurn_sim::semantics::{Named, Product};
+use tfchurn_sim::source::Sources;
+use tfchurn_sim::state::State;
+use tfchurn_sim::value::{Privacy, Text};
+
+use super::environments::{self, Discovered};
+use super::given::Given;
+use super::{computed_calls, releases};
+use crate::layout::{Role, Signs, StateLocation, configures_provider};
+use crate::literals::without_literals;
+use crate::project::Project;
+use crate::settings::{Environment, SETTINGS_FILE, Settings};
+use crate::terragrunt::{Code, Unit};
+
+pub struct RootModule {
+    pub project: Project,
+    pub given: Given,
+    pub config: Config,
+    pub role: Role,
+    pub settings: Settings,
+    /// The name of the environment that it is loaded in.
+    pub environment: Option<String>,
+    pub inputs: Inputs,
+    /// Which parts of `inputs`, and of other roots' outputs, are made from guesses.
+    pub unknowns: Unknowns,
+    /// The variables that were asked for by name or by file, and not found lying about.
+    pub chosen: BTreeSet<Text>,
+    /// Whether a flag, the settings or a case give it a whole set of values.
+    pub has_chosen_file: bool,
+    /// The files that its values come from, the weakest first.
+    pub variable_files: Vec<PathBuf>,
+    /// Those to check.
+    pub semantics: Vec<Named>,
+    /// Older releases that the configuration admits, to warn of.
+    pub older: Vec<Named>,
+    /// If Terragrunt runs it.
+    pub unit: Option<Unit>,
+}
+
+impl RootModule {
+    /// With no outputs of other roots.
+    pub(super) fn alone(
+        project: &Project,
+        folder: Folder,
+        unit: Option<Unit>,
+        given: &Given,
+    ) -> Result<RootModule, Diagnostic> {
+        if let Some(Code::Missing(why)) = unit.as_ref().map(|it| &it.code) {
+            return Err(why.clone());
+        }
+        let (vfs, settings) = (&project.vfs, Settings::read(&folder)?);
+        let role = given.role.unwrap_or_else(|| own_role(project, &folder, unit.is_some()));
+        let mut semantics = given.semantics.clone();
+        if let (true, Some(list)) = (semantics.is_empty(), &settings.semantics) {
+            semantics = Named::parse_list(list)
+                .map_err(|why| Diagnostic::new(format!("in {SETTINGS_FILE}: {why}")))?;
+        }
+        let names = folder.file_names(Path::new("")).unwrap_or_default();
+        let has_tofu_files =
+            names.iter().any(|name| ModuleFile::named(name).is_some_and(|file| file.is_tofu));
+        // A module for others is run with their releases, whichever its authors use.
+        let home = folder.home().map(Path::to_owned);
+        let pinned = home
+            .as_ref()
+            .filter(|_| role != Role::Library)
+            .and_then(|it| releases::pinned(vfs, it, has_tofu_files));
+        let is_tofu = semantics.first().or(pinned.as_ref()).map_or(has_tofu_files, |named| {
+            named.release.is_some_and(|release| release.product == Product::OpenTofu)
+        });
+        let mut load = LoadOptions { reads_tofu: is_tofu, ..given.load.clone() };
+        Arc::make_mut(&mut load.knowledge).add_facts(settings.facts.clone());
+        home.iter().try_for_each(|it| crate::learned::add(vfs, it, &mut load))?;
+        unit.iter()
+            .filter_map(|it| it.installed_in.as_ref())
+            .for_each(|it| load.installed_in.clone_from(it));
+        let config = Config::load(folder, load).map_err(without_literals)?;
+        let (semantics, older) = match semantics.is_empty() {
+            true => releases::to_check(&config, pinned),
+            false => (semantics, Vec::new()),
+        };
+        let mut module = RootModule {
+            project: project.clone(),
+            given: given.clone(),
+            environment: given
+                .environment
+                .as_ref()
+                .map(|it| it.name.clone())
+                .filter(|it| !it.is_empty()),
+            inputs: Inputs::default(),
+            unknowns: Unknowns { excluded: given.excluded.clone(), ..Unknowns::default() },
+            chosen: BTreeSet::new(),
+            has_chosen_file: !given.values.is_empty() || unit.is_some(),
+            variable_files: Vec::new(),
+            config,
+            role,
+            settings,
+            semantics,
+            older,
+            unit,
+        };
+        module.take_values(given)?;
+        while let calls = computed_calls::resolve(&module.config, &module.inputs)
+            && !calls.is_empty()
+        {
+            let mut options = module.config.options.clone();
+            options.computed_calls.extend(calls);
+            module.config =
+                Config::load(module.config.folder.clone(), options).map_err(without_literals)?;
+        }
+        Ok(module)
+    }
+
+    fn take_values(&mut self, given: &Given) -> Result<(), Diagnostic> {
+        let (config, none) = (&self.config, Environment::default());
+        let environment = given.environment.as_ref().unwrap_or(&none);
+        let home = config.folder.home().unwrap_or(Path::new(""));
+        let process = process_variables(
+            given.process.iter().map(|(name, it)| (name, it.as_str())),
+            Privacy::Secret,
+        );
+        let (weak, strong) =
+            self.unit.as_ref().map(|it| it.variable_sources(config)).unwrap_or_default();
+        let file =
+            |path: &PathBuf| VariableSource::File(tfchurn_sim::config::tidy(&home.join(path)));
+        let (declared, of_environment) = sources_of(environment, home);
+        let mut chosen: Vec<_> =
+            self.settings.var_files.iter().map(file).chain(given.variables.clone()).collect();
+        let is_kept = |name: &str| !given.allows_undeclared || config.root_variable(name).is_some();
+        chosen.retain(|it| !matches!(it, VariableSource::Flag { name, .. } if !is_kept(name)));
+        self.has_chosen_file |= chosen.iter().any(|it| matches!(it, VariableSource::File(_)));
+        let sources =
+            [weak, process, declared, strong.clone(), of_environment, chosen.clone()].concat();
+        self.inputs = gather_variables(config, &sources)?;
+        self.variable_files =
+            automatic_files(config).iter().map(|it| config.folder.full_path(it)).collect();
+        let files = sources
+            .iter()
+            .filter_map(|it| if let VariableSource::File(path) = it { Some(path) } else { None });
+        self.variable_files.extend(files.cloned());
+        for source in strong.iter().chain(&chosen) {
+            match source {
+                VariableSource::Flag { name, .. } => _ = self.chosen.insert(Text::new(name)),
+                VariableSource::File(path) => {
+                    self.chosen.extend(read_variables(config, path)?.into_keys())
+                }
+                _ => {}
+            }
+        }
+        let values: Vec<_> = given.values.clone().into_iter().filter(|it| is_kept(&it.0)).collect();
+        if let Some((name, _)) = values.iter().find(|it| config.root_variable(&it.0).is_none()) {
+            return Err(Diagnostic::new(format!(
+                "the case sets `{name}`, but there is no such variable"
+            )));
+        }
+        self.inputs
+            .set(values.into_iter().filter(|it| self.chosen.insert(it.0.clone())), Privacy::Public);
+        let of_unit = self.unit.as_ref().and_then(|it| it.workspace.clone());
+        let selected = || selected_workspace(config);
+        self.inputs.workspace =
+            of_unit.or(given.workspace.clone()).or(environment.workspace.clone()).or_else(selected);
+        self.unknowns
+            .variables
+            .extend(self.unit.iter().flat_map(|it| it.guessed_variables(&self.inputs)));
+        Ok(())
+    }
+
+    /// The real path of the folder in which its user runs it.
+    pub fn home(&self) -> PathBuf {
+        self.project.vfs.real(self.config.folder.home().unwrap_or(Path::new("")))
+    }
+
+    /// Whether anything gives it a whole set of values, so that a default is what it really runs with.
+    pub fn has_values(&self) -> bool {
+        self.has_chosen_file || !self.variable_files.is_empty() || self.environment.is_some()
+    }
+
+    fn discover(&self) -> Result<Discovered, Diagnostic> {
+        if self.config.folder.root().is_none() {
+            return Ok(Discovered::default());
+        }
+        let usual = self.declared_environments()?;
+        // A Terragrunt unit is one environment by itself.
+        Ok(match usual.is_empty() && self.unit.is_none() {
+            true => environments::discover(&self.project, &self.config, self.home()),
+            false => Discovered { usual, ..Discovered::default() },
+        })
+    }
+
+    /// Those that the settings declare, or else those that its variables files make.
+    pub fn environments(&self) -> Result<Vec<Environment>, Diagnostic> {
+        self.discover().map(|it| [it.usual, it.others].concat())
+    }
+
+    /// What the files of each environment set, unless it is loaded in one.
+    pub fn environment_values(&self) -> Vec<(PathBuf, Inputs)> {
+        let home = self.config.folder.home().unwrap_or(Path::new(""));
+        let values = |it: Environment| {
+            let name = tfchurn_sim::config::tidy(&home.join(it.var_files.last()?));
+            Some((name, gather_variables(&self.config, &sources_of(&it, home).1).ok()?))
+        };
+        let all = self.environment.is_none().then(|| self.environments().ok()).flatten();
+        all.into_iter().flatten().filter_map(values).collect()
+    }
+
+    /// Those that the settings in its folder or above it declare.
+    pub fn declared_environments(&self) -> Result<Vec<Environment>, Diagnostic> {
+        match self.config.folder.root() {
+            Some(_) if self.role != Role::Library => {
+                environments::declared(&self.project.vfs, &self.home())
+            }
+            _ => Ok(Vec::new()),
+        }
+    }
+
+    /// Whether callers that we cannot see choose its values. Otherwise a guess stands for one real value.
+    pub fn takes_callers_values(&self) -> bool {
+        let is_bare =
+            self.role == Role::Root && !configures_provider(&self.config[ModuleId::ROOT].blocks);
+        !self.has_values() && (self.role == Role::Library || is_bare)
+    }
+
+    /// Each way in which it is deployed. `None` is with the folder's own values.
+    pub fn deployments(&self) -> Result<Vec<Option<Environment>>, Diagnostic> {
+        if self.has_chosen_file && self.unit.is_none() {
+            return Ok(vec![None]);
+        }
+        let Discovered { usual, others, .. } = self.discover()?;
+        let has_value = |(_, name, it): (_, &Text, &tfchurn_sim::config::Variable)| {
+            it.default.is_some() || self.inputs.variables.contains_key(name)
+        };
+        let is_whole = self.config.root_variables().all(has_value);
+        let is_used_alone = match usual.is_empty() {
+            true => others.is_empty() || is_whole || !self.variable_files.is_empty(),
+            false => {
+                self.role == Role::Library
+                    || (self.unit.is_none() && !self.variable_files.is_empty() && is_whole)
+            }
+        };
+        Ok(is_used_alone
+            .then_some(None)
+            .into_iter()
+            .chain(usual.into_iter().chain(others).map(Some))
+            .collect())
+    }
+
+    /// The same, with every other file that sets one of its variables. A rewrite must suit them all.
+    pub fn possible_deployments(&self) -> Result<Vec<Option<Environment>>, Diagnostic> {
+        let (Discovered { usual, others, doubtful }, mut all) =
+            (self.discover()?, self.deployments()?);
+        let more = Vec::from_iter(
+            [usual, others, doubtful].concat().into_iter().map(Some).filter(|it| !all.contains(it)),
+        );
+        all.extend(more);
+        Ok(all)
+    }
+
+    pub fn state_location(&self) -> StateLocation {
+        let (blocks, remote) = (
+            &self.config[ModuleId::ROOT].blocks,
+            self.unit.as_ref().and_then(|it| it.remote_state.as_ref()),
+        );
+        StateLocation::of_root(
+            &self.project.vfs,
+            (blocks, &self.config.sources),
+            remote,
+            (&self.home(), &self.project.anchor()),
+        )
+    }
+
+    /// The file that a local backend keeps the state of its workspace in, if it is there.
+    pub fn local_state(&self) -> Option<PathBuf> {
+        let default = self.state_location().file?;
+        let own = self.inputs.workspace.as_ref().filter(|it| *it != "default");
+        let file = own.map_or(default, |it| {
+            self.home().join("terraform.tfstate.d").join(it).join("terraform.tfstate")
+        });
+        self.project
+            .vfs
+            .unrecorded()
+            .read(&file, limits::STATE_BYTES)
+            .is_ok_and(|it| !it.is_empty())
+            .then_some(file)
+    }
+
+    /// Reads a state file, or `terraform show -json` of one. It may be a pipe, and is in no revision.
+    pub fn import_state(&self, path: &Path) -> Result<State, Diagnostic> {
+        import_state(
+            &self.config,
+            &self.inputs,
+            path,
+            &crate::files::read_named(path, limits::STATE_BYTES)?,
+        )
+    }
+}
+
+fn process_variables<'a>(
+    all: impl Iterator<Item = (&'a Text, &'a str)>,
+    privacy: Privacy,
+) -> Vec<VariableSource> {
+    let source = |(name, text): (&Text, &str)| {
+        Some(VariableSource::Environment {
+            name: name.strip_prefix("TF_VAR_")?.into(),
+            text: text.into(),
+            privacy,
+        })
+    };
+    all.filter_map(source).collect()
+}
+
+/// Its `TF_VAR_` values, and then its files and values, which are stronger than a unit's arguments.
+fn sources_of(
+    environment: &Environment,
+    home: &Path,
+) -> (Vec<VariableSource>, Vec<VariableSource>) {
+    let declared = environment.env.iter().filter_map(|(name, it)| Some((name, it.as_str()?)));
+    let files = environment
+        .var_files
+        .iter()
+        .map(|it| VariableSource::File(tfchurn_sim::config::tidy(&home.join(it))));
+    let values = environment
+        .vars
+        .clone()
+        .into_iter()
+        .map(|(name, value)| VariableSource::Value { name, value });
+    (process_variables(declared, Privacy::Public), files.chain(values).collect())
+}
+
+fn own_role(project: &Project, folder: &Folder, is_unit: bool) -> Role {
+    let Some(root) = folder.root().filter(|_| !is_unit) else {
+        return if is_unit { Role::Unit } else { Role::Root };
+    };
+    let blocks = read_blocks(folder, Path::new(""), true, &mut Sources::default()).ok().flatten();
+    Signs::of(&project.vfs, &project.vfs.real(root), &project.top, &blocks.unwrap_or_default())
+        .role_alone()
+}
+
+/// The one that `terraform workspace select` chose.
+fn selected_workspace(config: &Config) -> Option<Text> {
+    let data = config.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
+    let name = config
+        .folder
+        .read_text(&config.options.installed_in.join(data).join("environment"))
+        .ok()?;
+    Some(Text::new(name.trim())).filter(|name| !name.is_empty())
+}

@@ -1,0 +1,90 @@
+//! Which roots in the repository may write the state that a `terraform_remote_state` reads.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use tfchurn_sim::config::{Config, Module, ModuleId};
+use tfchurn_sim::syntax::Block;
+use tfchurn_sim::value::{Text, Value};
+
+use crate::expressions::Scope;
+use crate::layout::{Outline, StateLocation};
+use crate::project::Project;
+
+pub(super) struct RemoteRead {
+    pub address: String,
+    /// The real paths of the roots that it may read.
+    pub writers: Vec<PathBuf>,
+    /// Whether it surely reads the one root in `writers`, in the default workspace.
+    pub is_exact: bool,
+}
+
+pub(super) fn reads(
+    project: &Project,
+    config: &Config,
+    variables: &BTreeMap<Text, Value>,
+) -> Vec<RemoteRead> {
+    let is_read = |it: &&Block| {
+        it.kind.text == "data"
+            && it.labels.first().is_some_and(|it| it.text == "terraform_remote_state")
+    };
+    let Some(folder) = config.folder.root().map(|it| project.vfs.real(it)) else {
+        return Vec::new();
+    };
+    let of_module = |module: &Module| {
+        let mut scope = Scope::new(&project.vfs, &folder, Vec::new(), None);
+        // What a caller passes is not worked out here, so it may be anything.
+        let given = config.root_variables().filter(|_| module.call.is_none());
+        let given = given.filter_map(|(_, name, it)| {
+            Some((name.clone(), variables.get(name).or(it.default.as_ref())?.clone()))
+        });
+        scope.define("var", Value::object(given));
+        scope.define(
+            "path",
+            Value::object(["module", "root", "cwd"].map(|it| (it.into(), ".".into()))),
+        );
+        let locals = module.blocks.iter().filter(|it| it.kind.text == "locals");
+        scope.define_locals(locals.flat_map(|it| &it.body.attributes).collect());
+        let read = |block: &Block| {
+            let (backend, settings) =
+                (scope.setting(&block.body, "backend"), scope.setting(&block.body, "config"));
+            let location =
+                StateLocation::new(backend.as_str()?, &settings, &folder, &project.anchor());
+            let writers = writers(project, &location);
+            let is_plain =
+                ["count", "for_each", "workspace"].iter().all(|it| block.body.get(it).is_none());
+            let prefix: String = module.path.iter().map(|it| format!("module.{it}.")).collect();
+            Some(RemoteRead {
+                address: format!(
+                    "{prefix}data.terraform_remote_state.{}",
+                    block.labels.last()?.text
+                ),
+                is_exact: is_plain
+                    && writers.len() == 1
+                    && location.is_known()
+                    && std::ptr::eq(module, &config[ModuleId::ROOT]),
+                writers,
+            })
+        };
+        Vec::from_iter(module.blocks.iter().filter(is_read).filter_map(read))
+    };
+    config
+        .modules
+        .iter()
+        .filter(|it| it.blocks.iter().any(|it| is_read(&it)))
+        .flat_map(of_module)
+        .collect()
+}
+
+fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
+    // A local state is usually in its root's folder, even where no repository leads to it.
+    let beside = location.file.as_ref().and_then(|it| it.parent()).map(|it| project.vfs.real(it));
+    let writes = |it: &PathBuf| {
+        project.has_code(it) && location.may_be(&Outline::of(&project.tree(), it, false).state)
+    };
+    if let Some(beside) = beside.filter(writes) {
+        return vec![beside];
+    }
+    let all = project.layout().folders.iter().filter(|it| it.1.role.is_deployed());
+    all.filter(|it| location.may_be(&it.1.outline.state)).map(|it| it.0.clone()).collect()
+}

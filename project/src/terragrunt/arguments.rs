@@ -1,0 +1,99 @@
+//! What `extra_arguments` blocks give to `terraform plan`.
+
+use std::path::{Path, PathBuf};
+
+use tfchurn_sim::guesses::fingerprint;
+use tfchurn_sim::scenario::VariableSource;
+use tfchurn_sim::value::{Text, Value};
+
+use super::file::{Setting, Unread};
+
+/// These change what is planned, and are not simulated.
+const UNREAD_FLAGS: [&str; 7] =
+    ["backend-config", "chdir", "destroy", "exclude", "replace", "state", "target"];
+
+#[derive(Default)]
+pub(super) struct Arguments {
+    /// In the order in which Terraform gets them.
+    pub sources: Vec<VariableSource>,
+    pub workspace: Option<Text>,
+    pub unread: Vec<(String, Unread)>,
+}
+
+impl Arguments {
+    /// `locate` gives the file that a path names, if it is there and may be read.
+    pub fn of(blocks: &[(Text, Setting)], locate: impl Fn(&Path) -> Option<PathBuf>) -> Arguments {
+        let mut all = Arguments::default();
+        for (name, Setting { value: block, span }) in blocks {
+            let commands = block.get("commands").unwrap_or(&Value::NULL);
+            if commands.is_wholly_known() && !commands.children().contains(&"plan".into()) {
+                continue;
+            }
+            let is_read = all.add(block, &locate);
+            if !is_read || !block.deep_marks().guesses.is_empty() {
+                let unread = Unread { span: *span, fingerprint: fingerprint(block) };
+                all.unread.push((format!("`extra_arguments {name}`"), unread));
+            }
+        }
+        all
+    }
+
+    /// Tells whether all of the block could be read.
+    fn add(&mut self, block: &Value, locate: &impl Fn(&Path) -> Option<PathBuf>) -> bool {
+        let list = |name| {
+            let own = block.get(name).unwrap_or(&Value::NULL);
+            Vec::from_iter(own.children().iter().map(|it| it.clone().with_marks_of(own)))
+        };
+        let (mut is_read, arguments) = (block.is_wholly_known(), list("arguments"));
+        let mut words = arguments.iter();
+        while let Some(word) = words.next() {
+            let Some(flag) = word.as_str().and_then(|it| it.strip_prefix('-')) else { continue };
+            let flag = flag.trim_start_matches('-');
+            let (flag, given) = match flag.split_once('=') {
+                Some((flag, text)) => (flag, Some((text, word))),
+                None if flag.starts_with("var") => {
+                    (flag, words.next().and_then(|it| Some((it.as_str()?, it))))
+                }
+                None => (flag, None),
+            };
+            let source = match (flag, given) {
+                ("var", Some((text, word))) => {
+                    text.split_once('=').map(|(name, text)| VariableSource::Flag {
+                        name: name.into(),
+                        text: text.into(),
+                        privacy: word.privacy(),
+                    })
+                }
+                ("var-file", Some((path, _))) => locate(path.as_ref()).map(VariableSource::File),
+                _ => {
+                    is_read &= !UNREAD_FLAGS.contains(&flag);
+                    continue;
+                }
+            };
+            is_read &= source.is_some();
+            self.sources.extend(source);
+        }
+        for (name, is_required) in [("required_var_files", true), ("optional_var_files", false)] {
+            for found in list(name).iter().map(|it| locate(it.as_str()?.as_ref())) {
+                is_read &= found.is_some() || !is_required;
+                self.sources.extend(found.map(VariableSource::File));
+            }
+        }
+        for (name, value) in
+            block.get("env_vars").and_then(Value::as_map).into_iter().flat_map(|it| it.entries())
+        {
+            let text =
+                value.as_text().cloned().unwrap_or_else(|| value.to_json().to_string().into());
+            match name.strip_prefix("TF_VAR_").filter(|_| value.is_wholly_known()) {
+                Some(name) => self.sources.push(VariableSource::Environment {
+                    name: name.into(),
+                    text: text.into(),
+                    privacy: value.privacy(),
+                }),
+                None if name == "TF_WORKSPACE" => self.workspace = value.as_text().cloned(),
+                None => is_read &= !name.starts_with("TF_CLI_ARGS"),
+            }
+        }
+        is_read
+    }
+}

@@ -1,0 +1,346 @@
+//! Evaluates a unit's file and those that it includes, in the order that Terragrunt does.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::guesses::fingerprint;
+use tfchurn_sim::syntax::{Attribute, Block, Body, Expr, ExprKind};
+use tfchurn_sim::value::{Guess, GuessSource, Origin, Privacy, Text, Value};
+
+use super::file::{File, Setting, Unread};
+use super::functions::Context;
+use super::generate;
+use super::reader::{Reader, UNIT_FILE};
+use crate::expressions::Scope;
+use crate::paths::relative;
+
+/// How many files one unit may read with `read_terragrunt_config`.
+const MOST_CONFIGS: usize = 64;
+/// These change neither the code nor the values of a plan. Any block that is neither read nor here is listed.
+const WITHOUT_EFFECT: [&str; 6] =
+    ["catalog", "dependencies", "engine", "error_hook", "errors", "exclude"];
+const READ: [&str; 8] = [
+    "dependency",
+    "extra_arguments",
+    "feature",
+    "generate",
+    "include",
+    "locals",
+    "remote_state",
+    "terraform",
+];
+
+pub(super) fn context<'a>(
+    reader: &'a Reader,
+    folder: &'a Path,
+    parents: Vec<(Text, PathBuf)>,
+) -> Context<'a> {
+    Context { reader, folder, parents, read_config }
+}
+
+fn read_config(reader: &Reader, file: &Path) -> Result<Value, String> {
+    if let Some(known) = reader.configs.borrow().get(file) {
+        return known.clone().ok_or("the file reads itself".into());
+    }
+    if reader.configs.borrow().len() == MOST_CONFIGS {
+        return Err(format!("more than {MOST_CONFIGS} files are read"));
+    }
+    reader.configs.borrow_mut().insert(file.into(), None);
+    let read = read(reader, file, folder_of(file), &Value::NULL, None).map(|it| it.to_value());
+    match &read {
+        Ok(value) => reader.configs.borrow_mut().insert(file.into(), Some(value.clone())),
+        Err(_) => reader.configs.borrow_mut().remove(file),
+    };
+    read.map_err(|it| it.message)
+}
+
+fn folder_of(file: &Path) -> &Path {
+    file.parent().unwrap_or(file)
+}
+
+fn label(block: &Block) -> Text {
+    block.labels.first().map(|it| it.text.clone()).unwrap_or_default()
+}
+
+pub(super) fn locals(body: &Body) -> Vec<&Attribute> {
+    body.blocks_of("locals").flat_map(|it| &it.body.attributes).collect()
+}
+
+/// One file, ready to be evaluated.
+pub(super) struct Parsed<'a> {
+    pub body: Body,
+    pub file: PathBuf,
+    pub context: Context<'a>,
+    /// `values`, `feature`, `include` and the like.
+    pub names: Vec<(&'static str, Value)>,
+    /// `None` if nothing is merged from it.
+    pub is_deep: Option<bool>,
+}
+
+/// `folder` is where Terragrunt would find the file, and `values` are those of its stack. What the
+/// stack's `autoinclude` says comes last of all.
+pub(super) fn read<'a>(
+    reader: &'a Reader,
+    file: &Path,
+    folder: &'a Path,
+    values: &Value,
+    autoinclude: Option<Parsed<'a>>,
+) -> Result<File, Diagnostic> {
+    let names = vec![("values", values.clone())];
+    let (body, bare) = (reader.parse(file)?, context(reader, folder, Vec::new()));
+    let mut own = Parsed { body, file: file.into(), context: bare, names, is_deep: None };
+    let mut parents: Vec<Parsed> =
+        own.body.blocks_of("include").map(|it| own.included(it)).collect::<Result<_, _>>()?;
+    own.context.parents = parents.iter().flat_map(|it| it.context.parents.clone()).collect();
+    // Every file sees the features of all, and the unit's own come last.
+    let merging = parents.iter().filter(|it| it.is_deep.is_some()).chain([&own]);
+    let features = Value::object(merging.flat_map(Parsed::features).collect::<BTreeMap<_, _>>());
+    parents
+        .iter_mut()
+        .chain([&mut own])
+        .for_each(|it| it.names.push(("feature", features.clone())));
+    let mut files: Vec<File> = parents.iter().map(|it| it.evaluate(&BTreeMap::new())).collect();
+    let exposed: Vec<_> = own
+        .context
+        .parents
+        .iter()
+        .zip(&files)
+        .map(|(it, file)| (it.0.clone(), file.to_value()))
+        .collect();
+    own.names.push((
+        "include",
+        match &exposed[..] {
+            [(label, only)] if label.is_empty() => only.clone(),
+            _ => Value::object(exposed),
+        },
+    ));
+    let merge = |files: &[File], own: File| {
+        let merging =
+            parents.iter().zip(files).rev().filter_map(|(it, file)| Some((file, it.is_deep?)));
+        merging.fold(own, |over, (under, is_deep)| under.clone().merged(over, is_deep))
+    };
+    // Every file sees the dependencies of all, too.
+    let last = autoinclude.iter().map(|it| it.dependencies(&it.scope()));
+    let declared = File { dependencies: own.dependencies(&own.scope()), ..File::default() };
+    let mut dependencies = merge(&files, declared).dependencies;
+    dependencies.extend(last.flatten());
+    if !dependencies.is_empty() {
+        files = parents.iter().map(|it| it.evaluate(&dependencies)).collect();
+    }
+    let mut all = merge(&files, own.evaluate(&dependencies));
+    if let Some(last) = autoinclude {
+        all = all.merged(last.evaluate(&dependencies), false);
+    }
+    Ok(File { included: parents.into_iter().map(|it| it.file).collect(), ..all })
+}
+
+impl<'a> Parsed<'a> {
+    fn bare_scope(&self) -> Scope<'_> {
+        let Context { reader, folder, parents, .. } = &self.context;
+        let readable = parents.iter().map(|it| it.1.clone()).chain([folder.into()]).collect();
+        let mut scope =
+            Scope::new(reader.vfs, folder_of(&self.file), readable, Some(&self.context));
+        scope.guesses = Some((&reader.surroundings.excluded, &reader.guess_uses));
+        scope.privacy = reader.privacy(&self.file);
+        self.names.iter().for_each(|(name, value)| scope.define(name, value.clone()));
+        scope
+    }
+
+    fn scope(&self) -> Scope<'_> {
+        let mut scope = self.bare_scope();
+        if self.names.iter().all(|it| it.0 != "local") {
+            scope.define_locals(locals(&self.body));
+        }
+        scope
+    }
+
+    fn included(&self, block: &Block) -> Result<Parsed<'a>, Diagnostic> {
+        let (Context { reader, folder, .. }, scope) = (&self.context, self.bare_scope());
+        let path = scope.setting(&block.body, "path");
+        let text = path
+            .as_str()
+            .ok_or_else(|| reader.not_text("which file is included", &path, block.header()))?;
+        reader.is_uncertain.update(|it| it || !path.guesses().is_empty());
+        let file = reader.vfs.real(&folder.join(text));
+        let body = reader.parse(&file).map_err(|failure| match path.privacy() {
+            Privacy::Public => failure,
+            _ => reader
+                .failure(Fault::new(block.header(), "cannot read the file that this includes")),
+        })?;
+        let is_deep = match scope.setting(&block.body, "merge_strategy").as_str() {
+            Some("no_merge") => None,
+            strategy => Some(strategy == Some("deep")),
+        };
+        let context = context(reader, folder, vec![(label(block), folder_of(&file).into())]);
+        Ok(Parsed { body, file, context, names: self.names.clone(), is_deep })
+    }
+
+    fn features(&self) -> Vec<(Text, Value)> {
+        let blocks: Vec<&Block> = self.body.blocks_of("feature").collect();
+        let scope = if blocks.is_empty() { self.bare_scope() } else { self.scope() };
+        let feature = |it: &Block| {
+            (label(it), Value::object([("value".into(), scope.setting(&it.body, "default"))]))
+        };
+        blocks.into_iter().map(feature).collect()
+    }
+
+    fn dependencies(&self, scope: &Scope) -> BTreeMap<Text, Setting> {
+        self.body.blocks_of("dependency").map(|it| (label(it), settings(it, scope))).collect()
+    }
+
+    /// What the file says by itself. `others` are the dependencies of all the files, once those are known.
+    fn evaluate(&self, others: &BTreeMap<Text, Setting>) -> File {
+        let (body, mut scope) = (&self.body, self.scope());
+        let mut own = File {
+            locals: scope.named("local").cloned(),
+            dependencies: self.dependencies(&scope),
+            ..File::default()
+        };
+        let all = own.dependencies.iter().chain(others).collect::<BTreeMap<_, _>>();
+        own.outputs = all
+            .into_iter()
+            .map(|(name, it)| (name.clone(), dependency(it, &self.context)))
+            .collect();
+        scope.define("dependency", Value::object(own.outputs.clone()));
+        own.generated = generate::all(body, &scope);
+        body.get("inputs").into_iter().for_each(|it| add_inputs(&mut own, it, &scope));
+        let mut blocks: Vec<&Block> = body.blocks.iter().collect();
+        for Block { body, .. } in body.blocks_of("terraform") {
+            own.sources = body.get("source").map(|it| alternatives(it, &scope)).unwrap_or_default();
+            own.extra_arguments.extend(
+                body.blocks_of("extra_arguments").map(|it| (label(it), settings(it, &scope))),
+            );
+            blocks.extend(&body.blocks);
+            if let Some(list) = body.get("exclude_from_copy") {
+                let unread =
+                    Unread { span: list.span, fingerprint: fingerprint(&scope.value(list)) };
+                own.unread.insert("`exclude_from_copy`".into(), unread);
+            }
+        }
+        for block in blocks
+            .into_iter()
+            .filter(|it| !READ.iter().chain(&WITHOUT_EFFECT).any(|own| it.kind.text == *own))
+        {
+            let Setting { value, span } = settings(block, &scope);
+            if runs_before_plan(block, &value) {
+                let fingerprint = self.context.named_files(&value).and(fingerprint(&value));
+                let name = format!("{} {}", block.kind.text, label(block));
+                own.unread.insert(format!("`{}`", name.trim_end()), Unread { span, fingerprint });
+            }
+        }
+        let assigned =
+            body.get("remote_state").map(|it| Setting { value: scope.value(it), span: it.span });
+        own.remote_state =
+            body.blocks_of("remote_state").next().map(|it| settings(it, &scope)).or(assigned);
+        own
+    }
+}
+
+/// A hook that runs only after the plan, or only for other commands, can give the plan no values.
+fn runs_before_plan(block: &Block, settings: &Value) -> bool {
+    let earlier = ["init", "init-from-module", "terragrunt-read-config"];
+    let commands = settings.get("commands").filter(|it| it.is_wholly_known()).map(Value::children);
+    let has = |names: &[&str]| {
+        commands.is_none_or(|it| it.iter().filter_map(Value::as_str).any(|it| names.contains(&it)))
+    };
+    match &*block.kind.text {
+        "before_hook" => has(&earlier) || has(&["plan", "apply"]),
+        "after_hook" => has(&earlier),
+        _ => true,
+    }
+}
+
+fn settings(block: &Block, scope: &Scope) -> Setting {
+    let members =
+        block.body.attributes.iter().map(|it| (it.name.text.clone(), scope.value(&it.value)));
+    Setting { value: Value::object(members), span: block.header() }
+}
+
+/// One member at a time, so that each has its own line and its own gap.
+fn add_inputs(file: &mut File, expr: &Expr, scope: &Scope) {
+    match &expr.kind {
+        ExprKind::Call(call) if call.name.text == "merge" && !call.spreads => {
+            call.arguments.iter().for_each(|it| add_inputs(file, it, scope));
+        }
+        ExprKind::Object(members) if members.iter().all(|it| it.0.as_str().is_some()) => {
+            let input = |(key, it): &(Expr, Expr)| {
+                Some((
+                    key.as_str()?.into(),
+                    Setting { value: scope.value(it), span: key.span.to(it.span) },
+                ))
+            };
+            file.inputs.extend(members.iter().filter_map(input));
+        }
+        _ => match scope.value(expr) {
+            value if value.is_unknown() => {
+                file.unknown_inputs.push(Setting { value, span: expr.span })
+            }
+            all => {
+                let input = |(name, it): (&Text, &Value)| {
+                    (
+                        name.clone(),
+                        Setting { value: it.clone().with_marks_of(&all), span: expr.span },
+                    )
+                };
+                file.inputs.extend(all.as_map().into_iter().flat_map(|it| it.entries()).map(input));
+            }
+        },
+    }
+}
+
+/// The other unit's own outputs come first, and `mock_outputs` stand in for the rest.
+fn dependency(Setting { value: block, span }: &Setting, context: &Context) -> Value {
+    let (reader, flag) = (context.reader, |name| block.get(name).and_then(Value::as_bool));
+    let path = block.get("config_path").and_then(Value::as_str);
+    let folder = path.map(|it| {
+        reader
+            .vfs
+            .real(&context.folder.join(it.trim_end_matches(".json").trim_end_matches(UNIT_FILE)))
+    });
+    let is_read = flag("skip_outputs") != Some(true) && flag("enabled") != Some(false);
+    let outputs = folder
+        .as_deref()
+        .filter(|_| is_read)
+        .zip(reader.surroundings.outputs)
+        .map(|(it, read)| read(it));
+    let (outputs, name) =
+        (outputs.unwrap_or_default(), folder.as_ref().map(|it| relative(it, &reader.unit)));
+    let guess = Guess::of(GuessSource::Dependency(name.unwrap_or_default().into()));
+    let guess = Guess { formula: guess.formula.and(outputs.files), is_itself: false, ..guess };
+    let gap = |why| Value::unsupported(*span, why).with_guess(guess.clone());
+    let stand_in =
+        gap("`mock_outputs` stands in for an output").marks().cloned().filter(|_| is_read);
+    let mocks = block.get("mock_outputs").filter(|it| it.as_map().is_some());
+    let mocks = mocks.map(|all| {
+        all.map_children(|it| it.clone().with_marks(stand_in.clone().unwrap_or_default()))
+    });
+    let all = match (mocks, outputs.known) {
+        (None, None) => gap("the other unit's outputs cannot be worked out"),
+        (mocks, known) => {
+            let all =
+                mocks.iter().chain(&known).filter_map(Value::as_map).flat_map(|it| it.entries());
+            let all: BTreeMap<Text, Value> =
+                all.map(|(name, it)| (name.clone(), it.clone())).collect();
+            Value::object(all)
+        }
+    };
+    let mut folders = reader.dependencies.borrow_mut();
+    folders.push(folder.unwrap_or_default());
+    Value::object([("outputs".into(), all.with_origin(Origin(folders.len() as u32 - 1)))])
+}
+
+fn alternatives(expr: &Expr, scope: &Scope) -> Vec<Setting> {
+    let (mut all, mut pending) = (Vec::new(), vec![expr]);
+    while let Some(next) = pending.pop() {
+        all.push(Setting { value: scope.value(next), span: expr.span });
+        match &next.kind {
+            ExprKind::Interpolation(inner) | ExprKind::Parentheses(inner) => pending.push(inner),
+            ExprKind::Conditional { then, otherwise, .. } => {
+                pending.extend([&**otherwise, &**then])
+            }
+            _ => {}
+        }
+    }
+    all
+}

@@ -1,0 +1,33 @@
+//! Which guesses could make two runs come out differently where they do not here.
+
+use std::collections::BTreeSet;
+
+use super::formulas::fingerprint;
+use super::tracker::Decider;
+use crate::value::{Digest, Guess, GuessSource, Value};
+
+/// The guesses that go into the two values in different ways.
+pub fn differing_guesses(old: &Value, new: &Value) -> BTreeSet<GuessSource> {
+    if !old.contents().marked && !new.contents().marked {
+        return BTreeSet::new();
+    }
+    let formula = |it: Guess| (it.formula, (*it.source).clone());
+    let [before, after]: [BTreeSet<(Digest, GuessSource)>; 2] =
+        [old, new].map(|it| it.deep_marks().guesses.into_iter().map(formula).collect());
+    // Two guesses that happen to be equal may have changed places.
+    let is_rearranged = before == after && old == new && fingerprint(old) != fingerprint(new);
+    let differing =
+        before.symmetric_difference(&after).chain(before.iter().filter(|_| is_rearranged));
+    differing.map(|it| it.1.clone()).collect()
+}
+
+/// The guesses in those of the deciders that only one side has.
+pub fn differing_deciders(old: &[&Decider], new: &[&Decider]) -> BTreeSet<GuessSource> {
+    let is_among =
+        |own: &Decider, all: &[&Decider]| all.iter().any(|it| it.fingerprint == own.fingerprint);
+    let differing = old
+        .iter()
+        .filter(|it| !is_among(it, new))
+        .chain(new.iter().filter(|it| !is_among(it, old)));
+    differing.flat_map(|it| &it.guesses).map(|it| (*it.source).clone()).collect()
+}

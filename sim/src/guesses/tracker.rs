@@ -1,0 +1,347 @@
+//! The observer that marks each guess where it enters a run, and keeps what the guesses reached.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
+use super::formulas::{Choices, Formulas, UnresolvedPaths, fingerprint, formulas_of, with_formula};
+use super::structure::structure;
+use crate::address::{Address, Key};
+use crate::config::{Config, ModuleId, NodeId, NodeKind, Reference, Term, TermKind};
+use crate::eval::{Error, Observer};
+use crate::plan::{Eager, Plan, Planner};
+use crate::provider::Derivation;
+use crate::source::Span;
+use crate::state::State;
+use crate::value::{Digest, Guess, GuessSource, Map, MapKind, Marks, Privacy, Text, Value};
+
+/// What a run is not sure of. The results of data sources and of missing modules are always guesses.
+#[derive(Clone, Debug, Default)]
+pub struct Unknowns {
+    /// For a root variable or another root's output, a value of its shape whose marks say which parts are guessed.
+    pub variables: BTreeMap<Text, Value>,
+    /// For a data source, by its address, a hash of whatever in the repository decides its result.
+    pub results: BTreeMap<Text, Digest>,
+    pub has_guessed_workspace: bool,
+    /// Whether a real state holds the results of data sources.
+    pub knows_data_sources: bool,
+    /// The values that a guess is known not to be.
+    pub excluded: Choices,
+    /// Whether a default is a guess wherever it goes, and not only where it picks from a table.
+    pub follows_defaults: bool,
+}
+
+/// What a `count` or a `for_each` came to, in all instances of its module.
+#[derive(Clone, Debug, Default)]
+pub struct Decider {
+    /// Equal where the keys are, whatever the guesses really are.
+    pub fingerprint: Digest,
+    pub guesses: Vec<Guess>,
+    pub privacy: Privacy,
+}
+
+/// One run in hindsight, with guesses marked.
+#[derive(Default)]
+pub struct Tracked {
+    /// `None` if the run failed. All else is then as far as it got.
+    pub outcome: Option<(Plan, State)>,
+    pub failure: Option<Error>,
+    pub arguments: BTreeMap<Address, Value>,
+    pub deciders: FxHashMap<NodeId, Decider>,
+    /// For each node that has one, its side input in each of its instances, by all their keys.
+    pub side_inputs: BTreeMap<NodeId, BTreeMap<Vec<Key>, Value>>,
+    pub root_outputs: BTreeMap<Text, Value>,
+    pub choices: Choices,
+    pub unresolved_paths: UnresolvedPaths,
+    /// For each declaration that was evaluated, a fingerprint of all its values and their guesses.
+    declared: FxHashMap<NodeId, (Digest, BTreeSet<GuessSource>)>,
+}
+
+pub struct Tracker<'a> {
+    config: &'a Config,
+    unknowns: &'a Unknowns,
+    formulas: Formulas,
+    tracked: Tracked,
+    node: Option<NodeId>,
+    module_keys: Vec<Key>,
+}
+
+impl Tracker<'_> {
+    pub fn run(planner: &Planner, state: &State, unknowns: &Unknowns) -> Tracked {
+        let mut formulas = Formulas::default();
+        formulas.excluded.clone_from(&unknowns.excluded);
+        formulas.follows_defaults = unknowns.follows_defaults;
+        let (config, (tracked, node, module_keys)) = (planner.config, Default::default());
+        let mut tracker = Tracker { config, unknowns, formulas, tracked, node, module_keys };
+        let outcome = planner.carry_out_observed(state, Eager::default(), &mut tracker);
+        let Tracker { formulas: Formulas { choices, unresolved_paths, .. }, tracked, .. } = tracker;
+        let failure = outcome.as_ref().err().cloned();
+        Tracked { outcome: outcome.ok(), failure, choices, unresolved_paths, ..tracked }
+    }
+
+    fn add(&mut self, node: NodeId, value: &Value) {
+        let (digest, sources) = self.tracked.declared.entry(node).or_default();
+        *digest = digest.and(fingerprint(value));
+        sources.extend(value.deep_marks().guesses.iter().map(|it| (*it.source).clone()));
+    }
+
+    /// The resource or the call whose `count.index` and `each` are in scope.
+    fn repeated(&self) -> Option<NodeId> {
+        let node = &self.config[self.node?];
+        if node.variable().is_some() { self.config[node.module].call } else { self.node }
+    }
+
+    /// `arguments`, with each also under the name of any attribute that only repeats it.
+    fn with_copies(&self, address: &Address, arguments: &Value) -> Value {
+        let (Some(resource), Some(map), true) = (
+            self.config.resource(&address.resource),
+            arguments.as_map(),
+            arguments.contents().marked,
+        ) else {
+            return arguments.clone();
+        };
+        let copies =
+            resource.schema.entries().filter_map(|(name, field)| match &field.derivation {
+                Some(Derivation::Copy { of }) => Some((name, arguments.get(of)?)),
+                _ => None,
+            });
+        Value::object(map.entries().chain(copies).map(|(name, it)| (name.clone(), it.clone())))
+    }
+
+    /// `value` is what the data source at `address` gives for `arguments`.
+    fn marked_result(&self, address: &Address, arguments: &Value, value: &Value) -> Value {
+        let (name, kind) = (address.resource.to_string(), &address.resource.block.kind);
+        let resource = self.config.resource(&address.resource);
+        let is_derived =
+            resource.is_some_and(|it| it.schema.fields.iter().any(|it| it.derivation.is_some()));
+        let mut guesses = arguments.deep_marks().guesses;
+        guesses.retain(|it| self.unknowns.follows_defaults || !it.is_plain_default());
+        if !is_derived && !self.unknowns.knows_data_sources {
+            guesses.push(Guess::of(GuessSource::DataSource(format!("data.{kind}").into())));
+        }
+        let formula = fingerprint(arguments).and((kind, self.unknowns.results.get(&*name)));
+        let is_followed = self
+            .config
+            .options
+            .remote_outputs
+            .keys()
+            .any(|it| it.starts_with(&(name.clone() + ".")));
+        let mark = |key: Option<&Text>, it: &Value| match it.as_map() {
+            _ if key.is_some_and(|key| arguments.get(key).is_some()) => it.clone(),
+            // The outputs that another root gives us are no guesses, but all others are.
+            Some(map) if is_followed => remarked(map, |key, it| {
+                if key.is_some() { it.clone() } else { with_formula(it.clone(), formula, &guesses) }
+            }),
+            _ => with_formula(it.clone(), formula.and(key), &guesses),
+        };
+        value.as_map().map_or(value.clone(), |map| remarked(map, mark))
+    }
+}
+
+impl Observer for Tracker<'_> {
+    fn node(&mut self, node: Option<NodeId>) {
+        self.node = node;
+    }
+
+    fn module_instance(&mut self, keys: &[Key]) {
+        self.module_keys = keys.into();
+    }
+
+    fn enter(&mut self) {
+        self.formulas.enter();
+    }
+
+    fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
+        let outcome = outcome.map(|value| match term.kind {
+            TermKind::Workspace if self.unknowns.has_guessed_workspace => {
+                value.with_guess(Guess::of(GuessSource::Workspace))
+            }
+            // The instances that we have stand for all those that a real run may have.
+            TermKind::InstanceKey | TermKind::EachValue
+                if let Some(own) =
+                    self.repeated().and_then(|it| self.tracked.deciders.get(&it)) =>
+            {
+                let mut guesses = own.guesses.clone();
+                guesses.retain(|it| self.unknowns.follows_defaults || !it.is_plain_default());
+                let formula = guesses.iter().fold(Digest::default(), |all, it| all.and(it.formula));
+                with_formula(value, formula, &guesses)
+            }
+            _ => value,
+        });
+        let (config, tracked, node) = (self.config, &self.tracked, self.node);
+        let names = || {
+            let side = config.side_inputs.iter().filter(|it| Some(it.node) == node);
+            let all = node.iter().flat_map(|it| &config[*it].references);
+            let all: Vec<Reference> =
+                all.chain(side.flat_map(|it| &it.references)).cloned().collect();
+            tracked.of_references(config, &all, term.span, &mut FxHashMap::default())
+        };
+        self.formulas.conclude(term, outcome, names)
+    }
+
+    fn input(&mut self, name: &Text, value: Value) -> Value {
+        match self.unknowns.variables.get(name) {
+            Some(marked) => with_guesses_of(&value, marked),
+            None => value,
+        }
+    }
+
+    fn repetition(&mut self, node: NodeId, value: &Value) {
+        // The members of a map are no keys.
+        let is_map = value.as_map().is_some();
+        let marks =
+            if is_map { value.marks().cloned().unwrap_or_default() } else { value.deep_marks() };
+        let own = match value.as_map() {
+            Some(map) => formulas_of(value).and(map.keys()),
+            None => fingerprint(value),
+        };
+        let decider = self.tracked.deciders.entry(node).or_default();
+        decider.fingerprint = decider.fingerprint.and(own);
+        decider.privacy = decider.privacy.max(marks.privacy);
+        decider.guesses.extend(marks.guesses);
+        decider.guesses.sort();
+        decider.guesses.dedup();
+    }
+
+    fn arguments(&mut self, address: &Address, arguments: &Value) {
+        self.tracked.arguments.insert(address.clone(), arguments.clone());
+    }
+
+    fn instance(&mut self, address: &Address, value: Value) -> Value {
+        let arguments = self.tracked.arguments.get(address).cloned().unwrap_or(Value::NULL);
+        let mut shown = with_guesses_of(&value, &self.with_copies(address, &arguments));
+        if !address.is_managed() {
+            shown = self.marked_result(address, &arguments, &shown);
+        }
+        self.node.into_iter().for_each(|node| self.add(node, &shown));
+        shown
+    }
+
+    fn missing_module(&mut self, call: NodeId, outputs: Value) -> Value {
+        let guess = Guess::of(GuessSource::Module(self.config.describe(call).into()));
+        let outputs = outputs.with_guess(Guess { is_itself: false, ..guess });
+        self.add(call, &outputs);
+        outputs
+    }
+
+    fn declared(&mut self, node: NodeId, value: &Value) {
+        self.add(node, value);
+        let own = &self.config[node];
+        if own.module == ModuleId::ROOT && matches!(own.kind, NodeKind::Output { .. }) {
+            self.tracked.root_outputs.insert(own.name.clone(), value.clone());
+        }
+    }
+
+    fn wants_side_inputs(&self) -> bool {
+        true
+    }
+
+    fn side_input(&mut self, node: NodeId, key: &Key, value: &Value) {
+        let keys = self.module_keys.iter().chain([key]).cloned().collect();
+        self.tracked.side_inputs.entry(node).or_default().insert(keys, value.clone());
+    }
+}
+
+/// `mark` is given each member, and with no key what stands for those that an open map does not list.
+fn remarked(map: &Map, mark: impl Fn(Option<&Text>, &Value) -> Value) -> Value {
+    let kind = match map.kind() {
+        MapKind::Open(rest) => MapKind::Open(mark(None, rest)),
+        closed => closed.clone(),
+    };
+    Value::keyed(
+        kind,
+        map.keys().clone(),
+        map.entries().map(|(key, it)| mark(Some(key), it)).collect(),
+    )
+}
+
+/// `value`, with the guesses that `marked` has at the same places.
+fn with_guesses_of(value: &Value, marked: &Value) -> Value {
+    if !marked.contents().marked {
+        return value.clone();
+    }
+    let inner = match (value.as_map(), marked.as_map()) {
+        (Some(map), Some(_)) => {
+            let member = |(key, it): (&Text, &Value)| {
+                marked.get(key).map_or(it.clone(), |own| with_guesses_of(it, own))
+            };
+            map.with_values(map.entries().map(member).collect()).with_marks_of(value)
+        }
+        _ if value.is_parallel_to(marked) && value == marked => {
+            let mut others = marked.children().iter();
+            value.map_children(|it| with_guesses_of(it, others.next().unwrap_or(&Value::NULL)))
+        }
+        _ if marked.children().is_empty() => value.clone(),
+        _ => return with_formula(value.clone(), fingerprint(marked), &marked.deep_marks().guesses),
+    };
+    inner.with_marks(Marks { guesses: marked.guesses().into(), ..Marks::default() })
+}
+
+impl Tracked {
+    /// A fingerprint of what `node` came to, if it was evaluated.
+    pub fn value_of(&self, node: NodeId) -> Option<Digest> {
+        self.declared.get(&node).map(|it| it.0)
+    }
+
+    /// Those of `node` and of the calls around it.
+    pub fn deciders_around(&self, config: &Config, node: NodeId) -> Vec<&Decider> {
+        config.calls_around(node).chain([node]).filter_map(|it| self.deciders.get(&it)).collect()
+    }
+
+    /// The guesses in what `node` came to.
+    pub fn guesses_in(&self, node: NodeId) -> impl Iterator<Item = &GuessSource> {
+        self.declared.get(&node).into_iter().flat_map(|it| &it.1)
+    }
+
+    /// A fingerprint of `term`, whose names are among `references`, that needs no value of it. It
+    /// serves for a resource that has no instance here, but may have one in a real run.
+    pub fn of_text(&self, config: &Config, term: &Term, references: &[Reference]) -> Digest {
+        let names = self.of_references(config, references, term.span, &mut FxHashMap::default());
+        structure(term).and(names)
+    }
+
+    fn of_references(
+        &self,
+        config: &Config,
+        references: &[Reference],
+        within: Span,
+        known: &mut FxHashMap<NodeId, Digest>,
+    ) -> Digest {
+        let named = references.iter().filter(|it| within.contains(it.span));
+        named.fold(Digest::default(), |all, it| all.and(self.of_node(config, it.node, known)))
+    }
+
+    fn of_node(
+        &self,
+        config: &Config,
+        id: NodeId,
+        known: &mut FxHashMap<NodeId, Digest>,
+    ) -> Digest {
+        // What was not evaluated is worked out from the leaves up, as the graph may be deep.
+        let is_open = |it: &NodeId| self.value_of(*it).is_none() && !known.contains_key(it);
+        let open = config.graph.closure(Some(id).filter(is_open), |node| {
+            config[node].references.iter().map(|it| it.node).filter(is_open)
+        });
+        let mut open: Vec<NodeId> = open.iter().collect();
+        open.sort_by_key(|it| config.graph.position(*it));
+        let digest = |node, known: &FxHashMap<NodeId, Digest>| {
+            self.value_of(node).or(known.get(&node).copied()).unwrap_or_default()
+        };
+        for node in open {
+            let own = &config[node];
+            let mut terms: Vec<&Term> =
+                own.repetition().and_then(|it| it.term()).into_iter().collect();
+            match &own.kind {
+                NodeKind::Local(term) | NodeKind::Output { value: term, .. } => terms.push(term),
+                NodeKind::Variable(it) => terms.extend(&it.argument),
+                NodeKind::Resource(it) => terms.extend(it.arguments.iter().map(|it| &it.term)),
+                _ => {}
+            }
+            let start = Digest::default().and(own.variable().map(|it| &it.default));
+            let text = terms.into_iter().fold(start, |all, it| all.and(structure(it)));
+            let whole = own.references.iter().fold(text, |all, it| all.and(digest(it.node, known)));
+            known.insert(node, whole);
+        }
+        digest(id, known)
+    }
+}

@@ -1,0 +1,42 @@
+//! A set of quirks.
+
+use super::{Quirk, consulted};
+
+/// A set of quirks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Quirks(u64);
+
+impl Quirks {
+    pub const NONE: Quirks = Quirks(0);
+
+    /// Ask only where the answer matters, since work that has asked is not shared between releases.
+    #[inline]
+    pub fn has(self, quirk: Quirk) -> bool {
+        consulted::note(quirk as u32);
+        self.0 & 1 << quirk as u32 != 0
+    }
+
+    pub(super) fn bits(self) -> u64 {
+        self.0
+    }
+
+    #[must_use]
+    pub const fn with(self, quirk: Quirk) -> Quirks {
+        Quirks(self.0 | 1 << quirk as u32)
+    }
+
+    #[must_use]
+    pub const fn without(self, quirk: Quirk) -> Quirks {
+        Quirks(self.0 & !(1 << quirk as u32))
+    }
+
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = Quirk> {
+        Quirk::ALL.iter().copied().filter(move |&quirk| self.with(quirk) == self)
+    }
+}
+
+impl FromIterator<Quirk> for Quirks {
+    fn from_iter<I: IntoIterator<Item = Quirk>>(quirks: I) -> Quirks {
+        quirks.into_iter().fold(Quirks::NONE, Quirks::with)
+    }
+}
