@@ -67,7 +67,7 @@ fn a_guess_meets_what_the_code_asks_of_it() {
     };
     for (code, wanted) in [
         (validated("contains([\"north\"], var.x)"), "\"north\""),
-        (validated("var.x == 7"), "7"),
+        (validated("var.x == 7").replace("validation", "type = number\nvalidation"), "7"),
         ("variable \"x\" {}\noutput \"o\" { value = { prod = 1 }[var.x] }".into(), "\"prod\""),
     ] {
         let module = load(&[("main.tf", &code)]);

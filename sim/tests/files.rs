@@ -210,10 +210,6 @@ fn an_installed_module_reads_its_own_files_wherever_it_is() {
     checkout.write("remote.tf", r#"module "r" { source = "a/b/c" }"#);
     let manifest = r#"{"Modules": [{"Key": "r", "Dir": "../../cache/m"}]}"#;
     checkout.write(".terraform/modules/modules.json", manifest);
-    assert_eq!(
-        checkout.value("module.r.o"),
-        "(not shown)",
-        "it is read, but is not the repository's to show"
-    );
+    assert_eq!(checkout.value("module.r.o"), r#""own""#);
     assert!(checkout.value(r#"file("../../cache/beside")"#).starts_with("gap: "));
 }

@@ -218,6 +218,9 @@ impl Claim<'_> {
                 Err(Refusal::UnitValues(module.project.name_of(&module.home())))
             }
             None if self.deployed.is_doubtful => Ok(()),
+            None if self.deployed.real_state.is_some() => {
+                Err(Refusal::KeysNotInState(name.to_string()))
+            }
             None if has_default => Err(Refusal::KeysFromDefault(name.to_string())),
             None => Err(Refusal::NoRealValues),
             Some(_) if module.chosen.contains(name) => Ok(()),
@@ -322,10 +325,19 @@ fn named_by(blocks: &[MovedBlock], config: &Config, is_new: bool) -> Vec<NodeId>
 /// Whether each name that `blocks` give to an instance can be read in a real instance that gets it.
 fn is_confirmed(state: &State, blocks: &[MovedBlock]) -> bool {
     let mut names: BTreeMap<Text, bool> = BTreeMap::new();
+    let by_id: HashMap<&str, &Address> = state
+        .managed()
+        .filter_map(|it| Some((it.value.get("id")?.as_str()?, &it.address)))
+        .collect();
     for (instance, new) in state.managed().flat_map(|it| {
         blocks.iter().filter_map(move |block| Some((it, block.destination(&it.address)?)))
     }) {
-        let (texts, old) = (texts_in(&instance.value), &instance.address);
+        let (mut texts, old) = (texts_in(&instance.value), &instance.address);
+        // An instance that holds another's id is also made for that one's key.
+        let referents = Vec::from_iter(texts.iter().filter_map(|it| by_id.get(it.as_str())));
+        texts.extend(referents.iter().filter_map(|it| {
+            if let Key::Name(name) = &it.key { Some(name.clone()) } else { None }
+        }));
         for key in new
             .module_keys
             .iter()

@@ -48,6 +48,10 @@ pub enum Refusal {
     )]
     KeysFromDefault(String),
     #[error(
+        "the state does not show which element each instance is for; give the value of `{0}` with `-var-file`"
+    )]
+    KeysNotInState(String),
+    #[error(
         "the keys would come from values that are not committed, and may not be applied; commit them, or give `--state`"
     )]
     Uncommitted,

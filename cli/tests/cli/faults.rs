@@ -26,7 +26,9 @@ fn faults_of(case: &Path) -> Vec<String> {
             .args(["-c", lines[0].1])
             .current_dir(&copy)
             .env_clear()
-            .env("PATH", path.unwrap()),
+            .env("PATH", path.unwrap())
+            // Git would tidy a new clone in the background while the case reads it.
+            .env("GIT_CONFIG_PARAMETERS", "'gc.auto=0' 'maintenance.auto=false'"),
     );
     let output = run.err + &run.out;
     let holds = |(kind, text): &&(&str, &str)| match *kind {

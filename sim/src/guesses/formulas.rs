@@ -263,8 +263,15 @@ impl Formulas {
             (text, _) => text.and_then(|it| globs.get(it)).cloned().unwrap_or(("*".into(), None)),
         };
         match (&term.kind, operands.first(), result.and_then(Value::as_text)) {
-            (TermKind::Template(_), _, Some(text)) if operands.iter().any(has_guess) => {
-                let parts = Vec::from_iter(operands.iter().map(|it| glob(&self.globs, it)));
+            (TermKind::Template(parts), _, Some(text)) if operands.iter().any(has_guess) => {
+                // A template's literal text is not evaluated, so it is not among the operands.
+                let mut evaluated = operands.iter();
+                let parts = parts.iter().filter_map(|it| {
+                    it.constant()
+                        .filter(|it| matches!(it, Value::String(_)))
+                        .or_else(|| evaluated.next())
+                });
+                let parts = Vec::from_iter(parts.map(|it| glob(&self.globs, it)));
                 let first = parts.iter().find(|it| it.0.contains('*')).and_then(|it| it.1.clone());
                 self.globs
                     .insert(text.clone(), (parts.into_iter().map(|it| it.0).collect(), first));

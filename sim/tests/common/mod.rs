@@ -76,7 +76,8 @@ pub fn output_with(folder: Folder, options: LoadOptions) -> Result<Value, Diagno
 
 /// A value, or the gap that stands for it.
 pub fn printed(value: Value) -> String {
-    value.deep_marks().gap.map_or_else(|| value.to_string(), |gap| format!("gap: {}", gap.reason))
+    let public = value.edit_marks(&|it| it.privacy = Default::default());
+    value.deep_marks().gap.map_or_else(|| public.to_string(), |gap| format!("gap: {}", gap.reason))
 }
 
 pub fn output_of(folder: Folder) -> String {

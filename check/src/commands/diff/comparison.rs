@@ -9,7 +9,7 @@ use tfchurn_oracles::trial::Trial;
 use tfchurn_project::RootModule;
 use tfchurn_project::paths::relative;
 use tfchurn_sim::config::Written;
-use tfchurn_sim::guesses::Unknowns;
+use tfchurn_sim::guesses::{Tracker, Unknowns};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::Sources;
@@ -90,6 +90,22 @@ impl Comparison<'_> {
                 tries_more_values: self.tries_more_values,
             };
             judge.judge(&mut outcome);
+        }
+        if outcome.has_failing_head() {
+            let mut as_given = World::new(self.changes.head).with_inputs(world.inputs.clone());
+            as_given.inputs.variables.extend(
+                before
+                    .inputs
+                    .variables
+                    .clone()
+                    .into_iter()
+                    .filter(|it| upgraded.overridden.contains(&it.0)),
+            );
+            let unknowns = guesses::unknowns(head, &BTreeSet::new());
+            let choices =
+                Tracker::run(&as_given.planner(semantics), &world.state, &unknowns).choices;
+            outcome.open.extend(choices.keys().cloned());
+            outcome.add_choices(&choices);
         }
         self.present(start, &disclosure, &mut outcome);
         outcome

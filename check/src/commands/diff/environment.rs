@@ -103,23 +103,19 @@ pub fn compare(
 ) -> Outcome {
     let reads_files = base.config.reads_files();
     if !reads_files && !is_reached() {
-        return Outcome { unresolved: unresolved::of_unit(base), ..Outcome::default() };
+        let (unresolved, inputs) = (unresolved::of_unit(base), Some(base.inputs.clone()));
+        return Outcome { unresolved, inputs, ..Outcome::default() };
     }
     let starts = match run.starts(base) {
         Ok(starts) => starts,
         Err(failure) => return Outcome::failed(failure),
     };
-    let mut paths = unresolved::of_unit(base);
-    if reads_files {
-        paths.extend(unresolved::of_code(
-            base,
-            &starts,
-            !run.manner.has_values,
-            run.manner.takes_callers_values,
-        ));
-    }
+    let Manner { has_values, takes_callers_values } = run.manner;
+    let (paths, choices) = reads_files
+        .then(|| unresolved::of_code(base, &starts, !has_values, takes_callers_values))
+        .unwrap_or_default();
     let mut outcome = match &starts.failure {
-        _ if !is_reached() => return Outcome { unresolved: paths, ..Outcome::default() },
+        _ if !is_reached() => Outcome::default(),
         Some(fault) if starts.all.is_empty() => {
             let choices = guesses::until_failure(base).choices;
             Outcome {
@@ -130,7 +126,9 @@ pub fn compare(
         }
         _ => of_starts(run, [base, head], &starts),
     };
-    outcome.unresolved = paths;
+    outcome.unresolved = &paths | &unresolved::of_unit(base);
+    outcome.add_choices(&choices);
+    outcome.inputs = starts.all.first().map(|it| it.deployed.world.inputs.clone());
     [base, head]
         .into_iter()
         .flat_map(|it| &it.unit)
@@ -179,9 +177,5 @@ fn of_starts(run: &Run, modules @ [base, head]: [&RootModule; 2], starts: &Start
     outcome.omissions.extend(
         omissions::of_guessed(base, starts, &shown[0]).filter(|_| !run.manner.takes_callers_values),
     );
-    Outcome {
-        scenarios: outcome.scenarios.max(1),
-        inputs: starts.all.first().map(|it| it.deployed.world.inputs.clone()),
-        ..outcome
-    }
+    Outcome { scenarios: outcome.scenarios.max(1), ..outcome }
 }

@@ -10,6 +10,7 @@ use tfchurn_sim::guesses::{Tracked, Tracker, Unknowns, differing_deciders, diffe
 use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::provider::{Field, Shape};
 use tfchurn_sim::scenario::World;
+use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::state::{Instance, State};
 use tfchurn_sim::value::{Digest, Guess, GuessSource, Text, Value};
 
@@ -72,8 +73,13 @@ pub fn with_defaults(mut unknowns: Unknowns, world: &World) -> Unknowns {
 /// For a root that cannot be applied, a run as far as it gets.
 pub fn until_failure(module: &RootModule) -> Tracked {
     let mut world = World::new(&module.config).with_inputs(module.inputs.clone());
-    for (_, name, _) in module.config.root_variables().filter(|it| it.2.default.is_none()) {
-        world.inputs.variables.entry(name.clone()).or_insert_with(|| Value::opaque(name, &[]));
+    for (_, name, variable) in module.config.root_variables().filter(|it| it.2.default.is_none()) {
+        let text = variable.constraint.admit(&Value::string(name), Quirks::NONE);
+        world
+            .inputs
+            .variables
+            .entry(name.clone())
+            .or_insert(text.unwrap_or_else(|_| Value::opaque(name, &[])));
     }
     Tracker::run(
         &world.planner(module.semantics[0].semantics),

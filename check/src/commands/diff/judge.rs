@@ -177,13 +177,27 @@ impl Judge<'_> {
         );
         outcome.omissions.extend(missing.into_iter().chain(gaps));
         if let Some(starts) = self.starts {
-            for (node, reason, sources) in
-                omissions::of_idle(changes, starts, (tracking, plan), self.tries_more_values)
-            {
+            self.add_open_defaults(starts, plan, outcome);
+            let tried = BTreeSet::from_iter(
+                outcome
+                    .open
+                    .iter()
+                    .filter(|it| outcome.choices.get(it).is_some_and(|it| !it.is_empty()))
+                    .cloned(),
+            );
+            let is_tried = |name: &Text| {
+                self.unknowns[0].excluded.contains_key(&GuessSource::Variable(name.clone()))
+                    || tried.contains(&GuessSource::Default(name.clone()))
+            };
+            for (node, reason, sources) in omissions::of_idle(
+                changes,
+                starts,
+                (tracking, plan),
+                self.tries_more_values.then_some(&is_tried),
+            ) {
                 outcome.omissions.push(Omission::of_node(changes.base, shown[0], node, reason));
                 outcome.open.extend(sources);
             }
-            self.add_open_defaults(starts, plan, outcome);
         }
         ruled
     }
@@ -254,7 +268,7 @@ impl Judge<'_> {
                 guesses::with_defaults(new, &trial.edited),
             ],
         );
-        let of_idle = omissions::of_idle(changes, starts, (&tracking, plan), false)
+        let of_idle = omissions::of_idle(changes, starts, (&tracking, plan), None)
             .into_iter()
             .flat_map(|it| it.2);
         let all = tracking

@@ -14,7 +14,7 @@ use tfchurn_sim::files::Reads;
 use tfchurn_sim::guesses::{Tracked, differing_guesses, fingerprint};
 use tfchurn_sim::plan::Plan;
 use tfchurn_sim::source::Sources;
-use tfchurn_sim::value::{Digest, GuessSource, Value};
+use tfchurn_sim::value::{Digest, GuessSource, Text, Value};
 
 use super::changes::Changes;
 use super::guesses::Tracking;
@@ -121,12 +121,13 @@ pub fn of_missing_modules(
 }
 
 /// The resources that the change would disturb, and that have no instance in any start but might in a real run.
-/// With `tries_more_values`, any variable without a value might give them one.
+/// If there is an `is_tried`, any variable without a value might give them one, unless each value
+/// that matters is tried for the only such variable.
 pub fn of_idle(
     changes: &Changes,
     starts: &Starts,
     (tracking, plan): (&Tracking, &Plan),
-    tries_more_values: bool,
+    is_tried: Option<&dyn Fn(&Text) -> bool>,
 ) -> Vec<(NodeId, Reason, BTreeSet<GuessSource>)> {
     let base = changes.base;
     let has_gap = |node: NodeId| {
@@ -145,11 +146,15 @@ pub fn of_idle(
         .map(|it| it.0);
     let omission = |node| {
         let sources = tracking.gating(changes, node);
+        let may_be_given = |is_tried: &dyn Fn(&Text) -> bool| match Vec::from_iter(
+            base.graph.upstream(gates(base, node)).iter().filter(|it| is_open(*it)),
+        )[..]
+        {
+            [only] => !is_tried(&base[only].name),
+            ref all => !all.is_empty(),
+        };
         let reason = match sources.first() {
-            _ if has_gap(node)
-                || (tries_more_values
-                    && base.graph.upstream(gates(base, node)).iter().any(is_open)) =>
-            {
+            _ if has_gap(node) || is_tried.is_some_and(may_be_given) => {
                 Reason::ChangesWithNoInstance
             }
             source => Reason::ChangesWithGuessedInstances(source?.clone()),

@@ -10,7 +10,7 @@ use tfchurn_sim::value::GuessSource;
 use super::unresolved::Unresolved;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::Finding;
-use crate::report::omission::Omission;
+use crate::report::omission::{Omission, Reason};
 use crate::report::verdict::Verdict;
 
 #[derive(Default)]
@@ -35,6 +35,10 @@ pub struct Outcome {
 impl Outcome {
     pub fn failed(failure: Diagnostic) -> Outcome {
         Outcome { failure: Some(failure), ..Outcome::default() }
+    }
+
+    pub fn has_failing_head(&self) -> bool {
+        self.omissions.iter().any(|it| it.reason == Reason::HeadFails)
     }
 
     pub fn add_choices(&mut self, choices: &Choices) {

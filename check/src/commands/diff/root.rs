@@ -171,6 +171,12 @@ impl Root<'_> {
         let compare = |(variant, is_kept): &(Variant, bool)| {
             let manner = Manner::of(base, variant);
             let outcomes = variants::all(variant, &|it| self.run(it, manner, *is_kept, reach));
+            let unresolved = outcomes.iter().flat_map(|it| it.unresolved.clone());
+            reach
+                .lock()
+                .into_iter()
+                .zip([unresolved])
+                .for_each(|(mut all, own)| all.unresolved.extend(own));
             Vec::from_iter(
                 outcomes
                     .into_iter()
@@ -299,17 +305,26 @@ impl Root<'_> {
 
     /// Files that a guess picks among are a table of it. They are worth trying if the change reaches
     /// the root, or one of them.
-    fn offer_paths(&self, outcome: &mut Outcome) {
+    fn offer_paths(&self, variant: &Variant, outcome: &mut Outcome) {
         let (vfs, changes) = (self.revisions.base.vfs.unrecorded(), &self.revisions.changes);
-        for path in outcome.unresolved.clone() {
-            let (Some((source, keys)), Some(glob)) = (path.choices(&vfs), path.matcher()) else {
+        for path in std::mem::take(&mut outcome.unresolved) {
+            let choices = path.choices(&vfs).filter(|it| !it.1.is_empty());
+            if choices.as_ref().is_some_and(|(source, keys)| variant.has_tried(source, keys)) {
                 continue;
-            };
-            let is_changed = changes
-                .all()
-                .is_ok_and(|all| all.iter().any(|it| glob.is_match(changes.in_base(it))));
-            outcome.open.extend((is_changed || outcome.failure.is_some()).then(|| source.clone()));
-            outcome.add_choices(&[(source, keys)].into());
+            }
+            let is_changed = path
+                .matcher()
+                .zip(changes.all().ok())
+                .is_some_and(|(glob, all)| all.iter().any(|it| glob.is_match(changes.in_base(it))));
+            if is_changed || outcome.failure.is_some() {
+                // With no start, any guess may be what stops the run short of the file.
+                let stopping = outcome.choices.keys().filter(|_| outcome.inputs.is_none());
+                outcome.open.extend(
+                    choices.iter().map(|it| &it.0).chain(&path.gates).chain(stopping).cloned(),
+                );
+            }
+            outcome.add_choices(&choices.into_iter().collect());
+            outcome.unresolved.insert(path);
         }
     }
 
@@ -356,10 +371,9 @@ impl Root<'_> {
                 &self.revisions.changes,
             ));
         }
-        self.offer_paths(&mut outcome);
+        self.offer_paths(variant, &mut outcome);
         if let Ok(mut reach) = reach.lock() {
             reach.reads.extend(&reads);
-            reach.unresolved.append(&mut outcome.unresolved);
         }
         outcome
     }

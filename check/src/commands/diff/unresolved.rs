@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use tfchurn_explore::Starts;
 use tfchurn_project::RootModule;
-use tfchurn_sim::config::{Callee, Config, Node, NodeId, NodeKind, Term, TermKind, tidy};
+use tfchurn_sim::config::{Callee, Node, NodeKind, Term, TermKind, tidy};
 use tfchurn_sim::files::Vfs;
-use tfchurn_sim::guesses::{Tracker, UnresolvedPaths};
+use tfchurn_sim::guesses::{Choices, Tracker};
 use tfchurn_sim::value::{GuessSource, Text};
 
 use super::guesses::{unknowns, until_failure, with_defaults};
@@ -19,6 +19,8 @@ pub struct Unresolved {
     glob: PathBuf,
     /// The guess that its first `*` stands for, if it is one guess as it is.
     source: Option<GuessSource>,
+    /// The guesses that decide whether what reads it has an instance, if it has none here.
+    pub gates: BTreeSet<GuessSource>,
 }
 
 impl Unresolved {
@@ -32,6 +34,15 @@ impl Unresolved {
                 .ok()?
                 .compile_matcher(),
         )
+    }
+
+    /// Whether it is read, if ever, with some value of just one of the guesses that were `tried`.
+    pub fn is_settled_by(&self, tried: &BTreeSet<GuessSource>) -> bool {
+        matches!(Vec::from_iter(self.source.iter().chain(&self.gates))[..], [only] if tried.contains(only))
+    }
+
+    pub fn has_source(&self) -> bool {
+        self.source.is_some()
     }
 
     /// The values of its guess for which there is such a file.
@@ -63,72 +74,72 @@ pub fn of_unit(module: &RootModule) -> BTreeSet<Unresolved> {
             format!("*{}", glob.rsplit("./").next().unwrap_or(glob).trim_start_matches('*')).into()
         },
         source: source.clone(),
+        gates: BTreeSet::new(),
     };
     module.unit.iter().flat_map(|it| &it.guess_uses.unresolved_paths).map(unresolved).collect()
 }
 
-/// A path that is all a caller's, or a default, says nothing about this repository.
+/// Also gives the values that the code tells apart. A path that is all a caller's, or a default,
+/// says nothing about this repository.
 pub fn of_code(
     module: &RootModule,
     starts: &Starts,
     follows_defaults: bool,
     takes_callers_values: bool,
-) -> BTreeSet<Unresolved> {
-    let (config, mut globs) = (&module.config, UnresolvedPaths::new());
-    if let Some(world) = starts.all.first().map(|it| &it.deployed.world) {
-        let run = |unknowns| {
-            Tracker::run(&world.planner(module.semantics[0].semantics), &world.state, &unknowns)
-        };
-        let unknowns = unknowns(module, &starts.guessed.iter().cloned().collect());
-        let of_defaults = follows_defaults.then(|| run(with_defaults(unknowns.clone(), world)));
-        let tracked = run(unknowns);
-        let is_guessed = |node| {
-            [&tracked]
-                .into_iter()
-                .chain(&of_defaults)
-                .flat_map(|it| it.deciders_around(config, node))
-                .any(|it| !it.guesses.is_empty())
-        };
-        note_unevaluated(
-            config,
-            |node| tracked.value_of(node).is_none() && is_guessed(node),
-            &mut globs,
-        );
-        globs.extend(
-            of_defaults.into_iter().flat_map(|it| it.unresolved_paths).filter(|it| it.0 != "*"),
-        );
-        globs.extend(tracked.unresolved_paths);
-    } else {
-        let tracked = until_failure(module);
-        note_unevaluated(config, |node| tracked.value_of(node).is_none(), &mut globs);
-        globs.extend(tracked.unresolved_paths);
-    }
-    let root = config.folder.real_path(Path::new(""));
-    let unresolved = |(glob, source): (String, _)| Unresolved {
-        glob: if glob.starts_with('*') { glob.into() } else { tidy(&root.join(glob)) },
-        source,
+) -> (BTreeSet<Unresolved>, Choices) {
+    let (config, root) = (&module.config, module.config.folder.real_path(Path::new("")));
+    let (tracked, of_defaults) = match starts.all.first().map(|it| &it.deployed.world) {
+        Some(world) => {
+            let run = |unknowns| {
+                Tracker::run(&world.planner(module.semantics[0].semantics), &world.state, &unknowns)
+            };
+            let unknowns = unknowns(module, &starts.guessed.iter().cloned().collect());
+            (run(unknowns.clone()), follows_defaults.then(|| run(with_defaults(unknowns, world))))
+        }
+        None => (until_failure(module), None),
     };
-    globs.into_iter().filter(|it| !takes_callers_values || it.0 != "*").map(unresolved).collect()
+    let runs = || [&tracked].into_iter().chain(&of_defaults);
+    let unresolved = |glob: &str, source: &Option<GuessSource>, gates| Unresolved {
+        glob: if glob.starts_with('*') { glob.into() } else { tidy(&root.join(glob)) },
+        source: source.clone(),
+        gates,
+    };
+    let of_defaults =
+        of_defaults.iter().flat_map(|it| &it.unresolved_paths).filter(|it| it.0 != "*");
+    let mut all = BTreeSet::from_iter(
+        tracked
+            .unresolved_paths
+            .iter()
+            .chain(of_defaults)
+            .map(|it| unresolved(it.0, it.1, BTreeSet::new())),
+    );
+    for (id, node) in config
+        .nodes()
+        .filter(|it| tracked.value_of(it.0).is_none() && !starts.exercised.contains(&it.0))
+    {
+        let guesses =
+            runs().flat_map(|it| it.deciders_around(config, id)).flat_map(|it| &it.guesses);
+        let gates = BTreeSet::from_iter(guesses.map(|it| (*it.source).clone()));
+        if !gates.is_empty() || starts.all.is_empty() {
+            all.extend(globs_in(node).iter().map(|it| unresolved(it, &None, gates.clone())));
+        }
+    }
+    all.retain(|it| !takes_callers_values || it.glob != Path::new("*"));
+    (all, runs().flat_map(|it| it.choices.clone()).collect())
 }
 
-/// Adds a glob for each file that a declaration would read, if it were evaluated.
-fn note_unevaluated(
-    config: &Config,
-    is_wanted: impl Fn(NodeId) -> bool,
-    globs: &mut UnresolvedPaths,
-) {
-    let mut pending =
-        Vec::from_iter(config.nodes().filter(|it| is_wanted(it.0)).flat_map(|it| terms_of(it.1)));
+/// One for each file that the declaration would read, if it were evaluated.
+fn globs_in(node: &Node) -> Vec<String> {
+    let (mut pending, mut globs) = (terms_of(node), Vec::new());
     while let Some(term) = pending.pop() {
-        if let TermKind::Call { callee: callee @ Callee::BuiltIn(function), arguments, .. } =
-            &term.kind
-            && let (true, Some(path)) = (callee.reads_file(), arguments.first())
+        if let TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. } = &term.kind
+            && let (true, Some(path)) = (function.reads_file(), arguments.first())
         {
-            globs
-                .insert(glob_of(path) + if function.name() == "fileset" { "/*" } else { "" }, None);
+            globs.push(glob_of(path) + if function.name() == "fileset" { "/*" } else { "" });
         }
         pending.extend(term.children());
     }
+    globs
 }
 
 fn terms_of(node: &Node) -> Vec<&Term> {

@@ -10,6 +10,8 @@ use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::value::{GuessSource, Text, Value};
 
 use super::outcome::Outcome;
+use super::unresolved::Unresolved;
+use crate::report::finding::Doubt;
 use crate::report::omission::{Omission, Reason, Subject};
 
 /// How many environments one may be split into.
@@ -70,6 +72,11 @@ impl Variant {
         Given { environment, excluded: self.excluded.clone(), ..given.clone() }
     }
 
+    /// Whether each of these values of the guess has an environment of its own.
+    pub fn has_tried(&self, source: &GuessSource, keys: &BTreeSet<Text>) -> bool {
+        self.excluded.get(source).is_some_and(|it| it.is_superset(keys))
+    }
+
     fn picking(&self, source: &GuessSource, key: &Text) -> Variant {
         let mut own = self.clone();
         own.picked.retain(|it| it.0 != *source);
@@ -112,6 +119,9 @@ pub fn all(variant: &Variant, compare: &(impl Fn(&Variant) -> Outcome + Sync)) -
         variant.untried(&own).into_iter().partition(|it| matches!(it.0, GuessSource::Default(_)));
     let Some((source, keys)) = guesses.into_iter().next() else {
         let (others, is_cut) = with_other_defaults(variant, &own, &defaults, compare);
+        // What a default's other values would read has been read with each of them.
+        let tried = BTreeSet::from_iter(defaults.iter().map(|it| it.0.clone()).filter(|_| !is_cut));
+        own.unresolved.retain(|it| !it.is_settled_by(&tried));
         own.omissions
             .extend(is_cut.then(|| Omission::new(Subject::OwnValues, Reason::SomeDefaults)));
         return [own].into_iter().chain(others).collect();
@@ -140,10 +150,22 @@ pub fn all(variant: &Variant, compare: &(impl Fn(&Variant) -> Outcome + Sync)) -
     {
         rest = all(&split.picking(&source, &OTHER.into()), compare);
     }
+    // A head that takes only the values that it names is no fault, unless another one is in use.
+    if !keyed.iter().flatten().any(Outcome::has_failing_head) {
+        for outcome in rest.iter_mut().filter(|it| it.has_failing_head()) {
+            outcome.omissions.retain(|it| it.reason != Reason::HeadFails);
+            outcome.findings.iter_mut().for_each(|it| it.soften(Doubt::AssumedEnvironment));
+        }
+    }
     // Nothing is deployed with a value that the base refuses.
-    let deployable =
-        Vec::from_iter(keyed.into_iter().flatten().chain(rest).filter(|it| it.inputs.is_some()));
-    if deployable.is_empty() { vec![own] } else { deployable }
+    let (mut deployable, refused): (Vec<_>, Vec<_>) =
+        keyed.into_iter().flatten().chain(rest).partition(|it| it.inputs.is_some());
+    let Some(first) = deployable.first_mut() else { return vec![own] };
+    // The base may have refused a value only for want of a file whose path we did not find.
+    first
+        .unresolved
+        .extend(refused.into_iter().flat_map(|it| it.unresolved).filter(Unresolved::has_source));
+    deployable
 }
 
 /// What more is destroyed if one default is overridden, and whether there were too many to try.

@@ -218,7 +218,7 @@ impl Files<'_> {
                     .iter()
                     .zip([dev, prod])
                     .for_each(|(name, it)| self.add(format!("{folder}/r{id}/{name}/{it}"), "x"));
-                (none, format!("one(fileset(\"${{path.module}}/r{id}/${{local.env}}\", \"*\"))"))
+                (none, format!("one(fileset(\"${{path.module}}/r{id}/${{local.env}}\", \"???\"))"))
             }
             Origin::Variable | Origin::Dependency => {
                 let name = self.style.variable(id);
