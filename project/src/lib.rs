@@ -11,6 +11,7 @@ pub mod paths;
 mod project;
 pub mod revisions;
 mod root;
+pub mod scripts;
 mod settings;
 pub mod terragrunt;
 mod upstream;

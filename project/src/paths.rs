@@ -5,6 +5,9 @@ use std::path::{Path, PathBuf};
 use tfchurn_sim::config::{ModuleFile, tidy};
 use tfchurn_sim::files::{Kind, Vfs};
 
+/// Where a local backend keeps the states of workspaces other than the default.
+pub const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
+
 /// Tools keep copies of code in these.
 const TOOL_FOLDERS: [&str; 5] =
     [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::files::{Tracking, Vfs};
-use tfchurn_sim::limits;
+
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::syntax;
 use tfchurn_sim::value::Text;
@@ -15,6 +15,7 @@ use crate::files::git::{Commit, Git};
 use crate::files::{Checkout, CommitFiles, Overlay, Unsaved};
 use crate::layout::{Layout, Tree};
 use crate::paths::{file_name, has_code, is_in_tool_folder, is_terraform_file, joined, relative};
+use crate::scripts::Scripts;
 use crate::upstream::Upstream;
 
 /// A clone is cheap, and shares what has been worked out.
@@ -27,6 +28,8 @@ pub struct Project {
     pub top: PathBuf,
     /// `None` for files in memory.
     pub(crate) checkout: Option<Arc<Checkout>>,
+    /// The real path of another version of the user's folder, which it is compared with.
+    pub(crate) other_copy: Option<PathBuf>,
     index: Arc<Index>,
     pub(crate) upstream: Arc<Upstream>,
 }
@@ -37,7 +40,7 @@ struct Index {
     layout: OnceLock<Layout>,
     has_code: Mutex<BTreeMap<PathBuf, bool>>,
     assigned_names: Mutex<BTreeMap<PathBuf, Arc<BTreeSet<Text>>>>,
-    scripted_variables: OnceLock<BTreeMap<String, PathBuf>>,
+    scripts: OnceLock<Scripts>,
 }
 
 impl Project {
@@ -58,6 +61,7 @@ impl Project {
             folder: folder.into(),
             top,
             checkout: None,
+            other_copy: None,
             index: Arc::default(),
             upstream: Arc::default(),
         }
@@ -114,6 +118,13 @@ impl Project {
     /// The real path of the user's folder. Two copies of a repository agree on paths from here.
     pub fn anchor(&self) -> PathBuf {
         self.vfs.real(&self.folder)
+    }
+
+    /// Whether the real path `path` is nearer to the other version of the user's folder than to this one.
+    pub(crate) fn is_in_other_copy(&self, path: &Path) -> bool {
+        let nearness =
+            |folder: &Path| path.iter().zip(folder).take_while(|it| it.0 == it.1).count();
+        self.other_copy.as_ref().is_some_and(|it| nearness(it) > nearness(&self.anchor()))
     }
 
     /// A path from the top of the repository.
@@ -182,42 +193,30 @@ impl Project {
         if let Some(known) = self.index.assigned_names.lock().ok()?.get(file) {
             return Some(known.clone());
         }
-        let text = self.vfs.unrecorded().read_text(file).ok()?;
-        let is_json = file.extension().is_some_and(|it| it == "json");
-        let parse = if is_json { syntax::parse_json_values } else { syntax::parse_body };
-        let body = parse(&text, FileId::default()).ok()?;
-        let names = Arc::new(body.attributes.into_iter().map(|it| it.name.text).collect());
+        let names = Arc::new(self.assignments(file)?.into_keys().collect());
         self.index.assigned_names.lock().ok()?.insert(file.into(), Arc::clone(&names));
         Some(names)
     }
 
-    /// A script or a pipeline in the repository that gives `variable` a value with `-var`. That is
-    /// stronger than any file, and we cannot tell which root it is for.
-    pub fn script_that_sets(&self, variable: &str) -> Option<&Path> {
-        let all = self.index.scripted_variables.get_or_init(|| {
-            let is_prose =
-                |it: &PathBuf| it.extension().is_some_and(|it| it == "md" || it == "hcl");
-            let of_file = |file: PathBuf| {
-                let bytes =
-                    self.vfs.unrecorded().read(&file, limits::FILE_BYTES).unwrap_or_default();
-                let names = flagged_names(std::str::from_utf8(&bytes).unwrap_or_default());
-                Vec::from_iter(names.map(|name| (name.to_owned(), file.clone())))
-            };
-            self.files_under(&self.top)
-                .into_iter()
-                .filter(|it| !is_prose(it))
-                .flat_map(of_file)
-                .collect()
-        });
-        all.get(variable).map(PathBuf::as_path)
+    /// What the file at the real path `file` assigns, as it is written, if it reads as a variables file.
+    pub fn assignments(&self, file: &Path) -> Option<BTreeMap<Text, String>> {
+        let text = self.vfs.unrecorded().read_text(file).ok()?;
+        let is_json = file.extension().is_some_and(|it| it == "json");
+        let parse = if is_json { syntax::parse_json_values } else { syntax::parse_body };
+        let body = parse(&text, FileId::default()).ok()?;
+        Some(body.attributes.into_iter().map(|it| (it.name.text, it.value.to_string())).collect())
     }
-}
 
-/// The `name` of each `-var name=` in a script, however it is quoted.
-fn flagged_names(text: &str) -> impl Iterator<Item = &str> {
-    text.split("-var").skip(1).filter_map(|rest| {
-        let rest = rest.trim_start_matches([' ', '=', '"', '\'', '\\', ',']);
-        let name = rest.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').next()?;
-        Some(name).filter(|it| !it.starts_with('-') && rest[name.len()..].starts_with('='))
-    })
+    pub(crate) fn scripts(&self) -> &Scripts {
+        self.index.scripts.get_or_init(|| Scripts::of(self))
+    }
+
+    /// A file of code or values that is committed, and that a sparse checkout leaves out.
+    pub fn left_out_file(&self) -> Option<&Path> {
+        let (checkout, vfs) = (self.checkout.as_ref()?, self.vfs.unrecorded());
+        self.terraform_files()
+            .iter()
+            .map(PathBuf::as_path)
+            .find(|it| checkout.is_left_out(it) && !vfs.exists(it))
+    }
 }

@@ -30,7 +30,7 @@ fn load(files: Files, root: &str) -> RootModule {
 
 #[test]
 fn each_folder_has_one_role() {
-    let rows: [(Files, &str); 9] = [
+    let rows: [(Files, &str); 11] = [
         (&[("a/main.tf", CODE)], "a Root"),
         (&[("a/main.tf", CALL), ("m/main.tf", CODE)], "a Root, m Part"),
         (&[("a/main.tf", CALL), ("m/main.tf", CODE), ("m/backend.tf", BACKEND)], "a Root, m Root"),
@@ -45,6 +45,19 @@ fn each_folder_has_one_role() {
         ),
         (&[("m/main.tf", BACKEND), ("m/examples/a/main.tf", CODE)], "m Root, m/examples/a Example"),
         (&[("test/main.tf", CODE)], "test Root"),
+        (
+            &[("examples/a/main.tf", CODE), ("test/a/main.tf", CALL), ("test/m/main.tf", CODE)],
+            "examples/a Example, test/a Example, test/m Part",
+        ),
+        (
+            &[
+                ("l/main.tf", CODE),
+                ("l/examples/e/main.tf", CODE),
+                ("l/a/main.tf", CALL),
+                ("l/m/main.tf", CODE),
+            ],
+            "l Library, l/a Library, l/examples/e Example, l/m Library",
+        ),
         (
             &[("m/main.tf", CODE), ("live/terragrunt.hcl", "terraform { source = \"../m\" }")],
             "live Unit, m Part",

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use tfchurn_explore::{Origin, Seeds, Start, Starts};
 use tfchurn_oracles::trial::Deployed;
+use tfchurn_project::paths::WORKSPACES_FOLDER;
 use tfchurn_project::{Environment, Given, RootModule};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::plan::Inputs;
@@ -56,6 +57,18 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<Way>, Refusal> {
         is_doubtful: !firm.contains(&it),
         flags: flags.clone(),
     };
+    let is_known = |name: &Text| {
+        module.inputs.workspace.as_ref() == Some(name)
+            || possible.iter().flatten().any(|it| it.workspace.as_ref() == Some(name))
+    };
+    let in_workspace = |name: Text| Way {
+        name: Some(format!("{WORKSPACES_FOLDER}/{name}")),
+        is_doubtful: !has_own,
+        ..Way::of(Given { workspace: Some(name), state: None, ..own.given.clone() })
+    };
+    let workspaces = Vec::from_iter(
+        module.local_workspaces().into_iter().filter(|it| !is_known(it)).map(in_workspace),
+    );
     let is_whole = module
         .config
         .root_variables()
@@ -64,6 +77,7 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<Way>, Refusal> {
         .then_some(own)
         .into_iter()
         .chain(possible.into_iter().flatten().map(way))
+        .chain(workspaces)
         .collect())
 }
 

@@ -227,12 +227,14 @@ impl Claim<'_> {
             Some(_) if module.inputs.privacy_of(name) != Privacy::Public => {
                 Err(Refusal::Uncommitted)
             }
-            Some(_) => {
-                let project = &self.unrewritten.0.project;
-                project
-                    .script_that_sets(name)
-                    .map_or(Ok(()), |it| Err(Refusal::OtherValues(project.name_of(it))))
+            Some(_) if let Some(file) = module.only_unreal_file() => {
+                Err(Refusal::UnrealValues(file))
             }
+            Some(_) => self
+                .unrewritten
+                .0
+                .overrider_of(name)
+                .map_or(Ok(()), |it| Err(Refusal::OtherValues(it))),
         }
     }
 

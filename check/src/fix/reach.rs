@@ -153,6 +153,9 @@ impl<'a> Root<'a> {
         proof::check_release(self.module, Some(new.features))?;
         let committed =
             if draft.rekeyed.is_empty() { None } else { self.module.project.committed() };
+        if !draft.rekeyed.is_empty() {
+            self.check_none_is_missing(committed.iter().flatten().next())?;
+        }
         for own in &self.deployments {
             let (old, rewritten) = (&own.module.config, &redrafted(&own.module.config, draft)?);
             let claim = Claim { deployed: own, unrewritten: (&own.module, &own.inputs), rewritten };
@@ -190,6 +193,20 @@ impl<'a> Root<'a> {
             claim.faults(&state).into_iter().next().map_or(Ok(()), |it| Err(it.1))?;
         }
         Ok(new)
+    }
+
+    /// Each caller and each environment of the `last_commit` may be deployed, so it must be among ours.
+    fn check_none_is_missing(&self, last_commit: Option<&Project>) -> Result<(), Refusal> {
+        let (module, project) = (self.module, &self.module.project);
+        project.left_out_file().map_or(Ok(()), |it| Err(Refusal::LeftOut(project.name_of(it))))?;
+        let earlier = last_commit
+            .filter(|_| module.given.state.is_none())
+            .and_then(|it| module.reload(it, &module.given).ok());
+        let environments = |it: &RootModule| it.possible_deployments().unwrap_or_default();
+        let own = environments(module);
+        let is_kept =
+            earlier.iter().flat_map(environments).all(|it| it.is_none() || own.contains(&it));
+        is_kept.then_some(()).ok_or(Refusal::Uncommitted)
     }
 
     /// Whether nothing but the files as they are says what is deployed.

@@ -132,6 +132,12 @@ pub enum Reason {
     Unread,
     #[error("it changes, and `{}` may read it by a path that depends on a value that is not known here", .0.display())]
     MayBeRead(PathBuf),
+    #[error("it changes what it may pass to `{}` as `{name}`; give the values in an `environment`", root.display())]
+    MayBePassed { root: PathBuf, name: Text },
+    #[error("it changes `{name}`, which may be a setting of the backend of `{}`", root.display())]
+    MayMoveState { root: PathBuf, name: Text },
+    #[error("its `{0}` changes, so what it has made may be replaced, or abandoned and made again")]
+    ProviderMoves(Text),
     #[error(
         "this submodule's commit changes, and both commits are needed; run `git submodule update --init`, and fetch the other in it"
     )]

@@ -25,6 +25,14 @@ pub enum Refusal {
     KeysSecret,
     #[error("`{0}` may hold values for it, and they cannot be applied; mend or remove that file")]
     UnreadValues(String),
+    #[error(
+        "`{0}` is a sample, or is encrypted; give the real values with `-var-file`, or give `--state`"
+    )]
+    UnrealValues(String),
+    #[error(
+        "a sparse checkout leaves out `{0}`, which may need `moved` blocks of its own; check out all the code"
+    )]
+    LeftOut(String),
     #[error("an argument is worked out from the position; give each element that value by name")]
     PositionMatters,
     #[error("it would bring in {0}")]

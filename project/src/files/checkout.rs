@@ -99,7 +99,7 @@ impl Checkout {
     }
 
     /// Whether a sparse checkout leaves out `path`, or something under it.
-    fn is_left_out(&self, path: &Path) -> bool {
+    pub(crate) fn is_left_out(&self, path: &Path) -> bool {
         self.repository(path).is_some_and(|repository| {
             let name = relative(path, &repository.git.top);
             repository.index().is_some_and(|it| it.entries(&name).any(|own| it.is_left_out(own)))

@@ -146,7 +146,11 @@ impl CommitFiles {
         let on_disk = self.checkout.as_ref().and_then(|it| it.0.read(path, limit).ok());
         let is_same = |own: &Vec<u8>| {
             let without_returns = || own.iter().filter(|it| **it != b'\r');
-            stored.as_ref().is_ok_and(|it| it == own || without_returns().eq(it))
+            // Once other line ends are staged or committed, they are everyone's.
+            let is_converted = || self.git.staged(path).is_some_and(|it| it.object == entry.object);
+            stored
+                .as_ref()
+                .is_ok_and(|it| it == own || (without_returns().eq(it) && is_converted()))
         };
         if let Some(own) = on_disk.clone().filter(is_same) {
             return Ok(own);

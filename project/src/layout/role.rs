@@ -46,6 +46,8 @@ pub(crate) struct Signs {
     pub has_examples: bool,
     pub is_in_examples: bool,
     pub is_in_modules: bool,
+    /// It is under a module that has examples, as that module's wrappers are.
+    pub is_in_library: bool,
 }
 
 /// Who leads to a folder by local calls.
@@ -88,13 +90,17 @@ impl Signs {
             files.iter().any(|it| ModuleFile::named(&file_name(it)).is_some())
         };
         let above = || folder.ancestors().take_while(|it| it.starts_with(top) && *it != top);
-        // A folder named `test` is an environment, unless it is inside the module that it tests.
-        let is_for_examples =
-            |place: &Path| match EXAMPLE_FOLDERS.iter().position(|it| place.ends_with(it)) {
-                Some(0 | 1) => true,
-                Some(_) => place.parent().is_some_and(|it| has_code(&vfs, it)),
-                None => false,
-            };
+        let shows_examples =
+            |it: &Path| EXAMPLE_FOLDERS[..2].iter().any(|name| vfs.is_folder(&it.join(name)));
+        // A folder named `test` is an environment, unless it is beside the modules that it tests.
+        let is_for_examples = |place: &Path| match EXAMPLE_FOLDERS
+            .iter()
+            .position(|it| place.ends_with(it))
+        {
+            Some(0 | 1) => true,
+            Some(_) => place.parent().is_some_and(|it| has_code(&vfs, it) || shows_examples(it)),
+            None => false,
+        };
         Signs {
             is_unit: false,
             has_deployment: has_backend(blocks)
@@ -103,6 +109,9 @@ impl Signs {
             has_examples: EXAMPLE_FOLDERS.iter().any(holds_code),
             is_in_examples: above().any(is_for_examples),
             is_in_modules: above().any(|it| it.ends_with("modules")),
+            is_in_library: above()
+                .filter_map(Path::parent)
+                .any(|it| shows_examples(it) && has_code(&vfs, it)),
         }
     }
 
@@ -123,7 +132,9 @@ impl Signs {
             _ if callers.are_libraries || callers.are_examples || self.is_in_modules => {
                 Role::Library
             }
-            Signs { has_examples: true, has_provider: false, .. } => Role::Library,
+            Signs { has_provider: false, .. } if self.has_examples || self.is_in_library => {
+                Role::Library
+            }
             _ => Role::Root,
         }
     }

@@ -147,6 +147,26 @@ impl StateLocation {
             .collect()
     }
 
+    /// Whether the place of a state goes by a backend's setting of this name.
+    pub fn goes_by(setting: &str) -> bool {
+        NAMING.contains(&setting) || STORES.contains(&setting)
+    }
+
+    /// Whether `-backend-config` must say where it is.
+    pub fn is_partial(&self) -> bool {
+        self.file.is_none() && !self.is_named()
+    }
+
+    /// Whether `-backend-config` could make `other` the state that is read at this location.
+    pub(crate) fn may_be_made(&self, other: &StateLocation) -> bool {
+        let differs = |name: &&str| {
+            self.settings.get(name).zip(other.settings.get(name)).is_some_and(|(a, b)| a != b)
+        };
+        self.backend == other.backend
+            && other.is_partial()
+            && !NAMING.iter().chain(&STORES).any(differs)
+    }
+
     pub(crate) fn is_known(&self) -> bool {
         NAMING.iter().all(|it| !self.unknown.contains(it))
     }

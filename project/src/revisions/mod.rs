@@ -104,12 +104,15 @@ impl Revisions {
     }
 
     fn new(
-        base: Project,
-        head: Project,
+        mut base: Project,
+        mut head: Project,
         name: &str,
         commits: Option<Commits>,
         checkouts: Option<&Path>,
     ) -> Revisions {
+        if base.folder != head.folder {
+            (base.other_copy, head.other_copy) = (Some(head.anchor()), Some(base.anchor()));
+        }
         let (changes, checkouts) =
             (Arc::new(Changes::new(&base, &head, commits)), Arc::new(Checkouts::new(checkouts)));
         Revisions { base, head, base_name: name.into(), changes, checkouts }

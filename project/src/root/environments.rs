@@ -92,6 +92,20 @@ pub(super) fn discover(project: &Project, config: &Config, root: PathBuf) -> Dis
     // A file that sets only what the root does not declare is for something else, such as the backend.
     let is_for_root = |file: &PathBuf| !matches!(finder.fit(file), (0, 1..));
     let usual = usual.iter().filter(|it| it.1.iter().any(is_for_root));
+    // Files that set one variable may be alternatives and not layers, so each is also tried as the strongest.
+    for (name, files) in usual.clone() {
+        let assigned = |file| finder.project.assigned_in(file).unwrap_or_default();
+        for (at, file) in files.iter().enumerate().filter(|it| !is_shared(it.1)) {
+            if files[at + 1..].iter().any(|later| !assigned(file).is_disjoint(&assigned(later))) {
+                let reordered = [&files[..at], &files[at + 1..], &files[at..=at]].concat();
+                found.doubtful.push(finder.environment(
+                    format!("{name}/{}", stem(file)),
+                    &reordered,
+                    Some(name),
+                ));
+            }
+        }
+    }
     found.usual =
         usual.map(|(name, files)| finder.environment(name.clone(), files, Some(name))).collect();
     found

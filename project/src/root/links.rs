@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::guesses::fingerprint;
+use tfchurn_sim::guesses::{Unknowns, fingerprint};
 use tfchurn_sim::limits;
 use tfchurn_sim::syntax::ExprKind;
 use tfchurn_sim::value::{Digest, Marks, Text, Value};
@@ -50,7 +50,7 @@ impl<'a> Linker<'a> {
         };
         let reader = project.vfs.real(&home);
         let outputs = |other: &Path| {
-            let outcome = self.upstream(other, &reader, None);
+            let outcome = self.upstream(other, &reader, None, false);
             // With values that we made up, an output that is blank says nothing of the real one.
             let is_given = |it: &Value| it.is_wholly_known() && !(is_invented(it) && is_blank(it));
             let known = outcome.applied.as_ref().map(|it| {
@@ -107,7 +107,7 @@ impl<'a> Linker<'a> {
         {
             let environments = self.environments_of(writer);
             for environment in &environments {
-                let outcome = self.upstream(writer, reader, environment.as_ref());
+                let outcome = self.upstream(writer, reader, environment.as_ref(), !read.is_exact);
                 let Some(applied) = &outcome.applied else {
                     formula = formula.and(outcome.files);
                     continue;
@@ -149,14 +149,22 @@ impl<'a> Linker<'a> {
     }
 
     /// Applies the root in `folder`, which the one in `reader` reads. Both paths are real.
-    fn upstream(&self, folder: &Path, reader: &Path, environment: Option<&Environment>) -> Outcome {
+    fn upstream(
+        &self,
+        folder: &Path,
+        reader: &Path,
+        environment: Option<&Environment>,
+        in_any_workspace: bool,
+    ) -> Outcome {
         let mut given = self.given.for_any_root().in_environment(environment);
         // Units that run together see the same variables of the process.
         if let Some(own) = self.given.environment.as_ref().filter(|it| !it.env.is_empty()) {
             given.environment.get_or_insert_default().env.extend(own.env.clone());
         }
         let waiting = [&self.waiting[..], &[reader.into()]].concat();
-        let key = Digest::default().and(given.environment.as_ref().map(|it| (&it.name, &it.env)));
+        let key = Digest::default()
+            .and(given.environment.as_ref().map(|it| (&it.name, &it.env)))
+            .and(in_any_workspace);
         let outcome = match waiting.iter().any(|it| it == folder) || waiting.len() > LONGEST_CHAIN {
             true => Outcome {
                 applied: None,
@@ -164,10 +172,9 @@ impl<'a> Linker<'a> {
                 reads: Arc::default(),
                 files: Digest::default(),
             },
-            false => self
-                .project
-                .upstream
-                .outcome(folder, key, || apply(self.project, folder, &given, waiting)),
+            false => self.project.upstream.outcome(folder, key, || {
+                apply(self.project, folder, &given, waiting, in_any_workspace)
+            }),
         };
         self.is_circular.update(|it| it || outcome.is_circular);
         self.project.vfs.record(|it| it.extend(&outcome.reads));
@@ -175,14 +182,24 @@ impl<'a> Linker<'a> {
     }
 }
 
-fn apply(project: &Project, folder: &Path, given: &Given, waiting: Vec<PathBuf>) -> Outcome {
+fn apply(
+    project: &Project,
+    folder: &Path,
+    given: &Given,
+    waiting: Vec<PathBuf>,
+    in_any_workspace: bool,
+) -> Outcome {
     let (project, name) = (&project.recording(), relative(folder, &project.anchor()));
     let earlier = given.base.as_ref().and_then(|base| {
         let (own, before) =
             (Given { base: None, ..given.clone() }, base.vfs.real(&base.anchor().join(&name)));
         let linker = Linker::new(base, &own);
         let exists = base.has_code(&before) || crate::terragrunt::has_unit_file(&base.vfs, &before);
-        exists.then(|| linker.upstream(&before, Path::new(""), own.environment.as_ref()).applied)
+        exists.then(|| {
+            linker
+                .upstream(&before, Path::new(""), own.environment.as_ref(), in_any_workspace)
+                .applied
+        })
     });
     let linker = Linker { waiting, ..Linker::new(project, given) };
     let applied =
@@ -191,7 +208,10 @@ fn apply(project: &Project, folder: &Path, given: &Given, waiting: Vec<PathBuf>)
             let earlier = earlier.as_ref().map_or(Some(None), |it| it.as_deref().map(Some))?;
             Applied::of(
                 (&it.config, &name),
-                (it.inputs.clone(), it.unknowns.clone()),
+                (
+                    it.inputs.clone(),
+                    Unknowns { has_guessed_workspace: in_any_workspace, ..it.unknowns.clone() },
+                ),
                 it.semantics[0].semantics,
                 earlier,
             )

@@ -22,6 +22,7 @@ use super::given::Given;
 use super::{computed_calls, releases};
 use crate::layout::{Role, Signs, StateLocation, configures_provider};
 use crate::literals::without_literals;
+use crate::paths::{WORKSPACES_FOLDER, relative};
 use crate::project::Project;
 use crate::settings::{Environment, SETTINGS_FILE, Settings};
 use crate::terragrunt::{Code, Unit};
@@ -268,6 +269,40 @@ impl RootModule {
         Ok(all)
     }
 
+    /// What may give `name` another value in a real run: a script, or Terraform's own variable for flags.
+    pub fn overrider_of(&self, name: &Text) -> Option<String> {
+        let sets_flags =
+            |own: &Text, text: &str| own.starts_with("TF_CLI_ARGS") && text.contains("-var");
+        let script = || self.project.scripts().overriding(&self.project, name, self.unit.is_some());
+        let of_process =
+            self.given.process.iter().find(|it| sets_flags(it.0, it.1)).map(|it| it.0.to_string());
+        of_process.or_else(|| script().map(|it| self.project.name_of(it)))
+    }
+
+    /// One of its variables files that says itself that it does not hold the real values, as a sample
+    /// or an encrypted one does. `None` if any file may hold them, as all must then agree.
+    pub fn only_unreal_file(&self) -> Option<String> {
+        let (project, home) = (&self.project, self.home());
+        let is_unreal = |file: &PathBuf| {
+            let is_sample = |word| matches!(word, "example" | "examples" | "sample" | "tests");
+            let is_encrypted = |it: Arc<BTreeSet<Text>>| {
+                it.contains("sops") && self.config.root_variable("sops").is_none()
+            };
+            relative(file, &home).split(['/', '.', '-', '_']).any(is_sample)
+                || project.assigned_in(file).is_some_and(is_encrypted)
+        };
+        let own = Vec::from_iter(self.variable_files.iter().map(|it| project.vfs.real(it)));
+        let others = self.environments().ok()?.into_iter().flat_map(|it| it.var_files);
+        let mut all = own.iter().cloned().chain(others.map(|it| project.vfs.real(&home.join(it))));
+        own.first().filter(|_| all.all(|it| is_unreal(&it))).map(|it| project.name_of(it))
+    }
+
+    /// The workspaces that have a local state, apart from the default one.
+    pub fn local_workspaces(&self) -> Vec<Text> {
+        let all = self.project.vfs.unrecorded().list(&self.home().join(WORKSPACES_FOLDER));
+        all.unwrap_or_default().into_iter().map(|it| it.0.into()).collect()
+    }
+
     pub fn state_location(&self) -> StateLocation {
         let (blocks, remote) = (
             &self.config[ModuleId::ROOT].blocks,
@@ -286,7 +321,7 @@ impl RootModule {
         let default = self.state_location().file?;
         let own = self.inputs.workspace.as_ref().filter(|it| *it != "default");
         let file = own.map_or(default, |it| {
-            self.home().join("terraform.tfstate.d").join(it).join("terraform.tfstate")
+            self.home().join(WORKSPACES_FOLDER).join(it).join("terraform.tfstate")
         });
         self.project
             .vfs

@@ -9,6 +9,7 @@ use tfchurn_sim::value::{Text, Value};
 
 use crate::expressions::Scope;
 use crate::layout::{Outline, StateLocation};
+use crate::paths::WORKSPACES_FOLDER;
 use crate::project::Project;
 
 pub(super) struct RemoteRead {
@@ -50,7 +51,10 @@ pub(super) fn reads(
                 (scope.setting(&block.body, "backend"), scope.setting(&block.body, "config"));
             let location =
                 StateLocation::new(backend.as_str()?, &settings, &folder, &project.anchor());
-            let writers = writers(project, &location);
+            let named = writers(project, &location);
+            let is_only = named.len() == 1;
+            let writers =
+                if named.is_empty() { possible_writers(project, &location) } else { named };
             let is_plain =
                 ["count", "for_each", "workspace"].iter().all(|it| block.body.get(it).is_none());
             let prefix: String = module.path.iter().map(|it| format!("module.{it}.")).collect();
@@ -60,7 +64,7 @@ pub(super) fn reads(
                     block.labels.last()?.text
                 ),
                 is_exact: is_plain
-                    && writers.len() == 1
+                    && is_only
                     && location.is_known()
                     && std::ptr::eq(module, &config[ModuleId::ROOT]),
                 writers,
@@ -76,6 +80,22 @@ pub(super) fn reads(
         .collect()
 }
 
+/// Those that could write it in another workspace, or with settings that their code leaves out.
+fn possible_writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
+    let folder = location.file.as_ref().and_then(|it| it.ancestors().nth(2));
+    if let Some(root) =
+        folder.filter(|it| it.ends_with(WORKSPACES_FOLDER)).and_then(|it| it.parent())
+    {
+        return Vec::from_iter(Some(project.vfs.real(root)).filter(|it| project.has_code(it)));
+    }
+    let all = project
+        .layout()
+        .folders
+        .iter()
+        .filter(|it| it.1.role.is_deployed() && !project.is_in_other_copy(it.0));
+    all.filter(|it| location.may_be_made(&it.1.outline.state)).map(|it| it.0.clone()).collect()
+}
+
 fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
     // A local state is usually in its root's folder, even where no repository leads to it.
     let beside = location.file.as_ref().and_then(|it| it.parent()).map(|it| project.vfs.real(it));
@@ -85,6 +105,10 @@ fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
     if let Some(beside) = beside.filter(writes) {
         return vec![beside];
     }
-    let all = project.layout().folders.iter().filter(|it| it.1.role.is_deployed());
+    let all = project
+        .layout()
+        .folders
+        .iter()
+        .filter(|it| it.1.role.is_deployed() && !project.is_in_other_copy(it.0));
     all.filter(|it| location.may_be(&it.1.outline.state)).map(|it| it.0.clone()).collect()
 }

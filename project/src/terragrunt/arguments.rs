@@ -26,10 +26,16 @@ impl Arguments {
         let mut all = Arguments::default();
         for (name, Setting { value: block, span }) in blocks {
             let commands = block.get("commands").unwrap_or(&Value::NULL);
-            if commands.is_wholly_known() && !commands.children().contains(&"plan".into()) {
-                continue;
-            }
-            let is_read = all.add(block, &locate);
+            let is_for = |command: &str| commands.children().contains(&command.into());
+            let is_read = match commands.is_wholly_known() && !is_for("plan") {
+                false => all.add(block, &locate),
+                true if !is_for("apply") => continue,
+                // An apply makes a plan of its own, which these values would change.
+                true => {
+                    let mut own = Arguments::default();
+                    own.add(block, &locate) && own.sources.is_empty() && own.workspace.is_none()
+                }
+            };
             if !is_read || !block.deep_marks().guesses.is_empty() {
                 let unread = Unread { span: *span, fingerprint: fingerprint(block) };
                 all.unread.push((format!("`extra_arguments {name}`"), unread));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tfchurn_sim::config::{Folder, tidy};
 use tfchurn_sim::eval::{self, Functions};
 use tfchurn_sim::guesses::fingerprint;
-use tfchurn_sim::limits;
+
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Digest, Guess, GuessSource, Privacy, Text, Value};
 
@@ -93,18 +93,10 @@ impl Context<'_> {
     /// A hash of the files in the repository that the words in `value` name, such as a command's
     /// script. Reading them makes a change to one reach the unit.
     pub fn named_files(&self, value: &Value) -> Digest {
-        let (vfs, mut all) = (self.reader.vfs, Digest::default());
-        value.any(&mut |part| {
-            let words = part.as_str().into_iter().flat_map(|it| it.split_whitespace().chain([it]));
-            let files = words.map(|it| tidy(&self.folder.join(it.trim_matches(['"', '\'', ';']))));
-            for file in files.filter(|it| {
-                vfs.is_file(it) && (self.reader.may_read(it) || it.starts_with(&self.reader.unit))
-            }) {
-                all = all.and(vfs.read(&file, limits::FILE_BYTES).ok());
-            }
-            false
-        });
-        all
+        let reader = self.reader;
+        reader.vfs.digest_of_named(self.folder, value, |it| {
+            reader.may_read(it) || it.starts_with(&reader.unit)
+        })
     }
 
     /// A variable that is not set here may be set in a real run, so its default is a guess.

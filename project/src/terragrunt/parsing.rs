@@ -178,6 +178,8 @@ impl<'a> Parsed<'a> {
 
     fn features(&self) -> Vec<(Text, Value)> {
         let blocks: Vec<&Block> = self.body.blocks_of("feature").collect();
+        // A real run may be given `--feature`.
+        self.context.reader.is_uncertain.update(|it| it || !blocks.is_empty());
         let scope = if blocks.is_empty() { self.bare_scope() } else { self.scope() };
         let feature = |it: &Block| {
             (label(it), Value::object([("value".into(), scope.setting(&it.body, "default"))]))
@@ -304,16 +306,23 @@ fn dependency(Setting { value: block, span }: &Setting, context: &Context) -> Va
         .filter(|_| is_read)
         .zip(reader.surroundings.outputs)
         .map(|(it, read)| read(it));
+    let is_private = block.get("config_path").is_some_and(|it| it.privacy() != Privacy::Public);
+    let folder = folder.map(|it| if is_private { reader.unit.join("(not shown)") } else { it });
     let (outputs, name) =
         (outputs.unwrap_or_default(), folder.as_ref().map(|it| relative(it, &reader.unit)));
     let guess = Guess::of(GuessSource::Dependency(name.unwrap_or_default().into()));
     let guess = Guess { formula: guess.formula.and(outputs.files), is_itself: false, ..guess };
     let gap = |why| Value::unsupported(*span, why).with_guess(guess.clone());
-    let stand_in =
-        gap("`mock_outputs` stands in for an output").marks().cloned().filter(|_| is_read);
-    let mocks = block.get("mock_outputs").filter(|it| it.as_map().is_some());
-    let mocks = mocks.map(|all| {
-        all.map_children(|it| it.clone().with_marks(stand_in.clone().unwrap_or_default()))
+    // Two outputs with one mock need not be equal.
+    let stand_in = |(name, mock): (&Text, &Value)| {
+        let own = Guess { formula: guess.formula.and(name), ..guess.clone() };
+        let marked =
+            Value::unsupported(*span, "`mock_outputs` stands in for an output").with_guess(own);
+        mock.clone().with_marks(marked.marks().cloned().filter(|_| is_read).unwrap_or_default())
+    };
+    let mocks = block.get("mock_outputs").and_then(|all| {
+        let map = all.as_map()?;
+        Some(map.with_values(map.entries().map(stand_in).collect()).with_marks_of(all))
     });
     let all = match (mocks, outputs.known) {
         (None, None) => gap("the other unit's outputs cannot be worked out"),

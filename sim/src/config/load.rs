@@ -297,6 +297,7 @@ impl Loader {
             literal_positions: self.literal_positions,
             file_readers: self.file_readers,
             outsiders: FxHashMap::default(),
+            names_files: Default::default(),
             asking_to_create_first: Vec::new(),
             creating_first: Default::default(),
             graph: Graph::default(),

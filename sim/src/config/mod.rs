@@ -9,6 +9,7 @@ mod kinship;
 mod load;
 mod module_files;
 mod options;
+mod outside;
 mod provider;
 mod provider_versions;
 mod refactoring;
@@ -84,6 +85,8 @@ pub struct Config {
     file_readers: Vec<NodeId>,
     /// The data sources and the missing modules, by name. Their results come from outside.
     outsiders: FxHashMap<Text, NodeId>,
+    /// Whether one of those may be given a path. It takes a look at the disk, so it is worked out on demand.
+    names_files: std::sync::OnceLock<bool>,
     /// The resources that set `create_before_destroy`.
     pub(crate) asking_to_create_first: Vec<NodeId>,
     /// Those, and all that they depend on, to which the setting spreads.
@@ -260,16 +263,6 @@ impl Config {
             NodeKind::CallEnd => self.module_called(NodeId(call.0 - 1)),
             _ => None,
         }
-    }
-
-    /// Whether the code calls `file` or one of its kin, so that only a run shows all that it reads.
-    pub fn reads_files(&self) -> bool {
-        let (mut seen, modules) = (std::collections::BTreeSet::new(), self.modules.iter());
-        let blocks = modules.filter(|it| seen.insert(&it.folder)).flat_map(|it| it.blocks.iter());
-        let is_reader =
-            |name: &str| crate::functions::lookup(name).is_some_and(|it| it.reads_file());
-        let mut all = blocks.flat_map(|it| it.body.expressions());
-        all.any(|it| matches!(&it.kind, crate::syntax::ExprKind::Call(call) if is_reader(&call.name.text)))
     }
 
     /// The `source` and the `version` of a call.

@@ -2,6 +2,7 @@
 //! follows links and relative paths in it, and can record what is read.
 
 mod disk;
+mod named;
 mod reads;
 mod vfs;
 

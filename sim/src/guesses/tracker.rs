@@ -50,6 +50,8 @@ pub struct Tracked {
     pub deciders: FxHashMap<NodeId, Decider>,
     /// For each node that has one, its side input in each of its instances, by all their keys.
     pub side_inputs: BTreeMap<NodeId, BTreeMap<Vec<Key>, Value>>,
+    /// For each call to a missing module, a hash of the files that its arguments name.
+    pub named_files: BTreeMap<NodeId, Digest>,
     pub root_outputs: BTreeMap<Text, Value>,
     pub choices: Choices,
     pub unresolved_paths: UnresolvedPaths,
@@ -120,6 +122,7 @@ impl Tracker<'_> {
             guesses.push(Guess::of(GuessSource::DataSource(format!("data.{kind}").into())));
         }
         let formula = fingerprint(arguments).and((kind, self.unknowns.results.get(&*name)));
+        let formula = formula.and(self.config.digest_of_named(arguments));
         let is_followed = self
             .config
             .options
@@ -237,6 +240,10 @@ impl Observer for Tracker<'_> {
     }
 
     fn side_input(&mut self, node: NodeId, key: &Key, value: &Value) {
+        if self.config.missing_modules.contains_key(&node) {
+            let files = self.tracked.named_files.entry(node).or_default();
+            *files = files.and(self.config.digest_of_named(value));
+        }
         let keys = self.module_keys.iter().chain([key]).cloned().collect();
         self.tracked.side_inputs.entry(node).or_default().insert(keys, value.clone());
     }

@@ -4,13 +4,16 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::unresolved::Unresolved;
+use tfchurn_project::RootModule;
 use tfchurn_project::layout::{Layout, Role, Skip};
 use tfchurn_project::paths::{file_name, is_terraform_file, is_variable_file, named_like};
 use tfchurn_project::revisions::{Changes, Revisions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::{Kind, Reads};
+use tfchurn_sim::value::Text;
 
+use super::passed_values::PassedValues;
+use super::unresolved::Unresolved;
 use crate::commands::options::Options;
 use crate::commands::roots::Selection;
 use crate::report::omission::{Omission, Reason, Subject};
@@ -22,11 +25,32 @@ pub struct Reach {
     folder: PathBuf,
     pub reads: Reads,
     pub unresolved: BTreeSet<Unresolved>,
+    /// Those that a script or a file may give values to.
+    variables: BTreeSet<Text>,
+    /// Its real path, if its backend takes the place of its state from `-backend-config`.
+    with_partial_backend: Option<PathBuf>,
 }
 
 impl Reach {
     pub fn new(folder: PathBuf) -> Reach {
         Reach { folder, ..Reach::default() }
+    }
+
+    pub fn note_inputs(&mut self, module: &RootModule) {
+        if module.role.is_deployed() {
+            self.variables.extend(module.config.root_variables().map(|it| it.1.clone()));
+            self.with_partial_backend = module.state_location().is_partial().then(|| module.home());
+        }
+    }
+
+    /// Why the change to `path`, which nothing read, may still bear on it.
+    fn may_be_passed(&self, path: &Path, values: &PassedValues) -> Option<Reason> {
+        let root = self.folder.clone();
+        let is_inside = self.with_partial_backend.as_ref().is_some_and(|it| path.starts_with(it));
+        match (values.variable_among(&self.variables).cloned(), values.state_setting().cloned()) {
+            (Some(name), _) => Some(Reason::MayBePassed { root, name }),
+            (None, name) => Some(Reason::MayMoveState { root, name: name.filter(|_| is_inside)? }),
+        }
     }
 
     /// Those of `changed` that it may read, and did not.
@@ -151,7 +175,13 @@ pub fn of_tree(
             {
                 unread.push(path);
             }
-            Ok(_) => enter(revisions, report, path, Ok(PathStatus::Irrelevant)),
+            Ok(below) => {
+                let values = (!selection.excludes(below) && !is_terraform_file(&file_name(path)))
+                    .then(|| PassedValues::of(revisions, path));
+                let reason = values
+                    .and_then(|own| reaches.iter().find_map(|it| it.may_be_passed(path, &own)));
+                enter(revisions, report, path, reason.map_or(Ok(PathStatus::Irrelevant), Err));
+            }
             Err(_) => {}
         }
     }

@@ -175,7 +175,10 @@ impl Judge<'_> {
         outcome.open.extend(
             open.into_iter().chain(outcome.choices.keys().filter(|_| !gaps.is_empty()).cloned()),
         );
-        outcome.omissions.extend(missing.into_iter().chain(gaps));
+        let providers =
+            omissions::of_providers(changes, [&tracking.base, &tracking.head], shown[1]);
+        outcome.open.extend(outcome.choices.keys().filter(|_| !providers.is_empty()).cloned());
+        outcome.omissions.extend(missing.into_iter().chain(gaps).chain(providers));
         if let Some(starts) = self.starts {
             self.add_open_defaults(starts, plan, outcome);
             let tried = BTreeSet::from_iter(

@@ -13,6 +13,7 @@ mod guesses;
 mod judge;
 mod omissions;
 mod outcome;
+mod passed_values;
 mod refusals;
 mod root;
 mod unresolved;

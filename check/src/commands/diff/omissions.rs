@@ -9,7 +9,7 @@ use tfchurn_project::literals::starred_line;
 use tfchurn_project::paths::named_like;
 use tfchurn_project::revisions;
 use tfchurn_sim::address::Address;
-use tfchurn_sim::config::{Config, MissingModule, ModuleId, NodeId, NodeKind, NodeSet};
+use tfchurn_sim::config::{Config, MissingModule, ModuleId, Node, NodeId, NodeKind, NodeSet};
 use tfchurn_sim::files::Reads;
 use tfchurn_sim::guesses::{Tracked, differing_guesses, fingerprint};
 use tfchurn_sim::plan::Plan;
@@ -80,6 +80,7 @@ fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Va
         .fold(fingerprint(&values).and(Vec::from_iter(given.map(|it| it.0))), |all, it| {
             all.and(it.fingerprint)
         });
+    let own = own.and(tracked.named_files.get(&call));
     // With other values, it may have the instances that it lacks here.
     let is_idle = values.children().is_empty() && deciders.iter().any(|it| !it.guesses.is_empty());
     let written = config.side_inputs.iter().filter(|it| is_idle && it.node == call);
@@ -118,6 +119,55 @@ pub fn of_missing_modules(
         });
     }
     (all, open)
+}
+
+/// The providers that the change points elsewhere. Each setting of a provider is the default for its
+/// resources' argument of that name, and only the provider knows what becomes of what it made before.
+pub fn of_providers(
+    changes: &Changes,
+    [before, after]: [&Tracked; 2],
+    shown: &Sources,
+) -> Vec<Omission> {
+    let head = changes.head;
+    let omission = |(node, own): (NodeId, &Node)| {
+        let settings = |tracked: &Tracked, node| {
+            Some(tracked.side_inputs.get(&node)?.values().next()?.clone())
+        };
+        let NodeKind::Provider(provider) = &own.kind else { return None };
+        let (old, new) = (settings(before, changes.in_base(node)?)?, settings(after, node)?);
+        let kind = own.name.split('.').next();
+        let resources = || {
+            head.resources()
+                .map(|it| it.1)
+                .filter(|it| it.name.block.kind.split('_').next() == kind)
+        };
+        let is_used = resources().next().is_some() || !head.missing_modules.is_empty();
+        let is_place = |name: &Text| {
+            (is_used && name == "region" && provider.region.is_some())
+                || resources().any(|it| {
+                    it.is_managed()
+                        && it.argument(name).is_none()
+                        && it
+                            .schema
+                            .field(name)
+                            .is_some_and(|it| it.is_computed && it.on_change.replaces())
+                })
+        };
+        let differs = |name: &&Text| {
+            old.get(name)
+                .zip(new.get(name))
+                .is_some_and(|(old, new)| old != new || !differing_guesses(old, new).is_empty())
+        };
+        let setting = new.as_map()?.keys().iter().filter(differs).find(|it| is_place(it))?;
+        Some(
+            Omission::new(
+                Subject::Declaration(ResourceId::of(head, node)),
+                Reason::ProviderMoves(setting.clone()),
+            )
+            .at(starred_line(&shown.place(own.span))),
+        )
+    };
+    head.nodes().filter_map(omission).collect()
 }
 
 /// The resources that the change would disturb, and that have no instance in any start but might in a real run.

@@ -41,6 +41,16 @@ impl Outcome {
         self.omissions.iter().any(|it| it.reason == Reason::HeadFails)
     }
 
+    /// Only what it destroys beyond `known`, with the findings on that.
+    pub fn news_beside(self, known: &[&Destroyed]) -> Outcome {
+        let Outcome { mut destroyed, mut findings, scenarios, .. } = self;
+        destroyed.retain(|it| known.iter().all(|known| known.address != it.address));
+        findings.retain(|it| {
+            it.impact.victims.iter().any(|victim| destroyed.iter().any(|it| it.address == *victim))
+        });
+        Outcome { destroyed, findings, scenarios, ..Outcome::default() }
+    }
+
     pub fn add_choices(&mut self, choices: &Choices) {
         choices.iter().for_each(|(source, values)| {
             self.choices.entry(source.clone()).or_default().extend(values.clone())

@@ -86,6 +86,9 @@ impl Root<'_> {
     fn report(&self, projects: &[Project; 2], reach: &Mutex<Reach>) -> Result<Report, Diagnostic> {
         let (given, folder) = (&self.options.given, self.folder());
         let head = self.load(projects, Side::Head, given);
+        if let (Ok(Some(head)), Ok(mut reach)) = (&head, reach.lock()) {
+            reach.note_inputs(head);
+        }
         // The base would read the very same files, so it need not be loaded.
         let reads_no_more = |it: &RootModule| {
             !it.config.reads_files()
@@ -109,6 +112,9 @@ impl Root<'_> {
                 if !self.compare_environments(base, head.as_ref(), reach, &mut report)?
                     && self.sharer.is_none() =>
             {
+                head.iter().for_each(|it| {
+                    note_environment_files(it, it.deployments().unwrap_or_default())
+                });
                 return Ok(Report::unreached(self.revisions));
             }
             Some(base) => {
@@ -185,7 +191,7 @@ impl Root<'_> {
             )
         };
         let environments = self.environments(base, head)?;
-        let outcomes: Vec<_> = environments.par_iter().flat_map_iter(compare).collect();
+        let mut outcomes: Vec<_> = environments.par_iter().flat_map_iter(compare).collect();
         if let [(_, Outcome { failure: Some(failure), .. })] = &outcomes[..] {
             return Err(failure.clone());
         }
@@ -194,6 +200,24 @@ impl Root<'_> {
             .par_iter()
             .filter(|own| is_reached && outcomes.iter().all(|it| it.0 != own.0.name()));
         report.omissions.par_extend(untouched.filter_map(|it| self.stale(&it.0, base)));
+        // That an environment's name is its workspace is only a custom, so the code's other workspaces are tried too.
+        if is_reached
+            && base.config.reads_workspace()
+            && base.inputs.workspace.is_none()
+            && base.declared_environments()?.is_empty()
+        {
+            let kept = Vec::from_iter(environments.iter().filter(|it| it.1).map(|it| &it.0));
+            for variant in Variant::in_other_workspaces(&kept) {
+                let manner = Manner::of(base, &variant);
+                let news = variants::in_named_workspaces(&variant, &|it| {
+                    self.run(it, manner, true, reach)
+                });
+                for own in news {
+                    let known = Vec::from_iter(outcomes.iter().flat_map(|it| &it.1.destroyed));
+                    outcomes.push((variant.name(), own.news_beside(&known)));
+                }
+            }
+        }
         for (name, outcome) in outcomes {
             let subject = name.map_or(Subject::Folder(self.folder()), |name| {
                 Subject::Environment { folder: self.folder(), name }
@@ -308,7 +332,13 @@ impl Root<'_> {
     fn offer_paths(&self, variant: &Variant, outcome: &mut Outcome) {
         let (vfs, changes) = (self.revisions.base.vfs.unrecorded(), &self.revisions.changes);
         for path in std::mem::take(&mut outcome.unresolved) {
-            let choices = path.choices(&vfs).filter(|it| !it.1.is_empty());
+            // A file that is new counts too, as the code may do without one.
+            let added = path.in_head(changes).choices(&self.revisions.head.vfs.unrecorded());
+            let added = added.map(|it| it.1).unwrap_or_default();
+            let choices = path
+                .choices(&vfs)
+                .map(|(source, keys)| (source, &keys | &added))
+                .filter(|it| !it.1.is_empty());
             if choices.as_ref().is_some_and(|(source, keys)| variant.has_tried(source, keys)) {
                 continue;
             }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use tfchurn_explore::Starts;
 use tfchurn_project::RootModule;
+use tfchurn_project::revisions::Changes;
 use tfchurn_sim::config::{Callee, Node, NodeKind, Term, TermKind, tidy};
 use tfchurn_sim::files::Vfs;
 use tfchurn_sim::guesses::{Choices, Tracker};
@@ -39,6 +40,12 @@ impl Unresolved {
     /// Whether it is read, if ever, with some value of just one of the guesses that were `tried`.
     pub fn is_settled_by(&self, tried: &BTreeSet<GuessSource>) -> bool {
         matches!(Vec::from_iter(self.source.iter().chain(&self.gates))[..], [only] if tried.contains(only))
+    }
+
+    pub fn in_head(&self, changes: &Changes) -> Unresolved {
+        let glob =
+            if self.glob.is_absolute() { changes.in_head(&self.glob) } else { self.glob.clone() };
+        Unresolved { glob, ..self.clone() }
     }
 
     pub fn has_source(&self) -> bool {

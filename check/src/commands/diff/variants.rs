@@ -37,6 +37,21 @@ impl Variant {
         Variant { environments, is_assumed, splits: 1, ..Variant::default() }
     }
 
+    /// Each of `all` that has a workspace, in any workspace that none of them has.
+    pub fn in_other_workspaces(all: &[&Variant]) -> Vec<Variant> {
+        let workspace = |it: &&Variant| it.environments[0].as_ref()?.workspace.clone();
+        let excluded =
+            Choices::from([(GuessSource::Workspace, all.iter().filter_map(workspace).collect())]);
+        let elsewhere = |own: &&Variant| {
+            let environments = own
+                .environments
+                .clone()
+                .map(|it| it.map(|it| Environment { workspace: None, ..it }));
+            Variant { excluded: excluded.clone(), ..Variant::new(environments, true) }
+        };
+        all.iter().filter(|it| workspace(it).is_some()).map(elsewhere).collect()
+    }
+
     pub fn name(&self) -> Option<String> {
         let own = self.environments.iter().flatten().take(1).map(|it| it.name.as_str());
         let all = Vec::from_iter(own.chain(self.picked.iter().map(|it| it.1.as_str())));
@@ -168,6 +183,19 @@ pub fn all(variant: &Variant, compare: &(impl Fn(&Variant) -> Outcome + Sync)) -
     deployable
 }
 
+/// Only the outcomes in those workspaces that the code names.
+pub fn in_named_workspaces(
+    variant: &Variant,
+    compare: &(impl Fn(&Variant) -> Outcome + Sync),
+) -> Vec<Outcome> {
+    let (own, source) = (compare(variant), GuessSource::Workspace);
+    let keys = variant.untried(&own).into_iter().filter(|it| *it.0 == source).flat_map(|it| it.1);
+    let of_key = |key: Text| {
+        all(&Variant { excluded: Choices::new(), ..variant.picking(&source, &key) }, compare)
+    };
+    keys.take(MOST_VARIANTS).flat_map(of_key).collect()
+}
+
 /// What more is destroyed if one default is overridden, and whether there were too many to try.
 fn with_other_defaults(
     variant: &Variant,
@@ -181,13 +209,9 @@ fn with_other_defaults(
             .iter()
             .flat_map(|(source, keys)| keys.iter().map(|it| assumed.picking(source, it))),
     );
-    let news = |variant: &Variant| {
-        let Outcome { mut destroyed, mut findings, scenarios, .. } = compare(variant);
-        destroyed.retain(|it| own.destroyed.iter().all(|known| known.address != it.address));
-        findings.retain(|it| {
-            it.impact.victims.iter().any(|victim| destroyed.iter().any(|it| it.address == *victim))
-        });
-        Outcome { destroyed, findings, scenarios, inputs: own.inputs.clone(), ..Outcome::default() }
+    let news = |variant: &Variant| Outcome {
+        inputs: own.inputs.clone(),
+        ..compare(variant).news_beside(&Vec::from_iter(&own.destroyed))
     };
     (all.par_iter().take(MOST_VARIANTS).map(news).collect(), all.len() > MOST_VARIANTS)
 }

@@ -1,0 +1,2 @@
+env:
+  TF_VAR_z: other

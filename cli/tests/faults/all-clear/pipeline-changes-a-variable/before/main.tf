@@ -1,0 +1,2 @@
+variable "z" { default = "a" }
+resource "terraform_data" "d" { triggers_replace = var.z }

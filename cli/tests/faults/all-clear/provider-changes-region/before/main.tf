@@ -1,0 +1,2 @@
+provider "aws" { region = "eu-west-1" }
+resource "aws_s3_bucket" "b" { bucket = "x" }

@@ -1,0 +1,9 @@
+terraform {
+  backend "s3" {
+    bucket = "b"
+    key    = "net"
+    region = "eu-west-1"
+  }
+}
+locals { z = { default = "eu-west-1a", prod = "eu-west-1a" } }
+output "z" { value = local.z[terraform.workspace] }

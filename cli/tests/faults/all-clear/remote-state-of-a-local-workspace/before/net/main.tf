@@ -1,0 +1,2 @@
+locals { z = { default = "a", prod = "a" } }
+output "z" { value = local.z[terraform.workspace] }

@@ -1,0 +1,6 @@
+terraform { source = "../../modules/m" }
+dependency "n" {
+ config_path="../n"
+ mock_outputs={z="mock", y="mock"}
+}
+inputs = { z = dependency.n.outputs.z }

@@ -1,0 +1,7 @@
+terraform {
+ source="../modules/m"
+ extra_arguments "v" {
+ commands=["apply"]
+ arguments=["-var","z=a"]
+}
+}

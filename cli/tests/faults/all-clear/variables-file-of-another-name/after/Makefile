@@ -1,0 +1,2 @@
+apply:
+	terraform apply -var-file=env/prod.conf

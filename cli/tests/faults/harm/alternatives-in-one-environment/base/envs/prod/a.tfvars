@@ -1,0 +1,1 @@
+hosts = ["eu-west-1a", "eu-west-1b"]

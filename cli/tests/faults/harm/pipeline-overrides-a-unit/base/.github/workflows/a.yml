@@ -1,0 +1,2 @@
+env:
+  TF_VAR_hosts: '["eu-west-1b","eu-west-1a"]'

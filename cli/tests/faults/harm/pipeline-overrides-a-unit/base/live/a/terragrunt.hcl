@@ -1,0 +1,2 @@
+terraform { source="../../modules/m" }
+inputs = { hosts = ["eu-west-1a", "eu-west-1b"] }

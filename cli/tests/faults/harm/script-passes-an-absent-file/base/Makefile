@@ -1,0 +1,2 @@
+a:
+	terraform apply -var-file=prod.tfvars

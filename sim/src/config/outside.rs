@@ -1,0 +1,78 @@
+//! What the code may take from outside itself, as far as its syntax shows.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::{Config, NodeId};
+use crate::files::Vfs;
+use crate::syntax::{Expr, ExprKind};
+use crate::value::{Digest, Value};
+
+impl Config {
+    /// Those of each folder, once.
+    fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let mut seen = BTreeSet::new();
+        let modules = self.modules.iter().filter(move |it| seen.insert(&it.folder));
+        modules.flat_map(|it| it.blocks.iter()).flat_map(|it| it.body.expressions())
+    }
+
+    pub fn reads_workspace(&self) -> bool {
+        self.expressions()
+            .any(|it| matches!(&it.kind, ExprKind::Attribute(_, name) if name.text == "workspace"))
+    }
+
+    /// Whether the code calls `file` or one of its kin, so that only a run shows all that it reads.
+    pub fn reads_files(&self) -> bool {
+        let is_reader =
+            |name: &str| crate::functions::lookup(name).is_some_and(|it| it.reads_file());
+        self.expressions()
+            .any(|it| matches!(&it.kind, ExprKind::Call(call) if is_reader(&call.name.text)))
+            || self.may_name_files()
+    }
+
+    /// Whether a data source or a missing module may be given the path of a file to read.
+    pub(crate) fn may_name_files(&self) -> bool {
+        let Some(vfs) = self.folder.vfs().map(Vfs::unrecorded) else { return false };
+        let root = self.folder.real_path(Path::new(""));
+        let is_path = |expr: &&Expr| match expr.as_str() {
+            Some(text) => text.split(' ').any(|it| {
+                it.contains(char::is_alphabetic)
+                    && !it.contains([':', '\n'])
+                    && vfs.exists(&root.join(it))
+            }),
+            None => matches!(&expr.kind, ExprKind::Variable(name) if name == "path"),
+        };
+        let names_file = |node: NodeId| {
+            let own = &self[node];
+            let blocks = self[own.module].blocks.iter().filter(|it| it.span.contains(own.extent));
+            let sources = Vec::from_iter(blocks.clone().filter_map(|it| {
+                Some(it.body.get("source").filter(|_| it.kind.text == "module")?.span)
+            }));
+            let all = blocks.flat_map(|it| it.body.expressions());
+            all.filter(|it| own.extent.contains(it.span) && !sources.contains(&it.span))
+                .any(|it| is_path(&it))
+        };
+        *self.names_files.get_or_init(|| {
+            let references = |node: NodeId| {
+                let side = self
+                    .side_inputs
+                    .iter()
+                    .filter(move |it| it.node == node)
+                    .flat_map(|it| &it.references);
+                let all = self[node].references.iter().chain(side).map(|it| it.node);
+                all.filter(|it| self[*it].resource().is_none())
+            };
+            self.graph.closure(self.outsiders.values().copied(), references).iter().any(names_file)
+        })
+    }
+
+    /// A hash of the files that `arguments`, of a data source or a missing module, name.
+    pub(crate) fn digest_of_named(&self, arguments: &Value) -> Digest {
+        let root = || self.folder.real_path(Path::new(""));
+        let vfs = self.folder.vfs().filter(|_| self.may_name_files());
+        vfs.map(|it| {
+            it.digest_of_named(&root(), arguments, |path| self.folder.is_in_repository(path))
+        })
+        .unwrap_or_default()
+    }
+}
