@@ -208,7 +208,7 @@ impl Project {
     }
 
     pub(crate) fn scripts(&self) -> &Scripts {
-        self.index.scripts.get_or_init(|| Scripts::of(self))
+        self.index.scripts.get_or_init(|| Scripts::among(&self.vfs, self.files_under(&self.top)))
     }
 
     /// A file of code or values that is committed, and that a sparse checkout leaves out.

@@ -3,11 +3,11 @@
 
 use std::path::{Path, PathBuf};
 
+use tfchurn_sim::files::Vfs;
 use tfchurn_sim::limits;
 use tfchurn_sim::value::Text;
 
 use crate::paths::{file_name, is_variable_file};
-use crate::project::Project;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Passed {
@@ -63,10 +63,9 @@ impl Passed {
 }
 
 /// Empty for prose, for Terragrunt's files, which are really read, and for what is not text.
-pub fn script_text(project: &Project, file: &Path) -> String {
+pub fn script_text(vfs: &Vfs, file: &Path) -> String {
     let is_script = file.extension().is_none_or(|it| it != "md" && it != "hcl");
-    let bytes =
-        is_script.then(|| project.vfs.unrecorded().read(file, limits::FILE_BYTES).ok()).flatten();
+    let bytes = is_script.then(|| vfs.unrecorded().read(file, limits::FILE_BYTES).ok()).flatten();
     bytes.and_then(|it| String::from_utf8(it).ok()).unwrap_or_default()
 }
 
@@ -79,20 +78,22 @@ pub(crate) struct Scripts {
 }
 
 impl Scripts {
-    pub fn of(project: &Project) -> Scripts {
-        let files = project.files_under(&project.top);
+    pub fn among(vfs: &Vfs, files: Vec<PathBuf>) -> Scripts {
         let of_file = |file: &PathBuf| {
             Vec::from_iter(
-                Passed::in_text(&script_text(project, file))
-                    .into_iter()
-                    .map(|it| (it.0, file.clone())),
+                Passed::in_text(&script_text(vfs, file)).into_iter().map(|it| (it.0, file.clone())),
             )
         };
         Scripts { passed: files.iter().flat_map(of_file).collect(), files }
     }
 
     /// One that may override the value which a variables file, or else a unit, gives to `name`.
-    pub fn overriding(&self, project: &Project, name: &Text, is_unit: bool) -> Option<&Path> {
+    pub fn overriding(
+        &self,
+        name: &Text,
+        is_unit: bool,
+        may_set_it: impl Fn(&Path) -> bool,
+    ) -> Option<&Path> {
         let overrides = |passed: &Passed| match passed {
             Passed::Flag(own) => own == name,
             Passed::Environment(own) => is_unit && own == name,
@@ -101,10 +102,7 @@ impl Scripts {
                     self.files.iter().filter(|it| it.file_name() == path.file_name()).peekable();
                 // A variables file that is there is tried as an environment. One that is not may set anything.
                 alike.peek().is_none()
-                    || alike.any(|it| {
-                        !is_variable_file(&file_name(it))
-                            && project.assigned_in(it).is_none_or(|all| all.contains(name))
-                    })
+                    || alike.any(|it| !is_variable_file(&file_name(it)) && may_set_it(it))
             }
         };
         self.passed.iter().find(|it| overrides(&it.0)).map(|it| &*it.1)

@@ -56,7 +56,12 @@ impl<'a> Linker<'a> {
             let known = outcome.applied.as_ref().map(|it| {
                 Value::object(it.outputs.clone().into_iter().filter(|it| is_given(&it.1)))
             });
-            Outputs { known, files: outcome.files }
+            let all = outcome.applied.iter().flat_map(|it| &it.outputs);
+            let formulas = all
+                .filter(|it| it.1.is_wholly_known())
+                .map(|(name, it)| (name.clone(), fingerprint(it)))
+                .collect();
+            Outputs { known, formulas, files: outcome.files }
         };
         let surroundings = Surroundings {
             outputs: Some(&outputs),

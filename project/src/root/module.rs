@@ -273,7 +273,9 @@ impl RootModule {
     pub fn overrider_of(&self, name: &Text) -> Option<String> {
         let sets_flags =
             |own: &Text, text: &str| own.starts_with("TF_CLI_ARGS") && text.contains("-var");
-        let script = || self.project.scripts().overriding(&self.project, name, self.unit.is_some());
+        let may_set_it =
+            |file: &Path| self.project.assigned_in(file).is_none_or(|it| it.contains(name));
+        let script = || self.project.scripts().overriding(name, self.unit.is_some(), may_set_it);
         let of_process =
             self.given.process.iter().find(|it| sets_flags(it.0, it.1)).map(|it| it.0.to_string());
         of_process.or_else(|| script().map(|it| self.project.name_of(it)))

@@ -110,5 +110,9 @@ fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
         .folders
         .iter()
         .filter(|it| it.1.role.is_deployed() && !project.is_in_other_copy(it.0));
-    all.filter(|it| location.may_be(&it.1.outline.state)).map(|it| it.0.clone()).collect()
+    // One that names this very state leaves no room for those whose own is not known.
+    let (named, others): (Vec<_>, Vec<_>) = all
+        .filter(|it| location.may_be(&it.1.outline.state))
+        .partition(|it| it.1.outline.state.is_known() && location.is_known());
+    if named.is_empty() { others } else { named }.into_iter().map(|it| it.0.clone()).collect()
 }

@@ -315,7 +315,9 @@ fn dependency(Setting { value: block, span }: &Setting, context: &Context) -> Va
     let gap = |why| Value::unsupported(*span, why).with_guess(guess.clone());
     // Two outputs with one mock need not be equal.
     let stand_in = |(name, mock): (&Text, &Value)| {
-        let own = Guess { formula: guess.formula.and(name), ..guess.clone() };
+        let formula =
+            outputs.formulas.get(name).unwrap_or(&guess.formula).and((&guess.source, name));
+        let own = Guess { formula, ..guess.clone() };
         let marked =
             Value::unsupported(*span, "`mock_outputs` stands in for an output").with_guess(own);
         mock.clone().with_marks(marked.marks().cloned().filter(|_| is_read).unwrap_or_default())

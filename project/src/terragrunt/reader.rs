@@ -33,7 +33,9 @@ pub(super) fn unit_file(vfs: &Vfs, folder: &Path) -> Option<PathBuf> {
 pub(crate) struct Outputs {
     /// `None` if they cannot be worked out.
     pub known: Option<Value>,
-    /// A hash of that unit's files, which stands for the outputs that are not known.
+    /// For each output that was evaluated, a hash of how it is made.
+    pub formulas: BTreeMap<Text, Digest>,
+    /// A hash of that unit's files, which stands for the other outputs.
     pub files: Digest,
 }
 

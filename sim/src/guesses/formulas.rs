@@ -48,9 +48,11 @@ pub struct Formulas {
     pub names: Digest,
     /// The values of the children of each term that is being evaluated.
     operands: Vec<Vec<Value>>,
-    /// Each text that a template made, with `*` in place of its guessed parts.
-    globs: FxHashMap<Text, (String, Option<GuessSource>)>,
+    /// Each text that a template made, by its fingerprint, with `*` in place of its guessed parts.
+    globs: FxHashMap<Digest, Glob>,
 }
+
+type Glob = (String, Option<GuessSource>);
 
 /// What becomes of the guesses of a term's operands.
 enum Rule {
@@ -88,12 +90,13 @@ impl Formulas {
         names: impl FnOnce() -> Digest,
     ) -> Result<Value, Error> {
         let operands = self.operands.pop().unwrap_or_default();
-        self.note_path(term, &operands, outcome.as_ref().ok());
+        let glob = self.note_path(term, &operands);
         let is_guessed = |it: &Value| it.contents().marked && has_guess(it);
         let mut result = outcome.as_ref().map_or(Value::NULL, Clone::clone);
         if operands.iter().any(is_guessed) {
             result = self.derived(term, operands, result, outcome.is_err(), names);
         }
+        self.globs.extend(glob.map(|it| (fingerprint(&result), it)));
         // A failure that `try` catches may be down to a guess, so its operand carries the mark.
         self.operands.last_mut().into_iter().for_each(|it| it.push(result.clone()));
         outcome.map(|_| result)
@@ -248,44 +251,43 @@ impl Formulas {
         Rule::Derive
     }
 
-    fn note_path(&mut self, term: &Term, operands: &[Value], result: Option<&Value>) {
-        let follows_defaults = self.follows_defaults;
+    /// Gives a glob for the result of `term`, if that is a guessed text which may be a path.
+    fn note_path(&mut self, term: &Term, operands: &[Value]) -> Option<Glob> {
         let is_unresolved = |it: &Value| {
             it.as_str().is_none()
-                || (has_guess(it) && (follows_defaults || has_guess(&without_plain_defaults(it))))
+                || (has_guess(it)
+                    && (self.follows_defaults || has_guess(&without_plain_defaults(it))))
         };
-        let glob = |globs: &FxHashMap<Text, (String, _)>, part: &Value| match (
-            part.as_text(),
-            part.guesses(),
-        ) {
+        let glob = |part: &Value| match (part.as_text(), part.guesses()) {
             (Some(text), _) if !is_unresolved(part) => (globset::escape(text), None),
             (_, [Guess { source, is_itself: true, .. }]) => ("*".into(), Some((**source).clone())),
-            (text, _) => text.and_then(|it| globs.get(it)).cloned().unwrap_or(("*".into(), None)),
+            _ => self.globs.get(&fingerprint(part)).cloned().unwrap_or(("*".into(), None)),
         };
-        match (&term.kind, operands.first(), result.and_then(Value::as_text)) {
-            (TermKind::Template(parts), _, Some(text)) if operands.iter().any(has_guess) => {
-                // A template's literal text is not evaluated, so it is not among the operands.
-                let mut evaluated = operands.iter();
-                let parts = parts.iter().filter_map(|it| {
-                    it.constant()
-                        .filter(|it| matches!(it, Value::String(_)))
-                        .or_else(|| evaluated.next())
+        match (&term.kind, operands.first()) {
+            (TermKind::Template(parts), _) if operands.iter().any(has_guess) => {
+                // Literal text is not evaluated, and so is no operand, until a part is unknown.
+                let (mut evaluated, mut is_known) = (operands.iter(), true);
+                let parts = parts.iter().map(|it| {
+                    let literal =
+                        it.constant().filter(|it| is_known && matches!(it, Value::String(_)));
+                    let part = literal.or_else(|| evaluated.next());
+                    is_known &= part.is_some_and(|it| !it.is_unknown());
+                    part.map_or(("*".into(), None), glob)
                 });
-                let parts = Vec::from_iter(parts.map(|it| glob(&self.globs, it)));
+                let parts = Vec::from_iter(parts);
                 let first = parts.iter().find(|it| it.0.contains('*')).and_then(|it| it.1.clone());
-                self.globs
-                    .insert(text.clone(), (parts.into_iter().map(|it| it.0).collect(), first));
+                Some((parts.into_iter().map(|it| it.0).collect(), first))
             }
-            (TermKind::Call { callee, .. }, Some(path), _) if callee.reads_file() => {
+            (TermKind::Call { callee, .. }, Some(path)) if callee.reads_file() => {
                 let is_listing = matches!(callee, Callee::BuiltIn(it) if it.name() == "fileset");
                 let parts = &operands[..if is_listing { operands.len() } else { 1 }];
-                if parts.iter().any(is_unresolved) {
-                    let rest = if parts.len() > 1 { "/*" } else { "" };
-                    let (own, source) = glob(&self.globs, path);
-                    self.unresolved_paths.insert(own + rest, source);
-                }
+                let (own, source) = parts.iter().any(is_unresolved).then(|| glob(path))?;
+                let rest = if parts.len() > 1 { "/*" } else { "" };
+                self.unresolved_paths.insert(own.clone() + rest, source.clone());
+                matches!(callee, Callee::Other(name) if name == "find_in_parent_folders")
+                    .then_some((own, source))
             }
-            _ => {}
+            _ => None,
         }
     }
 }

@@ -111,9 +111,10 @@ pub fn compare(
         Err(failure) => return Outcome::failed(failure),
     };
     let Manner { has_values, takes_callers_values } = run.manner;
-    let (paths, choices) = reads_files
-        .then(|| unresolved::of_code(base, &starts, !has_values, takes_callers_values))
-        .unwrap_or_default();
+    let (paths, choices) = match reads_files {
+        true => unresolved::of_code(base, &starts, !has_values, takes_callers_values),
+        false => Default::default(),
+    };
     let mut outcome = match &starts.failure {
         _ if !is_reached() => Outcome::default(),
         Some(fault) if starts.all.is_empty() => {

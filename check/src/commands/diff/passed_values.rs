@@ -23,7 +23,7 @@ impl PassedValues {
         let earlier = revisions.changes.in_base(path);
         let sides = [(&revisions.base, &*earlier), (&revisions.head, path)];
         let lines = |(project, path): (&Project, &Path)| {
-            let text = script_text(project, path);
+            let text = script_text(&project.vfs, path);
             let all = Passed::in_text(&text).into_iter();
             BTreeSet::from_iter(
                 all.filter_map(|(it, line)| Some((it.variable()?.clone(), line.trim().to_owned()))),

@@ -15,7 +15,7 @@ use super::account::Reach;
 use super::environment::{self, Manner, Run};
 use super::outcome::Outcome;
 use super::variants::{self, Variant};
-use super::{abandoned, blocks, omissions};
+use super::{abandoned, blocks, omissions, unresolved};
 use crate::commands::ignores::excuse;
 use crate::commands::options::Options;
 use crate::commands::states;
@@ -92,7 +92,9 @@ impl Root<'_> {
         // The base would read the very same files, so it need not be loaded.
         let reads_no_more = |it: &RootModule| {
             !it.config.reads_files()
-                && it.unit.as_ref().is_none_or(|it| it.guess_uses.unresolved_paths.is_empty())
+                && !unresolved::of_unit(it)
+                    .iter()
+                    .any(|it| it.is_changed(&self.revisions.changes, Path::to_owned))
                 && it.declared_environments().is_ok_and(|it| it.is_empty())
         };
         let is_plain = head.as_ref().map_or(true, |it| {
@@ -342,11 +344,7 @@ impl Root<'_> {
             if choices.as_ref().is_some_and(|(source, keys)| variant.has_tried(source, keys)) {
                 continue;
             }
-            let is_changed = path
-                .matcher()
-                .zip(changes.all().ok())
-                .is_some_and(|(glob, all)| all.iter().any(|it| glob.is_match(changes.in_base(it))));
-            if is_changed || outcome.failure.is_some() {
+            if path.is_changed(changes, |it| changes.in_base(it)) || outcome.failure.is_some() {
                 // With no start, any guess may be what stops the run short of the file.
                 let stopping = outcome.choices.keys().filter(|_| outcome.inputs.is_none());
                 outcome.open.extend(

@@ -42,6 +42,14 @@ impl Unresolved {
         matches!(Vec::from_iter(self.source.iter().chain(&self.gates))[..], [only] if tried.contains(only))
     }
 
+    /// Whether it may be a changed path. `in_own_version` turns a path of the head into one that it is for.
+    pub fn is_changed(&self, changes: &Changes, in_own_version: impl Fn(&Path) -> PathBuf) -> bool {
+        let all = changes.all().ok();
+        self.matcher()
+            .zip(all)
+            .is_some_and(|(glob, all)| all.iter().any(|it| glob.is_match(in_own_version(it))))
+    }
+
     pub fn in_head(&self, changes: &Changes) -> Unresolved {
         let glob =
             if self.glob.is_absolute() { changes.in_head(&self.glob) } else { self.glob.clone() };
