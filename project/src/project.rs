@@ -16,6 +16,7 @@ use crate::files::{Checkout, CommitFiles, Overlay, Unsaved};
 use crate::layout::{Layout, Tree};
 use crate::paths::{file_name, has_code, is_in_tool_folder, is_terraform_file, joined, relative};
 use crate::scripts::Scripts;
+use crate::settings::{SETTINGS_FILE, Settings};
 use crate::upstream::Upstream;
 
 /// A clone is cheap, and shares what has been worked out.
@@ -41,6 +42,7 @@ struct Index {
     has_code: Mutex<BTreeMap<PathBuf, bool>>,
     assigned_names: Mutex<BTreeMap<PathBuf, Arc<BTreeSet<Text>>>>,
     scripts: OnceLock<Scripts>,
+    declared_files: OnceLock<BTreeSet<PathBuf>>,
 }
 
 impl Project {
@@ -143,14 +145,17 @@ impl Project {
         vfs.walk(&top, enters).into_iter().map(|it| top.join(it)).collect()
     }
 
-    /// Those of code and values in the whole repository. Git's index lists them without a walk.
+    /// Those of code, values and settings in the whole repository. Git's index lists them without a walk.
     pub(crate) fn terraform_files(&self) -> &[PathBuf] {
         self.index.terraform_files.get_or_init(|| {
-            let is_wanted = |path: &str| is_terraform_file(path.rsplit('/').next().unwrap_or(path));
+            let is_wanted = |path: &str| {
+                let name = path.rsplit('/').next().unwrap_or(path);
+                is_terraform_file(name) || name == SETTINGS_FILE
+            };
             let git = self.git().zip(self.checkout.as_ref());
             git.and_then(|(git, it)| it.tracked(&git.top, is_wanted)).unwrap_or_else(|| {
                 let mut all = self.files_under(&self.top);
-                all.retain(|it| is_terraform_file(&file_name(it)));
+                all.retain(|it| is_wanted(&file_name(it)));
                 all
             })
         })
@@ -205,6 +210,25 @@ impl Project {
         let parse = if is_json { syntax::parse_json_values } else { syntax::parse_body };
         let body = parse(&text, FileId::default()).ok()?;
         Some(body.attributes.into_iter().map(|it| (it.name.text, it.value.to_string())).collect())
+    }
+
+    /// The real paths of the variables files that some folder's settings give to an environment.
+    pub(crate) fn declared_files(&self) -> &BTreeSet<PathBuf> {
+        let vfs = self.vfs.unrecorded();
+        let of_folder = |folder: &Path| {
+            let environments =
+                Settings::read(&Folder::new(&vfs, folder)).unwrap_or_default().environments;
+            Vec::from_iter(
+                environments
+                    .iter()
+                    .flat_map(|it| &it.var_files)
+                    .map(|it| vfs.real(&folder.join(it))),
+            )
+        };
+        self.index.declared_files.get_or_init(|| {
+            let settings = self.terraform_files().iter().filter(|it| it.ends_with(SETTINGS_FILE));
+            settings.filter_map(|it| it.parent()).flat_map(of_folder).collect()
+        })
     }
 
     pub(crate) fn scripts(&self) -> &Scripts {

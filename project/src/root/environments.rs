@@ -73,6 +73,7 @@ pub(super) fn discover(project: &Project, config: &Config, root: PathBuf) -> Dis
     let usual = finder.usual(&inside);
     let taken: BTreeSet<&PathBuf> = usual.values().flatten().collect();
     let mut found = Discovered::default();
+
     let elsewhere = project.terraform_files().iter().filter(|it| {
         is_variable_file(&file_name(it)) && !it.starts_with(&finder.root) && !finder.is_anothers(it)
     });
@@ -85,7 +86,10 @@ pub(super) fn discover(project: &Project, config: &Config, root: PathBuf) -> Dis
         let is_near = file.starts_with(&finder.root) || finder.is_named_in(file);
         match finder.fit(file) {
             (0, _) => {}
-            (_, others) if others == 0 || is_near => found.others.push(environment),
+            // One that another root declares as its own fits this one only by chance, or is shared.
+            (_, others) if is_near || (others == 0 && !project.declared_files().contains(file)) => {
+                found.others.push(environment)
+            }
             _ => found.doubtful.push(environment),
         }
     }

@@ -278,7 +278,15 @@ impl Judge<'_> {
             .suspects(trial, plan, changes)
             .into_iter()
             .flat_map(|it| it.sources)
-            .chain(of_idle);
+            .chain(of_idle)
+            .chain(
+                omissions::of_missing_modules(
+                    changes,
+                    [&tracking.base, &tracking.head],
+                    self.context.shown,
+                )
+                .1,
+            );
         for source in
             all.filter(|it| matches!(it, GuessSource::Default(_))).collect::<BTreeSet<_>>()
         {

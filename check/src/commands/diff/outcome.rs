@@ -41,14 +41,15 @@ impl Outcome {
         self.omissions.iter().any(|it| it.reason == Reason::HeadFails)
     }
 
-    /// Only what it destroys beyond `known`, with the findings on that.
+    /// Only what it destroys beyond `known`, with the findings on that, and the missing modules that it reaches.
     pub fn news_beside(self, known: &[&Destroyed]) -> Outcome {
-        let Outcome { mut destroyed, mut findings, scenarios, .. } = self;
+        let Outcome { mut destroyed, mut findings, mut omissions, scenarios, .. } = self;
+        omissions.retain(|it| matches!(it.reason, Reason::ReachesMissingModule | Reason::NoCode));
         destroyed.retain(|it| known.iter().all(|known| known.address != it.address));
         findings.retain(|it| {
             it.impact.victims.iter().any(|victim| destroyed.iter().any(|it| it.address == *victim))
         });
-        Outcome { destroyed, findings, scenarios, ..Outcome::default() }
+        Outcome { destroyed, findings, omissions, scenarios, ..Outcome::default() }
     }
 
     pub fn add_choices(&mut self, choices: &Choices) {
