@@ -62,11 +62,11 @@ impl Variant {
     pub fn picks(&self) -> Option<String> {
         let pick = |(source, key): &(GuessSource, Text)| match source {
             GuessSource::Default(name) => format!("`{name}` as {}", Value::string(key)),
-            _ if self.excluded.contains_key(source) => format!("any other value for {source}"),
             _ => format!("{source} as {}", Value::string(key)),
         };
-        (!self.picked.is_empty())
-            .then(|| Vec::from_iter(self.picked.iter().map(pick)).join(" and "))
+        let named = self.picked.iter().filter(|it| !self.excluded.contains_key(&it.0)).map(pick);
+        let others = self.excluded.keys().map(|source| format!("any other value for {source}"));
+        Some(Vec::from_iter(named.chain(others)).join(" and ")).filter(|it| !it.is_empty())
     }
 
     /// `side` is 0 for the base.

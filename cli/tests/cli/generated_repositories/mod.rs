@@ -71,7 +71,7 @@ impl Case {
         );
         let is_stated = |it: &&Json| {
             it["verdict"] != "undecided"
-                && it["environment"] != "other"
+                && !it["values"].as_str().is_some_and(|it| it.contains("any other value"))
                 && !it["reason"].as_str().unwrap().contains("its folder is deleted")
         };
         let invented =
