@@ -1,7 +1,7 @@
 //! Which of the instances that a step creates are those that it deletes, at other addresses.
 //!
 //! A wrong pair hands one object's data to another, so two instances are paired only on
-//! [evidence](pairing), and a tie is never broken by order. Each pair is then put to the test: the
+//! evidence, and a tie is never broken by order. Each pair is then put to the test: the
 //! old instance is moved to the new address, and hindsight must leave it standing.
 
 mod labels;

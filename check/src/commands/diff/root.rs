@@ -144,15 +144,7 @@ impl Root<'_> {
                 blocks::withhold_unproved(&mut report.findings, [base, head], &load)
             });
         }
-        let earlier =
-            self.pair.base.as_ref().filter(|it| *it != self.pair.place() && self.sharer.is_none());
-        report.notices.extend(earlier.map(|it| {
-            format!(
-                "`{}` is taken to be `{}` renamed",
-                folder.display(),
-                joined(&self.revisions.head.folder, it).display()
-            )
-        }));
+        report.notices.extend(self.renaming());
         report.semantics.extend(
             head.as_ref()
                 .or(base.as_ref())
@@ -166,6 +158,20 @@ impl Root<'_> {
             (&folder, self.pair.place()),
         );
         Ok(report)
+    }
+
+    fn renaming(&self) -> Option<String> {
+        let earlier = self
+            .pair
+            .base
+            .as_ref()
+            .filter(|it| *it != self.pair.place() && self.sharer.is_none())?;
+        let earlier = joined(&self.revisions.head.folder, earlier);
+        Some(format!(
+            "`{}` is taken to be `{}` renamed",
+            self.folder().display(),
+            earlier.display()
+        ))
     }
 
     /// Gives whether the change reaches any. Fails only if all that it reaches do.
