@@ -15,6 +15,7 @@ MAY_USE = {
     "sim": set(),
     "oracles": {"sim"},
     "project": {"sim"},
+    "fetch": {"sim", "project"},
     "engine": {"sim", "oracles"},
     "explore": {"sim", "oracles", "project"},
     "check": {"sim", "oracles", "project", "explore"},

@@ -41,8 +41,7 @@ fn unrelated_files(criterion: &mut Criterion) {
         write(&folder.join("main.tf"), &(code + "resource \"terraform_data\" \"new\" {}\n"));
         group.bench_function(format!("beside/{others}"), |bench| {
             bench.iter(|| {
-                let revisions =
-                    Revisions::open("HEAD", None, &Project::open(&folder), None).unwrap();
+                let revisions = Revisions::open("HEAD", None, &Project::open(&folder)).unwrap();
                 assert_eq!(diff(&revisions, false, &Options::default(), &()).unwrap().scenarios, 1);
             });
         });

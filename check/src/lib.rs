@@ -8,14 +8,16 @@ mod report;
 mod secrets;
 
 pub use commands::check::{check, check_folder, check_since, check_tree};
-pub use commands::diff::diff;
+pub use commands::diff::{diff, fetch_and_diff};
+pub use commands::downloads::{fetch_reached_modules, with_modules};
 pub use commands::mend::{Mended, Mending, mend_check, mend_diff};
-pub use commands::options::Options;
+pub use commands::options::{Acceptance, Options};
 pub use commands::{plan, why};
 pub use report::baseline::{Baseline, Damage, Entry};
 pub use report::coverage::{Coverage, Repeated};
 pub use report::destroyed::Destroyed;
 pub use report::omission::{Omission, OmissionKind, Reason, Subject};
+pub use report::plan::{ChangeOutcome, Planned, PlannedAction, RootPlan, Tally};
 pub use report::refusal::Refusal;
 pub use report::saved_case::SavedCase;
 pub use report::verdict::Verdict;

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use tfchurn_check::Acceptance;
 use tfchurn_explore::USUAL_SCENARIOS;
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_sim::address::{Address, Pattern};
@@ -30,7 +31,7 @@ pub struct Cli {
 pub enum Command {
     /// Search edits of a folder's inputs for needless replacements and other faults
     Check(Check),
-    /// Say what a change destroys, by planning the head against the base
+    /// Say what a change does and what it destroys, by planning the head against the base
     Diff(Diff),
     /// Show the plans of one scenario under several semantics, side by side
     Plan(Plan),
@@ -81,9 +82,16 @@ pub struct Loading {
     /// The output of `terraform providers schema -json`, for providers with no built-in facts
     #[arg(long, value_name = "FILE")]
     pub provider_schema: Vec<PathBuf>,
-    /// A folder of checkouts, for cases whose code is in another repository
+    /// A folder of git clones, for remote modules and for cases whose code is in another repository
     #[arg(long, value_name = "DIR")]
     pub checkouts: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Network {
+    /// Download the remote modules, sources and submodules that are missing. Later runs read them from the cache
+    #[arg(long)]
+    pub fetch: bool,
 }
 
 #[derive(Args)]
@@ -122,6 +130,9 @@ pub struct Scope {
     pub shard: Option<Shard>,
     #[arg(long, value_enum, default_value = "text")]
     pub format: CheckFormat,
+    /// Write the report as JSON to this file too
+    #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
+    pub write_json: Option<PathBuf>,
     /// The mildest finding that gives exit status 2 [default: error]
     #[arg(long, value_enum)]
     pub fail_on: Option<Threshold>,
@@ -149,6 +160,8 @@ pub struct Scope {
     pub variables: Variables,
     #[command(flatten)]
     pub loading: Loading,
+    #[command(flatten)]
+    pub network: Network,
 }
 
 #[derive(Args)]
@@ -186,6 +199,9 @@ pub struct Diff {
     /// Exit 0 even if the change reaches something that could not be compared
     #[arg(long)]
     pub allow_incomplete: bool,
+    /// Agree to destroy an instance, a resource or all in a module. `FOLDER:` or `ENVIRONMENT:` in front limits it to that
+    #[arg(long, value_name = "ADDRESS")]
+    pub accept: Vec<Acceptance>,
     #[command(flatten)]
     pub scope: Scope,
 }
@@ -227,6 +243,8 @@ pub struct Plan {
     pub variables: Variables,
     #[command(flatten)]
     pub loading: Loading,
+    #[command(flatten)]
+    pub network: Network,
 }
 
 #[derive(Args)]
@@ -244,6 +262,8 @@ pub struct Why {
     pub releases: Releases,
     #[command(flatten)]
     pub loading: Loading,
+    #[command(flatten)]
+    pub network: Network,
 }
 
 #[derive(Args)]
@@ -260,6 +280,8 @@ pub struct Learn {
     /// How long a provider may take to start
     #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
     pub timeout: Duration,
+    #[command(flatten)]
+    pub network: Network,
     /// Set when this process has been started again in a network namespace
     #[arg(long, hide = true)]
     pub isolated: bool,

@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use tfchurn_check::finding::{Finding, Severity};
 use tfchurn_check::{Options, check_folder};
 use tfchurn_corpus::{KnownDifference, built_in, replay};
-use tfchurn_project::{CaseFolder, Given};
+use tfchurn_project::remote::Remote;
+use tfchurn_project::{CaseFolder, Given, Project};
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::scenario::{Record, World};
@@ -29,7 +30,9 @@ fn run(entry: &CaseFolder, config: &Config, semantics: Semantics) -> Option<Vec<
 
 fn found(entry: &CaseFolder, release: &str, checkouts: Option<&Path>) -> Vec<Finding> {
     let given = Given { semantics: Named::parse_list(release).unwrap(), ..Given::default() };
-    let (code, given) = entry.root_module(given, checkouts).unwrap();
+    let remote = Remote { checkouts: checkouts.map(Into::into), ..Remote::default() };
+    let (code, given) =
+        entry.root_module(given, &Project::open_with(Path::new("."), &remote)).unwrap();
     let options = Options { given, ..Options::default() };
     check_folder(code, &options, &()).unwrap().findings
 }

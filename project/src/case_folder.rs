@@ -65,9 +65,9 @@ impl CaseFolder {
     pub fn root_module(
         &self,
         given: Given,
-        checkouts: Option<&Path>,
+        project: &Project,
     ) -> Result<(Folder, Given), Diagnostic> {
-        let (code, load) = self.code(given.load, checkouts)?;
+        let (code, load) = self.code(given.load, project.remote().checkouts.as_deref())?;
         let (values, workspace) =
             (self.case.vars.clone(), given.workspace.or(self.case.workspace.clone()));
         Ok((code, Given { values, workspace, load, ..given }))

@@ -9,6 +9,7 @@ pub mod learned;
 pub mod literals;
 pub mod paths;
 mod project;
+pub mod remote;
 pub mod revisions;
 mod root;
 pub mod scripts;

@@ -3,14 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{ModuleFile, tidy};
-use tfchurn_sim::files::{Kind, Vfs};
+use tfchurn_sim::files::{Kind, PACKAGES_FOLDER, Vfs};
 
 /// Where a local backend keeps the states of workspaces other than the default.
 pub const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
 
 /// Tools keep copies of code in these.
-const TOOL_FOLDERS: [&str; 5] =
-    [".git", ".terraform", ".terragrunt-cache", ".terragrunt-stack", "node_modules"];
+const TOOL_FOLDERS: [&str; 6] = [
+    PACKAGES_FOLDER,
+    ".git",
+    ".terraform",
+    ".terragrunt-cache",
+    ".terragrunt-stack",
+    "node_modules",
+];
 
 pub fn is_in_tool_folder(path: &Path) -> bool {
     path.iter().any(|name| TOOL_FOLDERS.iter().any(|it| name == *it))

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tfchurn_sim::config::Folder;
-use tfchurn_sim::files::{Tracking, Vfs};
+use tfchurn_sim::files::{Reads, Request, Tracking, Vfs};
 
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::syntax;
@@ -15,6 +15,8 @@ use crate::files::git::{Commit, Git};
 use crate::files::{Checkout, CommitFiles, Overlay, Unsaved};
 use crate::layout::{Layout, Tree};
 use crate::paths::{file_name, has_code, is_in_tool_folder, is_terraform_file, joined, relative};
+use crate::remote::submodules::Absent;
+use crate::remote::{Library, Remote};
 use crate::scripts::Scripts;
 use crate::settings::{SETTINGS_FILE, Settings};
 use crate::upstream::Upstream;
@@ -31,6 +33,9 @@ pub struct Project {
     pub(crate) checkout: Option<Arc<Checkout>>,
     /// The real path of another version of the user's folder, which it is compared with.
     pub(crate) other_copy: Option<PathBuf>,
+    library: Arc<Library>,
+    /// The submodules that it, or the other side of a change, lacks on the disk.
+    pub(crate) absent: Arc<[Absent]>,
     index: Arc<Index>,
     pub(crate) upstream: Arc<Upstream>,
 }
@@ -48,8 +53,47 @@ struct Index {
 impl Project {
     /// The files on disk around `folder`.
     pub fn open(folder: &Path) -> Project {
-        let checkout = Arc::new(Checkout::default());
-        Project { checkout: Some(checkout.clone()), ..Project::new(Vfs::new(checkout), folder) }
+        Project::open_with(folder, &Remote::default())
+    }
+
+    /// The same, with the remote code that `remote` has at hand.
+    pub fn open_with(folder: &Path, remote: &Remote) -> Project {
+        let library = Arc::new(Library::new(remote));
+        let checkout = Arc::new(Checkout::with_packages(library.clone()));
+        let project = Project {
+            checkout: Some(checkout.clone()),
+            library,
+            ..Project::new(Vfs::new(checkout.clone()), folder)
+        };
+        let absent = project.git().map(|it| Absent::all(&it, &checkout, None)).unwrap_or_default();
+        for own in &absent {
+            own.downloaded(&checkout).into_iter().for_each(|it| checkout.mount(&own.path, it));
+        }
+        Project { absent: absent.into(), ..project }
+    }
+
+    pub fn remote(&self) -> &Remote {
+        &self.library.remote
+    }
+
+    pub fn may_fetch(&self) -> bool {
+        self.remote().fetcher.as_ref().is_some_and(|it| it.may_fetch())
+    }
+
+    /// Tells whether opening the project again would give other remote code.
+    pub fn fetch(&self, requests: BTreeSet<Request>) -> bool {
+        self.checkout.as_ref().is_some_and(|it| self.library.fetch(requests, it))
+    }
+
+    /// The submodules that `reads` lead into, and that are not on the disk.
+    pub fn submodules_in(&self, reads: &Reads) -> BTreeSet<Request> {
+        let all = [&reads.contents, &reads.probed, &reads.listed, &reads.walked];
+        let is_read = |own: &&Absent| {
+            all.iter().any(|it| {
+                it.range(own.path.clone()..).next().is_some_and(|it| it.starts_with(&own.path))
+            })
+        };
+        self.absent.iter().filter(is_read).map(|it| it.request.clone()).collect()
     }
 
     /// The repository is the git checkout that holds `folder`. With none, it is the working
@@ -64,6 +108,8 @@ impl Project {
             top,
             checkout: None,
             other_copy: None,
+            library: Arc::default(),
+            absent: Arc::default(),
             index: Arc::default(),
             upstream: Arc::default(),
         }

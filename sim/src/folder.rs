@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
-use crate::files::{Kind, Tracking, Vfs, tidy};
+use crate::files::{Kind, Package, Tracking, Vfs, tidy};
 use crate::value::Privacy;
 use crate::{format, limits};
 
@@ -18,6 +18,8 @@ pub struct Folder {
     /// Hides every other file of the same path.
     overlay: BTreeMap<PathBuf, Overlaid>,
     unit: Option<UnitFolders>,
+    /// The folders in which remote modules are seen, each with where its files are.
+    mounts: BTreeMap<PathBuf, PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -76,6 +78,29 @@ impl Folder {
         Folder { root: self.root.map(|(_, root)| (vfs.clone(), root)), ..self }
     }
 
+    /// Shows the files in `target` at `path`.
+    pub(crate) fn mount(&mut self, path: PathBuf, target: PathBuf) {
+        if path != target {
+            self.mounts.insert(path, target);
+        }
+    }
+
+    #[must_use]
+    pub(crate) fn without_mounts(self) -> Folder {
+        Folder { mounts: BTreeMap::new(), ..self }
+    }
+
+    /// Where the files of `path` are, if it is under a mount.
+    pub(crate) fn mounted(&self, path: &Path) -> Option<PathBuf> {
+        let path = Some(path).filter(|_| !self.mounts.is_empty()).map(tidy)?;
+        let mut above = self.mounts.range(..=path.clone()).next_back().into_iter();
+        above.find_map(|(top, target)| Some(tidy(&target.join(path.strip_prefix(top).ok()?))))
+    }
+
+    fn unmounted(&self, path: &Path) -> PathBuf {
+        self.mounted(path).unwrap_or_else(|| tidy(path))
+    }
+
     pub fn vfs(&self) -> Option<&Vfs> {
         self.root.as_ref().map(|it| &it.0)
     }
@@ -96,8 +121,18 @@ impl Folder {
         path.components().all(is_copied).then(|| tidy(&unit.own_files.join(path)))
     }
 
-    /// Where a file is, as seen from the working directory.
+    /// Where a file is, as seen from the working directory. One in a downloaded package is named as
+    /// Terraform would name it, since the place of a cache means nothing to a report's reader.
     pub fn full_path(&self, path: &Path) -> PathBuf {
+        let mounted = self.mounted(path).filter(|it| Package::holding(it).is_none());
+        self.place_of(mounted.as_deref().unwrap_or(path))
+    }
+
+    pub(crate) fn full_path_on_disk(&self, path: &Path) -> PathBuf {
+        self.place_of(&self.unmounted(path))
+    }
+
+    fn place_of(&self, path: &Path) -> PathBuf {
         let Some((vfs, root)) = &self.root else { return path.into() };
         match self.overlay.get(&tidy(path)).and_then(|it| it.generated).and(self.home()) {
             Some(home) => tidy(&home.join(path)),
@@ -115,14 +150,14 @@ impl Folder {
     /// Unlike [`Folder::full_path`], this keeps a `..` that leaves a linked folder.
     fn locate(&self, path: &Path) -> PathBuf {
         match (&self.root, &self.unit) {
-            (Some((_, root)), None) => root.join(tidy(path)),
-            _ => self.full_path(path),
+            (Some((_, root)), None) => root.join(self.unmounted(path)),
+            _ => self.full_path_on_disk(path),
         }
     }
 
     /// Who may see what the file holds.
     pub fn privacy(&self, path: &Path) -> Privacy {
-        match self.overlay.get(&tidy(path)) {
+        match self.overlay.get(&self.unmounted(path)) {
             Some(file) => file.generated.unwrap_or_default(),
             None => self.privacy_at(&self.locate(path)),
         }
@@ -144,13 +179,13 @@ impl Folder {
     }
 
     pub fn has_file(&self, path: &Path) -> bool {
-        self.overlay.contains_key(&tidy(path))
+        self.overlay.contains_key(&self.unmounted(path))
             || self.vfs().is_some_and(|vfs| vfs.is_file(&self.locate(path)))
     }
 
     /// The names in a folder that are not themselves folders, sorted.
     pub fn file_names(&self, folder: &Path) -> io::Result<Vec<String>> {
-        let folder = tidy(folder);
+        let folder = self.unmounted(folder);
         let inside = self.overlay.keys().filter(|path| path.parent() == Some(&folder));
         let mut names: Vec<String> =
             inside.filter_map(|path| Some(path.file_name()?.to_str()?.into())).collect();
@@ -172,7 +207,7 @@ impl Folder {
     }
 
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
-        match (self.overlay.get(&tidy(path)), self.vfs()) {
+        match (self.overlay.get(&self.unmounted(path)), self.vfs()) {
             (Some(file), _) => Ok(file.bytes.to_vec()),
             (None, Some(vfs)) => vfs.read(&self.locate(path), limits::FILE_BYTES),
             (None, None) => Err(io::ErrorKind::NotFound.into()),
@@ -199,8 +234,14 @@ impl Folder {
     pub(crate) fn boundaries(&self, modules: &[&Path]) -> Vec<PathBuf> {
         let Some((vfs, root)) = &self.root else { return Vec::new() };
         let own = self.unit.iter().map(|it| &it.own_files).chain([root]);
-        let repositories = own.map(|it| vfs.checkout_of(it).unwrap_or_else(|| vfs.real(it)));
-        modules.iter().map(|module| vfs.real(&root.join(module))).chain(repositories).collect()
+        let top_of = |folder: &PathBuf| {
+            let real = vfs.real(folder);
+            let package = Package::holding(&real).map(Path::to_owned);
+            package.or_else(|| vfs.checkout_of(&real)).unwrap_or(real)
+        };
+        let modules =
+            modules.iter().map(|it| self.unmounted(it)).chain(self.mounts.values().cloned());
+        modules.map(|module| vfs.real(&root.join(module))).chain(own.map(top_of)).collect()
     }
 
     pub fn is_in_repository(&self, path: &Path) -> bool {
@@ -218,7 +259,7 @@ impl Folder {
 
     /// Every file under `folder`, relative to it and sorted. Links to folders are not followed.
     pub fn files_under(&self, folder: &Path) -> Vec<PathBuf> {
-        let folder = tidy(folder);
+        let folder = self.unmounted(folder);
         let inside = self.overlay.keys().filter_map(|path| path.strip_prefix(&folder).ok());
         let mut files: Vec<PathBuf> = inside.map(Into::into).collect();
         if let Some((vfs, root)) = &self.root {

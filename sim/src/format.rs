@@ -77,6 +77,19 @@ pub fn decode(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Di
     })
 }
 
+/// The text of a state or a plan in JSON. These come out of a shell, and PowerShell writes UTF-16.
+pub fn decode_output(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Diagnostic> {
+    match bytes {
+        Ok(bytes) if bytes.starts_with(b"PK\x03\x04") => {
+            let name = path.display();
+            Err(Diagnostic::new(format!("`{name}` is a saved plan, which only Terraform reads"))
+                .with_help("pipe it through `terraform show -json`, as in `terraform show -json PLAN | tfchurn why -`"))
+        }
+        Ok(bytes) => Ok(encoding_rs::UTF_8.decode(&bytes).0.into()),
+        failure => decode(path, failure),
+    }
+}
+
 /// Parses the JSON `text` of the file `path`.
 pub fn from_json<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Diagnostic> {
     serde_json::from_str(text.trim_start_matches('\u{FEFF}'))

@@ -24,6 +24,7 @@ pub(crate) fn of_module(why: &MissingModule) -> Reason {
     match why {
         MissingModule::NotInstalled => Reason::NotInstalled,
         MissingModule::NoCode => Reason::NoCode,
+        MissingModule::Unavailable(why) => Reason::Unavailable(why.clone()),
         MissingModule::Computed => Reason::ComputedSource,
         MissingModule::OtherSource => Reason::OtherSource,
         MissingModule::OtherVersion { installed, wanted } => Reason::OtherVersion {

@@ -2,6 +2,7 @@
 
 pub mod check;
 pub mod diff;
+pub mod downloads;
 mod gaps;
 mod ignores;
 pub mod mend;

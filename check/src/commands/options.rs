@@ -1,11 +1,12 @@
 //! What a check is asked to do.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 
 use tfchurn_explore::USUAL_SCENARIOS;
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_project::{Given, Project, Settings};
+use tfchurn_sim::address::{MalformedAddress, Pattern};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::value::Text;
 
@@ -14,8 +15,8 @@ use crate::report::baseline::Baseline;
 #[derive(Clone)]
 pub struct Options {
     pub given: Given,
-    /// A folder of checkouts, for a case whose code is in another repository.
-    pub checkouts: Option<PathBuf>,
+    /// What `diff` may destroy without a finding.
+    pub accepted: Vec<Acceptance>,
     pub append_only: Vec<Text>,
     pub vanishes: bool,
     pub seed: u64,
@@ -34,11 +35,37 @@ pub struct Options {
     pub shard: Shard,
 }
 
+/// An agreement to destroy an instance, a resource or all in a module, written `[PLACE:]ADDRESS`.
+#[derive(Clone, Debug)]
+pub struct Acceptance {
+    /// The folder of a root, or the name of an environment. With none, it holds everywhere.
+    pub(crate) place: Option<String>,
+    pub(crate) pattern: Pattern,
+}
+
+impl std::str::FromStr for Acceptance {
+    type Err = MalformedAddress;
+
+    fn from_str(text: &str) -> Result<Acceptance, MalformedAddress> {
+        // A key may hold a colon too.
+        let placed = text.split_once(':').filter(|it| !it.0.contains('['));
+        let pattern = placed.map_or(text, |it| it.1).trim().parse()?;
+        Ok(Acceptance { place: placed.map(|it| it.0.trim().into()), pattern })
+    }
+}
+
+impl std::fmt::Display for Acceptance {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.place.iter().try_for_each(|it| write!(f, "{it}:"))?;
+        self.pattern.fmt(f)
+    }
+}
+
 impl Default for Options {
     fn default() -> Options {
         Options {
             given: Given::default(),
-            checkouts: None,
+            accepted: Vec::new(),
             append_only: Vec::new(),
             vanishes: false,
             seed: 0,

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::Action;
-use tfchurn_sim::provider::Holding;
+use tfchurn_sim::provider::{Holding, Stores};
 use tfchurn_sim::source::Place;
+use tfchurn_sim::value::Text;
 
 use crate::report::verdict::Verdict;
 
@@ -20,6 +21,11 @@ pub struct Destroyed {
     /// Whether it is surely destroyed, and only what it becomes is undecided.
     pub is_tied: bool,
     pub holds: Option<Holding>,
+    pub stores: Stores,
+    /// Those that change, if it is replaced.
+    pub arguments: Vec<Text>,
+    /// Whether the user has agreed to it.
+    pub is_accepted: bool,
     /// The changed line that causes it.
     pub line: Line,
     pub folder: PathBuf,
@@ -32,6 +38,15 @@ impl Destroyed {
     pub fn holds_data(&self) -> bool {
         self.holds == Some(Holding::Data)
     }
+
+    pub fn is_certain(&self) -> bool {
+        self.verdict != Verdict::Undecided || self.is_tied
+    }
+
+    /// The worst loss is the greatest. What is certain comes before what is possible.
+    pub fn gravity(&self) -> impl Ord + use<> {
+        (self.is_certain(), !self.is_accepted, self.holds, self.stores, self.verdict.is_avoidable())
+    }
 }
 
 /// It is named and never quoted, as it may be in a file of values.
@@ -39,11 +54,23 @@ impl Destroyed {
 pub struct Line {
     pub file: PathBuf,
     pub number: usize,
+    /// Whether the change deletes it, so that only the base has it.
+    pub is_in_base: bool,
+}
+
+impl Line {
+    pub(crate) fn new(file: PathBuf, number: usize) -> Line {
+        Line { file, number, is_in_base: false }
+    }
+
+    pub(crate) fn in_base(place: &Place) -> Line {
+        Line { is_in_base: true, ..Line::from(place) }
+    }
 }
 
 impl From<&Place> for Line {
     fn from(place: &Place) -> Line {
-        Line { file: place.file.path.clone(), number: place.line() }
+        Line::new(place.file.path.clone(), place.line())
     }
 }
 

@@ -6,6 +6,7 @@ pub mod destroyed;
 pub mod finding;
 pub mod omission;
 pub mod picture;
+pub mod plan;
 pub mod refusal;
 pub mod resource_id;
 pub mod rules;
@@ -28,6 +29,7 @@ use coverage::Coverage;
 use destroyed::Destroyed;
 use finding::Finding;
 use omission::{Omission, OmissionKind, Reason, Subject};
+use plan::{ChangeOutcome, RootPlan};
 use saved_case::SavedCase;
 
 #[derive(Default)]
@@ -45,8 +47,8 @@ pub struct Report {
     /// The root modules that were checked.
     pub folders: Vec<PathBuf>,
     pub is_interrupted: bool,
-    /// Whether it is of one shard among several, which may be left with nothing to check.
-    pub is_part: bool,
+    /// Whether it may rightly have nothing to check, as one shard or what a change reaches may.
+    pub may_be_empty: bool,
     pub coverage: Coverage,
     /// The names of the semantics that were checked.
     pub semantics: BTreeSet<String>,
@@ -59,6 +61,8 @@ pub struct Report {
     pub base: Option<Base>,
     /// If this is what `diff` found.
     pub destroyed: Option<Vec<Destroyed>>,
+    /// Of each root and environment that `diff` compared.
+    pub plans: Vec<RootPlan>,
     /// What `diff` made of each changed path.
     pub paths: BTreeMap<PathBuf, PathStatus>,
 }
@@ -77,11 +81,13 @@ pub struct Base {
     pub name: String,
     /// How many root modules were passed over, as the change does not reach them.
     pub unreached: usize,
+    /// The ids of the base's commit and the head's, if they are revisions.
+    pub commits: Option<[String; 2]>,
 }
 
 impl Base {
     pub(crate) fn named(revisions: &Revisions) -> Base {
-        Base { name: revisions.base_name.clone(), unreached: 0 }
+        Base { name: revisions.base_name.clone(), unreached: 0, commits: None }
     }
 }
 
@@ -100,14 +106,23 @@ impl Report {
             None => {
                 self.coverage.exercised() > 0
                     || is_untouched
-                    || (self.is_part && self.coverage.declared() == 0 && self.failures.is_empty())
+                    || (self.may_be_empty
+                        && self.coverage.declared() == 0
+                        && self.failures.is_empty())
             }
         }
     }
 
     /// Whether everything that was found to try was tried.
     pub fn is_complete(&self) -> bool {
-        self.is_sound() && self.omissions.iter().all(|it| it.kind() == OmissionKind::Guess)
+        self.is_sound() && !self.omissions.iter().any(|it| it.kind().leaves_incomplete())
+    }
+
+    /// What the change comes to, if this is what `diff` found.
+    pub fn outcome(&self) -> ChangeOutcome {
+        let of_run =
+            if self.is_complete() { ChangeOutcome::NoChange } else { ChangeOutcome::Unknown };
+        self.plans.iter().map(|it| it.outcome).fold(of_run, Ord::max)
     }
 
     /// Whether the run did its job, though it may have left some things out.
@@ -170,8 +185,10 @@ impl Report {
         self.cases.extend(other.cases);
 
         self.destroyed.iter_mut().zip(other.destroyed).for_each(|(own, more)| own.extend(more));
-        if let Some(Base { name, unreached }) = other.base {
-            self.base.get_or_insert(Base { name, unreached: 0 }).unreached += unreached;
+        self.plans.extend(other.plans);
+        self.may_be_empty |= other.may_be_empty;
+        if let Some(base @ Base { unreached, .. }) = other.base {
+            self.base.get_or_insert(Base { unreached: 0, ..base }).unreached += unreached;
         }
     }
 

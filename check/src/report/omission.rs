@@ -25,6 +25,8 @@ pub enum OmissionKind {
     /// The run is not to be trusted until this is mended.
     Fault,
     Untried,
+    /// The change may create or update more there than is listed, and destroys nothing there.
+    Unlisted,
     /// It was checked on a guess, or does not bear on the answer.
     Guess,
 }
@@ -59,8 +61,7 @@ pub enum Subject {
     Several { count: usize, noun: &'static str, folder: PathBuf },
 }
 
-const BOTH_COPIES: &str = "both copies are needed to compare them; give `--checkouts`, or a `--base` folder with its own `.terraform`";
-const INSTALL: &str = "run `terraform init` or `terraform get`";
+const INSTALL: &str = "give `--fetch`, or run `terraform init`";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Reason {
@@ -85,7 +86,11 @@ pub enum Reason {
     SpareModule(String),
     #[error("it is not installed; {INSTALL}")]
     NotInstalled,
-    #[error("its folder has no .tf file; fetch it, or mend its `source`")]
+    #[error("{0}")]
+    Unavailable(String),
+    #[error(
+        "its folder has no .tf file; mend its `source`, or give `--fetch` if it is in a submodule"
+    )]
     NoCode,
     #[error("its `source` or `version` cannot be worked out from the values at hand")]
     ComputedSource,
@@ -110,12 +115,24 @@ pub enum Reason {
     HeadFails,
     #[error("the change reaches it, and it is not installed; {INSTALL}")]
     ReachesMissingModule,
-    #[error("its version changes, and {BOTH_COPIES}")]
+    #[error("its version changes, and both copies are needed to compare them; give `--fetch`")]
     VersionChanges,
+    #[error("the call is gone, and with it all that it made, which cannot be listed: {0}")]
+    MissingModuleGone(String),
+    #[error("the call is gone, and it is accepted that all it made is destroyed")]
+    MissingModuleAccepted,
+    #[error("all that it made is moved or forgotten, and cannot be listed as it is not installed")]
+    MissingModuleKept,
+    #[error("it is new, and what it creates cannot be listed: {0}")]
+    CreatesUnlisted(String),
     #[error(
-        "the call is gone, and with it all that it made, which cannot be listed as it is not installed"
+        "it has no instance here, and with another value for {0} one may be created or updated"
     )]
-    MissingModuleGone,
+    MayChangeWith(GuessSource),
+    #[error("its `{0}` changes, so what it manages may be updated")]
+    ProviderSetting(Text),
+    #[error("its version changes, and what the new one plans differently is not compared")]
+    ProviderVersion,
     #[error("it changes, and no values that were tried give it an instance in the base")]
     ChangesWithNoInstance,
     #[error("it changes, and which instances it has depends on {0}, which is not known here")]
@@ -138,9 +155,7 @@ pub enum Reason {
     MayMoveState { root: PathBuf, name: Text },
     #[error("its `{0}` changes, so what it has made may be replaced, or abandoned and made again")]
     ProviderMoves(Text),
-    #[error(
-        "this submodule's commit changes, and both commits are needed; run `git submodule update --init`, and fetch the other in it"
-    )]
+    #[error("this submodule's commit changes, and both commits are needed; give `--fetch`")]
     UnfetchedSubmodule,
 
     #[error("the change does not reach it, and {0}")]
@@ -167,6 +182,13 @@ pub enum Reason {
     SomeDefaults,
 }
 
+impl OmissionKind {
+    /// Whether something may be destroyed, or be a finding, that the report does not name.
+    pub fn leaves_incomplete(self) -> bool {
+        self <= OmissionKind::Untried
+    }
+}
+
 impl Reason {
     pub fn kind(&self) -> OmissionKind {
         use Reason::*;
@@ -176,6 +198,12 @@ impl Reason {
             }
             BrokenBefore(_) | Guessed | GuessedResult | PassedOver | NoFacts | Assumed(_)
             | AssumedInUnit(_) | Alike | SomeDefaults => OmissionKind::Guess,
+            MissingModuleAccepted
+            | MissingModuleKept
+            | CreatesUnlisted(_)
+            | MayChangeWith(_)
+            | ProviderSetting(_)
+            | ProviderVersion => OmissionKind::Unlisted,
             _ => OmissionKind::Untried,
         }
     }

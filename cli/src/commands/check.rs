@@ -1,7 +1,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tfchurn_check::{Options, Report, check, check_since, check_tree, mend_check};
+use tfchurn_check::{
+    Options, Report, check, check_since, check_tree, fetch_reached_modules, mend_check,
+    with_modules,
+};
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::revisions::Revisions;
 use tfchurn_project::writing::write_folder;
@@ -18,7 +21,7 @@ pub fn run(args: &Check, given: Given) -> Outcome {
         &args.scope,
         given,
         |it| !it.is_sound(),
-        |project, options, meter| {
+        |opener, options, meter| {
             let options = Options {
                 append_only: args.append_only.iter().map(Into::into).collect(),
                 vanishes: args.vanish,
@@ -26,6 +29,18 @@ pub fn run(args: &Check, given: Given) -> Outcome {
                 scenarios: args.scenarios,
                 saves: args.save.is_some(),
                 ..options
+            };
+            let is_recursive = args.scope.recursive;
+            let project = &match &args.base {
+                Some(base) if args.scope.network.fetch => {
+                    fetch_reached_modules(
+                        || Revisions::open(base, None, &opener.open()),
+                        is_recursive,
+                        &options,
+                    )?;
+                    opener.open()
+                }
+                _ => with_modules(|| opener.open(), is_recursive, &options),
             };
             let mending = if args.scope.fix {
                 mend_check(project, &options, meter, |project, it| {
@@ -48,7 +63,7 @@ fn search(
 ) -> Result<Report, Diagnostic> {
     match base {
         Some(base) => {
-            let revisions = Revisions::open(base, None, project, options.checkouts.as_deref())?;
+            let revisions = Revisions::open(base, None, project)?;
             check_since(&revisions, scope.recursive, options, meter)
         }
         None if scope.recursive => check_tree(project, options, meter),

@@ -1,18 +1,19 @@
-use tfchurn_check::{Report, diff, mend_diff};
+use tfchurn_check::{Options, Report, fetch_and_diff, mend_diff};
 use tfchurn_project::Given;
 use tfchurn_project::revisions::Revisions;
 
 use super::{Outcome, reporting};
 use crate::args::Diff;
 
-pub fn run(Diff { base, head, allow_incomplete, scope }: &Diff, given: Given) -> Outcome {
+pub fn run(Diff { base, head, allow_incomplete, accept, scope }: &Diff, given: Given) -> Outcome {
     let falls_short = |report: &Report| !allow_incomplete && !report.is_complete();
-    reporting::run(scope, given, falls_short, |project, options, meter| {
-        let revisions =
-            Revisions::open(base, head.as_deref(), project, options.checkouts.as_deref())?;
+    reporting::run(scope, given, falls_short, |opener, options, meter| {
+        let options = Options { accepted: accept.clone(), ..options };
+        let open = || Revisions::open(base, head.as_deref(), &opener.open());
+        let (revisions, report) = fetch_and_diff(open, scope.recursive, &options, meter)?;
         match scope.fix {
-            true => mend_diff(&revisions, scope.recursive, &options, meter),
-            false => diff(&revisions, scope.recursive, &options, meter).map(Into::into),
+            true => mend_diff(&revisions, report, scope.recursive, &options, meter),
+            false => Ok(report.into()),
         }
     })
 }

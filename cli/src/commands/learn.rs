@@ -1,10 +1,13 @@
+use std::collections::BTreeMap;
+
 use tfchurn_engine::learn::{self, Installed, Lesson, Patience, Subject};
 use tfchurn_oracles::wording::counted;
-use tfchurn_project::{Project, learned, literals::without_literals};
+use tfchurn_project::{Given, Project, learned, literals::without_literals};
 use tfchurn_sim::config::{Config, LoadOptions, tidy};
 use tfchurn_sim::diagnostic::Diagnostic;
 
-use super::{Outcome, data_folder, status};
+use super::remote::Opener;
+use super::{Outcome, data_folder, process_variables, status};
 use crate::args::Learn;
 use crate::output::Output;
 use crate::progress::{self, Meter};
@@ -14,6 +17,13 @@ const MOST_NAMED: usize = 5;
 const REASON_CHARS: usize = 160;
 
 pub fn run(args: &Learn) -> Outcome {
+    // The providers run with no network, so whatever is fetched is fetched first.
+    let given = Given {
+        process: process_variables().collect::<BTreeMap<_, _>>().into(),
+        ..Given::default()
+    };
+    let project = Opener::new(&args.dir, args.network.fetch && !args.isolated, None, &given)?
+        .open_root(&given);
     if args.isolated {
         learn::raise_loopback().map_err(|why| {
             Diagnostic::new(format!("cannot set up the network namespace: {why}"))
@@ -31,7 +41,8 @@ pub fn run(args: &Learn) -> Outcome {
     }
     let patience = Patience { timeout: args.timeout, stop: progress::interruption() };
     let (mut page, mut has_failed) = (Page::default(), false);
-    for subject in subjects(args)?.into_iter().take_while(|_| !progress::is_interrupted()) {
+    for subject in subjects(args, &project)?.into_iter().take_while(|_| !progress::is_interrupted())
+    {
         let outcome = subject.and_then(|subject| {
             let name = format!("{} {}", subject.provider.source, subject.provider.version);
             let meter = Meter::new(
@@ -64,10 +75,13 @@ pub fn run(args: &Learn) -> Outcome {
     Ok(Output { text: page.finish(), status: status(false, has_failed) })
 }
 
-fn subjects(args: &Learn) -> Result<Vec<Result<Subject, Diagnostic>>, Diagnostic> {
+fn subjects(
+    args: &Learn,
+    project: &Project,
+) -> Result<Vec<Result<Subject, Diagnostic>>, Diagnostic> {
     let options =
         LoadOptions { reads_tofu: true, data_folder: data_folder(), ..LoadOptions::default() };
-    let (code, options) = Project::open(&args.dir).code(options)?;
+    let (code, options) = project.code(options)?;
     let data =
         code.full_path(&options.installed_in.join(data_folder().unwrap_or(".terraform".into())));
     let folder = tidy(&args.plugin_dir.clone().unwrap_or(data.join("providers")));

@@ -6,6 +6,7 @@ mod explain;
 mod fuzz;
 mod learn;
 mod plan;
+mod remote;
 mod replay;
 mod reporting;
 mod why;

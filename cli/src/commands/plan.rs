@@ -2,12 +2,13 @@ use std::collections::BTreeMap;
 
 use tfchurn_check::plan::{Depth, Script};
 use tfchurn_explore::Progress;
-use tfchurn_project::{CaseFolder, Given, Project, RootModule};
+use tfchurn_project::{CaseFolder, Given, RootModule};
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::{Step, parse_setting};
 use tfchurn_sim::value::{Text, Value};
 
+use super::remote::Opener;
 use super::{Outcome, announce};
 use crate::args::{Plan, PlanFormat};
 use crate::output::{Output, Status};
@@ -17,12 +18,14 @@ use crate::render::{self, dot, html, json, plans};
 pub fn run(args: &Plan, given: Given) -> Outcome {
     let meter = Meter::new("steps", args.variables.profile);
     meter.phase("load");
-    let project = Project::open(&args.dir);
+    let project =
+        Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?
+            .open_root(&given);
     let (case, given) = (
         CaseFolder::of(&project, "".as_ref())?,
         Given { semantics: args.releases.list(), ..given },
     );
-    let (code, given) = case.root_module(given, args.loading.checkouts.as_deref())?;
+    let (code, given) = case.root_module(given, &project)?;
     let module = RootModule::in_folder(&project, code, &given)?;
     let (semantics, depth) = match args.format {
         PlanFormat::Json => (args.releases.or_usual(), Depth::Records),

@@ -3,9 +3,13 @@
 use tfchurn_check::{Baseline, Mending, Options, Report};
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::wording::counted;
-use tfchurn_project::{FailOn, Given, Project, SETTINGS_FILE, Settings};
+use tfchurn_project::paths::joined;
+use tfchurn_project::writing::write_atomically;
+use tfchurn_project::{FailOn, Given, SETTINGS_FILE, Settings};
+use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
+use super::remote::Opener;
 use super::{Outcome, status};
 use crate::args::{CheckFormat, Scope, Threshold};
 use crate::output::Output;
@@ -17,10 +21,11 @@ pub fn run(
     args: &Scope,
     given: Given,
     falls_short: impl Fn(&Report) -> bool,
-    find: impl FnOnce(&Project, Options, &Meter) -> Result<Mending, Diagnostic>,
+    find: impl FnOnce(&Opener, Options, &Meter) -> Result<Mending, Diagnostic>,
 ) -> Outcome {
-    let project = Project::open(&args.dir);
-    let folder = project.folder_at("".as_ref());
+    let opener =
+        Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?;
+    let folder = Folder::on_disk(joined(&args.dir, "".as_ref()));
     let settings = Settings::read(&folder)?;
     let baseline_path =
         args.baseline.clone().or(settings.baseline.map(|path| folder.full_path(&path)));
@@ -43,7 +48,7 @@ pub fn run(
             state: args.variables.state.clone(),
             ..given
         },
-        checkouts: args.loading.checkouts.clone(),
+
         writes_baseline: args.write_baseline,
         draws: args.format == CheckFormat::Html,
         shard: args.shard.unwrap_or(Shard::WHOLE),
@@ -53,7 +58,7 @@ pub fn run(
     progress::interruption();
     let mut meter = Meter::new("scenarios", args.variables.profile);
     meter.time = args.time;
-    let report = find(&project, options, &meter);
+    let report = find(&opener, options, &meter);
     meter.finish();
     let mending = report?;
     if args.dry_run {
@@ -63,17 +68,16 @@ pub fn run(
         mending.write(&progress::is_interrupted)?;
         render::mending::lines(&mending, "fixed").for_each(|it| render::notice(&it));
     }
-    let report = mending.report;
+    let mut report = mending.report;
+    report.notices.extend(opener.notices());
+    if let Some(file) = &args.write_json {
+        write_atomically(file, json::check(&report, &args.dir).as_bytes())?;
+    }
     report.failures.iter().for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
     if args.format != CheckFormat::Text {
         report.notices.iter().for_each(|notice| render::notice(notice));
     }
-    let fail_on = match args.fail_on {
-        Some(Threshold::Error) => FailOn::Error,
-        Some(Threshold::Warning) => FailOn::Warning,
-        Some(Threshold::Never) => FailOn::Never,
-        None => settings.fail_on.unwrap_or_default(),
-    };
+    let fail_on = args.fail_on.map(FailOn::from).or(settings.fail_on).unwrap_or_default();
     let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
     let status = match replaced {
         Some(_) => status(false, !report.is_sound()),
@@ -102,8 +106,29 @@ fn rendered(report: &Report, args: &Scope, fail_on: FailOn) -> String {
         CheckFormat::Junit => junit::check(report, fail_on),
         CheckFormat::Github => github::check(report),
         CheckFormat::Gitlab => gitlab::check(report, &args.dir),
+        CheckFormat::Markdown if report.destroyed.is_some() => {
+            markdown::comment::of(report, files_on_the_web().as_deref())
+        }
         CheckFormat::Markdown => markdown::check(report),
         CheckFormat::Html => html::check(report, &args.dir),
+    }
+}
+
+/// Where GitHub or GitLab shows the files of this repository, if we run in its pipeline.
+fn files_on_the_web() -> Option<String> {
+    let variable = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
+    let on_github = variable("GITHUB_SERVER_URL").zip(variable("GITHUB_REPOSITORY"));
+    let on_gitlab = || variable("CI_PROJECT_URL").map(|it| it + "/-/blob");
+    on_github.map(|(server, repository)| format!("{server}/{repository}/blob")).or_else(on_gitlab)
+}
+
+impl From<Threshold> for FailOn {
+    fn from(threshold: Threshold) -> FailOn {
+        match threshold {
+            Threshold::Error => FailOn::Error,
+            Threshold::Warning => FailOn::Warning,
+            Threshold::Never => FailOn::Never,
+        }
     }
 }
 

@@ -1,10 +1,11 @@
 use std::path::Path;
 
 use tfchurn_check::why::why;
-use tfchurn_project::files::read_named;
-use tfchurn_project::{Given, Project};
+use tfchurn_project::Given;
+use tfchurn_project::files::read_output;
 use tfchurn_sim::{format, limits};
 
+use super::remote::Opener;
 use super::{Outcome, announce, status};
 use crate::args::{Why, WhyFormat};
 use crate::output::Output;
@@ -14,11 +15,15 @@ pub fn run(args: &Why, given: Given) -> Outcome {
     let is_piped = args.plan == Path::new("-");
     let path = if is_piped { Path::new("standard input") } else { &args.plan };
     let text = match is_piped {
-        true => format::decode(path, format::read_all(std::io::stdin(), limits::STATE_BYTES))?,
-        false => read_named(path, limits::STATE_BYTES)?,
+        true => {
+            format::decode_output(path, format::read_all(std::io::stdin(), limits::STATE_BYTES))?
+        }
+        false => read_output(path)?,
     };
     let given = Given { semantics: args.releases.list(), ..given };
-    let account = why(&Project::open(&args.dir), (path, &text), &given)?;
+    let opener =
+        Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?;
+    let account = why(&opener.open_root(&given), (path, &text), &given)?;
     announce(std::slice::from_ref(&account.semantics));
     let text = match args.format {
         WhyFormat::Text => account::text(&account),

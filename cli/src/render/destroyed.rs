@@ -5,14 +5,14 @@ use std::collections::BTreeMap;
 use tfchurn_check::{Destroyed, Report, Verdict};
 use tfchurn_oracles::wording::{all_addresses, counted};
 
-use super::{Page, Tone};
+use super::{Page, Tone, summary};
 
 /// The instances of one resource, in one environment, that are destroyed for one reason.
 pub fn groups(report: &Report) -> Vec<Vec<&Destroyed>> {
     let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
     for own in report.destroyed.iter().flatten() {
         let reason = own.successor.is_none().then_some(&own.reason);
-        let gravity = (!own.holds_data(), own.verdict);
+        let gravity = (std::cmp::Reverse(own.gravity()), own.verdict);
         groups
             .entry((
                 &own.folder,
@@ -30,18 +30,15 @@ pub fn groups(report: &Report) -> Vec<Vec<&Destroyed>> {
 
 /// The folder, and the environment if there is one.
 pub fn place(destroyed: &Destroyed) -> String {
-    match (destroyed.folder.to_string_lossy(), &destroyed.environment) {
-        (folder, Some(name)) if folder == "." => name.clone(),
-        (folder, Some(name)) => format!("{folder} ({name})"),
-        (folder, None) => folder.into(),
-    }
+    summary::place(&destroyed.folder, destroyed.environment.as_ref())
 }
 
 pub fn reason(group: &[&Destroyed]) -> String {
     let first = group[0];
     let values = first.values.iter().map(|it| format!(", with {it}"));
     let data = if first.holds_data() { "; it holds data" } else { "" };
-    format!("{}{}{data}", why(group), values.collect::<String>())
+    let accepted = if first.is_accepted { "; this is accepted" } else { "" };
+    format!("{}{}{data}{accepted}", why(group), values.collect::<String>())
 }
 
 /// A line for each group, with every instance named.
@@ -87,17 +84,20 @@ pub fn text(report: &Report, page: &mut Page) {
 }
 
 /// Such as `This change destroys 3 instances: 2 moved, 1 needed`.
-pub fn summary(all: &[Destroyed], is_complete: bool) -> String {
+pub fn count(report: &Report, all: &[Destroyed]) -> String {
+    let calls = report.plans.iter().map(|it| it.deleted_calls.len()).sum::<usize>();
+    if calls > 0 && all.is_empty() {
+        return format!(
+            "This change deletes {} and all that was made there",
+            counted(calls, "module call")
+        );
+    }
     let mut counts: BTreeMap<Verdict, usize> = BTreeMap::new();
     all.iter().for_each(|it| *counts.entry(it.verdict).or_default() += 1);
-    let verb = if all.iter().all(|it| it.verdict == Verdict::Undecided && !it.is_tied) {
-        "may destroy"
-    } else {
-        "destroys"
-    };
+    let verb = if !all.iter().any(Destroyed::is_certain) { "may destroy" } else { "destroys" };
     let counts: Vec<String> =
         counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-    match (all.len(), is_complete) {
+    match (all.len(), report.is_complete()) {
         (0, true) => "This change destroys nothing".into(),
         (0, false) => "This change destroys nothing in what could be compared".into(),
         (count, _) => {

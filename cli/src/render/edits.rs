@@ -1,6 +1,6 @@
 //! Edits in words.
 
-use tfchurn_check::finding::{Finding, ValueChange};
+use tfchurn_check::finding::{Finding, ValueChange, joint_effect};
 use tfchurn_oracles::edit::{Edit, Hidden, Shape, Source};
 use tfchurn_sim::address::Key;
 use tfchurn_sim::message::shortened;
@@ -9,6 +9,11 @@ use tfchurn_sim::value::{Text, Value};
 
 pub fn headline(finding: &Finding) -> String {
     sentence(&finding.scenario.edit, &finding.account.effect)
+}
+
+/// The same for findings with one cause.
+pub fn joint_headline(group: &[&Finding]) -> String {
+    sentence(&group[0].scenario.edit, &joint_effect(group))
 }
 
 pub fn sentence(edit: &Edit, effect: &str) -> String {

@@ -13,6 +13,7 @@ use tfchurn_sim::source::Place;
 
 use super::{
     Tone, destroyed, drawing, escape, location, particulars, plans, printable_lines, report,
+    summary,
 };
 
 /// How many findings start unfolded.
@@ -39,7 +40,7 @@ fn page(title: &str, body: &str) -> String {
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
          <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n<title>{title}</title>\n<style>\n{}</style>\n<h1>{title}</h1>\n\
-         <p class=\"legend\">{}<small>Red lines lead from the edit to the victims, which have red borders.</small></p>\n{body}</html>\n",
+         <p class=\"legend\">{}<small>Red lines lead from the edit to the instances that it harms, which have red borders.</small></p>\n{body}</html>\n",
         include_str!("page.css"),
         actions.map(key).concat(),
         title = escape(title),
@@ -79,7 +80,7 @@ fn findings(group: &[&Finding], is_open: bool) -> String {
         "<details{}><summary><span class=\"{severity}\">{severity}</span> {}: {} <small>{}</small></summary>\n",
         if is_open { " open" } else { "" },
         escape(first.site.resource.as_str()),
-        escape(&super::edits::headline(first)),
+        escape(&super::edits::joint_headline(group)),
         first.oracle,
         severity = first.severity,
     );
@@ -127,6 +128,25 @@ pub fn check(report: &Report, folder: &Path) -> String {
         escape(&report::verdict(report)),
         escape(&report::coverage(report))
     );
+    let row = |it: &summary::Row| {
+        format!(
+            "<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n",
+            escape(&it.place),
+            summary::outcome(it.outcome),
+            it.counts
+        )
+    };
+    let rows = String::from_iter(summary::rows(report).iter().map(row));
+    if report.destroyed.is_some() && !rows.is_empty() {
+        _ = writeln!(
+            body,
+            "<table><tr><th>Root</th><th>Outcome</th><th>Plan</th></tr>\n{rows}</table>"
+        );
+    }
+    let planned = report.plans.iter().flat_map(|plan| {
+        let place = summary::place(&plan.folder, plan.environment.as_ref());
+        summary::lines(report, plan, false).into_iter().map(move |it| format!("{place}: {it}"))
+    });
     body.extend(
         finding::by_cause(&report.findings)
             .iter()
@@ -135,6 +155,7 @@ pub fn check(report: &Report, folder: &Path) -> String {
     );
     for (title, lines) in [
         ("Destroyed", destroyed::lines(report)),
+        ("The rest of the plan", planned.collect()),
         ("Notices", report.notices.clone()),
         ("Not checked", report::omissions(report)),
     ] {

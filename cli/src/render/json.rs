@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use tfchurn_check::finding::{self, Finding};
 use tfchurn_check::plan::Comparison;
 use tfchurn_check::why::{Account, Replacement};
-use tfchurn_check::{Destroyed, Omission, Report};
+use tfchurn_check::{Destroyed, Omission, Planned, Report, RootPlan, Tally};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_sim::message::Message;
@@ -99,6 +99,10 @@ pub fn check(report: &Report, base: &Path) -> String {
     });
     if let Some(all) = &report.destroyed {
         json["destroyed"] = all.iter().map(|it| destroyed(it, base)).collect();
+        json["outcome"] = json!(report.outcome());
+        json["counts"] = json!(Tally::of(&report.plans));
+        json["changes"] = report.plans.iter().flat_map(|it| changes(it, base)).collect();
+        json["roots"] = report.plans.iter().map(|it| root(it, base)).collect();
         json["paths"] = report
             .paths
             .iter()
@@ -114,6 +118,33 @@ pub fn check(report: &Report, base: &Path) -> String {
     pretty(&json)
 }
 
+fn root(plan: &RootPlan, base: &Path) -> Json {
+    json!({
+        "folder": relative(&plan.folder, base),
+        "environment": plan.environment,
+        "outcome": plan.outcome,
+        "counts": Tally::of([plan]),
+        "outputs": plan.outputs,
+        "deleted_calls": plan.deleted_calls,
+    })
+}
+
+fn changes(plan: &RootPlan, base: &Path) -> Vec<Json> {
+    let folder = relative(&plan.folder, base);
+    let change = |own: &Planned| {
+        json!({
+            "address": own.address,
+            "action": own.action,
+            "previous_address": own.previous,
+            "arguments": own.arguments,
+            "certain": own.is_certain,
+            "folder": folder,
+            "environment": plan.environment,
+        })
+    };
+    plan.changes.iter().map(change).collect()
+}
+
 fn destroyed(destroyed: &Destroyed, base: &Path) -> Json {
     json!({
         "address": destroyed.address,
@@ -122,6 +153,7 @@ fn destroyed(destroyed: &Destroyed, base: &Path) -> Json {
         "verdict": destroyed.verdict,
         "reason": destroyed.reason,
         "holds": destroyed.holds,
+        "accepted": destroyed.is_accepted,
         "file": relative(&destroyed.line.file, base),
         "line": destroyed.line.number,
         "folder": relative(&destroyed.folder, base),

@@ -19,6 +19,7 @@ pub mod replays;
 pub mod report;
 pub mod sarif;
 pub mod snippet;
+mod summary;
 
 use std::collections::BTreeSet;
 use std::fmt::Write as _;
@@ -182,7 +183,8 @@ fn particulars(finding: &Finding) -> Vec<(&'static str, String)> {
 
 /// The edit, and whom it harms.
 fn damage(finding: &Finding) -> Vec<(&'static str, String)> {
-    let harmed = [("victims", &finding.impact.victims), ("cascade", &finding.impact.cascade)];
+    let harmed =
+        [("affects", &finding.impact.victims), ("and through them", &finding.impact.cascade)];
     let harmed = harmed.into_iter().filter(|(_, it)| !it.is_empty());
     let edits = edits::lines(finding).into_iter().map(|line| ("edit", line));
     let changed = finding.cause.line.iter().map(|line| ("changed", line.to_string()));
@@ -210,7 +212,7 @@ fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> 
         finding.account.notes().skip(if is_full { 0 } else { finding.account.details.len() });
     all.extend(notes.map(|note| ("note", note)));
     let quirks: Vec<&str> = blame.quirks.iter().map(|quirk| quirk.name()).collect();
-    all.extend((is_full && !quirks.is_empty()).then(|| ("quirks", quirks.join(", "))));
+    all.extend((is_full && !quirks.is_empty()).then(|| ("planner faults", quirks.join(", "))));
     if !blame.spared.is_empty() || (is_full && !blame.releases.is_empty()) {
         all.push(("releases", blame.releases_in_words()));
     }

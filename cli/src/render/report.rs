@@ -6,7 +6,7 @@ use tfchurn_check::finding::{self, Severity};
 use tfchurn_check::{Base, Omission, OmissionKind, Repeated, Report, rules};
 use tfchurn_oracles::wording::counted;
 
-use super::{Detail, Page, Tone, destroyed, location, snippet};
+use super::{Detail, Page, Tone, destroyed, location, snippet, summary};
 
 const MOST_SUBJECTS: usize = 5;
 
@@ -27,6 +27,7 @@ pub fn text(report: &Report, is_verbose: bool) -> String {
         page.verbatim(&(in_place + "\n"));
     }
     destroyed::text(report, &mut page);
+    summary::text(report, &mut page);
     for notice in &report.notices {
         page.line(Tone::Doubtful, format!("note: {notice}"));
     }
@@ -71,11 +72,15 @@ fn subject(omission: &Omission) -> String {
     format!("{}{}", omission.subject, place.unwrap_or_default())
 }
 
+pub(super) fn failures(report: &Report) -> impl Iterator<Item = String> {
+    report
+        .failures
+        .iter()
+        .map(|(folder, failure)| format!("the folder {}: {failure}", folder.display()))
+}
+
 pub(super) fn omissions(report: &Report) -> Vec<String> {
-    let failures = report.failures.iter();
-    let failures =
-        failures.map(|(folder, failure)| format!("the folder {}: {failure}", folder.display()));
-    failures.chain(lines(report, |_| true)).collect()
+    failures(report).chain(lines(report, |_| true)).collect()
 }
 
 /// A line for each reason of the kinds wanted, with the first few things that it applies to.
@@ -108,7 +113,9 @@ fn edited(report: &Report) -> Option<String> {
 
 fn tried(report: &Report) -> String {
     let releases = report.semantics.iter().cloned().collect::<Vec<_>>().join(", ");
-    let Some(Base { name, unreached }) = &report.base else { return searched(report, &releases) };
+    let Some(Base { name, unreached, .. }) = &report.base else {
+        return searched(report, &releases);
+    };
     let others = match (unreached, report.folders.len()) {
         (_, 0) if !report.is_complete() => {
             return format!("No root module could be compared with {name}.");
@@ -140,7 +147,7 @@ fn searched(report: &Report, releases: &str) -> String {
         count => format!(", and dropped {} that nobody could apply", counted(count, "edit")),
     };
     format!(
-        "Tried {}{folders} on {releases}{impossible}. Exercised {} of {}.",
+        "Tried {}{folders} on {releases}{impossible}. Covered {} of {}.",
         counted(report.scenarios, "scenario"),
         report.coverage.exercised(),
         counted(report.coverage.declared(), "resource"),
@@ -150,7 +157,7 @@ fn searched(report: &Report, releases: &str) -> String {
 pub(super) fn verdict(report: &Report) -> String {
     let count = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
     let mut verdict = match (report.findings.len(), report.has_checked()) {
-        (0, false) => "Nothing was exercised, so nothing was checked".into(),
+        (0, false) => "No resource had an instance, so nothing was checked".into(),
         (0, _) if report.is_complete() => "No findings".into(),
         (0, _) => "No findings in what was checked".into(),
         _ => {
@@ -167,7 +174,8 @@ pub(super) fn verdict(report: &Report) -> String {
             if report.findings.is_empty() { String::new() } else { format!(". {verdict}") };
         let moves_state = report.findings.iter().any(|it| it.oracle == rules::MOVED_STATE.name);
         let condition = if moves_state { ", if the state is migrated" } else { "" };
-        verdict = destroyed::summary(all, report.is_complete()) + condition + &findings;
+        let headline = summary::headline(report, summary::in_backticks);
+        verdict = format!("{headline}. {}{condition}{findings}", destroyed::count(report, all));
     }
     let known = if report.base.is_some() && report.destroyed.is_none() {
         "known already"

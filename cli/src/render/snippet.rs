@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use tfchurn_check::finding::{Finding, Severity};
+use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::Harm;
 use tfchurn_oracles::wording::{address_list, counted};
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -57,9 +58,12 @@ pub fn failure(failure: &Diagnostic) -> String {
     )
 }
 
-/// A cause whose findings change things only in place, on one line.
+/// A cause whose findings change things only in place, on one line. What a change does now, and
+/// not some later edit, is always told in full.
 pub fn in_place(group: &[&Finding]) -> Option<String> {
-    let first = group.first().filter(|_| group.iter().all(|it| it.impact.harm == Harm::InPlace))?;
+    let first = group.first().filter(|_| {
+        group.iter().all(|it| it.impact.harm == Harm::InPlace && it.scenario.edit != Edit::Revise)
+    })?;
     let others =
         (group.len() > 1).then(|| format!(" and {}", counted(group.len() - 1, "more resource")));
     let mut page = Page::default();
@@ -100,7 +104,8 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
     let note = |(name, text): (&'static str, String)| {
         Level::NOTE.with_name(name).message(printable(&text))
     };
-    let title = level.primary_title(printable(&super::edits::headline(first))).id(first.oracle);
+    let title =
+        level.primary_title(printable(&super::edits::joint_headline(group))).id(first.oracle);
     let notes = Group::with_title(title).elements(harm.into_iter().map(note)).elements(excerpts);
 
     let mut page = Page::default();

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use tfchurn_sim::files::{Disk, Files, Kind, Tracking};
+use tfchurn_sim::files::{Disk, Files, Kind, Package, Request, Tracking, Unavailable};
 use tfchurn_sim::limits::Limit;
 
 use super::git::Git;
@@ -19,6 +19,12 @@ pub struct Checkout {
     repositories: Mutex<BTreeMap<PathBuf, Option<Arc<Repository>>>>,
     /// Other versions of files, each under a path that is not on the disk.
     mounts: RwLock<Vec<(PathBuf, Arc<dyn Files>)>>,
+    packages: Option<Arc<dyn Packages>>,
+}
+
+/// Has copies of remote code. It may mount one in the checkout.
+pub(crate) trait Packages: std::fmt::Debug + Send + Sync {
+    fn find(&self, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable>;
 }
 
 #[derive(Debug)]
@@ -67,6 +73,9 @@ impl Index {
 }
 
 impl Checkout {
+    pub(crate) fn with_packages(packages: Arc<dyn Packages>) -> Checkout {
+        Checkout { packages: Some(packages), ..Checkout::default() }
+    }
     fn repository(&self, folder: &Path) -> Option<Arc<Repository>> {
         if let Some(known) = self.repositories.lock().ok()?.get(folder) {
             return known.clone();
@@ -92,6 +101,10 @@ impl Checkout {
 
     pub(crate) fn mount(&self, path: &Path, files: Arc<dyn Files>) {
         self.mounts.write().into_iter().for_each(|mut it| it.push((path.into(), files.clone())));
+    }
+
+    pub(crate) fn unmount(&self, path: &Path) {
+        self.mounts.write().into_iter().for_each(|mut all| all.retain(|it| it.0 != path));
     }
 
     fn mounted(&self, path: &Path) -> Option<Arc<dyn Files>> {
@@ -147,6 +160,10 @@ impl Files for Checkout {
             _ => Tracking::Untracked,
         }
     }
+
+    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+        self.packages.as_ref().ok_or(Unavailable::NotFetched)?.find(request, self)
+    }
 }
 
 /// A sparse checkout, with the files that it leaves out taken from its commit.
@@ -187,5 +204,9 @@ impl Files for Sparse {
 
     fn tracking(&self, path: &Path) -> Tracking {
         self.checkout.tracking(path)
+    }
+
+    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+        self.checkout.package(request)
     }
 }

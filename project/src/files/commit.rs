@@ -6,7 +6,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use tfchurn_sim::files::{Files, Kind, Tracking};
+use tfchurn_sim::files::{Files, Kind, Package, Request, Tracking, Unavailable};
 use tfchurn_sim::limits::{self, Limit};
 
 use super::Checkout;
@@ -26,7 +26,7 @@ pub(crate) struct CommitFiles {
     checkout: Option<(Arc<Checkout>, Settings)>,
     objects: Batch,
     trees: Mutex<BTreeMap<PathBuf, Option<Arc<Tree>>>>,
-    submodules: Mutex<BTreeMap<PathBuf, Option<Arc<CommitFiles>>>>,
+    submodules: Mutex<BTreeMap<PathBuf, Option<Arc<dyn Files>>>>,
 }
 
 type Tree = BTreeMap<String, Entry>;
@@ -41,7 +41,7 @@ struct Entry {
 /// Who answers for a path.
 enum Holder<'a> {
     Own(Entry),
-    Submodule(Arc<CommitFiles>),
+    Submodule(Arc<dyn Files>),
     Checkout(&'a Checkout),
     Nobody,
 }
@@ -83,6 +83,14 @@ impl CommitFiles {
         self.submodule(path).is_some()
     }
 
+    /// Gives it the files of the submodule at `path`.
+    pub fn attach(&self, path: &Path, files: Arc<dyn Files>) {
+        self.submodules
+            .lock()
+            .into_iter()
+            .for_each(|mut it| _ = it.insert(path.into(), Some(files.clone())));
+    }
+
     fn entry(&self, path: &Path) -> Option<Entry> {
         if path == self.top {
             let object = format!("{}^{{tree}}", self.commit.0);
@@ -103,9 +111,9 @@ impl CommitFiles {
         tree
     }
 
-    fn submodule(&self, path: &Path) -> Option<Arc<CommitFiles>> {
+    fn submodule(&self, path: &Path) -> Option<Arc<dyn Files>> {
         let (commit, (checkout, settings)) = (self.submodule_at(path)?, self.checkout.as_ref()?);
-        let open = || {
+        let open = || -> Option<Arc<dyn Files>> {
             checkout.kind(&path.join(".git"))?;
             let git = Git { top: path.into() };
             let commit = git.find(&commit).ok()??;
@@ -120,6 +128,9 @@ impl CommitFiles {
     }
 
     fn holder(&self, path: &Path) -> Holder<'_> {
+        if !path.starts_with(&self.top) {
+            return self.checkout.as_ref().map_or(Holder::Nobody, |it| Holder::Checkout(&it.0));
+        }
         let own = self.entry(path);
         if let Some(entry) = own.filter(|it| !it.is_submodule) {
             return Holder::Own(entry);
@@ -130,8 +141,7 @@ impl CommitFiles {
             return self.submodule(top).map_or_else(unfetched, Holder::Submodule);
         }
         let is_local = |checkout: &Checkout| {
-            !path.starts_with(&self.top)
-                || is_in_tool_folder(path)
+            is_in_tool_folder(path)
                 || checkout.kind(path).is_some_and(|kind| {
                     kind == Kind::Folder || checkout.tracking(path) == Tracking::Ignored
                 })
@@ -256,5 +266,9 @@ impl Files for CommitFiles {
             Holder::Submodule(files) => files.tracking(path),
             Holder::Checkout(files) => files.tracking(path),
         }
+    }
+
+    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+        self.checkout.as_ref().ok_or(Unavailable::NotFetched)?.0.package(request)
     }
 }

@@ -19,7 +19,7 @@ pub struct Git {
 
 /// The full id of a commit.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Commit(pub(super) String);
+pub struct Commit(pub(crate) String);
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
@@ -30,6 +30,7 @@ pub struct Settings {
 /// An entry of the index, with the file as it was when git last saw it.
 pub struct Staged {
     pub object: String,
+    pub is_submodule: bool,
     pub modified: SystemTime,
     pub size: u64,
 }
@@ -125,11 +126,22 @@ impl Git {
         Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.is_some_and(|it| it == "true"))
     }
 
-    /// The newest version first.
     pub fn tags(&self) -> Result<Vec<String>, Diagnostic> {
-        let list =
-            ["for-each-ref", "--sort=-version:refname", "--format=%(refname:strip=2)", "refs/tags"];
+        let list = ["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"];
         Ok(self.ask(&list)?.unwrap_or_default().lines().map(Into::into).collect())
+    }
+
+    /// The address that it was cloned from, or else its own path.
+    pub fn origin(&self) -> String {
+        let address = self.ask(&["config", "remote.origin.url"]).ok().flatten();
+        address.unwrap_or_else(|| self.top.to_string_lossy().into())
+    }
+
+    /// What `git config` gives for `query` in the `.gitmodules` of `commit`, or else of the checkout.
+    pub fn submodule_settings(&self, commit: Option<&Commit>, query: &[&str]) -> String {
+        let file =
+            commit.map_or("--file=.gitmodules".into(), |it| format!("--blob={}:.gitmodules", it.0));
+        self.ask(&[&["config", &file][..], query].concat()).ok().flatten().unwrap_or_default()
     }
 
     /// What git's own settings say of how this checkout's files differ from its objects.
@@ -196,6 +208,7 @@ impl Git {
         let (seconds, nanoseconds) = after("  mtime: ")?.split_once(':')?;
         Some(Staged {
             object: answer.split(' ').nth(1)?.into(),
+            is_submodule: answer.starts_with("160000 "),
             modified: UNIX_EPOCH + Duration::new(seconds.parse().ok()?, nanoseconds.parse().ok()?),
             size: after("  size: ")?.parse().ok()?,
         })

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tfchurn_sim::files::{Files, Kind, Tracking, Vfs};
+use tfchurn_sim::files::{Files, Kind, Package, Request, Tracking, Unavailable, Vfs};
 use tfchurn_sim::limits::Limit;
 
 /// By real paths.
@@ -74,5 +74,9 @@ impl Files for Overlay {
 
     fn tracking(&self, path: &Path) -> Tracking {
         self.under.as_ref().map_or(Tracking::Unversioned, |it| it.tracking(path))
+    }
+
+    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+        self.under.as_ref().ok_or(Unavailable::NotFetched)?.package(request)
     }
 }

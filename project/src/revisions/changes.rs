@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::{Kind, Reads};
+use tfchurn_sim::files::{Kind, Package, Reads};
 use tfchurn_sim::limits;
 
 use crate::files::CommitFiles;
@@ -41,6 +41,13 @@ impl Changes {
             listed: OnceLock::new(),
             compared: Mutex::default(),
         }
+    }
+
+    /// The ids of the base's commit and of the head's. Files on disk go by the commit that they are from.
+    pub fn commit_ids(&self) -> Option<[String; 2]> {
+        let Commits { git, base, head, .. } = self.commits.as_ref()?;
+        let head = head.as_ref().map(|it| it.0.clone()).or_else(|| git.find("HEAD").ok()?)?;
+        Some([base.0.0.clone(), head.0])
     }
 
     /// What a path of the head is in the base. A base that is a folder stands for the user's folder alone.
@@ -89,6 +96,13 @@ impl Changes {
             .into_iter()
             .flat_map(|it| self.head.files_under(it));
         before.chain(after).chain([path.clone()]).collect()
+    }
+
+    /// Whether any path under `folder` differs.
+    pub fn are_under(&self, folder: &Path) -> bool {
+        self.all().is_ok_and(|all| {
+            all.range(folder.to_owned()..).next().is_some_and(|it| it.starts_with(folder))
+        })
     }
 
     /// Whether what is at `path` differs. It costs nothing for the rest of the repository.
@@ -156,6 +170,7 @@ impl Changes {
             probed: all(&reads.probed),
             listed: all(&reads.listed),
             walked: all(&reads.walked),
+            packages: reads.packages.clone(),
         }
     }
 
@@ -200,7 +215,7 @@ impl Changes {
 }
 
 fn counterpart(path: &Path, from: &Project, to: &Project) -> PathBuf {
-    if from.folder == to.folder {
+    if from.folder == to.folder || Package::holding(path).is_some() {
         path.into()
     } else {
         tidy(&to.anchor().join(relative(path, &from.anchor())))

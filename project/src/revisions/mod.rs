@@ -1,7 +1,7 @@
 //! The two versions that a change lies between.
 
 mod changes;
-mod checkouts;
+
 mod pairs;
 
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 pub use changes::Changes;
 use changes::Commits;
-use checkouts::Checkouts;
+
 pub use pairs::Pair;
 use tfchurn_sim::config::ModuleFile;
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -18,10 +18,11 @@ use tfchurn_sim::scenario::VariableSource;
 
 use crate::case_folder::CaseFolder;
 use crate::files::git::{Commit, Git};
-use crate::files::{CommitFiles, Sparse, Unsaved};
+use crate::files::{Checkout, CommitFiles, Sparse, Unsaved};
 use crate::layout::{Layout, Outline, Role};
 use crate::paths::{file_name, joined, named_like, relative};
 use crate::project::Project;
+use crate::remote::submodules::Absent;
 use crate::root::{Given, RootModule};
 use crate::terragrunt::has_unit_file;
 
@@ -31,7 +32,6 @@ pub struct Revisions {
     /// What the user calls the base.
     pub base_name: String,
     pub changes: Arc<Changes>,
-    checkouts: Arc<Checkouts>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -47,7 +47,6 @@ impl Revisions {
         base: &str,
         head: Option<&str>,
         project: &Project,
-        checkouts: Option<&Path>,
     ) -> Result<Revisions, Diagnostic> {
         let git = project.git().zip(project.checkout.clone()).ok_or_else(|| {
             Diagnostic::new(format!(
@@ -67,7 +66,7 @@ impl Revisions {
             other
         };
         if is_folder && head.is_none() {
-            return Ok(Revisions::new(other_folder(), project.clone(), base, None, checkouts));
+            return Ok(Revisions::new(other_folder(), project.clone(), base, None));
         }
         let (git, checkout) = git?;
         let find_base =
@@ -81,7 +80,7 @@ impl Revisions {
         };
         let (earlier, later) =
             (earlier?.map(files), head.map(|it| git.commit(it)).transpose()?.map(files));
-        let later_project = match &later {
+        let mut later_project = match &later {
             Some((_, files)) => project.with_vfs(Vfs::new(files.clone())),
             None if settings.is_sparse => {
                 let sparse =
@@ -93,14 +92,17 @@ impl Revisions {
         let earlier_project = earlier
             .as_ref()
             .map_or_else(other_folder, |it| project.with_vfs(Vfs::new(it.1.clone())));
+        let absent =
+            attach_submodules(project, (&git, &checkout), [earlier.as_ref(), later.as_ref()]);
+        later_project.absent = absent.into();
         let commits = earlier.map(|base| Commits { git, settings, base, head: later });
-        Ok(Revisions::new(earlier_project, later_project, base, commits, checkouts))
+        Ok(Revisions::new(earlier_project, later_project, base, commits))
     }
 
     /// Two projects that no repository relates, such as two in memory.
     pub fn between(base: Project, head: Project) -> Revisions {
         let name = base.folder.display().to_string();
-        Revisions::new(base, head, &name, None, None)
+        Revisions::new(base, head, &name, None)
     }
 
     fn new(
@@ -108,14 +110,12 @@ impl Revisions {
         mut head: Project,
         name: &str,
         commits: Option<Commits>,
-        checkouts: Option<&Path>,
     ) -> Revisions {
         if base.folder != head.folder {
             (base.other_copy, head.other_copy) = (Some(head.anchor()), Some(base.anchor()));
         }
-        let (changes, checkouts) =
-            (Arc::new(Changes::new(&base, &head, commits)), Arc::new(Checkouts::new(checkouts)));
-        Revisions { base, head, base_name: name.into(), changes, checkouts }
+        let changes = Arc::new(Changes::new(&base, &head, commits));
+        Revisions { base, head, base_name: name.into(), changes }
     }
 
     /// With `texts` in place of the head's files. They are for roots that the change already reaches.
@@ -127,7 +127,6 @@ impl Revisions {
             head: self.head.with_unsaved(texts),
             base_name,
             changes: self.changes.clone(),
-            checkouts: self.checkouts.clone(),
         }
     }
 
@@ -180,9 +179,7 @@ impl Revisions {
         let is_code_only = changed.iter().all(|it| ModuleFile::named(&file_name(it)).is_some());
         let known = |folder: &Path| {
             let own = head.folders.get(folder).filter(|_| self.base.folder == self.head.folder)?;
-            let is_changed = |it: &Path| {
-                changed.range(it.to_owned()..).next().is_some_and(|own| own.starts_with(it))
-            };
+            let is_changed = |it: &Path| self.changes.are_under(it);
             let is_same = !is_changed(folder)
                 && (own.role != Role::Unit
                     || (is_code_only && !own.outline.calls.iter().any(|it| is_changed(it))));
@@ -204,8 +201,8 @@ impl Revisions {
         let Some(below) = (if side == Side::Base { &pair.base } else { &pair.head }) else {
             return Ok(None);
         };
-        let (folder, mut given) = CaseFolder::of(project, below)?
-            .root_module(given.clone(), self.checkouts.folder.as_deref())?;
+        let (folder, mut given) =
+            CaseFolder::of(project, below)?.root_module(given.clone(), project)?;
         let [own, in_head] = [project.anchor().join(below), self.head.anchor().join(pair.place())]
             .map(|it| project.vfs.real(&it));
         for source in given.variables.iter_mut().filter(|_| side == Side::Base) {
@@ -229,14 +226,42 @@ impl Revisions {
                 given.load.installed_in = relative(&in_head, &own).into();
             }
         }
+        if let Some(earlier) = pair.base.as_ref().filter(|_| self.base.folder != self.head.folder) {
+            let other = if side == Side::Base { in_head } else { self.base.anchor().join(earlier) };
+            given.load.other_installation = Some(relative(&other, &own).into());
+        }
         // A variable that one version lacks is for the other.
         (given.allows_undeclared, given.is_compared, given.role) = (true, true, pair.role);
         given.base = (side == Side::Head).then(|| self.base.clone());
-        loop {
-            let module = RootModule::in_folder(project, folder.clone(), &given)?;
-            if !self.checkouts.supply(project, &module.config, &mut given.load)? {
-                return Ok(Some(module));
-            }
+        RootModule::in_folder(project, folder, &given).map(Some)
+    }
+}
+
+/// Gives each commit the downloaded submodules that this clone lacks, and lists all that it lacks.
+/// One that only one side could have goes to neither, or all in it would seem to come or go.
+fn attach_submodules(
+    project: &Project,
+    (git, checkout): (&Git, &Checkout),
+    sides: [Option<&(Commit, Arc<CommitFiles>)>; 2],
+) -> Vec<Absent> {
+    let mut all = Vec::from_iter(
+        project.absent.iter().filter(|_| sides[1].is_none()).map(|it| (it.clone(), None)),
+    );
+    for (commit, files) in sides.into_iter().flatten() {
+        all.extend(
+            Absent::all(git, checkout, Some((commit, files)))
+                .into_iter()
+                .map(|it| (it, Some(files))),
+        );
+    }
+    for (own, files) in &all {
+        let is_whole =
+            all.iter().all(|it| it.0.path != own.path || it.0.downloaded(checkout).is_some());
+        match (own.downloaded(checkout).filter(|_| is_whole), files) {
+            (Some(copy), Some(files)) => files.attach(&own.path, copy),
+            (Some(_), None) => {}
+            (None, _) => checkout.unmount(&own.path),
         }
     }
+    all.into_iter().map(|it| it.0).collect()
 }

@@ -5,7 +5,7 @@ use tfchurn_sim::guesses::{Tracked, Tracker, Unknowns};
 use tfchurn_sim::plan::{Inputs, Planner};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
-use tfchurn_sim::value::{Text, Value};
+use tfchurn_sim::value::{Privacy, Text, Value};
 
 /// A first apply, in which each variable that has no value is opaque.
 pub(super) fn run_unaided(config: &Config, inputs: &Inputs) -> Tracked {
@@ -31,10 +31,15 @@ pub(super) fn resolve(config: &Config, inputs: &Inputs) -> Vec<(Text, ComputedCa
         let arguments = tracked.side_inputs.get(call)?.values().next()?;
         let text = |it: &Value| it.as_text().filter(|_| !it.has_made_up()).cloned();
         let version = arguments.get("version").filter(|it| !it.is_null());
+        let is_public = arguments
+            .get("source")
+            .into_iter()
+            .chain(version)
+            .all(|it| it.privacy() == Privacy::Public);
         let version = version.map_or(Some(None), |it| text(it).map(Some))?;
         Some((
             config.describe(*call).into(),
-            ComputedCall { source: text(arguments.get("source")?)?, version },
+            ComputedCall { source: text(arguments.get("source")?)?, version, is_public },
         ))
     };
     open().filter_map(|it| resolved(it.0)).collect()

@@ -335,12 +335,7 @@ impl RootModule {
 
     /// Reads a state file, or `terraform show -json` of one. It may be a pipe, and is in no revision.
     pub fn import_state(&self, path: &Path) -> Result<State, Diagnostic> {
-        import_state(
-            &self.config,
-            &self.inputs,
-            path,
-            &crate::files::read_named(path, limits::STATE_BYTES)?,
-        )
+        import_state(&self.config, &self.inputs, path, &crate::files::read_output(path)?)
     }
 }
 

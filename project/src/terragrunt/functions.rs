@@ -95,7 +95,8 @@ impl Context<'_> {
     pub fn named_files(&self, value: &Value) -> Digest {
         let reader = self.reader;
         reader.vfs.digest_of_named(self.folder, value, |it| {
-            reader.may_read(it) || it.starts_with(&reader.unit)
+            let may_read = || reader.may_read(it) || it.starts_with(&reader.unit);
+            (reader.vfs.unrecorded().exists(it) && may_read()).then(|| it.into())
         })
     }
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::{Diagnostic, Fault};
-use tfchurn_sim::files::{Tracking, Vfs};
+use tfchurn_sim::files::{Package, Request, Tracking, Unavailable, Vfs};
 use tfchurn_sim::guesses::Choices;
 use tfchurn_sim::limits;
 use tfchurn_sim::source::{SourceFile, Sources, Span};
@@ -97,9 +97,22 @@ impl<'a> Reader<'a> {
         named_like(self.vfs, path, self.name)
     }
 
-    /// Checked code may be anyone's, so it reads nothing outside its repository.
+    /// The downloaded copy of `source`, which is written in `file`. One that is made from something
+    /// more private than that file could carry a secret to any host, so it is not asked for.
+    pub fn package(&self, source: &Value, file: &Path) -> Result<Package, Unavailable> {
+        let text = source.as_str().ok_or(Unavailable::NotFetched)?;
+        if source.privacy() > self.privacy(file).min(Privacy::Uncommitted) {
+            return Err(Unavailable::Failed(
+                "it is made from the environment or from a file that is not committed, so it is not fetched".into(),
+            ));
+        }
+        self.vfs.package(&Request::of(text))
+    }
+
+    /// Checked code may be anyone's, so it reads nothing outside its repository and the downloads.
     pub fn may_read(&self, file: &Path) -> bool {
         match &self.checkout {
+            _ if Package::holding(&self.vfs.real(file)).is_some() => true,
             Some(top) => Folder::new(self.vfs, top).is_in_repository(file),
             None => {
                 let name = self.vfs.real(file).to_string_lossy().into_owned();

@@ -18,7 +18,7 @@ const VERSION_FILE: &str = ".terragrunt-source-version";
 pub enum Code {
     /// In the repository, as the source says.
     Local,
-    /// Terragrunt's copy of a remote source.
+    /// Terragrunt's copy of a remote source, or ours.
     Downloaded,
     /// In the repository as it is now, though the source names some other version.
     OtherVersion,
@@ -34,16 +34,22 @@ pub(super) fn is_local(source: &str) -> bool {
 /// The real path of the code, for a unit in `folder`.
 pub(super) fn find(vfs: &Vfs, source: &str, folder: &Path) -> Option<(PathBuf, Code)> {
     let parsed = ModuleSource::parse(source);
-    let on_disk = |package: &str| {
-        let path = folder.join(package.trim_start_matches("file://")).join(parsed.subfolder);
-        Some(vfs.real(&path)).filter(|it| is_local(package) && has_code(vfs, it))
-    };
+
     if is_local(source) {
-        return Some((on_disk(parsed.package)?, Code::Local));
+        return Some((on_disk(vfs, parsed.package, parsed.subfolder, folder)?, Code::Local));
     }
-    let in_repository =
-        || Some((on_disk(parsed.package.strip_prefix("git::")?)?, Code::OtherVersion));
-    downloaded(vfs, &parsed, folder).map(|it| (it, Code::Downloaded)).or_else(in_repository)
+    downloaded(vfs, &parsed, folder).map(|it| (it, Code::Downloaded))
+}
+
+/// The folder that a `git::` source names in a repository on this disk, whichever its `ref`.
+pub(super) fn in_working_tree(vfs: &Vfs, source: &str, folder: &Path) -> Option<PathBuf> {
+    let parsed = ModuleSource::parse(source);
+    on_disk(vfs, parsed.package.strip_prefix("git::")?, parsed.subfolder, folder)
+}
+
+fn on_disk(vfs: &Vfs, package: &str, subfolder: &str, folder: &Path) -> Option<PathBuf> {
+    let path = folder.join(package.trim_start_matches("file://")).join(subfolder);
+    Some(vfs.real(&path)).filter(|it| is_local(package) && has_code(vfs, it))
 }
 
 fn hash(text: &str) -> String {

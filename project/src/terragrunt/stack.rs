@@ -96,14 +96,19 @@ fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagno
         } else {
             STACK_FOLDER
         };
+        let downloaded = std::iter::once_with(|| {
+            let remote = Some(&source).filter(|it| it.as_str().is_some_and(|it| !is_local(it)))?;
+            Some(reader.package(remote, &template.join(STACK_FILE)).ok()?.folder())
+        });
         let (folder, source) = (
             tidy(&stack.folder.join(within).join(path)),
             source.as_str().filter(|it| is_local(it)),
         );
-        // A remote one is there once `terragrunt stack generate` has run.
+        // What `terragrunt stack generate` made may be of another version, so it comes last.
         let places = source
             .into_iter()
             .flat_map(|it| [stack.folder.join(it), template.join(it)])
+            .chain(downloaded.flatten())
             .chain([folder.clone()]);
         let template = places
             .map(|it| reader.vfs.real(&it))

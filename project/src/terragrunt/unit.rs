@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{Config, Folder, tidy};
 use tfchurn_sim::diagnostic::{Diagnostic, Fault};
-use tfchurn_sim::files::Vfs;
+use tfchurn_sim::files::{Unavailable, Vfs};
 use tfchurn_sim::guesses::fingerprint;
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::scenario::VariableSource;
@@ -85,7 +85,8 @@ fn read_file(reader: &Reader) -> Result<Option<(File, PathBuf)>, Diagnostic> {
                 "`{}` has a source that is not downloaded",
                 reader.shown(&reader.unit).display()
             );
-            return Err(Diagnostic::new(message).with_help("run `terragrunt stack generate`"));
+            return Err(Diagnostic::new(message)
+                .with_help("give `--fetch`, or run `terragrunt stack generate`"));
         }
         _ if unit_file(reader.vfs, &reader.unit).is_none() => return Ok(None),
         _ => (reader.unit.clone(), own_values(reader)?),
@@ -109,23 +110,46 @@ fn find_code(reader: &Reader, file: &File, own: &Path) -> (PathBuf, Code) {
     let Some(Setting { value, span }) = file.sources.first() else {
         return (own.into(), Code::Local);
     };
+    let places = [&reader.unit, own];
     let find = |it: &Value| {
-        [&reader.unit, own].iter().find_map(|folder| source::find(reader.vfs, it.as_str()?, folder))
+        places.iter().find_map(|folder| source::find(reader.vfs, it.as_str()?, folder))
     };
-    let is_local = value.as_str().is_some_and(source::is_local);
-    let other = || {
-        file.sources
-            .iter()
-            .filter(|_| !is_local)
-            .find_map(|it| Some((find(&it.value)?.0, Code::OtherVersion)))
-    };
+    if let Some(found) = find(value) {
+        return found;
+    }
     let missing = |message: &str| reader.failure(Fault::new(*span, message));
-    find(value).or_else(other).unwrap_or_else(|| {
-        let why = match value.as_str() {
-            None => reader.not_text("the unit's source", value, *span),
-            Some(_) if is_local => missing("the unit's source has no .tf file"),
-            Some(_) => missing("this version of the unit's source is not downloaded")
-                .with_help("run `terragrunt init -backend=false` in the unit"),
+    if value.as_str().is_some_and(source::is_local) {
+        return (own.into(), Code::Missing(missing("the unit's source has no .tf file")));
+    }
+    let in_working_tree = |it: &Value| {
+        places.iter().find_map(|folder| source::in_working_tree(reader.vfs, it.as_str()?, folder))
+    };
+    // With no `ref`, the repository's own code is another in each version of it.
+    let is_own =
+        value.as_str().is_some_and(|it| !it.contains("ref=")) && in_working_tree(value).is_some();
+    let package = if is_own {
+        Err(Unavailable::NotFetched)
+    } else {
+        reader.package(value, &own.join(UNIT_FILE))
+    };
+    let unavailable = match package {
+        Ok(package) => return (reader.vfs.real(&package.folder()), Code::Downloaded),
+        Err(why) => why,
+    };
+    let other = file
+        .sources
+        .iter()
+        .find_map(|it| find(&it.value).map(|it| it.0).or_else(|| in_working_tree(&it.value)));
+    other.map(|it| (it, Code::OtherVersion)).unwrap_or_else(|| {
+        let why = match (value.as_str(), unavailable) {
+            (None, _) => reader.not_text("the unit's source", value, *span),
+            (_, Unavailable::Failed(why)) => {
+                missing(&format!("the unit's source is not here: {why}"))
+            }
+            (_, Unavailable::NotFetched) => missing(
+                "this version of the unit's source is not downloaded",
+            )
+            .with_help("give `--fetch`, or run `terragrunt init -backend=false` in the unit"),
         };
         (own.into(), Code::Missing(why))
     })

@@ -1,9 +1,7 @@
 //! Module calls: finding the module, and joining the caller's arguments to its variables.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
-use super::LoadOptions;
 use super::Loader;
 use super::failure::Failure;
 
@@ -12,11 +10,12 @@ use super::{
     Lowering, MissingModule, Module, ModuleId, ModuleSource, Names, NodeId, NodeKind, Repetition,
     RepetitionKind, SourceKind, tidy, values,
 };
-use crate::diagnostic::{Diagnostic, Fault};
+use crate::diagnostic::Fault;
+use crate::files::Request;
+use crate::limits;
 use crate::semantics::Feature;
 use crate::syntax::{Block, Body, Expr, ExprKind};
 use crate::value::Text;
-use crate::{format, limits};
 
 const META_ARGUMENTS: [&str; 8] = [
     "count",
@@ -131,12 +130,24 @@ impl Loader {
                 return Ok(None);
             }
         };
-        let source = source.replace('\\', "/");
+        let (source, may_download) =
+            (source.replace('\\', "/"), computed.is_none_or(|it| it.is_public));
         let is_local = ModuleSource::parse(&source).kind == SourceKind::Relative;
         let is_installed = caller.is_installed || !is_local;
         let folder = match is_local {
-            true => Ok(tidy(&caller.folder.join(&source))),
-            false => self.installed_folder(&source, version.as_deref(), &path)?,
+            true => Some(tidy(&caller.folder.join(&source)))
+                .filter(|it| !self.leaves_package(&caller.folder, it))
+                .ok_or_else(|| {
+                    MissingModule::Unavailable("its source leads out of its package".into())
+                }),
+            false => {
+                let (version, is_tofu) = (version.map(Into::into), self.options.reads_tofu);
+                self.remote_folder(
+                    &path.join("."),
+                    Request { source, version, is_tofu },
+                    may_download,
+                )?
+            }
         };
         let folder = match folder {
             Ok(folder) => folder,
@@ -163,33 +174,6 @@ impl Loader {
             );
         }
         Ok(Some((id, inner)))
-    }
-
-    fn installed_folder(
-        &mut self,
-        source: &str,
-        version: Option<&str>,
-        path: &[Text],
-    ) -> Result<Result<PathBuf, MissingModule>, Diagnostic> {
-        let ModuleSource { package, subfolder: inside, query, .. } = ModuleSource::parse(source);
-        let package = if query.is_empty() { package } else { source };
-        let copies = &self.options.module_copies;
-        let exact = copies.get(&LoadOptions::copy_name(source, version)).or(copies.get(source));
-        if let Some(copy) = exact.cloned().or_else(|| Some(copies.get(package)?.join(inside))) {
-            return Ok(Ok(copy));
-        }
-        if self.installed.is_none() {
-            let data = self.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
-            let file = self.options.installed_in.join(data).join("modules/modules.json");
-            let text =
-                self.folder.has_file(&file).then(|| self.folder.read_text(&file)).transpose()?;
-            let text = text.filter(|text| !text.trim().is_empty());
-            let manifest = text.map(|text| format::from_json(&self.folder.full_path(&file), &text));
-            self.installed = Some(manifest.transpose()?.unwrap_or_default());
-        }
-        let Some(manifest) = &self.installed else { return Ok(Err(MissingModule::NotInstalled)) };
-        let folder = manifest.folder(&path.join("."), source, version);
-        Ok(folder.map(|folder| tidy(&self.options.installed_in.join(folder))))
     }
 
     pub(super) fn call(

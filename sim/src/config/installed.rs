@@ -1,10 +1,11 @@
 //! The remote modules that `terraform init` installed, and whether each is still the one called for.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::ModuleSource;
+use super::{ModuleSource, tidy};
+use crate::files::{Package, Request};
 use crate::semantics::Requirement;
 
 /// `.terraform/modules/modules.json`.
@@ -12,6 +13,9 @@ use crate::semantics::Requirement;
 #[serde(rename_all = "PascalCase")]
 pub(super) struct Manifest {
     modules: Vec<InstalledModule>,
+    /// Those of another copy of the root, whose keys say nothing of this one's calls.
+    #[serde(skip)]
+    lent: Vec<InstalledModule>,
 }
 
 #[derive(Deserialize)]
@@ -21,6 +25,9 @@ struct InstalledModule {
     dir: PathBuf,
     source: Option<String>,
     version: Option<String>,
+    /// The part of `dir` that is within the package.
+    #[serde(skip)]
+    inside: PathBuf,
 }
 
 /// Why the code of a module is not there to load.
@@ -36,39 +43,56 @@ pub enum MissingModule {
         installed: String,
         wanted: String,
     },
+    /// It was looked for, and this is why it cannot be had.
+    Unavailable(String),
 }
 
 impl Manifest {
-    /// The folder of the call `key`, whose `source` and `version` are given.
-    pub fn folder(
-        &self,
-        key: &str,
-        source: &str,
-        version: Option<&str>,
-    ) -> Result<PathBuf, MissingModule> {
-        let found = self.modules.iter().find(|module| module.key == key);
-        let found = found.ok_or(MissingModule::NotInstalled)?;
-        let installed = found.source.as_deref().map(ModuleSource::parse);
-        if installed.is_some_and(|it| !ModuleSource::parse(source).is_spelled_out_as(&it)) {
+    /// Splits each folder into a package, under `root`, and a folder within that.
+    pub fn located(mut self, root: &Path, modules_folder: &Path) -> Manifest {
+        for module in &mut self.modules {
+            let usual = tidy(&modules_folder.join(&module.key));
+            if let Ok(inside) = tidy(&module.dir).strip_prefix(&usual) {
+                (module.inside, module.dir) = (inside.into(), usual);
+            }
+            module.dir = tidy(&root.join(&module.dir));
+        }
+        self
+    }
+
+    pub fn lend(&mut self, other: Manifest) {
+        self.lent = other.modules;
+    }
+
+    /// The copy for the call `key`, or else one that is installed under another name.
+    pub fn package(&self, key: &str, request: &Request) -> Result<Package, MissingModule> {
+        let own = self.modules.iter().find(|module| module.key == key);
+        own.map_or(Err(MissingModule::NotInstalled), |it| it.serve(request)).or_else(|why| {
+            let others = self.modules.iter().chain(&self.lent).filter(|it| it.source.is_some());
+            let mut others =
+                Vec::from_iter(others.filter_map(|it| Some((it, it.serve(request).ok()?))));
+            // The same call in the other version has the copy that this one would have.
+            others.sort_by_key(|it| it.0.key != key);
+            others.into_iter().next().map(|it| it.1).ok_or(why)
+        })
+    }
+}
+
+impl InstalledModule {
+    fn serve(&self, request: &Request) -> Result<Package, MissingModule> {
+        let installed = self.source.as_deref().map(ModuleSource::parse);
+        if installed.is_some_and(|it| !ModuleSource::parse(&request.source).is_spelled_out_as(&it))
+        {
             return Err(MissingModule::OtherSource);
         }
-        match found.version.as_deref().zip(version) {
-            Some((installed, wanted)) if refuses(wanted, installed) => {
+        match self.version.as_deref().zip(request.version.as_deref()) {
+            Some((installed, wanted)) if Requirement::refuses_module(wanted, installed) => {
                 Err(MissingModule::OtherVersion {
                     installed: installed.into(),
                     wanted: wanted.into(),
                 })
             }
-            _ => Ok(found.dir.clone()),
+            _ => Ok(Package { top: self.dir.clone(), inside: self.inside.clone() }),
         }
-    }
-}
-
-/// A prerelease is a version of its own, which only a constraint that names it exactly admits.
-fn refuses(wanted: &str, installed: &str) -> bool {
-    let exact = wanted.trim_start_matches(['=', ' ', 'v']).trim_end();
-    match installed.contains('-') || (exact.starts_with(char::is_numeric) && exact.contains('-')) {
-        true => exact != installed.trim_start_matches('v'),
-        false => Requirement::refuses(wanted, installed),
     }
 }

@@ -41,6 +41,7 @@ enum Pending<'a> {
 
 impl Config {
     pub fn load(folder: Folder, options: LoadOptions) -> Result<Config, Diagnostic> {
+        let folder = folder.without_mounts();
         let mut loader = Loader {
             provider_versions: ProviderVersions::locked_in(&folder)?,
             stand_ins: BTreeSet::new(),
@@ -93,12 +94,14 @@ impl Config {
 
 impl Loader {
     pub(super) fn blocks(&mut self, path: &Path) -> Result<Option<Arc<Vec<Block>>>, Diagnostic> {
-        if !self.parsed.contains_key(path) {
+        // Many calls may share one copy of a module.
+        let place = self.folder.full_path_on_disk(path);
+        if !self.parsed.contains_key(&place) {
             let blocks =
                 read_blocks(&self.folder, path, self.options.reads_tofu, &mut self.sources)?;
-            self.parsed.extend(blocks.map(|blocks| (path.into(), Arc::new(blocks))));
+            self.parsed.extend(blocks.map(|blocks| (place.clone(), Arc::new(blocks))));
         }
-        Ok(self.parsed.get(path).cloned())
+        Ok(self.parsed.get(&place).cloned())
     }
 
     pub(super) fn module(

@@ -13,6 +13,7 @@ mod outside;
 mod provider;
 mod provider_versions;
 mod refactoring;
+mod remote;
 mod resource;
 mod side_inputs;
 mod source;
@@ -39,6 +40,7 @@ pub use source::{ModuleSource, SourceKind};
 
 use crate::address::{Pattern, ResourceName};
 use crate::eval::Environment;
+use crate::files::Request;
 pub use crate::files::tidy;
 pub use crate::folder::Folder;
 use crate::order::Order;
@@ -277,6 +279,17 @@ impl Config {
         }
     }
 
+    /// What a call whose module is missing asks for.
+    pub fn request_of(&self, call: NodeId) -> Option<Request> {
+        let (source, version) =
+            self.missing_modules.get(&call).and_then(|_| self.called_for(call))?;
+        Some(Request {
+            source: source.replace('\\', "/"),
+            version: version.map(Into::into),
+            is_tofu: self.options.reads_tofu,
+        })
+    }
+
     /// The conditions that a variable's value must meet.
     pub fn validations(&self, variable: NodeId) -> &[Condition] {
         match self.nodes.get(variable.0 + 1).map(|next| &next.kind) {
@@ -371,7 +384,8 @@ impl Config {
 }
 
 impl Module {
-    pub(crate) fn prefix(&self) -> String {
+    /// Such as `module.app.`, which starts the address of all that is in it.
+    pub fn prefix(&self) -> String {
         self.path.iter().map(|name| format!("module.{name}.")).collect()
     }
 }

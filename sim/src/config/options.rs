@@ -14,24 +14,22 @@ pub struct LoadOptions {
     pub reads_tofu: bool,
     /// Where `terraform init` keeps its files, if not in `.terraform`.
     pub data_folder: Option<PathBuf>,
-    /// Local copies of remote modules, by their `source` or their [`LoadOptions::copy_name`].
+    /// Local copies of remote modules, by their `source`.
     pub module_copies: BTreeMap<Text, PathBuf>,
     /// What other roots give, by names such as `data.terraform_remote_state.net.outputs.vpc`.
     pub remote_outputs: BTreeMap<Text, Value>,
     /// Where `terraform init` ran, from the root module, if that was in a copy of it.
     pub installed_in: PathBuf,
+    /// Where `terraform init` ran for the other side of a change, whose modules serve this one too.
+    pub other_installation: Option<PathBuf>,
     /// What the `source` and `version` of calls come to where they are not literals, by address.
     pub computed_calls: BTreeMap<Text, ComputedCall>,
-}
-
-impl LoadOptions {
-    pub fn copy_name(source: &str, version: Option<&str>) -> Text {
-        version.map_or(source.into(), |version| format!("{source} {version}").into())
-    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ComputedCall {
     pub source: Text,
     pub version: Option<Text>,
+    /// If not, a download could carry a secret to any host.
+    pub is_public: bool,
 }

@@ -32,6 +32,9 @@ impl Config {
 
     /// Whether a data source or a missing module may be given the path of a file to read.
     pub(crate) fn may_name_files(&self) -> bool {
+        if let Some(known) = self.names_files.get() {
+            return *known;
+        }
         let Some(vfs) = self.folder.vfs().map(Vfs::unrecorded) else { return false };
         let root = self.folder.real_path(Path::new(""));
         let is_path = |expr: &&Expr| match expr.as_str() {
@@ -68,11 +71,17 @@ impl Config {
 
     /// A hash of the files that `arguments`, of a data source or a missing module, name.
     pub(crate) fn digest_of_named(&self, arguments: &Value) -> Digest {
-        let root = || self.folder.real_path(Path::new(""));
-        let vfs = self.folder.vfs().filter(|_| self.may_name_files());
-        vfs.map(|it| {
-            it.digest_of_named(&root(), arguments, |path| self.folder.is_in_repository(path))
-        })
-        .unwrap_or_default()
+        let Some(vfs) = self.folder.vfs().filter(|_| self.may_name_files()) else {
+            return Digest::default();
+        };
+        let (root, unrecorded) = (self.folder.real_path(Path::new("")), vfs.unrecorded());
+        let locate = |path: &Path| {
+            let below = path.strip_prefix(&root).unwrap_or(path);
+            let mounted = self.folder.mounted(below).map(|it| root.join(it));
+            let is_there = unrecorded.exists(mounted.as_deref().unwrap_or(path));
+            (is_there && self.folder.is_in_repository(below))
+                .then(|| mounted.unwrap_or(path.into()))
+        };
+        vfs.digest_of_named(&root, arguments, locate)
     }
 }

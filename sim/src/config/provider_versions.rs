@@ -86,6 +86,11 @@ impl ProviderVersions {
         sources
     }
 
+    /// Those whose versions are locked or constrained.
+    pub fn sources(&self) -> impl Iterator<Item = &Text> {
+        self.locked.keys().chain(self.constrained.keys())
+    }
+
     /// The lock file decides, where it has the provider.
     pub fn of(&self, source: &str) -> Requirement {
         self.locked

@@ -65,6 +65,16 @@ pub struct Lifecycle {
     pub postconditions: Vec<Condition>,
 }
 
+impl Lifecycle {
+    /// Whether `ignore_changes` covers the whole of the argument `name`.
+    pub fn ignores_all_of(&self, name: &str) -> bool {
+        self.ignored.iter().any(|it| match &it.path[..] {
+            [only] => only.key.as_str() == Some(name),
+            path => path.is_empty(),
+        })
+    }
+}
+
 /// One item of `ignore_changes`. An empty path is `all`.
 #[derive(Debug)]
 pub struct Ignored {

@@ -32,10 +32,14 @@ impl<'a> ModuleSource<'a> {
             None => (path, ""),
         };
         let names: Vec<&str> = package.split(['/', '\\']).collect();
+        let has_port =
+            |it: &(&str, &str)| it.1.split('/').next().is_some_and(|it| it.parse::<u16>().is_ok());
+        let without_port = package.split_once(':').filter(has_port).map_or(package, |it| it.1);
         let is_registry = package.starts_with("tfr://")
-            || (!package.contains([':', '@'])
+            || (!package.contains('@')
+                && !without_port.contains(':')
                 && !matches!(names[0], "github.com" | "bitbucket.org")
-                && names.len() == 3 + usize::from(names[0].contains('.')));
+                && names.len() == 3 + usize::from(names[0].contains(['.', ':'])));
         let kind = match names[0] {
             "." | ".." => SourceKind::Relative,
             "" | "file:" => SourceKind::Absolute,
@@ -89,8 +93,18 @@ impl<'a> ModuleSource<'a> {
         let (own, wanted) = (place(installed), place(self));
         // The name of a bucket moves from the host to the path.
         let is_bucket = installed.package.starts_with("s3::");
+        // Only a host may have been added: `acme/net/aws` is not `other-acme/net/aws`.
+        let host = installed.package.split('/').next().filter(|it| it.contains(['.', ':']));
+        let added = own.strip_suffix(&wanted[..]);
+        let has_same_place = match installed.kind {
+            SourceKind::Registry => {
+                added.is_some_and(|it| it.is_empty() || it == words(host.unwrap_or_default()))
+            }
+            SourceKind::Relative => false,
+            _ => added.is_some(),
+        };
         settings(self) == settings(installed)
-            && (own.ends_with(&wanted) || (is_bucket && wanted.iter().all(|it| own.contains(it))))
+            && (has_same_place || (is_bucket && wanted.iter().all(|it| own.contains(it))))
     }
 }
 
@@ -126,6 +140,7 @@ mod tests {
         for (installed, written, is_same) in [
             ("example.com/acme/net/aws", "acme/net/aws", true),
             ("example.com/acme/net/aws//modules/a", "acme/net/aws", false),
+            ("example.com/other-acme/net/aws", "acme/net/aws", false),
             ("git::https://example.com/a/b.git//c?ref=v1", "example.com/a/b//c?ref=v1", true),
             ("git::ssh://git@example.com/a/b.git", "git@example.com:a/b.git", true),
             (

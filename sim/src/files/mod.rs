@@ -3,6 +3,7 @@
 
 mod disk;
 mod named;
+mod package;
 mod reads;
 mod vfs;
 
@@ -10,6 +11,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 pub use disk::Disk;
+pub use package::{PACKAGES_FOLDER, Package, Request, Unavailable};
 pub use reads::Reads;
 pub use vfs::Vfs;
 
@@ -48,6 +50,11 @@ pub trait Files: std::fmt::Debug + Send + Sync {
 
     fn tracking(&self, _path: &Path) -> Tracking {
         Tracking::Unversioned
+    }
+
+    /// A copy of remote code that is already on this machine. Asking downloads nothing.
+    fn package(&self, _request: &Request) -> Result<Package, Unavailable> {
+        Err(Unavailable::NotFetched)
     }
 }
 

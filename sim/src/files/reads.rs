@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::Request;
+
 /// All paths are real.
 #[derive(Clone, Debug, Default)]
 pub struct Reads {
@@ -14,6 +16,8 @@ pub struct Reads {
     pub listed: BTreeSet<PathBuf>,
     /// The folders whose names at every depth went into a value, as with `fileset`.
     pub walked: BTreeSet<PathBuf>,
+    /// The remote code that was asked for and is not installed, whether or not there was a copy.
+    pub packages: BTreeSet<Request>,
 }
 
 impl Reads {
@@ -22,5 +26,6 @@ impl Reads {
         self.probed.extend(other.probed.iter().cloned());
         self.listed.extend(other.listed.iter().cloned());
         self.walked.extend(other.walked.iter().cloned());
+        self.packages.extend(other.packages.iter().cloned());
     }
 }

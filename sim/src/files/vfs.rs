@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, RwLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Disk, Files, Kind, Reads, Tracking, tidy};
+use super::{Disk, Files, Kind, Package, Reads, Request, Tracking, Unavailable, tidy};
 use crate::diagnostic::Diagnostic;
 use crate::format;
 use crate::limits::{self, Limit};
@@ -196,6 +196,11 @@ impl Vfs {
 
     pub fn tracking(&self, path: &Path) -> Tracking {
         self.files().tracking(&self.real(path))
+    }
+
+    pub fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+        self.record(|it| _ = it.packages.insert(request.clone()));
+        self.files().package(request)
     }
 
     /// The top of the git checkout that holds `path`.

@@ -13,9 +13,24 @@ use crate::semantics::Quirk;
 use crate::state::{Instance, State};
 use crate::value::Value;
 
-pub(super) fn apply(&Planner { config, semantics, .. }: &Planner, state: &State) -> State {
+impl Planner<'_> {
+    /// The address of each instance in `state` that a plan renames, with its new one.
+    pub fn moves(&self, state: &State) -> Vec<(Address, Address)> {
+        let pairs = state
+            .instances()
+            .map(|it| it.address.clone())
+            .zip(new_addresses(self, state).unwrap_or_default());
+        pairs.filter(|(old, new)| old != new).collect()
+    }
+}
+
+/// One for each instance, in order. `None` if this code made the state, so that nothing moves.
+fn new_addresses(
+    &Planner { config, semantics, .. }: &Planner,
+    state: &State,
+) -> Option<Vec<Address>> {
     if state.code == Some(config.digest) || state.is_empty() {
-        return state.clone();
+        return None;
     }
     let mut addresses: Vec<Address> = state.instances().map(|it| it.address.clone()).collect();
     let mut taken: BTreeSet<Address> = addresses.iter().cloned().collect();
@@ -43,6 +58,11 @@ pub(super) fn apply(&Planner { config, semantics, .. }: &Planner, state: &State)
     shift(&|address| {
         implied_for_modules(config, address).filter(|_| !semantics.has(Quirk::NoImpliedModuleMove))
     });
+    Some(addresses)
+}
+
+pub(super) fn apply(planner @ &Planner { config, .. }: &Planner, state: &State) -> State {
+    let Some(addresses) = new_addresses(planner, state) else { return state.clone() };
     let renamed = |(instance, address): (&Arc<Instance>, Address)| match instance.address == address
     {
         true => instance.clone(),

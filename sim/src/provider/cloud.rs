@@ -58,6 +58,9 @@ pub struct TypeFacts {
     pub known_at_plan: Vec<Text>,
     #[serde(skip_serializing_if = "is_default")]
     pub holds: Option<Holding>,
+    /// For a type that holds data, what kind. It decides which loss a report leads with.
+    #[serde(skip_serializing_if = "is_default")]
+    pub stores: Stores,
     #[serde(skip_serializing_if = "is_default")]
     pub renews: Option<Renewal>,
     /// What a data source gives for attributes that are not configured.
@@ -143,6 +146,7 @@ impl TypeFacts {
             comes_back: either(&self.comes_back, &earlier.comes_back),
             known_at_plan: either(&self.known_at_plan, &earlier.known_at_plan),
             holds: either(&self.holds, &earlier.holds),
+            stores: either(&self.stores, &earlier.stores),
             returns: either(&self.returns, &earlier.returns),
             // Someone who says what is returned means just that.
             region: if self.returns.is_empty() {
@@ -220,6 +224,18 @@ pub enum Holding {
     Compute,
     Address,
     Data,
+}
+
+/// What kind of data is lost with an object, the worst last.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Stores {
+    Logs,
+    /// What a cache, a queue or a registry of builds holds, which can often be made again.
+    Copies,
+    #[default]
+    Files,
+    Database,
 }
 
 impl Cloud {

@@ -19,7 +19,7 @@ use std::sync::Arc;
 pub use choice::StandIn;
 pub(crate) use choice::Wanted;
 pub use cloud::{
-    Cloud, Holding, InUse, Normalisation, Owned, Parent, Renewal, Slot, TypeFacts, Unique,
+    Cloud, Holding, InUse, Normalisation, Owned, Parent, Renewal, Slot, Stores, TypeFacts, Unique,
 };
 pub use diff::Differ;
 pub use known_type::KnownType;

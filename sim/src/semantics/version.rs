@@ -53,6 +53,13 @@ impl Requirement {
             let operator = &constraint[..constraint.len() - version.len()];
             let (version @ Version(major, minor, patch), written) = Version::parse(version)?;
             let next = Version(major, minor, patch.checked_add(1)?);
+            // A prerelease comes just before its release.
+            let operator = match operator {
+                ">" if constraint.contains('-') => ">=",
+                "<=" if constraint.contains('-') => "<",
+                "!=" if constraint.contains('-') => continue,
+                _ => operator,
+            };
             let (least, below) = match (operator, written) {
                 ("" | "=", _) => (version, next),
                 (">=", _) | ("~>", 1) => (version, self.below),
@@ -70,6 +77,11 @@ impl Requirement {
             (self.least, self.below) = (self.least.max(least), self.below.min(below));
         }
         Some(())
+    }
+
+    /// Whether both come to one version, whichever versions there are to choose from.
+    pub fn has_same_newest(&self, other: &Requirement) -> bool {
+        (self.below, &self.except) == (other.below, &other.except)
     }
 
     /// How far `version` is from the admitted ones: by the first of its numbers that differs.
@@ -94,6 +106,27 @@ impl Requirement {
         version.is_some_and(|(own @ Version(major, minor, patch), _)| {
             !requirement.admits_any(own, Version(major, minor, patch.saturating_add(1)))
         })
+    }
+
+    /// The same for a module's version. A prerelease is a version of its own, which only a
+    /// constraint that names it exactly admits.
+    pub fn refuses_module(constraints: &str, version: &str) -> bool {
+        let exact = constraints.trim_start_matches(['=', ' ', 'v']).trim_end();
+        let is_prerelease = |it: &str| it.split('+').next().is_some_and(|it| it.contains('-'));
+        match is_prerelease(version)
+            || (exact.starts_with(char::is_numeric) && is_prerelease(exact))
+        {
+            true => exact != version.trim_start_matches('v'),
+            false => Requirement::refuses(constraints, version),
+        }
+    }
+
+    /// The one of a module's `versions` that Terraform installs: the highest that is admitted.
+    pub fn choose<'v>(constraints: Option<&str>, versions: &'v [String]) -> Option<&'v String> {
+        let constraints = constraints.filter(|it| !it.trim().is_empty()).unwrap_or(">= 0");
+        Requirement::default().narrow(constraints)?;
+        let admitted = versions.iter().filter(|it| !Requirement::refuses_module(constraints, it));
+        admitted.filter_map(|it| Some((Version::parse(it)?.0, it))).max().map(|it| it.1)
     }
 
     /// Whether some version from `first` up to, but not including, `below` is admitted.

@@ -70,7 +70,7 @@ impl Guess {
         Guess { formula: Digest::default().and(&source), source: Arc::new(source), is_itself: true }
     }
 
-    pub(crate) fn is_plain_default(&self) -> bool {
+    pub fn is_plain_default(&self) -> bool {
         self.is_itself && matches!(*self.source, GuessSource::Default(_))
     }
 }

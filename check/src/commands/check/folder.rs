@@ -31,7 +31,7 @@ pub fn check(
 ) -> Result<Report, Diagnostic> {
     progress.phase("load");
     let case = CaseFolder::of(project, Path::new(""))?;
-    let (folder, given) = case.root_module(options.given.clone(), options.checkouts.as_deref())?;
+    let (folder, given) = case.root_module(options.given.clone(), project)?;
     check_code(project, folder, &given, options, progress)
 }
 

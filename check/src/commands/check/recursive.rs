@@ -71,7 +71,7 @@ pub(super) fn check_roots(
             (!progress.should_stop()).then(|| check(&root.name, &own)),
         )
     };
-    let mut all = Report { is_part: options.shard.parts() > 1, ..Report::default() };
+    let mut all = Report { may_be_empty: options.shard.parts() > 1, ..Report::default() };
     for (folder, outcome) in roots.par_iter().with_max_len(1).map(check_one).collect::<Vec<_>>() {
         match outcome {
             Some(Ok(report)) => all.merge(report),

@@ -34,6 +34,7 @@ pub fn check_since(
     } else {
         check_pair(revisions, &revisions.only_pair()?, options, progress)?
     };
+    report.may_be_empty |= is_recursive;
     report.base.get_or_insert_with(|| Base::named(revisions));
     report.close(&revisions.head.folder_at(Path::new("")), progress);
     Ok(report)
@@ -72,10 +73,11 @@ fn check_pair(
     if known.is_some() && !is_reached() {
         return Ok(Report::unreached(revisions));
     }
+    let is_emptied = known.as_ref().is_some_and(|it| it.coverage.declared() > 0);
     let (mut own, folder) =
         (options.clone(), options.baseline.folder_name(&revisions.folder_of(pair), pair.place()));
     own.baseline.findings.extend(
         known.into_iter().flat_map(|it| it.seen).map(|it| Entry { folder: folder.clone(), ..it }),
     );
-    check_root(&head, pair.place(), &own, progress)
+    Ok(Report { may_be_empty: is_emptied, ..check_root(&head, pair.place(), &own, progress)? })
 }

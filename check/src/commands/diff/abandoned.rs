@@ -33,20 +33,29 @@ pub fn of(run: &Run, base: &RootModule, is_folder_kept: bool) -> Outcome {
         resources.filter_map(|(name, all)| Some((&config[config.node_of(name)?], all)))
     {
         let place = shown.place(node.span);
-        let destroyed = Vec::from_iter(instances.iter().map(|it| Destroyed {
-            address: it.address.clone(),
-            action: Action::Delete,
-            verdict: Verdict::Removed,
-            reason: format!(
-                "its {what} is deleted, so it stays only until someone runs `terraform destroy`"
-            ),
-            holds: node.resource().and_then(|it| it.facts.as_ref()?.holds),
-            line: Line::from(&place),
-            folder: run.folder.into(),
-            environment: None,
-            values: None,
-            successor: None,
-            is_tied: false,
+        let destroyed = Vec::from_iter(instances.iter().map(|it| {
+            Destroyed {
+                address: it.address.clone(),
+                action: Action::Delete,
+                verdict: Verdict::Removed,
+                reason: format!(
+                    "its {what} is deleted, so it stays only until someone runs `terraform destroy`"
+                ),
+                holds: node.resource().and_then(|it| it.facts.as_ref()?.holds),
+                stores: node
+                    .resource()
+                    .and_then(|it| it.facts.as_ref())
+                    .map(|it| it.stores)
+                    .unwrap_or_default(),
+                arguments: Vec::new(),
+                is_accepted: false,
+                line: Line::in_base(&place),
+                folder: run.folder.into(),
+                environment: None,
+                values: None,
+                successor: None,
+                is_tied: false,
+            }
         }));
         if destroyed[0].holds_data() {
             let mut finding = findings::of_loss(&Vec::from_iter(&destroyed), place, true);
@@ -56,9 +65,11 @@ pub fn of(run: &Run, base: &RootModule, is_folder_kept: bool) -> Outcome {
         outcome.destroyed.extend(destroyed);
     }
     let missing = gaps::unevaluated(config, [], &shown).into_iter();
-    outcome
-        .omissions
-        .extend(missing.map(|it| Omission { reason: Reason::MissingModuleGone, ..it }));
+    outcome.omissions.extend(
+        missing
+            .map(|it| Omission { reason: Reason::MissingModuleGone(it.reason.to_string()), ..it }),
+    );
+    outcome.requests.extend(config.missing_modules.keys().filter_map(|it| config.request_of(*it)));
     run.locate(&mut outcome);
     outcome
 }

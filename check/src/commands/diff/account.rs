@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_project::RootModule;
 use tfchurn_project::layout::{Layout, Role, Skip};
-use tfchurn_project::paths::{file_name, is_terraform_file, is_variable_file, named_like};
+use tfchurn_project::paths::{
+    file_name, is_in_tool_folder, is_terraform_file, is_variable_file, named_like,
+};
 use tfchurn_project::revisions::{Changes, Revisions};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::{Kind, Reads};
+use tfchurn_sim::files::{Kind, Reads, Request};
 use tfchurn_sim::value::Text;
 
 use super::passed_values::PassedValues;
@@ -25,6 +27,8 @@ pub struct Reach {
     folder: PathBuf,
     pub reads: Reads,
     pub unresolved: BTreeSet<Unresolved>,
+    /// The missing modules that the change reaches in it.
+    pub requests: BTreeSet<Request>,
     /// Those that a script or a file may give values to.
     variables: BTreeSet<Text>,
     /// Its real path, if its backend takes the place of its state from `-backend-config`.
@@ -128,7 +132,7 @@ pub fn of_folder(
         .chain(reach.reads.contents.iter().cloned())
         .collect::<BTreeSet<_>>()
         .iter()
-        .filter(|it| changes.differs(it))
+        .filter(|it| !is_in_tool_folder(it) && changes.differs(it))
     {
         enter(
             revisions,

@@ -72,7 +72,7 @@ impl<'a> Blamer<'a> {
                 .find_map(|it| self.changes.in_head(it));
             let installed =
                 call.filter(|it| head.module_called(*it).is_some_and(|it| head[it].is_installed));
-            let header = Line::from(&base.sources.place(base[gone.unwrap_or(old)].span));
+            let header = Line::in_base(&base.sources.place(base[gone.unwrap_or(old)].span));
             return Some(installed.and_then(|it| self.in_own_code(it, None)).unwrap_or(header));
         };
         let mut pending = VecDeque::from_iter(self.parts(node, vec![change]));
@@ -183,10 +183,7 @@ impl<'a> Blamer<'a> {
                 syntax::parse_body(&text, FileId::default())
             };
             let range = body.ok()?.get(name)?.span.range();
-            let line = Line {
-                file: file.clone(),
-                number: 1 + text.get(..range.start)?.matches('\n').count(),
-            };
+            let line = Line::new(file.clone(), 1 + text.get(..range.start)?.matches('\n').count());
             Some((line, code_lines(text.get(range)?)))
         };
         let of_unit = |it: &RootModule| {
@@ -215,10 +212,8 @@ impl<'a> Blamer<'a> {
         let [base, head] = [self.modules[0].unit.as_ref()?, self.modules[1].unit.as_ref()?];
         let changed = |((_, old), (_, new)): ((_, &Arc<SourceFile>), (_, &Arc<SourceFile>))| {
             let [before, after] = [old, new].map(|it| code_lines(&it.text));
-            (before.concat() != after.concat()).then(|| Line {
-                file: new.path.clone(),
-                number: 1 + first_difference(&before, &after),
-            })
+            (before.concat() != after.concat())
+                .then(|| Line::new(new.path.clone(), 1 + first_difference(&before, &after)))
         };
         base.sources.files().zip(head.sources.files()).find_map(changed)
     }

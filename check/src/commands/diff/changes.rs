@@ -69,9 +69,8 @@ impl<'a> Changes<'a> {
         };
         let changed = |file: PathBuf| {
             let (before, after) = (read(self.base, &file), read(self.head, &file));
-            (before != after).then(|| Line {
-                file: self.head.folder.full_path(&file),
-                number: 1 + first_difference(&before, &after),
+            (before != after).then(|| {
+                Line::new(self.head.folder.full_path(&file), 1 + first_difference(&before, &after))
             })
         };
         self.head

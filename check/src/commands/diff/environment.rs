@@ -28,6 +28,8 @@ pub struct Manner {
 }
 
 impl Manner {
+    /// For what is new, which is planned with its own values alone.
+    pub const AS_GIVEN: Manner = Manner { has_values: true, takes_callers_values: false };
     pub fn of(base: &RootModule, variant: &Variant) -> Manner {
         let is_given = variant.environments[0].is_some() || base.given.state.is_some();
         Manner {
@@ -67,10 +69,15 @@ impl Run<'_> {
         Ok(Starts::find(&base.config, base.semantics[0].semantics, seeds, self.progress))
     }
 
+    /// `fault`, with only what may be shown.
+    pub fn failure(&self, module: &RootModule, fault: &Fault) -> Diagnostic {
+        let world = World::new(&module.config).with_inputs(module.inputs.clone());
+        let secrets = Secrets::of(&world, &[], module.semantics[0].semantics);
+        Disclosure::of(&world, &secrets).failure(fault, &secrets.mask(&module.config))
+    }
+
     pub fn unapplied(&self, base: &RootModule, fault: &Fault) -> Diagnostic {
-        let world = World::new(&base.config).with_inputs(base.inputs.clone());
-        let secrets = Secrets::of(&world, &[], base.semantics[0].semantics);
-        let failure = Disclosure::of(&world, &secrets).failure(fault, &secrets.mask(&base.config));
+        let failure = self.failure(base, fault);
         let place: String = self.variant.name().iter().map(|it| format!(" in `{it}`")).collect();
         Diagnostic {
             message: format!("the base cannot be applied{place}: {}", failure.message),
@@ -81,6 +88,7 @@ impl Run<'_> {
     /// Says on each part of `outcome` where it is from.
     pub fn locate(&self, outcome: &mut Outcome) {
         let (name, picks) = (self.variant.name(), self.variant.picks());
+        outcome.environment.clone_from(&name);
         for own in &mut outcome.destroyed {
             own.environment.clone_from(&name);
             own.values = picks.clone().or(own.values.take());

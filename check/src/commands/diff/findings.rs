@@ -7,6 +7,7 @@ use tfchurn_oracles::invariants::plannable::Plannable;
 use tfchurn_oracles::invariants::{self, Harm, Oracle, Violation};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::counted;
+use tfchurn_project::literals::starred_line;
 use tfchurn_sim::eval::ErrorKind;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::semantics::BySemantics;
@@ -15,6 +16,7 @@ use tfchurn_sim::source::{Place, Sources};
 use super::changes::Changes;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::{Account, Blame, Caveat, Doubt, Finding, ResourceId, Severity};
+use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::picture::Picture;
 use crate::report::refusal::Refusal;
 use crate::report::rules::DESTROYS;
@@ -153,6 +155,29 @@ pub fn of_losses<'a>(
     groups.into_values().filter_map(of_group).collect()
 }
 
+/// A warning for each deleted call among `omissions`, as nothing shows whether its module held data.
+pub fn of_deleted_calls(omissions: &[Omission]) -> Vec<Finding> {
+    let finding = |omission: &Omission| {
+        let (Subject::Declaration(call), Reason::MissingModuleGone(_)) =
+            (&omission.subject, &omission.reason)
+        else {
+            return None;
+        };
+        let help = "give `--fetch` to list it, or keep it with a `moved` block, or a `removed` block that sets `destroy = false`";
+        let effect = format!("deletes `{call}`, and destroys all that it made");
+        let mut account = Account::new(
+            effect,
+            starred_line(omission.place.as_ref()?),
+            "its module is not here to say what that is",
+            help,
+        );
+        account.caveats.push(Caveat::InBase);
+        let trigger = Trigger::Destruction { verdict: Verdict::Undecided, holds_data: false };
+        Some(Finding::of_rule(DESTROYS.name, trigger, call.clone(), account))
+    };
+    omissions.iter().filter_map(finding).collect()
+}
+
 /// `all` are of one resource, and have one verdict.
 pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool) -> Finding {
     let (first, count) = (all[0], counted(all.len(), "instance"));
@@ -190,6 +215,7 @@ pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool) -> Finding {
     let mut finding =
         Finding::of_rule(rule, trigger, ResourceId::from(&*first.address.resource), account);
     finding.impact.victims = all.iter().map(|it| it.address.clone()).collect();
+    finding.impact.stores = first.stores;
     (finding.impact.holds, finding.impact.replaces) =
         (first.holds, first.action == Action::Replace);
     finding.cause.line = Some(first.line.clone());

@@ -166,6 +166,20 @@ impl Tracking {
             .collect()
     }
 
+    /// `sources`, without the defaults of which the code treats all values alike.
+    pub fn telling(&self, mut sources: BTreeSet<GuessSource>) -> BTreeSet<GuessSource> {
+        let is_told_apart =
+            |it| self.base.choices.contains_key(it) || self.head.choices.contains_key(it);
+        let plain = Vec::from_iter(
+            sources
+                .iter()
+                .filter(|it| matches!(it, GuessSource::Default(_)) && !is_told_apart(it))
+                .cloned(),
+        );
+        sources.retain(|it| !plain.contains(it));
+        sources
+    }
+
     /// The guesses that decide whether the declaration `old` of the base has instances.
     pub fn gating(&self, changes: &Changes, old: NodeId) -> BTreeSet<GuessSource> {
         self.deciding(changes, old, None)
@@ -176,16 +190,27 @@ impl Tracking {
         let Some(new) = changes.in_head(old) else { return true };
         let is_destroyed =
             |node| plan.changes.iter().any(|it| it.node == Some(node) && it.action.destroys());
-        forcing_digest(&self.base, changes.base, old, &|_| false)
-            != forcing_digest(&self.head, changes.head, new, &is_destroyed)
+        let forces = |own: &Resource, name: &str| forcing_field(own, name).is_some();
+        digest_of(&self.base, changes.base, old, forces, &|_| false)
+            != digest_of(&self.head, changes.head, new, forces, &is_destroyed)
+    }
+
+    /// Whether the change could create or update an instance of the head's resource `new`, which has none here.
+    pub fn would_alter(&self, changes: &Changes, new: NodeId) -> bool {
+        let digest =
+            |tracked, config, node| digest_of(tracked, config, node, |_, _| true, &|_| false);
+        changes.in_base(new).is_none_or(|old| {
+            digest(&self.base, changes.base, old) != digest(&self.head, changes.head, new)
+        })
     }
 }
 
-/// Stands for all that could replace or delete an instance of the resource `node`, and needs none.
-fn forcing_digest(
+/// Stands for the instances of the resource `node` and for each argument that `counts`, and needs no instance.
+fn digest_of(
     tracked: &Tracked,
     config: &Config,
     node: NodeId,
+    counts: fn(&Resource, &str) -> bool,
     is_destroyed: &dyn Fn(NodeId) -> bool,
 ) -> Digest {
     let of_term = |owner: NodeId, term: &Term| {
@@ -200,13 +225,12 @@ fn forcing_digest(
         tracked.of_text(config, term, &others).and(names)
     };
     let resource = config[node].resource().into_iter();
-    let forcing = resource
-        .flat_map(|own| own.arguments.iter().filter(|it| forcing_field(own, &it.name).is_some()));
+    let counted = resource.flat_map(|own| own.arguments.iter().filter(|it| counts(own, &it.name)));
     let gates = config
         .calls_around(node)
         .chain([node])
         .filter_map(|it| Some(of_term(it, config[it].repetition()?.term()?)));
-    forcing
+    counted
         .map(|it| of_term(node, &it.term).and(&it.name))
         .chain(gates)
         .fold(Digest::default(), Digest::and)
@@ -220,11 +244,10 @@ fn may_replace(field: &Field) -> bool {
 }
 
 fn forcing_field<'r>(resource: &'r Resource, name: &str) -> Option<&'r Field> {
-    let is_ignored = resource.lifecycle.ignored.iter().any(|it| match &it.path[..] {
-        [only] => only.key.as_str() == Some(name),
-        path => path.is_empty(),
-    });
-    resource.schema.field(name).filter(|it| may_replace(it) && !is_ignored)
+    resource
+        .schema
+        .field(name)
+        .filter(|it| may_replace(it) && !resource.lifecycle.ignores_all_of(name))
 }
 
 /// Each argument that may force replacement, and that guesses go into in another way than they did.

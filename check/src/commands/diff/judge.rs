@@ -16,8 +16,10 @@ use tfchurn_sim::value::{GuessSource, Text};
 use super::blame::Blamer;
 use super::findings::{self, Context};
 use super::guesses::{self, Suspect, Tracking};
-use super::omissions;
+use super::missing_modules::{self, Missing};
 use super::outcome::Outcome;
+use super::planned::{self, Listing};
+use super::{omissions, providers};
 use crate::commands::verdicts::{self, Evidence, OldAddresses, Ruling};
 use crate::report::destroyed::{Destroyed, Line};
 use crate::report::omission::{Omission, Reason};
@@ -55,10 +57,15 @@ impl Judge<'_> {
         let (spared, destroying) = self.destroying(plan, base_replan.as_ref());
         let has_gaps = !plan.unchecked.is_empty()
             || self.modules.iter().any(|it| !it.config.missing_modules.is_empty());
+        let mut listing =
+            Listing::new(trial, plan, base_replan.as_ref().and_then(|it| it.plan.as_ref().ok()));
         let mut follows = BTreeSet::new();
         if self.starts.is_some() || has_gaps || !destroying.is_empty() {
             let tracking = Tracking::of(trial, &self.unknowns);
-            let ruled = self.rule(&tracking, plan, done, destroying, outcome);
+            let with_defaults = self.tracking_with_defaults();
+            let ruled =
+                self.rule((&tracking, with_defaults.as_ref()), plan, done, destroying, outcome);
+            self.add_rest_of_plan((&tracking, with_defaults.as_ref()), plan, &mut listing, outcome);
             let blamer = Blamer::new(&tracking, done, context.changes, self.modules);
             let mut lines: BTreeMap<_, Option<Line>> = BTreeMap::new();
             for (change, ruling) in &ruled {
@@ -72,10 +79,18 @@ impl Judge<'_> {
                     Vec::from_iter(blamed.causes.iter().map(|it| &it.argument)),
                 );
                 let line = lines.entry(kind).or_insert_with(|| blamer.line(blamed)).clone();
-                follows.extend(ruling.follows.iter().map(|_| change.address.clone()));
+                // With no facts on its type, it may be the loss that matters.
+                let has_facts = trial
+                    .config()
+                    .resource(&change.address.resource)
+                    .is_none_or(|it| it.has_schema);
+                follows.extend(
+                    ruling.follows.iter().filter(|_| has_facts).map(|_| change.address.clone()),
+                );
                 outcome.destroyed.push(self.destroyed(change, ruling.clone(), line));
             }
         }
+        outcome.planned = listing.finish();
         let mut found =
             findings::of_trial(context, trial, base_replan.as_ref(), &outcome.destroyed);
         found.retain(|it| {
@@ -109,7 +124,7 @@ impl Judge<'_> {
             .downstream(plan.changes.iter().filter(|it| is_moved_in(it)).filter_map(|it| it.node));
         let is_spared = |it: &&Change| match it.before.as_ref().and_then(|it| old_addresses.get(it))
         {
-            _ if omissions::is_in_missing_module(head, &it.address) => true,
+            _ if missing_modules::is_in_missing_module(head, &it.address) => true,
             Some(old) => {
                 it.action.alters()
                     && anyway.and_then(|it| it.action(old)).is_some_and(Action::destroys)
@@ -128,7 +143,7 @@ impl Judge<'_> {
     /// Also adds to `outcome` what cannot be told, and which guesses would settle it.
     fn rule(
         &self,
-        tracking: &Tracking,
+        (tracking, with_defaults): (&Tracking, Option<&Tracking>),
         plan: &Plan,
         done: &Plan,
         destroying: Vec<&Change>,
@@ -163,7 +178,7 @@ impl Judge<'_> {
             !it.sources.is_empty() && !plan.action(&it.address).is_some_and(Action::destroys)
         });
         let supposed = self.add_suspects(&suspects, plan, &mut ruled);
-        let (missing, open) = omissions::of_missing_modules(
+        let Missing { omissions: missing, open, requests } = Missing::of(
             changes,
             [&tracking.base, supposed.as_ref().unwrap_or(&tracking.head)],
             *shown,
@@ -175,12 +190,21 @@ impl Judge<'_> {
         outcome.open.extend(
             open.into_iter().chain(outcome.choices.keys().filter(|_| !gaps.is_empty()).cloned()),
         );
-        let providers =
-            omissions::of_providers(changes, [&tracking.base, &tracking.head], shown[1]);
-        outcome.open.extend(outcome.choices.keys().filter(|_| !providers.is_empty()).cloned());
-        outcome.omissions.extend(missing.into_iter().chain(gaps).chain(providers));
+        outcome.omissions.extend(missing.into_iter().chain(gaps));
+        outcome.requests.extend(requests);
+        if self
+            .modules
+            .iter()
+            .any(|it| it.project.may_fetch() && !it.config.missing_modules.is_empty())
+        {
+            outcome
+                .requests
+                .extend(missing_modules::feeding(changes, &omissions::reached(changes, tracking)));
+        }
         if let Some(starts) = self.starts {
-            self.add_open_defaults(starts, plan, outcome);
+            with_defaults
+                .into_iter()
+                .for_each(|it| self.add_open_defaults(it, starts, plan, outcome));
             let tried = BTreeSet::from_iter(
                 outcome
                     .open
@@ -203,6 +227,40 @@ impl Judge<'_> {
             }
         }
         ruled
+    }
+
+    /// Adds the imports, the outputs, and what guesses or providers may change short of destroying it.
+    fn add_rest_of_plan(
+        &self,
+        (tracking, with_defaults): (&Tracking, Option<&Tracking>),
+        plan: &Plan,
+        listing: &mut Listing,
+        outcome: &mut Outcome,
+    ) {
+        let Context { changes, shown, .. } = self.context;
+        let of_providers = providers::compare(changes, tracking, plan, *shown, listing);
+        if of_providers.iter().any(|it| it.kind().leaves_incomplete()) {
+            outcome.open.extend(outcome.choices.keys().cloned());
+        }
+        outcome.omissions.extend(of_providers);
+        if self.starts.is_some() {
+            outcome.outputs = planned::changed_outputs(tracking);
+            outcome.open.extend(listing.add_tracked(tracking));
+            with_defaults.into_iter().for_each(|it| drop(listing.add_tracked(it)));
+            outcome.omissions.extend(self.of_idle_changes(with_defaults.unwrap_or(tracking)));
+        }
+    }
+
+    fn of_idle_changes(&self, tracking: &Tracking) -> impl Iterator<Item = Omission> {
+        let Context { changes, shown, .. } = self.context;
+        planned::idle_changes(changes, tracking).into_iter().filter_map(|(node, sources)| {
+            Some(Omission::of_node(
+                changes.head,
+                shown[1],
+                node,
+                Reason::MayChangeWith(sources.into_iter().next()?),
+            ))
+        })
     }
 
     /// Adds them, and what would follow them. Gives the run in which they are replaced, if any are.
@@ -255,23 +313,32 @@ impl Judge<'_> {
         Some(supposed)
     }
 
-    /// A root with no values may be run with other values than its defaults. Where the code tells
-    /// some apart, and the change meets that, they are worth a try.
-    fn add_open_defaults(&self, starts: &Starts, plan: &Plan, outcome: &mut Outcome) {
+    /// A root with no values may be run with other values than its defaults, so those are guesses too.
+    fn tracking_with_defaults(&self) -> Option<Tracking> {
+        let has_defaults =
+            self.context.changes.base.root_variables().any(|it| it.2.default.is_some());
+        (self.starts.is_some() && self.tries_more_values && has_defaults).then(|| {
+            let (trial, [old, new]) = (self.trial, self.unknowns.clone());
+            Tracking::of(
+                trial,
+                &[
+                    guesses::with_defaults(old, &trial.before.world),
+                    guesses::with_defaults(new, &trial.edited),
+                ],
+            )
+        })
+    }
+
+    /// Where the code tells a default's values apart, and the change meets that, they are worth a try.
+    fn add_open_defaults(
+        &self,
+        tracking: &Tracking,
+        starts: &Starts,
+        plan: &Plan,
+        outcome: &mut Outcome,
+    ) {
         let (trial, changes) = (self.trial, self.context.changes);
-        if !self.tries_more_values || changes.base.root_variables().all(|it| it.2.default.is_none())
-        {
-            return;
-        }
-        let [old, new] = self.unknowns.clone();
-        let tracking = Tracking::of(
-            trial,
-            &[
-                guesses::with_defaults(old, &trial.before.world),
-                guesses::with_defaults(new, &trial.edited),
-            ],
-        );
-        let of_idle = omissions::of_idle(changes, starts, (&tracking, plan), None)
+        let of_idle = omissions::of_idle(changes, starts, (tracking, plan), None)
             .into_iter()
             .flat_map(|it| it.2);
         let all = tracking
@@ -279,14 +346,7 @@ impl Judge<'_> {
             .into_iter()
             .flat_map(|it| it.sources)
             .chain(of_idle)
-            .chain(
-                omissions::of_missing_modules(
-                    changes,
-                    [&tracking.base, &tracking.head],
-                    self.context.shown,
-                )
-                .1,
-            );
+            .chain(Missing::of(changes, [&tracking.base, &tracking.head], self.context.shown).open);
         for source in
             all.filter(|it| matches!(it, GuessSource::Default(_))).collect::<BTreeSet<_>>()
         {
@@ -311,7 +371,13 @@ impl Judge<'_> {
             address: change.address.clone(),
             action: change.action,
             holds: resource.and_then(|it| it.facts.as_ref()?.holds),
-            line: line.unwrap_or_else(|| Line { file: self.folder.into(), number: 1 }),
+            stores: resource
+                .and_then(|it| it.facts.as_ref())
+                .map(|it| it.stores)
+                .unwrap_or_default(),
+            arguments: planned::arguments_of(change),
+            is_accepted: false,
+            line: line.unwrap_or_else(|| Line::new(self.folder.into(), 1)),
             folder: self.folder.into(),
             environment: None,
             values: None,

@@ -2,22 +2,29 @@
 //! that the plan destroys and for every path that changes.
 
 mod abandoned;
+mod acceptance;
 mod account;
 mod blame;
 mod blocks;
 mod changes;
 mod comparison;
+mod created;
+mod deployments;
 mod environment;
 mod findings;
 mod guesses;
 mod judge;
+mod missing_modules;
 mod omissions;
 mod outcome;
 mod passed_values;
+mod planned;
+mod providers;
 mod refusals;
 mod root;
 mod unresolved;
 mod variants;
+mod wanted;
 
 use std::collections::BTreeMap;
 
@@ -27,6 +34,7 @@ use tfchurn_explore::Progress;
 use tfchurn_project::paths::{file_name, is_variable_file};
 use tfchurn_project::revisions::{Pair, Revisions};
 use tfchurn_sim::diagnostic::Diagnostic;
+use wanted::Wanted;
 
 use super::options::Options;
 use super::roots::Selection;
@@ -42,24 +50,50 @@ pub fn diff(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
+    compare(revisions, is_recursive, options, progress, &mut Wanted::default())
+}
+
+/// The same, with the remote code that the change reaches fetched, if the user allows that. Only a
+/// comparison shows which that is, so the revisions are opened and compared until none is new.
+pub fn fetch_and_diff(
+    open: impl Fn() -> Result<Revisions, Diagnostic>,
+    is_recursive: bool,
+    options: &Options,
+    progress: &dyn Progress,
+) -> Result<(Revisions, Report), Diagnostic> {
+    loop {
+        let (revisions, mut wanted) = (open()?, Wanted::default());
+        let report = compare(&revisions, is_recursive, options, progress, &mut wanted);
+        if progress.should_stop() || !wanted.fetch(&revisions.head) {
+            return Ok((revisions, report?));
+        }
+    }
+}
+
+fn compare(
+    revisions: &Revisions,
+    is_recursive: bool,
+    options: &Options,
+    progress: &dyn Progress,
+    wanted: &mut Wanted,
+) -> Result<Report, Diagnostic> {
     let options = &options.with_facts_of(&revisions.head)?;
-    let mut all = Report {
-        base: Some(Base::named(revisions)),
-        destroyed: Some(Vec::new()),
-        ..Report::default()
-    };
+    let base = Base { commits: revisions.changes.commit_ids(), ..Base::named(revisions) };
+    let mut all = Report { base: Some(base), destroyed: Some(Vec::new()), ..Report::default() };
     if is_recursive {
-        compare_all(revisions, options, progress, &mut all)?;
+        compare_all(revisions, options, progress, &mut all, wanted)?;
     } else {
         let pair = &revisions.only_pair()?;
         let root =
             Root { revisions, pair, options, progress, may_have_other_values: true, sharer: None };
         let (report, reach) = root.compare();
+        wanted.add(&revisions.head, &report, &reach);
         all.merge(report?);
         account::of_folder(revisions, &reach, options, &mut all)?;
     }
     all.findings.sort_by_cached_key(Finding::rank);
     all.merge_repeats();
+    all.notices.extend(acceptance::unused(options, &all));
     all.note_interrupt(progress);
     Ok(all)
 }
@@ -69,6 +103,7 @@ fn compare_all(
     options: &Options,
     progress: &dyn Progress,
     all: &mut Report,
+    wanted: &mut Wanted,
 ) -> Result<(), Diagnostic> {
     let (pairs, layouts) = revisions.all_pairs()?;
     let selection = Selection::new(&revisions.head, &layouts[1], options.shard, !pairs.is_empty())?;
@@ -93,6 +128,7 @@ fn compare_all(
             all.omissions.push(Omission::of_folder(&revisions.folder_of(pair), Reason::OutOfTime));
             continue;
         };
+        wanted.add(&revisions.head, &report, &reach);
         match report {
             Ok(report) => all.merge(report),
             Err(_)

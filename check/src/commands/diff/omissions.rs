@@ -8,13 +8,11 @@ use tfchurn_project::RootModule;
 use tfchurn_project::literals::starred_line;
 use tfchurn_project::paths::named_like;
 use tfchurn_project::revisions;
-use tfchurn_sim::address::Address;
-use tfchurn_sim::config::{Config, MissingModule, ModuleId, Node, NodeId, NodeKind, NodeSet};
+use tfchurn_sim::config::{ModuleId, NodeId, NodeKind, NodeSet};
 use tfchurn_sim::files::Reads;
-use tfchurn_sim::guesses::{Tracked, differing_guesses, fingerprint};
 use tfchurn_sim::plan::Plan;
 use tfchurn_sim::source::Sources;
-use tfchurn_sim::value::{Digest, GuessSource, Text, Value};
+use tfchurn_sim::value::{GuessSource, Text};
 
 use super::changes::Changes;
 use super::guesses::Tracking;
@@ -22,18 +20,8 @@ use crate::commands::gaps;
 use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::resource_id::ResourceId;
 
-/// The plan deletes these only because their code is not there to be read.
-pub fn is_in_missing_module(config: &Config, address: &Address) -> bool {
-    let path = |call: &NodeId| {
-        Vec::from_iter(
-            config[config[*call].module].path.iter().chain([&config[*call].name]).cloned(),
-        )
-    };
-    config.missing_modules.keys().any(|call| address.resource.modules.starts_with(&path(call)))
-}
-
 /// The declarations of the head whose code or values differ, and all that depends on them.
-fn reached(changes: &Changes, tracking: &Tracking) -> NodeSet {
+pub fn reached(changes: &Changes, tracking: &Tracking) -> NodeSet {
     let head = changes.head;
     let is_changed = |node: &NodeId| {
         let is_call =
@@ -68,106 +56,6 @@ pub fn of_gaps(
     gaps.filter(|it| reached.as_ref().is_some_and(|all| all[it.node]))
         .map(|it| gaps::of_gap(head, it, shown))
         .collect()
-}
-
-/// Stands for all that the call to a missing module is given, in every instance of it.
-fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Value) {
-    let given = tracked.side_inputs.get(&call).into_iter().flatten();
-    let values = Value::tuple(given.clone().map(|it| it.1.clone()).collect());
-    let deciders = tracked.deciders_around(config, call);
-    let own = deciders
-        .iter()
-        .fold(fingerprint(&values).and(Vec::from_iter(given.map(|it| it.0))), |all, it| {
-            all.and(it.fingerprint)
-        });
-    let own = own.and(tracked.named_files.get(&call));
-    // With other values, it may have the instances that it lacks here.
-    let is_idle = values.children().is_empty() && deciders.iter().any(|it| !it.guesses.is_empty());
-    let written = config.side_inputs.iter().filter(|it| is_idle && it.node == call);
-    (
-        written.fold(own, |all, it| all.and(tracked.of_text(config, &it.term, &it.references))),
-        values,
-    )
-}
-
-/// The calls to modules that either version lacks, and that the change reaches, with the guesses on the way.
-pub fn of_missing_modules(
-    changes: &Changes,
-    [before, after]: [&Tracked; 2],
-    [old, new]: [&Sources; 2],
-) -> (Vec<Omission>, BTreeSet<GuessSource>) {
-    let (Changes { base, head, .. }, mut all, mut open) = (changes, Vec::new(), BTreeSet::new());
-    for (&call, why) in &head.missing_modules {
-        let Some(earlier) = changes.in_base(call) else { continue };
-        let [was, is] = [arguments_of(before, base, earlier), arguments_of(after, head, call)];
-        let reason = match (base.missing_modules.contains_key(&earlier), why) {
-            (_, MissingModule::Computed) if was.0 != is.0 => Reason::ComputedSource,
-            _ if base.called_for(earlier) != head.called_for(call) => Reason::VersionChanges,
-            (false, _) => gaps::of_module(why),
-            _ if was.0 == is.0 => continue,
-            (_, MissingModule::NoCode) => Reason::NoCode,
-            _ => Reason::ReachesMissingModule,
-        };
-        open.extend(differing_guesses(&was.1, &is.1));
-        all.push(Omission::of_node(head, new, call, reason));
-    }
-    for &call in base.missing_modules.keys() {
-        all.extend(match changes.in_head(call) {
-            None => Some(Omission::of_node(base, old, call, Reason::MissingModuleGone)),
-            Some(own) => (!head.missing_modules.contains_key(&own))
-                .then(|| Omission::of_node(head, new, own, Reason::VersionChanges)),
-        });
-    }
-    (all, open)
-}
-
-/// The providers that the change points elsewhere. Each setting of a provider is the default for its
-/// resources' argument of that name, and only the provider knows what becomes of what it made before.
-pub fn of_providers(
-    changes: &Changes,
-    [before, after]: [&Tracked; 2],
-    shown: &Sources,
-) -> Vec<Omission> {
-    let head = changes.head;
-    let omission = |(node, own): (NodeId, &Node)| {
-        let settings = |tracked: &Tracked, node| {
-            Some(tracked.side_inputs.get(&node)?.values().next()?.clone())
-        };
-        let NodeKind::Provider(provider) = &own.kind else { return None };
-        let (old, new) = (settings(before, changes.in_base(node)?)?, settings(after, node)?);
-        let kind = own.name.split('.').next();
-        let resources = || {
-            head.resources()
-                .map(|it| it.1)
-                .filter(|it| it.name.block.kind.split('_').next() == kind)
-        };
-        let is_used = resources().next().is_some() || !head.missing_modules.is_empty();
-        let is_place = |name: &Text| {
-            (is_used && name == "region" && provider.region.is_some())
-                || resources().any(|it| {
-                    it.is_managed()
-                        && it.argument(name).is_none()
-                        && it
-                            .schema
-                            .field(name)
-                            .is_some_and(|it| it.is_computed && it.on_change.replaces())
-                })
-        };
-        let differs = |name: &&Text| {
-            old.get(name)
-                .zip(new.get(name))
-                .is_some_and(|(old, new)| old != new || !differing_guesses(old, new).is_empty())
-        };
-        let setting = new.as_map()?.keys().iter().filter(differs).find(|it| is_place(it))?;
-        Some(
-            Omission::new(
-                Subject::Declaration(ResourceId::of(head, node)),
-                Reason::ProviderMoves(setting.clone()),
-            )
-            .at(starred_line(&shown.place(own.span))),
-        )
-    };
-    head.nodes().filter_map(omission).collect()
 }
 
 /// The resources that the change would disturb, and that have no instance in any start but might in a real run.

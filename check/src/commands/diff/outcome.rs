@@ -3,21 +3,32 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::Request;
 use tfchurn_sim::guesses::Choices;
 use tfchurn_sim::plan::Inputs;
-use tfchurn_sim::value::GuessSource;
+use tfchurn_sim::value::{GuessSource, Text};
 
 use super::unresolved::Unresolved;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::Finding;
-use crate::report::omission::{Omission, Reason};
+use crate::report::omission::{Omission, OmissionKind, Reason, Subject};
+use crate::report::plan::{ChangeOutcome, Planned, PlannedAction, RootPlan};
 use crate::report::verdict::Verdict;
 
 #[derive(Default)]
 pub struct Outcome {
     pub destroyed: Vec<Destroyed>,
+    /// All that the plan does. `destroyed` has the last word on what it destroys.
+    pub planned: Vec<Planned>,
+    pub outputs: Vec<Text>,
+    /// The missing modules that would make the answer better.
+    pub requests: BTreeSet<Request>,
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
+    /// The name of its environment.
+    pub environment: Option<String>,
+    /// Whether it only adds to another outcome, for values that nobody may be using.
+    pub is_side_trip: bool,
     /// How many sets of values were compared.
     pub scenarios: usize,
     /// Why the base cannot be loaded or applied with these values, or the head loaded.
@@ -43,13 +54,71 @@ impl Outcome {
 
     /// Only what it destroys beyond `known`, with the findings on that, and the missing modules that it reaches.
     pub fn news_beside(self, known: &[&Destroyed]) -> Outcome {
-        let Outcome { mut destroyed, mut findings, mut omissions, scenarios, .. } = self;
-        omissions.retain(|it| matches!(it.reason, Reason::ReachesMissingModule | Reason::NoCode));
+        let Outcome { mut destroyed, mut findings, mut omissions, scenarios, requests, .. } = self;
+        omissions.retain(|it| {
+            matches!(
+                it.reason,
+                Reason::ReachesMissingModule | Reason::NoCode | Reason::Unavailable(_)
+            )
+        });
         destroyed.retain(|it| known.iter().all(|known| known.address != it.address));
         findings.retain(|it| {
             it.impact.victims.iter().any(|victim| destroyed.iter().any(|it| it.address == *victim))
         });
-        Outcome { destroyed, findings, omissions, scenarios, ..Outcome::default() }
+        Outcome {
+            destroyed,
+            findings,
+            omissions,
+            scenarios,
+            requests,
+            is_side_trip: true,
+            ..Outcome::default()
+        }
+    }
+
+    /// Fills in `plan`, which names the root and the environment.
+    pub fn summarise(&self, plan: &mut RootPlan) {
+        let listed = BTreeMap::from_iter(self.planned.iter().map(|it| (&it.address, it)));
+        let destroyed = BTreeSet::from_iter(self.destroyed.iter().map(|it| &it.address));
+        let as_planned = |own: &Destroyed| {
+            Some(Planned {
+                previous: listed.get(&own.address).and_then(|it| it.previous.clone()),
+                arguments: own.arguments.clone(),
+                is_certain: own.is_certain(),
+                ..Planned::new(&own.address, PlannedAction::of(own.action)?)
+            })
+        };
+        let others = self.planned.iter().filter(|it| !destroyed.contains(&it.address)).cloned();
+        plan.changes = self.destroyed.iter().filter_map(as_planned).chain(others).collect();
+        plan.changes.sort_by(|a, b| a.address.cmp(&b.address));
+        plan.outputs.clone_from(&self.outputs);
+        let deleted_call = |it: &Omission| match (&it.subject, &it.reason) {
+            (
+                Subject::Declaration(call),
+                Reason::MissingModuleGone(_) | Reason::MissingModuleAccepted,
+            ) => Some(call.clone()),
+            _ => None,
+        };
+        plan.deleted_calls = BTreeSet::from_iter(self.omissions.iter().filter_map(deleted_call))
+            .into_iter()
+            .collect();
+        let gravest = self.omissions.iter().map(Omission::kind).min();
+        plan.outcome =
+            if self.destroyed.iter().any(Destroyed::is_certain) || !plan.deleted_calls.is_empty() {
+                ChangeOutcome::Destroys
+            } else if !self.destroyed.is_empty()
+                || self.failure.is_some()
+                || gravest.is_some_and(OmissionKind::leaves_incomplete)
+            {
+                ChangeOutcome::Unknown
+            } else if !plan.changes.is_empty()
+                || !plan.outputs.is_empty()
+                || gravest == Some(OmissionKind::Unlisted)
+            {
+                ChangeOutcome::Safe
+            } else {
+                ChangeOutcome::NoChange
+            };
     }
 
     pub fn add_choices(&mut self, choices: &Choices) {
@@ -70,8 +139,17 @@ impl Outcome {
         };
         for (at, mut outcome) in outcomes.into_iter().enumerate() {
             if at == 0 {
-                (all.choices, all.open) = (outcome.choices, outcome.open);
+                (all.choices, all.open, all.outputs) =
+                    (outcome.choices, outcome.open, outcome.outputs);
             }
+            // The first start has the root's own values, and the others show what could be.
+            let listed =
+                BTreeSet::from_iter(all.planned.iter().map(|it| it.address.resource.clone()));
+            let more =
+                outcome.planned.into_iter().filter(|it| !listed.contains(&it.address.resource));
+            all.planned
+                .extend(more.map(|it| Planned { is_certain: it.is_certain && at == 0, ..it }));
+            all.requests.extend(outcome.requests);
             outcome.destroyed.sort_by(|a, b| a.address.cmp(&b.address));
             for own in outcome.destroyed.chunk_by(|a, b| a.address.resource == b.address.resource) {
                 let best: &mut Vec<Destroyed> = destroyed

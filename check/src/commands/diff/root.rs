@@ -12,15 +12,17 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Reads;
 
 use super::account::Reach;
+use super::deployments::Deployments;
 use super::environment::{self, Manner, Run};
 use super::outcome::Outcome;
 use super::variants::{self, Variant};
-use super::{abandoned, blocks, omissions, unresolved};
+use super::{abandoned, acceptance, blocks, created, findings, omissions, unresolved};
 use crate::commands::ignores::excuse;
 use crate::commands::options::Options;
 use crate::commands::states;
 use crate::report::Report;
 use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::plan::{ChangeOutcome, RootPlan};
 
 pub struct Root<'a> {
     pub revisions: &'a Revisions,
@@ -109,29 +111,40 @@ impl Root<'_> {
             folders: vec![folder.clone()],
             ..Report::default()
         };
-        match &base {
-            Some(base)
-                if !self.compare_environments(base, head.as_ref(), reach, &mut report)?
-                    && self.sharer.is_none() =>
-            {
-                head.iter().for_each(|it| {
-                    note_environment_files(it, it.deployments().unwrap_or_default())
-                });
-                return Ok(Report::unreached(self.revisions));
-            }
-            Some(base) => {
-                report.findings.extend(head.as_ref().and_then(|it| states::moved(base, it)))
-            }
-            None => report.notices.extend(
-                self.sharer
-                    .is_none()
-                    .then(|| format!("`{}` is new, so it destroys nothing", folder.display())),
-            ),
+        let changes = Some(&*self.revisions.changes).filter(|_| self.may_have_other_values);
+        let deployments = Deployments::of(base.as_ref(), head.as_ref(), changes)?;
+        head.iter().for_each(|it| note_environment_files(it, it.deployments().unwrap_or_default()));
+        let earlier = base
+            .as_ref()
+            .map(|it| self.compare_environments(it, &deployments.earlier, reach, &mut report));
+        let mut outcomes = earlier.transpose()?.unwrap_or_default();
+        outcomes.par_extend(deployments.new.par_iter().map(|it| self.create(it, reach)));
+        if outcomes.is_empty() && base.is_some() && self.sharer.is_none() {
+            return Ok(Report::unreached(self.revisions));
+        }
+        outcomes.into_iter().for_each(|it| self.add(it, reach, &mut report));
+        if base.is_none() && self.sharer.is_none() {
+            report.notices.push(format!("`{}` is new, so it destroys nothing", folder.display()));
         }
         if let Some(head) = &head {
-            note_environment_files(head, head.deployments().unwrap_or_default());
             let sharer = self.sharer.map(|it| joined(&self.revisions.head.folder, it));
-            report.findings.extend(sharer.and_then(|it| states::shared(head, &it)));
+            let of_state = base.as_ref().and_then(|it| states::moved(it, head)).into_iter();
+            let of_state =
+                Vec::from_iter(of_state.chain(sharer.and_then(|it| states::shared(head, &it))));
+            if !of_state.is_empty() {
+                // What a plan does with another state is more than the code can tell.
+                report.plans.extend(
+                    report
+                        .plans
+                        .is_empty()
+                        .then(|| RootPlan { folder: folder.clone(), ..RootPlan::default() }),
+                );
+                report
+                    .plans
+                    .iter_mut()
+                    .for_each(|it| it.outcome = it.outcome.max(ChangeOutcome::Unknown));
+            }
+            report.findings.extend(of_state);
             report.notices.extend(head.config.stand_ins.iter().map(ToString::to_string));
             let load = |side, given: &Given| {
                 self.load(
@@ -174,14 +187,14 @@ impl Root<'_> {
         ))
     }
 
-    /// Gives whether the change reaches any. Fails only if all that it reaches do.
+    /// The outcomes of those that the change reaches. Fails only if all of them do.
     fn compare_environments(
         &self,
         base: &RootModule,
-        head: Option<&RootModule>,
+        environments: &[(Variant, bool)],
         reach: &Mutex<Reach>,
         report: &mut Report,
-    ) -> Result<bool, Diagnostic> {
+    ) -> Result<Vec<Outcome>, Diagnostic> {
         let compare = |(variant, is_kept): &(Variant, bool)| {
             let manner = Manner::of(base, variant);
             let outcomes = variants::all(variant, &|it| self.run(it, manner, *is_kept, reach));
@@ -198,7 +211,7 @@ impl Root<'_> {
                     .map(|it| (variant.name(), it)),
             )
         };
-        let environments = self.environments(base, head)?;
+
         let mut outcomes: Vec<_> = environments.par_iter().flat_map_iter(compare).collect();
         if let [(_, Outcome { failure: Some(failure), .. })] = &outcomes[..] {
             return Err(failure.clone());
@@ -226,21 +239,59 @@ impl Root<'_> {
                 }
             }
         }
-        for (name, outcome) in outcomes {
-            let subject = name.map_or(Subject::Folder(self.folder()), |name| {
-                Subject::Environment { folder: self.folder(), name }
-            });
-            report.omissions.extend(outcome.failure.map(|it| Omission {
-                subject,
-                reason: Reason::Fails(it.message),
-                place: it.place,
-            }));
-            report.scenarios += outcome.scenarios;
-            report.findings.extend(outcome.findings);
-            report.omissions.extend(outcome.omissions);
-            report.destroyed.get_or_insert_default().extend(outcome.destroyed);
+        Ok(outcomes
+            .into_iter()
+            .map(|(name, it)| Outcome { environment: it.environment.or(name), ..it })
+            .collect())
+    }
+
+    fn create(&self, variant: &Variant, reach: &Mutex<Reach>) -> Outcome {
+        let (projects, folder) = (self.recordings(), self.folder());
+        let run = Run {
+            folder: &folder,
+            variant,
+            manner: Manner::AS_GIVEN,
+            options: self.options,
+            progress: self.progress,
+        };
+        let head =
+            self.load(&projects, Side::Head, &variant.given(1, &self.options.given)).transpose();
+        let mut outcome = head.map(|it| created::of(&run, it)).unwrap_or_default();
+        run.locate(&mut outcome);
+        reach.lock().into_iter().for_each(|mut it| it.reads.extend(&projects[1].vfs.reads()));
+        outcome
+    }
+
+    /// Puts what one environment came to in the report.
+    fn add(&self, mut outcome: Outcome, reach: &Mutex<Reach>, report: &mut Report) {
+        let mut plan = RootPlan {
+            folder: self.folder(),
+            environment: outcome.environment.take(),
+            ..RootPlan::default()
+        };
+        acceptance::apply(&self.options.accepted, &plan, &mut outcome);
+        outcome.summarise(&mut plan);
+        for mut finding in findings::of_deleted_calls(&outcome.omissions) {
+            finding.site.folder = self.folder();
+            finding.site.environments.extend(plan.environment.clone());
+            report.findings.push(finding);
         }
-        Ok(is_reached)
+        let subject = plan.environment.clone().map_or(Subject::Folder(self.folder()), |name| {
+            Subject::Environment { folder: self.folder(), name }
+        });
+        report.omissions.extend(outcome.failure.map(|it| Omission {
+            subject,
+            reason: Reason::Fails(it.message),
+            place: it.place,
+        }));
+        report.plans.extend(
+            Some(plan).filter(|it| !outcome.is_side_trip || it.outcome > ChangeOutcome::Safe),
+        );
+        report.scenarios += outcome.scenarios;
+        report.findings.extend(outcome.findings);
+        report.omissions.extend(outcome.omissions);
+        report.destroyed.get_or_insert_default().extend(outcome.destroyed);
+        reach.lock().into_iter().for_each(|mut it| it.requests.append(&mut outcome.requests));
     }
 
     /// An environment that the change does not reach is listed only if it is broken already.
@@ -269,70 +320,6 @@ impl Root<'_> {
             reason: Reason::BrokenBefore(failure.message),
             place: failure.place,
         })
-    }
-
-    /// Those of the base, each with whether the head still has it.
-    fn environments(
-        &self,
-        base: &RootModule,
-        head: Option<&RootModule>,
-    ) -> Result<Vec<(Variant, bool)>, Diagnostic> {
-        if self.options.given.state.is_some() {
-            return Ok(vec![(Variant::new([None, None], false), head.is_some())]);
-        }
-        let has_declared = !base.declared_environments()?.is_empty();
-        let (old, new) = (
-            base.deployments()?,
-            head.map(RootModule::deployments).transpose()?.unwrap_or_default(),
-        );
-        let name = |it: &Option<Environment>| it.as_ref().map(|it| it.name.clone());
-        let counterpart = |own: &Option<Environment>, all: &[Option<Environment>]| {
-            all.iter().find(|it| name(it) == name(own)).cloned()
-        };
-        let added = Vec::from_iter(new.iter().filter(|it| counterpart(it, &old).is_none()));
-        let variant = |own: &Option<Environment>| {
-            // Values may move between the folder's own files and those of an environment.
-            let moved = match added[..] {
-                [only] if only.is_none() != own.is_none() && old.len() == new.len() => {
-                    Some(only.clone())
-                }
-                _ => (own.is_none() && head.is_some()).then_some(None),
-            };
-            // A file that no longer fits it as well as it did is still there to be passed.
-            let stays = |it: &&Environment| {
-                head.is_some_and(|head| {
-                    !has_declared
-                        && it.var_files.iter().all(|file| {
-                            head.project.vfs.unrecorded().is_file(&head.home().join(file))
-                        })
-                })
-            };
-            let later = counterpart(own, &new)
-                .or_else(|| own.as_ref().filter(stays).cloned().map(Some))
-                .or(moved);
-            (Variant::new([own.clone(), later.clone().flatten()], false), later.is_some())
-        };
-        let mut all = Vec::from_iter(old.iter().map(variant));
-        // A file that sets some of its variables may be for it, and so is tried once it changes.
-        if let Some(head) = head.filter(|_| !base.has_chosen_file && self.may_have_other_values) {
-            let is_changed = |it: &Environment| {
-                it.var_files.iter().any(|file| {
-                    self.revisions.changes.differs(&head.project.vfs.real(&head.home().join(file)))
-                })
-            };
-            let before = base.possible_deployments()?;
-            let doubtful = head
-                .possible_deployments()?
-                .into_iter()
-                .filter(|it| !new.contains(it) && !old.contains(it) && before.contains(it));
-            all.extend(
-                doubtful
-                    .flatten()
-                    .filter(is_changed)
-                    .map(|it| (Variant::new([Some(it.clone()), Some(it)], true), true)),
-            );
-        }
-        Ok(all)
     }
 
     /// Files that a guess picks among are a table of it. They are worth trying if the change reaches

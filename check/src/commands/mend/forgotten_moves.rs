@@ -21,9 +21,10 @@ use crate::report::refusal::Refusal;
 
 const FILE: &str = "moved.tf";
 
-/// The head of `revisions` is the folder as it is on disk. The blocks that a report advises have passed the proof.
+/// The head of `revisions` is the folder as it is on disk. The blocks that their `report` advises have passed the proof.
 pub fn mend_diff(
     revisions: &Revisions,
+    report: Report,
     is_recursive: bool,
     options: &Options,
     progress: &dyn Progress,
@@ -31,7 +32,7 @@ pub fn mend_diff(
     let (project, compare) = (&revisions.head, |unsaved| {
         diff(&revisions.with_unsaved(unsaved), is_recursive, options, progress)
     });
-    let mut mending = Mending::from(diff(revisions, is_recursive, options, progress)?);
+    let mut mending = Mending::from(report);
     let mut refusals = BTreeMap::new();
     let key = |it: &Finding| (it.oracle, it.site.resource.clone());
     // An instance that follows one which has now moved may turn out to have moved as well.

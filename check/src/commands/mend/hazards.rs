@@ -102,7 +102,7 @@ impl Mender<'_> {
         let given =
             if self.named.contains(&self.real(root)) { own.clone() } else { own.for_any_root() };
         let case = CaseFolder::read(String::new(), Folder::new(&project.vfs, root));
-        let code = case.and_then(|it| it.root_module(given, self.options.checkouts.as_deref()));
+        let code = case.and_then(|it| it.root_module(given, &project));
         code.and_then(|(folder, given)| RootModule::in_folder(&project, folder, &given))
             .map_err(|_| Refusal::UncheckedRoot(project.name_of(root)))
     }

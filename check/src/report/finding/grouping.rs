@@ -9,6 +9,8 @@ use tfchurn_sim::value::Text;
 
 use super::Finding;
 use crate::report::destroyed::Line;
+use crate::report::severity::Trigger;
+use crate::report::verdict::Verdict;
 
 /// Findings that have one of these in common have one cause.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -19,6 +21,29 @@ enum Tie<'a> {
     Keys((PathBuf, usize)),
     /// A line of a revision. What `moved` blocks cure stands apart from what they do not.
     Line(&'a Line, bool),
+}
+
+/// What the findings of one cause do together, as the rest of a sentence that starts with the edit.
+pub fn joint_effect(group: &[&Finding]) -> String {
+    let loses_data = |it: &&&Finding| {
+        matches!(
+            it.trigger,
+            Trigger::Destruction { verdict: Verdict::Needed | Verdict::Removed, holds_data: true }
+        )
+    };
+    let losses = Vec::from_iter(group.iter().filter(loses_data));
+    if losses.len() < 2 || !loses_data(&&group[0]) {
+        return group[0].account.effect.clone();
+    }
+    let verb = match losses.iter().filter(|it| it.impact.replaces).count() {
+        0 => "deletes",
+        count if count == losses.len() => "replaces",
+        _ => "destroys",
+    };
+    format!(
+        "{verb} {} instances with their data",
+        losses.iter().map(|it| it.impact.victims.len()).sum::<usize>()
+    )
 }
 
 /// Findings in order, with those of one root cause together under the gravest.

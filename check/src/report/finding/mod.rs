@@ -10,7 +10,7 @@ use std::path::PathBuf;
 
 pub use account::{Account, Caveat, Fix};
 pub use blame::Blame;
-pub use grouping::by_cause;
+pub use grouping::{by_cause, joint_effect};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::{self, Explanation, Harm, Oracle, RootCause, Traits, Violation};
 use tfchurn_oracles::moved::MovedBlock;
@@ -18,7 +18,7 @@ use tfchurn_oracles::trial::Trial;
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::plan::{Action, Plan};
-use tfchurn_sim::provider::Holding;
+use tfchurn_sim::provider::{Holding, Stores};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::{Text, Value};
@@ -70,6 +70,7 @@ pub struct Impact {
     pub replaces: bool,
     /// The worst that is lost with a victim.
     pub holds: Option<Holding>,
+    pub stores: Stores,
 }
 
 /// How to bring it about.
@@ -142,12 +143,20 @@ impl Finding {
             hits_bystanders,
             moved,
         } = explanation;
-        let holding = |address: &Address| {
+        let facts = |address: &Address| {
             let resource = config
                 .resource(&address.resource)
                 .or_else(|| trial.before.world.config().resource(&address.resource));
-            resource?.facts.as_ref()?.holds
+            resource?.facts.clone()
         };
+        let holding = |address: &Address| facts(address)?.holds;
+        let holders = violation
+            .victims
+            .iter()
+            .chain(&cascade)
+            .filter_map(facts)
+            .filter(|it| it.holds == Some(Holding::Data));
+        let stores = holders.map(|it| it.stores).max().unwrap_or_default();
         let holds = violation.victims.iter().chain(&cascade).filter_map(holding).max();
         let holds = holds.filter(|_| violation.harm > Harm::InPlace);
         let loses_data = holds == Some(Holding::Data) && !oracle.traits().spares_victims;
@@ -180,7 +189,7 @@ impl Finding {
                 resource: ResourceId::of(config, violation.node),
                 declaration: sources.place(config[violation.node].span),
             },
-            impact: Impact { victims, cascade, harm: violation.harm, replaces, holds },
+            impact: Impact { victims, cascade, harm: violation.harm, replaces, holds, stores },
             account: Account {
                 effect,
                 labels,
@@ -218,6 +227,7 @@ impl Finding {
                 harm: Harm::Loss,
                 replaces: false,
                 holds: None,
+                stores: Stores::default(),
             },
             scenario: Scenario::of(Edit::Revise),
             cause: Cause::new(RootCause::Inputs(vec![resource.as_str().into()]), Traits::default()),
@@ -295,6 +305,7 @@ impl Finding {
             self.severity,
             self.impact.harm,
             self.impact.holds,
+            self.impact.stores,
             self.impact.victims.len() + self.impact.cascade.len(),
         );
         (

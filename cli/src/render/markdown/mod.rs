@@ -1,19 +1,21 @@
 //! Markdown, for a pull request's comment or a job's summary.
 
+pub mod comment;
+
 use std::fmt::Write;
 
+use tfchurn_check::Report;
 use tfchurn_check::finding::{self, Finding};
 use tfchurn_check::why::{Account, Replacement};
-use tfchurn_check::{Destroyed, Report};
 use tfchurn_oracles::wording::address_list;
 
-use super::{account, destroyed, location, particulars, printable, printable_lines, report};
+use super::{account, location, particulars, printable, printable_lines, report};
 
 const MOST_ROWS: usize = 10;
 /// The bytes that a table, the findings and each list may take. A comment on GitHub holds 65,536
 /// characters, and the action puts two reports in one.
-const TABLE_ROOM: usize = 10_000;
-const FINDINGS_ROOM: usize = 15_000;
+const TABLE_ROOM: usize = 6_000;
+const FINDINGS_ROOM: usize = 12_000;
 const LIST_ROOM: usize = 3_000;
 
 /// As many `parts` as there is `room` for, and a sentence on the rest.
@@ -86,20 +88,9 @@ fn block(language: &str, text: &str) -> String {
 }
 
 pub fn check(report: &Report) -> String {
-    let mut page =
-        format!("## tfchurn\n\n**{}** {}\n\n", report::verdict(report), sentence(report));
-    page += &table(report);
-    let findings = fitted_findings(&finding::by_cause(&report.findings));
-    // The table has said what matters, and a reviewer should see it without scrolling.
-    page += &match report.destroyed.as_ref().is_some_and(|it| !it.is_empty())
-        && !findings.is_empty()
-    {
-        true => format!(
-            "<details><summary>The findings, and what to do</summary>\n\n{findings}</details>\n\n"
-        ),
-        false => findings,
-    };
-    page + &list("Notices", report.notices.clone())
+    format!("## tfchurn\n\n**{}** {}\n\n", report::verdict(report), sentence(report))
+        + &fitted_findings(&finding::by_cause(&report.findings))
+        + &list("Notices", report.notices.clone())
         + &list("Not checked", report::omissions(report))
 }
 
@@ -134,35 +125,6 @@ fn sentence(report: &Report) -> String {
     })
 }
 
-/// What a change destroys, the gravest first.
-fn table(report: &Report) -> String {
-    let mut groups = destroyed::groups(report);
-    groups.sort_by_key(|it| (!it[0].holds_data(), it[0].verdict));
-    let has_places = groups.iter().any(|it| destroyed::place(it[0]) != ".");
-    let row = |group: &Vec<&Destroyed>| {
-        let (first, addresses) = (group[0], address_list(group.iter().map(|it| &it.address)));
-        let place = if has_places {
-            format!(" {} |", cell(&destroyed::place(first)))
-        } else {
-            String::new()
-        };
-        let loss = if first.holds_data() { ", **loses data**" } else { "" };
-        let reason = cell(&destroyed::why(group).replace('`', ""));
-        format!(
-            "|{place} {} | {}{loss} | {} | {reason} | {} |\n",
-            cell(&addresses),
-            first.action,
-            first.verdict,
-            cell(&first.line.to_string())
-        )
-    };
-    let (place, rule) = if has_places { (" In |", " --- |") } else { ("", "") };
-    let head = format!(
-        "|{place} Instances | Action | Verdict | Why | Changed line |\n|{rule} --- | --- | --- | --- | --- |\n"
-    );
-    folded(&head, groups.iter().map(row).collect())
-}
-
 fn findings(group: &[&Finding]) -> String {
     let (first, mut page) = (group[0], String::new());
     _ = write!(
@@ -183,7 +145,7 @@ fn findings(group: &[&Finding]) -> String {
             it.oracle
         )
     });
-    let lines: Vec<String> = [super::edits::headline(first)]
+    let lines: Vec<String> = [super::edits::joint_headline(group)]
         .into_iter()
         .chain(labels)
         .chain(notes)

@@ -1,0 +1,183 @@
+//! What the plan of a revision does apart from destroying, and what a real one may do beyond that.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use tfchurn_oracles::trial::Trial;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::guesses::{differing_guesses, fingerprint};
+use tfchurn_sim::plan::{Action, Change, Plan};
+use tfchurn_sim::value::{GuessSource, Text, Value};
+
+use super::changes::Changes;
+use super::guesses::Tracking;
+use super::missing_modules::is_in_missing_module;
+use crate::report::plan::{Planned, PlannedAction};
+
+/// The plan of a revision, while its entries are gathered.
+pub struct Listing<'a> {
+    config: &'a Config,
+    plan: &'a Plan,
+    /// The earlier address of each instance that is moved.
+    pub previous: BTreeMap<Address, Address>,
+    entries: BTreeMap<Address, Planned>,
+}
+
+pub fn arguments_of(change: &Change) -> Vec<Text> {
+    let causes = change.causes.iter().filter(|_| change.action.alters());
+    causes.map(|it| it.argument.clone()).collect::<BTreeSet<_>>().into_iter().collect()
+}
+
+impl<'a> Listing<'a> {
+    /// What the base would do by itself, as `base_replan` shows, is not the doing of this change.
+    pub fn new(trial: &'a Trial, plan: &'a Plan, base_replan: Option<&Plan>) -> Listing<'a> {
+        let moves = trial.planner().moves(&trial.before.world.state).into_iter();
+        let previous = moves.filter(|it| it.0.is_managed()).map(|(old, new)| (new, old)).collect();
+        let mut all = Listing { config: trial.config(), plan, previous, entries: BTreeMap::new() };
+        for change in plan.changes.iter().filter(|it| it.address.is_managed()) {
+            let own = base_replan.and_then(|it| it.change(all.old_address(&change.address)));
+            let is_as_ever = own.is_some_and(|it| {
+                it.action == change.action
+                    && fingerprint(&it.arguments) == fingerprint(&change.arguments)
+            });
+            if let Some(action) = PlannedAction::of(change.action).filter(|_| !is_as_ever) {
+                // The verdicts say which of those that are destroyed are certain.
+                let is_certain = !action.destroys();
+                all.add(Planned {
+                    arguments: arguments_of(change),
+                    is_certain,
+                    ..Planned::new(&change.address, action)
+                });
+            }
+        }
+        all
+    }
+
+    fn old_address<'s>(&'s self, address: &'s Address) -> &'s Address {
+        self.previous.get(address).unwrap_or(address)
+    }
+
+    /// What is certain of an instance outweighs what is only possible.
+    pub fn add(&mut self, new: Planned) {
+        if is_in_missing_module(self.config, &new.address) {
+            return;
+        }
+        let own = self.entries.entry(new.address.clone()).or_insert_with(|| new.clone());
+        if own.action == PlannedAction::Update && new.action == PlannedAction::Update {
+            own.is_certain |= new.is_certain;
+            own.arguments.extend(new.arguments);
+            own.arguments.sort();
+            own.arguments.dedup();
+        }
+    }
+
+    /// Adds the imports, and the updates that other values of the guesses could bring. Gives those guesses.
+    /// A variable's default counts only if the code tells its values apart.
+    pub fn add_tracked(&mut self, tracking: &Tracking) -> BTreeSet<GuessSource> {
+        let mut open = BTreeSet::new();
+        for (address, new) in tracking.head.arguments.iter().filter(|it| it.0.is_managed()) {
+            let Some(old) = tracking
+                .base
+                .arguments
+                .get(self.old_address(address))
+                .filter(|_| self.plan.prior.get(address).is_some())
+            else {
+                if self.plan.prior.get(address).is_none()
+                    && self.plan.action(address) != Some(Action::Create)
+                {
+                    self.entries
+                        .insert(address.clone(), Planned::new(address, PlannedAction::Import));
+                }
+                continue;
+            };
+            let member = |all: &'_ Value, name: &str| all.get(name).cloned().unwrap_or(Value::NULL);
+            if let Some(own) = self.entries.get_mut(address) {
+                // A guess that is set against another value may turn out to be that value.
+                let is_guess = |all: &Value, name: &str| {
+                    member(all, name)
+                        .guesses()
+                        .iter()
+                        .any(|it| it.is_itself && !it.is_plain_default())
+                };
+                let may_be_equal = |name: &Text| {
+                    (is_guess(old, name) || is_guess(new, name))
+                        && !differing_guesses(&member(old, name), &member(new, name)).is_empty()
+                };
+                own.is_certain &=
+                    own.action != PlannedAction::Update || !own.arguments.iter().all(may_be_equal);
+                continue;
+            }
+            let resource = self
+                .config
+                .resource(&address.resource)
+                .filter(|_| old.contents().marked || new.contents().marked);
+            let names = resource.into_iter().flat_map(|own| {
+                own.schema.keys.iter().filter(|it| !own.lifecycle.ignores_all_of(it))
+            });
+            let differing = names.map(|it| {
+                (
+                    it.clone(),
+                    tracking.telling(differing_guesses(&member(old, it), &member(new, it))),
+                )
+            });
+            let (arguments, sources): (Vec<Text>, Vec<_>) =
+                differing.filter(|it| !it.1.is_empty()).unzip();
+            if !arguments.is_empty() {
+                open.extend(sources.into_iter().flatten());
+                self.add(Planned {
+                    arguments,
+                    is_certain: false,
+                    ..Planned::new(address, PlannedAction::Update)
+                });
+            }
+        }
+        open
+    }
+
+    pub fn finish(mut self) -> Vec<Planned> {
+        for (new, old) in std::mem::take(&mut self.previous) {
+            // One that may be updated is moved for certain, so it has an entry for each.
+            if let Some(own) =
+                self.entries.get_mut(&new).filter(|it| it.is_certain || it.action.destroys())
+            {
+                own.previous = Some(old);
+            } else {
+                self.previous.insert(new, old);
+            }
+        }
+        let moves = self.previous.into_iter().map(|(new, old)| Planned {
+            previous: Some(old),
+            ..Planned::new(&new, PlannedAction::Move)
+        });
+        self.entries.into_values().chain(moves).collect()
+    }
+}
+
+/// The resources of the head that guesses may give other instances than they have here, and of
+/// which the change could then create or update one. Each comes with those guesses.
+pub fn idle_changes(
+    changes: &Changes,
+    tracking: &Tracking,
+) -> Vec<(NodeId, BTreeSet<GuessSource>)> {
+    let head = changes.head;
+    let with_instances = BTreeSet::from_iter(tracking.head.arguments.keys().map(|it| &it.resource));
+    let idle =
+        head.resources().filter(|it| it.1.is_managed() && !with_instances.contains(&it.1.name));
+    let open = |node: NodeId| {
+        let guesses =
+            tracking.head.deciders_around(head, node).into_iter().flat_map(|it| &it.guesses);
+        let sources = tracking.telling(guesses.map(|it| (*it.source).clone()).collect());
+        (!sources.is_empty() && tracking.would_alter(changes, node)).then_some((node, sources))
+    };
+    idle.filter_map(|it| open(it.0)).collect()
+}
+
+/// The root's outputs that come, go or may have another value.
+pub fn changed_outputs(tracking: &Tracking) -> Vec<Text> {
+    let [old, new] = [&tracking.base, &tracking.head].map(|it| &it.root_outputs);
+    let of = |all: &BTreeMap<Text, Value>, name: &Text| {
+        all.get(name).filter(|it| !it.is_null()).map(fingerprint)
+    };
+    let names = BTreeSet::from_iter(old.keys().chain(new.keys()));
+    names.into_iter().filter(|it| of(old, it) != of(new, it)).cloned().collect()
+}

@@ -1,0 +1,114 @@
+//! Fetches the remote code that a command needs, before it runs. What is fetched may call more, so
+//! the roots are loaded again until they ask for nothing new.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rayon::prelude::*;
+use tfchurn_project::revisions::{Pair, Revisions, Side};
+use tfchurn_project::{CaseFolder, Given, Project, RootModule};
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::files::{Reads, Request};
+
+use super::options::Options;
+use super::roots::Selection;
+
+/// The project that `open` gives once all that its roots call is fetched, if the user allows that.
+pub fn with_modules(open: impl Fn() -> Project, is_recursive: bool, options: &Options) -> Project {
+    loop {
+        let project = open();
+        if !project.may_fetch() || !project.fetch(of_project(&project, is_recursive, options)) {
+            return project;
+        }
+    }
+}
+
+/// Fetches the same for the roots that a change reaches, in both versions.
+pub fn fetch_reached_modules(
+    open: impl Fn() -> Result<Revisions, Diagnostic>,
+    is_recursive: bool,
+    options: &Options,
+) -> Result<(), Diagnostic> {
+    loop {
+        let revisions = open()?;
+        if !revisions.head.may_fetch()
+            || !revisions.head.fetch(of_change(&revisions, is_recursive, options)?)
+        {
+            return Ok(());
+        }
+    }
+}
+
+fn of_project(project: &Project, is_recursive: bool, options: &Options) -> BTreeSet<Request> {
+    let of_root = |below: &Path| {
+        let own = project.recording();
+        let code =
+            CaseFolder::of(&own, below).and_then(|it| it.root_module(options.given.clone(), &own));
+        load_environments(
+            code.and_then(|(folder, given)| RootModule::in_folder(&own, folder, &given)).ok(),
+        );
+        requests_in(project, own.vfs.reads())
+    };
+    if !is_recursive {
+        return of_root(Path::new(""));
+    }
+    let layout = project.layout_below();
+    let Ok(selection) = Selection::new(project, &layout, options.shard, false) else {
+        return BTreeSet::new();
+    };
+    layout
+        .to_check()
+        .par_iter()
+        .filter(|it| selection.takes(&it.name))
+        .flat_map_iter(|it| of_root(&it.name))
+        .collect()
+}
+
+fn of_change(
+    revisions: &Revisions,
+    is_recursive: bool,
+    options: &Options,
+) -> Result<BTreeSet<Request>, Diagnostic> {
+    let of_pair = |pair: &Pair| {
+        let projects = [&revisions.base, &revisions.head].map(Project::recording);
+        let mut reads_files = false;
+        for side in [Side::Base, Side::Head] {
+            let module =
+                revisions.load(&projects[side as usize], pair, side, &options.given).ok().flatten();
+            // Which files the code reads shows only once it has run, so any in its folder may be one.
+            reads_files |= module.as_ref().is_some_and(|it| {
+                it.config.reads_files() && revisions.changes.are_under(&it.home())
+            });
+            load_environments(module);
+        }
+        let reads = revisions.reads_of(&projects);
+        match reads_files || revisions.changes.reach(&reads, true) {
+            true => requests_in(&revisions.head, reads),
+            false => BTreeSet::new(),
+        }
+    };
+    if !is_recursive {
+        return Ok(of_pair(&revisions.only_pair()?));
+    }
+    let (pairs, [_, layout]) = revisions.all_pairs()?;
+    let selection = Selection::new(&revisions.head, &layout, options.shard, true)?;
+    Ok(pairs
+        .par_iter()
+        .filter(|it| it.head.is_some() && selection.takes(it.place()))
+        .flat_map_iter(of_pair)
+        .collect())
+}
+
+/// A source may depend on the environment.
+fn load_environments(module: Option<RootModule>) {
+    let Some(module) = module else { return };
+    drop(module.environment_values());
+    for environment in module.declared_environments().unwrap_or_default() {
+        let given: Given = module.given.in_environment(Some(&environment));
+        drop(module.reload(&module.project, &given));
+    }
+}
+
+fn requests_in(project: &Project, reads: Reads) -> BTreeSet<Request> {
+    &project.submodules_in(&reads) | &reads.packages
+}

@@ -1,0 +1,63 @@
+//! The cache of downloads, and with `--fetch` the network, for the commands that load code.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tfchurn_check::{Options, with_modules};
+use tfchurn_fetch::{Downloader, Variables};
+use tfchurn_project::remote::{Fetcher, Remote};
+use tfchurn_project::{Given, Project};
+use tfchurn_sim::diagnostic::Diagnostic;
+
+use crate::{progress, render};
+
+pub struct Opener {
+    folder: PathBuf,
+    checkouts: Option<PathBuf>,
+    downloader: Option<Arc<Downloader>>,
+}
+
+impl Opener {
+    pub fn new(
+        folder: &Path,
+        may_fetch: bool,
+        checkouts: Option<&PathBuf>,
+        given: &Given,
+    ) -> Result<Opener, Diagnostic> {
+        let mut downloader = Downloader::offline(Variables((*given.process).clone()));
+        if may_fetch {
+            let homeless = || {
+                Diagnostic::new("`--fetch` has no folder for its cache")
+                    .with_help("set `XDG_CACHE_HOME` or `HOME`")
+            };
+            downloader =
+                Some(downloader.ok_or_else(homeless)?.online(progress::interruption().clone()));
+        }
+        Ok(Opener {
+            folder: folder.into(),
+            checkouts: checkouts.cloned(),
+            downloader: downloader.map(Arc::new),
+        })
+    }
+
+    /// With the remote code that is at hand now.
+    pub fn open(&self) -> Project {
+        let fetcher = self.downloader.clone().map(|it| it as Arc<dyn Fetcher>);
+        Project::open_with(&self.folder, &Remote { checkouts: self.checkouts.clone(), fetcher })
+    }
+
+    /// With all that the root in the folder calls.
+    pub fn open_root(&self, given: &Given) -> Project {
+        let project = with_modules(
+            || self.open(),
+            false,
+            &Options { given: given.clone(), ..Options::default() },
+        );
+        self.notices().iter().for_each(|it| render::notice(it));
+        project
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.downloader.iter().flat_map(|it| it.notices()).collect()
+    }
+}

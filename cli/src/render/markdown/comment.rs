@@ -1,0 +1,162 @@
+//! The comment on a pull request: the outcome, a row for each root, and what is destroyed. The rest is folded away.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use tfchurn_check::destroyed::Line;
+use tfchurn_check::finding::{self, Severity};
+use tfchurn_check::{ChangeOutcome, Destroyed, OmissionKind, Report};
+use tfchurn_oracles::wording::{address_list, counted};
+use tfchurn_project::paths::is_in_tool_folder;
+
+use super::{LIST_ROOM, TABLE_ROOM, block, cell, code, fitted, fitted_findings, folded};
+use crate::render::{destroyed, in_repository, printable, report, summary};
+
+const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+
+/// `files` is the address under which a website shows each commit's files, if there is one.
+pub fn of(report: &Report, files: Option<&str>) -> String {
+    let count = |severity, noun| {
+        let all = report.findings.iter().filter(|it| it.severity == severity).count();
+        (all > 0).then(|| counted(all, noun))
+    };
+    let findings = Vec::from_iter(
+        count(Severity::Error, "error").into_iter().chain(count(Severity::Warning, "warning")),
+    );
+    let remarks = [
+        (!findings.is_empty()).then(|| format!(" It has {}.", findings.join(" and "))),
+        (!report.is_complete())
+            .then(|| " Some of it could not be compared, so the check is incomplete.".into()),
+        (report.folders.is_empty() && report.is_complete())
+            .then(|| " The change reaches no root module.".into()),
+    ];
+    let remarks = String::from_iter(remarks.into_iter().flatten());
+    let row = |it: &summary::Row| {
+        format!("| {} | {} | {} |\n", cell(&it.place), summary::outcome(it.outcome), it.counts)
+    };
+    format!("**{}.**{remarks}\n\n", summary::headline(report, code))
+        + &folded(
+            "| Root | Outcome | Plan |\n|---|---|---|\n",
+            summary::rows(report).iter().map(row).collect(),
+        )
+        + &losses(report, files)
+        + &fold(
+            "What was found, and what to do",
+            fitted_findings(&finding::by_cause(&report.findings)),
+        )
+        + &fold("The plan", listing(plan(report)))
+        + &fold("Not checked", listing(gaps(report)))
+}
+
+fn fold(title: &str, body: String) -> String {
+    if body.is_empty() {
+        body
+    } else {
+        format!("<details><summary>{title}</summary>\n\n{body}</details>\n\n")
+    }
+}
+
+fn listing(lines: Vec<String>) -> String {
+    let (shown, rest) = fitted(lines.iter().map(|it| printable(it) + "\n").collect(), LIST_ROOM);
+    if shown.is_empty() { rest } else { block("text", &shown.concat()) + &rest }
+}
+
+fn plan(report: &Report) -> Vec<String> {
+    let is_harmless = report.outcome() <= ChangeOutcome::Safe;
+    let of_root = |plan: &tfchurn_check::RootPlan| {
+        let lines = summary::lines(report, plan, is_harmless);
+        let heading = (report.plans.len() > 1 && !lines.is_empty())
+            .then(|| summary::place(&plan.folder, plan.environment.as_ref()) + ":");
+        heading.into_iter().chain(lines)
+    };
+    report.plans.iter().flat_map(of_root).collect()
+}
+
+/// What was assumed and bears on no answer is only in the text.
+fn gaps(report: &Report) -> Vec<String> {
+    let is_harmless = report.outcome() <= ChangeOutcome::Safe;
+    let notices = report.notices.iter().filter(|_| !is_harmless).cloned();
+    report::failures(report)
+        .chain(report::lines(report, |it| !is_harmless || it != OmissionKind::Guess))
+        .chain(notices)
+        .collect()
+}
+
+/// A list for each module call, the worst first.
+fn losses(report: &Report, files: Option<&str>) -> String {
+    let mut by_call: BTreeMap<_, Vec<Vec<&Destroyed>>> = BTreeMap::new();
+    for group in destroyed::groups(report) {
+        by_call
+            .entry((destroyed::place(group[0]), group[0].address.resource.modules.first()))
+            .or_default()
+            .push(group);
+    }
+    let mut by_call = Vec::from_iter(by_call);
+    by_call.sort_by_key(|it| std::cmp::Reverse(it.1[0][0].gravity()));
+    let mut lines = Vec::new();
+    for ((place, call), groups) in by_call {
+        let owners = call
+            .map(|it| format!("module.{it}"))
+            .into_iter()
+            .chain(Some(place).filter(|it| it != "."));
+        let owners = Vec::from_iter(owners.map(|it| code(&it)));
+        let title = if groups[0][0].is_certain() { "Destroyed" } else { "May be destroyed" };
+        let place =
+            if owners.is_empty() { String::new() } else { format!(" in {}", owners.join(" of ")) };
+        let mut heading =
+            Some(format!("{}**{title}**{place}:\n\n", if lines.is_empty() { "" } else { "\n" }));
+        lines.extend(
+            groups.iter().map(|it| heading.take().unwrap_or_default() + &loss(it, report, files)),
+        );
+    }
+    let (shown, rest) = fitted(lines, TABLE_ROOM);
+    if shown.is_empty() { rest } else { shown.concat() + "\n" + &rest }
+}
+
+fn loss(group: &[&Destroyed], report: &Report, files: Option<&str>) -> String {
+    let first = group[0];
+    let may = if first.is_certain() { "" } else { "may " };
+    let data = if first.holds_data() { " **with its data**" } else { "" };
+    let accepted = if first.is_accepted { " (accepted)" } else { "" };
+    let values = first.values.iter().map(|it| format!(", with {it}"));
+    format!(
+        "- {may}{} {}{data}{accepted}: {} ({})\n",
+        first.action,
+        code(&address_list(group.iter().map(|it| &it.address))),
+        prose(&(destroyed::why(group) + &String::from_iter(values))),
+        link(&first.line, report, files),
+    )
+}
+
+/// Our own words stay words. What is between backticks, and whatever could be markup, is code.
+fn prose(text: &str) -> String {
+    let is_plain =
+        |part: &str| part.chars().all(|it| it.is_ascii_alphanumeric() || " ,;'".contains(it));
+    let part = |(at, part): (usize, &str)| {
+        if at % 2 == 0 && is_plain(part) { part.into() } else { format!(" {} ", code(part.trim())) }
+    };
+    String::from_iter(text.split('`').enumerate().map(part))
+        .replace("  ", " ")
+        .replace("` ,", "`,")
+        .trim()
+        .into()
+}
+
+fn link(line: &Line, report: &Report, files: Option<&str>) -> String {
+    let path = in_repository(&line.file, Path::new("."));
+    let commit = report
+        .base
+        .as_ref()
+        .and_then(|it| it.commits.as_ref())
+        .map(|it| &it[usize::from(!line.is_in_base)]);
+    let start =
+        files.zip(commit).map(|(files, commit)| format!("{files}/{commit}/")).unwrap_or_default();
+    let name = code(&format!("{path}:{}", line.number));
+    match is_in_tool_folder(&line.file) || path.starts_with("../") {
+        true => name,
+        false => {
+            format!("[{name}]({start}{}#L{})", utf8_percent_encode(&path, IN_PATH), line.number)
+        }
+    }
+}

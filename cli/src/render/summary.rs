@@ -1,0 +1,179 @@
+//! What a change comes to, in the words that all formats share: the headline, the rows and the plan.
+
+use std::collections::BTreeMap;
+
+use tfchurn_check::{ChangeOutcome, Destroyed, Planned, PlannedAction, Report, RootPlan, Tally};
+use tfchurn_oracles::wording::{address_list, counted};
+
+use super::{Page, Tone};
+
+/// Sets a name from a user's files apart from our words.
+pub type Quote = fn(&str) -> String;
+
+pub fn in_backticks(name: &str) -> String {
+    format!("`{name}`")
+}
+
+pub fn outcome(outcome: ChangeOutcome) -> &'static str {
+    match outcome {
+        ChangeOutcome::NoChange => "no change",
+        ChangeOutcome::Safe => "safe",
+        ChangeOutcome::Unknown => "unknown",
+        ChangeOutcome::Destroys => "destroys",
+    }
+}
+
+/// Such as `+3 ~2 -0, 1 moved`.
+pub fn counts<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> String {
+    let Tally { add, change, destroy, moves, import, forget, possible } = Tally::of(plans);
+    let others =
+        [(moves, "moved"), (import, "imported"), (forget, "forgotten"), (possible, "possible")];
+    let others =
+        others.iter().filter(|it| it.0 > 0).map(|(count, what)| format!(", {count} {what}"));
+    format!("+{add} ~{change} -{destroy}{}", String::from_iter(others))
+}
+
+/// Such as ``Loses the data in `aws_db_instance.main` and 1 more: +1 ~0 -2``. It leads with the worst loss.
+pub fn headline(report: &Report, quote: Quote) -> String {
+    let all = Vec::from_iter(report.destroyed.iter().flatten());
+    let call = report.plans.iter().flat_map(|it| &it.deleted_calls).next();
+    let worst = all.iter().rev().max_by_key(|it| it.gravity());
+    let named = |worst: &Destroyed| {
+        let is_alike = |it: &&&Destroyed| {
+            it.is_certain() == worst.is_certain() && (it.holds_data() || !worst.holds_data())
+        };
+        let others = Some(all.iter().filter(is_alike).count() - 1).filter(|it| *it > 0);
+        quote(&worst.address.to_string())
+            + &others.map(|it| format!(" and {it} more")).unwrap_or_default()
+    };
+    let lead = match (worst, call, report.outcome()) {
+        (Some(it), ..) if it.is_certain() && it.holds_data() => {
+            format!("Destroys the data in {}", named(it))
+        }
+        (_, Some(call), _) => format!("Destroys all that {} made", quote(call.as_str())),
+        (Some(it), ..) if it.is_certain() => format!("Destroys {}", named(it)),
+        (Some(it), ..) if it.holds_data() => {
+            format!("Unknown, and may destroy the data in {}", named(it))
+        }
+        (Some(it), ..) => format!("Unknown, and may destroy {}", named(it)),
+        (.., ChangeOutcome::NoChange) => "No change".into(),
+        (.., ChangeOutcome::Safe) => "Safe".into(),
+        _ => "Unknown".into(),
+    };
+    format!("{lead}: {}", counts(&report.plans))
+}
+
+/// The folder, and the environment if there is one.
+pub fn place(folder: &std::path::Path, environment: Option<&String>) -> String {
+    match (folder.to_string_lossy(), environment) {
+        (folder, Some(name)) if folder == "." => name.clone(),
+        (folder, Some(name)) => format!("{folder} ({name})"),
+        (folder, None) => folder.into(),
+    }
+}
+
+/// One root in one environment.
+pub struct Row {
+    pub place: String,
+    pub outcome: ChangeOutcome,
+    pub counts: String,
+}
+
+/// The gravest first. A root that could not be compared has one too.
+pub fn rows(report: &Report) -> Vec<Row> {
+    let compared = report.plans.iter().map(|it| Row {
+        place: place(&it.folder, it.environment.as_ref()),
+        outcome: it.outcome,
+        counts: counts([it]),
+    });
+    let failed = report.failures.iter().map(|it| Row {
+        place: place(&it.0, None),
+        outcome: ChangeOutcome::Unknown,
+        counts: "not compared".into(),
+    });
+    let mut rows = Vec::from_iter(compared.chain(failed));
+    rows.sort_by_key(|it| std::cmp::Reverse(it.outcome));
+    rows
+}
+
+/// Such as `update` or `may update`.
+fn verb(planned: &Planned) -> String {
+    format!("{}{}", if planned.is_certain { "" } else { "may " }, planned.action)
+}
+
+fn details(planned: &Planned) -> String {
+    let previous = planned.previous.iter().map(|it| format!("from {it}"));
+    let all = Vec::from_iter(previous.chain(planned.arguments.iter().map(ToString::to_string)));
+    if all.is_empty() { String::new() } else { format!(" ({})", all.join(", ")) }
+}
+
+/// A line for all that `plan` does but destroy. With `by_call`, what is done alike to several
+/// resources of one module call takes one line.
+pub fn lines(report: &Report, plan: &RootPlan, by_call: bool) -> Vec<String> {
+    let is_listed = |own: &Planned| {
+        let mut all = report.destroyed.iter().flatten();
+        own.action.destroys()
+            && all.any(|it| {
+                it.address == own.address
+                    && (&it.folder, &it.environment) == (&plan.folder, &plan.environment)
+            })
+    };
+    let mut groups: BTreeMap<_, Vec<&Planned>> = BTreeMap::new();
+    for own in plan.changes.iter().filter(|it| !is_listed(it)) {
+        let call = own.address.resource.modules.first().filter(|_| by_call);
+        let owner = call.ok_or(&own.address.resource);
+        let is_alone = own.previous.is_some() && call.is_none();
+        groups
+            .entry((
+                own.action,
+                !own.is_certain,
+                owner,
+                &own.arguments,
+                is_alone.then_some(&own.address),
+            ))
+            .or_default()
+            .push(own);
+    }
+    let line =
+        |((action, _, owner, ..), all): ((PlannedAction, _, Result<_, _>, _, _), Vec<&Planned>)| {
+            match owner {
+                Ok(call) if all.len() > 1 => {
+                    let first = Planned { previous: None, action, ..all[0].clone() };
+                    format!(
+                        "{} {} in module.{call}{}",
+                        verb(&first),
+                        counted(all.len(), "instance"),
+                        details(&first)
+                    )
+                }
+                _ => format!(
+                    "{} {}{}",
+                    verb(all[0]),
+                    address_list(all.iter().map(|it| &it.address)),
+                    details(all[0])
+                ),
+            }
+        };
+    let outputs = match &plan.outputs[..] {
+        [] => None,
+        [only] => Some(format!("change the output {only}")),
+        all if by_call => Some(format!("change {} outputs", all.len())),
+        all => Some(format!("change the outputs {}", all.join(", "))),
+    };
+    groups.into_iter().map(line).chain(outputs).collect()
+}
+
+pub fn text(report: &Report, page: &mut Page) {
+    for plan in &report.plans {
+        let place = Some(place(&plan.folder, plan.environment.as_ref())).filter(|it| it != ".");
+        let place = place.map(|it| format!(" for {it}")).unwrap_or_default();
+        page.line(
+            Tone::Strong,
+            format!("Plan{place}: {} ({})", counts([plan]), outcome(plan.outcome)),
+        );
+        lines(report, plan, false).iter().for_each(|it| page.line(Tone::Plain, format!("  {it}")));
+    }
+    if !report.plans.is_empty() {
+        page.line(Tone::Plain, "");
+    }
+}

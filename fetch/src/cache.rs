@@ -1,0 +1,124 @@
+//! The cache on disk. A package is named for its source and its commit or content, and never
+//! changes. An index says which package each address last stood for. Both are written beside their
+//! place and then renamed, so a parallel or interrupted run sees all of one or none.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+use tfchurn_sim::files::{PACKAGES_FOLDER, Package, Vfs};
+
+use crate::address::Address;
+use crate::error::Result;
+use crate::limits;
+use crate::unpacker::Unpacker;
+
+/// No download takes this long, so what is older was left by a run that was killed.
+const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+
+#[derive(Debug)]
+pub(crate) struct Cache {
+    /// A real path.
+    top: PathBuf,
+    swept: Once,
+    unpacked_bytes: AtomicUsize,
+}
+
+/// What an address stands for.
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+pub(crate) struct Entry {
+    /// The name of the package's folder.
+    pub package: String,
+    /// The folder within it that a server pointed to.
+    pub inside: PathBuf,
+}
+
+fn hashed(text: &str) -> String {
+    hex::encode(&Sha256::digest(text)[..16])
+}
+
+impl Cache {
+    /// Nothing is written until something is stored.
+    pub fn at(folder: &Path) -> Cache {
+        Cache { top: Vfs::disk().real(folder), swept: Once::new(), unpacked_bytes: 0.into() }
+    }
+
+    pub fn folder_of(&self, package: &str) -> PathBuf {
+        self.top.join(PACKAGES_FOLDER).join(package)
+    }
+
+    fn index_file(&self, address: &Address) -> PathBuf {
+        self.top.join("index").join(hashed(&address.key()) + ".json")
+    }
+
+    /// An entry that cannot be read, or whose package is gone, is as good as none.
+    pub fn entry(&self, address: &Address) -> Option<Entry> {
+        let entry: Entry =
+            serde_json::from_slice(&fs::read(self.index_file(address)).ok()?).ok()?;
+        self.folder_of(&entry.package).is_dir().then_some(entry)
+    }
+
+    pub fn find(&self, address: &Address) -> Option<Package> {
+        self.entry(address)
+            .map(|it| Package { top: self.folder_of(&it.package), inside: it.inside })
+    }
+
+    pub fn record(&self, address: &Address, entry: &Entry) -> Result<()> {
+        let (scratch, file) = (self.scratch()?, self.index_file(address));
+        fs::create_dir_all(self.top.join("index"))?;
+        fs::write(scratch.path().join("entry"), serde_json::to_vec(entry).unwrap_or_default())?;
+        Ok(fs::rename(scratch.path().join("entry"), file)?)
+    }
+
+    /// An empty folder, which goes when it is dropped.
+    pub fn scratch(&self) -> Result<TempDir> {
+        let (mut builder, folder) = (fs::DirBuilder::new(), self.top.join("scratch"));
+        // Private modules are nobody else's business.
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder.recursive(true).create(&folder)?;
+        self.swept.call_once(|| {
+            let age = |it: &fs::DirEntry| it.metadata().ok()?.modified().ok()?.elapsed().ok();
+            let all = fs::read_dir(&folder).into_iter().flatten().flatten();
+            all.filter(|it| age(it) > Some(ABANDONED_AFTER))
+                .for_each(|it| _ = fs::remove_dir_all(it.path()));
+        });
+        Ok(tempfile::tempdir_in(folder)?)
+    }
+
+    /// The name of the package from `address` whose commit or content is `version`.
+    pub fn name_of(address: &Address, version: &str) -> String {
+        let name = address.name();
+        let last = name.trim_end_matches(".git").rsplit('/').next().unwrap_or_default();
+        let plain = String::from_iter(
+            last.chars().filter(|it| it.is_ascii_alphanumeric() || *it == '-').take(60),
+        );
+        format!("{plain}-{}", hashed(&format!("{} {version}", name.trim_end_matches(".git"))))
+    }
+
+    /// Has `unpack` write the files of `package`, unless they are here already.
+    pub fn store(
+        &self,
+        package: &str,
+        unpack: impl FnOnce(&mut Unpacker) -> Result<()>,
+    ) -> Result<()> {
+        let folder = self.folder_of(package);
+        if folder.is_dir() {
+            return Ok(());
+        }
+        limits::RUN_BYTES.check(self.unpacked_bytes.load(Ordering::Relaxed))?;
+        let scratch = self.scratch()?;
+        let mut unpacker = Unpacker::new(scratch.path())?;
+        unpack(&mut unpacker)?;
+        self.unpacked_bytes.fetch_add(unpacker.finish()?, Ordering::Relaxed);
+        fs::create_dir_all(self.top.join(PACKAGES_FOLDER))?;
+        // If another run got there first, its copy is the same.
+        fs::rename(scratch.path(), &folder)
+            .or_else(|why| if folder.is_dir() { Ok(()) } else { Err(why.into()) })
+    }
+}

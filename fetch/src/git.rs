@@ -1,0 +1,192 @@
+//! Fetches one commit with the `git` program, so that the user's own credentials and settings apply.
+//! Nothing is checked out, so no hook or filter runs: the files go through the unpacker, as an archive's do.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+
+use tempfile::TempDir;
+use tfchurn_project::remote::submodules;
+use tfchurn_sim::files::{Package, Vfs};
+
+use crate::address::{Repository, is_commit};
+use crate::cache::Cache;
+use crate::error::{Error, Result};
+use crate::unpacker::Unpacker;
+use crate::{archive, limits, process};
+
+const SETTINGS: [&str; 6] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=20",
+];
+
+/// An archive must have the files that a clone has, and git must run no filter to make it.
+const ATTRIBUTES: &str = "* -export-ignore -export-subst -filter\n";
+
+/// A bare repository that lasts for one download.
+pub(crate) struct Clone<'a> {
+    folder: TempDir,
+    repository: &'a Repository,
+    cache: &'a Cache,
+    stop: &'a AtomicBool,
+}
+
+impl<'a> Clone<'a> {
+    pub fn new(
+        repository: &'a Repository,
+        cache: &'a Cache,
+        stop: &'a AtomicBool,
+    ) -> Result<Clone<'a>> {
+        if repository.local_path().is_some_and(|it| is_embedded(&it)) {
+            return Err(Error::EmbeddedRepository);
+        }
+        let own = Clone { folder: cache.scratch()?, repository, cache, stop };
+        own.git(&["init", "--bare", "--quiet", "--template="])?
+            .ok_or(Error::Program("git".into(), "cannot make a repository"))?;
+        fs::create_dir_all(own.folder.path().join("info"))?;
+        fs::write(own.folder.path().join("info/attributes"), ATTRIBUTES)?;
+        Ok(own)
+    }
+
+    fn git(&self, arguments: &[&str]) -> Result<Option<File>> {
+        let mut command = Command::new("git");
+        command.args(SETTINGS.iter().flat_map(|it| ["-c", it])).args(arguments);
+        // A hook that runs us sets these for its own repository.
+        for name in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
+            command.env_remove(name);
+        }
+        command
+            .env("GIT_DIR", self.folder.path())
+            .env("GIT_TERMINAL_PROMPT", "0")
+            .env("GIT_NO_LAZY_FETCH", "1");
+        process::run(&mut command, self.folder.path(), self.stop)
+    }
+
+    fn text(&self, arguments: &[&str]) -> Result<Option<String>> {
+        Ok(self.git(arguments)?.and_then(|it| std::io::read_to_string(it).ok()))
+    }
+
+    fn revision(&self) -> &str {
+        self.repository.revision.as_deref().unwrap_or("HEAD")
+    }
+
+    /// What the revision stands for at the server now. `None` for a commit whose id is cut short.
+    pub fn look_up(&self) -> Result<Option<Target>> {
+        let revision = self.revision();
+        if is_commit(revision) {
+            return Ok(Some(Target { name: revision.into(), commit: revision.to_lowercase() }));
+        }
+        let peeled = format!("{revision}^{{}}");
+        let listing = self.text(&[
+            "ls-remote",
+            "--",
+            &self.repository.address,
+            revision,
+            &peeled,
+            revision.trim_start_matches("origin/"),
+        ])?;
+        let listing = listing.ok_or(Error::Unreadable)?;
+        let id_of = |name: &str| {
+            listing
+                .lines()
+                .find_map(|it| it.split_once('\t').filter(|it| it.1 == name))
+                .map(|it| it.0)
+        };
+        let branch = revision.trim_start_matches("origin/");
+        // A checkout prefers a tag to a branch of the same name.
+        let names = [
+            revision.into(),
+            format!("refs/{revision}"),
+            format!("refs/tags/{revision}"),
+            format!("refs/heads/{branch}"),
+        ];
+        let target = names.into_iter().find_map(|name| {
+            let commit =
+                id_of(&format!("{name}^{{}}")).or(id_of(&name)).filter(|it| is_commit(it))?.into();
+            Some(Target { name, commit })
+        });
+        match target.is_some() || revision.bytes().all(|it| it.is_ascii_hexdigit()) {
+            true => Ok(target),
+            false => Err(Error::NoRevision(revision.into())),
+        }
+    }
+
+    /// Gives the id of the commit.
+    pub fn fetch(&self, target: Option<&Target>) -> Result<String> {
+        let fetch = |depth: &[&str], names: &[&str]| {
+            let options = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
+            self.git(&[&options, depth, &["--", &self.repository.address], names].concat())
+                .map(|it| it.is_some())
+        };
+        // Not every server gives out one commit alone.
+        if !target.map_or(Ok(false), |it| fetch(&["--depth=1"], &[&it.name]))?
+            && !fetch(&[], &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?
+        {
+            return Err(Error::Unreadable);
+        }
+        let commit = format!("{}^{{commit}}", target.map_or(self.revision(), |it| &it.commit));
+        let id = self.text(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])?;
+        id.map(|it| it.trim().into()).ok_or_else(|| Error::NoRevision(self.revision().into()))
+    }
+
+    /// Unpacks `commit` at `path` in the package, with its submodules, of which `count` came before.
+    pub fn export(
+        &self,
+        commit: &str,
+        path: &Path,
+        into: &mut Unpacker,
+        count: &mut usize,
+    ) -> Result<()> {
+        archive::unpack_tar(
+            self.git(&["archive", "--format=tar", commit])?.ok_or(Error::Unreadable)?,
+            path,
+            into,
+        )?;
+        let blob = format!("--blob={commit}:.gitmodules");
+        let listing = self.text(&[&["config", &blob][..], &submodules::LISTING].concat())?;
+        for (name, address) in
+            submodules::addresses(&listing.unwrap_or_default(), &self.repository.address)
+        {
+            let entry = self
+                .text(&["--literal-pathspecs", "ls-tree", commit, "--", &name])?
+                .unwrap_or_default();
+            let Some(id) =
+                entry.strip_prefix("160000 commit ").and_then(|it| it.split('\t').next())
+            else {
+                continue;
+            };
+            *count += 1;
+            limits::SUBMODULES.check(*count)?;
+            let repository = Repository::new(&address, Some(id))?;
+            if repository.local_path().is_some() && self.repository.local_path().is_none() {
+                return Err(Error::Misdirected);
+            }
+            let inner = Clone::new(&repository, self.cache, self.stop)?;
+            inner.export(
+                &inner.fetch(inner.look_up()?.as_ref())?,
+                &path.join(&name),
+                into,
+                count,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// A ref, or a commit's own id, with the commit that it stands for.
+pub(crate) struct Target {
+    name: String,
+    pub commit: String,
+}
+
+/// Whether a pull request or a download could have put a repository there. Neither can hold a `.git`.
+fn is_embedded(path: &Path) -> bool {
+    let (disk, path) = (Vfs::disk(), Vfs::disk().real(path));
+    let is_checkout = |it: PathBuf| it == path || it.join(".git") == path;
+    Package::holding(&path).is_some() || disk.checkout_of(&path).is_some_and(|it| !is_checkout(it))
+}

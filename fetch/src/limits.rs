@@ -1,0 +1,20 @@
+//! The bounds on what one source, and one run, may take.
+
+use std::time::Duration;
+
+use tfchurn_sim::limits::Limit;
+
+pub const PACKAGE_BYTES: Limit =
+    Limit { unit: "bytes in a package, packed or unpacked", most: 256 << 20 };
+pub const PACKAGE_FILES: Limit = Limit { unit: "files in a package", most: 100_000 };
+pub const ANSWER_BYTES: Limit = Limit { unit: "bytes in a registry's answer", most: 16 << 20 };
+pub const HOPS: Limit = Limit { unit: "redirects", most: 10 };
+pub const SUBMODULES: Limit = Limit { unit: "submodules in a package", most: 32 };
+pub const RUN_SOURCES: Limit = Limit { unit: "sources in one run", most: 1_000 };
+pub const RUN_BYTES: Limit = Limit { unit: "bytes unpacked in one run", most: 4_000_000_000 };
+
+pub const ALL: [Limit; 7] =
+    [PACKAGE_BYTES, PACKAGE_FILES, ANSWER_BYTES, HOPS, SUBMODULES, RUN_SOURCES, RUN_BYTES];
+
+/// For one download, or one command of git.
+pub(crate) const TRANSFER_TIME: Duration = Duration::from_secs(120);

@@ -1,0 +1,251 @@
+//! The user's own settings for Terraform or OpenTofu: tokens, hosts, time-outs and retries.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use serde::Deserialize;
+use tfchurn_sim::files::Vfs;
+use tfchurn_sim::source::FileId;
+use tfchurn_sim::syntax::{Body, parse_body};
+use tfchurn_sim::value::{Text, Value};
+use tfchurn_sim::{eval, format};
+
+use crate::address::host_name;
+use crate::error::{Error, Result};
+use crate::process;
+
+const USUAL_TIMEOUT_SECONDS: u64 = 10;
+const MOST_RETRIES: u64 = 5;
+
+/// The variables of the process.
+#[derive(Clone, Default)]
+pub struct Variables(pub BTreeMap<Text, Text>);
+
+impl std::fmt::Debug for Variables {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Variables")
+    }
+}
+
+impl Variables {
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(Text::as_str).filter(|it| !it.is_empty())
+    }
+
+    pub(crate) fn path(&self, name: &str) -> Option<PathBuf> {
+        self.get(name).map(Into::into)
+    }
+
+    pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
+        let own = self.path("XDG_CACHE_HOME").filter(|it| it.is_absolute());
+        let usual =
+            || self.path("LOCALAPPDATA").or_else(|| Some(self.path("HOME")?.join(".cache")));
+        Some(own.or_else(usual)?.join("tfchurn"))
+    }
+}
+
+/// What the files of CLI configuration say, by host or by name. The rest of them is not for us.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Files {
+    credentials: BTreeMap<String, Credentials>,
+    credentials_helper: BTreeMap<String, Helper>,
+    host: BTreeMap<String, Host>,
+    registry_protocols: Protocols,
+}
+
+#[derive(Deserialize)]
+struct Credentials {
+    token: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Helper {
+    #[serde(default)]
+    args: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Host {
+    #[serde(default)]
+    services: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Default, Deserialize)]
+struct Protocols {
+    retry_count: Option<u64>,
+    request_timeout_seconds: Option<u64>,
+}
+
+pub(crate) struct Settings<'a> {
+    variables: &'a Variables,
+    /// The weakest first.
+    files: Vec<Files>,
+    folders: Vec<PathBuf>,
+}
+
+impl<'a> Settings<'a> {
+    /// With no file read.
+    pub fn of_variables(variables: &'a Variables) -> Settings<'a> {
+        Settings { variables, files: Vec::new(), folders: Vec::new() }
+    }
+
+    pub fn read(variables: &'a Variables, is_tofu: bool) -> Result<Settings<'a>> {
+        let under = |variable, name: &str| variables.path(variable).map(|it| it.join(name));
+        let mut own = [
+            [under("HOME", ".terraformrc"), under("APPDATA", "terraform.rc"), None],
+            [
+                under("HOME", ".tofurc"),
+                under("APPDATA", "tofu.rc"),
+                under("XDG_CONFIG_HOME", "opentofu/tofurc"),
+            ],
+        ];
+        own.rotate_left(usize::from(is_tofu));
+        let folders = [
+            under("HOME", ".terraform.d"),
+            under("APPDATA", "terraform.d"),
+            under("XDG_CONFIG_HOME", "opentofu"),
+        ];
+        let folders = Vec::from_iter(folders.into_iter().flatten());
+        let is_settings =
+            |it: &PathBuf| it.to_string_lossy().trim_end_matches(".json").ends_with(".tfrc");
+        let paths =
+            match variables.path("TF_CLI_CONFIG_FILE").or(variables.path("TERRAFORM_CONFIG")) {
+                Some(only) => vec![only],
+                None => {
+                    let main = own.into_iter().flatten().flatten().find(|it| it.is_file());
+                    main.into_iter()
+                        .chain(folders.iter().flat_map(|it| files_in(it)).filter(is_settings))
+                        .collect()
+                }
+            };
+        let files = paths
+            .iter()
+            .filter(|it| it.is_file())
+            .map(|it| read_file(it))
+            .collect::<Result<_>>()?;
+        Ok(Settings { variables, files, folders })
+    }
+
+    fn for_host<'s, T>(
+        &'s self,
+        host: &str,
+        table: impl Fn(&'s Files) -> &'s BTreeMap<String, T>,
+    ) -> Option<&'s T> {
+        let mut all = self.files.iter().rev().flat_map(table);
+        all.find(|it| host_name(it.0).as_deref() == Some(host)).map(|it| it.1)
+    }
+
+    /// What a `host` block gives in place of discovery.
+    pub fn services(&self, host: &str) -> Option<&BTreeMap<String, serde_json::Value>> {
+        self.for_host(host, |it| &it.host).map(|it| &it.services)
+    }
+
+    /// A helper runs in `folder`.
+    pub fn token(&self, host: &str, folder: &Path, stop: &AtomicBool) -> Result<Option<String>> {
+        let is_for_host = |name: &str| {
+            let own =
+                name.strip_prefix("TF_TOKEN_").map(|it| it.replace("__", "-").replace('_', "."));
+            own.and_then(|it| host_name(&it)).as_deref() == Some(host)
+        };
+        let of_variable = self.variables.0.iter().find(|it| is_for_host(it.0) && !it.1.is_empty());
+        let token = of_variable.map(|it| it.1.to_string());
+        match token.or_else(|| self.for_host(host, |it| &it.credentials)?.token.clone()) {
+            Some(token) => Ok(Some(token.trim().into())),
+            None => self.ask_helper(host, folder, stop),
+        }
+    }
+
+    fn ask_helper(&self, host: &str, folder: &Path, stop: &AtomicBool) -> Result<Option<String>> {
+        let Some((name, helper)) =
+            self.files.iter().rev().flat_map(|it| &it.credentials_helper).next()
+        else {
+            return Ok(None);
+        };
+        let name = format!("terraform-credentials-{name}");
+        let plugins = self.folders.iter().flat_map(|it| files_in(&it.join("plugins")));
+        let is_helper = |it: &PathBuf| {
+            let rest = it.file_name().and_then(|it| it.to_str()?.strip_prefix(&name));
+            it.is_file()
+                && rest.is_some_and(|it| it.is_empty() || it == ".exe" || it.starts_with("_v"))
+        };
+        let program =
+            plugins.flat_map(|it| [files_in(&it), vec![it]].concat()).filter(is_helper).max();
+        let Some(program) = program else { return Ok(None) };
+        let answer = process::run(
+            Command::new(program).args(&helper.args).args(["get", host]),
+            folder,
+            stop,
+        )?;
+        Ok(answer.and_then(|it| serde_json::from_reader::<_, Credentials>(it).ok()?.token))
+    }
+
+    fn number(&self, variable: &str, setting: fn(&Protocols) -> Option<u64>) -> Option<u64> {
+        let own = self.variables.get(variable).and_then(|it| it.parse().ok());
+        own.or_else(|| self.files.iter().rev().find_map(|it| setting(&it.registry_protocols)))
+    }
+
+    pub fn retries(&self) -> u64 {
+        self.number("TF_REGISTRY_DISCOVERY_RETRY", |it| it.retry_count)
+            .unwrap_or(1)
+            .min(MOST_RETRIES)
+    }
+
+    pub fn timeout(&self) -> Duration {
+        let seconds = self.number("TF_REGISTRY_CLIENT_TIMEOUT", |it| it.request_timeout_seconds);
+        Duration::from_secs(seconds.filter(|it| *it > 0).unwrap_or(USUAL_TIMEOUT_SECONDS))
+            .min(crate::limits::TRANSFER_TIME)
+    }
+}
+
+fn files_in(folder: &Path) -> Vec<PathBuf> {
+    Vfs::disk().list(folder).unwrap_or_default().into_iter().map(|it| folder.join(it.0)).collect()
+}
+
+/// The file holds tokens, so an error quotes none of it.
+fn read_file(path: &Path) -> Result<Files> {
+    let text = Vfs::disk().read_text(path).map_err(|it| Error::Settings(it.message))?;
+    let unreadable =
+        |what: &str| Error::Settings(format!("cannot read `{}`: {what}", path.display()));
+    let json = match text.trim_start_matches('\u{FEFF}').trim_start().starts_with('{') {
+        true => text,
+        false => match parse_body(&text, FileId::default()) {
+            Ok(body) => value_of(&body).to_json().to_string(),
+            Err(fault) => {
+                let line = 1 + text
+                    .bytes()
+                    .take(fault.span.start as usize)
+                    .filter(|it| *it == b'\n')
+                    .count();
+                return Err(unreadable(&format!("line {line} is not valid")));
+            }
+        },
+    };
+    format::from_json(path, &json)
+        .map_err(|_| unreadable("its credentials or hosts are not as Terraform takes them"))
+}
+
+/// As the JSON form has it: a block with a label is a member of the member for its kind.
+fn value_of(body: &Body) -> Value {
+    let attributes = body
+        .attributes
+        .iter()
+        .filter_map(|it| Some((it.name.text.clone(), eval::constant(&it.value).ok()?)));
+    let blocks = body.blocks.iter().map(|block| {
+        let alike = body
+            .blocks_of(&block.kind.text)
+            .filter_map(|it| Some((it.labels.first()?.text.clone(), value_of(&it.body))));
+        (
+            block.kind.text.clone(),
+            if block.labels.is_empty() {
+                value_of(&block.body)
+            } else {
+                Value::object(BTreeMap::from_iter(alike))
+            },
+        )
+    });
+    Value::object(BTreeMap::from_iter(attributes.chain(blocks)))
+}

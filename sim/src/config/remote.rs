@@ -1,0 +1,80 @@
+//! Finds the code of a remote module. Wherever the copy is, the configuration sees it where
+//! `terraform init` would put it, so that `path.module` is what it is in a real run.
+
+use std::path::{Path, PathBuf};
+
+use super::installed::Manifest;
+use super::{Loader, MissingModule, ModuleSource, tidy};
+use crate::diagnostic::Diagnostic;
+use crate::files::{Package, Request, Unavailable};
+use crate::format;
+
+/// The outer error stops the load, and the inner one costs only the module.
+pub(super) type Found = Result<Result<PathBuf, MissingModule>, Diagnostic>;
+
+impl Loader {
+    /// The folder of the call `key`. Unless it `may_download`, only what is installed serves.
+    pub(super) fn remote_folder(
+        &mut self,
+        key: &str,
+        request: Request,
+        may_download: bool,
+    ) -> Found {
+        let ModuleSource { package, subfolder, query, .. } = ModuleSource::parse(&request.source);
+        let copies = &self.options.module_copies;
+        let of_package = || Some(copies.get(package).filter(|_| query.is_empty())?.join(subfolder));
+        if let Some(copy) = copies.get(&*request.source).cloned().or_else(of_package) {
+            return Ok(Ok(copy));
+        }
+        let installed = self.manifest()?.package(key, &request);
+        let downloaded = |why: MissingModule| match self.folder.vfs() {
+            _ if !may_download => Err(MissingModule::Unavailable(
+                "its source is made from a value that is not committed, so it is not fetched"
+                    .into(),
+            )),
+            Some(vfs) => vfs.package(&request).map_err(|it| match it {
+                Unavailable::NotFetched => why,
+                Unavailable::Failed(why) => MissingModule::Unavailable(why),
+            }),
+            None => Err(why),
+        };
+        Ok(installed.or_else(downloaded).map(|Package { top, inside }| {
+            let usual = self.data_folder().join("modules").join(key);
+            let folder = tidy(&usual.join(inside));
+            self.folder.mount(usual, top);
+            folder
+        }))
+    }
+
+    /// Whether the folder `called` is outside the downloaded package that `caller` is in.
+    pub(super) fn leaves_package(&self, caller: &Path, called: &Path) -> bool {
+        let caller = self.folder.full_path_on_disk(caller);
+        Package::holding(&caller).is_some_and(|it| !self.folder.real_path(called).starts_with(it))
+    }
+
+    fn data_folder(&self) -> &Path {
+        self.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"))
+    }
+
+    fn manifest(&mut self) -> Result<&Manifest, Diagnostic> {
+        if self.installed.is_none() {
+            let mut manifest = self.manifest_in(&self.options.installed_in)?;
+            if let Some(other) = &self.options.other_installation {
+                manifest.lend(self.manifest_in(other).unwrap_or_default());
+            }
+            self.installed = Some(manifest);
+        }
+        Ok(self.installed.get_or_insert_default())
+    }
+
+    /// That which `terraform init` wrote in `folder`.
+    fn manifest_in(&self, folder: &Path) -> Result<Manifest, Diagnostic> {
+        let modules = self.data_folder().join("modules");
+        let file = folder.join(&modules).join("modules.json");
+        let text = self.folder.has_file(&file).then(|| self.folder.read_text(&file)).transpose()?;
+        let text = text.filter(|text| !text.trim().is_empty());
+        let manifest = text.map(|text| format::from_json(&self.folder.full_path(&file), &text));
+        let manifest: Manifest = manifest.transpose()?.unwrap_or_default();
+        Ok(manifest.located(folder, &modules))
+    }
+}
