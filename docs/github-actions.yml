@@ -1,7 +1,10 @@
 # Copy to .github/workflows/, and put tfchurn's repository and a tag in place of OWNER/tfchurn@TAG.
 name: tfchurn
 
-on: pull_request
+on:
+  pull_request:
+    # `edited` runs it again when the description agrees to a loss.
+    types: [opened, synchronize, reopened, edited]
 
 permissions:
   contents: read
@@ -15,11 +18,5 @@ jobs:
   review:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-        with:
-          fetch-depth: 0
-          persist-credentials: false
-      # Remote modules are checked only if they are installed. Name each root that calls one.
-      - uses: hashicorp/setup-terraform@v3
-      - run: terraform -chdir=. get
+      - uses: actions/checkout@v6
       - uses: OWNER/tfchurn@TAG

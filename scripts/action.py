@@ -1,32 +1,53 @@
 #!/usr/bin/env python3
-"""What action.yml does: runs `diff` and `check --base`, and keeps one comment up to date."""
+"""What action.yml does: runs `diff`, and `check --base` if asked, and keeps one comment up to date."""
 
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
 import urllib.error
 import urllib.request
+from pathlib import Path
+
+import action_base
 
 MOST_CHARACTERS = 65536
 PAGE = 100
-SECTIONS = [("diff", "What this change destroys"), ("check", "Hazards that it brings in")]
+ACCEPT = "tfchurn-accept:"
 
 
-def section(command, title, arguments):
-    """Gives the report in Markdown, and the exit status."""
-    # The code that is checked may be anyone's, and Terragrunt's files can read the environment.
-    environment = {name: value for name, value in os.environ.items() if not name.startswith("INPUT_")}
-    arguments = [it for it in arguments if command == "diff" or it != "--allow-incomplete"]
-    line = [os.environ["TFCHURN"], command, "--recursive", "--format", "markdown", *arguments]
-    run = subprocess.run(line, env=environment, capture_output=True, encoding="utf-8", errors="replace")
+def setting(name, default=""):
+    return os.environ.get(f"INPUT_{name.upper()}", default)
+
+
+def run(command, arguments):
+    """Gives the report in Markdown and in JSON, and the exit status."""
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "report.json")
+        line = [os.environ["TFCHURN"], command, "--recursive", "--format=markdown", f"--write-json={file}", *arguments]
+        done = subprocess.run(line, env=action_base.git_environment(), capture_output=True, encoding="utf-8", errors="replace")
+        report = json.loads(file.read_text(encoding="utf-8")) if file.exists() else {}
     # Behind a prefix, no line of it can be taken for a command to the runner.
-    sys.stderr.writelines(f"tfchurn: {it}\n" for it in run.stderr.replace("##[", "## [").splitlines())
-    quoted = "".join(f"    {it}\n" for it in run.stderr[:2000].splitlines())
-    report = run.stdout.removeprefix("## tfchurn\n\n") or f"**It could not run.**\n\n{quoted}\n"
-    return f"## tfchurn: {title.lower()}\n\n{report}", run.returncode
+    sys.stderr.writelines(f"tfchurn: {it}\n" for it in done.stderr.replace("##[", "## [").splitlines())
+    quoted = "".join(f"    {it}\n" for it in done.stderr[:2000].splitlines())
+    return done.stdout or f"**tfchurn could not run.**\n\n{quoted}\n", report, done.returncode
+
+
+def accepted(description):
+    """The addresses in its lines of agreement. One in a template's comment, or in a block of code, is only an example."""
+    prose = re.sub(r"(?s)<!--.*?(-->|$)|```.*?(```|$)", "", description or "")
+    lines = re.findall(rf"(?im)^[ \t]*(?:[-*] +)?`?{ACCEPT}(.*)$", prose)
+    return [it for line in lines for it in re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s,`])+', line)]
+
+
+def for_check(arguments):
+    """Without the flags that only `diff` takes."""
+    is_value = lambda at: at > 0 and arguments[at - 1] in ("--accept", "--head")
+    return [it for at, it in enumerate(arguments) if not re.match("--(accept|head|allow-incomplete)", it) and not is_value(at)]
 
 
 def ask(method, path, body=None):
@@ -35,7 +56,7 @@ def ask(method, path, body=None):
         method=method,
         data=None if body is None else json.dumps({"body": body}).encode(),
         headers={
-            "Authorization": "Bearer " + os.environ["INPUT_TOKEN"],
+            "Authorization": "Bearer " + setting("token"),
             "Accept": "application/vnd.github+json",
             "Content-Type": "application/json",
         },
@@ -52,7 +73,7 @@ def is_ours(comment):
         return comment["user"]["type"] == "Bot"
 
 
-def keep_comment(number, marker, body):
+def keep_comment(number, marker, body, may_add):
     issues = f"/repos/{os.environ['GITHUB_REPOSITORY']}/issues"
     page, comments = 0, [None] * PAGE
     while len(comments) == PAGE:
@@ -63,31 +84,64 @@ def keep_comment(number, marker, body):
                 if comment["body"].strip() != body.strip():
                     ask("PATCH", f"{issues}/comments/{comment['id']}", body)
                 return
-    ask("POST", f"{issues}/{number}/comments", body)
+    if may_add:
+        ask("POST", f"{issues}/{number}/comments", body)
+
+
+def downloads():
+    """Stands for what is in the cache."""
+    index = sorted(Path(os.environ.get("XDG_CACHE_HOME", ""), "tfchurn/index").glob("*.json"))
+    return hashlib.sha256(b"".join(it.name.encode() + it.read_bytes() for it in index)).hexdigest() if index else ""
+
+
+def give_output(name, value):
+    with open(os.environ.get("GITHUB_OUTPUT", os.devnull), "a", encoding="utf-8") as outputs:
+        outputs.write(f"{name}={value}\n")
+
+
+def review(base, request):
+    """Gives the comment, whether it has anything to say, and the exit statuses."""
+    more = shlex.split(setting("arguments")) + (["--fetch"] if setting("fetch", "true") == "true" else [])
+    place, cached = [f"--base={base}", "--", setting("directory", ".")], downloads()
+    agreed = [f"--accept={it}" for it in accepted(request.get("body"))]
+    body, report, status = run("diff", list(dict.fromkeys(agreed)) + more + place)
+    if request and any(it["holds"] == "data" and not it["accepted"] for it in report.get("destroyed", [])) and status == 2:
+        body += f"If a loss is meant, add the line `{ACCEPT} ADDRESS` to this pull request's description.\n\n"
+    statuses, has_news = [status], status != 0 or report["folders"] > 0
+    if setting("check") == "true" and has_news:
+        hazards, _, status = run("check", for_check(more) + place)
+        body += hazards.replace("## tfchurn", "## Hazards that it brings in", 1)
+        statuses.append(status)
+    give_output("outcome", report.get("outcome", "unknown"))
+    give_output("downloads", downloads() if downloads() != cached else "")
+    return body, has_news, statuses
 
 
 def main():
-    directory, base, more = (os.environ[f"INPUT_{it}"] for it in ["DIRECTORY", "BASE", "ARGUMENTS"])
-    if not base:
-        print("::error title=tfchurn::this is not a pull request, so set the input `base`")
+    event = json.loads(Path(os.environ["GITHUB_EVENT_PATH"]).read_text(encoding="utf-8"))
+    request = event.get("pull_request", {})
+    try:
+        body, has_news, statuses = review(action_base.find(setting("base"), event), request)
+    except action_base.NoBase as why:
+        give_output("outcome", "unknown")
+        print(f"::error title=tfchurn::{why}")
         return 1
-    arguments = [f"--base={base}", *shlex.split(more), "--", directory]
-    reports, statuses = zip(*(section(command, title, arguments) for command, title in SECTIONS))
     # Each job of a matrix has a comment of its own.
-    marker = f"<!-- tfchurn {hashlib.sha256(f'{directory} {more}'.encode()).hexdigest()[:12]} -->\n"
-    body = (marker + "".join(reports))[:MOST_CHARACTERS]
+    job = f"{setting('directory', '.')} {setting('arguments')}"
+    marker = f"<!-- tfchurn {hashlib.sha256(job.encode()).hexdigest()[:12]} -->\n"
+    body = (marker + body)[:MOST_CHARACTERS]
     with open(os.environ["GITHUB_STEP_SUMMARY"], "a", encoding="utf-8") as summary:
-        summary.write(body)
-    with open(os.environ["GITHUB_EVENT_PATH"], encoding="utf-8") as event:
-        number = json.load(event).get("pull_request", {}).get("number")
-    if number and os.environ["INPUT_COMMENT"] == "true":
+        summary.write(body if has_news else "")
+    if request.get("number") and setting("comment", "true") == "true":
         try:
-            keep_comment(number, marker, body)
+            # An earlier comment must not outlive the change that it was about.
+            keep_comment(request["number"], marker, body, may_add=has_news)
         except OSError as why:
-            print(
-                f"::warning title=tfchurn::no comment was written ({why}); the job's summary has the report. "
-                "A comment needs `pull-requests: write`, which a run for a fork does not get."
-            )
+            if has_news:
+                print(
+                    f"::warning title=tfchurn::no comment was written ({why}); the job's summary has the report. "
+                    "A comment needs `pull-requests: write`, which a run for a fork does not get."
+                )
     if any(statuses):
         what = "found errors" if 2 in statuses else "could not check everything"
         print(f"::error title=tfchurn::tfchurn {what}; the job's summary has the report")

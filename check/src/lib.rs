@@ -17,7 +17,7 @@ pub use report::baseline::{Baseline, Damage, Entry};
 pub use report::coverage::{Coverage, Repeated};
 pub use report::destroyed::Destroyed;
 pub use report::omission::{Omission, OmissionKind, Reason, Subject};
-pub use report::plan::{ChangeOutcome, Planned, PlannedAction, RootPlan, Tally};
+pub use report::plan::{Certainty, ChangeOutcome, Planned, PlannedAction, RootPlan, Tally};
 pub use report::refusal::Refusal;
 pub use report::saved_case::SavedCase;
 pub use report::verdict::Verdict;

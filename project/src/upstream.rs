@@ -1,7 +1,7 @@
 //! The roots that others read. Each is applied once in simulation, for its outputs.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use tfchurn_sim::config::Config;
@@ -12,9 +12,23 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Digest, Guess, GuessSource, Marks, Text, Value};
 
+use crate::settings::Environment;
+
 /// What has been worked out so far, by a root's real path and by what it was given.
 #[derive(Debug, Default)]
-pub(crate) struct Upstream(Mutex<BTreeMap<(PathBuf, Digest), Outcome>>);
+pub(crate) struct Upstream {
+    pub outcomes: Memo<(PathBuf, Digest), Outcome>,
+    pub deployments: Memo<PathBuf, Vec<Option<Environment>>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Memo<K, V>(Mutex<BTreeMap<K, V>>);
+
+impl<K, V> Default for Memo<K, V> {
+    fn default() -> Memo<K, V> {
+        Memo(Mutex::default())
+    }
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Outcome {
@@ -35,23 +49,14 @@ pub(crate) struct Applied {
     missing_modules: usize,
 }
 
-impl Upstream {
-    /// No lock is held while `apply` runs, since it asks for more.
-    pub fn outcome(
-        &self,
-        folder: &Path,
-        given: Digest,
-        apply: impl FnOnce() -> Outcome,
-    ) -> Outcome {
-        let key = (folder.to_owned(), given);
+impl<K: Ord, V: Clone> Memo<K, V> {
+    /// No lock is held while `work_out` runs, since it may ask for more.
+    pub fn get(&self, key: K, work_out: impl FnOnce() -> V) -> V {
         let known = self.0.lock().ok().and_then(|it| it.get(&key).cloned());
         known.unwrap_or_else(|| {
-            let outcome = apply();
-            self.0
-                .lock()
-                .into_iter()
-                .for_each(|mut it| _ = it.insert(key.clone(), outcome.clone()));
-            outcome
+            let value = work_out();
+            self.0.lock().ok().map(|mut it| it.insert(key, value.clone()));
+            value
         })
     }
 }

@@ -96,6 +96,8 @@ pub enum Reason {
     ComputedSource,
     #[error("{0}")]
     Gap(Message),
+    #[error("it may be updated or created with a value that cannot be worked out: {0}")]
+    HarmlessGap(Message),
     #[error("no guess at the missing variables works ({0}); give them with `-var-file`")]
     NoGuessWorks(Message),
     #[error("no values that were tried give it an instance")]
@@ -198,7 +200,8 @@ impl Reason {
             }
             BrokenBefore(_) | Guessed | GuessedResult | PassedOver | NoFacts | Assumed(_)
             | AssumedInUnit(_) | Alike | SomeDefaults => OmissionKind::Guess,
-            MissingModuleAccepted
+            HarmlessGap(_)
+            | MissingModuleAccepted
             | MissingModuleKept
             | CreatesUnlisted(_)
             | MayChangeWith(_)
@@ -209,7 +212,11 @@ impl Reason {
     }
 
     pub(crate) fn message_mut(&mut self) -> Option<&mut Message> {
-        if let Reason::Gap(it) | Reason::NoGuessWorks(it) = self { Some(it) } else { None }
+        if let Reason::Gap(it) | Reason::HarmlessGap(it) | Reason::NoGuessWorks(it) = self {
+            Some(it)
+        } else {
+            None
+        }
     }
 }
 

@@ -46,8 +46,22 @@ pub struct Planned {
     pub previous: Option<Address>,
     /// Those that change, for an update or a replacement.
     pub arguments: Vec<Text>,
-    /// False if it rests on a value that we do not know, or shows only with other values.
-    pub is_certain: bool,
+    pub certainty: Certainty,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Certainty {
+    /// The simulated plan lacks it, and other values than those at hand could bring it.
+    Possible,
+    /// It rests on a guess, or on an assumed fact.
+    Undecided,
+    Certain,
+}
+
+impl Certainty {
+    pub(crate) fn of(is_certain: bool) -> Certainty {
+        if is_certain { Certainty::Certain } else { Certainty::Undecided }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -85,8 +99,12 @@ impl Planned {
             action,
             previous: None,
             arguments: Vec::new(),
-            is_certain: true,
+            certainty: Certainty::Certain,
         }
+    }
+
+    pub fn is_certain(&self) -> bool {
+        self.certainty == Certainty::Certain
     }
 }
 
@@ -118,7 +136,7 @@ impl Tally {
     pub fn of<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> Tally {
         use PlannedAction::*;
         let all = plans.into_iter().flat_map(|it| &it.changes);
-        let (certain, possible): (Vec<&Planned>, Vec<_>) = all.partition(|it| it.is_certain);
+        let (certain, possible): (Vec<&Planned>, Vec<_>) = all.partition(|it| it.is_certain());
         let count = |actions: &[PlannedAction]| {
             certain.iter().filter(|it| actions.contains(&it.action)).count()
         };

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use tfchurn_check::finding::{self, Finding};
 use tfchurn_check::plan::Comparison;
 use tfchurn_check::why::{Account, Replacement};
-use tfchurn_check::{Destroyed, Omission, Planned, Report, RootPlan, Tally};
+use tfchurn_check::{Certainty, Destroyed, Omission, Planned, Report, RootPlan, Tally};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_sim::message::Message;
@@ -101,7 +101,10 @@ pub fn check(report: &Report, base: &Path) -> String {
         json["destroyed"] = all.iter().map(|it| destroyed(it, base)).collect();
         json["outcome"] = json!(report.outcome());
         json["counts"] = json!(Tally::of(&report.plans));
-        json["changes"] = report.plans.iter().flat_map(|it| changes(it, base)).collect();
+        for (key, are_possible) in [("changes", false), ("possible_changes", true)] {
+            json[key] =
+                report.plans.iter().flat_map(|it| changes(it, are_possible, base)).collect();
+        }
         json["roots"] = report.plans.iter().map(|it| root(it, base)).collect();
         json["paths"] = report
             .paths
@@ -129,7 +132,7 @@ fn root(plan: &RootPlan, base: &Path) -> Json {
     })
 }
 
-fn changes(plan: &RootPlan, base: &Path) -> Vec<Json> {
+fn changes(plan: &RootPlan, are_possible: bool, base: &Path) -> Vec<Json> {
     let folder = relative(&plan.folder, base);
     let change = |own: &Planned| {
         json!({
@@ -137,12 +140,16 @@ fn changes(plan: &RootPlan, base: &Path) -> Vec<Json> {
             "action": own.action,
             "previous_address": own.previous,
             "arguments": own.arguments,
-            "certain": own.is_certain,
+            "certain": own.is_certain(),
             "folder": folder,
             "environment": plan.environment,
         })
     };
-    plan.changes.iter().map(change).collect()
+    plan.changes
+        .iter()
+        .filter(|it| (it.certainty == Certainty::Possible) == are_possible)
+        .map(change)
+        .collect()
 }
 
 fn destroyed(destroyed: &Destroyed, base: &Path) -> Json {

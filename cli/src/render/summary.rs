@@ -98,7 +98,7 @@ pub fn rows(report: &Report) -> Vec<Row> {
 
 /// Such as `update` or `may update`.
 fn verb(planned: &Planned) -> String {
-    format!("{}{}", if planned.is_certain { "" } else { "may " }, planned.action)
+    format!("{}{}", if planned.is_certain() { "" } else { "may " }, planned.action)
 }
 
 fn details(planned: &Planned) -> String {
@@ -126,7 +126,7 @@ pub fn lines(report: &Report, plan: &RootPlan, by_call: bool) -> Vec<String> {
         groups
             .entry((
                 own.action,
-                !own.is_certain,
+                !own.is_certain(),
                 owner,
                 &own.arguments,
                 is_alone.then_some(&own.address),

@@ -1,7 +1,8 @@
 //! A commit, read from git's objects on demand and shown at the paths of its checkout. Nothing is
 //! copied, so nothing is left behind, and files that are not read cost nothing.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -25,7 +26,8 @@ pub(crate) struct CommitFiles {
     /// Gives what is outside it, and what git ignores, which is the user's own in every version.
     checkout: Option<(Arc<Checkout>, Settings)>,
     objects: Batch,
-    trees: Mutex<BTreeMap<PathBuf, Option<Arc<Tree>>>>,
+    /// By the text of a path, which is quicker to compare than its parts.
+    trees: Mutex<HashMap<OsString, Option<Arc<Tree>>>>,
     submodules: Mutex<BTreeMap<PathBuf, Option<Arc<dyn Files>>>>,
 }
 
@@ -101,7 +103,7 @@ impl CommitFiles {
     }
 
     fn tree(&self, folder: &Path) -> Option<Arc<Tree>> {
-        if let Some(known) = self.trees.lock().ok()?.get(folder) {
+        if let Some(known) = self.trees.lock().ok()?.get(folder.as_os_str()) {
             return known.clone();
         }
         let entry = self.entry(folder).filter(|it| it.kind == Kind::Folder && !it.is_submodule);
@@ -131,14 +133,15 @@ impl CommitFiles {
         if !path.starts_with(&self.top) {
             return self.checkout.as_ref().map_or(Holder::Nobody, |it| Holder::Checkout(&it.0));
         }
-        let own = self.entry(path);
-        if let Some(entry) = own.filter(|it| !it.is_submodule) {
-            return Holder::Own(entry);
-        }
-        let nearest = path.ancestors().find_map(|it| Some((it, self.entry(it)?)));
-        if let Some((top, entry)) = nearest.filter(|it| it.1.is_submodule) {
-            let unfetched = || if top == path { Holder::Own(entry) } else { Holder::Nobody };
-            return self.submodule(top).map_or_else(unfetched, Holder::Submodule);
+        match path.ancestors().find_map(|it| Some((it, self.entry(it)?))) {
+            Some((top, entry)) if entry.is_submodule => {
+                let unfetched = || if top == path { Holder::Own(entry) } else { Holder::Nobody };
+                return self.submodule(top).map_or_else(unfetched, Holder::Submodule);
+            }
+            Some((nearest, entry)) if nearest.as_os_str() == path.as_os_str() => {
+                return Holder::Own(entry);
+            }
+            _ => {}
         }
         let is_local = |checkout: &Checkout| {
             is_in_tool_folder(path)

@@ -37,6 +37,8 @@ pub struct Outline {
     /// A hash of each block's header and of each input. Two versions of one root share most.
     pub(crate) traits: BTreeSet<Digest>,
     pub variables: BTreeSet<Text>,
+    /// `None` if its code is not all here to say.
+    pub(crate) outputs: Option<BTreeSet<Text>>,
     /// The real paths of the folders whose `terragrunt.hcl` it includes.
     pub(super) includes: Vec<PathBuf>,
     /// False for a folder of Terragrunt's that has nothing to run.
@@ -128,10 +130,13 @@ impl Outline {
         let of_unit = code
             .and_then(|it| it.remote_source.clone())
             .map(|source| RemoteCall { source, arguments: Vec::new() });
-        let variables = blocks
-            .iter()
-            .filter(|it| it.kind.text == "variable")
-            .filter_map(|it| it.labels.first());
+        let named = |kind: &str| {
+            blocks
+                .iter()
+                .filter(|it| it.kind.text == kind)
+                .filter_map(|it| Some(it.labels.first()?.text.clone()))
+                .collect()
+        };
         Outline {
             signs: Signs { is_unit: unit.is_some(), ..Signs::of(vfs, folder, &tree.top, &blocks) },
             remote_calls: blocks.iter().filter_map(RemoteCall::of).chain(of_unit).collect(),
@@ -142,7 +147,9 @@ impl Outline {
                 code.and_then(|it| it.remote_state.as_ref()),
                 (folder, &tree.anchor),
             ),
-            variables: variables.map(|it| it.text.clone()).collect(),
+            variables: named("variable"),
+            outputs: (!is_unread && code.is_none_or(|it| matches!(it.code, Code::Local)))
+                .then(|| named("output")),
             includes: code.map(|it| it.included_units.clone()).unwrap_or_default(),
             calls,
             traits,

@@ -11,7 +11,7 @@ use tfchurn_sim::limits;
 
 use crate::files::CommitFiles;
 use crate::files::git::{Commit, Git, Settings};
-use crate::paths::{is_in_tool_folder, relative};
+use crate::paths::{file_name, is_in_tool_folder, is_terraform_file, relative};
 use crate::project::Project;
 
 /// A path is named by its real path in the head, whether or not the head has it.
@@ -175,7 +175,7 @@ impl Changes {
     }
 
     /// Whether a root that made these `reads` could come out otherwise in the other version. With
-    /// `counts_listings`, a name that comes or goes in a folder of code counts before it is read.
+    /// `counts_listings`, a file of code or values that comes or goes counts before it is read.
     pub fn reach(&self, reads: &Reads, counts_listings: bool) -> bool {
         let kind = |side: &Project, path: &Path| {
             side.vfs.files().kind(path).filter(|it| *it != Kind::Folder)
@@ -189,18 +189,20 @@ impl Changes {
                     .list(folder)
                     .unwrap_or_default()
                     .into_iter()
-                    .filter(|it| it.1 != Kind::Folder)
+                    .filter(|it| it.1 != Kind::Folder && is_terraform_file(&it.0))
                     .map(|it| it.0),
             )
         };
-        let has_other_names =
-            |it: &PathBuf| match self.listed.get().filter(|_| it.starts_with(self.head.anchor())) {
-                Some(all) => all
-                    .range(it.clone()..)
-                    .take_while(|own| own.starts_with(it))
-                    .any(|own| own.parent() == Some(it) && comes_or_goes(own)),
-                None => names(&self.base, &self.in_base(it)) != names(&self.head, it),
-            };
+        let has_other_names = |it: &PathBuf| match self
+            .listed
+            .get()
+            .filter(|_| it.starts_with(self.head.anchor()))
+        {
+            Some(all) => all.range(it.clone()..).take_while(|own| own.starts_with(it)).any(|own| {
+                own.parent() == Some(it) && is_terraform_file(&file_name(own)) && comes_or_goes(own)
+            }),
+            None => names(&self.base, &self.in_base(it)) != names(&self.head, it),
+        };
         let has_other_files = |it: &PathBuf| {
             self.base.vfs.walk(&self.in_base(it), |_| true) != self.head.vfs.walk(it, |_| true)
         };

@@ -143,8 +143,11 @@ impl<'a> Linker<'a> {
     /// name, or else all.
     fn environments_of(&self, folder: &Path) -> Vec<Option<Environment>> {
         let (project, given) = (self.project.unrecorded(), self.given.for_any_root());
-        let module = RootModule::alone(&project, Folder::new(&project.vfs, folder), None, &given);
-        let mut all = module.and_then(|it| it.deployments()).unwrap_or_else(|_| vec![None]);
+        let mut all = project.upstream.deployments.get(folder.into(), || {
+            let module =
+                RootModule::alone(&project, Folder::new(&project.vfs, folder), None, &given);
+            module.and_then(|it| it.deployments()).unwrap_or_else(|_| vec![None])
+        });
         let own = self.given.environment.as_ref().map(|it| &it.name);
         let is_own = |it: &Option<Environment>| it.as_ref().map(|it| &it.name) == own;
         if all.iter().any(is_own) {
@@ -169,7 +172,7 @@ impl<'a> Linker<'a> {
         let waiting = [&self.waiting[..], &[reader.into()]].concat();
         let key = Digest::default()
             .and(given.environment.as_ref().map(|it| (&it.name, &it.env)))
-            .and(in_any_workspace);
+            .and((in_any_workspace, given.load.skips_downloads));
         let outcome = match waiting.iter().any(|it| it == folder) || waiting.len() > LONGEST_CHAIN {
             true => Outcome {
                 applied: None,
@@ -177,7 +180,7 @@ impl<'a> Linker<'a> {
                 reads: Arc::default(),
                 files: Digest::default(),
             },
-            false => self.project.upstream.outcome(folder, key, || {
+            false => self.project.upstream.outcomes.get((folder.into(), key), || {
                 apply(self.project, folder, &given, waiting, in_any_workspace)
             }),
         };

@@ -1,10 +1,10 @@
 //! Which roots in the repository may write the state that a `terraform_remote_state` reads.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use tfchurn_sim::config::{Config, Module, ModuleId};
-use tfchurn_sim::syntax::Block;
+use tfchurn_sim::syntax::{Block, Expr, ExprKind};
 use tfchurn_sim::value::{Text, Value};
 
 use crate::expressions::Scope;
@@ -53,8 +53,11 @@ pub(super) fn reads(
                 StateLocation::new(backend.as_str()?, &settings, &folder, &project.anchor());
             let named = writers(project, &location);
             let is_only = named.len() == 1;
-            let writers =
-                if named.is_empty() { possible_writers(project, &location) } else { named };
+            let writers = if named.is_empty() {
+                possible_writers(project, &location, &names_read(module, block))
+            } else {
+                named
+            };
             let is_plain =
                 ["count", "for_each", "workspace"].iter().all(|it| block.body.get(it).is_none());
             let prefix: String = module.path.iter().map(|it| format!("module.{it}.")).collect();
@@ -80,20 +83,62 @@ pub(super) fn reads(
         .collect()
 }
 
-/// Those that could write it in another workspace, or with settings that their code leaves out.
-fn possible_writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
+/// The names that `module` takes from the data source `block`. If it ever takes the result whole,
+/// they are all the names that it takes from anything.
+fn names_read<'m>(module: &'m Module, block: &Block) -> BTreeSet<&'m str> {
+    let all = Vec::from_iter(module.blocks.iter().flat_map(|it| it.body.expressions()));
+    let member = |expr: &'m Expr| match &expr.kind {
+        ExprKind::Attribute(base, name) => Some((&**base, name.text.as_str())),
+        ExprKind::Index(base, key) => Some((&**base, key.as_str()?)),
+        _ => None,
+    };
+    let is_result = |expr: &'m Expr| {
+        let own =
+            member(expr).filter(|it| block.labels.last().is_some_and(|label| label.text == it.1));
+        own.and_then(|it| member(it.0)).is_some_and(|it| it.1 == "terraform_remote_state")
+    };
+    let is_outputs = |expr| {
+        is_result(expr) || member(expr).is_some_and(|it| it.1 == "outputs" && is_result(it.0))
+    };
+    let members = all.iter().filter_map(|it| member(it));
+    let taken = Vec::from_iter(
+        members.clone().filter(|it| it.1 != "outputs" && is_outputs(it.0)).map(|it| it.1),
+    );
+    match all.iter().filter(|it| is_result(it)).count() == taken.len() {
+        true => taken.into_iter().collect(),
+        false => members.map(|it| it.1).chain(all.iter().filter_map(|it| it.as_str())).collect(),
+    }
+}
+
+fn deployed(project: &Project) -> impl Iterator<Item = (&PathBuf, &Outline)> {
+    let all = project
+        .layout()
+        .folders
+        .iter()
+        .filter(|it| it.1.role.is_deployed() && !project.is_in_other_copy(it.0));
+    all.map(|it| (it.0, &it.1.outline))
+}
+
+/// Those that could write it in another workspace, or with settings that their code leaves out, and
+/// that have an output among `names`.
+fn possible_writers(
+    project: &Project,
+    location: &StateLocation,
+    names: &BTreeSet<&str>,
+) -> Vec<PathBuf> {
     let folder = location.file.as_ref().and_then(|it| it.ancestors().nth(2));
     if let Some(root) =
         folder.filter(|it| it.ends_with(WORKSPACES_FOLDER)).and_then(|it| it.parent())
     {
         return Vec::from_iter(Some(project.vfs.real(root)).filter(|it| project.has_code(it)));
     }
-    let all = project
-        .layout()
-        .folders
-        .iter()
-        .filter(|it| it.1.role.is_deployed() && !project.is_in_other_copy(it.0));
-    all.filter(|it| location.may_be_made(&it.1.outline.state)).map(|it| it.0.clone()).collect()
+    let has_output = |it: &Outline| {
+        it.outputs.as_ref().is_none_or(|all| all.iter().any(|it| names.contains(it.as_str())))
+    };
+    deployed(project)
+        .filter(|it| location.may_be_made(&it.1.state) && has_output(it.1))
+        .map(|it| it.0.clone())
+        .collect()
 }
 
 fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
@@ -105,14 +150,9 @@ fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
     if let Some(beside) = beside.filter(writes) {
         return vec![beside];
     }
-    let all = project
-        .layout()
-        .folders
-        .iter()
-        .filter(|it| it.1.role.is_deployed() && !project.is_in_other_copy(it.0));
     // One that names this very state leaves no room for those whose own is not known.
-    let (named, others): (Vec<_>, Vec<_>) = all
-        .filter(|it| location.may_be(&it.1.outline.state))
-        .partition(|it| it.1.outline.state.is_known() && location.is_known());
+    let (named, others): (Vec<_>, Vec<_>) = deployed(project)
+        .filter(|it| location.may_be(&it.1.state))
+        .partition(|it| it.1.state.is_known() && location.is_known());
     if named.is_empty() { others } else { named }.into_iter().map(|it| it.0.clone()).collect()
 }

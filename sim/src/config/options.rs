@@ -22,6 +22,8 @@ pub struct LoadOptions {
     pub installed_in: PathBuf,
     /// Where `terraform init` ran for the other side of a change, whose modules serve this one too.
     pub other_installation: Option<PathBuf>,
+    /// Whether a module that is only in a cache of downloads counts as missing, which is quicker.
+    pub skips_downloads: bool,
     /// What the `source` and `version` of calls come to where they are not literals, by address.
     pub computed_calls: BTreeMap<Text, ComputedCall>,
 }

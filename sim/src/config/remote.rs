@@ -32,10 +32,11 @@ impl Loader {
                 "its source is made from a value that is not committed, so it is not fetched"
                     .into(),
             )),
-            Some(vfs) => vfs.package(&request).map_err(|it| match it {
-                Unavailable::NotFetched => why,
-                Unavailable::Failed(why) => MissingModule::Unavailable(why),
-            }),
+            Some(vfs) => match vfs.package(&request) {
+                Ok(package) if !self.options.skips_downloads => Ok(package),
+                Err(Unavailable::Failed(why)) => Err(MissingModule::Unavailable(why)),
+                _ => Err(why),
+            },
             None => Err(why),
         };
         Ok(installed.or_else(downloaded).map(|Package { top, inside }| {

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::structure::{operation, structure};
 use crate::eval::{Error, Observer};
+use crate::source::Span;
 use crate::syntax::BinaryOperator;
 use crate::term::{Callee, Term, TermKind};
 use crate::value::{Digest, Guess, GuessSource, Marks, Text, Value};
@@ -47,9 +48,17 @@ pub struct Formulas {
     /// Stands for the values of all the names in an expression that is outside any module.
     pub names: Digest,
     /// The values of the children of each term that is being evaluated.
-    operands: Vec<Vec<Value>>,
+    operands: Vec<Operands>,
     /// Each text that a template made, by its fingerprint, with `*` in place of its guessed parts.
     globs: FxHashMap<Digest, Glob>,
+}
+
+#[derive(Default)]
+struct Operands {
+    values: Vec<Value>,
+    /// Whether one of them was worked out from a guess, and did not only pass one on. If not, no
+    /// guess can decide whether it fails.
+    use_a_guess: bool,
 }
 
 type Glob = (String, Option<GuessSource>);
@@ -72,44 +81,61 @@ enum Rule {
 
 impl Observer for Formulas {
     fn enter(&mut self) {
-        self.operands.push(Vec::new());
+        self.operands.push(Operands::default());
     }
 
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
         let names = self.names;
-        self.conclude(term, outcome, || names)
+        self.conclude(term, outcome, |_| names)
     }
 }
 
 impl Formulas {
-    /// [`Observer::leave`], where `names` stands for the values of what `term` refers to.
+    /// [`Observer::leave`], where `names` stands for the values of what a part of `term` refers to.
     pub(super) fn conclude(
         &mut self,
         term: &Term,
         outcome: Result<Value, Error>,
-        names: impl FnOnce() -> Digest,
+        names: impl Fn(Span) -> Digest,
     ) -> Result<Value, Error> {
-        let operands = self.operands.pop().unwrap_or_default();
+        let Operands { values: operands, mut use_a_guess } =
+            self.operands.pop().unwrap_or_default();
         let glob = self.note_path(term, &operands);
         let is_guessed = |it: &Value| it.contents().marked && has_guess(it);
         let mut result = outcome.as_ref().map_or(Value::NULL, Clone::clone);
-        if operands.iter().any(is_guessed) {
-            result = self.derived(term, operands, result, outcome.is_err(), names);
+        match &term.kind {
+            TermKind::Call { callee: Callee::Try, .. } if !use_a_guess => {}
+            TermKind::Call { callee: Callee::Can, .. } if !use_a_guess => {
+                result = with_own_guesses(&result, |_| false)
+            }
+            // It comes from a cache, so nothing shows how it was worked out.
+            TermKind::Shared(..) if operands.is_empty() => use_a_guess = is_guessed(&result),
+            _ if operands.iter().any(is_guessed) => {
+                let derived = self.derived(term, operands, &result, outcome.is_err(), names);
+                use_a_guess |= derived.is_some();
+                result = derived.unwrap_or(result);
+            }
+            _ => {}
         }
         self.globs.extend(glob.map(|it| (fingerprint(&result), it)));
         // A failure that `try` catches may be down to a guess, so its operand carries the mark.
-        self.operands.last_mut().into_iter().for_each(|it| it.push(result.clone()));
+        if let Some(outer) = self.operands.last_mut() {
+            outer.values.push(result.clone());
+            outer.use_a_guess |= use_a_guess;
+        }
         outcome.map(|_| result)
     }
 
+    /// `None` if the result only keeps the guesses of its operands.
     fn derived(
         &mut self,
         term: &Term,
         mut operands: Vec<Value>,
-        mut result: Value,
+        result: &Value,
         has_failed: bool,
-        names: impl FnOnce() -> Digest,
-    ) -> Value {
+        names: impl Fn(Span) -> Digest,
+    ) -> Option<Value> {
+        let mut result = result.clone();
         let mut rule = self.rule(term, &operands, &result);
         if !self.follows_defaults && matches!(rule, Rule::DeriveFromText) {
             let plain: Vec<Value> = operands.iter().map(without_plain_defaults).collect();
@@ -131,26 +157,31 @@ impl Formulas {
         }
         let all = operands.iter().fold(operation(term), |all, it| all.and(fingerprint(it)));
         let formula = match rule {
-            Rule::Keep => return result,
-            Rule::Settled => return with_own_guesses(&result, |it| !is_among(it, &operands[..2])),
+            Rule::Keep => return None,
+            Rule::Settled => {
+                return Some(with_own_guesses(&result, |it| !is_among(it, &operands[..2])));
+            }
             Rule::Concatenate => {
                 let guesses = operands.iter().flat_map(|it| it.deep_marks().guesses);
                 let guesses = guesses.map(|it| Guess { is_itself: false, ..it }).collect();
-                return with_own_guesses(&result, |_| false)
-                    .with_marks(Marks { guesses, ..Marks::default() });
+                return Some(
+                    with_own_guesses(&result, |_| false)
+                        .with_marks(Marks { guesses, ..Marks::default() }),
+                );
             }
             Rule::Pick(key) => {
                 let (base, formula) = (&operands[0], formulas_of(&operands[0]).and(key));
                 result = with_own_guesses(&result, |it| !base.guesses().contains(it));
-                return with_formula(result, formula, base.guesses());
+                return Some(with_formula(result, formula, base.guesses()));
             }
             Rule::Derive => all,
-            Rule::DeriveFromText => all.and(structure(term)).and(names()),
+            Rule::DeriveFromText => open_parts(term, &operands)
+                .fold(all, |all, it| all.and(structure(it)).and(names(it.span))),
         };
         let mut guesses: Vec<Guess> =
             operands.iter().flat_map(|it| it.deep_marks().guesses).collect();
         guesses.extend_from_slice(result.guesses());
-        with_formula(with_own_guesses(&result, |_| false), formula, &guesses)
+        Some(with_formula(with_own_guesses(&result, |_| false), formula, &guesses))
     }
 
     fn rule(&mut self, term: &Term, operands: &[Value], result: &Value) -> Rule {
@@ -282,6 +313,9 @@ impl Formulas {
                 let is_listing = matches!(callee, Callee::BuiltIn(it) if it.name() == "fileset");
                 let parts = &operands[..if is_listing { operands.len() } else { 1 }];
                 let (own, source) = parts.iter().any(is_unresolved).then(|| glob(path))?;
+                // A path that is wholly a data source's result is of a file that it builds.
+                let is_result = |it: &Guess| matches!(*it.source, GuessSource::DataSource(_));
+                (own != "*" || !path.guesses().iter().any(is_result)).then_some(())?;
                 let rest = if parts.len() > 1 { "/*" } else { "" };
                 self.unresolved_paths.insert(own.clone() + rest, source.clone());
                 matches!(callee, Callee::Other(name) if name == "find_in_parent_folders")
@@ -290,6 +324,15 @@ impl Formulas {
             _ => None,
         }
     }
+}
+
+/// The parts of `term` for which its `operands` do not stand. The argument that `try` took is not one,
+/// or a change to any attribute of an object would seem to change each that is read from it.
+fn open_parts<'t>(term: &'t Term, operands: &[Value]) -> impl Iterator<Item = &'t Term> + use<'t> {
+    let (is_try, count) =
+        (matches!(term.kind, TermKind::Call { callee: Callee::Try, .. }), operands.len());
+    let others = term.children().enumerate().filter(move |it| is_try && it.0 + 1 != count);
+    others.map(|it| it.1).chain((!is_try).then_some(term))
 }
 
 /// The collection and the key of `table[key]` or `lookup(table, key)`.

@@ -121,7 +121,8 @@ impl Tracker<'_> {
         if !is_derived && !self.unknowns.knows_data_sources {
             guesses.push(Guess::of(GuessSource::DataSource(format!("data.{kind}").into())));
         }
-        let formula = fingerprint(arguments).and((kind, self.unknowns.results.get(&*name)));
+        let formula = fingerprint(&arguments.without_null_members())
+            .and((kind, self.unknowns.results.get(&*name)));
         let formula = formula.and(self.config.digest_of_named(arguments));
         let is_followed = self
             .config
@@ -172,12 +173,12 @@ impl Observer for Tracker<'_> {
             _ => value,
         });
         let (config, tracked, node) = (self.config, &self.tracked, self.node);
-        let names = || {
+        let names = |span| {
             let side = config.side_inputs.iter().filter(|it| Some(it.node) == node);
             let all = node.iter().flat_map(|it| &config[*it].references);
             let all: Vec<Reference> =
                 all.chain(side.flat_map(|it| &it.references)).cloned().collect();
-            tracked.of_references(config, &all, term.span, &mut FxHashMap::default())
+            tracked.of_references(config, &all, span, &mut FxHashMap::default())
         };
         self.formulas.conclude(term, outcome, names)
     }

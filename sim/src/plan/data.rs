@@ -79,7 +79,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let digest = Digest::default().and((
             &site.address.resource.block.kind,
             &site.resource.provider,
-            &arguments,
+            &arguments.without_null_members(),
         ));
         let mut result = self.result(site, &arguments, Filler::Read(digest));
         if let Some(facts) = &site.resource.facts {

@@ -145,6 +145,18 @@ impl Value {
         test(self.bare()) || self.children().iter().any(|child| child.any(test))
     }
 
+    /// An object's members that are set. An argument that is null is one that is left out.
+    pub(crate) fn without_null_members(&self) -> Value {
+        let is_unset = |it: &Value| it.is_null() && it.guesses().is_empty();
+        match self.as_map().filter(|it| it.values().iter().any(is_unset)) {
+            Some(map) => {
+                let set = map.entries().filter(|it| !is_unset(it.1));
+                Value::object(set.map(|(name, it)| (name.clone(), it.clone()))).with_marks_of(self)
+            }
+            None => self.clone(),
+        }
+    }
+
     /// The same collection with each child changed, in a way that must keep the child's type.
     pub fn map_children(&self, change: impl FnMut(&Value) -> Value) -> Value {
         let changed = match self.bare() {

@@ -71,6 +71,10 @@ fn of_oracles(
             first.map_or(finding.site.resource, |it| ResourceId::from(&*it.address.resource));
         if first.is_some_and(|it| it.verdict == Verdict::Undecided) {
             finding.soften(Doubt::UnknownValue);
+        } else if oracle.name() == Plannable.name()
+            && follows_undecided(trial, violation, destroyed)
+        {
+            finding.soften(Doubt::AssumedReplacement);
         }
         (finding.scenario.changes, finding.scenario.steps) = Default::default();
         finding.picture = context.draws.then(|| Picture::of(trial, &violation.victims));
@@ -90,6 +94,13 @@ fn of_oracles(
         Some(finding)
     };
     violations.iter().filter_map(finding).collect()
+}
+
+/// Whether what is unknown in the plan may be so only because of a replacement that may not happen.
+fn follows_undecided(trial: &Trial, violation: &Violation, destroyed: &[Destroyed]) -> bool {
+    let (config, undecided) = (trial.config(), destroyed.iter().filter(|it| !it.is_certain()));
+    config.graph.downstream(undecided.filter_map(|it| config.node_of(&it.address.resource)))
+        [violation.node]
 }
 
 /// What the oracles see, or else that the head cannot be planned where the base can.

@@ -243,7 +243,7 @@ fn may_replace(field: &Field) -> bool {
         || matches!(&field.shape, Shape::Block(_, inner) if inner.fields.iter().any(may_replace))
 }
 
-fn forcing_field<'r>(resource: &'r Resource, name: &str) -> Option<&'r Field> {
+pub fn forcing_field<'r>(resource: &'r Resource, name: &str) -> Option<&'r Field> {
     resource
         .schema
         .field(name)

@@ -17,6 +17,7 @@ use super::blame::Blamer;
 use super::findings::{self, Context};
 use super::guesses::{self, Suspect, Tracking};
 use super::missing_modules::{self, Missing};
+use super::omissions::OpenVariables;
 use super::outcome::Outcome;
 use super::planned::{self, Listing};
 use super::{omissions, providers};
@@ -57,8 +58,12 @@ impl Judge<'_> {
         let (spared, destroying) = self.destroying(plan, base_replan.as_ref());
         let has_gaps = !plan.unchecked.is_empty()
             || self.modules.iter().any(|it| !it.config.missing_modules.is_empty());
-        let mut listing =
-            Listing::new(trial, plan, base_replan.as_ref().and_then(|it| it.plan.as_ref().ok()));
+        let mut listing = Listing::new(
+            trial,
+            context.changes,
+            plan,
+            base_replan.as_ref().and_then(|it| it.plan.as_ref().ok()),
+        );
         let mut follows = BTreeSet::new();
         if self.starts.is_some() || has_gaps || !destroying.is_empty() {
             let tracking = Tracking::of(trial, &self.unknowns);
@@ -188,7 +193,13 @@ impl Judge<'_> {
             .into_iter()
             .for_each(|it| outcome.add_choices(&it.choices));
         outcome.open.extend(
-            open.into_iter().chain(outcome.choices.keys().filter(|_| !gaps.is_empty()).cloned()),
+            open.into_iter().chain(
+                outcome
+                    .choices
+                    .keys()
+                    .filter(|_| gaps.iter().any(|it| it.kind().leaves_incomplete()))
+                    .cloned(),
+            ),
         );
         outcome.omissions.extend(missing.into_iter().chain(gaps));
         outcome.requests.extend(requests);
@@ -220,7 +231,10 @@ impl Judge<'_> {
                 changes,
                 starts,
                 (tracking, plan),
-                self.tries_more_values.then_some(&is_tried),
+                self.tries_more_values.then(|| OpenVariables {
+                    tracking: with_defaults.unwrap_or(tracking),
+                    is_tried: &is_tried,
+                }),
             ) {
                 outcome.omissions.push(Omission::of_node(changes.base, shown[0], node, reason));
                 outcome.open.extend(sources);

@@ -34,6 +34,19 @@ pub fn is_in_missing_module(config: &Config, address: &Address) -> bool {
         .any(|call| address.resource.modules.starts_with(&path_of(config, *call)))
 }
 
+/// The paths in the head of the modules that either version lacks.
+pub fn unseen_paths(changes: &Changes) -> Vec<Vec<Text>> {
+    let earlier = changes
+        .base
+        .missing_modules
+        .keys()
+        .filter_map(|it| changes.in_head(*it).or_else(|| moved_to(changes, *it)));
+    earlier
+        .chain(changes.head.missing_modules.keys().copied())
+        .map(|it| path_of(changes.head, it))
+        .collect()
+}
+
 /// Stands for all that the call to a missing module is given, in every instance of it.
 fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Value) {
     let given = tracked.side_inputs.get(&call).into_iter().flatten();

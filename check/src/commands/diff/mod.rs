@@ -84,8 +84,15 @@ fn compare(
         compare_all(revisions, options, progress, &mut all, wanted)?;
     } else {
         let pair = &revisions.only_pair()?;
-        let root =
-            Root { revisions, pair, options, progress, may_have_other_values: true, sharer: None };
+        let root = Root {
+            revisions,
+            pair,
+            options,
+            progress,
+            is_among_others: false,
+            may_have_other_values: true,
+            sharer: None,
+        };
         let (report, reach) = root.compare();
         wanted.add(&revisions.head, &report, &reach);
         all.merge(report?);
@@ -113,7 +120,15 @@ fn compare_all(
         revisions.changes.all()?.iter().any(|it| is_variable_file(&file_name(it)));
     let root = |pair| {
         let sharer = shared.get(Pair::place(pair)).map(|it| &**it);
-        Root { revisions, pair, options, progress, may_have_other_values, sharer }
+        Root {
+            revisions,
+            pair,
+            options,
+            progress,
+            is_among_others: true,
+            may_have_other_values,
+            sharer,
+        }
     };
     let (own, others): (Vec<&Pair>, Vec<&Pair>) =
         pairs.iter().partition(|it| selection.takes(it.place()));

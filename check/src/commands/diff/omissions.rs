@@ -3,19 +3,19 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tfchurn_explore::{Starts, gates};
+use tfchurn_explore::Starts;
 use tfchurn_project::RootModule;
 use tfchurn_project::literals::starred_line;
 use tfchurn_project::paths::named_like;
 use tfchurn_project::revisions;
-use tfchurn_sim::config::{ModuleId, NodeId, NodeKind, NodeSet};
+use tfchurn_sim::config::{NodeId, NodeKind, NodeSet, Resource};
 use tfchurn_sim::files::Reads;
 use tfchurn_sim::plan::Plan;
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{GuessSource, Text};
 
 use super::changes::Changes;
-use super::guesses::Tracking;
+use super::guesses::{Tracking, forcing_field};
 use crate::commands::gaps;
 use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::resource_id::ResourceId;
@@ -54,18 +54,38 @@ pub fn of_gaps(
         .peekable();
     let reached = gaps.peek().map(|_| reached(changes, tracking));
     gaps.filter(|it| reached.as_ref().is_some_and(|all| all[it.node]))
-        .map(|it| gaps::of_gap(head, it, shown))
+        .map(|it| {
+            let own = gaps::of_gap(head, it, shown);
+            let is_harmless = |resource: &Resource| {
+                let is_new = || plan.prior.instances_of(&resource.name).is_empty();
+                it.argument
+                    .as_ref()
+                    .is_some_and(|name| forcing_field(resource, name).is_none() || is_new())
+            };
+            match (head[it.node].resource().is_some_and(is_harmless), own.reason) {
+                (true, Reason::Gap(why)) => Omission { reason: Reason::HarmlessGap(why), ..own },
+                (_, reason) => Omission { reason, ..own },
+            }
+        })
         .collect()
 }
 
+/// The variables of a root with no values, to which a real run may give any.
+#[derive(Clone, Copy)]
+pub struct OpenVariables<'a> {
+    /// With each of them marked.
+    pub tracking: &'a Tracking,
+    pub is_tried: &'a dyn Fn(&Text) -> bool,
+}
+
 /// The resources that the change would disturb, and that have no instance in any start but might in a real run.
-/// If there is an `is_tried`, any variable without a value might give them one, unless each value
-/// that matters is tried for the only such variable.
+/// With `open`, so may a variable that has no value or only a default, unless it is the only such
+/// variable and each value that matters is tried.
 pub fn of_idle(
     changes: &Changes,
     starts: &Starts,
     (tracking, plan): (&Tracking, &Plan),
-    is_tried: Option<&dyn Fn(&Text) -> bool>,
+    open: Option<OpenVariables>,
 ) -> Vec<(NodeId, Reason, BTreeSet<GuessSource>)> {
     let base = changes.base;
     let has_gap = |node: NodeId| {
@@ -73,28 +93,25 @@ pub fn of_idle(
             .chain([node])
             .any(|own| starts.unchecked.iter().any(|it| it.node == own && it.argument.is_none()))
     };
-    let is_open = |it: NodeId| {
-        base[it].module == ModuleId::ROOT
-            && base[it].variable().is_some()
-            && !starts.given.variables.contains_key(&base[it].name)
-    };
+
     let idle = base
         .resources()
         .filter(|(node, it)| it.is_managed() && !starts.exercised.contains(node))
         .map(|it| it.0);
     let omission = |node| {
         let sources = tracking.gating(changes, node);
-        let may_be_given = |is_tried: &dyn Fn(&Text) -> bool| match Vec::from_iter(
-            base.graph.upstream(gates(base, node)).iter().filter(|it| is_open(*it)),
-        )[..]
-        {
-            [only] => !is_tried(&base[only].name),
-            ref all => !all.is_empty(),
+        let may_be_given = |OpenVariables { tracking, is_tried }| {
+            let name = |source| match source {
+                GuessSource::Variable(name) | GuessSource::Default(name) => Some(name),
+                _ => None,
+            };
+            match &Vec::from_iter(tracking.gating(changes, node).into_iter().filter_map(name))[..] {
+                [only] => !is_tried(only),
+                all => !all.is_empty(),
+            }
         };
         let reason = match sources.first() {
-            _ if has_gap(node) || is_tried.is_some_and(may_be_given) => {
-                Reason::ChangesWithNoInstance
-            }
+            _ if has_gap(node) || open.is_some_and(may_be_given) => Reason::ChangesWithNoInstance,
             source => Reason::ChangesWithGuessedInstances(source?.clone()),
         };
         tracking.would_disturb(changes, node, plan).then_some((node, reason, sources))

@@ -12,7 +12,7 @@ use super::unresolved::Unresolved;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::Finding;
 use crate::report::omission::{Omission, OmissionKind, Reason, Subject};
-use crate::report::plan::{ChangeOutcome, Planned, PlannedAction, RootPlan};
+use crate::report::plan::{Certainty, ChangeOutcome, Planned, PlannedAction, RootPlan};
 use crate::report::verdict::Verdict;
 
 #[derive(Default)]
@@ -84,7 +84,7 @@ impl Outcome {
             Some(Planned {
                 previous: listed.get(&own.address).and_then(|it| it.previous.clone()),
                 arguments: own.arguments.clone(),
-                is_certain: own.is_certain(),
+                certainty: Certainty::of(own.is_certain()),
                 ..Planned::new(&own.address, PlannedAction::of(own.action)?)
             })
         };
@@ -147,8 +147,10 @@ impl Outcome {
                 BTreeSet::from_iter(all.planned.iter().map(|it| it.address.resource.clone()));
             let more =
                 outcome.planned.into_iter().filter(|it| !listed.contains(&it.address.resource));
-            all.planned
-                .extend(more.map(|it| Planned { is_certain: it.is_certain && at == 0, ..it }));
+            all.planned.extend(more.map(|it| Planned {
+                certainty: if at == 0 { it.certainty } else { Certainty::Possible },
+                ..it
+            }));
             all.requests.extend(outcome.requests);
             outcome.destroyed.sort_by(|a, b| a.address.cmp(&b.address));
             for own in outcome.destroyed.chunk_by(|a, b| a.address.resource == b.address.resource) {

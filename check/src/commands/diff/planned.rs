@@ -11,13 +11,15 @@ use tfchurn_sim::value::{GuessSource, Text, Value};
 
 use super::changes::Changes;
 use super::guesses::Tracking;
-use super::missing_modules::is_in_missing_module;
-use crate::report::plan::{Planned, PlannedAction};
+use super::missing_modules::unseen_paths;
+use crate::report::plan::{Certainty, Planned, PlannedAction};
 
 /// The plan of a revision, while its entries are gathered.
 pub struct Listing<'a> {
     config: &'a Config,
     plan: &'a Plan,
+    /// The modules of which we lack one version, so that all in them would seem to come or go.
+    unseen: Vec<Vec<Text>>,
     /// The earlier address of each instance that is moved.
     pub previous: BTreeMap<Address, Address>,
     entries: BTreeMap<Address, Planned>,
@@ -30,10 +32,21 @@ pub fn arguments_of(change: &Change) -> Vec<Text> {
 
 impl<'a> Listing<'a> {
     /// What the base would do by itself, as `base_replan` shows, is not the doing of this change.
-    pub fn new(trial: &'a Trial, plan: &'a Plan, base_replan: Option<&Plan>) -> Listing<'a> {
+    pub fn new(
+        trial: &'a Trial,
+        changes: &Changes,
+        plan: &'a Plan,
+        base_replan: Option<&Plan>,
+    ) -> Listing<'a> {
         let moves = trial.planner().moves(&trial.before.world.state).into_iter();
         let previous = moves.filter(|it| it.0.is_managed()).map(|(old, new)| (new, old)).collect();
-        let mut all = Listing { config: trial.config(), plan, previous, entries: BTreeMap::new() };
+        let mut all = Listing {
+            config: trial.config(),
+            plan,
+            unseen: unseen_paths(changes),
+            previous,
+            entries: BTreeMap::new(),
+        };
         for change in plan.changes.iter().filter(|it| it.address.is_managed()) {
             let own = base_replan.and_then(|it| it.change(all.old_address(&change.address)));
             let is_as_ever = own.is_some_and(|it| {
@@ -42,10 +55,10 @@ impl<'a> Listing<'a> {
             });
             if let Some(action) = PlannedAction::of(change.action).filter(|_| !is_as_ever) {
                 // The verdicts say which of those that are destroyed are certain.
-                let is_certain = !action.destroys();
+                let certainty = Certainty::of(!action.destroys());
                 all.add(Planned {
                     arguments: arguments_of(change),
-                    is_certain,
+                    certainty,
                     ..Planned::new(&change.address, action)
                 });
             }
@@ -59,12 +72,12 @@ impl<'a> Listing<'a> {
 
     /// What is certain of an instance outweighs what is only possible.
     pub fn add(&mut self, new: Planned) {
-        if is_in_missing_module(self.config, &new.address) {
+        if self.unseen.iter().any(|it| new.address.resource.modules.starts_with(it)) {
             return;
         }
         let own = self.entries.entry(new.address.clone()).or_insert_with(|| new.clone());
         if own.action == PlannedAction::Update && new.action == PlannedAction::Update {
-            own.is_certain |= new.is_certain;
+            own.certainty = own.certainty.max(new.certainty);
             own.arguments.extend(new.arguments);
             own.arguments.sort();
             own.arguments.dedup();
@@ -103,8 +116,9 @@ impl<'a> Listing<'a> {
                     (is_guess(old, name) || is_guess(new, name))
                         && !differing_guesses(&member(old, name), &member(new, name)).is_empty()
                 };
-                own.is_certain &=
-                    own.action != PlannedAction::Update || !own.arguments.iter().all(may_be_equal);
+                if own.action == PlannedAction::Update && own.arguments.iter().all(may_be_equal) {
+                    own.certainty = own.certainty.min(Certainty::Undecided);
+                }
                 continue;
             }
             let resource = self
@@ -126,7 +140,7 @@ impl<'a> Listing<'a> {
                 open.extend(sources.into_iter().flatten());
                 self.add(Planned {
                     arguments,
-                    is_certain: false,
+                    certainty: Certainty::Possible,
                     ..Planned::new(address, PlannedAction::Update)
                 });
             }
@@ -138,7 +152,7 @@ impl<'a> Listing<'a> {
         for (new, old) in std::mem::take(&mut self.previous) {
             // One that may be updated is moved for certain, so it has an entry for each.
             if let Some(own) =
-                self.entries.get_mut(&new).filter(|it| it.is_certain || it.action.destroys())
+                self.entries.get_mut(&new).filter(|it| it.certainty > Certainty::Possible)
             {
                 own.previous = Some(old);
             } else {

@@ -13,7 +13,7 @@ use super::changes::Changes;
 use super::guesses::Tracking;
 use super::planned::Listing;
 use crate::report::omission::{Omission, Reason, Subject};
-use crate::report::plan::{Planned, PlannedAction};
+use crate::report::plan::{Certainty, Planned, PlannedAction};
 use crate::report::resource_id::ResourceId;
 
 /// The settings of one provider block, with each nested block under its kind.
@@ -132,9 +132,13 @@ fn add_defaults(
         });
         if may_differ(&old, &new) {
             let update = Planned::new(&instance.address, PlannedAction::Update);
+            let certainty = if old == new { Certainty::Possible } else { Certainty::Certain };
+            // Where a provider keeps the merged value apart, that is what changes.
+            let merged =
+                Some(format!("{argument}_all")).filter(|it| instance.value.get(it).is_some());
             listing.add(Planned {
-                arguments: vec![argument.into()],
-                is_certain: old != new,
+                arguments: vec![merged.as_deref().unwrap_or(argument).into()],
+                certainty,
                 ..update
             });
         }

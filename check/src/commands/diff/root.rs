@@ -29,6 +29,8 @@ pub struct Root<'a> {
     pub pair: &'a Pair,
     pub options: &'a Options,
     pub progress: &'a dyn Progress,
+    /// Whether it is one of all those under a folder.
+    pub is_among_others: bool,
     /// Whether a variables file may have changed, which the root reads only in some environment.
     pub may_have_other_values: bool,
     /// Another root whose state the change makes it share.
@@ -40,6 +42,22 @@ type Loaded = Result<Option<RootModule>, Diagnostic>;
 impl Root<'_> {
     /// The report, and what the root read or may have read in coming to it.
     pub fn compare(&self) -> (Result<Report, Diagnostic>, Reach) {
+        let Revisions { head, changes, .. } = self.revisions;
+        // Most roots of a large repository are not reached, and their own code is enough to show that.
+        if self.is_among_others && !changes.are_under(&head.anchor().join(self.pair.place())) {
+            let mut options = self.options.clone();
+            options.given.load.skips_downloads = true;
+            let (report, reach) = Root { options: &options, ..*self }.compare_once();
+            let has_downloads =
+                || reach.reads.packages.iter().any(|it| head.vfs.files().package(it).is_ok());
+            if report.as_ref().is_ok_and(|it| it.folders.is_empty()) || !has_downloads() {
+                return (report, reach);
+            }
+        }
+        self.compare_once()
+    }
+
+    fn compare_once(&self) -> (Result<Report, Diagnostic>, Reach) {
         let (projects, reach) = (self.recordings(), Mutex::new(Reach::new(self.folder())));
         let report = self.report(&projects, &reach);
         let mut reach = reach.into_inner().unwrap_or_default();

@@ -136,7 +136,11 @@ pub fn of_code(
             runs().flat_map(|it| it.deciders_around(config, id)).flat_map(|it| &it.guesses);
         let gates = BTreeSet::from_iter(guesses.map(|it| (*it.source).clone()));
         if !gates.is_empty() || starts.all.is_empty() {
-            all.extend(globs_in(node).iter().map(|it| unresolved(it, &None, gates.clone())));
+            // A downloaded module reads what its caller names, and those files are read with the call.
+            let globs = globs_in(node)
+                .into_iter()
+                .filter(|it| it != "*" || !config[node.module].is_installed);
+            all.extend(globs.map(|it| unresolved(&it, &None, gates.clone())));
         }
     }
     all.retain(|it| !takes_callers_values || it.glob != Path::new("*"));

@@ -8,11 +8,13 @@ use tfchurn_check::destroyed::Line;
 use tfchurn_check::finding::{self, Severity};
 use tfchurn_check::{ChangeOutcome, Destroyed, OmissionKind, Report};
 use tfchurn_oracles::wording::{address_list, counted};
-use tfchurn_project::paths::is_in_tool_folder;
+use tfchurn_project::paths::{file_name, is_in_tool_folder};
 
 use super::{LIST_ROOM, TABLE_ROOM, block, cell, code, fitted, fitted_findings, folded};
 use crate::render::{destroyed, in_repository, printable, report, summary};
 
+/// The losses are what the comment is for, so they get more room than any other list.
+const LOSSES_ROOM: usize = 3 * TABLE_ROOM;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// `files` is the address under which a website shows each commit's files, if there is one.
@@ -99,7 +101,7 @@ fn losses(report: &Report, files: Option<&str>) -> String {
         let owners = call
             .map(|it| format!("module.{it}"))
             .into_iter()
-            .chain(Some(place).filter(|it| it != "."));
+            .chain(Some(place).filter(|_| report.plans.len() > 1));
         let owners = Vec::from_iter(owners.map(|it| code(&it)));
         let title = if groups[0][0].is_certain() { "Destroyed" } else { "May be destroyed" };
         let place =
@@ -110,7 +112,7 @@ fn losses(report: &Report, files: Option<&str>) -> String {
             groups.iter().map(|it| heading.take().unwrap_or_default() + &loss(it, report, files)),
         );
     }
-    let (shown, rest) = fitted(lines, TABLE_ROOM);
+    let (shown, rest) = fitted(lines, LOSSES_ROOM);
     if shown.is_empty() { rest } else { shown.concat() + "\n" + &rest }
 }
 
@@ -152,9 +154,9 @@ fn link(line: &Line, report: &Report, files: Option<&str>) -> String {
         .map(|it| &it[usize::from(!line.is_in_base)]);
     let start =
         files.zip(commit).map(|(files, commit)| format!("{files}/{commit}/")).unwrap_or_default();
-    let name = code(&format!("{path}:{}", line.number));
+    let name = code(&format!("{}:{}", file_name(&line.file), line.number));
     match is_in_tool_folder(&line.file) || path.starts_with("../") {
-        true => name,
+        true => code(&line.to_string()),
         false => {
             format!("[{name}]({start}{}#L{})", utf8_percent_encode(&path, IN_PATH), line.number)
         }
