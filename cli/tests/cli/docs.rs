@@ -23,9 +23,12 @@ fn generated_pages_are_current() {
 
 #[test]
 fn every_limit_is_stated() {
-    let manual = page("docs/checking.md").replace(',', "");
-    for limit in limits::ALL {
-        assert!(manual.contains(&format!("| {} | {} |", limit.most, limit.unit)), "{limit}");
+    let manual = (page("docs/checking.md") + &page("docs/fetching.md")).replace(',', "");
+    for limit in limits::ALL.into_iter().chain(tfchurn_fetch::limits::ALL) {
+        assert!(
+            manual.contains(&format!("| {} | {} |", limit.most, limit.unit).replace(',', "")),
+            "{limit}"
+        );
     }
 }
 

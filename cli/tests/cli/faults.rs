@@ -63,6 +63,11 @@ fn a_change_that_may_destroy_is_never_called_harmless() {
 }
 
 #[test]
+fn remote_modules_are_seen_and_no_reviewer_is_misled() {
+    check("pull-requests");
+}
+
+#[test]
 fn units_get_the_values_and_modules_that_terragrunt_gives_them() {
     check("terragrunt");
 }

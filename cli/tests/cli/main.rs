@@ -10,6 +10,7 @@ mod dice;
 mod diffs;
 mod docs;
 mod faults;
+mod fetching;
 mod fixes;
 mod formats;
 mod generated_repositories;
@@ -28,6 +29,7 @@ mod secrets;
 mod state;
 mod terragrunt;
 mod unit_values;
+mod whole_plan;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};

@@ -235,6 +235,8 @@ impl Formulas {
                 "format" | "join" | "tostring" if !is_guessed(0) || operands.len() == 1 => {
                     Rule::Concatenate
                 }
+                // These lose nothing, so two texts differ wherever what they encode does.
+                "base64encode" | "jsonencode" | "yamlencode" => Rule::Concatenate,
                 "length" if !is_guessed(0) && result.guesses().is_empty() => Rule::Keep,
                 "concat" | "flatten" | "keys" | "merge" | "tolist" | "tomap" | "toset"
                 | "values"

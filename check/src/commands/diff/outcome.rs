@@ -88,7 +88,17 @@ impl Outcome {
                 ..Planned::new(&own.address, PlannedAction::of(own.action)?)
             })
         };
-        let others = self.planned.iter().filter(|it| !destroyed.contains(&it.address)).cloned();
+        let successors =
+            BTreeSet::from_iter(self.destroyed.iter().filter_map(|it| it.successor.as_ref()));
+        let others =
+            self.planned.iter().filter(|it| !destroyed.contains(&it.address)).map(|it| Planned {
+                certainty: if successors.contains(&it.address) {
+                    Certainty::Certain
+                } else {
+                    it.certainty
+                },
+                ..it.clone()
+            });
         plan.changes = self.destroyed.iter().filter_map(as_planned).chain(others).collect();
         plan.changes.sort_by(|a, b| a.address.cmp(&b.address));
         plan.outputs.clone_from(&self.outputs);

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use rayon::prelude::*;
 use tfchurn_explore::Progress;
+use tfchurn_project::layout::Role;
 use tfchurn_project::paths::joined;
 use tfchurn_project::revisions::{Pair, Revisions, Side};
 use tfchurn_project::{Environment, Given, Project, RootModule};
@@ -395,6 +396,10 @@ impl Root<'_> {
         let mut outcome = match (&base, &head) {
             (Err(failure), _) | (_, Err(failure)) if is_reached() => {
                 Outcome::failed(failure.clone())
+            }
+            // A module that nothing here calls has made nothing here.
+            (Ok(Some(base)), Ok(None)) if base.role == Role::Library => {
+                Outcome { scenarios: 1, ..Outcome::default() }
             }
             (Ok(Some(base)), Ok(None)) => abandoned::of(&run, base, self.pair.head.is_some()),
             (Ok(Some(base)), Ok(Some(head))) => {

@@ -15,6 +15,8 @@ use crate::render::{destroyed, in_repository, printable, report, summary};
 
 /// The losses are what the comment is for, so they get more room than any other list.
 const LOSSES_ROOM: usize = 3 * TABLE_ROOM;
+/// More roots than this with an empty plan share one row.
+const MOST_UNCHANGED: usize = 4;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// `files` is the address under which a website shows each commit's files, if there is one.
@@ -34,14 +36,9 @@ pub fn of(report: &Report, files: Option<&str>) -> String {
             .then(|| " The change reaches no root module.".into()),
     ];
     let remarks = String::from_iter(remarks.into_iter().flatten());
-    let row = |it: &summary::Row| {
-        format!("| {} | {} | {} |\n", cell(&it.place), summary::outcome(it.outcome), it.counts)
-    };
+
     format!("**{}.**{remarks}\n\n", summary::headline(report, code))
-        + &folded(
-            "| Root | Outcome | Plan |\n|---|---|---|\n",
-            summary::rows(report).iter().map(row).collect(),
-        )
+        + &table(report)
         + &losses(report, files)
         + &fold(
             "What was found, and what to do",
@@ -49,6 +46,21 @@ pub fn of(report: &Report, files: Option<&str>) -> String {
         )
         + &fold("The plan", listing(plan(report)))
         + &fold("Not checked", listing(gaps(report)))
+}
+
+fn table(report: &Report) -> String {
+    let mut rows = summary::rows(report);
+    let changed = rows.iter().take_while(|it| it.outcome > ChangeOutcome::NoChange).count();
+    let unchanged = rows
+        .split_off(if rows.len() - changed > MOST_UNCHANGED { changed } else { rows.len() })
+        .len();
+    let row = |it: &summary::Row| {
+        format!("| {} | {} | {} |\n", cell(&it.place), summary::outcome(it.outcome), it.counts)
+    };
+    let more = if changed > 0 { " more" } else { "" };
+    let rest = (unchanged > 0)
+        .then(|| format!("| {unchanged}{more} roots or environments | no change | +0 ~0 -0 |\n"));
+    folded("| Root | Outcome | Plan |\n|---|---|---|\n", rows.iter().map(row).chain(rest).collect())
 }
 
 fn fold(title: &str, body: String) -> String {
