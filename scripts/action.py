@@ -2,6 +2,7 @@
 """What action.yml does: runs `diff`, and `check --base` if asked, and keeps one comment up to date."""
 
 import hashlib
+import itertools
 import json
 import os
 import re
@@ -18,6 +19,7 @@ import action_base
 MOST_CHARACTERS = 65536
 PAGE = 100
 ACCEPT = "tfchurn-accept:"
+ADDRESS = re.compile(r'([^:\[]+:)?[\w-]+(\.[\w-]+(\[(\d+|".*")\])?)+\.?')
 
 
 def setting(name, default=""):
@@ -39,9 +41,11 @@ def run(command, arguments):
 
 def accepted(description):
     """The addresses in its lines of agreement. One in a template's comment, or in a block of code, is only an example."""
-    prose = re.sub(r"(?s)<!--.*?(-->|$)|```.*?(```|$)", "", description or "")
-    lines = re.findall(rf"(?im)^[ \t]*(?:[-*] +)?`?{ACCEPT}(.*)$", prose)
-    return [it for line in lines for it in re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s,`])+', line)]
+    prose = re.sub(r"(?s)<!--.*?(-->|$)|(```|~~~).*?(\2|$)", "", description or "")
+    lines = re.findall(rf"(?im)^ {{0,3}}(?:[-*] +)?`?{ACCEPT}(.*)$", prose)
+    words = lambda line: re.findall(r'(?:"(?:\\.|[^"\\])*"|[^\s,`])+', line)
+    # A remark may follow the addresses.
+    return [it.rstrip(".") for line in lines for it in itertools.takewhile(ADDRESS.fullmatch, words(line))]
 
 
 def for_check(arguments):
@@ -107,7 +111,7 @@ def review(base, request):
     body, report, status = run("diff", list(dict.fromkeys(agreed)) + more + place)
     if request and any(it["holds"] == "data" and not it["accepted"] for it in report.get("destroyed", [])) and status == 2:
         body += f"If a loss is meant, add the line `{ACCEPT} ADDRESS` to this pull request's description.\n\n"
-    statuses, has_news = [status], status != 0 or report["folders"] > 0
+    statuses, has_news = [status], status != 0 or report["folders"] > 0 or report["outcome"] != "no-change"
     if setting("check") == "true" and has_news:
         hazards, _, status = run("check", for_check(more) + place)
         body += hazards.replace("## tfchurn", "## Hazards that it brings in", 1)

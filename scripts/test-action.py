@@ -171,11 +171,11 @@ class Action(unittest.TestCase):
     def test_lost_data_is_red_until_the_description_agrees(self):
         self.commit(disk_tf=VOLUME % "a")
         self.open_request({"README": "words"}, disk_tf=VOLUME % "b")
-        self.request["body"] = "<!--\ntfchurn-accept: aws_ebs_volume.ledger\n-->"
+        self.request["body"] = "<!--\n{0}\n-->\n~~~\n{0}\n~~~\n\n    {0}".format("tfchurn-accept: aws_ebs_volume.ledger")
         self.assertEqual((self.run_action(base="").returncode, self.output("outcome")), (2, "destroys"))
         self.assertIn(f"https://example.com/o/r/blob/{self.git('rev-parse HEAD')}/disk.tf#L1", self.server.comments[0]["body"])
         self.assertNotIn("Hazards", self.server.comments[0]["body"])
-        self.request["body"] = "It is empty.\r\ntfchurn-accept: `aws_ebs_volume.ledger`, module.other\r\n"
+        self.request["body"] = "It is empty.\r\ntfchurn-accept: `aws_ebs_volume.ledger`, module.other (we have a backup)\r\n"
         self.assertEqual((self.run_action(base="").returncode, self.output("outcome")), (0, "destroys"))
 
     def test_a_checkout_of_the_branch_is_compared_with_where_it_left_main(self):

@@ -36,6 +36,8 @@ pub(crate) struct Entry {
     pub package: String,
     /// The folder within it that a server pointed to.
     pub inside: PathBuf,
+    /// Whether it is the tip of a branch, which moves whatever its name is.
+    pub is_branch: bool,
 }
 
 fn hashed(text: &str) -> String {

@@ -141,7 +141,10 @@ impl Fetcher for Downloader {
         let Some(stop) = &self.stop else { return false };
         let is_due = |address: &Address| {
             let Known { copy, attempt } = self.look(address);
-            attempt.is_none() && (copy.is_none() || !address.is_exact())
+            attempt.is_none()
+                && (copy.is_none()
+                    || !address.is_exact()
+                    || self.cache.entry(address).is_some_and(|it| it.is_branch))
         };
         let due = BTreeSet::from_iter(
             requests.iter().filter_map(|it| Some(self.parse(it).ok()?.0)).filter(is_due),

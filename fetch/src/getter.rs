@@ -36,7 +36,10 @@ impl<'a> Getter<'a> {
         for _ in 0..=limits::HOPS.most {
             let package = match &address {
                 Address::Registry(module) => return self.of_registry(module),
-                Address::Git(repository) => self.of_git(repository)?,
+                Address::Git(repository) => {
+                    let (package, is_branch) = self.of_git(repository)?;
+                    return Ok(Entry { is_branch, ..self.within(package, &inside)? });
+                }
                 Address::Web(url) if web::is_archive(url) => {
                     self.of_archive(url, &self.client_for(url))?
                 }
@@ -52,7 +55,11 @@ impl<'a> Getter<'a> {
     }
 
     fn within(&self, package: String, inside: &Path) -> Result<Entry> {
-        Ok(Entry { inside: expand(&self.cache.folder_of(&package), inside)?, package })
+        Ok(Entry {
+            inside: expand(&self.cache.folder_of(&package), inside)?,
+            package,
+            is_branch: false,
+        })
     }
 
     fn client(&self, settings: &Settings) -> Client<'a> {
@@ -81,8 +88,8 @@ impl<'a> Getter<'a> {
             Registry::discover(&module.host, token, &settings, &client)
         };
         let registry = slot.get_or_init(discover).clone()?;
-        let version = registry.choose(module, &client)?;
-        let constraint = Some(version.trim_start_matches('v').into());
+        let version = registry.choose(module, &client)?.trim_start_matches('v').to_owned();
+        let constraint = Some(version.clone());
         let exact = Address::Registry(RegistryModule { constraint, ..module.clone() });
         if let Some(known) = self.cache.entry(&exact) {
             return Ok(known);
@@ -98,22 +105,24 @@ impl<'a> Getter<'a> {
         self.cache.record(&exact, &entry).map(|()| entry)
     }
 
-    fn of_git(&self, repository: &Repository) -> Result<String> {
+    /// Gives the package, and whether the revision is a branch.
+    fn of_git(&self, repository: &Repository) -> Result<(String, bool)> {
         let clone = git::Clone::new(repository, self.cache, self.stop)?;
         let name_of = |commit: &str| Cache::name_of(&Address::Git(repository.clone()), commit);
         let target = clone.look_up()?;
+        let is_branch = target.as_ref().is_some_and(git::Target::is_branch);
         if let Some(known) = target
             .as_ref()
             .map(|it| name_of(&it.commit))
             .filter(|it| self.cache.folder_of(it).is_dir())
         {
-            return Ok(known);
+            return Ok((known, is_branch));
         }
         let commit = clone.fetch(target.as_ref())?;
         let package = name_of(&commit);
         self.cache
             .store(&package, |into| clone.export(&commit, Path::new(""), into, &mut 0))
-            .map(|()| package)
+            .map(|()| (package, is_branch))
     }
 
     fn of_archive(&self, url: &Url, client: &Client) -> Result<String> {

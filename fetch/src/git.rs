@@ -184,6 +184,12 @@ pub(crate) struct Target {
     pub commit: String,
 }
 
+impl Target {
+    pub fn is_branch(&self) -> bool {
+        self.name.starts_with("refs/heads/")
+    }
+}
+
 /// Whether a pull request or a download could have put a repository there. Neither can hold a `.git`.
 fn is_embedded(path: &Path) -> bool {
     let (disk, path) = (Vfs::disk(), Vfs::disk().real(path));

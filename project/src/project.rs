@@ -85,6 +85,11 @@ impl Project {
         self.checkout.as_ref().is_some_and(|it| self.library.fetch(requests, it))
     }
 
+    /// The real paths of the submodules that are not on the disk.
+    pub fn absent_submodules(&self) -> impl Iterator<Item = &Path> {
+        self.absent.iter().map(|it| &*it.path)
+    }
+
     /// The submodules that `reads` lead into, and that are not on the disk.
     pub fn submodules_in(&self, reads: &Reads) -> BTreeSet<Request> {
         let all = [&reads.contents, &reads.probed, &reads.listed, &reads.walked];

@@ -125,7 +125,12 @@ impl Folder {
     /// Terraform would name it, since the place of a cache means nothing to a report's reader.
     pub fn full_path(&self, path: &Path) -> PathBuf {
         let mounted = self.mounted(path).filter(|it| Package::holding(it).is_none());
-        self.place_of(mounted.as_deref().unwrap_or(path))
+        let place = self.place_of(mounted.as_deref().unwrap_or(path));
+        let in_unit = |unit: &UnitFolders| {
+            let inside = place.strip_prefix(Package::holding(&place)?).ok()?;
+            Some(tidy(&unit.home.join(".terragrunt-cache").join(inside)))
+        };
+        self.unit.as_ref().and_then(in_unit).unwrap_or(place)
     }
 
     pub(crate) fn full_path_on_disk(&self, path: &Path) -> PathBuf {

@@ -80,6 +80,13 @@ pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<O
     let [old, new] = [base, head].map(|it| it.unit.as_ref().map_or(&none, |it| &it.assumptions));
     let fingerprint =
         |all: &BTreeMap<String, Assumption>, subject| all.get(subject).map(|it| it.fingerprint);
+    let role = |it: &RootModule| it.unit.as_ref()?.iam_role;
+    let of_role = (role(base) != role(head)).then(|| {
+        Omission::of_folder(
+            head.config.folder.home().unwrap_or(".".as_ref()),
+            Reason::ProviderMayMove("iam_role".into()),
+        )
+    });
     let all = new.iter().chain(old.iter().filter(|it| !new.contains_key(it.0)));
     all.filter(|it| fingerprint(old, it.0) != fingerprint(new, it.0))
         .map(|(subject, it)| {
@@ -89,5 +96,6 @@ pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<O
             )
             .at(starred_line(&it.place))
         })
+        .chain(of_role)
         .collect()
 }

@@ -83,11 +83,18 @@ pub struct Base {
     pub unreached: usize,
     /// The ids of the base's commit and the head's, if they are revisions.
     pub commits: Option<[String; 2]>,
+    /// The real paths of the submodules that this clone lacks.
+    pub submodules: Vec<PathBuf>,
 }
 
 impl Base {
     pub(crate) fn named(revisions: &Revisions) -> Base {
-        Base { name: revisions.base_name.clone(), unreached: 0, commits: None }
+        Base {
+            name: revisions.base_name.clone(),
+            unreached: 0,
+            commits: None,
+            submodules: Vec::new(),
+        }
     }
 }
 
@@ -122,7 +129,8 @@ impl Report {
     pub fn outcome(&self) -> ChangeOutcome {
         let of_run =
             if self.is_complete() { ChangeOutcome::NoChange } else { ChangeOutcome::Unknown };
-        self.plans.iter().map(|it| it.outcome).fold(of_run, Ord::max)
+        let of_omissions = self.omissions.iter().map(|it| it.kind().outcome());
+        self.plans.iter().map(|it| it.outcome).chain(of_omissions).fold(of_run, Ord::max)
     }
 
     /// Whether the run did its job, though it may have left some things out.

@@ -6,11 +6,12 @@ use tfchurn_explore::MOST_TRIED_SINGLY;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::layout::Skip;
 use tfchurn_sim::assumptions::Assumption;
-use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::config::{Config, NodeId, VersionConflict};
 use tfchurn_sim::message::Message;
 use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::{GuessSource, Text};
 
+use super::plan::ChangeOutcome;
 use super::resource_id::ResourceId;
 
 #[derive(Clone, Debug)]
@@ -25,6 +26,8 @@ pub enum OmissionKind {
     /// The run is not to be trusted until this is mended.
     Fault,
     Untried,
+    /// Nothing is missing that the user could give, and still nothing shows that it is harmless.
+    Open,
     /// The change may create or update more there than is listed, and destroys nothing there.
     Unlisted,
     /// It was checked on a guess, or does not bear on the answer.
@@ -133,6 +136,16 @@ pub enum Reason {
     MayChangeWith(GuessSource),
     #[error("its `{0}` changes, so what it manages may be updated")]
     ProviderSetting(Text),
+    #[error(
+        "its `{0}` changes; if that leads to another account or server, all that it has made is abandoned and made again"
+    )]
+    ProviderMayMove(Text),
+    #[error("`terraform init` fails, as {0}")]
+    ProviderConflict(VersionConflict),
+    #[error("it changes `{0}`, and so what this check sees; the check goes by the new settings")]
+    SettingsChange(&'static str),
+    #[error("it changes, and `{}` names it, so a provider may read it and plan an update", .0.display())]
+    MayBeReadByProvider(PathBuf),
     #[error("its version changes, and what the new one plans differently is not compared")]
     ProviderVersion,
     #[error("it changes, and no values that were tried give it an instance in the base")]
@@ -189,6 +202,17 @@ impl OmissionKind {
     pub fn leaves_incomplete(self) -> bool {
         self <= OmissionKind::Untried
     }
+
+    /// The best that a change can come to with such an omission.
+    pub(crate) fn outcome(self) -> ChangeOutcome {
+        match self {
+            OmissionKind::Fault | OmissionKind::Untried | OmissionKind::Open => {
+                ChangeOutcome::Unknown
+            }
+            OmissionKind::Unlisted => ChangeOutcome::Safe,
+            OmissionKind::Guess => ChangeOutcome::NoChange,
+        }
+    }
 }
 
 impl Reason {
@@ -200,7 +224,9 @@ impl Reason {
             }
             BrokenBefore(_) | Guessed | GuessedResult | PassedOver | NoFacts | Assumed(_)
             | AssumedInUnit(_) | Alike | SomeDefaults => OmissionKind::Guess,
-            HarmlessGap(_)
+            ProviderMayMove(_) | SettingsChange(_) => OmissionKind::Open,
+            MayBeReadByProvider(_)
+            | HarmlessGap(_)
             | MissingModuleAccepted
             | MissingModuleKept
             | CreatesUnlisted(_)

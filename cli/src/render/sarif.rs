@@ -102,6 +102,7 @@ pub fn check(report: &Report, base: &Path) -> String {
     let summary = [report::coverage(report), report::verdict(report)].map(|it| ("note", it));
     let notes = errors
         .chain(of_kind("warning", OmissionKind::Untried))
+        .chain(of_kind("warning", OmissionKind::Open))
         .chain(of_kind("note", OmissionKind::Unlisted))
         .chain(of_kind("note", OmissionKind::Guess))
         .chain(destroyed::lines(report).into_iter().map(|it| ("note", it)))

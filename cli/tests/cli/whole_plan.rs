@@ -75,7 +75,38 @@ fn no_change_is_said_only_where_no_value_could_bring_one() {
     };
     let encoded =
         |word| tried(&format!("jsonencode([data.aws_ssm_parameter.a.value, \"{word}\"])"));
+    let triggered = |text: &str| {
+        format!("{VOLUME}resource \"terraform_data\" \"a\" {{ triggers_replace = {text} }}\n")
+    };
+    let stamped = |word| triggered(&format!("\"{word} ${{timestamp()}} ${{uuid()}}\""));
+    let aliased = |own| {
+        sized(
+            &format!("1\n{own}"),
+            "provider \"aws\" { region = \"a\" }\nprovider \"aws\" {\nalias = \"b\"\nregion = \"b\"\n}\n",
+        )
+    };
     for (before, after, wanted) in [
+        (stamped("a"), "locals { a = 1 }\n".to_owned() + &stamped("a"), "no-change"),
+        (stamped("a"), stamped("b"), "destroys"),
+        (
+            triggered("lower(aws_ebs_volume.a.id)"),
+            triggered("local.id") + "locals { id = lower(aws_ebs_volume.a.id) }\n",
+            "no-change",
+        ),
+        (triggered("aws_ebs_volume.a.id"), triggered("lower(aws_ebs_volume.a.id)"), "unknown"),
+        (
+            triggered("aws_ebs_volume.a.id"),
+            triggered("split(\"/\", aws_ebs_volume.a.id)[0]"),
+            "unknown",
+        ),
+        (
+            triggered("lower(\"a-${aws_ebs_volume.a.id}\")"),
+            triggered("lower(\"b-${aws_ebs_volume.a.id}\")"),
+            "destroys",
+        ),
+        (aliased(""), aliased("provider = aws.b"), "unknown"),
+        (provider("profile = \"a\""), provider("profile = \"b\""), "unknown"),
+        (required("~> 5.0"), required("~> 5.0, >= 6"), "unknown"),
         (VOLUME.into(), sized("local.size", "locals { size = 1 }\n"), "no-change"),
         (required(">= 5"), required(">= 6"), "no-change"),
         (
@@ -101,6 +132,28 @@ fn no_change_is_said_only_where_no_value_could_bring_one() {
     }
     let report = compared(&provider(""), &provider("default_tags {\ntags = { team = \"a\" }\n}"));
     assert_eq!(listed(&report, "changes"), ["update aws_ebs_volume.a tags_all"]);
+}
+
+#[test]
+fn a_change_outside_the_code_is_not_silent_if_it_may_matter() {
+    let chart =
+        "resource \"helm_release\" \"a\" {\nname = \"a\"\nchart = \"${path.module}/chart\"\n}\n";
+    let before = [
+        ("live/main.tf", &*(VOLUME.to_owned() + chart)),
+        ("live/chart/Chart.yaml", "version: 1"),
+        ("live/README.md", "a"),
+    ];
+    for (after, wanted) in [
+        (&[("live/README.md", "b")][..], "no-change"),
+        (&[("live/chart/Chart.yaml", "version: 2")], "safe"),
+        (&[("live/main.tf", chart), (".tfchurn.hcl", "exclude = [\"live\"]")], "unknown"),
+    ] {
+        assert_eq!(
+            tfchurn(changed(&before, after), &format!("{DIFF} -r")).json()["outcome"],
+            wanted,
+            "{after:?}"
+        );
+    }
 }
 
 #[test]

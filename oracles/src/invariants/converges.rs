@@ -50,6 +50,8 @@ pub struct Converges;
 fn replaced_by_the_world<'a>(trial: &'a Trial) -> Vec<&'a Change> {
     let (config, mut edits) = (trial.config(), trial.step.edit.iter().peekable());
     let is_the_world = edits.peek().is_some()
+        // Another root's output that a revision changes is that revision's doing.
+        && std::ptr::eq(config, trial.before.world.config())
         && trial.step.set.is_empty()
         && edits.all(|(name, new)| new.as_text().is_some() && config.result(name).is_some());
     let is_hit = |change: &&Change| {

@@ -105,6 +105,15 @@ impl Changes {
         })
     }
 
+    /// The same for a path that is most likely nothing at all, without listing all changes for that.
+    pub fn touch(&self, path: &Path) -> bool {
+        match self.listed.get().is_some() || self.head.vfs.files().kind(path) == Some(Kind::Folder)
+        {
+            true => self.are_under(path),
+            false => self.differs(path),
+        }
+    }
+
     /// Whether what is at `path` differs. It costs nothing for the rest of the repository.
     pub fn differs(&self, path: &Path) -> bool {
         let scope =

@@ -42,6 +42,8 @@ pub(super) struct File {
     pub generated: BTreeMap<Text, Generated>,
     /// The settings of `remote_state`.
     pub remote_state: Option<Setting>,
+    /// The role that Terragrunt assumes, which decides the account.
+    pub iam_role: Option<Setting>,
 }
 
 impl File {
@@ -71,6 +73,7 @@ impl File {
         self.unread.extend(over.unread);
         self.generated.extend(over.generated);
         self.remote_state = over.remote_state.or(self.remote_state);
+        self.iam_role = over.iam_role.or(self.iam_role);
         File { locals: over.locals, included: over.included, ..self }
     }
 

@@ -231,8 +231,10 @@ impl<'a> Parsed<'a> {
                 own.unread.insert(format!("`{}`", name.trim_end()), Unread { span, fingerprint });
             }
         }
-        let assigned =
-            body.get("remote_state").map(|it| Setting { value: scope.value(it), span: it.span });
+        let attribute =
+            |name| body.get(name).map(|it| Setting { value: scope.value(it), span: it.span });
+        let assigned = attribute("remote_state");
+        own.iam_role = attribute("iam_role");
         own.remote_state =
             body.blocks_of("remote_state").next().map(|it| settings(it, &scope)).or(assigned);
         own

@@ -41,6 +41,8 @@ pub struct Unit {
     pub guess_uses: GuessUses,
     /// Where `terragrunt init` has installed modules and providers, from the code.
     pub installed_in: Option<PathBuf>,
+    /// A fingerprint of its `iam_role`.
+    pub iam_role: Option<Digest>,
     pub(crate) workspace: Option<Text>,
     pub(crate) remote_state: Option<RemoteState>,
     /// The real paths of the folders whose `terragrunt.hcl` it includes.
@@ -207,6 +209,7 @@ impl Unit {
             installed_in: working
                 .filter(|_| !matches!(code, Code::Downloaded))
                 .map(|it| relative(&it, &root).into()),
+            iam_role: file.iam_role.as_ref().map(|it| fingerprint(&it.value)),
             workspace: arguments.workspace,
             remote_state: file.remote_state.as_ref().and_then(|it| maker.remote_state(it)),
             included_units: (file.included.iter().filter_map(|it| {

@@ -32,7 +32,7 @@ pub use installed::MissingModule;
 pub use module_files::{ModuleFile, read_blocks};
 pub use options::{ComputedCall, LoadOptions};
 pub use provider::Provider;
-pub use provider_versions::ProviderVersions;
+pub use provider_versions::{ProviderVersions, VersionConflict};
 pub use refactoring::{Move, Removal};
 pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
 pub use side_inputs::SideInput;

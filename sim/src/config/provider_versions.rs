@@ -20,6 +20,14 @@ pub struct ProviderVersions {
     constrained: BTreeMap<Text, Requirement>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum VersionConflict {
+    #[error("no version meets the constraints of all the modules")]
+    Constraints,
+    #[error("the version in the lock file no longer meets the constraints")]
+    LockFile,
+}
+
 /// One module's local names, each with its source.
 #[derive(Clone, Default)]
 pub(super) struct ProviderSources(BTreeMap<Text, Text>);
@@ -89,6 +97,15 @@ impl ProviderVersions {
     /// Those whose versions are locked or constrained.
     pub fn sources(&self) -> impl Iterator<Item = &Text> {
         self.locked.keys().chain(self.constrained.keys())
+    }
+
+    /// Why `terraform init` can find no version of the provider, if it cannot.
+    pub fn conflict(&self, source: &str) -> Option<VersionConflict> {
+        let wanted = self.constrained.get(source)?;
+        match self.locked.get(source) {
+            _ if !wanted.overlaps(wanted) => Some(VersionConflict::Constraints),
+            locked => locked.filter(|it| !it.overlaps(wanted)).map(|_| VersionConflict::LockFile),
+        }
     }
 
     /// The lock file decides, where it has the provider.

@@ -73,11 +73,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         if function.is_volatile() {
             self.surroundings.work.note_volatile();
             let moment = &mut self.surroundings.moment;
-            moment.entropy = moment.entropy.and((
-                span,
-                &self.key,
-                &self.frames.get(self.frame).map(|it| &it.keys),
-            ));
+            moment.entropy =
+                moment.entropy.and((&self.key, &self.frames.get(self.frame).map(|it| &it.keys)));
         }
         if let ("lookup", [table, key]) = (function.name(), &arguments[..])
             && key.as_str().is_some_and(|name| table.get(name).is_none())

@@ -69,6 +69,11 @@ impl Function {
         }
     }
 
+    /// Whether it looks into the text of an argument, and does not only pass that on.
+    pub(crate) fn reads_text(&self) -> bool {
+        self.parameters.iter().any(|it| matches!(it.shape, Shape::String))
+    }
+
     pub fn name(&self) -> &'static str {
         self.name
     }

@@ -7,10 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::structure::{operation, structure};
 use crate::eval::{Error, Observer};
+use crate::functions::Function;
 use crate::source::Span;
 use crate::syntax::BinaryOperator;
 use crate::term::{Callee, Term, TermKind};
-use crate::value::{Digest, Guess, GuessSource, Marks, Text, Value};
+use crate::value::{Digest, Guess, GuessSource, Marks, Text, Value, made_up_parts};
 
 /// For each guess, the values that the code tells apart: a table's keys, or what it is compared with.
 pub type Choices = BTreeMap<GuessSource, BTreeSet<Text>>;
@@ -110,6 +111,12 @@ impl Formulas {
             }
             // It comes from a cache, so nothing shows how it was worked out.
             TermKind::Shared(..) if operands.is_empty() => use_a_guess = is_guessed(&result),
+            TermKind::Call { callee: Callee::BuiltIn(function), .. }
+                if !operands.iter().any(is_guessed)
+                    && let Some(guess) = of_placeholder(function, &operands, &result) =>
+            {
+                result = result.with_guess(guess);
+            }
             _ if operands.iter().any(is_guessed) => {
                 let derived = self.derived(term, operands, &result, outcome.is_err(), names);
                 use_a_guess |= derived.is_some();
@@ -326,6 +333,22 @@ impl Formulas {
             _ => None,
         }
     }
+}
+
+/// A function such as `lower` may leave a placeholder as it is, and not the real id. The text around
+/// the placeholder stays out of the formula, as a change to that shows in the value.
+fn of_placeholder(function: &Function, operands: &[Value], result: &Value) -> Option<Guess> {
+    let is_spared = |it: &Value| {
+        it.as_str().is_some_and(|text| made_up_parts(text).next().is_some())
+            && (it == result || result.children().contains(it))
+    };
+    let spared = operands.iter().find(|it| function.reads_text() && is_spared(it))?;
+    let others = operands
+        .iter()
+        .filter(|it| *it != spared)
+        .fold(Digest::default().and(function.name()), Digest::and);
+    let formula = made_up_parts(spared.as_str()?).fold(others, Digest::and);
+    Some(Guess { formula, is_itself: false, ..Guess::of(GuessSource::Computed) })
 }
 
 /// The parts of `term` for which its `operands` do not stand. The argument that `try` took is not one,

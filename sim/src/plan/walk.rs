@@ -24,8 +24,8 @@ impl<'a> Planner<'a> {
 impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     pub fn new(run: Run<'a>, scope: Option<Arc<Scope>>, observer: &'a mut O) -> Walk<'a, O> {
         let Run { config, inputs, semantics, phase, prior, .. } = run;
-        let entropy = Digest::default().and(prior.serial);
-        let moment = Moment { run: prior.serial, entropy, is_plan: !phase.writes() };
+        let moment =
+            Moment { run: prior.serial, entropy: Digest::default(), is_plan: !phase.writes() };
         let surroundings = Surroundings {
             environment: Some(&config.environment),
             semantics,
@@ -122,6 +122,15 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
 
     pub(super) fn visit(&mut self, id: NodeId) -> Result<(), Error> {
         self.evaluator.observer.node(Some(id));
+        // The seed goes by names, so that `uuid()` gives the same wherever its block is written.
+        let (config, serial) = (self.run.config, self.run.prior.serial);
+        let kind = config[id].resource().map(|it| &it.name.block.kind);
+        self.evaluator.surroundings.moment.entropy = Digest::default().and((
+            serial,
+            &config[config[id].module].path,
+            kind,
+            &config[id].name,
+        ));
         self.evaluate(id).map_err(|error| error.in_node(id))?;
         let assumed = self.evaluator.surroundings.work.take_assumed();
         self.log.plan.assumptions.extend(assumed.into_iter().map(|it| (id, it)));

@@ -79,6 +79,11 @@ impl Requirement {
         Some(())
     }
 
+    /// Whether both admit some version.
+    pub fn overlaps(&self, other: &Requirement) -> bool {
+        self.admits_any(other.least, other.below)
+    }
+
     /// Whether both come to one version, whichever versions there are to choose from.
     pub fn has_same_newest(&self, other: &Requirement) -> bool {
         (self.below, &self.except) == (other.below, &other.except)
@@ -109,9 +114,9 @@ impl Requirement {
     }
 
     /// The same for a module's version. A prerelease is a version of its own, which only a
-    /// constraint that names it exactly admits.
+    /// constraint that names it exactly admits. Terraform takes no space after its `=`.
     pub fn refuses_module(constraints: &str, version: &str) -> bool {
-        let exact = constraints.trim_start_matches(['=', ' ', 'v']).trim_end();
+        let exact = constraints.trim().trim_start_matches(['=', 'v']);
         let is_prerelease = |it: &str| it.split('+').next().is_some_and(|it| it.contains('-'));
         match is_prerelease(version)
             || (exact.starts_with(char::is_numeric) && is_prerelease(exact))

@@ -146,7 +146,7 @@ impl Value {
     }
 
     /// An object's members that are set. An argument that is null is one that is left out.
-    pub(crate) fn without_null_members(&self) -> Value {
+    pub fn without_null_members(&self) -> Value {
         let is_unset = |it: &Value| it.is_null() && it.guesses().is_empty();
         match self.as_map().filter(|it| it.values().iter().any(is_unset)) {
             Some(map) => {

@@ -34,6 +34,8 @@ pub enum GuessSource {
     DataSource(Text),
     /// Another root, whose outputs cannot be worked out.
     Dependency(Text),
+    /// How a value that a provider computes is spelled. Ours is only a placeholder.
+    Computed,
     /// One of Terragrunt's that cannot be evaluated.
     Expression,
 }
@@ -42,6 +44,7 @@ impl fmt::Display for GuessSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             GuessSource::Expression => f.write_str("an input that cannot be worked out"),
+            GuessSource::Computed => f.write_str("a value that the provider computes"),
             GuessSource::Workspace => f.write_str("the workspace"),
             GuessSource::Variable(name) => write!(f, "`{name}`"),
             GuessSource::Default(name) => write!(f, "the default of `{name}`"),

@@ -47,13 +47,18 @@ fn check_pair(
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let projects = [&revisions.base, &revisions.head].map(|it| it.recording());
-    let head = revisions.load(&projects[1], pair, Side::Head, &options.given)?;
+    let is_reached = || revisions.changes.reach(&revisions.reads_of(&projects), true);
+    let head = match revisions.load(&projects[1], pair, Side::Head, &options.given) {
+        Err(_) if pair.base == pair.head && !is_reached() => {
+            return Ok(Report::unreached(revisions));
+        }
+        loaded => loaded?,
+    };
     let head = head.ok_or_else(|| {
         Diagnostic::new(format!("`{}` has no .tf file", revisions.head.folder.display()))
     })?;
     // A base that cannot be checked has no findings to excuse.
     let base = revisions.load(&projects[0], pair, Side::Base, &options.given).ok().flatten();
-    let is_reached = || revisions.changes.reach(&revisions.reads_of(&projects), true);
     base.iter()
         .chain([&head])
         .for_each(|it| drop((it.environment_values(), it.declared_environments())));

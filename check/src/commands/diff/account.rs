@@ -4,16 +4,18 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use tfchurn_project::RootModule;
 use tfchurn_project::layout::{Layout, Role, Skip};
 use tfchurn_project::paths::{
     file_name, is_in_tool_folder, is_terraform_file, is_variable_file, named_like,
 };
 use tfchurn_project::revisions::{Changes, Revisions};
+use tfchurn_project::{Project, RootModule, SETTINGS_FILE, Settings};
+use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::{Kind, Reads, Request};
 use tfchurn_sim::value::Text;
 
+use super::named_paths;
 use super::passed_values::PassedValues;
 use super::unresolved::Unresolved;
 use crate::commands::options::Options;
@@ -29,6 +31,8 @@ pub struct Reach {
     pub unresolved: BTreeSet<Unresolved>,
     /// The missing modules that the change reaches in it.
     pub requests: BTreeSet<Request>,
+    /// The real paths that its code names.
+    named: BTreeSet<PathBuf>,
     /// Those that a script or a file may give values to.
     variables: BTreeSet<Text>,
     /// Its real path, if its backend takes the place of its state from `-backend-config`.
@@ -41,6 +45,7 @@ impl Reach {
     }
 
     pub fn note_inputs(&mut self, module: &RootModule) {
+        self.named = named_paths::of(module);
         if module.role.is_deployed() {
             self.variables.extend(module.config.root_variables().map(|it| it.1.clone()));
             self.with_partial_backend = module.state_location().is_partial().then(|| module.home());
@@ -105,12 +110,35 @@ fn enter_unresolved(
     reach: &Reach,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
+    let is_unread =
+        |it: &&PathBuf| !has_read(&reach.reads, it) && !is_terraform_file(&file_name(it));
+    for path in reach.named.iter().filter(|it| revisions.changes.touch(it)).filter(is_unread) {
+        enter(revisions, report, path, Err(Reason::MayBeReadByProvider(reach.folder.clone())));
+    }
     if !reach.unresolved.is_empty() {
         for path in reach.may_read(revisions.changes.all()?, &revisions.changes) {
             enter(revisions, report, path, Err(Reason::MayBeRead(reach.folder.clone())));
         }
     }
     Ok(())
+}
+
+/// Settings that can hide a destruction are taken from the head, so a change to them must be seen.
+fn enter_settings(revisions: &Revisions, path: &Path, report: &mut Report) {
+    let read = |project: &Project, file: &Path| {
+        Settings::read(&Folder::new(&project.vfs, file.parent().unwrap_or(file)))
+            .unwrap_or_default()
+    };
+    if path.ends_with(SETTINGS_FILE) && revisions.changes.differs(path) {
+        let (old, new) =
+            (read(&revisions.base, &revisions.changes.in_base(path)), read(&revisions.head, path));
+        let excludes_more = new.exclude.iter().any(|it| !old.exclude.contains(it));
+        let name = [("exclude", excludes_more), ("facts", old.facts != new.facts)]
+            .into_iter()
+            .find(|it| it.1);
+        name.into_iter()
+            .for_each(|it| enter(revisions, report, path, Err(Reason::SettingsChange(it.0))));
+    }
 }
 
 /// For one root: what it read, and the files in its own folder. The rest of the repository costs nothing.
@@ -141,6 +169,7 @@ pub fn of_folder(
             has_read(&reach.reads, path).then_some(PathStatus::Compared).ok_or(Reason::Unread),
         );
     }
+    enter_settings(revisions, &folder.join(SETTINGS_FILE), report);
     enter_unresolved(revisions, reach, report)
 }
 
@@ -170,6 +199,9 @@ pub fn of_tree(
             && below.parent().is_some_and(|folder| units.iter().any(|it| it.starts_with(folder)))
     };
     for path in revisions.changes.all()? {
+        if path.starts_with(&top) || path.parent().is_some_and(|it| top.starts_with(it)) {
+            enter_settings(revisions, path, report);
+        }
         match path.strip_prefix(&top) {
             _ if has_read(&reads, path) => enter(revisions, report, path, Ok(PathStatus::Compared)),
             Ok(below)

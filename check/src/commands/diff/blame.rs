@@ -6,7 +6,8 @@ use std::path::PathBuf;
 
 use std::sync::Arc;
 use tfchurn_project::RootModule;
-use tfchurn_project::paths::file_name;
+use tfchurn_project::paths::{file_name, is_in_tool_folder};
+use tfchurn_project::terragrunt::Code;
 use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind};
 use tfchurn_sim::plan::{Change, Plan};
 use tfchurn_sim::source::{FileId, SourceFile, Span};
@@ -73,7 +74,15 @@ impl<'a> Blamer<'a> {
             let installed =
                 call.filter(|it| head.module_called(*it).is_some_and(|it| head[it].is_installed));
             let header = Line::in_base(&base.sources.place(base[gone.unwrap_or(old)].span));
-            return Some(installed.and_then(|it| self.in_own_code(it, None)).unwrap_or(header));
+            let source = self.modules[1]
+                .unit
+                .as_ref()
+                .and_then(|it| it.source.as_ref())
+                .filter(|_| is_in_tool_folder(&header.file));
+            return installed
+                .and_then(|it| self.in_own_code(it, None))
+                .or(source.map(Line::from))
+                .or(Some(header));
         };
         let mut pending = VecDeque::from_iter(self.parts(node, vec![change]));
         let mut seen = BTreeSet::new();
@@ -230,7 +239,14 @@ impl<'a> Blamer<'a> {
             .chain(head.calls_around(node).skip(usize::from(is_argument)))
             .filter(is_installed)
             .last();
-        let Some(call) = call else { return line };
+        let Some(call) = call else {
+            let unit =
+                self.modules[1].unit.as_ref().filter(|it| matches!(it.code, Code::Downloaded));
+            return line.map(|own| match unit.and_then(|it| it.source.as_ref()) {
+                Some(source) if is_in_tool_folder(&own.file) => Line::from(source),
+                _ => own,
+            });
+        };
         let old = self.changes.in_base(call).map(|it| self.changes.base[it].extent);
         self.changes
             .first_line(old, head[call].extent)

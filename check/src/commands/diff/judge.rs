@@ -55,15 +55,11 @@ impl Judge<'_> {
         };
         // A plan that stops on an unknown value hides what the apply in two steps would destroy.
         let plan = trial.plan.as_ref().unwrap_or(done);
-        let (spared, destroying) = self.destroying(plan, base_replan.as_ref());
+        let perpetual = planned::perpetual(trial, plan, base_replan.as_ref());
+        let (spared, destroying) = self.destroying(plan, &perpetual);
         let has_gaps = !plan.unchecked.is_empty()
             || self.modules.iter().any(|it| !it.config.missing_modules.is_empty());
-        let mut listing = Listing::new(
-            trial,
-            context.changes,
-            plan,
-            base_replan.as_ref().and_then(|it| it.plan.as_ref().ok()),
-        );
+        let mut listing = Listing::new(trial, context.changes, plan, &perpetual);
         let mut follows = BTreeSet::new();
         if self.starts.is_some() || has_gaps || !destroying.is_empty() {
             let tracking = Tracking::of(trial, &self.unknowns);
@@ -112,11 +108,11 @@ impl Judge<'_> {
     fn destroying<'p>(
         &self,
         plan: &'p Plan,
-        base_replan: Option<&Trial>,
+        perpetual: &BTreeSet<&Address>,
     ) -> (BTreeSet<&'p Address>, Vec<&'p Change>) {
         let (head, old_addresses) =
             (self.trial.config(), OldAddresses::of(&self.trial.before.world.state));
-        let anyway = base_replan.and_then(|it| it.plan.as_ref().ok());
+
         // A `moved` block from an address that the base lacks says that the real state has more than ours.
         let is_moved_in = |it: &Change| {
             it.action == Action::Create
@@ -130,10 +126,7 @@ impl Judge<'_> {
         let is_spared = |it: &&Change| match it.before.as_ref().and_then(|it| old_addresses.get(it))
         {
             _ if missing_modules::is_in_missing_module(head, &it.address) => true,
-            Some(old) => {
-                it.action.alters()
-                    && anyway.and_then(|it| it.action(old)).is_some_and(Action::destroys)
-            }
+            Some(_) => perpetual.contains(&it.address),
             None => it.node.is_some_and(|it| after_moved_in[it]),
         };
         let (spared, counted): (Vec<&Change>, _) =
@@ -213,34 +206,44 @@ impl Judge<'_> {
                 .extend(missing_modules::feeding(changes, &omissions::reached(changes, tracking)));
         }
         if let Some(starts) = self.starts {
-            with_defaults
-                .into_iter()
-                .for_each(|it| self.add_open_defaults(it, starts, plan, outcome));
-            let tried = BTreeSet::from_iter(
-                outcome
-                    .open
-                    .iter()
-                    .filter(|it| outcome.choices.get(it).is_some_and(|it| !it.is_empty()))
-                    .cloned(),
-            );
-            let is_tried = |name: &Text| {
-                self.unknowns[0].excluded.contains_key(&GuessSource::Variable(name.clone()))
-                    || tried.contains(&GuessSource::Default(name.clone()))
-            };
-            for (node, reason, sources) in omissions::of_idle(
-                changes,
-                starts,
-                (tracking, plan),
-                self.tries_more_values.then(|| OpenVariables {
-                    tracking: with_defaults.unwrap_or(tracking),
-                    is_tried: &is_tried,
-                }),
-            ) {
-                outcome.omissions.push(Omission::of_node(changes.base, shown[0], node, reason));
-                outcome.open.extend(sources);
-            }
+            self.add_idle((tracking, with_defaults), starts, plan, outcome);
         }
         ruled
+    }
+
+    /// Adds the resources that have no instance with these values, and may have one with others.
+    fn add_idle(
+        &self,
+        (tracking, with_defaults): (&Tracking, Option<&Tracking>),
+        starts: &Starts,
+        plan: &Plan,
+        outcome: &mut Outcome,
+    ) {
+        let Context { changes, shown, .. } = self.context;
+        with_defaults.into_iter().for_each(|it| self.add_open_defaults(it, starts, plan, outcome));
+        let tried = BTreeSet::from_iter(
+            outcome
+                .open
+                .iter()
+                .filter(|it| outcome.choices.get(it).is_some_and(|it| !it.is_empty()))
+                .cloned(),
+        );
+        let is_tried = |name: &Text| {
+            self.unknowns[0].excluded.contains_key(&GuessSource::Variable(name.clone()))
+                || tried.contains(&GuessSource::Default(name.clone()))
+        };
+        for (node, reason, sources) in omissions::of_idle(
+            changes,
+            starts,
+            (tracking, plan),
+            self.tries_more_values.then(|| OpenVariables {
+                tracking: with_defaults.unwrap_or(tracking),
+                is_tried: &is_tried,
+            }),
+        ) {
+            outcome.omissions.push(Omission::of_node(changes.base, shown[0], node, reason));
+            outcome.open.extend(sources);
+        }
     }
 
     /// Adds the imports, the outputs, and what guesses or providers may change short of destroying it.

@@ -135,12 +135,13 @@ impl Missing {
             .iter()
             .filter(|it| !paired.contains(it.0) && !is_off(after, head, *it.0))
         {
-            let reason =
-                match head.moves.iter().any(|it| touches(&it.within, &it.to, &path_of(head, call)))
-                {
-                    true => gaps::of_module(why),
-                    false => Reason::CreatesUnlisted(gaps::of_module(why).to_string()),
-                };
+            let is_moved_into =
+                head.moves.iter().any(|it| touches(&it.within, &it.to, &path_of(head, call)));
+            // One that was looked for in vain may well fail `terraform init` too.
+            let reason = match is_moved_into || matches!(why, MissingModule::Unavailable(_)) {
+                true => gaps::of_module(why),
+                false => Reason::CreatesUnlisted(gaps::of_module(why).to_string()),
+            };
             all.requests.extend(head.request_of(call));
             all.omissions.push(Omission::of_node(head, new, call, reason));
         }

@@ -15,6 +15,7 @@ mod findings;
 mod guesses;
 mod judge;
 mod missing_modules;
+mod named_paths;
 mod omissions;
 mod outcome;
 mod passed_values;
@@ -78,7 +79,9 @@ fn compare(
     wanted: &mut Wanted,
 ) -> Result<Report, Diagnostic> {
     let options = &options.with_facts_of(&revisions.head)?;
-    let base = Base { commits: revisions.changes.commit_ids(), ..Base::named(revisions) };
+    let submodules = revisions.head.absent_submodules().map(Into::into).collect();
+    let base =
+        Base { commits: revisions.changes.commit_ids(), submodules, ..Base::named(revisions) };
     let mut all = Report { base: Some(base), destroyed: Some(Vec::new()), ..Report::default() };
     if is_recursive {
         compare_all(revisions, options, progress, &mut all, wanted)?;

@@ -11,7 +11,7 @@ use tfchurn_sim::value::{GuessSource, Text};
 use super::unresolved::Unresolved;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::Finding;
-use crate::report::omission::{Omission, OmissionKind, Reason, Subject};
+use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::plan::{Certainty, ChangeOutcome, Planned, PlannedAction, RootPlan};
 use crate::report::verdict::Verdict;
 
@@ -112,23 +112,17 @@ impl Outcome {
         plan.deleted_calls = BTreeSet::from_iter(self.omissions.iter().filter_map(deleted_call))
             .into_iter()
             .collect();
-        let gravest = self.omissions.iter().map(Omission::kind).min();
-        plan.outcome =
+        let own =
             if self.destroyed.iter().any(Destroyed::is_certain) || !plan.deleted_calls.is_empty() {
                 ChangeOutcome::Destroys
-            } else if !self.destroyed.is_empty()
-                || self.failure.is_some()
-                || gravest.is_some_and(OmissionKind::leaves_incomplete)
-            {
+            } else if !self.destroyed.is_empty() || self.failure.is_some() {
                 ChangeOutcome::Unknown
-            } else if !plan.changes.is_empty()
-                || !plan.outputs.is_empty()
-                || gravest == Some(OmissionKind::Unlisted)
-            {
+            } else if !plan.changes.is_empty() || !plan.outputs.is_empty() {
                 ChangeOutcome::Safe
             } else {
                 ChangeOutcome::NoChange
             };
+        plan.outcome = self.omissions.iter().map(|it| it.kind().outcome()).fold(own, Ord::max);
     }
 
     pub fn add_choices(&mut self, choices: &Choices) {

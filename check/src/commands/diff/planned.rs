@@ -7,17 +7,21 @@ use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::guesses::{differing_guesses, fingerprint};
 use tfchurn_sim::plan::{Action, Change, Plan};
+use tfchurn_sim::state::State;
 use tfchurn_sim::value::{GuessSource, Text, Value};
 
 use super::changes::Changes;
 use super::guesses::Tracking;
 use super::missing_modules::unseen_paths;
+use crate::commands::verdicts::OldAddresses;
 use crate::report::plan::{Certainty, Planned, PlannedAction};
 
 /// The plan of a revision, while its entries are gathered.
 pub struct Listing<'a> {
     config: &'a Config,
     plan: &'a Plan,
+    /// The state that the base left.
+    earlier: &'a State,
     /// The modules of which we lack one version, so that all in them would seem to come or go.
     unseen: Vec<Vec<Text>>,
     /// The earlier address of each instance that is moved.
@@ -30,30 +34,50 @@ pub fn arguments_of(change: &Change) -> Vec<Text> {
     causes.map(|it| it.argument.clone()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
+/// The changes of `plan` that the base would make by itself, as one with a `timestamp()` does. They
+/// are not the doing of this change, unless it edits their arguments.
+pub fn perpetual<'p>(
+    trial: &Trial,
+    plan: &'p Plan,
+    base_replan: Option<&Trial>,
+) -> BTreeSet<&'p Address> {
+    let Some((base_replan, Ok(earlier))) = base_replan.map(|it| (it, &it.plan)) else {
+        return BTreeSet::new();
+    };
+    let old_addresses = OldAddresses::of(&trial.before.world.state);
+    // In a plan such an argument is unknown, whatever it is made from.
+    let applied = |trial: &Trial, address: &Address| {
+        Some(trial.hindsight().ok()?.done.change(address)?.arguments.without_null_members())
+    };
+    let is_perpetual = |change: &&Change| {
+        change.before.as_ref().and_then(|it| old_addresses.get(it)).is_some_and(|old| {
+            change.action.alters()
+                && earlier.action(old) == Some(change.action)
+                && applied(base_replan, old) == applied(trial, &change.address)
+        })
+    };
+    plan.changes.iter().filter(is_perpetual).map(|it| &it.address).collect()
+}
+
 impl<'a> Listing<'a> {
-    /// What the base would do by itself, as `base_replan` shows, is not the doing of this change.
+    /// The `perpetual` changes are left out.
     pub fn new(
         trial: &'a Trial,
         changes: &Changes,
         plan: &'a Plan,
-        base_replan: Option<&Plan>,
+        perpetual: &BTreeSet<&Address>,
     ) -> Listing<'a> {
         let moves = trial.planner().moves(&trial.before.world.state).into_iter();
         let previous = moves.filter(|it| it.0.is_managed()).map(|(old, new)| (new, old)).collect();
-        let mut all = Listing {
-            config: trial.config(),
-            plan,
-            unseen: unseen_paths(changes),
-            previous,
-            entries: BTreeMap::new(),
-        };
-        for change in plan.changes.iter().filter(|it| it.address.is_managed()) {
-            let own = base_replan.and_then(|it| it.change(all.old_address(&change.address)));
-            let is_as_ever = own.is_some_and(|it| {
-                it.action == change.action
-                    && fingerprint(&it.arguments) == fingerprint(&change.arguments)
-            });
-            if let Some(action) = PlannedAction::of(change.action).filter(|_| !is_as_ever) {
+        let (config, earlier, unseen) =
+            (trial.config(), &trial.before.world.state, unseen_paths(changes));
+        let mut all = Listing { config, plan, earlier, unseen, previous, entries: BTreeMap::new() };
+        for change in plan
+            .changes
+            .iter()
+            .filter(|it| it.address.is_managed() && !perpetual.contains(&it.address))
+        {
+            if let Some(action) = PlannedAction::of(change.action) {
                 // The verdicts say which of those that are destroyed are certain.
                 let certainty = Certainty::of(!action.destroys());
                 all.add(Planned {
@@ -66,7 +90,7 @@ impl<'a> Listing<'a> {
         all
     }
 
-    fn old_address<'s>(&'s self, address: &'s Address) -> &'s Address {
+    pub fn old_address<'s>(&'s self, address: &'s Address) -> &'s Address {
         self.previous.get(address).unwrap_or(address)
     }
 
@@ -89,18 +113,14 @@ impl<'a> Listing<'a> {
     pub fn add_tracked(&mut self, tracking: &Tracking) -> BTreeSet<GuessSource> {
         let mut open = BTreeSet::new();
         for (address, new) in tracking.head.arguments.iter().filter(|it| it.0.is_managed()) {
-            let Some(old) = tracking
-                .base
-                .arguments
-                .get(self.old_address(address))
-                .filter(|_| self.plan.prior.get(address).is_some())
-            else {
-                if self.plan.prior.get(address).is_none()
-                    && self.plan.action(address) != Some(Action::Create)
-                {
-                    self.entries
-                        .insert(address.clone(), Planned::new(address, PlannedAction::Import));
+            if self.earlier.get(self.old_address(address)).is_none() {
+                if self.plan.action(address) != Some(Action::Create) {
+                    self.entries.remove(address);
+                    self.add(Planned::new(address, PlannedAction::Import));
                 }
+                continue;
+            }
+            let Some(old) = tracking.base.arguments.get(self.old_address(address)) else {
                 continue;
             };
             let member = |all: &'_ Value, name: &str| all.get(name).cloned().unwrap_or(Value::NULL);

@@ -51,38 +51,51 @@ pub fn compare(
 ) -> Vec<Omission> {
     let Changes { base, head, .. } = changes;
     let (old, new) = (configurations(base, &tracking.base), configurations(head, &tracking.head));
-    let mut omissions = upgrades(changes);
-    for name in BTreeSet::from_iter(old.keys().chain(new.keys())) {
-        let sides = [(head, new.get(name), shown[1]), (base, old.get(name), shown[0])];
+    // By the configuration that made their instances, and the one that has them now.
+    let mut users: BTreeMap<(&str, &str), Vec<&Resource>> = BTreeMap::new();
+    for (_, resource) in head.resources() {
+        let Some(instance) = plan.prior.instances_of(&resource.name).first() else { continue };
+        let earlier = base.resource(&listing.old_address(&instance.address).resource);
+        users
+            .entry((&earlier.unwrap_or(resource).provider, &resource.provider))
+            .or_default()
+            .push(resource);
+    }
+    // A module that is missing may use any of them.
+    for name in old.keys().chain(new.keys()).filter(|_| !head.missing_modules.is_empty()) {
+        users.entry((name, name)).or_default();
+    }
+    let (mut omissions, none) = (versions(changes), Settings::new());
+    for ((before, after), users) in users {
+        let sides = [(head, new.get(after), shown[1]), (base, old.get(before), shown[0])];
         let Some((config, node, shown)) =
             sides.into_iter().find_map(|it| Some((it.0, it.1?.0, it.2)))
         else {
             continue;
         };
-        let value = |all: &BTreeMap<String, (NodeId, Settings)>, setting: &Text| {
-            all.get(name).and_then(|it| it.1.get(setting)).cloned().unwrap_or(Value::NULL)
-        };
-        let users =
-            Vec::from_iter(head.resources().map(|it| it.1).filter(|it| it.provider == **name));
-        let is_used = users.iter().any(|it| !plan.prior.instances_of(&it.name).is_empty())
-            || !head.missing_modules.is_empty();
-        let names = BTreeSet::from_iter(
-            [&old, &new].into_iter().filter_map(|it| it.get(name)).flat_map(|it| it.1.keys()),
-        );
-        let reason = |setting: &Text| {
-            let values = [&old, &new].map(|it| value(it, setting));
-            if !is_used || !may_differ(&values[0], &values[1]) {
-                return None;
+        let settings = [old.get(before), new.get(after)].map(|it| it.map_or(&none, |it| &it.1));
+        let reason = |name: &Text| {
+            let values = settings.map(|it| it.get(name).cloned().unwrap_or(Value::NULL));
+            may_differ(&values[0], &values[1]).then_some(())?;
+            if let Some(argument) = name.strip_prefix("default_") {
+                let is_listed = add_defaults(argument, &values, &users, plan, listing)
+                    && head.missing_modules.is_empty();
+                return (!is_listed).then(|| Reason::ProviderSetting(name.clone()));
             }
-            if values.iter().all(|it| !it.is_null()) && is_place(setting, &users) {
-                return Some(Reason::ProviderMoves(setting.clone()));
-            }
-            let is_listed = setting
-                .strip_prefix("default_")
-                .is_some_and(|it| add_defaults(it, &values, &users, plan, listing));
-            (!is_listed || !head.missing_modules.is_empty())
-                .then(|| Reason::ProviderSetting(setting.clone()))
+            Some(match values.iter().all(|it| !it.is_null()) && is_place(name, &users) {
+                true => Reason::ProviderMoves(name.clone()),
+                // A flag or a number tunes a provider, and only a text can name another account or server.
+                false
+                    if values
+                        .iter()
+                        .any(|it| it.any(&mut |it| it.as_str().is_some() || it.is_unknown())) =>
+                {
+                    Reason::ProviderMayMove(name.clone())
+                }
+                false => Reason::ProviderSetting(name.clone()),
+            })
         };
+        let names = BTreeSet::from_iter(settings.into_iter().flat_map(|it| it.keys()));
         let subject = Subject::Declaration(ResourceId::of(config, node));
         let gravest = names.into_iter().filter_map(reason).min_by_key(Reason::kind);
         omissions.extend(gravest.map(|it| {
@@ -146,19 +159,25 @@ fn add_defaults(
     !takers.is_empty()
 }
 
-fn upgrades(Changes { base, head, .. }: &Changes) -> Vec<Omission> {
+fn versions(Changes { base, head, .. }: &Changes) -> Vec<Omission> {
     let used = |config: &Config| {
         BTreeSet::from_iter(config.resources().map(|it| it.1.provider_source.clone()))
     };
-    let mut sources = &used(base) & &used(head);
-    sources.extend(
-        head.provider_versions.sources().filter(|_| !head.missing_modules.is_empty()).cloned(),
-    );
-    let is_upgraded =
-        |it: &Text| !base.provider_versions.of(it).has_same_newest(&head.provider_versions.of(it));
-    sources
+    let (old, new, in_both) =
+        (&base.provider_versions, &head.provider_versions, &used(base) & &used(head));
+    let omission = |source: &Text| {
+        let is_used = in_both.contains(source) || !head.missing_modules.is_empty();
+        let reason = match new.conflict(source) {
+            Some(conflict) if old.conflict(source).is_none() => Reason::ProviderConflict(conflict),
+            _ if is_used && !old.of(source).has_same_newest(&new.of(source)) => {
+                Reason::ProviderVersion
+            }
+            _ => return None,
+        };
+        Some(Omission::new(Subject::Named(source.clone()), reason))
+    };
+    BTreeSet::from_iter(in_both.iter().chain(new.sources()))
         .into_iter()
-        .filter(is_upgraded)
-        .map(|it| Omission::new(Subject::Named(it), Reason::ProviderVersion))
+        .filter_map(omission)
         .collect()
 }

@@ -151,17 +151,7 @@ impl Root<'_> {
             let of_state =
                 Vec::from_iter(of_state.chain(sharer.and_then(|it| states::shared(head, &it))));
             if !of_state.is_empty() {
-                // What a plan does with another state is more than the code can tell.
-                report.plans.extend(
-                    report
-                        .plans
-                        .is_empty()
-                        .then(|| RootPlan { folder: folder.clone(), ..RootPlan::default() }),
-                );
-                report
-                    .plans
-                    .iter_mut()
-                    .for_each(|it| it.outcome = it.outcome.max(ChangeOutcome::Unknown));
+                self.leave_unknown(&mut report);
             }
             report.findings.extend(of_state);
             report.notices.extend(head.config.stand_ins.iter().map(ToString::to_string));
@@ -190,6 +180,14 @@ impl Root<'_> {
             (&folder, self.pair.place()),
         );
         Ok(report)
+    }
+
+    /// What a plan does with another state is more than the code can tell.
+    fn leave_unknown(&self, report: &mut Report) {
+        if report.plans.is_empty() {
+            report.plans.push(RootPlan { folder: self.folder(), ..RootPlan::default() });
+        }
+        report.plans.iter_mut().for_each(|it| it.outcome = it.outcome.max(ChangeOutcome::Unknown));
     }
 
     fn renaming(&self) -> Option<String> {

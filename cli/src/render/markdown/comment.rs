@@ -10,6 +10,8 @@ use tfchurn_check::{ChangeOutcome, Destroyed, OmissionKind, Report};
 use tfchurn_oracles::wording::{address_list, counted};
 use tfchurn_project::paths::{file_name, is_in_tool_folder};
 
+use tfchurn_sim::files::Vfs;
+
 use super::{LIST_ROOM, TABLE_ROOM, block, cell, code, fitted, fitted_findings, folded};
 use crate::render::{destroyed, in_repository, printable, report, summary};
 
@@ -32,7 +34,7 @@ pub fn of(report: &Report, files: Option<&str>) -> String {
         (!findings.is_empty()).then(|| format!(" It has {}.", findings.join(" and "))),
         (!report.is_complete())
             .then(|| " Some of it could not be compared, so the check is incomplete.".into()),
-        (report.folders.is_empty() && report.is_complete())
+        (report.folders.is_empty() && report.outcome() == ChangeOutcome::NoChange)
             .then(|| " The change reaches no root module.".into()),
     ];
     let remarks = String::from_iter(remarks.into_iter().flatten());
@@ -167,7 +169,10 @@ fn link(line: &Line, report: &Report, files: Option<&str>) -> String {
     let start =
         files.zip(commit).map(|(files, commit)| format!("{files}/{commit}/")).unwrap_or_default();
     let name = code(&format!("{}:{}", file_name(&line.file), line.number));
-    match is_in_tool_folder(&line.file) || path.starts_with("../") {
+    let (disk, absent) = (Vfs::disk(), report.base.iter().flat_map(|it| &it.submodules));
+    let is_in_submodule = absent.into_iter().any(|it| disk.real(&line.file).starts_with(it))
+        || report.folders.iter().all(|it| disk.checkout_of(it) != disk.checkout_of(&line.file));
+    match is_in_tool_folder(&line.file) || is_in_submodule || path.starts_with("../") {
         true => code(&line.to_string()),
         false => {
             format!("[{name}]({start}{}#L{})", utf8_percent_encode(&path, IN_PATH), line.number)

@@ -16,13 +16,14 @@ pub const HOST: &str = "modules.example.com";
 
 /// The status, any headers with their line ends, and the body.
 type Response = (u16, String, Vec<u8>);
+/// A path, with the request's `Authorization` header.
+type Request = (String, Option<String>);
 
 #[derive(Clone)]
 pub struct Server {
     pub address: String,
     routes: Arc<Mutex<BTreeMap<String, Response>>>,
-    /// The path of each request, with its `Authorization` header.
-    log: Arc<Mutex<Vec<(String, Option<String>)>>>,
+    log: Arc<Mutex<Vec<Request>>>,
 }
 
 impl Server {

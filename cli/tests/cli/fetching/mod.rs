@@ -99,11 +99,12 @@ fn a_module_sees_its_own_files_at_the_path_that_terraform_gives_it() {
 fn a_branch_is_looked_up_again_and_its_last_copy_outlives_its_server() {
     let (user, top) = (
         User::new(),
-        folder(&[("main.tf", &call("a", "git::https://git.example.com/a.git?ref=main", ""))]),
+        folder(&[("main.tf", &call("a", "git::https://git.example.com/a.git?ref=line/1.2.0", ""))]),
     );
     let declared =
         |line: &str| user.run(&top, line).json()["coverage"]["resources"]["declared"].clone();
     user.release("a", "first", &[("main.tf", &volume("a"))]);
+    git(user.home.path().join("git/a.git"), "checkout -qb line/1.2.0");
     assert_eq!(declared("check --format json --fetch"), 1);
     user.release("a", "second", &[("more.tf", "resource \"terraform_data\" \"b\" {}\n")]);
     assert_eq!([declared("check --format json"), declared("check --format json --fetch")], [1, 2]);
@@ -144,7 +145,7 @@ fn a_failure_names_its_source_and_costs_only_that_module() {
         assert!(run.out.contains(reason), "{reason}: {}", run.out);
     }
     assert_eq!(
-        user.server.requests().iter().filter(|it| it.0.contains("down")).count(),
+        user.server.requests().iter().filter(|it| it.0.contains("acme/down")).count(),
         4,
         "two tries for each side"
     );
@@ -198,6 +199,8 @@ fn a_units_remote_source_is_compared_at_both_versions() {
         ["needed replace aws_ebs_volume.a by live/terragrunt.hcl:2"]
     );
     assert!(user.server.requests().iter().all(|it| !it.0.contains("other")));
+    let check = user.run(&top, "check --base main -r --fetch --fail-on never");
+    assert_eq!(check.status, 0, "{}{}", check.out, check.err);
 }
 
 #[test]

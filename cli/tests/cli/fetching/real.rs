@@ -22,7 +22,7 @@ const VERSIONS: [&str; 10] = [
     "0.10.1",
 ];
 
-const CONSTRAINTS: [&str; 24] = [
+const CONSTRAINTS: [&str; 25] = [
     "",
     "1.2.0",
     "= 1.0.0",
@@ -43,6 +43,7 @@ const CONSTRAINTS: [&str; 24] = [
     "~> 1.2, != 1.10.0",
     "3.0.0-rc1",
     "= 1.3.0-beta",
+    "=1.3.0-beta",
     ">= 3.0.0-rc1",
     "> 2.1.0-beta",
     "> 9",
@@ -86,7 +87,7 @@ fn publish(user: &User) -> Vec<(String, &'static str)> {
         "acme/packed/aws",
         &[
             ("1.0.0", "/packed.zip//top".into()),
-            ("2.0.0", format!("{}/packed.zip//*", server.address)),
+            ("2.0.0", format!("{}/packed.zip//top/b", server.address)),
         ],
     );
     server.publish(
@@ -119,7 +120,7 @@ fn publish(user: &User) -> Vec<(String, &'static str)> {
         "github.com/acme/net/a",
         "git@git.example.com:acme/net.git//a?ref=old",
     ];
-    let of_web = ["packed.zip//top/b", "plain?archive=tar.gz", "page", "page//b"]
+    let of_web = ["packed.zip//top/b", "packed.zip//*", "plain?archive=tar.gz", "page", "page//b"]
         .map(|it| format!("{}/{it}", server.address));
     let others =
         of_git.into_iter().chain(shorthands.map(String::from)).chain(of_web).map(|it| (it, ""));
