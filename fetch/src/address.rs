@@ -160,8 +160,11 @@ impl RegistryModule {
                 .filter(|_| names.iter().all(is_name))
                 .ok_or(Error::Malformed("address"))?,
             names: names.map(Into::into),
-            constraint: constraint
-                .map(|it| it.trim_start_matches(['=', ' ', 'v']).trim_end().into()),
+            // A space after the `=` matters only before a prerelease, where Terraform refuses it.
+            constraint: constraint.map(|it| match it.contains('-') {
+                true => it.trim().trim_start_matches(['=', 'v']).into(),
+                false => it.trim_start_matches(['=', ' ', 'v']).trim_end().into(),
+            }),
             is_tofu: context.is_tofu,
         })
     }

@@ -116,7 +116,7 @@ impl Requirement {
     /// The same for a module's version. A prerelease is a version of its own, which only a
     /// constraint that names it exactly admits. Terraform takes no space after its `=`.
     pub fn refuses_module(constraints: &str, version: &str) -> bool {
-        let exact = constraints.trim().trim_start_matches(['=', 'v']);
+        let exact = constraints.trim_end().trim_start_matches(['=', 'v']);
         let is_prerelease = |it: &str| it.split('+').next().is_some_and(|it| it.contains('-'));
         match is_prerelease(version)
             || (exact.starts_with(char::is_numeric) && is_prerelease(exact))
