@@ -16,7 +16,8 @@ MAY_USE = {
     "oracles": {"sim"},
     "project": {"sim"},
     "fetch": {"sim", "project"},
-    "engine": {"sim", "oracles"},
+    "providers": {"sim"},
+    "engine": {"sim", "oracles", "providers"},
     "explore": {"sim", "oracles", "project"},
     "check": {"sim", "oracles", "project", "explore"},
 }

@@ -290,15 +290,32 @@ pub struct Learn {
 /// A real binary to compare with.
 #[derive(Args)]
 pub struct Against {
-    /// Run the same cases on this `terraform` or `tofu`, and compare; `fuzz` takes several
+    /// Hold this `terraform` or `tofu` to its promises, and compare with it; `fuzz` takes several
     #[arg(long, value_name = "BIN")]
     pub against: Vec<PathBuf>,
     /// The only place from which the binary takes providers
     #[arg(long, value_name = "DIR", requires = "against")]
     pub plugin_dir: Option<PathBuf>,
-    /// How long one command of the binary may take
+    /// A command of the binary that takes longer than this has hung
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     pub timeout: Duration,
+    /// Give the binary this variable; with no value, your own is passed on
+    #[arg(long, value_name = "NAME[=VALUE]", requires = "against")]
+    pub env: Vec<String>,
+    /// The binary's known faults, which do not fail the run and are not shrunk
+    #[arg(long, value_name = "FILE", requires = "against")]
+    pub baseline: Option<PathBuf>,
+    /// Add the new faults to the baseline file
+    #[arg(long, requires = "baseline")]
+    pub write_baseline: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum Only {
+    /// Hunt for the binary's own faults
+    Planner,
+    /// Compare the simulator with the binary
+    Simulator,
 }
 
 #[derive(Args)]
@@ -315,6 +332,9 @@ pub struct Fuzz {
     /// Run only the Kth of N parts
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
+    /// With --against, use every case to judge one of the two
+    #[arg(long, value_enum, requires = "against")]
+    pub only: Option<Only>,
     /// Write every generated case as a folder in DIR
     #[arg(long, value_name = "DIR")]
     pub emit: Option<PathBuf>,

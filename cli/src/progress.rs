@@ -15,13 +15,18 @@ use crate::profile::Profile;
 const PATIENCE: Duration = Duration::from_millis(300);
 const EXIT_INTERRUPTED: i32 = 130;
 
-/// Set by the first Ctrl-C, once this has been asked for. A second ends the process.
+/// `timeout` sends its signal twice, to the process and to its group.
+const SAME_SIGNAL: Duration = Duration::from_millis(200);
+
+/// Set by the first Ctrl-C or SIGTERM, once this has been asked for. A second ends the process.
 pub fn interruption() -> &'static Arc<AtomicBool> {
     static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
         let flag = Arc::new(AtomicBool::new(false));
         let own = flag.clone();
+        let mut first = None;
         _ = ctrlc::set_handler(move || {
-            if own.swap(true, Ordering::Relaxed) {
+            own.store(true, Ordering::Relaxed);
+            if first.get_or_insert_with(Instant::now).elapsed() > SAME_SIGNAL {
                 std::process::exit(EXIT_INTERRUPTED);
             }
         });

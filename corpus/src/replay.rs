@@ -143,7 +143,9 @@ impl Replay<'_> {
     }
 
     fn compare(&self, world: &World, named: &Named, recorded: &[Record]) -> Vec<Mismatch> {
-        let simulated = match world.clone().run(named.semantics, &self.case.steps) {
+        let language = named.release.map(|it| it.features);
+        let simulated = match world.clone().run_reading(language, named.semantics, &self.case.steps)
+        {
             Ok(simulated) => simulated,
             Err(failure) => {
                 return vec![self.mismatch(

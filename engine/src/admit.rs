@@ -9,10 +9,10 @@ use std::path::{Component, Path, PathBuf};
 use tfchurn_sim::config::{Folder, ModuleFile, tidy};
 use tfchurn_sim::scenario::Case;
 use tfchurn_sim::source::FileId;
-use tfchurn_sim::syntax::{self, Block, Body, Expr, ExprKind, Name};
+use tfchurn_sim::syntax::{self, Attribute, Block, Body, Expr, ExprKind, Name};
 
 use crate::error::EngineError;
-use crate::plugins::{BUILT_IN, HARMLESS};
+use crate::plugins::{BUILT_IN, HARMLESS, needs_no_plugin};
 use crate::reads::Reads;
 
 /// Types of harmless providers that reach out, and what each does.
@@ -21,6 +21,10 @@ const UNSAFE_TYPES: [(&str, &str); 3] = [
     ("template_dir", "writes files"),
     ("tls_certificate", "connects to a server"),
 ];
+
+/// The command of a provisioner that succeeds, and of one that fails. No other is run.
+pub(crate) const SUCCEEDING_COMMAND: &str = "exit 0";
+pub(crate) const FAILING_COMMAND: &str = "exit 1";
 
 /// The code at one moment of a case.
 #[derive(Default)]
@@ -184,7 +188,7 @@ impl Checker<'_> {
     }
 
     fn provider(&mut self, name: &str) -> Checked {
-        if name != BUILT_IN && !HARMLESS.contains(&name) {
+        if !needs_no_plugin(name) && !HARMLESS.contains(&name) {
             let allowed = HARMLESS.join(", ");
             return Err(format!(
                 "the provider `{name}` is not the built-in one, nor one of {allowed}"
@@ -202,7 +206,8 @@ impl Checker<'_> {
     }
 
     fn resource(&mut self, body: &Body) -> Checked {
-        for name in member_names(body) {
+        let blocks = body.blocks.iter().filter(|it| !only_exits(it)).cloned().collect();
+        for name in member_names(&Body { attributes: body.attributes.clone(), blocks }) {
             match name?.as_str() {
                 "provisioner" | "connection" => return Err("a provisioner runs commands".into()),
                 "filename" => return Err("`filename` could read any file".into()),
@@ -241,6 +246,19 @@ impl Checker<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether it is a provisioner whose command does nothing but succeed or fail.
+fn only_exits(block: &Block) -> bool {
+    let is_harmless = |it: &Attribute| match it.name.text.as_str() {
+        "command" => matches!(text(&it.value), Some(SUCCEEDING_COMMAND | FAILING_COMMAND)),
+        name => matches!(name, "when" | "on_failure"),
+    };
+    block.kind.text == "provisioner"
+        && matches!(&block.labels[..], [kind] if kind.text == "local-exec")
+        && block.body.blocks.is_empty()
+        && block.body.get("command").is_some()
+        && block.body.attributes.iter().all(is_harmless)
 }
 
 /// In lower case, since 0.11 minds neither case nor whether a block is written as an attribute.

@@ -1,209 +1,265 @@
-//! Generated cases against a real binary: does it agree with the simulator, and keep its promises?
+//! A campaign against a real binary. Most of its cases hunt for the binary's own faults, and the rest
+//! ask whether the simulator agrees with it.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::generate::{Audience, Generated};
-use tfchurn_sim::scenario::Record;
 use tfchurn_sim::semantics::{Feature, Semantics};
 
-use crate::batch::{self, Member};
-use crate::engine::Engine;
+use crate::agreement::{self, Agreement, Shrinker};
+use crate::engine::{Engine, Replay};
 use crate::error::EngineError;
-use crate::outcome::{Comparison, Disagreement};
-use crate::promises::{self, Fault};
-use crate::shrink::Shrinker;
+use crate::findings::{Example, Findings, Found};
+use crate::hunt::{self, BATCH, Program, Shape, Verdict};
+use crate::ingredients::Ingredient;
+use crate::known::{KnownFaults, Signature};
+use crate::promises::{Breach, Fault};
+use crate::script::{self, SCRIPT_FILE};
 
-/// Cases in one real run. More would save on starting the binary, but an apply writes the whole
-/// state again after each instance.
-const BATCH: usize = 12;
-/// The fewest and the most cases between two looks at the clock.
-const WAVE: (u64, u64) = (4, 384);
-const MOST_SHRUNK: usize = 3;
-/// The part of the time that is left for shrinking.
-const RESERVE: u32 = 8;
+/// Each run of this many indexes has its batches, one job for the simulator and a few shapes to time.
+const ROUND: u64 = 6 * BATCH;
+const SHAPES_PER_ROUND: usize = 2;
+/// The last of this many indexes is the simulator's, unless the campaign judges only one of the two.
+const SIMULATOR_EVERY: u64 = 10;
+/// Cases for the simulator in one job.
+const COMPARED_TOGETHER: usize = 30;
+const MOST_DISAGREEMENTS_SHRUNK: usize = 3;
 
-pub struct Hunt<'a> {
+/// Who a case puts to the test.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Judged {
+    Planner,
+    Simulator,
+}
+
+pub struct Campaign<'a> {
     pub seed: u64,
     pub shard: Shard,
     pub indexes: Range<u64>,
     pub audience: Audience,
     pub semantics: Semantics,
+    /// With `None`, both are.
+    pub only: Option<Judged>,
+    pub baseline: &'a KnownFaults,
     pub time: Option<Duration>,
-    /// Hears how many cases have been run, and says whether to run more.
-    pub goes_on: &'a dyn Fn(u64) -> bool,
+    /// Hears how many cases have been run.
+    pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
 #[derive(Debug, Default)]
 pub struct EngineReport {
     pub cases: u64,
-    /// Steps that were compared.
     pub plans: u64,
-    /// Every case before this one, in the shard, was run.
+    /// No case from this one on was run.
     pub end: u64,
-    pub disagreeing: u64,
-    /// The first few that disagree, by index, each with the real recording in its case.
-    pub shrunk: Vec<(u64, Generated, Disagreement)>,
-    pub faults: BTreeMap<Fault, FaultReport>,
-    /// The real plans of each case.
-    pub recorded: BTreeMap<u64, Vec<Record>>,
+    /// How many shapes were timed at growing sizes.
+    pub shapes: u64,
+    /// How many of the planner's cases used each ingredient.
+    pub reach: BTreeMap<Ingredient, u64>,
+    pub findings: Findings,
+    pub agreement: Agreement,
+    /// What ended the campaign early, if the binary could not be used any further.
+    pub failure: Option<EngineError>,
 }
 
-#[derive(Debug)]
-pub struct FaultReport {
-    pub cases: u64,
-    /// The first case that shows it, and that case shrunk, with the real recording in it.
-    pub index: u64,
-    pub generated: Generated,
-    pub step: usize,
+enum Job {
+    Hunt(Vec<u64>),
+    Compare(Vec<u64>),
+    /// With an index from the end of its round, which names its saved case.
+    Grow(Shape, u64),
 }
 
-impl EngineReport {
-    /// The cases that both ran, and for which the two binaries planned differently.
-    pub fn differing_from(&self, other: &EngineReport) -> Vec<u64> {
-        let differs = |own: &[Record], its: &[Record]| {
-            own.len() != its.len() || own.iter().zip(its).any(|(a, b)| !a.matches(b))
-        };
-        let both = self
-            .recorded
-            .iter()
-            .filter(|(index, own)| other.recorded.get(index).is_some_and(|it| differs(own, it)));
-        both.map(|it| *it.0).collect()
+/// A campaign while it runs.
+struct Running<'a> {
+    engine: Engine,
+    campaign: &'a Campaign<'a>,
+    started: Instant,
+    report: Mutex<EngineReport>,
+}
+
+impl Campaign<'_> {
+    fn judged(&self, index: u64) -> Judged {
+        match self.only {
+            // The hunt's cases need the language and the plugin protocol of recent releases.
+            _ if !self.audience.release.features.has(Feature::TerraformData) => Judged::Simulator,
+            Some(only) => only,
+            None if (index + 1).is_multiple_of(SIMULATOR_EVERY) => Judged::Simulator,
+            None => Judged::Planner,
+        }
     }
+
+    fn program(&self, index: u64) -> Program {
+        hunt::draw(self.seed, index, self.audience.release.features)
+    }
+
+    /// The files of a case, by path.
+    pub fn files(&self, index: u64) -> BTreeMap<String, String> {
+        match self.judged(index) {
+            Judged::Planner => self.program(index).written().into_files(),
+            Judged::Simulator => files_of(&Generated::numbered(self.seed, index, self.audience)),
+        }
+    }
+
+    fn jobs(&self) -> impl Iterator<Item = Job> + Send {
+        let shapes = Shape::all(self.seed);
+        (self.indexes.start / ROUND..self.indexes.end.div_ceil(ROUND)).flat_map(move |round| {
+            let last = round * ROUND + ROUND - 1;
+            let indexes = (round * ROUND..=last)
+                .filter(|it| self.indexes.contains(it) && self.shard.has(*it));
+            let (hunted, compared): (Vec<_>, Vec<_>) =
+                indexes.partition(|it| self.judged(*it) == Judged::Planner);
+            let is_timed =
+                !hunted.is_empty() && self.indexes.contains(&last) && self.shard.has(round);
+            let own = shapes.chunks(SHAPES_PER_ROUND).nth(round as usize).filter(|_| is_timed);
+            let timings =
+                (0..).zip(own.unwrap_or_default()).map(|(at, it)| Job::Grow(*it, last - at));
+            let batches =
+                hunted.chunk_by(|a, b| a / BATCH == b / BATCH).map(|it| Job::Hunt(it.into()));
+            let comparisons = compared.chunks(COMPARED_TOGETHER).map(|it| Job::Compare(it.into()));
+            Vec::from_iter(batches.chain(comparisons).chain(timings))
+        })
+    }
+}
+
+fn files_of(generated: &Generated) -> BTreeMap<String, String> {
+    generated.files().map(|(path, text)| (path.into(), text)).collect()
 }
 
 impl Engine {
-    /// Who generated cases are for.
-    pub fn audience(&self) -> Result<Audience, EngineError> {
-        let has_resource =
-            self.release.features.has(Feature::TerraformData) || self.plugins.has("null");
-        if !has_resource {
-            return Err(EngineError::Binary {
-                path: self.settings.binary.clone(),
-                why:
-                    "it has no `terraform_data`, so it needs a plugin folder with the null provider"
-                        .into(),
-            });
-        }
-        Ok(Audience {
-            release: self.release,
-            is_real: true,
-            // Only refactorings use tls, and they need `terraform_data`.
-            has_providers: self.plugins.has("template")
-                && (self.plugins.has("tls") || !self.release.features.has(Feature::TerraformData)),
-        })
-    }
-
-    pub fn campaign(&self, hunt: &Hunt) -> Result<EngineReport, EngineError> {
-        let (started, end) = (Instant::now(), hunt.indexes.end);
-        let mut report = EngineReport { end: hunt.indexes.start, ..EngineReport::default() };
-        let mut disagreeing = Vec::new();
-        while let size @ 1.. = wave_size(hunt.time, started.elapsed(), report.cases)
-            && report.end < end
-            && (hunt.goes_on)(report.cases)
-        {
-            let mut wave: Vec<u64> =
-                (report.end..end).filter(|&it| hunt.shard.has(it)).take(size + 1).collect();
-            report.end = wave.get(size).copied().unwrap_or(end);
-            wave.truncate(size);
-            for (index, generated, comparison) in self.run_wave(hunt, wave)? {
-                report.cases += 1;
-                report.plans += comparison.recorded.len() as u64;
-                for (fault, step) in
-                    BTreeMap::from_iter(promises::broken(&generated, &comparison.recorded))
-                {
-                    let mut generated = generated.clone();
-                    generated
-                        .case
-                        .recorded
-                        .insert(self.named.name.clone(), comparison.recorded.clone());
-                    report
-                        .faults
-                        .entry(fault)
-                        .or_insert(FaultReport { cases: 0, index, generated, step })
-                        .cases += 1;
-                }
-                report.recorded.insert(index, comparison.recorded.clone());
-                report.disagreeing += u64::from(comparison.disagreement.is_some());
-                if comparison.disagreement.is_some() && disagreeing.len() < MOST_SHRUNK {
-                    disagreeing.push((index, generated, comparison));
-                }
-            }
-        }
-        let (seed, audience, semantics) = (hunt.seed, hunt.audience, hunt.semantics);
-        let shrinker = Shrinker {
-            engine: self,
-            seed,
-            audience,
-            semantics,
-            deadline: hunt.time.map(|it| started + it),
+    /// If it is stopped, if its time is up, or if it cannot go on, it gives what it has.
+    pub fn campaign(&self, campaign: &Campaign) -> EngineReport {
+        let started = Instant::now();
+        let report =
+            Mutex::new(EngineReport { end: campaign.indexes.start, ..EngineReport::default() });
+        let running = Running {
+            engine: self.until(campaign.time.map(|it| started + it)),
+            campaign,
+            started,
+            report,
         };
-        let shrunk = disagreeing.into_par_iter().map(|(index, generated, comparison)| {
-            let smaller = shrinker.shrink(index, |_, it| it.disagreement.is_some(), |_| true)?;
-            let (mut generated, comparison) = smaller.unwrap_or((generated, comparison));
-            generated.case.recorded.insert(self.named.name.clone(), comparison.recorded);
-            Ok(comparison.disagreement.map(|disagreement| (index, generated, disagreement)))
+        let jobs = campaign.jobs().take_while(|_| !running.engine.settings.is_stopped());
+        let outcome = jobs.par_bridge().try_for_each(|job| match running.run(job) {
+            Err(EngineError::Stopped) => Ok(()),
+            outcome => outcome,
         });
-        report.shrunk = shrunk.filter_map(Result::transpose).collect::<Result<_, EngineError>>()?;
-        report.faults.par_iter_mut().try_for_each(|(&fault, own)| {
-            if let Some((generated, step)) = shrinker.shrink_fault(own.index, fault)? {
-                (own.generated, own.step) = (generated, step);
-            }
-            Ok::<_, EngineError>(())
-        })?;
-        Ok(report)
+        let mut report = running.report.into_inner().unwrap_or_else(PoisonError::into_inner);
+        report.agreement.shrunk.sort_by_key(|it| it.0);
+        EngineReport { failure: outcome.err(), ..report }
     }
 
-    /// In the order of the indexes. A case whose code changes runs by itself.
-    fn run_wave(
+    /// A case of the simulator's, with a script that runs it.
+    pub fn files_with_script(
         &self,
-        hunt: &Hunt,
-        wave: Vec<u64>,
-    ) -> Result<Vec<(u64, Generated, Comparison)>, EngineError> {
-        let (semantics, cases) = (
-            hunt.semantics,
-            wave.into_iter().map(|it| (it, Generated::numbered(hunt.seed, it, hunt.audience))),
-        );
-        let (revised, plain): (Vec<_>, Vec<_>) = cases.partition(|(_, it)| it.refactor.is_some());
-        let members = plain.into_iter().map(|(index, it)| Member::new(index, it, semantics));
-        let mut members: Vec<Member> = members.collect::<Result<_, _>>()?;
-        members.sort_by_key(|member| std::cmp::Reverse(member.likeness()));
-        let alone = |(index, it): (u64, Generated)| {
-            Ok((index, self.compare(&it.load()?, &it.case, semantics)?, it))
-        };
-        let (batches, all) = rayon::join(
-            || {
-                members
-                    .par_chunks_mut(BATCH)
-                    .with_max_len(1)
-                    .try_for_each(|it| batch::run(self, it))
-            },
-            || {
-                revised
-                    .into_par_iter()
-                    .with_max_len(1)
-                    .map(alone)
-                    .collect::<Result<Vec<_>, EngineError>>()
-            },
-        );
-        batches?;
-        let mut all = all?;
-        all.extend(members.into_iter().map(|it| (it.index, it.comparison(self), it.generated)));
-        all.sort_by_key(|it| it.0);
-        Ok(all
-            .into_iter()
-            .map(|(index, comparison, generated)| (index, generated, comparison))
-            .collect())
+        generated: &Generated,
+        breach: Option<&Breach>,
+    ) -> BTreeMap<String, String> {
+        let script = script::standalone(&generated.case, breach, self.program());
+        files_of(generated).into_iter().chain([(SCRIPT_FILE.into(), script)]).collect()
     }
 }
 
-/// How many cases to run next: as many as should take half the time that is left.
-fn wave_size(time: Option<Duration>, spent: Duration, cases: u64) -> usize {
-    let Some(time) = time else { return cases.clamp(4 * BATCH as u64, WAVE.1) as usize };
-    let left = (time - time / RESERVE).saturating_sub(spent);
-    let fitting = (cases as f64 * left.as_secs_f64() / spent.as_secs_f64() / 2.0) as u64;
-    if cases == 0 { WAVE.0 as usize } else { fitting.min(WAVE.1) as usize }
+impl Running<'_> {
+    fn report(&self) -> MutexGuard<'_, EngineReport> {
+        self.report.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn run(&self, job: Job) -> Result<(), EngineError> {
+        match job {
+            Job::Hunt(indexes) => self.hunt(&indexes),
+            Job::Compare(indexes) => self.compare(&indexes),
+            Job::Grow(shape, index) => {
+                let slow = hunt::measure(&self.engine, shape, index)?;
+                self.report().shapes += 1;
+                if let Some((signature, example)) = slow {
+                    self.add(signature, self.started.elapsed(), example);
+                }
+                Ok(())
+            }
+        }
+    }
+
+    fn count(&self, index: u64, plans: usize) {
+        let mut report = self.report();
+        (report.cases, report.plans) = (report.cases + 1, report.plans + plans as u64);
+        report.end = report.end.max(index + 1);
+        (self.campaign.progress)(report.cases);
+    }
+
+    fn add(&self, signature: Signature, after: Duration, example: Example) {
+        self.report()
+            .findings
+            .add(Found { signature, cases: 1, after, example }, self.campaign.baseline);
+    }
+
+    fn hunt(&self, indexes: &[u64]) -> Result<(), EngineError> {
+        let programs = Vec::from_iter(indexes.iter().map(|it| self.campaign.program(*it)));
+        let is_known = |it: &Signature| self.report().findings.has(it, self.campaign.baseline);
+        let verdicts = hunt::judge(&self.engine, &Vec::from_iter(&programs), &is_known)?;
+        for ((&index, program), Verdict { plans, ingredients, fault }) in
+            indexes.iter().zip(programs).zip(verdicts)
+        {
+            self.count(index, plans);
+            ingredients.into_iter().for_each(|it| *self.report().reach.entry(it).or_default() += 1);
+            let Some((signature, breach)) = fault else { continue };
+            if self.report().findings.count(&signature, self.campaign.baseline) {
+                continue;
+            }
+            let after = self.started.elapsed();
+            match hunt::shrink(&self.engine, program, signature, breach)? {
+                Some(shrunk) => {
+                    let files = shrunk.files(self.engine.program());
+                    self.add(
+                        shrunk.signature,
+                        after,
+                        Example { index, breach: shrunk.breach, files },
+                    );
+                }
+                None => self.report().findings.unconfirmed += 1,
+            }
+        }
+        Ok(())
+    }
+
+    fn compare(&self, indexes: &[u64]) -> Result<(), EngineError> {
+        let Campaign { seed, audience, semantics, .. } = *self.campaign;
+        let cases = indexes.iter().map(|&it| (it, Generated::numbered(seed, it, audience)));
+        for (index, generated, Replay { comparison, fault }) in
+            agreement::compare(&self.engine, cases.collect(), semantics)?
+        {
+            self.count(index, comparison.recorded.len());
+            // The hunt finds its other faults too, and shrinks them.
+            if let Some((signature, breach)) =
+                fault.filter(|it| matches!(it.0.fault, Fault::Crash | Fault::Hang))
+            {
+                let files = self.engine.files_with_script(&generated, Some(&breach));
+                self.add(signature, self.started.elapsed(), Example { index, breach, files });
+                continue;
+            }
+            self.report().agreement.recorded.insert(index, comparison.recorded.clone());
+            if comparison.disagreement.is_none() {
+                continue;
+            }
+            let earlier = {
+                let agreement = &mut self.report().agreement;
+                agreement.disagreeing += 1;
+                agreement.disagreeing as usize - 1
+            };
+            if earlier < MOST_DISAGREEMENTS_SHRUNK {
+                let smaller =
+                    Shrinker { engine: &self.engine, seed, audience, semantics }.shrink(index)?;
+                let (mut generated, comparison) = smaller.unwrap_or((generated, comparison));
+                generated.case.recorded.insert(self.engine.named.name.clone(), comparison.recorded);
+                self.report()
+                    .agreement
+                    .shrunk
+                    .extend(comparison.disagreement.map(|it| (index, generated, it)));
+            }
+        }
+        Ok(())
+    }
 }

@@ -1,6 +1,6 @@
 //! One binary: finding out what it is, and running a case on it beside the simulator.
 
-use std::path::Path;
+use std::time::{Duration, Instant};
 
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
 use tfchurn_sim::scenario::Case;
@@ -8,12 +8,24 @@ use tfchurn_sim::semantics::{Dialect, Feature, Named, Product, Release, Semantic
 
 use crate::admit::{self, Admitted};
 use crate::error::EngineError;
+use crate::ingredients;
+use crate::known::Signature;
 use crate::outcome::{Comparison, Outcome, Run};
 use crate::plugins::Plugins;
 use crate::process::{self, Sandbox, Settings};
-use crate::workspace::{self, Workspace};
+use crate::promises::{self, Breach};
+use crate::session::{Loaded, Turn};
+use crate::workspace::Workspace;
 
+/// What one case showed on a real binary.
 #[derive(Debug)]
+pub struct Replay {
+    pub comparison: Comparison,
+    /// The first promise that the binary broke.
+    pub fault: Option<(Signature, Breach)>,
+}
+
+#[derive(Clone, Debug)]
 pub struct Engine {
     pub(crate) settings: Settings,
     pub(crate) named: Named,
@@ -28,7 +40,7 @@ impl Engine {
         let sandbox = Sandbox::new(&settings)?;
         let unusable = |why: String| EngineError::Binary { path: settings.binary.clone(), why };
         let said = sandbox
-            .run(&["version"])?
+            .ask(&["version"])?
             .map_err(|why| unusable(format!("it failed when asked its version: {why}")))?;
         let name = said.lines().find_map(release_name).ok_or_else(|| {
             unusable("it does not say that it is Terraform or OpenTofu".to_owned())
@@ -50,30 +62,63 @@ impl Engine {
         &self.named
     }
 
-    /// Runs a case on the binary and under `semantics`, and compares each step's actions, whether
-    /// it fails, and which arguments are unknown.
-    pub fn compare(
+    /// The same binary, whose commands are all stopped at `deadline`.
+    pub(crate) fn until(&self, deadline: Option<Instant>) -> Engine {
+        Engine { settings: Settings { deadline, ..self.settings.clone() }, ..self.clone() }
+    }
+
+    pub(crate) fn with_timeout_of_at_most(&self, most: Duration) -> Engine {
+        let timeout = self.settings.timeout.min(most);
+        Engine { settings: Settings { timeout, ..self.settings.clone() }, ..self.clone() }
+    }
+
+    /// What its product's binary is usually called.
+    pub(crate) fn program(&self) -> &'static str {
+        if self.release.product == Product::OpenTofu { "tofu" } else { "terraform" }
+    }
+
+    /// Runs a case on the binary, and holds it to its promises. Unless the case is only about those,
+    /// it is also run under `semantics`, to compare each step's actions, whether it fails, and which
+    /// arguments are unknown.
+    pub fn replay(
         &self,
         config: &Config,
         case: &Case,
         semantics: Semantics,
-    ) -> Result<Comparison, EngineError> {
+    ) -> Result<Replay, EngineError> {
         if case.workspace.is_some() {
             return Err(EngineError::Refused("it names a workspace".into()));
         }
-        let stages = admit::stages(&config.folder, case)?;
-        stages.iter().try_for_each(|stage| self.plugins.require(&stage.providers))?;
-        // Loaded again, so that the simulator sees just what the binary does.
-        let configs = stages.iter().map(|stage| self.load(stage, &config.options));
-        let configs: Vec<Config> = configs.collect::<Result<_, _>>()?;
         let inputs = case.inputs(config)?;
-        let simulated = Run::simulate(&configs, inputs.clone(), &case.steps, semantics)?;
-        let real = self.run_alone(&stages, &configs, inputs.variables, case)?;
-        Ok(self.comparison(&real, &simulated))
+        let mut loaded = self.load_case(&config.folder, case, &config.options)?;
+        loaded.variables = inputs.variables.clone();
+        let is_modelled = case.steps.iter().all(|it| it.key_not_simulated().is_none())
+            && !(case.sound && case.recorded.is_empty());
+        let simulate = || Run::simulate(&loaded.configs, inputs, &case.steps, semantics);
+        let simulated = is_modelled.then(simulate).transpose()?;
+        let turns = loaded.run(self.workspace()?)?;
+        let breach = promises::broken(&turns, case.sound, self.release).into_iter().next();
+        let fault = breach.map(|it| (it.signature(ingredients::of(&loaded, it.step)), it));
+        let real = self.as_run(turns, &loaded.configs);
+        let disagreement = simulated.and_then(|it| real.disagreement(&it, self.dialect()));
+        Ok(Replay { comparison: Comparison { recorded: real.records(), disagreement }, fault })
+    }
+
+    /// Loads the code anew, so that we see just what the binary does.
+    pub(crate) fn load_case<'a>(
+        &self,
+        folder: &Folder,
+        case: &'a Case,
+        options: &LoadOptions,
+    ) -> Result<Loaded<'a>, EngineError> {
+        let stages = admit::stages(folder, case)?;
+        stages.iter().try_for_each(|stage| self.plugins.require(&stage.providers))?;
+        let configs = stages.iter().map(|it| self.load(it, options)).collect::<Result<_, _>>()?;
+        Ok(Loaded { case, stages, configs, variables: Default::default(), members: Vec::new() })
     }
 
     pub(crate) fn workspace(&self) -> Result<Workspace<'_>, EngineError> {
-        Workspace::new(&self.settings, &self.plugins, self.dialect())
+        Workspace::new(&self.settings, &self.plugins, self.release)
     }
 
     fn load(&self, stage: &Admitted, options: &LoadOptions) -> Result<Config, EngineError> {
@@ -89,48 +134,16 @@ impl Engine {
         }
     }
 
-    /// `stages` and `configs` hold the code at the start and after each `swap`.
-    fn run_alone(
-        &self,
-        stages: &[Admitted],
-        configs: &[Config],
-        mut variables: workspace::Variables,
-        case: &Case,
-    ) -> Result<Run, EngineError> {
-        let workspace = self.workspace()?;
-        let unreadable =
-            |why| EngineError::Refused(format!("{} cannot load it: {why}", self.named.name));
-        workspace.write_all(Path::new(""), &stages[0].files)?;
-        workspace.set_variables(&variables)?;
-        workspace.init()?.map_err(unreadable)?;
-        let mut state = match workspace.first_apply()? {
-            Ok(state) => state,
-            Err(why) => {
-                workspace.validate()?.map_err(unreadable)?;
-                return Ok(Run { start_error: Some(why), steps: Vec::new() });
-            }
-        };
+    fn as_run(&self, turns: Vec<Turn>, configs: &[Config]) -> Run {
         let (mut run, mut stage) = (Run::default(), 0);
-        for step in &case.steps {
-            if !step.swap.is_empty() {
-                stage += 1;
-                workspace.write_all(Path::new(""), &stages[stage].files)?;
-                workspace.init()?.map_err(unreadable)?;
-            }
-            variables.extend(step.set.clone());
-            workspace.set_variables(&variables)?;
-            if !state.edit(&[], step) {
-                break;
-            }
-            let outcome: Outcome;
-            (outcome, state) = workspace.step(&state, &state.targets(&[], step), step.destroy)?;
-            let ends_run = outcome.record.ends_run();
-            run.steps.push(self.in_todays_notation(outcome, &configs[..=stage]));
-            if ends_run {
-                break;
+        for Turn { number, step, seen, .. } in turns {
+            stage += usize::from(!step.swap.is_empty());
+            match number {
+                0 => run.start_error = seen.outcome.record.apply_error,
+                _ => run.steps.push(self.in_todays_notation(seen.outcome, &configs[..=stage])),
             }
         }
-        Ok(run)
+        run
     }
 
     /// Up to 0.11, the only instance of a `count` is shown with no index.
@@ -138,13 +151,6 @@ impl Engine {
         match self.dialect() {
             Dialect::Interpolation => outcome.with_first_indexes(configs),
             _ => outcome,
-        }
-    }
-
-    pub(crate) fn comparison(&self, real: &Run, simulated: &Run) -> Comparison {
-        Comparison {
-            recorded: real.steps.iter().map(|it| it.record.clone()).collect(),
-            disagreement: real.disagreement(simulated, self.dialect()),
         }
     }
 

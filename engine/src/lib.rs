@@ -1,16 +1,21 @@
-//! All that starts another Terraform program: a provider, which [`learn`] asks, and a real
-//! `terraform` or `tofu` as the judge of the simulator.
+//! A real `terraform` or `tofu`: as the judge of the simulator, and as the subject of a hunt for
+//! its own faults.
 //!
-//! The judge applies for real, so it is given nothing that could touch anything real: `admit` picks the
+//! It applies for real, so it is given nothing that could touch anything real: `admit` picks the
 //! files and refuses what is unsafe, `plugins` picks the providers, and `process` runs each command
 //! in a temporary folder with an empty environment. The binary and the providers are trusted.
 
 mod admit;
-mod batch;
+mod agreement;
 mod campaign;
+mod dependencies;
 mod engine;
 mod error;
-pub mod learn;
+mod findings;
+mod hunt;
+mod ingredients;
+mod known;
+mod observation;
 mod outcome;
 mod plan_output;
 mod plugins;
@@ -18,15 +23,19 @@ mod process;
 mod promises;
 mod reads;
 mod script;
-mod shrink;
+mod session;
 mod state;
-mod system;
+mod transcript;
 mod workspace;
 
-pub use campaign::{EngineReport, FaultReport, Hunt};
-pub use engine::Engine;
+pub use agreement::Agreement;
+pub use campaign::{Campaign, EngineReport, Judged};
+pub use engine::{Engine, Replay};
 pub use error::EngineError;
+pub use findings::{Example, Findings, Found};
+pub use ingredients::Ingredient;
+pub use known::{KnownFault, KnownFaults, Signature};
 pub use outcome::{Comparison, Disagreement};
 pub use process::Settings;
-pub use promises::Fault;
-pub use script::script;
+pub use promises::{Breach, Fault};
+pub use script::SCRIPT_FILE;

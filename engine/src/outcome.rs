@@ -38,6 +38,8 @@ pub(crate) struct Outcome {
     pub unknown: BTreeMap<Address, BTreeSet<Place>>,
     /// The arguments that each instance is given. Only the simulator tells.
     configured: BTreeMap<Address, Vec<String>>,
+    /// Whether the simulated apply failed because the step said so.
+    is_interrupted: bool,
 }
 
 #[derive(Debug, Default)]
@@ -60,7 +62,8 @@ impl Run {
         let first = advance(&mut world, &Step::default(), semantics)?.record;
         run.start_error = first.error.or(first.apply_error);
         for step in steps {
-            if run.start_error.is_some() || run.steps.last().is_some_and(|it| it.record.ends_run())
+            if run.start_error.is_some()
+                || run.steps.last().is_some_and(|it| it.record.ends_run() && !it.is_interrupted)
             {
                 break;
             }
@@ -73,6 +76,10 @@ impl Run {
             run.steps.push(advance(&mut world, step, semantics)?);
         }
         Ok(run)
+    }
+
+    pub fn records(&self) -> Vec<Record> {
+        self.steps.iter().map(|it| it.record.clone()).collect()
     }
 
     /// The first way in which this real run differs from the simulated one.
@@ -100,9 +107,10 @@ fn advance(world: &mut World, step: &Step, semantics: Semantics) -> Result<Outco
         let (name, why) = (world.config().describe(unchecked.node), &unchecked.gap.reason);
         return Err(EngineError::Refused(format!("`{name}` cannot be simulated: {why}")));
     }
-    let applied = planner.apply(&plan, Interleaving::Lucky);
+    let applied = planner.apply_failing(&plan, &step.fail, Interleaving::Lucky);
+    let outcome = Outcome::of(&plan, Record::of(&plan, applied.failure()), semantics.dialect);
     world.state = applied.state;
-    Ok(Outcome::of(&plan, Record::of(&plan, applied.error.as_ref()), semantics.dialect))
+    Ok(Outcome { is_interrupted: applied.interruption.is_some(), ..outcome })
 }
 
 impl Outcome {
@@ -136,7 +144,7 @@ impl Outcome {
         Outcome {
             record: Record { actions: actions.collect(), error, apply_error },
             unknown: unknown.collect(),
-            configured: BTreeMap::new(),
+            ..Outcome::default()
         }
     }
 

@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use tfchurn_providers::cloud;
+use tfchurn_providers::system::{platform, symlink};
 use tfchurn_sim::semantics::Release;
 
 use crate::error::EngineError;
@@ -14,14 +16,19 @@ pub(crate) const HARMLESS: [&str; 4] = ["null", "random", "template", "tls"];
 /// Enough for a registry's layout inside a conda prefix.
 const DEPTH: usize = 7;
 
-#[derive(Debug, Default)]
+/// Whether a provider is part of the binary, or is served by this process.
+pub(crate) fn needs_no_plugin(name: &str) -> bool {
+    name == BUILT_IN || name == cloud::PROVIDER
+}
+
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Plugins {
     found: Vec<Plugin>,
     /// Where the binary expects providers to be from. `None` if it takes them from a flat folder.
     registry: Option<String>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Plugin {
     name: &'static str,
     version: String,
@@ -48,7 +55,7 @@ impl Plugins {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        name == BUILT_IN || self.found.iter().any(|plugin| plugin.name == name)
+        needs_no_plugin(name) || self.found.iter().any(|plugin| plugin.name == name)
     }
 
     /// Whether the null provider may seed its ids from the clock, in whole seconds.
@@ -79,7 +86,7 @@ impl Plugins {
             fs::create_dir_all(&place)?;
             let link = place.join(format!("terraform-provider-{name}_v{version}"));
             if !link.exists() {
-                crate::system::symlink(path, link)?;
+                symlink(path, link)?;
             }
         }
         Ok(())
@@ -108,16 +115,9 @@ impl Plugin {
 /// Terraform and OpenTofu have different registries, so the binary is asked for its own.
 fn registry(sandbox: &Sandbox) -> Result<String, EngineError> {
     fs::write(sandbox.path("code/main.tf"), "resource \"null_resource\" \"probe\" {}\n")?;
-    let said = sandbox.run(&["providers", "-no-color"])?;
+    let said = sandbox.ask(&["providers", "-no-color"])?;
     let said = said.map_err(|why| sandbox.unusable(format!("`providers` failed: {why}")))?;
     let host = said.split_once("provider[").and_then(|(_, rest)| rest.split_once("/hashicorp/"));
     let host = host.ok_or_else(|| sandbox.unusable("`providers` names no registry"))?;
     Ok(host.0.into())
-}
-
-/// As Go names it.
-pub(crate) fn platform() -> String {
-    let system = std::env::consts::OS.replace("macos", "darwin");
-    let processor = std::env::consts::ARCH.replace("x86_64", "amd64").replace("aarch64", "arm64");
-    format!("{system}_{processor}")
 }

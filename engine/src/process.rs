@@ -1,5 +1,6 @@
 //! Runs the binary in a temporary folder, with an empty environment, and leaves nothing behind.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -8,37 +9,43 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
+use tfchurn_providers::system::{Group, Running, private_folder};
 
 use crate::error::EngineError;
-use crate::system::{Group, Running, private_folder};
+use crate::transcript::{Ending, Transcript};
 
-const POLL: Duration = Duration::from_millis(3);
+const POLL: Duration = Duration::from_millis(4);
 const OUTPUT_BYTES: u64 = 256 << 20;
-const REASON_CHARS: usize = 160;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// A path, or a name to find on `PATH`.
     pub binary: PathBuf,
-    /// A folder with providers somewhere under it. With none, only `terraform_data` can be used.
+    /// A folder with providers somewhere under it. With none, only `terraform_data` and the test
+    /// cloud can be used.
     pub plugin_dir: Option<PathBuf>,
+    /// Variables for the binary. They cannot move it out of its temporary folder.
+    pub environment: BTreeMap<String, String>,
     /// For each command.
     pub timeout: Duration,
     /// Once this is set, the running commands are killed and no more are started.
     pub stop: Arc<AtomicBool>,
+    /// The same happens at this time.
+    pub deadline: Option<Instant>,
 }
 
-/// All that the binary is told, besides where its folders are.
-const ENVIRONMENT: [(&str, &str); 7] = [
-    ("CHECKPOINT_DISABLE", "1"),
-    ("TF_IN_AUTOMATION", "1"),
-    ("TF_INPUT", "0"),
-    // The rest only save time. A provider's socket is in a folder that no other user can enter.
+/// What the binary is told unless the user says otherwise.
+const DEFAULTS: [(&str, &str); 4] = [
+    // These only save time. A provider's socket is in a folder that no other user can enter.
     ("TF_DISABLE_PLUGIN_TLS", "1"),
     ("TF_SKIP_PROVIDER_VERIFY", "1"),
-    ("GOGC", "400"),
-    ("GOMAXPROCS", "1"),
+    ("GOGC", "800"),
+    // A race needs two threads, and more would only compete with the other jobs.
+    ("GOMAXPROCS", "2"),
 ];
+
+const FIXED: [(&str, &str); 3] =
+    [("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0")];
 
 /// What a command gave, or in one line why it failed.
 pub(crate) type Reply<T = String> = Result<T, String>;
@@ -47,11 +54,19 @@ pub(crate) type Reply<T = String> = Result<T, String>;
 pub(crate) struct Sandbox<'a> {
     settings: &'a Settings,
     folder: TempDir,
+    /// The value of `TF_REATTACH_PROVIDERS`.
+    pub reattachment: Option<String>,
+}
+
+impl Settings {
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed) || self.deadline.is_some_and(|it| it < Instant::now())
+    }
 }
 
 impl<'a> Sandbox<'a> {
     pub fn new(settings: &'a Settings) -> Result<Sandbox<'a>, EngineError> {
-        let sandbox = Sandbox { settings, folder: private_folder()? };
+        let sandbox = Sandbox { settings, folder: private_folder()?, reattachment: None };
         for name in ["code", "home", "plugins"] {
             fs::create_dir(sandbox.path(name))?;
         }
@@ -68,7 +83,17 @@ impl<'a> Sandbox<'a> {
         EngineError::Binary { path: self.settings.binary.clone(), why: why.to_string() }
     }
 
-    pub fn run(&self, arguments: &[&str]) -> Result<Reply, EngineError> {
+    /// For a command that only prepares a case, so that a hang is an error and not a finding.
+    pub fn ask(&self, arguments: &[&str]) -> Result<Reply, EngineError> {
+        let said = self.run(arguments)?;
+        if let Ending::TimedOut(timeout) = said.ending {
+            let path = self.settings.binary.clone();
+            return Err(EngineError::TimedOut { path, command: said.command, timeout });
+        }
+        Ok(said.failure().map_or(Ok(said.output), Err))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Result<Transcript, EngineError> {
         self.check_stop()?;
         // Files, since a pipe that a stray child holds open would never end.
         let (output, errors) = (self.path("output"), self.path("errors"));
@@ -76,7 +101,10 @@ impl<'a> Sandbox<'a> {
         own.args(arguments)
             .current_dir(self.path("code"))
             .env_clear()
-            .envs(ENVIRONMENT)
+            .envs(DEFAULTS)
+            .envs(&self.settings.environment)
+            .envs(FIXED)
+            .envs(self.reattachment.iter().map(|it| ("TF_REATTACH_PROVIDERS", it)))
             .env("HOME", self.path("home"))
             .env("TF_CLI_CONFIG_FILE", self.path("home/.terraformrc"))
             // Relative, since the path of a socket must be short.
@@ -84,25 +112,27 @@ impl<'a> Sandbox<'a> {
             .stdin(Stdio::null())
             .stdout(File::create(&output)?)
             .stderr(File::create(&errors)?);
-        let group = Group::start(&mut own).map_err(|error| self.unusable(error))?;
+        let mut group = Group::start(&mut own).map_err(|error| self.unusable(error))?;
         let command = arguments.first().copied().unwrap_or_default();
-        let status = self.wait(&group, command, [&output, &errors])?;
-        drop(group);
+        let ending = self.wait(&group, command, [&output, &errors])?;
+        let processor_time = group.end();
         let read = |path| fs::read(path).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
-        match status {
-            Some(0) => Ok(Ok(read(&output)?)),
-            Some(code) => Ok(Err(self.reason(&(read(&errors)? + &read(&output)?), code))),
-            None => Err(self.unusable(format!("`{command}` was killed by a signal"))),
-        }
+        let errors = read(&errors)?.replace(&*self.folder.path().to_string_lossy(), "");
+        Ok(Transcript {
+            command: command.into(),
+            ending,
+            output: read(&output)?,
+            errors,
+            processor_time,
+        })
     }
 
-    /// Gives the exit code, or `None` after a signal.
     fn wait(
         &self,
         group: &Group,
         command: &str,
         outputs: [&Path; 2],
-    ) -> Result<Option<i32>, EngineError> {
+    ) -> Result<Ending, EngineError> {
         let (started, timeout) = (Instant::now(), self.settings.timeout);
         loop {
             let status = group.poll();
@@ -111,36 +141,17 @@ impl<'a> Sandbox<'a> {
                 return Err(self.unusable(format!("`{command}` printed too much, and was killed")));
             }
             if let Running::Ended(code) = status.map_err(|error| self.unusable(error))? {
-                return Ok(code);
+                return Ok(code.map_or(Ending::Signalled, Ending::Exited));
             }
             if started.elapsed() > timeout {
-                let path = self.settings.binary.clone();
-                return Err(EngineError::TimedOut { path, command: command.into(), timeout });
+                return Ok(Ending::TimedOut(timeout));
             }
             std::thread::sleep(POLL);
         }
     }
 
     fn check_stop(&self) -> Result<(), EngineError> {
-        if self.settings.stop.load(Ordering::Relaxed) { Err(EngineError::Stopped) } else { Ok(()) }
-    }
-
-    /// The summary of an error. Details are left out, as they quote values.
-    fn reason(&self, text: &str, code: i32) -> String {
-        let lines = || text.lines().map(str::trim).filter(|line| !line.is_empty());
-        let is_heading = |line: &&str| line.ends_with(':');
-        let bullets = lines().filter_map(|line| line.strip_prefix("* "));
-        let summaries = lines().filter_map(|line| line.strip_prefix("Error: "));
-        let panics = lines().filter(|line| line.starts_with("panic: "));
-        let line = (panics.min())
-            .or_else(|| summaries.filter(|line| !is_heading(line)).min())
-            .or_else(|| bullets.filter(|line| !is_heading(line)).min())
-            .or_else(|| lines().next());
-        let Some(line) = line else { return format!("exit status {code}") };
-        // The template provider puts its details in the summary.
-        let line = line.split_inclusive("failed to render").next().unwrap_or(line);
-        let line = line.replace(&*self.folder.path().to_string_lossy(), "");
-        line.chars().filter(|c| !c.is_control()).take(REASON_CHARS).collect()
+        if self.settings.is_stopped() { Err(EngineError::Stopped) } else { Ok(()) }
     }
 }
 

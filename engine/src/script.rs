@@ -1,43 +1,157 @@
-//! A case as commands for a shell, so that whoever mends a planner needs nothing of ours.
+//! A case as a shell script that asserts, so that whoever mends a planner can give it to `git bisect run`.
 
 use std::collections::BTreeMap;
 
-use tfchurn_sim::scenario::Case;
+use tfchurn_sim::scenario::{Case, Step};
+
+use crate::promises::{Breach, Evidence};
+use crate::workspace::plan_options;
+
+/// What the script is called in a saved case.
+pub const SCRIPT_FILE: &str = "reproduce.sh";
+/// How often a fault that may be a race is tried.
+const TRIES: usize = 20;
 
 fn quoted(text: impl ToString) -> String {
     format!("'{}'", text.to_string().replace('\'', r"'\''"))
 }
 
-/// It runs in a temporary copy of its own folder. `program` is `terraform` or `tofu`.
-pub fn script(case: &Case, program: &str) -> String {
-    let mut lines = vec!["#!/bin/sh\nset -ex\nwork=$(mktemp -d)\ncp -R \"$(dirname \"$0\")\"/. \"$work\"\ncd \"$work\"".to_owned()];
-    lines.push(format!("{program} init\n{program} apply -auto-approve"));
+/// The lines that find the binary and make a folder to work in. `program` is the usual binary.
+pub(crate) fn opening(about: &str, program: &str) -> String {
+    let about: String = about.lines().map(|it| format!("# {it}\n")).collect();
+    format!(
+        r#"#!/bin/sh
+{about}# TF names the binary. The status is 1 if the fault shows, 0 if not, and 125 if the case cannot run.
+tf=$(command -v "${{TF:-{program}}}") || exit 125
+case $tf in /*) ;; *) tf=$PWD/$tf ;; esac
+here=$(cd "$(dirname "$0")" && pwd) && work=$(mktemp -d) || exit 125
+trap 'rm -rf "$work"' EXIT
+export CHECKPOINT_DISABLE=1 TF_IN_AUTOMATION=1 TF_INPUT=0 TF_CLI_ARGS=-no-color
+"#
+    )
+}
+
+pub(crate) fn about(breach: &Breach) -> String {
+    format!("The fault: {}.\nHere, {}.", breach.fault, breach.due)
+}
+
+fn tries(breach: &Breach) -> String {
+    let count = if breach.fault.may_be_a_race() { TRIES } else { 1 };
+    Vec::from_iter((1..=count).map(|it| it.to_string())).join(" ")
+}
+
+/// For a case that needs the test cloud, which only tfchurn serves.
+pub(crate) fn through_replay(breach: &Breach, program: &str) -> String {
+    let pattern = quoted(format!("\"fault\": \"{}\"", breach.fault.name()));
+    let timeout = match breach.evidence {
+        Evidence::Outlasts(timeout) => format!(" --timeout {}s", timeout.as_secs().max(1)),
+        _ => String::new(),
+    };
+    format!(
+        r#"{}
+for try in {}; do
+  "${{TFCHURN:-tfchurn}}" replay "$here" --against "$tf"{timeout} --format json >"$work/report"
+  status=$?
+  grep -F -A 8 {pattern} "$work/report" && exit 1
+  [ $status = 0 ] || exit 125
+done
+"#,
+        opening(&(about(breach) + "\nIt needs tfchurn, which serves the provider."), program),
+        tries(breach),
+    )
+}
+
+/// For a case that needs only the binary. With no `breach`, it just runs the steps.
+pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, program: &str) -> String {
+    let about = breach.map_or("This runs the case's steps, and asserts nothing.".into(), about);
+    let limit = match breach.map(|it| &it.evidence) {
+        Some(Evidence::Outlasts(timeout)) => {
+            format!("timeout -s KILL {} ", timeout.as_secs().max(1))
+        }
+        _ => String::new(),
+    };
+    let last = breach.map_or(case.steps.len(), |it| it.step);
+    let mut lines = vec!["run init || exit 125".to_owned(), "run apply -auto-approve".into()];
     let mut variables = BTreeMap::new();
-    for (at, step) in case.steps.iter().enumerate() {
-        lines.push(format!("\n# Step {}", at + 1));
-        lines.extend(
-            step.swap.iter().map(|(file, new)| {
-                format!("cp {} {}", quoted(new.display()), quoted(file.display()))
-            }),
+    for (at, step) in case.steps.iter().take(last).enumerate() {
+        // An apply that a provisioner fails is part of the case.
+        lines.push(
+            "[ $status = 0 ] || grep -q 'provisioner error' \"$work/log\" || exit 125".into(),
         );
-        lines.extend((!step.swap.is_empty()).then(|| format!("{program} init")));
+        lines.push(format!("\n  # Step {}\n  : >\"$work/log\"", at + 1));
         variables.extend(&step.set);
         let values = serde_json::to_string(&variables).unwrap_or_default();
         lines.extend(
             (!step.set.is_empty())
-                .then(|| format!("printf %s {} > terraform.tfvars.json", quoted(values))),
+                .then(|| format!("printf %s {} >terraform.tfvars.json", quoted(values))),
         );
-        lines.extend(step.taint.iter().map(|it| format!("{program} taint {}", quoted(it))));
-        lines.extend(step.vanish.iter().map(|it| format!("{program} state rm {}", quoted(it))));
-        let flags = step
-            .target
-            .iter()
-            .map(|it| format!(" -target={}", quoted(it)))
-            .chain(step.destroy.then(|| " -destroy".into()));
-        lines.push(format!(
-            "{program} plan{} -out=plan\n{program} apply plan",
-            flags.collect::<String>()
-        ));
+        lines.extend(commands(step));
     }
-    lines.join("\n") + "\n"
+    lines.extend(
+        breach.map(|it| format!("\n  {} && echo 'The fault shows.' && exit 1", test(&it.evidence))),
+    );
+    lines.push("[ $status = 0 ] || grep -q 'provisioner error' \"$work/log\" || exit 125".into());
+    format!(
+        r#"{}
+run() {{
+  echo "\$ {program} $*"
+  {limit}"$tf" "$@" >"$work/out" 2>&1
+  status=$?
+  echo "($1 ended with status $status)" >>"$work/out"
+  cat "$work/out"
+  sed 's/ (deposed object [0-9a-f]*)//' "$work/out" >>"$work/log"
+  [ "$1 $status" != "plan 2" ] || status=0
+  return $status
+}}
+
+for try in {}; do
+  : >"$work/log"
+  cp -R "$here" "$work/$try" && cd "$work/$try" || exit 125
+  {}
+done
+"#,
+        opening(&about, program),
+        breach.map_or("1".into(), tries),
+        lines.join("\n  ").replace("\n  \n", "\n\n"),
+    )
+}
+
+fn commands(step: &Step) -> Vec<String> {
+    // These name instances as the earlier code did.
+    let taints = step.taint.iter().map(|it| format!("run taint {}", quoted(it)));
+    let removals = step.vanish.iter().map(|it| format!("run state rm {}", quoted(it)));
+    let copies = step
+        .swap
+        .iter()
+        .map(|(file, new)| format!("cp {} {}", quoted(new.display()), quoted(file.display())));
+    let init = (!step.swap.is_empty()).then(|| "run init || exit 125".into());
+    let options: String =
+        plan_options(step, &step.target).iter().map(|it| format!(" {}", quoted(it))).collect();
+    let apply = format!("run plan -detailed-exitcode{options} -out=plan && run apply plan");
+    taints.chain(removals).chain(copies).chain(init).chain([apply]).collect()
+}
+
+/// A command that succeeds if the log of the last step has the evidence.
+fn test(evidence: &Evidence) -> String {
+    let has = |text: &str| format!("grep -qF -e {} \"$work/log\"", quoted(text));
+    match evidence {
+        Evidence::Prints(text) => has(text),
+        Evidence::PrintsWithout(text, missing) if text.is_empty() => {
+            format!("{} && ! {}", has("(apply ended"), has(missing))
+        }
+        Evidence::PrintsWithout(text, missing) => {
+            format!("{} && [ $status = 0 ] && ! {}", has(text), has(missing))
+        }
+        Evidence::PrintsBefore(early, due) => format!(
+            "grep -F -e {} -e {} \"$work/log\" | head -n 1 | grep -qF -e {}",
+            quoted(early),
+            quoted(due),
+            quoted(early)
+        ),
+        Evidence::HasChanges => has("(plan ended with status 2)"),
+        Evidence::Outlasts(_) => has("ended with status 137)"),
+        Evidence::Crashes => {
+            "grep -qE ' CRASH !!!|^panic: |^fatal error: |status 1[3-9][0-9]' \"$work/log\"".into()
+        }
+    }
 }

@@ -2,6 +2,7 @@
 //! for each instance, and lets the cases in a batch be run together or apart.
 
 use serde_json::{Map, Value as Json, json};
+use tfchurn_providers::cloud;
 use tfchurn_sim::address::{Address, Key, Pattern};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::value::Text;
@@ -17,7 +18,41 @@ pub(crate) struct RealState {
     is_by_module: bool,
 }
 
+/// A managed object that a state holds.
+#[derive(Clone, Debug)]
+pub(crate) struct Object {
+    pub address: Address,
+    pub id: String,
+    pub is_deposed: bool,
+    pub is_tainted: bool,
+}
+
+/// Whether the test cloud holds the object at `address`, and not only the state.
+pub(crate) fn is_in_cloud(address: &Address) -> bool {
+    address.resource.block.kind.split('_').next() == Some(cloud::PROVIDER)
+}
+
 impl RealState {
+    /// None up to 0.11.
+    pub fn objects(&self) -> Vec<Object> {
+        let object = |entry: &Json, instance: &Json| {
+            let module = entry["module"].as_str().map(|it| format!("{it}.")).unwrap_or_default();
+            let (kind, name) = (entry["type"].as_str()?, entry["name"].as_str()?);
+            let key = instance.get("index_key").map(|it| format!("[{it}]")).unwrap_or_default();
+            Some(Object {
+                address: format!("{module}{kind}.{name}{key}").parse().ok()?,
+                id: instance["attributes"]["id"].as_str()?.into(),
+                is_deposed: instance["deposed"].is_string(),
+                is_tainted: instance["status"] == "tainted",
+            })
+        };
+        let managed = self.entries.iter().filter(|it| it["mode"] == "managed");
+        let instances = managed.flat_map(|entry| {
+            entry["instances"].as_array().into_iter().flatten().map(move |it| (entry, it))
+        });
+        instances.filter_map(|(entry, instance)| object(entry, instance)).collect()
+    }
+
     pub fn parse(text: &str) -> Option<RealState> {
         let mut header: Map<String, Json> = serde_json::from_str(text).ok()?;
         let is_by_module = header.contains_key(ENTRIES[0]);
@@ -45,6 +80,15 @@ impl RealState {
         RealState { header, entries, is_by_module: self.is_by_module }
     }
 
+    /// Forgets every resource, module and output whose name starts with `prefix`.
+    pub fn remove_named(&mut self, prefix: &str) {
+        let has_it = |it: &Json| it.as_str().is_some_and(|it| it.contains(prefix));
+        self.entries.retain(|it| !has_it(&it["module"]) && !has_it(&it["name"]));
+        if let Some(Json::Object(outputs)) = self.header.get_mut("outputs") {
+            outputs.retain(|name, _| !name.starts_with(prefix));
+        }
+    }
+
     pub fn joined<'a>(parts: impl IntoIterator<Item = &'a RealState>) -> RealState {
         let mut whole = RealState::default();
         for part in parts.into_iter().filter(|part| !part.header.is_empty()) {
@@ -57,14 +101,16 @@ impl RealState {
         whole
     }
 
-    /// Taints and removes what `step` names `within` some modules. False if one is not there.
+    /// Taints and removes what `step` names `within` some modules. False if one is not there. What
+    /// vanishes from the test cloud stays in the state, for a refresh to find.
     pub fn edit(&mut self, within: &[Text], step: &Step) -> bool {
-        let mut edits = (step.taint.iter().map(|it| (it, true)))
-            .chain(step.vanish.iter().map(|it| (it, false)));
-        edits.all(|(address, is_taint)| match self.is_by_module {
-            true => self.edit_module(within, address, is_taint).is_some(),
-            false => self.edit_resource(within, address, is_taint).is_some(),
-        })
+        let edits = (step.taint.iter().map(|it| (it, true)))
+            .chain(step.vanish.iter().filter(|it| !is_in_cloud(it)).map(|it| (it, false)));
+        let missing = edits.filter(|(address, is_taint)| match self.is_by_module {
+            true => self.edit_module(within, address, *is_taint).is_none(),
+            false => self.edit_resource(within, address, *is_taint).is_none(),
+        });
+        missing.count() == 0
     }
 
     fn edit_module(&mut self, within: &[Text], address: &Address, is_taint: bool) -> Option<()> {
@@ -103,12 +149,15 @@ impl RealState {
             Key::Index(index) => (*index).into(),
             Key::Name(name) => name.as_str().into(),
         };
-        let position = instances.iter().position(|it| it["index_key"] == key)?;
+        let position =
+            instances.iter().position(|it| it["index_key"] == key && it["deposed"].is_null())?;
         if is_taint {
             instances[position].as_object_mut()?.insert("status".into(), "tainted".into());
-        } else if instances.len() > 1 {
-            instances.remove(position);
-        } else {
+            return Some(());
+        }
+        // Like `state rm`, this also forgets the instance's deposed objects.
+        instances.retain(|it| it["index_key"] != key);
+        if instances.is_empty() {
             self.entries.remove(at);
         }
         Some(())

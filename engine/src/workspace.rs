@@ -1,52 +1,89 @@
 //! Terraform's commands, on one temporary root module.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use tfchurn_sim::address::Pattern;
-use tfchurn_sim::semantics::Dialect;
+use serde_json::json;
+use tfchurn_providers::cloud::{self, TestCloud};
+use tfchurn_sim::address::{Address, Pattern};
+use tfchurn_sim::config::Config;
+use tfchurn_sim::scenario::Step;
+use tfchurn_sim::semantics::{Dialect, Feature, Release};
 use tfchurn_sim::value::{Text, Value};
 
 use crate::error::EngineError;
+use crate::observation::Observation;
 use crate::outcome::Outcome;
-use crate::plan_output;
-use crate::plugins::Plugins;
+use crate::plan_output::{self, Shown};
+use crate::plugins::{Plugins, needs_no_plugin};
 use crate::process::{Reply, Sandbox, Settings};
 use crate::reads::Reads;
 use crate::state::RealState;
+use crate::transcript::Transcript;
 
 pub(crate) type Variables = BTreeMap<Text, Value>;
 
 const STATE: &str = "code/terraform.tfstate";
 const LOCKS: &str = "code/.terraform.lock.hcl";
+const MANIFEST: &str = ".terraform/modules/modules.json";
+const SOCKET: &str = "cloud";
 const PLAN: &str = "../plan";
 /// For plans and applies. Nothing else uses the state, so it needs no lock.
 const QUIET: [&str; 3] = ["-no-color", "-input=false", "-lock=false"];
 
 pub(crate) struct Workspace<'a> {
+    cloud: Option<TestCloud>,
     sandbox: Sandbox<'a>,
-    dialect: Dialect,
+    release: &'static Release,
     repeats_ids: bool,
     /// When the last apply ended.
     applied: Cell<Duration>,
+    /// Whether an empty plan is left unapplied if its step changes nothing.
+    pub skips_idle_applies: bool,
+}
+
+/// The local folder of each module call, by the names of the calls that lead to it.
+pub(crate) type Calls = BTreeMap<Vec<Text>, std::path::PathBuf>;
+
+pub(crate) fn calls_of(config: &Config) -> Calls {
+    config.modules.iter().skip(1).map(|it| (it.path.clone(), it.folder.clone())).collect()
+}
+
+/// The options of `plan` for a step whose targets are written as `targets`.
+pub(crate) fn plan_options(step: &Step, targets: &[Pattern]) -> Vec<String> {
+    let target = |it: &Pattern| match &it.resource {
+        Some((block, key)) if step.long_targets => {
+            let modules = it.modules.iter().map(|(name, key)| format!("module.{name}{key}."));
+            format!("-target={}resource.{block}{key}", modules.collect::<String>())
+        }
+        _ => format!("-target={it}"),
+    };
+    (targets.iter().map(target))
+        .chain(step.replace.iter().map(|it| format!("-replace={it}")))
+        .chain(step.refresh.flag().map(String::from))
+        .chain(step.destroy.then(|| "-destroy".into()))
+        .collect()
 }
 
 impl<'a> Workspace<'a> {
     pub fn new(
         settings: &'a Settings,
         plugins: &Plugins,
-        dialect: Dialect,
+        release: &'static Release,
     ) -> Result<Workspace<'a>, EngineError> {
         let sandbox = Sandbox::new(settings)?;
         plugins.stage(&sandbox.path("plugins"))?;
+        let (repeats_ids, applied) = (plugins.repeats_ids(), Cell::default());
         Ok(Workspace {
+            cloud: None,
             sandbox,
-            dialect,
-            repeats_ids: plugins.repeats_ids(),
-            applied: Cell::default(),
+            release,
+            repeats_ids,
+            applied,
+            skips_idle_applies: false,
         })
     }
 
@@ -70,9 +107,37 @@ impl<'a> Workspace<'a> {
         self.write(Path::new("terraform.tfvars.json"), values)
     }
 
-    pub fn init(&self) -> Result<Reply, EngineError> {
+    /// Readies code that has these `calls` and uses these `providers`. With no plugin to install,
+    /// all that `init` would do is to list the calls, which needs no process.
+    pub fn prepare(
+        &mut self,
+        calls: &Calls,
+        providers: &BTreeSet<String>,
+    ) -> Result<Reply<()>, EngineError> {
+        if providers.contains(cloud::PROVIDER) && self.cloud.is_none() {
+            self.cloud = Some(TestCloud::start(&self.sandbox.path(SOCKET))?);
+            self.sandbox.reattachment = Some(TestCloud::reattachment(&format!("../{SOCKET}")));
+        }
+        if !self.release.features.has(Feature::TerraformData)
+            || !providers.iter().all(|it| needs_no_plugin(it))
+        {
+            return self.init();
+        }
+        let entry = |(path, folder): (&Vec<Text>, &std::path::PathBuf)| {
+            // A call is accepted only if its `source`, made tidy, is the one that is listed.
+            let caller = calls.get(&path[..path.len() - 1]).map_or(Path::new(""), |it| it);
+            let source = pathdiff::diff_paths(folder, caller).unwrap_or_default();
+            let source =
+                if source.starts_with("..") { source } else { Path::new(".").join(source) };
+            json!({ "Key": path.join("."), "Source": source, "Dir": folder })
+        };
+        let manifest = json!({ "Modules": Vec::from_iter(calls.iter().map(entry)) });
+        self.write(Path::new(MANIFEST), manifest.to_string()).map(Ok)
+    }
+
+    fn init(&self) -> Result<Reply<()>, EngineError> {
         let plugins = format!("-plugin-dir={}", self.sandbox.path("plugins").display());
-        let said = self.sandbox.run(&["init", "-no-color", "-input=false", &plugins])?;
+        let said = self.sandbox.ask(&["init", "-no-color", "-input=false", &plugins])?;
         // With a checksum to compare, every later command would read each provider through.
         if let Ok(locks) = fs::read_to_string(self.sandbox.path(LOCKS)) {
             let is_checksum = |line: &str| {
@@ -82,59 +147,113 @@ impl<'a> Workspace<'a> {
             let kept: Vec<_> = locks.lines().filter(|line| !is_checksum(line)).collect();
             fs::write(self.sandbox.path(LOCKS), kept.join("\n") + "\n")?;
         }
-        Ok(said)
+        Ok(said.map(drop))
     }
 
     pub fn validate(&self) -> Result<Reply, EngineError> {
-        self.sandbox.run(&["validate", "-no-color"])
+        self.sandbox.ask(&["validate", "-no-color"])
     }
 
-    pub fn first_apply(&self) -> Result<Reply<RealState>, EngineError> {
+    /// Plans from the state as it is, and keeps nothing.
+    pub fn plan(&self, options: &[String]) -> Result<Transcript, EngineError> {
+        let fixed = ["plan", "-detailed-exitcode"].into_iter().chain(QUIET);
+        self.sandbox.run(&Vec::from_iter(fixed.chain(options.iter().map(String::as_str))))
+    }
+
+    pub fn first_apply(&self) -> Result<(Observation, RealState), EngineError> {
         self.write_state(&RealState::default())?;
-        let said = self.apply("-auto-approve")?;
-        let state = self.read_state()?;
-        Ok(said.map(|_| state))
+        self.apply("-auto-approve", Observation::default())
     }
 
     /// Plans from `state`, and applies that plan.
     pub fn step(
         &self,
         state: &RealState,
+        step: &Step,
         targets: &[Pattern],
-        destroy: bool,
-    ) -> Result<(Outcome, RealState), EngineError> {
+    ) -> Result<(Observation, RealState), EngineError> {
         self.write_state(state)?;
-        let options: Vec<String> = (targets.iter().map(|target| format!("-target={target}")))
-            .chain(destroy.then(|| "-destroy".into()))
-            .chain([format!("-out={PLAN}")])
-            .collect();
-        let options = QUIET.into_iter().chain(options.iter().map(String::as_str));
-        let printed =
-            match self.sandbox.run(&["plan"].into_iter().chain(options).collect::<Vec<_>>())? {
-                Ok(printed) => printed,
-                Err(why) => return Ok((Outcome::failed(why), state.clone())),
-            };
-        let outcome = match self.dialect {
-            Dialect::Interpolation => plan_output::from_text(&printed),
-            _ => (self.sandbox.run(&["show", "-no-color", "-json", PLAN])?)
-                .and_then(|shown| plan_output::from_json(&shown)),
-        };
-        let mut outcome = outcome
-            .map_err(|why| self.sandbox.unusable(format!("its plan is unreadable: {why}")))?;
-        outcome.record.apply_error = self.apply(PLAN)?.err();
-        Ok((outcome, self.read_state()?))
+        let mut seen = Observation { before: state.objects(), ..Observation::default() };
+        self.disturb(step, &seen);
+        let options = [plan_options(step, targets), vec![format!("-out={PLAN}")]].concat();
+        self.read_plan(self.plan(&options)?, &mut seen)?;
+        let has_edits = *step != Step { refresh: step.refresh, ..Step::default() };
+        if !seen.is_success() || (self.skips_idle_applies && seen.is_plan_empty() && !has_edits) {
+            seen.after = seen.before.clone();
+            seen.in_cloud.extend(self.cloud.iter().flat_map(|it| it.world().ids()));
+            return Ok((seen, state.clone()));
+        }
+        if let Some(cloud) = &self.cloud {
+            let due = step.failures().flat_map(|(failure, pattern)| {
+                let named = seen.changes.iter().filter(|it| pattern.matches(&it.address));
+                named.flat_map(|it| it.names()).map(move |name| (failure, name.to_owned()))
+            });
+            cloud.world().set_failures(due.collect());
+        }
+        self.apply(PLAN, seen)
     }
 
-    fn apply(&self, what: &str) -> Result<Reply, EngineError> {
+    /// Lets objects of the test cloud drift and vanish. At an address with a deposed object, that one does.
+    fn disturb(&self, step: &Step, seen: &Observation) {
+        let Some(mut world) = self.cloud.as_ref().map(TestCloud::world) else { return };
+        let object = |address: &Address| {
+            seen.before.iter().filter(|it| it.address == *address).max_by_key(|it| it.is_deposed)
+        };
+        step.vanish.iter().filter_map(object).for_each(|it| world.vanish(&it.id));
+        step.drift.iter().filter_map(object).for_each(|it| world.drift(&it.id));
+    }
+
+    fn read_plan(&self, mut plan: Transcript, seen: &mut Observation) -> Result<(), EngineError> {
+        let unreadable = |why| self.sandbox.unusable(format!("its plan is unreadable: {why}"));
+        let dialect = self.release.semantics().dialect;
+        if plan.is_success() && dialect == Dialect::Interpolation {
+            seen.outcome = plan_output::from_text(&plan.output).map_err(unreadable)?;
+        // The status of the oldest releases does not count a data source's read as a change.
+        } else if plan.has_changes()
+            || (plan.is_success() && !self.release.features.has(Feature::TerraformData))
+        {
+            let shown = self.sandbox.run(&["show", "-no-color", "-json", PLAN])?;
+            if shown.is_success() {
+                let shown = Shown::parse(&shown.output).map_err(unreadable)?;
+                seen.outcome = shown.outcome().map_err(unreadable)?;
+                seen.changes = shown.resource_changes;
+                seen.changes.retain(|it| it.address.is_managed());
+                seen.drifted = shown.resource_drift.into_iter().map(|it| it.address).collect();
+            } else {
+                plan = shown;
+            }
+        }
+        if let Some(why) = plan.failure() {
+            seen.outcome = Outcome::failed(why);
+        }
+        seen.plan = Some(plan);
+        Ok(())
+    }
+
+    fn apply(
+        &self,
+        what: &str,
+        mut seen: Observation,
+    ) -> Result<(Observation, RealState), EngineError> {
         let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         // Within the same second, a replacement could get the id that it replaces.
         let started = now();
         if self.repeats_ids && started.as_secs() == self.applied.get().as_secs() {
             std::thread::sleep(Duration::from_secs(started.as_secs() + 1) - started);
         }
-        let said = self.sandbox.run(&[&["apply"][..], &QUIET, &["-backup=-", what]].concat());
+        let said = self.sandbox.run(&[&["apply"][..], &QUIET, &["-backup=-", what]].concat())?;
         self.applied.set(now());
-        said
+        // A binary that is killed may be halfway through writing it.
+        let state = self.read_state().or_else(|error| match error {
+            EngineError::Binary { .. } if !said.is_success() => Ok(RealState::default()),
+            error => Err(error),
+        })?;
+        if let Some(mut world) = self.cloud.as_ref().map(TestCloud::world) {
+            (seen.calls, seen.in_cloud) = (world.take_calls(), world.ids());
+        }
+        (seen.outcome.record.apply_error, seen.after) = (said.failure(), state.objects());
+        seen.apply = Some(said);
+        Ok((seen, state))
     }
 
     fn write_state(&self, state: &RealState) -> Result<(), EngineError> {

@@ -22,7 +22,7 @@ struct Fake {
 }
 
 impl Fake {
-    /// `arms` are more arms for a `case` on the command. What `init` is given is logged.
+    /// `arms` are more arms for a `case` on the command. What the first apply is given is logged.
     fn new(arms: &str) -> Fake {
         let log = tempfile::tempdir().unwrap();
         let script = format!(
@@ -33,7 +33,7 @@ impl Fake {
             {arms}
             version) echo 'Terraform v1.15.5' ;;
             providers) echo 'provider[example.test/hashicorp/null]' ;;
-            init) env > "$log/env"; find . ../plugins ! -type d | LC_ALL=C sort > "$log/files" ;;
+            apply) [ -e "$log/files" ] || {{ env > "$log/env"; find . ../plugins ! -type d | LC_ALL=C sort > "$log/files"; }} ;;
             show) echo '{{"format_version": "1.2"}}' ;;
             esac"#,
             log.path().display()
@@ -47,7 +47,7 @@ impl Fake {
         write(&plugins, "terraform-provider-template_v2.2.0_x4", "");
         write(&plugins, "terraform-provider-aws_v6.0.0_x5", "");
         let (plugin_dir, timeout) = (Some(plugins), Duration::from_secs(60));
-        Fake { log, settings: Settings { binary, plugin_dir, timeout, stop: Default::default() } }
+        Fake { log, settings: Settings { binary, plugin_dir, timeout, ..Settings::default() } }
     }
 
     fn compare(&self, folder: Folder, case: &str) -> Result<Comparison, EngineError> {
@@ -56,7 +56,7 @@ impl Fake {
         let mut config = Config::from_text(NODE).unwrap();
         config.folder = folder;
         let case: Case = serde_json::from_str(case).unwrap();
-        engine.compare(&config, &case, engine.named().semantics)
+        engine.replay(&config, &case, engine.named().semantics).map(|it| it.comparison)
     }
 
     fn logged(&self, name: &str) -> String {
@@ -109,6 +109,9 @@ const UNSAFE: &[(&str, &str)] = &[
     (r#"resource "terraform_data" "a" { provider = aws.west }"#, "`aws`"),
     (r#"resource "terraform_data" "a" { provider = "aws.west" }"#, "`aws`"),
     ("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" {}\n}", "provisioner"),
+    ("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" { command = \"exit 0; id\" }\n}", "provisioner"),
+    ("resource \"terraform_data\" \"a\" {\n provisioner \"local-exec\" {\n command = \"exit 0\"\n interpreter = [\"rm\"]\n}\n}", "provisioner"),
+    ("resource \"terraform_data\" \"a\" {\n provisioner \"remote-exec\" { command = \"exit 0\" }\n}", "provisioner"),
     (r#"resource "terraform_data" "a" { Provisioner = {} }"#, "provisioner"),
     ("removed {\n from = terraform_data.a\n provisioner \"local-exec\" {}\n}", "provisioner"),
     (r#"provider "aws" {}"#, "`aws`"),
@@ -184,7 +187,16 @@ fn the_binary_gets_a_bare_copy_and_a_bare_environment() {
 
     let files = fake.logged("files");
     let (plugins, own): (Vec<_>, Vec<_>) = files.lines().partition(|it| it.starts_with(".."));
-    assert_eq!(own, ["./m/main.tf", "./m/read.txt", "./main.tf", "./terraform.tfvars.json"]);
+    assert_eq!(
+        own,
+        [
+            "./.terraform/modules/modules.json",
+            "./m/main.tf",
+            "./m/read.txt",
+            "./main.tf",
+            "./terraform.tfvars.json"
+        ]
+    );
     assert_eq!(plugins.len(), 1);
     assert!(plugins[0].starts_with("../plugins/example.test/hashicorp/template/2.2.0/"));
 
@@ -202,7 +214,7 @@ fn the_binary_gets_a_bare_copy_and_a_bare_environment() {
 fn a_binary_that_plans_something_else_disagrees() {
     let plan = r#"{"format_version": "1.2", "resource_changes": [{"address": "terraform_data.node",
         "change": {"actions": ["delete", "create"]}}]}"#;
-    let fake = Fake::new(&format!("show) echo '{plan}' ;;"));
+    let fake = Fake::new(&format!("plan) exit 2 ;; show) echo '{plan}' ;;"));
     let found = fake.compare(code(NODE), r#"{"steps": [{}]}"#).unwrap().disagreement.unwrap();
     assert_eq!(found.step, Some(0));
     assert_eq!(found.differences, ["terraform_data.node: real replace, simulated nothing"]);
@@ -212,7 +224,7 @@ fn a_binary_that_plans_something_else_disagrees() {
 fn an_unknown_argument_that_is_not_simulated_disagrees() {
     let plan = r#"{"format_version": "1.2", "resource_changes": [{"address": "terraform_data.a",
         "change": {"actions": ["create"], "after_unknown": {"id": true, "input": {"k": true}}}}]}"#;
-    let fake = Fake::new(&format!("show) echo '{plan}' ;;"));
+    let fake = Fake::new(&format!("plan) exit 2 ;; show) echo '{plan}' ;;"));
     let folder = code(NODE).with("next", r#"resource "terraform_data" "a" { input = { k = 1 } }"#);
     let compared = fake.compare(folder, r#"{"steps": [{"swap": {"a.tf": "next"}}]}"#);
     let differences = compared.unwrap().disagreement.unwrap().differences;

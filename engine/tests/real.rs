@@ -11,7 +11,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tfchurn_engine::{Engine, EngineReport, Hunt, Settings};
+use tfchurn_engine::{Campaign, Engine, EngineReport, Judged, KnownFaults, Settings};
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::generate::Generated;
 use tfchurn_sim::scenario::World;
@@ -26,7 +26,7 @@ fn engine(name: &str, has_plugins: bool) -> Engine {
         binary: folder.join(if name.starts_with("tofu") { "bin/tofu" } else { "bin/terraform" }),
         plugin_dir: has_plugins.then(|| folder.join("plugins")),
         timeout: Duration::from_secs(300),
-        stop: Default::default(),
+        ..Settings::default()
     };
     let engine = Engine::new(settings).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(engine.named().name, name);
@@ -35,23 +35,25 @@ fn engine(name: &str, has_plugins: bool) -> Engine {
 
 fn campaign(engine: &Engine, indexes: Range<u64>, semantics: Semantics) -> EngineReport {
     let audience = engine.audience().expect("an audience");
-    let report = engine.campaign(&Hunt {
+    let report = engine.campaign(&Campaign {
         seed: SEED,
         shard: Shard::WHOLE,
         indexes: indexes.clone(),
         audience,
         semantics,
         time: None,
-        goes_on: &|_| true,
+        only: Some(Judged::Simulator),
+        baseline: &KnownFaults::default(),
+        progress: &|_| {},
     });
-    let report = report.unwrap_or_else(|error| panic!("{error}"));
+    assert!(report.failure.is_none(), "{:?}", report.failure);
     assert_eq!((report.cases, report.end), (indexes.end - indexes.start, indexes.end));
     report
 }
 
 fn assert_agrees(engine: &Engine, cases: u64) {
     let report = campaign(engine, 0..cases, engine.named().semantics);
-    assert_eq!(report.disagreeing, 0, "{:#?}", report.shrunk);
+    assert_eq!(report.agreement.disagreeing, 0, "{:#?}", report.agreement.shrunk);
     assert!(report.plans > 2 * cases);
 }
 
@@ -106,13 +108,14 @@ fn the_wrong_release_disagrees_and_is_shrunk() {
     let index = (0..1000).find(|&index| tells_apart(&generated(index))).expect("a telling case");
 
     let report = campaign(&engine, index..index + 1, wrong);
-    assert_eq!(report.disagreeing, 1);
-    let (_, shrunk, disagreement) = &report.shrunk[0];
+    assert_eq!(report.agreement.disagreeing, 1);
+    let (_, shrunk, disagreement) = &report.agreement.shrunk[0];
     assert!(disagreement.step.is_some() && !disagreement.differences.is_empty());
     assert!(shrunk.size() < generated(index).size());
 
     let config = shrunk.load().expect("it loads");
-    let right = engine.compare(&config, &shrunk.case, engine.named().semantics).expect("it runs");
+    let right =
+        engine.replay(&config, &shrunk.case, engine.named().semantics).expect("it runs").comparison;
     assert_eq!(right.disagreement, None);
     assert_eq!(right.recorded, shrunk.case.recorded["1.15.5"]);
 }

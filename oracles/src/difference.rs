@@ -35,7 +35,7 @@ impl Difference {
             && step.vanish.is_empty()
             && step.swap.is_empty()
             && step.hide.is_empty()
-            && step.is_complete())
+            && step.is_meant_to_settle())
         {
             return None;
         }

@@ -104,7 +104,13 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// `None` if there is no plan.
     pub fn applied(&self) -> Option<&Applied> {
         self.applied
-            .get_or_init(|| Some(self.planner().apply(self.plan.as_ref().ok()?, self.interleaving)))
+            .get_or_init(|| {
+                Some(self.planner().apply_failing(
+                    self.plan.as_ref().ok()?,
+                    &self.step.fail,
+                    self.interleaving,
+                ))
+            })
             .as_ref()
     }
 
@@ -112,7 +118,7 @@ impl<'a, 'w> Trial<'a, 'w> {
     pub fn replan(&self) -> Option<&Result<Plan, Error>> {
         let work_out = || {
             let applied =
-                self.applied().filter(|it| it.error.is_none() && self.step.is_complete())?;
+                self.applied().filter(|it| it.failure().is_none() && self.step.is_complete())?;
             Some(self.planner().plan(&applied.state, Request::default()))
         };
         self.replan.get_or_init(work_out).as_ref()

@@ -142,6 +142,7 @@ impl State {
             serial: self.serial,
             code: self.code,
             order: self.order.clone(),
+            unmarked: self.unmarked.clone(),
             deposed: self.deposed.clone(),
             ..State::from_instances(instances)
         }

@@ -1,18 +1,19 @@
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use rayon::prelude::*;
-use tfchurn_engine::{Engine, EngineReport, Hunt, script};
+use tfchurn_engine::{self as engine, Engine, EngineReport, Found, Judged};
 use tfchurn_oracles::campaign::{Campaign, Shard};
 use tfchurn_oracles::generate::{Audience, Generated};
 use tfchurn_project::writing::write_folder;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::semantics::{Named, Product};
+use tfchurn_sim::semantics::{Named, Semantics};
 
 use super::{Outcome, announce, status};
-use crate::args::{Fuzz, SuiteFormat};
+use crate::args::{Fuzz, Only, SuiteFormat};
 use crate::output::Output;
 use crate::progress::{self, Meter};
-use crate::render::{self, campaign, hunt};
+use crate::render::{self, campaign, hunt, snippet};
 
 const USUAL_CASES: u64 = 5_000;
 const USUAL_REAL_CASES: u64 = 100;
@@ -31,7 +32,10 @@ pub fn run(args: &Fuzz) -> Outcome {
     announce(&campaign.semantics);
     let (end, meter) = (args.end(USUAL_CASES), args.meter());
     let report = campaign.run(0..end, &|tally| args.goes_on(&meter, tally.cases, end));
-    args.finish(&meter, report.tally.plans, report.end, campaign.audience)?;
+    args.finish(&meter, report.tally.plans, report.end, |index| {
+        let generated = Generated::numbered(args.seed, index, campaign.audience);
+        generated.files().map(|(path, text)| (path.into(), text)).collect()
+    })?;
     if let Some(into) = &args.save {
         for example in &report.counterexamples {
             let name = campaign::name(&campaign, example.symptom).replace(' ', "-");
@@ -50,6 +54,7 @@ pub fn run(args: &Fuzz) -> Outcome {
 }
 
 fn against(args: &Fuzz) -> Outcome {
+    let baseline = &args.against.known_faults()?;
     let engines =
         args.against.against.iter().map(|it| args.against.start(it, &args.releases.list()));
     let engines: Vec<(Engine, Named)> = engines.collect::<Result<_, _>>()?;
@@ -59,34 +64,38 @@ fn against(args: &Fuzz) -> Outcome {
     };
     let audience =
         audiences.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(narrower).unwrap_or_default();
-    let (mut end, meter) = (args.end(USUAL_REAL_CASES), args.meter());
-    let mut all = hunt::Hunt { seed: args.seed, campaigns: Vec::new() };
+    let (total, meter) = (args.end(USUAL_REAL_CASES), args.meter());
+    let mut campaign = engine::Campaign {
+        seed: args.seed,
+        shard: args.shard(),
+        indexes: 0..total,
+        audience,
+        semantics: Semantics::FIXED,
+        only: args
+            .only
+            .map(|it| if it == Only::Planner { Judged::Planner } else { Judged::Simulator }),
+        baseline,
+        time: args.time.map(|it| it / engines.len() as u32),
+        progress: &|cases| _ = args.goes_on(&meter, cases, total),
+    };
+    let mut all = hunt::Hunt { seed: args.seed, baseline, campaigns: Vec::new() };
     for (engine, named) in &engines {
-        let (time, goes_on) = (args.time.map(|it| it / engines.len() as u32), |cases| {
-            args.goes_on(&meter, cases, end)
-        });
-        let hunt = Hunt {
-            seed: args.seed,
-            shard: args.shard(),
-            indexes: 0..end,
-            audience,
-            semantics: named.semantics,
-            time,
-            goes_on: &goes_on,
-        };
-        let report = engine
-            .campaign(&hunt)
-            .map_err(|why| Diagnostic::new(format!("{why} (seed {})", args.seed)))?;
-        end = report.end;
-        let folders = save(args, engine.named(), &report)?;
-        all.campaigns.push(hunt::Differential {
-            binary: engine.named().name.clone(),
-            semantics: named.name.clone(),
-            report,
-            folders,
-        });
+        campaign.semantics = named.semantics;
+        let report = engine.campaign(&campaign);
+        if let Some(why) = &report.failure {
+            let failure = Diagnostic::new(format!("{why} (seed {})", args.seed));
+            render::tell(&snippet::failure(&failure));
+        }
+        campaign.indexes.end = report.end;
+        all.campaigns.push(save(args, engine, named, report)?);
     }
-    args.finish(&meter, all.campaigns.iter().map(|it| it.report.plans).sum(), end, audience)?;
+    let reports = || all.campaigns.iter().map(|it| &it.report);
+    args.finish(&meter, reports().map(|it| it.plans).sum(), campaign.indexes.end, |it| {
+        campaign.files(it)
+    })?;
+    let new = reports().flat_map(|it| &it.findings.new).map(|it| &it.signature);
+    let has_findings =
+        args.against.settle(baseline, new)? || reports().any(|it| it.agreement.disagreeing > 0);
     let text = match args.format {
         SuiteFormat::Text => all.text(),
         SuiteFormat::Json => all.json(),
@@ -94,35 +103,38 @@ fn against(args: &Fuzz) -> Outcome {
     };
     Ok(Output {
         text,
-        status: status(all.campaigns.iter().any(|it| it.report.disagreeing > 0), false),
+        status: status(has_findings, reports().any(|it| it.cases == 0 || it.failure.is_some())),
     })
 }
 
-/// Gives the folders of the disagreements, and of the faults.
+/// Writes the cases that show the disagreements and the new faults.
 fn save(
     args: &Fuzz,
-    binary: &Named,
-    report: &EngineReport,
-) -> Result<[Vec<PathBuf>; 2], Diagnostic> {
-    let is_tofu = binary.release.is_some_and(|it| it.product == Product::OpenTofu);
-    let write = |name: String, generated: &Generated| {
-        let folder = args
-            .save
-            .as_deref()
-            .unwrap_or(Path::new(USUAL_SAVE))
-            .join(format!("{}-seed-{}-{name}", binary.name, args.seed));
-        let commands =
-            ("reproduce.sh", script(&generated.case, if is_tofu { "tofu" } else { "terraform" }));
-        write_folder(&folder, generated.files().chain([commands])).map(|()| folder)
+    engine: &Engine,
+    named: &Named,
+    report: EngineReport,
+) -> Result<hunt::OneBinary, Diagnostic> {
+    let binary = engine.named().name.clone();
+    let write = |name: String, files: &BTreeMap<String, String>| {
+        let top = args.save.as_deref().unwrap_or(Path::new(USUAL_SAVE));
+        let folder = top.join(format!("{binary}-seed-{}-{name}", args.seed));
+        write_folder(&folder, files).map(|()| folder)
     };
-    let disagreements =
-        report.shrunk.iter().map(|(index, generated, _)| write(format!("case-{index}"), generated));
-    let faults = report
-        .faults
-        .values()
-        .enumerate()
-        .map(|(at, it)| write(format!("case-{}-fault-{}", it.index, at + 1), &it.generated));
-    Ok([disagreements.collect::<Result<_, _>>()?, faults.collect::<Result<_, _>>()?])
+    let disagreements = report.agreement.shrunk.iter();
+    let disagreements = disagreements
+        .map(|(index, it, _)| write(format!("case-{index}"), &engine.files_with_script(it, None)));
+    let faults = report.findings.new.iter().map(|Found { signature, example, .. }| {
+        write(format!("case-{}-{}", example.index, signature.fault.name()), &example.files)
+    });
+    let disagreement_folders = disagreements.collect::<Result<_, _>>()?;
+    let fault_folders = faults.collect::<Result<_, _>>()?;
+    Ok(hunt::OneBinary {
+        binary,
+        semantics: named.name.clone(),
+        report,
+        disagreement_folders,
+        fault_folders,
+    })
 }
 
 impl Fuzz {
@@ -152,7 +164,7 @@ impl Fuzz {
         meter: &Meter,
         plans: u64,
         end: u64,
-        audience: Audience,
+        files: impl Fn(u64) -> BTreeMap<String, String> + Sync,
     ) -> Result<(), Diagnostic> {
         meter.finish();
         let seconds = meter.elapsed().as_secs_f64();
@@ -168,12 +180,7 @@ impl Fuzz {
             ));
         }
         let Some(into) = &self.emit else { return Ok(()) };
-        let emit = |index| {
-            write_folder(
-                &into.join(format!("case-{index:06}")),
-                Generated::numbered(self.seed, index, audience).files(),
-            )
-        };
+        let emit = |index| write_folder(&into.join(format!("case-{index:06}")), files(index));
         (0..end).into_par_iter().filter(|&index| self.shard().has(index)).try_for_each(emit)
     }
 }

@@ -1,8 +1,8 @@
 use std::collections::BTreeMap;
 
-use tfchurn_engine::learn::{self, Installed, Lesson, Patience, Subject};
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::{Given, Project, learned, literals::without_literals};
+use tfchurn_providers::learn::{self, Installed, Lesson, Patience, Subject};
 use tfchurn_sim::config::{Config, LoadOptions, tidy};
 use tfchurn_sim::diagnostic::Diagnostic;
 

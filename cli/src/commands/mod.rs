@@ -1,5 +1,6 @@
 //! One file for each command: it turns arguments into a call, and the result into output.
 
+mod against;
 mod check;
 mod diff;
 mod explain;
@@ -11,11 +12,9 @@ mod replay;
 mod reporting;
 mod why;
 
-use std::path::Path;
 use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory};
-use tfchurn_engine::{self as engine, Engine};
 use tfchurn_project::Given;
 use tfchurn_project::files::read_named;
 use tfchurn_sim::config::LoadOptions;
@@ -25,7 +24,7 @@ use tfchurn_sim::semantics::Named;
 use tfchurn_sim::value::Text;
 use tfchurn_sim::{format, limits};
 
-use crate::args::{self, Against, Cli, Command, Loading};
+use crate::args::{self, Cli, Command, Loading};
 use crate::output::{Output, Status};
 use crate::{progress, render};
 
@@ -87,33 +86,6 @@ impl Loading {
         }
         let data_folder = data_folder();
         Ok(LoadOptions { knowledge: Arc::new(knowledge), data_folder, ..LoadOptions::default() })
-    }
-}
-
-impl Against {
-    fn engine(&self, chosen: &[Named]) -> Result<Option<(Engine, Named)>, Diagnostic> {
-        match &self.against[..] {
-            [_, _, ..] => Err(Diagnostic::new("only `fuzz` takes `--against` more than once")),
-            one => one.first().map(|it| self.start(it, chosen)).transpose(),
-        }
-    }
-
-    /// The binary, and the semantics to compare it with: its own, unless `chosen` has one.
-    fn start(&self, binary: &Path, chosen: &[Named]) -> Result<(Engine, Named), Diagnostic> {
-        if chosen.len() > 1 {
-            return Err(Diagnostic::new("`--against` compares with one semantics at a time"));
-        }
-        let (plugin_dir, stop) = (self.plugin_dir.clone(), progress::interruption().clone());
-        let engine = Engine::new(engine::Settings {
-            binary: binary.into(),
-            plugin_dir,
-            timeout: self.timeout,
-            stop,
-        })
-        .map_err(Diagnostic::new)?;
-        let named = chosen.first().unwrap_or(engine.named()).clone();
-        announce(std::slice::from_ref(&named));
-        Ok((engine, named))
     }
 }
 

@@ -68,6 +68,7 @@ fn step(args: &Plan) -> Result<Step, Diagnostic> {
         target: args.target.clone(),
         destroy: args.destroy,
         swap: BTreeMap::new(),
+        ..Step::default()
     })
 }
 

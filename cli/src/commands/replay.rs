@@ -2,7 +2,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use tfchurn_corpus::{Mismatch, Replayed};
-use tfchurn_engine::Engine;
+use tfchurn_engine::{Engine, KnownFaults};
 use tfchurn_explore::Progress;
 use tfchurn_project::CaseFolder;
 use tfchurn_project::writing::write_atomically;
@@ -15,7 +15,7 @@ use super::{Outcome, announce, status};
 use crate::args::{Replay, SuiteFormat};
 use crate::output::Output;
 use crate::progress::{self, Meter};
-use crate::render::replays::{self, Run};
+use crate::render::replays::{self, PlannerFault, Run};
 use crate::render::{self, snippet};
 
 pub fn run(args: &Replay) -> Outcome {
@@ -30,7 +30,7 @@ pub fn run(args: &Replay) -> Outcome {
             .concat(),
     };
     let (only, options) = (args.releases.list(), args.loading.options()?);
-    let engine = args.against.engine(&only)?;
+    let (baseline, engine) = (args.against.known_faults()?, args.against.engine(&only)?);
     announce(&only);
     let meter = Meter::new("cases", false);
     meter.expect(entries.len());
@@ -48,9 +48,9 @@ pub fn run(args: &Replay) -> Outcome {
             .load(LoadOptions { reads_tofu, ..options.clone() }, args.loading.checkouts.as_deref());
         let run = config.and_then(|config| match &engine {
             Some((engine, named)) => {
-                against(entry, &config, engine, named, args.record, is_lenient)
+                against(entry, &config, (engine, named), &baseline, args.record, is_lenient)
             }
-            None => tfchurn_corpus::replay(entry, &config, &only).map(Run::Done),
+            None => tfchurn_corpus::replay(entry, &config, &only).map(|it| Run::Done(it, None)),
         });
         run.unwrap_or_else(Run::Failed)
     };
@@ -73,20 +73,22 @@ pub fn run(args: &Replay) -> Outcome {
         SuiteFormat::Junit => replays::junit(&runs),
     };
     let has_mismatches = runs.iter().any(|(_, run)| !run.mismatches().is_empty());
-    let has_run_none = runs.iter().all(|(_, run)| !matches!(run, Run::Done(_)));
-    Ok(Output { text, status: status(has_mismatches, !failures.is_empty() || has_run_none) })
+    let new = runs.iter().filter_map(|(_, run)| run.new_fault()).map(|it| &it.signature);
+    let has_findings = args.against.settle(&baseline, new)? || has_mismatches;
+    let has_run_none = runs.iter().all(|(_, run)| !matches!(run, Run::Done(..)));
+    Ok(Output { text, status: status(has_findings, !failures.is_empty() || has_run_none) })
 }
 
 fn against(
     entry: &CaseFolder,
     config: &Config,
-    engine: &Engine,
-    named: &Named,
+    (engine, named): (&Engine, &Named),
+    baseline: &KnownFaults,
     records: bool,
     is_lenient: bool,
 ) -> Result<Run, Diagnostic> {
-    let comparison = match engine.compare(config, &entry.case, named.semantics) {
-        Ok(comparison) => comparison,
+    let (comparison, fault) = match engine.replay(config, &entry.case, named.semantics) {
+        Ok(replay) => (replay.comparison, replay.fault),
         Err(refusal) if refusal.is_refusal() && is_lenient => {
             return Ok(Run::Skipped(refusal.to_string()));
         }
@@ -98,15 +100,16 @@ fn against(
         case.recorded.insert(release.clone(), comparison.recorded);
         write_atomically(&entry.folder.full_path(Path::new(CASE_FILE)), case.to_json().as_bytes())?;
     }
+    let fault = fault.map(|(signature, breach)| {
+        let is_known = baseline.position(&signature).is_some();
+        Box::new(PlannerFault { binary: release.clone(), signature, breach, is_known })
+    });
     let mismatch = comparison.disagreement.map(|it| Mismatch {
         case: entry.name.clone(),
         release,
         step: it.step.map(|at| at + 1),
         detail: it.differences.join("; "),
     });
-    Ok(Run::Done(Replayed {
-        plans,
-        mismatches: mismatch.into_iter().collect(),
-        ..Replayed::default()
-    }))
+    let mismatches = mismatch.into_iter().collect();
+    Ok(Run::Done(Replayed { plans, mismatches, ..Replayed::default() }, fault))
 }

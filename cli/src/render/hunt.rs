@@ -1,31 +1,34 @@
 //! The results of `fuzz --against`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
-use tfchurn_engine::EngineReport;
+use tfchurn_engine::{Agreement, EngineReport, Found, KnownFault, KnownFaults, SCRIPT_FILE};
 use tfchurn_oracles::generate::Generated;
 use tfchurn_oracles::wording::counted;
 
 use super::campaign::code;
 use super::junit::{self, Verdict};
-use super::{Page, Tone, json::pretty};
+use super::{Page, Tone, faults, json::pretty};
 
 const MOST_LISTED: usize = 10;
 
 /// A campaign against one real binary.
-pub struct Differential {
+pub struct OneBinary {
     pub binary: String,
     pub semantics: String,
     pub report: EngineReport,
-    /// Where each shrunk disagreement is saved, and each fault.
-    pub folders: [Vec<PathBuf>; 2],
+    /// Where each shrunk disagreement is saved.
+    pub disagreement_folders: Vec<PathBuf>,
+    /// Where each new fault is saved.
+    pub fault_folders: Vec<PathBuf>,
 }
 
 /// There is a campaign for each binary, and all have the same cases.
-pub struct Hunt {
+pub struct Hunt<'a> {
     pub seed: u64,
-    pub campaigns: Vec<Differential>,
+    pub baseline: &'a KnownFaults,
+    pub campaigns: Vec<OneBinary>,
 }
 
 fn example(page: &mut Page, title: String, generated: &Generated, step: Option<usize>) {
@@ -37,10 +40,41 @@ fn example(page: &mut Page, title: String, generated: &Generated, step: Option<u
     step.is_none().then(|| page.line(Tone::Strong, "The first apply"));
 }
 
-impl Differential {
-    fn text(&self, seed: u64, page: &mut Page) {
-        let EngineReport { cases, plans, disagreeing, shrunk, faults, .. } = &self.report;
-        for ((index, generated, disagreement), folder) in shrunk.iter().zip(&self.folders[0]) {
+fn page_of(write: impl FnOnce(&mut Page)) -> String {
+    let mut page = Page::default();
+    write(&mut page);
+    page.finish()
+}
+
+impl OneBinary {
+    fn new_faults(&self) -> impl Iterator<Item = (&Found, &PathBuf)> {
+        self.report.findings.new.iter().zip(&self.fault_folders)
+    }
+
+    fn known_faults<'a>(
+        &self,
+        baseline: &'a KnownFaults,
+    ) -> impl Iterator<Item = (&'a KnownFault, u64)> {
+        self.report
+            .findings
+            .known
+            .iter()
+            .filter_map(|(at, cases)| Some((baseline.faults.get(*at)?, *cases)))
+    }
+
+    fn fault(&self, found: &Found, folder: &Path, page: &mut Page) {
+        let (cases, breach) = (counted(found.cases as usize, "case"), &found.example.breach);
+        page.line(Tone::Bad, format!("A fault of {}, in {cases}: {}.", self.binary, breach.fault));
+        page.line(Tone::Plain, format!("  {}", faults::due(breach)));
+        page.line(Tone::Plain, format!("  `sh {}` shows it.", folder.join(SCRIPT_FILE).display()));
+        page.line(Tone::Faint, format!("  Its kind is {}.", faults::kind(&found.signature)));
+        page.line(Tone::Plain, "");
+    }
+
+    fn disagreements(&self, page: &mut Page) {
+        for ((index, generated, disagreement), folder) in
+            self.report.agreement.shrunk.iter().zip(&self.disagreement_folders)
+        {
             let title = format!(
                 "== a disagreement, shrunk from case {index} and saved in {}",
                 folder.display()
@@ -52,63 +86,122 @@ impl Differential {
                 .for_each(|line| page.line(Tone::Bad, format!("  {line}")));
             page.line(Tone::Plain, "");
         }
-        for ((fault, own), folder) in faults.iter().zip(&self.folders[1]) {
-            let cases = counted(own.cases as usize, "case");
-            page.line(Tone::Doubtful, format!("A fault of {}, in {cases}: {fault}.", self.binary));
+    }
+
+    fn summary(&self, seed: u64, page: &mut Page) {
+        let EngineReport { cases, plans, shapes, findings, agreement, .. } = &self.report;
+        let (binary, semantics) = (&self.binary, &self.semantics);
+        let timed = if *shapes > 0 {
+            format!(", and {} timed at growing sizes", counted(*shapes as usize, "shape"))
+        } else {
+            String::new()
+        };
+        page.line(
+            Tone::Plain,
+            format!("Seed {seed}: {cases} cases and {plans} plans on a real {binary}{timed}."),
+        );
+        if findings.unconfirmed > 0 {
+            let cases = counted(findings.unconfirmed as usize, "case");
             page.line(
-                Tone::Plain,
-                format!(
-                    "  Step {} of `sh {}` shows it.",
-                    own.step + 1,
-                    folder.join("reproduce.sh").display()
-                ),
+                Tone::Doubtful,
+                format!("In {cases}, a fault showed once and not again, and is not reported."),
             );
         }
-        let (binary, semantics) = (&self.binary, &self.semantics);
-        page.line(Tone::Plain, format!("Seed {seed}: {cases} cases, {plans} plans, on a real {binary} and simulated as {semantics}."));
-        match disagreeing {
-            0 => page.line(Tone::Good, "No disagreement."),
-            _ => page.line(
-                Tone::Bad,
-                format!("They disagree on {}.", counted(*disagreeing as usize, "case")),
-            ),
+        let known = match findings.known.values().sum::<u64>() {
+            0 => String::new(),
+            cases => {
+                format!(" The baseline lists what {} showed.", counted(cases as usize, "case"))
+            }
+        };
+        match findings.new.len() {
+            _ if *cases == 0 => page.line(Tone::Doubtful, "No case was finished."),
+            0 => page.line(Tone::Good, format!("No new fault of the binary.{known}")),
+            count => page
+                .line(Tone::Bad, format!("{} of the binary.{known}", counted(count, "new fault"))),
+        }
+        let compared =
+            format!("{} simulated as {semantics}", counted(agreement.recorded.len(), "case"));
+        match agreement.disagreeing {
+            _ if agreement.recorded.is_empty() => {}
+            0 => page.line(Tone::Good, format!("No disagreement in {compared}.")),
+            count => page.line(Tone::Bad, format!("They disagree on {count} of {compared}.")),
         }
     }
 
-    fn json(&self, seed: u64) -> Json {
-        let disagreements = self.report.shrunk.iter().zip(&self.folders[0]).map(|((index, _, it), folder)| {
+    fn json(&self, hunt: &Hunt) -> Json {
+        let EngineReport { cases, plans, shapes, reach, findings, agreement, .. } = &self.report;
+        let disagreements = agreement.shrunk.iter().zip(&self.disagreement_folders).map(|((index, _, it), folder)| {
             json!({ "index": index, "saved": folder.display().to_string(), "step": it.step.map(|at| at + 1), "differences": it.differences })
         });
-        let faults = self.report.faults.iter().zip(&self.folders[1]).map(|((fault, it), folder)| {
-            json!({ "fault": fault, "cases": it.cases, "index": it.index, "saved": folder.display().to_string(), "step": it.step + 1 })
+        let new = self.new_faults().map(|(found, folder)| {
+            let mut json = faults::json(&found.signature, &found.example.breach);
+            (json["cases"], json["index"]) = (found.cases.into(), found.example.index.into());
+            (json["saved"], json["seconds"]) =
+                (folder.display().to_string().into(), found.after.as_secs().into());
+            json
+        });
+        let known = self.known_faults(hunt.baseline).map(|(known, cases)| {
+            let mut json = json!(known);
+            json["cases"] = cases.into();
+            json
         });
         json!({
-            "seed": seed,
-            "cases": self.report.cases,
-            "plans": self.report.plans,
-            "violations": {},
-            "hazards": {},
-            "against": self.binary,
-            "semantics": self.semantics,
-            "disagreeing": self.report.disagreeing,
-            "disagreements": disagreements.collect::<Vec<_>>(),
-            "real_faults": faults.collect::<Vec<_>>(),
+            "seed": hunt.seed, "cases": cases, "plans": plans, "shapes": shapes, "violations": {}, "hazards": {},
+            "against": self.binary, "semantics": self.semantics, "reach": reach,
+            "compared": agreement.recorded.len(), "disagreeing": agreement.disagreeing,
+            "disagreements": Vec::from_iter(disagreements),
+            "real_faults": Vec::from_iter(new), "known_faults": Vec::from_iter(known), "unconfirmed": findings.unconfirmed,
         })
+    }
+
+    fn tests(&self, hunt: &Hunt) -> Vec<(String, Verdict)> {
+        let name = |signature| format!("{}: {}", self.binary, faults::kind(signature));
+        let mut all = Vec::from_iter(self.new_faults().map(|(found, folder)| {
+            let details = page_of(|page| self.fault(found, folder, page));
+            (name(&found.signature), Verdict::Fails(found.signature.fault.to_string(), details))
+        }));
+        for (known, cases) in self.known_faults(hunt.baseline) {
+            let why =
+                format!("the baseline lists it, and {} showed it", counted(cases as usize, "case"));
+            all.push((
+                format!("{}: {}", self.binary, faults::kind(&known.signature())),
+                Verdict::Skipped(why),
+            ));
+        }
+        let summary = page_of(|page| self.summary(hunt.seed, page));
+        let ran =
+            if self.report.cases > 0 { Verdict::Passes(summary) } else { Verdict::Breaks(summary) };
+        all.push((format!("{}: the hunt", self.binary), ran));
+        let Agreement { disagreeing, recorded, .. } = &self.report.agreement;
+        let verdict = match disagreeing {
+            0 => Verdict::Passes(String::new()),
+            count => Verdict::Fails(
+                format!("they disagree on {count} cases of seed {}", hunt.seed),
+                page_of(|page| self.disagreements(page)),
+            ),
+        };
+        all.extend(
+            (!recorded.is_empty()).then(|| (format!("agrees with {}", self.binary), verdict)),
+        );
+        all
     }
 }
 
-impl Hunt {
+impl Hunt<'_> {
     /// Each later binary, with the cases that it plans otherwise than the first.
-    fn others(&self) -> impl Iterator<Item = (&Differential, Vec<u64>)> {
-        self.campaigns
-            .iter()
-            .skip(1)
-            .map(|it| (it, self.campaigns[0].report.differing_from(&it.report)))
+    fn others(&self) -> impl Iterator<Item = (&OneBinary, Vec<u64>)> {
+        let later = self.campaigns.iter().skip(1);
+        later
+            .map(|it| (it, self.campaigns[0].report.agreement.differing_from(&it.report.agreement)))
     }
 
     pub fn text(&self) -> String {
         let mut page = Page::default();
-        self.campaigns.iter().for_each(|it| it.text(self.seed, &mut page));
+        for own in &self.campaigns {
+            own.disagreements(&mut page);
+            own.new_faults().for_each(|(found, folder)| own.fault(found, folder, &mut page));
+            own.summary(self.seed, &mut page);
+        }
         for (other, cases) in self.others() {
             let listed: String =
                 cases.iter().take(MOST_LISTED).map(|it| format!(" {it}")).collect();
@@ -124,9 +217,9 @@ impl Hunt {
     }
 
     pub fn json(&self) -> String {
-        let mut json = self.campaigns.first().map(|it| it.json(self.seed)).unwrap_or_default();
-        let other = |(other, cases): (&Differential, Vec<u64>)| {
-            let mut json = other.json(self.seed);
+        let mut json = self.campaigns.first().map(|it| it.json(self)).unwrap_or_default();
+        let other = |(other, cases): (&OneBinary, Vec<u64>)| {
+            let mut json = other.json(self);
             json["differs_from_first"] = cases.into();
             json
         };
@@ -135,18 +228,6 @@ impl Hunt {
     }
 
     pub fn junit(&self) -> String {
-        let test = |it: &Differential| {
-            let mut page = Page::default();
-            it.text(self.seed, &mut page);
-            let verdict = match it.report.disagreeing {
-                0 => Verdict::Passes(page.finish()),
-                count => Verdict::Fails(
-                    format!("they disagree on {count} cases of seed {}", self.seed),
-                    page.finish(),
-                ),
-            };
-            (format!("agrees with {}", it.binary), verdict)
-        };
-        junit::suite("fuzz", self.campaigns.iter().map(test))
+        junit::suite("fuzz", self.campaigns.iter().flat_map(|it| it.tests(self)))
     }
 }

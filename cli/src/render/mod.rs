@@ -6,6 +6,7 @@ mod destroyed;
 pub mod dot;
 mod drawing;
 pub mod edits;
+mod faults;
 pub mod github;
 pub mod gitlab;
 pub mod html;

@@ -2,22 +2,69 @@
 
 use serde_json::json;
 use tfchurn_corpus::{Mismatch, Replayed};
+use tfchurn_engine::{Breach, Signature};
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::CaseFolder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::junit::{self, Verdict};
-use super::{Page, Tone, json::pretty};
+use super::{Page, Tone, faults, json::pretty};
+
+/// A promise that a real binary broke.
+pub struct PlannerFault {
+    pub binary: String,
+    pub signature: Signature,
+    pub breach: Breach,
+    /// Whether the baseline lists it.
+    pub is_known: bool,
+}
 
 pub enum Run {
-    Done(Replayed),
+    Done(Replayed, Option<Box<PlannerFault>>),
     Skipped(String),
     Failed(Diagnostic),
 }
 
 impl Run {
     fn done(&self) -> Option<&Replayed> {
-        if let Run::Done(replayed) = self { Some(replayed) } else { None }
+        if let Run::Done(replayed, _) = self { Some(replayed) } else { None }
+    }
+
+    fn fault(&self) -> Option<&PlannerFault> {
+        if let Run::Done(_, fault) = self { fault.as_deref() } else { None }
+    }
+
+    pub fn new_fault(&self) -> Option<&PlannerFault> {
+        self.fault().filter(|it| !it.is_known)
+    }
+
+    fn verdict(&self) -> &'static str {
+        match self {
+            Run::Skipped(_) => "skipped",
+            Run::Failed(_) => "error",
+            _ if self.new_fault().is_some() => "fault",
+            _ if !self.mismatches().is_empty() => "mismatch",
+            _ => "ok",
+        }
+    }
+
+    /// A line for each thing that is worth knowing about it.
+    fn remarks(&self) -> Vec<String> {
+        let replayed = match self {
+            Run::Skipped(why) => return vec![why.clone()],
+            Run::Failed(failure) => return vec![failure.to_string()],
+            Run::Done(replayed, _) => replayed,
+        };
+        let fault = self.fault().into_iter().flat_map(
+            |PlannerFault { binary, breach, is_known, .. }| {
+                let kind = if *is_known { "a known fault" } else { "a fault" };
+                [format!("{kind} of {binary}: {}.", breach.fault), faults::due(breach)]
+            },
+        );
+        let excused = replayed.excused.iter().filter(|_| replayed.mismatches.is_empty());
+        let excused =
+            excused.map(|it| format!("a known difference on {}: {}", it.release, it.reason));
+        fault.chain(replayed.mismatches.iter().map(describe)).chain(excused).collect()
     }
 
     pub fn mismatches(&self) -> &[Mismatch] {
@@ -45,21 +92,10 @@ fn done<'a>(runs: &'a [(&CaseFolder, Run)]) -> impl Iterator<Item = &'a Replayed
 pub fn text(runs: &[(&CaseFolder, Run)]) -> String {
     let mut page = Page::default();
     for (entry, run) in runs {
-        let (tone, verdict, remarks) = match run {
-            Run::Skipped(why) => (Tone::Doubtful, "skipped", vec![why.clone()]),
-            Run::Failed(failure) => (Tone::Bad, "ERROR", vec![failure.to_string()]),
-            Run::Done(replayed) if replayed.mismatches.is_empty() => (
-                Tone::Good,
-                "ok",
-                replayed
-                    .excused
-                    .iter()
-                    .map(|it| format!("a known difference on {}: {}", it.release, it.reason))
-                    .collect(),
-            ),
-            Run::Done(replayed) => {
-                (Tone::Bad, "MISMATCH", replayed.mismatches.iter().map(describe).collect())
-            }
+        let (tone, verdict) = match run.verdict() {
+            verdict @ "ok" => (Tone::Good, verdict.into()),
+            verdict @ "skipped" => (Tone::Doubtful, verdict.into()),
+            verdict => (Tone::Bad, verdict.to_uppercase()),
         };
         page.span(tone, format!("{verdict:<9}"));
         page.span(Tone::Strong, &entry.name);
@@ -82,7 +118,7 @@ pub fn text(runs: &[(&CaseFolder, Run)]) -> String {
                 format!(" [{}]", behaviours.join("; "))
             },
         );
-        remarks.iter().for_each(|remark| page.line(tone, format!("         {remark}")));
+        run.remarks().iter().for_each(|remark| page.line(tone, format!("         {remark}")));
     }
     let (plans, mismatches): (usize, usize) =
         (done(runs).map(|it| it.plans).sum(), done(runs).map(|it| it.mismatches.len()).sum());
@@ -92,11 +128,15 @@ pub fn text(runs: &[(&CaseFolder, Run)]) -> String {
         String::new()
     };
     let noun = if mismatches == 1 { "mismatch" } else { "mismatches" };
+    let faults = match runs.iter().filter_map(|(_, run)| run.new_fault()).count() {
+        0 => String::new(),
+        count => format!(", {} of the binary", counted(count, "fault")),
+    };
     page.line(Tone::Plain, "");
     page.line(
         Tone::Strong,
         format!(
-            "{}, {} of real binaries, {mismatches} {noun}{not_run}.",
+            "{}, {} of real binaries, {mismatches} {noun}{faults}{not_run}.",
             counted(done(runs).count(), "case"),
             counted(plans, "plan")
         ),
@@ -106,20 +146,19 @@ pub fn text(runs: &[(&CaseFolder, Run)]) -> String {
 
 pub fn json(runs: &[(&CaseFolder, Run)]) -> String {
     let result = |(entry, run): &(&CaseFolder, Run)| {
-        let (verdict, reason) = match run {
-            Run::Done(replayed) => {
-                (if replayed.mismatches.is_empty() { "ok" } else { "mismatch" }, None)
-            }
-            Run::Skipped(why) => ("skipped", Some(why.clone())),
-            Run::Failed(failure) => ("error", Some(failure.to_string())),
-        };
+        let reason = run.done().is_none().then(|| run.remarks().concat());
+        let fault = run.fault().map(|it| {
+            let mut json = faults::json(&it.signature, &it.breach);
+            json["known"] = it.is_known.into();
+            json
+        });
         let broken: serde_json::Map<_, _> = run
             .done()
             .into_iter()
             .flat_map(|it| &it.broken)
             .map(|(name, it)| (name.clone(), json!(it)))
             .collect();
-        json!({ "case": entry.name, "title": entry.case.title, "source": entry.case.source, "verdict": verdict, "reason": reason, "broken": broken })
+        json!({ "case": entry.name, "title": entry.case.title, "source": entry.case.source, "verdict": run.verdict(), "reason": reason, "broken": broken, "real_fault": fault })
     };
     pretty(&json!({
         "cases": done(runs).count(),
@@ -135,11 +174,10 @@ pub fn junit(runs: &[(&CaseFolder, Run)]) -> String {
         let verdict = match run {
             Run::Skipped(why) => Verdict::Skipped(why.clone()),
             Run::Failed(failure) => Verdict::Breaks(failure.to_string()),
-            Run::Done(replayed) if replayed.mismatches.is_empty() => Verdict::Passes(String::new()),
-            Run::Done(replayed) => Verdict::Fails(
-                entry.case.title.clone(),
-                replayed.mismatches.iter().map(|it| describe(it) + "\n").collect(),
-            ),
+            _ if run.new_fault().is_none() && run.mismatches().is_empty() => {
+                Verdict::Passes(String::new())
+            }
+            _ => Verdict::Fails(entry.case.title.clone(), run.remarks().join("\n") + "\n"),
         };
         (entry.name.clone(), verdict)
     };

@@ -20,6 +20,7 @@ mod look_alikes;
 mod mended_for_real;
 mod mending;
 mod mishaps;
+mod planners;
 mod real;
 mod repositories;
 mod revisions;

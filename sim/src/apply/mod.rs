@@ -2,6 +2,7 @@
 //! the simulated cloud accepts them all.
 
 mod clashes;
+mod failures;
 mod kin;
 mod operation;
 mod reach;
@@ -12,12 +13,13 @@ mod unmarked;
 use std::collections::BTreeSet;
 
 pub use clashes::{Clash, ClashKind};
+pub use failures::{Failure, Failures};
 pub use operation::{Operation, Stage};
 pub use schedule::{Interleaving, Schedule};
 pub use slots::Contest;
 
 use crate::eval::{Error, ErrorKind, Unobserved};
-use crate::plan::{Action, Phase, Plan, Planner, Walk};
+use crate::plan::{Action, Change, Phase, Plan, Planner, Walk};
 use crate::semantics::Quirk;
 use crate::state::State;
 
@@ -26,11 +28,35 @@ pub struct Applied {
     /// Partial if the cloud refused something.
     pub state: State,
     pub error: Option<Error>,
+    /// The failure that the step asked for. It is no fault of the code, and later steps go on from it.
+    pub interruption: Option<Error>,
     /// Operations that fail unless another comes first.
     pub clashes: Vec<Clash>,
 }
 
+impl Applied {
+    /// Why the apply did not succeed, whatever the reason.
+    pub fn failure(&self) -> Option<&Error> {
+        self.error.as_ref().or(self.interruption.as_ref())
+    }
+}
+
 impl Planner<'_> {
+    /// Applies `plan` in a cloud that refuses what `failures` names.
+    pub fn apply_failing(
+        &self,
+        plan: &Plan,
+        failures: &Failures,
+        interleaving: Interleaving,
+    ) -> Applied {
+        let applied = self.apply(plan, interleaving);
+        let may_fail = applied.error.is_none() && !failures.is_empty();
+        match may_fail.then(|| failures::interrupt(self, plan, &applied.state, failures)).flatten()
+        {
+            Some((state, error)) => Applied { state, interruption: Some(error), ..applied },
+            None => applied,
+        }
+    }
     pub fn apply(&self, plan: &Plan, interleaving: Interleaving) -> Applied {
         let mut state = match self.outcome(plan) {
             Ok(state) => state.with_unmarked(unmarked::left_unmarked(self, plan)),
@@ -38,6 +64,7 @@ impl Planner<'_> {
                 return Applied {
                     state: plan.prior.clone(),
                     error: Some(error),
+                    interruption: None,
                     clashes: Vec::new(),
                 };
             }
@@ -45,14 +72,21 @@ impl Planner<'_> {
         let clashes = clashes::find(self, plan, &state);
         kin::drop_lost_children(self.config, plan, &mut state);
         if clashes.is_empty() {
-            return Applied { state, error: None, clashes };
+            return Applied { state, error: None, interruption: None, clashes };
         }
         let (done, refused) = Schedule::new(self, plan).run(&clashes, interleaving);
-        let Some(refused) = refused else { return Applied { state, error: None, clashes } };
+        let Some(refused) = refused else {
+            return Applied { state, error: None, interruption: None, clashes };
+        };
         let change = &plan.changes[refused.operation.change];
         let span = change.node.map(|node| self.config[node].span).unwrap_or_default();
         let error = Error::new(ErrorKind::Refused, span, refused.describe(plan));
-        Applied { state: partial(plan, &state, done), error: Some(error), clashes: clashes.clone() }
+        Applied {
+            state: partial(plan, &state, done),
+            error: Some(error),
+            interruption: None,
+            clashes: clashes.clone(),
+        }
     }
 
     /// The state once every operation is done.
@@ -114,6 +148,11 @@ fn partial(plan: &Plan, outcome: &State, done: Vec<Operation>) -> State {
         instances.sort_by(|a, b| a.address.keys().cmp(&b.address.keys()));
         state.set_instances(resource, instances);
     }
+    let is_half_replaced = |&&(change, it): &&(usize, &Change)| {
+        let is_done = |stage| done.contains(&Operation { change, stage });
+        it.action == Action::Replace && is_done(Stage::Write) && !is_done(Stage::Destroy)
+    };
+    state.deposed.extend(changes.iter().filter(is_half_replaced).map(|it| it.1.address.clone()));
     state.code = None;
     state
 }

@@ -104,6 +104,23 @@ impl Schedule {
         Schedule { graph, operations }
     }
 
+    pub fn operations(&self) -> impl Iterator<Item = Operation> {
+        self.operations.keys().copied()
+    }
+
+    /// The operations that wait, however indirectly, for one that `is_chosen`.
+    pub fn after_any(&self, is_chosen: impl Fn(Operation) -> bool) -> BTreeSet<Operation> {
+        let chosen = self.operations.iter().filter(|it| is_chosen(*it.0));
+        let mut pending = Vec::from_iter(chosen.flat_map(|it| self.graph.neighbors(*it.1)));
+        let mut reached = BTreeSet::new();
+        while let Some(index) = pending.pop() {
+            if reached.insert(index) {
+                pending.extend(self.graph.neighbors(index));
+            }
+        }
+        reached.into_iter().filter_map(|it| self.graph[it]).collect()
+    }
+
     /// Whether `first` comes before `second` in every order.
     pub fn always_precedes(&self, first: Operation, second: Operation) -> bool {
         has_path_connecting(&self.graph, self.operations[&first], self.operations[&second], None)

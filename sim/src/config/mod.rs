@@ -8,6 +8,7 @@ mod installed;
 mod kinship;
 mod load;
 mod module_files;
+mod module_waits;
 mod options;
 mod outside;
 mod provider;

@@ -57,6 +57,8 @@ pub struct Argument {
 #[derive(Debug, Default)]
 pub struct Lifecycle {
     pub create_before_destroy: bool,
+    /// Whether `destroy = false` has an old object forgotten where it would be destroyed.
+    pub forgets: bool,
     /// Where `prevent_destroy` is set.
     pub prevent_destroy: Option<Span>,
     pub ignored: Vec<Ignored>,
@@ -262,6 +264,7 @@ impl Lowering<'_> {
         let triggers = values::reference_list(body, "replace_triggered_by")?;
         let mut lifecycle = Lifecycle {
             create_before_destroy: values::flag(body, "create_before_destroy")?.unwrap_or(false),
+            forgets: matches!(values::flag(body, "destroy"), Ok(Some(false))),
             prevent_destroy: match values::flag(body, "prevent_destroy") {
                 Ok(Some(true)) => body.get("prevent_destroy").map(|expr| expr.span),
                 _ => None,

@@ -65,6 +65,18 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         if can_stay && action.alters() && self.overlooks(site, &proposal.causes, &arguments) {
             return Ok(site.untouched());
         }
+        if action == Action::Replace && site.resource.lifecycle.forgets {
+            let arguments = &arguments;
+            let proposal = Proposal::new(site.resource, arguments, None, self.run.semantics);
+            let anew = Site { old: None, ..*site };
+            return Ok(self.change(
+                &anew,
+                Action::Create,
+                Reason::Configuration,
+                proposal,
+                arguments.clone(),
+            ));
+        }
         if action == Action::Replace {
             guard(site.resource, site.address, self.run.inputs)?;
         }
@@ -72,7 +84,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     }
 
     /// The object that an `import` block adopts. It is taken to be as the code describes it, as far
-    /// as that is known. Where no cloud keeps the arguments, an import brings back only the id.
+    /// as that is known. Where no cloud keeps the arguments, an import brings back only those
+    /// that the object cannot be without.
     fn imported(&self, site: &Site, arguments: &Value) -> Option<Arc<Instance>> {
         let (config, address) = (self.run.config, site.address);
         let is_named = |it: &Pattern| {
@@ -88,8 +101,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             && !matches!(self.run.phase, Phase::Apply(_))
             && config.imports.iter().any(is_named))
         .then_some(())?;
+        let (schema, mut fields) = (&site.resource.schema, site.resource.arguments.iter());
         let arguments = arguments.map_children(|it| {
-            match it.is_wholly_known() && !site.resource.schema.is_exact {
+            let is_required = fields.next().is_some_and(|it| schema.fields[it.field].is_required);
+            match it.is_wholly_known() && (is_required || !schema.is_exact) {
                 true => it.clone(),
                 false => Value::NULL,
             }

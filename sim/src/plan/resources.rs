@@ -219,7 +219,10 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 .config
                 .removals
                 .iter()
-                .any(|it| !it.destroys && it.from.reaches(&address.resource));
+                .any(|it| !it.destroys && it.from.reaches(&address.resource))
+                || node
+                    .and_then(|it| self.run.config[it].resource())
+                    .is_some_and(|it| it.lifecycle.forgets);
             let action = if is_forgotten { Action::Forget } else { Action::Delete };
             self.log.plan.changes.push(Change::removal(instance, action, node));
         }

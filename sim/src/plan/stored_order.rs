@@ -21,6 +21,8 @@ struct Fate {
     is_forgotten: bool,
     /// Whether an instance that is in the state stays declared, so that the plan refreshes it.
     is_refreshed: bool,
+    /// Whether the state lacks the `create_before_destroy` that had spread to an instance.
+    is_unmarked: bool,
 }
 
 pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Error> {
@@ -35,6 +37,7 @@ pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Erro
             && planner.semantics.has(Quirk::ForgettingOrderedAsDeletion);
         fate.is_destroyed |= change.action.destroys() || fate.is_forgotten;
         fate.is_refreshed |= change.action.alters();
+        fate.is_unmarked |= plan.prior.unmarked.contains(&change.address);
     }
     if fates.len() < 2 || !fates.values().any(|it| it.is_destroyed) {
         return Ok(());
@@ -44,7 +47,9 @@ pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Erro
     let fates: Vec<_> = fates.into_iter().collect();
     let creates_first = |at: usize| match fates[at] {
         (name, Fate { is_refreshed: true, .. }) => new.creates_first(name),
-        (name, Fate { is_forgotten, .. }) => remembers && !is_forgotten && old.creates_first(name),
+        (name, Fate { is_forgotten, is_unmarked, .. }) => {
+            remembers && !is_forgotten && !is_unmarked && old.creates_first(name)
+        }
     };
     // An edge runs from what must come first.
     let (write, destroy, mut edges) =

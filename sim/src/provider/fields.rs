@@ -78,6 +78,7 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
     let ignored = entry.ignores_removal.then_some((Question::Remove, Effect::None));
     Field {
         is_computed: entry.computed,
+        is_required: entry.required,
         is_sensitive: entry.sensitive,
         is_never_null: false,
         default,

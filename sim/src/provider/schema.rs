@@ -20,6 +20,7 @@ pub struct Field {
     pub shape: Shape,
     /// The provider chooses a value when the configuration gives none.
     pub is_computed: bool,
+    pub is_required: bool,
     pub is_sensitive: bool,
     /// The provider promises, while it is unknown, that it will not be null.
     pub is_never_null: bool,
@@ -78,6 +79,7 @@ impl Field {
         Field {
             shape: Shape::Attribute(ty),
             is_computed: false,
+            is_required: false,
             is_sensitive: false,
             is_never_null: false,
             default: None,

@@ -34,6 +34,10 @@ pub struct Case {
     /// `None` is `default`.
     #[serde(skip_serializing_if = "is_default")]
     pub workspace: Option<Text>,
+    /// Whether the code is known to be free of hazards, so that a real binary is at fault if a plan
+    /// fails, if an apply fails where no step says so, or if it does not settle.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sound: bool,
     pub vars: BTreeMap<Text, Value>,
     pub steps: Vec<Step>,
     /// An empty list claims that no add, remove or taint gives any finding.

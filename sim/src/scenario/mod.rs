@@ -13,7 +13,7 @@ pub use case::{CASE_FILE, Case, Claim, CodeLocation};
 pub use deployed::{SavedPlan, import_state};
 pub use error_class::ErrorClass;
 pub use record::Record;
-pub use step::Step;
+pub use step::{Refresh, Step};
 pub use variables::{
     VariableSource, automatic_files, gather_variables, parse_setting, read_variables,
 };
@@ -23,7 +23,7 @@ use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::eval::Error;
 use crate::plan::{Inputs, Planner, Request, Snapshot};
-use crate::semantics::Semantics;
+use crate::semantics::{Features, Semantics};
 use crate::state::{Instance, State};
 use crate::value::Text;
 
@@ -89,6 +89,10 @@ impl<'a> World<'a> {
 
     /// Makes a step's edits to the code, the inputs and the state, and plans nothing.
     pub fn edit(&mut self, step: &Step) -> Result<(), Diagnostic> {
+        if let Some(key) = step.key_not_simulated() {
+            let why = format!("this use of `{key}` in a step is not simulated");
+            return Err(Diagnostic::new(why).with_help("run the case with `replay --against`"));
+        }
         if !step.swap.is_empty() {
             let mut folder = self.config().folder.clone();
             for (file, replacement) in &step.swap {
@@ -126,28 +130,51 @@ impl<'a> World<'a> {
                 self.state.put(address, tainted);
             }
         }
+        // Terraform takes no offence if there is nothing to replace.
+        for old in Vec::from_iter(step.replace.iter().filter_map(|it| self.state.get(it).cloned()))
+        {
+            self.state
+                .put(&old.address, Some(Instance { is_tainted: true, ..Instance::clone(&old) }));
+        }
         Ok(())
     }
 
-    /// Starts, then makes, plans and applies each step. A failed plan or apply is the last record.
-    pub fn run(mut self, semantics: Semantics, steps: &[Step]) -> Result<Vec<Record>, Diagnostic> {
+    /// Starts, then makes, plans and applies each step. A failed plan or apply is the last record,
+    /// unless the step asked for that failure.
+    pub fn run(self, semantics: Semantics, steps: &[Step]) -> Result<Vec<Record>, Diagnostic> {
+        self.run_reading(None, semantics, steps)
+    }
+
+    /// The same on a release that reads only `language`, so that a step with other syntax fails.
+    pub fn run_reading(
+        mut self,
+        language: Option<Features>,
+        semantics: Semantics,
+        steps: &[Step],
+    ) -> Result<Vec<Record>, Diagnostic> {
         self.start(semantics).map_err(|error| self.locate(&error))?;
         let mut records = Vec::new();
         for step in steps {
             self.edit(step)?;
-            let planner = self.planner(semantics);
-            let record = match planner.plan(&self.state, step.request()) {
-                Err(error) => Record::failed(&error),
-                Ok(plan) => {
-                    let applied = planner.apply(&plan, Interleaving::Lucky);
-                    self.state = applied.state;
-                    Record::of(&plan, applied.error.as_ref())
-                }
-            };
-            records.push(record);
-            if records.last().is_some_and(Record::ends_run) {
+            if self.is_swapped() && language.is_some_and(|it| !it.covers(self.config().features)) {
+                let error = Some("the code has syntax that this release does not read".into());
+                records.push(Record { error, ..Record::default() });
                 break;
             }
+            let planner = self.planner(semantics);
+            let plan = match planner.plan(&self.state, step.request()) {
+                Ok(plan) => plan,
+                Err(error) => {
+                    records.push(Record::failed(&error));
+                    break;
+                }
+            };
+            let applied = planner.apply_failing(&plan, &step.fail, Interleaving::Lucky);
+            records.push(Record::of(&plan, applied.failure()));
+            if applied.error.is_some() {
+                break;
+            }
+            self.state = applied.state;
         }
         Ok(records)
     }

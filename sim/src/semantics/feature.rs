@@ -23,6 +23,8 @@ pub enum Feature {
     Import,
     /// `optional()` in a type.
     Optional,
+    /// `ephemeral` blocks.
+    Ephemeral,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -20,6 +20,8 @@ pub struct Release {
     /// The version whose binary confirmed it. With none, it rests on source alone.
     pub measured: Option<Version>,
     pub features: Features,
+    /// Whether its planning time goes by the number of chains of `depends_on` between module calls.
+    pub walks_each_module_chain: bool,
     quirks: Quirks,
     dialect: Dialect,
 }
@@ -176,6 +178,7 @@ const TERRAFORM: &[Row] = {
                 IssensitiveGuessesFalse, TargetedApplyNeedsChangedTarget,
                 CreateFirstNeedsChangedDependant,
             ],
+            toggles: &[Ephemeral],
             measured: Some(V(1, 11, 2)),
             dialect: Some(Dialect::Current),
             ..measured(V(1, 10, 0), V(1, 11, 4))
@@ -183,6 +186,9 @@ const TERRAFORM: &[Row] = {
         Row { loses: &[NoShortCircuit], ..measured(V(1, 12, 0), V(1, 15, 5)) },
     ]
 };
+
+/// Terraform 1.7.5 plans a chain of modules quickly, and the row after it was measured to be slow.
+const SLOW_MODULE_CHAINS: Version = Version(1, 8, 0);
 
 /// OpenTofu's first row changes this Terraform version's.
 const FORK: Version = Version(1, 5, 7);
@@ -206,6 +212,7 @@ const OPENTOFU: &[Row] = {
         },
         Row {
             loses: &[IssensitiveGuessesFalse, NoImpliedModuleMove],
+            toggles: &[Ephemeral],
             dialect: Some(Dialect::Current),
             ..measured(V(1, 11, 0), V(1, 11, 5))
         },
@@ -235,6 +242,8 @@ impl Row {
             first: self.span.0,
             last: self.span.1,
             measured: self.measured,
+            walks_each_module_chain: product == Product::Terraform
+                && self.span.0 >= SLOW_MODULE_CHAINS,
             features: Features(self.toggles.iter().fold(features.0, |all, &f| all ^ 1 << f as u16)),
             quirks: kept.chain(self.gains.iter().copied()).collect(),
             dialect: self.dialect.unwrap_or(dialect),

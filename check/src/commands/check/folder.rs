@@ -162,6 +162,7 @@ fn check_module(
     report.semantics.extend(module.semantics.iter().map(|it| it.name.clone()));
     report.notices.extend(module.semantics.iter().filter_map(|it| it.notice.clone()));
     report.notices.extend(config.stand_ins.iter().map(ToString::to_string));
+    report.notices.extend(super::slow_plans::notice(config, &module.semantics));
     let mut reporter = Reporter {
         search: &search,
         named: &named,

@@ -9,6 +9,7 @@ mod reproduction;
 mod rerun;
 mod saved_case;
 mod since;
+mod slow_plans;
 
 pub(crate) use folder::check_root;
 pub use folder::{check, check_folder};

@@ -1,0 +1,20 @@
+//! Warns of code that a release is known to plan in exponential time.
+
+use tfchurn_sim::config::Config;
+use tfchurn_sim::semantics::Named;
+
+/// From about this many chains, a real plan takes seconds longer.
+const MOST_CHAINS: u64 = 20_000;
+
+pub fn notice(config: &Config, semantics: &[Named]) -> Option<String> {
+    let slow =
+        semantics.iter().find(|it| it.release.is_some_and(|it| it.walks_each_module_chain))?;
+    let (chains, call) = config.chains_of_module_waits().filter(|it| it.0 > MOST_CHAINS)?;
+    Some(format!(
+        "`depends_on` between module calls makes {chains} chains that lead to data sources, the most from `{}`. \
+         Terraform {} walks each one, so every further call multiplies the time of a plan. Name only the \
+         nearest call in each `depends_on`, or pass outputs instead",
+        config.describe(call),
+        slow.release?.name(),
+    ))
+}

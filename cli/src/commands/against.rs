@@ -1,0 +1,85 @@
+//! What `fuzz` and `replay` share when they run a real binary.
+
+use std::path::Path;
+
+use tfchurn_engine::{Engine, KnownFaults, Settings, Signature};
+use tfchurn_project::files::read_named;
+use tfchurn_project::writing::write_atomically;
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::semantics::Named;
+use tfchurn_sim::{format, limits};
+
+use super::announce;
+use crate::args::Against;
+use crate::{progress, render};
+
+/// The one variable that is passed on unasked, as it only says how many threads to use.
+const THREADS: &str = "GOMAXPROCS";
+
+impl Against {
+    pub(super) fn engine(&self, chosen: &[Named]) -> Result<Option<(Engine, Named)>, Diagnostic> {
+        match &self.against[..] {
+            [_, _, ..] => Err(Diagnostic::new("only `fuzz` takes `--against` more than once")),
+            one => one.first().map(|it| self.start(it, chosen)).transpose(),
+        }
+    }
+
+    /// The binary, and the semantics to compare it with: its own, unless `chosen` has one.
+    pub(super) fn start(
+        &self,
+        binary: &Path,
+        chosen: &[Named],
+    ) -> Result<(Engine, Named), Diagnostic> {
+        if chosen.len() > 1 {
+            return Err(Diagnostic::new("`--against` compares with one semantics at a time"));
+        }
+        let inherited = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
+        let given = self.env.iter().map(|it| match it.split_once('=') {
+            Some((name, value)) => Ok((name.into(), value.into())),
+            None => inherited(it).ok_or_else(|| {
+                Diagnostic::new(format!("`--env {it}` names a variable that is not set"))
+            }),
+        });
+        let engine = Engine::new(Settings {
+            binary: binary.into(),
+            plugin_dir: self.plugin_dir.clone(),
+            environment: inherited(THREADS)
+                .into_iter()
+                .map(Ok)
+                .chain(given)
+                .collect::<Result<_, _>>()?,
+            timeout: self.timeout,
+            stop: progress::interruption().clone(),
+            deadline: None,
+        });
+        let engine = engine.map_err(Diagnostic::new)?;
+        let named = chosen.first().unwrap_or(engine.named()).clone();
+        announce(std::slice::from_ref(&named));
+        Ok((engine, named))
+    }
+
+    /// A baseline that is to be written need not exist yet.
+    pub(super) fn known_faults(&self) -> Result<KnownFaults, Diagnostic> {
+        match self.baseline.as_ref().filter(|it| !self.write_baseline || it.exists()) {
+            Some(path) => format::from_json(path, &read_named(path, limits::FILE_BYTES)?),
+            None => Ok(KnownFaults::default()),
+        }
+    }
+
+    /// Adds the `new` faults to the baseline if that is asked for. Gives whether any is left to fail the run.
+    pub(super) fn settle<'a>(
+        &self,
+        baseline: &KnownFaults,
+        mut new: impl Iterator<Item = &'a Signature>,
+    ) -> Result<bool, Diagnostic> {
+        let Some(path) = self.baseline.as_ref().filter(|_| self.write_baseline) else {
+            return Ok(new.next().is_some());
+        };
+        let mut all = baseline.clone();
+        new.for_each(|it| all.add(it));
+        write_atomically(path, all.to_json().as_bytes())?;
+        let added = all.faults.len() - baseline.faults.len();
+        render::notice(&format!("added {added} to the faults in `{}`", path.display()));
+        Ok(false)
+    }
+}

@@ -1,0 +1,34 @@
+//! A real planner's fault, as `fuzz` and `replay` tell of it.
+
+use serde_json::{Value as Json, json};
+use tfchurn_engine::{Breach, Fault, Signature};
+
+/// Such as `destroy-order, with moved`. It is what a baseline lists.
+pub fn kind(signature: &Signature) -> String {
+    let mut kind = signature.fault.name();
+    if !signature.cause.is_empty() {
+        kind += &format!(" ({})", signature.cause);
+    }
+    let with = Vec::from_iter(signature.with.iter().map(ToString::to_string));
+    if with.is_empty() { kind } else { format!("{kind}, with {}", with.join(", ")) }
+}
+
+/// A sentence on what was due, and when.
+pub fn due(breach: &Breach) -> String {
+    match breach.step {
+        _ if breach.fault == Fault::SlowPlan => format!("Here {}.", breach.due),
+        0 => format!("In the first apply, {}.", breach.due),
+        step => format!("In step {step}, {}.", breach.due),
+    }
+}
+
+pub fn json(signature: &Signature, breach: &Breach) -> Json {
+    json!({
+        "fault": signature.fault,
+        "cause": signature.cause,
+        "with": signature.with,
+        "step": breach.step,
+        "instance": breach.instance,
+        "due": breach.due,
+    })
+}

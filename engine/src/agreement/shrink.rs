@@ -1,0 +1,56 @@
+//! Makes a case on which a real binary disagrees with the simulator as small as it can be.
+
+use tfchurn_oracles::generate::{Audience, Generated, Genome};
+use tfchurn_sim::semantics::Semantics;
+
+use crate::engine::Engine;
+use crate::error::EngineError;
+use crate::outcome::Comparison;
+
+const ATTEMPTS: usize = 400;
+/// Of the binary, for each case that is shrunk.
+const RUNS: usize = 60;
+
+pub(crate) struct Shrinker<'a> {
+    pub engine: &'a Engine,
+    pub seed: u64,
+    pub audience: Audience,
+    pub semantics: Semantics,
+}
+
+impl Shrinker<'_> {
+    /// The smallest form of a case that disagrees when it is run alone, if any does.
+    pub fn shrink(&self, index: u64) -> Result<Option<(Generated, Comparison)>, EngineError> {
+        let (mut smallest, mut failure) = (None, None);
+        let mut tried: Vec<(Generated, bool)> = Vec::new();
+        let mut still_shows = |candidate: &Generated| {
+            let is_same = |it: &Generated| it.code == candidate.code && it.case == candidate.case;
+            if let Some((_, verdict)) = tried.iter().find(|(earlier, _)| is_same(earlier)) {
+                return *verdict;
+            }
+            let may_run =
+                tried.len() < RUNS && failure.is_none() && !self.engine.settings.is_stopped();
+            let Some(config) = candidate.load().ok().filter(|_| may_run) else { return false };
+            let compared = self
+                .engine
+                .replay(&config, &candidate.case, self.semantics)
+                .map(|it| it.comparison);
+            let verdict = compared.as_ref().is_ok_and(|it| it.disagreement.is_some());
+            match compared {
+                Ok(comparison) if verdict => smallest = Some((candidate.clone(), comparison)),
+                Ok(_)
+                | Err(EngineError::Refused(_) | EngineError::Case(_) | EngineError::Stopped) => {}
+                Err(error) => failure = Some(error),
+            }
+            tried.push((candidate.clone(), verdict));
+            verdict
+        };
+        let drawn = Genome::draw(self.seed, index);
+        if still_shows(&Generated::new(&drawn.current(), self.audience)) {
+            let genome =
+                drawn.shrink(ATTEMPTS, |it| still_shows(&Generated::new(it, self.audience)));
+            Generated::new(&genome, self.audience).minimal(still_shows);
+        }
+        failure.map_or(Ok(smallest), Err)
+    }
+}

@@ -1,0 +1,216 @@
+//! Draws a case. Each uses a random few of all the ingredients, so that rare mixes come up and no
+//! common fault hides the rest.
+
+use tfchurn_sim::apply::Failure;
+use tfchurn_sim::semantics::{Feature, Features};
+use tfchurn_sim::value::Digest;
+
+use super::dice::Dice;
+use super::edits::{Edit, Palette};
+use super::program::{
+    Action, Call, Code, Declaration, Mode, Objects, Program, Route, Sink, Stage, Tier, Trait, Verb,
+};
+
+/// This many consecutive indexes have the same options in each step, so that they can be run together.
+pub const BATCH: u64 = 20;
+/// A draw that is not valid is made again.
+const ATTEMPTS: usize = 8;
+
+const TRAITS: [Trait; 11] = {
+    use Trait::*;
+    [
+        IgnoresSize,
+        Precondition,
+        Postcondition,
+        Checked,
+        Provisioner,
+        DestroyProvisioner,
+        Secrets,
+        MarkedSize,
+        Rules,
+        Output,
+        DependentProvider,
+    ]
+};
+const SINKS: [Sink; 9] = {
+    use Sink::*;
+    [Updating, DependsOn, DependsOn, Trigger, IdTrigger, Secret, Precondition, Disks, Ephemeral]
+};
+const ROUTES: [Route; 4] = [Route::SameKey, Route::First, Route::Local, Route::Data];
+const VERBS: [Verb; 4] = [Verb::Taint, Verb::Vanish, Verb::Drift, Verb::Replace];
+const FAILURES: [Failure; 4] =
+    [Failure::Create, Failure::AfterCreate, Failure::Update, Failure::Delete];
+const DECLARATIONS: [Declaration; 3] =
+    [Declaration::Removed, Declaration::Forgotten, Declaration::Imported];
+
+/// What a step is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Edit,
+    EditAndFail,
+    /// It has no edits, and so shows whether the earlier ones have settled.
+    Rest,
+}
+
+/// The steps of every case in a batch.
+fn schedule(dice: &mut Dice) -> Vec<(Mode, Purpose)> {
+    use Mode::*;
+    let mut modes = vec![Whole, Whole];
+    modes.extend(dice.some_of(&[WithoutRefresh, Targeted], 3));
+    modes.extend(dice.some_of(&[RefreshOnly, TargetedDestroy, Destroy], 10));
+    modes.extend(dice.some_of(&[LongTargeted], 10));
+    let fails = dice.one_in(2);
+    let mut steps = Vec::from_iter((0..=dice.below(3)).map(|_| {
+        let purpose = if fails && dice.one_in(2) { Purpose::EditAndFail } else { Purpose::Edit };
+        (dice.pick(&modes).unwrap_or_default(), purpose)
+    }));
+    if steps.last() != Some(&(Whole, Purpose::Edit)) && !dice.one_in(4) {
+        steps.push((Whole, if dice.one_in(2) { Purpose::Edit } else { Purpose::Rest }));
+    }
+    let ending = dice.pick(&[Whole, Whole, RefreshOnly, Destroy]);
+    steps.extend(ending.map(|it| (it, Purpose::Rest)));
+    steps
+}
+
+fn palette(dice: &mut Dice, language: Features) -> Palette {
+    let mut traits = dice.some_of(&TRAITS, 6);
+    traits.extend(dice.one_in(2).then_some(Trait::CreatesFirst));
+    traits.retain(|it| *it != Trait::Checked || language.has(Feature::Import));
+    let mut sinks = dice.some_of(&SINKS, 4);
+    sinks.retain(|it| *it != Sink::Ephemeral || language.has(Feature::Ephemeral));
+    let mut declarations = dice.some_of(&DECLARATIONS, 5);
+    declarations.retain(|it| {
+        language.has(if *it == Declaration::Imported { Feature::Import } else { Feature::Removed })
+    });
+    let mut tiers = vec![Tier::Root];
+    if dice.below(5) < 2 {
+        tiers.extend(
+            [Tier::Outer, Tier::Last].into_iter().chain(dice.one_in(3).then_some(Tier::Inner)),
+        );
+    }
+    Palette {
+        traits,
+        sinks: [vec![Sink::Replacing], sinks].concat(),
+        routes: [vec![Route::All], dice.some_of(&ROUTES, 4)].concat(),
+        edits: [vec![Edit::NewImage], dice.some_of(&Edit::ALL, 3)].concat(),
+        verbs: dice.some_of(&VERBS, 3),
+        repeats: dice.below(5) < 3,
+        is_wide: dice.one_in(12),
+        focus: dice.below(2),
+        declarations,
+        tiers,
+    }
+}
+
+/// Case `index` of the campaign `seed`, for a release that reads `language`.
+pub fn draw(seed: u64, index: u64, language: Features) -> Program {
+    let mut shared = Dice(Digest::of_seed(seed).and(("batch", index / BATCH)));
+    let objects = if shared.one_in(6) { Objects::BuiltIn } else { Objects::Cloud };
+    let dice = &mut Dice(Digest::of_seed(seed).and(("case", index)));
+    let palette = palette(dice, language);
+    let calls = [(); 2].map(|()| Call { renames: 0, keys: palette.keys(dice) });
+    let mut code = Code { calls, ..Code::default() };
+    let count = 2 + dice.below(3);
+    (0..count).for_each(|number| palette.add_block(&mut code, number, dice));
+    let mut stages = vec![Stage { code, ..Stage::default() }];
+    for (mode, purpose) in schedule(&mut shared) {
+        let (previous, fresh) = (&stages[stages.len() - 1], count + stages.len());
+        let attempts =
+            (0..ATTEMPTS).map(|_| stage(previous, (mode, purpose), fresh, &palette, dice));
+        // A step with no edits is valid whatever went before.
+        let idle = || {
+            stage(previous, (mode, Purpose::Rest), fresh, &palette, &mut Dice(Digest::default()))
+        };
+        let next = attempts.into_iter().find(|it| it.may_follow(previous)).unwrap_or_else(idle);
+        stages.push(next);
+    }
+    Program { objects, stages }
+}
+
+/// `fresh` is a number that no block has had.
+fn stage(
+    previous: &Stage,
+    (mode, purpose): (Mode, Purpose),
+    fresh: usize,
+    palette: &Palette,
+    dice: &mut Dice,
+) -> Stage {
+    let mut stage = Stage { code: previous.code.clone(), mode, ..Stage::default() };
+    let has_failed = previous.actions.iter().any(|it| matches!(it.verb, Verb::Fail(_)));
+    if purpose != Purpose::Rest && mode.follows_code() {
+        // After a failure, people most often just try again.
+        for _ in 0..dice.below(3) + usize::from(!has_failed) {
+            palette.edit(&mut stage.code, fresh, dice);
+        }
+        if !mode.has_targets() {
+            stage.declares.extend((!dice.one_in(5)).then_some(Declaration::Moved));
+            stage.declares.extend(dice.pick(&palette.declarations));
+        }
+    }
+    let mut verbs = Vec::new();
+    if purpose != Purpose::Rest {
+        let count = dice.below(if palette.is_wide { 8 } else { 4 }) + usize::from(has_failed);
+        verbs.extend((0..count).filter_map(|_| dice.pick(&palette.verbs)));
+        verbs.retain(|it| *it != Verb::Replace || mode.follows_code());
+    }
+    if purpose == Purpose::EditAndFail {
+        verbs.extend((0..=dice.below(3)).filter_map(|_| dice.pick(&FAILURES)).map(Verb::Fail));
+    }
+    if mode.has_targets() {
+        let targets = [Verb::TargetInstance, Verb::TargetResource, Verb::TargetModule];
+        verbs.extend((0..=dice.below(3) / 2).filter_map(|_| dice.pick(&targets)));
+    }
+
+    let action = |verb| {
+        Some(Action {
+            verb,
+            block: palette.pick_block(&stage.code, dice)?,
+            instance: dice.below(60),
+        })
+    };
+    stage.actions = verbs.into_iter().filter_map(action).collect();
+    stage
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use tfchurn_sim::config::{Config, Folder, LoadOptions};
+    use tfchurn_sim::semantics::{Product, Release};
+
+    use super::*;
+    use crate::admit;
+    use crate::ingredients::{self, Ingredient};
+    use crate::session::Loaded;
+
+    #[test]
+    fn every_case_is_valid_and_harmless_and_every_ingredient_is_reached() {
+        let (language, mut reach) = (Release::newest(Product::Terraform).features, BTreeMap::new());
+        for index in 0..1500 {
+            let program = draw(1, index, language);
+            assert!(program.is_valid(), "case {index}");
+            let written = program.written();
+            let stages = admit::stages(&Folder::in_memory(&written.code), &written.case).unwrap();
+            let load = |it: &admit::Admitted| {
+                Config::load(Folder::in_memory(&it.files), LoadOptions::default())
+            };
+            let configs = stages.iter().map(load).collect::<Result<_, _>>().unwrap();
+            let (variables, members) = Default::default();
+            let loaded = Loaded { case: &written.case, stages, configs, variables, members };
+            ingredients::of(&loaded, usize::MAX)
+                .into_iter()
+                .for_each(|it| *reach.entry(it).or_insert(0) += 1);
+        }
+        assert_eq!(reach.len(), Ingredient::RefreshOnly as usize + 1, "{reach:?}");
+        assert!(reach.values().all(|it| (10..1000).contains(it)), "{reach:?}");
+    }
+
+    #[test]
+    fn a_batch_has_the_same_options_in_each_step() {
+        let modes = |index| {
+            Vec::from_iter(draw(2, index, Features::default()).stages.iter().map(|it| it.mode))
+        };
+        assert!((0..20 * BATCH).all(|index| modes(index) == modes(index - index % BATCH)));
+    }
+}

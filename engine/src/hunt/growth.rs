@@ -1,0 +1,152 @@
+//! Plans one shape at growing sizes, and tells whether the time grows faster than the size.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::time::Duration;
+
+use tfchurn_sim::config::{Config, Folder, LoadOptions};
+
+use super::shapes::Shape;
+use crate::engine::Engine;
+use crate::error::EngineError;
+use crate::findings::Example;
+use crate::ingredients;
+use crate::known::Signature;
+use crate::promises::{Breach, Evidence, Fault};
+use crate::script::{self, SCRIPT_FILE};
+use crate::transcript::Ending;
+use crate::workspace::calls_of;
+
+/// No larger size is tried after a plan that takes this much processor time.
+const ENOUGH: Duration = Duration::from_millis(1200);
+/// A plan that takes less is no trouble, however it grows.
+const NOTICEABLE: Duration = Duration::from_millis(700);
+/// The next size of an exponential shape may take hours.
+const LONGEST: Duration = Duration::from_secs(20);
+/// Time that goes as the size to this power or a higher one is a fault. Noise and `n log n` stay below it.
+const WORST_POWER: f64 = 1.6;
+/// A shape that grows faster than this is told apart, as it needs another cure.
+const CUBIC: f64 = 3.0;
+
+#[derive(Clone, Copy)]
+struct Point {
+    size: usize,
+    seconds: f64,
+}
+
+/// The power of the size that the time goes as, once the time of starting up is taken away.
+fn power(base: Point, small: Point, large: Point) -> f64 {
+    // Below this, the difference of two timings is mostly noise.
+    let net = |it: Point| (it.seconds - base.seconds).max(base.seconds);
+    (net(large) / net(small)).ln() / (large.size as f64 / small.size as f64).ln()
+}
+
+fn load(shape: Shape, size: usize) -> Result<Config, EngineError> {
+    Ok(Config::load(Folder::in_memory(&shape.files(size)), LoadOptions::default())?)
+}
+
+/// `None` if the plan fails.
+fn time(engine: &Engine, shape: Shape, size: usize) -> Result<Option<Point>, EngineError> {
+    let mut workspace = engine.workspace()?;
+    workspace.write_all(Path::new(""), &shape.files(size))?;
+    _ = workspace.prepare(&calls_of(&load(shape, size)?), &BTreeSet::new())?;
+    let said = workspace.plan(&[])?;
+    let counts = said.is_success() || matches!(said.ending, Ending::TimedOut(_));
+    Ok(counts.then_some(Point { size, seconds: said.processor_time.as_secs_f64() }))
+}
+
+/// The fault, if there is one. `index` says where in the campaign it is.
+pub(crate) fn measure(
+    engine: &Engine,
+    shape: Shape,
+    index: u64,
+) -> Result<Option<(Signature, Example)>, EngineError> {
+    let (engine, mut points) = (&engine.with_timeout_of_at_most(LONGEST), Vec::<Point>::new());
+    for &size in shape.sizes() {
+        if points.last().is_none_or(|it| it.seconds < ENOUGH.as_secs_f64()) {
+            let Some(point) = time(engine, shape, size)? else { return Ok(None) };
+            points.push(point);
+        }
+    }
+    let [base, .., mut small, _, mut large] = points[..] else { return Ok(None) };
+    let is_fault = |small, large: Point| {
+        large.seconds > NOTICEABLE.as_secs_f64() && power(base, small, large) > WORST_POWER
+    };
+    if !is_fault(small, large) {
+        return Ok(None);
+    }
+    // A busy machine could have made the one slow or the other quick, so each is timed again.
+    large.seconds =
+        time(engine, shape, large.size)?.map_or(0.0, |it| it.seconds.min(large.seconds));
+    small.seconds =
+        time(engine, shape, small.size)?.map_or(f64::MAX, |it| it.seconds.max(small.seconds));
+    if !is_fault(small, large) {
+        return Ok(None);
+    }
+    let power = power(base, small, large);
+    let due = format!(
+        "the time was to grow with the size, and it goes as the size to the power {power:.1}: {} {} take {:.2} s of CPU, and {} take {:.2} s",
+        small.size,
+        shape.noun(),
+        small.seconds,
+        large.size,
+        large.seconds
+    );
+    let cause = if power > CUBIC { "worse than cubic" } else { "worse than linear" };
+    let breach = Breach::new(Fault::SlowPlan, due, Evidence::Outlasts(LONGEST)).because(cause);
+    let mut files = BTreeMap::from([(
+        SCRIPT_FILE.into(),
+        timing_script(&breach, small, large, engine.program()),
+    )]);
+    for (folder, size) in [("smallest", base.size), ("small", small.size), ("large", large.size)] {
+        files.extend(
+            shape.files(size).into_iter().map(|(path, text)| (format!("{folder}/{path}"), text)),
+        );
+    }
+    let signature = breach.signature(ingredients::of_code(&load(shape, large.size)?));
+    Ok(Some((signature, Example { index, breach, files })))
+}
+
+/// It allows for more noise than the hunt does, so that a bisection is not misled.
+fn timing_script(breach: &Breach, small: Point, large: Point, program: &str) -> String {
+    let ratio = (large.size as f64 / small.size as f64).powf((1.0 + WORST_POWER) / 2.0);
+    format!(
+        r#"{}
+# Prints the CPU seconds of one plan.
+cost() {{
+  cp -R "$here/$1" "$work" && cd "$work/$1" && "$tf" init >out 2>&1 || return 1
+  (timeout -s KILL {} "$tf" plan >out 2>&1; echo $? >status; times) | tail -n 1 | tr ms '  ' |
+    awk '{{ print $1 * 60 + $2 + $3 * 60 + $4 }}'
+  grep -qx -e 0 -e 137 status
+}}
+
+base=$(cost smallest) && small=$(cost small) && large=$(cost large) || exit 125
+echo "Size 1 takes $base s of CPU, size {} takes $small s, and size {} takes $large s."
+awk "BEGIN {{ exit ($large > 4 * $base && $large - $base > {ratio:.2} * ($small - $base)) }}"
+"#,
+        script::opening(&script::about(breach), program),
+        4 * LONGEST.as_secs(),
+        small.size,
+        large.size,
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_of_starting_up_is_not_counted() {
+        let point = |size: usize, power: i32| Point {
+            size,
+            seconds: 0.05 + (size as f64 / 100.0).powi(power),
+        };
+        let base = Point { size: 1, seconds: 0.05 };
+        for wanted in [1, 2, 4] {
+            assert!(
+                (power(base, point(100, wanted), point(400, wanted)) - f64::from(wanted)).abs()
+                    < 0.01
+            );
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! One resource block, with the locals, data sources and outputs that go with it.
+
+use tfchurn_providers::cloud::PROVIDER;
+use tfchurn_sim::apply::Failure;
+
+use super::{Printer, hcl, header, list, repetition, set};
+use crate::admit::{FAILING_COMMAND, SUCCEEDING_COMMAND};
+use crate::hunt::program::{Keys, Link, Route, Sink, Trait, Verb};
+
+/// The expressions that a block's links come to, by where each goes.
+#[derive(Default)]
+struct Parts {
+    replacing: Vec<String>,
+    updating: Vec<String>,
+    waits: Vec<String>,
+    triggers: Vec<String>,
+    secrets: Vec<String>,
+    conditions: Vec<String>,
+    disks: Vec<String>,
+    /// Other blocks, which are written before this one.
+    helpers: Vec<String>,
+}
+
+fn joined(lists: &[String]) -> Option<String> {
+    match lists {
+        [] => None,
+        [only] => Some(only.clone()),
+        _ => Some(format!("concat({})", lists.join(", "))),
+    }
+}
+
+fn condition(kind: &str, test: &str) -> String {
+    hcl(kind, &[set("condition", test), set("error_message", "\"This always holds.\"")], &[])
+}
+
+fn provisioner(command: &str, is_for_destroy: bool) -> String {
+    let when = is_for_destroy.then(|| set("when", "destroy"));
+    let attributes =
+        Vec::from_iter(when.into_iter().chain([set("command", format!("\"{command}\""))]));
+    hcl("provisioner \"local-exec\"", &attributes, &[])
+}
+
+impl Printer<'_> {
+    pub(super) fn resource(self, number: usize) -> Vec<String> {
+        let (block, mut parts) = (self.block(number), Parts::default());
+        self.links(number)
+            .into_iter()
+            .for_each(|(need, link)| self.add_link(number, need, link, &mut parts));
+        if block.traits.contains(&Trait::Secrets) {
+            parts.secrets.extend(std::iter::repeat_n(
+                format!("sensitive({})", self.literal_secret(number)),
+                3,
+            ));
+        }
+        let mut attributes = Vec::from_iter(repetition(block.keys));
+        if self.has_dependent_provider(block) {
+            attributes.push(set("provider", format!("{PROVIDER}.{}other", self.prefix)));
+        }
+        attributes.extend(self.arguments_of(number, &parts));
+        parts.waits.dedup();
+        attributes.extend(
+            (!parts.waits.is_empty()).then(|| set("depends_on", list(parts.waits.clone()))),
+        );
+        let mut nested = self.nested_blocks(number, &parts);
+        nested.extend(self.provisioners(number));
+        nested.extend(self.lifecycle(number, &parts));
+        let (label, ids) = (self.label(number), self.ids(number, block.tier.depth()));
+        let mut all = parts.helpers;
+        all.push(hcl(
+            &header(&format!("resource.{}", self.local_address(number))),
+            &attributes,
+            &nested,
+        ));
+        if block.traits.contains(&Trait::Checked) {
+            all.push(hcl(
+                &format!("check \"{label}\""),
+                &[],
+                &[condition("assert", &format!("length({ids}) >= 0"))],
+            ));
+        }
+        all.extend(
+            block
+                .traits
+                .contains(&Trait::Output)
+                .then(|| hcl(&format!("output \"{label}\""), &[set("value", ids)], &[])),
+        );
+        all
+    }
+
+    fn add_link(self, number: usize, need: usize, Link { into, route }: Link, parts: &mut Parts) {
+        let depth = self.block(number).tier.depth();
+        let name = format!("{}_for_r{number}", self.label(need));
+        let mut ids = || match route {
+            Route::All => self.ids(need, depth),
+            Route::SameKey | Route::First => format!("[{}.id]", self.picked(need, route)),
+            Route::Local => {
+                parts.helpers.push(hcl("locals", &[set(&name, self.ids(need, depth))], &[]));
+                format!("local.{name}")
+            }
+            Route::Data => {
+                let address = format!("data.{PROVIDER}_lookup.{name}");
+                parts.helpers.push(hcl(
+                    &header(&address),
+                    &[set("query", self.ids(need, depth))],
+                    &[],
+                ));
+                address + ".ids"
+            }
+        };
+        match into {
+            Sink::Replacing => parts.replacing.push(ids()),
+            Sink::Updating => parts.updating.push(ids()),
+            Sink::Disks => parts.disks.push(ids()),
+            Sink::Precondition => parts.conditions.push(format!("length({}) >= 0", ids())),
+            Sink::Secret => parts.secrets.push(self.secret(need, depth)),
+            Sink::Trigger => parts.triggers.push(self.picked(need, route)),
+            Sink::IdTrigger => parts.triggers.push(self.picked(need, route) + ".id"),
+            Sink::Ephemeral => {
+                let address = format!("ephemeral.{PROVIDER}_session.{name}");
+                parts.helpers.push(hcl(
+                    &header(&address),
+                    &[set("query", self.ids(need, depth))],
+                    &[],
+                ));
+                parts.conditions.push(format!("{address}.token != \"\""));
+            }
+            Sink::DependsOn => {
+                parts.waits.extend(match self.block(need).tier.depth().cmp(&depth) {
+                    std::cmp::Ordering::Equal => Some(self.local_address(need)),
+                    std::cmp::Ordering::Greater => Some(self.call(depth)),
+                    // The call of this block's module waits for it.
+                    std::cmp::Ordering::Less => None,
+                })
+            }
+        }
+    }
+
+    /// Those that are zero or empty are left out, so that a shrunk case is short.
+    fn arguments_of(self, number: usize, parts: &Parts) -> Vec<(String, String)> {
+        let block = self.block(number);
+        let members = |all: Vec<(String, String)>| {
+            let all = Vec::from_iter(all.iter().map(|(name, value)| format!("{name} = {value}")));
+            (!all.is_empty()).then(|| format!("{{ {} }}", all.join(", ")))
+        };
+        let present = |all: Vec<(&str, Option<String>)>| {
+            Vec::from_iter(all.into_iter().filter_map(|(name, value)| Some(set(name, value?))))
+        };
+        let size = match block.traits.contains(&Trait::MarkedSize) {
+            true => Some(format!("sensitive({})", block.size)),
+            false => (block.size > 0).then(|| block.size.to_string()),
+        };
+        let tags = members(
+            parts.secrets.iter().enumerate().map(|(at, it)| set(&format!("key{at}"), it)).collect(),
+        );
+        let mut replacing = vec![
+            ("image", (block.image > 0).then(|| block.image.to_string())),
+            ("parents", joined(&parts.replacing)),
+        ];
+        let updating = vec![("size", size), ("peers", joined(&parts.updating))];
+        if !self.is_cloud() {
+            // What goes into `input` is copied to `output`, where it is not sensitive.
+            replacing.push(("tags", tags));
+            return present(vec![
+                ("triggers_replace", members(present(replacing))),
+                ("input", members(present(updating))),
+            ]);
+        }
+        let key = match block.keys {
+            Keys::Single => "",
+            Keys::Count(_) => "-${count.index}",
+            Keys::ForEach(_) => "-${each.key}",
+        };
+        let name = ("name", Some(format!("\"{}{key}\"", self.label(number))));
+        present([vec![name], replacing, updating, vec![("tags", tags)]].concat())
+    }
+
+    fn nested_blocks(self, number: usize, parts: &Parts) -> Vec<String> {
+        let dynamic = |kind: &str, labels: String| {
+            let content = hcl("content", &[set("label", format!("{kind}.value"))], &[]);
+            hcl(&format!("dynamic \"{kind}\""), &[set("for_each", labels)], &[content])
+        };
+        let block = self.block(number);
+        let has_rules = self.is_cloud() && block.traits.contains(&Trait::Rules);
+        let rules =
+            has_rules.then(|| dynamic("rule", format!("[\"fixed\", \"size-{}\"]", block.size)));
+        joined(&parts.disks).map(|it| dynamic("disk", it)).into_iter().chain(rules).collect()
+    }
+
+    /// A built-in resource has no cloud to refuse it, so a provisioner fails in its place.
+    fn provisioners(self, number: usize) -> Vec<String> {
+        let fails = |failures: &[Failure]| {
+            let mut own = self.stage.actions.iter().filter(|it| it.block == number);
+            !self.is_cloud()
+                && own.any(|it| failures.iter().any(|failure| it.verb == Verb::Fail(*failure)))
+        };
+        let kinds = [
+            (Trait::Provisioner, fails(&[Failure::Create, Failure::AfterCreate])),
+            (Trait::DestroyProvisioner, fails(&[Failure::Delete])),
+        ];
+        let written = kinds
+            .into_iter()
+            .filter(|(kind, fails)| *fails || self.block(number).traits.contains(kind));
+        let command = |fails| if fails { FAILING_COMMAND } else { SUCCEEDING_COMMAND };
+        written
+            .map(|(kind, fails)| provisioner(command(fails), kind == Trait::DestroyProvisioner))
+            .collect()
+    }
+
+    fn lifecycle(self, number: usize, parts: &Parts) -> Option<String> {
+        let has = |wanted: Trait| self.block(number).traits.contains(&wanted);
+        let ignored = if self.is_cloud() { "[size]" } else { "[input]" };
+        let attributes = [
+            has(Trait::CreatesFirst).then(|| set("create_before_destroy", true)),
+            has(Trait::IgnoresSize).then(|| set("ignore_changes", ignored)),
+            (!parts.triggers.is_empty())
+                .then(|| set("replace_triggered_by", list(parts.triggers.clone()))),
+        ];
+        let attributes = Vec::from_iter(attributes.into_iter().flatten());
+        let tests = parts
+            .conditions
+            .iter()
+            .map(String::as_str)
+            .chain(has(Trait::Precondition).then_some("path.module != \"\""));
+        let mut nested = Vec::from_iter(tests.map(|it| condition("precondition", it)));
+        nested.extend(
+            has(Trait::Postcondition).then(|| condition("postcondition", "self.id != \"\"")),
+        );
+        (!attributes.is_empty() || !nested.is_empty())
+            .then(|| hcl("lifecycle", &attributes, &nested))
+    }
+}

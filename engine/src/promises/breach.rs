@@ -1,0 +1,128 @@
+//! A broken promise: its kind, its instance, what was due, and how a script can see it.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tfchurn_sim::address::Address;
+
+/// Each is worded as the fault of breaking a promise.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, thiserror::Error,
+)]
+#[serde(rename_all = "kebab-case")]
+pub enum Fault {
+    #[error("it crashes")]
+    Crash,
+    #[error("it hangs")]
+    Hang,
+    #[error("it finds a cycle among destructions, which the code does not have")]
+    CycleOfDestructions,
+    #[error("it finds a cycle between a creation and a destruction, which the code does not have")]
+    CycleWithCreation,
+    #[error("it refuses to plan valid code")]
+    PlanRefused,
+    #[error("it accepts a plan, and does not apply it as planned")]
+    PlanNotApplied,
+    #[error("it prints a sensitive value")]
+    Leak,
+    #[error("it loses an object from the state without destroying it")]
+    ObjectLost,
+    #[error("a whole destroy leaves something behind")]
+    DestroyIncomplete,
+    #[error("it destroys an object before what depends on it")]
+    DestroyOrder,
+    #[error("it writes an object before what it depends on")]
+    CreateOrder,
+    #[error("it does the two halves of a replacement in the wrong order")]
+    ReplacementOrder,
+    #[error("it keeps an instance that it must replace")]
+    NotReplaced,
+    #[error("a second plan is not empty")]
+    SecondPlan,
+    #[error("a refresh reports a change where there is none")]
+    FalseDrift,
+    #[error("it changes an instance although nothing that it depends on changes")]
+    NeedlessChange,
+    #[error("a pure move changes something")]
+    ImpureMove,
+    #[error("`-target` changes another instance of the module")]
+    OutsideTarget,
+    #[error("its planning time grows faster than the code")]
+    SlowPlan,
+}
+
+#[derive(Clone, Debug)]
+pub struct Breach {
+    pub fault: Fault,
+    /// Counted from 1. The first apply is 0.
+    pub step: usize,
+    pub instance: Option<String>,
+    /// What tells it from other faults of its kind, in words that hold no name from the case.
+    pub cause: String,
+    /// What should have happened, and what did.
+    pub due: String,
+    /// More that the binary said, which may name the instances.
+    pub(crate) details: String,
+    pub(crate) evidence: Evidence,
+}
+
+/// What in the output of a step shows a fault.
+#[derive(Clone, Debug)]
+pub(crate) enum Evidence {
+    Prints(String),
+    /// It prints the first, and never the second.
+    PrintsWithout(String, String),
+    /// It prints the first before it has printed the second.
+    PrintsBefore(String, String),
+    /// The plan is not empty.
+    HasChanges,
+    /// A command is still running after this long.
+    Outlasts(Duration),
+    /// A command ends on a signal or a panic.
+    Crashes,
+}
+
+impl Fault {
+    /// Whether threads may decide if it shows, so that one clean run proves little.
+    pub(crate) fn may_be_a_race(self) -> bool {
+        use Fault::*;
+        matches!(self, DestroyOrder | CreateOrder | ReplacementOrder | NotReplaced | FalseDrift)
+    }
+
+    /// As JSON and baselines write it.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().into()
+    }
+}
+
+impl Breach {
+    pub(crate) fn new(fault: Fault, due: String, evidence: Evidence) -> Breach {
+        let (cause, details) = (String::new(), String::new());
+        Breach { fault, step: 0, instance: None, cause, due, details, evidence }
+    }
+
+    pub(crate) fn on(self, instance: &Address) -> Breach {
+        Breach { instance: Some(instance.to_string()), ..self }
+    }
+
+    /// As it reads when its names do not start with `prefix`.
+    pub(crate) fn without(&self, prefix: &str) -> Breach {
+        let plain = |text: &String| text.replace(prefix, "");
+        let evidence = match &self.evidence {
+            Evidence::Prints(text) => Evidence::Prints(plain(text)),
+            Evidence::PrintsWithout(a, b) => Evidence::PrintsWithout(plain(a), plain(b)),
+            Evidence::PrintsBefore(a, b) => Evidence::PrintsBefore(plain(a), plain(b)),
+            other => other.clone(),
+        };
+        Breach {
+            instance: self.instance.as_ref().map(plain),
+            due: plain(&self.due),
+            evidence,
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn because(self, cause: impl Into<String>) -> Breach {
+        Breach { cause: cause.into(), ..self }
+    }
+}

@@ -1,0 +1,96 @@
+//! What one command printed and how it ended, and the errors in that.
+
+use std::time::Duration;
+
+use tfchurn_providers::cloud::REFUSAL;
+
+const REASON_CHARS: usize = 160;
+/// What `plan -detailed-exitcode` ends with if there are changes. Go ends with the same on a panic.
+const HAS_CHANGES: i32 = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Ending {
+    Exited(i32),
+    Signalled,
+    /// It was killed after this long.
+    TimedOut(Duration),
+}
+
+#[derive(Debug)]
+pub(crate) struct Transcript {
+    /// Such as `plan`.
+    pub command: String,
+    pub ending: Ending,
+    pub output: String,
+    pub errors: String,
+    pub processor_time: Duration,
+}
+
+/// One error that a command printed.
+pub(crate) struct Problem<'a> {
+    pub summary: &'a str,
+    /// All of it, with the summary.
+    pub text: &'a str,
+}
+
+impl Transcript {
+    pub fn has_changes(&self) -> bool {
+        self.command == "plan"
+            && self.ending == Ending::Exited(HAS_CHANGES)
+            && self.panic().is_none()
+    }
+
+    pub fn is_success(&self) -> bool {
+        self.ending == Ending::Exited(0) || self.has_changes()
+    }
+
+    /// The first line of the message with which it crashed.
+    pub fn panic(&self) -> Option<&str> {
+        // A panic that the binary catches itself comes after a banner, and in some releases with no prefix.
+        let caught = self
+            .errors
+            .rsplit_once(" CRASH !!!")
+            .and_then(|it| it.1.lines().skip(1).find(|it| !it.is_empty()));
+        let is_uncaught = |it: &&str| it.starts_with("panic: ") || it.starts_with("fatal error: ");
+        caught.or_else(|| self.errors.lines().find(is_uncaught))
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
+        let all = self.errors.split("\nError: ").skip(1);
+        all.map(|text| Problem { summary: text.lines().next().unwrap_or_default(), text })
+    }
+
+    /// In one line why it failed, if it did. Details are left out, as they quote values.
+    pub fn failure(&self) -> Option<String> {
+        let code = match self.ending {
+            _ if self.is_success() => return None,
+            Ending::Exited(code) => code,
+            Ending::Signalled => return Some("it crashed on a signal".into()),
+            Ending::TimedOut(timeout) => return Some(format!("it did not finish in {timeout:?}")),
+        };
+        let lines = || self.errors.lines().chain(self.output.lines()).map(str::trim);
+        let is_heading = |line: &&str| line.ends_with(':');
+        let bullets = lines().filter_map(|line| line.strip_prefix("* "));
+        let summaries = lines().filter_map(|line| line.strip_prefix("Error: "));
+        let panic = self.panic().map(|it| format!("panic: {}", it.trim_start_matches("panic: ")));
+        let line = (panic.as_deref())
+            .or_else(|| summaries.filter(|line| !is_heading(line)).min())
+            .or_else(|| bullets.filter(|line| !is_heading(line)).min())
+            .or_else(|| lines().find(|line| !line.is_empty()));
+        let Some(line) = line else { return Some(format!("exit status {code}")) };
+        // The template provider puts its details in the summary.
+        let line = line.split_inclusive("failed to render").next().unwrap_or(line);
+        Some(line.chars().filter(|c| !c.is_control()).take(REASON_CHARS).collect())
+    }
+}
+
+impl Problem<'_> {
+    /// Whether it is the test cloud or a provisioner that failed, and not the binary.
+    pub fn is_asked_for(&self) -> bool {
+        self.summary.starts_with(REFUSAL) || self.summary == "local-exec provisioner error"
+    }
+    /// The instance that it is about, if it names one.
+    pub fn instance(&self) -> Option<&str> {
+        self.text.lines().find_map(|it| it.trim().strip_prefix("with ")?.strip_suffix(','))
+    }
+}

@@ -1,0 +1,218 @@
+//! Made-up configurations and states of one type. Each nested block has one element or none.
+
+use std::collections::BTreeSet;
+
+use tfchurn_sim::provider::learned::{Entry, Layout};
+use tfchurn_sim::value::Text;
+
+use super::samples::Samples;
+use crate::protocol::datum::Datum;
+
+/// Names from the top of a type, without the keys of elements.
+pub type Path = Vec<Text>;
+
+pub fn below(path: &[Text], name: &Text) -> Path {
+    [path, std::slice::from_ref(name)].concat()
+}
+
+/// Whether the configuration can give it a value that reaches a plan.
+pub fn is_argument(path: &[Text], entry: &Entry) -> bool {
+    (entry.required || entry.optional) && !entry.write_only && !(entry.computed && path == ["id"])
+}
+
+pub fn absent(block: &Entry) -> Datum {
+    match block.nesting.filter(|_| !block.is_attribute) {
+        Some(Layout::List | Layout::Set) => Datum::List(Vec::new()),
+        Some(Layout::Map) => Datum::Map([].into()),
+        Some(Layout::Group) => empty(block),
+        _ => Datum::Null,
+    }
+}
+
+/// One element of `block` with nothing set.
+pub fn empty(block: &Entry) -> Datum {
+    Datum::Map(
+        block
+            .attributes
+            .iter()
+            .chain(&block.blocks)
+            .map(|(name, it)| (name.clone(), absent(it)))
+            .collect(),
+    )
+}
+
+pub fn wrap(block: &Entry, element: Datum) -> Datum {
+    match block.nesting {
+        Some(Layout::List | Layout::Set) => Datum::List(vec![element]),
+        Some(Layout::Map) => Datum::Map([("k".into(), element)].into()),
+        _ => element,
+    }
+}
+
+fn element<'a>(block: &Entry, value: &'a Datum) -> Option<&'a Datum> {
+    match (block.nesting, value) {
+        (Some(Layout::Map), Datum::Map(map)) => map.values().next(),
+        (_, Datum::List(items)) => items.first(),
+        (_, Datum::Map(_)) => Some(value),
+        _ => None,
+    }
+    .filter(|it| matches!(it, Datum::Map(_)))
+}
+
+/// The element of the block at `path`.
+pub fn inside<'a>(block: &Entry, value: &'a Datum, path: &[Text]) -> Option<&'a Datum> {
+    let [name, rest @ ..] = path else { return Some(value) };
+    let inner = block.blocks.get(name)?;
+    inside(inner, element(inner, value.get(name))?, rest)
+}
+
+/// `value`, with `members` set in the element of the block at `path`.
+pub fn with(
+    block: &Entry,
+    value: &Datum,
+    path: &[Text],
+    members: &[(Text, Datum)],
+) -> Option<Datum> {
+    let mut changed = value.clone();
+    match path {
+        [] => members.iter().for_each(|(name, it)| changed.set(name, it.clone())),
+        [name, rest @ ..] => {
+            let inner = block.blocks.get(name)?;
+            changed.set(
+                name,
+                wrap(inner, with(inner, element(inner, value.get(name))?, rest, members)?),
+            );
+        }
+    }
+    Some(changed)
+}
+
+/// What Terraform proposes: the configuration, with the prior value of what is left to the provider.
+pub fn proposed(block: &Entry, prior: &Datum, config: &Datum) -> Datum {
+    let mut all = config.clone();
+    for (name, entry) in block.attributes.iter().chain(&block.blocks) {
+        let (old, new) = (prior.get(name), config.get(name));
+        if entry.computed && *new == Datum::Null {
+            all.set(name, old.clone());
+        } else if let (Some(_), Some(old), Some(new)) =
+            (entry.nesting, element(entry, old), element(entry, new))
+        {
+            let merged = proposed(entry, old, new);
+            // A member of a set that changes has no prior.
+            if entry.nesting != Some(Layout::Set) || merged == *old {
+                all.set(name, wrap(entry, merged));
+            }
+        }
+    }
+    all
+}
+
+pub fn unknowns(block: &Entry, value: &Datum, at: &[Text], found: &mut BTreeSet<Path>) {
+    for (name, entry) in block
+        .attributes
+        .iter()
+        .chain(&block.blocks)
+        .filter(|(name, _)| value.get(name).has_unknown())
+    {
+        match element(entry, value.get(name)).filter(|_| entry.nesting.is_some()) {
+            Some(inner) => unknowns(entry, inner, &below(at, name), found),
+            None => drop(found.insert(below(at, name))),
+        }
+    }
+}
+
+/// How much of the block in question a configuration sets.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fill {
+    Required,
+    All,
+    /// What is required, but for the strings, which the provider then cannot find fault with.
+    NoStrings,
+}
+
+#[derive(Default)]
+pub struct Drafter {
+    pub samples: Samples,
+    /// What the provider turned out to need, though its schema does not say so.
+    pub needed: BTreeSet<Path>,
+    /// An older SDK hands its provider nil for a block with nothing set, and some crash on that.
+    pub avoids_empty_blocks: bool,
+}
+
+impl Drafter {
+    /// An element of `block`, which is at `at`, with one of each block on the way to `target`.
+    pub fn config(&self, block: &Entry, at: &[Text], target: &[Text], fill: Fill) -> Datum {
+        let mut config = empty(block);
+        let arguments = || {
+            block
+                .attributes
+                .iter()
+                .map(|(name, it)| (name, it, below(at, name)))
+                .filter(|(_, it, path)| is_argument(path, it))
+        };
+        for (name, entry, path) in arguments() {
+            let is_set = entry.required
+                || self.needed.contains(&path)
+                || (fill == Fill::All && at == target && !entry.computed);
+            if is_set && !(fill == Fill::NoStrings && entry.ty == "string") {
+                config.set(name, self.samples.value(&entry.ty, &path, false));
+            }
+        }
+        for (name, inner, path) in block.blocks.iter().map(|(name, it)| (name, it, below(at, name)))
+        {
+            if inner.required || self.needed.contains(&path) || target.starts_with(&path) {
+                config.set(name, wrap(inner, self.config(inner, &path, target, fill)));
+            }
+        }
+        if self.avoids_empty_blocks && !at.is_empty() {
+            self.not_empty(block, at, config)
+        } else {
+            config
+        }
+    }
+
+    /// `element`, with one argument set if it has none.
+    pub fn not_empty(&self, block: &Entry, at: &[Text], mut element: Datum) -> Datum {
+        let first = block.attributes.iter().find(|(name, it)| is_argument(&below(at, name), it));
+        if let Some((name, entry)) = first.filter(|_| element == empty(block)) {
+            element.set(name, self.samples.value(&entry.ty, &below(at, name), entry.ty == "bool"));
+        }
+        element
+    }
+
+    /// A planned value as it might be after the apply. With `prefers_zero`, the cloud chose nothing.
+    pub fn applied(
+        &self,
+        block: &Entry,
+        planned: &Datum,
+        at: &[Text],
+        prefers_zero: bool,
+    ) -> Datum {
+        let mut state = planned.clone();
+        for (name, entry) in &block.attributes {
+            let own = planned.get(name);
+            if own.has_unknown() || (entry.computed && *own == Datum::Null) {
+                let (path, is_blank) = (below(at, name), prefers_zero || entry.ty[1].is_array());
+                let is_zero = prefers_zero && is_argument(&path, entry);
+                let value = match entry.ty.as_str().or(entry.ty[0].as_str()) {
+                    Some("list" | "set") if is_blank => Datum::List(Vec::new()),
+                    Some("map") if is_blank => Datum::Map([].into()),
+                    Some("string") if is_zero => Datum::String(String::new()),
+                    Some("number") if is_zero => Datum::Number(0.0),
+                    _ => self.samples.value(&entry.ty, &path, false),
+                };
+                state.set(name, value);
+            }
+        }
+        for (name, inner) in &block.blocks {
+            let own = element(inner, planned.get(name));
+            state.set(
+                name,
+                own.map_or(absent(inner), |it| {
+                    wrap(inner, self.applied(inner, it, &below(at, name), prefers_zero))
+                }),
+            );
+        }
+        state
+    }
+}

@@ -1,0 +1,64 @@
+//! Settings that let a provider be configured, and that lead nowhere but to the stub.
+
+use serde_json::Value as Json;
+use tfchurn_sim::provider::learned::Entry;
+
+use super::draft;
+use super::stub::{Stub, UUID};
+use crate::protocol::datum::Datum;
+
+/// For the providers that need more than an address and a token.
+const KNOWN: &str = include_str!("../../data/settings.json");
+const ADDRESSES: [&str; 6] = ["address", "endpoint", "host", "server", "uri", "url"];
+const CREDENTIALS: [&str; 5] = ["api_key", "api_token", "auth", "token", "access_token"];
+/// A default that holds one of these comes from the provider's settings.
+const MARKS: [&str; 5] = ["eu-north-1", "europe-north1", "tfchurn-", "127.0.0.1", UUID];
+
+pub fn is_from_settings(default: &str) -> bool {
+    MARKS.iter().any(|it| default.contains(it))
+}
+
+pub fn settings(provider: &str, schema: &Entry, stub: &Stub) -> Datum {
+    let known: Json =
+        serde_json::from_str(&KNOWN.replace("{stub}", &stub.url()).replace("{uuid}", UUID))
+            .unwrap_or_default();
+    match known.get(provider.split('-').next().unwrap_or(provider)) {
+        Some(given) => from_table(schema, given),
+        None => guessed(schema, stub),
+    }
+}
+
+/// Only the settings that this version has, in the types that it gives them.
+fn from_table(schema: &Entry, given: &Json) -> Datum {
+    let mut settings = draft::empty(schema);
+    for (name, entry) in &schema.attributes {
+        match &given[name.as_str()] {
+            Json::Bool(flag) if entry.ty == "string" => {
+                settings.set(name, Datum::String(flag.to_string()))
+            }
+            value => settings.set(name, Datum::from_json(value)),
+        }
+    }
+    for (name, block) in schema.blocks.iter().filter(|(name, _)| given.get(name.as_str()).is_some())
+    {
+        settings.set(name, draft::wrap(block, draft::empty(block)));
+    }
+    settings
+}
+
+/// Every address is set, since its default may be a real socket or server.
+fn guessed(schema: &Entry, stub: &Stub) -> Datum {
+    let mut settings = draft::empty(schema);
+    for (name, entry) in schema.attributes.iter().filter(|it| it.1.ty == "string") {
+        if name.rsplit('_').next().is_some_and(|it| ADDRESSES.contains(&it)) {
+            settings.set(name, Datum::String(stub.url()));
+        } else if entry.required || CREDENTIALS.contains(&name.as_str()) {
+            // Some providers check the length of a token, and this is the usual one.
+            settings.set(name, Datum::String(format!("tfchurn-{}", "0".repeat(56))));
+        }
+    }
+    for (name, block) in schema.blocks.iter().filter(|it| it.1.required) {
+        settings.set(name, draft::wrap(block, guessed(block, stub)));
+    }
+    settings
+}

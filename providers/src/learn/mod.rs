@@ -1,0 +1,151 @@
+//! Asks a provider's own binary which changes force replacement. No schema says that, but a plan does.
+//!
+//! The provider gets an empty environment and home, dummy settings, and a stub in place of every
+//! server. It is asked only for its schema, to configure, to validate and to plan.
+
+mod connection;
+mod draft;
+mod dummies;
+mod installed;
+mod isolation;
+mod plugin;
+mod probe;
+mod samples;
+mod stub;
+mod switches;
+mod trial;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub use connection::Breakdown;
+pub use installed::Installed;
+pub use isolation::{enter_namespace, raise_loopback};
+pub use plugin::Patience;
+use plugin::Plugin;
+use probe::Probe;
+use rayon::prelude::*;
+use tfchurn_sim::address::Mode;
+use tfchurn_sim::config::Config;
+use tfchurn_sim::provider::learned::{Answer, Entry, ProviderFile};
+use tfchurn_sim::semantics::Version;
+use tfchurn_sim::value::Text;
+use trial::Trials;
+
+/// A large provider takes a second to start and a gigabyte to run, so few are run at once.
+const TYPES_PER_PROCESS: usize = 8;
+const MOST_PROCESSES: usize = 4;
+/// Some of Azure's types go by the shape of their id.
+const ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/v#";
+
+/// A provider, and the types to ask it about. `None` is all of them.
+pub struct Subject {
+    pub provider: Installed,
+    pub types: Option<BTreeSet<(Mode, Text)>>,
+}
+
+pub struct Lesson {
+    pub facts: ProviderFile<Entry>,
+    /// Why it could not be configured, in its own words.
+    pub refusal: Option<String>,
+    /// The types on which it crashed or hung.
+    pub troubled: Vec<Text>,
+}
+
+impl Subject {
+    /// Each provider that `config` uses, at the newest installed version that it admits, or else
+    /// its source if there is none.
+    pub fn used_by(config: &Config, installed: &[Installed]) -> Vec<Result<Subject, Text>> {
+        let mut used: BTreeMap<&Text, BTreeSet<_>> = BTreeMap::new();
+        for (_, resource) in
+            config.resources().filter(|it| !it.1.name.block.kind.starts_with("terraform_"))
+        {
+            used.entry(&resource.provider_source)
+                .or_default()
+                .insert((resource.name.block.mode, resource.name.block.kind.clone()));
+        }
+        let subject = |(source, types): (&Text, _)| {
+            let versions = config.provider_versions.of(source);
+            let provider = installed.iter().rfind(|it| {
+                it.source == *source && versions.distance(it.version) == Version(0, 0, 0)
+            });
+            Ok(Subject { provider: provider.ok_or(source.clone())?.clone(), types: Some(types) })
+        };
+        used.into_iter().map(subject).collect()
+    }
+
+    /// `progress` hears how many of how many types are done.
+    pub fn learn(
+        &self,
+        patience: Patience,
+        progress: &(dyn Fn(usize, usize) + Sync),
+    ) -> Result<Lesson, Breakdown> {
+        let (mut first, schemas) = Plugin::start(&self.provider, patience)?;
+        let refusal = first.configure()?;
+        let is_wanted = |mode, kind: &Text| {
+            self.types.as_ref().is_none_or(|all| all.contains(&(mode, kind.clone())))
+        };
+        let types: Vec<_> =
+            schemas.resources.iter().filter(|it| is_wanted(Mode::Managed, it.0)).collect();
+        let (next, first) = (AtomicUsize::new(0), Mutex::new(Some(first)));
+        let work = |_| {
+            let (mut plugin, mut learned) =
+                (first.lock().ok().and_then(|mut it| it.take()), Vec::new());
+            while let at = next.fetch_add(1, Ordering::Relaxed)
+                && let Some(&(kind, schema)) = types.get(at)
+            {
+                progress(at, types.len());
+                let plugin = match &mut plugin {
+                    Some(plugin) => plugin,
+                    None => {
+                        let own = plugin.insert(Plugin::start(&self.provider, patience)?.0);
+                        own.configure()?;
+                        own
+                    }
+                };
+                let mut trials = Trials::new(plugin, kind, schema);
+                if self.provider.name().starts_with("azure") {
+                    trials.drafter.samples.tell(vec!["id".into()], ID);
+                }
+                learned.push((kind.clone(), Probe::run(trials)?));
+            }
+            Ok(learned)
+        };
+        let processes = types
+            .len()
+            .div_ceil(TYPES_PER_PROCESS)
+            .min(rayon::current_num_threads())
+            .min(MOST_PROCESSES);
+        let learned: Vec<Vec<_>> =
+            (0..processes).into_par_iter().map(work).collect::<Result<_, Breakdown>>()?;
+        let learned: BTreeMap<Text, (Entry, usize)> = learned.into_iter().flatten().collect();
+        let data_sources = schemas.data_sources.iter().filter(|it| is_wanted(Mode::Data, it.0));
+        Ok(Lesson {
+            refusal,
+            troubled: learned.iter().filter(|it| it.1.1 > 0).map(|it| it.0.clone()).collect(),
+            facts: ProviderFile {
+                format: Default::default(),
+                provider: self.provider.source.clone(),
+                version: self.provider.version,
+                resources: learned.into_iter().map(|(kind, it)| (kind, it.0)).collect(),
+                data_sources: data_sources
+                    .map(|(kind, it)| (kind.clone(), probe::pruned(it)))
+                    .collect(),
+            },
+        })
+    }
+}
+
+impl Lesson {
+    /// How many arguments have an answer, and how many there are.
+    pub fn answered(&self) -> (usize, usize) {
+        let (mut pending, mut counts) = (Vec::from_iter(self.facts.resources.values()), (0, 0));
+        while let Some(entry) = pending.pop() {
+            pending.extend(entry.attributes.values().chain(entry.blocks.values()));
+            counts.0 += usize::from(matches!(entry.forces_replacement, Some(Answer::Measured(_))));
+            counts.1 += usize::from(entry.forces_replacement.is_some());
+        }
+        counts
+    }
+}

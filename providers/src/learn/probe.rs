@@ -1,0 +1,276 @@
+//! The questions about one type, and what its answers add up to.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use tfchurn_sim::provider::learned::{Answer, Entry, Question, Recomputed};
+use tfchurn_sim::value::Text;
+
+use super::connection::Breakdown;
+use super::draft::{self, Fill, Path, below};
+use super::dummies;
+use super::trial::{Edit, Outcome, Trials, size};
+use crate::protocol::datum::Datum;
+
+const EVERY_FILL: [Fill; 3] = [Fill::Required, Fill::All, Fill::NoStrings];
+/// In a type with more members than this, blocks below the depth are neither probed nor kept.
+const HUGE: (usize, usize) = (3000, 3);
+
+pub struct Probe<'a, 'p> {
+    pub(super) trials: Trials<'a, 'p>,
+    pub(super) facts: Entry,
+    /// The top-level arguments that were changed in place, each with what that left unknown.
+    pub(super) in_place: BTreeMap<Text, BTreeSet<Path>>,
+}
+
+/// A few types nest a rule language in itself, to megabytes of schema.
+pub fn pruned(schema: &Entry) -> Entry {
+    fn cut(block: &mut Entry, depth: usize) {
+        if depth == 0 {
+            (block.attributes, block.blocks) = Default::default();
+        }
+        block.blocks.values_mut().for_each(|it| cut(it, depth - 1));
+    }
+    let mut own = schema.clone();
+    if size(schema) > HUGE.0 {
+        cut(&mut own, HUGE.1 + 1);
+    }
+    own
+}
+
+impl<'a, 'p> Probe<'a, 'p> {
+    /// Also gives how often the provider crashed or hung.
+    pub fn run(trials: Trials<'a, 'p>) -> Result<(Entry, usize), Breakdown> {
+        let mut probe = Probe { facts: pruned(trials.schema), in_place: BTreeMap::new(), trials };
+        let mut pending = VecDeque::from([Path::new()]);
+        while let Some(path) = pending.pop_front() {
+            // Terraform keeps `timeouts` to itself.
+            let is_inert = path == ["timeouts"];
+            let Some(own) = probe.entry(&path) else { continue };
+            for (name, entry) in own
+                .attributes
+                .iter_mut()
+                .chain(&mut own.blocks)
+                .filter(|(name, it)| draft::is_argument(&below(&path, name), it))
+            {
+                entry.forces_replacement =
+                    Some(if is_inert || below(&path, name) == ["timeouts"] {
+                        Answer::Measured(false)
+                    } else {
+                        Answer::Unknown
+                    });
+                pending.extend(entry.nesting.map(|_| below(&path, name)));
+            }
+            let is_kept = !own.attributes.is_empty() || !own.blocks.is_empty();
+            if is_kept && !is_inert && !probe.trials.is_spent() {
+                probe.trials.listen(&path)?;
+                probe.defaults(&path)?;
+                probe.attributes(&path)?;
+                probe.blocks(&path)?;
+                if path.is_empty() {
+                    probe.switches()?;
+                }
+            }
+        }
+        probe.note_recomputed();
+        Ok((probe.facts, probe.trials.crashes))
+    }
+
+    pub(super) fn entry(&mut self, path: &[Text]) -> Option<&mut Entry> {
+        path.iter().try_fold(&mut self.facts, |it, name| {
+            it.attributes.get_mut(name).or(it.blocks.get_mut(name))
+        })
+    }
+
+    /// What a creation fills in. Planning it twice leaves out what is random.
+    fn defaults(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+        let Some(baseline) = self.trials.baseline(path, Fill::Required, false)? else {
+            return Ok(());
+        };
+        let again = if path.is_empty() {
+            self.trials.plan(&Datum::Null, &baseline.config)?.ok().map(|it| it.0)
+        } else {
+            None
+        };
+        let schema = self.trials.schema;
+        let inside = |value| draft::inside(schema, value, path);
+        let (Some(given), Some(created), Some(own)) = (
+            inside(&baseline.config),
+            baseline.created.as_ref().and_then(inside),
+            self.entry(path),
+        ) else {
+            return Ok(());
+        };
+        for (name, entry) in own
+            .attributes
+            .iter_mut()
+            .filter(|(name, it)| !it.required && *given.get(name) == Datum::Null)
+        {
+            let value = created.get(name);
+            if !value.is_blank()
+                && !value.has_unknown()
+                && again.as_ref().is_none_or(|it| it.get(name) == value)
+            {
+                let json = value.to_json().to_string();
+                entry.default_from_provider = dummies::is_from_settings(&json);
+                entry.default =
+                    serde_json::from_str(&json).ok().filter(|_| !entry.default_from_provider);
+            }
+        }
+        own.blocks
+            .iter_mut()
+            .for_each(|(name, it)| it.computed |= *created.get(name) == Datum::Unknown);
+        Ok(())
+    }
+
+    /// The edit that asks `question` of an attribute, if that is a question of its own.
+    pub(super) fn edit(
+        &mut self,
+        path: &[Text],
+        name: &Text,
+        question: Question,
+    ) -> Option<(Text, Option<Datum>, Datum)> {
+        let own = below(path, name);
+        let is_told = self.trials.drafter.samples.is_told(&own);
+        let entry = self.entry(&own)?.clone();
+        let [first, second] =
+            [false, true].map(|it| self.trials.drafter.samples.value(&entry.ty, &own, it));
+        let can_be_unset = entry.optional
+            && !entry.computed
+            && entry.default.is_none()
+            && !entry.default_from_provider;
+        let (old, new) = match question {
+            Question::Up => (first, second),
+            Question::Unknown => (first, Datum::Unknown),
+            Question::Down if is_told || entry.ty == "number" || entry.ty == "bool" => {
+                (second, first)
+            }
+            Question::Add if can_be_unset => (Datum::Null, second),
+            Question::Remove if can_be_unset => (second, Datum::Null),
+            _ => return None,
+        };
+        Some((name.clone(), Some(old), new))
+    }
+
+    fn attributes(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+        let all = self
+            .trials
+            .block(path)
+            .attributes
+            .iter()
+            .filter(|(name, it)| draft::is_argument(&below(path, name), it));
+        let mut answers: BTreeMap<&Text, BTreeMap<Question, bool>> =
+            all.map(|it| (it.0, BTreeMap::new())).collect();
+        for question in
+            [Question::Up, Question::Unknown, Question::Down, Question::Add, Question::Remove]
+        {
+            let edits: Edit =
+                answers.keys().filter_map(|name| self.edit(path, name, question)).collect();
+            // Changes can mask each other, so only what is likely to be in place is asked together.
+            let is_calm = |name| {
+                if question == Question::Up {
+                    !path.is_empty()
+                } else {
+                    answers[name].get(&Question::Up) == Some(&false)
+                }
+            };
+            let calm: Edit = edits.iter().filter(|it| is_calm(&it.0)).cloned().collect();
+            let together = if calm.len() > 1 {
+                self.trials.try_edit(path, &calm, &[Fill::Required])?
+            } else {
+                None
+            };
+            let together = together.filter(|it| it.replacing.is_empty() && !it.asks_api);
+            for edit in edits {
+                let outcome =
+                    match together.as_ref().filter(|_| calm.iter().any(|it| it.0 == edit.0)) {
+                        Some(outcome) => Some(outcome.clone()),
+                        None => self.trials.try_edit(path, &vec![edit.clone()], &EVERY_FILL)?,
+                    };
+                if let (Some(outcome), Some(own)) = (outcome, answers.get_mut(&edit.0)) {
+                    own.insert(question, !outcome.replacing.is_empty());
+                    self.note(&below(path, &edit.0), question, outcome);
+                }
+            }
+        }
+        answers.into_iter().for_each(|(name, answers)| self.conclude(&below(path, name), answers));
+        Ok(())
+    }
+
+    fn blocks(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+        for (name, block) in &self.trials.block(path).blocks {
+            let (own, drafter, mut answers) =
+                (below(path, name), &self.trials.drafter, BTreeMap::new());
+            if own == ["timeouts"] || !draft::is_argument(&own, block) {
+                continue;
+            }
+            let element =
+                drafter.not_empty(block, &own, drafter.config(block, &own, &own, Fill::Required));
+            let stored = draft::wrap(block, drafter.applied(block, &element, &own, false));
+            let edits = [
+                (Question::Add, draft::absent(block), draft::wrap(block, element)),
+                (Question::Unknown, stored.clone(), Datum::Unknown),
+                (Question::Remove, stored, draft::absent(block)),
+            ];
+            for (question, old, new) in
+                edits.into_iter().filter(|it| it.0 != Question::Remove || !block.required)
+            {
+                if let Some(outcome) = self.trials.try_edit(
+                    path,
+                    &vec![(name.clone(), Some(old), new)],
+                    &EVERY_FILL,
+                )? {
+                    // When a block comes or goes, its arguments answer for themselves.
+                    let counts = |it: &Path| {
+                        question == Question::Unknown || *it == own || !it.starts_with(&own)
+                    };
+                    answers.insert(question, outcome.replacing.iter().any(counts));
+                    self.note(&own, question, outcome);
+                }
+            }
+            self.conclude(&own, answers);
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, path: &[Text], question: Question, outcome: Outcome) {
+        if let Some(entry) = self.entry(path) {
+            entry.asks_api |= outcome.asks_api;
+            let is_kept = outcome.replacing.is_empty()
+                && path.last().is_some_and(|it| outcome.kept.contains(it));
+            entry.ignores_removal |=
+                question == Question::Remove && is_kept && entry.nesting.is_none();
+        }
+        let is_change = question == Question::Up
+            || (question == Question::Add
+                && self.entry(path).is_some_and(|it| it.nesting.is_some()));
+        if outcome.replacing.is_empty() && is_change {
+            self.in_place.entry(path[0].clone()).or_default().extend(outcome.unknown);
+        }
+    }
+
+    fn conclude(&mut self, path: &[Text], answers: BTreeMap<Question, bool>) {
+        let Some(entry) = self.entry(path).filter(|_| !answers.is_empty()) else { return };
+        let replaces = answers.values().any(|it| *it);
+        entry.forces_replacement = Some(Answer::Measured(replaces));
+        if replaces && answers.values().any(|it| !it) {
+            entry.conditional = answers;
+        }
+    }
+
+    fn note_recomputed(&mut self) {
+        let in_place = std::mem::take(&mut self.in_place);
+        for path in in_place.values().flatten().collect::<BTreeSet<_>>() {
+            let others = || in_place.iter().filter(|it| *it.0 != path[0] || path.len() > 1);
+            let after: Vec<Text> =
+                others().filter(|it| it.1.contains(path)).map(|it| it.0.clone()).collect();
+            if let Some(entry) = self.entry(path).filter(|it| it.computed && !after.is_empty()) {
+                let is_always = after.len() > 1 && after.len() == others().count();
+                entry.unknown_on_update = Some(if is_always {
+                    Recomputed::Always(true)
+                } else {
+                    Recomputed::After(after)
+                });
+            }
+        }
+    }
+}

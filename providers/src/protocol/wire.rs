@@ -1,0 +1,292 @@
+//! The few messages of plugin protocols 5 and 6 that a client needs. They differ only in an attribute.
+
+use std::collections::BTreeMap;
+use std::fmt::Debug;
+
+use prost::Message;
+use tfchurn_sim::provider::learned::{Entry, Layout};
+use tfchurn_sim::value::Text;
+
+use super::datum::Datum;
+
+#[derive(Clone, PartialEq, Message)]
+pub struct SchemaReply<A: Message + Default + Debug> {
+    #[prost(message, optional, tag = "1")]
+    pub provider: Option<Schema<A>>,
+    #[prost(message, repeated, tag = "2")]
+    pub resources: Vec<NamedSchema<A>>,
+    #[prost(message, repeated, tag = "3")]
+    pub data_sources: Vec<NamedSchema<A>>,
+    #[prost(message, repeated, tag = "4")]
+    pub diagnostics: Vec<Diagnostic>,
+    #[prost(message, optional, tag = "5")]
+    pub meta: Option<Schema<A>>,
+    #[prost(message, optional, tag = "6")]
+    pub capabilities: Option<Capabilities>,
+    #[prost(message, repeated, tag = "8")]
+    pub ephemerals: Vec<NamedSchema<A>>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Capabilities {
+    #[prost(bool, tag = "2")]
+    pub may_cache_schema: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct NamedSchema<A: Message + Default + Debug> {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, optional, tag = "2")]
+    pub schema: Option<Schema<A>>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Schema<A: Message + Default + Debug> {
+    #[prost(message, optional, tag = "2")]
+    pub block: Option<Block<A>>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Block<A: Message + Default + Debug> {
+    #[prost(message, repeated, tag = "2")]
+    pub attributes: Vec<A>,
+    #[prost(message, repeated, tag = "3")]
+    pub blocks: Vec<NestedBlock<A>>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct NestedBlock<A: Message + Default + Debug> {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, optional, tag = "2")]
+    pub block: Option<Block<A>>,
+    #[prost(int32, tag = "3")]
+    pub nesting: i32,
+    #[prost(int64, tag = "4")]
+    pub least: i64,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Attribute5 {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(bytes = "vec", tag = "2")]
+    pub ty: Vec<u8>,
+    #[prost(bool, tag = "4")]
+    pub required: bool,
+    #[prost(bool, tag = "5")]
+    pub optional: bool,
+    #[prost(bool, tag = "6")]
+    pub computed: bool,
+    #[prost(bool, tag = "7")]
+    pub sensitive: bool,
+    #[prost(bool, tag = "10")]
+    pub write_only: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Attribute6 {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(bytes = "vec", tag = "2")]
+    pub ty: Vec<u8>,
+    #[prost(bool, tag = "4")]
+    pub required: bool,
+    #[prost(bool, tag = "5")]
+    pub optional: bool,
+    #[prost(bool, tag = "6")]
+    pub computed: bool,
+    #[prost(bool, tag = "7")]
+    pub sensitive: bool,
+    #[prost(message, optional, tag = "10")]
+    pub nested: Option<NestedType>,
+    #[prost(bool, tag = "11")]
+    pub write_only: bool,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct NestedType {
+    #[prost(message, repeated, tag = "1")]
+    pub attributes: Vec<Attribute6>,
+    #[prost(int32, tag = "3")]
+    pub nesting: i32,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Packed {
+    #[prost(bytes = "vec", tag = "1")]
+    pub msgpack: Vec<u8>,
+}
+
+/// Validating names a type, and configuring names Terraform's version.
+#[derive(Clone, PartialEq, Message)]
+pub struct Config {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, optional, tag = "2")]
+    pub config: Option<Packed>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Diagnostics {
+    #[prost(message, repeated, tag = "1")]
+    pub all: Vec<Diagnostic>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct PlanRequest {
+    #[prost(string, tag = "1")]
+    pub kind: String,
+    #[prost(message, optional, tag = "2")]
+    pub prior: Option<Packed>,
+    #[prost(message, optional, tag = "3")]
+    pub proposed: Option<Packed>,
+    #[prost(message, optional, tag = "4")]
+    pub config: Option<Packed>,
+    #[prost(message, optional, tag = "6")]
+    pub meta: Option<Packed>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct PlanReply {
+    #[prost(message, optional, tag = "1")]
+    pub planned: Option<Packed>,
+    #[prost(message, repeated, tag = "2")]
+    pub replacing: Vec<Steps>,
+    #[prost(message, repeated, tag = "4")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Diagnostic {
+    #[prost(int32, tag = "1")]
+    pub severity: i32,
+    #[prost(string, tag = "2")]
+    pub summary: String,
+    #[prost(string, tag = "3")]
+    pub detail: String,
+    #[prost(message, optional, tag = "4")]
+    pub attribute: Option<Steps>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Steps {
+    #[prost(message, repeated, tag = "1")]
+    pub all: Vec<Step>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct Step {
+    #[prost(string, optional, tag = "1")]
+    pub name: Option<String>,
+}
+
+impl Packed {
+    pub fn of(value: &Datum) -> Option<Packed> {
+        Some(Packed { msgpack: value.pack() })
+    }
+}
+
+impl Steps {
+    /// Without the keys of elements.
+    pub fn names(&self) -> Vec<Text> {
+        self.all.iter().filter_map(|it| it.name.as_ref()).map(Text::new).collect()
+    }
+}
+
+impl Diagnostic {
+    const ERROR: i32 = 1;
+
+    pub fn error(summary: String) -> Diagnostic {
+        Diagnostic { severity: Diagnostic::ERROR, summary, ..Diagnostic::default() }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.severity == Diagnostic::ERROR
+    }
+}
+
+/// What a provider says of itself.
+#[derive(Default)]
+pub struct Schemas {
+    pub settings: Entry,
+    pub meta: Option<Entry>,
+    pub resources: BTreeMap<Text, Entry>,
+    pub data_sources: BTreeMap<Text, Entry>,
+}
+
+impl<A: Message + Default + Debug + Into<Attribute6>> SchemaReply<A> {
+    pub fn into_schemas(self) -> Schemas {
+        let entry =
+            |schema: Option<Schema<A>>| block(schema.and_then(|it| it.block).unwrap_or_default());
+        let all = |named: Vec<NamedSchema<A>>| {
+            named.into_iter().map(|it| (it.name.into(), entry(it.schema))).collect()
+        };
+        Schemas {
+            settings: entry(self.provider),
+            meta: self.meta.map(|it| entry(Some(it))),
+            resources: all(self.resources),
+            data_sources: all(self.data_sources),
+        }
+    }
+}
+
+impl From<Attribute5> for Attribute6 {
+    fn from(
+        Attribute5 { name, ty, required, optional, computed, sensitive, write_only }: Attribute5,
+    ) -> Attribute6 {
+        Attribute6 { name, ty, required, optional, computed, sensitive, write_only, nested: None }
+    }
+}
+
+fn layout(nesting: i32) -> Layout {
+    match nesting {
+        2 => Layout::List,
+        3 => Layout::Set,
+        4 => Layout::Map,
+        5 => Layout::Group,
+        _ => Layout::Single,
+    }
+}
+
+fn block<A: Message + Default + Debug + Into<Attribute6>>(own: Block<A>) -> Entry {
+    let mut entry = Entry::default();
+    for Attribute6 { name, ty, required, optional, computed, sensitive, nested, write_only } in
+        own.attributes.into_iter().map(Into::into)
+    {
+        let flags =
+            Entry { required, optional, computed, sensitive, write_only, ..Entry::default() };
+        let Some(NestedType { attributes, nesting }) = nested else {
+            entry.attributes.insert(
+                name.into(),
+                Entry { ty: serde_json::from_slice(&ty).unwrap_or_default(), ..flags },
+            );
+            continue;
+        };
+        let Entry { attributes, blocks, .. } = block(Block { attributes, blocks: Vec::new() });
+        entry.blocks.insert(
+            name.into(),
+            Entry {
+                nesting: Some(layout(nesting)),
+                is_attribute: true,
+                attributes,
+                blocks,
+                ..flags
+            },
+        );
+    }
+    for NestedBlock { name, block: inner, nesting, least } in own.blocks {
+        let inner = block(inner.unwrap_or_default());
+        entry.blocks.insert(
+            name.into(),
+            Entry {
+                nesting: Some(layout(nesting)),
+                required: least > 0,
+                optional: least == 0,
+                ..inner
+            },
+        );
+    }
+    entry
+}

@@ -1,0 +1,28 @@
+//! The chains of `depends_on` between module calls. Some releases walk each of them separately to
+//! find what a data source waits for, so their number decides how long a plan takes.
+
+use super::{Config, NodeId, NodeKind};
+
+impl Config {
+    /// How many chains start at a call that holds a data source, and the call that has the most.
+    pub fn chains_of_module_waits(&self) -> Option<(u64, NodeId)> {
+        let mut chains = vec![0u64; self.nodes.len()];
+        let calls = self
+            .graph
+            .order()
+            .iter()
+            .filter(|it| matches!(self[**it].kind, NodeKind::CallStart { .. }));
+        for &call in calls {
+            // The end of a call is the node after its start.
+            let ends = self[call]
+                .depends_on
+                .iter()
+                .filter(|it| matches!(self[it.node].kind, NodeKind::CallEnd));
+            chains[call.0] = ends.fold(1, |sum, end| sum.saturating_add(chains[end.node.0 - 1]));
+        }
+        let data = self.resources().filter(|(_, it)| !it.is_managed());
+        let waiting = Vec::from_iter(data.flat_map(|(node, _)| self.calls_around(node)));
+        let total = waiting.iter().fold(0u64, |sum, it| sum.saturating_add(chains[it.0]));
+        waiting.into_iter().max_by_key(|it| chains[it.0]).map(|worst| (total, worst))
+    }
+}
