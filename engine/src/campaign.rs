@@ -22,12 +22,12 @@ use crate::promises::{Breach, Fault};
 use crate::script::{self, SCRIPT_FILE};
 
 /// Each run of this many indexes has its batches, one job for the simulator and a few shapes to time.
-const ROUND: u64 = 6 * BATCH;
-const SHAPES_PER_ROUND: usize = 2;
+const ROUND: u64 = 20 * BATCH;
+const SHAPES_PER_ROUND: usize = 6;
 /// The last of this many indexes is the simulator's, unless the campaign judges only one of the two.
-const SIMULATOR_EVERY: u64 = 10;
+const SIMULATOR_EVERY: u64 = BATCH;
 /// Cases for the simulator in one job.
-const COMPARED_TOGETHER: usize = 30;
+const COMPARED_TOGETHER: usize = 40;
 const MOST_DISAGREEMENTS_SHRUNK: usize = 3;
 
 /// Who a case puts to the test.
@@ -209,7 +209,7 @@ impl Running<'_> {
             if self.report().findings.count(&signature, self.campaign.baseline) {
                 continue;
             }
-            let after = self.started.elapsed();
+            let (after, fault) = (self.started.elapsed(), signature.fault);
             match hunt::shrink(&self.engine, program, signature, breach)? {
                 Some(shrunk) => {
                     let files = shrunk.files(self.engine.program());
@@ -219,7 +219,7 @@ impl Running<'_> {
                         Example { index, breach: shrunk.breach, files },
                     );
                 }
-                None => self.report().findings.unconfirmed += 1,
+                None => *self.report().findings.unconfirmed.entry(fault).or_default() += 1,
             }
         }
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::known::{KnownFaults, Signature};
-use crate::promises::Breach;
+use crate::promises::{Breach, Fault};
 
 #[derive(Debug, Default)]
 pub struct Findings {
@@ -12,8 +12,8 @@ pub struct Findings {
     pub new: Vec<Found>,
     /// By position in the baseline, how many cases showed each known fault.
     pub known: BTreeMap<usize, u64>,
-    /// How many cases showed a fault among others, and then not alone. They are not reported.
-    pub unconfirmed: u64,
+    /// How many cases showed each fault among others, and then not alone. They are not reported.
+    pub unconfirmed: BTreeMap<Fault, u64>,
 }
 
 #[derive(Debug)]

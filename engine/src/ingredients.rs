@@ -33,6 +33,8 @@ pub enum Ingredient {
     Data,
     Provider,
     NestedBlock,
+    /// The test cloud refuses to delete what another object holds.
+    InUse,
     Output,
     Moved,
     Removed,
@@ -146,6 +148,7 @@ fn gather(block: &Block, all: &mut Ingredients) {
         all.extend(match attribute.name.text.as_str() {
             "for_each" if block.kind.text != "dynamic" => Some(ForEach),
             "count" => Some(Count),
+            "keys" if block.kind.text == "resource" => Some(InUse),
             "depends_on" => Some(DependsOn),
             "create_before_destroy" => Some(CreateBeforeDestroy),
             "replace_triggered_by" => Some(ReplaceTriggeredBy),

@@ -37,6 +37,8 @@ pub struct KnownFault {
 
 impl Breach {
     pub(crate) fn signature(&self, with: Ingredients) -> Signature {
+        // A hang is not shrunk, so nothing says which of its ingredients matter.
+        let with = if self.fault == Fault::Hang { Ingredients::new() } else { with };
         Signature { fault: self.fault, cause: self.cause.clone(), with }
     }
 }

@@ -25,6 +25,8 @@ pub(crate) struct Object {
     pub id: String,
     pub is_deposed: bool,
     pub is_tainted: bool,
+    /// All that the state says of it.
+    pub entry: Json,
 }
 
 /// Whether the test cloud holds the object at `address`, and not only the state.
@@ -44,6 +46,7 @@ impl RealState {
                 id: instance["attributes"]["id"].as_str()?.into(),
                 is_deposed: instance["deposed"].is_string(),
                 is_tainted: instance["status"] == "tainted",
+                entry: instance.clone(),
             })
         };
         let managed = self.entries.iter().filter(|it| it["mode"] == "managed");

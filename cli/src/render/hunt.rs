@@ -100,11 +100,11 @@ impl OneBinary {
             Tone::Plain,
             format!("Seed {seed}: {cases} cases and {plans} plans on a real {binary}{timed}."),
         );
-        if findings.unconfirmed > 0 {
-            let cases = counted(findings.unconfirmed as usize, "case");
+        for (fault, cases) in &findings.unconfirmed {
+            let (cases, fault) = (counted(*cases as usize, "case"), fault.name());
             page.line(
                 Tone::Doubtful,
-                format!("In {cases}, a fault showed once and not again, and is not reported."),
+                format!("In {cases}, `{fault}` showed once and not again, and is not reported."),
             );
         }
         let known = match findings.known.values().sum::<u64>() {

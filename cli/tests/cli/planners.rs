@@ -78,7 +78,7 @@ fn each_promise_catches_a_planner_that_breaks_it() {
         json!([{ "taint": ["terraform_data.note[0]"], "keeps": ["testcloud_server.disk"] }]);
     let cases = [
         (String::new(), 0, swap.clone(), Json::Null),
-        (String::new(), 1, json!([{ "fail": { "delete": ["testcloud_server.host"] }, "swap": { "main.tf": "main.tf.1" } }, {}, {}]), Json::Null),
+        (String::new(), 1, json!([{ "fail": { "create": ["testcloud_server.disk"] }, "swap": { "main.tf": "main.tf.1" } }, {}, {}]), Json::Null),
         (drops("testcloud_server.host"), 0, swap.clone(), json!(["object-lost", "testcloud_server.host"])),
         (drops("terraform_data.note"), 1, swap.clone(), json!(["object-lost", "terraform_data.note[0]"])),
         (at_apply("exit 0"), 0, swap.clone(), json!(["plan-not-applied", "testcloud_server.disk[0]"])),

@@ -12,7 +12,7 @@ use super::program::{
 };
 
 /// This many consecutive indexes have the same options in each step, so that they can be run together.
-pub const BATCH: u64 = 20;
+pub const BATCH: u64 = 16;
 /// A draw that is not valid is made again.
 const ATTEMPTS: usize = 8;
 
@@ -32,9 +32,20 @@ const TRAITS: [Trait; 11] = {
         DependentProvider,
     ]
 };
-const SINKS: [Sink; 9] = {
+const SINKS: [Sink; 10] = {
     use Sink::*;
-    [Updating, DependsOn, DependsOn, Trigger, IdTrigger, Secret, Precondition, Disks, Ephemeral]
+    [
+        Updating,
+        Holding,
+        DependsOn,
+        DependsOn,
+        Trigger,
+        IdTrigger,
+        Secret,
+        Precondition,
+        Disks,
+        Ephemeral,
+    ]
 };
 const ROUTES: [Route; 4] = [Route::SameKey, Route::First, Route::Local, Route::Data];
 const VERBS: [Verb; 4] = [Verb::Taint, Verb::Vanish, Verb::Drift, Verb::Replace];
@@ -65,7 +76,11 @@ fn schedule(dice: &mut Dice) -> Vec<(Mode, Purpose)> {
         (dice.pick(&modes).unwrap_or_default(), purpose)
     }));
     if steps.last() != Some(&(Whole, Purpose::Edit)) && !dice.one_in(4) {
-        steps.push((Whole, if dice.one_in(2) { Purpose::Edit } else { Purpose::Rest }));
+        let has_failed = steps.last().is_some_and(|it| it.1 == Purpose::EditAndFail);
+        steps.push((
+            Whole,
+            if has_failed || dice.one_in(2) { Purpose::Edit } else { Purpose::Rest },
+        ));
     }
     let ending = dice.pick(&[Whole, Whole, RefreshOnly, Destroy]);
     steps.extend(ending.map(|it| (it, Purpose::Rest)));
@@ -124,7 +139,7 @@ pub fn draw(seed: u64, index: u64, language: Features) -> Program {
         let next = attempts.into_iter().find(|it| it.may_follow(previous)).unwrap_or_else(idle);
         stages.push(next);
     }
-    Program { objects, stages }
+    Program { objects, copies: 1, stages }
 }
 
 /// `fresh` is a number that no block has had.
@@ -136,7 +151,9 @@ fn stage(
     dice: &mut Dice,
 ) -> Stage {
     let mut stage = Stage { code: previous.code.clone(), mode, ..Stage::default() };
-    let has_failed = previous.actions.iter().any(|it| matches!(it.verb, Verb::Fail(_)));
+    let failed =
+        Vec::from_iter(previous.actions.iter().filter(|it| matches!(it.verb, Verb::Fail(_))));
+    let has_failed = !failed.is_empty();
     if purpose != Purpose::Rest && mode.follows_code() {
         // After a failure, people most often just try again.
         for _ in 0..dice.below(3) + usize::from(!has_failed) {
@@ -169,6 +186,24 @@ fn stage(
         })
     };
     stage.actions = verbs.into_iter().filter_map(action).collect();
+    // What a failure leaves behind is often tidied by hand.
+    if purpose != Purpose::Rest
+        && let Some(&&action) = failed.first()
+        && dice.one_in(2)
+    {
+        stage.actions.extend(
+            dice.pick(&[Verb::Vanish, Verb::Vanish, Verb::Taint, Verb::Drift])
+                .map(|verb| Action { verb, ..action }),
+        );
+    }
+    // An operation can fail only if the plan has it.
+    for Action { verb, block, .. } in stage.actions.iter().filter(|_| mode.follows_code()) {
+        match (verb, stage.code.blocks.get_mut(block).filter(|_| !dice.one_in(3))) {
+            (Verb::Fail(Failure::Update), Some(block)) => block.size += 1,
+            (Verb::Fail(_), Some(block)) => block.image += 1,
+            _ => {}
+        }
+    }
     stage
 }
 

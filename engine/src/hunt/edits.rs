@@ -4,7 +4,7 @@ use super::dice::Dice;
 use super::program::{Block, Code, Declaration, Keys, Link, Route, Sink, Tier, Trait, Verb};
 
 /// Enough instances to keep all of a planner's threads busy at once.
-const WIDE: usize = 16;
+const WIDE: usize = 12;
 
 /// What one case may use.
 pub struct Palette {

@@ -11,6 +11,8 @@ use tfchurn_sim::apply::Failure;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Program {
     pub objects: Objects,
+    /// How often it is written side by side. Some races show only in a crowd.
+    pub copies: usize,
     /// The first is the first apply.
     pub stages: Vec<Stage>,
 }
@@ -135,6 +137,8 @@ pub enum Sink {
     #[default]
     Replacing,
     Updating,
+    /// The same, and the cloud refuses to delete it while they are there.
+    Holding,
     DependsOn,
     Trigger,
     /// `replace_triggered_by` names its id.

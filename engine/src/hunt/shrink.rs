@@ -15,6 +15,8 @@ const MOST_RUNS: usize = 250;
 /// For a fault that may be a race: how often the program is tried at first, and how often each smaller one.
 const FIRST_TRIES: usize = 5;
 const LATER_TRIES: usize = 2;
+/// How many copies are run together of a program whose race does not show in it alone.
+const CROWD: usize = 7;
 
 pub(crate) struct Shrunk {
     pub program: Program,
@@ -62,7 +64,13 @@ pub(crate) fn shrink(
         }
         Ok(None)
     };
-    let mut best = match attempt(program.clone(), FIRST_TRIES) {
+    let first = match attempt(program.clone(), FIRST_TRIES) {
+        Ok(None) if wanted.fault.may_be_a_race() => {
+            attempt(Program { copies: CROWD, ..program.clone() }, LATER_TRIES)
+        }
+        outcome => outcome,
+    };
+    let mut best = match first {
         Ok(Some(shrunk)) => shrunk,
         Err(EngineError::Stopped) => {
             return Ok(Some(Shrunk { program, signature: wanted, breach }));
@@ -135,6 +143,9 @@ fn reductions(program: &Program) -> Vec<Reduction> {
         let versions = Vec::from_iter(blocks().filter(|it| *it.0 == number).map(|it| it.1));
         all.extend(of_block(number, &versions));
     }
+    all.extend(
+        [1, 3].map(|copies| -> Reduction { Box::new(move |it| it.copies = it.copies.min(copies)) }),
+    );
     all.push(Box::new(|it| it.objects = Objects::BuiltIn));
     all
 }
@@ -191,7 +202,8 @@ fn of_block(number: usize, versions: &[&Block]) -> Vec<Reduction> {
         in_block(number, |it| {
             it.keys = match it.keys {
                 Keys::ForEach(bits) => Keys::Count(bits.count_ones() as usize),
-                keys => keys,
+                Keys::Count(count) => Keys::Count(count.min(2)),
+                Keys::Single => Keys::Single,
             }
         }),
     ];

@@ -13,7 +13,8 @@ use super::program::{
 impl Program {
     /// As a case by itself.
     pub(crate) fn written(&self) -> Written {
-        write(&[(String::new(), self)])
+        let prefix = |at: usize| if self.copies > 1 { format!("copy{at}_") } else { String::new() };
+        write(&Vec::from_iter((0..self.copies).map(|at| (prefix(at), self))))
     }
 }
 

@@ -27,13 +27,21 @@ impl Due<'_> {
     }
 
     fn breach(&self, fault: Fault, early: &Act) -> Breach {
-        let due = format!(
-            "`{}` was to be {} only once `{}` was {}, and it did not wait",
-            early.address,
-            words(early.operation).past,
-            self.address,
-            words(self.operation).past
-        );
+        let (first, second) = (words(self.operation).past, words(early.operation).past);
+        let due = match (fault, early.operation) {
+            (Fault::ReplacementOrder, Operation::Delete) => format!(
+                "the old `{}` was to be {second} only once the new one was {first}",
+                early.address
+            ),
+            (Fault::ReplacementOrder, _) => format!(
+                "the new `{}` was to be {second} only once the old one was {first}",
+                early.address
+            ),
+            _ => format!(
+                "`{}` was to be {second} only once `{}` was {first}",
+                early.address, self.address
+            ),
+        } + ", and it did not wait";
         let lines =
             (start_line(&early.address, early.operation), end_line(self.address, self.operation));
         Breach::new(fault, due, Evidence::PrintsBefore(lines.0, lines.1)).on(&early.address)

@@ -55,11 +55,24 @@ fn unsettled(turn: &Turn) -> Vec<Breach> {
         "the plan was to be empty, as nothing changed since the last apply".into(),
         Evidence::HasChanges,
     );
-    let named = Vec::from_iter(changed(turn).map(|it| &it.address).chain(&turn.seen.drifted));
-    match named.is_empty() {
-        true => vec![breach],
-        false => named.into_iter().map(|it| breach.clone().on(it)).collect(),
+    let named = changed(turn).map(|it| &it.address).chain(&turn.seen.drifted);
+    let mut all = Vec::from_iter(named.map(|it| breach.clone().on(it)));
+    // A plan does not show a change to the rest of an object's entry, but applying it does.
+    for (old, new) in turn
+        .seen
+        .before
+        .iter()
+        .zip(&turn.seen.after)
+        .filter(|it| fault == Fault::FalseDrift && it.0.id == it.1.id)
+    {
+        let keys =
+            [old, new].into_iter().flat_map(|it| it.entry.as_object()).flat_map(|it| it.keys());
+        let differing = keys.filter(|it| old.entry[it] != new.entry[it]).max();
+        all.extend(
+            differing.map(|it| breach.clone().on(&old.address).because(format!("in `{it}`"))),
+        );
     }
+    if all.is_empty() { vec![breach] } else { all }
 }
 
 fn not_replaced(turn: &Turn) -> Vec<Breach> {

@@ -52,7 +52,7 @@ pub struct Nested {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Server,
-    /// Its `public_key` is stored without the comment, and it cannot be deleted while a server lists it.
+    /// Its `public_key` is stored without the comment.
     Key,
     /// A server holds one attachment, and a new one takes the place of the last.
     Attachment,

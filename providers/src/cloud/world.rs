@@ -161,7 +161,7 @@ impl World {
 
     fn delete(&mut self, prior: Datum) -> Effect {
         let lists_it = |it: &Datum| matches!(it.get("keys"), Datum::List(all) if all.contains(prior.get("id")));
-        let in_use = self.objects.values().any(lists_it).then(|| "the key is in use".into());
+        let in_use = self.objects.values().any(lists_it).then(|| "the object is in use".into());
         if let refusal @ Some(_) = self.planted(Failure::Delete, &prior).or(in_use) {
             return Effect { object: prior, refusal };
         }

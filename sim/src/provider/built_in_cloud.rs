@@ -33,7 +33,7 @@ mod tests {
         let cloud: Cloud = serde_json::from_str(include_str!("../../data/cloud.json")).unwrap();
         assert!(cloud.resources.len() >= 100);
         for (kind, facts) in &cloud.resources {
-            assert!(facts.source.starts_with("https://"), "{kind}");
+            assert!(["https://", "docs/"].iter().any(|it| facts.source.starts_with(it)), "{kind}");
             // A fact may be of a later major version than any whose schema is built in.
             let is_documented = |version: Version| {
                 !facts.source.contains("/blob/v")

@@ -30,7 +30,7 @@ impl Printer<'_> {
                 Sink::Trigger | Sink::IdTrigger if !is_near => Sink::Replacing,
                 Sink::IdTrigger if other.keys != Keys::Single && !is_paired => Sink::Trigger,
                 Sink::DependsOn if depths == (0, 2) => Sink::Updating,
-                Sink::Disks | Sink::Ephemeral if !self.is_cloud() => Sink::Updating,
+                Sink::Holding | Sink::Disks | Sink::Ephemeral if !self.is_cloud() => Sink::Updating,
                 into => into,
             };
             let route = match link.route {

@@ -12,6 +12,7 @@ use crate::hunt::program::{Keys, Link, Route, Sink, Trait, Verb};
 struct Parts {
     replacing: Vec<String>,
     updating: Vec<String>,
+    holding: Vec<String>,
     waits: Vec<String>,
     triggers: Vec<String>,
     secrets: Vec<String>,
@@ -110,6 +111,7 @@ impl Printer<'_> {
         match into {
             Sink::Replacing => parts.replacing.push(ids()),
             Sink::Updating => parts.updating.push(ids()),
+            Sink::Holding => parts.holding.push(ids()),
             Sink::Disks => parts.disks.push(ids()),
             Sink::Precondition => parts.conditions.push(format!("length({}) >= 0", ids())),
             Sink::Secret => parts.secrets.push(self.secret(need, depth)),
@@ -171,7 +173,15 @@ impl Printer<'_> {
             Keys::ForEach(_) => "-${each.key}",
         };
         let name = ("name", Some(format!("\"{}{key}\"", self.label(number))));
-        present([vec![name], replacing, updating, vec![("tags", tags)]].concat())
+        present(
+            [
+                vec![name],
+                replacing,
+                updating,
+                vec![("keys", joined(&parts.holding)), ("tags", tags)],
+            ]
+            .concat(),
+        )
     }
 
     fn nested_blocks(self, number: usize, parts: &Parts) -> Vec<String> {
