@@ -14,6 +14,9 @@ inputs:
   fetch:
     description: Whether to download and cache the remote modules that the change reaches
     default: "true"
+  ask-providers:
+    description: Whether to download the providers that the base uses, and have them judge the change with no cloud behind them
+    default: "false"
   check:
     description: Whether to run `check --base` too, for the hazards that the change brings in for later edits
     default: "false"
@@ -52,6 +55,7 @@ runs:
         INPUT_BASE: ${{ inputs.base }}
         INPUT_ARGUMENTS: ${{ inputs.arguments }}
         INPUT_FETCH: ${{ inputs.fetch }}
+        INPUT_ASK_PROVIDERS: ${{ inputs.ask-providers }}
         INPUT_CHECK: ${{ inputs.check }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_TOKEN: ${{ inputs.token }}

@@ -50,8 +50,10 @@ def accepted(description):
 
 def for_check(arguments):
     """Without the flags that only `diff` takes."""
-    is_value = lambda at: at > 0 and arguments[at - 1] in ("--accept", "--head")
-    return [it for at, it in enumerate(arguments) if not re.match("--(accept|head|allow-incomplete)", it) and not is_value(at)]
+    with_value = "--(accept|head|plugin-dir|trust-provider|provider-timeout)"
+    is_value = lambda at: at > 0 and re.fullmatch(with_value, arguments[at - 1])
+    is_own = lambda it: re.match(f"{with_value}|--(allow-incomplete|ask-providers)", it)
+    return [it for at, it in enumerate(arguments) if not is_own(it) and not is_value(at)]
 
 
 def ask(method, path, body=None):
@@ -94,7 +96,8 @@ def keep_comment(number, marker, body, may_add):
 
 def downloads():
     """Stands for what is in the cache."""
-    index = sorted(Path(os.environ.get("XDG_CACHE_HOME", ""), "tfchurn/index").glob("*.json"))
+    cache = Path(os.environ.get("XDG_CACHE_HOME", ""), "tfchurn")
+    index = sorted([*cache.glob("index/*.json"), *cache.glob("providers/*/*/*/*/*.checksum")])
     return hashlib.sha256(b"".join(it.name.encode() + it.read_bytes() for it in index)).hexdigest() if index else ""
 
 
@@ -108,7 +111,8 @@ def review(base, request):
     more = shlex.split(setting("arguments")) + (["--fetch"] if setting("fetch", "true") == "true" else [])
     place, cached = [f"--base={base}", "--", setting("directory", ".")], downloads()
     agreed = [f"--accept={it}" for it in accepted(request.get("body"))]
-    body, report, status = run("diff", list(dict.fromkeys(agreed)) + more + place)
+    asking = ["--ask-providers"] if setting("ask_providers") == "true" and "--ask-providers" not in more else []
+    body, report, status = run("diff", list(dict.fromkeys(agreed)) + asking + more + place)
     if request and any(it["holds"] == "data" and not it["accepted"] for it in report.get("destroyed", [])) and status == 2:
         body += f"If a loss is meant, add the line `{ACCEPT} ADDRESS` to this pull request's description.\n\n"
     statuses, has_news = [status], status != 0 or report["folders"] > 0 or report["outcome"] != "no-change"

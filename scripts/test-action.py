@@ -209,6 +209,13 @@ class Action(unittest.TestCase):
         self.run_action(base="")
         self.assertFalse(self.output("downloads"))
 
+    def test_one_input_has_the_providers_asked(self):
+        self.commit(disk_tf=VOLUME % "a")
+        self.open_request({"README": "words"}, disk_tf=VOLUME % "b")
+        said = self.run_action(base="", ask_providers="true", fetch="false", check="true")
+        self.assertEqual(said.returncode, 2)
+        self.assertIn("hashicorp/aws is not asked", said.stdout + said.stderr)
+
     def test_a_released_binary_is_used_only_if_its_checksum_matches(self):
         name = f"/tfchurn-{platform.system().lower()}-{platform.machine().replace('arm64', 'aarch64')}"
         (self.top / "scripts").mkdir()

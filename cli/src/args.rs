@@ -47,6 +47,9 @@ pub enum Command {
     Explain { name: Option<String> },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
+    /// Answer the questions of `diff --ask-providers`, which starts this itself
+    #[command(hide = true)]
+    RunProviders(RunProviders),
 }
 
 /// A wrapper, since clap takes a bare `Vec` for a repeated flag.
@@ -89,7 +92,7 @@ pub struct Loading {
 
 #[derive(Args)]
 pub struct Network {
-    /// Download the remote modules, sources and submodules that are missing. Later runs read them from the cache
+    /// Download the remote modules, sources and submodules that are missing, and the providers that are to be run. Later runs read them from the cache
     #[arg(long)]
     pub fetch: bool,
 }
@@ -203,7 +206,34 @@ pub struct Diff {
     #[arg(long, value_name = "ADDRESS")]
     pub accept: Vec<Acceptance>,
     #[command(flatten)]
+    pub asking: Asking,
+    #[command(flatten)]
     pub scope: Scope,
+}
+
+#[derive(Args)]
+pub struct Asking {
+    /// Have the providers' own binaries plan each changed instance, with no cloud behind them
+    #[arg(long)]
+    pub ask_providers: bool,
+    /// Look for the binaries in this mirror or plugin cache first
+    #[arg(long, value_name = "DIR", requires = "ask_providers")]
+    pub plugin_dir: Option<PathBuf>,
+    /// Run this provider, such as `hashicorp/aws`, even though the base does not use it
+    #[arg(long, value_name = "SOURCE", requires = "ask_providers")]
+    pub trust_provider: Vec<String>,
+    /// How long a provider may take to start
+    #[arg(long, value_name = "TIME", default_value = "60s", value_parser = duration)]
+    pub provider_timeout: Duration,
+}
+
+#[derive(Args)]
+pub struct RunProviders {
+    #[arg(long, value_parser = duration)]
+    pub timeout: Duration,
+    /// Set when this process has a network namespace of its own
+    #[arg(long)]
+    pub isolated: bool,
 }
 
 #[derive(Args)]
@@ -268,7 +298,7 @@ pub struct Why {
 
 #[derive(Args)]
 pub struct Learn {
-    /// A root module in which `terraform init` has run
+    /// A root module in which `terraform init` has run, or any with --fetch
     #[arg(default_value = ".")]
     pub dir: PathBuf,
     /// Ask every installed provider about all its types, and not only about those that the code uses

@@ -158,7 +158,7 @@ impl Engine {
         generated: &Generated,
         breach: Option<&Breach>,
     ) -> BTreeMap<String, String> {
-        let script = script::standalone(&generated.case, breach, self.program());
+        let script = script::standalone(&generated.case, breach, &self.binary());
         files_of(generated).into_iter().chain([(SCRIPT_FILE.into(), script)]).collect()
     }
 }
@@ -212,7 +212,7 @@ impl Running<'_> {
             let (after, fault) = (self.started.elapsed(), signature.fault);
             match hunt::shrink(&self.engine, program, signature, breach)? {
                 Some(shrunk) => {
-                    let files = shrunk.files(self.engine.program());
+                    let files = shrunk.files(&self.engine.binary());
                     self.add(
                         shrunk.signature,
                         after,

@@ -10,10 +10,12 @@ use crate::admit::{self, Admitted};
 use crate::error::EngineError;
 use crate::ingredients;
 use crate::known::Signature;
+use crate::mistakes;
 use crate::outcome::{Comparison, Outcome, Run};
 use crate::plugins::Plugins;
 use crate::process::{self, Sandbox, Settings};
 use crate::promises::{self, Breach};
+use crate::script::Binary;
 use crate::session::{Loaded, Turn};
 use crate::workspace::Workspace;
 
@@ -37,6 +39,11 @@ impl Engine {
     /// Finds the binary, and asks what it is.
     pub fn new(mut settings: Settings) -> Result<Engine, EngineError> {
         settings.binary = process::locate(&settings.binary)?;
+        if let Some(name) = mistakes::in_environment(&settings.environment) {
+            let why =
+                format!("`{name}` would hide what it prints or stores, so it cannot be passed on");
+            return Err(EngineError::Binary { path: settings.binary, why });
+        }
         let sandbox = Sandbox::new(&settings)?;
         let unusable = |why: String| EngineError::Binary { path: settings.binary.clone(), why };
         let said = sandbox
@@ -72,9 +79,14 @@ impl Engine {
         Engine { settings: Settings { timeout, ..self.settings.clone() }, ..self.clone() }
     }
 
-    /// What its product's binary is usually called.
-    pub(crate) fn program(&self) -> &'static str {
-        if self.release.product == Product::OpenTofu { "tofu" } else { "terraform" }
+    /// How a saved script is to run it.
+    pub(crate) fn binary(&self) -> Binary<'_> {
+        let program = if self.release.product == Product::OpenTofu { "tofu" } else { "terraform" };
+        Binary {
+            program,
+            environment: &self.settings.environment,
+            withheld: &self.settings.withheld,
+        }
     }
 
     /// Runs a case on the binary, and holds it to its promises. Unless the case is only about those,
@@ -92,6 +104,9 @@ impl Engine {
         let inputs = case.inputs(config)?;
         let mut loaded = self.load_case(&config.folder, case, &config.options)?;
         loaded.variables = inputs.variables.clone();
+        if let Some(mistake) = mistakes::in_case(&loaded) {
+            return Err(EngineError::Refused(mistake));
+        }
         let is_modelled = case.steps.iter().all(|it| it.key_not_simulated().is_none())
             && !(case.sound && case.recorded.is_empty());
         let simulate = || Run::simulate(&loaded.configs, inputs, &case.steps, semantics);

@@ -113,7 +113,7 @@ pub(crate) fn of_code(config: &Config) -> Ingredients {
 fn of_step(step: &Step) -> impl Iterator<Item = Ingredient> + use<> {
     let all = [
         (Ingredient::Taint, !step.taint.is_empty()),
-        (Ingredient::Vanish, !step.vanish.is_empty()),
+        (Ingredient::Vanish, !step.vanish.is_empty() || !step.vanish_deposed.is_empty()),
         (Ingredient::Drift, !step.drift.is_empty()),
         (Ingredient::Failure, !step.fail.is_empty()),
         (Ingredient::Replace, !step.replace.is_empty()),

@@ -1,6 +1,6 @@
 //! Runs the binary in a temporary folder, with an empty environment, and leaves nothing behind.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -26,6 +26,8 @@ pub struct Settings {
     pub plugin_dir: Option<PathBuf>,
     /// Variables for the binary. They cannot move it out of its temporary folder.
     pub environment: BTreeMap<String, String>,
+    /// Those of them whose values may be secrets, and so are not written into a saved script.
+    pub withheld: BTreeSet<String>,
     /// For each command.
     pub timeout: Duration,
     /// Once this is set, the running commands are killed and no more are started.

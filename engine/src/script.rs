@@ -1,6 +1,6 @@
 //! A case as a shell script that asserts, so that whoever mends a planner can give it to `git bisect run`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::scenario::{Case, Step};
 
@@ -12,12 +12,35 @@ pub const SCRIPT_FILE: &str = "reproduce.sh";
 /// How often a fault that may be a race is tried.
 const TRIES: usize = 20;
 
-fn quoted(text: impl ToString) -> String {
+const CRASH: &str =
+    "grep -qE ' CRASH !!!|^panic: |^fatal error: |status 1[3-9][0-9]' \"$work/log\"";
+/// An apply that a provisioner fails is part of the case.
+const WENT_AS_MEANT: &str = "{ [ $status = 0 ] || grep -q 'provisioner error' \"$work/log\"; }";
+
+/// How the binary was run when it showed the fault.
+pub(crate) struct Binary<'a> {
+    /// What it is usually called.
+    pub program: &'a str,
+    pub environment: &'a BTreeMap<String, String>,
+    /// The variables that whoever runs the script must set.
+    pub withheld: &'a BTreeSet<String>,
+}
+
+/// As one word of a shell's.
+pub fn quoted(text: impl ToString) -> String {
     format!("'{}'", text.to_string().replace('\'', r"'\''"))
 }
 
-/// The lines that find the binary and make a folder to work in. `program` is the usual binary.
-pub(crate) fn opening(about: &str, program: &str) -> String {
+/// The lines that find the binary and make a folder to work in.
+pub(crate) fn opening(about: &str, binary: &Binary) -> String {
+    let variable = |(name, value): (&String, &String)| match binary.withheld.contains(name) {
+        true => format!(
+            "[ \"${{{name}+set}}\" ] || {{ echo 'Set {name} as it was in the hunt.'; exit 125; }}\n"
+        ),
+        false => format!("export {name}={}\n", quoted(value)),
+    };
+    let (program, variables) =
+        (binary.program, String::from_iter(binary.environment.iter().map(variable)));
     let about: String = about.lines().map(|it| format!("# {it}\n")).collect();
     format!(
         r#"#!/bin/sh
@@ -27,6 +50,7 @@ case $tf in /*) ;; *) tf=$PWD/$tf ;; esac
 here=$(cd "$(dirname "$0")" && pwd) && work=$(mktemp -d) || exit 125
 trap 'rm -rf "$work"' EXIT
 export CHECKPOINT_DISABLE=1 TF_IN_AUTOMATION=1 TF_INPUT=0 TF_CLI_ARGS=-no-color
+{variables}"$tf" version | grep -qE '^(Terraform|OpenTofu) v' || exit 125
 "#
     )
 }
@@ -41,8 +65,10 @@ fn tries(breach: &Breach) -> String {
 }
 
 /// For a case that needs the test cloud, which only tfchurn serves.
-pub(crate) fn through_replay(breach: &Breach, program: &str) -> String {
+pub(crate) fn through_replay(breach: &Breach, binary: &Binary) -> String {
     let pattern = quoted(format!("\"fault\": \"{}\"", breach.fault.name()));
+    let cause = quoted(format!("\"cause\": {}", serde_json::json!(breach.cause)));
+    let variables = String::from_iter(binary.environment.keys().map(|it| format!(" --env {it}")));
     let timeout = match breach.evidence {
         Evidence::Outlasts(timeout) => format!(" --timeout {}s", timeout.as_secs().max(1)),
         _ => String::new(),
@@ -50,19 +76,19 @@ pub(crate) fn through_replay(breach: &Breach, program: &str) -> String {
     format!(
         r#"{}
 for try in {}; do
-  "${{TFCHURN:-tfchurn}}" replay "$here" --against "$tf"{timeout} --format json >"$work/report"
+  "${{TFCHURN:-tfchurn}}" replay "$here" --against "$tf"{timeout}{variables} --format json >"$work/report"
   status=$?
-  grep -F -A 8 {pattern} "$work/report" && exit 1
+  grep -qF {cause} "$work/report" && grep -F -A 8 {pattern} "$work/report" && exit 1
   [ $status = 0 ] || exit 125
 done
 "#,
-        opening(&(about(breach) + "\nIt needs tfchurn, which serves the provider."), program),
+        opening(&(about(breach) + "\nIt needs tfchurn, which serves the provider."), binary),
         tries(breach),
     )
 }
 
 /// For a case that needs only the binary. With no `breach`, it just runs the steps.
-pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, program: &str) -> String {
+pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, binary: &Binary) -> String {
     let about = breach.map_or("This runs the case's steps, and asserts nothing.".into(), about);
     let limit = match breach.map(|it| &it.evidence) {
         Some(Evidence::Outlasts(timeout)) => {
@@ -74,10 +100,7 @@ pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, program: &str) ->
     let mut lines = vec!["run init || exit 125".to_owned(), "run apply -auto-approve".into()];
     let mut variables = BTreeMap::new();
     for (at, step) in case.steps.iter().take(last).enumerate() {
-        // An apply that a provisioner fails is part of the case.
-        lines.push(
-            "[ $status = 0 ] || grep -q 'provisioner error' \"$work/log\" || exit 125".into(),
-        );
+        lines.push(format!("{WENT_AS_MEANT} || exit 125"));
         lines.push(format!("\n  # Step {}\n  : >\"$work/log\"", at + 1));
         variables.extend(&step.set);
         let values = serde_json::to_string(&variables).unwrap_or_default();
@@ -87,10 +110,9 @@ pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, program: &str) ->
         );
         lines.extend(commands(step));
     }
-    lines.extend(
-        breach.map(|it| format!("\n  {} && echo 'The fault shows.' && exit 1", test(&it.evidence))),
-    );
-    lines.push("[ $status = 0 ] || grep -q 'provisioner error' \"$work/log\" || exit 125".into());
+    lines.extend(breach.map(|it| format!("\n  {} && echo 'The fault shows.' && exit 1", test(it))));
+    lines.push(format!("{WENT_AS_MEANT} || exit 125"));
+    let program = binary.program;
     format!(
         r#"{}
 run() {{
@@ -110,7 +132,7 @@ for try in {}; do
   {}
 done
 "#,
-        opening(&about, program),
+        opening(&about, binary),
         breach.map_or("1".into(), tries),
         lines.join("\n  ").replace("\n  \n", "\n\n"),
     )
@@ -132,12 +154,12 @@ fn commands(step: &Step) -> Vec<String> {
 }
 
 /// A command that succeeds if the log of the last step has the evidence.
-fn test(evidence: &Evidence) -> String {
+fn test(Breach { evidence, cause, .. }: &Breach) -> String {
     let has = |text: &str| format!("grep -qF -e {} \"$work/log\"", quoted(text));
     match evidence {
         Evidence::Prints(text) => has(text),
         Evidence::PrintsWithout(text, missing) if text.is_empty() => {
-            format!("{} && ! {}", has("(apply ended"), has(missing))
+            format!("{} && {WENT_AS_MEANT} && ! {}", has("(apply ended"), has(missing))
         }
         Evidence::PrintsWithout(text, missing) => {
             format!("{} && [ $status = 0 ] && ! {}", has(text), has(missing))
@@ -150,8 +172,14 @@ fn test(evidence: &Evidence) -> String {
         ),
         Evidence::HasChanges => has("(plan ended with status 2)"),
         Evidence::Outlasts(_) => has("ended with status 137)"),
-        Evidence::Crashes => {
-            "grep -qE ' CRASH !!!|^panic: |^fatal error: |status 1[3-9][0-9]' \"$work/log\"".into()
-        }
+        Evidence::InState { address, is_listed } => format!(
+            "[ $status = 0 ] && {}\"$tf\" state list | grep -qxF -e {}",
+            if *is_listed { "" } else { "! " },
+            quoted(address)
+        ),
+        Evidence::Crashes => match cause.strip_prefix("panic: ") {
+            Some(words) => format!("{CRASH} && {}", has(words)),
+            None => CRASH.into(),
+        },
     }
 }

@@ -193,14 +193,21 @@ impl<'a> Workspace<'a> {
         self.apply(PLAN, seen)
     }
 
-    /// Lets objects of the test cloud drift and vanish. At an address with a deposed object, that one does.
+    /// Lets objects of the test cloud drift and vanish.
     fn disturb(&self, step: &Step, seen: &Observation) {
         let Some(mut world) = self.cloud.as_ref().map(TestCloud::world) else { return };
-        let object = |address: &Address| {
-            seen.before.iter().filter(|it| it.address == *address).max_by_key(|it| it.is_deposed)
+        let ids = |addresses: &[Address], is_deposed| {
+            let named = seen
+                .before
+                .iter()
+                .filter(|it| it.is_deposed == is_deposed && addresses.contains(&it.address));
+            Vec::from_iter(named.map(|it| &it.id))
         };
-        step.vanish.iter().filter_map(object).for_each(|it| world.vanish(&it.id));
-        step.drift.iter().filter_map(object).for_each(|it| world.drift(&it.id));
+        [ids(&step.vanish, false), ids(&step.vanish_deposed, true)]
+            .concat()
+            .into_iter()
+            .for_each(|it| world.vanish(it));
+        ids(&step.drift, false).into_iter().for_each(|it| world.drift(it));
     }
 
     fn read_plan(&self, mut plan: Transcript, seen: &mut Observation) -> Result<(), EngineError> {
@@ -243,9 +250,9 @@ impl<'a> Workspace<'a> {
         }
         let said = self.sandbox.run(&[&["apply"][..], &QUIET, &["-backup=-", what]].concat())?;
         self.applied.set(now());
-        // A binary that is killed may be halfway through writing it.
+        // A binary that is killed may be halfway through writing it. One that is not has lost its objects.
         let state = self.read_state().or_else(|error| match error {
-            EngineError::Binary { .. } if !said.is_success() => Ok(RealState::default()),
+            EngineError::Binary { .. } => Ok(RealState::default()),
             error => Err(error),
         })?;
         if let Some(mut world) = self.cloud.as_ref().map(TestCloud::world) {

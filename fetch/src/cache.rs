@@ -54,6 +54,11 @@ impl Cache {
         self.top.join(PACKAGES_FOLDER).join(package)
     }
 
+    /// It is laid out as Terraform's plugin cache is.
+    pub fn providers(&self) -> PathBuf {
+        self.top.join("providers")
+    }
+
     fn index_file(&self, address: &Address) -> PathBuf {
         self.top.join("index").join(hashed(&address.key()) + ".json")
     }

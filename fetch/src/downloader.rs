@@ -9,11 +9,14 @@ use rayon::prelude::*;
 use tfchurn_project::remote::Fetcher;
 use tfchurn_sim::files::{Package, Request, Unavailable};
 
+use tfchurn_sim::provider::Dependency;
+
 use crate::address::{Address, Context, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::getter::{Getter, Registries, expand};
 use crate::limits;
+use crate::provider::{ProviderAddress, ProviderPackage};
 use crate::settings::Variables;
 
 /// Downloads wait for servers, so there may be more at once than there are cores.
@@ -68,6 +71,33 @@ impl Downloader {
         self.known().iter().filter_map(notice).collect()
     }
 
+    /// The newest version of `provider` that the code admits, for a `platform` such as `linux_amd64`.
+    /// `None` if the cache has none and the network may not be used.
+    pub fn provider(
+        &self,
+        provider: &Dependency,
+        platform: &str,
+    ) -> std::result::Result<Option<ProviderPackage>, String> {
+        let address = ProviderAddress::of(provider, platform).map_err(|it| it.to_string())?;
+        let cached = address.cached(&self.cache);
+        match &self.stop {
+            Some(stop) if cached.is_none() || provider.versions.only().is_none() => address
+                .fetch(&self.getter(stop))
+                .or_else(|why| cached.ok_or(why.to_string()))
+                .map(Some),
+            _ => Ok(cached),
+        }
+    }
+
+    fn getter<'a>(&'a self, stop: &'a AtomicBool) -> Getter<'a> {
+        Getter {
+            cache: &self.cache,
+            variables: &self.variables,
+            registries: &self.registries,
+            stop,
+        }
+    }
+
     fn known(&self) -> MutexGuard<'_, BTreeMap<Address, Known>> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -97,12 +127,7 @@ impl Downloader {
 
     /// Tells whether there is another answer for `address` now.
     fn attempt(&self, address: &Address, count: usize, stop: &AtomicBool) -> bool {
-        let getter = Getter {
-            cache: &self.cache,
-            variables: &self.variables,
-            registries: &self.registries,
-            stop,
-        };
+        let getter = self.getter(stop);
         let outcome = limits::RUN_SOURCES
             .check(count)
             .map_err(Error::from)

@@ -12,8 +12,12 @@ pub(crate) enum Error {
     Misdirected,
     #[error("it is a bare repository inside a checkout, whose settings git would obey")]
     EmbeddedRepository,
-    #[error("`{host}` has no module registry")]
-    NoRegistry { host: String },
+    #[error("`{host}` has no {kind} registry")]
+    NoRegistry { host: String, kind: &'static str },
+    #[error("the registry has no version of it that the code admits, for this system")]
+    NoProvider,
+    #[error("it matches no checksum in the lock file")]
+    NotLocked,
     #[error("the registry has no such module, or shows it only with a token")]
     NoModule,
     #[error("the registry has no version that `{0}` admits")]

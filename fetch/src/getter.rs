@@ -11,12 +11,13 @@ use crate::address::{Address, RegistryModule, Repository};
 use crate::cache::{Cache, Entry};
 use crate::error::{Error, Result};
 use crate::http::Client;
-use crate::registry::Registry;
+use crate::registry::{Registry, Service};
 use crate::settings::{Settings, Variables};
 use crate::{archive, git, limits, web};
 
-/// By host and product. One that is down is waited for once, however many modules it has.
-pub(crate) type Registries = Mutex<BTreeMap<(String, bool), Arc<OnceLock<Result<Registry>>>>>;
+/// By host, service and product. One that is down is waited for once, however many modules it has.
+pub(crate) type Registries =
+    Mutex<BTreeMap<(String, Service, bool), Arc<OnceLock<Result<Registry>>>>>;
 
 pub(crate) struct Getter<'a> {
     pub cache: &'a Cache,
@@ -75,19 +76,28 @@ impl<'a> Getter<'a> {
         web::with_netrc(&self.client(&Settings::of_variables(self.variables)), url, self.variables)
     }
 
-    fn of_registry(&self, module: &RegistryModule) -> Result<Entry> {
-        let settings = Settings::read(self.variables, module.is_tofu)?;
-        let (client, key) = (self.client(&settings), (module.host.clone(), module.is_tofu));
+    pub fn registry(
+        &self,
+        host: &str,
+        service: Service,
+        is_tofu: bool,
+    ) -> Result<(Registry, Client<'a>)> {
+        let settings = Settings::read(self.variables, is_tofu)?;
+        let (client, key) = (self.client(&settings), (host.to_owned(), service, is_tofu));
         let slot = self
             .registries
             .lock()
             .map(|mut it| it.entry(key).or_default().clone())
             .unwrap_or_default();
         let discover = || {
-            let token = settings.token(&module.host, self.cache.scratch()?.path(), self.stop)?;
-            Registry::discover(&module.host, token, &settings, &client)
+            let token = settings.token(host, self.cache.scratch()?.path(), self.stop)?;
+            Registry::discover(host, service, token, &settings, &client)
         };
-        let registry = slot.get_or_init(discover).clone()?;
+        Ok((slot.get_or_init(discover).clone()?, client))
+    }
+
+    fn of_registry(&self, module: &RegistryModule) -> Result<Entry> {
+        let (registry, client) = self.registry(&module.host, Service::Modules, module.is_tofu)?;
         let version = registry.choose(module, &client)?.trim_start_matches('v').to_owned();
         let constraint = Some(version.clone());
         let exact = Address::Registry(RegistryModule { constraint, ..module.clone() });

@@ -60,6 +60,10 @@ impl<'a> Client<'a> {
         self.follow(url, limits::TRANSFER_TIME)
     }
 
+    pub fn download_for(&self, url: &Url, time: Duration) -> Result<Answer<'a>> {
+        self.follow(url, time)
+    }
+
     fn follow(&self, url: &Url, time: Duration) -> Result<Answer<'a>> {
         let mut url = url.clone();
         for _ in 0..=limits::HOPS.most {

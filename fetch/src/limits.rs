@@ -13,8 +13,20 @@ pub const SUBMODULES: Limit = Limit { unit: "submodules in a package", most: 32 
 pub const RUN_SOURCES: Limit = Limit { unit: "sources in one run", most: 1_000 };
 pub const RUN_BYTES: Limit = Limit { unit: "bytes unpacked in one run", most: 4_000_000_000 };
 
-pub const ALL: [Limit; 7] =
-    [PACKAGE_BYTES, PACKAGE_FILES, ANSWER_BYTES, HOPS, SUBMODULES, RUN_SOURCES, RUN_BYTES];
+pub const PROVIDER_BYTES: Limit =
+    Limit { unit: "bytes in a provider, packed or unpacked", most: 2_000_000_000 };
+
+pub const ALL: [Limit; 8] = [
+    PACKAGE_BYTES,
+    PROVIDER_BYTES,
+    PACKAGE_FILES,
+    ANSWER_BYTES,
+    HOPS,
+    SUBMODULES,
+    RUN_SOURCES,
+    RUN_BYTES,
+];
 
 /// For one download, or one command of git.
 pub(crate) const TRANSFER_TIME: Duration = Duration::from_secs(120);
+pub(crate) const PROVIDER_TIME: Duration = Duration::from_secs(600);

@@ -1,9 +1,10 @@
-//! The module registry protocol: discovery, the versions of a module, and where one version's code is.
+//! A registry's discovery and credentials, the versions of a module, and where one version's code is.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use tfchurn_sim::semantics::Requirement;
 use url::Url;
 
@@ -12,7 +13,13 @@ use crate::error::{Error, Result};
 use crate::http::{Answer, Client};
 use crate::settings::Settings;
 
-/// The module service of one host.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Service {
+    Modules,
+    Providers,
+}
+
+/// One service of one host.
 #[derive(Clone)]
 pub(crate) struct Registry {
     host: String,
@@ -52,11 +59,13 @@ struct Download {
 impl Registry {
     pub fn discover(
         host: &str,
+        service: Service,
         token: Option<String>,
         settings: &Settings,
         client: &Client,
     ) -> Result<Registry> {
-        let none = || Error::NoRegistry { host: host.into() };
+        let kind = if service == Service::Modules { "module" } else { "provider" };
+        let none = || Error::NoRegistry { host: host.into(), kind };
         let base = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
             .map_err(|_| none())?;
         let own = Registry { host: host.into(), base, token };
@@ -68,7 +77,7 @@ impl Registry {
                     (serde_json::from_slice(&answer.bytes()?).map_err(|_| none())?, answer.url)
                 }
             };
-        let base = services.get("modules.v1").and_then(|it| from.join(it.as_str()?).ok());
+        let base = services.get(&format!("{kind}s.v1")).and_then(|it| from.join(it.as_str()?).ok());
         // Only the user may let a token travel in the clear.
         let is_allowed = |it: &Url| {
             it.scheme() == "https"
@@ -98,17 +107,31 @@ impl Registry {
         }
     }
 
-    fn url(&self, module: &RegistryModule, rest: &[&str]) -> Url {
+    pub fn url(&self, path: &[&str]) -> Url {
         let mut url = self.base.clone();
-        url.path_segments_mut()
-            .into_iter()
-            .for_each(|mut it| _ = it.pop_if_empty().extend(&module.names).extend(rest));
+        url.path_segments_mut().into_iter().for_each(|mut it| _ = it.pop_if_empty().extend(path));
         url
+    }
+
+    fn module_url(&self, module: &RegistryModule, rest: &[&str]) -> Url {
+        self.url(&[&module.names.each_ref().map(String::as_str), rest].concat())
+    }
+
+    /// An answer of another form is as good as none.
+    pub fn json<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        client: &Client,
+        not_found: Error,
+    ) -> Result<T> {
+        let bytes = self.get(&self.url(path), client, not_found.clone())?.bytes()?;
+        serde_json::from_slice(&bytes).map_err(|_| not_found)
     }
 
     /// The highest version that the call admits.
     pub fn choose(&self, module: &RegistryModule, client: &Client) -> Result<String> {
-        let bytes = self.get(&self.url(module, &["versions"]), client, Error::NoModule)?.bytes()?;
+        let bytes =
+            self.get(&self.module_url(module, &["versions"]), client, Error::NoModule)?.bytes()?;
         let listed = serde_json::from_slice::<Versions>(&bytes)
             .ok()
             .and_then(|it| it.modules.into_iter().next());
@@ -127,7 +150,7 @@ impl Registry {
         client: &Client,
     ) -> Result<Location> {
         let mut answer =
-            self.get(&self.url(module, &[version, "download"]), client, Error::NoLocation)?;
+            self.get(&self.module_url(module, &[version, "download"]), client, Error::NoLocation)?;
         let body: Download = serde_json::from_slice(&answer.bytes()?).unwrap_or_default();
         let named = body
             .location

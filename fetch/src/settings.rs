@@ -39,7 +39,23 @@ impl Variables {
         self.get(name).map(Into::into)
     }
 
-    pub(crate) fn cache_folder(&self) -> Option<PathBuf> {
+    /// The folders in which Terraform keeps providers for all root modules.
+    pub fn plugin_caches(&self) -> Vec<PathBuf> {
+        let home = self.get("HOME").unwrap_or_default();
+        let files = Settings::read(self, false).map(|it| it.files).unwrap_or_default();
+        let set = files.into_iter().filter_map(|it| it.plugin_cache_dir);
+        let set = set.map(|it| PathBuf::from(it.replace("${HOME}", home).replace("$HOME", home)));
+        let mirror = self.path("HOME").map(|it| it.join(".terraform.d/plugins"));
+        // A relative one would lie in the checkout.
+        self.path("TF_PLUGIN_CACHE_DIR")
+            .into_iter()
+            .chain(set)
+            .chain(mirror)
+            .filter(|it| it.is_absolute())
+            .collect()
+    }
+
+    pub fn cache_folder(&self) -> Option<PathBuf> {
         let own = self.path("XDG_CACHE_HOME").filter(|it| it.is_absolute());
         let usual =
             || self.path("LOCALAPPDATA").or_else(|| Some(self.path("HOME")?.join(".cache")));
@@ -54,6 +70,7 @@ struct Files {
     credentials: BTreeMap<String, Credentials>,
     credentials_helper: BTreeMap<String, Helper>,
     host: BTreeMap<String, Host>,
+    plugin_cache_dir: Option<String>,
     registry_protocols: Protocols,
 }
 

@@ -8,7 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::address::ResourceName;
 use crate::config::Config;
-use crate::provider::TypeFacts;
+use crate::provider::paths::value_at;
+use crate::provider::{TypeFacts, Unique};
 use crate::state::{Instance, State};
 use crate::value::{Digest, Text, Value};
 
@@ -46,7 +47,8 @@ impl Rivals {
             }
             let arguments =
                 holding.get(config.knowledge().main_name(&name.block.kind)).into_iter().flatten();
-            for held in arguments.filter_map(|argument| instance.value.get(argument)) {
+            for held in arguments.map(|it| value_at(&instance.value, it)).filter(|it| !it.is_null())
+            {
                 held.any(&mut |part| {
                     claims.push(Claim::Hold(Digest::default().and(part)));
                     false
@@ -74,7 +76,7 @@ impl Rivals {
     }
 
     pub fn holders(&self, facts: &TypeFacts, doomed: &Instance, found: &mut Names) {
-        let handles = facts.in_use_by.iter().filter_map(|it| doomed.value.get(&it.attribute));
+        let handles = facts.in_use_by.iter().map(|it| value_at(&doomed.value, &it.attribute));
         self.find(handles.map(|it| Claim::Hold(Digest::default().and(it))), found);
     }
 
@@ -86,12 +88,25 @@ impl Rivals {
 }
 
 fn names(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Claim> {
-    facts.unique.iter().filter_map(|rule| {
-        let part = |name: &Text| instance.value.get(name).unwrap_or(&Value::NULL);
-        let kind = Digest::default().and(&facts.source);
-        let digest = rule.key.iter().chain(&rule.within).map(part).fold(kind, Digest::and);
-        (!rule.key.iter().map(part).any(Value::is_null)).then_some(Claim::Name(digest))
+    let all = facts.unique.iter().flat_map(|rule| unique_names(rule, instance));
+    all.map(|parts| {
+        Claim::Name(parts.iter().fold(Digest::default().and(&facts.source), Digest::and))
     })
+}
+
+/// The names that `instance` takes under `rule`, each as its parts.
+pub(crate) fn unique_names(rule: &Unique, instance: &Instance) -> Vec<Vec<Value>> {
+    let part = |path: &Text| value_at(&instance.value, path);
+    if rule.key.iter().map(part).any(|it| it.is_null() || it.as_str() == Some("")) {
+        return Vec::new();
+    }
+    let parts = || rule.key.iter().chain(&rule.within).map(part);
+    match &rule.each {
+        Some(each) => {
+            part(each).children().iter().map(|it| parts().chain([it]).cloned().collect()).collect()
+        }
+        None => vec![parts().cloned().collect()],
+    }
 }
 
 fn slots(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Claim> {

@@ -8,6 +8,7 @@ use tfchurn_oracles::campaign::Shard;
 use tfchurn_project::{Given, Project, Settings};
 use tfchurn_sim::address::{MalformedAddress, Pattern};
 use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::provider::Adviser;
 use tfchurn_sim::value::Text;
 
 use crate::report::baseline::Baseline;
@@ -17,6 +18,10 @@ pub struct Options {
     pub given: Given,
     /// What `diff` may destroy without a finding.
     pub accepted: Vec<Acceptance>,
+    /// Who `diff` asks about each changed instance.
+    pub adviser: Option<Arc<dyn Adviser>>,
+    /// The providers that may be asked though the base does not use them, by source.
+    pub trusted_providers: Vec<Text>,
     pub append_only: Vec<Text>,
     pub vanishes: bool,
     pub seed: u64,
@@ -66,6 +71,8 @@ impl Default for Options {
         Options {
             given: Given::default(),
             accepted: Vec::new(),
+            adviser: None,
+            trusted_providers: Vec::new(),
             append_only: Vec::new(),
             vanishes: false,
             seed: 0,

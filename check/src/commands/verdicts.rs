@@ -9,8 +9,7 @@ use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::guesses::{Tracked, differing_guesses};
-use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
-use tfchurn_sim::provider::Effect;
+use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason, Uncertainty};
 use tfchurn_sim::value::{GuessSource, Value, is_made_up, made_up_parts};
 
 use crate::report::verdict::Verdict;
@@ -29,6 +28,10 @@ pub struct Ruling {
     pub doubted: Option<GuessSource>,
     /// The guesses with other values of which it might be spared.
     pub guesses: BTreeSet<GuessSource>,
+    /// What is not known of the provider, if that leaves it undecided.
+    pub uncertainty: Option<Uncertainty>,
+    /// Whether a new version of the provider brings it about.
+    pub is_of_upgrade: bool,
 }
 
 impl Ruling {
@@ -42,6 +45,8 @@ impl Ruling {
             is_tied: false,
             doubted,
             guesses,
+            uncertainty: None,
+            is_of_upgrade: false,
         }
     }
 
@@ -90,7 +95,7 @@ impl<'a> OldAddresses<'a> {
     }
 }
 
-/// `done` is what hindsight did, and `destroying` are changes of the trial's plan.
+/// `done` is what hindsight did. `destroying` are changes of the trial's plan, and an update among them may really be a replacement.
 pub fn of(
     trial: &Trial,
     done: &Plan,
@@ -110,6 +115,12 @@ pub fn of(
             ..Ruling::new(verdict, format!("it is created again as `{new}`{more}"))
         };
         let own = match (recreations.same.get(address), recreations.altered.get(address)) {
+            _ if change.action == Action::Update => {
+                let is_uncertain =
+                    |it: &&Change| it.causes.iter().any(|it| it.uncertainty.is_some());
+                judge
+                    .replacement(done.change(address).filter(is_uncertain).unwrap_or(change), false)
+            }
             _ if change.reason == Reason::Tainted => {
                 Ruling::new(Verdict::Needed, "it is tainted, or `-replace` names it")
             }
@@ -136,7 +147,7 @@ pub fn of(
             _ if needless.contains(address) => {
                 Ruling::new(Verdict::Needless, "an argument is unknown, but comes out the same")
             }
-            _ => judge.replacement(done.change(address).unwrap_or(change)),
+            _ => judge.replacement(done.change(address).unwrap_or(change), true),
         };
         let guesses = judge.guesses(change, own.successor.as_ref());
         judge.rulings.insert(address.clone(), Ruling { guesses, ..own });
@@ -195,15 +206,18 @@ impl Judge<'_> {
         }
     }
 
-    fn replacement(&self, change: &Change) -> Ruling {
-        let forcing = change.causes.iter().filter(|it| it.effect.replaces());
+    fn replacement(&self, change: &Change, is_planned: bool) -> Ruling {
+        let forcing = change
+            .causes
+            .iter()
+            .filter(|it| if is_planned { it.effect.replaces() } else { it.uncertainty.is_some() });
         let rulings = forcing.map(|cause| self.argument(change, cause));
         let surest =
             rulings.min_by_key(|it| (it.verdict == Verdict::Undecided, it.follows.is_some()));
         surest.unwrap_or_else(|| Ruling::new(Verdict::Needed, "`replace_triggered_by` fires"))
     }
 
-    fn argument(&self, change: &Change, Cause { argument, effect }: &Cause) -> Ruling {
+    fn argument(&self, change: &Change, Cause { argument, uncertainty, .. }: &Cause) -> Ruling {
         let undecided = |why: String| Ruling::new(Verdict::Undecided, why);
         let before = change.before.as_ref().map_or(&Value::NULL, |it| &it.value);
         let at_rest = self.trial.before.at_rest(self.trial.semantics);
@@ -222,12 +236,11 @@ impl Judge<'_> {
         let lost = referents.filter(|_| !is_sure).find_map(|it| self.rulings.get_key_value(it));
         let follows = lost.map(|it| it.0.clone());
         // A real plan shows what the provider does.
-        if *effect == Effect::AssumedReplace && self.evidence.old.is_some() {
+        if let Some(why) = uncertainty.filter(|_| self.evidence.old.is_some()) {
             return Ruling {
                 follows,
-                ..undecided(format!(
-                    "`{argument}` changes, and there are no facts on whether that replaces it"
-                ))
+                uncertainty: Some(why),
+                ..undecided(format!("`{argument}` changes, and {why}"))
             };
         }
         if let Some((address, own)) = lost {

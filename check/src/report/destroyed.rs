@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use tfchurn_sim::address::Address;
-use tfchurn_sim::plan::Action;
+use tfchurn_sim::plan::{Action, Uncertainty};
 use tfchurn_sim::provider::{Holding, Stores};
 use tfchurn_sim::source::Place;
 use tfchurn_sim::value::Text;
@@ -20,6 +20,8 @@ pub struct Destroyed {
     pub successor: Option<Address>,
     /// Whether it is surely destroyed, and only what it becomes is undecided.
     pub is_tied: bool,
+    /// What is not known of the provider, if that leaves it undecided.
+    pub uncertainty: Option<Uncertainty>,
     pub holds: Option<Holding>,
     pub stores: Stores,
     /// Those that change, if it is replaced.

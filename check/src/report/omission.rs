@@ -146,8 +146,28 @@ pub enum Reason {
     SettingsChange(&'static str),
     #[error("it changes, and `{}` names it, so a provider may read it and plan an update", .0.display())]
     MayBeReadByProvider(PathBuf),
-    #[error("its version changes, and what the new one plans differently is not compared")]
+    #[error(
+        "its version changes, and what the new one plans differently is not compared; `--ask-providers` does that"
+    )]
     ProviderVersion,
+    #[error(
+        "its major version changes, and there are no facts on both to compare; give `--ask-providers`, or run `tfchurn learn` with each"
+    )]
+    MajorVersion,
+    #[error(
+        "its major version changes, and only types, arguments and defaults were compared; `--ask-providers` compares its plans"
+    )]
+    UpgradeBySchemas,
+    #[error(
+        "its version changes; the plans of both were compared, but not what they read from the cloud"
+    )]
+    UpgradeAsked,
+    #[error("its new version refuses the code, so there is no telling what the mended code does")]
+    UpgradeRefused,
+    #[error(
+        "the base does not use this provider, so it is not run unless `--trust-provider` names it"
+    )]
+    UntrustedProvider,
     #[error("it changes, and no values that were tried give it an instance in the base")]
     ChangesWithNoInstance,
     #[error("it changes, and which instances it has depends on {0}, which is not known here")]
@@ -223,8 +243,8 @@ impl Reason {
                 OmissionKind::Fault
             }
             BrokenBefore(_) | Guessed | GuessedResult | PassedOver | NoFacts | Assumed(_)
-            | AssumedInUnit(_) | Alike | SomeDefaults => OmissionKind::Guess,
-            ProviderMayMove(_) | SettingsChange(_) => OmissionKind::Open,
+            | AssumedInUnit(_) | Alike | SomeDefaults | UntrustedProvider => OmissionKind::Guess,
+            ProviderMayMove(_) | SettingsChange(_) | UpgradeRefused => OmissionKind::Open,
             MayBeReadByProvider(_)
             | HarmlessGap(_)
             | MissingModuleAccepted
@@ -232,6 +252,8 @@ impl Reason {
             | CreatesUnlisted(_)
             | MayChangeWith(_)
             | ProviderSetting(_)
+            | UpgradeBySchemas
+            | UpgradeAsked
             | ProviderVersion => OmissionKind::Unlisted,
             _ => OmissionKind::Untried,
         }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use tfchurn_oracles::edit::Occasion;
 use tfchurn_oracles::invariants::Harm;
 use tfchurn_project::FailOn;
+use tfchurn_sim::semantics::Version;
 
 use super::verdict::Verdict;
 
@@ -43,6 +44,14 @@ pub enum Doubt {
     Assumed(String),
     #[error("assumed: this change forces replacement; `tfchurn learn` asks the provider")]
     AssumedReplacement,
+    #[error(
+        "a warning, since it rests on our facts on the two versions; `--ask-providers` would settle it"
+    )]
+    ProviderNotAsked,
+    #[error(
+        "a warning, since it rests on version {0} of the provider; `tfchurn learn` asks your own"
+    )]
+    OtherVersion(Version),
     /// As an oracle words it.
     #[error("a warning, since {0}")]
     Since(&'static str),

@@ -16,6 +16,11 @@ use crate::{progress, render};
 /// The one variable that is passed on unasked, as it only says how many threads to use.
 const THREADS: &str = "GOMAXPROCS";
 
+fn is_variable_name(name: &str) -> bool {
+    name.starts_with(|it: char| !it.is_ascii_digit())
+        && name.chars().all(|it| it.is_ascii_alphanumeric() || it == '_')
+}
+
 impl Against {
     pub(super) fn engine(&self, chosen: &[Named]) -> Result<Option<(Engine, Named)>, Diagnostic> {
         match &self.against[..] {
@@ -35,8 +40,11 @@ impl Against {
         }
         let inherited = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
         let given = self.env.iter().map(|it| match it.split_once('=') {
+            Some((name, _)) if !is_variable_name(name) => Err(Diagnostic::new(format!(
+                "`--env` needs the name of a variable, and `{name}` is none"
+            ))),
             Some((name, value)) => Ok((name.into(), value.into())),
-            None => inherited(it).ok_or_else(|| {
+            None => inherited(it).filter(|_| is_variable_name(it)).ok_or_else(|| {
                 Diagnostic::new(format!("`--env {it}` names a variable that is not set"))
             }),
         });
@@ -48,6 +56,7 @@ impl Against {
                 .map(Ok)
                 .chain(given)
                 .collect::<Result<_, _>>()?,
+            withheld: self.env.iter().filter(|it| !it.contains('=')).cloned().collect(),
             timeout: self.timeout,
             stop: progress::interruption().clone(),
             deadline: None,

@@ -5,12 +5,22 @@ use tfchurn_project::revisions::Revisions;
 use super::{Outcome, reporting};
 use crate::args::Diff;
 
-pub fn run(Diff { base, head, allow_incomplete, accept, scope }: &Diff, given: Given) -> Outcome {
+pub fn run(
+    Diff { base, head, allow_incomplete, accept, asking, scope }: &Diff,
+    given: Given,
+) -> Outcome {
     let falls_short = |report: &Report| !allow_incomplete && !report.is_complete();
     reporting::run(scope, given, falls_short, |opener, options, meter| {
-        let options = Options { accepted: accept.clone(), ..options };
+        let asker = asking.asker(opener.downloader.clone(), &opener.variables)?;
+        let options = Options {
+            accepted: accept.clone(),
+            adviser: asker.clone().map(|it| it as _),
+            trusted_providers: asking.trust_provider.iter().map(Into::into).collect(),
+            ..options
+        };
         let open = || Revisions::open(base, head.as_deref(), &opener.open());
-        let (revisions, report) = fetch_and_diff(open, scope.recursive, &options, meter)?;
+        let (revisions, mut report) = fetch_and_diff(open, scope.recursive, &options, meter)?;
+        report.notices.extend(asker.iter().flat_map(|it| it.notices()));
         match scope.fix {
             true => mend_diff(&revisions, report, scope.recursive, &options, meter),
             false => Ok(report.into()),

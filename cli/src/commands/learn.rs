@@ -2,12 +2,14 @@ use std::collections::BTreeMap;
 
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::{Given, Project, learned, literals::without_literals};
-use tfchurn_providers::learn::{self, Installed, Lesson, Patience, Subject};
+use tfchurn_providers::client::{self, Installed, Patience};
+use tfchurn_providers::learn::{Lesson, Subject};
 use tfchurn_sim::config::{Config, LoadOptions, tidy};
 use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::provider::Dependency;
 
 use super::remote::Opener;
-use super::{Outcome, data_folder, process_variables, status};
+use super::{Outcome, asking, data_folder, process_variables, status};
 use crate::args::Learn;
 use crate::output::Output;
 use crate::progress::{self, Meter};
@@ -22,10 +24,14 @@ pub fn run(args: &Learn) -> Outcome {
         process: process_variables().collect::<BTreeMap<_, _>>().into(),
         ..Given::default()
     };
-    let project = Opener::new(&args.dir, args.network.fetch && !args.isolated, None, &given)?
-        .open_root(&given);
+    let opener = Opener::new(&args.dir, args.network.fetch && !args.isolated, None, &given)?;
+    let mut subjects = subjects(args, &opener, &opener.open_root(&given))?;
+    // The process that takes over has no network, so it could not tell why a download failed.
+    if args.network.fetch && !args.isolated {
+        subjects = subjects.into_iter().map(|it| it.map(Ok)).collect::<Result<_, _>>()?;
+    }
     if args.isolated {
-        learn::raise_loopback().map_err(|why| {
+        client::raise_loopback().map_err(|why| {
             Diagnostic::new(format!("cannot set up the network namespace: {why}"))
         })?;
     } else {
@@ -34,15 +40,17 @@ pub fn run(args: &Learn) -> Outcome {
             arguments.iter().position(|it| it == "--").unwrap_or(arguments.len()),
             "--isolated".into(),
         );
-        learn::enter_namespace(arguments.into_iter());
+        client::enter_namespace(arguments.into_iter());
         render::notice(
             "this system allows no network namespace, so only their settings keep the providers from the network",
         );
     }
     let patience = Patience { timeout: args.timeout, stop: progress::interruption() };
     let (mut page, mut has_failed) = (Page::default(), false);
-    for subject in subjects(args, &project)?.into_iter().take_while(|_| !progress::is_interrupted())
-    {
+    if subjects.is_empty() {
+        render::notice("the code uses no provider, so there is nothing to learn");
+    }
+    for subject in subjects.into_iter().take_while(|_| !progress::is_interrupted()) {
         let outcome = subject.and_then(|subject| {
             let name = format!("{} {}", subject.provider.source, subject.provider.version);
             let meter = Meter::new(
@@ -77,6 +85,7 @@ pub fn run(args: &Learn) -> Outcome {
 
 fn subjects(
     args: &Learn,
+    opener: &Opener,
     project: &Project,
 ) -> Result<Vec<Result<Subject, Diagnostic>>, Diagnostic> {
     let options =
@@ -85,32 +94,45 @@ fn subjects(
     let data =
         code.full_path(&options.installed_in.join(data_folder().unwrap_or(".terraform".into())));
     let folder = tidy(&args.plugin_dir.clone().unwrap_or(data.join("providers")));
-    let help = "run `terraform init -backend=false`, which needs no credentials";
+    let help = "give `--fetch`, or run `terraform init -backend=false`, which needs no credentials";
     let installed = Installed::under(&folder);
-    if installed.is_empty() {
-        return Err(Diagnostic::new(format!("there is no provider in `{}`", folder.display()))
-            .with_help(help));
-    }
-    if args.all {
+    let none = || {
+        Diagnostic::new(format!("there is no provider in `{}`", folder.display())).with_help(help)
+    };
+    if args.all && !installed.is_empty() {
         return Ok(installed
             .into_iter()
             .map(|provider| Ok(Subject { provider, types: None }))
             .collect());
     }
     let config = Config::load(code, options).map_err(without_literals)?;
-    let missing = |source| {
-        Diagnostic::new(format!(
-            "no version of {source} that the code admits is in `{}`",
-            folder.display()
-        ))
-        .with_help(help)
+    let sources = asking::sources(None, opener.downloader.clone(), &opener.variables);
+    let find = |provider: &Dependency| {
+        let source = &provider.source;
+        if let Some(own) = installed
+            .iter()
+            .rfind(|it| it.source == *source && provider.versions.admits(it.version))
+        {
+            return Ok(own.clone());
+        }
+        let fetched = sources.fetched(provider, opener.variables.cache_folder());
+        fetched
+            .map_err(|why| Diagnostic::new(format!("cannot learn from {source}: {why}")))?
+            .ok_or_else(|| match installed.is_empty() {
+                true => none(),
+                false => Diagnostic::new(format!(
+                    "no version of {source} that the code admits is in `{}`",
+                    folder.display()
+                ))
+                .with_help(help),
+            })
     };
-    let subjects: Vec<_> =
-        Subject::used_by(&config, &installed).into_iter().map(|it| it.map_err(missing)).collect();
-    if subjects.is_empty() {
-        render::notice("the code uses no provider, so there is nothing to learn");
+    let mut subjects = Subject::used_by(&config, find);
+    subjects.iter_mut().flatten().filter(|_| args.all).for_each(|it| it.types = None);
+    match installed.is_empty() && !args.network.fetch && subjects.iter().all(Result::is_err) {
+        true => Err(none()),
+        false => Ok(subjects),
     }
-    Ok(subjects)
 }
 
 fn remarks(lesson: &Lesson) -> impl Iterator<Item = String> {

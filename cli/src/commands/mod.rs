@@ -1,6 +1,7 @@
 //! One file for each command: it turns arguments into a call, and the result into output.
 
 mod against;
+mod asking;
 mod check;
 mod diff;
 mod explain;
@@ -38,6 +39,7 @@ pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
         Command::Plan(args) => plan::run(&args, given(&args.loading, own)?),
         Command::Why(args) => why::run(&args, given(&args.loading, own)?),
         Command::Learn(args) => learn::run(&args),
+        Command::RunProviders(args) => asking::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
         Command::Replay(args) => replay::run(&args),
         Command::Explain { name } => explain::run(name.as_deref()),

@@ -14,7 +14,8 @@ use crate::{progress, render};
 pub struct Opener {
     folder: PathBuf,
     checkouts: Option<PathBuf>,
-    downloader: Option<Arc<Downloader>>,
+    pub downloader: Option<Arc<Downloader>>,
+    pub variables: Variables,
 }
 
 impl Opener {
@@ -24,7 +25,8 @@ impl Opener {
         checkouts: Option<&PathBuf>,
         given: &Given,
     ) -> Result<Opener, Diagnostic> {
-        let mut downloader = Downloader::offline(Variables((*given.process).clone()));
+        let variables = Variables((*given.process).clone());
+        let mut downloader = Downloader::offline(variables.clone());
         if may_fetch {
             let homeless = || {
                 Diagnostic::new("`--fetch` has no folder for its cache")
@@ -37,6 +39,7 @@ impl Opener {
             folder: folder.into(),
             checkouts: checkouts.cloned(),
             downloader: downloader.map(Arc::new),
+            variables,
         })
     }
 

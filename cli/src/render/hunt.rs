@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
-use tfchurn_engine::{Agreement, EngineReport, Found, KnownFault, KnownFaults, SCRIPT_FILE};
+use tfchurn_engine::{
+    Agreement, EngineReport, Found, KnownFault, KnownFaults, SCRIPT_FILE, quoted,
+};
 use tfchurn_oracles::generate::Generated;
 use tfchurn_oracles::wording::counted;
 
@@ -66,7 +68,12 @@ impl OneBinary {
         let (cases, breach) = (counted(found.cases as usize, "case"), &found.example.breach);
         page.line(Tone::Bad, format!("A fault of {}, in {cases}: {}.", self.binary, breach.fault));
         page.line(Tone::Plain, format!("  {}", faults::due(breach)));
-        page.line(Tone::Plain, format!("  `sh {}` shows it.", folder.join(SCRIPT_FILE).display()));
+        let script = folder.join(SCRIPT_FILE).display().to_string();
+        let is_one_word = script.chars().all(|it| it.is_alphanumeric() || "/._-".contains(it));
+        page.line(
+            Tone::Plain,
+            format!("  `sh {}` shows it.", if is_one_word { script } else { quoted(script) }),
+        );
         page.line(Tone::Faint, format!("  Its kind is {}.", faults::kind(&found.signature)));
         page.line(Tone::Plain, "");
     }
@@ -98,7 +105,11 @@ impl OneBinary {
         };
         page.line(
             Tone::Plain,
-            format!("Seed {seed}: {cases} cases and {plans} plans on a real {binary}{timed}."),
+            format!(
+                "Seed {seed}: {} and {} on a real {binary}{timed}.",
+                counted(*cases as usize, "case"),
+                counted(*plans as usize, "plan")
+            ),
         );
         for (fault, cases) in &findings.unconfirmed {
             let (cases, fault) = (counted(*cases as usize, "case"), fault.name());
@@ -169,8 +180,11 @@ impl OneBinary {
             ));
         }
         let summary = page_of(|page| self.summary(hunt.seed, page));
-        let ran =
-            if self.report.cases > 0 { Verdict::Passes(summary) } else { Verdict::Breaks(summary) };
+        let ran = match &self.report.failure {
+            Some(why) => Verdict::Breaks(why.to_string()),
+            None if self.report.cases == 0 => Verdict::Breaks("no case was finished".into()),
+            None => Verdict::Passes(summary),
+        };
         all.push((format!("{}: the hunt", self.binary), ran));
         let Agreement { disagreeing, recorded, .. } = &self.report.agreement;
         let verdict = match disagreeing {

@@ -29,7 +29,9 @@ pub(super) fn suite(name: &str, tests: impl IntoIterator<Item = (String, Verdict
             }
             Verdict::Skipped(why) => (TestCaseStatus::skipped(), &**why, &**why),
         };
-        status.set_message(printable(summary)).set_description(lines(details));
+        status
+            .set_message(printable(without_colour(summary).trim()))
+            .set_description(lines(details));
         let mut test = TestCase::new(printable(&title), status);
         test.set_classname(format!("tfchurn.{name}"));
         if let Verdict::Passes(output) = &verdict

@@ -174,9 +174,10 @@ pub fn junit(runs: &[(&CaseFolder, Run)]) -> String {
         let verdict = match run {
             Run::Skipped(why) => Verdict::Skipped(why.clone()),
             Run::Failed(failure) => Verdict::Breaks(failure.to_string()),
-            _ if run.new_fault().is_none() && run.mismatches().is_empty() => {
-                Verdict::Passes(String::new())
-            }
+            _ if run.new_fault().is_none() && run.mismatches().is_empty() => match run.fault() {
+                Some(_) => Verdict::Skipped("the baseline lists its fault".into()),
+                None => Verdict::Passes(String::new()),
+            },
             _ => Verdict::Fails(entry.case.title.clone(), run.remarks().join("\n") + "\n"),
         };
         (entry.name.clone(), verdict)

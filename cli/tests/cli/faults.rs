@@ -68,6 +68,11 @@ fn remote_modules_are_seen_and_no_reviewer_is_misled() {
 }
 
 #[test]
+fn what_only_a_provider_or_its_cloud_knows_is_right_or_undecided() {
+    check("providers");
+}
+
+#[test]
 fn units_get_the_values_and_modules_that_terragrunt_gives_them() {
     check("terragrunt");
 }

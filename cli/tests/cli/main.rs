@@ -4,6 +4,7 @@
 
 mod agreement;
 mod all_clear;
+mod asking;
 mod baselines;
 mod commands;
 mod dice;

@@ -92,6 +92,15 @@ fn each_promise_catches_a_planner_that_breaks_it() {
         ),
         ("sed -i 's/sensitive(/(/' main.tf".into(), 0, swap.clone(), json!(["leak"])),
         (without("-replace=*"), 0, json!([{ "replace": ["testcloud_server.host"] }]), json!(["not-replaced", "testcloud_server.host"])),
+        ("[ $1 != plan ] || echo test-secret-word >&2".into(), 0, swap.clone(), json!(["leak"])),
+        ("[ $1 != plan ] || set -- \"$@\" -destroy".into(), 0, swap.clone(), json!(["wrong-state", "testcloud_server.host"])),
+        (at_apply("\"$real\" \"$@\"; echo '{' >terraform.tfstate; exit"), 0, swap.clone(), json!(["object-lost"])),
+        (
+            at_apply("\"$real\" \"$@\"; sed -i '/\"status\": \"tainted\"/d' terraform.tfstate; exit 1"),
+            0,
+            json!([{ "fail": { "after-create": ["testcloud_server.disk"] }, "swap": { "main.tf": "main.tf.1" } }]),
+            json!(["wrong-state"]),
+        ),
         (without("-destroy"), 0, json!([{ "destroy": true }]), json!(["destroy-incomplete"])),
         (taints.into(), 0, json!([{}]), json!(["second-plan", "testcloud_server.disk[0]"])),
         (taints.into(), 1, keeps, json!(["needless-change", "testcloud_server.disk[0]"])),
@@ -113,6 +122,45 @@ fn each_promise_catches_a_planner_that_breaks_it() {
             run.err
         );
     });
+}
+
+#[test]
+#[ignore = "needs real binaries"]
+fn a_mistake_in_a_case_is_not_blamed_on_the_planner() {
+    for (step, options, words) in [
+        (json!({ "destroy": true, "replace": ["testcloud_server.host"] }), "", "no plan takes two"),
+        (json!({ "taint": ["testcloud_server.hots"] }), "", "has no `testcloud_server.hots`"),
+        (json!({ "fail": { "delete": ["terraform_data.note"] } }), "", "can be made to fail"),
+        (json!({}), " --env TF_WORKSPACE=blue", "`TF_WORKSPACE` would hide"),
+    ] {
+        let run = tfchurn(
+            planner("", 1, json!([step])),
+            &format!("replay case --against ./planner{options}"),
+        );
+        assert!(run.status == 1 && run.err.contains(words), "{}{}", run.out, run.err);
+    }
+}
+
+#[test]
+#[ignore = "needs real binaries"]
+fn a_saved_script_runs_the_binary_with_the_variables_of_the_hunt() {
+    let top = planner(
+        "[ \"$1 $TRIAL\" != 'plan on' ] || { echo 'panic: trial' >&2; exit 2; }",
+        0,
+        json!([]),
+    );
+    let run = tfchurn(
+        &top,
+        "fuzz --against ./planner --only planner --cases 1 --env TRIAL=on --format json",
+    );
+    let saved = top.path().join(run.json()["real_faults"][0]["saved"].as_str().unwrap());
+    let status = |binary: &Path| {
+        let mut command = Command::new("sh");
+        command.arg(saved.join("reproduce.sh")).env("TF", binary);
+        finish(command.env("TFCHURN", env!("CARGO_BIN_EXE_tfchurn"))).status
+    };
+    let binaries = [&top.path().join("planner"), &binary("1.15.5"), Path::new("true")];
+    assert_eq!(binaries.map(status), [1, 0, 125]);
 }
 
 #[test]

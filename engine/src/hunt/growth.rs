@@ -13,7 +13,7 @@ use crate::findings::Example;
 use crate::ingredients;
 use crate::known::Signature;
 use crate::promises::{Breach, Evidence, Fault};
-use crate::script::{self, SCRIPT_FILE};
+use crate::script::{self, Binary, SCRIPT_FILE};
 use crate::transcript::Ending;
 use crate::workspace::calls_of;
 
@@ -96,7 +96,7 @@ pub(crate) fn measure(
     let breach = Breach::new(Fault::SlowPlan, due, Evidence::Outlasts(LONGEST)).because(cause);
     let mut files = BTreeMap::from([(
         SCRIPT_FILE.into(),
-        timing_script(&breach, small, large, engine.program()),
+        timing_script(&breach, small, large, &engine.binary()),
     )]);
     for (folder, size) in [("smallest", base.size), ("small", small.size), ("large", large.size)] {
         files.extend(
@@ -108,7 +108,7 @@ pub(crate) fn measure(
 }
 
 /// It allows for more noise than the hunt does, so that a bisection is not misled.
-fn timing_script(breach: &Breach, small: Point, large: Point, program: &str) -> String {
+fn timing_script(breach: &Breach, small: Point, large: Point, binary: &Binary) -> String {
     let ratio = (large.size as f64 / small.size as f64).powf((1.0 + WORST_POWER) / 2.0);
     format!(
         r#"{}
@@ -124,7 +124,7 @@ base=$(cost smallest) && small=$(cost small) && large=$(cost large) || exit 125
 echo "Size 1 takes $base s of CPU, size {} takes $small s, and size {} takes $large s."
 awk "BEGIN {{ exit ($large > 4 * $base && $large - $base > {ratio:.2} * ($small - $base)) }}"
 "#,
-        script::opening(&script::about(breach), program),
+        script::opening(&script::about(breach), binary),
         4 * LONGEST.as_secs(),
         small.size,
         large.size,

@@ -8,7 +8,7 @@ use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::known::Signature;
 use crate::promises::{Breach, Fault};
-use crate::script::{self, SCRIPT_FILE};
+use crate::script::{self, Binary, SCRIPT_FILE};
 
 /// Of the binary, for each program that is shrunk.
 const MOST_RUNS: usize = 250;
@@ -27,13 +27,13 @@ pub(crate) struct Shrunk {
 type Reduction = Box<dyn Fn(&mut Program)>;
 
 impl Shrunk {
-    /// By path, with a script that shows the fault. `program` is the binary's usual name.
-    pub fn files(&self, program: &str) -> BTreeMap<String, String> {
+    /// By path, with a script that shows the fault.
+    pub fn files(&self, binary: &Binary) -> BTreeMap<String, String> {
         let mut written = self.program.written();
         written.case.title = format!("A planner's fault: {}", self.breach.fault);
         let script = match self.program.objects {
-            Objects::BuiltIn => script::standalone(&written.case, Some(&self.breach), program),
-            Objects::Cloud => script::through_replay(&self.breach, program),
+            Objects::BuiltIn => script::standalone(&written.case, Some(&self.breach), binary),
+            Objects::Cloud => script::through_replay(&self.breach, binary),
         };
         written.into_files().into_iter().chain([(SCRIPT_FILE.into(), script)]).collect()
     }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use tfchurn_sim::apply::Failure;
 use tfchurn_sim::scenario::{Case, Refresh, Step};
 
 use super::Written;
@@ -11,6 +12,14 @@ use super::program::{
 };
 
 impl Program {
+    /// Whether a deletion in `block` was to fail in the stage before `stage`.
+    fn has_failed_before(&self, stage: &Stage, block: usize) -> bool {
+        let previous = self.stages.iter().take_while(|it| !std::ptr::eq(*it, stage)).last();
+        previous.is_some_and(|it| {
+            it.actions.iter().any(|it| it.block == block && it.verb == Verb::Fail(Failure::Delete))
+        })
+    }
+
     /// As a case by itself.
     pub(crate) fn written(&self) -> Written {
         let prefix = |at: usize| if self.copies > 1 { format!("copy{at}_") } else { String::new() };
@@ -81,6 +90,10 @@ fn add_action(step: &mut Step, action: &Action, previous: Printer, next: Printer
     let is_cloud = next.program.objects == Objects::Cloud;
     match verb {
         Verb::Taint => step.taint.push(old()?),
+        // Only a failure leaves a deposed object.
+        Verb::Vanish if is_cloud && next.program.has_failed_before(next.stage, block) => {
+            step.vanish_deposed.push(old()?)
+        }
         Verb::Vanish => step.vanish.push(old()?),
         Verb::Drift if is_cloud => step.drift.push(old()?),
         Verb::Replace => step.replace.push(new()?.parse().ok()?),

@@ -37,6 +37,8 @@ pub enum Fault {
     ReplacementOrder,
     #[error("it keeps an instance that it must replace")]
     NotReplaced,
+    #[error("it leaves a state that does not match the code or the cloud")]
+    WrongState,
     #[error("a second plan is not empty")]
     SecondPlan,
     #[error("a refresh reports a change where there is none")]
@@ -74,6 +76,11 @@ pub(crate) enum Evidence {
     PrintsWithout(String, String),
     /// It prints the first before it has printed the second.
     PrintsBefore(String, String),
+    /// The state lists the instance afterwards, or does not.
+    InState {
+        address: String,
+        is_listed: bool,
+    },
     /// The plan is not empty.
     HasChanges,
     /// A command is still running after this long.
@@ -112,6 +119,9 @@ impl Breach {
             Evidence::Prints(text) => Evidence::Prints(plain(text)),
             Evidence::PrintsWithout(a, b) => Evidence::PrintsWithout(plain(a), plain(b)),
             Evidence::PrintsBefore(a, b) => Evidence::PrintsBefore(plain(a), plain(b)),
+            Evidence::InState { address, is_listed } => {
+                Evidence::InState { address: plain(address), is_listed: *is_listed }
+            }
             other => other.clone(),
         };
         Breach {

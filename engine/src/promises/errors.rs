@@ -17,7 +17,10 @@ pub fn check(turn: &Turn, is_sound: bool) -> Vec<Breach> {
     }
     if said.panic().is_some() || said.ending == Ending::Signalled {
         let why = said.failure().unwrap_or_default();
-        let due = format!("`{command}` was to end by itself, and ended with `{why}`");
+        let due = match said.panic() {
+            Some(_) => format!("`{command}` was to end by itself, and ended with `{why}`"),
+            None => format!("`{command}` was to end by itself, and ended on a signal"),
+        };
         return vec![
             Breach::new(Fault::Crash, due, Evidence::Crashes).because(general_words(&why)),
         ];
@@ -25,14 +28,14 @@ pub fn check(turn: &Turn, is_sound: bool) -> Vec<Breach> {
     let breach = |problem: Problem| {
         let Breach { fault, cause, due, evidence, .. } = match ErrorClass::of(problem.summary) {
             ErrorClass::Cycle => cycle(said, &problem),
-            _ if is_sound && !problem.is_asked_for() => refusal(said, problem.summary),
+            _ if is_sound && !problem.is_asked_for() => refusal(turn, said, problem.summary),
             _ => return None,
         };
         let (instance, details) = (problem.instance().map(String::from), problem.text.into());
         Some(Breach { fault, step: 0, instance, cause, due, details, evidence })
     };
     match said.problems().next() {
-        None if is_sound => vec![refusal(said, &said.failure().unwrap_or_default())],
+        None if is_sound => vec![refusal(turn, said, &said.failure().unwrap_or_default())],
         _ => said.problems().filter_map(breach).collect(),
     }
 }
@@ -53,10 +56,11 @@ fn cycle(said: &Transcript, problem: &Problem) -> Breach {
     Breach::new(fault, due, Evidence::Prints("Error: Cycle".into())).because(cause)
 }
 
-fn refusal(said: &Transcript, summary: &str) -> Breach {
+fn refusal(turn: &Turn, said: &Transcript, summary: &str) -> Breach {
     // The first apply makes its own plan, which it prints whole only if that succeeds.
-    let is_unplanned =
-        said.output.contains("but then encountered a problem") || (said.output.trim().is_empty());
+    let is_unplanned = turn.seen.plan.is_none()
+        && (said.output.contains("but then encountered a problem")
+            || said.output.trim().is_empty());
     let fault = if said.command == "apply" && !is_unplanned {
         Fault::PlanNotApplied
     } else {

@@ -59,7 +59,7 @@ fn lost(seen: &Observation, acts: &[Act]) -> Vec<Breach> {
     let old = old.map(|it| {
         let planned = seen.changes.iter().find(|change| change.id() == Some(&it.id));
         let address = planned.map_or(&it.address, |it| &it.address);
-        let due = format!("the old object of `{address}` was to be destroyed or kept, and it still exists in no state");
+        let due = format!("the old object of `{address}` was to be destroyed or kept, and it still exists, though the state has lost it");
         Breach::new(Fault::ObjectLost, due, never_destroys(address)).on(address)
     });
     let created = seen
@@ -68,7 +68,7 @@ fn lost(seen: &Observation, acts: &[Act]) -> Vec<Breach> {
         .filter(|it| it.operation == Operation::Create)
         .filter_map(|it| it.id.as_ref());
     let new = created.filter(|id| is_loose(id) && seen.in_cloud.contains(*id)).map(|id| {
-        let due = format!("the new object `{id}` was to be stored, and it exists in no state");
+        let due = format!("the new object `{id}` was to be stored, and the state lacks it");
         Breach::new(Fault::ObjectLost, due, Evidence::Prints(id.clone())).because("a new object")
     });
     old.chain(new).collect()

@@ -3,6 +3,7 @@
 //! settings are used, so no model of planning is involved.
 
 mod breach;
+mod declared;
 mod errors;
 mod execution;
 mod needs;
@@ -38,6 +39,7 @@ pub(crate) fn broken(turns: &[Turn], is_sound: bool, release: &Release) -> Vec<B
                 turns[..at].iter().rfind(|it| it.number < turn.number),
                 is_sound,
             ));
+            own.extend(declared::check(turn, is_sound));
             needs.update(turn, &acts, &dependencies);
         }
         all.extend(own.into_iter().map(|it| Breach { step: turn.number, ..it }));
@@ -47,10 +49,13 @@ pub(crate) fn broken(turns: &[Turn], is_sound: bool, release: &Release) -> Vec<B
 
 /// A sensitive value is never printed. Cases start each such value with [`SECRET`].
 fn leaks(turn: &Turn) -> Vec<Breach> {
-    let lines = turn.seen.transcripts().flat_map(|it| it.output.lines());
+    let lines = turn.seen.transcripts().flat_map(|it| it.output.lines().chain(it.errors.lines()));
+    // An error or a warning quotes the code, after the number of its line.
+    let is_code =
+        |line: &str| line.split_once(':').is_some_and(|it| it.0.trim().parse::<u32>().is_ok());
     let leak = |line: &str| {
         let due = format!("a sensitive value was to be hidden, and `{}` was printed", line.trim());
         Breach::new(Fault::Leak, due, Evidence::Prints(SECRET.into()))
     };
-    lines.filter(|it| it.contains(SECRET)).map(leak).collect()
+    lines.filter(|it| it.contains(SECRET) && !is_code(it)).map(leak).collect()
 }

@@ -245,7 +245,7 @@ impl Graph {
     pub fn facts(&self) -> Cloud {
         let (kind, argument) = self.resource_type();
         let facts = (self.theme == Theme::Cloud).then(|| TypeFacts {
-            unique: vec![Unique { key: vec![argument.into()], within: Vec::new() }],
+            unique: vec![Unique { key: vec![argument.into()], within: Vec::new(), each: None }],
             in_use_by: vec![InUse {
                 kind: kind.into(),
                 argument: argument.into(),

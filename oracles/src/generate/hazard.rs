@@ -199,9 +199,10 @@ fn cloud_facts(kind: HazardKind) -> Option<TypeFacts> {
         HazardKind::NormalisedValue => {
             TypeFacts { normalises: [("prefix".into(), Normalisation::LowerCase)].into(), ..none }
         }
-        HazardKind::TakenName => {
-            TypeFacts { unique: vec![Unique { key: prefix(), within: Vec::new() }], ..none }
-        }
+        HazardKind::TakenName => TypeFacts {
+            unique: vec![Unique { key: prefix(), within: Vec::new(), each: None }],
+            ..none
+        },
         _ => return None,
     })
 }

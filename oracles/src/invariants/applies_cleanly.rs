@@ -47,6 +47,7 @@ use std::collections::BTreeSet;
 use tfchurn_sim::apply::{Clash, ClashKind, Schedule};
 use tfchurn_sim::plan::Plan;
 use tfchurn_sim::provider::Holding;
+use tfchurn_sim::provider::paths::outermost;
 use tfchurn_sim::value::Text;
 
 use super::{Explanation, Harm, Label, Oracle, Traits, Violation};
@@ -118,7 +119,7 @@ impl Oracle for AppliesCleanly {
         let effect = if always { "fails to apply" } else { "fails to apply in some orders" };
         let argument = config
             .resource(&clash.obstacle.resource)
-            .and_then(|it| it.argument(&clash.argument))
+            .and_then(|it| it.argument(outermost(&clash.argument)))
             .map(|it| it.span);
         let mut explanation = match clash.kind {
             ClashKind::InUse => {

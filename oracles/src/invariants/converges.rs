@@ -35,7 +35,10 @@
 
 use std::collections::BTreeSet;
 
+use tfchurn_sim::config::{Argument, Config};
 use tfchurn_sim::plan::{Action, Change, Plan};
+use tfchurn_sim::provider::Parent;
+use tfchurn_sim::provider::paths::outermost;
 use tfchurn_sim::value::{Text, Value};
 
 use super::explanation::{Culprit, summarise};
@@ -91,7 +94,19 @@ fn explain_lost_child(
         .dies_with
         .iter()
         .filter(|_| changes.iter().all(|it| it.action == Action::Create));
-    let argument = rules.filter_map(|it| resource.argument(&it.argument)).next()?;
+    let plan = trial.plan.as_ref().ok()?;
+    let references = &trial.config()[violation.node].references;
+    let names_parent = |argument: &&Argument| {
+        let mut named = references.iter().filter(|it| argument.span.contains(it.span));
+        named.any(|own| {
+            plan.changes.iter().any(|it| it.node == Some(own.node) && it.action == Action::Replace)
+        })
+    };
+    let naming = |rule: &Parent| match &*rule.argument {
+        "*" => resource.arguments.iter().find(names_parent).or(resource.arguments.first()),
+        path => resource.argument(outermost(path)),
+    };
+    let argument = rules.filter_map(naming).next()?;
     let effect = format!("loses {} until a second apply", counted(changes.len(), "instance"));
     let label =
         Label::new(argument.span, "this dies with what it names, and the plan does not show that");
@@ -99,6 +114,22 @@ fn explain_lost_child(
         Explanation::new(effect, label)
             .with_help("list the parent's `id` in `replace_triggered_by`"),
     )
+}
+
+/// Whether `plan` renames in place something that the victims depend on, and leaves them alone.
+fn follows_renaming(config: &Config, plan: &Plan, violation: &Violation) -> bool {
+    let upstream = config.graph.upstream([violation.node]);
+    let is_renamed = |change: &Change| {
+        let facts = change
+            .node
+            .filter(|it| upstream[*it])
+            .and_then(|it| config[it].resource()?.facts.as_ref());
+        let mut names = facts.into_iter().flat_map(|it| it.comes_back.values().flatten());
+        change.action == Action::Update
+            && names.any(|name| change.causes.iter().any(|it| it.argument == *name))
+    };
+    violation.victims.iter().all(|it| plan.change(it).is_none())
+        && plan.changes.iter().any(is_renamed)
 }
 
 impl Oracle for Converges {
@@ -158,15 +189,22 @@ impl Oracle for Converges {
         let argument = culprit.as_ref().and_then(|it| it.argument.as_ref());
         let (label, help) = match facts
             .zip(argument)
-            .is_some_and(|(facts, name)| facts.normalises.contains_key(name))
+            .and_then(|(facts, name)| facts.normalises.get(name))
         {
-            true => (
-                "the cloud stores this in another form",
-                "give the value in the form that the cloud stores",
-            ),
-            false => (
+            Some(form) => ("the cloud stores this in another form", form.advice()),
+            None if trial
+                .plan
+                .as_ref()
+                .is_ok_and(|plan| follows_renaming(config, plan, violation)) =>
+            {
+                (
+                    "this changes with the name of what it refers to, and only the next plan shows that",
+                    "list it in `ignore_changes`, or keep the old name".into(),
+                )
+            }
+            None => (
                 "this differs in every plan",
-                "list it in `ignore_changes`, or write out the value that it has now",
+                "list it in `ignore_changes`, or write out the value that it has now".into(),
             ),
         };
         let effect = format!("leaves a plan that still {}", summarise(&changes));

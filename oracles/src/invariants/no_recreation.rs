@@ -51,6 +51,7 @@
 use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
+use tfchurn_sim::apply::ClashKind;
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::value::Text;
@@ -64,6 +65,11 @@ pub struct NoRecreation;
 
 fn holding(trial: &Trial, node: NodeId) -> Option<Holding> {
     trial.config()[node].resource()?.facts.as_ref()?.holds
+}
+
+fn races_for_name(trial: &Trial, violation: &Violation) -> bool {
+    let mut clashes = trial.applied().into_iter().flat_map(|it| &it.clashes);
+    clashes.any(|it| it.kind == ClashKind::NameTaken && violation.victims.contains(&it.obstacle))
 }
 
 impl Oracle for NoRecreation {
@@ -85,8 +91,9 @@ impl Oracle for NoRecreation {
     }
 
     /// Most modules have twins, for settings that cannot be conditional, and nothing better is to be had.
+    /// Twins are worth a word if something is lost with the one, or if the two race for one name.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
-        holding(trial, violation.node).is_some()
+        holding(trial, violation.node).is_some() || races_for_name(trial, violation)
     }
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
@@ -130,7 +137,11 @@ impl Oracle for NoRecreation {
         explanation
             .details
             .extend(pairs.take(1).map(|(old, new)| format!("{old} is made again as {new}").into()));
-        let is_stateless = holding(trial, violation.node).is_some_and(|it| it != Holding::Data);
+        if races_for_name(trial, violation) {
+            explanation.details.push("both have one name, so the creation fails if it comes first, and then neither is left".into());
+        }
+        let is_stateless = holding(trial, violation.node)
+            .map_or(races_for_name(trial, violation), |it| it != Holding::Data);
         explanation.doubt = is_stateless.then_some(Doubt::Since("no data is lost"));
         explanation.with_help("keep one resource; or, in the change that makes this edit, add a `moved` block from the one instance to the other")
     }

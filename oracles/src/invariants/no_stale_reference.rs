@@ -80,7 +80,16 @@ fn stale<'a>(trial: &'a Trial) -> Vec<Stale<'a>> {
             Source::Attribute { instance, name, .. } if instance.is_managed() => {
                 let differs = attribute(&trial.before.world.state, instance, name)
                     != attribute(&applied.state, instance, name);
-                differs.then_some(Stale { holder, argument, referent: instance })
+                // What is renamed in place is still there, and most clouds follow the new name.
+                let is_renamed = plan.action(instance) == Some(Action::Update)
+                    && trial
+                        .config()
+                        .resource(&instance.resource)
+                        .and_then(|it| it.facts.as_ref())
+                        .is_some_and(|it| {
+                            it.comes_back.contains_key(name.as_deref().unwrap_or("id"))
+                        });
+                (differs && !is_renamed).then_some(Stale { holder, argument, referent: instance })
             }
             _ => None,
         })

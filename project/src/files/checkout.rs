@@ -120,6 +120,19 @@ impl Checkout {
     }
 }
 
+/// Whether git tracks the file at `path`, or a link on the way to it. If git cannot tell, it is taken to.
+pub fn is_committed(path: &Path) -> bool {
+    let checkout = Checkout::default();
+    let is_tracked = |path: &Path| {
+        let real = path.parent()?.canonicalize().ok()?.join(path.file_name()?);
+        let repository = checkout.repository(real.parent()?)?;
+        let name = relative(&real, &repository.git.top);
+        Some(repository.index().is_none_or(|it| it.entries(&name).next().is_some()))
+    };
+    let mut steps = path.ancestors().filter(|it| *it == path || it.is_symlink());
+    steps.any(|it| is_tracked(it) == Some(true))
+}
+
 impl Repository {
     fn index(&self) -> Option<&Index> {
         self.index.get_or_init(|| self.git.index().map(Index::parse)).as_ref()

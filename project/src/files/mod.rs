@@ -10,6 +10,7 @@ mod relocated;
 use std::path::Path;
 
 pub use checkout::Checkout;
+pub use checkout::is_committed;
 pub(crate) use checkout::{Packages, Sparse};
 pub(crate) use commit::CommitFiles;
 pub use overlay::{Overlay, Unsaved};

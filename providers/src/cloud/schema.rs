@@ -173,14 +173,14 @@ fn block(fields: &[Field], blocks: &[Nested]) -> Option<Block<Attribute6>> {
 pub fn all() -> SchemaReply<Attribute6> {
     let named = |name: &str, block| NamedSchema {
         name: format!("{PROVIDER}_{name}"),
-        schema: Some(Schema { block }),
+        schema: Some(Schema { version: 0, block }),
     };
     SchemaReply {
-        provider: Some(Schema { block: block(SETTINGS, &[]) }),
+        provider: Some(Schema { version: 0, block: block(SETTINGS, &[]) }),
         resources: Kind::ALL.map(|it| named(it.name(), block(it.fields(), it.blocks()))).into(),
         data_sources: vec![named("lookup", block(LOOKUP, &[]))],
         ephemerals: vec![named("session", block(SESSION, &[]))],
-        capabilities: Some(Capabilities { may_cache_schema: true }),
+        capabilities: Some(Capabilities { may_cache_schema: true, takes_moves: false }),
         ..SchemaReply::default()
     }
 }

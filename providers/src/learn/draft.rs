@@ -2,61 +2,20 @@
 
 use std::collections::BTreeSet;
 
-use tfchurn_sim::provider::learned::{Entry, Layout};
+use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
 use super::samples::Samples;
+use crate::protocol::blocks::{Path, absent, below, elements, empty, wrap};
 use crate::protocol::datum::Datum;
-
-/// Names from the top of a type, without the keys of elements.
-pub type Path = Vec<Text>;
-
-pub fn below(path: &[Text], name: &Text) -> Path {
-    [path, std::slice::from_ref(name)].concat()
-}
 
 /// Whether the configuration can give it a value that reaches a plan.
 pub fn is_argument(path: &[Text], entry: &Entry) -> bool {
     (entry.required || entry.optional) && !entry.write_only && !(entry.computed && path == ["id"])
 }
 
-pub fn absent(block: &Entry) -> Datum {
-    match block.nesting.filter(|_| !block.is_attribute) {
-        Some(Layout::List | Layout::Set) => Datum::List(Vec::new()),
-        Some(Layout::Map) => Datum::Map([].into()),
-        Some(Layout::Group) => empty(block),
-        _ => Datum::Null,
-    }
-}
-
-/// One element of `block` with nothing set.
-pub fn empty(block: &Entry) -> Datum {
-    Datum::Map(
-        block
-            .attributes
-            .iter()
-            .chain(&block.blocks)
-            .map(|(name, it)| (name.clone(), absent(it)))
-            .collect(),
-    )
-}
-
-pub fn wrap(block: &Entry, element: Datum) -> Datum {
-    match block.nesting {
-        Some(Layout::List | Layout::Set) => Datum::List(vec![element]),
-        Some(Layout::Map) => Datum::Map([("k".into(), element)].into()),
-        _ => element,
-    }
-}
-
 fn element<'a>(block: &Entry, value: &'a Datum) -> Option<&'a Datum> {
-    match (block.nesting, value) {
-        (Some(Layout::Map), Datum::Map(map)) => map.values().next(),
-        (_, Datum::List(items)) => items.first(),
-        (_, Datum::Map(_)) => Some(value),
-        _ => None,
-    }
-    .filter(|it| matches!(it, Datum::Map(_)))
+    elements(block, value).into_iter().next().filter(|it| matches!(it, Datum::Map(_)))
 }
 
 /// The element of the block at `path`.
@@ -85,26 +44,6 @@ pub fn with(
         }
     }
     Some(changed)
-}
-
-/// What Terraform proposes: the configuration, with the prior value of what is left to the provider.
-pub fn proposed(block: &Entry, prior: &Datum, config: &Datum) -> Datum {
-    let mut all = config.clone();
-    for (name, entry) in block.attributes.iter().chain(&block.blocks) {
-        let (old, new) = (prior.get(name), config.get(name));
-        if entry.computed && *new == Datum::Null {
-            all.set(name, old.clone());
-        } else if let (Some(_), Some(old), Some(new)) =
-            (entry.nesting, element(entry, old), element(entry, new))
-        {
-            let merged = proposed(entry, old, new);
-            // A member of a set that changes has no prior.
-            if entry.nesting != Some(Layout::Set) || merged == *old {
-                all.set(name, wrap(entry, merged));
-            }
-        }
-    }
-    all
 }
 
 pub fn unknowns(block: &Entry, value: &Datum, at: &[Text], found: &mut BTreeSet<Path>) {

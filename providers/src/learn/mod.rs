@@ -1,17 +1,8 @@
 //! Asks a provider's own binary which changes force replacement. No schema says that, but a plan does.
-//!
-//! The provider gets an empty environment and home, dummy settings, and a stub in place of every
-//! server. It is asked only for its schema, to configure, to validate and to plan.
-
-mod connection;
+mod choices;
 mod draft;
-mod dummies;
-mod installed;
-mod isolation;
-mod plugin;
 mod probe;
 mod samples;
-mod stub;
 mod switches;
 mod trial;
 
@@ -19,25 +10,26 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub use connection::Breakdown;
-pub use installed::Installed;
-pub use isolation::{enter_namespace, raise_loopback};
-pub use plugin::Patience;
-use plugin::Plugin;
 use probe::Probe;
 use rayon::prelude::*;
 use tfchurn_sim::address::Mode;
 use tfchurn_sim::config::Config;
+use tfchurn_sim::provider::Dependency;
 use tfchurn_sim::provider::learned::{Answer, Entry, ProviderFile};
-use tfchurn_sim::semantics::Version;
 use tfchurn_sim::value::Text;
 use trial::Trials;
+
+use crate::client::{Breakdown, Installed, Patience, Plugin};
 
 /// A large provider takes a second to start and a gigabyte to run, so few are run at once.
 const TYPES_PER_PROCESS: usize = 8;
 const MOST_PROCESSES: usize = 4;
 /// Some of Azure's types go by the shape of their id.
 const ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/v#";
+
+/// How the two libraries that providers are made with say that a type takes a move from no other.
+const NO_MOVES: [&str; 2] =
+    ["Move Resource State Not Supported", "does not include move resource state support"];
 
 /// A provider, and the types to ask it about. `None` is all of them.
 pub struct Subject {
@@ -54,9 +46,11 @@ pub struct Lesson {
 }
 
 impl Subject {
-    /// Each provider that `config` uses, at the newest installed version that it admits, or else
-    /// its source if there is none.
-    pub fn used_by(config: &Config, installed: &[Installed]) -> Vec<Result<Subject, Text>> {
+    /// Each provider that `config` uses, with the binary that `find` gives for it.
+    pub fn used_by<E>(
+        config: &Config,
+        find: impl Fn(&Dependency) -> Result<Installed, E>,
+    ) -> Vec<Result<Subject, E>> {
         let mut used: BTreeMap<&Text, BTreeSet<_>> = BTreeMap::new();
         for (_, resource) in
             config.resources().filter(|it| !it.1.name.block.kind.starts_with("terraform_"))
@@ -66,11 +60,7 @@ impl Subject {
                 .insert((resource.name.block.mode, resource.name.block.kind.clone()));
         }
         let subject = |(source, types): (&Text, _)| {
-            let versions = config.provider_versions.of(source);
-            let provider = installed.iter().rfind(|it| {
-                it.source == *source && versions.distance(it.version) == Version(0, 0, 0)
-            });
-            Ok(Subject { provider: provider.ok_or(source.clone())?.clone(), types: Some(types) })
+            Ok(Subject { provider: find(&config.dependency(source))?, types: Some(types) })
         };
         used.into_iter().map(subject).collect()
     }
@@ -81,8 +71,9 @@ impl Subject {
         patience: Patience,
         progress: &(dyn Fn(usize, usize) + Sync),
     ) -> Result<Lesson, Breakdown> {
-        let (mut first, schemas) = Plugin::start(&self.provider, patience)?;
-        let refusal = first.configure()?;
+        let mut first = Plugin::new(self.provider.clone(), patience)?;
+        let schemas = first.schemas()?;
+        let refusal = first.set_up(&schemas.preamble)?;
         let is_wanted = |mode, kind: &Text| {
             self.types.as_ref().is_none_or(|all| all.contains(&(mode, kind.clone())))
         };
@@ -99,16 +90,25 @@ impl Subject {
                 let plugin = match &mut plugin {
                     Some(plugin) => plugin,
                     None => {
-                        let own = plugin.insert(Plugin::start(&self.provider, patience)?.0);
-                        own.configure()?;
+                        let own = plugin.insert(Plugin::new(self.provider.clone(), patience)?);
+                        if !schemas.preamble.may_skip_schema {
+                            own.schemas()?;
+                        }
+                        own.set_up(&schemas.preamble)?;
                         own
                     }
                 };
+                let refuses_moves = !schemas.preamble.takes_moves
+                    || plugin
+                        .try_move(kind)?
+                        .iter()
+                        .any(|it| NO_MOVES.iter().any(|words| it.message.contains(words)));
                 let mut trials = Trials::new(plugin, kind, schema);
                 if self.provider.name().starts_with("azure") {
                     trials.drafter.samples.tell(vec!["id".into()], ID);
                 }
-                learned.push((kind.clone(), Probe::run(trials)?));
+                let (facts, crashes) = Probe::run(trials)?;
+                learned.push((kind.clone(), (Entry { refuses_moves, ..facts }, crashes)));
             }
             Ok(learned)
         };

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use tfchurn_sim::provider::learned::{Answer, Entry, Question, Recomputed};
 use tfchurn_sim::value::Text;
 
-use super::connection::Breakdown;
-use super::draft::{self, Fill, Path, below};
-use super::dummies;
+use super::draft::{self, Fill};
 use super::trial::{Edit, Outcome, Trials, size};
+use crate::client::Breakdown;
+use crate::client::dummies;
+use crate::protocol::blocks::{self, Path, below};
 use crate::protocol::datum::Datum;
 
 const EVERY_FILL: [Fill; 3] = [Fill::Required, Fill::All, Fill::NoStrings];
@@ -41,7 +42,7 @@ impl<'a, 'p> Probe<'a, 'p> {
     /// Also gives how often the provider crashed or hung.
     pub fn run(trials: Trials<'a, 'p>) -> Result<(Entry, usize), Breakdown> {
         let mut probe = Probe { facts: pruned(trials.schema), in_place: BTreeMap::new(), trials };
-        let mut pending = VecDeque::from([Path::new()]);
+        let (mut pending, mut probed) = (VecDeque::from([Path::new()]), Vec::new());
         while let Some(path) = pending.pop_front() {
             // Terraform keeps `timeouts` to itself.
             let is_inert = path == ["timeouts"];
@@ -65,12 +66,15 @@ impl<'a, 'p> Probe<'a, 'p> {
                 probe.trials.listen(&path)?;
                 probe.defaults(&path)?;
                 probe.attributes(&path)?;
+                probed.push(path.clone());
                 probe.blocks(&path)?;
                 if path.is_empty() {
                     probe.switches()?;
                 }
             }
         }
+        probe.trials.allow_more();
+        probed.iter().try_for_each(|it| probe.choices(it))?;
         probe.note_recomputed();
         Ok((probe.facts, probe.trials.crashes))
     }
@@ -141,7 +145,12 @@ impl<'a, 'p> Probe<'a, 'p> {
         let (old, new) = match question {
             Question::Up => (first, second),
             Question::Unknown => (first, Datum::Unknown),
-            Question::Down if is_told || entry.ty == "number" || entry.ty == "bool" => {
+            Question::Down
+                if is_told
+                    || name.ends_with("version")
+                    || entry.ty == "number"
+                    || entry.ty == "bool" =>
+            {
                 (second, first)
             }
             Question::Add if can_be_unset => (Datum::Null, second),
@@ -205,11 +214,11 @@ impl<'a, 'p> Probe<'a, 'p> {
             }
             let element =
                 drafter.not_empty(block, &own, drafter.config(block, &own, &own, Fill::Required));
-            let stored = draft::wrap(block, drafter.applied(block, &element, &own, false));
+            let stored = blocks::wrap(block, drafter.applied(block, &element, &own, false));
             let edits = [
-                (Question::Add, draft::absent(block), draft::wrap(block, element)),
+                (Question::Add, blocks::absent(block), blocks::wrap(block, element)),
                 (Question::Unknown, stored.clone(), Datum::Unknown),
-                (Question::Remove, stored, draft::absent(block)),
+                (Question::Remove, stored, blocks::absent(block)),
             ];
             for (question, old, new) in
                 edits.into_iter().filter(|it| it.0 != Question::Remove || !block.required)

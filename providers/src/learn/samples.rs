@@ -9,10 +9,12 @@ use serde_json::Value as Json;
 use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
+use crate::client::Complaint;
 use crate::protocol::datum::Datum;
 
 /// A pattern for an argument's name, one for an error about it, and a value with `#` for a digit.
-const FORMS: [(&str, &str, &str); 14] = [
+const FORMS: [(&str, &str, &str); 15] = [
+    ("(^|_)version$", "$^", "#.0"),
     ("_permission$", "(?i)octal", "075#"),
     ("^region$", "$^", "eu-north-#"),
     ("(^|_)arns?$", r"\bARN\b", "arn:aws:iam::123456789012:role/v#"),
@@ -51,12 +53,13 @@ static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
     })
 });
 
-fn numbered(form: &str) -> [Datum; 2] {
-    ["1", "2"].map(|digit| Datum::String(form.replace('#', digit)))
+fn numbered(form: &str) -> Vec<Datum> {
+    ["1", "2"].map(|digit| Datum::String(form.replace('#', digit))).into()
 }
 
+/// By their paths, the values that arguments are known to accept. Each has at least two.
 #[derive(Default)]
-pub struct Samples(BTreeMap<Vec<Text>, [Datum; 2]>);
+pub struct Samples(BTreeMap<Vec<Text>, Vec<Datum>>);
 
 impl Samples {
     /// The first or the second value of type `ty` for the argument at `path`.
@@ -99,6 +102,11 @@ impl Samples {
         self.0.contains_key(path)
     }
 
+    /// All that the provider has offered for the argument at `path`.
+    pub fn choices(&self, path: &[Text]) -> &[Datum] {
+        self.0.get(path).map_or(&[], |it| it)
+    }
+
     pub fn tell(&mut self, path: Vec<Text>, form: &str) {
         self.0.insert(path, numbered(form));
     }
@@ -121,7 +129,7 @@ impl Samples {
     }
 }
 
-fn advice(message: &str) -> Option<[Datum; 2]> {
+fn advice(message: &str) -> Option<Vec<Datum>> {
     let patterns = PATTERNS.as_ref()?;
     let found = |pattern: &Regex| Some(pattern.captures(message)?.get(1)?.as_str());
     if let Some(list) = found(&patterns.choices) {
@@ -130,23 +138,17 @@ fn advice(message: &str) -> Option<[Datum; 2]> {
             false => list.split([' ', ',', '\n']).collect(),
         };
         choices.retain(|it| !it.is_empty());
-        return Some(
-            [*choices.first()?, choices.get(1).unwrap_or(&"v2")].map(|it| Datum::String(it.into())),
-        );
+        choices.extend((choices.len() == 1).then_some("v2"));
+        return (!choices.is_empty())
+            .then(|| choices.into_iter().map(|it| Datum::String(it.into())).collect());
     }
     if let Some(example) = found(&patterns.example) {
         return Some(numbered(&format!("{example}#")));
     }
     if let Some(least) = found(&patterns.least).and_then(|it| it.parse::<f64>().ok()) {
-        return Some([0.0, 1.0].map(|more| Datum::Number(least.max(1.0) + more)));
+        return Some([0.0, 1.0].map(|more| Datum::Number(least.max(1.0) + more)).into());
     }
     patterns.errors.iter().position(|it| it.is_match(message)).map(|it| numbered(FORMS[it].2))
-}
-
-/// An error that the provider reports.
-pub struct Complaint {
-    pub path: Vec<Text>,
-    pub message: String,
 }
 
 #[cfg(test)]
@@ -157,13 +159,14 @@ mod tests {
     fn an_error_suggests_two_values() {
         for (message, wanted) in [
             (r#"expected tier to be one of ["hot" "cool"], got v1"#, r#""hot" "cool""#),
-            ("expected tier to be one of [a b], got v1", r#""a" "b""#),
+            ("expected tier to be one of [a b c], got v1", r#""a" "b" "c""#),
             ("expected size to be in the range (20 - 99), got 1", "20 21"),
             ("v1 is not a valid CIDR block", r#""10.1.0.0/16" "10.2.0.0/16""#),
             ("expected an id such as\n\n> /zones/zone\n", r#""/zones/zone1" "/zones/zone2""#),
         ] {
             assert_eq!(
-                advice(message).unwrap().map(|it| it.to_json().to_string()).join(" "),
+                Vec::from_iter(advice(message).unwrap().iter().map(|it| it.to_json().to_string()))
+                    .join(" "),
                 wanted
             );
         }

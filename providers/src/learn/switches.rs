@@ -3,10 +3,10 @@
 use tfchurn_sim::provider::learned::{Answer, Question};
 use tfchurn_sim::value::Text;
 
-use super::connection::Breakdown;
 use super::draft::Fill;
 use super::probe::Probe;
 use super::trial::Edit;
+use crate::client::Breakdown;
 use crate::protocol::datum::Datum;
 
 impl Probe<'_, '_> {

@@ -6,10 +6,10 @@ use std::rc::Rc;
 use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
-use super::connection::Breakdown;
-use super::draft::{self, Drafter, Fill, Path};
-use super::plugin::{Plugin, Reply};
-use super::samples::Complaint;
+use super::draft::{self, Drafter, Fill};
+use crate::client::Breakdown;
+use crate::client::{self, Complaint, Plugin, Reply};
+use crate::protocol::blocks::{self, Path};
 use crate::protocol::datum::Datum;
 
 /// For one type. They are counts and not times, so that the facts are the same on any machine.
@@ -79,6 +79,11 @@ impl<'a, 'p> Trials<'a, 'p> {
         self.plans >= self.most_plans || self.crashes >= MOST_CRASHES
     }
 
+    /// From now on it makes up to a quarter as many plans again, so that later questions cost the first none.
+    pub fn allow_more(&mut self) {
+        self.most_plans = self.plans + self.most_plans / 4;
+    }
+
     pub fn block(&self, path: &[Text]) -> &'a Entry {
         path.iter().fold(self.schema, |block, name| block.blocks.get(name).unwrap_or(block))
     }
@@ -90,10 +95,13 @@ impl<'a, 'p> Trials<'a, 'p> {
         let computed = block
             .attributes
             .iter()
-            .filter(|(name, it)| it.computed && draft::is_argument(&draft::below(path, name), it));
+            .filter(|(name, it)| it.computed && draft::is_argument(&blocks::below(path, name), it));
         let members: Vec<_> = computed
             .map(|(name, it)| {
-                (name.clone(), self.drafter.samples.value(&it.ty, &draft::below(path, name), false))
+                (
+                    name.clone(),
+                    self.drafter.samples.value(&it.ty, &blocks::below(path, name), false),
+                )
             })
             .collect();
         config = draft::with(self.schema, &config, path, &members).unwrap_or(config);
@@ -107,29 +115,14 @@ impl<'a, 'p> Trials<'a, 'p> {
             return Ok(Err(Vec::new()));
         }
         self.plans += 1;
-        let (refused, proposed) =
-            (self.plugin.stub.refused(), draft::proposed(self.schema, state, config));
-        Ok(match self.plugin.plan(self.kind, [state, &proposed, config])? {
-            Reply::Planned(planned, mut replacing) => {
-                // Terraform heeds a path only if its value changes.
-                replacing.retain(|it| {
-                    *it != ["id"]
-                        && (planned.at(it).has_unknown() || planned.at(it) != state.at(it))
-                });
+        Ok(match self.plugin.plan(self.kind, self.schema, state, config)? {
+            Reply::Planned(client::Planned { value: planned, replacing, asks_api }) => {
                 let mut unknown = BTreeSet::new();
                 draft::unknowns(self.schema, &planned, &[], &mut unknown);
-                Ok((
-                    planned,
-                    Outcome {
-                        replacing,
-                        unknown,
-                        asks_api: self.plugin.stub.refused() > refused,
-                        ..Outcome::default()
-                    },
-                ))
+                Ok((planned, Outcome { replacing, unknown, asks_api, ..Outcome::default() }))
             }
             Reply::Refused(complaints) => Err(complaints),
-            Reply::Lost => {
+            Reply::Lost(_) => {
                 self.crashes += 1;
                 self.drafter.avoids_empty_blocks = true;
                 Err(Vec::new())
@@ -194,7 +187,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             for (at, block) in [&[][..], path].map(|it| (it, self.block(it))) {
                 let entry = block.attributes.get(word).or(block.blocks.get(word));
                 let is_left_out = entry.is_some_and(|it| it.optional && !it.computed);
-                self.drafter.needed.extend(is_left_out.then(|| draft::below(at, &word.into())));
+                self.drafter.needed.extend(is_left_out.then(|| blocks::below(at, &word.into())));
             }
         }
         self.drafter.needed.len() > known
@@ -210,7 +203,7 @@ impl<'a, 'p> Trials<'a, 'p> {
         let old: Vec<_> =
             edit.iter().filter_map(|(name, old, _)| Some((name.clone(), old.clone()?))).collect();
         let new: Vec<_> = edit.iter().map(|(name, _, new)| (name.clone(), new.clone())).collect();
-        let own: BTreeSet<Path> = edit.iter().map(|it| draft::below(path, &it.0)).collect();
+        let own: BTreeSet<Path> = edit.iter().map(|it| blocks::below(path, &it.0)).collect();
         for (&fill, prefers_zero) in fills.iter().flat_map(|it| [(it, false), (it, true)]) {
             let Some(baseline) = self.baseline(path, fill, prefers_zero)? else { continue };
             let noise = &baseline.noise;

@@ -6,7 +6,7 @@ use rmpv::Value as Packed;
 use serde_json::Value as Json;
 use tfchurn_sim::value::Text;
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize, serde::Serialize)]
 pub enum Datum {
     #[default]
     Null,
@@ -52,6 +52,20 @@ impl Datum {
             Datum::List(items) => items.iter().any(Datum::has_unknown),
             Datum::Map(map) => map.values().any(Datum::has_unknown),
             other => *other == Datum::Unknown,
+        }
+    }
+
+    /// The same, with each string that `is_hidden` unknown.
+    pub fn hiding(&self, is_hidden: &dyn Fn(&str) -> bool) -> Datum {
+        match self {
+            Datum::String(text) if is_hidden(text) => Datum::Unknown,
+            Datum::List(items) => {
+                Datum::List(items.iter().map(|it| it.hiding(is_hidden)).collect())
+            }
+            Datum::Map(map) => Datum::Map(
+                map.iter().map(|(key, it)| (key.clone(), it.hiding(is_hidden))).collect(),
+            ),
+            other => other.clone(),
         }
     }
 

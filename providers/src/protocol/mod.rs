@@ -1,5 +1,6 @@
 //! The messages and values of the plugin protocol, and their framing in gRPC.
 
+pub mod blocks;
 pub mod datum;
 pub mod wire;
 

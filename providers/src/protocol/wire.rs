@@ -31,6 +31,8 @@ pub struct SchemaReply<A: Message + Default + Debug> {
 pub struct Capabilities {
     #[prost(bool, tag = "2")]
     pub may_cache_schema: bool,
+    #[prost(bool, tag = "3")]
+    pub takes_moves: bool,
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -43,6 +45,8 @@ pub struct NamedSchema<A: Message + Default + Debug> {
 
 #[derive(Clone, PartialEq, Message)]
 pub struct Schema<A: Message + Default + Debug> {
+    #[prost(int64, tag = "1")]
+    pub version: i64,
     #[prost(message, optional, tag = "2")]
     pub block: Option<Block<A>>,
 }
@@ -159,6 +163,41 @@ pub struct PlanReply {
 }
 
 #[derive(Clone, PartialEq, Message)]
+pub struct StoredState {
+    #[prost(bytes = "vec", tag = "1")]
+    pub json: Vec<u8>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct UpgradeRequest {
+    #[prost(string, tag = "1")]
+    pub kind: String,
+    #[prost(int64, tag = "2")]
+    pub version: i64,
+    #[prost(message, optional, tag = "3")]
+    pub state: Option<StoredState>,
+}
+
+#[derive(Clone, PartialEq, Message)]
+pub struct MoveRequest {
+    #[prost(string, tag = "2")]
+    pub from: String,
+    #[prost(message, optional, tag = "4")]
+    pub state: Option<StoredState>,
+    #[prost(string, tag = "5")]
+    pub to: String,
+}
+
+/// The reply to an upgrade, and to a move.
+#[derive(Clone, PartialEq, Message)]
+pub struct StateReply {
+    #[prost(message, optional, tag = "1")]
+    pub state: Option<Packed>,
+    #[prost(message, repeated, tag = "2")]
+    pub diagnostics: Vec<Diagnostic>,
+}
+
+#[derive(Clone, PartialEq, Message)]
 pub struct Diagnostic {
     #[prost(int32, tag = "1")]
     pub severity: i32,
@@ -207,11 +246,21 @@ impl Diagnostic {
     }
 }
 
-/// What a provider says of itself.
-#[derive(Default)]
-pub struct Schemas {
+/// What a provider says of itself, apart from its types.
+#[derive(Default, serde::Deserialize, serde::Serialize)]
+pub struct Preamble {
     pub settings: Entry,
     pub meta: Option<Entry>,
+    /// Whether it works without being asked for its schema first.
+    pub may_skip_schema: bool,
+    pub takes_moves: bool,
+}
+
+#[derive(Default)]
+pub struct Schemas {
+    pub preamble: Preamble,
+    /// Of the layout of each resource type's state.
+    pub versions: BTreeMap<Text, i64>,
     pub resources: BTreeMap<Text, Entry>,
     pub data_sources: BTreeMap<Text, Entry>,
 }
@@ -223,9 +272,19 @@ impl<A: Message + Default + Debug + Into<Attribute6>> SchemaReply<A> {
         let all = |named: Vec<NamedSchema<A>>| {
             named.into_iter().map(|it| (it.name.into(), entry(it.schema))).collect()
         };
+        let capabilities = self.capabilities.unwrap_or_default();
         Schemas {
-            settings: entry(self.provider),
-            meta: self.meta.map(|it| entry(Some(it))),
+            preamble: Preamble {
+                settings: entry(self.provider),
+                meta: self.meta.map(|it| entry(Some(it))),
+                may_skip_schema: capabilities.may_cache_schema,
+                takes_moves: capabilities.takes_moves,
+            },
+            versions: self
+                .resources
+                .iter()
+                .filter_map(|it| Some((Text::new(&it.name), it.schema.as_ref()?.version)))
+                .collect(),
             resources: all(self.resources),
             data_sources: all(self.data_sources),
         }

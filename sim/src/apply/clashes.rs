@@ -10,8 +10,9 @@ use super::{Operation, Stage};
 use crate::address::Address;
 use crate::config::Config;
 use crate::plan::{Plan, Planner};
+use crate::provider::paths::value_at;
 use crate::provider::{InUse, Unique};
-use crate::rivals::Names;
+use crate::rivals::{Names, unique_names};
 use crate::state::{Instance, State};
 use crate::value::{Text, Value};
 
@@ -131,21 +132,20 @@ impl Search<'_> {
 
     fn in_use(&mut self, kind: &Text, rule: &InUse) {
         let doomed = of_kind(self.config, self.prior, kind).filter_map(|it| {
-            let handle = it.value.get(&rule.attribute).filter(|handle| !handle.is_null())?;
+            let handle =
+                Some(value_at(&it.value, &rule.attribute)).filter(|handle| !handle.is_null())?;
             Some((handle.clone(), self.operation(&it.address, Stage::Destroy)?))
         });
         let doomed: FxHashMap<Value, Operation> = doomed.collect();
         for holder in of_kind(self.config, self.prior, &rule.kind).filter(|_| !doomed.is_empty()) {
             let mut held = Vec::new();
-            holder.value.get(&rule.argument).unwrap_or(&Value::NULL).any(&mut |part| {
+            value_at(&holder.value, &rule.argument).any(&mut |part| {
                 held.extend(doomed.get_key_value(part));
                 false
             });
             for (handle, &operation) in held {
                 let holds = |it: &Instance| {
-                    it.value
-                        .get(&rule.argument)
-                        .is_some_and(|own| own.any(&mut |part| part == handle))
+                    value_at(&it.value, &rule.argument).any(&mut |part| part == handle)
                 };
                 let (obstacle, argument) = (holder.address.clone(), rule.argument.clone());
                 let cleared_by = self.release(&obstacle, holds);
@@ -161,34 +161,34 @@ impl Search<'_> {
     }
 
     fn unique(&mut self, kind: &Text, rule: &Unique) {
-        let name = |it: &Instance| {
-            let part = |argument: &Text| it.value.get(argument).cloned().unwrap_or(Value::NULL);
+        let names = |it: &Instance| {
             let provider = self
                 .config
                 .resource(&it.address.resource)
                 .map(|resource| resource.account(&it.address));
-            let parts: Vec<Value> = rule.key.iter().chain(&rule.within).map(part).collect();
-            (!parts[..rule.key.len()].iter().any(|it| it.is_null() || it.as_str() == Some("")))
-                .then_some((provider, parts))
+            Vec::from_iter(
+                unique_names(rule, it).into_iter().map(|parts| (provider.clone(), parts)),
+            )
         };
-        let named = |it: &Arc<Instance>| Some((name(it)?, it.address.clone()));
+        let named = |it: &Arc<Instance>| {
+            Vec::from_iter(names(it).into_iter().map(|name| (name, it.address.clone())))
+        };
         let standing: FxHashMap<_, Address> =
-            of_kind(self.config, self.prior, kind).filter_map(named).collect();
+            of_kind(self.config, self.prior, kind).flat_map(named).collect();
         let (mut claimed, mut found) = (FxHashMap::default(), Vec::new());
-        for (own, address) in of_kind(self.config, self.outcome, kind).filter_map(named) {
+        for (own, address) in of_kind(self.config, self.outcome, kind).flat_map(named) {
             let Some(operation) = self.operation(&address, Stage::Write) else { continue };
             let is_kept_in_place = self.operation(&address, Stage::Destroy).is_none()
-                && self
-                    .plan
-                    .prior
-                    .get(&address)
-                    .is_some_and(|old| name(old).as_ref() == Some(&own));
-            let rival = claimed.insert(own.clone(), address).map(|other| (other, None));
+                && self.plan.prior.get(&address).is_some_and(|old| names(old).contains(&own));
+            let rival = claimed
+                .insert(own.clone(), address.clone())
+                .filter(|it| *it != address)
+                .map(|other| (other, None));
             let holder = standing
                 .get(&own)
-                .map(|it| (it.clone(), self.release(it, |new| name(new).as_ref() == Some(&own))));
+                .map(|it| (it.clone(), self.release(it, |new| names(new).contains(&own))));
             if let Some((obstacle, cleared_by)) = rival.or(holder).filter(|_| !is_kept_in_place) {
-                let argument = rule.key.first().cloned().unwrap_or_default();
+                let argument = rule.each.as_ref().or(rule.key.first()).cloned().unwrap_or_default();
                 found.push(Clash {
                     kind: ClashKind::NameTaken,
                     operation,

@@ -8,10 +8,14 @@ use super::clashes::of_kind;
 use crate::address::Address;
 use crate::config::{Config, NodeId, Resource};
 use crate::plan::{Action, Plan};
-use crate::provider::Owned;
+use crate::provider::paths::{stem, value_at};
+use crate::provider::{ALL, Owned};
 use crate::rivals::slot_attribute;
 use crate::state::{Instance, State};
 use crate::value::Value;
+
+/// The attributes by which an object of any type may be named.
+const NAMING: [&str; 5] = ["id", "name", "arn", "self_link", "fully_qualified_name"];
 
 /// For each owner that has others to sweep away: what they all name, and the owner and those others.
 pub(super) fn owned(config: &Config, state: &State) -> impl Iterator<Item = (Value, Vec<Address>)> {
@@ -50,7 +54,9 @@ fn swept<'a>(
     let sweeps =
         |it: &Instance| {
             let is_set = |value: &Value| {
-                !value.is_null() && (value.as_seq().is_none() || !value.children().is_empty())
+                !value.is_null()
+                    && value.as_str() != Some("")
+                    && (value.as_seq().is_none() || !value.children().is_empty())
             };
             rule.when
                 .as_ref()
@@ -90,28 +96,34 @@ pub(super) fn drop_lost_children(config: &Config, plan: &Plan, state: &mut State
     let mut lost = Vec::new();
     for (kind, rule) in config.parentages.iter().filter(|_| replaced().next().is_some()) {
         let is_parent = |it: &&Arc<Instance>| {
-            *config.knowledge().main_name(&it.address.resource.block.kind) == rule.kind
+            stem(&rule.kind, config.knowledge().main_name(&it.address.resource.block.kind))
+                .is_some()
                 && rule
                     .when
                     .as_ref()
                     .is_none_or(|flag| it.value.get(flag).and_then(Value::as_bool) == Some(true))
         };
-        let parents = replaced().filter(is_parent).filter_map(|it| {
-            Some((
-                it.value.get(&rule.attribute).filter(|it| !it.is_null())?,
-                config.node_of(&it.address.resource)?,
-            ))
-        });
-        let parents: FxHashMap<&Value, NodeId> = parents.collect();
+        let attributes = if rule.attribute == ALL { &NAMING[..] } else { &[&*rule.attribute] };
+        let mut parents: FxHashMap<&Value, Vec<NodeId>> = FxHashMap::default();
+        for parent in replaced().filter(is_parent) {
+            let names = attributes.iter().map(|it| value_at(&parent.value, it));
+            for name in names.filter(|it| !it.is_null()) {
+                parents.entry(name).or_default().extend(config.node_of(&parent.address.resource));
+            }
+        }
         // The same name may be another object's, in another region or account.
         let is_child = |it: &&Arc<Instance>| {
-            let both = it
-                .value
-                .get(&rule.argument)
-                .and_then(|name| parents.get(name))
-                .zip(config.node_of(&it.address.resource));
+            let Some(own) = config.node_of(&it.address.resource) else { return false };
+            let mut is_parent = |name: &Value| {
+                parents.get(name).is_some_and(|all| {
+                    all.iter().any(|it| *it != own && config.graph.upstream([own])[*it])
+                })
+            };
             plan.change(&it.address).is_none()
-                && both.is_some_and(|(parent, own)| config.graph.upstream([own])[*parent])
+                && match &*rule.argument {
+                    ALL => it.arguments.any(&mut is_parent),
+                    path => is_parent(value_at(&it.value, path)),
+                }
         };
         if !parents.is_empty() {
             lost.extend(of_kind(config, state, kind).filter(is_child).map(|it| it.address.clone()));

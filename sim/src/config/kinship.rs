@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::{Config, NodeId, Resource};
 use crate::provider::Owned;
+use crate::provider::paths::stem;
 use crate::value::Text;
 
 pub(super) fn relate(config: &mut Config) {
@@ -23,7 +24,11 @@ pub(super) fn relate(config: &mut Config) {
         ownerships.extend(
             rules.filter_map(|(at, rule)| Some((id, at, by_kind.get(&rule.kind)?.clone()))),
         );
-        for rule in facts.dies_with.iter().filter(|it| by_kind.contains_key(&it.kind)) {
+        for rule in facts
+            .dies_with
+            .iter()
+            .filter(|it| by_kind.keys().any(|kind| stem(&it.kind, kind).is_some()))
+        {
             let pair = (resource.name.block.kind.clone(), rule.clone());
             parentages.extend((!parentages.contains(&pair)).then_some(pair));
         }

@@ -301,6 +301,7 @@ impl Loader {
             file_readers: self.file_readers,
             outsiders: FxHashMap::default(),
             names_files: Default::default(),
+            adviser: None,
             asking_to_create_first: Vec::new(),
             creating_first: Default::default(),
             graph: Graph::default(),

@@ -33,7 +33,7 @@ pub use installed::MissingModule;
 pub use module_files::{ModuleFile, read_blocks};
 pub use options::{ComputedCall, LoadOptions};
 pub use provider::Provider;
-pub use provider_versions::{ProviderVersions, VersionConflict};
+pub use provider_versions::{LOCK_FILE, ProviderVersions, VersionConflict};
 pub use refactoring::{Move, Removal};
 pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
 pub use side_inputs::SideInput;
@@ -45,7 +45,7 @@ use crate::files::Request;
 pub use crate::files::tidy;
 pub use crate::folder::Folder;
 use crate::order::Order;
-use crate::provider::{Knowledge, Parent, StandIn};
+use crate::provider::{Adviser, Knowledge, Parent, StandIn};
 use crate::semantics::{Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::Block;
@@ -78,6 +78,8 @@ pub struct Config {
     pub requirement: Requirement,
     pub provider_versions: ProviderVersions,
     pub stand_ins: BTreeSet<StandIn>,
+    /// Who is asked about each change to an instance. Set it before anything is planned.
+    pub adviser: Option<Arc<dyn Adviser>>,
     /// Equal for two loads of the same code.
     pub digest: Digest,
     resources: BTreeMap<Arc<ResourceName>, NodeId>,

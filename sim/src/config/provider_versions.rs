@@ -1,23 +1,57 @@
 //! Which provider each local name stands for, and which of its versions are in use.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::Folder;
+use super::{Config, Folder};
 use crate::diagnostic::Diagnostic;
-use crate::provider::Wanted;
+use crate::provider::{Dependency, Wanted};
 use crate::semantics::Requirement;
 use crate::source::Sources;
 use crate::syntax::{Block, Expr, ExprKind, parse_body};
 use crate::value::Text;
 
-const LOCK_FILE: &str = ".terraform.lock.hcl";
+pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
 /// By source, such as `hashicorp/aws`.
 #[derive(Debug, Default)]
 pub struct ProviderVersions {
-    locked: BTreeMap<Text, Requirement>,
+    locked: BTreeMap<Text, Lock>,
     constrained: BTreeMap<Text, Requirement>,
+    /// The registries that the code names.
+    hosts: BTreeMap<Text, Text>,
+}
+
+/// What the lock file says of one provider.
+#[derive(Debug, Default)]
+struct Lock {
+    version: Requirement,
+    host: Option<Text>,
+    checksums: BTreeSet<Text>,
+}
+
+fn host_of(source: &str) -> Option<Text> {
+    source.rsplitn(3, '/').nth(2).map(|it| it.to_lowercase().into())
+}
+
+impl Config {
+    /// All that it takes to find the binary of the provider `source`.
+    pub fn dependency(&self, source: &Text) -> Dependency {
+        let (versions, options) = (&self.provider_versions, &self.options);
+        let lock = versions.locked.get(source);
+        let data = options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
+        Dependency {
+            source: source.clone(),
+            host: versions.hosts.get(source).cloned(),
+            locked_host: lock.and_then(|it| it.host.clone()),
+            is_tofu: options.reads_tofu,
+            versions: versions.of(source),
+            checksums: lock.map(|it| it.checksums.clone()).unwrap_or_default(),
+            installed_in: vec![
+                self.folder.full_path(&options.installed_in.join(data).join("providers")),
+            ],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -60,7 +94,12 @@ impl ProviderVersions {
             if let ([source], Some(version)) =
                 (&block.labels[..], block.body.get("version").and_then(Expr::as_str))
             {
-                versions.locked.entry(without_host(&source.text)).or_default().narrow(version);
+                let lock = versions.locked.entry(without_host(&source.text)).or_default();
+                lock.version.narrow(version);
+                lock.host = host_of(&source.text);
+                if let Some(ExprKind::Tuple(all)) = block.body.get("hashes").map(|it| &it.kind) {
+                    lock.checksums.extend(all.iter().filter_map(Expr::as_str).map(Text::new));
+                }
             }
         }
         Ok(versions)
@@ -81,6 +120,8 @@ impl ProviderVersions {
             sources
                 .0
                 .extend(setting("source").map(|it| (provider.name.text.clone(), without_host(it))));
+            self.hosts
+                .extend(setting("source").and_then(|it| Some((without_host(it), host_of(it)?))));
             constraints.extend(setting("version").map(|it| (&provider.name.text, it)));
         }
         constraints.extend(
@@ -89,7 +130,7 @@ impl ProviderVersions {
             }),
         );
         for (name, constraint) in constraints {
-            self.constrained.entry(sources.of(name)).or_default().narrow(constraint);
+            self.constrained.entry(sources.of(name)).or_default().narrow_provider(constraint);
         }
         sources
     }
@@ -104,7 +145,9 @@ impl ProviderVersions {
         let wanted = self.constrained.get(source)?;
         match self.locked.get(source) {
             _ if !wanted.overlaps(wanted) => Some(VersionConflict::Constraints),
-            locked => locked.filter(|it| !it.overlaps(wanted)).map(|_| VersionConflict::LockFile),
+            locked => {
+                locked.filter(|it| !it.version.overlaps(wanted)).map(|_| VersionConflict::LockFile)
+            }
         }
     }
 
@@ -112,6 +155,7 @@ impl ProviderVersions {
     pub fn of(&self, source: &str) -> Requirement {
         self.locked
             .get(source)
+            .map(|it| &it.version)
             .or_else(|| self.constrained.get(source))
             .cloned()
             .unwrap_or_default()

@@ -9,7 +9,7 @@ use super::editable::Usage;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
 use crate::address::{Address, BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
-use crate::provider::{KnownType, Schema, TypeFacts};
+use crate::provider::{Fit, KnownType, Schema, StandIn, TypeFacts};
 use crate::semantics::Feature;
 use crate::source::Span;
 use crate::syntax::{Block, Body, Expr, ExprKind};
@@ -30,6 +30,9 @@ pub struct Resource {
     pub schema: Arc<Schema>,
     /// Whether the provider's schema is known.
     pub has_schema: bool,
+    /// The version whose schema that is, if the code does not admit it.
+    pub stand_in: Option<StandIn>,
+    pub fit: Fit,
     pub facts: Option<Arc<TypeFacts>>,
     pub lifecycle: Lifecycle,
     /// Whether it is the data source of a `check` block, which is read at every apply.
@@ -142,9 +145,9 @@ impl Loader {
         let local_name = Text::new(provider.split(['.', '[']).next().unwrap_or_default());
         let wanted = self.provider_versions.wanted(&providers.sources, &local_name);
         let known = knowledge.of_type(name.mode, &name.kind, &wanted, members.keys());
-        let KnownType { schema, has_schema, facts, stand_in } =
+        let KnownType { schema, has_schema, facts, stand_in, fit } =
             known.map_err(|why| Fault::new(block.header(), why))?;
-        self.stand_ins.extend(stand_in);
+        self.stand_ins.extend(stand_in.clone());
         let provider = providers.resolve(provider);
         let account =
             provider.replacen(local_name.as_str(), knowledge.main_name(&local_name), 1).into();
@@ -186,6 +189,8 @@ impl Loader {
                     .iter()
                     .any(|it| it.kind.text == "check" && it.span.contains(block.span)),
             has_schema,
+            stand_in,
+            fit,
             repetition,
             arguments,
             schema,

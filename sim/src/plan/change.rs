@@ -134,6 +134,29 @@ pub enum Reason {
 pub struct Cause {
     pub argument: Text,
     pub effect: Effect,
+    /// Why a real plan may have another effect.
+    pub uncertainty: Option<Uncertainty>,
+}
+
+impl Cause {
+    pub fn certain(argument: Text, effect: Effect) -> Cause {
+        Cause { argument, effect, uncertainty: None }
+    }
+}
+
+/// Each reads as the rest of "the argument changes, and".
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Uncertainty {
+    #[error("there are no facts on whether that replaces it")]
+    NoFacts,
+    #[error("the provider decides by the values whether that replaces it")]
+    ByValues,
+    #[error("the only facts on whether that replaces it are of version {0} of the provider")]
+    OtherMajor(u32),
+    #[error("the provider cannot say without the real cloud whether that replaces it")]
+    NeedsCloud,
+    #[error("the provider gives an error for that when it is asked without the real cloud")]
+    Refused,
 }
 
 /// A declaration that a gap reached.

@@ -43,12 +43,15 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             return Ok(site.untouched());
         }
 
-        let proposal = Proposal::new(
+        let mut proposal = Proposal::new(
             site.resource,
             &arguments,
             site.old.map(|old| &**old),
             self.run.semantics,
         );
+        if can_stay {
+            proposal.consult(self.run.config, &arguments);
+        }
         self.log
             .plan
             .ignored
@@ -215,11 +218,10 @@ pub(super) fn is_unchanged(site: &Site, old: &Instance, arguments: &Value) -> bo
             .iter()
             .zip(old.arguments.children())
             .all(|(now, then)| is_as_written(now, then))
-        && site
-            .resource
-            .facts
-            .as_ref()
-            .is_none_or(|facts| facts.normalises.is_empty() && facts.renews.is_none())
+        && site.resource.facts.as_ref().is_none_or(|facts| {
+            facts.normalises.keys().all(|it| arguments.get(it).is_none_or(Value::is_null))
+                && facts.renews.is_none()
+        })
 }
 
 fn keep_promises(

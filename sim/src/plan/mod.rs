@@ -1,5 +1,6 @@
 //! Planning: from a configuration, its inputs and a state, to the changes between them.
 
+mod advice;
 mod calls;
 mod change;
 mod conditions;
@@ -25,7 +26,7 @@ mod walk;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-pub use change::{Action, Cause, Change, Plan, Reason, Unchecked};
+pub use change::{Action, Cause, Change, Plan, Reason, Uncertainty, Unchecked};
 use log::Log;
 use resting::Resting;
 pub use scope::Scope;

@@ -71,7 +71,15 @@ pub(super) fn apply(planner @ &Planner { config, .. }: &Planner, state: &State) 
         }
         false => Arc::new(Instance { address, ..Instance::clone(instance) }),
     };
-    state.rebuilt(state.instances().zip(addresses).map(renamed))
+    // A deposed object goes where the one that took its place does.
+    let mut deposed = state.deposed.clone();
+    let moves = Vec::from_iter(
+        state.instances().zip(&addresses).filter(|it| deposed.remove(&it.0.address)),
+    );
+    deposed.extend(moves.into_iter().map(|it| it.1.clone()));
+    let mut moved = state.rebuilt(state.instances().zip(addresses).map(renamed));
+    moved.deposed = deposed;
+    moved
 }
 
 /// The positions of the moves, by the block and the key that they are from.

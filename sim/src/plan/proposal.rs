@@ -1,11 +1,14 @@
 //! A provider's view of one instance: how its arguments differ from the state, and what its
 //! attributes are after a change.
 
-use super::{Cause, ignore};
+use super::advice::{self, Compared};
+use super::{Cause, Uncertainty, ignore};
 use crate::assumptions::Filler;
-use crate::config::Resource;
+use crate::config::{Config, Resource};
 use crate::functions::Host;
-use crate::provider::{Derivation, Differ, Effect, Field, OnUpdate, Renewal};
+use crate::provider::{
+    Derivation, Differ, Effect, Field, Fit, OnUpdate, Renewal, Revision, Shape, Siblings, in_form,
+};
 use crate::semantics::{Quirk, Semantics};
 use crate::state::Instance;
 use crate::value::{Digest, MapKind, Text, Type, Value};
@@ -53,10 +56,15 @@ impl<'a> Proposal<'a> {
 
     fn compare(&mut self, arguments: &Value, semantics: Semantics) {
         let written = self.old.map_or(&Value::NULL, |old| &old.arguments);
-        let is_normalised =
-            self.resource.facts.as_ref().is_some_and(|facts| !facts.normalises.is_empty());
+        let is_normalised = |name| {
+            self.resource.facts.as_ref().is_some_and(|facts| facts.normalises.contains_key(name))
+        };
         let schema = &self.resource.schema;
+        let (mut causes, mut ignored, mut all_kept) = (Vec::new(), Vec::new(), None);
+        let old = |name: &str| schema.position(name).map_or(&Value::NULL, |at| self.stored(at));
         let differ = Differ {
+            siblings: Siblings { old: &old, new: &|name| self.wanted_for(name) },
+            is_reversed: false,
             tells_null_from_empty: schema.is_exact && semantics.has_new_providers(),
             is_imported: written.is_null(),
         };
@@ -67,7 +75,7 @@ impl<'a> Proposal<'a> {
             // A real state has values for what is not configured that our facts could not foresee.
             let is_left_alone =
                 differ.is_imported && !schema.is_exact && now.is_none_or(Value::is_null);
-            if is_left_alone || (is_same && !is_normalised && !differ.is_imported) {
+            if is_left_alone || (is_same && !is_normalised(name) && !differ.is_imported) {
                 continue;
             }
             let mut effect = differ.effect(field, stored, wanted);
@@ -75,8 +83,8 @@ impl<'a> Proposal<'a> {
                 && let Some(kept) = ignore::undo(self.resource, name, stored, wanted, semantics)
             {
                 effect = differ.effect(field, stored, &kept);
-                self.ignored.push(name.clone());
-                self.kept.get_or_insert_with(|| self.wanted.clone())[at] = kept;
+                ignored.push(name.clone());
+                all_kept.get_or_insert_with(|| self.wanted.clone())[at] = kept;
             }
             if effect != Effect::None {
                 let effect = if field.replaces_if.as_ref().is_some_and(|flag| self.is_on(flag)) {
@@ -84,21 +92,95 @@ impl<'a> Proposal<'a> {
                 } else {
                     effect
                 };
-                self.causes.push(Cause { argument: name.clone(), effect });
+                let uncertainty = self.uncertainty(name, field, effect);
+                causes.push(Cause { argument: name.clone(), effect, uncertainty });
+            }
+        }
+        (self.causes, self.ignored, self.kept) = (causes, ignored, all_kept);
+    }
+
+    fn wanted_for(&self, name: &str) -> &Value {
+        self.resource.schema.position(name).map_or(&Value::NULL, |at| &self.wanted[at])
+    }
+
+    fn uncertainty(&self, name: &Text, field: &Field, effect: Effect) -> Option<Uncertainty> {
+        let is_stated = || {
+            let facts = self.resource.facts.as_ref();
+            facts.is_some_and(|it| it.replaces.contains(name) || it.updates.contains(name))
+                || (effect == Effect::Update && Field::assumed(name).on_change == effect)
+        };
+        match effect {
+            Effect::MayReplace => Some(Uncertainty::ByValues),
+            Effect::AssumedReplace
+                if field.goes_by_values() || field.on_change == Effect::Replace =>
+            {
+                Some(Uncertainty::ByValues)
+            }
+            Effect::AssumedReplace => Some(Uncertainty::NoFacts),
+            _ => {
+                let other = self
+                    .resource
+                    .stand_in
+                    .as_ref()
+                    .filter(|_| self.resource.fit == Fit::OtherMajor && !is_stated());
+                other.map(|it| Uncertainty::OtherMajor(it.version.0))
             }
         }
     }
 
+    /// Has the provider's own binary judge the changed arguments, if `config` has one to ask.
+    pub fn consult(&mut self, config: &Config, arguments: &Value) {
+        let (Some(adviser), Some(old), [_, ..]) = (&config.adviser, self.old, &self.causes[..])
+        else {
+            return;
+        };
+        let (schema, wanted) = (&self.resource.schema, self.kept.as_ref().unwrap_or(&self.wanted));
+        let with = |all: Value, name: &Text, value: &Value| {
+            all.as_map().map_or(Value::NULL, |it| it.with_member(name, Some(value.clone())))
+        };
+        let changed = Vec::from_iter(
+            self.causes.iter().filter_map(|it| Some((it, schema.position(&it.argument)?))),
+        );
+        let partly_ignored = changed.iter().filter(|it| self.ignored.contains(&it.0.argument));
+        let after = partly_ignored.fold(self.arguments_written(arguments), |all, (it, at)| {
+            with(all, &it.argument, &wanted[*at])
+        });
+        // A real state does not say what the code was, so that is taken to have matched it.
+        let (before, stored) = match old.arguments.is_null() {
+            true => (
+                changed
+                    .iter()
+                    .fold(after.clone(), |all, (it, at)| with(all, &it.argument, self.stored(*at))),
+                old.value.clone(),
+            ),
+            false => (old.arguments.clone(), Value::NULL),
+        };
+        // What the cloud stores in another form, or renews, changes though the code does not.
+        if before == after {
+            return;
+        }
+        let edit = Revision { kind: &self.resource.name.block.kind, before, after, stored };
+        let Some(advice) = adviser.edit(&config.dependency(&self.resource.provider_source), &edit)
+        else {
+            return;
+        };
+        let compared = changed.into_iter().map(|(cause, at)| Compared {
+            cause: cause.clone(),
+            values: [self.stored(at), &wanted[at]],
+            goes_by_values: schema.fields[at].goes_by_values(),
+        });
+        self.causes = advice::follow(&advice, compared.collect());
+    }
+
     fn is_on(&self, flag: &str) -> bool {
-        self.resource.schema.position(flag).and_then(|at| self.wanted[at].as_bool()) == Some(true)
+        self.wanted_for(flag).as_bool() == Some(true)
     }
 
     /// What is renewed longer before its end than it lasts is due in every plan.
     fn renewal(&self) -> Option<Cause> {
         let Renewal { lasts, early } = self.resource.facts.as_ref()?.renews.as_ref()?;
         let number = |name| self.wanted[self.resource.schema.position(name)?].as_number();
-        (number(early)? >= number(lasts)?)
-            .then(|| Cause { argument: early.clone(), effect: Effect::Replace })
+        (number(early)? >= number(lasts)?).then(|| Cause::certain(early.clone(), Effect::Replace))
     }
 
     fn stored(&self, at: usize) -> &'a Value {
@@ -185,6 +267,9 @@ impl<'a> Proposal<'a> {
                 Some(derivation) if is_recomputed => self
                     .derivation(derivation, wanted, filler, host)
                     .unwrap_or_else(|| filler.fresh(name, field)),
+                _ if self.is_renamed(name, filler, &has_new_value) => {
+                    self.formed(at, filler).unwrap_or_else(|| filler.fresh(name, field))
+                }
                 _ if is_recomputed => filler.fill(name, field, &wanted[at], None),
                 _ if is_changed(name) => self.normalised(
                     name,
@@ -200,6 +285,34 @@ impl<'a> Proposal<'a> {
             _ => filler.rest(),
         };
         self.object(values, rest)
+    }
+
+    /// Whether `attribute` is made from an argument that an update changes. Most plans show the old
+    /// value all the same, so that it takes a second plan to reach what refers to it.
+    fn is_renamed(
+        &self,
+        attribute: &Text,
+        filler: Filler,
+        has_new_value: &dyn Fn(&Text) -> bool,
+    ) -> bool {
+        let Some(facts) =
+            self.resource.facts.as_ref().filter(|_| matches!(filler, Filler::Written(..)))
+        else {
+            return false;
+        };
+        let mut named =
+            facts.forms.get(attribute).into_iter().flat_map(|it| it.split("${").skip(1));
+        facts.comes_back.get(attribute).is_some_and(|it| it.iter().any(has_new_value))
+            || named.any(|it| it.split_once('}').is_some_and(|it| has_new_value(&it.0.into())))
+    }
+
+    /// An attribute in the form that the facts give it.
+    fn formed(&self, at: usize, filler: Filler) -> Option<Value> {
+        let (name, field) = (&self.resource.schema.keys[at], &self.resource.schema.fields[at]);
+        let template = self.resource.facts.as_ref()?.forms.get(name)?;
+        let made_up =
+            filler.fresh(name, &Field { shape: Shape::Attribute(Type::String), ..field.clone() });
+        in_form(template, &made_up, |it| self.wanted_for(it))
     }
 
     /// `arguments`, but with what an update ignores left as it was.
@@ -221,12 +334,22 @@ impl<'a> Proposal<'a> {
 
     /// What the cloud's facts say of an attribute that is not configured.
     fn foreseen(&self, at: usize, filler: Filler) -> Option<Value> {
-        let (facts, schema) = (self.resource.facts.as_ref()?, &self.resource.schema);
-        let (name, field) = (&schema.keys[at], &schema.fields[at]);
+        let (name, field) = (&self.resource.schema.keys[at], &self.resource.schema.fields[at]);
+        // A name that is given leaves no use for a prefix to make one from.
+        let is_named = |it: &str| field.is_computed && self.wanted_for(it).as_str().is_some();
+        if matches!(filler, Filler::Written(..))
+            && name.strip_suffix("_prefix").is_some_and(is_named)
+        {
+            return Some(Value::string(""));
+        }
+        let facts = self.resource.facts.as_ref()?;
+        let is_known = !matches!(filler, Filler::Unknown) || facts.known_at_plan.contains(name);
         match filler {
-            Filler::Read(_) => {
-                facts.returns.get(name).map(|it| field.conform(it, Default::default()))
+            _ if is_known && facts.forms.contains_key(name) => self.formed(at, filler),
+            _ if is_known && let Some(value) = facts.returns.get(name) => {
+                Some(field.conform(value, Default::default()))
             }
+            Filler::Read(_) => None,
             _ if facts.known_at_plan.contains(name) => {
                 let digest = Digest::default().and(&self.resource.name).and(&self.wanted);
                 self.wanted

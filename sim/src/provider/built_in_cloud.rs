@@ -25,6 +25,7 @@ pub(super) fn facts(mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
 #[cfg(test)]
 mod tests {
     use super::super::built_in::newest;
+    use super::super::paths::outermost;
     use super::*;
     use crate::semantics::Version;
 
@@ -49,11 +50,23 @@ mod tests {
                 .chain(&facts.comes_back)
                 .flat_map(|(name, with)| with.iter().chain([name]));
             for name in slots.chain(names).chain(survivors).chain(&facts.known_at_plan) {
-                assert!(name == "*" || schema.field(name).is_some(), "{kind}.{name}");
+                assert!(name == "*" || schema.field(outermost(name)).is_some(), "{kind}.{name}");
+            }
+            for path in facts.replaces_when.keys() {
+                let names = Vec::from_iter(path.split('.'));
+                let field = schema.field(names[0]).cloned();
+                assert!(
+                    field.is_some_and(|mut it| it.inner_mut(&names[1..]).is_some()),
+                    "{kind}.{path}"
+                );
             }
             for user in &facts.in_use_by {
                 let (_, holder) = newest(&user.kind).unwrap();
-                assert!(holder.field(&user.argument).and(schema.field(&user.attribute)).is_some());
+                let fields = [
+                    holder.field(outermost(&user.argument)),
+                    schema.field(outermost(&user.attribute)),
+                ];
+                assert!(fields.iter().all(Option::is_some), "{kind} in {}", user.kind);
             }
         }
     }

@@ -28,7 +28,7 @@ pub struct StandIn {
 
 impl fmt::Display for StandIn {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let StandIn { source, version } = self;
+        let StandIn { source, version, .. } = self;
         write!(
             f,
             "the facts of {source} {version} stand in for the version that you use; `tfchurn learn` asks your own"
@@ -41,7 +41,38 @@ enum Candidate<'a> {
     BuiltIn(&'static BuiltIn),
 }
 
-pub(super) type Chosen = (Arc<Schema>, Option<StandIn>);
+pub(super) struct Chosen {
+    pub schema: Arc<Schema>,
+    pub stand_in: Option<StandIn>,
+    /// The version that the schema is of, if that is known.
+    pub version: Option<Version>,
+    pub fit: Fit,
+}
+
+/// How well the facts on a type fit the major version in use.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Fit {
+    #[default]
+    SameMajor,
+    /// The facts on that version lack this type, and a newer one has it.
+    Borrowed,
+    /// They lack it, and only an older one has it.
+    Retired,
+    /// There are no facts on that version.
+    OtherMajor,
+}
+
+impl Chosen {
+    fn of_any_version(schema: &Arc<Schema>) -> Chosen {
+        Chosen { schema: schema.clone(), stand_in: None, version: None, fit: Fit::SameMajor }
+    }
+}
+
+/// The newest major version that the built-in facts on `kind` were drawn from.
+pub(super) fn newest_built_in_major(kind: &str) -> Option<u32> {
+    let own = BUILT_IN.iter().filter(|it| Some(name(it.source)) == kind.split('_').next());
+    own.map(|it| it.version.0).max()
+}
 
 fn name(source: &str) -> &str {
     source.rsplit('/').next().unwrap_or(source)
@@ -58,7 +89,7 @@ impl Knowledge {
         static TERRAFORM_DATA: LazyLock<Arc<Schema>> =
             LazyLock::new(|| Arc::new(fields::terraform_data()));
         if mode == Mode::Managed && kind == "terraform_data" {
-            return Ok(Some((TERRAFORM_DATA.clone(), None)));
+            return Ok(Some(Chosen::of_any_version(&TERRAFORM_DATA)));
         }
         let names = [name(&wanted.source), kind.split('_').next().unwrap_or(kind)];
         let learned = self
@@ -76,6 +107,13 @@ impl Knowledge {
                 Reverse(*version),
             )
         });
+        // Learned facts have only the types that some code used, so one that they lack may well exist.
+        let in_use = all
+            .iter()
+            .find(|it| {
+                matches!(it.2, Candidate::BuiltIn(_)) && wanted.versions.distance(it.1).0 == 0
+            })
+            .map(|it| it.1);
         for (source, version, candidate) in all {
             let schema = match candidate {
                 Candidate::BuiltIn(own) => own.schema(mode, kind),
@@ -89,13 +127,21 @@ impl Knowledge {
             };
             if let Some(schema) = schema {
                 let matters = mode == Mode::Managed && !schema.is_exact;
-                let is_other = matters && wanted.versions.distance(version) > Version(0, 0, 0);
-                return Ok(Some((
+                let distance = wanted.versions.distance(version);
+                let stand_in = StandIn { source: source.into(), version };
+                return Ok(Some(Chosen {
                     schema,
-                    is_other.then(|| StandIn { source: source.into(), version }),
-                )));
+                    stand_in: Some(stand_in).filter(|_| matters && distance > Version(0, 0, 0)),
+                    version: Some(version),
+                    fit: match in_use {
+                        _ if distance.0 == 0 => Fit::SameMajor,
+                        Some(own) if own > version => Fit::Retired,
+                        Some(_) => Fit::Borrowed,
+                        None => Fit::OtherMajor,
+                    },
+                }));
             }
         }
-        Ok(self.schemas.get(&(mode, kind.clone())).map(|it| (it.clone(), None)))
+        Ok(self.schemas.get(&(mode, kind.clone())).map(Chosen::of_any_version))
     }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Normalisation, ValueRules};
 use crate::address::Mode;
 use crate::format::{FormatVersion, is_default};
 use crate::value::{Text, Value};
@@ -47,11 +48,17 @@ pub struct TypeFacts {
     pub replaces: Vec<Text>,
     #[serde(skip_serializing_if = "is_default")]
     pub updates: Vec<Text>,
+    /// By their paths, the arguments for which the provider goes by the values.
+    #[serde(skip_serializing_if = "is_default")]
+    pub replaces_when: BTreeMap<Text, Arc<ValueRules>>,
+    /// Templates of computed attributes.
+    #[serde(skip_serializing_if = "is_default")]
+    pub forms: BTreeMap<Text, Text>,
     /// Computed attributes that outlive a replacement while the listed arguments are unchanged.
     #[serde(skip_serializing_if = "is_default")]
     pub survives: BTreeMap<Text, Vec<Text>>,
     /// The same for an attribute that names the object, such as an ARN. What holds it must still be
-    /// made again, so hindsight takes it to be new.
+    /// made again, so hindsight takes it to be new. It is also new once the object is renamed in place.
     #[serde(skip_serializing_if = "is_default")]
     pub comes_back: BTreeMap<Text, Vec<Text>>,
     #[serde(skip_serializing_if = "is_default")]
@@ -63,7 +70,7 @@ pub struct TypeFacts {
     pub stores: Stores,
     #[serde(skip_serializing_if = "is_default")]
     pub renews: Option<Renewal>,
-    /// What a data source gives for attributes that are not configured.
+    /// What the cloud gives for attributes that are not configured.
     #[serde(skip_serializing_if = "is_default")]
     pub returns: BTreeMap<Text, Value>,
     /// The region that `returns` is written for. The provider's own takes its place.
@@ -104,6 +111,7 @@ pub struct Owned {
 }
 
 /// An object is gone once one of type `kind`, whose `attribute` is its `argument`, is deleted.
+/// A `*` stands for any type, any argument, or any attribute that names an object.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parent {
@@ -142,6 +150,8 @@ impl TypeFacts {
             ignores_changes: either(&self.ignores_changes, &earlier.ignores_changes),
             replaces: either(&self.replaces, &earlier.replaces),
             updates: either(&self.updates, &earlier.updates),
+            replaces_when: either(&self.replaces_when, &earlier.replaces_when),
+            forms: either(&self.forms, &earlier.forms),
             survives: either(&self.survives, &earlier.survives),
             comes_back: either(&self.comes_back, &earlier.comes_back),
             known_at_plan: either(&self.known_at_plan, &earlier.known_at_plan),
@@ -178,6 +188,9 @@ pub struct Unique {
     pub key: Vec<Text>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub within: Vec<Text>,
+    /// A collection, each element of which makes a name of its own with the rest.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub each: Option<Text>,
 }
 
 /// Deletion fails while the `argument` of an object of type `kind` holds this one's `attribute`.
@@ -188,33 +201,6 @@ pub struct InUse {
     pub kind: Text,
     pub argument: Text,
     pub attribute: Text,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Normalisation {
-    LowerCase,
-    Trim,
-    WithoutKeyComment,
-    WithoutTrailingDot,
-    /// Stored as given, or the provider no longer minds. It overrides an earlier fact.
-    Unchanged,
-}
-
-impl Normalisation {
-    pub(crate) fn apply(self, value: &Value) -> Value {
-        let Some(text) = value.as_str() else { return value.map_children(|it| self.apply(it)) };
-        let stored = match self {
-            Normalisation::LowerCase => text.to_lowercase(),
-            Normalisation::Unchanged => text.into(),
-            Normalisation::Trim => text.trim().into(),
-            Normalisation::WithoutKeyComment => {
-                text.split_whitespace().take(2).collect::<Vec<_>>().join(" ")
-            }
-            Normalisation::WithoutTrailingDot => text.trim_end_matches('.').into(),
-        };
-        Value::string(&stored).with_marks_of(value)
-    }
 }
 
 /// What is lost with an object, the worst last.

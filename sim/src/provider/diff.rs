@@ -3,21 +3,48 @@
 use sha1::{Digest, Sha1};
 
 use super::learned::Question;
-use super::{Effect, Field, Nesting, Schema, Shape};
+use super::value_rules::Conclusion;
+use super::{Effect, Field, Nesting, Schema, Shape, Siblings};
 use crate::semantics::Quirks;
 use crate::value::{Type, Value};
 
 /// Compares as one provider does.
 #[derive(Clone, Copy)]
-pub struct Differ {
+pub(crate) struct Differ<'a> {
+    pub siblings: Siblings<'a>,
+    /// Whether a block that goes is being compared as if it came.
+    pub is_reversed: bool,
     pub tells_null_from_empty: bool,
     /// Whether the stored values are a real provider's, and not our own.
     pub is_imported: bool,
 }
 
-impl Differ {
+impl Differ<'_> {
     /// `wanted` is already conformed to `field`.
     pub fn effect(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
+        let usual = self.usual_effect(field, stored, wanted);
+        let is_new_value = || usual != Effect::None && wanted.is_wholly_known() && stored != wanted;
+        let Some(rules) = field.value_rules.as_ref().filter(|_| is_new_value()) else {
+            return usual;
+        };
+        let (old, new) = if self.is_reversed { (wanted, stored) } else { (stored, wanted) };
+        let conclusion = match rules.conclude(old, new, self.siblings, usual.replaces()) {
+            own if rules.are_borrowed && (own == Conclusion::Replace) != usual.replaces() => {
+                Conclusion::Undecided
+            }
+            own => own,
+        };
+        match (conclusion, &field.shape) {
+            (Conclusion::Replace, _) => Effect::Replace,
+            (Conclusion::Undecided, _) => usual.clamp(Effect::MayReplace, Effect::AssumedReplace),
+            (Conclusion::Update, Shape::Attribute(_)) => Effect::Update,
+            // The arguments in a block answer for themselves.
+            (Conclusion::Update, Shape::Block(..)) => usual,
+        }
+    }
+
+    /// What the provider answered for the values that it was probed with.
+    fn usual_effect(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
         let is_left_to_provider = match &field.shape {
             Shape::Attribute(_) => wanted.is_null(),
             Shape::Block(..) => is_blank(wanted),
@@ -57,6 +84,8 @@ impl Differ {
             } else {
                 Effect::None
             }
+        } else if !self.tells_null_from_empty && may_be_one_link(stored, wanted) {
+            field.on_change.min(Effect::AssumedReplace)
         } else if !loosely_equal(stored, wanted) {
             field.effect_of(question(stored, wanted))
         } else if !self.tells_null_from_empty {
@@ -116,10 +145,26 @@ impl Differ {
     ) -> Effect {
         let all = gone.map(|it| (it, Question::Remove)).chain(added.map(|it| (it, Question::Add)));
         let whole = |(block, question)| {
-            self.block(schema, &Value::NULL, block).max(field.effect_of(question))
+            let differ =
+                Differ { is_reversed: self.is_reversed || question == Question::Remove, ..self };
+            let own = if field.value_rules.is_some() {
+                Effect::Update
+            } else {
+                field.effect_of(question)
+            };
+            differ.block(schema, &Value::NULL, block).max(own)
         };
         all.map(whole).max().unwrap_or(Effect::None)
     }
+}
+
+/// Whether one is a URL, an ARN or a long path that ends with the other. Many providers take both for one reference.
+fn may_be_one_link(a: &Value, b: &Value) -> bool {
+    let is_link_to = |long: &str, short: &str| {
+        let start = long.strip_suffix(short).filter(|it| !short.is_empty() && it.ends_with('/'));
+        start.is_some_and(|it| it.contains(':') || it.matches('/').count() > 2)
+    };
+    a.as_str().zip(b.as_str()).is_some_and(|(a, b)| is_link_to(a, b) || is_link_to(b, a))
 }
 
 fn question(stored: &Value, wanted: &Value) -> Question {
@@ -156,7 +201,7 @@ fn covers(field: &Field, stored: &Value, wanted: &Value) -> bool {
     }
 }
 
-fn blocks(value: &Value) -> &[Value] {
+pub(super) fn blocks(value: &Value) -> &[Value] {
     if value.as_map().is_some() { std::slice::from_ref(value) } else { value.children() }
 }
 

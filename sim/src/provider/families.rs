@@ -3,24 +3,25 @@
 use std::sync::Arc;
 
 use super::cloud::Family;
-use super::{Schema, TypeFacts};
+use super::{Schema, TypeFacts, paths};
 use crate::value::Text;
 
-pub(super) const ALL: &str = "*";
+pub(crate) const ALL: &str = "*";
 /// What the provider fills in, or what only steers Terraform, tells no two objects apart.
 const INCIDENTAL: [&str; 4] = ["etag", "id", "tags_all", "timeouts"];
 
 impl Family {
     /// The facts for `kind`, if it is of this family.
     pub(super) fn facts_of(&self, kind: &str) -> Option<Arc<TypeFacts>> {
-        let stem = self.types.iter().find_map(|pattern| match pattern.split_once(ALL) {
-            Some((start, end)) => kind.strip_prefix(start)?.strip_suffix(end),
-            None => (pattern == kind).then_some(""),
-        })?;
+        let stem = self.types.iter().find_map(|pattern| paths::stem(pattern, kind))?;
         let mut facts = TypeFacts::clone(&self.facts);
         let owned = facts.owns.iter_mut().map(|it| &mut it.kind);
         let parents = facts.dies_with.iter_mut().map(|it| &mut it.kind);
-        owned.chain(parents).for_each(|it| *it = it.replace(ALL, stem).into());
+        // In a list of plain names, a `*` in another type is left to match any.
+        owned
+            .chain(parents)
+            .filter(|it| **it != ALL && !stem.is_empty())
+            .for_each(|it| *it = it.replace(ALL, stem).into());
         Some(Arc::new(facts))
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde_json::Value as Json;
 
 use super::learned::{Answer, Entry, Layout, Question, Recomputed};
-use super::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape};
+use super::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape, ValueRules};
 use crate::semantics::Quirks;
 use crate::value::{Digest, Rank, Text, Type, Value, made_up_text};
 
@@ -16,7 +16,8 @@ pub(super) fn is_exact(kind: &str) -> bool {
 }
 
 pub(super) fn schema(kind: &str, json: &str) -> Result<Arc<Schema>, serde_json::Error> {
-    let mut fields = fields(serde_json::from_str(json)?, false);
+    let entry: Entry = serde_json::from_str(json)?;
+    let (refuses_moves, mut fields) = (entry.refuses_moves, fields(entry, false));
     let derivation = match kind {
         "null_data_source" => Some(("outputs", Derivation::Copy { of: "inputs".into() })),
         "random_integer" => {
@@ -33,7 +34,7 @@ pub(super) fn schema(kind: &str, json: &str) -> Result<Arc<Schema>, serde_json::
     {
         field.derivation = Some(derivation);
     }
-    Ok(Arc::new(Schema::new(fields, is_exact(kind))))
+    Ok(Arc::new(Schema { refuses_moves, ..Schema::new(fields, is_exact(kind)) }))
 }
 
 /// Built into Terraform, so there was no provider to measure.
@@ -75,10 +76,19 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
         !matches!(it, Question::Up | Question::Down) || matches!(ty, Type::Number | Type::Bool)
     };
     let on_change = effect(changes);
+    let answers = [Question::Up, Question::Down].map(|it| entry.conditional.get(&it));
+    let goes_by_values = entry.asks_api
+        || entry.depends_on_other_arguments
+        || entry.depends_on_values
+        || (!is_telling(&&Question::Up) && matches!(answers, [Some(up), Some(down)] if up != down));
     let ignored = entry.ignores_removal.then_some((Question::Remove, Effect::None));
     Field {
         is_computed: entry.computed,
         is_required: entry.required,
+        is_declared_argument: entry.required
+            || entry.optional
+            || (entry.nesting.is_some() && !entry.is_attribute),
+        value_rules: goes_by_values.then(|| Arc::new(ValueRules::undecided())),
         is_sensitive: entry.sensitive,
         is_never_null: false,
         default,

@@ -58,6 +58,12 @@ pub struct Entry {
     pub depends_on_other_arguments: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub asks_api: bool,
+    /// Some of the values that the provider accepts got another answer than the rest.
+    #[serde(skip_serializing_if = "is_default")]
+    pub depends_on_values: bool,
+    /// For a type, whether a `moved` block from another type is an error.
+    #[serde(skip_serializing_if = "is_default")]
+    pub refuses_moves: bool,
     /// It keeps its value when it is taken out of the code.
     #[serde(skip_serializing_if = "is_default")]
     pub ignores_removal: bool,

@@ -1,5 +1,6 @@
 //! What providers and the clouds behind them do with a resource type.
 
+mod adviser;
 mod built_in;
 mod built_in_cloud;
 mod choice;
@@ -11,19 +12,27 @@ mod fields;
 mod imported;
 mod known_type;
 pub mod learned;
+pub mod paths;
 mod schema;
+mod stored_form;
+mod upgrade;
+mod value_rules;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use choice::StandIn;
+pub use adviser::{Adviser, Dependency, EditAdvice, Revision, UpgradeAdvice, UpgradeRefusal};
 pub(crate) use choice::Wanted;
-pub use cloud::{
-    Cloud, Holding, InUse, Normalisation, Owned, Parent, Renewal, Slot, Stores, TypeFacts, Unique,
-};
-pub use diff::Differ;
+pub use choice::{Fit, StandIn};
+pub use cloud::{Cloud, Holding, InUse, Owned, Parent, Renewal, Slot, Stores, TypeFacts, Unique};
+pub(crate) use diff::Differ;
+pub(crate) use families::ALL;
 pub use known_type::KnownType;
 pub use schema::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape};
+pub use stored_form::Normalisation;
+pub(crate) use stored_form::in_form;
+pub(crate) use value_rules::Siblings;
+pub use value_rules::ValueRules;
 
 use crate::address::Mode;
 use crate::value::Text;

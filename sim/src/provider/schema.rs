@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::ValueRules;
 use super::learned::Question;
 use crate::value::{Keys, Text, Type, Value};
 
@@ -13,6 +14,8 @@ pub struct Schema {
     pub fields: Vec<Field>,
     /// The provider has no other version with more attributes, and tells null from empty.
     pub is_exact: bool,
+    /// Whether the provider refuses a `moved` block from another type.
+    pub refuses_moves: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -21,6 +24,8 @@ pub struct Field {
     /// The provider chooses a value when the configuration gives none.
     pub is_computed: bool,
     pub is_required: bool,
+    /// Whether the provider's schema lets the code set it.
+    pub is_declared_argument: bool,
     pub is_sensitive: bool,
     /// The provider promises, while it is unknown, that it will not be null.
     pub is_never_null: bool,
@@ -30,6 +35,8 @@ pub struct Field {
     pub on_unknown: Effect,
     /// Changes that were measured apart: a number that rises or falls, a value that comes or goes.
     pub exceptions: Vec<(Question, Effect)>,
+    /// What a change does, if that goes by the values.
+    pub value_rules: Option<Arc<ValueRules>>,
     /// A change replaces when this sibling flag is true.
     pub replaces_if: Option<Text>,
     pub on_update: OnUpdate,
@@ -71,7 +78,7 @@ pub enum Derivation {
 }
 
 /// Arguments that are updated in place on nearly every type.
-const USUALLY_UPDATED: [&str; 4] = ["description", "labels", "tags", "timeouts"];
+pub(super) const USUALLY_UPDATED: [&str; 4] = ["description", "labels", "tags", "timeouts"];
 
 impl Field {
     /// An argument that is not computed, and whose change has one effect.
@@ -80,6 +87,8 @@ impl Field {
             shape: Shape::Attribute(ty),
             is_computed: false,
             is_required: false,
+            is_declared_argument: false,
+            value_rules: None,
             is_sensitive: false,
             is_never_null: false,
             default: None,
@@ -113,6 +122,20 @@ impl Field {
         }
     }
 
+    /// Whether the effect of a change to it, or within it, may go by the values.
+    pub fn goes_by_values(&self) -> bool {
+        self.value_rules.is_some()
+            || matches!(&self.shape, Shape::Block(_, inner) if inner.fields.iter().any(Field::goes_by_values))
+    }
+
+    /// The field that `names` lead to, through nested blocks. An attribute stands for all within it.
+    pub(super) fn inner_mut(&mut self, names: &[&str]) -> Option<&mut Field> {
+        let ([name, rest @ ..], Shape::Block(..)) = (names, &self.shape) else { return Some(self) };
+        let Shape::Block(_, inner) = &mut self.shape else { return None };
+        let at = inner.position(name)?;
+        Arc::make_mut(inner).fields[at].inner_mut(rest)
+    }
+
     pub(super) fn effect_of(&self, question: Question) -> Effect {
         self.exceptions.iter().find(|it| it.0 == question).map_or(self.on_change, |it| it.1)
     }
@@ -130,7 +153,7 @@ impl Field {
 impl Schema {
     pub fn new(fields: BTreeMap<Text, Field>, is_exact: bool) -> Schema {
         let (keys, fields): (Vec<_>, _) = fields.into_iter().unzip();
-        Schema { keys: keys.into(), fields, is_exact }
+        Schema { keys: keys.into(), fields, is_exact, refuses_moves: false }
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {
@@ -155,6 +178,8 @@ impl Schema {
 pub enum Effect {
     None,
     Update,
+    /// It is taken to be an update, though the provider may replace for these values.
+    MayReplace,
     /// There are no facts, or they depend on more than we model.
     AssumedReplace,
     Replace,

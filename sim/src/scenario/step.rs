@@ -47,6 +47,9 @@ pub struct Step {
     /// Servers of the test cloud whose `size` is changed outside Terraform.
     #[serde(skip_serializing_if = "is_default")]
     pub drift: Vec<Address>,
+    /// Instances whose deposed objects are deleted from the test cloud outside Terraform.
+    #[serde(skip_serializing_if = "is_default")]
+    pub vanish_deposed: Vec<Address>,
     /// Whether each target is written with the optional `resource.` before its type.
     #[serde(skip_serializing_if = "is_default")]
     pub long_targets: bool,
@@ -103,6 +106,7 @@ impl Step {
         let keys = [
             ("refresh", self.refresh != Refresh::First),
             ("drift", !self.drift.is_empty()),
+            ("vanish_deposed", !self.vanish_deposed.is_empty()),
             ("replace", !self.replace.is_empty() && !self.is_meant_to_settle()),
         ];
         keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
@@ -121,23 +125,25 @@ impl Step {
 
 impl fmt::Display for Step {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts: Vec<String> =
-            (self.assignments().map(|(name, value)| format!("{name} = {value}")))
-                .chain(
-                    self.swap.iter().map(|(file, new)| {
-                        format!("swap {} for {}", file.display(), new.display())
-                    }),
-                )
-                .chain(self.hide.iter().map(|name| format!("{name} = (known after apply)")))
-                .chain(self.taint.iter().map(|address| format!("taint {address}")))
-                .chain(self.vanish.iter().map(|address| format!("{address} vanishes")))
-                .chain(self.drift.iter().map(|address| format!("{address} drifts")))
-                .chain(self.failures().map(|(failure, it)| format!("{failure} {it} fails")))
-                .chain(self.refresh.flag().map(String::from))
-                .chain(self.replace.iter().map(|address| format!("-replace={address}")))
-                .chain(self.destroy.then(|| "-destroy".into()))
-                .chain(self.target.iter().map(|target| format!("-target={target}")))
-                .collect();
+        let parts: Vec<String> = (self
+            .assignments()
+            .map(|(name, value)| format!("{name} = {value}")))
+        .chain(
+            self.swap
+                .iter()
+                .map(|(file, new)| format!("swap {} for {}", file.display(), new.display())),
+        )
+        .chain(self.hide.iter().map(|name| format!("{name} = (known after apply)")))
+        .chain(self.taint.iter().map(|address| format!("taint {address}")))
+        .chain(self.vanish.iter().map(|address| format!("{address} vanishes")))
+        .chain(self.vanish_deposed.iter().map(|address| format!("the deposed {address} vanishes")))
+        .chain(self.drift.iter().map(|address| format!("{address} drifts")))
+        .chain(self.failures().map(|(failure, it)| format!("{failure} {it} fails")))
+        .chain(self.refresh.flag().map(String::from))
+        .chain(self.replace.iter().map(|address| format!("-replace={address}")))
+        .chain(self.destroy.then(|| "-destroy".into()))
+        .chain(self.target.iter().map(|target| format!("-target={target}")))
+        .collect();
         f.write_str(&if parts.is_empty() { "plan again".into() } else { parts.join(", ") })
     }
 }

@@ -24,6 +24,12 @@ impl TryFrom<String> for Version {
     }
 }
 
+impl serde::Serialize for Version {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
 impl fmt::Display for Version {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}.{}", self.0, self.1, self.2)
@@ -31,7 +37,7 @@ impl fmt::Display for Version {
 }
 
 /// The versions that one or more `required_version` settings admit.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Requirement {
     least: Version,
     /// Exclusive.
@@ -48,6 +54,15 @@ impl Default for Requirement {
 impl Requirement {
     /// Narrows by constraints such as `>= 1.3, != 1.4.0`. `None` if they are malformed.
     pub fn narrow(&mut self, constraints: &str) -> Option<()> {
+        self.narrow_as(constraints, false)
+    }
+
+    /// The same for a provider, where `~> 4` keeps to the major version.
+    pub fn narrow_provider(&mut self, constraints: &str) -> Option<()> {
+        self.narrow_as(constraints, true)
+    }
+
+    fn narrow_as(&mut self, constraints: &str, keeps_major: bool) -> Option<()> {
         for constraint in constraints.split(',').map(str::trim) {
             let version = constraint.trim_start_matches(['<', '>', '=', '!', '~']);
             let operator = &constraint[..constraint.len() - version.len()];
@@ -62,11 +77,12 @@ impl Requirement {
             };
             let (least, below) = match (operator, written) {
                 ("" | "=", _) => (version, next),
-                (">=", _) | ("~>", 1) => (version, self.below),
+                (">=", _) => (version, self.below),
+                ("~>", 1) if !keeps_major => (version, self.below),
                 (">", _) => (next, self.below),
                 ("<", _) => (self.least, version),
                 ("<=", _) => (self.least, next),
-                ("~>", 2) => (version, Version(major.checked_add(1)?, 0, 0)),
+                ("~>", 1 | 2) => (version, Version(major.checked_add(1)?, 0, 0)),
                 ("~>", _) => (version, Version(major, minor.checked_add(1)?, 0)),
                 ("!=", _) => {
                     self.except.push(version);
@@ -77,6 +93,25 @@ impl Requirement {
             (self.least, self.below) = (self.least.max(least), self.below.min(below));
         }
         Some(())
+    }
+
+    pub fn admits(&self, version: Version) -> bool {
+        (self.least..self.below).contains(&version) && !self.except.contains(&version)
+    }
+
+    /// The version, if it admits just one.
+    pub fn only(&self) -> Option<Version> {
+        let Version(major, minor, patch) = self.least;
+        (self.below == Version(major, minor, patch.checked_add(1)?)).then_some(self.least)
+    }
+
+    /// The highest major version that it admits, if there is a limit.
+    pub fn newest_major(&self) -> Option<u32> {
+        match self.below {
+            Version(u32::MAX, ..) => None,
+            Version(major, 0, 0) => major.checked_sub(1),
+            Version(major, ..) => Some(major),
+        }
     }
 
     /// Whether both admit some version.
@@ -108,9 +143,7 @@ impl Requirement {
     pub fn refuses(constraints: &str, version: &str) -> bool {
         let mut requirement = Requirement::default();
         let version = requirement.narrow(constraints).and(Version::parse(version));
-        version.is_some_and(|(own @ Version(major, minor, patch), _)| {
-            !requirement.admits_any(own, Version(major, minor, patch.saturating_add(1)))
-        })
+        version.is_some_and(|it| !requirement.admits(it.0))
     }
 
     /// The same for a module's version. A prerelease is a version of its own, which only a

@@ -10,6 +10,7 @@ pub fn notice(config: &Config, semantics: &[Named]) -> Option<String> {
     let slow =
         semantics.iter().find(|it| it.release.is_some_and(|it| it.walks_each_module_chain))?;
     let (chains, call) = config.chains_of_module_waits().filter(|it| it.0 > MOST_CHAINS)?;
+    let chains = if chains == u64::MAX { "countless".into() } else { chains.to_string() };
     Some(format!(
         "`depends_on` between module calls makes {chains} chains that lead to data sources, the most from `{}`. \
          Terraform {} walks each one, so every further call multiplies the time of a plan. Name only the \

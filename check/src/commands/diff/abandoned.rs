@@ -55,10 +55,11 @@ pub fn of(run: &Run, base: &RootModule, is_folder_kept: bool) -> Outcome {
                 values: None,
                 successor: None,
                 is_tied: false,
+                uncertainty: None,
             }
         }));
         if destroyed[0].holds_data() {
-            let mut finding = findings::of_loss(&Vec::from_iter(&destroyed), place, true);
+            let mut finding = findings::of_loss(&Vec::from_iter(&destroyed), place, true, false);
             finding.soften(Doubt::Abandoned);
             outcome.findings.push(finding);
         }

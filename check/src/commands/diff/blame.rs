@@ -2,13 +2,13 @@
 //! the `count` or `for_each`, by a way on which every value differs.
 
 use std::collections::{BTreeSet, VecDeque};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use std::sync::Arc;
 use tfchurn_project::RootModule;
 use tfchurn_project::paths::{file_name, is_in_tool_folder};
 use tfchurn_project::terragrunt::Code;
-use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind};
+use tfchurn_sim::config::{Config, LOCK_FILE, ModuleId, NodeId, NodeKind};
 use tfchurn_sim::plan::{Change, Plan};
 use tfchurn_sim::source::{FileId, SourceFile, Span};
 use tfchurn_sim::syntax;
@@ -113,6 +113,32 @@ impl<'a> Blamer<'a> {
         let (node, line) =
             nearest.unwrap_or_else(|| (node, Line::from(&head.sources.place(head[node].span))));
         self.in_own_code(node, Some(line))
+    }
+
+    /// Where the version of the provider of `change` is new: in the lock file, or else in a `terraform` block.
+    pub fn version_line(&self, change: &Change) -> Option<Line> {
+        let Changes { base, head, .. } = self.changes;
+        let (lock, source) =
+            (Path::new(LOCK_FILE), &head.resource(&change.address.resource)?.provider_source);
+        if let Ok(text) = head.folder.read_text(lock) {
+            let at =
+                text.lines().position(|it| it.to_lowercase().contains(&format!("/{source}\"")))?;
+            return Some(Line::new(head.folder.full_path(lock), at + 2));
+        }
+        let settings = |config: &Config| {
+            Vec::from_iter(
+                config[ModuleId::ROOT]
+                    .blocks
+                    .iter()
+                    .filter(|it| it.kind.text == "terraform")
+                    .map(|it| it.span),
+            )
+        };
+        let old = settings(base);
+        settings(head)
+            .into_iter()
+            .enumerate()
+            .find_map(|(at, new)| self.changes.first_line(old.get(at).copied(), new))
     }
 
     /// Those of `node` that may have led to `changes`.

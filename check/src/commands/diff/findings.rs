@@ -8,8 +8,9 @@ use tfchurn_oracles::invariants::{self, Harm, Oracle, Violation};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::literals::starred_line;
+use tfchurn_sim::address::Address;
 use tfchurn_sim::eval::ErrorKind;
-use tfchurn_sim::plan::Action;
+use tfchurn_sim::plan::{Action, Uncertainty};
 use tfchurn_sim::semantics::BySemantics;
 use tfchurn_sim::source::{Place, Sources};
 
@@ -160,10 +161,22 @@ pub fn of_losses<'a>(
                 &all,
                 shown.place(config[config.node_of(&all[0].address.resource)?].span),
                 is_in_base,
+                has_twin(context.changes, &all[0].address),
             ))
         })
     };
     groups.into_values().filter_map(of_group).collect()
+}
+
+/// Whether the head has a new resource of another type that stands for the same objects, as `_v1` types do.
+fn has_twin(Changes { base, head, .. }: &Changes, deleted: &Address) -> bool {
+    let (knowledge, kind) = (head.knowledge(), &deleted.resource.block.kind);
+    head.resources().map(|it| &it.1.name).any(|it| {
+        it.modules == deleted.resource.modules
+            && it.block.kind != *kind
+            && knowledge.main_name(&it.block.kind) == knowledge.main_name(kind)
+            && base.resource(it).is_none()
+    })
 }
 
 /// A warning for each deleted call among `omissions`, as nothing shows whether its module held data.
@@ -190,7 +203,7 @@ pub fn of_deleted_calls(omissions: &[Omission]) -> Vec<Finding> {
 }
 
 /// `all` are of one resource, and have one verdict.
-pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool) -> Finding {
+pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool, has_twin: bool) -> Finding {
     let (first, count) = (all[0], counted(all.len(), "instance"));
     let verb = if first.action == Action::Delete { "delete" } else { "replace" };
     let loss =
@@ -202,7 +215,22 @@ pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool) -> Finding {
         ),
         Verdict::Undecided => (
             format!("may {verb} {count}"),
-            "look at these in the real plan, or compare again with your values or `--state`",
+            match first.uncertainty {
+                Some(Uncertainty::NoFacts | Uncertainty::OtherMajor(_)) => {
+                    "`tfchurn diff --ask-providers` would settle it, and so would `tfchurn learn`"
+                }
+                Some(Uncertainty::ByValues) => "`tfchurn diff --ask-providers` would settle it",
+                Some(Uncertainty::NeedsCloud | Uncertainty::Refused) => {
+                    "look at these in the real plan, or ask again with `--state`"
+                }
+                None => {
+                    "look at these in the real plan, or compare again with your values or `--state`"
+                }
+            },
+        ),
+        Verdict::Removed if has_twin => (
+            format!("{loss}, and creates the same under the type's other name"),
+            "keep the objects with a `removed` block that sets `destroy = false`, and adopt them with an `import` block",
         ),
         Verdict::Removed => (
             loss,

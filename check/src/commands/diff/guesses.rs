@@ -239,6 +239,7 @@ fn digest_of(
 fn may_replace(field: &Field) -> bool {
     field.on_change.replaces()
         || field.replaces_if.is_some()
+        || field.value_rules.is_some()
         || field.exceptions.iter().any(|it| it.1.replaces())
         || matches!(&field.shape, Shape::Block(_, inner) if inner.fields.iter().any(may_replace))
 }

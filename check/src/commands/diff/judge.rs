@@ -16,15 +16,15 @@ use tfchurn_sim::value::{GuessSource, Text};
 use super::blame::Blamer;
 use super::findings::{self, Context};
 use super::guesses::{self, Suspect, Tracking};
+use super::knock_on::{self, Ruled};
 use super::missing_modules::{self, Missing};
 use super::omissions::OpenVariables;
 use super::outcome::Outcome;
 use super::planned::{self, Listing};
-use super::{omissions, providers};
+use super::{omissions, providers, upgrades};
 use crate::commands::verdicts::{self, Evidence, OldAddresses, Ruling};
 use crate::report::destroyed::{Destroyed, Line};
 use crate::report::omission::{Omission, Reason};
-use crate::report::verdict::Verdict;
 
 pub struct Judge<'a> {
     pub context: &'a Context<'a>,
@@ -42,9 +42,6 @@ pub struct Judge<'a> {
     pub tries_more_values: bool,
 }
 
-/// An instance that is destroyed or may be, with the change that does it.
-type Ruled = (Change, Ruling);
-
 impl Judge<'_> {
     pub fn judge(&self, outcome: &mut Outcome) {
         let (Judge { context, trial, .. }, nothing) = (self, Step::default());
@@ -56,7 +53,7 @@ impl Judge<'_> {
         // A plan that stops on an unknown value hides what the apply in two steps would destroy.
         let plan = trial.plan.as_ref().unwrap_or(done);
         let perpetual = planned::perpetual(trial, plan, base_replan.as_ref());
-        let (spared, destroying) = self.destroying(plan, &perpetual);
+        let (mut spared, destroying) = self.destroying(plan, done, &perpetual);
         let has_gaps = !plan.unchecked.is_empty()
             || self.modules.iter().any(|it| !it.config.missing_modules.is_empty());
         let mut listing = Listing::new(trial, context.changes, plan, &perpetual);
@@ -64,8 +61,18 @@ impl Judge<'_> {
         if self.starts.is_some() || has_gaps || !destroying.is_empty() {
             let tracking = Tracking::of(trial, &self.unknowns);
             let with_defaults = self.tracking_with_defaults();
-            let ruled =
+            let upgrades = upgrades::compare(context, &tracking, plan, &mut listing);
+            outcome.omissions.extend(upgrades.omissions);
+            outcome.findings.extend(
+                upgrades.findings.into_iter().chain(upgrades::refused_moves(context, &listing)),
+            );
+            let mut ruled =
                 self.rule((&tracking, with_defaults.as_ref()), plan, done, destroying, outcome);
+            self.add_unplanned(upgrades.replaced, plan, &mut ruled);
+            for address in knock_on::drop_second_guesses(trial.config(), &mut ruled) {
+                listing.doubt(&address);
+                spared.extend(plan.change(&address).map(|it| &it.address));
+            }
             self.add_rest_of_plan((&tracking, with_defaults.as_ref()), plan, &mut listing, outcome);
             let blamer = Blamer::new(&tracking, done, context.changes, self.modules);
             let mut lines: BTreeMap<_, Option<Line>> = BTreeMap::new();
@@ -80,6 +87,8 @@ impl Judge<'_> {
                     Vec::from_iter(blamed.causes.iter().map(|it| &it.argument)),
                 );
                 let line = lines.entry(kind).or_insert_with(|| blamer.line(blamed)).clone();
+                let line =
+                    ruling.is_of_upgrade.then(|| blamer.version_line(change)).flatten().or(line);
                 // With no facts on its type, it may be the loss that matters.
                 let has_facts = trial
                     .config()
@@ -104,10 +113,11 @@ impl Judge<'_> {
         outcome.findings.extend(of_losses);
     }
 
-    /// What `plan` destroys, apart from what is not the doing of this change, which comes first.
+    /// What `plan` destroys or a real one may, apart from what is not the doing of this change, which comes first.
     fn destroying<'p>(
         &self,
         plan: &'p Plan,
+        done: &Plan,
         perpetual: &BTreeSet<&Address>,
     ) -> (BTreeSet<&'p Address>, Vec<&'p Change>) {
         let (head, old_addresses) =
@@ -129,9 +139,18 @@ impl Judge<'_> {
             Some(_) => perpetual.contains(&it.address),
             None => it.node.is_some_and(|it| after_moved_in[it]),
         };
-        let (spared, counted): (Vec<&Change>, _) =
-            plan.changes.iter().filter(|it| it.action.destroys()).partition(is_spared);
-        (spared.into_iter().map(|it| &it.address).collect(), counted)
+        let may_replace = |change: &Change| {
+            let mut causes =
+                done.change(&change.address).into_iter().chain([change]).flat_map(|it| &it.causes);
+            change.action == Action::Update && causes.any(|it| it.uncertainty.is_some())
+        };
+        let (spared, counted): (Vec<&Change>, _) = plan
+            .changes
+            .iter()
+            .filter(|it| it.action.destroys() || may_replace(it))
+            .partition(is_spared);
+        let spared = spared.into_iter().filter(|it| it.action.destroys());
+        (spared.map(|it| &it.address).collect(), counted)
     }
 
     fn is_own_doing(&self, source: &GuessSource) -> bool {
@@ -173,7 +192,9 @@ impl Judge<'_> {
                 .cloned(),
         );
         suspects.retain(|it| {
-            !it.sources.is_empty() && !plan.action(&it.address).is_some_and(Action::destroys)
+            !it.sources.is_empty()
+                && !plan.action(&it.address).is_some_and(Action::destroys)
+                && ruled.binary_search_by_key(&&it.address, |it| &it.0.address).is_err()
         });
         let supposed = self.add_suspects(&suspects, plan, &mut ruled);
         let Missing { omissions: missing, open, requests } = Missing::of(
@@ -296,10 +317,8 @@ impl Judge<'_> {
                 (None, Action::Delete) => "it stays".into(),
                 (None, _) => "`replace_triggered_by` fires".into(),
             };
-            let causes = argument
-                .iter()
-                .map(|it| Cause { argument: it.clone(), effect: Effect::Replace })
-                .collect();
+            let causes =
+                argument.iter().map(|it| Cause::certain(it.clone(), Effect::Replace)).collect();
             ruled.push((
                 Change { causes, ..Change::removal(instance, *action, Some(*node)) },
                 Ruling::depending_on(source, &question),
@@ -309,25 +328,30 @@ impl Judge<'_> {
         let replaced =
             suspects.iter().filter(|it| it.action == Action::Replace).map(|it| &it.address);
         let supposed = guesses::supposing_replaced(self.trial, plan, replaced, &self.unknowns[1]);
-        let known: BTreeSet<Address> = ruled.iter().map(|it| it.0.address.clone()).collect();
-        let is_follower = |it: &&Change| {
-            it.action.destroys()
-                && !known.contains(&it.address)
-                && !plan.action(&it.address).is_some_and(Action::destroys)
-        };
-        let ruling = Ruling {
-            follows: Some(first.address.clone()),
-            ..Ruling::new(Verdict::Undecided, "it refers to an instance that may be replaced")
-        };
-        ruled.extend(
-            supposed
-                .outcome
-                .iter()
-                .flat_map(|it| &it.0.changes)
-                .filter(is_follower)
-                .map(|it| (it.clone(), ruling.clone())),
-        );
+        knock_on::add_followers(&supposed, &first.address, self.trial.config(), plan, ruled);
         Some(supposed)
+    }
+
+    /// Adds what an upgrade replaces, makes replacements of the updates that may be such, and adds what follows from both.
+    fn add_unplanned(&self, upgraded: Vec<Ruled>, plan: &Plan, ruled: &mut Vec<Ruled>) {
+        let addresses = BTreeSet::from_iter(upgraded.iter().map(|it| it.0.address.clone()));
+        ruled.retain(|it| !addresses.contains(&it.0.address));
+        ruled.extend(upgraded);
+        let mut by_verdict: BTreeMap<_, Vec<Address>> = BTreeMap::new();
+        for (change, ruling) in
+            ruled.iter_mut().filter(|it| it.0.action == Action::Update || it.1.is_of_upgrade)
+        {
+            change.action = Action::Replace;
+            by_verdict
+                .entry((ruling.verdict, ruling.uncertainty.is_some()))
+                .or_default()
+                .push(change.address.clone());
+        }
+        for all in by_verdict.into_values() {
+            let supposed =
+                guesses::supposing_replaced(self.trial, plan, all.iter(), &self.unknowns[1]);
+            knock_on::add_followers(&supposed, &all[0], self.trial.config(), plan, ruled);
+        }
     }
 
     /// A root with no values may be run with other values than its defaults, so those are guesses too.
@@ -379,7 +403,7 @@ impl Judge<'_> {
     fn destroyed(
         &self,
         change: &Change,
-        Ruling { verdict, reason, successor, is_tied, .. }: Ruling,
+        Ruling { verdict, reason, successor, is_tied, uncertainty, .. }: Ruling,
         line: Option<Line>,
     ) -> Destroyed {
         let resource =
@@ -400,6 +424,7 @@ impl Judge<'_> {
             values: None,
             successor,
             is_tied,
+            uncertainty,
             verdict,
             reason,
         }

@@ -14,6 +14,7 @@ mod environment;
 mod findings;
 mod guesses;
 mod judge;
+mod knock_on;
 mod missing_modules;
 mod named_paths;
 mod omissions;
@@ -23,7 +24,9 @@ mod planned;
 mod providers;
 mod refusals;
 mod root;
+mod trust;
 mod unresolved;
+mod upgrades;
 mod variants;
 mod wanted;
 

@@ -108,6 +108,13 @@ impl<'a> Listing<'a> {
         }
     }
 
+    /// Lists an instance that the plan replaces as one that may change.
+    pub fn doubt(&mut self, address: &Address) {
+        if let Some(own) = self.entries.get_mut(address) {
+            (own.action, own.certainty) = (PlannedAction::Update, Certainty::Possible);
+        }
+    }
+
     /// Adds the imports, and the updates that other values of the guesses could bring. Gives those guesses.
     /// A variable's default counts only if the code tells its values apart.
     pub fn add_tracked(&mut self, tracking: &Tracking) -> BTreeSet<GuessSource> {

@@ -1,4 +1,4 @@
-//! What a change to a provider's settings or version may do to the objects that it manages.
+//! What a change to a provider's settings may do to the objects that it manages.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -65,7 +65,7 @@ pub fn compare(
     for name in old.keys().chain(new.keys()).filter(|_| !head.missing_modules.is_empty()) {
         users.entry((name, name)).or_default();
     }
-    let (mut omissions, none) = (versions(changes), Settings::new());
+    let (mut omissions, none) = (Vec::new(), Settings::new());
     for ((before, after), users) in users {
         let sides = [(head, new.get(after), shown[1]), (base, old.get(before), shown[0])];
         let Some((config, node, shown)) =
@@ -157,27 +157,4 @@ fn add_defaults(
         }
     }
     !takers.is_empty()
-}
-
-fn versions(Changes { base, head, .. }: &Changes) -> Vec<Omission> {
-    let used = |config: &Config| {
-        BTreeSet::from_iter(config.resources().map(|it| it.1.provider_source.clone()))
-    };
-    let (old, new, in_both) =
-        (&base.provider_versions, &head.provider_versions, &used(base) & &used(head));
-    let omission = |source: &Text| {
-        let is_used = in_both.contains(source) || !head.missing_modules.is_empty();
-        let reason = match new.conflict(source) {
-            Some(conflict) if old.conflict(source).is_none() => Reason::ProviderConflict(conflict),
-            _ if is_used && !old.of(source).has_same_newest(&new.of(source)) => {
-                Reason::ProviderVersion
-            }
-            _ => return None,
-        };
-        Some(Omission::new(Subject::Named(source.clone()), reason))
-    };
-    BTreeSet::from_iter(in_both.iter().chain(new.sources()))
-        .into_iter()
-        .filter_map(omission)
-        .collect()
 }

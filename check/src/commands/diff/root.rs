@@ -16,6 +16,7 @@ use super::account::Reach;
 use super::deployments::Deployments;
 use super::environment::{self, Manner, Run};
 use super::outcome::Outcome;
+use super::trust::Gate;
 use super::variants::{self, Variant};
 use super::{abandoned, acceptance, blocks, created, findings, omissions, unresolved};
 use crate::commands::ignores::excuse;
@@ -377,8 +378,14 @@ impl Root<'_> {
         let (projects, folder) = (self.recordings(), self.folder());
         let load =
             |side| self.load(&projects, side, &variant.given(side as usize, &self.options.given));
-        let (base, head) =
+        let (mut base, mut head) =
             rayon::join(|| load(Side::Base), || if is_kept { load(Side::Head) } else { Ok(None) });
+        let gate = match (&mut base, &mut head) {
+            (Ok(Some(base)), Ok(Some(head))) => {
+                Gate::install(self.options, [&mut base.config, &mut head.config])
+            }
+            _ => None,
+        };
         let is_reached = || {
             !is_kept
                 || variant.environments[0] != variant.environments[1]
@@ -405,6 +412,7 @@ impl Root<'_> {
             }
             _ => Outcome::default(),
         };
+        outcome.omissions.extend(gate.iter().flat_map(|it| it.omissions()));
         let reads = self.revisions.reads_of(&projects);
         if let (Ok(Some(head)), true) = (&head, outcome.scenarios > 0) {
             outcome.omissions.extend(omissions::of_submodules(

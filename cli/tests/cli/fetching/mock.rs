@@ -118,11 +118,11 @@ pub fn tar_gz(files: &[(&str, &str)]) -> Vec<u8> {
     archive.into_inner().unwrap().finish().unwrap()
 }
 
-pub fn zip(files: &[(&str, &str)]) -> Vec<u8> {
+pub fn zip(files: &[(&str, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut archive = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
     for (name, text) in files {
         archive.start_file(*name, zip::write::SimpleFileOptions::default()).unwrap();
-        archive.write_all(text.as_bytes()).unwrap();
+        archive.write_all(text.as_ref()).unwrap();
     }
     archive.finish().unwrap().into_inner()
 }
@@ -140,7 +140,7 @@ impl User {
         let rewrites = String::from_iter(hosts.map(|it| format!("insteadOf = {it}\n")));
         let git_settings = format!("[url \"file://{}/git/\"]\n{rewrites}", home.path().display());
         let host = format!(
-            "host \"{HOST}\" {{\n  services = {{ \"modules.v1\" = \"{}/v1/\" }}\n}}\n",
+            "host \"{HOST}\" {{\n  services = {{ \"modules.v1\" = \"{0}/v1/\", \"providers.v1\" = \"{0}/v1/\" }}\n}}\n",
             server.address
         );
         write(&home, &[(".gitconfig", &git_settings), (".terraformrc", &host)]);

@@ -1,6 +1,7 @@
 //! `--fetch`, against a registry and repositories on this machine.
 
 mod mock;
+mod providers;
 mod real;
 mod strangers;
 

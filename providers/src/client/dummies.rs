@@ -3,8 +3,8 @@
 use serde_json::Value as Json;
 use tfchurn_sim::provider::learned::Entry;
 
-use super::draft;
 use super::stub::{Stub, UUID};
+use crate::protocol::blocks;
 use crate::protocol::datum::Datum;
 
 /// For the providers that need more than an address and a token.
@@ -30,7 +30,7 @@ pub fn settings(provider: &str, schema: &Entry, stub: &Stub) -> Datum {
 
 /// Only the settings that this version has, in the types that it gives them.
 fn from_table(schema: &Entry, given: &Json) -> Datum {
-    let mut settings = draft::empty(schema);
+    let mut settings = blocks::empty(schema);
     for (name, entry) in &schema.attributes {
         match &given[name.as_str()] {
             Json::Bool(flag) if entry.ty == "string" => {
@@ -41,14 +41,14 @@ fn from_table(schema: &Entry, given: &Json) -> Datum {
     }
     for (name, block) in schema.blocks.iter().filter(|(name, _)| given.get(name.as_str()).is_some())
     {
-        settings.set(name, draft::wrap(block, draft::empty(block)));
+        settings.set(name, blocks::wrap(block, blocks::empty(block)));
     }
     settings
 }
 
 /// Every address is set, since its default may be a real socket or server.
 fn guessed(schema: &Entry, stub: &Stub) -> Datum {
-    let mut settings = draft::empty(schema);
+    let mut settings = blocks::empty(schema);
     for (name, entry) in schema.attributes.iter().filter(|it| it.1.ty == "string") {
         if name.rsplit('_').next().is_some_and(|it| ADDRESSES.contains(&it)) {
             settings.set(name, Datum::String(stub.url()));
@@ -58,7 +58,7 @@ fn guessed(schema: &Entry, stub: &Stub) -> Datum {
         }
     }
     for (name, block) in schema.blocks.iter().filter(|it| it.1.required) {
-        settings.set(name, draft::wrap(block, guessed(block, stub)));
+        settings.set(name, blocks::wrap(block, guessed(block, stub)));
     }
     settings
 }

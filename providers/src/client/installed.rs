@@ -10,7 +10,7 @@ use crate::system::platform;
 /// `HOST/NAMESPACE/NAME/VERSION/PLATFORM/FILE`.
 const DEPTH: usize = 6;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct Installed {
     /// Such as `hashicorp/aws`.
     pub source: Text,

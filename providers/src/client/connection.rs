@@ -38,6 +38,8 @@ pub enum Method {
     Configure,
     Validate,
     Plan,
+    Upgrade,
+    Move,
 }
 
 /// Each reads as the rest of a sentence about the provider.
@@ -191,6 +193,8 @@ impl<'a> Connection<'a> {
             Method::Configure => ["Configure", "ConfigureProvider"],
             Method::Validate => ["ValidateResourceTypeConfig", "ValidateResourceConfig"],
             Method::Plan => ["PlanResourceChange"; 2],
+            Method::Upgrade => ["UpgradeResourceState"; 2],
+            Method::Move => ["MoveResourceState"; 2],
         };
         let path = if self.is_version_6 {
             format!("tfplugin6.Provider/{six}")

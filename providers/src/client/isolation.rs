@@ -9,18 +9,25 @@ fn unshare() -> Command {
     command
 }
 
-/// Replaces this process with the same program, given `arguments`, in a new namespace. It returns
-/// only if there can be none.
-pub fn enter_namespace(arguments: impl Iterator<Item = OsString>) {
-    let Ok(program) = std::env::current_exe() else { return };
+/// A command that runs this same program in a new namespace, if there can be one.
+pub fn in_namespace() -> Option<Command> {
+    let program = std::env::current_exe().ok()?;
     let trial = unshare()
         .arg(&program)
         .arg("--version")
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .status();
-    if trial.is_ok_and(|it| it.success()) {
-        crate::system::replace_process(unshare().arg(program).args(arguments));
+    let mut command = unshare();
+    command.arg(program);
+    trial.is_ok_and(|it| it.success()).then_some(command)
+}
+
+/// Replaces this process with the same program, given `arguments`, in a new namespace. It returns
+/// only if there can be none.
+pub fn enter_namespace(arguments: impl Iterator<Item = OsString>) {
+    if let Some(mut command) = in_namespace() {
+        crate::system::replace_process(command.args(arguments));
     }
 }
 

@@ -1,0 +1,269 @@
+//! What a new version of a provider makes of the objects that the old one made. Its binaries say
+//! that if they can be asked, and else the facts on both versions say some of it.
+
+use std::collections::BTreeSet;
+
+use tfchurn_oracles::invariants::Oracle;
+use tfchurn_oracles::invariants::plannable::Plannable;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::{Config, NodeId, Resource};
+use tfchurn_sim::plan::{Action, Cause, Change, Plan};
+use tfchurn_sim::provider::paths::outermost;
+use tfchurn_sim::provider::{Effect, Fit, Revision, UpgradeAdvice, UpgradeRefusal};
+use tfchurn_sim::state::Instance;
+use tfchurn_sim::value::{Text, Type, Value};
+
+use super::changes::Changes;
+use super::findings::Context;
+use super::guesses::Tracking;
+use super::planned::Listing;
+use crate::commands::verdicts::Ruling;
+use crate::report::finding::{Account, Doubt, Finding, ResourceId};
+use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::plan::{Planned, PlannedAction};
+use crate::report::severity::Trigger;
+use crate::report::verdict::Verdict;
+
+#[derive(Default)]
+pub struct Upgrades {
+    pub omissions: Vec<Omission>,
+    pub findings: Vec<Finding>,
+    pub replaced: Vec<(Change, Ruling)>,
+}
+
+/// What an answer rests on, the weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Basis {
+    Nothing,
+    Facts,
+    Binaries,
+}
+
+struct Comparer<'a, 'l> {
+    context: &'a Context<'a>,
+    tracking: &'a Tracking,
+    plan: &'a Plan,
+    listing: &'a mut Listing<'l>,
+    found: Upgrades,
+}
+
+pub fn compare(
+    context: &Context,
+    tracking: &Tracking,
+    plan: &Plan,
+    listing: &mut Listing,
+) -> Upgrades {
+    let Changes { base, head, .. } = context.changes;
+    let used = |config: &Config| {
+        BTreeSet::from_iter(config.resources().map(|it| it.1.provider_source.clone()))
+    };
+    let (old, new, in_both) =
+        (&base.provider_versions, &head.provider_versions, &used(base) & &used(head));
+    let mut comparer = Comparer { context, tracking, plan, listing, found: Upgrades::default() };
+    for source in BTreeSet::from_iter(in_both.iter().chain(new.sources())) {
+        let (before, after, refusals) =
+            (old.of(source), new.of(source), comparer.found.findings.len());
+        let is_used = in_both.contains(source) || !head.missing_modules.is_empty();
+        let reason = match new.conflict(source) {
+            Some(conflict) if old.conflict(source).is_none() => Reason::ProviderConflict(conflict),
+            _ if !is_used || before.has_same_newest(&after) => continue,
+            // Code with no upper limit may already run on the newest version.
+            _ => match (
+                comparer.provider(source),
+                before.newest_major().is_some_and(|it| after.newest_major() != Some(it)),
+            ) {
+                (Basis::Binaries, _) => Reason::UpgradeAsked,
+                (_, false) => Reason::ProviderVersion,
+                (Basis::Facts, true) => Reason::UpgradeBySchemas,
+                (Basis::Nothing, true) => Reason::MajorVersion,
+            },
+        };
+        let reason =
+            if comparer.found.findings.len() > refusals { Reason::UpgradeRefused } else { reason };
+        comparer.found.omissions.push(Omission::new(Subject::Named(source.clone()), reason));
+    }
+    comparer.found
+}
+
+/// Each argument that `resource` sets, with no value.
+fn names_only(resource: &Resource) -> Value {
+    Value::object(resource.arguments.iter().map(|it| (it.name.clone(), Value::unknown(Type::Any))))
+}
+
+fn by_facts(
+    resources @ [old, new]: [&Resource; 2],
+    arguments: [&Value; 2],
+) -> Option<UpgradeAdvice> {
+    let is_covered = |it: &&Resource| it.has_schema && it.fit == Fit::SameMajor;
+    match new.fit == Fit::Retired && old.fit != Fit::Retired {
+        true => Some(UpgradeAdvice {
+            refusal: Some(UpgradeRefusal::TypeGone),
+            ..UpgradeAdvice::default()
+        }),
+        false => resources
+            .iter()
+            .all(is_covered)
+            .then(|| UpgradeAdvice::of_schemas([&old.schema, &new.schema], arguments)),
+    }
+}
+
+impl Comparer<'_, '_> {
+    /// Gives the weakest basis of any instance that stays.
+    fn provider(&mut self, source: &Text) -> Basis {
+        let (Changes { base, head, .. }, plan) = (self.context.changes, self.plan);
+        let providers = [base, head].map(|it| it.dependency(source));
+        let mut bases = Vec::from_iter((!head.missing_modules.is_empty()).then_some(Basis::Facts));
+        for (node, new) in head.resources().filter(|it| it.1.provider_source == *source) {
+            let stays = |it: &&Instance| {
+                new.is_managed() && !plan.action(&it.address).is_some_and(Action::destroys)
+            };
+            let instances = Vec::from_iter(
+                plan.prior.instances_of(&new.name).iter().map(|it| &**it).filter(stays),
+            );
+            let earlier = instances
+                .first()
+                .map_or(&new.name, |it| &self.listing.old_address(&it.address).resource);
+            let Some(old) =
+                base.resource(earlier).filter(|it| it.name.block.kind == new.name.block.kind)
+            else {
+                continue;
+            };
+            // Terraform checks a block against the schema even if it has no instance.
+            let mut refusal = None;
+            if instances.is_empty() {
+                refusal = by_facts([old, new], [&names_only(old), &names_only(new)])
+                    .and_then(|it| Some((it.refusal?, Basis::Facts)));
+            }
+            for instance in instances {
+                let Some(after) = self.tracking.head.arguments.get(&instance.address) else {
+                    continue;
+                };
+                let before = if instance.arguments.is_null() { after } else { &instance.arguments };
+                let edit = Revision {
+                    kind: &new.name.block.kind,
+                    before: before.clone(),
+                    after: after.clone(),
+                    stored: Value::NULL,
+                };
+                let asked =
+                    head.adviser.as_ref().and_then(|it| it.upgrade(providers.each_ref(), &edit));
+                let (advice, basis) =
+                    (asked.filter(|it| !it.is_unanswered).map(|it| (it, Basis::Binaries)))
+                        .or_else(|| Some((by_facts([old, new], [before, after])?, Basis::Facts)))
+                        .unwrap_or((UpgradeAdvice::default(), Basis::Nothing));
+                bases.push(basis);
+                self.follow(node, new, instance, &advice);
+                refusal = refusal.or(advice.refusal.map(|it| (it, basis)));
+            }
+            self.found.findings.extend(refusal.map(|it| self.refused(node, new, it)));
+        }
+        bases.into_iter().min().unwrap_or(Basis::Facts)
+    }
+
+    fn follow(
+        &mut self,
+        node: NodeId,
+        resource: &Resource,
+        instance: &Instance,
+        advice: &UpgradeAdvice,
+    ) {
+        let heeded = |paths: &BTreeSet<Text>| {
+            Vec::from_iter(
+                paths
+                    .iter()
+                    .filter(|it| !resource.lifecycle.ignores_all_of(outermost(it)))
+                    .cloned(),
+            )
+        };
+        let names = |paths: &[Text]| {
+            Vec::from_iter(BTreeSet::from_iter(paths.iter().map(|it| Text::new(outermost(it)))))
+        };
+        let (replacing, may_replace, updating) =
+            (heeded(&advice.replacing), heeded(&advice.may_replace), heeded(&advice.updating));
+        let (paths, ruling) = match (replacing.first(), may_replace.first()) {
+            (Some(path), _) => (
+                &replacing,
+                Ruling::new(
+                    Verdict::Needed,
+                    format!("the provider's new version has another default for `{path}`"),
+                ),
+            ),
+            (_, Some(path)) => (
+                &may_replace,
+                Ruling::new(
+                    Verdict::Undecided,
+                    format!(
+                        "the provider's new version may plan another `{path}` than the cloud has"
+                    ),
+                ),
+            ),
+            _ => return self.update(&instance.address, names(&updating)),
+        };
+        let Some(stored) = self.plan.prior.get(&instance.address) else { return };
+        let causes =
+            names(paths).into_iter().map(|it| Cause::certain(it, Effect::Replace)).collect();
+        let change = Change { causes, ..Change::removal(stored, Action::Replace, Some(node)) };
+        self.found.replaced.push((change, Ruling { is_of_upgrade: true, ..ruling }));
+    }
+
+    fn update(&mut self, address: &Address, arguments: Vec<Text>) {
+        if !arguments.is_empty() {
+            self.listing.add(Planned { arguments, ..Planned::new(address, PlannedAction::Update) });
+        }
+    }
+
+    fn refused(
+        &self,
+        node: NodeId,
+        resource: &Resource,
+        (refusal, basis): (UpgradeRefusal, Basis),
+    ) -> Finding {
+        let head = self.context.changes.head;
+        let argument = refusal.path().and_then(|it| resource.argument(outermost(it)));
+        let place = self.context.shown[1].place(argument.map_or(head[node].span, |it| it.span));
+        let help = "change the code as the provider's upgrade guide says, or keep the old version";
+        let account = Account::new(
+            "cannot be planned",
+            place,
+            format!("the provider's new version {refusal}"),
+            help,
+        );
+        let mut finding = Finding::of_rule(
+            Plannable.name(),
+            Trigger::Failure,
+            ResourceId::of(head, node),
+            account,
+        );
+        if basis < Basis::Binaries {
+            finding.soften(Doubt::ProviderNotAsked);
+        }
+        finding
+    }
+}
+
+/// An error for each resource that a `moved` block gives objects of another type, if its provider refuses those.
+pub fn refused_moves(context: &Context, listing: &Listing) -> Vec<Finding> {
+    let head = context.changes.head;
+    let retyped = listing
+        .previous
+        .iter()
+        .map(|(new, old)| (&new.resource, &old.resource.block.kind))
+        .filter(|it| it.0.block.kind != *it.1);
+    let finding = |(name, kind): (&std::sync::Arc<_>, &Text)| {
+        let (node, resource) =
+            head.node_of(name).zip(head.resource(name).filter(|it| it.schema.refuses_moves))?;
+        let label = format!("the provider does not move a `{kind}` to this type");
+        let help = "in place of the `moved` block, write a `removed` block that sets `destroy = false`, and an `import` block";
+        let account =
+            Account::new("cannot be planned", context.shown[1].place(head[node].span), label, help);
+        let mut finding = Finding::of_rule(
+            Plannable.name(),
+            Trigger::Failure,
+            ResourceId::of(head, node),
+            account,
+        );
+        resource.stand_in.iter().for_each(|it| finding.soften(Doubt::OtherVersion(it.version)));
+        Some(finding)
+    };
+    BTreeSet::from_iter(retyped).into_iter().filter_map(finding).collect()
+}

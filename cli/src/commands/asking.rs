@@ -1,0 +1,72 @@
+//! Sets up `diff --ask-providers`, and is the helper process that it starts.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tfchurn_fetch::{Downloader, ProviderPackage, Variables};
+use tfchurn_providers::ask::{self, Asker, Download, HelperCommand, Sources};
+use tfchurn_providers::client::{Installed, Patience};
+use tfchurn_providers::system::platform;
+use tfchurn_sim::diagnostic::Diagnostic;
+use tfchurn_sim::provider::Dependency;
+
+use super::Outcome;
+use crate::args::{Asking, RunProviders};
+use crate::output::{Output, Status};
+use crate::progress;
+
+impl Asking {
+    /// `None` unless the providers are to be asked.
+    pub(super) fn asker(
+        &self,
+        downloader: Option<Arc<Downloader>>,
+        variables: &Variables,
+    ) -> Result<Option<Arc<Asker>>, Diagnostic> {
+        if let Some(folder) = self.plugin_dir.as_ref().filter(|it| !it.is_dir()) {
+            return Err(Diagnostic::new(format!(
+                "`--plugin-dir` names `{}`, which is not a folder",
+                folder.display()
+            )));
+        }
+        let timeout = format!("--timeout={}s", self.provider_timeout.as_secs().max(1));
+        let helper = HelperCommand {
+            arguments: vec!["run-providers".into(), timeout.into()],
+            if_isolated: "--isolated".into(),
+        };
+        let asker = || {
+            Arc::new(Asker::new(
+                sources(self.plugin_dir.clone(), downloader, variables),
+                variables.cache_folder(),
+                helper,
+            ))
+        };
+        Ok(self.ask_providers.then(asker))
+    }
+}
+
+pub(super) fn sources(
+    plugin_dir: Option<PathBuf>,
+    downloader: Option<Arc<Downloader>>,
+    variables: &Variables,
+) -> Sources {
+    let download = move |provider: &Dependency| {
+        let package =
+            downloader.as_ref().map_or(Ok(None), |it| it.provider(provider, &platform()))?;
+        Ok(package.map(|ProviderPackage { version, binary, checksum }| Download {
+            installed: Installed { source: provider.source.clone(), version, binary },
+            checksum,
+        }))
+    };
+    Sources {
+        plugin_dir,
+        is_committed: Box::new(tfchurn_project::files::is_committed),
+        plugin_caches: variables.plugin_caches(),
+        download: Box::new(download),
+    }
+}
+
+pub fn run(args: &RunProviders) -> Outcome {
+    let patience = Patience { timeout: args.timeout, stop: progress::interruption() };
+    ask::serve(args.isolated, patience).map_err(Diagnostic::new)?;
+    Ok(Output { text: String::new(), status: Status::Clean })
+}

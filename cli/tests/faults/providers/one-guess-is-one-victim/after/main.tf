@@ -1,0 +1,9 @@
+resource "acme_zone" "main" {
+  plan = "pro"
+}
+
+resource "acme_record" "host" {
+  count = 20
+  zone  = acme_zone.main.id
+  name  = "host-${count.index}"
+}

@@ -1,0 +1,79 @@
+//! What the helper is asked, and what it answers.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use tfchurn_sim::provider::{EditAdvice, Revision, UpgradeAdvice};
+use tfchurn_sim::value::{Text, Value, is_made_up};
+
+use super::binaries::Binary;
+use super::store::hashed;
+use crate::protocol::datum::Datum;
+
+#[derive(Deserialize, Serialize)]
+pub struct Question {
+    pub provider: Binary,
+    /// The version that made the object, if the question is about an upgrade.
+    pub earlier: Option<Binary>,
+    pub kind: Text,
+    pub sides: Sides,
+}
+
+/// As in a [`Revision`]. They are not yet in the types of the provider's schema.
+#[derive(Deserialize, Serialize)]
+pub struct Sides {
+    pub before: Datum,
+    pub after: Datum,
+    pub stored: Datum,
+}
+
+/// It holds names from the provider's schema and never a value, so it is safe to keep.
+#[derive(Clone, Deserialize, Serialize)]
+pub enum Answer {
+    Edit(EditAdvice),
+    Upgrade(UpgradeAdvice),
+}
+
+impl Question {
+    pub fn key(&self) -> String {
+        let binaries =
+            [Some(&self.provider), self.earlier.as_ref()].map(|it| it.map(|it| &it.fingerprint));
+        hashed(&(binaries, &self.kind, &self.sides))
+    }
+}
+
+impl Sides {
+    /// A made-up value that is new goes as an unknown one, since the provider could not read it.
+    pub fn of(edit: &Revision) -> Sides {
+        let mut earlier = BTreeSet::new();
+        edit.before.any(&mut |it| {
+            earlier.extend(text_of(it));
+            false
+        });
+        let after = datum(&edit.after).hiding(&|it| is_made_up(it) && !earlier.contains(it));
+        Sides { before: datum(&edit.before), after, stored: datum(&edit.stored) }
+    }
+}
+
+fn text_of(value: &Value) -> Option<Text> {
+    match value.bare() {
+        Value::Opaque(opaque) => Some(opaque.to_text()),
+        other => other.as_text().cloned(),
+    }
+}
+
+fn datum(value: &Value) -> Datum {
+    match value.bare() {
+        Value::Null(_) => Datum::Null,
+        Value::Bool(flag) => Datum::Bool(*flag),
+        Value::Number(number) => {
+            let near = number.to_string().parse().ok().filter(|it: &f64| it.is_finite());
+            near.map_or(Datum::Unknown, Datum::Number)
+        }
+        Value::Seq(seq) => Datum::List(seq.items().iter().map(datum).collect()),
+        Value::Map(map) => {
+            Datum::Map(map.entries().map(|(key, it)| (key.clone(), datum(it))).collect())
+        }
+        other => text_of(other).map_or(Datum::Unknown, |it| Datum::String(it.into())),
+    }
+}

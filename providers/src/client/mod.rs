@@ -1,0 +1,18 @@
+//! Runs a provider's own binary where it can touch nothing real.
+//!
+//! It gets an empty environment and home, dummy settings, and a stub in place of every server. It is
+//! never asked to apply, read or import.
+
+mod connection;
+pub(crate) mod dummies;
+mod installed;
+mod isolation;
+mod plugin;
+mod stub;
+
+pub use connection::Breakdown;
+pub use installed::Installed;
+pub(crate) use isolation::in_namespace;
+pub use isolation::{enter_namespace, raise_loopback};
+pub use plugin::Patience;
+pub(crate) use plugin::{Complaint, Planned, Plugin, Reply};

@@ -1,0 +1,102 @@
+//! The values of a type and of its nested blocks, as a schema shapes them.
+
+use tfchurn_sim::provider::learned::{Entry, Layout};
+use tfchurn_sim::value::Text;
+
+use super::datum::Datum;
+
+/// Names from the top of a type, without the keys of elements.
+pub type Path = Vec<Text>;
+
+pub fn below(path: &[Text], name: &Text) -> Path {
+    [path, std::slice::from_ref(name)].concat()
+}
+
+pub fn absent(block: &Entry) -> Datum {
+    match block.nesting.filter(|_| !block.is_attribute) {
+        Some(Layout::List | Layout::Set) => Datum::List(Vec::new()),
+        Some(Layout::Map) => Datum::Map([].into()),
+        Some(Layout::Group) => empty(block),
+        _ => Datum::Null,
+    }
+}
+
+/// One element of `block` with nothing set.
+pub fn empty(block: &Entry) -> Datum {
+    Datum::Map(
+        block
+            .attributes
+            .iter()
+            .chain(&block.blocks)
+            .map(|(name, it)| (name.clone(), absent(it)))
+            .collect(),
+    )
+}
+
+pub fn wrap(block: &Entry, element: Datum) -> Datum {
+    match block.nesting {
+        Some(Layout::List | Layout::Set) => Datum::List(vec![element]),
+        Some(Layout::Map) => Datum::Map([("k".into(), element)].into()),
+        _ => element,
+    }
+}
+
+/// Each element of the nested `block`, of which `value` is all.
+pub fn elements<'a>(block: &Entry, value: &'a Datum) -> Vec<&'a Datum> {
+    match (block.nesting, value) {
+        (Some(Layout::Map), Datum::Map(map)) => map.values().collect(),
+        (_, Datum::List(items)) => items.iter().collect(),
+        (_, Datum::Map(_)) => vec![value],
+        _ => Vec::new(),
+    }
+}
+
+/// `value` with each such element changed. `change` also hears its position.
+pub fn map_elements(
+    block: &Entry,
+    value: &Datum,
+    mut change: impl FnMut(usize, &Datum) -> Datum,
+) -> Datum {
+    let mut each =
+        |at, it: &Datum| if matches!(it, Datum::Map(_)) { change(at, it) } else { it.clone() };
+    match (block.nesting, value) {
+        (Some(Layout::Map), Datum::Map(map)) => Datum::Map(
+            map.iter().enumerate().map(|(at, (key, it))| (key.clone(), each(at, it))).collect(),
+        ),
+        (_, Datum::List(items)) => {
+            Datum::List(items.iter().enumerate().map(|(at, it)| each(at, it)).collect())
+        }
+        _ => each(0, value),
+    }
+}
+
+/// What Terraform proposes: the configuration, with the prior value of what is left to the provider.
+pub fn proposed(block: &Entry, prior: &Datum, config: &Datum) -> Datum {
+    let mut all = config.clone();
+    for (name, entry) in block.attributes.iter().chain(&block.blocks) {
+        let (old, new) = (prior.get(name), config.get(name));
+        if entry.computed && *new == Datum::Null {
+            all.set(name, old.clone());
+        } else if entry.nesting.is_some() {
+            let priors = elements(entry, old);
+            let merged =
+                |at: usize, new: &Datum| match (entry.nesting, entry_key(new, config.get(name))) {
+                    // A member of a set that changes has no prior.
+                    (Some(Layout::Set), _) => priors
+                        .iter()
+                        .find(|it| proposed(entry, it, new) == ***it)
+                        .map_or(new, |it| it)
+                        .clone(),
+                    (Some(Layout::Map), Some(key)) => proposed(entry, old.get(key), new),
+                    _ => priors.get(at).map_or(new.clone(), |it| proposed(entry, it, new)),
+                };
+            all.set(name, map_elements(entry, new, merged));
+        }
+    }
+    all
+}
+
+fn entry_key<'a>(member: &Datum, map: &'a Datum) -> Option<&'a Text> {
+    let Datum::Map(map) = map else { return None };
+    map.iter().find(|it| std::ptr::eq(it.1, member)).map(|it| it.0)
+}

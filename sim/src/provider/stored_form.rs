@@ -1,0 +1,94 @@
+//! The form in which a cloud stores what it is given, and the form of what it makes up.
+
+use serde::{Deserialize, Serialize};
+
+use crate::value::{Digest, Rank, Text, Value, made_up_text};
+
+#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Normalisation {
+    LowerCase,
+    Trim,
+    WithoutKeyComment,
+    WithoutTrailingDot,
+    /// A shorter collection gets elements of the cloud's choice, until it has this many.
+    FilledTo(usize),
+    /// A text that starts so gets more put in front of it.
+    PrefixedIf(Text),
+    /// The elements that start so are stored under another name.
+    RenamedIf(Text),
+    /// Stored as given, or the provider no longer minds. It overrides an earlier fact.
+    Unchanged,
+}
+
+fn chosen_for(value: &Value, at: usize) -> Text {
+    made_up_text(Rank::default(), Digest::default().and((value, at)))
+}
+
+impl Normalisation {
+    pub(crate) fn apply(&self, value: &Value) -> Value {
+        if let (Normalisation::FilledTo(length), Some(given)) = (self, value.as_seq()) {
+            let more =
+                (given.items().len()..*length).map(|at| Value::String(chosen_for(value, at)));
+            let more = more.filter(|_| !given.items().is_empty());
+            let all = given.items().iter().cloned().chain(more);
+            return given.with_items(all.collect()).with_marks_of(value);
+        }
+        let Some(text) = value.as_str() else { return value.map_children(|it| self.apply(it)) };
+        let stored = match self {
+            Normalisation::LowerCase => text.to_lowercase(),
+            Normalisation::Trim => text.trim().into(),
+            Normalisation::WithoutKeyComment => {
+                text.split_whitespace().take(2).collect::<Vec<_>>().join(" ")
+            }
+            Normalisation::WithoutTrailingDot => text.trim_end_matches('.').into(),
+            Normalisation::PrefixedIf(start) if text.starts_with(&**start) => {
+                format!("/{}{text}", chosen_for(value, 0))
+            }
+            Normalisation::RenamedIf(start) if text.starts_with(&**start) => {
+                chosen_for(value, 0).into()
+            }
+            _ => text.into(),
+        };
+        Value::string(&stored).with_marks_of(value)
+    }
+
+    /// What to write so that the cloud stores it as it is.
+    pub fn advice(&self) -> String {
+        match self {
+            Normalisation::FilledTo(length) => format!(
+                "the cloud always stores {length} elements, so give {length} or list it in `ignore_changes`"
+            ),
+            Normalisation::PrefixedIf(start) => format!(
+                "the cloud puts its scope in front of a value that starts with `{start}`, so give the whole value"
+            ),
+            Normalisation::RenamedIf(start) => format!(
+                "the cloud stores names here, so give a value that starts with `{start}` to the argument for ids"
+            ),
+            _ => "give the value in the form that the cloud stores".into(),
+        }
+    }
+}
+
+/// `template` with `made_up` for each `*`, and for each `${name}` that argument's value.
+/// `None` if one of those is not a known text.
+pub(crate) fn in_form<'v>(
+    template: &str,
+    made_up: &Value,
+    argument: impl Fn(&str) -> &'v Value,
+) -> Option<Value> {
+    let literal = |text: &str| match text.contains('*') {
+        true => Some(text.replace('*', made_up.as_str()?)),
+        false => Some(text.to_owned()),
+    };
+    let (mut pieces, mut parts) = (template.split("${"), vec![made_up]);
+    let mut text = literal(pieces.next()?)?;
+    for piece in pieces {
+        let (name, rest) = piece.split_once('}')?;
+        let value = argument(name);
+        text += if value.is_null() { "" } else { value.as_str()? };
+        text += &literal(rest)?;
+        parts.push(value);
+    }
+    Some(parts.into_iter().fold(Value::string(&text), Value::with_marks_of))
+}
