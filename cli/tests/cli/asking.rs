@@ -98,25 +98,40 @@ fn a_binary_must_match_the_lock_file_that_terraform_writes() {
 #[test]
 #[ignore = "needs real providers"]
 fn an_upgrade_is_judged_by_both_binaries() {
-    let code = |version, more: &str| {
-        requiring("tls", "hashicorp/tls", version)
-            + "resource \"tls_private_key\" \"a\" { algorithm = \"ECDSA\" }\n"
-            + more
-    };
+    // The oldest build is not laid out as a mirror.
+    let (old, flat) = (folder(&[]), mirror("providers-old").with_file_name("bin"));
+    let place = old.path().join("example.com/hashicorp/random/2.3.0");
+    std::fs::create_dir_all(place.join(platform())).unwrap();
+    let binary = place.join(platform()).join("terraform-provider-random");
+    std::os::unix::fs::symlink(flat.join("terraform-provider-random_v2.3.0_x4"), binary).unwrap();
+    let pet = "resource \"random_pet\" \"a\" { length = 3 }\n";
     let request = "resource \"tls_cert_request\" \"b\" {\n  key_algorithm = \"ECDSA\"\n  private_key_pem = \"k\"\n  subject {}\n}\n";
-    for (more, status, words) in [
-        ("", 0, "the plans of both were compared"),
-        (request, 2, "no longer has the argument `key_algorithm`"),
+    for (name, versions, earlier, resource, status, words) in [
+        (
+            "random",
+            ["2.3.0", "3.9.0"],
+            old.path().into(),
+            pet,
+            0,
+            "the plans of both were compared",
+        ),
+        (
+            "tls",
+            ["3.1.0", "4.3.0"],
+            mirror("providers-earlier"),
+            request,
+            2,
+            "no longer has the argument `key_algorithm`",
+        ),
     ] {
-        let top =
-            changed(&[("main.tf", &code("3.1.0", more))], &[("main.tf", &code("4.3.0", more))]);
+        let [before, after] =
+            versions.map(|it| requiring(name, &format!("hashicorp/{name}"), it) + resource);
+        let top = changed(&[("main.tf", &before)], &[("main.tf", &after)]);
         let line = format!(
             "diff --base main --ask-providers --plugin-dir {}",
             mirror("providers-new").display()
         );
-        let run = finish(
-            command(top.path(), &line).env("TF_PLUGIN_CACHE_DIR", mirror("providers-earlier")),
-        );
+        let run = finish(command(top.path(), &line).env("TF_PLUGIN_CACHE_DIR", earlier));
         assert!(run.status == status && run.out.contains(words), "{}{}", run.out, run.err);
     }
 }
