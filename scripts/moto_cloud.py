@@ -20,12 +20,12 @@ provider "aws" {
 """
 
 
-def terraform(program, folder, *arguments):
-    """Gives what Terraform prints, and exits if it fails."""
+def terraform(program, folder, *arguments, may_fail=False):
+    """Gives what Terraform prints, and exits if it fails where it may not."""
     # S3 Control puts the account before the host's name, which only a proxy can then reach.
     environment = {"HOME": folder, "CHECKPOINT_DISABLE": "1", "AWS_ENDPOINT_URL": MOTO, "HTTP_PROXY": MOTO}
     done = subprocess.run([program, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
-    if done.returncode:
+    if done.returncode and not may_fail:
         sys.exit(f"`terraform {arguments[0]}` failed:\n{done.stderr}{done.stdout[-2000:]}")
     return done.stdout
 

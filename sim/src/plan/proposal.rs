@@ -122,7 +122,7 @@ impl<'a> Proposal<'a> {
                     .resource
                     .stand_in
                     .as_ref()
-                    .filter(|_| self.resource.fit == Fit::OtherMajor && !is_stated());
+                    .filter(|_| self.resource.fit != Fit::SameMajor && !is_stated());
                 other.map(|it| Uncertainty::OtherMajor(it.version.0))
             }
         }

@@ -54,11 +54,9 @@ pub(super) struct Chosen {
 pub enum Fit {
     #[default]
     SameMajor,
-    /// The facts on that version lack this type, and a newer one has it.
-    Borrowed,
-    /// They lack it, and only an older one has it.
+    /// The facts on that version lack this type, and only an older one has it.
     Retired,
-    /// There are no facts on that version.
+    /// There are no facts on that version, or they were learned before it gained this type.
     OtherMajor,
 }
 
@@ -136,8 +134,7 @@ impl Knowledge {
                     fit: match in_use {
                         _ if distance.0 == 0 => Fit::SameMajor,
                         Some(own) if own > version => Fit::Retired,
-                        Some(_) => Fit::Borrowed,
-                        None => Fit::OtherMajor,
+                        _ => Fit::OtherMajor,
                     },
                 }));
             }
