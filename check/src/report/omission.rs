@@ -64,6 +64,15 @@ pub enum Subject {
     Several { count: usize, noun: &'static str, folder: PathBuf },
 }
 
+/// Why the binaries of a provider's two versions did not compare an upgrade.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Asking {
+    #[error("`--ask-providers` compares its plans")]
+    NotAsked,
+    #[error("its binaries did not answer for every instance")]
+    Unanswered,
+}
+
 const INSTALL: &str = "give `--fetch`, or run `terraform init`";
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
@@ -146,18 +155,16 @@ pub enum Reason {
     SettingsChange(&'static str),
     #[error("it changes, and `{}` names it, so a provider may read it and plan an update", .0.display())]
     MayBeReadByProvider(PathBuf),
+    #[error("its version changes, and what the new one plans differently is not compared; {0}")]
+    ProviderVersion(Asking),
     #[error(
-        "its version changes, and what the new one plans differently is not compared; `--ask-providers` does that"
+        "its major version changes, and there are no facts on both, which `tfchurn learn` would give; {0}"
     )]
-    ProviderVersion,
-    #[error(
-        "its major version changes, and there are no facts on both to compare; give `--ask-providers`, or run `tfchurn learn` with each"
-    )]
-    MajorVersion,
-    #[error(
-        "its major version changes, and only types, arguments and defaults were compared; `--ask-providers` compares its plans"
-    )]
-    UpgradeBySchemas,
+    MajorVersion(Asking),
+    #[error("its major version changes, and only types, arguments and defaults were compared; {0}")]
+    UpgradeBySchemas(Asking),
+    #[error("its provider refuses the move, so there is no telling what the mended code does")]
+    MoveRefused,
     #[error(
         "its version changes; the plans of both were compared, but not what they read from the cloud"
     )]
@@ -244,7 +251,9 @@ impl Reason {
             }
             BrokenBefore(_) | Guessed | GuessedResult | PassedOver | NoFacts | Assumed(_)
             | AssumedInUnit(_) | Alike | SomeDefaults | UntrustedProvider => OmissionKind::Guess,
-            ProviderMayMove(_) | SettingsChange(_) | UpgradeRefused => OmissionKind::Open,
+            ProviderMayMove(_) | SettingsChange(_) | UpgradeRefused | MoveRefused => {
+                OmissionKind::Open
+            }
             MayBeReadByProvider(_)
             | HarmlessGap(_)
             | MissingModuleAccepted
@@ -252,9 +261,9 @@ impl Reason {
             | CreatesUnlisted(_)
             | MayChangeWith(_)
             | ProviderSetting(_)
-            | UpgradeBySchemas
+            | UpgradeBySchemas(_)
             | UpgradeAsked
-            | ProviderVersion => OmissionKind::Unlisted,
+            | ProviderVersion(_) => OmissionKind::Unlisted,
             _ => OmissionKind::Untried,
         }
     }

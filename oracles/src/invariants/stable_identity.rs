@@ -45,7 +45,7 @@
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
-use tfchurn_sim::address::Address;
+use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::plan::{Action, Change, Plan};
 use tfchurn_sim::value::{Text, Value};
 
@@ -104,7 +104,7 @@ fn shifts_by_attribute(changes: &[Change]) -> Vec<Shift<'_>> {
 
 /// Where only part of the arguments move: a deleted instance's own value, which no other had, now
 /// replaces the instance at another key. A revision may change other arguments as well, so there the
-/// value may be any instance's.
+/// value may be any instance's, if the keys can be positions.
 fn partial_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
     fn old<'a>(change: &'a Change, name: &'a Text) -> Option<(&'a Text, &'a Value)> {
         Some((name, change.before.as_ref()?.arguments.get(name).filter(|it| !it.is_null())?))
@@ -125,12 +125,20 @@ fn partial_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
             forcing(to).filter_map(|name| *owners.get(&(name, to.arguments.get(name)?))?);
         Some(Shift {
             from: earlier.find(|it| {
-                it.action == Action::Delete || (is_revision && it.address != to.address)
+                it.action == Action::Delete
+                    || (is_revision && it.address != to.address && may_be_position(&to.address))
             })?,
             to,
         })
     };
     changes.iter().filter_map(shift).collect()
+}
+
+fn may_be_position(address: &Address) -> bool {
+    address.module_keys.iter().chain([&address.key]).any(|key| match key {
+        Key::Name(name) => name.contains(|it: char| it.is_ascii_digit()),
+        other => matches!(other, Key::Index(_)),
+    })
 }
 
 /// In a revision, a new key for the same arguments is for `no-recreation`, unless it alters some instance.

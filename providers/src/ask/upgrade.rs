@@ -42,7 +42,12 @@ pub fn answer(
     {
         return refused(UpgradeRefusal::Invalid(dotted(path)));
     }
-    Ok(plan([(old, &was), (new, &is)], kind, sides)?.unwrap_or(unanswered))
+    let retyped = is.block.blocks.iter().filter(|(name, it)| {
+        it.is_attribute && was.block.blocks.get(*name).is_some_and(|it| !it.is_attribute)
+    });
+    let no_longer_blocks = retyped.map(|it| it.0.clone()).collect();
+    let planned = plan([(old, &was), (new, &is)], kind, sides)?.unwrap_or(unanswered);
+    Ok(UpgradeAdvice { no_longer_blocks, ..planned })
 }
 
 fn dotted(path: &[Text]) -> Text {

@@ -57,6 +57,13 @@ pub struct Argument {
     pub(crate) field: usize,
 }
 
+impl Argument {
+    /// Whether it is written as blocks, with no `=`.
+    pub fn is_block(&self) -> bool {
+        matches!(self.term.kind, TermKind::Blocks(_))
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Lifecycle {
     pub create_before_destroy: bool,

@@ -1,7 +1,7 @@
 //! Lets a provider's own binary overrule what the facts say of a change.
 
 use super::{Cause, Uncertainty};
-use crate::provider::{EditAdvice, Effect};
+use crate::provider::{EditAdvice, Effect, becomes_link};
 use crate::value::Value;
 
 /// A cause, with the value that is stored and the one that is wanted.
@@ -61,6 +61,11 @@ pub(super) fn follow(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cause> {
                 let replaces = is_laid_elsewhere || replacing.contains(&it.cause.argument);
                 match replaces {
                     _ if !it.is_fit_to_ask() => it.cause,
+                    // The state that it is shown lacks what a real one would have from the cloud.
+                    true if it.cause.uncertainty == Some(Uncertainty::NewArgument) => it.cause,
+                    true if becomes_link(it.values[0], it.values[1]) => {
+                        it.doubted(Uncertainty::NeedsCloud)
+                    }
                     true if it.values[0].is_null()
                         && left_to_cloud.contains(&it.cause.argument)
                         && !it.goes_by_values

@@ -155,6 +155,8 @@ pub enum Uncertainty {
     OtherMajor(u32),
     #[error("the provider cannot say without the real cloud whether that replaces it")]
     NeedsCloud,
+    #[error("the provider's old version did not have all that it sets, so only the cloud can say")]
+    NewArgument,
     #[error("the provider gives an error for that when it is asked without the real cloud")]
     Refused,
 }

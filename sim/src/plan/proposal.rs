@@ -8,6 +8,7 @@ use crate::config::{Config, Resource};
 use crate::functions::Host;
 use crate::provider::{
     Derivation, Differ, Effect, Field, Fit, OnUpdate, Renewal, Revision, Shape, Siblings, in_form,
+    sets_new_argument,
 };
 use crate::semantics::{Quirk, Semantics};
 use crate::state::Instance;
@@ -65,6 +66,8 @@ impl<'a> Proposal<'a> {
         let differ = Differ {
             siblings: Siblings { old: &old, new: &|name| self.wanted_for(name) },
             is_reversed: false,
+            is_in_whole_block: false,
+            may_normalise: false,
             tells_null_from_empty: schema.is_exact && semantics.has_new_providers(),
             is_imported: written.is_null(),
         };
@@ -78,6 +81,8 @@ impl<'a> Proposal<'a> {
             if is_left_alone || (is_same && !is_normalised(name) && !differ.is_imported) {
                 continue;
             }
+            let differ =
+                Differ { may_normalise: !schema.is_exact && !is_normalised(name), ..differ };
             let mut effect = differ.effect(field, stored, wanted);
             if effect != Effect::None
                 && let Some(kept) = ignore::undo(self.resource, name, stored, wanted, semantics)
@@ -92,7 +97,13 @@ impl<'a> Proposal<'a> {
                 } else {
                     effect
                 };
-                let uncertainty = self.uncertainty(name, field, effect);
+                // A real plan first reads the object with the new version, which fills it in.
+                let is_new = |old: &Instance| sets_new_argument(name, field, &old.value, wanted);
+                let (effect, uncertainty) = match effect.replaces() && self.old.is_some_and(is_new)
+                {
+                    true => (Effect::AssumedReplace, Some(Uncertainty::NewArgument)),
+                    false => (effect, self.uncertainty(name, field, effect)),
+                };
                 causes.push(Cause { argument: name.clone(), effect, uncertainty });
             }
         }
@@ -110,13 +121,10 @@ impl<'a> Proposal<'a> {
                 || (effect == Effect::Update && Field::assumed(name).on_change == effect)
         };
         match effect {
-            Effect::MayReplace => Some(Uncertainty::ByValues),
-            Effect::AssumedReplace
-                if field.goes_by_values() || field.on_change == Effect::Replace =>
-            {
-                Some(Uncertainty::ByValues)
+            Effect::MayReplace | Effect::AssumedReplace => {
+                let is_known = field.goes_by_values() || field.on_change == Effect::Replace;
+                Some(if is_known { Uncertainty::ByValues } else { Uncertainty::NoFacts })
             }
-            Effect::AssumedReplace => Some(Uncertainty::NoFacts),
             _ => {
                 let other = self
                     .resource

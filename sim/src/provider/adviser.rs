@@ -72,6 +72,8 @@ pub struct UpgradeAdvice {
     pub replacing: BTreeSet<Text>,
     /// Those that replace it, unless the cloud already has what the new version wants.
     pub may_replace: BTreeSet<Text>,
+    /// The blocks of the resource itself that now have to be written with `=`.
+    pub no_longer_blocks: BTreeSet<Text>,
     /// Whether it could not be planned, so that no more is known.
     pub is_unanswered: bool,
 }
@@ -89,6 +91,8 @@ pub enum UpgradeRefusal {
     ArgumentRequired(Text),
     #[error("no longer accepts this `{0}`")]
     Invalid(Text),
+    #[error("takes `{0}` as an argument, with `=`, and no longer as a block")]
+    NoLongerBlock(Text),
 }
 
 impl UpgradeRefusal {
@@ -97,6 +101,7 @@ impl UpgradeRefusal {
             UpgradeRefusal::TypeGone => None,
             UpgradeRefusal::ArgumentGone(path)
             | UpgradeRefusal::ArgumentRequired(path)
+            | UpgradeRefusal::NoLongerBlock(path)
             | UpgradeRefusal::Invalid(path) => Some(path),
         }
     }

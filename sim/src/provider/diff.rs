@@ -3,6 +3,7 @@
 use sha1::{Digest, Sha1};
 
 use super::learned::Question;
+use super::likeness::{is_same_json, may_be_equivalent};
 use super::value_rules::Conclusion;
 use super::{Effect, Field, Nesting, Schema, Shape, Siblings};
 use crate::semantics::Quirks;
@@ -14,7 +15,11 @@ pub(crate) struct Differ<'a> {
     pub siblings: Siblings<'a>,
     /// Whether a block that goes is being compared as if it came.
     pub is_reversed: bool,
+    /// Whether the block around the values comes or goes as a whole.
+    pub is_in_whole_block: bool,
     pub tells_null_from_empty: bool,
+    /// Whether the provider may even out the form of a value in a way that no fact gives.
+    pub may_normalise: bool,
     /// Whether the stored values are a real provider's, and not our own.
     pub is_imported: bool,
 }
@@ -22,6 +27,19 @@ pub(crate) struct Differ<'a> {
 impl Differ<'_> {
     /// `wanted` is already conformed to `field`.
     pub fn effect(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
+        match self.effect_as_written(field, stored, wanted) {
+            Effect::Replace
+                if self.may_normalise
+                    && wanted.is_wholly_known()
+                    && may_be_equivalent(stored, wanted) =>
+            {
+                Effect::AssumedReplace
+            }
+            effect => effect,
+        }
+    }
+
+    fn effect_as_written(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
         let usual = self.usual_effect(field, stored, wanted);
         let is_new_value = || usual != Effect::None && wanted.is_wholly_known() && stored != wanted;
         let Some(rules) = field.value_rules.as_ref().filter(|_| is_new_value()) else {
@@ -84,10 +102,11 @@ impl Differ<'_> {
             } else {
                 Effect::None
             }
-        } else if !self.tells_null_from_empty && may_be_one_link(stored, wanted) {
-            field.on_change.min(Effect::AssumedReplace)
         } else if !loosely_equal(stored, wanted) {
             field.effect_of(question(stored, wanted))
+        } else if self.is_in_whole_block && !is_blank(wanted) && wanted.as_str().is_none() {
+            // A block that is not there has no zero values, so `false` and 0 may count as changes.
+            field.effect_of(Question::Add).min(Effect::AssumedReplace)
         } else if !self.tells_null_from_empty {
             Effect::None
         } else if stored.children().len() > wanted.children().len()
@@ -145,8 +164,8 @@ impl Differ<'_> {
     ) -> Effect {
         let all = gone.map(|it| (it, Question::Remove)).chain(added.map(|it| (it, Question::Add)));
         let whole = |(block, question)| {
-            let differ =
-                Differ { is_reversed: self.is_reversed || question == Question::Remove, ..self };
+            let is_reversed = self.is_reversed || question == Question::Remove;
+            let differ = Differ { is_reversed, is_in_whole_block: true, ..self };
             let own = if field.value_rules.is_some() {
                 Effect::Update
             } else {
@@ -158,13 +177,19 @@ impl Differ<'_> {
     }
 }
 
-/// Whether one is a URL, an ARN or a long path that ends with the other. Many providers take both for one reference.
-fn may_be_one_link(a: &Value, b: &Value) -> bool {
-    let is_link_to = |long: &str, short: &str| {
-        let start = long.strip_suffix(short).filter(|it| !short.is_empty() && it.ends_with('/'));
-        start.is_some_and(|it| it.contains(':') || it.matches('/').count() > 2)
-    };
-    a.as_str().zip(b.as_str()).is_some_and(|(a, b)| is_link_to(a, b) || is_link_to(b, a))
+/// Whether `wanted` sets an argument that the provider's version did not have when it made `owner`.
+pub(crate) fn sets_new_argument(name: &str, field: &Field, owner: &Value, wanted: &Value) -> bool {
+    match (owner.as_map().map(|it| it.get(name)), &field.shape) {
+        (Some(None), _) => field.is_declared_argument && !is_blank(wanted),
+        (Some(Some(stored)), Shape::Block(_, schema)) => {
+            blocks(stored).iter().zip(blocks(wanted)).any(|(old, new)| {
+                schema.entries().any(|(name, field)| {
+                    new.get(name).is_some_and(|it| sets_new_argument(name, field, old, it))
+                })
+            })
+        }
+        _ => false,
+    }
 }
 
 fn question(stored: &Value, wanted: &Value) -> Question {
@@ -180,14 +205,11 @@ fn question(stored: &Value, wanted: &Value) -> Question {
 /// Whether a real provider's `stored` could be its form of `wanted`: its hash, the same JSON in another
 /// layout, or, with no schema to go by, the same with more members and other primitive types.
 fn covers(field: &Field, stored: &Value, wanted: &Value) -> bool {
-    let json = |text: &str| serde_json::from_str::<serde_json::Value>(text).ok();
     let text = |value: &Value| value.convert(&Type::String, Quirks::NONE).ok();
     match (stored.bare(), wanted.bare()) {
         (_, Value::Null(_)) => true,
         (Value::String(a), Value::String(b)) => {
-            a == b
-                || json(a).is_some_and(|a| Some(a) == json(b))
-                || *a == hex::encode(Sha1::digest(b.as_bytes()))
+            a == b || is_same_json(a, b) || *a == hex::encode(Sha1::digest(b.as_bytes()))
         }
         _ if field.ty() != Type::Any => false,
         (Value::Map(_), Value::Map(map)) => map

@@ -53,7 +53,7 @@ pub(super) fn terraform_data() -> Schema {
     Schema::new(fields.into(), true)
 }
 
-/// `is_in_place` tells whether the block around them is known to change in place.
+/// `is_in_place` tells whether the block around them comes and goes in place. They may still replace.
 fn fields(block: Entry, is_in_place: bool) -> BTreeMap<Text, Field> {
     let own = |(name, entry): (Text, Entry)| (name.clone(), field(&name, entry, is_in_place));
     block.attributes.into_iter().chain(block.blocks).map(own).collect()
@@ -67,7 +67,8 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
             .default_from_provider
             .then(|| Value::String(made_up_text(Rank::default(), Digest::default().and(name)))),
     };
-    let unanswered = if is_in_place { Effect::Update } else { Field::assumed(name).on_change };
+    let gravest = if is_in_place { Effect::MayReplace } else { Effect::AssumedReplace };
+    let unanswered = Field::assumed(name).on_change.min(gravest);
     let effect = |questions: &[Question]| effect(&entry, questions, unanswered);
     let changes: &[_] =
         if entry.nesting.is_some() { &[Question::Add] } else { &[Question::Up, Question::Down] };
@@ -88,6 +89,7 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
         is_declared_argument: entry.required
             || entry.optional
             || (entry.nesting.is_some() && !entry.is_attribute),
+        refuses_block_syntax: entry.is_attribute,
         value_rules: goes_by_values.then(|| Arc::new(ValueRules::undecided())),
         is_sensitive: entry.sensitive,
         is_never_null: false,

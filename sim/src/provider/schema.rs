@@ -26,6 +26,8 @@ pub struct Field {
     pub is_required: bool,
     /// Whether the provider's schema lets the code set it.
     pub is_declared_argument: bool,
+    /// It is nested as a block is, but has to be written with `=`.
+    pub refuses_block_syntax: bool,
     pub is_sensitive: bool,
     /// The provider promises, while it is unknown, that it will not be null.
     pub is_never_null: bool,
@@ -88,6 +90,7 @@ impl Field {
             is_computed: false,
             is_required: false,
             is_declared_argument: false,
+            refuses_block_syntax: false,
             value_rules: None,
             is_sensitive: false,
             is_never_null: false,
@@ -116,7 +119,8 @@ impl Field {
     pub(super) fn settle(&mut self, effect: Effect) {
         let exceptions = self.exceptions.iter_mut().map(|it| &mut it.1);
         let all = exceptions.chain([&mut self.on_change, &mut self.on_unknown]);
-        all.filter(|it| **it == Effect::AssumedReplace).for_each(|it| *it = effect);
+        all.filter(|it| matches!(it, Effect::MayReplace | Effect::AssumedReplace))
+            .for_each(|it| *it = effect);
         if let Shape::Block(_, inner) = &mut self.shape {
             Arc::make_mut(inner).fields.iter_mut().for_each(|it| it.settle(effect));
         }

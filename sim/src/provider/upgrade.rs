@@ -9,7 +9,14 @@ use crate::value::{Text, Value};
 impl UpgradeAdvice {
     /// `arguments` are the instance's in the base and in the head.
     pub fn of_schemas(schemas: [&Schema; 2], arguments: [&Value; 2]) -> UpgradeAdvice {
-        let mut advice = UpgradeAdvice::default();
+        let was_block = |name: &Text| {
+            let old = schemas[0].field(name);
+            old.is_some_and(|it| matches!(it.shape, Shape::Block(..)) && !it.refuses_block_syntax)
+        };
+        let retyped =
+            schemas[1].entries().filter(|it| it.1.refuses_block_syntax && was_block(it.0));
+        let no_longer_blocks = retyped.map(|it| it.0.clone()).collect();
+        let mut advice = UpgradeAdvice { no_longer_blocks, ..UpgradeAdvice::default() };
         advice.compare(schemas, arguments, "");
         advice
     }

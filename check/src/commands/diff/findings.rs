@@ -220,6 +220,7 @@ pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool, has_twin: boo
                     "`tfchurn diff --ask-providers` would settle it, and so would `tfchurn learn`"
                 }
                 Some(Uncertainty::ByValues) => "`tfchurn diff --ask-providers` would settle it",
+                Some(Uncertainty::NewArgument) => "look at these in the real plan",
                 Some(Uncertainty::NeedsCloud | Uncertainty::Refused) => {
                     "look at these in the real plan, or ask again with `--state`"
                 }

@@ -24,7 +24,7 @@ use super::planned::{self, Listing};
 use super::{omissions, providers, upgrades};
 use crate::commands::verdicts::{self, Evidence, OldAddresses, Ruling};
 use crate::report::destroyed::{Destroyed, Line};
-use crate::report::omission::{Omission, Reason};
+use crate::report::omission::{Omission, Reason, Subject};
 
 pub struct Judge<'a> {
     pub context: &'a Context<'a>,
@@ -63,9 +63,11 @@ impl Judge<'_> {
             let with_defaults = self.tracking_with_defaults();
             let upgrades = upgrades::compare(context, &tracking, plan, &mut listing);
             outcome.omissions.extend(upgrades.omissions);
-            outcome.findings.extend(
-                upgrades.findings.into_iter().chain(upgrades::refused_moves(context, &listing)),
-            );
+            let moves = upgrades::refused_moves(context, &listing);
+            outcome.omissions.extend(moves.iter().map(|it| {
+                Omission::new(Subject::Declaration(it.site.resource.clone()), Reason::MoveRefused)
+            }));
+            outcome.findings.extend(upgrades.findings.into_iter().chain(moves));
             let mut ruled =
                 self.rule((&tracking, with_defaults.as_ref()), plan, done, destroying, outcome);
             self.add_unplanned(upgrades.replaced, plan, &mut ruled);

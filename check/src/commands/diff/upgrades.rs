@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use tfchurn_oracles::invariants::Oracle;
 use tfchurn_oracles::invariants::plannable::Plannable;
 use tfchurn_sim::address::Address;
-use tfchurn_sim::config::{Config, NodeId, Resource};
+use tfchurn_sim::config::{Argument, Config, NodeId, Resource};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan};
 use tfchurn_sim::provider::paths::outermost;
 use tfchurn_sim::provider::{Effect, Fit, Revision, UpgradeAdvice, UpgradeRefusal};
@@ -19,7 +19,7 @@ use super::guesses::Tracking;
 use super::planned::Listing;
 use crate::commands::verdicts::Ruling;
 use crate::report::finding::{Account, Doubt, Finding, ResourceId};
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Asking, Omission, Reason, Subject};
 use crate::report::plan::{Planned, PlannedAction};
 use crate::report::severity::Trigger;
 use crate::report::verdict::Verdict;
@@ -59,6 +59,7 @@ pub fn compare(
     };
     let (old, new, in_both) =
         (&base.provider_versions, &head.provider_versions, &used(base) & &used(head));
+    let asking = if head.adviser.is_some() { Asking::Unanswered } else { Asking::NotAsked };
     let mut comparer = Comparer { context, tracking, plan, listing, found: Upgrades::default() };
     for source in BTreeSet::from_iter(in_both.iter().chain(new.sources())) {
         let (before, after, refusals) =
@@ -73,9 +74,9 @@ pub fn compare(
                 before.newest_major().is_some_and(|it| after.newest_major() != Some(it)),
             ) {
                 (Basis::Binaries, _) => Reason::UpgradeAsked,
-                (_, false) => Reason::ProviderVersion,
-                (Basis::Facts, true) => Reason::UpgradeBySchemas,
-                (Basis::Nothing, true) => Reason::MajorVersion,
+                (_, false) => Reason::ProviderVersion(asking),
+                (Basis::Facts, true) => Reason::UpgradeBySchemas(asking),
+                (Basis::Nothing, true) => Reason::MajorVersion(asking),
             },
         };
         let reason =
@@ -88,6 +89,13 @@ pub fn compare(
 /// Each argument that `resource` sets, with no value.
 fn names_only(resource: &Resource) -> Value {
     Value::object(resource.arguments.iter().map(|it| (it.name.clone(), Value::unknown(Type::Any))))
+}
+
+/// No value tells how it was written, so only the code shows that a block is still one.
+fn refusal_of(advice: &UpgradeAdvice, resource: &Resource) -> Option<UpgradeRefusal> {
+    let is_block = |name: &&Text| resource.argument(name).is_some_and(Argument::is_block);
+    let block = || advice.no_longer_blocks.iter().find(is_block).cloned();
+    advice.refusal.clone().or_else(|| block().map(UpgradeRefusal::NoLongerBlock))
 }
 
 fn by_facts(
@@ -132,7 +140,7 @@ impl Comparer<'_, '_> {
             let mut refusal = None;
             if instances.is_empty() {
                 refusal = by_facts([old, new], [&names_only(old), &names_only(new)])
-                    .and_then(|it| Some((it.refusal?, Basis::Facts)));
+                    .and_then(|it| Some((refusal_of(&it, new)?, Basis::Facts)));
             }
             for instance in instances {
                 let Some(after) = self.tracking.head.arguments.get(&instance.address) else {
@@ -147,13 +155,16 @@ impl Comparer<'_, '_> {
                 };
                 let asked =
                     head.adviser.as_ref().and_then(|it| it.upgrade(providers.each_ref(), &edit));
+                let of_binaries = asked.as_ref().and_then(|it| refusal_of(it, new));
                 let (advice, basis) =
                     (asked.filter(|it| !it.is_unanswered).map(|it| (it, Basis::Binaries)))
                         .or_else(|| Some((by_facts([old, new], [before, after])?, Basis::Facts)))
                         .unwrap_or((UpgradeAdvice::default(), Basis::Nothing));
                 bases.push(basis);
                 self.follow(node, new, instance, &advice);
-                refusal = refusal.or(advice.refusal.map(|it| (it, basis)));
+                refusal = refusal
+                    .or(of_binaries.map(|it| (it, Basis::Binaries)))
+                    .or(refusal_of(&advice, new).map(|it| (it, basis)));
             }
             self.found.findings.extend(refusal.map(|it| self.refused(node, new, it)));
         }
