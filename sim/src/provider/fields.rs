@@ -17,7 +17,11 @@ pub(super) fn is_exact(kind: &str) -> bool {
 
 pub(super) fn schema(kind: &str, json: &str) -> Result<Arc<Schema>, serde_json::Error> {
     let entry: Entry = serde_json::from_str(json)?;
-    let (refuses_moves, mut fields) = (entry.refuses_moves, fields(entry, false));
+    // Where nothing in a type's blocks is known to replace it, what got no answer is like the rest.
+    let in_block =
+        if entry.blocks.values().any(holds_forcing) { Effect::MayReplace } else { Effect::Update };
+    let (refuses_moves, mut fields) =
+        (entry.refuses_moves, fields(entry, [Effect::AssumedReplace, in_block]));
     let derivation = match kind {
         "null_data_source" => Some(("outputs", Derivation::Copy { of: "inputs".into() })),
         "random_integer" => {
@@ -53,13 +57,19 @@ pub(super) fn terraform_data() -> Schema {
     Schema::new(fields.into(), true)
 }
 
-/// `is_in_place` tells whether the block around them comes and goes in place. They may still replace.
-fn fields(block: Entry, is_in_place: bool) -> BTreeMap<Text, Field> {
-    let own = |(name, entry): (Text, Entry)| (name.clone(), field(&name, entry, is_in_place));
+fn holds_forcing(block: &Entry) -> bool {
+    let mut inner = block.attributes.values().chain(block.blocks.values());
+    inner.any(|it| it.forces_replacement == Some(Answer::Measured(true)) || holds_forcing(it))
+}
+
+/// `gravest` is the most to assume of an argument with no answer: here, and in a block that comes
+/// and goes in place.
+fn fields(block: Entry, gravest: [Effect; 2]) -> BTreeMap<Text, Field> {
+    let own = |(name, entry): (Text, Entry)| (name.clone(), field(&name, entry, gravest));
     block.attributes.into_iter().chain(block.blocks).map(own).collect()
 }
 
-fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
+fn field(name: &str, mut entry: Entry, [gravest, in_block]: [Effect; 2]) -> Field {
     let ty = json_type(&entry.ty);
     let default = match entry.default.take() {
         Some(default) => default.convert(&ty, Quirks::NONE).ok(),
@@ -67,7 +77,6 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
             .default_from_provider
             .then(|| Value::String(made_up_text(Rank::default(), Digest::default().and(name)))),
     };
-    let gravest = if is_in_place { Effect::MayReplace } else { Effect::AssumedReplace };
     let unanswered = Field::assumed(name).on_change.min(gravest);
     let effect = |questions: &[Question]| effect(&entry, questions, unanswered);
     let changes: &[_] =
@@ -117,9 +126,10 @@ fn field(name: &str, mut entry: Entry, is_in_place: bool) -> Field {
                     Layout::List | Layout::Map => Nesting::List,
                     Layout::Set => Nesting::Set,
                 };
+                let inner = if on_change.replaces() { Effect::AssumedReplace } else { in_block };
                 Shape::Block(
                     nesting,
-                    Arc::new(Schema::new(fields(entry, !on_change.replaces()), false)),
+                    Arc::new(Schema::new(fields(entry, [inner, in_block]), false)),
                 )
             }
             None => Shape::Attribute(ty),
