@@ -154,7 +154,7 @@ pub struct Scope {
     /// Stop after this long, such as `60s`, and say what is left
     #[arg(long, value_parser = duration)]
     pub time: Option<Duration>,
-    /// Show all that is known of each finding
+    /// Show notes too, and all that is known of each finding
     #[arg(long, short)]
     pub verbose: bool,
     #[command(flatten)]
@@ -177,6 +177,9 @@ pub struct Check {
     /// Write each finding as a case that `replay` runs
     #[arg(long, value_name = "DIR", conflicts_with = "state")]
     pub save: Option<PathBuf>,
+    /// Let `--fix` give a published module new keys, and write the upgrade note for its callers
+    #[arg(long, requires = "fix")]
+    pub breaking: bool,
     /// Edit this input only at its end
     #[arg(long, value_name = "INPUT")]
     pub append_only: Vec<String>,

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tfchurn_oracles::edit::{Edit, Shape};
+use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::invariants::applies_cleanly::inherits_from;
 use tfchurn_oracles::invariants::{self, Harm, Oracle, Traits, Violation};
 use tfchurn_oracles::trial::{self, Deployed, Trial};
-use tfchurn_sim::apply::ClashKind;
-use tfchurn_sim::plan::{Action, Change, Plan};
+use tfchurn_sim::apply::{Clash, ClashKind};
+use tfchurn_sim::plan::{Action, Cause, Change, Plan};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{BySemantics, Consulted, Semantics};
-use tfchurn_sim::value::Text;
 
 use crate::edits::{Candidate, is_everyday};
+use crate::hiding::is_handle;
 use crate::starts::Start;
 
 /// A violation, and the way to it.
@@ -29,6 +30,8 @@ pub struct Hit {
     pub edit: Arc<Edit>,
     /// Whether the same step also shifts the same resource.
     pub follows_shift: bool,
+    /// Whether the edit itself calls for the victim's replacement, which is then refused.
+    pub is_expected: bool,
 }
 
 type Seen = (&'static dyn Oracle, Violation);
@@ -97,6 +100,15 @@ impl<'a> Judge<'a> {
             let (Some((first, seen)), asked) = judged else { return None };
             let steps: Arc<[Step]> = earlier.iter().chain([&step]).cloned().collect();
             let mut hits = self.hits(seen, 0, &steps, &candidate.edit);
+            let is_constant =
+                matches!(*candidate.edit, Edit::Change(Source { shape: Shape::Text, .. }))
+                    && step.set.is_empty();
+            for hit in
+                hits.iter_mut().filter(|it| it.oracle.traits().follows_shifts && !it.follows_shift)
+            {
+                hit.is_expected = (is_constant || is_replaced_on_purpose(&first, &hit.violation))
+                    && inherits_from(first.config(), hit.violation.node).is_none();
+            }
             let mut older = BySemantics::default();
             for (at, &semantics) in self.semantics.iter().enumerate().skip(1) {
                 let trial = || Trial::new(deployed, &step, semantics).ok();
@@ -117,13 +129,7 @@ impl<'a> Judge<'a> {
 
     fn worth_reporting(&self, trial: &Trial, candidate: &Candidate) -> Vec<Seen> {
         let mut seen = seen_in(trial, candidate, |_| true);
-        if !seen.is_empty() {
-            let is_filled = candidate.edit.source().is_some_and(|it| it.shape == Shape::Blank);
-            let filled = trial.step.set.keys().filter(|_| is_filled);
-            let invented: BTreeSet<Text> =
-                self.start.invented.iter().chain(filled).cloned().collect();
-            seen.retain(|(oracle, it)| oracle.is_worth_reporting(trial, it, &invented));
-        }
+        seen.retain(|(oracle, it)| oracle.is_worth_reporting(trial, it));
         seen
     }
 
@@ -138,6 +144,7 @@ impl<'a> Judge<'a> {
         let shifted: BTreeSet<_> = shifts.map(|(_, it)| it.node).collect();
         let hit = |(oracle, violation): Seen| Hit {
             follows_shift: shifted.contains(&violation.node),
+            is_expected: false,
             start: self.position,
             steps: steps.clone(),
             edit: edit.clone(),
@@ -195,12 +202,17 @@ fn seen_in(trial: &Trial, candidate: &Candidate, is_wanted: impl Fn(Traits) -> b
                 Edit::Hide(_) => it.judges_hidden_inputs,
                 _ if source.is_some_and(|it| it.is_result) => !it.follows_shifts,
                 _ if candidate.is_apart => !it.finds_shifts,
-                _ => (!is_rename || it.finds_shifts) && !(switches_off && it.follows_shifts),
+                _ if it.follows_shifts => !switches_off,
+                _ => !is_rename || it.finds_shifts,
             }
+    });
+    seen.retain(|(oracle, it)| {
+        !(is_rename && oracle.traits().follows_shifts)
+            || (changes_one_setting(trial, it) && can_make_way(trial, it))
     });
     // Whoever changes a tag expects updates.
     let only_updates = count(Action::Update) + count(Action::Read) == changes.len();
-    if only_updates && (is_setting || shape == Some(Shape::Map)) {
+    if only_updates && (is_setting || matches!(shape, Some(Shape::Map | Shape::Blank))) {
         seen.retain(|(_, it)| it.harm > Harm::InPlace);
     }
     seen
@@ -214,9 +226,54 @@ fn replaces_by_identity(change: &Change) -> bool {
         .any(|it| change.arguments.get(it).is_some_and(|it| it.is_wholly_known()))
 }
 
-/// Rules out what cannot be carried out, and an addition that only repeats a unique name.
+fn is_replaced_on_purpose(trial: &Trial, violation: &Violation) -> bool {
+    let changes = trial
+        .plan
+        .iter()
+        .flat_map(|plan| violation.victims.iter().filter_map(|it| plan.change(it)));
+    let resizes = |it: &Change| matches!(it.action, Action::Create | Action::Delete);
+    changes.filter(|it| it.action == Action::Replace).any(replaces_by_identity)
+        && !trial.plan.iter().flat_map(|it| &it.changes).any(resizes)
+}
+
+/// Whether the edit itself replaces only this resource, and not for a new name or place. Whoever
+/// moves a whole stack does not expect one apply to do.
+fn changes_one_setting(trial: &Trial, violation: &Violation) -> bool {
+    let facts = trial.config()[violation.node].resource().and_then(|it| it.facts.as_ref());
+    let is_setting = |it: &Cause| {
+        !it.effect.replaces()
+            || !(is_handle(&it.argument) || facts.is_some_and(|own| own.is_naming(&it.argument)))
+    };
+    let changes = trial.plan.iter().flat_map(|it| &it.changes);
+    let mut replaced = changes.filter(|it| replaces_by_identity(it));
+    is_replaced_on_purpose(trial, violation)
+        && replaced.all(|it| it.node == Some(violation.node) && it.causes.iter().all(is_setting))
+}
+
+/// Whether another order of the same operations would do. If not, nobody would try the edit.
+fn can_make_way(trial: &Trial, violation: &Violation) -> bool {
+    let (Ok(plan), Some(applied)) = (&trial.plan, trial.applied()) else { return false };
+    let is_own = |it: &&Clash| plan.changes[it.operation.change].node == Some(violation.node);
+    applied.clashes.iter().filter(is_own).all(|it| it.cleared_by.is_some())
+}
+
+/// Whether it leaves empty a collection that the provider requires.
+fn empties_required(trial: &Trial, change: &Change) -> bool {
+    let schema = change.node.and_then(|it| trial.config()[it].resource()).map(|it| &it.schema);
+    change.causes.iter().any(|Cause { argument, .. }| {
+        schema.and_then(|it| it.field(argument)).is_some_and(|it| it.is_required)
+            && change
+                .arguments
+                .get(argument)
+                .is_some_and(|it| it.as_seq().is_some() && it.children().is_empty())
+    })
+}
+
+/// Rules out what cannot be carried out, what a provider would refuse, and an addition that only
+/// repeats a unique name.
 fn is_sensible(trial: &Trial) -> bool {
     let mut clashes = trial.applied().into_iter().flat_map(|applied| &applied.clashes);
     trial.is_feasible()
+        && !trial.plan.iter().flat_map(|it| &it.changes).any(|it| empties_required(trial, it))
         && !clashes.any(|it| it.kind == ClashKind::NameTaken && it.cleared_by.is_none())
 }

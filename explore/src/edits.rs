@@ -9,6 +9,7 @@ use tfchurn_oracles::trace::{Indexing, Trace};
 use tfchurn_sim::address::Key;
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::scenario::{Step, World};
+use tfchurn_sim::state::Instance;
 use tfchurn_sim::value::{Digest, Text, Type, Value};
 
 use crate::footprints::Footprints;
@@ -165,9 +166,22 @@ impl<'a> Lister<'a> {
             Shape::Blank if is_wanted => self.change(input, part),
             Shape::Flag if input.decides_instances => self.change(input, part),
             Shape::Text | Shape::Number | Shape::Flag if is_variable => self.change(input, part),
+            // Of a resource's constants, only those that are costly to change have a name.
+            Shape::Text | Shape::Number if self.is_own_setting(input) => self.change(input, part),
             // A record of settings decides nothing by its members' coming and going.
             _ => {}
         }
+    }
+
+    /// Whether it is an argument of a resource, and not a place that resources of other types share.
+    fn is_own_setting(&self, input: &Input) -> bool {
+        let own = input.nodes.first().and_then(|it| self.world.config()[*it].resource());
+        let (Some(own), Some((_, name))) = (own, input.name.rsplit_once('.')) else { return false };
+        let shares = |it: &Arc<Instance>| {
+            it.address.resource.block.kind != own.name.block.kind
+                && it.arguments.get(name) == Some(&input.value)
+        };
+        own.argument(name).is_some() && !self.world.state.managed().any(shares)
     }
 
     fn is_joined(&self, value: &Value) -> bool {
@@ -248,9 +262,12 @@ impl<'a> Lister<'a> {
             self.edits.alike += length - positions.len();
         }
         let is_ordered = source.shape == Shape::List && !is_at_end;
+        let is_made_up = part.value.children().iter().all(Value::has_made_up);
         let inserts = match source.shape {
             // There is no telling what expression someone would add.
             Shape::List if members.iter().any(|it| it.kind == InputKind::Arranged) => Vec::new(),
+            // Only something of another kind sorts before what the facts give, and a filter keeps that out.
+            _ if source.is_result && !is_made_up && self.is_filtered(members) => vec![length],
             _ if is_ordered && source.is_result => vec![length, 0],
             _ if is_ordered => [&[length], &positions[..]].concat(),
             Shape::Set | Shape::Map if !is_at_end && self.is_positional(members) => vec![length, 0],
@@ -258,14 +275,24 @@ impl<'a> Lister<'a> {
         };
         // What a lookup finds may grow. That something goes is no surprise to whoever removed it.
         let removals = positions.into_iter().filter(|_| !source.is_result);
-        let reorder =
-            (is_ordered && length > 1 && !source.is_result).then(|| Edit::Reorder(source.clone()));
+        // Where facts give a result, they give its order too.
+        let may_reorder = !source.is_result || is_made_up;
+        let lists = members.iter().filter(|it| it.count().is_none()).map(|it| it.name.clone());
+        let reorder = (is_ordered && length > 1 && may_reorder)
+            .then(|| Edit::Reorder(Source { inputs: lists.collect(), ..source.clone() }));
         let inserts = inserts.into_iter().map(|at| Edit::Insert(source.clone(), at));
         for edit in
             inserts.chain(removals.map(|at| Edit::Remove(source.clone(), at))).chain(reorder)
         {
             self.add(members, edit);
         }
+    }
+
+    fn is_filtered(&self, members: &[&Input]) -> bool {
+        let config = self.world.config();
+        let mut lookups =
+            members.iter().filter_map(|it| config[config.result(&it.name)?.0].resource());
+        lookups.any(|it| it.argument("filter").is_some())
     }
 
     /// Whether it may matter where a new key sorts.
@@ -291,6 +318,7 @@ fn source(members: &[&Input], part: Part) -> Source {
         shape: Shape::of(part.value),
         length: part.value.children().len(),
         is_result: members.iter().any(|it| it.kind == InputKind::Result),
+        is_followed: part.path.is_empty() && members.iter().any(|it| it.is_followed),
     }
 }
 

@@ -1,17 +1,23 @@
 //! The inputs of a reusable module for which a caller may pass a value that is known only after apply.
 
+use std::collections::BTreeSet;
+
 use tfchurn_oracles::edit::{Edit, Hidden};
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_project::layout::configures_provider;
-use tfchurn_sim::config::{Config, Constraint, ModuleId};
+use tfchurn_sim::config::{
+    Argument, Config, Constraint, ModuleId, Node, NodeId, Repetition, TermKind,
+};
 use tfchurn_sim::scenario::{Step, World};
+use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Type, Value};
 
 use crate::edits::Candidate;
-use crate::hints::Hints;
-use crate::inputs::{Input, InputKind};
+use crate::hints::{self, Hints};
+use crate::inputs::{Input, InputKind, gates, is_blank};
 use crate::invent::{Fullness, Inventor};
 use crate::starts::Start;
+use crate::switches::modes;
 
 const DEEPEST: usize = 4;
 
@@ -21,51 +27,110 @@ pub fn is_reusable(config: &Config) -> bool {
 }
 
 /// Whether what goes by this name is usually made by another resource.
-fn is_handle(name: &str) -> bool {
+pub fn is_handle(name: &str) -> bool {
     let last = name.rsplit('_').next().unwrap_or(name);
     matches!(last, "id" | "ids" | "arn" | "arns" | "link" | "links" | "tags")
         || name.ends_with("key_name")
 }
 
+/// One for each string that can reach a `count` or a `for_each`.
 pub fn candidates(start: &Start, inputs: &[Input]) -> Vec<Candidate> {
     let config = start.deployed.world.config();
-    let mut all = Vec::new();
+    let (mut all, read) = (Vec::new(), members_read_for_keys(config));
     for input in inputs.iter().filter(|it| it.kind == InputKind::Variable && it.decides_instances) {
         let Some(variable) = config.root_variable(&input.name) else { continue };
-        let mut members = Vec::new();
-        if is_handle(&input.name) && holds_only_strings(variable.constraint.ty()) {
-            members.push(None);
+        let mut members = BTreeSet::new();
+        if holds_only_strings(variable.constraint.ty()) {
+            members.insert(None);
         } else {
-            handles(&variable.constraint, 0, &mut members);
+            strings_in(&variable.constraint, 0, &mut members);
         }
-        members.sort();
-        members.dedup();
+        let is_choice = modes(config, input.nodes[0]).iter().any(|it| !it.is_empty());
+        // A default shows what its values are like, and a default is always written out.
+        let is_written_out = variable.default.as_ref().is_some_and(|it| !is_blank(it))
+            && !start.computed.contains(&input.name);
+        members.retain(|it| !is_written_out || is_handle(it.as_ref().unwrap_or(&input.name)));
         for member in members {
+            let is_unlikely = match &member {
+                Some(name) if is_handle(name) => false,
+                Some(name) if read.contains(name) => true,
+                Some(_) => continue,
+                None => !is_handle(&input.name) && (is_choice || !reaches_handle(config, input)),
+            };
             let has_caller = member.is_none() && start.computed.contains(&input.name);
-            let edit = Edit::Hide(Hidden { variable: input.name.clone(), member, has_caller });
-            all.push(Candidate::new(edit, input.nodes.clone()));
+            let hidden = Hidden { variable: input.name.clone(), member, has_caller, is_unlikely };
+            all.push(Candidate::new(Edit::Hide(hidden), input.nodes.clone()));
         }
     }
     all
+}
+
+/// The attributes that are read on the way to some `count` or `for_each`.
+fn members_read_for_keys(config: &Config) -> BTreeSet<&Text> {
+    let repeated = config.nodes().filter_map(|(node, it)| Some((node, it.repetition()?.term()?)));
+    let (nodes, mut pending): (Vec<_>, Vec<_>) = repeated.unzip();
+    let upstream = config.graph.upstream(nodes.into_iter().flat_map(|it| gates(config, it)));
+    let values = upstream.iter().map(|it| &config[it]).filter(|it| it.resource().is_none());
+    pending.extend(values.flat_map(Node::terms));
+    let mut names = BTreeSet::new();
+    while let Some(term) = pending.pop() {
+        names.extend(hints::member(term));
+        pending.extend(term.children());
+    }
+    names
+}
+
+/// Whether it is passed to an argument that takes what other resources make, or that takes anything.
+fn reaches_handle(config: &Config, input: &Input) -> bool {
+    let is_value = |it: &NodeId| config[*it].resource().is_none();
+    let reached = config.graph.closure(input.nodes.iter().copied(), |it| {
+        config.graph.needed_by(it).filter(move |_| is_value(&it))
+    });
+    let takes_it = |node: NodeId| {
+        let resource = config[node].resource().filter(|it| it.is_managed())?;
+        let reads = |span: Span| {
+            let mut named = config[node].references.iter().filter(|it| span.contains(it.span));
+            named.any(|it| reached[it.node] && is_value(&it.node))
+        };
+        let is_repeated = matches!(&resource.repetition, Repetition::ForEach(it) if reads(it.span));
+        let is_reached = |it: &&Argument| {
+            reads(it.span)
+                || (is_repeated
+                    && it.term.any(&mut |it| {
+                        matches!(it.kind, TermKind::InstanceKey | TermKind::EachValue)
+                    }))
+        };
+        resource.arguments.iter().filter(is_reached).find(|it| {
+            let last = it.name.rsplit('_').next().unwrap_or_default();
+            (is_handle(&it.name) && last != "tags")
+                || matches!(last, "policy" | "member" | "members" | "bucket")
+                || (resource.schema.is_exact
+                    && resource.schema.field(&it.name).is_some_and(|it| it.ty() == Type::Any))
+        })
+    };
+    reached.iter().any(|it| takes_it(it).is_some())
 }
 
 fn holds_only_strings(ty: &Type) -> bool {
     matches!(ty.element().unwrap_or(ty), Type::String | Type::Any)
 }
 
-fn handles(constraint: &Constraint, depth: usize, found: &mut Vec<Option<Text>>) {
+fn strings_in(constraint: &Constraint, depth: usize, found: &mut BTreeSet<Option<Text>>) {
     for (at, part) in constraint.parts().iter().enumerate().filter(|_| depth < DEEPEST) {
         match constraint.ty() {
-            Type::Object(it) if is_handle(&it.keys[at]) && holds_only_strings(part.ty()) => {
-                found.push(Some(it.keys[at].clone()));
+            Type::Object(it) if holds_only_strings(part.ty()) => {
+                _ = found.insert(Some(it.keys[at].clone()))
             }
-            _ => handles(part, depth + 1, found),
+            _ => strings_in(part, depth + 1, found),
         }
     }
 }
 
 /// Hides the value that the variable has, or else one that has something to hide.
-pub fn steps(world: &World, Hidden { variable: name, member, has_caller }: &Hidden) -> Vec<Step> {
+pub fn steps(
+    world: &World,
+    Hidden { variable: name, member, has_caller, .. }: &Hidden,
+) -> Vec<Step> {
     let hide = vec![member.as_ref().map_or(name.clone(), |it| format!("{name}.{it}").into())];
     let has_text =
         |value: &Value| value.any(&mut |it| it.as_str().is_some_and(|it| !it.is_empty()));

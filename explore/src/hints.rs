@@ -41,7 +41,8 @@ fn comparison(term: &Term) -> Option<(&Text, &Text)> {
     Some((sides.iter().find_map(member)?, word)).filter(|_| !word.is_empty())
 }
 
-fn member(term: &Term) -> Option<&Text> {
+/// The name of the member that `term` reads, in any of the ways to write that.
+pub fn member(term: &Term) -> Option<&Text> {
     match &term.kind {
         TermKind::Attribute(_, name) => Some(name),
         TermKind::Index(pair) => pair[1].constant()?.as_text(),

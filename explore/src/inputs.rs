@@ -19,6 +19,8 @@ pub struct Input {
     pub value: Value,
     /// Whether it can reach a `count` or a `for_each`.
     pub decides_instances: bool,
+    /// Whether it is an early part of a list that is put together from several.
+    pub is_followed: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -116,7 +118,8 @@ pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
         };
         let value = is_used.then(|| input_value(world, name)).flatten()?;
         let nodes = nodes.iter().copied().collect();
-        Some(Input { name: name.clone(), kind, nodes, value, decides_instances })
+        let is_followed = config.literal(name).is_some_and(|it| it.is_followed);
+        Some(Input { name: name.clone(), kind, nodes, value, decides_instances, is_followed })
     };
     trace.inputs.iter().filter_map(input).collect()
 }

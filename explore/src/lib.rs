@@ -12,6 +12,7 @@ mod inputs;
 mod invent;
 mod neighbour;
 mod progress;
+mod redraw;
 mod repair;
 mod results;
 mod search;
@@ -27,6 +28,7 @@ pub use footprints::MOST_TRIED_SINGLY;
 
 pub use inputs::{gates, is_repeated};
 pub use progress::Progress;
+pub use redraw::{Apart, Redrawn, redrawn};
 pub use search::{Search, Searched, USUAL_SCENARIOS};
 pub use starts::{Breadth, Origin, Seeds, Start, Starts};
 pub use upgrade::{Upgraded, upgrade};

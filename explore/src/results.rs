@@ -162,8 +162,14 @@ pub fn moving(world: &World) -> Vec<Candidate> {
         let new = |name: &str| (format!("{}.{name}", resource.name).into(), INVENTOR.text(name, 0));
         let edit: Values = names.filter(|it| read.value.get(it).is_some()).map(new).collect();
         let inputs: Vec<Text> = edit.keys().take(1).cloned().collect();
-        let source =
-            Source { inputs, path: Vec::new(), shape: Shape::Text, length: 0, is_result: true };
+        let source = Source {
+            inputs,
+            path: Vec::new(),
+            shape: Shape::Text,
+            length: 0,
+            is_result: true,
+            is_followed: false,
+        };
         let step = (!edit.is_empty()).then(|| Arc::new(Step { edit, ..Step::default() }))?;
         Some(Candidate { step: Some(step), ..Candidate::new(Edit::Change(source), vec![node]) })
     };

@@ -276,7 +276,13 @@ impl<'a> Search<'a> {
                 continue;
             };
             judged += 1;
-            hits.extend(attempted.hits.into_iter().filter(|_| judged > 1));
+            // A refusal to delete what an earlier step of ours made says little of the code as it is.
+            let is_of_start = |hit: &Hit| {
+                let state = &self.starts.all[start].deployed.world.state;
+                !hit.oracle.traits().follows_shifts
+                    || hit.violation.victims.iter().any(|it| state.get(it).is_some())
+            };
+            hits.extend(attempted.hits.into_iter().filter(|it| judged > 1 && is_of_start(it)));
             let Some(after) = attempted.after else { break };
             latest = Some((after, attempted.steps));
         }
@@ -288,8 +294,14 @@ fn growth(config: &Config, more: &inputs::Values) -> Option<Candidate> {
     let mut step = Step::default();
     more.iter().for_each(|(name, value)| inputs::assign(config, &mut step, name, value.clone()));
     let inputs: Vec<Text> = step.set.keys().cloned().collect();
-    let source =
-        Source { inputs, path: Vec::new(), shape: Shape::Blank, length: 0, is_result: false };
+    let source = Source {
+        inputs,
+        path: Vec::new(),
+        shape: Shape::Blank,
+        length: 0,
+        is_result: false,
+        is_followed: false,
+    };
     let is_plain = step.edit.is_empty() && !step.set.is_empty();
     let candidate = Candidate::new(Edit::Change(source), Vec::new());
     is_plain.then(|| Candidate { step: Some(Arc::new(step)), decides_instances: true, ..candidate })

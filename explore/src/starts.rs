@@ -9,7 +9,7 @@ use std::sync::Arc;
 use tfchurn_oracles::trial::Deployed;
 use tfchurn_project::RootModule;
 use tfchurn_sim::assumptions::Assumption;
-use tfchurn_sim::config::{Config, ModuleId, Node, NodeId};
+use tfchurn_sim::config::{Config, ModuleId, Node, NodeId, Resource};
 use tfchurn_sim::diagnostic::Fault;
 use tfchurn_sim::eval::Error;
 use tfchurn_sim::plan::{Eager, Inputs, Plan, Unchecked};
@@ -317,10 +317,14 @@ impl<'a> Found<'a> {
             let (values, excused) =
                 (self.all[base].values(), self.all[base].deployed.world.inputs.excused.clone());
             let maker = Maker { config, repairer: Repairer { excused, ..maker.repairer.clone() } };
-            let managed = config
+            // A lookup that finds something new by itself is as much worth having as a resource.
+            let is_wanted = |it: &Resource| {
+                it.is_managed() || it.facts.as_ref().is_some_and(|it| !it.moves.is_empty())
+            };
+            let wanted = config
                 .resources()
-                .filter(|(node, it)| it.is_managed() && !self.exercised.contains(node));
-            let idle: Vec<NodeId> = managed.map(|(node, _)| node).collect();
+                .filter(|(node, it)| is_wanted(it) && !self.exercised.contains(node));
+            let idle: Vec<NodeId> = wanted.map(|(node, _)| node).collect();
             let tried = idle.par_iter().filter(|_| !progress.should_stop());
             let tried: Vec<_> = tried
                 .map(|&it| Some((it, grow::additions(&maker.repairer, &values, it)?)))

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
 use tfchurn_oracles::edit::{Edit, Shape, Source};
-use tfchurn_oracles::inputs::{SEPARATORS, input_value};
+use tfchurn_oracles::inputs::{SEPARATORS, input_value, part, position};
 use tfchurn_sim::address::Key;
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::value::{MapKind, Text, Value};
@@ -154,11 +154,25 @@ impl<'a> Editor<'a> {
             }
             (None, Edit::Insert(_, at)) if *at <= items.len() => {
                 // Providers sort what a lookup finds.
-                let is_sorted = edit.source().is_some_and(|it| it.is_result)
-                    || value.as_seq().is_some_and(|seq| seq.is_set());
+                let is_result = edit.source().is_some_and(|it| it.is_result);
+                let is_sorted = is_result || value.as_seq().is_some_and(|seq| seq.is_set());
                 let sorts_first = *at == 0 && is_sorted;
                 let with = |new| Value::tuple([&items[..*at], &[new], &items[*at..]].concat());
-                self.neighbours().after(&items, sorts_first).into_iter().map(with).collect()
+                let given = items.first().filter(|it| sorts_first && !it.has_made_up());
+                if let Some(first) = given.and_then(Value::as_str).filter(|_| is_result) {
+                    return before(first).map(with).into_iter().collect();
+                }
+                let neighbours = self.neighbours();
+                let mut all = neighbours.after(&items, sorts_first);
+                // The rest of the whole list may have the likeliest one already.
+                if edit.source().is_some_and(|it| it.is_followed) {
+                    let is_in_use =
+                        |it: &Value| it.as_text().is_some_and(|it| neighbours.in_use.contains(it));
+                    all.sort_by_key(|new| {
+                        !new.any(&mut |it| it.as_text().is_some() && !is_in_use(it))
+                    });
+                }
+                all.into_iter().map(with).collect()
             }
             (None, Edit::Reorder(_)) if items.len() > 1 => {
                 items.swap(0, 1);
@@ -204,6 +218,12 @@ impl<'a> Editor<'a> {
     }
 }
 
+/// A name of another kind that sorts before `first`, as a local zone does before a region's own.
+fn before(first: &str) -> Option<Value> {
+    let (at, last) = first.char_indices().next_back()?;
+    Some(Value::string(&format!("{}-new-{last}", &first[..at]))).filter(|_| last > '-')
+}
+
 fn separator(list: &str) -> &'static str {
     SEPARATORS.into_iter().find(|it| list.contains(it)).unwrap_or(",")
 }
@@ -215,18 +235,6 @@ fn names(collection: &Value) -> Vec<Text> {
         Some(map) => map.keys().to_vec(),
         None => collection.children().iter().filter_map(name).collect(),
     }
-}
-
-fn position(value: &Value, key: &Key) -> Option<usize> {
-    match key {
-        Key::Name(name) => value.as_map()?.position(name),
-        Key::Index(at) => (*at < value.as_seq()?.items().len()).then_some(*at),
-        Key::None => None,
-    }
-}
-
-fn part<'v>(whole: &'v Value, path: &[Key]) -> Option<&'v Value> {
-    path.iter().try_fold(whole, |value, key| Some(&value.children()[position(value, key)?]))
 }
 
 fn replaced(value: &Value, path: &[Key], new: Value) -> Option<Value> {

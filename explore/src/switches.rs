@@ -28,7 +28,7 @@ pub fn other_settings(config: &Config, variable: NodeId, current: &Value) -> Vec
 }
 
 /// The strings that locals, `count` and `for_each` compare the variable with.
-fn modes(config: &Config, variable: NodeId) -> BTreeSet<Text> {
+pub fn modes(config: &Config, variable: NodeId) -> BTreeSet<Text> {
     let users = config.graph.needed_by(variable).map(|it| &config[it]);
     let terms =
         users.filter(|it| it.module == config[variable].module).filter_map(|it| match &it.kind {

@@ -45,6 +45,8 @@ pub struct Source {
     pub length: usize,
     /// Whether it is what a data source or a missing module gives, which changes with no edit.
     pub is_result: bool,
+    /// Whether it is an early part of a list that is put together from several.
+    pub is_followed: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -54,6 +56,8 @@ pub struct Hidden {
     pub member: Option<Text>,
     /// Whether an example in the repository passes such a value.
     pub has_caller: bool,
+    /// Whether the code uses it as a choice or a setting, which few callers compute.
+    pub is_unlikely: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -62,6 +66,8 @@ pub enum Shape {
     Set,
     /// Its members may be no more than tags or settings.
     Map,
+    /// One member of a map, which its path leads to.
+    Member,
     /// It may be a port or a size, and count nothing.
     Number,
     Flag,
@@ -88,6 +94,8 @@ impl Shape {
 /// What it takes for an edit to happen. The severity of what it breaks rests on this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occasion {
+    /// It is the very change or step that the user asks about.
+    Given,
     /// People make it in the course of their work, or it needs no edit at all.
     Everyday,
     /// A count is lowered to nothing, which few people ever do.
@@ -96,6 +104,8 @@ pub enum Occasion {
     World,
     /// Some caller would have to pass a computed value.
     Caller,
+    /// The same, for a value that callers usually write out.
+    UnlikelyCaller,
     /// Someone replaces or deletes an instance by hand.
     ByHand,
 }
@@ -138,6 +148,10 @@ impl Edit {
             _ if self.source().is_some_and(|it| it.is_result) => Occasion::World,
             Edit::Remove(Source { shape: Shape::Number, length: 1, .. }, _) => {
                 Occasion::LastOneGoes
+            }
+            Edit::Revise | Edit::GivenStep | Edit::RealPlan => Occasion::Given,
+            Edit::Hide(Hidden { has_caller: false, is_unlikely: true, .. }) => {
+                Occasion::UnlikelyCaller
             }
             Edit::Hide(Hidden { has_caller: false, .. }) => Occasion::Caller,
             Edit::Taint(_) | Edit::Vanish(_) => Occasion::ByHand,

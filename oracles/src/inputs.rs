@@ -1,5 +1,6 @@
 //! The values of all that a step can set, and the identity of each element in them.
 
+use tfchurn_sim::address::Key;
 use tfchurn_sim::eval::follow;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Quirks;
@@ -23,6 +24,19 @@ fn result(world: &World, name: &str) -> Option<Value> {
     let (node, path) = world.config().result(name)?;
     let first = world.state.instances_of(&world.config()[node].resource()?.name).first()?;
     follow(&first.value, &path.map(Value::string).collect::<Vec<_>>())
+}
+
+/// Where among the children of `value` the one with `key` is.
+pub fn position(value: &Value, key: &Key) -> Option<usize> {
+    match key {
+        Key::Name(name) => value.as_map()?.position(name),
+        Key::Index(at) => (*at < value.as_seq()?.items().len()).then_some(*at),
+        Key::None => None,
+    }
+}
+
+pub fn part<'v>(whole: &'v Value, path: &[Key]) -> Option<&'v Value> {
+    path.iter().try_fold(whole, |value, key| Some(&value.children()[position(value, key)?]))
 }
 
 /// What people put between the elements of a list that they keep in one string.

@@ -2,9 +2,10 @@
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::message::shortened;
-use tfchurn_sim::value::Value;
+use tfchurn_sim::value::{Text, Value};
 
 const MOST_ADDRESSES: usize = 6;
+const MOST_NAMES: usize = 3;
 
 /// `1 instance`, `2 instances`.
 pub fn counted(count: usize, noun: &str) -> String {
@@ -32,6 +33,16 @@ pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> Str
     match all.count() {
         0 => shown,
         rest => format!("{shown} and {rest} more"),
+    }
+}
+
+/// The first few of `names` in backticks, and how many more there are.
+pub fn name_list(names: &[Text]) -> String {
+    let mut shown = Vec::from_iter(names.iter().take(MOST_NAMES).map(|it| format!("`{it}`")));
+    shown.extend((names.len() > MOST_NAMES).then(|| format!("{} more", names.len() - MOST_NAMES)));
+    match &shown[..] {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => shown.concat(),
     }
 }
 

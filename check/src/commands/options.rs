@@ -36,6 +36,8 @@ pub struct Options {
     pub draws: bool,
     /// Whether the gravest come with a patch, where there is one.
     pub offers_fixes: bool,
+    /// Whether `--fix` may give a published module new keys.
+    pub may_break: bool,
     /// Which part of the roots under a folder to take.
     pub shard: Shard,
 }
@@ -82,6 +84,7 @@ impl Default for Options {
             saves: false,
             draws: false,
             offers_fixes: true,
+            may_break: false,
             shard: Shard::WHOLE,
         }
     }

@@ -134,6 +134,16 @@ impl<'a> Code<'a> {
         self.blocks().iter().filter(|it| it.kind.text == "locals").find_map(|it| it.body.get(name))
     }
 
+    /// `name`, with a number if a local has that name and another `value`.
+    pub fn free_local(self, name: &str, value: &str) -> String {
+        let mut names = [name.to_owned()].into_iter().chain((2..).map(|it| format!("{name}_{it}")));
+        let words = |text: &'_ str| text.split_whitespace().collect::<String>();
+        let is_free = |name: &String| {
+            self.local(name).is_none_or(|it| words(self.text(it.span)) == words(value))
+        };
+        names.find(is_free).unwrap_or_default()
+    }
+
     /// What `expr` stands for, with locals followed.
     pub fn definition(self, expr: &'a Expr) -> &'a Expr {
         let local = reference(plain(expr)).filter(|(root, _)| *root == "local");

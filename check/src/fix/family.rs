@@ -3,8 +3,9 @@
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Expr, ExprKind, For};
+use tfchurn_sim::value::Type;
 
-use super::code::{Code, Declared, plain};
+use super::code::{Code, Declared, pick, plain, reference};
 
 /// The ways to write "one instance for each element" that are sure to mean it.
 #[derive(Clone, Copy)]
@@ -14,7 +15,9 @@ pub(super) enum Form<'a> {
     /// `count = condition ? length(list) : 0`, or the other way round.
     LengthIf { condition: &'a Expr, is_negated: bool },
     /// `for_each = { for position, item in list : position => … }`.
-    ByPosition { position: &'a str, item: &'a str, key: Span },
+    ByPosition { item: &'a str, key: Span, unused_position: Option<Span> },
+    /// `count = number`, with `element(list, count.index)` in the block.
+    Number(&'a Expr),
     /// `for_each` over another of the family, which hands its keys on.
     Chained,
 }
@@ -52,7 +55,31 @@ impl<'a> Family<'a> {
     }
 
     pub fn is_counted(&self) -> bool {
-        matches!(self.form(), Form::Length | Form::LengthIf { .. })
+        matches!(self.form(), Form::Length | Form::LengthIf { .. } | Form::Number(_))
+    }
+
+    /// The list with one element for each instance. A number that is too large for it fails the plan.
+    pub fn list_text(&self) -> String {
+        let list = self.code.text(self.list.span);
+        match self.form() {
+            Form::Number(count) => format!("slice({list}, 0, {})", self.code.text(count.span)),
+            _ => list.into(),
+        }
+    }
+
+    /// Whether the type of the list lets an element leave out `member`.
+    pub fn is_optional(&self, member: &str) -> bool {
+        let Some(("var", name)) = reference(self.code.definition(self.list)) else { return false };
+        let mut own = self.code.config.nodes_of(self.code.module).filter(|it| it.1.name == name);
+        let element = own.find_map(|it| it.1.variable()?.constraint.parts().first());
+        element.is_some_and(|element| match element.ty() {
+            Type::Object(object) => object
+                .keys
+                .iter()
+                .zip(element.parts())
+                .any(|it| it.0 == member && it.1.is_optional()),
+            _ => false,
+        })
     }
 
     fn admit(&self, other: Declared<'a>) -> Option<(Declared<'a>, Form<'a>)> {
@@ -76,6 +103,9 @@ impl<'a> Family<'a> {
                     && is_same(own, condition)
                     && (follows || is_same(self.list, list))
             }
+            (Form::Number(own), Form::Number(its)) => {
+                is_same(own, its) && (follows || is_same(self.list, list))
+            }
             _ => false,
         };
         // A call's arguments are nodes inside its module, which its end waits for.
@@ -95,8 +125,8 @@ impl<'a> Family<'a> {
 
 fn form<'a>(code: Code<'a>, own: &Declared<'a>) -> Option<(Form<'a>, &'a Expr)> {
     match (own.block.body.get("count"), own.block.body.get("for_each").map(plain)) {
-        (Some(count), _) => of_count(code, count),
-        (_, Some(Expr { kind: ExprKind::For(each), .. })) => of_for_each(code, each),
+        (Some(count), _) => of_count(code, count).or_else(|| of_number(code, own, count)),
+        (_, Some(Expr { kind: ExprKind::For(each), span })) => of_for_each(code, each, *span),
         (_, other) => other.filter(|it| code.named_by(it).is_some()).map(|it| (Form::Chained, it)),
     }
 }
@@ -120,16 +150,56 @@ fn of_count<'a>(code: Code<'a>, count: &'a Expr) -> Option<(Form<'a>, &'a Expr)>
     }
 }
 
-fn of_for_each<'a>(code: Code<'a>, each: &'a For) -> Option<(Form<'a>, &'a Expr)> {
+/// The list is a block with the same count that it picks from, or else the first list that it does.
+/// Where the position itself tells instances apart, a list is only something to spread them over.
+fn of_number<'a>(
+    code: Code<'a>,
+    own: &Declared<'a>,
+    count: &'a Expr,
+) -> Option<(Form<'a>, &'a Expr)> {
+    let picks = own.block.body.expressions().into_iter().filter_map(pick);
+    let picks = picks.filter(|it| reference(plain(it.1)) == Some(("count", "index")));
+    let lists =
+        Vec::from_iter(picks.map(|(from, _)| code.splat(from).map_or(plain(from), |it| it.0)));
+    let all = own.block.body.expressions();
+    let positions = all.iter().filter(|it| reference(it) == Some(("count", "index"))).count();
+    let is_sibling = |it: &&&Expr| {
+        let its = code
+            .named_by(it)
+            .filter(|it| it.node != own.node)
+            .and_then(|it| it.block.body.get("count"));
+        its.is_some_and(|it| code.text(it.span) == code.text(count.span))
+    };
+    let is_input = |it: &&&Expr| {
+        positions == lists.len() && matches!(reference(it), Some(("var" | "local", _)))
+    };
+    lists
+        .iter()
+        .find(is_sibling)
+        .or(lists.iter().find(is_input))
+        .map(|it| (Form::Number(count), *it))
+}
+
+fn of_for_each<'a>(code: Code<'a>, each: &'a For, whole: Span) -> Option<(Form<'a>, &'a Expr)> {
     let (position, key, list) =
         (each.header.key_name.as_ref()?, each.key.as_ref()?, &each.header.collection);
     let written = match &plain(key).kind {
         ExprKind::Call(call) if call.name.text == "tostring" => call.arguments.first()?,
         _ => plain(key),
     };
-    let is_position = matches!(&written.kind, ExprKind::Variable(name) if name == position);
-    (is_position && !each.groups && code.is_list(list)).then_some((
-        Form::ByPosition { position, item: &each.header.value_name, key: key.span },
+    let is_position = |it: &Expr| matches!(&it.kind, ExprKind::Variable(name) if name == position);
+    let is_used = [&each.value]
+        .into_iter()
+        .chain(&each.filter)
+        .flat_map(|it| it.descendants())
+        .any(is_position);
+    let header = code.text(Span { end: list.span.start, ..whole });
+    let unused_position = header.find(&format!(" {position},")).filter(|_| !is_used).map(|at| {
+        let start = whole.start + at as u32;
+        Span { start, end: start + position.len() as u32 + 2, ..whole }
+    });
+    (is_position(written) && !each.groups && code.is_list(list)).then_some((
+        Form::ByPosition { item: &each.header.value_name, key: key.span, unused_position },
         list,
     ))
 }

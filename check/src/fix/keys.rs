@@ -1,17 +1,17 @@
-//! The new keys: one for each old instance, and no two alike, whatever the values are.
+//! The new keys: one for each old instance, and no two alike in the values that are deployed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::secrets::texts_in;
+use tfchurn_project::layout::Role;
 use tfchurn_sim::address::{Address, Key, Pattern};
 use tfchurn_sim::config::{Config, ModuleId, NodeId, Reference};
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::syntax::ExprKind;
-use tfchurn_sim::value::{Privacy, Text, Type, Value, is_identifier};
+use tfchurn_sim::value::{Text, Type, Value, is_identifier};
 
 use super::deployments::Deployment;
 use super::draft::Move;
-use super::family::{Family, Form};
+use super::family::Family;
 use super::reach::{self, Root};
 use crate::report::refusal::Refusal;
 
@@ -20,8 +20,6 @@ const NAMING: [&str; 3] = ["name", "key", "id"];
 
 pub(super) struct Keying {
     pub naming: Naming,
-    /// Whether the list is written out in the code, so that its names are seen to differ.
-    pub is_written_out: bool,
     pub is_of_strings: bool,
     /// For each root, from the top of it.
     pub moves: Vec<BTreeSet<Move>>,
@@ -30,7 +28,11 @@ pub(super) struct Keying {
 }
 
 /// The members of an element that make its name. With none, the element is its own name.
-pub(super) struct Naming(Vec<Text>);
+pub(super) struct Naming {
+    members: Vec<Text>,
+    /// Whether some of them may be null.
+    has_gaps: bool,
+}
 
 /// The list in one instance of its module.
 struct Sample<'a> {
@@ -46,10 +48,10 @@ impl Keying {
         for (at, root) in roots.iter().enumerate() {
             let sources = sources(family, root)?;
             for deployment in root.real_deployments(&sources)? {
-                for (calls, list) in reach::sample(deployment, code, family.list.span)? {
-                    let has_secret = texts_in(&list).iter().any(|it| root.secrets.are_in(it));
-                    if list.contents().sensitive || list.privacy() == Privacy::Secret || has_secret
-                    {
+                for (calls, list) in
+                    reach::sample(deployment, code, family.list.span, &family.list_text())?
+                {
+                    if root.is_secret(&list) {
                         return Err(Refusal::KeysSecret);
                     }
                     list.as_seq().filter(|it| !it.is_set()).ok_or(Refusal::NoList)?;
@@ -66,15 +68,14 @@ impl Keying {
         if samples.iter().all(|it| it.elements.is_empty()) {
             return Err(Refusal::NoRealValues);
         }
-        let naming = Naming::of(family, &samples).ok_or(Refusal::NoName)?;
+        let has_objects =
+            samples.iter().flat_map(|it| &it.elements).any(|it| it.as_map().is_some());
+        let naming = Naming::of(family, &samples, roots[0].module.role == Role::Library)
+            .ok_or(if has_objects { Refusal::NoName } else { Refusal::Repeats })?;
         let keys: Vec<Vec<Text>> =
             samples.iter().filter_map(|it| naming.keys(&it.elements)).collect();
         let longest = keys.iter().max_by_key(|it| it.len());
-        let is_variable = |node: NodeId| code.config[node].variable().is_some();
         Ok(Keying {
-            is_written_out: matches!(family.form(), Form::Length | Form::ByPosition { .. })
-                && !sources(family, &roots[0])?.into_iter().any(is_variable)
-                && matches!(code.definition(family.list).kind, ExprKind::Tuple(_)),
             is_of_strings: samples
                 .iter()
                 .flat_map(|it| &it.elements)
@@ -104,12 +105,12 @@ fn sources(family: &Family, root: &Root) -> Result<Vec<NodeId>, Refusal> {
             continue;
         };
         reach::check_term(term)?;
-        let decisive =
-            if family.is_counted() { term.span.range() } else { family.list.span.range() };
+        let list = family.list.span.range();
+        let decisive = [list.clone(), if family.is_counted() { term.span.range() } else { list }];
         named.extend(
             node.references
                 .iter()
-                .filter(|it| decisive.contains(&it.span.range().start))
+                .filter(|it| decisive.iter().any(|own| own.contains(&it.span.range().start)))
                 .map(|it| it.node),
         );
     }
@@ -177,55 +178,89 @@ fn member_of(family: &Family, calls: &[(Text, Key)], address: &Address) -> Optio
     family.members.iter().any(|it| it.0.name == name).then_some(own)
 }
 
-/// Whether a change to any of `members` replaces the instance as the code stands, so that a change
-/// of its key costs nothing more.
-fn is_replaced_by(family: &Family, members: &[Text]) -> bool {
+/// The members a change to which replaces the instance as the code stands, so that a change of its
+/// key costs nothing more.
+fn forcing_members<'a>(family: &Family<'a>) -> BTreeSet<&'a str> {
     let leader = &family.members[0].0;
-    let Some(resource) = family.code.config[leader.node].resource() else { return false };
+    let resource = family.code.config[leader.node].resource();
+    let Some(resource) = resource.filter(|it| it.has_schema) else { return BTreeSet::new() };
     let body = &leader.block.body;
-    let replaces =
-        |name: &str| resource.schema.field(name).is_some_and(|it| it.on_change.replaces());
+    let replaces = |name: &str| {
+        resource.schema.field(name).is_some_and(|it| it.on_change.replaces())
+            && !resource.lifecycle.ignores_all_of(name)
+    };
     let forcing = body.attributes.iter().filter(|it| replaces(&it.name.text));
-    let read: BTreeSet<&str> = (forcing.flat_map(|it| it.value.descendants()))
+    (forcing.flat_map(|it| it.value.descendants()))
         .filter_map(|it| match &it.kind {
             ExprKind::Attribute(_, name) => Some(name.text.as_str()),
             ExprKind::Index(_, key) => key.as_str(),
+            ExprKind::Call(call) if call.name.text == "lookup" => call.arguments.get(1)?.as_str(),
             _ => None,
         })
-        .collect();
-    resource.has_schema
-        && resource.lifecycle.ignored.is_empty()
-        && members.iter().all(|it| read.contains(it.as_str()))
+        .collect()
 }
 
 impl Naming {
-    fn of(family: &Family, samples: &[Sample]) -> Option<Naming> {
+    fn by(members: Vec<Text>) -> Naming {
+        Naming { members, has_gaps: false }
+    }
+
+    fn of(family: &Family, samples: &[Sample], is_published: bool) -> Option<Naming> {
         let elements = &samples.iter().max_by_key(|it| it.elements.len())?.elements;
         let suits = |naming: &Naming| samples.iter().all(|it| naming.keys(&it.elements).is_some());
         let Some(first) = elements.first()?.as_map() else {
-            return Some(Naming(Vec::new())).filter(suits);
+            return Some(Naming::by(Vec::new())).filter(suits);
         };
-        let single = NAMING.iter().map(|&name| Naming(vec![name.into()]));
-        let mut all = first.keys().to_vec();
+        let (forcing, everywhere) =
+            (forcing_members(family), samples.iter().flat_map(|it| &it.elements));
+        let is_plain = |key: &&Text| {
+            let is_plain =
+                |it: &Value| it.as_seq().is_none() && it.as_map().is_none() && !it.has_made_up();
+            is_identifier(key) && everywhere.clone().all(|it| it.get(key).is_some_and(is_plain))
+        };
+        let mut all = Vec::from_iter(
+            first
+                .keys()
+                .iter()
+                .filter(is_plain)
+                .filter(|it| forcing.contains(it.as_str()))
+                .cloned(),
+        );
         // What varies slowest comes first, as in `server/device`.
         all.sort_by_key(|key| {
             elements.windows(2).filter(|it| it[0].get(key) != it[1].get(key)).count()
         });
-        let is_whole = all.iter().all(|it| is_identifier(it)) && !all.is_empty();
-        let whole = (is_whole && is_replaced_by(family, &all)).then_some(Naming(all));
-        single.chain(whole).find(suits)
+        // Callers who are out of sight may leave out whatever the type lets them.
+        let may_lack = |key: &str| is_published && family.is_optional(key);
+        let has_gaps = all.iter().any(|key| {
+            may_lack(key) || everywhere.clone().any(|it| it.get(key).is_some_and(Value::is_null))
+        });
+        let single =
+            NAMING.iter().filter(|it| !may_lack(it)).map(|&name| Naming::by(vec![name.into()]));
+        let several = (!all.is_empty()).then_some(Naming { members: all, has_gaps });
+        // A call has no facts on what replaces it, so its element's one other name has to do.
+        let other_names = first
+            .keys()
+            .iter()
+            .filter(|it| it.ends_with("_name") && forcing.is_empty() && !may_lack(it));
+        single.chain(several).chain(other_names.map(|it| Naming::by(vec![it.clone()]))).find(suits)
     }
 
     /// `None` unless each element has a name of its own, which is used as it is.
     fn keys(&self, elements: &[Value]) -> Option<Vec<Text>> {
         let text = |value: &Value| {
             let text = value.convert(&Type::String, Quirks::NONE).ok()?.as_text()?.clone();
-            (!value.has_made_up() && !text.contains('#')).then_some(text)
+            (!value.has_made_up()).then_some(text)
         };
         let key = |element: &Value| {
             let parts: Option<Vec<Text>> = match self.is_itself() {
                 true => Some(vec![text(element)?]),
-                false => self.0.iter().map(|it| text(element.get(it)?)).collect(),
+                false => {
+                    let is_gap =
+                        |it: &Value| self.has_gaps && (it.is_null() || it.as_str() == Some(""));
+                    let all = self.members.iter().map(|it| element.get(it));
+                    all.filter(|it| !it.is_some_and(is_gap)).map(|it| text(it?)).collect()
+                }
             };
             Some(Text::from(parts?.join("/")))
         };
@@ -234,13 +269,22 @@ impl Naming {
     }
 
     pub fn is_itself(&self) -> bool {
-        self.0.is_empty()
+        self.members.is_empty()
+    }
+
+    /// What follows an element to give its name, unless that takes several members.
+    pub fn path(&self) -> Option<String> {
+        (self.members.len() < 2 && !self.has_gaps).then(|| self.spell(""))
     }
 
     /// The name of `item`, as code.
     pub fn spell(&self, item: &str) -> String {
-        match &self.0[..] {
+        match &self.members[..] {
             [] => item.into(),
+            all if self.has_gaps => {
+                let parts = Vec::from_iter(all.iter().map(|it| format!("{item}.{it}")));
+                format!("join(\"/\", compact([{}]))", parts.join(", "))
+            }
             [only] => format!("{item}.{only}"),
             several => {
                 let parts: Vec<_> = several.iter().map(|it| format!("${{{item}.{it}}}")).collect();

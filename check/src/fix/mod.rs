@@ -1,14 +1,16 @@
 //! Rewrites that end a finding and change no instance.
 //!
-//! A rewrite is right for everyone whom it reaches, or it is refused. Its keys are right for every
-//! value by the way in which they are built, and its `moved` blocks are for all the values that
-//! the repository gives. Simulating it is a last check, and not the reason to trust it.
+//! A rewrite is right for everyone whom it reaches, or it is refused. Its `moved` blocks are for all
+//! the values that the repository gives. A later value may fail the plan, and never destroys.
 
+mod advice;
+mod breaking;
 mod code;
 mod deployments;
 mod draft;
 mod family;
 mod keys;
+mod numbers;
 mod patch;
 mod proof;
 mod reach;
@@ -17,10 +19,11 @@ mod unknowns;
 
 use std::path::PathBuf;
 
+pub(crate) use advice::first_cure;
 use code::Code;
 pub(crate) use deployments::{Deployment, ways};
 use draft::Draft;
-use family::Family;
+use family::{Family, Form};
 use keys::Keying;
 pub(crate) use patch::patch_of;
 pub(crate) use proof::{Claim, admits_moved, check_is_only_root, check_release};
@@ -67,6 +70,7 @@ impl<'a> Target<'a> {
         all.filter(|it| {
             if it.is_shift {
                 Family::of(it.code, it.node).is_some()
+                    || !numbers::lookups(it.code, it.node).is_empty()
             } else {
                 unknowns::draft(it.code, it.node).is_some()
             }
@@ -104,6 +108,22 @@ impl<'a> Target<'a> {
         }
     }
 
+    /// The real path of its module.
+    pub fn folder(&self) -> PathBuf {
+        reach::folder_of(self.code)
+    }
+
+    /// The same block in `config`, whose root is its module.
+    pub fn at_top_of<'c>(&self, config: &'c Config) -> Option<Target<'c>> {
+        let (code, name) =
+            (Code { config, module: ModuleId::ROOT }, self.code.declared(self.node)?.name);
+        Some(Target {
+            code,
+            node: code.declarations().find(|it| it.name == name)?.node,
+            is_shift: self.is_shift,
+        })
+    }
+
     /// Why a rewrite that changes no instance may still leave the finding.
     pub fn left_standing(&self) -> Refusal {
         if self.is_shift { Refusal::PositionMatters } else { Refusal::FailsInSimulation }
@@ -118,13 +138,33 @@ impl<'a> Target<'a> {
         if !self.is_shift {
             return Ok(unknowns::draft(self.code, self.node).map(Ok).into_iter().collect());
         }
-        let family = Family::of(self.code, self.node).ok_or(Refusal::NoList)?;
+        let Some(family) = Family::of(self.code, self.node) else {
+            return Ok(vec![numbers::draft(self.code, self.node, roots)]);
+        };
         for root in roots {
             reach::check_files(Code { config: &root.module.config, module: ModuleId::ROOT })?;
             family.members.iter().try_for_each(|it| root.check_addresses(self.code, &it.0.name))?;
         }
-        let keying = Keying::of(&family, roots)?;
-        Ok(pinnings.iter().map(|it| rekey::draft(&family, &keying, roots, *it)).collect())
+        let keying = match Keying::of(&family, roots) {
+            // There may be more instances than elements, which are then only spread over them.
+            Err(_)
+                if matches!(family.form(), Form::Number(_))
+                    && !numbers::lookups(self.code, self.node).is_empty() =>
+            {
+                return Ok(vec![numbers::draft(self.code, self.node, roots)]);
+            }
+            keying => keying?,
+        };
+        let with_moves = |pinning: &Pinning| {
+            let mut draft = rekey::draft(&family, &keying, *pinning)?;
+            roots
+                .iter()
+                .zip(&keying.moves)
+                .for_each(|(root, moves)| rekey::add_moves(&mut draft, root, moves));
+            draft.moves = keying.moves[0].iter().cloned().collect();
+            Ok(draft)
+        };
+        Ok(pinnings.iter().map(with_moves).collect())
     }
 
     /// Hands `accept` each rewrite that changes no instance, until it takes one. `modules` are the
@@ -187,7 +227,7 @@ impl<'a> Fixer<'a> {
         let mut targets = findings.flat_map(|(oracle, node)| {
             Target::all(&self.module.config, node, oracle.traits().finds_shifts)
         });
-        if targets.any(|it| it.other_roots(self.module).is_ok_and(|it| it.is_empty())) {
+        if targets.any(|it| it.other_roots(self.module).is_ok()) {
             self.root = Root::new(self.module);
         }
     }
@@ -200,7 +240,7 @@ impl<'a> Fixer<'a> {
     pub fn offer(&self, oracle: &dyn Oracle, node: NodeId, steps: &[Step]) -> Result<Fix, Refusal> {
         let config = &self.module.config;
         let attempt = |target: Target| {
-            target.other_roots(self.module)?.is_empty().then_some(()).ok_or(Refusal::OtherRoots)?;
+            let other_roots = target.other_roots(self.module)?;
             let root = self.root.as_ref().map_err(Clone::clone)?;
             let draft = first_taken(
                 target.drafts(std::slice::from_ref(root), &[Pinning::None])?.into_iter(),
@@ -224,6 +264,7 @@ impl<'a> Fixer<'a> {
                 .then_some(())
             };
             root.deployments.first().and_then(is_cured).ok_or(target.left_standing())?;
+            other_roots.is_empty().then_some(()).ok_or(Refusal::OtherRoots)?;
             // `--fix` may write keys that a flag gave, but no report shows them.
             let is_private = |it: &Deployment| {
                 it.module

@@ -104,6 +104,16 @@ impl Claim<'_> {
             .collect()
     }
 
+    /// A rewrite may change no instance, and still hand on other values than it did.
+    pub fn check_outputs(&self, state: &State) -> Result<(), Refusal> {
+        let [_, unrewritten, rewritten] = self.worlds(&[]);
+        let [old, new] = [unrewritten, rewritten].map(|it| {
+            Tracker::run(&it.planner(self.deployed.semantics()), state, &Unknowns::default())
+                .root_outputs
+        });
+        (old == new).then_some(()).ok_or(Refusal::FailsInSimulation)
+    }
+
     /// Whether there is evidence for the keys that `blocks` name, and for no others.
     pub fn check_keys(&self, blocks: &[MovedBlock]) -> Result<(), Refusal> {
         let ([old, _, new], deployed) = (self.worlds(&[]), self.deployed);
@@ -163,7 +173,9 @@ impl Claim<'_> {
                     GuessSource::Variable(name) if is_default_flag(module, &name) => {
                         _ = flags.insert(name)
                     }
-                    GuessSource::Variable(name) => self.check_variable(module, &name)?,
+                    GuessSource::Variable(name) => {
+                        check_variable(self.deployed, [module, self.unrewritten.0], &name)?
+                    }
                     _ => return Err(Refusal::KeysUnknown),
                 }
             }
@@ -210,34 +222,6 @@ impl Claim<'_> {
         }
     }
 
-    /// Its value must be committed or given by the user, and nothing in the repository may override it.
-    fn check_variable(&self, module: &RootModule, name: &Text) -> Result<(), Refusal> {
-        let has_default = module.config.root_variable(name).is_some_and(|it| it.default.is_some());
-        match module.inputs.variables.get(name) {
-            _ if is_from_elsewhere(module, name) => {
-                Err(Refusal::UnitValues(module.project.name_of(&module.home())))
-            }
-            None if self.deployed.is_doubtful => Ok(()),
-            None if self.deployed.real_state.is_some() => {
-                Err(Refusal::KeysNotInState(name.to_string()))
-            }
-            None if has_default => Err(Refusal::KeysFromDefault(name.to_string())),
-            None => Err(Refusal::NoRealValues),
-            Some(_) if module.chosen.contains(name) => Ok(()),
-            Some(_) if module.inputs.privacy_of(name) != Privacy::Public => {
-                Err(Refusal::Uncommitted)
-            }
-            Some(_) if let Some(file) = module.only_unreal_file() => {
-                Err(Refusal::UnrealValues(file))
-            }
-            Some(_) => self
-                .unrewritten
-                .0
-                .overrider_of(name)
-                .map_or(Ok(()), |it| Err(Refusal::OtherValues(it))),
-        }
-    }
-
     /// A flag has only two values, so the claim can be proved for both.
     fn check_flags(&self, names: &[Text]) -> Result<(), Refusal> {
         let Some(first) = names.first() else { return Ok(()) };
@@ -259,6 +243,28 @@ impl Claim<'_> {
         } else {
             Err(Refusal::KeysFromDefault(first.to_string()))
         }
+    }
+}
+
+/// Its value must be committed or given by the user, and nothing in the repository may override it.
+pub(super) fn check_variable(
+    deployed: &Deployment,
+    [module, latest]: [&RootModule; 2],
+    name: &Text,
+) -> Result<(), Refusal> {
+    let has_default = module.config.root_variable(name).is_some_and(|it| it.default.is_some());
+    match module.inputs.variables.get(name) {
+        _ if is_from_elsewhere(module, name) => {
+            Err(Refusal::UnitValues(module.project.name_of(&module.home())))
+        }
+        None if deployed.is_doubtful => Ok(()),
+        None if deployed.real_state.is_some() => Err(Refusal::KeysNotInState(name.to_string())),
+        None if has_default => Err(Refusal::KeysFromDefault(name.to_string())),
+        None => Err(Refusal::NoRealValues),
+        Some(_) if module.chosen.contains(name) => Ok(()),
+        Some(_) if module.inputs.privacy_of(name) != Privacy::Public => Err(Refusal::Uncommitted),
+        Some(_) if let Some(file) = module.only_unreal_file() => Err(Refusal::UnrealValues(file)),
+        Some(_) => latest.overrider_of(name).map_or(Ok(()), |it| Err(Refusal::OtherValues(it))),
     }
 }
 

@@ -12,7 +12,7 @@ use tfchurn_sim::scenario::World;
 use tfchurn_sim::source::{FileId, Span};
 use tfchurn_sim::state::State;
 use tfchurn_sim::syntax::{self, Expr, ExprKind};
-use tfchurn_sim::value::{Text, Value};
+use tfchurn_sim::value::{Privacy, Text, Value};
 
 use super::code::Code;
 use super::deployments::{Deployment, Way, ways};
@@ -20,7 +20,7 @@ use super::draft::Draft;
 use super::proof::{self, Claim};
 use crate::report::refusal::Refusal;
 use crate::report::resource_id::ResourceId;
-use crate::secrets::Secrets;
+use crate::secrets::{Secrets, texts_in};
 
 /// The name of a resource that is added only to learn a value.
 const SAMPLE: &str = "tfchurn_sample";
@@ -50,6 +50,13 @@ impl<'a> Root<'a> {
             }
         }
         Ok(Root { module, secrets, deployments })
+    }
+
+    /// Whether `value` may not be written into the code.
+    pub fn is_secret(&self, value: &Value) -> bool {
+        value.contents().sensitive
+            || value.privacy() == Privacy::Secret
+            || texts_in(value).iter().any(|it| self.secrets.are_in(it))
     }
 
     /// The modules here that are loaded from the same folder as `code`.
@@ -191,6 +198,9 @@ impl<'a> Root<'a> {
                 None => own.state.clone(),
             };
             claim.faults(&state).into_iter().next().map_or(Ok(()), |it| Err(it.1))?;
+            if !draft.rekeyed.is_empty() {
+                claim.check_outputs(&state)?;
+            }
         }
         Ok(new)
     }
@@ -278,7 +288,7 @@ fn check_committed(
     }
 }
 
-fn redrafted(config: &Config, draft: &Draft) -> Result<Config, Refusal> {
+pub(super) fn redrafted(config: &Config, draft: &Draft) -> Result<Config, Refusal> {
     Config::load(draft.over(&config.folder), config.options.clone())
         .map_err(|_| Refusal::FailsInSimulation)
 }
@@ -289,16 +299,16 @@ fn applied(own: &Deployment, config: &Config) -> Option<State> {
     Some(world.planner(own.semantics()).carry_out(&State::default(), Eager::default()).ok()?.1)
 }
 
-/// The value of the expression at `span` in each instance of its module that has one.
+/// The value of `expression` in each instance of its module that has one. `span` is in that module.
 pub(super) fn sample(
     own: &Deployment,
     code: Code,
     span: Span,
+    expression: &str,
 ) -> Result<Vec<(Calls, Value)>, Refusal> {
     let (mut draft, end) = (Draft::default(), code.config.sources[span.file].text.len() as u32);
     let block = format!(
-        "\nresource \"terraform_data\" \"{SAMPLE}\" {{\n  input = try({}, null)\n}}\n",
-        code.text(span)
+        "\nresource \"terraform_data\" \"{SAMPLE}\" {{\n  input = try({expression}, null)\n}}\n"
     );
     draft.replace(code.config, Span { start: end, end, ..span }, block);
     let config = redrafted(&own.module.config, &draft)?;

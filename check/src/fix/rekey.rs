@@ -6,19 +6,19 @@ use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_sim::address::Pattern;
 use tfchurn_sim::config::ModuleId;
 use tfchurn_sim::source::Span;
-use tfchurn_sim::syntax::{Block, Body, Expr, ExprKind};
-use tfchurn_sim::value::Value;
+use tfchurn_sim::syntax::{self, Block, Body, Expr, ExprKind, RegionKind};
+use tfchurn_sim::value::{Text, Value, is_identifier};
 
 use super::code::{Code, Declared, declared_name, pick, plain, reference};
-use super::draft::Draft;
+use super::draft::{Draft, Move};
 use super::family::{Family, Form};
 use super::keys::Keying;
 use super::reach::{Root, folder_of};
 use crate::report::refusal::Refusal;
 
-const KEYS_COMMENT: &str =
-    "# A name that is repeated gets its position too, so no instance is lost.";
-const NUMBERS_COMMENT: &str =
+/// A list that is written with more characters than this gets a name before it is repeated.
+const LONGEST_REPEATED: usize = 50;
+pub(super) const NUMBERS_COMMENT: &str =
     "# Each instance keeps its number for good. Give a new one a number that is free.";
 
 /// Which uses of a position become a number that stays with the instance's name.
@@ -43,12 +43,8 @@ struct Rekeying<'a> {
     adapted: BTreeSet<Span>,
 }
 
-pub(super) fn draft(
-    family: &Family,
-    keying: &Keying,
-    roots: &[Root],
-    pinning: Pinning,
-) -> Result<Draft, Refusal> {
+/// The code alone, with no `moved` blocks.
+pub(super) fn draft(family: &Family, keying: &Keying, pinning: Pinning) -> Result<Draft, Refusal> {
     let code = family.code;
     let mut own = Rekeying {
         family,
@@ -67,44 +63,72 @@ pub(super) fn draft(
     }
     let Rekeying { mut draft, locals, .. } = own;
     if !locals.is_empty() {
-        let line = |(comment, name, value): &(Option<&str>, _, _)| {
-            comment.map(|it| format!("  {it}\n")).unwrap_or_default()
-                + &format!("  {name} = {value}\n")
-        };
-        draft.add_after(
-            code.config,
-            family.members[0].0.block.span,
-            &format!("locals {{\n{}}}", locals.iter().map(line).collect::<String>()),
+        draft.add_after(code.config, family.members[0].0.block.span, &locals_block(&locals));
+    }
+    if let Form::Number(count) = family.form() {
+        let limit = format!(
+            "`{}` may no longer exceed the length of `{}`",
+            code.text(count.span),
+            code.text(family.list.span)
         );
+        draft.note = Some(Vec::from_iter(draft.note.into_iter().chain([limit])).join("; "));
     }
-    for (root, moves) in roots.iter().zip(&keying.moves) {
-        let top = Code { config: &root.module.config, module: ModuleId::ROOT };
-        let owner = |it: &Pattern| {
-            it.modules
-                .first()
-                .map(|it| format!("module.{}", it.0))
-                .or(it.resource.as_ref().map(|it| it.0.to_string()))
-        };
-        let mut of_unit = Vec::new();
-        for declared in top.declarations() {
-            let own =
-                moves.iter().filter(|it| owner(&it.0).as_ref() == Some(&declared.name)).cloned();
-            let blocks: Vec<String> = own
-                .map(|(from, to)| MovedBlock { within: Vec::new(), from, to }.to_string())
-                .collect();
-            if top.config.folder.home() != top.config.folder.root() {
-                of_unit.extend(blocks);
-            } else if !blocks.is_empty() {
-                draft.add_after(top.config, declared.block.span, &blocks.join("\n"));
-            }
-        }
-        if !of_unit.is_empty() {
-            draft.add_to_unit(top.config, &of_unit.join("\n"));
-        }
-    }
-    draft.moves = keying.moves[0].iter().cloned().collect();
     draft.rekeyed = family.members.iter().map(|it| (folder_of(code), it.0.name.clone())).collect();
     Ok(draft)
+}
+
+/// Each of `locals` has its comment, name and value.
+pub(super) fn locals_block(locals: &[(Option<&str>, String, String)]) -> String {
+    let line = |(comment, name, value): &(Option<&str>, _, _)| {
+        comment.map(|it| format!("  {it}\n")).unwrap_or_default() + &format!("  {name} = {value}\n")
+    };
+    format!("locals {{\n{}}}", locals.iter().map(line).collect::<String>())
+}
+
+/// Each name with its position, as the value of a local.
+pub(super) fn number_table(keys: &[Text]) -> String {
+    let line = |(at, key): (usize, &Text)| format!("    {} = {at}\n", Value::string(key));
+    format!("{{\n{}  }}", keys.iter().enumerate().map(line).collect::<String>())
+}
+
+/// Adds each of `moves` after the block of `root` that it is about.
+pub(super) fn add_moves(draft: &mut Draft, root: &Root, moves: &BTreeSet<Move>) {
+    let top = Code { config: &root.module.config, module: ModuleId::ROOT };
+    let owner = |it: &Pattern| {
+        it.modules
+            .first()
+            .map(|it| format!("module.{}", it.0))
+            .or(it.resource.as_ref().map(|it| it.0.to_string()))
+    };
+    let mut of_unit = Vec::new();
+    for declared in top.declarations() {
+        let own = moves.iter().filter(|it| owner(&it.0).as_ref() == Some(&declared.name)).cloned();
+        let blocks: Vec<String> =
+            own.map(|(from, to)| MovedBlock { within: Vec::new(), from, to }.to_string()).collect();
+        if top.config.folder.home() != top.config.folder.root() {
+            of_unit.extend(blocks);
+        } else if !blocks.is_empty() {
+            draft.add_after(top.config, declared.block.span, &blocks.join("\n"));
+        }
+    }
+    if !of_unit.is_empty() {
+        draft.add_to_unit(top.config, &of_unit.join("\n"));
+    }
+}
+
+/// What one element of the list `stem` would be called.
+fn singular(stem: &str) -> String {
+    const TAKEN: [&str; 15] = [
+        "count", "data", "each", "false", "for", "if", "in", "local", "module", "null", "path",
+        "position", "self", "true", "var",
+    ];
+    let last = stem.trim_end_matches("_list").rsplit(['_', '-']).next().unwrap_or(stem);
+    let one = match (last.strip_suffix("ies"), last.strip_suffix("sses")) {
+        (Some(start), _) => Some(format!("{start}y")),
+        (_, Some(start)) => Some(format!("{start}ss")),
+        _ => last.strip_suffix('s').filter(|it| !it.ends_with(['s', 'u'])).map(String::from),
+    };
+    one.filter(|it| is_identifier(it) && !TAKEN.contains(&&**it)).unwrap_or("item".into())
 }
 
 impl<'a> Rekeying<'a> {
@@ -120,11 +144,7 @@ impl<'a> Rekeying<'a> {
         comment: Option<&'static str>,
         value: String,
     ) -> String {
-        let numbered = (2..).map(|it| format!("{stem}_{suffix}_{it}"));
-        let mut names = std::iter::once(format!("{stem}_{suffix}")).chain(numbered);
-        let name = names
-            .find(|name| self.code.local(name).is_none_or(|it| self.code.text(it.span) == value))
-            .unwrap_or_default();
+        let name = self.code.free_local(&format!("{stem}_{suffix}"), &value);
         if self.code.local(&name).is_none() && self.locals.iter().all(|it| it.1 != name) {
             self.locals.push((comment, name.clone(), value));
         }
@@ -136,48 +156,53 @@ impl<'a> Rekeying<'a> {
             .map_or_else(|| self.family.members[0].0.name.replace('.', "_"), |it| it.1.into())
     }
 
-    /// A reference to the list of keys, which has one for each instance, in the old order. Names
-    /// lose any `#`, so one with its position added is like no other.
-    fn keys(&mut self) -> String {
-        let (code, stem) = (self.code, self.stem());
-        let (list, name) = (code.text(self.family.list.span), self.keying.naming.spell("item"));
-        if self.keying.is_written_out {
-            return self.local(
-                &stem,
-                "keys",
-                None,
-                format!("[for item in {list} : tostring({name})]"),
-            );
-        }
-        let all = format!(r##"[for item in {list} : try(replace({name}, "#", "_"), "")]"##);
-        let names = match self.family.form() {
-            Form::LengthIf { condition, is_negated: false } => {
-                format!("{} ? {all} : []", code.text(condition.span))
+    fn item(&self) -> String {
+        singular(reference(plain(self.family.list)).map_or("", |it| it.1))
+    }
+
+    /// The list with one element for each instance, in a form that may be repeated.
+    fn list(&mut self) -> String {
+        let (family, list) = (self.family, self.family.list_text());
+        // The condition may be what keeps a null list from being read.
+        let text = match family.form() {
+            Form::LengthIf { condition, is_negated } => {
+                let arms = if is_negated { format!("[] : {list}") } else { format!("{list} : []") };
+                format!("{} ? {arms}", self.code.text(condition.span))
             }
-            Form::LengthIf { condition, .. } => {
-                format!("{} ? [] : {all}", code.text(condition.span))
-            }
-            _ => all,
+            _ => list,
         };
-        let names = self.local(
-            &stem,
-            "labels",
-            Some(KEYS_COMMENT),
-            if names.contains('\n') { format!("({names})") } else { names },
-        );
-        let key = format!(r##"index({names}, name) == at ? name : "${{name}}#${{at}}""##);
-        self.local(&stem, "keys", None, format!("[for at, name in {names} : {key}]"))
+        if text.len() <= LONGEST_REPEATED && !text.contains(['\n', '"', '?']) {
+            return text;
+        }
+        let (known, name) = (self.locals.len(), family.members[0].0.name.rsplit('.').next());
+        let text = if text.contains('\n') && (text.contains('?') || !text.ends_with([']', ')'])) {
+            format!("({text})")
+        } else {
+            text
+        };
+        let local = self.local(name.unwrap_or_default(), "list", None, text);
+        if !family.is_counted() && self.locals.len() > known {
+            self.replace(family.list.span, &local);
+        }
+        local
+    }
+
+    /// Where in the list the instance's element is.
+    fn position(&mut self) -> String {
+        let (list, item, naming) = (self.list(), self.item(), &self.keying.naming);
+        match naming.path() {
+            Some(path) if path.is_empty() && self.family.is_counted() => {
+                format!("index({list}, each.value)")
+            }
+            Some(path) if path.is_empty() => format!("index({list}, each.key)"),
+            Some(path) => format!("index({list}[*]{path}, each.key)"),
+            None => format!("index([for {item} in {list} : {}], each.key)", naming.spell(&item)),
+        }
     }
 
     fn number(&mut self) -> Result<String, Refusal> {
         let keys = self.keying.positions.as_ref().ok_or(Refusal::PositionMatters)?;
-        let lines: String = keys
-            .iter()
-            .enumerate()
-            .map(|(at, key)| format!("    {} = {at}\n", Value::string(key)))
-            .collect();
-        let table =
-            self.local(&self.stem(), "numbers", Some(NUMBERS_COMMENT), format!("{{\n{lines}  }}"));
+        let table = self.local(&self.stem(), "numbers", Some(NUMBERS_COMMENT), number_table(keys));
         self.draft.note = Some(format!("a new element now needs a number in `{table}`"));
         Ok(format!("{table}[each.key]"))
     }
@@ -219,6 +244,14 @@ impl<'a> Rekeying<'a> {
         let is_each = |it: &&&Expr| {
             is_counted && matches!(&it.kind, ExprKind::Variable(name) if name == "each")
         };
+        // A comment in the `count` would be lost with it, unless it is in the list.
+        let commented = body.get("count").map(|it| it.span).filter(|it| {
+            let rest = code.text(*it).replacen(code.text(self.family.list.span), "", 1);
+            syntax::regions(&rest).iter().any(|it| it.kind == RegionKind::Comment)
+        });
+        if commented.is_some() {
+            return Err(Refusal::LosesComment);
+        }
         let fixed = positions
             .iter()
             .find(|it| takes_only_keys(member.block, **it))
@@ -248,55 +281,80 @@ impl<'a> Rekeying<'a> {
         &mut self,
         body: &Body,
         form: Form,
-        positions: BTreeSet<Span>,
+        mut positions: BTreeSet<Span>,
         own_picks: &[(Span, Span)],
     ) {
         match (form, body.attribute("count")) {
             (_, Some(count)) => {
-                let for_each = self.for_each(&positions, own_picks);
-                let measured = count.value.descendants().into_iter().map(|it| it.span);
-                self.adapted.extend(measured);
-                self.replace(
-                    count.name.span.to(count.value.span),
-                    format!("for_each = {for_each}"),
-                );
-                return;
+                for (whole, position) in own_picks {
+                    self.replace(*whole, "each.value");
+                    positions.remove(position);
+                }
+                let for_each = format!("for_each = {}", self.for_each());
+                self.adapted.extend(count.value.descendants().into_iter().map(|it| it.span));
+                self.replace(count.name.span.to(count.value.span), for_each);
             }
-            (Form::ByPosition { item, key, .. }, _) if self.keying.is_written_out => {
-                self.replace(key, self.keying.naming.spell(item))
-            }
-            (Form::ByPosition { position, key, .. }, _) => {
-                let keys = self.keys();
-                self.replace(key, format!("{keys}[{position}]"));
+            (Form::ByPosition { item, key, unused_position }, _) => {
+                self.replace(key, self.keying.naming.spell(item));
+                unused_position.into_iter().for_each(|it| self.replace(it, ""));
             }
             _ => self.adapted.extend(body.get("for_each").map(|it| plain(it).span)),
         }
         for span in positions {
-            let keys = self.keys();
-            self.replace(span, format!("tostring(index({keys}, each.key))"));
+            let position = self.position();
+            self.replace(
+                span,
+                if self.family.is_counted() { position } else { format!("tostring({position})") },
+            );
         }
     }
 
-    /// `each.value` is the element where that is all that is read, and otherwise its position.
-    fn for_each(&mut self, positions: &BTreeSet<Span>, own_picks: &[(Span, Span)]) -> String {
-        let Keying { naming, is_written_out, is_of_strings, .. } = self.keying;
-        let (list, name) = (self.code.text(self.family.list.span), naming.spell("item"));
-        if *is_written_out && own_picks.len() == positions.len() {
-            own_picks.iter().for_each(|it| self.replace(it.0, "each.value"));
-            return if naming.is_itself() && *is_of_strings {
-                format!("toset({list})")
-            } else {
-                format!("{{ for item in {list} : {name} => item }}")
-            };
+    /// `each.value` is the element.
+    fn for_each(&mut self) -> String {
+        let (Keying { naming, is_of_strings, .. }, list, item) =
+            (self.keying, self.list(), self.item());
+        match naming.is_itself() && *is_of_strings {
+            true => format!("toset({list})"),
+            false => format!("{{ for {item} in {list} : {} => {item} }}", naming.spell(&item)),
         }
-        positions.iter().for_each(|it| self.replace(*it, "each.value"));
-        match (is_written_out, positions.is_empty()) {
-            (true, _) => format!("{{ for position, item in {list} : {name} => position }}"),
-            (false, true) => format!("toset({})", self.keys()),
-            (false, false) => {
-                format!("{{ for position, key in {} : key => position }}", self.keys())
-            }
+    }
+
+    /// Gives the reference at `span`, which is right inside `around`, the instances as it had them.
+    fn adapt(&mut self, name: &str, span: Span, block: &'a Block) {
+        let all = block.body.expressions();
+        let around = all.iter().copied().find(|it| it.children().iter().any(|it| it.span == span));
+        let is_length =
+            |it: &Expr| matches!(&it.kind, ExprKind::Call(call) if call.name.text == "length");
+        if around.is_some_and(is_length) {
+            return;
         }
+        // What follows a splat moves inside the new `for`, and must keep its own variables.
+        let is_free = |name: &String| {
+            !all.iter().any(|it| matches!(&it.kind, ExprKind::Variable(own) if own == name))
+        };
+        let (list, plainest, naming) = (self.list(), self.item(), &self.keying.naming);
+        let numbered = (2..).map(|it| format!("{plainest}{it}"));
+        let item = [plainest.clone(), format!("each_{plainest}")]
+            .into_iter()
+            .chain(numbered)
+            .find(is_free)
+            .unwrap_or_default();
+        let instance = format!("{name}[{}]", naming.spell(&item));
+        if let Some(ExprKind::Index(from, at)) = around.map(|it| &it.kind)
+            && let Some(path) = naming.path().filter(|_| from.span == span)
+            && around.is_some_and(|it| self.code.text(it.span).ends_with(']'))
+        {
+            self.replace(Span { end: at.span.start, ..at.span }, format!("{list}["));
+            return self.replace(Span { start: at.span.end, ..at.span }, format!("]{path}"));
+        }
+        let splat = around.and_then(|it| Some((it.span, self.code.splat(it)?)));
+        let (whole, rest) =
+            splat.filter(|it| it.1.0.span == span).map_or((span, ""), |it| (it.0, it.1.1));
+        let new = match self.family.is_counted() {
+            true => format!("[for {item} in {list} : {instance}{rest}]"),
+            false => format!("{{ for position, {item} in {list} : position => {instance} }}"),
+        };
+        self.replace(if self.family.is_counted() { whole } else { span }, new);
     }
 
     /// Whatever else reads a member gets its instances in their old shape and order.
@@ -329,14 +387,7 @@ impl<'a> Rekeying<'a> {
                 if is_fixed || block.span == member.block.span {
                     return Err(code.in_use(span));
                 }
-                let keys = self.keys();
-                let in_order = if self.family.is_counted() {
-                    format!("[for key in {keys} : {name}[key]]")
-                } else {
-                    format!("{{ for position, key in {keys} : position => {name}[key] }}")
-                };
-                let local = self.local(&name.replace('.', "_"), "in_order", None, in_order);
-                self.replace(span, local);
+                self.adapt(name, span, block);
             }
         }
         Ok(())

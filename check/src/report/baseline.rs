@@ -107,7 +107,7 @@ impl Damage {
     pub(crate) fn of(finding: &Finding) -> Damage {
         match (finding.impact.harm, finding.severity, finding.impact.holds) {
             (Harm::InPlace, ..) => Damage::InPlace,
-            (_, Severity::Warning, _) => Damage::PossibleLoss,
+            (_, Severity::Warning | Severity::Note, _) => Damage::PossibleLoss,
             (_, _, Some(Holding::Data)) => Damage::DataLoss,
             _ => Damage::Loss,
         }

@@ -31,6 +31,7 @@ use finding::Finding;
 use omission::{Omission, OmissionKind, Reason, Subject};
 use plan::{ChangeOutcome, RootPlan};
 use saved_case::SavedCase;
+use severity::Severity;
 
 #[derive(Default)]
 pub struct Report {
@@ -56,6 +57,8 @@ pub struct Report {
     pub seen: BTreeSet<Entry>,
     pub ignored: usize,
     pub baselined: usize,
+    /// How many notes have been taken out of `findings`.
+    pub hidden_notes: usize,
     pub cases: Vec<SavedCase>,
     /// If this is about a change.
     pub base: Option<Base>,
@@ -102,6 +105,12 @@ impl Report {
     /// Of one root module that a change does not reach.
     pub(crate) fn unreached(revisions: &Revisions) -> Report {
         Report { base: Some(Base { unreached: 1, ..Base::named(revisions) }), ..Report::default() }
+    }
+
+    /// Leaves only a count of the notes.
+    pub fn hide_notes(&mut self) {
+        self.hidden_notes +=
+            self.findings.extract_if(.., |it| it.severity == Severity::Note).count();
     }
 
     /// Whether it says anything at all about the code.

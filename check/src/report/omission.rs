@@ -96,6 +96,8 @@ pub enum Reason {
     Skipped(Skip),
     #[error("no unit runs it, and it may need what a unit generates: {0}")]
     SpareModule(String),
+    #[error("its files do not load together, so they are taken to be separate snippets: {0}")]
+    Snippets(String),
     #[error("it is not installed; {INSTALL}")]
     NotInstalled,
     #[error("{0}")]
@@ -112,6 +114,8 @@ pub enum Reason {
     HarmlessGap(Message),
     #[error("no guess at the missing variables works ({0}); give them with `-var-file`")]
     NoGuessWorks(Message),
+    #[error("its default is refused ({0}); mend that, or give another value")]
+    DefaultRefused(Message),
     #[error("no values that were tried give it an instance")]
     NoInstance,
     #[error("no values that were tried work")]
@@ -269,7 +273,11 @@ impl Reason {
     }
 
     pub(crate) fn message_mut(&mut self) -> Option<&mut Message> {
-        if let Reason::Gap(it) | Reason::HarmlessGap(it) | Reason::NoGuessWorks(it) = self {
+        if let Reason::Gap(it)
+        | Reason::HarmlessGap(it)
+        | Reason::NoGuessWorks(it)
+        | Reason::DefaultRefused(it) = self
+        {
             Some(it)
         } else {
             None

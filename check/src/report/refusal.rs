@@ -6,14 +6,28 @@ pub enum Refusal {
     NoList,
     #[error("the elements have no name to key them by; give each a `name`")]
     NoName,
+    #[error("an element is repeated, null or not known until apply, and so cannot be a key")]
+    Repeats,
+    #[error("a comment in its `count` would be lost; move that above the line")]
+    LosesComment,
+    #[error(
+        "the example in `{0}` could no longer be planned, as a key would not be known until apply"
+    )]
+    BreaksExample(String),
     #[error("a key might not be known until apply; take the keys from a map that is given")]
     KeysUnknown,
     #[error(
         "this module may serve other roots, and each needs `moved` blocks for its own values; \
-         write those in each root"
+         write those in each root, or try `--fix --breaking` for a new major version"
     )]
     SharedModule,
-    #[error("this module serves other roots too; `--fix` writes the `moved` blocks in each")]
+    #[error(
+        "this module is published, and is deployed from here too; give those roots a released version of it first"
+    )]
+    DeployedCaller,
+    #[error(
+        "one works here, but this module serves other roots too; `--fix` writes it if it works in each"
+    )]
     OtherRoots,
     #[error("this module is downloaded; mend it at its source")]
     InstalledModule,

@@ -8,11 +8,13 @@ use tfchurn_oracles::invariants::Harm;
 use tfchurn_project::FailOn;
 use tfchurn_sim::semantics::Version;
 
+use self::Severity::{Error, Note, Warning};
 use super::verdict::Verdict;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
+    Note,
     Warning,
     Error,
 }
@@ -20,11 +22,11 @@ pub enum Severity {
 /// What sets a finding off.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Trigger {
-    /// An edit breaks an oracle's promise. It `is_grave` if a victim holds data or belongs to another element.
+    /// An edit breaks an oracle's promise.
     Edit {
         occasion: Occasion,
         harm: Harm,
-        is_grave: bool,
+        by_hand: Severity,
     },
     /// A change destroys an instance.
     Destruction {
@@ -37,7 +39,7 @@ pub(crate) enum Trigger {
     SharedState,
 }
 
-/// Why a finding is only a warning.
+/// Why a finding is no error.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Doubt {
     #[error("assumed: {0}")]
@@ -55,6 +57,22 @@ pub enum Doubt {
     /// As an oracle words it.
     #[error("a warning, since {0}")]
     Since(&'static str),
+    #[error("{0} asks for it")]
+    AskedFor(&'static str),
+    #[error("a warning, since whoever makes this edit expects a replacement")]
+    ReplacementExpected,
+    #[error("a warning, since it lies in a module that is downloaded")]
+    Downloaded,
+    #[error("a warning, since it lies in an example, and no caller of the module meets it")]
+    Scaffolding,
+    #[error("a note, since it lies in an example")]
+    OnlyInExample,
+    #[error("a note, since the name of the list spells out its elements")]
+    Enumeration,
+    #[error(
+        "a warning, since a caller passes values that are not known until apply, which cannot be keys"
+    )]
+    ComputedElements,
     #[error("a warning, since it happens only when the count drops to 0")]
     LastOneGoes,
     #[error("a warning, since no caller in the repository does so")]
@@ -79,32 +97,62 @@ pub enum Doubt {
 
 /// The severity, and what to tell the reader if something lowers it.
 pub(crate) fn grade(trigger: Trigger, doubt: Option<Doubt>) -> (Severity, Option<Doubt>) {
-    let (is_error, own) = match trigger {
-        Trigger::Edit { harm: Harm::AssumedLoss, .. } => (false, Some(Doubt::AssumedReplacement)),
-        Trigger::Edit { harm: Harm::Loss, occasion, is_grave } => match occasion {
-            Occasion::Everyday => (true, None),
-            Occasion::ByHand => (is_grave, (!is_grave).then_some(Doubt::ByHand)),
-            Occasion::LastOneGoes => (false, Some(Doubt::LastOneGoes)),
-            Occasion::Caller => (false, Some(Doubt::NoCaller)),
-            Occasion::World => (false, None),
-        },
-        Trigger::Edit { .. } | Trigger::MovedState => (false, None),
-        Trigger::Destruction { verdict: Verdict::Undecided, .. } => (false, None),
-        Trigger::Destruction { verdict, holds_data } => {
-            (verdict.is_avoidable() || holds_data, None)
+    let (gravest, own) = match trigger {
+        Trigger::Edit { occasion, harm, by_hand } => of_edit(occasion, harm, by_hand),
+        Trigger::Destruction { verdict: Verdict::Undecided, .. } | Trigger::MovedState => {
+            (Warning, None)
         }
-        Trigger::Failure | Trigger::SharedState => (true, None),
+        Trigger::Destruction { verdict, holds_data } => {
+            (if verdict.is_avoidable() || holds_data { Error } else { Warning }, None)
+        }
+        Trigger::Failure | Trigger::SharedState => (Error, None),
     };
-    let severity = if is_error && doubt.is_none() { Severity::Error } else { Severity::Warning };
-    match (doubt, own) {
-        (Some(Doubt::Since(_)), own @ Some(Doubt::AssumedReplacement)) => (severity, own),
-        (doubt, own) => (severity, doubt.or(own)),
+    let is_given =
+        !matches!(trigger, Trigger::Edit { occasion, .. } if occasion != Occasion::Given);
+    let severity = match &doubt {
+        Some(Doubt::AskedFor(_) | Doubt::OnlyInExample | Doubt::Enumeration) if !is_given => Note,
+        Some(_) => gravest.min(Warning),
+        None => gravest,
+    };
+    let reason = match (doubt, own) {
+        (Some(Doubt::Since(_) | Doubt::AskedFor(_)), own @ Some(Doubt::AssumedReplacement)) => own,
+        (doubt, own) => doubt.or(own),
+    };
+    // Why it is no error is not worth saying of a note.
+    (
+        severity,
+        reason
+            .filter(|it| severity > Note || it.is_assumption() || matches!(it, Doubt::AskedFor(_))),
+    )
+}
+
+/// `by_hand` is what the loss comes to if it takes a taint.
+fn of_edit(occasion: Occasion, harm: Harm, by_hand: Severity) -> (Severity, Option<Doubt>) {
+    let (of_loss, why) = match occasion {
+        Occasion::Given | Occasion::Everyday => (Error, None),
+        Occasion::ByHand => (by_hand, (by_hand < Error).then_some(Doubt::ByHand)),
+        Occasion::LastOneGoes => (Warning, Some(Doubt::LastOneGoes)),
+        Occasion::Caller => (Warning, Some(Doubt::NoCaller)),
+        Occasion::UnlikelyCaller => (Note, None),
+        Occasion::World => (Warning, None),
+    };
+    match harm {
+        Harm::InPlace => (if occasion == Occasion::Given { Warning } else { Note }, None),
+        Harm::Rebuild => (Warning, None),
+        Harm::AssumedLoss => (of_loss.min(Warning), Some(Doubt::AssumedReplacement)),
+        Harm::Loss => (of_loss, why),
+    }
+}
+
+impl Doubt {
+    pub(crate) fn is_assumption(&self) -> bool {
+        matches!(self, Doubt::Assumed(_) | Doubt::AssumedReplacement)
     }
 }
 
 impl Severity {
     pub fn fails(self, threshold: FailOn) -> bool {
-        threshold == FailOn::Warning || (threshold == FailOn::Error && self == Severity::Error)
+        matches!((threshold, self), (FailOn::Warning, Warning | Error) | (FailOn::Error, Error))
     }
 }
 
@@ -116,22 +164,26 @@ impl fmt::Display for Severity {
 
 #[cfg(test)]
 mod tests {
-    use super::Severity::{Error, Warning};
     use super::*;
 
     #[test]
     fn each_trigger_has_its_severity_and_a_doubt_caps_it() {
-        let edit = |occasion, harm, is_grave| Trigger::Edit { occasion, harm, is_grave };
+        let edit = |occasion, harm, by_hand| Trigger::Edit { occasion, harm, by_hand };
         let destruction = |verdict, holds_data| Trigger::Destruction { verdict, holds_data };
         for (trigger, wanted) in [
-            (edit(Occasion::Everyday, Harm::Loss, false), Error),
-            (edit(Occasion::Everyday, Harm::AssumedLoss, true), Warning),
-            (edit(Occasion::Everyday, Harm::InPlace, true), Warning),
-            (edit(Occasion::ByHand, Harm::Loss, true), Error),
-            (edit(Occasion::ByHand, Harm::Loss, false), Warning),
-            (edit(Occasion::World, Harm::Loss, true), Warning),
-            (edit(Occasion::Caller, Harm::Loss, true), Warning),
-            (edit(Occasion::LastOneGoes, Harm::Loss, true), Warning),
+            (edit(Occasion::Everyday, Harm::Loss, Note), Error),
+            (edit(Occasion::Everyday, Harm::AssumedLoss, Error), Warning),
+            (edit(Occasion::Everyday, Harm::Rebuild, Error), Warning),
+            (edit(Occasion::Everyday, Harm::InPlace, Error), Note),
+            (edit(Occasion::Given, Harm::InPlace, Note), Warning),
+            (edit(Occasion::ByHand, Harm::Loss, Error), Error),
+            (edit(Occasion::ByHand, Harm::Loss, Warning), Warning),
+            (edit(Occasion::ByHand, Harm::Loss, Note), Note),
+            (edit(Occasion::ByHand, Harm::AssumedLoss, Note), Note),
+            (edit(Occasion::World, Harm::Loss, Error), Warning),
+            (edit(Occasion::Caller, Harm::Loss, Error), Warning),
+            (edit(Occasion::UnlikelyCaller, Harm::Loss, Error), Note),
+            (edit(Occasion::LastOneGoes, Harm::Loss, Error), Warning),
             (destruction(Verdict::Needed, true), Error),
             (destruction(Verdict::Needed, false), Warning),
             (destruction(Verdict::Removed, true), Error),
@@ -145,10 +197,9 @@ mod tests {
             (Trigger::SharedState, Error),
         ] {
             assert_eq!(grade(trigger, None).0, wanted, "{trigger:?}");
-            assert_eq!(
-                grade(trigger, Some(Doubt::OlderRelease)),
-                (Warning, Some(Doubt::OlderRelease))
-            );
+            assert_eq!(grade(trigger, Some(Doubt::OlderRelease)).0, wanted.min(Warning));
         }
+        let asked = |it| grade(edit(it, Harm::Loss, Error), Some(Doubt::AskedFor("a trigger"))).0;
+        assert_eq!([Occasion::Everyday, Occasion::Given].map(asked), [Note, Warning]);
     }
 }

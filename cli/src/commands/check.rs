@@ -28,6 +28,7 @@ pub fn run(args: &Check, given: Given) -> Outcome {
                 seed: args.seed,
                 scenarios: args.scenarios,
                 saves: args.save.is_some(),
+                may_break: args.breaking,
                 ..options
             };
             let is_recursive = args.scope.recursive;

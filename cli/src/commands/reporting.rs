@@ -95,6 +95,9 @@ pub fn run(
     report::faults(&report)
         .iter()
         .for_each(|it| render::tell(&snippet::failure(&Diagnostic::new(it))));
+    if !args.verbose && args.format != CheckFormat::Json {
+        report.hide_notes();
+    }
     Ok(Output { text: rendered(&report, args, fail_on), status })
 }
 
@@ -143,6 +146,7 @@ fn preview(mending: &Mending, falls_short: bool) -> Outcome {
     render::mending::lines(mending, "would fix")
         .chain(render::mending::left(mending))
         .for_each(|it| render::notice(&it));
-    let has_findings = !mending.mended.is_empty() || !mending.report.findings.is_empty();
+    let has_findings = !mending.mended.is_empty()
+        || mending.report.findings.iter().any(|it| it.severity.fails(FailOn::Warning));
     Ok(Output { text, status: status(has_findings, falls_short) })
 }

@@ -31,6 +31,7 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
             format!("switching {}", place(source))
         }
         Edit::Change(source) => format!("changing {}", place(source)),
+        Edit::Reorder(source) if source.is_result => format!("a new order of {}", place(source)),
         Edit::Reorder(source) => format!("reordering {}", place(source)),
         Edit::Hide(Hidden { variable, member: None, .. }) => {
             format!("passing a computed `{variable}`")
@@ -46,13 +47,17 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
         Edit::Insert(source, at) => match (source.shape, place(source)) {
             (Shape::Number, place) => format!("raising {place} by one"),
             (Shape::Blank, place) => format!("giving {place} its first elements"),
+            (Shape::List, place) if *at > 0 && source.is_followed => {
+                format!("adding an element to the middle of {place}")
+            }
             (Shape::List, place) if *at == source.length => format!("appending to {place}"),
             (Shape::List, place) if *at == 0 => format!("adding to the front of {place}"),
             (_, place) => format!("adding an element to {place}"),
         },
         Edit::Remove(source, at) => match (source.shape, place(source)) {
             (Shape::Number, place) => format!("lowering {place} by one"),
-            (_, place) if at + 1 == source.length => {
+            (Shape::Member, place) => format!("leaving out {place}"),
+            (_, place) if at + 1 == source.length && !source.is_followed => {
                 format!("removing the last element of {place}")
             }
             (_, place) if *at == 0 => format!("removing the first element of {place}"),
@@ -94,5 +99,12 @@ pub fn lines(finding: &Finding) -> Vec<String> {
     let rest = (rest != Step::default()).then(|| rest.to_string());
     let earlier = earlier.iter().skip(usize::from(finding.scenario.has_setup));
     let earlier = earlier.map(|step| format!("first {}", shortened(step.to_string())));
-    earlier.chain(finding.scenario.changes.iter().map(change)).chain(rest).collect()
+    // The elements of a list of expressions have no values to show.
+    let swap = match &finding.scenario.edit {
+        Edit::Reorder(source) if finding.scenario.changes.is_empty() => {
+            Some(format!("the first two elements of {} change places", place(source)))
+        }
+        _ => None,
+    };
+    earlier.chain(finding.scenario.changes.iter().map(change)).chain(swap).chain(rest).collect()
 }

@@ -31,7 +31,11 @@ pub fn check(report: &Report, base: &Path) -> String {
     };
     let mut all: Vec<Json> = Vec::new();
     for it in &report.findings {
-        let severity = if it.severity == Severity::Error { "major" } else { "minor" };
+        let severity = match it.severity {
+            Severity::Error => "major",
+            Severity::Warning => "minor",
+            Severity::Note => "info",
+        };
         let text =
             format!("{}: {}. Help: {}", it.site.resource, edits::headline(it), it.account.help);
         all.push(entry(it.oracle, severity, &text, fingerprint(it, base), Some(it.own_place())));

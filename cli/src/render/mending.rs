@@ -25,6 +25,12 @@ pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = St
     let files: Vec<&str> = mending.file_names().collect();
     let summary = match files.is_empty() {
         true => "no file needs a change that is safe to make".into(),
+        false if mending.is_breaking => {
+            format!(
+                "the changes are to {}; each caller needs `moved` blocks before its next plan",
+                files.join(", ")
+            )
+        }
         // A change may destroy more than what it forgot to move.
         false if mending.report.destroyed.is_some() => {
             format!(
@@ -42,8 +48,12 @@ pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = St
 
 /// Why each error is left. Warnings are only counted.
 pub fn left(mending: &Mending) -> impl Iterator<Item = String> {
-    let (errors, warnings): (Vec<_>, Vec<_>) =
-        mending.report.findings.iter().partition(|it| it.severity == Severity::Error);
+    let (errors, warnings): (Vec<_>, Vec<_>) = mending
+        .report
+        .findings
+        .iter()
+        .filter(|it| it.severity > Severity::Note)
+        .partition(|it| it.severity == Severity::Error);
     let errors = errors
         .into_iter()
         .filter_map(|it| Some(format!("{} is {}", named(it), it.account.caveats.last()?)));

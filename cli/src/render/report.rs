@@ -11,20 +11,14 @@ use super::{Detail, Page, Tone, destroyed, location, snippet, summary};
 const MOST_SUBJECTS: usize = 5;
 
 pub fn text(report: &Report, is_verbose: bool) -> String {
-    let (mut page, mut in_place) = (Page::default(), String::new());
+    let mut page = Page::default();
     let detail = if is_verbose { Detail::Full } else { Detail::Brief };
     if let Some(edited) = edited(report) {
         page.line(Tone::Strong, edited);
         page.line(Tone::Plain, "");
     }
     for group in finding::by_cause(&report.findings) {
-        match snippet::in_place(&group).filter(|_| !is_verbose) {
-            Some(line) => in_place += &line,
-            None => page.verbatim(&snippet::findings(&group, detail)),
-        }
-    }
-    if !in_place.is_empty() {
-        page.verbatim(&(in_place + "\n"));
+        page.verbatim(&snippet::findings(&group, detail));
     }
     destroyed::text(report, &mut page);
     summary::text(report, &mut page);
@@ -158,6 +152,7 @@ pub(super) fn verdict(report: &Report) -> String {
     let count = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
     let mut verdict = match (report.findings.len(), report.has_checked()) {
         (0, false) => "No resource had an instance, so nothing was checked".into(),
+        (0, _) if report.hidden_notes > 0 => "No errors or warnings".into(),
         (0, _) if report.is_complete() => "No findings".into(),
         (0, _) => "No findings in what was checked".into(),
         _ => {
@@ -169,6 +164,11 @@ pub(super) fn verdict(report: &Report) -> String {
             )
         }
     };
+    match (count(Severity::Note), report.hidden_notes) {
+        (0, 0) => {}
+        (shown, 0) => verdict += &format!("; {}", counted(shown, "note")),
+        (_, hidden) => verdict += &format!("; `--verbose` shows {}", counted(hidden, "note")),
+    }
     if let Some(all) = report.destroyed.as_ref().filter(|_| report.has_checked()) {
         let findings =
             if report.findings.is_empty() { String::new() } else { format!(". {verdict}") };

@@ -4,8 +4,6 @@ use std::borrow::Cow;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use tfchurn_check::finding::{Finding, Severity};
-use tfchurn_oracles::edit::Edit;
-use tfchurn_oracles::invariants::Harm;
 use tfchurn_oracles::wording::{address_list, counted};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::source::Place;
@@ -58,28 +56,14 @@ pub fn failure(failure: &Diagnostic) -> String {
     )
 }
 
-/// A cause whose findings change things only in place, on one line. What a change does now, and
-/// not some later edit, is always told in full.
-pub fn in_place(group: &[&Finding]) -> Option<String> {
-    let first = group.first().filter(|_| {
-        group.iter().all(|it| it.impact.harm == Harm::InPlace && it.scenario.edit != Edit::Revise)
-    })?;
-    let others =
-        (group.len() > 1).then(|| format!(" and {}", counted(group.len() - 1, "more resource")));
-    let mut page = Page::default();
-    page.span(Tone::Doubtful, format!("warning[{}]", first.oracle));
-    let (headline, place) = (super::edits::headline(first), location(first.place()));
-    page.line(
-        Tone::Plain,
-        format!(": {headline}, in {}{} ({place})", first.site.resource, others.unwrap_or_default()),
-    );
-    Some(page.finish())
-}
-
 /// Findings with one root cause: the first in full, and a line for each of the others.
 pub fn findings(group: &[&Finding], detail: Detail) -> String {
     let Some((first, fellows)) = group.split_first() else { return String::new() };
-    let level = if first.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let level = match first.severity {
+        Severity::Error => Level::ERROR,
+        Severity::Warning => Level::WARNING,
+        Severity::Note => Level::NOTE,
+    };
     let excerpts = first.account.labels.iter().enumerate().map(|(at, (place, label))| {
         let kind = if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         excerpt(place, kind, Some(&label.to_string()))

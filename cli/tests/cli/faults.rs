@@ -76,3 +76,8 @@ fn what_only_a_provider_or_its_cloud_knows_is_right_or_undecided() {
 fn units_get_the_values_and_modules_that_terragrunt_gives_them() {
     check("terragrunt");
 }
+
+#[test]
+fn a_finding_survives_a_second_look_and_its_help_can_be_followed() {
+    check("signal");
+}

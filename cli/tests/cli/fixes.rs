@@ -92,11 +92,15 @@ fn no_rewrite_is_offered_that_would_break_what_the_simulator_leaves_out() {
             "cannot be adapted",
         ),
         ("", "terraform { required_version = \"~> 1.0.0\" }", "terraform state mv"),
-        ("provisioner \"local-exec\" { command = count.index }", "", "command = each.value"),
+        (
+            "provisioner \"local-exec\" { command = count.index }",
+            "",
+            "command = index(var.hosts, each.value)",
+        ),
         (
             "",
             "provider \"x\" { host = null_resource.host[0].id }",
-            "local.null_resource_host_in_order[0].id",
+            "null_resource.host[var.hosts[0]].id",
         ),
     ] {
         let code = SHIFTING.replace("] }\n", &format!("] }}\n{inside}\n")) + beside;
@@ -224,9 +228,11 @@ fn a_rewrite_holds_for_values_that_the_search_never_saw() {
         deployed.start(semantics).unwrap();
         let names = [
             &["\"ash\"", "\"elm\"", "\"oak\""][..],
-            &["\"ash\"", "\"elm\"", "\"oak\"", "\"ash\"", "\"ash#3\"", "\"ash_3\"", "\"\"", "null"],
-            &["\"fir\"", "\"fir\""],
+            &["\"ash\"", "\"elm\"", "\"oak\"", "\"ash#3\"", "\"ash_3\"", "\"\""],
+            &["\"fir\"", "\"yew\""],
             &[],
+            &["\"ash\"", "\"elm\"", "\"oak\"", "\"ash\""],
+            &["\"ash\"", "\"elm\"", "\"oak\"", "null"],
         ];
         for (at, names) in names.into_iter().enumerate() {
             let items: Vec<_> = names.iter().map(|it| element.replace("NAME", it)).collect();
@@ -238,8 +244,15 @@ fn a_rewrite_holds_for_values_that_the_search_never_saw() {
             if before.start(semantics).is_err() {
                 continue;
             }
+            let plan = after.planner(semantics).plan(&deployed.state, Request::default());
+            // A name that is repeated or missing may fail the plan, and may destroy nothing.
+            if at > 3 {
+                let mut changes = plan.iter().flat_map(|it| &it.changes);
+                assert!(!changes.any(|it| it.action == Action::Delete), "{code}\n{names:?}");
+                continue;
+            }
             // The first two begin with what is deployed, so none of that may go.
-            let plan = after.planner(semantics).plan(&deployed.state, Request::default()).unwrap();
+            let plan = plan.unwrap();
             let is_harmless = |action: Action| at > 1 || (at == 1 && !action.destroys());
             assert!(plan.changes.iter().all(|it| is_harmless(it.action)), "{code}\n{names:?}");
             after.start(semantics).unwrap();

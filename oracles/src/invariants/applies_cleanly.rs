@@ -42,18 +42,119 @@
 //! when they are equal, not when they overlap. Some providers retry until the way is clear, which
 //! hides a race.
 
-use std::collections::BTreeSet;
-
 use tfchurn_sim::apply::{Clash, ClashKind, Schedule};
-use tfchurn_sim::plan::Plan;
+use tfchurn_sim::config::{Argument, Config, NodeId};
+use tfchurn_sim::plan::{Change, Plan};
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::provider::paths::outermost;
-use tfchurn_sim::value::Text;
 
-use super::{Explanation, Harm, Label, Oracle, Traits, Violation};
+use super::{CodeEdit, Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation};
 use crate::trial::Trial;
 
 pub struct AppliesCleanly;
+
+const CREATE_FIRST: &str = "create_before_destroy";
+
+/// The resource that `node` inherits `create_before_destroy` from, if it does not set that itself.
+pub fn inherits_from(config: &Config, node: NodeId) -> Option<NodeId> {
+    let sets =
+        |it: &NodeId| config[*it].resource().is_some_and(|it| it.lifecycle.create_before_destroy);
+    (!sets(&node)).then(|| config.graph.downstream([node]).iter().find(sets))?
+}
+
+/// The argument that must be unique, if it is a name that its owner is free to choose.
+fn free_name<'a>(config: &'a Config, change: &Change) -> Option<&'a Argument> {
+    let resource = config[change.node?].resource()?;
+    let arguments = change.before.as_ref().map_or(&change.arguments, |it| &it.arguments);
+    let is_free = |it: &&Argument| {
+        let value = arguments.get(&it.name).and_then(|it| it.as_str());
+        !it.name.ends_with("_id")
+            && !it.name.ends_with("_arn")
+            && value.is_some_and(|it| it.contains(char::is_alphabetic) && !it.contains(':'))
+    };
+    let mut keys = resource.facts.as_ref()?.unique.iter().filter(|it| it.key.len() == 1);
+    keys.find_map(|it| resource.argument(&it.key[0]).filter(is_free))
+}
+
+/// The ways to give each new object a name of its own, each after `first`.
+fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Remedy> {
+    let (Some(node), Some(argument)) = (change.node, free_name(config, change)) else {
+        return Vec::new();
+    };
+    let (name, code) = (&argument.name, config.sources.place(argument.term.span));
+    let prefix = format!("{name}_prefix");
+    let by_prefix = config[node].resource().and_then(|it| it.schema.field(&prefix)).map(|_| {
+        let edit = CodeEdit::Replace(argument.span, format!("{prefix} = {}", code.text()));
+        Remedy::new(format!("use a short `{prefix}` in place of `{name}`"), [edit])
+    });
+    let cause = change.causes.iter().find(|it| it.effect.replaces());
+    let reason =
+        cause.map_or("in each replacement".into(), |it| format!("whenever `{}` does", it.argument));
+    // A name that is new in each object stands for any that changes when it must.
+    let by_suffix = Remedy::new(
+        format!(
+            "end `{name}` with something that changes {reason}, such as a `random_id` with `keepers`"
+        ),
+        [
+            CodeEdit::Replace(
+                argument.term.span,
+                format!("join(\"-\", [{}, uuid()])", code.text()),
+            ),
+            CodeEdit::List { node, setting: "ignore_changes", item: name.to_string() },
+        ],
+    );
+    let renamings = by_prefix.into_iter().chain([by_suffix]);
+    let warned =
+        renamings.map(|it| Remedy { advice: it.advice + "; the new name replaces it once", ..it });
+    warned.map(|it| first.map_or(it.clone(), |first| first.and(&it))).collect()
+}
+
+fn explain_in_use(config: &Config, change: &Change, clash: &Clash, own: &mut Explanation) {
+    let Some(node) = change.node else { return };
+    let holder = &clash.obstacle.resource;
+    let argument = config.resource(holder).and_then(|it| it.argument(outermost(&clash.argument)));
+    own.labels[0].text = "this is deleted while in use".into();
+    argument.into_iter().for_each(|it| own.label(Label::new(it.span, "this still holds it")));
+    let create_first = Remedy::new(
+        format!("set `{CREATE_FIRST}`, so that `{holder}` lets go first"),
+        [CodeEdit::Set { node, setting: CREATE_FIRST }],
+    );
+    own.remedies =
+        [vec![create_first.clone()], renamings(config, change, Some(&create_first))].concat();
+    own.help = format!("take it out of `{holder}` in one apply, and make this edit in the next");
+}
+
+fn explain_name(config: &Config, change: &Change, clash: &Clash, own: &mut Explanation) {
+    let (Some(node), Clash { obstacle, argument: name, .. }) = (change.node, clash) else { return };
+    let argument = config.resource(&obstacle.resource).and_then(|it| it.argument(outermost(name)));
+    own.labels[0] =
+        Label::new(argument.map_or(config[node].span, |it| it.span), "this must be unique");
+    own.cause = RootCause::Code(own.labels[0].span);
+    if *obstacle != change.address {
+        own.help = match obstacle.resource == change.address.resource {
+            true => format!(
+                "key the instances by their `{name}` with `for_each`, so that none takes over another's, and add a `moved` block for each"
+            ),
+            false => format!(
+                "free this `{name}` from `{}` in one apply, and use it in the next",
+                obstacle.resource
+            ),
+        };
+        return;
+    }
+    let asker = inherits_from(config, node);
+    let label = format!("`{}` inherits `{CREATE_FIRST}` from this", obstacle.resource);
+    asker.into_iter().for_each(|it| own.label(Label::new(config[it].span, label.clone())));
+    let whose = asker.map_or("it".into(), |it| format!("`{}`", config.describe(it)));
+    let destroy_first = Remedy::new(
+        format!("take `{CREATE_FIRST}` off {whose}, so that the old one goes first"),
+        [CodeEdit::Drop { node: asker.unwrap_or(node), setting: CREATE_FIRST }],
+    );
+    own.remedies = [renamings(config, change, None), vec![destroy_first]].concat();
+    own.help = format!(
+        "change `{name}` in the same edit, since the old and the new one stand side by side"
+    );
+}
 
 /// The clashes that some order runs into.
 fn unguarded<'a>(trial: &'a Trial) -> Option<(&'a Plan, Vec<&'a Clash>)> {
@@ -72,13 +173,18 @@ impl Oracle for AppliesCleanly {
     }
 
     fn traits(&self) -> Traits {
-        Traits { spares_victims: true, follows_shifts: true, ..Traits::default() }
+        Traits {
+            spares_victims: true,
+            follows_shifts: true,
+            faults_taints: true,
+            ..Traits::default()
+        }
     }
 
     /// Most objects that others use cannot be replaced by hand without a refusal, and saying so of
     /// each would drown the rest. After a taint, a refusal is reported only where the resource's own
     /// `create_before_destroy` collides with its name, or where a holder ignores the change.
-    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         let (Ok(plan), Some(applied), [_, ..]) =
             (&trial.plan, trial.applied(), &trial.step.taint[..])
         else {
@@ -117,29 +223,18 @@ impl Oracle for AppliesCleanly {
         };
         let always = trial.applied().is_some_and(|applied| applied.error.is_some());
         let effect = if always { "fails to apply" } else { "fails to apply in some orders" };
-        let argument = config
-            .resource(&clash.obstacle.resource)
-            .and_then(|it| it.argument(outermost(&clash.argument)))
-            .map(|it| it.span);
-        let mut explanation = match clash.kind {
-            ClashKind::InUse => {
-                let mut explanation =
-                    Explanation::new(effect, Label::new(header, "this is deleted while in use"));
-                argument
-                    .into_iter()
-                    .for_each(|span| explanation.label(Label::new(span, "this still holds it")));
-                explanation.with_help("set `create_before_destroy`, so that the holder lets go first; the new object then needs a name of its own")
-            }
-            ClashKind::NameTaken => Explanation::new(
-                effect,
-                Label::new(argument.unwrap_or(header), "this must be unique"),
-            )
-            .with_help(
-                "give the new object another name, as with a prefix, or let the old one go first",
-            ),
-        };
+        let (change, mut explanation) = (
+            &plan.changes[clash.operation.change],
+            Explanation::new(effect, Label::new(header, "declared here")),
+        );
+        match clash.kind {
+            ClashKind::InUse => explain_in_use(config, change, clash, &mut explanation),
+            ClashKind::NameTaken => explain_name(config, change, clash, &mut explanation),
+        }
         let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
-        if facts.is_some_and(|it| it.holds == Some(Holding::Data)) {
+        let takes_over = clash.kind == ClashKind::NameTaken && clash.obstacle != change.address;
+        if !takes_over && facts.is_some_and(|it| it.holds == Some(Holding::Data)) {
+            explanation.remedies.clear();
             explanation.help = "this holds data, so do not make way for its replacement; set `prevent_destroy`, and avoid the edit that replaces it".into();
         }
         explanation.details.push(clash.describe(plan).into());

@@ -2,8 +2,8 @@
 //!
 //! An argument that is new in every run, a value that the cloud stores in another form than it was
 //! given, or a data source that is always put off makes every plan change the same instances.
-//! A lookup of the newest image does the same now and then: with no edit at all, some later plan
-//! replaces a server. And a child that names its parent is gone once that is replaced, so that the
+//! A lookup of the newest image, or one that lists what it finds in no fixed order, does the same
+//! now and then: with no edit at all, some later plan replaces a server. And a child that names its parent is gone once that is replaced, so that the
 //! next plan creates it.
 //!
 //! ## Fails
@@ -34,37 +34,53 @@
 //! `most_recent` says so. A step with `-target` or `-destroy` is not expected to settle.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
+use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Argument, Config};
 use tfchurn_sim::plan::{Action, Change, Plan};
-use tfchurn_sim::provider::Parent;
 use tfchurn_sim::provider::paths::outermost;
+use tfchurn_sim::provider::{Holding, Parent, TypeFacts};
 use tfchurn_sim::value::{Text, Value};
 
 use super::explanation::{Culprit, summarise};
-use super::{Doubt, Explanation, Label, Oracle, Traits, Violation};
+use super::{CodeEdit, Doubt, Explanation, Label, Oracle, Remedy, RootCause, Traits, Violation};
+use crate::inputs::input_value;
 use crate::trial::Trial;
 use crate::wording::counted;
 
 pub struct Converges;
 
-/// If all that the step does is to give a data source one new value: what that value replaces, of
-/// the things that are costly to replace.
+/// Whether the step only has a lookup give the same elements in another order.
+fn is_reordered(trial: &Trial, name: &Text, new: &Value) -> bool {
+    let sorted = |it: &Value| BTreeSet::from_iter(it.children().iter().map(Value::to_string));
+    new.as_seq().is_some()
+        && input_value(&trial.before.world, name).is_some_and(|old| sorted(&old) == sorted(new))
+}
+
+/// If all that the step does is to give a data source one new value or a new order: what that
+/// replaces, of the things that are costly to replace.
 fn replaced_by_the_world<'a>(trial: &'a Trial) -> Vec<&'a Change> {
     let (config, mut edits) = (trial.config(), trial.step.edit.iter().peekable());
     let is_the_world = edits.peek().is_some()
         // Another root's output that a revision changes is that revision's doing.
         && std::ptr::eq(config, trial.before.world.config())
         && trial.step.set.is_empty()
-        && edits.all(|(name, new)| new.as_text().is_some() && config.result(name).is_some());
+        && edits.all(|(name, new)| {
+            config.result(name).is_some()
+                && (new.as_text().is_some() || is_reordered(trial, name, new))
+        });
+    // A new order that reaches an instance with no resource between is a shift, for `stable-identity`.
+    let is_order = trial.step.edit.values().any(|it| it.as_seq().is_some());
+    let is_costly = |it: &Arc<TypeFacts>| it.holds.is_some() || !it.in_use_by.is_empty();
     let is_hit = |change: &&Change| {
         let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
         let resource = change.node.and_then(|it| config[it].resource());
         change.action == Action::Replace
-            && resource
-                .is_some_and(|it| it.facts.as_ref().map_or(!it.has_schema, |it| it.holds.is_some()))
-            && forcing
-                .any(|it| change.arguments.get(&it.argument).is_some_and(|it| it.is_wholly_known()))
+            && resource.is_some_and(|it| it.facts.as_ref().map_or(!it.has_schema, is_costly))
+            && forcing.any(|it| {
+                is_order != change.arguments.get(&it.argument).is_some_and(Value::is_wholly_known)
+            })
     };
     trial.plan.iter().filter(|_| is_the_world).flat_map(|it| &it.changes).filter(is_hit).collect()
 }
@@ -72,14 +88,24 @@ fn replaced_by_the_world<'a>(trial: &'a Trial) -> Vec<&'a Change> {
 fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Option<Explanation> {
     let changes = violation.changes(plan);
     let culprit = Culprit::of(trial.config(), changes.first()?);
-    let label = Label::new(culprit.span, "this follows whatever the lookup finds");
-    let help = format!(
-        "write out the value that it has now, or list `{}` in `ignore_changes`",
-        culprit.argument.unwrap_or_default()
-    );
+    let (input, new) = trial.step.edit.iter().next()?;
     let cascade = violation.cascade(trial.config(), plan, |it| it.action == Action::Replace);
     let effect = format!("{} with no edit", summarise(&changes));
-    Some(Explanation { cascade, ..Explanation::new(effect, label).with_help(help) })
+    if new.as_seq().is_some() {
+        let label =
+            Label::new(culprit.span, "this follows the order in which the lookup lists them");
+        let help = format!("pass `{input}` through `sort`, which may itself replace them once");
+        let cause = RootCause::Inputs(vec![input.clone()]);
+        return Some(Explanation {
+            cascade,
+            cause,
+            ..Explanation::new(effect, label).with_help(help)
+        });
+    }
+    let label = Label::new(culprit.span, "this follows whatever the lookup finds");
+    let help = "write out the value that it has now";
+    let remedies = Remedy::ignoring(violation.node, culprit.argument.as_ref(), help);
+    Some(Explanation { cascade, remedies, ..Explanation::new(effect, label).with_help(help) })
 }
 
 fn explain_lost_child(
@@ -96,12 +122,13 @@ fn explain_lost_child(
         .filter(|_| changes.iter().all(|it| it.action == Action::Create));
     let plan = trial.plan.as_ref().ok()?;
     let references = &trial.config()[violation.node].references;
-    let names_parent = |argument: &&Argument| {
+    let parent_in = |argument: &Argument| {
         let mut named = references.iter().filter(|it| argument.span.contains(it.span));
-        named.any(|own| {
+        named.find(|own| {
             plan.changes.iter().any(|it| it.node == Some(own.node) && it.action == Action::Replace)
         })
     };
+    let names_parent = |argument: &&Argument| parent_in(argument).is_some();
     let naming = |rule: &Parent| match &*rule.argument {
         "*" => resource.arguments.iter().find(names_parent).or(resource.arguments.first()),
         path => resource.argument(outermost(path)),
@@ -110,10 +137,27 @@ fn explain_lost_child(
     let effect = format!("loses {} until a second apply", counted(changes.len(), "instance"));
     let label =
         Label::new(argument.span, "this dies with what it names, and the plan does not show that");
-    Some(
-        Explanation::new(effect, label)
-            .with_help("list the parent's `id` in `replace_triggered_by`"),
-    )
+    let remedy = parent_in(argument).and_then(|it| {
+        let key = it.key.as_ref().map(ToString::to_string).unwrap_or_default();
+        let trigger = format!("{}{key}.id", trial.config()[it.node].resource()?.name.block);
+        Some(Remedy::new(
+            format!("add `replace_triggered_by = [{trigger}]` to its `lifecycle`"),
+            [CodeEdit::List {
+                node: violation.node,
+                setting: "replace_triggered_by",
+                item: trigger,
+            }],
+        ))
+    });
+    let help = "list the parent's `id` in `replace_triggered_by`, or always apply twice after it is replaced";
+    let explanation = Explanation::new(effect, label).with_help(help);
+    Some(Explanation {
+        remedies: remedy.into_iter().collect(),
+        is_silent_loss: true,
+        // One habit makes all the children of a type go so.
+        cause: RootCause::Inputs(vec![resource.name.block.kind.clone()]),
+        ..explanation
+    })
 }
 
 /// Whether `plan` renames in place something that the victims depend on, and leaves them alone.
@@ -142,16 +186,21 @@ impl Oracle for Converges {
     }
 
     /// Nearly anything that is replaced by hand loses its children. That is worth saying only where
-    /// a flag of the parent asks for it.
-    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
-        let facts = trial.config()[violation.node].resource().and_then(|it| it.facts.as_ref());
+    /// a flag of the parent asks for it, or the parent is compute, which people do replace.
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
+        let config = trial.config();
+        let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
         let rules = facts.map_or(&[][..], |it| &it.dies_with);
+        let tainted = trial.step.taint.iter().filter_map(|it| trial.edited.state.get(it));
         let is_asked = |flag: &Text| {
-            let mut tainted = trial.step.taint.iter().filter_map(|it| trial.edited.state.get(it));
-            tainted.any(|it| it.value.get(flag).and_then(Value::as_bool) == Some(true))
+            tainted.clone().any(|it| it.value.get(flag).and_then(Value::as_bool) == Some(true))
+        };
+        let is_compute = |it: &Address| {
+            config.resource(&it.resource).and_then(|it| it.facts.as_ref()?.holds)
+                == Some(Holding::Compute)
         };
         rules.is_empty()
-            || trial.step.taint.is_empty()
+            || trial.step.taint.iter().all(is_compute)
             || rules.iter().flat_map(|it| &it.when).any(is_asked)
     }
 
@@ -164,6 +213,14 @@ impl Oracle for Converges {
         let gaps = trial.plan.iter().flat_map(|it| &it.unchecked);
         let unchecked: BTreeSet<_> = gaps.map(|it| Some(it.node)).collect();
         let checked = replan.changes.iter().filter(|it| !unchecked.contains(&it.node));
+        // What reads a lost child changes once, when that is made again, and is not at fault.
+        let lost = replan.changes.iter().filter(|it| it.action == Action::Create);
+        let lost = BTreeSet::from_iter(lost.filter_map(|it| it.node));
+        let after_lost = (!lost.is_empty()).then(|| trial.config().graph.downstream(lost));
+        let checked = checked.filter(|it| {
+            it.action == Action::Create
+                || !it.node.zip(after_lost.as_ref()).is_some_and(|(node, all)| all[node])
+        });
         let managed = checked.map(|change| change.address.clone()).filter(|it| it.is_managed());
         let direct = trial.direct(replan, managed.collect());
         Violation::of_changes(
@@ -199,22 +256,23 @@ impl Oracle for Converges {
             {
                 (
                     "this changes with the name of what it refers to, and only the next plan shows that",
-                    "list it in `ignore_changes`, or keep the old name".into(),
+                    "keep the old name".into(),
                 )
             }
-            None => (
-                "this differs in every plan",
-                "list it in `ignore_changes`, or write out the value that it has now".into(),
-            ),
+            None => ("this differs in every plan", "write out the value that it has now".into()),
         };
         let effect = format!("leaves a plan that still {}", summarise(&changes));
+        let is_stored_form =
+            facts.zip(argument).is_some_and(|it| it.0.normalises.contains_key(it.1));
+        let remedies =
+            Remedy::ignoring(violation.node, argument.filter(|_| !is_stored_form), &help);
         let mut explanation = Explanation::new(effect, Label::new(span, label)).with_help(help);
         let is_trigger =
             argument.is_some_and(|it| matches!(&**it, "triggers" | "triggers_replace"));
         let cascade = violation.cascade(config, replan, |_| true);
         explanation.doubt =
-            is_trigger.then_some(Doubt::Since("a trigger that is new in every run asks for it"));
+            is_trigger.then_some(Doubt::AskedFor("a trigger that is new in every run"));
         explanation.details.extend(culprit.and_then(|it| it.detail));
-        Explanation { cascade, ..explanation }
+        Explanation { cascade, remedies, ..explanation }
     }
 }

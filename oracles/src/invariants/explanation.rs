@@ -8,7 +8,7 @@ use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Value};
 
-use super::Violation;
+use super::{Remedy, Violation};
 use crate::moved::MovedBlock;
 use crate::wording::{counted, part_name};
 
@@ -23,7 +23,12 @@ pub struct Explanation {
     /// What changes only because the victims do.
     pub cascade: Vec<Address>,
     pub doubt: Option<Doubt>,
+    /// What to do if no remedy works, or none can be tried.
     pub help: String,
+    /// The likeliest first.
+    pub remedies: Vec<Remedy>,
+    /// Whether the victims are gone, though a plan shows no more than their creation.
+    pub is_silent_loss: bool,
     pub cause: RootCause,
     /// Whether the victims have nothing to do with the instance that the harm spreads from.
     pub hits_bystanders: bool,
@@ -43,13 +48,15 @@ impl Label {
     }
 }
 
-/// Why a loss is only a warning.
+/// Why a loss is no error.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Doubt {
     /// Says what is assumed.
     Assumed(String),
     /// The rest of "a warning, since".
     Since(&'static str),
+    /// Names what in the code asks for it.
+    AskedFor(&'static str),
 }
 
 /// Violations of one oracle with the same root cause are reported together.
@@ -69,6 +76,8 @@ impl Explanation {
             cascade: Vec::new(),
             doubt: None,
             help: String::new(),
+            remedies: Vec::new(),
+            is_silent_loss: false,
             hits_bystanders: false,
             moved: Vec::new(),
         }

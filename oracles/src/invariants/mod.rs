@@ -3,14 +3,15 @@
 mod drift;
 mod explanation;
 mod pending;
+mod remedy;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 pub use explanation::{Doubt, Explanation, Label, RootCause};
+pub use remedy::{CodeEdit, Remedy};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::plan::{Action, Change};
-use tfchurn_sim::value::Text;
 
 use crate::trial::Trial;
 
@@ -32,14 +33,8 @@ pub trait Oracle: Sync {
         Traits::default()
     }
 
-    /// Whether a user would want to hear of a violation that a search came upon. The variables
-    /// `invented` have values that we made up.
-    fn is_worth_reporting(
-        &self,
-        _trial: &Trial,
-        _violation: &Violation,
-        _invented: &BTreeSet<Text>,
-    ) -> bool {
+    /// Whether a user would want to hear of a violation that a search came upon.
+    fn is_worth_reporting(&self, _trial: &Trial, _violation: &Violation) -> bool {
         true
     }
 
@@ -66,6 +61,8 @@ pub struct Traits {
     pub faults_revisions: bool,
     /// What it finds often only follows from a shift, which then leads the report.
     pub follows_shifts: bool,
+    /// Whoever replaces an instance by hand does not expect what it finds.
+    pub faults_taints: bool,
 }
 
 /// What `oracles` see in a trial. They have nothing to say about a step that cannot be carried out.

@@ -48,13 +48,10 @@
 //! `check` reports a flag between twins only if they hold data, compute or an
 //! address.
 
-use std::collections::BTreeSet;
-
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::ClashKind;
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::provider::Holding;
-use tfchurn_sim::value::Text;
 
 use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::moved::MovedBlock;
@@ -92,7 +89,7 @@ impl Oracle for NoRecreation {
 
     /// Most modules have twins, for settings that cannot be conditional, and nothing better is to be had.
     /// Twins are worth a word if something is lost with the one, or if the two race for one name.
-    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         holding(trial, violation.node).is_some() || races_for_name(trial, violation)
     }
 

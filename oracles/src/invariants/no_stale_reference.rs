@@ -43,8 +43,6 @@
 //! `check` passes over a stale name, description or tag.
 //! `replace_triggered_by` destroys the holder, so it suits only one that holds no data.
 
-use std::collections::BTreeSet;
-
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Ignored;
 use tfchurn_sim::plan::Action;
@@ -107,7 +105,7 @@ impl Oracle for NoStaleReference {
     }
 
     /// An old name or tag breaks nothing, and whoever ignores its change means to keep it.
-    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation, _: &BTreeSet<Text>) -> bool {
+    fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         let is_label = |name: &str| {
             matches!(name, "name" | "display_name" | "description" | "labels")
                 || name.ends_with("tags")
@@ -163,7 +161,14 @@ impl Oracle for NoStaleReference {
                 first.referent.resource.block
             ),
         };
-        let doubt = asked.map(|_| Doubt::Since("`ignore_changes` asks for it"));
+        let is_assumed =
+            trial.plan.iter().flat_map(|it| it.change(first.referent)).any(|it| it.is_assumed());
+        let doubt = match asked {
+            Some(_) => Some(Doubt::AskedFor("`ignore_changes`")),
+            None => {
+                is_assumed.then(|| Doubt::Assumed(format!("this replaces `{}`", first.referent)))
+            }
+        };
         let referent = trial.config().node_of(&first.referent.resource).unwrap_or(violation.node);
         let cause = RootCause::Code(trial.config()[referent].span);
         Explanation { doubt, cause, ..explanation.with_help(help) }

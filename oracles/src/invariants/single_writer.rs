@@ -39,17 +39,12 @@
 //! configuration, in one state. Writers that agree are not a finding, though deleting one of them
 //! empties the slot.
 
-use std::collections::BTreeSet;
-
-use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::{Contest, Interleaving};
 use tfchurn_sim::message;
 use tfchurn_sim::plan::Request;
 use tfchurn_sim::state::State;
-use tfchurn_sim::value::Text;
 
 use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
-use crate::trace::{Source, Trace};
 use crate::trial::Trial;
 use crate::wording::{address_list, counted};
 
@@ -66,17 +61,6 @@ impl Oracle for SingleWriter {
 
     fn traits(&self) -> Traits {
         Traits { spares_victims: true, ..Traits::default() }
-    }
-
-    /// Invented values are alike from one variable to the next, so that keys match. A collision
-    /// that rests on that likeness is ours, and not the configuration's.
-    fn is_worth_reporting(
-        &self,
-        trial: &Trial,
-        violation: &Violation,
-        invented: &BTreeSet<Text>,
-    ) -> bool {
-        !is_coincidence(trial, violation, invented)
     }
 
     /// Whose value the slot is left with, when everything is applied afresh.
@@ -136,31 +120,4 @@ impl Oracle for SingleWriter {
         }
         explanation
     }
-}
-
-/// Whether the writers of each contested slot name it from different `invented` variables.
-fn is_coincidence(trial: &Trial, violation: &Violation, invented: &BTreeSet<Text>) -> bool {
-    if invented.is_empty() {
-        return false;
-    }
-    let all = contested(trial);
-    let writers = all.iter().flat_map(|it| &it.writers);
-    let nodes = writers.filter_map(|it| trial.config().node_of(&it.resource));
-    let trace = Trace::around(nodes, &trial.planner(), &trial.edited.state);
-    let Some(trace) = trace else { return false };
-    let inputs = |contest: &Contest, writer: &Address| -> BTreeSet<&Text> {
-        let names = contest.slot.as_map().into_iter().flat_map(|slot| slot.keys().iter());
-        let mut sources: Vec<_> = names.flat_map(|name| trace.sources(writer, name)).collect();
-        if sources.contains(&&Source::Position) {
-            let node = trial.config().node_of(&writer.resource);
-            sources.extend(node.into_iter().flat_map(|node| trace.repetition_sources(node)));
-        }
-        sources.into_iter().filter_map(|it| invented.get(it.input()?)).collect()
-    };
-    let mut own =
-        all.iter().filter(|it| it.writers.iter().any(|at| violation.victims.contains(at)));
-    own.all(|contest| {
-        let distinct: BTreeSet<_> = contest.writers.iter().map(|it| inputs(contest, it)).collect();
-        distinct.len() == contest.writers.len()
-    })
 }

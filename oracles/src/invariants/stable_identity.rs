@@ -5,7 +5,8 @@
 //! another key. That counts even where only a tag moves, since the wrong instance is deleted. In a
 //! *drift*, such as round-robin, `index()` or an offset from `length()`, a surviving instance is
 //! replaced through a value that depends on `count.index` or `each`. An instance that holds the
-//! whole collection and is replaced when that grows is a warning, if it holds data or compute.
+//! whole collection and is replaced when that grows is a warning, if it holds data or compute. So
+//! is one that is replaced for an inline block which could be a resource of its own.
 //!
 //! ## Fails
 //!
@@ -46,19 +47,24 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::plan::{Action, Change, Plan};
+use tfchurn_sim::config::{Argument, Repetition, Resource, Term, TermKind, Written};
+use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::value::{Text, Value};
 
 use super::drift::Drift;
 use super::explanation::{Culprit, summarise};
 use super::pending::without_pending;
-use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
+use super::{Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation};
 use crate::difference::Difference;
 use crate::hindsight::Hindsight;
+use crate::inputs::input_value;
 use crate::trace::Trace;
 use crate::trial::Trial;
 
 pub struct StableIdentity;
+
+/// The help where the elements are not known until apply, and so cannot be keys themselves.
+pub const KEY_BY_MAP: &str = "take a map with keys that are written out and these as its values, use `for_each` over that, and add a `moved` block for each instance";
 
 /// The old arguments of `from` now stand at `to`.
 pub struct Shift<'a> {
@@ -156,6 +162,60 @@ pub fn shifted(trial: &Trial) -> BTreeSet<Address> {
     all.flat_map(|it| [it.from, it.to]).map(|it| it.address.clone()).collect()
 }
 
+/// Whether the key of `address` is made from a text in what the step edits, and so is no position.
+fn is_keyed_by_name(trial: &Trial, address: &Address) -> bool {
+    let mut keys = address.module_keys.iter().chain([&address.key]).rev();
+    let Some(Key::Name(key)) = keys.find(|it| **it != Key::None) else { return false };
+    let names = |part: &Value| {
+        let own = part.as_map().into_iter().flat_map(|it| it.keys().iter()).chain(part.as_text());
+        own.into_iter().any(|it| it.len() > key.len() / 2 && key.contains(it.as_str()))
+    };
+    let mut edited =
+        trial.step.assignments().filter_map(|it| input_value(&trial.before.world, it.0));
+    key.parse::<usize>().is_err() && edited.any(|it| it.any(&mut |it| names(it)))
+}
+
+/// Whether the step edits a list of expressions, and nothing but values from the cloud move with it.
+fn is_list_of_ids(trial: &Trial, change: &Change) -> bool {
+    let is_arranged = |name: &Text| {
+        trial.config().literal(name).is_some_and(|it| matches!(it.written, Written::Arranged(_)))
+    };
+    let is_made_up =
+        |it: &Cause| change.arguments.get(&it.argument).is_some_and(Value::has_made_up);
+    trial.step.edit.keys().any(is_arranged)
+        && !change.causes.is_empty()
+        && change.causes.iter().all(is_made_up)
+}
+
+/// An argument that replaces, and that uses `count.index` for more than to pick an element.
+fn numbered_argument(resource: &Resource) -> Option<&Text> {
+    fn uses_position(term: &Term) -> bool {
+        let picks = matches!(term.kind, TermKind::Index(_))
+            || term.call().is_some_and(|it| it.0 == "element");
+        matches!(term.kind, TermKind::InstanceKey)
+            || term.children().take(if picks { 1 } else { usize::MAX }).any(uses_position)
+    }
+    let replaces =
+        |it: &&Argument| resource.schema.field(&it.name).is_some_and(|it| it.on_change.replaces());
+    let all =
+        resource.arguments.iter().filter(|_| matches!(resource.repetition, Repetition::Count(_)));
+    all.filter(replaces).find(|it| uses_position(&it.term)).map(|it| &it.name)
+}
+
+/// The instances that are replaced whole for a change to a part which could be declared apart.
+fn rebuilt_for_a_part<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> {
+    trial.plan.iter().flat_map(|it| &it.changes).filter(|change| {
+        let facts = change.node.and_then(|it| trial.config()[it].resource()?.facts.as_ref());
+        let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
+        !trial.is_revision
+            && change.action == Action::Replace
+            && change.reason == Reason::Configuration
+            && facts.is_some_and(|facts| {
+                facts.holds.is_some() && forcing.all(|it| facts.type_apart(&it.argument).is_some())
+            })
+    })
+}
+
 fn by_resource(plan: &Plan) -> impl Iterator<Item = &[Change]> {
     plan.changes
         .chunk_by(|a, b| a.address.resource == b.address.resource)
@@ -187,6 +247,21 @@ impl Oracle for StableIdentity {
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
+        let mut all = self.of_elements(trial);
+        let rebuilt =
+            rebuilt_for_a_part(trial).filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
+        let more = Vec::from_iter(rebuilt.filter(|it| all.iter().all(|own| own.node != it.0)));
+        all.extend(Violation::group(self.name(), more));
+        all
+    }
+
+    fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
+        self.explanation(trial, violation)
+    }
+}
+
+impl StableIdentity {
+    fn of_elements(&self, trial: &Trial) -> Vec<Violation> {
         let difference =
             trial.plan.as_ref().map_or(true, disturbs).then(|| Difference::of(trial)).flatten();
         let Some((difference, Ok(hindsight))) = difference.map(|it| (it, trial.hindsight())) else {
@@ -224,7 +299,7 @@ impl Oracle for StableIdentity {
         })
     }
 
-    fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
+    fn explanation(&self, trial: &Trial, violation: &Violation) -> Explanation {
         let (config, nothing) = (trial.config(), Plan::default());
         let done = trial.hindsight().map_or(&nothing, |hindsight| &hindsight.done);
         let changes = violation.changes(done);
@@ -251,12 +326,21 @@ impl Oracle for StableIdentity {
             .into_iter()
             .next()
             .or_else(|| partial_shifts(own, trial.is_revision).into_iter().next());
+        let moved = moved.filter(|it| !is_keyed_by_name(trial, &it.to.address));
         let mut explanation = match (moved, argument.clone()) {
             (_, Some(argument)) if violation.harm == Harm::Rebuild => {
+                let name = culprit.as_ref().and_then(|it| it.argument.as_ref());
+                let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
                 let label = Label::new(argument.span, "this holds all the elements, and a change to it replaces");
-                let name = culprit.as_ref().and_then(|it| it.argument.clone()).unwrap_or_default();
-                Explanation::new(format!("{} made from the whole collection", summarise(&changes)), label)
-                    .with_help(format!("if the instances should outlast such an edit, list `{name}` in `ignore_changes`"))
+                let own = Explanation::new(format!("{} made from the whole collection", summarise(&changes)), label);
+                match facts.zip(name).and_then(|(facts, name)| facts.type_apart(name)) {
+                    Some(kind) => own.with_help(format!("declare each as a `{kind}`, which is replaced by itself")),
+                    None => {
+                        let help = "if the instances should outlast such an edit, give them the elements by another way";
+                        let remedies = Remedy::ignoring(violation.node, name, "accept the replacement");
+                        Explanation { remedies, ..own.with_help(help) }
+                    }
+                }
             }
             (None, Some(argument)) => Explanation::new(effect, argument)
                 .with_help("give each instance the value that it has now, by name, in a map, in place of working it out from a position or a length"),
@@ -264,7 +348,14 @@ impl Oracle for StableIdentity {
                 let mut explanation = Explanation::new(effect, keys);
                 explanation.details.extend(shift.map(|it| format!("the arguments of {} move to {}", it.from.address, it.to.address).into()));
                 argument.into_iter().for_each(|label| explanation.label(label));
-                explanation.with_help("key the instances by name with `for_each`, and add a `moved` block for each in every root, or they are all destroyed")
+                explanation.with_help(match changes.first().is_some_and(|it| is_list_of_ids(trial, it)) {
+                    true => KEY_BY_MAP.into(),
+                    false => {
+                        let numbered = config[violation.node].resource().and_then(numbered_argument);
+                        let more = numbered.map(|it| format!(", give each the `{it}` that it has now in a map"));
+                        format!("key the instances by name with `for_each`{}, and add a `moved` block for each in every root, or they are all destroyed", more.unwrap_or_default())
+                    }
+                })
             }
         };
         explanation.details.extend(culprit.and_then(|it| it.detail));
@@ -278,9 +369,7 @@ impl Oracle for StableIdentity {
             ..explanation
         }
     }
-}
 
-impl StableIdentity {
     /// The victims are those replaced. If there are none, the wrong instance was deleted.
     fn of_shifts(&self, shifts: &[Shift]) -> Vec<Violation> {
         let involved = shifts

@@ -42,14 +42,14 @@
 use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
-use tfchurn_sim::config::Config;
+use tfchurn_sim::config::{Argument, Callee, Config, TermKind};
 use tfchurn_sim::plan::{Action, Change, Plan, Reason, Request};
 use tfchurn_sim::source::Span;
-use tfchurn_sim::value::Text;
+use tfchurn_sim::value::{Text, Value};
 
 use super::explanation::{Culprit, summarise};
 use super::pending::without_pending;
-use super::{Doubt, Explanation, Label, Oracle, RootCause, Traits, Violation};
+use super::{CodeEdit, Doubt, Explanation, Label, Oracle, Remedy, RootCause, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
 
@@ -71,7 +71,7 @@ impl Oracle for UnchangedReferent {
     }
 
     fn traits(&self) -> Traits {
-        Traits { judges_older_releases: true, ..Traits::default() }
+        Traits { judges_older_releases: true, faults_taints: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -115,12 +115,16 @@ impl Oracle for UnchangedReferent {
         let sources = sources.unwrap_or_default();
         let is_updated =
             trial.hindsight().is_ok_and(|it| it.done.change(&change.address).is_some());
-        let diagnosis = diagnose(config, plan, &sources, is_updated).unwrap_or_else(|| {
+        let argument = culprit
+            .argument
+            .as_ref()
+            .and_then(|it| config[violation.node].resource()?.argument(it));
+        let diagnosis = diagnose(config, plan, (&sources, argument), is_updated).unwrap_or_else(|| {
             let help =
                 "refer to a configured argument, or to one instance before any function is applied";
             Diagnosis::new(Label::new(culprit.span, format!("this {forces}")), help)
         });
-        let Diagnosis { fault, help, doubt, is_birth, cause, awaited } = diagnosis;
+        let Diagnosis { fault, help, remedy, doubt, is_birth, cause, awaited } = diagnosis;
         let effect = effect
             + &awaited.map(|it| format!(", as any change to `{it}` does")).unwrap_or_default();
         let first = if is_birth { consequence.clone() } else { fault.clone() };
@@ -135,13 +139,14 @@ impl Oracle for UnchangedReferent {
         explanation.cascade = violation.cascade(config, plan, |it| {
             needless.contains(&it.address) && !direct.contains(&it.address)
         });
-        Explanation { doubt, ..explanation.with_help(help) }
+        Explanation { doubt, remedies: remedy.into_iter().collect(), ..explanation.with_help(help) }
     }
 }
 
 struct Diagnosis {
     fault: Label,
     help: String,
+    remedy: Option<Remedy>,
     doubt: Option<Doubt>,
     /// Whether the fault is only where the unknown comes from, and not code that could be mended.
     is_birth: bool,
@@ -157,6 +162,7 @@ impl Diagnosis {
             cause: fault.span,
             fault,
             help: help.into(),
+            remedy: None,
             doubt: None,
             is_birth: false,
             awaited: None,
@@ -169,7 +175,7 @@ impl Diagnosis {
 fn diagnose(
     config: &Config,
     plan: &Plan,
-    sources: &[&Source],
+    (sources, argument): (&[&Source], Option<&Argument>),
     is_updated: bool,
 ) -> Option<Diagnosis> {
     let births = sources.iter().filter_map(|source| match source {
@@ -185,14 +191,58 @@ fn diagnose(
         Reason::Waits(span) => waits(config, plan, change, span),
         _ => None,
     });
-    let spreading = spread.map(|span| {
-        let help =
-            "pick the one element first, as in `node[count.index].id`, and apply functions to that";
-        Diagnosis::new(Label::new(span, "one unknown makes all of this unknown"), help)
-    });
+    let spreading = spread.map(|span| spreads(config, span, argument));
     let recomputed =
         |(change, name): (&Change, Option<&Text>)| recomputed(config, change, name?, is_updated);
     waiting.or(spreading).or_else(|| births.clone().find_map(recomputed))
+}
+
+/// The expression at `span` gives up on all of a value, of which `argument` needs one part.
+fn spreads(config: &Config, span: Span, argument: Option<&Argument>) -> Diagnosis {
+    let code = |span: Span| config.sources.place(span).text().to_owned();
+    let label = Label::new(span, "one unknown makes all of this unknown");
+    let around = config.nodes().filter(|it| it.1.extent.contains(span));
+    let (mut pending, mut call) = (Vec::from_iter(around.flat_map(|it| it.1.terms())), None);
+    while let Some(term) = pending.pop().filter(|_| call.is_none()) {
+        if let (TermKind::Call { callee, arguments, .. }, true) = (&term.kind, term.span == span) {
+            call = Some((callee, &arguments[..]));
+        }
+        pending.extend(term.children());
+    }
+    match call {
+        Some((Callee::Try, [inner, rest @ ..])) => {
+            let attribute = argument.and_then(|it| match &it.term.unshared().kind {
+                TermKind::Attribute(_, name) => {
+                    Some(format!(", as in `try({}.{name}, null)`", code(inner.span)))
+                }
+                _ => None,
+            });
+            let help = format!(
+                "put each attribute that is read inside a `try` of its own{}",
+                attribute.unwrap_or_default()
+            );
+            let is_optional = matches!(rest, [only] if only.constant().is_some_and(Value::is_null));
+            let remedy = code(inner.span).strip_suffix("[0]").filter(|_| is_optional).map(|all| {
+                let new = format!("one({all})");
+                Remedy::new(
+                    format!("write `{new}` in place of the `try`, or {help}"),
+                    [CodeEdit::Replace(span, new)],
+                )
+            });
+            Diagnosis { remedy, ..Diagnosis::new(label, help) }
+        }
+        Some((Callee::BuiltIn(function), _)) => Diagnosis::new(
+            label,
+            format!(
+                "pick the one element that is needed before `{}` sees the rest, or leave the call out",
+                function.name()
+            ),
+        ),
+        _ => Diagnosis::new(
+            label,
+            "decide which elements there are from values that a plan knows, such as keys, and only then read the one that is needed",
+        ),
+    }
 }
 
 fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diagnosis> {
@@ -212,14 +262,23 @@ fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diag
         || is_only_updated;
     let assumed = format!("`{name}` reads the same after the change that it waits for");
     let label = Label::new(span, format!("any change to this puts off reading `{name}`"));
+    let owner =
+        config.calls_around(node).chain([node]).find(|it| config[*it].extent.contains(span));
+    let remedy = owner.filter(|_| ordering.is_some()).map(|node| {
+        let advice = "drop this `depends_on`, and refer to an output where the order matters; or pass in the value that is looked up";
+        Remedy::new(advice, [CodeEdit::Drop { node, setting: "depends_on" }])
+    });
     let help = match ordering {
-        Some(_) => "drop this `depends_on`, or pass in the value that is looked up",
+        Some(_) => {
+            "pass in the value that is looked up, from outside what this `depends_on` holds back"
+        }
         None => {
             "use the resource's own attributes in place of the lookup, or pass this value through a local"
         }
     };
     Some(Diagnosis {
         doubt: (!is_steady).then_some(Doubt::Assumed(assumed)),
+        remedy,
         cause: config[awaited].span,
         awaited: is_only_updated.then(|| config.describe(awaited)),
         ..Diagnosis::new(label, help)

@@ -16,7 +16,7 @@ pub use given::Given;
 use links::Linker;
 pub use module::RootModule;
 use tfchurn_sim::address::Key;
-use tfchurn_sim::config::{Folder, LoadOptions};
+use tfchurn_sim::config::{Folder, LoadOptions, ModuleFile};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::value::{Privacy, Text};
 
@@ -37,6 +37,22 @@ impl Project {
             }
             None => Ok((self.folder_at(Path::new("")), options)),
         }
+    }
+}
+
+/// Code that does not load may lack a file that its authors keep out of git.
+fn with_ignored_code(failure: Diagnostic, folder: &Folder) -> Diagnostic {
+    let is_missing_code = |name: &&str| {
+        ModuleFile::named(name).is_some_and(|it| !it.is_override())
+            && !name.contains(['*', '#', '!', '/'])
+            && !folder.has_file(Path::new(name))
+    };
+    let patterns = folder.read_text(Path::new(".gitignore")).unwrap_or_default();
+    match patterns.lines().map(|it| it.trim().trim_start_matches('/')).find(is_missing_code) {
+        Some(name) if failure.help.is_none() => failure.with_help(format!(
+            "`.gitignore` hides `{name}`, which is not here and may declare what is missing"
+        )),
+        _ => failure,
     }
 }
 
@@ -62,7 +78,8 @@ impl RootModule {
         folder: Folder,
         given: &Given,
     ) -> Result<RootModule, Diagnostic> {
-        let module = Linker::new(project, given).load(folder.clone(), &BTreeSet::new())?;
+        let module = Linker::new(project, given).load(folder.clone(), &BTreeSet::new());
+        let module = module.map_err(|it| with_ignored_code(it, &folder))?;
         match module.unit.as_ref().map(|it| &it.process_variables).filter(|it| !it.is_empty()) {
             Some(read) if module.shows_environment_in_keys() => {
                 Linker::new(project, given).load(folder, read)

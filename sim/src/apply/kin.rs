@@ -1,5 +1,6 @@
 //! Objects that are part of others: those that an owner sweeps away, and those that die with a parent.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -11,8 +12,9 @@ use crate::plan::{Action, Plan};
 use crate::provider::paths::{stem, value_at};
 use crate::provider::{ALL, Owned};
 use crate::rivals::slot_attribute;
+use crate::semantics::Quirks;
 use crate::state::{Instance, State};
-use crate::value::Value;
+use crate::value::{Type, Value};
 
 /// The attributes by which an object of any type may be named.
 const NAMING: [&str; 5] = ["id", "name", "arn", "self_link", "fully_qualified_name"];
@@ -22,15 +24,47 @@ pub(super) fn owned(config: &Config, state: &State) -> impl Iterator<Item = (Val
     let of_rule = move |(owner, rule, others): &(NodeId, usize, Vec<NodeId>)| {
         let owner = config[*owner].resource()?;
         let others = others.iter().filter_map(|it| config[*it].resource());
-        Some(swept(state, owner, &owner.facts.as_ref()?.owns[*rule], others))
+        let rule = &owner.facts.as_ref()?.owns[*rule];
+        let holds_one =
+            others.clone().all(|it| it.facts.as_ref().is_some_and(|it| it.slot.is_some()));
+        Some(swept(state, owner, (rule, holds_one), others))
     };
     config.ownerships.iter().filter_map(of_rule).flatten()
 }
 
+/// The values in `value` that are set, whatever their arguments are called. An inline block and the
+/// type that stands for it name theirs differently, and one has a flag where the other has a status.
+fn settings(value: &Value, all: &mut BTreeSet<String>) {
+    value.any(&mut |part| {
+        let text = part.convert(&Type::String, Quirks::NONE).ok();
+        match text.as_ref().and_then(Value::as_str) {
+            None | Some("" | "0" | "false" | "Disabled" | "Suspended") => {}
+            Some("Enabled") => _ = all.insert("true".into()),
+            Some(text) => _ = all.insert(text.into()),
+        }
+        false
+    });
+}
+
+/// Whether `other` asks for just what the argument of `owner` does.
+fn agree(owner: &Instance, other: &Instance, rule: &Owned) -> bool {
+    let (mut own, mut others) = Default::default();
+    let Some(inline) = rule.when.as_ref().and_then(|it| owner.arguments.get(it)) else {
+        return false;
+    };
+    settings(inline, &mut own);
+    let arguments = other.arguments.as_map().into_iter().flat_map(|it| it.entries());
+    arguments
+        .filter(|(name, _)| rule.matching.values().all(|it| it != *name))
+        .for_each(|it| settings(it.1, &mut others));
+    own == others
+}
+
+/// With `holds_one`, the owned type is one setting of its owner, and not one of many parts.
 fn swept<'a>(
     state: &State,
     owner: &Resource,
-    rule: &Owned,
+    (rule, holds_one): (&Owned, bool),
     others: impl Iterator<Item = &'a Resource>,
 ) -> Vec<(Value, Vec<Address>)> {
     // An id is made up, and still names its object.
@@ -74,7 +108,8 @@ fn swept<'a>(
             let others = by_slot
                 .get(&(owner.account(&it.address), key.clone()))?
                 .iter()
-                .filter(|other| other.address != it.address && !is_listed(other));
+                .filter(|other| other.address != it.address && !is_listed(other))
+                .filter(|other| !(holds_one && agree(it, other, rule)));
             let writers: Vec<Address> =
                 [it].iter().chain(others).map(|it| it.address.clone()).collect();
             let named = rule.matching.values().cloned().zip(key).filter(|it| {

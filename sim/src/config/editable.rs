@@ -17,6 +17,8 @@ pub struct Literal {
     pub span: Span,
     /// The declaration whose value it is part of.
     pub node: NodeId,
+    /// Whether `concat` puts more after it, so that its end is the middle of what the name stands for.
+    pub is_followed: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -95,6 +97,43 @@ impl Loader {
                 Some(Value::Bool(_)) => namer.member(|| whole.clone(), usage, term),
                 _ => namer.within(&whole, usage, term),
             }
+            self.mark_followed(term);
+        }
+    }
+
+    fn mark_followed(&mut self, term: &Term) {
+        term.any(&mut |it| {
+            let Some(("concat", [earlier @ .., _])) = it.call() else { return false };
+            for part in earlier {
+                let name = match &part.kind {
+                    TermKind::Editable(name, _) => name,
+                    TermKind::Arranged(arrangement, _) => &arrangement.name,
+                    _ => continue,
+                };
+                self.literals[self.literal_positions[name]].is_followed = true;
+            }
+            false
+        });
+    }
+
+    /// Names an argument that is one constant, or blocks of nothing but constants.
+    pub(super) fn name_constant(
+        &mut self,
+        node: NodeId,
+        name: &str,
+        term: &mut Term,
+        lowering: &Lowering,
+    ) {
+        let is_block = matches!(term.kind, TermKind::Blocks(_));
+        let value = constant_of(term)
+            .filter(|it| is_block || matches!(it, Value::String(_) | Value::Number(_)));
+        let Some((value, whole)) = value.zip(self.full_name(name, lowering)) else { return };
+        let written = Written::Constant(value.clone());
+        let name = Namer { loader: self, node }.add(&whole, written, term.span);
+        let editable = Term { kind: TermKind::Editable(name, value), span: term.span };
+        match &mut term.kind {
+            TermKind::Blocks(parts) => *parts = vec![editable],
+            _ => *term = editable,
         }
     }
 
@@ -113,7 +152,13 @@ impl Loader {
                 variable.default_name = Some(name.clone());
                 self.literal_positions.insert(name.clone(), self.literals.len());
                 let (written, span) = (Written::Constant(default), *extent);
-                self.literals.push(Literal { name, written, span, node: NodeId(at) });
+                self.literals.push(Literal {
+                    name,
+                    written,
+                    span,
+                    node: NodeId(at),
+                    is_followed: false,
+                });
             }
         }
     }
@@ -136,7 +181,13 @@ impl Loader {
                 };
                 let (written, span) = (Written::Constant(value.clone()), term.span);
                 self.literal_positions.insert(name.clone(), self.literals.len());
-                self.literals.push(Literal { name: name.clone(), written, span, node });
+                self.literals.push(Literal {
+                    name: name.clone(),
+                    written,
+                    span,
+                    node,
+                    is_followed: false,
+                });
                 term.kind = TermKind::Editable(name, value.clone());
             }
             TermKind::Record(keys, members) => {
@@ -254,7 +305,13 @@ impl Namer<'_> {
         let name: Text =
             names.find(|it| !positions.contains_key(it.as_str())).unwrap_or_default().into();
         positions.insert(name.clone(), literals.len());
-        literals.push(Literal { name: name.clone(), written, span, node: self.node });
+        literals.push(Literal {
+            name: name.clone(),
+            written,
+            span,
+            node: self.node,
+            is_followed: false,
+        });
         name
     }
 }
@@ -262,6 +319,20 @@ impl Namer<'_> {
 /// An example is for the inputs of the module above it, which is checked by itself.
 fn is_users(module: &Module) -> bool {
     !module.is_installed && (module.call.is_none() || module.folder.iter().any(|it| it != ".."))
+}
+
+/// Nested blocks are not folded when they are lowered, even if all in them is constant.
+fn constant_of(term: &Term) -> Option<Value> {
+    let parts = || term.children().map(constant_of).collect::<Option<Vec<_>>>();
+    match &term.kind {
+        TermKind::Constant(value) => Some(value.clone()),
+        TermKind::Tuple(_) => Some(Value::tuple(parts()?)),
+        TermKind::Record(keys, _) => Some(Value::object(keys.iter().cloned().zip(parts()?))),
+        TermKind::Blocks(_) => {
+            Some(Value::tuple(parts()?.iter().flat_map(Value::children).cloned().collect()))
+        }
+        _ => None,
+    }
 }
 
 fn wrap(term: &mut Term, around: impl FnOnce(Box<Term>) -> TermKind) {

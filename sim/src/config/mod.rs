@@ -217,6 +217,17 @@ impl Node {
         if let NodeKind::Variable(variable) = &self.kind { Some(variable) } else { None }
     }
 
+    /// Its value or its arguments, and its `count` or `for_each`.
+    pub fn terms(&self) -> impl Iterator<Item = &Term> {
+        let own = match &self.kind {
+            NodeKind::Local(term) | NodeKind::Output { value: term, .. } => Some(term),
+            NodeKind::Variable(variable) => variable.argument.as_ref(),
+            _ => self.repetition().and_then(Repetition::term),
+        };
+        own.into_iter()
+            .chain(self.resource().into_iter().flat_map(|it| &it.arguments).map(|it| &it.term))
+    }
+
     pub fn repetition(&self) -> Option<&Repetition> {
         match &self.kind {
             NodeKind::Resource(resource) => Some(&resource.repetition),

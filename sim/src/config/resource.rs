@@ -9,7 +9,7 @@ use super::editable::Usage;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
 use crate::address::{Address, BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
-use crate::provider::{Fit, KnownType, Schema, StandIn, TypeFacts};
+use crate::provider::{Effect, Field, Fit, KnownType, Schema, Shape, StandIn, TypeFacts};
 use crate::semantics::Feature;
 use crate::source::Span;
 use crate::syntax::{Block, Body, Expr, ExprKind};
@@ -131,6 +131,19 @@ impl Resource {
     }
 }
 
+/// Whether it is a setting that replaces something which others may be using, or a part that
+/// replaces all of its owner. What names an object is no setting.
+fn is_costly(name: &Text, field: &Field, facts: &TypeFacts) -> bool {
+    match field.shape {
+        Shape::Attribute(_) => {
+            field.on_change == Effect::Replace
+                && !facts.in_use_by.is_empty()
+                && !facts.is_naming(name)
+        }
+        Shape::Block(..) => facts.holds.is_some() && facts.type_apart(name).is_some(),
+    }
+}
+
 impl Loader {
     pub(super) fn resource(
         &mut self,
@@ -176,6 +189,9 @@ impl Loader {
                 );
             }
             let field = schema.position(&name).unwrap_or_default();
+            if facts.as_ref().is_some_and(|it| is_costly(&name, &schema.fields[field], it)) {
+                self.name_constant(node, &format!("{block_name}.{name}"), &mut term, lowering);
+            }
             Argument { name, span, term: lowering.finish(term), field }
         };
         let arguments: Vec<Argument> = members.into_iter().map(argument).collect();

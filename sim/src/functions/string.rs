@@ -4,7 +4,7 @@ use super::call::{Call, Outcome, invalid};
 use super::signature::{BOOL, Function, NUMBER, STRING, STRINGS};
 use super::text::{Output, characters};
 use crate::limits;
-use crate::value::{Type, Value};
+use crate::value::{Type, Value, cut_made_up, is_made_up};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("chomp", &[STRING], STRING, |call| {
@@ -109,7 +109,10 @@ fn substr(call: &Call) -> Outcome {
     // With a negative offset, Terraform takes a length of zero to mean all the rest.
     let is_to_end = length < 0 || length == 0 && offset < 0;
     let taken = if is_to_end { usize::MAX } else { length as usize };
-    Ok(Value::string(&characters(text).skip(skipped).take(taken).collect::<String>()))
+    Ok(Value::string(&match is_made_up(text) {
+        true => cut_made_up(text, skipped..skipped.saturating_add(taken)),
+        false => characters(text).skip(skipped).take(taken).collect(),
+    }))
 }
 
 fn trim(call: &Call) -> Outcome {

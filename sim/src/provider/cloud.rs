@@ -133,6 +133,17 @@ pub struct Renewal {
 }
 
 impl TypeFacts {
+    /// Whether `argument` says which object this is, by its name or by where it is.
+    pub fn is_naming(&self, argument: &str) -> bool {
+        let name = argument.strip_suffix("_prefix").unwrap_or(argument);
+        self.unique.iter().flat_map(|it| it.key.iter().chain(&it.within)).any(|it| it == name)
+    }
+
+    /// The type that declares by itself what the `argument` of this one declares inline.
+    pub fn type_apart(&self, argument: &str) -> Option<&Text> {
+        self.owns.iter().find(|it| it.when.as_deref() == Some(argument)).map(|it| &it.kind)
+    }
+
     /// These facts, with `earlier` for each kind that they say nothing of.
     pub(super) fn over(&self, earlier: &TypeFacts) -> TypeFacts {
         fn either<T: Clone + Default + PartialEq>(own: &T, earlier: &T) -> T {

@@ -4,6 +4,7 @@
 //! [`crate::assumptions`] can tell that the fault is ours and not the configuration's.
 
 use std::hash::{Hash, Hasher};
+use std::ops::Range;
 
 use rustc_hash::FxHasher;
 
@@ -78,6 +79,24 @@ pub fn is_of_first_rank(text: &str) -> bool {
 pub fn made_up_parts(text: &str) -> impl Iterator<Item = &str> {
     text.match_indices(SIGN)
         .filter_map(|(at, _)| text.get(at..at + SIGN.len_utf8() + RANK_DIGITS + DIGEST_DIGITS))
+}
+
+/// The characters of `text` in `range`. All made-up parts start alike, so one that is cut through
+/// gives way to another, which differs wherever the whole does.
+pub fn cut_made_up(text: &str, range: Range<usize>) -> String {
+    let (characters, mut cut, mut at) = (Vec::from_iter(text.chars()), String::new(), 0);
+    while let Some(&first) = characters.get(at) {
+        let length = if first == SIGN { 1 + RANK_DIGITS + DIGEST_DIGITS } else { 1 };
+        let part = &characters[at..characters.len().min(at + length)];
+        let kept = range.start.saturating_sub(at)..range.end.saturating_sub(at).min(part.len());
+        match kept.len() {
+            0 => {}
+            all if all == part.len() => cut.extend(part),
+            _ => cut += &made_up_text(Rank::default(), Digest::default().and((part, kept))),
+        }
+        at += length;
+    }
+    cut
 }
 
 /// `text` with each made-up part written as an ordinary short id.

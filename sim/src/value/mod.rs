@@ -27,7 +27,7 @@ pub use convert::Mismatch;
 pub use display::{is_identifier, quote};
 pub use kinds::{MapKind, SeqKind};
 pub use made_up::{
-    Digest, Opaque, Rank, is_made_up, is_of_first_rank, made_up_parts, made_up_text,
+    Digest, Opaque, Rank, cut_made_up, is_made_up, is_of_first_rank, made_up_parts, made_up_text,
     without_made_up,
 };
 pub use marks::{Gap, Marked, Marks, Origin};

@@ -6,11 +6,14 @@ use std::collections::BTreeSet;
 use tfchurn_explore::{Hit, Origin, Search};
 use tfchurn_oracles::edit::{Edit, Occasion};
 use tfchurn_oracles::invariants::Harm;
+use tfchurn_oracles::invariants::stable_identity::KEY_BY_MAP;
 use tfchurn_oracles::trial::Trial;
+use tfchurn_sim::config::{Config, ModuleId, Written};
 use tfchurn_sim::source::Sources;
+use tfchurn_sim::value::{Text, Value};
 
-use crate::commands::check::rerun;
-use crate::report::finding::{Doubt, Finding, Severity};
+use crate::commands::check::{rerun, second_look};
+use crate::report::finding::{Caveat, Doubt, Finding, Severity};
 
 /// How many hits on one resource are explained in search of one that rests on no guess.
 const MOST_EXPLAINED: usize = 12;
@@ -18,6 +21,18 @@ const MOST_EXPLAINED: usize = 12;
 pub(crate) struct Chooser<'a> {
     pub search: &'a Search<'a>,
     pub shown: &'a Sources,
+    /// Whether the root only shows or tests a library.
+    pub is_example: bool,
+}
+
+/// Whether it is a constant whose name spells out its elements, as `tcp_and_udp` does.
+fn is_enumeration(config: &Config, name: &Text) -> bool {
+    let Some(Written::Constant(list)) = config.literal(name).map(|it| &it.written) else {
+        return false;
+    };
+    let is_named =
+        |it: &Value| it.as_str().is_some_and(|word| name.split(['.', '_']).any(|own| own == word));
+    list.children().len() > 1 && list.children().iter().all(is_named)
 }
 
 impl Chooser<'_> {
@@ -42,7 +57,14 @@ impl Chooser<'_> {
         hits.sort_by_key(|hit| {
             let is_grown = self.search.starts.all[hit.start].origin == Origin::Grown;
             let is_everyday = hit.edit.occasion() == Occasion::Everyday;
-            (Reverse((self.grade(hit), is_everyday)), is_grown, hit.start > 0, hit.edit.rarity())
+            let is_unlikely = hit.edit.occasion() == Occasion::UnlikelyCaller;
+            (
+                Reverse((self.grade(hit), is_everyday)),
+                is_unlikely,
+                is_grown,
+                hit.start > 0,
+                hit.edit.rarity(),
+            )
         });
     }
 
@@ -72,17 +94,48 @@ impl Chooser<'_> {
         }
     }
 
-    /// The first of `hits`, and those of the rest that might be an error where that is not.
+    /// The first of `hits`, and those of the rest that might be graver than that turns out to be.
     fn rivals<'h>(&self, hits: Vec<&'h Hit>) -> Vec<&'h Hit> {
         let mut seen = BTreeSet::new();
         let may_be_error = |hit: &Hit| {
             self.grade(hit) == (true, Harm::Loss)
-                && matches!(hit.edit.occasion(), Occasion::Everyday | Occasion::ByHand)
+                && matches!(
+                    hit.edit.occasion(),
+                    Occasion::Everyday | Occasion::ByHand | Occasion::Caller
+                )
         };
         let rivals = hits.into_iter().enumerate().filter(|(at, hit)| {
             (*at == 0 || may_be_error(hit)) && seen.insert((hit.start, hit.edit.subjects()))
         });
         rivals.take(MOST_EXPLAINED).map(|(_, hit)| hit).collect()
+    }
+
+    /// Adds what the place of the code, and the source of the values, mean for a finding.
+    fn weigh(&self, hit: &Hit, finding: &mut Finding) {
+        let start = &self.search.starts.all[hit.start];
+        let config = start.deployed.world.config();
+        let inputs = hit.edit.source().map_or(&[][..], |it| &it.inputs);
+        let is_computed =
+            |name: &Text| self.search.starts.all.iter().any(|it| it.computed.contains(name));
+        if !inputs.is_empty() && inputs.iter().all(|it| is_enumeration(config, it)) {
+            finding.soften(Doubt::Enumeration);
+        }
+        if hit.is_expected {
+            finding.cap(Doubt::ReplacementExpected);
+        }
+        if finding.site.call.is_some() {
+            finding.cap(Doubt::Downloaded);
+        } else if self.is_example && config[hit.violation.node].module == ModuleId::ROOT {
+            finding.lower_for_example();
+        } else if (finding.is_shift() || hit.follows_shift) && inputs.iter().any(is_computed) {
+            finding.cap(Doubt::ComputedElements);
+            finding.account.help = KEY_BY_MAP.into();
+        }
+        let invented = second_look::reaching(config, hit.violation.node, &hit.invented(start));
+        finding
+            .account
+            .caveats
+            .extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
     }
 
     /// `hits` have one scenario and one oracle.
@@ -91,10 +144,13 @@ impl Chooser<'_> {
         let (start, semantics) =
             (&self.search.starts.all[first.start], self.search.semantics[first.semantics]);
         let steps = rerun::shrunk(start, first, semantics);
+        let nodes = Vec::from_iter(hits.iter().map(|it| it.0.violation.node));
+        let refuted = second_look::refuted(first, (start, &steps), semantics, &nodes);
         let explain = |trial: &Trial| {
             let violations = rerun::violations(first.oracle, trial);
             let finding = |(hit, _): &(&Hit, usize)| {
-                let violation = violations.get(&hit.violation.node)?;
+                let violation =
+                    violations.get(&hit.violation.node).filter(|it| !refuted.contains(&it.node))?;
                 let mut finding =
                     Finding::new(trial, hit.oracle, violation, Edit::clone(&hit.edit), self.shown);
                 if hit.semantics >= self.search.checked {
@@ -102,6 +158,7 @@ impl Chooser<'_> {
                 } else if start.is_refused {
                     finding.soften(Doubt::RefusedStart);
                 }
+                self.weigh(hit, &mut finding);
                 finding.scenario.steps = steps.clone();
                 Some(finding)
             };

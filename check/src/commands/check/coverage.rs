@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tfchurn_explore::{Drivers, Searched, Starts, is_repeated};
 use tfchurn_sim::config::{Config, NodeId};
-use tfchurn_sim::source::Sources;
+use tfchurn_sim::source::{Sources, Span};
 use tfchurn_sim::value::Text;
 
 use crate::commands::gaps::unevaluated;
@@ -50,11 +50,26 @@ pub(super) fn measure(
     (coverage, omissions)
 }
 
+/// A variable whose default reaches the expression at `span`, if no guess reaches that.
+fn refused_default(config: &Config, span: Span, starts: &Starts) -> Option<NodeId> {
+    let read = config.nodes().flat_map(|it| &it.1.references).filter(|it| span.contains(it.span));
+    let upstream = config.graph.upstream(read.map(|it| it.node));
+    let reaching = config.root_variables().filter(|it| upstream[it.0]);
+    let unset = Vec::from_iter(reaching.filter(|it| !starts.given.variables.contains_key(it.1)));
+    unset.first().filter(|_| unset.iter().all(|it| it.2.default.is_some())).map(|it| it.0)
+}
+
 /// What was guessed or missing.
 fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission> {
     let failure = starts.failure.iter().map(|it| {
-        Omission::new(Subject::OwnValues, Reason::NoGuessWorks(it.message.clone()))
-            .at(shown.place(it.span))
+        let folder = config.folder.home().unwrap_or(Path::new("."));
+        match refused_default(config, it.span, starts) {
+            Some(node) => {
+                Omission::of_node(config, shown, node, Reason::DefaultRefused(it.message.clone()))
+            }
+            None => Omission::of_folder(folder, Reason::NoGuessWorks(it.message.clone()))
+                .at(shown.place(it.span)),
+        }
     });
     let guessed = config.root_variables().filter(|(_, name, _)| starts.guessed.contains(name));
     let guessed = guessed.map(|it| Omission::of_node(config, shown, it.0, Reason::Guessed));

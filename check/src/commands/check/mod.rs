@@ -8,6 +8,7 @@ mod reporter;
 mod reproduction;
 mod rerun;
 mod saved_case;
+mod second_look;
 mod since;
 mod slow_plans;
 

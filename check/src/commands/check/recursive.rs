@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use tfchurn_explore::Progress;
 use tfchurn_oracles::edit::Edit;
-use tfchurn_project::layout::{CodeFolder, Layout};
+use tfchurn_project::layout::{CodeFolder, EXAMPLE_FOLDERS, Layout};
 use tfchurn_project::paths::joined;
 use tfchurn_project::{Project, RootModule};
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -84,6 +84,12 @@ pub(super) fn check_roots(
             Some(Err(failure)) if layout.is_spare_module(&project.vfs.real(&folder)) => {
                 all.omissions
                     .push(Omission::of_folder(&folder, Reason::SpareModule(failure.message)));
+            }
+            Some(Err(failure))
+                if folder != project.folder
+                    && EXAMPLE_FOLDERS[..2].iter().any(|it| folder.ends_with(it)) =>
+            {
+                all.omissions.push(Omission::of_folder(&folder, Reason::Snippets(failure.message)));
             }
             Some(Err(failure)) => all.failures.push((folder, failure)),
             None => all.omissions.push(Omission::of_folder(&folder, Reason::OutOfTime)),

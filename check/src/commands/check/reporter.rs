@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_explore::{Hit, Origin, Search};
+use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::{Harm, RootCause};
 use tfchurn_oracles::trial::Trial;
+use tfchurn_oracles::wording::name_list;
 use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{BySemantics, Named};
@@ -16,10 +18,10 @@ use crate::commands::check::reproduction::{Replays, Reproduction};
 use crate::commands::check::rerun;
 use crate::commands::ignores::Ignores;
 use crate::commands::options::Options;
-use crate::fix::Fixer;
+use crate::fix::{Fixer, first_cure};
 use crate::report::Report;
 use crate::report::baseline::{Damage, Entry};
-use crate::report::finding::{Blame, Caveat, Finding, ResourceId};
+use crate::report::finding::{Blame, Caveat, Doubt, Finding, ResourceId};
 use crate::report::picture::Picture;
 use crate::report::refusal::Refusal;
 use crate::report::saved_case::SavedCase;
@@ -34,6 +36,7 @@ pub(crate) struct Reporter<'a> {
     pub named: &'a [&'a Named],
     pub secrets: &'a Secrets,
     pub shown: &'a Sources,
+    pub is_example: bool,
     /// What the baseline calls this root.
     pub baseline_folder: String,
     pub fixer: Fixer<'a>,
@@ -43,6 +46,19 @@ pub(crate) struct Reporter<'a> {
 /// The case to save, if one is asked for, or `Some(None)` if none can be made.
 type Saving = Option<Option<SavedCase>>;
 
+/// The code at fault is someone else's, so the help is what its caller can do.
+fn help_for_caller(hit: &Hit, finding: &Finding) -> String {
+    let inputs = hit.edit.source().filter(|it| !it.is_result).map(|it| name_list(&it.inputs));
+    let own = match (&*hit.edit, inputs) {
+        (Edit::Remove(..) | Edit::Insert(..) | Edit::Reorder(_), Some(inputs)) if finding.is_shift() || hit.follows_shift => {
+            format!("edit {inputs} only at the end, and say so with `append_only` in the settings; for any other edit, write a `moved` block for each instance")
+        }
+        (Edit::FirstApply, _) => "pass it only values that are known while planning, or apply what it reads first, with `-target`".into(),
+        _ => "read the plan before you apply this edit".into(),
+    };
+    format!("{own}; or see whether a later version of the module mends it")
+}
+
 impl Reporter<'_> {
     pub fn report(
         &mut self,
@@ -51,7 +67,8 @@ impl Reporter<'_> {
         ignores: &mut Ignores,
         report: &mut Report,
     ) {
-        let chooser = Chooser { search: self.search, shown: self.shown };
+        let chooser =
+            Chooser { search: self.search, shown: self.shown, is_example: self.is_example };
         let mut groups: BTreeMap<(&str, NodeId), Vec<Hit>> = BTreeMap::new();
         for hit in hits {
             groups.entry((hit.violation.oracle, hit.violation.node)).or_default().push(hit);
@@ -65,6 +82,8 @@ impl Reporter<'_> {
         report.baselined = open.iter().filter(|hits| hits.is_empty()).count();
         let mut best: Vec<(&Hit, Finding)> = chooser.best(open).into_iter().flatten().collect();
         best.sort_by_cached_key(|(_, finding)| finding.rank());
+        let with_remedies = best.iter_mut().filter(|it| !it.1.account.remedies.is_empty());
+        with_remedies.skip(MOST_REWRITES).for_each(|it| it.1.account.remedies.clear());
         let fixable = best.iter().map(|it| it.0).filter(|it| {
             self.options.offers_fixes && self.fixer.has_target(it.oracle, it.violation.node)
         });
@@ -176,6 +195,11 @@ impl Reporter<'_> {
                     .as_ref()
                     .is_some_and(|it| it.contains_key(&hit.violation.node))
             });
+            if finding.site.call.is_some() {
+                finding.account.help = help_for_caller(hit, &finding);
+            } else if let Some(cure) = first_cure(&finding, start, semantics) {
+                finding.account.help = cure.advice.clone();
+            }
             if let Some(release) = finding.cause.blame.fixed_in() {
                 finding.account.help = format!(
                     "require Terraform {} or later; or {}",
@@ -219,7 +243,9 @@ impl Reporter<'_> {
         };
         match fix {
             Ok(fix) => finding.fix = Some(fix),
-            Err(Refusal::NoList | Refusal::NoRewrite) => {}
+            Err(Refusal::NoList | Refusal::NoRewrite | Refusal::InstalledModule) => {}
+            Err(_) if finding.account.caveats.contains(&Caveat::Doubt(Doubt::ComputedElements)) => {
+            }
             Err(why) if finding.is_shift() => finding.account.caveats.push(Caveat::NoPatch(why)),
             Err(_) => {}
         }

@@ -1,9 +1,10 @@
 //! `check --fix`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfchurn_explore::Progress;
+use tfchurn_oracles::edit::Occasion;
 use tfchurn_project::files::Unsaved;
 use tfchurn_project::{CaseFolder, Project, RootModule};
 use tfchurn_sim::config::Folder;
@@ -23,6 +24,8 @@ use crate::secrets::Secrets;
 #[derive(Clone)]
 struct Found {
     findings: BTreeMap<(&'static str, ResourceId), Severity>,
+    /// Those that only a caller who is not in the repository would meet.
+    of_strangers: BTreeSet<(&'static str, ResourceId)>,
     edited: usize,
 }
 
@@ -62,8 +65,10 @@ pub fn mend_check(
         found: BTreeMap::new(),
         mending: Mending::default(),
     };
-    let (mut open, mut refusals): (Vec<&Finding>, _) =
-        (first.findings.iter().collect(), BTreeMap::new());
+    let (mut open, mut refusals): (Vec<&Finding>, _) = (
+        first.findings.iter().filter(|it| it.severity > Severity::Note).collect(),
+        BTreeMap::new(),
+    );
     // One rewrite may clear the way for another, and a second run must find nothing to do.
     loop {
         let before = open.len();
@@ -119,7 +124,16 @@ impl Mender<'_> {
             .iter()
             .map(|it| ((it.oracle, it.site.resource.clone()), it.severity))
             .collect();
-        Ok(Found { findings, edited: report.coverage.repeated().edited })
+        let is_of_stranger = |it: &&Finding| {
+            matches!(it.scenario.edit.occasion(), Occasion::Caller | Occasion::UnlikelyCaller)
+        };
+        let of_strangers = report
+            .findings
+            .iter()
+            .filter(is_of_stranger)
+            .map(|it| (it.oracle, it.site.resource.clone()))
+            .collect();
+        Ok(Found { findings, of_strangers, edited: report.coverage.repeated().edited })
     }
 
     fn found(&mut self, root: &Path) -> Result<Found, Refusal> {
@@ -154,7 +168,12 @@ impl Mender<'_> {
         root: &Path,
         key: &(&'static str, ResourceId),
     ) -> Result<Option<String>, Refusal> {
-        let others = target.other_roots(own)?;
+        let others = match target.other_roots(own) {
+            Err(Refusal::SharedModule) if self.options.may_break => {
+                return self.attempt_breaking(target, root, key);
+            }
+            others => others?,
+        };
         let loaded: Vec<RootModule> = others
             .iter()
             .map(|it| self.load(it, self.mending.unsaved()))
@@ -163,38 +182,85 @@ impl Mender<'_> {
         let roots: Vec<&Path> = [root].into_iter().chain(others.iter().map(|it| &**it)).collect();
         let before: Vec<Found> = roots.iter().map(|it| self.found(it)).collect::<Result<_, _>>()?;
         let accept = |proved: Proved| {
-            let unsaved: Unsaved =
-                self.mending.unsaved().into_iter().chain(proved.texts.clone()).collect();
-            let after: Vec<Found> = roots
-                .iter()
-                .map(|it| self.search(it, unsaved.clone()))
-                .collect::<Result<_, _>>()?;
-            // An error may leave behind a warning that other edits bring about.
-            if after[0].findings.get(key) >= before[0].findings.get(key) {
-                return Err(target.left_standing());
-            }
-            before
-                .iter()
-                .zip(&after)
-                .try_for_each(|(before, after)| before.check_no_worse(after))?;
+            let after = self.search_after(&proved, &roots, &before, (target, key))?;
             Ok((proved, after))
         };
         let (proved, after) = target.mend(&modules, accept)?;
-        self.found = roots.iter().map(|it| self.real(it)).zip(after).collect();
-        let old = |path: &Path| {
+        Ok(self.keep(proved, &modules, roots.into_iter().zip(after)))
+    }
+
+    /// `root` is the library that holds `target`, or one of its examples.
+    fn attempt_breaking(
+        &mut self,
+        target: Target,
+        root: &Path,
+        key: &(&'static str, ResourceId),
+    ) -> Result<Option<String>, Refusal> {
+        let folder = target.folder();
+        let library = self.load(&folder, self.mending.unsaved())?;
+        let proved =
+            target.at_top_of(&library.config).ok_or(Refusal::NoRewrite)?.mend_breaking(&library)?;
+        let roots = Vec::from_iter(
+            [root].into_iter().chain((self.real(root) != folder).then_some(&*folder)),
+        );
+        let before: Vec<Found> = roots.iter().map(|it| self.found(it)).collect::<Result<_, _>>()?;
+        let after = self.search_after(&proved, &roots, &before, (target, key))?;
+        self.mending.is_breaking = true;
+        Ok(self.keep(proved, &[&library], roots.into_iter().zip(after)))
+    }
+
+    /// What there is to find in `roots` after a rewrite, if that is less. The first has the finding `key`.
+    fn search_after(
+        &self,
+        proved: &Proved,
+        roots: &[&Path],
+        before: &[Found],
+        (target, key): (Target, &(&'static str, ResourceId)),
+    ) -> Result<Vec<Found>, Refusal> {
+        let unsaved: Unsaved =
+            self.mending.unsaved().into_iter().chain(proved.texts.clone()).collect();
+        let after: Vec<Found> =
+            roots.iter().map(|it| self.search(it, unsaved.clone())).collect::<Result<_, _>>()?;
+        // An error may leave behind a warning that other edits bring about.
+        if after[0].findings.get(key) >= before[0].findings.get(key) {
+            return Err(target.left_standing());
+        }
+        before.iter().zip(&after).try_for_each(|(before, after)| before.check_no_worse(after))?;
+        Ok(after)
+    }
+
+    fn keep<'r>(
+        &mut self,
+        proved: Proved,
+        modules: &[&RootModule],
+        found: impl Iterator<Item = (&'r Path, Found)>,
+    ) -> Option<String> {
+        self.found = found.map(|(root, it)| (self.real(root), it)).collect();
+        let of_code = |path: &Path| {
             modules.iter().find_map(|RootModule { config, .. }| {
                 let (id, file) = config.sources.files().find(|it| it.1.real_path == path)?;
                 Some((file.text.clone(), Secrets::in_code(config).mask(config)[id].text.clone()))
             })
         };
-        self.mending.keep(proved.texts, self.project, old);
-        Ok(proved.note)
+        let project = self.project;
+        let of_note =
+            |path: &Path| project.vfs.read_text(path).ok().map(|it| ((*it).into(), (*it).into()));
+        self.mending.keep(proved.texts, project, |it| of_code(it).or_else(|| of_note(it)));
+        proved.note
     }
 }
 
 impl Found {
     fn check_no_worse(&self, after: &Found) -> Result<(), Refusal> {
-        match after.findings.iter().find(|(key, severity)| self.findings.get(key) < Some(severity))
+        // Any key must be known while planning, so a warning that says so is no fault of the rewrite.
+        let counts = |(key, severity): &(_, &Severity)| {
+            **severity > Severity::Note && !after.of_strangers.contains(*key)
+        };
+        match after
+            .findings
+            .iter()
+            .filter(counts)
+            .find(|(key, severity)| self.findings.get(key) < Some(severity))
         {
             Some(((oracle, resource), _)) => {
                 Err(Refusal::NewFinding(format!("`{oracle}` on `{resource}`")))

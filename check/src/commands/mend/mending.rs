@@ -19,6 +19,8 @@ pub struct Mending {
     /// What is left to find in the mended code.
     pub report: Report,
     pub mended: Vec<Mended>,
+    /// Whether a published module has new keys.
+    pub is_breaking: bool,
     pub(super) files: BTreeMap<PathBuf, File>,
 }
 

@@ -3,10 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use tfchurn_oracles::invariants::Remedy;
 use tfchurn_oracles::moved::MovedBlock;
+use tfchurn_oracles::wording::name_list;
 use tfchurn_sim::address::Pattern;
 use tfchurn_sim::message::Message;
 use tfchurn_sim::source::Place;
+use tfchurn_sim::value::Text;
 
 use crate::report::refusal::Refusal;
 use crate::report::severity::Doubt;
@@ -22,6 +25,8 @@ pub struct Account {
     /// The rest, such as an argument's old and new values.
     pub details: Vec<Message>,
     pub help: String,
+    /// Advice that takes the place of `help` once it has been seen to work.
+    pub remedies: Vec<Remedy>,
     /// The `moved` blocks that are missing, each with the folder of the module that it belongs in.
     pub moved: BTreeSet<(PathBuf, MovedBlock)>,
 }
@@ -30,6 +35,8 @@ pub struct Account {
 pub enum Caveat {
     #[error("data is lost with each one that is destroyed")]
     DataLoss,
+    #[error("we invented the {} of {}", if .0.len() == 1 { "value" } else { "values" }, name_list(.0))]
+    Invented(Vec<Text>),
     #[error("this line is in the base")]
     InBase,
     #[error("{0}")]
@@ -59,13 +66,14 @@ impl Account {
         label: impl Into<Message>,
         help: &str,
     ) -> Account {
-        let (caveats, details, moved) = Default::default();
+        let (caveats, details, remedies, moved) = Default::default();
         Account {
             effect: effect.into(),
             labels: vec![(place, label.into())],
             caveats,
             details,
             help: help.into(),
+            remedies,
             moved,
         }
     }

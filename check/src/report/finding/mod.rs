@@ -7,6 +7,7 @@ mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use account::{Account, Caveat, Fix};
 pub use blame::Blame;
@@ -18,7 +19,7 @@ use tfchurn_oracles::trial::Trial;
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::plan::{Action, Plan};
-use tfchurn_sim::provider::{Holding, Stores};
+use tfchurn_sim::provider::{Holding, Stores, TypeFacts};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::{Text, Value};
@@ -122,6 +123,26 @@ fn harms_other_elements(edit: &Edit, violation: &Violation, oracle: &dyn Oracle)
     !oracle.traits().spares_victims && violation.victims.iter().any(is_other)
 }
 
+fn facts_of(trial: &Trial, address: &Address) -> Option<Arc<TypeFacts>> {
+    let configs = [trial.config(), trial.before.world.config()];
+    configs.into_iter().find_map(|it| it.resource(&address.resource))?.facts.clone()
+}
+
+impl Impact {
+    fn of(trial: &Trial, violation: &Violation, cascade: Vec<Address>) -> Impact {
+        let all = violation.victims.iter().chain(&cascade).filter_map(|it| facts_of(trial, it));
+        let holders = all.clone().filter(|it| it.holds == Some(Holding::Data));
+        Impact {
+            stores: holders.map(|it| it.stores).max().unwrap_or_default(),
+            holds: all.filter_map(|it| it.holds).max().filter(|_| violation.harm > Harm::InPlace),
+            victims: violation.victims.clone(),
+            harm: violation.harm,
+            replaces: replaces_a_victim(trial, violation),
+            cascade,
+        }
+    }
+}
+
 impl Finding {
     /// Asks `oracle` to explain its `violation`, and quotes the code from `sources`.
     pub fn new(
@@ -139,26 +160,15 @@ impl Finding {
             cascade,
             doubt,
             help,
+            remedies,
+            is_silent_loss,
             cause,
             hits_bystanders,
             moved,
         } = explanation;
-        let facts = |address: &Address| {
-            let resource = config
-                .resource(&address.resource)
-                .or_else(|| trial.before.world.config().resource(&address.resource));
-            resource?.facts.clone()
-        };
-        let holding = |address: &Address| facts(address)?.holds;
-        let holders = violation
-            .victims
-            .iter()
-            .chain(&cascade)
-            .filter_map(facts)
-            .filter(|it| it.holds == Some(Holding::Data));
-        let stores = holders.map(|it| it.stores).max().unwrap_or_default();
-        let holds = violation.victims.iter().chain(&cascade).filter_map(holding).max();
-        let holds = holds.filter(|_| violation.harm > Harm::InPlace);
+        let impact = Impact::of(trial, violation, cascade);
+        let holding = |address: &Address| facts_of(trial, address)?.holds;
+        let holds = impact.holds;
         let loses_data = holds == Some(Holding::Data) && !oracle.traits().spares_victims;
         let mut caveats = Vec::new();
         if loses_data && violation.victims.iter().any(|it| holding(it) == holds) {
@@ -166,17 +176,24 @@ impl Finding {
         }
         let is_grave =
             loses_data || hits_bystanders || harms_other_elements(&edit, violation, oracle);
-        let trigger = Trigger::Edit { occasion: edit.occasion(), harm: violation.harm, is_grave };
+        let by_hand =
+            match (is_grave, oracle.traits().faults_taints && violation.harm == Harm::Loss) {
+                (true, _) => Severity::Error,
+                (false, true) => Severity::Warning,
+                (false, false) => Severity::Note,
+            };
+        let harm = if is_silent_loss { Harm::Rebuild } else { violation.harm };
+        let trigger = Trigger::Edit { occasion: edit.occasion(), harm, by_hand };
         let (severity, doubt) = grade(
             trigger,
             doubt.map(|it| match it {
                 invariants::Doubt::Assumed(what) => Doubt::Assumed(what),
                 invariants::Doubt::Since(why) => Doubt::Since(why),
+                invariants::Doubt::AskedFor(what) => Doubt::AskedFor(what),
             }),
         );
         caveats.extend(doubt.map(Caveat::Doubt));
         let labels = labels.into_iter().map(|it| (sources.place(it.span), it.text)).collect();
-        let (victims, replaces) = (violation.victims.clone(), replaces_a_victim(trial, violation));
         Finding {
             oracle: violation.oracle,
             severity,
@@ -189,19 +206,20 @@ impl Finding {
                 resource: ResourceId::of(config, violation.node),
                 declaration: sources.place(config[violation.node].span),
             },
-            impact: Impact { victims, cascade, harm: violation.harm, replaces, holds, stores },
+            impact,
             account: Account {
                 effect,
                 labels,
                 caveats,
                 details,
                 help,
+                remedies,
                 moved: placed(config, moved),
             },
             scenario: Scenario {
                 changes: values::changes(trial),
                 steps: vec![trial.step.clone()],
-                ..Scenario::of(edit)
+                ..Scenario::of(values::with_member_named(trial, edit))
             },
             cause: Cause::new(cause, oracle.traits()),
             fix: None,
@@ -260,11 +278,28 @@ impl Finding {
     /// Grades it again, in the light of `doubt`.
     pub(crate) fn soften(&mut self, doubt: Doubt) {
         let (severity, doubt) = grade(self.trigger, Some(doubt));
-        let is_assumption =
-            |it: &Doubt| matches!(it, Doubt::Assumed(_) | Doubt::AssumedReplacement);
+        if self.severity == Severity::Note {
+            return;
+        }
         self.severity = severity;
-        self.account.caveats.retain(|it| !matches!(it, Caveat::Doubt(own) if !is_assumption(own)));
+        self.account.caveats.retain(|it| !matches!(it, Caveat::Doubt(own) if !own.is_assumption()));
         self.account.caveats.extend(doubt.map(Caveat::Doubt));
+    }
+
+    /// What lies in an example's own resources is one step less grave.
+    pub(crate) fn lower_for_example(&mut self) {
+        self.soften(if self.severity == Severity::Error {
+            Doubt::Scaffolding
+        } else {
+            Doubt::OnlyInExample
+        });
+    }
+
+    /// The same, but a warning keeps the reason that it has.
+    pub(crate) fn cap(&mut self, doubt: Doubt) {
+        if self.severity == Severity::Error {
+            self.soften(doubt);
+        }
     }
 
     /// Marks as private each value in it that is neither listed nor on a line that it quotes.

@@ -1,8 +1,10 @@
 //! What a step does to each input, narrowed to the part that differs.
 
-use tfchurn_oracles::inputs::input_value;
+use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::inputs::{input_value, part};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::{is_brief, part_name};
+use tfchurn_sim::address::Key;
 use tfchurn_sim::config::Written;
 use tfchurn_sim::value::{Text, Value};
 
@@ -25,6 +27,21 @@ impl ValueChange {
     pub(super) fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         self.before.iter_mut().chain(&mut self.after)
     }
+}
+
+/// A map has no first or last member to its reader, so one that is taken out goes by its name.
+pub(super) fn with_member_named(trial: &Trial, mut edit: Edit) -> Edit {
+    if let Edit::Remove(source @ Source { shape: Shape::Map, .. }, at) = &mut edit {
+        let key = source.inputs.iter().find_map(|name| {
+            let whole = input_value(&trial.before.world, name)?;
+            part(&whole, &source.path)?.as_map()?.keys().get(*at).cloned()
+        });
+        if let Some(key) = key {
+            source.path.push(Key::Name(key));
+            source.shape = Shape::Member;
+        }
+    }
+    edit
 }
 
 pub(super) fn changes(trial: &Trial) -> Vec<ValueChange> {

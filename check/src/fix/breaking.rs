@@ -1,0 +1,126 @@
+//! New keys in a published module. Its callers are out of sight, so it gets no `moved` blocks, and
+//! a note tells them how to write their own.
+
+use std::path::Path;
+
+use tfchurn_explore::{Breadth, Seeds, Start, Starts};
+use tfchurn_project::layout::Role;
+use tfchurn_project::{Project, RootModule};
+use tfchurn_sim::config::Folder;
+use tfchurn_sim::plan::Request;
+use tfchurn_sim::state::State;
+
+use super::deployments::{Deployment, Way};
+use super::draft::Draft;
+use super::family::Family;
+use super::keys::Keying;
+use super::proof::{self, Claim};
+use super::reach::{self, Root};
+use super::rekey::{self, Pinning};
+use super::{Proved, Target};
+use crate::report::refusal::Refusal;
+use crate::secrets::Secrets;
+
+const NOTE_FILE: &str = "UPGRADING.md";
+/// How many sets of values, from examples and of our own making, stand for the callers.
+const MOST_CALLERS: usize = 8;
+
+impl Target<'_> {
+    /// A rewrite after which each caller that we can think of needs `moved` blocks and nothing else.
+    pub fn mend_breaking(&self, library: &RootModule) -> Result<Proved, Refusal> {
+        let (project, folder) = (&library.project, reach::folder_of(self.code));
+        let is_deployed = |role| matches!(role, Role::Root | Role::Unit);
+        if project.layout().running(&folder).iter().any(|it| is_deployed(it.1.role)) {
+            return Err(Refusal::DeployedCaller);
+        }
+        let family = Family::of(self.code, self.node).ok_or(Refusal::NoList)?;
+        let callers = callers(library, self)?;
+        for member in &family.members {
+            callers
+                .iter()
+                .take(1)
+                .try_for_each(|it| it.check_addresses(self.code, &member.0.name))?;
+        }
+        let keying = Keying::of(&family, &callers)?;
+        let draft = rekey::draft(&family, &keying, Pinning::None)?;
+        proof::check_release(library, Some(reach::redrafted(&library.config, &draft)?.features))?;
+        for (caller, moves) in callers.iter().zip(&keying.moves) {
+            let (mut moved, own) = (draft.clone(), &caller.deployments[0]);
+            rekey::add_moves(&mut moved, caller, moves);
+            let rewritten = &reach::redrafted(&library.config, &moved)?;
+            let claim = Claim { deployed: own, unrewritten: (&own.module, &own.inputs), rewritten };
+            claim.faults(&own.state).into_iter().next().map_or(Ok(()), |it| Err(it.1))?;
+            claim.check_outputs(&own.state)?;
+        }
+        check_examples(library, &draft)?;
+        let (mut texts, path) = (draft.texts(), library.home().join(NOTE_FILE));
+        let earlier = match project.vfs.is_file(&path) {
+            true => project.vfs.read_text(&path).map_err(|_| Refusal::OtherFiles)?.to_string(),
+            false => "# Upgrading\n".into(),
+        };
+        texts.insert(path.clone(), (earlier + &upgrade_note(&family, &keying)).into());
+        let note = format!(
+            "this breaks its callers, so release it as a major version, with `{}`",
+            project.name_of(&path)
+        );
+        Ok(Proved { texts, note: Some(note) })
+    }
+}
+
+/// An example's values stand in for it, but only its own first plan shows which of them it computes.
+fn check_examples(library: &RootModule, draft: &Draft) -> Result<(), Refusal> {
+    let (project, given) = (&library.project, library.given.for_any_root());
+    let rewritten = project.with_unsaved(draft.texts());
+    let can_be_planned = |project: &Project, folder: &Path| {
+        let module = RootModule::in_folder(project, Folder::new(&project.vfs, folder), &given).ok();
+        module.and_then(|it| Deployment::new(it, &Way::of(given.clone()))).is_some_and(|own| {
+            own.world().planner(own.semantics()).plan(&State::default(), Request::default()).is_ok()
+        })
+    };
+    let layout = project.layout();
+    let mut examples =
+        layout.running(&library.home()).into_iter().filter(|it| it.1.role == Role::Example);
+    match examples.find(|it| !can_be_planned(&rewritten, it.0) && can_be_planned(project, it.0)) {
+        Some((folder, _)) => Err(Refusal::BreaksExample(project.name_of(folder))),
+        None => Ok(()),
+    }
+}
+
+/// The library with each set of values that gives the target an instance.
+fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<Root<'a>>, Refusal> {
+    let (config, semantics) = (&library.config, library.semantics[0].semantics);
+    let starts = Starts::find(config, semantics, Seeds::of(library, None, Breadth::All), &());
+    let has_instance = |start: &&Start| {
+        let nodes = start.deployed.world.state.resources().filter_map(|it| config.node_of(it.0));
+        nodes.flat_map(|it| config.calls_around(it).chain([it])).any(|it| it == target.node)
+    };
+    let caller = |start: &Start| {
+        let module = library.reload(&library.project, &library.given).ok()?;
+        let (inputs, state) =
+            (start.deployed.world.inputs.clone(), start.deployed.world.state.clone());
+        let (name, guessed, real_state) = Default::default();
+        let own =
+            Deployment { module, name, is_doubtful: false, inputs, guessed, state, real_state };
+        Some(Root { module: library, secrets: Secrets::in_code(config), deployments: vec![own] })
+    };
+    let all = starts.all.iter().filter(has_instance).take(MOST_CALLERS).map(caller);
+    all.collect::<Option<_>>().ok_or(Refusal::FailsInSimulation)
+}
+
+fn upgrade_note(family: &Family, keying: &Keying) -> String {
+    let names = Vec::from_iter(family.members.iter().map(|it| format!("`{}`", it.0.name)));
+    let key = match keying.naming.is_itself() {
+        true => "its element".into(),
+        false => format!("`{}` of its element", keying.naming.spell("item")),
+    };
+    format!(
+        "\n## New keys for {}\n\n\
+         Each instance is now keyed by {key} in `{}`, and no longer by its position. \
+         The keys must differ, and must be known while planning.\n\n\
+         Without `moved` blocks, the next plan destroys these instances and creates them again. \
+         Raise the version in your call, and then have tfchurn write the blocks for your own values:\n\n\
+         ```sh\ntfchurn diff --base main --fetch --fix\n```\n",
+        names.join(", "),
+        Vec::from_iter(family.list_text().split_whitespace()).join(" "),
+    )
+}

@@ -1,0 +1,127 @@
+//! Instances that keep their keys, and that take a value from a position in a list. A table then
+//! gives each the value that it has now.
+
+use std::collections::BTreeSet;
+
+use tfchurn_sim::config::{ModuleId, NodeId};
+use tfchurn_sim::syntax::{Expr, ExprKind};
+use tfchurn_sim::value::{Text, Value};
+
+use super::code::{Code, plain, reference};
+use super::draft::Draft;
+use super::proof::check_variable;
+use super::reach::{self, Root};
+use super::rekey::{NUMBERS_COMMENT, locals_block, number_table};
+use crate::report::refusal::Refusal;
+
+const PLACES_COMMENT: &str =
+    "# Each instance keeps its place for good. Add an entry for a new one.";
+
+/// An expression whose value moves when its list is edited.
+pub(super) struct Lookup<'a> {
+    whole: &'a Expr,
+    list: &'a Expr,
+    /// What tells the instance in the table.
+    key: &'a Expr,
+    /// For `element(list, count.index)`, the `count`. Otherwise it is `index(list, each.key)`.
+    count: Option<&'a Expr>,
+}
+
+pub(super) fn lookups<'a>(code: Code<'a>, node: NodeId) -> Vec<Lookup<'a>> {
+    let Some(body) = code.declared(node).map(|it| &it.block.body) else { return Vec::new() };
+    let lookup = |whole: &'a Expr| {
+        let ExprKind::Call(call) = &whole.kind else { return None };
+        let [list, key] = &call.arguments[..] else { return None };
+        let is_own =
+            key.descendants().into_iter().any(|it| matches!(reference(it), Some(("each", _))));
+        let count = match (call.name.text.as_str(), reference(plain(key))) {
+            ("index", _) if is_own => None,
+            ("element", Some(("count", "index"))) => Some(body.get("count")?),
+            _ => return None,
+        };
+        matches!(reference(plain(list)), Some(("var" | "local", _))).then_some(Lookup {
+            whole,
+            list,
+            key,
+            count,
+        })
+    };
+    body.expressions().into_iter().filter_map(lookup).collect()
+}
+
+/// A table takes the place of the first list.
+pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, Refusal> {
+    let (all, block) = (lookups(code, node), code.declared(node).ok_or(Refusal::NoList)?.block);
+    let first = all.first().ok_or(Refusal::NoList)?;
+    let list = code.text(first.list.span);
+    let sampled = first.count.map_or(list.into(), |it| {
+        format!("[for at in range({}) : element({list}, at)]", code.text(it.span))
+    });
+    let mut samples = BTreeSet::new();
+    for root in roots {
+        let config = &root.module.config;
+        let copies = root.copies_of(code).flat_map(|it| config.nodes_of(it));
+        let named = copies
+            .filter(|it| it.1.extent.range() == block.span.range())
+            .flat_map(|it| &it.1.references);
+        let named = named.filter(|it| first.list.span.range().contains(&it.span.range().start));
+        let sources = Vec::from_iter(config.graph.upstream(named.map(|it| it.node)).iter());
+        let variables = sources
+            .iter()
+            .map(|it| &config[*it])
+            .filter(|it| it.module == ModuleId::ROOT && it.variable().is_some());
+        for deployment in root.real_deployments(&sources)? {
+            variables
+                .clone()
+                .try_for_each(|it| check_variable(deployment, [&deployment.module; 2], &it.name))?;
+            for (_, value) in reach::sample(deployment, code, block.span, &sampled)? {
+                if root.is_secret(&value) {
+                    return Err(Refusal::KeysSecret);
+                }
+                let names = value
+                    .children()
+                    .iter()
+                    .map(|it| it.as_text().filter(|_| !it.has_made_up()).cloned());
+                samples
+                    .insert(names.collect::<Option<Vec<Text>>>().ok_or(Refusal::PositionMatters)?);
+            }
+        }
+    }
+    let names = samples.last().ok_or(Refusal::NoRealValues)?;
+    samples.iter().all(|it| names.starts_with(it)).then_some(()).ok_or(Refusal::PositionMatters)?;
+    let stem = list.rsplit('.').next().unwrap_or(list);
+    let (name, comment, table, need) = match first.count {
+        None => (
+            format!("{stem}_numbers"),
+            NUMBERS_COMMENT,
+            number_table(names),
+            "element now needs a number",
+        ),
+        Some(_) => {
+            let own = block.labels.last().map_or("", |it| &it.text);
+            let values = Vec::from_iter(names.iter().map(|it| Value::string(it).to_string()));
+            (
+                format!("{own}_{stem}"),
+                PLACES_COMMENT,
+                format!("[{}]", values.join(", ")),
+                "instance now needs an entry",
+            )
+        }
+    };
+    let (mut draft, local) = (Draft::default(), code.free_local(&name, &table));
+    for Lookup { whole, key, .. } in all.iter().filter(|it| code.text(it.list.span) == list) {
+        draft.replace(code.config, whole.span, format!("local.{local}[{}]", code.text(key.span)));
+    }
+    if code.local(&local).is_none() {
+        draft.add_after(
+            code.config,
+            block.span,
+            &locals_block(&[(Some(comment), local.clone(), table)]),
+        );
+    }
+    draft.note = Some(format!("a new {need} in `local.{local}`"));
+    // The table is a claim about what is deployed, and needs the evidence that keys do.
+    draft.rekeyed =
+        code.declared(node).map(|it| (reach::folder_of(code), it.name)).into_iter().collect();
+    Ok(draft)
+}

@@ -1,0 +1,4 @@
+module "disks" {
+  source = "../.."
+  disks  = [{ name = "logs", size = 1 }, { name = "data", size = 2 }]
+}

@@ -1,0 +1,2 @@
+names   = ["alder", "birch", "cedar"]
+servers = 2

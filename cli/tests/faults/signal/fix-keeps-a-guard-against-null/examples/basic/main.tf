@@ -1,0 +1,4 @@
+module "disks" {
+  source = "../.."
+  disks  = [{ name = "logs", zone = "a" }, { name = "data", zone = "b" }]
+}

@@ -1,0 +1,117 @@
+//! The second look: a start with all that we invented drawn afresh.
+//!
+//! Invented values are alike from one variable and member to the next, so that keys match. What
+//! shows only through that likeness is our own doing.
+
+use std::collections::BTreeSet;
+
+use tfchurn_oracles::edit::{Edit, Shape};
+use tfchurn_oracles::trial::Deployed;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::plan::Eager;
+use tfchurn_sim::scenario::Step;
+use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::state::State;
+use tfchurn_sim::value::{Digest, Text, Type, Value};
+
+use crate::attempt::Hit;
+use crate::invent::NAMES;
+use crate::starts::Start;
+
+/// Which invented values no longer share a word. Some code needs them to, so the first is not always possible.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Apart {
+    Members,
+    Variables,
+}
+
+pub struct Redrawn<'a> {
+    pub start: Start<'a>,
+    pub steps: Vec<Step>,
+}
+
+impl Hit {
+    /// The variables to which the start or a step gives a value that we invented.
+    pub fn invented(&self, start: &Start) -> BTreeSet<Text> {
+        let fills = matches!(*self.edit, Edit::Hide(_))
+            || self.edit.source().is_some_and(|it| it.shape == Shape::Blank);
+        let filled = self.steps.last().filter(|_| fills).into_iter().flat_map(|it| it.set.keys());
+        start.invented.iter().chain(filled).cloned().collect()
+    }
+}
+
+/// `None` if the code refuses the new values.
+pub fn redrawn<'a>(
+    (start, steps): (&Start<'a>, &[Step]),
+    invented: &BTreeSet<Text>,
+    apart: Apart,
+    semantics: Semantics,
+) -> Option<Redrawn<'a>> {
+    let old = &start.deployed.world;
+    let redraw = |(name, value): (&Text, &mut Value)| {
+        if let Some(variable) = old.config().root_variable(name).filter(|_| invented.contains(name))
+        {
+            *value = drawn(value, variable.constraint.ty(), Digest::default().and(name), apart);
+        }
+    };
+    let mut world = old.clone();
+    world.inputs.variables.iter_mut().filter(|it| start.invented.contains(it.0)).for_each(redraw);
+    world.state = world.planner(semantics).carry_out(&State::default(), Eager::default()).ok()?.1;
+    world.take_snapshot(semantics);
+    // The new words sort as the old ones did, so an instance is known by its position.
+    let renamed = |it: &Address| {
+        let at = old.state.instances_of(&it.resource).iter().position(|own| own.address == *it);
+        let new = at.and_then(|at| world.state.instances_of(&it.resource).get(at));
+        new.map_or(it.clone(), |it| it.address.clone())
+    };
+    let mut steps = steps.to_vec();
+    for step in &mut steps {
+        step.set.iter_mut().for_each(redraw);
+        step.taint.iter_mut().chain(&mut step.vanish).for_each(|it| *it = renamed(it));
+    }
+    let start = Start {
+        origin: start.origin.clone(),
+        deployed: Deployed::new(world),
+        invented: start.invented.clone(),
+        computed: start.computed.clone(),
+        is_refused: start.is_refused,
+        first_state: start.first_state.clone(),
+    };
+    Some(Redrawn { start, steps })
+}
+
+/// `column` stands for the variable, and for the members that lead to `value`.
+fn drawn(value: &Value, ty: &Type, column: Digest, apart: Apart) -> Value {
+    let Some(map) = value.as_map() else {
+        return match value.as_str() {
+            Some(text) => Value::string(&with_new_words(text, column)).with_marks_of(value),
+            None => value
+                .map_children(|it| drawn(it, ty.element().unwrap_or(&Type::Any), column, apart)),
+        };
+    };
+    let member = |(key, it): (&Text, &Value)| {
+        let new_key = with_new_words(key, column);
+        let is_record = new_key == **key && !matches!(ty, Type::Map(_));
+        let declared = match ty {
+            Type::Object(object) => {
+                object.keys.iter().position(|it| it == key).map(|at| &ty.parts()[at])
+            }
+            _ => ty.element(),
+        };
+        let inner = match apart {
+            Apart::Members if is_record => column.and(key),
+            _ => column,
+        };
+        (Text::new(new_key), drawn(it, declared.unwrap_or(&Type::Any), inner, apart))
+    };
+    Value::object(map.entries().map(member)).with_marks_of(value)
+}
+
+/// Each keeps its length, and its first letter so that it sorts where it did.
+fn with_new_words(text: &str, column: Digest) -> String {
+    NAMES.iter().fold(text.to_owned(), |text, word| {
+        let letter = |at: usize| char::from(b'a' + column.and((word, at)).below(26) as u8);
+        let new: String = word.chars().take(1).chain((1..word.len()).map(letter)).collect();
+        text.replace(word, &new)
+    })
+}
