@@ -99,11 +99,13 @@ pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, R
         ),
         Some(_) => {
             let own = block.labels.last().map_or("", |it| &it.text);
-            let values = Vec::from_iter(names.iter().map(|it| Value::string(it).to_string()));
+            // In a list, the entries could shift in their turn.
+            let line = |(at, it): (usize, &Text)| format!("    {at} = {}\n", Value::string(it));
+            let lines: String = names.iter().enumerate().map(line).collect();
             (
                 format!("{own}_{stem}"),
                 PLACES_COMMENT,
-                format!("[{}]", values.join(", ")),
+                format!("{{\n{lines}  }}"),
                 "instance now needs an entry",
             )
         }
