@@ -45,9 +45,9 @@ def main(tfchurn, git_dir, source, old, new, count, seed, *options):
         write(Path(top, "new"), source, new, chosen)
         command = [tfchurn, "diff", "--recursive", "--format", "json", "--base", "old", *options, "new"]
         report = json.loads(subprocess.run(command, cwd=top, capture_output=True).stdout)
-    for key, word in ("changes", "certain"), ("possible_changes", "possible"):
-        for it in report[key]:
-            print(it["folder"], word, it["action"], it["address"], *it["arguments"])
+    for it in report["changes"] + report["possible_changes"]:
+        word = "certain" if it["certain"] else "undecided"
+        print(it["folder"], word, it["action"], it["address"], *it["arguments"])
     for it in report["findings"]:
         if it["oracle"] == "plannable":
             print(it["folder"], "refused", it["resource"], it["labels"][0]["text"])

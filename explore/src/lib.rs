@@ -26,6 +26,7 @@ pub use attempt::Hit;
 pub use drivers::{Drivers, drivers};
 pub use footprints::MOST_TRIED_SINGLY;
 
+pub use hiding::is_handle;
 pub use inputs::{gates, is_repeated};
 pub use progress::Progress;
 pub use redraw::{Apart, Redrawn, redrawn};

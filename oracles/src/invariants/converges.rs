@@ -91,21 +91,22 @@ fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Optio
     let (input, new) = trial.step.edit.iter().next()?;
     let cascade = violation.cascade(trial.config(), plan, |it| it.action == Action::Replace);
     let effect = format!("{} with no edit", summarise(&changes));
-    if new.as_seq().is_some() {
-        let label =
-            Label::new(culprit.span, "this follows the order in which the lookup lists them");
-        let help = format!("pass `{input}` through `sort`, which may itself replace them once");
-        let cause = RootCause::Inputs(vec![input.clone()]);
-        return Some(Explanation {
-            cascade,
-            cause,
-            ..Explanation::new(effect, label).with_help(help)
-        });
-    }
-    let label = Label::new(culprit.span, "this follows whatever the lookup finds");
-    let help = "write out the value that it has now";
-    let remedies = Remedy::ignoring(violation.node, culprit.argument.as_ref(), help);
-    Some(Explanation { cascade, remedies, ..Explanation::new(effect, label).with_help(help) })
+    let cause = RootCause::Inputs(vec![input.clone()]);
+    let (label, help, ignored) = match new.as_seq() {
+        Some(_) => (
+            "this follows the order in which the lookup lists them",
+            format!("pass `{input}` through `sort`, which may itself replace them once"),
+            None,
+        ),
+        None => (
+            "this follows whatever the lookup finds",
+            "write out the value that it has now".into(),
+            culprit.argument.as_ref(),
+        ),
+    };
+    let remedies = Remedy::ignoring(violation.node, ignored, &help);
+    let explanation = Explanation::new(effect, Label::new(culprit.span, label)).with_help(help);
+    Some(Explanation { cascade, cause, remedies, ..explanation })
 }
 
 fn explain_lost_child(

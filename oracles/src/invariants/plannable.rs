@@ -169,6 +169,12 @@ impl Oracle for Plannable {
             sources.iter().find(|it| matches!(it, Source::Attribute { is_unknown: true, .. }))
         {
             explanation.details.push(format!("the unknown comes from {instance}").into());
+            if !instance.is_managed() && trial.step.hide.is_empty() {
+                explanation.help = format!(
+                    "`{}` is read only at apply; pass in what it looks up, or drop the `depends_on` or the reference that puts it off",
+                    instance.resource
+                );
+            }
         }
         explanation
     }

@@ -111,6 +111,13 @@ impl Oracle for SingleWriter {
                     owner.resource
                 );
             }
+            let is_one_resource = writers.iter().all(|it| it.resource == writers[0].resource);
+            if let Some(argument) = argument.filter(|_| is_one_resource && !is_owned) {
+                explanation.help = format!(
+                    "make `{}` differ between the instances; or {}",
+                    argument.name, explanation.help
+                );
+            }
             explanation.details.push(message!(address_list(writers), " all write to ", slot));
             let first = writers
                 .first()

@@ -6,14 +6,12 @@ use std::collections::BTreeSet;
 use tfchurn_explore::{Hit, Origin, Search};
 use tfchurn_oracles::edit::{Edit, Occasion};
 use tfchurn_oracles::invariants::Harm;
-use tfchurn_oracles::invariants::stable_identity::KEY_BY_MAP;
 use tfchurn_oracles::trial::Trial;
-use tfchurn_sim::config::{Config, ModuleId, Written};
+use tfchurn_project::layout::Role;
 use tfchurn_sim::source::Sources;
-use tfchurn_sim::value::{Text, Value};
 
-use crate::commands::check::{rerun, second_look};
-use crate::report::finding::{Caveat, Doubt, Finding, Severity};
+use crate::commands::check::{circumstances, rerun, second_look};
+use crate::report::finding::{Doubt, Finding, Severity};
 
 /// How many hits on one resource are explained in search of one that rests on no guess.
 const MOST_EXPLAINED: usize = 12;
@@ -21,18 +19,7 @@ const MOST_EXPLAINED: usize = 12;
 pub(crate) struct Chooser<'a> {
     pub search: &'a Search<'a>,
     pub shown: &'a Sources,
-    /// Whether the root only shows or tests a library.
-    pub is_example: bool,
-}
-
-/// Whether it is a constant whose name spells out its elements, as `tcp_and_udp` does.
-fn is_enumeration(config: &Config, name: &Text) -> bool {
-    let Some(Written::Constant(list)) = config.literal(name).map(|it| &it.written) else {
-        return false;
-    };
-    let is_named =
-        |it: &Value| it.as_str().is_some_and(|word| name.split(['.', '_']).any(|own| own == word));
-    list.children().len() > 1 && list.children().iter().all(is_named)
+    pub role: Role,
 }
 
 impl Chooser<'_> {
@@ -110,34 +97,6 @@ impl Chooser<'_> {
         rivals.take(MOST_EXPLAINED).map(|(_, hit)| hit).collect()
     }
 
-    /// Adds what the place of the code, and the source of the values, mean for a finding.
-    fn weigh(&self, hit: &Hit, finding: &mut Finding) {
-        let start = &self.search.starts.all[hit.start];
-        let config = start.deployed.world.config();
-        let inputs = hit.edit.source().map_or(&[][..], |it| &it.inputs);
-        let is_computed =
-            |name: &Text| self.search.starts.all.iter().any(|it| it.computed.contains(name));
-        if !inputs.is_empty() && inputs.iter().all(|it| is_enumeration(config, it)) {
-            finding.soften(Doubt::Enumeration);
-        }
-        if hit.is_expected {
-            finding.cap(Doubt::ReplacementExpected);
-        }
-        if finding.site.call.is_some() {
-            finding.cap(Doubt::Downloaded);
-        } else if self.is_example && config[hit.violation.node].module == ModuleId::ROOT {
-            finding.lower_for_example();
-        } else if (finding.is_shift() || hit.follows_shift) && inputs.iter().any(is_computed) {
-            finding.cap(Doubt::ComputedElements);
-            finding.account.help = KEY_BY_MAP.into();
-        }
-        let invented = second_look::reaching(config, hit.violation.node, &hit.invented(start));
-        finding
-            .account
-            .caveats
-            .extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
-    }
-
     /// `hits` have one scenario and one oracle.
     fn explain(&self, hits: &[(&Hit, usize)]) -> Vec<Option<Finding>> {
         let first = hits[0].0;
@@ -158,7 +117,7 @@ impl Chooser<'_> {
                 } else if start.is_refused {
                     finding.soften(Doubt::RefusedStart);
                 }
-                self.weigh(hit, &mut finding);
+                circumstances::weigh(hit, self.search.starts, self.role, &mut finding);
                 finding.scenario.steps = steps.clone();
                 Some(finding)
             };

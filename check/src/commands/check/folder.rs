@@ -5,7 +5,6 @@ use std::path::Path;
 
 use tfchurn_explore::{Breadth, Progress, Search, Seeds, Starts, drivers};
 use tfchurn_project::files::Overlay;
-use tfchurn_project::layout::Role;
 use tfchurn_project::{CaseFolder, Given, Project, RootModule};
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -169,7 +168,7 @@ fn check_module(
         named: &named,
         secrets: &secrets,
         shown: &shown,
-        is_example: module.role == Role::Example,
+        role: module.role,
         baseline_folder: options.baseline.folder_name(root, below),
         fixer: Fixer::new(module, &shown),
         options,

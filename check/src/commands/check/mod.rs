@@ -1,6 +1,7 @@
 //! `tfchurn check`: searches the edits of a root's inputs for those that break a promise.
 
 mod choice;
+mod circumstances;
 mod coverage;
 mod folder;
 mod recursive;

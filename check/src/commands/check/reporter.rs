@@ -7,6 +7,7 @@ use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::{Harm, RootCause};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::name_list;
+use tfchurn_project::layout::Role;
 use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{BySemantics, Named};
@@ -36,7 +37,7 @@ pub(crate) struct Reporter<'a> {
     pub named: &'a [&'a Named],
     pub secrets: &'a Secrets,
     pub shown: &'a Sources,
-    pub is_example: bool,
+    pub role: Role,
     /// What the baseline calls this root.
     pub baseline_folder: String,
     pub fixer: Fixer<'a>,
@@ -67,8 +68,7 @@ impl Reporter<'_> {
         ignores: &mut Ignores,
         report: &mut Report,
     ) {
-        let chooser =
-            Chooser { search: self.search, shown: self.shown, is_example: self.is_example };
+        let chooser = Chooser { search: self.search, shown: self.shown, role: self.role };
         let mut groups: BTreeMap<(&str, NodeId), Vec<Hit>> = BTreeMap::new();
         for hit in hits {
             groups.entry((hit.violation.oracle, hit.violation.node)).or_default().push(hit);

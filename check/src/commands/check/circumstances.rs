@@ -1,0 +1,62 @@
+//! What the place of its code, and the source of its values, mean for a finding.
+
+use tfchurn_explore::{Hit, Starts, is_handle};
+use tfchurn_oracles::edit::Edit;
+use tfchurn_oracles::invariants::stable_identity::KEY_BY_MAP;
+use tfchurn_oracles::invariants::{Harm, RootCause};
+use tfchurn_project::layout::Role;
+use tfchurn_sim::config::{Config, ModuleId, Written};
+use tfchurn_sim::value::{Text, Value};
+
+use super::second_look;
+use crate::report::finding::{Caveat, Doubt, Finding};
+
+/// `role` is that of the root in which `hit` was found.
+pub fn weigh(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
+    let start = &starts.all[hit.start];
+    let config = start.deployed.world.config();
+    let inputs = hit.edit.source().map_or(&[][..], |it| &it.inputs);
+    let is_computed = |name: &Text| starts.all.iter().any(|it| it.computed.contains(name));
+    let is_variable = |name: &Text| config.root_variable(name).is_some();
+    let is_shift = (finding.is_shift() || hit.follows_shift) && hit.violation.harm != Harm::Rebuild;
+    if !inputs.is_empty() && inputs.iter().all(|it| is_enumeration(config, it)) {
+        finding.soften(Doubt::Enumeration);
+    }
+    if hit.is_expected {
+        finding.cap(Doubt::ReplacementExpected);
+        // One habit puts all the resources of a type in this position.
+        let kind = config[hit.violation.node].resource().map(|it| it.name.block.kind.clone());
+        finding.cause.root = RootCause::Inputs(kind.into_iter().collect());
+    }
+    if let Edit::Hide(hidden) = &*hit.edit {
+        finding.cause.root =
+            RootCause::Inputs(vec![format!("computed {}", hidden.variable).into()]);
+    }
+    if finding.site.call.is_some() {
+        finding.cap(Doubt::Downloaded);
+    } else if role == Role::Example && config[hit.violation.node].module == ModuleId::ROOT {
+        finding.lower_for_example();
+    } else if is_shift && inputs.iter().any(is_computed) {
+        finding.cap(Doubt::ComputedElements);
+        finding.account.help = KEY_BY_MAP.into();
+    } else if is_shift && role == Role::Library && inputs.iter().any(is_variable) {
+        match inputs.iter().any(|it| is_handle(it)) {
+            true => finding.account.help = KEY_BY_MAP.into(),
+            false => {
+                finding.account.help += "; if a caller may compute the elements, take a map with keys that are written out"
+            }
+        }
+    }
+    let invented = second_look::reaching(config, hit.violation.node, &hit.invented(start));
+    finding.account.caveats.extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
+}
+
+/// Whether it is a constant whose name spells out its elements, as `tcp_and_udp` does.
+fn is_enumeration(config: &Config, name: &Text) -> bool {
+    let Some(Written::Constant(list)) = config.literal(name).map(|it| &it.written) else {
+        return false;
+    };
+    let is_named =
+        |it: &Value| it.as_str().is_some_and(|word| name.split(['.', '_']).any(|own| own == word));
+    list.children().len() > 1 && list.children().iter().all(is_named)
+}
