@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::edit::{Edit, Shape};
 use tfchurn_oracles::invariants::applies_cleanly::inherits_from;
 use tfchurn_oracles::invariants::{self, Harm, Oracle, Traits, Violation};
 use tfchurn_oracles::trial::{self, Deployed, Trial};
@@ -100,14 +100,10 @@ impl<'a> Judge<'a> {
             let (Some((first, seen)), asked) = judged else { return None };
             let steps: Arc<[Step]> = earlier.iter().chain([&step]).cloned().collect();
             let mut hits = self.hits(seen, 0, &steps, &candidate.edit);
-            let is_constant =
-                matches!(*candidate.edit, Edit::Change(Source { shape: Shape::Text, .. }))
-                    && step.set.is_empty();
             for hit in
                 hits.iter_mut().filter(|it| it.oracle.traits().follows_shifts && !it.follows_shift)
             {
-                hit.is_expected = (is_constant || is_replaced_on_purpose(&first, &hit.violation))
-                    && inherits_from(first.config(), hit.violation.node).is_none();
+                hit.is_expected = is_expected(&first, &candidate.edit, &hit.violation);
             }
             let mut older = BySemantics::default();
             for (at, &semantics) in self.semantics.iter().enumerate().skip(1) {
@@ -226,14 +222,26 @@ fn replaces_by_identity(change: &Change) -> bool {
         .any(|it| change.arguments.get(it).is_some_and(|it| it.is_wholly_known()))
 }
 
+fn resizes(trial: &Trial) -> bool {
+    let mut changes = trial.plan.iter().flat_map(|it| &it.changes);
+    changes.any(|it| matches!(it.action, Action::Create | Action::Delete))
+}
+
 fn is_replaced_on_purpose(trial: &Trial, violation: &Violation) -> bool {
     let changes = trial
         .plan
         .iter()
         .flat_map(|plan| violation.victims.iter().filter_map(|it| plan.change(it)));
-    let resizes = |it: &Change| matches!(it.action, Action::Create | Action::Delete);
-    changes.filter(|it| it.action == Action::Replace).any(replaces_by_identity)
-        && !trial.plan.iter().flat_map(|it| &it.changes).any(resizes)
+    changes.filter(|it| it.action == Action::Replace).any(replaces_by_identity) && !resizes(trial)
+}
+
+/// Whoever sets a variable cannot see a `create_before_destroy` that is inherited. Whoever edits a
+/// resource's own constant is at work on that resource.
+fn is_expected(trial: &Trial, edit: &Edit, violation: &Violation) -> bool {
+    let is_scalar = edit.source().is_some_and(|it| matches!(it.shape, Shape::Text | Shape::Number));
+    (is_scalar && trial.step.set.is_empty() && !resizes(trial))
+        || (is_replaced_on_purpose(trial, violation)
+            && inherits_from(trial.config(), violation.node).is_none())
 }
 
 /// Whether the edit itself replaces only this resource, and not for a new name or place. Whoever

@@ -119,7 +119,10 @@ impl ApplyGraph<'_> {
                     .flat_map(|it| self.beside(change, it))
                     .collect(),
                 Some(_) if self.is_by_instance() => self.holders(change),
-                Some(node) => destroys(self.config.graph.downstream([node]), node),
+                Some(node) => destroys(self.config.graph.downstream([node]), node)
+                    .into_iter()
+                    .flat_map(|it| self.beside(change, it))
+                    .collect(),
             },
         }
     }

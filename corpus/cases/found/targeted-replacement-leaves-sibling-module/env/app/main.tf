@@ -1,0 +1,3 @@
+resource "terraform_data" "r0" {}
+
+resource "terraform_data" "r1" {}

@@ -1,0 +1,8 @@
+variable "envs" {
+  default = { a = {}, b = {} }
+}
+
+module "env" {
+  source = "./env"
+  for_each = var.envs
+}
