@@ -108,7 +108,7 @@ fn a_rewrite_changes_no_instance_and_ends_the_replacements() {
 
 #[test]
 #[ignore = "needs the binaries that .ci/install-terraform puts in TFCHURN_ENGINES"]
-fn a_rewrite_keeps_an_instance_for_each_repeated_name() {
+fn a_rewrite_plans_nothing_and_a_repeated_name_then_destroys_nothing() {
     let deployed = Deployed::new("core/remove-from-middle");
     let report = tfchurn(&deployed.folder, "check --format json").json();
     crate::fixes::apply(deployed.folder.path(), &report["findings"][0]["fix"]["diff"]);
@@ -119,7 +119,7 @@ fn a_rewrite_keeps_an_instance_for_each_repeated_name() {
     hosts.extend([hosts[0], "x#1", "x_1"]);
     assert_eq!(
         deployed.plan(&json!({ "set": { "hosts": hosts } }), &[]),
-        vec![json!(["create"]); 3]
+        vec![json!(["create"]); 2]
     );
 }
 

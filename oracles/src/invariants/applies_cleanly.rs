@@ -105,7 +105,7 @@ fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Re
     );
     let renamings = by_prefix.into_iter().chain([by_suffix]);
     let warned =
-        renamings.map(|it| Remedy { advice: it.advice + "; the new name replaces it once", ..it });
+        renamings.map(|it| Remedy { advice: it.advice + " (the new name replaces it once)", ..it });
     warned.map(|it| first.map_or(it.clone(), |first| first.and(&it))).collect()
 }
 

@@ -104,7 +104,7 @@ fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Optio
             culprit.argument.as_ref(),
         ),
     };
-    let remedies = Remedy::ignoring(violation.node, ignored, &help);
+    let remedies = Remedy::ignoring(violation.node, ignored);
     let explanation = Explanation::new(effect, Label::new(culprit.span, label)).with_help(help);
     Some(Explanation { cascade, cause, remedies, ..explanation })
 }
@@ -265,8 +265,7 @@ impl Oracle for Converges {
         let effect = format!("leaves a plan that still {}", summarise(&changes));
         let is_stored_form =
             facts.zip(argument).is_some_and(|it| it.0.normalises.contains_key(it.1));
-        let remedies =
-            Remedy::ignoring(violation.node, argument.filter(|_| !is_stored_form), &help);
+        let remedies = Remedy::ignoring(violation.node, argument.filter(|_| !is_stored_form));
         let mut explanation = Explanation::new(effect, Label::new(span, label)).with_help(help);
         let is_trigger =
             argument.is_some_and(|it| matches!(&**it, "triggers" | "triggers_replace"));

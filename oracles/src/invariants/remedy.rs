@@ -42,11 +42,11 @@ impl Remedy {
         Remedy::new(format!("{}, and {}", self.advice, other.advice), edits)
     }
 
-    /// Ignoring changes to the argument, if there is one. The advice also offers `otherwise`.
-    pub(super) fn ignoring(node: NodeId, argument: Option<&Text>, otherwise: &str) -> Vec<Remedy> {
+    /// Ignoring changes to the argument, if there is one.
+    pub(super) fn ignoring(node: NodeId, argument: Option<&Text>) -> Vec<Remedy> {
         let remedy = |name: &Text| {
             let edit = CodeEdit::List { node, setting: "ignore_changes", item: name.to_string() };
-            Remedy::new(format!("list `{name}` in `ignore_changes`, or {otherwise}"), [edit])
+            Remedy::new(format!("list `{name}` in `ignore_changes`"), [edit])
         };
         argument.map(remedy).into_iter().collect()
     }

@@ -112,7 +112,9 @@ impl Oracle for SingleWriter {
                 );
             }
             let is_one_resource = writers.iter().all(|it| it.resource == writers[0].resource);
-            if let Some(argument) = argument.filter(|_| is_one_resource && !is_owned) {
+            if let Some(argument) =
+                argument.filter(|it| is_one_resource && !is_owned && it.name.ends_with("name"))
+            {
                 explanation.help = format!(
                     "make `{}` differ between the instances; or {}",
                     argument.name, explanation.help

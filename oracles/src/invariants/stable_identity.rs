@@ -336,9 +336,8 @@ impl StableIdentity {
                 match facts.zip(name).and_then(|(facts, name)| facts.type_apart(name)) {
                     Some(kind) => own.with_help(format!("declare each as a `{kind}`, which is replaced by itself")),
                     None => {
-                        let help = "if the instances should outlast such an edit, give them the elements by another way";
-                        let remedies = Remedy::ignoring(violation.node, name, "accept the replacement");
-                        Explanation { remedies, ..own.with_help(help) }
+                        let remedies = Remedy::ignoring(violation.node, name);
+                        Explanation { remedies, ..own.with_help("accept that such an edit replaces it") }
                     }
                 }
             }

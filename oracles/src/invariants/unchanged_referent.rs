@@ -225,7 +225,7 @@ fn spreads(config: &Config, span: Span, argument: Option<&Argument>) -> Diagnosi
             let remedy = code(inner.span).strip_suffix("[0]").filter(|_| is_optional).map(|all| {
                 let new = format!("one({all})");
                 Remedy::new(
-                    format!("write `{new}` in place of the `try`, or {help}"),
+                    format!("write `{new}` in place of the `try`"),
                     [CodeEdit::Replace(span, new)],
                 )
             });
@@ -265,7 +265,7 @@ fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diag
     let owner =
         config.calls_around(node).chain([node]).find(|it| config[*it].extent.contains(span));
     let remedy = owner.filter(|_| ordering.is_some()).map(|node| {
-        let advice = "drop this `depends_on`, and refer to an output where the order matters; or pass in the value that is looked up";
+        let advice = "drop this `depends_on`, and refer to an output where the order matters";
         Remedy::new(advice, [CodeEdit::Drop { node, setting: "depends_on" }])
     });
     let help = match ordering {

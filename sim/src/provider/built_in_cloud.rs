@@ -49,7 +49,9 @@ mod tests {
                 .iter()
                 .chain(&facts.comes_back)
                 .flat_map(|(name, with)| with.iter().chain([name]));
-            for name in slots.chain(names).chain(survivors).chain(&facts.known_at_plan) {
+            // What the fact itself says to replace may be newer than the schema.
+            let all = slots.chain(names).chain(survivors).chain(&facts.known_at_plan);
+            for name in all.filter(|it| !facts.replaces.contains(it)) {
                 assert!(name == "*" || schema.field(outermost(name)).is_some(), "{kind}.{name}");
             }
             for path in facts.replaces_when.keys() {

@@ -22,7 +22,7 @@ use crate::commands::options::Options;
 use crate::fix::{Fixer, first_cure};
 use crate::report::Report;
 use crate::report::baseline::{Damage, Entry};
-use crate::report::finding::{Blame, Caveat, Doubt, Finding, ResourceId};
+use crate::report::finding::{Account, Blame, Caveat, Doubt, Finding, ResourceId};
 use crate::report::picture::Picture;
 use crate::report::refusal::Refusal;
 use crate::report::saved_case::SavedCase;
@@ -197,8 +197,9 @@ impl Reporter<'_> {
             });
             if finding.site.call.is_some() {
                 finding.account.help = help_for_caller(hit, &finding);
-            } else if let Some(cure) = first_cure(&finding, start, semantics) {
-                finding.account.help = cure.advice.clone();
+            } else if !finding.account.remedies.is_empty() {
+                let cure = first_cure(&finding, start, semantics);
+                finding.account.help = Account::help_with(cure, &finding.account.fallback);
             }
             if let Some(release) = finding.cause.blame.fixed_in() {
                 finding.account.help = format!(

@@ -25,8 +25,10 @@ pub struct Account {
     /// The rest, such as an argument's old and new values.
     pub details: Vec<Message>,
     pub help: String,
-    /// Advice that takes the place of `help` once it has been seen to work.
+    /// What can be tried, the likeliest first. Until that is done, `help` has the first.
     pub remedies: Vec<Remedy>,
+    /// What is left to do if none of them works.
+    pub(crate) fallback: String,
     /// The `moved` blocks that are missing, each with the folder of the module that it belongs in.
     pub moved: BTreeSet<(PathBuf, MovedBlock)>,
 }
@@ -66,7 +68,7 @@ impl Account {
         label: impl Into<Message>,
         help: &str,
     ) -> Account {
-        let (caveats, details, remedies, moved) = Default::default();
+        let (caveats, details, remedies, fallback, moved) = Default::default();
         Account {
             effect: effect.into(),
             labels: vec![(place, label.into())],
@@ -74,8 +76,13 @@ impl Account {
             details,
             help: help.into(),
             remedies,
+            fallback,
             moved,
         }
+    }
+
+    pub(crate) fn help_with(remedy: Option<&Remedy>, fallback: &str) -> String {
+        remedy.map_or(fallback.into(), |it| format!("{}; or {fallback}", it.advice))
     }
 
     pub fn notes(&self) -> impl Iterator<Item = String> {

@@ -212,8 +212,9 @@ impl Finding {
                 labels,
                 caveats,
                 details,
-                help,
+                help: Account::help_with(remedies.first(), &help),
                 remedies,
+                fallback: help,
                 moved: placed(config, moved),
             },
             scenario: Scenario {
