@@ -26,12 +26,13 @@ fn with_provider(script: &str) -> (TempDir, TempDir) {
     (top, out)
 }
 
+/// A process that has been killed is still listed until it is next scheduled, so this waits for that.
 fn is_running(pid_file: &Path) -> bool {
-    let status = std::fs::read_to_string(format!(
-        "/proc/{}/stat",
-        std::fs::read_to_string(pid_file).unwrap().trim()
-    ));
-    status.is_ok_and(|it| !it.contains(") Z "))
+    let path = format!("/proc/{}/stat", std::fs::read_to_string(pid_file).unwrap().trim());
+    (0..100).all(|attempt| {
+        std::thread::sleep(std::time::Duration::from_millis(attempt));
+        std::fs::read_to_string(&path).is_ok_and(|it| !it.contains(") Z "))
+    })
 }
 
 #[test]
