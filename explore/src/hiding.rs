@@ -45,7 +45,7 @@ pub fn candidates(start: &Start, inputs: &[Input]) -> Vec<Candidate> {
         } else {
             strings_in(&variable.constraint, 0, &mut members);
         }
-        let is_choice = modes(config, input.nodes[0]).iter().any(|it| !it.is_empty());
+        let is_choice = || modes(config, input.nodes[0]).iter().any(|it| !it.is_empty());
         // A default shows what its values are like, and a default is always written out.
         let is_written_out = variable.default.as_ref().is_some_and(|it| !is_blank(it))
             && !start.computed.contains(&input.name);
@@ -55,7 +55,7 @@ pub fn candidates(start: &Start, inputs: &[Input]) -> Vec<Candidate> {
                 Some(name) if is_handle(name) => false,
                 Some(name) if read.contains(name) => true,
                 Some(_) => continue,
-                None => !is_handle(&input.name) && (is_choice || !reaches_handle(config, input)),
+                None => !is_handle(&input.name) && (is_choice() || !reaches_handle(config, input)),
             };
             let has_caller = member.is_none() && start.computed.contains(&input.name);
             let hidden = Hidden { variable: input.name.clone(), member, has_caller, is_unlikely };

@@ -40,9 +40,14 @@ pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> Str
 pub fn name_list(names: &[Text]) -> String {
     let mut shown = Vec::from_iter(names.iter().take(MOST_NAMES).map(|it| format!("`{it}`")));
     shown.extend((names.len() > MOST_NAMES).then(|| format!("{} more", names.len() - MOST_NAMES)));
-    match &shown[..] {
+    and_list(&shown)
+}
+
+/// `a`, `a and b`, `a, b and c`.
+pub fn and_list(items: &[String]) -> String {
+    match items {
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
-        _ => shown.concat(),
+        _ => items.concat(),
     }
 }
 

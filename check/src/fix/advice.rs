@@ -31,7 +31,7 @@ pub(crate) fn first_cure<'f>(
     let (world, steps) = (&start.deployed.world, &finding.scenario.steps);
     let (own, remedies) =
         ((finding.oracle, finding.site.resource.clone()), &finding.account.remedies);
-    let before = remedies.first().and_then(|_| seen(world.clone(), steps, semantics))?;
+    let before = seen(world.clone(), steps, semantics)?;
     let is_cure = |remedy: &Remedy| {
         let new = redrafted(world.config(), &draft(world.config(), &remedy.edits)?).ok()?;
         let mut world = carried_over(&world.inputs, world.config(), &new, semantics);

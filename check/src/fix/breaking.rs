@@ -49,7 +49,7 @@ impl Target<'_> {
             rekey::add_moves(&mut moved, caller, moves);
             let rewritten = &reach::redrafted(&library.config, &moved)?;
             let claim = Claim { deployed: own, unrewritten: (&own.module, &own.inputs), rewritten };
-            claim.faults(&own.state).into_iter().next().map_or(Ok(()), |it| Err(it.1))?;
+            claim.check_plan(&own.state)?;
             claim.check_outputs(&own.state)?;
         }
         check_examples(library, &draft)?;

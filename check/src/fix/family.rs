@@ -157,11 +157,11 @@ fn of_number<'a>(
     own: &Declared<'a>,
     count: &'a Expr,
 ) -> Option<(Form<'a>, &'a Expr)> {
-    let picks = own.block.body.expressions().into_iter().filter_map(pick);
+    let all = own.block.body.expressions();
+    let picks = all.iter().copied().filter_map(pick);
     let picks = picks.filter(|it| reference(plain(it.1)) == Some(("count", "index")));
     let lists =
         Vec::from_iter(picks.map(|(from, _)| code.splat(from).map_or(plain(from), |it| it.0)));
-    let all = own.block.body.expressions();
     let positions = all.iter().filter(|it| reference(it) == Some(("count", "index"))).count();
     let is_sibling = |it: &&&Expr| {
         let its = code

@@ -51,7 +51,8 @@ pub(super) fn lookups<'a>(code: Code<'a>, node: NodeId) -> Vec<Lookup<'a>> {
 
 /// A table takes the place of the first list.
 pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, Refusal> {
-    let (all, block) = (lookups(code, node), code.declared(node).ok_or(Refusal::NoList)?.block);
+    let declared = code.declared(node).ok_or(Refusal::NoList)?;
+    let (all, block) = (lookups(code, node), declared.block);
     let first = all.first().ok_or(Refusal::NoList)?;
     let list = code.text(first.list.span);
     let sampled = first.count.map_or(list.into(), |it| {
@@ -123,7 +124,6 @@ pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, R
     }
     draft.note = Some(format!("a new {need} in `local.{local}`"));
     // The table is a claim about what is deployed, and needs the evidence that keys do.
-    draft.rekeyed =
-        code.declared(node).map(|it| (reach::folder_of(code), it.name)).into_iter().collect();
+    draft.rekeyed = [(reach::folder_of(code), declared.name)].into();
     Ok(draft)
 }

@@ -58,6 +58,11 @@ impl Claim<'_> {
         self.faults_with(&self.worlds(&[]), state)
     }
 
+    /// Refuses with the first of the faults.
+    pub fn check_plan(&self, state: &State) -> Result<(), Refusal> {
+        self.faults(state).into_iter().next().map_or(Ok(()), |it| Err(it.1))
+    }
+
     fn faults_with(&self, [_, unrewritten, rewritten]: &[World; 3], state: &State) -> Vec<Fault> {
         let plan = |world: &World| {
             let planner = world.planner(self.deployed.semantics());

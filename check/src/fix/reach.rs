@@ -197,7 +197,7 @@ impl<'a> Root<'a> {
                 }
                 None => own.state.clone(),
             };
-            claim.faults(&state).into_iter().next().map_or(Ok(()), |it| Err(it.1))?;
+            claim.check_plan(&state)?;
             if !draft.rekeyed.is_empty() {
                 claim.check_outputs(&state)?;
             }

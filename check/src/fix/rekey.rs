@@ -319,7 +319,7 @@ impl<'a> Rekeying<'a> {
         }
     }
 
-    /// Gives the reference at `span`, which is right inside `around`, the instances as it had them.
+    /// Gives the reference at `span` in `block` the instances as it had them.
     fn adapt(&mut self, name: &str, span: Span, block: &'a Block) {
         let all = block.body.expressions();
         let around = all.iter().copied().find(|it| it.children().iter().any(|it| it.span == span));

@@ -197,7 +197,8 @@ mod tests {
             (Trigger::SharedState, Error),
         ] {
             assert_eq!(grade(trigger, None).0, wanted, "{trigger:?}");
-            assert_eq!(grade(trigger, Some(Doubt::OlderRelease)).0, wanted.min(Warning));
+            let reason = (wanted > Note).then_some(Doubt::OlderRelease);
+            assert_eq!(grade(trigger, Some(Doubt::OlderRelease)), (wanted.min(Warning), reason));
         }
         let asked = |it| grade(edit(it, Harm::Loss, Error), Some(Doubt::AskedFor("a trigger"))).0;
         assert_eq!([Occasion::Everyday, Occasion::Given].map(asked), [Note, Warning]);

@@ -2,6 +2,7 @@
 
 use tfchurn_check::finding::{Finding, ValueChange, joint_effect};
 use tfchurn_oracles::edit::{Edit, Hidden, Shape, Source};
+use tfchurn_oracles::wording::and_list;
 use tfchurn_sim::address::Key;
 use tfchurn_sim::message::shortened;
 use tfchurn_sim::scenario::Step;
@@ -80,8 +81,7 @@ fn place(Source { inputs, path, .. }: &Source) -> String {
         [first, _, _, _, ..] => {
             format!("{first} and the {} inputs that go with it", names.len() - 1)
         }
-        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
-        _ => names.concat(),
+        _ => and_list(&names),
     }
 }
 

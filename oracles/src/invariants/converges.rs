@@ -3,8 +3,8 @@
 //! An argument that is new in every run, a value that the cloud stores in another form than it was
 //! given, or a data source that is always put off makes every plan change the same instances.
 //! A lookup of the newest image, or one that lists what it finds in no fixed order, does the same
-//! now and then: with no edit at all, some later plan replaces a server. And a child that names its parent is gone once that is replaced, so that the
-//! next plan creates it.
+//! now and then: with no edit at all, some later plan replaces a server. And a child that names its
+//! parent is gone once that is replaced, so that the next plan creates it.
 //!
 //! ## Fails
 //!

@@ -256,50 +256,6 @@ impl Oracle for StableIdentity {
     }
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
-        self.explanation(trial, violation)
-    }
-}
-
-impl StableIdentity {
-    fn of_elements(&self, trial: &Trial) -> Vec<Violation> {
-        let difference =
-            trial.plan.as_ref().map_or(true, disturbs).then(|| Difference::of(trial)).flatten();
-        let Some((difference, Ok(hindsight))) = difference.map(|it| (it, trial.hindsight())) else {
-            return Vec::new();
-        };
-        if !difference.has_elements && !resizes(&hindsight.done) {
-            return Vec::new();
-        }
-        let replaced = hindsight.done.changes.iter().filter(|it| it.action == Action::Replace);
-        let replaced = replaced.filter_map(|it| it.node);
-        let after =
-            LazyCell::new(|| Trace::around(replaced, &trial.planner(), &trial.edited.state));
-        let has_elements = difference.has_elements;
-        let drift = Drift::new(trial, &hindsight.done, difference);
-        let mut violations = Vec::new();
-        for changes in by_resource(&hindsight.done) {
-            let mut found = self.of_shifts(&whole_shifts(changes, trial.is_revision));
-            if found.is_empty() {
-                let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
-                found = Violation::of_changes(self.name(), drifting);
-            }
-            if found.is_empty() && has_elements {
-                found = self.of_shifts(&partial_shifts(changes, trial.is_revision));
-            }
-            if found.is_empty() {
-                let outgrown = changes.iter().filter(|it| drift.outgrows(it, || after.as_ref()));
-                let victims =
-                    outgrown.filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
-                found = Violation::group(self.name(), victims);
-            }
-            violations.append(&mut found);
-        }
-        without_pending(trial, violations, &hindsight.done, |planner, state| {
-            Some(Hindsight::of(&planner, state, None).ok()?.done)
-        })
-    }
-
-    fn explanation(&self, trial: &Trial, violation: &Violation) -> Explanation {
         let (config, nothing) = (trial.config(), Plan::default());
         let done = trial.hindsight().map_or(&nothing, |hindsight| &hindsight.done);
         let changes = violation.changes(done);
@@ -367,6 +323,46 @@ impl StableIdentity {
             ),
             ..explanation
         }
+    }
+}
+
+impl StableIdentity {
+    fn of_elements(&self, trial: &Trial) -> Vec<Violation> {
+        let difference =
+            trial.plan.as_ref().map_or(true, disturbs).then(|| Difference::of(trial)).flatten();
+        let Some((difference, Ok(hindsight))) = difference.map(|it| (it, trial.hindsight())) else {
+            return Vec::new();
+        };
+        if !difference.has_elements && !resizes(&hindsight.done) {
+            return Vec::new();
+        }
+        let replaced = hindsight.done.changes.iter().filter(|it| it.action == Action::Replace);
+        let replaced = replaced.filter_map(|it| it.node);
+        let after =
+            LazyCell::new(|| Trace::around(replaced, &trial.planner(), &trial.edited.state));
+        let has_elements = difference.has_elements;
+        let drift = Drift::new(trial, &hindsight.done, difference);
+        let mut violations = Vec::new();
+        for changes in by_resource(&hindsight.done) {
+            let mut found = self.of_shifts(&whole_shifts(changes, trial.is_revision));
+            if found.is_empty() {
+                let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
+                found = Violation::of_changes(self.name(), drifting);
+            }
+            if found.is_empty() && has_elements {
+                found = self.of_shifts(&partial_shifts(changes, trial.is_revision));
+            }
+            if found.is_empty() {
+                let outgrown = changes.iter().filter(|it| drift.outgrows(it, || after.as_ref()));
+                let victims =
+                    outgrown.filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
+                found = Violation::group(self.name(), victims);
+            }
+            violations.append(&mut found);
+        }
+        without_pending(trial, violations, &hindsight.done, |planner, state| {
+            Some(Hindsight::of(&planner, state, None).ok()?.done)
+        })
     }
 
     /// The victims are those replaced. If there are none, the wrong instance was deleted.

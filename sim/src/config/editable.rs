@@ -21,6 +21,12 @@ pub struct Literal {
     pub is_followed: bool,
 }
 
+impl Literal {
+    fn new(name: Text, written: Written, span: Span, node: NodeId) -> Literal {
+        Literal { name, written, span, node, is_followed: false }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Written {
     Constant(Value),
@@ -152,13 +158,7 @@ impl Loader {
                 variable.default_name = Some(name.clone());
                 self.literal_positions.insert(name.clone(), self.literals.len());
                 let (written, span) = (Written::Constant(default), *extent);
-                self.literals.push(Literal {
-                    name,
-                    written,
-                    span,
-                    node: NodeId(at),
-                    is_followed: false,
-                });
+                self.literals.push(Literal::new(name, written, span, NodeId(at)));
             }
         }
     }
@@ -181,13 +181,7 @@ impl Loader {
                 };
                 let (written, span) = (Written::Constant(value.clone()), term.span);
                 self.literal_positions.insert(name.clone(), self.literals.len());
-                self.literals.push(Literal {
-                    name: name.clone(),
-                    written,
-                    span,
-                    node,
-                    is_followed: false,
-                });
+                self.literals.push(Literal::new(name.clone(), written, span, node));
                 term.kind = TermKind::Editable(name, value.clone());
             }
             TermKind::Record(keys, members) => {
@@ -305,13 +299,7 @@ impl Namer<'_> {
         let name: Text =
             names.find(|it| !positions.contains_key(it.as_str())).unwrap_or_default().into();
         positions.insert(name.clone(), literals.len());
-        literals.push(Literal {
-            name: name.clone(),
-            written,
-            span,
-            node: self.node,
-            is_followed: false,
-        });
+        literals.push(Literal::new(name.clone(), written, span, self.node));
         name
     }
 }

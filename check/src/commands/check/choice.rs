@@ -84,7 +84,7 @@ impl Chooser<'_> {
     /// The first of `hits`, and those of the rest that might be graver than that turns out to be.
     fn rivals<'h>(&self, hits: Vec<&'h Hit>) -> Vec<&'h Hit> {
         let mut seen = BTreeSet::new();
-        let may_be_error = |hit: &Hit| {
+        let may_be_graver = |hit: &Hit| {
             self.grade(hit) == (true, Harm::Loss)
                 && matches!(
                     hit.edit.occasion(),
@@ -92,7 +92,7 @@ impl Chooser<'_> {
                 )
         };
         let rivals = hits.into_iter().enumerate().filter(|(at, hit)| {
-            (*at == 0 || may_be_error(hit)) && seen.insert((hit.start, hit.edit.subjects()))
+            (*at == 0 || may_be_graver(hit)) && seen.insert((hit.start, hit.edit.subjects()))
         });
         rivals.take(MOST_EXPLAINED).map(|(_, hit)| hit).collect()
     }

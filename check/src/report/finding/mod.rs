@@ -278,10 +278,10 @@ impl Finding {
 
     /// Grades it again, in the light of `doubt`.
     pub(crate) fn soften(&mut self, doubt: Doubt) {
-        let (severity, doubt) = grade(self.trigger, Some(doubt));
         if self.severity == Severity::Note {
             return;
         }
+        let (severity, doubt) = grade(self.trigger, Some(doubt));
         self.severity = severity;
         self.account.caveats.retain(|it| !matches!(it, Caveat::Doubt(own) if !own.is_assumption()));
         self.account.caveats.extend(doubt.map(Caveat::Doubt));
@@ -296,7 +296,7 @@ impl Finding {
         });
     }
 
-    /// The same, but a warning keeps the reason that it has.
+    /// Softens an error only, so that a warning keeps the reason that it has.
     pub(crate) fn cap(&mut self, doubt: Doubt) {
         if self.severity == Severity::Error {
             self.soften(doubt);
