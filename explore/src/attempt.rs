@@ -100,11 +100,6 @@ impl<'a> Judge<'a> {
             let (Some((first, seen)), asked) = judged else { return None };
             let steps: Arc<[Step]> = earlier.iter().chain([&step]).cloned().collect();
             let mut hits = self.hits(seen, 0, &steps, &candidate.edit);
-            for hit in
-                hits.iter_mut().filter(|it| it.oracle.traits().follows_shifts && !it.follows_shift)
-            {
-                hit.is_expected = is_expected(&first, &candidate.edit, &hit.violation);
-            }
             let mut older = BySemantics::default();
             for (at, &semantics) in self.semantics.iter().enumerate().skip(1) {
                 let trial = || Trial::new(deployed, &step, semantics).ok();
@@ -117,6 +112,11 @@ impl<'a> Judge<'a> {
                         .clone(),
                 };
                 hits.extend(self.hits(seen.unwrap_or_default(), at, &steps, &candidate.edit));
+            }
+            for hit in
+                hits.iter_mut().filter(|it| it.oracle.traits().follows_shifts && !it.follows_shift)
+            {
+                hit.is_expected = is_expected(&first, &candidate.edit, &hit.violation);
             }
             let after = goes_on.then(|| first.after()).flatten().map(Deployed::new);
             Some(Attempted { hits, steps, after })

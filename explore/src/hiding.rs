@@ -33,10 +33,9 @@ pub fn is_handle(name: &str) -> bool {
         || name.ends_with("key_name")
 }
 
-/// One for each string that can reach a `count` or a `for_each`.
-pub fn candidates(start: &Start, inputs: &[Input]) -> Vec<Candidate> {
-    let config = start.deployed.world.config();
-    let (mut all, read) = (Vec::new(), members_read_for_keys(config));
+/// One for each string that can reach a `count` or a `for_each`. `read` is from [`members_read_for_keys`].
+pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Vec<Candidate> {
+    let (config, mut all) = (start.deployed.world.config(), Vec::new());
     for input in inputs.iter().filter(|it| it.kind == InputKind::Variable && it.decides_instances) {
         let Some(variable) = config.root_variable(&input.name) else { continue };
         let mut members = BTreeSet::new();
@@ -66,7 +65,7 @@ pub fn candidates(start: &Start, inputs: &[Input]) -> Vec<Candidate> {
 }
 
 /// The attributes that are read on the way to some `count` or `for_each`.
-fn members_read_for_keys(config: &Config) -> BTreeSet<&Text> {
+pub fn members_read_for_keys(config: &Config) -> BTreeSet<&Text> {
     let repeated = config.nodes().filter_map(|(node, it)| Some((node, it.repetition()?.term()?)));
     let (nodes, mut pending): (Vec<_>, Vec<_>) = repeated.unzip();
     let upstream = config.graph.upstream(nodes.into_iter().flat_map(|it| gates(config, it)));

@@ -77,8 +77,11 @@ impl<'a> Search<'a> {
     pub fn run(&self) -> Searched {
         let Some(first) = self.starts.all.first() else { return Searched::default() };
         let vocabulary = Vocabulary::of(&first.deployed.world);
-        let menus: Vec<Menu> =
-            self.starts.all.par_iter().enumerate().map(|it| self.menu(it, &vocabulary)).collect();
+        let config = first.deployed.world.config();
+        let has_callers = self.starts.given.variables.is_empty() && hiding::is_reusable(config);
+        let key_members = has_callers.then(|| hiding::members_read_for_keys(config));
+        let menu = |start| self.menu(start, &vocabulary, key_members.as_ref());
+        let menus: Vec<Menu> = self.starts.all.par_iter().enumerate().map(menu).collect();
         let singles = self.distinct(&menus);
         let sequences =
             self.budget.saturating_sub(singles.len()).max(self.budget / 20).min(singles.len());
@@ -113,6 +116,7 @@ impl<'a> Search<'a> {
         &'v self,
         (position, start): (usize, &'v Start),
         vocabulary: &'v Vocabulary,
+        key_members: Option<&BTreeSet<&Text>>,
     ) -> Menu<'v> {
         let (world, mut edits) = (&start.deployed.world, Edits::default());
         let mut inputs = Vec::new();
@@ -124,8 +128,8 @@ impl<'a> Search<'a> {
             edits = lister.edits;
         }
         edits.all.extend(results::moving(world));
-        if self.starts.given.variables.is_empty() && hiding::is_reusable(world.config()) {
-            edits.all.extend(hiding::candidates(start, &inputs));
+        if let Some(key_members) = key_members {
+            edits.all.extend(hiding::candidates(start, &inputs, key_members));
         }
         // What gives the first start one more resource makes a better example than a start that has it.
         let growths = self.starts.growths.iter().filter(|_| position == 0);

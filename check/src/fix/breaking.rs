@@ -58,12 +58,13 @@ impl Target<'_> {
             true => project.vfs.read_text(&path).map_err(|_| Refusal::OtherFiles)?.to_string(),
             false => "# Upgrading\n".into(),
         };
-        texts.insert(path.clone(), (earlier + &upgrade_note(&family, &keying)).into());
+        texts.insert(path.clone(), (earlier + &upgrade_note(&family, &keying, &draft)).into());
         let note = format!(
             "this breaks its callers, so release it as a major version, with `{}`",
             project.name_of(&path)
         );
-        Ok(Proved { texts, note: Some(note) })
+        let notes = Vec::from_iter([note].into_iter().chain(draft.note));
+        Ok(Proved { texts, note: Some(notes.join("; ")) })
     }
 }
 
@@ -107,7 +108,8 @@ fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<Root<'a>>
     all.collect::<Option<_>>().ok_or(Refusal::FailsInSimulation)
 }
 
-fn upgrade_note(family: &Family, keying: &Keying) -> String {
+fn upgrade_note(family: &Family, keying: &Keying, draft: &Draft) -> String {
+    let limit = draft.note.as_ref().map(|it| format!(" Also, {it}.")).unwrap_or_default();
     let names = Vec::from_iter(family.members.iter().map(|it| format!("`{}`", it.0.name)));
     let key = match keying.naming.is_itself() {
         true => "its element".into(),
@@ -116,7 +118,7 @@ fn upgrade_note(family: &Family, keying: &Keying) -> String {
     format!(
         "\n## New keys for {}\n\n\
          Each instance is now keyed by {key} in `{}`, and no longer by its position. \
-         The keys must differ, and must be known while planning.\n\n\
+         The keys must differ, and must be known while planning.{limit}\n\n\
          Without `moved` blocks, the next plan destroys these instances and creates them again. \
          Raise the version in your call, and then have tfchurn write the blocks for your own values:\n\n\
          ```sh\ntfchurn diff --base main --fetch --fix\n```\n",

@@ -339,10 +339,21 @@ pub(super) fn check_files(code: Code) -> Result<(), Refusal> {
         return Err(Refusal::InstalledModule);
     }
     let names = config.folder.file_names(&module.folder).unwrap_or_default();
-    let files: Vec<ModuleFile> = names.iter().filter_map(|it| ModuleFile::named(it)).collect();
-    let is_plain =
-        |it: &ModuleFile| !it.is_json && !it.is_override() && it.is_tofu == files[0].is_tofu;
-    if files.iter().all(is_plain) { Ok(()) } else { Err(Refusal::OtherFiles) }
+    let files = names.iter().filter_map(|name| Some((name, ModuleFile::named(name)?)));
+    let are_alike = |files: &[(&String, ModuleFile)]| {
+        files
+            .iter()
+            .all(|(_, it)| !it.is_json && !it.is_override() && it.is_tofu == files[0].1.is_tofu)
+    };
+    // A file with nothing but `terraform` blocks, such as `versions.tofu`, refers to no instance.
+    let has_code = |(name, _): &(&String, ModuleFile)| {
+        let text = config.folder.read_text(&module.folder.join(name)).ok();
+        let body = text.and_then(|it| syntax::parse_body(&it, FileId::default()).ok());
+        body.is_none_or(|it| it.blocks.iter().any(|block| block.kind.text != "terraform"))
+    };
+    let is_plain = are_alike(&Vec::from_iter(files.clone()))
+        || are_alike(&Vec::from_iter(files.filter(has_code)));
+    is_plain.then_some(()).ok_or(Refusal::OtherFiles)
 }
 
 pub(super) fn check_term(term: &Term) -> Result<(), Refusal> {

@@ -57,7 +57,7 @@ pub struct Report {
     pub seen: BTreeSet<Entry>,
     pub ignored: usize,
     pub baselined: usize,
-    /// How many notes have been taken out of `findings`.
+    /// How many notes have been taken out of `findings`. Those with one cause count as one.
     pub hidden_notes: usize,
     pub cases: Vec<SavedCase>,
     /// If this is about a change.
@@ -109,8 +109,8 @@ impl Report {
 
     /// Leaves only a count of the notes.
     pub fn hide_notes(&mut self) {
-        self.hidden_notes +=
-            self.findings.extract_if(.., |it| it.severity == Severity::Note).count();
+        let notes = self.findings.extract_if(.., |it| it.severity == Severity::Note);
+        self.hidden_notes += finding::by_cause(&Vec::from_iter(notes)).len();
     }
 
     /// Whether it says anything at all about the code.

@@ -26,7 +26,7 @@ pub(crate) enum Trigger {
     Edit {
         occasion: Occasion,
         harm: Harm,
-        by_hand: Severity,
+        stakes: Stakes,
     },
     /// A change destroys an instance.
     Destruction {
@@ -37,6 +37,16 @@ pub(crate) enum Trigger {
     Failure,
     MovedState,
     SharedState,
+}
+
+/// What decides the severity of a loss that takes a taint.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Stakes {
+    pub loses_data: bool,
+    /// A victim belongs to another element than the tainted instance.
+    pub harms_others: bool,
+    /// The replacement is needless, or can never be applied.
+    pub is_avoidable: bool,
 }
 
 /// Why a finding is no error.
@@ -67,8 +77,7 @@ pub enum Doubt {
     Scaffolding,
     #[error("a note, since it lies in an example")]
     OnlyInExample,
-    #[error("a note, since the name of the list spells out its elements")]
-    Enumeration,
+
     #[error(
         "a warning, since a caller passes values that are not known until apply, which cannot be keys"
     )]
@@ -98,7 +107,7 @@ pub enum Doubt {
 /// The severity, and what to tell the reader if something lowers it.
 pub(crate) fn grade(trigger: Trigger, doubt: Option<Doubt>) -> (Severity, Option<Doubt>) {
     let (gravest, own) = match trigger {
-        Trigger::Edit { occasion, harm, by_hand } => of_edit(occasion, harm, by_hand),
+        Trigger::Edit { occasion, harm, stakes } => of_edit(occasion, harm, stakes),
         Trigger::Destruction { verdict: Verdict::Undecided, .. } | Trigger::MovedState => {
             (Warning, None)
         }
@@ -110,7 +119,7 @@ pub(crate) fn grade(trigger: Trigger, doubt: Option<Doubt>) -> (Severity, Option
     let is_given =
         !matches!(trigger, Trigger::Edit { occasion, .. } if occasion != Occasion::Given);
     let severity = match &doubt {
-        Some(Doubt::AskedFor(_) | Doubt::OnlyInExample | Doubt::Enumeration) if !is_given => Note,
+        Some(Doubt::AskedFor(_) | Doubt::OnlyInExample) if !is_given => Note,
         Some(_) => gravest.min(Warning),
         None => gravest,
     };
@@ -126,11 +135,12 @@ pub(crate) fn grade(trigger: Trigger, doubt: Option<Doubt>) -> (Severity, Option
     )
 }
 
-/// `by_hand` is what the loss comes to if it takes a taint.
-fn of_edit(occasion: Occasion, harm: Harm, by_hand: Severity) -> (Severity, Option<Doubt>) {
+fn of_edit(occasion: Occasion, harm: Harm, stakes: Stakes) -> (Severity, Option<Doubt>) {
     let (of_loss, why) = match occasion {
         Occasion::Given | Occasion::Everyday => (Error, None),
-        Occasion::ByHand => (by_hand, (by_hand < Error).then_some(Doubt::ByHand)),
+        Occasion::ByHand if stakes.loses_data || stakes.harms_others => (Error, None),
+        Occasion::ByHand if stakes.is_avoidable => (Warning, Some(Doubt::ByHand)),
+        Occasion::ByHand => (Note, None),
         Occasion::LastOneGoes => (Warning, Some(Doubt::LastOneGoes)),
         Occasion::Caller => (Warning, Some(Doubt::NoCaller)),
         Occasion::UnlikelyCaller => (Note, None),
@@ -168,22 +178,25 @@ mod tests {
 
     #[test]
     fn each_trigger_has_its_severity_and_a_doubt_caps_it() {
-        let edit = |occasion, harm, by_hand| Trigger::Edit { occasion, harm, by_hand };
+        let edit = |occasion, harm, stakes| Trigger::Edit { occasion, harm, stakes };
         let destruction = |verdict, holds_data| Trigger::Destruction { verdict, holds_data };
+        let none = Stakes::default();
+        let data = Stakes { loses_data: true, ..none };
         for (trigger, wanted) in [
-            (edit(Occasion::Everyday, Harm::Loss, Note), Error),
-            (edit(Occasion::Everyday, Harm::AssumedLoss, Error), Warning),
-            (edit(Occasion::Everyday, Harm::Rebuild, Error), Warning),
-            (edit(Occasion::Everyday, Harm::InPlace, Error), Note),
-            (edit(Occasion::Given, Harm::InPlace, Note), Warning),
-            (edit(Occasion::ByHand, Harm::Loss, Error), Error),
-            (edit(Occasion::ByHand, Harm::Loss, Warning), Warning),
-            (edit(Occasion::ByHand, Harm::Loss, Note), Note),
-            (edit(Occasion::ByHand, Harm::AssumedLoss, Note), Note),
-            (edit(Occasion::World, Harm::Loss, Error), Warning),
-            (edit(Occasion::Caller, Harm::Loss, Error), Warning),
-            (edit(Occasion::UnlikelyCaller, Harm::Loss, Error), Note),
-            (edit(Occasion::LastOneGoes, Harm::Loss, Error), Warning),
+            (edit(Occasion::Everyday, Harm::Loss, none), Error),
+            (edit(Occasion::Everyday, Harm::AssumedLoss, data), Warning),
+            (edit(Occasion::Everyday, Harm::Rebuild, data), Warning),
+            (edit(Occasion::Everyday, Harm::InPlace, data), Note),
+            (edit(Occasion::Given, Harm::InPlace, none), Warning),
+            (edit(Occasion::ByHand, Harm::Loss, data), Error),
+            (edit(Occasion::ByHand, Harm::Loss, Stakes { harms_others: true, ..none }), Error),
+            (edit(Occasion::ByHand, Harm::Loss, Stakes { is_avoidable: true, ..none }), Warning),
+            (edit(Occasion::ByHand, Harm::Loss, none), Note),
+            (edit(Occasion::ByHand, Harm::AssumedLoss, none), Note),
+            (edit(Occasion::World, Harm::Loss, data), Warning),
+            (edit(Occasion::Caller, Harm::Loss, data), Warning),
+            (edit(Occasion::UnlikelyCaller, Harm::Loss, data), Note),
+            (edit(Occasion::LastOneGoes, Harm::Loss, data), Warning),
             (destruction(Verdict::Needed, true), Error),
             (destruction(Verdict::Needed, false), Warning),
             (destruction(Verdict::Removed, true), Error),
@@ -200,7 +213,7 @@ mod tests {
             let reason = (wanted > Note).then_some(Doubt::OlderRelease);
             assert_eq!(grade(trigger, Some(Doubt::OlderRelease)), (wanted.min(Warning), reason));
         }
-        let asked = |it| grade(edit(it, Harm::Loss, Error), Some(Doubt::AskedFor("a trigger"))).0;
+        let asked = |it| grade(edit(it, Harm::Loss, data), Some(Doubt::AskedFor("a trigger"))).0;
         assert_eq!([Occasion::Everyday, Occasion::Given].map(asked), [Note, Warning]);
     }
 }

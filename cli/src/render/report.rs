@@ -149,16 +149,16 @@ fn searched(report: &Report, releases: &str) -> String {
 }
 
 pub(super) fn verdict(report: &Report) -> String {
-    let count = |severity| report.findings.iter().filter(|it| it.severity == severity).count();
+    let causes = finding::by_cause(&report.findings);
+    let count = |severity| causes.iter().filter(|it| it[0].severity == severity).count();
     let mut verdict = match (report.findings.len(), report.has_checked()) {
         (0, false) => "No resource had an instance, so nothing was checked".into(),
         (0, _) if report.hidden_notes > 0 => "No errors or warnings".into(),
         (0, _) if report.is_complete() => "No findings".into(),
         (0, _) => "No findings in what was checked".into(),
         _ => {
-            let causes = counted(finding::by_cause(&report.findings).len(), "cause");
             format!(
-                "{} and {}, from {causes}",
+                "{} and {}",
                 counted(count(Severity::Error), "error"),
                 counted(count(Severity::Warning), "warning")
             )

@@ -152,7 +152,7 @@ fn explain_name(config: &Config, change: &Change, clash: &Clash, own: &mut Expla
     );
     own.remedies = [renamings(config, change, None), vec![destroy_first]].concat();
     own.help = format!(
-        "change `{name}` in the same edit, since the old and the new one stand side by side"
+        "work the arguments that replace it into `{name}`, since the old and the new one stand side by side (the new name replaces it once)"
     );
 }
 

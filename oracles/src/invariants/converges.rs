@@ -44,7 +44,9 @@ use tfchurn_sim::provider::{Holding, Parent, TypeFacts};
 use tfchurn_sim::value::{Text, Value};
 
 use super::explanation::{Culprit, summarise};
-use super::{CodeEdit, Doubt, Explanation, Label, Oracle, Remedy, RootCause, Traits, Violation};
+use super::{
+    CodeEdit, Doubt, Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation,
+};
 use crate::inputs::input_value;
 use crate::trial::Trial;
 use crate::wording::counted;
@@ -150,11 +152,17 @@ fn explain_lost_child(
             }],
         ))
     });
-    let help = "list the parent's `id` in `replace_triggered_by`, or always apply twice after it is replaced";
+    let help = match remedy {
+        Some(_) => "always apply twice after the parent is replaced",
+        None => {
+            "list the parent's `id` in `replace_triggered_by`, or always apply twice after it is replaced"
+        }
+    };
     let explanation = Explanation::new(effect, label).with_help(help);
     Some(Explanation {
         remedies: remedy.into_iter().collect(),
-        is_silent_loss: true,
+        // The victims are gone, though a plan shows no more than their creation.
+        graded_as: Some(Harm::Rebuild),
         // One habit makes all the children of a type go so.
         cause: RootCause::Inputs(vec![resource.name.block.kind.clone()]),
         ..explanation

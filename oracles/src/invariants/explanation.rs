@@ -8,7 +8,7 @@ use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Value};
 
-use super::{Remedy, Violation};
+use super::{Harm, Remedy, Violation};
 use crate::moved::MovedBlock;
 use crate::wording::{counted, part_name};
 
@@ -27,8 +27,8 @@ pub struct Explanation {
     pub help: String,
     /// The likeliest first.
     pub remedies: Vec<Remedy>,
-    /// Whether the victims are gone, though a plan shows no more than their creation.
-    pub is_silent_loss: bool,
+    /// The harm to grade it by, where the plan's actions overstate or understate that.
+    pub graded_as: Option<Harm>,
     pub cause: RootCause,
     /// Whether the victims have nothing to do with the instance that the harm spreads from.
     pub hits_bystanders: bool,
@@ -77,7 +77,7 @@ impl Explanation {
             doubt: None,
             help: String::new(),
             remedies: Vec::new(),
-            is_silent_loss: false,
+            graded_as: None,
             hits_bystanders: false,
             moved: Vec::new(),
         }

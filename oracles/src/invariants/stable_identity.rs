@@ -47,7 +47,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::config::{Argument, Repetition, Resource, Term, TermKind, Written};
+use tfchurn_sim::config::{Argument, NodeId, Repetition, Resource, Term, TermKind, Written};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::value::{Text, Value};
 
@@ -216,6 +216,22 @@ fn rebuilt_for_a_part<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> 
     })
 }
 
+/// Whether the instances only trade settings: none is replaced or renamed, the type is known to hold
+/// nothing, and no other resource refers to one. It then does not matter which of them is deleted.
+fn only_settings_move(trial: &Trial, node: NodeId, changes: &[&Change]) -> bool {
+    let config = trial.config();
+    let Some(facts) = config[node].resource().and_then(|it| it.facts.as_ref()) else {
+        return false;
+    };
+    let is_setting = |it: &Cause| !it.effect.replaces() && !facts.is_naming(&it.argument);
+    let is_user = |it: NodeId| it != node && config[it].resource().is_some();
+    !trial.is_revision
+        && facts.holds.is_none()
+        && changes.iter().flat_map(|it| &it.causes).all(is_setting)
+        && changes.iter().any(|it| it.action == Action::Update)
+        && !config.graph.downstream([node]).iter().any(is_user)
+}
+
 fn by_resource(plan: &Plan) -> impl Iterator<Item = &[Change]> {
     plan.changes
         .chunk_by(|a, b| a.address.resource == b.address.resource)
@@ -318,6 +334,7 @@ impl Oracle for StableIdentity {
         explanation.cascade = violation
             .cascade(config, done, |change| change.action == Action::Replace && has_new_ids);
         Explanation {
+            graded_as: only_settings_move(trial, violation.node, &changes).then_some(Harm::InPlace),
             cause: RootCause::Inputs(
                 trial.step.assignments().map(|(name, _)| name.clone()).collect(),
             ),

@@ -174,10 +174,8 @@ impl Layout {
         for folder in
             self.to_check().into_iter().filter(|it| matches!(it.role, Role::Root | Role::Unit))
         {
-            folder
-                .outline
-                .state
-                .identity()
+            let state = &folder.outline.state;
+            (state.identity().filter(|_| !state.is_template))
                 .into_iter()
                 .for_each(|it| groups.entry(it).or_default().push(folder));
         }

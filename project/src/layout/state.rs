@@ -60,6 +60,8 @@ pub struct StateLocation {
     pub file: Option<PathBuf>,
     /// Whether nothing names the file, so that it goes wherever the folder goes.
     is_beside_code: bool,
+    /// Whether a script or a person is meant to fill it in, as in `$name`, `{{ name }}` or `<name>`.
+    pub(crate) is_template: bool,
     /// Of the backend's block.
     pub place: Option<Place>,
 }
@@ -85,7 +87,9 @@ impl StateLocation {
             config.is_unknown() || setting(name).is_some_and(|it| !it.is_wholly_known())
         };
         let unknown = NAMING.into_iter().chain(STORES).filter(is_unknown).collect();
+        let mut texts = NAMING.iter().chain(&STORES).filter_map(|it| setting(it)?.as_str());
         StateLocation {
+            is_template: texts.any(|it| it.contains(['$', '{', '<'])),
             backend: backend.into(),
             settings,
             unknown,

@@ -73,8 +73,8 @@ fn field(name: &str, mut entry: Entry, [gravest, in_block]: [Effect; 2]) -> Fiel
     let ty = json_type(&entry.ty);
     let default = match entry.default.take() {
         Some(default) => default.convert(&ty, Quirks::NONE).ok(),
-        None => entry
-            .default_from_provider
+        // What only the provider sets is made from the object's own arguments too, so it is no constant.
+        None => (entry.default_from_provider && entry.optional)
             .then(|| Value::String(made_up_text(Rank::default(), Digest::default().and(name)))),
     };
     let unanswered = Field::assumed(name).on_change.min(gravest);

@@ -5,8 +5,8 @@ use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::stable_identity::KEY_BY_MAP;
 use tfchurn_oracles::invariants::{Harm, RootCause};
 use tfchurn_project::layout::Role;
-use tfchurn_sim::config::{Config, ModuleId, Written};
-use tfchurn_sim::value::{Text, Value};
+use tfchurn_sim::config::ModuleId;
+use tfchurn_sim::value::Text;
 
 use super::second_look;
 use crate::report::finding::{Caveat, Doubt, Finding};
@@ -19,9 +19,6 @@ pub fn weigh(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
     let is_computed = |name: &Text| starts.all.iter().any(|it| it.computed.contains(name));
     let is_variable = |name: &Text| config.root_variable(name).is_some();
     let is_shift = (finding.is_shift() || hit.follows_shift) && hit.violation.harm != Harm::Rebuild;
-    if !inputs.is_empty() && inputs.iter().all(|it| is_enumeration(config, it)) {
-        finding.soften(Doubt::Enumeration);
-    }
     if hit.is_expected {
         finding.cap(Doubt::ReplacementExpected);
         // One habit puts all the resources of a type in this position.
@@ -49,14 +46,4 @@ pub fn weigh(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
     }
     let invented = second_look::reaching(config, hit.violation.node, &hit.invented(start));
     finding.account.caveats.extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
-}
-
-/// Whether it is a constant whose name spells out its elements, as `tcp_and_udp` does.
-fn is_enumeration(config: &Config, name: &Text) -> bool {
-    let Some(Written::Constant(list)) = config.literal(name).map(|it| &it.written) else {
-        return false;
-    };
-    let is_named =
-        |it: &Value| it.as_str().is_some_and(|word| name.split(['.', '_']).any(|own| own == word));
-    list.children().len() > 1 && list.children().iter().all(is_named)
 }

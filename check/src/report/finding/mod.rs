@@ -29,7 +29,7 @@ use super::destroyed::Line;
 use super::picture::Picture;
 pub use super::resource_id::ResourceId;
 pub use super::severity::{Doubt, Severity};
-use super::severity::{Trigger, grade};
+use super::severity::{Stakes, Trigger, grade};
 use crate::secrets::Disclosure;
 
 #[derive(Clone, Debug)]
@@ -106,8 +106,13 @@ pub(crate) fn replaces_a_victim(trial: &Trial, violation: &Violation) -> bool {
     trial.plan.as_ref().is_ok_and(|plan| violation.victims.iter().any(|it| is_replaced(plan, it)))
 }
 
-/// Whether an instance that is replaced by hand takes down those at other keys.
-fn harms_other_elements(edit: &Edit, violation: &Violation, oracle: &dyn Oracle) -> bool {
+/// Whether an instance that is replaced by hand takes down those at other keys, which do not use it.
+fn harms_other_elements(
+    trial: &Trial,
+    edit: &Edit,
+    violation: &Violation,
+    oracle: &dyn Oracle,
+) -> bool {
     let (Edit::Taint(own) | Edit::Vanish(own)) = edit else { return false };
     let keys = |it: &Address| {
         Vec::from_iter(
@@ -120,7 +125,9 @@ fn harms_other_elements(edit: &Edit, violation: &Violation, oracle: &dyn Oracle)
             .zip(keys(own))
             .any(|(a, b)| *a != b && std::mem::discriminant(a) == std::mem::discriminant(&b))
     };
-    !oracle.traits().spares_victims && violation.victims.iter().any(is_other)
+    let is_unaffected =
+        |it: &&Address| trial.hindsight().is_ok_and(|known| known.done.change(it).is_none());
+    !oracle.traits().spares_victims && violation.victims.iter().filter(is_unaffected).any(is_other)
 }
 
 fn facts_of(trial: &Trial, address: &Address) -> Option<Arc<TypeFacts>> {
@@ -161,7 +168,7 @@ impl Finding {
             doubt,
             help,
             remedies,
-            is_silent_loss,
+            graded_as,
             cause,
             hits_bystanders,
             moved,
@@ -174,16 +181,13 @@ impl Finding {
         if loses_data && violation.victims.iter().any(|it| holding(it) == holds) {
             caveats.push(Caveat::DataLoss);
         }
-        let is_grave =
-            loses_data || hits_bystanders || harms_other_elements(&edit, violation, oracle);
-        let by_hand =
-            match (is_grave, oracle.traits().faults_taints && violation.harm == Harm::Loss) {
-                (true, _) => Severity::Error,
-                (false, true) => Severity::Warning,
-                (false, false) => Severity::Note,
-            };
-        let harm = if is_silent_loss { Harm::Rebuild } else { violation.harm };
-        let trigger = Trigger::Edit { occasion: edit.occasion(), harm, by_hand };
+        let stakes = Stakes {
+            loses_data,
+            harms_others: hits_bystanders || harms_other_elements(trial, &edit, violation, oracle),
+            is_avoidable: oracle.traits().faults_taints && violation.harm == Harm::Loss,
+        };
+        let harm = graded_as.unwrap_or(violation.harm);
+        let trigger = Trigger::Edit { occasion: edit.occasion(), harm, stakes };
         let (severity, doubt) = grade(
             trigger,
             doubt.map(|it| match it {
