@@ -152,8 +152,8 @@ pub struct Scope {
     #[arg(long, requires = "fix", conflicts_with = "format")]
     pub dry_run: bool,
     /// Stop after this long, such as `60s`, and say what is left
-    #[arg(long, value_parser = duration)]
-    pub time: Option<Duration>,
+    #[arg(long, value_parser = duration, default_value = "15m")]
+    pub time: Duration,
     /// Show notes too, and all that is known of each finding
     #[arg(long, short)]
     pub verbose: bool,

@@ -1,6 +1,6 @@
 //! What the user sees and can do while a long command runs: a bar, and Ctrl-C.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
@@ -13,6 +13,8 @@ use crate::profile::Profile;
 
 /// Work that ends sooner needs no bar.
 const PATIENCE: Duration = Duration::from_millis(300);
+/// A log, which cannot show a bar, gets a line this often.
+const SECONDS_BETWEEN_LINES: u64 = 30;
 const EXIT_INTERRUPTED: i32 = 130;
 
 /// `timeout` sends its signal twice, to the process and to its group.
@@ -42,11 +44,12 @@ pub fn is_interrupted() -> bool {
 /// Draws on standard error, and only if that is a terminal.
 pub struct Meter {
     bar: ProgressBar,
+    unit: String,
     started: Instant,
-    /// How long the search may go on.
-    pub time: Option<Duration>,
-    done: std::sync::atomic::AtomicU64,
-    total: std::sync::atomic::AtomicU64,
+    done: AtomicU64,
+    total: AtomicU64,
+    /// How many lines have been written to a log.
+    logged: AtomicU64,
     pub profile: Option<Profile>,
 }
 
@@ -59,8 +62,9 @@ impl Meter {
             ProgressBar::no_length().with_style(style.unwrap_or(ProgressStyle::default_bar()));
         Meter {
             bar,
+            unit: unit.into(),
             started: Instant::now(),
-            time: None,
+            logged: 0.into(),
             done: 0.into(),
             total: 0.into(),
             profile: profiles.then(Profile::default),
@@ -78,6 +82,19 @@ impl Meter {
         }
     }
 
+    fn show_count(&self) {
+        let [done, total] = [&self.done, &self.total].map(|it| it.load(Ordering::Relaxed));
+        self.show(done, total);
+        let seconds = self.elapsed().as_secs();
+        let due = seconds / SECONDS_BETWEEN_LINES;
+        if due > 0 && self.bar.is_hidden() && self.logged.fetch_max(due, Ordering::Relaxed) < due {
+            crate::render::notice(&format!(
+                "tried {done} of {total} {} so far, in {seconds} seconds",
+                self.unit
+            ));
+        }
+    }
+
     /// Clears the bar, and prints the profile if there is one.
     pub fn finish(&self) {
         if self.elapsed() > PATIENCE {
@@ -87,25 +104,39 @@ impl Meter {
     }
 }
 
-impl Progress for Meter {
+/// A meter, and the time on it at which the work is to stop.
+pub struct Timed<'a> {
+    pub meter: &'a Meter,
+    pub limit: Option<Duration>,
+}
+
+impl Progress for Timed<'_> {
     fn phase(&self, name: &'static str) {
-        self.profile.iter().for_each(|profile| profile.enter(name));
+        self.meter.profile.iter().for_each(|profile| profile.enter(name));
     }
 
     fn settled(&self, world: &World, semantics: Semantics) {
-        self.profile.iter().for_each(|profile| profile.sample(world, semantics));
+        self.meter.profile.iter().for_each(|profile| profile.sample(world, semantics));
     }
 
     fn expect(&self, scenarios: usize) {
-        self.total.fetch_add(scenarios as u64, Ordering::Relaxed);
+        self.meter.total.fetch_add(scenarios as u64, Ordering::Relaxed);
     }
 
     fn advance(&self) {
-        self.show(self.done.fetch_add(1, Ordering::Relaxed), self.total.load(Ordering::Relaxed));
+        self.meter.done.fetch_add(1, Ordering::Relaxed);
     }
 
     fn should_stop(&self) -> bool {
-        is_interrupted() || self.time.is_some_and(|time| self.elapsed() >= time)
+        self.meter.show_count();
+        is_interrupted() || self.limit.is_some_and(|limit| self.meter.elapsed() >= limit)
+    }
+
+    fn share(&self, parts: usize, whole: usize) -> Option<Box<dyn Progress + '_>> {
+        let (now, limit) = (self.meter.elapsed(), self.limit?);
+        let share =
+            limit.saturating_sub(now).mul_f64(parts.min(whole) as f64 / whole.max(1) as f64);
+        Some(Box::new(Timed { limit: Some(now.saturating_add(share)), ..*self }))
     }
 
     fn is_interrupted(&self) -> bool {

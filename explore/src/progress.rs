@@ -22,6 +22,12 @@ pub trait Progress: Sync {
         self.is_interrupted()
     }
 
+    /// The same, but for a piece of work that may use only `parts` in `whole` of the time that is
+    /// left. `None` if there is no time limit.
+    fn share(&self, _parts: usize, _whole: usize) -> Option<Box<dyn Progress + '_>> {
+        None
+    }
+
     fn is_interrupted(&self) -> bool {
         false
     }

@@ -3,16 +3,17 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::{Applied, Interleaving};
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::eval::{Error, ErrorKind};
-use tfchurn_sim::plan::{Eager, Plan, Planner, Request};
+use tfchurn_sim::plan::{Eager, Plan, Planner, Request, Snapshot};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::state::State;
 
 use crate::hindsight::Hindsight;
 use crate::recreation::{self, Recreations};
@@ -22,11 +23,19 @@ use crate::trace::Trace;
 pub struct Deployed<'a> {
     pub world: World<'a>,
     at_rest: OnceLock<Option<Trace>>,
+    /// Whether the world after each trial comes with a snapshot.
+    takes_snapshots: bool,
 }
 
 impl<'a> Deployed<'a> {
     pub fn new(world: World<'a>) -> Deployed<'a> {
-        Deployed { world, at_rest: OnceLock::new() }
+        Deployed { world, at_rest: OnceLock::new(), takes_snapshots: false }
+    }
+
+    /// For a run of many steps. The plan that checks that one step converges is also the snapshot
+    /// from which the next starts.
+    pub fn in_sequence(world: World<'a>) -> Deployed<'a> {
+        Deployed { takes_snapshots: true, ..Deployed::new(world) }
     }
 
     /// Where each argument comes from as things stand, and what would change with no edit at all.
@@ -35,6 +44,12 @@ impl<'a> Deployed<'a> {
             .get_or_init(|| Trace::of_hindsight(&self.world.planner(semantics), &self.world.state))
             .as_ref()
     }
+}
+
+/// What a step leaves.
+struct After {
+    state: State,
+    snapshot: Option<Arc<Snapshot>>,
 }
 
 pub struct Trial<'a, 'w> {
@@ -50,6 +65,7 @@ pub struct Trial<'a, 'w> {
     pub is_revision: bool,
     pub interleaving: Interleaving,
     applied: OnceCell<Option<Applied>>,
+    after: OnceCell<Option<After>>,
     replan: OnceCell<Option<Result<Plan, Error>>>,
     hindsight: OnceCell<Result<Hindsight, Error>>,
     recreations: OnceCell<Recreations>,
@@ -87,6 +103,7 @@ impl<'a, 'w> Trial<'a, 'w> {
             step,
             semantics,
             applied: OnceCell::new(),
+            after: OnceCell::new(),
             replan: OnceCell::new(),
             hindsight: OnceCell::new(),
             recreations: OnceCell::new(),
@@ -117,9 +134,10 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// The next plan, after a clean apply that was meant to do everything.
     pub fn replan(&self) -> Option<&Result<Plan, Error>> {
         let work_out = || {
-            let applied =
-                self.applied().filter(|it| it.failure().is_none() && self.step.is_complete())?;
-            Some(self.planner().plan(&applied.state, Request::default()))
+            self.applied().filter(|it| it.failure().is_none() && self.step.is_complete())?;
+            let After { state, snapshot } = self.left()?;
+            let planner = Planner { snapshot: snapshot.as_deref(), ..self.planner() };
+            Some(planner.plan(state, Request::default()))
         };
         self.replan.get_or_init(work_out).as_ref()
     }
@@ -195,16 +213,29 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// The world after the step, unless it failed. Where only the very first plan fails,
     /// hindsight builds the state, as a person would with `-target`.
     pub fn after(&self) -> Option<World<'w>> {
-        let state = match self.applied() {
+        let After { state, snapshot } = self.left()?;
+        let mut world = self.edited.clone().with_snapshot(snapshot.clone());
+        world.state = state.clone();
+        Some(world)
+    }
+
+    fn left(&self) -> Option<&After> {
+        self.after.get_or_init(|| self.advance()).as_ref()
+    }
+
+    fn advance(&self) -> Option<After> {
+        let mut state = match self.applied() {
             Some(applied) if applied.error.is_none() => applied.state.clone(),
             _ if self.is_start && self.is_feasible() => {
                 self.planner().carry_out(&self.edited.state, Eager::default()).ok()?.1
             }
             _ => return None,
         };
-        let mut world = self.edited.clone();
-        world.state = state;
-        Some(world)
+        let snapshot = match self.before.takes_snapshots {
+            true => Snapshot::take(&self.planner(), &mut state).map(Arc::new),
+            false => self.edited.snapshot(),
+        };
+        Some(After { state, snapshot })
     }
 
     /// Why there is no world after the step.

@@ -48,6 +48,7 @@ struct Index {
     assigned_names: Mutex<BTreeMap<PathBuf, Arc<BTreeSet<Text>>>>,
     scripts: OnceLock<Scripts>,
     declared_files: OnceLock<BTreeSet<PathBuf>>,
+    committed: OnceLock<Option<Vec<Project>>>,
 }
 
 impl Project {
@@ -156,6 +157,10 @@ impl Project {
     /// The versions of it that are the most likely to be deployed: the last commit, and the one at
     /// which that left the default branch. `None` if git does not keep it.
     pub fn committed(&self) -> Option<Vec<Project>> {
+        self.index.committed.get_or_init(|| self.find_committed()).clone()
+    }
+
+    fn find_committed(&self) -> Option<Vec<Project>> {
         let git = self.git().filter(Git::is_readable)?;
         let mut commits = Vec::from_iter(git.find("HEAD").ok().flatten());
         let default = git.base("origin/HEAD", "HEAD").ok().filter(|it| !commits.contains(it));

@@ -27,7 +27,8 @@ const MOST_CALLERS: usize = 8;
 
 impl Target<'_> {
     /// A rewrite after which each caller that we can think of needs `moved` blocks and nothing else.
-    pub fn mend_breaking(&self, library: &RootModule) -> Result<Proved, Refusal> {
+    /// It comes with what its user must know.
+    pub fn mend_breaking(&self, library: &RootModule) -> Result<(Proved, String), Refusal> {
         let (project, folder) = (&library.project, reach::folder_of(self.code));
         let is_deployed = |role| matches!(role, Role::Root | Role::Unit);
         if project.layout().running(&folder).iter().any(|it| is_deployed(it.1.role)) {
@@ -53,7 +54,7 @@ impl Target<'_> {
             claim.check_outputs(&own.state)?;
         }
         check_examples(library, &draft)?;
-        let (mut texts, path) = (draft.texts(), library.home().join(NOTE_FILE));
+        let (mut texts, path) = (draft.texts().clone(), library.home().join(NOTE_FILE));
         let earlier = match project.vfs.is_file(&path) {
             true => project.vfs.read_text(&path).map_err(|_| Refusal::OtherFiles)?.to_string(),
             false => "# Upgrading\n".into(),
@@ -64,14 +65,14 @@ impl Target<'_> {
             project.name_of(&path)
         );
         let notes = Vec::from_iter([note].into_iter().chain(draft.note));
-        Ok(Proved { texts, note: Some(notes.join("; ")) })
+        Ok((Proved { texts }, notes.join("; ")))
     }
 }
 
 /// An example's values stand in for it, but only its own first plan shows which of them it computes.
 fn check_examples(library: &RootModule, draft: &Draft) -> Result<(), Refusal> {
     let (project, given) = (&library.project, library.given.for_any_root());
-    let rewritten = project.with_unsaved(draft.texts());
+    let rewritten = project.with_unsaved(draft.texts().clone());
     let can_be_planned = |project: &Project, folder: &Path| {
         let module = RootModule::in_folder(project, Folder::new(&project.vfs, folder), &given).ok();
         module.and_then(|it| Deployment::new(it, &Way::of(given.clone()))).is_some_and(|own| {
@@ -100,8 +101,16 @@ fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<Root<'a>>
         let (inputs, state) =
             (start.deployed.world.inputs.clone(), start.deployed.world.state.clone());
         let (name, guessed, real_state) = Default::default();
-        let own =
-            Deployment { module, name, is_doubtful: false, inputs, guessed, state, real_state };
+        let own = Deployment {
+            module,
+            name,
+            is_doubtful: false,
+            inputs,
+            guessed,
+            state,
+            real_state,
+            snapshot: start.deployed.world.snapshot(),
+        };
         Some(Root { module: library, secrets: Secrets::in_code(config), deployments: vec![own] })
     };
     let all = starts.all.iter().filter(has_instance).take(MOST_CALLERS).map(caller);

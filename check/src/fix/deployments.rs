@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use tfchurn_explore::{Origin, Seeds, Start, Starts};
 use tfchurn_oracles::trial::Deployed;
 use tfchurn_project::paths::WORKSPACES_FOLDER;
 use tfchurn_project::{Environment, Given, RootModule};
 use tfchurn_sim::config::Config;
-use tfchurn_sim::plan::Inputs;
+use tfchurn_sim::plan::{Inputs, Snapshot};
 use tfchurn_sim::scenario::{VariableSource, World};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
@@ -115,6 +116,7 @@ pub(crate) struct Deployment {
     pub state: State,
     /// What `--state` or the folder's own state file holds, before any change that is pending.
     pub real_state: Option<State>,
+    pub snapshot: Option<Arc<Snapshot>>,
 }
 
 impl Deployment {
@@ -132,7 +134,8 @@ impl Deployment {
             &(),
         );
         let (world, guessed) = (&starts.all.first()?.deployed.world, starts.guessed.clone());
-        let (inputs, state) = (world.inputs.clone(), world.state.clone());
+        let (inputs, state, snapshot) =
+            (world.inputs.clone(), world.state.clone(), world.snapshot());
         drop(starts);
         Some(Deployment {
             module,
@@ -142,6 +145,7 @@ impl Deployment {
             guessed,
             state,
             real_state,
+            snapshot,
         })
     }
 
@@ -152,7 +156,7 @@ impl Deployment {
     pub fn world(&self) -> World<'_> {
         let mut world = World::new(&self.module.config).with_inputs(self.inputs.clone());
         world.state = self.state.clone();
-        world
+        world.with_snapshot(self.snapshot.clone())
     }
 
     pub fn start(&self) -> Start<'_> {

@@ -1,5 +1,6 @@
 //! A rewrite as changes to the text of files, laid out as `terraform fmt` would leave them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -30,16 +31,58 @@ pub(super) struct Draft {
     pub note: Option<String>,
     /// Edits of the old code that spell out what the cloud does by itself.
     pub as_deployed: Option<Box<Draft>>,
+    /// Every root that shares the code asks for these.
+    texts: OnceCell<Unsaved>,
 }
 
 impl Draft {
     pub fn replace(&mut self, config: &Config, span: Span, new: impl Into<String>) {
-        let file = config.sources.place(span).file;
+        self.edits_of(config.sources.place(span).file).push((span.range(), new.into()));
+    }
+
+    fn edits_of(&mut self, file: Arc<SourceFile>) -> &mut Vec<Replacement> {
+        self.texts.take();
+        &mut self.edits.entry(file.real_path.clone()).or_insert((file, Vec::new())).1
+    }
+
+    pub fn has_edits_of(&self, other: &Draft) -> bool {
         self.edits
-            .entry(file.real_path.clone())
-            .or_insert((file, Vec::new()))
-            .1
-            .push((span.range(), new.into()));
+            .iter()
+            .map(|(path, it)| (path, &it.1))
+            .eq(other.edits.iter().map(|(path, it)| (path, &it.1)))
+    }
+
+    /// Whether both give one block new keys, or change the same text.
+    pub fn conflicts_with(&self, other: &Draft) -> bool {
+        let overlaps = |(path, (_, theirs)): (&PathBuf, &(_, Vec<Replacement>))| {
+            let mut own = self.edits.get(path).into_iter().flat_map(|it| &it.1);
+            own.any(|(own, _)| {
+                theirs.iter().any(|(it, _)| own.start < it.end && it.start < own.end)
+            })
+        };
+        other.rekeyed.iter().any(|it| self.rekeyed.iter().any(|own| own.1 == it.1 && own.0 == it.0))
+            || other.edits.iter().any(overlaps)
+    }
+
+    /// Adds the edits of `other`, which must not conflict with its own.
+    pub fn merge(&mut self, other: &Draft) {
+        for (file, edits) in other.edits.values() {
+            let own = self.edits_of(file.clone());
+            // Blocks that begin a new file have no blank line before them.
+            own.extend((file.text.is_empty() && !own.is_empty()).then(|| (0..0, "\n".into())));
+            own.extend(edits.iter().cloned());
+        }
+        self.moves.extend(other.moves.iter().cloned());
+        self.rekeyed.extend(other.rekeyed.iter().cloned());
+        if let Some(theirs) = &other.as_deployed {
+            self.as_deployed.get_or_insert_default().merge(theirs);
+        }
+    }
+
+    pub fn merged<'d>(drafts: impl Iterator<Item = &'d Draft>) -> Draft {
+        let mut all = Draft::default();
+        drafts.for_each(|it| all.merge(it));
+        all
     }
 
     /// Adds blocks after the one at `span`, and after any comment on its last line.
@@ -67,22 +110,18 @@ impl Draft {
             Arc::new(SourceFile { real_path, ..SourceFile::new(path, "".into()) })
         });
         let end = file.text.len();
-        self.edits
-            .entry(file.real_path.clone())
-            .or_insert((file, Vec::new()))
-            .1
-            .push((end..end, format!("{gap}{blocks}")));
+        self.edits_of(file).push((end..end, format!("{gap}{blocks}")));
     }
 
     /// Each file that changes, with its new text.
-    pub fn files(&self) -> impl Iterator<Item = (&Arc<SourceFile>, String)> {
-        self.edits.values().map(|(file, edits)| (file, edited(&file.text, edits.clone())))
+    pub fn files(&self) -> impl Iterator<Item = (&Arc<SourceFile>, &str)> {
+        self.edits.values().map(|it| &it.0).zip(self.texts().values().map(|it| &**it))
     }
 
     /// `folder`, as it is after the rewrite.
     pub fn over(&self, folder: &Folder) -> Folder {
         match folder.vfs() {
-            Some(vfs) => folder.clone().with_vfs(&Overlay::over(vfs, self.texts())),
+            Some(vfs) => folder.clone().with_vfs(&Overlay::over(vfs, self.texts().clone())),
             None => self
                 .texts()
                 .iter()
@@ -90,22 +129,22 @@ impl Draft {
         }
     }
 
-    pub fn texts(&self) -> Unsaved {
-        self.edits.keys().cloned().zip(self.files().map(|it| it.1.into())).collect()
+    pub fn texts(&self) -> &Unsaved {
+        self.texts.get_or_init(|| {
+            let texts = self.edits.values().map(|(file, edits)| edited(&file.text, edits.clone()));
+            self.edits.keys().cloned().zip(texts.map(Into::into)).collect()
+        })
     }
 }
 
 fn edited(old: &str, mut edits: Vec<Replacement>) -> String {
     let (mut text, mut touched, mut at) = (String::new(), Vec::new(), 0);
+    let is_crlf = old.contains("\r\n");
     edits.sort_by_key(|it| it.0.start);
     for (range, new) in edits {
         text += old.get(at..range.start).unwrap_or_default();
         let start = text.len();
-        text += &if old.contains("\r\n") {
-            new.replace("\r\n", "\n").replace('\n', "\r\n")
-        } else {
-            new
-        };
+        text += &if is_crlf { new.replace("\r\n", "\n").replace('\n', "\r\n") } else { new };
         touched.push(start..text.len());
         at = range.end;
     }
@@ -120,6 +159,8 @@ struct Line {
     assignment: Option<usize>,
     /// Of a comment that follows code.
     comment: Option<usize>,
+    /// Whether it starts outside any comment or string.
+    is_code: bool,
 }
 
 fn lines(text: &str) -> Vec<Line> {
@@ -157,6 +198,7 @@ fn lines(text: &str) -> Vec<Line> {
         all.push(Line {
             assignment: assignment.map(|it| it + range.start),
             comment: comment.map(|it| it + range.start),
+            is_code: !matches!(line.first(), Some(b'#' | b'_')),
             range,
         });
     }
@@ -165,11 +207,23 @@ fn lines(text: &str) -> Vec<Line> {
 
 /// Lines up the `=`, and then the comments, in each run of lines that an edit has `touched`.
 fn aligned(text: &str, touched: &[Range<usize>]) -> String {
-    let is_touched =
-        |it: &Line| touched.iter().any(|own| own.start < it.range.end && it.range.start < own.end);
-    let touched: Vec<bool> = lines(text).iter().map(is_touched).collect();
-    let text = lined_up(text, &touched, |it| it.assignment);
-    lined_up(&text, &touched, |it| it.comment)
+    let is_touched = |it: &Line| {
+        let next = touched.get(touched.partition_point(|own| own.end <= it.range.start));
+        next.is_some_and(|own| own.start < it.range.end)
+    };
+    // No run of lines goes past the end of a block, so only the touched blocks are lined up.
+    let top_level = |line: &Line| text[line.range.clone()].trim_end() == "}" && line.is_code;
+    let is_joined = |line: &Line, _: &Line| !top_level(line);
+    let block = |lines: &[Line]| {
+        let own = &text[lines[0].range.start..lines[lines.len() - 1].range.end];
+        let touched: Vec<bool> = lines.iter().map(is_touched).collect();
+        if !touched.contains(&true) {
+            return own.into();
+        }
+        let own = lined_up(own, &touched, |it| it.assignment);
+        lined_up(&own, &touched, |it| it.comment)
+    };
+    lines(text).chunk_by(is_joined).map(block).collect()
 }
 
 fn lined_up(text: &str, touched: &[bool], column: fn(&Line) -> Option<usize>) -> String {

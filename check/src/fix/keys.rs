@@ -48,9 +48,7 @@ impl Keying {
         for (at, root) in roots.iter().enumerate() {
             let sources = sources(family, root)?;
             for deployment in root.real_deployments(&sources)? {
-                for (calls, list) in
-                    reach::sample(deployment, code, family.list.span, &family.list_text())?
-                {
+                for (calls, list) in reach::sample(deployment, code, &family.list_text())? {
                     if root.is_secret(&list) {
                         return Err(Refusal::KeysSecret);
                     }

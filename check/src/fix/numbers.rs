@@ -75,7 +75,7 @@ pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, R
             variables
                 .clone()
                 .try_for_each(|it| check_variable(deployment, [&deployment.module; 2], &it.name))?;
-            for (_, value) in reach::sample(deployment, code, block.span, &sampled)? {
+            for (_, value) in reach::sample(deployment, code, &sampled)? {
                 if root.is_secret(&value) {
                     return Err(Refusal::KeysSecret);
                 }

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use similar::TextDiff;
+use similar::{DiffTag, TextDiff};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::source::{FileId, Sources, Span};
 use tfchurn_sim::syntax::{self, Region, RegionKind};
@@ -14,57 +14,59 @@ use crate::secrets::is_plain_setting;
 /// `git apply` needs one line on each side of a change.
 const CONTEXT_LINES: usize = 1;
 
-/// `path` is from the top of the repository. A new file has no `old` text.
-pub(super) fn unified(path: &str, old: Option<&str>, new: &str) -> String {
-    let [before, after] = ["a", "b"].map(|side| quoted(&format!("{side}/{path}")));
-    let before = if old.is_some() { &before } else { "/dev/null" };
-    TextDiff::from_lines(old.unwrap_or_default(), new)
-        .unified_diff()
-        .context_radius(CONTEXT_LINES)
-        .header(before, &after)
-        .to_string()
+/// The lines in which two versions of a file differ.
+pub(super) struct Patch<'a> {
+    /// `None` for a new file.
+    old: Option<&'a str>,
+    diff: TextDiff<'a, 'a, str>,
 }
 
 /// A patch from `old` to `new`, unless it would show what is starred out in `shown`.
 pub(crate) fn patch_of(name: &str, old: Option<&str>, shown: &str, new: &str) -> Option<String> {
-    let is_clear =
-        |old: &str| hunks(old, new).into_iter().all(|it| old.get(it.0.clone()) == shown.get(it.0));
-    old.is_none_or(is_clear).then(|| unified(name, old, new))
+    let patch = Patch::new(old, new);
+    let is_clear = |old: &str| patch.hunks().all(|it| old.get(it.0.clone()) == shown.get(it.0));
+    old.is_none_or(is_clear).then(|| patch.unified(name))
 }
 
-/// The runs of lines of `old` that a patch shows, as bytes, each with its new text if it changes.
-pub(super) fn hunks(old: &str, new: &str) -> Vec<(Range<usize>, Option<String>)> {
-    let [old_lines, new_lines] = [old, new].map(|it| Vec::from_iter(it.split_inclusive('\n')));
-    let start_of = |line: usize| old_lines.iter().take(line).map(|it| it.len()).sum::<usize>();
-    let operations = TextDiff::from_lines(old, new).grouped_ops(CONTEXT_LINES).concat();
-    let hunk = |it: similar::DiffOp| {
-        let changed = new_lines.get(it.new_range()).filter(|_| it.tag() != similar::DiffTag::Equal);
-        (
-            start_of(it.old_range().start)..start_of(it.old_range().end),
-            changed.map(|it| it.concat()),
-        )
-    };
-    operations.into_iter().map(hunk).collect()
-}
-
-/// `shown` is the code with its secrets starred out.
-pub(super) fn check_shown(
-    config: &Config,
-    shown: &Sources,
-    id: FileId,
-    new: &str,
-) -> Result<(), Refusal> {
-    let old = &config.sources[id].text;
-    let regions = syntax::regions(old);
-    for (lines, changed) in hunks(old, new) {
-        let mut own = regions.iter().filter(|it| overlap(&it.range, &lines));
-        if old.get(lines.clone()) != shown[id].text.get(lines.clone())
-            || !own.all(|it| is_harmless(config, id, it, changed.is_some()))
-        {
-            return Err(Refusal::WouldShowText);
-        }
+impl<'a> Patch<'a> {
+    pub fn new(old: Option<&'a str>, new: &'a str) -> Patch<'a> {
+        Patch { old, diff: TextDiff::from_lines(old.unwrap_or_default(), new) }
     }
-    Ok(())
+
+    /// `path` is from the top of the repository.
+    pub fn unified(&self, path: &str) -> String {
+        let [before, after] = ["a", "b"].map(|side| quoted(&format!("{side}/{path}")));
+        let before = if self.old.is_some() { &before } else { "/dev/null" };
+        self.diff.unified_diff().context_radius(CONTEXT_LINES).header(before, &after).to_string()
+    }
+
+    /// The runs of old lines that it shows, as bytes, each with its new text if it changes.
+    pub fn hunks(&self) -> impl Iterator<Item = (Range<usize>, Option<String>)> {
+        let mut starts = vec![0];
+        self.diff
+            .iter_old_slices()
+            .for_each(|line| starts.push(starts[starts.len() - 1] + line.len()));
+        self.diff.grouped_ops(CONTEXT_LINES).concat().into_iter().map(move |it| {
+            let new = || it.new_range().filter_map(|at| self.diff.new_slice(at)).collect();
+            let Range { start, end } = it.old_range();
+            (starts[start]..starts[end], (it.tag() != DiffTag::Equal).then(new))
+        })
+    }
+
+    /// `shown` is the code with its secrets starred out.
+    pub fn check_shown(&self, config: &Config, shown: &Sources, id: FileId) -> Result<(), Refusal> {
+        let old = &config.sources[id].text;
+        let regions = syntax::regions(old);
+        for (lines, changed) in self.hunks() {
+            let mut own = regions.iter().filter(|it| overlap(&it.range, &lines));
+            if old.get(lines.clone()) != shown[id].text.get(lines.clone())
+                || !own.all(|it| is_harmless(config, id, it, changed.is_some()))
+            {
+                return Err(Refusal::WouldShowText);
+            }
+        }
+        Ok(())
+    }
 }
 
 fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {

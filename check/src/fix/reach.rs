@@ -8,8 +8,7 @@ use tfchurn_project::{Given, Project, RootModule};
 use tfchurn_sim::address::Key;
 use tfchurn_sim::config::{Callee, Config, ModuleFile, ModuleId, NodeId, NodeKind, Term, TermKind};
 use tfchurn_sim::plan::{Action, Eager, Plan, Request};
-use tfchurn_sim::scenario::World;
-use tfchurn_sim::source::{FileId, Span};
+use tfchurn_sim::source::FileId;
 use tfchurn_sim::state::State;
 use tfchurn_sim::syntax::{self, Expr, ExprKind};
 use tfchurn_sim::value::{Privacy, Text, Value};
@@ -21,9 +20,6 @@ use super::proof::{self, Claim};
 use crate::report::refusal::Refusal;
 use crate::report::resource_id::ResourceId;
 use crate::secrets::{Secrets, texts_in};
-
-/// The name of a resource that is added only to learn a value.
-const SAMPLE: &str = "tfchurn_sample";
 
 /// The path to one instance of a module.
 pub(super) type Calls = Vec<(Text, Key)>;
@@ -164,7 +160,11 @@ impl<'a> Root<'a> {
             self.check_none_is_missing(committed.iter().flatten().next())?;
         }
         for own in &self.deployments {
-            let (old, rewritten) = (&own.module.config, &redrafted(&own.module.config, draft)?);
+            let old = &own.module.config;
+            // An environment has other code only if it is generated, or its values choose a module.
+            let other = (old.digest != self.module.config.digest).then(|| redrafted(old, draft));
+            let other = other.transpose()?;
+            let rewritten = other.as_ref().unwrap_or(&new);
             let claim = Claim { deployed: own, unrewritten: (&own.module, &own.inputs), rewritten };
             let rekeyed = |config: &Config| {
                 let all = config.nodes().filter(|it| it.1.repetition().is_some()).map(|it| it.0);
@@ -299,33 +299,24 @@ fn applied(own: &Deployment, config: &Config) -> Option<State> {
     Some(world.planner(own.semantics()).carry_out(&State::default(), Eager::default()).ok()?.1)
 }
 
-/// The value of `expression` in each instance of its module that has one. `span` is in that module.
+/// The value of `expression` in each instance of the module of `code` that has one.
 pub(super) fn sample(
     own: &Deployment,
     code: Code,
-    span: Span,
     expression: &str,
 ) -> Result<Vec<(Calls, Value)>, Refusal> {
-    let (mut draft, end) = (Draft::default(), code.config.sources[span.file].text.len() as u32);
-    let block = format!(
-        "\nresource \"terraform_data\" \"{SAMPLE}\" {{\n  input = try({expression}, null)\n}}\n"
-    );
-    draft.replace(code.config, Span { start: end, end, ..span }, block);
-    let config = redrafted(&own.module.config, &draft)?;
-    let world = World::new(&config).with_inputs(own.inputs.clone());
-    let (_, state) = world
-        .planner(own.semantics())
-        .carry_out(&own.state, Eager::default())
+    // Its spans are in no file of the code. The brackets let it run over several lines.
+    let expr = syntax::parse_expression(&format!("({expression})"), FileId(u32::MAX))
         .map_err(|_| Refusal::FailsInSimulation)?;
-    let samples = state.managed().filter(|it| it.address.resource.block.name == SAMPLE);
-    Ok(samples
-        .filter_map(|it| {
-            Some((
-                it.address.to_pattern().modules,
-                it.arguments.get("input").filter(|it| !it.is_null())?.clone(),
-            ))
-        })
-        .collect())
+    let (world, wanted) = (own.world(), folder_of(code));
+    let (config, mut samples) = (world.config(), Vec::new());
+    for module in config.module_ids().filter(|&module| folder_of(Code { config, module }) == wanted)
+    {
+        let all = world.planner(own.semantics()).inspect(module, &expr);
+        let all = all.ok_or(Refusal::FailsInSimulation)?.into_iter();
+        samples.extend(all.filter(|it| !it.value.is_null()).map(|it| (it.calls, it.value)));
+    }
+    Ok(samples)
 }
 
 pub(super) fn folder_of(code: Code) -> PathBuf {

@@ -90,7 +90,7 @@ pub enum Reason {
 
     #[error("the run was stopped first; a longer `--time` tries more")]
     OutOfTime,
-    #[error("there are too many, or there was no time, to try them all")]
+    #[error("there are too many to try them all")]
     TooManyStarts,
     #[error("{0}")]
     Skipped(Skip),

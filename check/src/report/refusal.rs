@@ -25,9 +25,7 @@ pub enum Refusal {
         "this module is published, and is deployed from here too; give those roots a released version of it first"
     )]
     DeployedCaller,
-    #[error(
-        "one works here, but this module serves other roots too; `--fix` writes it if it works in each"
-    )]
+    #[error("this module serves other roots too; `--fix` looks for one that works in each")]
     OtherRoots,
     #[error("this module is downloaded; mend it at its source")]
     InstalledModule,
@@ -61,6 +59,8 @@ pub enum Refusal {
     UnitValues(String),
     #[error("it would change a file that Terragrunt generates; mend what that is made from")]
     GeneratedFile,
+    #[error("the time ran out first; give a longer `--time`")]
+    OutOfTime,
     #[error("no rewrite is known for it")]
     NoRewrite,
     #[error("`moved` blocks need your real values; give them with `-var-file`, or give `--state`")]

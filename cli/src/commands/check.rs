@@ -13,7 +13,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::{Outcome, reporting};
 use crate::args::Check;
-use crate::progress::Meter;
+use crate::progress::Timed;
 use crate::render;
 
 pub fn run(args: &Check, given: Given) -> Outcome {
@@ -60,7 +60,7 @@ fn search(
     Check { scope, base, .. }: &Check,
     project: &Project,
     options: &Options,
-    meter: &Meter,
+    meter: &Timed,
 ) -> Result<Report, Diagnostic> {
     match base {
         Some(base) => {

@@ -12,12 +12,13 @@ use super::remote::Opener;
 use super::{Outcome, announce};
 use crate::args::{Plan, PlanFormat};
 use crate::output::{Output, Status};
-use crate::progress::Meter;
+use crate::progress::{Meter, Timed};
 use crate::render::{self, dot, html, json, plans};
 
 pub fn run(args: &Plan, given: Given) -> Outcome {
     let meter = Meter::new("steps", args.variables.profile);
-    meter.phase("load");
+    let progress = Timed { meter: &meter, limit: None };
+    progress.phase("load");
     let project =
         Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?
             .open_root(&given);
@@ -42,8 +43,8 @@ pub fn run(args: &Plan, given: Given) -> Outcome {
         interleaving: args.seed.map_or(Interleaving::Lucky, Interleaving::Seeded),
         depth,
     };
-    let comparison = script.play_on(&module, args.variables.state.as_deref(), &meter)?;
-    meter.phase("output");
+    let comparison = script.play_on(&module, args.variables.state.as_deref(), &progress)?;
+    progress.phase("output");
     if args.format != PlanFormat::Text {
         let notes = plans::notes(&comparison).into_iter().chain(plans::unevaluated(&comparison));
         notes.for_each(|note| render::notice(&note));

@@ -14,7 +14,7 @@ use tfchurn_sim::semantics::{Named, Product};
 use super::{Outcome, announce, status};
 use crate::args::{Replay, SuiteFormat};
 use crate::output::Output;
-use crate::progress::{self, Meter};
+use crate::progress::{self, Meter, Timed};
 use crate::render::replays::{self, PlannerFault, Run};
 use crate::render::{self, snippet};
 
@@ -33,7 +33,8 @@ pub fn run(args: &Replay) -> Outcome {
     let (baseline, engine) = (args.against.known_faults()?, args.against.engine(&only)?);
     announce(&only);
     let meter = Meter::new("cases", false);
-    meter.expect(entries.len());
+    let watch = Timed { meter: &meter, limit: None };
+    watch.expect(entries.len());
     // Among many, a case that cannot be run here is passed over. Named alone, it is an error.
     let is_lenient = entries.len() > 1;
     let replay = |entry: &CaseFolder| {
@@ -57,8 +58,8 @@ pub fn run(args: &Replay) -> Outcome {
     let runs: Vec<(&CaseFolder, Run)> = entries
         .par_iter()
         .with_max_len(1)
-        .filter(|_| !meter.should_stop())
-        .inspect(|_| meter.advance())
+        .filter(|_| !watch.should_stop())
+        .inspect(|_| watch.advance())
         .map(|it| (it, replay(it)))
         .collect();
     meter.finish();

@@ -13,7 +13,7 @@ use super::remote::Opener;
 use super::{Outcome, status};
 use crate::args::{CheckFormat, Scope, Threshold};
 use crate::output::Output;
-use crate::progress::{self, Meter};
+use crate::progress::{self, Meter, Timed};
 use crate::render::{self, github, gitlab, html, json, junit, markdown, report, sarif, snippet};
 
 /// `find` makes the report, and with `--fix` the rewrites. A report that `falls_short` gives status 1.
@@ -21,7 +21,7 @@ pub fn run(
     args: &Scope,
     given: Given,
     falls_short: impl Fn(&Report) -> bool,
-    find: impl FnOnce(&Opener, Options, &Meter) -> Result<Mending, Diagnostic>,
+    find: impl FnOnce(&Opener, Options, &Timed) -> Result<Mending, Diagnostic>,
 ) -> Outcome {
     let opener =
         Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?;
@@ -56,9 +56,8 @@ pub fn run(
         ..Options::default()
     };
     progress::interruption();
-    let mut meter = Meter::new("scenarios", args.variables.profile);
-    meter.time = args.time;
-    let report = find(&opener, options, &meter);
+    let meter = Meter::new("scenarios", args.variables.profile);
+    let report = find(&opener, options, &Timed { meter: &meter, limit: Some(args.time) });
     meter.finish();
     let mending = report?;
     if args.dry_run {

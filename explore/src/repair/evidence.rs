@@ -135,8 +135,15 @@ impl Observer for Witness<'_> {
         self.is_in_node = node == Some(self.node);
     }
 
+    fn watches_terms(&self) -> bool {
+        self.is_in_node
+    }
+
+    fn terms_counted(&mut self, terms: usize) {
+        self.evidence.terms += terms;
+    }
+
     fn enter(&mut self) {
-        self.evidence.terms += 1;
         if self.is_in_node {
             self.evidence.terms_in_node += 1;
             self.pending.push(Vec::new());

@@ -31,7 +31,7 @@ pub fn of(generated: &Generated, semantics: &[Named], oracles: &[&dyn Oracle]) -
     let mut judge = Judge { generated, semantics, oracles, verdict: Verdict::default() };
     let is_run = generated.load().is_ok_and(|config| {
         let all = (0..semantics.len()).collect();
-        judge.steps(&Deployed::new(World::new(&config)), None, all).is_some()
+        judge.steps(&Deployed::in_sequence(World::new(&config)), None, all).is_some()
     });
     judge.verdict.symptoms.extend((!is_run).then_some(Symptom::DoesNotRun));
     judge.verdict
@@ -65,7 +65,11 @@ impl Judge<'_> {
             alike.iter().for_each(|&position| self.note(position, &trial, number, &violations));
             match after {
                 Some(world) => {
-                    self.steps(&Deployed::new(world), Some(number.map_or(0, |at| at + 1)), alike)?;
+                    self.steps(
+                        &Deployed::in_sequence(world),
+                        Some(number.map_or(0, |at| at + 1)),
+                        alike,
+                    )?;
                 }
                 None if trial.is_start && trial.failure().is_some() => return None,
                 None => {}

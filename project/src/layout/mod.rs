@@ -2,17 +2,20 @@
 
 mod discovery;
 mod outline;
+mod reach;
 mod role;
 mod shards;
 mod state;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
 
 pub use discovery::Skip;
 pub(crate) use outline::Tree;
 pub use outline::{Outline, RemoteCall};
 use rayon::prelude::*;
+pub use reach::Reach;
 use role::Callers;
 pub(crate) use role::Signs;
 pub use role::{EXAMPLE_FOLDERS, Role, configures_provider};
@@ -30,6 +33,9 @@ pub struct Layout {
     pub sharing_files: BTreeSet<PathBuf>,
     /// The real paths of the folders whose files other folders link to.
     pub lending_files: BTreeSet<PathBuf>,
+    /// The folders that call each one directly.
+    callers: BTreeMap<PathBuf, Vec<PathBuf>>,
+    reaches: Mutex<BTreeMap<PathBuf, Arc<Reach>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -66,7 +72,13 @@ impl Layout {
         let included: BTreeSet<PathBuf> = included.collect();
         folders.retain(|path, it| !included.contains(path) && it.outline.has_code);
         let discovery::Found { skipped, sharing_files, lending_files, .. } = found;
-        let mut layout = Layout { folders, skipped, sharing_files, lending_files };
+        let mut layout = Layout { skipped, sharing_files, lending_files, ..Layout::default() };
+        for (caller, folder) in &folders {
+            for called in &folder.outline.calls {
+                layout.callers.entry(called.clone()).or_default().push(caller.clone());
+            }
+        }
+        layout.folders = folders;
         layout.assign_roles();
         layout.set_cases_apart(tree, top);
         layout
@@ -134,31 +146,6 @@ impl Layout {
         );
         all.sort_by_key(|it| &it.name);
         all
-    }
-
-    /// The folders, other than parts, that run the code in `folder`. It may be one of them.
-    pub fn running(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
-        let runs = |(path, it): &(&PathBuf, &CodeFolder)| {
-            it.role != Role::Part
-                && (*path == folder || self.called_from([*path].into_iter()).contains(folder))
-        };
-        self.folders.iter().filter(runs).collect()
-    }
-
-    /// A folder that may call `folder` by an address which we do not follow, or whose calls cannot be read.
-    pub fn unfollowed_caller(&self, folder: &Path, top: &Path) -> Option<&PathBuf> {
-        let leading = self.folders.iter().filter(|(path, _)| {
-            *path == folder || self.called_from([*path].into_iter()).contains(folder)
-        });
-        let leading: Vec<_> = leading.collect();
-        let may_call = |(path, it): &(&PathBuf, &CodeFolder)| {
-            let names = |call: &RemoteCall| {
-                leading.iter().any(|(own, it)| own != path && call.may_name(own, top, &it.outline))
-            };
-            it.role != Role::Case
-                && (it.outline.has_unread_calls || it.outline.remote_calls.iter().any(names))
-        };
-        self.folders.iter().find(may_call).map(|it| it.0)
     }
 
     /// Whether `folder` is among the modules that units run, though none runs it.

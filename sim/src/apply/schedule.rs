@@ -1,10 +1,12 @@
 //! The order that Terraform's graph imposes on a plan's operations, and the freedom that it leaves.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 
+use fixedbitset::FixedBitSet;
 use petgraph::Direction;
-use petgraph::algo::has_path_connecting;
 use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::Dfs;
 
 use super::{Clash, Operation, Stage};
 use crate::config::NodeId;
@@ -39,6 +41,8 @@ const MOMENTS: usize = 5;
 pub struct Schedule {
     graph: DiGraph<Option<Operation>, ()>,
     operations: BTreeMap<Operation, NodeIndex>,
+    /// For each moment, all that comes after it.
+    reached: Vec<OnceCell<FixedBitSet>>,
 }
 
 impl Schedule {
@@ -101,7 +105,7 @@ impl Schedule {
             }
         }
         graph.extend_with_edges(edges);
-        Schedule { graph, operations }
+        Schedule { graph, operations, reached: vec![OnceCell::new(); nodes.len() * MOMENTS] }
     }
 
     pub fn operations(&self) -> impl Iterator<Item = Operation> {
@@ -123,7 +127,21 @@ impl Schedule {
 
     /// Whether `first` comes before `second` in every order.
     pub fn always_precedes(&self, first: Operation, second: Operation) -> bool {
-        has_path_connecting(&self.graph, self.operations[&first], self.operations[&second], None)
+        let (first, second) = (self.operations[&first], self.operations[&second]);
+        // An operation leads only to moments and to its own other half, and there are few moments.
+        self.graph.neighbors(first).any(|next| {
+            let reach = || {
+                let mut search = Dfs::new(&self.graph, next);
+                while search.next(&self.graph).is_some() {}
+                FixedBitSet::from_iter(search.discovered.ones())
+            };
+            next == second
+                || (self.graph[next].is_none()
+                    && self.reached[next.index()].get_or_init(reach).contains(second.index()))
+                || self.graph[next].is_some_and(|it| {
+                    self.graph[second].is_some_and(|second| self.always_precedes(it, second))
+                })
+        })
     }
 
     /// Gives the operations that were done, in order, and the first clash that was met. What does

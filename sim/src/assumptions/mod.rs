@@ -29,6 +29,13 @@ pub enum Assumption {
     GuessIsValid,
 }
 
+impl Assumption {
+    pub(crate) const ALL: [Assumption; 6] = {
+        use Assumption::*;
+        [HasForm, HasElement, TableHasKey, ConditionHolds, IsPositive, GuessIsValid]
+    };
+}
+
 /// Hears of each assumption as it is made.
 pub trait Record {
     fn assume(&self, _assumption: Assumption) {}

@@ -1,5 +1,7 @@
 //! Module calls: finding the module, and joining the caller's arguments to its variables.
 
+use std::sync::Arc;
+
 use std::collections::BTreeMap;
 
 use super::Loader;
@@ -110,7 +112,7 @@ impl Loader {
         block: &Block,
         names: &mut Names,
         providers: &Providers,
-    ) -> Result<Option<(ModuleId, Names)>, Failure> {
+    ) -> Result<Option<(ModuleId, Arc<Names>)>, Failure> {
         let (source, expr) = source(block)?;
         let (name, caller) =
             (self.nodes[call.0].name.clone(), &self.modules[self.nodes[call.0].module.0]);
@@ -180,7 +182,7 @@ impl Loader {
         &mut self,
         call: NodeId,
         block: &Block,
-        called: Option<(ModuleId, Names)>,
+        called: Option<(ModuleId, Arc<Names>)>,
         lowering: &mut Lowering,
     ) -> Result<NodeKind, Fault> {
         let name = format!("module.{}", self.nodes[call.0].name);

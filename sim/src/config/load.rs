@@ -49,6 +49,7 @@ impl Config {
             options,
             sources: Sources::default(),
             modules: Vec::new(),
+            names: FxHashMap::default(),
             nodes: Vec::new(),
             side_inputs: Vec::new(),
             moves: Vec::new(),
@@ -80,7 +81,7 @@ impl Config {
             is_installed: false,
         };
         match loader.module(root, Providers::default()) {
-            Ok(names) => loader.finish(names),
+            Ok(names) => loader.finish(&names),
             Err(Failure::At(fault)) => Err(fault.locate(&loader.sources)),
             Err(Failure::Located(diagnostic)) => Err(diagnostic),
         }
@@ -108,7 +109,7 @@ impl Loader {
         &mut self,
         module: Module,
         mut providers: Providers,
-    ) -> Result<Names, Failure> {
+    ) -> Result<Arc<Names>, Failure> {
         let (id, blocks) = (ModuleId(self.modules.len()), module.blocks.clone());
         let path = if module.call.is_none() {
             ".".into()
@@ -163,7 +164,7 @@ impl Loader {
             self.absorb(node, lowering)?;
             block.into_iter().for_each(|it| self.side_input(node, it, &names));
         }
-        Ok(names)
+        Ok(self.names.entry(id).or_insert(Arc::new(names)).clone())
     }
 
     /// Gives a node what the lowering of its expressions found.
@@ -200,6 +201,7 @@ impl Loader {
                 references,
                 depends_on,
                 caches: 0,
+                dependencies: Default::default(),
             });
             pending.extend(what.map(|what| (id, what)));
             id
@@ -286,7 +288,7 @@ impl Loader {
         }
     }
 
-    fn finish(self, root: Names) -> Result<Config, Diagnostic> {
+    fn finish(self, root: &Names) -> Result<Config, Diagnostic> {
         let named = |(at, node): (usize, &Node)| Some((node.resource()?.name.clone(), NodeId(at)));
         let texts = self.sources.files().map(|(_, file)| &file.text);
         let mut config = Config {
@@ -296,7 +298,8 @@ impl Loader {
                 .iter()
                 .fold(texts.fold(Digest::default(), Digest::and), Digest::and),
             resources: self.nodes.iter().enumerate().filter_map(named).collect(),
-            root_variables: root.variables,
+            root_variables: root.variables.clone(),
+            names: self.names,
             literal_positions: self.literal_positions,
             file_readers: self.file_readers,
             outsiders: FxHashMap::default(),

@@ -53,7 +53,7 @@ pub use crate::term::{
     Callee, Constraint, Loop, ModuleId, NodeId, NodeSet, Reference, RepetitionKind, Slot, Term,
     TermKind,
 };
-use crate::term::{Lowering, Names};
+use crate::term::{LazyDependencies, Lowering, Names};
 use crate::value::{Digest, Text, Value};
 
 #[derive(Debug)]
@@ -64,6 +64,7 @@ pub struct Config {
     /// The root is first. A module that is called twice appears twice.
     pub modules: Vec<Module>,
     pub(crate) nodes: Vec<Node>,
+    pub(crate) names: FxHashMap<ModuleId, Arc<Names>>,
     pub graph: Graph,
     /// The calls whose modules could not be loaded.
     pub missing_modules: BTreeMap<NodeId, MissingModule>,
@@ -132,6 +133,8 @@ pub struct Node {
     pub depends_on: Vec<Reference>,
     /// How many shared terms it has.
     pub(crate) caches: usize,
+    /// Those of its value, or of its `for_each`.
+    pub(crate) dependencies: LazyDependencies,
 }
 
 #[derive(Debug)]
@@ -178,6 +181,7 @@ pub struct Condition {
     pub test: Term,
     /// The `error_message`, if it is plain text.
     pub message: Option<Text>,
+    pub(crate) dependencies: LazyDependencies,
 }
 
 #[derive(Debug)]
@@ -409,6 +413,7 @@ struct Loader {
     options: LoadOptions,
     sources: Sources,
     modules: Vec<Module>,
+    names: FxHashMap<ModuleId, Arc<Names>>,
     nodes: Vec<Node>,
     side_inputs: Vec<SideInput>,
     moves: Vec<Move>,

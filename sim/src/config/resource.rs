@@ -55,6 +55,7 @@ pub struct Argument {
     pub term: Term,
     /// Its position in the schema.
     pub(crate) field: usize,
+    pub(crate) dependencies: crate::term::LazyDependencies,
 }
 
 impl Argument {
@@ -192,7 +193,13 @@ impl Loader {
             if facts.as_ref().is_some_and(|it| is_costly(&name, &schema.fields[field], it)) {
                 self.name_constant(node, &format!("{block_name}.{name}"), &mut term, lowering);
             }
-            Argument { name, span, term: lowering.finish(term), field }
+            Argument {
+                name,
+                span,
+                term: lowering.finish(term),
+                field,
+                dependencies: Default::default(),
+            }
         };
         let arguments: Vec<Argument> = members.into_iter().map(argument).collect();
         Ok(NodeKind::Resource(Box::new(Resource {
@@ -282,6 +289,7 @@ impl Lowering<'_> {
             value,
             filter: None,
             groups: false,
+            dependencies: Default::default(),
         })))
     }
 

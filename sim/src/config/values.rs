@@ -166,7 +166,11 @@ impl Lowering<'_> {
                 Some(ExprKind::String(message)) => Some(message.trim().into()),
                 _ => None,
             };
-            conditions.push(Condition { test: self.top(test)?, message });
+            conditions.push(Condition {
+                test: self.top(test)?,
+                message,
+                dependencies: Default::default(),
+            });
         }
         Ok(conditions)
     }

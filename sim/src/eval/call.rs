@@ -3,7 +3,7 @@
 use super::error::droppable;
 use super::{Error, Evaluator, Observer, Outcome};
 use crate::assumptions::inspection;
-use crate::functions::Failure;
+use crate::functions::{Failure, Function};
 use crate::message;
 use crate::semantics::Quirk;
 use crate::source::Span;
@@ -83,11 +83,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             return Ok(found);
         }
         let guessed = arguments.iter().find(|it| inspection::is_guessed_list(it)).cloned();
-        let file = arguments.first().filter(|_| function.reads_file()).and_then(Value::as_text);
-        let privacy = file.zip(self.surroundings.environment).map(|(path, it)| it.privacy(path));
-        match function.call(arguments, &self.surroundings) {
+        let result = match self.key_of_call(function, &arguments) {
+            Some(key) => self.cached(key, |it| it.built_in(function, arguments)),
+            None => self.built_in(function, arguments),
+        };
+        match result {
             Ok(result) => {
-                let result = result.with_privacy(privacy.unwrap_or_default());
                 if function.name() == "sort" || result.as_seq().is_some_and(Seq::is_set) {
                     self.note_order(&result);
                 }
@@ -102,6 +103,14 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             Err(Failure::Unsupported(why)) => Ok(Value::unsupported(span, why)),
             Err(Failure::TooLarge(limit)) => Err(Error::too_large(span, limit)),
         }
+    }
+
+    /// What comes from a file is as private as that is.
+    fn built_in(&self, function: &Function, arguments: Vec<Value>) -> Result<Value, Failure> {
+        let file = arguments.first().filter(|_| function.reads_file()).and_then(Value::as_text);
+        let file = file.cloned().zip(self.surroundings.environment);
+        let result = function.call(arguments, &self.surroundings)?;
+        Ok(result.with_privacy(file.map(|(path, it)| it.privacy(&path)).unwrap_or_default()))
     }
 
     fn first_that_works(&mut self, alternatives: &[Term]) -> Outcome {

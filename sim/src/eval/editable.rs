@@ -16,7 +16,7 @@ fn file_name(path: &str) -> Text {
 }
 
 impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
-    fn edited(&self, name: &Text) -> Option<&'a Value> {
+    pub(super) fn edited(&self, name: &Text) -> Option<&'a Value> {
         self.literals?.get(name)
     }
 

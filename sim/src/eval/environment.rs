@@ -1,28 +1,54 @@
 //! What expressions can see of their configuration, apart from its declarations.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use rustc_hash::FxHashMap;
+
+use super::Lowered;
 use crate::assumptions::Placeholders;
+use crate::diagnostic::Fault;
 use crate::folder::Folder;
 use crate::functions::Failure;
-use crate::term::WORKING_FOLDER;
-use crate::value::{Privacy, Text, Value};
+use crate::limits::Limit;
+use crate::term::{WORKING_FOLDER, unique_number};
+use crate::value::{Privacy, Text, Value, fingerprint};
 
 const MOST_BYTES_KEPT: usize = 64 << 20;
+const MOST_TEMPLATES_KEPT: usize = 256;
+
+/// A template, parsed for one set of variable names.
+#[derive(Debug)]
+pub(super) struct Template {
+    pub lowered: Result<Lowered, Fault>,
+    /// What it cost to parse.
+    pub steps: usize,
+}
+
+/// What `file()` and its kin have read, so that every run sees the same bytes.
+#[derive(Debug, Default)]
+struct ReadFiles {
+    /// `None` for a file that is not there.
+    by_path: FxHashMap<PathBuf, Option<Arc<[u8]>>>,
+    bytes: usize,
+}
 
 #[derive(Debug)]
 pub(crate) struct Environment {
+    /// Tells it from every other in the process.
+    pub id: u64,
     pub placeholders: Placeholders,
     /// Whether Terraform 0.11 could read all of the code.
     pub is_old_syntax: bool,
     folder: Folder,
     installed_modules: Vec<PathBuf>,
     boundaries: OnceLock<Vec<PathBuf>>,
-    /// What `file()` and its kin have read, so that every run sees the same bytes.
-    read: Mutex<BTreeMap<PathBuf, Arc<[u8]>>>,
+    read: Mutex<ReadFiles>,
+    /// By a fingerprint of the text and the names.
+    templates: Mutex<FxHashMap<u64, Arc<Template>>>,
     /// What calls have read from files and strings, by the names under which steps replace it.
     collections: Mutex<BTreeMap<Text, Value>>,
 }
@@ -41,8 +67,10 @@ impl Environment {
         installed_modules: Vec<PathBuf>,
         is_old_syntax: bool,
     ) -> Environment {
-        let (placeholders, boundaries, read, collections) = Default::default();
+        let (placeholders, boundaries, read, templates, collections) = Default::default();
         Environment {
+            id: unique_number(),
+            templates,
             placeholders,
             is_old_syntax,
             folder,
@@ -66,18 +94,43 @@ impl Environment {
     }
 
     pub fn files_read(&self) -> Vec<PathBuf> {
-        self.read.lock().map(|read| read.keys().cloned().collect()).unwrap_or_default()
+        let Ok(read) = self.read.lock() else { return Vec::new() };
+        let found = read.by_path.iter().filter(|(_, bytes)| bytes.is_some());
+        let mut paths = Vec::from_iter(found.map(|(path, _)| path.clone()));
+        paths.sort();
+        paths
     }
 
-    pub(super) fn already_read(&self, path: &str) -> Option<Arc<[u8]>> {
-        self.read.lock().ok()?.get(from_root(path)).cloned()
+    pub(super) fn already_read(&self, path: &str) -> Option<Option<Arc<[u8]>>> {
+        self.read.lock().ok()?.by_path.get(from_root(path)).cloned()
+    }
+
+    pub(super) fn template(
+        &self,
+        text: &str,
+        variables: &Value,
+        compile: impl FnOnce() -> Result<Template, Limit>,
+    ) -> Result<Arc<Template>, Limit> {
+        let mut hasher = fingerprint::hasher();
+        (text, variables.as_map().map(|it| it.keys())).hash(&mut hasher);
+        let key = hasher.finish();
+        if let Some(known) = self.templates.lock().ok().and_then(|it| it.get(&key).cloned()) {
+            return Ok(known);
+        }
+        let template = Arc::new(compile()?);
+        if let Ok(mut kept) = self.templates.lock()
+            && kept.len() < MOST_TEMPLATES_KEPT
+        {
+            kept.insert(key, template.clone());
+        }
+        Ok(template)
     }
 
     pub(super) fn read(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
         let path = self.confine(path)?;
-        let bytes: Arc<[u8]> = match self.folder.read(path) {
-            Ok(bytes) => bytes.into(),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        let bytes: Option<Arc<[u8]>> = match self.folder.read(path) {
+            Ok(bytes) => Some(bytes.into()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) if error.kind() == io::ErrorKind::IsADirectory => {
                 return Err(Failure::Invalid("the path leads to a folder, not a file".into()));
             }
@@ -86,11 +139,12 @@ impl Environment {
             }
         };
         if let Ok(mut kept) = self.read.lock()
-            && kept.values().map(|bytes| bytes.len()).sum::<usize>() < MOST_BYTES_KEPT
+            && kept.bytes < MOST_BYTES_KEPT
         {
-            kept.insert(path.into(), bytes.clone());
+            kept.bytes += path.as_os_str().len() + bytes.as_ref().map_or(0, |it| it.len());
+            kept.by_path.insert(path.into(), bytes.clone());
         }
-        Ok(Some(bytes))
+        Ok(bytes)
     }
 
     pub(super) fn privacy(&self, path: &str) -> Privacy {

@@ -8,6 +8,7 @@ mod environment;
 mod error;
 mod frame;
 mod loops;
+mod memo;
 mod observer;
 mod operators;
 mod standalone;
@@ -74,9 +75,15 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub own: Value,
     /// Whether a sorted list or a set of made-up ids has come about.
     pub has_read_order: bool,
+    /// A hash of the workspace and the excused failures. With none, only calls are reused.
+    pub context: Option<u64>,
+    /// How many terms it has evaluated or reused. A shared term counts as one.
+    pub terms: usize,
+    /// How many of the steps spent went into values that the cache holds.
+    cached_steps: usize,
     frame: FrameId,
     bound: Vec<Value>,
-    shared: Vec<Option<(Outcome, bool)>>,
+    shared: Vec<Option<(Outcome, memo::Effects)>>,
     /// Whether something that could fail was applied to an unknown, for `try`.
     has_risked: bool,
 }
@@ -94,6 +101,9 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             each_value: Value::NULL,
             own: Value::NULL,
             has_read_order: false,
+            context: None,
+            terms: 0,
+            cached_steps: 0,
             frame: FrameId(0),
             bound: Vec::new(),
             shared: Vec::new(),
@@ -120,6 +130,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     #[inline]
     pub fn value(&mut self, term: &Term) -> Outcome {
         self.surroundings.work.add(1);
+        self.terms += 1;
         self.observer.enter();
         let mut outcome = self.work_out(term);
         if let Err(error) = outcome {
@@ -220,14 +231,13 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     }
 
     fn shared(&mut self, cache: usize, inner: &Term) -> Outcome {
-        if let Some((outcome, has_risked)) = &self.shared[cache] {
-            self.has_risked |= has_risked;
-            return outcome.clone();
+        if let Some((outcome, effects)) = self.shared[cache].clone() {
+            self.repeat(effects);
+            return outcome;
         }
-        let had_risked = std::mem::take(&mut self.has_risked);
-        let outcome = self.value(inner);
-        self.shared[cache] = Some((outcome.clone(), self.has_risked));
-        self.has_risked |= had_risked;
+        let terms = self.terms;
+        let (outcome, effects) = self.with_effects(|it| it.value(inner));
+        (self.shared[cache], self.terms) = (Some((outcome.clone(), effects)), terms);
         outcome
     }
 
@@ -325,6 +335,14 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     }
 }
 
+/// An expression outside any module, with its variables bound by position.
+#[derive(Debug)]
+struct Lowered {
+    term: Term,
+    /// What it cost to make.
+    steps: usize,
+}
+
 impl Surroundings<'_> {
     fn evaluate(&self, expr: &Expr, variables: &Value) -> Outcome {
         self.evaluate_observed(expr, variables, &mut Unobserved)
@@ -336,18 +354,31 @@ impl Surroundings<'_> {
         variables: &Value,
         observer: &mut (impl Observer + ?Sized),
     ) -> Outcome {
+        self.run(&self.lower(expr, variables)?, variables, observer)
+    }
+
+    fn lower(&self, expr: &Expr, variables: &Value) -> Result<Lowered, Fault> {
         const STEPS_PER_EXPRESSION: usize = 16;
         let names = Names::default();
         let keys = variables.as_map().map_or(&[][..], |map| map.keys());
         let mut lowering = Lowering::new(&names).with_variables(keys);
         lowering.has_other_functions = self.functions.is_some();
         let term = lowering.term(expr)?;
-        self.work.add(keys.len() + lowering.expressions * STEPS_PER_EXPRESSION);
-        if let TermKind::Constant(value) = term.kind {
-            return Ok(value);
+        Ok(Lowered { term, steps: keys.len() + lowering.expressions * STEPS_PER_EXPRESSION })
+    }
+
+    fn run(
+        &self,
+        Lowered { term, steps }: &Lowered,
+        variables: &Value,
+        observer: &mut (impl Observer + ?Sized),
+    ) -> Outcome {
+        self.work.add(*steps);
+        if let Some(value) = term.constant() {
+            return Ok(value.clone());
         }
         let mut evaluator = Evaluator::new(self.clone(), observer);
         evaluator.bound = variables.children().to_vec();
-        evaluator.value(&term)
+        evaluator.value(term)
     }
 }

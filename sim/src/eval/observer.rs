@@ -13,6 +13,16 @@ pub trait Observer {
     /// A declaration is about to be evaluated. `None` follows the last.
     fn node(&mut self, node: Option<NodeId>) {}
 
+    /// Whether it must see each term of the current declaration. If not, values may be reused.
+    #[inline]
+    fn watches_terms(&self) -> bool {
+        true
+    }
+
+    /// A declaration took this many terms, whether they were evaluated or reused.
+    #[inline]
+    fn terms_counted(&mut self, terms: usize) {}
+
     /// A term is about to be evaluated. Each call is matched by one to [`Observer::leave`].
     #[inline]
     fn enter(&mut self) {}
@@ -68,4 +78,9 @@ pub trait Observer {
 
 pub struct Unobserved;
 
-impl Observer for Unobserved {}
+impl Observer for Unobserved {
+    #[inline]
+    fn watches_terms(&self) -> bool {
+        false
+    }
+}

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::environment::refusal;
-use super::{Environment, ErrorKind, Work};
+use super::environment::{Template, refusal};
+use super::{Environment, ErrorKind, Unobserved, Work};
 use crate::assumptions::{Assumption, Placeholders, Record};
 use crate::functions::{Failure, Host, Moment};
 use crate::limits::{self, BYTES_PER_STEP, Limit};
@@ -90,7 +90,7 @@ impl Host for Surroundings<'_> {
 
     fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
         let kept = self.environment.and_then(|it| it.already_read(path));
-        let bytes = if kept.is_some() { kept } else { self.files_for(path)?.read(path)? };
+        let bytes = kept.map_or_else(|| self.files_for(path)?.read(path), Ok)?;
         self.spend(bytes.as_ref().map_or(0, |bytes| bytes.len() / BYTES_PER_STEP))?;
         Ok(bytes)
     }
@@ -108,12 +108,21 @@ impl Host for Surroundings<'_> {
             ));
         }
         let inner = Surroundings { templates_deep: self.templates_deep + 1, ..self.clone() };
-        // Counted first, since a template that fails at its end has been parsed all the same.
-        let punctuation = limits::punctuation(template);
-        limits::PUNCTUATION.check(punctuation)?;
-        self.spend(punctuation * STEPS_PER_PUNCTUATION_MARK)?;
-        let parsed = syntax::parse_template(template, FileId::default());
-        let rendered = parsed.map_err(Into::into).and_then(|expr| inner.evaluate(&expr, variables));
+        let compile = || {
+            let punctuation = limits::punctuation(template);
+            limits::PUNCTUATION.check(punctuation)?;
+            let parsed = syntax::parse_template(template, FileId::default());
+            let lowered = parsed.and_then(|expr| self.lower(&expr, variables));
+            Ok(Template { lowered, steps: punctuation * STEPS_PER_PUNCTUATION_MARK })
+        };
+        let compiled = match self.environment.filter(|_| self.functions.is_none()) {
+            Some(environment) => environment.template(template, variables, compile)?,
+            None => Arc::new(compile()?),
+        };
+        // A template that fails at its end has been parsed all the same.
+        self.spend(compiled.steps)?;
+        let lowered = compiled.lowered.as_ref().map_err(|it| it.clone().into());
+        let rendered = lowered.and_then(|it| inner.run(it, variables, &mut Unobserved));
         let rendered = rendered.map_err(|error| match error.kind() {
             ErrorKind::TooLarge(limit) => Failure::TooLarge(limit),
             _ => Failure::Invalid(crate::message!(

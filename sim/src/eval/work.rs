@@ -18,8 +18,16 @@ struct Account {
     spent: Cell<usize>,
     /// What a cache would hold had it begun empty. A real one depends on what its thread ran before.
     cached: RefCell<FxHashSet<Text>>,
-    assumed: RefCell<Vec<Assumption>>,
-    is_volatile: Cell<bool>,
+    notes: Cell<Notes>,
+}
+
+/// What a result leans on besides its inputs.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Notes {
+    /// A bit for each [`Assumption`].
+    assumed: u8,
+    /// Whether a function that is new in each run was called.
+    pub is_volatile: bool,
 }
 
 impl Default for Work {
@@ -34,8 +42,7 @@ impl Work {
             limit,
             spent: Cell::new(0),
             cached: RefCell::default(),
-            assumed: RefCell::default(),
-            is_volatile: Cell::new(false),
+            notes: Cell::default(),
         }))
     }
 
@@ -51,25 +58,42 @@ impl Work {
         self.0.limit.check(self.0.spent.get())
     }
 
+    pub fn spent(&self) -> usize {
+        self.0.spent.get()
+    }
+
+    pub(super) fn notes(&self) -> Notes {
+        self.0.notes.get()
+    }
+
+    pub(super) fn take_notes(&self) -> Notes {
+        self.0.notes.take()
+    }
+
+    pub(super) fn add_notes(&self, more: Notes) {
+        self.0.notes.update(|it| Notes {
+            assumed: it.assumed | more.assumed,
+            is_volatile: it.is_volatile || more.is_volatile,
+        });
+    }
+
     pub fn assume(&self, assumption: Assumption) {
-        let mut assumed = self.0.assumed.borrow_mut();
-        if !assumed.contains(&assumption) {
-            assumed.push(assumption);
-        }
+        self.add_notes(Notes { assumed: 1 << assumption as u8, is_volatile: false });
     }
 
     /// What was assumed since the last call.
-    pub fn take_assumed(&self) -> Vec<Assumption> {
-        self.0.assumed.take()
+    pub fn take_assumed(&self) -> impl Iterator<Item = Assumption> + use<> {
+        let earlier = self.0.notes.replace(Notes { assumed: 0, ..self.notes() });
+        Assumption::ALL.into_iter().filter(move |it| earlier.assumed & 1 << *it as u8 != 0)
     }
 
     pub fn note_volatile(&self) {
-        self.0.is_volatile.set(true);
+        self.add_notes(Notes { assumed: 0, is_volatile: true });
     }
 
     /// Whether a function that is new in each run was called since the last time of asking.
     pub fn take_volatile(&self) -> bool {
-        self.0.is_volatile.take()
+        self.0.notes.replace(Notes { is_volatile: false, ..self.notes() }).is_volatile
     }
 
     pub fn spend_on_cached(&self, key: &str, steps: usize) -> Result<(), Limit> {

@@ -46,6 +46,16 @@ impl Function {
         self.name().starts_with("file") || self.name() == "templatefile"
     }
 
+    /// Whether its result may depend on the configuration that calls it. A template may read files.
+    pub(crate) fn reads_surroundings(&self) -> bool {
+        self.reads_file() || self.name() == "templatestring"
+    }
+
+    /// Whether it parses or prints its arguments.
+    pub(crate) fn handles_text(&self) -> bool {
+        self.read_cost != ReadCost::Picks && (self.returns == Shape::String || self.reads_text())
+    }
+
     fn steps_to_read(&self, argument: &Value) -> usize {
         const STEPS_PER_ARGUMENT: usize = 2;
         STEPS_PER_ARGUMENT

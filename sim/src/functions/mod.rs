@@ -23,7 +23,7 @@ mod set;
 mod signature;
 mod string;
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
 mod text;
 mod tfvars;
 mod time;

@@ -13,8 +13,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         conditions: &[Condition],
         what: &dyn Display,
     ) -> Result<(), Error> {
-        for Condition { test, message } in conditions {
-            let verdict = self.evaluator.decision(test);
+        for Condition { test, message, dependencies } in conditions {
+            let verdict = self.evaluator.memoised(dependencies, test, |it| it.decision(test));
             if verdict.as_ref().is_ok_and(|it| it.as_bool() != Some(false)) {
                 continue;
             }

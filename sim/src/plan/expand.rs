@@ -38,7 +38,11 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             }
             Repetition::Enabled(term) => (self.evaluator.decision(term)?, term, "enabled"),
             Repetition::Count(term) => (self.count(term)?, term, "count"),
-            Repetition::ForEach(term) => (self.evaluator.value(term)?, term, "for_each"),
+            Repetition::ForEach(term) => (
+                self.evaluator.reused(&self.run.config[node].dependencies, term)?,
+                term,
+                "for_each",
+            ),
         };
         self.evaluator.observer.repetition(node, &value);
         let invalid = |why: &str| Error::invalid(term.span, format!("`{what}` {why}"));

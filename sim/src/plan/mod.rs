@@ -8,6 +8,7 @@ mod create_first;
 mod data;
 mod expand;
 mod ignore;
+mod inspect;
 mod log;
 mod managed;
 mod moves;
@@ -27,6 +28,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 pub use change::{Action, Cause, Change, Plan, Reason, Uncertainty, Unchecked};
+pub use inspect::Inspected;
 use log::Log;
 use resting::Resting;
 pub use scope::Scope;

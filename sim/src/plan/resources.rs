@@ -261,7 +261,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.check_preconditions(site)?;
         let mut values = Vec::with_capacity(site.resource.arguments.len());
         for argument in &site.resource.arguments {
-            let mut value = self.evaluator.value(&argument.term)?;
+            let mut value = self.evaluator.reused(&argument.dependencies, &argument.term)?;
             if !value.is_wholly_known()
                 && let Some(gap) = value.deep_marks().gap
             {

@@ -23,7 +23,7 @@ pub struct Snapshot {
     semantics: Semantics,
     inputs: Inputs,
     pub(crate) state: State,
-    layout: Layout,
+    pub(super) layout: Layout,
     /// What the declarations noted on the way: ignored changes, gaps and assumptions.
     notes: Plan,
     /// Those that have a change pending, or are new in each run. Every walk visits them.
@@ -37,8 +37,11 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// `None` if the state was not made by this code, or cannot be planned.
-    pub(crate) fn take(planner: &Planner, state: &State) -> Option<Snapshot> {
+    /// `None` if the state was not made by this code, or cannot be planned. It serves for `state`
+    /// as this leaves it, and for the states that are made from that.
+    pub fn take(planner: &Planner, state: &mut State) -> Option<Snapshot> {
+        state.share();
+        let state = &*state;
         let (config, semantics) = (planner.config, planner.semantics.with_quirks(Quirks::NONE));
         (state.code == Some(config.digest)).then_some(())?;
         let (planner, mut observer) = (Planner { semantics, ..*planner }, Unobserved);

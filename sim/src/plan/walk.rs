@@ -35,6 +35,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let mut evaluator = Evaluator::new(surroundings, observer);
         evaluator.literals = Some(&inputs.literals);
         evaluator.excused = Some(&inputs.excused);
+        evaluator.context =
+            Some(Digest::default().and((&inputs.workspace, &inputs.excused)).bits());
         if let Some(workspace) = &inputs.workspace {
             evaluator.workspace = workspace.clone();
         }
@@ -131,9 +133,11 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             kind,
             &config[id].name,
         ));
-        self.evaluate(id).map_err(|error| error.in_node(id))?;
+        let outcome = self.evaluate(id);
+        self.evaluator.observer.terms_counted(std::mem::take(&mut self.evaluator.terms));
+        outcome.map_err(|error| error.in_node(id))?;
         let assumed = self.evaluator.surroundings.work.take_assumed();
-        self.log.plan.assumptions.extend(assumed.into_iter().map(|it| (id, it)));
+        self.log.plan.assumptions.extend(assumed.map(|it| (id, it)));
         Ok(())
     }
 
@@ -167,14 +171,14 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     fn value_of(&mut self, id: NodeId, node: &Node, frame: FrameId) -> Result<Value, Error> {
         match &node.kind {
             NodeKind::Variable(variable) => self.variable(node, variable, frame),
-            NodeKind::Local(term) => self.evaluator.value(term),
+            NodeKind::Local(term) => self.evaluator.reused(&node.dependencies, term),
             NodeKind::Validation(conditions) => {
                 self.check(conditions, &format_args!("the value of `{}` is not valid", node.name))?;
                 Ok(Value::NULL)
             }
             NodeKind::Output { value, is_sensitive, conditions } => {
                 self.check(conditions, &"a precondition fails")?;
-                let value = self.evaluator.value(value)?;
+                let value = self.evaluator.reused(&node.dependencies, value)?;
                 Ok(if *is_sensitive { value.sensitive() } else { value })
             }
             NodeKind::Provider(provider) => self.provider(id, provider),
@@ -197,7 +201,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 let own = &self.evaluator.frames[frame];
                 (self.evaluator.key, self.evaluator.each_value) =
                     (own.keys.last().cloned().unwrap_or_default(), own.each_value.clone());
-                Some(self.evaluator.value(term)?)
+                Some(self.evaluator.reused(&node.dependencies, term)?)
             }
             None if is_root => self.run.inputs.variables.get(&node.name).cloned(),
             None => {

@@ -1,9 +1,11 @@
 //! The facts about clouds that come with tfchurn. A type's are read only when it is used.
 
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock, OnceLock, RwLock};
 
 use super::{Cloud, TypeFacts};
 use crate::address::Mode;
+use crate::value::Text;
 
 include!(concat!(env!("OUT_DIR"), "/cloud.rs"));
 
@@ -18,8 +20,19 @@ pub(super) fn facts(mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
         Ok(at) if mode == Mode::Managed => READ[at]
             .get_or_init(|| SHARED.with_families(kind, serde_json::from_str(RESOURCES[at].1).ok()))
             .clone(),
-        _ => SHARED.get(mode, kind),
+        _ if mode == Mode::Data => SHARED.get(mode, kind),
+        _ => of_families(kind),
     }
+}
+
+/// Matching a type against every family takes longer than the rest of loading a resource.
+fn of_families(kind: &str) -> Option<Arc<TypeFacts>> {
+    static KNOWN: RwLock<BTreeMap<Text, Option<Arc<TypeFacts>>>> = RwLock::new(BTreeMap::new());
+    KNOWN.read().ok().and_then(|it| it.get(kind).cloned()).unwrap_or_else(|| {
+        let facts = SHARED.get(Mode::Managed, kind);
+        KNOWN.write().into_iter().for_each(|mut it| _ = it.insert(kind.into(), facts.clone()));
+        facts
+    })
 }
 
 #[cfg(test)]

@@ -70,8 +70,19 @@ impl<'a> World<'a> {
 
     /// Evaluates it once as it stands, so that each step from here costs only what it touches.
     pub fn take_snapshot(&mut self, semantics: Semantics) {
-        self.state.share();
-        self.snapshot = Snapshot::take(&self.planner(semantics), &self.state).map(Arc::new);
+        let mut state = std::mem::take(&mut self.state);
+        self.snapshot = Snapshot::take(&self.planner(semantics), &mut state).map(Arc::new);
+        self.state = state;
+    }
+
+    pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
+        self.snapshot.clone()
+    }
+
+    /// A snapshot saves work only for the code and the state that it was taken of.
+    #[must_use]
+    pub fn with_snapshot(self, snapshot: Option<Arc<Snapshot>>) -> World<'a> {
+        World { snapshot, ..self }
     }
 
     pub fn locate(&self, error: &Error) -> Diagnostic {

@@ -122,6 +122,7 @@ impl<'a> Lowering<'a> {
                     value: this.term(&each.value)?,
                     filter,
                     groups: each.groups,
+                    dependencies: Default::default(),
                 })
             })?,
         };
@@ -182,7 +183,14 @@ impl<'a> Lowering<'a> {
                 TemplatePart::For { header, body } => {
                     let kind = self.looping(header, |this, collection| {
                         let value = this.template(body, span)?;
-                        Ok(Loop { collection, key: None, value, filter: None, groups: false })
+                        Ok(Loop {
+                            collection,
+                            key: None,
+                            value,
+                            filter: None,
+                            groups: false,
+                            dependencies: Default::default(),
+                        })
                     })?;
                     TermKind::Join(Box::new(Term { kind, span }))
                 }

@@ -1,6 +1,7 @@
 //! Expressions with their names resolved, ready to evaluate.
 
 mod constraint;
+mod dependencies;
 mod hoist;
 pub(crate) mod lower;
 pub(crate) mod names;
@@ -8,6 +9,9 @@ mod node;
 mod resolve;
 
 pub use constraint::Constraint;
+pub(crate) use dependencies::{
+    Dependencies, Dependency, LazyDependencies, Selector, unique_number,
+};
 pub(crate) use lower::Lowering;
 pub(crate) use names::Names;
 pub use node::{ModuleId, NodeId, NodeSet, Reference, RepetitionKind};
@@ -20,7 +24,7 @@ use crate::syntax::{BinaryOperator, UnaryOperator};
 use crate::value::{Keys, Text, Value};
 
 /// The position of a declaration's value within its module instance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub usize);
 
 #[derive(Clone, Debug)]
@@ -146,6 +150,8 @@ pub struct Loop {
     pub value: Term,
     pub filter: Option<Term>,
     pub groups: bool,
+    /// Those of `value`.
+    pub(crate) dependencies: LazyDependencies,
 }
 
 /// Goes through the children of a term, by shared or by mutable reference.

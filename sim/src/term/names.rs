@@ -7,7 +7,7 @@ use super::{NodeId, RepetitionKind};
 use crate::address::BlockName;
 use crate::value::Text;
 
-#[derive(Default)]
+#[derive(Debug, Default)]
 pub(crate) struct Names {
     /// The module's first node. A node's slot is its distance from this one.
     pub(crate) first: NodeId,
@@ -20,6 +20,7 @@ pub(crate) struct Names {
     pub(crate) path: Text,
 }
 
+#[derive(Debug)]
 pub(crate) struct CallNames {
     /// Makes the instances.
     pub start: NodeId,

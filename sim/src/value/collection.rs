@@ -3,6 +3,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::fingerprint::CachedFingerprint;
 use super::{Keys, MapKind, ObjectType, SeqKind, Text, Type, Value, compare_names, order};
 use crate::limits::{self, Limit};
 
@@ -45,6 +46,7 @@ pub struct Seq {
     items: Vec<Value>,
     contents: Contents,
     ty: OnceLock<Type>,
+    pub(super) fingerprint: CachedFingerprint,
 }
 
 impl Seq {
@@ -87,6 +89,7 @@ pub struct Map {
     values: Vec<Value>,
     contents: Contents,
     ty: OnceLock<Type>,
+    pub(super) fingerprint: CachedFingerprint,
 }
 
 impl Map {
@@ -158,7 +161,13 @@ impl Value {
             items = order::as_set(items);
         }
         let contents = Contents::around(&items);
-        Value::Seq(Arc::new(Seq { kind, items, contents, ty: OnceLock::new() }))
+        Value::Seq(Arc::new(Seq {
+            kind,
+            items,
+            contents,
+            ty: OnceLock::new(),
+            fingerprint: Default::default(),
+        }))
     }
 
     pub fn tuple(items: Vec<Value>) -> Value {
@@ -182,7 +191,14 @@ impl Value {
         if let MapKind::Open(rest) = &kind {
             contents.unknown |= rest.is_unknown();
         }
-        Value::Map(Arc::new(Map { kind, keys, values, contents, ty: OnceLock::new() }))
+        Value::Map(Arc::new(Map {
+            kind,
+            keys,
+            values,
+            contents,
+            ty: OnceLock::new(),
+            fingerprint: Default::default(),
+        }))
     }
 
     /// Entries come in any order, and the last of a repeated key wins.

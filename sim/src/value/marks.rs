@@ -8,7 +8,7 @@ use crate::source::Span;
 
 /// Something that the simulator cannot evaluate. It stands as an unknown value with this mark,
 /// so `try` cannot swallow it and whatever it reaches is known to be unchecked.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Gap {
     pub span: Span,
     pub reason: Message,
@@ -18,7 +18,7 @@ pub struct Gap {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin(pub u32);
 
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Marks {
     pub sensitive: bool,
     /// It may not be stored.

@@ -7,6 +7,7 @@ mod collection;
 mod convert;
 mod display;
 mod equality;
+pub(crate) mod fingerprint;
 mod json;
 mod kinds;
 mod made_up;
@@ -34,7 +35,7 @@ pub use marks::{Gap, Marked, Marks, Origin};
 pub use number::{Number, NumberError};
 pub use provenance::{Guess, GuessSource, Privacy};
 pub use types::{Keys, ObjectType, Type};
-use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 pub use unify::unify;
 pub use unknown::{Refinement, Unknown};
 
@@ -67,7 +68,8 @@ impl Value {
 
     /// A string in normal form C, as all of Terraform's are.
     pub fn string(text: &str) -> Value {
-        Value::String(if made_up::is_plain(text) { Text::new(text) } else { text.nfc().collect() })
+        let is_normal = made_up::is_plain(text) || is_nfc_quick(text.chars()) == IsNormalized::Yes;
+        Value::String(if is_normal { Text::new(text) } else { text.nfc().collect() })
     }
 
     pub fn ty(&self) -> Type {

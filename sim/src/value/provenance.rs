@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::{Digest, Text};
 
 /// Who may see a value, by its source. What is made from two values takes the greater.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Privacy {
     /// Whoever can read the repository can read it.
     #[default]
@@ -57,7 +57,7 @@ impl fmt::Display for GuessSource {
 }
 
 /// The mark on a value that is made from a guess.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Guess {
     /// Stands for how the value is made. Two values that are equal, and have equal formulas, stay
     /// equal whatever the source really is.

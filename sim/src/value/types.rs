@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Text;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     /// Not decided: the type of a bare `null`, and of an unknown that could be anything.
     Any,
@@ -20,7 +20,7 @@ pub enum Type {
 }
 
 /// `keys` are sorted, and `types` are in their order.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq, Hash)]
 pub struct ObjectType {
     pub keys: Keys,
     pub types: Vec<Type>,

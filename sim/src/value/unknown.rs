@@ -5,14 +5,14 @@ use std::sync::Arc;
 use super::{Number, Text, Type, Value};
 use crate::semantics::{Quirk, Quirks};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Unknown {
     pub ty: Type,
     pub refinement: Refinement,
 }
 
 /// What is certain about an unknown. All but `not_null` holds only if it turns out not null.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Refinement {
     pub not_null: bool,
     /// The start of a string.

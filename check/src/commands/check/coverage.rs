@@ -93,10 +93,16 @@ fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission>
 }
 
 /// What the search of the folder `root` left out.
-pub(super) fn untried(searched: &Searched, starts: &Starts, root: &Path) -> Vec<Omission> {
+pub(super) fn untried(
+    searched: &Searched,
+    starts: &Starts,
+    are_starts_cut_short: bool,
+    root: &Path,
+) -> Vec<Omission> {
+    let of_starts = if are_starts_cut_short { Reason::OutOfTime } else { Reason::TooManyStarts };
     let left_out = [
         (searched.untried, "single edit", Reason::OutOfTime),
-        (starts.untried, "starting point", Reason::TooManyStarts),
+        (starts.untried, "starting point", of_starts),
         (searched.alike, "element", Reason::Alike),
     ];
     let omission = |(count, noun, reason)| {

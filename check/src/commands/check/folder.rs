@@ -17,7 +17,6 @@ use super::reporter::Reporter;
 use crate::commands::ignores::Ignores;
 use crate::commands::options::Options;
 use crate::commands::units;
-use crate::fix::Fixer;
 use crate::report::Report;
 use crate::report::finding::Finding;
 use crate::report::omission::{Omission, Reason, Subject};
@@ -117,8 +116,11 @@ fn check_module(
     let real_state = module.given.state.as_ref().map(|it| module.import_state(it)).transpose()?;
 
     progress.phase("starting points");
-    let mut starts =
-        Starts::find(config, semantics[0], Seeds::of(module, real_state, Breadth::All), progress);
+    // Half of any time limit is kept for the edits.
+    let (seeds, half) = (Seeds::of(module, real_state, Breadth::All), progress.share(1, 2));
+    let for_starts = half.as_deref().unwrap_or(progress);
+    let mut starts = Starts::find(config, semantics[0], seeds, for_starts);
+    let are_starts_cut_short = for_starts.should_stop();
     let given = World::new(config).with_inputs(module.inputs.clone());
     let secrets = Secrets::of_starts(&given, &starts, semantics[0]);
     let shown = secrets.mask(config);
@@ -163,14 +165,14 @@ fn check_module(
     report.notices.extend(module.semantics.iter().filter_map(|it| it.notice.clone()));
     report.notices.extend(config.stand_ins.iter().map(ToString::to_string));
     report.notices.extend(super::slow_plans::notice(config, &module.semantics));
-    let mut reporter = Reporter {
+    let reporter = Reporter {
         search: &search,
         named: &named,
         secrets: &secrets,
         shown: &shown,
         role: module.role,
         baseline_folder: options.baseline.folder_name(root, below),
-        fixer: Fixer::new(module, &shown),
+        module,
         options,
     };
     reporter.report(config, std::mem::take(&mut searched.hits), &mut ignores, &mut report);
@@ -188,7 +190,7 @@ fn check_module(
         .iter_mut()
         .filter_map(|it| it.reason.message_mut())
         .for_each(|it| disclosure.restrict(it));
-    report.omissions.extend(coverage::untried(&searched, &starts, root));
+    report.omissions.extend(coverage::untried(&searched, &starts, are_starts_cut_short, root));
     Ok(report)
 }
 

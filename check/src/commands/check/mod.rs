@@ -12,6 +12,7 @@ mod saved_case;
 mod second_look;
 mod since;
 mod slow_plans;
+mod turns;
 
 pub(crate) use folder::check_root;
 pub use folder::{check, check_folder};

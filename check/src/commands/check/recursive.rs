@@ -2,7 +2,6 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
 use tfchurn_explore::Progress;
 use tfchurn_oracles::edit::Edit;
 use tfchurn_project::layout::{CodeFolder, EXAMPLE_FOLDERS, Layout};
@@ -11,6 +10,7 @@ use tfchurn_project::{Project, RootModule};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::folder::check_root;
+use super::turns::in_turns;
 use crate::commands::ignores::excuse;
 use crate::commands::options::Options;
 use crate::commands::roots::Selection;
@@ -27,7 +27,7 @@ pub fn check_tree(
 ) -> Result<Report, Diagnostic> {
     let layout = project.layout_below();
     let sharers = states::sharers(&layout);
-    let check = |root: &Path, options: &Options| {
+    let check = |root: &Path, options: &Options, progress: &dyn Progress| {
         progress.phase("load");
         let module = RootModule::load(project, root, &options.given)?;
         let mut report = check_root(&module, root, options, progress)?;
@@ -57,22 +57,20 @@ pub(super) fn check_roots(
     layout: &Layout,
     options: &Options,
     progress: &dyn Progress,
-    check: impl Fn(&Path, &Options) -> Result<Report, Diagnostic> + Sync,
+    check: impl Fn(&Path, &Options, &dyn Progress) -> Result<Report, Diagnostic> + Sync,
 ) -> Result<Report, Diagnostic> {
     let (selection, options) =
         (Selection::new(project, layout, options.shard, false)?, options.with_facts_of(project)?);
     let roots =
         Vec::from_iter(layout.to_check().into_iter().filter(|it| selection.takes(&it.name)));
-    let check_one = |root: &&CodeFolder| {
+    let outcomes = in_turns(&roots, progress, |root: &&CodeFolder, progress| {
         let mut own = options.clone();
         own.given.role = Some(root.role);
-        (
-            joined(&project.folder, &root.name),
-            (!progress.should_stop()).then(|| check(&root.name, &own)),
-        )
-    };
+        check(&root.name, &own, progress)
+    });
     let mut all = Report { may_be_empty: options.shard.parts() > 1, ..Report::default() };
-    for (folder, outcome) in roots.par_iter().with_max_len(1).map(check_one).collect::<Vec<_>>() {
+    for (root, outcome) in roots.iter().zip(outcomes) {
+        let folder = joined(&project.folder, &root.name);
         match outcome {
             Some(Ok(report)) => all.merge(report),
             Some(Err(_)) if layout.lending_files.contains(&project.vfs.real(&folder)) => {

@@ -7,6 +7,7 @@ use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::{Harm, RootCause};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::name_list;
+use tfchurn_project::RootModule;
 use tfchurn_project::layout::Role;
 use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::scenario::Step;
@@ -19,7 +20,7 @@ use crate::commands::check::reproduction::{Replays, Reproduction};
 use crate::commands::check::rerun;
 use crate::commands::ignores::Ignores;
 use crate::commands::options::Options;
-use crate::fix::{Fixer, first_cure};
+use crate::fix::{Fixer, Wanted, first_cure};
 use crate::report::Report;
 use crate::report::baseline::{Damage, Entry};
 use crate::report::finding::{Account, Blame, Caveat, Doubt, Finding, ResourceId};
@@ -28,8 +29,8 @@ use crate::report::refusal::Refusal;
 use crate::report::saved_case::SavedCase;
 use crate::secrets::{Disclosure, Secrets};
 
-/// Each rewrite is simulated on the whole folder, so only the gravest findings get one.
-const MOST_REWRITES: usize = 20;
+/// Each remedy is simulated on the whole folder, so only those of the gravest findings are tried.
+const MOST_REMEDIED: usize = 20;
 
 pub(crate) struct Reporter<'a> {
     pub search: &'a Search<'a>,
@@ -40,7 +41,7 @@ pub(crate) struct Reporter<'a> {
     pub role: Role,
     /// What the baseline calls this root.
     pub baseline_folder: String,
-    pub fixer: Fixer<'a>,
+    pub module: &'a RootModule,
     pub options: &'a Options,
 }
 
@@ -62,7 +63,7 @@ fn help_for_caller(hit: &Hit, finding: &Finding) -> String {
 
 impl Reporter<'_> {
     pub fn report(
-        &mut self,
+        &self,
         config: &Config,
         hits: Vec<Hit>,
         ignores: &mut Ignores,
@@ -83,22 +84,17 @@ impl Reporter<'_> {
         let mut best: Vec<(&Hit, Finding)> = chooser.best(open).into_iter().flatten().collect();
         best.sort_by_cached_key(|(_, finding)| finding.rank());
         let with_remedies = best.iter_mut().filter(|it| !it.1.account.remedies.is_empty());
-        with_remedies.skip(MOST_REWRITES).for_each(|it| it.1.account.remedies.clear());
-        let fixable = best.iter().map(|it| it.0).filter(|it| {
-            self.options.offers_fixes && self.fixer.has_target(it.oracle, it.violation.node)
-        });
-        let fixable: Vec<_> =
-            fixable.take(MOST_REWRITES).map(|hit| (hit.oracle, hit.violation.node)).collect();
-        self.fixer.prepare(fixable.iter().copied());
-        let rewritten = fixable.into_iter().map(|it| it.1).collect();
+        with_remedies.skip(MOST_REMEDIED).for_each(|it| it.1.account.remedies.clear());
+        if self.options.offers_fixes {
+            self.offer_fixes(&mut best);
+        }
         let used: BTreeSet<usize> = best.iter().map(|(hit, _)| hit.start).collect();
         let disclosure = |at: usize| {
             (at, Disclosure::of(&self.search.starts.all[at].deployed.world, self.secrets))
         };
         let disclosures: BTreeMap<usize, Disclosure> = used.into_iter().map(disclosure).collect();
-        let complete = |found: Vec<(&Hit, Finding)>| {
-            self.complete(&disclosures[&found[0].0.start], found, &rewritten)
-        };
+        let complete =
+            |found: Vec<(&Hit, Finding)>| self.complete(&disclosures[&found[0].0.start], found);
         for (finding, case) in rerun::by_scenario(best, complete) {
             match case {
                 Some(Some(case)) => report.cases.push(case),
@@ -169,7 +165,6 @@ impl Reporter<'_> {
         &self,
         disclosure: &Disclosure,
         mut found: Vec<(&Hit, Finding)>,
-        rewritten: &BTreeSet<NodeId>,
     ) -> Vec<(Finding, Saving)> {
         let (first, steps) = (found[0].0, found[0].1.scenario.steps.clone());
         let (start, semantics) =
@@ -207,9 +202,6 @@ impl Reporter<'_> {
                     release.first, finding.account.help
                 );
             }
-            if self.options.offers_fixes && hit.violation.harm != Harm::Rebuild {
-                self.offer_fix(hit, &mut finding, rewritten.contains(&hit.violation.node));
-            }
             if hit.oracle.traits().finds_shifts && hit.violation.harm != Harm::Rebuild {
                 self.name_key_maker(hit, &mut finding);
             }
@@ -236,19 +228,25 @@ impl Reporter<'_> {
         found.into_iter().map(finish).collect()
     }
 
-    fn offer_fix(&self, hit: &Hit, finding: &mut Finding, may_rewrite: bool) {
-        let fix = if may_rewrite || !self.fixer.has_target(hit.oracle, hit.violation.node) {
-            self.fixer.offer(hit.oracle, hit.violation.node, &finding.scenario.steps)
-        } else {
-            Err(Refusal::TooMany)
-        };
-        match fix {
-            Ok(fix) => finding.fix = Some(fix),
-            Err(Refusal::NoList | Refusal::NoRewrite | Refusal::InstalledModule) => {}
-            Err(_) if finding.account.caveats.contains(&Caveat::Doubt(Doubt::ComputedElements)) => {
+    fn offer_fixes(&self, found: &mut [(&Hit, Finding)]) {
+        let is_fixable = |hit: &Hit| hit.violation.harm != Harm::Rebuild;
+        let wanted = found.iter().filter(|(hit, _)| is_fixable(hit)).map(|(hit, finding)| Wanted {
+            oracle: hit.oracle,
+            node: hit.violation.node,
+            steps: &finding.scenario.steps,
+        });
+        let offers = Fixer::new(self.module, self.shown).offers(&Vec::from_iter(wanted));
+        for ((_, finding), offer) in found.iter_mut().filter(|it| is_fixable(it.0)).zip(offers) {
+            let is_computed =
+                finding.account.caveats.contains(&Caveat::Doubt(Doubt::ComputedElements));
+            match offer {
+                Ok(fix) => finding.fix = Some(fix),
+                Err(Refusal::NoList | Refusal::NoRewrite | Refusal::InstalledModule) => {}
+                Err(why) if finding.is_shift() && !is_computed => {
+                    finding.account.caveats.push(Caveat::NoPatch(why))
+                }
+                Err(_) => {}
             }
-            Err(why) if finding.is_shift() => finding.account.caveats.push(Caveat::NoPatch(why)),
-            Err(_) => {}
         }
     }
 

@@ -21,7 +21,7 @@ pub fn check_since(
 ) -> Result<Report, Diagnostic> {
     let mut report = if is_recursive {
         let (pairs, [_, layout]) = revisions.all_pairs()?;
-        let check = |root: &Path, options: &Options| {
+        let check = |root: &Path, options: &Options, progress: &dyn Progress| {
             let new = Pair { base: None, head: Some(root.into()), role: options.given.role };
             check_pair(
                 revisions,

@@ -12,7 +12,7 @@ use tfchurn_project::terragrunt::{MOVES_FILE, has_unit_file};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Vfs;
 
-use super::mending::{Mended, Mending};
+use super::mending::{FindingId, Mended, Mending};
 use crate::commands::diff::diff;
 use crate::commands::options::Options;
 use crate::report::Report;
@@ -34,7 +34,7 @@ pub fn mend_diff(
     });
     let mut mending = Mending::from(report);
     let mut refusals = BTreeMap::new();
-    let key = |it: &Finding| (it.oracle, it.site.resource.clone());
+    let key = FindingId::of;
     // An instance that follows one which has now moved may turn out to have moved as well.
     while let open = Vec::from_iter(
         mending

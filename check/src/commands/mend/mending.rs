@@ -30,6 +30,20 @@ pub struct Mended {
     pub note: Option<String>,
 }
 
+/// What stays the same about a finding from one search to the next.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct FindingId {
+    folder: PathBuf,
+    oracle: &'static str,
+    resource: ResourceId,
+}
+
+impl FindingId {
+    pub fn of(Finding { oracle, site, .. }: &Finding) -> FindingId {
+        FindingId { folder: site.folder.clone(), oracle, resource: site.resource.clone() }
+    }
+}
+
 pub(super) struct File {
     /// From the top of the repository.
     name: String,
@@ -64,9 +78,9 @@ impl Mending {
     }
 
     /// Says on each finding that is left why it is, in place of why no patch is offered.
-    pub(super) fn explain(&mut self, refusals: &BTreeMap<(&str, ResourceId), Refusal>) {
+    pub(super) fn explain(&mut self, refusals: &BTreeMap<FindingId, Refusal>) {
         for finding in &mut self.report.findings {
-            let mut why = refusals.get(&(finding.oracle, finding.site.resource.clone())).cloned();
+            let mut why = refusals.get(&FindingId::of(finding)).cloned();
             for caveat in finding
                 .account
                 .caveats

@@ -1,0 +1,59 @@
+//! Rewrites that `--fix` proves together, so that many findings cost one proof.
+
+use tfchurn_project::RootModule;
+
+use super::draft::Draft;
+use super::reach::Root;
+use super::rekey::Pinning;
+use super::{Proved, Target};
+use crate::report::refusal::Refusal;
+
+pub(crate) struct Batch<'a> {
+    /// That of the findings comes first.
+    roots: Vec<Root<'a>>,
+    together: Draft,
+}
+
+/// One way to end a finding, which is yet to be proved.
+pub(crate) struct Rewrite(Draft);
+
+impl<'a> Batch<'a> {
+    /// `modules` are the root of the findings, and then the other roots that hold their code.
+    pub fn new(modules: &[&'a RootModule]) -> Result<Batch<'a>, Refusal> {
+        let roots = modules.iter().map(|it| Root::new(it)).collect::<Result<_, _>>()?;
+        Ok(Batch { roots, together: Draft::default() })
+    }
+
+    /// The plainest first. There is at least one.
+    pub fn rewrites(&self, target: Target) -> Vec<Result<Rewrite, Refusal>> {
+        let pinnings = [Pinning::None, Pinning::Arithmetic, Pinning::OtherLists];
+        let mut drafts = target.drafts(&self.roots, &pinnings).unwrap_or_else(|why| vec![Err(why)]);
+        drafts.dedup_by(|a, b| matches!((a, b), (Ok(a), Ok(b)) if a.has_edits_of(b)));
+        drafts.extend(drafts.is_empty().then_some(Err(Refusal::NoRewrite)));
+        drafts.into_iter().map(|it| it.map(Rewrite)).collect()
+    }
+
+    /// Tells whether it is taken. It is not if it touches what an earlier one does.
+    pub fn add(&mut self, Rewrite(draft): &Rewrite) -> bool {
+        let fits = !self.together.conflicts_with(draft);
+        if fits {
+            self.together.merge(draft);
+        }
+        fits
+    }
+
+    /// What the user must know of `rewrite` from now on.
+    pub fn note(&self, Rewrite(draft): &Rewrite) -> Option<String> {
+        let is_unconfirmed = !draft.moves.is_empty() && self.roots.iter().any(Root::lacks_history);
+        let caution = is_unconfirmed.then_some(
+            "the keys are those in the files as they are, so check that those have been applied",
+        );
+        let notes = Vec::from_iter(draft.note.as_deref().into_iter().chain(caution));
+        (!notes.is_empty()).then(|| notes.join("; "))
+    }
+
+    pub fn prove(&self) -> Result<Proved, Refusal> {
+        self.roots.iter().try_for_each(|it| it.prove(&self.together).map(drop))?;
+        Ok(Proved { texts: self.together.texts().clone() })
+    }
+}
