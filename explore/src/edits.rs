@@ -98,7 +98,9 @@ impl<'a> Lister<'a> {
             self.group(&group.iter().map(|&at| &inputs[at]).collect::<Vec<_>>());
         }
         let grouped: BTreeSet<usize> = groups.into_iter().flatten().collect();
-        for (at, input) in inputs.iter().enumerate() {
+        let passed_over = self.footprints.similar_files(inputs);
+        self.edits.alike += passed_over.len();
+        for (at, input) in inputs.iter().enumerate().filter(|(at, _)| !passed_over.contains(at)) {
             let variable = self.world.config().root_variable(&input.name);
             let part = whole(input, variable.map_or(&Type::Any, |it| it.constraint.ty()));
             if !grouped.contains(&at) {

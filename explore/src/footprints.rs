@@ -4,7 +4,7 @@
 //! bound, elements that have one shape and reach the same resources are taken to be alike.
 
 use std::cell::OnceCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -13,6 +13,8 @@ use tfchurn_oracles::trace::{Source, Trace};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::state::Instance;
 use tfchurn_sim::value::{Digest, Value};
+
+use crate::inputs::Input;
 
 /// Up to this many elements or instances, every one is tried.
 pub const MOST_TRIED_SINGLY: usize = 64;
@@ -43,6 +45,29 @@ impl<'a> Footprints<'a> {
 
     pub fn instances(&self, instances: &'a [Arc<Instance>]) -> Vec<usize> {
         chosen(instances.len(), instances.iter().map(|it| self.of(&Member::Instance(&it.address))))
+    }
+
+    /// The positions of the data files that others stand for. Those that the same declarations read
+    /// are the elements of one collection.
+    pub fn similar_files(&self, inputs: &[Input]) -> BTreeSet<usize> {
+        let mut by_readers: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        for (at, input) in inputs.iter().enumerate().filter(|(_, it)| it.name.starts_with('.')) {
+            by_readers.entry(&input.nodes).or_default().push(at);
+        }
+        let footprint = |at: &usize| {
+            let Input { name, value, .. } = &inputs[*at];
+            let members = elements(value, Digest::default().and(name));
+            let users =
+                BTreeSet::from_iter(members.map(|it| self.of(&Member::Element(it.identity))));
+            shape(value).and(users)
+        };
+        let mut passed_over = BTreeSet::from_iter(by_readers.values().flatten().copied());
+        for files in by_readers.values() {
+            for at in chosen(files.len(), files.iter().map(footprint)) {
+                passed_over.remove(&files[at]);
+            }
+        }
+        passed_over
     }
 
     fn of(&self, member: &Member<'a>) -> Digest {

@@ -11,7 +11,10 @@ use crate::inputs::{self, Values};
 use crate::repair::{Effort, Repairer};
 use crate::switches;
 
+const FEWEST_GUESSES: usize = 4;
 const MOST_GUESSES: usize = 200;
+/// About what a declaration takes to evaluate.
+const TERMS_PER_NODE: usize = 12;
 /// How many of a variable's options are tried.
 const MOST_OPTIONS: usize = 4;
 /// No one guess may use more than this part of the effort for a resource.
@@ -37,8 +40,14 @@ enum LeverKind {
 /// For some levers, which option is taken.
 type Choices = BTreeMap<usize, usize>;
 
-/// As little more than `base` as gives `resource` instances.
-pub fn additions(repairer: &Repairer, base: &Values, resource: NodeId) -> Option<Values> {
+/// As little more than `base` as gives `resource` instances. Past the likeliest guesses, it
+/// evaluates about `allowance` terms at most.
+pub fn additions(
+    repairer: &Repairer,
+    base: &Values,
+    resource: NodeId,
+    allowance: usize,
+) -> Option<Values> {
     let config = repairer.config;
     let (name, levers) = (&config[resource].resource()?.name, levers(repairer, base, resource));
     let needed = config.graph.upstream([resource]);
@@ -56,8 +65,10 @@ pub fn additions(repairer: &Repairer, base: &Values, resource: NodeId) -> Option
         .map(|(a, b)| (a.clone(), b.clone()))
         .collect();
     let with = |more: &Values| base.clone().into_iter().chain(more.clone()).collect::<Values>();
-    let mut effort = Effort::Little as usize * 2;
-    let mut found = guesses(&levers).take(MOST_GUESSES).find_map(|choices| {
+    let mut effort = allowance.min(Effort::Little as usize * 2);
+    let affordable = allowance / (needed.iter().count() * TERMS_PER_NODE);
+    let most = affordable.clamp(FEWEST_GUESSES, MOST_GUESSES);
+    let mut found = guesses(&levers).take(most).find_map(|choices| {
         let chosen = choices
             .iter()
             .map(|(&at, &option)| (levers[at].name.clone(), levers[at].options[option].clone()));

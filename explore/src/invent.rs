@@ -101,7 +101,10 @@ impl Inventor<'_> {
         };
         match constraint.ty() {
             Type::Bool => true.into(),
-            Type::Number => (if name.contains("port") { 8080 } else { 2 } + position).into(),
+            Type::Number => {
+                let is_port = name.split('_').any(|word| matches!(word, "port" | "ports"));
+                (if is_port { 8080 } else { 2 } + position).into()
+            }
             Type::String
                 if depth > 0
                     && let Some(words) = self.hints.get(name) =>

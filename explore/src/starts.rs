@@ -27,6 +27,10 @@ use crate::{grow, results};
 
 /// A bound on the sets of values that are taken from examples.
 const MOST_EXAMPLES: usize = 400;
+/// How many terms all the resources that lack instances may evaluate together in search of values.
+const TERMS_FOR_GROWING: usize = 24_000_000;
+/// An invented number that makes more instances of one resource was not meant as a count.
+const MOST_GROWN_INSTANCES: usize = 1000;
 
 #[derive(Clone, PartialEq)]
 pub enum Origin {
@@ -325,9 +329,10 @@ impl<'a> Found<'a> {
                 .resources()
                 .filter(|(node, it)| is_wanted(it) && !self.exercised.contains(node));
             let idle: Vec<NodeId> = wanted.map(|(node, _)| node).collect();
+            let allowance = TERMS_FOR_GROWING / idle.len().max(1);
             let tried = idle.par_iter().filter(|_| !progress.should_stop());
             let tried: Vec<_> = tried
-                .map(|&it| Some((it, grow::additions(&maker.repairer, &values, it)?)))
+                .map(|&it| Some((it, grow::additions(&maker.repairer, &values, it, allowance)?)))
                 .collect();
             self.untried += idle.len() - tried.len();
             let wishes: Vec<(NodeId, Values)> = tried.into_iter().flatten().collect();
@@ -368,7 +373,17 @@ impl<'a> Found<'a> {
                 resource
                     .is_some_and(|it| !start.deployed.world.state.instances_of(&it.name).is_empty())
             };
-            match made.filter(|(start, _)| taken.iter().any(|(node, _)| has(start, *node))) {
+            let is_modest = |(start, _): &Made| {
+                let first = &self.all[0].deployed.world.state;
+                let mut all = start.deployed.world.state.resources();
+                all.all(|(name, it)| {
+                    it.len() <= MOST_GROWN_INSTANCES + first.instances_of(name).len()
+                })
+            };
+            match made
+                .filter(is_modest)
+                .filter(|(start, _)| taken.iter().any(|(node, _)| has(start, *node)))
+            {
                 Some(made) => {
                     self.add(made);
                     taken.retain(|(node, _)| !self.exercised.contains(node));

@@ -10,6 +10,7 @@ use super::{Operation, Stage};
 use crate::address::Address;
 use crate::config::Config;
 use crate::plan::{Plan, Planner};
+use crate::provider::paths::outermost;
 use crate::provider::paths::value_at;
 use crate::provider::{InUse, Unique};
 use crate::rivals::{Names, unique_names};
@@ -94,7 +95,21 @@ pub(super) fn find(planner: &Planner, plan: &Plan, outcome: &State) -> Vec<Clash
             facts.unique.iter().for_each(|rule| search.unique(kind, rule));
         }
     }
+    search.found.retain(|it| it.kind != ClashKind::NameTaken || !rests_on_gap(config, plan, it));
     search.found
+}
+
+/// Whether the name is made from something that could not be evaluated. That is held constant, so
+/// the name may stay the same only in the simulation.
+fn rests_on_gap(config: &Config, plan: &Plan, clash: &Clash) -> bool {
+    let node = plan.changes[clash.operation.change].node.filter(|_| !plan.unchecked.is_empty());
+    let argument = node.and_then(|it| config[it].resource()?.argument(outermost(&clash.argument)));
+    let (Some(node), Some(argument)) = (node, argument) else { return false };
+    let named = config[node].references.iter().filter(|it| argument.span.contains(it.span));
+    let sources = config.graph.upstream(named.map(|it| it.node));
+    plan.unchecked.iter().any(|gap| {
+        sources[gap.node] || (gap.node == node && gap.argument.as_ref() == Some(&argument.name))
+    })
 }
 
 /// The instances of a type, under any of its names.

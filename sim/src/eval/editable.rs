@@ -51,6 +51,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         let Some(name) = name.cloned().or_else(|| path.as_str().map(file_name)) else {
             return self.value(call);
         };
+        self.note_data_file(&name);
         let value = match self.edited(&name) {
             Some(edited) => {
                 let written = self.surroundings.environment.and_then(|it| it.collection(&name));

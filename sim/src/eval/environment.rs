@@ -47,6 +47,8 @@ pub(crate) struct Environment {
     installed_modules: Vec<PathBuf>,
     boundaries: OnceLock<Vec<PathBuf>>,
     read: Mutex<ReadFiles>,
+    /// By the path as the code gives it.
+    privacies: Mutex<FxHashMap<Text, Privacy>>,
     /// By a fingerprint of the text and the names.
     templates: Mutex<FxHashMap<u64, Arc<Template>>>,
     /// What calls have read from files and strings, by the names under which steps replace it.
@@ -67,9 +69,11 @@ impl Environment {
         installed_modules: Vec<PathBuf>,
         is_old_syntax: bool,
     ) -> Environment {
-        let (placeholders, boundaries, read, templates, collections) = Default::default();
+        let (placeholders, boundaries, read, privacies, templates, collections) =
+            Default::default();
         Environment {
             id: unique_number(),
+            privacies,
             templates,
             placeholders,
             is_old_syntax,
@@ -148,7 +152,15 @@ impl Environment {
     }
 
     pub(super) fn privacy(&self, path: &str) -> Privacy {
-        self.folder.privacy(from_root(path))
+        let known = self.privacies.lock().ok().and_then(|it| it.get(path).copied());
+        known.unwrap_or_else(|| {
+            let privacy = self.folder.privacy(from_root(path));
+            self.privacies
+                .lock()
+                .into_iter()
+                .for_each(|mut it| _ = it.insert(path.into(), privacy));
+            privacy
+        })
     }
 
     pub(super) fn files_under(&self, folder: &str) -> Result<Vec<PathBuf>, Failure> {

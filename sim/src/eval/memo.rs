@@ -5,24 +5,56 @@
 //! noted on its way, so no result depends on what the cache holds.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
 
 use foldhash::quality::FoldHasher;
 use rustc_hash::FxHashMap;
 
 use super::work::Notes;
-use super::{Evaluator, Observer, Outcome};
+use super::{Error, Evaluator, Observer, Outcome};
 use crate::address::Key;
 use crate::functions::Function;
 use crate::semantics::{Consulted, Semantics};
-use crate::term::{Dependencies, Dependency, LazyDependencies, Selector, Term};
-use crate::value::{Value, fingerprint};
+use crate::source::Span;
+use crate::term::{Constraint, Dependencies, Dependency, LazyDependencies, Selector, Term};
+use crate::value::{Digest, Mismatch, Text, Value, fingerprint};
 
 /// How much one generation of the cache holds, in parts of values. A part is about 32 bytes.
-const GENERATION_PARTS: usize = 400_000;
+const GENERATION_PARTS: usize = 800_000;
 const PARTS_PER_ENTRY: usize = 4;
+/// What took fewer steps is not worth the room.
+const FEWEST_STEPS: usize = 48;
 /// A call with smaller arguments is cheaper to make than to look up.
 const FEWEST_ARGUMENT_PARTS: usize = 8;
+
+/// What every expression of a walk may depend on, besides what it names.
+#[derive(Clone, Copy)]
+pub(crate) struct Context {
+    settings: u64,
+    /// The data files that steps have replaced, as [`Notes::data_files`] has them.
+    edited_files: u64,
+    /// A fingerprint of what replaces them.
+    edits: u64,
+}
+
+impl Context {
+    pub fn new(settings: impl Hash, literals: &BTreeMap<Text, Value>) -> Context {
+        let (mut hasher, mut edited_files) = (fingerprint::hasher(), 0);
+        settings.hash(&mut hasher);
+        let settings = hasher.finish();
+        for (name, value) in literals.iter().filter(|(name, _)| name.starts_with('.')) {
+            edited_files |= bit_of(name);
+            name.hash(&mut hasher);
+            value.write_fingerprint(&mut hasher);
+        }
+        Context { settings, edited_files, edits: hasher.finish() }
+    }
+}
+
+fn bit_of(data_file: &Text) -> u64 {
+    1 << Digest::default().and(data_file).below(u64::BITS as usize)
+}
 
 /// What an evaluation does besides giving a value.
 #[derive(Clone, Copy)]
@@ -56,6 +88,18 @@ thread_local! {
 }
 
 impl Cache {
+    /// Semantics that give other results are kept at the keys that follow. This leaves `key` at the
+    /// entry, or else at the first that is free.
+    fn find(&mut self, key: &mut u64, semantics: Semantics) -> Option<Entry> {
+        loop {
+            let entry = self.get(*key)?;
+            if entry.effects.asked.cannot_tell(entry.semantics, semantics) {
+                return Some(entry);
+            }
+            *key = key.wrapping_add(1);
+        }
+    }
+
     fn get(&mut self, key: u64) -> Option<Entry> {
         if let Some(entry) = self.young.get(&key) {
             return Some(entry.clone());
@@ -116,7 +160,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     ) -> Outcome {
         let context = self.context.filter(|_| !self.observer.watches_terms());
         match context.and_then(|it| Some((it, dependencies.get(term, self.bound.len())?))) {
-            Some((context, dependencies)) => self.cached(self.key_of(context, dependencies), work),
+            Some((context, dependencies)) => {
+                self.cached(self.key_of(context.settings, dependencies), work)
+            }
             None => work(self),
         }
     }
@@ -136,6 +182,36 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         Some(hasher.finish())
     }
 
+    pub(super) fn note_data_file(&self, name: &Text) {
+        self.surroundings.work.add_notes(Notes::of_data_files(bit_of(name)));
+    }
+
+    /// `given`, converted to the `constraint` of the variable that is declared at `declaration`.
+    pub fn admitted(
+        &mut self,
+        given: &Value,
+        constraint: &Constraint,
+        declaration: Span,
+        refusal: impl FnOnce(Mismatch) -> Error,
+    ) -> Outcome {
+        let admit = |this: &mut Self| {
+            let value =
+                constraint.admit(given, this.surroundings.semantics.quirks).map_err(refusal)?;
+            this.spend(value.weight(), declaration).map(|()| value)
+        };
+        match self.surroundings.environment.filter(|_| {
+            given.as_map().is_some() || given.contents().parts() >= FEWEST_ARGUMENT_PARTS
+        }) {
+            Some(environment) => {
+                let mut hasher = fingerprint::hasher();
+                (environment.id, declaration).hash(&mut hasher);
+                given.write_fingerprint(&mut hasher);
+                self.cached(hasher.finish(), admit)
+            }
+            None => admit(self),
+        }
+    }
+
     /// A failure is not kept.
     pub(super) fn cached<E>(
         &mut self,
@@ -143,29 +219,36 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         work: impl FnOnce(&mut Self) -> Result<Value, E>,
     ) -> Result<Value, E> {
         let semantics = self.surroundings.semantics;
-        let mut key = key;
-        // Semantics that give other results are kept at the keys that follow.
-        while let Some(entry) = CACHE.with_borrow_mut(|it| it.get(key)) {
-            if entry.effects.asked.cannot_tell(entry.semantics, semantics) {
-                self.repeat(entry.effects);
-                self.surroundings.work.add(entry.steps);
-                self.terms += entry.terms;
-                self.cached_steps += entry.steps;
-                return Ok(entry.value);
-            }
-            key = key.wrapping_add(1);
+        // Which data files it reads shows only as it runs. If an edited one is among them, the
+        // edits are part of its key.
+        let (edited_files, edits) = self.context.map_or((0, 0), |it| (it.edited_files, it.edits));
+        let reads_edits = |effects: &Effects| effects.notes.data_files & edited_files != 0;
+        let (mut key, mut key_with_edits) = (key, key ^ edits);
+        let found = CACHE.with_borrow_mut(|cache| {
+            let plain = cache.find(&mut key, semantics).filter(|it| !reads_edits(&it.effects));
+            plain.or_else(|| {
+                (edited_files != 0).then(|| cache.find(&mut key_with_edits, semantics))?
+            })
+        });
+        if let Some(entry) = found {
+            self.repeat(entry.effects);
+            self.surroundings.work.add(entry.steps);
+            self.terms += entry.terms;
+            self.cached_steps += entry.steps;
+            return Ok(entry.value);
         }
         let (spent, terms, cached) =
             (self.surroundings.work.spent(), self.terms, self.cached_steps);
         let (result, effects) = self.with_effects(work);
         let value = result?;
-        if !effects.notes.is_volatile {
+        if !effects.notes.is_volatile && self.surroundings.work.spent() - spent >= FEWEST_STEPS {
             let (steps, terms) = (self.surroundings.work.spent() - spent, self.terms - terms);
             // What the entries inside this one hold is not counted twice.
             let own_steps = steps.saturating_sub(self.cached_steps - cached);
             let parts = PARTS_PER_ENTRY + value.contents().parts().min(own_steps);
             self.cached_steps = cached + steps;
             let entry = Entry { value: value.clone(), semantics, effects, steps, terms, parts };
+            let key = if reads_edits(&effects) { key_with_edits } else { key };
             CACHE.with_borrow_mut(|it| it.insert(key, entry));
         }
         Ok(value)
@@ -189,13 +272,6 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 Dependency::Literal(name) => {
                     self.edited(name).is_some().hash(hasher);
                     self.edited(name).inspect(|it| it.write_fingerprint(hasher));
-                }
-                Dependency::DataFiles => {
-                    let edits = self.literals.into_iter().flatten();
-                    for (name, value) in edits.filter(|(name, _)| name.starts_with('.')) {
-                        name.hash(hasher);
-                        value.write_fingerprint(hasher);
-                    }
                 }
             }
         }

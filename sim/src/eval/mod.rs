@@ -22,6 +22,7 @@ pub use access::follow;
 pub(crate) use environment::Environment;
 pub use error::{Error, ErrorKind};
 pub(crate) use frame::{Call, Frame, FrameId, Frames, Layout, gather};
+pub(crate) use memo::Context;
 pub use observer::{Observer, Unobserved};
 pub use standalone::Standalone;
 pub use surroundings::Functions;
@@ -75,8 +76,8 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub own: Value,
     /// Whether a sorted list or a set of made-up ids has come about.
     pub has_read_order: bool,
-    /// A hash of the workspace and the excused failures. With none, only calls are reused.
-    pub context: Option<u64>,
+    /// With none, only calls are reused.
+    pub context: Option<Context>,
     /// How many terms it has evaluated or reused. A shared term counts as one.
     pub terms: usize,
     /// How many of the steps spent went into values that the cache holds.

@@ -28,6 +28,14 @@ pub(super) struct Notes {
     assumed: u8,
     /// Whether a function that is new in each run was called.
     pub is_volatile: bool,
+    /// The data files that were read, each as one bit of a hash of its name.
+    pub data_files: u64,
+}
+
+impl Notes {
+    pub fn of_data_files(data_files: u64) -> Notes {
+        Notes { data_files, ..Notes::default() }
+    }
 }
 
 impl Default for Work {
@@ -74,11 +82,12 @@ impl Work {
         self.0.notes.update(|it| Notes {
             assumed: it.assumed | more.assumed,
             is_volatile: it.is_volatile || more.is_volatile,
+            data_files: it.data_files | more.data_files,
         });
     }
 
     pub fn assume(&self, assumption: Assumption) {
-        self.add_notes(Notes { assumed: 1 << assumption as u8, is_volatile: false });
+        self.add_notes(Notes { assumed: 1 << assumption as u8, ..Notes::default() });
     }
 
     /// What was assumed since the last call.
@@ -88,7 +97,7 @@ impl Work {
     }
 
     pub fn note_volatile(&self) {
-        self.add_notes(Notes { assumed: 0, is_volatile: true });
+        self.add_notes(Notes { is_volatile: true, ..Notes::default() });
     }
 
     /// Whether a function that is new in each run was called since the last time of asking.

@@ -30,7 +30,9 @@ pub(super) struct Output(String);
 
 impl Output {
     pub fn push(&mut self, text: &str) -> Result<(), Limit> {
-        self.repeat(text, 1)
+        limits::STRING_BYTES.check(self.0.len() + text.len())?;
+        self.0.push_str(text);
+        Ok(())
     }
 
     pub fn push_char(&mut self, c: char) -> Result<(), Limit> {

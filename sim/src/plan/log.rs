@@ -51,6 +51,7 @@ impl Log {
         let plan = &mut self.plan;
         plan.changes.append(&mut self.muted_changes);
         plan.changes.sort_by(|a, b| a.address.cmp(&b.address));
+        plan.unchecked.dedup();
         plan.unchecked.sort();
         plan.unchecked.dedup();
         plan.ignored.sort();

@@ -8,7 +8,7 @@ use super::log::Log;
 use super::snapshot::Agenda;
 use super::{Phase, Plan, Planner, Run, Scope, Walk, moves};
 use crate::config::{ModuleId, Node, NodeId, NodeKind, Slot, Variable};
-use crate::eval::{Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundings};
+use crate::eval::{Context, Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundings};
 use crate::functions::Moment;
 use crate::semantics::Quirk;
 use crate::state::State;
@@ -36,7 +36,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         evaluator.literals = Some(&inputs.literals);
         evaluator.excused = Some(&inputs.excused);
         evaluator.context =
-            Some(Digest::default().and((&inputs.workspace, &inputs.excused)).bits());
+            Some(Context::new((&inputs.workspace, &inputs.excused), &inputs.literals));
         if let Some(workspace) = &inputs.workspace {
             evaluator.workspace = workspace.clone();
         }
@@ -212,18 +212,15 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let span = variable.argument.as_ref().map_or(node.span, |term| term.span);
         let name = &node.name;
         let value = match given.filter(|given| variable.is_nullable || !given.is_null()) {
-            Some(given) => {
-                let admitted = variable
-                    .constraint
-                    .admit(&given, self.run.semantics.quirks)
-                    .map_err(|why| {
-                        Error::invalid(
-                            span,
-                            format!("the value of `{name}` does not fit its type: {why}"),
-                        )
-                    })?;
-                self.evaluator.converted(admitted, span)?
-            }
+            Some(given) => self
+                .evaluator
+                .admitted(&given, &variable.constraint, node.span, |why| {
+                    Error::invalid(
+                        span,
+                        format!("the value of `{name}` does not fit its type: {why}"),
+                    )
+                })
+                .and_then(|it| it.within_limits().map_err(|limit| Error::too_large(span, limit)))?,
             None => variable.default.clone().ok_or_else(|| {
                 Error::invalid(span, format!("the variable `{name}` has no value"))
             })?,

@@ -25,8 +25,6 @@ pub(crate) enum Dependency {
     Own,
     /// A literal that a step may replace, by its name.
     Literal(Text),
-    /// Any data file that a step replaces, as the path is computed.
-    DataFiles,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,7 +108,6 @@ fn collect(term: &Term, depth: usize, all: &mut Vec<Dependency>) -> Option<()> {
             all.push(Dependency::Literal(name.clone()))
         }
         TermKind::Arranged(it, _) => all.push(Dependency::Literal(it.name.clone())),
-        TermKind::Read(None, _) => all.push(Dependency::DataFiles),
         _ => {}
     }
     term.children().try_for_each(|it| collect(it, depth, all))

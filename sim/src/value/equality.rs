@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use super::{Map, MapKind, SeqKind, Type, Unknown, Value};
 
+const MOST_PARTS_COMPARED: usize = 2000;
+
 impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
         match (self.bare(), other.bare()) {
@@ -56,6 +58,12 @@ impl Value {
         let is_alike = match (self, other) {
             (Value::Seq(a), Value::Seq(b)) if Arc::ptr_eq(a, b) => return true,
             (Value::Map(a), Value::Map(b)) if Arc::ptr_eq(a, b) => return true,
+            // A large value shares most of its parts, and a fingerprint visits each only once.
+            (Value::Seq(_), Value::Seq(_)) | (Value::Map(_), Value::Map(_))
+                if self.contents().parts() > MOST_PARTS_COMPARED =>
+            {
+                return self.is_parallel_to(other) && self.fingerprint() == other.fingerprint();
+            }
             (Value::Seq(a), Value::Seq(b)) => match (a.kind(), b.kind()) {
                 (SeqKind::List(a), SeqKind::List(b)) | (SeqKind::Set(a), SeqKind::Set(b)) => a == b,
                 kinds => matches!(kinds, (SeqKind::Tuple, SeqKind::Tuple)),

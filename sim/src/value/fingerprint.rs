@@ -34,6 +34,12 @@ impl CachedFingerprint {
 }
 
 impl Value {
+    pub(super) fn fingerprint(&self) -> u64 {
+        let mut hasher = hasher();
+        self.write_fingerprint(&mut hasher);
+        hasher.finish()
+    }
+
     /// Writes the same for two values exactly when one [is identical to](Value::is_identical_to) the other.
     pub(crate) fn write_fingerprint(&self, hasher: &mut FoldHasher) {
         let write_children = |hasher: &mut FoldHasher| {
@@ -74,7 +80,6 @@ impl Value {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::functions::testing::{TestHost, evaluate};
 
     #[test]
@@ -83,15 +88,10 @@ mod tests {
 ["a"], tolist(["a"]), toset(["a"]), ["a", "b"], ["ab"], [["a"], "b"], [["a", "b"]], { a = 1 }, { b = 1 },
 tomap({ a = 1 }), sensitive("1"), [sensitive("a")], from(1, "1"), id, untyped, upper(id), gap, opaque, open]"#;
         let samples = || evaluate(&source.replace('\n', ""), &TestHost::default()).unwrap();
-        let fingerprint = |value: &Value| {
-            let mut hasher = hasher();
-            value.write_fingerprint(&mut hasher);
-            hasher.finish()
-        };
         let (some, others) = (samples(), samples());
         for one in some.children() {
             for other in others.children() {
-                let is_same = fingerprint(one) == fingerprint(other);
+                let is_same = one.fingerprint() == other.fingerprint();
                 assert_eq!(is_same, one.is_identical_to(other), "{one:?} and {other:?}");
             }
         }

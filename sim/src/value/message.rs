@@ -98,7 +98,12 @@ impl fmt::Display for Message {
 
 impl Ord for Message {
     fn cmp(&self, other: &Message) -> std::cmp::Ordering {
-        self.to_string().cmp(&other.to_string())
+        // Every instance of a resource may have the same gap, and printing is slow.
+        if self == other {
+            std::cmp::Ordering::Equal
+        } else {
+            self.to_string().cmp(&other.to_string())
+        }
     }
 }
 

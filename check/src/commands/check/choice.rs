@@ -117,6 +117,9 @@ impl Chooser<'_> {
                 } else if start.is_refused {
                     finding.soften(Doubt::RefusedStart);
                 }
+                if let Some(address) = circumstances::assumed_origin(trial, violation.node) {
+                    finding.cap(Doubt::Assumed(format!("this replaces `{address}`")));
+                }
                 circumstances::weigh(hit, self.search.starts, self.role, &mut finding);
                 finding.scenario.steps = steps.clone();
                 Some(finding)

@@ -4,12 +4,36 @@ use tfchurn_explore::{Hit, Starts, is_handle};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::stable_identity::KEY_BY_MAP;
 use tfchurn_oracles::invariants::{Harm, RootCause};
+use tfchurn_oracles::trial::Trial;
 use tfchurn_project::layout::Role;
-use tfchurn_sim::config::ModuleId;
-use tfchurn_sim::value::Text;
+use tfchurn_sim::address::Address;
+use tfchurn_sim::config::{ModuleId, NodeId};
+use tfchurn_sim::plan::{Action, Change, Reason};
+use tfchurn_sim::value::{Text, Value};
 
 use super::second_look;
 use crate::report::finding::{Caveat, Doubt, Finding};
+
+/// The instance from whose assumed replacement all that happens to `node` follows, if there is one.
+pub fn assumed_origin<'t>(trial: &'t Trial, node: NodeId) -> Option<&'t Address> {
+    let upstream = trial.config().graph.upstream([node]);
+    // A change that only unknown values force follows from another.
+    let is_origin = |change: &&Change| {
+        let is_known = |name: &Text| change.arguments.get(name).is_none_or(Value::is_wholly_known);
+        let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
+        change.node.is_some_and(|it| upstream[it])
+            && match change.action {
+                Action::Replace => {
+                    change.reason != Reason::Configuration
+                        || forcing.any(|it| is_known(&it.argument))
+                }
+                action => matches!(action, Action::Create | Action::Delete),
+            }
+    };
+    let origins = Vec::from_iter(trial.plan.as_ref().ok()?.changes.iter().filter(is_origin));
+    let is_assumed = |it: &&Change| it.action == Action::Replace && it.is_assumed();
+    origins.first().filter(|_| origins.iter().all(is_assumed)).map(|it| &it.address)
+}
 
 /// `role` is that of the root in which `hit` was found.
 pub fn weigh(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {

@@ -41,3 +41,51 @@ pub(super) fn in_turns<F: Sync>(
     }
     outcomes
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::omission::{Omission, Reason};
+
+    /// Time is counted in scenarios.
+    struct Clock<'a> {
+        now: &'a AtomicUsize,
+        limit: usize,
+    }
+
+    impl Progress for Clock<'_> {
+        fn advance(&self) {
+            self.now.fetch_add(1, Ordering::Relaxed);
+        }
+
+        fn should_stop(&self) -> bool {
+            self.now.load(Ordering::Relaxed) >= self.limit
+        }
+
+        fn share(&self, parts: usize, whole: usize) -> Option<Box<dyn Progress + '_>> {
+            let now = self.now.load(Ordering::Relaxed);
+            Some(Box::new(Clock { limit: now + (self.limit - now) * parts / whole, ..*self }))
+        }
+    }
+
+    /// How many scenarios are reported for folders that have `sizes`, within `limit`.
+    fn tried(sizes: &[usize], limit: usize) -> Vec<usize> {
+        let check = |size: &usize, progress: &dyn Progress| {
+            let steps = (0..*size).take_while(|_| !progress.should_stop());
+            let scenarios = steps.map(|_| progress.advance()).count();
+            let left =
+                (scenarios < *size).then(|| Omission::of_folder("a".as_ref(), Reason::OutOfTime));
+            Ok(Report { scenarios, omissions: Vec::from_iter(left), ..Report::default() })
+        };
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+        let outcomes = pool.install(|| in_turns(sizes, &Clock { now: &0.into(), limit }, check));
+        outcomes.into_iter().map(|it| it.unwrap().unwrap().scenarios).collect()
+    }
+
+    #[test]
+    fn a_large_folder_leaves_time_for_the_others_and_gets_what_they_leave() {
+        assert_eq!(tried(&[1000, 5, 5, 5], 100), [60, 5, 5, 5]);
+        assert_eq!(tried(&[50, 5, 5, 5], 100), [50, 5, 5, 5]);
+        assert_eq!(tried(&[1000, 1000], 100), [50, 50]);
+    }
+}
