@@ -13,13 +13,10 @@ use super::Answer;
 use super::forms::Effect;
 use super::forms::Family;
 use super::genome::StepGene;
-use super::graph::{Graph, Link, POOL_NAMES, Pool, Reach, Theme};
+use super::graph::{Graph, Link, POOL_NAMES, Reach, Theme};
 
 /// A pool starts with every second name, so that there is room before, between and after them.
 const NAMES: [&str; 9] = ["ash", "bay", "cob", "dew", "elm", "fir", "gum", "hop", "ivy"];
-
-/// A long run of steps stays near the size that the graph was drawn with.
-const MOST_GROWTH: usize = 2;
 
 pub(super) fn first_names(size: usize) -> Vec<&'static str> {
     NAMES.into_iter().skip(1).step_by(2).take(size).collect()
@@ -138,10 +135,8 @@ impl Model<'_> {
     fn resize(&mut self, pool: usize, wants_more: bool, position: u8, step: &mut Step) {
         let least = usize::from(self.graph.needs_first(pool));
         let wants_more = wants_more || !self.graph.can_shrink();
-        let Pool { is_named, size } = self.graph.pools[pool];
-        let most = if self.graph.can_shrink() { size + MOST_GROWTH } else { NAMES.len() };
-        let keys = &mut self.pools[pool];
-        let grows = keys.len() <= least || (wants_more && keys.len() < most);
+        let (keys, is_named) = (&mut self.pools[pool], self.graph.pools[pool].is_named);
+        let grows = keys.len() <= least || (wants_more && keys.len() < NAMES.len());
         match (is_named, grows) {
             (false, true) => keys.push(Key::Index(keys.len())),
             (false, false) => keys.truncate(keys.len() - 1),

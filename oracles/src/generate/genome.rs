@@ -9,8 +9,6 @@ use tfchurn_sim::value::Digest;
 /// Fewer than half, so that most graphs have an answer known by construction.
 const HAZARD_SHARE: f64 = 0.35;
 const REFACTOR_SHARE: f64 = 0.2;
-/// Loading a graph and applying it for the first time cost as much as two steps.
-const MOST_STEPS: usize = 24;
 
 #[derive(Clone, Debug)]
 pub struct Genome {
@@ -117,7 +115,7 @@ fn strategy() -> impl Strategy<Value = Genome> {
     let hazard = proptest::option::weighted(HAZARD_SHARE, hazard);
     let families = proptest::bits::u16::ANY;
     (
-        vec(step, 1..=MOST_STEPS),
+        vec(step, 1..=6),
         vec(resource, 2..=12),
         proptest::array::uniform3(pool),
         families,

@@ -27,8 +27,6 @@ use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::scenario::{CASE_FILE, Case};
 use tfchurn_sim::semantics::{Feature, Product, Release};
 
-const STEPS_PER_REAL_STEP: usize = 4;
-
 /// Who must be able to run what is generated.
 #[derive(Clone, Copy, Debug)]
 pub struct Audience {
@@ -98,10 +96,7 @@ impl Generated {
             };
         }
         let graph = graph::Graph::new(genome, audience);
-        // A real binary takes as long for a step as for a new graph, which tells more.
-        let steps = genome.steps.len();
-        let steps = if audience.is_real { steps.div_ceil(STEPS_PER_REAL_STEP) } else { steps };
-        let (steps, answer) = answer::play(&graph, &genome.steps[..steps]);
+        let (steps, answer) = answer::play(&graph, &genome.steps);
         let mut printed = print::Printed::new(&graph);
         let mut case = Case {
             title: "A generated case".into(),
