@@ -62,6 +62,8 @@ pub struct Edits {
     pub all: Vec<Candidate>,
     /// How many elements and instances of long collections others stand for.
     pub alike: usize,
+    /// The data files that are not edited because similar ones are.
+    pub represented: Vec<Text>,
 }
 
 pub struct Lister<'a> {
@@ -100,6 +102,7 @@ impl<'a> Lister<'a> {
         let grouped: BTreeSet<usize> = groups.into_iter().flatten().collect();
         let passed_over = self.footprints.similar_files(inputs);
         self.edits.alike += passed_over.len();
+        self.edits.represented.extend(passed_over.iter().map(|&at| inputs[at].name.clone()));
         for (at, input) in inputs.iter().enumerate().filter(|(at, _)| !passed_over.contains(at)) {
             let variable = self.world.config().root_variable(&input.name);
             let part = whole(input, variable.map_or(&Type::Any, |it| it.constraint.ty()));

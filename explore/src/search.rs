@@ -47,7 +47,7 @@ pub struct Searched {
     pub untried: usize,
     /// How many elements and instances of long collections others stood for.
     pub alike: usize,
-    /// The inputs on which some edit was judged.
+    /// The inputs on which some edit was judged, and those that a similar input stood for.
     pub edited: BTreeSet<Text>,
     /// In an order that depends on nothing but the input.
     pub hits: Vec<Hit>,
@@ -78,7 +78,7 @@ impl<'a> Search<'a> {
         let Some(first) = self.starts.all.first() else { return Searched::default() };
         let vocabulary = Vocabulary::of(&first.deployed.world);
         let config = first.deployed.world.config();
-        let has_callers = self.starts.given.variables.is_empty() && hiding::is_reusable(config);
+        let has_callers = !self.starts.has_own_values && hiding::is_reusable(config);
         let key_members = has_callers.then(|| hiding::members_read_for_keys(config));
         let menu = |start| self.menu(start, &vocabulary, key_members.as_ref());
         let menus: Vec<Menu> = self.starts.all.par_iter().enumerate().map(menu).collect();
@@ -97,6 +97,7 @@ impl<'a> Search<'a> {
         outcomes.sort_by_key(|(at, _)| *at);
         let mut searched =
             Searched { alike: menus.iter().map(|it| it.edits.alike).sum(), ..Searched::default() };
+        searched.edited.extend(menus.iter().flat_map(|it| it.edits.represented.iter().cloned()));
         for (at, outcome) in outcomes {
             match outcome {
                 Outcome::Judged(hits, edited) => {

@@ -135,6 +135,8 @@ pub struct Starts<'a> {
     /// How many sets of values were left out, as there were too many or no time.
     pub untried: usize,
     pub given: Inputs,
+    /// Whether a flag or a variables file gives values, so that no caller does.
+    pub has_own_values: bool,
     /// The variables that get a value from outside the code: from the user, or a variables file.
     pub private: BTreeSet<Text>,
     /// What gives the first start one more resource each. These are edits too.
@@ -160,6 +162,7 @@ impl<'a> Starts<'a> {
     ) -> Starts<'a> {
         let given = &seeds.inputs();
         let Seeds { chosen, environments, real_state, breadth, .. } = seeds;
+        let has_own_values = !given.variables.is_empty() || !environments.is_empty();
         let variables = config.root_variables();
         let missing = variables
             .filter(|(_, name, it)| it.default.is_none() && !given.variables.contains_key(*name));
@@ -198,6 +201,7 @@ impl<'a> Starts<'a> {
             (given.clone(), given.variables.keys().chain(files).cloned().collect());
         Starts {
             all,
+            has_own_values,
             exercised,
             unchecked,
             assumptions,

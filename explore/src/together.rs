@@ -3,12 +3,14 @@
 //! change together too.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use tfchurn_oracles::inputs::elements;
 use tfchurn_oracles::trace::{Indexing, Source, Trace};
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{NodeId, Repetition};
 use tfchurn_sim::scenario::World;
+use tfchurn_sim::state::Instance;
 use tfchurn_sim::value::{Digest, Text};
 
 use crate::inputs::{Input, InputKind};
@@ -62,15 +64,37 @@ impl Usage<'_> {
         named.filter(|&at| self.inputs[at].count().is_some()).collect()
     }
 
-    /// The lists that an instance indexes, and the counts of the resources that it does.
-    fn indexed_by(&self, address: &Address) -> Group {
+    /// The sources of those arguments of an instance that depend on a position.
+    fn positional_sources(&self, address: &Address) -> impl Iterator<Item = &Source> {
         let arguments =
             self.trace.instances().get(address).into_iter().flat_map(|it| it.children());
-        let positional = arguments
-            .map(|it| self.trace.sources_of(it))
-            .filter(|it| it.contains(&&Source::Position));
+        let sources = arguments.map(|it| self.trace.sources_of(it));
+        sources.filter(|it| it.contains(&&Source::Position)).flatten()
+    }
+
+    /// Whether all `siblings` read the same elements of a list, as they do if it is the module call
+    /// around them that indexes it.
+    fn is_indexed_outside(&self, list: &Input, siblings: &[Arc<Instance>]) -> bool {
+        let read = |instance: &Instance| {
+            BTreeSet::from_iter(self.positional_sources(&instance.address).filter_map(
+                |it| match it {
+                    Source::Element { input, identity, .. } if *input == list.name => {
+                        Some(*identity)
+                    }
+                    _ => None,
+                },
+            ))
+        };
+        let [first, second, ..] = siblings else { return false };
+        list.value.children().len() > 1
+            && !first.address.module_keys.is_empty()
+            && [second].into_iter().chain(siblings.last()).all(|it| read(it) == read(first))
+    }
+
+    /// The lists that an instance indexes, and the counts of the resources that it does.
+    fn indexed_by(&self, address: &Address) -> Group {
         let (mut indexed, mut read) = (Group::new(), BTreeSet::new());
-        for source in positional.flatten() {
+        for source in self.positional_sources(address) {
             match source {
                 Source::Element { input, identity, .. } if self.trace.indexing(input).is_some() => {
                     read.insert(*identity);
@@ -111,11 +135,13 @@ impl Usage<'_> {
             let input = &self.inputs[at];
             !input.decides_instances && self.trace.indexing(&input.name) == Some(Indexing::Wrapping)
         };
-        let mut by_size: BTreeMap<usize, Group> = BTreeMap::new();
+        let mut by_size: BTreeMap<(bool, usize), Group> = BTreeMap::new();
         for at in together.into_iter().filter(|&at| self.inputs[at].kind != InputKind::Result) {
+            let is_outer = self.is_indexed_outside(&self.inputs[at], siblings);
             let size = match self.inputs[at].value.as_seq() {
                 Some(set) if set.is_set() => None,
-                // A pool that has more to offer than is drawn from it goes with nothing.
+                Some(list) if is_outer => Some(list.items().len()),
+                // A wrapped list that is longer than the count is edited alone.
                 Some(list) if list.items().len() > siblings.len() && is_pool(at) => None,
                 Some(list)
                     if matches!(address.key, Key::Index(_)) && !wraps(at, list.items().len()) =>
@@ -125,7 +151,9 @@ impl Usage<'_> {
                 Some(list) => Some(list.items().len()),
                 None => self.inputs[at].count(),
             };
-            size.into_iter().for_each(|size| _ = by_size.entry(size).or_default().insert(at));
+            if let Some(size) = size {
+                by_size.entry((is_outer, size)).or_default().insert(at);
+            }
         }
         by_size.into_values().filter(|group| group.len() > 1).collect()
     }

@@ -122,7 +122,7 @@ fn upgrade_note(family: &Family, keying: &Keying, draft: &Draft) -> String {
     let names = Vec::from_iter(family.members.iter().map(|it| format!("`{}`", it.0.name)));
     let key = match keying.naming.is_itself() {
         true => "its element".into(),
-        false => format!("`{}` of its element", keying.naming.spell("item")),
+        false => format!("`{}`, where `item` is its element", keying.naming.spell("item")),
     };
     format!(
         "\n## New keys for {}\n\n\

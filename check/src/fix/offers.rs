@@ -41,6 +41,13 @@ struct Candidate<'a> {
     downstream: NodeSet,
 }
 
+impl Candidate<'_> {
+    /// Each call of one module has a finding of its own, and they all have the same rewrite.
+    fn is_same_as(&self, other: &Candidate) -> bool {
+        self.draft.has_edits_of(&other.draft)
+    }
+}
+
 pub(crate) struct Fixer<'a> {
     module: &'a RootModule,
     /// The code with its secrets starred out.
@@ -116,7 +123,9 @@ impl<'a> Fixer<'a> {
 
     /// One proof serves for rewrites that have no bearing on each other. If it fails, each half is tried.
     fn prove(&self, batch: &[Candidate], outcomes: &mut Vec<(usize, Result<Fix, Refusal>)>) {
-        let together = Draft::merged(batch.iter().map(|it| &it.draft));
+        let is_repeated = |at: usize| batch[..at].iter().any(|it| it.is_same_as(&batch[at]));
+        let distinct = (0..batch.len()).filter(|at| !is_repeated(*at));
+        let together = Draft::merged(distinct.map(|at| &batch[at].draft));
         match (self.root().and_then(|root| Ok((root, root.prove(&together)?))), batch) {
             (Ok((root, new)), _) => {
                 let deployed = root.deployments.first().and_then(|it| self.deployed(it, &new));
@@ -185,7 +194,7 @@ impl<'a> Fixer<'a> {
     }
 }
 
-/// Groups in which no two rewrites touch the same text, and none is of a block that depends on another's.
+/// Groups in which no two different rewrites touch the same text, or blocks that depend on each other.
 fn independent_batches(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
     let are_apart = |one: &Candidate, other: &Candidate| {
         !one.downstream[other.target.node]
@@ -194,7 +203,8 @@ fn independent_batches(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
     };
     let mut batches: Vec<Vec<Candidate>> = Vec::new();
     for candidate in candidates {
-        match batches.iter_mut().find(|all| all.iter().all(|it| are_apart(it, &candidate))) {
+        let fits = |it: &Candidate| it.is_same_as(&candidate) || are_apart(it, &candidate);
+        match batches.iter_mut().find(|all| all.iter().all(fits)) {
             Some(batch) => batch.push(candidate),
             None => batches.push(vec![candidate]),
         }

@@ -343,11 +343,16 @@ fn is_record(term: &Term) -> bool {
     }
 }
 
+fn is_comma_separated(text: &str) -> bool {
+    text.contains(',') && text.split(',').all(|it| !it.trim().contains(char::is_whitespace))
+}
+
 fn is_collection_or_count(value: &Value) -> bool {
     match value {
         Value::Seq(_) | Value::Map(_) => true,
         Value::Number(number) => number.to_usize().is_some(),
-        Value::String(text) => text.parse::<u16>().is_ok(),
+        // Code from before Terraform had lists keeps one as a string, and splits it.
+        Value::String(text) => text.parse::<u16>().is_ok() || is_comma_separated(text),
         _ => false,
     }
 }

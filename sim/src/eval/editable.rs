@@ -1,17 +1,15 @@
 //! The parts of the code that a step may replace.
 
-use std::path::Path;
-
 use super::{Error, Evaluator, Observer, Outcome};
 use crate::files::tidy;
-use crate::term::{Arrangement, Term, WORKING_FOLDER};
+use crate::functions::Host;
+use crate::term::{Arrangement, Term};
 use crate::value::{Text, Value};
 
 /// What a step calls the data file at `path`. It starts with a dot, as no other name does.
-fn file_name(path: &str) -> Text {
-    let path = Path::new(path);
-    let path = tidy(path.strip_prefix(WORKING_FOLDER).unwrap_or(path));
-    let path = path.to_string_lossy().replace('\\', "/");
+fn file_name(path: &str, working_folder: &str) -> Text {
+    let relative = pathdiff::diff_paths(path, working_folder).unwrap_or(path.into());
+    let path = tidy(&relative).to_string_lossy().replace('\\', "/");
     if path.starts_with("../") { path.into() } else { format!("./{path}").into() }
 }
 
@@ -48,7 +46,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 
     pub(super) fn read(&mut self, name: Option<&Text>, call: &Term) -> Outcome {
         let path = call.decoded_file().map_or(Ok(Value::NULL), |path| self.value(path))?;
-        let Some(name) = name.cloned().or_else(|| path.as_str().map(file_name)) else {
+        let file = || Some(file_name(path.as_str()?, self.surroundings.working_folder()));
+        let Some(name) = name.cloned().or_else(file) else {
             return self.value(call);
         };
         self.note_data_file(&name);

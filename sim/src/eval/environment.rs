@@ -12,9 +12,9 @@ use super::Lowered;
 use crate::assumptions::Placeholders;
 use crate::diagnostic::Fault;
 use crate::folder::Folder;
-use crate::functions::Failure;
+use crate::functions::{FOLDER_IN_MEMORY, Failure};
 use crate::limits::Limit;
-use crate::term::{WORKING_FOLDER, unique_number};
+use crate::term::unique_number;
 use crate::value::{Privacy, Text, Value, fingerprint};
 
 const MOST_BYTES_KEPT: usize = 64 << 20;
@@ -44,6 +44,7 @@ pub(crate) struct Environment {
     /// Whether Terraform 0.11 could read all of the code.
     pub is_old_syntax: bool,
     folder: Folder,
+    working_folder: OnceLock<String>,
     installed_modules: Vec<PathBuf>,
     boundaries: OnceLock<Vec<PathBuf>>,
     read: Mutex<ReadFiles>,
@@ -57,10 +58,6 @@ pub(crate) struct Environment {
 
 pub(super) fn refusal(why: &str) -> Failure {
     Failure::Unsupported(format!("a file {why} is not read").into())
-}
-
-fn from_root(path: &str) -> &Path {
-    Path::new(path).strip_prefix(WORKING_FOLDER).unwrap_or(Path::new(path))
 }
 
 impl Environment {
@@ -78,11 +75,26 @@ impl Environment {
             placeholders,
             is_old_syntax,
             folder,
+            working_folder: OnceLock::new(),
             installed_modules,
             boundaries,
             read,
             collections,
         }
+    }
+
+    /// What `path.cwd` gives. It is the real path, since code takes names from it, such as the
+    /// name of its environment.
+    pub(super) fn working_folder(&self) -> &str {
+        self.working_folder.get_or_init(|| {
+            let real = self.folder.vfs().map(|it| it.real(&self.folder.full_path(Path::new(""))));
+            real.map_or(FOLDER_IN_MEMORY.into(), |it| it.to_string_lossy().replace('\\', "/"))
+        })
+    }
+
+    /// A path inside the root module names the same file with or without `abspath`.
+    fn relative<'p>(&self, path: &'p str) -> &'p Path {
+        Path::new(path).strip_prefix(self.working_folder()).unwrap_or(Path::new(path))
     }
 
     pub fn collection(&self, name: &str) -> Option<Value> {
@@ -106,7 +118,7 @@ impl Environment {
     }
 
     pub(super) fn already_read(&self, path: &str) -> Option<Option<Arc<[u8]>>> {
-        self.read.lock().ok()?.by_path.get(from_root(path)).cloned()
+        self.read.lock().ok()?.by_path.get(self.relative(path)).cloned()
     }
 
     pub(super) fn template(
@@ -154,7 +166,7 @@ impl Environment {
     pub(super) fn privacy(&self, path: &str) -> Privacy {
         let known = self.privacies.lock().ok().and_then(|it| it.get(path).copied());
         known.unwrap_or_else(|| {
-            let privacy = self.folder.privacy(from_root(path));
+            let privacy = self.folder.privacy(self.relative(path));
             self.privacies
                 .lock()
                 .into_iter()
@@ -174,7 +186,8 @@ impl Environment {
                 &self.installed_modules.iter().map(PathBuf::as_path).collect::<Vec<_>>(),
             )
         });
-        let is_within = self.folder.is_within(from_root(path), boundaries);
-        is_within.then(|| from_root(path)).ok_or_else(|| refusal("outside the repository"))
+        let path = self.relative(path);
+        let is_within = self.folder.is_within(path, boundaries);
+        is_within.then_some(path).ok_or_else(|| refusal("outside the repository"))
     }
 }

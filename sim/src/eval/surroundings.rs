@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::environment::{Template, refusal};
 use super::{Environment, ErrorKind, Unobserved, Work};
 use crate::assumptions::{Assumption, Placeholders, Record};
-use crate::functions::{Failure, Host, Moment};
+use crate::functions::{FOLDER_IN_MEMORY, Failure, Host, Moment};
 use crate::limits::{self, BYTES_PER_STEP, Limit};
 use crate::semantics::{Quirks, Semantics};
 use crate::source::{FileId, Span};
@@ -86,6 +86,10 @@ impl Host for Surroundings<'_> {
 
     fn spend_on_cached(&self, key: &str, steps: usize) -> Result<(), Limit> {
         self.work.spend_on_cached(key, steps)
+    }
+
+    fn working_folder(&self) -> &str {
+        self.environment.map_or(FOLDER_IN_MEMORY, Environment::working_folder)
     }
 
     fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {

@@ -48,7 +48,7 @@ impl Function {
 
     /// Whether its result may depend on the configuration that calls it. A template may read files.
     pub(crate) fn reads_surroundings(&self) -> bool {
-        self.reads_file() || self.name() == "templatestring"
+        self.reads_file() || matches!(self.name(), "templatestring" | "abspath")
     }
 
     /// Whether it parses or prints its arguments.

@@ -21,8 +21,10 @@ use crate::value::{Refinement, Type, Value, is_identifier};
 const PATH: Parameter = STRING.parsed();
 const PATHS: Parameter = Parameter::of(Shape::Set(&Shape::String));
 
+pub(crate) const ABSPATH: Function = Function::new("abspath", &[STRING], STRING, abspath);
+
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("abspath", &[STRING], STRING, abspath),
+    ABSPATH,
     Function::new("basename", &[STRING], STRING, basename),
     Function::new("dirname", &[STRING], STRING, dirname),
     Function::new("file", &[PATH], STRING, |call| from_utf8(&read(call)?)),
@@ -47,7 +49,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .marks(MovesAndHides),
 ];
 
-const WORKING_FOLDER: &str = "/root-module";
 const HOME_FOLDER: &str = "/home/user";
 const GLOB_BYTES: Limit = Limit { unit: "bytes in a file pattern", most: 1024 };
 
@@ -80,7 +81,7 @@ fn expand_home(path: &str) -> Result<String, Failure> {
 }
 
 fn abspath(call: &Call) -> Outcome {
-    let base = if call.text(0).starts_with('/') { "" } else { WORKING_FOLDER };
+    let base = if call.text(0).starts_with('/') { "" } else { call.host.working_folder() };
     Ok(Value::string(&clean(&format!("{base}/{}", call.text(0)))))
 }
 

@@ -36,6 +36,9 @@ pub struct Moment {
     pub is_plan: bool,
 }
 
+/// The working folder of a configuration that is not on any disk.
+pub(crate) const FOLDER_IN_MEMORY: &str = "/root-module";
+
 pub trait Host: Record {
     fn quirks(&self) -> Quirks;
 
@@ -49,6 +52,11 @@ pub trait Host: Record {
     /// The same for work whose result is kept under `key`, so that repeating it is free.
     fn spend_on_cached(&self, _key: &str, _steps: usize) -> Result<(), Limit> {
         Ok(())
+    }
+
+    /// The absolute path of the root module.
+    fn working_folder(&self) -> &str {
+        FOLDER_IN_MEMORY
     }
 
     /// The bytes of a file, or `None` if there is no such file. Paths are relative to the root

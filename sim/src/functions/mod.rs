@@ -32,6 +32,8 @@ mod yaml_encode;
 
 use std::sync::LazyLock;
 
+pub(crate) use file::ABSPATH;
+pub(crate) use host::FOLDER_IN_MEMORY;
 pub use host::{Failure, Host, Moment};
 use rustc_hash::FxHashMap;
 pub use signature::Function;

@@ -11,7 +11,7 @@ use crate::config::{Config, Move, Removal, RepetitionKind};
 use crate::eval::{Error, FrameId, Frames, follow};
 use crate::semantics::Quirk;
 use crate::state::{Instance, State};
-use crate::value::Value;
+use crate::value::{Text, Value};
 
 impl Planner<'_> {
     /// The address of each instance in `state` that a plan renames, with its new one.
@@ -82,24 +82,48 @@ pub(super) fn apply(planner @ &Planner { config, .. }: &Planner, state: &State) 
     moved
 }
 
-/// The positions of the moves, by the block and the key that they are from.
-struct Index<'a>(FxHashMap<Option<(&'a BlockName, &'a Key)>, Vec<usize>>);
+/// The positions of the moves, in a tree of the addresses that they are from.
+#[derive(Default)]
+struct Index<'a> {
+    /// The moves of the module call that leads here.
+    of_module: Vec<usize>,
+    of_resources: FxHashMap<(&'a BlockName, &'a Key), Vec<usize>>,
+    calls: FxHashMap<(&'a Text, &'a Key), Index<'a>>,
+}
 
 impl<'a> Index<'a> {
     fn of(moves: &'a [Move]) -> Index<'a> {
-        let mut index = Index(FxHashMap::default());
-        for (at, moved) in moves.iter().enumerate() {
-            let source = moved.from.resource.as_ref().map(|(block, key)| (block, key));
-            index.0.entry(source).or_default().push(at);
+        let mut index = Index::default();
+        for (at, Move { within, from, .. }) in moves.iter().enumerate() {
+            let around = within.iter().map(|name| (name, &Key::None));
+            let calls = around.chain(from.modules.iter().map(|(name, key)| (name, key)));
+            let module = calls.fold(&mut index, |it, call| it.calls.entry(call).or_default());
+            match &from.resource {
+                Some((block, key)) => module.of_resources.entry((block, key)).or_default().push(at),
+                None => module.of_module.push(at),
+            }
         }
         index
     }
 
+    /// The moves that may apply to `address`. One that gives no key may stand for every key.
     fn candidates(&self, address: &Address) -> impl Iterator<Item = usize> {
+        fn keys(key: &Key) -> impl Iterator<Item = &Key> {
+            [&Key::None].into_iter().chain((*key != Key::None).then_some(key))
+        }
+        let (Pattern { modules: calls, .. }, mut all) = (&address.to_pattern(), BTreeSet::new());
+        let mut modules: Vec<&Index> = vec![self];
+        for (name, key) in calls {
+            let called =
+                modules.iter().flat_map(|it| keys(key).map(|key| it.calls.get(&(name, key))));
+            modules = called.flatten().collect();
+            all.extend(modules.iter().flat_map(|it| &it.of_module));
+        }
         let block = &address.resource.block;
-        let sources = [Some((block, &address.key)), Some((block, &Key::None)), None];
-        let all: BTreeSet<usize> =
-            sources.iter().filter_map(|it| self.0.get(it)).flatten().copied().collect();
+        for module in modules {
+            let found = keys(&address.key).filter_map(|key| module.of_resources.get(&(block, key)));
+            all.extend(found.flatten());
+        }
         all.into_iter()
     }
 }

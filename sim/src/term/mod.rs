@@ -15,7 +15,6 @@ pub(crate) use dependencies::{
 pub(crate) use lower::Lowering;
 pub(crate) use names::Names;
 pub use node::{ModuleId, NodeId, NodeSet, Reference, RepetitionKind};
-pub(crate) use resolve::WORKING_FOLDER;
 
 use crate::functions::Function;
 use crate::semantics::Quirk;

@@ -1,17 +1,15 @@
 //! Lowers a traversal such as `aws_instance.node[*].id`, and finds what it refers to.
 
 use super::lower::{Binding, Lowering, record};
+use super::{Callee, Term, TermKind};
 use super::{NodeId, Reference, RepetitionKind};
-use super::{Term, TermKind};
 use crate::address::{BlockName, Key, Mode};
 use crate::diagnostic::Fault;
+use crate::functions::ABSPATH;
 use crate::semantics::{Feature, Quirk};
 use crate::source::Span;
 use crate::syntax::{Expr, ExprKind};
 use crate::value::{Text, Value};
-
-/// What `path.cwd` gives. The real one would make results depend on the machine.
-pub(crate) const WORKING_FOLDER: &str = "/root-module";
 
 /// A traversal: `steps[0]` is the root, and each of the others is built on the one before.
 struct Traversal<'e> {
@@ -132,7 +130,11 @@ impl Lowering<'_> {
             ("each", "value") if self.repetition == RepetitionKind::ForEach => TermKind::EachValue,
             ("path", "module") => TermKind::Constant(Value::String(self.names.path.clone())),
             ("path", "root") => TermKind::Constant(".".into()),
-            ("path", "cwd") => TermKind::Constant(WORKING_FOLDER.into()),
+            ("path", "cwd") => TermKind::Call {
+                callee: Callee::BuiltIn(&ABSPATH),
+                arguments: vec![path.term(TermKind::Constant(".".into()))],
+                spreads: false,
+            },
             ("terraform" | "tofu", "workspace" | "env") => TermKind::Workspace,
             ("terraform" | "tofu", "applying") => TermKind::Constant(false.into()),
             ("count" | "each" | "path" | "terraform" | "self", _) => {
