@@ -175,7 +175,7 @@ impl RootModule {
             of_unit.or(given.workspace.clone()).or(environment.workspace.clone()).or_else(selected);
         self.unknowns
             .variables
-            .extend(self.unit.iter().flat_map(|it| it.guessed_variables(&self.inputs)));
+            .extend(self.unit.iter().flat_map(|it| it.guessed_variables(config, &self.inputs)));
         Ok(())
     }
 

@@ -8,7 +8,7 @@ use tfchurn_sim::diagnostic::{Diagnostic, Fault};
 use tfchurn_sim::files::{Unavailable, Vfs};
 use tfchurn_sim::guesses::fingerprint;
 use tfchurn_sim::plan::Inputs;
-use tfchurn_sim::scenario::VariableSource;
+use tfchurn_sim::scenario::{VariableSource, from_input};
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::source::{Place, Sources, Span};
 use tfchurn_sim::value::{Digest, Marks, Privacy, Text, Value};
@@ -288,11 +288,10 @@ impl Unit {
     }
 
     /// The inputs that hold a guess, but for those that something stronger in `inputs` overrides.
-    pub(crate) fn guessed_variables(&self, inputs: &Inputs) -> Vec<(Text, Value)> {
+    pub(crate) fn guessed_variables(&self, config: &Config, inputs: &Inputs) -> Vec<(Text, Value)> {
         let is_in_force = |name: &Text, input: &Input| {
-            inputs.variables.get(name).is_none_or(|it| {
-                *it == input.value || it.as_str() == Some(&input.value.to_json().to_string())
-            })
+            let given = inputs.variables.get(name).zip(config.root_variable(name));
+            given.is_none_or(|(value, variable)| *value == from_input(variable, &input.value))
         };
         let guessed = self.inputs.iter().filter(|(name, it)| {
             !it.marked.deep_marks().guesses.is_empty() && is_in_force(name, it)

@@ -15,7 +15,7 @@ pub use error_class::ErrorClass;
 pub use record::Record;
 pub use step::{Refresh, Step};
 pub use variables::{
-    VariableSource, automatic_files, gather_variables, parse_setting, read_variables,
+    VariableSource, automatic_files, from_input, gather_variables, parse_setting, read_variables,
 };
 
 use crate::apply::Interleaving;

@@ -111,8 +111,8 @@ fn from_raw(variable: &Variable, origin: &str, text: &str) -> Result<Value, Diag
     })
 }
 
-/// What is left of `value` once it has been written as text and read again.
-fn from_input(variable: &Variable, value: &Value) -> Value {
+/// What `variable` receives for a Terragrunt input, which reaches Terraform as text.
+pub fn from_input(variable: &Variable, value: &Value) -> Value {
     let is_parsed = variable.is_typed && !variable.constraint.ty().is_primitive();
     match value.as_str() {
         Some(text) if is_parsed => literal(text).unwrap_or(value.clone()),
