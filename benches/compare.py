@@ -64,6 +64,19 @@ def real_plan(terraform, nodes):
         return measure([terraform, "plan", f"-var=nodes={nodes + 1}"], folder, 9 if nodes < 1000 else 3).seconds
 
 
+def compared_change(nodes):
+    """One `tfchurn diff` of the change that `real_plan` plans, as a commit on top of the cluster."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(CLUSTER / "main.tf", folder)
+        git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        once([*git, "init"], folder)
+        for count in (nodes, nodes + 1):
+            Path(folder, "terraform.tfvars").write_text(f"nodes = {count}\n")
+            once([*git, "add", "."], folder)
+            once([*git, "commit", "-m", "change"], folder)
+        return measure([TFCHURN, "diff", "--base", "HEAD~1", "--format", "json"], folder, 9).seconds
+
+
 def in_process_plans():
     quick = ["--warm-up-time", "0.5", "--measurement-time", "2"]
     command = ["cargo", "bench", "-q", "-p", "tfchurn-benches", "--bench", "simulator", "--", "^cluster/", *quick]
@@ -118,7 +131,6 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("terraform", type=shutil.which)
     parser.add_argument("--tflint", type=shutil.which, help="also time tflint on a small folder")
-    parser.add_argument("--vpc", type=Path, help="also time `check` on this checkout of terraform-aws-vpc")
     parser.add_argument("--plot", type=Path, default=ROOT / "docs/performance.svg")
     args = parser.parse_args()
     subprocess.run(["cargo", "build", "-q", "--release"], cwd=ROOT, check=True)
@@ -127,32 +139,23 @@ def main():
     simulated = in_process_plans()
     real = {nodes: real_plan(Path(args.terraform).resolve(), nodes) for nodes in REAL_SIZES}
     plot(args.plot, [("terraform plan, whole process", "#b3261e", real), ("tfchurn, in process", "#14692b", simulated)])
-    times = [(f"One plan, in process, {nodes:,} nodes", real[nodes], simulated[nodes]) for nodes in REAL_SIZES]
-    times.append(("Whole process: a first apply and three steps, 1,000 nodes", real[1000], whole_plan(CLUSTER).seconds))
-    rows = [[what, milliseconds(theirs), milliseconds(ours), f"{theirs / ours:,.0f}"] for what, theirs, ours in times]
-    table(["The cluster", "One `terraform plan`", "tfchurn", "Ratio"], rows)
+    times = [(f"One plan in process, {nodes:,} nodes", simulated[nodes], real[nodes]) for nodes in REAL_SIZES]
+    times += [(f"`diff` of one more node, {nodes:,} nodes", compared_change(nodes), real[nodes]) for nodes in REAL_SIZES]
+    rows = [[what, milliseconds(ours), f"`terraform plan`: {milliseconds(theirs)}", f"{theirs / ours:,.0f}"] for what, ours, theirs in times]
 
-    rows = []
-    for workload, size in [("nodes", 1000), ("nodes", 10_000), ("wide", 1000), ("deep", 1000), ("locals", 1000), ("locals", 10_000)]:
+    for workload, size in [("nodes", 10_000), ("wide", 1000), ("deep", 1000), ("locals", 10_000)]:
         small, large = sized_plan(workload, size), sized_plan(workload, 10 * size)
-        growth = [f"{large.seconds / small.seconds:.1f}", f"{large.megabytes / small.megabytes:.1f}"]
-        rows.append([f"{workload}, {size:,} to {10 * size:,}", *growth, f"{milliseconds(large.seconds)}, {large.megabytes:.0f} MiB"])
-    table(["Ten times the size, whole process", "Times the time", "Times the memory", "The larger"], rows)
+        costs = [f"{milliseconds(it.seconds)}, {it.megabytes:.0f} MiB" for it in (large, small)]
+        rows.append([f"`plan` of `{workload}`, {10 * size:,}", costs[0], f"{size:,}: {costs[1]}", f"{large.seconds / small.seconds:.1f}"])
 
     one, two = (measure([TFCHURN, "fuzz", "--cases=5000", f"--jobs={jobs}", "--format=json"], runs=3) for jobs in (1, 2))
-    rate = json.loads(two.output)["plans"] / two.seconds
-    rows = [
-        ["`fuzz`, two jobs", f"{rate:,.0f} steps a second, {rate * real[5]:,.0f} in one `terraform plan` of 5 nodes"],
-        ["`fuzz`, two jobs against one", f"{one.seconds / two.seconds:.2f} times"],
-    ]
-    if args.vpc:
-        vpc = measure([TFCHURN, "check", args.vpc.resolve(), "--format=json"], runs=3)
-        rows.append(["`check` on terraform-aws-vpc", f"{json.loads(vpc.output)['scenarios']} scenarios in {vpc.cpu_seconds:.1f} CPU seconds"])
+    rates = [f"{json.loads(it.output)['plans'] / it.seconds:,.0f} steps a second" for it in (two, one)]
+    rows.append(["`fuzz`, two jobs", rates[0], f"one job: {rates[1]}", f"{one.seconds / two.seconds:.1f}"])
     if args.tflint:
         small = ROOT / "corpus/cases/aws/for-each-position"
-        ours, theirs = measure([TFCHURN, "check"], small, 15), measure([Path(args.tflint).resolve()], small, 15)
-        rows.append(["`check` on `aws/for-each-position`", f"{milliseconds(ours.seconds)}; tflint {milliseconds(theirs.seconds)}"])
-    table(["Searches, whole process", "Result"], rows)
+        ours, theirs = (measure(it, small, 15).seconds for it in ([TFCHURN, "check"], [Path(args.tflint).resolve()]))
+        rows.append(["`check` on `aws/for-each-position`", milliseconds(ours), f"tflint: {milliseconds(theirs)}", f"{theirs / ours:.1f}"])
+    table(["What", "tfchurn", "Beside", "Ratio"], rows)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ use tfchurn_sim::state::State;
 use super::deployments::{Deployment, Way};
 use super::draft::Draft;
 use super::family::Family;
-use super::keys::Keying;
+use super::keys::{Callers, Keying};
 use super::proof::{self, Claim};
 use super::reach::{self, Root};
 use super::rekey::{self, Pinning};
@@ -31,7 +31,9 @@ impl Target<'_> {
     pub fn mend_breaking(&self, library: &RootModule) -> Result<(Proved, String), Refusal> {
         let (project, folder) = (&library.project, reach::folder_of(self.code));
         let is_deployed = |role| matches!(role, Role::Root | Role::Unit);
-        if project.layout().running(&folder).iter().any(|it| is_deployed(it.1.role)) {
+        let is_library = |path: &Path| *path == folder && library.takes_callers_values();
+        let running = project.layout().running(&folder);
+        if running.iter().any(|(path, it)| is_deployed(it.role) && !is_library(path)) {
             return Err(Refusal::DeployedCaller);
         }
         let family = Family::of(self.code, self.node).ok_or(Refusal::NoList)?;
@@ -42,7 +44,7 @@ impl Target<'_> {
                 .take(1)
                 .try_for_each(|it| it.check_addresses(self.code, &member.0.name))?;
         }
-        let keying = Keying::of(&family, &callers)?;
+        let keying = Keying::of(&family, &callers, Callers::Unknown)?;
         let draft = rekey::draft(&family, &keying, Pinning::None)?;
         proof::check_release(library, Some(reach::redrafted(&library.config, &draft)?.features))?;
         for (caller, moves) in callers.iter().zip(&keying.moves) {

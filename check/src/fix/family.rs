@@ -1,5 +1,7 @@
 //! The blocks that have one instance for each element of one list, and that are keyed anew together.
 
+use std::collections::BTreeSet;
+
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Expr, ExprKind, For};
@@ -65,6 +67,28 @@ impl<'a> Family<'a> {
             Form::Number(count) => format!("slice({list}, 0, {})", self.code.text(count.span)),
             _ => list.into(),
         }
+    }
+
+    /// Whether `expr` is the list that it is repeated over.
+    pub fn is_list(&self, expr: &'a Expr) -> bool {
+        let text = |it| self.code.text(self.code.definition(it).span);
+        text(expr) == text(self.list)
+    }
+
+    /// The members that the first block reads from its element with `lookup` and a fallback.
+    pub fn members_with_fallback(&self) -> BTreeSet<&'a str> {
+        let is_element = |it: &'a Expr| {
+            reference(plain(it)) == Some(("each", "value"))
+                || pick(plain(it)).is_some_and(|(from, _)| self.is_list(from))
+        };
+        let member = |it: &'a Expr| match &it.kind {
+            ExprKind::Call(call) if call.name.text == "lookup" => match &call.arguments[..] {
+                [from, name, _] if is_element(from) => name.as_str(),
+                _ => None,
+            },
+            _ => None,
+        };
+        self.members[0].0.block.body.expressions().into_iter().filter_map(member).collect()
     }
 
     /// Whether the type of the list lets an element leave out `member`.

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_project::layout::Role;
 use tfchurn_sim::address::{Address, Key, Pattern};
 use tfchurn_sim::config::{Config, ModuleId, NodeId, Reference};
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::syntax::ExprKind;
 use tfchurn_sim::value::{Text, Type, Value, is_identifier};
 
+use super::code::pick;
 use super::deployments::Deployment;
 use super::draft::Move;
 use super::family::Family;
@@ -17,6 +17,15 @@ use crate::report::refusal::Refusal;
 
 /// Members that name an element by themselves, the likeliest first.
 const NAMING: [&str; 3] = ["name", "key", "id"];
+
+/// Who gives the list its values.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Callers {
+    /// The roots in the repository, and nobody else.
+    Known,
+    /// Anyone, since the module is published. The roots are only samples.
+    Unknown,
+}
 
 pub(super) struct Keying {
     pub naming: Naming,
@@ -32,6 +41,8 @@ pub(super) struct Naming {
     members: Vec<Text>,
     /// Whether some of them may be null.
     has_gaps: bool,
+    /// Those of them that an element may not have at all.
+    omissible: BTreeSet<Text>,
 }
 
 /// The list in one instance of its module.
@@ -43,7 +54,7 @@ struct Sample<'a> {
 }
 
 impl Keying {
-    pub fn of(family: &Family, roots: &[Root]) -> Result<Keying, Refusal> {
+    pub fn of(family: &Family, roots: &[Root], callers: Callers) -> Result<Keying, Refusal> {
         let (code, mut samples) = (family.code, Vec::new());
         for (at, root) in roots.iter().enumerate() {
             let sources = sources(family, root)?;
@@ -68,7 +79,7 @@ impl Keying {
         }
         let has_objects =
             samples.iter().flat_map(|it| &it.elements).any(|it| it.as_map().is_some());
-        let naming = Naming::of(family, &samples, roots[0].module.role == Role::Library)
+        let naming = Naming::of(family, &samples, callers == Callers::Unknown)
             .ok_or(if has_objects { Refusal::NoName } else { Refusal::Repeats })?;
         let keys: Vec<Vec<Text>> =
             samples.iter().filter_map(|it| naming.keys(&it.elements)).collect();
@@ -188,19 +199,21 @@ fn forcing_members<'a>(family: &Family<'a>) -> BTreeSet<&'a str> {
             && !resource.lifecycle.ignores_all_of(name)
     };
     let forcing = body.attributes.iter().filter(|it| replaces(&it.name.text));
-    (forcing.flat_map(|it| it.value.descendants()))
-        .filter_map(|it| match &it.kind {
-            ExprKind::Attribute(_, name) => Some(name.text.as_str()),
-            ExprKind::Index(_, key) => key.as_str(),
-            ExprKind::Call(call) if call.name.text == "lookup" => call.arguments.get(1)?.as_str(),
-            _ => None,
-        })
-        .collect()
+    let reads = (forcing.flat_map(|it| it.value.descendants())).filter_map(|it| match &it.kind {
+        ExprKind::Attribute(from, name) => Some((&**from, name.text.as_str())),
+        ExprKind::Index(from, key) => Some((&**from, key.as_str()?)),
+        ExprKind::Call(call) if call.name.text == "lookup" => {
+            Some((call.arguments.first()?, call.arguments.get(1)?.as_str()?))
+        }
+        _ => None,
+    });
+    let is_of_other_list = |from| pick(from).is_some_and(|(list, _)| !family.is_list(list));
+    reads.filter(|(from, _)| !is_of_other_list(from)).map(|(_, name)| name).collect()
 }
 
 impl Naming {
     fn by(members: Vec<Text>) -> Naming {
-        Naming { members, has_gaps: false }
+        Naming { members, has_gaps: false, omissible: BTreeSet::new() }
     }
 
     fn of(family: &Family, samples: &[Sample], is_published: bool) -> Option<Naming> {
@@ -211,31 +224,36 @@ impl Naming {
         };
         let (forcing, everywhere) =
             (forcing_members(family), samples.iter().flat_map(|it| &it.elements));
-        let is_plain = |key: &&Text| {
+        let with_fallback = family.members_with_fallback();
+        let is_omissible = |key: &str| {
+            with_fallback.contains(key)
+                && (is_published || everywhere.clone().any(|it| it.get(key).is_none()))
+        };
+        // A member that no sample has is safe in a key only if the type says that it is a string.
+        let holds_strings = matches!(elements[0].ty(), Type::Map(of) if of.is_primitive());
+        let is_usable = |key: &&str| {
             let is_plain =
                 |it: &Value| it.as_seq().is_none() && it.as_map().is_none() && !it.has_made_up();
-            is_identifier(key) && everywhere.clone().all(|it| it.get(key).is_some_and(is_plain))
+            let fits = |it: &Value| it.get(key).map_or(is_omissible(key), is_plain);
+            is_identifier(key)
+                && everywhere.clone().all(fits)
+                && ((is_published && holds_strings && is_omissible(key))
+                    || everywhere.clone().any(|it| it.get(key).is_some()))
         };
-        let mut all = Vec::from_iter(
-            first
-                .keys()
-                .iter()
-                .filter(is_plain)
-                .filter(|it| forcing.contains(it.as_str()))
-                .cloned(),
-        );
+        let mut all = Vec::from_iter(forcing.iter().copied().filter(is_usable).map(Text::new));
         // What varies slowest comes first, as in `server/device`.
         all.sort_by_key(|key| {
             elements.windows(2).filter(|it| it[0].get(key) != it[1].get(key)).count()
         });
         // Callers who are out of sight may leave out whatever the type lets them.
-        let may_lack = |key: &str| is_published && family.is_optional(key);
+        let may_lack = |key: &str| is_omissible(key) || (is_published && family.is_optional(key));
         let has_gaps = all.iter().any(|key| {
             may_lack(key) || everywhere.clone().any(|it| it.get(key).is_some_and(Value::is_null))
         });
         let single =
             NAMING.iter().filter(|it| !may_lack(it)).map(|&name| Naming::by(vec![name.into()]));
-        let several = (!all.is_empty()).then_some(Naming { members: all, has_gaps });
+        let omissible = all.iter().filter(|it| is_omissible(it)).cloned().collect();
+        let several = (!all.is_empty()).then_some(Naming { members: all, has_gaps, omissible });
         // A call has no facts on what replaces it, so its element's one other name has to do.
         let other_names = first
             .keys()
@@ -256,7 +274,9 @@ impl Naming {
                 false => {
                     let is_gap =
                         |it: &Value| self.has_gaps && (it.is_null() || it.as_str() == Some(""));
-                    let all = self.members.iter().map(|it| element.get(it));
+                    let all = self.members.iter().map(|it| {
+                        element.get(it).or(self.omissible.contains(it).then_some(&Value::NULL))
+                    });
                     all.filter(|it| !it.is_some_and(is_gap)).map(|it| text(it?)).collect()
                 }
             };
@@ -280,7 +300,11 @@ impl Naming {
         match &self.members[..] {
             [] => item.into(),
             all if self.has_gaps => {
-                let parts = Vec::from_iter(all.iter().map(|it| format!("{item}.{it}")));
+                let part = |it: &Text| match self.omissible.contains(it) {
+                    true => format!("lookup({item}, \"{it}\", \"\")"),
+                    false => format!("{item}.{it}"),
+                };
+                let parts = Vec::from_iter(all.iter().map(part));
                 format!("join(\"/\", compact([{}]))", parts.join(", "))
             }
             [only] => format!("{item}.{only}"),

@@ -29,7 +29,7 @@ use code::Code;
 pub(crate) use deployments::{Deployment, ways};
 use draft::Draft;
 use family::{Family, Form};
-use keys::Keying;
+use keys::{Callers, Keying};
 pub(crate) use offers::{Fixer, Wanted};
 pub(crate) use patch::patch_of;
 pub(crate) use proof::{Claim, admits_moved, check_is_only_root, check_release};
@@ -138,7 +138,7 @@ impl<'a> Target<'a> {
             reach::check_files(Code { config: &root.module.config, module: ModuleId::ROOT })?;
             family.members.iter().try_for_each(|it| root.check_addresses(self.code, &it.0.name))?;
         }
-        let keying = match Keying::of(&family, roots) {
+        let keying = match Keying::of(&family, roots, Callers::Known) {
             // There may be more instances than elements, which are then only spread over them.
             Err(_)
                 if matches!(family.form(), Form::Number(_))

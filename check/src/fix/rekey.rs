@@ -31,6 +31,14 @@ pub(super) enum Pinning {
     OtherLists,
 }
 
+/// An expression that reads the instance's own element, such as `var.hosts.*.name[count.index]`.
+struct ElementPick<'a> {
+    whole: Span,
+    position: Span,
+    /// What a splat takes from each element, such as `.name`.
+    rest: &'a str,
+}
+
 struct Rekeying<'a> {
     family: &'a Family<'a>,
     code: Code<'a>,
@@ -233,10 +241,8 @@ impl<'a> Rekeying<'a> {
                 self.replace(whole, format!("{}[each.key]{rest}", sibling.name));
                 self.adapted.insert(source.span);
                 positions.remove(&plain(at).span);
-            } else if code.text(code.definition(from).span)
-                == code.text(code.definition(self.family.list).span)
-            {
-                own_picks.push((whole, plain(at).span));
+            } else if self.family.is_list(source) {
+                own_picks.push(ElementPick { whole, position: plain(at).span, rest });
             } else {
                 other_picks.insert(plain(at).span);
             }
@@ -260,7 +266,7 @@ impl<'a> Rekeying<'a> {
             return Err(code.in_use(span));
         }
         let is_pinned = |it: &Span| {
-            own_picks.iter().all(|own| own.1 != *it)
+            own_picks.iter().all(|pick| pick.position != *it)
                 && self.pinning
                     >= if other_picks.contains(it) {
                         Pinning::OtherLists
@@ -282,12 +288,12 @@ impl<'a> Rekeying<'a> {
         body: &Body,
         form: Form,
         mut positions: BTreeSet<Span>,
-        own_picks: &[(Span, Span)],
+        own_picks: &[ElementPick],
     ) {
         match (form, body.attribute("count")) {
             (_, Some(count)) => {
-                for (whole, position) in own_picks {
-                    self.replace(*whole, "each.value");
+                for ElementPick { whole, position, rest } in own_picks {
+                    self.replace(*whole, format!("each.value{rest}"));
                     positions.remove(position);
                 }
                 let for_each = format!("for_each = {}", self.for_each());

@@ -225,7 +225,11 @@ impl Mender<'_> {
         let (mut reached, mut alike) = (None, Vec::new());
         for it in open.iter_mut().filter(|it| it.is_pending()) {
             let Some(target) = it.target(&module.config) else { continue };
-            match target.roots(&module) {
+            // A folder with no provider and no values of its own is run only through callers.
+            let is_for_callers = it.refusal == Some(Refusal::NoRealValues)
+                && self.options.may_break
+                && module.takes_callers_values();
+            match if is_for_callers { Err(Refusal::SharedModule) } else { target.roots(&module) } {
                 Err(Refusal::SharedModule) if self.options.may_break => {
                     if reached.is_none() {
                         self.try_breaking(target, root, it);
