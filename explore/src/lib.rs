@@ -8,6 +8,7 @@ mod footprints;
 mod grow;
 mod hiding;
 mod hints;
+mod input_context;
 mod inputs;
 mod invent;
 mod neighbour;

@@ -1,19 +1,20 @@
 //! Tries every single edit, and then random sequences of them, in parallel.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashSet;
 use tfchurn_oracles::edit::{Edit, Occasion, Shape, Source};
 use tfchurn_oracles::trial::Deployed;
-use tfchurn_sim::config::{Config, NodeId};
+use tfchurn_sim::config::Config;
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::value::{Digest, Text};
 
 use crate::attempt::{Attempted, Hit, Judge};
 use crate::edits::{Candidate, Edits, Lister};
+use crate::input_context::InputContext;
 use crate::neighbour::Vocabulary;
 use crate::progress::Progress;
 use crate::starts::{Start, Starts};
@@ -142,12 +143,13 @@ impl<'a> Search<'a> {
     /// The single edits, the most telling first. An edit is left out of a start if an earlier one
     /// has the same values for all that meets it in some resource.
     fn distinct<'m>(&self, menus: &'m [Menu]) -> Vec<(usize, &'m Candidate)> {
-        let surroundings = self.surroundings();
+        let edited = menus.iter().flat_map(|it| &it.edits.all).flat_map(|it| &it.nodes);
+        let mut context = InputContext::of(&self.starts.all, &edited.copied().collect());
         let mut seen = FxHashSet::default();
         let mut singles = Vec::new();
         for (start, menu) in menus.iter().enumerate() {
             for candidate in &menu.edits.all {
-                let around = candidate.nodes.iter().map(|node| surroundings[start].get(node));
+                let around = candidate.nodes.iter().map(|node| context.digest(start, *node));
                 let own = candidate.nodes.is_empty().then_some(start);
                 let step = candidate
                     .step
@@ -174,35 +176,6 @@ impl<'a> Search<'a> {
             _ => 2,
         });
         singles
-    }
-
-    /// For each start and declaration, a digest of the inputs that differ between starts and that
-    /// reach some resource together with it.
-    fn surroundings(&self) -> Vec<FxHashMap<NodeId, Digest>> {
-        let worlds: Vec<_> = self.starts.all.iter().map(|it| &it.deployed.world).collect();
-        let mut by_input: BTreeMap<&Text, Vec<Option<Digest>>> = BTreeMap::new();
-        for (at, world) in worlds.iter().enumerate() {
-            for (name, value) in world.inputs.variables.iter().chain(&world.inputs.literals) {
-                by_input.entry(name).or_insert_with(|| vec![None; worlds.len()])[at] =
-                    Some(Digest::default().and(value));
-            }
-        }
-        let mut all = vec![FxHashMap::<NodeId, Digest>::default(); worlds.len()];
-        for (name, values) in
-            by_input.into_iter().filter(|(_, it)| it.iter().any(|own| *own != it[0]))
-        {
-            let config = worlds[0].config();
-            let reached = config.graph.downstream(config.nodes_of_input(name));
-            let resources = reached.iter().filter(|it| config[*it].repetition().is_some());
-            for node in config.graph.upstream(resources).iter() {
-                for (own, value) in all.iter_mut().zip(&values) {
-                    own.entry(node)
-                        .and_modify(|it| *it = it.and(value))
-                        .or_insert(Digest::default().and(value));
-                }
-            }
-        }
-        all
     }
 
     fn judge(&self, position: usize) -> Judge<'a> {
