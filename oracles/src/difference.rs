@@ -26,7 +26,7 @@ impl Difference {
     /// `None` if the step does anything but add, remove and reorder. A revision may do anything.
     pub fn of(trial: &Trial) -> Option<Difference> {
         let any = || Difference { has_elements: true, does_more: true, ..Difference::default() };
-        Difference::of_inputs(trial).or_else(|| trial.is_revision.then(any))
+        Difference::of_inputs(trial).or_else(|| trial.is_revision().then(any))
     }
 
     fn of_inputs(trial: &Trial) -> Option<Difference> {

@@ -3,7 +3,7 @@
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::{Applied, Interleaving};
@@ -12,7 +12,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::eval::{Error, ErrorKind};
 use tfchurn_sim::plan::{Eager, Plan, Planner, Request, Snapshot};
 use tfchurn_sim::scenario::{Step, World};
-use tfchurn_sim::semantics::Semantics;
+use tfchurn_sim::semantics::{Dialect, Semantics};
 use tfchurn_sim::state::State;
 
 use crate::hindsight::Hindsight;
@@ -22,14 +22,15 @@ use crate::trace::Trace;
 /// A world between steps, with all that was planned applied. Many trials may start from one.
 pub struct Deployed<'a> {
     pub world: World<'a>,
-    at_rest: OnceLock<Option<Trace>>,
+    /// Hindsight has no quirks, so one trace serves all the semantics of a dialect.
+    traces_at_rest: [OnceLock<Option<Trace>>; Dialect::COUNT],
     /// Whether the world after each trial comes with a snapshot.
     takes_snapshots: bool,
 }
 
 impl<'a> Deployed<'a> {
     pub fn new(world: World<'a>) -> Deployed<'a> {
-        Deployed { world, at_rest: OnceLock::new(), takes_snapshots: false }
+        Deployed { world, traces_at_rest: Default::default(), takes_snapshots: false }
     }
 
     /// For a run of many steps. The plan that checks that one step converges is also the snapshot
@@ -40,7 +41,7 @@ impl<'a> Deployed<'a> {
 
     /// Where each argument comes from as things stand, and what would change with no edit at all.
     pub fn at_rest(&self, semantics: Semantics) -> Option<&Trace> {
-        self.at_rest
+        self.traces_at_rest[semantics.dialect as usize]
             .get_or_init(|| Trace::of_hindsight(&self.world.planner(semantics), &self.world.state))
             .as_ref()
     }
@@ -52,6 +53,16 @@ struct After {
     snapshot: Option<Arc<Snapshot>>,
 }
 
+/// What a trial's step is. Each has a constructor of its own.
+#[derive(Clone, Copy, PartialEq)]
+enum StepKind {
+    FirstApply,
+    /// Only inputs or objects change.
+    Edit,
+    /// The code changes too, or may have.
+    Revision,
+}
+
 pub struct Trial<'a, 'w> {
     pub before: &'a Deployed<'w>,
     /// After the step's edits, and before its plan.
@@ -59,11 +70,8 @@ pub struct Trial<'a, 'w> {
     pub step: &'a Step,
     pub semantics: Semantics,
     pub plan: Result<Plan, Error>,
-    /// Whether this is the first apply, from nothing.
-    pub is_start: bool,
-    /// Whether the code changes too, or may have.
-    pub is_revision: bool,
-    pub interleaving: Interleaving,
+    kind: StepKind,
+    interleaving: Interleaving,
     applied: OnceCell<Option<Applied>>,
     after: OnceCell<Option<After>>,
     replan: OnceCell<Option<Result<Plan, Error>>>,
@@ -78,12 +86,27 @@ impl<'a, 'w> Trial<'a, 'w> {
         step: &'a Step,
         semantics: Semantics,
     ) -> Result<Self, Diagnostic> {
+        Trial::interleaved(before, step, semantics, Interleaving::Lucky)
+    }
+
+    /// Like [`Trial::new`], but its apply runs concurrent operations in the order of `interleaving`.
+    pub fn interleaved(
+        before: &'a Deployed<'w>,
+        step: &'a Step,
+        semantics: Semantics,
+        interleaving: Interleaving,
+    ) -> Result<Self, Diagnostic> {
         let mut edited = before.world.clone();
         edited.edit(step)?;
-        Ok(Trial {
-            is_revision: !step.swap.is_empty(),
-            ..Trial::of_revision(before, edited, step, semantics)
-        })
+        let kind = if step.swap.is_empty() { StepKind::Edit } else { StepKind::Revision };
+        Ok(Trial { kind, interleaving, ..Trial::of_revision(before, edited, step, semantics) })
+    }
+
+    /// The first apply of `before`, with no edit.
+    pub fn first_apply(before: &'a Deployed<'w>, semantics: Semantics) -> Self {
+        static NO_EDIT: LazyLock<Step> = LazyLock::new(Step::default);
+        let trial = Trial::of_revision(before, before.world.clone(), &NO_EDIT, semantics);
+        Trial { kind: StepKind::FirstApply, ..trial }
     }
 
     /// `edited` has other code, and the state of `before`. `step` says which of its inputs differ.
@@ -94,9 +117,8 @@ impl<'a, 'w> Trial<'a, 'w> {
         semantics: Semantics,
     ) -> Self {
         Trial {
-            is_revision: true,
+            kind: StepKind::Revision,
             plan: edited.planner(semantics).plan(&edited.state, step.request()),
-            is_start: false,
             interleaving: Interleaving::Lucky,
             before,
             edited,
@@ -108,6 +130,21 @@ impl<'a, 'w> Trial<'a, 'w> {
             hindsight: OnceCell::new(),
             recreations: OnceCell::new(),
         }
+    }
+
+    /// Whether it was made by [`Trial::first_apply`].
+    pub fn is_first_apply(&self) -> bool {
+        self.kind == StepKind::FirstApply
+    }
+
+    /// Whether the code changes too, or may have.
+    pub fn is_revision(&self) -> bool {
+        self.kind == StepKind::Revision
+    }
+
+    /// The order in which its apply runs concurrent operations.
+    pub fn interleaving(&self) -> Interleaving {
+        self.interleaving
     }
 
     pub fn config(&self) -> &Config {
@@ -155,7 +192,7 @@ impl<'a, 'w> Trial<'a, 'w> {
                 before: (self.before.world.planner(self.semantics), &self.before.world.state),
                 planner: self.planner(),
                 plan,
-                is_revision: self.is_revision,
+                is_revision: self.is_revision(),
             });
             step.filter(recreation::Step::may_recreate)
                 .and_then(|step| Some(step.find(&self.hindsight().ok()?.done)))
@@ -226,7 +263,7 @@ impl<'a, 'w> Trial<'a, 'w> {
     fn advance(&self) -> Option<After> {
         let mut state = match self.applied() {
             Some(applied) if applied.error.is_none() => applied.state.clone(),
-            _ if self.is_start && self.is_feasible() => {
+            _ if self.is_first_apply() && self.is_feasible() => {
                 self.planner().carry_out(&self.edited.state, Eager::default()).ok()?.1
             }
             _ => return None,
@@ -241,7 +278,9 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// Why there is no world after the step.
     pub fn failure(&self) -> Option<&Error> {
         match &self.plan {
-            Err(error) => Some(self.hindsight().err().filter(|_| self.is_start).unwrap_or(error)),
+            Err(error) => {
+                Some(self.hindsight().err().filter(|_| self.is_first_apply()).unwrap_or(error))
+            }
             Ok(_) => self.applied()?.error.as_ref(),
         }
     }
@@ -255,20 +294,21 @@ pub fn follow<T>(
     semantics: Semantics,
     mut visit: impl FnMut(&Trial, Option<usize>) -> Option<T>,
 ) -> Result<Option<T>, Diagnostic> {
-    let nothing = Step::default();
-    let start = (world.state.serial == 0).then_some((None, &nothing));
+    let first_apply = (world.state.serial == 0).then_some(None);
     let mut deployed = Deployed::new(world);
-    for (position, step) in
-        start.into_iter().chain(steps.iter().enumerate().map(|(at, step)| (Some(at), step)))
-    {
-        let mut trial = Trial::new(&deployed, step, semantics)?;
-        trial.is_start = position.is_none();
+    for position in first_apply.into_iter().chain((0..steps.len()).map(Some)) {
+        let trial = match position {
+            None => Trial::first_apply(&deployed, semantics),
+            Some(at) => Trial::new(&deployed, &steps[at], semantics)?,
+        };
         if let Some(found) = visit(&trial, position) {
             return Ok(Some(found));
         }
         deployed = match (trial.after(), trial.failure()) {
             (Some(world), _) => Deployed::new(world),
-            (None, Some(error)) if trial.is_start => return Err(trial.edited.locate(error)),
+            (None, Some(error)) if trial.is_first_apply() => {
+                return Err(trial.edited.locate(error));
+            }
             (None, _) => break,
         };
     }

@@ -143,12 +143,10 @@ impl Player<'_> {
         applies_first: bool,
         steps: &[Step],
     ) -> Result<Outline, Diagnostic> {
-        let (mut deployed, mut outline, nothing) =
-            (Deployed::new(world), Outline::default(), Step::default());
+        let (mut deployed, mut outline) = (Deployed::new(world), Outline::default());
         if applies_first {
             self.progress.phase("first apply");
-            let mut first = Trial::new(&deployed, &nothing, self.semantics)?;
-            first.is_start = true;
+            let first = Trial::first_apply(&deployed, self.semantics);
             let failure = first.failure().map(|error| self.failure(&first, error));
             outline.first_failure = failure.as_ref().map(|it| it.message.clone());
             let failure = || failure.unwrap_or_else(|| Diagnostic::new("the first apply fails"));
@@ -157,8 +155,7 @@ impl Player<'_> {
         self.progress.settled(&deployed.world, self.semantics);
         for step in steps {
             self.progress.phase("plan");
-            let mut trial = Trial::new(&deployed, step, self.semantics)?;
-            trial.interleaving = self.interleaving;
+            let trial = Trial::interleaved(&deployed, step, self.semantics, self.interleaving)?;
             outline.steps.push(self.played(&trial));
             let Some(world) = trial.after() else { break };
             deployed = Deployed::new(world);
@@ -227,7 +224,7 @@ impl Player<'_> {
 fn survivors(trial: &Trial) -> Vec<Message> {
     let (Ok(plan), Some(applied)) = (&trial.plan, trial.applied()) else { return Vec::new() };
     let line = |contest: tfchurn_sim::apply::Contest| {
-        let survivor = contest.survivor(&trial.planner(), plan, trial.interleaving)?;
+        let survivor = contest.survivor(&trial.planner(), plan, trial.interleaving())?;
         Some(message!(
             format!("{survivor} is the last of {} writers to ", contest.writers.len()),
             &contest.slot

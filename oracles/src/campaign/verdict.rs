@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use tfchurn_sim::scenario::{Step, World};
+use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::{Consulted, Named, Quirks};
 
 use crate::generate::Generated;
@@ -46,16 +46,17 @@ impl Judge<'_> {
         number: Option<usize>,
         mut pending: Vec<usize>,
     ) -> Option<()> {
-        let nothing = Step::default();
-        let Some(step) = number.map_or(Some(&nothing), |at| self.generated.case.steps.get(at))
-        else {
+        let steps = &self.generated.case.steps;
+        if number == Some(steps.len()) {
             return Some(());
-        };
+        }
         while let Some(&leader) = pending.last() {
             let semantics = self.semantics[leader].semantics;
             let (judged, asked) = Consulted::during(|| {
-                let mut trial = Trial::new(deployed, step, semantics).ok()?;
-                trial.is_start = number.is_none();
+                let trial = match number {
+                    None => Trial::first_apply(deployed, semantics),
+                    Some(at) => Trial::new(deployed, &steps[at], semantics).ok()?,
+                };
                 Some((invariants::judge(&trial, self.oracles), trial.after(), trial))
             });
             let (violations, after, trial) = judged?;
@@ -71,7 +72,7 @@ impl Judge<'_> {
                         alike,
                     )?;
                 }
-                None if trial.is_start && trial.failure().is_some() => return None,
+                None if trial.is_first_apply() && trial.failure().is_some() => return None,
                 None => {}
             }
         }

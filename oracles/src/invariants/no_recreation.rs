@@ -122,7 +122,7 @@ impl Oracle for NoRecreation {
             explanation.cascade =
                 cascade.cascade(config, &hindsight.done, |it| it.action.destroys());
         }
-        if trial.is_revision {
+        if trial.is_revision() {
             if let Ok(hindsight) = trial.hindsight() {
                 let same = &trial.recreations().same;
                 let blocks =

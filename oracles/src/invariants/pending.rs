@@ -16,7 +16,7 @@ pub(super) fn without_pending(
     plan: &Plan,
     at_rest: impl FnOnce(Planner, &State) -> Option<Plan>,
 ) -> Vec<Violation> {
-    let is_edit = !trial.is_revision && *trial.step != Step::default();
+    let is_edit = !trial.is_revision() && *trial.step != Step::default();
     let world = &trial.before.world;
     let pending = (is_edit && !violations.is_empty())
         .then(|| at_rest(world.planner(trial.semantics), &world.state));

@@ -207,7 +207,7 @@ fn rebuilt_for_a_part<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> 
     trial.plan.iter().flat_map(|it| &it.changes).filter(|change| {
         let facts = change.node.and_then(|it| trial.config()[it].resource()?.facts.as_ref());
         let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
-        !trial.is_revision
+        !trial.is_revision()
             && change.action == Action::Replace
             && change.reason == Reason::Configuration
             && facts.is_some_and(|facts| {
@@ -225,7 +225,7 @@ fn only_settings_move(trial: &Trial, node: NodeId, changes: &[&Change]) -> bool 
     };
     let is_setting = |it: &Cause| !it.effect.replaces() && !facts.is_naming(&it.argument);
     let is_user = |it: NodeId| it != node && config[it].resource().is_some();
-    !trial.is_revision
+    !trial.is_revision()
         && facts.holds.is_none()
         && changes.iter().flat_map(|it| &it.causes).all(is_setting)
         && changes.iter().any(|it| it.action == Action::Update)
@@ -297,7 +297,7 @@ impl Oracle for StableIdentity {
         let moved = shifts(own)
             .into_iter()
             .next()
-            .or_else(|| partial_shifts(own, trial.is_revision).into_iter().next());
+            .or_else(|| partial_shifts(own, trial.is_revision()).into_iter().next());
         let moved = moved.filter(|it| !is_keyed_by_name(trial, &it.to.address));
         let mut explanation = match (moved, argument.clone()) {
             (_, Some(argument)) if violation.harm == Harm::Rebuild => {
@@ -361,13 +361,13 @@ impl StableIdentity {
         let drift = Drift::new(trial, &hindsight.done, difference);
         let mut violations = Vec::new();
         for changes in by_resource(&hindsight.done) {
-            let mut found = self.of_shifts(&whole_shifts(changes, trial.is_revision));
+            let mut found = self.of_shifts(&whole_shifts(changes, trial.is_revision()));
             if found.is_empty() {
                 let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
                 found = Violation::of_changes(self.name(), drifting);
             }
             if found.is_empty() && has_elements {
-                found = self.of_shifts(&partial_shifts(changes, trial.is_revision));
+                found = self.of_shifts(&partial_shifts(changes, trial.is_revision()));
             }
             if found.is_empty() {
                 let outgrown = changes.iter().filter(|it| drift.outgrows(it, || after.as_ref()));

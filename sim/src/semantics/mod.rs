@@ -32,6 +32,9 @@ pub enum Dialect {
 }
 
 impl Dialect {
+    /// How many dialects there are, for tables that are indexed by one.
+    pub const COUNT: usize = Dialect::Current as usize + 1;
+
     /// Whether it goes with the providers of 0.13 and later.
     pub fn has_new_providers(self) -> bool {
         matches!(self, Dialect::PlainArms | Dialect::Current)
