@@ -1,4 +1,4 @@
-//! The names of resources and their instances.
+//! The addresses of resources and their instances, such as `module.app["a"].aws_instance.web[0]`.
 
 use std::cmp::Ordering;
 use std::fmt;
@@ -11,12 +11,15 @@ use crate::source::FileId;
 use crate::syntax::{self, Expr, ExprKind};
 use crate::value::{Text, Value, compare_names, quote, without_made_up};
 
-/// What tells an instance from its siblings.
+/// The key that distinguishes the instances of one resource or module call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Key {
+    /// The block has neither `count` nor `for_each`.
     #[default]
     None,
+    /// A `count.index`.
     Index(usize),
+    /// An `each.key`.
     Name(Text),
 }
 
@@ -30,6 +33,7 @@ impl Key {
         }
     }
 
+    /// Converts a whole number or a string to a key.
     pub fn of(value: &Value) -> Option<Key> {
         match value.bare() {
             Value::Number(number) => number.to_usize().map(Key::Index),
@@ -38,6 +42,7 @@ impl Key {
         }
     }
 
+    /// Returns the key as a number, a string or null.
     pub fn to_value(&self) -> Value {
         match self {
             Key::None => Value::NULL,
@@ -57,17 +62,23 @@ impl fmt::Display for Key {
     }
 }
 
+/// Whether a block is a resource or a data source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Mode {
+    /// A `resource` block.
     Managed,
+    /// A `data` block.
     Data,
 }
 
 /// A resource block within its module.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct BlockName {
+    /// Whether it is a resource or a data source.
     pub mode: Mode,
+    /// The resource type, such as `aws_instance`.
     pub kind: Text,
+    /// The block's second label.
     pub name: Text,
 }
 
@@ -78,10 +89,12 @@ impl fmt::Display for BlockName {
     }
 }
 
-/// A resource block, by an address without instance keys.
+/// The address of a resource block, without instance keys.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct ResourceName {
+    /// The names of the module calls that lead to the block, from the root.
     pub modules: Vec<Text>,
+    /// The block within its module.
     pub block: BlockName,
 }
 
@@ -91,13 +104,13 @@ impl Ord for ResourceName {
         if std::ptr::eq(self, other) {
             return Ordering::Equal;
         }
-        let (own, their) = (&self.block, &other.block);
-        (&self.modules, own.mode)
-            .cmp(&(&other.modules, their.mode))
+        let (left, right) = (&self.block, &other.block);
+        (&self.modules, left.mode)
+            .cmp(&(&other.modules, right.mode))
             .then_with(|| {
-                if own.kind == their.kind { Ordering::Equal } else { own.kind.cmp(&their.kind) }
+                if left.kind == right.kind { Ordering::Equal } else { left.kind.cmp(&right.kind) }
             })
-            .then_with(|| compare_names(&own.name, &their.name))
+            .then_with(|| compare_names(&left.name, &right.name))
     }
 }
 
@@ -117,22 +130,27 @@ impl fmt::Display for ResourceName {
 /// One instance of a resource.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
+    /// The resource block, which all its instances share.
     pub resource: Arc<ResourceName>,
-    /// One for each of the resource's modules.
+    /// The key of each module call in `resource.modules`.
     pub module_keys: Arc<[Key]>,
+    /// The instance's key within the resource.
     pub key: Key,
 }
 
 impl Address {
+    /// Whether the instance is of a managed resource, and not of a data source.
     pub fn is_managed(&self) -> bool {
         self.resource.block.mode == Mode::Managed
     }
 
-    /// Orders the instances of one resource.
+    /// Returns the module keys and the instance key, by which the instances of one resource are
+    /// sorted.
     pub fn keys(&self) -> (&[Key], &Key) {
         (&self.module_keys, &self.key)
     }
 
+    /// Converts the address to a pattern with the same keys.
     pub fn to_pattern(&self) -> Pattern {
         let modules = self.resource.modules.iter().cloned().zip(self.module_keys.iter().cloned());
         Pattern {
@@ -151,15 +169,18 @@ impl fmt::Display for Address {
     }
 }
 
-/// An address as users write it: a module, a resource, or an instance of either. A key missing
-/// at its end stands for every key.
+/// An address as users write it: a module, a resource, or an instance of either. If the last part
+/// has no key, it matches every key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Pattern {
+    /// The name and the key of each module call, from the root.
     pub modules: Vec<(Text, Key)>,
+    /// The resource and its key. `None` if the pattern names a whole module.
     pub resource: Option<(BlockName, Key)>,
 }
 
 impl Pattern {
+    /// Reads a pattern from an expression such as the `from` of a `moved` block.
     pub fn from_expr(expr: &Expr) -> Option<Pattern> {
         let mut names = keyed_names(expr)?.into_iter();
         let mut modules = Vec::new();
@@ -183,7 +204,8 @@ impl Pattern {
         None
     }
 
-    /// The one instance that this names, taking a missing key to mean that there is none.
+    /// Returns the one instance that the pattern names, where a missing key means `Key::None`.
+    /// Returns `None` for a module.
     pub fn to_address(&self) -> Option<Address> {
         let (block, key) = self.resource.clone()?;
         let (modules, keys): (_, Vec<_>) = self.modules.iter().cloned().unzip();
@@ -196,24 +218,26 @@ impl Pattern {
 
     /// Whether some instance of `resource` could match.
     pub fn reaches(&self, resource: &ResourceName) -> bool {
-        let own = self.modules.iter().map(|(name, _)| name);
+        let modules = self.modules.iter().map(|(name, _)| name);
         match &self.resource {
-            Some((block, _)) => *block == resource.block && own.eq(&resource.modules),
-            None => own.eq(resource.modules.iter().take(self.modules.len())),
+            Some((block, _)) => *block == resource.block && modules.eq(&resource.modules),
+            None => modules.eq(resource.modules.iter().take(self.modules.len())),
         }
     }
 
+    /// Whether the pattern names the instance at `address`, its resource, or a module around it.
     pub fn matches(&self, address: &Address) -> bool {
-        let own =
+        let keys =
             self.modules.iter().map(|(_, key)| key).chain(self.resource.iter().map(|(_, key)| key));
         let last = self.modules.len().saturating_sub(usize::from(self.resource.is_none()));
-        let mut pairs = own.zip(address.module_keys.iter().chain([&address.key])).enumerate();
+        let mut pairs = keys.zip(address.module_keys.iter().chain([&address.key])).enumerate();
         self.reaches(&address.resource)
-            && pairs.all(|(at, (own, key))| own == key || (at == last && *own == Key::None))
+            && pairs
+                .all(|(at, (wanted, key))| wanted == key || (at == last && *wanted == Key::None))
     }
 }
 
-/// `a.b[0].c` as its names, each with the key that follows it.
+/// Splits an expression such as `a.b[0].c` into its names, each with the key that follows it.
 fn keyed_names(expr: &Expr) -> Option<Vec<(Text, Key)>> {
     match &expr.kind {
         ExprKind::Variable(name) => Some(vec![(name.clone(), Key::None)]),
@@ -239,6 +263,7 @@ impl fmt::Display for Pattern {
     }
 }
 
+/// The error for text that is not an address.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("`{0}` is not an address such as `aws_instance.node[0]` or `module.app.aws_eip.ip[\"a\"]`")]
 pub struct MalformedAddress(String);

@@ -1,42 +1,51 @@
-//! What is wrong with a user's input, and where.
+//! Errors in a user's input, with their places in the source.
 
 use std::fmt;
 
 use crate::message::Message;
 use crate::source::{Place, Sources, Span};
 
-/// A fault at a span. The message is one line, in lower case, with the user's words in backticks.
+/// An error at a span. The message is one line, in lower case, with the user's words in backticks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {
+    /// What is wrong.
     pub message: Message,
+    /// Where it is wrong.
     pub span: Span,
 }
 
 impl Fault {
+    /// Creates a fault from a plain message.
     pub fn new(span: Span, message: impl ToString) -> Fault {
         Fault { message: message.to_string().into(), span }
     }
 
+    /// Converts the fault to a diagnostic, by looking up its span in `sources`.
     pub fn locate(self, sources: &Sources) -> Diagnostic {
         let place = Some(sources.place(self.span));
         Diagnostic { message: self.message.to_string(), place, help: None }
     }
 }
 
-/// A fault that carries its own source text, ready to show.
+/// An error that carries its source text, so that it can be shown without the configuration.
 #[derive(Clone, Debug)]
 pub struct Diagnostic {
+    /// What is wrong.
     pub message: String,
+    /// Where it is wrong, if the error is at one place in a file.
     pub place: Option<Place>,
+    /// What the user can do about it.
     pub help: Option<String>,
 }
 
 impl Diagnostic {
+    /// Creates a diagnostic with no place and no help.
     pub fn new(message: impl ToString) -> Diagnostic {
         Diagnostic { message: message.to_string(), place: None, help: None }
     }
 
+    /// Adds advice on how to fix the error.
     pub fn with_help(self, help: impl ToString) -> Diagnostic {
         Diagnostic { help: Some(help.to_string()), ..self }
     }

@@ -1,4 +1,7 @@
-//! The files of one configuration, by their paths from its root module.
+//! A read-only view of one configuration's files, by their paths from its root module.
+//!
+//! A file can come from memory, from a Terragrunt unit's folder, from a remote module that is
+//! mounted into the tree, or from the root module's folder in a `Vfs`.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -10,47 +13,53 @@ use crate::files::{Kind, Package, Tracking, Vfs, tidy};
 use crate::value::Privacy;
 use crate::{format, limits};
 
-/// Nothing is ever written.
+/// The files of one configuration. Nothing is ever written through it.
 #[derive(Clone, Debug, Default)]
 pub struct Folder {
-    /// `None` if all files are in `overlay`.
+    /// The file system, and the root module's path in it. `None` if all files are in `overlay`.
     root: Option<(Vfs, PathBuf)>,
-    /// Hides every other file of the same path.
+    /// Files in memory. Each hides any other file at the same path.
     overlay: BTreeMap<PathBuf, Overlaid>,
     unit: Option<UnitFolders>,
-    /// The folders in which remote modules are seen, each with where its files are.
+    /// The path at which each remote module appears, with the folder that has its files.
     mounts: BTreeMap<PathBuf, PathBuf>,
 }
 
 #[derive(Clone, Debug)]
 struct Overlaid {
     bytes: Arc<[u8]>,
-    /// If Terragrunt generates it, who may see what it is made from.
+    /// For a file that Terragrunt generates, the privacy of the values that it is made from.
     generated: Option<Privacy>,
 }
 
+/// The folders of the Terragrunt unit that uses this code.
 #[derive(Clone, Debug)]
 struct UnitFolders {
     home: PathBuf,
-    /// Terragrunt copies these files over the code. For a stack's unit they are its template's.
-    own_files: PathBuf,
+    /// The folder whose files Terragrunt copies over the code. For a stack's unit, it is the
+    /// template's.
+    unit_files: PathBuf,
 }
 
 impl Folder {
+    /// Creates a view of the root module at `root` in `vfs`.
     pub fn new(vfs: &Vfs, root: impl Into<PathBuf>) -> Folder {
         Folder { root: Some((vfs.clone(), root.into())), ..Folder::default() }
     }
 
+    /// Creates a view of the root module at `root` on the real disk.
     pub fn on_disk(root: impl Into<PathBuf>) -> Folder {
         Folder::new(&Vfs::disk(), root)
     }
 
+    /// Creates a folder from paths and their contents, with nothing on disk.
     pub fn in_memory<P: AsRef<Path>, B: AsRef<[u8]>>(
         files: impl IntoIterator<Item = (P, B)>,
     ) -> Folder {
         files.into_iter().fold(Folder::default(), |folder, (path, bytes)| folder.with(path, bytes))
     }
 
+    /// Adds a file in memory, which hides any other file at `path`.
     #[must_use]
     pub fn with(mut self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Folder {
         let file = Overlaid { bytes: bytes.as_ref().into(), generated: None };
@@ -58,7 +67,7 @@ impl Folder {
         self
     }
 
-    /// With a file that Terragrunt would write.
+    /// Adds a file that Terragrunt would generate.
     #[must_use]
     pub fn with_generated(mut self, path: &Path, text: &str, privacy: Privacy) -> Folder {
         let file = Overlaid { bytes: text.as_bytes().into(), generated: Some(privacy) };
@@ -66,10 +75,11 @@ impl Folder {
         self
     }
 
-    /// As the code of the Terragrunt unit in `home`, with the files of `own_files` laid over it.
+    /// Makes this the code of the Terragrunt unit in `home`, with the files in the folder
+    /// `unit_files` copied over it.
     #[must_use]
-    pub fn of_unit(self, home: PathBuf, own_files: PathBuf) -> Folder {
-        Folder { unit: Some(UnitFolders { home, own_files }), ..self }
+    pub fn of_unit(self, home: PathBuf, unit_files: PathBuf) -> Folder {
+        Folder { unit: Some(UnitFolders { home, unit_files }), ..self }
     }
 
     /// The same folder in another version of the files.
@@ -78,7 +88,7 @@ impl Folder {
         Folder { root: self.root.map(|(_, root)| (vfs.clone(), root)), ..self }
     }
 
-    /// Shows the files in `target` at `path`.
+    /// Makes the files in `target` appear at `path`.
     pub(crate) fn mount(&mut self, path: PathBuf, target: PathBuf) {
         if path != target {
             self.mounts.insert(path, target);
@@ -90,7 +100,7 @@ impl Folder {
         Folder { mounts: BTreeMap::new(), ..self }
     }
 
-    /// Where the files of `path` are, if it is under a mount.
+    /// Returns the real location of `path`, if it is under a mount.
     pub(crate) fn mounted(&self, path: &Path) -> Option<PathBuf> {
         let path = Some(path).filter(|_| !self.mounts.is_empty()).map(tidy)?;
         let mut above = self.mounts.range(..=path.clone()).next_back().into_iter();
@@ -101,28 +111,31 @@ impl Folder {
         self.mounted(path).unwrap_or_else(|| tidy(path))
     }
 
+    /// Returns the file system, unless all files are in memory.
     pub fn vfs(&self) -> Option<&Vfs> {
         self.root.as_ref().map(|it| &it.0)
     }
 
+    /// Returns the root module's path, unless all files are in memory.
     pub fn root(&self) -> Option<&Path> {
         self.root.as_ref().map(|it| &*it.1)
     }
 
-    /// The folder in which its user runs Terraform or Terragrunt.
+    /// Returns the folder in which the user runs Terraform or Terragrunt.
     pub fn home(&self) -> Option<&Path> {
         self.unit.as_ref().map(|it| &*it.home).or(self.root())
     }
 
-    /// Where `path` would be among the unit's own files.
+    /// Returns where `path` would be among the files that Terragrunt copies from the unit.
     fn in_unit(&self, path: &Path) -> Option<PathBuf> {
         let (unit, path) = (self.unit.as_ref()?, tidy(path));
         let is_copied = |part: Component| matches!(part, Component::Normal(_));
-        path.components().all(is_copied).then(|| tidy(&unit.own_files.join(path)))
+        path.components().all(is_copied).then(|| tidy(&unit.unit_files.join(path)))
     }
 
-    /// Where a file is, as seen from the working directory. One in a downloaded package is named as
-    /// Terraform would name it, since the place of a cache means nothing to a report's reader.
+    /// Returns the path to show for a file, relative to the working directory. A file in a
+    /// downloaded package gets the path that Terraform would give it, since the location of our
+    /// cache means nothing to a report's reader.
     pub fn full_path(&self, path: &Path) -> PathBuf {
         let mounted = self.mounted(path).filter(|it| Package::holding(it).is_none());
         let place = self.place_of(mounted.as_deref().unwrap_or(path));
@@ -133,6 +146,7 @@ impl Folder {
         self.unit.as_ref().and_then(in_unit).unwrap_or(place)
     }
 
+    /// Returns where a file really is, even if that is in the cache of downloaded packages.
     pub(crate) fn full_path_on_disk(&self, path: &Path) -> PathBuf {
         self.place_of(&self.unmounted(path))
     }
@@ -147,12 +161,13 @@ impl Folder {
         }
     }
 
-    /// The same with links resolved, so that one file has one name.
+    /// Returns a file's path with links resolved, so that each file has one name.
     pub fn real_path(&self, path: &Path) -> PathBuf {
         self.vfs().map_or_else(|| tidy(path), |vfs| vfs.real(&self.locate(path)))
     }
 
-    /// Unlike [`Folder::full_path`], this keeps a `..` that leaves a linked folder.
+    /// Returns the path by which to open a file. Unlike [`Folder::full_path`], this keeps a `..`
+    /// that leaves a linked folder.
     fn locate(&self, path: &Path) -> PathBuf {
         match (&self.root, &self.unit) {
             (Some((_, root)), None) => root.join(self.unmounted(path)),
@@ -160,7 +175,7 @@ impl Folder {
         }
     }
 
-    /// Who may see what the file holds.
+    /// Returns who may see the file's contents.
     pub fn privacy(&self, path: &Path) -> Privacy {
         match self.overlay.get(&self.unmounted(path)) {
             Some(file) => file.generated.unwrap_or_default(),
@@ -168,7 +183,7 @@ impl Folder {
         }
     }
 
-    /// The same for a path from the working directory.
+    /// Like [`Folder::privacy`], for a path relative to the working directory.
     pub fn privacy_at(&self, path: &Path) -> Privacy {
         let Some((vfs, root)) = &self.root else { return Privacy::Public };
         match vfs.tracking(path) {
@@ -183,12 +198,13 @@ impl Folder {
         }
     }
 
+    /// Whether `path` is a file.
     pub fn has_file(&self, path: &Path) -> bool {
         self.overlay.contains_key(&self.unmounted(path))
             || self.vfs().is_some_and(|vfs| vfs.is_file(&self.locate(path)))
     }
 
-    /// The names in a folder that are not themselves folders, sorted.
+    /// Returns the sorted names of the entries in `folder` that are not folders.
     pub fn file_names(&self, folder: &Path) -> io::Result<Vec<String>> {
         let folder = self.unmounted(folder);
         let inside = self.overlay.keys().filter(|path| path.parent() == Some(&folder));
@@ -211,6 +227,7 @@ impl Folder {
         if names.is_empty() { outcome.map(|()| names) } else { Ok(names) }
     }
 
+    /// Reads a file's bytes. Fails if a file that is not in memory exceeds [`limits::FILE_BYTES`].
     pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
         match (self.overlay.get(&self.unmounted(path)), self.vfs()) {
             (Some(file), _) => Ok(file.bytes.to_vec()),
@@ -225,7 +242,7 @@ impl Folder {
         let real = self.real_path(path);
         let is_disguised = real.extension() != path.extension()
             && self.has_file(path)
-            && !self.boundaries(&[]).iter().any(|it| holds(it, &real));
+            && !self.boundaries(&[]).iter().any(|it| is_inside(it, &real));
         let bytes = if is_disguised {
             Err(io::Error::other("it links to another kind of file outside the repository"))
         } else {
@@ -234,11 +251,11 @@ impl Folder {
         format::decode(&self.full_path(path), bytes)
     }
 
-    /// Where the configuration's own `file()` may read: the repository, or with none the root
-    /// module, and the folders of the `modules` that it calls.
+    /// Returns the folders in which `file()` may read: the repository, or the root module if there
+    /// is no repository, and the folders of the called `modules`.
     pub(crate) fn boundaries(&self, modules: &[&Path]) -> Vec<PathBuf> {
         let Some((vfs, root)) = &self.root else { return Vec::new() };
-        let own = self.unit.iter().map(|it| &it.own_files).chain([root]);
+        let roots = self.unit.iter().map(|it| &it.unit_files).chain([root]);
         let top_of = |folder: &PathBuf| {
             let real = vfs.real(folder);
             let package = Package::holding(&real).map(Path::to_owned);
@@ -246,9 +263,10 @@ impl Folder {
         };
         let modules =
             modules.iter().map(|it| self.unmounted(it)).chain(self.mounts.values().cloned());
-        modules.map(|module| vfs.real(&root.join(module))).chain(own.map(top_of)).collect()
+        modules.map(|module| vfs.real(&root.join(module))).chain(roots.map(top_of)).collect()
     }
 
+    /// Whether `path` is in the repository or in a mounted module, once links are resolved.
     pub fn is_in_repository(&self, path: &Path) -> bool {
         self.is_within(path, &self.boundaries(&[]))
     }
@@ -259,7 +277,7 @@ impl Folder {
             return tidy(path).components().all(|part| matches!(part, Component::Normal(_)));
         }
         let real = self.real_path(path);
-        boundaries.iter().any(|boundary| holds(boundary, &real))
+        boundaries.iter().any(|boundary| is_inside(boundary, &real))
     }
 
     /// Every file under `folder`, relative to it and sorted. Links to folders are not followed.
@@ -278,7 +296,8 @@ impl Folder {
     }
 }
 
-/// `.git` is left out because CI systems keep credentials there.
-fn holds(boundary: &Path, real: &Path) -> bool {
+/// Whether the path `real` is inside `boundary`. `.git` is excluded, because CI systems keep
+/// credentials there.
+fn is_inside(boundary: &Path, real: &Path) -> bool {
     real.strip_prefix(boundary).is_ok_and(|rest| rest.iter().all(|name| name != ".git"))
 }

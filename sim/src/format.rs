@@ -1,4 +1,5 @@
-//! What the files that users store have in common.
+//! Helpers for reading users' files: text decoding, JSON parsing, and the version of our file
+//! formats.
 
 use std::io::Read;
 use std::path::Path;
@@ -34,12 +35,12 @@ impl From<FormatVersion> for u32 {
     }
 }
 
-/// For `skip_serializing_if`.
+/// Whether `value` is its type's default, for serde's `skip_serializing_if`.
 pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-/// The bytes of `source`, unless there are more than `limit` allows.
+/// Reads all of `source`, and fails if it has more bytes than `limit` allows.
 pub fn read_all(source: impl Read, limit: Limit) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     source.take(limit.most as u64 + 1).read_to_end(&mut bytes)?;
@@ -47,7 +48,7 @@ pub fn read_all(source: impl Read, limit: Limit) -> std::io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The text of the file `path`, which held `bytes`.
+/// Decodes the result of reading the file `path` as UTF-8, with advice if it has another encoding.
 pub fn decode(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Diagnostic> {
     let cannot_read = |why: &dyn std::fmt::Display| {
         Diagnostic::new(format!("cannot read `{}`: {why}", path.display()))
@@ -77,7 +78,8 @@ pub fn decode(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Di
     })
 }
 
-/// The text of a state or a plan in JSON. These come out of a shell, and PowerShell writes UTF-16.
+/// Decodes a state or a plan in JSON. UTF-16 is accepted, since these files are redirected from a
+/// shell and PowerShell writes that.
 pub fn decode_output(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Diagnostic> {
     match bytes {
         Ok(bytes) if bytes.starts_with(b"PK\x03\x04") => {

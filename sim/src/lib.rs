@@ -1,7 +1,8 @@
-//! What Terraform would do. Nothing here reads a clock, starts a thread or prints.
+//! A deterministic simulator of Terraform's plan and apply. Nothing here reads a clock, starts a
+//! thread or prints.
 //!
-//! Files become a [`config::Config`]. A [`plan::Planner`] turns that and a [`state::State`] into a
-//! plan, and applies it. A [`scenario::World`] strings those together, step by step.
+//! Files are loaded as a [`config::Config`]. A [`plan::Planner`] turns that and a [`state::State`]
+//! into a plan, and applies it. A [`scenario::World`] runs a sequence of edits, plans and applies.
 //!
 //! ```
 //! use tfchurn_sim::config::Config;
@@ -28,6 +29,7 @@ pub mod address;
 pub mod apply;
 pub mod assumptions;
 pub mod config;
+mod conflict_index;
 pub mod diagnostic;
 pub mod eval;
 pub mod files;
@@ -39,7 +41,6 @@ pub mod limits;
 mod order;
 pub mod plan;
 pub mod provider;
-mod rivals;
 pub mod scenario;
 pub mod semantics;
 pub mod source;

@@ -1,30 +1,44 @@
-//! The bounds on input. Each is far above real use, and keeps a run within seconds and 1 GiB.
+//! Limits on the size of input. Each is far above real use, and keeps a run within seconds and 1
+//! GiB.
 
 use std::fmt;
 
 /// A bound that a user's input can exceed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Limit {
-    /// What is counted, as it reads after the number.
+    /// What is counted, worded to follow the number in a message.
     pub unit: &'static str,
+    /// The largest amount that is allowed.
     pub most: usize,
 }
 
+/// The size of one file of code, variables or data.
 pub const FILE_BYTES: Limit = Limit { unit: "bytes in a file", most: 8 << 20 };
-/// Bounds the size of a syntax tree before it is built, as the number of bytes does not.
+/// Bounds the size of a syntax tree before it is built, which a limit on bytes does not do.
 pub const PUNCTUATION: Limit =
     Limit { unit: "punctuation marks in a module or a document", most: 2_000_000 };
+/// The size of a state file or a saved plan.
 pub const STATE_BYTES: Limit = Limit { unit: "bytes in a state or plan file", most: 64 << 20 };
+/// The depth of an expression or a value.
 pub const NESTING: Limit = Limit { unit: "levels of nesting", most: 256 };
+/// The depth of nested module calls.
 pub const MODULE_DEPTH: Limit = Limit { unit: "levels of module calls", most: 32 };
+/// The number of declarations in a configuration.
 pub const DECLARATIONS: Limit = Limit { unit: "declarations in all modules", most: 500_000 };
+/// The number of expressions in a configuration.
 pub const EXPRESSIONS: Limit = Limit { unit: "expressions in all modules", most: 3_000_000 };
+/// The number of resource and module instances in one walk.
 pub const INSTANCES: Limit = Limit { unit: "instances", most: 500_000 };
+/// The length of one string.
 pub const STRING_BYTES: Limit = Limit { unit: "bytes in a string", most: 16 << 20 };
+/// The number of elements in one value, at all depths.
 pub const VALUE_PARTS: Limit = Limit { unit: "parts in a value", most: 4_000_000 };
+/// The length of one number.
 pub const NUMBER_DIGITS: Limit = Limit { unit: "digits in a number", most: 10_000 };
+/// The work of one walk, in evaluation steps.
 pub const WORK: Limit = Limit { unit: "evaluation steps in one plan", most: 100_000_000 };
 
+/// Every fixed limit.
 pub const ALL: [Limit; 12] = [
     FILE_BYTES,
     STATE_BYTES,
@@ -43,20 +57,23 @@ pub const ALL: [Limit; 12] = [
 /// A step is one term evaluated, one part of a value read, or this many bytes allocated.
 pub(crate) const BYTES_PER_STEP: usize = 4;
 
-/// Comparing parts is this many times quicker than other reading.
+/// How many parts of a value can be compared in one step. Comparing is faster than other reading.
 pub(crate) const COMPARED_PER_STEP: usize = 4;
 
-/// Whatever reads a value in full may sort it, which takes longer for each part of a large one.
+/// Returns the steps to charge for reading a whole value. The reader may sort it, so the cost grows
+/// as n log n.
 pub(crate) fn steps_to_visit(parts: usize) -> usize {
     parts * (parts.max(16).ilog2() as usize / 4)
 }
 
-/// The work allowed for a default or a setting written in `bytes`. There can be many of those.
+/// Returns the work limit for a default or a setting whose source is `bytes` long. It is far below
+/// `WORK`, since a configuration can have many of them.
 pub(crate) fn literal_work(bytes: usize) -> Limit {
     let most = WORK.most.min(10_000 + 32 * bytes);
     Limit { unit: "evaluation steps in a literal value of this length", most }
 }
 
+/// Counts the punctuation marks in `text`, for [`PUNCTUATION`].
 pub fn punctuation(text: &str) -> usize {
     text.bytes().filter(|byte| byte.is_ascii_punctuation() && !b"_\"".contains(byte)).count()
 }

@@ -1,4 +1,5 @@
-//! Which resource depends on which, as a state keeps it once the code is gone.
+//! The dependencies between resources as a state records them, which outlive the code that they
+//! came from.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,11 +7,13 @@ use std::sync::Arc;
 use crate::address::ResourceName;
 use crate::term::{NodeId, NodeSet};
 
+/// A copy of a configuration's dependency graph and its `create_before_destroy` settings.
 #[derive(Debug, Default)]
 pub(crate) struct Order {
     pub resources: BTreeMap<Arc<ResourceName>, NodeId>,
-    /// By node.
+    /// The direct dependencies of each node, indexed by node.
     pub needs: Vec<Vec<NodeId>>,
+    /// The nodes that set or inherit `create_before_destroy`.
     pub creating_first: NodeSet,
 }
 
@@ -19,7 +22,7 @@ impl Order {
         self.resources.get(resource).is_some_and(|it| self.creating_first[*it])
     }
 
-    /// Tells of another resource whether `resource` depends on it, however indirectly.
+    /// Returns a test of whether `resource` depends on another resource, directly or indirectly.
     pub fn dependencies(
         &self,
         resource: &ResourceName,

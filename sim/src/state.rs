@@ -1,4 +1,7 @@
-//! What exists. A clone shares every instance.
+//! The simulated Terraform state: the instances that exist.
+//!
+//! A search makes many states that differ from one base in a few resources, so a state is stored as
+//! a shared base plus its overrides.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,40 +10,47 @@ use crate::address::{Address, ResourceName};
 use crate::order::Order;
 use crate::value::{Digest, Value};
 
-/// In key order.
+/// The instances of one resource, in key order.
 type Instances = Arc<[Arc<Instance>]>;
 type Resources = BTreeMap<Arc<ResourceName>, Instances>;
 
+/// The instances that exist, and what Terraform records about them. A clone is cheap.
 #[derive(Clone, Debug, Default)]
 pub struct State {
     /// How many applies have been made. Made-up ids are a function of this and the address.
     pub serial: u32,
-    /// The code that this is wholly in step with, so that nothing is left to move.
+    /// The digest of the code that was last applied in full, if the state still matches it.
+    /// Planning that code needs no moves, and finds no removed blocks.
     pub(crate) code: Option<Digest>,
-    /// That of the code which was last applied whole.
+    /// The dependency graph of the code that was last applied in full.
     pub(crate) order: Option<Arc<Order>>,
-    /// The instances that should create before they destroy, but were not stored as such.
+    /// The instances that inherit `create_before_destroy`, but were stored without it.
     pub(crate) unmarked: BTreeSet<Address>,
-    /// The instances that were replaced, but whose old object a targeted apply did not destroy.
+    /// The instances that were replaced, but whose old object a targeted or failed apply did not
+    /// destroy.
     pub(crate) deposed: BTreeSet<Address>,
-    /// What many states have in common, so that changing one costs only what changes.
+    /// The base that many states have in common, so that changing a state costs only what changes.
     shared: Option<Arc<Resources>>,
-    /// What this one has in place of that. A resource that is gone has no instances.
-    own: Arc<Resources>,
+    /// The resources that differ from `shared`. A removed resource has an entry with no instances.
+    overrides: Arc<Resources>,
 }
 
+/// One instance of a resource or a data source in a state.
 #[derive(Clone, Debug)]
 pub struct Instance {
+    /// The instance's address.
     pub address: Address,
-    /// Every attribute.
+    /// All its attributes, as an object.
     pub value: Value,
-    /// The configured arguments that it was last written from. Null if a real state gave it.
+    /// The configured arguments that it was last applied with. Null if it comes from a real state
+    /// that does not show them.
     pub arguments: Value,
+    /// Whether the next plan must replace it.
     pub is_tainted: bool,
 }
 
 impl State {
-    /// Of two instances with one address, the later stands.
+    /// Builds a state from instances. If two have the same address, the later one wins.
     pub fn from_instances(instances: impl IntoIterator<Item = Arc<Instance>>) -> State {
         let sorted: BTreeMap<_, _> =
             instances.into_iter().map(|it| (it.address.clone(), it)).collect();
@@ -48,69 +58,76 @@ impl State {
         let groups = sorted.chunk_by(|a, b| a.address.resource == b.address.resource);
         let resources =
             groups.map(|group| (group[0].address.resource.clone(), group.into())).collect();
-        State { own: Arc::new(resources), ..State::default() }
+        State { overrides: Arc::new(resources), ..State::default() }
     }
 
-    /// In address order.
+    /// Returns every instance, in address order.
     pub fn instances(&self) -> impl Iterator<Item = &Arc<Instance>> {
         self.resources().flat_map(|(_, instances)| instances)
     }
 
+    /// Returns the instances of managed resources, in address order.
     pub fn managed(&self) -> impl Iterator<Item = &Arc<Instance>> {
         self.instances().filter(|instance| instance.address.is_managed())
     }
 
-    /// Those that have instances, in address order.
+    /// Returns each resource that has instances, with those instances, in address order.
     pub fn resources(&self) -> impl Iterator<Item = (&Arc<ResourceName>, &[Arc<Instance>])> {
         self.entries().map(|(name, instances)| (name, &**instances))
     }
 
     fn entries(&self) -> impl Iterator<Item = (&Arc<ResourceName>, &Instances)> {
         let mut shared = self.shared.iter().flat_map(|it| it.iter()).peekable();
-        let mut own = self.own.iter().peekable();
+        let mut overrides = self.overrides.iter().peekable();
         let merged = std::iter::from_fn(move || {
-            let Some(&(name, _)) = own.peek() else { return shared.next() };
+            let Some(&(name, _)) = overrides.peek() else { return shared.next() };
             shared.next_if(|(other, _)| *other < name).or_else(|| {
                 shared.next_if(|(other, _)| *other == name);
-                own.next()
+                overrides.next()
             })
         });
         merged.filter(|(_, instances)| !instances.is_empty())
     }
 
+    /// Whether the state has no instances.
     pub fn is_empty(&self) -> bool {
         self.entries().next().is_none()
     }
 
+    /// Returns the instances of one resource, in key order.
     pub fn instances_of(&self, resource: &ResourceName) -> &[Arc<Instance>] {
         self.entry(resource).map_or(&[], |instances| instances)
     }
 
     fn entry(&self, resource: &ResourceName) -> Option<&Instances> {
-        self.own.get(resource).or_else(|| self.shared.as_ref()?.get(resource))
+        self.overrides.get(resource).or_else(|| self.shared.as_ref()?.get(resource))
     }
 
-    /// Readies it to be the start of many others.
+    /// Moves all resources into a new shared base, so that states derived from this one are cheap.
     pub(crate) fn share(&mut self) {
         let all = self.entries().map(|(name, it)| (name.clone(), it.clone())).collect();
-        (self.shared, self.own) = (Some(Arc::new(all)), Arc::default());
+        (self.shared, self.overrides) = (Some(Arc::new(all)), Arc::default());
     }
 
-    /// The resources that may differ from those of `base`. `None` unless it was made from that one.
+    /// Returns the resources that may differ from those of `base`. Returns `None` unless this state
+    /// was derived from `base` after `base` was shared.
     pub(crate) fn changed_since(
         &self,
         base: &State,
     ) -> Option<impl Iterator<Item = &Arc<ResourceName>>> {
-        let (own, theirs) = self.shared.as_ref().zip(base.shared.as_ref())?;
-        (Arc::ptr_eq(own, theirs) && base.own.is_empty()).then(|| self.own.keys())
+        let (shared, base_shared) = self.shared.as_ref().zip(base.shared.as_ref())?;
+        (Arc::ptr_eq(shared, base_shared) && base.overrides.is_empty())
+            .then(|| self.overrides.keys())
     }
 
-    /// With no resources but these.
+    /// Returns a state with only these resources.
     pub(crate) fn only(&self, resources: &BTreeSet<Arc<ResourceName>>) -> State {
-        let own = resources.iter().filter_map(|it| Some((it.clone(), self.entry(it)?.clone())));
-        State { own: Arc::new(own.collect()), ..State::default() }
+        let overrides =
+            resources.iter().filter_map(|it| Some((it.clone(), self.entry(it)?.clone())));
+        State { overrides: Arc::new(overrides.collect()), ..State::default() }
     }
 
+    /// Returns the instance at `address`, if it exists.
     pub fn get(&self, address: &Address) -> Option<&Arc<Instance>> {
         let instances = self.instances_of(&address.resource);
         instances
@@ -128,7 +145,7 @@ impl State {
         self.set_instances(&address.resource, instances);
     }
 
-    /// With each instance at the address that `moves` gives it, if it gives one.
+    /// Returns the state with each instance that is listed in `moves` at its new address.
     pub fn renamed(&self, moves: &BTreeMap<Address, Address>) -> State {
         self.rebuilt(self.instances().map(|it| match moves.get(&it.address) {
             Some(new) => Arc::new(Instance { address: new.clone(), ..Instance::clone(it) }),
@@ -136,7 +153,7 @@ impl State {
         }))
     }
 
-    /// The same history with other instances.
+    /// Returns a state with the same serial and other metadata, but with these instances.
     pub(crate) fn rebuilt(&self, instances: impl IntoIterator<Item = Arc<Instance>>) -> State {
         State {
             serial: self.serial,
@@ -157,6 +174,6 @@ impl State {
         resource: &Arc<ResourceName>,
         instances: Vec<Arc<Instance>>,
     ) {
-        Arc::make_mut(&mut self.own).insert(resource.clone(), instances.into());
+        Arc::make_mut(&mut self.overrides).insert(resource.clone(), instances.into());
     }
 }

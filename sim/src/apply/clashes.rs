@@ -1,5 +1,5 @@
-//! Operations that the cloud refuses while something else stands: a deletion of what is in use,
-//! and a creation under a name that is taken.
+//! Finds the operations that the cloud refuses while another object exists: deleting an object that
+//! is in use, and creating one under a name that is taken.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -9,33 +9,40 @@ use rustc_hash::FxHashMap;
 use super::{Operation, Stage};
 use crate::address::Address;
 use crate::config::Config;
+use crate::conflict_index::{ResourceNames, unique_names};
 use crate::plan::{Plan, Planner};
 use crate::provider::paths::outermost;
 use crate::provider::paths::value_at;
 use crate::provider::{InUse, Unique};
-use crate::rivals::{Names, unique_names};
 use crate::state::{Instance, State};
 use crate::value::{Text, Value};
 
+/// An operation that fails unless another instance is changed or destroyed first.
 #[derive(Clone, Debug)]
 pub struct Clash {
+    /// Why the cloud refuses the operation.
     pub kind: ClashKind,
+    /// The operation that is refused.
     pub operation: Operation,
     /// The instance that is in the way.
     pub obstacle: Address,
     /// The obstacle's argument that uses the object, or the argument that must be unique.
     pub argument: Text,
-    /// The operation that takes it out of the way, if the plan has one.
+    /// The operation that removes the obstacle, if the plan has one.
     pub cleared_by: Option<Operation>,
 }
 
+/// The cloud's rule that a clash breaks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ClashKind {
+    /// An object cannot be deleted while another uses it.
     InUse,
+    /// Two objects cannot have the same name.
     NameTaken,
 }
 
 impl Clash {
+    /// Returns the error message for this clash in `plan`.
     pub fn describe(&self, plan: &Plan) -> String {
         let (address, Clash { obstacle, argument, .. }) =
             (&plan.changes[self.operation.change].address, self);
@@ -53,7 +60,7 @@ impl Clash {
     }
 }
 
-struct Search<'a> {
+struct ClashSearch<'a> {
     config: &'a Config,
     plan: &'a Plan,
     /// The states before and after, of at least the resources that can clash.
@@ -62,29 +69,32 @@ struct Search<'a> {
     found: Vec<Clash>,
 }
 
-/// The resources that change, and those that could be in their way. `None` if any could.
-fn concerned(planner: &Planner, plan: &Plan, outcome: &State) -> Option<Names> {
+/// Returns the resources that change and those that could block them. Returns `None` if the search
+/// cannot be narrowed.
+fn candidates(planner: &Planner, plan: &Plan, outcome: &State) -> Option<ResourceNames> {
     let (config, snapshot) = (planner.config, planner.snapshot?);
-    let mut found: Names = plan.prior.changed_since(&snapshot.state)?.cloned().collect();
+    let mut found: ResourceNames = plan.prior.changed_since(&snapshot.state)?.cloned().collect();
     for change in &plan.changes {
         found.insert(change.address.resource.clone());
         let Some(facts) = &config[change.node?].resource()?.facts else { continue };
-        if let Some(doomed) = change.before.as_ref().filter(|_| change.action.destroys()) {
-            snapshot.rivals(config).holders(facts, doomed, &mut found);
+        if let Some(destroyed) = change.before.as_ref().filter(|_| change.action.destroys()) {
+            snapshot.conflict_index(config).for_users(facts, destroyed, &mut found);
         }
         if let Some(written) = outcome.get(&change.address) {
-            snapshot.rivals(config).for_name(facts, written, &mut found);
+            snapshot.conflict_index(config).for_name(facts, written, &mut found);
         }
     }
     Some(found)
 }
 
+/// Returns every clash in `plan`. `outcome` is the state after a complete apply.
 pub(super) fn find(planner: &Planner, plan: &Plan, outcome: &State) -> Vec<Clash> {
     let config = planner.config;
     let narrowed =
-        concerned(planner, plan, outcome).map(|it| (plan.prior.only(&it), outcome.only(&it)));
-    let (prior, outcome) = narrowed.as_ref().map_or((&plan.prior, outcome), |it| (&it.0, &it.1));
-    let mut search = Search { config, plan, prior, outcome, found: Vec::new() };
+        candidates(planner, plan, outcome).map(|it| (plan.prior.only(&it), outcome.only(&it)));
+    let (prior, outcome) =
+        narrowed.as_ref().map_or((&plan.prior, outcome), |(prior, outcome)| (prior, outcome));
+    let mut search = ClashSearch { config, plan, prior, outcome, found: Vec::new() };
     let mut searched = BTreeSet::new();
     for resource in plan.changes.iter().filter_map(|change| config[change.node?].resource()) {
         let kind = config.knowledge().main_name(&resource.name.block.kind);
@@ -95,13 +105,15 @@ pub(super) fn find(planner: &Planner, plan: &Plan, outcome: &State) -> Vec<Clash
             facts.unique.iter().for_each(|rule| search.unique(kind, rule));
         }
     }
-    search.found.retain(|it| it.kind != ClashKind::NameTaken || !rests_on_gap(config, plan, it));
+    search
+        .found
+        .retain(|it| it.kind != ClashKind::NameTaken || !name_depends_on_gap(config, plan, it));
     search.found
 }
 
-/// Whether the name is made from something that could not be evaluated. That is held constant, so
-/// the name may stay the same only in the simulation.
-fn rests_on_gap(config: &Config, plan: &Plan, clash: &Clash) -> bool {
+/// Whether the clashing name depends on a gap. A gap is treated as constant, so the name may be
+/// unchanged only in the simulation.
+fn name_depends_on_gap(config: &Config, plan: &Plan, clash: &Clash) -> bool {
     let node = plan.changes[clash.operation.change].node.filter(|_| !plan.unchecked.is_empty());
     let argument = node.and_then(|it| config[it].resource()?.argument(outermost(&clash.argument)));
     let (Some(node), Some(argument)) = (node, argument) else { return false };
@@ -112,7 +124,7 @@ fn rests_on_gap(config: &Config, plan: &Plan, clash: &Clash) -> bool {
     })
 }
 
-/// The instances of a type, under any of its names.
+/// Returns the managed instances of a resource type, including those under its aliases.
 pub(super) fn of_kind<'a>(
     config: &'a Config,
     state: &'a State,
@@ -124,7 +136,7 @@ pub(super) fn of_kind<'a>(
     resources.flat_map(|(_, instances)| instances).filter(|it| it.address.is_managed())
 }
 
-impl Search<'_> {
+impl ClashSearch<'_> {
     /// The operation of `stage` on an instance, if the plan has one.
     fn operation(&self, address: &Address, stage: Stage) -> Option<Operation> {
         let change = self.plan.changes.binary_search_by(|it| it.address.cmp(address)).ok()?;
@@ -133,29 +145,32 @@ impl Search<'_> {
         has_stage.then_some(Operation { change, stage })
     }
 
-    /// What makes the stored instance at `address` let go, given whether its new form still holds.
+    /// Returns the operation after which the instance at `address` stops being an obstacle: its
+    /// destruction, or else a write whose result fails `still_holds`.
     fn release(
         &self,
         address: &Address,
         still_holds: impl Fn(&Instance) -> bool,
     ) -> Option<Operation> {
-        let lets_go =
+        let releases =
             |_: &Operation| !self.outcome.get(address).is_some_and(|new| still_holds(new));
         self.operation(address, Stage::Destroy)
-            .or_else(|| self.operation(address, Stage::Write).filter(lets_go))
+            .or_else(|| self.operation(address, Stage::Write).filter(releases))
     }
 
+    /// Finds the destroyed objects of type `kind` that another instance uses under `rule`.
     fn in_use(&mut self, kind: &Text, rule: &InUse) {
-        let doomed = of_kind(self.config, self.prior, kind).filter_map(|it| {
+        let destroyed = of_kind(self.config, self.prior, kind).filter_map(|it| {
             let handle =
                 Some(value_at(&it.value, &rule.attribute)).filter(|handle| !handle.is_null())?;
             Some((handle.clone(), self.operation(&it.address, Stage::Destroy)?))
         });
-        let doomed: FxHashMap<Value, Operation> = doomed.collect();
-        for holder in of_kind(self.config, self.prior, &rule.kind).filter(|_| !doomed.is_empty()) {
+        let destroyed: FxHashMap<Value, Operation> = destroyed.collect();
+        for holder in of_kind(self.config, self.prior, &rule.kind).filter(|_| !destroyed.is_empty())
+        {
             let mut held = Vec::new();
             value_at(&holder.value, &rule.argument).any(&mut |part| {
-                held.extend(doomed.get_key_value(part));
+                held.extend(destroyed.get_key_value(part));
                 false
             });
             for (handle, &operation) in held {
@@ -175,6 +190,7 @@ impl Search<'_> {
         }
     }
 
+    /// Finds the written objects of type `kind` whose name is taken under `rule`.
     fn unique(&mut self, kind: &Text, rule: &Unique) {
         let names = |it: &Instance| {
             let provider = self
@@ -188,21 +204,22 @@ impl Search<'_> {
         let named = |it: &Arc<Instance>| {
             Vec::from_iter(names(it).into_iter().map(|name| (name, it.address.clone())))
         };
-        let standing: FxHashMap<_, Address> =
+        let existing: FxHashMap<_, Address> =
             of_kind(self.config, self.prior, kind).flat_map(named).collect();
         let (mut claimed, mut found) = (FxHashMap::default(), Vec::new());
-        for (own, address) in of_kind(self.config, self.outcome, kind).flat_map(named) {
+        for (name, address) in of_kind(self.config, self.outcome, kind).flat_map(named) {
             let Some(operation) = self.operation(&address, Stage::Write) else { continue };
             let is_kept_in_place = self.operation(&address, Stage::Destroy).is_none()
-                && self.plan.prior.get(&address).is_some_and(|old| names(old).contains(&own));
-            let rival = claimed
-                .insert(own.clone(), address.clone())
+                && self.plan.prior.get(&address).is_some_and(|old| names(old).contains(&name));
+            let duplicate = claimed
+                .insert(name.clone(), address.clone())
                 .filter(|it| *it != address)
                 .map(|other| (other, None));
-            let holder = standing
-                .get(&own)
-                .map(|it| (it.clone(), self.release(it, |new| names(new).contains(&own))));
-            if let Some((obstacle, cleared_by)) = rival.or(holder).filter(|_| !is_kept_in_place) {
+            let holder = existing
+                .get(&name)
+                .map(|it| (it.clone(), self.release(it, |new| names(new).contains(&name))));
+            if let Some((obstacle, cleared_by)) = duplicate.or(holder).filter(|_| !is_kept_in_place)
+            {
                 let argument = rule.each.as_ref().or(rule.key.first()).cloned().unwrap_or_default();
                 found.push(Clash {
                     kind: ClashKind::NameTaken,

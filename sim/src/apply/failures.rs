@@ -1,5 +1,5 @@
-//! An apply in which the cloud refuses what a step says. All that does not wait for a refused
-//! operation is still done.
+//! Simulates an apply in which the operations named by a step's `fail` key fail. Every operation
+//! that does not depend on a failed one is still carried out.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -16,14 +16,17 @@ use crate::state::{Instance, State};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Failure {
+    /// The creation fails, and no object is made.
     Create,
     /// The object is made before the creation fails, so it is left tainted.
     AfterCreate,
+    /// The update fails, and the object stays as it was.
     Update,
+    /// The deletion fails, and the object remains.
     Delete,
 }
 
-/// Each with the instances to which it happens.
+/// The failures to inject into an apply, each with the instances that it affects.
 pub type Failures = BTreeMap<Failure, Vec<Pattern>>;
 
 impl fmt::Display for Failure {
@@ -37,8 +40,8 @@ impl fmt::Display for Failure {
     }
 }
 
-/// The state that is left, and the first refusal. `None` if the plan has nothing that fails.
-/// `outcome` is the state after a whole apply.
+/// Returns the state that the interrupted apply leaves, and its first error. Returns `None` if no
+/// operation of the plan fails. `outcome` is the state after a complete apply.
 pub(super) fn interrupt(
     planner: &Planner,
     plan: &Plan,
@@ -64,14 +67,14 @@ pub(super) fn interrupt(
         .filter(|it| !blocked.contains(it))
         .partition(|it| failure_of(*it).is_some());
     let address = |it: &Operation| &plan.changes[it.change].address;
-    // An old object goes only once all that used it has been dealt with.
-    let is_held = |deposed: &&Address| {
+    // A deposed object is deleted only after the operations on all its dependants succeed.
+    let is_kept = |deposed: &&Address| {
         let users = planner.config.graph.downstream(planner.config.node_of(&deposed.resource));
         let is_user = |it: &Operation| plan.changes[it.change].node.is_some_and(|it| users[it]);
         is_named(Failure::Delete, deposed) || failed.iter().chain(&blocked).any(is_user)
     };
-    let held = BTreeSet::from_iter(plan.prior.deposed.iter().filter(is_held).cloned());
-    let first = failed.first().map(address).or(held.first())?;
+    let kept_deposed = BTreeSet::from_iter(plan.prior.deposed.iter().filter(is_kept).cloned());
+    let first = failed.first().map(address).or(kept_deposed.first())?;
     let span = planner.config.node_of(&first.resource).map(|it| planner.config[it].span);
     let error = Error::new(
         ErrorKind::Refused,
@@ -88,6 +91,6 @@ pub(super) fn interrupt(
             state.get(address).map(|it| Instance { is_tainted: true, ..Instance::clone(it) });
         state.put(address, tainted);
     }
-    state.deposed.extend(held);
+    state.deposed.extend(kept_deposed);
     Some((state, error))
 }

@@ -3,8 +3,8 @@
 
 mod clashes;
 mod failures;
-mod kin;
 mod operation;
+mod ownership;
 mod reach;
 mod schedule;
 mod slots;
@@ -23,12 +23,14 @@ use crate::plan::{Action, Change, Phase, Plan, Planner, Walk};
 use crate::semantics::Quirk;
 use crate::state::State;
 
+/// The result of an apply.
 #[derive(Debug)]
 pub struct Applied {
-    /// Partial if the cloud refused something.
+    /// The state after the apply. It is partial if an operation failed.
     pub state: State,
+    /// Why the apply failed, unless the step asked for the failure.
     pub error: Option<Error>,
-    /// The failure that the step asked for. It is no fault of the code, and later steps go on from it.
+    /// The failure that the step asked for. The code is not at fault, and later steps still run.
     pub interruption: Option<Error>,
     /// Operations that fail unless another comes first.
     pub clashes: Vec<Clash>,
@@ -42,7 +44,7 @@ impl Applied {
 }
 
 impl Planner<'_> {
-    /// Applies `plan` in a cloud that refuses what `failures` names.
+    /// Applies `plan`, and makes the operations named in `failures` fail.
     pub fn apply_failing(
         &self,
         plan: &Plan,
@@ -57,6 +59,8 @@ impl Planner<'_> {
             None => applied,
         }
     }
+
+    /// Applies `plan`. `interleaving` orders the operations that the graph leaves unordered.
     pub fn apply(&self, plan: &Plan, interleaving: Interleaving) -> Applied {
         let mut state = match self.outcome(plan) {
             Ok(state) => state.with_unmarked(unmarked::left_unmarked(self, plan)),
@@ -70,7 +74,7 @@ impl Planner<'_> {
             }
         };
         let clashes = clashes::find(self, plan, &state);
-        kin::drop_lost_children(self.config, plan, &mut state);
+        ownership::drop_lost_children(self.config, plan, &mut state);
         if clashes.is_empty() {
             return Applied { state, error: None, interruption: None, clashes };
         }
@@ -122,20 +126,21 @@ impl Planner<'_> {
 
     fn walk(&self, plan: &Plan) -> Result<State, Error> {
         let run = self.run(&plan.prior, Phase::Apply(plan));
-        Ok(Walk::new(run, plan.scope.clone(), &mut Unobserved).finish()?.1)
+        let (_, state) = Walk::new(run, plan.scope.clone(), &mut Unobserved).finish()?;
+        Ok(state)
     }
 }
 
-/// The state after only the operations `done`.
+/// Returns the state after only the operations in `done`. `outcome` is the state after all of them.
 fn partial(plan: &Plan, outcome: &State, done: Vec<Operation>) -> State {
     let done: BTreeSet<_> = done.into_iter().collect();
     let mut state = outcome.clone().with_unmarked(BTreeSet::new());
     let changes: Vec<_> = plan.changes.iter().enumerate().collect();
-    for own in changes.chunk_by(|(_, a), (_, b)| a.address.resource == b.address.resource) {
-        let resource = &own[0].1.address.resource;
+    for of_resource in changes.chunk_by(|(_, a), (_, b)| a.address.resource == b.address.resource) {
+        let resource = &of_resource[0].1.address.resource;
         let all = outcome.instances_of(resource).iter();
         let unchanged = all.filter(|it| plan.change(&it.address).is_none());
-        let changed = own.iter().filter_map(|&(at, change)| {
+        let changed = of_resource.iter().filter_map(|&(at, change)| {
             let is_done = |stage| done.contains(&Operation { change: at, stage });
             match change.action {
                 Action::Read | Action::Forget => outcome.get(&change.address),

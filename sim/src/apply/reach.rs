@@ -1,5 +1,8 @@
-//! What leads to what in the graph that Terraform builds from a plan's changes. It has a vertex
-//! for each changed instance, so it is finer than the graph of declarations.
+//! Reachability in the graph that Terraform builds to apply a plan. It decides which operations a
+//! targeted apply keeps, and which inherit `create_before_destroy`.
+//!
+//! That graph has a vertex for each changed instance, so it is finer than the graph of
+//! declarations.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,28 +13,32 @@ use crate::plan::{Action, Change, Plan, Planner, Scope};
 use crate::semantics::{Quirk, Semantics};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Vertex {
+enum ApplyVertex {
     /// A declaration, apart from the changes to its instances.
     Node(NodeId),
     /// The writes to all the instances of a resource.
     Writes(NodeId),
-    /// Likewise, their destructions.
+    /// The destructions of all the instances of a resource.
     Destroys(NodeId),
     Operation(Operation),
 }
 
+/// The apply graph. Its edges are worked out on demand, by `needs`.
 struct ApplyGraph<'a> {
     config: &'a Config,
     semantics: Semantics,
     changes: &'a [Change],
     changes_of: BTreeMap<NodeId, Vec<usize>>,
-    /// The resources whose destructions no write waits for, as they come after it.
+    /// The resources that create before they destroy, so that no write waits for their
+    /// destructions.
     destroyed_last: Option<&'a NodeSet>,
 }
 
-/// A targeted apply applies `-target` again, and carries out only these operations.
+/// Returns the operations that a targeted apply carries out. Terraform applies `-target` again to
+/// the apply graph, which can drop planned operations.
 pub(super) fn of_targets(planner: &Planner, plan: &Plan, scope: &Scope) -> BTreeSet<Operation> {
-    let mut starts: Vec<Vertex> = scope.targeted_nodes(planner.config).map(Vertex::Node).collect();
+    let mut starts: Vec<ApplyVertex> =
+        scope.targeted_nodes(planner.config).map(ApplyVertex::Node).collect();
     if planner.semantics.has(Quirk::TargetedApplyNeedsChangedTarget) {
         starts.clear();
     }
@@ -41,15 +48,16 @@ pub(super) fn of_targets(planner: &Planner, plan: &Plan, scope: &Scope) -> BTree
     reached(planner, plan, starts, Some(&planner.config.creating_first))
 }
 
-/// The operations to which `create_before_destroy` spreads from the resources `asking` for it.
+/// Returns the operations to which `create_before_destroy` spreads from `asking`, the resources
+/// that set it.
 pub(super) fn of_create_first(
     planner: &Planner,
     plan: &Plan,
     asking: &[NodeId],
 ) -> BTreeSet<Operation> {
-    let mut starts: Vec<Vertex> = asking.iter().copied().map(Vertex::Writes).collect();
+    let mut starts: Vec<ApplyVertex> = asking.iter().copied().map(ApplyVertex::Writes).collect();
     if !planner.semantics.has(Quirk::CreateFirstNeedsChangedDependant) {
-        starts.extend(asking.iter().copied().map(Vertex::Node));
+        starts.extend(asking.iter().copied().map(ApplyVertex::Node));
     }
     if !planner.semantics.has(Quirk::CreateFirstSkipsReplacements) {
         let spread = &planner.config.creating_first;
@@ -61,10 +69,11 @@ pub(super) fn of_create_first(
     reached(planner, plan, starts, None)
 }
 
+/// Returns the operations that the `pending` vertices depend on, directly or indirectly.
 fn reached(
     planner: &Planner,
     plan: &Plan,
-    mut pending: Vec<Vertex>,
+    mut pending: Vec<ApplyVertex>,
     destroyed_last: Option<&NodeSet>,
 ) -> BTreeSet<Operation> {
     let (config, changes) = (planner.config, plan.changes.as_slice());
@@ -80,17 +89,18 @@ fn reached(
             pending.extend(graph.needs(next));
         }
     }
-    let operation = |it| if let Vertex::Operation(operation) = it { Some(operation) } else { None };
+    let operation =
+        |it| if let ApplyVertex::Operation(operation) = it { Some(operation) } else { None };
     reached.into_iter().filter_map(operation).collect()
 }
 
-fn vertex(change: usize, stage: Stage) -> Vertex {
-    Vertex::Operation(Operation { change, stage })
+fn vertex(change: usize, stage: Stage) -> ApplyVertex {
+    ApplyVertex::Operation(Operation { change, stage })
 }
 
 impl ApplyGraph<'_> {
-    fn exists(&self, vertex: Vertex) -> bool {
-        let Vertex::Operation(Operation { change, stage }) = vertex else { return true };
+    fn exists(&self, vertex: ApplyVertex) -> bool {
+        let ApplyVertex::Operation(Operation { change, stage }) = vertex else { return true };
         match stage {
             Stage::Write => self.changes[change].action != Action::Delete,
             Stage::Destroy => self.changes[change].action.destroys(),
@@ -105,39 +115,43 @@ impl ApplyGraph<'_> {
         self.semantics.has(Quirk::TargetedApplyByInstance)
     }
 
-    fn needs(&self, from: Vertex) -> Vec<Vertex> {
+    /// Returns the vertices that `from` depends on directly.
+    fn needs(&self, from: ApplyVertex) -> Vec<ApplyVertex> {
         let all = |node, stage| self.changes_of(node).map(|it| vertex(it, stage)).collect();
         match from {
-            Vertex::Writes(node) => all(node, Stage::Write),
-            Vertex::Destroys(node) => all(node, Stage::Destroy),
-            Vertex::Node(node) => self.node_needs(node),
-            Vertex::Operation(Operation { change, stage }) => match self.changes[change].node {
-                None => Vec::new(),
-                Some(node) if stage == Stage::Write => self
-                    .write_needs(change, node)
-                    .into_iter()
-                    .flat_map(|it| self.beside(change, it))
-                    .collect(),
-                Some(_) if self.is_by_instance() => self.holders(change),
-                Some(node) => destroys(self.config.graph.downstream([node]), node)
-                    .into_iter()
-                    .flat_map(|it| self.beside(change, it))
-                    .collect(),
-            },
+            ApplyVertex::Writes(node) => all(node, Stage::Write),
+            ApplyVertex::Destroys(node) => all(node, Stage::Destroy),
+            ApplyVertex::Node(node) => self.node_needs(node),
+            ApplyVertex::Operation(Operation { change, stage }) => {
+                match self.changes[change].node {
+                    None => Vec::new(),
+                    Some(node) if stage == Stage::Write => self
+                        .write_needs(change, node)
+                        .into_iter()
+                        .flat_map(|it| self.without_siblings(change, it))
+                        .collect(),
+                    Some(_) if self.is_by_instance() => self.referrers(change),
+                    Some(node) => destroys(self.config.graph.downstream([node]), node)
+                        .into_iter()
+                        .flat_map(|it| self.without_siblings(change, it))
+                        .collect(),
+                }
+            }
         }
     }
 
-    /// An instance has no edges to those in other instances of its own module.
-    fn beside(&self, change: usize, need: Vertex) -> Vec<Vertex> {
+    /// Narrows `need` to the module instance of `change` if both are in one module, since Terraform
+    /// has no edges between sibling module instances.
+    fn without_siblings(&self, change: usize, need: ApplyVertex) -> Vec<ApplyVertex> {
         let (node, stage) = match need {
-            Vertex::Writes(node) => (node, Stage::Write),
-            Vertex::Destroys(node) => (node, Stage::Destroy),
+            ApplyVertex::Writes(node) => (node, Stage::Write),
+            ApplyVertex::Destroys(node) => (node, Stage::Destroy),
             _ => return vec![need],
         };
-        let Change { address, node: own, .. } = &self.changes[change];
+        let Change { address, node: changed, .. } = &self.changes[change];
         let has_siblings = address.module_keys.iter().any(|key| *key != Key::None);
         if !has_siblings
-            || own.is_none_or(|own| self.config[own].module != self.config[node].module)
+            || changed.is_none_or(|changed| self.config[changed].module != self.config[node].module)
         {
             return vec![need];
         }
@@ -150,7 +164,7 @@ impl ApplyGraph<'_> {
             .collect()
     }
 
-    fn node_needs(&self, id: NodeId) -> Vec<Vertex> {
+    fn node_needs(&self, id: NodeId) -> Vec<ApplyVertex> {
         let node = &self.config[id];
         let stops =
             node.resource().is_some() && self.semantics.has(Quirk::TargetedApplyStopsAtUnchanged);
@@ -161,18 +175,18 @@ impl ApplyGraph<'_> {
         let implied =
             self.config.graph.needs(id).filter(|id| references().all(|it| it.node != *id));
         (references().filter(is_followed).flat_map(|it| self.referents(it)))
-            .chain(implied.flat_map(|id| [Vertex::Node(id), Vertex::Writes(id)]))
+            .chain(implied.flat_map(|id| [ApplyVertex::Node(id), ApplyVertex::Writes(id)]))
             .collect()
     }
 
-    fn write_needs(&self, change: usize, id: NodeId) -> Vec<Vertex> {
+    fn write_needs(&self, change: usize, id: NodeId) -> Vec<ApplyVertex> {
         let (node, graph) = (&self.config[id], &self.config.graph);
         let references = || node.references.iter().chain(&node.depends_on);
-        let mut needs = vec![Vertex::Node(id), vertex(change, Stage::Destroy)];
+        let mut needs = vec![ApplyVertex::Node(id), vertex(change, Stage::Destroy)];
         needs.extend(references().flat_map(|it| self.referents(it)));
         if self.is_by_instance() {
             let splats = references().filter(|it| it.key.is_none());
-            needs.extend(splats.map(|it| Vertex::Destroys(it.node)));
+            needs.extend(splats.map(|it| ApplyVertex::Destroys(it.node)));
         } else {
             needs.extend(destroys(graph.upstream([id]), id));
             needs.extend(destroys(graph.downstream([id]), id));
@@ -180,14 +194,15 @@ impl ApplyGraph<'_> {
         let is_last =
             |node: NodeId| !self.is_by_instance() && self.destroyed_last.is_some_and(|it| it[node]);
         needs.retain(|it| match it {
-            Vertex::Destroys(node) => !is_last(*node),
-            own => *own != vertex(change, Stage::Destroy) || !is_last(id),
+            ApplyVertex::Destroys(node) => !is_last(*node),
+            other => *other != vertex(change, Stage::Destroy) || !is_last(id),
         });
         needs
     }
 
-    /// A literal index leads to that instance alone, if it is written.
-    fn referents(&self, reference: &Reference) -> Vec<Vertex> {
+    /// Returns the vertices that a reference depends on. A reference with a literal index depends
+    /// only on that instance, if the plan writes it.
+    fn referents(&self, reference: &Reference) -> Vec<ApplyVertex> {
         let is_named = |at: &usize| reference.key.as_ref() == Some(&self.changes[*at].address.key);
         let named = self.changes_of(reference.node).filter(is_named);
         let named: Vec<_> =
@@ -196,36 +211,37 @@ impl ApplyGraph<'_> {
             && self.config[reference.node].resource().is_some()
             && self.config[reference.node].repetition().is_some_and(|it| it.term().is_some());
         match named.is_empty() && !(is_indexed && self.is_by_instance()) {
-            true => vec![Vertex::Node(reference.node), Vertex::Writes(reference.node)],
+            true => vec![ApplyVertex::Node(reference.node), ApplyVertex::Writes(reference.node)],
             false => named,
         }
     }
 
-    /// The destructions of what refers to the instance of `change`, through any locals and modules.
-    fn holders(&self, change: usize) -> Vec<Vertex> {
+    /// Returns the destructions of the resources that refer to the instance of `change`, directly
+    /// or through locals and modules.
+    fn referrers(&self, change: usize) -> Vec<ApplyVertex> {
         let (config, Change { address, node, .. }) = (self.config, &self.changes[change]);
         let (mut pending, mut seen) = (Vec::from_iter(*node), BTreeSet::new());
-        let mut holders = Vec::new();
-        while let Some(held) = pending.pop() {
-            let is_held = |it: &Reference| {
-                it.node == held
-                    && (Some(held) != *node
+        let mut referrers = Vec::new();
+        while let Some(referent) = pending.pop() {
+            let refers_to_it = |it: &Reference| {
+                it.node == referent
+                    && (Some(referent) != *node
                         || it.key.as_ref().is_none_or(|key| *key == address.key))
             };
-            for user in config.graph.needed_by(held) {
+            for user in config.graph.needed_by(referent) {
                 let mut references = config[user].references.iter().chain(&config[user].depends_on);
-                if references.any(is_held) && seen.insert(user) {
+                if references.any(refers_to_it) && seen.insert(user) {
                     match config[user].resource() {
-                        Some(_) => holders.push(Vertex::Destroys(user)),
+                        Some(_) => referrers.push(ApplyVertex::Destroys(user)),
                         None => pending.push(user),
                     }
                 }
             }
         }
-        holders
+        referrers
     }
 }
 
-fn destroys(nodes: NodeSet, except: NodeId) -> Vec<Vertex> {
-    nodes.iter().filter(|id| *id != except).map(Vertex::Destroys).collect()
+fn destroys(nodes: NodeSet, except: NodeId) -> Vec<ApplyVertex> {
+    nodes.iter().filter(|id| *id != except).map(ApplyVertex::Destroys).collect()
 }

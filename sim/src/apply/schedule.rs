@@ -1,4 +1,5 @@
-//! The order that Terraform's graph imposes on a plan's operations, and the freedom that it leaves.
+//! The order that Terraform's graph imposes on a plan's operations, and a simulated run in one of
+//! the orders that the graph allows.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,49 +15,53 @@ use crate::plan::{Plan, Planner};
 use crate::semantics::Bug;
 use crate::value::Digest;
 
-/// How to order what the graph leaves unordered.
+/// How to order the operations that the graph leaves unordered.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Interleaving {
-    /// Fail only where every order does.
+    /// Picks an order that avoids clashes, so that the apply fails only if every order fails.
     #[default]
     Lucky,
+    /// Picks a pseudo-random order from this seed.
     Seeded(u64),
 }
 
-/// The moments of one declaration. Terraform orders whole resources, not instances, so edges
-/// through these keep the graph linear in size.
+/// The synchronisation points of one declaration. Terraform orders whole resources, not instances,
+/// so routing the edges through these points keeps the graph linear in size.
 #[derive(Clone, Copy)]
-enum Moment {
+enum Barrier {
     BeforeWrites,
     AfterWrites,
     BeforeDestroys,
     AfterDestroys,
-    /// It and all its dependants are written.
+    /// The declaration and all its dependants have been written.
     AfterDependants,
 }
 
-const MOMENTS: usize = 5;
+const BARRIERS: usize = 5;
 
-/// An edge runs from what must come first.
+/// The dependency graph of a plan's operations.
 pub struct Schedule {
+    /// An edge points from the vertex that must come first. A `None` vertex is a barrier.
     graph: DiGraph<Option<Operation>, ()>,
     operations: BTreeMap<Operation, NodeIndex>,
-    /// For each moment, all that comes after it.
+    /// For each barrier, the vertices that come after it. It is filled in on demand.
     reached: Vec<OnceCell<FixedBitSet>>,
 }
 
 impl Schedule {
+    /// Builds the graph for the changes in `plan`.
     pub fn new(planner: &Planner, plan: &Plan) -> Schedule {
-        use Moment::*;
+        use Barrier::*;
         let (config, mut graph) = (planner.config, DiGraph::new());
         let has_bug = |bug| planner.semantics.has_bug(bug);
-        // Every way from one operation to another leads through what a changed resource needs.
+        // Every path between two operations runs through dependencies of the changed resources, so
+        // the other declarations can be left out.
         let nodes = config.graph.upstream(plan.changes.iter().filter_map(|it| it.node));
         let nodes: Vec<NodeId> = nodes.iter().collect();
-        let at = |node: NodeId, moment: Moment| {
-            NodeIndex::new(nodes.partition_point(|it| *it < node) * MOMENTS + moment as usize)
+        let at = |node: NodeId, barrier: Barrier| {
+            NodeIndex::new(nodes.partition_point(|it| *it < node) * BARRIERS + barrier as usize)
         };
-        (0..nodes.len() * MOMENTS).for_each(|_| _ = graph.add_node(None));
+        (0..nodes.len() * BARRIERS).for_each(|_| _ = graph.add_node(None));
         let creates_first = &config.creating_first;
         let mut edges = Vec::new();
         for &node in &nodes {
@@ -105,14 +110,15 @@ impl Schedule {
             }
         }
         graph.extend_with_edges(edges);
-        Schedule { graph, operations, reached: vec![OnceCell::new(); nodes.len() * MOMENTS] }
+        Schedule { graph, operations, reached: vec![OnceCell::new(); nodes.len() * BARRIERS] }
     }
 
+    /// Returns every operation, in the order of the plan's changes.
     pub fn operations(&self) -> impl Iterator<Item = Operation> {
         self.operations.keys().copied()
     }
 
-    /// The operations that wait, however indirectly, for one that `is_chosen`.
+    /// Returns the operations that wait, directly or indirectly, for an operation that `is_chosen`.
     pub fn after_any(&self, is_chosen: impl Fn(Operation) -> bool) -> BTreeSet<Operation> {
         let chosen = self.operations.iter().filter(|it| is_chosen(*it.0));
         let mut pending = Vec::from_iter(chosen.flat_map(|it| self.graph.neighbors(*it.1)));
@@ -128,7 +134,8 @@ impl Schedule {
     /// Whether `first` comes before `second` in every order.
     pub fn always_precedes(&self, first: Operation, second: Operation) -> bool {
         let (first, second) = (self.operations[&first], self.operations[&second]);
-        // An operation leads only to moments and to its own other half, and there are few moments.
+        // An operation has edges only to barriers and to the other half of its replacement. There
+        // are few barriers, so what each reaches is cached.
         self.graph.neighbors(first).any(|next| {
             let reach = || {
                 let mut search = Dfs::new(&self.graph, next);
@@ -144,8 +151,8 @@ impl Schedule {
         })
     }
 
-    /// Gives the operations that were done, in order, and the first clash that was met. What does
-    /// not depend on a refused operation still runs.
+    /// Runs the operations. Returns those that succeeded, in order, and the first clash that was
+    /// hit. Operations that do not depend on a refused one still run.
     pub fn run<'a>(
         &self,
         clashes: &'a [Clash],
@@ -169,8 +176,9 @@ impl Schedule {
         let (mut order, mut done, mut refused) = (Vec::new(), BTreeSet::new(), None);
         loop {
             let obstacle = |index: NodeIndex| {
-                let own = of_operation.get(&self.graph[index]?)?;
-                own.iter()
+                let clashes = of_operation.get(&self.graph[index]?)?;
+                clashes
+                    .iter()
                     .copied()
                     .find(|clash| clash.cleared_by.is_none_or(|it| !done.contains(&it)))
             };

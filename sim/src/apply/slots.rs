@@ -1,12 +1,13 @@
-//! Places in the cloud that hold one value, and the instances that fight over them.
+//! Finds instances that overwrite each other. A *slot* is a place in the cloud that holds one
+//! value, such as a bucket's policy, so two resources that write it with different values conflict.
 
 use rustc_hash::FxHashMap;
 
-use super::{Interleaving, Schedule, Stage, kin};
+use super::{Interleaving, Schedule, Stage, ownership};
 use crate::address::Address;
 use crate::config::Config;
+use crate::conflict_index::slot_attribute as attribute;
 use crate::plan::{Plan, Planner};
-use crate::rivals::slot_attribute as attribute;
 use crate::state::State;
 use crate::value::Value;
 
@@ -15,13 +16,14 @@ use crate::value::Value;
 pub struct Contest {
     /// The arguments that name the slot, as an object.
     pub slot: Value,
+    /// The instances that write the slot.
     pub writers: Vec<Address>,
-    /// Whether the first writer holds all that there is, and removes what the others add.
+    /// Whether the first writer owns the whole slot, and removes what the others add.
     pub is_owned: bool,
 }
 
 impl Contest {
-    /// Whose value stands after `plan` is applied, if that writes the slot at all.
+    /// Returns the writer whose value remains after `plan` is applied, if the plan writes the slot.
     pub fn survivor(
         &self,
         planner: &Planner,
@@ -38,36 +40,40 @@ impl Contest {
 }
 
 impl Planner<'_> {
+    /// Returns the slots that instances in `state` write with different values.
     pub fn contests(&self, state: &State) -> Vec<Contest> {
         let mut all = self.contests_of_one_type(state);
-        all.extend(kin::owned(self.config, state).map(|(slot, writers)| Contest {
-            slot,
-            writers,
-            is_owned: true,
-        }));
+        all.extend(ownership::conflicts(self.config, state));
         all
     }
 
+    /// Finds the conflicts between instances of the same type. With a snapshot, it searches only
+    /// the resources that already shared a slot or that a changed resource could conflict with.
     fn contests_of_one_type(&self, state: &State) -> Vec<Contest> {
         let changed = self.snapshot.and_then(|it| Some((it, state.changed_since(&it.state)?)));
         let Some((snapshot, changed)) = changed else { return contests(self.config, state) };
-        let rivals = snapshot.rivals(self.config);
-        let mut concerned = rivals.sharing_slots.clone();
+        let conflict_index = snapshot.conflict_index(self.config);
+        let mut candidates = conflict_index.sharing_slots.clone();
         for name in changed {
             let facts = self.config.resource(name).and_then(|it| it.facts.as_ref());
             if let Some(facts) = facts.filter(|it| it.slot.is_some()) {
-                concerned.insert(name.clone());
+                candidates.insert(name.clone());
                 let instances = state.instances_of(name).iter();
-                instances.for_each(|it| rivals.for_slot(facts, it, &mut concerned));
+                instances.for_each(|it| conflict_index.for_slot(facts, it, &mut candidates));
             }
         }
-        contests(self.config, &state.only(&concerned))
+        contests(self.config, &state.only(&candidates))
     }
 }
 
+/// The instances that write one slot, and the values that each of them writes.
+struct SlotWrites {
+    contest: Contest,
+    values: Vec<Vec<Value>>,
+}
+
 fn contests(config: &Config, state: &State) -> Vec<Contest> {
-    let (mut positions, mut slots) =
-        (FxHashMap::default(), Vec::<(Contest, Vec<Vec<Value>>)>::new());
+    let (mut positions, mut slots) = (FxHashMap::default(), Vec::<SlotWrites>::new());
     let resources = state.resources().filter_map(|(name, _)| config.resource(name));
     for resource in resources.filter(|it| it.is_managed()) {
         let Some(rule) = resource.facts.as_ref().and_then(|facts| facts.slot.as_ref()) else {
@@ -94,14 +100,14 @@ fn contests(config: &Config, state: &State) -> Vec<Contest> {
                 );
                 let at = *positions.entry(identity).or_insert(slots.len());
                 if at == slots.len() {
-                    slots
-                        .push((Contest { slot, writers: Vec::new(), is_owned: false }, Vec::new()));
+                    let contest = Contest { slot, writers: Vec::new(), is_owned: false };
+                    slots.push(SlotWrites { contest, values: Vec::new() });
                 }
-                slots[at].0.writers.push(instance.address.clone());
-                slots[at].1.push(held.clone());
+                slots[at].contest.writers.push(instance.address.clone());
+                slots[at].values.push(held.clone());
             }
         }
     }
     let differ = |values: &[Vec<Value>]| values.windows(2).any(|pair| pair[0] != pair[1]);
-    slots.into_iter().filter(|(_, values)| differ(values)).map(|(contest, _)| contest).collect()
+    slots.into_iter().filter(|it| differ(&it.values)).map(|it| it.contest).collect()
 }

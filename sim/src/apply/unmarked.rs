@@ -1,4 +1,6 @@
-//! An apply can fail to store that `create_before_destroy` has spread to an instance.
+//! Finds the *unmarked* instances: those that inherit `create_before_destroy` from a dependant, but
+//! that an apply stores without it. Deleting one later can make a cycle (see
+//! `plan/create_first.rs`).
 
 use std::collections::BTreeSet;
 
@@ -7,7 +9,7 @@ use crate::address::Address;
 use crate::plan::{Change, Plan, Planner};
 use crate::semantics::Quirk;
 
-/// The instances that applying `plan` stores without the setting that has spread to them.
+/// Returns the instances that are unmarked after `plan` is applied.
 pub(super) fn left_unmarked(planner: &Planner, plan: &Plan) -> BTreeSet<Address> {
     let (asking, spread) = (&planner.config.asking_to_create_first, &planner.config.creating_first);
     let is_reached = |it: &Change| it.action.writes() && it.node.is_some_and(|node| spread[node]);
@@ -20,8 +22,8 @@ pub(super) fn left_unmarked(planner: &Planner, plan: &Plan) -> BTreeSet<Address>
         is_reached(it) && !marked.contains(&Operation { change: *change, stage: Stage::Write })
     };
     let written = plan.changes.iter().enumerate().filter(is_unmarked).map(|(_, it)| &it.address);
-    // A plan marks every instance that it visits.
-    let is_passed_over =
+    // A plan marks every instance that it visits, so only those out of scope stay unmarked.
+    let is_out_of_scope =
         |it: &&Address| plan.scope.as_ref().is_some_and(|scope| !scope.includes(it));
-    written.chain(plan.prior.unmarked.iter().filter(is_passed_over)).cloned().collect()
+    written.chain(plan.prior.unmarked.iter().filter(is_out_of_scope)).cloned().collect()
 }

@@ -1,25 +1,30 @@
-//! Filling in what a provider computes: with unknowns in a plan, and made-up values after it.
+//! Fills in the attributes that a provider computes: with unknowns in a plan, and with made-up
+//! values in an apply or a read.
 
 use crate::provider::{Field, Nesting, Schema, Shape};
 use crate::value::{Digest, MapKind, Opaque, Rank, SeqKind, Text, Type, Value, made_up_text};
 
-/// How many ids a data source finds.
-pub(super) const FOUND: usize = 3;
+/// How many elements a made-up list in a data source's result has.
+pub(super) const MADE_UP_LIST_LENGTH: usize = 3;
 
-/// Code takes ARNs apart, so ours have all the parts of a real one.
+/// Configurations split ARNs, so a made-up ARN has all the parts of a real one.
 const ARN_PREFIX: &str = "arn:aws:service:us-east-1:123456789012:kind/name/";
 
+/// How to fill in computed attributes. Made-up values are derived from the digest.
 #[derive(Clone, Copy)]
 pub enum Filler {
+    /// With unknowns, for a plan.
     Unknown,
-    /// For an object that is written. Its collections are opaque.
+    /// With made-up values, for an object that is created or updated. Its ids sort by the rank, and
+    /// its computed collections are opaque.
     Written(Rank, Digest),
-    /// For a data source, whose lists of strings are real lists.
+    /// With made-up values, for a data source's result. Its lists and sets of strings have
+    /// elements.
     Read(Digest),
 }
 
 impl Filler {
-    /// `wanted`, with whatever the provider computes taken from `stored` or else filled in.
+    /// Returns `wanted` with each unset computed part taken from `stored`, or else filled in.
     pub fn fill(self, name: &str, field: &Field, wanted: &Value, stored: Option<&Value>) -> Value {
         let is_unset = match &field.shape {
             Shape::Block(Nesting::List | Nesting::Set, _) => {
@@ -49,6 +54,7 @@ impl Filler {
         }
     }
 
+    /// Returns a new value for the computed attribute `name`.
     pub fn fresh(self, name: &str, field: &Field) -> Value {
         let value = match self.within(name).of_type(&field.ty()) {
             Value::String(id) if name == "arn" || name.ends_with("_arn") => {
@@ -59,12 +65,13 @@ impl Filler {
         if field.is_sensitive { value.sensitive() } else { value }
     }
 
-    /// What stands for the attributes that a schema does not list.
+    /// Returns the value of the attributes that a schema does not list.
     pub fn rest(self) -> Value {
         self.of_type(&Type::Any)
     }
 
-    /// Some attributes are written as blocks. The members that those leave out may be computed.
+    /// Fills in a list of objects that is written as blocks. Members that a block leaves out may be
+    /// computed, so each object becomes an open map.
     fn records(self, wanted: &Value) -> Value {
         if !wanted.as_seq().is_some_and(|it| matches!(it.kind(), SeqKind::Tuple)) {
             return wanted.clone();
@@ -88,6 +95,7 @@ impl Filler {
         members.with_values(members.entries().map(member).collect()).with_marks_of(wanted)
     }
 
+    /// Returns the filler for a nested value, so that each path gets a different made-up value.
     fn within(self, step: impl std::hash::Hash) -> Filler {
         match self {
             Filler::Unknown => self,
@@ -106,7 +114,8 @@ impl Filler {
                 Value::String(made_up_text(Rank::default(), digest))
             }
             (Filler::Read(_), Type::List(of) | Type::Set(of)) if **of == Type::String => {
-                let found = (0..FOUND).map(|at| self.within(at).of_type(of)).collect();
+                let found =
+                    (0..MADE_UP_LIST_LENGTH).map(|at| self.within(at).of_type(of)).collect();
                 let build = if matches!(ty, Type::Set(_)) { Value::set } else { Value::list };
                 build(Type::String, found)
             }

@@ -1,25 +1,31 @@
-//! What comes of code that looks into a made-up value. Each function is asked after the code has
-//! failed on ours, and tells what it would have made of the real one.
+//! Fallbacks for code that inspects a made-up value.
+//!
+//! The evaluator calls these functions where an operation cannot handle a value. If the value is
+//! made up, the function returns what the real value would probably have given, and records that
+//! assumption.
 
 use std::cmp::Ordering;
 
-use super::fill::FOUND;
+use super::fill::MADE_UP_LIST_LENGTH;
 use super::{Assumption, Placeholders, Record};
 use crate::source::Span;
 use crate::value::{Value, is_made_up, is_of_first_rank};
 
-/// The gap for an opaque value where a collection's shape or a decision is needed.
+/// Returns the gap for an opaque value that is used as a condition or iterated over.
 pub fn undecidable(span: Span) -> Value {
     Value::unsupported(span, "this depends on a value that only the cloud or a missing module has")
 }
 
-/// Whether this is what a data source is taken to find. The real list may have any length.
+/// Whether `value` is a made-up list from a data source. The real list may have any length.
 pub fn is_guessed_list(value: &Value) -> bool {
     let is_read = |item: &Value| item.as_str().is_some_and(is_of_first_rank);
-    value.as_seq().is_some_and(|seq| seq.items().len() == FOUND && seq.items().iter().all(is_read))
+    value.as_seq().is_some_and(|seq| {
+        seq.items().len() == MADE_UP_LIST_LENGTH && seq.items().iter().all(is_read)
+    })
 }
 
-/// For `list[key]`: a real id has more parts to split than ours, and a data source may find more.
+/// The fallback for a `list[key]` that is out of range. A real id may split into more parts than a
+/// made-up one, and a real data source may return more elements.
 pub fn missing_element(
     list: &Value,
     key: &Value,
@@ -32,29 +38,30 @@ pub fn missing_element(
     })
 }
 
-/// For a function that refuses a guessed list.
+/// The fallback for a function that rejects a made-up list from a data source.
 pub fn refused_list(function: &str, list: &Value, record: &impl Record) -> Value {
     record.assume(Assumption::HasElement);
     Value::opaque(function, std::slice::from_ref(list)).with_deep_marks_of(list)
 }
 
-/// For `table[key]` with a made-up key: the real one might well have found an element, but there
-/// is no telling which.
+/// The fallback for `table[key]` with a made-up key. The real key probably selects an element, but
+/// which one is not known, so the result is opaque.
 pub fn by_made_up_key(table: &Value, key: &Value, record: &impl Record) -> Option<Value> {
-    let is_ours = match (table.as_map(), key.bare()) {
+    let is_key_made_up = match (table.as_map(), key.bare()) {
         (Some(map), Value::String(name)) => {
             is_made_up(name) && !map.keys().iter().any(|it| is_made_up(it))
         }
         (_, key) => matches!(key, Value::Opaque(_)),
     };
-    is_ours.then(|| {
+    is_key_made_up.then(|| {
         record.assume(Assumption::TableHasKey);
         let chosen = Value::opaque("index", std::slice::from_ref(key));
         if table.contents().sensitive { chosen.sensitive() } else { chosen }
     })
 }
 
-/// For a comparison with zero: an id, a size or a length that only the cloud knows is above it.
+/// The fallback for comparing an opaque number with zero. An id, a size or a length that only the
+/// cloud knows is assumed to be positive.
 pub fn order(operands: &[Value; 2], record: &impl Record) -> Option<Ordering> {
     let is_above = |one: &Value, other: &Value| {
         matches!(one.bare(), Value::Opaque(_)) && *other == 0usize.into()
@@ -68,32 +75,35 @@ pub fn order(operands: &[Value; 2], record: &impl Record) -> Option<Ordering> {
     Some(order)
 }
 
-/// For a function that fails to parse `text`.
+/// Whether to assume that the real `text` parses, after a function has failed to parse ours.
 pub fn parses(text: &Value, record: &(impl Record + ?Sized)) -> bool {
-    holds(text.has_made_up(), Assumption::HasForm, record)
+    assume_if(text.has_made_up(), Assumption::HasForm, record)
 }
 
-/// For a function that would take the one made-up word in `text` for a whole document.
+/// Whether to assume that `text` is really a whole document, where a decoder would otherwise read
+/// it as one made-up word.
 pub fn is_document(text: &str, record: &(impl Record + ?Sized)) -> bool {
-    holds(is_made_up(text), Assumption::HasForm, record)
+    assume_if(is_made_up(text), Assumption::HasForm, record)
 }
 
-/// For the two results of a conditional: our types for what providers compute are only near the
-/// real ones.
+/// Whether to assume that the two results of a conditional have compatible types. Our types for
+/// computed attributes only approximate the real ones.
 pub fn types_agree(one: &Value, other: &Value, record: &impl Record) -> bool {
-    holds(one.has_made_up() || other.has_made_up(), Assumption::HasForm, record)
+    assume_if(one.has_made_up() || other.has_made_up(), Assumption::HasForm, record)
 }
 
-fn holds(is_ours: bool, assumption: Assumption, record: &(impl Record + ?Sized)) -> bool {
-    if is_ours {
+/// Records `assumption` if `applies`, and returns `applies`.
+fn assume_if(applies: bool, assumption: Assumption, record: &(impl Record + ?Sized)) -> bool {
+    if applies {
         record.assume(assumption);
     }
-    is_ours
+    applies
 }
 
 impl Placeholders {
-    /// What a table by region or account gives for our placeholder, as it would list the real one.
-    /// `span` is where the key is worked out.
+    /// The fallback for a table, such as one by region or account, that lacks our placeholder key.
+    /// The table presumably has the real key, so its first entry is returned. `span` is the key's
+    /// expression.
     pub fn entry(
         &self,
         table: &Value,
@@ -102,14 +112,15 @@ impl Placeholders {
         record: &impl Record,
     ) -> Option<Value> {
         let first = table.as_map()?.values().first()?;
-        let is_ours = key.as_str().is_some() && self.include(key) && self.are_read_in(span);
-        holds(is_ours, Assumption::TableHasKey, record)
+        let is_placeholder = key.as_str().is_some() && self.include(key) && self.are_read_in(span);
+        assume_if(is_placeholder, Assumption::TableHasKey, record)
             .then(|| first.clone().with_marks_of(table).with_marks_of(key))
     }
 
-    /// For the condition at `span`, which refers to `values`.
+    /// Whether to assume that the failed condition at `span` is true, because it reads a
+    /// placeholder or one of the `values` that it refers to is made up.
     pub fn excuse_condition(&self, values: &[Value], span: Span, record: &impl Record) -> bool {
-        let is_ours = values.iter().any(Value::has_made_up) || self.are_read_in(span);
-        holds(is_ours, Assumption::ConditionHolds, record)
+        let reads_made_up = values.iter().any(Value::has_made_up) || self.are_read_in(span);
+        assume_if(reads_made_up, Assumption::ConditionHolds, record)
     }
 }

@@ -1,5 +1,6 @@
-//! A few data sources are given realistic values, such as a region, which need not be the user's.
-//! What fails only for those values is not the configuration's fault.
+//! Tracks *placeholders*: realistic values, such as a region, that a few data sources return in
+//! place of the user's real ones. A failure that only a placeholder causes is not the
+//! configuration's fault.
 
 use std::collections::BTreeSet;
 
@@ -9,12 +10,14 @@ use crate::provider::TypeFacts;
 use crate::source::Span;
 use crate::value::Value;
 
+/// The placeholder values in one configuration, and the places in the code that read them.
 #[derive(Debug, Default)]
 pub(crate) struct Placeholders {
     values: FxHashSet<Value>,
-    /// The headers of those data sources, and of the locals that refer to one, however indirectly.
+    /// The headers of the data sources that return placeholders, and of the locals that refer to
+    /// one directly or indirectly.
     holders: FxHashSet<Span>,
-    /// The references to any of those.
+    /// The references to any of the `holders`.
     readers: BTreeSet<Span>,
 }
 
@@ -26,12 +29,13 @@ impl Placeholders {
         }
     }
 
-    /// One that reads a placeholder.
+    /// Records a local value that reads a placeholder.
     pub fn note_local(&mut self, header: Span) {
         self.holders.insert(header);
     }
 
-    /// Tells whether the declaration at `header`, which `reference` names, holds placeholders.
+    /// Returns whether the declaration at `header` contains placeholders, and if so records
+    /// `reference` as a reader.
     pub fn note_reference(&mut self, reference: Span, header: Span) -> bool {
         let holds = self.are_held_by(header);
         self.readers.extend(holds.then_some(reference));

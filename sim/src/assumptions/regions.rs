@@ -1,27 +1,31 @@
-//! Fits what a data source is taken to return to the provider's region and to its own filters.
+//! Adapts a data source's placeholder result to the provider's region and to its `filter` blocks.
 
 use crate::provider::TypeFacts;
 use crate::value::{Text, Value, is_made_up};
 
-/// `result` is what was read with `arguments`, through a provider that may have a `region`.
+/// Returns `result` with the placeholder region replaced by the configured one, and its lists
+/// narrowed to the elements that a filter names. A `region` in `arguments` overrides the provider's
+/// `region`.
 pub fn fit(result: Value, facts: &TypeFacts, arguments: &Value, region: Option<&Value>) -> Value {
-    let (Some(usual), Some(map)) = (&facts.region, result.as_map()) else { return result };
+    let (Some(placeholder_region), Some(map)) = (&facts.region, result.as_map()) else {
+        return result;
+    };
     let region = arguments.get("region").filter(|it| !it.is_null()).or(region);
     let region = region.and_then(Value::as_str).filter(|it| !it.is_empty() && !is_made_up(it));
-    let is_ours = |name: &str| {
+    let is_placeholder = |name: &str| {
         facts.returns.contains_key(name) && arguments.get(name).is_none_or(Value::is_null)
     };
-    let moved = |(name, value): (&Text, &Value)| match region.filter(|_| is_ours(name)) {
-        Some(region) => replaced(value, usual, region),
+    let in_region = |(name, value): (&Text, &Value)| match region.filter(|_| is_placeholder(name)) {
+        Some(region) => replaced(value, placeholder_region, region),
         None => value.clone(),
     };
-    let mut values: Vec<Value> = map.entries().map(moved).collect();
+    let mut values: Vec<Value> = map.entries().map(in_region).collect();
     let filters = arguments.get("filter").map_or(&[][..], Value::children);
     let wanted: Vec<&Value> =
         filters.iter().filter_map(|it| it.get("values")).flat_map(Value::children).collect();
     let lists =
-        || map.keys().iter().enumerate().filter(|(_, name)| is_ours(name)).map(|(at, _)| at);
-    // The lists run in parallel, as the names and the ids of zones do.
+        || map.keys().iter().enumerate().filter(|(_, name)| is_placeholder(name)).map(|(at, _)| at);
+    // The lists are parallel, like the names and ids of zones, so all keep the same positions.
     let items = lists().flat_map(|at| values[at].children().iter().enumerate());
     let kept: Vec<usize> = items.filter(|(_, it)| wanted.contains(it)).map(|(at, _)| at).collect();
     for at in lists().filter(|_| !kept.is_empty()) {
@@ -33,9 +37,9 @@ pub fn fit(result: Value, facts: &TypeFacts, arguments: &Value, region: Option<&
     map.with_values(values)
 }
 
-fn replaced(value: &Value, usual: &str, region: &str) -> Value {
+fn replaced(value: &Value, placeholder_region: &str, region: &str) -> Value {
     match value.as_str() {
-        Some(text) => Value::string(&text.replace(usual, region)),
-        None => value.map_children(|it| replaced(it, usual, region)),
+        Some(text) => Value::string(&text.replace(placeholder_region, region)),
+        None => value.map_children(|it| replaced(it, placeholder_region, region)),
     }
 }

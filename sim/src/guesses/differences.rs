@@ -1,4 +1,4 @@
-//! Which guesses could make two runs come out differently where they do not here.
+//! Compares two runs, and finds the guesses whose real values could make the runs differ.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use super::formulas::fingerprint;
 use super::tracker::Decider;
 use crate::value::{Digest, Guess, GuessSource, Value};
 
-/// The guesses that go into the two values in different ways.
+/// Returns the guesses from which `old` and `new` are computed in different ways.
 pub fn differing_guesses(old: &Value, new: &Value) -> BTreeSet<GuessSource> {
     if !old.contents().marked && !new.contents().marked {
         return BTreeSet::new();
@@ -21,10 +21,11 @@ pub fn differing_guesses(old: &Value, new: &Value) -> BTreeSet<GuessSource> {
     differing.map(|it| it.1.clone()).collect()
 }
 
-/// The guesses in those of the deciders that only one side has.
+/// Returns the guesses in each `count` or `for_each` whose fingerprint only one side has.
 pub fn differing_deciders(old: &[&Decider], new: &[&Decider]) -> BTreeSet<GuessSource> {
-    let is_among =
-        |own: &Decider, all: &[&Decider]| all.iter().any(|it| it.fingerprint == own.fingerprint);
+    let is_among = |decider: &Decider, all: &[&Decider]| {
+        all.iter().any(|it| it.fingerprint == decider.fingerprint)
+    };
     let differing = old
         .iter()
         .filter(|it| !is_among(it, new))

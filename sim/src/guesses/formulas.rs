@@ -1,4 +1,5 @@
-//! Gives the value of each term a formula, if one of its operands has one.
+//! Propagates guesses through expressions. When a term has a guessed operand, its result is marked
+//! with a formula: a hash of the operation and the operands.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -13,68 +14,87 @@ use crate::syntax::BinaryOperator;
 use crate::term::{Callee, Term, TermKind};
 use crate::value::{Digest, Guess, GuessSource, Marks, Text, Value, made_up_parts};
 
-/// For each guess, the values that the code tells apart: a table's keys, or what it is compared with.
+/// For each guess, the values that the code distinguishes: the keys of a table that it indexes, or
+/// the strings that it is compared with.
 pub type Choices = BTreeMap<GuessSource, BTreeSet<Text>>;
 
-/// A glob for each path that could not be worked out. If its first `*` stands for one guess as it
-/// is, that is given too.
+/// A glob for each file path that could not be resolved, with the source of the guess if the glob's
+/// first `*` is exactly one unmodified guess.
 pub type UnresolvedPaths = BTreeMap<String, Option<GuessSource>>;
 
-/// Equal for two values that are equal whatever the guesses in them really are.
+/// Hashes a value and its formulas. Two values with equal fingerprints are equal whatever the real
+/// values of their guesses are.
 pub fn fingerprint(value: &Value) -> Digest {
-    let own = formulas_of(value);
+    let formulas = formulas_of(value);
     match value.children() {
-        [] => own.and(value),
+        [] => formulas.and(value),
         children => {
-            let keys = own.and(value.as_map().map(|it| it.keys()));
+            let keys = formulas.and(value.as_map().map(|it| it.keys()));
             children.iter().fold(keys, |all, child| all.and(fingerprint(child)))
         }
     }
 }
 
+/// Hashes the formulas on `value` itself, without those on its children.
 pub(super) fn formulas_of(value: &Value) -> Digest {
     let formulas: BTreeSet<Digest> = value.guesses().iter().map(|it| it.formula).collect();
     formulas.into_iter().fold(Digest::default(), Digest::and)
 }
 
+/// An observer that marks each term's result with the guesses that it is computed from.
 #[derive(Default)]
 pub struct Formulas {
+    /// The values that the code was seen to distinguish for each guess.
     pub choices: Choices,
-    /// The guesses that are known to be none of these values, as each of those is tried by itself.
+    /// The values that each guess is known not to have, because they are tried separately.
     pub excluded: Choices,
-    /// Whether a default is a guess wherever it goes, and not only where it picks from a table.
+    /// Whether a variable's default counts as a guess everywhere, and not only where it indexes a
+    /// table.
     pub follows_defaults: bool,
-    /// A glob for each path of a file that may be read, and that we could not work out.
+    /// The files that may be read but whose paths could not be resolved.
     pub unresolved_paths: UnresolvedPaths,
-    /// Stands for the values of all the names in an expression that is outside any module.
+    /// A hash of the values of all names in scope, for an expression that is outside any module.
     pub names: Digest,
-    /// The values of the children of each term that is being evaluated.
+    /// A stack with the operands of each term that is being evaluated.
     operands: Vec<Operands>,
-    /// Each text that a template made, by its fingerprint, with `*` in place of its guessed parts.
+    /// A glob for each string that a template built from guesses, by the string's fingerprint.
     globs: FxHashMap<Digest, Glob>,
 }
 
 #[derive(Default)]
 struct Operands {
     values: Vec<Value>,
-    /// Whether one of them was worked out from a guess, and did not only pass one on. If not, no
-    /// guess can decide whether it fails.
-    use_a_guess: bool,
+    /// Whether an operand was computed from a guess, and did not only pass one on. If not, no guess
+    /// can decide whether the term fails.
+    uses_guess: bool,
 }
 
-type Glob = (String, Option<GuessSource>);
+/// A string with `*` in place of its guessed parts.
+#[derive(Clone)]
+struct Glob {
+    pattern: String,
+    /// The source of the guess, if the first `*` is exactly one unmodified guess.
+    source: Option<GuessSource>,
+}
 
-/// What becomes of the guesses of a term's operands.
-enum Rule {
-    /// They stay on the parts of the result that they were on.
+impl Glob {
+    fn wildcard(source: Option<GuessSource>) -> Glob {
+        Glob { pattern: "*".into(), source }
+    }
+}
+
+/// How the guesses in a term's operands carry over to its result.
+enum Propagation {
+    /// The guesses stay on the parts of the result that already carry them.
     Keep,
-    /// The result is the operands' texts, end to end, so equal results have them in the same places.
+    /// The result joins the operands' texts, so equal results have their guesses in the same
+    /// places.
     Concatenate,
     /// A member is picked from a guessed collection by this key.
     Pick(Digest),
     /// The result may depend on the operands in any way.
     Derive,
-    /// Likewise, and on parts of the term that were not evaluated.
+    /// Like `Derive`, but the result also depends on parts of the term that were not evaluated.
     DeriveFromText,
     /// The guess makes no difference.
     Settled,
@@ -92,25 +112,25 @@ impl Observer for Formulas {
 }
 
 impl Formulas {
-    /// [`Observer::leave`], where `names` stands for the values of what a part of `term` refers to.
+    /// Implements [`Observer::leave`]. `names` hashes the values that the part of `term` at a span
+    /// refers to.
     pub(super) fn conclude(
         &mut self,
         term: &Term,
         outcome: Result<Value, Error>,
         names: impl Fn(Span) -> Digest,
     ) -> Result<Value, Error> {
-        let Operands { values: operands, mut use_a_guess } =
-            self.operands.pop().unwrap_or_default();
+        let Operands { values: operands, mut uses_guess } = self.operands.pop().unwrap_or_default();
         let glob = self.note_path(term, &operands);
         let is_guessed = |it: &Value| it.contents().marked && has_guess(it);
         let mut result = outcome.as_ref().map_or(Value::NULL, Clone::clone);
         match &term.kind {
-            TermKind::Call { callee: Callee::Try, .. } if !use_a_guess => {}
-            TermKind::Call { callee: Callee::Can, .. } if !use_a_guess => {
-                result = with_own_guesses(&result, |_| false)
+            TermKind::Call { callee: Callee::Try, .. } if !uses_guess => {}
+            TermKind::Call { callee: Callee::Can, .. } if !uses_guess => {
+                result = retain_guesses(&result, |_| false)
             }
-            // It comes from a cache, so nothing shows how it was worked out.
-            TermKind::Shared(..) if operands.is_empty() => use_a_guess = is_guessed(&result),
+            // The value comes from a cache, so assume that any guess in it was used to compute it.
+            TermKind::Shared(..) if operands.is_empty() => uses_guess = is_guessed(&result),
             TermKind::Call { callee: Callee::BuiltIn(function), .. }
                 if !operands.iter().any(is_guessed)
                     && let Some(guess) = of_placeholder(function, &operands, &result) =>
@@ -119,21 +139,22 @@ impl Formulas {
             }
             _ if operands.iter().any(is_guessed) => {
                 let derived = self.derived(term, operands, &result, outcome.is_err(), names);
-                use_a_guess |= derived.is_some();
+                uses_guess |= derived.is_some();
                 result = derived.unwrap_or(result);
             }
             _ => {}
         }
         self.globs.extend(glob.map(|it| (fingerprint(&result), it)));
-        // A failure that `try` catches may be down to a guess, so its operand carries the mark.
+        // A guess may cause a failure that `try` catches, so even a failed operand carries the
+        // mark.
         if let Some(outer) = self.operands.last_mut() {
             outer.values.push(result.clone());
-            outer.use_a_guess |= use_a_guess;
+            outer.uses_guess |= uses_guess;
         }
         outcome.map(|_| result)
     }
 
-    /// `None` if the result only keeps the guesses of its operands.
+    /// Returns `result` with its new guess marks, or `None` if it only keeps those of its operands.
     fn derived(
         &mut self,
         term: &Term,
@@ -144,19 +165,20 @@ impl Formulas {
     ) -> Option<Value> {
         let mut result = result.clone();
         let mut rule = self.rule(term, &operands, &result);
-        if !self.follows_defaults && matches!(rule, Rule::DeriveFromText) {
+        if !self.follows_defaults && matches!(rule, Propagation::DeriveFromText) {
             let plain: Vec<Value> = operands.iter().map(without_plain_defaults).collect();
             rule = self.rule(term, &plain, &without_plain_defaults(&result));
         }
-        // Two unknown texts are equal whatever stands around the guess in them.
-        if matches!(rule, Rule::Concatenate) && !result.is_wholly_known() {
-            rule = Rule::Derive;
+        // Two unknown strings look equal whatever text surrounds the guess, so the formula has to
+        // tell them apart.
+        if matches!(rule, Propagation::Concatenate) && !result.is_wholly_known() {
+            rule = Propagation::Derive;
         }
-        if has_failed && !matches!(rule, Rule::Settled) {
-            let has_own = operands.iter().any(|it| !it.guesses().is_empty());
-            rule = if has_own { Rule::Derive } else { Rule::Keep };
+        if has_failed && !matches!(rule, Propagation::Settled) {
+            let has_guessed_operand = operands.iter().any(|it| !it.guesses().is_empty());
+            rule = if has_guessed_operand { Propagation::Derive } else { Propagation::Keep };
         }
-        if !self.follows_defaults && !matches!(rule, Rule::Keep) {
+        if !self.follows_defaults && !matches!(rule, Propagation::Keep) {
             let key = usize::from(selection(term, &operands).is_some());
             let others = operands.iter_mut().enumerate().filter(|it| key == 0 || it.0 != key);
             others.for_each(|(_, it)| *it = without_plain_defaults(it));
@@ -164,63 +186,67 @@ impl Formulas {
         }
         let all = operands.iter().fold(operation(term), |all, it| all.and(fingerprint(it)));
         let formula = match rule {
-            Rule::Keep => return None,
-            Rule::Settled => {
-                return Some(with_own_guesses(&result, |it| !is_among(it, &operands[..2])));
+            Propagation::Keep => return None,
+            Propagation::Settled => {
+                return Some(retain_guesses(&result, |it| !is_among(it, &operands[..2])));
             }
-            Rule::Concatenate => {
+            Propagation::Concatenate => {
                 let guesses = operands.iter().flat_map(|it| it.deep_marks().guesses);
                 let guesses = guesses.map(|it| Guess { is_itself: false, ..it }).collect();
                 return Some(
-                    with_own_guesses(&result, |_| false)
+                    retain_guesses(&result, |_| false)
                         .with_marks(Marks { guesses, ..Marks::default() }),
                 );
             }
-            Rule::Pick(key) => {
+            Propagation::Pick(key) => {
                 let (base, formula) = (&operands[0], formulas_of(&operands[0]).and(key));
-                result = with_own_guesses(&result, |it| !base.guesses().contains(it));
+                result = retain_guesses(&result, |it| !base.guesses().contains(it));
                 return Some(with_formula(result, formula, base.guesses()));
             }
-            Rule::Derive => all,
-            Rule::DeriveFromText => open_parts(term, &operands)
+            Propagation::Derive => all,
+            Propagation::DeriveFromText => unevaluated_parts(term, &operands)
                 .fold(all, |all, it| all.and(structure(it)).and(names(it.span))),
         };
         let mut guesses: Vec<Guess> =
             operands.iter().flat_map(|it| it.deep_marks().guesses).collect();
         guesses.extend_from_slice(result.guesses());
-        Some(with_formula(with_own_guesses(&result, |_| false), formula, &guesses))
+        Some(with_formula(retain_guesses(&result, |_| false), formula, &guesses))
     }
 
-    fn rule(&mut self, term: &Term, operands: &[Value], result: &Value) -> Rule {
+    /// Chooses the rule for a term that has a guess somewhere in its operands.
+    fn rule(&mut self, term: &Term, operands: &[Value], result: &Value) -> Propagation {
         let is_guessed = |at: usize| operands.get(at).is_some_and(|it| !it.guesses().is_empty());
-        let keep_unless = |is_so: bool, rule| if is_so { rule } else { Rule::Keep };
+        let keep_unless = |applies: bool, rule| if applies { rule } else { Propagation::Keep };
         if let Some((table, key)) = selection(term, operands) {
             return match (is_guessed(0), is_guessed(1)) {
                 (_, true) => self.by_key(table, key),
-                (true, false) if operands.len() > 2 => Rule::Derive,
-                (is_so, false) => keep_unless(is_so, Rule::Pick(Digest::default().and(key))),
+                (true, false) if operands.len() > 2 => Propagation::Derive,
+                (applies, false) => {
+                    keep_unless(applies, Propagation::Pick(Digest::default().and(key)))
+                }
             };
         }
         match &term.kind {
-            TermKind::Attribute(_, name) => {
-                keep_unless(is_guessed(0), Rule::Pick(Digest::default().and(Value::string(name))))
-            }
-            TermKind::Conditional(_) => keep_unless(is_guessed(0), Rule::Derive),
-            TermKind::Template(_) | TermKind::Join(_) => Rule::Concatenate,
+            TermKind::Attribute(_, name) => keep_unless(
+                is_guessed(0),
+                Propagation::Pick(Digest::default().and(Value::string(name))),
+            ),
+            TermKind::Conditional(_) => keep_unless(is_guessed(0), Propagation::Derive),
+            TermKind::Template(_) | TermKind::Join(_) => Propagation::Concatenate,
             TermKind::Object(_) => {
-                keep_unless((0..operands.len()).step_by(2).any(is_guessed), Rule::Derive)
+                keep_unless((0..operands.len()).step_by(2).any(is_guessed), Propagation::Derive)
             }
-            TermKind::Splat(_) => keep_unless(is_guessed(0), Rule::DeriveFromText),
+            TermKind::Splat(_) => keep_unless(is_guessed(0), Propagation::DeriveFromText),
             TermKind::For(each) => {
-                // Any operand beyond the collection and the members of the result is a key or a filter.
+                // An operand that is not the collection or a result's member is a key or a filter.
                 let is_shaped = each.key.is_some() || each.filter.is_some();
                 let is_control = |it: &&Value| !it.guesses().is_empty() && it.children().is_empty();
                 let controls = operands.iter().skip(1).filter(is_control).count();
                 let members = result.children().iter().filter(is_control).count();
                 let is_key_guessed =
                     each.key.is_some() && controls > 0 && has_guessed_key(operands, result);
-                let is_so = is_guessed(0) || (is_shaped && controls > members) || is_key_guessed;
-                keep_unless(is_so, Rule::DeriveFromText)
+                let applies = is_guessed(0) || (is_shaped && controls > members) || is_key_guessed;
+                keep_unless(applies, Propagation::DeriveFromText)
             }
             TermKind::Binary(BinaryOperator::Equal | BinaryOperator::NotEqual, _)
                 if let [left, right] = operands =>
@@ -229,8 +255,11 @@ impl Formulas {
                 self.by_comparison(guess, std::slice::from_ref(other), false)
             }
             TermKind::Call { callee: Callee::Try, .. } => {
-                let own = result.guesses().iter().any(|it| !it.is_itself);
-                keep_unless(own || (0..operands.len() - 1).any(is_guessed), Rule::DeriveFromText)
+                let is_derived = result.guesses().iter().any(|it| !it.is_itself);
+                keep_unless(
+                    is_derived || (0..operands.len() - 1).any(is_guessed),
+                    Propagation::DeriveFromText,
+                )
             }
             TermKind::Call { callee: Callee::BuiltIn(function), .. } => match function.name() {
                 "contains"
@@ -240,58 +269,62 @@ impl Formulas {
                     self.by_comparison(item, list.children(), false)
                 }
                 "format" | "join" | "tostring" if !is_guessed(0) || operands.len() == 1 => {
-                    Rule::Concatenate
+                    Propagation::Concatenate
                 }
                 // These lose nothing, so two texts differ wherever what they encode does.
-                "base64encode" | "jsonencode" | "yamlencode" => Rule::Concatenate,
-                "length" if !is_guessed(0) && result.guesses().is_empty() => Rule::Keep,
+                "base64encode" | "jsonencode" | "yamlencode" => Propagation::Concatenate,
+                "length" if !is_guessed(0) && result.guesses().is_empty() => Propagation::Keep,
                 "concat" | "flatten" | "keys" | "merge" | "tolist" | "tomap" | "toset"
                 | "values"
                     if !(0..operands.len()).any(is_guessed) && !has_guessed_list(operands) =>
                 {
-                    Rule::Keep
+                    Propagation::Keep
                 }
-                _ => Rule::Derive,
+                _ => Propagation::Derive,
             },
             TermKind::Call { .. }
             | TermKind::Unary(..)
             | TermKind::Binary(..)
-            | TermKind::QuotedDivide(_) => Rule::Derive,
-            _ => Rule::Keep,
+            | TermKind::QuotedDivide(_) => Propagation::Derive,
+            _ => Propagation::Keep,
         }
     }
 
-    fn by_key(&mut self, table: &Value, key: &Value) -> Rule {
+    /// Chooses the rule for indexing `table` with a guessed `key`.
+    fn by_key(&mut self, table: &Value, key: &Value) -> Propagation {
         let keys = table.as_map().filter(|_| table.guesses().is_empty() && !table.hides_keys());
         let keys: Vec<Value> =
             keys.iter().flat_map(|it| it.keys().iter()).map(|it| Value::string(it)).collect();
         self.by_comparison(key, &keys, true)
     }
 
-    /// For a term whose result depends only on which of `others` the value `guess` is.
-    fn by_comparison(&mut self, guess: &Value, others: &[Value], is_key: bool) -> Rule {
+    /// Chooses the rule for a term whose result depends only on which of `others` equals `guess`,
+    /// and records `others` as choices for the guess.
+    fn by_comparison(&mut self, guess: &Value, others: &[Value], is_key: bool) -> Propagation {
         let text = |it: &Value| {
             it.as_text()
-                .filter(|own| !own.is_empty() && !it.hides_keys() && !has_guess(it))
+                .filter(|text| !text.is_empty() && !it.hides_keys() && !has_guess(it))
                 .cloned()
         };
         let texts: Option<BTreeSet<Text>> = others.iter().map(text).collect();
         let ([Guess { source, is_itself: true, .. }], Some(texts)) =
             (guess.guesses(), texts.filter(|it| !it.is_empty()))
         else {
-            return Rule::Derive;
+            return Propagation::Derive;
         };
         if self.excluded.get(&**source).is_some_and(|it| it.is_superset(&texts)) {
-            return Rule::Settled;
+            return Propagation::Settled;
         }
-        // Every default can be overridden, but only one that names a row of a table is meant to be.
+        // Any default can be overridden, but only one that is used as a table's key is assumed to
+        // be.
         if is_key || self.follows_defaults || !matches!(**source, GuessSource::Default(_)) {
             self.choices.entry((**source).clone()).or_default().extend(texts);
         }
-        Rule::Derive
+        Propagation::Derive
     }
 
-    /// Gives a glob for the result of `term`, if that is a guessed text which may be a path.
+    /// Records the path that `term` reads, if it cannot be resolved. Returns a glob for the term's
+    /// result, if that is a guessed string which may be a path.
     fn note_path(&mut self, term: &Term, operands: &[Value]) -> Option<Glob> {
         let is_unresolved = |it: &Value| {
             it.as_str().is_none()
@@ -299,61 +332,76 @@ impl Formulas {
                     && (self.follows_defaults || has_guess(&without_plain_defaults(it))))
         };
         let glob = |part: &Value| match (part.as_text(), part.guesses()) {
-            (Some(text), _) if !is_unresolved(part) => (globset::escape(text), None),
-            (_, [Guess { source, is_itself: true, .. }]) => ("*".into(), Some((**source).clone())),
-            _ => self.globs.get(&fingerprint(part)).cloned().unwrap_or(("*".into(), None)),
+            (Some(text), _) if !is_unresolved(part) => {
+                Glob { pattern: globset::escape(text), source: None }
+            }
+            (_, [Guess { source, is_itself: true, .. }]) => {
+                Glob::wildcard(Some((**source).clone()))
+            }
+            _ => self.globs.get(&fingerprint(part)).cloned().unwrap_or(Glob::wildcard(None)),
         };
         match (&term.kind, operands.first()) {
             (TermKind::Template(parts), _) if operands.iter().any(has_guess) => {
-                // Literal text is not evaluated, and so is no operand, until a part is unknown.
+                // Until a part is unknown, literal text is not evaluated and so is not among the
+                // operands.
                 let (mut evaluated, mut is_known) = (operands.iter(), true);
                 let parts = parts.iter().map(|it| {
                     let literal =
                         it.constant().filter(|it| is_known && matches!(it, Value::String(_)));
                     let part = literal.or_else(|| evaluated.next());
                     is_known &= part.is_some_and(|it| !it.is_unknown());
-                    part.map_or(("*".into(), None), glob)
+                    part.map_or(Glob::wildcard(None), glob)
                 });
                 let parts = Vec::from_iter(parts);
-                let first = parts.iter().find(|it| it.0.contains('*')).and_then(|it| it.1.clone());
-                Some((parts.into_iter().map(|it| it.0).collect(), first))
+                let source = parts
+                    .iter()
+                    .find(|it| it.pattern.contains('*'))
+                    .and_then(|it| it.source.clone());
+                Some(Glob { pattern: parts.into_iter().map(|it| it.pattern).collect(), source })
             }
             (TermKind::Call { callee, .. }, Some(path)) if callee.reads_file() => {
                 let is_listing = matches!(callee, Callee::BuiltIn(it) if it.name() == "fileset");
                 let parts = &operands[..if is_listing { operands.len() } else { 1 }];
-                let (own, source) = parts.iter().any(is_unresolved).then(|| glob(path))?;
-                // A path that is wholly a data source's result is of a file that it builds.
+                let Glob { pattern, source } =
+                    parts.iter().any(is_unresolved).then(|| glob(path))?;
+                // A path that comes entirely from a data source names a file that the data source
+                // builds.
                 let is_result = |it: &Guess| matches!(*it.source, GuessSource::DataSource(_));
-                (own != "*" || !path.guesses().iter().any(is_result)).then_some(())?;
+                (pattern != "*" || !path.guesses().iter().any(is_result)).then_some(())?;
                 let rest = if parts.len() > 1 { "/*" } else { "" };
-                self.unresolved_paths.insert(own.clone() + rest, source.clone());
+                self.unresolved_paths.insert(pattern.clone() + rest, source.clone());
                 matches!(callee, Callee::Other(name) if name == "find_in_parent_folders")
-                    .then_some((own, source))
+                    .then_some(Glob { pattern, source })
             }
             _ => None,
         }
     }
 }
 
-/// A function such as `lower` may leave a placeholder as it is, and not the real id. The text around
-/// the placeholder stays out of the formula, as a change to that shows in the value.
+/// Returns a guess for the result of a function that left a made-up string unchanged. A function
+/// such as `lower` might still change the real id. The text around the made-up part stays out of
+/// the formula, since a change to that text shows in the value.
 fn of_placeholder(function: &Function, operands: &[Value], result: &Value) -> Option<Guess> {
-    let is_spared = |it: &Value| {
+    let is_unchanged = |it: &Value| {
         it.as_str().is_some_and(|text| made_up_parts(text).next().is_some())
             && (it == result || result.children().contains(it))
     };
-    let spared = operands.iter().find(|it| function.reads_text() && is_spared(it))?;
+    let unchanged = operands.iter().find(|it| function.reads_text() && is_unchanged(it))?;
     let others = operands
         .iter()
-        .filter(|it| *it != spared)
+        .filter(|it| *it != unchanged)
         .fold(Digest::default().and(function.name()), Digest::and);
-    let formula = made_up_parts(spared.as_str()?).fold(others, Digest::and);
+    let formula = made_up_parts(unchanged.as_str()?).fold(others, Digest::and);
     Some(Guess { formula, is_itself: false, ..Guess::of(GuessSource::Computed) })
 }
 
-/// The parts of `term` for which its `operands` do not stand. The argument that `try` took is not one,
-/// or a change to any attribute of an object would seem to change each that is read from it.
-fn open_parts<'t>(term: &'t Term, operands: &[Value]) -> impl Iterator<Item = &'t Term> + use<'t> {
+/// Returns the parts of `term` that its `operands` do not account for. The argument that `try`
+/// returned is left out, or else a change to one attribute of an object would seem to change every
+/// attribute that is read from it.
+fn unevaluated_parts<'t>(
+    term: &'t Term,
+    operands: &[Value],
+) -> impl Iterator<Item = &'t Term> + use<'t> {
     let (is_try, count) =
         (matches!(term.kind, TermKind::Call { callee: Callee::Try, .. }), operands.len());
     let others = term.children().enumerate().filter(move |it| is_try && it.0 + 1 != count);
@@ -380,7 +428,8 @@ fn has_guessed_key(operands: &[Value], result: &Value) -> bool {
     operands.iter().skip(1).any(|it| !it.guesses().is_empty() && is_key(it))
 }
 
-/// A list inside may have another length in a real run, and `flatten` would then give other elements.
+/// Whether a nested list is guessed. It may have another length in a real run, and `flatten` would
+/// then return other elements.
 fn has_guessed_list(operands: &[Value]) -> bool {
     let lists = operands.iter().filter(|it| it.as_seq().is_some()).flat_map(Value::children);
     lists.filter(|it| it.as_seq().is_some()).any(|it| !it.guesses().is_empty())
@@ -394,7 +443,8 @@ fn without_plain_defaults(value: &Value) -> Value {
     value.edit_marks(&|marks| marks.guesses.retain(|it| !it.is_plain_default()))
 }
 
-fn with_own_guesses(value: &Value, is_kept: impl Fn(&Guess) -> bool) -> Value {
+/// Returns `value` with only those of its top-level guesses that pass `is_kept`.
+fn retain_guesses(value: &Value, is_kept: impl Fn(&Guess) -> bool) -> Value {
     let mut marks = value.marks().cloned().unwrap_or_default();
     marks.guesses.retain(is_kept);
     value.bare().clone().with_marks(marks)

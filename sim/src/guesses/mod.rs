@@ -1,9 +1,9 @@
-//! A guess travels, as sensitivity does.
+//! Tracks which values depend on a guess, in the way that Terraform tracks sensitivity.
 //!
-//! Say that `env` has no value and we guess `"a"`. Then `var.env == "prod" ? "x" : "y"` gives `"y"`,
-//! and still does after `"x"` is changed to `"z"`. So each value that is made from a guess carries a
-//! [formula](crate::value::Guess), a hash of how it was made. Here the two formulas differ, which
-//! says that the two values may differ in a real run.
+//! Say that `env` has no value and we guess `"a"`. Then `var.env == "prod" ? "x" : "y"` returns
+//! `"y"`, and still does after `"x"` is changed to `"z"`. So each value that is computed from a
+//! guess carries a [formula](crate::value::Guess), a hash of how it was computed. Here the two
+//! formulas differ, which shows that the two values may differ in a real run.
 
 mod differences;
 mod formulas;

@@ -1,11 +1,12 @@
-//! A hash of what a term says, for the parts of it that a run did not evaluate.
+//! Hashes the structure of a term, so that code which a run did not evaluate can still be compared.
 
 use std::mem::discriminant;
 
 use crate::term::{Callee, Term, TermKind};
 use crate::value::Digest;
 
-/// The names that it refers to are left out, so the caller adds their values.
+/// Hashes `term` and its subterms. The declarations that it refers to are left out, so the caller
+/// adds their values.
 pub(super) fn structure(term: &Term) -> Digest {
     match &term.kind {
         TermKind::Shared(_, inner)
@@ -17,7 +18,7 @@ pub(super) fn structure(term: &Term) -> Digest {
     }
 }
 
-/// What the term does, without its operands.
+/// Hashes the term's operation, without its operands.
 pub(super) fn operation(term: &Term) -> Digest {
     let kind = Digest::default().and(discriminant(&term.kind));
     match &term.kind {

@@ -1,4 +1,4 @@
-//! The observer that marks each guess where it enters a run, and keeps what the guesses reached.
+//! The observer that marks each guess where it enters a run, and records what the guesses reach.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,50 +15,71 @@ use crate::source::Span;
 use crate::state::State;
 use crate::value::{Digest, Guess, GuessSource, Map, MapKind, Marks, Privacy, Text, Value};
 
-/// What a run is not sure of. The results of data sources and of missing modules are always guesses.
+/// Which inputs of a run are guesses. The results of missing modules are always guesses, and so are
+/// those of data sources unless a real state has them.
 #[derive(Clone, Debug, Default)]
 pub struct Unknowns {
-    /// For a root variable or another root's output, a value of its shape whose marks say which parts are guessed.
+    /// For each root variable or output of another root, a value of the same shape whose marks say
+    /// which parts are guessed.
     pub variables: BTreeMap<Text, Value>,
     /// For a data source, by its address, a hash of whatever in the repository decides its result.
     pub results: BTreeMap<Text, Digest>,
+    /// Whether `terraform.workspace` is a guess.
     pub has_guessed_workspace: bool,
     /// Whether a real state holds the results of data sources.
     pub knows_data_sources: bool,
     /// The values that a guess is known not to be.
     pub excluded: Choices,
-    /// Whether a default is a guess wherever it goes, and not only where it picks from a table.
+    /// Whether a variable's default counts as a guess everywhere, and not only where it indexes a
+    /// table.
     pub follows_defaults: bool,
 }
 
-/// What a `count` or a `for_each` came to, in all instances of its module.
+/// A summary of one `count` or `for_each`, over all instances of its module.
 #[derive(Clone, Debug, Default)]
 pub struct Decider {
-    /// Equal where the keys are, whatever the guesses really are.
+    /// Equal in two runs if the keys are equal whatever the real values of the guesses are.
     pub fingerprint: Digest,
+    /// The guesses that the keys depend on.
     pub guesses: Vec<Guess>,
+    /// Who may see the keys.
     pub privacy: Privacy,
 }
 
-/// One run in hindsight, with guesses marked.
+/// The results of one run in hindsight, with guesses marked.
 #[derive(Default)]
 pub struct Tracked {
-    /// `None` if the run failed. All else is then as far as it got.
+    /// The changes and the final state. `None` if the run failed, in which case the other fields
+    /// cover only what ran before the failure.
     pub outcome: Option<(Plan, State)>,
+    /// Why the run failed.
     pub failure: Option<Error>,
+    /// The evaluated arguments of each instance.
     pub arguments: BTreeMap<Address, Value>,
+    /// The `count` or `for_each` of each resource and module call that has one.
     pub deciders: FxHashMap<NodeId, Decider>,
-    /// For each node that has one, its side input in each of its instances, by all their keys.
+    /// The value of each node's side input, by the module keys and the key of each instance.
     pub side_inputs: BTreeMap<NodeId, BTreeMap<Vec<Key>, Value>>,
     /// For each call to a missing module, a hash of the files that its arguments name.
     pub named_files: BTreeMap<NodeId, Digest>,
+    /// The value of each output of the root module.
     pub root_outputs: BTreeMap<Text, Value>,
+    /// The values that the code distinguishes for each guess.
     pub choices: Choices,
+    /// The files that may be read but whose paths could not be resolved.
     pub unresolved_paths: UnresolvedPaths,
-    /// For each declaration that was evaluated, a fingerprint of all its values and their guesses.
-    declared: FxHashMap<NodeId, (Digest, BTreeSet<GuessSource>)>,
+    /// Each declaration that was evaluated.
+    declared: FxHashMap<NodeId, Evaluated>,
 }
 
+/// A summary of one declaration's values, over all its instances.
+#[derive(Default)]
+struct Evaluated {
+    fingerprint: Digest,
+    sources: BTreeSet<GuessSource>,
+}
+
+/// The observer that produces a [`Tracked`].
 pub struct Tracker<'a> {
     config: &'a Config,
     unknowns: &'a Unknowns,
@@ -69,6 +90,7 @@ pub struct Tracker<'a> {
 }
 
 impl Tracker<'_> {
+    /// Runs the configuration in hindsight from `state`, and tracks the guesses in `unknowns`.
     pub fn run(planner: &Planner, state: &State, unknowns: &Unknowns) -> Tracked {
         let mut formulas = Formulas::default();
         formulas.excluded.clone_from(&unknowns.excluded);
@@ -82,7 +104,8 @@ impl Tracker<'_> {
     }
 
     fn add(&mut self, node: NodeId, value: &Value) {
-        let (digest, sources) = self.tracked.declared.entry(node).or_default();
+        let Evaluated { fingerprint: digest, sources } =
+            self.tracked.declared.entry(node).or_default();
         *digest = digest.and(fingerprint(value));
         sources.extend(value.deep_marks().guesses.iter().map(|it| (*it.source).clone()));
     }
@@ -93,7 +116,8 @@ impl Tracker<'_> {
         if node.variable().is_some() { self.config[node.module].call } else { self.node }
     }
 
-    /// `arguments`, with each also under the name of any attribute that only repeats it.
+    /// Returns `arguments` plus the attributes that only copy an argument, such as the `output` of
+    /// a `terraform_data`.
     fn with_copies(&self, address: &Address, arguments: &Value) -> Value {
         let (Some(resource), Some(map), true) = (
             self.config.resource(&address.resource),
@@ -110,7 +134,7 @@ impl Tracker<'_> {
         Value::object(map.entries().chain(copies).map(|(name, it)| (name.clone(), it.clone())))
     }
 
-    /// `value` is what the data source at `address` gives for `arguments`.
+    /// Marks the guesses in `value`, the result of the data source at `address` for `arguments`.
     fn marked_result(&self, address: &Address, arguments: &Value, value: &Value) -> Value {
         let (name, kind) = (address.resource.to_string(), &address.resource.block.kind);
         let resource = self.config.resource(&address.resource);
@@ -132,13 +156,13 @@ impl Tracker<'_> {
             .any(|it| it.starts_with(&(name.clone() + ".")));
         let mark = |key: Option<&Text>, it: &Value| match it.as_map() {
             _ if key.is_some_and(|key| arguments.get(key).is_some()) => it.clone(),
-            // The outputs that another root gives us are no guesses, but all others are.
-            Some(map) if is_followed => remarked(map, |key, it| {
+            // The outputs that another root supplies are not guesses, but any other output is.
+            Some(map) if is_followed => map_members(map, |key, it| {
                 if key.is_some() { it.clone() } else { with_formula(it.clone(), formula, &guesses) }
             }),
             _ => with_formula(it.clone(), formula.and(key), &guesses),
         };
-        value.as_map().map_or(value.clone(), |map| remarked(map, mark))
+        value.as_map().map_or(value.clone(), |map| map_members(map, mark))
     }
 }
 
@@ -160,12 +184,13 @@ impl Observer for Tracker<'_> {
             TermKind::Workspace if self.unknowns.has_guessed_workspace => {
                 value.with_guess(Guess::of(GuessSource::Workspace))
             }
-            // The instances that we have stand for all those that a real run may have.
+            // A real run may have other instances, so the key inherits the guesses of the `count`
+            // or `for_each`.
             TermKind::InstanceKey | TermKind::EachValue
-                if let Some(own) =
+                if let Some(decider) =
                     self.repeated().and_then(|it| self.tracked.deciders.get(&it)) =>
             {
-                let mut guesses = own.guesses.clone();
+                let mut guesses = decider.guesses.clone();
                 guesses.retain(|it| self.unknowns.follows_defaults || !it.is_plain_default());
                 let formula = guesses.iter().fold(Digest::default(), |all, it| all.and(it.formula));
                 with_formula(value, formula, &guesses)
@@ -191,16 +216,16 @@ impl Observer for Tracker<'_> {
     }
 
     fn repetition(&mut self, node: NodeId, value: &Value) {
-        // The members of a map are no keys.
+        // Only a map's keys decide the instances, so the marks on its values are left out.
         let is_map = value.as_map().is_some();
         let marks =
             if is_map { value.marks().cloned().unwrap_or_default() } else { value.deep_marks() };
-        let own = match value.as_map() {
+        let keys = match value.as_map() {
             Some(map) => formulas_of(value).and(map.keys()),
             None => fingerprint(value),
         };
         let decider = self.tracked.deciders.entry(node).or_default();
-        decider.fingerprint = decider.fingerprint.and(own);
+        decider.fingerprint = decider.fingerprint.and(keys);
         decider.privacy = decider.privacy.max(marks.privacy);
         decider.guesses.extend(marks.guesses);
         decider.guesses.sort();
@@ -230,9 +255,11 @@ impl Observer for Tracker<'_> {
 
     fn declared(&mut self, node: NodeId, value: &Value) {
         self.add(node, value);
-        let own = &self.config[node];
-        if own.module == ModuleId::ROOT && matches!(own.kind, NodeKind::Output { .. }) {
-            self.tracked.root_outputs.insert(own.name.clone(), value.clone());
+        let declaration = &self.config[node];
+        if declaration.module == ModuleId::ROOT
+            && matches!(declaration.kind, NodeKind::Output { .. })
+        {
+            self.tracked.root_outputs.insert(declaration.name.clone(), value.clone());
         }
     }
 
@@ -250,8 +277,9 @@ impl Observer for Tracker<'_> {
     }
 }
 
-/// `mark` is given each member, and with no key what stands for those that an open map does not list.
-fn remarked(map: &Map, mark: impl Fn(Option<&Text>, &Value) -> Value) -> Value {
+/// Returns `map` with `mark` applied to each member. For an open map, `mark` is also called with no
+/// key on the fallback for unlisted members.
+fn map_members(map: &Map, mark: impl Fn(Option<&Text>, &Value) -> Value) -> Value {
     let kind = match map.kind() {
         MapKind::Open(rest) => MapKind::Open(mark(None, rest)),
         closed => closed.clone(),
@@ -271,7 +299,7 @@ fn with_guesses_of(value: &Value, marked: &Value) -> Value {
     let inner = match (value.as_map(), marked.as_map()) {
         (Some(map), Some(_)) => {
             let member = |(key, it): (&Text, &Value)| {
-                marked.get(key).map_or(it.clone(), |own| with_guesses_of(it, own))
+                marked.get(key).map_or(it.clone(), |member| with_guesses_of(it, member))
             };
             map.with_values(map.entries().map(member).collect()).with_marks_of(value)
         }
@@ -286,23 +314,24 @@ fn with_guesses_of(value: &Value, marked: &Value) -> Value {
 }
 
 impl Tracked {
-    /// A fingerprint of what `node` came to, if it was evaluated.
+    /// Returns a fingerprint of the values of `node`, if it was evaluated.
     pub fn value_of(&self, node: NodeId) -> Option<Digest> {
-        self.declared.get(&node).map(|it| it.0)
+        self.declared.get(&node).map(|it| it.fingerprint)
     }
 
-    /// Those of `node` and of the calls around it.
+    /// Returns the `count` or `for_each` of `node` and of each module call around it.
     pub fn deciders_around(&self, config: &Config, node: NodeId) -> Vec<&Decider> {
         config.calls_around(node).chain([node]).filter_map(|it| self.deciders.get(&it)).collect()
     }
 
-    /// The guesses in what `node` came to.
+    /// Returns the guesses that the values of `node` depend on.
     pub fn guesses_in(&self, node: NodeId) -> impl Iterator<Item = &GuessSource> {
-        self.declared.get(&node).into_iter().flat_map(|it| &it.1)
+        self.declared.get(&node).into_iter().flat_map(|it| &it.sources)
     }
 
-    /// A fingerprint of `term`, whose names are among `references`, that needs no value of it. It
-    /// serves for a resource that has no instance here, but may have one in a real run.
+    /// Fingerprints `term` without evaluating it, from its structure and the values of the
+    /// `references` inside it. This is for a resource that has no instance here, but may have one
+    /// in a real run.
     pub fn of_text(&self, config: &Config, term: &Term, references: &[Reference]) -> Digest {
         let names = self.of_references(config, references, term.span, &mut FxHashMap::default());
         structure(term).and(names)
@@ -319,35 +348,38 @@ impl Tracked {
         named.fold(Digest::default(), |all, it| all.and(self.of_node(config, it.node, known)))
     }
 
+    /// Fingerprints a declaration: by its values if it was evaluated, and otherwise by its code.
+    /// `known` caches the second kind.
     fn of_node(
         &self,
         config: &Config,
         id: NodeId,
         known: &mut FxHashMap<NodeId, Digest>,
     ) -> Digest {
-        // What was not evaluated is worked out from the leaves up, as the graph may be deep.
-        let is_open = |it: &NodeId| self.value_of(*it).is_none() && !known.contains_key(it);
-        let open = config.graph.closure(Some(id).filter(is_open), |node| {
-            config[node].references.iter().map(|it| it.node).filter(is_open)
+        // Dependencies are hashed first and without recursion, since the graph may be deep.
+        let is_pending = |it: &NodeId| self.value_of(*it).is_none() && !known.contains_key(it);
+        let pending = config.graph.closure(Some(id).filter(is_pending), |node| {
+            config[node].references.iter().map(|it| it.node).filter(is_pending)
         });
-        let mut open: Vec<NodeId> = open.iter().collect();
-        open.sort_by_key(|it| config.graph.position(*it));
+        let mut pending: Vec<NodeId> = pending.iter().collect();
+        pending.sort_by_key(|it| config.graph.position(*it));
         let digest = |node, known: &FxHashMap<NodeId, Digest>| {
             self.value_of(node).or(known.get(&node).copied()).unwrap_or_default()
         };
-        for node in open {
-            let own = &config[node];
+        for node in pending {
+            let declaration = &config[node];
             let mut terms: Vec<&Term> =
-                own.repetition().and_then(|it| it.term()).into_iter().collect();
-            match &own.kind {
+                declaration.repetition().and_then(|it| it.term()).into_iter().collect();
+            match &declaration.kind {
                 NodeKind::Local(term) | NodeKind::Output { value: term, .. } => terms.push(term),
                 NodeKind::Variable(it) => terms.extend(&it.argument),
                 NodeKind::Resource(it) => terms.extend(it.arguments.iter().map(|it| &it.term)),
                 _ => {}
             }
-            let start = Digest::default().and(own.variable().map(|it| &it.default));
+            let start = Digest::default().and(declaration.variable().map(|it| &it.default));
             let text = terms.into_iter().fold(start, |all, it| all.and(structure(it)));
-            let whole = own.references.iter().fold(text, |all, it| all.and(digest(it.node, known)));
+            let whole =
+                declaration.references.iter().fold(text, |all, it| all.and(digest(it.node, known)));
             known.insert(node, whole);
         }
         digest(id, known)

@@ -1,31 +1,36 @@
-//! Lets a provider's own binary overrule what the facts say of a change.
+//! Corrects the effects that the facts give for a change with the answer of the real provider.
 
 use super::{Cause, Uncertainty};
 use crate::provider::{EditAdvice, Effect, becomes_link};
 use crate::value::Value;
 
-/// A cause, with the value that is stored and the one that is wanted.
+/// A changed argument, with its stored and configured values.
 pub(super) struct Compared<'a> {
     pub cause: Cause,
-    pub values: [&'a Value; 2],
+    pub stored: &'a Value,
+    pub wanted: &'a Value,
+    /// Whether the effect of a change depends on the old and new values.
     pub goes_by_values: bool,
 }
 
 impl Compared<'_> {
-    /// The provider is not told a value that we made up, so it cannot judge by that.
-    fn is_fit_to_ask(&self) -> bool {
-        !(self.goes_by_values && differs_in_made_up(self.values[0], self.values[1]))
+    /// Whether the provider's answer can be trusted. It is never sent made-up values, so it cannot
+    /// judge a change whose effect depends on them.
+    fn can_provider_judge(&self) -> bool {
+        !(self.goes_by_values && differs_in_made_up(self.stored, self.wanted))
     }
 
-    fn doubted(self, why: Uncertainty) -> Cause {
+    /// Returns the cause as a possible replacement that is uncertain for the reason `why`.
+    fn with_doubt(self, why: Uncertainty) -> Cause {
         let effect = self.cause.effect.clamp(Effect::MayReplace, Effect::AssumedReplace);
         Cause { effect, uncertainty: Some(why), ..self.cause }
     }
 }
 
+/// Whether a made-up value is part of the difference between `old` and `new`.
 fn differs_in_made_up(old: &Value, new: &Value) -> bool {
     match (old.bare(), new.bare()) {
-        // What is not configured is left as the cloud has it.
+        // A member that is not configured keeps the value that the cloud has.
         _ if old == new || new.is_null() => false,
         (Value::Map(_), Value::Map(map)) => map
             .entries()
@@ -41,12 +46,12 @@ fn differs_in_made_up(old: &Value, new: &Value) -> bool {
     }
 }
 
-pub(super) fn follow(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cause> {
-    let is_concrete = |it: &Compared| {
-        it.values[1].is_wholly_known() && !differs_in_made_up(it.values[0], it.values[1])
-    };
-    // A provider is not told of sensitivity, which Terraform itself plans an update for.
-    let has_new_value = |it: &Compared| it.values[0] != it.values[1];
+/// Returns the causes of a change, corrected by the provider's `advice`.
+pub(super) fn correct_causes(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cause> {
+    let is_concrete =
+        |it: &Compared| it.wanted.is_wholly_known() && !differs_in_made_up(it.stored, it.wanted);
+    // A provider does not see a change of sensitivity. Terraform itself plans that update.
+    let has_new_value = |it: &Compared| it.stored != it.wanted;
     match advice {
         EditAdvice::Planned { is_change: false, .. }
             if all.iter().all(|it| is_concrete(it) && has_new_value(it)) =>
@@ -54,24 +59,24 @@ pub(super) fn follow(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cause> {
             Vec::new()
         }
         EditAdvice::Planned { replacing, left_to_cloud, .. } => {
-            // A provider may lay the replacement on another argument than the one that changes.
-            let is_laid_elsewhere = !replacing.is_empty()
+            // A provider may blame the replacement on an argument other than the one that changes.
+            let blames_other_argument = !replacing.is_empty()
                 && all.iter().all(|it| !replacing.contains(&it.cause.argument));
             let answered = |it: Compared| {
-                let replaces = is_laid_elsewhere || replacing.contains(&it.cause.argument);
+                let replaces = blames_other_argument || replacing.contains(&it.cause.argument);
                 match replaces {
-                    _ if !it.is_fit_to_ask() => it.cause,
-                    // The state that it is shown lacks what a real one would have from the cloud.
+                    _ if !it.can_provider_judge() => it.cause,
+                    // The state that the provider is shown lacks what a real refresh would add.
                     true if it.cause.uncertainty == Some(Uncertainty::NewArgument) => it.cause,
-                    true if becomes_link(it.values[0], it.values[1]) => {
-                        it.doubted(Uncertainty::NeedsCloud)
+                    true if becomes_link(it.stored, it.wanted) => {
+                        it.with_doubt(Uncertainty::NeedsCloud)
                     }
-                    true if it.values[0].is_null()
+                    true if it.stored.is_null()
                         && left_to_cloud.contains(&it.cause.argument)
                         && !it.goes_by_values
                         && it.cause.uncertainty.is_some() =>
                     {
-                        it.doubted(Uncertainty::NeedsCloud)
+                        it.with_doubt(Uncertainty::NeedsCloud)
                     }
                     true => Cause::certain(it.cause.argument, Effect::Replace),
                     false => Cause::certain(it.cause.argument, Effect::Update),
@@ -80,13 +85,14 @@ pub(super) fn follow(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cause> {
             all.into_iter().map(answered).collect()
         }
         EditAdvice::Refused if all.iter().all(is_concrete) => {
-            all.into_iter().map(|it| it.doubted(Uncertainty::Refused)).collect()
+            all.into_iter().map(|it| it.with_doubt(Uncertainty::Refused)).collect()
         }
-        // Where the facts already allow for the values, they know what the made-up state lacks.
+        // The provider's answer adds doubt only if the facts neither depend on the values nor say
+        // that the change replaces. Otherwise the facts know more than the made-up state does.
         EditAdvice::NeedsCloud
             if all.iter().all(|it| !it.goes_by_values && it.cause.effect < Effect::Replace) =>
         {
-            all.into_iter().map(|it| it.doubted(Uncertainty::NeedsCloud)).collect()
+            all.into_iter().map(|it| it.with_doubt(Uncertainty::NeedsCloud)).collect()
         }
         _ => {
             let unsettled = |it: Compared| Cause {

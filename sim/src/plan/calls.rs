@@ -8,6 +8,8 @@ use crate::eval::{Call, Error, Frame, FrameId, Observer, gather};
 use crate::value::Value;
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
+    /// Expands a module call, and gives each instance a frame. The snapshot's frames are reused if
+    /// the instances have not changed.
     pub(super) fn start_call(
         &mut self,
         id: NodeId,
@@ -20,7 +22,9 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             self.evaluator.focus(caller, node.caches);
             let (keys, stand_in) = match (self.expand(id, repetition)?, module) {
                 (Expansion::UnknownKeys(stand_in), _) => (None, stand_in),
-                (Expansion::Keys(keys), None) => (None, self.missing(id, repetition, caller, keys)),
+                (Expansion::Keys(keys), None) => {
+                    (None, self.missing_module_outputs(id, repetition, caller, keys))
+                }
                 (Expansion::Keys(keys), Some(module)) => {
                     let weight = self.run.config[module].nodes.len() / 64;
                     self.count_instances(keys.len() * weight, node.span)?;
@@ -28,19 +32,19 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 }
             };
             self.store(caller, node.slot, stand_in);
-            self.has_news = self.has_news || !self.has_instances(caller, node, keys.as_deref());
+            self.is_dirty = self.is_dirty || !self.has_instances(caller, node, keys.as_deref());
             callers.push((caller, keys));
         }
         let frames = &mut self.evaluator.frames;
-        let Some(module) = module.filter(|_| self.has_news || frames.are_own(node.module)) else {
+        let Some(module) = module.filter(|_| self.is_dirty || frames.are_own(node.module)) else {
             return Ok(());
         };
         let (first, slots) = (frames.next_number(), self.run.config[module].nodes.len());
         for (caller, keys) in callers {
-            let (around, start) = (frames[caller].keys.clone(), frames.next_number());
+            let (caller_keys, start) = (frames[caller].keys.clone(), frames.next_number());
             let call = keys.map(|keys| {
                 for (key, each_value) in keys {
-                    let keys = around.iter().cloned().chain([key]).collect();
+                    let keys = caller_keys.iter().cloned().chain([key]).collect();
                     frames.push(Frame::new(caller, keys, each_value, slots));
                 }
                 Call { kind: repetition.kind(), frames: start..frames.next_number() }
@@ -51,7 +55,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         Ok(())
     }
 
-    /// Whether the call has just these instances already.
+    /// Whether the call already has exactly these instances, with the same `each.value`s.
     fn has_instances(&self, caller: FrameId, start: &Node, keys: Option<&[(Key, Value)]>) -> bool {
         let frames = &self.evaluator.frames;
         let is_same = |(id, (key, each_value)): (usize, &(Key, Value))| {
@@ -66,24 +70,26 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         }
     }
 
-    /// What stands for a module that is not installed.
-    fn missing(
+    /// Returns opaque outputs for a call to a module that is not installed.
+    fn missing_module_outputs(
         &mut self,
         call: NodeId,
         repetition: &Repetition,
         caller: FrameId,
         keys: Vec<(Key, Value)>,
     ) -> Value {
-        let (name, around) =
+        let (name, caller_keys) =
             (self.run.config.describe(call), self.evaluator.frames[caller].keys.clone());
         let opaque = |(key, _): (Key, Value)| {
-            let outputs = Value::opaque(&format!("{name}{around:?}{key}"), &[]);
+            let outputs = Value::opaque(&format!("{name}{caller_keys:?}{key}"), &[]);
             let outputs = self.evaluator.observer.missing_module(call, outputs);
             (key, self.result_as_edited(call, outputs))
         };
         gather(repetition.kind(), keys.into_iter().map(opaque))
     }
 
+    /// Returns the value of `module.name`: the outputs of every instance of the call that `start`
+    /// opens.
     pub(super) fn whole_module(&self, start: &Node) -> Value {
         let nodes = match start.kind {
             NodeKind::CallStart { module: Some(module), .. } => {

@@ -1,4 +1,4 @@
-//! What a plan says.
+//! The result of planning: a [`Plan`], its changes, and the reason for each change.
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,6 +14,7 @@ use crate::source::Span;
 use crate::state::{Instance, State};
 use crate::value::{Gap, Text, Value};
 
+/// The changes that a plan proposes, with what was ignored, assumed or not checked on the way.
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     /// In address order. Instances with no change are left out.
@@ -22,49 +23,61 @@ pub struct Plan {
     pub prior: State,
     /// Arguments that differ from the state, but whose change is ignored.
     pub ignored: Vec<(Address, Text)>,
+    /// The declarations that could not be fully evaluated.
     pub unchecked: Vec<Unchecked>,
-    /// What was taken on trust, and in which declaration.
+    /// Each assumption that was made, with the declaration that made it.
     pub assumptions: Vec<(NodeId, Assumption)>,
-    /// What `-target` let in.
+    /// The part of the configuration that was planned. `None` means all of it.
     pub scope: Option<Arc<Scope>>,
+    /// Whether the plan was made with `-destroy`.
     pub is_destroy: bool,
-    /// Whether made-up ids were put in order, so that another order could give other changes. What
-    /// a walk passes over holds no new id, and does not count.
+    /// Whether made-up ids were sorted, so that different ids could give different changes.
+    /// Declarations that the walk skipped contain no new id, and do not count.
     pub reads_order: bool,
 }
 
 impl Plan {
+    /// Returns the change to an instance, if it has one.
     pub fn change(&self, address: &Address) -> Option<&Change> {
         self.changes.binary_search_by(|it| it.address.cmp(address)).ok().map(|at| &self.changes[at])
     }
 
+    /// Returns the action on an instance, if it has one.
     pub fn action(&self, address: &Address) -> Option<Action> {
         self.change(address).map(|change| change.action)
     }
 }
 
+/// What a plan does to an instance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Action {
-    /// A data source that is put off until apply.
+    /// Reads a data source during apply, because it cannot be read while planning.
     Read,
+    /// Creates a new object.
     Create,
+    /// Updates the object in place.
     Update,
+    /// Removes the object from the state without destroying it.
     Forget,
+    /// Destroys the object and creates a new one, in either order.
     Replace,
+    /// Destroys the object.
     Delete,
 }
 
 impl Action {
+    /// Whether an existing object is destroyed.
     pub fn destroys(self) -> bool {
         matches!(self, Action::Replace | Action::Delete)
     }
 
+    /// Whether an object is created or updated.
     pub fn writes(self) -> bool {
         matches!(self, Action::Create | Action::Update | Action::Replace)
     }
 
-    /// Whether an instance that exists before and after is touched.
+    /// Whether the action changes an instance that exists both before and after it.
     pub fn alters(self) -> bool {
         matches!(self, Action::Update | Action::Replace)
     }
@@ -83,15 +96,20 @@ impl fmt::Display for Action {
     }
 }
 
+/// The planned change to one instance.
 #[derive(Clone, Debug)]
 pub struct Change {
+    /// The instance's address, after any moves.
     pub address: Address,
+    /// What is done to the instance.
     pub action: Action,
+    /// Why it is done.
     pub reason: Reason,
-    /// `None` when the block is gone.
+    /// The instance's resource block. `None` if the block was removed from the code.
     pub node: Option<NodeId>,
+    /// The instance in the prior state, if it exists there.
     pub before: Option<Arc<Instance>>,
-    /// Every attribute. Null for a deletion.
+    /// All attributes after the change. Null for a deletion.
     pub after: Value,
     /// The configured arguments, as an object. Null for a deletion.
     pub arguments: Value,
@@ -100,6 +118,7 @@ pub struct Change {
 }
 
 impl Change {
+    /// Creates the change that deletes or forgets `instance`.
     pub fn removal(instance: &Arc<Instance>, action: Action, node: Option<NodeId>) -> Change {
         Change {
             address: instance.address.clone(),
@@ -113,50 +132,64 @@ impl Change {
         }
     }
 
-    /// Whether it replaces only because an effect was assumed.
+    /// Whether the instance is replaced only because a changed argument is assumed to force that.
     pub fn is_assumed(&self) -> bool {
         self.reason == Reason::Configuration
             && self.causes.iter().map(|cause| cause.effect).max() == Some(Effect::AssumedReplace)
     }
 }
 
+/// Why an instance has a change.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reason {
+    /// The code differs from the state.
     Configuration,
+    /// The instance is tainted, or is named by `-replace`.
     Tainted,
-    /// By this item of `replace_triggered_by`.
+    /// The item of `replace_triggered_by` at this span fired.
     Triggered(Span),
-    /// A data source waits for a change to what is named here.
+    /// A data source's read is deferred, because the resource referred to at this span changes.
     Waits(Span),
 }
 
+/// A changed argument, and its effect on the instance.
 #[derive(Clone, Debug)]
 pub struct Cause {
+    /// The argument's name.
     pub argument: Text,
+    /// Whether the change updates or replaces the instance.
     pub effect: Effect,
     /// Why a real plan may have another effect.
     pub uncertainty: Option<Uncertainty>,
 }
 
 impl Cause {
+    /// Creates a cause whose effect is not in doubt.
     pub fn certain(argument: Text, effect: Effect) -> Cause {
         Cause { argument, effect, uncertainty: None }
     }
 }
 
-/// Each reads as the rest of "the argument changes, and".
+/// Why the effect of a changed argument is in doubt. Each message completes the sentence "the
+/// argument changes, and".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Uncertainty {
+    /// Nothing is known about the argument.
     #[error("there are no facts on whether that replaces it")]
     NoFacts,
+    /// The effect depends on the old and new values.
     #[error("the provider decides by the values whether that replaces it")]
     ByValues,
+    /// The facts come from this major version of the provider, which is not the one in use.
     #[error("the only facts on whether that replaces it are of version {0} of the provider")]
     OtherMajor(u32),
+    /// The provider was asked, and needs the real cloud to answer.
     #[error("the provider cannot say without the real cloud whether that replaces it")]
     NeedsCloud,
-    #[error("the provider's old version did not have all that it sets, so only the cloud can say")]
+    /// The new value sets something that the provider's old version did not store.
+    #[error("it sets something that the provider's old version lacked, so only the cloud can say")]
     NewArgument,
+    /// The provider was asked, and returned an error.
     #[error("the provider gives an error for that when it is asked without the real cloud")]
     Refused,
 }
@@ -164,8 +197,11 @@ pub enum Uncertainty {
 /// A declaration that a gap reached.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unchecked {
+    /// The declaration.
     pub node: NodeId,
-    /// `None` when the instances themselves could not be told.
+    /// The argument that the gap reached. `None` if it reached `count` or `for_each`, so that the
+    /// instances are not known.
     pub argument: Option<Text>,
+    /// What could not be evaluated.
     pub gap: Arc<Gap>,
 }

@@ -1,4 +1,4 @@
-//! Validations, preconditions and postconditions.
+//! Checks variable validations, preconditions and postconditions.
 
 use std::fmt::Display;
 
@@ -8,6 +8,8 @@ use crate::config::Condition;
 use crate::eval::{Error, Observer};
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
+    /// Fails if a condition is false, unless made-up values may be the cause or the condition is
+    /// excused. `what` starts the error message.
     pub(super) fn check(
         &mut self,
         conditions: &[Condition],

@@ -1,5 +1,8 @@
-//! `create_before_destroy` spreads to all that its resource depends on. A deletion learns of that
-//! only from the state, and an apply can fail to store it there.
+//! Detects the cycle that Terraform reports when the state lacks an inherited
+//! `create_before_destroy`.
+//!
+//! The setting spreads to everything that its resource depends on. A deletion reads the setting
+//! only from the state, and an apply can fail to store it there. Such an instance is *unmarked*.
 
 use std::collections::BTreeSet;
 
@@ -8,8 +11,9 @@ use crate::address::Address;
 use crate::config::{Config, NodeId};
 use crate::eval::{Error, ErrorKind};
 
-/// An unmarked instance is deleted after its dependants are destroyed, and before anything that
-/// is related to it is written. A marked dependant is destroyed after such a write.
+/// Fails if deleting an unmarked instance makes a cycle. That deletion must follow the destruction
+/// of its dependants, and precede every write to a related resource. But a dependant that creates
+/// before it destroys is destroyed only after such a write.
 pub(super) fn check_for_cycle(config: &Config, plan: &Plan) -> Result<(), Error> {
     let is_unmarked_deletion =
         |it: &Change| it.action == Action::Delete && plan.prior.unmarked.contains(&it.address);
@@ -19,24 +23,26 @@ pub(super) fn check_for_cycle(config: &Config, plan: &Plan) -> Result<(), Error>
     let spread = &config.creating_first;
     let deletions = representatives(plan, is_unmarked_deletion);
     let writes = representatives(plan, |it| it.action.writes());
-    let late = representatives(plan, |it| {
+    let late_destructions = representatives(plan, |it| {
         it.action.destroys() && !is_unmarked_deletion(it) && it.node.is_some_and(|it| spread[it])
     });
     for &(node, deletion) in &deletions {
         let (dependants, related) = (config.graph.downstream([node]), relatives(config, node));
-        let follows = |(own, it): &&(NodeId, &Change)| {
-            *own != node && dependants[*own] && !are_apart(&it.address, &deletion.address)
+        let is_dependant = |(other, change): &&(NodeId, &Change)| {
+            *other != node
+                && dependants[*other]
+                && !are_in_sibling_modules(&change.address, &deletion.address)
         };
-        for &(dependant, destruction) in late.iter().filter(follows) {
-            let around = relatives(config, dependant);
-            let closes = |(own, it): &(NodeId, &Change)| {
-                related(*own)
-                    && (around(*own) || it.address == destruction.address)
+        for &(dependant, destruction) in late_destructions.iter().filter(is_dependant) {
+            let related_to_dependant = relatives(config, dependant);
+            let closes_cycle = |(written, write): &(NodeId, &Change)| {
+                related(*written)
+                    && (related_to_dependant(*written) || write.address == destruction.address)
                     && [deletion, destruction]
                         .iter()
-                        .all(|end| !are_apart(&it.address, &end.address))
+                        .all(|end| !are_in_sibling_modules(&write.address, &end.address))
             };
-            if writes.iter().any(closes) {
+            if writes.iter().any(closes_cycle) {
                 let message = format!(
                     "deleting `{}` makes a cycle with `{}`, which creates before it destroys",
                     deletion.address, destruction.address
@@ -48,7 +54,8 @@ pub(super) fn check_for_cycle(config: &Config, plan: &Plan) -> Result<(), Error>
     Ok(())
 }
 
-/// One change for each resource, module instance and action, since the edges depend on no more.
+/// Returns one change for each resource, module instance and action, since the graph's edges depend
+/// on nothing else.
 fn representatives(plan: &Plan, is_wanted: impl Fn(&Change) -> bool) -> Vec<(NodeId, &Change)> {
     let mut seen = BTreeSet::new();
     let wanted =
@@ -56,13 +63,13 @@ fn representatives(plan: &Plan, is_wanted: impl Fn(&Change) -> bool) -> Vec<(Nod
     wanted.filter(|(node, it)| seen.insert((*node, &it.address.module_keys, it.action))).collect()
 }
 
-/// Tells of another node whether it needs `node` or is needed by it.
+/// Returns a test of whether another node is a dependency or a dependant of `node`.
 fn relatives(config: &Config, node: NodeId) -> impl Fn(NodeId) -> bool {
     let (needed, needing) = (config.graph.upstream([node]), config.graph.downstream([node]));
     move |other| needed[other] != needing[other]
 }
 
-/// Whether they are in different instances of one module.
-fn are_apart(one: &Address, other: &Address) -> bool {
+/// Whether the two addresses are in different instances of one module.
+fn are_in_sibling_modules(one: &Address, other: &Address) -> bool {
     one.resource.modules == other.resource.modules && one.module_keys != other.module_keys
 }

@@ -1,8 +1,8 @@
-//! When a data source is read: while planning, or put off until apply.
+//! Reads a data source while planning, or defers the read until apply.
 
 use super::managed::is_unchanged;
 use super::proposal::Proposal;
-use super::resources::{Site, Visited};
+use super::resources::{InstanceSite, Visited};
 use super::{Action, Change, Phase, Reason, Walk};
 use crate::address::Key;
 use crate::assumptions::{Filler, regions};
@@ -13,16 +13,16 @@ use crate::source::Span;
 use crate::state::Instance;
 use crate::value::{Digest, Value};
 
-/// A resource whose change puts a read off, and the reference that makes it so.
+/// A resource whose change defers a data source's read, and the reference that links the two.
 pub(super) struct Awaited {
     resource: NodeId,
-    /// `None` for any instance.
+    /// The instance whose change counts. `None` means any instance.
     key: Option<Key>,
     span: Span,
 }
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
-    pub(super) fn data(&mut self, site: &Site) -> Result<Visited, Error> {
+    pub(super) fn data(&mut self, site: &InstanceSite) -> Result<Visited, Error> {
         let is_stuck = site.old.is_some() && self.run.semantics.has_bug(Bug::StaleDataRead);
         match self.run.phase {
             Phase::Apply(plan) if plan.change(site.address).is_none() => {
@@ -32,14 +32,14 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             _ => {}
         }
         let arguments = match self.arguments(site) {
-            // What fails in a `check` block is only a warning.
+            // A failure in a `check` block is only a warning.
             Err(error) if site.resource.is_in_check && error.kind() == ErrorKind::Invalid => {
                 return Ok(site.untouched());
             }
             arguments => arguments?,
         };
         if site.resource.is_in_check && matches!(self.run.phase, Phase::Plan) {
-            return Ok(self.put_off(site, arguments, None));
+            return Ok(self.defer_read(site, arguments, None));
         }
         let depends_on = self.run.config[site.node].depends_on.first().map(|it| it.span);
         let waits_for =
@@ -61,12 +61,12 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 self.read(site, arguments)
             }
             Phase::Plan if was_refreshed && (is_ready || is_stale) => site.untouched(),
-            Phase::Plan => self.put_off(site, arguments, waits_for),
+            Phase::Plan => self.defer_read(site, arguments, waits_for),
         })
     }
 
-    /// What is read is a function of the type, the provider and the arguments.
-    fn read(&self, site: &Site, arguments: Value) -> Visited {
+    /// Reads a data source. The result depends only on the type, the provider and the arguments.
+    fn read(&self, site: &InstanceSite, arguments: Value) -> Visited {
         let is_current = |old: &Instance| match old.arguments.is_null() {
             true => Proposal::new(site.resource, &arguments, Some(old), self.run.semantics)
                 .causes
@@ -92,14 +92,20 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         site.written(result, arguments)
     }
 
-    fn result(&self, site: &Site, arguments: &Value, filler: Filler) -> Value {
+    fn result(&self, site: &InstanceSite, arguments: &Value, filler: Filler) -> Value {
         let result = Proposal::new(site.resource, arguments, None, self.run.semantics)
             .created(filler, &self.evaluator.surroundings);
         self.evaluator.surroundings.work.add(result.weight());
         result
     }
 
-    fn put_off(&mut self, site: &Site, arguments: Value, waits_for: Option<Span>) -> Visited {
+    /// Plans a read during apply. Until then, the computed attributes are unknown.
+    fn defer_read(
+        &mut self,
+        site: &InstanceSite,
+        arguments: Value,
+        waits_for: Option<Span>,
+    ) -> Visited {
         let after = self.result(site, &arguments, Filler::Unknown);
         self.log.plan.changes.push(Change {
             address: site.address.clone(),
@@ -116,7 +122,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         Visited { shown: Some(after), stored: site.old.cloned() }
     }
 
-    /// The resources with changes so far that the data source `node` may have to wait for.
+    /// Returns the resources that have changes so far and that may defer the data source `node`.
     pub(super) fn awaited(&self, node: NodeId) -> Vec<Awaited> {
         if !matches!(self.run.phase, Phase::Plan) || self.log.plan.changes.is_empty() {
             return Vec::new();
@@ -137,7 +143,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         };
         for owner in config.calls_around(node).chain([node]) {
             for reference in
-                config[owner].depends_on.iter().filter(|it| !self.is_overlooked(owner, it))
+                config[owner].depends_on.iter().filter(|it| !self.ignores_depends_on(owner, it))
             {
                 wait(
                     reference,
@@ -168,8 +174,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         awaited
     }
 
-    /// Some releases fail to connect a `depends_on` that names one instance.
-    fn is_overlooked(&self, owner: NodeId, reference: &Reference) -> bool {
+    /// Whether the release ignores this `depends_on` item because the item names a single instance.
+    fn ignores_depends_on(&self, owner: NodeId, reference: &Reference) -> bool {
         reference.key.is_some()
             && match (&self.run.config[owner].kind, &self.run.config[reference.node].kind) {
                 (NodeKind::Resource(_), NodeKind::Resource(_)) => {
@@ -180,7 +186,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             }
     }
 
-    /// The reference through which the instances of `node` in `frame` wait for a change.
+    /// Returns the first reference through which a change defers the data source `node` in `frame`.
     pub(super) fn first_pending(
         &self,
         node: NodeId,
@@ -188,10 +194,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         frame: FrameId,
     ) -> Option<Span> {
         let is_pending = |it: &&Awaited| {
-            let is_sibling_apart = self.run.config[it.resource].module
+            let is_per_module_instance = self.run.config[it.resource].module
                 == self.run.config[node].module
                 && !self.has(Quirk::DataWaitsForSiblingModules);
-            let changes = match is_sibling_apart {
+            let changes = match is_per_module_instance {
                 true => self.log.changes_within(it.resource, &self.evaluator.frames[frame].keys),
                 false => self.log.changes_of(it.resource),
             };

@@ -1,4 +1,4 @@
-//! `count` and `for_each`: which instances there are.
+//! Evaluates `count`, `for_each` and `enabled` to the instance keys of a resource or a module call.
 
 use super::{Phase, Unchecked, Walk};
 use crate::address::Key;
@@ -10,14 +10,16 @@ use crate::semantics::{Bug, Quirk};
 use crate::source::Span;
 use crate::value::{Type, Value};
 
+/// The instances that a block declares in one module instance.
 pub(super) enum Expansion {
-    /// In order, each with its `each.value`.
+    /// The keys in order, each with its `each.value`.
     Keys(Vec<(Key, Value)>),
-    /// There is no telling, and references see this unknown instead.
+    /// The keys cannot be determined. References to the block see this unknown value.
     UnknownKeys(Value),
 }
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
+    /// Expands the block `node`. An excused failure gives unknown keys instead of an error.
     pub(super) fn expand(
         &mut self,
         node: NodeId,
@@ -103,8 +105,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         }
     }
 
-    /// Old releases lose the length of a partly unknown list through their other quirks. Here
-    /// that is fatal, so it has a name of its own.
+    /// Evaluates a `count`. Old releases lose the length of a partly unknown list to
+    /// `CallCollapses`. In a `count` that fails the plan, so a separate quirk decides it here.
     fn count(&mut self, term: &Term) -> Result<Value, Error> {
         let others = self.run.semantics.quirks.without(Quirk::CallCollapses);
         let quirks = if self.has(Quirk::CountRejectsPartialLength) {
@@ -118,6 +120,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         count
     }
 
+    /// Handles keys that are not known. That fails the plan, unless a gap is the cause or the walk
+    /// is a refresh.
     fn unknown_keys(
         &mut self,
         node: NodeId,
@@ -140,6 +144,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         Ok(Expansion::UnknownKeys(stand_in))
     }
 
+    /// Adds to the number of instances, and fails if that exceeds the limit.
     pub(super) fn count_instances(&mut self, more: usize, span: Span) -> Result<(), Error> {
         self.instance_count = self.instance_count.saturating_add(more);
         limits::INSTANCES.check(self.instance_count).map_err(|limit| Error::too_large(span, limit))

@@ -1,11 +1,12 @@
-//! `ignore_changes`, and the arguments whose changes a provider ignores by itself.
+//! Undoes the changes that `ignore_changes` covers, and those that a provider ignores by itself.
 
 use crate::config::{IgnoredStep, Resource};
 use crate::eval::follow;
 use crate::semantics::{Quirk, Quirks, Semantics};
 use crate::value::{MapKind, Text, Type, Value};
 
-/// `wanted` with the ignored parts as they are `stored`. `None` if nothing of `name` is ignored.
+/// Returns `wanted` with the ignored parts taken from `stored`. Returns `None` if no part of the
+/// argument `name` is ignored.
 pub(super) fn undo(
     resource: &Resource,
     name: &Text,
@@ -22,7 +23,8 @@ pub(super) fn undo(
             None => return Some(stored.clone()),
             Some((first, rest))
                 if first.key.as_text() == Some(name)
-                    && (fits(resource, wanted, rest) || semantics.is_oldest_dialect()) =>
+                    && (is_effective_path(resource, wanted, rest)
+                        || semantics.is_oldest_dialect()) =>
             {
                 let keys: Vec<Value> = rest.iter().map(|step| step.key.clone()).collect();
                 kept =
@@ -34,9 +36,10 @@ pub(super) fn undo(
     kept
 }
 
-/// From 0.12, a path has no effect if it has `.key` for a map, or `["key"]` for an object before
-/// its end. Without a full schema, what looks like an object may be a map.
-fn fits(resource: &Resource, value: &Value, path: &[IgnoredStep]) -> bool {
+/// Whether an `ignore_changes` path takes effect on `value`. From 0.12 it does not if it uses
+/// `.key` on a map, or `["key"]` on an object before its last step. The second rule needs an exact
+/// schema, since otherwise what looks like an object may be a map.
+fn is_effective_path(resource: &Resource, value: &Value, path: &[IgnoredStep]) -> bool {
     let Some((step, rest)) = path.split_first() else { return true };
     let is_misspelt = match value.ty() {
         Type::Map(_) => !step.is_index,
@@ -44,9 +47,10 @@ fn fits(resource: &Resource, value: &Value, path: &[IgnoredStep]) -> bool {
         _ => false,
     };
     let inner = follow(value, std::slice::from_ref(&step.key));
-    !is_misspelt && inner.is_none_or(|inner| fits(resource, &inner, rest))
+    !is_misspelt && inner.is_none_or(|inner| is_effective_path(resource, &inner, rest))
 }
 
+/// Returns `wanted` with the part at `path` taken from `stored`.
 fn restore(stored: &Value, wanted: &Value, path: &[Value], quirks: Quirks) -> Value {
     let Some((key, rest)) = path.split_first() else {
         let is_unknown_map = wanted.is_unknown() && matches!(wanted.ty(), Type::Map(_));

@@ -12,6 +12,7 @@ use crate::value::{Text, Value};
 pub struct Inspected {
     /// The name and the key of each call that leads to the instance.
     pub calls: Vec<(Text, Key)>,
+    /// The expression's value there.
     pub value: Value,
 }
 

@@ -1,4 +1,4 @@
-//! What a walk has found so far.
+//! The plan that a walk is building, with an index of its changes by resource.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -10,11 +10,12 @@ use crate::address::Key;
 use crate::config::NodeId;
 
 pub(super) struct Log {
-    /// Its changes are in the order of the walk until the end.
+    /// The plan so far. Its changes are in walk order until `finish` sorts them.
     pub plan: Plan,
-    /// Kept apart until the end, so that nothing is triggered or put off by them.
+    /// The changes to muted instances. They join the plan only at the end, so that they fire no
+    /// trigger and defer no read.
     pub muted_changes: Vec<Change>,
-    /// Where the changes are of each resource that has any.
+    /// The range of `plan.changes` for each resource that has changes.
     ranges: FxHashMap<NodeId, Range<usize>>,
 }
 
@@ -24,14 +25,14 @@ impl Log {
         Log { plan: Plan { scope, ..Plan::default() }, muted_changes, ranges }
     }
 
-    /// The changes from position `first` on are all those of `resource`.
+    /// Records that the changes from position `first` on belong to `resource`.
     pub fn close(&mut self, resource: NodeId, first: usize) {
         if first < self.plan.changes.len() {
             self.ranges.insert(resource, first..self.plan.changes.len());
         }
     }
 
-    /// Those that have changes, in no order.
+    /// Returns the resources that have changes, in no particular order.
     pub fn resources(&self) -> impl Iterator<Item = NodeId> {
         self.ranges.keys().copied()
     }
@@ -47,6 +48,7 @@ impl Log {
         &changes[start..changes.partition_point(|it| *it.address.module_keys <= *module_keys)]
     }
 
+    /// Returns the finished plan, with its lists sorted.
     pub fn finish(mut self) -> Plan {
         let plan = &mut self.plan;
         plan.changes.append(&mut self.muted_changes);

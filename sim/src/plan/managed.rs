@@ -1,9 +1,9 @@
-//! Decides what happens to one managed instance.
+//! Decides whether one instance of a managed resource is created, updated, replaced or left alone.
 
 use std::sync::Arc;
 
 use super::proposal::{Proposal, is_as_written};
-use super::resources::{Site, Visited, guard};
+use super::resources::{InstanceSite, Visited, check_prevent_destroy};
 use super::{Action, Cause, Change, Phase, Reason, Unchecked, Walk};
 use crate::address::{Key, Pattern};
 use crate::assumptions::Filler;
@@ -12,11 +12,12 @@ use crate::semantics::{Bug, Quirk};
 use crate::state::Instance;
 use crate::value::{Digest, Map, Rank, Value};
 
-/// Ids made in later runs sort after this rank, or before it.
+/// The rank that made-up ids are counted from. Each apply moves further above it, or below it if
+/// new ids are to sort first.
 const MIDDLE_RANK: u32 = 0x80000;
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
-    pub(super) fn managed(&mut self, site: &Site) -> Result<Visited, Error> {
+    pub(super) fn managed(&mut self, site: &InstanceSite) -> Result<Visited, Error> {
         let planned = match self.run.phase {
             Phase::Refresh if site.old.is_some() => return Ok(site.untouched()),
             Phase::Refresh if self.omits_new_instances() => {
@@ -26,15 +27,14 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 None => return self.check_preconditions(site).map(|()| site.untouched()),
                 planned => planned,
             },
-
             _ => None,
         };
         let arguments = self.arguments(site)?;
         if let Some(imported) = self.imported(site, &arguments) {
-            return self.managed(&Site { old: Some(&imported), ..*site });
+            return self.managed(&InstanceSite { old: Some(&imported), ..*site });
         }
         let reason = match planned {
-            Some(change) => keep_promises(site, change, &arguments, &self.log.plan.unchecked)
+            Some(change) => check_against_plan(site, change, &arguments, &self.log.plan.unchecked)
                 .map(|()| change.reason)?,
             None => self.reason(site)?,
         };
@@ -65,15 +65,16 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             _ if proposal.causes.is_empty() => return Ok(site.untouched()),
             _ => Action::Update,
         };
-        if can_stay && action.alters() && self.overlooks(site, &proposal.causes, &arguments) {
+        if can_stay && action.alters() && self.bug_drops_change(site, &proposal.causes, &arguments)
+        {
             return Ok(site.untouched());
         }
         if action == Action::Replace && site.resource.lifecycle.forgets {
             let arguments = &arguments;
             let proposal = Proposal::new(site.resource, arguments, None, self.run.semantics);
-            let anew = Site { old: None, ..*site };
+            let as_new = InstanceSite { old: None, ..*site };
             return Ok(self.change(
-                &anew,
+                &as_new,
                 Action::Create,
                 Reason::Configuration,
                 proposal,
@@ -81,23 +82,25 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             ));
         }
         if action == Action::Replace {
-            guard(site.resource, site.address, self.run.inputs)?;
+            check_prevent_destroy(site.resource, site.address, self.run.inputs)?;
         }
         Ok(self.change(site, action, reason, proposal, arguments.clone()))
     }
 
-    /// The object that an `import` block adopts. It is taken to be as the code describes it, as far
-    /// as that is known. Where no cloud keeps the arguments, an import brings back only those
-    /// that the object cannot be without.
-    fn imported(&self, site: &Site, arguments: &Value) -> Option<Arc<Instance>> {
+    /// Returns the object that an `import` block adopts at `site`, if any. The object is assumed to
+    /// match the known arguments in the code. For a type with an exact schema there is no cloud to
+    /// read from, so only the required arguments are imported.
+    fn imported(&self, site: &InstanceSite, arguments: &Value) -> Option<Arc<Instance>> {
         let (config, address) = (self.run.config, site.address);
         let is_named = |it: &Pattern| {
             let keys = it.modules.iter().map(|it| &it.1).chain(it.resource.iter().map(|it| &it.1));
             let mut pairs = keys.zip(address.module_keys.iter().chain([&address.key]));
-            // Which keys a `for_each` imports is not worked out: those that are new with the code are.
+            // The `for_each` of an `import` is not evaluated. A target with no key is assumed to
+            // import every instance that is new when the code changes.
             it.reaches(&address.resource)
-                && pairs.all(|(own, key)| {
-                    own == key || (*own == Key::None && self.run.prior.code != Some(config.digest))
+                && pairs.all(|(target_key, key)| {
+                    target_key == key
+                        || (*target_key == Key::None && self.run.prior.code != Some(config.digest))
                 })
         };
         (site.old.is_none()
@@ -124,7 +127,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 && self.run.prior.managed().next().is_none())
     }
 
-    fn reason(&mut self, site: &Site) -> Result<Reason, Error> {
+    fn reason(&mut self, site: &InstanceSite) -> Result<Reason, Error> {
         let trigger = self.trigger(site)?;
         let is_tainted = site.old.is_some_and(|old| old.is_tainted)
             && !self.run.semantics.has_bug(Bug::TaintIgnored);
@@ -135,8 +138,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         })
     }
 
-    /// The seeded bugs that drop a change from a plan.
-    fn overlooks(&self, site: &Site, causes: &[Cause], arguments: &Value) -> bool {
+    /// Whether a seeded bug drops this change from the plan.
+    fn bug_drops_change(&self, site: &InstanceSite, causes: &[Cause], arguments: &Value) -> bool {
         let is_unknown =
             |cause: &Cause| arguments.get(&cause.argument).is_some_and(|it| !it.is_wholly_known());
         let has_bug =
@@ -153,9 +156,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                     .any(|it| it.action.alters()))
     }
 
+    /// Logs a change, and works out the instance's attributes after it.
     fn change(
         &mut self,
-        site: &Site,
+        site: &InstanceSite,
         action: Action,
         reason: Reason,
         proposal: Proposal,
@@ -176,7 +180,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 (proposal.updated(filler, host), proposal.arguments_written(&arguments))
             }
             Action::Replace if matches!(self.run.phase, Phase::Apply(_)) => {
-                (proposal.under_same_name(proposal.created(filler, host)), arguments.clone())
+                (proposal.keep_name_derived(proposal.created(filler, host)), arguments.clone())
             }
             _ => (proposal.created(filler, host), arguments.clone()),
         };
@@ -210,8 +214,9 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     }
 }
 
-/// The usual case, decided without the schema: the arguments are those last written.
-pub(super) fn is_unchanged(site: &Site, old: &Instance, arguments: &Value) -> bool {
+/// The fast path, which needs no schema: whether the arguments equal those last applied, and the
+/// provider neither normalises one of them nor renews the object.
+pub(super) fn is_unchanged(site: &InstanceSite, old: &Instance, arguments: &Value) -> bool {
     arguments.as_map().map(Map::keys) == old.arguments.as_map().map(Map::keys)
         && arguments
             .children()
@@ -224,8 +229,10 @@ pub(super) fn is_unchanged(site: &Site, old: &Instance, arguments: &Value) -> bo
         })
 }
 
-fn keep_promises(
-    site: &Site,
+/// Fails if an argument's value during apply contradicts the plan, like Terraform's "inconsistent
+/// final plan" error.
+fn check_against_plan(
+    site: &InstanceSite,
     planned: &Change,
     arguments: &Value,
     unchecked: &[Unchecked],
@@ -235,7 +242,7 @@ fn keep_promises(
     };
     let pairs = planned.arguments.children().iter().zip(arguments.children());
     match pairs.zip(&site.resource.arguments).find(|((promised, actual), argument)| {
-        !is_kept(promised, actual) && is_checked(&argument.name)
+        !agrees_with_plan(promised, actual) && is_checked(&argument.name)
     }) {
         Some((_, argument)) => {
             let message = format!(
@@ -249,15 +256,19 @@ fn keep_promises(
     }
 }
 
-/// Whether `actual` agrees with all that was known of `promised`.
-fn is_kept(promised: &Value, actual: &Value) -> bool {
+/// Whether `actual` agrees with every known part of `promised`.
+fn agrees_with_plan(promised: &Value, actual: &Value) -> bool {
     match promised.bare() {
         _ if promised.is_wholly_known() => promised == actual,
         Value::Unknown(_) => promised.equals(actual) != Some(false) || promised.ty() != actual.ty(),
         Value::Seq(seq) if seq.is_set() => true,
         _ => {
             promised.children().len() == actual.children().len()
-                && promised.children().iter().zip(actual.children()).all(|(a, b)| is_kept(a, b))
+                && promised
+                    .children()
+                    .iter()
+                    .zip(actual.children())
+                    .all(|(a, b)| agrees_with_plan(a, b))
         }
     }
 }

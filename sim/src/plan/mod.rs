@@ -1,6 +1,10 @@
-//! Planning: from a configuration, its inputs and a state, to the changes between them.
+//! Planning: works out the changes that bring a state in line with a configuration and its inputs.
+//!
+//! [`Planner`] is the entry point. It runs a walk (see `walk.rs`), and most other files in this
+//! folder each add the handling of one language feature to `Walk`.
 
 mod advice;
+mod cached_instances;
 mod calls;
 mod change;
 mod conditions;
@@ -15,7 +19,6 @@ mod moves;
 mod outside;
 mod proposal;
 mod resources;
-mod resting;
 mod scope;
 mod side_inputs;
 mod snapshot;
@@ -27,17 +30,17 @@ mod walk;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use cached_instances::CachedInstances;
 pub use change::{Action, Cause, Change, Plan, Reason, Uncertainty, Unchecked};
 pub use inspect::Inspected;
 use log::Log;
-use resting::Resting;
 pub use scope::Scope;
 pub use snapshot::Snapshot;
 
 use crate::address::{Address, Pattern};
 use crate::config::{Config, NodeId};
 use crate::eval::{Error, Evaluator, Observer, Unobserved};
-use crate::semantics::{Quirk, Quirks, Semantics, free_of_quirks};
+use crate::semantics::{Quirk, Quirks, Semantics, without_recording_quirks};
 use crate::source::Span;
 use crate::state::State;
 use crate::value::{Privacy, Text, Value};
@@ -45,19 +48,22 @@ use crate::value::{Privacy, Text, Value};
 /// What a run is given besides the code.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Inputs {
+    /// The values of root variables, by name.
     pub variables: BTreeMap<Text, Value>,
     /// Replacements for literals in the code, for data files and for the results of data sources.
     pub literals: BTreeMap<Text, Value>,
-    /// Expressions and conditions that fail on values which we made up, or that stopped a real plan. Each is a gap.
+    /// The expressions and conditions whose failure is tolerated, because they fail on values that
+    /// we made up or because they stopped a real plan. Each is treated as a gap.
     pub excused: Arc<BTreeSet<Span>>,
-    /// `None` is `default`.
+    /// The value of `terraform.workspace`. `None` means `default`.
     pub workspace: Option<Text>,
-    /// The variables that are not public. Whatever value one has here or after an edit is marked so.
+    /// The privacy of each variable that is not public. It marks the variable's current value, and
+    /// any value that an edit gives the variable.
     pub privacy: Arc<BTreeMap<Text, Privacy>>,
 }
 
 impl Inputs {
-    /// Gives variables values that are stronger than those that they have.
+    /// Sets variables, overriding their current values and privacy.
     pub fn set(&mut self, values: impl IntoIterator<Item = (Text, Value)>, privacy: Privacy) {
         for (name, value) in values {
             match privacy {
@@ -69,61 +75,73 @@ impl Inputs {
         }
     }
 
+    /// Returns who may see the value of a root variable.
     pub fn privacy_of(&self, variable: &str) -> Privacy {
         self.privacy.get(variable).copied().unwrap_or_default()
     }
 }
 
-/// `-target` and `-destroy`.
+/// The options of one plan, such as `-target` and `-destroy`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Request<'a> {
+    /// The `-target` addresses. If there are none, everything is planned.
     pub targets: &'a [Pattern],
+    /// Whether `-destroy` is given.
     pub destroy: bool,
-    /// Instances whose changes are planned, but are hidden from all that depends on them.
+    /// Instances whose changes are planned, but whose dependants still see the old values.
     pub muted: Option<&'a BTreeSet<Address>>,
-    /// Root variables that are not known until apply, each perhaps with `.member` for a part.
+    /// Root variables that are not known until apply. `name.member` hides only that member.
     pub hidden: &'a [Text],
-    /// With no targets, the one declaration to plan, together with all that it needs.
+    /// Plans only this declaration and its dependencies. It is ignored if there are targets.
     pub only: Option<NodeId>,
 }
 
-/// The settings of a run that applies each instance as soon as it is reached.
+/// The settings of a hindsight run, which applies each instance as soon as it is reached.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Eager<'a> {
+    /// The part of the configuration to apply. `None` means all of it.
     pub scope: Option<&'a Arc<Scope>>,
     /// Whether new ids sort before the old ones, or after.
     pub new_ids_first: bool,
 }
 
+/// Plans and applies one configuration, with fixed inputs, under one semantics.
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
+    /// The code to plan.
     pub config: &'a Config,
+    /// The variables, and other values from outside the code.
     pub inputs: &'a Inputs,
+    /// The quirks and the dialect of the release that is simulated.
     pub semantics: Semantics,
-    /// It saves work and changes no result. An observer sees a whole walk all the same.
+    /// A cache that lets a walk skip unchanged declarations. It never changes a result, and an
+    /// observed walk does not use it.
     pub snapshot: Option<&'a Snapshot>,
 }
 
 impl<'a> Planner<'a> {
+    /// Creates a planner that has no snapshot.
     pub fn new(config: &'a Config, inputs: &'a Inputs, semantics: Semantics) -> Planner<'a> {
         Planner { config, inputs, semantics, snapshot: None }
     }
 
-    fn afresh(&self) -> Planner<'a> {
+    fn without_snapshot(&self) -> Planner<'a> {
         Planner { snapshot: None, ..*self }
     }
 
+    /// Plans the changes to `state`, as `terraform plan` does.
     pub fn plan(&self, state: &State, request: Request) -> Result<Plan, Error> {
         self.plan_with(state, request, &mut Unobserved)
     }
 
+    /// Like [`Planner::plan`], but visits every declaration in scope and reports to `observer`.
     pub fn plan_observed(
         &self,
         state: &State,
         request: Request,
         observer: &mut dyn Observer,
     ) -> Result<Plan, Error> {
-        self.afresh().plan_with(state, request, observer)
+        self.without_snapshot().plan_with(state, request, observer)
     }
 
     fn plan_with(
@@ -148,20 +166,15 @@ impl<'a> Planner<'a> {
         Request { muted, hidden, .. }: Request,
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<Plan, Error> {
-        let refreshed = match self.needs_refresh() {
-            true => Some(
-                Walk::new(
-                    Run { hidden, ..self.run(state, Phase::Refresh) },
-                    scope.clone(),
-                    &mut Unobserved,
-                )
-                .finish()?
-                .1,
-            ),
-            false => None,
+        let refreshed = if self.needs_refresh() {
+            let run = RunContext { hidden, ..self.run(state, Phase::Refresh) };
+            let (_, refreshed) = Walk::new(run, scope.clone(), &mut Unobserved).finish()?;
+            Some(refreshed)
+        } else {
+            None
         };
         let state = refreshed.as_ref().unwrap_or(state);
-        let run = Run { muted, hidden, ..self.run(state, Phase::Plan) };
+        let run = RunContext { muted, hidden, ..self.run(state, Phase::Plan) };
         let (plan, with_reads) = Walk::new(run, scope, observer).finish()?;
         let plan = Plan { prior: with_reads, ..plan };
         if !plan.prior.unmarked.is_empty() && self.semantics.has(Quirk::CreateFirstNotStored) {
@@ -171,19 +184,22 @@ impl<'a> Planner<'a> {
         Ok(plan)
     }
 
-    /// Carries out the configuration with no plan, so with no unknowns for a quirk to act on.
-    /// Gives what was done, and the state after it.
+    /// Runs the configuration in hindsight: each instance is applied as soon as it is reached, so
+    /// there are no unknowns for a quirk to act on. Returns the changes that were made, and the new
+    /// state.
     pub fn carry_out(&self, state: &State, eager: Eager) -> Result<(Plan, State), Error> {
         self.carry_out_with(state, eager, &mut Unobserved)
     }
 
+    /// Like [`Planner::carry_out`], but visits every declaration in scope and reports to
+    /// `observer`.
     pub fn carry_out_observed(
         &self,
         state: &State,
         eager: Eager,
         observer: &mut dyn Observer,
     ) -> Result<(Plan, State), Error> {
-        self.afresh().carry_out_with(state, eager, observer)
+        self.without_snapshot().carry_out_with(state, eager, observer)
     }
 
     fn carry_out_with(
@@ -196,10 +212,11 @@ impl<'a> Planner<'a> {
         let state = moves::apply(self, state);
         let run = planner.run(&state, Phase::Eager(eager));
         let (done, after) =
-            free_of_quirks(|| Walk::new(run, eager.scope.cloned(), observer).finish())?;
+            without_recording_quirks(|| Walk::new(run, eager.scope.cloned(), observer).finish())?;
         Ok((Plan { prior: state, ..done }, after))
     }
 
+    /// Whether the release has a separate refresh pass that could affect this plan.
     fn needs_refresh(&self) -> bool {
         self.semantics.has(Quirk::DataReadInRefresh)
             && (self.semantics.has(Quirk::RefreshKeepsSurplusInstances)
@@ -207,45 +224,54 @@ impl<'a> Planner<'a> {
     }
 }
 
+/// One pass over the declarations in dependency order, and what it has built so far.
 pub(crate) struct Walk<'a, O: ?Sized> {
-    run: Run<'a>,
+    run: RunContext<'a>,
     evaluator: Evaluator<'a, O>,
     log: Log,
+    /// The state that the walk is building.
     next: State,
-    /// Whether the declaration in hand has come out otherwise than in the snapshot.
-    has_news: bool,
-    /// Its instances in the snapshot, if some may be passed over.
-    resting: Option<&'a Resting>,
-    /// While a snapshot is taken: the `each.value` of each of its instances.
+    /// Whether the current declaration's value differs from the one in the snapshot.
+    is_dirty: bool,
+    /// The current resource's instances in the snapshot, if the walk may skip some of them.
+    cached: Option<&'a CachedInstances>,
+    /// Collects the `each.value` of each instance of the current resource. It is `Some` only while
+    /// a snapshot is being taken.
     each_values: Option<Vec<Value>>,
+    /// The number of instances so far, which is checked against `limits::INSTANCES`.
     instance_count: usize,
 }
 
+/// What a walk does with each instance.
 #[derive(Clone, Copy)]
 pub(crate) enum Phase<'a> {
     /// Old releases read data sources against the old state before they plan.
     Refresh,
+    /// Records a change, with unknowns for what the provider computes.
     Plan,
+    /// Carries out the change that this plan has for the instance.
     Apply(&'a Plan),
+    /// Hindsight: decides on a change and carries it out at once.
     Eager(Eager<'a>),
 }
 
 impl Phase<'_> {
+    /// Whether the phase changes managed instances in the state.
     fn writes(self) -> bool {
         matches!(self, Phase::Apply(_) | Phase::Eager(_))
     }
 }
 
-/// What a walk is given. None of it changes on the way.
+/// The inputs of a walk, which stay constant while it runs.
 #[derive(Clone, Copy)]
-pub(crate) struct Run<'a> {
+pub(crate) struct RunContext<'a> {
     pub config: &'a Config,
     pub inputs: &'a Inputs,
     pub semantics: Semantics,
     pub phase: Phase<'a>,
     pub prior: &'a State,
     pub snapshot: Option<&'a Snapshot>,
-    /// Instances whose changes are hidden from all that depends on them.
+    /// Instances whose dependants still see the old values.
     pub muted: Option<&'a BTreeSet<Address>>,
     /// Root variables that are not known until apply.
     pub hidden: &'a [Text],

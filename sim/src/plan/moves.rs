@@ -1,4 +1,5 @@
-//! Renames stored instances before a plan: for `moved` blocks, and when `count` comes or goes.
+//! Renames stored instances before a plan: for `moved` blocks, and when `count` is added or
+//! removed.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,7 +15,7 @@ use crate::state::{Instance, State};
 use crate::value::{Text, Value};
 
 impl Planner<'_> {
-    /// The address of each instance in `state` that a plan renames, with its new one.
+    /// Returns the old and the new address of each instance in `state` that a plan renames.
     pub fn moves(&self, state: &State) -> Vec<(Address, Address)> {
         let pairs = state
             .instances()
@@ -24,7 +25,8 @@ impl Planner<'_> {
     }
 }
 
-/// One for each instance, in order. `None` if this code made the state, so that nothing moves.
+/// Returns the new address of each instance, in order. Returns `None` if nothing can move, because
+/// the state is empty or this code produced it.
 fn new_addresses(
     &Planner { config, semantics, .. }: &Planner,
     state: &State,
@@ -34,7 +36,7 @@ fn new_addresses(
     }
     let mut addresses: Vec<Address> = state.instances().map(|it| it.address.clone()).collect();
     let mut taken: BTreeSet<Address> = addresses.iter().cloned().collect();
-    let mut shift = |rename: &dyn Fn(&Address) -> Option<Address>| {
+    let mut rename_all = |rename: &dyn Fn(&Address) -> Option<Address>| {
         let mut has_moved = false;
         for address in &mut addresses {
             // An occupied destination blocks a move, and the source is then deleted.
@@ -45,22 +47,23 @@ fn new_addresses(
         }
         has_moved
     };
-    let index = Index::of(&config.moves);
+    let index = MoveIndex::of(&config.moves);
     // Moves may form a chain, in any order.
     for _ in &config.moves {
-        if !shift(&|address| {
+        if !rename_all(&|address| {
             index.candidates(address).find_map(|at| destination(&config.moves[at], address))
         }) {
             break;
         }
     }
-    shift(&|address| implied(config, address));
-    shift(&|address| {
+    rename_all(&|address| implied(config, address));
+    rename_all(&|address| {
         implied_for_modules(config, address).filter(|_| !semantics.has(Quirk::NoImpliedModuleMove))
     });
     Some(addresses)
 }
 
+/// Returns `state` with every instance at its new address.
 pub(super) fn apply(planner @ &Planner { config, .. }: &Planner, state: &State) -> State {
     let Some(addresses) = new_addresses(planner, state) else { return state.clone() };
     let renamed = |(instance, address): (&Arc<Instance>, Address)| match instance.address == address
@@ -71,32 +74,33 @@ pub(super) fn apply(planner @ &Planner { config, .. }: &Planner, state: &State) 
         }
         false => Arc::new(Instance { address, ..Instance::clone(instance) }),
     };
-    // A deposed object goes where the one that took its place does.
+    // A deposed object moves with the instance that replaced it.
     let mut deposed = state.deposed.clone();
     let moves = Vec::from_iter(
-        state.instances().zip(&addresses).filter(|it| deposed.remove(&it.0.address)),
+        state.instances().zip(&addresses).filter(|(instance, _)| deposed.remove(&instance.address)),
     );
-    deposed.extend(moves.into_iter().map(|it| it.1.clone()));
+    deposed.extend(moves.into_iter().map(|(_, address)| address.clone()));
     let mut moved = state.rebuilt(state.instances().zip(addresses).map(renamed));
     moved.deposed = deposed;
     moved
 }
 
-/// The positions of the moves, in a tree of the addresses that they are from.
+/// A tree of module calls that finds `moved` blocks by their `from` address. It stores their
+/// positions in the configuration's list.
 #[derive(Default)]
-struct Index<'a> {
-    /// The moves of the module call that leads here.
+struct MoveIndex<'a> {
+    /// The moves of the whole module call that leads to this node of the tree.
     of_module: Vec<usize>,
     of_resources: FxHashMap<(&'a BlockName, &'a Key), Vec<usize>>,
-    calls: FxHashMap<(&'a Text, &'a Key), Index<'a>>,
+    calls: FxHashMap<(&'a Text, &'a Key), MoveIndex<'a>>,
 }
 
-impl<'a> Index<'a> {
-    fn of(moves: &'a [Move]) -> Index<'a> {
-        let mut index = Index::default();
+impl<'a> MoveIndex<'a> {
+    fn of(moves: &'a [Move]) -> MoveIndex<'a> {
+        let mut index = MoveIndex::default();
         for (at, Move { within, from, .. }) in moves.iter().enumerate() {
-            let around = within.iter().map(|name| (name, &Key::None));
-            let calls = around.chain(from.modules.iter().map(|(name, key)| (name, key)));
+            let enclosing = within.iter().map(|name| (name, &Key::None));
+            let calls = enclosing.chain(from.modules.iter().map(|(name, key)| (name, key)));
             let module = calls.fold(&mut index, |it, call| it.calls.entry(call).or_default());
             match &from.resource {
                 Some((block, key)) => module.of_resources.entry((block, key)).or_default().push(at),
@@ -106,13 +110,13 @@ impl<'a> Index<'a> {
         index
     }
 
-    /// The moves that may apply to `address`. One that gives no key may stand for every key.
+    /// Returns the moves that may apply to `address`. A move that has no key may match any key.
     fn candidates(&self, address: &Address) -> impl Iterator<Item = usize> {
         fn keys(key: &Key) -> impl Iterator<Item = &Key> {
             [&Key::None].into_iter().chain((*key != Key::None).then_some(key))
         }
         let (Pattern { modules: calls, .. }, mut all) = (&address.to_pattern(), BTreeSet::new());
-        let mut modules: Vec<&Index> = vec![self];
+        let mut modules: Vec<&MoveIndex> = vec![self];
         for (name, key) in calls {
             let called =
                 modules.iter().flat_map(|it| keys(key).map(|key| it.calls.get(&(name, key))));
@@ -132,13 +136,14 @@ fn last_key(pattern: &Pattern) -> Option<&Key> {
     pattern.resource.as_ref().map(|(_, key)| key).or(pattern.modules.last().map(|(_, key)| key))
 }
 
-/// With a key at either end, a move concerns one instance. Otherwise each instance keeps its key.
+/// Whether the move is of a single instance, which it is if either address ends in a key. Otherwise
+/// every instance moves and keeps its key.
 fn is_of_instance(moved: &Move) -> bool {
     [&moved.from, &moved.to].into_iter().any(|end| last_key(end) != Some(&Key::None))
 }
 
 impl Move {
-    /// Where it takes `address`, if it applies to that.
+    /// Returns the address to which this block moves `address`, if the block applies to it.
     pub fn destination(&self, address: &Address) -> Option<Address> {
         destination(self, address)
     }
@@ -170,8 +175,9 @@ fn destination(moved: &Move, address: &Address) -> Option<Address> {
     Pattern { modules, resource: target.resource.or(resource) }.to_address()
 }
 
-/// A provider that takes over an object of another type keeps the attributes that both types have.
-/// `terraform_data` also takes the `triggers` of a `null_resource`.
+/// Converts an instance that moves to another resource type. It keeps the attributes that both
+/// types have, and `terraform_data` takes its `triggers_replace` from the `triggers` of a
+/// `null_resource`.
 fn retyped(config: &Config, instance: &Instance, address: Address) -> Instance {
     let old = |name: &str| {
         instance
@@ -195,7 +201,8 @@ fn implied_key(kind: RepetitionKind, key: &Key) -> Option<Key> {
     }
 }
 
-/// A `moved` block that names the resource says all that there is to say.
+/// Returns the address to which Terraform moves an instance when its resource gains or loses
+/// `count`. A `moved` block that names the resource turns this off.
 fn implied(config: &Config, address: &Address) -> Option<Address> {
     let key = implied_key(config.resource(&address.resource)?.repetition.kind(), &address.key)?;
     let names = |end: &Pattern| {
@@ -213,6 +220,7 @@ fn implied(config: &Config, address: &Address) -> Option<Address> {
     (!is_named).then(|| Address { key, ..address.clone() })
 }
 
+/// Like `implied`, for the module calls around the instance.
 fn implied_for_modules(config: &Config, address: &Address) -> Option<Address> {
     let mut keys = address.module_keys.to_vec();
     for (key, call) in
@@ -223,7 +231,7 @@ fn implied_for_modules(config: &Config, address: &Address) -> Option<Address> {
     (*keys != *address.module_keys).then(|| Address { module_keys: keys.into(), ..address.clone() })
 }
 
-/// Fails if a resource or instance is moved away from an address that is still declared.
+/// Fails if the `from` address of a `moved` or a `removed` block is still declared.
 pub(super) fn check_sources(config: &Config, frames: &Frames) -> Result<(), Error> {
     for Removal { from, span, .. } in &config.removals {
         let is_declared = match from.resource {

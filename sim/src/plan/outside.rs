@@ -1,5 +1,5 @@
-//! What comes from outside the code: providers' settings, results that a step replaces, and inputs
-//! that a caller only knows after apply.
+//! Handles values from outside the code: provider settings, data source results that a step
+//! replaces, and inputs that are not known until apply.
 
 use std::ops::Bound;
 
@@ -9,7 +9,8 @@ use crate::eval::{Error, ErrorKind, Observer};
 use crate::value::{MapKind, Text, Value};
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
-    /// Gives its region. A failure in its settings is the provider's concern, and not ours.
+    /// Evaluates a provider block and returns its region. Fails only if the provider's address is
+    /// unknown while it has instances to refresh. Any other failure in its settings is ignored.
     pub(super) fn provider(&mut self, id: NodeId, provider: &Provider) -> Result<Value, Error> {
         let (config, prior) = (self.run.config, self.run.prior);
         for address in provider.addresses.iter().filter(|_| matches!(self.run.phase, Phase::Plan)) {
@@ -18,10 +19,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 continue;
             }
             let name = config[config[id].module].prefix() + &config[id].name;
-            let mut own =
+            let mut resources =
                 config.resources().filter(|(_, it)| it.is_managed() && it.provider == name);
             if let Some((node, resource)) =
-                own.find(|(_, it)| !prior.instances_of(&it.name).is_empty())
+                resources.find(|(_, it)| !prior.instances_of(&it.name).is_empty())
             {
                 let message = format!(
                     "this is not known until apply, so the provider cannot refresh `{}`",
@@ -36,32 +37,37 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         Ok(region.unwrap_or(Value::NULL))
     }
 
-    /// What the data source or the missing module `node` gives, with the parts that a step replaces.
+    /// Returns the `result` of the data source or missing module `node`, with the parts replaced
+    /// that another root supplies or a step edits.
     pub(super) fn result_as_edited(&mut self, node: NodeId, mut result: Value) -> Value {
         let (given, edits) = (&self.run.config.options.remote_outputs, &self.run.inputs.literals);
         if given.is_empty() && edits.is_empty() {
             return result;
         }
         let prefix = self.run.config.describe(node) + ".";
-        let own = [given, edits].map(|all| {
+        let replacements = [given, edits].map(|all| {
             let after = all.range::<str, _>((Bound::Included(&*prefix), Bound::Unbounded));
             after.map_while(|(name, new)| Some((name, name.strip_prefix(&prefix)?, new)))
         });
-        for (name, path, new) in own.into_iter().flatten() {
+        for (name, path, new) in replacements.into_iter().flatten() {
             let new = self.evaluator.observer.input(name, new.clone());
             result = with_part(&result, &path.split('.').collect::<Vec<_>>(), new);
         }
         result
     }
 
-    /// The value of the root variable `name`, with whatever the request hides made unknown.
+    /// Returns the value of the root variable `name`, with the parts that the request hides made
+    /// unknown.
     pub(super) fn as_hidden(&self, name: &Text, value: Value) -> Value {
         let hidden = self.run.hidden.iter().map(|it| it.split_once('.').unwrap_or((it, "")));
-        hidden.filter(|(own, _)| own == name).fold(value, |value, (_, member)| hide(&value, member))
+        hidden
+            .filter(|(variable, _)| variable == name)
+            .fold(value, |value, (_, member)| hide(&value, member))
     }
 }
 
-/// What is not yet known stays so, since a replaced result is still read only when the real one is.
+/// Returns `whole` with the part at `path` replaced by `new`. An unknown part stays unknown, since
+/// a replaced result is available no earlier than the real one.
 fn with_part(whole: &Value, path: &[&str], new: Value) -> Value {
     let Some((&first, rest)) = path.split_first() else {
         return if whole.is_wholly_known() { new.with_marks_of(whole) } else { whole.clone() };
@@ -80,7 +86,7 @@ fn with_part(whole: &Value, path: &[&str], new: Value) -> Value {
     replaced.with_marks_of(whole)
 }
 
-/// Makes unknown the strings in each member called `member`, or all of them if that is empty.
+/// Makes the strings unknown in each member called `member`, or everywhere if `member` is empty.
 fn hide(value: &Value, member: &str) -> Value {
     match value.as_map() {
         Some(map) if !member.is_empty() => {

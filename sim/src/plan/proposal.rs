@@ -14,18 +14,21 @@ use crate::semantics::{Quirk, Semantics};
 use crate::state::Instance;
 use crate::value::{Digest, MapKind, Text, Type, Value};
 
+/// The comparison of one instance's configured arguments with its stored attributes.
 pub(super) struct Proposal<'a> {
     resource: &'a Resource,
     old: Option<&'a Instance>,
     /// The configured value of each field of the schema.
     wanted: Vec<Value>,
-    /// The same with ignored changes undone, if there are any.
+    /// `wanted` with the ignored changes undone. `None` if no change is ignored.
     kept: Option<Vec<Value>>,
+    /// The arguments that change.
     pub causes: Vec<Cause>,
+    /// The arguments whose changes are wholly or partly ignored.
     pub ignored: Vec<Text>,
 }
 
-/// Whether an argument is in every way what it was when it was last written.
+/// Whether an argument has the same value, sensitivity and collection kinds as when last applied.
 pub(super) fn is_as_written(now: &Value, then: &Value) -> bool {
     now.is_wholly_known()
         && now == then
@@ -55,6 +58,7 @@ impl<'a> Proposal<'a> {
         proposal
     }
 
+    /// Compares each field with the state, and fills in `causes`, `ignored` and `kept`.
     fn compare(&mut self, arguments: &Value, semantics: Semantics) {
         let written = self.old.map_or(&Value::NULL, |old| &old.arguments);
         let is_normalised = |name| {
@@ -75,7 +79,7 @@ impl<'a> Proposal<'a> {
             let (stored, wanted) = (self.stored(at), &self.wanted[at]);
             let (then, now) = (written.get(name), arguments.get(name));
             let is_same = now.zip(then).map_or(now == then, |(now, then)| is_as_written(now, then));
-            // A real state has values for what is not configured that our facts could not foresee.
+            // A real state has values for unconfigured arguments that our facts cannot predict.
             let is_left_alone =
                 differ.is_imported && !schema.is_exact && now.is_none_or(Value::is_null);
             if is_left_alone || (is_same && !is_normalised(name) && !differ.is_imported) {
@@ -97,7 +101,8 @@ impl<'a> Proposal<'a> {
                 } else {
                     effect
                 };
-                // A real plan first reads the object with the new version, which fills it in.
+                // A real plan first refreshes the object with the provider's new version, which
+                // fills in the new argument.
                 let is_new = |old: &Instance| sets_new_argument(name, field, &old.value, wanted);
                 let (effect, uncertainty) = match effect.replaces() && self.old.is_some_and(is_new)
                 {
@@ -114,6 +119,7 @@ impl<'a> Proposal<'a> {
         self.resource.schema.position(name).map_or(&Value::NULL, |at| &self.wanted[at])
     }
 
+    /// Returns why a real plan may give the change to `name` another effect, if there is a doubt.
     fn uncertainty(&self, name: &Text, field: &Field, effect: Effect) -> Option<Uncertainty> {
         let is_stated = || {
             let facts = self.resource.facts.as_ref();
@@ -136,34 +142,38 @@ impl<'a> Proposal<'a> {
         }
     }
 
-    /// Has the provider's own binary judge the changed arguments, if `config` has one to ask.
+    /// Asks the real provider about the changed arguments, if `config` has an adviser, and corrects
+    /// `causes` by its answer.
     pub fn consult(&mut self, config: &Config, arguments: &Value) {
         let (Some(adviser), Some(old), [_, ..]) = (&config.adviser, self.old, &self.causes[..])
         else {
             return;
         };
         let (schema, wanted) = (&self.resource.schema, self.kept.as_ref().unwrap_or(&self.wanted));
-        let with = |all: Value, name: &Text, value: &Value| {
+        let with_member = |all: Value, name: &Text, value: &Value| {
             all.as_map().map_or(Value::NULL, |it| it.with_member(name, Some(value.clone())))
         };
         let changed = Vec::from_iter(
             self.causes.iter().filter_map(|it| Some((it, schema.position(&it.argument)?))),
         );
-        let partly_ignored = changed.iter().filter(|it| self.ignored.contains(&it.0.argument));
-        let after = partly_ignored.fold(self.arguments_written(arguments), |all, (it, at)| {
-            with(all, &it.argument, &wanted[*at])
+        let partly_ignored =
+            changed.iter().filter(|(cause, _)| self.ignored.contains(&cause.argument));
+        let after = partly_ignored.fold(self.arguments_written(arguments), |all, (cause, at)| {
+            with_member(all, &cause.argument, &wanted[*at])
         });
-        // A real state does not say what the code was, so that is taken to have matched it.
+        // A real state does not record the old arguments, so they are assumed to have matched the
+        // stored attributes.
         let (before, stored) = match old.arguments.is_null() {
             true => (
-                changed
-                    .iter()
-                    .fold(after.clone(), |all, (it, at)| with(all, &it.argument, self.stored(*at))),
+                changed.iter().fold(after.clone(), |all, (it, at)| {
+                    with_member(all, &it.argument, self.stored(*at))
+                }),
                 old.value.clone(),
             ),
             false => (old.arguments.clone(), Value::NULL),
         };
-        // What the cloud stores in another form, or renews, changes though the code does not.
+        // A normalised or renewed argument changes though the code does not, which leaves no edit
+        // to ask about.
         if before == after {
             return;
         }
@@ -174,23 +184,25 @@ impl<'a> Proposal<'a> {
         };
         let compared = changed.into_iter().map(|(cause, at)| Compared {
             cause: cause.clone(),
-            values: [self.stored(at), &wanted[at]],
+            stored: self.stored(at),
+            wanted: &wanted[at],
             goes_by_values: schema.fields[at].goes_by_values(),
         });
-        self.causes = advice::follow(&advice, compared.collect());
+        self.causes = advice::correct_causes(&advice, compared.collect());
     }
 
     fn is_on(&self, flag: &str) -> bool {
         self.wanted_for(flag).as_bool() == Some(true)
     }
 
-    /// What is renewed longer before its end than it lasts is due in every plan.
+    /// If the early-renewal window is at least the lifetime, every plan replaces the object.
     fn renewal(&self) -> Option<Cause> {
         let Renewal { lasts, early } = self.resource.facts.as_ref()?.renews.as_ref()?;
         let number = |name| self.wanted[self.resource.schema.position(name)?].as_number();
         (number(early)? >= number(lasts)?).then(|| Cause::certain(early.clone(), Effect::Replace))
     }
 
+    /// Returns the stored value of the schema's field number `at`, or null.
     fn stored(&self, at: usize) -> &'a Value {
         let keys = &self.resource.schema.keys;
         let stored =
@@ -203,11 +215,12 @@ impl<'a> Proposal<'a> {
         stored.unwrap_or(&Value::NULL)
     }
 
-    /// A new object, or a data source's result. Ignored changes do not outlast a replacement.
+    /// Returns the attributes of a new object, or a data source's result. A replacement uses the
+    /// configured values even where changes are ignored.
     pub fn created(&self, filler: Filler, host: &dyn Host) -> Value {
         let attribute = |(at, (name, field)): (usize, (&Text, &Field))| {
-            let foreseen = self.wanted[at].is_null().then(|| self.foreseen(at, filler)).flatten();
-            foreseen.unwrap_or_else(|| match &field.derivation {
+            let predicted = self.wanted[at].is_null().then(|| self.predicted(at, filler)).flatten();
+            predicted.unwrap_or_else(|| match &field.derivation {
                 Some(derivation) => self
                     .derivation(derivation, &self.wanted, filler, host)
                     .unwrap_or_else(|| filler.fresh(name, field)),
@@ -229,10 +242,11 @@ impl<'a> Proposal<'a> {
         self.object(values, filler.rest())
     }
 
-    /// `created`, with what follows from a name that has not changed as it was.
-    pub fn under_same_name(&self, created: Value) -> Value {
+    /// Returns the attributes `created` of a replacement, keeping the old value of each attribute
+    /// that is derived only from unchanged names, such as an ARN.
+    pub fn keep_name_derived(&self, created: Value) -> Value {
         let schema = &self.resource.schema;
-        // A type that takes a prefix makes up a new name each time that it is given none.
+        // A type that accepts a name prefix generates a new name whenever no name is set.
         let is_generated = |name: &Text| {
             schema.position(name).is_some_and(|at| self.wanted[at].is_null())
                 && schema.position(&format!("{name}_prefix")).is_some()
@@ -251,10 +265,11 @@ impl<'a> Proposal<'a> {
         })
     }
 
+    /// Returns the attributes after an update in place.
     pub fn updated(&self, filler: Filler, host: &dyn Host) -> Value {
         let wanted = self.kept.as_ref().unwrap_or(&self.wanted);
         let is_changed = |name: &Text| self.causes.iter().any(|cause| cause.argument == *name);
-        // A provider is not told of sensitivity, so a change of that alone recomputes nothing.
+        // A provider does not see sensitivity, so a change of sensitivity alone recomputes nothing.
         let has_new_value = |name: &Text| {
             let position = self.resource.schema.position(name).filter(|_| is_changed(name));
             position.is_some_and(|at| {
@@ -275,8 +290,8 @@ impl<'a> Proposal<'a> {
                 Some(derivation) if is_recomputed => self
                     .derivation(derivation, wanted, filler, host)
                     .unwrap_or_else(|| filler.fresh(name, field)),
-                _ if self.is_renamed(name, filler, &has_new_value) => {
-                    self.formed(at, filler).unwrap_or_else(|| filler.fresh(name, field))
+                _ if self.is_derived_from_changed(name, filler, &has_new_value) => {
+                    self.templated(at, filler).unwrap_or_else(|| filler.fresh(name, field))
                 }
                 _ if is_recomputed => filler.fill(name, field, &wanted[at], None),
                 _ if is_changed(name) => self.normalised(
@@ -295,9 +310,9 @@ impl<'a> Proposal<'a> {
         self.object(values, rest)
     }
 
-    /// Whether `attribute` is made from an argument that an update changes. Most plans show the old
-    /// value all the same, so that it takes a second plan to reach what refers to it.
-    fn is_renamed(
+    /// Whether `attribute` is derived from an argument that this update changes. Most providers
+    /// still plan the old value, so the attribute's dependants change only in a second plan.
+    fn is_derived_from_changed(
         &self,
         attribute: &Text,
         filler: Filler,
@@ -314,8 +329,8 @@ impl<'a> Proposal<'a> {
             || named.any(|it| it.split_once('}').is_some_and(|it| has_new_value(&it.0.into())))
     }
 
-    /// An attribute in the form that the facts give it.
-    fn formed(&self, at: usize, filler: Filler) -> Option<Value> {
+    /// Builds the attribute number `at` from the template that the facts give for it, if any.
+    fn templated(&self, at: usize, filler: Filler) -> Option<Value> {
         let (name, field) = (&self.resource.schema.keys[at], &self.resource.schema.fields[at]);
         let template = self.resource.facts.as_ref()?.forms.get(name)?;
         let made_up =
@@ -323,7 +338,8 @@ impl<'a> Proposal<'a> {
         in_form(template, &made_up, |it| self.wanted_for(it))
     }
 
-    /// `arguments`, but with what an update ignores left as it was.
+    /// Returns the arguments to store after an update: `arguments`, with the ignored ones as they
+    /// were.
     pub fn arguments_written(&self, arguments: &Value) -> Value {
         self.ignored.iter().fold(arguments.clone(), |all, name| {
             let old = self.old.and_then(|old| old.arguments.get(name));
@@ -340,10 +356,10 @@ impl<'a> Proposal<'a> {
         )
     }
 
-    /// What the cloud's facts say of an attribute that is not configured.
-    fn foreseen(&self, at: usize, filler: Filler) -> Option<Value> {
+    /// Returns the value that the facts predict for an attribute that is not configured, if any.
+    fn predicted(&self, at: usize, filler: Filler) -> Option<Value> {
         let (name, field) = (&self.resource.schema.keys[at], &self.resource.schema.fields[at]);
-        // A name that is given leaves no use for a prefix to make one from.
+        // If the name is set, the name prefix is unused and is stored as an empty string.
         let is_named = |it: &str| field.is_computed && self.wanted_for(it).as_str().is_some();
         if matches!(filler, Filler::Written(..))
             && name.strip_suffix("_prefix").is_some_and(is_named)
@@ -353,7 +369,7 @@ impl<'a> Proposal<'a> {
         let facts = self.resource.facts.as_ref()?;
         let is_known = !matches!(filler, Filler::Unknown) || facts.known_at_plan.contains(name);
         match filler {
-            _ if is_known && facts.forms.contains_key(name) => self.formed(at, filler),
+            _ if is_known && facts.forms.contains_key(name) => self.templated(at, filler),
             _ if is_known && let Some(value) = facts.returns.get(name) => {
                 Some(field.conform(value, Default::default()))
             }
@@ -375,6 +391,7 @@ impl<'a> Proposal<'a> {
         }
     }
 
+    /// Returns `value` in the form in which the cloud stores it.
     fn normalised(&self, name: &Text, value: Value, filler: Filler) -> Value {
         match (self.resource.facts.as_ref().and_then(|facts| facts.normalises.get(name)), filler) {
             (Some(normalisation), Filler::Written(..)) => normalisation.apply(&value),
@@ -382,6 +399,7 @@ impl<'a> Proposal<'a> {
         }
     }
 
+    /// Computes an attribute that follows from the arguments. `None` if it cannot be computed.
     fn derivation(
         &self,
         derivation: &Derivation,

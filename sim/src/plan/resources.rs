@@ -1,4 +1,5 @@
-//! Matches a resource's declared instances with its stored ones.
+//! Visits a resource: matches its declared instances with those in the state, evaluates their
+//! arguments, and removes the stored instances that are not declared.
 
 use std::sync::Arc;
 
@@ -12,30 +13,34 @@ use crate::source::Span;
 use crate::state::Instance;
 use crate::value::{MapKind, Type, Value};
 
-/// One declared instance.
-pub(super) struct Site<'a> {
+/// One declared instance, with what is needed to plan it.
+pub(super) struct InstanceSite<'a> {
     pub node: NodeId,
     pub resource: &'a Resource,
     pub frame: FrameId,
     pub address: &'a Address,
+    /// The instance in the prior state, if it exists there.
     pub old: Option<&'a Arc<Instance>>,
-    /// What makes a data source wait, in this module instance.
+    /// For a data source, the reference that defers its read in this module instance.
     pub waits_for: Option<Span>,
 }
 
-/// What becomes of an instance.
+/// The result of visiting an instance.
 pub(super) struct Visited {
-    /// What references see. `None` leaves the instance out.
+    /// The value that references to the instance see. `None` leaves the instance out.
     pub shown: Option<Value>,
+    /// The instance to keep in the next state, if any.
     pub stored: Option<Arc<Instance>>,
 }
 
-impl Site<'_> {
+impl InstanceSite<'_> {
+    /// Leaves the instance as it is in the prior state.
     pub fn untouched(&self) -> Visited {
         let shown = self.old.map_or_else(|| Value::unknown(Type::Any), |old| old.value.clone());
         Visited { shown: Some(shown), stored: self.old.cloned() }
     }
 
+    /// Stores the instance with new attributes and arguments.
     pub fn written(&self, value: Value, arguments: Value) -> Visited {
         let instance = Instance {
             address: self.address.clone(),
@@ -47,9 +52,11 @@ impl Site<'_> {
     }
 }
 
-/// The stored instances not yet matched, and those that will be stored.
-struct Ledger<'a> {
+/// Tracks the merge of a resource's stored and declared instances, which are both in key order.
+struct InstanceMerge<'a> {
+    /// The instances of the prior state that have not been matched yet.
     unmatched: &'a [Arc<Instance>],
+    /// The instances of the next state.
     stored: Vec<Arc<Instance>>,
 }
 
@@ -61,7 +68,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         resource: &'a Resource,
     ) -> Result<(), Error> {
         let prior = self.run.prior.instances_of(&resource.name);
-        let mut ledger = Ledger { unmatched: prior, stored: Vec::with_capacity(prior.len()) };
+        let mut merge = InstanceMerge { unmatched: prior, stored: Vec::with_capacity(prior.len()) };
         let first_change = self.log.plan.changes.len();
         let awaited = if resource.is_managed() { Vec::new() } else { self.awaited(id) };
         for frame in self.evaluator.frames.of_module(node.module) {
@@ -70,23 +77,25 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 Expansion::UnknownKeys(stand_in) => stand_in,
                 Expansion::Keys(keys) => {
                     let waits_for = self.first_pending(id, &awaited, frame);
-                    self.instances(id, resource, frame, keys, waits_for, &mut ledger)?
+                    self.instances(id, resource, frame, keys, waits_for, &mut merge)?
                 }
             };
             self.store(frame, node.slot, value);
         }
-        for surplus in ledger.unmatched {
-            ledger.stored.extend(self.surplus(id, resource, surplus)?);
+        for surplus in merge.unmatched {
+            merge.stored.extend(self.surplus(id, resource, surplus)?);
         }
         self.log.close(id, first_change);
-        let is_same = ledger.stored.len() == prior.len()
-            && ledger.stored.iter().zip(prior).all(|(a, b)| Arc::ptr_eq(a, b));
+        let is_same = merge.stored.len() == prior.len()
+            && merge.stored.iter().zip(prior).all(|(a, b)| Arc::ptr_eq(a, b));
         if !is_same {
-            self.next.set_instances(&resource.name, ledger.stored);
+            self.next.set_instances(&resource.name, merge.stored);
         }
         Ok(())
     }
 
+    /// Visits the instances in one module instance, and returns the value that references to the
+    /// resource see there.
     fn instances(
         &mut self,
         node: NodeId,
@@ -94,32 +103,34 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         frame: FrameId,
         keys: Vec<(Key, Value)>,
         waits_for: Option<Span>,
-        ledger: &mut Ledger,
+        merge: &mut InstanceMerge,
     ) -> Result<Value, Error> {
         let module_keys = self.evaluator.frames[frame].keys.clone();
         let (declared, mut shown) = (keys.len(), Vec::with_capacity(keys.len()));
         let mut address = Address { resource: resource.name.clone(), module_keys, key: Key::None };
-        let resting = self.resting_in(frame).filter(|_| !matches!(self.run.phase, Phase::Apply(_)));
+        let cached = self.cached_in(frame).filter(|_| !matches!(self.run.phase, Phase::Apply(_)));
         for (key, each_value) in keys {
             address.key = key.clone();
             self.each_values.iter_mut().for_each(|all| all.push(each_value.clone()));
-            while let Some(passed) =
-                take_if(&mut ledger.unmatched, |it| it.address.keys() < address.keys())
+            while let Some(undeclared) =
+                take_if(&mut merge.unmatched, |it| it.address.keys() < address.keys())
             {
-                ledger.stored.extend(self.surplus(node, resource, passed)?);
+                merge.stored.extend(self.surplus(node, resource, undeclared)?);
             }
-            let old = take_if(&mut ledger.unmatched, |it| it.address.keys() == address.keys());
+            let old = take_if(&mut merge.unmatched, |it| it.address.keys() == address.keys());
             (self.evaluator.key, self.evaluator.each_value) = (key.clone(), each_value);
-            let site = Site { node, resource, frame, address: &address, old, waits_for };
+            let site = InstanceSite { node, resource, frame, address: &address, old, waits_for };
             let visited =
                 match self.log.plan.scope.as_ref().is_none_or(|scope| scope.includes(&address)) {
-                    true if resting.is_some_and(|it| self.rests(it, &site)) => site.untouched(),
+                    true if cached.is_some_and(|it| self.is_cache_hit(it, &site)) => {
+                        site.untouched()
+                    }
                     true if resource.is_managed() => self.managed(&site)?,
                     true => self.data(&site)?,
                     false => site.untouched(),
                 };
             self.evaluator.spend(1, self.run.config[node].span)?;
-            ledger.stored.extend(visited.stored);
+            merge.stored.extend(visited.stored);
             if let Some(mut value) = visited.shown {
                 if !resource.is_managed() {
                     value = self.result_as_edited(node, value);
@@ -145,7 +156,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             && self.has(Quirk::RefreshKeepsSurplusInstances)
             && resource.is_managed()
         {
-            let surplus = ledger
+            let surplus = merge
                 .unmatched
                 .iter()
                 .take_while(|it| it.address.module_keys == address.module_keys);
@@ -155,14 +166,14 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         Ok(gather(resource.repetition.kind(), shown))
     }
 
-    /// The seeded bugs that concern a resource's instances together.
+    /// Applies the seeded bugs that affect all instances of a resource together.
     fn apply_sibling_bugs(&self, kind: RepetitionKind, shown: &mut [(Key, Value)]) {
         if self.run.semantics.has_bug(Bug::UnknownSpreadsToSiblings)
             && shown.iter().any(|(_, it)| !it.is_wholly_known())
         {
-            shown
-                .iter_mut()
-                .for_each(|(_, it)| *it = it.map_children(|own| Value::unknown(own.ty())));
+            shown.iter_mut().for_each(|(_, it)| {
+                *it = it.map_children(|attribute| Value::unknown(attribute.ty()))
+            });
         }
         if self.run.semantics.has_bug(Bug::KeysSortedDifferently)
             && matches!((self.run.phase, kind), (Phase::Apply(_), RepetitionKind::Count))
@@ -171,15 +182,16 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         }
     }
 
-    /// Deals with a stored instance that is not declared. Gives it back if it stays stored.
+    /// Handles a stored instance that its resource does not declare. Returns the instance if it
+    /// stays in the state.
     fn surplus(
         &mut self,
         node: NodeId,
         resource: &Resource,
         instance: &Arc<Instance>,
     ) -> Result<Option<Arc<Instance>>, Error> {
-        let has_unknown_keys = |own: NodeId| {
-            self.log.plan.unchecked.iter().any(|it| it.node == own && it.argument.is_none())
+        let has_unknown_keys = |id: NodeId| {
+            self.log.plan.unchecked.iter().any(|it| it.node == id && it.argument.is_none())
         };
         if has_unknown_keys(node)
             || self.run.config.calls_around(node).any(has_unknown_keys)
@@ -195,19 +207,21 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             .last()
             .is_some_and(|it| it.address == instance.address && it.action.destroys());
         if is_deleted {
-            guard(resource, &instance.address, self.run.inputs).map(|()| kept)
+            check_prevent_destroy(resource, &instance.address, self.run.inputs).map(|()| kept)
         } else {
             Ok(kept)
         }
     }
 
+    /// Plans the removal of `instance`, if it is in scope. Returns the instance if it stays in the
+    /// state.
     fn remove(&mut self, node: Option<NodeId>, instance: &Arc<Instance>) -> Option<Arc<Instance>> {
         let (address, scope) = (&instance.address, self.log.plan.scope.as_ref());
         let is_named = scope.is_none_or(|scope| scope.names(address));
         let is_planned = is_named
             || node.is_some_and(|node| {
                 scope.is_some_and(|it| {
-                    it.includes(address) || self.is_taken_with_its_module(node, address)
+                    it.includes(address) || self.is_deleted_with_module(node, address)
                 })
             });
         if !address.is_managed() {
@@ -226,11 +240,13 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             let action = if is_forgotten { Action::Forget } else { Action::Delete };
             self.log.plan.changes.push(Change::removal(instance, action, node));
         }
-        // A targeted apply skips the deletion of a dependency's surplus instance, though it is planned.
+        // A targeted apply skips the planned deletion of a dependency's surplus instance.
         (!self.run.phase.writes() || !is_named).then(|| instance.clone())
     }
 
-    fn is_taken_with_its_module(&self, node: NodeId, instance: &Address) -> bool {
+    /// Whether the instance's module instance is gone, in a release whose `-target` then deletes
+    /// it.
+    fn is_deleted_with_module(&self, node: NodeId, instance: &Address) -> bool {
         let frames = &self.evaluator.frames;
         frames
             .of_module(self.run.config[node].module)
@@ -252,12 +268,13 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         }
     }
 
-    pub(super) fn check_preconditions(&mut self, site: &Site) -> Result<(), Error> {
+    pub(super) fn check_preconditions(&mut self, site: &InstanceSite) -> Result<(), Error> {
         self.check(&site.resource.lifecycle.preconditions, &"a precondition fails")
     }
 
-    /// The instance's configured arguments. One that a gap reached is held constant.
-    pub(super) fn arguments(&mut self, site: &Site) -> Result<Value, Error> {
+    /// Evaluates the instance's arguments. An argument that a gap reaches keeps its stored value,
+    /// so that the gap causes no change.
+    pub(super) fn arguments(&mut self, site: &InstanceSite) -> Result<Value, Error> {
         self.check_preconditions(site)?;
         let mut values = Vec::with_capacity(site.resource.arguments.len());
         for argument in &site.resource.arguments {
@@ -277,7 +294,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             }
             if value.contents().marked && value.deep_marks().ephemeral && !site.resource.is_in_check
             {
-                // Providers name their write-only arguments so, and store nothing of them.
+                // By convention, the name of a write-only argument ends in `_wo`. It is never
+                // stored.
                 let is_write_only = |key: &str| key.ends_with("_wo");
                 if !is_write_only(&argument.name)
                     && !value.any(&mut |it| {
@@ -314,7 +332,7 @@ fn take_if<'a>(
 }
 
 /// Fails if `prevent_destroy` covers an instance that is to be destroyed.
-pub(super) fn guard(
+pub(super) fn check_prevent_destroy(
     resource: &Resource,
     address: &Address,
     inputs: &super::Inputs,

@@ -1,24 +1,27 @@
-//! The part of a configuration that a plan takes in.
+//! The part of a configuration that a plan covers, such as the part that `-target` selects.
 
 use std::collections::BTreeSet;
 
 use crate::address::{Address, Pattern};
 use crate::config::{Config, NodeId, NodeSet};
 
+/// The declarations and instances that a partial plan may change.
 #[derive(Debug)]
 pub struct Scope {
     pub(super) targets: Vec<Pattern>,
+    /// The targeted declarations and their dependencies.
     pub(super) nodes: NodeSet,
-    /// The instances that the targets draw on. `None` takes whole resources.
+    /// The instances that the targets depend on. `None` includes every instance of each dependency.
     pub(super) needed: Option<BTreeSet<Address>>,
 }
 
 impl Scope {
-    /// All of some declarations and what they need, and nothing else.
+    /// Creates a scope of `nodes` and their dependencies, with all their instances.
     pub fn around(config: &Config, nodes: impl IntoIterator<Item = NodeId>) -> Scope {
         Scope { targets: Vec::new(), nodes: config.graph.upstream(nodes), needed: None }
     }
 
+    /// Whether a target matches `address` directly.
     pub fn names(&self, address: &Address) -> bool {
         self.targets.iter().any(|target| target.matches(address))
     }
@@ -27,11 +30,12 @@ impl Scope {
         targeted_nodes(config, &self.targets).collect::<Vec<_>>().into_iter()
     }
 
+    /// Whether the declaration is targeted, or is a dependency of a targeted one.
     pub fn has_node(&self, node: NodeId) -> bool {
         self.nodes[node]
     }
 
-    /// For an instance of a resource that is in scope.
+    /// Whether the plan covers `address`, given that its resource is in scope.
     pub(crate) fn includes(&self, address: &Address) -> bool {
         self.names(address)
             || match &self.needed {

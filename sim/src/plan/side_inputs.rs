@@ -8,7 +8,7 @@ use crate::value::{Type, Value};
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
     pub(super) fn side_inputs(&mut self) {
-        // Expanding a second time must leave no trace in the plan.
+        // Expanding a block again may log its gaps again, so they are dropped afterwards.
         let unchecked = self.log.plan.unchecked.len();
         for input in &self.run.config.side_inputs {
             let node = &self.run.config[input.node];

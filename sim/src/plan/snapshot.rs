@@ -1,8 +1,10 @@
-//! A configuration as it evaluates at rest, so that a later walk need visit only what differs.
+//! A cache of every declaration's value in one world, so that a later walk visits only what
+//! differs.
 //!
-//! A declaration that is at rest comes out the same in every phase, and under every semantics that
-//! answers its questions alike. So a walk starts from the inputs and resources that differ and from
-//! the declarations that are not at rest, and goes on for as long as values come out differently.
+//! A declaration is *stable* if it has no pending change and does not vary between runs. It then
+//! has the same value in every phase, and under every semantics that agrees on the quirks it
+//! consulted. So a walk starts from the edited inputs, the changed resources and the unstable
+//! declarations, and follows their dependants until the values match the snapshot again.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BinaryHeap};
@@ -10,35 +12,42 @@ use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
 
-use super::resting::Resting;
-use super::{Inputs, Phase, Plan, Planner, Run, Walk};
+use super::cached_instances::CachedInstances;
+use super::{Inputs, Phase, Plan, Planner, RunContext, Walk};
 use crate::config::{Config, NodeId, NodeKind, NodeSet};
+use crate::conflict_index::ConflictIndex;
 use crate::eval::{Layout, Unobserved};
-use crate::rivals::Rivals;
 use crate::semantics::{Consulted, Quirks, Semantics};
 use crate::state::State;
 use crate::value::{Text, Value};
 
+/// The value of every node for one state and one set of inputs.
 pub struct Snapshot {
     semantics: Semantics,
     inputs: Inputs,
     pub(crate) state: State,
+    /// The values, by module instance.
     pub(super) layout: Layout,
-    /// What the declarations noted on the way: ignored changes, gaps and assumptions.
+    /// The ignored changes, gaps and assumptions that the declarations recorded.
     notes: Plan,
-    /// Those that have a change pending, or are new in each run. Every walk visits them.
-    restless: Vec<NodeId>,
-    by_questions: BTreeMap<Consulted, Vec<NodeId>>,
-    /// The data sources that may wait for a resource which they do not name.
-    waiting: Vec<NodeId>,
-    /// Each with the questions that it asked.
-    resting: FxHashMap<NodeId, (Resting, Consulted)>,
-    rivals: OnceLock<Rivals>,
+    /// The declarations that every walk visits: those with a pending change, those that vary
+    /// between runs, and those other than resources that have a gap.
+    always_dirty: Vec<NodeId>,
+    /// All declarations, grouped by the quirks and dialect rules that they consulted.
+    by_consulted: BTreeMap<Consulted, Vec<NodeId>>,
+    /// The data sources that a change to a resource may defer even if no value that they read
+    /// changes.
+    deferrable: Vec<NodeId>,
+    /// The resources whose instances can be skipped one by one, each with the quirks and dialect
+    /// rules that it consulted.
+    cached: FxHashMap<NodeId, (CachedInstances, Consulted)>,
+    conflict_index: OnceLock<ConflictIndex>,
 }
 
 impl Snapshot {
-    /// `None` if the state was not made by this code, or cannot be planned. It serves for `state`
-    /// as this leaves it, and for the states that are made from that.
+    /// Takes a snapshot, which is valid for `state` as this call leaves it and for any state
+    /// derived from that. Returns `None` if this code did not produce the state, or if planning
+    /// fails.
     pub fn take(planner: &Planner, state: &mut State) -> Option<Snapshot> {
         state.share();
         let state = &*state;
@@ -47,93 +56,100 @@ impl Snapshot {
         let (planner, mut observer) = (Planner { semantics, ..*planner }, Unobserved);
         let mut walk = Walk::new(planner.run(state, Phase::Plan), None, &mut observer);
         walk.enter_root();
-        let mut restless = Vec::new();
-        let mut by_questions: BTreeMap<Consulted, Vec<NodeId>> = BTreeMap::new();
-        let mut resting = FxHashMap::default();
-        let notes = |it: &Plan| it.unchecked.len() + it.ignored.len() + it.assumptions.len();
+        let mut always_dirty = Vec::new();
+        let mut by_consulted: BTreeMap<Consulted, Vec<NodeId>> = BTreeMap::new();
+        let mut cached = FxHashMap::default();
+        let count_notes = |it: &Plan| it.unchecked.len() + it.ignored.len() + it.assumptions.len();
         for &id in config.graph.order() {
-            let (gaps, noted) = (walk.log.plan.unchecked.len(), notes(&walk.log.plan));
+            let (gaps, noted) = (walk.log.plan.unchecked.len(), count_notes(&walk.log.plan));
             walk.each_values = Some(Vec::new());
-            let (visited, asked) = Consulted::during(|| walk.visit(id));
+            let (visited, consulted) = Consulted::during(|| walk.visit(id));
             visited.ok()?;
-            by_questions.entry(asked).or_default().push(id);
-            // The resources in a module look in the log for a gap in its call.
+            by_consulted.entry(consulted).or_default().push(id);
+            // The resources in a module look in the log for a gap in the module's call, so every
+            // walk has to log that gap again.
             let has_gap = walk.log.plan.unchecked.len() > gaps && config[id].resource().is_none();
             let is_volatile = walk.evaluator.surroundings.work.take_volatile();
             if has_gap || is_volatile || !walk.log.changes_of(id).is_empty() {
-                restless.push(id);
-            } else if notes(&walk.log.plan) == noted
+                always_dirty.push(id);
+            } else if count_notes(&walk.log.plan) == noted
                 && let Some((resource, each)) = config[id].resource().zip(walk.each_values.take())
             {
-                let own = Resting::of(resource, state.instances_of(&resource.name), each);
-                resting.extend(own.map(|it| (id, (it, asked))));
+                let instances =
+                    CachedInstances::of(resource, state.instances_of(&resource.name), each);
+                cached.extend(instances.map(|it| (id, (it, consulted))));
             }
         }
-        restless.extend(walk.next.changed_since(state)?.filter_map(|name| config.node_of(name)));
+        always_dirty
+            .extend(walk.next.changed_since(state)?.filter_map(|name| config.node_of(name)));
         let data = config.resources().filter(|(_, it)| !it.is_managed()).map(|(id, _)| id);
         Some(Snapshot {
-            waiting: data.filter(|&id| may_wait_from_afar(config, id)).collect(),
+            deferrable: data.filter(|&id| may_be_deferred_indirectly(config, id)).collect(),
             inputs: planner.inputs.clone(),
             state: state.clone(),
             notes: walk.log.plan,
             layout: walk.evaluator.frames.into_layout(),
-            rivals: OnceLock::new(),
+            conflict_index: OnceLock::new(),
             semantics,
-            restless,
-            resting,
-            by_questions,
+            always_dirty,
+            cached,
+            by_consulted,
         })
     }
 
-    pub(crate) fn rivals(&self, config: &Config) -> &Rivals {
-        self.rivals.get_or_init(|| Rivals::of(config, &self.state))
+    pub(crate) fn conflict_index(&self, config: &Config) -> &ConflictIndex {
+        self.conflict_index.get_or_init(|| ConflictIndex::of(config, &self.state))
     }
 
-    /// Where `run` has to start. `None` if it has too little in common with this.
-    pub(super) fn agenda<'a>(&'a self, run: &Run<'a>) -> Option<Agenda<'a>> {
+    /// Returns the declarations from which `run` has to start. Returns `None` if the snapshot does
+    /// not apply: the code, the workspace or the excused failures differ, or the state is not
+    /// derived from the snapshot's.
+    pub(super) fn worklist<'a>(&'a self, run: &RunContext<'a>) -> Option<Worklist<'a>> {
         let (config, inputs) = (run.config, run.inputs);
-        let is_alike = run.prior.code == Some(config.digest)
+        let is_compatible = run.prior.code == Some(config.digest)
             && self.state.code == run.prior.code
             && inputs.workspace == self.inputs.workspace
             && inputs.excused == self.inputs.excused;
-        let resources = run.prior.changed_since(&self.state).filter(|_| is_alike)?;
-        let mut agenda = Agenda {
+        let resources = run.prior.changed_since(&self.state).filter(|_| is_compatible)?;
+        let mut worklist = Worklist {
             snapshot: self,
             config,
             semantics: run.semantics,
             edited: Vec::new(),
             pending: BinaryHeap::new(),
-            listed: NodeSet::for_nodes(config.nodes.len()),
+            added: NodeSet::for_nodes(config.nodes.len()),
         };
-        resources.filter_map(|name| config.node_of(name)).for_each(|id| agenda.add(id));
+        resources.filter_map(|name| config.node_of(name)).for_each(|id| worklist.add(id));
         let edited = differing(&inputs.variables, &self.inputs.variables)
             .chain(differing(&inputs.literals, &self.inputs.literals));
         let hidden = run.hidden.iter().filter_map(|it| it.split('.').next());
         let edited = edited.map(Text::as_str).chain(hidden);
         let edited: Vec<NodeId> = edited.flat_map(|name| config.nodes_of_input(name)).collect();
-        edited.iter().for_each(|&id| agenda.add(id));
-        agenda.edited = edited;
-        for &id in &self.restless {
-            agenda.add(id);
-            // A trigger can tell a resource with a change from one without, whatever its value.
+        edited.iter().for_each(|&id| worklist.add(id));
+        worklist.edited = edited;
+        for &id in &self.always_dirty {
+            worklist.add(id);
+            // `replace_triggered_by` reacts to a pending change even if the value is the same.
             if config[id].resource().is_some() {
-                agenda.add_users_of(id);
+                worklist.add_users_of(id);
             }
         }
-        for (asked, nodes) in &self.by_questions {
-            asked.again();
-            if !asked.cannot_tell(self.semantics, run.semantics) {
-                nodes.iter().for_each(|&id| agenda.add(id));
+        for (consulted, nodes) in &self.by_consulted {
+            consulted.again();
+            if !consulted.cannot_tell(self.semantics, run.semantics) {
+                nodes.iter().for_each(|&id| worklist.add(id));
             }
         }
         if let Phase::Apply(plan) = run.phase {
-            plan.changes.iter().filter_map(|it| it.node).for_each(|id| agenda.add(id));
+            plan.changes.iter().filter_map(|it| it.node).for_each(|id| worklist.add(id));
         }
-        Some(agenda)
+        Some(worklist)
     }
 }
 
-fn may_wait_from_afar(config: &Config, data: NodeId) -> bool {
+/// Whether a change to a resource can defer this data source without changing its arguments:
+/// through a condition, a `depends_on` or a direct reference to a managed resource.
+fn may_be_deferred_indirectly(config: &Config, data: NodeId) -> bool {
     let has_conditions = config[data].resource().is_some_and(|it| {
         !it.lifecycle.preconditions.is_empty() || !it.lifecycle.postconditions.is_empty()
     });
@@ -152,12 +168,12 @@ fn differing<'a>(
     std::iter::from_fn(move || {
         loop {
             let Some(&(name, value)) = one.peek() else { return Some(other.next()?.0) };
-            if let Some((earlier, _)) = other.next_if(|(own, _)| *own < name) {
+            if let Some((earlier, _)) = other.next_if(|(other_name, _)| *other_name < name) {
                 return Some(earlier);
             }
             one.next();
-            let twin = other.next_if(|(own, _)| *own == name);
-            if twin.is_none_or(|(_, own)| !own.is_identical_to(value)) {
+            let counterpart = other.next_if(|(other_name, _)| *other_name == name);
+            if counterpart.is_none_or(|(_, other_value)| !other_value.is_identical_to(value)) {
                 return Some(name);
             }
         }
@@ -165,27 +181,30 @@ fn differing<'a>(
 }
 
 /// The declarations that a walk has yet to visit.
-pub(super) struct Agenda<'a> {
+pub(super) struct Worklist<'a> {
     snapshot: &'a Snapshot,
     config: &'a Config,
     semantics: Semantics,
-    /// Those that hold an input which differs.
+    /// The declarations that contain an edited input.
     edited: Vec<NodeId>,
-    /// By their positions in the graph's order.
+    /// The declarations still to visit, as positions in the graph's order.
     pending: BinaryHeap<Reverse<usize>>,
-    listed: NodeSet,
+    /// Every declaration that has been added, whether or not it has been visited.
+    added: NodeSet,
 }
 
-impl<'a> Agenda<'a> {
+impl<'a> Worklist<'a> {
     pub fn layout(&self) -> &'a Layout {
         &self.snapshot.layout
     }
 
-    pub fn resting(&self, id: NodeId) -> Option<&'a Resting> {
-        let (resting, asked) = self.snapshot.resting.get(&id)?;
-        let is_edited = resting.has_inputs && self.edited.contains(&id);
-        (!is_edited && asked.cannot_tell(self.snapshot.semantics, self.semantics))
-            .then_some(resting)
+    /// Returns the snapshot's instances of the resource `id`, unless an edit or a quirk invalidates
+    /// them all.
+    pub fn cached(&self, id: NodeId) -> Option<&'a CachedInstances> {
+        let (cached, consulted) = self.snapshot.cached.get(&id)?;
+        let is_edited = cached.has_inputs && self.edited.contains(&id);
+        (!is_edited && consulted.cannot_tell(self.snapshot.semantics, self.semantics))
+            .then_some(cached)
     }
 
     pub fn next(&mut self) -> Option<NodeId> {
@@ -193,7 +212,7 @@ impl<'a> Agenda<'a> {
     }
 
     fn add(&mut self, id: NodeId) {
-        if self.listed.insert(id) {
+        if self.added.insert(id) {
             self.pending.push(Reverse(self.config.graph.position(id)));
         }
     }
@@ -201,7 +220,7 @@ impl<'a> Agenda<'a> {
     pub fn add_users_of(&mut self, id: NodeId) {
         let config = self.config;
         for user in config.graph.needed_by(id) {
-            // The end of a call comes after all that is inside, but reads only the outputs.
+            // The end of a call depends on every node in the module, but reads only the outputs.
             let is_unread = matches!(config[user].kind, NodeKind::CallEnd)
                 && config[user].module != config[id].module
                 && !matches!(config[id].kind, NodeKind::Output { .. });
@@ -211,22 +230,24 @@ impl<'a> Agenda<'a> {
         }
     }
 
-    pub fn add_waiting_for(&mut self, resource: NodeId) {
-        for &data in &self.snapshot.waiting {
+    /// Adds the data sources that a change to `resource` may defer.
+    pub fn add_deferrable_by(&mut self, resource: NodeId) {
+        for &data in &self.snapshot.deferrable {
             if self.config.graph.ancestry(data)[resource] {
                 self.add(data);
             }
         }
     }
 
-    /// Adds to `plan` what the declarations that were passed over would have noted.
+    /// Adds to `plan` the ignored changes, gaps and assumptions of the declarations that were
+    /// skipped.
     pub fn finish(self, plan: &mut Plan) {
-        let (notes, is_passed) = (&self.snapshot.notes, |id: NodeId| !self.listed[id]);
+        let (notes, is_skipped) = (&self.snapshot.notes, |id: NodeId| !self.added[id]);
         let ignored = notes.ignored.iter();
         let ignored =
-            ignored.filter(|(it, _)| self.config.node_of(&it.resource).is_some_and(is_passed));
+            ignored.filter(|(it, _)| self.config.node_of(&it.resource).is_some_and(is_skipped));
         plan.ignored.extend(ignored.cloned());
-        plan.unchecked.extend(notes.unchecked.iter().filter(|it| is_passed(it.node)).cloned());
-        plan.assumptions.extend(notes.assumptions.iter().filter(|(id, _)| is_passed(*id)));
+        plan.unchecked.extend(notes.unchecked.iter().filter(|it| is_skipped(it.node)).cloned());
+        plan.assumptions.extend(notes.assumptions.iter().filter(|(id, _)| is_skipped(*id)));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::resources::guard;
+use super::resources::check_prevent_destroy;
 use super::scope::targeted_nodes;
 use super::{Action, Change, Plan, Planner, Request, Scope};
 use crate::address::{Address, Key, Pattern};
@@ -14,6 +14,7 @@ use crate::state::State;
 use crate::value::{Marks, Origin, Text, Value};
 
 impl Scope {
+    /// Works out the scope of a plan for `targets`. `None` means the whole configuration.
     pub(super) fn of(
         planner: &Planner,
         state: &State,
@@ -29,19 +30,20 @@ impl Scope {
         if planner.semantics.has(Quirk::TargetTakesWholeResources) {
             return Ok(Some(whole));
         }
-        let mut draws = Draws::default();
+        let mut flow = DataFlow::default();
         planner.plan_within(
             state,
             Some(whole.clone()),
             Request::default(),
-            &mut draws as &mut dyn Observer,
+            &mut flow as &mut dyn Observer,
         )?;
-        let named = draws.instances.iter().filter(|it| whole.names(it)).cloned();
-        let needed = closure(named, |address| draws.needs(config, address));
+        let named = flow.instances.iter().filter(|it| whole.names(it)).cloned();
+        let needed = closure(named, |address| flow.needs(config, address));
         Ok(Some(Arc::new(Scope { targets: targets.to_vec(), nodes, needed: Some(needed) })))
     }
 }
 
+/// Returns every address that can be reached from `start` by following `next`.
 fn closure(
     start: impl IntoIterator<Item = Address>,
     next: impl Fn(&Address) -> Vec<Address>,
@@ -62,7 +64,7 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
         |address: &Address| targets.is_empty() || targets.iter().any(|it| it.matches(address));
     let named: Vec<Address> =
         state.instances().map(|it| it.address.clone()).filter(is_named).collect();
-    let doomed: BTreeSet<Address> = if targets.is_empty() {
+    let destroyed: BTreeSet<Address> = if targets.is_empty() {
         named.into_iter().collect()
     } else if planner.semantics.has(Quirk::TargetTakesWholeResources) {
         let dependants = whole_dependants(planner, &named);
@@ -73,59 +75,59 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
         };
         state.instances().map(|it| it.address.clone()).filter(is_dependant).chain(named).collect()
     } else {
-        let mut draws = Draws::default();
-        planner.afresh().plan_within(
+        let mut flow = DataFlow::default();
+        planner.without_snapshot().plan_within(
             &state,
             None,
             Request::default(),
-            &mut draws as &mut dyn Observer,
+            &mut flow as &mut dyn Observer,
         )?;
         let mut users: BTreeMap<Address, Vec<Address>> = BTreeMap::new();
-        for user in &draws.instances {
-            draws
-                .needs(config, user)
+        for user in &flow.instances {
+            flow.needs(config, user)
                 .into_iter()
                 .for_each(|need| users.entry(need).or_default().push(user.clone()));
         }
         closure(named, |address| users.get(address).cloned().unwrap_or_default())
     };
     let mut changes = Vec::new();
-    for instance in state.managed().filter(|it| doomed.contains(&it.address)) {
+    for instance in state.managed().filter(|it| destroyed.contains(&it.address)) {
         let node = config.node_of(&instance.address.resource);
         if let Some(resource) = node.and_then(|id| config[id].resource()) {
-            guard(resource, &instance.address, planner.inputs)?;
+            check_prevent_destroy(resource, &instance.address, planner.inputs)?;
         }
         changes.push(Change::removal(instance, Action::Delete, node));
     }
     Ok(Plan { changes, prior: state, is_destroy: true, ..Plan::default() })
 }
 
-/// The nodes that depend on a resource of which an instance is `named`.
+/// Returns the nodes that depend on a resource of which an instance is `named`.
 fn whole_dependants(planner: &Planner, named: &[Address]) -> NodeSet {
-    let (config, mut first) = (planner.config, BTreeSet::new());
+    let (config, mut direct_users) = (planner.config, BTreeSet::new());
     for group in named.chunk_by(|a, b| a.resource == b.resource) {
         let Some(target) = config.node_of(&group[0].resource) else { continue };
         let is_spared = |user: &NodeId| {
             let node = &config[*user];
-            let mut own = node
+            let mut references = node
                 .references
                 .iter()
                 .chain(&node.depends_on)
                 .filter(|it| it.node == target)
                 .peekable();
             planner.semantics.has(Quirk::DestroyTargetByInstance)
-                && own.peek().is_some()
-                && own.all(|it| {
+                && references.peek().is_some()
+                && references.all(|it| {
                     it.key.as_ref().is_some_and(|key| group.iter().all(|named| named.key != *key))
                 })
         };
-        first.extend(config.graph.needed_by(target).filter(|user| !is_spared(user)));
+        direct_users.extend(config.graph.needed_by(target).filter(|user| !is_spared(user)));
     }
-    config.graph.downstream(first)
+    config.graph.downstream(direct_users)
 }
 
-/// Terraform joins no two instances of one module, so a dependant in a sibling of the target's
-/// module instance is reached only by way of another module.
+/// Returns the instances that a targeted destroy spares. Terraform has no edges between instances
+/// of one module, so a dependant in a sibling of the target's module instance is destroyed only if
+/// it is reached through another module.
 fn in_sibling_modules<'a>(
     config: &Config,
     state: &'a State,
@@ -141,12 +143,12 @@ fn in_sibling_modules<'a>(
         let elsewhere = state
             .resources()
             .filter(|(name, it)| name.modules != modules && it[0].address.is_managed());
-        let doomed = elsewhere.filter_map(|(name, _)| {
+        let destroyed = elsewhere.filter_map(|(name, _)| {
             config
                 .node_of(name)
                 .filter(|id| dependants[*id] || named.iter().any(|it| it.resource == *name))
         });
-        let reached = config.graph.downstream(doomed);
+        let reached = config.graph.downstream(destroyed);
         spared.extend(state.instances().map(|it| &it.address).filter(|it| {
             it.resource.modules == modules
                 && !keys.contains(&*it.module_keys)
@@ -156,24 +158,25 @@ fn in_sibling_modules<'a>(
     spared
 }
 
-/// Learns which instances each instance's arguments are computed from.
+/// An observer that records which instances each instance's arguments are computed from.
 #[derive(Default)]
-struct Draws {
-    /// By origin.
+struct DataFlow {
+    /// Every instance that was visited, indexed by the `Origin` that marks its value.
     instances: Vec<Address>,
     of_instance: BTreeMap<Address, Vec<Origin>>,
     of_repetition: BTreeMap<NodeId, Marks>,
 }
 
-impl Draws {
+impl DataFlow {
+    /// Returns the instances that `address` depends on: by data flow, `depends_on` or a trigger.
     fn needs(&self, config: &Config, address: &Address) -> Vec<Address> {
         let Some(node) = config.node_of(&address.resource) else { return Vec::new() };
         let owners: Vec<NodeId> = config.calls_around(node).chain([node]).collect();
         let repetitions =
             owners.iter().filter_map(|id| self.of_repetition.get(id)).flat_map(|it| &it.origins);
-        let drawn = self.of_instance.get(address).into_iter().flatten().chain(repetitions);
+        let origins_read = self.of_instance.get(address).into_iter().flatten().chain(repetitions);
         let mut needs: Vec<_> =
-            drawn.map(|origin| self.instances[origin.0 as usize].clone()).collect();
+            origins_read.map(|origin| self.instances[origin.0 as usize].clone()).collect();
         let triggers = config[node]
             .resource()
             .into_iter()
@@ -195,7 +198,7 @@ impl Draws {
     }
 }
 
-impl Observer for Draws {
+impl Observer for DataFlow {
     fn repetition(&mut self, node: NodeId, value: &Value) {
         let marks = self.of_repetition.entry(node).or_default();
         if value.as_map().is_some() { marks.add_outer(value) } else { marks.add_deep(value) }

@@ -1,6 +1,6 @@
-//! `replace_triggered_by`.
+//! Decides whether an item of `replace_triggered_by` replaces an instance.
 
-use super::resources::Site;
+use super::resources::InstanceSite;
 use super::{Change, Phase, Walk};
 use crate::address::Key;
 use crate::config::Trigger;
@@ -9,8 +9,8 @@ use crate::semantics::Quirk;
 use crate::source::Span;
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
-    /// The first trigger that fires for this instance.
-    pub(super) fn trigger(&mut self, site: &Site) -> Result<Option<Span>, Error> {
+    /// Returns the span of the first trigger that fires for this instance.
+    pub(super) fn trigger(&mut self, site: &InstanceSite) -> Result<Option<Span>, Error> {
         if matches!(self.run.phase, Phase::Refresh) {
             return Ok(None);
         }

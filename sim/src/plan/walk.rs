@@ -1,12 +1,12 @@
-//! One pass over the declarations in dependency order. Refresh, plan, apply and hindsight are all
-//! this pass, and differ only in what they do with each instance. With a snapshot to start from, it
-//! passes over the declarations that would come out the same.
+//! One pass over the declarations in dependency order. Refresh, plan, apply and hindsight all use
+//! this pass, and differ only in what they do with each instance. A walk that starts from a
+//! snapshot skips the declarations whose values cannot have changed.
 
 use std::sync::Arc;
 
 use super::log::Log;
-use super::snapshot::Agenda;
-use super::{Phase, Plan, Planner, Run, Scope, Walk, moves};
+use super::snapshot::Worklist;
+use super::{Phase, Plan, Planner, RunContext, Scope, Walk, moves};
 use crate::config::{ModuleId, Node, NodeId, NodeKind, Slot, Variable};
 use crate::eval::{Context, Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundings};
 use crate::functions::Moment;
@@ -15,15 +15,15 @@ use crate::state::State;
 use crate::value::{Digest, Marks, Seq, Value};
 
 impl<'a> Planner<'a> {
-    pub(crate) fn run(&self, prior: &'a State, phase: Phase<'a>) -> Run<'a> {
+    pub(crate) fn run(&self, prior: &'a State, phase: Phase<'a>) -> RunContext<'a> {
         let Planner { config, inputs, semantics, snapshot } = *self;
-        Run { config, inputs, semantics, phase, prior, snapshot, muted: None, hidden: &[] }
+        RunContext { config, inputs, semantics, phase, prior, snapshot, muted: None, hidden: &[] }
     }
 }
 
 impl<'a, O: Observer + ?Sized> Walk<'a, O> {
-    pub fn new(run: Run<'a>, scope: Option<Arc<Scope>>, observer: &'a mut O) -> Walk<'a, O> {
-        let Run { config, inputs, semantics, phase, prior, .. } = run;
+    pub fn new(run: RunContext<'a>, scope: Option<Arc<Scope>>, observer: &'a mut O) -> Walk<'a, O> {
+        let RunContext { config, inputs, semantics, phase, prior, .. } = run;
         let moment =
             Moment { run: prior.serial, entropy: Digest::default(), is_plan: !phase.writes() };
         let surroundings = Surroundings {
@@ -46,18 +46,18 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             evaluator,
             log,
             next,
-            has_news: false,
-            resting: None,
+            is_dirty: false,
+            cached: None,
             each_values: None,
             instance_count: 0,
         }
     }
 
-    /// Gives the changes, and the state with whatever this phase reads or writes.
+    /// Runs the walk. Returns the changes, and the state with whatever this phase read or wrote.
     pub fn finish(mut self) -> Result<(Plan, State), Error> {
         let snapshot = self.run.snapshot.filter(|_| self.log.plan.scope.is_none());
-        match snapshot.and_then(|it| it.agenda(&self.run)) {
-            Some(agenda) => self.revisit(agenda)?,
+        match snapshot.and_then(|it| it.worklist(&self.run)) {
+            Some(worklist) => self.revisit(worklist)?,
             None => self.visit_all()?,
         }
         if self.evaluator.observer.wants_side_inputs() {
@@ -96,21 +96,23 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         Ok(())
     }
 
-    fn revisit(&mut self, mut agenda: Agenda<'a>) -> Result<(), Error> {
-        self.evaluator.frames = Frames::over(agenda.layout());
-        while let Some(id) = agenda.next() {
-            self.has_news = self.evaluator.frames.are_own(self.run.config[id].module);
-            self.resting = agenda.resting(id).filter(|_| !self.has_news);
+    /// Visits only the declarations on the worklist, and adds the dependants of each one that
+    /// changes.
+    fn revisit(&mut self, mut worklist: Worklist<'a>) -> Result<(), Error> {
+        self.evaluator.frames = Frames::over(worklist.layout());
+        while let Some(id) = worklist.next() {
+            self.is_dirty = self.evaluator.frames.are_own(self.run.config[id].module);
+            self.cached = worklist.cached(id).filter(|_| !self.is_dirty);
             self.visit(id)?;
             let has_changes = !self.log.changes_of(id).is_empty();
-            if self.has_news || has_changes {
-                agenda.add_users_of(id);
+            if self.is_dirty || has_changes {
+                worklist.add_users_of(id);
             }
             if has_changes && matches!(self.run.phase, Phase::Plan) {
-                agenda.add_waiting_for(id);
+                worklist.add_deferrable_by(id);
             }
         }
-        agenda.finish(&mut self.log.plan);
+        worklist.finish(&mut self.log.plan);
         Ok(())
     }
 
@@ -118,13 +120,15 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.run.semantics.has(quirk)
     }
 
+    /// Stores a declaration's value, and marks the declaration dirty if the snapshot had another.
     pub(super) fn store(&mut self, frame: FrameId, slot: Slot, value: Value) {
-        self.has_news |= self.evaluator.frames.store(frame, slot, value);
+        self.is_dirty |= self.evaluator.frames.store(frame, slot, value);
     }
 
     pub(super) fn visit(&mut self, id: NodeId) -> Result<(), Error> {
         self.evaluator.observer.node(Some(id));
-        // The seed goes by names, so that `uuid()` gives the same wherever its block is written.
+        // The seed is made from names, so that `uuid()` returns the same value wherever its block
+        // is written.
         let (config, serial) = (self.run.config, self.run.prior.serial);
         let kind = config[id].resource().map(|it| &it.name.block.kind);
         self.evaluator.surroundings.moment.entropy = Digest::default().and((
@@ -152,8 +156,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         }
         let mut focused = None;
         for frame in self.evaluator.frames.of_module(node.module) {
-            // A variable's argument is its caller's expression, and what is shared in it serves
-            // every instance of the call.
+            // A variable's argument is evaluated in the caller's frame, so that its cached
+            // subexpressions serve every instance of the call.
             let scope =
                 if node.variable().is_some() { self.evaluator.frames[frame].parent } else { frame };
             if focused.replace(scope) != Some(scope) {
@@ -182,6 +186,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 Ok(if *is_sensitive { value.sensitive() } else { value })
             }
             NodeKind::Provider(provider) => self.provider(id, provider),
+            // This is the end of a module call, whose start is the node just before it.
             _ => {
                 let whole = self.whole_module(&self.run.config[NodeId(id.0 - 1)]);
                 self.evaluator.spend(whole.weight(), node.span).map(|()| whole)
@@ -198,9 +203,9 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let is_root = frame == FrameId(0);
         let given = match &variable.argument {
             Some(term) => {
-                let own = &self.evaluator.frames[frame];
+                let callee = &self.evaluator.frames[frame];
                 (self.evaluator.key, self.evaluator.each_value) =
-                    (own.keys.last().cloned().unwrap_or_default(), own.each_value.clone());
+                    (callee.keys.last().cloned().unwrap_or_default(), callee.each_value.clone());
                 Some(self.evaluator.reused(&node.dependencies, term)?)
             }
             None if is_root => self.run.inputs.variables.get(&node.name).cloned(),

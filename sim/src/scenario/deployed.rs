@@ -1,4 +1,4 @@
-//! What is really deployed: state files, and `terraform show -json` of a state or a saved plan.
+//! Reads real state and plans: state files, and `terraform show -json` of a state or a saved plan.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,7 +16,7 @@ use crate::semantics::{Quirks, Semantics};
 use crate::state::{Instance, State};
 use crate::value::{MapKind, Text, Type, Value};
 
-/// Any of the three kinds of file. Each has its own keys.
+/// A state file, or the JSON of a state or a plan. Each kind sets only some of these keys.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Document {
@@ -24,7 +24,7 @@ struct Document {
     resources: Vec<StoredResource>,
     format_version: Option<String>,
     terraform_version: String,
-    values: Option<Values>,
+    values: Option<ShownValues>,
     prior_state: Option<Box<Document>>,
     planned_values: Option<serde::de::IgnoredAny>,
     variables: BTreeMap<Text, PlanVariable>,
@@ -32,10 +32,10 @@ struct Document {
     errored: bool,
 }
 
-/// `None` for an ephemeral resource, which is opened and closed but never changed.
-type Stored = Option<Address>;
+/// An address, or `None` for an ephemeral resource, which is opened and closed but never changed.
+type StoredAddress = Option<Address>;
 
-fn stored<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Stored, D::Error> {
+fn stored<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<StoredAddress, D::Error> {
     let text = String::deserialize(deserializer)?;
     match text.parse() {
         Err(_) if text.starts_with("ephemeral.") || text.contains(".ephemeral.") => Ok(None),
@@ -64,7 +64,7 @@ struct StoredInstance {
 }
 
 #[derive(Deserialize)]
-struct Values {
+struct ShownValues {
     root_module: ShownModule,
 }
 
@@ -78,7 +78,7 @@ struct ShownModule {
 #[derive(Deserialize)]
 struct ShownResource {
     #[serde(deserialize_with = "stored")]
-    address: Stored,
+    address: StoredAddress,
     #[serde(default)]
     values: Json,
     #[serde(default)]
@@ -96,7 +96,7 @@ struct PlanVariable {
 #[derive(Deserialize)]
 struct ResourceChange {
     #[serde(deserialize_with = "stored")]
-    address: Stored,
+    address: StoredAddress,
     #[serde(default)]
     provider_name: String,
     deposed: Option<String>,
@@ -111,13 +111,15 @@ struct Actions {
 
 /// A real plan, from `terraform show -json`.
 pub struct SavedPlan {
-    /// Such as `1.15.5` or `tofu-1.11.5`.
+    /// The release that made the plan, such as `1.15.5` or `tofu-1.11.5`.
     pub release: String,
-    /// Whether Terraform stopped, so that the plan has only what came before.
+    /// Whether planning stopped at an error, so that the plan has only the changes before that.
     pub is_partial: bool,
+    /// The values of the root variables that the configuration declares.
     pub variables: BTreeMap<Text, Value>,
-    /// With what `-replace` names tainted.
+    /// The state before the plan. Instances that `-replace` names are tainted in it.
     pub prior: State,
+    /// The action on each instance that has a change.
     pub actions: BTreeMap<Address, Action>,
 }
 
@@ -179,7 +181,8 @@ fn has_true(json: &Json) -> bool {
     }
 }
 
-/// Adds a path of a state file to `sensitive`, which is laid out as `terraform show -json` has it.
+/// Marks one of a state file's `sensitive_attributes` paths in `sensitive`, which has the layout of
+/// `sensitive_values` in `terraform show -json`.
 fn mark(sensitive: &mut Json, path: &[Json]) {
     let key = path.first().map(|step| step["value"].get("value").unwrap_or(&step["value"]));
     match key.and_then(Json::as_str) {
@@ -188,7 +191,8 @@ fn mark(sensitive: &mut Json, path: &[Json]) {
     }
 }
 
-/// A list is sensitive as a whole if anything in it is, since a set's order may differ from the file's.
+/// Marks the parts of `value` that `sensitive` flags. A list is sensitive as a whole if any element
+/// is, since a set's order may differ from the file's.
 fn with_sensitivity(value: Value, sensitive: &Json) -> Value {
     match value.as_map().filter(|_| sensitive.is_object()) {
         Some(map) => map.with_values(
@@ -201,6 +205,7 @@ fn with_sensitivity(value: Value, sensitive: &Json) -> Value {
     }
 }
 
+/// Builds an instance from its attributes in JSON, converted to the types of its schema.
 fn instance(
     config: &Config,
     address: Address,
@@ -211,7 +216,7 @@ fn instance(
     let schema = config.resource(&address.resource).map(|resource| &resource.schema);
     let attribute = |(name, json): (&String, &Json)| {
         let field = schema.and_then(|schema| schema.field(name));
-        // A state file keeps a value of no fixed type beside its type.
+        // A state file wraps a dynamically typed value as `{"type": ..., "value": ...}`.
         let is_wrapped = field.is_none_or(|it| it.ty() == Type::Any)
             && json.as_object().is_some_and(|it| it.keys().eq(["type", "value"]))
             && (field.is_some() || json["type"].is_array());
@@ -231,7 +236,8 @@ fn instance(
     Arc::new(Instance { address, value, arguments: Value::NULL, is_tainted })
 }
 
-/// `text` is that of a state file, or `terraform show -json` of one.
+/// Reads a real state. `text` is a state file or `terraform show -json` of one, and `path` names it
+/// in errors.
 pub fn import_state(
     config: &Config,
     inputs: &Inputs,
@@ -242,7 +248,11 @@ pub fn import_state(
     let refusal = match (document.version, &document.format_version) {
         _ if document.planned_values.is_some() => "it is a plan, which `tfchurn why` reads",
         (Some(4), _) | (None, Some(_)) => {
-            return Ok(adopt(config, inputs, State::from_instances(document.instances(config))));
+            return Ok(with_applied_arguments(
+                config,
+                inputs,
+                State::from_instances(document.instances(config)),
+            ));
         }
         (Some(_), _) => "only version 4, which Terraform writes from 0.12 on, is read",
         (None, None) => "it is neither a state file nor `terraform show -json` of one",
@@ -250,19 +260,20 @@ pub fn import_state(
     Err(Diagnostic::new(format!("cannot read `{}`: {refusal}", path.display())))
 }
 
+/// An observer that records the evaluated arguments of each instance.
 #[derive(Default)]
-struct Arguments(BTreeMap<Address, Value>);
+struct ArgumentRecorder(BTreeMap<Address, Value>);
 
-impl Observer for Arguments {
+impl Observer for ArgumentRecorder {
     fn arguments(&mut self, address: &Address, arguments: &Value) {
         self.0.insert(address.clone(), arguments.clone());
     }
 }
 
-/// A state does not say what each instance was written from. Where the configuration asks for no
-/// change, that is its present arguments.
-fn adopt(config: &Config, inputs: &Inputs, state: State) -> State {
-    let mut arguments = Arguments::default();
+/// Fills in the arguments that each instance was last applied with, which a real state does not
+/// record. If the configuration plans no change for an instance, they are its current arguments.
+fn with_applied_arguments(config: &Config, inputs: &Inputs, state: State) -> State {
+    let mut arguments = ArgumentRecorder::default();
     let Ok(plan) = Planner::new(config, inputs, Semantics::FIXED).plan_observed(
         &state,
         Request::default(),
@@ -271,8 +282,8 @@ fn adopt(config: &Config, inputs: &Inputs, state: State) -> State {
         return state;
     };
     let adopted = |instance: &Arc<Instance>| match arguments.0.get(&instance.address) {
-        Some(own) if plan.change(&instance.address).is_none() && own.is_wholly_known() => {
-            Arc::new(Instance { arguments: own.clone(), ..Instance::clone(instance) })
+        Some(current) if plan.change(&instance.address).is_none() && current.is_wholly_known() => {
+            Arc::new(Instance { arguments: current.clone(), ..Instance::clone(instance) })
         }
         _ => instance.clone(),
     };
@@ -280,7 +291,7 @@ fn adopt(config: &Config, inputs: &Inputs, state: State) -> State {
 }
 
 impl SavedPlan {
-    /// `text` is that of the file `path`.
+    /// Parses `text`, the output of `terraform show -json` for a plan. `path` names it in errors.
     pub fn parse(config: &Config, path: &Path, text: &str) -> Result<SavedPlan, Diagnostic> {
         let help = "give the output of `terraform show -json PLANFILE`";
         let document = Document::parse(path, text).map_err(|error| error.with_help(help))?;

@@ -1,28 +1,39 @@
-//! Why a plan or an apply failed, told from the words of a real binary or from our own.
+//! Classifies the error of a plan or an apply by its message, so that the errors of a real binary
+//! can be compared with the simulator's.
 
+/// The kind of error that made a plan or an apply fail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ErrorClass {
+    /// The binary panicked.
     #[error("a crash")]
     Crash,
+    /// The graph has a dependency cycle.
     #[error("a cycle")]
     Cycle,
+    /// `prevent_destroy` forbids a planned destruction.
     #[error("`prevent_destroy`")]
     PreventDestroy,
+    /// A `count` or a `for_each` is invalid or unknown.
     #[error("a `count` or a `for_each`")]
     Repetition,
+    /// A `moved` or a `removed` block names something that is still declared.
     #[error("a `moved` or a `removed` block")]
     Refactoring,
+    /// An ephemeral value is used where it is not allowed.
     #[error("an ephemeral value")]
     Ephemeral,
+    /// A validation, a precondition or a postcondition is false.
     #[error("a condition")]
     Condition,
-    #[error("a plan that is not kept")]
+    /// The apply produced a value that contradicts the plan.
+    #[error("an inconsistent final plan")]
     PlanNotKept,
+    /// Any other error.
     #[error("an expression")]
     Expression,
 }
 
-/// In lower case. The first class that has a phrase in a message is its class.
+/// The phrases that identify each class, in lower case. The first class that matches wins.
 const PHRASES: [(ErrorClass, &[&str]); 8] = [
     (ErrorClass::Crash, &["panic:", "crash"]),
     (ErrorClass::Cycle, &["cycle:", "a cycle", "cyclic"]),
@@ -41,9 +52,11 @@ const PHRASES: [(ErrorClass, &[&str]); 8] = [
 ];
 
 impl ErrorClass {
+    /// Classifies an error message from a real binary or from the simulator.
     pub fn of(message: &str) -> ErrorClass {
         let message = message.to_lowercase();
-        let own = PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|it| message.contains(it)));
-        own.map_or(ErrorClass::Expression, |(class, _)| *class)
+        let found =
+            PHRASES.iter().find(|(_, phrases)| phrases.iter().any(|it| message.contains(it)));
+        found.map_or(ErrorClass::Expression, |(class, _)| *class)
     }
 }

@@ -1,4 +1,5 @@
-//! Steps, the case files that hold them, and running them one after another.
+//! Scenarios: a [`World`], the [`Step`]s that edit, plan and apply it, and the case files that
+//! store them. This module also reads variable values and real state.
 
 mod case;
 mod deployed;
@@ -27,19 +28,21 @@ use crate::semantics::{Features, Semantics};
 use crate::state::{Instance, State};
 use crate::value::Text;
 
-/// Code, inputs and what exists, at one moment. A clone is cheap.
+/// Code, inputs and state at one moment. A clone is cheap.
 #[derive(Clone)]
 pub struct World<'a> {
     first_config: &'a Config,
     /// The code after the latest `swap`.
     swapped: Option<Arc<Config>>,
+    /// The current variables and edited values.
     pub inputs: Inputs,
+    /// What has been applied so far.
     pub state: State,
     snapshot: Option<Arc<Snapshot>>,
 }
 
 impl<'a> World<'a> {
-    /// With no inputs, and nothing applied.
+    /// Creates a world with no inputs and an empty state.
     pub fn new(config: &'a Config) -> World<'a> {
         World {
             first_config: config,
@@ -50,46 +53,54 @@ impl<'a> World<'a> {
         }
     }
 
+    /// Returns the world with its inputs replaced.
     #[must_use]
     pub fn with_inputs(self, inputs: Inputs) -> World<'a> {
         World { inputs, ..self }
     }
 
+    /// Returns the current code, which a step's `swap` may have changed.
     pub fn config(&self) -> &Config {
         self.swapped.as_deref().unwrap_or(self.first_config)
     }
 
+    /// Whether a step has swapped a file of the code.
     pub fn is_swapped(&self) -> bool {
         self.swapped.is_some()
     }
 
+    /// Returns a planner for the current code and inputs, which uses the snapshot if there is one.
     pub fn planner(&self, semantics: Semantics) -> Planner<'_> {
         let snapshot = self.snapshot.as_deref();
         Planner { config: self.config(), inputs: &self.inputs, semantics, snapshot }
     }
 
-    /// Evaluates it once as it stands, so that each step from here costs only what it touches.
+    /// Evaluates the world once and caches the values, so that each later step evaluates only what
+    /// it affects.
     pub fn take_snapshot(&mut self, semantics: Semantics) {
         let mut state = std::mem::take(&mut self.state);
         self.snapshot = Snapshot::take(&self.planner(semantics), &mut state).map(Arc::new);
         self.state = state;
     }
 
+    /// Returns the snapshot, so that another world can share it.
     pub fn snapshot(&self) -> Option<Arc<Snapshot>> {
         self.snapshot.clone()
     }
 
-    /// A snapshot saves work only for the code and the state that it was taken of.
+    /// Returns the world with its snapshot replaced. A snapshot saves work only for the code and
+    /// the state that it was taken of.
     #[must_use]
     pub fn with_snapshot(self, snapshot: Option<Arc<Snapshot>>) -> World<'a> {
         World { snapshot, ..self }
     }
 
+    /// Converts an error in the current code to a diagnostic that has its source text.
     pub fn locate(&self, error: &Error) -> Diagnostic {
         error.fault().clone().locate(&self.config().sources)
     }
 
-    /// Plans and applies the configuration as it stands.
+    /// Plans and applies the current configuration, with no edit.
     pub fn start(&mut self, semantics: Semantics) -> Result<(), Error> {
         let planner = self.planner(semantics);
         let applied =
@@ -141,7 +152,7 @@ impl<'a> World<'a> {
                 self.state.put(address, tainted);
             }
         }
-        // Terraform takes no offence if there is nothing to replace.
+        // Terraform accepts a `-replace` that names no existing instance.
         for old in Vec::from_iter(step.replace.iter().filter_map(|it| self.state.get(it).cloned()))
         {
             self.state
@@ -150,13 +161,15 @@ impl<'a> World<'a> {
         Ok(())
     }
 
-    /// Starts, then makes, plans and applies each step. A failed plan or apply is the last record,
-    /// unless the step asked for that failure.
+    /// Applies the configuration, and then edits, plans and applies each step. Returns one record
+    /// for each step that ran. A failed plan or apply ends the run, unless the step asked for the
+    /// failure.
     pub fn run(self, semantics: Semantics, steps: &[Step]) -> Result<Vec<Record>, Diagnostic> {
         self.run_reading(None, semantics, steps)
     }
 
-    /// The same on a release that reads only `language`, so that a step with other syntax fails.
+    /// Like [`World::run`], for a release that supports only the features in `language`. A step
+    /// that swaps in code with other features fails.
     pub fn run_reading(
         mut self,
         language: Option<Features>,

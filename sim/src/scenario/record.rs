@@ -1,4 +1,4 @@
-//! A step's plan in the form that case files keep.
+//! The result of one step, in the form that case files store.
 
 use std::collections::BTreeMap;
 
@@ -11,15 +11,19 @@ use crate::address::Address;
 use crate::eval::Error;
 use crate::plan::{Action, Plan};
 
+/// The actions that one step planned, and the error that it ended with, if any.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Record {
+    /// The action on each instance that has a change.
     pub actions: BTreeMap<Address, Action>,
     /// Why the plan failed.
     pub error: Option<String>,
+    /// Why the apply failed.
     pub apply_error: Option<String>,
 }
 
 impl Record {
+    /// Records a successful plan. A deposed object in scope counts as a deletion.
     pub fn of(plan: &Plan, apply_error: Option<&Error>) -> Record {
         let deposed = plan
             .prior
@@ -31,15 +35,18 @@ impl Record {
         Record { actions, error: None, apply_error: apply_error.map(Error::to_string) }
     }
 
+    /// Records a plan that failed.
     pub fn failed(error: &Error) -> Record {
         Record { error: Some(error.to_string()), ..Record::default() }
     }
 
+    /// Whether the plan or the apply failed.
     pub fn ends_run(&self) -> bool {
         self.error.is_some() || self.apply_error.is_some()
     }
 
-    /// An error matches one of its class, whatever its words.
+    /// Whether both records have the same actions and the same classes of error. The wording of the
+    /// errors may differ.
     pub fn matches(&self, other: &Record) -> bool {
         let classes =
             |it: &Record| [&it.error, &it.apply_error].map(|it| it.as_deref().map(ErrorClass::of));

@@ -12,6 +12,7 @@ use crate::format::is_default;
 use crate::plan::Request;
 use crate::value::{Text, Value};
 
+/// The edits to make before a plan, and the options of that plan and its apply.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Step {
@@ -21,27 +22,31 @@ pub struct Step {
     /// New values for literals in the code, for data files and for the results of data sources.
     #[serde(skip_serializing_if = "is_default")]
     pub edit: BTreeMap<Text, Value>,
-    /// Root variables that this plan does not know, each perhaps with `.member` for a part.
+    /// Root variables that are unknown in this plan. `name.member` hides only that member.
     #[serde(skip_serializing_if = "is_default")]
     pub hide: Vec<Text>,
+    /// Instances to taint before the plan.
     #[serde(skip_serializing_if = "is_default")]
     pub taint: Vec<Address>,
     /// Instances that are deleted outside Terraform.
     #[serde(skip_serializing_if = "is_default")]
     pub vanish: Vec<Address>,
+    /// The `-target` addresses.
     #[serde(skip_serializing_if = "is_default")]
     pub target: Vec<Pattern>,
+    /// Whether to plan with `-destroy`.
     #[serde(skip_serializing_if = "is_default")]
     pub destroy: bool,
-    /// Each file, mapped to the file that replaces it.
+    /// Files of the code to replace, each with the file that has its new text.
     #[serde(skip_serializing_if = "is_default")]
     pub swap: BTreeMap<PathBuf, PathBuf>,
-    /// What the cloud refuses in this apply. The case then goes on from where the apply stopped.
+    /// The operations that fail in this apply. The next step starts from the partial state.
     #[serde(skip_serializing_if = "is_default")]
     pub fail: Failures,
     /// Instances that are named with `-replace`.
     #[serde(skip_serializing_if = "is_default")]
     pub replace: Vec<Address>,
+    /// Whether the plan refreshes the state.
     #[serde(skip_serializing_if = "is_default")]
     pub refresh: Refresh,
     /// Servers of the test cloud whose `size` is changed outside Terraform.
@@ -53,15 +58,16 @@ pub struct Step {
     /// Whether each target is written with the optional `resource.` before its type.
     #[serde(skip_serializing_if = "is_default")]
     pub long_targets: bool,
-    /// What a real plan must leave as it is, since nothing that it depends on changes.
+    /// Instances that a real plan must not change, since none of their dependencies changes.
     #[serde(skip_serializing_if = "is_default")]
     pub keeps: Vec<Pattern>,
 }
 
-/// Whether a plan first reads what exists.
+/// Whether a plan first refreshes the state from the cloud.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Refresh {
+    /// Refreshes and then plans, as Terraform does by default.
     #[default]
     First,
     /// `-refresh=false`.
@@ -71,6 +77,7 @@ pub enum Refresh {
 }
 
 impl Refresh {
+    /// Returns the flag that `terraform plan` needs for this mode, if any.
     pub fn flag(self) -> Option<&'static str> {
         match self {
             Refresh::First => None,
@@ -81,6 +88,7 @@ impl Refresh {
 }
 
 impl Step {
+    /// Returns the options of this step's plan.
     pub fn request(&self) -> Request<'_> {
         Request {
             targets: &self.target,
@@ -95,12 +103,12 @@ impl Step {
         self.target.is_empty() && !self.destroy && self.refresh != Refresh::Only
     }
 
-    /// Whether it is complete, and nothing in it keeps the apply from carrying that out.
+    /// Whether the step is complete and injects no failure, so that the next plan should be empty.
     pub fn is_meant_to_settle(&self) -> bool {
         self.is_complete() && self.fail.is_empty()
     }
 
-    /// The first key in it that only a real binary can carry out.
+    /// Returns the first key that is set and that only a real binary supports.
     pub fn key_not_simulated(&self) -> Option<&'static str> {
         // `replace` is simulated as a taint, which would outlive a step that does not carry it out.
         let keys = [
@@ -112,12 +120,12 @@ impl Step {
         keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
     }
 
-    /// Each failure, with one of the patterns that it is for.
+    /// Returns each injected failure, once for each of its patterns.
     pub fn failures(&self) -> impl Iterator<Item = (Failure, &Pattern)> {
         self.fail.iter().flat_map(|(failure, all)| all.iter().map(|it| (*failure, it)))
     }
 
-    /// The variables and literals that it changes.
+    /// Returns the variables and literals that the step changes, with their new values.
     pub fn assignments(&self) -> impl Iterator<Item = (&Text, &Value)> {
         self.set.iter().chain(&self.edit)
     }

@@ -11,25 +11,52 @@ use crate::source::{FileId, Sources};
 use crate::value::{Privacy, Text, Value};
 use crate::{eval, limits, syntax};
 
-/// A source outside the folder.
+/// A source of variable values other than the files that Terraform loads automatically.
 #[derive(Clone, Debug)]
 pub enum VariableSource {
     /// One of Terragrunt's `inputs`, which reach Terraform through the environment.
-    Input { name: Text, value: Value, privacy: Privacy },
-    /// `TF_VAR_name`, without its prefix.
-    Environment { name: String, text: String, privacy: Privacy },
-    /// `-var`.
-    Flag { name: String, text: String, privacy: Privacy },
-    /// A value that is as strong as a flag's, and needs no parsing.
-    Value { name: Text, value: Value },
-    /// `-var-file`, as seen from the working directory.
+    Input {
+        /// The variable's name.
+        name: Text,
+        /// The value as Terragrunt evaluated it.
+        value: Value,
+        /// Who may see the value.
+        privacy: Privacy,
+    },
+    /// A `TF_VAR_name` environment variable.
+    Environment {
+        /// The variable's name, without the prefix.
+        name: String,
+        /// The unparsed value.
+        text: String,
+        /// Who may see the value.
+        privacy: Privacy,
+    },
+    /// A `-var` flag.
+    Flag {
+        /// The variable's name.
+        name: String,
+        /// The unparsed value.
+        text: String,
+        /// Who may see the value.
+        privacy: Privacy,
+    },
+    /// A value that is already parsed. It has the precedence of a flag.
+    Value {
+        /// The variable's name.
+        name: Text,
+        /// The value, which carries its privacy.
+        value: Value,
+    },
+    /// A `-var-file` flag, with a path relative to the working directory.
     File(PathBuf),
 }
 
-type Values = BTreeMap<Text, Value>;
+type VariableValues = BTreeMap<Text, Value>;
 
-/// From the weakest: the environment, `terraform.tfvars`, its JSON form, `*.auto.tfvars` by name,
-/// and then flags and files in the order given. A later value replaces an earlier one whole.
+/// Collects the values of the root variables. From the lowest precedence, the sources are: the
+/// environment, `terraform.tfvars`, its JSON form, `*.auto.tfvars` by name, and then flags and
+/// files in the order given. A later value replaces an earlier one completely.
 pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<Inputs, Diagnostic> {
     let mut inputs =
         Inputs { privacy: std::sync::Arc::new(secret_defaults(config)), ..Inputs::default() };
@@ -77,7 +104,7 @@ pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<I
     Ok(inputs)
 }
 
-/// The files in the folder that Terraform reads without being told to, the weakest first.
+/// Returns the variable files that Terraform loads automatically, from the lowest precedence.
 pub fn automatic_files(config: &Config) -> Vec<PathBuf> {
     let names = config.folder.file_names(Path::new("")).unwrap_or_default();
     let stem = |name: &String| name.strip_suffix(".json").unwrap_or(name).to_owned();
@@ -92,8 +119,8 @@ pub fn automatic_files(config: &Config) -> Vec<PathBuf> {
     usual.chain(others).map(Into::into).collect()
 }
 
-/// The values in one variables file, as seen from the working directory.
-pub fn read_variables(config: &Config, path: &Path) -> Result<Values, Diagnostic> {
+/// Reads the values in one variables file. `path` is relative to the working directory.
+pub fn read_variables(config: &Config, path: &Path) -> Result<VariableValues, Diagnostic> {
     let text = match config.folder.vfs() {
         Some(vfs) => vfs.read_text(path)?,
         None => config.folder.read_text(path)?,
@@ -101,17 +128,19 @@ pub fn read_variables(config: &Config, path: &Path) -> Result<Values, Diagnostic
     from_file(config, path.into(), text)
 }
 
-/// The text is a plain string, unless the declared type is more than a primitive.
+/// Parses the text of a flag or an environment variable. It is a plain string, unless the variable
+/// declares a type that is not primitive.
 fn from_raw(variable: &Variable, origin: &str, text: &str) -> Result<Value, Diagnostic> {
     if !variable.is_typed || variable.constraint.ty().is_primitive() {
         return Ok(Value::string(text));
     }
     literal(text).map_err(|fault| {
-        Diagnostic::new(format!("cannot read the value of `{origin}`: {}", without_text(fault)))
+        Diagnostic::new(format!("cannot read the value of `{origin}`: {}", redact(fault)))
     })
 }
 
-/// What `variable` receives for a Terragrunt input, which reaches Terraform as text.
+/// Returns the value that `variable` receives for a Terragrunt input, which reaches Terraform as
+/// text.
 pub fn from_input(variable: &Variable, value: &Value) -> Value {
     let is_parsed = variable.is_typed && !variable.constraint.ty().is_primitive();
     match value.as_str() {
@@ -121,7 +150,8 @@ pub fn from_input(variable: &Variable, value: &Value) -> Value {
     }
 }
 
-/// A value typed for a step: HCL or JSON if it reads as that, and otherwise a plain string.
+/// Parses a value that a user typed for a step: as HCL or JSON if possible, and otherwise as a
+/// plain string. Text that starts with a bracket, a brace or a quote must parse.
 pub fn parse_setting(text: &str) -> Result<Value, Fault> {
     let is_structured = text.trim_start().starts_with(['[', '{', '"']);
     literal(text).or_else(|fault| if is_structured { Err(fault) } else { Ok(Value::string(text)) })
@@ -140,11 +170,11 @@ fn known(value: Value, expr: &syntax::Expr) -> Result<Value, Fault> {
 }
 
 fn assigned(line: &syntax::Attribute) -> Result<Value, Fault> {
-    eval::literal(&line.value).and_then(|value| known(value, &line.value)).map_err(without_text)
+    eval::literal(&line.value).and_then(|value| known(value, &line.value)).map_err(redact)
 }
 
-/// Any given value may be a secret, so what a fault quotes of one is left out, but for punctuation.
-fn without_text(fault: Fault) -> Fault {
+/// Removes the input that a fault quotes, except for punctuation, since any value may be a secret.
+fn redact(fault: Fault) -> Fault {
     let mut message = String::new();
     for (at, part) in fault.message.to_string().split('`').enumerate() {
         match (at % 2, part.split_once('"')) {
@@ -159,8 +189,8 @@ fn without_text(fault: Fault) -> Fault {
     Fault::new(fault.span, message)
 }
 
-/// Like Terraform, this passes over values for variables that are not declared.
-fn from_file(config: &Config, path: PathBuf, text: String) -> Result<Values, Diagnostic> {
+/// Parses a variables file. Like Terraform, this skips values for variables that are not declared.
+fn from_file(config: &Config, path: PathBuf, text: String) -> Result<VariableValues, Diagnostic> {
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     limits::PUNCTUATION
         .check(limits::punctuation(&text))
@@ -173,7 +203,7 @@ fn from_file(config: &Config, path: PathBuf, text: String) -> Result<Values, Dia
         } else {
             syntax::parse_body(&text, file)
         };
-        let body = body.map_err(without_text)?;
+        let body = body.map_err(redact)?;
         if let Some(block) = body.blocks.first() {
             return Err(Fault::new(
                 block.header(),
@@ -188,7 +218,8 @@ fn from_file(config: &Config, path: PathBuf, text: String) -> Result<Values, Dia
     read().map_err(|fault| Diagnostic::new(fault.locate(&sources)))
 }
 
-/// The variables whose defaults stand in a file that is ignored, or is generated from the environment.
+/// Returns the variables whose defaults are secret, because git ignores their file or it is
+/// generated from the environment.
 fn secret_defaults(config: &Config) -> BTreeMap<Text, Privacy> {
     let declarations = config[ModuleId::ROOT].blocks.iter().filter(|it| it.kind.text == "variable");
     let is_secret = |it: &&syntax::Block| {

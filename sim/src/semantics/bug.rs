@@ -1,6 +1,7 @@
 //! Deliberate planner bugs. They can be switched on only with the `seeded-bugs` feature, which
 //! the tests use to show that the oracles catch each one.
 
+/// A deliberate bug in the planner.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Bug {
     /// The dependants of a tainted instance still see its old attributes.
@@ -32,6 +33,7 @@ pub enum Bug {
 }
 
 impl Bug {
+    /// Every seeded bug.
     pub const ALL: &[Bug] = &[
         Bug::TaintDoesNotReachDependants,
         Bug::OnlyFirstDependantReplaced,

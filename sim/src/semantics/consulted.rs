@@ -1,83 +1,97 @@
-//! Which quirks and rules of dialect a piece of work asked about. Its result holds for every
-//! semantics that gives the same answers.
+//! Records which quirks and dialect rules a piece of work consulted. Its result is valid for every
+//! semantics that agrees on those, so it can be reused across releases.
 //!
-//! The record is kept beside the work and not passed through it, since quirks are asked about in
-//! the depths of conversions and functions. Nothing in it can change a result.
+//! The record is a thread-local and not a parameter, since quirks are consulted deep inside
+//! conversions and functions. It never changes a result.
 
 use std::cell::Cell;
 
 use super::{Dialect, Quirk, Semantics};
 
 thread_local! {
-    static ASKED: Cell<u64> = const { Cell::new(0) };
+    static CONSULTED: Cell<u64> = const { Cell::new(0) };
 }
 
-/// The questions that tell dialects apart. They take the bits that quirks leave.
+/// The rules in which dialects differ. Each value is a bit position above those of the quirks.
 #[derive(Clone, Copy)]
-pub(super) enum Rule {
+pub(super) enum DialectRule {
     IsOldest = 61,
     HasNewProviders,
     SpreadsSensitivity,
 }
 
-const QUIRK_BITS: u64 = (1 << Rule::IsOldest as u32) - 1;
-const _: () = assert!(Quirk::ALL.len() <= Rule::IsOldest as usize);
+const QUIRK_BITS: u64 = (1 << DialectRule::IsOldest as u32) - 1;
+const _: () = assert!(Quirk::ALL.len() <= DialectRule::IsOldest as usize);
 
+/// The set of quirks and dialect rules that a piece of work consulted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Consulted(u64);
 
 impl Consulted {
-    /// Does `work`, which must stay on this thread.
+    /// Runs `work`, and returns its result and what it consulted. The work must stay on this
+    /// thread.
     pub fn during<T>(work: impl FnOnce() -> T) -> (T, Consulted) {
-        let earlier = ASKED.replace(0);
+        let earlier = CONSULTED.replace(0);
         let result = work();
-        let own = ASKED.get();
-        ASKED.set(earlier | own);
-        (result, Consulted(own))
+        let consulted = CONSULTED.get();
+        CONSULTED.set(earlier | consulted);
+        (result, Consulted(consulted))
     }
 
-    /// Whether the work would go the same way under both.
+    /// Whether both semantics agree on everything that was consulted, so that the work has the same
+    /// result under both.
     pub fn cannot_tell(self, one: Semantics, other: Semantics) -> bool {
         one.bug == other.bug && (answers(one) ^ answers(other)) & self.0 == 0
     }
 
-    /// For work that leans on the result of the work that asked these.
+    /// Records this set as consulted by the current work. Call it when reusing a cached result.
     pub fn again(self) {
-        ASKED.set(ASKED.get() | self.0);
+        CONSULTED.set(CONSULTED.get() | self.0);
     }
 }
 
+/// Records that the current work consulted the quirk or rule with this bit.
 #[inline]
 pub(super) fn note(bit: u32) {
     Consulted(1 << bit).again();
 }
 
-/// Does `work`, which sets all quirks aside and so cannot depend on any.
-pub(crate) fn free_of_quirks<T>(work: impl FnOnce() -> T) -> T {
-    let earlier = ASKED.get();
+/// Runs `work` without recording the quirks that it consults. The work must run with all quirks
+/// off, so that it cannot depend on the release's.
+pub(crate) fn without_recording_quirks<T>(work: impl FnOnce() -> T) -> T {
+    let earlier = CONSULTED.get();
     let result = work();
-    ASKED.set(earlier | (ASKED.get() & !QUIRK_BITS));
+    CONSULTED.set(earlier | (CONSULTED.get() & !QUIRK_BITS));
     result
 }
 
-impl Rule {
-    pub(super) fn holds_in(self, dialect: Dialect) -> bool {
+impl DialectRule {
+    pub(super) fn is_on_in(self, dialect: Dialect) -> bool {
         match self {
-            Rule::IsOldest => dialect == Dialect::Interpolation,
-            Rule::HasNewProviders => dialect.has_new_providers(),
-            Rule::SpreadsSensitivity => dialect == Dialect::Current,
+            DialectRule::IsOldest => dialect == Dialect::Interpolation,
+            DialectRule::HasNewProviders => dialect.has_new_providers(),
+            DialectRule::SpreadsSensitivity => dialect == Dialect::Current,
         }
     }
 }
 
+/// Returns the bits of the quirks and dialect rules that are on in `semantics`.
 fn answers(semantics: Semantics) -> u64 {
-    let rules = [Rule::IsOldest, Rule::HasNewProviders, Rule::SpreadsSensitivity];
-    let holding = rules.into_iter().filter(|rule| rule.holds_in(semantics.dialect));
-    holding.fold(semantics.quirks.bits(), |bits, rule| bits | 1 << rule as u32)
+    let rules =
+        [DialectRule::IsOldest, DialectRule::HasNewProviders, DialectRule::SpreadsSensitivity];
+    let enabled = rules.into_iter().filter(|rule| rule.is_on_in(semantics.dialect));
+    enabled.fold(semantics.quirks.bits(), |bits, rule| bits | 1 << rule as u32)
 }
 
-/// The results of one piece of work, each for all the semantics that it cannot tell apart.
-pub struct BySemantics<T>(Vec<(Semantics, Consulted, T)>);
+/// A cache of one computation's results. Each result is reused for every semantics that agrees on
+/// what the computation consulted.
+pub struct BySemantics<T>(Vec<CachedResult<T>>);
+
+struct CachedResult<T> {
+    semantics: Semantics,
+    consulted: Consulted,
+    result: T,
+}
 
 impl<T> Default for BySemantics<T> {
     fn default() -> Self {
@@ -86,14 +100,16 @@ impl<T> Default for BySemantics<T> {
 }
 
 impl<T> BySemantics<T> {
+    /// Returns a cached result that is valid for `semantics`, or else runs `work` and caches its
+    /// result.
     pub fn get_or(&mut self, semantics: Semantics, work: impl FnOnce() -> T) -> &T {
-        let known = self.0.iter().position(|(own, asked, _)| asked.cannot_tell(*own, semantics));
+        let known = self.0.iter().position(|it| it.consulted.cannot_tell(it.semantics, semantics));
         let at = known.unwrap_or_else(|| {
-            let (result, asked) = Consulted::during(work);
-            self.0.push((semantics, asked, result));
+            let (result, consulted) = Consulted::during(work);
+            self.0.push(CachedResult { semantics, consulted, result });
             self.0.len() - 1
         });
-        self.0[at].1.again();
-        &self.0[at].2
+        self.0[at].consulted.again();
+        &self.0[at].result
     }
 }

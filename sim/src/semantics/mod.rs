@@ -1,4 +1,5 @@
-//! A semantics is a set of named quirks, and a release is a row of them.
+//! How releases of Terraform and OpenTofu differ. A [`Semantics`] is a set of [`Quirk`]s and a
+//! [`Dialect`], and each [`Release`] has one.
 
 mod bug;
 mod consulted;
@@ -9,8 +10,8 @@ mod release;
 mod version;
 
 pub use bug::Bug;
-use consulted::Rule;
-pub(crate) use consulted::free_of_quirks;
+use consulted::DialectRule;
+pub(crate) use consulted::without_recording_quirks;
 pub use consulted::{BySemantics, Consulted};
 pub use feature::{Feature, Features};
 pub use quirk::Quirk;
@@ -21,12 +22,13 @@ pub use version::{Requirement, Version};
 /// Rules that change what a configuration means, not how much a plan knows. Hindsight keeps them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Dialect {
-    /// To 0.11: `["${list}"]` is flat, `"${5 / 2}"` is 2, and `1 == "1"`.
+    /// Up to 0.11: `["${list}"]` is flattened, `"${5 / 2}"` is 2, and `1 == "1"` is true.
     Interpolation,
     /// 0.12: today's language, with providers that see no difference between null and empty.
     LooseProviders,
     /// 0.13 to 1.9: a conditional is sensitive only through the arm that it takes.
     PlainArms,
+    /// From Terraform 1.10 and OpenTofu 1.11: a conditional is sensitive if either arm is.
     #[default]
     Current,
 }
@@ -35,53 +37,58 @@ impl Dialect {
     /// How many dialects there are, for tables that are indexed by one.
     pub const COUNT: usize = Dialect::Current as usize + 1;
 
-    /// Whether it goes with the providers of 0.13 and later.
+    /// Whether providers distinguish null from empty, as they do from 0.13.
     pub fn has_new_providers(self) -> bool {
         matches!(self, Dialect::PlainArms | Dialect::Current)
     }
 }
 
-/// How to plan.
+/// The rules by which to plan: a set of quirks and a dialect.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Semantics {
+    /// The ways in which plans know less than they could.
     pub quirks: Quirks,
+    /// The rules that decide what the code means.
     pub dialect: Dialect,
     bug: Option<Bug>,
 }
 
 impl Semantics {
-    /// The planner that the reports ask for: no quirks.
+    /// An ideal planner: the current dialect with no quirks.
     pub const FIXED: Semantics =
         Semantics { quirks: Quirks::NONE, dialect: Dialect::Current, bug: None };
 
+    /// Whether `quirk` is on. This records the quirk as [`Consulted`].
     #[inline]
     pub fn has(self, quirk: Quirk) -> bool {
         self.quirks.has(quirk)
     }
 
     pub(crate) fn is_oldest_dialect(self) -> bool {
-        self.follows(Rule::IsOldest)
+        self.follows(DialectRule::IsOldest)
     }
 
     pub(crate) fn has_new_providers(self) -> bool {
-        self.follows(Rule::HasNewProviders)
+        self.follows(DialectRule::HasNewProviders)
     }
 
     /// Whether a conditional is sensitive through the arm that it does not take.
     pub(crate) fn spreads_sensitivity(self) -> bool {
-        self.follows(Rule::SpreadsSensitivity)
+        self.follows(DialectRule::SpreadsSensitivity)
     }
 
-    fn follows(self, rule: Rule) -> bool {
+    fn follows(self, rule: DialectRule) -> bool {
         consulted::note(rule as u32);
-        rule.holds_in(self.dialect)
+        rule.is_on_in(self.dialect)
     }
 
+    /// Returns the semantics with its quirks replaced.
     #[must_use]
     pub fn with_quirks(self, quirks: Quirks) -> Semantics {
         Semantics { quirks, ..self }
     }
 
+    /// Returns the semantics with a seeded bug switched on.
     #[cfg(feature = "seeded-bugs")]
     #[must_use]
     pub fn with_bug(self, bug: Bug) -> Semantics {
@@ -97,14 +104,18 @@ impl Semantics {
 /// A semantics under the name that a user gave it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Named {
+    /// The name, such as `latest` or `1.5`.
     pub name: String,
+    /// The semantics that the name selects.
     pub semantics: Semantics,
-    /// `None` for `fixed`.
+    /// The release that the name selects. `None` for `fixed`.
     pub release: Option<&'static Release>,
-    /// Says so when the release is newer than any modelled, or was never run.
+    /// A note for the user if the version is newer than any that is modelled, or if no real binary
+    /// has confirmed the model.
     pub notice: Option<String>,
 }
 
+/// The error for a name that selects no semantics.
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error(
     "`{0}` is not a semantics: use `old`, `latest`, `fixed`, `all`, or a release such as `1.5` or \
@@ -113,24 +124,28 @@ pub struct Named {
 pub struct UnknownSemantics(String);
 
 impl Named {
+    /// Returns `fixed`, which has no quirks.
     pub fn fixed() -> Named {
         Named { name: "fixed".into(), semantics: Semantics::FIXED, release: None, notice: None }
     }
 
+    /// Returns `old`, the oldest release that is modelled.
     pub fn old() -> Named {
         Named { name: "old".into(), ..Named::of(Release::oldest()) }
     }
 
+    /// Returns `latest`, the newest release of Terraform that is modelled.
     pub fn latest() -> Named {
         Named { name: "latest".into(), ..Named::of(Release::newest(Product::Terraform)) }
     }
 
+    /// Returns the semantics of `release`, under the release's name.
     pub fn of(release: &'static Release) -> Named {
         let (name, semantics) = (release.name(), release.semantics());
         Named { name, semantics, release: Some(release), notice: None }
     }
 
-    /// One name. `1.5` means the last release of 1.5.
+    /// Parses one name. `1.5` means the last release of 1.5.
     pub fn parse(name: &str) -> Result<Named, UnknownSemantics> {
         let (product, version) = match name {
             "old" => return Ok(Named::old()),
@@ -152,7 +167,7 @@ impl Named {
         Ok(Named { name: name.into(), notice, ..Named::of(release) })
     }
 
-    /// A list with commas, in which `all` means every release and `fixed`.
+    /// Parses a comma-separated list of names, in which `all` means every release and `fixed`.
     pub fn parse_list(list: &str) -> Result<Vec<Named>, UnknownSemantics> {
         let mut all: Vec<Named> = Vec::new();
         for name in list.split(',').map(str::trim) {

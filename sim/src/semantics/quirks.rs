@@ -7,9 +7,11 @@ use super::{Quirk, consulted};
 pub struct Quirks(u64);
 
 impl Quirks {
+    /// The empty set.
     pub const NONE: Quirks = Quirks(0);
 
-    /// Ask only where the answer matters, since work that has asked is not shared between releases.
+    /// Whether the set contains `quirk`. Call this only where the answer matters: it records the
+    /// quirk as consulted, so the result is not shared with releases that differ in it.
     #[inline]
     pub fn has(self, quirk: Quirk) -> bool {
         consulted::note(quirk as u32);
@@ -20,16 +22,19 @@ impl Quirks {
         self.0
     }
 
+    /// Returns the set with `quirk` added.
     #[must_use]
     pub const fn with(self, quirk: Quirk) -> Quirks {
         Quirks(self.0 | 1 << quirk as u32)
     }
 
+    /// Returns the set with `quirk` removed.
     #[must_use]
     pub const fn without(self, quirk: Quirk) -> Quirks {
         Quirks(self.0 & !(1 << quirk as u32))
     }
 
+    /// Returns the quirks in declaration order, without recording them as consulted.
     pub fn iter(self) -> impl DoubleEndedIterator<Item = Quirk> {
         Quirk::ALL.iter().copied().filter(move |&quirk| self.with(quirk) == self)
     }

@@ -1,13 +1,15 @@
-//! Version numbers, and the constraints of `required_version`.
+//! Version numbers, and version constraints for Terraform, providers and modules.
 
 use std::fmt;
 
+/// A major, a minor and a patch number. Any prerelease or build suffix is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Deserialize)]
 #[serde(try_from = "String")]
 pub struct Version(pub u32, pub u32, pub u32);
 
 impl Version {
-    /// Also gives how many of the three numbers were written. The rest are zero.
+    /// Parses a version, and also returns how many of its three numbers were written. The rest are
+    /// zero.
     pub(super) fn parse(text: &str) -> Option<(Version, usize)> {
         let core = text.trim().trim_start_matches('v').split(['-', '+']).next()?;
         let numbers: Vec<u32> = core.split('.').map(|n| n.parse().ok()).collect::<Option<_>>()?;
@@ -36,11 +38,12 @@ impl fmt::Display for Version {
     }
 }
 
-/// The versions that one or more `required_version` settings admit.
+/// The set of versions that one or more constraints allow.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Requirement {
+    /// The inclusive lower bound.
     least: Version,
-    /// Exclusive.
+    /// The exclusive upper bound.
     below: Version,
     except: Vec<Version>,
 }
@@ -52,12 +55,12 @@ impl Default for Requirement {
 }
 
 impl Requirement {
-    /// Narrows by constraints such as `>= 1.3, != 1.4.0`. `None` if they are malformed.
+    /// Adds constraints such as `>= 1.3, != 1.4.0`. Returns `None` if they are malformed.
     pub fn narrow(&mut self, constraints: &str) -> Option<()> {
         self.narrow_as(constraints, false)
     }
 
-    /// The same for a provider, where `~> 4` keeps to the major version.
+    /// Like [`Requirement::narrow`] for a provider, where `~> 4` allows only major version 4.
     pub fn narrow_provider(&mut self, constraints: &str) -> Option<()> {
         self.narrow_as(constraints, true)
     }
@@ -95,17 +98,18 @@ impl Requirement {
         Some(())
     }
 
+    /// Whether `version` meets every constraint.
     pub fn admits(&self, version: Version) -> bool {
         (self.least..self.below).contains(&version) && !self.except.contains(&version)
     }
 
-    /// The version, if it admits just one.
+    /// Returns the version, if the bounds allow exactly one.
     pub fn only(&self) -> Option<Version> {
         let Version(major, minor, patch) = self.least;
         (self.below == Version(major, minor, patch.checked_add(1)?)).then_some(self.least)
     }
 
-    /// The highest major version that it admits, if there is a limit.
+    /// Returns the highest major version that is allowed, if there is an upper bound.
     pub fn newest_major(&self) -> Option<u32> {
         match self.below {
             Version(u32::MAX, ..) => None,
@@ -114,17 +118,19 @@ impl Requirement {
         }
     }
 
-    /// Whether both admit some version.
+    /// Whether some version meets both requirements.
     pub fn overlaps(&self, other: &Requirement) -> bool {
         self.admits_any(other.least, other.below)
     }
 
-    /// Whether both come to one version, whichever versions there are to choose from.
+    /// Whether both requirements have the same upper bound and exclusions, so that they select the
+    /// same newest version.
     pub fn has_same_newest(&self, other: &Requirement) -> bool {
         (self.below, &self.except) == (other.below, &other.except)
     }
 
-    /// How far `version` is from the admitted ones: by the first of its numbers that differs.
+    /// Returns how far `version` is from the nearest allowed version. Only the first number that
+    /// differs counts, and the others are zero.
     pub fn distance(&self, version: Version) -> Version {
         let nearest = match self.below {
             below if version < below => version.max(self.least),
@@ -139,15 +145,16 @@ impl Requirement {
         }
     }
 
-    /// Whether `constraints` rule `version` out. What cannot be read rules nothing out.
+    /// Whether `constraints` exclude `version`. If either cannot be parsed, the answer is false.
     pub fn refuses(constraints: &str, version: &str) -> bool {
         let mut requirement = Requirement::default();
         let version = requirement.narrow(constraints).and(Version::parse(version));
         version.is_some_and(|it| !requirement.admits(it.0))
     }
 
-    /// The same for a module's version. A prerelease is a version of its own, which only a
-    /// constraint that names it exactly admits. Terraform takes no space after its `=`.
+    /// Like [`Requirement::refuses`] for a module's version. A prerelease is allowed only by a
+    /// constraint that names it exactly, and Terraform accepts no space after the `=` of that
+    /// constraint.
     pub fn refuses_module(constraints: &str, version: &str) -> bool {
         let exact = constraints.trim_end().trim_start_matches(['=', 'v']);
         let is_prerelease = |it: &str| it.split('+').next().is_some_and(|it| it.contains('-'));
@@ -159,7 +166,8 @@ impl Requirement {
         }
     }
 
-    /// The one of a module's `versions` that Terraform installs: the highest that is admitted.
+    /// Returns the version of a module that Terraform installs: the highest of `versions` that is
+    /// allowed.
     pub fn choose<'v>(constraints: Option<&str>, versions: &'v [String]) -> Option<&'v String> {
         let constraints = constraints.filter(|it| !it.trim().is_empty()).unwrap_or(">= 0");
         Requirement::default().narrow(constraints)?;

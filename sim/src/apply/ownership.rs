@@ -1,39 +1,45 @@
-//! Objects that are part of others: those that an owner sweeps away, and those that die with a parent.
+//! The cloud's rules for objects that are part of other objects.
+//!
+//! An *owner* removes or overwrites the parts that it does not list itself, as a security group
+//! with inline rules removes those of a separate rule resource. A *child* is deleted with its
+//! parent.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use super::Contest;
 use super::clashes::of_kind;
 use crate::address::Address;
 use crate::config::{Config, NodeId, Resource};
+use crate::conflict_index::slot_attribute;
 use crate::plan::{Action, Plan};
 use crate::provider::paths::{stem, value_at};
 use crate::provider::{ALL, Owned};
-use crate::rivals::slot_attribute;
 use crate::semantics::Quirks;
 use crate::state::{Instance, State};
 use crate::value::{Type, Value};
 
 /// The attributes by which an object of any type may be named.
-const NAMING: [&str; 5] = ["id", "name", "arn", "self_link", "fully_qualified_name"];
+const NAMING_ATTRIBUTES: [&str; 5] = ["id", "name", "arn", "self_link", "fully_qualified_name"];
 
-/// For each owner that has others to sweep away: what they all name, and the owner and those others.
-pub(super) fn owned(config: &Config, state: &State) -> impl Iterator<Item = (Value, Vec<Address>)> {
+/// Returns a conflict for each owner that removes or overwrites other instances.
+pub(super) fn conflicts(config: &Config, state: &State) -> impl Iterator<Item = Contest> {
     let of_rule = move |(owner, rule, others): &(NodeId, usize, Vec<NodeId>)| {
         let owner = config[*owner].resource()?;
         let others = others.iter().filter_map(|it| config[*it].resource());
         let rule = &owner.facts.as_ref()?.owns[*rule];
-        let holds_one =
+        let is_single_setting =
             others.clone().all(|it| it.facts.as_ref().is_some_and(|it| it.slot.is_some()));
-        Some(swept(state, owner, (rule, holds_one), others))
+        Some(conflicts_under_rule(state, owner, rule, is_single_setting, others))
     };
     config.ownerships.iter().filter_map(of_rule).flatten()
 }
 
-/// The values in `value` that are set, whatever their arguments are called. An inline block and the
-/// type that stands for it name theirs differently, and one has a flag where the other has a status.
+/// Adds to `all` the values that are set in `value`, without their argument names. An inline block
+/// and the equivalent resource type name their arguments differently, and one may have a flag where
+/// the other has a status.
 fn settings(value: &Value, all: &mut BTreeSet<String>) {
     value.any(&mut |part| {
         let text = part.convert(&Type::String, Quirks::NONE).ok();
@@ -46,29 +52,32 @@ fn settings(value: &Value, all: &mut BTreeSet<String>) {
     });
 }
 
-/// Whether `other` asks for just what the argument of `owner` does.
+/// Whether `other` sets exactly the same values as the inline argument of `owner`.
 fn agree(owner: &Instance, other: &Instance, rule: &Owned) -> bool {
-    let (mut own, mut others) = Default::default();
+    let (mut owner_settings, mut other_settings) = Default::default();
     let Some(inline) = rule.when.as_ref().and_then(|it| owner.arguments.get(it)) else {
         return false;
     };
-    settings(inline, &mut own);
+    settings(inline, &mut owner_settings);
     let arguments = other.arguments.as_map().into_iter().flat_map(|it| it.entries());
     arguments
         .filter(|(name, _)| rule.matching.values().all(|it| it != *name))
-        .for_each(|it| settings(it.1, &mut others));
-    own == others
+        .for_each(|it| settings(it.1, &mut other_settings));
+    owner_settings == other_settings
 }
 
-/// With `holds_one`, the owned type is one setting of its owner, and not one of many parts.
-fn swept<'a>(
+/// Returns a conflict for each instance of `owner` that overwrites instances of `others`. With
+/// `is_single_setting`, the owned type is one setting of its owner and not one of many parts, so
+/// there is no conflict if both set the same values.
+fn conflicts_under_rule<'a>(
     state: &State,
     owner: &Resource,
-    (rule, holds_one): (&Owned, bool),
+    rule: &Owned,
+    is_single_setting: bool,
     others: impl Iterator<Item = &'a Resource>,
-) -> Vec<(Value, Vec<Address>)> {
-    // An id is made up, and still names its object.
-    let own_part = |it: &Instance, name| {
+) -> Vec<Contest> {
+    // `slot_attribute` drops made-up values, but a made-up id still identifies its object.
+    let owner_attribute = |it: &Instance, name| {
         if name == "id" {
             it.value.get("id").cloned().unwrap_or(Value::NULL)
         } else {
@@ -85,42 +94,43 @@ fn swept<'a>(
             }
         }
     }
-    let sweeps =
-        |it: &Instance| {
-            let is_set = |value: &Value| {
-                !value.is_null()
-                    && value.as_str() != Some("")
-                    && (value.as_seq().is_none() || !value.children().is_empty())
-            };
-            rule.when
-                .as_ref()
-                .is_none_or(|name| it.arguments.get(name).is_some_and(is_set))
-                .then_some(())?;
-            let key: Vec<Value> = rule.matching.keys().map(|name| own_part(it, name)).collect();
-            let is_listed = |other: &Instance| {
-                rule.unless_listed.iter().any(|(list, name)| {
-                    it.value.get(list).zip(other.value.get(name)).is_some_and(|(list, own)| {
-                        own.is_null() || list.any(&mut |part| part == own)
-                    })
-                })
-            };
-            key.iter().any(|it| !it.is_null()).then_some(())?;
-            let others = by_slot
-                .get(&(owner.account(&it.address), key.clone()))?
-                .iter()
-                .filter(|other| other.address != it.address && !is_listed(other))
-                .filter(|other| !(holds_one && agree(it, other, rule)));
-            let writers: Vec<Address> =
-                [it].iter().chain(others).map(|it| it.address.clone()).collect();
-            let named = rule.matching.values().cloned().zip(key).filter(|it| {
-                !it.1.is_null() && it.1.children().is_empty() && it.1.as_seq().is_none()
-            });
-            (writers.len() > 1).then(|| (Value::object(named), writers))
+    let conflict_of = |instance: &Instance| {
+        let is_set = |value: &Value| {
+            !value.is_null()
+                && value.as_str() != Some("")
+                && (value.as_seq().is_none() || !value.children().is_empty())
         };
-    state.instances_of(&owner.name).iter().filter_map(|it| sweeps(it)).collect()
+        rule.when
+            .as_ref()
+            .is_none_or(|name| instance.arguments.get(name).is_some_and(is_set))
+            .then_some(())?;
+        let key: Vec<Value> =
+            rule.matching.keys().map(|name| owner_attribute(instance, name)).collect();
+        let is_listed = |other: &Instance| {
+            rule.unless_listed.iter().any(|(list, name)| {
+                instance.value.get(list).zip(other.value.get(name)).is_some_and(|(list, item)| {
+                    item.is_null() || list.any(&mut |part| part == item)
+                })
+            })
+        };
+        key.iter().any(|it| !it.is_null()).then_some(())?;
+        let others = by_slot
+            .get(&(owner.account(&instance.address), key.clone()))?
+            .iter()
+            .filter(|other| other.address != instance.address && !is_listed(other))
+            .filter(|other| !(is_single_setting && agree(instance, other, rule)));
+        let writers: Vec<Address> =
+            [instance].iter().chain(others).map(|it| it.address.clone()).collect();
+        let named = rule.matching.values().cloned().zip(key).filter(|(_, value)| {
+            !value.is_null() && value.children().is_empty() && value.as_seq().is_none()
+        });
+        (writers.len() > 1).then(|| Contest { slot: Value::object(named), writers, is_owned: true })
+    };
+    state.instances_of(&owner.name).iter().filter_map(|it| conflict_of(it)).collect()
 }
 
-/// Takes out of `state` what went with a parent that `plan` replaced, and that it did not write again.
+/// Removes from `state` the children that the cloud deleted with a replaced parent, unless `plan`
+/// changes them too.
 pub(super) fn drop_lost_children(config: &Config, plan: &Plan, state: &mut State) {
     let replaced = || {
         plan.changes
@@ -138,7 +148,8 @@ pub(super) fn drop_lost_children(config: &Config, plan: &Plan, state: &mut State
                     .as_ref()
                     .is_none_or(|flag| it.value.get(flag).and_then(Value::as_bool) == Some(true))
         };
-        let attributes = if rule.attribute == ALL { &NAMING[..] } else { &[&*rule.attribute] };
+        let attributes =
+            if rule.attribute == ALL { &NAMING_ATTRIBUTES[..] } else { &[&*rule.attribute] };
         let mut parents: FxHashMap<&Value, Vec<NodeId>> = FxHashMap::default();
         for parent in replaced().filter(is_parent) {
             let names = attributes.iter().map(|it| value_at(&parent.value, it));
@@ -146,12 +157,13 @@ pub(super) fn drop_lost_children(config: &Config, plan: &Plan, state: &mut State
                 parents.entry(name).or_default().extend(config.node_of(&parent.address.resource));
             }
         }
-        // The same name may be another object's, in another region or account.
+        // An object in another region or account may have the same name, so the child must also
+        // depend on the parent.
         let is_child = |it: &&Arc<Instance>| {
-            let Some(own) = config.node_of(&it.address.resource) else { return false };
+            let Some(child) = config.node_of(&it.address.resource) else { return false };
             let mut is_parent = |name: &Value| {
                 parents.get(name).is_some_and(|all| {
-                    all.iter().any(|it| *it != own && config.graph.upstream([own])[*it])
+                    all.iter().any(|it| *it != child && config.graph.upstream([child])[*it])
                 })
             };
             plan.change(&it.address).is_none()
