@@ -1,12 +1,10 @@
-//! Module calls: finding the module, and joining the caller's arguments to its variables.
-
-use std::sync::Arc;
+//! Loads module calls: finds the module, and binds the caller's arguments to its variables.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::Loader;
-use super::failure::Failure;
-
+use super::load_error::LoadError;
 use super::provider_versions::ProviderSources;
 use super::{
     Lowering, MissingModule, Module, ModuleId, ModuleSource, Names, NodeId, NodeKind, Repetition,
@@ -30,11 +28,12 @@ const META_ARGUMENTS: [&str; 8] = [
     "version",
 ];
 
-/// Ends the name of a configuration with `for_each`, of which each instance picks its own.
+/// The suffix of a provider reference with a computed key, such as `aws.by_region[each.key]`, where
+/// each instance may use a different configuration.
 pub(super) const BY_KEY: &str = "[*]";
 
-/// Which provider configuration each name in a module stands for. Objects made through different
-/// ones may be in different accounts, where their names do not collide.
+/// The provider configuration that each name in a module refers to. Objects created through
+/// different configurations may be in different accounts, where their names do not collide.
 #[derive(Clone, Default)]
 pub(super) struct Providers {
     configurations: BTreeMap<Text, Text>,
@@ -54,6 +53,7 @@ impl Providers {
         self.configurations.get(&name).cloned().unwrap_or(name)
     }
 
+    /// The providers of a called module: the inherited ones, overridden by the call's `providers`.
     fn passed_by(&self, call: &Body) -> Providers {
         let mut passed = self.clone();
         if let Some(ExprKind::Object(pairs)) = call.get("providers").map(|expr| &expr.kind) {
@@ -66,7 +66,7 @@ impl Providers {
     }
 }
 
-/// The configuration that a resource names or implies, in its own module's words.
+/// The provider configuration that a resource names or implies, by its name in the same module.
 pub(super) fn provider_of(kind: &str, body: &Body) -> Text {
     let implied = || kind.split('_').next().unwrap_or(kind).into();
     body.get("provider").and_then(provider_name).unwrap_or_else(implied)
@@ -112,7 +112,7 @@ impl Loader {
         block: &Block,
         names: &mut Names,
         providers: &Providers,
-    ) -> Result<Option<(ModuleId, Arc<Names>)>, Failure> {
+    ) -> Result<Option<(ModuleId, Arc<Names>)>, LoadError> {
         let (source, expr) = source(block)?;
         let (name, caller) =
             (self.nodes[call.0].name.clone(), &self.modules[self.nodes[call.0].module.0]);
@@ -166,8 +166,8 @@ impl Loader {
         let id = ModuleId(self.modules.len());
         let module = Module { path, folder, call: Some(call), nodes: 0..0, blocks, is_installed };
         let inner = self.module(module, providers.passed_by(&block.body))?;
-        if let Some(own) = names.calls.get_mut(&name) {
-            own.outputs = Some(
+        if let Some(call_names) = names.calls.get_mut(&name) {
+            call_names.outputs = Some(
                 inner
                     .outputs
                     .iter()
@@ -238,7 +238,7 @@ impl Loader {
                 &argument.value,
                 &mut lowering,
             )?;
-            self.absorb(node, lowering)?;
+            self.record_lowering(node, lowering)?;
             if let NodeKind::Variable(variable) = &mut self.nodes[node.0].kind {
                 variable.argument = Some(term);
             }
@@ -246,7 +246,8 @@ impl Loader {
         Ok(())
     }
 
-    /// Also puts `count` or `each` in scope for what `lowering` does next.
+    /// Lowers a block's `count`, `for_each` or `enabled`, and puts `count` or `each` in scope for
+    /// the expressions that `lowering` handles next.
     pub(super) fn repetition(
         &mut self,
         node: NodeId,

@@ -1,5 +1,7 @@
-//! Lists, maps, counts and flags written into the code. Users edit those as they do variables, so each
-//! gets a name by which a step can replace it.
+//! Finds the lists, maps, counts and flags that are written into the code. Users edit them as they
+//! edit variables, so each gets a name by which a step can replace it.
+//!
+//! For example, the list in `locals { zones = ["a", "b"] }` becomes the literal `local.zones`.
 
 use super::Loader;
 use super::{Callee, Lowering, Module, ModuleId, Node, NodeId, NodeKind, Term, TermKind};
@@ -9,15 +11,19 @@ use crate::syntax::Expr;
 use crate::term::Arrangement;
 use crate::value::{Text, Value};
 
+/// A value in the code that a step can replace.
 #[derive(Clone, Debug)]
 pub struct Literal {
     /// Such as `local.zones`, `module.vpc.azs` or `aws_instance.node.count`.
     pub name: Text,
+    /// What the code has there.
     pub written: Written,
+    /// Where it is written.
     pub span: Span,
     /// The declaration whose value it is part of.
     pub node: NodeId,
-    /// Whether `concat` puts more after it, so that its end is the middle of what the name stands for.
+    /// Whether `concat` appends more to it, so that adding to its end inserts into the middle of
+    /// the result.
     pub is_followed: bool,
 }
 
@@ -27,10 +33,12 @@ impl Literal {
     }
 }
 
+/// The form that a [`Literal`] has in the code.
 #[derive(Clone, Debug)]
 pub enum Written {
+    /// A constant.
     Constant(Value),
-    /// A collection of expressions, each of which stands as `{ written = n }`.
+    /// A collection of expressions. The placeholder `{ written = n }` represents the nth of them.
     Arranged(Value),
     /// A call such as `fileset(…)`, whose result is known once it has run.
     Read,
@@ -41,7 +49,8 @@ const PASS_THROUGH: [&str; 10] = [
     "concat", "distinct", "element", "flatten", "length", "merge", "range", "tolist", "tomap",
     "toset",
 ];
-/// These too, but only where the argument is plainly a collection.
+/// Functions that also pass their arguments on, but whose arguments are editable only where they
+/// are plainly collections.
 const REARRANGING: [&str; 12] = [
     "chunklist",
     "coalesce",
@@ -56,21 +65,22 @@ const REARRANGING: [&str; 12] = [
     "sort",
     "zipmap",
 ];
+/// Functions that read a collection from a file or a string.
 const READING: [&str; 5] = ["csvdecode", "fileset", "jsondecode", "split", "yamldecode"];
 
 /// What an expression's value is used as.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Usage {
+pub(super) enum ValueRole {
     /// A setting, or a document such as a policy.
     Setting,
     /// Something whose elements may become instances.
     Collection,
-    /// Likewise, and if it is an object then its members are elements and not settings.
+    /// Like `Collection`, and the members of an object count as elements and not as settings.
     Table,
 }
 
 impl Loader {
-    /// Lowers `expr`, the setting `name` of the module that `lowering` is for.
+    /// Lowers `expr`, the value of the setting `name`, and names the editable literals in it.
     pub(super) fn editable(
         &mut self,
         node: NodeId,
@@ -83,7 +93,8 @@ impl Loader {
             // The plainest literals come first, so that their names do not depend on the rest.
             self.name_plain(node, &whole, self.literals.len(), &mut term);
         }
-        let usage = if name.ends_with(".for_each") { Usage::Table } else { Usage::Collection };
+        let usage =
+            if name.ends_with(".for_each") { ValueRole::Table } else { ValueRole::Collection };
         self.name_sources(node, name, usage, &mut term, lowering);
         Ok(lowering.finish(term))
     }
@@ -93,7 +104,7 @@ impl Loader {
         &mut self,
         node: NodeId,
         name: &str,
-        usage: Usage,
+        usage: ValueRole,
         term: &mut Term,
         lowering: &Lowering,
     ) {
@@ -107,6 +118,7 @@ impl Loader {
         }
     }
 
+    /// Sets [`Literal::is_followed`] on each literal that is not the last argument of its `concat`.
     fn mark_followed(&mut self, term: &Term) {
         term.any(&mut |it| {
             let Some(("concat", [earlier @ .., _])) = it.call() else { return false };
@@ -122,7 +134,7 @@ impl Loader {
         });
     }
 
-    /// Names an argument that is one constant, or blocks of nothing but constants.
+    /// Names an argument that is a single constant, or blocks that hold only constants.
     pub(super) fn name_constant(
         &mut self,
         node: NodeId,
@@ -146,7 +158,7 @@ impl Loader {
     /// Names the collections that a called module's variables default to, as if they were passed.
     pub(super) fn name_defaults(&mut self, module: ModuleId) {
         let module = &self.modules[module.0];
-        for at in module.nodes.clone().filter(|_| is_users(module)) {
+        for at in module.nodes.clone().filter(|_| is_user_editable(module)) {
             let Node { name, kind, extent, .. } = &mut self.nodes[at];
             if let NodeKind::Variable(variable) = kind
                 && let Some(default) =
@@ -163,12 +175,14 @@ impl Loader {
         }
     }
 
-    /// `None` inside someone else's module, which is not the user's to edit.
+    /// `name` with its module's prefix. `None` in a module that is not the user's to edit.
     fn full_name(&self, name: &str, lowering: &Lowering) -> Option<String> {
         let module = &self.modules[self.nodes[lowering.names.first.0].module.0];
-        is_users(module).then(|| format!("{}{name}", module.prefix()))
+        is_user_editable(module).then(|| format!("{}{name}", module.prefix()))
     }
 
+    /// Names the constant collections and counts in `term`. `first` is the index of the first
+    /// literal of this setting, from which duplicate names are numbered.
     fn name_plain(&mut self, node: NodeId, name: &str, first: usize, term: &mut Term) {
         match &mut term.kind {
             TermKind::Constant(value) if is_collection_or_count(value) => {
@@ -194,7 +208,7 @@ impl Loader {
             TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. } => {
                 let editable = match function.name() {
                     "slice" => arguments.get_mut(2..).unwrap_or_default(),
-                    own if PASS_THROUGH.contains(&own) => arguments,
+                    callee if PASS_THROUGH.contains(&callee) => arguments,
                     _ => &mut [],
                 };
                 editable.iter_mut().for_each(|it| self.name_plain(node, name, first, it));
@@ -204,14 +218,16 @@ impl Loader {
     }
 }
 
+/// Names the literals within the terms of one node.
 struct Namer<'a> {
     loader: &'a mut Loader,
     node: NodeId,
 }
 
 impl Namer<'_> {
-    fn within(&mut self, name: &str, usage: Usage, term: &mut Term) {
-        let (span, is_source) = (term.span, usage != Usage::Setting);
+    /// Names `term` if it is an editable collection, and the literals inside it.
+    fn within(&mut self, name: &str, usage: ValueRole, term: &mut Term) {
+        let (span, is_source) = (term.span, usage != ValueRole::Setting);
         let is_read = term.call().is_some_and(|(function, _)| READING.contains(&function));
         if term.decoded_file().is_some() {
             self.loader.file_readers.push(self.node);
@@ -221,7 +237,7 @@ impl Namer<'_> {
             return wrap(term, |call| TermKind::Read(Some(name), call));
         }
         // One element alone is usually a switch or a fallback, as in `on ? [1] : []`.
-        let fewest = if usage == Usage::Table { 1 } else { 2 };
+        let fewest = if usage == ValueRole::Table { 1 } else { 2 };
         let written = match &mut term.kind {
             TermKind::Constant(value) if is_source && value.children().len() >= fewest => {
                 let name = self.add(name, Written::Constant(value.clone()), span);
@@ -235,7 +251,7 @@ impl Namer<'_> {
                     .then(|| Value::tuple((0..items.len()).map(Arrangement::element).collect()))
             }
             TermKind::Record(keys, members) => {
-                let is_table = usage == Usage::Table
+                let is_table = usage == ValueRole::Table
                     || (is_source && members.len() > 1 && members.iter().all(is_record));
                 for (key, member) in keys.iter().zip(members) {
                     self.member(|| format!("{name}.{key}"), usage, member);
@@ -251,21 +267,22 @@ impl Namer<'_> {
         }
     }
 
-    fn member(&mut self, name: impl Fn() -> String, around: Usage, term: &mut Term) {
-        let usage = if around == Usage::Setting { around } else { Usage::Collection };
+    /// Names the literals in one element of a collection that is used as `around`.
+    fn member(&mut self, name: impl Fn() -> String, around: ValueRole, term: &mut Term) {
+        let usage = if around == ValueRole::Setting { around } else { ValueRole::Collection };
         match term.constant() {
-            Some(value @ (Value::Number(_) | Value::Bool(_))) if usage != Usage::Setting => {
+            Some(value @ (Value::Number(_) | Value::Bool(_))) if usage != ValueRole::Setting => {
                 let value = value.clone();
                 let name = self.add(&name(), Written::Constant(value.clone()), term.span);
                 term.kind = TermKind::Editable(name, value);
             }
-            Some(value) if value.children().is_empty() || usage == Usage::Setting => {}
+            Some(value) if value.children().is_empty() || usage == ValueRole::Setting => {}
             _ => self.within(&name(), usage, term),
         }
     }
 
-    /// Goes on into the parts of an expression that builds no collection itself.
-    fn operands(&mut self, name: &str, usage: Usage, term: &mut Term) {
+    /// Recurses into the operands of an expression that does not build a collection itself.
+    fn operands(&mut self, name: &str, usage: ValueRole, term: &mut Term) {
         let picks = matches!(term.kind, TermKind::Index(_) | TermKind::For(_))
             || term.call().is_some_and(|(function, _)| function == "element");
         let passes_on = match (&term.kind, term.call()) {
@@ -282,16 +299,16 @@ impl Namer<'_> {
             ),
         };
         for (at, child) in term.children_mut().into_iter().enumerate() {
-            let own = match () {
-                () if picks && at == 0 => Usage::Collection,
+            let child_usage = match () {
+                () if picks && at == 0 => ValueRole::Collection,
                 () if passes_on => usage,
-                () => Usage::Setting,
+                () => ValueRole::Setting,
             };
-            self.within(name, own, child);
+            self.within(name, child_usage, child);
         }
     }
 
-    /// Lists a literal under `name`, or under that with the first number that is free.
+    /// Records a literal as `name`, or as `name#2`, `name#3` and so on if that is taken.
     fn add(&mut self, name: &str, written: Written, span: Span) -> Text {
         let Loader { literals, literal_positions: positions, .. } = &mut *self.loader;
         let numbered = (2..).map(|number| format!("{name}#{number}"));
@@ -304,12 +321,13 @@ impl Namer<'_> {
     }
 }
 
-/// An example is for the inputs of the module above it, which is checked by itself.
-fn is_users(module: &Module) -> bool {
+/// Whether the module's literals are the user's to edit. That excludes installed modules, and the
+/// module that an example calls as `../..`, which is checked separately.
+fn is_user_editable(module: &Module) -> bool {
     !module.is_installed && (module.call.is_none() || module.folder.iter().any(|it| it != ".."))
 }
 
-/// Nested blocks are not folded when they are lowered, even if all in them is constant.
+/// The value of a constant term. Lowering does not fold nested blocks, so this looks inside them.
 fn constant_of(term: &Term) -> Option<Value> {
     let parts = || term.children().map(constant_of).collect::<Option<Vec<_>>>();
     match &term.kind {
@@ -324,7 +342,7 @@ fn constant_of(term: &Term) -> Option<Value> {
 }
 
 fn wrap(term: &mut Term, around: impl FnOnce(Box<Term>) -> TermKind) {
-    let kind = std::mem::replace(&mut term.kind, TermKind::Own);
+    let kind = std::mem::replace(&mut term.kind, TermKind::SelfObject);
     term.kind = around(Box::new(Term { kind, span: term.span }));
 }
 
@@ -332,7 +350,7 @@ fn refers_to_something(term: &Term) -> bool {
     use TermKind::*;
     matches!(
         term.kind,
-        Declared(_) | Output { .. } | InstanceKey | EachValue | Own | Workspace | Bound(_)
+        Declared(_) | Output { .. } | InstanceKey | EachValue | SelfObject | Workspace | Bound(_)
     ) || matches!(&term.kind, Call { callee: Callee::BuiltIn(it), .. } if it.is_volatile())
 }
 

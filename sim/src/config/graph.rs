@@ -1,4 +1,4 @@
-//! Which declaration depends on which.
+//! The dependency graph of a configuration's declarations.
 
 use std::sync::OnceLock;
 
@@ -9,18 +9,19 @@ use petgraph::visit::DfsPostOrder;
 
 use super::{Module, Node, NodeId, NodeKind, NodeSet};
 
-/// An edge runs from a node to one that it needs.
+/// The dependencies between nodes. An edge runs from a node to a node that it needs.
 #[derive(Debug, Default)]
 pub struct Graph {
     edges: DiGraph<(), ()>,
     order: Vec<NodeId>,
-    /// By node, where it stands in the order.
+    /// The index of each node in `order`.
     positions: Vec<usize>,
+    /// Caches [`Graph::ancestry`] for each node.
     ancestries: Vec<OnceLock<NodeSet>>,
 }
 
 impl Graph {
-    /// Fails with the nodes of a cycle.
+    /// If there is a cycle, the error lists its nodes.
     pub(super) fn build(nodes: &[Node], modules: &[Module]) -> Result<Graph, Vec<NodeId>> {
         let mut edges = DiGraph::with_capacity(nodes.len(), nodes.len() * 2);
         nodes.iter().for_each(|_| _ = edges.add_node(()));
@@ -42,15 +43,16 @@ impl Graph {
                 .for_each(|need| _ = edges.add_edge(NodeIndex::new(at), NodeIndex::new(need), ()));
         }
         if let Err(cycle) = toposort(&edges, None) {
-            let ring =
-                kosaraju_scc(&edges).into_iter().find(|ring| ring.contains(&cycle.node_id()));
-            let mut ring: Vec<_> =
-                ring.into_iter().flatten().map(|it| NodeId(it.index())).collect();
-            ring.sort();
-            return Err(ring);
+            let component = kosaraju_scc(&edges)
+                .into_iter()
+                .find(|component| component.contains(&cycle.node_id()));
+            let mut component: Vec<_> =
+                component.into_iter().flatten().map(|it| NodeId(it.index())).collect();
+            component.sort();
+            return Err(component);
         }
         // Unlike `toposort`, this keeps the order of declaration where it can, so a variable's
-        // validation fails before what it guards does.
+        // validation fails before the expressions that it guards.
         let mut order = Vec::with_capacity(nodes.len());
         let mut search = DfsPostOrder::empty(&edges);
         for start in edges.node_indices() {
@@ -62,39 +64,42 @@ impl Graph {
         Ok(Graph { edges, order, positions, ancestries: vec![OnceLock::new(); nodes.len()] })
     }
 
-    /// Every node, each after all that it needs.
+    /// Every node, each after its dependencies.
     pub fn order(&self) -> &[NodeId] {
         &self.order
     }
 
+    /// The index of `node` in [`Graph::order`].
     pub fn position(&self, node: NodeId) -> usize {
         self.positions[node.0]
     }
 
-    /// [`Graph::upstream`] of one node, which is kept for those who ask at every step.
+    /// [`Graph::upstream`] of one node. It is cached, since every step asks for it.
     pub(crate) fn ancestry(&self, node: NodeId) -> &NodeSet {
         self.ancestries[node.0].get_or_init(|| self.upstream([node]))
     }
 
+    /// The direct dependencies of `node`.
     pub fn needs(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         self.neighbours(node, Direction::Outgoing)
     }
 
+    /// The nodes that depend directly on `node`.
     pub fn needed_by(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         self.neighbours(node, Direction::Incoming)
     }
 
-    /// `nodes`, and all that they need, however indirectly.
+    /// `nodes` and their transitive dependencies.
     pub fn upstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
         self.closure(nodes, |node| self.needs(node))
     }
 
-    /// `nodes`, and all that need them, however indirectly.
+    /// `nodes` and their transitive dependents.
     pub fn downstream(&self, nodes: impl IntoIterator<Item = NodeId>) -> NodeSet {
         self.closure(nodes, |node| self.needed_by(node))
     }
 
-    /// `nodes`, and all that `next` leads to from them, however indirectly.
+    /// `nodes` and every node that can be reached from them by following `next`.
     pub fn closure<Next: Iterator<Item = NodeId>>(
         &self,
         nodes: impl IntoIterator<Item = NodeId>,

@@ -1,4 +1,5 @@
-//! The remote modules that `terraform init` installed, and whether each is still the one called for.
+//! Reads the manifest of the modules that `terraform init` installed, and finds a copy that still
+//! matches a call's `source` and `version`.
 
 use std::path::{Path, PathBuf};
 
@@ -13,9 +14,9 @@ use crate::semantics::Requirement;
 #[serde(rename_all = "PascalCase")]
 pub(super) struct Manifest {
     modules: Vec<InstalledModule>,
-    /// Those of another copy of the root, whose keys say nothing of this one's calls.
+    /// The modules installed for another revision of the root. They are used as a fallback.
     #[serde(skip)]
-    lent: Vec<InstalledModule>,
+    fallbacks: Vec<InstalledModule>,
 }
 
 #[derive(Deserialize)]
@@ -30,25 +31,30 @@ struct InstalledModule {
     inside: PathBuf,
 }
 
-/// Why the code of a module is not there to load.
+/// Why a called module could not be loaded.
 #[derive(Clone, Debug, PartialEq)]
 pub enum MissingModule {
+    /// It is remote, and there is no copy of it.
     NotInstalled,
-    /// A local folder has none, as when a git submodule was not fetched.
+    /// Its local folder has no code, as when a git submodule was not fetched.
     NoCode,
     /// Its `source` or `version` is an expression, whose value has not been given.
     Computed,
+    /// The installed copy is from another `source`.
     OtherSource,
+    /// The installed copy does not meet the call's `version`.
     OtherVersion {
+        /// The version that is installed.
         installed: String,
+        /// The call's constraint.
         wanted: String,
     },
-    /// It was looked for, and this is why it cannot be had.
+    /// It cannot be fetched, for this reason.
     Unavailable(String),
 }
 
 impl Manifest {
-    /// Splits each folder into a package, under `root`, and a folder within that.
+    /// Splits each module's folder into the package's folder, under `root`, and a path within it.
     pub fn located(mut self, root: &Path, modules_folder: &Path) -> Manifest {
         for module in &mut self.modules {
             let usual = tidy(&modules_folder.join(&module.key));
@@ -60,28 +66,32 @@ impl Manifest {
         self
     }
 
-    pub fn lend(&mut self, other: Manifest) {
-        self.lent = other.modules;
+    pub fn add_fallbacks(&mut self, other: Manifest) {
+        self.fallbacks = other.modules;
     }
 
-    /// The copy for the call `key`, or else one that is installed under another name.
+    /// The copy installed for the call `key`, or else a matching copy installed for another call.
     pub fn package(&self, key: &str, request: &Request) -> Result<Package, MissingModule> {
-        let own = self.modules.iter().find(|module| module.key == key);
-        own.map_or(Err(MissingModule::NotInstalled), |it| it.serve(request)).or_else(|why| {
-            let others = self.modules.iter().chain(&self.lent).filter(|it| it.source.is_some());
-            let mut others =
-                Vec::from_iter(others.filter_map(|it| Some((it, it.serve(request).ok()?))));
-            // The same call in the other version has the copy that this one would have.
-            others.sort_by_key(|it| it.0.key != key);
-            others.into_iter().next().map(|it| it.1).ok_or(why)
-        })
+        let for_call = self.modules.iter().find(|module| module.key == key);
+        for_call.map_or(Err(MissingModule::NotInstalled), |it| it.matching(request)).or_else(
+            |why| {
+                let others =
+                    self.modules.iter().chain(&self.fallbacks).filter(|it| it.source.is_some());
+                let mut others =
+                    Vec::from_iter(others.filter_map(|it| Some((it, it.matching(request).ok()?))));
+                // Prefer the copy for the same call in the other revision: `init` would install that here.
+                others.sort_by_key(|(module, _)| module.key != key);
+                others.into_iter().next().map(|(_, package)| package).ok_or(why)
+            },
+        )
     }
 }
 
 impl InstalledModule {
-    fn serve(&self, request: &Request) -> Result<Package, MissingModule> {
+    /// This copy, if it has the source and the version that `request` asks for.
+    fn matching(&self, request: &Request) -> Result<Package, MissingModule> {
         let installed = self.source.as_deref().map(ModuleSource::parse);
-        if installed.is_some_and(|it| !ModuleSource::parse(&request.source).is_spelled_out_as(&it))
+        if installed.is_some_and(|it| !ModuleSource::parse(&request.source).matches_installed(&it))
         {
             return Err(MissingModule::OtherSource);
         }

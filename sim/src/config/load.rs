@@ -1,4 +1,5 @@
-//! Loads a tree of modules: declares each one's names, loads what it calls, then lowers it.
+//! Loads a tree of modules. For each module it declares the names, loads the called modules, and
+//! then lowers the expressions to terms.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::call::{Providers, declared_name};
-use super::failure::Failure;
+use super::load_error::LoadError;
 use super::{
     Config, Folder, Graph, Lowering, Module, ModuleId, Node, NodeId, NodeKind, ProviderVersions,
     RepetitionKind, Slot, read_blocks, values,
@@ -25,10 +26,10 @@ use crate::syntax::{Attribute, Block, ExprKind};
 use crate::term::names::{CallNames, Names};
 use crate::value::{Digest, Text};
 
-/// Blocks that change no plan of ours.
+/// Kinds of block that do not affect the simulated plan.
 const IGNORED_BLOCKS: [&str; 5] = ["action", "check", "ephemeral", "language", "provider"];
 
-/// What a node is yet to be made from.
+/// The syntax of a node that is declared but not lowered yet.
 enum Pending<'a> {
     Variable(&'a Block),
     Validation(&'a Block),
@@ -40,6 +41,7 @@ enum Pending<'a> {
 }
 
 impl Config {
+    /// Loads the root module in `folder` and the modules that it calls. It downloads nothing.
     pub fn load(folder: Folder, options: LoadOptions) -> Result<Config, Diagnostic> {
         let folder = folder.without_mounts();
         let mut loader = Loader {
@@ -82,8 +84,8 @@ impl Config {
         };
         match loader.module(root, Providers::default()) {
             Ok(names) => loader.finish(&names),
-            Err(Failure::At(fault)) => Err(fault.locate(&loader.sources)),
-            Err(Failure::Located(diagnostic)) => Err(diagnostic),
+            Err(LoadError::Unlocated(fault)) => Err(fault.locate(&loader.sources)),
+            Err(LoadError::Located(diagnostic)) => Err(diagnostic),
         }
     }
 
@@ -94,6 +96,7 @@ impl Config {
 }
 
 impl Loader {
+    /// The blocks of the module in `path`, which is parsed once. `None` if it has no code.
     pub(super) fn blocks(&mut self, path: &Path) -> Result<Option<Arc<Vec<Block>>>, Diagnostic> {
         // Many calls may share one copy of a module.
         let place = self.folder.full_path_on_disk(path);
@@ -105,11 +108,12 @@ impl Loader {
         Ok(self.parsed.get(&place).cloned())
     }
 
+    /// Loads `module` and the modules that it calls, and returns its names.
     pub(super) fn module(
         &mut self,
         module: Module,
         mut providers: Providers,
-    ) -> Result<Arc<Names>, Failure> {
+    ) -> Result<Arc<Names>, LoadError> {
         let (id, blocks) = (ModuleId(self.modules.len()), module.blocks.clone());
         let path = if module.call.is_none() {
             ".".into()
@@ -161,14 +165,18 @@ impl Loader {
                 }
             };
             self.nodes[node.0].kind = kind;
-            self.absorb(node, lowering)?;
+            self.record_lowering(node, lowering)?;
             block.into_iter().for_each(|it| self.side_input(node, it, &names));
         }
         Ok(self.names.entry(id).or_insert(Arc::new(names)).clone())
     }
 
-    /// Gives a node what the lowering of its expressions found.
-    pub(super) fn absorb(&mut self, node: NodeId, lowering: Lowering) -> Result<(), Fault> {
+    /// Stores the references, features and counts that lowering a node's expressions found.
+    pub(super) fn record_lowering(
+        &mut self,
+        node: NodeId,
+        lowering: Lowering,
+    ) -> Result<(), Fault> {
         self.features.extend(lowering.features);
         self.nodes[node.0].caches = lowering.caches;
         self.nodes[node.0].references = lowering.references;
@@ -177,6 +185,7 @@ impl Loader {
         limits::EXPRESSIONS.check(self.expressions).map_err(|limit| Fault::new(span, limit))
     }
 
+    /// Adds the nodes and names that `block` declares, and queues the nodes for lowering.
     fn declare<'a>(
         &mut self,
         module: ModuleId,
@@ -224,10 +233,10 @@ impl Loader {
             }
             (mode @ ("resource" | "data"), [kind, name]) => {
                 let mode = if mode == "data" { Mode::Data } else { Mode::Managed };
-                let own = BlockName { mode, kind: kind.text.clone(), name: name.text.clone() };
+                let full = BlockName { mode, kind: kind.text.clone(), name: name.text.clone() };
                 let id =
-                    add(&name.text, header, extent, Some(Pending::Resource(block, own.clone())));
-                names.resources.insert(own, (id, repetition_kind(block)?)).is_some()
+                    add(&name.text, header, extent, Some(Pending::Resource(block, full.clone())));
+                names.resources.insert(full, (id, repetition_kind(block)?)).is_some()
             }
             ("module", [name]) => {
                 let start = add(&name.text, header, extent, Some(Pending::Call(block)));
@@ -263,6 +272,7 @@ impl Loader {
         }
     }
 
+    /// Handles a top-level block that declares no node, and rejects a malformed one.
     fn other_block(&mut self, module: ModuleId, block: &Block) -> Result<(), Fault> {
         self.other_blocks += 1;
         let fault = |message| Err(Fault::new(block.header(), message));
@@ -302,7 +312,7 @@ impl Loader {
             names: self.names,
             literal_positions: self.literal_positions,
             file_readers: self.file_readers,
-            outsiders: FxHashMap::default(),
+            external_nodes: FxHashMap::default(),
             names_files: Default::default(),
             adviser: None,
             asking_to_create_first: Vec::new(),
@@ -336,13 +346,13 @@ impl Loader {
             provider_versions: self.provider_versions,
             stand_ins: self.stand_ins,
         };
-        join_providers(&mut config);
-        super::kinship::relate(&mut config);
+        link_regions(&mut config);
+        super::type_relations::collect(&mut config);
         let data = config.resources().filter(|(_, it)| !it.is_managed()).map(|(id, _)| id);
-        let outsiders = data.chain(config.missing_modules.keys().copied());
-        config.outsiders = outsiders.map(|id| (config.describe(id).into(), id)).collect();
-        config.graph =
-            Graph::build(&config.nodes, &config.modules).map_err(|ring| cycle(&config, &ring))?;
+        let external_nodes = data.chain(config.missing_modules.keys().copied());
+        config.external_nodes = external_nodes.map(|id| (config.describe(id).into(), id)).collect();
+        config.graph = Graph::build(&config.nodes, &config.modules)
+            .map_err(|cycle| cycle_error(&config, &cycle))?;
         config.environment.placeholders = placeholders(&config);
         let asking = config.resources().filter(|(_, it)| it.lifecycle.create_before_destroy);
         config.asking_to_create_first = asking.map(|(id, _)| id).collect();
@@ -356,8 +366,8 @@ impl Loader {
     }
 }
 
-/// Tells each data source whose result depends on the region where to find that.
-fn join_providers(config: &mut Config) {
+/// Links each data source whose result depends on the region to the provider block that sets it.
+fn link_regions(config: &mut Config) {
     let has_region =
         |node: &Node| matches!(&node.kind, NodeKind::Provider(it) if it.region.is_some());
     let providers = config.nodes().filter(|(_, node)| has_region(node));
@@ -372,6 +382,7 @@ fn join_providers(config: &mut Config) {
     }
 }
 
+/// Finds the expressions whose values may be placeholders for the results of data sources.
 fn placeholders(config: &Config) -> Placeholders {
     let mut found = Placeholders::default();
     for node in config.graph.order().iter().map(|&id| &config[id]) {
@@ -401,15 +412,16 @@ fn repetition_kind(block: &Block) -> Result<RepetitionKind, Fault> {
     }
 }
 
-fn cycle(config: &Config, ring: &[NodeId]) -> Diagnostic {
+/// The error for the nodes of a dependency cycle.
+fn cycle_error(config: &Config, cycle: &[NodeId]) -> Diagnostic {
     const MOST_NAMED: usize = 8;
     let mut names: Vec<_> =
-        ring.iter().take(MOST_NAMED).map(|&id| format!("`{}`", config.describe(id))).collect();
+        cycle.iter().take(MOST_NAMED).map(|&id| format!("`{}`", config.describe(id))).collect();
     names.dedup();
-    let rest = if ring.len() > MOST_NAMED { ", …" } else { "" };
-    let first = &config[ring[0]];
+    let rest = if cycle.len() > MOST_NAMED { ", …" } else { "" };
+    let first = &config[cycle[0]];
     let closing =
-        first.references.iter().chain(&first.depends_on).find(|it| ring.contains(&it.node));
+        first.references.iter().chain(&first.depends_on).find(|it| cycle.contains(&it.node));
     let message = format!("a cycle of references: {}{rest}", names.join(", "));
     Fault::new(closing.map_or(first.span, |it| it.span), message).locate(&config.sources)
 }

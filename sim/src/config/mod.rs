@@ -1,16 +1,19 @@
-//! A loaded configuration: every declaration of every module, with names resolved and ordered.
+//! A loaded configuration: every declaration of every module, with names resolved and dependencies
+//! ordered.
+//!
+//! [`Config::load`] reads a root module and the modules that it calls. Each declaration becomes a
+//! [`Node`], whose expressions are [`Term`]s, and a [`Graph`] records which node needs which.
 
 mod call;
+mod depends_on_chains;
 mod editable;
-mod failure;
+mod external_reads;
 mod graph;
 mod installed;
-mod kinship;
 mod load;
+mod load_error;
 mod module_files;
-mod module_waits;
 mod options;
-mod outside;
 mod provider;
 mod provider_versions;
 mod refactoring;
@@ -18,6 +21,7 @@ mod remote;
 mod resource;
 mod side_inputs;
 mod source;
+mod type_relations;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -56,63 +60,80 @@ pub use crate::term::{
 use crate::term::{LazyDependencies, Lowering, Names};
 use crate::value::{Digest, Text, Value};
 
+/// A root module and all the modules that it calls, ready to plan.
 #[derive(Debug)]
 pub struct Config {
+    /// The root module's folder.
     pub folder: Folder,
+    /// The options that it was loaded with.
     pub options: LoadOptions,
+    /// The text of every file of code, for showing spans.
     pub sources: Sources,
     /// The root is first. A module that is called twice appears twice.
     pub modules: Vec<Module>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) names: FxHashMap<ModuleId, Arc<Names>>,
+    /// The dependencies between the nodes.
     pub graph: Graph,
     /// The calls whose modules could not be loaded.
     pub missing_modules: BTreeMap<NodeId, MissingModule>,
+    /// Settings that do not affect the simulated plan, such as provisioners.
     pub side_inputs: Vec<SideInput>,
+    /// The `moved` blocks of all modules.
     pub moves: Vec<Move>,
+    /// The `removed` blocks of all modules.
     pub removals: Vec<Removal>,
-    /// What `import` blocks adopt. One with `for_each` has no keys.
+    /// The targets of `import` blocks. Computed keys, as in an import with `for_each`, are dropped.
     pub imports: Vec<Pattern>,
+    /// The values written in the code that a step can edit.
     pub literals: Vec<Literal>,
-    /// What a release must read to load this.
+    /// The language features that a release must support to load this code.
     pub features: Features,
+    /// The `required_version` constraints of all modules, combined.
     pub requirement: Requirement,
+    /// The locked and required versions of each provider.
     pub provider_versions: ProviderVersions,
+    /// The provider versions whose facts are used in place of a version that has none.
     pub stand_ins: BTreeSet<StandIn>,
-    /// Who is asked about each change to an instance. Set it before anything is planned.
+    /// Asks real providers about each change to an instance. Set it before anything is planned.
     pub adviser: Option<Arc<dyn Adviser>>,
     /// Equal for two loads of the same code.
     pub digest: Digest,
     resources: BTreeMap<Arc<ResourceName>, NodeId>,
     root_variables: FxHashMap<Text, NodeId>,
-    /// By name, a position among the literals.
+    /// The index in `literals` of each literal, by name.
     literal_positions: FxHashMap<Text, usize>,
     /// The declarations that decode a data file.
     file_readers: Vec<NodeId>,
-    /// The data sources and the missing modules, by name. Their results come from outside.
-    outsiders: FxHashMap<Text, NodeId>,
-    /// Whether one of those may be given a path. It takes a look at the disk, so it is worked out on demand.
+    /// The data sources and the missing modules, by name. Their results come from outside the code.
+    external_nodes: FxHashMap<Text, NodeId>,
+    /// Caches `may_name_files`, which has to look at the disk.
     names_files: std::sync::OnceLock<bool>,
     /// The resources that set `create_before_destroy`.
     pub(crate) asking_to_create_first: Vec<NodeId>,
-    /// Those, and all that they depend on, to which the setting spreads.
+    /// The resources that set `create_before_destroy`, and their dependencies, which inherit it.
     pub(crate) creating_first: NodeSet,
     pub(crate) order: Arc<Order>,
-    /// A resource, the position of one of its `owns` facts, and the resources of the type that it owns.
+    /// Each `owns` fact that applies here: the owning resource, the index of the fact, and the
+    /// resources of the owned type.
     pub(crate) ownerships: Vec<(NodeId, usize, Vec<NodeId>)>,
-    /// Each type that dies with a parent which is declared here too.
+    /// Each `dies_with` fact whose parent type is declared here too, with the child's type.
     pub(crate) parentages: Vec<(Text, Parent)>,
     pub(crate) environment: Environment,
 }
 
+/// The root module, or the module that one `module` block calls.
 #[derive(Debug)]
 pub struct Module {
-    /// The names of the calls that lead here.
+    /// The names of the calls that lead here from the root.
     pub path: Vec<Text>,
+    /// Its folder, relative to the root module.
     pub folder: PathBuf,
+    /// The start node of the call. `None` for the root.
     pub call: Option<NodeId>,
-    /// Its own nodes, without those of the modules that it calls.
+    /// The indexes of its nodes, excluding those of the modules that it calls.
     pub(crate) nodes: std::ops::Range<usize>,
+    /// Its top-level blocks, with override files merged in.
     pub blocks: Arc<Vec<Block>>,
     /// Whether it, or a module that leads to it, came from a registry or a repository.
     pub is_installed: bool,
@@ -121,79 +142,110 @@ pub struct Module {
 /// One declaration.
 #[derive(Debug)]
 pub struct Node {
+    /// The module that declares it.
     pub module: ModuleId,
+    /// Where a module instance stores its value.
     pub slot: Slot,
+    /// Its name without a prefix or a type, such as `web` for `aws_instance.web`.
     pub name: Text,
     /// The block's header, or a local's name.
     pub span: Span,
     /// The whole block.
     pub extent: Span,
+    /// What it declares.
     pub kind: NodeKind,
+    /// The nodes that its expressions refer to.
     pub references: Vec<Reference>,
+    /// The nodes that its `depends_on` lists.
     pub depends_on: Vec<Reference>,
-    /// How many shared terms it has.
+    /// How many cache slots its shared terms need.
     pub(crate) caches: usize,
-    /// Those of its value, or of its `for_each`.
+    /// What its value or its `for_each` reads, for memoisation.
     pub(crate) dependencies: LazyDependencies,
 }
 
+/// What a node declares.
 #[derive(Debug)]
 pub enum NodeKind {
+    /// An input variable.
     Variable(Box<Variable>),
-    /// A variable's validations. They stand apart because they may refer to what refers to it.
+    /// A variable's validations. They are a separate node because they may refer to nodes that
+    /// depend on the variable.
     Validation(Vec<Condition>),
+    /// A local value.
     Local(Term),
+    /// An output value.
     Output {
+        /// Its `value`.
         value: Term,
+        /// Whether it sets `sensitive`.
         is_sensitive: bool,
+        /// Its preconditions.
         conditions: Vec<Condition>,
     },
+    /// A resource or a data source.
     Resource(Box<Resource>),
-    /// Makes the instances of a module. `module` is `None` if it is not installed.
+    /// The start of a module call, which creates the module's instances.
     CallStart {
+        /// The call's `count` or `for_each`.
         repetition: Repetition,
+        /// `None` if the module could not be loaded.
         module: Option<ModuleId>,
+        /// The `source`, as it is written.
         source: Text,
     },
-    /// Gathers the outputs of the call whose start is the node before.
+    /// The end of a module call, which gathers its outputs. It directly follows the call's start.
     CallEnd,
-    /// Its value is its region.
+    /// A provider configuration. The node's value is the region.
     Provider(Box<Provider>),
 }
 
+/// A `variable` block.
 #[derive(Debug)]
 pub struct Variable {
+    /// Its type, which is `any` if none is written.
     pub constraint: Constraint,
     /// Whether a `type` is written.
     pub is_typed: bool,
+    /// Its default, converted to the type.
     pub default: Option<Value>,
+    /// Whether it is `sensitive` or `ephemeral`.
     pub is_sensitive: bool,
+    /// Whether it is `ephemeral`.
     pub is_ephemeral: bool,
+    /// False if it sets `nullable = false`.
     pub is_nullable: bool,
-    /// What the module's caller gives, in the caller's scope.
+    /// The argument that the module's caller passes. It is evaluated in the caller's scope.
     pub argument: Option<Term>,
-    /// What a step calls the default, where the caller gives nothing.
+    /// The name under which a step can edit the default, if the caller passes no argument.
     pub(crate) default_name: Option<Text>,
 }
 
+/// A `validation`, `precondition` or `postcondition` block.
 #[derive(Debug)]
 pub struct Condition {
+    /// The `condition` expression.
     pub test: Term,
     /// The `error_message`, if it is plain text.
     pub message: Option<Text>,
     pub(crate) dependencies: LazyDependencies,
 }
 
+/// What decides the instances of a resource or a module call.
 #[derive(Debug)]
 pub enum Repetition {
+    /// Exactly one instance, with no key.
     Single,
     /// OpenTofu's `enabled`: one instance with no key, or none.
     Enabled(Term),
+    /// A `count`.
     Count(Term),
+    /// A `for_each`.
     ForEach(Term),
 }
 
 impl Repetition {
+    /// How the instances are keyed.
     pub fn kind(&self) -> RepetitionKind {
         match self {
             Repetition::Single | Repetition::Enabled(_) => RepetitionKind::Single,
@@ -202,6 +254,7 @@ impl Repetition {
         }
     }
 
+    /// The expression of the `count`, `for_each` or `enabled`.
     pub fn term(&self) -> Option<&Term> {
         match self {
             Repetition::Single => None,
@@ -213,25 +266,28 @@ impl Repetition {
 }
 
 impl Node {
+    /// The resource or data source that it declares, if any.
     pub fn resource(&self) -> Option<&Resource> {
         if let NodeKind::Resource(resource) = &self.kind { Some(resource) } else { None }
     }
 
+    /// The variable that it declares, if any.
     pub fn variable(&self) -> Option<&Variable> {
         if let NodeKind::Variable(variable) = &self.kind { Some(variable) } else { None }
     }
 
-    /// Its value or its arguments, and its `count` or `for_each`.
+    /// The terms of its value or its arguments, and of its `count` or `for_each`.
     pub fn terms(&self) -> impl Iterator<Item = &Term> {
-        let own = match &self.kind {
+        let main = match &self.kind {
             NodeKind::Local(term) | NodeKind::Output { value: term, .. } => Some(term),
             NodeKind::Variable(variable) => variable.argument.as_ref(),
             _ => self.repetition().and_then(Repetition::term),
         };
-        own.into_iter()
+        main.into_iter()
             .chain(self.resource().into_iter().flat_map(|it| &it.arguments).map(|it| &it.term))
     }
 
+    /// `None` unless it is a resource or the start of a module call.
     pub fn repetition(&self) -> Option<&Repetition> {
         match &self.kind {
             NodeKind::Resource(resource) => Some(&resource.repetition),
@@ -258,6 +314,7 @@ impl std::ops::Index<ModuleId> for Config {
 }
 
 impl Config {
+    /// What is known about providers and clouds.
     pub fn knowledge(&self) -> &Knowledge {
         &self.options.knowledge
     }
@@ -272,11 +329,12 @@ impl Config {
         self.nodes.iter().enumerate().map(|(at, node)| (NodeId(at), node))
     }
 
+    /// The id of every module, starting with the root.
     pub fn module_ids(&self) -> impl Iterator<Item = ModuleId> + use<> {
         (0..self.modules.len()).map(ModuleId)
     }
 
-    /// The module that a call's start or end is for, if it is there.
+    /// The module that `call`, a call's start or end, refers to. `None` if it was not loaded.
     pub fn module_called(&self, call: NodeId) -> Option<ModuleId> {
         match self[call].kind {
             NodeKind::CallStart { module, .. } => module,
@@ -297,7 +355,7 @@ impl Config {
         }
     }
 
-    /// What a call whose module is missing asks for.
+    /// The package to fetch for a call whose module is missing.
     pub fn request_of(&self, call: NodeId) -> Option<Request> {
         let (source, version) =
             self.missing_modules.get(&call).and_then(|_| self.called_for(call))?;
@@ -316,10 +374,12 @@ impl Config {
         }
     }
 
+    /// The node of the resource or data source `name`.
     pub fn node_of(&self, name: &ResourceName) -> Option<NodeId> {
         self.resources.get(name).copied()
     }
 
+    /// The resource or data source `name`.
     pub fn resource(&self, name: &ResourceName) -> Option<&Resource> {
         self[self.node_of(name)?].resource()
     }
@@ -329,23 +389,27 @@ impl Config {
         self.resources.values().filter_map(|&id| Some((id, self[id].resource()?)))
     }
 
+    /// The declarations of one module, excluding those of the modules that it calls.
     pub fn nodes_of(&self, module: ModuleId) -> impl Iterator<Item = (NodeId, &Node)> {
         self[module].nodes.clone().map(|at| (NodeId(at), &self.nodes[at]))
     }
 
+    /// The variables of the root module, in order of declaration.
     pub fn root_variables(&self) -> impl Iterator<Item = (NodeId, &Text, &Variable)> {
         self.nodes_of(ModuleId(0)).filter_map(|(id, node)| Some((id, &node.name, node.variable()?)))
     }
 
+    /// The root module's variable `name`.
     pub fn root_variable(&self, name: &str) -> Option<&Variable> {
         self[*self.root_variables.get(name)?].variable()
     }
 
+    /// The editable literal `name`, such as `local.zones`.
     pub fn literal(&self, name: &str) -> Option<&Literal> {
         self.literal_positions.get(name).map(|&at| &self.literals[at])
     }
 
-    /// The value that the code, a data file or another root gives the literal `name`.
+    /// The unedited value of the literal `name`, from the code, a data file or another root.
     pub fn written(&self, name: &str) -> Option<Value> {
         match self.literal(name).map(|it| &it.written) {
             Some(Written::Constant(value) | Written::Arranged(value)) => Some(value.clone()),
@@ -363,20 +427,21 @@ impl Config {
         name.starts_with('.') && self.folder.has_file(name.as_ref())
     }
 
-    /// For a name such as `data.aws_ami.base.id`: the data source or the missing module whose
-    /// result it is part of, and the way to that part.
+    /// Splits a name such as `data.aws_ami.base.id` into the node of the data source or missing
+    /// module, and the path within its result.
     pub fn result<'n>(&self, name: &'n str) -> Option<(NodeId, std::str::Split<'n, char>)> {
         name.match_indices('.').find_map(|(at, _)| {
-            Some((*self.outsiders.get(&name[..at])?, name[at + 1..].split('.')))
+            Some((*self.external_nodes.get(&name[..at])?, name[at + 1..].split('.')))
         })
     }
 
     /// The declarations that may read the variable, literal, data file or result `name`.
     pub fn nodes_of_input(&self, name: &str) -> Vec<NodeId> {
-        let own = self.root_variables.get(name).copied().or_else(|| Some(self.literal(name)?.node));
-        match own.or_else(|| Some(self.result(name)?.0)) {
+        let node =
+            self.root_variables.get(name).copied().or_else(|| Some(self.literal(name)?.node));
+        match node.or_else(|| Some(self.result(name)?.0)) {
             None if name.starts_with('.') => self.file_readers.clone(),
-            own => own.into_iter().collect(),
+            node => node.into_iter().collect(),
         }
     }
 
@@ -386,7 +451,7 @@ impl Config {
         std::iter::successors(around(&node), around)
     }
 
-    /// A node as a reference from the root would name it, without instance keys.
+    /// The address of a node without instance keys, such as `module.app.var.zones`.
     pub fn describe(&self, id: NodeId) -> String {
         let node = &self[id];
         let kind = match &node.kind {
@@ -402,12 +467,13 @@ impl Config {
 }
 
 impl Module {
-    /// Such as `module.app.`, which starts the address of all that is in it.
+    /// The start of every address in the module, such as `module.app.`. It is empty for the root.
     pub fn prefix(&self) -> String {
         self.path.iter().map(|name| format!("module.{name}.")).collect()
     }
 }
 
+/// The state of a load in progress. Most fields end up in the [`Config`].
 struct Loader {
     folder: Folder,
     options: LoadOptions,
@@ -423,13 +489,16 @@ struct Loader {
     literal_positions: FxHashMap<Text, usize>,
     file_readers: Vec<NodeId>,
     features: Features,
+    /// The manifest of installed modules, which is read on first use.
     installed: Option<Manifest>,
     missing_modules: BTreeMap<NodeId, MissingModule>,
     provider_versions: ProviderVersions,
     stand_ins: BTreeSet<StandIn>,
     requirement: Requirement,
+    /// How many expressions have been lowered, to check against the limit.
     expressions: usize,
     /// How many blocks made no node.
     other_blocks: usize,
+    /// The blocks of each folder that has been parsed.
     parsed: FxHashMap<PathBuf, Arc<Vec<Block>>>,
 }

@@ -13,7 +13,9 @@ use crate::value::Privacy;
 #[derive(Clone, Copy, PartialEq)]
 pub struct ModuleFile<'a> {
     stem: &'a str,
+    /// Whether it is in JSON syntax.
     pub is_json: bool,
+    /// Whether only OpenTofu reads it.
     pub is_tofu: bool,
 }
 
@@ -30,6 +32,7 @@ impl<'a> ModuleFile<'a> {
         })
     }
 
+    /// Whether its blocks are merged into those of the other files.
     pub fn is_override(self) -> bool {
         self.stem == "override" || self.stem.ends_with("_override")
     }
@@ -69,10 +72,10 @@ pub fn read_blocks(
         });
         let parse = if file.is_json { syntax::parse_json_body } else { syntax::parse_body };
         let added =
-            parse(&text, id).and_then(only_blocks).and_then(|own| match file.is_override() {
-                true => own.into_iter().try_for_each(|block| merge(&mut blocks, block)),
+            parse(&text, id).and_then(only_blocks).and_then(|parsed| match file.is_override() {
+                true => parsed.into_iter().try_for_each(|block| merge(&mut blocks, block)),
                 false => {
-                    blocks.extend(own);
+                    blocks.extend(parsed);
                     Ok(())
                 }
             });
@@ -91,10 +94,11 @@ fn only_blocks(body: Body) -> Result<Vec<Block>, Fault> {
     }
 }
 
+/// Merges a block of an override file into the block that it overrides.
 fn merge(blocks: &mut Vec<Block>, over: Block) -> Result<(), Fault> {
     let labels = || over.labels.iter().map(|label| &label.text);
     let mut bases = blocks.iter_mut().filter(|it| {
-        it.kind.text == over.kind.text && it.labels.iter().map(|own| &own.text).eq(labels())
+        it.kind.text == over.kind.text && it.labels.iter().map(|label| &label.text).eq(labels())
     });
     if matches!(over.kind.text.as_str(), "locals" | "terraform" | "provider") {
         let is_kept = |name: &str| over.body.attribute(name).is_none();
@@ -133,7 +137,7 @@ fn merge_body(base: &mut Body, over: Body) {
             (name, _) => name != "replace_triggered_by",
         });
         match base.blocks.iter_mut().find(|it| kind(it) == "lifecycle") {
-            Some(own) => merge_body(&mut own.body, lifecycle.body),
+            Some(existing) => merge_body(&mut existing.body, lifecycle.body),
             None => base.blocks.push(lifecycle),
         }
     }

@@ -1,4 +1,4 @@
-//! What a configuration is loaded with, apart from its files.
+//! The options for loading a configuration.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -7,8 +7,10 @@ use std::sync::Arc;
 use crate::provider::Knowledge;
 use crate::value::{Text, Value};
 
+/// Everything that a load needs besides the files.
 #[derive(Clone, Debug, Default)]
 pub struct LoadOptions {
+    /// What is known about providers and clouds.
     pub knowledge: Arc<Knowledge>,
     /// Whether `.tofu` files are read, and hide `.tf` files of the same name.
     pub reads_tofu: bool,
@@ -16,22 +18,26 @@ pub struct LoadOptions {
     pub data_folder: Option<PathBuf>,
     /// Local copies of remote modules, by their `source`.
     pub module_copies: BTreeMap<Text, PathBuf>,
-    /// What other roots give, by names such as `data.terraform_remote_state.net.outputs.vpc`.
+    /// The outputs of other roots, by names such as `data.terraform_remote_state.net.outputs.vpc`.
     pub remote_outputs: BTreeMap<Text, Value>,
-    /// Where `terraform init` ran, from the root module, if that was in a copy of it.
+    /// Where `terraform init` ran, relative to the root module, if it ran in a copy of the module.
     pub installed_in: PathBuf,
-    /// Where `terraform init` ran for the other side of a change, whose modules serve this one too.
+    /// Where `terraform init` ran for the other side of a change. Its modules are used as a fallback.
     pub other_installation: Option<PathBuf>,
-    /// Whether a module that is only in a cache of downloads counts as missing, which is quicker.
+    /// Whether to treat a module that is only in the download cache as missing, which loads faster.
     pub skips_downloads: bool,
-    /// What the `source` and `version` of calls come to where they are not literals, by address.
+    /// The values of `source` and `version` for calls where they are not literals, by address.
     pub computed_calls: BTreeMap<Text, ComputedCall>,
 }
 
+/// The evaluated `source` and `version` of a module call.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ComputedCall {
+    /// The value of `source`.
     pub source: Text,
+    /// The value of `version`.
     pub version: Option<Text>,
-    /// If not, a download could carry a secret to any host.
+    /// Whether both are made only from public values. If not, the module is not downloaded, since
+    /// the request could leak a secret to any host.
     pub is_public: bool,
 }

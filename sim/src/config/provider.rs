@@ -1,19 +1,23 @@
-//! Provider blocks. Only two things in them bear on a plan: the region, and where they connect.
+//! Loads `provider` blocks. Only two things in them affect a plan: the region, and the address of
+//! the server.
 
 use super::{Lowering, NodeKind, Term};
 use crate::syntax::{Body, Expr, ExprKind};
 
-/// The arguments by which providers are told where their server is.
+/// An argument is taken for a server's address if its name ends in one of these words.
 const ADDRESSES: [&str; 5] = ["address", "endpoint", "host", "server", "url"];
 
+/// The parts of a `provider` block that affect a plan.
 #[derive(Debug)]
 pub struct Provider {
+    /// The `region` argument.
     pub region: Option<Term>,
+    /// The arguments that say which server to connect to, such as `host`.
     pub addresses: Vec<Term>,
 }
 
 impl Lowering<'_> {
-    /// What cannot be lowered is left out, since the rest of a plan does not depend on it.
+    /// An expression that cannot be lowered is skipped, since the rest of a plan does not need it.
     pub(super) fn provider(&mut self, body: &Body) -> NodeKind {
         let region = body.get("region").and_then(|it| self.top(it).ok());
         let addresses = addresses(body).into_iter().filter_map(|it| self.top(it).ok()).collect();

@@ -1,19 +1,21 @@
-//! Which provider each local name stands for, and which of its versions are in use.
+//! Resolves each provider's local name to its source, and works out which versions are in use from
+//! the lock file and the version constraints.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::{Config, Folder};
 use crate::diagnostic::Diagnostic;
-use crate::provider::{Dependency, Wanted};
+use crate::provider::{Dependency, RequiredProvider};
 use crate::semantics::Requirement;
 use crate::source::Sources;
 use crate::syntax::{Block, Expr, ExprKind, parse_body};
 use crate::value::Text;
 
+/// The name of the dependency lock file.
 pub const LOCK_FILE: &str = ".terraform.lock.hcl";
 
-/// By source, such as `hashicorp/aws`.
+/// The locked and required versions of providers, by source, such as `hashicorp/aws`.
 #[derive(Debug, Default)]
 pub struct ProviderVersions {
     locked: BTreeMap<Text, Lock>,
@@ -35,7 +37,7 @@ fn host_of(source: &str) -> Option<Text> {
 }
 
 impl Config {
-    /// All that it takes to find the binary of the provider `source`.
+    /// Everything needed to find the binary of the provider `source`.
     pub fn dependency(&self, source: &Text) -> Dependency {
         let (versions, options) = (&self.provider_versions, &self.options);
         let lock = versions.locked.get(source);
@@ -54,10 +56,13 @@ impl Config {
     }
 }
 
+/// Why `terraform init` can find no version of a provider.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum VersionConflict {
+    /// The constraints contradict each other.
     #[error("no version meets the constraints of all the modules")]
     Constraints,
+    /// The locked version is outside the constraints.
     #[error("the version in the lock file no longer meets the constraints")]
     LockFile,
 }
@@ -105,7 +110,7 @@ impl ProviderVersions {
         Ok(versions)
     }
 
-    /// Takes in what a module requires.
+    /// Records the providers that a module requires, and returns its local names for them.
     pub(super) fn declare(&mut self, blocks: &[Block]) -> ProviderSources {
         let of_kind = |kind: &'static str| blocks.iter().filter(move |it| it.kind.text == kind);
         let required = of_kind("terraform").flat_map(|it| it.body.blocks_of("required_providers"));
@@ -135,7 +140,7 @@ impl ProviderVersions {
         sources
     }
 
-    /// Those whose versions are locked or constrained.
+    /// The sources of the providers that are locked or constrained. A source may appear twice.
     pub fn sources(&self) -> impl Iterator<Item = &Text> {
         self.locked.keys().chain(self.constrained.keys())
     }
@@ -151,7 +156,7 @@ impl ProviderVersions {
         }
     }
 
-    /// The lock file decides, where it has the provider.
+    /// The versions that may be in use: the locked version, or else those that the code allows.
     pub fn of(&self, source: &str) -> Requirement {
         self.locked
             .get(source)
@@ -161,8 +166,8 @@ impl ProviderVersions {
             .unwrap_or_default()
     }
 
-    pub(super) fn wanted(&self, sources: &ProviderSources, name: &str) -> Wanted {
+    pub(super) fn wanted(&self, sources: &ProviderSources, name: &str) -> RequiredProvider {
         let source = sources.of(name);
-        Wanted { versions: self.of(&source), source }
+        RequiredProvider { versions: self.of(&source), source }
     }
 }

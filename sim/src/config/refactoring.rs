@@ -1,4 +1,4 @@
-//! `moved`, `removed` and `import` blocks.
+//! Loads `moved`, `removed` and `import` blocks.
 
 use super::Loader;
 use super::{ModuleId, values};
@@ -9,22 +9,31 @@ use crate::source::Span;
 use crate::syntax::{Block, Expr, ExprKind};
 use crate::value::Text;
 
-/// `from` and `to` are relative to each instance of the module `within`.
+/// A `moved` block. `from` and `to` are relative to each instance of the module `within`.
 #[derive(Clone, Debug)]
 pub struct Move {
+    /// The path of the module that has the block.
     pub within: Vec<Text>,
+    /// The old address.
     pub from: Pattern,
+    /// The new address.
     pub to: Pattern,
+    /// The block's header.
     pub span: Span,
 }
 
+/// A `removed` block.
 #[derive(Clone, Debug)]
 pub struct Removal {
+    /// The address that is removed, from the root.
     pub from: Pattern,
+    /// Whether the objects are destroyed. If not, they are only dropped from the state.
     pub destroys: bool,
+    /// The block's header.
     pub span: Span,
 }
 
+/// The address that a `from` or `to` argument names.
 fn endpoint(block: &Block, name: &str) -> Result<Pattern, Fault> {
     let expr = block
         .body

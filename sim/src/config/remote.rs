@@ -9,17 +9,17 @@ use crate::diagnostic::Diagnostic;
 use crate::files::{Package, Request, Unavailable};
 use crate::format;
 
-/// The outer error stops the load, and the inner one costs only the module.
-pub(super) type Found = Result<Result<PathBuf, MissingModule>, Diagnostic>;
+/// The outer error stops the load. The inner error only marks the module as missing.
+pub(super) type FolderLookup = Result<Result<PathBuf, MissingModule>, Diagnostic>;
 
 impl Loader {
-    /// The folder of the call `key`. Unless it `may_download`, only what is installed serves.
+    /// The folder of the call `key`. Unless `may_download` is set, downloaded copies are not used.
     pub(super) fn remote_folder(
         &mut self,
         key: &str,
         request: Request,
         may_download: bool,
-    ) -> Found {
+    ) -> FolderLookup {
         let ModuleSource { package, subfolder, query, .. } = ModuleSource::parse(&request.source);
         let copies = &self.options.module_copies;
         let of_package = || Some(copies.get(package).filter(|_| query.is_empty())?.join(subfolder));
@@ -61,14 +61,14 @@ impl Loader {
         if self.installed.is_none() {
             let mut manifest = self.manifest_in(&self.options.installed_in)?;
             if let Some(other) = &self.options.other_installation {
-                manifest.lend(self.manifest_in(other).unwrap_or_default());
+                manifest.add_fallbacks(self.manifest_in(other).unwrap_or_default());
             }
             self.installed = Some(manifest);
         }
         Ok(self.installed.get_or_insert_default())
     }
 
-    /// That which `terraform init` wrote in `folder`.
+    /// The manifest that `terraform init` wrote in `folder`.
     fn manifest_in(&self, folder: &Path) -> Result<Manifest, Diagnostic> {
         let modules = self.data_folder().join("modules");
         let file = folder.join(&modules).join("modules.json");

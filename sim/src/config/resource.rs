@@ -1,11 +1,11 @@
-//! Resource and data blocks.
+//! Loads `resource` and `data` blocks, with their nested blocks and `lifecycle` settings.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Loader;
 use super::call::{BY_KEY, Providers, provider_of};
-use super::editable::Usage;
+use super::editable::ValueRole;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
 use crate::address::{Address, BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
@@ -19,39 +19,50 @@ use crate::value::{Keys, Text, Value};
 const META_SETTINGS: [&str; 7] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
 
+/// A `resource` or `data` block.
 #[derive(Debug)]
 pub struct Resource {
+    /// Its address, without instance keys.
     pub name: Arc<ResourceName>,
+    /// Its `count` or `for_each`.
     pub repetition: Repetition,
     /// Sorted by name. The nested blocks of one type are one argument.
     pub arguments: Vec<Argument>,
+    /// The names of `arguments`, in the same order.
     pub argument_names: Keys,
     /// The type's schema, with a field assumed for each argument that it lacks.
     pub schema: Arc<Schema>,
     /// Whether the provider's schema is known.
     pub has_schema: bool,
-    /// The version whose schema that is, if the code does not admit it.
+    /// The provider version that the schema is from, if the code does not allow that version.
     pub stand_in: Option<StandIn>,
+    /// How well the schema matches the provider's major version in use.
     pub fit: Fit,
+    /// What is known of how the cloud treats this type.
     pub facts: Option<Arc<TypeFacts>>,
+    /// Its `lifecycle` block.
     pub lifecycle: Lifecycle,
     /// Whether it is the data source of a `check` block, which is read at every apply.
     pub(crate) is_in_check: bool,
-    /// The provider configuration that makes it.
+    /// The provider configuration that manages it, such as `aws.west`.
     pub provider: Text,
-    /// The same for all configurations that reach the same objects.
+    /// `provider` under the provider's main name, so that it is equal for all configurations that
+    /// reach the same objects.
     account: Text,
     /// Such as `hashicorp/aws`.
     pub provider_source: Text,
-    /// That configuration's block, for a data source whose result depends on the region.
+    /// The provider block that sets the region, for a data source whose result depends on it.
     pub(crate) region_from: Option<NodeId>,
 }
 
+/// One argument of a resource, or all its nested blocks of one type.
 #[derive(Debug)]
 pub struct Argument {
+    /// The name of the argument or of the block type.
     pub name: Text,
     /// From the name to the end of the value.
     pub span: Span,
+    /// Its value.
     pub term: Term,
     /// Its position in the schema.
     pub(crate) field: usize,
@@ -65,16 +76,22 @@ impl Argument {
     }
 }
 
+/// The settings of a `lifecycle` block.
 #[derive(Debug, Default)]
 pub struct Lifecycle {
+    /// Whether the block sets `create_before_destroy`. A resource can also inherit it.
     pub create_before_destroy: bool,
-    /// Whether `destroy = false` has an old object forgotten where it would be destroyed.
+    /// Whether `destroy = false` is set, so that an old object is forgotten and not destroyed.
     pub forgets: bool,
     /// Where `prevent_destroy` is set.
     pub prevent_destroy: Option<Span>,
+    /// The items of `ignore_changes`.
     pub ignored: Vec<Ignored>,
+    /// The items of `replace_triggered_by`.
     pub triggers: Vec<Trigger>,
+    /// The `precondition` blocks.
     pub preconditions: Vec<Condition>,
+    /// The `postcondition` blocks.
     pub postconditions: Vec<Condition>,
 }
 
@@ -91,12 +108,16 @@ impl Lifecycle {
 /// One item of `ignore_changes`. An empty path is `all`.
 #[derive(Debug)]
 pub struct Ignored {
+    /// The argument's name, then the keys within it.
     pub path: Vec<IgnoredStep>,
+    /// Where the item is written.
     pub span: Span,
 }
 
+/// One step in the path of an `ignore_changes` item.
 #[derive(Debug)]
 pub struct IgnoredStep {
+    /// The attribute name or the index.
     pub key: Value,
     /// Whether it is written `[key]`, and not `.key`.
     pub is_index: bool,
@@ -105,19 +126,24 @@ pub struct IgnoredStep {
 /// One item of `replace_triggered_by`.
 #[derive(Debug)]
 pub struct Trigger {
+    /// The resource that it names.
     pub resource: NodeId,
+    /// The instance key, if one is given.
     pub key: Option<Term>,
     /// The attribute, if one is named.
     pub path: Vec<Value>,
+    /// Where the item is written.
     pub span: Span,
 }
 
 impl Resource {
+    /// Whether it is a `resource` block, and not a `data` block.
     pub fn is_managed(&self) -> bool {
         self.name.block.mode == Mode::Managed
     }
 
-    /// What tells the account and the region of an instance from those of others.
+    /// Identifies the account and region of an instance. Two instances can collide only if their
+    /// results are equal.
     pub fn account(&self, instance: &Address) -> (Text, Vec<Key>) {
         let keys =
             instance.module_keys.iter().chain([&instance.key]).filter(|it| **it != Key::None);
@@ -127,14 +153,16 @@ impl Resource {
         )
     }
 
+    /// The argument `name`, if the block sets it.
     pub fn argument(&self, name: &str) -> Option<&Argument> {
         self.arguments.iter().find(|argument| argument.name == name)
     }
 }
 
-/// Whether it is a setting that replaces something which others may be using, or a part that
-/// replaces all of its owner. What names an object is no setting.
-fn is_costly(name: &Text, field: &Field, facts: &TypeFacts) -> bool {
+/// Whether editing the argument is risky enough to try: it is a setting that replaces an object
+/// which others may be using, or an inline block whose change may replace its whole owner. An
+/// argument that names the object does not count as a setting.
+fn is_risky_to_edit(name: &Text, field: &Field, facts: &TypeFacts) -> bool {
     match field.shape {
         Shape::Attribute(_) => {
             field.on_change == Effect::Replace
@@ -173,13 +201,13 @@ impl Loader {
         let account =
             provider.replacen(local_name.as_str(), knowledge.main_name(&local_name), 1).into();
         if Arc::strong_count(&schema) == 1 {
-            // A schema of its own takes as much room as an expression or two for each field.
+            // A schema that is not shared takes as much memory as an expression or two for each field.
             lowering.expressions += schema.fields.len() * 2;
         }
         let (block_name, is_managed) = (name.to_string(), name.mode == Mode::Managed);
         let argument = |(name, (span, mut term)): (Text, (Span, Term))| {
             let is_tags = is_managed && matches!(&*name, "tags" | "labels");
-            let usage = if is_tags { Usage::Table } else { Usage::Setting };
+            let usage = if is_tags { ValueRole::Table } else { ValueRole::Setting };
             if is_tags || term.children().next().is_some() {
                 self.name_sources(
                     node,
@@ -190,7 +218,7 @@ impl Loader {
                 );
             }
             let field = schema.position(&name).unwrap_or_default();
-            if facts.as_ref().is_some_and(|it| is_costly(&name, &schema.fields[field], it)) {
+            if facts.as_ref().is_some_and(|it| is_risky_to_edit(&name, &schema.fields[field], it)) {
                 self.name_constant(node, &format!("{block_name}.{name}"), &mut term, lowering);
             }
             Argument {
@@ -250,10 +278,12 @@ impl Lowering<'_> {
             (name, (span, Term { kind: TermKind::Blocks(parts), span }))
         };
         let mut members: BTreeMap<_, _> = nested.into_iter().map(joined).collect();
-        for it in body.attributes.iter().filter(|it| !skipped.contains(&it.name.text.as_str())) {
+        for attribute in
+            body.attributes.iter().filter(|it| !skipped.contains(&it.name.text.as_str()))
+        {
             members.insert(
-                it.name.text.clone(),
-                (it.name.span.to(it.value.span), self.term(&it.value)?),
+                attribute.name.text.clone(),
+                (attribute.name.span.to(attribute.value.span), self.term(&attribute.value)?),
             );
         }
         Ok(members)
@@ -271,13 +301,14 @@ impl Lowering<'_> {
         let collection = self.term(block.body.get("for_each").ok_or_else(incomplete)?)?;
         let content = block.body.blocks_of("content").next().ok_or_else(incomplete)?;
         let iterator = match block.body.get("iterator").map(|expr| &expr.kind) {
-            Some(ExprKind::Variable(own) | ExprKind::String(own)) => own,
+            Some(ExprKind::Variable(label) | ExprKind::String(label)) => label,
             _ => name,
         };
         self.features.add(Feature::Expressions);
         let outer = self.bound.len();
         self.bound.extend([Binding::Unnamed, Binding::Iterator(iterator.clone())]);
-        // Terraform reads the content only when there is an element, so popular modules have faults there.
+        // Terraform checks the content only when there is an element, and popular modules have
+        // errors there that go unnoticed. So an error becomes a gap.
         let value = self.nested(content).unwrap_or_else(|fault| Term {
             span: fault.span,
             kind: TermKind::Constant(Value::unsupported(fault.span, fault.message)),

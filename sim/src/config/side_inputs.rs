@@ -1,8 +1,9 @@
-//! What a declaration is given that decides no plan of ours: a resource's provisioners, a provider's
-//! settings, and the arguments of a module that is missing. They tell two versions of the code apart.
+//! Side inputs are settings that do not affect the simulated plan: a resource's provisioners, a
+//! provider's settings, and the arguments of a missing module. They are used to tell whether two
+//! versions of the code differ.
 //!
-//! They are evaluated after all else, and only for an observer that asks. As edges of the graph
-//! they would close false cycles, since two modules may each take an output of the other.
+//! They are evaluated last, and only if the observer asks for them. Their references are not edges
+//! of the graph, where they would form false cycles: two modules may each take an output of the other.
 
 use std::collections::BTreeMap;
 
@@ -12,20 +13,23 @@ use crate::syntax::{Block, Body};
 use crate::term::lower;
 use crate::value::{Text, Value};
 
+/// The settings of one declaration that do not affect the simulated plan.
 #[derive(Debug)]
 pub struct SideInput {
+    /// The declaration.
     pub node: NodeId,
-    /// An object.
+    /// The settings, as an object.
     pub term: Term,
+    /// The nodes that the settings refer to.
     pub references: Vec<Reference>,
     pub(crate) caches: usize,
 }
 
 impl Loader {
-    /// Adds that of `node`, whose kind is already known, if it has one.
+    /// Records the side input of `node`, if it has one. The node's kind must already be set.
     pub(super) fn side_input(&mut self, node: NodeId, block: &Block, names: &Names) {
-        let own = &self.nodes[node.0];
-        let is_wanted: fn(&str) -> bool = match own.kind {
+        let declaration = &self.nodes[node.0];
+        let is_wanted: fn(&str) -> bool = match declaration.kind {
             NodeKind::Resource(_) => |name| name == "provisioner",
             NodeKind::Provider(_) => |name| name != "alias",
             NodeKind::CallStart { module: None, .. } => |name| name != "depends_on",
@@ -33,7 +37,7 @@ impl Loader {
         };
         let mut lowering = Lowering::new(names);
         lowering.has_self = true;
-        if let Some(repetition) = own.repetition() {
+        if let Some(repetition) = declaration.repetition() {
             lowering.repetition = repetition.kind();
         }
         let members = lowering.side_members(&block.body, is_wanted);
@@ -46,14 +50,14 @@ impl Loader {
 }
 
 impl Lowering<'_> {
-    /// An expression that cannot be lowered, such as the keyword `destroy`, stands as its text.
+    /// An expression that cannot be lowered, such as the keyword `destroy`, is kept as a string.
     fn side_members(&mut self, body: &Body, is_wanted: fn(&str) -> bool) -> BTreeMap<Text, Term> {
         let mut members = BTreeMap::new();
-        for it in body.attributes.iter().filter(|it| is_wanted(&it.name.text)) {
-            let text = || TermKind::Constant(Value::string(&it.value.to_string()));
-            let term = self.term(&it.value);
-            let term = term.unwrap_or_else(|_| Term { kind: text(), span: it.value.span });
-            members.insert(it.name.text.clone(), term);
+        for attribute in body.attributes.iter().filter(|it| is_wanted(&it.name.text)) {
+            let text = || TermKind::Constant(Value::string(&attribute.value.to_string()));
+            let term = self.term(&attribute.value);
+            let term = term.unwrap_or_else(|_| Term { kind: text(), span: attribute.value.span });
+            members.insert(attribute.name.text.clone(), term);
         }
         for (at, block) in body.blocks.iter().filter(|it| is_wanted(&it.kind.text)).enumerate() {
             let labels: String = block.labels.iter().map(|it| format!(" {}", it.text)).collect();

@@ -1,28 +1,33 @@
-//! The one parser of module sources, for `module` blocks, Terragrunt's units and checkouts.
+//! Parses module source addresses. `module` blocks, Terragrunt units and checkouts all use it.
 
-/// Such as `git::https://example.com/infra.git//modules/net?ref=v1`, taken apart.
+/// The parts of a source such as `git::https://example.com/infra.git//modules/net?ref=v1`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ModuleSource<'a> {
+    /// Where the code comes from.
     pub kind: SourceKind,
     /// What is downloaded, as it is written. For a local source, the path up to any `//`.
     pub package: &'a str,
     /// The folder within the package. It is empty for the top.
     pub subfolder: &'a str,
+    /// The text after `?`, such as `ref=v1`.
     pub query: &'a str,
 }
 
+/// Where a module's code comes from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum SourceKind {
     /// It starts with `./` or `../`.
     Relative,
     /// An absolute path or a `file://` address, which Terraform copies as it would a download.
     Absolute,
+    /// A module registry, as in `acme/net/aws`.
     Registry,
     /// A repository, an archive or a bucket.
     Remote,
 }
 
 impl<'a> ModuleSource<'a> {
+    /// Splits `source` into its parts. Any text is accepted.
     pub fn parse(source: &'a str) -> ModuleSource<'a> {
         let (path, query) = source.split_once('?').unwrap_or((source, ""));
         let after_scheme = path.find("://").map_or(0, |at| at + 3);
@@ -59,13 +64,13 @@ impl<'a> ModuleSource<'a> {
         let mut names = self.package.trim_end_matches(".git").rsplit(['/', ':']);
         let last = names.next().filter(|it| !matches!(*it, "" | "." | ".."))?;
         Some(match self.kind {
-            // A registry takes `network/aws` from a repository that is named `terraform-aws-network`.
+            // A registry publishes `network/aws` from a repository named `terraform-aws-network`.
             SourceKind::Registry => format!("terraform-{last}-{}", names.next()?),
             _ => last.into(),
         })
     }
 
-    /// The package's address with the shorthands spelled out, if we know how Terraform spells it.
+    /// The package's address with shorthands expanded, if we know how Terraform expands them.
     pub fn full_address(&self) -> Option<String> {
         let address = self.package.strip_prefix("git::").unwrap_or(self.package);
         let is_hosted = ["github.com/", "bitbucket.org/"].iter().any(|it| address.starts_with(it));
@@ -79,8 +84,8 @@ impl<'a> ModuleSource<'a> {
         }
     }
 
-    /// Whether `installed`, as a manifest spells it, names the same code.
-    pub(super) fn is_spelled_out_as(&self, installed: &ModuleSource) -> bool {
+    /// Whether `installed`, which is in the expanded form of a manifest, names the same code.
+    pub(super) fn matches_installed(&self, installed: &ModuleSource) -> bool {
         let words = |text: &str| -> Vec<String> {
             let all = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);
             all.filter(|it| !matches!(&**it, "" | "git" | "ssh" | "http" | "https")).collect()
@@ -90,12 +95,12 @@ impl<'a> ModuleSource<'a> {
             let decoded = percent_encoding::percent_decode_str(it.query).decode_utf8_lossy();
             decoded.split('&').map(String::from).collect::<std::collections::BTreeSet<_>>()
         };
-        let (own, wanted) = (place(installed), place(self));
-        // The name of a bucket moves from the host to the path.
+        let (expanded, wanted) = (place(installed), place(self));
+        // Expanding an S3 address moves the bucket's name from the host to the path.
         let is_bucket = installed.package.starts_with("s3::");
         // Only a host may have been added: `acme/net/aws` is not `other-acme/net/aws`.
         let host = installed.package.split('/').next().filter(|it| it.contains(['.', ':']));
-        let added = own.strip_suffix(&wanted[..]);
+        let added = expanded.strip_suffix(&wanted[..]);
         let has_same_place = match installed.kind {
             SourceKind::Registry => {
                 added.is_some_and(|it| it.is_empty() || it == words(host.unwrap_or_default()))
@@ -104,7 +109,7 @@ impl<'a> ModuleSource<'a> {
             _ => added.is_some(),
         };
         settings(self) == settings(installed)
-            && (has_same_place || (is_bucket && wanted.iter().all(|it| own.contains(it))))
+            && (has_same_place || (is_bucket && wanted.iter().all(|it| expanded.contains(it))))
     }
 }
 
@@ -126,9 +131,14 @@ mod tests {
             ("git::https://example.com/a/b.git//c?depth=1&ref=v1", Remote, "b", "c", Some("v1")),
             ("git@example.com:b.git?ref=main", Remote, "b", "", Some("main")),
         ] {
-            let own = ModuleSource::parse(source);
+            let parsed = ModuleSource::parse(source);
             assert_eq!(
-                (own.kind, own.repository().as_deref(), own.subfolder, own.setting("ref")),
+                (
+                    parsed.kind,
+                    parsed.repository().as_deref(),
+                    parsed.subfolder,
+                    parsed.setting("ref")
+                ),
                 (kind, Some(repository), subfolder, revision),
                 "{source}"
             );
@@ -151,8 +161,8 @@ mod tests {
             ("git::https://example.com/a/b.git?ref=v1.2", "example.com/a/b?ref=v2.1", false),
             ("s3::https://s3.example.com/own/a.zip", "own.s3.example.com/a.zip", true),
         ] {
-            let [own, written] = [installed, written].map(ModuleSource::parse);
-            assert_eq!(written.is_spelled_out_as(&own), is_same, "{installed}");
+            let [expanded, written] = [installed, written].map(ModuleSource::parse);
+            assert_eq!(written.matches_installed(&expanded), is_same, "{installed}");
         }
     }
 }

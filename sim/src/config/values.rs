@@ -1,9 +1,9 @@
-//! Variables, locals and outputs, and the settings that several kinds of block share.
+//! Loads variables, locals and outputs, and parses the settings that several kinds of block share.
 
 use std::borrow::Cow;
 
 use super::Loader;
-use super::editable::Usage;
+use super::editable::ValueRole;
 use super::{
     Callee, Condition, Constraint, Lowering, NodeId, NodeKind, Reference, Term, TermKind, Variable,
 };
@@ -37,7 +37,7 @@ pub(super) fn flag(body: &Body, name: &str) -> Result<Option<bool>, Fault> {
     flag.map(Some).ok_or_else(|| Fault::new(expr.span, format!("`{name}` must be true or false")))
 }
 
-/// The items of a list of references, each with its place. Before 0.12 they were quoted.
+/// The items of a list of references, each with its span. Before 0.12 they were quoted.
 pub(super) fn reference_list<'a>(
     body: &'a Body,
     name: &str,
@@ -56,7 +56,7 @@ pub(super) fn reference_list<'a>(
     }
 }
 
-/// About how many expressions a variable's type and default hold.
+/// An estimate of the number of expressions in a variable's type and default.
 pub(super) fn literal_expressions(variable: &Block) -> usize {
     const BYTES_PER_EXPRESSION: usize = 8;
     let literals = ["type", "default"].into_iter().filter_map(|name| variable.body.get(name));
@@ -94,6 +94,7 @@ pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
     })))
 }
 
+/// Wraps `term` so that a partly unknown value becomes wholly unknown in releases with `quirk`.
 fn collapsing(quirk: Quirk, term: Term) -> Term {
     Term { span: term.span, kind: TermKind::Collapses(quirk, Box::new(term)) }
 }
@@ -123,7 +124,7 @@ impl Loader {
         self.nodes[node.0].depends_on = lowering.depends_on(&block.body)?;
         let (name, mut term) =
             (format!("output.{}", self.nodes[node.0].name), lowering.term(&value.value)?);
-        self.name_sources(node, &name, Usage::Collection, &mut term, lowering);
+        self.name_sources(node, &name, ValueRole::Collection, &mut term, lowering);
         if let Some(ty) = block.body.get("type") {
             let (constraint, span) = (Constraint::from_expr(ty, eval::literal)?, term.span);
             term = Term {
@@ -142,6 +143,7 @@ impl Loader {
         })
     }
 
+    /// Records the use of `"${a.*.b}"` as a whole value, which not every release accepts.
     pub(super) fn note_bare_splat(&mut self, expr: &Expr) {
         if matches!(&expr.kind, ExprKind::Interpolation(inner) if matches!(inner.kind, ExprKind::Splat { .. }))
         {
@@ -178,9 +180,11 @@ impl Lowering<'_> {
     pub(super) fn depends_on(&self, body: &Body) -> Result<Vec<Reference>, Fault> {
         let mut all = Vec::new();
         for (item, span) in reference_list(body, "depends_on")? {
-            let mut own = Lowering::new(self.names);
-            own.term(&item).map_err(|fault| Fault { span, ..fault })?;
-            all.extend(own.references.into_iter().map(|reference| Reference { span, ..reference }));
+            let mut lowering = Lowering::new(self.names);
+            lowering.term(&item).map_err(|fault| Fault { span, ..fault })?;
+            all.extend(
+                lowering.references.into_iter().map(|reference| Reference { span, ..reference }),
+            );
         }
         Ok(all)
     }

@@ -1,6 +1,6 @@
-//! Attributes, indexes and splats.
+//! Evaluates attribute access, indexing and splats: `a.b`, `a[k]` and `a[*].b`.
 
-use super::{Error, Evaluator, Observer, Outcome};
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::assumptions::{Record, inspection};
 use crate::message;
 use crate::message::Message;
@@ -15,19 +15,23 @@ pub fn follow(value: &Value, path: &[Value]) -> Option<Value> {
 }
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    pub(super) fn attribute(&mut self, base: &Term, name: &Text, span: Span) -> Outcome {
+    pub(super) fn attribute(&mut self, base: &Term, name: &Text, span: Span) -> EvalResult {
         let base = self.value(base)?;
         let missing = || {
             Error::invalid(
                 span,
-                format!("{} has no attribute `{name}`{}", base.kind_name(), mark_in(&base, name)),
+                format!(
+                    "{} has no attribute `{name}`{}",
+                    base.kind_name(),
+                    byte_order_mark_hint(&base, name)
+                ),
             )
         };
         let found = match base.bare() {
             Value::Map(map) => map.member(name).ok_or_else(missing)?,
             Value::Opaque(opaque) => opaque.member(name),
             Value::Unknown(unknown) => {
-                self.has_risked = true;
+                self.may_fail_later = true;
                 Value::unknown(match &unknown.ty {
                     Type::Any => Type::Any,
                     Type::Map(element) => Type::clone(element),
@@ -40,10 +44,10 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         Ok(found.with_marks_of(&base))
     }
 
-    pub(super) fn index(&mut self, base: &Term, key_term: &Term, span: Span) -> Outcome {
+    pub(super) fn index(&mut self, base: &Term, key_term: &Term, span: Span) -> EvalResult {
         let is_split = is_call_to(base, "split");
         let (base, mut key) = (self.value(base)?, self.value(key_term)?);
-        self.has_risked |= base.is_unknown() || key.is_unknown();
+        self.may_fail_later |= base.is_unknown() || key.is_unknown();
         if self.surroundings.semantics.has_bug(Bug::IndexOffByOne)
             && matches!(key_term.kind, TermKind::InstanceKey)
             && let Some(index) = key.as_number().and_then(|number| number.to_usize())
@@ -59,11 +63,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         Ok(found.with_marks_of(&base).with_marks_of(&key))
     }
 
+    /// A fallback for `table[key]` when the key is missing because it is only a placeholder.
     pub(super) fn by_placeholder(&self, table: &Value, key: &Value, span: Span) -> Option<Value> {
         self.surroundings.placeholders()?.entry(table, key, span, &self.surroundings)
     }
 
-    pub(super) fn splat(&mut self, source: &Term, each: &Term, span: Span) -> Outcome {
+    pub(super) fn splat(&mut self, source: &Term, each: &Term, span: Span) -> EvalResult {
         let source = self.value(source)?;
         let is_sequence = |ty: &Type| matches!(ty, Type::List(_) | Type::Set(_) | Type::Tuple(_));
         let (items, is_list) = match source.bare() {
@@ -81,7 +86,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 if unknown.ty == Type::Any
                     || !(unknown.refinement.not_null || self.has(Quirk::SplatWrapsUnknown)) =>
             {
-                self.has_risked = true;
+                self.may_fail_later = true;
                 return Ok(Value::unknown(Type::Any).with_marks_of(&source));
             }
             single => (std::slice::from_ref(single), false),
@@ -99,12 +104,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let result = match taken.first() {
             _ if !is_list => Value::tuple(taken),
             Some(first) => Value::list(first.ty(), taken),
-            None => Value::list(self.type_taken(&source.ty(), each), taken),
+            None => Value::list(self.splat_element_type(&source.ty(), each), taken),
         };
         self.built(result.with_marks_of(&source), span)
     }
 
-    /// Old releases plan a map with one unknown as a map with no keys.
+    /// Whether a splat skips `item`. Old releases plan a map that has an unknown as an empty map.
     fn is_skipped(&mut self, item: &Value, each: &Term) -> Result<bool, Error> {
         Ok(match &each.kind {
             TermKind::Attribute(map, _) if self.has(Quirk::SplatSkipsUnknownMaps) => {
@@ -115,30 +120,31 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         })
     }
 
-    /// An unknown in a set could belong anywhere in its order.
+    /// Whether `seq` is a set with an unknown element, whose place in the order is not known.
     pub(super) fn cannot_iterate(&self, seq: &Seq) -> bool {
         !seq.is_length_known() && !self.has(Quirk::SetIterationGuesses)
     }
 
-    fn splat_unknown_list(&mut self, list: &Unknown, each: &Term) -> Outcome {
-        self.has_risked = true;
+    fn splat_unknown_list(&mut self, list: &Unknown, each: &Term) -> EvalResult {
+        self.may_fail_later = true;
         if matches!(list.ty, Type::Tuple(_)) {
             return Ok(Value::unknown(Type::Any));
         }
         let refinement = Refinement { not_null: true, ..list.refinement.clone() };
-        let ty = Type::list(self.type_taken(&list.ty, each));
+        let ty = Type::list(self.splat_element_type(&list.ty, each));
         Ok(Value::refined(ty, refinement, self.surroundings.semantics.quirks))
     }
 
-    fn type_taken(&mut self, list: &Type, each: &Term) -> Type {
-        let had_risked = self.has_risked;
+    /// The type that the splat's `each` term has for an element of `list`.
+    fn splat_element_type(&mut self, list: &Type, each: &Term) -> Type {
+        let earlier_may_fail = self.may_fail_later;
         let sample =
             self.with_item(Value::unknown(list.element().cloned().unwrap_or(Type::Any)), each);
-        self.has_risked = had_risked;
+        self.may_fail_later = earlier_may_fail;
         sample.map_or(Type::Any, |sample| sample.ty())
     }
 
-    fn with_item(&mut self, item: Value, each: &Term) -> Outcome {
+    fn with_item(&mut self, item: Value, each: &Term) -> EvalResult {
         self.bound.push(item);
         let taken = self.value(each);
         self.bound.pop();
@@ -219,8 +225,9 @@ fn of_map(map: &Map, key: &Value) -> Result<Value, Message> {
     }
 }
 
-/// What a spreadsheet puts at the start of a CSV file cannot be seen in an editor.
-fn mark_in(object: &Value, name: &str) -> &'static str {
+/// A hint for when `name` is missing only because its key starts with a byte order mark.
+/// Spreadsheets put that mark at the start of CSV files, and editors do not show it.
+fn byte_order_mark_hint(object: &Value, name: &str) -> &'static str {
     let first = object.as_map().and_then(|it| it.keys().last()?.strip_prefix('\u{FEFF}'));
     if first == Some(name) {
         ", as its file starts with a byte order mark, which is taken for part of that name"

@@ -1,7 +1,7 @@
-//! Calls, and the two that control evaluation: `try` and `can`.
+//! Evaluates function calls, including `try` and `can`, which catch errors in their arguments.
 
 use super::error::droppable;
-use super::{Error, Evaluator, Observer, Outcome};
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::assumptions::inspection;
 use crate::functions::{Failure, Function};
 use crate::message;
@@ -17,9 +17,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         terms: &[Term],
         spreads: bool,
         span: Span,
-    ) -> Outcome {
+    ) -> EvalResult {
         match callee {
-            Callee::Try => return self.first_that_works(terms),
+            Callee::Try => return self.try_alternatives(terms),
             Callee::Can => return self.can(&terms[0]),
             _ => {}
         }
@@ -39,13 +39,13 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 }
             }
         }
-        self.has_risked |= arguments.iter().any(Value::is_unknown);
+        self.may_fail_later |= arguments.iter().any(Value::is_unknown);
         let result = self.apply(callee, arguments, span)?;
-        self.has_risked |= result.is_unknown();
+        self.may_fail_later |= result.is_unknown();
         Ok(result)
     }
 
-    fn apply(&mut self, callee: &Callee, arguments: Vec<Value>, span: Span) -> Outcome {
+    fn apply(&mut self, callee: &Callee, arguments: Vec<Value>, span: Span) -> EvalResult {
         let Callee::BuiltIn(function) = callee else {
             let all = self.visited(Value::tuple(arguments), span)?;
             return match (callee, all.children()) {
@@ -105,7 +105,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    /// What comes from a file is as private as that is.
+    /// Calls a built-in function. A result that is read from a file gets that file's privacy.
     fn built_in(&self, function: &Function, arguments: Vec<Value>) -> Result<Value, Failure> {
         let file = arguments.first().filter(|_| function.reads_file()).and_then(Value::as_text);
         let file = file.cloned().zip(self.surroundings.environment);
@@ -113,7 +113,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         Ok(result.with_privacy(file.map(|(path, it)| it.privacy(&path)).unwrap_or_default()))
     }
 
-    fn first_that_works(&mut self, alternatives: &[Term]) -> Outcome {
+    fn try_alternatives(&mut self, alternatives: &[Term]) -> EvalResult {
         let mut outcome = Ok(Value::NULL);
         for alternative in alternatives {
             outcome = droppable(self.attempt(alternative))?.map(|(value, _)| value);
@@ -124,7 +124,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         outcome
     }
 
-    fn can(&mut self, term: &Term) -> Outcome {
+    fn can(&mut self, term: &Term) -> EvalResult {
         Ok(match droppable(self.attempt(term))? {
             Ok((value, true)) => Value::Bool(true).with_marks_of(&value),
             Ok((value, false)) => Value::unknown(Type::Bool).with_marks_of(&value),
@@ -132,12 +132,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         })
     }
 
-    /// The value of `term`, and whether it is sure not to fail once everything is known. If it is
-    /// not sure, the value is wholly unknown.
+    /// Evaluates an argument of `try` or `can`. Returns its value, and whether it is certain not to
+    /// fail once everything is known. If it is not certain, the value is wholly unknown.
     fn attempt(&mut self, term: &Term) -> Result<(Value, bool), Error> {
         let give_up =
             |value: &Value| Ok((Value::unknown(Type::Any).with_deep_marks_of(value), false));
-        if term.any(&mut |part| self.holds_unknown(part))
+        if term.any(&mut |part| self.refers_to_unknown(part))
             && (self.has(Quirk::TryChecksReferences) || self.has(Quirk::CallCollapses))
         {
             let references = self.references(term);
@@ -145,12 +145,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 return give_up(partial);
             }
         }
-        let had_risked = std::mem::take(&mut self.has_risked);
+        let earlier_may_fail = std::mem::take(&mut self.may_fail_later);
         let outcome = self.value(term);
-        let has_risked = std::mem::replace(&mut self.has_risked, had_risked);
+        let may_fail_later = std::mem::replace(&mut self.may_fail_later, earlier_may_fail);
         match outcome? {
             value if value.is_wholly_known() => Ok((value, true)),
-            value if has_risked || self.has(Quirk::TryResultCollapses) => give_up(&value),
+            value if may_fail_later || self.has(Quirk::TryResultCollapses) => give_up(&value),
             value if value.marks().is_some_and(|marks: &Marks| marks.gap.is_some()) => {
                 give_up(&value)
             }
@@ -158,21 +158,21 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    /// Whether `term` is a name for something that is not wholly known.
-    fn holds_unknown(&self, term: &Term) -> bool {
+    /// Whether `term` is a direct reference to a value that is not wholly known.
+    fn refers_to_unknown(&self, term: &Term) -> bool {
         !match &term.kind {
             TermKind::Declared(slot) => self.frames.value(self.frame, *slot).is_wholly_known(),
             TermKind::Output { call, output, name } => {
                 self.one_output(*call, *output, name).is_wholly_known()
             }
             TermKind::EachValue => self.each_value.is_wholly_known(),
-            TermKind::Own => self.own.is_wholly_known(),
+            TermKind::SelfObject => self.own.is_wholly_known(),
             TermKind::Bound(depth) => self.bound.get(*depth).is_none_or(Value::is_wholly_known),
             _ => true,
         }
     }
 
-    /// The values that `term` refers to, each as far as its first computed index.
+    /// The values that `term` refers to. Each reference is followed up to its first computed index.
     pub fn references(&mut self, term: &Term) -> Vec<Value> {
         let (mut found, mut pending) = (Vec::new(), vec![term]);
         while let Some(term) = pending.pop() {
@@ -190,7 +190,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             TermKind::Declared(_)
             | TermKind::Output { .. }
             | TermKind::EachValue
-            | TermKind::Own => true,
+            | TermKind::SelfObject => true,
             TermKind::Bound(depth) => *depth < self.bound.len(),
             TermKind::Shared(_, base)
             | TermKind::Collapses(_, base)

@@ -1,8 +1,8 @@
-//! `condition ? then : otherwise`.
+//! Evaluates `condition ? then : otherwise`.
 
 use super::error::droppable;
 use super::operators::bounds;
-use super::{Error, Evaluator, Observer, Outcome};
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::assumptions::inspection;
 use crate::semantics::Quirk;
 use crate::source::Span;
@@ -10,8 +10,8 @@ use crate::term::Term;
 use crate::value::{Number, Refinement, Type, Value, unify};
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    /// True, false or unknown. We cannot decide on an opaque value, so that is a gap.
-    pub fn decision(&mut self, condition: &Term) -> Outcome {
+    /// Evaluates a condition to true, false or unknown. An opaque condition becomes a gap.
+    pub fn decision(&mut self, condition: &Term) -> EvalResult {
         let verdict = self.required(condition, &Type::Bool)?;
         Ok(if matches!(verdict.bare(), Value::Opaque(_)) {
             inspection::undecidable(condition.span)
@@ -24,22 +24,23 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         &mut self,
         [condition, then, otherwise]: &[Term; 3],
         span: Span,
-    ) -> Outcome {
+    ) -> EvalResult {
         let verdict = self.decision(condition)?;
         let result = match verdict.as_bool() {
-            Some(true) => self.chosen(then, otherwise, span)?,
-            Some(false) => self.chosen(otherwise, then, span)?,
-            None => self.either(then, otherwise, span)?,
+            Some(true) => self.with_known_condition(then, otherwise, span)?,
+            Some(false) => self.with_known_condition(otherwise, then, span)?,
+            None => self.with_unknown_condition(then, otherwise, span)?,
         };
         Ok(result.with_marks_of(&verdict))
     }
 
-    /// The arm not taken is still evaluated for its type and its sensitivity, and its errors are dropped.
-    fn chosen(&mut self, taken: &Term, other: &Term, span: Span) -> Outcome {
+    /// The result when the condition is known. The other arm is still evaluated for its type and
+    /// sensitivity, and its errors are normally dropped.
+    fn with_known_condition(&mut self, taken: &Term, other: &Term, span: Span) -> EvalResult {
         let value = self.value(taken)?;
-        let (had_risked, is_taken_first) = (self.has_risked, taken.span < other.span);
+        let (earlier_may_fail, is_taken_first) = (self.may_fail_later, taken.span < other.span);
         let other = droppable(self.value(other))?;
-        self.has_risked = had_risked;
+        self.may_fail_later = earlier_may_fail;
         let other = match other {
             Ok(other) => other,
             Err(error)
@@ -61,9 +62,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
         let spreads = other.is_sensitive() && self.surroundings.semantics.spreads_sensitivity();
         let value = if spreads { value.sensitive() } else { value };
-        let own = value.ty();
+        let value_type = value.ty();
         match self.common_type(&value, &other, span)? {
-            common if common == own => Ok(value),
+            common if common == value_type => Ok(value),
             common => match value.convert(&common, self.surroundings.semantics.quirks) {
                 Ok(converted) => self.converted(converted, span),
                 Err(_) if inspection::types_agree(&value, &other, &self.surroundings) => Ok(value),
@@ -75,13 +76,15 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    /// Newer code relies on such errors being dropped, so only the old syntax is held to this.
+    /// Whether an error in the arm that is not taken fails the conditional. Newer code relies on
+    /// such errors being dropped, so the quirk applies only to code in 0.11's syntax.
     fn fails_on_untaken_arm(&self) -> bool {
         self.surroundings.environment.is_some_and(|it| it.is_old_syntax)
             && self.has(Quirk::UntakenArmFails)
     }
 
-    fn either(&mut self, then: &Term, otherwise: &Term, span: Span) -> Outcome {
+    /// The result when the condition is unknown: an unknown, refined by what both arms share.
+    fn with_unknown_condition(&mut self, then: &Term, otherwise: &Term, span: Span) -> EvalResult {
         let mut arm = |term| {
             Ok::<_, Error>(
                 droppable(self.value(term))?.unwrap_or_else(|_| Value::unknown(Type::Any)),
@@ -121,7 +124,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 }
 
-/// One member of undecided type, such as a bare null, leaves the type of all the elements open.
+/// The common type of two collections where a member has no type yet, such as a bare null. The
+/// element type is then left open.
 fn undecided_collection(types: &[Type; 2]) -> Option<Type> {
     types.iter().flat_map(Type::parts).find(|part| **part == Type::Any)?;
     match types {
@@ -135,7 +139,7 @@ fn undecided_collection(types: &[Type; 2]) -> Option<Type> {
     }
 }
 
-/// What holds whichever arm is taken.
+/// The refinement that is true of the result whichever arm is taken.
 fn shared_refinement(arms: &[Value; 2]) -> Refinement {
     let is_not_null =
         |arm: &Value| arm.as_unknown().map_or(!arm.is_null(), |it| it.refinement.not_null);

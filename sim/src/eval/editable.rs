@@ -1,12 +1,12 @@
-//! The parts of the code that a step may replace.
+//! Evaluates the literals and data files that a step can replace, with the step's edits applied.
 
-use super::{Error, Evaluator, Observer, Outcome};
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::files::tidy;
 use crate::functions::Host;
 use crate::term::{Arrangement, Term};
 use crate::value::{Text, Value};
 
-/// What a step calls the data file at `path`. It starts with a dot, as no other name does.
+/// The name by which a step refers to the data file at `path`. Only such names start with a dot.
 fn file_name(path: &str, working_folder: &str) -> Text {
     let relative = pathdiff::diff_paths(path, working_folder).unwrap_or(path.into());
     let path = tidy(&relative).to_string_lossy().replace('\\', "/");
@@ -14,15 +14,18 @@ fn file_name(path: &str, working_folder: &str) -> Text {
 }
 
 impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
+    /// The value that a step has given the literal `name`, if any.
     pub(super) fn edited(&self, name: &Text) -> Option<&'a Value> {
         self.literals?.get(name)
     }
 
+    /// The edited value of the literal `name`, or else the `written` one.
     pub fn editable(&mut self, name: &Text, written: &Value) -> Value {
         self.observer.input(name, self.edited(name).unwrap_or(written).clone())
     }
 
-    pub(super) fn arranged(&mut self, arrangement: &Arrangement, written: &Term) -> Outcome {
+    /// Evaluates a collection of expressions, then drops, copies or moves its elements as edited.
+    pub(super) fn arranged(&mut self, arrangement: &Arrangement, written: &Term) -> EvalResult {
         let (name, built) = (&arrangement.name, self.value(written)?);
         let layout = self.editable(name, &arrangement.written);
         let is_plain = self.edited(name).is_none() && !layout.contents().marked;
@@ -30,9 +33,9 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         if is_plain || !built.is_parallel_to(&arrangement.written) {
             return Ok(built);
         }
-        let element = |stand_in: &Value| match Arrangement::position(stand_in) {
-            Some(at) => Some(built.children().get(at)?.clone().with_marks_of(stand_in)),
-            None => Some(stand_in.clone()),
+        let element = |placeholder: &Value| match Arrangement::position(placeholder) {
+            Some(at) => Some(built.children().get(at)?.clone().with_marks_of(placeholder)),
+            None => Some(placeholder.clone()),
         };
         let elements: Option<Vec<Value>> = layout.children().iter().map(element).collect();
         let missing = || Error::invalid(written.span, format!("`{name}` has no such element"));
@@ -44,7 +47,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.built(arranged.with_marks_of(&layout).with_marks_of(&built), written.span)
     }
 
-    pub(super) fn read(&mut self, name: Option<&Text>, call: &Term) -> Outcome {
+    /// Evaluates a call that reads a collection, unless a step has replaced its result.
+    pub(super) fn read(&mut self, name: Option<&Text>, call: &Term) -> EvalResult {
         let path = call.decoded_file().map_or(Ok(Value::NULL), |path| self.value(path))?;
         let file = || Some(file_name(path.as_str()?, self.surroundings.working_folder()));
         let Some(name) = name.cloned().or_else(file) else {

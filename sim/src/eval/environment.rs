@@ -1,4 +1,5 @@
-//! What expressions can see of their configuration, apart from its declarations.
+//! Gives expressions access to a configuration's files, confined to its repository. File contents
+//! and parsed templates are cached here, and shared by every run of the configuration.
 
 use std::collections::BTreeMap;
 use std::hash::{Hash, Hasher};
@@ -17,18 +18,18 @@ use crate::limits::Limit;
 use crate::term::unique_number;
 use crate::value::{Privacy, Text, Value, fingerprint};
 
-const MOST_BYTES_KEPT: usize = 64 << 20;
-const MOST_TEMPLATES_KEPT: usize = 256;
+const MAX_CACHED_BYTES: usize = 64 << 20;
+const MAX_CACHED_TEMPLATES: usize = 256;
 
 /// A template, parsed for one set of variable names.
 #[derive(Debug)]
-pub(super) struct Template {
+pub(super) struct ParsedTemplate {
     pub lowered: Result<Lowered, Fault>,
     /// What it cost to parse.
     pub steps: usize,
 }
 
-/// What `file()` and its kin have read, so that every run sees the same bytes.
+/// The files that functions such as `file()` have read, kept so that every run sees the same bytes.
 #[derive(Debug, Default)]
 struct ReadFiles {
     /// `None` for a file that is not there.
@@ -36,9 +37,10 @@ struct ReadFiles {
     bytes: usize,
 }
 
+/// The files that one configuration's expressions can read, with their caches.
 #[derive(Debug)]
 pub(crate) struct Environment {
-    /// Tells it from every other in the process.
+    /// Identifies it in cache keys. It is unique within the process.
     pub id: u64,
     pub placeholders: Placeholders,
     /// Whether Terraform 0.11 could read all of the code.
@@ -46,17 +48,19 @@ pub(crate) struct Environment {
     folder: Folder,
     working_folder: OnceLock<String>,
     installed_modules: Vec<PathBuf>,
+    /// The folders within which files may be read.
     boundaries: OnceLock<Vec<PathBuf>>,
     read: Mutex<ReadFiles>,
-    /// By the path as the code gives it.
+    /// Caches the privacy of each file, by its path as the code writes it.
     privacies: Mutex<FxHashMap<Text, Privacy>>,
-    /// By a fingerprint of the text and the names.
-    templates: Mutex<FxHashMap<u64, Arc<Template>>>,
-    /// What calls have read from files and strings, by the names under which steps replace it.
+    /// Caches parsed templates, by a hash of the text and the variable names.
+    templates: Mutex<FxHashMap<u64, Arc<ParsedTemplate>>>,
+    /// The collections that calls have read from files and strings, by the names that steps use.
     collections: Mutex<BTreeMap<Text, Value>>,
 }
 
-pub(super) fn refusal(why: &str) -> Failure {
+/// The failure for a file that is not read. `why` describes the file.
+pub(super) fn not_read(why: &str) -> Failure {
     Failure::Unsupported(format!("a file {why} is not read").into())
 }
 
@@ -83,7 +87,7 @@ impl Environment {
         }
     }
 
-    /// What `path.cwd` gives. It is the real path, since code takes names from it, such as the
+    /// The value of `path.cwd`. It is the real path, since code derives names from it, such as the
     /// name of its environment.
     pub(super) fn working_folder(&self) -> &str {
         self.working_folder.get_or_init(|| {
@@ -97,6 +101,7 @@ impl Environment {
         Path::new(path).strip_prefix(self.working_folder()).unwrap_or(Path::new(path))
     }
 
+    /// The unedited collection that was read under `name`, if a run has read it.
     pub fn collection(&self, name: &str) -> Option<Value> {
         self.collections.lock().ok()?.get(name).cloned()
     }
@@ -117,6 +122,7 @@ impl Environment {
         paths
     }
 
+    /// The outer `None` is a cache miss, and the inner `None` is a file that does not exist.
     pub(super) fn already_read(&self, path: &str) -> Option<Option<Arc<[u8]>>> {
         self.read.lock().ok()?.by_path.get(self.relative(path)).cloned()
     }
@@ -125,8 +131,8 @@ impl Environment {
         &self,
         text: &str,
         variables: &Value,
-        compile: impl FnOnce() -> Result<Template, Limit>,
-    ) -> Result<Arc<Template>, Limit> {
+        compile: impl FnOnce() -> Result<ParsedTemplate, Limit>,
+    ) -> Result<Arc<ParsedTemplate>, Limit> {
         let mut hasher = fingerprint::hasher();
         (text, variables.as_map().map(|it| it.keys())).hash(&mut hasher);
         let key = hasher.finish();
@@ -134,10 +140,10 @@ impl Environment {
             return Ok(known);
         }
         let template = Arc::new(compile()?);
-        if let Ok(mut kept) = self.templates.lock()
-            && kept.len() < MOST_TEMPLATES_KEPT
+        if let Ok(mut cached) = self.templates.lock()
+            && cached.len() < MAX_CACHED_TEMPLATES
         {
-            kept.insert(key, template.clone());
+            cached.insert(key, template.clone());
         }
         Ok(template)
     }
@@ -154,11 +160,11 @@ impl Environment {
                 return Err(Failure::Unsupported(format!("a file cannot be read: {error}").into()));
             }
         };
-        if let Ok(mut kept) = self.read.lock()
-            && kept.bytes < MOST_BYTES_KEPT
+        if let Ok(mut cached) = self.read.lock()
+            && cached.bytes < MAX_CACHED_BYTES
         {
-            kept.bytes += path.as_os_str().len() + bytes.as_ref().map_or(0, |it| it.len());
-            kept.by_path.insert(path.into(), bytes.clone());
+            cached.bytes += path.as_os_str().len() + bytes.as_ref().map_or(0, |it| it.len());
+            cached.by_path.insert(path.into(), bytes.clone());
         }
         Ok(bytes)
     }
@@ -179,7 +185,7 @@ impl Environment {
         Ok(self.folder.files_under(self.confine(folder)?))
     }
 
-    /// A checked configuration may be anyone's, so it reads nothing outside its repository.
+    /// Refuses a path outside the repository, since the configuration may be untrusted.
     fn confine<'p>(&self, path: &'p str) -> Result<&'p Path, Failure> {
         let boundaries = self.boundaries.get_or_init(|| {
             self.folder.boundaries(
@@ -188,6 +194,6 @@ impl Environment {
         });
         let path = self.relative(path);
         let is_within = self.folder.is_within(path, boundaries);
-        is_within.then_some(path).ok_or_else(|| refusal("outside the repository"))
+        is_within.then_some(path).ok_or_else(|| not_read("outside the repository"))
     }
 }

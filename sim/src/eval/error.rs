@@ -1,4 +1,4 @@
-//! Why an evaluation, a plan or an apply failed.
+//! The error type of evaluations, plans and applies.
 
 use std::sync::Arc;
 
@@ -10,7 +10,8 @@ use crate::source::Span;
 use crate::term::NodeId;
 use crate::value::Value;
 
-/// Small, because `try` makes failure an ordinary path.
+/// Why an evaluation, a plan or an apply failed. It is one pointer wide, because `try` makes
+/// errors common.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}", .0.fault)]
 pub struct Error(Arc<Details>);
@@ -23,26 +24,29 @@ struct Details {
     instance: Option<Address>,
 }
 
+/// The category of an [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// An expression or a condition fails.
     Invalid,
-    /// Past one of our limits. `try` cannot catch it.
+    /// One of the simulator's limits is exceeded. `try` cannot catch this.
     TooLarge(Limit),
     /// `count` or `for_each` is not known until apply.
     UnknownInstances,
-    /// Where a provider connects is not known until apply, so it cannot read what it manages.
+    /// A provider's server address is not known until apply, so it cannot refresh its resources.
     UnknownProvider,
     /// The planned operations cannot be put in order.
     Cycle,
+    /// The plan would destroy a resource that sets `prevent_destroy`.
     PreventDestroy,
-    /// Apply produced something else than the plan promised.
+    /// Apply produced something other than what the plan promised.
     PlanNotKept,
     /// The cloud refused an operation.
     Refused,
 }
 
 impl Error {
+    /// An error at `span` that is not yet attributed to a declaration.
     pub fn new(kind: ErrorKind, span: Span, message: impl Into<Message>) -> Error {
         Error(Arc::new(Details {
             fault: Fault { message: message.into(), span },
@@ -72,15 +76,17 @@ impl Error {
         self
     }
 
-    /// The instance whose plan was not kept.
+    /// The instance whose apply differed from its plan, if that is the error.
     pub fn instance(&self) -> Option<&Address> {
         self.0.instance.as_ref()
     }
 
+    /// The message and its span.
     pub fn fault(&self) -> &Fault {
         &self.0.fault
     }
 
+    /// The category of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }
@@ -97,8 +103,9 @@ impl From<Fault> for Error {
     }
 }
 
-/// The elements of a sensitive collection carry no mark of their own, so a failure might quote one.
-pub(super) fn censored(error: Error, collection: &Value) -> Error {
+/// Hides the message of an error in a loop over a sensitive collection. The elements are not marked
+/// themselves, so the message might quote one.
+pub(super) fn hide_if_sensitive(error: Error, collection: &Value) -> Error {
     match error.kind() {
         ErrorKind::Invalid if collection.is_sensitive() => Error::invalid(
             error.fault().span,
@@ -108,7 +115,8 @@ pub(super) fn censored(error: Error, collection: &Value) -> Error {
     }
 }
 
-/// Sets aside a failure that the language may drop, and passes on one that it may not.
+/// Separates the errors that the language may drop, which become the inner error, from an exceeded
+/// limit, which stays the outer error.
 pub(super) fn droppable<T>(outcome: Result<T, Error>) -> Result<Result<T, Error>, Error> {
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::TooLarge(_)) => Err(error),

@@ -1,4 +1,6 @@
-//! The values of module instances. A walk may lay its own over those of an earlier walk.
+//! Frames: the values of the declarations in each module instance.
+//!
+//! An incremental walk starts from the frames of an earlier walk, and stores only what differs.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,7 +21,8 @@ pub(crate) struct Frame {
     /// The key of each module instance from the root to this one.
     pub keys: Arc<[Key]>,
     pub each_value: Value,
-    /// By slot. A call's start holds a gap if its instances could not be told.
+    /// The value of each declaration, by slot. A call's start holds a gap if its instances could not
+    /// be determined.
     values: Vec<Value>,
 }
 
@@ -41,16 +44,18 @@ pub(crate) struct Call {
 pub(crate) struct Layout {
     frames: Vec<Frame>,
     of_module: FxHashMap<ModuleId, Range<usize>>,
-    /// By the caller and the slot of the call's start. `None` if its instances cannot be told.
+    /// By the calling frame and the slot of the call's start. `None` if its instances could not be
+    /// determined.
     calls: FxHashMap<(FrameId, Slot), Option<Call>>,
 }
 
+/// The frames of the current walk, layered over those of an earlier walk if there is one.
 #[derive(Default)]
 pub(crate) struct Frames<'a> {
     earlier: Option<&'a Layout>,
-    /// Their numbers follow on from those of the earlier frames.
-    own: Layout,
-    /// The values in earlier frames that have come out differently.
+    /// The frames that this walk created. Their ids continue from those of the earlier frames.
+    current: Layout,
+    /// The values that this walk changed in the earlier frames.
     changed: FxHashMap<(FrameId, Slot), Value>,
 }
 
@@ -60,7 +65,7 @@ impl<'a> Frames<'a> {
     }
 
     pub fn into_layout(self) -> Layout {
-        self.own
+        self.current
     }
 
     fn earlier_frames(&self) -> &'a [Frame] {
@@ -68,16 +73,16 @@ impl<'a> Frames<'a> {
     }
 
     pub fn next_number(&self) -> usize {
-        self.earlier_frames().len() + self.own.frames.len()
+        self.earlier_frames().len() + self.current.frames.len()
     }
 
     pub fn push(&mut self, frame: Frame) {
-        self.own.frames.push(frame);
+        self.current.frames.push(frame);
     }
 
     pub fn get(&self, id: FrameId) -> Option<&Frame> {
         let earlier = self.earlier_frames();
-        earlier.get(id.0).or_else(|| self.own.frames.get(id.0 - earlier.len()))
+        earlier.get(id.0).or_else(|| self.current.frames.get(id.0 - earlier.len()))
     }
 
     #[inline]
@@ -85,50 +90,50 @@ impl<'a> Frames<'a> {
         let earlier = self.earlier_frames();
         match earlier.get(frame.0) {
             Some(old) => self.changed.get(&(frame, slot)).unwrap_or(&old.values[slot.0]),
-            None => &self.own.frames[frame.0 - earlier.len()].values[slot.0],
+            None => &self.current.frames[frame.0 - earlier.len()].values[slot.0],
         }
     }
 
-    /// The earlier walk's value, if this one's has come out differently.
+    /// The earlier walk's value, if this walk changed it.
     pub fn replaced(&self, frame: FrameId, slot: Slot) -> Option<&'a Value> {
         let old = self.earlier_frames().get(frame.0)?;
         self.changed.contains_key(&(frame, slot)).then(|| &old.values[slot.0])
     }
 
-    /// Tells whether the value is new.
+    /// Stores a value. Returns false if the earlier walk had an identical one.
     pub fn store(&mut self, frame: FrameId, slot: Slot, value: Value) -> bool {
         let earlier = self.earlier_frames();
         match earlier.get(frame.0) {
             Some(old) if old.values[slot.0].is_identical_to(&value) => return false,
             Some(_) => _ = self.changed.insert((frame, slot), value),
-            None => self.own.frames[frame.0 - earlier.len()].values[slot.0] = value,
+            None => self.current.frames[frame.0 - earlier.len()].values[slot.0] = value,
         }
         true
     }
 
     pub fn of_module(&self, module: ModuleId) -> impl Iterator<Item = FrameId> + use<> {
-        let own = self.own.of_module.get(&module);
-        let range = own.or_else(|| self.earlier?.of_module.get(&module));
+        let current = self.current.of_module.get(&module);
+        let range = current.or_else(|| self.earlier?.of_module.get(&module));
         range.cloned().unwrap_or_default().map(FrameId)
     }
 
-    /// Whether this walk made the module's frames, so that all in them is yet to be evaluated.
+    /// Whether this walk created the module's frames, so that all their values must be evaluated.
     pub fn are_own(&self, module: ModuleId) -> bool {
-        self.own.of_module.contains_key(&module)
+        self.current.of_module.contains_key(&module)
     }
 
-    /// The frames from the number `first` on are all those of `module`.
+    /// Assigns the frames from the id `first` onwards to `module`.
     pub fn close_module(&mut self, module: ModuleId, first: usize) {
-        self.own.of_module.insert(module, first..self.next_number());
+        self.current.of_module.insert(module, first..self.next_number());
     }
 
     pub fn call(&self, caller: FrameId, start: Slot) -> Option<&Call> {
-        let own = self.own.calls.get(&(caller, start));
-        own.or_else(|| self.earlier?.calls.get(&(caller, start)))?.as_ref()
+        let current = self.current.calls.get(&(caller, start));
+        current.or_else(|| self.earlier?.calls.get(&(caller, start)))?.as_ref()
     }
 
     pub fn set_call(&mut self, caller: FrameId, start: Slot, call: Option<Call>) {
-        self.own.calls.insert((caller, start), call);
+        self.current.calls.insert((caller, start), call);
     }
 }
 
@@ -137,11 +142,11 @@ impl std::ops::Index<FrameId> for Frames<'_> {
 
     fn index(&self, id: FrameId) -> &Frame {
         let earlier = self.earlier_frames();
-        earlier.get(id.0).unwrap_or_else(|| &self.own.frames[id.0 - earlier.len()])
+        earlier.get(id.0).unwrap_or_else(|| &self.current.frames[id.0 - earlier.len()])
     }
 }
 
-/// What a reference to a whole resource or module call gives. `instances` are in key order.
+/// The value of a reference to a whole resource or module call. `instances` are in key order.
 pub(crate) fn gather(
     kind: RepetitionKind,
     instances: impl IntoIterator<Item = (Key, Value)>,
@@ -158,7 +163,7 @@ pub(crate) fn gather(
 }
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    /// The instances of a call, each as `outputs` makes it from its frame.
+    /// The value of a module call, where `outputs` returns the value of each instance.
     pub fn module_value(&self, start: Slot, outputs: impl Fn(FrameId) -> Value) -> Value {
         let Some(call) = self.frames.call(self.frame, start) else {
             return self.frames.value(self.frame, start).clone();

@@ -1,31 +1,32 @@
-//! `for` expressions, and the `dynamic` blocks and template directives made of them.
+//! Evaluates `for` expressions. `dynamic` blocks and template `for` directives are lowered to them.
 
 use std::collections::BTreeMap;
 
-use super::error::censored;
-use super::{Error, Evaluator, Observer, Outcome};
+use super::error::hide_if_sensitive;
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::assumptions::inspection;
 use crate::limits;
 use crate::source::Span;
 use crate::term::{Loop, Term};
 use crate::value::{Marks, Text, Type, Value};
 
+/// What a loop has produced so far.
 #[derive(Default)]
-struct Results {
+struct LoopResults {
     keys: Vec<Text>,
     values: Vec<Value>,
     parts: usize,
     marks: Marks,
-    /// An unknown filter or key hides the shape of the whole result.
-    is_shapeless: bool,
+    /// Whether a filter or a key was unknown, which makes the whole result unknown.
+    is_shape_unknown: bool,
 }
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    pub(super) fn for_expression(&mut self, each: &Loop, span: Span) -> Outcome {
+    pub(super) fn for_expression(&mut self, each: &Loop, span: Span) -> EvalResult {
         let collection = self.value(&each.collection)?;
         match collection.bare() {
             Value::Unknown(unknown) if !unknown.ty.is_primitive() => {
-                self.has_risked = true;
+                self.may_fail_later = true;
                 return Ok(Value::unknown(Type::Any).with_marks_of(&collection));
             }
             Value::Opaque(_) => return Ok(inspection::undecidable(each.collection.span)),
@@ -41,7 +42,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         if let Some(filter) = each.filter.as_ref().filter(|_| collection.children().is_empty()) {
             self.check_filter(filter)?;
         }
-        let mut results = Results::default();
+        let mut results = LoopResults::default();
         results.marks.add_outer(&collection);
         for (at, element) in collection.children().iter().enumerate() {
             let key = match collection.bare() {
@@ -52,7 +53,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             self.bound.extend([key, element.clone()]);
             let visited = self.visit(each, &mut results);
             self.bound.truncate(self.bound.len() - 2);
-            visited.map_err(|error| censored(error, &collection))?;
+            visited.map_err(|error| hide_if_sensitive(error, &collection))?;
             self.spend(1, span)?;
             limits::VALUE_PARTS
                 .check(results.parts)
@@ -62,24 +63,25 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         self.built(results.finish(each)?.with_marks(marks), span)
     }
 
-    /// Terraform tries a filter on an unknown element first, so it can fail with none to test.
+    /// Terraform first evaluates a filter on an unknown element, so a filter can fail even when the
+    /// collection is empty.
     fn check_filter(&mut self, filter: &Term) -> Result<(), Error> {
-        let had_risked = self.has_risked;
+        let earlier_may_fail = self.may_fail_later;
         self.bound.extend([Value::unknown(Type::Any), Value::unknown(Type::Any)]);
         let verdict = self.decision(filter);
         self.bound.truncate(self.bound.len() - 2);
-        self.has_risked = had_risked;
+        self.may_fail_later = earlier_may_fail;
         verdict.map(drop)
     }
 
-    fn visit(&mut self, each: &Loop, results: &mut Results) -> Result<(), Error> {
+    fn visit(&mut self, each: &Loop, results: &mut LoopResults) -> Result<(), Error> {
         if let Some(filter) = &each.filter {
             let verdict = self.decision(filter)?;
             if !results.accept(&verdict) || verdict.as_bool() == Some(false) {
                 return Ok(());
             }
         }
-        // A key has no room for marks, so its value carries where it came from.
+        // An object's key cannot carry marks, so the key's origins go on the value.
         let mut of_key = Marks::default();
         if let Some(key) = &each.key {
             let key = self.required(key, &Type::String)?;
@@ -97,21 +99,21 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 }
 
-impl Results {
-    /// Takes note of a filter or a key, and tells whether it is known.
+impl LoopResults {
+    /// Records the marks of a filter or a key, and returns whether it is known.
     fn accept(&mut self, control: &Value) -> bool {
         self.marks.sensitive |= control.is_sensitive();
         self.marks.privacy = self.marks.privacy.max(control.privacy());
         if control.is_unknown() {
             self.marks.add_outer(control);
-            self.is_shapeless = true;
+            self.is_shape_unknown = true;
         }
         !control.is_unknown()
     }
 
-    fn finish(self, each: &Loop) -> Outcome {
-        let Some(key) = each.key.as_ref().filter(|_| !self.is_shapeless) else {
-            return Ok(if self.is_shapeless {
+    fn finish(self, each: &Loop) -> EvalResult {
+        let Some(key) = each.key.as_ref().filter(|_| !self.is_shape_unknown) else {
+            return Ok(if self.is_shape_unknown {
                 Value::unknown(Type::Any)
             } else {
                 Value::tuple(self.values)

@@ -1,8 +1,9 @@
-//! Reuses the value of a costly call, declaration or `for` element whose inputs are the same.
+//! Memoisation: reuses the value of a costly call, declaration or `for` element whose inputs are
+//! unchanged.
 //!
-//! An edit is planned, applied and planned again under several semantics, and most expressions come
-//! out the same each time. Each thread has a cache of its own. A hit repeats all that the evaluation
-//! noted on its way, so no result depends on what the cache holds.
+//! An edit is planned, applied and planned again under several semantics, and most expressions have
+//! the same value each time. Each thread has its own cache. A hit replays the side effects of the
+//! evaluation, including the steps that it spent, so no result depends on what the cache holds.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -12,29 +13,30 @@ use foldhash::quality::FoldHasher;
 use rustc_hash::FxHashMap;
 
 use super::work::Notes;
-use super::{Error, Evaluator, Observer, Outcome};
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::address::Key;
 use crate::functions::Function;
 use crate::semantics::{Consulted, Semantics};
 use crate::source::Span;
-use crate::term::{Constraint, Dependencies, Dependency, LazyDependencies, Selector, Term};
+use crate::term::{Constraint, LazyDependencies, Selector, Term, TermInput, TermInputs};
 use crate::value::{Digest, Mismatch, Text, Value, fingerprint};
 
 /// How much one generation of the cache holds, in parts of values. A part is about 32 bytes.
 const GENERATION_PARTS: usize = 800_000;
 const PARTS_PER_ENTRY: usize = 4;
-/// What took fewer steps is not worth the room.
-const FEWEST_STEPS: usize = 48;
+/// A result that took fewer steps is not worth the memory.
+const MIN_STEPS: usize = 48;
 /// A call with smaller arguments is cheaper to make than to look up.
-const FEWEST_ARGUMENT_PARTS: usize = 8;
+const MIN_ARGUMENT_PARTS: usize = 8;
 
-/// What every expression of a walk may depend on, besides what it names.
+/// What every expression of a walk may depend on, besides the values that it refers to.
 #[derive(Clone, Copy)]
 pub(crate) struct Context {
+    /// A hash of the walk's settings.
     settings: u64,
-    /// The data files that steps have replaced, as [`Notes::data_files`] has them.
+    /// The data files that steps have replaced, as a bit set like [`Notes::data_files`].
     edited_files: u64,
-    /// A fingerprint of what replaces them.
+    /// A hash of the values that replace those files.
     edits: u64,
 }
 
@@ -56,17 +58,18 @@ fn bit_of(data_file: &Text) -> u64 {
     1 << Digest::default().and(data_file).below(u64::BITS as usize)
 }
 
-/// What an evaluation does besides giving a value.
+/// The side effects of an evaluation, which are replayed when its value is reused.
 #[derive(Clone, Copy)]
 pub(super) struct Effects {
     asked: Consulted,
     notes: Notes,
-    has_risked: bool,
+    may_fail_later: bool,
     has_read_order: bool,
 }
 
+/// A cached value, with the effects and the costs to replay on a hit.
 #[derive(Clone)]
-struct Entry {
+struct CacheEntry {
     value: Value,
     semantics: Semantics,
     effects: Effects,
@@ -75,22 +78,23 @@ struct Entry {
     parts: usize,
 }
 
-/// When the young generation is full it becomes the old one, so what is still in use survives.
+/// A cache with two generations. When the young one is full it replaces the old one. A hit in the
+/// old generation moves the entry to the young one, so entries that are in use survive.
 #[derive(Default)]
-struct Cache {
-    young: FxHashMap<u64, Entry>,
-    old: FxHashMap<u64, Entry>,
+struct MemoCache {
+    young: FxHashMap<u64, CacheEntry>,
+    old: FxHashMap<u64, CacheEntry>,
     young_parts: usize,
 }
 
 thread_local! {
-    static CACHE: RefCell<Cache> = RefCell::default();
+    static CACHE: RefCell<MemoCache> = RefCell::default();
 }
 
-impl Cache {
-    /// Semantics that give other results are kept at the keys that follow. This leaves `key` at the
-    /// entry, or else at the first that is free.
-    fn find(&mut self, key: &mut u64, semantics: Semantics) -> Option<Entry> {
+impl MemoCache {
+    /// Finds an entry that is valid under `semantics`. Results that differ between semantics are
+    /// stored at consecutive keys, so this advances `key` to the match or to the first free key.
+    fn find(&mut self, key: &mut u64, semantics: Semantics) -> Option<CacheEntry> {
         loop {
             let entry = self.get(*key)?;
             if entry.effects.asked.cannot_tell(entry.semantics, semantics) {
@@ -100,7 +104,7 @@ impl Cache {
         }
     }
 
-    fn get(&mut self, key: u64) -> Option<Entry> {
+    fn get(&mut self, key: u64) -> Option<CacheEntry> {
         if let Some(entry) = self.young.get(&key) {
             return Some(entry.clone());
         }
@@ -109,7 +113,7 @@ impl Cache {
         Some(entry)
     }
 
-    fn insert(&mut self, key: u64, entry: Entry) {
+    fn insert(&mut self, key: u64, entry: CacheEntry) {
         if self.young_parts > GENERATION_PARTS {
             std::mem::swap(&mut self.young, &mut self.old);
             self.young.clear();
@@ -121,43 +125,44 @@ impl Cache {
 }
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    /// Runs `work`, and gives its effects apart from those of all that came before.
+    /// Runs `work`, and returns its result with only the effects that it caused.
     pub(super) fn with_effects<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Effects) {
-        let earlier = (self.surroundings.work.take_notes(), self.has_risked, self.has_read_order);
-        (self.has_risked, self.has_read_order) = (false, false);
+        let earlier_notes = self.surroundings.work.take_notes();
+        let earlier_may_fail = std::mem::take(&mut self.may_fail_later);
+        let had_read_order = std::mem::take(&mut self.has_read_order);
         let (result, asked) = Consulted::during(|| work(self));
-        let (notes, has_risked, has_read_order) =
-            (self.surroundings.work.notes(), self.has_risked, self.has_read_order);
-        self.repeat(Effects {
+        let (notes, may_fail_later, has_read_order) =
+            (self.surroundings.work.notes(), self.may_fail_later, self.has_read_order);
+        self.replay(Effects {
             asked,
-            notes: earlier.0,
-            has_risked: earlier.1,
-            has_read_order: earlier.2,
+            notes: earlier_notes,
+            may_fail_later: earlier_may_fail,
+            has_read_order: had_read_order,
         });
-        (result, Effects { asked, notes, has_risked, has_read_order })
+        (result, Effects { asked, notes, may_fail_later, has_read_order })
     }
 
-    pub(super) fn repeat(&mut self, effects: Effects) {
+    pub(super) fn replay(&mut self, effects: Effects) {
         effects.asked.again();
         self.surroundings.work.add_notes(effects.notes);
-        self.has_risked |= effects.has_risked;
+        self.may_fail_later |= effects.may_fail_later;
         self.has_read_order |= effects.has_read_order;
     }
 
-    /// The value of `term`, whose `dependencies` these are.
+    /// The value of `term`, from the cache if its `dependencies` are unchanged.
     #[inline]
-    pub fn reused(&mut self, dependencies: &LazyDependencies, term: &Term) -> Outcome {
+    pub fn reused(&mut self, dependencies: &LazyDependencies, term: &Term) -> EvalResult {
         self.memoised(dependencies, term, |it| it.value(term))
     }
 
-    /// The result of `work`, which evaluates nothing but `term`.
+    /// The result of `work`, from the cache if possible. `work` must evaluate nothing but `term`.
     #[inline]
     pub fn memoised(
         &mut self,
         dependencies: &LazyDependencies,
         term: &Term,
-        work: impl FnOnce(&mut Self) -> Outcome,
-    ) -> Outcome {
+        work: impl FnOnce(&mut Self) -> EvalResult,
+    ) -> EvalResult {
         let context = self.context.filter(|_| !self.observer.watches_terms());
         match context.and_then(|it| Some((it, dependencies.get(term, self.bound.len())?))) {
             Some((context, dependencies)) => {
@@ -167,16 +172,17 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    /// `None` if the call is not worth keeping. Those that work on text cost the most for their size.
+    /// The cache key of a call, or `None` if it is not worth caching. Functions on text cost the
+    /// most for the size of their arguments.
     pub(super) fn key_of_call(&self, function: &Function, arguments: &[Value]) -> Option<u64> {
         let size = || arguments.iter().map(|it| it.contents().parts()).sum::<usize>();
         let is_costly = function.reads_surroundings()
-            || (function.handles_text() && size() >= FEWEST_ARGUMENT_PARTS);
+            || (function.handles_text() && size() >= MIN_ARGUMENT_PARTS);
         (is_costly && !function.is_volatile()).then_some(())?;
         let mut hasher = fingerprint::hasher();
         (function.name(), arguments.len()).hash(&mut hasher);
         if function.reads_surroundings() {
-            (self.surroundings.environment?.id, self.surroundings.templates_deep).hash(&mut hasher);
+            (self.surroundings.environment?.id, self.surroundings.template_depth).hash(&mut hasher);
         }
         arguments.iter().for_each(|it| it.write_fingerprint(&mut hasher));
         Some(hasher.finish())
@@ -192,16 +198,18 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         given: &Value,
         constraint: &Constraint,
         declaration: Span,
-        refusal: impl FnOnce(Mismatch) -> Error,
-    ) -> Outcome {
+        to_error: impl FnOnce(Mismatch) -> Error,
+    ) -> EvalResult {
         let admit = |this: &mut Self| {
             let value =
-                constraint.admit(given, this.surroundings.semantics.quirks).map_err(refusal)?;
+                constraint.admit(given, this.surroundings.semantics.quirks).map_err(to_error)?;
             this.spend(value.weight(), declaration).map(|()| value)
         };
-        match self.surroundings.environment.filter(|_| {
-            given.as_map().is_some() || given.contents().parts() >= FEWEST_ARGUMENT_PARTS
-        }) {
+        match self
+            .surroundings
+            .environment
+            .filter(|_| given.as_map().is_some() || given.contents().parts() >= MIN_ARGUMENT_PARTS)
+        {
             Some(environment) => {
                 let mut hasher = fingerprint::hasher();
                 (environment.id, declaration).hash(&mut hasher);
@@ -212,15 +220,15 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    /// A failure is not kept.
+    /// The value cached under `key`, or else the result of `work`. Errors are not cached.
     pub(super) fn cached<E>(
         &mut self,
         key: u64,
         work: impl FnOnce(&mut Self) -> Result<Value, E>,
     ) -> Result<Value, E> {
         let semantics = self.surroundings.semantics;
-        // Which data files it reads shows only as it runs. If an edited one is among them, the
-        // edits are part of its key.
+        // The data files that `work` reads are known only after it has run. If it read an edited
+        // file, the edits are part of the key, so both keys are looked up.
         let (edited_files, edits) = self.context.map_or((0, 0), |it| (it.edited_files, it.edits));
         let reads_edits = |effects: &Effects| effects.notes.data_files & edited_files != 0;
         let (mut key, mut key_with_edits) = (key, key ^ edits);
@@ -231,7 +239,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             })
         });
         if let Some(entry) = found {
-            self.repeat(entry.effects);
+            self.replay(entry.effects);
             self.surroundings.work.add(entry.steps);
             self.terms += entry.terms;
             self.cached_steps += entry.steps;
@@ -241,35 +249,36 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             (self.surroundings.work.spent(), self.terms, self.cached_steps);
         let (result, effects) = self.with_effects(work);
         let value = result?;
-        if !effects.notes.is_volatile && self.surroundings.work.spent() - spent >= FEWEST_STEPS {
+        if !effects.notes.is_volatile && self.surroundings.work.spent() - spent >= MIN_STEPS {
             let (steps, terms) = (self.surroundings.work.spent() - spent, self.terms - terms);
-            // What the entries inside this one hold is not counted twice.
-            let own_steps = steps.saturating_sub(self.cached_steps - cached);
-            let parts = PARTS_PER_ENTRY + value.contents().parts().min(own_steps);
+            // Memory that nested entries already account for is not counted again.
+            let exclusive_steps = steps.saturating_sub(self.cached_steps - cached);
+            let parts = PARTS_PER_ENTRY + value.contents().parts().min(exclusive_steps);
             self.cached_steps = cached + steps;
-            let entry = Entry { value: value.clone(), semantics, effects, steps, terms, parts };
+            let entry =
+                CacheEntry { value: value.clone(), semantics, effects, steps, terms, parts };
             let key = if reads_edits(&effects) { key_with_edits } else { key };
             CACHE.with_borrow_mut(|it| it.insert(key, entry));
         }
         Ok(value)
     }
 
-    fn key_of(&self, context: u64, dependencies: &Dependencies) -> u64 {
+    fn key_of(&self, context: u64, dependencies: &TermInputs) -> u64 {
         let hasher = &mut fingerprint::hasher();
         (context, dependencies.site).hash(hasher);
         for dependency in &dependencies.all {
             match dependency {
-                Dependency::Declared(slot, path) => {
-                    self.write_part(self.frames.value(self.frame, *slot), path, hasher)
+                TermInput::Declared(slot, path) => {
+                    self.hash_part(self.frames.value(self.frame, *slot), path, hasher)
                 }
-                Dependency::Bound(at, path) => self.write_part(&self.bound[*at], path, hasher),
-                Dependency::EachValue(path) => self.write_part(&self.each_value, path, hasher),
-                Dependency::Output { call, output } => self
+                TermInput::Bound(at, path) => self.hash_part(&self.bound[*at], path, hasher),
+                TermInput::EachValue(path) => self.hash_part(&self.each_value, path, hasher),
+                TermInput::Output { call, output } => self
                     .module_value(*call, |frame| self.frames.value(frame, *output).clone())
                     .write_fingerprint(hasher),
-                Dependency::InstanceKey => self.key.hash(hasher),
-                Dependency::Own => self.own.write_fingerprint(hasher),
-                Dependency::Literal(name) => {
+                TermInput::InstanceKey => self.key.hash(hasher),
+                TermInput::SelfObject => self.own.write_fingerprint(hasher),
+                TermInput::Literal(name) => {
                     self.edited(name).is_some().hash(hasher);
                     self.edited(name).inspect(|it| it.write_fingerprint(hasher));
                 }
@@ -278,9 +287,10 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         hasher.finish()
     }
 
-    /// Follows `path` for as long as the rest of `whole` can have no bearing on what it picks.
-    /// An unknown anywhere does in some releases, and so does a mark on the whole.
-    fn write_part(&self, whole: &Value, path: &[Selector], hasher: &mut FoldHasher) {
+    /// Hashes the part of `whole` that `path` selects. It stops early where the rest of the value
+    /// could affect the result: a mark on a container does, and in some releases so does an unknown
+    /// anywhere in `whole`.
+    fn hash_part(&self, whole: &Value, path: &[Selector], hasher: &mut FoldHasher) {
         let (mut part, mut depth) = (whole, 0u8);
         for selector in path.iter().filter(|_| whole.is_wholly_known()) {
             let name = match (selector, &self.key) {

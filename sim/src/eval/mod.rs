@@ -1,4 +1,7 @@
-//! Evaluating terms, with unknowns, under one semantics.
+//! The evaluator: computes the value of a term under one semantics. Values may be unknown.
+//!
+//! This file has the entry points and the dispatch on [`TermKind`]. Operators, calls, loops and the
+//! other kinds of term each have their own file.
 
 mod access;
 mod call;
@@ -38,9 +41,9 @@ use crate::term::{Lowering, Names, Term, TermKind};
 use crate::value::{MapKind, Marks, Text, Type, Value};
 use crate::{limits, message};
 
-type Outcome = Result<Value, Error>;
+type EvalResult = Result<Value, Error>;
 
-/// Going between a number and its digits is slow beside other steps.
+/// Converting between a number and a string is slow compared with other steps.
 const STEPS_PER_PRINTED_PART: usize = 8;
 
 /// The value of an expression that refers to nothing, such as a variable's default.
@@ -48,7 +51,7 @@ pub fn constant(expr: &Expr) -> Result<Value, Fault> {
     evaluate(expr, &Value::object([]), Semantics::FIXED)
 }
 
-/// Like [`constant`], with work in proportion to the text.
+/// Like [`constant`], but with a limit on work that is proportional to the length of the text.
 pub(crate) fn literal(expr: &Expr) -> Result<Value, Fault> {
     let work = Work::within(limits::literal_work(expr.span.range().len()));
     let surroundings = Surroundings { work, ..Surroundings::default() };
@@ -61,32 +64,37 @@ pub fn evaluate(expr: &Expr, variables: &Value, semantics: Semantics) -> Result<
     surroundings.evaluate(expr, variables).map_err(|error| error.fault().clone())
 }
 
+/// Evaluates the terms of one walk, and reports each to an [`Observer`].
 pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub surroundings: Surroundings<'a>,
     pub observer: &'a mut O,
     pub frames: Frames<'a>,
     /// Replacements for [`TermKind::Editable`].
     pub literals: Option<&'a BTreeMap<Text, Value>>,
-    /// Where a failure is only a gap.
+    /// The spans at which an error becomes a gap and does not stop the run.
     pub excused: Option<&'a BTreeSet<Span>>,
     pub workspace: Text,
     /// `count.index` or `each.key`, `each.value`, and `self`.
     pub key: Key,
     pub each_value: Value,
     pub own: Value,
-    /// Whether a sorted list or a set of made-up ids has come about.
+    /// Whether made-up ids were sorted or put in a set, so that a result may depend on their order.
     pub has_read_order: bool,
-    /// With none, only calls are reused.
+    /// What memoised terms depend on besides their inputs. If `None`, only function calls and the
+    /// conversions of variables are cached.
     pub context: Option<Context>,
     /// How many terms it has evaluated or reused. A shared term counts as one.
     pub terms: usize,
     /// How many of the steps spent went into values that the cache holds.
     cached_steps: usize,
+    /// The module instance that terms are evaluated in.
     frame: FrameId,
+    /// The values of the variables that enclosing loops and splats bind, outermost first.
     bound: Vec<Value>,
-    shared: Vec<Option<(Outcome, memo::Effects)>>,
-    /// Whether something that could fail was applied to an unknown, for `try`.
-    has_risked: bool,
+    /// The results of the current declaration's shared terms, by cache slot.
+    shared: Vec<Option<(EvalResult, memo::Effects)>>,
+    /// Whether an operation on an unknown could still fail once the value is known. `try` needs this.
+    may_fail_later: bool,
 }
 
 impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
@@ -108,11 +116,11 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             frame: FrameId(0),
             bound: Vec::new(),
             shared: Vec::new(),
-            has_risked: false,
+            may_fail_later: false,
         }
     }
 
-    /// Turns to a declaration with `caches` shared terms, in one module instance.
+    /// Prepares to evaluate a declaration with `caches` shared terms in the module instance `frame`.
     pub fn focus(&mut self, frame: FrameId, caches: usize) {
         self.frame = frame;
         self.observer.module_instance(self.frames.get(frame).map_or(&[], |it| &it.keys));
@@ -128,21 +136,22 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.surroundings.semantics.is_oldest_dialect()
     }
 
+    /// Evaluates `term`, counts the work, and reports it to the observer.
     #[inline]
-    pub fn value(&mut self, term: &Term) -> Outcome {
+    pub fn value(&mut self, term: &Term) -> EvalResult {
         self.surroundings.work.add(1);
         self.terms += 1;
         self.observer.enter();
-        let mut outcome = self.work_out(term);
+        let mut outcome = self.dispatch(term);
         if let Err(error) = outcome {
             outcome = self.excuse(error);
         }
         self.observer.leave(term, outcome)
     }
 
-    /// A gap in place of `error`, if it is one that the run was told to go past.
+    /// Turns `error` into a gap if its span is excused, and otherwise returns it.
     #[cold]
-    pub fn excuse(&self, error: Error) -> Outcome {
+    pub fn excuse(&self, error: Error) -> EvalResult {
         let Fault { span, message } = error.fault();
         match error.kind() == ErrorKind::Invalid && self.excused.is_some_and(|it| it.contains(span))
         {
@@ -154,7 +163,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         }
     }
 
-    fn work_out(&mut self, term: &Term) -> Outcome {
+    fn dispatch(&mut self, term: &Term) -> EvalResult {
         let span = term.span;
         match &term.kind {
             TermKind::Constant(value) => Ok(value.clone()),
@@ -162,7 +171,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             TermKind::Output { call, output, name } => Ok(self.one_output(*call, *output, name)),
             TermKind::InstanceKey => Ok(self.key.to_value()),
             TermKind::EachValue => Ok(self.each_value.clone()),
-            TermKind::Own => Ok(self.own.clone()),
+            TermKind::SelfObject => Ok(self.own.clone()),
             TermKind::Workspace => Ok(Value::String(self.workspace.clone())),
             TermKind::Bound(depth) => Ok(self.bound[*depth].clone()),
             TermKind::Shared(cache, inner) => self.shared(*cache, inner),
@@ -205,21 +214,21 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     }
 
     /// The value of `term` as `ty`, which must not be null.
-    fn required(&mut self, term: &Term, ty: &Type) -> Outcome {
+    fn required(&mut self, term: &Term, ty: &Type) -> EvalResult {
         let value = self.value(term)?;
         self.require(value, ty, term.span)
     }
 
     #[inline]
-    fn require(&mut self, value: Value, ty: &Type, span: Span) -> Outcome {
+    fn require(&mut self, value: Value, ty: &Type, span: Span) -> EvalResult {
         if value.is_primitive_of(ty) { Ok(value) } else { self.coerce(&value, ty, span) }
     }
 
-    fn coerce(&mut self, value: &Value, ty: &Type, span: Span) -> Outcome {
+    fn coerce(&mut self, value: &Value, ty: &Type, span: Span) -> EvalResult {
         if value.is_null() {
             return Err(Error::invalid(span, format!("{} is required, not null", ty.kind_name())));
         }
-        self.has_risked |= value.is_unknown();
+        self.may_fail_later |= value.is_unknown();
         if matches!(
             (value.bare(), ty),
             (Value::Number(_), Type::String) | (Value::String(_), Type::Number)
@@ -231,9 +240,10 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             .map_err(|why| Error::invalid(span, why))
     }
 
-    fn shared(&mut self, cache: usize, inner: &Term) -> Outcome {
+    /// Evaluates a shared term once, and replays its result and effects after that.
+    fn shared(&mut self, cache: usize, inner: &Term) -> EvalResult {
         if let Some((outcome, effects)) = self.shared[cache].clone() {
-            self.repeat(effects);
+            self.replay(effects);
             return outcome;
         }
         let terms = self.terms;
@@ -242,12 +252,12 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         outcome
     }
 
-    fn collapsing(&mut self, quirk: Quirk, inner: &Term) -> Outcome {
+    fn collapsing(&mut self, quirk: Quirk, inner: &Term) -> EvalResult {
         let value = self.value(inner)?;
         Ok(if !value.is_wholly_known() && self.has(quirk) { value.collapsed() } else { value })
     }
 
-    /// Takes note of a value whose members are in sorted order.
+    /// Records that the order of `sorted` depends on made-up values, if it does.
     pub fn note_order(&mut self, sorted: &Value) {
         self.has_read_order =
             self.has_read_order || (sorted.children().len() > 1 && sorted.has_made_up());
@@ -258,30 +268,31 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.surroundings.work.spend(steps).map_err(|limit| Error::too_large(span, limit))
     }
 
-    /// Counts a visit to `ty`, and refuses one too large for that.
+    /// Counts the work of visiting `ty`, and fails if the type is too large.
     fn spend_on_type(&self, ty: &Type, span: Span) -> Result<(), Error> {
         self.spend(ty.weight().map_err(|limit| Error::too_large(span, limit))?, span)
     }
 
-    /// Checks a value that an expression has just put together.
-    fn built(&self, value: Value, span: Span) -> Outcome {
+    /// Counts the work of building a value from existing parts, and checks its size.
+    fn built(&self, value: Value, span: Span) -> EvalResult {
         self.spend(value.outer_weight(), span)?;
         value.within_limits().map_err(|limit| Error::too_large(span, limit))
     }
 
-    /// Checks a value that may be new at any depth.
-    pub fn converted(&self, value: Value, span: Span) -> Outcome {
+    /// Counts the work of building a value that may be new at every depth, and checks its size.
+    pub fn converted(&self, value: Value, span: Span) -> EvalResult {
         self.spend(value.weight(), span)?;
         value.within_limits().map_err(|limit| Error::too_large(span, limit))
     }
 
-    /// Checks a value that is about to be read in full.
-    pub fn visited(&self, value: Value, span: Span) -> Outcome {
+    /// Counts the work of reading a value in full, and checks its size.
+    pub fn visited(&self, value: Value, span: Span) -> EvalResult {
         self.spend(limits::steps_to_visit(value.contents().parts()), span)?;
         value.within_limits().map_err(|limit| Error::too_large(span, limit))
     }
 
-    fn tuple(&mut self, terms: &[Term], span: Span) -> Outcome {
+    /// In the oldest dialect, a quoted list inside brackets, as in `["${var.list}"]`, is flattened.
+    fn tuple(&mut self, terms: &[Term], span: Span) -> EvalResult {
         let values = self.values(terms)?;
         let is_quoted = |term: &Term| matches!(term.unshared().kind, TermKind::Interpolation(_));
         if !terms.iter().any(is_quoted) || !self.is_oldest_dialect() {
@@ -305,7 +316,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.built(Value::tuple(items), span)
     }
 
-    fn object(&mut self, sides: &[Term], span: Span) -> Outcome {
+    fn object(&mut self, sides: &[Term], span: Span) -> EvalResult {
         let (mut entries, mut marks, mut is_known) = (Vec::new(), Marks::default(), true);
         for pair in sides.chunks_exact(2) {
             let (key, value) = (self.required(&pair[0], &Type::String)?, self.value(&pair[1])?);
@@ -323,7 +334,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.built(object.with_marks(marks), span)
     }
 
-    fn blocks(&mut self, parts: &[Term], span: Span) -> Outcome {
+    fn blocks(&mut self, parts: &[Term], span: Span) -> EvalResult {
         let mut parts = self.values(parts)?;
         if let Some(at) = parts.iter().position(|part| parts.len() == 1 || part.as_seq().is_none())
         {
@@ -340,12 +351,12 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 #[derive(Debug)]
 struct Lowered {
     term: Term,
-    /// What it cost to make.
+    /// The cost of lowering it, which is charged on every evaluation.
     steps: usize,
 }
 
 impl Surroundings<'_> {
-    fn evaluate(&self, expr: &Expr, variables: &Value) -> Outcome {
+    fn evaluate(&self, expr: &Expr, variables: &Value) -> EvalResult {
         self.evaluate_observed(expr, variables, &mut Unobserved)
     }
 
@@ -354,7 +365,7 @@ impl Surroundings<'_> {
         expr: &Expr,
         variables: &Value,
         observer: &mut (impl Observer + ?Sized),
-    ) -> Outcome {
+    ) -> EvalResult {
         self.run(&self.lower(expr, variables)?, variables, observer)
     }
 
@@ -373,7 +384,7 @@ impl Surroundings<'_> {
         Lowered { term, steps }: &Lowered,
         variables: &Value,
         observer: &mut (impl Observer + ?Sized),
-    ) -> Outcome {
+    ) -> EvalResult {
         self.work.add(*steps);
         if let Some(value) = term.constant() {
             return Ok(value.clone());

@@ -1,13 +1,13 @@
-//! A way to watch a run. The search uses [`Unobserved`], which compiles to nothing. Any
-//! other observer is called through `dyn`, so the evaluator is compiled only twice.
+//! Hooks for watching a run. The search uses [`Unobserved`], which compiles to nothing. Every other
+//! observer is called through `dyn`, so the evaluator is compiled only twice.
 
 use super::Error;
 use crate::address::{Address, Key};
 use crate::term::{NodeId, Term};
 use crate::value::{Text, Value};
 
-/// Each hook that is given a value returns the one to go on with, so it can add marks. Those
-/// are kept out of the state.
+/// Receives the events of a walk. Where a hook returns a value, the walk continues with that value,
+/// so an observer can add marks. Such marks are not stored in the state.
 #[allow(unused_variables)]
 pub trait Observer {
     /// A declaration is about to be evaluated. `None` follows the last.
@@ -27,6 +27,7 @@ pub trait Observer {
     #[inline]
     fn enter(&mut self) {}
 
+    /// A term has been evaluated.
     #[inline]
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
         outcome
@@ -52,13 +53,13 @@ pub trait Observer {
         value
     }
 
-    /// What stands for the outputs of a module that is not there.
+    /// The placeholder for the outputs of a module that could not be loaded.
     #[inline]
     fn missing_module(&mut self, call: NodeId, outputs: Value) -> Value {
         outputs
     }
 
-    /// The module instance in which what follows is evaluated.
+    /// The events that follow belong to the module instance with these keys.
     #[inline]
     fn module_instance(&mut self, keys: &[Key]) {}
 
@@ -76,6 +77,7 @@ pub trait Observer {
     fn declared(&mut self, node: NodeId, value: &Value) {}
 }
 
+/// The observer that does nothing.
 pub struct Unobserved;
 
 impl Observer for Unobserved {

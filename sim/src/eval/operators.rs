@@ -1,9 +1,9 @@
-//! Arithmetic, comparison and logic.
+//! Evaluates the arithmetic, comparison and logical operators.
 
 use std::cmp::Ordering;
 
 use super::error::droppable;
-use super::{Error, Evaluator, Observer, Outcome};
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::assumptions::inspection;
 use crate::limits;
 use crate::semantics::Quirk;
@@ -13,7 +13,7 @@ use crate::term::Term;
 use crate::value::{Number, NumberError, Type, Value};
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    pub(super) fn unary(&mut self, operator: UnaryOperator, operand: &Term) -> Outcome {
+    pub(super) fn unary(&mut self, operator: UnaryOperator, operand: &Term) -> EvalResult {
         let ty = if operator == UnaryOperator::Not { Type::Bool } else { Type::Number };
         let operand = self.required(operand, &ty)?;
         let result = match operand.bare() {
@@ -29,7 +29,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         operator: BinaryOperator,
         [left, right]: &[Term; 2],
         span: Span,
-    ) -> Outcome {
+    ) -> EvalResult {
         use BinaryOperator::*;
         let arithmetic = match operator {
             And | Or => return self.logic(operator == Or, left, right),
@@ -47,7 +47,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         self.arithmetic(left, right, span, arithmetic)
     }
 
-    pub(super) fn quoted_divide(&mut self, [left, right]: &[Term; 2], span: Span) -> Outcome {
+    pub(super) fn quoted_divide(&mut self, [left, right]: &[Term; 2], span: Span) -> EvalResult {
         let truncates = self.is_oldest_dialect();
         self.arithmetic(left, right, span, |a, b| {
             let quotient = a.divided_by(b)?;
@@ -61,7 +61,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         right: &Term,
         span: Span,
         operation: impl Fn(&Number, &Number) -> Result<Number, NumberError>,
-    ) -> Outcome {
+    ) -> EvalResult {
         let operands = [self.number(left)?, self.number(right)?];
         let result = match operands[0]
             .as_number()
@@ -82,8 +82,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         Ok(result.with_marks_of(&operands[0]).with_marks_of(&operands[1]))
     }
 
-    /// In the oldest dialect, true is also 1.
-    pub fn number(&mut self, term: &Term) -> Outcome {
+    /// The value of `term` as a number. The oldest dialect also converts true to 1 and false to 0.
+    pub fn number(&mut self, term: &Term) -> EvalResult {
         let value = self.value(term)?;
         match value.as_bool() {
             Some(flag) if self.is_oldest_dialect() => Ok(usize::from(flag).into()),
@@ -91,25 +91,30 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    fn comparison(&mut self, left: &Term, right: &Term, holds: fn(Ordering) -> bool) -> Outcome {
+    fn comparison(
+        &mut self,
+        left: &Term,
+        right: &Term,
+        accepts: fn(Ordering) -> bool,
+    ) -> EvalResult {
         let operands = [self.number(left)?, self.number(right)?];
         let ((least, most), (other_least, other_most)) =
             (bounds(&operands[0]), bounds(&operands[1]));
         let lowest = least.zip(other_most).map_or(Ordering::Less, |(a, b)| a.cmp(b));
         let highest = most.zip(other_least).map_or(Ordering::Greater, |(a, b)| a.cmp(b));
         let are_numbers = operands.iter().all(|it| it.as_number().is_some());
-        // Terraform trusts a bound only when it clears the other side.
+        // Terraform decides a comparison with an unknown only if the two ranges do not touch.
         let result = match are_numbers || (lowest == highest && lowest.is_ne()) {
-            true => Value::Bool(holds(lowest)),
+            true => Value::Bool(accepts(lowest)),
             false => match inspection::order(&operands, &self.surroundings) {
-                Some(order) => Value::Bool(holds(order)),
+                Some(order) => Value::Bool(accepts(order)),
                 None => self.undecided(Type::Bool, "compare", &operands),
             },
         };
         Ok(result.with_marks_of(&operands[0]).with_marks_of(&operands[1]))
     }
 
-    fn equality(&mut self, wants_equal: bool, left: &Term, right: &Term) -> Outcome {
+    fn equality(&mut self, wants_equal: bool, left: &Term, right: &Term) -> EvalResult {
         let span = left.span.to(right.span);
         let (mut left, mut right) = (self.value(left)?, self.value(right)?);
         let sizes = [left.contents(), right.contents()];
@@ -133,26 +138,26 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         Ok(result.with_deep_marks_of(&left).with_deep_marks_of(&right))
     }
 
-    /// `decisive` is the operand that settles the result alone: true for `||`.
-    fn logic(&mut self, decisive: bool, left: &Term, right: &Term) -> Outcome {
-        let first = self.truth(left)?;
-        let had_risked = self.has_risked;
-        let second = self.truth(right)?;
+    /// Evaluates `&&` or `||`. `decisive` is the value that decides the result alone: true for `||`.
+    fn logic(&mut self, decisive: bool, left: &Term, right: &Term) -> EvalResult {
+        let first = self.logic_operand(left)?;
+        let earlier_may_fail = self.may_fail_later;
+        let second = self.logic_operand(right)?;
         if let (Ok(Value::Bool(a)), Ok(Value::Bool(b))) = (&first, &second)
-            && had_risked == self.has_risked
+            && earlier_may_fail == self.may_fail_later
         {
             return Ok(if decisive { *a || *b } else { *a && *b }.into());
         }
         let short_circuits = !self.has(Quirk::NoShortCircuit);
-        let settled = |outcome: &Outcome| {
-            // To `&&`, a null is as good as false.
+        let settled = |outcome: &EvalResult| {
+            // `&&` treats null as false.
             let settles =
                 |it: &&Value| it.as_bool() == Some(decisive) || (it.is_null() && !decisive);
             let operand = outcome.as_ref().ok().filter(settles).filter(|_| short_circuits)?;
             Some(Value::Bool(decisive).with_marks_of(operand))
         };
         if let Some(result) = settled(&first) {
-            self.has_risked = had_risked;
+            self.may_fail_later = earlier_may_fail;
             return Ok(result);
         }
         if let Some(result) = settled(&second) {
@@ -176,15 +181,16 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         Ok(result.with_marks_of(&operands[0]).with_marks_of(&operands[1]))
     }
 
-    /// An operand of `&&` or `||`. The other one may excuse its failure, but not its type.
-    fn truth(&mut self, operand: &Term) -> Result<Outcome, Error> {
+    /// Evaluates an operand of `&&` or `||`. The inner error can be dropped if the other operand
+    /// decides the result. The outer error, such as a wrong type, cannot.
+    fn logic_operand(&mut self, operand: &Term) -> Result<EvalResult, Error> {
         match droppable(self.value(operand))? {
             Ok(value) if !value.is_null() => self.require(value, &Type::Bool, operand.span).map(Ok),
             other => Ok(other),
         }
     }
 
-    /// The result of an operation on something unknown, or else opaque.
+    /// The result of an operation that cannot be computed: unknown if an operand is, and else opaque.
     fn undecided(&self, ty: Type, operation: &str, operands: &[Value]) -> Value {
         match operands.iter().any(Value::is_unknown) {
             true => Value::unknown_result(ty, self.surroundings.semantics.quirks),
@@ -193,7 +199,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 }
 
-/// The least and the most that a number can be.
+/// The lower and upper bounds of a number that may be unknown.
 pub(super) fn bounds(value: &Value) -> (Option<&Number>, Option<&Number>) {
     match value.bare() {
         Value::Number(number) => (Some(number), Some(number)),

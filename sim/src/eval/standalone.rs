@@ -1,4 +1,4 @@
-//! Expressions outside any module, such as Terragrunt's, which have functions of their own.
+//! Evaluates expressions outside any module, such as Terragrunt's, which may call extra functions.
 
 use std::path::PathBuf;
 
@@ -8,6 +8,7 @@ use crate::folder::Folder;
 use crate::syntax::Expr;
 use crate::value::Value;
 
+/// An evaluator that can read files but has no configuration.
 pub struct Standalone(Environment);
 
 impl Standalone {
@@ -16,7 +17,7 @@ impl Standalone {
         Standalone(Environment::new(folder, others, false))
     }
 
-    /// `expr` refers only to the members of `variables`.
+    /// Evaluates `expr`, which may refer only to the members of `variables`.
     pub fn evaluate(
         &self,
         expr: &Expr,

@@ -1,8 +1,9 @@
-//! What functions see of the world: the semantics, the moment, and the configuration's files.
+//! The [`Host`] that built-in functions run in. It gives them the semantics, the moment of the run,
+//! the configuration's files and the rendering of templates.
 
 use std::sync::Arc;
 
-use super::environment::{Template, refusal};
+use super::environment::{ParsedTemplate, not_read};
 use super::{Environment, ErrorKind, Unobserved, Work};
 use crate::assumptions::{Assumption, Placeholders, Record};
 use crate::functions::{FOLDER_IN_MEMORY, Failure, Host, Moment};
@@ -12,25 +13,27 @@ use crate::source::{FileId, Span};
 use crate::syntax;
 use crate::value::{Digest, Value, is_made_up};
 
-/// A template may render another. With the limit on nesting, this bounds the stack.
-const DEEPEST_TEMPLATE: usize = 8;
+/// A template may render another. This limit and the limit on nesting together bound the stack.
+const MAX_TEMPLATE_DEPTH: usize = 8;
 /// Finding a file takes several system calls.
 const STEPS_PER_FILE: usize = 400;
 const STEPS_PER_PUNCTUATION_MARK: usize = 4;
 
-/// Functions that Terraform lacks.
+/// Extra functions that another tool, such as Terragrunt, provides.
 pub trait Functions {
-    /// The arguments are wholly known.
+    /// Calls the function `name` with wholly known arguments. The error is a message for the user.
     fn call(&self, name: &str, arguments: &[Value], span: Span) -> Result<Value, String>;
 }
 
+/// What an evaluation can use besides the values of declarations.
 #[derive(Clone)]
 pub(crate) struct Surroundings<'a> {
     pub environment: Option<&'a Environment>,
     pub functions: Option<&'a dyn Functions>,
     pub semantics: Semantics,
     pub moment: Moment,
-    pub templates_deep: usize,
+    /// How many templates are being rendered around the current expression.
+    pub template_depth: usize,
     pub work: Work,
 }
 
@@ -42,26 +45,26 @@ impl Default for Surroundings<'_> {
             functions: None,
             semantics: Semantics::FIXED,
             moment,
-            templates_deep: 0,
+            template_depth: 0,
             work: Work::default(),
         }
     }
 }
 
 impl<'a> Surroundings<'a> {
-    /// The files that `path` may be among, once the search for it is paid for.
+    /// Checks that `path` can be looked up, counts the cost, and returns the environment to look in.
     fn files_for(&self, path: &str) -> Result<&'a Environment, Failure> {
-        let environment = self.environment.ok_or_else(|| refusal("named outside a module"))?;
+        let environment = self.environment.ok_or_else(|| not_read("named outside a module"))?;
         if is_made_up(path) {
-            return Err(refusal("whose name is known only after apply"));
+            return Err(not_read("whose name is known only after apply"));
         }
         self.spend(STEPS_PER_FILE)?;
         Ok(environment)
     }
 
-    /// `None` in a template, whose places are not in the configuration's files.
+    /// `None` in a template, since its spans do not refer to the configuration's files.
     pub fn placeholders(&self) -> Option<&'a Placeholders> {
-        self.environment.filter(|_| self.templates_deep == 0).map(|it| &it.placeholders)
+        self.environment.filter(|_| self.template_depth == 0).map(|it| &it.placeholders)
     }
 }
 
@@ -93,8 +96,8 @@ impl Host for Surroundings<'_> {
     }
 
     fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
-        let kept = self.environment.and_then(|it| it.already_read(path));
-        let bytes = kept.map_or_else(|| self.files_for(path)?.read(path), Ok)?;
+        let cached = self.environment.and_then(|it| it.already_read(path));
+        let bytes = cached.map_or_else(|| self.files_for(path)?.read(path), Ok)?;
         self.spend(bytes.as_ref().map_or(0, |bytes| bytes.len() / BYTES_PER_STEP))?;
         Ok(bytes)
     }
@@ -106,24 +109,24 @@ impl Host for Surroundings<'_> {
     }
 
     fn render(&self, template: &str, variables: &Value) -> Result<Value, Failure> {
-        if self.templates_deep == DEEPEST_TEMPLATE {
+        if self.template_depth == MAX_TEMPLATE_DEPTH {
             return Err(Failure::Unsupported(
-                format!("templates render each other {DEEPEST_TEMPLATE} deep").into(),
+                format!("templates render each other {MAX_TEMPLATE_DEPTH} deep").into(),
             ));
         }
-        let inner = Surroundings { templates_deep: self.templates_deep + 1, ..self.clone() };
+        let inner = Surroundings { template_depth: self.template_depth + 1, ..self.clone() };
         let compile = || {
             let punctuation = limits::punctuation(template);
             limits::PUNCTUATION.check(punctuation)?;
             let parsed = syntax::parse_template(template, FileId::default());
             let lowered = parsed.and_then(|expr| self.lower(&expr, variables));
-            Ok(Template { lowered, steps: punctuation * STEPS_PER_PUNCTUATION_MARK })
+            Ok(ParsedTemplate { lowered, steps: punctuation * STEPS_PER_PUNCTUATION_MARK })
         };
         let compiled = match self.environment.filter(|_| self.functions.is_none()) {
             Some(environment) => environment.template(template, variables, compile)?,
             None => Arc::new(compile()?),
         };
-        // A template that fails at its end has been parsed all the same.
+        // Parsing is charged even if it failed, since the error may be at the template's end.
         self.spend(compiled.steps)?;
         let lowered = compiled.lowered.as_ref().map_err(|it| it.clone().into());
         let rendered = lowered.and_then(|it| inner.run(it, variables, &mut Unobserved));
@@ -134,7 +137,8 @@ impl Host for Surroundings<'_> {
                 error.fault().message.clone()
             )),
         })?;
-        // The gap's place is in the template, which is not among the sources.
+        // A new gap has a span in the template, which is not among the sources. Returning a failure
+        // moves the gap to the call.
         match rendered
             .deep_marks()
             .gap

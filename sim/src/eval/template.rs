@@ -1,21 +1,22 @@
-//! String templates.
+//! Evaluates string templates, such as `"node-${count.index}"`.
 
-use super::{Error, Evaluator, Observer, Outcome};
+use super::{Error, EvalResult, Evaluator, Observer};
 use crate::limits;
 use crate::source::Span;
 use crate::term::Term;
 use crate::value::{Marks, Refinement, Type, Value};
 
+/// A string that is being built from a template's parts.
 #[derive(Default)]
 struct Rendering {
-    /// Up to the first unknown.
+    /// The text before the first unknown part.
     text: String,
     is_unknown: bool,
     marks: Marks,
 }
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    pub(super) fn template(&mut self, parts: &[Term], span: Span) -> Outcome {
+    pub(super) fn template(&mut self, parts: &[Term], span: Span) -> EvalResult {
         let mut rendering = Rendering::default();
         for part in parts {
             match part.constant() {
@@ -28,7 +29,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         self.rendered(rendering, span)
     }
 
-    pub(super) fn join(&mut self, pieces: &Term, span: Span) -> Outcome {
+    pub(super) fn join(&mut self, pieces: &Term, span: Span) -> EvalResult {
         let pieces = self.value(pieces)?;
         if !pieces.is_wholly_known() {
             return Ok(Value::unknown(Type::String).with_deep_marks_of(&pieces));
@@ -39,7 +40,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         self.rendered(rendering, span)
     }
 
-    fn rendered(&mut self, rendering: Rendering, span: Span) -> Outcome {
+    fn rendered(&mut self, rendering: Rendering, span: Span) -> EvalResult {
         let quirks = self.surroundings.semantics.quirks;
         let value = match rendering.is_unknown {
             true => {

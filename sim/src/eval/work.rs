@@ -1,4 +1,5 @@
-//! The account of one plan: the steps that bound its time and its memory, and what it assumed.
+//! Counts the evaluation steps of one plan, which bound its time and memory, and records the
+//! assumptions that it made.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -9,24 +10,26 @@ use crate::assumptions::Assumption;
 use crate::limits::{self, Limit, MOST_CACHED};
 use crate::value::Text;
 
-/// A clone shares the count, so a template's work is its caller's.
+/// A counter of evaluation steps with a limit. Clones share the count, so a template's work is
+/// charged to its caller.
 #[derive(Clone)]
-pub(crate) struct Work(Rc<Account>);
+pub(crate) struct Work(Rc<Counter>);
 
-struct Account {
+struct Counter {
     limit: Limit,
     spent: Cell<usize>,
-    /// What a cache would hold had it begun empty. A real one depends on what its thread ran before.
+    /// The keys that a function's cache would hold if it had started empty. Costs are based on this
+    /// set, since the real cache depends on what its thread ran before.
     cached: RefCell<FxHashSet<Text>>,
     notes: Cell<Notes>,
 }
 
-/// What a result leans on besides its inputs.
+/// What a result depends on besides its inputs.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Notes {
     /// A bit for each [`Assumption`].
     assumed: u8,
-    /// Whether a function that is new in each run was called.
+    /// Whether a volatile function, such as `uuid`, was called.
     pub is_volatile: bool,
     /// The data files that were read, each as one bit of a hash of its name.
     pub data_files: u64,
@@ -46,7 +49,7 @@ impl Default for Work {
 
 impl Work {
     pub fn within(limit: Limit) -> Work {
-        Work(Rc::new(Account {
+        Work(Rc::new(Counter {
             limit,
             spent: Cell::new(0),
             cached: RefCell::default(),
@@ -100,11 +103,12 @@ impl Work {
         self.add_notes(Notes { is_volatile: true, ..Notes::default() });
     }
 
-    /// Whether a function that is new in each run was called since the last time of asking.
+    /// Whether a volatile function was called since the last call of this method.
     pub fn take_volatile(&self) -> bool {
         self.0.notes.replace(Notes { is_volatile: false, ..self.notes() }).is_volatile
     }
 
+    /// Spends `steps`, unless `key` has been paid for and would still be cached.
     pub fn spend_on_cached(&self, key: &str, steps: usize) -> Result<(), Limit> {
         let mut cached = self.0.cached.borrow_mut();
         if cached.contains(key) {

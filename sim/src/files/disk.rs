@@ -1,4 +1,4 @@
-//! Files as they are on disk. The simulator reaches the disk only if its caller hands it this.
+//! The [`Files`] implementation for the real disk. The simulator reads the disk only through this.
 
 use std::fs::{self, FileType};
 use std::io;
@@ -8,6 +8,7 @@ use super::{Files, Kind};
 use crate::format;
 use crate::limits::Limit;
 
+/// The files as they are on disk.
 #[derive(Debug)]
 pub struct Disk;
 

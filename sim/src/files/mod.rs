@@ -1,5 +1,7 @@
-//! The one way to list and read. A [`Files`] holds one version of a user's files, and a [`Vfs`]
-//! follows links and relative paths in it, and can record what is read.
+//! The file system abstraction through which all of a user's files are listed and read.
+//!
+//! A [`Files`] holds one version of the files, such as the disk or a commit. A [`Vfs`] resolves links
+//! and relative paths on top of it, and can record what is read.
 
 mod disk;
 mod named;
@@ -17,11 +19,14 @@ pub use vfs::Vfs;
 
 use crate::limits::Limit;
 
-/// What stands at a path.
+/// The type of a file system entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
+    /// A regular file.
     File,
+    /// A directory.
     Folder,
+    /// A symbolic link.
     Link,
     /// A pipe or a device, which could block a reader for ever.
     Special,
@@ -30,35 +35,43 @@ pub enum Kind {
 /// How git treats a file, which says who else can read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tracking {
+    /// Git tracks it.
     Tracked,
+    /// It is in a repository, but neither tracked nor ignored.
     Untracked,
+    /// Git ignores it.
     Ignored,
-    /// No repository holds it.
+    /// It is not in a repository.
     Unversioned,
 }
 
-/// Every path is absolute, and has no link or `..` before its last name.
+/// One version of a user's files. Every path passed to it is absolute, and has no link or `..` before
+/// its last component.
 pub trait Files: std::fmt::Debug + Send + Sync {
+    /// The type of the entry at `path`, without following a link. `None` if there is no entry.
     fn kind(&self, path: &Path) -> Option<Kind>;
 
+    /// The target of the symbolic link at `path`.
     fn link_target(&self, path: &Path) -> io::Result<PathBuf>;
 
     /// The names in a folder, in any order.
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>>;
 
+    /// The contents of a file. It fails if the file is larger than `limit`.
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>>;
 
+    /// How git treats the file.
     fn tracking(&self, _path: &Path) -> Tracking {
         Tracking::Unversioned
     }
 
-    /// A copy of remote code that is already on this machine. Asking downloads nothing.
+    /// Finds a copy of remote code that is already on this machine. It never downloads.
     fn package(&self, _request: &Request) -> Result<Package, Unavailable> {
         Err(Unavailable::NotFetched)
     }
 }
 
-/// `path` without `.`, and without `..` where a name comes before it.
+/// Normalises `path` without looking at any files: `a/./b/../c` becomes `a/c`.
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidied = PathBuf::new();
     for part in path.components() {

@@ -1,4 +1,5 @@
-//! The files that a value names. A program, a provider or a module that we cannot run may read them.
+//! Hashes the files whose paths appear in a value. A program, a provider or a module that we cannot
+//! run may read those files, so a change to them may change its result.
 
 use std::path::{Path, PathBuf};
 
@@ -6,13 +7,14 @@ use super::{Vfs, tidy};
 use crate::limits;
 use crate::value::{Digest, Value};
 
-/// No real path is longer, and a policy or a script is not worth a look for each of its words.
-const LONGEST_TEXT: usize = 1024;
+/// Longer strings are skipped. They are policies or scripts, which have too many words to look up.
+const MAX_TEXT_BYTES: usize = 1024;
 
 impl Vfs {
-    /// A hash of the files, and of those in the folders, that the words in `value` name from the real
-    /// path `from`. They are recorded as read. A folder that holds `from` is only a place to run in.
-    /// `locate` says where a path leads, if it is there and may be read.
+    /// A hash of the files and folders that the words in `value` name, relative to the real path
+    /// `from`. They are recorded as read. `from` and its ancestors are skipped, since they are only
+    /// working directories. `locate` resolves a path, or returns `None` if it is missing or may not
+    /// be read.
     pub fn digest_of_named(
         &self,
         from: &Path,
@@ -22,7 +24,7 @@ impl Vfs {
         let (unrecorded, mut all) = (self.unrecorded(), Digest::default());
         let content = |file: &Path| self.read(file, limits::FILE_BYTES).ok();
         value.any(&mut |part| {
-            let text = part.as_str().filter(|it| it.len() <= LONGEST_TEXT);
+            let text = part.as_str().filter(|it| it.len() <= MAX_TEXT_BYTES);
             let words = text.into_iter().flat_map(|it| it.split_whitespace().chain([it]));
             let paths = words.map(|it| tidy(&from.join(it.trim_matches(['"', '\'', ';']))));
             for path in paths.filter(|it| !from.starts_with(it)).filter_map(|it| locate(&it)) {

@@ -1,4 +1,5 @@
-//! Paths as users write them, resolved within one version of their files.
+//! A virtual file system that resolves relative paths and links within one version of a user's
+//! files, and can record every access.
 
 use std::io;
 use std::path::{Component, Path, PathBuf};
@@ -11,41 +12,45 @@ use crate::diagnostic::Diagnostic;
 use crate::format;
 use crate::limits::{self, Limit};
 
-/// As many as Linux follows.
-const MOST_LINKS: usize = 40;
+/// The most links to follow in one path, which is the same as on Linux.
+const MAX_LINKS: usize = 40;
 
-/// A relative path starts at the working directory. A clone is cheap, and records in the same place.
+/// A view of a [`Files`] that accepts any path. A relative path starts at the working directory.
+/// A clone is cheap, and shares the record of reads.
 #[derive(Clone, Debug)]
 pub struct Vfs {
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
     reads: Option<Arc<Mutex<Reads>>>,
 }
 
 #[derive(Debug)]
-struct Shared {
+struct SharedState {
     files: Arc<dyn Files>,
     working_folder: PathBuf,
-    /// Every path goes through the same few folders, so each is looked at once.
+    /// Caches the paths that are known to be folders, since most paths go through the same few.
     folders: RwLock<FxHashMap<PathBuf, Kind>>,
 }
 
 impl Vfs {
+    /// A view of `files` that records nothing.
     pub fn new(files: Arc<dyn Files>) -> Vfs {
         let working_folder = std::env::current_dir().unwrap_or_else(|_| "/".into());
-        let shared = Shared { files, working_folder, folders: RwLock::default() };
+        let shared = SharedState { files, working_folder, folders: RwLock::default() };
         Vfs { shared: Arc::new(shared), reads: None }
     }
 
+    /// A view of the real disk that records nothing.
     pub fn disk() -> Vfs {
         Vfs::new(Arc::new(Disk))
     }
 
-    /// The same view of other files.
+    /// A view of other files that shares this view's record of reads.
     #[must_use]
     pub fn with_files(&self, files: Arc<dyn Files>) -> Vfs {
         Vfs { reads: self.reads.clone(), ..Vfs::new(files) }
     }
 
+    /// The underlying files.
     pub fn files(&self) -> &Arc<dyn Files> {
         &self.shared.files
     }
@@ -56,12 +61,13 @@ impl Vfs {
         Vfs { shared: self.shared.clone(), reads: Some(Arc::default()) }
     }
 
-    /// For a search of our own, which is nothing that Terraform would read.
+    /// The same files without recording, for reads that Terraform itself would not make.
     #[must_use]
     pub fn unrecorded(&self) -> Vfs {
         Vfs { shared: self.shared.clone(), reads: None }
     }
 
+    /// A copy of the record so far. It is empty if this view does not record.
     pub fn reads(&self) -> Reads {
         self.reads.as_ref().and_then(|it| Some(it.lock().ok()?.clone())).unwrap_or_default()
     }
@@ -79,26 +85,27 @@ impl Vfs {
     }
 
     fn resolve(&self, path: &Path) -> (PathBuf, Option<Kind>) {
-        let (mut real, mut links_left) = (self.shared.working_folder.clone(), MOST_LINKS);
+        let (mut real, mut links_left) = (self.shared.working_folder.clone(), MAX_LINKS);
         let kind = self.follow(&mut real, path, &mut links_left);
         (real, kind)
     }
 
-    /// Moves `real`, which is a folder, along `path`. Gives what is at the end.
+    /// Advances the folder `real` along `path`, following links. Returns the type of the last entry.
     fn follow(&self, real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<Kind> {
         let mut kind = Some(Kind::Folder);
         for part in path.components() {
             match part {
                 Component::CurDir => {}
-                // Terraform cleans a path before it opens it, so `..` undoes a name that is not there.
+                // Terraform cleans a path before it opens it, so `..` cancels even a missing folder.
                 Component::ParentDir => {
                     real.pop();
-                    kind = kind.map_or_else(|| self.own_kind(real), |_| Some(Kind::Folder));
+                    kind = kind.map_or_else(|| self.entry_kind(real), |_| Some(Kind::Folder));
                 }
                 Component::Prefix(_) | Component::RootDir => real.push(part),
                 Component::Normal(name) => {
                     real.push(name);
-                    kind = kind.filter(|it| *it == Kind::Folder).and_then(|_| self.own_kind(real));
+                    kind =
+                        kind.filter(|it| *it == Kind::Folder).and_then(|_| self.entry_kind(real));
                 }
             }
             if kind == Some(Kind::Link) {
@@ -112,7 +119,8 @@ impl Vfs {
         kind
     }
 
-    fn own_kind(&self, path: &Path) -> Option<Kind> {
+    /// The type of the entry at a real path, without following a link or recording the access.
+    fn entry_kind(&self, path: &Path) -> Option<Kind> {
         let known = self.shared.folders.read().ok().and_then(|it| it.get(path).copied());
         known.or_else(|| {
             let kind = self.files().kind(path)?;
@@ -123,29 +131,32 @@ impl Vfs {
         })
     }
 
-    /// What `path` leads to.
+    /// The type of the entry that `path` leads to, after following links.
     pub fn kind(&self, path: &Path) -> Option<Kind> {
         let (real, kind) = self.resolve(path);
         self.record(|it| _ = it.probed.insert(real));
         kind
     }
 
+    /// Whether `path` leads to a regular file.
     pub fn is_file(&self, path: &Path) -> bool {
         self.kind(path) == Some(Kind::File)
     }
 
+    /// Whether `path` leads to a folder.
     pub fn is_folder(&self, path: &Path) -> bool {
         self.kind(path) == Some(Kind::Folder)
     }
 
+    /// Whether `path` leads to anything. A broken link does not.
     pub fn exists(&self, path: &Path) -> bool {
         self.kind(path).is_some()
     }
 
-    /// Whether the last name of `path` is a link.
+    /// Whether the last component of `path` is a link.
     pub fn is_link(&self, path: &Path) -> bool {
-        let own = path.parent().zip(path.file_name());
-        own.and_then(|(folder, name)| self.files().kind(&self.real(folder).join(name)))
+        let split = path.parent().zip(path.file_name());
+        split.and_then(|(folder, name)| self.files().kind(&self.real(folder).join(name)))
             == Some(Kind::Link)
     }
 
@@ -159,8 +170,8 @@ impl Vfs {
         Ok(entries)
     }
 
-    /// Every file under `top`, relative to it and sorted. `enters` is asked about each folder, by
-    /// the same kind of path. Links to folders are not followed.
+    /// Every file under `top`, relative to it and sorted. `enters` gets each folder's relative path,
+    /// and decides whether to descend. Links to folders are not followed.
     pub fn walk(&self, top: &Path, enters: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
         let (top, mut files, mut pending) = (self.real(top), Vec::new(), vec![PathBuf::new()]);
         while let Some(folder) = pending.pop() {
@@ -179,6 +190,7 @@ impl Vfs {
         files
     }
 
+    /// The contents of a regular file. It fails if the file is larger than `limit`.
     pub fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
         let (real, kind) = self.resolve(path);
         self.record(|it| _ = it.contents.insert(real.clone()));
@@ -190,14 +202,17 @@ impl Vfs {
         }
     }
 
+    /// The contents of a text file, within the usual limit on size.
     pub fn read_text(&self, path: &Path) -> Result<String, Diagnostic> {
         format::decode(path, self.read(path, limits::FILE_BYTES))
     }
 
+    /// How git treats the file that `path` leads to.
     pub fn tracking(&self, path: &Path) -> Tracking {
         self.files().tracking(&self.real(path))
     }
 
+    /// Records `request`, and finds a local copy of the package. It never downloads.
     pub fn package(&self, request: &Request) -> Result<Package, Unavailable> {
         self.record(|it| _ = it.packages.insert(request.clone()));
         self.files().package(request)
@@ -206,6 +221,6 @@ impl Vfs {
     /// The top of the git checkout that holds `path`.
     pub fn checkout_of(&self, path: &Path) -> Option<PathBuf> {
         let real = self.real(path);
-        real.ancestors().find(|it| self.own_kind(&it.join(".git")).is_some()).map(Into::into)
+        real.ancestors().find(|it| self.entry_kind(&it.join(".git")).is_some()).map(Into::into)
     }
 }

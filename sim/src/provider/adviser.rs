@@ -1,5 +1,5 @@
-//! Questions that only a provider's own binary can answer for certain. The simulator starts no
-//! program, so whoever can is handed to it as an [`Adviser`].
+//! The interface for questions that only a real provider binary can answer for certain. The
+//! simulator runs no programs, so its caller supplies an [`Adviser`] that does.
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;
@@ -10,15 +10,17 @@ use serde::{Deserialize, Serialize};
 use crate::semantics::Requirement;
 use crate::value::{Text, Value};
 
-/// It must give the same answer whenever it is asked the same, and `None` if it has no binary.
+/// Asks real providers about changes. It must always give the same answer to the same question, and
+/// return `None` if it has no binary for the provider.
 pub trait Adviser: Debug + Send + Sync {
+    /// Asks what the provider plans when an instance's arguments change.
     fn edit(&self, provider: &Dependency, edit: &Revision) -> Option<EditAdvice>;
 
-    /// `providers` are the version that made the object, and the one that now plans it.
+    /// Asks what an upgrade does to an instance. `providers` are the old version and the new one.
     fn upgrade(&self, providers: [&Dependency; 2], edit: &Revision) -> Option<UpgradeAdvice>;
 }
 
-/// A provider as one root module asks for it.
+/// A root module's dependency on a provider: everything needed to find its binary.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Dependency {
     /// Such as `hashicorp/aws`.
@@ -27,9 +29,11 @@ pub struct Dependency {
     pub host: Option<Text>,
     /// The registry that the lock file names.
     pub locked_host: Option<Text>,
+    /// Whether the root module is run with OpenTofu, which has another default registry.
     pub is_tofu: bool,
+    /// The versions that may be in use.
     pub versions: Requirement,
-    /// What the lock file accepts, each with its scheme, such as `h1:`.
+    /// The checksums that the lock file accepts, each with its scheme, such as `h1:`.
     pub checksums: BTreeSet<Text>,
     /// Where `terraform init` may have put the providers of the root module.
     pub installed_in: Vec<PathBuf>,
@@ -37,65 +41,79 @@ pub struct Dependency {
 
 /// One instance in two versions of the code.
 pub struct Revision<'a> {
+    /// The resource type.
     pub kind: &'a Text,
-    /// The arguments, as objects.
+    /// The old arguments, as an object.
     pub before: Value,
+    /// The new arguments, as an object.
     pub after: Value,
     /// Its attributes in a real state, or else null.
     pub stored: Value,
 }
 
+/// A provider's answer about a change to one instance.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub enum EditAdvice {
-    /// Each set names arguments of the resource itself.
+    /// The provider planned the change. The sets hold names of top-level arguments.
     Planned {
+        /// The arguments that force replacement.
         replacing: BTreeSet<Text>,
         /// Whether the plan changes anything at all.
         is_change: bool,
-        /// Those that the base leaves to the cloud.
+        /// The arguments that the old code leaves for the cloud to choose.
         left_to_cloud: BTreeSet<Text>,
     },
-    /// The answer goes by what the cloud says, or by what a real state holds.
+    /// The answer depends on the cloud, or on what a real state holds.
     NeedsCloud,
-    /// It plans the base, and gives an error for the head.
+    /// The provider plans the old arguments, and rejects the new ones.
     Refused,
-    /// It cannot plan the base, or it calls the cloud whatever it is asked.
+    /// The provider cannot plan the old arguments, or it calls the cloud for every question.
     Unanswered,
 }
 
-/// What a new version of a provider makes of an object that the old one made.
+/// What a new version of a provider plans for an object that the old version created.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 pub struct UpgradeAdvice {
+    /// Why the new version rejects the code, if it does.
     pub refusal: Option<UpgradeRefusal>,
-    /// The arguments whose default is new.
+    /// The arguments that are updated in place because their default changed.
     pub updating: BTreeSet<Text>,
+    /// The arguments that force replacement.
     pub replacing: BTreeSet<Text>,
-    /// Those that replace it, unless the cloud already has what the new version wants.
+    /// The arguments that force replacement, unless the cloud already has the value that the new
+    /// version wants.
     pub may_replace: BTreeSet<Text>,
-    /// The blocks of the resource itself that now have to be written with `=`.
+    /// The top-level blocks that the new version requires to be written with `=`.
     pub no_longer_blocks: BTreeSet<Text>,
-    /// Whether it could not be planned, so that no more is known.
+    /// Whether the provider could not plan the instance, so that nothing more is known.
     pub is_unanswered: bool,
 }
 
-/// Each reads as the rest of a sentence about the new version, and has the argument's path.
+/// Why a new provider version rejects a resource. Each message completes a sentence whose subject is
+/// the new version.
 #[derive(
     Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, thiserror::Error,
 )]
 pub enum UpgradeRefusal {
+    /// The resource type was removed.
     #[error("no longer has this type")]
     TypeGone,
+    /// The argument at this path was removed.
     #[error("no longer has the argument `{0}`")]
     ArgumentGone(Text),
+    /// The argument at this path became required, and is not set.
     #[error("requires the argument `{0}`")]
     ArgumentRequired(Text),
+    /// The value at this path fails validation.
     #[error("no longer accepts this `{0}`")]
     Invalid(Text),
+    /// The block at this path became an attribute.
     #[error("takes `{0}` as an argument, with `=`, and no longer as a block")]
     NoLongerBlock(Text),
 }
 
 impl UpgradeRefusal {
+    /// The path of the argument that is rejected, if the refusal is about an argument.
     pub fn path(&self) -> Option<&Text> {
         match self {
             UpgradeRefusal::TypeGone => None,

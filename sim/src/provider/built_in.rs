@@ -1,4 +1,4 @@
-//! The providers' answers that come with tfchurn, decoded one type at a time.
+//! The provider schemas that are compiled into tfchurn. Each type is decompressed on first use.
 
 use std::sync::{Arc, LazyLock, RwLock};
 
@@ -10,6 +10,7 @@ use crate::address::Mode;
 use crate::semantics::Version;
 use crate::value::Text;
 
+/// The built-in schemas of one provider version.
 pub(super) struct BuiltIn {
     pub source: &'static str,
     pub version: Version,

@@ -1,4 +1,4 @@
-//! The facts about clouds that come with tfchurn. A type's are read only when it is used.
+//! The facts about clouds that are compiled into tfchurn. Each type's facts are parsed on first use.
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock, OnceLock, RwLock};
@@ -9,7 +9,7 @@ use crate::value::Text;
 
 include!(concat!(env!("OUT_DIR"), "/cloud.rs"));
 
-/// All but the resource types.
+/// All the built-in facts except those of single resource types.
 pub(super) static SHARED: LazyLock<Cloud> =
     LazyLock::new(|| serde_json::from_str(REST).unwrap_or_default());
 
@@ -25,7 +25,8 @@ pub(super) fn facts(mode: Mode, kind: &str) -> Option<Arc<TypeFacts>> {
     }
 }
 
-/// Matching a type against every family takes longer than the rest of loading a resource.
+/// The facts that `kind` gets from its families. They are cached, since matching every family takes
+/// longer than the rest of loading a resource.
 fn of_families(kind: &str) -> Option<Arc<TypeFacts>> {
     static KNOWN: RwLock<BTreeMap<Text, Option<Arc<TypeFacts>>>> = RwLock::new(BTreeMap::new());
     KNOWN.read().ok().and_then(|it| it.get(kind).cloned()).unwrap_or_else(|| {
@@ -48,7 +49,7 @@ mod tests {
         assert!(cloud.resources.len() >= 100);
         for (kind, facts) in &cloud.resources {
             assert!(["https://", "docs/"].iter().any(|it| facts.source.starts_with(it)), "{kind}");
-            // A fact may be of a later major version than any whose schema is built in.
+            // A fact may be for a later major version than any built-in schema.
             let is_documented = |version: Version| {
                 !facts.source.contains("/blob/v")
                     || (0..=version.0).any(|it| facts.source.contains(&format!("/blob/v{it}.")))
@@ -62,7 +63,7 @@ mod tests {
                 .iter()
                 .chain(&facts.comes_back)
                 .flat_map(|(name, with)| with.iter().chain([name]));
-            // What the fact itself says to replace may be newer than the schema.
+            // An argument that the fact lists in `replaces` may be newer than the schema.
             let all = slots.chain(names).chain(survivors).chain(&facts.known_at_plan);
             for name in all.filter(|it| !facts.replaces.contains(it)) {
                 assert!(name == "*" || schema.field(outermost(name)).is_some(), "{kind}.{name}");

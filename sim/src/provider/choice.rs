@@ -1,4 +1,5 @@
-//! Whose answers to go by for a type: those of the provider's version in use, or else the nearest.
+//! Chooses the schema for a type: that of the provider version in use, or else of the nearest
+//! version that has one.
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -13,16 +14,19 @@ use crate::value::Text;
 
 /// The provider that a configuration asks for.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Wanted {
+pub(crate) struct RequiredProvider {
     /// Such as `hashicorp/aws`.
     pub source: Text,
     pub versions: Requirement,
 }
 
-/// The facts of a version that the configuration does not admit, which were used for want of better.
+/// A provider version that the configuration does not allow, but whose facts are used because no
+/// allowed version has any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct StandIn {
+    /// The provider, such as `hashicorp/aws`.
     pub source: Text,
+    /// The version that the facts are from.
     pub version: Version,
 }
 
@@ -31,17 +35,26 @@ impl fmt::Display for StandIn {
         let StandIn { source, version, .. } = self;
         write!(
             f,
-            "the facts of {source} {version} stand in for the version that you use; `tfchurn learn` asks your own"
+            "the facts of {source} {version} stand in for the version that you use; run `tfchurn learn` to get the facts of your version"
         )
     }
 }
 
-enum Candidate<'a> {
+/// A provider version that may have a schema for the type.
+struct SchemaCandidate<'a> {
+    source: &'a str,
+    version: Version,
+    store: SchemaStore<'a>,
+}
+
+/// Where the schemas of a provider version are kept.
+enum SchemaStore<'a> {
     Learned(&'a ProviderFile),
     BuiltIn(&'static BuiltIn),
 }
 
-pub(super) struct Chosen {
+/// The schema that was chosen for a type, and where it is from.
+pub(super) struct ChosenSchema {
     pub schema: Arc<Schema>,
     pub stand_in: Option<StandIn>,
     /// The version that the schema is of, if that is known.
@@ -52,24 +65,25 @@ pub(super) struct Chosen {
 /// How well the facts on a type fit the major version in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Fit {
+    /// The facts are from the major version in use.
     #[default]
     SameMajor,
-    /// The facts on that version lack this type, and only an older one has it.
+    /// The major version in use lacks this type, and only an older version has it.
     Retired,
-    /// There are no facts on that version, or they were learned before it gained this type.
+    /// There are no facts for the major version in use, or they were learned before it had this type.
     OtherMajor,
 }
 
-impl Chosen {
-    fn of_any_version(schema: &Arc<Schema>) -> Chosen {
-        Chosen { schema: schema.clone(), stand_in: None, version: None, fit: Fit::SameMajor }
+impl ChosenSchema {
+    fn of_any_version(schema: &Arc<Schema>) -> ChosenSchema {
+        ChosenSchema { schema: schema.clone(), stand_in: None, version: None, fit: Fit::SameMajor }
     }
 }
 
 /// The newest major version that the built-in facts on `kind` were drawn from.
 pub(super) fn newest_built_in_major(kind: &str) -> Option<u32> {
-    let own = BUILT_IN.iter().filter(|it| Some(name(it.source)) == kind.split('_').next());
-    own.map(|it| it.version.0).max()
+    let versions = BUILT_IN.iter().filter(|it| Some(name(it.source)) == kind.split('_').next());
+    versions.map(|it| it.version.0).max()
 }
 
 fn name(source: &str) -> &str {
@@ -77,45 +91,51 @@ fn name(source: &str) -> &str {
 }
 
 impl Knowledge {
-    /// A fork or a beta of a provider has its types, so the type's prefix names a provider as well.
+    /// Finds the best schema for `kind`. A fork or a beta of a provider has the original's types, so
+    /// the provider that the type's prefix names is a candidate too.
     pub(super) fn choose(
         &self,
         mode: Mode,
         kind: &Text,
-        wanted: &Wanted,
-    ) -> Result<Option<Chosen>, String> {
+        wanted: &RequiredProvider,
+    ) -> Result<Option<ChosenSchema>, String> {
         static TERRAFORM_DATA: LazyLock<Arc<Schema>> =
             LazyLock::new(|| Arc::new(fields::terraform_data()));
         if mode == Mode::Managed && kind == "terraform_data" {
-            return Ok(Some(Chosen::of_any_version(&TERRAFORM_DATA)));
+            return Ok(Some(ChosenSchema::of_any_version(&TERRAFORM_DATA)));
         }
         let names = [name(&wanted.source), kind.split('_').next().unwrap_or(kind)];
-        let learned = self
-            .learned
-            .iter()
-            .map(|it| (it.provider.as_str(), it.version, Candidate::Learned(it)));
-        let built_in = BUILT_IN.iter().map(|it| (it.source, it.version, Candidate::BuiltIn(it)));
+        let learned = self.learned.iter().map(|file| SchemaCandidate {
+            source: file.provider.as_str(),
+            version: file.version,
+            store: SchemaStore::Learned(file),
+        });
+        let built_in = BUILT_IN.iter().map(|provider| SchemaCandidate {
+            source: provider.source,
+            version: provider.version,
+            store: SchemaStore::BuiltIn(provider),
+        });
         let mut all: Vec<_> =
-            learned.chain(built_in).filter(|it| names.contains(&name(it.0))).collect();
-        all.sort_by_key(|(source, version, own)| {
+            learned.chain(built_in).filter(|it| names.contains(&name(it.source))).collect();
+        all.sort_by_key(|candidate| {
             (
-                wanted.versions.distance(*version),
-                matches!(own, Candidate::BuiltIn(_)),
-                *source != wanted.source,
-                Reverse(*version),
+                wanted.versions.distance(candidate.version),
+                matches!(candidate.store, SchemaStore::BuiltIn(_)),
+                candidate.source != wanted.source,
+                Reverse(candidate.version),
             )
         });
-        // Learned facts have only the types that some code used, so one that they lack may well exist.
+        // Only built-in facts can show that a type was retired. A learned file has just the types
+        // that some code used, so a type that it lacks may still exist.
         let in_use = all
             .iter()
-            .find(|it| {
-                matches!(it.2, Candidate::BuiltIn(_)) && wanted.versions.distance(it.1).0 == 0
-            })
-            .map(|it| it.1);
-        for (source, version, candidate) in all {
-            let schema = match candidate {
-                Candidate::BuiltIn(own) => own.schema(mode, kind),
-                Candidate::Learned(file) => {
+            .filter(|it| matches!(it.store, SchemaStore::BuiltIn(_)))
+            .map(|it| it.version)
+            .find(|version| wanted.versions.distance(*version).0 == 0);
+        for SchemaCandidate { source, version, store } in all {
+            let schema = match store {
+                SchemaStore::BuiltIn(provider) => provider.schema(mode, kind),
+                SchemaStore::Learned(file) => {
                     let json =
                         if mode == Mode::Data { &file.data_sources } else { &file.resources }
                             .get(kind);
@@ -127,18 +147,18 @@ impl Knowledge {
                 let matters = mode == Mode::Managed && !schema.is_exact;
                 let distance = wanted.versions.distance(version);
                 let stand_in = StandIn { source: source.into(), version };
-                return Ok(Some(Chosen {
+                return Ok(Some(ChosenSchema {
                     schema,
                     stand_in: Some(stand_in).filter(|_| matters && distance > Version(0, 0, 0)),
                     version: Some(version),
                     fit: match in_use {
                         _ if distance.0 == 0 => Fit::SameMajor,
-                        Some(own) if own > version => Fit::Retired,
+                        Some(in_use) if in_use > version => Fit::Retired,
                         _ => Fit::OtherMajor,
                     },
                 }));
             }
         }
-        Ok(self.schemas.get(&(mode, kind.clone())).map(Chosen::of_any_version))
+        Ok(self.schemas.get(&(mode, kind.clone())).map(ChosenSchema::of_any_version))
     }
 }

@@ -1,4 +1,5 @@
-//! What only the cloud knows, as data. `docs/formats.md` describes the format.
+//! Facts about how clouds treat resource types, which no provider schema reveals. These types mirror
+//! the JSON format that `docs/formats.md` describes.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,83 +11,105 @@ use crate::address::Mode;
 use crate::format::{FormatVersion, is_default};
 use crate::value::{Text, Value};
 
+/// The contents of a facts file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Cloud {
+    /// The version of the file format.
     pub format: FormatVersion,
-    /// Other names of types, and of providers that reach the same objects.
+    /// Maps an alias of a type, or of a provider that reaches the same objects, to its main name.
     #[serde(skip_serializing_if = "is_default")]
     pub aliases: BTreeMap<Text, Text>,
+    /// Facts that several types share.
     #[serde(skip_serializing_if = "is_default")]
     pub families: Vec<Family>,
+    /// The facts of each resource type.
     #[serde(skip_serializing_if = "is_default")]
     pub resources: BTreeMap<Text, Arc<TypeFacts>>,
+    /// The facts of each data source type.
     #[serde(skip_serializing_if = "is_default")]
     pub data_sources: BTreeMap<Text, Arc<TypeFacts>>,
 }
 
+/// What is known of how the cloud treats one type.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct TypeFacts {
+    /// Where the facts come from, usually a link.
     #[serde(skip_serializing_if = "is_default")]
     pub source: String,
+    /// The setting that an instance writes, if other instances can overwrite it.
     #[serde(skip_serializing_if = "is_default")]
     pub slot: Option<Slot>,
+    /// The objects of other types that an instance removes or overwrites.
     #[serde(skip_serializing_if = "is_default")]
     pub owns: Vec<Owned>,
+    /// The parents whose deletion also deletes the object.
     #[serde(skip_serializing_if = "is_default")]
     pub dies_with: Vec<Parent>,
+    /// The combinations of arguments that no two objects can share.
     #[serde(skip_serializing_if = "is_default")]
     pub unique: Vec<Unique>,
+    /// The references to an object that block its deletion.
     #[serde(skip_serializing_if = "is_default")]
     pub in_use_by: Vec<InUse>,
+    /// How the cloud rewrites each of these arguments when it stores it.
     #[serde(skip_serializing_if = "is_default")]
     pub normalises: BTreeMap<Text, Normalisation>,
+    /// The arguments whose changes the provider ignores after creation.
     #[serde(skip_serializing_if = "is_default")]
     pub ignores_changes: Vec<Text>,
+    /// The arguments whose change replaces the object, whatever the schema says.
     #[serde(skip_serializing_if = "is_default")]
     pub replaces: Vec<Text>,
+    /// The arguments whose change is made in place, whatever the schema says.
     #[serde(skip_serializing_if = "is_default")]
     pub updates: Vec<Text>,
-    /// By their paths, the arguments for which the provider goes by the values.
+    /// Rules for the arguments whose effect depends on the old and new values, by path.
     #[serde(skip_serializing_if = "is_default")]
     pub replaces_when: BTreeMap<Text, Arc<ValueRules>>,
-    /// Templates of computed attributes.
+    /// Templates for the values of computed attributes, such as `/groups/*/disks/${name}`.
     #[serde(skip_serializing_if = "is_default")]
     pub forms: BTreeMap<Text, Text>,
     /// Computed attributes that outlive a replacement while the listed arguments are unchanged.
     #[serde(skip_serializing_if = "is_default")]
     pub survives: BTreeMap<Text, Vec<Text>>,
-    /// The same for an attribute that names the object, such as an ARN. What holds it must still be
-    /// made again, so hindsight takes it to be new. It is also new once the object is renamed in place.
+    /// Like `survives`, for an attribute that names the object, such as an ARN. Objects that refer to
+    /// it must still be recreated, so hindsight treats it as new. It also changes when the object is
+    /// renamed in place.
     #[serde(skip_serializing_if = "is_default")]
     pub comes_back: BTreeMap<Text, Vec<Text>>,
+    /// The computed attributes that the provider fills in while planning.
     #[serde(skip_serializing_if = "is_default")]
     pub known_at_plan: Vec<Text>,
+    /// What is lost when the object is destroyed.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: Option<Holding>,
     /// For a type that holds data, what kind. It decides which loss a report leads with.
     #[serde(skip_serializing_if = "is_default")]
     pub stores: Stores,
+    /// The arguments that schedule the object's renewal, as for a certificate.
     #[serde(skip_serializing_if = "is_default")]
     pub renews: Option<Renewal>,
-    /// What the cloud gives for attributes that are not configured.
+    /// The values that the cloud returns for attributes that are not configured.
     #[serde(skip_serializing_if = "is_default")]
     pub returns: BTreeMap<Text, Value>,
-    /// The region that `returns` is written for. The provider's own takes its place.
+    /// The region that `returns` is written for. The provider's region is substituted for it.
     #[serde(skip_serializing_if = "is_default")]
     pub region: Option<Text>,
-    /// A data source's attributes that change by themselves, each with the arguments that must be
-    /// set for that, and what their values must start with.
+    /// A data source's attributes that change over time. Each maps to the arguments that must be set
+    /// for that to happen, and to the prefix that each argument's value must have.
     #[serde(skip_serializing_if = "is_default")]
     pub moves: BTreeMap<Text, BTreeMap<Text, Text>>,
 }
 
+/// Facts that several types share.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Family {
     /// Names, or patterns with one `*`.
     pub types: Vec<Text>,
+    /// The facts of each of those types.
     pub facts: Arc<TypeFacts>,
 }
 
@@ -94,60 +117,69 @@ pub struct Family {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Owned {
+    /// The owned type.
     #[serde(rename = "type")]
     pub kind: Text,
-    /// The owner's argument that must be set, and not ignored.
+    /// The owner's argument that must be set, and not ignored, for the rule to apply.
     #[serde(default, skip_serializing_if = "is_default")]
     pub when: Option<Text>,
-    /// The owner's attributes, each with the other's argument that must equal it.
+    /// Maps attributes of the owner to the arguments of the owned object that must equal them.
     #[serde(rename = "match")]
     pub matching: BTreeMap<Text, Text>,
-    /// Values that the other's arguments must have.
+    /// Values that the owned object's arguments must have.
     #[serde(default, rename = "where", skip_serializing_if = "is_default")]
     pub having: BTreeMap<Text, Value>,
-    /// The owner's collections, each with the other's argument that is spared by being in it.
+    /// Maps a collection of the owner to an argument of the owned object. The object is kept if the
+    /// collection contains that argument's value.
     #[serde(default, skip_serializing_if = "is_default")]
     pub unless_listed: BTreeMap<Text, Text>,
 }
 
-/// An object is gone once one of type `kind`, whose `attribute` is its `argument`, is deleted.
-/// A `*` stands for any type, any argument, or any attribute that names an object.
+/// A parent whose deletion also deletes the child that refers to it. A `*` matches any type, any
+/// argument, or any attribute that names an object.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Parent {
+    /// The parent's type.
     #[serde(rename = "type")]
     pub kind: Text,
+    /// The child's argument that refers to the parent.
     pub argument: Text,
+    /// The parent's attribute that the argument equals.
     pub attribute: Text,
     /// The parent's flag that must be true.
     #[serde(default, skip_serializing_if = "is_default")]
     pub when: Option<Text>,
 }
 
-/// The arguments that say how long an object lasts, and how long before its end it is replaced.
+/// The arguments that schedule a renewal. If the early-renewal window is at least the lifetime, every
+/// plan replaces the object.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Renewal {
+    /// The argument that gives the lifetime.
     pub lasts: Text,
+    /// The argument that gives the early-renewal window.
     pub early: Text,
 }
 
 impl TypeFacts {
-    /// Whether `argument` says which object this is, by its name or by where it is.
+    /// Whether `argument` identifies the object, by its name or by its location.
     pub fn is_naming(&self, argument: &str) -> bool {
         let name = argument.strip_suffix("_prefix").unwrap_or(argument);
         self.unique.iter().flat_map(|it| it.key.iter().chain(&it.within)).any(|it| it == name)
     }
 
-    /// The type that declares by itself what the `argument` of this one declares inline.
+    /// The standalone resource type for what `argument` declares inline, such as `aws_route` for
+    /// the `route` of a route table.
     pub fn type_apart(&self, argument: &str) -> Option<&Text> {
         self.owns.iter().find(|it| it.when.as_deref() == Some(argument)).map(|it| &it.kind)
     }
 
-    /// These facts, with `earlier` for each kind that they say nothing of.
+    /// These facts, with `earlier` as the fallback for each kind of fact that they omit.
     pub(super) fn over(&self, earlier: &TypeFacts) -> TypeFacts {
-        fn either<T: Clone + Default + PartialEq>(own: &T, earlier: &T) -> T {
-            if is_default(own) { earlier } else { own }.clone()
+        fn either<T: Clone + Default + PartialEq>(later: &T, earlier: &T) -> T {
+            if is_default(later) { earlier } else { later }.clone()
         }
         TypeFacts {
             source: either(&self.source, &earlier.source),
@@ -169,7 +201,7 @@ impl TypeFacts {
             holds: either(&self.holds, &earlier.holds),
             stores: either(&self.stores, &earlier.stores),
             returns: either(&self.returns, &earlier.returns),
-            // Someone who says what is returned means just that.
+            // An overriding `returns` is taken literally, so it does not inherit the earlier region.
             region: if self.returns.is_empty() {
                 either(&self.region, &earlier.region)
             } else {
@@ -180,15 +212,17 @@ impl TypeFacts {
     }
 }
 
-/// A place that holds one value, so that the last writer wins.
+/// A setting in the cloud that holds one value, so that the last writer wins.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Slot {
+    /// The arguments that identify the slot.
     #[serde(default, skip_serializing_if = "is_default")]
     pub key: Vec<Text>,
-    /// An argument that names one slot with each of its elements.
+    /// A collection argument, each element of which identifies a separate slot.
     #[serde(default, skip_serializing_if = "is_default")]
     pub each: Option<Text>,
+    /// The arguments that are written to the slot.
     pub holds: Vec<Text>,
 }
 
@@ -196,42 +230,53 @@ pub struct Slot {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Unique {
+    /// The arguments that name the object.
     pub key: Vec<Text>,
+    /// The arguments that give the scope in which the name must be unique.
     #[serde(default, skip_serializing_if = "is_default")]
     pub within: Vec<Text>,
-    /// A collection, each element of which makes a name of its own with the rest.
+    /// A collection argument, each element of which forms a separate name with the other arguments.
     #[serde(default, skip_serializing_if = "is_default")]
     pub each: Option<Text>,
 }
 
-/// Deletion fails while the `argument` of an object of type `kind` holds this one's `attribute`.
+/// Deletion fails while another object refers to this one.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct InUse {
+    /// The type of the referring object.
     #[serde(rename = "type")]
     pub kind: Text,
+    /// The referring object's argument that holds the reference.
     pub argument: Text,
+    /// This object's attribute that the argument equals.
     pub attribute: Text,
 }
 
-/// What is lost with an object, the worst last.
+/// What is lost when an object is destroyed, from least to most serious.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Holding {
+    /// A running workload, such as a server.
     Compute,
+    /// An address that others rely on.
     Address,
+    /// Stored data.
     Data,
 }
 
-/// What kind of data is lost with an object, the worst last.
+/// What kind of data is lost with an object, from least to most serious.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Stores {
+    /// Log records.
     Logs,
-    /// What a cache, a queue or a registry of builds holds, which can often be made again.
+    /// The contents of a cache, a queue or a registry of builds, which can often be recreated.
     Copies,
+    /// Files, as on a disk or in a bucket.
     #[default]
     Files,
+    /// The contents of a database.
     Database,
 }
 
@@ -243,14 +288,14 @@ impl Cloud {
         self.with_families(kind, self.resources.get(kind).cloned())
     }
 
-    /// A type's `own` facts, over those of its families.
+    /// The facts `specific` to a type, with those of its families as the fallback.
     pub(super) fn with_families(
         &self,
         kind: &str,
-        own: Option<Arc<TypeFacts>>,
+        specific: Option<Arc<TypeFacts>>,
     ) -> Option<Arc<TypeFacts>> {
         let families = self.families.iter().filter_map(|it| it.facts_of(kind));
-        families.chain(own).reduce(|earlier, own| Arc::new(own.over(&earlier)))
+        families.chain(specific).reduce(|earlier, later| Arc::new(later.over(&earlier)))
     }
 }
 

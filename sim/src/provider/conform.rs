@@ -1,4 +1,4 @@
-//! Giving a configured value the form in which a provider sees it.
+//! Converts a configured value to the form that a provider sees: typed, with defaults filled in.
 
 use super::{Field, Nesting, Schema, Shape};
 use crate::semantics::Quirks;
@@ -9,8 +9,8 @@ impl Field {
     /// configuration may be written for another version of the provider.
     pub fn conform(&self, given: &Value, quirks: Quirks) -> Value {
         let conformed = match (&self.shape, given.bare()) {
-            (Shape::Attribute(ty), Value::Null(own)) => {
-                let ty = if *ty == Type::Any { own } else { ty };
+            (Shape::Attribute(ty), Value::Null(given_type)) => {
+                let ty = if *ty == Type::Any { given_type } else { ty };
                 self.default.clone().unwrap_or_else(|| Value::Null(ty.clone()))
             }
             // The old `tags { … }` arrives as a list of one block.

@@ -1,31 +1,33 @@
-//! What it takes to get from a stored value to a configured one.
+//! Compares a stored value with a configured one, and decides whether the difference means no
+//! change, an update or a replacement.
 
 use sha1::{Digest, Sha1};
 
+use super::equivalence::{is_same_json, may_be_equivalent};
 use super::learned::Question;
-use super::likeness::{is_same_json, may_be_equivalent};
 use super::value_rules::Conclusion;
 use super::{Effect, Field, Nesting, Schema, Shape, Siblings};
 use crate::semantics::Quirks;
 use crate::value::{Type, Value};
 
-/// Compares as one provider does.
+/// Compares values as one provider would.
 #[derive(Clone, Copy)]
 pub(crate) struct Differ<'a> {
     pub siblings: Siblings<'a>,
-    /// Whether a block that goes is being compared as if it came.
+    /// Whether the old and new values are swapped. A removed block is compared as if it were added.
     pub is_reversed: bool,
-    /// Whether the block around the values comes or goes as a whole.
+    /// Whether the block around the values is being added or removed as a whole.
     pub is_in_whole_block: bool,
+    /// Whether the provider treats null and an empty value as different.
     pub tells_null_from_empty: bool,
-    /// Whether the provider may even out the form of a value in a way that no fact gives.
+    /// Whether the provider may normalise the value in a way that no fact describes.
     pub may_normalise: bool,
-    /// Whether the stored values are a real provider's, and not our own.
+    /// Whether the stored values come from a real state, and not from a simulated apply.
     pub is_imported: bool,
 }
 
 impl Differ<'_> {
-    /// `wanted` is already conformed to `field`.
+    /// The effect of changing `field` from `stored` to `wanted`, which is already conformed to it.
     pub fn effect(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
         match self.effect_as_written(field, stored, wanted) {
             Effect::Replace
@@ -47,21 +49,24 @@ impl Differ<'_> {
         };
         let (old, new) = if self.is_reversed { (wanted, stored) } else { (stored, wanted) };
         let conclusion = match rules.conclude(old, new, self.siblings, usual.replaces()) {
-            own if rules.are_borrowed && (own == Conclusion::Replace) != usual.replaces() => {
+            concluded
+                if rules.are_for_other_version
+                    && (concluded == Conclusion::Replace) != usual.replaces() =>
+            {
                 Conclusion::Undecided
             }
-            own => own,
+            concluded => concluded,
         };
         match (conclusion, &field.shape) {
             (Conclusion::Replace, _) => Effect::Replace,
             (Conclusion::Undecided, _) => usual.clamp(Effect::MayReplace, Effect::AssumedReplace),
             (Conclusion::Update, Shape::Attribute(_)) => Effect::Update,
-            // The arguments in a block answer for themselves.
+            // The arguments inside the block decide the effect.
             (Conclusion::Update, Shape::Block(..)) => usual,
         }
     }
 
-    /// What the provider answered for the values that it was probed with.
+    /// The effect according to the provider's learned answers, before any value rule is applied.
     fn usual_effect(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
         let is_left_to_provider = match &field.shape {
             Shape::Attribute(_) => wanted.is_null(),
@@ -90,14 +95,15 @@ impl Differ<'_> {
         if !wanted.is_wholly_known() {
             field.on_unknown
         } else if self.is_imported
-            && (stored == wanted || (!self.tells_null_from_empty && covers(field, stored, wanted)))
+            && (stored == wanted
+                || (!self.tells_null_from_empty && may_be_stored_form(field, stored, wanted)))
         {
             Effect::None
         } else if stored == wanted && self.tells_null_from_empty && !stored.has_kinds_of(wanted) {
             field.on_change
         } else if stored == wanted {
-            let is_marked_anew = stored.contents().sensitive != wanted.contents().sensitive;
-            if is_marked_anew && !wanted.is_null() {
+            let changes_sensitivity = stored.contents().sensitive != wanted.contents().sensitive;
+            if changes_sensitivity && !wanted.is_null() {
                 Effect::Update.min(field.on_change)
             } else {
                 Effect::None
@@ -105,7 +111,7 @@ impl Differ<'_> {
         } else if !loosely_equal(stored, wanted) {
             field.effect_of(question(stored, wanted))
         } else if self.is_in_whole_block && !is_blank(wanted) && wanted.as_str().is_none() {
-            // A block that is not there has no zero values, so `false` and 0 may count as changes.
+            // An absent block has no zero values, so `false` and 0 may count as changes.
             field.effect_of(Question::Add).min(Effect::AssumedReplace)
         } else if !self.tells_null_from_empty {
             Effect::None
@@ -114,7 +120,7 @@ impl Differ<'_> {
         {
             field.on_change
         } else {
-            // The null provider replaces for a null element that goes, not for one that comes.
+            // The null provider replaces when a null element is removed, but not when one is added.
             Effect::Update
         }
     }
@@ -137,7 +143,8 @@ impl Differ<'_> {
         members.entries().map(member).max().unwrap_or(Effect::None)
     }
 
-    /// The members of a set have no identity, so a changed one is taken for the nearest that is gone.
+    /// The blocks of a set have no identity, so each new block is paired with the removed block that
+    /// gives the mildest effect.
     fn block_set(self, field: &Field, schema: &Schema, stored: &Value, wanted: &Value) -> Effect {
         let mut gone: Vec<&Value> = stored.children().iter().rev().collect();
         let mut added = Vec::new();
@@ -154,7 +161,7 @@ impl Differ<'_> {
         added.into_iter().filter_map(nearest).max().unwrap_or(Effect::None)
     }
 
-    /// What it takes for some blocks to go and others to come, each with its arguments.
+    /// The effect of removing the blocks `gone` and adding the blocks `added`, with their arguments.
     fn whole_blocks<'a>(
         self,
         field: &Field,
@@ -166,18 +173,18 @@ impl Differ<'_> {
         let whole = |(block, question)| {
             let is_reversed = self.is_reversed || question == Question::Remove;
             let differ = Differ { is_reversed, is_in_whole_block: true, ..self };
-            let own = if field.value_rules.is_some() {
+            let of_block = if field.value_rules.is_some() {
                 Effect::Update
             } else {
                 field.effect_of(question)
             };
-            differ.block(schema, &Value::NULL, block).max(own)
+            differ.block(schema, &Value::NULL, block).max(of_block)
         };
         all.map(whole).max().unwrap_or(Effect::None)
     }
 }
 
-/// Whether `wanted` sets an argument that the provider's version did not have when it made `owner`.
+/// Whether `wanted` sets an argument that did not exist in the provider version that created `owner`.
 pub(crate) fn sets_new_argument(name: &str, field: &Field, owner: &Value, wanted: &Value) -> bool {
     match (owner.as_map().map(|it| it.get(name)), &field.shape) {
         (Some(None), _) => field.is_declared_argument && !is_blank(wanted),
@@ -192,6 +199,7 @@ pub(crate) fn sets_new_argument(name: &str, field: &Field, owner: &Value, wanted
     }
 }
 
+/// Classifies a change as one of the kinds that providers were asked about.
 fn question(stored: &Value, wanted: &Value) -> Question {
     match (stored.bare(), wanted.bare()) {
         (Value::Null(_), _) => Question::Add,
@@ -202,9 +210,9 @@ fn question(stored: &Value, wanted: &Value) -> Question {
     }
 }
 
-/// Whether a real provider's `stored` could be its form of `wanted`: its hash, the same JSON in another
-/// layout, or, with no schema to go by, the same with more members and other primitive types.
-fn covers(field: &Field, stored: &Value, wanted: &Value) -> bool {
+/// Whether `stored`, from a real state, could be the provider's form of `wanted`: its hash, or the
+/// same JSON in another layout. Without a schema, extra members and other primitive types also match.
+fn may_be_stored_form(field: &Field, stored: &Value, wanted: &Value) -> bool {
     let text = |value: &Value| value.convert(&Type::String, Quirks::NONE).ok();
     match (stored.bare(), wanted.bare()) {
         (_, Value::Null(_)) => true,
@@ -212,17 +220,21 @@ fn covers(field: &Field, stored: &Value, wanted: &Value) -> bool {
             a == b || is_same_json(a, b) || *a == hex::encode(Sha1::digest(b.as_bytes()))
         }
         _ if field.ty() != Type::Any => false,
-        (Value::Map(_), Value::Map(map)) => map
-            .entries()
-            .all(|(key, it)| covers(field, stored.get(key).unwrap_or(&Value::NULL), it)),
+        (Value::Map(_), Value::Map(map)) => map.entries().all(|(key, it)| {
+            may_be_stored_form(field, stored.get(key).unwrap_or(&Value::NULL), it)
+        }),
         (Value::Seq(old), Value::Seq(new)) => {
             old.items().len() == new.items().len()
-                && new.items().iter().all(|it| old.items().iter().any(|own| covers(field, own, it)))
+                && new
+                    .items()
+                    .iter()
+                    .all(|it| old.items().iter().any(|item| may_be_stored_form(field, item, it)))
         }
         _ => text(stored).is_some() && text(stored) == text(wanted),
     }
 }
 
+/// The blocks in a value that is either one block or a collection of them.
 pub(super) fn blocks(value: &Value) -> &[Value] {
     if value.as_map().is_some() { std::slice::from_ref(value) } else { value.children() }
 }
@@ -248,10 +260,10 @@ fn loosely_equal(a: &Value, b: &Value) -> bool {
         (Value::Null(_), other) | (other, Value::Null(_)) => is_zero(other),
         (Value::Map(a), Value::Map(b)) => [(a, b), (b, a)].iter().all(|(one, other)| {
             one.entries().all(|(key, value)| match other.get(key) {
-                Some(its) => {
-                    value == its
-                        || (value.is_null() && is_zero(its))
-                        || (its.is_null() && is_zero(value))
+                Some(counterpart) => {
+                    value == counterpart
+                        || (value.is_null() && is_zero(counterpart))
+                        || (counterpart.is_null() && is_zero(value))
                 }
                 None => value.is_null(),
             })

@@ -1,4 +1,4 @@
-//! Facts that hold for many types at once, and what their `*` stands for in one of them.
+//! Applies the facts that a family of types shares to one type, and expands each `*` in them.
 
 use std::sync::Arc;
 
@@ -6,8 +6,9 @@ use super::cloud::Family;
 use super::{Schema, TypeFacts, paths};
 use crate::value::Text;
 
+/// The wildcard in facts.
 pub(crate) const ALL: &str = "*";
-/// What the provider fills in, or what only steers Terraform, tells no two objects apart.
+/// Fields that `*` does not include, since the provider fills them in or they only steer Terraform.
 const INCIDENTAL: [&str; 4] = ["etag", "id", "tags_all", "timeouts"];
 
 impl Family {
@@ -17,7 +18,7 @@ impl Family {
         let mut facts = TypeFacts::clone(&self.facts);
         let owned = facts.owns.iter_mut().map(|it| &mut it.kind);
         let parents = facts.dies_with.iter_mut().map(|it| &mut it.kind);
-        // In a list of plain names, a `*` in another type is left to match any.
+        // If the type matched by its plain name, there is no stem, and the `*` stays a wildcard.
         owned
             .chain(parents)
             .filter(|it| **it != ALL && !stem.is_empty())
@@ -26,8 +27,8 @@ impl Family {
     }
 }
 
-/// `facts`, with the type's own arguments for each `*` that stands for all of them.
-pub(super) fn spelt_out(facts: Arc<TypeFacts>, schema: &Schema) -> Arc<TypeFacts> {
+/// `facts`, with each `*` that means "all other arguments" replaced by their names in `schema`.
+pub(super) fn expand_wildcards(facts: Arc<TypeFacts>, schema: &Schema) -> Arc<TypeFacts> {
     let is_all = |names: &[Text]| names == [ALL];
     let has_star = facts.slot.iter().any(|it| is_all(&it.key) || is_all(&it.holds))
         || facts.owns.iter().any(|it| it.matching.contains_key(ALL));
@@ -42,17 +43,17 @@ pub(super) fn spelt_out(facts: Arc<TypeFacts>, schema: &Schema) -> Arc<TypeFacts
             .cloned()
             .collect()
     };
-    let mut own = TypeFacts::clone(&facts);
-    if let Some(slot) = &mut own.slot {
+    let mut expanded = TypeFacts::clone(&facts);
+    if let Some(slot) = &mut expanded.slot {
         if is_all(&slot.key) {
             slot.key = others(&slot.holds);
         } else if is_all(&slot.holds) {
             slot.holds = others(&slot.key);
         }
     }
-    let held = own.slot.as_ref().map(|it| it.holds.clone()).unwrap_or_default();
-    for rule in own.owns.iter_mut().filter(|it| it.matching.contains_key(ALL)) {
+    let held = expanded.slot.as_ref().map(|it| it.holds.clone()).unwrap_or_default();
+    for rule in expanded.owns.iter_mut().filter(|it| it.matching.contains_key(ALL)) {
         rule.matching = others(&held).into_iter().map(|it| (it.clone(), it)).collect();
     }
-    Arc::new(own)
+    Arc::new(expanded)
 }

@@ -1,4 +1,4 @@
-//! A provider's answers about a type, read as its schema.
+//! Builds a type's [`Schema`] from the provider's learned answers.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -10,18 +10,23 @@ use super::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape, ValueRu
 use crate::semantics::Quirks;
 use crate::value::{Digest, Rank, Text, Type, Value, made_up_text};
 
-/// Providers whose types barely change between versions.
+/// Whether `kind` belongs to a provider whose types barely change between versions.
 pub(super) fn is_exact(kind: &str) -> bool {
     ["null_", "random_", "tls_"].iter().any(|prefix| kind.starts_with(prefix))
 }
 
+/// Parses the learned entry of the type `kind` into its schema.
 pub(super) fn schema(kind: &str, json: &str) -> Result<Arc<Schema>, serde_json::Error> {
     let entry: Entry = serde_json::from_str(json)?;
-    // Where nothing in a type's blocks is known to replace it, what got no answer is like the rest.
-    let in_block =
-        if entry.blocks.values().any(holds_forcing) { Effect::MayReplace } else { Effect::Update };
-    let (refuses_moves, mut fields) =
-        (entry.refuses_moves, fields(entry, [Effect::AssumedReplace, in_block]));
+    // If nothing in a type's blocks is known to force replacement, the arguments there that got no
+    // answer are assumed not to force it either.
+    let in_block = if entry.blocks.values().any(has_forcing_field) {
+        Effect::MayReplace
+    } else {
+        Effect::Update
+    };
+    let ceiling = AssumedCeiling { here: Effect::AssumedReplace, in_block };
+    let (refuses_moves, mut fields) = (entry.refuses_moves, fields(entry, ceiling));
     let derivation = match kind {
         "null_data_source" => Some(("outputs", Derivation::Copy { of: "inputs".into() })),
         "random_integer" => {
@@ -41,7 +46,7 @@ pub(super) fn schema(kind: &str, json: &str) -> Result<Arc<Schema>, serde_json::
     Ok(Arc::new(Schema { refuses_moves, ..Schema::new(fields, is_exact(kind)) }))
 }
 
-/// Built into Terraform, so there was no provider to measure.
+/// The schema of `terraform_data`. It is built into Terraform, so there is no provider to ask.
 pub(super) fn terraform_data() -> Schema {
     let output = Field {
         on_update: OnUpdate::After(vec!["input".into()]),
@@ -57,40 +62,50 @@ pub(super) fn terraform_data() -> Schema {
     Schema::new(fields.into(), true)
 }
 
-fn holds_forcing(block: &Entry) -> bool {
+/// Whether anything inside `block`, at any depth, is known to force replacement.
+fn has_forcing_field(block: &Entry) -> bool {
     let mut inner = block.attributes.values().chain(block.blocks.values());
-    inner.any(|it| it.forces_replacement == Some(Answer::Measured(true)) || holds_forcing(it))
+    inner.any(|it| it.forces_replacement == Some(Answer::Measured(true)) || has_forcing_field(it))
 }
 
-/// `gravest` is the most to assume of an argument with no answer: here, and in a block that comes
-/// and goes in place.
-fn fields(block: Entry, gravest: [Effect; 2]) -> BTreeMap<Text, Field> {
-    let own = |(name, entry): (Text, Entry)| (name.clone(), field(&name, entry, gravest));
-    block.attributes.into_iter().chain(block.blocks).map(own).collect()
+/// The most severe effect to assume for an argument that got no answer.
+#[derive(Clone, Copy)]
+struct AssumedCeiling {
+    /// For the arguments of the current block.
+    here: Effect,
+    /// For the arguments of a nested block that can be added and removed in place.
+    in_block: Effect,
 }
 
-fn field(name: &str, mut entry: Entry, [gravest, in_block]: [Effect; 2]) -> Field {
+fn fields(block: Entry, ceiling: AssumedCeiling) -> BTreeMap<Text, Field> {
+    let named = |(name, entry): (Text, Entry)| (name.clone(), field(&name, entry, ceiling));
+    block.attributes.into_iter().chain(block.blocks).map(named).collect()
+}
+
+fn field(name: &str, mut entry: Entry, ceiling: AssumedCeiling) -> Field {
     let ty = json_type(&entry.ty);
     let default = match entry.default.take() {
         Some(default) => default.convert(&ty, Quirks::NONE).ok(),
-        // What only the provider sets is made from the object's own arguments too, so it is no constant.
+        // An attribute that only the provider sets may also depend on the object's arguments, so only
+        // an optional one gets a constant default.
         None => (entry.default_from_provider && entry.optional)
             .then(|| Value::String(made_up_text(Rank::default(), Digest::default().and(name)))),
     };
-    let unanswered = Field::assumed(name).on_change.min(gravest);
+    let unanswered = Field::assumed(name).on_change.min(ceiling.here);
     let effect = |questions: &[Question]| effect(&entry, questions, unanswered);
     let changes: &[_] =
         if entry.nesting.is_some() { &[Question::Add] } else { &[Question::Up, Question::Down] };
-    // Of two strings, neither is the larger.
-    let is_telling = |it: &&Question| {
+    // Up and down have a meaning only for numbers and booleans.
+    let is_meaningful = |it: &&Question| {
         !matches!(it, Question::Up | Question::Down) || matches!(ty, Type::Number | Type::Bool)
     };
     let on_change = effect(changes);
     let answers = [Question::Up, Question::Down].map(|it| entry.conditional.get(&it));
-    let goes_by_values = entry.asks_api
+    let depends_on_values = entry.asks_api
         || entry.depends_on_other_arguments
         || entry.depends_on_values
-        || (!is_telling(&&Question::Up) && matches!(answers, [Some(up), Some(down)] if up != down));
+        || (!is_meaningful(&&Question::Up)
+            && matches!(answers, [Some(up), Some(down)] if up != down));
     let ignored = entry.ignores_removal.then_some((Question::Remove, Effect::None));
     Field {
         is_computed: entry.computed,
@@ -99,7 +114,7 @@ fn field(name: &str, mut entry: Entry, [gravest, in_block]: [Effect; 2]) -> Fiel
             || entry.optional
             || (entry.nesting.is_some() && !entry.is_attribute),
         refuses_block_syntax: entry.is_attribute,
-        value_rules: goes_by_values.then(|| Arc::new(ValueRules::undecided())),
+        value_rules: depends_on_values.then(|| Arc::new(ValueRules::undecided())),
         is_sensitive: entry.sensitive,
         is_never_null: false,
         default,
@@ -107,7 +122,7 @@ fn field(name: &str, mut entry: Entry, [gravest, in_block]: [Effect; 2]) -> Fiel
         on_unknown: effect(&[Question::Unknown]),
         exceptions: ignored
             .into_iter()
-            .chain(entry.conditional.keys().filter(is_telling).map(|&it| (it, effect(&[it]))))
+            .chain(entry.conditional.keys().filter(is_meaningful).map(|&it| (it, effect(&[it]))))
             .collect(),
         replaces_if: entry.forces_replacement_if.take(),
         on_update: match entry.unknown_on_update.take() {
@@ -126,18 +141,18 @@ fn field(name: &str, mut entry: Entry, [gravest, in_block]: [Effect; 2]) -> Fiel
                     Layout::List | Layout::Map => Nesting::List,
                     Layout::Set => Nesting::Set,
                 };
-                let inner = if on_change.replaces() { Effect::AssumedReplace } else { in_block };
-                Shape::Block(
-                    nesting,
-                    Arc::new(Schema::new(fields(entry, [inner, in_block]), false)),
-                )
+                let here =
+                    if on_change.replaces() { Effect::AssumedReplace } else { ceiling.in_block };
+                let inner = fields(entry, AssumedCeiling { here, ..ceiling });
+                Shape::Block(nesting, Arc::new(Schema::new(inner, false)))
             }
             None => Shape::Attribute(ty),
         },
     }
 }
 
-/// Where the answers disagree, the effect depends on the values, and is only assumed.
+/// The effect of the changes in `questions`. If the answers disagree, the effect depends on the
+/// values, and a replacement is only assumed.
 fn effect(entry: &Entry, questions: &[Question], unanswered: Effect) -> Effect {
     let mut replaced: Vec<bool> =
         questions.iter().filter_map(|it| entry.conditional.get(it)).copied().collect();
@@ -155,7 +170,7 @@ fn effect(entry: &Entry, questions: &[Question], unanswered: Effect) -> Effect {
     }
 }
 
-/// Terraform's JSON notation for a type.
+/// Parses Terraform's JSON notation for a type, such as `["list", "string"]`.
 pub(super) fn json_type(json: &Json) -> Type {
     match (json.as_str().or(json[0].as_str()), &json[1]) {
         (Some("string"), _) => Type::String,

@@ -1,5 +1,5 @@
-//! Schemas from `terraform providers schema -json`. They tell types and what is computed, but
-//! not what forces replacement, which stays assumed.
+//! Reads schemas from the output of `terraform providers schema -json`. That gives the types and
+//! says what is computed. It does not say what forces replacement, so that is assumed.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,46 +1,53 @@
-//! All that is known of one type, from its provider's schema and from the cloud's facts.
+//! Combines a provider's schema and the cloud's facts for one resource type.
 
 use std::sync::Arc;
 
 use super::choice::newest_built_in_major;
 use super::{
-    Effect, Field, Fit, Knowledge, Schema, Shape, StandIn, TypeFacts, ValueRules, Wanted, families,
+    Effect, Field, Fit, Knowledge, RequiredProvider, Schema, Shape, StandIn, TypeFacts, ValueRules,
+    families,
 };
 use crate::address::Mode;
 use crate::value::{Text, Type};
 
+/// Everything that is known about one resource type, for the provider version in use.
 pub struct KnownType {
-    /// With a field assumed for each argument that the provider's own lacks.
+    /// The provider's schema, with an assumed field for each argument that it lacks.
     pub schema: Arc<Schema>,
     /// Whether the provider's schema is known.
     pub has_schema: bool,
+    /// What is known of how the cloud treats the type.
     pub facts: Option<Arc<TypeFacts>>,
+    /// The provider version that the schema is from, if the code does not allow that version.
     pub stand_in: Option<StandIn>,
+    /// How well the schema matches the major version in use.
     pub fit: Fit,
 }
 
 impl Knowledge {
-    /// `arguments` are those that a block of this type sets.
+    /// Looks up the type `kind`. `arguments` are the names that the resource's block sets.
     pub(crate) fn of_type<'a>(
         &self,
         mode: Mode,
         kind: &Text,
-        wanted: &Wanted,
+        wanted: &RequiredProvider,
         arguments: impl Iterator<Item = &'a Text> + Clone,
     ) -> Result<KnownType, String> {
         let (chosen, facts) = (self.choose(mode, kind, wanted)?, self.facts(mode, kind));
         let major = chosen.as_ref().and_then(|it| it.version).map(|it| it.0);
 
-        let hold = |rules: &ValueRules| {
-            rules.since.zip(major).is_none_or(|(since, own)| {
-                since <= own && newest_built_in_major(kind).is_none_or(|it| own <= it.max(since))
+        // Value rules apply from their `since` up to the newest version that is built in.
+        let rules_apply = |rules: &ValueRules| {
+            rules.since.zip(major).is_none_or(|(since, major)| {
+                since <= major
+                    && newest_built_in_major(kind).is_none_or(|it| major <= it.max(since))
             })
         };
         let known = chosen.as_ref().map(|it| it.schema.clone());
-        let schema = complete(known, arguments, facts.as_deref(), &hold);
+        let schema = complete(known, arguments, facts.as_deref(), &rules_apply);
         Ok(KnownType {
             has_schema: chosen.is_some(),
-            facts: facts.map(|it| families::spelt_out(it, &schema)),
+            facts: facts.map(|it| families::expand_wildcards(it, &schema)),
             fit: chosen.as_ref().map(|it| it.fit).unwrap_or_default(),
             stand_in: chosen.and_then(|it| it.stand_in),
             schema,
@@ -48,12 +55,12 @@ impl Knowledge {
     }
 }
 
-/// The schema with what the cloud's facts say, and a field for each of `arguments`.
+/// The `known` schema with the cloud's facts applied, and with a field for each of `arguments`.
 fn complete<'a, 'f>(
     known: Option<Arc<Schema>>,
     arguments: impl Iterator<Item = &'a Text> + Clone,
     facts: Option<&'f TypeFacts>,
-    rules_hold: &dyn Fn(&ValueRules) -> bool,
+    rules_apply: &dyn Fn(&ValueRules) -> bool,
 ) -> Arc<Schema> {
     let effects = facts.iter().flat_map(|facts| {
         let with = |names: &'f [Text], effect| names.iter().map(move |name| (name, effect));
@@ -81,16 +88,18 @@ fn complete<'a, 'f>(
     for (path, rules) in facts.iter().flat_map(|it| &it.replaces_when) {
         let names = Vec::from_iter(path.split('.'));
         if let Some(field) = fields.get_mut(names[0]).and_then(|it| it.inner_mut(&names[1..])) {
-            field.value_rules = Some(match rules_hold(rules) {
+            field.value_rules = Some(match rules_apply(rules) {
                 true => rules.clone(),
-                false => Arc::new(ValueRules { are_borrowed: true, ..ValueRules::clone(rules) }),
+                false => {
+                    Arc::new(ValueRules { are_for_other_version: true, ..ValueRules::clone(rules) })
+                }
             });
         }
     }
     for (name, effect) in effects {
         if let Some(field) = fields.get_mut(name) {
             (field.on_change, field.on_unknown) = (effect, effect);
-            field.settle(effect);
+            field.replace_assumed(effect);
             if matches!(field.shape, Shape::Attribute(_)) {
                 field.value_rules = None;
             }

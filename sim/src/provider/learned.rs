@@ -1,4 +1,5 @@
-//! The file that holds what one version of a provider answered. `docs/formats.md` describes it.
+//! The format of the file in which `tfchurn learn` stores the answers of one provider version.
+//! `docs/formats.md` describes it.
 
 use std::collections::BTreeMap;
 
@@ -10,55 +11,71 @@ use crate::format::{FormatVersion, is_default};
 use crate::semantics::Version;
 use crate::value::{Text, Value};
 
-/// By default a type is left as text until it is needed.
+/// The answers of one provider version. By default each type stays as raw JSON until it is needed.
 #[derive(Clone, Debug, Deserialize)]
 pub struct ProviderFile<T = Box<RawValue>> {
+    /// The version of the file format.
     pub format: FormatVersion,
     /// Its source without the host, such as `hashicorp/aws`.
     pub provider: Text,
+    /// The provider's version.
     pub version: Version,
+    /// The resource types, by name.
     pub resources: BTreeMap<Text, T>,
+    /// The data source types, by name.
     pub data_sources: BTreeMap<Text, T>,
 }
 
-/// A type, a nested block or an attribute.
+/// What was learned about a type, a nested block or an attribute.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Entry {
+    /// An attribute's type, in Terraform's JSON notation.
     #[serde(rename = "type", skip_serializing_if = "is_default")]
     pub ty: Json,
+    /// How a nested block repeats. `None` for a plain attribute.
     #[serde(skip_serializing_if = "is_default")]
     pub nesting: Option<Layout>,
     /// Nested, but written as an attribute, and null when it is left out.
     #[serde(skip_serializing_if = "is_default")]
     pub is_attribute: bool,
+    /// Whether the code must set it.
     #[serde(skip_serializing_if = "is_default")]
     pub required: bool,
+    /// Whether the code may set it.
     #[serde(skip_serializing_if = "is_default")]
     pub optional: bool,
+    /// Whether the provider may choose its value.
     #[serde(skip_serializing_if = "is_default")]
     pub computed: bool,
+    /// Whether its value is hidden in plans.
     #[serde(skip_serializing_if = "is_default")]
     pub sensitive: bool,
+    /// Whether its value is never stored, so that a change to it plans nothing.
     #[serde(skip_serializing_if = "is_default")]
     pub write_only: bool,
+    /// The value that the provider plans when the code sets none.
     #[serde(skip_serializing_if = "is_default")]
     pub default: Option<Value>,
+    /// Whether its default comes from the provider's configuration, as a region does.
     #[serde(skip_serializing_if = "is_default")]
     pub default_from_provider: bool,
+    /// Whether a change to it replaces the object.
     #[serde(skip_serializing_if = "is_default")]
     pub forces_replacement: Option<Answer>,
-    /// The flag under which it does.
+    /// The flag that must be true for a change to replace the object.
     #[serde(skip_serializing_if = "is_default")]
     pub forces_replacement_if: Option<Text>,
-    /// Each answer, where they are not all the same.
+    /// Whether each kind of change replaces the object, if the answers are not all the same.
     #[serde(skip_serializing_if = "is_default")]
     pub conditional: BTreeMap<Question, bool>,
+    /// Whether the answer depends on the values of other arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub depends_on_other_arguments: bool,
+    /// Whether the provider calls its cloud to plan a change to it.
     #[serde(skip_serializing_if = "is_default")]
     pub asks_api: bool,
-    /// Some of the values that the provider accepts got another answer than the rest.
+    /// Whether some accepted values got a different answer from the rest.
     #[serde(skip_serializing_if = "is_default")]
     pub depends_on_values: bool,
     /// For a type, whether a `moved` block from another type is an error.
@@ -67,32 +84,43 @@ pub struct Entry {
     /// It keeps its value when it is taken out of the code.
     #[serde(skip_serializing_if = "is_default")]
     pub ignores_removal: bool,
+    /// Which updates in place make it unknown.
     #[serde(skip_serializing_if = "is_default")]
     pub unknown_on_update: Option<Recomputed>,
-    /// For each flag, the further arguments after which it is unknown while the flag is true.
+    /// For each flag, more arguments whose update makes it unknown while the flag is true.
     #[serde(skip_serializing_if = "is_default")]
     pub unknown_on_update_if: BTreeMap<Text, Vec<Text>>,
+    /// The attributes of a type or a block.
     #[serde(skip_serializing_if = "is_default")]
     pub attributes: BTreeMap<Text, Entry>,
+    /// The nested blocks of a type or a block.
     #[serde(skip_serializing_if = "is_default")]
     pub blocks: BTreeMap<Text, Entry>,
 }
 
+/// The nesting mode of a block, as the plugin protocol has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Layout {
+    /// At most one block.
     Single,
+    /// Any number of blocks, in order.
     List,
+    /// Any number of blocks, in no order.
     Set,
+    /// Blocks that are keyed by their labels.
     Map,
     /// Single, and never null.
     Group,
 }
 
+/// A provider's answer to whether a change forces replacement.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Answer {
+    /// The provider gave no answer.
     Unknown,
+    /// The provider planned the change. True means that it planned a replacement.
     #[serde(untagged)]
     Measured(bool),
 }
@@ -105,21 +133,26 @@ pub enum Question {
     Unknown,
     /// To another value: a larger number, or true.
     Up,
+    /// To another value: a smaller number, or false.
     Down,
     /// From nothing to a value, or to one block.
     Add,
+    /// From a value or a block to nothing.
     Remove,
 }
 
+/// Which updates in place make a computed attribute unknown.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(untagged)]
 pub enum Recomputed {
+    /// Every update if true, and none if false.
     Always(bool),
+    /// An update of one of these arguments.
     After(Vec<Text>),
 }
 
 impl ProviderFile<Entry> {
-    /// JSON with a line for each attribute, so that a new version makes a diff that can be read.
+    /// JSON with one line for each attribute, so that the diff between two versions is readable.
     pub fn to_json(&self) -> String {
         let ProviderFile { provider, version, resources, data_sources, .. } = self;
         let (provider, format) = (Json::from(provider.as_str()), u32::from(self.format));
@@ -134,16 +167,16 @@ impl ProviderFile<Entry> {
 fn table(entries: &BTreeMap<Text, Entry>, depth: usize) -> String {
     let margin = "  ".repeat(depth);
     let line = |(name, entry): (&Text, &Entry)| {
-        let own = Entry { attributes: BTreeMap::new(), blocks: BTreeMap::new(), ..entry.clone() };
-        let own = serde_json::to_string(&own).unwrap_or_default();
-        let own =
-            own.get(1..own.len().saturating_sub(1)).filter(|it| !it.is_empty()).map(String::from);
+        let flat = Entry { attributes: BTreeMap::new(), blocks: BTreeMap::new(), ..entry.clone() };
+        let json = serde_json::to_string(&flat).unwrap_or_default();
+        let members =
+            json.get(1..json.len().saturating_sub(1)).filter(|it| !it.is_empty()).map(String::from);
         let inner = [("attributes", &entry.attributes), ("blocks", &entry.blocks)];
         let inner = inner
             .into_iter()
             .filter(|it| !it.1.is_empty())
             .map(|(key, all)| format!("\"{key}\": {}", table(all, depth + 1)));
-        let parts: Vec<String> = own.into_iter().chain(inner).collect();
+        let parts: Vec<String> = members.into_iter().chain(inner).collect();
         format!("\n{margin}  {}: {{{}}}", Json::from(name.as_str()), parts.join(", "))
     };
     format!("{{{}\n{margin}}}", entries.iter().map(line).collect::<Vec<_>>().join(","))

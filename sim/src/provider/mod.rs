@@ -1,4 +1,8 @@
-//! What providers and the clouds behind them do with a resource type.
+//! What is known about each resource type, from two sources.
+//!
+//! A provider's [`Schema`] says which changes update an object and which replace it. The cloud's
+//! [`TypeFacts`] say what no provider reveals, such as which names must be unique. [`Knowledge`]
+//! holds both.
 
 mod adviser;
 mod built_in;
@@ -7,12 +11,12 @@ mod choice;
 mod cloud;
 mod conform;
 mod diff;
+mod equivalence;
 mod families;
 mod fields;
 mod imported;
 mod known_type;
 pub mod learned;
-mod likeness;
 pub mod paths;
 mod schema;
 mod stored_form;
@@ -23,13 +27,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use adviser::{Adviser, Dependency, EditAdvice, Revision, UpgradeAdvice, UpgradeRefusal};
-pub(crate) use choice::Wanted;
+pub(crate) use choice::RequiredProvider;
 pub use choice::{Fit, StandIn};
 pub use cloud::{Cloud, Holding, InUse, Owned, Parent, Renewal, Slot, Stores, TypeFacts, Unique};
 pub(crate) use diff::{Differ, sets_new_argument};
+pub(crate) use equivalence::becomes_link;
 pub(crate) use families::ALL;
 pub use known_type::KnownType;
-pub(crate) use likeness::becomes_link;
 pub use schema::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape};
 pub use stored_form::Normalisation;
 pub(crate) use stored_form::in_form;
@@ -44,25 +48,27 @@ use crate::value::Text;
 pub struct Knowledge {
     cloud: Cloud,
     schemas: BTreeMap<(Mode, Text), Arc<Schema>>,
-    /// Of two files for one version, the earlier counts.
+    /// If two files are for the same version, the earlier one is used.
     learned: Vec<Arc<learned::ProviderFile>>,
 }
 
 impl Knowledge {
-    /// Each kind of fact that an entry gives replaces the earlier one of that kind for its type.
+    /// Adds facts about clouds. For each type, a kind of fact that `cloud` gives replaces the earlier
+    /// fact of that kind.
     pub fn add_facts(&mut self, cloud: Cloud) {
         self.cloud.aliases.extend(cloud.aliases);
         let families: Vec<_> =
             cloud.families.into_iter().filter(|it| !self.cloud.families.contains(it)).collect();
         self.cloud.families.extend(families);
-        for (own, more) in [
+        for (existing, more) in [
             (&mut self.cloud.resources, cloud.resources),
             (&mut self.cloud.data_sources, cloud.data_sources),
         ] {
             for (kind, facts) in more {
-                let merged =
-                    own.get(&kind).map_or(facts.clone(), |earlier| Arc::new(facts.over(earlier)));
-                own.insert(kind, merged);
+                let merged = existing
+                    .get(&kind)
+                    .map_or(facts.clone(), |earlier| Arc::new(facts.over(earlier)));
+                existing.insert(kind, merged);
             }
         }
     }
@@ -73,16 +79,17 @@ impl Knowledge {
         Ok(())
     }
 
-    /// The facts that were added.
+    /// The facts that were added to the built-in ones.
     pub fn added_facts(&self) -> &Cloud {
         &self.cloud
     }
 
+    /// Adds a file that `tfchurn learn` wrote.
     pub fn add_learned(&mut self, file: learned::ProviderFile) {
         self.learned.push(Arc::new(file));
     }
 
-    /// The name under which the facts know a type or a provider.
+    /// Resolves an alias of a type or a provider to the name that the facts use.
     pub fn main_name<'a>(&'a self, name: &'a Text) -> &'a Text {
         self.cloud
             .aliases

@@ -10,73 +10,108 @@ use crate::value::{Keys, Text, Type, Value};
 /// The fields of a resource or nested block. `fields` are in the order of `keys`.
 #[derive(Clone, Debug, Default)]
 pub struct Schema {
+    /// The names of the fields, sorted.
     pub keys: Keys,
+    /// The fields, in the order of `keys`.
     pub fields: Vec<Field>,
-    /// The provider has no other version with more attributes, and tells null from empty.
+    /// Whether no other version of the provider has more attributes, and the provider distinguishes
+    /// null from empty.
     pub is_exact: bool,
     /// Whether the provider refuses a `moved` block from another type.
     pub refuses_moves: bool,
 }
 
+/// An attribute or a nested block, and what a change to it does.
 #[derive(Clone, Debug)]
 pub struct Field {
+    /// Whether it is an attribute or a block.
     pub shape: Shape,
     /// The provider chooses a value when the configuration gives none.
     pub is_computed: bool,
+    /// Whether the code must set it.
     pub is_required: bool,
     /// Whether the provider's schema lets the code set it.
     pub is_declared_argument: bool,
     /// It is nested as a block is, but has to be written with `=`.
     pub refuses_block_syntax: bool,
+    /// Whether the provider marks its value as sensitive.
     pub is_sensitive: bool,
     /// The provider promises, while it is unknown, that it will not be null.
     pub is_never_null: bool,
+    /// The value that it gets when the code sets none.
     pub default: Option<Value>,
     /// The effect of a new value, or of adding or removing a block.
     pub on_change: Effect,
+    /// The effect of a value that is not known until apply.
     pub on_unknown: Effect,
-    /// Changes that were measured apart: a number that rises or falls, a value that comes or goes.
+    /// Kinds of change whose effect overrides `on_change`, such as a number that falls.
     pub exceptions: Vec<(Question, Effect)>,
-    /// What a change does, if that goes by the values.
+    /// The rules that decide the effect, if it depends on the old and new values.
     pub value_rules: Option<Arc<ValueRules>>,
     /// A change replaces when this sibling flag is true.
     pub replaces_if: Option<Text>,
+    /// Which updates in place recompute it.
     pub on_update: OnUpdate,
-    /// While a flag is true, it is also computed afresh when one of these arguments changes.
+    /// For each flag, more arguments whose change recomputes it while the flag is true.
     pub on_update_if: Vec<(Text, Vec<Text>)>,
+    /// How the provider computes it from the arguments, if it does.
     pub derivation: Option<Derivation>,
 }
 
+/// Whether a field is an attribute or a nested block.
 #[derive(Clone, Debug)]
 pub enum Shape {
+    /// An attribute of this type.
     Attribute(Type),
+    /// Nested blocks with this schema.
     Block(Nesting, Arc<Schema>),
 }
 
+/// How the nested blocks of one type are collected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Nesting {
+    /// At most one block.
     #[serde(alias = "group")]
     Single,
+    /// Any number of blocks, in order.
     #[serde(alias = "map")]
     List,
+    /// Any number of blocks, in no order.
     Set,
 }
 
-/// Whether a computed attribute is computed afresh by an update in place.
+/// When an update in place recomputes a computed attribute.
 #[derive(Clone, Debug, PartialEq)]
 pub enum OnUpdate {
+    /// On every update.
     Always,
     /// When one of these arguments changes.
     After(Vec<Text>),
 }
 
-/// A computed attribute that the provider works out from arguments, with no cloud behind it.
+/// How a provider computes an attribute from the arguments alone, without a cloud.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Derivation {
-    Copy { of: Text },
-    Between { least: Text, most: Text },
-    Render { template: Text, variables: Text },
+    /// It equals an argument.
+    Copy {
+        /// The argument's name.
+        of: Text,
+    },
+    /// It is a number between two arguments.
+    Between {
+        /// The argument with the lower bound.
+        least: Text,
+        /// The argument with the upper bound.
+        most: Text,
+    },
+    /// It is a rendered template.
+    Render {
+        /// The argument with the template's text.
+        template: Text,
+        /// The argument with the template's variables.
+        variables: Text,
+    },
 }
 
 /// Arguments that are updated in place on nearly every type.
@@ -105,6 +140,7 @@ impl Field {
         }
     }
 
+    /// An attribute whose value the provider chooses.
     pub fn computed(ty: Type) -> Field {
         Field { is_computed: true, ..Field::argument(ty, Effect::Update) }
     }
@@ -115,24 +151,24 @@ impl Field {
         Field::argument(Type::Any, if is_updated { Effect::Update } else { Effect::AssumedReplace })
     }
 
-    /// Gives `effect` to every change of this field, or within it, whose effect was only assumed.
-    pub(super) fn settle(&mut self, effect: Effect) {
+    /// Replaces every assumed effect of this field, and of the fields within it, with `effect`.
+    pub(super) fn replace_assumed(&mut self, effect: Effect) {
         let exceptions = self.exceptions.iter_mut().map(|it| &mut it.1);
         let all = exceptions.chain([&mut self.on_change, &mut self.on_unknown]);
         all.filter(|it| matches!(it, Effect::MayReplace | Effect::AssumedReplace))
             .for_each(|it| *it = effect);
         if let Shape::Block(_, inner) = &mut self.shape {
-            Arc::make_mut(inner).fields.iter_mut().for_each(|it| it.settle(effect));
+            Arc::make_mut(inner).fields.iter_mut().for_each(|it| it.replace_assumed(effect));
         }
     }
 
-    /// Whether the effect of a change to it, or within it, may go by the values.
+    /// Whether the effect of a change to it, or within it, may depend on the old and new values.
     pub fn goes_by_values(&self) -> bool {
         self.value_rules.is_some()
             || matches!(&self.shape, Shape::Block(_, inner) if inner.fields.iter().any(Field::goes_by_values))
     }
 
-    /// The field that `names` lead to, through nested blocks. An attribute stands for all within it.
+    /// The field at the path `names` through nested blocks. A path into an attribute stops there.
     pub(super) fn inner_mut(&mut self, names: &[&str]) -> Option<&mut Field> {
         let ([name, rest @ ..], Shape::Block(..)) = (names, &self.shape) else { return Some(self) };
         let Shape::Block(_, inner) = &mut self.shape else { return None };
@@ -144,6 +180,7 @@ impl Field {
         self.exceptions.iter().find(|it| it.0 == question).map_or(self.on_change, |it| it.1)
     }
 
+    /// The type of its value. The element type of nested blocks is left open.
     pub fn ty(&self) -> Type {
         match &self.shape {
             Shape::Attribute(ty) => ty.clone(),
@@ -155,41 +192,50 @@ impl Field {
 }
 
 impl Schema {
+    /// A schema with `fields` that accepts moves from other types.
     pub fn new(fields: BTreeMap<Text, Field>, is_exact: bool) -> Schema {
         let (keys, fields): (Vec<_>, _) = fields.into_iter().unzip();
         Schema { keys: keys.into(), fields, is_exact, refuses_moves: false }
     }
 
+    /// The index of the field `name`.
     pub fn position(&self, name: &str) -> Option<usize> {
-        self.keys.binary_search_by(|own| own.as_str().cmp(name)).ok()
+        self.keys.binary_search_by(|key| key.as_str().cmp(name)).ok()
     }
 
+    /// The field `name`.
     pub fn field(&self, name: &str) -> Option<&Field> {
         self.position(name).map(|at| &self.fields[at])
     }
 
+    /// Each field with its name, in order of name.
     pub fn entries(&self) -> impl Iterator<Item = (&Text, &Field)> {
         self.keys.iter().zip(&self.fields)
     }
 
+    /// A copy of the fields, by name.
     pub fn to_fields(&self) -> BTreeMap<Text, Field> {
         self.entries().map(|(name, field)| (name.clone(), field.clone())).collect()
     }
 }
 
-/// From the mildest to the gravest.
+/// What a change to a field does to the object, from least to most severe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
+    /// Nothing is planned.
     None,
+    /// The object is updated in place.
     Update,
     /// It is taken to be an update, though the provider may replace for these values.
     MayReplace,
-    /// There are no facts, or they depend on more than we model.
+    /// A replacement is assumed, because there are no facts or they depend on more than we model.
     AssumedReplace,
+    /// The object is replaced.
     Replace,
 }
 
 impl Effect {
+    /// Whether the simulated plan replaces the object.
     pub fn replaces(self) -> bool {
         self >= Effect::AssumedReplace
     }

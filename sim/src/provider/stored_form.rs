@@ -1,26 +1,33 @@
-//! The form in which a cloud stores what it is given, and the form of what it makes up.
+//! Models how a cloud rewrites the values that it stores, and the format of the ids and other
+//! strings that it generates.
 
 use serde::{Deserialize, Serialize};
 
 use crate::value::{Digest, Rank, Text, Value, made_up_text};
 
+/// How a cloud changes a value before it stores it.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Normalisation {
+    /// It is put in lower case.
     LowerCase,
+    /// Leading and trailing whitespace is removed.
     Trim,
+    /// The comment after an SSH public key is removed.
     WithoutKeyComment,
+    /// The trailing dot of a DNS name is removed.
     WithoutTrailingDot,
     /// A shorter collection gets elements of the cloud's choice, until it has this many.
     FilledTo(usize),
-    /// A text that starts so gets more put in front of it.
+    /// A string that starts with this text gets a prefix of the cloud's choice.
     PrefixedIf(Text),
-    /// The elements that start so are stored under another name.
+    /// An element that starts with this text is stored under another name.
     RenamedIf(Text),
-    /// Stored as given, or the provider no longer minds. It overrides an earlier fact.
+    /// It is stored as given, or the provider ignores the difference. This overrides an earlier fact.
     Unchanged,
 }
 
+/// A made-up string that the cloud adds to `value`. It is the same in every run.
 fn chosen_for(value: &Value, at: usize) -> Text {
     made_up_text(Rank::default(), Digest::default().and((value, at)))
 }
@@ -53,7 +60,7 @@ impl Normalisation {
         Value::string(&stored).with_marks_of(value)
     }
 
-    /// What to write so that the cloud stores it as it is.
+    /// Advice for the user on how to write a value that the cloud stores unchanged.
     pub fn advice(&self) -> String {
         match self {
             Normalisation::FilledTo(length) => format!(
@@ -70,8 +77,8 @@ impl Normalisation {
     }
 }
 
-/// `template` with `made_up` for each `*`, and for each `${name}` that argument's value.
-/// `None` if one of those is not a known text.
+/// Fills in a template from the `forms` fact: `made_up` replaces each `*`, and an argument's value
+/// replaces each `${name}`. `None` if a value that is needed is not a known string.
 pub(crate) fn in_form<'v>(
     template: &str,
     made_up: &Value,

@@ -1,4 +1,5 @@
-//! What the facts on two versions of a provider say of an upgrade. Only the binaries can say more.
+//! Predicts the effect of a provider upgrade by comparing the schemas of the two versions. Only the
+//! real binaries can say more.
 
 use std::collections::BTreeSet;
 
@@ -7,7 +8,7 @@ use super::{Effect, Field, Schema, Shape, UpgradeAdvice, UpgradeRefusal};
 use crate::value::{Text, Value};
 
 impl UpgradeAdvice {
-    /// `arguments` are the instance's in the base and in the head.
+    /// Compares the old and new `schemas` for an instance with these old and new `arguments`.
     pub fn of_schemas(schemas: [&Schema; 2], arguments: [&Value; 2]) -> UpgradeAdvice {
         let was_block = |name: &Text| {
             let old = schemas[0].field(name);
@@ -24,13 +25,15 @@ impl UpgradeAdvice {
     fn compare(&mut self, [old, new]: [&Schema; 2], [before, after]: [&Value; 2], within: &str) {
         let path = |name: &str| Text::new(format!("{within}{name}"));
         let (Some(given), false) = (after.as_map(), new.fields.is_empty()) else { return };
-        // Terraform refuses the very name, even if its value is null.
-        let gone =
-            given.keys().iter().find(|it| known(old, it).is_some() && known(new, it).is_none());
+        // Terraform rejects an unknown argument even if its value is null.
+        let gone = given.keys().iter().find(|it| {
+            declared_argument(old, it).is_some() && declared_argument(new, it).is_none()
+        });
         self.refusal =
             self.refusal.take().or(gone.map(|it| UpgradeRefusal::ArgumentGone(path(it))));
         for (name, field) in new.entries() {
-            let (was, value) = (known(old, name), given.get(name).unwrap_or(&Value::NULL));
+            let (was, value) =
+                (declared_argument(old, name), given.get(name).unwrap_or(&Value::NULL));
             let earlier = before.get(name).unwrap_or(&Value::NULL);
             if value.is_null() && field.is_required && !was.is_some_and(|it| it.is_required) {
                 self.refusal.get_or_insert(UpgradeRefusal::ArgumentRequired(path(name)));
@@ -67,6 +70,6 @@ impl UpgradeAdvice {
 }
 
 /// A field that the provider has, and that the code can set.
-fn known<'s>(schema: &'s Schema, name: &str) -> Option<&'s Field> {
+fn declared_argument<'s>(schema: &'s Schema, name: &str) -> Option<&'s Field> {
     schema.field(name).filter(|it| it.is_declared_argument)
 }

@@ -1,4 +1,6 @@
-//! Facts on arguments for which a provider chooses between update and replacement by the values.
+//! Rules for arguments where the old and new values decide between an update and a replacement.
+//!
+//! For example, `{"change": "falls"}` says that a disk can grow in place, but is replaced if it shrinks.
 
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
@@ -12,20 +14,22 @@ use super::paths::value_at;
 use crate::format::is_default;
 use crate::value::{Text, Value, is_made_up};
 
-/// What a change to one argument does.
+/// The rules that decide the effect of a change to one argument.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct ValueRules {
-    /// The oldest major version of the provider that they are known to hold for.
+    /// The oldest major version of the provider for which the rules are known to be true.
     #[serde(default, skip_serializing_if = "is_default")]
     pub since: Option<u32>,
-    /// The first that applies gives the answer. If none does, the change is made in place.
+    /// The first rule that applies gives the answer. If none does, the change is made in place.
     pub rules: Vec<ValueRule>,
-    /// Whether they are of another version than the one in use, and so count only where its own answers agree.
+    /// Whether the rules were written for another version than the one in use. If so, they count only
+    /// where they agree with the learned answers of the version in use.
     #[serde(skip)]
-    pub(super) are_borrowed: bool,
+    pub(super) are_for_other_version: bool,
 }
 
+/// One rule: a conclusion that applies when all its conditions are true.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ValueRule {
@@ -51,6 +55,7 @@ pub(super) enum Conclusion {
     Undecided,
 }
 
+/// A condition on how the new value relates to the old one.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Movement {
@@ -68,11 +73,11 @@ enum Movement {
 #[serde(try_from = "Text", into = "Text")]
 pub struct ValuePattern {
     text: Text,
-    /// `None` if it names an argument.
+    /// `None` if the pattern refers to an argument, and so must be compiled for each use.
     compiled: Option<Regex>,
 }
 
-/// All the attributes of the instance that a change is made to.
+/// Looks up the old and new attributes of the instance that is being changed.
 #[derive(Clone, Copy)]
 pub(crate) struct Siblings<'a> {
     pub old: &'a dyn Fn(&str) -> &'a Value,
@@ -80,13 +85,14 @@ pub(crate) struct Siblings<'a> {
 }
 
 impl ValueRules {
+    /// Rules that leave every change undecided.
     pub(super) fn undecided() -> ValueRules {
         let rule = ValueRule { then: Conclusion::Undecided, ..ValueRule::default() };
-        ValueRules { since: None, rules: vec![rule], are_borrowed: false }
+        ValueRules { since: None, rules: vec![rule], are_for_other_version: false }
     }
 
-    /// A rule that may apply or not, for all that we know of the values, counts only if the answer
-    /// is the same without it.
+    /// Applies the rules to a change. If it is not known whether some rule applies, the result is
+    /// undecided, unless that rule would give the same answer.
     pub(super) fn conclude(
         &self,
         old: &Value,
@@ -101,12 +107,13 @@ impl ValueRules {
             applies == Some(true)
         });
         let answer = certain.map_or(Conclusion::Update, |it| it.then);
-        // Whether two made-up values differ at all is a doubt that travels with them anyway.
-        let is_plain = usually_replaces
+        // Two made-up values may really be equal. That uncertainty is tracked with the values, so it
+        // need not make the result undecided too.
+        let is_between_made_up = usually_replaces
             && answer == Conclusion::Replace
             && old.has_made_up()
             && new.has_made_up();
-        if is_plain || possible.iter().all(|it| *it == answer) {
+        if is_between_made_up || possible.iter().all(|it| *it == answer) {
             answer
         } else {
             Conclusion::Undecided
@@ -115,7 +122,7 @@ impl ValueRules {
 }
 
 impl ValueRule {
-    /// `None` if that depends on a value that only the cloud has.
+    /// Whether the rule applies. `None` if that depends on a value that only the cloud has.
     fn applies(&self, old: &Value, new: &Value, siblings: Siblings) -> Option<bool> {
         let sibling = |path: &str| {
             let (name, rest) = path.split_once('.').unwrap_or((path, ""));
@@ -126,7 +133,7 @@ impl ValueRule {
             .chain(self.to.iter().map(|it| (it, new)))
             .chain(self.with.iter().map(|(path, it)| (it, sibling(path))));
         let tests = patterns.map(|(pattern, value)| pattern.matches(value, siblings.old));
-        let tests = Vec::from_iter(tests.chain(self.change.map(|it| it.holds(old, new))));
+        let tests = Vec::from_iter(tests.chain(self.change.map(|it| it.describes(old, new))));
         if tests.contains(&Some(false)) {
             Some(false)
         } else {
@@ -136,7 +143,7 @@ impl ValueRule {
 }
 
 impl Movement {
-    fn holds(self, old: &Value, new: &Value) -> Option<bool> {
+    fn describes(self, old: &Value, new: &Value) -> Option<bool> {
         text_of(old).and(text_of(new))?;
         match self {
             Movement::Falls => Some(order(old, new)?.is_gt()),
@@ -150,7 +157,7 @@ impl Movement {
     }
 }
 
-/// `None` if it is unknown, or of a shape that only the cloud knows.
+/// The text that patterns are matched against. `None` if the value is unknown or opaque.
 fn text_of(value: &Value) -> Option<String> {
     match value.bare() {
         Value::Null(_) => Some(String::new()),
@@ -169,7 +176,7 @@ fn is_zero(value: &Value) -> bool {
     text_of(value).is_some_and(|it| matches!(&*it, "" | "0" | "false"))
 }
 
-/// Numbers by their size, and texts as versions are, by the numbers in them.
+/// Compares numbers by value, and strings as versions, by the numbers in them.
 fn order(old: &Value, new: &Value) -> Option<Ordering> {
     if let Some((old, new)) = old.as_number().zip(new.as_number()) {
         return old.partial_cmp(new);
@@ -179,7 +186,7 @@ fn order(old: &Value, new: &Value) -> Option<Ordering> {
         let all = text.split(|it: char| !it.is_ascii_digit()).filter(|it| !it.is_empty());
         all.map(str::parse).collect::<Result<Vec<u64>, _>>().ok().filter(|it| !it.is_empty())
     };
-    // `6.x` and `6` may stand for any release of 6, so only the numbers that both have count.
+    // `6.x` and `6` may mean any release of 6, so only the components that both have are compared.
     Some(
         numbers(old)?
             .iter()
@@ -216,7 +223,7 @@ impl ValuePattern {
         Regex::new(&format!("^(?s:{source})$"))
     }
 
-    /// `None` if that depends on a value that only the cloud has.
+    /// Whether `value` matches. `None` if that depends on a value that only the cloud has.
     pub(super) fn matches<'a>(
         &self,
         value: &Value,
@@ -229,7 +236,7 @@ impl ValuePattern {
                 .ok()?
                 .is_match(&text),
         };
-        // What we made up is at least not empty.
+        // The real value behind a made-up one might match, unless the pattern is the empty string.
         (is_match || self.text.is_empty() || !is_made_up(&text)).then_some(is_match)
     }
 }

@@ -5,20 +5,22 @@ use crate::semantics::Quirks;
 use crate::syntax::{Call, Expr, ExprKind};
 use crate::value::{MapKind, Mismatch, Text, Type, Value};
 
+/// A type constraint, such as `object({ size = optional(number, 1) })`.
 #[derive(Clone, Debug)]
 pub struct Constraint {
     ty: Type,
     /// In the order of [`Type::parts`].
     parts: Vec<Constraint>,
-    /// Present on an optional attribute. It is null if none is given.
+    /// The default of an optional attribute, which is null if none is written. `None` otherwise.
     default: Option<Value>,
     pub(crate) has_optionals: bool,
 }
 
-/// Gives the value of an optional attribute's default.
+/// Evaluates an optional attribute's default.
 type Evaluate = fn(&Expr) -> Result<Value, Fault>;
 
 impl Constraint {
+    /// The constraint for `ty`, with no optional attributes.
     pub fn of(ty: Type) -> Constraint {
         let parts = ty.parts().iter().cloned().map(Constraint::of).collect();
         Constraint::new(ty, parts)
@@ -29,14 +31,17 @@ impl Constraint {
         Constraint { ty, parts, default: None, has_optionals }
     }
 
+    /// The type that values are converted to.
     pub fn ty(&self) -> &Type {
         &self.ty
     }
 
+    /// The constraints of its elements or attributes, in the order of [`Type::parts`].
     pub fn parts(&self) -> &[Constraint] {
         &self.parts
     }
 
+    /// Whether it is the constraint of an `optional(…)` attribute.
     pub fn is_optional(&self) -> bool {
         self.default.is_some()
     }

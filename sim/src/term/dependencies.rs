@@ -1,4 +1,4 @@
-//! What a costly expression reads, so that its value can be reused while that stays the same.
+//! Lists the inputs of a costly expression, so that its value can be reused while they stay the same.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,12 +8,12 @@ use crate::value::Text;
 
 /// An expression with no loop and no file in it is cheaper to evaluate than to look up, unless it
 /// has this many terms.
-const FEWEST_TERMS: usize = 24;
+const MIN_TERMS: usize = 24;
 
 /// One thing that an expression reads from outside itself.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Dependency {
-    /// With the steps by which a part of it is picked, as in `local.rules[environment].limit`.
+pub(crate) enum TermInput {
+    /// A declaration, with the path to the part that is read, as in `local.rules[environment].limit`.
     Declared(Slot, Vec<Selector>),
     Bound(usize, Vec<Selector>),
     EachValue(Vec<Selector>),
@@ -22,11 +22,12 @@ pub(crate) enum Dependency {
         output: Slot,
     },
     InstanceKey,
-    Own,
+    SelfObject,
     /// A literal that a step may replace, by its name.
     Literal(Text),
 }
 
+/// One step of a path into a value: a constant key, or the variable that holds the key.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Selector {
     Name(Text),
@@ -34,37 +35,39 @@ pub(crate) enum Selector {
     InstanceKey,
 }
 
+/// All the inputs of one expression.
 #[derive(Clone, Debug)]
-pub(crate) struct Dependencies {
-    /// Tells this expression from every other in the process.
+pub(crate) struct TermInputs {
+    /// Identifies the expression. It is unique within the process.
     pub site: u64,
-    pub all: Vec<Dependency>,
+    pub all: Vec<TermInput>,
 }
 
-/// Worked out when the expression is first evaluated. It holds `None` if reuse is unsound or does not pay.
+/// An expression's inputs, which are computed when it is first evaluated. It holds `None` if reuse
+/// is unsound or not worth the cost.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct LazyDependencies(OnceLock<Option<Box<Dependencies>>>);
+pub(crate) struct LazyDependencies(OnceLock<Option<Box<TermInputs>>>);
 
 impl LazyDependencies {
     /// `depth` is how many variables are bound around `term`.
     #[inline]
-    pub fn get(&self, term: &Term, depth: usize) -> Option<&Dependencies> {
-        self.0.get_or_init(|| Dependencies::of(term, depth)).as_deref()
+    pub fn get(&self, term: &Term, depth: usize) -> Option<&TermInputs> {
+        self.0.get_or_init(|| TermInputs::of(term, depth)).as_deref()
     }
 }
 
-/// A number that no other call gives.
+/// Returns a different number on each call.
 pub(crate) fn unique_number() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(1);
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-impl Dependencies {
-    fn of(term: &Term, depth: usize) -> Option<Box<Dependencies>> {
+impl TermInputs {
+    fn of(term: &Term, depth: usize) -> Option<Box<TermInputs>> {
         let mut size = 0;
         let mut is_costly = |term: &Term| {
             size += 1;
-            size >= FEWEST_TERMS
+            size >= MIN_TERMS
                 || match &term.kind {
                     TermKind::For(_) => true,
                     TermKind::Call { callee, .. } => callee.reads_file(),
@@ -76,23 +79,21 @@ impl Dependencies {
         collect(term, depth, &mut all)?;
         all.sort();
         all.dedup();
-        Some(Box::new(Dependencies { site: unique_number(), all }))
+        Some(Box::new(TermInputs { site: unique_number(), all }))
     }
 }
 
-/// `None` if `term` may give another value though all that it reads is the same.
-fn collect(term: &Term, depth: usize, all: &mut Vec<Dependency>) -> Option<()> {
+/// Adds the inputs of `term` to `all`. Returns `None` if its value can change even when they do not.
+fn collect(term: &Term, depth: usize, all: &mut Vec<TermInput>) -> Option<()> {
     if let Some(path) = path(term, depth) {
         let selectors = match &path {
-            Dependency::Declared(_, it) | Dependency::Bound(_, it) | Dependency::EachValue(it) => {
-                it
-            }
+            TermInput::Declared(_, it) | TermInput::Bound(_, it) | TermInput::EachValue(it) => it,
             _ => &Vec::new(),
         };
-        // A key may have marks, which go on to what it picks.
+        // The marks of a key pass to the element that it selects, so the key is an input too.
         all.extend(selectors.iter().filter_map(|it| match it {
-            Selector::Bound(at) => Some(Dependency::Bound(*at, Vec::new())),
-            Selector::InstanceKey => Some(Dependency::InstanceKey),
+            Selector::Bound(at) => Some(TermInput::Bound(*at, Vec::new())),
+            Selector::InstanceKey => Some(TermInput::InstanceKey),
             Selector::Name(_) => None,
         }));
         all.push(path);
@@ -101,24 +102,24 @@ fn collect(term: &Term, depth: usize, all: &mut Vec<Dependency>) -> Option<()> {
     match &term.kind {
         TermKind::Call { callee: Callee::BuiltIn(it), .. } if it.is_volatile() => return None,
         TermKind::Call { callee: Callee::Other(_), .. } => return None,
-        &TermKind::Output { call, output, .. } => all.push(Dependency::Output { call, output }),
-        TermKind::InstanceKey => all.push(Dependency::InstanceKey),
-        TermKind::Own => all.push(Dependency::Own),
+        &TermKind::Output { call, output, .. } => all.push(TermInput::Output { call, output }),
+        TermKind::InstanceKey => all.push(TermInput::InstanceKey),
+        TermKind::SelfObject => all.push(TermInput::SelfObject),
         TermKind::Editable(name, _) | TermKind::Read(Some(name), _) => {
-            all.push(Dependency::Literal(name.clone()))
+            all.push(TermInput::Literal(name.clone()))
         }
-        TermKind::Arranged(it, _) => all.push(Dependency::Literal(it.name.clone())),
+        TermKind::Arranged(it, _) => all.push(TermInput::Literal(it.name.clone())),
         _ => {}
     }
     term.children().try_for_each(|it| collect(it, depth, all))
 }
 
-/// What `term` names, if it only picks a part of something from outside by keys from outside.
-fn path(term: &Term, depth: usize) -> Option<Dependency> {
+/// The input that `term` reads, if it only selects part of an outside value by constant or outside keys.
+fn path(term: &Term, depth: usize) -> Option<TermInput> {
     let (base, selector) = match &term.kind {
-        TermKind::Declared(slot) => return Some(Dependency::Declared(*slot, Vec::new())),
-        TermKind::EachValue => return Some(Dependency::EachValue(Vec::new())),
-        TermKind::Bound(at) => return (*at < depth).then(|| Dependency::Bound(*at, Vec::new())),
+        TermKind::Declared(slot) => return Some(TermInput::Declared(*slot, Vec::new())),
+        TermKind::EachValue => return Some(TermInput::EachValue(Vec::new())),
+        TermKind::Bound(at) => return (*at < depth).then(|| TermInput::Bound(*at, Vec::new())),
         TermKind::Shared(_, inner) | TermKind::Collapses(_, inner) => return path(inner, depth),
         TermKind::Attribute(base, name) => (&**base, Selector::Name(name.clone())),
         TermKind::Index(pair) => match &pair[1].kind {
@@ -130,7 +131,7 @@ fn path(term: &Term, depth: usize) -> Option<Dependency> {
         _ => return None,
     };
     let mut path = path(base, depth)?;
-    if let Dependency::Declared(_, all) | Dependency::Bound(_, all) | Dependency::EachValue(all) =
+    if let TermInput::Declared(_, all) | TermInput::Bound(_, all) | TermInput::EachValue(all) =
         &mut path
     {
         all.push(selector);

@@ -1,4 +1,4 @@
-//! Turns an expression's tree into a term.
+//! Lowers an expression: turns its syntax tree into a term.
 
 use std::collections::BTreeMap;
 
@@ -18,19 +18,23 @@ pub(crate) struct Lowering<'a> {
     pub(crate) names: &'a Names,
     pub(crate) references: Vec<Reference>,
     pub(crate) features: Features,
+    /// How many cache slots the shared terms need so far.
     pub(crate) caches: usize,
-    /// How many have been lowered.
+    /// How many expressions have been lowered.
     pub(crate) expressions: usize,
     /// Which of `count` and `each` is in scope.
     pub(crate) repetition: RepetitionKind,
+    /// Whether `self` is in scope.
     pub(crate) has_self: bool,
-    /// Whether a function that Terraform lacks may be there when the term is evaluated.
+    /// Whether another tool, such as Terragrunt, supplies more functions when the term is evaluated.
     pub(crate) has_other_functions: bool,
     /// The names bound around the expression, outermost first.
     pub(crate) bound: Vec<Binding>,
+    /// Whether the expression is inside a string template.
     is_quoted: bool,
 }
 
+/// A variable that a `for`, a splat or a `dynamic` block binds.
 #[derive(PartialEq)]
 pub(crate) enum Binding {
     Named(Text),
@@ -62,17 +66,19 @@ impl<'a> Lowering<'a> {
         self
     }
 
-    /// Lowers a whole expression.
+    /// Lowers a whole expression, and marks its shared parts.
     pub(crate) fn top(&mut self, expr: &Expr) -> Result<Term, Fault> {
         let term = self.term(expr)?;
         Ok(self.finish(term))
     }
 
+    /// Marks the parts of a whole term that need to be evaluated only once.
     pub(crate) fn finish(&mut self, mut term: Term) -> Term {
         hoist::hoist(&mut term, self.repetition != RepetitionKind::Single, &mut self.caches);
         term
     }
 
+    /// Lowers an expression without marking its shared parts.
     pub(crate) fn term(&mut self, expr: &Expr) -> Result<Term, Fault> {
         self.expressions += 1;
         self.note_syntax(expr);
@@ -129,7 +135,7 @@ impl<'a> Lowering<'a> {
         Ok(Term { kind, span: expr.span })
     }
 
-    /// Before 0.12, only literals could stand outside quotes.
+    /// Records syntax that needs 0.12. Before that, only literals were allowed outside quotes.
     fn note_syntax(&mut self, expr: &Expr) {
         use ExprKind::*;
         let is_new = match expr.kind {
@@ -154,6 +160,7 @@ impl<'a> Lowering<'a> {
         lowered
     }
 
+    /// Lowers a loop's collection, then runs `body` with the loop's variables in scope.
     fn looping(
         &mut self,
         header: &ForHeader,
@@ -247,6 +254,7 @@ fn constants(terms: &[Term]) -> Option<Vec<Value>> {
     terms.iter().map(|term| term.constant().cloned()).collect()
 }
 
+/// A tuple term, folded to a constant if every item is constant.
 pub(crate) fn tuple(items: Vec<Term>) -> TermKind {
     constants(&items)
         .map_or(TermKind::Tuple(items), |values| TermKind::Constant(Value::tuple(values)))
@@ -266,6 +274,7 @@ fn object(sides: Vec<Term>) -> TermKind {
     }
 }
 
+/// An object term with known keys, folded to a constant if every member is constant.
 pub(crate) fn record(members: BTreeMap<Text, Term>) -> TermKind {
     let (keys, terms): (Vec<_>, Vec<_>) = members.into_iter().unzip();
     match constants(&terms) {

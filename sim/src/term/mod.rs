@@ -1,4 +1,7 @@
-//! Expressions with their names resolved, ready to evaluate.
+//! Terms: expressions with their names resolved, ready to evaluate.
+//!
+//! Turning an expression into a term is called lowering. For example, `var.zones[count.index]`
+//! becomes an index into the value at a [`Slot`], so evaluating it looks up no names.
 
 mod constraint;
 mod dependencies;
@@ -9,9 +12,7 @@ mod node;
 mod resolve;
 
 pub use constraint::Constraint;
-pub(crate) use dependencies::{
-    Dependencies, Dependency, LazyDependencies, Selector, unique_number,
-};
+pub(crate) use dependencies::{LazyDependencies, Selector, TermInput, TermInputs, unique_number};
 pub(crate) use lower::Lowering;
 pub(crate) use names::Names;
 pub use node::{ModuleId, NodeId, NodeSet, Reference, RepetitionKind};
@@ -26,65 +27,87 @@ use crate::value::{Keys, Text, Value};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Slot(pub usize);
 
+/// An expression with its names resolved.
 #[derive(Clone, Debug)]
 pub struct Term {
+    /// What it computes.
     pub kind: TermKind,
+    /// Where it is written.
     pub span: Span,
 }
 
+/// The operation of a [`Term`], with its operands.
 #[derive(Clone, Debug)]
 pub enum TermKind {
+    /// A value that is known at load.
     Constant(Value),
     /// A variable, local, resource or whole module.
     Declared(Slot),
     /// The instances of the module call `call`, with only one of their outputs.
     Output {
+        /// The slot of the call's start, in the calling module.
         call: Slot,
+        /// The slot of the output, in the called module.
         output: Slot,
+        /// The output's name.
         name: Text,
     },
     /// `count.index` or `each.key`.
     InstanceKey,
+    /// `each.value`.
     EachValue,
-    /// `self`, in a postcondition.
-    Own,
+    /// `self`, in a postcondition or a provisioner.
+    SelfObject,
+    /// `terraform.workspace`.
     Workspace,
     /// A variable of a `for`, a splat or a `dynamic` block, by its depth.
     Bound(usize),
-    /// The same for every instance and iteration, so evaluated once. The number is its cache's.
+    /// A term that is the same for every instance and iteration, and so is evaluated once. The
+    /// number is the index of its cache slot.
     Shared(usize, Box<Term>),
     /// A constant that a step may replace, by its name.
     Editable(Text, Value),
     /// A list or a table of expressions, whose elements a step may drop, copy or move.
     Arranged(Box<Arrangement>, Box<Term>),
     /// A call that reads a collection from a file or a string, and whose result a step may replace.
-    /// With no name, it decodes a file and goes by that file's path.
+    /// If it has no name, it decodes a file, and a step refers to it by that file's path.
     Read(Option<Text>, Box<Term>),
-    /// Wholly unknown if partly unknown, in releases with the quirk.
+    /// In releases with the quirk, a partly unknown value of the term becomes wholly unknown.
     Collapses(Quirk, Box<Term>),
     /// `"${x}"`.
     Interpolation(Box<Term>),
+    /// The parts of a string template.
     Template(Vec<Term>),
-    /// The strings of a tuple joined: a template's `for`.
+    /// A template's `for` directive, which joins the strings of a tuple.
     Join(Box<Term>),
+    /// `[a, b]`.
     Tuple(Vec<Term>),
     /// An object whose keys are known at load.
     Record(Keys, Vec<Term>),
-    /// Keys and values, alternating.
+    /// An object with computed keys. Keys and values alternate.
     Object(Vec<Term>),
     /// The nested blocks of one type: tuples, to be joined end to end.
     Blocks(Vec<Term>),
+    /// `base.name`.
     Attribute(Box<Term>, Text),
+    /// `base[key]`.
     Index(Box<[Term; 2]>),
-    /// The source, and what is taken from each element.
+    /// `source[*].x`: the source, and the term to evaluate for each element.
     Splat(Box<[Term; 2]>),
+    /// A `for` expression or a `dynamic` block.
     For(Box<Loop>),
+    /// A function call.
     Call {
+        /// The function.
         callee: Callee,
+        /// Its arguments.
         arguments: Vec<Term>,
+        /// Whether `...` expands the last argument.
         spreads: bool,
     },
+    /// `!x` or `-x`.
     Unary(UnaryOperator, Box<Term>),
+    /// An arithmetic, comparison or logical operator.
     Binary(BinaryOperator, Box<[Term; 2]>),
     /// `/` within quotes, which drops the remainder in the oldest dialect.
     QuotedDivide(Box<[Term; 2]>),
@@ -92,8 +115,10 @@ pub enum TermKind {
     Conditional(Box<[Term; 3]>),
 }
 
+/// Describes a collection of expressions so that a step can edit it like a constant.
 #[derive(Clone, Debug)]
 pub struct Arrangement {
+    /// The name by which a step refers to the collection.
     pub name: Text,
     /// The collection with `{ written = n }` in place of its nth element.
     pub written: Value,
@@ -102,32 +127,38 @@ pub struct Arrangement {
 impl Arrangement {
     const POSITION: &str = "written";
 
+    /// The placeholder for the element written at `position`.
     pub(crate) fn element(position: usize) -> Value {
         Value::object([(Arrangement::POSITION.into(), position.into())])
     }
 
-    /// Which of the written elements this stands for.
+    /// The position that a placeholder refers to. `None` if `element` is not a placeholder.
     pub(crate) fn position(element: &Value) -> Option<usize> {
         element.get(Arrangement::POSITION)?.as_number()?.to_usize()
     }
 }
 
+/// The function that a call refers to.
 #[derive(Clone, Debug)]
 pub enum Callee {
+    /// A function from the table of built-ins.
     BuiltIn(&'static Function),
+    /// `try`, which catches errors in its arguments.
     Try,
+    /// `can`, which catches an error in its argument.
     Can,
+    /// `convert`, with its target type.
     Convert(Box<Constraint>),
     /// A provider's function, which is an opaque function of its arguments.
     Provider(Text),
-    /// One of another tool, such as Terragrunt.
+    /// A function of another tool, such as Terragrunt.
     Other(Text),
 }
 
 impl Callee {
     /// Whether its first argument is the path of something that it reads.
     pub fn reads_file(&self) -> bool {
-        const TERRAGRUNTS: [&str; 4] = [
+        const TERRAGRUNT_READERS: [&str; 4] = [
             "find_in_parent_folders",
             "read_terragrunt_config",
             "read_tfvars_file",
@@ -135,25 +166,30 @@ impl Callee {
         ];
         match self {
             Callee::BuiltIn(function) => function.reads_file(),
-            Callee::Other(name) => TERRAGRUNTS.contains(&name.as_str()),
+            Callee::Other(name) => TERRAGRUNT_READERS.contains(&name.as_str()),
             _ => false,
         }
     }
 }
 
-/// Binds the key and then the value of each element.
+/// A loop over a collection. It binds the key and then the value of each element.
 #[derive(Clone, Debug)]
 pub struct Loop {
+    /// What is iterated over.
     pub collection: Term,
+    /// The key of each result, if the loop builds an object.
     pub key: Option<Term>,
+    /// The result for each element.
     pub value: Term,
+    /// The `if` clause.
     pub filter: Option<Term>,
+    /// Whether `...` groups the values that have the same key.
     pub groups: bool,
-    /// Those of `value`.
+    /// What `value` reads, for memoisation.
     pub(crate) dependencies: LazyDependencies,
 }
 
-/// Goes through the children of a term, by shared or by mutable reference.
+/// Iterates over the children of a term, by shared or by mutable reference.
 macro_rules! children {
     ($kind:expr, $slice:ident $(, $mutable:tt)?) => {{
         let (terms, more): (& $($mutable)? [Term], _) = match $kind {
@@ -187,11 +223,12 @@ macro_rules! children {
 }
 
 impl Term {
+    /// Its value, if it is a constant.
     pub fn constant(&self) -> Option<&Value> {
         if let TermKind::Constant(value) = &self.kind { Some(value) } else { None }
     }
 
-    /// The collection of a `for` or a splat comes first.
+    /// Its direct operands. The collection of a `for` or a splat comes first.
     pub fn children(&self) -> impl Iterator<Item = &Term> {
         children!(&self.kind, from_ref)
     }
@@ -222,7 +259,7 @@ impl Term {
         Some(path)
     }
 
-    /// The term as it was before it was marked to be evaluated once.
+    /// The term without its [`TermKind::Shared`] wrapper, if it has one.
     pub fn unshared(&self) -> &Term {
         if let TermKind::Shared(_, inner) = &self.kind { inner } else { self }
     }

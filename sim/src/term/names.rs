@@ -1,4 +1,4 @@
-//! What the names in one module stand for.
+//! The symbol table of one module.
 
 use rustc_hash::FxHashMap;
 
@@ -7,6 +7,7 @@ use super::{NodeId, RepetitionKind};
 use crate::address::BlockName;
 use crate::value::Text;
 
+/// The node that each name in a module refers to.
 #[derive(Debug, Default)]
 pub(crate) struct Names {
     /// The module's first node. A node's slot is its distance from this one.
@@ -16,15 +17,16 @@ pub(crate) struct Names {
     pub(crate) outputs: FxHashMap<Text, NodeId>,
     pub(crate) resources: FxHashMap<BlockName, (NodeId, RepetitionKind)>,
     pub(crate) calls: FxHashMap<Text, CallNames>,
-    /// What `path.module` gives.
+    /// The value of `path.module`.
     pub(crate) path: Text,
 }
 
+/// What references to one module call resolve to.
 #[derive(Debug)]
 pub(crate) struct CallNames {
-    /// Makes the instances.
+    /// The node that creates the instances.
     pub start: NodeId,
-    /// Holds the whole value, once all within is done.
+    /// The node that holds the call's whole value, once everything in the module is evaluated.
     pub end: NodeId,
     pub repetition: RepetitionKind,
     /// `None` if the module is not installed.

@@ -14,6 +14,7 @@ use crate::value::{Text, Value};
 /// A traversal: `steps[0]` is the root, and each of the others is built on the one before.
 struct Traversal<'e> {
     steps: Vec<&'e Expr>,
+    /// How many steps have been lowered.
     used: usize,
 }
 
@@ -103,12 +104,13 @@ impl Lowering<'_> {
         Ok(path.term(kind))
     }
 
+    /// Resolves the name that a traversal starts with, and consumes the steps that belong to it.
     fn root(&mut self, root: &Text, path: &mut Traversal) -> Result<Term, Fault> {
         if let Some(term) = self.bound_variable(root, path) {
             return Ok(term);
         }
         if root == "self" && self.has_self {
-            return Ok(path.term(TermKind::Own));
+            return Ok(path.term(TermKind::SelfObject));
         }
         let name = path
             .take_name(root)
@@ -141,7 +143,7 @@ impl Lowering<'_> {
                 return Err(path.fault(format!("`{root}.{name}` is not defined here")));
             }
             ("module", _) => return self.module(name, path),
-            // Never stored, so it cannot change a plan.
+            // An ephemeral value is never stored, so it cannot change a plan.
             ("ephemeral", _) => TermKind::Constant(Value::opaque(name, &[]).sensitive()),
             ("data" | "resource", _) => {
                 let mode = if root == "data" { Mode::Data } else { Mode::Managed };
@@ -158,9 +160,10 @@ impl Lowering<'_> {
         Ok(path.term(kind))
     }
 
+    /// Resolves `name` as the variable of an enclosing `for` or `dynamic` block, if it is one.
     fn bound_variable(&self, name: &Text, path: &mut Traversal) -> Option<Term> {
         let depth = self.bound.iter().rposition(|binding| match binding {
-            Binding::Named(own) | Binding::Iterator(own) => own == name,
+            Binding::Named(bound_name) | Binding::Iterator(bound_name) => bound_name == name,
             _ => false,
         })?;
         if !matches!(self.bound[depth], Binding::Iterator(_)) {

@@ -1,8 +1,9 @@
-//! Values that differ as written, and that a provider may still take for the same.
+//! Detects values that differ as written but that a provider may treat as equal, such as
+//! `West Europe` and `westeurope`.
 
 use crate::value::Value;
 
-/// Whether `is_alike` holds wherever two values of one shape have different texts.
+/// Whether two values have the same shape, and `is_alike` is true of each pair of differing strings.
 fn only_texts_differ(a: &Value, b: &Value, is_alike: &dyn Fn(&str, &str) -> bool) -> bool {
     match a.as_str().zip(b.as_str()) {
         _ if a == b => true,
@@ -27,22 +28,24 @@ pub(super) fn is_same_json(a: &str, b: &str) -> bool {
     json(a).is_some_and(|a| Some(a) == json(b))
 }
 
-/// A line without its case, spaces and last dot. In a longer text only the ends are likely not to count.
-fn plain(text: &str) -> String {
+/// A single line in lower case, without spaces or trailing dots. A text of several lines is only
+/// trimmed, since the whitespace inside it probably matters.
+fn normalised(text: &str) -> String {
     match text.trim() {
         lines if lines.contains('\n') => lines.into(),
         line => line.trim_end_matches('.').to_lowercase().split_whitespace().collect(),
     }
 }
 
-/// Whether they differ only in ways that many providers even out before they compare.
+/// Whether the values differ only in ways that many providers normalise before they compare.
 pub(super) fn may_be_equivalent(a: &Value, b: &Value) -> bool {
     only_texts_differ(a, b, &|a, b| {
-        is_link_to(a, b) || is_link_to(b, a) || plain(a) == plain(b) || is_same_json(a, b)
+        is_link_to(a, b) || is_link_to(b, a) || normalised(a) == normalised(b) || is_same_json(a, b)
     })
 }
 
-/// Whether names turn into links to them, and nothing else changes. A real state may hold the links already.
+/// Whether the only change is that names become links to the same names. A real state may already
+/// hold the links.
 pub(crate) fn becomes_link(old: &Value, new: &Value) -> bool {
     only_texts_differ(old, new, &|old, new| is_link_to(new, old))
 }

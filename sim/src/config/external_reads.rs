@@ -1,4 +1,4 @@
-//! What the code may take from outside itself, as far as its syntax shows.
+//! Finds out, from the syntax alone, whether the code may read the workspace name or any files.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,19 +9,21 @@ use crate::syntax::{Expr, ExprKind};
 use crate::value::{Digest, Value};
 
 impl Config {
-    /// Those of each folder, once.
+    /// Every expression in the code. A folder that is called twice is visited once.
     fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let mut seen = BTreeSet::new();
         let modules = self.modules.iter().filter(move |it| seen.insert(&it.folder));
         modules.flat_map(|it| it.blocks.iter()).flat_map(|it| it.body.expressions())
     }
 
+    /// Whether the code may read `terraform.workspace`.
     pub fn reads_workspace(&self) -> bool {
         self.expressions()
             .any(|it| matches!(&it.kind, ExprKind::Attribute(_, name) if name.text == "workspace"))
     }
 
-    /// Whether the code calls `file` or one of its kin, so that only a run shows all that it reads.
+    /// Whether the code calls a function such as `file`, or may pass a path to a data source or a
+    /// missing module. If so, only a run shows every file that it reads.
     pub fn reads_files(&self) -> bool {
         let is_reader =
             |name: &str| crate::functions::lookup(name).is_some_and(|it| it.reads_file());
@@ -46,13 +48,16 @@ impl Config {
             None => matches!(&expr.kind, ExprKind::Variable(name) if name == "path"),
         };
         let names_file = |node: NodeId| {
-            let own = &self[node];
-            let blocks = self[own.module].blocks.iter().filter(|it| it.span.contains(own.extent));
+            let declaration = &self[node];
+            let blocks = self[declaration.module]
+                .blocks
+                .iter()
+                .filter(|it| it.span.contains(declaration.extent));
             let sources = Vec::from_iter(blocks.clone().filter_map(|it| {
                 Some(it.body.get("source").filter(|_| it.kind.text == "module")?.span)
             }));
             let all = blocks.flat_map(|it| it.body.expressions());
-            all.filter(|it| own.extent.contains(it.span) && !sources.contains(&it.span))
+            all.filter(|it| declaration.extent.contains(it.span) && !sources.contains(&it.span))
                 .any(|it| is_path(&it))
         };
         *self.names_files.get_or_init(|| {
@@ -65,11 +70,14 @@ impl Config {
                 let all = self[node].references.iter().chain(side).map(|it| it.node);
                 all.filter(|it| self[*it].resource().is_none())
             };
-            self.graph.closure(self.outsiders.values().copied(), references).iter().any(names_file)
+            self.graph
+                .closure(self.external_nodes.values().copied(), references)
+                .iter()
+                .any(names_file)
         })
     }
 
-    /// A hash of the files that `arguments`, of a data source or a missing module, name.
+    /// A hash of the files named in the `arguments` of a data source or a missing module.
     pub(crate) fn digest_of_named(&self, arguments: &Value) -> Digest {
         let Some(vfs) = self.folder.vfs().filter(|_| self.may_name_files()) else {
             return Digest::default();

@@ -1,10 +1,11 @@
-//! The chains of `depends_on` between module calls. Some releases walk each of them separately to
-//! find what a data source waits for, so their number decides how long a plan takes.
+//! Counts the chains of `depends_on` between module calls. Some releases walk each chain separately
+//! to find what a data source waits for, so the number of chains decides how long a plan takes.
 
 use super::{Config, NodeId, NodeKind};
 
 impl Config {
-    /// How many chains start at a call that holds a data source, and the call that has the most.
+    /// The number of chains that start at the calls around each data source, and the call with the
+    /// most chains. `None` if no called module has a data source.
     pub fn chains_of_module_waits(&self) -> Option<(u64, NodeId)> {
         let mut chains = vec![0u64; self.nodes.len()];
         let calls = self

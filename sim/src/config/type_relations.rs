@@ -1,5 +1,5 @@
-//! Which of the cloud's rules between two types apply here. Most configurations have none, and
-//! then no step pays for them.
+//! Finds the cloud's rules between two resource types (`owns` and `dies_with`) that apply to this
+//! configuration. Most configurations have none, so finding them at load saves work in every step.
 
 use std::collections::BTreeMap;
 
@@ -8,7 +8,8 @@ use crate::provider::Owned;
 use crate::provider::paths::stem;
 use crate::value::Text;
 
-pub(super) fn relate(config: &mut Config) {
+/// Stores in `config` the rules for which both types are declared.
+pub(super) fn collect(config: &mut Config) {
     let mut by_kind: BTreeMap<&Text, Vec<NodeId>> = BTreeMap::new();
     let managed = || config.resources().filter(|(_, it)| it.is_managed());
     for (id, resource) in managed() {
@@ -36,6 +37,7 @@ pub(super) fn relate(config: &mut Config) {
     (config.ownerships, config.parentages) = (ownerships, parentages);
 }
 
+/// Whether the argument that switches `rule` on, if it has one, is set and not ignored.
 fn may_own(resource: &Resource, rule: &Owned) -> bool {
     let Some(name) = &rule.when else { return true };
     let mut ignored = resource.lifecycle.ignored.iter();
