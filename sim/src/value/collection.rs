@@ -1,5 +1,7 @@
-//! Sequences and maps. Each remembers a summary of its contents, so that asking whether a list of
-//! a thousand ids holds an unknown does not visit them.
+//! Sequences (lists, sets and tuples) and maps (maps and objects).
+//!
+//! Each collection stores a summary of its contents, so that asking whether a list of a thousand
+//! ids contains an unknown does not visit the ids.
 
 use std::sync::{Arc, OnceLock};
 
@@ -7,24 +9,30 @@ use super::fingerprint::CachedFingerprint;
 use super::{Keys, MapKind, ObjectType, SeqKind, Text, Type, Value, compare_names, order};
 use crate::limits::{self, Limit};
 
+/// A summary of a value and everything inside it, computed once when a collection is built.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Contents {
+    /// Whether anything at any depth is unknown.
     pub unknown: bool,
+    /// Whether anything at any depth has marks.
     pub marked: bool,
+    /// Whether anything at any depth is sensitive.
     pub sensitive: bool,
     depth: u16,
-    /// Counts shared parts each time that they appear, as printing or comparing them would.
+    /// The size of the value. A shared part counts each time that it appears, because printing or
+    /// comparing visits it each time.
     parts: u32,
 }
 
-/// A string weighs one part more for each stretch of this many bytes.
+/// A string counts as one more part for every this many bytes.
 const BYTES_PER_PART: usize = 32;
 
 impl Contents {
     const LEAF: Contents =
         Contents { unknown: false, marked: false, sensitive: false, depth: 0, parts: 1 };
 
-    fn around(children: &[Value]) -> Contents {
+    /// The summary of a collection that has these children.
+    fn of_children(children: &[Value]) -> Contents {
         children.iter().map(Value::contents).fold(Contents::LEAF, |all, child| Contents {
             unknown: all.unknown | child.unknown,
             marked: all.marked | child.marked,
@@ -40,6 +48,7 @@ impl Contents {
     }
 }
 
+/// A list, set or tuple.
 #[derive(Debug)]
 pub struct Seq {
     kind: SeqKind,
@@ -50,14 +59,17 @@ pub struct Seq {
 }
 
 impl Seq {
+    /// Whether this is a list, a set or a tuple.
     pub fn kind(&self) -> &SeqKind {
         &self.kind
     }
 
+    /// The elements, in order.
     pub fn items(&self) -> &[Value] {
         &self.items
     }
 
+    /// Whether this is a set.
     pub fn is_set(&self) -> bool {
         matches!(self.kind, SeqKind::Set(_))
     }
@@ -67,21 +79,22 @@ impl Seq {
         !(self.is_set() && self.contents.unknown && self.items.len() > 1)
     }
 
-    /// A sequence of the same kind and element type.
+    /// Builds a sequence of the same kind and element type from `items`.
     pub fn with_items(&self, items: Vec<Value>) -> Value {
         Value::seq(self.kind.clone(), items)
     }
 
     pub(super) fn ty(&self) -> Type {
-        let work_out = || match &self.kind {
+        let compute = || match &self.kind {
             SeqKind::List(element) => Type::list(element.clone()),
             SeqKind::Set(element) => Type::set(element.clone()),
             SeqKind::Tuple => Type::tuple(self.items.iter().map(Value::ty).collect()),
         };
-        self.ty.get_or_init(work_out).clone()
+        self.ty.get_or_init(compute).clone()
     }
 }
 
+/// A map or object, with its entries sorted by key.
 #[derive(Debug)]
 pub struct Map {
     kind: MapKind,
@@ -93,27 +106,32 @@ pub struct Map {
 }
 
 impl Map {
+    /// Whether this is a map, an object or an open object.
     pub fn kind(&self) -> &MapKind {
         &self.kind
     }
 
+    /// The keys, in sorted order.
     pub fn keys(&self) -> &Keys {
         &self.keys
     }
 
+    /// The values, in the order of their keys.
     pub fn values(&self) -> &[Value] {
         &self.values
     }
 
+    /// The index of `key` in [`Map::keys`].
     pub fn position(&self, key: &str) -> Option<usize> {
-        self.keys.binary_search_by(|own| compare_names(own, key)).ok()
+        self.keys.binary_search_by(|candidate| compare_names(candidate, key)).ok()
     }
 
+    /// The value stored under `key`.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.position(key).map(|at| &self.values[at])
     }
 
-    /// Like [`Map::get`], but an open object has every attribute.
+    /// Like [`Map::get`], but an open object also has a value for every attribute that it does not list.
     pub fn member(&self, key: &str) -> Option<Value> {
         match (self.get(key), &self.kind) {
             (Some(value), _) => Some(value.clone()),
@@ -125,24 +143,25 @@ impl Map {
         }
     }
 
+    /// Each key with its value, in sorted order.
     pub fn entries(&self) -> impl ExactSizeIterator<Item = (&Text, &Value)> {
         self.keys.iter().zip(&self.values)
     }
 
-    /// A map of the same kind and keys.
+    /// Builds a map of the same kind and keys from `values`.
     pub fn with_values(&self, values: Vec<Value>) -> Value {
         Value::keyed(self.kind.clone(), self.keys.clone(), values)
     }
 
     /// The same map with `key` set to `value`, or removed.
     pub fn with_member(&self, key: &Text, value: Option<Value>) -> Value {
-        let others = self.entries().filter(|(own, _)| *own != key);
+        let others = self.entries().filter(|(name, _)| *name != key);
         let others = others.map(|(key, value)| (key.clone(), value.clone()));
         Value::from_entries(self.kind.clone(), others.chain(value.map(|new| (key.clone(), new))))
     }
 
     pub(super) fn ty(&self) -> Type {
-        let work_out = || match &self.kind {
+        let compute = || match &self.kind {
             MapKind::Map(element) => Type::map(element.clone()),
             MapKind::Open(_) => Type::Any,
             MapKind::Object => Type::Object(Arc::new(ObjectType {
@@ -150,17 +169,18 @@ impl Map {
                 types: self.values.iter().map(Value::ty).collect(),
             })),
         };
-        self.ty.get_or_init(work_out).clone()
+        self.ty.get_or_init(compute).clone()
     }
 }
 
 impl Value {
-    /// The items must already have the element type. A set is sorted and loses its repeats.
+    /// Builds a sequence. The items must already have the element type. The items of a set are
+    /// sorted, and duplicates are dropped.
     pub fn seq(kind: SeqKind, mut items: Vec<Value>) -> Value {
         if matches!(kind, SeqKind::Set(_)) {
             items = order::as_set(items);
         }
-        let contents = Contents::around(&items);
+        let contents = Contents::of_children(&items);
         Value::Seq(Arc::new(Seq {
             kind,
             items,
@@ -170,22 +190,25 @@ impl Value {
         }))
     }
 
+    /// Builds a tuple.
     pub fn tuple(items: Vec<Value>) -> Value {
         Value::seq(SeqKind::Tuple, items)
     }
 
+    /// Builds a list. The items must already have the type `element`.
     pub fn list(element: Type, items: Vec<Value>) -> Value {
         Value::seq(SeqKind::List(element), items)
     }
 
+    /// Builds a set from items in any order. They must already have the type `element`.
     pub fn set(element: Type, items: Vec<Value>) -> Value {
         Value::seq(SeqKind::Set(element), items)
     }
 
-    /// `values` are in the order of `keys`.
+    /// Builds a map or object from sorted `keys` and from `values` in the same order.
     pub fn keyed(kind: MapKind, keys: Keys, values: Vec<Value>) -> Value {
         debug_assert!(keys.len() == values.len());
-        let mut contents = Contents::around(&values);
+        let mut contents = Contents::of_children(&values);
         let key_parts = keys.iter().map(|key| (key.len() / BYTES_PER_PART) as u32);
         contents.parts = key_parts.fold(contents.parts, u32::saturating_add);
         if let MapKind::Open(rest) = &kind {
@@ -201,7 +224,7 @@ impl Value {
         }))
     }
 
-    /// Entries come in any order, and the last of a repeated key wins.
+    /// Builds a map or object from entries in any order. If a key is repeated, its last value wins.
     pub fn from_entries(kind: MapKind, entries: impl IntoIterator<Item = (Text, Value)>) -> Value {
         let mut entries: Vec<_> = entries.into_iter().collect();
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
@@ -213,14 +236,17 @@ impl Value {
         Value::keyed(kind, keys, entries.into_iter().map(|(_, value)| value).collect())
     }
 
+    /// Builds an object from entries in any order.
     pub fn object(entries: impl IntoIterator<Item = (Text, Value)>) -> Value {
         Value::from_entries(MapKind::Object, entries)
     }
 
+    /// Builds a map from entries in any order. The values must already have the type `element`.
     pub fn map(element: Type, entries: impl IntoIterator<Item = (Text, Value)>) -> Value {
         Value::from_entries(MapKind::Map(element), entries)
     }
 
+    /// The summary of this value and everything inside it. Takes constant time.
     #[inline]
     pub fn contents(&self) -> Contents {
         match self {
@@ -236,7 +262,7 @@ impl Value {
         }
     }
 
-    /// Refuses a value too deep or too large to visit.
+    /// Returns the value, or the limit that it exceeds if it is too deep or too large to visit.
     pub fn within_limits(self) -> Result<Value, Limit> {
         let contents = self.contents();
         limits::NESTING.check(contents.depth.into())?;

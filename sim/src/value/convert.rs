@@ -1,4 +1,6 @@
-//! Converting a value to a type. Marks stay where they are.
+//! Terraform's type conversions, such as `1` to `"1"` or a tuple to a list.
+//!
+//! Marks stay on the parts of the value that had them.
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,21 +16,21 @@ use crate::semantics::{Quirk, Quirks};
 /// Why a conversion failed. It never quotes a value, which might be sensitive.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mismatch {
-    problem: Problem,
-    /// The attributes that lead to the fault, innermost first.
+    kind: ConversionErrorKind,
+    /// The attributes that lead to the part that failed to convert, innermost first.
     path: Vec<Text>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Problem {
-    Kind { wanted: &'static str, given: &'static str },
+enum ConversionErrorKind {
+    WrongKind { wanted: &'static str, given: &'static str },
     MissingAttribute(Text),
     MixedElements,
 }
 
-impl From<Problem> for Mismatch {
-    fn from(problem: Problem) -> Mismatch {
-        Mismatch { problem, path: Vec::new() }
+impl From<ConversionErrorKind> for Mismatch {
+    fn from(kind: ConversionErrorKind) -> Mismatch {
+        Mismatch { kind, path: Vec::new() }
     }
 }
 
@@ -37,10 +39,16 @@ impl fmt::Display for Mismatch {
         for attribute in self.path.iter().rev() {
             write!(f, "attribute `{attribute}`: ")?;
         }
-        match &self.problem {
-            Problem::Kind { wanted, given } => write!(f, "{wanted} is required, not {given}"),
-            Problem::MissingAttribute(name) => write!(f, "attribute `{name}` is required"),
-            Problem::MixedElements => f.write_str("all elements must have the same type"),
+        match &self.kind {
+            ConversionErrorKind::WrongKind { wanted, given } => {
+                write!(f, "{wanted} is required, not {given}")
+            }
+            ConversionErrorKind::MissingAttribute(name) => {
+                write!(f, "attribute `{name}` is required")
+            }
+            ConversionErrorKind::MixedElements => {
+                f.write_str("all elements must have the same type")
+            }
         }
     }
 }
@@ -59,18 +67,26 @@ impl Value {
         )
     }
 
-    /// This value as `ty`, in constant time if it already is a collection of that type.
-    /// A made-up value whose real form might have converted becomes opaque.
+    /// Converts this value to `ty`. Takes constant time if it already is a collection of that type.
+    ///
+    /// A made-up string that is converted to a number or a bool becomes opaque, because the real
+    /// string might have converted.
     pub fn convert(&self, ty: &Type, quirks: Quirks) -> Result<Value, Mismatch> {
-        let wrong_kind =
-            || Problem::Kind { wanted: ty.kind_name(), given: self.kind_name() }.into();
+        let wrong_kind = || {
+            ConversionErrorKind::WrongKind { wanted: ty.kind_name(), given: self.kind_name() }
+                .into()
+        };
         match (self, ty) {
             _ if matches!(ty, Type::Any) || self.is_primitive_of(ty) => Ok(self.clone()),
             (Value::Marked(marked), _) => Ok(marked.value.convert(ty, quirks)?.with_marks_of(self)),
-            (Value::Null(own), _)
-                if *own != Type::Any && own.is_primitive() != ty.is_primitive() =>
+            (Value::Null(actual), _)
+                if *actual != Type::Any && actual.is_primitive() != ty.is_primitive() =>
             {
-                Err(Problem::Kind { wanted: ty.kind_name(), given: own.kind_name() }.into())
+                Err(ConversionErrorKind::WrongKind {
+                    wanted: ty.kind_name(),
+                    given: actual.kind_name(),
+                }
+                .into())
             }
             (Value::Null(_), _) => Ok(Value::Null(ty.clone())),
             (Value::Unknown(unknown), _) if unknown.ty == *ty => Ok(self.clone()),
@@ -91,12 +107,14 @@ impl Value {
                 _ => Err(wrong_kind()),
             },
             (Value::Seq(seq), Type::List(element)) => match seq.kind() {
-                SeqKind::List(own) if fits(own, element) => Ok(self.clone()),
+                SeqKind::List(actual) if fits(actual, element) => Ok(self.clone()),
                 _ => to_list(self, seq, element, quirks),
             },
             (Value::Seq(seq), Type::Set(element)) => match seq.kind() {
-                SeqKind::Set(own) if fits(own, element) => Ok(self.clone()),
-                _ => convert_alike(self, element, quirks).map(|(ty, items)| Value::set(ty, items)),
+                SeqKind::Set(actual) if fits(actual, element) => Ok(self.clone()),
+                _ => {
+                    convert_children(self, element, quirks).map(|(ty, items)| Value::set(ty, items))
+                }
             },
             (Value::Seq(seq), Type::Tuple(types))
                 if matches!(seq.kind(), SeqKind::Tuple) && seq.items().len() == types.len() =>
@@ -106,9 +124,9 @@ impl Value {
                 items.collect::<Result<_, _>>().map(Value::tuple)
             }
             (Value::Map(map), Type::Map(element)) => match map.kind() {
-                MapKind::Map(own) if fits(own, element) => Ok(self.clone()),
+                MapKind::Map(actual) if fits(actual, element) => Ok(self.clone()),
                 _ => {
-                    let (element, values) = convert_alike(self, element, quirks)?;
+                    let (element, values) = convert_children(self, element, quirks)?;
                     Ok(Value::keyed(MapKind::Map(element), map.keys().clone(), values))
                 }
             },
@@ -118,20 +136,22 @@ impl Value {
     }
 }
 
-fn fits(own: &Type, wanted: &Type) -> bool {
-    matches!(wanted, Type::Any) || own == wanted
+/// Whether elements of type `actual` need no conversion to be of type `wanted`.
+fn fits(actual: &Type, wanted: &Type) -> bool {
+    matches!(wanted, Type::Any) || actual == wanted
 }
 
 fn to_list(value: &Value, seq: &Seq, element: &Type, quirks: Quirks) -> Result<Value, Mismatch> {
-    let (element, items) = convert_alike(value, element, quirks)?;
+    let (element, items) = convert_children(value, element, quirks)?;
     if seq.is_length_known() || quirks.has(Quirk::SetUnknownsAreDistinct) {
         return Ok(Value::list(element, items));
     }
     Ok(Value::unknown(Type::list(element)).with_deep_marks_of(value))
 }
 
-/// Converts the children of a collection to one element type, and decides any `any` in it.
-fn convert_alike(
+/// Converts the children of a collection to one element type, and returns that type with them.
+/// Any `any` in `element` is replaced by the type that the children have in common.
+fn convert_children(
     collection: &Value,
     element: &Type,
     quirks: Quirks,
@@ -144,18 +164,19 @@ fn convert_alike(
         return Ok((element.clone(), items));
     }
     if items.is_empty() {
-        let own = collection.ty().element().filter(|_| *element == Type::Any).cloned();
-        return Ok((own.unwrap_or_else(|| element.clone()), items));
+        let actual = collection.ty().element().filter(|_| *element == Type::Any).cloned();
+        return Ok((actual.unwrap_or_else(|| element.clone()), items));
     }
     let types: Vec<Type> = items.iter().map(Value::ty).collect();
-    let common = unify(&types).ok_or(Problem::MixedElements)?;
+    let common = unify(&types).ok_or(ConversionErrorKind::MixedElements)?;
     let items = if types.iter().all(|ty| *ty == common) { items } else { all_to(&items, &common)? };
     Ok((common, items))
 }
 
 fn to_object(map: &Map, object: &ObjectType, quirks: Quirks) -> Result<Value, Mismatch> {
     let attribute = |(key, ty): (&Text, &Type)| {
-        let value = map.member(key).ok_or_else(|| Problem::MissingAttribute(key.clone()))?;
+        let value =
+            map.member(key).ok_or_else(|| ConversionErrorKind::MissingAttribute(key.clone()))?;
         value.convert(ty, quirks).map_err(|mut mismatch| {
             mismatch.path.push(key.clone());
             mismatch
@@ -176,17 +197,18 @@ fn convert_unknown(unknown: &Unknown, wanted: &Type) -> Option<Value> {
     Some(Value::Unknown(Arc::new(Unknown { ty, refinement })))
 }
 
-/// The type that a value of type `own` has after conversion, if some such value converts.
-fn converted_type(own: &Type, wanted: &Type) -> Option<Type> {
-    let element = |wanted: &Type| match unify(own.parts()) {
+/// The type that a value of type `actual` has after conversion, or `None` if no value of that
+/// type converts.
+fn converted_type(actual: &Type, wanted: &Type) -> Option<Type> {
+    let element = |wanted: &Type| match unify(actual.parts()) {
         Some(common) if wanted.has_any() => converted_type(&common, wanted),
         _ => Some(wanted.clone()),
     };
-    match (own, wanted) {
-        (_, Type::Any) => Some(own.clone()),
+    match (actual, wanted) {
+        (_, Type::Any) => Some(actual.clone()),
         (Type::Any, _) => Some(wanted.clone()),
         (Type::Bool, Type::Number) | (Type::Number, Type::Bool) => None,
-        _ if own.is_primitive() && wanted.is_primitive() => Some(wanted.clone()),
+        _ if actual.is_primitive() && wanted.is_primitive() => Some(wanted.clone()),
         (Type::List(_) | Type::Set(_) | Type::Tuple(_), Type::List(of)) => {
             element(of).map(Type::list)
         }

@@ -1,4 +1,4 @@
-//! A value as one line of HCL, safe to show: what is sensitive or private is hidden.
+//! Prints a value as one line of HCL that is safe to show: sensitive and private parts are hidden.
 
 use std::fmt::{self, Write};
 
@@ -41,7 +41,7 @@ impl fmt::Display for Value {
     }
 }
 
-/// Whether `text` can stand as a name without quotes.
+/// Whether `text` is a valid HCL name, which needs no quotes.
 pub fn is_identifier(text: &str) -> bool {
     text.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && text.chars().all(|c| c.is_alphanumeric() || c == '_' || c == '-')

@@ -1,4 +1,8 @@
-//! Two equalities: of content, for diffs and tests, and Terraform's `==`, which may not know.
+//! The ways to compare two values.
+//!
+//! - Rust's `==` compares content alone, for diffs and tests.
+//! - [`Value::is_identical_to`] also compares types, marks and refinements, for caches.
+//! - [`Value::equals`] is Terraform's `==`, whose answer may be unknown.
 
 use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
@@ -6,7 +10,8 @@ use std::sync::Arc;
 
 use super::{Map, MapKind, SeqKind, Type, Unknown, Value};
 
-const MOST_PARTS_COMPARED: usize = 2000;
+/// Collections with more parts than this are compared by fingerprint.
+const MAX_PARTS_COMPARED: usize = 2000;
 
 impl PartialEq for Value {
     fn eq(&self, other: &Value) -> bool {
@@ -52,15 +57,15 @@ impl Hash for Value {
 }
 
 impl Value {
-    /// Whether no code could tell the two apart: unlike `==`, this heeds types, marks and what is
-    /// certain about an unknown.
+    /// Whether no code could tell the two values apart. Unlike `==`, this also compares types,
+    /// marks and the refinements of unknowns.
     pub fn is_identical_to(&self, other: &Value) -> bool {
-        let is_alike = match (self, other) {
+        let is_same_kind = match (self, other) {
             (Value::Seq(a), Value::Seq(b)) if Arc::ptr_eq(a, b) => return true,
             (Value::Map(a), Value::Map(b)) if Arc::ptr_eq(a, b) => return true,
-            // A large value shares most of its parts, and a fingerprint visits each only once.
+            // A large value shares most of its parts, and a fingerprint visits a shared part only once.
             (Value::Seq(_), Value::Seq(_)) | (Value::Map(_), Value::Map(_))
-                if self.contents().parts() > MOST_PARTS_COMPARED =>
+                if self.contents().parts() > MAX_PARTS_COMPARED =>
             {
                 return self.is_parallel_to(other) && self.fingerprint() == other.fingerprint();
             }
@@ -80,15 +85,15 @@ impl Value {
             (Value::Unknown(a), Value::Unknown(b)) => return a == b,
             _ => return discriminant(self) == discriminant(other) && self == other,
         };
-        is_alike
+        is_same_kind
             && self.is_parallel_to(other)
             && self.children().iter().zip(other.children()).all(|(a, b)| a.is_identical_to(b))
     }
 
-    /// For two values that are `==`: whether they are also lists, tuples, maps and objects in the
-    /// same places.
+    /// For two values that are `==`, whether they also have the same kinds of collection (list or
+    /// tuple, map or object) and the same types of null in the same places.
     pub fn has_kinds_of(&self, other: &Value) -> bool {
-        let is_alike = match (self.bare(), other.bare()) {
+        let is_same_kind = match (self.bare(), other.bare()) {
             (Value::Seq(a), Value::Seq(b)) if Arc::ptr_eq(a, b) => return true,
             (Value::Map(a), Value::Map(b)) if Arc::ptr_eq(a, b) => return true,
             (Value::Seq(a), Value::Seq(b)) => discriminant(a.kind()) == discriminant(b.kind()),
@@ -96,10 +101,10 @@ impl Value {
             (Value::Null(_), Value::Null(_)) => self.ty() == other.ty(),
             _ => return true,
         };
-        is_alike && self.children().iter().zip(other.children()).all(|(a, b)| a.has_kinds_of(b))
+        is_same_kind && self.children().iter().zip(other.children()).all(|(a, b)| a.has_kinds_of(b))
     }
 
-    /// Whether the children of two values pair up: they are as many, and have the same keys if any.
+    /// Whether the children of two values pair up: there are equally many, with the same keys if any.
     pub fn is_parallel_to(&self, other: &Value) -> bool {
         self.children().len() == other.children().len()
             && self.as_map().map(Map::keys) == other.as_map().map(Map::keys)
@@ -126,9 +131,9 @@ impl Value {
     /// Stops at the first member that is unequal or unknown, as Terraform does.
     fn members_equal(&self, other: &Value) -> Option<bool> {
         let known = self.is_wholly_known() && other.is_wholly_known();
-        let (own_type, other_type) = (self.ty(), other.ty());
-        if own_type != other_type {
-            return (known || !could_match(&own_type, &other_type)).then_some(false);
+        let (self_type, other_type) = (self.ty(), other.ty());
+        if self_type != other_type {
+            return (known || !could_match(&self_type, &other_type)).then_some(false);
         }
         if !self.is_parallel_to(other) {
             return Some(false);
@@ -139,6 +144,7 @@ impl Value {
 }
 
 impl Unknown {
+    /// Whether the type or refinement of this unknown proves that it cannot equal `known`.
     fn rules_out(&self, known: &Value) -> bool {
         let refinement = &self.refinement;
         match known {

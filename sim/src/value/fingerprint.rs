@@ -1,4 +1,6 @@
-//! A hash of all that code could tell about a value: its content, types, marks and refinements.
+//! Fingerprints of values, for cache keys and fast comparisons.
+//!
+//! A fingerprint hashes all that code could observe: content, types, marks and refinements.
 
 use std::hash::{BuildHasher, Hash, Hasher};
 use std::mem::discriminant;
@@ -9,14 +11,15 @@ use foldhash::quality::{FoldHasher, RandomState};
 
 use super::{MapKind, SeqKind, Value};
 
-/// Equal hashes are taken to mean identical values. The seed is random, so that no file can be
-/// written to collide, and nothing but a cache may depend on the result.
+/// A hasher for fingerprints. Equal hashes are taken to mean identical values, so the seed is
+/// random, which keeps anyone from writing a file that causes a collision. The hashes therefore
+/// differ between processes, and only a cache may depend on them.
 pub(crate) fn hasher() -> FoldHasher {
     static SEED: LazyLock<RandomState> = LazyLock::new(RandomState::default);
     SEED.build_hasher()
 }
 
-/// The fingerprint of a collection, computed on first use. Zero means that it is not yet.
+/// The fingerprint of a collection, computed on first use. Zero means not computed yet.
 #[derive(Debug, Default)]
 pub(super) struct CachedFingerprint(AtomicU64);
 
@@ -40,7 +43,8 @@ impl Value {
         hasher.finish()
     }
 
-    /// Writes the same for two values exactly when one [is identical to](Value::is_identical_to) the other.
+    /// Feeds the value to `hasher`. Two values write the same data exactly when one
+    /// [is identical to](Value::is_identical_to) the other.
     pub(crate) fn write_fingerprint(&self, hasher: &mut FoldHasher) {
         let write_children = |hasher: &mut FoldHasher| {
             self.children().len().hash(hasher);

@@ -1,4 +1,4 @@
-//! Values to and from JSON, with the types that `jsondecode` gives.
+//! Converts values to and from JSON.
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
@@ -6,6 +6,7 @@ use serde_json::Value as Json;
 use super::{NumberError, Text, Value, without_made_up};
 
 impl Value {
+    /// Converts JSON as `jsondecode` does: an array becomes a tuple, and an object stays an object.
     pub fn from_json(json: &Json) -> Result<Value, NumberError> {
         Ok(match json {
             Json::Null => Value::NULL,
@@ -22,7 +23,8 @@ impl Value {
         })
     }
 
-    /// JSON that is safe to write out: what is sensitive is hidden, and an unknown is null.
+    /// Converts to JSON. A sensitive value becomes a placeholder, and an unknown becomes null.
+    /// Privacy marks are ignored.
     pub fn to_json(&self) -> Json {
         match self {
             Value::Marked(marked) if marked.marks.sensitive => "(sensitive value)".into(),

@@ -1,20 +1,26 @@
-//! The kinds of collection.
+//! What tells a list from a set or a tuple, and a map from an object.
 
 use super::{Type, Value};
 
+/// The kind of a [`Seq`](super::Seq).
 #[derive(Clone, Debug)]
 pub enum SeqKind {
+    /// A list with this element type.
     List(Type),
-    /// The items are distinct and in Terraform's set order.
+    /// A set with this element type. The items are distinct and in Terraform's set order.
     Set(Type),
+    /// A tuple, whose elements may differ in type.
     Tuple,
 }
 
+/// The kind of a [`Map`](super::Map).
 #[derive(Clone, Debug)]
 pub enum MapKind {
+    /// A map with this element type.
     Map(Type),
+    /// An object, whose attributes may differ in type.
     Object,
-    /// An instance of a type with no schema. Each attribute not listed derives from this value,
-    /// which is unknown or opaque.
+    /// An *open object*: an instance of a resource type that has no schema, so it may have any
+    /// attribute. Each attribute that is not listed derives from this value, which is unknown or opaque.
     Open(Value),
 }

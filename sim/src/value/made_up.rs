@@ -1,7 +1,9 @@
-//! How a value that only a real cloud knows is written: an id, an address, a data source's result.
+//! Placeholders for values that only a real cloud knows, such as ids, addresses and the results
+//! of data sources.
 //!
-//! A made-up string holds a character that no real text does. So when `cidrsubnet` rejects one,
-//! [`crate::assumptions`] can tell that the fault is ours and not the configuration's.
+//! A made-up string is a marker character that no real text contains, then a [`Rank`] and a
+//! [`Digest`] in hexadecimal. When a function such as `cidrsubnet` rejects a string, the marker
+//! lets [`crate::assumptions`] blame the placeholder instead of the configuration.
 
 use std::hash::{Hash, Hasher};
 use std::ops::Range;
@@ -10,30 +12,32 @@ use rustc_hash::FxHasher;
 
 use super::{Text, Value};
 
-/// A Unicode noncharacter.
-const SIGN: char = '\u{FDD0}';
+/// The first character of every made-up string. It is a Unicode noncharacter.
+const MARKER: char = '\u{FDD0}';
 const RANK_DIGITS: usize = 5;
 const DIGEST_DIGITS: usize = 12;
 
-/// A hash from which values are made up.
+/// A deterministic hash, from which values are made up and random choices are drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Digest(u64);
 
 impl Digest {
-    /// The start of all that a seed decides. The seed is hashed before anything is added to it, as
-    /// otherwise seed 2 with case 0 would be seed 0 with case 2.
+    /// The digest from which all of a seed's choices derive. The seed is hashed before anything is
+    /// added to it, because otherwise seed 2 with case 0 would equal seed 0 with case 2.
     pub fn of_seed(seed: u64) -> Digest {
         Digest::default().and(seed)
     }
 
+    /// The hash as a number.
     pub fn bits(self) -> u64 {
         self.0
     }
 
-    /// A position in a collection of this length.
+    /// Picks an index below `length`, or 0 if `length` is 0.
     pub fn below(self, length: usize) -> usize {
         self.0 as usize % length.max(1)
     }
+    /// Mixes `more` into the hash.
     #[must_use]
     pub fn and(self, more: impl Hash) -> Digest {
         let mut hasher = FxHasher::with_seed(self.0 as usize);
@@ -45,48 +49,54 @@ impl Digest {
     }
 }
 
-/// Decides how made-up strings sort, before their digests do.
+/// The leading digits of a made-up string, which decide how it sorts among other made-up strings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Rank(pub u32);
 
+/// Builds the made-up string for a rank and a digest.
 pub fn made_up_text(rank: Rank, digest: Digest) -> Text {
-    let mut bytes = [0; SIGN.len_utf8() + RANK_DIGITS + DIGEST_DIGITS];
-    SIGN.encode_utf8(&mut bytes);
+    let mut bytes = [0; MARKER.len_utf8() + RANK_DIGITS + DIGEST_DIGITS];
+    MARKER.encode_utf8(&mut bytes);
     let mut digits = u128::from(rank.0) << (4 * DIGEST_DIGITS) | u128::from(digest.0 >> 16);
-    for byte in bytes[SIGN.len_utf8()..].iter_mut().rev() {
+    for byte in bytes[MARKER.len_utf8()..].iter_mut().rev() {
         *byte = b"0123456789abcdef"[(digits & 15) as usize];
         digits >>= 4;
     }
     Text::new_inline(std::str::from_utf8(&bytes).unwrap_or_default())
 }
 
-/// Whether `text` is ASCII but for made-up parts, and so already in normal form.
+/// Whether `text` is ASCII apart from its made-up parts, and so needs no Unicode normalization.
 pub(super) fn is_plain(text: &str) -> bool {
-    text.is_ascii() || text.chars().all(|c| c.is_ascii() || c == SIGN)
+    text.is_ascii() || text.chars().all(|c| c.is_ascii() || c == MARKER)
 }
 
+/// Whether `text` contains a made-up string.
 pub fn is_made_up(text: &str) -> bool {
-    text.contains(SIGN)
+    text.contains(MARKER)
 }
 
-/// Whether `text` starts with a made-up string of the default rank, which no written object has.
+/// Whether `text` starts with a made-up string of the default rank. The attributes of an object
+/// that an apply or an import wrote have a higher rank.
 pub fn is_of_first_rank(text: &str) -> bool {
-    text.strip_prefix(SIGN)
+    text.strip_prefix(MARKER)
         .is_some_and(|digits| digits.bytes().take(RANK_DIGITS).all(|it| it == b'0'))
 }
 
-/// The made-up strings that stand whole within `text`.
+/// The complete made-up strings within `text`.
 pub fn made_up_parts(text: &str) -> impl Iterator<Item = &str> {
-    text.match_indices(SIGN)
-        .filter_map(|(at, _)| text.get(at..at + SIGN.len_utf8() + RANK_DIGITS + DIGEST_DIGITS))
+    text.match_indices(MARKER)
+        .filter_map(|(at, _)| text.get(at..at + MARKER.len_utf8() + RANK_DIGITS + DIGEST_DIGITS))
 }
 
-/// The characters of `text` in `range`. All made-up parts start alike, so one that is cut through
-/// gives way to another, which differs wherever the whole does.
+/// The substring of `text` with the characters in `range`.
+///
+/// All made-up strings start alike, so a piece of one could equal a piece of another by accident.
+/// A made-up string that the range cuts through is therefore replaced by a new one, derived from
+/// the whole string and the position of the cut.
 pub fn cut_made_up(text: &str, range: Range<usize>) -> String {
     let (characters, mut cut, mut at) = (Vec::from_iter(text.chars()), String::new(), 0);
     while let Some(&first) = characters.get(at) {
-        let length = if first == SIGN { 1 + RANK_DIGITS + DIGEST_DIGITS } else { 1 };
+        let length = if first == MARKER { 1 + RANK_DIGITS + DIGEST_DIGITS } else { 1 };
         let part = &characters[at..characters.len().min(at + length)];
         let kept = range.start.saturating_sub(at)..range.end.saturating_sub(at).min(part.len());
         match kept.len() {
@@ -99,9 +109,9 @@ pub fn cut_made_up(text: &str, range: Range<usize>) -> String {
     cut
 }
 
-/// `text` with each made-up part written as an ordinary short id.
+/// Rewrites each made-up part of `text` as a short id for display, such as `sim-0a945b`.
 pub fn without_made_up(text: &str) -> String {
-    let mut pieces = text.split(SIGN);
+    let mut pieces = text.split(MARKER);
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         plain.push_str("sim-");
@@ -110,16 +120,18 @@ pub fn without_made_up(text: &str) -> String {
     plain
 }
 
-/// A known value whose type we have no facts for. It serves as a string, it has every attribute
-/// and element, and it cannot be counted or iterated.
+/// A value that Terraform would know, but whose type the simulator does not. It converts to a
+/// string and has every attribute and element, but cannot be counted or iterated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Opaque(pub Digest);
 
 impl Opaque {
+    /// The attribute or element `key`, which is opaque too.
     pub fn member(self, key: impl Hash) -> Value {
         Value::Opaque(Opaque(self.0.and(key)))
     }
 
+    /// The made-up string that this value converts to.
     pub fn to_text(self) -> Text {
         made_up_text(Rank::default(), self.0)
     }

@@ -1,4 +1,4 @@
-//! Facts that travel with a value into everything computed from it.
+//! Marks: facts such as sensitivity, which travel with a value into everything computed from it.
 
 use std::sync::Arc;
 
@@ -6,32 +6,41 @@ use super::message::Message;
 use super::{Contents, Guess, Map, MapKind, Privacy, Type, Value};
 use crate::source::Span;
 
-/// Something that the simulator cannot evaluate. It stands as an unknown value with this mark,
-/// so `try` cannot swallow it and whatever it reaches is known to be unchecked.
+/// Something that the simulator cannot evaluate. It is represented by an unknown value with this
+/// mark, so that `try` cannot swallow it and whatever it reaches can be reported as not checked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Gap {
+    /// The code that could not be evaluated.
     pub span: Span,
+    /// Why it could not be evaluated.
     pub reason: Message,
 }
 
-/// An observer's own number for where a value came from.
+/// Identifies where a value came from. The observer that traces a run assigns the numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Origin(pub u32);
 
+/// All the marks on one value.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Marks {
+    /// Whether Terraform treats the value as sensitive.
     pub sensitive: bool,
-    /// It may not be stored.
+    /// Whether the value is ephemeral, and so may not be stored in a plan or state.
     pub ephemeral: bool,
+    /// The first gap that the value depends on.
     pub gap: Option<Arc<Gap>>,
-    /// Empty unless an observer traces the run. Sorted and distinct on any value.
+    /// Where the value came from. Empty unless an observer traces the run. Sorted and distinct once
+    /// the marks are on a value.
     pub origins: Vec<Origin>,
+    /// Who may see the value.
     pub privacy: Privacy,
-    /// Empty unless guesses are tracked. Sorted and distinct on any value.
+    /// The guesses that the value depends on. Empty unless guesses are tracked. Sorted and distinct
+    /// once the marks are on a value.
     pub guesses: Vec<Guess>,
 }
 
 impl Marks {
+    /// Sensitivity, and no other mark.
     pub const SENSITIVE: Marks = Marks {
         sensitive: true,
         ephemeral: false,
@@ -41,6 +50,7 @@ impl Marks {
         guesses: Vec::new(),
     };
 
+    /// Whether no mark is set.
     pub fn is_empty(&self) -> bool {
         !self.sensitive
             && !self.ephemeral
@@ -50,6 +60,7 @@ impl Marks {
             && self.guesses.is_empty()
     }
 
+    /// Merges `other` into these marks. If both have a gap, the existing one is kept.
     pub fn add(&mut self, other: &Marks) {
         self.sensitive |= other.sensitive;
         self.ephemeral |= other.ephemeral;
@@ -80,7 +91,7 @@ impl Marks {
         }
     }
 
-    fn tidy(&mut self) {
+    fn sort_and_dedup(&mut self) {
         self.origins.sort_unstable();
         self.origins.dedup();
         self.guesses.sort_unstable();
@@ -88,9 +99,12 @@ impl Marks {
     }
 }
 
+/// A value with the marks that are on it.
 #[derive(Debug)]
 pub struct Marked {
+    /// The value without these marks.
     pub value: Value,
+    /// Never empty.
     pub marks: Marks,
 }
 
@@ -106,7 +120,8 @@ impl Marked {
 }
 
 impl Map {
-    /// A key belongs to the same element of an input, or the same instance, as its value does.
+    /// The key at index `at`, as a string. It takes the origins of its value (or of that value's
+    /// `id`), because both belong to the same element of an input or to the same instance.
     pub(crate) fn key_as_value(&self, at: usize) -> Value {
         let (key, member) = (Value::String(self.keys()[at].clone()), &self.values()[at]);
         if !member.contents().marked || !member.is_wholly_known() {
@@ -119,30 +134,32 @@ impl Map {
 }
 
 impl Value {
-    /// The stand-in for something that cannot be evaluated.
+    /// An unknown with a [`Gap`] mark, to use in place of something that cannot be evaluated.
     pub fn unsupported(span: Span, reason: impl Into<Message>) -> Value {
         let gap = Some(Arc::new(Gap { span, reason: reason.into() }));
         Value::unknown(Type::Any).with_marks(Marks { gap, ..Marks::default() })
     }
 
-    /// The value without its own marks. Values inside it keep theirs.
+    /// The value without its outer marks. Values inside it keep their marks.
     #[inline]
     pub fn bare(&self) -> &Value {
         if let Value::Marked(marked) = self { &marked.value } else { self }
     }
 
+    /// The marks on the value itself, if it has any.
     pub fn marks(&self) -> Option<&Marks> {
         if let Value::Marked(marked) = self { Some(&marked.marks) } else { None }
     }
 
+    /// The marks on the value and on everything inside it, merged.
     pub fn deep_marks(&self) -> Marks {
         let mut marks = Marks::default();
         marks.add_deep(self);
-        marks.tidy();
+        marks.sort_and_dedup();
         marks
     }
 
-    /// Adds `marks`. A gap is dropped from a wholly known value, which did not depend on it.
+    /// Adds `marks`. A gap is dropped if the value is wholly known, since it then did not depend on the gap.
     #[inline]
     pub fn with_marks(self, marks: Marks) -> Value {
         if marks.is_empty() { self } else { self.wrap(marks) }
@@ -162,15 +179,17 @@ impl Value {
         if other.contents().marked { self.wrap(other.deep_marks()) } else { self }
     }
 
+    /// Adds `origin` to the value's origins.
     pub fn with_origin(self, origin: Origin) -> Value {
         self.wrap(Marks { origins: vec![origin], ..Marks::default() })
     }
 
+    /// Marks the value as sensitive.
     pub fn sensitive(self) -> Value {
         self.wrap(Marks::SENSITIVE)
     }
 
-    /// Whether the value itself is sensitive. [`Contents::sensitive`] tells of any depth.
+    /// Whether the value itself is sensitive. [`Contents::sensitive`] answers for any depth.
     pub fn is_sensitive(&self) -> bool {
         self.marks().is_some_and(|marks| marks.sensitive)
     }
@@ -190,24 +209,26 @@ impl Value {
         if self.is_wholly_known() {
             marks.gap = None;
         }
-        marks.tidy();
+        marks.sort_and_dedup();
         let value = self.bare().clone();
         if marks.is_empty() { value } else { Value::Marked(Arc::new(Marked { value, marks })) }
     }
 }
 
 impl Value {
+    /// Marks the value as depending on `guess`.
     #[must_use]
     pub fn with_guess(self, guess: Guess) -> Value {
         self.with_marks(Marks { guesses: vec![guess], ..Marks::default() })
     }
 
-    /// Those on the value itself.
+    /// The guesses marked on the value itself, without those on values inside it.
     pub fn guesses(&self) -> &[Guess] {
         self.marks().map_or(&[], |it| &it.guesses)
     }
 
-    /// Marks each map, for its keys, and each value that holds no other. A list's length is no secret.
+    /// Marks every leaf with `privacy`, and every map too, because its keys are private. A sequence
+    /// itself stays unmarked, since its length is not a secret.
     #[must_use]
     pub fn with_privacy(self, privacy: Privacy) -> Value {
         if privacy == Privacy::Public {
@@ -225,12 +246,12 @@ impl Value {
         self.marks().is_some_and(|it| it.sensitive || it.privacy > Privacy::Public)
     }
 
-    /// The greatest at any depth.
+    /// The strictest privacy at any depth.
     pub fn privacy(&self) -> Privacy {
         if !self.contents().marked {
             return Privacy::Public;
         }
-        let own = self.marks().map(|it| it.privacy).unwrap_or_default();
-        self.children().iter().map(Value::privacy).fold(own, Privacy::max)
+        let outer = self.marks().map(|it| it.privacy).unwrap_or_default();
+        self.children().iter().map(Value::privacy).fold(outer, Privacy::max)
     }
 }

@@ -1,18 +1,19 @@
-//! A sentence that keeps the values in it apart from its words, so that whoever shows it can decide
-//! on each value before anything is formatted.
+//! Messages that keep the values they quote apart from their words, so that the renderer can
+//! decide whether to show each value before anything is formatted.
 
 use std::fmt;
 
 use super::{Privacy, Value};
 use crate::limits::Limit;
 
-const MOST_CHARACTERS: usize = 100;
+const MAX_CHARACTERS: usize = 100;
 
+/// A sentence made of words and values. Build one with the `message!` macro.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Message(Vec<Part>);
+pub struct Message(Vec<MessagePart>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-enum Part {
+enum MessagePart {
     Words(String),
     Value(Value),
     /// An old value and a new one.
@@ -20,24 +21,25 @@ enum Part {
 }
 
 impl Message {
-    /// This, followed by more words or by a value.
+    /// Appends words, a value or another message.
     #[must_use]
     pub fn and(mut self, more: impl Into<Message>) -> Message {
         self.0.extend(more.into().0);
         self
     }
 
+    /// The values in the message, so that the caller can mark those that must be hidden.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
         self.0.iter_mut().flat_map(|part| match part {
-            Part::Words(_) => &mut [],
-            Part::Value(value) => std::slice::from_mut(value),
-            Part::Change(both) => both,
+            MessagePart::Words(_) => &mut [],
+            MessagePart::Value(value) => std::slice::from_mut(value),
+            MessagePart::Change(both) => both,
         })
     }
 
-    /// `: old -> new`, or ` changes` if neither may be shown.
+    /// A message that prints as `: old -> new`, or as ` changes` if both values are private.
     pub fn change(old: &Value, new: &Value) -> Message {
-        Message(vec![Part::Change([old.clone(), new.clone()])])
+        Message(vec![MessagePart::Change([old.clone(), new.clone()])])
     }
 }
 
@@ -49,7 +51,7 @@ macro_rules! message {
 
 impl From<String> for Message {
     fn from(words: String) -> Message {
-        Message(vec![Part::Words(words)])
+        Message(vec![MessagePart::Words(words)])
     }
 }
 
@@ -61,7 +63,7 @@ impl From<&str> for Message {
 
 impl From<&Value> for Message {
     fn from(value: &Value) -> Message {
-        Message(vec![Part::Value(value.clone())])
+        Message(vec![MessagePart::Value(value.clone())])
     }
 }
 
@@ -71,9 +73,9 @@ impl From<Limit> for Message {
     }
 }
 
-/// `text`, cut short if it is too long for a sentence.
+/// Truncates `text` with an ellipsis if it is too long to quote in a sentence.
 pub fn shortened(text: String) -> String {
-    match text.char_indices().nth(MOST_CHARACTERS) {
+    match text.char_indices().nth(MAX_CHARACTERS) {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text,
     }
@@ -82,16 +84,18 @@ pub fn shortened(text: String) -> String {
 impl fmt::Display for Message {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().try_for_each(|part| match part {
-            Part::Words(words) => f.write_str(words),
-            Part::Value(value) => f.write_str(&shortened(value.to_string())),
-            Part::Change(both)
-                if both.iter().all(|it| {
-                    it.marks().is_some_and(|it| !it.sensitive && it.privacy > Privacy::Public)
+            MessagePart::Words(words) => f.write_str(words),
+            MessagePart::Value(value) => f.write_str(&shortened(value.to_string())),
+            MessagePart::Change(both)
+                if both.iter().all(|value| {
+                    value
+                        .marks()
+                        .is_some_and(|marks| !marks.sensitive && marks.privacy > Privacy::Public)
                 }) =>
             {
                 f.write_str(" changes")
             }
-            Part::Change([old, new]) => message!(": ", old, " -> ", new).fmt(f),
+            MessagePart::Change([old, new]) => message!(": ", old, " -> ", new).fmt(f),
         })
     }
 }

@@ -1,7 +1,8 @@
 //! Terraform's values. They are immutable and shared, so a clone is cheap.
 //!
-//! Beside the usual kinds, a value can be [`Unknown`] until apply, [`Opaque`] (known, but of a
-//! shape that we have no facts for), or wrapped in [`Marks`]. Every accessor sees through marks.
+//! Beside the usual kinds, a value can be [`Unknown`] until apply, [`Opaque`] (known to Terraform,
+//! but of a type that the simulator does not know), or wrapped in [`Marks`]. Every accessor sees
+//! through marks.
 
 mod collection;
 mod convert;
@@ -39,39 +40,52 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 pub use unify::unify;
 pub use unknown::{Refinement, Unknown};
 
+/// An immutable string that is cheap to clone.
 pub type Text = smol_str::SmolStr;
 
-/// The order of `str`. Most names differ in their first byte, which spares a call to `memcmp`.
+/// Compares as `str` does. Most names differ in their first byte, which saves a call to `memcmp`.
 #[inline]
 pub(crate) fn compare_names(a: &str, b: &str) -> std::cmp::Ordering {
     a.bytes().next().cmp(&b.bytes().next()).then_with(|| a.cmp(b))
 }
 
+/// A Terraform value.
+///
 /// `==` compares content alone: it ignores marks, the type of a null, and the difference between
-/// a list and a tuple or a map and an object. Terraform's own `==` is [`Value::equals`].
+/// a list and a tuple or a map and an object. Terraform's `==` is [`Value::equals`].
 #[derive(Clone, Debug)]
 pub enum Value {
+    /// A null of this type.
     Null(Type),
+    /// A bool.
     Bool(bool),
+    /// A number.
     Number(Number),
+    /// A string in Unicode normal form C.
     String(Text),
+    /// A list, set or tuple.
     Seq(Arc<Seq>),
+    /// A map or object.
     Map(Arc<Map>),
+    /// A value that is known only after apply.
     Unknown(Arc<Unknown>),
+    /// A known value of a type that the simulator does not know.
     Opaque(Opaque),
-    /// Never directly around another `Marked`.
+    /// A value with marks. It never directly wraps another `Marked`.
     Marked(Arc<Marked>),
 }
 
 impl Value {
+    /// The literal `null`, which has no type.
     pub const NULL: Value = Value::Null(Type::Any);
 
-    /// A string in normal form C, as all of Terraform's are.
+    /// Builds a string in Unicode normal form C, to which Terraform converts every string.
     pub fn string(text: &str) -> Value {
         let is_normal = made_up::is_plain(text) || is_nfc_quick(text.chars()) == IsNormalized::Yes;
         Value::String(if is_normal { Text::new(text) } else { text.nfc().collect() })
     }
 
+    /// The value's type, which is [`Type::Any`] for an opaque value or an open object.
     pub fn ty(&self) -> Type {
         match self {
             Value::Null(ty) => ty.clone(),
@@ -86,6 +100,7 @@ impl Value {
         }
     }
 
+    /// Whether the value is a null of any type.
     pub fn is_null(&self) -> bool {
         matches!(self.bare(), Value::Null(_))
     }
@@ -100,35 +115,42 @@ impl Value {
         !self.contents().unknown
     }
 
+    /// The bool, if the value is a known bool.
     pub fn as_bool(&self) -> Option<bool> {
         if let Value::Bool(flag) = self.bare() { Some(*flag) } else { None }
     }
 
+    /// The number, if the value is a known number.
     pub fn as_number(&self) -> Option<&Number> {
         if let Value::Number(number) = self.bare() { Some(number) } else { None }
     }
 
+    /// The text, if the value is a known string.
     pub fn as_text(&self) -> Option<&Text> {
         if let Value::String(text) = self.bare() { Some(text) } else { None }
     }
 
+    /// Like [`Value::as_text`], as a `&str`.
     pub fn as_str(&self) -> Option<&str> {
         self.as_text().map(Text::as_str)
     }
 
+    /// The sequence, if the value is a list, set or tuple.
     pub fn as_seq(&self) -> Option<&Seq> {
         if let Value::Seq(seq) = self.bare() { Some(seq) } else { None }
     }
 
+    /// The map, if the value is a map or object.
     pub fn as_map(&self) -> Option<&Map> {
         if let Value::Map(map) = self.bare() { Some(map) } else { None }
     }
 
+    /// The type and refinement, if the value itself is unknown.
     pub fn as_unknown(&self) -> Option<&Unknown> {
         if let Value::Unknown(unknown) = self.bare() { Some(unknown) } else { None }
     }
 
-    /// The member `key` of a map or object, without the marks of the whole.
+    /// The member `key` of a map or object. It does not inherit the marks on the map.
     pub fn get(&self, key: &str) -> Option<&Value> {
         self.as_map()?.get(key)
     }
@@ -147,7 +169,8 @@ impl Value {
         test(self.bare()) || self.children().iter().any(|child| child.any(test))
     }
 
-    /// An object's members that are set. An argument that is null is one that is left out.
+    /// Drops an object's null members, since a null argument means the same as an omitted one.
+    /// A null that depends on a guess is kept.
     pub fn without_null_members(&self) -> Value {
         let is_unset = |it: &Value| it.is_null() && it.guesses().is_empty();
         match self.as_map().filter(|it| it.values().iter().any(is_unset)) {
@@ -159,7 +182,7 @@ impl Value {
         }
     }
 
-    /// The same collection with each child changed, in a way that must keep the child's type.
+    /// Rebuilds the collection with `change` applied to each child. `change` must keep the child's type.
     pub fn map_children(&self, change: impl FnMut(&Value) -> Value) -> Value {
         let changed = match self.bare() {
             Value::Seq(seq) => seq.with_items(seq.items().iter().map(change).collect()),
@@ -169,7 +192,7 @@ impl Value {
         changed.with_marks_of(self)
     }
 
-    /// What a message calls this kind of value, with its article.
+    /// The kind of value as a message names it, such as "a string" or "null".
     pub fn kind_name(&self) -> &'static str {
         if self.is_null() { "null" } else { self.ty().kind_name() }
     }

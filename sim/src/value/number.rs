@@ -18,44 +18,53 @@ type Float = FBig<HalfEven, 2>;
 
 const PRECISION: usize = 512;
 /// Enough decimal digits to tell any two such floats apart.
-const MOST_DIGITS: usize = 156;
+const MAX_DIGITS: usize = 156;
+
+/// A finite Terraform number.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Number(Repr);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Number(Form);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-enum Form {
+enum Repr {
     Small(i64),
     /// Finite, and never a value that `Small` can hold.
     Large(Arc<Float>),
 }
 
+/// Why parsing or arithmetic failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NumberError {
+    /// The text is not a number.
     #[error("not a number")]
     Malformed,
+    /// The divisor is zero.
     #[error("division by zero")]
     DivisionByZero,
+    /// The number has too many digits to work with.
     #[error(transparent)]
     TooLarge(#[from] Limit),
 }
 
 impl Number {
-    pub const ZERO: Number = Number(Form::Small(0));
+    /// The number 0.
+    pub const ZERO: Number = Number(Repr::Small(0));
 
+    /// The number as an `i64`, if it is whole and fits.
     pub fn to_i64(&self) -> Option<i64> {
-        if let Form::Small(whole) = self.0 { Some(whole) } else { None }
+        if let Repr::Small(whole) = self.0 { Some(whole) } else { None }
     }
 
+    /// The number as a `usize`, if it is whole, not negative and fits in an `i64`.
     pub fn to_usize(&self) -> Option<usize> {
         self.to_i64()?.try_into().ok()
     }
 
+    /// The nearest `f64`, which may be infinite.
     pub fn to_f64(&self) -> f64 {
         self.float().to_f64().value()
     }
 
-    /// The number that prints as `float` does, if that is finite.
+    /// The number with the same decimal digits as `float`, or `None` if `float` is not finite.
     pub fn from_f64(float: f64) -> Option<Number> {
         format!("{float:e}").parse().ok()
     }
@@ -65,38 +74,45 @@ impl Number {
         self.float().trunc().to_int().value()
     }
 
+    /// Converts a big integer, rounding it to 512 bits.
     pub fn from_integer(whole: IBig) -> Result<Number, NumberError> {
         Number::checked(rounded(Float::from(whole)))
     }
 
-    /// As a part of a value. A fraction or a long number takes far more to print than the rest.
+    /// How many parts the number counts as in the size of a value. A fraction or a long number takes
+    /// far longer to print than a small integer.
     #[inline]
     pub(crate) fn parts(&self) -> usize {
         match &self.0 {
-            Form::Small(_) => 1,
-            Form::Large(float) => 16 + float.repr().exponent().unsigned_abs() / 8,
+            Repr::Small(_) => 1,
+            Repr::Large(float) => 16 + float.repr().exponent().unsigned_abs() / 8,
         }
     }
 
+    /// Whether the number is an integer.
     pub fn is_whole(&self) -> bool {
         match &self.0 {
-            Form::Small(_) => true,
-            Form::Large(float) => float.repr().exponent() >= 0,
+            Repr::Small(_) => true,
+            Repr::Large(float) => float.repr().exponent() >= 0,
         }
     }
 
+    /// Rounds down to an integer.
     pub fn floor(&self) -> Number {
         self.round_with(Float::floor)
     }
 
+    /// Rounds up to an integer.
     pub fn ceil(&self) -> Number {
         self.round_with(Float::ceil)
     }
 
+    /// Rounds towards zero.
     pub fn trunc(&self) -> Number {
         self.round_with(Float::trunc)
     }
 
+    /// `-self`.
     pub fn negated(&self) -> Number {
         match self.to_i64().and_then(i64::checked_neg) {
             Some(whole) => whole.into(),
@@ -104,18 +120,22 @@ impl Number {
         }
     }
 
+    /// `self + other`.
     pub fn plus(&self, other: &Number) -> Result<Number, NumberError> {
         self.combine(other, i64::checked_add, |a, b| exact(a) + exact(b))
     }
 
+    /// `self - other`.
     pub fn minus(&self, other: &Number) -> Result<Number, NumberError> {
         self.combine(other, i64::checked_sub, |a, b| exact(a) - exact(b))
     }
 
+    /// `self * other`.
     pub fn times(&self, other: &Number) -> Result<Number, NumberError> {
         self.combine(other, i64::checked_mul, |a, b| a * b)
     }
 
+    /// `self / other`.
     pub fn divided_by(&self, other: &Number) -> Result<Number, NumberError> {
         if *other == Number::ZERO {
             return Err(NumberError::DivisionByZero);
@@ -124,7 +144,7 @@ impl Number {
         self.combine(other, exactly, |a, b| quotient(&a, &b))
     }
 
-    /// Has the sign of `self`. Terraform defines `x % 0` as `x`.
+    /// `self % other`, which has the sign of `self`. Terraform defines `x % 0` as `x`.
     pub fn modulo(&self, other: &Number) -> Result<Number, NumberError> {
         if *other == Number::ZERO {
             return Ok(self.clone());
@@ -151,7 +171,7 @@ impl Number {
             let unit = UBig::from(10u8).pow(length - kept);
             ((&exact + (&unit >> 1)) / unit, scale + (length - kept) as isize)
         };
-        let choices: Vec<usize> = (1..=length.min(MOST_DIGITS)).collect();
+        let choices: Vec<usize> = (1..=length.min(MAX_DIGITS)).collect();
         let too_few = choices.partition_point(|&kept| {
             let (digits, scale) = round_to(kept);
             Number::from_float(scaled(digits.into(), scale)) != magnitude
@@ -161,6 +181,7 @@ impl Number {
         (digits.trim_end_matches('0').to_owned(), digits.len() as isize + scale)
     }
 
+    /// Applies a binary operation: `small` if both numbers and the result fit in an `i64`, else `large`.
     fn combine(
         &self,
         other: &Number,
@@ -175,15 +196,15 @@ impl Number {
 
     fn round_with(&self, round: impl Fn(&Float) -> Float) -> Number {
         match &self.0 {
-            Form::Small(_) => self.clone(),
-            Form::Large(float) => Number::from_float(round(float)),
+            Repr::Small(_) => self.clone(),
+            Repr::Large(float) => Number::from_float(round(float)),
         }
     }
 
     fn float(&self) -> Float {
         match &self.0 {
-            Form::Small(whole) => rounded(Float::from(*whole)),
-            Form::Large(float) => Float::clone(float),
+            Repr::Small(whole) => rounded(Float::from(*whole)),
+            Repr::Large(float) => Float::clone(float),
         }
     }
 
@@ -201,7 +222,7 @@ impl Number {
         let fits = (0..64).contains(&exponent) && mantissa.bit_len() <= 64;
         match fits.then(|| i64::try_from(mantissa << exponent as usize)) {
             Some(Ok(whole)) => whole.into(),
-            _ => Number(Form::Large(Arc::new(rounded(float)))),
+            _ => Number(Repr::Large(Arc::new(rounded(float)))),
         }
     }
 }
@@ -219,8 +240,8 @@ fn scaled(digits: IBig, scale: isize) -> Float {
     ratio(digits, &power, 0)
 }
 
-/// The library's own sums and quotients may keep a bit more than their precision, and rounding
-/// that off afterwards would round twice.
+/// Lifts the limit on precision, so that a sum is exact. `dashu`'s limited sums and quotients may
+/// keep one bit too many, and rounding that off afterwards would round twice.
 fn exact(float: Float) -> Float {
     float.with_precision(0).value()
 }
@@ -230,14 +251,17 @@ fn quotient(a: &Float, b: &Float) -> Float {
     ratio(a.significand().clone(), b.significand(), a.exponent() - b.exponent())
 }
 
-/// `above / below` times two to the power `exponent`, rounded once.
-fn ratio(above: IBig, below: &IBig, exponent: isize) -> Float {
+/// `numerator / denominator` times two to the power `exponent`, rounded once.
+fn ratio(numerator: IBig, denominator: &IBig, exponent: isize) -> Float {
     // The quotient gets bits to spare, and an odd last bit if it is inexact.
-    let spare = PRECISION + 2 + below.bit_len();
-    let shifted = above << spare;
-    let sign = shifted.signum() * below.signum();
-    let sticky = if (&shifted % below).is_zero() { IBig::ZERO } else { sign };
-    rounded(Float::from_parts(((shifted / below) << 1) + sticky, exponent - spare as isize - 1))
+    let spare = PRECISION + 2 + denominator.bit_len();
+    let shifted = numerator << spare;
+    let sign = shifted.signum() * denominator.signum();
+    let sticky = if (&shifted % denominator).is_zero() { IBig::ZERO } else { sign };
+    rounded(Float::from_parts(
+        ((shifted / denominator) << 1) + sticky,
+        exponent - spare as isize - 1,
+    ))
 }
 
 impl FromStr for Number {
@@ -266,7 +290,7 @@ impl FromStr for Number {
 
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Form::Small(whole) = self.0 {
+        if let Repr::Small(whole) = self.0 {
             return write!(f, "{whole}");
         }
         let sign = if *self < Number::ZERO { "-" } else { "" };
@@ -282,7 +306,7 @@ impl fmt::Display for Number {
 impl Ord for Number {
     fn cmp(&self, other: &Number) -> Ordering {
         match (&self.0, &other.0) {
-            (Form::Small(a), Form::Small(b)) => a.cmp(b),
+            (Repr::Small(a), Repr::Small(b)) => a.cmp(b),
             _ => self.float().cmp(&other.float()),
         }
     }
@@ -297,15 +321,15 @@ impl PartialOrd for Number {
 impl Hash for Number {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match &self.0 {
-            Form::Small(whole) => whole.hash(state),
-            Form::Large(float) => (float.repr().significand(), float.repr().exponent()).hash(state),
+            Repr::Small(whole) => whole.hash(state),
+            Repr::Large(float) => (float.repr().significand(), float.repr().exponent()).hash(state),
         }
     }
 }
 
 impl From<i64> for Number {
     fn from(whole: i64) -> Number {
-        Number(Form::Small(whole))
+        Number(Repr::Small(whole))
     }
 }
 

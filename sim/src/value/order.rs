@@ -13,15 +13,16 @@ enum SortKey {
     Null,
 }
 
-/// Sorts `items` and drops repeats. Members with unknowns all stay, as they may yet differ.
+/// Sorts `items` and drops duplicates. Members that contain unknowns are all kept, since they may
+/// turn out to differ.
 pub(super) fn as_set(mut items: Vec<Value>) -> Vec<Value> {
     items.sort_by_cached_key(sort_key);
     items.dedup_by(|later, kept| {
-        let repeats = later.is_wholly_known() && later == kept;
-        if repeats {
+        let is_duplicate = later.is_wholly_known() && later == kept;
+        if is_duplicate {
             *kept = kept.clone().with_marks_of(later);
         }
-        repeats
+        is_duplicate
     });
     items.shrink_to_fit();
     items
@@ -43,8 +44,9 @@ fn sort_key(value: &Value) -> SortKey {
     }
 }
 
-/// Terraform sorts structures by an internal spelling, which puts `{a=10}` before `{a=9}`.
-/// It rounds numbers, so those go in `exact` too, which keeps equal members side by side.
+/// Writes the internal spelling by which Terraform sorts structures, which puts `{a=10}` before
+/// `{a=9}`. That spelling rounds numbers, so their full digits go to `exact` as a tie-breaker,
+/// which keeps equal members next to each other.
 fn spell(value: &Value, out: &mut String, exact: &mut String) {
     let (open, close, keys) = match value.bare() {
         Value::Seq(seq) if matches!(seq.kind(), SeqKind::Tuple) => ('<', '>', None),
@@ -77,7 +79,7 @@ fn spell(value: &Value, out: &mut String, exact: &mut String) {
     out.push(close);
 }
 
-/// As Go's `%.10g`.
+/// Formats `number` as Go's `%.10g` does.
 fn ten_digits(number: &Number) -> String {
     let rounded = format!("{:.9e}", number.to_f64());
     let (digits, exponent) = rounded.split_once('e').unwrap_or((&rounded, "0"));

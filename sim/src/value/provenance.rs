@@ -1,42 +1,45 @@
-//! Where a value came from: who may see it, and whether we only guessed it.
+//! Two marks that depend on where a value came from: who may see it, and whether it is a guess.
 
 use std::fmt;
 use std::sync::Arc;
 
 use super::{Digest, Text};
 
-/// Who may see a value, by its source. What is made from two values takes the greater.
+/// Who may see a value, judged by its source. A value computed from two others takes the stricter level.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Privacy {
     /// Whoever can read the repository can read it.
     #[default]
     Public,
-    /// It is from a flag, or from a file that git neither tracks nor ignores. No report shows it.
+    /// The value is from a flag, or from a file that git neither tracks nor ignores. No report shows it.
     Uncommitted,
-    /// It is from the environment, a command or an ignored file. Nor is it written into a file.
+    /// The value is from the environment, a command or an ignored file. No report shows it, and it is
+    /// never written to a file.
     Secret,
 }
 
-/// Something whose real value we do not have.
+/// Something whose real value only a real run has, so that the simulator must guess it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum GuessSource {
+    /// The name of the workspace.
     Workspace,
-    /// A root variable that nothing gives a value.
+    /// A root variable that is given no value.
     Variable(Text),
     /// A root variable's default, which a real run may override.
     Default(Text),
-    /// A variable of the environment that Terragrunt reads.
+    /// An environment variable that Terragrunt reads.
     Environment(Text),
-    /// A function of Terragrunt's that runs a program or asks a cloud.
+    /// A Terragrunt function that runs a program or queries a cloud.
     Command(Text),
-    /// A call whose module is not installed.
+    /// A module call whose module is not installed.
     Module(Text),
+    /// The result of a data source.
     DataSource(Text),
-    /// Another root, whose outputs cannot be worked out.
+    /// The outputs of another root module, where they cannot be computed.
     Dependency(Text),
-    /// How a value that a provider computes is spelled. Ours is only a placeholder.
+    /// The exact text of a value that a provider computes. The simulator has only a placeholder.
     Computed,
-    /// One of Terragrunt's that cannot be evaluated.
+    /// A Terragrunt expression that cannot be evaluated.
     Expression,
 }
 
@@ -59,20 +62,22 @@ impl fmt::Display for GuessSource {
 /// The mark on a value that is made from a guess.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Guess {
-    /// Stands for how the value is made. Two values that are equal, and have equal formulas, stay
+    /// A hash of how the value was computed. Two values that are equal, and have equal formulas, stay
     /// equal whatever the source really is.
     pub formula: Digest,
+    /// What was guessed.
     pub source: Arc<GuessSource>,
-    /// Whether the value is the guess itself, and nothing has been done to it.
+    /// Whether the value is the guess itself, as opposed to something computed from it.
     pub is_itself: bool,
 }
 
 impl Guess {
-    /// The mark on the guess itself.
+    /// The mark for the guessed value itself.
     pub fn of(source: GuessSource) -> Guess {
         Guess { formula: Digest::default().and(&source), source: Arc::new(source), is_itself: true }
     }
 
+    /// Whether the value is a root variable's default, used unchanged.
     pub fn is_plain_default(&self) -> bool {
         self.is_itself && matches!(*self.source, GuessSource::Default(_))
     }

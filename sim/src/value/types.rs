@@ -5,56 +5,74 @@ use std::sync::Arc;
 
 use super::Text;
 
+/// The type of a Terraform value.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Type {
     /// Not decided: the type of a bare `null`, and of an unknown that could be anything.
     Any,
+    /// `bool`.
     Bool,
+    /// `number`.
     Number,
+    /// `string`.
     String,
+    /// `list(T)`.
     List(Arc<Type>),
+    /// `set(T)`.
     Set(Arc<Type>),
+    /// `map(T)`.
     Map(Arc<Type>),
+    /// `tuple([T, ...])`.
     Tuple(Arc<Vec<Type>>),
+    /// `object({ name = T, ... })`.
     Object(Arc<ObjectType>),
 }
 
-/// `keys` are sorted, and `types` are in their order.
+/// The attributes of an object type.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct ObjectType {
+    /// The attribute names, sorted.
     pub keys: Keys,
+    /// The attribute types, in the order of `keys`.
     pub types: Vec<Type>,
 }
 
 impl ObjectType {
+    /// The type of the attribute `key`.
     pub fn get(&self, key: &str) -> Option<&Type> {
-        self.keys.binary_search_by(|own| own.as_str().cmp(key)).ok().map(|at| &self.types[at])
+        self.keys.binary_search_by(|name| name.as_str().cmp(key)).ok().map(|at| &self.types[at])
     }
 }
 
 impl Type {
+    /// `list(element)`.
     pub fn list(element: Type) -> Type {
         Type::List(Arc::new(element))
     }
 
+    /// `set(element)`.
     pub fn set(element: Type) -> Type {
         Type::Set(Arc::new(element))
     }
 
+    /// `map(element)`.
     pub fn map(element: Type) -> Type {
         Type::Map(Arc::new(element))
     }
 
+    /// `tuple([elements...])`.
     pub fn tuple(elements: Vec<Type>) -> Type {
         Type::Tuple(Arc::new(elements))
     }
 
+    /// An object type with these attributes, given in any order.
     pub fn object(attributes: impl IntoIterator<Item = (Text, Type)>) -> Type {
         let sorted: std::collections::BTreeMap<Text, Type> = attributes.into_iter().collect();
         let (keys, types): (Vec<_>, _) = sorted.into_iter().unzip();
         Type::Object(Arc::new(ObjectType { keys: keys.into(), types }))
     }
 
+    /// Whether this is `bool`, `number` or `string`.
     pub fn is_primitive(&self) -> bool {
         matches!(self, Type::Bool | Type::Number | Type::String)
     }
@@ -84,7 +102,7 @@ impl Type {
         matches!(self, Type::Any) || self.parts().iter().any(Type::has_any)
     }
 
-    /// What a message calls a value of this type, with its article.
+    /// A value of this type as a message names it, such as "a list".
     pub fn kind_name(&self) -> &'static str {
         match self {
             Type::Any => "a value of any type",
@@ -123,5 +141,5 @@ impl fmt::Display for Type {
     }
 }
 
-/// Sorted and distinct. Objects of one shape share their keys.
+/// The keys of a map or object, sorted and distinct. Objects of the same shape can share them.
 pub type Keys = Arc<[Text]>;

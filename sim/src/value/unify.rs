@@ -1,11 +1,12 @@
-//! Finding the one type that several can all become.
+//! Type unification: finding one type to which several others all convert, as the two results of
+//! a conditional must.
 
 use std::sync::Arc;
 
 use super::{ObjectType, Type};
 
-/// The most exact type to which each of `types` converts. It leans to string, and lets `any`
-/// take the type of its neighbours.
+/// The most specific type to which each of `types` converts, if there is one. Mixed primitives
+/// unify to `string` if one of them is a string, and `any` takes the type of the others.
 pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
     let mut decided: Vec<&Type> = types.into_iter().filter(|ty| !matches!(ty, Type::Any)).collect();
     decided.dedup();
@@ -23,17 +24,17 @@ pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
             if !some(|ty| matches!(ty, Type::Set(_))) {
                 return unify_by_member(&decided).or_else(|| parts_unified().map(Type::list));
             }
-            // Beside a set, only the lists have a say in the element type, or else only the sets.
+            // With a set among the types, the lists alone decide the element type, or the sets if there is no list.
             let has_list = some(|ty| matches!(ty, Type::List(_)));
-            let leaders = decided.iter().filter(|ty| !has_list || matches!(ty, Type::List(_)));
-            let element = unify(leaders.filter_map(|ty| ty.element()).collect::<Vec<_>>());
+            let deciding = decided.iter().filter(|ty| !has_list || matches!(ty, Type::List(_)));
+            let element = unify(deciding.filter_map(|ty| ty.element()).collect::<Vec<_>>());
             parts_unified().and(element).map(if has_list { Type::list } else { Type::set })
         }
         _ => None,
     }
 }
 
-/// Objects with the same keys, or tuples of the same length, keep their shape.
+/// Unifies objects with the same keys, or tuples of the same length, member by member.
 fn unify_by_member(types: &[&Type]) -> Option<Type> {
     let first = types.first()?;
     let same_shape = types.iter().all(|ty| match (first, ty) {

@@ -1,28 +1,34 @@
-//! Values that a plan cannot tell yet, and the little that it may know about them.
+//! Values that are known only after apply, and the little that a plan may know about them.
 
 use std::sync::Arc;
 
 use super::{Number, Text, Type, Value};
 use crate::semantics::{Quirk, Quirks};
 
+/// A value that is known only after apply.
 #[derive(Clone, Debug, PartialEq, Hash)]
 pub struct Unknown {
+    /// The type that the value will have, or [`Type::Any`] if that is unknown too.
     pub ty: Type,
+    /// What is already certain about the value.
     pub refinement: Refinement,
 }
 
-/// What is certain about an unknown. All but `not_null` holds only if it turns out not null.
+/// What is certain about an unknown. The prefix and bounds apply only if it turns out not to be null.
 #[derive(Clone, Debug, Default, PartialEq, Hash)]
 pub struct Refinement {
+    /// Whether the value is certain not to be null.
     pub not_null: bool,
-    /// The start of a string.
+    /// The text that a string is certain to start with.
     pub prefix: Text,
-    /// The inclusive bounds of a number, or of a collection's length.
+    /// The inclusive lower bound of a number, or of a collection's length.
     pub least: Option<Number>,
+    /// The inclusive upper bound of a number, or of a collection's length.
     pub most: Option<Number>,
 }
 
 impl Refinement {
+    /// A value that is not null, with nothing else known.
     pub fn not_null() -> Refinement {
         Refinement { not_null: true, ..Refinement::default() }
     }
@@ -46,6 +52,7 @@ impl Refinement {
         Refinement { least, most, ..Refinement::not_null() }
     }
 
+    /// Whether `number` is within the bounds.
     pub(super) fn admits(&self, number: &Number) -> bool {
         self.least.as_ref().is_none_or(|least| least <= number)
             && self.most.as_ref().is_none_or(|most| number <= most)
@@ -53,12 +60,14 @@ impl Refinement {
 }
 
 impl Value {
+    /// An unknown of type `ty`, with no refinement.
     pub fn unknown(ty: Type) -> Value {
         Value::Unknown(Arc::new(Unknown { ty, refinement: Refinement::default() }))
     }
 
-    /// An unknown with a refinement, in releases that have them. Bounds that leave one number, or
-    /// one length for a list, make it known that far.
+    /// An unknown with a refinement, in releases that have refinements. If the bounds allow only one
+    /// number, the result is that number. If they allow only one length for a list, the result is a
+    /// list of that many unknowns.
     pub fn refined(ty: Type, refinement: Refinement, quirks: Quirks) -> Value {
         if quirks.has(Quirk::NoRefinements) || ty == Type::Any {
             return Value::unknown(ty);
@@ -78,12 +87,12 @@ impl Value {
         }
     }
 
-    /// An unknown that is not null, which is what most operations on an unknown give.
+    /// An unknown that is not null, which is what most operations on an unknown return.
     pub fn unknown_result(ty: Type, quirks: Quirks) -> Value {
         Value::refined(ty, Refinement::not_null(), quirks)
     }
 
-    /// Wholly unknown if any part is: the loss that most quirks are made of.
+    /// Makes the whole value unknown if any part of it is. Most quirks lose precision in this way.
     pub fn collapsed(self) -> Value {
         if self.is_wholly_known() || self.is_unknown() {
             return self;

@@ -1,7 +1,7 @@
-//! What it cost to make a value, in the steps of [`limits::WORK`].
+//! Estimates what it cost to build a value, in the steps of [`limits::WORK`].
 //!
-//! Only what a value does not share counts, so passing a large list on is free and copying it is
-//! not.
+//! Only memory that the value does not share with another value counts. So passing a large list
+//! along is free, and copying it is not.
 
 use std::sync::Arc;
 
@@ -12,12 +12,12 @@ use crate::limits::{self, BYTES_PER_STEP, Limit};
 const HEADER_BYTES: usize = 128;
 
 impl Value {
-    /// The weight of all that nothing else holds.
+    /// The cost of all parts of the value that nothing else refers to.
     pub(crate) fn weight(&self) -> usize {
         self.unshared_bytes(true) / BYTES_PER_STEP
     }
 
-    /// The same without the collections inside, which were weighed when they were made.
+    /// Like [`Value::weight`], without the collections inside, which were charged when they were built.
     pub(crate) fn outer_weight(&self) -> usize {
         self.unshared_bytes(false) / BYTES_PER_STEP
     }
@@ -50,14 +50,15 @@ fn is_unshared<T: ?Sized>(pointer: &Arc<T>) -> bool {
 }
 
 fn text_bytes(text: &Text) -> usize {
-    // The conversion hands out the text's own allocation, as a second holder.
-    let is_own = text.is_heap_allocated() && Arc::<str>::strong_count(&text.clone().into()) <= 2;
-    if is_own { text.len() } else { 0 }
+    // Converting to an `Arc` shares the text's allocation, so a count of two means no other owner.
+    let is_sole_owner =
+        text.is_heap_allocated() && Arc::<str>::strong_count(&text.clone().into()) <= 2;
+    if is_sole_owner { text.len() } else { 0 }
 }
 
 impl Type {
-    /// The steps that visiting the type takes. An unknown, a null or an empty list can have a type
-    /// far larger than itself, so the limits on values are checked here too.
+    /// The number of steps that visiting the type takes. An unknown, a null or an empty list can have
+    /// a type far larger than itself, so the limits on values are checked here too.
     pub(crate) fn weight(&self) -> Result<usize, Limit> {
         let mut parts = 0;
         self.count_parts(0, &mut parts).map(|()| parts)
