@@ -1,9 +1,9 @@
-//! Attributes and blocks.
+//! Parses bodies: the attributes and blocks of a file or of a block.
 
 use rustc_hash::FxHashSet;
 
-use super::faults::shown;
-use super::parser::{Lines, Parsed, Parser};
+use super::faults::backticked;
+use super::parser::{Lines, ParseResult, Parser};
 use super::{Attribute, Block, Body, ExprKind, Name};
 use crate::diagnostic::Fault;
 
@@ -11,7 +11,8 @@ use crate::diagnostic::Fault;
 const FEW_NAMES: usize = 16;
 
 impl Parser<'_> {
-    pub fn whole_body(&mut self) -> Parsed<Body> {
+    /// Parses the whole text as a body.
+    pub fn whole_body(&mut self) -> ParseResult<Body> {
         let body = self.body(false)?;
         match self.peek() {
             None => Ok(body),
@@ -19,8 +20,9 @@ impl Parser<'_> {
         }
     }
 
-    /// Reads up to a `}` or the end. On one line, Terraform 0.11 needs nothing between items.
-    fn body(&mut self, on_one_line: bool) -> Parsed<Body> {
+    /// Parses items up to a `}` or the end of the text. In a block on one line, Terraform 0.11 needs
+    /// no separator between items.
+    fn body(&mut self, on_one_line: bool) -> ParseResult<Body> {
         let mut body = Body::default();
         while !matches!(self.peek_past_lines(), None | Some(b'}')) {
             let name = self.label("an attribute or a block")?;
@@ -34,11 +36,11 @@ impl Parser<'_> {
                 return Err(self.unexpected("the end of the line"));
             }
         }
-        refuse_repeats(body.attributes.iter().map(|attribute| &attribute.name))?;
+        reject_duplicates(body.attributes.iter().map(|attribute| &attribute.name))?;
         Ok(body)
     }
 
-    fn block(&mut self, kind: Name) -> Parsed<Block> {
+    fn block(&mut self, kind: Name) -> ParseResult<Block> {
         let mut labels = Vec::new();
         while !self.reaches_brace() {
             labels.push(self.label(if labels.is_empty() { "`=` or `{`" } else { "`{`" })?);
@@ -51,7 +53,7 @@ impl Parser<'_> {
         Ok(Block { kind, labels, body, span })
     }
 
-    /// Before 0.12, a block's brace could stand on a line of its own.
+    /// Moves to the block's `{` if that comes next. Before 0.12, the brace could be on a line by itself.
     fn reaches_brace(&mut self) -> bool {
         let end_of_header = self.next_start();
         self.peek_past_lines();
@@ -62,8 +64,8 @@ impl Parser<'_> {
         is_brace
     }
 
-    /// A name, with or without quotes.
-    fn label(&mut self, expected: &str) -> Parsed<Name> {
+    /// Parses a name, with or without quotes.
+    fn label(&mut self, expected: &str) -> ParseResult<Name> {
         if self.peek() != Some(b'"') {
             return self.name(expected);
         }
@@ -75,18 +77,22 @@ impl Parser<'_> {
     }
 }
 
-pub(super) fn refuse_repeats<'a>(
+/// Fails on the first name that duplicates an earlier one.
+pub(super) fn reject_duplicates<'a>(
     names: impl ExactSizeIterator<Item = &'a Name> + Clone,
-) -> Parsed<()> {
+) -> ParseResult<()> {
     let mut seen = FxHashSet::default();
     for (at, name) in names.clone().enumerate() {
-        let is_repeat = if names.len() <= FEW_NAMES {
+        let is_duplicate = if names.len() <= FEW_NAMES {
             names.clone().take(at).any(|earlier| earlier.text == name.text)
         } else {
             !seen.insert(&name.text)
         };
-        if is_repeat {
-            return Err(Fault::new(name.span, format!("{} is already set", shown(&name.text))));
+        if is_duplicate {
+            return Err(Fault::new(
+                name.span,
+                format!("{} is already set", backticked(&name.text)),
+            ));
         }
     }
     Ok(())

@@ -1,10 +1,10 @@
-//! Tuples, objects and the `for` expressions that build them.
+//! Parses tuples, objects and the `for` expressions that build them.
 
-use super::parser::{Bracket, Lines, Parsed, Parser};
+use super::parser::{Bracket, Lines, ParseResult, Parser};
 use super::{Expr, ExprKind, For, ForHeader};
 
 impl Parser<'_> {
-    pub fn tuple(&mut self) -> Parsed<Expr> {
+    pub fn tuple(&mut self) -> ParseResult<Expr> {
         let start = self.at;
         let outer = self.open("[", Lines::Ignored);
         if self.eat_keyword("for") {
@@ -21,7 +21,7 @@ impl Parser<'_> {
         Ok(self.node(start, ExprKind::Tuple(items)))
     }
 
-    pub fn object(&mut self) -> Parsed<Expr> {
+    pub fn object(&mut self) -> ParseResult<Expr> {
         let start = self.at;
         let outer = self.open("{", Lines::Ignored);
         if self.eat_keyword("for") {
@@ -43,8 +43,8 @@ impl Parser<'_> {
         Ok(self.node(start, ExprKind::Object(entries)))
     }
 
-    /// What follows `[for` or `{for`.
-    fn for_expression(&mut self, outer: Bracket) -> Parsed<Expr> {
+    /// Parses what follows `[for` or `{for`.
+    fn for_expression(&mut self, outer: Bracket) -> ParseResult<Expr> {
         let Bracket { opener, start, .. } = self.bracket;
         let header = self.for_header()?;
         self.expect(":")?;
@@ -62,8 +62,8 @@ impl Parser<'_> {
         Ok(self.node(start, ExprKind::For(built)))
     }
 
-    /// What follows the keyword `for`, in an expression or a template.
-    pub fn for_header(&mut self) -> Parsed<ForHeader> {
+    /// Parses what follows the keyword `for`, in an expression or a template.
+    pub fn for_header(&mut self) -> ParseResult<ForHeader> {
         let mut key_name = None;
         let mut value_name = self.name("a name after `for`")?.text;
         if self.eat(",") {
@@ -77,7 +77,7 @@ impl Parser<'_> {
     }
 }
 
-/// A bare word as a key stands for itself.
+/// Turns a bare word into a string, as its position as an object key requires.
 pub(super) fn as_key(key: Expr) -> Expr {
     let word = match key.kind {
         ExprKind::Variable(name) => name,

@@ -1,10 +1,11 @@
-//! Operators, traversals, calls and the simplest terms.
+//! Parses expressions: operators, traversals, calls, names and numbers.
 
-use super::parser::{Lines, Parsed, Parser};
+use super::parser::{Lines, ParseResult, Parser};
 use super::{BinaryOperator, Call, Expr, ExprKind, Name, UnaryOperator};
 use crate::value::Number;
 
 impl BinaryOperator {
+    /// The operator as it is written, such as `&&`.
     pub fn symbol(self) -> &'static str {
         match self {
             BinaryOperator::Or => "||",
@@ -38,7 +39,8 @@ impl BinaryOperator {
 }
 
 impl Parser<'_> {
-    pub fn whole_expression(&mut self) -> Parsed<Expr> {
+    /// Parses the whole text as one expression.
+    pub fn whole_expression(&mut self) -> ParseResult<Expr> {
         self.bracket.lines = Lines::Ignored;
         let expression = self.expression()?;
         match self.peek() {
@@ -47,16 +49,16 @@ impl Parser<'_> {
         }
     }
 
-    pub fn expression(&mut self) -> Parsed<Expr> {
+    pub fn expression(&mut self) -> ParseResult<Expr> {
         self.nested(Parser::conditional)
     }
 
-    fn conditional(&mut self) -> Parsed<Expr> {
+    fn conditional(&mut self) -> ParseResult<Expr> {
         let condition = self.binary(0)?;
         if self.peek() != Some(b'?') {
             return Ok(condition);
         }
-        self.sink()?;
+        self.deepen()?;
         self.at += 1;
         let then = Box::new(self.expression()?);
         self.expect(":")?;
@@ -66,11 +68,11 @@ impl Parser<'_> {
         Ok(Expr { kind: ExprKind::Conditional { condition, then, otherwise }, span })
     }
 
-    /// Takes only operators that bind tighter than `precedence`.
-    fn binary(&mut self, precedence: u8) -> Parsed<Expr> {
+    /// Parses a chain of binary operators that bind tighter than `precedence`.
+    fn binary(&mut self, precedence: u8) -> ParseResult<Expr> {
         let mut left = self.unary()?;
         while let Some(operator) = self.operator().filter(|next| next.precedence() > precedence) {
-            self.sink()?;
+            self.deepen()?;
             self.at += operator.symbol().len();
             let right = self.nested(|parser| parser.binary(operator.precedence()))?;
             let span = left.span.to(right.span);
@@ -99,7 +101,7 @@ impl Parser<'_> {
         })
     }
 
-    fn unary(&mut self) -> Parsed<Expr> {
+    fn unary(&mut self) -> ParseResult<Expr> {
         let operator = match self.peek() {
             Some(b'!') => UnaryOperator::Not,
             Some(b'-') => UnaryOperator::Negate,
@@ -115,7 +117,7 @@ impl Parser<'_> {
     }
 
     /// Applies to `source` all the attributes, indexes and splats that follow it.
-    fn traversal(&mut self, mut source: Expr) -> Parsed<Expr> {
+    fn traversal(&mut self, mut source: Expr) -> ParseResult<Expr> {
         loop {
             source = match self.peek() {
                 Some(b'[') => self.bracket_step(source)?,
@@ -125,8 +127,8 @@ impl Parser<'_> {
         }
     }
 
-    fn bracket_step(&mut self, source: Expr) -> Parsed<Expr> {
-        self.sink()?;
+    fn bracket_step(&mut self, source: Expr) -> ParseResult<Expr> {
+        self.deepen()?;
         let start = self.at;
         let outer = self.open("[", Lines::Ignored);
         let key = if self.eat("*") { None } else { Some(Box::new(self.expression()?)) };
@@ -139,8 +141,8 @@ impl Parser<'_> {
         Ok(Expr { kind: ExprKind::Index(Box::new(source), key), span })
     }
 
-    fn dot_step(&mut self, source: Expr) -> Parsed<Expr> {
-        self.sink()?;
+    fn dot_step(&mut self, source: Expr) -> ParseResult<Expr> {
+        self.deepen()?;
         let start = self.at;
         self.at += 1;
         if !self.eat("*") {
@@ -150,10 +152,10 @@ impl Parser<'_> {
         Ok(splat(source, self.nested(|parser| parser.dotted_members(item))?))
     }
 
-    /// The reach of `.*`, which unlike `[*]` ends at the first bracket.
-    fn dotted_members(&mut self, mut each: Expr) -> Parsed<Expr> {
+    /// Parses the steps that a `.*` splat applies to. Unlike those of `[*]`, they end at the first bracket.
+    fn dotted_members(&mut self, mut each: Expr) -> ParseResult<Expr> {
         while self.peek() == Some(b'.') && !self.sees("...") {
-            self.sink()?;
+            self.deepen()?;
             self.at += 1;
             if self.peek() == Some(b'*') {
                 return Err(self.fault(self.token(), "`.*` cannot follow another `.*`; use `[*]`"));
@@ -163,8 +165,8 @@ impl Parser<'_> {
         Ok(each)
     }
 
-    /// The name or index after a dot.
-    fn member(&mut self, source: Expr) -> Parsed<Expr> {
+    /// Parses the name or index after a dot.
+    fn member(&mut self, source: Expr) -> ParseResult<Expr> {
         if !self.peek().is_some_and(|byte| byte.is_ascii_digit()) {
             let name = self.name("an attribute name")?;
             let span = source.span.to(name.span);
@@ -177,7 +179,7 @@ impl Parser<'_> {
         Ok(Expr { span: source.span.to(key.span), kind: ExprKind::Index(Box::new(source), key) })
     }
 
-    fn term(&mut self) -> Parsed<Expr> {
+    fn term(&mut self) -> ParseResult<Expr> {
         match self.peek() {
             Some(b'"') => self.quoted("\""),
             Some(b'\\') if self.sees("\\\"") && self.in_template => self.quoted("\\\""),
@@ -193,7 +195,7 @@ impl Parser<'_> {
         }
     }
 
-    fn parentheses(&mut self) -> Parsed<Expr> {
+    fn parentheses(&mut self) -> ParseResult<Expr> {
         let start = self.at;
         let outer = self.open("(", Lines::Ignored);
         let inner = Box::new(self.expression()?);
@@ -201,7 +203,7 @@ impl Parser<'_> {
         Ok(self.node(start, ExprKind::Parentheses(inner)))
     }
 
-    fn named(&mut self) -> Parsed<Expr> {
+    fn named(&mut self) -> ParseResult<Expr> {
         let mut name = self.name("an expression")?;
         self.peek();
         if self.sees("::") {
@@ -219,8 +221,8 @@ impl Parser<'_> {
         Ok(Expr { kind, span: name.span })
     }
 
-    /// The rest of a name such as `provider::aws::arn_parse`, which only a function can have.
-    fn namespaced(&mut self, first: Name) -> Parsed<Name> {
+    /// Parses the rest of a name such as `provider::aws::arn_parse`, which only a function can have.
+    fn namespaced(&mut self, first: Name) -> ParseResult<Name> {
         let (mut text, mut span) = (first.text.to_string(), first.span);
         while self.eat("::") {
             let part = self.name("a function name")?;
@@ -234,7 +236,7 @@ impl Parser<'_> {
         }
     }
 
-    fn call(&mut self, name: Name) -> Parsed<Expr> {
+    fn call(&mut self, name: Name) -> ParseResult<Expr> {
         let outer = self.open("(", Lines::Ignored);
         let mut call = Box::new(Call { name, arguments: Vec::new(), spreads: false });
         while self.peek() != Some(b')') {
@@ -249,7 +251,7 @@ impl Parser<'_> {
         Ok(Expr { kind: ExprKind::Call(call), span })
     }
 
-    fn number(&mut self) -> Parsed<Expr> {
+    fn number(&mut self) -> ParseResult<Expr> {
         let start = self.at;
         if self.byte(2).is_some_and(|byte| byte.is_ascii_hexdigit())
             && (self.take("0x") || self.take("0X"))
@@ -273,7 +275,7 @@ impl Parser<'_> {
         self.decimal_since(start)
     }
 
-    /// The length of the `e`, `e+` or `e-` that starts an exponent there, or 0.
+    /// The length of the `e`, `e+` or `e-` that starts an exponent `ahead` bytes on, or 0 if there is none.
     fn exponent_mark(&self, ahead: usize) -> usize {
         let length = if matches!(self.byte(ahead + 1), Some(b'+' | b'-')) { 2 } else { 1 };
         let is_mark = matches!(self.byte(ahead), Some(b'e' | b'E'));
@@ -284,7 +286,8 @@ impl Parser<'_> {
         self.byte(ahead).is_some_and(|byte| byte.is_ascii_digit())
     }
 
-    pub fn decimal_since(&self, start: usize) -> Parsed<Expr> {
+    /// Turns the text from `start` to the current position into a number.
+    pub fn decimal_since(&self, start: usize) -> ParseResult<Expr> {
         match self.text[start..self.at].parse::<Number>() {
             Ok(number) => Ok(self.node(start, ExprKind::Number(number))),
             Err(error) => Err(self.fault(start..self.at, error)),

@@ -1,4 +1,5 @@
-//! Explains why the parser cannot go on, by the likeliest cause rather than the nearest symptom.
+//! Builds syntax errors. Each names the likeliest cause, such as an unclosed bracket, rather than
+//! the token at which parsing stopped.
 
 use std::ops::Range;
 
@@ -14,13 +15,13 @@ impl Parser<'_> {
         Fault::new(self.span(range), message)
     }
 
-    /// The fault for the text at hand, which is not what was `expected`.
+    /// The error for a next token that is not what was `expected`.
     #[cold]
     pub fn unexpected(&self, expected: &str) -> Fault {
         if let Some(fault) = self.stray_text() {
             return fault;
         }
-        if self.has_left_bracket() {
+        if self.is_past_missing_closer() {
             let (opener, start) = (self.bracket.opener, self.bracket.start);
             return self.fault(start..start + opener.len(), format!("unclosed `{opener}`"));
         }
@@ -35,13 +36,13 @@ impl Parser<'_> {
             None if self.at == self.text.len() => "the end of the text".to_owned(),
             None => "the end of the line".to_owned(),
             Some(' ' | '\t') => "a space".to_owned(),
-            Some(c) if c.is_ascii_graphic() || c.is_alphanumeric() => shown(token),
+            Some(c) if c.is_ascii_graphic() || c.is_alphanumeric() => backticked(token),
             Some(c) => format!("the character U+{:04X}", u32::from(c)),
         };
         self.fault(self.token(), format!("expected {expected}, found {found}"))
     }
 
-    /// The word or character at hand. Empty at the end of a line.
+    /// The range of the next word or character. It is empty at the end of a line.
     pub fn token(&self) -> Range<usize> {
         let length = match (leading_name(self.rest()), self.rest().chars().next()) {
             (_, None | Some('\n' | '\r')) => 0,
@@ -51,7 +52,7 @@ impl Parser<'_> {
         self.at..self.at + length
     }
 
-    /// A fault for text that is wrong wherever it stands.
+    /// The error for text that is wrong in any position, such as a conflict marker or a curly quote.
     pub fn stray_text(&self) -> Option<Fault> {
         let line = self.line_start();
         if let Some(marker) = CONFLICT_MARKERS.iter().find(|m| self.text[line..].starts_with(**m)) {
@@ -71,8 +72,8 @@ impl Parser<'_> {
         Some(self.fault(self.token(), message))
     }
 
-    /// Whether the text at hand belongs after the closing bracket, which must then be missing.
-    fn has_left_bracket(&self) -> bool {
+    /// Whether the next token can only come after the closing bracket, which must then be missing.
+    fn is_past_missing_closer(&self) -> bool {
         let opener = self.bracket.opener;
         match self.byte(0) {
             _ if opener.is_empty() => false,
@@ -97,8 +98,8 @@ impl Parser<'_> {
     }
 }
 
-/// The user's words in backticks, kept to one short line.
-pub(super) fn shown(words: &str) -> String {
+/// Puts the user's text in backticks for a message, escaped and truncated to one short line.
+pub(super) fn backticked(words: &str) -> String {
     let mut kept = String::new();
     for c in words.chars().take(LONGEST_QUOTED_WORD) {
         if c.is_control() { kept.extend(c.escape_default()) } else { kept.push(c) }

@@ -1,4 +1,6 @@
-//! Text to tree. One tolerant language: HCL 2, with the forms of Terraform 0.11 that it dropped.
+//! Parses HCL into a syntax tree, and prints a tree as HCL.
+//!
+//! One tolerant grammar serves every release: HCL 2, plus the forms of Terraform 0.11 that HCL 2 dropped.
 //!
 //! No tree is deeper than [`crate::limits::NESTING`], so a consumer may recurse on it.
 
@@ -23,17 +25,17 @@ pub use tree::*;
 use crate::diagnostic::Fault;
 use crate::source::FileId;
 
-/// A `.tf` or `.tfvars` file.
+/// Parses a `.tf` or `.tfvars` file.
 pub fn parse_body(text: &str, file: FileId) -> Result<Body, Fault> {
     Parser::of_file(text, file)?.whole_body()
 }
 
-/// One expression, as in `-var 'x=[1, 2]'`. Line breaks do not end it.
+/// Parses one expression, as in `-var 'x=[1, 2]'`. Line breaks do not end it.
 pub fn parse_expression(text: &str, file: FileId) -> Result<Expr, Fault> {
     Parser::of_file(text, file)?.whole_expression()
 }
 
-/// A template without quotes, as `templatefile` reads it. Its line endings are kept as they are.
+/// Parses a template without quotes, as `templatefile` reads it. Line endings are kept as they are.
 pub fn parse_template(text: &str, file: FileId) -> Result<Expr, Fault> {
     Parser::of_file(text, file)?.whole_template()
 }

@@ -1,4 +1,5 @@
-//! The parser's state, and the steps smaller than a rule: blanks, names, brackets and depth.
+//! The parser's state, and the helpers that the grammar rules share: skipping blanks, reading
+//! names, matching brackets and limiting depth.
 
 use std::ops::Range;
 
@@ -11,17 +12,19 @@ use crate::limits;
 use crate::source::{FileId, Span};
 use crate::value::Text;
 
-pub(super) type Parsed<T> = Result<T, Fault>;
+pub(super) type ParseResult<T> = Result<T, Fault>;
 
 pub(super) struct Parser<'a> {
     pub text: &'a str,
-    /// Always on a character boundary. Blanks are skipped before a token, never after it.
+    /// The current byte offset, always on a character boundary. Blanks are skipped before a token,
+    /// never after it.
     pub at: usize,
     pub bracket: Bracket,
+    /// Whether the parser is inside `${ … }` or `%{ … }`.
     pub in_template: bool,
     /// The level in the tree of the node being read.
     pub depth: usize,
-    /// The lowest level reached under that node so far.
+    /// The deepest level reached under that node so far.
     deepest: usize,
     file: FileId,
     placement: Placement<'a>,
@@ -30,8 +33,9 @@ pub(super) struct Parser<'a> {
 /// Where the text being read lies in its file.
 #[derive(Clone, Copy)]
 pub(super) enum Placement<'a> {
+    /// The text is contiguous in the file, and starts at this offset.
     From(u32),
-    /// The offset in the file of each byte, and of the end: a JSON string that had escapes.
+    /// The text is a JSON string that had escapes. These are the file offsets of each byte and of the end.
     Scattered(&'a [u32]),
 }
 
@@ -44,6 +48,7 @@ pub(super) struct Bracket {
     pub lines: Lines,
 }
 
+/// Whether a line break separates items, as in a block, or is a blank, as in parentheses.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Lines {
     Separate,
@@ -51,7 +56,7 @@ pub(super) enum Lines {
 }
 
 impl<'a> Parser<'a> {
-    pub fn of_file(text: &'a str, file: FileId) -> Parsed<Parser<'a>> {
+    pub fn of_file(text: &'a str, file: FileId) -> ParseResult<Parser<'a>> {
         let mut parser = Parser::new(text, file, Placement::From(0), 0);
         // This also keeps every offset within a span's 32 bits.
         limits::FILE_BYTES.check(text.len()).map_err(|limit| parser.fault(0..0, limit))?;
@@ -91,7 +96,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// Moves past blanks and comments, and gives the first byte of the next token.
+    /// Moves past blanks and comments, and returns the first byte of the next token.
     pub fn peek(&mut self) -> Option<u8> {
         loop {
             match self.byte(0)? {
@@ -143,7 +148,7 @@ impl<'a> Parser<'a> {
         self.take(token)
     }
 
-    pub fn expect(&mut self, token: &str) -> Parsed<()> {
+    pub fn expect(&mut self, token: &str) -> ParseResult<()> {
         if self.eat(token) { Ok(()) } else { Err(self.unexpected(&format!("`{token}`"))) }
     }
 
@@ -152,7 +157,7 @@ impl<'a> Parser<'a> {
         self.sees(keyword) && leading_name(self.rest()) == keyword && self.take(keyword)
     }
 
-    pub fn name(&mut self, expected: &str) -> Parsed<Name> {
+    pub fn name(&mut self, expected: &str) -> ParseResult<Name> {
         let start = self.next_start();
         let written = leading_name(self.rest());
         if written.is_empty() {
@@ -162,14 +167,15 @@ impl<'a> Parser<'a> {
         Ok(Name { text: normalized(written), span: self.span(start..self.at) })
     }
 
-    /// Enters the bracket `opener`, which is next. Gives the outer one, for [`Parser::close`].
+    /// Enters the bracket `opener`, which comes next. Returns the outer bracket, for [`Parser::close`].
     pub fn open(&mut self, opener: &'static str, lines: Lines) -> Bracket {
         let inner = Bracket { opener, start: self.at, lines };
         self.at += opener.len();
         std::mem::replace(&mut self.bracket, inner)
     }
 
-    pub fn close(&mut self, outer: Bracket, expected: &str) -> Parsed<()> {
+    /// Moves past the current bracket's closer, and makes `outer` the current bracket again.
+    pub fn close(&mut self, outer: Bracket, expected: &str) -> ParseResult<()> {
         if self.peek() != Some(self.bracket.closer()) {
             return Err(self.unexpected(expected));
         }
@@ -178,9 +184,9 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    /// Reads a child of the current node.
+    /// Runs `read` one level deeper, to parse a child of the current node.
     #[inline]
-    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
+    pub fn nested<T>(&mut self, read: impl FnOnce(&mut Self) -> ParseResult<T>) -> ParseResult<T> {
         self.depth += 1;
         let deepest_sibling = std::mem::replace(&mut self.deepest, self.depth);
         self.check_depth()?;
@@ -190,14 +196,14 @@ impl<'a> Parser<'a> {
         child
     }
 
-    /// Notes that all of the current node so far becomes a child, as `a + b` does in `a + b + c`.
-    /// Such chains are read in a loop, yet deepen the tree.
-    pub fn sink(&mut self) -> Parsed<()> {
+    /// Records that the node parsed so far becomes a child, as `a + b` does in `a + b + c`. Such
+    /// chains are parsed in a loop, but they still deepen the tree.
+    pub fn deepen(&mut self) -> ParseResult<()> {
         self.deepest += 1;
         self.check_depth()
     }
 
-    fn check_depth(&mut self) -> Parsed<()> {
+    fn check_depth(&mut self) -> ParseResult<()> {
         limits::NESTING.check(self.deepest).map_err(|limit| {
             self.peek();
             self.fault(self.token(), limit)
@@ -215,7 +221,7 @@ impl Bracket {
     }
 }
 
-/// The identifier that `text` starts with, or nothing.
+/// The identifier that `text` starts with, or an empty string.
 pub(super) fn leading_name(text: &str) -> &str {
     if !text.starts_with(|c: char| c == '_' || is_xid_start(c)) {
         return "";
@@ -226,6 +232,7 @@ pub(super) fn leading_name(text: &str) -> &str {
     &text[..text.len() - rest.len()]
 }
 
+/// `text` in Unicode normal form C.
 pub(super) fn normalized(text: &str) -> Text {
     if text.is_ascii() { Text::new(text) } else { text.nfc().collect() }
 }

@@ -1,13 +1,15 @@
-//! A template as a flat run of pieces, which is the form that `~` and `<<-` act on.
+//! A template as a flat list of pieces, the form in which `~` and `<<-` strip whitespace. The
+//! pieces are then assembled into a tree.
 //!
-//! Outside quotes a literal ends with its line, so `~` never reaches past the adjacent line. It
-//! acts before `<<-`, and a line that it has joined to the one above keeps its indent.
+//! Outside quotes a literal ends with its line, so `~` never reaches past the adjacent line. `~`
+//! is applied before `<<-`, and a line that `~` has joined to the one above keeps its indent.
 
 use std::borrow::Cow;
 
 use super::parser::normalized;
 use super::{Expr, ExprKind, ForHeader, TemplatePart};
 
+/// A literal, an interpolation or one directive of a template.
 pub(super) enum Piece<'a> {
     Literal(Cow<'a, str>),
     Interpolation(Expr),
@@ -20,6 +22,7 @@ pub(super) enum Piece<'a> {
 #[derive(Default)]
 pub(super) struct Pieces<'a> {
     pieces: Vec<Piece<'a>>,
+    /// Whether the last sequence ended with `~}`, which strips the start of the next literal.
     strips_next: bool,
 }
 
@@ -28,7 +31,7 @@ impl<'a> Pieces<'a> {
         self.pieces.is_empty()
     }
 
-    /// A literal that `~` empties is kept: it makes `" ${~x}"` a string, whatever `x` is.
+    /// Adds a literal. One that `~` empties is kept, because it makes `" ${~x}"` a string whatever `x` is.
     pub fn push_literal(&mut self, mut text: Cow<'a, str>) {
         if text.is_empty() {
             return;
@@ -77,7 +80,7 @@ impl<'a> Pieces<'a> {
         }
     }
 
-    /// The directives must be balanced.
+    /// Builds the tree. The directives must be balanced.
     pub fn assemble(mut self) -> ExprKind {
         if self.pieces.len() == 1 {
             match self.pieces.pop() {

@@ -1,4 +1,4 @@
-//! Tree to text. Parsing what is printed gives the same tree, but for its spans.
+//! Prints a syntax tree as HCL. Parsing the output gives the same tree, apart from its spans.
 //!
 //! A tree that was built rather than parsed also gets the parentheses that its meaning needs.
 
@@ -8,7 +8,7 @@ use super::parser::leading_name;
 use super::{Body, Call, Expr, ExprKind, For, ForHeader, TemplatePart, UnaryOperator};
 use crate::value::{Number, quote};
 
-/// These continue the scale of the binary operators' precedence, at both ends.
+/// Precedence levels below and above those of the binary operators.
 const CONDITIONAL: u8 = 0;
 const UNARY: u8 = 7;
 const SPLAT: u8 = 8;
@@ -68,7 +68,7 @@ impl Display for Expr {
             ExprKind::Attribute(source, name) => {
                 // `1.e2` would be a number.
                 let gap = if matches!(source.kind, ExprKind::Number(_)) { " " } else { "" };
-                write!(f, "{}{gap}.{}", Operand(source, TERM), name.text)
+                write!(f, "{}{gap}.{}", operand(source, TERM), name.text)
             }
             ExprKind::Index(source, key) => write!(f, "{}[{key}]", BeforeBracket(source)),
             ExprKind::Splat { source, each } => write!(f, "{}[*]{each}", BeforeBracket(source)),
@@ -77,29 +77,36 @@ impl Display for Expr {
                 let Call { name, arguments, spreads } = &**call;
                 write!(f, "{}({}{})", name.text, Commas(arguments), ellipsis(*spreads))
             }
-            ExprKind::Unary(UnaryOperator::Not, inner) => write!(f, "!{}", Operand(inner, UNARY)),
+            ExprKind::Unary(UnaryOperator::Not, inner) => write!(f, "!{}", operand(inner, UNARY)),
             ExprKind::Unary(UnaryOperator::Negate, inner) => {
-                write!(f, "-{}", Operand(inner, UNARY))
+                write!(f, "-{}", operand(inner, UNARY))
             }
             ExprKind::Binary(operator, left, right) => {
-                let left = Operand(left, operator.precedence());
-                let right = Operand(right, operator.precedence() + 1);
+                let left = operand(left, operator.precedence());
+                let right = operand(right, operator.precedence() + 1);
                 write!(f, "{left} {} {right}", operator.symbol())
             }
             ExprKind::Conditional { condition, then, otherwise } => {
-                write!(f, "{} ? {then} : {otherwise}", Operand(condition, CONDITIONAL + 1))
+                write!(f, "{} ? {then} : {otherwise}", operand(condition, CONDITIONAL + 1))
             }
             ExprKind::For(inner) => for_expression(f, inner),
         }
     }
 }
 
-/// An expression in a place where it must bind at least so tightly.
-struct Operand<'a>(&'a Expr, u8);
+/// An expression that is put in parentheses if it binds less tightly than its position requires.
+struct Operand<'a> {
+    expr: &'a Expr,
+    min_precedence: u8,
+}
+
+fn operand(expr: &Expr, min_precedence: u8) -> Operand<'_> {
+    Operand { expr, min_precedence }
+}
 
 impl Display for Operand<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let precedence = match &self.0.kind {
+        let precedence = match &self.expr.kind {
             ExprKind::Conditional { .. } => CONDITIONAL,
             ExprKind::Binary(operator, ..) => operator.precedence(),
             ExprKind::Unary(..) => UNARY,
@@ -107,11 +114,16 @@ impl Display for Operand<'_> {
             ExprKind::Splat { .. } => SPLAT,
             _ => TERM,
         };
-        if precedence < self.1 { write!(f, "({})", self.0) } else { self.0.fmt(f) }
+        if precedence < self.min_precedence {
+            write!(f, "({})", self.expr)
+        } else {
+            self.expr.fmt(f)
+        }
     }
 }
 
-/// What `[` applies to. A splat is written with `.*` here, since `[*]` would take in the bracket.
+/// An expression that `[` follows. A splat is written with `.*` here, because `[*]` would apply
+/// the bracket to each element.
 struct BeforeBracket<'a>(&'a Expr);
 
 impl Display for BeforeBracket<'_> {
@@ -119,9 +131,9 @@ impl Display for BeforeBracket<'_> {
         if let ExprKind::Splat { source, each } = &self.0.kind
             && let Some(steps) = dotted(each)
         {
-            return write!(f, "{}.*{steps}", Operand(source, TERM));
+            return write!(f, "{}.*{steps}", operand(source, TERM));
         }
-        Operand(self.0, TERM).fmt(f)
+        operand(self.0, TERM).fmt(f)
     }
 }
 
@@ -228,7 +240,8 @@ fn parts(f: &mut Formatter<'_>, run: &[TemplatePart], closer: char) -> fmt::Resu
     Ok(())
 }
 
-/// A `$` just before `${` would escape it, so it is written as a code, and likewise `%`.
+/// Writes literal text that the character `next` follows. A `$` just before `${` would escape
+/// the interpolation, so it is written as a `\u` escape. The same goes for `%` before `%{`.
 fn literal(f: &mut Formatter<'_>, text: &str, next: char) -> fmt::Result {
     let quoted = quote(text);
     let escaped = &quoted[1..quoted.len() - 1];

@@ -1,24 +1,30 @@
-//! Where a file's comments and strings are. It takes any text, so it serves files that do not parse.
+//! Finds the comments and string literals in a file. It accepts any text, so it also works on
+//! files that do not parse.
 
 use std::ops::Range;
 
+/// A comment, or a stretch of literal text in a string.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Region {
+    /// What the text is.
     pub kind: RegionKind,
+    /// Where the text is, in bytes.
     pub range: Range<usize>,
 }
 
+/// What a [`Region`] contains.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum RegionKind {
-    /// With its `#`, `//` or `/* */`, and without its line end.
+    /// A comment, with its `#`, `//` or `/* */` and without its line ending.
     Comment,
-    /// Literal text between quotes. An interpolation ends one, and another follows it.
+    /// Literal text between quotes. An interpolation splits a string into two regions.
     Quoted,
-    /// The same within one line of a heredoc.
+    /// Literal text within one line of a heredoc. An interpolation splits it in the same way.
     Heredoc,
 }
 
-enum Context<'a> {
+/// A construct that the scan has entered and not yet left.
+enum Enclosure<'a> {
     /// Within an interpolation, or within braces there.
     Braces,
     Quotes,
@@ -27,21 +33,21 @@ enum Context<'a> {
     },
 }
 
-/// In the order of the text.
+/// Finds the regions of `text`, in order.
 pub fn regions(text: &str) -> Vec<Region> {
     let (mut found, mut open, mut at) = (Vec::new(), Vec::new(), 0);
     while at < text.len() {
         let rest = &text[at..];
-        let (kind, length, skipped) = match open.last() {
-            Some(Context::Heredoc { marker })
+        let Scanned { kind, length, skipped } = match open.last() {
+            Some(Enclosure::Heredoc { marker })
                 if text[..at].ends_with('\n') && first_line(rest).trim() == *marker =>
             {
                 open.pop();
-                (None, 0, first_line(rest).len())
+                Scanned::skip(first_line(rest).len())
             }
-            Some(Context::Heredoc { .. }) => literal(rest, RegionKind::Heredoc, &mut open),
-            Some(Context::Quotes) => literal(rest, RegionKind::Quoted, &mut open),
-            Some(Context::Braces) | None => code(rest, &mut open),
+            Some(Enclosure::Heredoc { .. }) => literal(rest, RegionKind::Heredoc, &mut open),
+            Some(Enclosure::Quotes) => literal(rest, RegionKind::Quoted, &mut open),
+            Some(Enclosure::Braces) | None => code(rest, &mut open),
         };
         found.extend(
             kind.filter(|_| length > 0).map(|kind| Region { kind, range: at..at + length }),
@@ -51,50 +57,64 @@ pub fn regions(text: &str) -> Vec<Region> {
     found
 }
 
-/// A region and its length, and how many bytes after it belong to none.
-type Piece = (Option<RegionKind>, usize, usize);
+/// What one step of the scan consumed.
+struct Scanned {
+    /// The kind of region found, if any.
+    kind: Option<RegionKind>,
+    /// The length of the region.
+    length: usize,
+    /// How many bytes after the region belong to no region.
+    skipped: usize,
+}
+
+impl Scanned {
+    fn skip(skipped: usize) -> Scanned {
+        Scanned { kind: None, length: 0, skipped }
+    }
+}
 
 fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
-fn code<'a>(rest: &'a str, open: &mut Vec<Context<'a>>) -> Piece {
-    let comment = |length| (Some(RegionKind::Comment), length, 0);
+fn code<'a>(rest: &'a str, open: &mut Vec<Enclosure<'a>>) -> Scanned {
+    let comment = |length| Scanned { kind: Some(RegionKind::Comment), length, skipped: 0 };
     match rest.as_bytes() {
         [b'#', ..] | [b'/', b'/', ..] => return comment(first_line(rest).len()),
         [b'/', b'*', ..] => return comment(rest[2..].find("*/").map_or(rest.len(), |at| at + 4)),
         [b'<', b'<', ..] => {
             let line = rest.split_inclusive('\n').next().unwrap_or(rest);
-            open.push(Context::Heredoc { marker: line[2..].trim_start_matches('-').trim() });
-            return (None, 0, line.len());
+            open.push(Enclosure::Heredoc { marker: line[2..].trim_start_matches('-').trim() });
+            return Scanned::skip(line.len());
         }
-        [b'"', ..] => open.push(Context::Quotes),
-        [b'{', ..] if !open.is_empty() => open.push(Context::Braces),
+        [b'"', ..] => open.push(Enclosure::Quotes),
+        [b'{', ..] if !open.is_empty() => open.push(Enclosure::Braces),
         [b'}', ..] => _ = open.pop(),
         _ => {}
     }
-    (None, 0, rest.ceil_char_boundary(1))
+    Scanned::skip(rest.ceil_char_boundary(1))
 }
 
-fn literal(rest: &str, kind: RegionKind, open: &mut Vec<Context>) -> Piece {
+fn literal(rest: &str, kind: RegionKind, open: &mut Vec<Enclosure>) -> Scanned {
+    let region = |length, skipped| Scanned { kind: Some(kind), length, skipped };
     let (bytes, is_quoted, mut at) = (rest.as_bytes(), kind == RegionKind::Quoted, 0);
     while at < bytes.len() {
         match bytes[at..] {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => at += 3,
             [b'$' | b'%', b'{', ..] => {
-                open.push(Context::Braces);
-                return (Some(kind), at, 2);
+                open.push(Enclosure::Braces);
+                return region(at, 2);
             }
             [b'\\', b'"' | b'\\', ..] if is_quoted => at += 2,
             [b'"' | b'\r' | b'\n', ..] if is_quoted => {
                 open.pop();
-                return (Some(kind), at, 1);
+                return region(at, 1);
             }
-            [b'\r' | b'\n', ..] => return (Some(kind), at, 1),
+            [b'\r' | b'\n', ..] => return region(at, 1),
             _ => at += 1,
         }
     }
-    (Some(kind), at, 0)
+    region(at, 0)
 }
 
 #[cfg(test)]

@@ -6,7 +6,8 @@ use crate::value::Text;
 type Replace<'a> = dyn FnMut(&str) -> Text + 'a;
 
 impl Expr {
-    /// Gives `replace` each string, each number and each literal part of a template.
+    /// Replaces each string, number and literal part of a template with what `replace` returns for
+    /// its text. A number whose replacement is not a number becomes 0.
     pub fn replace_literals(&mut self, replace: &mut Replace) {
         let inner: Vec<&mut Expr> = match &mut self.kind {
             ExprKind::String(text) => return *text = replace(text),

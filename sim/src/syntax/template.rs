@@ -1,27 +1,38 @@
-//! Reads quoted strings, heredocs and bare templates into [`Pieces`].
+//! Parses quoted strings, heredocs and bare templates into [`Pieces`].
+//!
+//! As in HCL's specification, a *sequence* is an interpolation `${ … }` or a directive `%{ … }`.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::faults::shown;
-use super::parser::{Lines, Parsed, Parser, leading_name, normalized};
+use super::faults::backticked;
+use super::parser::{Lines, ParseResult, Parser, leading_name, normalized};
 use super::pieces::{Piece, Pieces};
 use super::{Expr, ExprKind};
 use crate::diagnostic::Fault;
 
 /// A template being read.
 #[derive(Default)]
-struct Template<'a> {
+struct PartialTemplate<'a> {
     pieces: Pieces<'a>,
-    /// The latest keyword of each directive that has not ended, and where the directive opened.
-    directives: Vec<(&'static str, Range<usize>)>,
+    /// The `if` and `for` directives that have not ended yet, outermost first.
+    directives: Vec<OpenDirective>,
+}
+
+/// An `if` or `for` directive whose end has not been read yet.
+struct OpenDirective {
+    /// The latest keyword: `if`, `else` or `for`.
+    keyword: &'static str,
+    /// Where the directive was opened.
+    opener: Range<usize>,
 }
 
 impl<'a> Parser<'a> {
-    pub fn whole_template(&mut self) -> Parsed<Expr> {
+    /// Parses the whole text as a template without quotes.
+    pub fn whole_template(&mut self) -> ParseResult<Expr> {
         self.nested(|parser| {
             let start = parser.at;
-            let mut template = Template::default();
+            let mut template = PartialTemplate::default();
             while parser.byte(0).is_some() {
                 parser.line(&mut template, false)?;
             }
@@ -29,11 +40,12 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// A string between two of `quote`, which is `\"` in an interpolation of the oldest style.
-    pub fn quoted(&mut self, quote: &str) -> Parsed<Expr> {
+    /// Parses a string delimited by `quote`, which is `"`, or `\"` inside an interpolation of the
+    /// oldest style.
+    pub fn quoted(&mut self, quote: &str) -> ParseResult<Expr> {
         let start = self.at;
         self.at += quote.len();
-        let mut template = Template::default();
+        let mut template = PartialTemplate::default();
         loop {
             let literal = self.quoted_literal(quote)?;
             let has_ended = self.take(quote);
@@ -67,7 +79,7 @@ impl<'a> Parser<'a> {
     }
 
     /// Reads up to the closing quote, a sequence or the end of the line.
-    fn quoted_literal(&mut self, quote: &str) -> Parsed<Cow<'a, str>> {
+    fn quoted_literal(&mut self, quote: &str) -> ParseResult<Cow<'a, str>> {
         let mut literal = Cow::Borrowed("");
         loop {
             let start = self.at;
@@ -81,7 +93,7 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn escape(&mut self) -> Parsed<char> {
+    fn escape(&mut self) -> ParseResult<char> {
         let start = self.at;
         let code = if self.take("\\u") {
             self.hex_digits(start, 4)?
@@ -93,8 +105,8 @@ impl<'a> Parser<'a> {
         char::from_u32(code).ok_or_else(|| self.bad_escape(start, "is not a character"))
     }
 
-    /// An escape of one letter that HCL and JSON share.
-    pub fn simple_escape(&mut self) -> Parsed<char> {
+    /// Parses one of the single-letter escapes that HCL and JSON share.
+    pub fn simple_escape(&mut self) -> ParseResult<char> {
         let start = self.at;
         self.at += 1;
         let letter = self.rest().chars().next().filter(|c| !c.is_control());
@@ -108,8 +120,8 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The digits of the escape that began at `start`.
-    pub fn hex_digits(&mut self, start: usize, count: usize) -> Parsed<u32> {
+    /// Parses the `count` hexadecimal digits of the escape that began at `start`.
+    pub fn hex_digits(&mut self, start: usize, count: usize) -> ParseResult<u32> {
         let mut code = 0;
         for _ in 0..count {
             let Some(digit) = self.byte(0).and_then(|byte| char::from(byte).to_digit(16)) else {
@@ -122,10 +134,13 @@ impl<'a> Parser<'a> {
     }
 
     fn bad_escape(&self, start: usize, complaint: &str) -> Fault {
-        self.fault(start..self.at, format!("{} {complaint}", shown(&self.text[start..self.at])))
+        self.fault(
+            start..self.at,
+            format!("{} {complaint}", backticked(&self.text[start..self.at])),
+        )
     }
 
-    pub fn heredoc(&mut self) -> Parsed<Expr> {
+    pub fn heredoc(&mut self) -> ParseResult<Expr> {
         let start = self.at;
         self.at += "<<".len();
         let is_indented = self.take("-");
@@ -138,10 +153,10 @@ impl<'a> Parser<'a> {
         if !self.take("\n") && !self.take("\r\n") {
             return Err(self.mismatch("the end of the line after the heredoc's marker"));
         }
-        let mut template = Template::default();
+        let mut template = PartialTemplate::default();
         while !self.take_end_marker(marker) {
             if self.byte(0).is_none() {
-                let message = format!("unclosed heredoc; no line has only {}", shown(marker));
+                let message = format!("unclosed heredoc; no line has only {}", backticked(marker));
                 return Err(self.fault(opener, message));
             }
             self.line(&mut template, true)?;
@@ -152,7 +167,8 @@ impl<'a> Parser<'a> {
         self.finish(start, template)
     }
 
-    /// Leaves the line break, which also ends the attribute.
+    /// Moves past `marker` if it is alone on this line. The line break is left, because it also ends
+    /// the attribute.
     fn take_end_marker(&mut self, marker: &str) -> bool {
         let is_blank = |c: char| c != '\n' && c.is_whitespace();
         let Some(after) = self.rest().trim_start_matches(is_blank).strip_prefix(marker) else {
@@ -166,8 +182,8 @@ impl<'a> Parser<'a> {
         is_alone
     }
 
-    /// One line of a template in which backslashes are plain text.
-    fn line(&mut self, template: &mut Template<'a>, folds_crlf: bool) -> Parsed<()> {
+    /// Parses one line of a template in which backslashes are plain text.
+    fn line(&mut self, template: &mut PartialTemplate<'a>, folds_crlf: bool) -> ParseResult<()> {
         let mut literal = Cow::Borrowed("");
         loop {
             let start = self.at;
@@ -195,7 +211,7 @@ impl<'a> Parser<'a> {
         self.sees("${") || self.sees("%{")
     }
 
-    /// The text for a `$` or `%` that opens no sequence.
+    /// Consumes a `$` or `%` that opens no sequence, and returns the literal text that it means.
     fn sigil(&mut self) -> &'a str {
         let start = self.at;
         if self.take("$${") || self.take("%%{") {
@@ -205,8 +221,8 @@ impl<'a> Parser<'a> {
         &self.text[start..self.at]
     }
 
-    /// `${ … }` or `%{ … }`.
-    fn sequence(&mut self, template: &mut Template<'a>) -> Parsed<()> {
+    /// Parses `${ … }` or `%{ … }`.
+    fn sequence(&mut self, template: &mut PartialTemplate<'a>) -> ParseResult<()> {
         let is_directive = self.sees("%");
         let outer = self.open(if is_directive { "%{" } else { "${" }, Lines::Ignored);
         let was_in_template = std::mem::replace(&mut self.in_template, true);
@@ -225,32 +241,33 @@ impl<'a> Parser<'a> {
         self.close(outer, "`}`")
     }
 
-    /// An open directive counts as a level, so reading its expression also checks the depth.
-    fn directive(&mut self, open: &mut Vec<(&'static str, Range<usize>)>) -> Parsed<Piece<'a>> {
+    /// Parses the inside of `%{ … }`. An open directive counts as a level of nesting, so parsing its
+    /// expression also checks the depth.
+    fn directive(&mut self, open: &mut Vec<OpenDirective>) -> ParseResult<Piece<'a>> {
         let keywords = ["if", "for", "else", "endif", "endfor"];
         let Some(keyword) = keywords.into_iter().find(|keyword| self.eat_keyword(keyword)) else {
             return Err(self.unexpected("`if`, `else`, `endif`, `for` or `endfor`"));
         };
         let written = self.bracket.start..self.at;
-        match (keyword, open.last_mut()) {
+        match (keyword, open.last_mut().map(|directive| &mut directive.keyword)) {
             ("if" | "for", _) => {
-                open.push((keyword, written));
+                open.push(OpenDirective { keyword, opener: written });
                 self.depth += 1;
                 Ok(match keyword {
                     "if" => Piece::If(self.expression()?),
                     _ => Piece::For(Box::new(self.for_header()?)),
                 })
             }
-            ("else", Some((latest @ "if", _))) => {
+            ("else", Some(latest @ &mut "if")) => {
                 *latest = "else";
                 Ok(Piece::Else)
             }
-            ("endif", Some(("if" | "else", _))) | ("endfor", Some(("for", _))) => {
+            ("endif", Some(&mut ("if" | "else"))) | ("endfor", Some(&mut "for")) => {
                 open.pop();
                 self.depth -= 1;
                 Ok(Piece::End)
             }
-            (_, Some((latest, _))) => {
+            (_, Some(latest)) => {
                 let message = format!("expected `{}`, found `{keyword}`", end_of(latest));
                 Err(self.fault(written, message))
             }
@@ -259,12 +276,12 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn finish(&self, start: usize, mut template: Template<'a>) -> Parsed<Expr> {
+    fn finish(&self, start: usize, mut template: PartialTemplate<'a>) -> ParseResult<Expr> {
         match template.directives.pop() {
             None => Ok(self.node(start, template.pieces.assemble())),
-            Some((latest, written)) => {
-                Err(self
-                    .fault(written, format!("unclosed directive; add `%{{ {} }}`", end_of(latest))))
+            Some(OpenDirective { keyword, opener }) => {
+                let message = format!("unclosed directive; add `%{{ {} }}`", end_of(keyword));
+                Err(self.fault(opener, message))
             }
         }
     }

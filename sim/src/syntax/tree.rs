@@ -3,13 +3,17 @@
 use crate::source::Span;
 use crate::value::{Number, Text};
 
+/// The contents of a file or of a block.
 #[derive(Clone, Debug, Default)]
 pub struct Body {
+    /// The attributes, in the order in which they are written. Their names are distinct.
     pub attributes: Vec<Attribute>,
+    /// The nested blocks, in the order in which they are written.
     pub blocks: Vec<Block>,
 }
 
 impl Body {
+    /// The attribute called `name`.
     pub fn attribute(&self, name: &str) -> Option<&Attribute> {
         self.attributes.iter().find(|attribute| attribute.name.text == name)
     }
@@ -19,48 +23,62 @@ impl Body {
         self.attribute(name).map(|attribute| &attribute.value)
     }
 
-    /// Every expression in it and in its blocks, at any depth.
+    /// Every expression in the body and in its blocks, at any depth.
     pub fn expressions(&self) -> Vec<&Expr> {
-        let own = self.attributes.iter().flat_map(|it| it.value.descendants());
-        own.chain(self.blocks.iter().flat_map(|it| it.body.expressions())).collect()
+        let direct = self.attributes.iter().flat_map(|it| it.value.descendants());
+        direct.chain(self.blocks.iter().flat_map(|it| it.body.expressions())).collect()
     }
 
+    /// The blocks of one kind, such as `lifecycle`, directly in this body.
     pub fn blocks_of<'a>(&'a self, kind: &'a str) -> impl Iterator<Item = &'a Block> {
         self.blocks.iter().filter(move |block| block.kind.text == kind)
     }
 }
 
+/// An identifier or a block label.
 #[derive(Clone, Debug)]
 pub struct Name {
+    /// The name without quotes, in Unicode normal form C.
     pub text: Text,
+    /// Where the name is written, with its quotes if it has any.
     pub span: Span,
 }
 
+/// `name = value`.
 #[derive(Clone, Debug)]
 pub struct Attribute {
+    /// The name before the `=`.
     pub name: Name,
+    /// The expression after the `=`.
     pub value: Expr,
 }
 
+/// `kind "label" ... { body }`.
 #[derive(Clone, Debug)]
 pub struct Block {
+    /// The first word, such as `resource`.
     pub kind: Name,
+    /// The names between the kind and the opening brace.
     pub labels: Vec<Name>,
+    /// What is between the braces.
     pub body: Body,
     /// From the kind to the closing brace.
     pub span: Span,
 }
 
 impl Block {
-    /// The kind and the labels.
+    /// The span of the kind and the labels.
     pub fn header(&self) -> Span {
         self.kind.span.to(self.labels.last().unwrap_or(&self.kind).span)
     }
 }
 
+/// An expression and its place in the source.
 #[derive(Clone, Debug)]
 pub struct Expr {
+    /// What the expression is.
     pub kind: ExprKind,
+    /// Where the expression is written.
     pub span: Span,
 }
 
@@ -70,7 +88,7 @@ impl Expr {
         if let ExprKind::String(text) = &self.kind { Some(text) } else { None }
     }
 
-    /// Itself, and every expression inside it at any depth.
+    /// This expression and every expression inside it, at any depth.
     pub fn descendants(&self) -> Vec<&Expr> {
         let (mut all, mut pending) = (Vec::new(), vec![self]);
         while let Some(expr) = pending.pop() {
@@ -80,7 +98,7 @@ impl Expr {
         all
     }
 
-    /// The expressions directly inside it, in the order in which they are written.
+    /// The expressions directly inside this one, in the order in which they are written.
     pub fn children(&self) -> Vec<&Expr> {
         match &self.kind {
             ExprKind::Template(parts) => parts.iter().flat_map(TemplatePart::expressions).collect(),
@@ -106,10 +124,14 @@ impl Expr {
     }
 }
 
+/// The forms of expression.
 #[derive(Clone, Debug)]
 pub enum ExprKind {
+    /// `null`.
     Null,
+    /// `true` or `false`.
     Bool(bool),
+    /// A number. The parser reads a minus sign as [`UnaryOperator::Negate`].
     Number(Number),
     /// A quoted string or heredoc with nothing to interpolate, unescaped and in NFC.
     String(Text),
@@ -117,65 +139,106 @@ pub enum ExprKind {
     Template(Vec<TemplatePart>),
     /// `"${x}"`, which yields `x` itself and not a string.
     Interpolation(Box<Expr>),
+    /// `[a, b]`.
     Tuple(Vec<Expr>),
-    /// A bare name as a key is already a [`ExprKind::String`].
+    /// `{ key = value }`. A bare name as a key is already an [`ExprKind::String`].
     Object(Vec<(Expr, Expr)>),
+    /// A bare name, such as the `var` of `var.x`.
     Variable(Text),
+    /// `(a)`.
     Parentheses(Box<Expr>),
+    /// `a.name`.
     Attribute(Box<Expr>, Name),
     /// `a[k]`, and the older `a.0`.
     Index(Box<Expr>, Box<Expr>),
-    /// `source[*].rest` or `source.*.rest`. `each` is the rest, applied to [`ExprKind::SplatItem`].
+    /// `source[*].rest` or `source.*.rest`.
     Splat {
+        /// The collection.
         source: Box<Expr>,
+        /// The rest, as an expression applied to [`ExprKind::SplatItem`].
         each: Box<Expr>,
     },
+    /// The current element, within the `each` of an [`ExprKind::Splat`].
     SplatItem,
+    /// `f(a, b)`.
     Call(Box<Call>),
+    /// `!a` or `-a`.
     Unary(UnaryOperator, Box<Expr>),
+    /// `a + b`, or another binary operator.
     Binary(BinaryOperator, Box<Expr>, Box<Expr>),
+    /// `condition ? then : otherwise`.
     Conditional {
+        /// The expression before the `?`.
         condition: Box<Expr>,
+        /// The result if the condition is true.
         then: Box<Expr>,
+        /// The result if the condition is false.
         otherwise: Box<Expr>,
     },
+    /// `[for ...]` or `{ for ... }`.
     For(Box<For>),
 }
 
+/// A function call.
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// With its namespace, as in `provider::aws::arn_parse`.
+    /// The function's name with its namespace, as in `provider::aws::arn_parse`.
     pub name: Name,
+    /// The arguments, in order.
     pub arguments: Vec<Expr>,
-    /// The last argument is followed by `...`.
+    /// Whether the last argument is followed by `...`.
     pub spreads: bool,
 }
 
+/// A `for` expression: `[for x in xs : value if filter]` or `{ for x in xs : key => value }`.
 #[derive(Clone, Debug)]
 pub struct For {
+    /// The loop variables and the collection.
     pub header: ForHeader,
-    /// Present when the result is an object.
+    /// The expression before `=>`, present when the result is an object.
     pub key: Option<Expr>,
+    /// The expression for each element of the result.
     pub value: Expr,
-    /// The value is followed by `...`.
+    /// Whether the value is followed by `...`, which groups the values by key.
     pub groups: bool,
+    /// The condition after `if`.
     pub filter: Option<Expr>,
 }
 
 /// `for key, value in collection`.
 #[derive(Clone, Debug)]
 pub struct ForHeader {
+    /// The variable for the key or index, if there is one.
     pub key_name: Option<Text>,
+    /// The variable for the element.
     pub value_name: Text,
+    /// The expression after `in`.
     pub collection: Expr,
 }
 
+/// One part of a template.
 #[derive(Clone, Debug)]
 pub enum TemplatePart {
+    /// Literal text, unescaped.
     Literal(Text),
+    /// `${ … }`.
     Interpolation(Expr),
-    If { condition: Expr, then: Vec<TemplatePart>, otherwise: Vec<TemplatePart> },
-    For { header: ForHeader, body: Vec<TemplatePart> },
+    /// `%{ if condition } then %{ else } otherwise %{ endif }`.
+    If {
+        /// The expression after `if`.
+        condition: Expr,
+        /// The parts to use if the condition is true.
+        then: Vec<TemplatePart>,
+        /// The parts after `else`, if any.
+        otherwise: Vec<TemplatePart>,
+    },
+    /// `%{ for x in xs } body %{ endfor }`.
+    For {
+        /// The loop variables and the collection.
+        header: ForHeader,
+        /// The parts to repeat for each element.
+        body: Vec<TemplatePart>,
+    },
 }
 
 impl TemplatePart {
@@ -190,25 +253,42 @@ impl TemplatePart {
     }
 }
 
+/// An operator with one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum UnaryOperator {
+    /// `!`.
     Not,
+    /// `-`.
     Negate,
 }
 
+/// An operator with two operands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum BinaryOperator {
+    /// `||`.
     Or,
+    /// `&&`.
     And,
+    /// `==`.
     Equal,
+    /// `!=`.
     NotEqual,
+    /// `<`.
     Less,
+    /// `<=`.
     LessOrEqual,
+    /// `>`.
     Greater,
+    /// `>=`.
     GreaterOrEqual,
+    /// `+`.
     Add,
+    /// `-`.
     Subtract,
+    /// `*`.
     Multiply,
+    /// `/`.
     Divide,
+    /// `%`.
     Modulo,
 }

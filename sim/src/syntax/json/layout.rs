@@ -1,8 +1,9 @@
-//! Which keys are blocks and how each attribute reads its strings. JSON itself does not say.
+//! The layout of a `.tf.json` file: which keys are blocks, and how each attribute's strings are
+//! parsed. JSON itself does not say, so this table follows Terraform's own block structure.
 
-/// A kind of body.
+/// The kind of body in which a key appears.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Scope {
+pub(super) enum BodyKind {
     File,
     Terraform,
     Cloud,
@@ -20,35 +21,36 @@ pub(super) enum Scope {
     /// `moved`, `removed` or `import`.
     Refactoring,
     Check,
-    /// Only attributes, all read in one way.
-    Attributes(Reading),
+    /// A body of attributes alone, whose strings are all parsed in the same way.
+    Attributes(StringSyntax),
 }
 
-/// What a string stands for.
+/// How a JSON string is parsed: as plain text, as a template, or as an expression.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reading {
+pub(super) enum StringSyntax {
     Literal,
     Template,
     Expression,
 }
 
+/// What a key in a body declares.
 #[derive(Clone, Copy)]
-pub(super) enum Role {
-    Attribute(Reading),
+pub(super) enum KeyRole {
+    Attribute(StringSyntax),
     Block {
         labels: usize,
-        scope: Scope,
+        body_kind: BodyKind,
     },
     /// An attribute or a nested block: only the provider's schema can tell.
     Either,
 }
 
-impl Scope {
-    pub fn role(self, key: &str) -> Role {
-        use Scope::*;
-        const TEMPLATES: Scope = Attributes(Reading::Template);
-        const LITERALS: Scope = Attributes(Reading::Literal);
-        let block = |labels, scope| Role::Block { labels, scope };
+impl BodyKind {
+    pub fn role(self, key: &str) -> KeyRole {
+        use BodyKind::*;
+        const TEMPLATES: BodyKind = Attributes(StringSyntax::Template);
+        const LITERALS: BodyKind = Attributes(StringSyntax::Literal);
+        let block = |labels, body_kind| KeyRole::Block { labels, body_kind };
         match (self, key) {
             (File, "terraform") => block(0, Terraform),
             (File, "variable") => block(1, Variable),
@@ -83,18 +85,18 @@ impl Scope {
             | (ActionTrigger, "events" | "actions")
             | (Provisioner, "when" | "on_failure")
             | (Dynamic, "iterator")
-            | (Refactoring, "from" | "to") => Role::Attribute(Reading::Expression),
+            | (Refactoring, "from" | "to") => KeyRole::Attribute(StringSyntax::Expression),
 
             (Terraform | Cloud, _)
             | (Variable, "default")
             | (Variable | Output, "description")
             | (Module, "source" | "version")
-            | (Provider, "alias" | "version") => Role::Attribute(Reading::Literal),
+            | (Provider, "alias" | "version") => KeyRole::Attribute(StringSyntax::Literal),
 
-            (Attributes(reading), _) => Role::Attribute(reading),
-            (Resource, "count" | "for_each") => Role::Attribute(Reading::Template),
-            (Resource | Provider | Provisioner | Nested, _) => Role::Either,
-            _ => Role::Attribute(Reading::Template),
+            (Attributes(syntax), _) => KeyRole::Attribute(syntax),
+            (Resource, "count" | "for_each") => KeyRole::Attribute(StringSyntax::Template),
+            (Resource | Provider | Provisioner | Nested, _) => KeyRole::Either,
+            _ => KeyRole::Attribute(StringSyntax::Template),
         }
     }
 }

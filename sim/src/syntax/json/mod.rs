@@ -4,13 +4,13 @@ mod layout;
 mod nested;
 mod reader;
 
-use layout::{Reading, Role, Scope};
+use layout::{BodyKind, KeyRole, StringSyntax};
 use nested::{NestedBlocks, could_be_blocks};
-use reader::{Json, JsonString, Member};
+use reader::{Json, JsonMember, JsonString};
 
-use super::body::refuse_repeats;
+use super::body::reject_duplicates;
 use super::collection::as_key;
-use super::parser::{Parsed, Parser, normalized};
+use super::parser::{ParseResult, Parser, normalized};
 use super::{Attribute, Block, Body, Expr, ExprKind, Name};
 use crate::diagnostic::Fault;
 use crate::source::FileId;
@@ -18,74 +18,81 @@ use crate::source::FileId;
 /// The key of a comment in a body. In a value it is an ordinary key.
 const COMMENT: &str = "//";
 
-/// A `.tf.json` file.
+/// Parses a `.tf.json` file.
 ///
-/// Without a schema, a provider's nested block looks like an attribute. It is given as one, with an
-/// object or a tuple of objects, unless it is repeated, is also `dynamic` or holds a block that is.
+/// Without a schema, a provider's nested block looks like an attribute. It is returned as an
+/// attribute whose value is an object or a tuple of objects, unless its key is repeated, it also
+/// appears under `dynamic`, or it contains such a block.
 pub fn parse_json_body(text: &str, file: FileId) -> Result<Body, Fault> {
     let root = reader::read(Parser::of_file(text, file)?)?;
-    body(&root, Scope::File, &NestedBlocks::of(&root))
+    body(&root, BodyKind::File, &NestedBlocks::of(&root))
 }
 
-/// A `.tfvars.json` file, whose strings are not templates.
+/// Parses a `.tfvars.json` file, whose strings are not templates.
 pub fn parse_json_values(text: &str, file: FileId) -> Result<Body, Fault> {
     let root = reader::read(Parser::of_file(text, file)?)?;
     if !matches!(root, Json::Object(..)) {
         return Err(not_an_object(&root));
     }
-    body(&root, Scope::Attributes(Reading::Literal), &NestedBlocks::of(&root))
+    body(&root, BodyKind::Attributes(StringSyntax::Literal), &NestedBlocks::of(&root))
 }
 
-/// A file of Terragrunt's, whose strings are templates. Its blocks come as attributes.
+/// Parses a Terragrunt JSON file, whose strings are templates. Its blocks are returned as attributes.
 pub fn parse_json_templates(text: &str, file: FileId) -> Result<Body, Fault> {
     let root = reader::read(Parser::of_file(text, file)?)?;
-    body(&root, Scope::Attributes(Reading::Template), &NestedBlocks::of(&root))
+    body(&root, BodyKind::Attributes(StringSyntax::Template), &NestedBlocks::of(&root))
 }
 
-fn body(json: &Json<'_>, scope: Scope, nested: &NestedBlocks) -> Parsed<Body> {
+fn body(json: &Json<'_>, body_kind: BodyKind, nested: &NestedBlocks) -> ParseResult<Body> {
     let members = members(json)?;
     let nested_kinds = nested.among(&members);
     let mut body = Body::default();
     for (key, value) in members {
         let name = key.to_name();
-        match scope.role(&key.text) {
-            Role::Block { labels, scope } => {
-                Blocks { kind: name, scope, nested, found: &mut body.blocks }.add(
+        match body_kind.role(&key.text) {
+            KeyRole::Block { labels, body_kind } => {
+                Blocks { kind: name, body_kind, nested, found: &mut body.blocks }.add(
                     value,
                     &[],
                     labels,
                 )?;
             }
-            Role::Either if nested_kinds.contains(&*key.text) && could_be_blocks(value) => {
-                let scope = Scope::Nested;
-                Blocks { kind: name, scope, nested, found: &mut body.blocks }.add(value, &[], 0)?;
+            KeyRole::Either if nested_kinds.contains(&*key.text) && could_be_blocks(value) => {
+                let body_kind = BodyKind::Nested;
+                Blocks { kind: name, body_kind, nested, found: &mut body.blocks }.add(
+                    value,
+                    &[],
+                    0,
+                )?;
             }
-            Role::Either => body.attributes.push(attribute(name, value, Reading::Template)?),
-            Role::Attribute(reading) => body.attributes.push(attribute(name, value, reading)?),
+            KeyRole::Either => {
+                body.attributes.push(attribute(name, value, StringSyntax::Template)?)
+            }
+            KeyRole::Attribute(syntax) => body.attributes.push(attribute(name, value, syntax)?),
         }
     }
-    refuse_repeats(body.attributes.iter().map(|attribute| &attribute.name))?;
+    reject_duplicates(body.attributes.iter().map(|attribute| &attribute.name))?;
     Ok(body)
 }
 
 /// Collects the blocks under one key.
 struct Blocks<'a> {
     kind: Name,
-    scope: Scope,
+    body_kind: BodyKind,
     nested: &'a NestedBlocks,
     found: &'a mut Vec<Block>,
 }
 
 impl Blocks<'_> {
-    /// Each label is one more level of objects around the bodies.
-    fn add(&mut self, json: &Json<'_>, labels: &[Name], labels_missing: usize) -> Parsed<()> {
+    /// Adds the blocks in `json`. Each missing label is one more level of objects around the bodies.
+    fn add(&mut self, json: &Json<'_>, labels: &[Name], labels_missing: usize) -> ParseResult<()> {
         if labels_missing > 0 {
             for (label, inner) in members(json)? {
                 self.add(inner, &[labels, &[label.to_name()]].concat(), labels_missing - 1)?;
             }
         } else if !json.is_null() {
             for item in json.items() {
-                let body = body(item, self.scope, self.nested)?;
+                let body = body(item, self.body_kind, self.nested)?;
                 let span = self.kind.span.to(item.span());
                 self.found.push(Block {
                     kind: self.kind.clone(),
@@ -100,7 +107,7 @@ impl Blocks<'_> {
 }
 
 /// The members of an object or of an array of objects, without comments.
-fn members<'a>(json: &'a Json<'a>) -> Parsed<Vec<&'a Member<'a>>> {
+fn members<'a>(json: &'a Json<'a>) -> ParseResult<Vec<&'a JsonMember<'a>>> {
     let mut found = Vec::new();
     for item in json.items() {
         match item {
@@ -118,39 +125,41 @@ fn not_an_object(json: &Json<'_>) -> Fault {
     Fault::new(json.span(), "expected a JSON object")
 }
 
-fn attribute(name: Name, json: &Json<'_>, reading: Reading) -> Parsed<Attribute> {
-    Ok(Attribute { name, value: expression(json, reading)? })
+fn attribute(name: Name, json: &Json<'_>, syntax: StringSyntax) -> ParseResult<Attribute> {
+    Ok(Attribute { name, value: expression(json, syntax)? })
 }
 
-fn expression(json: &Json<'_>, reading: Reading) -> Parsed<Expr> {
+fn expression(json: &Json<'_>, syntax: StringSyntax) -> ParseResult<Expr> {
     let kind = match json {
         Json::Scalar(scalar) => return Ok(scalar.clone()),
-        Json::String(text) => return string(text, reading),
+        Json::String(text) => return string(text, syntax),
         Json::Array(items, _) => ExprKind::Tuple(
-            items.iter().map(|item| expression(item, reading)).collect::<Parsed<_>>()?,
+            items.iter().map(|item| expression(item, syntax)).collect::<ParseResult<_>>()?,
         ),
-        Json::Object(members, _) => object(members, reading)?,
+        Json::Object(members, _) => object(members, syntax)?,
     };
     Ok(Expr { kind, span: json.span() })
 }
 
-fn object(members: &[Member<'_>], reading: Reading) -> Parsed<ExprKind> {
-    if reading == Reading::Literal {
+fn object(members: &[JsonMember<'_>], syntax: StringSyntax) -> ParseResult<ExprKind> {
+    if syntax == StringSyntax::Literal {
         let keys: Vec<Name> = members.iter().map(|(key, _)| key.to_name()).collect();
-        refuse_repeats(keys.iter())?;
+        reject_duplicates(keys.iter())?;
     }
     let mut entries = Vec::with_capacity(members.len());
     for (key, value) in members {
-        entries.push((as_key(string(key, reading)?), expression(value, reading)?));
+        entries.push((as_key(string(key, syntax)?), expression(value, syntax)?));
     }
     Ok(ExprKind::Object(entries))
 }
 
-fn string(string: &JsonString<'_>, reading: Reading) -> Parsed<Expr> {
-    let kind = match reading {
+fn string(string: &JsonString<'_>, syntax: StringSyntax) -> ParseResult<Expr> {
+    let kind = match syntax {
         // `"*"` is how Terraform 0.11 ignores all changes.
-        Reading::Expression if string.text != "*" => return string.parser().whole_expression(),
-        Reading::Template => string.parser().whole_template()?.kind,
+        StringSyntax::Expression if string.text != "*" => {
+            return string.parser().whole_expression();
+        }
+        StringSyntax::Template => string.parser().whole_template()?.kind,
         _ => ExprKind::String(normalized(&string.text)),
     };
     Ok(Expr { kind, span: string.span })

@@ -1,30 +1,31 @@
-//! Finds the nested blocks of providers that an attribute cannot stand in for.
+//! Finds the nested provider blocks in a JSON file that cannot be represented as attributes.
 //!
-//! An object can neither expand `dynamic` nor keep both values of a repeated key, so whatever
-//! surrounds either of those has to become blocks.
+//! An object value can neither expand `dynamic` nor keep both values of a repeated key. So every
+//! object that contains either, at any depth, has to become a block.
 
 use rustc_hash::FxHashSet;
 
-use super::reader::{Json, Member};
+use super::reader::{Json, JsonMember};
 
 pub(super) struct NestedBlocks {
-    /// Where each `dynamic` or repeated key starts, in order.
-    signs: Vec<u32>,
+    /// The offset of each `dynamic` key and each repeated key, in ascending order.
+    block_keys: Vec<u32>,
 }
 
 impl NestedBlocks {
     pub fn of(root: &Json<'_>) -> NestedBlocks {
-        let mut signs = Vec::new();
-        find_signs(root, &mut signs);
-        NestedBlocks { signs }
+        let mut block_keys = Vec::new();
+        find_block_keys(root, &mut block_keys);
+        NestedBlocks { block_keys }
     }
 
-    /// The keys of one body that are blocks. All the values of such a key are, to keep their order.
-    pub fn among<'a>(&self, members: &[&'a Member<'a>]) -> FxHashSet<&'a str> {
+    /// The keys of one body that must be blocks. If one value of a key must be a block, all its values
+    /// become blocks, which keeps their order.
+    pub fn among<'a>(&self, members: &[&'a JsonMember<'a>]) -> FxHashSet<&'a str> {
         let mut kinds = FxHashSet::default();
         for (key, value) in members {
-            let next = self.signs.partition_point(|&sign| sign < key.span.start);
-            if self.signs.get(next).is_some_and(|&sign| sign < value.span().end) {
+            let next = self.block_keys.partition_point(|&offset| offset < key.span.start);
+            if self.block_keys.get(next).is_some_and(|&offset| offset < value.span().end) {
                 kinds.insert(&*key.text);
             }
             if key.text == "dynamic" {
@@ -39,32 +40,32 @@ pub(super) fn could_be_blocks(value: &Json<'_>) -> bool {
     value.items().iter().all(|item| matches!(item, Json::Object(..)))
 }
 
-fn find_signs(json: &Json<'_>, signs: &mut Vec<u32>) {
+fn find_block_keys(json: &Json<'_>, block_keys: &mut Vec<u32>) {
     match json {
-        Json::Array(items, _) => items.iter().for_each(|item| find_signs(item, signs)),
+        Json::Array(items, _) => items.iter().for_each(|item| find_block_keys(item, block_keys)),
         Json::Object(members, _) => {
             let mut seen = FxHashSet::default();
             for member @ (key, value) in members {
                 let could_repeat = key.text != super::COMMENT && could_be_blocks(value);
                 if could_repeat && (!seen.insert(&key.text) || is_dynamic(member)) {
-                    signs.push(key.span.start);
+                    block_keys.push(key.span.start);
                 }
-                find_signs(value, signs);
+                find_block_keys(value, block_keys);
             }
         }
         Json::Scalar(_) | Json::String(_) => {}
     }
 }
 
-/// The shape matters too, since `dynamic` is also a fair name for a tag.
-fn is_dynamic((key, value): &Member<'_>) -> bool {
+/// Whether the member is a `dynamic` block. The key is not enough, since a tag may be called `dynamic`.
+fn is_dynamic((key, value): &JsonMember<'_>) -> bool {
     key.text == "dynamic"
         && members_of(value)
             .flat_map(|(_, body)| members_of(body))
             .any(|(key, _)| key.text == "for_each")
 }
 
-fn members_of<'a>(value: &'a Json<'a>) -> impl Iterator<Item = &'a Member<'a>> {
+fn members_of<'a>(value: &'a Json<'a>) -> impl Iterator<Item = &'a JsonMember<'a>> {
     value.items().iter().flat_map(|item| match item {
         Json::Object(members, _) => members.as_slice(),
         _ => &[],

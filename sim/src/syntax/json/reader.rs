@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::source::Span;
-use crate::syntax::parser::{Lines, Parsed, Parser, Placement, leading_name, normalized};
+use crate::syntax::parser::{Lines, ParseResult, Parser, Placement, leading_name, normalized};
 use crate::syntax::{Expr, ExprKind, Name, UnaryOperator};
 
 pub(super) enum Json<'a> {
@@ -11,18 +11,19 @@ pub(super) enum Json<'a> {
     Scalar(Expr),
     String(JsonString<'a>),
     Array(Vec<Json<'a>>, Span),
-    Object(Vec<Member<'a>>, Span),
+    Object(Vec<JsonMember<'a>>, Span),
 }
 
-pub(super) type Member<'a> = (JsonString<'a>, Json<'a>);
+/// A key and its value in an object.
+pub(super) type JsonMember<'a> = (JsonString<'a>, Json<'a>);
 
 pub(super) struct JsonString<'a> {
     pub text: Cow<'a, str>,
-    /// With the quotes.
+    /// The span of the string, with its quotes.
     pub span: Span,
-    /// For [`Placement::Scattered`]. Empty when the string has no escapes.
+    /// The file offset of each byte, for [`Placement::Scattered`]. Empty when the string has no escapes.
     offsets: Vec<u32>,
-    /// The levels around the string, which count towards the depth of what is parsed from it.
+    /// How deeply the string is nested. This counts towards the depth of what is parsed from it.
     depth: usize,
 }
 
@@ -61,7 +62,7 @@ impl JsonString<'_> {
     }
 }
 
-pub(super) fn read(mut parser: Parser<'_>) -> Parsed<Json<'_>> {
+pub(super) fn read(mut parser: Parser<'_>) -> ParseResult<Json<'_>> {
     let root = value(&mut parser)?;
     match peek(&mut parser) {
         None => Ok(root),
@@ -74,7 +75,7 @@ fn peek(parser: &mut Parser<'_>) -> Option<u8> {
     parser.byte(0)
 }
 
-fn value<'a>(parser: &mut Parser<'a>) -> Parsed<Json<'a>> {
+fn value<'a>(parser: &mut Parser<'a>) -> ParseResult<Json<'a>> {
     match peek(parser) {
         Some(b'"') => string(parser, parser.depth.saturating_sub(1)).map(Json::String),
         Some(b'[') => list(parser, "[", item).map(|(items, span)| Json::Array(items, span)),
@@ -87,8 +88,8 @@ fn value<'a>(parser: &mut Parser<'a>) -> Parsed<Json<'a>> {
 fn list<'a, T>(
     parser: &mut Parser<'a>,
     opener: &'static str,
-    element: fn(&mut Parser<'a>) -> Parsed<T>,
-) -> Parsed<(Vec<T>, Span)> {
+    element: fn(&mut Parser<'a>) -> ParseResult<T>,
+) -> ParseResult<(Vec<T>, Span)> {
     let start = parser.at;
     let outer = parser.open(opener, Lines::Separate);
     let closer = Some(parser.bracket.closer());
@@ -108,11 +109,11 @@ fn list<'a, T>(
     Ok((elements, parser.span(start..parser.at)))
 }
 
-fn item<'a>(parser: &mut Parser<'a>) -> Parsed<Json<'a>> {
+fn item<'a>(parser: &mut Parser<'a>) -> ParseResult<Json<'a>> {
     parser.nested(value)
 }
 
-fn member<'a>(parser: &mut Parser<'a>) -> Parsed<Member<'a>> {
+fn member<'a>(parser: &mut Parser<'a>) -> ParseResult<JsonMember<'a>> {
     if !parser.sees("\"") {
         return Err(parser.unexpected("a key in double quotes"));
     }
@@ -124,7 +125,7 @@ fn member<'a>(parser: &mut Parser<'a>) -> Parsed<Member<'a>> {
     Ok((key, item(parser)?))
 }
 
-fn keyword(parser: &mut Parser<'_>) -> Parsed<Expr> {
+fn keyword(parser: &mut Parser<'_>) -> ParseResult<Expr> {
     let start = parser.at;
     let word = leading_name(parser.rest());
     let kind = match word {
@@ -137,7 +138,7 @@ fn keyword(parser: &mut Parser<'_>) -> Parsed<Expr> {
 }
 
 /// A negative number is a negation, as it is in the native syntax.
-fn number(parser: &mut Parser<'_>) -> Parsed<Expr> {
+fn number(parser: &mut Parser<'_>) -> ParseResult<Expr> {
     let start = parser.at;
     if !parser.take("-") {
         return magnitude(parser);
@@ -146,7 +147,7 @@ fn number(parser: &mut Parser<'_>) -> Parsed<Expr> {
     Ok(parser.node(start, ExprKind::Unary(UnaryOperator::Negate, magnitude)))
 }
 
-fn magnitude(parser: &mut Parser<'_>) -> Parsed<Expr> {
+fn magnitude(parser: &mut Parser<'_>) -> ParseResult<Expr> {
     let start = parser.at;
     if !parser.byte(0).is_some_and(|byte| byte.is_ascii_digit()) {
         return Err(parser.unexpected("a digit"));
@@ -155,7 +156,7 @@ fn magnitude(parser: &mut Parser<'_>) -> Parsed<Expr> {
     parser.decimal_since(start)
 }
 
-fn string<'a>(parser: &mut Parser<'a>, depth: usize) -> Parsed<JsonString<'a>> {
+fn string<'a>(parser: &mut Parser<'a>, depth: usize) -> ParseResult<JsonString<'a>> {
     let start = parser.at;
     parser.at += 1;
     let (mut text, mut offsets) = (Cow::Borrowed(""), Vec::new());
@@ -186,7 +187,7 @@ fn string<'a>(parser: &mut Parser<'a>, depth: usize) -> Parsed<JsonString<'a>> {
     Ok(JsonString { text, span: parser.span(start..parser.at), offsets, depth })
 }
 
-fn escape(parser: &mut Parser<'_>) -> Parsed<char> {
+fn escape(parser: &mut Parser<'_>) -> ParseResult<char> {
     for (written, meant) in [("\\/", '/'), ("\\b", '\u{8}'), ("\\f", '\u{c}')] {
         if parser.take(written) {
             return Ok(meant);
