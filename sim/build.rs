@@ -1,6 +1,8 @@
-//! Repacks the provider facts with each type compressed apart, so that a run inflates only the
-//! types that it uses. A type that is the same in several versions is packed once. The cloud's
-//! facts are split by type for the same reason.
+//! Embeds the provider schemas and cloud facts from `data/` in the crate.
+//!
+//! Each resource type's schema is compressed separately, so that a run decompresses only the types
+//! that it uses. A type that is the same in several provider versions is stored once. The cloud
+//! facts are split by type too, so that a run parses only those that it uses.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::error::Error;
@@ -28,6 +30,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     split_cloud(&out)
 }
 
+/// Writes `cloud.rs`, with the JSON of each resource type in `data/cloud.json` as a separate string.
 fn split_cloud(out: &Path) -> Result<(), Box<dyn Error>> {
     type Table = BTreeMap<String, Box<RawValue>>;
     let mut rest: Table = serde_json::from_str(&fs::read_to_string("data/cloud.json")?)?;
@@ -41,6 +44,7 @@ fn split_cloud(out: &Path) -> Result<(), Box<dyn Error>> {
     Ok(fs::write(out.join("cloud.rs"), code)?)
 }
 
+/// Writes the compressed schemas to `providers.bin`, and an index of their byte ranges to `providers.rs`.
 fn pack_providers(out: &Path) -> Result<(), Box<dyn Error>> {
     let files = fs::read_dir("data/providers")?.map(|it| it.map(|it| it.path()));
     let (mut encoder, mut ranges) =

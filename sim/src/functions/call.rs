@@ -1,9 +1,12 @@
-//! The one caller of every built-in, and the view of a call that a body gets.
+//! Calls a built-in function, doing the work that all of them share: checking and converting
+//! arguments, handling unknowns, propagating marks and charging for the work.
+//!
+//! The accessors with which a function's body reads its arguments are here too.
 
 use std::ops::Index;
 
-pub(super) use super::signature::{Call, Outcome};
-use super::signature::{Flow, Function, Needs, Parameter, ReadCost, Shape};
+pub(super) use super::signature::{Call, CallResult};
+use super::signature::{Function, MarkFlow, MustBeKnown, Parameter, ParameterType, ReadCost};
 use super::{Failure, Host};
 use crate::assumptions::inspection;
 use crate::limits;
@@ -12,13 +15,14 @@ use crate::semantics::{Quirk, Quirks};
 use crate::value::{Marks, Mismatch, Number, NumberError, Privacy, Refinement, Seq, Type, Value};
 
 impl Function {
+    /// Calls the function with evaluated arguments.
     pub fn call(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Result<Value, Failure> {
         self.check_arity(arguments.len())?;
         let quirks = host.quirks();
         if !arguments.iter().all(Value::is_wholly_known) && quirks.has(Quirk::CallCollapses) {
             return Ok(Value::unknown(Type::Any).with_marks(deep_marks(&arguments)));
         }
-        // With this bound, a body that only rearranges its arguments needs none of its own.
+        // Because of this check, a body that only rearranges its arguments needs no size check.
         if self.read_cost != ReadCost::Picks {
             limits::VALUE_PARTS.check(arguments.iter().map(|it| it.contents().parts()).sum())?;
         }
@@ -26,7 +30,7 @@ impl Function {
         for (at, (argument, parameter)) in
             arguments.iter_mut().zip(self.each_parameter()).enumerate()
         {
-            let converted = admit(argument, parameter, quirks)
+            let converted = convert_argument(argument, parameter, quirks)
                 .map_err(|problem| invalid(format!("argument {}: {problem}", at + 1)))?;
             if let Some(converted) = converted {
                 host.spend(converted.weight())?;
@@ -34,10 +38,10 @@ impl Function {
             }
         }
         let call = Call { function: self, arguments: &arguments, host, quirks };
-        let result = call.run().map_err(|failure| call.censor(failure))?;
-        let result = call.mark(result).within_limits()?;
-        let is_hollow = result.children().is_empty();
-        host.spend(result.weight() + if is_hollow { result.ty().weight()? } else { 0 })?;
+        let result = call.run().map_err(|failure| call.redact(failure))?;
+        let result = call.propagate_marks(result).within_limits()?;
+        let has_no_children = result.children().is_empty();
+        host.spend(result.weight() + if has_no_children { result.ty().weight()? } else { 0 })?;
         Ok(result)
     }
 
@@ -46,14 +50,16 @@ impl Function {
         self.name().starts_with("file") || self.name() == "templatefile"
     }
 
-    /// Whether its result may depend on the configuration that calls it. A template may read files.
+    /// Whether the result may depend on the calling configuration's files or folder, and not only on
+    /// the arguments. `templatestring` counts, because a template may read files.
     pub(crate) fn reads_surroundings(&self) -> bool {
         self.reads_file() || matches!(self.name(), "templatestring" | "abspath")
     }
 
     /// Whether it parses or prints its arguments.
     pub(crate) fn handles_text(&self) -> bool {
-        self.read_cost != ReadCost::Picks && (self.returns == Shape::String || self.reads_text())
+        self.read_cost != ReadCost::Picks
+            && (self.returns == ParameterType::String || self.reads_text())
     }
 
     fn steps_to_read(&self, argument: &Value) -> usize {
@@ -71,7 +77,7 @@ impl Function {
 
     fn check_arity(&self, given: usize) -> Result<(), Failure> {
         let least = self.parameters.len();
-        let most = least.saturating_add(self.rest.map_or(0, |(_, most)| most));
+        let most = least.saturating_add(self.rest.map_or(0, |rest| rest.max_count));
         let (bound, count) = match given {
             _ if (least..=most).contains(&given) => return Ok(()),
             _ if least == most => ("", least),
@@ -83,8 +89,12 @@ impl Function {
     }
 }
 
-/// The argument as its parameter wants it, or `None` if it will do as it is.
-fn admit(argument: &Value, parameter: &Parameter, quirks: Quirks) -> Result<Option<Value>, String> {
+/// Checks `argument` against `parameter`. Returns the converted argument, or `None` if it needs no conversion.
+fn convert_argument(
+    argument: &Value,
+    parameter: &Parameter,
+    quirks: Quirks,
+) -> Result<Option<Value>, String> {
     if argument.is_null() && !parameter.takes_null {
         return Err("must not be null".into());
     }
@@ -100,12 +110,12 @@ fn admit(argument: &Value, parameter: &Parameter, quirks: Quirks) -> Result<Opti
             _ => (false, false, false),
         },
     };
-    let wanted = match parameter.shape {
-        Shape::ListOrTuple if !is_ordered => "a list or tuple",
-        Shape::Sequence if !is_ordered && !is_set => "a list, set or tuple",
-        Shape::MapOrObject if !is_keyed => "a map or object",
-        shape => {
-            return match shape.ty() {
+    let wanted = match parameter.ty {
+        ParameterType::ListOrTuple if !is_ordered => "a list or tuple",
+        ParameterType::Sequence if !is_ordered && !is_set => "a list, set or tuple",
+        ParameterType::MapOrObject if !is_keyed => "a map or object",
+        other => {
+            return match other.ty() {
                 Type::Any => Ok(None),
                 ty if argument.is_primitive_of(&ty) => Ok(None),
                 ty => argument.convert(&ty, quirks).map(Some).map_err(|why| why.to_string()),
@@ -116,27 +126,30 @@ fn admit(argument: &Value, parameter: &Parameter, quirks: Quirks) -> Result<Opti
 }
 
 impl Call<'_> {
-    fn run(&self) -> Outcome {
-        if self.any(|parameter, argument| !parameter.takes_untyped && is_untyped(argument)) {
+    /// Runs the body, unless an unknown or opaque argument decides the result first.
+    fn run(&self) -> CallResult {
+        if self.any_argument(|parameter, argument| !parameter.takes_untyped && is_untyped(argument))
+        {
             return Ok(self.refined(Type::Any, Refinement::default()));
         }
-        if self.any(|parameter, argument| match parameter.needs {
-            Needs::Nothing => false,
-            Needs::Surface => argument.is_unknown(),
-            Needs::Everything => !argument.is_wholly_known(),
+        if self.any_argument(|parameter, argument| match parameter.must_be_known {
+            MustBeKnown::Nothing => false,
+            MustBeKnown::TopLevel => argument.is_unknown(),
+            MustBeKnown::Everything => !argument.is_wholly_known(),
         }) {
             return self.unknown();
         }
-        if self.any(|parameter, argument| !parameter.takes_opaque && is_opaque(argument)) {
+        if self.any_argument(|parameter, argument| !parameter.takes_opaque && is_opaque(argument)) {
             return self.opaque();
         }
         match (self.function.body)(self) {
             Err(Failure::Invalid(_))
-                if self.any(|parameter, argument| {
+                if self.any_argument(|parameter, argument| {
                     parameter.is_parsed && inspection::parses(argument, self.host)
                 }) =>
             {
-                // What rules out a type for the result is a fault whatever the real value is.
+                // The call may have failed only because an argument is made up. But arguments that
+                // rule out every result type are an error whatever the real value is.
                 self.result_type()?;
                 self.opaque()
             }
@@ -144,22 +157,23 @@ impl Call<'_> {
         }
     }
 
-    fn any(&self, test: impl Fn(&Parameter, &Value) -> bool) -> bool {
+    fn any_argument(&self, test: impl Fn(&Parameter, &Value) -> bool) -> bool {
         let mut pairs = self.function.each_parameter().zip(self.arguments);
         pairs.any(|(parameter, argument)| test(parameter, argument))
     }
 
-    fn mark(&self, result: Value) -> Value {
+    /// Copies the marks of the arguments to `result`, as the function's signature asks.
+    fn propagate_marks(&self, result: Value) -> Value {
         let flow = self.function.flow;
         let mut marks = Marks::default();
         for argument in self.arguments {
             match flow {
-                Flow::Reads => marks.add_deep(argument),
-                Flow::Moves | Flow::MovesAndHides => marks.add_outer(argument),
-                Flow::Manual => return result,
+                MarkFlow::Reads => marks.add_deep(argument),
+                MarkFlow::Moves | MarkFlow::MovesAndHides => marks.add_outer(argument),
+                MarkFlow::Manual => return result,
             }
             // Terraform keeps the sensitivity of a set's members on the set.
-            if flow == Flow::MovesAndHides || is_set(argument) {
+            if flow == MarkFlow::MovesAndHides || is_set(argument) {
                 marks.sensitive |= argument.contents().sensitive;
             }
         }
@@ -167,8 +181,9 @@ impl Call<'_> {
         result.with_marks(marks)
     }
 
-    /// Messages come from parsers and templates too, and any of them might quote its input.
-    fn censor(&self, failure: Failure) -> Failure {
+    /// Hides the reason for a failure if an argument is sensitive or private. The reason may come from
+    /// a parser or a template, and any of those might quote its input.
+    fn redact(&self, failure: Failure) -> Failure {
         const HIDDEN: &str = "the reason is hidden because an argument is sensitive";
         const PRIVATE: &str = "the reason is hidden because an argument is not in the repository";
         let hidden = self.arguments.iter().find_map(|argument| match argument.privacy() {
@@ -186,8 +201,8 @@ impl Call<'_> {
         self.function.type_rule.map_or_else(|| Ok(self.function.returns.ty()), |rule| rule(self))
     }
 
-    /// Gives up: an unknown of the function's result type.
-    pub fn unknown(&self) -> Outcome {
+    /// Returns an unknown of the function's result type, with all the marks of the arguments.
+    pub fn unknown(&self) -> CallResult {
         let ty = self.result_type()?;
         let unknown = if self.function.may_return_null {
             Value::unknown(ty)
@@ -197,14 +212,14 @@ impl Call<'_> {
         Ok(unknown.with_marks(deep_marks(self.arguments)))
     }
 
-    /// Gives up, but for what `refinement` says.
+    /// Returns an unknown with this type and refinement, and with all the marks of the arguments.
     pub fn refined(&self, ty: Type, refinement: Refinement) -> Value {
         Value::refined(ty, refinement, self.quirks).with_marks(deep_marks(self.arguments))
     }
 
-    /// A result that Terraform would know and we do not.
-    pub fn opaque(&self) -> Outcome {
-        // An opaque value claims to be known, and so must not change when an unknown is settled.
+    /// Returns an opaque value, for a result that Terraform would know and the simulator does not.
+    pub fn opaque(&self) -> CallResult {
+        // An opaque value counts as known, so it must not change when an unknown becomes known.
         if !self.arguments.iter().all(Value::is_wholly_known) {
             let reason = "cannot combine unknown elements with a value whose shape is not known";
             return Err(Failure::Unsupported(reason.into()));
@@ -213,22 +228,24 @@ impl Call<'_> {
         Ok(opaque.with_marks(deep_marks(self.arguments)))
     }
 
-    /// A known argument for a string parameter.
+    /// The argument at index `at`, which must be a known string.
     pub fn text(&self, at: usize) -> &str {
         self[at].as_str().unwrap_or_default()
     }
 
-    /// A known argument for a number parameter.
+    /// The argument at index `at`, which must be a known number.
     pub fn number(&self, at: usize) -> &Number {
         static ZERO: Number = Number::ZERO;
         self[at].as_number().unwrap_or(&ZERO)
     }
 
+    /// The argument at index `at`, as an integer.
     pub fn whole(&self, at: usize) -> Result<i64, Failure> {
         let problem = || invalid(format!("argument {} must be a whole number of 64 bits", at + 1));
         self.number(at).to_i64().ok_or_else(problem)
     }
 
+    /// The argument at index `at`, as an integer that is not negative.
     pub fn count(&self, at: usize) -> Result<usize, Failure> {
         let problem = |_| invalid(format!("argument {} must not be negative", at + 1));
         self.whole(at)?.try_into().map_err(problem)

@@ -1,8 +1,8 @@
 //! Functions that change the type of a value, or its sensitivity.
 
-use super::call::{Call, Outcome, is_opaque};
-use super::signature::Flow::{Manual, Moves};
-use super::signature::{ANY, ANYTHING, BOOL, Function, ReadCost, Shape};
+use super::call::{Call, CallResult, is_opaque};
+use super::signature::MarkFlow::{Manual, Moves};
+use super::signature::{ANY, ANYTHING, BOOL, Function, ParameterType, ReadCost};
 use crate::semantics::Quirk;
 use crate::value::{Marks, Refinement, Type, Value};
 
@@ -15,18 +15,26 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("sensitive", &[ANYTHING], ANY, |call| Ok(call[0].clone().sensitive()))
         .read_cost(ReadCost::Picks)
         .marks(Manual),
-    Function::new("tobool", &[ANYTHING], ANY, |call| to(call, Shape::Bool)),
-    Function::new("tolist", &[ANYTHING], ANY, |call| to(call, Shape::List(&Shape::Any)))
-        .marks(Moves),
-    Function::new("tomap", &[ANYTHING], ANY, |call| to(call, Shape::Map(&Shape::Any))).marks(Moves),
-    Function::new("tonumber", &[ANYTHING], ANY, |call| to(call, Shape::Number)),
-    Function::new("toset", &[ANYTHING], ANY, |call| to(call, Shape::Set(&Shape::Any))).marks(Moves),
-    Function::new("tostring", &[ANYTHING], ANY, |call| to(call, Shape::String)),
+    Function::new("tobool", &[ANYTHING], ANY, |call| to(call, ParameterType::Bool)),
+    Function::new("tolist", &[ANYTHING], ANY, |call| {
+        to(call, ParameterType::List(&ParameterType::Any))
+    })
+    .marks(Moves),
+    Function::new("tomap", &[ANYTHING], ANY, |call| {
+        to(call, ParameterType::Map(&ParameterType::Any))
+    })
+    .marks(Moves),
+    Function::new("tonumber", &[ANYTHING], ANY, |call| to(call, ParameterType::Number)),
+    Function::new("toset", &[ANYTHING], ANY, |call| {
+        to(call, ParameterType::Set(&ParameterType::Any))
+    })
+    .marks(Moves),
+    Function::new("tostring", &[ANYTHING], ANY, |call| to(call, ParameterType::String)),
 ];
 
-/// An unknown loses its refinement, and the type of its elements too.
-fn to(call: &Call, shape: Shape) -> Outcome {
-    let ty = shape.ty();
+/// Converts the argument. An unknown loses its refinement, and the type of its elements too.
+fn to(call: &Call, target: ParameterType) -> CallResult {
+    let ty = target.ty();
     match call[0].convert(&ty, call.quirks)? {
         _ if call[0].is_unknown() => Ok(call.refined(ty, Refinement::default())),
         converted if is_opaque(&converted) => call.opaque(),
@@ -34,10 +42,11 @@ fn to(call: &Call, shape: Shape) -> Outcome {
     }
 }
 
-fn issensitive(call: &Call) -> Outcome {
-    let may_become = call[0].is_unknown() && !call.quirks.has(Quirk::IssensitiveGuessesFalse);
+fn issensitive(call: &Call) -> CallResult {
+    let may_become_sensitive =
+        call[0].is_unknown() && !call.quirks.has(Quirk::IssensitiveGuessesFalse);
     let answer = match call[0].is_sensitive() {
-        false if may_become => Value::unknown(Type::Bool),
+        false if may_become_sensitive => Value::unknown(Type::Bool),
         answer => answer.into(),
     };
     Ok(answer.with_marks(all_but_sensitivity(&call[0])))
@@ -57,7 +66,7 @@ fn without_ephemeral(value: &Value) -> Value {
     }
 }
 
-fn nonsensitive(call: &Call) -> Outcome {
+fn nonsensitive(call: &Call) -> CallResult {
     let revealed = match call[0].as_seq() {
         // Terraform keeps the sensitivity of a set's members on the set.
         Some(seq) if seq.is_set() => call[0].bare().edit_marks(&|marks| marks.sensitive = false),
@@ -104,7 +113,7 @@ mod tests {
     }
 
     #[test]
-    fn sensitivity_is_set_cleared_and_told() {
+    fn sensitivity_is_set_cleared_and_reported() {
         check(&[
             (r#"sensitive(from(1, "a"))"#, r#"sensitive("a"@1)"#),
             ("nonsensitive(sensitive(from(1, gap)))", "gap(?any@1)"),
@@ -122,7 +131,7 @@ mod tests {
     }
 
     #[test]
-    fn issensitive_once_guessed() {
+    fn issensitive_guessed_in_old_releases() {
         check_with(Quirk::IssensitiveGuessesFalse, &[("issensitive(id)", "false")]);
     }
 }

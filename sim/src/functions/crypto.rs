@@ -1,11 +1,11 @@
-//! Hashes and identifiers.
+//! Functions that compute hashes and UUIDs.
 
 use md5::Md5;
 use sha1::Sha1;
 use sha2::{Digest, Sha256, Sha512};
 use uuid::{Builder, Uuid};
 
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::encoding::to_base64;
 use super::signature::{Function, NUMBER, STRING};
 use crate::value::Value;
@@ -15,7 +15,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("base64sha512", &[STRING], STRING, |call| base64_hash::<Sha512>(bytes(call))),
     Function::new("bcrypt", &[STRING], STRING, bcrypt).optional(NUMBER).volatile(),
     Function::new("md5", &[STRING], STRING, |call| hex_hash::<Md5>(bytes(call))),
-    // Nothing that it decrypts is real, so all that matters is what the result depends on.
+    // The inputs are never real, so all that matters is that the result depends on them.
     Function::new("rsadecrypt", &[STRING, STRING], STRING, |call| call.opaque()),
     Function::new("sha1", &[STRING], STRING, |call| hex_hash::<Sha1>(bytes(call))),
     Function::new("sha256", &[STRING], STRING, |call| hex_hash::<Sha256>(bytes(call))),
@@ -28,23 +28,23 @@ fn bytes<'a>(call: &'a Call) -> &'a [u8] {
     call.text(0).as_bytes()
 }
 
-pub(super) fn hex_hash<Hash: Digest>(bytes: &[u8]) -> Outcome {
+pub(super) fn hex_hash<Hash: Digest>(bytes: &[u8]) -> CallResult {
     Ok(Value::string(&hex::encode(Hash::digest(bytes))))
 }
 
-pub(super) fn base64_hash<Hash: Digest>(bytes: &[u8]) -> Outcome {
+pub(super) fn base64_hash<Hash: Digest>(bytes: &[u8]) -> CallResult {
     to_base64(&Hash::digest(bytes))
 }
 
-/// Bytes that are new in each call, or none in a plan, which cannot tell them.
+/// Bytes that differ for each call, or `None` in a plan, where they are unknown.
 fn random_bytes<const COUNT: usize>(call: &Call) -> Option<[u8; COUNT]> {
     let moment = call.host.moment();
     let entropy = moment.entropy.and(call.arguments);
     (!moment.is_plan).then(|| std::array::from_fn(|at| entropy.and(at).bits() as u8))
 }
 
-/// Has the shape of a hash but is not one, as a real one takes long on purpose.
-fn bcrypt(call: &Call) -> Outcome {
+/// Returns text in the format of a bcrypt hash. It is not a real hash, which is slow by design.
+fn bcrypt(call: &Call) -> CallResult {
     const ALPHABET: &[u8; 64] = b"./ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
     const USUAL_COST: i64 = 10;
     let Some(random) = random_bytes::<53>(call) else { return call.unknown() };
@@ -57,12 +57,12 @@ fn bcrypt(call: &Call) -> Outcome {
     Ok(Value::string(&format!("$2a${cost:02}${}", String::from_iter(letters))))
 }
 
-fn uuid(call: &Call) -> Outcome {
+fn uuid(call: &Call) -> CallResult {
     let Some(random) = random_bytes(call) else { return call.unknown() };
     Ok(Value::string(&Uuid::from_bytes(random).to_string()))
 }
 
-fn uuidv5(call: &Call) -> Outcome {
+fn uuidv5(call: &Call) -> CallResult {
     let namespace = match call.text(0) {
         "dns" => Uuid::NAMESPACE_DNS,
         "oid" => Uuid::NAMESPACE_OID,

@@ -1,19 +1,20 @@
-//! The magnitude of a number in the notations of `%e`, `%f` and `%g`, as Go writes them.
+//! Formats the magnitude of a number as Go's `%e`, `%f` and `%g` do.
 
 use dashu_int::IBig;
 use dashu_int::ops::UnsignedAbs;
 
 use crate::value::{Number, NumberError};
 
+/// A non-negative number as decimal digits and the position of the point.
 pub(super) struct Decimal {
-    /// ASCII, with no zero at either end. Zero has none.
+    /// ASCII digits, with no leading or trailing zeros. Empty for zero.
     digits: Vec<u8>,
-    /// How many digits come before the point, which may be fewer than none.
+    /// How many digits come before the point. It is negative for a number such as 0.01.
     point: isize,
 }
 
 impl Decimal {
-    /// The fewest digits that tell `number` from every other.
+    /// The fewest digits that distinguish `number` from every other number.
     pub fn shortest(number: &Number) -> Decimal {
         let (digits, point) = number.decimal_digits();
         Decimal::new(digits.into_bytes(), point)
@@ -58,6 +59,7 @@ impl Decimal {
         positions.map(|at| char::from(digit(at).unwrap_or(b'0'))).collect()
     }
 
+    /// Formats as `%f` does, with `places` digits after the point.
     pub fn fixed(self, places: usize) -> String {
         let kept = self.point + places as isize;
         let rounded = self.rounded(kept);
@@ -66,13 +68,14 @@ impl Decimal {
         with_fraction(whole, &rounded.spell(point..point + places as isize))
     }
 
+    /// Formats as `%e` does, with `places` digits after the point.
     pub fn scientific(self, places: usize) -> String {
         let rounded = self.rounded(places as isize + 1);
         let mantissa = with_fraction(rounded.spell(0..1), &rounded.spell(1..places as isize + 1));
         format!("{mantissa}e{:+03}", rounded.point - 1)
     }
 
-    /// Scientific for a large or small exponent, and with no trailing zeros either way.
+    /// Formats as `%g` does: scientific for a large or small exponent, and never with trailing zeros.
     pub fn general(self, precision: Option<usize>) -> String {
         let precision = precision.map(|digits| digits.max(1) as isize);
         let rounded = self.rounded(precision.unwrap_or(isize::MAX));

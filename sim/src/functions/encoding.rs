@@ -1,4 +1,4 @@
-//! Base64, gzip, character sets, URL escapes and CSV.
+//! Functions that encode and decode Base64, gzip, character sets, URL escapes and CSV.
 
 use std::io::{Read, Write};
 
@@ -11,9 +11,9 @@ use flate2::write::GzEncoder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, STRING};
-use super::text::{Output, bounded};
+use super::text::{BoundedString, bounded};
 use crate::assumptions::inspection::is_document;
 use crate::limits;
 use crate::value::{Keys, MapKind, Text, Type, Value};
@@ -37,7 +37,7 @@ const BASE64: GeneralPurpose = GeneralPurpose::new(
     GeneralPurposeConfig::new().with_decode_allow_trailing_bits(true),
 );
 
-pub(super) fn to_base64(bytes: &[u8]) -> Outcome {
+pub(super) fn to_base64(bytes: &[u8]) -> CallResult {
     limits::STRING_BYTES.check(bytes.len() / 3 * 4)?;
     Ok(Value::string(&BASE64.encode(bytes)))
 }
@@ -46,18 +46,18 @@ pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, Failure> {
     BASE64.decode(text.replace(['\r', '\n'], "")).map_err(|_| invalid("the text is not Base64"))
 }
 
-pub(super) fn from_utf8(bytes: &[u8]) -> Outcome {
+pub(super) fn from_utf8(bytes: &[u8]) -> CallResult {
     std::str::from_utf8(bytes).map(Value::string).map_err(|_| invalid("the bytes are not UTF-8"))
 }
 
-/// Decompresses to the same text as Terraform's result, though the bytes may differ.
-fn base64gzip(call: &Call) -> Outcome {
+/// The result decompresses to the same text as Terraform's, though the compressed bytes may differ.
+fn base64gzip(call: &Call) -> CallResult {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::default());
     encoder.write_all(call.text(0).as_bytes()).map_err(|it| invalid(it.to_string()))?;
     to_base64(&encoder.finish().map_err(|it| invalid(it.to_string()))?)
 }
 
-fn base64gunzip(call: &Call) -> Outcome {
+fn base64gunzip(call: &Call) -> CallResult {
     let (compressed, mut bytes) = (from_base64(call.text(0))?, Vec::new());
     let mut reader =
         MultiGzDecoder::new(&compressed[..]).take(limits::STRING_BYTES.most as u64 + 1);
@@ -66,7 +66,8 @@ fn base64gunzip(call: &Call) -> Outcome {
     Ok(Value::string(&String::from_utf8_lossy(&bytes)))
 }
 
-/// `encoding_rs` follows web browsers, which never write UTF-16 and read Latin-1 as Windows-1252.
+/// A character encoding. Some need special handling, because `encoding_rs` follows web browsers,
+/// which never write UTF-16 and which read Latin-1 as Windows-1252.
 enum Charset {
     /// The code points up to this one, each as a byte.
     UpTo(u8),
@@ -94,7 +95,7 @@ impl Charset {
     }
 }
 
-fn encode_text(call: &Call) -> Outcome {
+fn encode_text(call: &Call) -> CallResult {
     let text = call.text(0);
     let bytes: Option<Vec<u8>> = match Charset::named(call.text(1))? {
         Charset::UpTo(last) => {
@@ -106,14 +107,14 @@ fn encode_text(call: &Call) -> Outcome {
             Some(mark.into_iter().chain(text.encode_utf16()).flat_map(split).collect())
         }
         Charset::Other(encoding) => {
-            let (bytes, _, has_faults) = encoding.encode(text);
-            (!has_faults).then(|| bytes.into_owned())
+            let (bytes, _, has_errors) = encoding.encode(text);
+            (!has_errors).then(|| bytes.into_owned())
         }
     };
     to_base64(&bytes.ok_or_else(|| invalid("the text has a character that the encoding lacks"))?)
 }
 
-fn decode_text(call: &Call) -> Outcome {
+fn decode_text(call: &Call) -> CallResult {
     let bytes = from_base64(call.text(0))?;
     let text = match Charset::named(call.text(1))? {
         Charset::UpTo(last) => {
@@ -133,17 +134,17 @@ fn decode_text(call: &Call) -> Outcome {
     Ok(Value::string(&text))
 }
 
-fn urlencode(call: &Call) -> Outcome {
+fn urlencode(call: &Call) -> CallResult {
     const ESCAPED: &AsciiSet =
         &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
-    let mut output = Output::default();
+    let mut output = BoundedString::default();
     for piece in utf8_percent_encode(call.text(0), ESCAPED) {
         output.push(if piece == "%20" { "+" } else { piece })?;
     }
     Ok(output.into())
 }
 
-fn urldecode(call: &Call) -> Outcome {
+fn urldecode(call: &Call) -> CallResult {
     let is_escape = |after: &str| after.bytes().take(2).filter(u8::is_ascii_hexdigit).count() == 2;
     if !call.text(0).split('%').skip(1).all(is_escape) {
         return Err(invalid("a `%` is not followed by two hexadecimal digits"));
@@ -151,7 +152,7 @@ fn urldecode(call: &Call) -> Outcome {
     Ok(Value::string(&percent_decode_str(&call.text(0).replace('+', " ")).decode_utf8_lossy()))
 }
 
-fn csvdecode(call: &Call) -> Outcome {
+fn csvdecode(call: &Call) -> CallResult {
     let malformed = |error: csv::Error| invalid(format!("invalid CSV: {error}"));
     let text = call.text(0).replace("\r\n", "\n");
     // A made-up string would pass for a header with no rows.
@@ -184,16 +185,16 @@ fn csvdecode(call: &Call) -> Outcome {
     Ok(Value::list(row_type, bounded(rows)?))
 }
 
-/// The `csv` crate makes the best of a stray quote, which Go refuses.
+/// Rejects a stray quote, as Go does. The `csv` crate would accept it.
 fn check_quotes(text: &str) -> Result<(), Failure> {
     let last = text.matches('"').count();
     let is_boundary = |c: Option<char>| c.is_none_or(|c| c == ',' || c == '\n');
     let mut unquoted = text.split('"').enumerate().step_by(2);
-    let is_tidy = unquoted.all(|(at, stretch)| {
+    let is_well_quoted = unquoted.all(|(at, stretch)| {
         (at == 0 || is_boundary(stretch.chars().next()))
             && (at == last || is_boundary(stretch.chars().next_back()))
     });
-    if is_tidy && last.is_multiple_of(2) {
+    if is_well_quoted && last.is_multiple_of(2) {
         Ok(())
     } else {
         Err(invalid("invalid CSV: a stray quote"))

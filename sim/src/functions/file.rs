@@ -1,4 +1,5 @@
-//! Paths, files and templates. Paths follow Unix on every platform, so that runs agree.
+//! Functions on paths, files and templates. Paths follow Unix rules on every platform, so that
+//! results are the same everywhere.
 
 use std::sync::Arc;
 
@@ -8,18 +9,20 @@ use sha1::Sha1;
 use sha2::{Sha256, Sha512};
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::crypto::{base64_hash, hex_hash};
 use super::encoding::{from_utf8, to_base64};
-use super::map::closed;
-use super::signature::Flow::MovesAndHides;
-use super::signature::{ANY, BOOL, Function, MAP_OR_OBJECT, Parameter, ReadCost, STRING, Shape};
+use super::map::closed_map;
+use super::signature::MarkFlow::MovesAndHides;
+use super::signature::{
+    ANY, BOOL, Function, MAP_OR_OBJECT, Parameter, ParameterType, ReadCost, STRING,
+};
 use crate::assumptions::inspection::is_document;
 use crate::limits::Limit;
 use crate::value::{Refinement, Type, Value, is_identifier};
 
 const PATH: Parameter = STRING.parsed();
-const PATHS: Parameter = Parameter::of(Shape::Set(&Shape::String));
+const PATHS: Parameter = Parameter::of(ParameterType::Set(&ParameterType::String));
 
 pub(crate) const ABSPATH: Function = Function::new("abspath", &[STRING], STRING, abspath);
 
@@ -52,7 +55,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
 const HOME_FOLDER: &str = "/home/user";
 const GLOB_BYTES: Limit = Limit { unit: "bytes in a file pattern", most: 1024 };
 
-/// The shortest path that means the same, judging by the text alone.
+/// Simplifies `.`, `..` and repeated slashes without looking at the disk, as Go's `path.Clean` does.
 fn clean(path: &str) -> String {
     let is_absolute = path.starts_with('/');
     let mut names = Vec::new();
@@ -80,17 +83,17 @@ fn expand_home(path: &str) -> Result<String, Failure> {
     }
 }
 
-fn abspath(call: &Call) -> Outcome {
+fn abspath(call: &Call) -> CallResult {
     let base = if call.text(0).starts_with('/') { "" } else { call.host.working_folder() };
     Ok(Value::string(&clean(&format!("{base}/{}", call.text(0)))))
 }
 
-fn basename(call: &Call) -> Outcome {
+fn basename(call: &Call) -> CallResult {
     let nameless = if call.text(0).is_empty() { "." } else { "/" };
     Ok(call.text(0).rsplit('/').find(|name| !name.is_empty()).unwrap_or(nameless).into())
 }
 
-fn dirname(call: &Call) -> Outcome {
+fn dirname(call: &Call) -> CallResult {
     Ok(Value::string(&clean(call.text(0).trim_end_matches(|c| c != '/'))))
 }
 
@@ -102,10 +105,10 @@ fn read(call: &Call) -> Result<Arc<[u8]>, Failure> {
     find(call)?.ok_or_else(|| invalid(crate::message!("there is no file ", &call[0])))
 }
 
-fn fileset(call: &Call) -> Outcome {
+fn fileset(call: &Call) -> CallResult {
     GLOB_BYTES.check(call.text(1).len())?;
     let pattern = clean(&format!("./{}", call.text(1)));
-    // The folders before the first wildcard say where to look, which may be through `..`.
+    // The folders before the first wildcard decide where to look, and may include `..`.
     let literal = pattern.split(['*', '?', '[', '{', '\\']).next().unwrap_or_default();
     let (folders, pattern) = pattern.split_at(literal.rfind('/').map_or(0, |at| at + 1));
     let glob = GlobBuilder::new(pattern)
@@ -121,12 +124,12 @@ fn fileset(call: &Call) -> Outcome {
     Ok(Value::set(Type::String, found.collect()))
 }
 
-fn templatefile(call: &Call) -> Outcome {
+fn templatefile(call: &Call) -> CallResult {
     let template = from_utf8(&read(call)?)?;
     render(call, template.as_str().unwrap_or_default())
 }
 
-fn templatestring(call: &Call) -> Outcome {
+fn templatestring(call: &Call) -> CallResult {
     // A made-up template would ignore the variables that the real one uses.
     if !call.text(0).contains('{') && is_document(call.text(0), call.host) {
         return call.opaque();
@@ -137,8 +140,8 @@ fn templatestring(call: &Call) -> Outcome {
     Ok(Value::refined(Type::String, refinement, call.quirks).with_marks_of(&text))
 }
 
-fn render(call: &Call, template: &str) -> Outcome {
-    if let Some(name) = closed(&call[1])?.keys().iter().find(|name| !is_identifier(name)) {
+fn render(call: &Call, template: &str) -> CallResult {
+    if let Some(name) = closed_map(&call[1])?.keys().iter().find(|name| !is_identifier(name)) {
         return Err(invalid(format!("`{name}` is not a valid name for a template variable")));
     }
     let result = call.host.render(template, &call[1])?;

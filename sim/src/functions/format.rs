@@ -2,13 +2,13 @@
 
 use dashu_int::ops::UnsignedAbs;
 
-use super::call::{Call, Outcome, deep_marks, invalid, is_opaque, is_untyped};
+use super::call::{Call, CallResult, deep_marks, invalid, is_opaque, is_untyped};
 use super::decimal::Decimal;
 use super::search::is_length_known;
 use super::sequence::is_sequence;
-use super::signature::Flow::MovesAndHides;
+use super::signature::MarkFlow::MovesAndHides;
 use super::signature::{ANYTHING, Function, STRING, STRINGS};
-use super::text::{Output, bounded, characters, eat, eat_any, eat_while};
+use super::text::{BoundedString, bounded, characters, eat, eat_any, eat_while};
 use super::{Failure, json};
 use crate::limits;
 use crate::semantics::{Quirk, Quirks};
@@ -21,7 +21,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .marks(MovesAndHides),
 ];
 
-fn format(call: &Call) -> Outcome {
+fn format(call: &Call) -> CallResult {
     let (template, values) = (call.text(0), &call.arguments[1..]);
     if !values.iter().all(Value::is_wholly_known) {
         let prefix = template.split_once('%').map_or("", |(before, _)| before);
@@ -30,15 +30,15 @@ fn format(call: &Call) -> Outcome {
     render(template, values, call.quirks)
 }
 
-fn formatlist(call: &Call) -> Outcome {
+fn formatlist(call: &Call) -> CallResult {
     let columns = &call.arguments[1..];
-    let is_uncounted = |column: &Value| match column.bare() {
+    let has_unknown_length = |column: &Value| match column.bare() {
         Value::Seq(seq) => !is_length_known(seq, call.quirks),
         _ if is_untyped(column) => !call.quirks.has(Quirk::FormatlistTrustsUntyped),
         Value::Unknown(unknown) => is_sequence(&unknown.ty),
         _ => false,
     };
-    if columns.iter().any(is_uncounted) {
+    if columns.iter().any(has_unknown_length) {
         return call.unknown();
     }
     let mut lengths = columns.iter().filter_map(Value::as_seq).map(|seq| seq.items().len());
@@ -65,9 +65,10 @@ fn formatlist(call: &Call) -> Outcome {
     Ok(Value::list(Type::String, bounded((0..length).map(row))?))
 }
 
-/// The result is opaque if a verb wants a number or a bool of a made-up value.
-fn render(template: &str, values: &[Value], quirks: Quirks) -> Outcome {
-    let (mut rest, mut output) = (template, Output::default());
+/// Formats `values` by `template`. The result is opaque if a verb needs a number or a bool and its
+/// argument is made up.
+fn render(template: &str, values: &[Value], quirks: Quirks) -> CallResult {
+    let (mut rest, mut output) = (template, BoundedString::default());
     let (mut next, mut used) = (0, 0);
     while let Some((literal, after)) = rest.split_once('%') {
         output.push(literal)?;
@@ -76,7 +77,7 @@ fn render(template: &str, values: &[Value], quirks: Quirks) -> Outcome {
             output.push("%")?;
             continue;
         }
-        let verb = Verb::parse(&mut rest)?;
+        let verb = FormatVerb::parse(&mut rest)?;
         let at = verb.position.unwrap_or(next);
         let value = values.get(at).ok_or_else(|| invalid("the format needs more arguments"))?;
         let value = value.convert(&verb.operand_type()?, quirks)?;
@@ -101,8 +102,8 @@ fn eat_count(rest: &mut &str) -> Result<usize, Failure> {
     Ok(count)
 }
 
-/// What follows a `%`.
-struct Verb<'a> {
+/// A format verb with its options: what follows a `%`, as in `%-5.2f`.
+struct FormatVerb<'a> {
     flags: &'a str,
     width: usize,
     precision: Option<usize>,
@@ -111,8 +112,8 @@ struct Verb<'a> {
     letter: char,
 }
 
-impl<'a> Verb<'a> {
-    fn parse(rest: &mut &'a str) -> Result<Verb<'a>, Failure> {
+impl<'a> FormatVerb<'a> {
+    fn parse(rest: &mut &'a str) -> Result<FormatVerb<'a>, Failure> {
         let malformed = || invalid("a `%` in the format is not followed by a verb");
         let flags = eat_while(rest, |c| "0#-+ ".contains(c));
         let width = eat_count(rest)?;
@@ -123,7 +124,7 @@ impl<'a> Verb<'a> {
             position = Some(at.ok_or_else(malformed)?);
         }
         let letter = eat_any(rest).ok_or_else(malformed)?;
-        Ok(Verb { flags, width, precision, position, letter })
+        Ok(FormatVerb { flags, width, precision, position, letter })
     }
 
     fn has(&self, flag: char) -> bool {
@@ -140,7 +141,7 @@ impl<'a> Verb<'a> {
         }
     }
 
-    fn write(&self, value: &Value, output: &mut Output) -> Result<(), Failure> {
+    fn write(&self, value: &Value, output: &mut BoundedString) -> Result<(), Failure> {
         match (self.letter, value.bare()) {
             ('v', Value::String(text)) if !self.has('#') => self.pad(text, output),
             ('v', Value::Opaque(opaque)) if !self.has('#') => self.pad(&opaque.to_text(), output),
@@ -167,7 +168,7 @@ impl<'a> Verb<'a> {
         }
     }
 
-    fn pad(&self, text: &str, output: &mut Output) -> Result<(), Failure> {
+    fn pad(&self, text: &str, output: &mut BoundedString) -> Result<(), Failure> {
         let missing = self.width - characters(text).take(self.width).count();
         let (before, after) = if self.has('-') { (0, missing) } else { (missing, 0) };
         let filler = if self.has('0') { "0" } else { " " };
@@ -176,7 +177,7 @@ impl<'a> Verb<'a> {
         Ok(output.repeat(filler, after)?)
     }
 
-    fn integer(&self, number: &Number, output: &mut Output) -> Result<(), Failure> {
+    fn integer(&self, number: &Number, output: &mut BoundedString) -> Result<(), Failure> {
         if !number.is_whole() {
             return Err(invalid(format!("`%{}` needs a whole number", self.letter)));
         }
@@ -197,7 +198,7 @@ impl<'a> Verb<'a> {
         self.pad_number(&lead, &(zeros + &digits), fills_with_zeros, output)
     }
 
-    fn float(&self, number: &Number, output: &mut Output) -> Result<(), Failure> {
+    fn float(&self, number: &Number, output: &mut BoundedString) -> Result<(), Failure> {
         let mut digits = match (self.letter, self.precision) {
             ('f', places) => Decimal::exact(number)?.fixed(places.unwrap_or(6)),
             ('e' | 'E', places) => Decimal::exact(number)?.scientific(places.unwrap_or(6)),
@@ -224,7 +225,7 @@ impl<'a> Verb<'a> {
         lead: &str,
         digits: &str,
         fills_with_zeros: bool,
-        output: &mut Output,
+        output: &mut BoundedString,
     ) -> Result<(), Failure> {
         let missing = self.width.saturating_sub(lead.len() + digits.len());
         let (before, between, after) = match (fills_with_zeros, self.has('-')) {
@@ -354,7 +355,7 @@ mod tests {
     }
 
     #[test]
-    fn formatlist_once_trusted_an_untyped_unknown() {
+    fn formatlist_trusted_an_untyped_unknown_in_old_releases() {
         check_with(
             Quirk::FormatlistTrustsUntyped,
             &[(r#"formatlist("%s%s", ["a", "b"], untyped)"#, "tolist([?string!, ?string!])")],

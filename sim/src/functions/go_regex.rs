@@ -6,10 +6,11 @@
 use super::text::{eat, eat_any, eat_while};
 use crate::value::Text;
 
-type Problem = &'static str;
+type SyntaxError = &'static str;
 
-/// The same pattern with unnamed groups, and the name of each group, which may be empty.
-pub(super) fn translate(source: &str) -> Result<(String, Vec<Text>), Problem> {
+/// Returns the translated pattern, in which no group has a name, and the name of each capturing
+/// group in order. The name of an unnamed group is empty.
+pub(super) fn translate(source: &str) -> Result<(String, Vec<Text>), SyntaxError> {
     let mut translator = Translator { rest: source, output: String::new(), names: Vec::new() };
     let mut follows_repeat = false;
     while !translator.rest.is_empty() {
@@ -33,7 +34,7 @@ struct Translator<'a> {
 
 impl Translator<'_> {
     /// Copies a repetition operator, if one comes next.
-    fn repeat(&mut self) -> Result<bool, Problem> {
+    fn repeat(&mut self) -> Result<bool, SyntaxError> {
         let mut after = self.rest;
         match eat_any(&mut after) {
             Some('*' | '+' | '?') => {}
@@ -56,7 +57,7 @@ impl Translator<'_> {
         Ok(true)
     }
 
-    fn atom(&mut self) -> Result<(), Problem> {
+    fn atom(&mut self) -> Result<(), SyntaxError> {
         if self.named_class()? {
             return Ok(());
         }
@@ -66,7 +67,7 @@ impl Translator<'_> {
             self.rest = after;
             return Ok(());
         }
-        const AS_GO_MEANS_THEM: &[(&str, &str)] = &[
+        const OPERATORS: &[(&str, &str)] = &[
             ("\\b", "(?-u:\\b)"),
             ("\\B", "(?-u:\\B)"),
             ("\\A", "\\A"),
@@ -77,7 +78,7 @@ impl Translator<'_> {
             ("|", "|"),
             (")", ")"),
         ];
-        if self.rewrite(AS_GO_MEANS_THEM) {
+        if self.rewrite(OPERATORS) {
             Ok(())
         } else if eat(&mut self.rest, '(') {
             self.group()
@@ -88,6 +89,7 @@ impl Translator<'_> {
         }
     }
 
+    /// If the input starts with the first string of a pair in `table`, writes the second instead.
     fn rewrite(&mut self, table: &[(&str, &str)]) -> bool {
         let Some((from, to)) = table.iter().find(|(from, _)| self.rest.starts_with(from)) else {
             return false;
@@ -101,7 +103,7 @@ impl Translator<'_> {
         self.output.push_str(&regex::escape(c.encode_utf8(&mut [0; 4])));
     }
 
-    fn group(&mut self) -> Result<(), Problem> {
+    fn group(&mut self) -> Result<(), SyntaxError> {
         self.output.push('(');
         if let Some(named) = self.rest.strip_prefix("?P<").or(self.rest.strip_prefix("?<")) {
             self.rest = named;
@@ -121,7 +123,7 @@ impl Translator<'_> {
         Ok(())
     }
 
-    fn class(&mut self) -> Result<(), Problem> {
+    fn class(&mut self) -> Result<(), SyntaxError> {
         self.output.push_str(if eat(&mut self.rest, '^') { "[^" } else { "[" });
         let mut is_first = true;
         while std::mem::take(&mut is_first) || !eat(&mut self.rest, ']') {
@@ -147,7 +149,7 @@ impl Translator<'_> {
     }
 
     /// Copies a class such as `\d` or `\p{Greek}`, if one comes next.
-    fn named_class(&mut self) -> Result<bool, Problem> {
+    fn named_class(&mut self) -> Result<bool, SyntaxError> {
         const ASCII: &[(&str, &str)] = &[
             ("\\d", "[0-9]"),
             ("\\D", "[^0-9]"),
@@ -171,8 +173,8 @@ impl Translator<'_> {
     }
 
     /// Reads one character, which may be escaped.
-    fn character(&mut self) -> Result<char, Problem> {
-        const BAD_ESCAPE: Problem = "an escape sequence is invalid";
+    fn character(&mut self) -> Result<char, SyntaxError> {
+        const BAD_ESCAPE: SyntaxError = "an escape sequence is invalid";
         if !eat(&mut self.rest, '\\') {
             return eat_any(&mut self.rest).ok_or("a `[` is not closed");
         }

@@ -8,14 +8,15 @@ use crate::message::Message;
 use crate::semantics::Quirks;
 use crate::value::{Digest, Value};
 
+/// Why a function call has no result.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Failure {
-    /// Terraform would refuse the call too, and `try` catches it. The message never quotes an
+    /// Terraform would reject the call too, and `try` catches this. The message never quotes an
     /// argument that is sensitive.
     Invalid(Message),
     /// The simulator cannot tell what Terraform would return.
     Unsupported(Message),
-    /// Ends the run, whatever `try` is around the call.
+    /// The call exceeds a limit. This ends the run, even inside `try`.
     TooLarge(Limit),
 }
 
@@ -25,23 +26,27 @@ impl From<Limit> for Failure {
     }
 }
 
-/// The moment of a call, for the functions that are new in each run.
+/// When a call happens, for the functions whose result differs in each run.
 #[derive(Clone, Copy, Debug)]
 pub struct Moment {
-    /// How many applies came before. Each is over a year after the last, in every field of a date.
+    /// How many applies came before. Each apply is over a year after the last, and its time differs
+    /// in every field.
     pub run: u32,
-    /// Differs for each call in each instance in each run.
+    /// The source of randomness. It differs for each call, instance and run.
     pub entropy: Digest,
-    /// In a plan, `timestamp`, `uuid` and `bcrypt` are unknown.
+    /// Whether this is a plan, in which `timestamp`, `uuid` and `bcrypt` are unknown.
     pub is_plan: bool,
 }
 
 /// The working folder of a configuration that is not on any disk.
 pub(crate) const FOLDER_IN_MEMORY: &str = "/root-module";
 
+/// The services that the evaluator provides to built-in functions.
 pub trait Host: Record {
+    /// The quirks of the release being simulated.
     fn quirks(&self) -> Quirks;
 
+    /// When the call happens.
     fn moment(&self) -> Moment;
 
     /// Counts `steps` against the limit on work.
@@ -49,7 +54,7 @@ pub trait Host: Record {
         Ok(())
     }
 
-    /// The same for work whose result is kept under `key`, so that repeating it is free.
+    /// Like [`Host::spend`], for work whose result is cached under `key`, so that repeating it is free.
     fn spend_on_cached(&self, _key: &str, _steps: usize) -> Result<(), Limit> {
         Ok(())
     }
@@ -66,6 +71,6 @@ pub trait Host: Record {
     /// Every regular file under a folder, relative to it, with `/` between names.
     fn list_files(&self, folder: &str) -> Result<Vec<String>, Failure>;
 
-    /// Evaluates `template` with the members of `variables`, which may hold unknowns, in scope.
+    /// Evaluates `template` with the members of `variables` in scope. They may contain unknowns.
     fn render(&self, template: &str, variables: &Value) -> Result<Value, Failure>;
 }

@@ -1,9 +1,9 @@
 //! `jsonencode` and `jsondecode`.
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, ANYTHING, Function, STRING};
-use super::text::Output;
+use super::text::BoundedString;
 use crate::limits::{self, Limit};
 use crate::value::{Map, MapKind, Refinement, Text, Type, Value};
 
@@ -14,10 +14,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("jsonencode", &[ANYTHING], STRING, jsonencode),
 ];
 
-/// The parser's own bound.
+/// The nesting limit of `serde_json`.
 const JSON_NESTING: Limit = Limit { unit: "levels of nesting in JSON", most: 127 };
 
-fn jsondecode(call: &Call) -> Outcome {
+fn jsondecode(call: &Call) -> CallResult {
     limits::VALUE_PARTS.check(call.text(0).bytes().filter(|byte| *byte == b',').count())?;
     match serde_json::from_str(call.text(0)) {
         Ok(json) => Ok(Value::from_json(&json)?),
@@ -26,7 +26,7 @@ fn jsondecode(call: &Call) -> Outcome {
     }
 }
 
-/// The first character of an unknown document can give its type away.
+/// The result type. For an unknown document, a known first character can decide it.
 fn decoded_type(call: &Call) -> Result<Type, Failure> {
     let prefix = call[0].as_unknown().map_or("", |unknown| &unknown.refinement.prefix);
     match prefix.trim_start().chars().next() {
@@ -38,11 +38,12 @@ fn decoded_type(call: &Call) -> Result<Type, Failure> {
     }
 }
 
-fn jsonencode(call: &Call) -> Outcome {
+fn jsonencode(call: &Call) -> CallResult {
     Ok(if call[0].is_wholly_known() { encode(&call[0])?.into() } else { unknown_encoding(call) })
 }
 
-/// The text of a value that holds an unknown, of which at most the first character is certain.
+/// The encoding of an argument that contains an unknown: an unknown string, of which at most the
+/// first character is known.
 pub(super) fn unknown_encoding(call: &Call) -> Value {
     let prefix = match call[0].bare() {
         Value::Unknown(unknown) if !unknown.refinement.not_null => "",
@@ -58,22 +59,22 @@ pub(super) fn unknown_encoding(call: &Call) -> Value {
     call.refined(Type::String, Refinement::starting_with(prefix))
 }
 
-/// A wholly known value as Go writes it, with sensitive and made-up text left as it is.
-pub(super) fn encode(value: &Value) -> Result<Output, Limit> {
-    let mut output = Output::default();
+/// Encodes a wholly known value as Go does. Sensitive and made-up text is not hidden.
+pub(super) fn encode(value: &Value) -> Result<BoundedString, Limit> {
+    let mut output = BoundedString::default();
     write(value, &mut output)?;
     Ok(output)
 }
 
-/// The members to encode. One more stands for the attributes that an open object does not list,
-/// so that the text changes when they do.
+/// The members to encode. An open object gets an extra member, `...`, for the attributes that it
+/// does not list, so that the text changes when they do.
 pub(super) fn members(map: &Map) -> impl Iterator<Item = (&Text, &Value)> {
     static UNLISTED: Text = Text::new_static("...");
     let rest = if let MapKind::Open(rest) = map.kind() { Some((&UNLISTED, rest)) } else { None };
     map.entries().chain(rest)
 }
 
-fn write(value: &Value, output: &mut Output) -> Result<(), Limit> {
+fn write(value: &Value, output: &mut BoundedString) -> Result<(), Limit> {
     match value.bare() {
         Value::String(text) => write_string(text, output),
         Value::Opaque(opaque) => write_string(&opaque.to_text(), output),
@@ -99,7 +100,7 @@ fn write(value: &Value, output: &mut Output) -> Result<(), Limit> {
     }
 }
 
-fn write_string(text: &str, output: &mut Output) -> Result<(), Limit> {
+fn write_string(text: &str, output: &mut BoundedString) -> Result<(), Limit> {
     // Go also escapes whatever is unsafe inside HTML.
     let is_special =
         |c| matches!(c, ..' ' | '"' | '\\' | '<' | '>' | '&' | '\u{2028}' | '\u{2029}');

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
-use super::signature::Flow::{Manual, Moves};
+use super::call::{Call, CallResult, invalid};
+use super::signature::MarkFlow::{Manual, Moves};
 use super::signature::{
-    ANY, ANYTHING, Function, LIST_OR_TUPLE, MAP_OR_OBJECT, Parameter, ReadCost, STRING, STRINGS,
-    Shape,
+    ANY, ANYTHING, Function, LIST_OR_TUPLE, MAP_OR_OBJECT, Parameter, ParameterType, ReadCost,
+    STRING, STRINGS,
 };
 use crate::semantics::Quirk;
 use crate::value::{Map, MapKind, Refinement, SeqKind, Text, Type, Value};
 
-const LISTS_BY_KEY: Parameter = Parameter::of(Shape::Map(&Shape::List(&Shape::String)));
+const LISTS_BY_KEY: Parameter =
+    Parameter::of(ParameterType::Map(&ParameterType::List(&ParameterType::String)));
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("keys", &[MAP_OR_OBJECT.or_unknown()], STRINGS, keys).marks(Moves),
@@ -34,18 +35,18 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .marks(Moves),
 ];
 
-/// A map or object all of whose keys we know.
-pub(super) fn closed(value: &Value) -> Result<&Map, Failure> {
+/// The map or object in `value`. Fails for an open object, whose keys are not all known.
+pub(super) fn closed_map(value: &Value) -> Result<&Map, Failure> {
     let map = value.as_map().filter(|map| !matches!(map.kind(), MapKind::Open(_)));
     map.ok_or_else(|| Failure::Unsupported("cannot list the attributes without a schema".into()))
 }
 
-fn keys(call: &Call) -> Outcome {
+fn keys(call: &Call) -> CallResult {
     if let Some(unknown) = call[0].as_unknown() {
         let Type::Object(object) = &unknown.ty else { return call.unknown() };
         return Ok(Value::tuple(object.keys.iter().cloned().map(Value::String).collect()));
     }
-    let map = closed(&call[0])?;
+    let map = closed_map(&call[0])?;
     let keys = (0..map.keys().len()).map(|at| map.key_as_value(at)).collect();
     Ok(match map.kind() {
         MapKind::Map(_) => Value::list(Type::String, keys),
@@ -53,7 +54,7 @@ fn keys(call: &Call) -> Outcome {
     })
 }
 
-fn lookup(call: &Call) -> Outcome {
+fn lookup(call: &Call) -> CallResult {
     let key = call.text(1);
     if let Value::Opaque(opaque) = call[0].bare() {
         return Ok(opaque.member(key));
@@ -66,7 +67,7 @@ fn lookup(call: &Call) -> Outcome {
     found.or(default).ok_or_else(|| invalid(crate::message!("there is no key ", &call[1])))
 }
 
-/// The default, which must suit the elements of a map even when it is not needed.
+/// The default, converted to the map's element type. It must convert even when it is not used.
 fn lookup_default(call: &Call) -> Result<Option<Value>, Failure> {
     let ty = map_element(&call[0]).unwrap_or(Type::Any);
     let default = call.arguments.get(2).map(|default| default.convert(&ty, call.quirks));
@@ -86,7 +87,7 @@ fn lookup_type(call: &Call) -> Result<Type, Failure> {
     Ok(found.or(default.as_ref().map(Value::ty)).unwrap_or(Type::Any))
 }
 
-/// The element type of a map, known or not. An object has none, and is not visited to find that.
+/// The element type of a known or unknown map. For an object, returns `None` without computing its type.
 fn map_element(value: &Value) -> Option<Type> {
     match value.as_map().map(Map::kind) {
         Some(MapKind::Map(element)) => Some(element.clone()),
@@ -95,8 +96,8 @@ fn map_element(value: &Value) -> Option<Type> {
     }
 }
 
-/// Gone since 0.15, and kept for the releases before it.
-fn map(call: &Call) -> Outcome {
+/// Terraform 0.15 removed this function. It is here for earlier releases.
+fn map(call: &Call) -> CallResult {
     let (pairs, []) = call.arguments.as_chunks() else {
         return Err(invalid("expected an even number of arguments"));
     };
@@ -116,7 +117,7 @@ fn map(call: &Call) -> Outcome {
     Ok(map)
 }
 
-fn merge(call: &Call) -> Outcome {
+fn merge(call: &Call) -> CallResult {
     if !call.arguments.iter().all(Value::is_wholly_known) && call.quirks.has(Quirk::MergeCollapses)
     {
         return Ok(call.refined(Type::Any, Refinement::default()));
@@ -158,9 +159,9 @@ fn merge_type(call: &Call) -> Result<Type, Failure> {
     Ok(Type::object(attributes))
 }
 
-fn transpose(call: &Call) -> Outcome {
+fn transpose(call: &Call) -> CallResult {
     let mut keys_by_item: BTreeMap<Text, Vec<Value>> = BTreeMap::new();
-    for (key, list) in closed(&call[0])?.entries() {
+    for (key, list) in closed_map(&call[0])?.entries() {
         match list.bare() {
             Value::Opaque(_) => return call.opaque(),
             Value::Null(_) => return Err(invalid("a list is null")),
@@ -176,9 +177,9 @@ fn transpose(call: &Call) -> Outcome {
     Ok(Value::map(Type::list(Type::String), lists))
 }
 
-fn values(call: &Call) -> Outcome {
+fn values(call: &Call) -> CallResult {
     let kind = map_element(&call[0]).map_or(SeqKind::Tuple, SeqKind::List);
-    Ok(Value::seq(kind, closed(&call[0])?.values().to_vec()))
+    Ok(Value::seq(kind, closed_map(&call[0])?.values().to_vec()))
 }
 
 fn values_type(call: &Call) -> Result<Type, Failure> {
@@ -188,7 +189,7 @@ fn values_type(call: &Call) -> Result<Type, Failure> {
     })
 }
 
-fn zipmap(call: &Call) -> Outcome {
+fn zipmap(call: &Call) -> CallResult {
     let kind = match call.seq(1)?.kind() {
         SeqKind::List(element) => MapKind::Map(element.clone()),
         _ => MapKind::Object,
@@ -196,11 +197,12 @@ fn zipmap(call: &Call) -> Outcome {
     zip(kind, &call[0], call.items(1))
 }
 
-/// A key cannot carry marks. Its value takes them, and a sensitive one hides the whole map.
-fn zip(kind: MapKind, keys: &Value, values: &[Value]) -> Outcome {
-    let counts = (keys.children().len(), values.len());
-    if counts.0 != counts.1 {
-        return Err(invalid(format!("there are {} keys but {} values", counts.0, counts.1)));
+/// Builds a map from keys and values. A key cannot carry marks, so its value takes them, and a
+/// sensitive key makes the whole map sensitive.
+fn zip(kind: MapKind, keys: &Value, values: &[Value]) -> CallResult {
+    let (key_count, value_count) = (keys.children().len(), values.len());
+    if key_count != value_count {
+        return Err(invalid(format!("there are {key_count} keys but {value_count} values")));
     }
     let entry = |(key, value): (&Value, &Value)| {
         let text = key.as_text().ok_or_else(|| invalid("a key is null"))?;
@@ -287,7 +289,7 @@ mod tests {
     }
 
     #[test]
-    fn lookup_once_collapsed() {
+    fn lookup_collapsed_in_old_releases() {
         check_with(
             Quirk::LookupCollapses,
             &[
@@ -299,12 +301,12 @@ mod tests {
     }
 
     #[test]
-    fn merge_once_collapsed() {
+    fn merge_collapsed_in_old_releases() {
         check_with(Quirk::MergeCollapses, &[("merge({ a = id }, { b = 1 })", "?any")]);
     }
 
     #[test]
-    fn map_once_collapsed() {
+    fn map_collapsed_in_old_releases() {
         check_with(
             Quirk::MapFunctionCollapses,
             &[

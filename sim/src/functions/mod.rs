@@ -1,7 +1,8 @@
-//! The built-in functions, but for `try`, `can` and `convert`, which take expressions.
+//! Terraform's built-in functions, except `try`, `can` and `convert`, which take unevaluated expressions.
 //!
-//! Each family opens with a table of signatures, and a signature says what becomes of unknowns and
-//! marks. One caller acts on that, so a body holds only what is special to its function.
+//! Each family of functions has a file that opens with a table of signatures. A signature declares
+//! how unknowns and marks are handled, and [`Function::call`] acts on that, so a body contains only
+//! what is special to its function.
 
 mod call;
 mod conversion;
@@ -66,6 +67,7 @@ pub fn lookup(name: &str) -> Option<&'static Function> {
     BY_NAME.get(name.strip_prefix("core::").unwrap_or(name)).copied()
 }
 
+/// Every built-in function.
 pub fn all() -> impl Iterator<Item = &'static Function> {
     FAMILIES.iter().copied().flatten()
 }

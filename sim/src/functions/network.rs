@@ -6,12 +6,13 @@ use dashu_int::IBig;
 use ipnet::IpNet;
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::signature::{BOOL, Function, NUMBER, Parameter, STRING, STRINGS};
 use crate::message;
 use crate::value::{Type, Value};
 
 const CIDR: Parameter = STRING.parsed();
+/// The length of the IPv6 prefix under which IPv4 addresses are mapped, `::ffff:0:0/96`.
 const MAPPED_PREFIX: u8 = 96;
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -27,7 +28,7 @@ fn network(call: &Call, at: usize) -> Result<IpNet, Failure> {
     parsed.map(|net| net.trunc()).map_err(|_| invalid(message!(&call[at], " is not a CIDR range")))
 }
 
-/// Terraform reads `010` as ten, where most parsers refuse it.
+/// Strips leading zeros, because Terraform reads `010` as ten and `ipnet` may reject it.
 fn without_leading_zeros(text: &str) -> String {
     let parts = text.split_inclusive(['.', ':', '/']).map(|part| {
         let digits = part.bytes().take_while(u8::is_ascii_hexdigit).count();
@@ -72,20 +73,20 @@ fn as_value(net: &IpNet) -> Value {
     Value::string(&net.to_string())
 }
 
-fn subnet(net: &IpNet, length: u8, offset: &IBig) -> Outcome {
+fn subnet(net: &IpNet, length: u8, offset: &IBig) -> CallResult {
     let problem = || {
         invalid(message!(
             &as_value(net),
             format!(" has too few subnets with a prefix of {length} bits")
         ))
     };
-    // Terraform writes an IPv6 address that maps an IPv4 one as that.
+    // Terraform writes an IPv4-mapped IPv6 address as an IPv4 address.
     let address = address_at(net, offset).ok_or_else(problem)?;
     let dropped = if address.to_canonical() == address { 0 } else { MAPPED_PREFIX };
     Ok(Value::string(&format!("{}/{}", address.to_canonical(), length.saturating_sub(dropped))))
 }
 
-fn cidrcontains(call: &Call) -> Outcome {
+fn cidrcontains(call: &Call) -> CallResult {
     let outer = network(call, 0)?;
     let address = without_leading_zeros(call.text(1)).parse::<IpAddr>();
     let inner = address.map(IpNet::from).or_else(|_| network(call, 1))?;
@@ -95,27 +96,27 @@ fn cidrcontains(call: &Call) -> Outcome {
     Ok(outer.contains(&inner).into())
 }
 
-fn cidrhost(call: &Call) -> Outcome {
+fn cidrhost(call: &Call) -> CallResult {
     let (net, number) = (network(call, 0)?, integer(call, 1)?);
     let offset = if number < IBig::ZERO { size(&net, net.prefix_len()) + number } else { number };
     let problem = || invalid(message!(&as_value(&net), " has no host number ", &call[1]));
     Ok(Value::string(&address_at(&net, &offset).ok_or_else(problem)?.to_canonical().to_string()))
 }
 
-fn cidrnetmask(call: &Call) -> Outcome {
+fn cidrnetmask(call: &Call) -> CallResult {
     match network(call, 0)? {
         IpNet::V4(net) => Ok(Value::string(&net.netmask().to_string())),
         IpNet::V6(_) => Err(invalid("an IPv6 range has no netmask")),
     }
 }
 
-fn cidrsubnet(call: &Call) -> Outcome {
+fn cidrsubnet(call: &Call) -> CallResult {
     let net = network(call, 0)?;
     let length = extended_length(&net, call.count(1)?)?;
     subnet(&net, length, &(integer(call, 2)? * size(&net, length)))
 }
 
-fn cidrsubnets(call: &Call) -> Outcome {
+fn cidrsubnets(call: &Call) -> CallResult {
     let net = network(call, 0)?;
     let (mut used, mut subnets) = (IBig::ZERO, Vec::new());
     for at in 1..call.arguments.len() {

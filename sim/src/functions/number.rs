@@ -3,7 +3,7 @@
 use dashu_int::IBig;
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, NUMBER, SEQUENCE};
 use crate::limits;
 use crate::value::{Number, Type, Value};
@@ -21,18 +21,18 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("sum", &[SEQUENCE.wholly_known().parsed()], NUMBER, sum),
 ];
 
-fn abs(call: &Call) -> Outcome {
+fn abs(call: &Call) -> CallResult {
     let number = call.number(0);
     Ok(Value::Number(number.negated().max(number.clone())))
 }
 
-fn pick<'a>(call: &'a Call, choose: fn(&'a Number, &'a Number) -> &'a Number) -> Outcome {
+fn pick<'a>(call: &'a Call, choose: fn(&'a Number, &'a Number) -> &'a Number) -> CallResult {
     let numbers = call.arguments.iter().filter_map(Value::as_number);
     Ok(Value::Number(numbers.fold(call.number(0), choose).clone()))
 }
 
-/// Terraform does these sums with 64 bits, not its usual 512.
-fn in_floats(call: &Call, operation: fn(f64, f64) -> f64) -> Outcome {
+/// Applies `operation` to 64-bit floats, as Terraform does here instead of using its usual 512 bits.
+fn in_floats(call: &Call, operation: fn(f64, f64) -> f64) -> CallResult {
     let (a, b) = (call.number(0).to_f64(), call.number(1).to_f64());
     if !a.is_finite() || !b.is_finite() {
         return Err(invalid("an argument is too large for a 64-bit float"));
@@ -50,7 +50,7 @@ fn logarithm(number: f64, base: f64) -> f64 {
     libm::log(number) / libm::log(base)
 }
 
-/// Go reaches a whole power by repeated squaring, whose rounding shows in the last digit.
+/// Go computes a whole power by repeated squaring, whose rounding shows in the last digit.
 fn power(base: f64, exponent: f64) -> f64 {
     let closest = libm::pow(base, exponent);
     if exponent.fract() != 0.0 || exponent.abs() > 1024.0 {
@@ -66,7 +66,7 @@ fn power(base: f64, exponent: f64) -> f64 {
     if product.is_normal() { product } else { closest }
 }
 
-fn parseint(call: &Call) -> Outcome {
+fn parseint(call: &Call) -> CallResult {
     let text = call[0].as_str().ok_or_else(|| invalid("argument 1 must be a string"))?;
     let base = call.whole(1)?;
     if !(2..=62).contains(&base) {
@@ -80,7 +80,7 @@ fn parseint(call: &Call) -> Outcome {
         ))
     };
     let digits = text.strip_prefix(['-', '+']).unwrap_or(text);
-    // Past base 36, capital letters are digits of their own.
+    // Above base 36, capital letters are separate digits from small ones.
     let value_of = |digit: char| {
         let extra = if base > 36 && digit.is_ascii_uppercase() { 26 } else { 0 };
         digit.to_digit(36).map(|value| i64::from(value) + extra).filter(|value| *value < base)
@@ -93,7 +93,7 @@ fn parseint(call: &Call) -> Outcome {
     Ok(Value::Number(Number::from_integer(if text.starts_with('-') { -whole } else { whole })?))
 }
 
-fn sum(call: &Call) -> Outcome {
+fn sum(call: &Call) -> CallResult {
     if call.items(0).is_empty() {
         return Err(invalid("cannot sum an empty list"));
     }

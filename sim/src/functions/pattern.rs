@@ -6,9 +6,9 @@ use std::rc::Rc;
 use regex::{Captures, Regex, RegexBuilder};
 use rustc_hash::FxHashMap;
 
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, STRING};
-use super::text::{Output, bounded, eat, eat_while};
+use super::text::{BoundedString, bounded, eat, eat_while};
 use super::{Failure, go_regex};
 use crate::limits::Limit;
 use crate::limits::MOST_CACHED;
@@ -23,28 +23,29 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 const PATTERN_BYTES: Limit = Limit { unit: "bytes in a regular expression", most: 64 << 10 };
 const COMPILED_BYTES: Limit = Limit { unit: "bytes in a compiled pattern", most: 8 << 20 };
-/// Compiled sizes to try in turn. The first that fits tells what compiling costs.
+/// Size limits to compile with, in turn. The first that fits is the estimate of what compiling costs.
 const SIZES: [usize; 4] = [8 << 10, 64 << 10, 1 << 20, COMPILED_BYTES.most];
-const STEPS_PER_FAULT: usize = 256;
+/// The steps charged for a pattern that fails to compile.
+const STEPS_PER_ERROR: usize = 256;
 
-struct Pattern {
+struct CompiledRegex {
     regex: Regex,
-    /// The name of each group in turn, which is empty if it has none.
+    /// The name of each capturing group in order. The name of an unnamed group is empty.
     names: Vec<Text>,
-    /// What it took to compile.
+    /// The steps to charge for compiling the pattern.
     steps: usize,
 }
 
-impl Pattern {
-    fn cached(source: &str, call: &Call) -> Result<Rc<Pattern>, Failure> {
+impl CompiledRegex {
+    fn cached(source: &str, call: &Call) -> Result<Rc<CompiledRegex>, Failure> {
         thread_local! {
-            static CACHE: RefCell<FxHashMap<Text, Rc<Pattern>>> = RefCell::default();
+            static CACHE: RefCell<FxHashMap<Text, Rc<CompiledRegex>>> = RefCell::default();
         }
         let pattern: Result<_, Failure> = CACHE.with_borrow_mut(|cache| {
             if let Some(pattern) = cache.get(source) {
                 return Ok(pattern.clone());
             }
-            let pattern = Rc::new(Pattern::compile(source)?);
+            let pattern = Rc::new(CompiledRegex::compile(source)?);
             if cache.len() == MOST_CACHED {
                 cache.clear();
             }
@@ -53,20 +54,20 @@ impl Pattern {
         });
         match &pattern {
             Ok(pattern) => call.host.spend_on_cached(source, pattern.steps)?,
-            Err(_) => call.host.spend(STEPS_PER_FAULT + source.len())?,
+            Err(_) => call.host.spend(STEPS_PER_ERROR + source.len())?,
         }
         pattern
     }
 
-    fn compile(source: &str) -> Result<Pattern, Failure> {
+    fn compile(source: &str) -> Result<CompiledRegex, Failure> {
         PATTERN_BYTES.check(source.len())?;
         let malformed = |why: &str| invalid(format!("invalid regular expression: {why}"));
         let (translated, names) = go_regex::translate(source).map_err(malformed)?;
         for size in SIZES {
             match RegexBuilder::new(&translated).size_limit(size).build() {
-                Ok(regex) => return Ok(Pattern { regex, names, steps: size / 2 }),
+                Ok(regex) => return Ok(CompiledRegex { regex, names, steps: size / 2 }),
                 Err(regex::Error::CompiledTooBig(_)) => {}
-                // The lines before the last show the translation, which the user never wrote.
+                // Keep only the error's last line. The others show the translation, which the user never wrote.
                 Err(error) => {
                     return Err(malformed(
                         error.to_string().rsplit("error: ").next().unwrap_or(""),
@@ -100,7 +101,12 @@ impl Pattern {
 
     /// Writes `template` with `$1`, `$name` and `${name}` filled in. As in Go, a name runs as far
     /// as it can, so `$1_a` is the missing group `1_a`, and a missing group is empty.
-    fn expand(&self, template: &str, captures: &Captures, to: &mut Output) -> Result<(), Limit> {
+    fn expand(
+        &self,
+        template: &str,
+        captures: &Captures,
+        to: &mut BoundedString,
+    ) -> Result<(), Limit> {
         let mut rest = template;
         while let Some((literal, after)) = rest.split_once('$') {
             to.push(literal)?;
@@ -115,7 +121,7 @@ impl Pattern {
             let group = match name.parse() {
                 Ok(number) if name == "0" || !name.starts_with('0') => captures.get(number),
                 _ => (self.names.iter().zip(1..))
-                    .find_map(|(own, number)| captures.get(number).filter(|_| own == name)),
+                    .find_map(|(group, number)| captures.get(number).filter(|_| group == name)),
             };
             to.push(group.map_or("", |found| found.as_str()))?;
         }
@@ -124,28 +130,30 @@ impl Pattern {
 }
 
 fn match_type(call: &Call) -> Result<Type, Failure> {
-    call[0].as_str().map_or(Ok(Type::Any), |source| Pattern::cached(source, call)?.match_type())
+    call[0]
+        .as_str()
+        .map_or(Ok(Type::Any), |source| CompiledRegex::cached(source, call)?.match_type())
 }
 
-fn regex(call: &Call) -> Outcome {
-    let pattern = Pattern::cached(call.text(0), call)?;
+fn regex(call: &Call) -> CallResult {
+    let pattern = CompiledRegex::cached(call.text(0), call)?;
     pattern.match_type()?;
     let captures = pattern.regex.captures(call.text(1));
     Ok(pattern.match_value(&captures.ok_or_else(|| invalid("the pattern does not match"))?))
 }
 
-fn regexall(call: &Call) -> Outcome {
-    let pattern = Pattern::cached(call.text(0), call)?;
+fn regexall(call: &Call) -> CallResult {
+    let pattern = CompiledRegex::cached(call.text(0), call)?;
     let matches = pattern.regex.captures_iter(call.text(1));
     let matches = matches.map(|captures| Ok::<_, Limit>(pattern.match_value(&captures)));
     Ok(Value::list(pattern.match_type()?, bounded(matches)?))
 }
 
-fn replace(call: &Call) -> Outcome {
+fn replace(call: &Call) -> CallResult {
     let (text, sought, replacement) = (call.text(0), call.text(1), call.text(2));
-    let (mut output, mut written) = (Output::default(), 0);
+    let (mut output, mut written) = (BoundedString::default(), 0);
     if let Some(source) = sought.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
-        let pattern = Pattern::cached(source, call)?;
+        let pattern = CompiledRegex::cached(source, call)?;
         for captures in pattern.regex.captures_iter(text) {
             // A replacement made of empty groups takes time and adds nothing to the output.
             call.host.spend(8 + replacement.len())?;

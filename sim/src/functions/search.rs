@@ -1,15 +1,17 @@
-//! Functions that count, search or sift a collection. Most must read every element, and so most
-//! of the precision that Terraform still loses is lost here.
+//! Functions that count, search, filter or sort a collection.
+//!
+//! Most must read every element, so one unknown element can make the whole result unknown. This is
+//! where current Terraform loses most of its precision.
 
 use rustc_hash::FxHashSet;
 
 use super::Failure;
-use super::call::{Call, Outcome, deep_marks, invalid, is_untyped};
-use super::map::closed;
-use super::signature::Flow::{Manual, Moves, MovesAndHides};
+use super::call::{Call, CallResult, deep_marks, invalid, is_untyped};
+use super::map::closed_map;
+use super::signature::MarkFlow::{Manual, Moves, MovesAndHides};
 use super::signature::{
-    ANY, ANYTHING, BOOL, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ReadCost, SEQUENCE,
-    STRINGS, Shape,
+    ANY, ANYTHING, BOOL, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ParameterType, ReadCost,
+    SEQUENCE, STRINGS,
 };
 use super::text::characters;
 use crate::semantics::Quirk;
@@ -17,7 +19,7 @@ use crate::semantics::Quirks;
 use crate::value::Seq;
 use crate::value::{Refinement, Type, Unknown, Value, unify};
 
-const BOOLS: Parameter = Parameter::of(Shape::List(&Shape::Bool)).parsed();
+const BOOLS: Parameter = Parameter::of(ParameterType::List(&ParameterType::Bool)).parsed();
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("alltrue", &[BOOLS], BOOL, alltrue),
@@ -43,8 +45,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("sort", &[STRINGS.or_unknown()], STRINGS, sort).marks(MovesAndHides),
 ];
 
-/// Stops at the first unknown, though a later false would decide.
-fn alltrue(call: &Call) -> Outcome {
+/// Returns an unknown at the first unknown element, even if a later `false` would decide the result.
+fn alltrue(call: &Call) -> CallResult {
     for item in call.items(0) {
         match truth(item)? {
             Some(true) => {}
@@ -55,7 +57,7 @@ fn alltrue(call: &Call) -> Outcome {
     Ok(true.into())
 }
 
-fn anytrue(call: &Call) -> Outcome {
+fn anytrue(call: &Call) -> CallResult {
     if call.items(0).iter().any(|item| item.as_bool() == Some(true)) {
         return Ok(true.into());
     }
@@ -75,7 +77,7 @@ fn truth(item: &Value) -> Result<Option<bool>, Failure> {
     }
 }
 
-fn coalesce(call: &Call) -> Outcome {
+fn coalesce(call: &Call) -> CallResult {
     let ty = coalesce_type(call)?;
     match call.arguments.iter().find(|value| !value.is_null() && value.as_str() != Some("")) {
         Some(value) if value.is_unknown() => call.unknown(),
@@ -86,19 +88,19 @@ fn coalesce(call: &Call) -> Outcome {
 
 fn coalesce_type(call: &Call) -> Result<Type, Failure> {
     let types: Vec<Type> = call.arguments.iter().map(Value::ty).collect();
-    // Beside a value of undecided type, Terraform leaves collections as they are.
+    // If an argument has no type and none is a primitive, Terraform does not convert the collections.
     if types.contains(&Type::Any) && !types.iter().any(Type::is_primitive) {
         return Ok(Type::Any);
     }
     unify(&types).ok_or_else(|| invalid("all arguments must have the same type"))
 }
 
-fn compact(call: &Call) -> Outcome {
+fn compact(call: &Call) -> CallResult {
     let kept = call.items(0).iter().filter(|item| item.as_str().is_some_and(|s| !s.is_empty()));
     Ok(Value::list(Type::String, kept.cloned().collect()))
 }
 
-fn contains(call: &Call) -> Outcome {
+fn contains(call: &Call) -> CallResult {
     let mut is_undecided = false;
     for item in call.items(0) {
         match item.equals(&call[1]) {
@@ -111,18 +113,19 @@ fn contains(call: &Call) -> Outcome {
     if is_undecided { call.unknown() } else { Ok(false.into()) }
 }
 
-fn distinct(call: &Call) -> Outcome {
-    let mut seen = Members::default();
+fn distinct(call: &Call) -> CallResult {
+    let mut seen = ValueSet::default();
     let firsts = call.items(0).iter().filter(|item| seen.insert(item));
     Ok(call.seq(0)?.with_items(firsts.cloned().collect()))
 }
 
-/// Stops at the first unknown, which might be the one.
-fn index(call: &Call) -> Outcome {
+/// Returns an unknown at the first unknown element, which might be the value sought.
+fn index(call: &Call) -> CallResult {
     for (at, item) in call.items(0).iter().enumerate() {
         match item.equals(&call[1]) {
             Some(true) => {
-                // A position holds nothing of the other elements, so an oracle must not excuse it for them.
+                // The result takes no marks from the other elements. It contains nothing of them, so an
+                // oracle must not accept them as the reason why it changed.
                 let mut marks = deep_marks([item, &call[1]]);
                 marks.add_outer(&call[0]);
                 marks.sensitive |= call[0].contents().sensitive;
@@ -135,14 +138,14 @@ fn index(call: &Call) -> Outcome {
     Err(invalid("the value is not in the list"))
 }
 
-fn length(call: &Call) -> Outcome {
+fn length(call: &Call) -> CallResult {
     match call[0].bare() {
         Value::String(text) => Ok(characters(text).count().into()),
         Value::Seq(seq) if !is_length_known(seq, call.quirks) => {
             Ok(call.refined(Type::Number, Refinement::between(1, Some(seq.items().len()))))
         }
         Value::Seq(seq) => Ok(seq.items().len().into()),
-        Value::Map(_) => Ok(closed(&call[0])?.keys().len().into()),
+        Value::Map(_) => Ok(closed_map(&call[0])?.keys().len().into()),
         Value::Opaque(_) => {
             Err(Failure::Unsupported("cannot count a value whose shape is not known".into()))
         }
@@ -167,7 +170,7 @@ fn length_bounds(unknown: &Unknown) -> Refinement {
     Refinement { least: Some(least), most: most.clone(), ..Refinement::not_null() }
 }
 
-fn matchkeys(call: &Call) -> Outcome {
+fn matchkeys(call: &Call) -> CallResult {
     let ty = unify(&[call[1].ty(), call[2].ty()])
         .ok_or_else(|| invalid("the keys and the search set must have the same type"))?;
     let (keys, search) = (call[1].convert(&ty, call.quirks)?, call[2].convert(&ty, call.quirks)?);
@@ -178,10 +181,10 @@ fn matchkeys(call: &Call) -> Outcome {
     if !(search.is_empty() || call[0].is_wholly_known() && call[1].is_wholly_known()) {
         return call.unknown();
     }
-    let wanted: Members = search.iter().filter(|key| key.is_wholly_known()).collect();
-    // Terraform answers with an empty list when its search for some key meets an unknown.
+    let wanted: ValueSet = search.iter().filter(|key| key.is_wholly_known()).collect();
+    // If the search for some key meets an unknown, Terraform returns an empty list.
     if let Some(at) = search.iter().position(|key| !key.is_wholly_known()) {
-        let earlier: Members = search[..at].iter().collect();
+        let earlier: ValueSet = search[..at].iter().collect();
         if keys.iter().any(|key| !earlier.contains(key) && key.equals(&search[at]).is_none()) {
             let guesses = call.quirks.has(Quirk::SetIterationGuesses);
             return if guesses { Ok(values.with_items(Vec::new())) } else { call.unknown() };
@@ -191,8 +194,8 @@ fn matchkeys(call: &Call) -> Outcome {
     Ok(values.with_items(pairs.map(|(value, _)| value.clone()).collect()))
 }
 
-/// One unknown could sort anywhere, so only the length survives it.
-fn sort(call: &Call) -> Outcome {
+/// An unknown element could sort anywhere, so with one, only the length of the result is known.
+fn sort(call: &Call) -> CallResult {
     if !call[0].is_wholly_known() {
         let length = call.items(0).len();
         let exact = || Refinement::between(length, Some(length));
@@ -207,11 +210,12 @@ fn sort(call: &Call) -> Outcome {
     Ok(Value::list(Type::String, items))
 }
 
-/// Values to test others against by content. It has no order, and so cannot be iterated.
+/// A set of values, compared by content, for membership tests. It offers no iteration, because
+/// hash order is not deterministic.
 #[derive(Default)]
-pub(super) struct Members<'a>(FxHashSet<&'a Value>);
+pub(super) struct ValueSet<'a>(FxHashSet<&'a Value>);
 
-impl<'a> Members<'a> {
+impl<'a> ValueSet<'a> {
     fn insert(&mut self, value: &'a Value) -> bool {
         self.0.insert(value)
     }
@@ -221,13 +225,14 @@ impl<'a> Members<'a> {
     }
 }
 
-impl<'a> FromIterator<&'a Value> for Members<'a> {
-    fn from_iter<I: IntoIterator<Item = &'a Value>>(values: I) -> Members<'a> {
-        Members(values.into_iter().collect())
+impl<'a> FromIterator<&'a Value> for ValueSet<'a> {
+    fn from_iter<I: IntoIterator<Item = &'a Value>>(values: I) -> ValueSet<'a> {
+        ValueSet(values.into_iter().collect())
     }
 }
 
-/// Whether the release takes the number of items for the length.
+/// Whether the release treats the number of items as the sequence's length. For a set that
+/// contains unknowns, only some releases do.
 pub(super) fn is_length_known(seq: &Seq, quirks: Quirks) -> bool {
     seq.is_length_known() || unknowns_are_distinct(quirks)
 }
@@ -299,7 +304,7 @@ mod tests {
     }
 
     #[test]
-    fn contains_once_guessed() {
+    fn contains_guessed_in_old_releases() {
         check_with(
             Quirk::ContainsGuessesTrue,
             &[(r#"contains([id], "a")"#, "true"), (r#"contains(["b"], "a")"#, "false")],
@@ -307,7 +312,7 @@ mod tests {
     }
 
     #[test]
-    fn lists_are_sifted() {
+    fn lists_are_filtered_and_sorted() {
         check(&[
             (r#"coalesce(null, "", 1)"#, r#""1""#),
             (r#"coalesce(null, "")"#, "invalid"),
@@ -324,7 +329,7 @@ mod tests {
     }
 
     #[test]
-    fn one_unknown_spoils_the_sifting() {
+    fn one_unknown_makes_a_filtered_list_unknown() {
         check(&[
             (r#"compact(["a", prefixed("a-")])"#, "?list(string)!"),
             (r#"distinct(["a", id])"#, "?list(string)!"),

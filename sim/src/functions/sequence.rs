@@ -1,16 +1,18 @@
-//! Functions that move the elements of lists about. They keep what is known of each.
+//! Functions that select or rearrange the elements of lists. Known elements stay known, even next
+//! to unknown ones.
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid, is_untyped};
+use super::call::{Call, CallResult, invalid, is_untyped};
 use super::search::is_length_known;
-use super::signature::Flow::{Manual, Moves, MovesAndHides};
+use super::signature::MarkFlow::{Manual, Moves, MovesAndHides};
 use super::signature::{
-    ANY, ANYTHING, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ReadCost, SEQUENCE, Shape,
+    ANY, ANYTHING, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ParameterType, ReadCost,
+    SEQUENCE,
 };
 use crate::semantics::Quirk;
 use crate::value::{Marks, Number, SeqKind, Type, Value, unify};
 
-const NUMBERS: Parameter = Parameter::of(Shape::List(&Shape::Number));
+const NUMBERS: Parameter = Parameter::of(ParameterType::List(&ParameterType::Number));
 const CANDIDATE: Parameter = LIST_OR_TUPLE.or_null().or_unknown().or_untyped();
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -45,7 +47,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .marks(Moves),
 ];
 
-fn chunklist(call: &Call) -> Outcome {
+fn chunklist(call: &Call) -> CallResult {
     let list = call.seq(0)?;
     let size = match call.count(1)? {
         0 => usize::MAX,
@@ -55,7 +57,7 @@ fn chunklist(call: &Call) -> Outcome {
     Ok(Value::list(call[0].ty(), chunks.collect()))
 }
 
-fn coalescelist(call: &Call) -> Outcome {
+fn coalescelist(call: &Call) -> CallResult {
     let mut known = call.arguments.iter().take_while(|list| !list.is_unknown());
     if known.any(|list| list.is_null() && list.ty() == Type::Any) {
         return Err(invalid("a list or tuple is required, not null"));
@@ -67,7 +69,7 @@ fn coalescelist(call: &Call) -> Outcome {
     }
 }
 
-fn concat(call: &Call) -> Outcome {
+fn concat(call: &Call) -> CallResult {
     let items = call.arguments.iter().flat_map(Value::children);
     let Some(element) = common_list_element(call) else {
         return Ok(Value::tuple(items.cloned().collect()));
@@ -92,7 +94,7 @@ fn concat_type(call: &Call) -> Result<Type, Failure> {
     let mut types = Vec::new();
     for list in call.arguments {
         match list.ty() {
-            Type::Tuple(own) => types.extend_from_slice(&own),
+            Type::Tuple(elements) => types.extend_from_slice(&elements),
             _ if list.as_seq().is_some() => types.extend(list.children().iter().map(Value::ty)),
             _ => return Ok(Type::Any),
         }
@@ -100,13 +102,14 @@ fn concat_type(call: &Call) -> Result<Type, Failure> {
     Ok(Type::tuple(types))
 }
 
-fn element(call: &Call) -> Outcome {
+fn element(call: &Call) -> CallResult {
     if let Value::Opaque(opaque) = call[0].bare() {
         return Ok(opaque.member(call.whole(1)?.to_string().as_str()));
     }
     wrapped(call.items(0), call.whole(1)?).cloned()
 }
 
+/// The item at `index`, which wraps around at both ends.
 fn wrapped<T>(items: &[T], index: i64) -> Result<&T, Failure> {
     let at = index.checked_rem_euclid(items.len() as i64);
     at.map(|at| &items[at as usize]).ok_or_else(|| invalid("the list is empty"))
@@ -122,7 +125,7 @@ fn element_type(call: &Call) -> Result<Type, Failure> {
     }
 }
 
-fn flatten(call: &Call) -> Outcome {
+fn flatten(call: &Call) -> CallResult {
     let mut flattener = Flattener { call, leaves: Vec::new(), is_sensitive: false };
     if flattener.add(call[0].bare(), &Marks::default()).is_none() {
         return call.unknown();
@@ -138,13 +141,13 @@ struct Flattener<'a> {
 }
 
 impl Flattener<'_> {
-    /// Adds the leaves of `value`, with the marks of the lists around them. Fails if it cannot
-    /// tell how many there are.
-    fn add(&mut self, value: &Value, around: &Marks) -> Option<()> {
+    /// Adds the leaves of `value`, each with the marks of the lists around it. Returns `None` if the
+    /// number of leaves is unknown.
+    fn add(&mut self, value: &Value, outer_marks: &Marks) -> Option<()> {
         match value.bare() {
             Value::Seq(seq) if !is_length_known(seq, self.call.quirks) => return None,
             Value::Seq(seq) => {
-                let mut marks = around.clone();
+                let mut marks = outer_marks.clone();
                 marks.add_outer(value);
                 self.is_sensitive |= marks.sensitive || seq.is_set() && value.contents().sensitive;
                 return seq.items().iter().try_for_each(|item| self.add(item, &marks));
@@ -153,7 +156,7 @@ impl Flattener<'_> {
             _ if is_untyped(value) && !self.call.quirks.has(Quirk::FlattenTrustsUntyped) => {
                 return None;
             }
-            _ => self.leaves.push(value.clone().with_marks(around.clone())),
+            _ => self.leaves.push(value.clone().with_marks(outer_marks.clone())),
         }
         Some(())
     }
@@ -163,12 +166,12 @@ pub(super) fn is_sequence(ty: &Type) -> bool {
     matches!(ty, Type::List(_) | Type::Set(_) | Type::Tuple(_))
 }
 
-/// Gone since 0.15, and kept for the releases before it.
-fn list(call: &Call) -> Outcome {
+/// Terraform 0.15 removed this function. It is here for earlier releases.
+fn list(call: &Call) -> CallResult {
     Ok(Value::tuple(call.arguments.to_vec()).convert(&Type::list(Type::Any), call.quirks)?)
 }
 
-fn one(call: &Call) -> Outcome {
+fn one(call: &Call) -> CallResult {
     match call.items(0) {
         [] => Ok(Value::Null(one_type(call)?)),
         [only] => Ok(only.clone()),
@@ -189,8 +192,8 @@ fn more_than_one() -> Failure {
     invalid("the collection has more than one element")
 }
 
-fn range(call: &Call) -> Outcome {
-    const MOST_ELEMENTS: usize = 1024;
+fn range(call: &Call) -> CallResult {
+    const MAX_ELEMENTS: usize = 1024;
     let (start, end) = match call.arguments.len() {
         1 => (&Number::ZERO, call.number(0)),
         2 | 3 => (call.number(0), call.number(1)),
@@ -207,8 +210,8 @@ fn range(call: &Call) -> Outcome {
     }
     let (mut next, mut numbers) = (start.clone(), Vec::new());
     while precedes(&next, end) {
-        if numbers.len() == MOST_ELEMENTS {
-            return Err(invalid(format!("the range has more than {MOST_ELEMENTS} elements")));
+        if numbers.len() == MAX_ELEMENTS {
+            return Err(invalid(format!("the range has more than {MAX_ELEMENTS} elements")));
         }
         numbers.push(Value::Number(next.clone()));
         next = next.plus(&step)?;
@@ -216,7 +219,7 @@ fn range(call: &Call) -> Outcome {
     Ok(Value::list(Type::Number, numbers))
 }
 
-fn reverse(call: &Call) -> Outcome {
+fn reverse(call: &Call) -> CallResult {
     if !call.seq(0)?.is_length_known() && !call.quirks.has(Quirk::SetIterationGuesses) {
         return call.unknown();
     }
@@ -235,7 +238,7 @@ fn reverse_type(call: &Call) -> Result<Type, Failure> {
     })
 }
 
-fn slice(call: &Call) -> Outcome {
+fn slice(call: &Call) -> CallResult {
     Ok(call.seq(0)?.with_items(between_indices(call, call.items(0))?))
 }
 
@@ -342,7 +345,7 @@ mod tests {
     }
 
     #[test]
-    fn flatten_once_trusted_an_untyped_unknown() {
+    fn flatten_trusted_an_untyped_unknown_in_old_releases() {
         check_with(
             Quirk::FlattenTrustsUntyped,
             &[

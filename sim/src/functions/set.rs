@@ -1,9 +1,9 @@
 //! Functions on sets, where an unknown member may turn out equal to any other.
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
-use super::search::{Members, is_length_known, unknowns_are_distinct};
-use super::signature::Flow::{Moves, MovesAndHides};
+use super::call::{Call, CallResult, invalid};
+use super::search::{ValueSet, is_length_known, unknowns_are_distinct};
+use super::signature::MarkFlow::{Moves, MovesAndHides};
 use super::signature::{ANY, Function, Parameter, SEQUENCE, SET};
 use super::text::bounded;
 use crate::limits;
@@ -13,7 +13,7 @@ use crate::value::{Refinement, SeqKind, Type, Value, unify};
 const FACTOR: Parameter = SEQUENCE.or_unknown();
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("setintersection", &[SET], SET, |call| sift(call, true))
+    Function::new("setintersection", &[SET], SET, |call| filter_members(call, true))
         .variadic(SET)
         .typed_by(common_type)
         .marks(MovesAndHides),
@@ -21,7 +21,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .variadic(FACTOR)
         .typed_by(product_type)
         .marks(Moves),
-    Function::new("setsubtract", &[SET, SET], SET, |call| sift(call, false))
+    Function::new("setsubtract", &[SET, SET], SET, |call| filter_members(call, false))
         .typed_by(common_type)
         .marks(MovesAndHides),
     Function::new("setunion", &[SET], SET, setunion)
@@ -44,7 +44,7 @@ fn members_as(element: &Type, set: &Value, quirks: Quirks) -> Result<Vec<Value>,
     set.children().iter().map(|member| Ok(member.convert(element, quirks)?)).collect()
 }
 
-fn setunion(call: &Call) -> Outcome {
+fn setunion(call: &Call) -> CallResult {
     let element = common_element(call)?;
     let mut members = Vec::new();
     for set in call.arguments {
@@ -53,8 +53,9 @@ fn setunion(call: &Call) -> Outcome {
     Ok(Value::set(element, members))
 }
 
-/// The members of the first set that are in each of the others, or that are in none.
-fn sift(call: &Call, keeps_shared: bool) -> Outcome {
+/// Keeps the members of the first set that are in all the others if `keeps_shared`, and else those
+/// that are in none of them.
+fn filter_members(call: &Call, keeps_shared: bool) -> CallResult {
     if !unknowns_are_distinct(call.quirks) && !call.arguments.iter().all(Value::is_wholly_known) {
         return call.unknown();
     }
@@ -62,15 +63,15 @@ fn sift(call: &Call, keeps_shared: bool) -> Outcome {
     let mut kept = members_as(&element, &call[0], call.quirks)?;
     for other in &call.arguments[1..] {
         let other = members_as(&element, other, call.quirks)?;
-        let other: Members = other.iter().filter(|member| member.is_wholly_known()).collect();
+        let other: ValueSet = other.iter().filter(|member| member.is_wholly_known()).collect();
         kept.retain(|member| other.contains(member) == keeps_shared);
     }
     Ok(Value::set(element, kept))
 }
 
-fn setproduct(call: &Call) -> Outcome {
-    let is_counted = |seq| is_length_known(seq, call.quirks);
-    if !call.arguments.iter().all(|factor| factor.as_seq().is_some_and(is_counted)) {
+fn setproduct(call: &Call) -> CallResult {
+    let has_known_length = |seq| is_length_known(seq, call.quirks);
+    if !call.arguments.iter().all(|factor| factor.as_seq().is_some_and(has_known_length)) {
         return Ok(call.refined(product_type(call)?, product_bounds(call)));
     }
     let types = factor_elements(call)?;
@@ -79,7 +80,7 @@ fn setproduct(call: &Call) -> Outcome {
     let factors = factors.collect::<Result<Vec<_>, _>>()?;
     let count = factors.iter().map(Vec::len).fold(1, usize::saturating_mul);
     limits::VALUE_PARTS.check(count.saturating_mul(factors.len() + 1))?;
-    // The position of a row, written with one digit for each factor, says what is in it.
+    // Read `position` as a mixed-radix number, whose digits are the indexes into the factors.
     let row = |position: usize| {
         let mut stride = count;
         let pick = |factor: &Vec<Value>| {
@@ -160,7 +161,7 @@ mod tests {
     }
 
     #[test]
-    fn unknown_members_were_once_distinct() {
+    fn unknown_members_are_distinct_in_old_releases() {
         check_with(
             Quirk::SetUnknownsAreDistinct,
             &[

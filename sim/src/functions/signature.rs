@@ -1,4 +1,8 @@
-//! How a function declares what it takes and gives.
+//! How a built-in function declares its parameters, its result type, and its handling of unknowns
+//! and marks.
+//!
+//! For example, `Function::new("compact", &[STRINGS.wholly_known()], STRINGS, compact)` declares
+//! that one unknown element makes the result unknown, without the body being run.
 
 use std::fmt;
 
@@ -7,7 +11,7 @@ use crate::semantics::Quirks;
 use crate::value::Type;
 use crate::value::Value;
 
-type Body = fn(&Call) -> Outcome;
+type FunctionBody = fn(&Call) -> CallResult;
 type TypeRule = fn(&Call) -> Result<Type, Failure>;
 
 /// A built-in function.
@@ -15,36 +19,46 @@ type TypeRule = fn(&Call) -> Result<Type, Failure>;
 pub struct Function {
     name: &'static str,
     pub(super) parameters: &'static [Parameter],
-    /// The parameter for further arguments, and how many there may be.
-    pub(super) rest: Option<(Parameter, usize)>,
-    pub(super) returns: Shape,
+    /// The parameter for any arguments after the required ones.
+    pub(super) rest: Option<RestParameter>,
+    pub(super) returns: ParameterType,
     pub(super) type_rule: Option<TypeRule>,
     pub(super) may_return_null: bool,
-    pub(super) flow: Flow,
+    pub(super) flow: MarkFlow,
     pub(super) read_cost: ReadCost,
     is_volatile: bool,
-    pub(super) body: Body,
+    pub(super) body: FunctionBody,
 }
 
-/// Which marks of the arguments go on the result as a whole.
+/// An optional or variadic parameter, which follows the required ones.
+#[derive(Clone, Copy)]
+pub(super) struct RestParameter {
+    pub parameter: Parameter,
+    /// How many arguments it accepts at most.
+    pub max_count: usize,
+}
+
+/// Which marks of the arguments are put on the result as a whole.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Flow {
-    /// All, from any depth: the function reads elements into something new.
+pub(super) enum MarkFlow {
+    /// All marks, from any depth. For a function that computes something new from the elements.
     Reads,
-    /// Those on the arguments themselves. Elements that are moved take their own along.
+    /// Only the marks on the arguments themselves. Elements that are moved keep their marks.
     Moves,
-    /// The same, and one sensitive element makes the whole result sensitive, as in Terraform.
+    /// Like `Moves`, but one sensitive element makes the whole result sensitive, as in Terraform.
     MovesAndHides,
-    /// None: the body places them.
+    /// None. The body sets the marks.
     Manual,
 }
 
-/// How much of a collection that it is given a function reads, for the limit on work.
+/// How much of a collection argument a function reads, which decides the work that it is charged.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum ReadCost {
+    /// It visits every part.
     Visits,
+    /// It only compares the parts with a value, which is cheaper.
     Compares,
-    /// No more than it gives back, however large the collection.
+    /// It reads no more than it returns, however large the collection.
     Picks,
 }
 
@@ -53,55 +67,56 @@ impl Function {
         name: &'static str,
         parameters: &'static [Parameter],
         returns: Parameter,
-        body: Body,
+        body: FunctionBody,
     ) -> Function {
         Function {
             name,
             parameters,
             rest: None,
-            returns: returns.shape,
+            returns: returns.ty,
             type_rule: None,
             may_return_null: false,
-            flow: Flow::Reads,
+            flow: MarkFlow::Reads,
             read_cost: ReadCost::Visits,
             is_volatile: false,
             body,
         }
     }
 
-    /// Whether it looks into the text of an argument, and does not only pass that on.
+    /// Whether the function has a string parameter, and so inspects text rather than only passing it on.
     pub(crate) fn reads_text(&self) -> bool {
-        self.parameters.iter().any(|it| matches!(it.shape, Shape::String))
+        self.parameters.iter().any(|it| matches!(it.ty, ParameterType::String))
     }
 
+    /// The name by which a configuration calls the function.
     pub fn name(&self) -> &'static str {
         self.name
     }
 
-    /// Whether the same arguments give another result in each run.
+    /// Whether the same arguments give a different result in each run, as for `uuid`.
     pub fn is_volatile(&self) -> bool {
         self.is_volatile
     }
 
     pub(super) const fn variadic(self, parameter: Parameter) -> Function {
-        Function { rest: Some((parameter, usize::MAX)), ..self }
+        Function { rest: Some(RestParameter { parameter, max_count: usize::MAX }), ..self }
     }
 
     pub(super) const fn optional(self, parameter: Parameter) -> Function {
-        Function { rest: Some((parameter, 1)), ..self }
+        Function { rest: Some(RestParameter { parameter, max_count: 1 }), ..self }
     }
 
-    /// Gives the type of an unknown result, where that depends on the arguments.
+    /// Sets the rule for the type of an unknown result, where that depends on the arguments.
     pub(super) const fn typed_by(self, rule: TypeRule) -> Function {
         Function { type_rule: Some(rule), ..self }
     }
 
-    /// An unknown result carries no promise that it is not null.
+    /// Declares that an unknown result is not refined as non-null.
     pub(super) const fn nullable(self) -> Function {
         Function { may_return_null: true, ..self }
     }
 
-    pub(super) const fn marks(self, flow: Flow) -> Function {
+    pub(super) const fn marks(self, flow: MarkFlow) -> Function {
         Function { flow, ..self }
     }
 
@@ -115,7 +130,8 @@ impl Function {
 
     /// The parameter of each argument in turn.
     pub(super) fn each_parameter(&self) -> impl Iterator<Item = &Parameter> {
-        let rest = self.rest.iter().flat_map(|(rest, most)| std::iter::repeat_n(rest, *most));
+        let rest =
+            self.rest.iter().flat_map(|rest| std::iter::repeat_n(&rest.parameter, rest.max_count));
         self.parameters.iter().chain(rest)
     }
 }
@@ -126,59 +142,63 @@ impl fmt::Debug for Function {
     }
 }
 
+/// What a function accepts for one argument.
 #[derive(Clone, Copy)]
 pub(super) struct Parameter {
-    pub shape: Shape,
-    pub needs: Needs,
+    pub ty: ParameterType,
+    pub must_be_known: MustBeKnown,
     pub takes_null: bool,
-    /// Whether an unknown of unknown type leaves the result its usual type.
+    /// Whether an unknown of unknown type is accepted. If not, it makes the result's type unknown too.
     pub takes_untyped: bool,
+    /// Whether the body handles an opaque argument. If not, the result is opaque.
     pub takes_opaque: bool,
+    /// See [`Parameter::parsed`].
     pub is_parsed: bool,
 }
 
 /// How much of an argument must be known for the body to run.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Needs {
+pub(super) enum MustBeKnown {
     Nothing,
     /// The argument itself, though not its elements.
-    Surface,
+    TopLevel,
     Everything,
 }
 
-/// A type to convert to, or a choice of kinds that are taken as they come.
+/// The type of a parameter: either a type to convert to, or a choice of kinds that are accepted
+/// without conversion.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Shape {
+pub(super) enum ParameterType {
     Any,
     Bool,
     Number,
     String,
-    List(&'static Shape),
-    Set(&'static Shape),
-    Map(&'static Shape),
+    List(&'static ParameterType),
+    Set(&'static ParameterType),
+    Map(&'static ParameterType),
     ListOrTuple,
     Sequence,
     MapOrObject,
 }
 
-pub(super) const ANY: Parameter = Parameter::of(Shape::Any).or_opaque();
-pub(super) const BOOL: Parameter = Parameter::of(Shape::Bool);
-pub(super) const NUMBER: Parameter = Parameter::of(Shape::Number);
-pub(super) const STRING: Parameter = Parameter::of(Shape::String);
-pub(super) const LIST: Parameter = Parameter::of(Shape::List(&Shape::Any));
-pub(super) const STRINGS: Parameter = Parameter::of(Shape::List(&Shape::String));
-pub(super) const SET: Parameter = Parameter::of(Shape::Set(&Shape::Any));
-pub(super) const LIST_OR_TUPLE: Parameter = Parameter::of(Shape::ListOrTuple);
-pub(super) const SEQUENCE: Parameter = Parameter::of(Shape::Sequence);
-pub(super) const MAP_OR_OBJECT: Parameter = Parameter::of(Shape::MapOrObject);
-/// The body sees every value.
+pub(super) const ANY: Parameter = Parameter::of(ParameterType::Any).or_opaque();
+pub(super) const BOOL: Parameter = Parameter::of(ParameterType::Bool);
+pub(super) const NUMBER: Parameter = Parameter::of(ParameterType::Number);
+pub(super) const STRING: Parameter = Parameter::of(ParameterType::String);
+pub(super) const LIST: Parameter = Parameter::of(ParameterType::List(&ParameterType::Any));
+pub(super) const STRINGS: Parameter = Parameter::of(ParameterType::List(&ParameterType::String));
+pub(super) const SET: Parameter = Parameter::of(ParameterType::Set(&ParameterType::Any));
+pub(super) const LIST_OR_TUPLE: Parameter = Parameter::of(ParameterType::ListOrTuple);
+pub(super) const SEQUENCE: Parameter = Parameter::of(ParameterType::Sequence);
+pub(super) const MAP_OR_OBJECT: Parameter = Parameter::of(ParameterType::MapOrObject);
+/// Passes every value to the body, including nulls and unknowns.
 pub(super) const ANYTHING: Parameter = ANY.or_null().or_unknown().or_untyped();
 
 impl Parameter {
-    pub const fn of(shape: Shape) -> Parameter {
+    pub const fn of(ty: ParameterType) -> Parameter {
         Parameter {
-            shape,
-            needs: Needs::Surface,
+            ty,
+            must_be_known: MustBeKnown::TopLevel,
             takes_null: false,
             takes_untyped: false,
             takes_opaque: false,
@@ -188,11 +208,11 @@ impl Parameter {
 
     /// One unknown at any depth makes the whole result unknown.
     pub const fn wholly_known(self) -> Parameter {
-        Parameter { needs: Needs::Everything, ..self }
+        Parameter { must_be_known: MustBeKnown::Everything, ..self }
     }
 
     pub const fn or_unknown(self) -> Parameter {
-        Parameter { needs: Needs::Nothing, ..self }
+        Parameter { must_be_known: MustBeKnown::Nothing, ..self }
     }
 
     pub const fn or_untyped(self) -> Parameter {
@@ -207,28 +227,32 @@ impl Parameter {
         Parameter { takes_opaque: true, ..self }
     }
 
-    /// The call can fail on the content of this argument, so a made-up one may be to blame.
+    /// Declares that the call can fail on the content of this argument. If the argument is made up,
+    /// such a failure gives an opaque result instead of an error.
     pub const fn parsed(self) -> Parameter {
         Parameter { is_parsed: true, ..self }
     }
 }
 
-impl Shape {
+impl ParameterType {
     /// The type to convert to, which for a choice of kinds is `any`.
     pub fn ty(self) -> Type {
         match self {
-            Shape::Bool => Type::Bool,
-            Shape::Number => Type::Number,
-            Shape::String => Type::String,
-            Shape::List(element) => Type::list(element.ty()),
-            Shape::Set(element) => Type::set(element.ty()),
-            Shape::Map(element) => Type::map(element.ty()),
-            Shape::Any | Shape::ListOrTuple | Shape::Sequence | Shape::MapOrObject => Type::Any,
+            ParameterType::Bool => Type::Bool,
+            ParameterType::Number => Type::Number,
+            ParameterType::String => Type::String,
+            ParameterType::List(element) => Type::list(element.ty()),
+            ParameterType::Set(element) => Type::set(element.ty()),
+            ParameterType::Map(element) => Type::map(element.ty()),
+            ParameterType::Any
+            | ParameterType::ListOrTuple
+            | ParameterType::Sequence
+            | ParameterType::MapOrObject => Type::Any,
         }
     }
 }
 
-/// A call whose arguments suit their parameters. They still have their marks.
+/// A call whose arguments have been checked and converted. They still have their marks.
 pub(super) struct Call<'a> {
     pub function: &'a Function,
     pub arguments: &'a [Value],
@@ -236,4 +260,4 @@ pub(super) struct Call<'a> {
     pub quirks: Quirks,
 }
 
-pub(super) type Outcome = Result<Value, Failure>;
+pub(super) type CallResult = Result<Value, Failure>;

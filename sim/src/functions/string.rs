@@ -1,8 +1,8 @@
-//! Functions on strings, apart from those with a small language of their own.
+//! Functions on strings. Those that take a format or a regular expression have their own files.
 
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::signature::{BOOL, Function, NUMBER, STRING, STRINGS};
-use super::text::{Output, characters};
+use super::text::{BoundedString, characters};
 use crate::limits;
 use crate::value::{Type, Value, cut_made_up, is_made_up};
 
@@ -45,13 +45,13 @@ fn lower(c: char) -> char {
     c.to_lowercase().next().unwrap_or(c)
 }
 
-/// Go changes one code point into one, so `ß` stays as it is.
+/// Go maps one code point to one code point, so `ß` does not become `SS`.
 fn upper(c: char) -> char {
     let mut capitals = c.to_uppercase();
     if capitals.len() == 1 { capitals.next().unwrap_or(c) } else { c }
 }
 
-fn title(call: &Call) -> Outcome {
+fn title(call: &Call) -> CallResult {
     let mut starts_word = true;
     Ok(each_char(call.text(0), |c| {
         let changed = if starts_word { upper(c) } else { c };
@@ -60,8 +60,8 @@ fn title(call: &Call) -> Outcome {
     }))
 }
 
-fn indent(call: &Call) -> Outcome {
-    let (spaces, mut output) = (call.count(0)?, Output::default());
+fn indent(call: &Call) -> CallResult {
+    let (spaces, mut output) = (call.count(0)?, BoundedString::default());
     for line in call.text(1).split_inclusive('\n') {
         output.push(line)?;
         output.repeat(" ", if line.ends_with('\n') { spaces } else { 0 })?;
@@ -69,8 +69,8 @@ fn indent(call: &Call) -> Outcome {
     Ok(output.into())
 }
 
-fn join(call: &Call) -> Outcome {
-    let mut output = Output::default();
+fn join(call: &Call) -> CallResult {
+    let mut output = BoundedString::default();
     for (at, item) in call.arguments[1..].iter().flat_map(Value::children).enumerate() {
         output.push(if at == 0 { "" } else { call.text(0) })?;
         output.push(item.as_str().ok_or_else(|| invalid("cannot join a null element"))?)?;
@@ -78,7 +78,7 @@ fn join(call: &Call) -> Outcome {
     Ok(output.into())
 }
 
-fn split(call: &Call) -> Outcome {
+fn split(call: &Call) -> CallResult {
     let (separator, text) = (call.text(0), call.text(1));
     // Rust finds an empty separator at both ends too, and Go does not.
     let pieces =
@@ -87,7 +87,7 @@ fn split(call: &Call) -> Outcome {
     Ok(Value::list(Type::String, pieces().map(Value::string).collect()))
 }
 
-fn startswith(call: &Call) -> Outcome {
+fn startswith(call: &Call) -> CallResult {
     let wanted = call.text(1);
     match call[0].as_unknown().map(|unknown| &unknown.refinement.prefix) {
         Some(known) if known.len() < wanted.len() => call.unknown(),
@@ -96,13 +96,13 @@ fn startswith(call: &Call) -> Outcome {
     }
 }
 
-fn strrev(call: &Call) -> Outcome {
+fn strrev(call: &Call) -> CallResult {
     let mut reversed: Vec<&str> = characters(call.text(0)).collect();
     reversed.reverse();
     Ok(Value::string(&reversed.concat()))
 }
 
-fn substr(call: &Call) -> Outcome {
+fn substr(call: &Call) -> CallResult {
     let (text, offset, length) = (call.text(0), call.whole(1)?, call.whole(2)?);
     let from_end = || characters(text).count().saturating_sub(offset.unsigned_abs() as usize);
     let skipped = usize::try_from(offset).unwrap_or_else(|_| from_end());
@@ -115,7 +115,7 @@ fn substr(call: &Call) -> Outcome {
     }))
 }
 
-fn trim(call: &Call) -> Outcome {
+fn trim(call: &Call) -> CallResult {
     let mut cut: Vec<char> = call.text(1).chars().collect();
     cut.sort_unstable();
     Ok(call.text(0).trim_matches(|c| cut.binary_search(&c).is_ok()).into())

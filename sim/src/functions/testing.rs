@@ -1,13 +1,13 @@
-//! Runs tables of calls against a host with a few files.
+//! Test support: runs tables of function calls against a host with a few files.
 //!
 //! Beside literals and built-ins, a row may use the names in [`named`], `unknown_like(value)` for
-//! an unknown of that type, `prefixed(text)` for an unknown string that starts so, and
+//! an unknown of that value's type, `prefixed(text)` for an unknown string with that prefix, and
 //! `from(n, value)` to add an origin. Results print as in `terraform console`, with `?type` for an
 //! unknown, `!` if it is not null, `@n` for an origin and `gap(…)` for a gap.
 
 use std::sync::Arc;
 
-use super::call::Outcome;
+use super::call::CallResult;
 use super::{Failure, Host, Moment, lookup};
 use crate::eval::constant;
 use crate::semantics::{Quirk, Quirks};
@@ -50,7 +50,7 @@ impl Host for TestHost {
     }
 
     fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
-        Ok(FILES.iter().find(|(own, _)| *own == path).map(|(_, bytes)| Arc::from(*bytes)))
+        Ok(FILES.iter().find(|(name, _)| *name == path).map(|(_, bytes)| Arc::from(*bytes)))
     }
 
     fn list_files(&self, folder: &str) -> Result<Vec<String>, Failure> {
@@ -59,7 +59,7 @@ impl Host for TestHost {
     }
 
     /// A template here is just the name of a variable.
-    fn render(&self, template: &str, variables: &Value) -> Outcome {
+    fn render(&self, template: &str, variables: &Value) -> CallResult {
         variables.get(template).cloned().ok_or(Failure::Invalid(format!("no `{template}`").into()))
     }
 }
@@ -92,7 +92,7 @@ pub fn check_on(host: &TestHost, rows: &[(&str, &str)]) {
     assert!(wrong.is_empty(), "{wrong}");
 }
 
-pub fn evaluate(source: &str, host: &TestHost) -> Outcome {
+pub fn evaluate(source: &str, host: &TestHost) -> CallResult {
     expression(&parse_expression(source, FileId::default()).expect(source), host)
 }
 
@@ -109,8 +109,8 @@ fn named(name: &str) -> Value {
     }
 }
 
-/// Calls are made here and not by the evaluator, so that they reach `host`.
-fn expression(expr: &Expr, host: &TestHost) -> Outcome {
+/// Evaluates `expr`. Calls are made here and not by the evaluator, so that they reach `host`.
+fn expression(expr: &Expr, host: &TestHost) -> CallResult {
     let each =
         |items: &[Expr]| items.iter().map(|it| expression(it, host)).collect::<Result<_, _>>();
     match &expr.kind {
@@ -122,12 +122,12 @@ fn expression(expr: &Expr, host: &TestHost) -> Outcome {
             };
             members.iter().map(member).collect::<Result<Vec<_>, _>>().map(Value::object)
         }
-        ExprKind::Call(own) => call(&own.name.text, each(&own.arguments)?, host),
+        ExprKind::Call(written) => call(&written.name.text, each(&written.arguments)?, host),
         _ => Ok(constant(expr).unwrap()),
     }
 }
 
-fn call(name: &str, arguments: Vec<Value>, host: &TestHost) -> Outcome {
+fn call(name: &str, arguments: Vec<Value>, host: &TestHost) -> CallResult {
     match (name, &arguments[..]) {
         ("unknown_like", [value]) => Ok(Value::unknown(value.ty())),
         ("prefixed", [Value::String(text)]) => {

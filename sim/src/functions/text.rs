@@ -1,4 +1,5 @@
-//! What the functions on strings share: Terraform's idea of a character, and bounded output.
+//! Helpers for the functions on strings: Terraform's idea of a character, output of bounded size,
+//! and simple scanning.
 
 use unicode_segmentation::UnicodeSegmentation;
 
@@ -16,7 +17,8 @@ pub(super) fn characters(text: &str) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Later Unicode joins Indic consonants across a virama. This finds the first such joint.
+/// The offset at which Unicode 15.0 would split `cluster`, or its length. Later versions of Unicode
+/// join Indic consonants across a virama.
 fn conjunct_end(cluster: &str) -> usize {
     let extends = |c: char| format!("a{c}").graphemes(true).count() == 1;
     let mut pairs = cluster.chars().zip(cluster.char_indices().skip(1));
@@ -26,9 +28,9 @@ fn conjunct_end(cluster: &str) -> usize {
 
 /// A string that refuses to grow past the limit.
 #[derive(Default)]
-pub(super) struct Output(String);
+pub(super) struct BoundedString(String);
 
-impl Output {
+impl BoundedString {
     pub fn push(&mut self, text: &str) -> Result<(), Limit> {
         limits::STRING_BYTES.check(self.0.len() + text.len())?;
         self.0.push_str(text);
@@ -51,13 +53,13 @@ impl Output {
     }
 }
 
-impl From<Output> for Value {
-    fn from(output: Output) -> Value {
+impl From<BoundedString> for Value {
+    fn from(output: BoundedString) -> Value {
         Value::string(&output.0)
     }
 }
 
-/// Collects new elements, and stops as soon as they are too much for one value.
+/// Collects new elements, and fails as soon as they exceed the size limit for one value.
 pub(super) fn bounded<E: From<Limit>>(
     elements: impl Iterator<Item = Result<Value, E>>,
 ) -> Result<Vec<Value>, E> {
@@ -83,6 +85,7 @@ pub(super) fn eat_while<'a>(rest: &mut &'a str, test: impl Fn(char) -> bool) -> 
     eaten
 }
 
+/// Moves past the next character, and returns it.
 pub(super) fn eat_any(rest: &mut &str) -> Option<char> {
     rest.chars().next().inspect(|next| *rest = &rest[next.len_utf8()..])
 }

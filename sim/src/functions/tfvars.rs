@@ -1,11 +1,11 @@
 //! The functions of the built-in `terraform` provider, which write values as HCL.
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::json::{members, unknown_encoding};
-use super::map::closed;
+use super::map::closed_map;
 use super::signature::{ANY, Function, MAP_OR_OBJECT, STRING};
-use super::text::{Output, characters};
+use super::text::{BoundedString, characters};
 use crate::limits::Limit;
 use crate::value::{Map, Text, Value, is_identifier, quote};
 
@@ -27,21 +27,21 @@ pub(super) const FUNCTIONS: &[Function] = &[
     ),
 ];
 
-fn encode_expr(call: &Call) -> Outcome {
+fn encode_expr(call: &Call) -> CallResult {
     if !call[0].is_wholly_known() {
         return Ok(unknown_encoding(call));
     }
-    let mut output = Output::default();
+    let mut output = BoundedString::default();
     write(&call[0], 0, false, &mut output)?;
     Ok(output.into())
 }
 
-fn encode_tfvars(call: &Call) -> Outcome {
-    let variables = closed(&call[0])?;
+fn encode_tfvars(call: &Call) -> CallResult {
+    let variables = closed_map(&call[0])?;
     if let Some(name) = variables.keys().iter().find(|name| !is_identifier(name)) {
         return Err(invalid(format!("`{name}` is not a valid name for a variable")));
     }
-    let mut output = Output::default();
+    let mut output = BoundedString::default();
     write_members(variables, 0, &mut output)?;
     Ok(output.into())
 }
@@ -50,9 +50,14 @@ fn spans_lines(value: &Value) -> bool {
     value.any(&mut |part| part.as_map().is_some_and(|map| !map.keys().is_empty()))
 }
 
-/// `is_followed` says that another object opens on the line where this value ends. Terraform
-/// indents such a line as it does the members.
-fn write(value: &Value, depth: usize, is_followed: bool, to: &mut Output) -> Result<(), Limit> {
+/// Writes `value` as HCL. `is_followed` means that another object opens on the line where this value
+/// ends. Terraform indents such a line as deeply as the members.
+fn write(
+    value: &Value,
+    depth: usize,
+    is_followed: bool,
+    to: &mut BoundedString,
+) -> Result<(), Limit> {
     match value.bare() {
         Value::String(text) => to.push(&quote(text)),
         Value::Opaque(opaque) => to.push(&quote(&opaque.to_text())),
@@ -75,8 +80,8 @@ fn write(value: &Value, depth: usize, is_followed: bool, to: &mut Output) -> Res
     }
 }
 
-/// The `=` signs line up in each run of members that take one line each.
-fn write_members(map: &Map, depth: usize, to: &mut Output) -> Result<(), Limit> {
+/// Writes one `key = value` for each member. The `=` signs line up in each run of one-line members.
+fn write_members(map: &Map, depth: usize, to: &mut BoundedString) -> Result<(), Limit> {
     let spelling = |key: &Text| if is_identifier(key) { key.to_string() } else { quote(key) };
     let lines = members(map).map(|(key, value)| (spelling(key), value, spans_lines(value)));
     for run in lines.collect::<Vec<_>>().chunk_by(|a, b| !a.2 && !b.2) {

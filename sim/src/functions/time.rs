@@ -1,4 +1,4 @@
-//! Dates and times. The present is made up from the number of the run.
+//! Functions on dates and times. The current time is derived from the number of the run.
 
 use std::sync::LazyLock;
 
@@ -7,9 +7,9 @@ use jiff::civil::DateTime;
 use regex::{Captures, Regex};
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::signature::{Function, NUMBER, Parameter, STRING};
-use super::text::{Output, eat, eat_any, eat_while};
+use super::text::{BoundedString, eat, eat_any, eat_while};
 
 const TIME: Parameter = STRING.parsed();
 
@@ -24,15 +24,15 @@ pub(super) const FUNCTIONS: &[Function] = &[
     .volatile(),
 ];
 
-/// A reading of a clock, and how far that clock is ahead of UTC.
+/// A local date and time, with its offset from UTC.
 pub(super) struct Time {
     local: DateTime,
     offset_minutes: i64,
 }
 
 impl Time {
-    /// Reads the groups year, month, day, hour, minute, second, fraction and offset. All but the
-    /// date may be missing.
+    /// Builds a time from the regex groups 1 to 8: year, month, day, hour, minute, second, fraction and
+    /// offset. All but the date may be missing.
     pub fn from_groups(groups: &Captures) -> Option<Time> {
         let text = |group| groups.get(group).map_or("0", |found| found.as_str());
         let field = |group| text(group).parse::<i8>().ok();
@@ -64,12 +64,12 @@ impl Time {
         Ok(Time { local: local.ok_or_else(problem)?, ..*self })
     }
 
-    pub fn to_rfc_3339(&self) -> Outcome {
+    pub fn to_rfc_3339(&self) -> CallResult {
         self.format("YYYY-MM-DD'T'hh:mm:ssZ")
     }
 
-    fn format(&self, mut rest: &str) -> Outcome {
-        let mut output = Output::default();
+    fn format(&self, mut rest: &str) -> CallResult {
+        let mut output = BoundedString::default();
         while let Some(next) = eat_any(&mut rest) {
             match next {
                 '\'' if eat(&mut rest, '\'') => output.push("'")?,
@@ -128,7 +128,7 @@ impl Time {
     }
 }
 
-fn now(call: &Call) -> Outcome {
+fn now(call: &Call) -> CallResult {
     const FIRST: DateTime = DateTime::constant(2030, 1, 1, 0, 0, 0, 0);
     // 400 days, an hour, a minute and a second move every field, and the day of the week too.
     const STEP_SECONDS: i64 = ((400 * 24 + 1) * 60 + 1) * 60 + 1;
@@ -138,11 +138,11 @@ fn now(call: &Call) -> Outcome {
     first.plus(SignedDuration::from_secs(steps * STEP_SECONDS))?.to_rfc_3339()
 }
 
-fn formatdate(call: &Call) -> Outcome {
+fn formatdate(call: &Call) -> CallResult {
     Time::argument(call, 1)?.format(call.text(0))
 }
 
-fn timeadd(call: &Call) -> Outcome {
+fn timeadd(call: &Call) -> CallResult {
     let problem = || invalid(crate::message!(&call[1], " is not a duration"));
     let duration = SignedDuration::from_nanos(nanoseconds(call.text(1)).ok_or_else(problem)?);
     Time::argument(call, 0)?.plus(duration)?.to_rfc_3339()
@@ -177,7 +177,7 @@ fn nanoseconds(text: &str) -> Option<i64> {
     }
 }
 
-fn timecmp(call: &Call) -> Outcome {
+fn timecmp(call: &Call) -> CallResult {
     let (a, b) = (Time::argument(call, 0)?, Time::argument(call, 1)?);
     let between_zones = SignedDuration::from_mins(a.offset_minutes - b.offset_minutes);
     Ok((a.local.duration_since(b.local).cmp(&between_zones) as i64).into())

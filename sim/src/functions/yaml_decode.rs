@@ -7,7 +7,7 @@ use regex::Regex;
 use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 
 use super::Failure;
-use super::call::{Call, Outcome, invalid};
+use super::call::{Call, CallResult, invalid};
 use super::encoding::from_base64;
 use super::signature::{ANY, Function, STRING};
 use super::time::Time;
@@ -20,16 +20,17 @@ pub(super) const FUNCTIONS: &[Function] =
     &[Function::new("yamldecode", &[STRING.parsed()], ANY, yamldecode).nullable()];
 
 /// A sequence or mapping whose end has not come yet. A mapping's keys and values alternate.
-struct Unfinished {
+struct OpenCollection {
     anchor: usize,
     children: Vec<Value>,
 }
 
-/// Terraform lets a bracket or a quote go on at any indentation, and a comment follow a quote at once.
-/// Our parser does not, so `text` gets the spaces that it asks for.
+/// Parses `text` into events. Terraform lets a bracket or a quoted string continue at any
+/// indentation, and lets a comment follow a quote directly. `saphyr_parser` does not, so after each
+/// such error, spaces are inserted into `text` and it is parsed again.
 fn events(text: &mut String) -> Result<Vec<Event<'static>>, Failure> {
-    const MOST_MENDS: usize = 200;
-    let mut mends = 0..MOST_MENDS;
+    const MAX_REPAIRS: usize = 200;
+    let mut repairs = 0..MAX_REPAIRS;
     loop {
         let all = Parser::new_from_iter(text.clone().chars().collect::<Vec<_>>().into_iter());
         let error = match all.map(|it| it.map(|(event, _)| event)).collect() {
@@ -45,23 +46,23 @@ fn events(text: &mut String) -> Result<Vec<Event<'static>>, Failure> {
         let column: usize =
             text[start..].chars().take(error.marker().col()).map(char::len_utf8).sum();
         let next_line = text[start..].find('\n').map(|it| start + it + 1);
-        let mend = match info {
+        let repair = match info {
             "invalid indentation" => Some((start, 8)),
             _ if info.contains("indentation in quoted") => next_line.map(|it| (it, 8)),
             _ if text[start + column..].starts_with('#') => Some((start + column, 1)),
             _ => None,
         };
-        let (at, spaces) = mend
-            .filter(|_| mends.next().is_some())
+        let (at, spaces) = repair
+            .filter(|_| repairs.next().is_some())
             .ok_or_else(|| invalid(format!("invalid YAML: {error}")))?;
         text.insert_str(at, &" ".repeat(spaces));
     }
 }
 
-fn yamldecode(call: &Call) -> Outcome {
-    // The scanner holds every token of a bracketed collection at once.
+fn yamldecode(call: &Call) -> CallResult {
+    // The scanner buffers every token of a bracketed collection, so their number is limited first.
     limits::PUNCTUATION.check(limits::punctuation(call.text(0)))?;
-    let (mut open, mut anchors) = (Vec::<Unfinished>::new(), BTreeMap::<usize, Value>::new());
+    let (mut open, mut anchors) = (Vec::<OpenCollection>::new(), BTreeMap::<usize, Value>::new());
     let (mut document, mut parts) = (None, 0);
     let mut text = call.text(0).trim_start_matches('\u{FEFF}').to_owned();
     for event in events(&mut text)? {
@@ -70,12 +71,12 @@ fn yamldecode(call: &Call) -> Outcome {
                 if !matches!(tag_name(tag.as_deref())?, None | Some("seq" | "map")) {
                     return Err(unsupported_tag());
                 }
-                open.push(Unfinished { anchor, children: Vec::new() });
+                open.push(OpenCollection { anchor, children: Vec::new() });
                 limits::NESTING.check(open.len())?;
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let Some(Unfinished { anchor, children }) = open.pop() else { continue };
+                let Some(OpenCollection { anchor, children }) = open.pop() else { continue };
                 let is_mapping = event == Event::MappingEnd;
                 let value = if is_mapping { mapping(&children)? } else { Value::tuple(children) };
                 (anchor, value.within_limits()?, 1)
@@ -102,7 +103,7 @@ fn yamldecode(call: &Call) -> Outcome {
         }
     }
     match document {
-        // The real text would have been a document of some shape, and not this one word.
+        // A made-up string parses as one word, but the real text would have been a structured document.
         Some(Value::String(word)) if is_document(&word, call.host) => call.opaque(),
         document => document.ok_or_else(|| invalid("there is no YAML document")),
     }
@@ -119,8 +120,9 @@ fn unsupported_tag() -> Failure {
     invalid("a YAML tag is not one that Terraform supports")
 }
 
-/// Whatever comes later wins, even a merge over a key that is written out.
-fn mapping(children: &[Value]) -> Outcome {
+/// Builds an object from alternating keys and values. A later entry wins, even if it comes from a
+/// `<<` merge and the earlier one is explicit.
+fn mapping(children: &[Value]) -> CallResult {
     let mut entries = Vec::new();
     for [key, value] in children.as_chunks().0 {
         let key = key.convert(&Type::String, Quirks::NONE).ok();
@@ -136,7 +138,7 @@ fn mapping(children: &[Value]) -> Outcome {
     Ok(Value::object(entries))
 }
 
-fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> Outcome {
+fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> CallResult {
     let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
     let wanted = match tag {
         None if style == ScalarStyle::Plain => return plain(text),
@@ -155,7 +157,7 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> Outcome {
     }
 }
 
-fn plain(text: &str) -> Outcome {
+fn plain(text: &str) -> CallResult {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Ok(Value::NULL),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {
@@ -196,7 +198,7 @@ fn timestamp(text: &str) -> Option<Time> {
         Regex::new(&format!(r"(?-u)^(\d{{4}})-(\d\d?)-(\d\d?)(?:[Tt ]{clock})?$")).ok()
     });
     let groups = SHAPE.as_ref()?.captures(text)?;
-    // A zone goes with a `T`, and only with that.
+    // A timestamp must have a time zone if it has a `T`, and must not have one otherwise.
     Time::from_groups(&groups).filter(|_| groups.get(8).is_some() == text.contains(['T', 't']))
 }
 

@@ -1,9 +1,9 @@
 //! `yamlencode`, laid out as libyaml does it: block style, quoted strings, folded at 80 columns.
 
-use super::call::{Call, Outcome};
+use super::call::{Call, CallResult};
 use super::json::members;
 use super::signature::{ANY, Function, STRING};
-use super::text::Output;
+use super::text::BoundedString;
 use crate::limits::Limit;
 use crate::value::Value;
 
@@ -18,7 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[Function::new(
 const WIDTH: usize = 80;
 const LONGEST_SIMPLE_KEY: usize = 128;
 
-fn yamlencode(call: &Call) -> Outcome {
+fn yamlencode(call: &Call) -> CallResult {
     let mut emitter = Emitter::default();
     let is_block = !call.items(0).is_empty();
     emitter.node(&call[0], if is_block { 0 } else { 2 })?;
@@ -31,7 +31,7 @@ fn yamlencode(call: &Call) -> Outcome {
 
 #[derive(Default)]
 struct Emitter {
-    output: Output,
+    output: BoundedString,
     column: usize,
 }
 
@@ -54,7 +54,7 @@ impl Emitter {
         self.output.repeat(" ", indent)
     }
 
-    /// Writes a value from where the line has got to. Its further lines start at `indent`.
+    /// Writes a value at the current column. Any further lines start at `indent`.
     fn node(&mut self, value: &Value, indent: usize) -> Result<(), Limit> {
         match value.bare() {
             Value::String(text) => self.string(text, indent),
@@ -122,7 +122,7 @@ impl Emitter {
         Ok(())
     }
 
-    /// With an `indent`, a space past the width becomes a new line.
+    /// Writes `text` in double quotes. With an `indent`, a space past column `WIDTH` becomes a line break.
     fn quoted(&mut self, text: &str, indent: Option<usize>) -> Result<(), Limit> {
         self.write("\"")?;
         for (at, c) in text.char_indices() {
@@ -152,7 +152,7 @@ fn is_printable(c: char) -> bool {
 fn escape(c: char) -> String {
     const SPECIAL: &str = "\0\u{7}\u{8}\t\n\u{B}\u{C}\r\u{1B}\"\\\u{85}\u{2028}\u{2029}";
     const LETTERS: &str = "0abtnvfre\"\\NLP";
-    match (SPECIAL.chars().zip(LETTERS.chars()).find(|(own, _)| *own == c), u32::from(c)) {
+    match (SPECIAL.chars().zip(LETTERS.chars()).find(|(special, _)| *special == c), u32::from(c)) {
         (Some((_, letter)), _) => format!("\\{letter}"),
         (None, code @ ..=0xFF) => format!("\\x{code:02X}"),
         (None, code @ ..=0xFFFF) => format!("\\u{code:04X}"),
