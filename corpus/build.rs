@@ -1,4 +1,4 @@
-//! Cargo cannot see which files `include_dir!` reads, so a new case would not cause a rebuild.
+//! Rebuilds the crate when `cases/` changes. Cargo cannot see which files `include_dir!` reads.
 
 fn main() {
     println!("cargo::rerun-if-changed=cases");

@@ -1,4 +1,4 @@
-//! Every single edit of a large root.
+//! Benchmarks `check`, which tries every single edit, on a large root module.
 
 #![expect(clippy::unwrap_used, reason = "a workload that fails should stop the benchmark")]
 

@@ -1,4 +1,4 @@
-//! One folder of a git repository, compared alone and with many unrelated files beside it.
+//! Benchmarks `diff` on one folder of a git repository, alone and with many unrelated files beside it.
 
 #![expect(clippy::unwrap_used, reason = "a workload that fails should stop the benchmark")]
 

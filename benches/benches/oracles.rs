@@ -1,4 +1,4 @@
-//! Each oracle, a campaign, and shrinking.
+//! Benchmarks each oracle, a campaign's search, and shrinking.
 
 #![expect(clippy::unwrap_used, reason = "a workload that fails should stop the benchmark")]
 
@@ -13,7 +13,7 @@ use tfchurn_sim::semantics::Named;
 const SEED: u64 = 1;
 const CASES: u64 = 100;
 
-/// The same generated cases, judged by one oracle. `none` is the cost of planning and applying.
+/// Times each oracle alone on the same generated cases. `none` is the cost of planning and applying.
 fn oracles(criterion: &mut Criterion) {
     let cases = (0..CASES).map(|index| Generated::numbered(SEED, index, Audience::default()));
     let cases: Vec<_> = cases.map(|it| (it.load().unwrap(), it.case.steps)).collect();

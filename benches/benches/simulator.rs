@@ -1,4 +1,4 @@
-//! Parsing, loading, planning and applying.
+//! Benchmarks the simulator: parsing, loading, planning and applying.
 
 #![expect(clippy::unwrap_used, reason = "a workload that fails should stop the benchmark")]
 
@@ -29,7 +29,7 @@ fn reading(criterion: &mut Criterion) {
     });
 }
 
-/// One plan, after the first node is tainted.
+/// Times one plan of each workload, after its first node is tainted.
 fn planning(criterion: &mut Criterion) {
     for workload in Workload::PLANNED {
         let mut group = criterion.benchmark_group(format!("plan/{}", workload.name()));
@@ -51,7 +51,7 @@ fn planning(criterion: &mut Criterion) {
     }
 }
 
-/// The plan that `compare.py` times real Terraform on: the cluster, with one node more.
+/// Times the plan that `compare.py` times real Terraform on: the cluster case, with one node added.
 fn cluster(criterion: &mut Criterion) {
     let folder =
         Folder::on_disk(concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/cases/scale/cluster"));

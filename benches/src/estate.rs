@@ -1,4 +1,4 @@
-//! A root as a company has them: one network, and many services of ten resources each.
+//! Generates a root module like a company's: one network, and many services of ten resources each.
 
 const NETWORK: &str = r#"
 variable "zones" { default = { a = "10.0.0.0/20", b = "10.0.16.0/20", c = "10.0.32.0/20" } }
@@ -64,6 +64,7 @@ resource "aws_volume_attachment" "NAME" {
 resource "aws_cloudwatch_log_group" "NAME" { name = "/services/NAME" }
 "#;
 
+/// The code of a root module with about this many resource blocks.
 pub fn code(resources: usize) -> String {
     let services = (0..resources / 10).map(|at| SERVICE.replace("NAME", &format!("s{at}")));
     NETWORK.to_owned() + &services.collect::<String>()

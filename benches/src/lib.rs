@@ -11,10 +11,12 @@ use tfchurn_sim::semantics::Semantics;
 
 const BLOCKS_PER_FILE: usize = 10_000;
 
+/// A shape of configuration that can be generated at any size.
 #[derive(Clone, Copy, Debug)]
 pub enum Workload {
-    /// Nodes and attachments by `count`, joined by `element` of a splat.
+    /// Nodes and links that use `count`. Each link finds its node with `element` of a splat.
     Count,
+    /// Nodes and links that use `for_each`. Each link finds its node by key.
     ForEach,
     /// Many resource blocks that each refer to the first.
     Wide,
@@ -27,7 +29,7 @@ pub enum Workload {
 }
 
 impl Workload {
-    /// Those that have a `node` to taint.
+    /// The workloads for the planning benchmarks. Each has a resource called `node` to taint.
     pub const PLANNED: [Workload; 5] =
         [Workload::Count, Workload::ForEach, Workload::Wide, Workload::Deep, Workload::Locals];
 
@@ -35,7 +37,7 @@ impl Workload {
         format!("{self:?}").to_lowercase()
     }
 
-    /// [`Workload::code`], in as many files as the limit on a file's size calls for.
+    /// Loads [`Workload::code`], split into several files so that none exceeds the limit on file size.
     pub fn load(self, size: usize) -> Result<Config, Diagnostic> {
         let code = self.code(size);
         let blocks: Vec<&str> = code.split_inclusive("\n}\n").collect();
@@ -101,7 +103,7 @@ impl Workload {
     }
 }
 
-/// The configuration applied, and a step that taints its first node.
+/// Applies the configuration. Returns the resulting world, and a step that taints its first node.
 pub fn applied(config: &Config) -> Result<(World<'_>, Step), Diagnostic> {
     let mut world = World::new(config);
     world.start(Semantics::FIXED).map_err(|error| world.locate(&error))?;

@@ -9,7 +9,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 
 static CASES: Dir = include_dir!("$CARGO_MANIFEST_DIR/cases");
 
-/// Every embedded case, by name.
+/// Every embedded case, sorted by name.
 pub fn built_in() -> Result<Vec<CaseFolder>, Diagnostic> {
     let entry = |case: &Dir| {
         let (mut files, mut pending) = (BTreeMap::new(), vec![case]);

@@ -1,4 +1,5 @@
-//! The recordings of dead releases that the simulator does not match, each with its reason.
+//! The recordings that the simulator is known not to match, mostly of obsolete releases. They are
+//! listed in `known-differences.json`, each with its reason.
 
 use std::sync::LazyLock;
 
@@ -8,6 +9,7 @@ use tfchurn_sim::scenario::Case;
 
 use crate::built_in::built_in;
 
+/// One case's recording under one release, which the simulator is not expected to match.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 pub struct KnownDifference {
     pub case: String,
@@ -16,6 +18,7 @@ pub struct KnownDifference {
 }
 
 impl KnownDifference {
+    /// Every listed difference.
     pub fn all() -> &'static [KnownDifference] {
         #[expect(clippy::expect_used, reason = "the file is ours, and a test reads it")]
         static ALL: LazyLock<Vec<KnownDifference>> = LazyLock::new(|| {
@@ -24,11 +27,13 @@ impl KnownDifference {
         &ALL
     }
 
-    /// Only the very recording that is listed is excused, wherever its folder has been copied to.
-    pub(crate) fn excusing(case: &Case, release: &str) -> Option<&'static KnownDifference> {
+    /// The entry that excuses a mismatch of `case` under `release`. The case must have the same
+    /// content as the listed built-in one, so a copy of its folder is excused and an edited `case.json` is not.
+    pub(crate) fn for_recording(case: &Case, release: &str) -> Option<&'static KnownDifference> {
         static BUILT_IN: LazyLock<Vec<CaseFolder>> =
             LazyLock::new(|| built_in().unwrap_or_default());
-        let is_same = |name: &str| BUILT_IN.iter().any(|own| own.name == name && own.case == *case);
+        let is_same =
+            |name: &str| BUILT_IN.iter().any(|entry| entry.name == name && entry.case == *case);
         KnownDifference::all().iter().find(|known| known.release == release && is_same(&known.case))
     }
 }

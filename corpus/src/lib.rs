@@ -1,4 +1,4 @@
-//! Reported issues as cases, and their replay.
+//! The corpus: reported Terraform issues as test cases, and the code that replays them in the simulator.
 
 mod built_in;
 mod known;

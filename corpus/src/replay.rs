@@ -1,4 +1,5 @@
-//! Runs a case against what real binaries recorded, and against the findings that it claims.
+//! Replays a case in the simulator. The plans must match what real binaries recorded, and the
+//! oracles must report the findings that the case claims.
 
 use std::collections::BTreeSet;
 
@@ -14,23 +15,26 @@ use tfchurn_sim::semantics::{Named, Semantics};
 
 use crate::known::KnownDifference;
 
+/// A disagreement between the simulator and a case's recording or claim.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Mismatch {
     pub case: String,
     pub release: String,
-    /// Counted from 1. `None` when it is not about one step.
+    /// The step, counted from 1. `None` when the mismatch is not about one step.
     pub step: Option<usize>,
     pub detail: String,
 }
 
+/// The result of replaying one case.
 #[derive(Debug, Default)]
 pub struct Replayed {
     /// How many recorded plans were compared.
     pub plans: usize,
     pub mismatches: Vec<Mismatch>,
+    /// The known differences that were found, which do not count as mismatches.
     pub excused: Vec<&'static KnownDifference>,
-    /// The oracles that the steps break under `old`, `latest` and `fixed`. `None` where the case
-    /// cannot be started.
+    /// The oracles that the steps violate under each of `old`, `latest` and `fixed`. `None` where the
+    /// case cannot be started.
     pub broken: Vec<(String, Option<BTreeSet<&'static str>>)>,
 }
 
@@ -66,17 +70,24 @@ pub fn differences(recorded: Option<&Record>, simulated: Option<&Record>) -> Vec
         .collect()
 }
 
-/// With `only`, the recordings and claims of other releases are passed over.
+/// Replays `case`. If `only` is not empty, the recordings and claims of other releases are skipped.
 pub fn replay(case: &CaseFolder, config: &Config, only: &[Named]) -> Result<Replayed, Diagnostic> {
-    Replay { name: &case.name, case: &case.case }.run(config, only)
+    Replayer { name: &case.name, case: &case.case }.run(config, only)
 }
 
-struct Replay<'a> {
+/// An oracle, and a resource that it reports.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Reported {
+    oracle: &'static str,
+    resource: String,
+}
+
+struct Replayer<'a> {
     name: &'a str,
     case: &'a Case,
 }
 
-impl Replay<'_> {
+impl Replayer<'_> {
     fn run(&self, config: &Config, only: &[Named]) -> Result<Replayed, Diagnostic> {
         let world = World::new(config).with_inputs(self.case.inputs(config)?);
         let named = |release: &str| {
@@ -91,7 +102,9 @@ impl Replay<'_> {
             if is_wanted(&named) {
                 replayed.plans += recorded.len();
                 let found = self.compare(&world, &named, recorded);
-                match KnownDifference::excusing(self.case, release).filter(|_| !found.is_empty()) {
+                match KnownDifference::for_recording(self.case, release)
+                    .filter(|_| !found.is_empty())
+                {
                     Some(known) => replayed.excused.push(known),
                     None => replayed.mismatches.extend(found),
                 }
@@ -106,7 +119,7 @@ impl Replay<'_> {
                 && !self
                     .violations(&world, named.semantics)?
                     .iter()
-                    .any(|(own, at)| own == oracle && at == resource)
+                    .any(|it| it.oracle == oracle && it.resource == *resource)
             {
                 replayed.mismatches.push(self.mismatch(
                     on,
@@ -117,11 +130,11 @@ impl Replay<'_> {
         }
         if self.case.finds.as_ref().is_some_and(Vec::is_empty) && is_wanted(&Named::latest()) {
             let found = self.unclaimed(&world)?.into_iter();
-            replayed.mismatches.extend(found.map(|(oracle, at)| {
+            replayed.mismatches.extend(found.map(|Reported { oracle, resource }| {
                 self.mismatch(
                     "latest",
                     None,
-                    format!("`{oracle}` reports `{at}`, but no finding is claimed"),
+                    format!("`{oracle}` reports `{resource}`, but no finding is claimed"),
                 )
             }));
         }
@@ -132,7 +145,7 @@ impl Replay<'_> {
             }
             replayed.broken.push((
                 named.name,
-                violations.ok().map(|all| all.into_iter().map(|(oracle, _)| oracle).collect()),
+                violations.ok().map(|all| all.into_iter().map(|it| it.oracle).collect()),
             ));
         }
         Ok(replayed)
@@ -162,26 +175,24 @@ impl Replay<'_> {
         (0..recorded.len().max(simulated.len())).filter_map(of_step).collect()
     }
 
-    /// Each oracle and resource that the case's steps break.
+    /// What the oracles report for the case's steps.
     fn violations(
         &self,
         world: &World,
         semantics: Semantics,
-    ) -> Result<BTreeSet<(&'static str, String)>, Diagnostic> {
+    ) -> Result<BTreeSet<Reported>, Diagnostic> {
         let mut found = BTreeSet::new();
         trial::follow(world.clone(), &self.case.steps, semantics, |trial, _| {
-            found.extend(
-                invariants::judge(trial, invariants::ALL)
-                    .into_iter()
-                    .map(|it| (it.oracle, trial.config().describe(it.node))),
-            );
+            found.extend(invariants::judge(trial, invariants::ALL).into_iter().map(|it| {
+                Reported { oracle: it.oracle, resource: trial.config().describe(it.node) }
+            }));
             None::<()>
         })?;
         Ok(found)
     }
 
-    /// What the steps, or a search of other edits, find on the latest release.
-    fn unclaimed(&self, world: &World) -> Result<BTreeSet<(&'static str, String)>, Diagnostic> {
+    /// What the oracles report on the latest release, for the steps or for any edit that `check` tries.
+    fn unclaimed(&self, world: &World) -> Result<BTreeSet<Reported>, Diagnostic> {
         let (config, latest) = (world.config(), Named::latest());
         let mut found = self.violations(world, latest.semantics)?;
         let given = Given {
@@ -194,7 +205,10 @@ impl Replay<'_> {
         let options = Options { given, ..Options::default() };
         let report = tfchurn_check::check_folder(config.folder.clone(), &options, &())?;
         found.extend(
-            report.findings.into_iter().map(|it| (it.oracle, it.site.resource.to_string())),
+            report
+                .findings
+                .into_iter()
+                .map(|it| Reported { oracle: it.oracle, resource: it.site.resource.to_string() }),
         );
         Ok(found)
     }

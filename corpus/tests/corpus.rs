@@ -1,4 +1,4 @@
-//! The built-in cases: their recordings, their claims, and a snapshot of each one's plans.
+//! Tests the built-in cases against their recordings, their claims, and a snapshot of their plans.
 
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
@@ -28,7 +28,7 @@ fn run(entry: &CaseFolder, config: &Config, semantics: Semantics) -> Option<Vec<
         .ok()
 }
 
-fn found(entry: &CaseFolder, release: &str, checkouts: Option<&Path>) -> Vec<Finding> {
+fn findings(entry: &CaseFolder, release: &str, checkouts: Option<&Path>) -> Vec<Finding> {
     let given = Given { semantics: Named::parse_list(release).unwrap(), ..Given::default() };
     let remote = Remote { checkouts: checkouts.map(Into::into), ..Remote::default() };
     let (code, given) =
@@ -49,9 +49,9 @@ fn every_recording_and_claim_holds_but_for_the_listed_differences() {
     assert!(replayed.iter().map(|it| it.plans).sum::<usize>() > 1700);
     let excused: BTreeSet<_> = replayed.iter().flat_map(|it| it.excused.iter().copied()).collect();
     assert_eq!(excused, KnownDifference::all().iter().collect());
-    let is_dead = |name| !Named::parse(name).unwrap().release.unwrap().is_stable();
+    let is_obsolete = |name| !Named::parse(name).unwrap().release.unwrap().is_stable();
     assert!(
-        excused.iter().all(|known| is_dead(&known.release) || known.case.starts_with("found/"))
+        excused.iter().all(|known| is_obsolete(&known.release) || known.case.starts_with("found/"))
     );
 }
 
@@ -79,7 +79,7 @@ fn check_finds_each_claim_by_itself() {
                 it.oracle == claim.oracle && it.site.resource.as_str() == claim.resource
             };
             assert!(
-                found(entry, &claim.on, None).iter().any(is_claimed),
+                findings(entry, &claim.on, None).iter().any(is_claimed),
                 "{}: {claim:?}",
                 entry.name
             );
@@ -101,7 +101,7 @@ fn each_quirk_decides_a_plan_in_its_case() {
     }
 }
 
-/// The probes of releases are left to their recordings, which say all that a snapshot would.
+/// Cases that only probe a release's behaviour get no snapshot, since their recordings say the same.
 #[test]
 fn old_and_fixed_plans() {
     for entry in
@@ -130,8 +130,11 @@ fn old_and_fixed_plans() {
 
 fn summary(record: &Record) -> String {
     let group = |action: Action| {
-        let addresses =
-            record.actions.iter().filter(|(_, own)| **own == action).map(|(address, _)| address);
+        let addresses = record
+            .actions
+            .iter()
+            .filter(|(_, planned)| **planned == action)
+            .map(|(address, _)| address);
         format!("{action} {}", tfchurn_oracles::wording::address_list(addresses))
     };
     let actions: BTreeSet<Action> = record.actions.values().copied().collect();
@@ -160,7 +163,7 @@ fn checkouts_plan_as_recorded_and_check_finds_their_hazards() {
                     && it.severity == Severity::Error
             };
             assert!(
-                found(&entry, &claim.on, Some(&checkouts)).iter().any(is_claimed),
+                findings(&entry, &claim.on, Some(&checkouts)).iter().any(is_claimed),
                 "{}: {claim:?}",
                 entry.name
             );

@@ -1,4 +1,4 @@
-//! The order of operations, and what the simulated cloud refuses.
+//! Tests of applying: the order of operations, and what the simulated cloud refuses.
 
 #![cfg(test)]
 
@@ -35,7 +35,7 @@ fn plan_step<'a>(config: &'a Config, step: &str) -> (World<'a>, Plan) {
     (world, plan)
 }
 
-/// What `print` gives over many interleavings, without repeats.
+/// The distinct results of `print` over many interleavings.
 fn over_seeds(print: impl Fn(Interleaving) -> String) -> String {
     let seen: BTreeSet<_> = (0..64).map(Interleaving::Seeded).map(print).collect();
     seen.into_iter().collect::<Vec<_>>().join(" | ")

@@ -100,19 +100,19 @@ fn expressions_agree_with_terraform() {
 
     let folder = tempfile::tempdir().unwrap();
     write_files(folder.path(), &sources);
-    let (real, own) = (real_answers(folder.path()), own_answers(folder.path()));
-    assert_eq!((real.len(), own.len()), (sources.len(), sources.len()));
+    let (real, simulated) = (real_answers(folder.path()), simulated_answers(folder.path()));
+    assert_eq!((real.len(), simulated.len()), (sources.len(), sources.len()));
     let (mut compared, mut failures, mut lenient, mut wrong) = (0, 0, 0, Vec::new());
-    for ((source, real), own) in sources.iter().zip(real).zip(own) {
+    for ((source, real), simulated) in sources.iter().zip(real).zip(simulated) {
         // Our numbers have no infinity and no negative zero.
         let is_modelled = !real.starts_with("infinite") && !real.starts_with("[-0]");
-        let Some(own) = own.filter(|_| is_modelled) else { continue };
+        let Some(simulated) = simulated.filter(|_| is_modelled) else { continue };
         compared += 1;
         failures += usize::from(real.starts_with("\"failed\""));
-        if own != real && is_known_leniency(source, &real, &own) {
+        if simulated != real && is_known_leniency(source, &real, &simulated) {
             lenient += 1;
-        } else if own != real {
-            wrong.push(format!("{source}\n  real: {real}\n  ours: {own}"));
+        } else if simulated != real {
+            wrong.push(format!("{source}\n  real: {real}\n  ours: {simulated}"));
         }
     }
     println!(
@@ -125,11 +125,12 @@ fn expressions_agree_with_terraform() {
     );
 }
 
-/// We unify some collections that Terraform refuses to, and decide the element type of some empty
-/// ones. Neither changes a value in code that Terraform accepts, unless `try` is around it.
-fn is_known_leniency(source: &str, real: &str, own: &str) -> bool {
-    let same_value = real.split(" of type").next() == own.split(" of type").next();
-    let is_collection = own.starts_with("[[") || own.starts_with("[{");
+/// Whether a difference is an accepted one. The simulator unifies some collections that Terraform
+/// refuses to, and decides the element type of some empty ones. Neither changes a value in code that
+/// Terraform accepts, unless `try` is around it.
+fn is_known_leniency(source: &str, real: &str, simulated: &str) -> bool {
+    let same_value = real.split(" of type").next() == simulated.split(" of type").next();
+    let is_collection = simulated.starts_with("[[") || simulated.starts_with("[{");
     (same_value && real.contains("(dynamic)"))
         || (real.starts_with("\"failed\"") && source.contains(" ? ") && is_collection)
 }
@@ -177,15 +178,15 @@ fn real_answers(folder: &Path) -> Vec<String> {
     values.iter().zip(types).map(|(json, ty)| answer(json, ty)).collect()
 }
 
-/// `None` for a gap.
-fn own_answers(folder: &Path) -> Vec<Option<String>> {
+/// The simulator's answer for each expression, or `None` for a gap.
+fn simulated_answers(folder: &Path) -> Vec<Option<String>> {
     let config = Config::load(Folder::on_disk(folder), LoadOptions::default()).unwrap();
     let (_, values) = common::first_plan(&World::new(&config), common::latest()).unwrap();
     let pairs = values["local.shown"].children().iter().zip(values["local.results"].children());
-    let own = |(json, result): (&Value, &Value)| {
+    let to_answer = |(json, result): (&Value, &Value)| {
         Some(answer(json.as_str()?, &spelling(&result.children()[0].ty())))
     };
-    pairs.map(own).collect()
+    pairs.map(to_answer).collect()
 }
 
 /// A type as the console writes it.

@@ -1,4 +1,5 @@
-//! One expression in, its printed value out. The functions have their own tables.
+//! Tests of the evaluator. Each row is an expression and its printed value. The tests of built-in
+//! functions are beside their code.
 
 mod common;
 

@@ -1,4 +1,4 @@
-//! Files as editors and checkouts leave them, and what a configuration may read.
+//! Tests of reading files: encodings, editors' leftovers, links, and which paths a configuration may read.
 
 #![cfg(test)]
 
@@ -27,7 +27,7 @@ const CLEAN: [(&str, &str); 6] = [
 
 const RESULT: &str = r#"[["à"], "ß", "ñ", "é", "one\ntwo\n", "ü"]"#;
 
-/// A repository, with room beside it for what is outside.
+/// A repository in a temporary folder, which also has room for files outside the repository.
 struct Checkout(TempDir);
 
 impl Checkout {

@@ -1,4 +1,5 @@
-//! Each limit ends a run with its name and a place, and large honest inputs stay within them all.
+//! Tests that exceeding each limit ends the run with the limit's name and a place, and that large
+//! realistic inputs stay within all limits.
 
 #![cfg(test)]
 
@@ -28,7 +29,7 @@ fn assert_past(limit: Limit, shown: &str) {
     assert!(place.contains(".tf") && rest.starts_with(&limit.to_string()), "{shown}");
 }
 
-/// `try` is around it, since that must not catch a limit.
+/// Evaluates `source` inside `try`, which must not catch a limit.
 fn value(source: &str) -> String {
     output(&format!("output \"o\" {{ value = try({source}, 0) }}{LARGE}"))
 }
@@ -38,7 +39,7 @@ fn repeated(body: &str) -> String {
     format!("[for n in local.million : {body}]")
 }
 
-/// Locals that each make `step` of the one before, which is `@`.
+/// A chain of locals. Each is the expression `step`, with `@` replaced by the local before it.
 fn chain(first: &str, step: &str, length: usize) -> String {
     let link =
         |at: usize| format!("a{} = {}\n", at + 1, step.replace('@', &format!("local.a{at}")));
@@ -46,7 +47,7 @@ fn chain(first: &str, step: &str, length: usize) -> String {
     format!("resource \"a_b\" \"new\" {{}}\nlocals {{\na0 = {first}\n{links}}}\n")
 }
 
-/// Thirty levels of modules that each hold `body` and call the next twice.
+/// Thirty levels of modules, each of which contains `body` and calls the next level twice.
 fn fan_out(body: &str) -> String {
     let module = |level: usize| {
         let call = |name| format!("module \"{name}\" {{ source = \"../m{}\" }}\n", level + 1);
@@ -139,7 +140,8 @@ fn values_that_double() {
     }
 }
 
-/// Uses most of the work allowed, quickly and in little memory, so that a test need only the rest.
+/// Adds code that uses up most of the work limit quickly and in little memory, so that a test has
+/// only the rest to use up.
 fn with_little_work_left(code: &str) -> Folder {
     let reads = r#"locals { used = [for n in range(40) : startswith(local.spaces, n)] }"#;
     folder(&[("a.tf", LARGE), ("b.tf", reads), ("main.tf", code)])
@@ -208,7 +210,7 @@ fn sizes_of_plans(config: &Config, first: &str, steps: &str) -> Vec<usize> {
     world.run(latest(), &steps).unwrap().iter().map(|record| record.actions.len()).collect()
 }
 
-/// Quadratic work on any of these would pass the limit on it.
+/// Quadratic work in this test or the next two would exceed the work limit.
 #[test]
 fn a_hundred_thousand_instances_of_each_of_two_resources() {
     let cluster = concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/cases/scale/cluster");

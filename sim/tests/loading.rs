@@ -1,4 +1,4 @@
-//! Files in; a load error, or the output `o`, out.
+//! Tests of loading. Each gives some files, and expects a load error or the value of the output `o`.
 
 mod common;
 

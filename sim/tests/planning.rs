@@ -1,4 +1,4 @@
-//! Code in, and the actions of a plan out.
+//! Tests of planning. Each gives some code, and expects the plan's actions, an output or an error.
 
 #![cfg(test)]
 
@@ -11,7 +11,7 @@ use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::provider::Knowledge;
 use tfchurn_sim::scenario::{Step, World};
 
-/// A resource `terraform_data.NAME`, from `NAME` and its settings.
+/// Expands `NAME SETTINGS` into a resource block for `terraform_data.NAME`.
 fn data(short: &str) -> String {
     let (name, settings) = short.split_once(' ').unwrap_or((short, ""));
     format!("resource \"terraform_data\" \"{name}\" {{\n{settings}\n}}\n")

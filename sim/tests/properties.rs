@@ -1,4 +1,4 @@
-//! What must hold for any expression and any layout of a configuration. The seeds are fixed.
+//! Properties that must be true of any expression and any layout of a configuration. The seeds are fixed.
 
 #![cfg(test)]
 
@@ -17,11 +17,11 @@ fn parse(source: &str) -> Expr {
     parse_expression(source, FileId::default()).unwrap()
 }
 
-/// Whether all that `partial` claims to know is so in `whole`.
-fn foretells(partial: &Value, whole: &Value) -> bool {
+/// Whether everything that is known in `partial` agrees with the wholly known value `whole`.
+fn is_consistent(partial: &Value, whole: &Value) -> bool {
     let keys = |value: &Value| value.as_map().map(|map| map.keys().clone());
     match partial.bare() {
-        // An arm not taken may turn the result into strings, once its own type is known.
+        // Once the type of a conditional's other arm is known, it may convert the result to a string.
         Value::Bool(_) | Value::Number(_) if whole.as_str() == Some(&partial.to_string()) => true,
         Value::String(text) if whole.as_number().is_some_and(|it| it.to_string() == *text) => true,
         _ if partial.children().is_empty() && !partial.is_unknown() => partial == whole,
@@ -30,13 +30,16 @@ fn foretells(partial: &Value, whole: &Value) -> bool {
         }
         Value::Seq(set) if set.is_set() => {
             let mut known = set.items().iter().filter(|it| it.is_wholly_known());
-            known.all(|member| whole.children().iter().any(|real| foretells(member, real)))
+            known.all(|member| whole.children().iter().any(|real| is_consistent(member, real)))
         }
         _ => {
-            let (own, real) = (partial.children(), whole.children());
+            let (predicted, real) = (partial.children(), whole.children());
             keys(partial) == keys(whole)
-                && own.len() == real.len()
-                && own.iter().zip(real).all(|(own, real)| foretells(own, real))
+                && predicted.len() == real.len()
+                && predicted
+                    .iter()
+                    .zip(real)
+                    .all(|(predicted, real)| is_consistent(predicted, real))
         }
     }
 }
@@ -60,10 +63,11 @@ fn hiding_an_input_never_changes_what_stays_known() {
         let run = |inputs| evaluate(&parse(&source), inputs, Semantics::FIXED);
         let Ok(whole) = run(&given) else { continue };
         match run(&hidden) {
-            Ok(partial) if foretells(&partial, &whole) => {
+            Ok(partial) if is_consistent(&partial, &whole) => {
                 still_known += usize::from(!hidden.is_wholly_known() && !partial.is_unknown());
             }
-            // Only a known operand or condition can excuse a failure beside it.
+            // These may fail with a hidden input, since only a known operand or condition suppresses an
+            // error in the other operand or arm.
             Err(_) if ["||", "&&", " ? "].iter().any(|it| form.contains(it)) => {}
             partial => {
                 let partial = partial.map_or_else(|fault| fault.to_string(), |it| it.to_string());
@@ -106,7 +110,8 @@ fn random_blocks(generator: &mut Generator) -> Vec<String> {
     blocks
 }
 
-/// The sorted actions of each step, with `names` put in for the numbers and taken out again.
+/// The sorted actions of each step. The numbers in `files` are replaced by `names` for the run, and
+/// restored in the result.
 fn plans(files: &[String], names: &[String], semantics: Semantics) -> Vec<Vec<String>> {
     let pairs = || names.iter().enumerate().map(|(at, name)| (format!("<{at}>"), name));
     let named = |text: &str| pairs().fold(text.to_owned(), |it, (at, name)| it.replace(&at, name));

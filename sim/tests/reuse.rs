@@ -1,4 +1,4 @@
-//! A value that is reused must be the one that evaluating again would give.
+//! Tests the evaluator's cache: a cached value must equal what evaluating again would give.
 
 #![cfg(test)]
 
@@ -36,7 +36,7 @@ resource "terraform_data" "all" {
 }
 "#;
 
-/// Sees every term, so that none is reused.
+/// An observer that sees every term, which turns the cache off.
 struct Watcher;
 
 impl Observer for Watcher {}

@@ -1,4 +1,5 @@
-//! The native syntax: source in, printed text out. Template rows are as Terraform 1.15 reads them.
+//! Tests of the native syntax. Each row is source text and how its tree prints. Templates are
+//! expected to parse as they do in Terraform 1.15.
 #![cfg(test)]
 
 use tfchurn_sim::source::{FileId, Span};

@@ -70,7 +70,7 @@ fn terraform_files(folder: &Path) -> Vec<PathBuf> {
     files
 }
 
-/// Gives `agree`, or the known fault of hcl-edit that explains a difference.
+/// Returns `agree`, or the known bug in hcl-edit that explains a difference.
 fn compare(source: &str) -> Result<&'static str, String> {
     let ours = parse_body(source, FileId(0)).map_err(|fault| format!("{fault:?}"))?.to_string();
     let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n");
@@ -94,7 +94,8 @@ fn compare(source: &str) -> Result<&'static str, String> {
     Err(format!("{:#?}", ours.lines().zip(theirs.lines()).find(|(ours, theirs)| ours != theirs)))
 }
 
-/// A refusal is put down to layout only if hcl-edit agrees once each attribute is on one line.
+/// Explains why hcl-edit rejects `source`. A line break is blamed only if hcl-edit agrees once each
+/// attribute is on one line.
 fn known_refusal(
     source: &str,
     error: &hcl_edit::parser::Error,
@@ -216,7 +217,7 @@ fn header(key: &Option<Decorated<Ident>>, value: &Ident, collection: &Expression
     }
 }
 
-/// hcl-edit's steps are flat, and leave the reach of a splat to the reader.
+/// hcl-edit lists the steps flat, so this decides which of them a splat applies to.
 fn traversal(source: Expr, steps: &[Decorated<TraversalOperator>]) -> Expr {
     use TraversalOperator::*;
     let Some((step, mut rest)) = steps.split_first() else { return source };
@@ -249,7 +250,8 @@ fn template<'a>(elements: impl Iterator<Item = &'a Element>) -> ExprKind {
     }
 }
 
-/// hcl-edit records `~` and does not apply it. `before` and `after` enclose the elements.
+/// hcl-edit records `~` without applying it, so this applies it. `before` and `after` are the strip
+/// marks of the sequences that enclose the elements.
 fn parts<'a>(
     elements: impl IntoIterator<Item = &'a Element>,
     mut before: Strip,
@@ -297,7 +299,7 @@ fn directive(from: &Directive) -> TemplatePart {
     }
 }
 
-/// The marks on an element's first and last sequence.
+/// The strip marks (`~`) on an element's first and last sequence.
 fn marks(element: &Element) -> (Strip, Strip) {
     match element {
         Element::Literal(_) => (Strip::None, Strip::None),

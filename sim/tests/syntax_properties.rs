@@ -1,4 +1,5 @@
-//! What holds for all text: printing keeps the tree, and damage gives a fault and never a panic.
+//! Properties of the parser: printing and parsing again gives the same tree, and damaged text gives
+//! an error and never a panic.
 #![cfg(test)]
 
 use std::fmt::{Debug, Display};

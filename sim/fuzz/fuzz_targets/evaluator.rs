@@ -1,4 +1,5 @@
-//! Any text is loaded, applied, tainted and planned again, or gives a diagnostic.
+//! Fuzzes the evaluator. Any text must either load, apply and plan again after a taint, or give a
+//! diagnostic that can be shown.
 
 #![no_main]
 

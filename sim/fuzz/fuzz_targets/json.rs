@@ -1,4 +1,4 @@
-//! Any bytes, read as each kind of JSON file, are put to use or give a diagnostic.
+//! Fuzzes each kind of JSON input. Any bytes must either be accepted or give a diagnostic that can be shown.
 
 #![no_main]
 

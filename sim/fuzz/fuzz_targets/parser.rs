@@ -1,4 +1,5 @@
-//! Any text, read as a file, an expression and a template, gives a tree or a fault within it.
+//! Fuzzes the parser. Any text, parsed as a file, an expression and a template, must give either a
+//! tree or an error whose span lies within the text.
 
 #![no_main]
 

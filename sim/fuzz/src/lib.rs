@@ -1,4 +1,4 @@
-//! What the fuzz targets share.
+//! Assertions that the fuzz targets share.
 
 use tfchurn_sim::diagnostic::Diagnostic;
 

@@ -1,5 +1,7 @@
-//! Seeded expressions. In a form, `@x` stands for one of the choices under that letter.
-
+//! Generates random expressions from a seed.
+//!
+//! A *form* is an expression with holes, such as `@n + @n`. Each `@x` is replaced by one of the
+//! choices that `CHOICES` lists for the letter `x`.
 use tfchurn_sim::value::Digest;
 
 /// The choices are separated by ` ¦ ` or a line break.
@@ -118,7 +120,8 @@ impl Generator {
         self.0.below(bound)
     }
 
-    /// `form` filled in, now and then with a value of the wrong kind. `wrap` is given each part.
+    /// Fills in the holes of `form`, occasionally with a value of the wrong kind. Each filling is passed
+    /// through `wrap`.
     pub fn fill(&mut self, form: &str, wrap: &mut dyn FnMut(String) -> String) -> String {
         self.fill_at(0, form, wrap)
     }

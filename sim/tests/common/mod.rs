@@ -1,4 +1,4 @@
-//! What the table tests share: loading sources, and printing what comes of them.
+//! Helpers for the table tests, which load code and print the result.
 
 #![cfg(test)]
 #![allow(dead_code, reason = "each test binary uses a part")]
@@ -38,7 +38,7 @@ pub fn folder(files: Files) -> Folder {
     Folder::in_memory(files.iter().copied())
 }
 
-/// The place, the message and the underlined text.
+/// Prints a diagnostic's place and message, then the text that it underlines in `«»`.
 pub fn shown(diagnostic: Diagnostic) -> String {
     match &diagnostic.place {
         Some(place) => format!("{diagnostic} «{}»", place.text()),
@@ -74,7 +74,7 @@ pub fn output_with(folder: Folder, options: LoadOptions) -> Result<Value, Diagno
     Ok(first_plan(&world, latest())?.1.remove("output.o").unwrap_or(Value::NULL))
 }
 
-/// A value, or the gap that stands for it.
+/// Prints a value, or the reason for its gap if it has one.
 pub fn printed(value: Value) -> String {
     let public = value.edit_marks(&|it| it.privacy = Default::default());
     value.deep_marks().gap.map_or_else(|| public.to_string(), |gap| format!("gap: {}", gap.reason))
