@@ -1,4 +1,5 @@
-//! Tells whether a step only adds elements to its inputs, removes them or reorders them, and which.
+//! Compares the inputs before and after a step, to find whether the step only adds, removes or
+//! reorders elements, and which ones. `stable-identity` judges only steps of that kind.
 
 use std::collections::BTreeSet;
 
@@ -8,28 +9,33 @@ use tfchurn_sim::value::{Digest, Type, Value};
 use crate::inputs::{Element, SEPARATORS, elements, identity_of_part, input_value};
 use crate::trial::Trial;
 
+/// How a step changes the elements of its inputs. Elements are named by their identity in a trace.
 #[derive(Debug, Default)]
-pub struct Difference {
-    /// The elements that went, and all inside them.
+pub struct InputDifference {
+    /// The removed elements, and all elements nested in them.
     pub removed: BTreeSet<Digest>,
-    /// The elements inside which something came or went.
+    /// The elements that stay, but inside which something changed.
     pub modified: BTreeSet<Digest>,
-    /// If not, only numbers changed.
+    /// Whether any element was added, removed or moved. If not, only numbers changed.
     pub has_elements: bool,
     pub is_reordering: bool,
-    /// Whether it is more than an edit of elements: a feature is turned on by giving something empty
-    /// its first, or the code changes. Then only shifts are judged.
-    pub does_more: bool,
+    /// Whether the step does more than edit elements: it changes the code, or turns a feature on by
+    /// adding to an empty collection. Only shifts are judged in such a step.
+    pub has_other_changes: bool,
 }
 
-impl Difference {
-    /// `None` if the step does anything but add, remove and reorder. A revision may do anything.
-    pub fn of(trial: &Trial) -> Option<Difference> {
-        let any = || Difference { has_elements: true, does_more: true, ..Difference::default() };
-        Difference::of_inputs(trial).or_else(|| trial.is_revision().then(any))
+impl InputDifference {
+    /// Returns `None` if the step does anything but add, remove and reorder, unless it is a revision.
+    pub fn of(trial: &Trial) -> Option<InputDifference> {
+        let any = || InputDifference {
+            has_elements: true,
+            has_other_changes: true,
+            ..InputDifference::default()
+        };
+        InputDifference::of_inputs(trial).or_else(|| trial.is_revision().then(any))
     }
 
-    fn of_inputs(trial: &Trial) -> Option<Difference> {
+    fn of_inputs(trial: &Trial) -> Option<InputDifference> {
         let step = trial.step;
         if !(step.taint.is_empty()
             && step.vanish.is_empty()
@@ -43,7 +49,7 @@ impl Difference {
         for (name, _) in step.assignments() {
             let (old, new) =
                 (input_value(&trial.before.world, name)?, input_value(&trial.edited, name)?);
-            difference.get_or_insert_with(Difference::default).compare(
+            difference.get_or_insert_with(InputDifference::default).compare(
                 &old,
                 &new,
                 Digest::default().and(name),
@@ -52,6 +58,7 @@ impl Difference {
         difference
     }
 
+    /// Records how `new` differs from `old`. Returns `None` if a value is changed in place.
     fn compare(&mut self, old: &Value, new: &Value, context: Digest) -> Option<()> {
         let is_count = |value: &Value| {
             value.convert(&Type::Number, Quirks::NONE).is_ok_and(|it| it.as_number().is_some())
@@ -71,7 +78,7 @@ impl Difference {
             (self.has_elements, self.is_reordering) = (true, true);
             return Some(());
         }
-        self.does_more |= old.children().is_empty();
+        self.has_other_changes |= old.children().is_empty();
         self.has_elements |= old.children().len() != new.children().len();
         let mut remaining = new.children().iter().peekable();
         for (at, element) in elements(old, context).enumerate() {
@@ -96,7 +103,7 @@ impl Difference {
         (!is_shorter_list || remaining.next().is_none()).then_some(())
     }
 
-    /// For a list that is kept in one string.
+    /// Compares lists that are kept in one string, such as `"a,b,c"`.
     fn compare_joined(&mut self, old: &str, new: &str) -> Option<()> {
         let separator = SEPARATORS.into_iter().find(|it| old.contains(it) || new.contains(it))?;
         let [old, new] =

@@ -1,19 +1,21 @@
-//! What was done, and where. A [`Step`](tfchurn_sim::scenario::Step) is how it is carried out.
+//! Edits as data: what a person or the world did, and to which input or instance.
+//! A [`Step`](tfchurn_sim::scenario::Step) carries an edit out.
 
 use std::sync::Arc;
 
 use tfchurn_sim::address::{Address, Key, ResourceName};
 use tfchurn_sim::value::{Text, Value};
 
+/// One thing that a person or the world does before a plan.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Edit {
-    /// The code is applied where nothing is yet.
+    /// The code is applied to an empty state.
     FirstApply,
-    /// The code is planned again as it stands.
+    /// The code is planned again with no change.
     Nothing,
-    /// An element is put in at a position, or a number is raised.
+    /// An element is inserted at a position, or a number is raised.
     Insert(Source, usize),
-    /// The element at a position is taken out, or a number is lowered.
+    /// The element at a position is removed, or a number is lowered.
     Remove(Source, usize),
     /// The first two elements change places.
     Reorder(Source),
@@ -25,34 +27,37 @@ pub enum Edit {
     Taint(Address),
     /// An instance is deleted outside Terraform.
     Vanish(Address),
-    /// The code itself changes, or the values that are kept with it.
+    /// The code changes, or the values that are committed with it do.
     Revise,
     /// A step that the user wrote, which may do several things.
     GivenStep,
-    /// Whatever led to a real plan.
+    /// The unknown edit behind a plan that a real binary made.
     RealPlan,
 }
 
-/// Something that gives a value, and that a person or the world can change.
+/// What an edit is done to: an input, or a part of one, that a person or the world can change.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Source {
-    /// Variables, literals, data files or results. There are several if they must move together.
+    /// Variables, literals, data files or results. There are several if they must be edited together.
     pub inputs: Vec<Text>,
-    /// The way to it within the input.
+    /// The keys that lead to the edited part within the input.
     pub path: Vec<Key>,
+    /// The kind of value that is edited.
     pub shape: Shape,
-    /// Before the edit.
+    /// The number of elements before the edit, or the number itself for a count.
     pub length: usize,
-    /// Whether it is what a data source or a missing module gives, which changes with no edit.
+    /// Whether it is the result of a data source or a missing module, which can change by itself.
     pub is_result: bool,
-    /// Whether it is an early part of a list that is put together from several.
+    /// Whether it is concatenated with other lists that come after it.
     pub is_followed: bool,
 }
 
+/// A variable for which a caller passes a value that is unknown until apply.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Hidden {
+    /// The variable's name.
     pub variable: Text,
-    /// The members of this name, at any depth. With none, all of it.
+    /// Only the members with this name are unknown, at any depth. `None` means the whole value.
     pub member: Option<Text>,
     /// Whether an example in the repository passes such a value.
     pub has_caller: bool,
@@ -60,23 +65,29 @@ pub struct Hidden {
     pub is_unlikely: bool,
 }
 
+/// The kind of value that an edit is done to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Shape {
+    /// A list or a tuple.
     List,
+    /// A set.
     Set,
-    /// Its members may be no more than tags or settings.
+    /// A map or an object. Its members may be mere tags or settings.
     Map,
-    /// One member of a map, which its path leads to.
+    /// One member of a map, which the source's path leads to.
     Member,
-    /// It may be a port or a size, and count nothing.
+    /// A number. It may be a port or a size rather than a count.
     Number,
+    /// A bool.
     Flag,
+    /// A string that is not empty.
     Text,
-    /// It is null or empty, and is given a value.
+    /// A null or empty value, which the edit fills.
     Blank,
 }
 
 impl Shape {
+    /// Classifies `value`. Never returns `Member`.
     pub fn of(value: &Value) -> Shape {
         match value.bare() {
             Value::Seq(_) | Value::Map(_) if value.children().is_empty() => Shape::Blank,
@@ -91,34 +102,38 @@ impl Shape {
     }
 }
 
-/// What it takes for an edit to happen. The severity of what it breaks rests on this.
+/// What it takes for an edit to happen. The severity of a finding depends on this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occasion {
-    /// It is the very change or step that the user asks about.
+    /// It is the change or the step that the user asked about.
     Given,
     /// People make it in the course of their work, or it needs no edit at all.
     Everyday,
-    /// A count is lowered to nothing, which few people ever do.
+    /// A count is lowered to 0, which is rare.
     LastOneGoes,
     /// A data source returns something new.
     World,
     /// Some caller would have to pass a computed value.
     Caller,
-    /// The same, for a value that callers usually write out.
+    /// A caller would have to compute a value that callers usually write as a literal.
     UnlikelyCaller,
     /// Someone replaces or deletes an instance by hand.
     ByHand,
 }
 
-/// What an edit is done to, whichever element or instance it picks.
+/// The input or the resource that an edit is done to, regardless of which element or instance.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Subject {
+    /// The input with this name is edited.
     Input(Text),
+    /// An instance of this resource is replaced by hand.
     Taint(Arc<ResourceName>),
+    /// An instance of this resource is deleted outside Terraform.
     Vanish(Arc<ResourceName>),
 }
 
 impl Edit {
+    /// The source of an insertion, a removal, a reordering or a change.
     pub fn source(&self) -> Option<&Source> {
         match self {
             Edit::Insert(it, _) | Edit::Remove(it, _) | Edit::Reorder(it) | Edit::Change(it) => {
@@ -128,6 +143,7 @@ impl Edit {
         }
     }
 
+    /// The inputs or the resource that the edit is done to.
     pub fn subjects(&self) -> Vec<Subject> {
         match self {
             Edit::Hide(hidden) => vec![Subject::Input(hidden.variable.clone())],
@@ -143,6 +159,7 @@ impl Edit {
         }
     }
 
+    /// What it takes for this edit to happen.
     pub fn occasion(&self) -> Occasion {
         match self {
             _ if self.source().is_some_and(|it| it.is_result) => Occasion::World,
@@ -159,7 +176,7 @@ impl Edit {
         }
     }
 
-    /// The more ordinary an edit is, the earlier this sorts.
+    /// A sort key that puts the most ordinary edits first.
     pub fn rarity(&self) -> impl Ord + Copy + use<> {
         let kind = match self {
             Edit::FirstApply | Edit::Revise | Edit::GivenStep | Edit::RealPlan => 0,
@@ -176,7 +193,7 @@ impl Edit {
     }
 }
 
-/// As baselines store it.
+/// The form that baselines store.
 impl std::fmt::Display for Subject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

@@ -1,6 +1,8 @@
-//! What a step really needs: the step run with no unknowns and no quirks, each instance applied
-//! as soon as it is reached. It shares the planner's evaluator, so it cannot see that one's bugs;
-//! the generator's own answers and real binaries are the witnesses for those.
+//! Finds what a step really needs, by running it with no unknowns and no quirks and applying each
+//! instance as soon as it is reached.
+//!
+//! Hindsight shares the planner's evaluator, so it cannot reveal bugs in that evaluator. The
+//! generator's expected actions and real binaries check for those.
 
 use std::cell::OnceCell;
 use std::sync::Arc;
@@ -10,15 +12,18 @@ use tfchurn_sim::eval::Error;
 use tfchurn_sim::plan::{Action, Change, Eager, Plan, Planner, Scope};
 use tfchurn_sim::state::State;
 
+/// The result of running a step with every value known.
 pub struct Hindsight {
-    /// What was done, with new ids sorting after the old.
+    /// The changes that were made, with new ids sorting after the old ones.
     pub done: Plan,
+    /// The state after those changes.
     pub state: State,
-    /// The same with new ids sorting first. No one can choose how real ids sort.
+    /// The changes with new ids sorting first. Both orders count, since real ids sort unpredictably.
     reversed: OnceCell<Option<Plan>>,
 }
 
 impl Hindsight {
+    /// Runs hindsight from `state`, limited to `scope` if there is one.
     pub fn of(
         planner: &Planner,
         state: &State,
@@ -29,7 +34,7 @@ impl Hindsight {
         Ok(Hindsight { done, state, reversed: OnceCell::new() })
     }
 
-    /// Whether either order of ids gets by with less than `planned`.
+    /// Whether, under either order of ids, `planned` is not needed or an update would do for it.
     pub fn finds_needless(&self, planner: &Planner, planned: &Change) -> bool {
         let avoids = |done: &Plan| is_milder(done, &planned.address, planned.action);
         planned.action.alters()

@@ -1,4 +1,5 @@
-//! The values of all that a step can set, and the identity of each element in them.
+//! Reads the inputs that a step can set, and gives each element in them an identity that does not
+//! depend on its position.
 
 use tfchurn_sim::address::Key;
 use tfchurn_sim::eval::follow;
@@ -19,14 +20,14 @@ pub fn input_value(world: &World, name: &Text) -> Option<Value> {
     })
 }
 
-/// The part of a data source's result that `name` stands for.
+/// The part of a data source's result that `name` refers to.
 fn result(world: &World, name: &str) -> Option<Value> {
     let (node, path) = world.config().result(name)?;
     let first = world.state.instances_of(&world.config()[node].resource()?.name).first()?;
     follow(&first.value, &path.map(Value::string).collect::<Vec<_>>())
 }
 
-/// Where among the children of `value` the one with `key` is.
+/// The position of the child with `key` among the children of `value`.
 pub fn position(value: &Value, key: &Key) -> Option<usize> {
     match key {
         Key::Name(name) => value.as_map()?.position(name),
@@ -35,6 +36,7 @@ pub fn position(value: &Value, key: &Key) -> Option<usize> {
     }
 }
 
+/// The part of `whole` that `path` leads to.
 pub fn part<'v>(whole: &'v Value, path: &[Key]) -> Option<&'v Value> {
     path.iter().try_fold(whole, |value, key| Some(&value.children()[position(value, key)?]))
 }
@@ -42,20 +44,23 @@ pub fn part<'v>(whole: &'v Value, path: &[Key]) -> Option<&'v Value> {
 /// What people put between the elements of a list that they keep in one string.
 pub const SEPARATORS: [&str; 5] = [", ", ",", ";", "\n", "|"];
 
-/// The identity of an element of such a list.
+/// The identity of an element of a list that is kept in one string.
 pub fn identity_of_part(text: &str) -> Digest {
     Digest::default().and(text.trim())
 }
 
+/// A child of a collection in an input.
 pub struct Element<'a> {
+    /// The child itself.
     pub value: &'a Value,
-    /// The same wherever in a list the element stands.
+    /// A hash of its content and context, which is the same at any position in a list.
     pub identity: Digest,
     /// The context for the elements inside it.
     pub context: Digest,
 }
 
-/// `context` stands for the input's name and the map keys that lead to `collection`.
+/// The children of `collection`. `context` is a hash of the input's name and the map keys that lead
+/// to `collection`.
 pub fn elements(collection: &Value, context: Digest) -> impl Iterator<Item = Element<'_>> {
     let keys = collection.as_map().map(|map| map.keys());
     collection.children().iter().enumerate().map(move |(at, value)| {

@@ -1,7 +1,8 @@
-//! What should have happened.
+//! Judges what the simulator plans against what should have happened.
 //!
-//! An [`edit::Edit`] is made as a [`trial::Trial`], which is one step under one semantics. The
-//! [`invariants`] judge it against [`hindsight`]. A [`campaign`] tests all that on generated graphs.
+//! An [`edit::Edit`] is carried out as a [`trial::Trial`], which is one step under one semantics.
+//! The oracles in [`invariants`] judge the trial, often by comparing it with [`hindsight`]. A
+//! [`campaign`] tests the simulator and the oracles on generated configurations.
 
 pub mod campaign;
 mod difference;

@@ -1,5 +1,5 @@
-//! The `moved` block that takes an instance from one address to another, as a person would write it:
-//! for a whole resource or module where that will do, and in the module that was changed.
+//! Writes the `moved` block that takes an instance from one address to another, as a person would:
+//! for a whole resource or module where that is correct, and in the module that was changed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
@@ -10,17 +10,20 @@ use tfchurn_sim::plan::Plan;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
+/// A `moved` block to suggest, and the module that it belongs in.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MovedBlock {
-    /// The calls that lead to the module in which it stands.
+    /// The module calls that lead to the module that the block belongs in.
     pub within: Vec<Text>,
+    /// The old address, relative to that module.
     pub from: Pattern,
+    /// The new address, relative to that module.
     pub to: Pattern,
 }
 
 impl MovedBlock {
-    /// The blocks that take each of `victims` where `pairs` says, and nothing else in `done`'s
-    /// prior state anywhere. `config` is the code that declares the new addresses.
+    /// Returns blocks that move each of `victims` to its address in `pairs`, and that move no other
+    /// instance of `done`'s prior state by mistake. `config` declares the new addresses.
     pub fn for_pairs<'a>(
         config: &Config,
         victims: impl Iterator<Item = &'a Address>,
@@ -31,7 +34,8 @@ impl MovedBlock {
         let mut is_right = |block: &MovedBlock| {
             let check = |old: &Address| {
                 block.destination(old).is_none_or(|new| {
-                    // A member that leaves is deleted under either name, but a module moves only whole.
+                    // An instance that is deleted under either address may move along with its resource.
+                    // A module may move only if all of its instances are paired.
                     let leaves = block.from.resource.is_some()
                         && done.action(&new).is_none()
                         && !pairs.contains_key(old);
@@ -54,12 +58,13 @@ impl MovedBlock {
         victims.filter_map(block).collect()
     }
 
-    /// Where it takes `address`, if it applies to that.
+    /// The address that the block moves `address` to, or `None` if the block does not match it.
     pub fn destination(&self, address: &Address) -> Option<Address> {
         let MovedBlock { within, from, to } = self.clone();
         Move { within, from, to, span: Span::default() }.destination(address)
     }
 
+    /// The most general block for one pair of addresses. It may match other instances too.
     fn between(config: &Config, from: &Address, to: &Address, may_move_module: bool) -> MovedBlock {
         let is_resource_declared = config.node_of(&from.resource).is_some();
         let mut block =
@@ -103,7 +108,7 @@ impl MovedBlock {
         if is_ours && inner.suits_any_values() { inner } else { block }
     }
 
-    /// Whether it names no key that depends on a caller's values.
+    /// Whether the block is right for every caller, since it names no key that depends on their values.
     pub fn suits_any_values(&self) -> bool {
         fn keys(it: &Pattern) -> Vec<&Key> {
             let all = it.modules.iter().map(|it| &it.1).chain(it.resource.iter().map(|it| &it.1));
@@ -120,7 +125,7 @@ fn last_key(pattern: &mut Pattern) -> Option<&mut Key> {
     pattern.resource.as_mut().map(|it| &mut it.1).or(pattern.modules.last_mut().map(|it| &mut it.1))
 }
 
-/// As `terraform fmt` lays it out.
+/// Prints the block as `terraform fmt` lays it out.
 impl fmt::Display for MovedBlock {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "moved {{\n  from = {}\n  to   = {}\n}}\n", self.from, self.to)

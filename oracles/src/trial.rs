@@ -1,5 +1,5 @@
-//! One step under one semantics, with everything that an oracle may ask about it. All but the
-//! plan is worked out only when asked for.
+//! A trial is one step under one semantics, with everything that an oracle may ask about it. The
+//! plan is made at once, and the rest is computed on first use.
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
@@ -19,41 +19,44 @@ use crate::hindsight::Hindsight;
 use crate::recreation::{self, Recreations};
 use crate::trace::Trace;
 
-/// A world between steps, with all that was planned applied. Many trials may start from one.
+/// A world between steps, in which everything planned has been applied. Many trials may start from one.
 pub struct Deployed<'a> {
+    /// The code, the inputs and the state.
     pub world: World<'a>,
     /// Hindsight has no quirks, so one trace serves all the semantics of a dialect.
-    traces_at_rest: [OnceLock<Option<Trace>>; Dialect::COUNT],
+    steady_traces: [OnceLock<Option<Trace>>; Dialect::COUNT],
     /// Whether the world after each trial comes with a snapshot.
     takes_snapshots: bool,
 }
 
 impl<'a> Deployed<'a> {
+    /// Wraps a world whose trials take no new snapshots.
     pub fn new(world: World<'a>) -> Deployed<'a> {
-        Deployed { world, traces_at_rest: Default::default(), takes_snapshots: false }
+        Deployed { world, steady_traces: Default::default(), takes_snapshots: false }
     }
 
-    /// For a run of many steps. The plan that checks that one step converges is also the snapshot
-    /// from which the next starts.
+    /// Like [`Deployed::new`], for a run of many steps. The plan that checks that one step converges
+    /// is reused as the snapshot from which the next step starts.
     pub fn in_sequence(world: World<'a>) -> Deployed<'a> {
         Deployed { takes_snapshots: true, ..Deployed::new(world) }
     }
 
-    /// Where each argument comes from as things stand, and what would change with no edit at all.
+    /// A cached trace of hindsight with no edit. It shows where each argument comes from, and which
+    /// changes are already pending. `None` if hindsight fails.
     pub fn at_rest(&self, semantics: Semantics) -> Option<&Trace> {
-        self.traces_at_rest[semantics.dialect as usize]
+        self.steady_traces[semantics.dialect as usize]
             .get_or_init(|| Trace::of_hindsight(&self.world.planner(semantics), &self.world.state))
             .as_ref()
     }
 }
 
-/// What a step leaves.
-struct After {
+/// The state and the snapshot after a step.
+struct StepResult {
     state: State,
     snapshot: Option<Arc<Snapshot>>,
 }
 
-/// What a trial's step is. Each has a constructor of its own.
+/// The kind of a trial's step.
 #[derive(Clone, Copy, PartialEq)]
 enum StepKind {
     FirstApply,
@@ -63,24 +66,29 @@ enum StepKind {
     Revision,
 }
 
+/// One step under one semantics, which the oracles judge.
 pub struct Trial<'a, 'w> {
+    /// The world before the step.
     pub before: &'a Deployed<'w>,
-    /// After the step's edits, and before its plan.
+    /// The world after the step's edits, and before its plan.
     pub edited: World<'w>,
+    /// The step that is tried.
     pub step: &'a Step,
+    /// The semantics that it is planned and applied under.
     pub semantics: Semantics,
+    /// The step's plan, or why planning failed.
     pub plan: Result<Plan, Error>,
     kind: StepKind,
     interleaving: Interleaving,
     applied: OnceCell<Option<Applied>>,
-    after: OnceCell<Option<After>>,
+    after: OnceCell<Option<StepResult>>,
     replan: OnceCell<Option<Result<Plan, Error>>>,
     hindsight: OnceCell<Result<Hindsight, Error>>,
     recreations: OnceCell<Recreations>,
 }
 
 impl<'a, 'w> Trial<'a, 'w> {
-    /// Fails if the step names something that is not there.
+    /// Edits the world and plans the step. Fails if the step names something that does not exist.
     pub fn new(
         before: &'a Deployed<'w>,
         step: &'a Step,
@@ -109,7 +117,8 @@ impl<'a, 'w> Trial<'a, 'w> {
         Trial { kind: StepKind::FirstApply, ..trial }
     }
 
-    /// `edited` has other code, and the state of `before`. `step` says which of its inputs differ.
+    /// A trial of a change to the code. `edited` has the new code and the state of `before`, and
+    /// `step` lists the inputs that differ.
     pub fn of_revision(
         before: &'a Deployed<'w>,
         edited: World<'w>,
@@ -147,15 +156,17 @@ impl<'a, 'w> Trial<'a, 'w> {
         self.interleaving
     }
 
+    /// The configuration after the step's edits.
     pub fn config(&self) -> &Config {
         self.edited.config()
     }
 
+    /// A planner for the edited world, under the trial's semantics.
     pub fn planner(&self) -> Planner<'_> {
         self.edited.planner(self.semantics)
     }
 
-    /// `None` if there is no plan.
+    /// The result of applying the plan. `None` if planning failed or the apply was skipped.
     pub fn applied(&self) -> Option<&Applied> {
         self.applied
             .get_or_init(|| {
@@ -168,17 +179,18 @@ impl<'a, 'w> Trial<'a, 'w> {
             .as_ref()
     }
 
-    /// The next plan, after a clean apply that was meant to do everything.
+    /// The plan that follows the apply. `None` if the apply failed or was partial, as with `-target`.
     pub fn replan(&self) -> Option<&Result<Plan, Error>> {
-        let work_out = || {
+        let compute = || {
             self.applied().filter(|it| it.failure().is_none() && self.step.is_complete())?;
-            let After { state, snapshot } = self.left()?;
+            let StepResult { state, snapshot } = self.step_result()?;
             let planner = Planner { snapshot: snapshot.as_deref(), ..self.planner() };
             Some(planner.plan(state, Request::default()))
         };
-        self.replan.get_or_init(work_out).as_ref()
+        self.replan.get_or_init(compute).as_ref()
     }
 
+    /// The same step run with every value known.
     pub fn hindsight(&self) -> Result<&Hindsight, &Error> {
         let scope = self.plan.as_ref().ok().and_then(|plan| plan.scope.clone());
         self.hindsight
@@ -186,26 +198,29 @@ impl<'a, 'w> Trial<'a, 'w> {
             .as_ref()
     }
 
+    /// The objects that the step destroys at one address and creates again at another.
     pub fn recreations(&self) -> &Recreations {
         self.recreations.get_or_init(|| {
-            let step = self.plan.as_ref().ok().map(|plan| recreation::Step {
-                before: (self.before.world.planner(self.semantics), &self.before.world.state),
+            let step = self.plan.as_ref().ok().map(|plan| recreation::RecreationSearch {
+                old_planner: self.before.world.planner(self.semantics),
+                old_state: &self.before.world.state,
                 planner: self.planner(),
                 plan,
                 is_revision: self.is_revision(),
             });
-            step.filter(recreation::Step::may_recreate)
+            step.filter(recreation::RecreationSearch::may_recreate)
                 .and_then(|step| Some(step.find(&self.hindsight().ok()?.done)))
                 .unwrap_or_default()
         })
     }
 
-    /// Where the plan's unknowns came from: those that reach `only`, or else all.
+    /// Traces where the plan's unknowns came from. With `only`, it plans just what that node needs.
     pub fn plan_trace(&self, only: Option<NodeId>) -> Trace {
         Trace::of_plan(&self.planner(), &self.edited.state, Request { only, ..self.step.request() })
     }
 
-    /// Of the planned changes `among`, those that remain when each is hidden from all the others.
+    /// Returns the changes in `among` that are direct: those that `plan` still has when each is hidden
+    /// from the others.
     pub fn direct(&self, plan: &Plan, among: BTreeSet<Address>) -> BTreeSet<Address> {
         // The instances of one resource cannot depend on each other.
         if among.first().map(|it| &it.resource) == among.last().map(|it| &it.resource) {
@@ -242,7 +257,7 @@ impl<'a, 'w> Trial<'a, 'w> {
         }
     }
 
-    /// Leaves out the apply of a step that is known to be feasible, so that only its plan is judged.
+    /// Skips the apply of a step that is known to be feasible, so that only its plan is judged.
     pub fn leave_unapplied(&self) {
         self.applied.get_or_init(|| None);
     }
@@ -250,17 +265,17 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// The world after the step, unless it failed. Where only the very first plan fails,
     /// hindsight builds the state, as a person would with `-target`.
     pub fn after(&self) -> Option<World<'w>> {
-        let After { state, snapshot } = self.left()?;
+        let StepResult { state, snapshot } = self.step_result()?;
         let mut world = self.edited.clone().with_snapshot(snapshot.clone());
         world.state = state.clone();
         Some(world)
     }
 
-    fn left(&self) -> Option<&After> {
+    fn step_result(&self) -> Option<&StepResult> {
         self.after.get_or_init(|| self.advance()).as_ref()
     }
 
-    fn advance(&self) -> Option<After> {
+    fn advance(&self) -> Option<StepResult> {
         let mut state = match self.applied() {
             Some(applied) if applied.error.is_none() => applied.state.clone(),
             _ if self.is_first_apply() && self.is_feasible() => {
@@ -272,10 +287,10 @@ impl<'a, 'w> Trial<'a, 'w> {
             true => Snapshot::take(&self.planner(), &mut state).map(Arc::new),
             false => self.edited.snapshot(),
         };
-        Some(After { state, snapshot })
+        Some(StepResult { state, snapshot })
     }
 
-    /// Why there is no world after the step.
+    /// The error that stopped the plan or the apply, if any.
     pub fn failure(&self) -> Option<&Error> {
         match &self.plan {
             Err(error) => {
@@ -287,7 +302,7 @@ impl<'a, 'w> Trial<'a, 'w> {
 }
 
 /// Calls `visit` with the first apply, if nothing is applied yet, and then with each step, until
-/// one fails or `visit` gives something. Fails if the first apply cannot be made at all.
+/// one fails or `visit` returns `Some`. Fails if the first apply cannot be made at all.
 pub fn follow<T>(
     world: World,
     steps: &[Step],

@@ -4,15 +4,15 @@ use tfchurn_sim::address::Address;
 use tfchurn_sim::message::shortened;
 use tfchurn_sim::value::{Text, Value};
 
-const MOST_ADDRESSES: usize = 6;
-const MOST_NAMES: usize = 3;
+const MAX_ADDRESSES: usize = 6;
+const MAX_NAMES: usize = 3;
 
-/// `1 instance`, `2 instances`.
+/// A count with its noun: `1 instance`, `2 instances`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// `a.b[0], [1], c.d`.
+/// Lists addresses, with only the key for further instances of one resource: `a.b[0], [1], c.d`.
 pub fn all_addresses<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> String {
     let mut previous: Option<&Address> = None;
     let shown = addresses.into_iter().map(|address| {
@@ -26,10 +26,10 @@ pub fn all_addresses<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> St
     shown.collect::<Vec<_>>().join(", ")
 }
 
-/// The same, shortened if long.
+/// Like [`all_addresses`], but a long list ends with `and 3 more`.
 pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> String {
     let mut all = addresses.into_iter();
-    let shown = all_addresses(all.by_ref().take(MOST_ADDRESSES));
+    let shown = all_addresses(all.by_ref().take(MAX_ADDRESSES));
     match all.count() {
         0 => shown,
         rest => format!("{shown} and {rest} more"),
@@ -38,12 +38,12 @@ pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> Str
 
 /// The first few of `names` in backticks, and how many more there are.
 pub fn name_list(names: &[Text]) -> String {
-    let mut shown = Vec::from_iter(names.iter().take(MOST_NAMES).map(|it| format!("`{it}`")));
-    shown.extend((names.len() > MOST_NAMES).then(|| format!("{} more", names.len() - MOST_NAMES)));
+    let mut shown = Vec::from_iter(names.iter().take(MAX_NAMES).map(|it| format!("`{it}`")));
+    shown.extend((names.len() > MAX_NAMES).then(|| format!("{} more", names.len() - MAX_NAMES)));
     and_list(&shown)
 }
 
-/// `a`, `a and b`, `a, b and c`.
+/// Joins items as a sentence does: `a`, `a and b`, `a, b and c`.
 pub fn and_list(items: &[String]) -> String {
     match items {
         [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
@@ -51,7 +51,7 @@ pub fn and_list(items: &[String]) -> String {
     }
 }
 
-/// Whether a sentence has room for all of a value.
+/// Whether a value is short enough to be shown whole in a sentence.
 pub fn is_brief(value: &Value) -> bool {
     let whole = value.to_string();
     shortened(whole.clone()) == whole

@@ -1,5 +1,5 @@
-//! Many generated cases, judged in parallel. The same seed gives the same report at any number of
-//! threads, since case *i* depends only on the seed and *i*, and tallies merge in any order.
+//! Generates many cases and judges them in parallel. The same seed gives the same report with any
+//! number of threads, since case *i* depends only on the seed and *i*, and tallies merge in any order.
 //!
 //! A campaign with an oracle of your own, as you would run it from a `#[test]`:
 //!
@@ -43,21 +43,27 @@ use std::ops::Range;
 use rayon::prelude::*;
 pub use tally::{HazardTally, Tally};
 use tfchurn_sim::semantics::{Named, Quirks};
+use verdict::CaseVerdict;
 pub use verdict::Symptom;
-use verdict::Verdict;
 
 use crate::generate::{Audience, Generated, Genome};
 use crate::invariants::{self, Oracle};
 
-/// Cases between two looks at the clock.
-const BATCH: u64 = 1024;
+/// How many cases are judged between two checks of whether to continue.
+const BATCH_SIZE: u64 = 1024;
 const SHRINK_ATTEMPTS: usize = 2000;
 
+/// The settings of a run over generated cases.
 pub struct Campaign {
+    /// Decides every case.
     pub seed: u64,
+    /// The part of the cases that this run judges.
     pub shard: Shard,
+    /// Each case is run under all of these.
     pub semantics: Vec<Named>,
+    /// The oracles that judge each step.
     pub oracles: Vec<&'static dyn Oracle>,
+    /// Limits what the generated code may use.
     pub audience: Audience,
 }
 
@@ -69,12 +75,15 @@ pub struct Shard {
 }
 
 impl Shard {
+    /// The only shard of a campaign that is not split.
     pub const WHOLE: Shard = Shard { number: 1, of: 1 };
 
+    /// How many shards the campaign is split into.
     pub fn parts(self) -> u64 {
         self.of
     }
 
+    /// Whether case `index` belongs to this shard.
     pub fn has(self, index: u64) -> bool {
         index % self.of == self.number - 1
     }
@@ -92,25 +101,30 @@ impl std::str::FromStr for Shard {
     }
 }
 
+/// The result of [`Campaign::run`].
 #[derive(Debug)]
 pub struct Report {
+    /// The counts over all judged cases.
     pub tally: Tally,
-    /// Every case before this one, in the shard, was judged.
+    /// Every case of the shard with a lower index was judged.
     pub end: u64,
-    /// The smallest for each symptom.
+    /// The smallest case for each symptom.
     pub counterexamples: Vec<Counterexample>,
 }
 
+/// A shrunk case that shows a symptom.
 #[derive(Debug)]
 pub struct Counterexample {
+    /// What the case shows.
     pub symptom: Symptom,
-    /// The case that it was shrunk from.
+    /// The index of the case that it was shrunk from.
     pub index: u64,
+    /// The shrunk case.
     pub generated: Generated,
 }
 
 impl Campaign {
-    /// Every oracle, under `old`, `latest` and `fixed`.
+    /// A campaign with every oracle, under the semantics `old`, `latest` and `fixed`.
     pub fn new(seed: u64) -> Campaign {
         let semantics = vec![Named::old(), Named::latest(), Named::fixed()];
         Campaign {
@@ -122,11 +136,12 @@ impl Campaign {
         }
     }
 
-    /// Judges the shard's cases among `indexes`, for as long as `goes_on` says so between batches.
-    pub fn run(&self, indexes: Range<u64>, goes_on: &dyn Fn(&Tally) -> bool) -> Report {
+    /// Judges the shard's cases among `indexes`, and shrinks a counterexample for each symptom.
+    /// Stops early if `should_continue` returns false between two batches.
+    pub fn run(&self, indexes: Range<u64>, should_continue: &dyn Fn(&Tally) -> bool) -> Report {
         let (mut tally, mut end) = (Tally::default(), indexes.start);
-        while end < indexes.end && goes_on(&tally) {
-            let batch = end..indexes.end.min(end.saturating_add(BATCH * self.shard.of));
+        while end < indexes.end && should_continue(&tally) {
+            let batch = end..indexes.end.min(end.saturating_add(BATCH_SIZE * self.shard.of));
             end = batch.end;
             tally = tally.merge(self.search(batch));
         }
@@ -137,32 +152,33 @@ impl Campaign {
         Report { tally, end, counterexamples }
     }
 
-    /// Judges cases, and shrinks nothing.
+    /// Judges the shard's cases among `indexes`, without shrinking any.
     pub fn search(&self, indexes: Range<u64>) -> Tally {
-        let own: Vec<u64> = indexes.filter(|&index| self.shard.has(index)).collect();
+        let in_shard: Vec<u64> = indexes.filter(|&index| self.shard.has(index)).collect();
         let add = |tally: Tally, index| {
             let generated = Generated::numbered(self.seed, index, self.audience);
             tally.with(index, &generated, self.judge(&generated))
         };
-        own.into_par_iter()
+        in_shard
+            .into_par_iter()
             .with_max_len(8)
             .fold(Tally::default, add)
             .reduce(Tally::default, Tally::merge)
     }
 
-    /// Shrinks case `index`, in its graph and its steps, while it keeps `symptom`.
+    /// Shrinks the graph and the steps of case `index`, as far as it still shows `symptom`.
     pub fn shrink(&self, symptom: Symptom, index: u64) -> Counterexample {
         let still_shows = |genome: &Genome| {
             self.judge(&Generated::new(genome, self.audience)).symptoms.contains(&symptom)
         };
         let genome = Genome::draw(self.seed, index).shrink(SHRINK_ATTEMPTS, still_shows);
-        // What is left of a sound graph must still be sound.
+        // Deleting parts of the text must not introduce a simulator fault that the case did not show.
         let generated =
             Generated::new(&genome, self.audience).minimal(|it| self.shows_only(it, symptom));
         Counterexample { symptom, index, generated }
     }
 
-    /// Whether a case has `symptom`, and no fault of the simulator unless that is one.
+    /// Whether a case shows `symptom` and, unless that is itself a simulator fault, no such fault.
     pub fn shows_only(&self, generated: &Generated, symptom: Symptom) -> bool {
         let symptoms = self.judge(generated).symptoms;
         symptom != Symptom::DoesNotRun
@@ -170,12 +186,13 @@ impl Campaign {
             && symptoms.iter().all(|&it| self.is_fault(symptom) || !self.is_fault(it))
     }
 
-    /// Whether a symptom shows a fault in the simulator, and not one that it is meant to have.
+    /// Whether a symptom is a fault in the simulator. A violation under a semantics with quirks is
+    /// not, since the real release behaves the same way.
     pub fn is_fault(&self, symptom: Symptom) -> bool {
         !matches!(symptom, Symptom::Violation { semantics, .. } if self.semantics[semantics].semantics.quirks != Quirks::NONE)
     }
 
-    fn judge(&self, generated: &Generated) -> Verdict {
+    fn judge(&self, generated: &Generated) -> CaseVerdict {
         verdict::of(generated, &self.semantics, &self.oracles)
     }
 }

@@ -1,36 +1,44 @@
-//! The counts of a campaign. Its size does not grow with the number of cases.
+//! The counts of a campaign. A tally's size does not grow with the number of cases.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::verdict::{Symptom, Verdict};
+use super::verdict::{CaseVerdict, Symptom};
 use crate::generate::{Generated, HazardKind};
 
+/// The counts for one kind of hazard.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct HazardTally {
+    /// How many cases contain the hazard.
     pub planted: u64,
+    /// In how many of those cases the expected oracle reported it.
     pub caught: u64,
 }
 
+/// The counts over a set of judged cases.
 #[derive(Debug, Default, PartialEq)]
 pub struct Tally {
+    /// How many cases were judged.
     pub cases: u64,
     /// Judged steps: one step under one semantics. Hindsight and re-plans are not counted.
     pub plans: u64,
     /// How many cases showed each symptom.
     pub symptoms: BTreeMap<Symptom, u64>,
+    /// How often each kind of hazard was planted and caught.
     pub hazards: BTreeMap<HazardKind, HazardTally>,
     /// The size and the index of the smallest case with each symptom.
     pub(super) smallest: BTreeMap<Symptom, ((usize, usize, usize), u64)>,
 }
 
 impl Tally {
+    /// How many cases showed `symptom`.
     pub fn count(&self, symptom: Symptom) -> u64 {
         self.symptoms.get(&symptom).copied().unwrap_or(0)
     }
 
-    pub(super) fn with(self, index: u64, generated: &Generated, verdict: Verdict) -> Tally {
+    /// Adds the verdict on case `index`.
+    pub(super) fn with(self, index: u64, generated: &Generated, verdict: CaseVerdict) -> Tally {
         let hazard = generated.hazard.as_ref().map(|it| {
             (it.kind, HazardTally { planted: 1, caught: verdict.is_hazard_caught.into() })
         });
@@ -51,15 +59,15 @@ impl Tally {
             *self.symptoms.entry(symptom).or_default() += count;
         }
         for (kind, more) in other.hazards {
-            let own = self.hazards.entry(kind).or_default();
-            *own = HazardTally {
-                planted: own.planted + more.planted,
-                caught: own.caught + more.caught,
+            let total = self.hazards.entry(kind).or_default();
+            *total = HazardTally {
+                planted: total.planted + more.planted,
+                caught: total.caught + more.caught,
             };
         }
         for (symptom, candidate) in other.smallest {
-            let own = self.smallest.entry(symptom).or_insert(candidate);
-            *own = candidate.min(*own);
+            let smallest = self.smallest.entry(symptom).or_insert(candidate);
+            *smallest = candidate.min(*smallest);
         }
         self
     }

@@ -1,5 +1,5 @@
-//! Judges one generated case under several semantics. They share each step until one of them
-//! could have gone otherwise.
+//! Judges one generated case under several semantics. A step is run once for all the semantics that
+//! agree on every quirk which that step consulted.
 
 use std::collections::BTreeSet;
 
@@ -12,35 +12,37 @@ use crate::trial::{Deployed, Trial};
 
 /// What one case showed.
 #[derive(Default)]
-pub struct Verdict {
+pub struct CaseVerdict {
     pub plans: u64,
     pub symptoms: BTreeSet<Symptom>,
     pub is_hazard_caught: bool,
 }
 
-struct Judge<'a> {
+struct CaseJudge<'a> {
     generated: &'a Generated,
     semantics: &'a [Named],
     oracles: &'a [&'a dyn Oracle],
-    verdict: Verdict,
+    verdict: CaseVerdict,
 }
 
-pub fn of(generated: &Generated, semantics: &[Named], oracles: &[&dyn Oracle]) -> Verdict {
-    let is_fair = |it: &&dyn Oracle| generated.refactor.is_none() || !it.traits().faults_revisions;
-    let oracles: &[&dyn Oracle] = &Vec::from_iter(oracles.iter().copied().filter(is_fair));
-    let mut judge = Judge { generated, semantics, oracles, verdict: Verdict::default() };
-    let is_run = generated.load().is_ok_and(|config| {
+/// Runs the case under each of `semantics`, and collects what `oracles` and the expected actions show.
+pub fn of(generated: &Generated, semantics: &[Named], oracles: &[&dyn Oracle]) -> CaseVerdict {
+    let is_applicable =
+        |it: &&dyn Oracle| generated.refactor.is_none() || !it.traits().faults_revisions;
+    let oracles: &[&dyn Oracle] = &Vec::from_iter(oracles.iter().copied().filter(is_applicable));
+    let mut judge = CaseJudge { generated, semantics, oracles, verdict: CaseVerdict::default() };
+    let did_run = generated.load().is_ok_and(|config| {
         let all = (0..semantics.len()).collect();
-        judge.steps(&Deployed::in_sequence(World::new(&config)), None, all).is_some()
+        judge.run_steps(&Deployed::in_sequence(World::new(&config)), None, all).is_some()
     });
-    judge.verdict.symptoms.extend((!is_run).then_some(Symptom::DoesNotRun));
+    judge.verdict.symptoms.extend((!did_run).then_some(Symptom::DoesNotRun));
     judge.verdict
 }
 
-impl Judge<'_> {
-    /// Runs the steps from `number` on, or else the first apply and all of them, under the semantics
-    /// at the positions `pending`. `None` if the case cannot be run.
-    fn steps(
+impl CaseJudge<'_> {
+    /// Runs the steps from `number` on, under the semantics at the positions `pending`. With no
+    /// `number`, it begins with the first apply. Returns `None` if the case cannot be run.
+    fn run_steps(
         &mut self,
         deployed: &Deployed,
         number: Option<usize>,
@@ -52,7 +54,7 @@ impl Judge<'_> {
         }
         while let Some(&leader) = pending.last() {
             let semantics = self.semantics[leader].semantics;
-            let (judged, asked) = Consulted::during(|| {
+            let (judged, consulted) = Consulted::during(|| {
                 let trial = match number {
                     None => Trial::first_apply(deployed, semantics),
                     Some(at) => Trial::new(deployed, &steps[at], semantics).ok()?,
@@ -61,12 +63,12 @@ impl Judge<'_> {
             });
             let (violations, after, trial) = judged?;
             let is_alike =
-                |at: &mut usize| asked.cannot_tell(semantics, self.semantics[*at].semantics);
+                |at: &mut usize| consulted.cannot_tell(semantics, self.semantics[*at].semantics);
             let alike: Vec<usize> = pending.extract_if(.., is_alike).collect();
-            alike.iter().for_each(|&position| self.note(position, &trial, number, &violations));
+            alike.iter().for_each(|&position| self.record(position, &trial, number, &violations));
             match after {
                 Some(world) => {
-                    self.steps(
+                    self.run_steps(
                         &Deployed::in_sequence(world),
                         Some(number.map_or(0, |at| at + 1)),
                         alike,
@@ -79,14 +81,15 @@ impl Judge<'_> {
         Some(())
     }
 
-    fn note(
+    /// Records the symptoms that `trial` shows under the semantics at `position`.
+    fn record(
         &mut self,
         position: usize,
         trial: &Trial,
         step: Option<usize>,
         violations: &[Violation],
     ) {
-        let (verdict, is_perfect) =
+        let (verdict, has_no_quirks) =
             (&mut self.verdict, self.semantics[position].semantics.quirks == Quirks::NONE);
         verdict.plans += u64::from(step.is_some());
         for &Violation { oracle, node, .. } in violations {
@@ -97,7 +100,7 @@ impl Judge<'_> {
                 Some(hazard) if trial.config().describe(node) == hazard.resource => {
                     verdict.is_hazard_caught |= oracle == hazard.kind.oracle();
                 }
-                Some(_) => verdict.symptoms.extend(is_perfect.then_some(Symptom::Untraced)),
+                Some(_) => verdict.symptoms.extend(has_no_quirks.then_some(Symptom::Untraced)),
             }
         }
         let is_pure = self
@@ -106,12 +109,12 @@ impl Judge<'_> {
             .as_ref()
             .zip(step)
             .is_some_and(|(it, at)| it.pure_steps.contains(&at));
-        let is_quiet = trial.plan.as_ref().is_ok_and(|it| it.changes.is_empty());
-        verdict
-            .symptoms
-            .extend((is_perfect && is_pure && !is_quiet).then_some(Symptom::PlannerIsWrong));
+        let is_empty_plan = trial.plan.as_ref().is_ok_and(|it| it.changes.is_empty());
+        verdict.symptoms.extend(
+            (has_no_quirks && is_pure && !is_empty_plan).then_some(Symptom::PlannerIsWrong),
+        );
         if let Some((answer, step)) =
-            self.generated.answer.as_ref().zip(step).filter(|_| is_perfect)
+            self.generated.answer.as_ref().zip(step).filter(|_| has_no_quirks)
         {
             let planner_agrees =
                 trial.plan.as_ref().is_ok_and(|plan| answer.agrees_with(step, plan))
@@ -127,15 +130,18 @@ impl Judge<'_> {
 /// What a case can show.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Symptom {
-    /// In a graph with no hazard. `semantics` is a position in the campaign's list.
+    /// An oracle found a violation in a graph with no hazard.
     Violation {
+        /// A position in the campaign's list of semantics.
         semantics: usize,
+        /// The oracle's name.
         oracle: &'static str,
     },
-    /// `fixed` differs from the generator's own answer.
+    /// The plan under `fixed` differs from the actions that the generator expects.
     PlannerIsWrong,
+    /// Hindsight differs from the actions that the generator expects.
     HindsightIsWrong,
-    /// Under `fixed`, a graph with a hazard has a finding somewhere else.
+    /// Under `fixed`, a graph with a hazard has a violation at a resource other than the hazard's.
     Untraced,
     /// The case does not load, or cannot be started.
     DoesNotRun,

@@ -1,5 +1,5 @@
-//! Chooses the steps, and works out what each should do from the graph alone. Nothing here
-//! evaluates, plans or applies, so it is a witness that shares no bug with the simulator.
+//! Chooses the steps of a generated case, and works out their expected actions from the graph alone.
+//! Nothing here evaluates, plans or applies, so the result shares no bug with the simulator.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -9,11 +9,11 @@ use tfchurn_sim::plan::Action;
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::value::Value;
 
-use super::Answer;
-use super::forms::Effect;
-use super::forms::Family;
+use super::ExpectedActions;
+use super::forms::ConstructFamily;
+use super::forms::LinkEffect;
 use super::genome::StepGene;
-use super::graph::{Graph, Link, POOL_NAMES, Reach, Theme};
+use super::graph::{LinkReach, POOL_NAMES, ResourceGraph, ResourceLink, Theme};
 
 /// A pool starts with every second name, so that there is room before, between and after them.
 const NAMES: [&str; 9] = ["ash", "bay", "cob", "dew", "elm", "fir", "gum", "hop", "ivy"];
@@ -23,51 +23,57 @@ pub(super) fn first_names(size: usize) -> Vec<&'static str> {
 }
 
 /// A resource's position in the graph, and a key.
-type Id = (usize, Key);
+type InstanceId = (usize, Key);
 
-struct Object {
-    /// Stands for its id.
+struct ModelObject {
+    /// Plays the role of the object's id. A replacement gets a new serial.
     serial: usize,
-    /// The serials of the ids that it holds.
-    holds: Vec<usize>,
+    /// The serials of the objects whose ids are in its arguments.
+    held_ids: Vec<usize>,
     is_tainted: bool,
 }
 
+/// A minimal model of the state, which is enough to predict each step's actions.
 struct Model<'a> {
-    graph: &'a Graph,
+    graph: &'a ResourceGraph,
     names: Vec<Arc<ResourceName>>,
     pools: [Vec<Key>; 3],
-    objects: BTreeMap<Id, Object>,
-    made: usize,
+    objects: BTreeMap<InstanceId, ModelObject>,
+    last_serial: usize,
 }
 
-pub(super) fn play(graph: &Graph, genes: &[StepGene]) -> (Vec<Step>, Answer) {
+/// Returns a step for each gene, and the actions expected of each step.
+pub(super) fn choose_steps(
+    graph: &ResourceGraph,
+    genes: &[StepGene],
+) -> (Vec<Step>, ExpectedActions) {
     let pools = graph.pools.map(|pool| match pool.is_named {
         true => first_names(pool.size).into_iter().map(|name| Key::Name(name.into())).collect(),
         false => (0..pool.size).map(Key::Index).collect(),
     });
     let names =
         graph.resources.iter().map(|resource| Arc::new(graph.resource_name(resource))).collect();
-    let mut model = Model { graph, names, pools, objects: BTreeMap::new(), made: 0 };
-    model.settle(None);
+    let mut model = Model { graph, names, pools, objects: BTreeMap::new(), last_serial: 0 };
+    model.converge(None);
     let (mut steps, mut expected) = (Vec::new(), Vec::new());
     for &gene in genes {
         let (step, actions) = model.step(gene);
         let is_complete = step.is_complete();
         steps.push(step);
         expected.push(actions);
-        // Releases differ in what a target leaves behind, so the next step could name what is not there.
+        // Releases differ in what `-target` leaves undone, so a full apply follows. Otherwise the next
+        // step could name an instance that does not exist.
         if !is_complete {
             steps.push(Step::default());
-            expected.push(model.settle(None));
+            expected.push(model.converge(None));
         }
     }
-    (steps, Answer { covered: model.names.into_iter().collect(), steps: expected })
+    (steps, ExpectedActions { covered: model.names.into_iter().collect(), steps: expected })
 }
 
 impl Model<'_> {
-    fn address(&self, (resource, key): &Id) -> Address {
-        Graph::address(&self.names[*resource], self.graph.resources[*resource].place, key)
+    fn address(&self, (resource, key): &InstanceId) -> Address {
+        ResourceGraph::address(&self.names[*resource], self.graph.resources[*resource].place, key)
     }
 
     fn keys(&self, resource: usize) -> &[Key] {
@@ -91,7 +97,8 @@ impl Model<'_> {
             }
             (6..=8, Some(pool), _) => self.resize(pool, false, gene.position, &mut step),
             (9, _, Some(victim))
-                if self.graph.is_on(Family::Vanishing) && self.graph.theme != Theme::Cloud =>
+                if self.graph.is_on(ConstructFamily::Vanishing)
+                    && self.graph.theme != Theme::Cloud =>
             {
                 step.vanish.push(self.address(&victim));
                 self.objects.remove(&victim);
@@ -109,34 +116,35 @@ impl Model<'_> {
             (_, _, Some(victim)) => self.taint(&victim, &mut step),
             (_, None, None) => {}
         }
-        (step, self.settle(scope.as_ref()))
+        (step, self.converge(scope.as_ref()))
     }
 
-    fn some_before(&self, victim: &Id, position: u8) -> Vec<Id> {
+    /// Up to four instances of the resources that come before `victim` in the graph.
+    fn some_before(&self, victim: &InstanceId, position: u8) -> Vec<InstanceId> {
         let before =
             (0..victim.0).flat_map(|at| self.keys(at).iter().map(move |key| (at, key.clone())));
         before.skip(usize::from(position % 2)).step_by(2).take(4).collect()
     }
 
-    /// `victim`, and the second instance of each resource before it whose first a link takes.
-    fn bystanders_and(&self, victim: &Id) -> Vec<Id> {
+    /// Returns `victim`, and instance `[1]` of each earlier resource whose `[0]` some link refers to.
+    fn bystanders_and(&self, victim: &InstanceId) -> Vec<InstanceId> {
         let links = self.graph.resources[..=victim.0].iter().flat_map(|it| &it.links);
-        let targets = links.filter(|it| it.reach == Reach::First).map(|it| it.target);
+        let targets = links.filter(|it| it.reach == LinkReach::First).map(|it| it.target);
         let seconds = targets.filter_map(|at| Some((at, self.keys(at).get(1)?.clone())));
         Vec::from_iter(seconds.chain([victim.clone()]).collect::<BTreeSet<_>>())
     }
 
-    fn taint(&mut self, id: &Id, step: &mut Step) {
+    fn taint(&mut self, id: &InstanceId, step: &mut Step) {
         step.taint.push(self.address(id));
         self.objects.get_mut(id).into_iter().for_each(|object| object.is_tainted = true);
     }
 
     /// Adds or removes one element: at the end of a number, and anywhere among names.
     fn resize(&mut self, pool: usize, wants_more: bool, position: u8, step: &mut Step) {
-        let least = usize::from(self.graph.needs_first(pool));
+        let minimum = usize::from(self.graph.needs_first(pool));
         let wants_more = wants_more || !self.graph.can_shrink();
         let (keys, is_named) = (&mut self.pools[pool], self.graph.pools[pool].is_named);
-        let grows = keys.len() <= least || (wants_more && keys.len() < NAMES.len());
+        let grows = keys.len() <= minimum || (wants_more && keys.len() < NAMES.len());
         match (is_named, grows) {
             (false, true) => keys.push(Key::Index(keys.len())),
             (false, false) => keys.truncate(keys.len() - 1),
@@ -159,26 +167,31 @@ impl Model<'_> {
         step.set.insert(POOL_NAMES[pool].into(), value);
     }
 
-    fn reached(&self, link: &Link, key: &Key) -> impl Iterator<Item = Id> {
+    /// The instances that `link` refers to from the instance with `key`.
+    fn reached(&self, link: &ResourceLink, key: &Key) -> impl Iterator<Item = InstanceId> {
         let (all, target) = (self.keys(link.target), link.target);
         let keys = match link.reach {
-            Reach::Own => std::slice::from_ref(key),
-            Reach::First => &all[..1],
-            Reach::All => all,
+            LinkReach::SameKey => std::slice::from_ref(key),
+            LinkReach::First => &all[..1],
+            LinkReach::All => all,
         };
         keys.iter().map(move |key| (target, key.clone())).collect::<Vec<_>>().into_iter()
     }
 
-    /// The instances whose ids `id` holds.
-    fn held_by(&self, (resource, key): &Id) -> Vec<Id> {
+    /// The instances whose ids are in the arguments of the given instance.
+    fn held_by(&self, (resource, key): &InstanceId) -> Vec<InstanceId> {
         let links = self.graph.resources[*resource]
             .links
             .iter()
-            .filter(|link| link.form.effect == Effect::CarriesId);
+            .filter(|link| link.form.effect == LinkEffect::CarriesId);
         links.flat_map(|link| self.reached(link, key)).collect()
     }
 
-    fn closure(&self, start: Id, next: impl Fn(&Id) -> Vec<Id>) -> BTreeSet<Id> {
+    fn closure(
+        &self,
+        start: InstanceId,
+        next: impl Fn(&InstanceId) -> Vec<InstanceId>,
+    ) -> BTreeSet<InstanceId> {
         let (mut reached, mut pending) = (BTreeSet::new(), vec![start]);
         while let Some(id) = pending.pop() {
             if reached.insert(id.clone()) {
@@ -188,8 +201,8 @@ impl Model<'_> {
         reached
     }
 
-    fn destroy(&mut self, victim: &Id) -> (Step, BTreeMap<Address, Action>) {
-        let holders = |held: &Id| {
+    fn destroy(&mut self, victim: &InstanceId) -> (Step, BTreeMap<Address, Action>) {
+        let holders = |held: &InstanceId| {
             self.objects.keys().filter(|id| self.held_by(id).contains(held)).cloned().collect()
         };
         let doomed = self.closure(victim.clone(), holders);
@@ -202,10 +215,10 @@ impl Model<'_> {
         (step, doomed.iter().map(|id| (self.address(id), Action::Delete)).collect())
     }
 
-    /// Brings the objects in `scope` in line with the pools, in the graph's order.
-    fn settle(&mut self, scope: Option<&BTreeSet<Id>>) -> BTreeMap<Address, Action> {
-        let mut actions: BTreeMap<Id, Action> = BTreeMap::new();
-        let declared: Vec<Id> = (0..self.names.len())
+    /// Creates, replaces and deletes the objects in `scope` to match the pools, and returns those actions.
+    fn converge(&mut self, scope: Option<&BTreeSet<InstanceId>>) -> BTreeMap<Address, Action> {
+        let mut actions: BTreeMap<InstanceId, Action> = BTreeMap::new();
+        let declared: Vec<InstanceId> = (0..self.names.len())
             .flat_map(|at| self.keys(at).iter().map(move |key| (at, key.clone())))
             .collect();
         for surplus in self.objects.keys().filter(|id| declared.binary_search(id).is_err()) {
@@ -213,24 +226,27 @@ impl Model<'_> {
         }
         self.objects.retain(|id, _| !actions.contains_key(id));
         for id in declared.into_iter().filter(|id| scope.is_none_or(|scope| scope.contains(id))) {
-            let holds: Vec<usize> =
+            let held_ids: Vec<usize> =
                 self.held_by(&id).iter().map(|held| self.objects[held].serial).collect();
             let triggers = self.graph.resources[id.0]
                 .links
                 .iter()
-                .filter(|it| it.form.effect == Effect::Triggers);
+                .filter(|it| it.form.effect == LinkEffect::Triggers);
             let is_triggered = triggers
                 .flat_map(|link| self.reached(link, &id.1))
                 .any(|it| actions.get(&it) == Some(&Action::Replace));
             let action = match self.objects.get(&id) {
                 None => Action::Create,
-                Some(old) if old.is_tainted || old.holds != holds || is_triggered => {
+                Some(old) if old.is_tainted || old.held_ids != held_ids || is_triggered => {
                     Action::Replace
                 }
                 Some(_) => continue,
             };
-            self.made += 1;
-            self.objects.insert(id.clone(), Object { serial: self.made, holds, is_tainted: false });
+            self.last_serial += 1;
+            self.objects.insert(
+                id.clone(),
+                ModelObject { serial: self.last_serial, held_ids, is_tainted: false },
+            );
             actions.insert(id, action);
         }
         actions.iter().map(|(id, action)| (self.address(id), *action)).collect()

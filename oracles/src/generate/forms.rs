@@ -1,13 +1,14 @@
-//! The ways to spell a link. Under `fixed`, each changes its holder exactly as its [`Effect`] says.
+//! The ways to write a link, which is a reference from one resource (the holder) to another (the
+//! target). Under `fixed`, each form changes its holder exactly as its [`LinkEffect`] says.
 //!
-//! | In a spelling | Stands for |
+//! | Placeholder | Meaning |
 //! | --- | --- |
 //! | `@R` | the target resource |
 //! | `@IDS`, `@MAP` | its ids, as a list or by key |
 //! | `@ID` | the one id that the link is to |
 //! | `@KEY` | the holder's `count.index` or `each.key` |
 //! | `@H` | a fresh name for a helper |
-//! | `@REPEAT`, `@AT` | the holder's repetition, and the index that picks its own helper |
+//! | `@REPEAT`, `@AT` | the holder's `count` or `for_each`, and the index of its helper's instance |
 //! | `@SIZE` | the size of the target's pool |
 //! | `@TYPE`, `@ARG` | the type of resources, and its argument that forces replacement |
 //! | `«…»` | an expression, quoted for releases that need it |
@@ -15,86 +16,93 @@
 
 use tfchurn_sim::semantics::Feature::{self, *};
 
-use Family::*;
+use ConstructFamily::*;
 
+/// What a form reads from the target.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Over {
+pub(super) enum Operand {
     /// One instance, however it is picked.
     One,
+    /// The list of its instances, from which the holder picks one by `count.index`.
     List,
+    /// The map of its instances, from which the holder picks one by `each.key`.
     Map,
+    /// All of its instances together.
     All,
 }
 
+/// What a link does to its holder when the target is replaced.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Effect {
-    /// The holder is replaced when an id that it reaches is new.
+pub(super) enum LinkEffect {
+    /// The holder is replaced when an id that it refers to is new.
     CarriesId,
-    /// It mentions ids, but always has the same value.
+    /// The expression mentions ids, but always has the same value.
     Constant,
-    /// It is an item of `replace_triggered_by`.
+    /// The expression is an item of `replace_triggered_by`.
     Triggers,
 }
 
-pub(super) struct Form {
-    pub over: Over,
-    pub family: Family,
+/// One way to write a link in HCL.
+pub(super) struct LinkForm {
+    pub over: Operand,
+    pub family: ConstructFamily,
     pub needs: &'static [Feature],
     pub spelling: &'static str,
     /// Blocks that go beside the holder.
     pub helper: &'static str,
     /// The code of the module `@H`.
     pub module: &'static str,
-    pub effect: Effect,
+    pub effect: LinkEffect,
     /// Both ends must be in the root module.
     pub is_direct: bool,
 }
 
-impl Form {
+impl LinkForm {
+    /// Whether the form only passes an id along, so that every theme can use it.
     pub fn is_simple(&self) -> bool {
-        self.effect == Effect::CarriesId
-            && matches!(self.family, Plain | Functions | Loops | Family::Locals)
+        self.effect == LinkEffect::CarriesId
+            && matches!(self.family, Plain | Functions | Loops | ConstructFamily::Locals)
     }
 
     pub fn reads_name(&self) -> bool {
         [self.spelling, self.helper].iter().any(|code| code.contains("@ARG.name"))
     }
 
-    const fn direct(self) -> Form {
-        Form { is_direct: true, ..self }
+    const fn direct(self) -> LinkForm {
+        LinkForm { is_direct: true, ..self }
     }
 
-    const fn with(self, helper: &'static str) -> Form {
-        Form { helper, ..self.direct() }
+    const fn with(self, helper: &'static str) -> LinkForm {
+        LinkForm { helper, ..self.direct() }
     }
 
-    const fn calling(self, module: &'static str) -> Form {
-        Form { module, ..self }
+    const fn calling(self, module: &'static str) -> LinkForm {
+        LinkForm { module, ..self }
     }
 
-    const fn effect(self, effect: Effect) -> Form {
-        Form { effect, ..self }
+    const fn effect(self, effect: LinkEffect) -> LinkForm {
+        LinkForm { effect, ..self }
     }
 
-    const fn constant(self) -> Form {
-        self.effect(Effect::Constant)
+    const fn constant(self) -> LinkForm {
+        self.effect(LinkEffect::Constant)
     }
 }
 
 const fn form(
-    over: Over,
-    family: Family,
+    over: Operand,
+    family: ConstructFamily,
     needs: &'static [Feature],
     spelling: &'static str,
-) -> Form {
-    Form {
+) -> LinkForm {
+    LinkForm {
         over,
         family,
         needs,
         spelling,
         helper: "",
         module: "",
-        effect: Effect::CarriesId,
+        effect: LinkEffect::CarriesId,
         is_direct: false,
     }
 }
@@ -103,17 +111,17 @@ const ANY: &[Feature] = &[];
 const NEW: &[Feature] = &[Expressions];
 
 #[rustfmt::skip]
-pub(super) static ALL: &[Form] = {
-    use Over::*;
+pub(super) static ALL: &[LinkForm] = {
+    use Operand::*;
     &[
         form(List, Plain, ANY, "element(@IDS, @KEY)"),
         form(One, Plain, ANY, "@ID"),
         form(All, Plain, ANY, r#"join(",", @IDS)"#),
         form(All, Functions, NEW, "jsonencode(@IDS)"),
         form(All, Loops, NEW, r#""%{ for id in @IDS }${id},%{ endfor }""#),
-        form(All, Family::Locals, &[Feature::Locals], "local.@H[1]").constant()
+        form(All, ConstructFamily::Locals, &[Feature::Locals], "local.@H[1]").constant()
             .with("locals {\n  @H = [«join(\",\", @IDS)», \"same\"]\n}"),
-        form(All, Lifecycle, &[Triggers], "@R").direct().effect(Effect::Triggers),
+        form(All, Lifecycle, &[Triggers], "@R").direct().effect(LinkEffect::Triggers),
 
         form(List, Plain, NEW, "@R[@KEY].id").direct(),
         form(List, Helpers, NEW, "@R[@KEY].@ARG.name").direct().constant(),
@@ -142,7 +150,7 @@ pub(super) static ALL: &[Form] = {
         form(List, Refinements, NEW, "length(toset(@IDS)) > 0").constant(),
         form(List, Refinements, NEW, "length(sort(@IDS)) > 0").constant(),
         form(List, Refinements, NEW, r#"[for tag in [for id in @IDS : "x-${id}"] : tag if tag != ""][@KEY]"#),
-        form(List, Family::Locals, &[Feature::Locals], "local.@H[@KEY]").with("locals {\n  @H = «@IDS»\n}"),
+        form(List, ConstructFamily::Locals, &[Feature::Locals], "local.@H[@KEY]").with("locals {\n  @H = «@IDS»\n}"),
         form(List, Modules, &[BareSplats], "module.@H.ids[@KEY]")
             .with("module \"@H\" {\n  source = \"./@H\"\n  ids    = «@IDS»\n}")
             .calling("variable \"ids\" {\n  default = []\n}\n\noutput \"ids\" {\n  value = «var.ids»\n}"),
@@ -150,7 +158,7 @@ pub(super) static ALL: &[Form] = {
             .with("resource \"terraform_data\" \"@H\" {\n  input = @IDS\n}"),
         form(List, Helpers, NEW, r#""same""#).constant()
             .with("output \"@H\" {\n  value = zipmap([for i in range(@SIZE) : \"k${i}\"], @IDS)\n}"),
-        form(List, Lifecycle, &[Triggers], "@R[@KEY]").direct().effect(Effect::Triggers),
+        form(List, Lifecycle, &[Triggers], "@R[@KEY]").direct().effect(LinkEffect::Triggers),
         form(List, Lifecycle, NEW, r#""same""#).constant().with(concat!(
             "resource \"@TYPE\" \"@H\" {\n  @ARG = @SIZE % 2 == 0 ? { a = \"x\", b = \"x\" } : { a = \"x\" }\n\n",
             "  lifecycle {\n    ignore_changes = [@ARG[\"b\"]]\n  }\n}",
@@ -173,8 +181,8 @@ pub(super) static ALL: &[Form] = {
         form(Map, Functions, NEW, "contains(keys(@MAP), @KEY)").constant(),
         form(Map, Loops, NEW, "{ for key, id in @MAP : key => id... }[@KEY][0]"),
         form(Map, Try, NEW, "try(@MAP, {})[@KEY]"),
-        form(Map, Family::Locals, NEW, "local.@H[@KEY].id").with("locals {\n  @H = @R\n}"),
-        form(Map, Lifecycle, &[Triggers], "@R[@KEY].id").direct().effect(Effect::Triggers),
+        form(Map, ConstructFamily::Locals, NEW, "local.@H[@KEY].id").with("locals {\n  @H = @R\n}"),
+        form(Map, Lifecycle, &[Triggers], "@R[@KEY].id").direct().effect(LinkEffect::Triggers),
 
         form(One, Functions, ANY, r#"format("x-%s", @ID)"#),
         form(One, Functions, ANY, r#"coalesce(@ID, "none")"#),
@@ -217,9 +225,9 @@ pub(super) static ALL: &[Form] = {
     ]
 };
 
-/// Constructs that are on or off together in a case.
+/// A group of language constructs that a case turns on or off together.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Family {
+pub(super) enum ConstructFamily {
     /// Always on.
     Plain,
     Functions,

@@ -1,4 +1,5 @@
-//! The random choices behind a case. Zero is always the simplest, so shrinking simplifies.
+//! The random numbers from which a case is generated. Zero is always the simplest choice, so
+//! shrinking the numbers simplifies the case.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -6,10 +7,11 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use tfchurn_sim::value::Digest;
 
-/// Fewer than half, so that most graphs have an answer known by construction.
+/// The share of cases with a hazard. It is under half, so that most graphs have expected actions.
 const HAZARD_SHARE: f64 = 0.35;
 const REFACTOR_SHARE: f64 = 0.2;
 
+/// All the random choices for one case. Every genome makes a valid case.
 #[derive(Clone, Debug)]
 pub struct Genome {
     pub(super) steps: Vec<StepGene>,
@@ -20,7 +22,7 @@ pub struct Genome {
     pub(super) families: u16,
     pub(super) style: u8,
     pub(super) hazard: Option<HazardGene>,
-    /// If there is one, and the audience can run it, the rest is not used.
+    /// If this is set and the audience can run a refactoring, the other fields are ignored.
     pub(super) refactor: Option<RefactorGene>,
 }
 
@@ -36,7 +38,7 @@ pub(super) struct RefactorGene {
 pub(super) struct RevisedGene {
     pub depth: u8,
     pub keys: u8,
-    /// A bit for each earlier resource.
+    /// A bit for each earlier resource, set if this resource depends on it.
     pub needs: u8,
     pub lifecycle: u8,
 }
@@ -66,7 +68,7 @@ pub(super) struct ResourceGene {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LinkGene {
-    /// How far back the target is.
+    /// How many resources before the holder the target is.
     pub distance: u8,
     pub form: u8,
 }
@@ -138,7 +140,7 @@ fn strategy() -> impl Strategy<Value = Genome> {
 pub struct Drawn(Box<dyn ValueTree<Value = Genome>>);
 
 impl Genome {
-    /// Depends on nothing but its arguments.
+    /// Draws the genome of case `index`. The result depends only on the arguments.
     pub fn draw(seed: u64, index: u64) -> Drawn {
         let halves =
             [0u8, 1].map(|half| Digest::of_seed(seed).and((index, half)).bits().to_le_bytes());
@@ -153,11 +155,12 @@ impl Genome {
 }
 
 impl Drawn {
+    /// The genome as it was drawn, or as far as it has been shrunk.
     pub fn current(&self) -> Genome {
         self.0.current()
     }
 
-    /// The simplest genome that `still_fails`, in at most `attempts` calls to it.
+    /// Returns the simplest genome for which `still_fails` is true, calling it at most `attempts` times.
     pub fn shrink(
         mut self,
         attempts: usize,

@@ -1,4 +1,4 @@
-//! A genome read as resources and the links between them.
+//! Decodes a genome into a graph of resources and the links (references) between them.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use tfchurn_sim::provider::{Cloud, InUse, TypeFacts, Unique};
 use tfchurn_sim::semantics::{Dialect, Feature, Features, Release};
 
 use super::Audience;
-use super::forms::{self, Family, Form, Over};
+use super::forms::{self, ConstructFamily, LinkForm, Operand};
 use super::genome::{Genome, LinkGene, ResourceGene};
 
 const RESOURCE_NAMES: [&str; 12] = [
@@ -16,11 +16,11 @@ const RESOURCE_NAMES: [&str; 12] = [
 ];
 pub(super) const POOL_NAMES: [&str; 3] = ["nodes", "racks", "teams"];
 
-/// What a case is mainly for, where constructs would get in each other's way.
+/// What a case mainly tests. Themes keep apart constructs that would interfere with each other.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Theme {
     Mixed,
-    /// Steps use `-target`, and links have no helpers whose fate the answer would have to know.
+    /// Steps use `-target`. Links have no helper resources, whose actions would be hard to predict.
     Targeting,
     /// Facts make every object unique and undeletable while in use.
     Cloud,
@@ -34,53 +34,54 @@ pub(super) struct Pool {
     pub size: usize,
 }
 
+/// Where a resource is declared.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Place {
+pub(super) enum Placement {
     Root,
-    /// Repeated inside a module of its own, which is given lists and gives one back.
+    /// Repeated inside a module of its own, which takes lists of ids and outputs one.
     InModule,
     /// Alone in a module that is repeated.
     AsModule,
 }
 
-pub(super) struct Resource {
+pub(super) struct GraphResource {
     pub name: &'static str,
     pub pool: Option<usize>,
-    pub place: Place,
-    pub links: Vec<Link>,
+    pub place: Placement,
+    pub links: Vec<ResourceLink>,
     /// An earlier resource from which it takes its `count` or `for_each`.
     pub follows: Option<usize>,
-    pub creates_first: bool,
+    pub create_before_destroy: bool,
 }
 
-pub(super) struct Link {
+pub(super) struct ResourceLink {
     pub target: usize,
-    pub reach: Reach,
-    pub form: &'static Form,
+    pub reach: LinkReach,
+    pub form: &'static LinkForm,
 }
 
-/// Which of the target's instances a link is to.
+/// Which of the target's instances a link refers to.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reach {
-    /// The one with the same key.
-    Own,
-    /// The only one, or the first of a `count`.
+pub(super) enum LinkReach {
+    /// The instance with the same key as the holder.
+    SameKey,
+    /// The only instance, or the first of a `count`.
     First,
     All,
 }
 
-pub(super) struct Graph {
+pub(super) struct ResourceGraph {
     pub audience: Audience,
     /// What the printed code may use. One case in three keeps to what 0.9.4 reads.
     pub features: Features,
     pub theme: Theme,
     pub pools: [Pool; 3],
-    pub resources: Vec<Resource>,
+    pub resources: Vec<GraphResource>,
     families: u16,
 }
 
-impl Graph {
-    pub fn new(genome: &Genome, audience: Audience) -> Graph {
+impl ResourceGraph {
+    pub fn new(genome: &Genome, audience: Audience) -> ResourceGraph {
         let is_oldest = genome.style < 2 && audience.has_providers && !audience.is_real;
         let features = match is_oldest {
             true => Release::oldest().features.shared_with(audience.release.features),
@@ -92,7 +93,7 @@ impl Graph {
             _ => Theme::Mixed,
         };
         let pools = [Pool { is_named: false, size: 0 }; 3];
-        let mut graph = Graph {
+        let mut graph = ResourceGraph {
             audience,
             features,
             theme,
@@ -100,7 +101,7 @@ impl Graph {
             resources: Vec::new(),
             families: genome.families | 1,
         };
-        let can_name = graph.is_modern() && graph.is_on(Family::ForEach);
+        let can_name = graph.is_modern() && graph.is_on(ConstructFamily::ForEach);
         graph.pools = genome.pools.map(|gene| Pool {
             is_named: gene.is_named && can_name,
             size: usize::from(gene.size) + 1,
@@ -111,7 +112,7 @@ impl Graph {
         graph
     }
 
-    pub fn is_on(&self, family: Family) -> bool {
+    pub fn is_on(&self, family: ConstructFamily) -> bool {
         self.families & 1 << family as u16 != 0
     }
 
@@ -119,7 +120,7 @@ impl Graph {
         self.features.has(Feature::Expressions)
     }
 
-    /// Whether `["${splat}"]` is a flat list to whoever runs this.
+    /// Whether the audience's release reads `["${splat}"]` as a flat list.
     pub fn has_flat_brackets(&self) -> bool {
         self.audience.release.semantics().dialect == Dialect::Interpolation
     }
@@ -132,99 +133,107 @@ impl Graph {
         }
     }
 
-    pub fn is_named(&self, resource: &Resource) -> bool {
+    pub fn is_named(&self, resource: &GraphResource) -> bool {
         resource.pool.is_some_and(|pool| self.pools[pool].is_named)
     }
 
-    fn resource(&self, name: &'static str, gene: &ResourceGene) -> Resource {
+    fn resource(&self, name: &'static str, gene: &ResourceGene) -> GraphResource {
         let pool = [Some(0), Some(0), Some(0), Some(0), Some(1), Some(2), None, None]
             [usize::from(gene.pool)];
-        let has_modules = self.is_on(Family::Modules) && pool.is_some();
+        let has_modules = self.is_on(ConstructFamily::Modules) && pool.is_some();
         let place = match gene.place {
             6 if has_modules
                 && (self.features.has(Feature::BareSplats) || self.has_flat_brackets()) =>
             {
-                Place::InModule
+                Placement::InModule
             }
             7 if has_modules
                 && self.features.has(Feature::ModuleRepetition)
                 && self.theme != Theme::Targeting =>
             {
-                Place::AsModule
+                Placement::AsModule
             }
-            _ => Place::Root,
+            _ => Placement::Root,
         };
-        let is_peer =
-            |other: &Resource| pool.is_some() && other.pool == pool && other.place == Place::Root;
+        let is_peer = |other: &GraphResource| {
+            pool.is_some() && other.pool == pool && other.place == Placement::Root
+        };
         let can_follow = gene.extra == 7
-            && place == Place::Root
-            && self.is_on(Family::Chaining)
+            && place == Placement::Root
+            && self.is_on(ConstructFamily::Chaining)
             && self.theme != Theme::Targeting;
         let follows = self.resources.iter().rposition(is_peer).filter(|_| can_follow);
-        let creates_first =
-            gene.extra == 6 && self.is_on(Family::Lifecycle) && self.theme == Theme::Mixed;
+        let create_before_destroy =
+            gene.extra == 6 && self.is_on(ConstructFamily::Lifecycle) && self.theme == Theme::Mixed;
         let mut resource =
-            Resource { name, pool, place, links: Vec::new(), follows, creates_first };
+            GraphResource { name, pool, place, links: Vec::new(), follows, create_before_destroy };
         resource.links = gene.links.iter().filter_map(|&link| self.link(&resource, link)).collect();
         resource
     }
 
-    fn link(&self, from: &Resource, gene: LinkGene) -> Option<Link> {
+    fn link(&self, from: &GraphResource, gene: LinkGene) -> Option<ResourceLink> {
         let count = self.resources.len();
         let target = count.checked_sub(1 + usize::from(gene.distance).checked_rem(count)?)?;
         let to = &self.resources[target];
         let reach = match to.pool {
-            None => Reach::First,
-            own if own == from.pool => Reach::Own,
-            _ if gene.distance % 2 == 1 && !self.is_named(to) => Reach::First,
-            _ => Reach::All,
+            None => LinkReach::First,
+            pool if pool == from.pool => LinkReach::SameKey,
+            _ if gene.distance % 2 == 1 && !self.is_named(to) => LinkReach::First,
+            _ => LinkReach::All,
         };
         let fitting: Vec<_> =
             forms::ALL.iter().filter(|form| self.fits(form, from, to, reach)).collect();
-        Some(Link { target, reach, form: fitting[usize::from(gene.form) % fitting.len()] })
+        Some(ResourceLink { target, reach, form: fitting[usize::from(gene.form) % fitting.len()] })
     }
 
-    fn fits(&self, form: &Form, from: &Resource, to: &Resource, reach: Reach) -> bool {
-        let is_direct = from.place == Place::Root && to.place == Place::Root;
+    fn fits(
+        &self,
+        form: &LinkForm,
+        from: &GraphResource,
+        to: &GraphResource,
+        reach: LinkReach,
+    ) -> bool {
+        let is_direct = from.place == Placement::Root && to.place == Placement::Root;
         let has_shape = match form.over {
-            Over::One => reach != Reach::All,
-            Over::List => reach == Reach::Own && !self.is_named(to),
-            Over::Map => reach == Reach::Own && self.is_named(to),
-            Over::All => reach == Reach::All,
+            Operand::One => reach != LinkReach::All,
+            Operand::List => reach == LinkReach::SameKey && !self.is_named(to),
+            Operand::Map => reach == LinkReach::SameKey && self.is_named(to),
+            Operand::All => reach == LinkReach::All,
         };
         has_shape
             && self.is_on(form.family)
             && form.needs.iter().all(|&feature| self.features.has(feature))
             && (is_direct || !form.is_direct)
-            && (self.audience.has_providers || form.family != Family::Data)
+            && (self.audience.has_providers || form.family != ConstructFamily::Data)
             && (self.theme == Theme::Mixed || form.is_simple())
     }
 
-    /// Whether some link takes the first instance of a resource in `pool`, so that it cannot be empty.
+    /// Whether `pool` must not become empty, as when a link refers to its first instance.
     pub fn needs_first(&self, pool: usize) -> bool {
         let mut links = self.resources.iter().flat_map(|resource| &resource.links);
         !self.is_modern()
             || links.any(|link| {
-                link.reach == Reach::First && self.resources[link.target].pool == Some(pool)
+                link.reach == LinkReach::First && self.resources[link.target].pool == Some(pool)
             })
     }
 
-    /// Before 1.0, the removal of an instance is not ordered against a splat that is a module's
-    /// input, nor soundly under `create_before_destroy`. The apply may then still read the
-    /// instance, or in 0.12 find a cycle in its own graph, so a real binary is not asked to.
+    /// Whether steps may remove instances. Before 1.0, a removal is not ordered against a splat that
+    /// is a module's input, nor soundly under `create_before_destroy`. The apply may then still read
+    /// the instance, or in 0.12 find a cycle, so such cases are not given to a real binary.
     pub fn can_shrink(&self) -> bool {
-        let is_unordered = |it: &Resource| {
-            it.creates_first
-                || (it.place != Place::Root && it.links.iter().any(|it| it.reach == Reach::All))
+        let is_unordered = |it: &GraphResource| {
+            it.create_before_destroy
+                || (it.place != Placement::Root
+                    && it.links.iter().any(|it| it.reach == LinkReach::All))
         };
         !self.audience.is_real
             || self.audience.release.is_stable()
             || !self.resources.iter().any(is_unordered)
     }
 
-    pub fn resource_name(&self, resource: &Resource) -> ResourceName {
+    pub fn resource_name(&self, resource: &GraphResource) -> ResourceName {
         let modules =
-            (resource.place != Place::Root).then(|| resource.name.into()).into_iter().collect();
+            (resource.place != Placement::Root).then(|| resource.name.into()).into_iter().collect();
         let block = BlockName {
             mode: Mode::Managed,
             kind: self.resource_type().0.into(),
@@ -233,11 +242,11 @@ impl Graph {
         ResourceName { modules, block }
     }
 
-    pub fn address(name: &Arc<ResourceName>, place: Place, key: &Key) -> Address {
+    pub fn address(name: &Arc<ResourceName>, place: Placement, key: &Key) -> Address {
         let (module_keys, key) = match place {
-            Place::Root => (Arc::default(), key.clone()),
-            Place::InModule => ([Key::None].into(), key.clone()),
-            Place::AsModule => ([key.clone()].into(), Key::None),
+            Placement::Root => (Arc::default(), key.clone()),
+            Placement::InModule => ([Key::None].into(), key.clone()),
+            Placement::AsModule => ([key.clone()].into(), Key::None),
         };
         Address { resource: name.clone(), module_keys, key }
     }

@@ -1,5 +1,7 @@
-//! Faults of the configuration, which even a perfect planner suffers. Each is written beside the
-//! graph with the step that sets it off, and is marked here, never from the outcome.
+//! Hazards: deliberate faults in a configuration, which do harm even under a perfect planner.
+//!
+//! A hazard is added beside the graph, with the step that triggers it. The oracle that should catch
+//! it is declared here, and never inferred from the outcome.
 
 use std::sync::Arc;
 
@@ -10,23 +12,35 @@ use tfchurn_sim::semantics::Feature::{self, Expressions, Issensitive, ModuleRepe
 use tfchurn_sim::value::Value;
 
 use super::genome::HazardGene;
-use super::graph::{Graph, Theme};
+use super::graph::{ResourceGraph, Theme};
 use super::print::Printed;
 use crate::invariants::{self, Oracle};
 
+/// The kinds of fault that the generator can plant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HazardKind {
+    /// Instances are keyed by their position in a list.
     ShiftingKeys,
+    /// An argument depends on the length of a list, as `element` makes it do.
     RoundRobin,
+    /// An expression becomes wholly unknown when one id in it is.
     ReadsUnknowns,
+    /// `depends_on` defers a data source until apply.
     DependsOn,
+    /// An argument is new in every run.
     Timestamp,
+    /// `ignore_changes` keeps the id of a replaced instance.
     IgnoreChanges,
+    /// Two instances write different values to one slot.
     SharedSlot,
+    /// The cloud stores a value in another form than it was given.
     NormalisedValue,
+    /// `create_before_destroy` needs a unique name that the old object still has.
     TakenName,
+    /// A `count` or a `for_each` depends on ids that are unknown until apply.
     ForEachOverNewIds,
+    /// A variable switches between two resources that declare the same object.
     Twins,
 }
 
@@ -58,16 +72,18 @@ impl std::fmt::Display for HazardKind {
     }
 }
 
+/// A fault that was planted in a generated case.
 #[derive(Clone, Debug)]
 pub struct Hazard {
+    /// The kind of fault.
     pub kind: HazardKind,
     /// The address of the resource that it harms directly.
     pub resource: String,
 }
 
-/// What sets a hazard off.
+/// The step that triggers a hazard.
 #[derive(Clone, Copy)]
-enum Spark {
+enum HazardTrigger {
     Names(&'static [&'static str]),
     Seeds(usize),
     TaintSeed,
@@ -75,23 +91,24 @@ enum Spark {
     Nothing,
 }
 
-/// What a variant asks of whoever runs it.
+/// Where a variant can be run.
 #[derive(Clone, Copy, PartialEq)]
-enum Runs {
+enum Environment {
     Anywhere,
     WithProviders,
     /// It depends on the order of ids, or on the simulated cloud.
     Simulated,
 }
 
-struct Variant {
+/// One way to write a kind of hazard.
+struct HazardVariant {
     kind: HazardKind,
     needs: &'static [Feature],
-    runs: Runs,
+    runs: Environment,
     /// The body of the resource `hazard`, in the notation of the link forms.
     body: &'static str,
     helper: &'static str,
-    spark: Spark,
+    trigger: HazardTrigger,
 }
 
 const NAMES: &str = "variable \"names\" {\n  default = [\"ash\", \"elm\", \"oak\"]\n}";
@@ -113,42 +130,42 @@ const MODULES: [(&str, &str); 2] = [
         "data \"template_file\" \"text\" {\n  template = \"same\"\n}\n\noutput \"text\" {\n  value = data.template_file.text.rendered\n}",
     ),
 ];
-/// The type to which the cloud's facts are attached, so that they touch nothing else.
+/// The only type that gets cloud facts, so that the facts do not affect the rest of the graph.
 const CLOUD_TYPE: &str = "random_pet";
 
 const fn variant(
     kind: HazardKind,
     helper: &'static str,
-    spark: Spark,
+    trigger: HazardTrigger,
     body: &'static str,
-) -> Variant {
-    Variant { kind, needs: &[], runs: Runs::Anywhere, body, helper, spark }
+) -> HazardVariant {
+    HazardVariant { kind, needs: &[], runs: Environment::Anywhere, body, helper, trigger }
 }
 
-impl Variant {
-    const fn needs(self, needs: &'static [Feature]) -> Variant {
-        Variant { needs, ..self }
+impl HazardVariant {
+    const fn needs(self, needs: &'static [Feature]) -> HazardVariant {
+        HazardVariant { needs, ..self }
     }
 
-    const fn runs(self, runs: Runs) -> Variant {
-        Variant { runs, ..self }
+    const fn runs(self, runs: Environment) -> HazardVariant {
+        HazardVariant { runs, ..self }
     }
 }
 
 macro_rules! reading {
-    ($spark:expr, $expression:literal) => {
+    ($trigger:expr, $expression:literal) => {
         variant(
             HazardKind::ReadsUnknowns,
             SEEDS,
-            $spark,
+            $trigger,
             concat!("count = «var.seeds»\n  @ARG = {\n    seed = «", $expression, "»\n  }"),
         )
     };
 }
 
 #[rustfmt::skip]
-static VARIANTS: &[Variant] = {
-    use {HazardKind::*, Runs::*, Spark::*};
+static VARIANTS: &[HazardVariant] = {
+    use {HazardKind::*, Environment::*, HazardTrigger::*};
     const BY_COUNT: &str = "count = «length(var.names)»\n  @ARG = {\n    name = «var.names[count.index]»\n  }";
     &[
         variant(ShiftingKeys, NAMES, Names(&["elm", "oak"]), BY_COUNT),
@@ -207,11 +224,11 @@ fn cloud_facts(kind: HazardKind) -> Option<TypeFacts> {
     })
 }
 
-fn choose(gene: HazardGene, graph: &Graph) -> &'static Variant {
-    let is_possible = |it: &&Variant| {
+fn choose(gene: HazardGene, graph: &ResourceGraph) -> &'static HazardVariant {
+    let is_possible = |it: &&HazardVariant| {
         it.needs.iter().all(|&feature| graph.features.has(feature))
-            && (it.runs != Runs::Simulated || !graph.audience.is_real)
-            && (it.runs == Runs::Anywhere || graph.audience.has_providers)
+            && (it.runs != Environment::Simulated || !graph.audience.is_real)
+            && (it.runs == Environment::Anywhere || graph.audience.has_providers)
     };
     let possible: Vec<_> = VARIANTS.iter().filter(is_possible).collect();
     let kinds: Vec<_> = possible.chunk_by(|a, b| a.kind == b.kind).collect();
@@ -219,9 +236,10 @@ fn choose(gene: HazardGene, graph: &Graph) -> &'static Variant {
     variants[usize::from(gene.variant) % variants.len()]
 }
 
+/// Adds a hazard's code to `printed`, and the step that triggers it to `case`.
 pub(super) fn plant(
     gene: HazardGene,
-    graph: &Graph,
+    graph: &ResourceGraph,
     printed: &mut Printed,
     case: &mut Case,
 ) -> Hazard {
@@ -244,16 +262,16 @@ pub(super) fn plant(
 
     let resource = format!("{kind}.hazard");
     let mut step = Step::default();
-    match variant.spark {
-        Spark::Names(names) => step
+    match variant.trigger {
+        HazardTrigger::Names(names) => step
             .set
             .extend([("names".into(), Value::tuple(names.iter().map(|&it| it.into()).collect()))]),
-        Spark::Seeds(count) => step.set.extend([("seeds".into(), count.into())]),
-        Spark::TaintSeed => step.taint.extend(format!("{kind}.seed[1]").parse().ok()),
-        Spark::TaintHazard => step.taint.extend(resource.parse().ok()),
-        Spark::Nothing => {}
+        HazardTrigger::Seeds(count) => step.set.extend([("seeds".into(), count.into())]),
+        HazardTrigger::TaintSeed => step.taint.extend(format!("{kind}.seed[1]").parse().ok()),
+        HazardTrigger::TaintHazard => step.taint.extend(resource.parse().ok()),
+        HazardTrigger::Nothing => {}
     }
-    // Last, since a hazard may end the run.
+    // This step comes last, since a hazard may end the run.
     case.steps.push(step);
     Hazard { kind: variant.kind, resource }
 }

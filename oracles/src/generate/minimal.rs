@@ -1,4 +1,5 @@
-//! The last of shrinking, done on the text: no step, block or argument is left that could go.
+//! The last stage of shrinking, which works on the text: it deletes steps, blocks and arguments
+//! until no more can be deleted.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -7,7 +8,8 @@ use std::path::Path;
 use super::Generated;
 
 impl Generated {
-    /// What the generator knew of the whole case does not hold for a part, and is dropped.
+    /// Returns the smallest part of the case for which `still_shows` is true. The expected actions
+    /// are dropped, since they are valid only for the whole case.
     pub fn minimal(&self, mut still_shows: impl FnMut(&Generated) -> bool) -> Generated {
         let mut smallest = Generated { answer: None, ..self.clone() };
         smallest.refactor.iter_mut().for_each(|it| it.pure_steps.clear());
@@ -20,7 +22,7 @@ impl Generated {
         }
     }
 
-    /// The case without each one of its steps, blocks and arguments.
+    /// Every case that results from deleting one step, block or argument.
     pub fn parts(&self) -> impl Iterator<Item = Generated> {
         let steps = (0..self.case.steps.len()).map(|at| {
             let mut part = self.clone();
@@ -32,16 +34,15 @@ impl Generated {
             .iter()
             .flat_map(|(path, text)| chunks(text).into_iter().map(move |it| (path, text, it)));
         let without = chunks.flat_map(|(path, text, chunk)| {
-            // A block that several versions of a file have may be able to go only from all at once.
+            // If several versions of a file have a block, it may have to be deleted from all of them.
             let (header, mut all, mut one) =
                 (text[chunk.clone()].lines().next(), self.clone(), self.clone());
-            let versions = all
-                .code
-                .iter_mut()
-                .filter(|(own, _)| Path::new(own).parent() == Path::new(path).parent());
-            for (_, own) in versions {
-                let same = chunk_at(own, header);
-                same.into_iter().for_each(|it| own.replace_range(it, ""));
+            let versions = all.code.iter_mut().filter(|(other_path, _)| {
+                Path::new(other_path).parent() == Path::new(path).parent()
+            });
+            for (_, other_text) in versions {
+                let same = chunk_at(other_text, header);
+                same.into_iter().for_each(|it| other_text.replace_range(it, ""));
             }
             one.code.get_mut(path).into_iter().for_each(|it| it.replace_range(chunk.clone(), ""));
             (all.code != one.code).then_some(all).into_iter().chain([one])
@@ -49,7 +50,7 @@ impl Generated {
         steps.chain(without).map(Generated::tidied)
     }
 
-    /// Without the files that nothing leads to, and without runs of blank lines.
+    /// Removes the files that nothing refers to, and runs of blank lines.
     fn tidied(mut self) -> Generated {
         let swapped: BTreeSet<_> =
             self.case.steps.iter().flat_map(|it| it.swap.values()).cloned().collect();
@@ -76,7 +77,7 @@ impl Generated {
     }
 }
 
-/// For each line that starts something, the lines up to where its brackets are closed.
+/// The byte range of each line that stands alone and of each bracketed run of lines, longest first.
 fn chunks(text: &str) -> Vec<Range<usize>> {
     let (mut all, mut open, mut at) = (Vec::new(), Vec::new(), 0);
     for line in text.split_inclusive('\n') {

@@ -1,10 +1,10 @@
-//! Random configurations and steps.
+//! Generates random configurations, and steps to run on them.
 //!
-//! A proptest strategy draws a [`Genome`] of small numbers, any of which is valid, so shrinking
-//! cannot break it. That is read as a graph of resources, and the graph is printed as HCL. Every
-//! way in which it spells a reference means the same to a perfect planner, so the expected actions
-//! follow from the graph alone. Hazards are added apart, and marked as they are written. One
-//! case in five is a refactoring instead, whose code changes from step to step.
+//! A proptest strategy draws a [`Genome`] of small numbers. Every genome is valid, so shrinking
+//! cannot break one. The genome is decoded into a graph of resources, which is printed as HCL. All
+//! the ways to write a reference mean the same to a perfect planner, so the expected actions follow
+//! from the graph alone. Hazards, which are deliberate faults, are added separately. One case in
+//! five is a refactoring instead, whose code changes from step to step.
 
 mod answer;
 mod forms;
@@ -30,8 +30,10 @@ use tfchurn_sim::semantics::{Feature, Product, Release};
 /// Who must be able to run what is generated.
 #[derive(Clone, Copy, Debug)]
 pub struct Audience {
+    /// The release whose language the code must keep to.
     pub release: &'static Release,
-    /// A real binary: nothing may depend on the order of ids or on the simulated cloud.
+    /// Whether a real binary runs it, so that nothing may depend on the order of ids or on the
+    /// simulated cloud.
     pub is_real: bool,
     /// Whether the null, template and tls providers are there. If not, only `terraform_data` is used.
     pub has_providers: bool,
@@ -50,27 +52,30 @@ impl Default for Audience {
 /// A case folder, with what the generator knows about it.
 #[derive(Clone, Debug)]
 pub struct Generated {
-    /// By path.
+    /// The text of each file, by path.
     pub code: BTreeMap<String, String>,
+    /// The steps and the cloud's facts.
     pub case: Case,
+    /// The fault that was planted, if any.
     pub hazard: Option<Hazard>,
     /// Present when the code is revised between steps.
     pub refactor: Option<Refactor>,
-    /// Present when it is not, and there is no hazard.
-    pub answer: Option<Answer>,
-    /// How many resources the graph has, helpers aside.
+    /// The expected actions. Present when there is neither a refactoring nor a hazard.
+    pub answer: Option<ExpectedActions>,
+    /// How many resources the graph has, not counting helpers.
     pub resources: usize,
 }
 
 /// What a perfect planner does at each step, worked out without the simulator.
 #[derive(Clone, Debug)]
-pub struct Answer {
+pub struct ExpectedActions {
     /// The resources that it covers. Helpers, such as data sources, are left out.
     covered: BTreeSet<std::sync::Arc<ResourceName>>,
     steps: Vec<BTreeMap<Address, Action>>,
 }
 
-impl Answer {
+impl ExpectedActions {
+    /// Whether `plan` has exactly the expected actions for the step at position `step`.
     pub fn agrees_with(&self, step: usize, plan: &Plan) -> bool {
         let covered =
             plan.changes.iter().filter(|change| self.covered.contains(&change.address.resource));
@@ -79,6 +84,7 @@ impl Answer {
 }
 
 impl Generated {
+    /// Builds the case that `genome` describes, in a form that `audience` can run.
     pub fn new(genome: &Genome, audience: Audience) -> Generated {
         let language = audience.release.features;
         if let Some(gene) =
@@ -95,8 +101,8 @@ impl Generated {
                 resources: gene.resources.len(),
             };
         }
-        let graph = graph::Graph::new(genome, audience);
-        let (steps, answer) = answer::play(&graph, &genome.steps);
+        let graph = graph::ResourceGraph::new(genome, audience);
+        let (steps, answer) = answer::choose_steps(&graph, &genome.steps);
         let mut printed = print::Printed::new(&graph);
         let mut case = Case {
             title: "A generated case".into(),
@@ -121,11 +127,12 @@ impl Generated {
         Generated::new(&Genome::draw(seed, index).current(), audience)
     }
 
+    /// Loads the code as a configuration.
     pub fn load(&self) -> Result<Config, Diagnostic> {
         self.case.load(Folder::in_memory(&self.code), LoadOptions::default())
     }
 
-    /// The code and the case file.
+    /// The path and the text of each file, including the case file.
     pub fn files(&self) -> impl Iterator<Item = (&str, String)> {
         self.code
             .iter()
@@ -133,7 +140,7 @@ impl Generated {
             .chain([(CASE_FILE, self.case.to_json())])
     }
 
-    /// For choosing the smallest of several.
+    /// A sort key for choosing the smallest case: the number of blocks, of steps and of bytes.
     pub fn size(&self) -> (usize, usize, usize) {
         let blocks = self
             .code

@@ -1,22 +1,25 @@
-//! A graph as HCL.
+//! Prints a generated graph as HCL files.
 
 use std::collections::BTreeMap;
 
 use tfchurn_sim::semantics::Feature;
 
 use super::answer::first_names;
-use super::forms::Effect;
-use super::graph::{Graph, Link, POOL_NAMES, Place, Reach, Resource, Theme};
+use super::forms::LinkEffect;
+use super::graph::{
+    GraphResource, LinkReach, POOL_NAMES, Placement, ResourceGraph, ResourceLink, Theme,
+};
 
 const ROOT_FILE: &str = "main.tf";
 
+/// The files printed so far.
 pub(super) struct Printed {
     pub files: BTreeMap<String, String>,
     is_modern: bool,
     resource_type: (&'static str, &'static str),
 }
 
-/// Writes `template` with each `@NAME` replaced by what `meaning` gives for it.
+/// Returns `template` with each `@NAME` replaced by `meaning(NAME)`, or kept if that is `None`.
 fn expand(template: &str, meaning: &dyn Fn(&str) -> Option<String>) -> String {
     let mut pieces = template.split('@');
     let mut text = pieces.next().unwrap_or_default().to_owned();
@@ -30,7 +33,7 @@ fn expand(template: &str, meaning: &dyn Fn(&str) -> Option<String>) -> String {
 }
 
 impl Printed {
-    pub fn new(graph: &Graph) -> Printed {
+    pub fn new(graph: &ResourceGraph) -> Printed {
         let mut printed = Printed {
             files: BTreeMap::new(),
             is_modern: graph.is_modern(),
@@ -49,7 +52,7 @@ impl Printed {
             printed.add(&format!("variable \"{}\" {{\n  {settings}\n}}", POOL_NAMES[at]));
         }
         for (at, resource) in graph.resources.iter().enumerate() {
-            let is_name_read = |link: &Link| link.target == at && link.form.reads_name();
+            let is_name_read = |link: &ResourceLink| link.target == at && link.form.reads_name();
             let has_name = graph.theme == Theme::Cloud
                 || graph.resources.iter().flat_map(|it| &it.links).any(is_name_read);
             Writer { graph, resource, printed: &mut printed, inputs: Vec::new() }.write(has_name);
@@ -90,18 +93,27 @@ impl Printed {
     }
 }
 
+/// A variable of the module that wraps a resource.
+struct ModuleInput {
+    name: String,
+    /// The default as HCL, from which 0.11 infers the type.
+    default: &'static str,
+    /// The expression that the caller passes.
+    value: String,
+}
+
 /// Prints one resource, with its helpers and its module.
 struct Writer<'a> {
-    graph: &'a Graph,
-    resource: &'a Resource,
+    graph: &'a ResourceGraph,
+    resource: &'a GraphResource,
     printed: &'a mut Printed,
-    /// The variables of its module: name, type in 0.11's terms, and the caller's value.
-    inputs: Vec<(String, &'static str, String)>,
+    /// The variables of the resource's module, if it has one.
+    inputs: Vec<ModuleInput>,
 }
 
 impl Writer<'_> {
     fn write(mut self, has_name: bool) {
-        let Resource { name, place, .. } = *self.resource;
+        let GraphResource { name, place, .. } = *self.resource;
         let label = match self.resource.pool {
             Some(_) => format!("\"{name}-${{{}}}\"", self.key()),
             None => format!("\"{name}\""),
@@ -110,32 +122,32 @@ impl Writer<'_> {
             has_name.then(|| ("name".to_owned(), label)).into_iter().collect();
         let mut triggers = Vec::new();
         for (at, link) in self.resource.links.iter().enumerate() {
-            let own = format!("{}_{at}", self.graph.resources[link.target].name);
-            match (link.form.effect, self.spell(link, &own)) {
-                (Effect::Triggers, spelled) => triggers.push(spelled),
+            let member_name = format!("{}_{at}", self.graph.resources[link.target].name);
+            match (link.form.effect, self.spell(link, &member_name)) {
+                (LinkEffect::Triggers, spelled) => triggers.push(spelled),
                 (_, spelled) if spelled.starts_with("https") => {
-                    members.push((own, format!("\"{spelled}\"")))
+                    members.push((member_name, format!("\"{spelled}\"")))
                 }
                 (_, spelled) if spelled == "\"same\"" => {}
-                (_, spelled) => members.push((own, format!("«{spelled}»"))),
+                (_, spelled) => members.push((member_name, format!("«{spelled}»"))),
             }
         }
-        if place == Place::AsModule {
+        if place == Placement::AsModule {
             for (member, value) in &mut members {
-                self.inputs.push((
-                    format!("the_{member}"),
-                    "\"\"",
-                    std::mem::replace(value, format!("var.the_{member}")),
-                ));
+                self.inputs.push(ModuleInput {
+                    name: format!("the_{member}"),
+                    default: "\"\"",
+                    value: std::mem::replace(value, format!("var.the_{member}")),
+                });
             }
         }
         let repetition = match place {
-            Place::Root => self.own_repetition(),
-            Place::InModule => self.repetition("var.instances"),
-            Place::AsModule => String::new(),
+            Placement::Root => self.root_repetition(),
+            Placement::InModule => self.repetition("var.instances"),
+            Placement::AsModule => String::new(),
         };
         let block = self.block(repetition, &members, &triggers);
-        if place == Place::Root { self.printed.add(&block) } else { self.write_module(&block) }
+        if place == Placement::Root { self.printed.add(&block) } else { self.write_module(&block) }
     }
 
     fn block(
@@ -149,7 +161,8 @@ impl Writer<'_> {
         };
         let members =
             lines(members.iter().map(|(name, value)| format!("{name} = {value}")).collect());
-        let first = self.resource.creates_first.then(|| "create_before_destroy = true".to_owned());
+        let first =
+            self.resource.create_before_destroy.then(|| "create_before_destroy = true".to_owned());
         let triggers = (!triggers.is_empty())
             .then(|| format!("replace_triggered_by = [{}]", triggers.join(", ")));
         let lifecycle = lines(first.into_iter().chain(triggers).collect());
@@ -168,21 +181,22 @@ impl Writer<'_> {
 
     fn write_module(mut self, block: &str) {
         let (name, pool) = (self.resource.name, self.pool_variable(self.resource));
-        let own = format!("@TYPE.{name}");
+        let address = format!("@TYPE.{name}");
         let (repetition, output) = match (self.resource.place, self.graph.is_named(self.resource)) {
-            (Place::AsModule, _) => (self.repetition(&pool), format!("{own}.id")),
-            (_, true) => (String::new(), format!("{{ for key, it in {own} : key => it.id }}")),
-            (_, false) => (String::new(), self.crossing(&format!("{own}.*.id"))),
+            (Placement::AsModule, _) => (self.repetition(&pool), format!("{address}.id")),
+            (_, true) => (String::new(), format!("{{ for key, it in {address} : key => it.id }}")),
+            (_, false) => (String::new(), self.across_modules(&format!("{address}.*.id"))),
         };
-        if self.resource.place == Place::InModule {
-            self.inputs.push(("instances".into(), "0", format!("«{pool}»")));
+        if self.resource.place == Placement::InModule {
+            let value = format!("«{pool}»");
+            self.inputs.push(ModuleInput { name: "instances".into(), default: "0", value });
         }
         let arguments: String =
-            self.inputs.iter().map(|(name, _, value)| format!("  {name} = {value}\n")).collect();
+            self.inputs.iter().map(|it| format!("  {} = {}\n", it.name, it.value)).collect();
         self.printed.add(&format!(
             "module \"{name}\" {{\n  source = \"./{name}\"\n  {repetition}\n{arguments}}}"
         ));
-        for (input, default, _) in &self.inputs {
+        for ModuleInput { name: input, default, .. } in &self.inputs {
             self.printed
                 .add_module(name, &format!("variable \"{input}\" {{\n  default = {default}\n}}"));
         }
@@ -190,14 +204,15 @@ impl Writer<'_> {
             .add_module(name, &format!("{block}\n\noutput \"ids\" {{\n  value = {output}\n}}"));
     }
 
-    /// A list as a module's input or output. Old releases also take it in brackets, or only so.
-    fn crossing(&self, list: &str) -> String {
+    /// Writes a list as a module's input or output. Old releases accept it in brackets, and the
+    /// oldest require them.
+    fn across_modules(&self, list: &str) -> String {
         let is_bracketed = !self.graph.features.has(Feature::BareSplats)
             || (self.graph.has_flat_brackets() && self.resource.links.len() == 1);
         if is_bracketed { format!("[«{list}»]") } else { format!("«{list}»") }
     }
 
-    fn pool_variable(&self, resource: &Resource) -> String {
+    fn pool_variable(&self, resource: &GraphResource) -> String {
         resource.pool.map(|pool| format!("var.{}", POOL_NAMES[pool])).unwrap_or_default()
     }
 
@@ -213,7 +228,7 @@ impl Writer<'_> {
         }
     }
 
-    fn own_repetition(&self) -> String {
+    fn root_repetition(&self) -> String {
         self.repetition(&match self.resource.follows.map(|at| &self.graph.resources[at]) {
             None => self.pool_variable(self.resource),
             Some(leader) if self.graph.is_named(leader) => format!("@TYPE.{}", leader.name),
@@ -222,40 +237,43 @@ impl Writer<'_> {
     }
 
     /// The ids of a resource as the root module reads them: by key, in a list, or alone.
-    fn ids(&self, target: &Resource) -> String {
+    fn ids(&self, target: &GraphResource) -> String {
         let name = target.name;
         match (target.place, self.graph.is_named(target)) {
             _ if target.pool.is_none() => format!("@TYPE.{name}.id"),
-            (Place::Root, false) => format!("@TYPE.{name}.*.id"),
-            (Place::Root, true) => format!("{{ for key, it in @TYPE.{name} : key => it.id }}"),
-            (Place::InModule, _) => format!("module.{name}.ids"),
-            (Place::AsModule, false) => format!("module.{name}.*.ids"),
-            (Place::AsModule, true) => {
+            (Placement::Root, false) => format!("@TYPE.{name}.*.id"),
+            (Placement::Root, true) => format!("{{ for key, it in @TYPE.{name} : key => it.id }}"),
+            (Placement::InModule, _) => format!("module.{name}.ids"),
+            (Placement::AsModule, false) => format!("module.{name}.*.ids"),
+            (Placement::AsModule, true) => {
                 format!("{{ for key, it in module.{name} : key => it.ids }}")
             }
         }
     }
 
-    /// The link's expression. Also writes its helpers, and passes what it needs into the module.
-    fn spell(&mut self, link: &Link, member: &str) -> String {
+    /// Returns the link's expression. Also prints its helpers, and adds the module inputs that it needs.
+    fn spell(&mut self, link: &ResourceLink, member: &str) -> String {
         let target = &self.graph.resources[link.target];
         let (is_named, key) = (self.graph.is_named(target), self.key());
         let mut ids = self.ids(target);
-        if self.resource.place == Place::InModule {
-            let passed = if target.pool.is_some() && !is_named {
-                ("[]", self.crossing(&ids))
+        if self.resource.place == Placement::InModule {
+            let (default, value) = if target.pool.is_some() && !is_named {
+                ("[]", self.across_modules(&ids))
             } else {
                 ("\"\"", format!("«{ids}»"))
             };
-            self.inputs.push((member.into(), passed.0, passed.1));
+            self.inputs.push(ModuleInput { name: member.into(), default, value });
             ids = format!("var.{member}");
         }
-        let is_direct = target.place == Place::Root && self.resource.place != Place::InModule;
+        let is_direct =
+            target.place == Placement::Root && self.resource.place != Placement::InModule;
         let one = match link.reach {
             _ if target.pool.is_none() => ids.clone(),
-            Reach::Own if is_named && is_direct => format!("@TYPE.{}[{key}].id", target.name),
-            Reach::First if is_direct => format!("@TYPE.{}.0.id", target.name),
-            Reach::First => format!("{ids}[0]"),
+            LinkReach::SameKey if is_named && is_direct => {
+                format!("@TYPE.{}[{key}].id", target.name)
+            }
+            LinkReach::First if is_direct => format!("@TYPE.{}.0.id", target.name),
+            LinkReach::First => format!("{ids}[0]"),
             _ => format!("{ids}[{key}]"),
         };
         let helper = format!("{}_{member}", self.resource.name);

@@ -1,9 +1,9 @@
-//! No order that the dependency graph allows deletes something in use or collides on a unique
-//! name.
+//! An apply never deletes an object that is in use or reuses a name that is taken, in any order
+//! that Terraform may choose.
 //!
 //! Terraform orders resources, but not the instances of one resource, and it destroys before it
-//! updates. So a group that is replaced is deleted while a server still holds it, and
-//! `create_before_destroy` asks for a second object under a name that is taken.
+//! updates. So a security group that is being replaced is deleted while a server still uses it.
+//! With `create_before_destroy`, the new object may instead need a name that the old one still has.
 //!
 //! ## Fails
 //!
@@ -38,9 +38,9 @@
 //!
 //! ## Blind spots
 //!
-//! It knows only the rules in the cloud's facts, and only objects in the same state. Ranges collide
-//! when they are equal, not when they overlap. Some providers retry until the way is clear, which
-//! hides a race.
+//! It knows only the rules in the cloud's facts, and only objects in the same state. Address ranges
+//! count as colliding when they are equal, but not when they merely overlap. Some providers retry
+//! until the conflict is gone, so a reported race may not show in practice.
 
 use tfchurn_sim::apply::{Clash, ClashKind, Schedule};
 use tfchurn_sim::config::{Argument, Config, NodeId};
@@ -51,6 +51,7 @@ use tfchurn_sim::provider::paths::outermost;
 use super::{CodeEdit, Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation};
 use crate::trial::Trial;
 
+/// The `applies-cleanly` oracle.
 pub struct AppliesCleanly;
 
 const CREATE_FIRST: &str = "create_before_destroy";
@@ -62,7 +63,7 @@ pub fn inherits_from(config: &Config, node: NodeId) -> Option<NodeId> {
     (!sets(&node)).then(|| config.graph.downstream([node]).iter().find(sets))?
 }
 
-/// The argument that must be unique, if it is a name that its owner is free to choose.
+/// The argument that must be unique, if it is a name that the user is free to choose.
 fn free_name<'a>(config: &'a Config, change: &Change) -> Option<&'a Argument> {
     let resource = config[change.node?].resource()?;
     let arguments = change.before.as_ref().map_or(&change.arguments, |it| &it.arguments);
@@ -76,7 +77,7 @@ fn free_name<'a>(config: &'a Config, change: &Change) -> Option<&'a Argument> {
     keys.find_map(|it| resource.argument(&it.key[0]).filter(is_free))
 }
 
-/// The ways to give each new object a name of its own, each after `first`.
+/// The remedies that give each new object a different name, each combined with `first`.
 fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Remedy> {
     let (Some(node), Some(argument)) = (change.node, free_name(config, change)) else {
         return Vec::new();
@@ -90,7 +91,7 @@ fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Re
     let cause = change.causes.iter().find(|it| it.effect.replaces());
     let reason =
         cause.map_or("in each replacement".into(), |it| format!("whenever `{}` does", it.argument));
-    // A name that is new in each object stands for any that changes when it must.
+    // To simulate the advice, `uuid()` takes the place of a suffix that changes on replacement.
     let by_suffix = Remedy::new(
         format!(
             "end `{name}` with something that changes {reason}, such as a `random_id` with `keepers`"
@@ -109,29 +110,32 @@ fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Re
     warned.map(|it| first.map_or(it.clone(), |first| first.and(&it))).collect()
 }
 
-fn explain_in_use(config: &Config, change: &Change, clash: &Clash, own: &mut Explanation) {
+fn explain_in_use(config: &Config, change: &Change, clash: &Clash, explanation: &mut Explanation) {
     let Some(node) = change.node else { return };
     let holder = &clash.obstacle.resource;
     let argument = config.resource(holder).and_then(|it| it.argument(outermost(&clash.argument)));
-    own.labels[0].text = "this is deleted while in use".into();
-    argument.into_iter().for_each(|it| own.label(Label::new(it.span, "this still holds it")));
+    explanation.labels[0].text = "this is deleted while in use".into();
+    argument
+        .into_iter()
+        .for_each(|it| explanation.label(Label::new(it.span, "this still uses it")));
     let create_first = Remedy::new(
         format!("set `{CREATE_FIRST}`, so that `{holder}` lets go first"),
         [CodeEdit::Set { node, setting: CREATE_FIRST }],
     );
-    own.remedies =
+    explanation.remedies =
         [vec![create_first.clone()], renamings(config, change, Some(&create_first))].concat();
-    own.help = format!("take it out of `{holder}` in one apply, and make this edit in the next");
+    explanation.help =
+        format!("take it out of `{holder}` in one apply, and make this edit in the next");
 }
 
-fn explain_name(config: &Config, change: &Change, clash: &Clash, own: &mut Explanation) {
+fn explain_name(config: &Config, change: &Change, clash: &Clash, explanation: &mut Explanation) {
     let (Some(node), Clash { obstacle, argument: name, .. }) = (change.node, clash) else { return };
     let argument = config.resource(&obstacle.resource).and_then(|it| it.argument(outermost(name)));
-    own.labels[0] =
+    explanation.labels[0] =
         Label::new(argument.map_or(config[node].span, |it| it.span), "this must be unique");
-    own.cause = RootCause::Code(own.labels[0].span);
+    explanation.cause = RootCause::Code(explanation.labels[0].span);
     if *obstacle != change.address {
-        own.help = match obstacle.resource == change.address.resource {
+        explanation.help = match obstacle.resource == change.address.resource {
             true => format!(
                 "key the instances by their `{name}` with `for_each`, so that none takes over another's, and add a `moved` block for each"
             ),
@@ -142,21 +146,23 @@ fn explain_name(config: &Config, change: &Change, clash: &Clash, own: &mut Expla
         };
         return;
     }
-    let asker = inherits_from(config, node);
+    let inherited_from = inherits_from(config, node);
     let label = format!("`{}` inherits `{CREATE_FIRST}` from this", obstacle.resource);
-    asker.into_iter().for_each(|it| own.label(Label::new(config[it].span, label.clone())));
-    let whose = asker.map_or("it".into(), |it| format!("`{}`", config.describe(it)));
+    inherited_from
+        .into_iter()
+        .for_each(|it| explanation.label(Label::new(config[it].span, label.clone())));
+    let whose = inherited_from.map_or("it".into(), |it| format!("`{}`", config.describe(it)));
     let destroy_first = Remedy::new(
         format!("take `{CREATE_FIRST}` off {whose}, so that the old one goes first"),
-        [CodeEdit::Drop { node: asker.unwrap_or(node), setting: CREATE_FIRST }],
+        [CodeEdit::Drop { node: inherited_from.unwrap_or(node), setting: CREATE_FIRST }],
     );
-    own.remedies = [renamings(config, change, None), vec![destroy_first]].concat();
-    own.help = format!(
-        "work the arguments that replace it into `{name}`, since the old and the new one stand side by side (the new name replaces it once)"
+    explanation.remedies = [renamings(config, change, None), vec![destroy_first]].concat();
+    explanation.help = format!(
+        "include the arguments that force replacement in `{name}`, since the old and the new one exist at the same time (the new name replaces it once)"
     );
 }
 
-/// The clashes that some order runs into.
+/// The plan, and its clashes that happen in at least one order that the graph allows.
 fn unguarded<'a>(trial: &'a Trial) -> Option<(&'a Plan, Vec<&'a Clash>)> {
     let (plan, clashes) =
         (trial.plan.as_ref().ok()?, &trial.applied().filter(|it| !it.clashes.is_empty())?.clashes);
@@ -181,9 +187,9 @@ impl Oracle for AppliesCleanly {
         }
     }
 
-    /// Most objects that others use cannot be replaced by hand without a refusal, and saying so of
-    /// each would drown the rest. After a taint, a refusal is reported only where the resource's own
-    /// `create_before_destroy` collides with its name, or where a holder ignores the change.
+    /// Replacing an object that is in use by hand is nearly always refused, and reporting each such
+    /// case would bury the other findings. After a taint, a refusal is reported only if the resource
+    /// itself sets `create_before_destroy` and its name collides, or if a user of it ignores the change.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         let (Ok(plan), Some(applied), [_, ..]) =
             (&trial.plan, trial.applied(), &trial.step.taint[..])
@@ -191,9 +197,9 @@ impl Oracle for AppliesCleanly {
             return true;
         };
         let resource = trial.config()[violation.node].resource();
-        let is_own =
+        let is_of_node =
             |clash: &&Clash| plan.changes[clash.operation.change].node == Some(violation.node);
-        applied.clashes.iter().filter(is_own).any(|clash| match clash.kind {
+        applied.clashes.iter().filter(is_of_node).any(|clash| match clash.kind {
             ClashKind::NameTaken => resource.is_some_and(|it| it.lifecycle.create_before_destroy),
             ClashKind::InUse => plan
                 .ignored
@@ -213,11 +219,11 @@ impl Oracle for AppliesCleanly {
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
         let (config, header) = (trial.config(), trial.config()[violation.node].span);
-        let is_own = |plan: &Plan, clash: &Clash| {
+        let is_of_node = |plan: &Plan, clash: &Clash| {
             plan.changes[clash.operation.change].node == Some(violation.node)
         };
         let found = unguarded(trial)
-            .and_then(|(plan, all)| Some((plan, all.into_iter().find(|it| is_own(plan, it))?)));
+            .and_then(|(plan, all)| Some((plan, all.into_iter().find(|it| is_of_node(plan, it))?)));
         let Some((plan, clash)) = found else {
             return Explanation::new("fails to apply", Label::new(header, "declared here"));
         };
@@ -235,7 +241,7 @@ impl Oracle for AppliesCleanly {
         let takes_over = clash.kind == ClashKind::NameTaken && clash.obstacle != change.address;
         if !takes_over && facts.is_some_and(|it| it.holds == Some(Holding::Data)) {
             explanation.remedies.clear();
-            explanation.help = "this holds data, so do not make way for its replacement; set `prevent_destroy`, and avoid the edit that replaces it".into();
+            explanation.help = "this holds data, so a replacement would lose it; set `prevent_destroy`, and avoid the edit that replaces it".into();
         }
         explanation.details.push(clash.describe(plan).into());
         explanation

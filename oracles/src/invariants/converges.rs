@@ -1,10 +1,11 @@
 //! The plan after an apply is empty.
 //!
-//! An argument that is new in every run, a value that the cloud stores in another form than it was
-//! given, or a data source that is always put off makes every plan change the same instances.
-//! A lookup of the newest image, or one that lists what it finds in no fixed order, does the same
-//! now and then: with no edit at all, some later plan replaces a server. And a child that names its
-//! parent is gone once that is replaced, so that the next plan creates it.
+//! Every plan changes the same instances if an argument is new in every run, if the cloud stores a
+//! value in another form than it was given, or if a data source is always deferred until apply.
+//! A data source that finds the newest image, or that lists its results in no fixed order, does the
+//! same now and then: with no edit at all, some later plan replaces a server. Finally, the cloud
+//! deletes some objects along with their parent. If such a child refers to its parent by name,
+//! replacing the parent loses the child, and only the next plan creates it again.
 //!
 //! ## Fails
 //!
@@ -31,7 +32,7 @@
 //! ## Blind spots
 //!
 //! The simulated cloud changes a stored value, or what a data source returns, only where a fact or
-//! `most_recent` says so. A step with `-target` or `-destroy` is not expected to settle.
+//! `most_recent` says so. A step with `-target` or `-destroy` is not expected to leave an empty plan.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -51,28 +52,29 @@ use crate::inputs::input_value;
 use crate::trial::Trial;
 use crate::wording::counted;
 
+/// The `converges` oracle.
 pub struct Converges;
 
-/// Whether the step only has a lookup give the same elements in another order.
+/// Whether `new` has the same elements as the old value of the input `name`, in any order.
 fn is_reordered(trial: &Trial, name: &Text, new: &Value) -> bool {
     let sorted = |it: &Value| BTreeSet::from_iter(it.children().iter().map(Value::to_string));
     new.as_seq().is_some()
         && input_value(&trial.before.world, name).is_some_and(|old| sorted(&old) == sorted(new))
 }
 
-/// If all that the step does is to give a data source one new value or a new order: what that
-/// replaces, of the things that are costly to replace.
-fn replaced_by_the_world<'a>(trial: &'a Trial) -> Vec<&'a Change> {
+/// The costly replacements of a step that only gives a data source a new value or a new order.
+/// Empty for any other step.
+fn replaced_by_lookup<'a>(trial: &'a Trial) -> Vec<&'a Change> {
     let (config, mut edits) = (trial.config(), trial.step.edit.iter().peekable());
-    let is_the_world = edits.peek().is_some()
-        // Another root's output that a revision changes is that revision's doing.
+    let only_changes_lookups = edits.peek().is_some()
+        // If a revision changes another root's output, the revision is to blame.
         && std::ptr::eq(config, trial.before.world.config())
         && trial.step.set.is_empty()
         && edits.all(|(name, new)| {
             config.result(name).is_some()
                 && (new.as_text().is_some() || is_reordered(trial, name, new))
         });
-    // A new order that reaches an instance with no resource between is a shift, for `stable-identity`.
+    // A new order that reaches an instance directly is a shift, which `stable-identity` reports.
     let is_order = trial.step.edit.values().any(|it| it.as_seq().is_some());
     let is_costly = |it: &Arc<TypeFacts>| it.holds.is_some() || !it.in_use_by.is_empty();
     let is_hit = |change: &&Change| {
@@ -84,10 +86,16 @@ fn replaced_by_the_world<'a>(trial: &'a Trial) -> Vec<&'a Change> {
                 is_order != change.arguments.get(&it.argument).is_some_and(Value::is_wholly_known)
             })
     };
-    trial.plan.iter().filter(|_| is_the_world).flat_map(|it| &it.changes).filter(is_hit).collect()
+    trial
+        .plan
+        .iter()
+        .filter(|_| only_changes_lookups)
+        .flat_map(|it| &it.changes)
+        .filter(is_hit)
+        .collect()
 }
 
-fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Option<Explanation> {
+fn explain_lookup(trial: &Trial, plan: &Plan, violation: &Violation) -> Option<Explanation> {
     let changes = violation.changes(plan);
     let culprit = Culprit::of(trial.config(), changes.first()?);
     let (input, new) = trial.step.edit.iter().next()?;
@@ -111,6 +119,7 @@ fn explain_the_world(trial: &Trial, plan: &Plan, violation: &Violation) -> Optio
     Some(Explanation { cascade, cause, remedies, ..explanation })
 }
 
+/// Explains instances that the cloud deleted along with a replaced parent, if that is what happened.
 fn explain_lost_child(
     trial: &Trial,
     violation: &Violation,
@@ -127,8 +136,10 @@ fn explain_lost_child(
     let references = &trial.config()[violation.node].references;
     let parent_in = |argument: &Argument| {
         let mut named = references.iter().filter(|it| argument.span.contains(it.span));
-        named.find(|own| {
-            plan.changes.iter().any(|it| it.node == Some(own.node) && it.action == Action::Replace)
+        named.find(|reference| {
+            plan.changes
+                .iter()
+                .any(|it| it.node == Some(reference.node) && it.action == Action::Replace)
         })
     };
     let names_parent = |argument: &&Argument| parent_in(argument).is_some();
@@ -138,8 +149,10 @@ fn explain_lost_child(
     };
     let argument = rules.filter_map(naming).next()?;
     let effect = format!("loses {} until a second apply", counted(changes.len(), "instance"));
-    let label =
-        Label::new(argument.span, "this dies with what it names, and the plan does not show that");
+    let label = Label::new(
+        argument.span,
+        "this is deleted along with the parent that it names, and the plan does not show that",
+    );
     let remedy = parent_in(argument).and_then(|it| {
         let key = it.key.as_ref().map(ToString::to_string).unwrap_or_default();
         let trigger = format!("{}{key}.id", trial.config()[it.node].resource()?.name.block);
@@ -163,7 +176,7 @@ fn explain_lost_child(
         remedies: remedy.into_iter().collect(),
         // The victims are gone, though a plan shows no more than their creation.
         graded_as: Some(Harm::Rebuild),
-        // One habit makes all the children of a type go so.
+        // All children of one type are lost for the same reason, so they are reported together.
         cause: RootCause::Inputs(vec![resource.name.block.kind.clone()]),
         ..explanation
     })
@@ -194,8 +207,8 @@ impl Oracle for Converges {
         Traits { judges_first_apply: true, ..Traits::default() }
     }
 
-    /// Nearly anything that is replaced by hand loses its children. That is worth saying only where
-    /// a flag of the parent asks for it, or the parent is compute, which people do replace.
+    /// Nearly anything that is replaced by hand loses its children. That is reported only if a flag
+    /// of the parent causes it, or if the parent is compute, which people do replace.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         let config = trial.config();
         let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
@@ -214,7 +227,7 @@ impl Oracle for Converges {
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
-        if let replaced @ [_, ..] = &replaced_by_the_world(trial)[..] {
+        if let replaced @ [_, ..] = &replaced_by_lookup(trial)[..] {
             return Violation::of_changes(self.name(), replaced.iter().copied());
         }
         let Some(Ok(replan)) = trial.replan() else { return Vec::new() };
@@ -222,7 +235,7 @@ impl Oracle for Converges {
         let gaps = trial.plan.iter().flat_map(|it| &it.unchecked);
         let unchecked: BTreeSet<_> = gaps.map(|it| Some(it.node)).collect();
         let checked = replan.changes.iter().filter(|it| !unchecked.contains(&it.node));
-        // What reads a lost child changes once, when that is made again, and is not at fault.
+        // Whatever reads a lost child changes once, when the child is created again, and is not at fault.
         let lost = replan.changes.iter().filter(|it| it.action == Action::Create);
         let lost = BTreeSet::from_iter(lost.filter_map(|it| it.node));
         let after_lost = (!lost.is_empty()).then(|| trial.config().graph.downstream(lost));
@@ -239,8 +252,8 @@ impl Oracle for Converges {
     }
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
-        let plan = trial.plan.as_ref().ok().filter(|_| !replaced_by_the_world(trial).is_empty());
-        if let Some(explanation) = plan.and_then(|it| explain_the_world(trial, it, violation)) {
+        let plan = trial.plan.as_ref().ok().filter(|_| !replaced_by_lookup(trial).is_empty());
+        if let Some(explanation) = plan.and_then(|it| explain_lookup(trial, it, violation)) {
             return explanation;
         }
         let (config, nothing) = (trial.config(), Plan::default());

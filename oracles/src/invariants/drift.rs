@@ -1,4 +1,6 @@
-//! The half of `stable-identity` that asks where a replaced instance's old value came from.
+//! The part of `stable-identity` that finds drift: an instance keeps its key, but is replaced because
+//! an edit to other elements changes a value that it computes from its position. Round-robin with
+//! `element(var.zones, count.index)` is the usual example.
 
 use std::collections::BTreeSet;
 
@@ -7,20 +9,21 @@ use tfchurn_sim::plan::{Change, Plan, Reason};
 use tfchurn_sim::provider::Holding;
 use tfchurn_sim::value::{Text, Value, made_up_parts};
 
-use crate::difference::Difference;
+use crate::difference::InputDifference;
 use crate::trace::{Source, Trace, is_from_position};
 use crate::trial::Trial;
 
+/// Classifies the replacements of one trial by tracing where their old values came from.
 pub(super) struct Drift<'a, 'w> {
     trial: &'a Trial<'a, 'w>,
     done: &'a Plan,
-    difference: Difference,
+    difference: InputDifference,
     /// The ids of the instances that are destroyed.
     lost_ids: BTreeSet<&'a str>,
 }
 
 impl<'a, 'w> Drift<'a, 'w> {
-    pub fn new(trial: &'a Trial<'a, 'w>, done: &'a Plan, difference: Difference) -> Self {
+    pub fn new(trial: &'a Trial<'a, 'w>, done: &'a Plan, difference: InputDifference) -> Self {
         let destroyed = done.changes.iter().filter(|change| change.action.destroys());
         let lost_ids = destroyed
             .filter_map(|change| change.before.as_ref()?.value.get("id")?.as_str())
@@ -28,7 +31,8 @@ impl<'a, 'w> Drift<'a, 'w> {
         Drift { trial, done, difference, lost_ids }
     }
 
-    /// Most replacements follow from a lost id, which shows without the cost of a trace.
+    /// Whether the argument's old value contains the id of a destroyed instance. That explains most
+    /// replacements, without the cost of a trace.
     fn held_lost_id(&self, change: &Change, argument: &str) -> bool {
         let old = change.before.as_ref().and_then(|before| before.arguments.get(argument));
         let mut is_lost = |part: &Value| {
@@ -37,7 +41,8 @@ impl<'a, 'w> Drift<'a, 'w> {
         old.is_some_and(|old| old.any(&mut is_lost))
     }
 
-    /// The arguments that replace `change` for a reason of their own, with the trace from before.
+    /// The arguments that force the replacement, each with the trace from before the step. It skips
+    /// those that held a lost id, and all of them if a change to the instance was already pending.
     fn forcing<'c>(&self, change: &'c Change) -> impl Iterator<Item = (&'c Text, &Trace)> {
         let causes = change.causes.iter().filter(|_| change.reason == Reason::Configuration);
         let forcing = causes.filter(|it| it.effect.replaces()).map(|it| &it.argument);
@@ -47,8 +52,9 @@ impl<'a, 'w> Drift<'a, 'w> {
         })
     }
 
+    /// Whether `change` is drift. `after` returns the trace after the edit, and is called only if needed.
     pub fn affects<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
-        !self.difference.does_more
+        !self.difference.has_other_changes
             && self.forcing(change).any(|(argument, before)| {
                 let old = before.sources(&change.address, argument);
                 let values =
@@ -66,13 +72,13 @@ impl<'a, 'w> Drift<'a, 'w> {
             })
     }
 
-    /// Whether it is replaced because it holds a whole collection, and that has grown.
+    /// Whether an instance with data or compute is replaced because it uses a whole collection that grew.
     pub fn outgrows<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
         let resource = change.node.and_then(|it| self.trial.config()[it].resource());
         let holds = resource.and_then(|it| it.facts.as_ref()?.holds);
         matches!(holds, Some(Holding::Data | Holding::Compute))
             && self.difference.removed.is_empty()
-            && !self.difference.does_more
+            && !self.difference.has_other_changes
             && !change.is_assumed()
             && self.forcing(change).any(|(argument, before)| {
                 let old = before.sources(&change.address, argument);
@@ -82,7 +88,7 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 
     /// Whether the old value came from something that the edit had to change.
-    fn excuses(&self, source: &Source, own: &Address, argument: &Text, before: &Trace) -> bool {
+    fn excuses(&self, source: &Source, address: &Address, argument: &Text, before: &Trace) -> bool {
         match source {
             Source::Attribute { instance, name, .. } => {
                 self.done.change(instance).is_some_and(|change| {
@@ -96,8 +102,8 @@ impl<'a, 'w> Drift<'a, 'w> {
                 })
             }
             Source::Element { identity, .. } if self.difference.modified.contains(identity) => {
-                // The edit was inside this instance's own element, unless all its siblings share it.
-                let siblings = self.trial.edited.state.instances_of(&own.resource);
+                // The edit was inside this instance's element, unless all its siblings share that element.
+                let siblings = self.trial.edited.state.instances_of(&address.resource);
                 siblings.len() == 1
                     || siblings
                         .iter()
@@ -109,12 +115,12 @@ impl<'a, 'w> Drift<'a, 'w> {
         }
     }
 
-    /// An argument that draws on the same elements in another order holds the whole list.
+    /// Whether the step reorders, and the argument uses the same elements. It then uses the whole list.
     fn is_only_reordered(&self, old: &[&Source], new: &[&Source]) -> bool {
         self.difference.is_reordering && BTreeSet::from_iter(old) == BTreeSet::from_iter(new)
     }
 
-    /// An argument that keeps all that it drew on, and draws on more, holds the whole collection.
+    /// Whether the argument uses all its old elements and more. It then uses the whole collection.
     fn has_grown(&self, old: &[&Source], new: &[&Source]) -> bool {
         let is_member = |source: &&&Source| match source {
             Source::Element { identity, .. } => !self.difference.modified.contains(identity),
@@ -126,7 +132,7 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 }
 
-/// An argument that lists the numbers of a `range`, and now lists more or fewer, holds them all.
+/// Whether the argument uses more or fewer numbers of a `range`. It then uses the whole range.
 fn is_recounted(old: &[&Source], new: &[&Source]) -> bool {
     let [old, new] = [old, new].map(|sources| {
         BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Source::Counted(_))))

@@ -1,4 +1,4 @@
-//! A violation in words, with the places in the code that it is about.
+//! Explanations: a violation in words, with the places in the code that it is about.
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, Term, TermKind};
@@ -12,61 +12,71 @@ use super::{Harm, Remedy, Violation};
 use crate::moved::MovedBlock;
 use crate::wording::{counted, part_name};
 
+/// Everything that an oracle tells the user about one violation.
 #[derive(Clone, Debug)]
 pub struct Explanation {
     /// What the step does, as the rest of a sentence that starts with the step.
     pub effect: String,
-    /// The first is the line at fault.
+    /// The places in the code. The first is the one at fault.
     pub labels: Vec<Label>,
-    /// Such as an argument's old and new values.
+    /// Extra lines, such as an argument's old and new values.
     pub details: Vec<Message>,
-    /// What changes only because the victims do.
+    /// The instances that change only because the victims do.
     pub cascade: Vec<Address>,
+    /// A reason to report the violation as less than an error.
     pub doubt: Option<Doubt>,
     /// What to do if no remedy works, or none can be tried.
     pub help: String,
-    /// The likeliest first.
+    /// Fixes to try, the likeliest first.
     pub remedies: Vec<Remedy>,
     /// The harm to grade it by, where the plan's actions overstate or understate that.
     pub graded_as: Option<Harm>,
+    /// What the violation is grouped by.
     pub cause: RootCause,
-    /// Whether the victims have nothing to do with the instance that the harm spreads from.
+    /// Whether the victims are unrelated to the instance that the harm spreads from.
     pub hits_bystanders: bool,
-    /// The blocks that would cure it.
+    /// The `moved` blocks that would fix it.
     pub moved: Vec<MovedBlock>,
 }
 
+/// A remark on a place in the code.
 #[derive(Clone, Debug)]
 pub struct Label {
+    /// The code to underline.
     pub span: Span,
+    /// The words beside it.
     pub text: Message,
 }
 
 impl Label {
+    /// A label with `text` at `span`.
     pub fn new(span: Span, text: impl Into<Message>) -> Label {
         Label { span, text: text.into() }
     }
 }
 
-/// Why a loss is no error.
+/// Why a loss is not reported as an error.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Doubt {
-    /// Says what is assumed.
+    /// The loss depends on an assumption, which the text states.
     Assumed(String),
-    /// The rest of "a warning, since".
+    /// Another reason. The text completes "a warning, since".
     Since(&'static str),
-    /// Names what in the code asks for it.
+    /// The code asks for the loss. The text names the construct that does.
     AskedFor(&'static str),
 }
 
 /// Violations of one oracle with the same root cause are reported together.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RootCause {
+    /// A place in the code.
     Code(Span),
+    /// The edited inputs, or another name that the violations share, such as a resource type.
     Inputs(Vec<Text>),
 }
 
 impl Explanation {
+    /// An explanation with one label, whose place is also the root cause.
     pub fn new(effect: impl Into<String>, fault: Label) -> Explanation {
         Explanation {
             effect: effect.into(),
@@ -83,14 +93,15 @@ impl Explanation {
         }
     }
 
+    /// Sets the help text.
     #[must_use]
     pub fn with_help(self, help: impl Into<String>) -> Explanation {
         Explanation { help: help.into(), ..self }
     }
 
-    /// Adds a label unless its place has one.
+    /// Adds a label, unless there is already one with the same span.
     pub(super) fn label(&mut self, label: Label) {
-        if self.labels.iter().all(|own| own.span != label.span) {
+        if self.labels.iter().all(|existing| existing.span != label.span) {
             self.labels.push(label);
         }
     }
@@ -108,8 +119,8 @@ impl Culprit {
     pub fn of(config: &Config, change: &Change) -> Culprit {
         let node = change.node.map(|node| &config[node]);
         let header = node.map(|node| node.span).unwrap_or_default();
-        let gravest: Option<&Cause> = change.causes.iter().rev().max_by_key(|cause| cause.effect);
-        let argument = gravest.and_then(|cause| node?.resource()?.argument(&cause.argument));
+        let worst: Option<&Cause> = change.causes.iter().rev().max_by_key(|cause| cause.effect);
+        let argument = worst.and_then(|cause| node?.resource()?.argument(&cause.argument));
         let (Some(argument), Some(before), false) =
             (argument, &change.before, matches!(change.reason, Reason::Triggered(_)))
         else {
@@ -155,7 +166,7 @@ fn differing_part(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
 }
 
 impl Violation {
-    /// The changes to the victims, the gravest first.
+    /// The changes to the victims, with replacements first.
     pub(super) fn changes<'a>(&self, plan: &'a Plan) -> Vec<&'a Change> {
         let mut changes: Vec<_> =
             self.victims.iter().filter_map(|victim| plan.change(victim)).collect();
@@ -163,7 +174,7 @@ impl Violation {
         changes
     }
 
-    /// The other changes in `plan` that pass `is_consequence` and come after the victims.
+    /// The changes in `plan` that are downstream of the victims and pass `is_consequence`.
     pub(super) fn cascade(
         &self,
         config: &Config,
@@ -183,7 +194,7 @@ impl Violation {
     }
 }
 
-/// Such as `replaces 2 instances and updates 1`.
+/// Counts changes in words, such as `replaces 2 instances and updates 1`.
 pub(super) fn summarise(changes: &[&Change]) -> String {
     let verbs = [
         (Action::Replace, "replaces"),

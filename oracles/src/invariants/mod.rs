@@ -1,4 +1,5 @@
-//! The oracles. Each file holds one, and its doc comment is its manual page.
+//! The oracles, and the violations that they report. Each public module holds one oracle, and the
+//! module's doc comment is that oracle's manual page.
 
 mod drift;
 mod explanation;
@@ -17,55 +18,58 @@ use crate::trial::Trial;
 
 /// A promise about a step.
 pub trait Oracle: Sync {
+    /// The name that users know it by, such as `stable-identity`.
     fn name(&self) -> &'static str;
 
-    /// Runs on every step of a search, so it should ask the trial for no more than it needs.
+    /// Finds the violations in a trial. This runs on every step of a search, so it should ask the
+    /// trial for no more than it needs.
     fn judge(&self, trial: &Trial) -> Vec<Violation>;
 
-    /// Runs only for what is reported.
+    /// Describes a violation for the user. This runs only for violations that are reported.
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
         let span = trial.config()[violation.node].span;
         Explanation::new(format!("breaks `{}`", self.name()), Label::new(span, "declared here"))
     }
 
-    /// How a search and a report treat what it finds.
+    /// How a search and a report treat this oracle's violations.
     fn traits(&self) -> Traits {
         Traits::default()
     }
 
-    /// Whether a user would want to hear of a violation that a search came upon.
+    /// Whether a user would want to hear of a violation that a search found.
     fn is_worth_reporting(&self, _trial: &Trial, _violation: &Violation) -> bool {
         true
     }
 
-    /// A last note on a finding, from an apply in the order of `seed`.
+    /// An extra note for a finding, from an apply in the order that `seed` selects.
     fn remark(&self, _trial: &Trial, _violation: &Violation, _seed: u64) -> Option<String> {
         None
     }
 }
 
+/// Flags that tell a search and a report how to treat an oracle.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Traits {
     /// It can see something in the first apply that a later plan with no edit would not show.
     pub judges_first_apply: bool,
-    /// It judges the plan alone, and an older release can plan worse.
+    /// It judges only the plan, which can be worse under an older release.
     pub judges_older_releases: bool,
-    /// A value that a caller only knows after apply is fair to try on it.
+    /// It judges the edits that make an input unknown until apply.
     pub judges_hidden_inputs: bool,
-    /// Its victims are left standing, so what they hold is not lost.
+    /// Its victims are not destroyed, so their data is not lost.
     pub spares_victims: bool,
-    /// It finds instances whose keys shift. Keying them by name cures that, and with it whatever
-    /// else the same step does to them.
+    /// It finds instances whose keys shift. Keying them by name fixes the shift, and whatever else
+    /// the same step does to them.
     pub finds_shifts: bool,
-    /// A careless revision of the code breaks it, under any planner.
+    /// A careless change to the code violates it, even under a perfect planner.
     pub faults_revisions: bool,
-    /// What it finds often only follows from a shift, which then leads the report.
+    /// Its violations are often just a consequence of a shift, which is then reported first.
     pub follows_shifts: bool,
-    /// Whoever replaces an instance by hand does not expect what it finds.
+    /// Its violations would surprise even someone who replaces an instance by hand.
     pub faults_taints: bool,
 }
 
-/// What `oracles` see in a trial. They have nothing to say about a step that cannot be carried out.
+/// The violations that `oracles` find in a trial. There are none if the step cannot be carried out.
 pub fn judge(trial: &Trial, oracles: &[&dyn Oracle]) -> Vec<Violation> {
     let judging = if trial.is_feasible() { oracles } else { &[] };
     judging.iter().flat_map(|oracle| oracle.judge(trial)).collect()
@@ -74,18 +78,22 @@ pub fn judge(trial: &Trial, oracles: &[&dyn Oracle]) -> Vec<Violation> {
 /// What an oracle saw in one declaration.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Violation {
+    /// The oracle's name.
     pub oracle: &'static str,
+    /// The declaration.
     pub node: NodeId,
     /// The instances that are directly harmed. Empty when a plan fails.
     pub victims: Vec<Address>,
+    /// The worst harm to any victim.
     pub harm: Harm,
 }
 
-/// From the mildest to the gravest.
+/// How bad a violation is, from the mildest to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Harm {
+    /// Nothing is destroyed, as in an update in place.
     InPlace,
-    /// A replacement that the edit does call for, of something that is costly to replace.
+    /// The edit does call for a replacement, but the object is costly to replace.
     Rebuild,
     /// A replacement, if our guess about the provider is right.
     AssumedLoss,
@@ -94,6 +102,7 @@ pub enum Harm {
 }
 
 impl Harm {
+    /// The harm of an unwanted `change`.
     pub fn of(change: &Change) -> Harm {
         match change.action {
             Action::Replace if change.is_assumed() => Harm::AssumedLoss,
@@ -111,22 +120,23 @@ impl Violation {
     ) -> Vec<Violation> {
         let mut by_node: BTreeMap<NodeId, Violation> = BTreeMap::new();
         for (node, address, harm) in victims {
-            let own = by_node.entry(node).or_insert(Violation {
+            let violation = by_node.entry(node).or_insert(Violation {
                 oracle,
                 node,
                 victims: Vec::new(),
                 harm,
             });
-            own.victims.push(address.clone());
-            own.harm = own.harm.max(harm);
+            violation.victims.push(address.clone());
+            violation.harm = violation.harm.max(harm);
         }
-        for own in by_node.values_mut() {
-            own.victims.sort();
-            own.victims.dedup();
+        for violation in by_node.values_mut() {
+            violation.victims.sort();
+            violation.victims.dedup();
         }
         by_node.into_values().collect()
     }
 
+    /// One violation for each resource among `changes`, with the harm of their actions.
     pub fn of_changes<'a>(
         oracle: &'static str,
         changes: impl IntoIterator<Item = &'a Change>,
@@ -142,6 +152,7 @@ macro_rules! oracles {
     ($($module:ident :: $oracle:ident),+ $(,)?) => {
         $(pub mod $module;)+
 
+        /// Every built-in oracle.
         pub const ALL: &[&dyn Oracle] = &[$(&$module::$oracle),+];
 
         const SOURCES: &[&str] = &[$(include_str!(concat!(stringify!($module), ".rs"))),+];
@@ -161,6 +172,7 @@ oracles! {
     plan_is_kept::PlanIsKept,
 }
 
+/// The built-in oracle with this name.
 pub fn named(name: &str) -> Option<&'static dyn Oracle> {
     ALL.iter().copied().find(|oracle| oracle.name() == name)
 }

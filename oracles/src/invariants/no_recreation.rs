@@ -1,12 +1,14 @@
 //! No object is destroyed at one address and created again at another.
 //!
-//! Terraform knows an object only by its address. So a new name, `for_each` in place of `count`,
-//! or a move into a module destroys it, unless a `moved` block says where it went. So does a flag
-//! that picks between two copies of one resource. A deleted and a created instance are the same
-//! object only on evidence: they have one name in the cloud, are made for the same element of a
-//! list, are used in the same place, or are the only two with their arguments. They must also have
-//! the same provider settings and provisioners, and a move must replace nothing. Look-alikes that
-//! none of this tells apart are reported as a tie, and get no `moved` block.
+//! Terraform knows an object only by its address. So renaming a resource, switching from `count` to
+//! `for_each`, or moving it into a module destroys the object, unless a `moved` block says where it
+//! went. So does a flag that picks between two copies of one resource.
+//!
+//! A deleted and a created instance count as the same object only on evidence: they have the same
+//! name in the cloud, are made for the same element of a list, are referred to from the same place,
+//! or are the only two with their arguments. They must also have the same provider settings and
+//! provisioners, and moving the object must not replace it. Similar instances that none of this
+//! tells apart are reported as a tie, and get no `moved` block.
 //!
 //! ## Fails
 //!
@@ -43,10 +45,10 @@
 //!
 //! ## Blind spots
 //!
-//! Two instances of different types are never the same object. A lone instance that goes while one with
-//! the same arguments comes is taken for renamed, unless its element or its users say otherwise.
-//! `check` reports a flag between twins only if they hold data, compute or an
-//! address.
+//! Instances of different types never count as the same object. If one instance is deleted and one
+//! with the same arguments is created, that counts as a rename, unless they are made for different
+//! elements or referred to from different places. `check` reports a flag that picks between two
+//! copies only if they hold data, compute or an address, or if both need the same unique name.
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::apply::ClashKind;
@@ -58,6 +60,7 @@ use crate::moved::MovedBlock;
 use crate::trial::Trial;
 use crate::wording::counted;
 
+/// The `no-recreation` oracle.
 pub struct NoRecreation;
 
 fn holding(trial: &Trial, node: NodeId) -> Option<Holding> {
@@ -87,8 +90,8 @@ impl Oracle for NoRecreation {
         )
     }
 
-    /// Most modules have twins, for settings that cannot be conditional, and nothing better is to be had.
-    /// Twins are worth a word if something is lost with the one, or if the two race for one name.
+    /// Many modules have two copies of a resource, as the only way to vary a setting that cannot be
+    /// conditional. That is reported only if switching loses something, or the two race for one name.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         holding(trial, violation.node).is_some() || races_for_name(trial, violation)
     }

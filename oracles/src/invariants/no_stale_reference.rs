@@ -1,7 +1,6 @@
-//! After an apply, no argument was last written from another instance's attribute that now
-//! differs or is gone.
+//! After an apply, no argument still holds another instance's attribute that has changed or is gone.
 //!
-//! `ignore_changes` is the usual way to quiet needless replacements. It also hides the needed
+//! `ignore_changes` is the usual way to stop needless replacements. It also hides the needed
 //! ones, and leaves an instance pointing at something that no longer exists.
 //!
 //! ## Fails
@@ -37,11 +36,11 @@
 //!
 //! ## Blind spots
 //!
-//! An attribute that comes out the same on replacement, such as a configured name, is not stale.
-//! A reference is reported at the step where it goes stale, and not again. Ignoring a change to a
-//! variable or a data source is not a finding, and neither is what `-target` leaves behind.
-//! `check` passes over a stale name, description or tag.
-//! `replace_triggered_by` destroys the holder, so it suits only one that holds no data.
+//! An attribute that stays the same on replacement, such as a configured name, is not stale.
+//! A reference is reported only at the step where it goes stale. Ignoring a change to a variable or
+//! a data source is not reported, and neither is what `-target` leaves out. `check` does not report
+//! a stale name, description or tag. `replace_triggered_by` destroys the instance that has the
+//! reference, so use it only where that instance holds no data.
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Ignored;
@@ -54,8 +53,10 @@ use crate::trace::Source;
 use crate::trial::Trial;
 use crate::wording::counted;
 
+/// The `no-stale-reference` oracle.
 pub struct NoStaleReference;
 
+/// An argument of `holder` that keeps an old value of `referent`.
 struct Stale<'a> {
     holder: &'a Address,
     argument: &'a Text,
@@ -78,7 +79,7 @@ fn stale<'a>(trial: &'a Trial) -> Vec<Stale<'a>> {
             Source::Attribute { instance, name, .. } if instance.is_managed() => {
                 let differs = attribute(&trial.before.world.state, instance, name)
                     != attribute(&applied.state, instance, name);
-                // What is renamed in place is still there, and most clouds follow the new name.
+                // An object that is renamed in place still exists, and most clouds follow the new name.
                 let is_renamed = plan.action(instance) == Some(Action::Update)
                     && trial
                         .config()
@@ -151,7 +152,7 @@ impl Oracle for NoStaleReference {
                 .details
                 .push(format!("the provider ignores changes to `{}`", first.argument).into()),
         }
-        // Replacing the holder would cure it too, but nothing says what would be lost with that.
+        // Replacing the holder would fix it too, but we cannot tell what that would destroy.
         let is_updated = resource.has_schema
             && resource.schema.field(first.argument).is_some_and(|it| !it.on_change.replaces());
         let help = match is_updated && asked.is_some() {

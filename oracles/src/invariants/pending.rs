@@ -1,4 +1,4 @@
-//! A change that would come with no edit at all is not the edit's doing.
+//! Filters out changes that were already pending, so that an edit is not blamed for them.
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::{Plan, Planner};
@@ -8,18 +8,18 @@ use tfchurn_sim::state::State;
 use super::Violation;
 use crate::trial::Trial;
 
-/// Leaves of `violations` what the step itself brings about in `plan`. `at_rest` makes the same
-/// kind of plan for the world before the step, and what that has as well was already pending.
+/// Removes the victims whose change in `plan` would also happen with no edit. `plan_without_edit`
+/// makes the same kind of plan as `plan`, for the world before the step.
 pub(super) fn without_pending(
     trial: &Trial,
     mut violations: Vec<Violation>,
     plan: &Plan,
-    at_rest: impl FnOnce(Planner, &State) -> Option<Plan>,
+    plan_without_edit: impl FnOnce(Planner, &State) -> Option<Plan>,
 ) -> Vec<Violation> {
     let is_edit = !trial.is_revision() && *trial.step != Step::default();
     let world = &trial.before.world;
     let pending = (is_edit && !violations.is_empty())
-        .then(|| at_rest(world.planner(trial.semantics), &world.state));
+        .then(|| plan_without_edit(world.planner(trial.semantics), &world.state));
     let Some(pending) = pending.flatten() else { return violations };
     let is_new = |address: &Address| {
         let both = plan.change(address).zip(pending.change(address));

@@ -1,7 +1,7 @@
-//! What the plan called known is what apply produces.
+//! Every value that a plan shows as known is the value that apply produces.
 //!
-//! A planner that guesses can guess wrong. Terraform notices only halfway through the apply, and
-//! stops with "Provider produced inconsistent final plan".
+//! Some expressions make Terraform plan a value that turns out to be wrong. It notices only halfway
+//! through the apply, and stops with "Provider produced inconsistent final plan".
 //!
 //! ## Fails
 //!
@@ -37,15 +37,16 @@
 //!
 //! ## Blind spots
 //!
-//! Apply stops at the first broken promise. An instance with no planned change is not evaluated
-//! again, so a wrong guess about it shows under `converges`. Simulated providers keep their own
-//! promises, which real ones do not always do.
+//! Apply stops at the first wrong value, so later ones are not reported. An instance with no planned
+//! change is not evaluated again, so a wrong value there shows under `converges`. Simulated providers
+//! always do what they planned, which real ones may not.
 
 use tfchurn_sim::eval::{Error, ErrorKind};
 
 use super::{Explanation, Harm, Label, Oracle, Violation};
 use crate::trial::Trial;
 
+/// The `plan-is-kept` oracle.
 pub struct PlanIsKept;
 
 fn broken_promise<'a>(trial: &'a Trial) -> Option<&'a Error> {

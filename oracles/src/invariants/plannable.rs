@@ -1,10 +1,10 @@
-//! A step that hindsight can carry out can be planned, and after a clean apply the next plan does
-//! not fail.
+//! A change that is valid once every value is known can be planned, and after a clean apply the
+//! next plan does not fail.
 //!
-//! `count` and `for_each` must be known while planning. Keys made from new ids, or a length lost
-//! in `compact` or `try`, stop the plan, though nothing is wrong with the result. When the very
-//! first plan fails in this way, hindsight builds the starting state and the search goes on. A
-//! provider whose `host` is unknown stops the plan too, since it cannot refresh what it manages.
+//! `count` and `for_each` must be known while planning. Keys made from new ids stop the plan, and so
+//! does a length that `compact` or `try` makes unknown, though nothing is wrong with the result.
+//! When the very first plan fails in this way, tfchurn builds the state anyway and keeps searching.
+//! A provider whose `host` is unknown stops the plan too, since it cannot refresh what it manages.
 //!
 //! ## Fails
 //!
@@ -38,9 +38,9 @@
 //!
 //! ## Blind spots
 //!
-//! An edit that fails in hindsight too is not a finding: a validation, a bad index, a repeated
-//! key. Neither is `prevent_destroy` doing its job. Providers validate arguments as well, and that
-//! is not simulated.
+//! An edit that fails even with every value known is not reported: a failed validation, a bad index
+//! or a duplicate key. Neither is an error from `prevent_destroy`. Providers validate arguments as
+//! well, and that is not simulated.
 
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::eval::{Error, ErrorKind};
@@ -51,6 +51,7 @@ use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
 use crate::trace::Source;
 use crate::trial::Trial;
 
+/// The `plannable` oracle.
 pub struct Plannable;
 
 fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
@@ -61,7 +62,7 @@ fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
             .err()
             .filter(|error| error.kind() != ErrorKind::PreventDestroy);
     };
-    // Where hindsight could not tell the instances either, it has not shown the step to be possible.
+    // If hindsight could not determine the instances either, it has not shown the step to be possible.
     let unchecked = &trial.hindsight().ok()?.done.unchecked;
     unchecked
         .iter()
@@ -148,12 +149,13 @@ impl Oracle for Plannable {
             _ if error.kind() == ErrorKind::Invalid && error.to_string().contains("null") => {
                 "guard against null with a conditional, as in `x == null ? true : …`, since `||` and `&&` evaluate both sides"
             }
-            _ => "make the expression hold for every size of the collection, none included",
+            _ => "make the expression work for a collection of any size, including an empty one",
         };
         explanation.help = help.into();
         if error.kind() == ErrorKind::UnknownProvider && replaces_upstream(trial, violation.node) {
-            explanation.doubt =
-                Some(Doubt::Since("it takes replacing what the provider connects to"));
+            explanation.doubt = Some(Doubt::Since(
+                "it happens only when what the provider connects to is replaced",
+            ));
         }
         if error.kind() != ErrorKind::UnknownInstances {
             return explanation;

@@ -1,32 +1,45 @@
-//! Advice that comes with the edits which follow it, so that it can be tried before it is given.
+//! Remedies: advice together with the code edits that carry it out, so that the advice can be
+//! simulated before it is given.
 
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
+/// A suggested fix.
 #[derive(Clone, Debug)]
 pub struct Remedy {
+    /// The fix in words.
     pub advice: String,
+    /// The same fix as changes to the code.
     pub edits: Vec<CodeEdit>,
 }
 
+/// One change to the code.
 #[derive(Clone, Debug)]
 pub enum CodeEdit {
+    /// Replaces the code at a span with new text.
     Replace(Span, String),
-    /// Makes a flag in the `lifecycle` of a resource true.
+    /// Sets a flag in a resource's `lifecycle` to true.
     Set {
+        /// The resource.
         node: NodeId,
+        /// The flag's name.
         setting: &'static str,
     },
-    /// Adds to a list in its `lifecycle`.
+    /// Adds an item to a list in a resource's `lifecycle`.
     List {
+        /// The resource.
         node: NodeId,
+        /// The list's name.
         setting: &'static str,
+        /// The item, as HCL.
         item: String,
     },
-    /// Takes a setting out of a block, or out of its `lifecycle`.
+    /// Removes a setting from a block, or from its `lifecycle`.
     Drop {
+        /// The block.
         node: NodeId,
+        /// The setting's name.
         setting: &'static str,
     },
 }
@@ -36,13 +49,13 @@ impl Remedy {
         Remedy { advice: advice.into(), edits: edits.into() }
     }
 
-    /// Both together.
+    /// A remedy that does both this and `other`.
     pub(super) fn and(&self, other: &Remedy) -> Remedy {
         let edits = [&self.edits[..], &other.edits[..]].concat();
         Remedy::new(format!("{}, and {}", self.advice, other.advice), edits)
     }
 
-    /// Ignoring changes to the argument, if there is one.
+    /// The remedy that lists `argument` in `ignore_changes`, or none if there is no argument.
     pub(super) fn ignoring(node: NodeId, argument: Option<&Text>) -> Vec<Remedy> {
         let remedy = |name: &Text| {
             let edit = CodeEdit::List { node, setting: "ignore_changes", item: name.to_string() };

@@ -1,9 +1,9 @@
-//! No two instances write different values to one slot.
+//! No two instances write different values to the same setting in the cloud.
 //!
-//! Some resources look like an addition and are really an assignment: a server has one key pair,
-//! and a role has one list of members. Every apply succeeds, the last writer wins, and which one is
-//! last differs from run to run. Others hold all of something, as a security group with inline rules
-//! does, and remove what a separate resource adds.
+//! Some resources look as if they add something, but really overwrite a setting, called a *slot*:
+//! a server has one key pair, and a role has one list of members. Every apply succeeds, the last
+//! writer wins, and which one is last differs from run to run. Other resources own a whole list, as
+//! a security group with inline rules does, and remove whatever a separate resource adds to it.
 //!
 //! ## Fails
 //!
@@ -35,9 +35,9 @@
 //!
 //! ## Blind spots
 //!
-//! It knows only the slots in the cloud's facts, and only writers through one provider
-//! configuration, in one state. Writers that agree are not a finding, though deleting one of them
-//! empties the slot.
+//! It knows only the slots in the cloud's facts, and only writers that share a provider
+//! configuration and a state. Writers that write the same value are not reported, though deleting
+//! one of them empties the slot.
 
 use tfchurn_sim::apply::{Contest, Interleaving};
 use tfchurn_sim::message;
@@ -48,6 +48,7 @@ use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
 use crate::trial::Trial;
 use crate::wording::{address_list, counted};
 
+/// The `single-writer` oracle.
 pub struct SingleWriter;
 
 fn contested(trial: &Trial) -> Vec<Contest> {
@@ -63,16 +64,16 @@ impl Oracle for SingleWriter {
         Traits { spares_victims: true, ..Traits::default() }
     }
 
-    /// Whose value the slot is left with, when everything is applied afresh.
+    /// Says which writer wins when everything is applied from an empty state.
     fn remark(&self, trial: &Trial, violation: &Violation, seed: u64) -> Option<String> {
         let planner = trial.planner();
         let plan = planner.plan(&State::default(), Request::default()).ok()?;
         let all = planner.contests(&planner.apply(&plan, Interleaving::Lucky).state);
         let contest = all.iter().find(|it| {
-            !it.is_owned && it.writers.iter().any(|own| violation.victims.contains(own))
+            !it.is_owned && it.writers.iter().any(|writer| violation.victims.contains(writer))
         })?;
         let survivor = contest.survivor(&planner, &plan, Interleaving::Seeded(seed))?;
-        Some(format!("in the order of seed {seed}, only {survivor} sticks"))
+        Some(format!("in the order of seed {seed}, only the value of {survivor} is kept"))
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -88,7 +89,7 @@ impl Oracle for SingleWriter {
         let (config, node) = (trial.config(), &trial.config()[violation.node]);
         let contest = contested(trial)
             .into_iter()
-            .find(|it| it.writers.iter().any(|own| violation.victims.contains(own)));
+            .find(|it| it.writers.iter().any(|writer| violation.victims.contains(writer)));
         let writers = contest.as_ref().map_or(&violation.victims, |contest| &contest.writers);
         let effect = format!("has {} overwrite each other", counted(writers.len(), "instance"));
         let names =

@@ -1,12 +1,16 @@
 //! Adding, removing or moving an element leaves the other elements' instances alone.
 //!
-//! It compares hindsight's states before and after the edit; a number n counts as the list 0 to
-//! n-1. In a *shift*, an instance is changed or deleted, and its old arguments now stand at
-//! another key. That counts even where only a tag moves, since the wrong instance is deleted. In a
-//! *drift*, such as round-robin, `index()` or an offset from `length()`, a surviving instance is
-//! replaced through a value that depends on `count.index` or `each`. An instance that holds the
-//! whole collection and is replaced when that grows is a warning, if it holds data or compute. So
-//! is one that is replaced for an inline block which could be a resource of its own.
+//! It compares the states before and after the edit, with every value known. A number n counts as
+//! the list 0 to n-1. It finds two kinds of harm:
+//!
+//! - In a *shift*, an instance is changed or deleted, and its old arguments end up at another key.
+//!   That counts even if only a tag moves, since the wrong instance is deleted.
+//! - In a *drift*, an instance keeps its key, but is replaced because of a value computed from
+//!   `count.index` or `each`. Examples are round-robin, `index()` and an offset from `length()`.
+//!
+//! It also warns about an instance with data or compute that uses a whole collection and is replaced
+//! when the collection grows, and about one that is replaced because of an inline block which could
+//! be a separate resource.
 //!
 //! ## Fails
 //!
@@ -38,10 +42,11 @@
 //!
 //! ## Blind spots
 //!
-//! An instance whose old value came from the removed element, a replaced instance or a constant
-//! position is not a finding, nor is the loss of the last instance when a number is lowered. An
-//! argument is judged whole, so a map that both drifts and holds the whole collection is missed, as
-//! is round-robin over a list that was joined and split again. A step that also changes a value in place is not judged.
+//! An instance is not reported if its old value came from the removed element, a replaced instance
+//! or a constant index. Neither is the deletion of the last instance when a number is lowered. An
+//! argument is judged as a whole, so a map that both drifts and uses the whole collection is missed.
+//! So is round-robin over a list that was joined and split again. A step that also changes a value
+//! in place is not judged.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
@@ -55,20 +60,23 @@ use super::drift::Drift;
 use super::explanation::{Culprit, summarise};
 use super::pending::without_pending;
 use super::{Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation};
-use crate::difference::Difference;
+use crate::difference::InputDifference;
 use crate::hindsight::Hindsight;
 use crate::inputs::input_value;
 use crate::trace::Trace;
 use crate::trial::Trial;
 
+/// The `stable-identity` oracle.
 pub struct StableIdentity;
 
-/// The help where the elements are not known until apply, and so cannot be keys themselves.
+/// The help for elements that are unknown until apply, and so cannot be keys themselves.
 pub const KEY_BY_MAP: &str = "take a map with keys that are written out and these as its values, use `for_each` over that, and add a `moved` block for each instance";
 
-/// The old arguments of `from` now stand at `to`.
+/// The old arguments of one instance end up at another key.
 pub struct Shift<'a> {
+    /// The change to the instance that had the arguments.
     pub from: &'a Change,
+    /// The change to the instance that gets them.
     pub to: &'a Change,
 }
 
@@ -108,9 +116,9 @@ fn shifts_by_attribute(changes: &[Change]) -> Vec<Shift<'_>> {
     .collect()
 }
 
-/// Where only part of the arguments move: a deleted instance's own value, which no other had, now
-/// replaces the instance at another key. A revision may change other arguments as well, so there the
-/// value may be any instance's, if the keys can be positions.
+/// Finds shifts in which only some arguments move: a value that only a deleted instance had forces
+/// the replacement of an instance at another key. A revision may change other arguments as well, so
+/// there the value may come from any instance, provided that the keys could be positions.
 fn partial_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
     fn old<'a>(change: &'a Change, name: &'a Text) -> Option<(&'a Text, &'a Value)> {
         Some((name, change.before.as_ref()?.arguments.get(name).filter(|it| !it.is_null())?))
@@ -147,7 +155,8 @@ fn may_be_position(address: &Address) -> bool {
     })
 }
 
-/// In a revision, a new key for the same arguments is for `no-recreation`, unless it alters some instance.
+/// Like `shifts`, but a revision that only re-keys instances, without updating or replacing any, is
+/// left to `no-recreation`.
 fn whole_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
     let all = shifts(changes);
     let alters = all.iter().any(|it| it.from.action.alters() || it.to.action.alters());
@@ -162,20 +171,20 @@ pub fn shifted(trial: &Trial) -> BTreeSet<Address> {
     all.flat_map(|it| [it.from, it.to]).map(|it| it.address.clone()).collect()
 }
 
-/// Whether the key of `address` is made from a text in what the step edits, and so is no position.
+/// Whether the key of `address` is made from a string in the edited input, and so is not a position.
 fn is_keyed_by_name(trial: &Trial, address: &Address) -> bool {
     let mut keys = address.module_keys.iter().chain([&address.key]).rev();
     let Some(Key::Name(key)) = keys.find(|it| **it != Key::None) else { return false };
     let names = |part: &Value| {
-        let own = part.as_map().into_iter().flat_map(|it| it.keys().iter()).chain(part.as_text());
-        own.into_iter().any(|it| it.len() > key.len() / 2 && key.contains(it.as_str()))
+        let texts = part.as_map().into_iter().flat_map(|it| it.keys().iter()).chain(part.as_text());
+        texts.into_iter().any(|it| it.len() > key.len() / 2 && key.contains(it.as_str()))
     };
     let mut edited =
         trial.step.assignments().filter_map(|it| input_value(&trial.before.world, it.0));
     key.parse::<usize>().is_err() && edited.any(|it| it.any(&mut |it| names(it)))
 }
 
-/// Whether the step edits a list of expressions, and nothing but values from the cloud move with it.
+/// Whether the step edits a list of expressions, and only values computed by the cloud change.
 fn is_list_of_ids(trial: &Trial, change: &Change) -> bool {
     let is_arranged = |name: &Text| {
         trial.config().literal(name).is_some_and(|it| matches!(it.written, Written::Arranged(_)))
@@ -187,7 +196,7 @@ fn is_list_of_ids(trial: &Trial, change: &Change) -> bool {
         && change.causes.iter().all(is_made_up)
 }
 
-/// An argument that replaces, and that uses `count.index` for more than to pick an element.
+/// An argument that forces replacement, and that uses `count.index` other than to pick an element.
 fn numbered_argument(resource: &Resource) -> Option<&Text> {
     fn uses_position(term: &Term) -> bool {
         let picks = matches!(term.kind, TermKind::Index(_))
@@ -202,7 +211,7 @@ fn numbered_argument(resource: &Resource) -> Option<&Text> {
     all.filter(replaces).find(|it| uses_position(&it.term)).map(|it| &it.name)
 }
 
-/// The instances that are replaced whole for a change to a part which could be declared apart.
+/// The instances that are replaced for a change to an inline block which could be a separate resource.
 fn rebuilt_for_a_part<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> {
     trial.plan.iter().flat_map(|it| &it.changes).filter(|change| {
         let facts = change.node.and_then(|it| trial.config()[it].resource()?.facts.as_ref());
@@ -238,19 +247,21 @@ fn by_resource(plan: &Plan) -> impl Iterator<Item = &[Change]> {
         .filter(|it| it[0].address.is_managed())
 }
 
-/// Whether any instance of some resource is changed or re-keyed. Most edits are settled by this.
+/// Whether any instance is changed or re-keyed. Most edits fail this cheap test, and need no hindsight.
 fn disturbs(plan: &Plan) -> bool {
     let has = |changes: &[Change], action| changes.iter().any(|it| it.action == action);
-    by_resource(plan).any(|own| {
-        own.iter().any(|it| it.action.alters())
-            || (has(own, Action::Create) && has(own, Action::Delete))
+    by_resource(plan).any(|instances| {
+        instances.iter().any(|it| it.action.alters())
+            || (has(instances, Action::Create) && has(instances, Action::Delete))
     })
 }
 
+/// Whether the number of instances of some resource changes.
 fn resizes(plan: &Plan) -> bool {
     let count =
         |changes: &[Change], action| changes.iter().filter(|it| it.action == action).count();
-    by_resource(plan).any(|own| count(own, Action::Create) != count(own, Action::Delete))
+    by_resource(plan)
+        .any(|instances| count(instances, Action::Create) != count(instances, Action::Delete))
 }
 
 impl Oracle for StableIdentity {
@@ -266,7 +277,7 @@ impl Oracle for StableIdentity {
         let mut all = self.of_elements(trial);
         let rebuilt =
             rebuilt_for_a_part(trial).filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
-        let more = Vec::from_iter(rebuilt.filter(|it| all.iter().all(|own| own.node != it.0)));
+        let more = Vec::from_iter(rebuilt.filter(|it| all.iter().all(|found| found.node != it.0)));
         all.extend(Violation::group(self.name(), more));
         all
     }
@@ -276,9 +287,10 @@ impl Oracle for StableIdentity {
         let done = trial.hindsight().map_or(&nothing, |hindsight| &hindsight.done);
         let changes = violation.changes(done);
         let name = config[violation.node].resource().map(|it| &it.name);
-        let own =
+        let of_resource =
             &done.changes[done.changes.partition_point(|it| Some(&it.address.resource) < name)..];
-        let own = &own[..own.partition_point(|it| Some(&it.address.resource) == name)];
+        let of_resource =
+            &of_resource[..of_resource.partition_point(|it| Some(&it.address.resource) == name)];
         let culprit = changes
             .first()
             .filter(|it| it.action.alters())
@@ -294,22 +306,22 @@ impl Oracle for StableIdentity {
             "an element's key depends on the other elements",
         );
         let effect = format!("{} of other elements", summarise(&changes));
-        let moved = shifts(own)
+        let moved = shifts(of_resource)
             .into_iter()
             .next()
-            .or_else(|| partial_shifts(own, trial.is_revision()).into_iter().next());
+            .or_else(|| partial_shifts(of_resource, trial.is_revision()).into_iter().next());
         let moved = moved.filter(|it| !is_keyed_by_name(trial, &it.to.address));
         let mut explanation = match (moved, argument.clone()) {
             (_, Some(argument)) if violation.harm == Harm::Rebuild => {
                 let name = culprit.as_ref().and_then(|it| it.argument.as_ref());
                 let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
-                let label = Label::new(argument.span, "this holds all the elements, and a change to it replaces");
-                let own = Explanation::new(format!("{} made from the whole collection", summarise(&changes)), label);
+                let label = Label::new(argument.span, "this holds all the elements, and a change to it forces replacement");
+                let rebuild = Explanation::new(format!("{} made from the whole collection", summarise(&changes)), label);
                 match facts.zip(name).and_then(|(facts, name)| facts.type_apart(name)) {
-                    Some(kind) => own.with_help(format!("declare each as a `{kind}`, which is replaced by itself")),
+                    Some(kind) => rebuild.with_help(format!("declare each as a `{kind}`, which is replaced by itself")),
                     None => {
                         let remedies = Remedy::ignoring(violation.node, name);
-                        Explanation { remedies, ..own.with_help("accept that such an edit replaces it") }
+                        Explanation { remedies, ..rebuild.with_help("accept that such an edit replaces it") }
                     }
                 }
             }
@@ -344,9 +356,14 @@ impl Oracle for StableIdentity {
 }
 
 impl StableIdentity {
+    /// The shifts, drifts and rebuilds that come of adding, removing or moving elements.
     fn of_elements(&self, trial: &Trial) -> Vec<Violation> {
-        let difference =
-            trial.plan.as_ref().map_or(true, disturbs).then(|| Difference::of(trial)).flatten();
+        let difference = trial
+            .plan
+            .as_ref()
+            .map_or(true, disturbs)
+            .then(|| InputDifference::of(trial))
+            .flatten();
         let Some((difference, Ok(hindsight))) = difference.map(|it| (it, trial.hindsight())) else {
             return Vec::new();
         };
@@ -382,14 +399,15 @@ impl StableIdentity {
         })
     }
 
-    /// The victims are those replaced. If there are none, the wrong instance was deleted.
+    /// The victims are the changed instances. If none is replaced, the deleted ones are victims too,
+    /// since the wrong instance was deleted.
     fn of_shifts(&self, shifts: &[Shift]) -> Vec<Violation> {
         let involved = shifts
             .iter()
             .flat_map(|shift| [shift.from, shift.to])
             .filter(|it| it.action != Action::Create);
         let has_replacement = involved.clone().any(|change| change.action == Action::Replace);
-        // Whether the others are replaced or updated, the wrong one is deleted.
+        // A deletion is a certain loss, even if we only assume that the others are replaced.
         let is_sure = involved.clone().any(|change| change.action == Action::Delete);
         let harm = |change| {
             Some(Harm::of(change))

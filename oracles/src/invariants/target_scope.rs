@@ -1,8 +1,9 @@
 //! `-target` touches only the named instances and those that they really need.
 //!
-//! Terraform's graph joins whole resources. Targeting one attachment takes every node with it, and
-//! destroying one node takes every attachment. What an instance really needs is found by
-//! experiment: each instance's attributes are scrambled in turn, to see whose arguments change.
+//! Terraform's graph connects whole resources, not instances. So targeting one attachment also
+//! applies the changes to every node, and destroying one node destroys every attachment. To find what
+//! an instance really needs, tfchurn scrambles each instance's attributes in turn, and sees whose
+//! arguments change.
 //!
 //! ## Fails
 //!
@@ -34,9 +35,9 @@
 //!
 //! ## Blind spots
 //!
-//! Only steps that target are judged, and `check` makes none. What `depends_on` or
-//! `replace_triggered_by` names counts as needed. The experiment is quadratic, so it is not made on
-//! more than 500 instances.
+//! Only steps with `-target` are judged, and `check` tries none. Whatever `depends_on` or
+//! `replace_triggered_by` names counts as needed. Finding what is needed takes quadratic time, so a
+//! step with more than 500 instances is not judged.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -50,11 +51,12 @@ use super::explanation::summarise;
 use super::{Explanation, Label, Oracle, Violation};
 use crate::trial::Trial;
 
+/// The `target-scope` oracle.
 pub struct TargetScope;
 
-const MOST_INSTANCES: usize = 500;
+const MAX_INSTANCES: usize = 500;
 
-/// Records every instance's arguments, while one instance shows other attributes than it has.
+/// Records every instance's arguments, while the attributes of one instance are scrambled.
 #[derive(Default)]
 struct Experiment<'a> {
     scrambled: Option<&'a Address>,
@@ -80,7 +82,7 @@ fn scramble(value: &Value) -> Value {
     }
 }
 
-/// Each pair of an instance and one that uses it. `None` if the experiment cannot be made.
+/// Every pair of an instance and a user of it. `None` if the run fails or has too many instances.
 fn uses(trial: &Trial, plan: &Plan) -> Option<Vec<(Address, Address)>> {
     let run = |scrambled| {
         let mut experiment = Experiment { scrambled, ..Experiment::default() };
@@ -91,7 +93,7 @@ fn uses(trial: &Trial, plan: &Plan) -> Option<Vec<(Address, Address)>> {
             .ok()
             .map(|_| experiment.arguments)
     };
-    let control = run(None).filter(|all| all.len() <= MOST_INSTANCES)?;
+    let control = run(None).filter(|all| all.len() <= MAX_INSTANCES)?;
     let mut pairs = Vec::new();
     for used in control.keys() {
         let changed = run(Some(used)).unwrap_or_default();
@@ -107,7 +109,7 @@ fn uses(trial: &Trial, plan: &Plan) -> Option<Vec<(Address, Address)>> {
     Some(pairs)
 }
 
-/// The resources that are told to come after `used`, without drawing on it.
+/// The resources that `depends_on` or `replace_triggered_by` orders after `used`.
 fn ordered_after(config: &Config, used: &Address) -> BTreeSet<NodeId> {
     let later = config.graph.downstream(config.node_of(&used.resource));
     let is_ordered = |node: &NodeId| {
@@ -144,7 +146,7 @@ impl Oracle for TargetScope {
         let Some(pairs) = (!others.is_empty()).then(|| uses(trial, plan)).flatten() else {
             return Vec::new();
         };
-        // A target takes along what it uses. A destroyed one takes along what uses it.
+        // Targeting an instance includes its dependencies. Destroying one includes its dependents.
         let links = pairs
             .iter()
             .map(|(used, user)| if plan.is_destroy { (used, user) } else { (user, used) });
@@ -165,7 +167,7 @@ impl Oracle for TargetScope {
         let changes = trial.plan.as_ref().map(|plan| violation.changes(plan)).unwrap_or_default();
         let label = Label::new(
             trial.config()[violation.node].span,
-            "every instance of this is taken along",
+            "`-target` includes every instance of this",
         );
         Explanation::new(
             format!("also {} that the target has no need of", summarise(&changes)),

@@ -1,8 +1,8 @@
-//! An instance is not replaced or updated when the values that it refers to come out the same.
+//! An instance is not replaced or updated when the values that it refers to stay the same.
 //!
-//! A plan cannot know the id of an instance that is yet to be made. Some expressions give up on a
-//! whole list when one element is unknown, and an unknown argument counts as changed. So one new
-//! node replaces every attachment, though each would get the very id that it has.
+//! A plan cannot know the id of an instance that does not exist yet. Some expressions make a whole
+//! list unknown when one element is, and an unknown argument counts as changed. So one new node
+//! replaces every attachment, though each attachment would get the same id that it already has.
 //!
 //! ## Fails
 //!
@@ -34,10 +34,10 @@
 //!
 //! ## Blind spots
 //!
-//! What really refers to a replaced instance is not a finding. A computed attribute is taken to
-//! differ after a replacement unless a fact says that it survives, so needless changes through
-//! other attributes are missed. A data source is taken to be a function of its arguments; where it
-//! asks the cloud and waits for something to be made or replaced, the finding is a warning.
+//! An instance that really refers to a replaced one is not reported. A computed attribute is assumed
+//! to change on replacement unless a fact says that it survives, so needless changes through other
+//! attributes are missed. A data source is assumed to return the same result for the same arguments.
+//! If it queries the cloud and waits for something to be created or replaced, the finding is a warning.
 
 use std::collections::BTreeSet;
 
@@ -53,9 +53,10 @@ use super::{CodeEdit, Doubt, Explanation, Label, Oracle, Remedy, RootCause, Trai
 use crate::trace::Source;
 use crate::trial::Trial;
 
+/// The `unchanged-referent` oracle.
 pub struct UnchangedReferent;
 
-/// The planned changes that hindsight does without.
+/// The planned updates and replacements that hindsight shows to be unnecessary.
 pub fn needless(trial: &Trial) -> BTreeSet<Address> {
     let changes = trial.plan.iter().flat_map(|plan| &plan.changes);
     let suspects = changes.filter(|it| it.action.alters() && it.reason != Reason::Tainted);
@@ -119,15 +120,15 @@ impl Oracle for UnchangedReferent {
             .argument
             .as_ref()
             .and_then(|it| config[violation.node].resource()?.argument(it));
-        let diagnosis = diagnose(config, plan, (&sources, argument), is_updated).unwrap_or_else(|| {
+        let diagnosis = diagnose(config, plan, &sources, argument, is_updated).unwrap_or_else(|| {
             let help =
                 "refer to a configured argument, or to one instance before any function is applied";
             Diagnosis::new(Label::new(culprit.span, format!("this {forces}")), help)
         });
-        let Diagnosis { fault, help, remedy, doubt, is_birth, cause, awaited } = diagnosis;
+        let Diagnosis { fault, help, remedy, doubt, is_only_origin, cause, awaited } = diagnosis;
         let effect = effect
             + &awaited.map(|it| format!(", as any change to `{it}` does")).unwrap_or_default();
-        let first = if is_birth { consequence.clone() } else { fault.clone() };
+        let first = if is_only_origin { consequence.clone() } else { fault.clone() };
         let mut explanation = Explanation::new(effect, first);
         explanation.cause = RootCause::Code(cause);
         explanation.hits_bystanders = sources.iter().any(|it| matches!(it, Source::Spread(_)));
@@ -143,16 +144,17 @@ impl Oracle for UnchangedReferent {
     }
 }
 
+/// Why an argument is needlessly unknown, and what to do about it.
 struct Diagnosis {
     fault: Label,
     help: String,
     remedy: Option<Remedy>,
     doubt: Option<Doubt>,
-    /// Whether the fault is only where the unknown comes from, and not code that could be mended.
-    is_birth: bool,
-    /// What all findings that one change to the code would cure have in common.
+    /// Whether `fault` only shows where the unknown comes from, and is not code that could be fixed.
+    is_only_origin: bool,
+    /// The root cause, shared by all findings that one change to the code would fix.
     cause: Span,
-    /// What a data source waits for, if a mere update of that is enough.
+    /// The declaration that a data source waits for, if even an update of it defers the read.
     awaited: Option<String>,
 }
 
@@ -164,7 +166,7 @@ impl Diagnosis {
             help: help.into(),
             remedy: None,
             doubt: None,
-            is_birth: false,
+            is_only_origin: false,
             awaited: None,
         }
     }
@@ -175,10 +177,11 @@ impl Diagnosis {
 fn diagnose(
     config: &Config,
     plan: &Plan,
-    (sources, argument): (&[&Source], Option<&Argument>),
+    sources: &[&Source],
+    argument: Option<&Argument>,
     is_updated: bool,
 ) -> Option<Diagnosis> {
-    let births = sources.iter().filter_map(|source| match source {
+    let origins = sources.iter().filter_map(|source| match source {
         Source::Attribute { instance, name, is_unknown: true } => {
             Some((plan.change(instance)?, name.as_ref()))
         }
@@ -187,18 +190,19 @@ fn diagnose(
     let spread = sources
         .iter()
         .find_map(|source| if let Source::Spread(span) = source { Some(*span) } else { None });
-    let waiting = births.clone().find_map(|(change, _)| match change.reason {
-        Reason::Waits(span) => waits(config, plan, change, span),
+    let waiting = origins.clone().find_map(|(change, _)| match change.reason {
+        Reason::Waits(span) => diagnose_deferred_read(config, plan, change, span),
         _ => None,
     });
-    let spreading = spread.map(|span| spreads(config, span, argument));
-    let recomputed =
-        |(change, name): (&Change, Option<&Text>)| recomputed(config, change, name?, is_updated);
-    waiting.or(spreading).or_else(|| births.clone().find_map(recomputed))
+    let spreading = spread.map(|span| diagnose_spread(config, span, argument));
+    let recomputed = |(change, name): (&Change, Option<&Text>)| {
+        diagnose_recomputed(config, change, name?, is_updated)
+    };
+    waiting.or(spreading).or_else(|| origins.clone().find_map(recomputed))
 }
 
-/// The expression at `span` gives up on all of a value, of which `argument` needs one part.
-fn spreads(config: &Config, span: Span, argument: Option<&Argument>) -> Diagnosis {
+/// The expression at `span` makes a whole value unknown, though `argument` needs only one part of it.
+fn diagnose_spread(config: &Config, span: Span, argument: Option<&Argument>) -> Diagnosis {
     let code = |span: Span| config.sources.place(span).text().to_owned();
     let label = Label::new(span, "one unknown makes all of this unknown");
     let around = config.nodes().filter(|it| it.1.extent.contains(span));
@@ -245,7 +249,13 @@ fn spreads(config: &Config, span: Span, argument: Option<&Argument>) -> Diagnosi
     }
 }
 
-fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diagnosis> {
+/// The data source of `read` is deferred until apply by the dependency at `span`.
+fn diagnose_deferred_read(
+    config: &Config,
+    plan: &Plan,
+    read: &Change,
+    span: Span,
+) -> Option<Diagnosis> {
     let (node, name) = (read.node?, &read.address.resource);
     let source = config[node].resource()?;
     let owners = config.calls_around(node).chain([node]);
@@ -257,7 +267,7 @@ fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diag
         !matches!(it.action, Action::Update | Action::Read) && it.node.is_some_and(|it| before[it])
     };
     let is_only_updated = !plan.changes.iter().any(is_remade);
-    let is_steady = source.facts.as_ref().is_some_and(|it| it.moves.is_empty())
+    let is_stable = source.facts.as_ref().is_some_and(|it| it.moves.is_empty())
         || source.schema.fields.iter().any(|field| field.derivation.is_some())
         || is_only_updated;
     let assumed = format!("`{name}` reads the same after the change that it waits for");
@@ -277,7 +287,7 @@ fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diag
         }
     };
     Some(Diagnosis {
-        doubt: (!is_steady).then_some(Doubt::Assumed(assumed)),
+        doubt: (!is_stable).then_some(Doubt::Assumed(assumed)),
         remedy,
         cause: config[awaited].span,
         awaited: is_only_updated.then(|| config.describe(awaited)),
@@ -285,11 +295,17 @@ fn waits(config: &Config, plan: &Plan, read: &Change, span: Span) -> Option<Diag
     })
 }
 
-fn recomputed(config: &Config, birth: &Change, name: &Text, is_updated: bool) -> Option<Diagnosis> {
-    let node = &config[birth.node?];
+/// The attribute `name` is unknown whenever the instance of `origin` changes.
+fn diagnose_recomputed(
+    config: &Config,
+    origin: &Change,
+    name: &Text,
+    is_updated: bool,
+) -> Option<Diagnosis> {
+    let node = &config[origin.node?];
     let resource = node.resource()?;
     let inherited_from = resource.facts.as_ref().and_then(|facts| facts.survives.get(name));
-    let is_unset = |argument: &Text| birth.arguments.get(argument).is_none_or(|it| it.is_null());
+    let is_unset = |argument: &Text| origin.arguments.get(argument).is_none_or(|it| it.is_null());
     let doubt =
         inherited_from.filter(|arguments| arguments.iter().all(is_unset)).map(|arguments| {
             Doubt::Assumed(format!(
@@ -312,5 +328,5 @@ fn recomputed(config: &Config, birth: &Change, name: &Text, is_updated: bool) ->
             "build the value from configured arguments, which a plan knows, in place of reading `{name}`"
         ),
     };
-    Some(Diagnosis { doubt, is_birth: resource.is_managed(), ..Diagnosis::new(label, help) })
+    Some(Diagnosis { doubt, is_only_origin: resource.is_managed(), ..Diagnosis::new(label, help) })
 }

@@ -1,4 +1,4 @@
-//! The element of a collection that an instance is made for, such as `"web"` in `["web", "db"]`.
+//! Labels each instance with the element that it is made for, such as `"web"` in `["web", "db"]`.
 //! Two instances that look alike are the same object if they are made for the same element.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,24 +9,26 @@ use tfchurn_sim::value::{Digest, Text, Value};
 
 use super::observations::Observations;
 
-/// One for each `count` or `for_each` on the way to an instance, the outermost first.
+/// Describes one key of an instance. An instance has a label for each `count` or `for_each` on the
+/// way to it, the outermost first.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Label {
+pub(super) struct KeyLabel {
     /// Its key, if that is a name.
     pub name: Option<Text>,
     /// Its key, if that is a position.
     position: Option<usize>,
     /// A hash of the element, if no other in the collection is equal to it.
     element: Option<Digest>,
-    /// The texts in the element that no other has.
+    /// The strings in the element that no other element has.
     texts: BTreeSet<Text>,
-    /// Whether the element is nothing but that text.
+    /// Whether the element is a single string or number.
     is_text: bool,
     has_siblings: bool,
 }
 
+/// Whether two instances are made for the same element.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub(super) enum Agreement {
+pub(super) enum LabelMatch {
     /// They are made for different elements.
     Differ,
     Unknown,
@@ -34,11 +36,12 @@ pub(super) enum Agreement {
 }
 
 /// The labels of a run's instances, worked out once for each collection.
-pub(super) struct Labels<'a> {
+pub(super) struct KeyLabels<'a> {
     observations: &'a Observations<'a>,
-    known: BTreeMap<(NodeId, Vec<Key>), Vec<Label>>,
+    cache: BTreeMap<(NodeId, Vec<Key>), Vec<KeyLabel>>,
 }
 
+/// Every string and number in `element`, as text.
 pub(super) fn texts_in(element: &Value) -> BTreeSet<Text> {
     let mut found = BTreeSet::new();
     element.any(&mut |part| {
@@ -49,13 +52,13 @@ pub(super) fn texts_in(element: &Value) -> BTreeSet<Text> {
     found
 }
 
-impl<'a> Labels<'a> {
-    pub fn new(observations: &'a Observations<'a>) -> Labels<'a> {
-        Labels { observations, known: BTreeMap::new() }
+impl<'a> KeyLabels<'a> {
+    pub fn new(observations: &'a Observations<'a>) -> KeyLabels<'a> {
+        KeyLabels { observations, cache: BTreeMap::new() }
     }
 
-    /// `siblings` is how many instances its resource has.
-    pub fn of(&mut self, address: &Address, siblings: usize) -> Vec<Label> {
+    /// The labels of one instance. `siblings` is how many instances its resource has.
+    pub fn of(&mut self, address: &Address, siblings: usize) -> Vec<KeyLabel> {
         let config = self.observations.config;
         let node = config.node_of(&address.resource);
         let mut owners = Vec::from_iter(
@@ -76,8 +79,8 @@ impl<'a> Labels<'a> {
             };
             let site = owners.get(at).map(|it| (*it, address.module_keys[..at].to_vec()));
             let element = site.and_then(|it| self.element(it, key));
-            // A lone `[0]` is only a switch that is on.
-            (name.is_some() || element.is_some() || siblings > 1).then(|| Label {
+            // A lone `[0]` only means that the resource is switched on, so it gets no label.
+            (name.is_some() || element.is_some() || siblings > 1).then(|| KeyLabel {
                 name,
                 position,
                 ..element.unwrap_or_default()
@@ -86,35 +89,37 @@ impl<'a> Labels<'a> {
         keys.filter_map(label).collect()
     }
 
-    fn element(&mut self, site: (NodeId, Vec<Key>), key: &Key) -> Option<Label> {
+    fn element(&mut self, site: (NodeId, Vec<Key>), key: &Key) -> Option<KeyLabel> {
         let collection = self.observations.collections.get(&site)?;
         let at = match (key, collection.as_map()) {
             (Key::Index(at), _) => *at,
             (Key::Name(name), Some(map)) => map.keys().binary_search(name).ok()?,
             (Key::Name(name), None) => {
-                return Some(Label {
+                return Some(KeyLabel {
                     texts: [name.clone()].into(),
                     is_text: true,
                     has_siblings: collection.children().len() > 1,
-                    ..Label::default()
+                    ..KeyLabel::default()
                 });
             }
             (Key::None, _) => return None,
         };
-        if !self.known.contains_key(&site) {
+        if !self.cache.contains_key(&site) {
             let all = self.of_elements(collection.children());
-            self.known.insert(site.clone(), all);
+            self.cache.insert(site.clone(), all);
         }
-        self.known.get(&site)?.get(at).cloned()
+        self.cache.get(&site)?.get(at).cloned()
     }
 
-    fn of_elements(&mut self, elements: &[Value]) -> Vec<Label> {
+    fn of_elements(&mut self, elements: &[Value]) -> Vec<KeyLabel> {
         let mut texts: Vec<BTreeSet<Text>> = elements.iter().map(texts_in).collect();
-        // An element that is another instance stands for what that one is made for.
-        for (element, own) in elements.iter().zip(&mut texts) {
+        // An element that is another instance inherits that instance's labels.
+        for (element, element_texts) in elements.iter().zip(&mut texts) {
             let observations = self.observations;
-            for other in element.get("id").into_iter().flat_map(|it| observations.drawn_on(it)) {
-                own.extend(
+            for other in
+                element.get("id").into_iter().flat_map(|it| observations.referenced_instances(it))
+            {
+                element_texts.extend(
                     self.of(other, elements.len())
                         .into_iter()
                         .flat_map(|it| it.name.into_iter().chain(it.texts)),
@@ -129,26 +134,26 @@ impl<'a> Labels<'a> {
         let label = |((element, mut texts), digest): ((&Value, BTreeSet<Text>), Digest)| {
             texts.retain(|it| text_counts[it] == 1);
             let element_digest = Some(digest).filter(|it| counts[it] == 1 && !texts.is_empty());
-            Label {
+            KeyLabel {
                 element: element_digest,
                 texts,
                 is_text: element.children().is_empty(),
                 has_siblings: elements.len() > 1,
-                ..Label::default()
+                ..KeyLabel::default()
             }
         };
         elements.iter().zip(texts).zip(digests).map(label).collect()
     }
 }
 
-impl Label {
-    /// Two labels that agree have one of these in common.
+impl KeyLabel {
+    /// Hashes for finding candidates: two labels that match have at least one token in common.
     pub fn tokens(&self) -> impl Iterator<Item = Digest> {
         let texts = self.name.iter().chain(&self.texts).map(|it| Digest::default().and(it));
         texts.chain(self.element).chain(self.position.map(|it| Digest::default().and(it)))
     }
 
-    /// The text that is all there is to its element.
+    /// The element as text, if it is a single string or number.
     pub fn text(&self) -> Option<&Text> {
         self.texts.first().filter(|_| self.is_text)
     }
@@ -157,17 +162,19 @@ impl Label {
         self.name.is_some() || !self.texts.is_empty()
     }
 
-    fn agreement(&self, new: &Label) -> Agreement {
-        let names = |one: &Label, other: &Label| {
+    fn agreement(&self, new: &KeyLabel) -> LabelMatch {
+        let names = |one: &KeyLabel, other: &KeyLabel| {
             one.name.as_ref().is_some_and(|it| other.texts.contains(it))
         };
         let is_same = match (&self.name, &new.name) {
-            // One member may leave and another join with the same settings, so those prove nothing.
-            (Some(old), Some(own)) => old == own || names(self, new) || names(new, self),
+            // One member may leave and another join with the same settings, so equal settings prove nothing.
+            (Some(old_key), Some(new_key)) => {
+                old_key == new_key || names(self, new) || names(new, self)
+            }
             _ if !self.has_element() || !new.has_element() => match self.position.zip(new.position)
             {
-                Some((old, own)) => old == own,
-                None => return Agreement::Unknown,
+                Some((old_key, new_key)) => old_key == new_key,
+                None => return LabelMatch::Unknown,
             },
             _ => {
                 let is_one_element = self.element.is_some() && self.element == new.element;
@@ -177,11 +184,11 @@ impl Label {
                     || (self.text().is_some() && self.text() == new.text())
             }
         };
-        if is_same { Agreement::Same } else { Agreement::Differ }
+        if is_same { LabelMatch::Same } else { LabelMatch::Differ }
     }
 
-    /// Whether the two have the same element under other names, among several.
-    pub fn is_rekeyed_as(&self, new: &Label) -> bool {
+    /// Whether both are made for an equal element, in collections that have other elements too.
+    pub fn is_rekeyed_as(&self, new: &KeyLabel) -> bool {
         self.has_siblings
             && new.has_siblings
             && self.element.is_some()
@@ -189,22 +196,24 @@ impl Label {
     }
 }
 
-/// `renamed` are the keys that other instances have shown to be only renamed.
+/// Compares the labels of two instances. `renamed` has the pairs of old and new keys that other
+/// instances have shown to be mere renames.
 pub(super) fn agreement(
-    old: &[Label],
-    new: &[Label],
+    old: &[KeyLabel],
+    new: &[KeyLabel],
     renamed: &BTreeSet<(Text, Text)>,
-) -> Agreement {
-    let of = |old: &Label, new: &Label| match old.name.clone().zip(new.name.clone()) {
-        Some(names) if renamed.contains(&names) => Agreement::Same,
+) -> LabelMatch {
+    let of = |old: &KeyLabel, new: &KeyLabel| match old.name.clone().zip(new.name.clone()) {
+        Some(names) if renamed.contains(&names) => LabelMatch::Same,
         _ => old.agreement(new),
     };
     if old.len() == new.len() && !old.is_empty() {
         let in_order = old.iter().zip(new).map(|(old, new)| of(old, new));
-        return in_order.fold(Agreement::Same, |least, it| if it < least { it } else { least });
+        return in_order.fold(LabelMatch::Same, |least, it| if it < least { it } else { least });
     }
-    // Levels may be joined into one key, or split, so each of the longer must be found in the shorter.
-    let best = |all: &mut dyn Iterator<Item = Agreement>| {
+    // Levels may be joined into one key, or split, so each label of the longer list is matched
+    // against all of the shorter.
+    let best = |all: &mut dyn Iterator<Item = LabelMatch>| {
         all.reduce(|most, it| if it > most { it } else { most })
     };
     let each = match old.len() > new.len() {
@@ -216,8 +225,8 @@ pub(super) fn agreement(
         }
     };
     match &each[..] {
-        [_, ..] if each.iter().all(|it| *it == Agreement::Same) => Agreement::Same,
-        [_, ..] if each.iter().all(|it| *it == Agreement::Differ) => Agreement::Differ,
-        _ => Agreement::Unknown,
+        [_, ..] if each.iter().all(|it| *it == LabelMatch::Same) => LabelMatch::Same,
+        [_, ..] if each.iter().all(|it| *it == LabelMatch::Differ) => LabelMatch::Differ,
+        _ => LabelMatch::Unknown,
     }
 }

@@ -1,8 +1,8 @@
-//! Which of the instances that a step creates are those that it deletes, at other addresses.
+//! Finds objects that a step deletes at one address and creates again at another.
 //!
-//! A wrong pair hands one object's data to another, so two instances are paired only on
-//! evidence, and a tie is never broken by order. Each pair is then put to the test: the
-//! old instance is moved to the new address, and hindsight must leave it standing.
+//! A wrong pair would give one object's data to another, so two instances are paired only on
+//! evidence, and a tie is never broken by order. Each pair is then tested: the old instance is
+//! moved to the new address, and hindsight must not replace it.
 
 mod labels;
 mod observations;
@@ -12,58 +12,62 @@ mod profile;
 use std::collections::{BTreeMap, BTreeSet};
 
 use observations::Observations;
-use pairing::{Evidence, Pairing};
+use pairing::{PairEvidence, Pairing};
 use profile::Profiles;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::{Action, Change, Eager, Plan, Planner};
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::Text;
 
-/// Each round rules out the pairs that failed their test, with all that rested on them.
-const MOST_ROUNDS: usize = 8;
+/// Each round rules out the pairs that failed their test, and pairs the instances again.
+const MAX_ROUNDS: usize = 8;
 
+/// The deleted instances of a step that match created ones. Each map is keyed by the old address.
 #[derive(Clone, Debug, Default)]
 pub struct Recreations {
-    /// From the old address to the new. A move would keep each of these.
+    /// The new address of each object that a `moved` block would preserve.
     pub same: BTreeMap<Address, Address>,
-    /// These are made for the same purpose, but would be replaced even if they were moved.
+    /// The new address of each object that has the same purpose, but would be replaced even if moved.
     pub altered: BTreeMap<Address, Address>,
-    /// Each of these looks like several that are created, or like others that are deleted, and
-    /// nothing shows which is which. It has some of the look-alikes that are created.
+    /// Instances that cannot be paired, because several deleted or created instances look alike. Each
+    /// has a few of the created look-alikes.
     pub tied: BTreeMap<Address, Vec<Address>>,
 }
 
-pub(crate) struct Step<'a> {
-    /// The code and the values that made the state, and that state.
-    pub before: (Planner<'a>, &'a State),
+/// The two sides of a step in which to look for recreated objects.
+pub(crate) struct RecreationSearch<'a> {
+    /// Has the code and the values that made `old_state`.
+    pub old_planner: Planner<'a>,
+    pub old_state: &'a State,
     pub planner: Planner<'a>,
     pub plan: &'a Plan,
     pub is_revision: bool,
 }
 
-impl Step<'_> {
+impl RecreationSearch<'_> {
+    /// A cheap test that avoids running hindsight for most steps.
     pub fn may_recreate(&self) -> bool {
         !candidates(self.is_revision, self.plan).is_empty()
     }
 
     pub fn find(&self, hindsight: &Plan) -> Recreations {
         let eager = Eager { scope: hindsight.scope.as_ref(), ..Eager::default() };
-        let old = Observations::of(&self.before.0, self.before.1, Eager::default());
+        let old = Observations::of(&self.old_planner, self.old_state, Eager::default());
         let new = Observations::of(&self.planner, &hindsight.prior, eager);
         let profiles =
             Profiles::of(&candidates(self.is_revision, hindsight), &hindsight.prior, [&old, &new]);
         let mut refuted = BTreeSet::new();
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let pairing = Pairing::of(&profiles, &refuted);
             let moves: BTreeMap<_, _> =
                 pairing.pairs().map(|(old, new, _)| (old.clone(), new.clone())).collect();
             let moved = (!moves.is_empty())
                 .then(|| self.planner.carry_out(&hindsight.prior.renamed(&moves), eager));
             let Ok((done, _)) = moved.unwrap_or_else(|| Ok(Default::default())) else { break };
-            // What is alike in nothing but its arguments must be alike in all of them.
+            // A pair whose only evidence is likeness must need no change at all after the move.
             let fails = |new: &Address, evidence| match done.action(new) {
-                Some(Action::Replace) => evidence < Evidence::Element,
-                action => action.is_some() && evidence == Evidence::Likeness,
+                Some(Action::Replace) => evidence < PairEvidence::Element,
+                action => action.is_some() && evidence == PairEvidence::Likeness,
             };
             let failed = pairing.pairs().filter(|(_, new, evidence)| fails(new, *evidence));
             let failed: Vec<_> = failed.map(|(old, new, _)| (old.clone(), new.clone())).collect();
@@ -78,9 +82,9 @@ impl Step<'_> {
     }
 }
 
-/// The deletions and the creations of each type that has both. Where the code stays the same, only
-/// twins count: one resource loses all its instances, and another gets its first. A new key within
-/// one resource is then for `stable-identity` to judge.
+/// The deletions and the creations of each type that has both. If the code stays the same, they
+/// count only where one resource loses all its instances and another gets its first. A new key
+/// within one resource is then for `stable-identity` to judge.
 fn candidates(is_revision: bool, plan: &Plan) -> Vec<&Change> {
     let has = |all: &[&Change], action| all.iter().any(|it| it.action == action);
     let is_in_plan = |action| plan.changes.iter().any(|it| it.action == action);

@@ -1,5 +1,5 @@
-//! What one run shows of each instance beyond its arguments: the element that it is made for, what
-//! uses it, its provider's settings and its provisioners.
+//! Observes a run to record what identifies each instance besides its arguments: the element that
+//! it is made for, what uses it, its provider's settings and its provisioners.
 
 use std::collections::BTreeMap;
 
@@ -10,29 +10,30 @@ use tfchurn_sim::plan::{Eager, Planner};
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{MapKind, Marks, Origin, Text, Value};
 
-/// One instance of a declaration: the keys of the module instance that it is in.
-type Site = (NodeId, Vec<Key>);
+/// A declaration, with the keys of the module instance that it is in.
+type NodeInstance = (NodeId, Vec<Key>);
 
 pub(super) struct Observations<'a> {
     pub config: &'a Config,
-    /// Marked with the instances that they draw on.
+    /// Each instance's arguments, marked with the instances that they refer to.
     pub arguments: BTreeMap<Address, Value>,
-    /// The same, for outputs and for the arguments of missing modules, by name and keys.
+    /// Outputs and the arguments of missing modules, marked likewise, by name and module keys.
     pub outputs: BTreeMap<(String, Vec<Key>), Value>,
     /// The list whose length a `count` is, or the collection of a `for_each`.
-    pub collections: BTreeMap<Site, Value>,
+    pub collections: BTreeMap<NodeInstance, Value>,
     pub variables: BTreeMap<(ModuleId, Vec<Key>), BTreeMap<Text, Value>>,
-    /// The keys here end with the instance's own.
-    pub side_inputs: BTreeMap<Site, Value>,
-    /// What each origin stands for.
-    origins: Vec<Marked>,
+    /// Provider settings, provisioners and the like. The keys end with the instance's key.
+    pub side_inputs: BTreeMap<NodeInstance, Value>,
+    /// Indexed by `Origin`.
+    origins: Vec<OriginKind>,
     node: Option<NodeId>,
     module_keys: Vec<Key>,
-    /// The value of the last term, which is the operand when `length` is left.
+    /// The value of the last term. When the evaluator leaves a `length` call, this is its operand.
     last: Value,
 }
 
-enum Marked {
+/// What an origin mark on a value means.
+enum OriginKind {
     Instance(Address),
     LengthOf(Value),
 }
@@ -43,7 +44,7 @@ impl<'a> Observations<'a> {
         let (arguments, outputs, collections, variables, side_inputs, origins, node, module_keys) =
             Default::default();
         let (config, last) = (planner.config, Value::NULL);
-        let mut own = Observations {
+        let mut observations = Observations {
             config,
             arguments,
             outputs,
@@ -55,20 +56,23 @@ impl<'a> Observations<'a> {
             module_keys,
             last,
         };
-        _ = planner.carry_out_observed(state, eager, &mut own);
-        own
+        _ = planner.carry_out_observed(state, eager, &mut observations);
+        observations
     }
 
-    /// The managed instances that `value` itself draws on.
-    pub fn drawn_on<'v>(&'v self, value: &'v Value) -> impl Iterator<Item = &'v Address> {
+    /// The managed instances that `value` was computed from, ignoring marks on its children.
+    pub fn referenced_instances<'v>(
+        &'v self,
+        value: &'v Value,
+    ) -> impl Iterator<Item = &'v Address> {
         let origins = value.marks().into_iter().flat_map(|it| &it.origins);
         origins.filter_map(|it| match self.origins.get(it.0 as usize)? {
-            Marked::Instance(address) => Some(address),
-            Marked::LengthOf(_) => None,
+            OriginKind::Instance(address) => Some(address),
+            OriginKind::LengthOf(_) => None,
         })
     }
 
-    fn origin(&mut self, marked: Marked) -> Origin {
+    fn origin(&mut self, marked: OriginKind) -> Origin {
         self.origins.push(marked);
         Origin(self.origins.len() as u32 - 1)
     }
@@ -86,7 +90,7 @@ impl Observer for Observations<'_> {
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
         let mut value = outcome?;
         if matches!(term.call(), Some(("length", _))) && std::ptr::eq(term, term.unshared()) {
-            let origin = self.origin(Marked::LengthOf(self.last.clone()));
+            let origin = self.origin(OriginKind::LengthOf(self.last.clone()));
             // A length says nothing of which instances were counted.
             value = value.edit_marks(&|it| it.origins.clear()).with_origin(origin);
         }
@@ -98,10 +102,10 @@ impl Observer for Observations<'_> {
         let count = value.as_number().and_then(|it| it.to_usize());
         let origins = value.marks().into_iter().flat_map(|it| &it.origins);
         let mut measured = origins.filter_map(|it| match self.origins.get(it.0 as usize)? {
-            Marked::LengthOf(list) if Some(list.children().len()) == count => Some(list),
+            OriginKind::LengthOf(list) if Some(list.children().len()) == count => Some(list),
             _ => None,
         });
-        // The last is the nearest, as a condition is evaluated before the length that it guards.
+        // Take the last length, since a condition is evaluated before the length that it guards.
         let collection = if count.is_some() { measured.next_back() } else { Some(value) };
         let site = (node, self.module_keys.clone());
         self.collections.extend(collection.map(|it| (site, it.clone())));
@@ -113,9 +117,9 @@ impl Observer for Observations<'_> {
 
     fn instance(&mut self, address: &Address, value: Value) -> Value {
         let Some(map) = value.as_map() else { return value };
-        // What a data source reads is a function of its arguments, so it passes on what they draw on.
+        // A data source's result is a function of its arguments, so it inherits their origins.
         let marks = match address.is_managed() {
-            true => Value::NULL.with_origin(self.origin(Marked::Instance(address.clone()))),
+            true => Value::NULL.with_origin(self.origin(OriginKind::Instance(address.clone()))),
             false => self
                 .arguments
                 .get(address)
@@ -131,14 +135,14 @@ impl Observer for Observations<'_> {
     }
 
     fn declared(&mut self, node: NodeId, value: &Value) {
-        let (own, keys) = (&self.config[node], self.module_keys.clone());
-        match own.kind {
+        let (declaration, keys) = (&self.config[node], self.module_keys.clone());
+        match declaration.kind {
             NodeKind::Variable(_) => {
                 _ = self
                     .variables
-                    .entry((own.module, keys))
+                    .entry((declaration.module, keys))
                     .or_default()
-                    .insert(own.name.clone(), value.clone())
+                    .insert(declaration.name.clone(), value.clone())
             }
             NodeKind::Output { .. } => {
                 _ = self.outputs.insert((self.config.describe(node), keys), value.clone())

@@ -1,27 +1,27 @@
-//! The evidence on which a deleted and a created instance are taken for one object.
+//! Pairs deleted instances with the created instances that are the same objects.
 //!
-//! Each kind proposes pairs, and a proposal is taken only if neither instance has another of that
-//! kind. Whatever the evidence, the two must have the same provider settings and provisioners, and
-//! what uses them must not say otherwise.
+//! Each kind of evidence proposes pairs, and a proposal is accepted only if neither instance has
+//! another of that kind. Whatever the evidence, the two must have the same provider settings and
+//! provisioners, and the references to them must not contradict the pair.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::address::{Address, ResourceName};
 use tfchurn_sim::value::{Digest, Text, Value};
 
-use super::labels::{self, Agreement, Label};
-use super::profile::{Profile, Profiles, User};
+use super::labels::{self, KeyLabel, LabelMatch};
+use super::profile::{InstanceProfile, Profiles, User};
 
-/// A group of look-alikes past this many pairs is too large to search, and is left as a tie.
-const MOST_COMPARED: usize = 250_000;
-const MOST_NAMED_IN_TIE: usize = 3;
+/// A group of look-alikes with more possible pairs than this is not searched, and stays a tie.
+const MAX_COMPARED_PAIRS: usize = 250_000;
+const MAX_NAMED_IN_TIE: usize = 3;
 
-/// From the weakest.
+/// Why two instances are considered the same object, from the weakest reason to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Evidence {
+pub(super) enum PairEvidence {
     /// They have the same arguments, and no other instance has.
     Likeness,
-    /// They look alike, and what used the one now uses the other in the same place.
+    /// They look alike, and a reference to the old instance becomes a reference to the new one.
     Use,
     /// They are made for the same element, or are the same block in a module that has moved.
     Element,
@@ -29,19 +29,27 @@ pub(super) enum Evidence {
     Name,
 }
 
+/// The created instance that a deleted one is paired with.
+struct Partner {
+    new: usize,
+    evidence: PairEvidence,
+}
+
+/// The pairs found so far. Instances are positions in `profiles`: side 0 is deleted, side 1 created.
 pub(super) struct Pairing<'a> {
     profiles: &'a Profiles<'a>,
     refuted: &'a BTreeSet<(Address, Address)>,
-    /// By the position of the deleted one.
-    pairs: BTreeMap<usize, (usize, Evidence)>,
+    /// Keyed by the deleted instance.
+    pairs: BTreeMap<usize, Partner>,
+    /// The created instances that are paired.
     taken: BTreeSet<usize>,
-    /// The keys that named objects have shown to be only renamed.
+    /// Old and new keys that are mere renames, as shown by objects with the same name in the cloud.
     renamed: BTreeSet<(Text, Text)>,
-    /// For each side, those on the other that an instance's users say it may be.
+    /// For each instance on each side, its possible partners according to the references to it.
     votes: [BTreeMap<usize, BTreeSet<usize>>; 2],
-    /// For each side, those that anything uses.
+    /// For each side, the instances that anything refers to.
     used: [BTreeSet<usize>; 2],
-    /// The resources that keep an instance for one of their elements.
+    /// The resources in which some paired instance keeps its element.
     kept_elements: BTreeSet<&'a ResourceName>,
 }
 
@@ -49,47 +57,47 @@ impl<'a> Pairing<'a> {
     pub fn of(profiles: &'a Profiles, refuted: &'a BTreeSet<(Address, Address)>) -> Pairing<'a> {
         let (pairs, taken, renamed, votes, kept_elements) = Default::default();
         let used = profiles.uses.each_ref().map(|it| it.values().flatten().copied().collect());
-        let mut own =
+        let mut pairing =
             Pairing { profiles, refuted, pairs, taken, renamed, votes, used, kept_elements };
-        own.by_name();
-        // A pair may be what uses another, so each that is found may lead to more.
-        own.count_votes();
-        while own.by_element() || own.by_use() || own.by_likeness() {
-            own.count_votes();
+        pairing.by_name();
+        // A paired instance may refer to unpaired ones, so each new pair may lead to more.
+        pairing.count_votes();
+        while pairing.by_element() || pairing.by_use() || pairing.by_likeness() {
+            pairing.count_votes();
         }
-        own.keep_modules_whole();
-        own
+        pairing.keep_modules_whole();
+        pairing
     }
 
-    pub fn pairs(&self) -> impl Iterator<Item = (&'a Address, &'a Address, Evidence)> {
-        self.pairs.iter().map(|(old, (new, evidence))| {
+    pub fn pairs(&self) -> impl Iterator<Item = (&'a Address, &'a Address, PairEvidence)> {
+        self.pairs.iter().map(|(old, Partner { new, evidence })| {
             (self.deleted(*old).address, self.created(*new).address, *evidence)
         })
     }
 
-    fn deleted(&self, at: usize) -> &'a Profile<'a> {
+    fn deleted(&self, at: usize) -> &'a InstanceProfile<'a> {
         &self.profiles.sides[0][at]
     }
 
-    fn created(&self, at: usize) -> &'a Profile<'a> {
+    fn created(&self, at: usize) -> &'a InstanceProfile<'a> {
         &self.profiles.sides[1][at]
     }
 
-    fn agreement(&self, old: &Profile, new: &Profile) -> Agreement {
+    fn agreement(&self, old: &InstanceProfile, new: &InstanceProfile) -> LabelMatch {
         labels::agreement(&old.labels, &new.labels, &self.renamed)
     }
 
-    /// The unpaired instances of one type that have a token in common, and that nothing rules out.
+    /// The possible pairs of unpaired instances that have the same type and a token in common.
     fn sharing<I: IntoIterator<Item = Digest>>(
         &self,
-        tokens: impl Fn(&'a Profile<'a>) -> I,
+        tokens: impl Fn(&'a InstanceProfile<'a>) -> I,
     ) -> BTreeSet<(usize, usize)> {
         let mut groups: BTreeMap<Digest, [Vec<usize>; 2]> = BTreeMap::new();
         for (side, all) in self.profiles.sides.iter().enumerate() {
-            let is_open = |at: &usize| {
+            let is_unpaired = |at: &usize| {
                 if side == 0 { !self.pairs.contains_key(at) } else { !self.taken.contains(at) }
             };
-            for at in (0..all.len()).filter(is_open) {
+            for at in (0..all.len()).filter(is_unpaired) {
                 let kind = &all[at].address.resource.block.kind;
                 tokens(&all[at])
                     .into_iter()
@@ -97,14 +105,14 @@ impl<'a> Pairing<'a> {
             }
         }
         let groups =
-            groups.into_values().filter(|[old, new]| old.len() * new.len() <= MOST_COMPARED);
+            groups.into_values().filter(|[old, new]| old.len() * new.len() <= MAX_COMPARED_PAIRS);
         let pairs = groups.flat_map(|[old, new]| {
             old.into_iter().flat_map(move |it| new.clone().into_iter().map(move |new| (it, new)))
         });
-        pairs.filter(|(old, new)| self.may_be_one(*old, *new)).collect()
+        pairs.filter(|(old, new)| self.may_be_same(*old, *new)).collect()
     }
 
-    fn may_be_one(&self, old_at: usize, new_at: usize) -> bool {
+    fn may_be_same(&self, old_at: usize, new_at: usize) -> bool {
         let (old, new) = (self.deleted(old_at), self.created(new_at));
         old.setup.as_ref().zip(new.setup.as_ref()).is_none_or(|(old, new)| old.is_same_as(new))
             && old.name.as_ref().zip(new.name.as_ref()).is_none_or(|(one, other)| {
@@ -116,18 +124,22 @@ impl<'a> Pairing<'a> {
                 || !self.refuted.contains(&(old.address.clone(), new.address.clone())))
     }
 
-    /// Takes each of `proposed` that passes `test`, if no other that does has one of its instances.
+    /// Accepts each proposed pair that passes `test` and shares no instance with another that passes.
+    /// Returns whether any pair was accepted.
     fn take(
         &mut self,
         proposed: &BTreeSet<(usize, usize)>,
-        evidence: Evidence,
+        evidence: PairEvidence,
         test: impl Fn(&Self, usize, usize) -> bool,
     ) -> bool {
-        let is_open = |(old, new): &&(usize, usize)| {
+        let is_unpaired = |(old, new): &&(usize, usize)| {
             !self.pairs.contains_key(old) && !self.taken.contains(new)
         };
-        let passing: Vec<_> =
-            proposed.iter().filter(is_open).filter(|(old, new)| test(self, *old, *new)).collect();
+        let passing: Vec<_> = proposed
+            .iter()
+            .filter(is_unpaired)
+            .filter(|(old, new)| test(self, *old, *new))
+            .collect();
         let mut counts: [BTreeMap<usize, usize>; 2] = Default::default();
         for (old, new) in &passing {
             *counts[0].entry(*old).or_default() += 1;
@@ -137,50 +149,51 @@ impl<'a> Pairing<'a> {
         for &(old, new) in
             passing.into_iter().filter(|(old, new)| counts[0][old] == 1 && counts[1][new] == 1)
         {
-            self.pairs.insert(old, (new, evidence));
+            self.pairs.insert(old, Partner { new, evidence });
             self.taken.insert(new);
             let (old, new) = (self.deleted(old), self.created(new));
-            let key = |it: &Profile| it.labels.last()?.name.clone();
+            let key = |it: &InstanceProfile| it.labels.last()?.name.clone();
             match self.agreement(old, new) {
-                Agreement::Same => _ = self.kept_elements.insert(&old.address.resource),
+                LabelMatch::Same => _ = self.kept_elements.insert(&old.address.resource),
                 _ => self
                     .renamed
-                    .extend(key(old).zip(key(new)).filter(|_| evidence == Evidence::Name)),
+                    .extend(key(old).zip(key(new)).filter(|_| evidence == PairEvidence::Name)),
             }
         }
         self.pairs.len() > known
     }
 
     fn by_name(&mut self) {
-        self.take(&self.sharing(|it| it.unique_key), Evidence::Name, |_, _, _| true);
+        self.take(&self.sharing(|it| it.unique_key), PairEvidence::Name, |_, _, _| true);
         let named = self.sharing(|it| {
             it.name.as_ref().filter(|_| !it.shares_name).map(|it| Digest::default().and(it))
         });
-        // A name such as `default` may go from a member that leaves to one that joins.
-        self.take(&named, Evidence::Name, |own, old, new| {
-            let (old, new) = (own.deleted(old), own.created(new));
+        // A name such as `default` may pass from a removed member to an unrelated new one.
+        self.take(&named, PairEvidence::Name, |pairing, old, new| {
+            let (old, new) = (pairing.deleted(old), pairing.created(new));
             old.shape == new.shape
                 || old.is_distinct
-                || own.agreement(old, new) != Agreement::Differ
+                || pairing.agreement(old, new) != LabelMatch::Differ
         });
     }
 
-    /// Where a user is the same on both sides, what it drew on in one place must be what it draws on there.
+    /// Recomputes `votes`. If a user exists on both sides, the instance that it referred to at some
+    /// path must be one that it refers to at that path afterwards.
     fn count_votes(&mut self) {
         let mut votes: [BTreeMap<usize, BTreeSet<usize>>; 2] = Default::default();
         for ((user, path), olds) in &self.profiles.uses[0] {
             let user = match user {
-                User::Candidate(at) => self.pairs.get(at).map(|it| User::Candidate(it.0)),
+                User::Candidate(at) => self.pairs.get(at).map(|it| User::Candidate(it.new)),
                 other => Some(other.clone()),
             };
             let Some(news) = user.and_then(|it| self.profiles.uses[1].get(&(it, *path))) else {
                 continue;
             };
-            for (side, own, others) in [(0, olds, news), (1, news, olds)]
+            for (side, voters, others) in [(0, olds, news), (1, news, olds)]
                 .into_iter()
-                .filter(|_| olds.len() * news.len() <= MOST_COMPARED)
+                .filter(|_| olds.len() * news.len() <= MAX_COMPARED_PAIRS)
             {
-                for at in own {
+                for at in voters {
                     let kind = |side: usize, at: usize| {
                         &self.profiles.sides[side][at].address.resource.block.kind
                     };
@@ -202,42 +215,45 @@ impl<'a> Pairing<'a> {
     fn by_element(&mut self) -> bool {
         let text = |it: &Text| Digest::default().and(it);
         let proposed = self.sharing(|it| {
-            let renamed = self
-                .renamed
-                .iter()
-                .filter(|own| it.labels.iter().any(|it| it.name.as_ref() == Some(&own.0)));
-            let names = own_names(it)
+            let renamed = self.renamed.iter().filter(|renaming| {
+                it.labels.iter().any(|it| it.name.as_ref() == Some(&renaming.0))
+            });
+            let names = block_names(it)
                 .chain(renamed.map(|it| &it.1))
-                .filter(|own| it.labels.is_empty() || **own != it.address.resource.block.name);
-            Vec::from_iter(it.labels.iter().flat_map(Label::tokens).chain(names.map(text)))
+                .filter(|name| it.labels.is_empty() || **name != it.address.resource.block.name);
+            Vec::from_iter(it.labels.iter().flat_map(KeyLabel::tokens).chain(names.map(text)))
         });
-        let is_same = |own: &Self, old: usize, new: usize| {
-            own.agreement(own.deleted(old), own.created(new)) == Agreement::Same
+        let is_same = |pairing: &Self, old: usize, new: usize| {
+            pairing.agreement(pairing.deleted(old), pairing.created(new)) == LabelMatch::Same
         };
-        let has_one_block = |own: &Self, old: usize, new: usize| {
-            let (old, new) = (own.deleted(old), own.created(new));
+        let has_one_block = |pairing: &Self, old: usize, new: usize| {
+            let (old, new) = (pairing.deleted(old), pairing.created(new));
             old.address.resource.block == new.address.resource.block && !has_other_inputs(old, new)
         };
-        let is_alike =
-            |own: &Self, old: usize, new: usize| own.deleted(old).shape == own.created(new).shape;
-        self.take(&proposed, Evidence::Element, |own, old, new| {
-            is_same(own, old, new)
-                && own.deleted(old).address.resource == own.created(new).address.resource
-        }) || self.take(&proposed, Evidence::Element, |own, old, new| {
-            let (one, other) = (own.deleted(old), own.created(new));
-            let is_moved =
-                one.module.as_ref().zip(other.module.as_ref()).is_some_and(|(a, b)| a.0 == b.0);
+        let is_alike = |pairing: &Self, old: usize, new: usize| {
+            pairing.deleted(old).shape == pairing.created(new).shape
+        };
+        self.take(&proposed, PairEvidence::Element, |pairing, old, new| {
+            is_same(pairing, old, new)
+                && pairing.deleted(old).address.resource == pairing.created(new).address.resource
+        }) || self.take(&proposed, PairEvidence::Element, |pairing, old, new| {
+            let (one, other) = (pairing.deleted(old), pairing.created(new));
+            let is_moved = one
+                .module
+                .as_ref()
+                .zip(other.module.as_ref())
+                .is_some_and(|(a, b)| a.folder == b.folder);
             let is_single = one.labels.is_empty() && other.labels.is_empty();
-            has_one_block(own, old, new)
-                && (is_same(own, old, new) || is_single)
-                && (is_alike(own, old, new) || is_moved)
-        }) || self.take(&proposed, Evidence::Use, |own, old, new| {
-            let (one, other) = (own.deleted(old), own.created(new));
-            is_alike(own, old, new)
-                && (is_same(own, old, new)
+            has_one_block(pairing, old, new)
+                && (is_same(pairing, old, new) || is_single)
+                && (is_alike(pairing, old, new) || is_moved)
+        }) || self.take(&proposed, PairEvidence::Use, |pairing, old, new| {
+            let (one, other) = (pairing.deleted(old), pairing.created(new));
+            is_alike(pairing, old, new)
+                && (is_same(pairing, old, new)
                     || is_keyed_by_name(one, other)
                     || is_keyed_by_name(other, one))
-                && own.has_same_users(old, new)
+                && pairing.has_same_users(old, new)
         })
     }
 
@@ -246,22 +262,22 @@ impl<'a> Pairing<'a> {
             .iter()
             .filter(|it| it.1.len() == 1)
             .flat_map(|(old, all)| all.iter().map(|it| (*old, *it)));
-        let proposed = voted.filter(|(old, new)| self.may_be_one(*old, *new)).collect();
-        self.take(&proposed, Evidence::Use, |own, old, new| {
-            let (old, new) = (own.deleted(old), own.created(new));
+        let proposed = voted.filter(|(old, new)| self.may_be_same(*old, *new)).collect();
+        self.take(&proposed, PairEvidence::Use, |pairing, old, new| {
+            let (old, new) = (pairing.deleted(old), pairing.created(new));
             (old.shape == new.shape || old.address.resource == new.address.resource)
-                && own.agreement(old, new) != Agreement::Differ
+                && pairing.agreement(old, new) != LabelMatch::Differ
         })
     }
 
     fn by_likeness(&mut self) -> bool {
         let proposed = self.sharing(|it| Some(it.shape));
-        self.take(&proposed, Evidence::Likeness, |own, old_at, new_at| {
-            let (old, new) = (own.deleted(old_at), own.created(new_at));
+        self.take(&proposed, PairEvidence::Likeness, |pairing, old_at, new_at| {
+            let (old, new) = (pairing.deleted(old_at), pairing.created(new_at));
             let holds_element =
-                old.labels.last().and_then(Label::text).is_some_and(|it| old.texts.contains(it));
-            // If no element is kept under its own name, the keys are made in a new way.
-            let is_rekeyed = !own.kept_elements.contains(&*old.address.resource)
+                old.labels.last().and_then(KeyLabel::text).is_some_and(|it| old.texts.contains(it));
+            // If no element keeps its key, the way in which keys are made has changed.
+            let is_rekeyed = !pairing.kept_elements.contains(&*old.address.resource)
                 && !old.has_surviving_siblings
                 && (old.is_distinct
                     || old
@@ -269,30 +285,32 @@ impl<'a> Pairing<'a> {
                         .last()
                         .zip(new.labels.last())
                         .is_some_and(|(a, b)| a.is_rekeyed_as(b)));
-            match own.agreement(old, new) {
-                Agreement::Differ => holds_element || is_rekeyed,
+            match pairing.agreement(old, new) {
+                LabelMatch::Differ => holds_element || is_rekeyed,
                 _ => {
                     old.is_distinct
                         || new.is_distinct
-                        || (own.has_same_users(old_at, new_at) && !has_other_inputs(old, new))
+                        || (pairing.has_same_users(old_at, new_at) && !has_other_inputs(old, new))
                 }
             }
         })
     }
 
-    /// An object that comes with users of its own, in place of one that goes with its own, is another object.
+    /// False if both instances have users but share none, and are not made for the same element.
     fn has_same_users(&self, old: usize, new: usize) -> bool {
         self.votes[0].contains_key(&old)
             || !(self.used[0].contains(&old) && self.used[1].contains(&new))
-            || self.agreement(self.deleted(old), self.created(new)) == Agreement::Same
+            || self.agreement(self.deleted(old), self.created(new)) == LabelMatch::Same
     }
 
-    /// If a call is replaced by another with other inputs, and one of its blocks makes another
-    /// object there, then it is another tenant and not a new name.
+    /// Drops the pairs between two module instances that have different inputs, if some block makes an
+    /// unpaired object in both. The new module instance is then a different deployment, not a rename.
     fn keep_modules_whole(&mut self) {
-        let instance =
-            |it: &Profile| (it.address.resource.modules.clone(), it.address.module_keys.clone());
-        let block = |it: &Profile| (it.address.resource.block.clone(), it.address.key.clone());
+        let instance = |it: &InstanceProfile| {
+            (it.address.resource.modules.clone(), it.address.module_keys.clone())
+        };
+        let block =
+            |it: &InstanceProfile| (it.address.resource.block.clone(), it.address.key.clone());
         let mut unpaired: [BTreeMap<_, BTreeSet<_>>; 2] = Default::default();
         let olds = (0..self.profiles.sides[0].len())
             .filter(|it| !self.pairs.contains_key(it))
@@ -303,19 +321,20 @@ impl<'a> Pairing<'a> {
         olds.chain(news).for_each(|(side, it)| {
             _ = unpaired[side].entry(instance(it)).or_default().insert(block(it))
         });
-        let is_split = |old: &Profile, new: &Profile| {
+        let is_split = |old: &InstanceProfile, new: &InstanceProfile| {
             let left = unpaired[0].get(&instance(old)).zip(unpaired[1].get(&instance(new)));
             instance(old) != instance(new)
                 && left.is_some_and(|(a, b)| !a.is_disjoint(b))
                 && has_other_inputs(old, new)
         };
         let sides = &self.profiles.sides;
-        self.pairs.retain(|old, (new, _)| {
+        self.pairs.retain(|old, Partner { new, .. }| {
             sides[0][*old].unique_key.is_some() || !is_split(&sides[0][*old], &sides[1][*new])
         });
-        self.taken = self.pairs.values().map(|it| it.0).collect();
+        self.taken = self.pairs.values().map(|it| it.new).collect();
     }
 
+    /// For each unpaired deleted instance that is in a tie, a few of its created look-alikes.
     pub fn ties(&self) -> BTreeMap<Address, Vec<Address>> {
         let mut groups: BTreeMap<Digest, [Vec<usize>; 2]> = BTreeMap::new();
         (0..self.profiles.sides[0].len())
@@ -327,16 +346,16 @@ impl<'a> Pairing<'a> {
         let mut all = BTreeMap::new();
         for [olds, news] in groups.values().filter(|[olds, news]| olds.len() + news.len() > 2) {
             for old in olds {
-                let is_open = |new: &&usize| {
-                    self.may_be_one(*old, **new)
+                let is_unpaired = |new: &&usize| {
+                    self.may_be_same(*old, **new)
                         && self.agreement(self.deleted(*old), self.created(**new))
-                            != Agreement::Differ
+                            != LabelMatch::Differ
                 };
                 let open = news
                     .iter()
-                    .take(MOST_COMPARED / olds.len() + MOST_NAMED_IN_TIE)
-                    .filter(is_open)
-                    .take(MOST_NAMED_IN_TIE);
+                    .take(MAX_COMPARED_PAIRS / olds.len() + MAX_NAMED_IN_TIE)
+                    .filter(is_unpaired)
+                    .take(MAX_NAMED_IN_TIE);
                 let open: Vec<Address> = open.map(|it| self.created(*it).address.clone()).collect();
                 all.extend((!open.is_empty()).then(|| (self.deleted(*old).address.clone(), open)));
             }
@@ -345,30 +364,29 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// The names of its block and of the calls that lead to it.
-fn own_names<'p>(profile: &'p Profile) -> impl Iterator<Item = &'p Text> {
+/// The name of the instance's block and, if it has no labels, those of the module calls around it.
+fn block_names<'p>(profile: &'p InstanceProfile) -> impl Iterator<Item = &'p Text> {
     let resource = &profile.address.resource;
     resource.modules.iter().filter(|_| profile.labels.is_empty()).chain([&resource.block.name])
 }
 
 /// Whether `keyed` has the name of the block `single` as its key, as `user["admin"]` has that of `admin`.
-fn is_keyed_by_name(single: &Profile, keyed: &Profile) -> bool {
+fn is_keyed_by_name(single: &InstanceProfile, keyed: &InstanceProfile) -> bool {
     let key = keyed.labels.last().and_then(|it| it.name.as_ref().or(it.text()));
-    single.labels.is_empty() && own_names(single).any(|it| Some(it) == key)
+    single.labels.is_empty() && block_names(single).any(|it| Some(it) == key)
 }
 
-/// Whether the two are in one module's code, and their callers give it different texts.
-fn has_other_inputs(old: &Profile, new: &Profile) -> bool {
-    let Some(((folder, before), (own, after))) = old.module.as_ref().zip(new.module.as_ref())
-    else {
+/// Whether the two are in different instances of one module, which are passed different strings.
+fn has_other_inputs(old: &InstanceProfile, new: &InstanceProfile) -> bool {
+    let Some((before, after)) = old.module.as_ref().zip(new.module.as_ref()) else {
         return false;
     };
     let differs = |(name, value): (&Text, &Value)| {
         value.as_text().is_some()
             && !value.has_made_up()
-            && after.get(name).is_some_and(|it| it != value)
+            && after.inputs.get(name).is_some_and(|it| it != value)
     };
     let is_another_instance = (&old.address.resource.modules, &old.address.module_keys)
         != (&new.address.resource.modules, &new.address.module_keys);
-    folder == own && is_another_instance && before.iter().any(differs)
+    before.folder == after.folder && is_another_instance && before.inputs.iter().any(differs)
 }

@@ -1,4 +1,5 @@
-//! All that is known of each deleted and each created instance, in a form that can be compared.
+//! Summarises each deleted and each created instance as a profile, so that they can be compared.
+//! The instances that might be paired are called candidates.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -9,25 +10,25 @@ use tfchurn_sim::plan::{Action, Change};
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Digest, Text, Value};
 
-use super::labels::{Label, Labels, texts_in};
+use super::labels::{KeyLabel, KeyLabels, texts_in};
 use super::observations::Observations;
 
 /// By providers' conventions, these arguments name an object.
-const NAMING: [&str; 7] =
+const NAME_ARGUMENTS: [&str; 7] =
     ["bucket", "cluster_identifier", "display_name", "function_name", "identifier", "name", "Name"];
 
 pub(super) struct Profiles<'a> {
-    /// The deleted, and the created.
-    pub sides: [Vec<Profile<'a>>; 2],
-    /// For each side, the positions of those that each user draws on at each path in its arguments.
+    /// The deleted instances, and then the created ones.
+    pub sides: [Vec<InstanceProfile<'a>>; 2],
+    /// For each side, the candidates that each user refers to at each path in its arguments.
     pub uses: [BTreeMap<(User, Digest), BTreeSet<usize>>; 2],
 }
 
-pub(super) struct Profile<'a> {
+pub(super) struct InstanceProfile<'a> {
     pub address: &'a Address,
-    /// A hash of its type and its arguments, but for what they take from other candidates.
+    /// A hash of its type and its arguments, leaving out values that come from other candidates.
     pub shape: Digest,
-    /// Whether that sets it apart from the other instances of its resource, of which there are some.
+    /// Whether its resource has other instances, and none of them has the same shape.
     pub is_distinct: bool,
     pub has_surviving_siblings: bool,
     pub name: Option<Text>,
@@ -35,41 +36,46 @@ pub(super) struct Profile<'a> {
     pub shares_name: bool,
     /// The arguments that the cloud lets no two objects share.
     pub unique_key: Option<Digest>,
-    pub labels: Vec<Label>,
+    pub labels: Vec<KeyLabel>,
     /// The texts in its arguments.
     pub texts: BTreeSet<Text>,
-    /// `None` if the code that made it is not at hand.
+    /// `None` if the code that made it is not available.
     pub setup: Option<Setup>,
-    /// The folder of its module, and that module instance's inputs.
-    pub module: Option<(PathBuf, &'a BTreeMap<Text, Value>)>,
+    pub module: Option<ModuleInstance<'a>>,
 }
 
-/// What makes an object beside its arguments.
+/// The module instance that a candidate is in.
+pub(super) struct ModuleInstance<'a> {
+    pub folder: PathBuf,
+    pub inputs: &'a BTreeMap<Text, Value>,
+}
+
+/// The provider and the provisioners that an object is made with.
 pub(super) struct Setup {
     provider: (Text, Vec<Key>),
     provider_settings: Option<Value>,
     provisioners: Option<Digest>,
 }
 
-/// What draws on instances.
+/// Something that refers to instances.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum User {
-    /// An instance that is there before and after, with a hash of its other arguments if it has keys.
+    /// An instance that exists before and after, with a hash of its other arguments if it has keys.
     Surviving(Address, Option<Digest>),
-    /// One that is deleted or created, by its position on its side.
+    /// A candidate, by its position on its side.
     Candidate(usize),
     Output(String, Vec<Key>),
-    /// One that comes or goes, and that nothing of its type stands in for.
-    Passing(Address),
+    /// An instance that is created or deleted, but is not a candidate.
+    Transient(Address),
 }
 
 impl Setup {
-    /// Whether a provider reaches the same objects by both, and the same commands are run.
+    /// Whether both providers reach the same objects, and the provisioners run the same commands.
     pub fn is_same_as(&self, other: &Setup) -> bool {
         let place = |it: &Setup| {
-            let own = it.provider_settings.as_ref();
+            let settings = it.provider_settings.as_ref();
             ["region", "project", "subscription_id", "host", "profile"]
-                .map(|name| own.and_then(|it| it.get(name)).cloned())
+                .map(|name| settings.and_then(|it| it.get(name)).cloned())
         };
         let is_one_block = self.provider == other.provider && place(self) == place(other);
         let has_same_settings = self.provider.1 == other.provider.1
@@ -79,11 +85,12 @@ impl Setup {
     }
 }
 
-struct Side<'a> {
+/// Builds the profiles for one side of the step.
+struct SideProfiler<'a> {
     observations: &'a Observations<'a>,
     /// The position of each candidate.
     positions: BTreeMap<&'a Address, usize>,
-    /// Their ids, for a state whose code is not at hand.
+    /// The candidates' ids and ARNs, to recognise references in a state whose code is not available.
     ids: BTreeSet<&'a str>,
 }
 
@@ -96,7 +103,7 @@ impl<'a> Profiles<'a> {
     ) -> Profiles<'a> {
         let changes = [Action::Delete, Action::Create]
             .map(|action| Vec::from_iter(changes.iter().copied().filter(|it| it.action == action)));
-        let sides = [0, 1].map(|at| Side {
+        let sides = [0, 1].map(|at| SideProfiler {
             observations: observed[at],
             positions: changes[at].iter().map(|it| &it.address).zip(0..).collect(),
             ids: changes[at]
@@ -120,13 +127,13 @@ impl<'a> Profiles<'a> {
             configured.entry(&change.address.resource.block.kind).or_default().extend(names);
         }
         let profiles = [0, 1].map(|at| {
-            let mut labels = Labels::new(observed[at]);
+            let mut labels = KeyLabels::new(observed[at]);
             let by_resource = changes[at].chunk_by(|a, b| a.address.resource == b.address.resource);
-            let of_resource = |own: &[&'a Change]| {
+            let of_resource = |group: &[&'a Change]| {
                 sides[at].profiles(
-                    own,
+                    group,
                     prior,
-                    &configured[&own[0].address.resource.block.kind],
+                    &configured[&group[0].address.resource.block.kind],
                     &mut labels,
                 )
             };
@@ -140,10 +147,10 @@ fn attributes(change: &Change) -> &Value {
     change.before.as_ref().map_or(&change.after, |it| &it.value)
 }
 
-/// Its own name, or that in its tags or its metadata.
+/// The object's name in the cloud, from its attributes or else from its tags, metadata or triggers.
 fn name_in(attributes: &Value) -> Option<Text> {
-    let own = |all: &Value| {
-        NAMING
+    let direct_name = |all: &Value| {
+        NAME_ARGUMENTS
             .iter()
             .filter_map(|it| all.get(it))
             .find(|it| it.as_text().is_some() && !it.has_made_up())?
@@ -153,27 +160,27 @@ fn name_in(attributes: &Value) -> Option<Text> {
     let inner = ["tags", "metadata", "triggers", "triggers_replace", "keepers", "input"]
         .iter()
         .filter_map(|it| attributes.get(it));
-    own(attributes).or_else(|| {
+    direct_name(attributes).or_else(|| {
         inner
             .flat_map(|it| [it].into_iter().chain(it.as_seq().and_then(|it| it.items().first())))
-            .find_map(own)
+            .find_map(direct_name)
     })
 }
 
-impl<'a> Side<'a> {
-    /// `own` are of one resource.
+impl<'a> SideProfiler<'a> {
+    /// Profiles `changes`, which must all belong to one resource.
     fn profiles(
         &self,
-        own: &[&'a Change],
+        changes: &[&'a Change],
         prior: &'a State,
         configured: &BTreeSet<&Text>,
-        labels: &mut Labels,
-    ) -> Vec<Profile<'a>> {
-        let resource = &own[0].address.resource;
+        labels: &mut KeyLabels,
+    ) -> Vec<InstanceProfile<'a>> {
+        let resource = &changes[0].address.resource;
         let staying = prior.instances_of(resource).iter().filter(|it| {
-            own[0].action == Action::Delete && !self.positions.contains_key(&it.address)
+            changes[0].action == Action::Delete && !self.positions.contains_key(&it.address)
         });
-        let all: Vec<(&Address, &Value)> = own
+        let all: Vec<(&Address, &Value)> = changes
             .iter()
             .map(|it| (&it.address, attributes(it)))
             .chain(staying.map(|it| (&it.address, &it.value)))
@@ -203,11 +210,11 @@ impl<'a> Side<'a> {
             let texts =
                 configured.iter().filter_map(|it| values.get(it)).flat_map(texts_in).collect();
             let module = config.node_of(resource).map(|it| config[it].module);
-            Profile {
+            InstanceProfile {
                 address,
                 shape: *shape,
                 is_distinct: all.len() > 1 && shapes[shape] == 1,
-                has_surviving_siblings: all.len() > own.len(),
+                has_surviving_siblings: all.len() > changes.len(),
                 shares_name: names[name] > 1,
                 name: name.clone(),
                 unique_key: key.map(|it| Digest::default().and(it)),
@@ -216,12 +223,12 @@ impl<'a> Side<'a> {
                 module: module.and_then(|it| {
                     let inputs =
                         self.observations.variables.get(&(it, address.module_keys.to_vec()))?;
-                    Some((config[it].folder.clone(), inputs))
+                    Some(ModuleInstance { folder: config[it].folder.clone(), inputs })
                 }),
                 texts,
             }
         };
-        own.iter().zip(&facts).map(profile).collect()
+        changes.iter().zip(&facts).map(profile).collect()
     }
 
     fn shape(&self, address: &Address, attributes: &Value, configured: &BTreeSet<&Text>) -> Digest {
@@ -231,7 +238,7 @@ impl<'a> Side<'a> {
                 arguments.and_then(|it| it.get(name)),
                 attributes.get(name).unwrap_or(&Value::NULL),
             );
-            // What is stored is in the provider's own form, but only what is given has marks.
+            // Prefer the stored value, which is normalised, but only the given value has origin marks.
             let blanked = given.map(|it| self.blanked(it)).filter(|it| Some(it) != given);
             blanked.unwrap_or_else(|| {
                 if arguments.is_some() && given.is_none_or(Value::is_null) && stored.has_made_up() {
@@ -249,7 +256,8 @@ impl<'a> Side<'a> {
 
     /// `value`, with null for each part that is taken from a candidate.
     fn blanked(&self, value: &Value) -> Value {
-        let is_drawn = self.observations.drawn_on(value).any(|it| self.positions.contains_key(it));
+        let is_drawn =
+            self.observations.referenced_instances(value).any(|it| self.positions.contains_key(it));
         match value.as_str() {
             _ if is_drawn && (value.has_made_up() || value.children().is_empty()) => Value::NULL,
             Some(text) if self.ids.contains(text) => Value::NULL,
@@ -277,7 +285,7 @@ impl<'a> Side<'a> {
         };
         let block = config.side_inputs.iter().find(is_its_provider).map(|it| it.node);
         let settings = block.and_then(|it| {
-            side_inputs.range((it, Vec::new())..).next().filter(|own| own.0.0 == it)
+            side_inputs.range((it, Vec::new())..).next().filter(|((node, _), _)| *node == it)
         });
         let keys = Vec::from_iter(address.module_keys.iter().chain([&address.key]).cloned());
         Some(Setup {
@@ -289,14 +297,14 @@ impl<'a> Side<'a> {
         })
     }
 
-    /// `other` is the run on the other side of the step.
+    /// Finds every reference to a candidate. `other` is the run on the other side of the step.
     fn uses(&self, other: &Observations) -> BTreeMap<(User, Digest), BTreeSet<usize>> {
         let instances = self.observations.arguments.iter().map(|(address, arguments)| {
             let has_keys =
                 address.module_keys.iter().chain([&address.key]).any(|it| *it != Key::None);
             let user = match self.positions.get(address) {
                 Some(at) => User::Candidate(*at),
-                None if !other.arguments.contains_key(address) => User::Passing(address.clone()),
+                None if !other.arguments.contains_key(address) => User::Transient(address.clone()),
                 None => User::Surviving(
                     address.clone(),
                     has_keys.then(|| Digest::default().and(self.blanked(arguments))),
@@ -313,8 +321,10 @@ impl<'a> Side<'a> {
         for (user, value) in instances.chain(outputs) {
             let mut pending = vec![(Digest::default(), value)];
             while let Some((path, part)) = pending.pop() {
-                let drawn =
-                    self.observations.drawn_on(part).filter_map(|it| self.positions.get(it));
+                let drawn = self
+                    .observations
+                    .referenced_instances(part)
+                    .filter_map(|it| self.positions.get(it));
                 drawn.for_each(|it| _ = all.entry((user.clone(), path)).or_default().insert(*it));
                 // The order of a list may change with the keys, so its elements share one path.
                 let inner = |at: usize| part.as_map().map_or(path, |it| path.and(&it.keys()[at]));

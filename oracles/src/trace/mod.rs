@@ -1,4 +1,5 @@
-//! What each argument drew on, and which expression spread an unknown.
+//! Traces provenance: which inputs and attributes each argument was computed from, and which
+//! expression spread an unknown to a whole value.
 
 mod tracer;
 
@@ -13,20 +14,33 @@ use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Digest, Marks, Origin, Text, Value};
 use tracer::Tracer;
 
+/// Something that a traced value was computed from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Source {
     /// A root variable, a literal, a data file or a data source's list, as a whole.
     Input(Text),
-    /// An element of an input, known by its content and not its position.
-    Element { input: Text, identity: Digest },
-    /// One of the numbers of a `range`, which stand for the elements of a count.
+    /// An element of an input, identified by its content and not its position.
+    Element {
+        /// The input's name.
+        input: Text,
+        /// See [`crate::inputs::Element::identity`].
+        identity: Digest,
+    },
+    /// One of the numbers of a `range`, which act as the elements of a count.
     Counted(Digest),
     /// An element of this input was picked by a constant position, as in `subnets[0]`.
     Pinned(Text),
     /// `count.index` or `each`.
     Position,
-    /// `name` is `None` for the attributes that no schema lists.
-    Attribute { instance: Address, name: Option<Text>, is_unknown: bool },
+    /// An attribute of a resource or a data source.
+    Attribute {
+        /// The instance that was read.
+        instance: Address,
+        /// The attribute's name. `None` for the attributes that no schema lists.
+        name: Option<Text>,
+        /// Whether any part of the attribute was unknown.
+        is_unknown: bool,
+    },
     /// An expression that turned something partly unknown into something wholly unknown.
     Spread(Span),
 }
@@ -36,11 +50,12 @@ pub enum Source {
 pub enum Indexing {
     /// Only with `element`, so the list may have any length.
     Wrapping,
+    /// With an index, `slice` or `each.value`, which do not wrap round.
     Strict,
 }
 
 impl Source {
-    /// The input that it is, or is an element of.
+    /// The name of the input, if this is an input or an element of one.
     pub fn input(&self) -> Option<&Text> {
         if let Source::Input(input) | Source::Element { input, .. } = self {
             Some(input)
@@ -52,20 +67,21 @@ impl Source {
 
 const POSITION: Origin = Origin(0);
 
-/// Whether a traced value with these marks drew on [`Source::Position`].
+/// Whether a traced value with these marks depends on [`Source::Position`].
 pub fn is_from_position(marks: &Marks) -> bool {
     marks.origins.contains(&POSITION)
 }
 
+/// The provenance of the values in one run.
 #[derive(Debug, Default)]
 pub struct Trace {
     /// What the traced run planned or did. Empty if a plan failed.
     pub plan: Plan,
-    /// By origin.
+    /// Indexed by `Origin`.
     sources: Vec<Source>,
     arguments: BTreeMap<Address, Value>,
     repetitions: BTreeMap<NodeId, Marks>,
-    /// The marks of every sensitive value that came about.
+    /// The marks of every sensitive value in the run.
     sensitive: Marks,
     indexed: BTreeMap<Text, Indexing>,
     /// The marks on the elements of each `for_each`.
@@ -77,18 +93,19 @@ pub struct Trace {
 }
 
 impl Trace {
-    /// A plan that fails is traced as far as it got.
+    /// Traces a plan. If the plan fails, the trace covers it up to the failure.
     pub fn of_plan(planner: &Planner, state: &State, request: Request) -> Trace {
         let mut tracer = Tracer::new(planner.config).watching_unknowns();
         let plan = planner.plan_observed(state, request, &mut tracer).unwrap_or_default();
         Trace { plan, ..tracer.trace }
     }
 
+    /// Traces hindsight from `state`. Returns `None` if that fails.
     pub fn of_hindsight(planner: &Planner, state: &State) -> Option<Trace> {
         Trace::of_run(planner, state, Eager::default())
     }
 
-    /// Hindsight of `nodes` and what they need, and of nothing else.
+    /// Traces hindsight for only `nodes` and their dependencies.
     pub fn around(
         nodes: impl IntoIterator<Item = NodeId>,
         planner: &Planner,
@@ -109,15 +126,17 @@ impl Trace {
         &self.arguments
     }
 
+    /// The value of one argument, marked with its sources.
     pub fn argument(&self, instance: &Address, name: &str) -> Option<&Value> {
         self.arguments.get(instance)?.get(name)
     }
 
-    /// What one argument drew on, in the order in which those things came about.
+    /// The sources of one argument, in the order in which the run met them.
     pub fn sources(&self, instance: &Address, argument: &str) -> Vec<&Source> {
         self.argument(instance, argument).map(|it| self.sources_of(it)).unwrap_or_default()
     }
 
+    /// The sources of a value from this trace, and of all its parts.
     pub fn sources_of(&self, value: &Value) -> Vec<&Source> {
         self.resolve(value.deep_marks().origins)
     }
@@ -129,7 +148,7 @@ impl Trace {
         )
     }
 
-    /// The same, with what each element of a `for_each` came from.
+    /// Like [`Trace::repetition_sources`], plus the sources of each element of a `for_each`.
     pub fn key_sources(&self, node: NodeId) -> Vec<&Source> {
         let marks = self.repetitions.get(&node).into_iter().chain(self.elements.get(&node));
         self.resolve(marks.flat_map(|it| &it.origins).copied().collect())
@@ -140,7 +159,7 @@ impl Trace {
         self.resolve(self.sensitive.origins.clone())
     }
 
-    /// `None` if instances only take the input whole.
+    /// How instances index `input`. `None` if they only use it whole.
     pub fn indexing(&self, input: &Text) -> Option<Indexing> {
         self.indexed.get(input).copied()
     }

@@ -14,7 +14,7 @@ pub(super) struct Tracer<'a> {
     pub trace: Trace,
     config: &'a Config,
     node: Option<NodeId>,
-    /// The values of the last two terms, which are the operands when an index is left.
+    /// The values of the last two terms. When the evaluator leaves an index, they are its operands.
     recent: [Value; 2],
     /// For each term being evaluated, the partly unknown values of its children.
     pending: Option<Vec<Vec<Value>>>,
@@ -26,6 +26,7 @@ impl<'a> Tracer<'a> {
         Tracer { trace, config, node: None, recent: [Value::NULL; 2], pending: None }
     }
 
+    /// Also records the expressions that spread an unknown.
     pub fn watching_unknowns(self) -> Tracer<'a> {
         Tracer { pending: Some(vec![Vec::new()]), ..self }
     }
@@ -69,7 +70,7 @@ impl<'a> Tracer<'a> {
         is_from_position(self.recent[1].marks()?).then_some(indexing)
     }
 
-    /// Marks the result of a `split`, just evaluated, if it takes an input's string for a list.
+    /// Marks the parts that a `split` just returned as elements, if it split a string from an input.
     fn mark_parts(&mut self, separator: Option<&Value>, parts: Value) -> Value {
         let text = &self.recent[1];
         let origins = text.marks().into_iter().flat_map(|it| &it.origins);
@@ -87,8 +88,8 @@ impl<'a> Tracer<'a> {
         })
     }
 
-    /// A list that a data source finds is an input that the world edits, unless the code names
-    /// what is to be found.
+    /// Marks a list that a data source returns as an input, since the world can change it. A list
+    /// that only repeats the data source's arguments is left alone.
     fn mark_found(&mut self, address: &Address, name: &Text, attribute: &Value) -> Value {
         let first = attribute
             .as_seq()
@@ -122,11 +123,12 @@ impl<'a> Tracer<'a> {
 
 /// Whether `result` is a new unknown, and not one picked out of `operands`.
 fn is_spread(term: &Term, result: &Value, operands: &[Value]) -> bool {
-    let Value::Unknown(own) = result.bare() else { return false };
-    let mut is_own = |part: &Value| matches!(part, Value::Unknown(it) if Arc::ptr_eq(it, own));
+    let Value::Unknown(unknown) = result.bare() else { return false };
+    let mut is_same_unknown =
+        |part: &Value| matches!(part, Value::Unknown(it) if Arc::ptr_eq(it, unknown));
     let widens =
         matches!(term.kind, TermKind::Conditional(_)) || operands.iter().any(|it| !it.is_unknown());
-    widens && !operands.iter().any(|operand| operand.any(&mut is_own))
+    widens && !operands.iter().any(|operand| operand.any(&mut is_same_unknown))
 }
 
 impl Observer for Tracer<'_> {
@@ -163,8 +165,8 @@ impl Observer for Tracer<'_> {
         if let Some(indexing) = self.selection(term) {
             for origin in value.deep_marks().origins {
                 if let Source::Element { input, .. } = &self.trace.sources[origin.0 as usize] {
-                    let own = self.trace.indexed.entry(input.clone()).or_insert(indexing);
-                    *own = indexing.max(*own);
+                    let strictest = self.trace.indexed.entry(input.clone()).or_insert(indexing);
+                    *strictest = indexing.max(*strictest);
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! `stable-identity` from a real state, which has attributes and no arguments.
+//! Tests `stable-identity` on a real state, which has attributes and no arguments.
 
 use std::sync::Arc;
 

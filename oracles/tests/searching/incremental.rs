@@ -1,4 +1,5 @@
-//! A walk from a snapshot gives what a whole walk gives, and a shared result holds where it is used.
+//! A walk from a snapshot gives the same results as a full walk, and a result that is shared between
+//! semantics is right for each of them.
 
 use rayon::prelude::*;
 use tfchurn_oracles::generate::{Audience, Generated};
@@ -29,7 +30,7 @@ fn plan(plan: Result<&Plan, &Error>) -> String {
     format!("{}{notes:?}\n{}", changes.collect::<String>(), state(&plan.prior))
 }
 
-/// All that comes of each step in turn.
+/// The plans, states and violations of each step in turn, as text.
 fn outcomes(world: &World, steps: &[Step], semantics: Semantics) -> Vec<String> {
     let (mut deployed, mut all) = (Deployed::new(world.clone()), Vec::new());
     for step in steps {

@@ -1,53 +1,62 @@
-//! One version of a small configuration: a root, a module with `for_each` in it, and a module in that.
+//! One version of the code in a refactoring case, and how it is printed. The code has up to three
+//! levels: a root, a module that the root calls with `for_each`, and a module inside that one.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 pub const FILES: [&str; 3] = ["main.tf", "env/main.tf", "env/app/main.tf"];
 
+/// How a resource is repeated.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Keys {
+pub enum Keying {
     None,
     Count,
     ForEach,
 }
 
 #[derive(Clone)]
-pub struct Resource {
+pub struct CodeResource {
     pub name: String,
     /// A position in [`FILES`].
     pub depth: usize,
-    pub keys: Keys,
-    /// Resources at its own depth or above it.
+    pub keys: Keying,
+    /// The resources that it depends on, which are in the same module or an outer one.
     pub needs: Vec<usize>,
-    /// `None` gives it no trigger.
+    /// A number in `triggers_replace`, so that raising it replaces the resource.
     pub version: Option<usize>,
-    pub creates_first: bool,
+    pub create_before_destroy: bool,
     pub is_protected: bool,
 }
 
 #[derive(Clone)]
-pub struct Code {
-    /// By a number that stays the same from one version to the next.
-    pub resources: BTreeMap<usize, Resource>,
-    /// How many of the files there are.
+pub struct CodeVersion {
+    /// Keyed by a number that stays the same from one version to the next.
+    pub resources: BTreeMap<usize, CodeResource>,
+    /// How many of [`FILES`] exist.
     pub files: usize,
     pub app_name: &'static str,
     pub app_has_count: bool,
     pub has_optional: bool,
     pub has_validation: bool,
     pub has_dynamic: bool,
-    /// `moved`, `removed` and `import` blocks, each with its depth.
-    pub refactorings: Vec<(usize, String)>,
+    pub refactorings: Vec<RefactoringBlock>,
 }
 
-impl Resource {
+/// A `moved`, `removed` or `import` block.
+#[derive(Clone)]
+pub struct RefactoringBlock {
+    /// A position in [`FILES`].
+    pub depth: usize,
+    pub text: String,
+}
+
+impl CodeResource {
     pub fn address(&self) -> String {
         format!("terraform_data.{}", self.name)
     }
 }
 
-impl Code {
+impl CodeVersion {
     pub fn depends_on(&self, user: usize, need: usize) -> bool {
         self.resources[&user].needs.iter().any(|&it| it == need || self.depends_on(it, need))
     }
@@ -56,7 +65,7 @@ impl Code {
         (0..self.files).map(|depth| self.text(depth)).collect()
     }
 
-    /// The resources above `depth` that something at it or below it needs.
+    /// The resources of outer modules whose ids must be passed to the module at `depth`.
     fn passed_to(&self, depth: usize) -> impl Iterator<Item = usize> {
         let is_needed = move |number| {
             self.resources.values().any(|it| it.depth >= depth && it.needs.contains(&number))
@@ -67,12 +76,12 @@ impl Code {
             .map(|it| *it.0)
     }
 
-    /// The same list of ids, whatever the resource's keys are.
+    /// An expression for the resource's list of ids, which is the same however it is keyed.
     fn ids(&self, number: usize, depth: usize) -> String {
         match &self.resources[&number] {
-            own if own.depth < depth => format!("var.ids_{number}"),
-            own if own.keys == Keys::None => format!("[{}.id]", own.address()),
-            own => format!("[for it in {} : it.id]", own.address()),
+            resource if resource.depth < depth => format!("var.ids_{number}"),
+            resource if resource.keys == Keying::None => format!("[{}.id]", resource.address()),
+            resource => format!("[for it in {} : it.id]", resource.address()),
         }
     }
 
@@ -97,11 +106,14 @@ impl Code {
                 passed.collect::<String>()
             ));
         }
-        blocks.extend(self.refactorings.iter().filter(|it| it.0 == depth).map(|it| it.1.clone()));
+        blocks.extend(
+            self.refactorings.iter().filter(|it| it.depth == depth).map(|it| it.text.clone()),
+        );
         blocks.join("\n")
     }
 
-    /// `terraform_data` has no nested block. This one is there while the first resource is single.
+    /// A resource with a `dynamic` block, which has content only while the first resource has one
+    /// instance. It uses the tls provider, since `terraform_data` has no nested blocks.
     fn dynamic(&self) -> String {
         let first = self.resources.get(&0).filter(|it| it.depth == 0);
         let ids = first.map_or("[]".into(), |_| self.ids(0, 0));
@@ -134,11 +146,11 @@ resource "tls_cert_request" "request" {{
         format!("variable \"envs\" {{\n{ty}  default = {{ a = {{}}, b = {{}} }}\n{validation}}}\n")
     }
 
-    fn resource(&self, resource: &Resource) -> String {
+    fn resource(&self, resource: &CodeResource) -> String {
         let mut body = String::from(match resource.keys {
-            Keys::None => "",
-            Keys::Count => "  count = 2\n",
-            Keys::ForEach => "  for_each = toset([\"x\", \"y\"])\n",
+            Keying::None => "",
+            Keying::Count => "  count = 2\n",
+            Keying::ForEach => "  for_each = toset([\"x\", \"y\"])\n",
         });
         let ids = resource.needs.iter().map(|&it| self.ids(it, resource.depth));
         let triggers: Vec<String> =
@@ -147,7 +159,7 @@ resource "tls_cert_request" "request" {{
             _ = writeln!(body, "  triggers_replace = [{}]", triggers.join(", "));
         }
         let flags = [
-            ("create_before_destroy", resource.creates_first),
+            ("create_before_destroy", resource.create_before_destroy),
             ("prevent_destroy", resource.is_protected),
         ];
         let flags: String =

@@ -1,10 +1,11 @@
-//! Cases whose code is revised between steps, as people refactor it.
+//! Generates refactorings: cases whose code changes between steps, by renames, new keys, `moved`
+//! blocks and the like.
 
 mod code;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use code::{Code, FILES, Keys, Resource};
+use code::{CodeResource, CodeVersion, FILES, Keying, RefactoringBlock};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{Feature, Features};
 use tfchurn_sim::value::Value;
@@ -12,26 +13,44 @@ use tfchurn_sim::value::Value;
 use super::Audience;
 use super::genome::{RefactorGene, RevisionGene};
 
-/// What a refactoring case can do or hold.
+/// An edit that a refactoring case makes, or a language feature that it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Trait {
+    /// A resource's trigger changes, which replaces it.
     NewVersion,
+    /// A resource is renamed.
     Rename,
+    /// A resource switches to `count`, or from `count` to `for_each`.
     NewKeys,
+    /// A resource is deleted from the code.
     Drop,
+    /// A resource is added with an `import` block.
     Import,
+    /// A dependency between two resources changes direction.
     ReverseDependency,
+    /// `create_before_destroy` is turned on or off.
     SwitchCreateFirst,
+    /// The inner module call is renamed.
     RenameModule,
+    /// The inner module call gains or loses `count = 1`.
     CountModule,
+    /// The keys of the outer module call change.
     ChangeEnvironments,
+    /// `moved` blocks.
     Moved,
+    /// `removed` blocks.
     Removed,
+    /// A step with `-target`.
     Target,
+    /// A module inside a module.
     NestedModules,
+    /// An `optional` attribute in a variable's type.
     Optional,
+    /// A `validation` block.
     Validation,
+    /// `prevent_destroy`.
     PreventDestroy,
+    /// A `dynamic` block.
     Dynamic,
 }
 
@@ -56,20 +75,23 @@ impl Trait {
         [Moved, Removed, Target, NestedModules, Optional, Validation, PreventDestroy, Dynamic]
     };
 
+    /// Every edit, and then every feature.
     pub fn all() -> impl Iterator<Item = Trait> {
         Trait::EDITS.into_iter().chain(Trait::FEATURES)
     }
 }
 
+/// What the generator knows about a refactoring case.
 #[derive(Clone, Debug, Default)]
 pub struct Refactor {
+    /// The edits and the features that occur in it.
     pub traits: BTreeSet<Trait>,
-    /// The steps after which no instance is other than it was, so that their plans are empty.
+    /// The steps that change no instance, so that their plans must be empty.
     pub pure_steps: BTreeSet<usize>,
 }
 
 struct Reviser {
-    code: Code,
+    code: CodeVersion,
     /// The features that this case may use.
     allowed: BTreeSet<Trait>,
     language: Features,
@@ -77,7 +99,7 @@ struct Reviser {
     step: Step,
 }
 
-/// The files of every version, the steps, and what is known of them.
+/// Returns the files of every version, the steps, and what is known about those steps.
 pub(super) fn write(
     gene: &RefactorGene,
     audience: Audience,
@@ -89,7 +111,7 @@ pub(super) fn write(
         .filter(|it| *it != Trait::Dynamic || audience.has_providers)
         .collect();
     let mut reviser = Reviser {
-        code: first(gene, &allowed),
+        code: first_version(gene, &allowed),
         allowed,
         language: audience.release.features,
         refactor: Refactor::default(),
@@ -128,25 +150,30 @@ pub(super) fn write(
     (files, steps, reviser.refactor)
 }
 
-fn first(gene: &RefactorGene, allowed: &BTreeSet<Trait>) -> Code {
-    let mut resources: BTreeMap<usize, Resource> = BTreeMap::new();
-    for (number, own) in gene.resources.iter().enumerate() {
-        let depth =
-            if allowed.contains(&Trait::NestedModules) { usize::from(own.depth) } else { 0 };
-        let needs =
-            resources.iter().filter(|(at, it)| own.needs & 1 << **at != 0 && it.depth <= depth);
-        let resource = Resource {
+fn first_version(gene: &RefactorGene, allowed: &BTreeSet<Trait>) -> CodeVersion {
+    let mut resources: BTreeMap<usize, CodeResource> = BTreeMap::new();
+    for (number, resource_gene) in gene.resources.iter().enumerate() {
+        let depth = if allowed.contains(&Trait::NestedModules) {
+            usize::from(resource_gene.depth)
+        } else {
+            0
+        };
+        let needs = resources
+            .iter()
+            .filter(|(at, it)| resource_gene.needs & 1 << **at != 0 && it.depth <= depth);
+        let resource = CodeResource {
             name: format!("r{number}"),
-            keys: [Keys::None, Keys::None, Keys::Count, Keys::ForEach][usize::from(own.keys) % 4],
+            keys: [Keying::None, Keying::None, Keying::Count, Keying::ForEach]
+                [usize::from(resource_gene.keys) % 4],
             needs: needs.map(|it| *it.0).collect(),
             version: Some(0),
-            creates_first: own.lifecycle % 3 == 1,
-            is_protected: own.lifecycle == 8 && allowed.contains(&Trait::PreventDestroy),
+            create_before_destroy: resource_gene.lifecycle % 3 == 1,
+            is_protected: resource_gene.lifecycle == 8 && allowed.contains(&Trait::PreventDestroy),
             depth,
         };
         resources.insert(number, resource);
     }
-    Code {
+    CodeVersion {
         files: 1 + resources.values().map(|it| it.depth).max().unwrap_or(0),
         app_name: "app",
         app_has_count: false,
@@ -159,7 +186,8 @@ fn first(gene: &RefactorGene, allowed: &BTreeSet<Trait>) -> Code {
 }
 
 impl Reviser {
-    /// Tells whether the revision is pure. `None` if the code has nothing that it could be done to.
+    /// Makes one revision, and returns whether it is pure, which means that it changes no instance.
+    /// Returns `None` if the code has nothing that the revision applies to.
     fn revise(&mut self, gene: &RevisionGene, step: usize) -> Option<bool> {
         let numbers: Vec<usize> = self.code.resources.keys().copied().collect();
         let pick = |choice: u8| numbers[usize::from(choice) % numbers.len()];
@@ -178,7 +206,7 @@ impl Reviser {
             }
             Trait::ReverseDependency => self.reverse(subject, manner)?,
             Trait::SwitchCreateFirst => {
-                self.change(subject, |it| it.creates_first ^= true).map(|_| true)?
+                self.change(subject, |it| it.create_before_destroy ^= true).map(|_| true)?
             }
             Trait::RenameModule | Trait::CountModule if self.code.files == FILES.len() => {
                 self.change_call(edit, manner)
@@ -194,11 +222,15 @@ impl Reviser {
         Some(is_pure && !is_also_renewed)
     }
 
-    /// Gives the resource as it was.
-    fn change(&mut self, number: usize, change: impl FnOnce(&mut Resource)) -> Option<Resource> {
-        let own = self.code.resources.get_mut(&number)?;
-        let old = own.clone();
-        change(own);
+    /// Applies `change` to a resource, and returns the resource as it was before.
+    fn change(
+        &mut self,
+        number: usize,
+        change: impl FnOnce(&mut CodeResource),
+    ) -> Option<CodeResource> {
+        let resource = self.code.resources.get_mut(&number)?;
+        let old = resource.clone();
+        change(resource);
         Some(old)
     }
 
@@ -208,12 +240,13 @@ impl Reviser {
         is_used
     }
 
-    /// Most people remember the blocks. Tells whether these are written.
+    /// Writes `moved` blocks three times in four, since people sometimes forget them. Returns whether it did.
     fn moves(&mut self, depth: usize, manner: u8, moves: &[(String, String)]) -> bool {
         let is_moved = self.uses(Trait::Moved, manner % 4 != 3);
-        let blocks = moves
-            .iter()
-            .map(|(from, to)| (depth, format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n")));
+        let blocks = moves.iter().map(|(from, to)| RefactoringBlock {
+            depth,
+            text: format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n"),
+        });
         self.code.refactorings.extend(blocks.filter(|_| is_moved));
         is_moved
     }
@@ -230,14 +263,14 @@ impl Reviser {
 
     fn rekey(&mut self, number: usize, manner: u8) -> Option<bool> {
         let old = self.change(number, |it| {
-            it.keys = if it.keys == Keys::Count { Keys::ForEach } else { Keys::Count }
+            it.keys = if it.keys == Keying::Count { Keying::ForEach } else { Keying::Count }
         })?;
         let pairs = [("[0]", "[\"x\"]"), ("[1]", "[\"y\"]")]
             .map(|(index, name)| (old.address() + index, old.address() + name));
         Some(match old.keys {
-            Keys::None => false,
-            Keys::Count => self.moves(old.depth, manner, &pairs),
-            Keys::ForEach => {
+            Keying::None => false,
+            Keying::Count => self.moves(old.depth, manner, &pairs),
+            Keying::ForEach => {
                 self.moves(old.depth, manner, &pairs.map(|(index, name)| (name, index)))
             }
         })
@@ -252,47 +285,47 @@ impl Reviser {
                 old.address(),
                 manner % 4 == 3
             );
-            self.code.refactorings.push((old.depth, block));
+            self.code.refactorings.push(RefactoringBlock { depth: old.depth, text: block });
         }
         Some(false)
     }
 
     fn import(&mut self, number: usize) -> bool {
         let (name, needs) = (format!("r{number}"), Vec::new());
-        let new = Resource {
+        let new = CodeResource {
             name,
             needs,
             depth: 0,
-            keys: Keys::None,
+            keys: Keying::None,
             version: None,
-            creates_first: false,
+            create_before_destroy: false,
             is_protected: false,
         };
-        self.code
-            .refactorings
-            .push((0, format!("import {{\n  to = {}\n  id = \"i-{number}\"\n}}\n", new.address())));
+        let text = format!("import {{\n  to = {}\n  id = \"i-{number}\"\n}}\n", new.address());
+        self.code.refactorings.push(RefactoringBlock { depth: 0, text });
         self.code.resources.insert(number, new);
         true
     }
 
-    /// What `number` depended on now depends on it, and may take over its `create_before_destroy`.
+    /// Makes a dependency of `number` depend on it instead, and perhaps take over its
+    /// `create_before_destroy`.
     fn reverse(&mut self, number: usize, manner: u8) -> Option<bool> {
         let (mut code, user) = (self.code.clone(), &self.code.resources[&number]);
         let need = *user.needs.iter().find(|it| code.resources[it].depth == user.depth)?;
-        let hands_over = user.creates_first && manner % 2 == 1;
-        let own = code.resources.get_mut(&number)?;
-        own.needs.retain(|it| *it != need);
-        own.creates_first &= !hands_over;
+        let hands_over = user.create_before_destroy && manner % 2 == 1;
+        let former_user = code.resources.get_mut(&number)?;
+        former_user.needs.retain(|it| *it != need);
+        former_user.create_before_destroy &= !hands_over;
         (!code.depends_on(number, need)).then_some(())?;
         let other = code.resources.get_mut(&need)?;
         other.needs.push(number);
-        other.creates_first |= hands_over;
+        other.create_before_destroy |= hands_over;
         self.code = code;
         Some(false)
     }
 
     fn change_call(&mut self, edit: Trait, manner: u8) -> bool {
-        let address = |code: &Code| {
+        let address = |code: &CodeVersion| {
             format!(
                 "module.{}{}",
                 code.app_name,
@@ -307,7 +340,7 @@ impl Reviser {
         self.moves(1, manner, &[(old, address(&self.code))])
     }
 
-    /// `a` stays, the other goes, and a new one may come.
+    /// Keeps the environment `a`, removes the other, and may add a new one.
     fn change_environments(&mut self, manner: u8, step: usize) -> bool {
         let names = ["a".to_owned(), format!("n{step}")];
         let names = &names[..if manner % 3 == 2 { 1 } else { 2 }];
