@@ -1,4 +1,5 @@
-//! One edit, made and judged under each semantics.
+//! Carries out one edit, judges it under each semantics, and drops the violations that whoever made
+//! the edit would expect.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,17 +13,18 @@ use tfchurn_sim::plan::{Action, Cause, Change, Plan};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{BySemantics, Consulted, Semantics};
 
-use crate::edits::{Candidate, is_everyday};
+use crate::edits::{CandidateEdit, is_everyday};
 use crate::hiding::is_handle;
 use crate::starts::Start;
 
-/// A violation, and the way to it.
+/// A violation, with the start and the steps that reproduce it.
 #[derive(Clone)]
 pub struct Hit {
     pub oracle: &'static dyn Oracle,
     pub violation: Violation,
+    /// A position in the search's list of starts.
     pub start: usize,
-    /// A position in the search's list.
+    /// A position in the search's list of semantics.
     pub semantics: usize,
     /// Empty when it is the first apply that fails. The hits of one scenario share them.
     pub steps: Arc<[Step]>,
@@ -34,27 +36,43 @@ pub struct Hit {
     pub is_expected: bool,
 }
 
-type Seen = (&'static dyn Oracle, Violation);
+/// A violation, with the oracle that found it.
+#[derive(Clone)]
+struct OracleViolation {
+    oracle: &'static dyn Oracle,
+    violation: Violation,
+}
+
+/// The world that an edit is made in, and the steps that led there from the start.
+#[derive(Clone, Copy)]
+pub struct History<'h, 'w> {
+    pub deployed: &'h Deployed<'w>,
+    pub steps: &'h [Step],
+}
 
 /// Judges edits that begin at one start.
-pub struct Judge<'a> {
+pub struct EditJudge<'a> {
     pub start: &'a Start<'a>,
+    /// The position of `start` in the search's list.
     pub position: usize,
-    /// Those being checked, and then those that are only warned of.
+    /// The semantics being checked, followed by older ones that only give warnings.
     pub semantics: &'a [Semantics],
+    /// How many of `semantics` are being checked.
     pub checked: usize,
 }
 
+/// The result of an edit that could be carried out.
 pub struct Attempted<'a> {
     pub hits: Vec<Hit>,
-    /// All that led here.
+    /// Every step from the start, including this edit's.
     pub steps: Arc<[Step]>,
-    /// The world after it, if that was asked for and the apply succeeds.
+    /// The world after the edit, if it was asked for and the apply succeeded.
     pub after: Option<Deployed<'a>>,
 }
 
-impl<'a> Judge<'a> {
-    /// All else that is wrong from the outset shows in a plan with no edit.
+impl<'a> EditJudge<'a> {
+    /// Judges the first apply, with only the oracles that need it. Other faults that exist from the
+    /// outset show in a plan with no edit.
     pub fn first_apply(&self) -> Vec<Hit> {
         let mut world = self.start.deployed.world.clone();
         world.state = self.start.first_state.clone();
@@ -66,7 +84,7 @@ impl<'a> Judge<'a> {
                 if is_older {
                     trial.leave_unapplied();
                 }
-                Some(seen_by(trial, |it| {
+                Some(run_oracles(trial, |it| {
                     it.judges_first_apply && (!is_older || it.judges_older_releases)
                 }))
             };
@@ -82,33 +100,33 @@ impl<'a> Judge<'a> {
         hits
     }
 
-    /// Makes the first of `ways` that can be carried out. `None` if nobody could make this edit.
+    /// Judges the first of `alternatives` that can be carried out. Returns `None` if none can.
     pub fn attempt(
         &self,
-        (deployed, earlier): (&Deployed<'a>, &[Step]),
-        candidate: &Candidate,
-        mut ways: impl Iterator<Item = Step>,
-        goes_on: bool,
+        History { deployed, steps: earlier }: History<'_, 'a>,
+        candidate: &CandidateEdit,
+        mut alternatives: impl Iterator<Item = Step>,
+        needs_world_after: bool,
     ) -> Option<Attempted<'a>> {
-        ways.find_map(|step| {
+        alternatives.find_map(|step| {
             let judged = Consulted::during(|| {
                 let first =
                     Trial::new(deployed, &step, self.semantics[0]).ok().filter(is_sensible)?;
                 let seen = self.worth_reporting(&first, candidate);
                 Some((first, seen))
             });
-            let (Some((first, seen)), asked) = judged else { return None };
+            let (Some((first, seen)), consulted) = judged else { return None };
             let steps: Arc<[Step]> = earlier.iter().chain([&step]).cloned().collect();
             let mut hits = self.hits(seen, 0, &steps, &candidate.edit);
             let mut older = BySemantics::default();
             for (at, &semantics) in self.semantics.iter().enumerate().skip(1) {
                 let trial = || Trial::new(deployed, &step, semantics).ok();
                 let seen = match at < self.checked {
-                    _ if asked.cannot_tell(self.semantics[0], semantics) => continue,
+                    _ if consulted.cannot_tell(self.semantics[0], semantics) => continue,
                     true => trial().map(|it| self.worth_reporting(&it, candidate)),
                     false if !may_be_worse(&first, &candidate.edit) => continue,
                     false => older
-                        .get_or(semantics, || Some(on_older(&trial()?, &first, candidate)))
+                        .get_or(semantics, || Some(judge_older(&trial()?, &first, candidate)))
                         .clone(),
                 };
                 hits.extend(self.hits(seen.unwrap_or_default(), at, &steps, &candidate.edit));
@@ -118,27 +136,27 @@ impl<'a> Judge<'a> {
             {
                 hit.is_expected = is_expected(&first, &candidate.edit, &hit.violation);
             }
-            let after = goes_on.then(|| first.after()).flatten().map(Deployed::new);
+            let after = needs_world_after.then(|| first.after()).flatten().map(Deployed::new);
             Some(Attempted { hits, steps, after })
         })
     }
 
-    fn worth_reporting(&self, trial: &Trial, candidate: &Candidate) -> Vec<Seen> {
-        let mut seen = seen_in(trial, candidate, |_| true);
-        seen.retain(|(oracle, it)| oracle.is_worth_reporting(trial, it));
+    fn worth_reporting(&self, trial: &Trial, candidate: &CandidateEdit) -> Vec<OracleViolation> {
+        let mut seen = unexpected_violations(trial, candidate, |_| true);
+        seen.retain(|it| it.oracle.is_worth_reporting(trial, &it.violation));
         seen
     }
 
     fn hits(
         &self,
-        seen: Vec<Seen>,
+        seen: Vec<OracleViolation>,
         semantics: usize,
         steps: &Arc<[Step]>,
         edit: &Arc<Edit>,
     ) -> Vec<Hit> {
-        let shifts = seen.iter().filter(|(oracle, _)| oracle.traits().finds_shifts);
-        let shifted: BTreeSet<_> = shifts.map(|(_, it)| it.node).collect();
-        let hit = |(oracle, violation): Seen| Hit {
+        let shifts = seen.iter().filter(|it| it.oracle.traits().finds_shifts);
+        let shifted: BTreeSet<_> = shifts.map(|it| it.violation.node).collect();
+        let hit = |OracleViolation { oracle, violation }| Hit {
             follows_shift: shifted.contains(&violation.node),
             is_expected: false,
             start: self.position,
@@ -152,37 +170,43 @@ impl<'a> Judge<'a> {
     }
 }
 
-/// With no unknowns in the plan, an older release has nothing to lose.
+/// Whether an older release could plan worse. It cannot if the plan has no unknowns.
 fn may_be_worse(trial: &Trial, edit: &Edit) -> bool {
     matches!(edit, Edit::Nothing | Edit::Hide(_))
         || trial.plan.as_ref().is_ok_and(|plan| plan.changes.iter().any(|it| it.action.writes()))
 }
 
-/// What an older release makes of a step that is known to be feasible.
-fn on_older(trial: &Trial, newest: &Trial, candidate: &Candidate) -> Vec<Seen> {
+/// Judges the plan of an older release, unless its actions are the same as those of `newest`.
+fn judge_older(trial: &Trial, newest: &Trial, candidate: &CandidateEdit) -> Vec<OracleViolation> {
     fn actions(plan: &Plan) -> impl Iterator<Item = impl PartialEq> {
         plan.changes.iter().map(|it| (&it.address, it.action))
     }
-    if let (Ok(own), Ok(other)) = (&trial.plan, &newest.plan)
-        && actions(own).eq(actions(other))
+    if let (Ok(older_plan), Ok(newest_plan)) = (&trial.plan, &newest.plan)
+        && actions(older_plan).eq(actions(newest_plan))
     {
         return Vec::new();
     }
     trial.leave_unapplied();
-    seen_in(trial, candidate, |it| it.judges_older_releases)
+    unexpected_violations(trial, candidate, |it| it.judges_older_releases)
 }
 
-fn seen_by(trial: &Trial, is_wanted: impl Fn(Traits) -> bool) -> Vec<Seen> {
+fn run_oracles(trial: &Trial, is_wanted: impl Fn(Traits) -> bool) -> Vec<OracleViolation> {
     let oracles = invariants::ALL.iter().filter(|it| is_wanted(it.traits()));
     oracles
         .flat_map(|&oracle| {
-            invariants::judge(trial, &[oracle]).into_iter().map(move |it| (oracle, it))
+            invariants::judge(trial, &[oracle])
+                .into_iter()
+                .map(move |violation| OracleViolation { oracle, violation })
         })
         .collect()
 }
 
-/// What the oracles see, but for what whoever makes such an edit expects of it.
-fn seen_in(trial: &Trial, candidate: &Candidate, is_wanted: impl Fn(Traits) -> bool) -> Vec<Seen> {
+/// The violations in `trial`, except those that whoever makes this kind of edit would expect.
+fn unexpected_violations(
+    trial: &Trial,
+    candidate: &CandidateEdit,
+    is_wanted: impl Fn(Traits) -> bool,
+) -> Vec<OracleViolation> {
     let changes = trial.plan.as_ref().map_or(&[][..], |plan| &plan.changes);
     let count = |action| changes.iter().filter(|it| it.action == action).count();
     let (edit, source) = (&*candidate.edit, candidate.edit.source());
@@ -192,29 +216,30 @@ fn seen_in(trial: &Trial, candidate: &Candidate, is_wanted: impl Fn(Traits) -> b
     let is_setting = shape.is_some() && (matches!(edit, Edit::Change(_)) || counts_nothing);
     let is_rename = is_setting && changes.iter().any(replaces_by_identity);
     let switches_off = is_setting && count(Action::Delete) > 0;
-    let mut seen = seen_by(trial, |it| {
+    let mut seen = run_oracles(trial, |it| {
         is_wanted(it)
             && match edit {
                 Edit::Hide(_) => it.judges_hidden_inputs,
                 _ if source.is_some_and(|it| it.is_result) => !it.follows_shifts,
-                _ if candidate.is_apart => !it.finds_shifts,
+                _ if candidate.is_out_of_step => !it.finds_shifts,
                 _ if it.follows_shifts => !switches_off,
                 _ => !is_rename || it.finds_shifts,
             }
     });
-    seen.retain(|(oracle, it)| {
+    seen.retain(|OracleViolation { oracle, violation }| {
         !(is_rename && oracle.traits().follows_shifts)
-            || (changes_one_setting(trial, it) && can_make_way(trial, it))
+            || (changes_one_setting(trial, violation)
+                && could_succeed_in_another_order(trial, violation))
     });
     // Whoever changes a tag expects updates.
     let only_updates = count(Action::Update) + count(Action::Read) == changes.len();
     if only_updates && (is_setting || matches!(shape, Some(Shape::Map | Shape::Blank))) {
-        seen.retain(|(_, it)| it.harm > Harm::InPlace);
+        seen.retain(|it| it.violation.harm > Harm::InPlace);
     }
     seen
 }
 
-/// Whether it is replaced for a new name, region or the like, which is no everyday change.
+/// Whether the instance is replaced for a new name, region or the like, which is not an everyday change.
 fn replaces_by_identity(change: &Change) -> bool {
     let forcing = change.causes.iter().filter(|it| it.effect.replaces()).map(|it| &it.argument);
     forcing
@@ -235,8 +260,8 @@ fn is_replaced_on_purpose(trial: &Trial, violation: &Violation) -> bool {
     changes.filter(|it| it.action == Action::Replace).any(replaces_by_identity) && !resizes(trial)
 }
 
-/// Whoever sets a variable cannot see a `create_before_destroy` that is inherited. Whoever edits a
-/// resource's own constant is at work on that resource.
+/// Whether whoever made the edit meant to replace the victim. Someone who edits a constant in a
+/// resource does. Someone who sets a variable cannot see an inherited `create_before_destroy`.
 fn is_expected(trial: &Trial, edit: &Edit, violation: &Violation) -> bool {
     let is_scalar = edit.source().is_some_and(|it| matches!(it.shape, Shape::Text | Shape::Number));
     (is_scalar && trial.step.set.is_empty() && !resizes(trial))
@@ -245,12 +270,13 @@ fn is_expected(trial: &Trial, edit: &Edit, violation: &Violation) -> bool {
 }
 
 /// Whether the edit itself replaces only this resource, and not for a new name or place. Whoever
-/// moves a whole stack does not expect one apply to do.
+/// moves a whole stack does not expect to do it in one apply.
 fn changes_one_setting(trial: &Trial, violation: &Violation) -> bool {
     let facts = trial.config()[violation.node].resource().and_then(|it| it.facts.as_ref());
     let is_setting = |it: &Cause| {
         !it.effect.replaces()
-            || !(is_handle(&it.argument) || facts.is_some_and(|own| own.is_naming(&it.argument)))
+            || !(is_handle(&it.argument)
+                || facts.is_some_and(|facts| facts.is_naming(&it.argument)))
     };
     let changes = trial.plan.iter().flat_map(|it| &it.changes);
     let mut replaced = changes.filter(|it| replaces_by_identity(it));
@@ -258,14 +284,14 @@ fn changes_one_setting(trial: &Trial, violation: &Violation) -> bool {
         && replaced.all(|it| it.node == Some(violation.node) && it.causes.iter().all(is_setting))
 }
 
-/// Whether another order of the same operations would do. If not, nobody would try the edit.
-fn can_make_way(trial: &Trial, violation: &Violation) -> bool {
+/// Whether the same operations would succeed in another order. If not, nobody would try the edit.
+fn could_succeed_in_another_order(trial: &Trial, violation: &Violation) -> bool {
     let (Ok(plan), Some(applied)) = (&trial.plan, trial.applied()) else { return false };
-    let is_own = |it: &&Clash| plan.changes[it.operation.change].node == Some(violation.node);
-    applied.clashes.iter().filter(is_own).all(|it| it.cleared_by.is_some())
+    let is_of_node = |it: &&Clash| plan.changes[it.operation.change].node == Some(violation.node);
+    applied.clashes.iter().filter(is_of_node).all(|it| it.cleared_by.is_some())
 }
 
-/// Whether it leaves empty a collection that the provider requires.
+/// Whether `change` empties a collection that the provider requires.
 fn empties_required(trial: &Trial, change: &Change) -> bool {
     let schema = change.node.and_then(|it| trial.config()[it].resource()).map(|it| &it.schema);
     change.causes.iter().any(|Cause { argument, .. }| {
@@ -277,8 +303,8 @@ fn empties_required(trial: &Trial, change: &Change) -> bool {
     })
 }
 
-/// Rules out what cannot be carried out, what a provider would refuse, and an addition that only
-/// repeats a unique name.
+/// False for a step that cannot be carried out, that a provider would refuse, or that adds an
+/// object with a duplicate unique name.
 fn is_sensible(trial: &Trial) -> bool {
     let mut clashes = trial.applied().into_iter().flat_map(|applied| &applied.clashes);
     trial.is_feasible()

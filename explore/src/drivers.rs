@@ -1,4 +1,4 @@
-//! Which inputs decide the instances of each resource, found by following data back from its
+//! Finds the inputs that decide the instances of each resource, by tracing data back from its
 //! `count` or `for_each`.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -10,18 +10,21 @@ use tfchurn_sim::value::Text;
 
 use crate::starts::Start;
 
+/// What decides the instances of one resource.
 #[derive(Clone, Default)]
 pub struct Drivers {
+    /// The inputs that reach its `count` or `for_each`, directly or through another resource.
     pub inputs: BTreeSet<Text>,
-    /// Whether it has several instances, and nothing that we could edit says which.
+    /// Whether it has several instances, but no editable input decides them.
     pub is_untraced: bool,
 }
 
-/// For each resource that has instances in some start.
+/// The drivers of each resource that has instances in some start.
 pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drivers> {
     let mut all: BTreeMap<NodeId, Drivers> = BTreeMap::new();
     for start in starts {
-        let (world, mut own) = (&start.deployed.world, BTreeMap::<NodeId, BTreeSet<&Text>>::new());
+        let (world, mut inputs_by_node) =
+            (&start.deployed.world, BTreeMap::<NodeId, BTreeSet<&Text>>::new());
         let Some(trace) = start.deployed.at_rest(semantics) else { continue };
         let config = world.config();
         for &node in config.graph.order() {
@@ -34,7 +37,7 @@ pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drive
                     others.extend(config.node_of(&instance.resource));
                 }
             }
-            inputs.extend(others.iter().filter_map(|it| own.get(it)).flatten());
+            inputs.extend(others.iter().filter_map(|it| inputs_by_node.get(it)).flatten());
             if !instances.is_empty() {
                 let drivers = all.entry(node).or_default();
                 let has_several = instances
@@ -43,7 +46,7 @@ pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drive
                 drivers.is_untraced |= has_several && inputs.is_empty();
                 drivers.inputs.extend(inputs.iter().copied().cloned());
             }
-            own.insert(node, inputs);
+            inputs_by_node.insert(node, inputs);
         }
     }
     all

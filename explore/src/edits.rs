@@ -1,4 +1,5 @@
-//! Every single edit that can be made to a world.
+//! Lists the single edits to try in a world: insertions, removals, reorderings and changes in its
+//! inputs, and taints of its instances.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,107 +17,115 @@ use crate::footprints::Footprints;
 use crate::inputs::{self, Input, InputKind};
 use crate::together;
 
-const DEEPEST: usize = 8;
-/// Past this, a count is more likely a port or a size.
-const LARGEST_COUNT: usize = 100_000;
-/// The same for a number inside a collection.
-const LARGEST_INNER_COUNT: usize = 12;
+const MAX_DEPTH: usize = 8;
+/// A number at least this large is more likely a port or a size than a count.
+const MAX_COUNT: usize = 100_000;
+/// The largest number inside a collection that is treated as a count.
+const MAX_INNER_COUNT: usize = 12;
 
 /// What people change in the course of their work, unlike a name, a region or a network.
 const EVERYDAY_WORDS: [&str; 8] =
     ["ami", "description", "family", "image", "labels", "size", "tags", "version"];
 const EVERYDAY_NAMES: [&str; 4] = ["custom_data", "instance_type", "machine_type", "user_data"];
 
+/// Whether `name` suggests a setting that people change routinely.
 pub fn is_everyday(name: &str) -> bool {
     name.split('_').any(|word| EVERYDAY_WORDS.contains(&word))
         || EVERYDAY_NAMES.iter().any(|it| name.contains(it))
 }
 
+/// An edit that the search may try.
 #[derive(Clone, Debug)]
-pub struct Candidate {
+pub struct CandidateEdit {
     pub edit: Arc<Edit>,
-    /// How to make it, where that does not follow from the edit.
+    /// The step that carries it out, if that cannot be derived from the edit.
     pub step: Option<Arc<Step>>,
     /// The declarations that it changes.
     pub nodes: Vec<NodeId>,
     /// Whether it can reach a `count` or a `for_each`.
     pub decides_instances: bool,
-    /// Whether it puts a count out of step with those that usually move with it.
-    pub is_apart: bool,
+    /// Whether it changes one count alone, though other counts usually change with it.
+    pub is_out_of_step: bool,
 }
 
-impl Candidate {
-    pub fn new(edit: Edit, nodes: Vec<NodeId>) -> Candidate {
-        Candidate {
+impl CandidateEdit {
+    pub fn new(edit: Edit, nodes: Vec<NodeId>) -> CandidateEdit {
+        CandidateEdit {
             edit: Arc::new(edit),
             step: None,
             nodes,
             decides_instances: false,
-            is_apart: false,
+            is_out_of_step: false,
         }
     }
 }
 
 #[derive(Default)]
-pub struct Edits {
-    pub all: Vec<Candidate>,
-    /// How many elements and instances of long collections others stand for.
+pub struct EditList {
+    pub all: Vec<CandidateEdit>,
+    /// How many elements and instances of long collections are skipped, because similar ones are tried.
     pub alike: usize,
     /// The data files that are not edited because similar ones are.
     pub represented: Vec<Text>,
 }
 
-pub struct Lister<'a> {
+/// Collects the edits of one world.
+pub struct EditLister<'a> {
     world: &'a World<'a>,
     trace: &'a Trace,
     /// Inputs that are edited only at their end.
     append_only: &'a BTreeSet<Text>,
     footprints: Footprints<'a>,
-    /// The members of the input in hand that are changed, by depth and name. One stands for a column.
+    /// The members of the current input that already have a `Change`, by depth and name. A member is
+    /// changed in only one element of a collection.
     changed: BTreeSet<(usize, Text)>,
-    pub edits: Edits,
+    pub edits: EditList,
 }
 
 /// A part of an input.
 #[derive(Clone, Copy)]
-struct Part<'a> {
+struct InputPart<'a> {
     value: &'a Value,
     ty: &'a Type,
     path: &'a [Key],
-    /// What its elements are known by in a trace.
+    /// The context from which a trace computes the identities of its elements.
     context: Digest,
 }
 
-impl<'a> Lister<'a> {
-    pub fn new(world: &'a World, trace: &'a Trace, append_only: &'a BTreeSet<Text>) -> Lister<'a> {
+impl<'a> EditLister<'a> {
+    pub fn new(
+        world: &'a World,
+        trace: &'a Trace,
+        append_only: &'a BTreeSet<Text>,
+    ) -> EditLister<'a> {
         let (footprints, changed, edits) =
-            (Footprints::new(trace), BTreeSet::new(), Edits::default());
-        Lister { world, trace, append_only, footprints, changed, edits }
+            (Footprints::new(trace), BTreeSet::new(), EditList::default());
+        EditLister { world, trace, append_only, footprints, changed, edits }
     }
 
-    pub fn inputs(&mut self, inputs: &[Input]) {
+    pub fn add_input_edits(&mut self, inputs: &[Input]) {
         let groups = together::groups(self.world, inputs, self.trace);
         for group in &groups {
-            self.group(&group.iter().map(|&at| &inputs[at]).collect::<Vec<_>>());
+            self.edit_group(&group.iter().map(|&at| &inputs[at]).collect::<Vec<_>>());
         }
         let grouped: BTreeSet<usize> = groups.into_iter().flatten().collect();
-        let passed_over = self.footprints.similar_files(inputs);
-        self.edits.alike += passed_over.len();
-        self.edits.represented.extend(passed_over.iter().map(|&at| inputs[at].name.clone()));
-        for (at, input) in inputs.iter().enumerate().filter(|(at, _)| !passed_over.contains(at)) {
+        let skipped = self.footprints.similar_files(inputs);
+        self.edits.alike += skipped.len();
+        self.edits.represented.extend(skipped.iter().map(|&at| inputs[at].name.clone()));
+        for (at, input) in inputs.iter().enumerate().filter(|(at, _)| !skipped.contains(at)) {
             let variable = self.world.config().root_variable(&input.name);
             let part = whole(input, variable.map_or(&Type::Any, |it| it.constraint.ty()));
             if !grouped.contains(&at) {
-                self.alone(input, part);
+                self.edit_alone(input, part);
             }
             self.changed.clear();
             if matches!(input.kind, InputKind::Variable | InputKind::Written) {
-                self.within(input, part);
+                self.edit_within(input, part);
             }
         }
     }
 
-    pub fn taints(&mut self, vanishes: bool) {
+    pub fn add_taints(&mut self, vanishes: bool) {
         let managed = self.world.state.resources().filter(|(_, it)| it[0].address.is_managed());
         for (name, instances) in managed {
             let nodes: Vec<NodeId> = self.world.config().node_of(name).into_iter().collect();
@@ -125,106 +134,114 @@ impl<'a> Lister<'a> {
             for address in chosen.into_iter().map(|at| &instances[at].address) {
                 let vanish = vanishes.then(|| Edit::Vanish(address.clone()));
                 let edits = [Edit::Taint(address.clone())].into_iter().chain(vanish);
-                self.edits.all.extend(edits.map(|edit| Candidate::new(edit, nodes.clone())));
+                self.edits.all.extend(edits.map(|edit| CandidateEdit::new(edit, nodes.clone())));
             }
         }
     }
 
-    fn group(&mut self, members: &[&Input]) {
-        self.together(members);
-        // Lists that may wrap round can match a number by chance, as with two nodes in two zones.
+    /// Adds the edits for a group of inputs that are usually edited together.
+    fn edit_group(&mut self, members: &[&Input]) {
+        self.edit_together(members);
+        // A wrapped list can have the same length as a count by chance, as with two nodes in two zones.
         let (lists, counts): (Vec<&Input>, Vec<&Input>) =
             members.iter().partition(|it| it.count().is_none());
         let may_wrap = |it: &&Input| self.trace.indexing(&it.name) == Some(Indexing::Wrapping);
         if !lists.is_empty() && !counts.is_empty() {
             if lists.iter().all(may_wrap) {
-                self.together(&lists);
+                self.edit_together(&lists);
             }
-            self.together(&counts);
+            self.edit_together(&counts);
         }
         let first = self.edits.all.len();
-        counts.iter().filter(|_| counts.len() > 1).for_each(|count| self.together(&[count]));
-        self.edits.all[first..].iter_mut().for_each(|it| it.is_apart = true);
+        counts.iter().filter(|_| counts.len() > 1).for_each(|count| self.edit_together(&[count]));
+        self.edits.all[first..].iter_mut().for_each(|it| it.is_out_of_step = true);
     }
 
-    /// The same change at the top of each of `members`.
-    fn together(&mut self, members: &[&Input]) {
+    /// Adds edits that make the same change at the top level of each of `members`.
+    fn edit_together(&mut self, members: &[&Input]) {
         let is_editable = |it: &&&Input| {
-            it.count().is_some_and(|count| count < LARGEST_COUNT) || !it.value.children().is_empty()
+            it.count().is_some_and(|count| count < MAX_COUNT) || !it.value.children().is_empty()
         };
         let rank = |it: &&&Input| (it.count().is_some(), usize::MAX - it.value.children().len());
         if let Some(leader) = members.iter().filter(is_editable).min_by_key(rank) {
-            self.collection(members, whole(leader, &Type::Any));
+            self.edit_collection(members, whole(leader, &Type::Any));
         }
     }
 
-    fn alone(&mut self, input: &Input, part: Part) {
+    /// Adds the edits for the top level of an input that is in no group.
+    fn edit_alone(&mut self, input: &Input, part: InputPart) {
         let is_variable = input.kind == InputKind::Variable;
         let is_wanted = is_variable && (input.decides_instances || is_everyday(&input.name));
         match Shape::of(part.value) {
-            _ if input.count().is_some() => self.together(&[input]),
-            Shape::List | Shape::Set | Shape::Map if is_open(part) => self.together(&[input]),
-            Shape::Text if self.is_joined(part.value) => self.collection(&[input], part),
+            _ if input.count().is_some() => self.edit_together(&[input]),
+            Shape::List | Shape::Set | Shape::Map if is_collection(part) => {
+                self.edit_together(&[input])
+            }
+            Shape::Text if self.is_joined(part.value) => self.edit_collection(&[input], part),
             Shape::Blank if is_wanted && inputs::is_empty_collection(part.value) => {
                 self.add(&[input], Edit::Insert(source(&[input], part), 0));
             }
             Shape::Blank if is_wanted => self.change(input, part),
             Shape::Flag if input.decides_instances => self.change(input, part),
             Shape::Text | Shape::Number | Shape::Flag if is_variable => self.change(input, part),
-            // Of a resource's constants, only those that are costly to change have a name.
-            Shape::Text | Shape::Number if self.is_own_setting(input) => self.change(input, part),
-            // A record of settings decides nothing by its members' coming and going.
+            // A constant in a resource is an input only if it is costly to change.
+            Shape::Text | Shape::Number if self.is_resource_setting(input) => {
+                self.change(input, part)
+            }
+            // Nobody adds or removes the members of a fixed record of settings.
             _ => {}
         }
     }
 
-    /// Whether it is an argument of a resource, and not a place that resources of other types share.
-    fn is_own_setting(&self, input: &Input) -> bool {
-        let own = input.nodes.first().and_then(|it| self.world.config()[*it].resource());
-        let (Some(own), Some((_, name))) = (own, input.name.rsplit_once('.')) else { return false };
+    /// Whether the input is an argument of a resource, with a value that no resource of another type shares.
+    fn is_resource_setting(&self, input: &Input) -> bool {
+        let resource = input.nodes.first().and_then(|it| self.world.config()[*it].resource());
+        let (Some(resource), Some((_, name))) = (resource, input.name.rsplit_once('.')) else {
+            return false;
+        };
         let shares = |it: &Arc<Instance>| {
-            it.address.resource.block.kind != own.name.block.kind
+            it.address.resource.block.kind != resource.name.block.kind
                 && it.arguments.get(name) == Some(&input.value)
         };
-        own.argument(name).is_some() && !self.world.state.managed().any(shares)
+        resource.argument(name).is_some() && !self.world.state.managed().any(shares)
     }
 
     fn is_joined(&self, value: &Value) -> bool {
         value.as_text().is_some_and(|text| self.trace.joined.contains_key(text))
     }
 
-    fn change(&mut self, input: &Input, part: Part) {
+    fn change(&mut self, input: &Input, part: InputPart) {
         self.add(&[input], Edit::Change(source(&[input], part)));
     }
 
-    /// Edits to the collections, counts and everyday settings inside `part`.
-    fn within(&mut self, input: &Input, part: Part) {
-        let Part { value, ty, path, context } = part;
+    /// Adds edits to the collections, counts and everyday settings inside `part`.
+    fn edit_within(&mut self, input: &Input, part: InputPart) {
+        let InputPart { value, ty, path, context } = part;
         // The members of an untyped object in a collection are settings, even if all are strings.
-        let holds_records = is_open(part)
+        let holds_records = is_collection(part)
             && value.children().iter().all(|it| it.as_map().is_some())
             && !matches!(ty.element(), Some(Type::Map(of)) if !of.is_primitive());
         let contexts: Vec<Digest> = elements(value, context).map(|it| it.context).collect();
-        let chosen = match is_open(part) {
+        let chosen = match is_collection(part) {
             true => self.footprints.elements(value, context),
             false => (0..contexts.len()).collect(),
         };
-        for at in chosen.into_iter().filter(|_| path.len() < DEEPEST) {
+        for at in chosen.into_iter().filter(|_| path.len() < MAX_DEPTH) {
             let name = value.as_map().map(|map| &map.keys()[at]);
             let key = name.map_or(Key::Index(at), |name| Key::Name(name.clone()));
-            let inner = Part {
+            let inner = InputPart {
                 value: &value.children()[at],
                 ty: ty.parts().get(at).or(ty.element()).unwrap_or(&Type::Any),
                 path: &[path, &[key]].concat(),
                 context: contexts[at],
             };
-            let is_count = inputs::count(inner.value).is_some_and(|it| it <= LARGEST_INNER_COUNT);
+            let is_count = inputs::count(inner.value).is_some_and(|it| it <= MAX_INNER_COUNT);
             let is_setting = match Shape::of(inner.value) {
                 Shape::Number if is_count && input.decides_instances => false,
                 Shape::Text if self.is_joined(inner.value) => false,
-                Shape::List | Shape::Set => !is_open(inner),
+                Shape::List | Shape::Set => !is_collection(inner),
                 Shape::Map => {
-                    !is_open(inner)
+                    !is_collection(inner)
                         || (holds_records && inner.value.children()[0].children().is_empty())
                 }
                 _ => true,
@@ -234,20 +251,20 @@ impl<'a> Lister<'a> {
                 shape => shape == Shape::Text && is_everyday(name),
             };
             if !is_setting {
-                self.collection(&[input], inner);
+                self.edit_collection(&[input], inner);
             } else if let Some(name) = name.filter(is_changed)
                 && self.changed.insert((path.len(), name.clone()))
             {
                 self.change(input, inner);
             }
             if !inner.value.children().is_empty() {
-                self.within(input, inner);
+                self.edit_within(input, inner);
             }
         }
     }
 
     /// Adds, removes and reorders the elements of `part`, which is in the first of `members`.
-    fn collection(&mut self, members: &[&Input], part: Part) {
+    fn edit_collection(&mut self, members: &[&Input], part: InputPart) {
         let separator =
             part.value.as_text().and_then(|text| Some((text, self.trace.joined.get(text)?)));
         let mut source = source(members, part);
@@ -269,18 +286,18 @@ impl<'a> Lister<'a> {
         let is_ordered = source.shape == Shape::List && !is_at_end;
         let is_made_up = part.value.children().iter().all(Value::has_made_up);
         let inserts = match source.shape {
-            // There is no telling what expression someone would add.
+            // We cannot guess what expression someone would add.
             Shape::List if members.iter().any(|it| it.kind == InputKind::Arranged) => Vec::new(),
-            // Only something of another kind sorts before what the facts give, and a filter keeps that out.
+            // Only an item of another kind would sort before those that the facts list, and a filter excludes it.
             _ if source.is_result && !is_made_up && self.is_filtered(members) => vec![length],
             _ if is_ordered && source.is_result => vec![length, 0],
             _ if is_ordered => [&[length], &positions[..]].concat(),
             Shape::Set | Shape::Map if !is_at_end && self.is_positional(members) => vec![length, 0],
             _ => vec![length],
         };
-        // What a lookup finds may grow. That something goes is no surprise to whoever removed it.
+        // A data source's result only grows here, since a removal is no surprise to whoever made it.
         let removals = positions.into_iter().filter(|_| !source.is_result);
-        // Where facts give a result, they give its order too.
+        // A result that comes from the facts has a fixed order.
         let may_reorder = !source.is_result || is_made_up;
         let lists = members.iter().filter(|it| it.count().is_none()).map(|it| it.name.clone());
         let reorder = (is_ordered && length > 1 && may_reorder)
@@ -308,15 +325,15 @@ impl<'a> Lister<'a> {
     fn add(&mut self, members: &[&Input], edit: Edit) {
         let nodes = members.iter().flat_map(|it| &it.nodes).copied().collect();
         let decides_instances = members.iter().any(|it| it.decides_instances);
-        self.edits.all.push(Candidate { decides_instances, ..Candidate::new(edit, nodes) });
+        self.edits.all.push(CandidateEdit { decides_instances, ..CandidateEdit::new(edit, nodes) });
     }
 }
 
-fn whole<'a>(input: &'a Input, ty: &'a Type) -> Part<'a> {
-    Part { value: &input.value, ty, path: &[], context: Digest::default().and(&input.name) }
+fn whole<'a>(input: &'a Input, ty: &'a Type) -> InputPart<'a> {
+    InputPart { value: &input.value, ty, path: &[], context: Digest::default().and(&input.name) }
 }
 
-fn source(members: &[&Input], part: Part) -> Source {
+fn source(members: &[&Input], part: InputPart) -> Source {
     Source {
         inputs: members.iter().map(|it| it.name.clone()).collect(),
         path: part.path.to_vec(),
@@ -327,8 +344,8 @@ fn source(members: &[&Input], part: Part) -> Source {
     }
 }
 
-/// Whether members can come and go, as in a list or a table, and unlike in a record of settings.
-fn is_open(Part { value, ty, .. }: Part) -> bool {
+/// Whether members can be added and removed, as in a list or a map but not in a record of settings.
+fn is_collection(InputPart { value, ty, .. }: InputPart) -> bool {
     let kind = |member: &Value| std::mem::discriminant(member.bare());
     let members = value.children().iter().filter(|it| !it.is_null());
     match ty {

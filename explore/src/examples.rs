@@ -1,4 +1,4 @@
-//! The values that a module's own examples, tests and environments give it.
+//! Collects the values that a module's examples, tests and environments give its variables.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -20,18 +20,19 @@ use tfchurn_sim::syntax::{Block, parse_body};
 use tfchurn_sim::value::{Privacy, Text, Type, Value};
 
 use crate::hints::Hints;
-use crate::inputs::Values;
-use crate::invent::{Fullness, Inventor, Options};
+use crate::inputs::InputValues;
+use crate::invent::{Inventor, OptionalMembers, ValueOptions};
 use crate::repair::{Effort, Repairer};
 
-pub struct Example {
+/// One set of real values for a module's variables.
+pub struct ExampleValues {
     /// The file or folder that it is from.
     pub path: PathBuf,
-    pub values: Values,
+    pub values: InputValues,
     pub is_variable_file: bool,
 }
 
-/// Looks around a module. What it reads only suggests values, so it is not among the root's reads.
+/// Searches the files around a module. They only suggest values, so they are not recorded as reads.
 struct Harvester<'a> {
     config: &'a Config,
     semantics: Semantics,
@@ -41,24 +42,25 @@ struct Harvester<'a> {
     root: PathBuf,
 }
 
+/// Returns the values of each environment, each test run and each example's call to the module.
 pub fn harvest(
     config: &Config,
     semantics: Semantics,
     environments: Vec<(PathBuf, Inputs)>,
-) -> Vec<Example> {
+) -> Vec<ExampleValues> {
     let Some((vfs, root)) = config.folder.vfs().map(Vfs::unrecorded).zip(config.folder.root())
     else {
         return Vec::new();
     };
     let (folder, root) = (config.folder.clone().with_vfs(&vfs), vfs.real(root));
     let harvester = Harvester { config, semantics, vfs, folder, root };
-    let of_environment = |(path, it): (PathBuf, Inputs)| Example {
+    let of_environment = |(path, it): (PathBuf, Inputs)| ExampleValues {
         path,
         values: it.variables,
         is_variable_file: true,
     };
     let mut found = Vec::from_iter(environments.into_iter().map(of_environment));
-    let example = |path: &Path, values| Example {
+    let example = |path: &Path, values| ExampleValues {
         path: config.folder.full_path(path),
         values,
         is_variable_file: false,
@@ -93,8 +95,8 @@ impl Harvester<'_> {
             let under = |top| folder.files_under(top).into_iter().map(move |it| top.join(it));
             tops.iter().map(PathBuf::as_path).flat_map(under).collect()
         };
-        let own = folder.file_names(Path::new("")).unwrap_or_default();
-        let mut files: Vec<PathBuf> = own.into_iter().map(PathBuf::from).collect();
+        let module_files = folder.file_names(Path::new("")).unwrap_or_default();
+        let mut files: Vec<PathBuf> = module_files.into_iter().map(PathBuf::from).collect();
         files.extend(examples_in(Path::new("")));
         let top = self.vfs.checkout_of(root).unwrap_or_else(|| self.vfs.real(".".as_ref()));
         let inner = root.strip_prefix(&top).unwrap_or(Path::new(""));
@@ -106,7 +108,7 @@ impl Harvester<'_> {
             if steps == 2 && is_submodule(root) {
                 files.extend(examples_in(&home));
             } else if above.starts_with(&top) && !is_example {
-                files.extend(examples_in(&home).into_iter().filter(|it| self.may_call_us(it)));
+                files.extend(examples_in(&home).into_iter().filter(|it| self.may_call_module(it)));
             }
         }
         let is_hidden = |path: &PathBuf| {
@@ -116,8 +118,9 @@ impl Harvester<'_> {
         files
     }
 
-    /// Loading every example above for every folder would be slow, so its source must name this one.
-    fn may_call_us(&self, file: &Path) -> bool {
+    /// Whether a `module` block in `file` has a source that names the module's folder. Loading every
+    /// example in the parent folders would be too slow.
+    fn may_call_module(&self, file: &Path) -> bool {
         let (name, is_code) =
             (file_name(&self.root), ModuleFile::named(&file_name(file)).is_some());
         let text = is_code
@@ -131,8 +134,8 @@ impl Harvester<'_> {
             .any(|it| Path::new(it.package).join(it.subfolder).iter().any(|it| it == &*name))
     }
 
-    /// The literal values of each `run` block, over those of the file.
-    fn values_of_test(&self, file: &Path) -> Vec<Values> {
+    /// The literal values of each `run` block, on top of the test file's shared values.
+    fn values_of_test(&self, file: &Path) -> Vec<InputValues> {
         let config = self.config;
         let body = self
             .folder
@@ -140,7 +143,7 @@ impl Harvester<'_> {
             .ok()
             .and_then(|text| parse_body(&text, FileId::default()).ok())
             .unwrap_or_default();
-        let literals = |block: &Block| -> Values {
+        let literals = |block: &Block| -> InputValues {
             let declared = block
                 .body
                 .attributes
@@ -150,7 +153,7 @@ impl Harvester<'_> {
                 .filter_map(|it| Some((it.name.text.clone(), eval::constant(&it.value).ok()?)));
             values.filter(|(_, value)| value.is_wholly_known()).collect()
         };
-        let shared: Values = body.blocks_of("variables").flat_map(literals).collect();
+        let shared: InputValues = body.blocks_of("variables").flat_map(literals).collect();
         let is_plain = |run: &&Block| {
             run.body.blocks_of("module").next().is_none()
                 && run.body.get("expect_failures").is_none()
@@ -165,8 +168,8 @@ impl Harvester<'_> {
         body.blocks_of("run").filter(is_plain).map(run).collect()
     }
 
-    /// The source by which an example calls our module as it is published: that of a missing
-    /// module with the same place in its package, whose call sets nothing but our variables.
+    /// The registry or git source by which an example calls the published copy of this module. It is
+    /// the source of a missing module with the same subfolder, whose call sets only this module's variables.
     fn published_source(&self, caller: &Config) -> Option<Text> {
         let Harvester { config, root, .. } = self;
         let is_package =
@@ -186,7 +189,7 @@ impl Harvester<'_> {
     }
 
     /// Runs the configuration in `folder`, and takes the arguments of each of its calls to our module.
-    fn values_of_caller(&self, folder: &Path) -> Option<Vec<Values>> {
+    fn values_of_caller(&self, folder: &Path) -> Option<Vec<InputValues>> {
         let Harvester { config, vfs, root, semantics, .. } = self;
         let calls_in = |caller: &Config| -> Vec<ModuleId> {
             caller
@@ -211,7 +214,7 @@ impl Harvester<'_> {
         // What an example passes may be shown, so it is run without what git ignores.
         let privacy = std::mem::take(&mut given.privacy);
         given.variables.retain(|name, _| privacy.get(name) != Some(&Privacy::Secret));
-        let options = Options::new(&caller, BTreeMap::new());
+        let options = ValueOptions::new(&caller, BTreeMap::new());
         let repairer = Repairer::new(&caller, *semantics, &given, &options);
         let values = repairer.with_required(&given.variables);
         let inputs = repairer
@@ -247,8 +250,8 @@ impl Observer for FirstValues {
     }
 }
 
-/// `value` with its made-up strings, but otherwise as a variables file could hold it: what is opaque
-/// or sensitive is invented afresh, and attributes that are null by default are left out.
+/// Converts `value` to what a variables file could hold, keeping its made-up strings. Opaque, unknown
+/// and sensitive parts are invented afresh, and optional attributes that are null are left out.
 fn plain(name: &str, value: &Value, constraint: &Constraint, position: usize) -> Value {
     let any = Constraint::of(Type::Any);
     let part = |at: usize| match constraint.ty() {
@@ -257,7 +260,7 @@ fn plain(name: &str, value: &Value, constraint: &Constraint, position: usize) ->
     };
     match value {
         Value::Opaque(_) | Value::Unknown(_) | Value::Marked(_) => {
-            Inventor { fullness: Fullness::Lean, network: 0, hints: &Hints::new() }
+            Inventor { optional_members: OptionalMembers::Lean, network: 0, hints: &Hints::new() }
                 .value(name, constraint, position, 0)
         }
         Value::Seq(seq) => Value::tuple(
@@ -270,7 +273,7 @@ fn plain(name: &str, value: &Value, constraint: &Constraint, position: usize) ->
                 .filter(|(at, (_, it))| !(it.is_null() && part(*at).is_optional()));
             let key = |key: &str| tfchurn_sim::value::without_made_up(key).into();
             Value::object(
-                members.map(|(at, (own, it))| (key(own), plain(own, it, part(at), position))),
+                members.map(|(at, (name, it))| (key(name), plain(name, it, part(at), position))),
             )
         }
         other => other.clone(),

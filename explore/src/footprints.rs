@@ -1,7 +1,8 @@
-//! Which elements of a long collection stand for the rest.
+//! Picks which elements of a long collection to edit.
 //!
-//! Removing each of n elements can move all the others, so trying them all costs n squared. Past a
-//! bound, elements that have one shape and reach the same resources are taken to be alike.
+//! Removing one of n elements can move all the others, so trying each takes quadratic time. In a long
+//! collection, elements are grouped by their footprint, which is their shape and the resources that
+//! use them. Three are tried from each group.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,15 +21,24 @@ use crate::inputs::Input;
 pub const MOST_TRIED_SINGLY: usize = 64;
 
 #[derive(PartialEq, Eq, Hash)]
-enum Member<'a> {
+enum UsedItem<'a> {
     Element(Digest),
     Instance(&'a Address),
 }
 
+/// The resources that use one element or instance.
+#[derive(Default)]
+struct Users {
+    /// A digest of all of them.
+    all: Digest,
+    /// A digest of the last one, so that a resource with many instances is added once.
+    last: Digest,
+}
+
+/// Computes footprints from a trace, on first use.
 pub struct Footprints<'a> {
     trace: &'a Trace,
-    /// A digest of the resources that draw on each, and the last of them.
-    users: OnceCell<FxHashMap<Member<'a>, (Digest, Digest)>>,
+    users: OnceCell<FxHashMap<UsedItem<'a>, Users>>,
 }
 
 impl<'a> Footprints<'a> {
@@ -36,19 +46,23 @@ impl<'a> Footprints<'a> {
         Footprints { trace, users: OnceCell::new() }
     }
 
-    /// The positions to try in `collection`, whose elements are known by `context`.
+    /// The positions to try in `collection`. `context` is the context of its elements' identities.
     pub fn elements(&self, collection: &Value, context: Digest) -> Vec<usize> {
         let all = elements(collection, context);
-        let footprints = all.map(|it| self.of(&Member::Element(it.identity)).and(shape(it.value)));
-        chosen(collection.children().len(), footprints)
+        let footprints =
+            all.map(|it| self.of(&UsedItem::Element(it.identity)).and(shape(it.value)));
+        representatives(collection.children().len(), footprints)
     }
 
     pub fn instances(&self, instances: &'a [Arc<Instance>]) -> Vec<usize> {
-        chosen(instances.len(), instances.iter().map(|it| self.of(&Member::Instance(&it.address))))
+        representatives(
+            instances.len(),
+            instances.iter().map(|it| self.of(&UsedItem::Instance(&it.address))),
+        )
     }
 
-    /// The positions of the data files that others stand for. Those that the same declarations read
-    /// are the elements of one collection.
+    /// The positions of the data files to skip, because similar ones are tried. Files that the same
+    /// declarations read are treated as the elements of one collection.
     pub fn similar_files(&self, inputs: &[Input]) -> BTreeSet<usize> {
         let mut by_readers: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (at, input) in inputs.iter().enumerate().filter(|(_, it)| it.name.starts_with('.')) {
@@ -58,34 +72,38 @@ impl<'a> Footprints<'a> {
             let Input { name, value, .. } = &inputs[*at];
             let members = elements(value, Digest::default().and(name));
             let users =
-                BTreeSet::from_iter(members.map(|it| self.of(&Member::Element(it.identity))));
+                BTreeSet::from_iter(members.map(|it| self.of(&UsedItem::Element(it.identity))));
             shape(value).and(users)
         };
-        let mut passed_over = BTreeSet::from_iter(by_readers.values().flatten().copied());
+        let mut skipped = BTreeSet::from_iter(by_readers.values().flatten().copied());
         for files in by_readers.values() {
-            for at in chosen(files.len(), files.iter().map(footprint)) {
-                passed_over.remove(&files[at]);
+            for at in representatives(files.len(), files.iter().map(footprint)) {
+                skipped.remove(&files[at]);
             }
         }
-        passed_over
+        skipped
     }
 
-    fn of(&self, member: &Member<'a>) -> Digest {
-        self.users.get_or_init(|| users(self.trace)).get(member).map(|it| it.0).unwrap_or_default()
+    fn of(&self, member: &UsedItem<'a>) -> Digest {
+        self.users
+            .get_or_init(|| users(self.trace))
+            .get(member)
+            .map(|it| it.all)
+            .unwrap_or_default()
     }
 }
 
-fn users(trace: &Trace) -> FxHashMap<Member<'_>, (Digest, Digest)> {
-    let mut users: FxHashMap<Member, (Digest, Digest)> = FxHashMap::default();
+fn users(trace: &Trace) -> FxHashMap<UsedItem<'_>, Users> {
+    let mut users: FxHashMap<UsedItem, Users> = FxHashMap::default();
     for (user, arguments) in trace.instances() {
         let resource = Digest::default().and(&user.resource);
         for source in trace.sources_of(arguments) {
             let member = match source {
-                Source::Element { identity, .. } => Member::Element(*identity),
-                Source::Attribute { instance, .. } => Member::Instance(instance),
+                Source::Element { identity, .. } => UsedItem::Element(*identity),
+                Source::Attribute { instance, .. } => UsedItem::Instance(instance),
                 _ => continue,
             };
-            let (all, last) = users.entry(member).or_default();
+            let Users { all, last } = users.entry(member).or_default();
             if *last != resource {
                 (*all, *last) = (all.and(resource), resource);
             }
@@ -94,15 +112,15 @@ fn users(trace: &Trace) -> FxHashMap<Member<'_>, (Digest, Digest)> {
     users
 }
 
-/// Which members of a record hold something.
+/// A digest of the names of the members that are collections with something in them.
 fn shape(value: &Value) -> Digest {
     let members = value.as_map().into_iter().flat_map(|map| map.entries());
     let filled = members.filter(|(_, it)| !it.children().is_empty());
     filled.fold(Digest::default(), |digest, (name, _)| digest.and(name))
 }
 
-/// All of a short collection, or else the first, middle and last with each footprint.
-fn chosen(length: usize, footprints: impl Iterator<Item = Digest>) -> Vec<usize> {
+/// Every position of a short collection, or else the first, middle and last with each footprint.
+fn representatives(length: usize, footprints: impl Iterator<Item = Digest>) -> Vec<usize> {
     if length <= MOST_TRIED_SINGLY {
         return (0..length).collect();
     }

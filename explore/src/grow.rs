@@ -1,4 +1,5 @@
-//! Looks for values that give a resource instances: filled collections, and switches turned on.
+//! Searches for values that give instances to a resource that has none, by filling collections and
+//! turning switches on.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -7,28 +8,28 @@ use tfchurn_sim::config::{ModuleId, NodeId, NodeKind};
 use tfchurn_sim::plan::Scope;
 use tfchurn_sim::value::{Text, Type, Value};
 
-use crate::inputs::{self, Values};
+use crate::inputs::{self, InputValues};
 use crate::repair::{Effort, Repairer};
 use crate::switches;
 
-const FEWEST_GUESSES: usize = 4;
-const MOST_GUESSES: usize = 200;
-/// About what a declaration takes to evaluate.
+const MIN_GUESSES: usize = 4;
+const MAX_GUESSES: usize = 200;
+/// Roughly how many terms are evaluated for one declaration.
 const TERMS_PER_NODE: usize = 12;
 /// How many of a variable's options are tried.
-const MOST_OPTIONS: usize = 4;
-/// No one guess may use more than this part of the effort for a resource.
+const MAX_OPTIONS: usize = 4;
+/// One guess may use at most a `SHARES`th of the effort that is left for a resource.
 const SHARES: usize = 4;
 
 /// A variable that may be why a resource has no instances.
-struct Lever {
+struct EnablingVariable {
     name: Text,
     options: Vec<Value>,
-    kind: LeverKind,
+    kind: EnablingKind,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum LeverKind {
+enum EnablingKind {
     Collection,
     /// A flag that is off.
     Off,
@@ -37,19 +38,20 @@ enum LeverKind {
     Scalar,
 }
 
-/// For some levers, which option is taken.
-type Choices = BTreeMap<usize, usize>;
+/// For each chosen variable, the option to set it to. Both are positions.
+type OptionChoices = BTreeMap<usize, usize>;
 
-/// As little more than `base` as gives `resource` instances. Past the likeliest guesses, it
-/// evaluates about `allowance` terms at most.
+/// Returns a small set of changes to `base` that gives `resource` instances. Apart from the likeliest
+/// guesses, it evaluates at most about `allowance` terms.
 pub fn additions(
     repairer: &Repairer,
-    base: &Values,
+    base: &InputValues,
     resource: NodeId,
     allowance: usize,
-) -> Option<Values> {
+) -> Option<InputValues> {
     let config = repairer.config;
-    let (name, levers) = (&config[resource].resource()?.name, levers(repairer, base, resource));
+    let (name, enablers) =
+        (&config[resource].resource()?.name, enabling_variables(repairer, base, resource));
     let needed = config.graph.upstream([resource]);
     let variables = needed.iter().filter(|it| config[*it].module == ModuleId::ROOT);
     let users = variables
@@ -59,19 +61,20 @@ pub fn additions(
     let scope = Arc::new(Scope::around(config, validations.chain([resource])));
     let is_read =
         |name: &Text| config.nodes_of_input(name).into_iter().any(|it| scope.has_node(it));
-    let base: Values = base
+    let base: InputValues = base
         .iter()
         .filter(|(name, _)| is_read(name))
         .map(|(a, b)| (a.clone(), b.clone()))
         .collect();
-    let with = |more: &Values| base.clone().into_iter().chain(more.clone()).collect::<Values>();
+    let with =
+        |more: &InputValues| base.clone().into_iter().chain(more.clone()).collect::<InputValues>();
     let mut effort = allowance.min(Effort::Little as usize * 2);
     let affordable = allowance / (needed.iter().count() * TERMS_PER_NODE);
-    let most = affordable.clamp(FEWEST_GUESSES, MOST_GUESSES);
-    let mut found = guesses(&levers).take(most).find_map(|choices| {
-        let chosen = choices
-            .iter()
-            .map(|(&at, &option)| (levers[at].name.clone(), levers[at].options[option].clone()));
+    let max_guesses = affordable.clamp(MIN_GUESSES, MAX_GUESSES);
+    let mut found = guesses(&enablers).take(max_guesses).find_map(|choices| {
+        let chosen = choices.iter().map(|(&at, &option)| {
+            (enablers[at].name.clone(), enablers[at].options[option].clone())
+        });
         let share = effort / SHARES;
         let mut left = share;
         let repaired = repairer.repair(with(&chosen.collect()), Some(&scope), &mut left);
@@ -79,9 +82,9 @@ pub fn additions(
         Some(repaired.ok().filter(|(_, state)| !state.instances_of(name).is_empty())?.0)
     })?;
     found.retain(|name, value| base.get(name) != Some(value));
-    for own in found.clone().into_keys() {
+    for addition in found.clone().into_keys() {
         let mut leaner = found.clone();
-        leaner.remove(&own);
+        leaner.remove(&addition);
         if repairer
             .run(&with(&leaner), Some(&scope))
             .is_ok_and(|it| !it.1.instances_of(name).is_empty())
@@ -92,10 +95,14 @@ pub fn additions(
     Some(found)
 }
 
-/// The root variables behind the resource's `count` or `for_each` that we may set, by name.
-fn levers(repairer: &Repairer, base: &Values, resource: NodeId) -> Vec<Lever> {
+/// The root variables that reach the resource's `count` or `for_each` and that we may set, sorted by name.
+fn enabling_variables(
+    repairer: &Repairer,
+    base: &InputValues,
+    resource: NodeId,
+) -> Vec<EnablingVariable> {
     let config = repairer.config;
-    let lever = |node: NodeId| {
+    let enabler = |node: NodeId| {
         let (name, variable) = (&config[node].name, config[node].variable()?);
         let current = base.get(name).or(variable.default.as_ref()).unwrap_or(&Value::NULL);
         let is_given = repairer.given.variables.contains_key(name);
@@ -108,45 +115,46 @@ fn levers(repairer: &Repairer, base: &Values, resource: NodeId) -> Vec<Lever> {
             options.extend(repairer.options.of(node).into_iter().filter(|it| it != current));
         }
         let kind = match switches::flag(current) {
-            Some(false) => LeverKind::Off,
-            _ if is_switch => LeverKind::Switch,
-            _ if options.first()?.children().is_empty() && !is_record => LeverKind::Scalar,
-            _ => LeverKind::Collection,
+            Some(false) => EnablingKind::Off,
+            _ if is_switch => EnablingKind::Switch,
+            _ if options.first()?.children().is_empty() && !is_record => EnablingKind::Scalar,
+            _ => EnablingKind::Collection,
         };
-        (!options.is_empty()).then(|| Lever { name: name.clone(), options, kind })
+        (!options.is_empty()).then(|| EnablingVariable { name: name.clone(), options, kind })
     };
     let upstream = config.graph.upstream(inputs::gates(config, resource));
-    let own = upstream.iter().filter(|it| config[*it].module == ModuleId::ROOT);
-    let mut levers: Vec<Lever> = own.filter_map(lever).collect();
-    levers.sort_by(|a, b| a.name.cmp(&b.name));
-    levers
+    let in_root = upstream.iter().filter(|it| config[*it].module == ModuleId::ROOT);
+    let mut enablers: Vec<EnablingVariable> = in_root.filter_map(enabler).collect();
+    enablers.sort_by(|a, b| a.name.cmp(&b.name));
+    enablers
 }
 
 /// A few likely sets of choices, and then each of those with one choice changed.
-fn guesses(levers: &[Lever]) -> impl Iterator<Item = Choices> {
-    use LeverKind::*;
-    let choosing = |kinds: &[LeverKind], option: usize| -> Choices {
-        let own = levers.iter().enumerate().filter(|(_, it)| kinds.contains(&it.kind));
-        let option =
-            |it: &Lever| if it.kind == Collection { option.min(it.options.len() - 1) } else { 0 };
-        own.map(|(at, it)| (at, option(it))).collect()
+fn guesses(enablers: &[EnablingVariable]) -> impl Iterator<Item = OptionChoices> {
+    use EnablingKind::*;
+    let choosing = |kinds: &[EnablingKind], option: usize| -> OptionChoices {
+        let of_kind = enablers.iter().enumerate().filter(|(_, it)| kinds.contains(&it.kind));
+        let option = |it: &EnablingVariable| {
+            if it.kind == Collection { option.min(it.options.len() - 1) } else { 0 }
+        };
+        of_kind.map(|(at, it)| (at, option(it))).collect()
     };
-    let kinds: [&[LeverKind]; 4] =
+    let kinds: [&[EnablingKind]; 4] =
         [&[Collection], &[Collection, Off], &[Collection, Off, Scalar], &[Collection, Scalar]];
-    let centres = kinds.map(|it| choosing(it, 0));
-    let fuller: Vec<Choices> =
-        (1..MOST_OPTIONS).flat_map(|option| kinds.map(|it| choosing(it, option))).collect();
-    let deviations = centres.clone().into_iter().flat_map(move |centre| {
-        let options = levers.iter().enumerate().flat_map(|(at, lever)| {
-            let options = (0..lever.options.len().min(MOST_OPTIONS)).map(Some);
+    let likely = kinds.map(|it| choosing(it, 0));
+    let fuller: Vec<OptionChoices> =
+        (1..MAX_OPTIONS).flat_map(|option| kinds.map(|it| choosing(it, option))).collect();
+    let variations = likely.clone().into_iter().flat_map(move |base| {
+        let options = enablers.iter().enumerate().flat_map(|(at, enabler)| {
+            let options = (0..enabler.options.len().min(MAX_OPTIONS)).map(Some);
             [None].into_iter().chain(options).map(move |option| (at, option))
         });
         options.map(move |(at, option)| {
-            let others = centre.clone().into_iter().filter(|(own, _)| *own != at);
-            others.chain(option.map(|it| (at, it))).collect::<Choices>()
+            let others = base.clone().into_iter().filter(|(changed, _)| *changed != at);
+            others.chain(option.map(|it| (at, it))).collect::<OptionChoices>()
         })
     });
     let mut tried = BTreeSet::new();
-    let all = centres.into_iter().chain(fuller).chain(deviations);
+    let all = likely.into_iter().chain(fuller).chain(variations);
     all.filter(move |it| !it.is_empty() && tried.insert(it.clone()))
 }

@@ -1,4 +1,5 @@
-//! The inputs of a reusable module for which a caller may pass a value that is known only after apply.
+//! Edits that hide an input: they make a variable of a reusable module unknown until apply, as it is
+//! when a caller passes another resource's id.
 
 use std::collections::BTreeSet;
 
@@ -12,29 +13,29 @@ use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Type, Value};
 
-use crate::edits::Candidate;
+use crate::edits::CandidateEdit;
 use crate::hints::{self, Hints};
 use crate::inputs::{Input, InputKind, gates, is_blank};
-use crate::invent::{Fullness, Inventor};
+use crate::invent::{Inventor, OptionalMembers};
 use crate::starts::Start;
 use crate::switches::modes;
 
-const DEEPEST: usize = 4;
+const MAX_DEPTH: usize = 4;
 
-/// A module that configures a provider or a backend is applied by itself, and has no caller.
+/// Whether the module may have callers. One that configures a provider or a backend is a root.
 pub fn is_reusable(config: &Config) -> bool {
     !configures_provider(&config[ModuleId::ROOT].blocks)
 }
 
-/// Whether what goes by this name is usually made by another resource.
+/// Whether a value with this name is usually computed by another resource, as an id or an ARN is.
 pub fn is_handle(name: &str) -> bool {
     let last = name.rsplit('_').next().unwrap_or(name);
     matches!(last, "id" | "ids" | "arn" | "arns" | "link" | "links" | "tags")
         || name.ends_with("key_name")
 }
 
-/// One for each string that can reach a `count` or a `for_each`. `read` is from [`members_read_for_keys`].
-pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Vec<Candidate> {
+/// An edit for each string that can reach a `count` or a `for_each`. `read` is from [`members_read_for_keys`].
+pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Vec<CandidateEdit> {
     let (config, mut all) = (start.deployed.world.config(), Vec::new());
     for input in inputs.iter().filter(|it| it.kind == InputKind::Variable && it.decides_instances) {
         let Some(variable) = config.root_variable(&input.name) else { continue };
@@ -45,7 +46,7 @@ pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Ve
             strings_in(&variable.constraint, 0, &mut members);
         }
         let is_choice = || modes(config, input.nodes[0]).iter().any(|it| !it.is_empty());
-        // A default shows what its values are like, and a default is always written out.
+        // A variable with a literal default is probably given literals too.
         let is_written_out = variable.default.as_ref().is_some_and(|it| !is_blank(it))
             && !start.computed.contains(&input.name);
         members.retain(|it| !is_written_out || is_handle(it.as_ref().unwrap_or(&input.name)));
@@ -58,7 +59,7 @@ pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Ve
             };
             let has_caller = member.is_none() && start.computed.contains(&input.name);
             let hidden = Hidden { variable: input.name.clone(), member, has_caller, is_unlikely };
-            all.push(Candidate::new(Edit::Hide(hidden), input.nodes.clone()));
+            all.push(CandidateEdit::new(Edit::Hide(hidden), input.nodes.clone()));
         }
     }
     all
@@ -79,7 +80,7 @@ pub fn members_read_for_keys(config: &Config) -> BTreeSet<&Text> {
     names
 }
 
-/// Whether it is passed to an argument that takes what other resources make, or that takes anything.
+/// Whether the input reaches an argument that usually takes another resource's output, or takes any type.
 fn reaches_handle(config: &Config, input: &Input) -> bool {
     let is_value = |it: &NodeId| config[*it].resource().is_none();
     let reached = config.graph.closure(input.nodes.iter().copied(), |it| {
@@ -115,7 +116,7 @@ fn holds_only_strings(ty: &Type) -> bool {
 }
 
 fn strings_in(constraint: &Constraint, depth: usize, found: &mut BTreeSet<Option<Text>>) {
-    for (at, part) in constraint.parts().iter().enumerate().filter(|_| depth < DEEPEST) {
+    for (at, part) in constraint.parts().iter().enumerate().filter(|_| depth < MAX_DEPTH) {
         match constraint.ty() {
             Type::Object(it) if holds_only_strings(part.ty()) => {
                 _ = found.insert(Some(it.keys[at].clone()))
@@ -125,7 +126,7 @@ fn strings_in(constraint: &Constraint, depth: usize, found: &mut BTreeSet<Option
     }
 }
 
-/// Hides the value that the variable has, or else one that has something to hide.
+/// The steps that hide the variable: with its current value, and then with an invented one.
 pub fn steps(
     world: &World,
     Hidden { variable: name, member, has_caller, .. }: &Hidden,
@@ -139,8 +140,8 @@ pub fn steps(
     };
     let as_it_is = input_value(world, name).is_some_and(has_part).then(Step::default);
     let filled = world.config().root_variable(name).filter(|_| !has_caller).map(|variable| {
-        let fullness = member.as_ref().map_or(Fullness::Lean, Fullness::With);
-        let value = Inventor { fullness, network: 0, hints: &Hints::new() }.value(
+        let optional_members = member.as_ref().map_or(OptionalMembers::Lean, OptionalMembers::With);
+        let value = Inventor { optional_members, network: 0, hints: &Hints::new() }.value(
             name,
             &variable.constraint,
             0,

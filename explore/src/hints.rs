@@ -1,5 +1,5 @@
-//! The words that code compares a member with, as in `machine.role == "master"`. An invented value
-//! that has none of them passes no filter.
+//! Collects the strings that code compares a member with, as in `machine.role == "master"`. Invented
+//! values use them, since they would otherwise pass no filter.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +7,10 @@ use tfchurn_sim::config::{Callee, Config, NodeKind, Term, TermKind};
 use tfchurn_sim::syntax::BinaryOperator;
 use tfchurn_sim::value::Text;
 
-/// By the member's name, in the order of the code.
+/// The strings that each member is compared with, by the member's name.
 pub type Hints = BTreeMap<Text, Vec<Text>>;
 
-/// Those in locals, `count` and `for_each`.
+/// The hints in locals, `count` and `for_each`.
 pub fn in_code(config: &Config) -> Hints {
     let terms = config.nodes().filter_map(|(_, node)| match &node.kind {
         NodeKind::Local(term) => Some(term),

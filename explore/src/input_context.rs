@@ -1,4 +1,5 @@
-//! Tells whether an edit meets the same inputs in two starts, so that it need be tried in only one.
+//! Detects when an edit would interact with the same input values in two starts, so that it needs to
+//! be tried in only one.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -43,7 +44,7 @@ impl InputContext {
         InputContext { values, inputs_by_node, cache: FxHashMap::default() }
     }
 
-    /// A digest of the values that an edit of `node` meets in the start at position `start`.
+    /// A digest of the values that an edit of `node` interacts with in the start at position `start`.
     pub fn digest(&mut self, start: usize, node: NodeId) -> Digest {
         *self.cache.entry((start, node)).or_insert_with(|| {
             let inputs = self.inputs_by_node.get(&node).into_iter().flatten();

@@ -1,4 +1,5 @@
-//! The values that a person or the world can change, and which resources each can reach.
+//! Finds the inputs of a world that are worth editing: the variables, constants, files and results of
+//! data sources that reach some resource.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,8 +9,10 @@ use tfchurn_sim::config::{Config, NodeId, NodeKind, Written};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::value::{Text, Value};
 
-pub type Values = BTreeMap<Text, Value>;
+/// Values for inputs, by name.
+pub type InputValues = BTreeMap<Text, Value>;
 
+/// Something that a person or the world can change, with its value in one world.
 #[derive(Clone)]
 pub struct Input {
     pub name: Text,
@@ -19,7 +22,7 @@ pub struct Input {
     pub value: Value,
     /// Whether it can reach a `count` or a `for_each`.
     pub decides_instances: bool,
-    /// Whether it is an early part of a list that is put together from several.
+    /// Whether it is concatenated with other lists that come after it.
     pub is_followed: bool,
 }
 
@@ -30,7 +33,7 @@ pub enum InputKind {
     Written,
     /// A collection of expressions. Its elements can be dropped, copied and moved, but not read.
     Arranged,
-    /// What a data source or a missing module gives.
+    /// The result of a data source or a missing module.
     Result,
 }
 
@@ -47,15 +50,17 @@ impl InputKind {
 }
 
 impl Input {
-    /// Before 0.12 a count was often written as a string.
+    /// The value as a count, if it decides instances. Before 0.12 a count was often a string.
     pub fn count(&self) -> Option<usize> {
         count(&self.value).filter(|_| self.decides_instances)
     }
 }
 
+/// Makes `step` set the input `name` to `value`.
 pub fn assign(config: &Config, step: &mut Step, name: &Text, value: Value) {
-    let own = if config.root_variable(name).is_some() { &mut step.set } else { &mut step.edit };
-    own.insert(name.clone(), value);
+    let assignments =
+        if config.root_variable(name).is_some() { &mut step.set } else { &mut step.edit };
+    assignments.insert(name.clone(), value);
 }
 
 pub fn is_blank(value: &Value) -> bool {
@@ -85,6 +90,7 @@ pub fn gates(config: &Config, node: NodeId) -> impl Iterator<Item = NodeId> {
     })
 }
 
+/// Whether the node, or a module call around it, has a `count` or a `for_each`.
 pub fn is_repeated(config: &Config, node: NodeId) -> bool {
     config
         .calls_around(node)
@@ -92,16 +98,19 @@ pub fn is_repeated(config: &Config, node: NodeId) -> bool {
         .any(|owner| config[owner].repetition().is_some_and(|it| it.term().is_some()))
 }
 
-/// The inputs that reach some resource, by name, so that moving code about changes no search.
+/// The inputs that reach some resource. They are sorted by name, so that moving code does not
+/// change a search.
 pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
     let config = world.config();
     let resources = || config.resources().filter(|(_, it)| it.is_managed());
-    let standing = resources().filter(|(_, it)| !world.state.instances_of(&it.name).is_empty());
+    let with_instances =
+        resources().filter(|(_, it)| !world.state.instances_of(&it.name).is_empty());
     let providers = config.nodes().filter(|(_, it)| matches!(it.kind, NodeKind::Provider(_)));
-    let reaches = config.graph.upstream(standing.map(|it| it.0).chain(providers.map(|it| it.0)));
+    let reaches =
+        config.graph.upstream(with_instances.map(|it| it.0).chain(providers.map(|it| it.0)));
     let reaches_gate = config.graph.upstream(resources().flat_map(|(node, _)| gates(config, node)));
     let arguments = trace.instances().values().flat_map(|it| trace.sources_of(it));
-    let drawn_on: BTreeSet<&Text> = arguments.filter_map(|it| it.input()).collect();
+    let in_arguments: BTreeSet<&Text> = arguments.filter_map(|it| it.input()).collect();
     let counted = config.nodes().filter(|(_, it)| it.repetition().is_some());
     let counted = counted.flat_map(|(node, _)| trace.key_sources(node));
     let counted: BTreeSet<&Text> = counted.filter_map(|it| it.input()).collect();
@@ -113,8 +122,8 @@ pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
             InputKind::Variable => decides_instances || nodes.iter().any(|&it| reaches[it]),
             // One edit would change what every instance of the data source gives.
             InputKind::Result if has_siblings(world, name) => false,
-            InputKind::Result => counted.contains(name) || drawn_on.contains(name),
-            _ => decides_instances || drawn_on.contains(name),
+            InputKind::Result => counted.contains(name) || in_arguments.contains(name),
+            _ => decides_instances || in_arguments.contains(name),
         };
         let value = is_used.then(|| input_value(world, name)).flatten()?;
         let nodes = nodes.iter().copied().collect();

@@ -1,4 +1,4 @@
-//! Values made up from a variable's type and name, for when nothing gives one.
+//! Invents a value from a variable's type and name, for variables that get none from the user or an example.
 
 use std::collections::BTreeMap;
 
@@ -10,58 +10,59 @@ use crate::inputs::is_blank;
 
 /// Enough for a first, a middle and a last.
 const ELEMENTS: usize = 3;
-/// The keys of the tables that we make.
+/// The keys of invented maps, and the words in invented strings.
 pub const NAMES: [&str; ELEMENTS] = ["alpha", "bravo", "delta"];
-const DEEPEST: usize = 5;
+const MAX_DEPTH: usize = 5;
 const NETWORKS: usize = 250;
 
 /// Which optional members of an object are given.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Fullness<'a> {
+pub enum OptionalMembers<'a> {
     Lean,
-    /// Those of this name, and those that lead to one.
+    /// Members with this name, and the members that contain one.
     With(&'a Text),
     /// Collections, and switches that turn something on.
     Rich,
     All,
 }
 
+/// Invents the values for one variable.
 #[derive(Clone, Copy)]
 pub struct Inventor<'a> {
-    pub fullness: Fullness<'a>,
-    /// Gives ranges that no other variable has.
+    pub optional_members: OptionalMembers<'a>,
+    /// Selects address ranges that no other variable has.
     pub network: usize,
     pub hints: &'a Hints,
 }
 
 /// The values to try for each root variable.
-pub struct Options<'a> {
+pub struct ValueOptions<'a> {
     config: &'a Config,
-    /// What examples give each.
+    /// The values that examples give each variable.
     pub seen: BTreeMap<Text, Vec<Value>>,
-    /// In order.
+    /// The names of the root variables, sorted.
     names: Vec<&'a Text>,
     hints: Hints,
 }
 
-impl<'a> Options<'a> {
-    pub fn new(config: &'a Config, seen: BTreeMap<Text, Vec<Value>>) -> Options<'a> {
+impl<'a> ValueOptions<'a> {
+    pub fn new(config: &'a Config, seen: BTreeMap<Text, Vec<Value>>) -> ValueOptions<'a> {
         let mut names: Vec<&Text> = config.root_variables().map(|(_, name, _)| name).collect();
         names.sort();
-        Options { config, seen, names, hints: hints::in_code(config) }
+        ValueOptions { config, seen, names, hints: hints::in_code(config) }
     }
 
-    pub fn inventor(&self, name: &Text, fullness: Fullness<'a>) -> Inventor<'_> {
+    pub fn inventor(&self, name: &Text, optional_members: OptionalMembers<'a>) -> Inventor<'_> {
         let network = self.names.partition_point(|it| *it < name) % NETWORKS;
-        Inventor { fullness, network, hints: &self.hints }
+        Inventor { optional_members, network, hints: &self.hints }
     }
 
-    /// For one variable, the likeliest first. None is blank.
+    /// The values to try for one variable, the likeliest first. None of them is blank.
     pub fn of(&self, node: NodeId) -> Vec<Value> {
         let (name, Some(variable)) = (&self.config[node].name, self.config[node].variable()) else {
             return Vec::new();
         };
-        let lean = self.inventor(name, Fullness::Lean);
+        let lean = self.inventor(name, OptionalMembers::Lean);
         let seen = self.seen.get(name).into_iter().flatten().find(|it| !is_blank(it));
         let mut options = Vec::from_iter(seen.cloned());
         let ty = match (variable.constraint.ty(), &variable.default) {
@@ -77,9 +78,18 @@ impl<'a> Options<'a> {
                 options.extend(shapes.iter().map(|it| lean.value(name, it, 0, 0)));
             }
             _ if !variable.is_typed => options.push(lean.value(name, &Constraint::of(ty), 0, 0)),
-            _ => options.extend([Fullness::Lean, Fullness::Rich, Fullness::All].map(|fullness| {
-                Inventor { fullness, ..lean }.value(name, &variable.constraint, 0, 0)
-            })),
+            _ => options.extend(
+                [OptionalMembers::Lean, OptionalMembers::Rich, OptionalMembers::All].map(
+                    |optional_members| {
+                        Inventor { optional_members, ..lean }.value(
+                            name,
+                            &variable.constraint,
+                            0,
+                            0,
+                        )
+                    },
+                ),
+            ),
         }
         options.dedup();
         options
@@ -87,7 +97,7 @@ impl<'a> Options<'a> {
 }
 
 impl Inventor<'_> {
-    /// `position` tells an element from its siblings.
+    /// Invents a value that meets `constraint`. `position` makes an element differ from its siblings.
     pub fn value(
         self,
         name: &str,
@@ -95,7 +105,7 @@ impl Inventor<'_> {
         position: usize,
         depth: usize,
     ) -> Value {
-        let length = if depth == 0 { ELEMENTS } else { 2 * usize::from(depth < DEEPEST) };
+        let length = if depth == 0 { ELEMENTS } else { 2 * usize::from(depth < MAX_DEPTH) };
         let element = |at: usize| {
             self.value(name, &constraint.parts()[0], position * ELEMENTS + at, depth + 1)
         };
@@ -139,16 +149,16 @@ impl Inventor<'_> {
         let is_switch =
             *member.ty() == Type::Bool && (key.starts_with("create") || key.starts_with("enable"));
         !member.is_optional()
-            || match self.fullness {
-                Fullness::Lean => false,
-                Fullness::With(name) => key == name || leads_to(name, member.ty()),
-                Fullness::Rich => {
+            || match self.optional_members {
+                OptionalMembers::Lean => false,
+                OptionalMembers::With(name) => key == name || leads_to(name, member.ty()),
+                OptionalMembers::Rich => {
                     depth < 3
                         && (is_switch
                             || self.hints.contains_key(key)
                             || member.ty().element().is_some())
                 }
-                Fullness::All => depth < 3,
+                OptionalMembers::All => depth < 3,
             }
     }
 
@@ -158,14 +168,14 @@ impl Inventor<'_> {
             name.split('_').map(|word| word.strip_suffix('s').unwrap_or(word)).collect();
         let has = |any: &[&str]| any.iter().any(|word| words.contains(word));
         let last_is = |any: &[&str]| words.last().is_some_and(|last| any.contains(last));
-        let own = format!("{}{}", NAMES[position % ELEMENTS], "x".repeat(position / ELEMENTS));
+        let label = format!("{}{}", NAMES[position % ELEMENTS], "x".repeat(position / ELEMENTS));
         Value::string(&match () {
-            () if last_is(&["arn"]) => format!("arn:aws:iam::123456789012:role/{own}"),
+            () if last_is(&["arn"]) => format!("arn:aws:iam::123456789012:role/{label}"),
             () if name.ends_with("account_id") => format!("1234567890{:02}", position % 100),
             () if last_is(&["id"]) => {
-                format!("{}-{own}", words.iter().rev().nth(1).unwrap_or(&"id"))
+                format!("{}-{label}", words.iter().rev().nth(1).unwrap_or(&"id"))
             }
-            () if last_is(&["name"]) => own,
+            () if last_is(&["name"]) => label,
             () if has(&["ipv6"]) && last_is(&["prefixe", "prefix"]) => position.to_string(),
             () if has(&["ipv6"]) => format!("2001:db8:{:x}:{position:x}00::/56", self.network),
             () if has(&["cidr"]) && !name.ends_with('s') && position == 0 => {
@@ -181,14 +191,14 @@ impl Inventor<'_> {
             }
             () if last_is(&["region"]) => "us-east-1".into(),
             () if last_is(&["policy", "policie", "json", "document"]) => {
-                format!("{{\"Id\":\"{own}\"}}")
+                format!("{{\"Id\":\"{label}\"}}")
             }
             () if last_is(&["count"]) => "2".into(),
             () if last_is(&["port", "number", "size", "priority"]) => (100 + position).to_string(),
             () if last_is(&["version"]) => "1.30".into(),
-            () if last_is(&["email", "member"]) => format!("{own}@example.com"),
-            () if last_is(&["domain", "host"]) => format!("{own}.example.com"),
-            () => own,
+            () if last_is(&["email", "member"]) => format!("{label}@example.com"),
+            () if last_is(&["domain", "host"]) => format!("{label}.example.com"),
+            () => label,
         })
     }
 }

@@ -1,4 +1,7 @@
-//! The search over a user's own inputs: where to start from, and which edits to try.
+//! Searches a user's configuration for edits that cause harm.
+//!
+//! [`Starts::find`] chooses the input values to start from, and applies them in simulation.
+//! [`Search::run`] then tries edits on each start, and returns the violations as [`Hit`]s.
 
 mod attempt;
 mod drivers;

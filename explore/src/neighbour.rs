@@ -1,5 +1,5 @@
-//! New elements that look like their neighbours: the next range, the next zone, a copy of an
-//! object under a new name.
+//! Invents a new element for a collection that looks like the existing ones: the next address range,
+//! the next zone, or a copy of an object under a new name.
 
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -9,18 +9,18 @@ use tfchurn_sim::config::{NodeKind, Term};
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::value::{Text, Value};
 
-/// Members that usually tell one object from another, when there is only one to go by.
-const TELLING: [&str; 12] = [
+/// Words in the names of members that usually identify an object.
+const IDENTIFYING_WORDS: [&str; 12] = [
     "name", "key", "id", "cidr", "number", "priority", "port", "role", "device", "path", "ip",
     "domain",
 ];
 /// How far to count in search of a value that is not taken.
-const FURTHEST: usize = 300;
+const MAX_SERIES_STEPS: usize = 300;
 /// How many members of one element are varied.
-const MOST_MEMBERS: usize = 8;
+const MAX_MEMBERS: usize = 8;
 
-/// The closed sets of words in a configuration: the keys of its tables, and the lists that its
-/// validations admit. An element from one of them may have to be followed by another.
+/// The closed sets of words in a configuration: the keys of its maps, and the lists that its
+/// validations allow. If a list's elements come from such a set, a new element may have to as well.
 #[derive(Default)]
 pub struct Vocabulary {
     sets: Vec<Vec<Text>>,
@@ -51,7 +51,8 @@ impl Vocabulary {
         Vocabulary { sets, by_word }
     }
 
-    fn beside(&self, taken: &BTreeSet<&str>) -> Option<Text> {
+    /// A word that is not in `taken`, from a set that has every word of `taken`.
+    fn unused_word(&self, taken: &BTreeSet<&str>) -> Option<Text> {
         let having = |word: &&str| self.by_word.get(*word).map_or(&[][..], Vec::as_slice);
         let covers = |at: &&usize| taken.iter().all(|it| having(it).binary_search(at).is_ok());
         let sets = having(taken.first()?).iter().filter(covers).map(|&at| &self.sets[at]);
@@ -71,20 +72,21 @@ fn words(term: &Term) -> Vec<Text> {
     found
 }
 
+/// Invents new elements for collections.
 #[derive(Clone, Copy)]
 pub struct Neighbours<'a> {
     pub vocabulary: &'a Vocabulary,
-    /// The strings of all inputs. A value that collides with another list's is made again without them.
+    /// The strings of all inputs, to avoid in case a new value collides with one in another list.
     pub in_use: &'a FxHashSet<Text>,
 }
 
 /// Which members of a new object differ from its neighbour's.
 #[derive(Clone, Copy, PartialEq)]
-enum Daring<'a> {
-    /// Those that tell the neighbours apart.
+enum MembersToVary<'a> {
+    /// The members that differ between all existing elements, or whose names suggest that they must.
     Distinct,
-    /// Only those whose names suggest that they must.
-    Telling,
+    /// Only the members whose names suggest that they must differ.
+    Identifying,
     Only(&'a Text),
 }
 
@@ -98,12 +100,13 @@ impl Neighbours<'_> {
         let keys =
             elements.last().and_then(Value::as_map).into_iter().flat_map(|it| it.keys().iter());
         let mut all = Vec::from_iter(leading.map(|first| Value::string(&format!("a-{first}"))));
-        all.extend(next(elements, Daring::Distinct, &nothing));
-        all.extend(next(elements, Daring::Telling, &nothing));
-        all.extend(self.vocabulary.beside(&texts).map(Value::String));
-        all.extend(next(elements, Daring::Distinct, self.in_use));
+        all.extend(next(elements, MembersToVary::Distinct, &nothing));
+        all.extend(next(elements, MembersToVary::Identifying, &nothing));
+        all.extend(self.vocabulary.unused_word(&texts).map(Value::String));
+        all.extend(next(elements, MembersToVary::Distinct, self.in_use));
         all.extend(
-            keys.take(MOST_MEMBERS).filter_map(|key| next(elements, Daring::Only(key), &nothing)),
+            keys.take(MAX_MEMBERS)
+                .filter_map(|key| next(elements, MembersToVary::Only(key), &nothing)),
         );
         let mut seen: FxHashSet<Value> = elements.iter().cloned().collect();
         all.retain(|candidate| seen.insert(candidate.clone()));
@@ -111,13 +114,14 @@ impl Neighbours<'_> {
     }
 }
 
-fn next(elements: &[Value], daring: Daring, in_use: &FxHashSet<Text>) -> Option<Value> {
+/// A new element modelled on the last of `elements`, with no new string from `in_use`.
+fn next(elements: &[Value], to_vary: MembersToVary, in_use: &FxHashSet<Text>) -> Option<Value> {
     let last = elements.iter().rfind(|element| !element.is_null())?;
     match last {
         Value::String(text) => {
             let taken: FxHashSet<&str> = elements.iter().filter_map(Value::as_str).collect();
             let suffixed = |step: usize| format!("{text}{}", step + 1);
-            let mut later = (1..FURTHEST + elements.len())
+            let mut later = (1..MAX_SERIES_STEPS + elements.len())
                 .map(|step| successor(text, step).unwrap_or_else(|| suffixed(step)));
             let is_free =
                 |it: &String| !taken.contains(it.as_str()) && !in_use.contains(it.as_str());
@@ -127,37 +131,38 @@ fn next(elements: &[Value], daring: Daring, in_use: &FxHashSet<Text>) -> Option<
             let largest = elements.iter().filter_map(Value::as_number).max()?;
             largest.plus(&1usize.into()).ok().map(Value::Number)
         }
-        Value::Seq(_) if daring == Daring::Telling => Some(last.clone()),
+        Value::Seq(_) if to_vary == MembersToVary::Identifying => Some(last.clone()),
         Value::Seq(_) => {
             let mut all: Vec<Value> = elements.iter().flat_map(Value::children).cloned().collect();
             let mut changed = 0;
-            Some(last.map_children(|own| {
+            Some(last.map_children(|item| {
                 changed += 1;
-                if changed > MOST_MEMBERS {
-                    return own.clone();
+                if changed > MAX_MEMBERS {
+                    return item.clone();
                 }
                 let alike: Vec<Value> =
-                    all.iter().filter(|it| it.ty() == own.ty()).cloned().collect();
-                let new = next(&alike, Daring::Distinct, in_use).unwrap_or_else(|| own.clone());
+                    all.iter().filter(|it| it.ty() == item.ty()).cloned().collect();
+                let new =
+                    next(&alike, MembersToVary::Distinct, in_use).unwrap_or_else(|| item.clone());
                 all.push(new.clone());
                 new
             }))
         }
         Value::Map(map) => {
-            let member = |(key, own): (&Text, &Value)| {
+            let member = |(key, value): (&Text, &Value)| {
                 let column: Vec<Value> =
                     elements.iter().filter_map(|it| it.get(key).cloned()).collect();
                 let is_distinct = column.len() > 1
                     && column.iter().collect::<FxHashSet<_>>().len() == column.len();
-                let is_telling = key.split('_').any(|word| TELLING.contains(&word))
+                let is_identifying = key.split('_').any(|word| IDENTIFYING_WORDS.contains(&word))
                     && (is_distinct || column.len() == 1);
-                let (changes, inner) = match daring {
-                    Daring::Distinct => (is_telling || is_distinct, daring),
-                    Daring::Telling => (is_telling, daring),
-                    Daring::Only(name) => (name == key, Daring::Distinct),
+                let (changes, inner) = match to_vary {
+                    MembersToVary::Distinct => (is_identifying || is_distinct, to_vary),
+                    MembersToVary::Identifying => (is_identifying, to_vary),
+                    MembersToVary::Only(name) => (name == key, MembersToVary::Distinct),
                 };
-                let new = (changes && !own.is_null()).then(|| next(&column, inner, in_use));
-                new.flatten().unwrap_or_else(|| own.clone())
+                let new = (changes && !value.is_null()).then(|| next(&column, inner, in_use));
+                new.flatten().unwrap_or_else(|| value.clone())
             };
             Some(map.with_values(map.entries().map(member).collect()))
         }

@@ -1,7 +1,7 @@
-//! The second look: a start with all that we invented drawn afresh.
+//! Rebuilds a start with different invented values, to check that a violation does not depend on them.
 //!
-//! Invented values are alike from one variable and member to the next, so that keys match. What
-//! shows only through that likeness is our own doing.
+//! Invented values share the same words across variables and members, so that keys match. A violation
+//! that shows only because of those shared words is an artefact of the search.
 
 use std::collections::BTreeSet;
 
@@ -18,13 +18,15 @@ use crate::attempt::Hit;
 use crate::invent::NAMES;
 use crate::starts::Start;
 
-/// Which invented values no longer share a word. Some code needs them to, so the first is not always possible.
+/// Which invented values get different words from each other. Some code needs the members of one
+/// variable to share words, so `Members` is not always possible.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Apart {
     Members,
     Variables,
 }
 
+/// A start and its steps, with new invented values.
 pub struct Redrawn<'a> {
     pub start: Start<'a>,
     pub steps: Vec<Step>,
@@ -40,7 +42,8 @@ impl Hit {
     }
 }
 
-/// `None` if the code refuses the new values.
+/// Gives new words to the `invented` variables in a start and its steps. Returns `None` if the code
+/// rejects the new values.
 pub fn redrawn<'a>(
     (start, steps): (&Start<'a>, &[Step]),
     invented: &BTreeSet<Text>,
@@ -58,9 +61,13 @@ pub fn redrawn<'a>(
     world.inputs.variables.iter_mut().filter(|it| start.invented.contains(it.0)).for_each(redraw);
     world.state = world.planner(semantics).carry_out(&State::default(), Eager::default()).ok()?.1;
     world.take_snapshot(semantics);
-    // The new words sort as the old ones did, so an instance is known by its position.
+    // The new words sort as the old ones did, so instances correspond by position.
     let renamed = |it: &Address| {
-        let at = old.state.instances_of(&it.resource).iter().position(|own| own.address == *it);
+        let at = old
+            .state
+            .instances_of(&it.resource)
+            .iter()
+            .position(|instance| instance.address == *it);
         let new = at.and_then(|at| world.state.instances_of(&it.resource).get(at));
         new.map_or(it.clone(), |it| it.address.clone())
     };
@@ -80,7 +87,7 @@ pub fn redrawn<'a>(
     Some(Redrawn { start, steps })
 }
 
-/// `column` stands for the variable, and for the members that lead to `value`.
+/// `value` with new words. `column` is a hash of the variable and the members that lead to `value`.
 fn drawn(value: &Value, ty: &Type, column: Digest, apart: Apart) -> Value {
     let Some(map) = value.as_map() else {
         return match value.as_str() {
@@ -107,7 +114,7 @@ fn drawn(value: &Value, ty: &Type, column: Digest, apart: Apart) -> Value {
     Value::object(map.entries().map(member)).with_marks_of(value)
 }
 
-/// Each keeps its length, and its first letter so that it sorts where it did.
+/// Replaces each invented word. The new word has the same length and first letter, so it sorts the same.
 fn with_new_words(text: &str, column: Digest) -> String {
     NAMES.iter().fold(text.to_owned(), |text, word| {
         let letter = |at: usize| char::from(b'a' + column.and((word, at)).below(26) as u8);

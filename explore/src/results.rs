@@ -1,5 +1,5 @@
-//! What data sources and missing modules give: a shape for a result that decides instances, and a
-//! new value for one that moves by itself.
+//! Invents results for data sources and missing modules: a collection or a flag where a result decides
+//! instances, and a new value where a result changes over time, as the newest image does.
 
 use std::sync::Arc;
 
@@ -14,25 +14,25 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{MapKind, Opaque, Text, Type, Value, is_identifier};
 
-use crate::edits::Candidate;
+use crate::edits::CandidateEdit;
 use crate::hints::Hints;
-use crate::inputs::Values;
-use crate::invent::{Fullness, Inventor};
+use crate::inputs::InputValues;
+use crate::invent::{Inventor, OptionalMembers};
 use crate::repair::{Effort, Repairer};
 
-const MOST_SHAPED: usize = 60;
+const MAX_SHAPED_RESULTS: usize = 60;
 const INVENTOR: Inventor =
-    Inventor { fullness: Fullness::Lean, network: 251, hints: &Hints::new() };
+    Inventor { optional_members: OptionalMembers::Lean, network: 251, hints: &Hints::new() };
 
-/// `values` with a collection or a flag for each result without which instances cannot be told.
-pub fn shaped(repairer: &Repairer, mut values: Values, mut done: Plan) -> Values {
+/// Adds to `values` a collection or a flag for each result that a `count` or a `for_each` needs.
+pub fn shaped(repairer: &Repairer, mut values: InputValues, mut done: Plan) -> InputValues {
     let mut tried: Vec<Unchecked> = Vec::new();
     while let Some(gap) =
         done.unchecked.iter().find(|it| it.argument.is_none() && !tried.contains(it))
-        && tried.len() < MOST_SHAPED
+        && tried.len() < MAX_SHAPED_RESULTS
     {
         tried.push(gap.clone());
-        if let Some(better) = closing(repairer, &values, gap)
+        if let Some(better) = close_gap(repairer, &values, gap)
             && let Ok((plan, _)) = repairer.run(&better, None)
         {
             (values, done) = (better, plan);
@@ -41,10 +41,11 @@ pub fn shaped(repairer: &Repairer, mut values: Values, mut done: Plan) -> Values
     values
 }
 
-fn closing(repairer: &Repairer, values: &Values, gap: &Unchecked) -> Option<Values> {
+/// `values` with a guess for the result that causes `gap`, if some guess works.
+fn close_gap(repairer: &Repairer, values: &InputValues, gap: &Unchecked) -> Option<InputValues> {
     let (config, inputs) = (repairer.config, repairer.inputs(values));
     let scope = Arc::new(Scope::around(config, [gap.node]));
-    let mut follower = Follower {
+    let mut follower = OpaqueTracker {
         config,
         gap: gap.gap.span,
         names: FxHashMap::default(),
@@ -59,28 +60,36 @@ fn closing(repairer: &Repairer, values: &Values, gap: &Unchecked) -> Option<Valu
     );
     let name =
         follower.found.filter(|it| config.result(it).is_some() && !values.contains_key(it))?;
-    // What is true of a map is true of a list, but not the other way round, so a map comes first.
+    // A violation that shows with a map would show with a list too, but not the reverse, so a map
+    // is tried first.
     let shapes = [Type::map(Type::String), Type::list(Type::String), Type::Bool, Type::Number];
     let last = name.rsplit('.').next()?;
     let guesses = shapes.map(|ty| {
         let guess = (name.clone(), INVENTOR.value(last, &Constraint::of(ty), 0, 0));
-        values.clone().into_iter().chain([guess]).collect::<Values>()
+        values.clone().into_iter().chain([guess]).collect::<InputValues>()
     });
     let as_it_is = guesses.iter().find(|it| repairer.run(it, None).is_ok());
-    let repaired = |it: &Values| {
+    let repaired = |it: &InputValues| {
         Some(repairer.repair(it.clone(), None, &mut (Effort::Little as usize)).ok()?.0)
     };
     as_it_is.cloned().or_else(|| [1, 0].into_iter().find_map(|at| repaired(&guesses[at])))
 }
 
-/// Follows opaque values from the results that they are parts of, to where one stops a run.
-struct Follower<'a> {
+/// The part of a result that an opaque value comes from.
+#[derive(Clone)]
+struct ResultPart {
+    name: Text,
+    /// Whether the value is that part itself, and not something computed from it.
+    is_exact: bool,
+}
+
+/// Follows opaque values through a run, to find the result that causes a gap.
+struct OpaqueTracker<'a> {
     config: &'a Config,
     gap: Span,
-    /// The part of a result that each is, or was computed from, and whether it is that part itself.
-    names: FxHashMap<Opaque, (Text, bool)>,
-    /// For each term being evaluated, the same for the first of its children that has any.
-    pending: Vec<Option<(Text, bool)>>,
+    names: FxHashMap<Opaque, ResultPart>,
+    /// For each term being evaluated, the part that its first opaque child comes from.
+    pending: Vec<Option<ResultPart>>,
     found: Option<Text>,
 }
 
@@ -92,7 +101,7 @@ fn opaque(value: &Value) -> Option<Opaque> {
     }
 }
 
-impl Observer for Follower<'_> {
+impl Observer for OpaqueTracker<'_> {
     fn enter(&mut self) {
         self.pending.push(None);
     }
@@ -106,21 +115,24 @@ impl Observer for Follower<'_> {
             }
             _ => None,
         };
-        let derived = inner.map(|(name, is_part)| match member.filter(|_| is_part) {
-            Some(member) => (format!("{name}.{member}").into(), true),
-            None => (name, false),
-        });
-        let own = opaque(&value).and_then(|it| {
+        let derived =
+            inner.map(|ResultPart { name, is_exact }| match member.filter(|_| is_exact) {
+                Some(member) => {
+                    ResultPart { name: format!("{name}.{member}").into(), is_exact: true }
+                }
+                None => ResultPart { name, is_exact: false },
+            });
+        let part = opaque(&value).and_then(|it| {
             self.names
                 .get(&it)
                 .cloned()
                 .or_else(|| Some(self.names.entry(it).or_insert(derived?).clone()))
         });
         if term.span == self.gap && self.found.is_none() {
-            self.found = own.as_ref().map(|(name, _)| name.clone());
+            self.found = part.as_ref().map(|it| it.name.clone());
         }
         if let Some(first) = self.pending.last_mut().filter(|it| it.is_none()) {
-            *first = own;
+            *first = part;
         }
         Ok(value)
     }
@@ -131,20 +143,24 @@ impl Observer for Follower<'_> {
             let members =
                 map.entries().filter_map(|(key, it)| Some((opaque(it)?, format!("{name}.{key}"))));
             let all = members.chain(opaque(&value).map(|it| (it, name.to_string())));
-            self.names.extend(all.map(|(opaque, name)| (opaque, (name.into(), true))));
+            self.names.extend(
+                all.map(|(opaque, name)| {
+                    (opaque, ResultPart { name: name.into(), is_exact: true })
+                }),
+            );
         }
         value
     }
 
     fn missing_module(&mut self, call: NodeId, outputs: Value) -> Value {
-        self.names
-            .extend(opaque(&outputs).map(|it| (it, (self.config.describe(call).into(), true))));
+        let part = || ResultPart { name: self.config.describe(call).into(), is_exact: true };
+        self.names.extend(opaque(&outputs).map(|it| (it, part())));
         outputs
     }
 }
 
-/// An edit for each data source that will give something new one day, such as a newer image.
-pub fn moving(world: &World) -> Vec<Candidate> {
+/// An edit for each data source that will return something new one day, such as a newer image.
+pub fn moving(world: &World) -> Vec<CandidateEdit> {
     let candidate = |(node, resource): (NodeId, &Resource)| {
         let read =
             world.state.instances_of(&resource.name).first().filter(|_| !resource.is_managed())?;
@@ -160,7 +176,7 @@ pub fn moving(world: &World) -> Vec<Candidate> {
         let is_newest = read.arguments.get("most_recent").and_then(Value::as_bool) == Some(true);
         let names = known.chain(["id", "image_id"].into_iter().filter(|_| is_newest));
         let new = |name: &str| (format!("{}.{name}", resource.name).into(), INVENTOR.text(name, 0));
-        let edit: Values = names.filter(|it| read.value.get(it).is_some()).map(new).collect();
+        let edit: InputValues = names.filter(|it| read.value.get(it).is_some()).map(new).collect();
         let inputs: Vec<Text> = edit.keys().take(1).cloned().collect();
         let source = Source {
             inputs,
@@ -171,7 +187,10 @@ pub fn moving(world: &World) -> Vec<Candidate> {
             is_followed: false,
         };
         let step = (!edit.is_empty()).then(|| Arc::new(Step { edit, ..Step::default() }))?;
-        Some(Candidate { step: Some(step), ..Candidate::new(Edit::Change(source), vec![node]) })
+        Some(CandidateEdit {
+            step: Some(step),
+            ..CandidateEdit::new(Edit::Change(source), vec![node])
+        })
     };
     world.config().resources().filter_map(candidate).collect()
 }

@@ -1,4 +1,5 @@
-//! Tries every single edit, and then random sequences of them, in parallel.
+//! The search itself: it tries every single edit in every start, and then random sequences of edits,
+//! in parallel.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -12,25 +13,29 @@ use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::value::{Digest, Text};
 
-use crate::attempt::{Attempted, Hit, Judge};
-use crate::edits::{Candidate, Edits, Lister};
+use crate::attempt::{Attempted, EditJudge, History, Hit};
+use crate::edits::{CandidateEdit, EditList, EditLister};
 use crate::input_context::InputContext;
 use crate::neighbour::Vocabulary;
 use crate::progress::Progress;
 use crate::starts::{Start, Starts};
-use crate::steps::Editor;
+use crate::steps::StepBuilder;
 use crate::{hiding, inputs, results};
 
 /// Sequences are added to the single edits, up to about this many scenarios in all.
 pub const USUAL_SCENARIOS: usize = 600;
-const LONGEST_SEQUENCE: usize = 3;
+const MAX_SEQUENCE_LENGTH: usize = 3;
 
+/// The settings of a search.
 pub struct Search<'a> {
     pub starts: &'a Starts<'a>,
-    /// Those being checked, and then those that are only warned of.
+    /// The semantics being checked, followed by older ones that only give warnings.
     pub semantics: &'a [Semantics],
+    /// How many of `semantics` are being checked.
     pub checked: usize,
+    /// The inputs that are edited only at their end.
     pub append_only: &'a BTreeSet<Text>,
+    /// Whether to try deleting instances outside Terraform.
     pub vanishes: bool,
     pub seed: u64,
     /// How many scenarios to aim for. Every single edit is tried, whatever this is.
@@ -38,37 +43,40 @@ pub struct Search<'a> {
     pub progress: &'a dyn Progress,
 }
 
+/// The result of a search.
 #[derive(Default)]
 pub struct Searched {
-    /// How many were judged.
+    /// How many scenarios were judged.
     pub scenarios: usize,
-    /// How many single edits nobody could apply.
+    /// How many single edits could not be carried out.
     pub impossible: usize,
-    /// How many there was no time for.
+    /// How many single edits and first applies there was no time for.
     pub untried: usize,
-    /// How many elements and instances of long collections others stood for.
+    /// How many elements and instances of long collections were skipped, because similar ones were tried.
     pub alike: usize,
-    /// The inputs on which some edit was judged, and those that a similar input stood for.
+    /// The inputs on which some edit was judged, and those skipped because a similar input was edited.
     pub edited: BTreeSet<Text>,
-    /// In an order that depends on nothing but the input.
+    /// The violations, in an order that does not depend on threads.
     pub hits: Vec<Hit>,
 }
 
-/// The edits of one start, and the means to make them.
-struct Menu<'a> {
-    editor: Editor<'a>,
-    edits: Edits,
+/// The edits to try in one start, and the builder of their steps.
+struct StartEdits<'a> {
+    /// The start's position in the search's list.
+    start: usize,
+    editor: StepBuilder<'a>,
+    edits: EditList,
 }
 
 #[derive(Clone, Copy)]
 enum Task<'a> {
     FirstApply(usize),
-    Single(usize, &'a Candidate),
+    Single(usize, &'a CandidateEdit),
     Sequence(usize),
 }
 
-enum Outcome {
-    /// With the inputs that were edited.
+enum TaskOutcome {
+    /// The hits, and the inputs that were edited.
     Judged(Vec<Hit>, Vec<Text>),
     Impossible,
     Untried,
@@ -81,76 +89,91 @@ impl<'a> Search<'a> {
         let config = first.deployed.world.config();
         let has_callers = !self.starts.has_own_values && hiding::is_reusable(config);
         let key_members = has_callers.then(|| hiding::members_read_for_keys(config));
-        let menu = |start| self.menu(start, &vocabulary, key_members.as_ref());
-        let menus: Vec<Menu> = self.starts.all.par_iter().enumerate().map(menu).collect();
-        let singles = self.distinct(&menus);
+        let list_edits =
+            |(position, start)| self.list_edits(position, start, &vocabulary, key_members.as_ref());
+        let per_start: Vec<StartEdits> =
+            self.starts.all.par_iter().enumerate().map(list_edits).collect();
+        let singles = self.distinct(&per_start);
         let sequences =
             self.budget.saturating_sub(singles.len()).max(self.budget / 20).min(singles.len());
-        let applies = (0..menus.len()).map(Task::FirstApply);
+        let applies = (0..per_start.len()).map(Task::FirstApply);
         let singles = singles.into_iter().map(|(start, it)| Task::Single(start, it));
         let tasks: Vec<Task> =
             applies.chain(singles).chain((0..sequences).map(Task::Sequence)).collect();
         self.progress.expect(tasks.len());
-        // Taken in order, so that a run which is cut short has tried the first.
-        let outcomes =
-            tasks.iter().enumerate().par_bridge().map(|(at, &task)| (at, self.work(task, &menus)));
+        // `par_bridge` takes the tasks in order, so a run that is cut short has tried the most useful.
+        let outcomes = tasks
+            .iter()
+            .enumerate()
+            .par_bridge()
+            .map(|(at, &task)| (at, self.work(task, &per_start)));
         let mut outcomes: Vec<_> = outcomes.collect();
         outcomes.sort_by_key(|(at, _)| *at);
-        let mut searched =
-            Searched { alike: menus.iter().map(|it| it.edits.alike).sum(), ..Searched::default() };
-        searched.edited.extend(menus.iter().flat_map(|it| it.edits.represented.iter().cloned()));
+        let mut searched = Searched {
+            alike: per_start.iter().map(|it| it.edits.alike).sum(),
+            ..Searched::default()
+        };
+        searched
+            .edited
+            .extend(per_start.iter().flat_map(|it| it.edits.represented.iter().cloned()));
         for (at, outcome) in outcomes {
             match outcome {
-                Outcome::Judged(hits, edited) => {
+                TaskOutcome::Judged(hits, edited) => {
                     searched.scenarios += 1;
                     searched.hits.extend(hits);
                     searched.edited.extend(edited);
                 }
                 _ if matches!(tasks[at], Task::Sequence(_)) => {}
-                Outcome::Impossible => searched.impossible += 1,
-                Outcome::Untried => searched.untried += 1,
+                TaskOutcome::Impossible => searched.impossible += 1,
+                TaskOutcome::Untried => searched.untried += 1,
             }
         }
         searched
     }
 
-    fn menu<'v>(
+    fn list_edits<'v>(
         &'v self,
-        (position, start): (usize, &'v Start),
+        position: usize,
+        start: &'v Start,
         vocabulary: &'v Vocabulary,
         key_members: Option<&BTreeSet<&Text>>,
-    ) -> Menu<'v> {
-        let (world, mut edits) = (&start.deployed.world, Edits::default());
+    ) -> StartEdits<'v> {
+        let (world, mut edits) = (&start.deployed.world, EditList::default());
         let mut inputs = Vec::new();
         if let Some(trace) = start.deployed.at_rest(self.semantics[0]) {
             inputs = inputs::all(world, trace);
-            let mut lister = Lister::new(world, trace, self.append_only);
-            lister.inputs(&inputs);
-            lister.taints(self.vanishes);
+            let mut lister = EditLister::new(world, trace, self.append_only);
+            lister.add_input_edits(&inputs);
+            lister.add_taints(self.vanishes);
             edits = lister.edits;
         }
         edits.all.extend(results::moving(world));
         if let Some(key_members) = key_members {
             edits.all.extend(hiding::candidates(start, &inputs, key_members));
         }
-        // What gives the first start one more resource makes a better example than a start that has it.
+        // Values that add a resource to the first start are tried as an edit too, which makes a
+        // clearer example than a start that already has the resource.
         let growths = self.starts.growths.iter().filter(|_| position == 0);
         edits.all.extend(growths.filter_map(|more| growth(world.config(), more)));
-        edits.all.push(Candidate::new(Edit::Nothing, Vec::new()));
-        Menu { editor: Editor::new(inputs, vocabulary, &self.starts.options), edits }
+        edits.all.push(CandidateEdit::new(Edit::Nothing, Vec::new()));
+        StartEdits {
+            start: position,
+            editor: StepBuilder::new(inputs, vocabulary, &self.starts.options),
+            edits,
+        }
     }
 
-    /// The single edits, the most telling first. An edit is left out of a start if an earlier one
-    /// has the same values for all that meets it in some resource.
-    fn distinct<'m>(&self, menus: &'m [Menu]) -> Vec<(usize, &'m Candidate)> {
-        let edited = menus.iter().flat_map(|it| &it.edits.all).flat_map(|it| &it.nodes);
+    /// The single edits with their starts, the most useful first. An edit is left out of a start if an
+    /// earlier start has the same values for every input that the edit interacts with.
+    fn distinct<'m>(&self, per_start: &'m [StartEdits]) -> Vec<(usize, &'m CandidateEdit)> {
+        let edited = per_start.iter().flat_map(|it| &it.edits.all).flat_map(|it| &it.nodes);
         let mut context = InputContext::of(&self.starts.all, &edited.copied().collect());
         let mut seen = FxHashSet::default();
         let mut singles = Vec::new();
-        for (start, menu) in menus.iter().enumerate() {
-            for candidate in &menu.edits.all {
+        for (start, start_edits) in per_start.iter().enumerate() {
+            for candidate in &start_edits.edits.all {
                 let around = candidate.nodes.iter().map(|node| context.digest(start, *node));
-                let own = candidate.nodes.is_empty().then_some(start);
+                let start_if_unscoped = candidate.nodes.is_empty().then_some(start);
                 let step = candidate
                     .step
                     .iter()
@@ -158,9 +181,9 @@ impl<'a> Search<'a> {
                     .fold(Digest::default(), Digest::and);
                 if seen.insert((
                     &*candidate.edit,
-                    candidate.is_apart,
+                    candidate.is_out_of_step,
                     around.fold(step, Digest::and),
-                    own,
+                    start_if_unscoped,
                 )) {
                     singles.push((start, candidate));
                 }
@@ -178,8 +201,8 @@ impl<'a> Search<'a> {
         singles
     }
 
-    fn judge(&self, position: usize) -> Judge<'a> {
-        Judge {
+    fn judge(&self, position: usize) -> EditJudge<'a> {
+        EditJudge {
             start: &self.starts.all[position],
             position,
             semantics: self.semantics,
@@ -187,54 +210,57 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn work(&self, task: Task, menus: &[Menu]) -> Outcome {
+    fn work(&self, task: Task, per_start: &[StartEdits]) -> TaskOutcome {
         if self.progress.should_stop() {
-            return Outcome::Untried;
+            return TaskOutcome::Untried;
         }
         self.progress.advance();
         let judged = match task {
             Task::FirstApply(start) => Some((self.judge(start).first_apply(), Vec::new())),
             Task::Single(start, candidate) => {
-                let from = (&self.starts.all[start].deployed, &[][..]);
-                self.attempt(start, from, (&menus[start], candidate), false).map(|it| {
+                let from = History { deployed: &self.starts.all[start].deployed, steps: &[] };
+                self.attempt(&per_start[start], from, candidate, false).map(|it| {
                     let edited =
                         it.steps.iter().flat_map(Step::assignments).map(|(name, _)| name.clone());
                     let edited = edited.collect();
                     (it.hits, edited)
                 })
             }
-            Task::Sequence(number) => self.sequence(number, menus).map(|hits| (hits, Vec::new())),
+            Task::Sequence(number) => {
+                self.sequence(number, per_start).map(|hits| (hits, Vec::new()))
+            }
         };
-        judged.map_or(Outcome::Impossible, |(hits, edited)| Outcome::Judged(hits, edited))
+        judged.map_or(TaskOutcome::Impossible, |(hits, edited)| TaskOutcome::Judged(hits, edited))
     }
 
     fn attempt(
         &self,
-        start: usize,
-        from: (&Deployed<'a>, &[Step]),
-        (menu, candidate): (&Menu, &Candidate),
-        goes_on: bool,
+        start_edits: &StartEdits,
+        from: History<'_, 'a>,
+        candidate: &CandidateEdit,
+        needs_world_after: bool,
     ) -> Option<Attempted<'a>> {
-        let ways = match &candidate.step {
+        let alternatives = match &candidate.step {
             Some(step) => Box::new(std::iter::once(Step::clone(step))),
-            None => menu.editor.steps(&from.0.world, &candidate.edit),
+            None => start_edits.editor.steps(&from.deployed.world, &candidate.edit),
         };
-        self.judge(start).attempt(from, candidate, ways, goes_on)
+        self.judge(start_edits.start).attempt(from, candidate, alternatives, needs_world_after)
     }
 
-    /// Additions, removals and taints, one upon another.
-    fn sequence(&self, number: usize, menus: &[Menu]) -> Option<Vec<Hit>> {
-        const MOST_DRAWS: usize = 12;
+    /// Tries the random sequence `number`, of additions, removals and taints. Its first step is not
+    /// reported, since that was tried as a single edit.
+    fn sequence(&self, number: usize, per_start: &[StartEdits]) -> Option<Vec<Hit>> {
+        const MAX_DRAWS: usize = 12;
         let choice =
             |salt: usize, among: usize| Digest::of_seed(self.seed).and((number, salt)).below(among);
-        let start = choice(0, menus.len());
-        let menu = &menus[start];
-        let draws =
-            (1..=MOST_DRAWS).map(|draw| &menu.edits.all[choice(draw, menu.edits.all.len())]);
-        let is_telling = |it: &&Candidate| match &*it.edit {
+        let start = choice(0, per_start.len());
+        let start_edits = &per_start[start];
+        let draws = (1..=MAX_DRAWS)
+            .map(|draw| &start_edits.edits.all[choice(draw, start_edits.edits.all.len())]);
+        let is_useful = |it: &&CandidateEdit| match &*it.edit {
             Edit::Insert(source, _) | Edit::Remove(source, _) => {
                 it.decides_instances
-                    && !it.is_apart
+                    && !it.is_out_of_step
                     && !source.is_result
                     && source.shape != Shape::Blank
             }
@@ -242,19 +268,20 @@ impl<'a> Search<'a> {
         };
         let (mut hits, mut latest) = (Vec::new(), None::<(Deployed, Arc<[Step]>)>);
         let mut judged = 0;
-        for candidate in draws.filter(is_telling).take(LONGEST_SEQUENCE) {
-            let from = latest
-                .as_ref()
-                .map_or((&self.starts.all[start].deployed, &[][..]), |it| (&it.0, &it.1));
-            let candidate = Candidate {
-                edit: menu.editor.renewed(&from.0.world, &candidate.edit),
+        for candidate in draws.filter(is_useful).take(MAX_SEQUENCE_LENGTH) {
+            let from = match &latest {
+                Some((deployed, steps)) => History { deployed, steps },
+                None => History { deployed: &self.starts.all[start].deployed, steps: &[] },
+            };
+            let candidate = CandidateEdit {
+                edit: start_edits.editor.renewed(&from.deployed.world, &candidate.edit),
                 ..candidate.clone()
             };
-            let Some(attempted) = self.attempt(start, from, (menu, &candidate), true) else {
+            let Some(attempted) = self.attempt(start_edits, from, &candidate, true) else {
                 continue;
             };
             judged += 1;
-            // A refusal to delete what an earlier step of ours made says little of the code as it is.
+            // A refusal to delete an object that an earlier step created says little about the user's setup.
             let is_of_start = |hit: &Hit| {
                 let state = &self.starts.all[start].deployed.world.state;
                 !hit.oracle.traits().follows_shifts
@@ -268,7 +295,8 @@ impl<'a> Search<'a> {
     }
 }
 
-fn growth(config: &Config, more: &inputs::Values) -> Option<Candidate> {
+/// The edit that sets the variables in `more`, or `None` if `more` has other inputs too.
+fn growth(config: &Config, more: &inputs::InputValues) -> Option<CandidateEdit> {
     let mut step = Step::default();
     more.iter().for_each(|(name, value)| inputs::assign(config, &mut step, name, value.clone()));
     let inputs: Vec<Text> = step.set.keys().cloned().collect();
@@ -281,6 +309,10 @@ fn growth(config: &Config, more: &inputs::Values) -> Option<Candidate> {
         is_followed: false,
     };
     let is_plain = step.edit.is_empty() && !step.set.is_empty();
-    let candidate = Candidate::new(Edit::Change(source), Vec::new());
-    is_plain.then(|| Candidate { step: Some(Arc::new(step)), decides_instances: true, ..candidate })
+    let candidate = CandidateEdit::new(Edit::Change(source), Vec::new());
+    is_plain.then(|| CandidateEdit {
+        step: Some(Arc::new(step)),
+        decides_instances: true,
+        ..candidate
+    })
 }

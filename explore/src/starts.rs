@@ -1,5 +1,8 @@
-//! The worlds that a search starts from. A module's defaults usually make nothing, so after what
-//! the user gave come its examples' values, and then values grown for the resources still missing.
+//! Builds the worlds that a search starts from.
+//!
+//! A module's defaults usually create nothing. So the first start has the user's values, the next
+//! ones have the values of the module's examples, and the last have values that are grown (invented)
+//! for the resources that still have no instances.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -18,29 +21,32 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Text, Value, is_of_first_rank, made_up_parts};
 
-use crate::examples::{self, Example};
-use crate::inputs::Values;
-use crate::invent::Options;
+use crate::examples::{self, ExampleValues};
+use crate::inputs::InputValues;
+use crate::invent::ValueOptions;
 use crate::progress::Progress;
 use crate::repair::{Effort, Repairer};
 use crate::{grow, results};
 
 /// A bound on the sets of values that are taken from examples.
-const MOST_EXAMPLES: usize = 400;
-/// How many terms all the resources that lack instances may evaluate together in search of values.
+const MAX_EXAMPLES: usize = 400;
+/// How many terms may be evaluated in search of values, shared among the resources with no instances.
 const TERMS_FOR_GROWING: usize = 24_000_000;
 /// An invented number that makes more instances of one resource was not meant as a count.
-const MOST_GROWN_INSTANCES: usize = 1000;
+const MAX_GROWN_INSTANCES: usize = 1000;
 
+/// Where a start's values come from.
 #[derive(Clone, PartialEq)]
 pub enum Origin {
     /// What the user gave, with a guess for what is missing.
     Given,
     /// An example, a test or a spare variables file.
     Example(PathBuf),
+    /// Values invented to give some resource instances.
     Grown,
 }
 
+/// Which starts to build.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Breadth {
     /// Only what the user gave, with a guess for what is missing.
@@ -51,11 +57,11 @@ pub enum Breadth {
 /// The real values that starts are made from.
 pub struct Seeds<'s> {
     pub given: &'s Inputs,
-    /// A variables file overrides what is `given`, as it would for Terraform, but for these.
+    /// The variables whose `given` values override a variables file. For others, the file wins.
     pub chosen: BTreeSet<Text>,
     /// The values of each environment, with the file that it is known by.
     pub environments: Vec<(PathBuf, Inputs)>,
-    /// If there is one, it is the only start.
+    /// The state of a real deployment. If there is one, it is the only start.
     pub real_state: Option<State>,
     pub breadth: Breadth,
 }
@@ -83,75 +89,82 @@ impl Seeds<'_> {
         }
     }
 
-    /// What is given. Values pass from one start to another, so a variable is as private in each
-    /// as it is in any.
+    /// The given inputs, with each variable as private as it is in any environment, since values
+    /// pass from one start to another.
     fn inputs(&self) -> Inputs {
         let mut inputs = self.given.clone();
         for (name, privacy) in self.environments.iter().flat_map(|it| it.1.privacy.iter()) {
-            let own = Arc::make_mut(&mut inputs.privacy).entry(name.clone()).or_default();
-            *own = (*own).max(*privacy);
+            let strictest = Arc::make_mut(&mut inputs.privacy).entry(name.clone()).or_default();
+            *strictest = (*strictest).max(*privacy);
         }
         inputs
     }
 }
 
+/// A world that a search begins from.
 pub struct Start<'a> {
     pub origin: Origin,
-    /// Applied by hindsight, so the same under every release.
+    /// The world after its first apply. Hindsight applies it, so it is the same under every release.
     pub deployed: Deployed<'a>,
     /// The variables whose values come from neither the user nor an example.
     pub invented: BTreeSet<Text>,
     /// The variables to which its example passes nothing but what other resources compute.
     pub computed: BTreeSet<Text>,
-    /// Whether its values fail one of the code's own conditions, as none that we made up pass.
+    /// Whether its values fail a condition in the code, because no invented value passes it.
     pub is_refused: bool,
-    /// What was there before: nothing, or what is really deployed.
+    /// The state before the first apply: empty, or what is really deployed.
     pub first_state: State,
 }
 
 impl Start<'_> {
     /// The variables whose values here are not those that the user's own run has.
     pub fn not_given(&self, given: &Inputs) -> BTreeSet<Text> {
-        let own = self.deployed.world.inputs.variables.iter();
-        own.filter(|(name, it)| given.variables.get(*name) != Some(it))
+        let variables = self.deployed.world.inputs.variables.iter();
+        variables
+            .filter(|(name, it)| given.variables.get(*name) != Some(it))
             .map(|(name, _)| name.clone())
             .collect()
     }
 
-    fn values(&self) -> Values {
+    fn values(&self) -> InputValues {
         values_of(&self.deployed.world.inputs)
     }
 }
 
+/// The starts of one root module, and what was learned while building them.
 pub struct Starts<'a> {
     pub all: Vec<Start<'a>>,
+    /// The resources that have instances in some start.
     pub exercised: BTreeSet<NodeId>,
     pub unchecked: BTreeSet<Unchecked>,
     pub assumptions: BTreeSet<(NodeId, Assumption)>,
     /// Required variables that were given no value.
     pub guessed: Vec<Text>,
-    /// Why the user's own values make no start.
+    /// The error, if the user's values make no start.
     pub failure: Option<Fault>,
     /// How many sets of values were left out, as there were too many or no time.
     pub untried: usize,
     pub given: Inputs,
-    /// Whether a flag or a variables file gives values, so that no caller does.
+    /// Whether a flag or a variables file gives values, which suggests that the module has no callers.
     pub has_own_values: bool,
     /// The variables that get a value from outside the code: from the user, or a variables file.
     pub private: BTreeSet<Text>,
-    /// What gives the first start one more resource each. These are edits too.
-    pub(crate) growths: Vec<Values>,
-    pub(crate) options: Options<'a>,
+    /// Sets of values that each add a resource to the first start. They are tried as edits too.
+    pub(crate) growths: Vec<InputValues>,
+    pub(crate) options: ValueOptions<'a>,
 }
 
-/// Works out starts, and may do so on many threads.
-struct Maker<'a, 'r> {
+/// Builds starts. It is shared between threads.
+struct StartMaker<'a, 'r> {
     config: &'a Config,
     repairer: Repairer<'r>,
 }
 
-/// A start that is not yet among the others, with what its first apply came across.
-type Made<'a> = (Start<'a>, Plan);
+/// A newly built start, with the changes of its first apply.
+struct AppliedStart<'a> {
+    start: Start<'a>,
+    done: Plan,
+}
 
 impl<'a> Starts<'a> {
     pub fn find(
@@ -179,24 +192,25 @@ impl<'a> Starts<'a> {
         }
         let files =
             examples.iter().filter(|it| it.is_variable_file).flat_map(|it| it.values.keys());
-        let options = Options::new(config, seen);
-        let maker = Maker { config, repairer: Repairer::new(config, semantics, given, &options) };
-        // Values that the user gave, and that are complete and fail, are the user's to mend.
+        let options = ValueOptions::new(config, seen);
+        let maker =
+            StartMaker { config, repairer: Repairer::new(config, semantics, given, &options) };
+        // If the user's values are complete and fail, we report the failure and do not repair them.
         let is_complete = missing.is_empty() && (is_alone || !given.variables.is_empty());
-        let mut found = Found::default();
+        let mut found = FoundStarts::default();
         let first = maker.first(is_complete, real_state).map(|made| found.add(made));
         let failure = first.err().map(|error| error.fault().clone());
         let guessed =
             found.all.first().map_or(missing, |it| it.not_given(given).into_iter().collect());
         if !is_alone && (failure.is_none() || !is_complete) {
-            let tried = examples.par_iter().take(MOST_EXAMPLES).filter(|_| !progress.should_stop());
+            let tried = examples.par_iter().take(MAX_EXAMPLES).filter(|_| !progress.should_stop());
             let made: Vec<_> = tried.map(|it| maker.of_example(it, &chosen)).collect();
             found.untried = examples.len() - made.len();
             made.into_iter().flatten().for_each(|made| found.add(made));
             found.grow(&maker, progress);
-            found.leave_to_the_cloud(&maker);
+            found.add_starts_without_computed_arguments(&maker);
         }
-        let Found { all, exercised, unchecked, assumptions, untried, growths } = found;
+        let FoundStarts { all, exercised, unchecked, assumptions, untried, growths } = found;
         let (given, private) =
             (given.clone(), given.variables.keys().chain(files).cloned().collect());
         Starts {
@@ -221,8 +235,12 @@ impl<'a> Starts<'a> {
     }
 }
 
-impl<'a> Maker<'a, '_> {
-    fn first(&self, is_complete: bool, real_state: Option<State>) -> Result<Made<'a>, Error> {
+impl<'a> StartMaker<'a, '_> {
+    fn first(
+        &self,
+        is_complete: bool,
+        real_state: Option<State>,
+    ) -> Result<AppliedStart<'a>, Error> {
         let values = self.repairer.with_required(&self.repairer.given.variables);
         let inputs = match (is_complete, &real_state) {
             (true, Some(_)) => self.repairer.inputs(&values),
@@ -232,24 +250,31 @@ impl<'a> Maker<'a, '_> {
         self.applied(Origin::Given, inputs, real_state.unwrap_or_default())
     }
 
-    fn of_example(&self, example: &Example, chosen: &BTreeSet<Text>) -> Option<Made<'a>> {
+    fn of_example(
+        &self,
+        example: &ExampleValues,
+        chosen: &BTreeSet<Text>,
+    ) -> Option<AppliedStart<'a>> {
         let (repairer, mut values) = (&self.repairer, example.values.clone());
-        let stands = |(name, _): &(Text, Value)| {
+        let is_kept = |(name, _): &(Text, Value)| {
             !example.is_variable_file || chosen.contains(name) || !example.values.contains_key(name)
         };
-        values.extend(repairer.given.variables.clone().into_iter().filter(stands));
+        values.extend(repairer.given.variables.clone().into_iter().filter(is_kept));
         let values = repairer.with_required(&values);
-        // Plain strings make `vars` that reproduce a finding, but some code takes ids apart.
-        let plain: Values = values.iter().map(|(name, it)| (name.clone(), as_json(it))).collect();
+        // Prefer plain strings, which make `vars` that reproduce a finding. Code that parses ids needs
+        // the made-up strings instead.
+        let plain: InputValues =
+            values.iter().map(|(name, it)| (name.clone(), as_json(it))).collect();
         let inputs = match repairer.run(&plain, None) {
             Ok(_) => repairer.inputs(&plain),
             Err(_) => repairer.settle(values.clone(), Effort::Little).ok()?,
         };
         let origin = Origin::Example(example.path.clone());
-        let (mut start, done) = self.applied(origin, inputs, State::default()).ok()?;
+        let AppliedStart { mut start, done } =
+            self.applied(origin, inputs, State::default()).ok()?;
         start.computed =
             values.into_iter().filter(|(_, it)| is_computed(it)).map(|(name, _)| name).collect();
-        Some((start, done))
+        Some(AppliedStart { start, done })
     }
 
     fn applied(
@@ -257,7 +282,7 @@ impl<'a> Maker<'a, '_> {
         origin: Origin,
         inputs: Inputs,
         first_state: State,
-    ) -> Result<Made<'a>, Error> {
+    ) -> Result<AppliedStart<'a>, Error> {
         let (semantics, mut world) =
             (self.repairer.semantics, World::new(self.config).with_inputs(inputs));
         let apply =
@@ -291,22 +316,23 @@ impl<'a> Maker<'a, '_> {
             origin,
             first_state,
         };
-        Ok((start, done))
+        Ok(AppliedStart { start, done })
     }
 }
 
+/// The starts found so far, without duplicates.
 #[derive(Default)]
-struct Found<'a> {
+struct FoundStarts<'a> {
     all: Vec<Start<'a>>,
     exercised: BTreeSet<NodeId>,
     unchecked: BTreeSet<Unchecked>,
     assumptions: BTreeSet<(NodeId, Assumption)>,
     untried: usize,
-    growths: Vec<Values>,
+    growths: Vec<InputValues>,
 }
 
-impl<'a> Found<'a> {
-    fn add(&mut self, (start, done): Made<'a>) {
+impl<'a> FoundStarts<'a> {
+    fn add(&mut self, AppliedStart { start, done }: AppliedStart<'a>) {
         let world = &start.deployed.world;
         if self.all.iter().all(|other| other.deployed.world.inputs != world.inputs) {
             self.unchecked.extend(done.unchecked);
@@ -317,15 +343,19 @@ impl<'a> Found<'a> {
         }
     }
 
-    /// Grows the first start, and then the fullest of the others.
-    fn grow(&mut self, maker: &Maker<'a, '_>, progress: &dyn Progress) {
+    /// Adds starts for the resources with no instances. They build on the first start, and then on
+    /// whichever other start has the most resources.
+    fn grow(&mut self, maker: &StartMaker<'a, '_>, progress: &dyn Progress) {
         let config = maker.config;
-        let fullness = |at: &usize| self.all[*at].deployed.world.state.resources().count();
-        for base in (0..self.all.len()).take(1).chain((1..self.all.len()).max_by_key(fullness)) {
+        let resource_count = |at: &usize| self.all[*at].deployed.world.state.resources().count();
+        for base in
+            (0..self.all.len()).take(1).chain((1..self.all.len()).max_by_key(resource_count))
+        {
             let (values, excused) =
                 (self.all[base].values(), self.all[base].deployed.world.inputs.excused.clone());
-            let maker = Maker { config, repairer: Repairer { excused, ..maker.repairer.clone() } };
-            // A lookup that finds something new by itself is as much worth having as a resource.
+            let maker =
+                StartMaker { config, repairer: Repairer { excused, ..maker.repairer.clone() } };
+            // A data source whose result changes over time is worth having too.
             let is_wanted = |it: &Resource| {
                 it.is_managed() || it.facts.as_ref().is_some_and(|it| !it.moves.is_empty())
             };
@@ -339,25 +369,34 @@ impl<'a> Found<'a> {
                 .map(|&it| Some((it, grow::additions(&maker.repairer, &values, it, allowance)?)))
                 .collect();
             self.untried += idle.len() - tried.len();
-            let wishes: Vec<(NodeId, Values)> = tried.into_iter().flatten().collect();
+            let additions: Vec<(NodeId, InputValues)> = tried.into_iter().flatten().collect();
             if base == 0 && self.all[0].origin == Origin::Given {
-                self.growths = wishes.iter().map(|(_, more)| more.clone()).collect();
+                self.growths = additions.iter().map(|(_, more)| more.clone()).collect();
             }
-            self.bundle(&maker, &values, wishes);
+            self.bundle(&maker, &values, additions);
         }
     }
 
-    /// Makes as few starts as give each resource the additions that it wishes for.
-    fn bundle(&mut self, maker: &Maker<'a, '_>, base: &Values, wishes: Vec<(NodeId, Values)>) {
-        let mut pending = vec![wishes];
-        while let Some(mut wishes) = pending.pop() {
-            wishes.retain(|(node, _)| !self.exercised.contains(node));
-            let mut all = Values::new();
-            let (mut taken, later): (Vec<_>, Vec<_>) = wishes.into_iter().partition(|(_, more)| {
-                let fits = more.iter().all(|(name, it)| all.get(name).is_none_or(|own| own == it));
-                all.extend(more.clone().into_iter().filter(|_| fits));
-                fits
-            });
+    /// Merges the additions that each resource needs into as few starts as possible. A merged set that
+    /// fails is split in half and tried again.
+    fn bundle(
+        &mut self,
+        maker: &StartMaker<'a, '_>,
+        base: &InputValues,
+        additions: Vec<(NodeId, InputValues)>,
+    ) {
+        let mut pending = vec![additions];
+        while let Some(mut additions) = pending.pop() {
+            additions.retain(|(node, _)| !self.exercised.contains(node));
+            let mut all = InputValues::new();
+            let (mut taken, later): (Vec<_>, Vec<_>) =
+                additions.into_iter().partition(|(_, more)| {
+                    let fits = more
+                        .iter()
+                        .all(|(name, it)| all.get(name).is_none_or(|chosen| chosen == it));
+                    all.extend(more.clone().into_iter().filter(|_| fits));
+                    fits
+                });
             if taken.is_empty() {
                 continue;
             }
@@ -377,16 +416,16 @@ impl<'a> Found<'a> {
                 resource
                     .is_some_and(|it| !start.deployed.world.state.instances_of(&it.name).is_empty())
             };
-            let is_modest = |(start, _): &Made| {
+            let is_modest = |AppliedStart { start, .. }: &AppliedStart| {
                 let first = &self.all[0].deployed.world.state;
                 let mut all = start.deployed.world.state.resources();
                 all.all(|(name, it)| {
-                    it.len() <= MOST_GROWN_INSTANCES + first.instances_of(name).len()
+                    it.len() <= MAX_GROWN_INSTANCES + first.instances_of(name).len()
                 })
             };
             match made
                 .filter(is_modest)
-                .filter(|(start, _)| taken.iter().any(|(node, _)| has(start, *node)))
+                .filter(|made| taken.iter().any(|(node, _)| has(&made.start, *node)))
             {
                 Some(made) => {
                     self.add(made);
@@ -403,8 +442,8 @@ impl<'a> Found<'a> {
     }
 
     /// An example that sets what the cloud would otherwise compute, such as an instance's zone,
-    /// hides what happens to those who leave it out. So each start is also tried without it.
-    fn leave_to_the_cloud(&mut self, maker: &Maker<'a, '_>) {
+    /// hides what happens to users who leave it out. So each start is also tried without such values.
+    fn add_starts_without_computed_arguments(&mut self, maker: &StartMaker<'a, '_>) {
         let config = maker.config;
         let inherited = config.resources().flat_map(|(node, resource)| {
             let names = resource.facts.iter().flat_map(|facts| facts.survives.keys());
@@ -427,12 +466,12 @@ impl<'a> Found<'a> {
             (inputs != start.deployed.world.inputs).then_some(())?;
             maker.applied(start.origin.clone(), inputs, State::default()).ok()
         };
-        let twins: Vec<Made> = self.all.par_iter().filter_map(twin).collect();
+        let twins: Vec<AppliedStart> = self.all.par_iter().filter_map(twin).collect();
         twins.into_iter().for_each(|made| self.add(made));
     }
 }
 
-fn values_of(inputs: &Inputs) -> Values {
+fn values_of(inputs: &Inputs) -> InputValues {
     inputs.variables.clone().into_iter().chain(inputs.literals.clone()).collect()
 }
 

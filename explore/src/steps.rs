@@ -1,5 +1,5 @@
-//! The steps that would make an edit. There are several where something has to be made up, and a
-//! search takes the first that can be carried out.
+//! Turns an edit into the steps that could carry it out. There are several where a value has to be
+//! invented, and a search takes the first that works.
 
 use std::sync::{Arc, OnceLock};
 
@@ -11,27 +11,33 @@ use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::value::{MapKind, Text, Value};
 
 use crate::inputs::{self, Input, InputKind};
-use crate::invent::Options;
+use crate::invent::ValueOptions;
 use crate::neighbour::{Neighbours, Vocabulary};
 use crate::{hiding, switches};
 
-type Steps<'a> = Box<dyn Iterator<Item = Step> + 'a>;
+type StepIter<'a> = Box<dyn Iterator<Item = Step> + 'a>;
 
-pub struct Editor<'a> {
-    /// Those of the start. A later world has the same, with other values.
+/// Builds the steps for the edits of one start.
+pub struct StepBuilder<'a> {
+    /// The start's inputs. A later world has the same inputs, with other values.
     pub inputs: Vec<Input>,
     vocabulary: &'a Vocabulary,
-    options: &'a Options<'a>,
+    options: &'a ValueOptions<'a>,
     /// Every string in the inputs.
     in_use: OnceLock<FxHashSet<Text>>,
 }
 
-impl<'a> Editor<'a> {
-    pub fn new(inputs: Vec<Input>, vocabulary: &'a Vocabulary, options: &'a Options) -> Editor<'a> {
-        Editor { inputs, vocabulary, options, in_use: OnceLock::new() }
+impl<'a> StepBuilder<'a> {
+    pub fn new(
+        inputs: Vec<Input>,
+        vocabulary: &'a Vocabulary,
+        options: &'a ValueOptions,
+    ) -> StepBuilder<'a> {
+        StepBuilder { inputs, vocabulary, options, in_use: OnceLock::new() }
     }
 
-    pub fn steps<'s>(&'s self, world: &'s World, edit: &'s Edit) -> Steps<'s> {
+    /// The alternative steps that carry out `edit` in `world`, the likeliest first.
+    pub fn steps<'s>(&'s self, world: &'s World, edit: &'s Edit) -> StepIter<'s> {
         let only = |step| Box::new(std::iter::once(step));
         match (edit, edit.source()) {
             (Edit::Taint(it), _) => only(Step { taint: vec![it.clone()], ..Step::default() }),
@@ -48,16 +54,16 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// `edit` as it stands in a later `world`, where its collection may have another length.
+    /// Adjusts `edit` to a later `world`, in which its collection may have another length.
     pub fn renewed(&self, world: &World, edit: &Edit) -> Arc<Edit> {
         let mut edit = edit.clone();
         let is_insert = matches!(edit, Edit::Insert(..));
         if let Edit::Insert(source, at) | Edit::Remove(source, at) = &mut edit {
             let length = |name: &Text| {
                 let whole = input_value(world, name)?;
-                let own = part(&whole, &source.path)?;
-                let parts = own.as_str().map(|it| it.split(separator(it)).count());
-                Some(inputs::count(own).or(parts).unwrap_or(own.children().len()))
+                let edited = part(&whole, &source.path)?;
+                let parts = edited.as_str().map(|it| it.split(separator(it)).count());
+                Some(inputs::count(edited).or(parts).unwrap_or(edited.children().len()))
             };
             let length = source.inputs.iter().filter_map(length).max().unwrap_or(0);
             let was_last = *at + usize::from(!is_insert) == source.length;
@@ -72,7 +78,7 @@ impl<'a> Editor<'a> {
         world: &'s World,
         edit: &Edit,
         source: &'s Source,
-    ) -> Option<Steps<'s>> {
+    ) -> Option<StepIter<'s>> {
         let mut members = Vec::new();
         for name in &source.inputs {
             let whole = input_value(world, name)?;
@@ -95,7 +101,7 @@ impl<'a> Editor<'a> {
         })))
     }
 
-    /// `value`, a part of the input `name`, after `edit`, in each way that is worth trying.
+    /// The possible results of making `edit` to `value`, which is a part of the input `name`.
     fn edited(&self, world: &World, name: &Text, value: &Value, edit: &Edit) -> Vec<Value> {
         let config = world.config();
         let variable = config.root_variable(name).and(config.nodes_of_input(name).first().copied());
@@ -129,7 +135,8 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// With `only_copies`, a new member is a copy of another.
+    /// The possible results of an insertion, a removal or a reordering. With `only_copies`, a new
+    /// member of a map is a copy of an existing one.
     fn rearranged(&self, value: &Value, edit: &Edit, only_copies: bool) -> Vec<Value> {
         let mut items = value.children().to_vec();
         match (value.as_map(), edit) {
@@ -164,7 +171,7 @@ impl<'a> Editor<'a> {
                 }
                 let neighbours = self.neighbours();
                 let mut all = neighbours.after(&items, sorts_first);
-                // The rest of the whole list may have the likeliest one already.
+                // The lists that this one is concatenated with may already have the likeliest new element.
                 if edit.source().is_some_and(|it| it.is_followed) {
                     let is_in_use =
                         |it: &Value| it.as_text().is_some_and(|it| neighbours.in_use.contains(it));
@@ -178,7 +185,7 @@ impl<'a> Editor<'a> {
                 items.swap(0, 1);
                 vec![Value::tuple(items)]
             }
-            // A shorter list that goes with a longer one has nothing at that position.
+            // A list that is edited together with a longer one may have nothing at that position.
             _ => vec![value.clone()],
         }
     }
@@ -197,10 +204,10 @@ impl<'a> Editor<'a> {
         Neighbours { vocabulary: self.vocabulary, in_use: self.in_use.get_or_init(strings) }
     }
 
-    /// `step` with an entry for its new element in each table that has one for all the others.
+    /// Extends `step` so that each map with an entry for every old element gets one for the new element.
     fn with_tables(&self, world: &World, source: &Source, mut step: Step) -> Option<Step> {
         let name = source.inputs.first()?;
-        let (_, edited) = step.assignments().find(|(own, _)| *own == name)?;
+        let (_, edited) = step.assignments().find(|(assigned, _)| *assigned == name)?;
         let old = names(part(&input_value(world, name)?, &source.path)?);
         let new = names(part(edited, &source.path)?).into_iter().find(|it| !old.contains(it))?;
         let (last, plain) = (old.last()?, step.clone());
@@ -228,7 +235,7 @@ fn separator(list: &str) -> &'static str {
     SEPARATORS.into_iter().find(|it| list.contains(it)).unwrap_or(",")
 }
 
-/// What the elements of a collection would be looked up by.
+/// The names by which the elements of a collection would be looked up in a map.
 fn names(collection: &Value) -> Vec<Text> {
     let name = |it: &Value| it.get("name").unwrap_or(it).as_text().cloned();
     match collection.as_map() {

@@ -1,4 +1,4 @@
-//! Variables that choose which resources exist: flags, and strings that name a mode.
+//! Recognises the variables that choose which resources exist: flags, and strings that name a mode.
 
 use std::collections::BTreeSet;
 
@@ -11,13 +11,13 @@ pub fn flag(value: &Value) -> Option<bool> {
     value.as_bool().or_else(|| value.as_str()?.parse().ok())
 }
 
-/// The other setting of a flag, written as this one is.
+/// The opposite of a flag, as a string if `value` is one.
 pub fn flipped(value: &Value) -> Option<Value> {
     let other = !flag(value)?;
     Some(if value.as_text().is_some() { Value::string(&other.to_string()) } else { other.into() })
 }
 
-/// What else a variable that is now `current` can be set to. Empty if it is not a switch.
+/// The settings of a variable other than `current`. Empty if the variable is not a switch.
 pub fn other_settings(config: &Config, variable: NodeId, current: &Value) -> Vec<Value> {
     if let Some(flipped) = flipped(current) {
         return vec![flipped];
@@ -55,6 +55,6 @@ fn compared_with(term: &Term, slot: Slot) -> Option<&Text> {
 fn is_reference_to(term: &Term, slot: Slot) -> bool {
     match &term.kind {
         TermKind::Collapses(_, inner) => is_reference_to(inner, slot),
-        other => matches!(other, TermKind::Declared(own) if *own == slot),
+        other => matches!(other, TermKind::Declared(declared) if *declared == slot),
     }
 }

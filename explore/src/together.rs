@@ -1,6 +1,6 @@
-//! Inputs that someone would edit together: lists that one resource indexes together without
-//! wrapping round, and equal counts of resources that index each other. The lists of one data source
-//! change together too.
+//! Groups the inputs that someone would edit together: lists that one resource indexes in parallel
+//! without wrapping round, equal counts of resources that index each other, and the lists that one
+//! data source returns.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -15,25 +15,27 @@ use tfchurn_sim::value::{Digest, Text};
 
 use crate::inputs::{Input, InputKind};
 
-/// How many instances of a resource show which inputs it indexes.
+/// How many instances of a resource are examined to find which inputs it indexes.
 const SAMPLED: usize = 3;
 
 /// Positions in the list of inputs.
-type Group = BTreeSet<usize>;
+type InputGroup = BTreeSet<usize>;
 
-struct Usage<'a> {
+/// Finds which inputs and resources each instance indexes.
+struct IndexUsage<'a> {
     world: &'a World<'a>,
     inputs: &'a [Input],
     positions: BTreeMap<&'a Text, usize>,
     trace: &'a Trace,
 }
 
-pub fn groups(world: &World, inputs: &[Input], trace: &Trace) -> Vec<Group> {
+/// The disjoint groups of `inputs` that are edited together.
+pub fn groups(world: &World, inputs: &[Input], trace: &Trace) -> Vec<InputGroup> {
     let positions = inputs.iter().enumerate().map(|(at, input)| (&input.name, at)).collect();
-    let usage = Usage { world, inputs, positions, trace };
+    let usage = IndexUsage { world, inputs, positions, trace };
     let sample = world.state.resources().flat_map(|(_, instances)| instances.iter().take(SAMPLED));
-    let mut groups: Vec<Group> = Vec::new();
-    let mut of_data: BTreeMap<_, Group> = BTreeMap::new();
+    let mut groups: Vec<InputGroup> = Vec::new();
+    let mut of_data: BTreeMap<_, InputGroup> = BTreeMap::new();
     for (at, input) in inputs.iter().enumerate().filter(|(_, it)| it.kind == InputKind::Result) {
         let is_read = !world.inputs.literals.contains_key(&input.name);
         of_data
@@ -51,9 +53,9 @@ pub fn groups(world: &World, inputs: &[Input], trace: &Trace) -> Vec<Group> {
     groups
 }
 
-impl Usage<'_> {
+impl IndexUsage<'_> {
     /// The numbers that decide how many instances a resource has.
-    fn counts_of(&self, node: NodeId) -> Group {
+    fn counts_of(&self, node: NodeId) -> InputGroup {
         let config = self.world.config();
         let is_counted =
             |it: &NodeId| matches!(config[*it].repetition(), Some(Repetition::Count(_)));
@@ -91,9 +93,9 @@ impl Usage<'_> {
             && [second].into_iter().chain(siblings.last()).all(|it| read(it) == read(first))
     }
 
-    /// The lists that an instance indexes, and the counts of the resources that it does.
-    fn indexed_by(&self, address: &Address) -> Group {
-        let (mut indexed, mut read) = (Group::new(), BTreeSet::new());
+    /// The lists that an instance indexes, and the counts of the resources that it indexes.
+    fn indexed_by(&self, address: &Address) -> InputGroup {
+        let (mut indexed, mut read) = (InputGroup::new(), BTreeSet::new());
         for source in self.positional_sources(address) {
             match source {
                 Source::Element { input, identity, .. } if self.trace.indexing(input).is_some() => {
@@ -107,18 +109,19 @@ impl Usage<'_> {
                 _ => {}
             }
         }
-        // A list that an instance holds whole is a setting of its own, and goes with nothing.
+        // A list that an instance uses whole is a separate setting, so it is edited alone.
         indexed.retain(|&at| {
             let Input { name, value, .. } = &self.inputs[at];
-            let mut own = elements(value, Digest::default().and(name));
+            let mut list_elements = elements(value, Digest::default().and(name));
             value.children().is_empty()
                 || (value.children().len() == 1 && matches!(address.key, Key::Index(_)))
-                || own.any(|it| !read.contains(&it.identity))
+                || list_elements.any(|it| !read.contains(&it.identity))
         });
         indexed
     }
 
-    fn in_step(&self, address: &Address) -> Vec<Group> {
+    /// The groups of inputs that must keep the same size for this instance's resource.
+    fn in_step(&self, address: &Address) -> Vec<InputGroup> {
         let node = self.world.config().node_of(&address.resource);
         let mut together = self.indexed_by(address);
         together.extend(node.into_iter().flat_map(|it| self.counts_of(it)));
@@ -135,7 +138,7 @@ impl Usage<'_> {
             let input = &self.inputs[at];
             !input.decides_instances && self.trace.indexing(&input.name) == Some(Indexing::Wrapping)
         };
-        let mut by_size: BTreeMap<(bool, usize), Group> = BTreeMap::new();
+        let mut by_size: BTreeMap<(bool, usize), InputGroup> = BTreeMap::new();
         for at in together.into_iter().filter(|&at| self.inputs[at].kind != InputKind::Result) {
             let is_outer = self.is_indexed_outside(&self.inputs[at], siblings);
             let size = match self.inputs[at].value.as_seq() {

@@ -1,4 +1,5 @@
-//! The values of a start, carried over to another version of the code.
+//! Carries the values of a start over to another version of the code, and notes which of them the
+//! new version requires, drops or rejects.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -10,27 +11,30 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Value};
 
-use crate::inputs::Values;
-use crate::invent::Options;
+use crate::inputs::InputValues;
+use crate::invent::ValueOptions;
 use crate::repair::{Effort, Repairer};
 use crate::starts::Start;
 
+/// The values of a start under the new version of the code.
 pub struct Upgraded {
-    /// With a guess for whatever the new code asks for or refuses. `None` if no guess works.
+    /// The inputs, with a guess for whatever the new code requires or rejects. `None` if no guess works.
     pub inputs: Option<Inputs>,
-    /// The variables that now need a value, and have none.
+    /// The variables that the new code requires, and that have no value.
     pub required: Vec<NodeId>,
-    /// Those that the start sets, and that are gone.
+    /// The variables that the start sets, and that the new code does not declare.
     pub undeclared: Vec<Text>,
-    /// What the new code makes of the values as they are.
+    /// The new code's error for the values before any is replaced.
     pub refusal: Option<Error>,
     /// The variables whose two values cannot be compared, as one of them is our guess.
     pub incomparable: BTreeSet<Text>,
-    /// Those of them that were refused or dropped. What follows from that is our own doing.
+    /// The incomparable variables that were rejected or dropped. The search itself causes any change
+    /// that follows from them.
     pub overridden: BTreeSet<Text>,
 }
 
-/// Each version is given its own values, and what else `start` has stays the same.
+/// Carries `start` over to the code in `config`. The values in `old`, which were given to the old
+/// version, are replaced by those in `given`. The start's other values stay the same.
 pub fn upgrade(
     start: &Start,
     old: &Inputs,
@@ -38,16 +42,18 @@ pub fn upgrade(
     semantics: Semantics,
 ) -> Upgraded {
     let before = &start.deployed.world.inputs;
-    let mut own: Values = before.variables.clone();
-    own.retain(|name, value| old.variables.get(name) != Some(value));
-    let undeclared: Vec<Text> =
-        own.extract_if(.., |name, _| config.root_variable(name).is_none()).map(|it| it.0).collect();
-    let now_given = own.extract_if(.., |name, _| {
+    let mut start_values: InputValues = before.variables.clone();
+    start_values.retain(|name, value| old.variables.get(name) != Some(value));
+    let undeclared: Vec<Text> = start_values
+        .extract_if(.., |name, _| config.root_variable(name).is_none())
+        .map(|it| it.0)
+        .collect();
+    let now_given = start_values.extract_if(.., |name, _| {
         given.variables.contains_key(name) && !old.variables.contains_key(name)
     });
     let mut incomparable: BTreeSet<Text> = now_given.map(|it| it.0).collect();
     let carried = Inputs {
-        variables: given.variables.clone().into_iter().chain(own).collect(),
+        variables: given.variables.clone().into_iter().chain(start_values).collect(),
         ..given.clone()
     };
     let required = config
@@ -55,7 +61,7 @@ pub fn upgrade(
         .filter(|(_, name, it)| it.default.is_none() && !carried.variables.contains_key(*name));
     let required: Vec<NodeId> = required.map(|(node, ..)| node).collect();
 
-    let options = Options::new(config, BTreeMap::new());
+    let options = ValueOptions::new(config, BTreeMap::new());
     let excused = Arc::new(
         before
             .excused
@@ -66,12 +72,12 @@ pub fn upgrade(
     let repairer = Repairer { excused, ..Repairer::new(config, semantics, &carried, &options) };
     let results =
         before.literals.clone().into_iter().filter(|(name, _)| config.result(name).is_some());
-    let values: Values =
+    let values: InputValues =
         repairer.with_required(&carried.variables).into_iter().chain(results).collect();
     let effort = if required.is_empty() { Effort::None } else { Effort::Much };
     let (inputs, refusal) = match repairer.settle(values.clone(), effort) {
         Ok(inputs) => (Some(inputs), None),
-        Err(refusal) => (mended(&repairer, values, refusal.clone()), Some(refusal)),
+        Err(refusal) => (replace_refused(&repairer, values, refusal.clone()), Some(refusal)),
     };
     let differs = |(name, value): &(&Text, &Value)| {
         inputs.as_ref().is_some_and(|it| it.variables.get(*name) != Some(value))
@@ -92,7 +98,7 @@ pub fn upgrade(
     Upgraded { inputs, required, undeclared, refusal, incomparable, overridden }
 }
 
-/// Where the expression at `span` in the `old` code stands in the `new`, if it is still there.
+/// Finds the expression at `span` of the `old` code in the `new` code, if it is still there.
 fn counterpart(span: Span, old: &Config, new: &Config) -> Option<Span> {
     let text = |config: &Config, span: Span| config.sources.place(span).text().to_owned();
     let (node, declaration) = old.nodes().find(|(_, it)| it.extent.contains(span))?;
@@ -107,8 +113,12 @@ fn counterpart(span: Span, old: &Config, new: &Config) -> Option<Span> {
 }
 
 /// `values` with the default, or a guess, for each variable that is refused.
-fn mended(repairer: &Repairer, mut values: Values, mut refusal: Error) -> Option<Inputs> {
-    let nothing = Inputs { variables: Values::new(), ..repairer.given.clone() };
+fn replace_refused(
+    repairer: &Repairer,
+    mut values: InputValues,
+    mut refusal: Error,
+) -> Option<Inputs> {
+    let nothing = Inputs { variables: InputValues::new(), ..repairer.given.clone() };
     let (repairer, mut replaced) =
         (Repairer { given: &nothing, ..repairer.clone() }, BTreeSet::new());
     loop {

@@ -88,14 +88,14 @@ fn an_upgrade_says_what_the_new_code_asks_for_drops_or_refuses() {
         ("variable \"x\" { type = list(string) }", (0, 0, true)),
     ] {
         let head = load(&[("main.tf", code)]);
-        let own = upgrade(
+        let upgraded = upgrade(
             &found.all[0],
             &base.inputs,
             (&head.config, &head.inputs),
             head.semantics[0].semantics,
         );
         assert_eq!(
-            (own.required.len(), own.undeclared.len(), own.refusal.is_some()),
+            (upgraded.required.len(), upgraded.undeclared.len(), upgraded.refusal.is_some()),
             wanted,
             "{code}"
         );

@@ -1,4 +1,5 @@
-//! A part of an input, in every element alike: the `size` of each of `pools`.
+//! A column is the same part of every element of an input, such as the `size` of each of `pools`.
+//! A repair changes all the cells of a column at once.
 
 use tfchurn_sim::config::Constraint;
 use tfchurn_sim::value::{Text, Type, Value};
@@ -8,48 +9,48 @@ use crate::invent::NAMES;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Column {
     pub input: Text,
-    pub path: Vec<Part>,
+    pub path: Vec<PathSegment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
-    /// Every element of a list, or of a table that we made.
+pub enum PathSegment {
+    /// Every element of a list, or of an invented map.
     Each,
     Member(Text),
 }
 
-impl Part {
-    /// What the child of `parent` at a position is part of.
-    pub fn of(parent: &Value, at: usize) -> Part {
+impl PathSegment {
+    /// The segment that leads from `parent` to its child at position `at`.
+    pub fn of(parent: &Value, at: usize) -> PathSegment {
         let key = parent.as_map().map(|map| &map.keys()[at]);
         key.filter(|it| !NAMES.contains(&it.as_str()))
-            .map_or(Part::Each, |it| Part::Member(it.clone()))
+            .map_or(PathSegment::Each, |it| PathSegment::Member(it.clone()))
     }
 }
 
 impl Column {
-    /// The name that says most about what it holds.
+    /// The innermost member's name, or else the input's.
     pub fn name(&self) -> &str {
         let member = self
             .path
             .iter()
             .rev()
-            .find_map(|it| if let Part::Member(name) = it { Some(name) } else { None });
+            .find_map(|it| if let PathSegment::Member(name) = it { Some(name) } else { None });
         member.map_or_else(|| self.input.rsplit('.').next().unwrap_or_default(), Text::as_str)
     }
 
-    /// `None` where no type is declared.
+    /// The declared type of the column within `whole`, or `None` if it may be any type.
     pub fn constraint<'a>(&self, whole: &'a Constraint) -> Option<&'a Constraint> {
-        let inner = |outer: &'a Constraint, part: &Part| match (outer.ty(), part) {
-            (Type::Object(it), Part::Member(name)) => {
-                outer.parts().get(it.keys.iter().position(|own| own == name)?)
+        let inner = |outer: &'a Constraint, part: &PathSegment| match (outer.ty(), part) {
+            (Type::Object(it), PathSegment::Member(name)) => {
+                outer.parts().get(it.keys.iter().position(|key| key == name)?)
             }
             _ => outer.parts().first(),
         };
         self.path.iter().try_fold(whole, inner).filter(|it| *it.ty() != Type::Any)
     }
 
-    /// `whole` with each cell changed. `change` is told which of its siblings a cell is.
+    /// Returns `whole` with `change` applied to each cell. `change` also gets the cell's position.
     pub fn changed(&self, whole: &Value, change: &mut impl FnMut(&Value, usize) -> Value) -> Value {
         changed(whole, &self.path, 0, change)
     }
@@ -57,20 +58,20 @@ impl Column {
 
 fn changed(
     value: &Value,
-    path: &[Part],
+    path: &[PathSegment],
     position: usize,
     change: &mut impl FnMut(&Value, usize) -> Value,
 ) -> Value {
     let Some((part, rest)) = path.split_first() else { return change(value, position) };
     let keys = value.as_map().map(|map| map.keys().iter().cloned());
-    if let Part::Member(name) = part {
+    if let PathSegment::Member(name) = part {
         let new = changed(value.get(name).unwrap_or(&Value::NULL), rest, position, change);
         let members = keys.into_iter().flatten().zip(value.children().iter().cloned());
         return Value::object(members.chain([(name.clone(), new)]));
     }
-    let child = |(at, child): (usize, &Value)| match Part::of(value, at) {
-        Part::Each => changed(child, rest, position * NAMES.len() + at, change),
-        Part::Member(_) => child.clone(),
+    let child = |(at, child): (usize, &Value)| match PathSegment::of(value, at) {
+        PathSegment::Each => changed(child, rest, position * NAMES.len() + at, change),
+        PathSegment::Member(_) => child.clone(),
     };
     let children = value.children().iter().enumerate().map(child);
     match keys {

@@ -1,4 +1,4 @@
-//! What a failing expression or condition read, and how near it came to passing.
+//! Observes a failing expression or condition, to record what it read and how near it came to passing.
 
 use std::cmp::Reverse;
 
@@ -9,62 +9,71 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::BinaryOperator;
 use tfchurn_sim::value::{MapKind, Origin, Text, Value};
 
-use super::column::{Column, Part};
+use super::column::{Column, PathSegment};
 
-const MOST_WORDS: usize = 24;
+const MAX_WORDS: usize = 24;
 /// Larger values are not searched for words.
-const MOST_PARTS: usize = 2000;
+const MAX_PARTS: usize = 2000;
 
+/// What was observed while one expression was evaluated.
 #[derive(Default)]
-pub struct Evidence {
-    /// The parts of our inputs that it may depend on, the likeliest first.
+pub struct FailureEvidence {
+    /// The parts of the changeable inputs that the expression may depend on, the likeliest first.
     pub suspects: Vec<Column>,
-    /// The strings, the keys and the small numbers that it met.
+    /// The strings and the keys that the expression met.
     pub words: Vec<Text>,
+    /// The whole numbers that the expression met, other than those from the traced inputs.
     pub numbers: Vec<usize>,
     /// The attribute or the key that was last asked for.
     pub sought: Option<Text>,
     pub has_made_up: bool,
-    /// Whether it is a call that reads a file, which a build may have yet to make.
+    /// Whether the failure is in a call that reads a file, which a build may not have made yet.
     pub reads_file: bool,
-    /// Whether it came out false, and did not fail.
+    /// Whether the expression returned false, as opposed to failing with an error.
     pub is_condition: bool,
-    /// How many of a condition's parts would have to come out true.
-    falsehoods: usize,
-    /// How often it passed before that.
+    /// How many false parts of a condition would have to become true.
+    false_parts: usize,
+    /// How many times the expression passed before it failed.
     pub passes: usize,
-    /// How many were evaluated in all, and in the failing declaration.
+    /// How many terms were evaluated in all.
     pub terms: usize,
+    /// How many terms were evaluated in the failing declaration.
     pub terms_in_node: usize,
 }
 
-impl Evidence {
+impl FailureEvidence {
+    /// A sort key that is greater the nearer the expression came to passing.
     pub fn nearness(&self) -> impl Ord + use<> {
-        (self.passes, self.is_condition, Reverse(self.falsehoods))
+        (self.passes, self.is_condition, Reverse(self.false_parts))
     }
 }
 
-pub struct Witness<'a> {
+/// Gathers the evidence for the expression at `span` in `node`.
+pub struct FailureObserver<'a> {
     node: NodeId,
     span: Span,
     is_traced: &'a dyn Fn(&Text) -> bool,
     is_in_node: bool,
-    /// By origin.
+    /// Indexed by `Origin`.
     columns: Vec<Column>,
     origins: FxHashMap<Column, Origin>,
-    /// Those that were read within the span, the latest last.
+    /// The origins that were read within the span, the latest last.
     read: Vec<Origin>,
-    /// For each term being evaluated, the falsehoods of its children.
+    /// For each term being evaluated, how many false parts each of its children has.
     pending: Vec<Vec<usize>>,
-    /// Words that came from our own inputs. They are tried after those in the code.
-    own_words: Vec<Text>,
-    evidence: Evidence,
+    /// Words that came from the traced inputs. They are tried after the words in the code.
+    input_words: Vec<Text>,
+    evidence: FailureEvidence,
 }
 
-impl<'a> Witness<'a> {
-    pub fn new(node: NodeId, span: Span, is_traced: &'a dyn Fn(&Text) -> bool) -> Witness<'a> {
-        let (columns, origins, read, pending, own_words, evidence) = Default::default();
-        Witness {
+impl<'a> FailureObserver<'a> {
+    pub fn new(
+        node: NodeId,
+        span: Span,
+        is_traced: &'a dyn Fn(&Text) -> bool,
+    ) -> FailureObserver<'a> {
+        let (columns, origins, read, pending, input_words, evidence) = Default::default();
+        FailureObserver {
             node,
             span,
             is_traced,
@@ -73,19 +82,19 @@ impl<'a> Witness<'a> {
             origins,
             read,
             pending,
-            own_words,
+            input_words,
             evidence,
         }
     }
 
-    pub fn finish(mut self) -> Evidence {
-        // What was not read may still have decided that something is empty.
+    pub fn finish(mut self) -> FailureEvidence {
+        // A column that was not read may still be why something is empty, so it is a suspect too.
         let unread = (0..self.columns.len()).map(|at| Origin(at as u32));
         let mut seen = FxHashSet::default();
         let suspects = self.read.into_iter().rev().chain(unread).filter(|it| seen.insert(*it));
         self.evidence.suspects = suspects.map(|it| self.columns[it.0 as usize].clone()).collect();
-        self.own_words.retain(|it| !self.evidence.words.contains(it));
-        self.evidence.words.append(&mut self.own_words);
+        self.input_words.retain(|it| !self.evidence.words.contains(it));
+        self.evidence.words.append(&mut self.input_words);
         self.evidence
     }
 
@@ -96,7 +105,7 @@ impl<'a> Witness<'a> {
         });
         let mut positions = 0..;
         let inner = value.map_children(|child| {
-            column.path.push(Part::of(value, positions.next().unwrap_or_default()));
+            column.path.push(PathSegment::of(value, positions.next().unwrap_or_default()));
             let marked = self.marked(child, column);
             column.path.pop();
             marked
@@ -107,30 +116,30 @@ impl<'a> Witness<'a> {
     fn note(&mut self, value: &Value) {
         let origins = value.marks().map_or(&[][..], |it| &it.origins);
         self.read.extend(origins);
-        if value.contents().parts() > MOST_PARTS {
+        if value.contents().parts() > MAX_PARTS {
             return;
         }
-        let Evidence { words, numbers, has_made_up, .. } = &mut self.evidence;
-        let words = if value.contents().marked { &mut self.own_words } else { words };
+        let FailureEvidence { words, numbers, has_made_up, .. } = &mut self.evidence;
+        let words = if value.contents().marked { &mut self.input_words } else { words };
         let is_open =
             |it: &Value| it.as_map().is_some_and(|map| matches!(map.kind(), MapKind::Open(_)));
         *has_made_up |= value.has_made_up() || is_open(value);
         let keys = value.as_map().into_iter().flat_map(|map| map.keys().iter());
         let parts = || [value].into_iter().chain(value.children());
         for word in keys.chain(parts().filter_map(Value::as_text)) {
-            if words.len() < MOST_WORDS && !words.contains(word) && !value.contents().sensitive {
+            if words.len() < MAX_WORDS && !words.contains(word) && !value.contents().sensitive {
                 words.push(word.clone());
             }
         }
         for number in parts().filter_map(|it| it.as_number()?.to_usize()) {
-            if numbers.len() < MOST_WORDS / 4 && !numbers.contains(&number) && origins.is_empty() {
+            if numbers.len() < MAX_WORDS / 4 && !numbers.contains(&number) && origins.is_empty() {
                 numbers.push(number);
             }
         }
     }
 }
 
-impl Observer for Witness<'_> {
+impl Observer for FailureObserver<'_> {
     fn node(&mut self, node: Option<NodeId>) {
         self.is_in_node = node == Some(self.node);
     }
@@ -156,13 +165,13 @@ impl Observer for Witness<'_> {
             return outcome;
         }
         let verdict = outcome.as_ref().ok().and_then(Value::as_bool);
-        let falsehoods = match (&term.kind, verdict) {
+        let false_parts = match (&term.kind, verdict) {
             (_, Some(true)) => 0,
             (TermKind::Binary(BinaryOperator::Or, _), _) => children.into_iter().min().unwrap_or(0),
             (_, Some(false)) => children.into_iter().sum::<usize>().max(1),
             (_, None) => children.into_iter().sum(),
         };
-        self.pending.last_mut().into_iter().for_each(|siblings| siblings.push(falsehoods));
+        self.pending.last_mut().into_iter().for_each(|siblings| siblings.push(false_parts));
         match (&outcome, &term.kind) {
             (Ok(value), _) => {
                 self.note(value);
@@ -183,7 +192,7 @@ impl Observer for Witness<'_> {
             && !matches!(term.kind, TermKind::Shared(..) | TermKind::Collapses(..))
         {
             self.evidence.is_condition = verdict == Some(false);
-            self.evidence.falsehoods = falsehoods;
+            self.evidence.false_parts = false_parts;
             self.evidence.passes += usize::from(outcome.is_ok() && verdict != Some(false));
         }
         outcome

@@ -1,8 +1,9 @@
-//! The search for values that a configuration accepts.
+//! Repairs invented values until the configuration accepts them.
 //!
-//! It runs a guess, and learns from whatever refuses it: which of our values the failing expression
-//! read, and what it compared them with. That suggests changes, and each that gets further is the
-//! next guess. A failure that no change cures, and that may be ours, is set aside as a gap.
+//! It runs a guess, and when an expression fails, it looks at which invented values that expression
+//! read and what it compared them with. That suggests changes, and each change that gets further is
+//! the next guess. A failure that no change fixes, and that an invented value may have caused, is
+//! excused: the expression becomes a gap.
 
 mod column;
 mod evidence;
@@ -12,7 +13,7 @@ mod samples;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use evidence::{Evidence, Witness};
+use evidence::{FailureEvidence, FailureObserver};
 use rustc_hash::FxHashSet;
 use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::eval::{Error, ErrorKind};
@@ -22,11 +23,11 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Digest, Text, Value};
 
-use crate::inputs::{Values, is_blank, is_empty_collection};
-use crate::invent::Options;
+use crate::inputs::{InputValues, is_blank, is_empty_collection};
+use crate::invent::ValueOptions;
 
-const MOST_EXCUSES: usize = 40;
-const DEEPEST: usize = 150;
+const MAX_EXCUSED_FAILURES: usize = 40;
+const MAX_DEPTH: usize = 150;
 
 /// How long to search, in terms evaluated.
 #[derive(Clone, Copy, PartialEq)]
@@ -37,19 +38,21 @@ pub enum Effort {
     Much = 2_000_000,
 }
 
+/// Runs a configuration with guessed values, and repairs them.
 #[derive(Clone)]
 pub struct Repairer<'a> {
     pub config: &'a Config,
     pub semantics: Semantics,
-    /// What the user gave. Of that, only empty collections are changed.
+    /// The user's values. Only the empty collections among them may be changed.
     pub given: &'a Inputs,
-    pub options: &'a Options<'a>,
+    pub options: &'a ValueOptions<'a>,
+    /// The expressions whose failures are treated as gaps.
     pub excused: Arc<BTreeSet<Span>>,
 }
 
-/// The guess that got furthest, and what refused it.
+/// The guess that got furthest, and the error that stopped it.
 pub struct Stuck {
-    values: Values,
+    values: InputValues,
     error: Error,
 }
 
@@ -58,13 +61,13 @@ impl<'a> Repairer<'a> {
         config: &'a Config,
         semantics: Semantics,
         given: &'a Inputs,
-        options: &'a Options,
+        options: &'a ValueOptions,
     ) -> Self {
         Repairer { config, semantics, given, options, excused: Arc::default() }
     }
 
-    /// `values` may name results of data sources as well as variables.
-    pub fn inputs(&self, values: &Values) -> Inputs {
+    /// Converts `values`, which may name results of data sources as well as variables, to `Inputs`.
+    pub fn inputs(&self, values: &InputValues) -> Inputs {
         let is_variable = |(name, _): &(Text, Value)| !name.contains('.');
         let (variables, literals) = values.clone().into_iter().partition(is_variable);
         Inputs {
@@ -76,13 +79,18 @@ impl<'a> Repairer<'a> {
         }
     }
 
-    pub fn run(&self, values: &Values, scope: Option<&Arc<Scope>>) -> Result<(Plan, State), Error> {
+    /// Runs hindsight with `values` from an empty state.
+    pub fn run(
+        &self,
+        values: &InputValues,
+        scope: Option<&Arc<Scope>>,
+    ) -> Result<(Plan, State), Error> {
         let (inputs, eager) = (self.inputs(values), Eager { scope, ..Eager::default() });
         Planner::new(self.config, &inputs, self.semantics).carry_out(&State::default(), eager)
     }
 
     /// `values` with a first guess for each required variable.
-    pub fn with_required(&self, values: &Values) -> Values {
+    pub fn with_required(&self, values: &InputValues) -> InputValues {
         let missing = self.config.root_variables();
         let missing =
             missing.filter(|(_, name, it)| it.default.is_none() && !values.contains_key(*name));
@@ -92,8 +100,8 @@ impl<'a> Repairer<'a> {
         values.clone().into_iter().chain(missing.filter_map(guess)).collect()
     }
 
-    /// Whether the value of `name` is ours to change: it is made up, or there is none to speak of.
-    pub fn is_free(&self, name: &Text, values: &Values) -> bool {
+    /// Whether a repair may change the input `name`, because its value is invented or blank.
+    pub fn is_free(&self, name: &Text, values: &InputValues) -> bool {
         let default = || self.config.root_variable(name)?.default.as_ref();
         match (self.given.variables.get(name), values.get(name)) {
             (Some(given), _) => is_empty_collection(given),
@@ -107,15 +115,15 @@ impl<'a> Repairer<'a> {
     /// Changes `values` until all within `scope` can be carried out, or `effort` is spent.
     pub fn repair(
         &self,
-        values: Values,
+        values: InputValues,
         scope: Option<&Arc<Scope>>,
         effort: &mut usize,
-    ) -> Result<(Values, State), Stuck> {
-        Descent { repairer: self, scope, effort, tried: FxHashSet::default() }.from(values, 0)
+    ) -> Result<(InputValues, State), Stuck> {
+        RepairSearch { repairer: self, scope, effort, tried: FxHashSet::default() }.from(values, 0)
     }
 
-    /// Repairs `values`, and sets aside what still fails if that may be our doing.
-    pub fn settle(&self, mut values: Values, effort: Effort) -> Result<Inputs, Error> {
+    /// Repairs `values`, and excuses the remaining failures that invented values may have caused.
+    pub fn settle(&self, mut values: InputValues, effort: Effort) -> Result<Inputs, Error> {
         let mut repairer = self.clone();
         for excuses in 0.. {
             let mut left = effort as usize / (1 + excuses);
@@ -123,8 +131,8 @@ impl<'a> Repairer<'a> {
                 Ok((repaired, _)) => return Ok(repairer.inputs(&repaired)),
                 Err(stuck) => stuck,
             };
-            let is_ours =
-                excuses < MOST_EXCUSES && repairer.may_be_ours(&stuck, effort == Effort::Much);
+            let is_ours = excuses < MAX_EXCUSED_FAILURES
+                && repairer.may_be_ours(&stuck, effort == Effort::Much);
             if !is_ours || !Arc::make_mut(&mut repairer.excused).insert(stuck.error.fault().span) {
                 return Err(stuck.error);
             }
@@ -133,8 +141,8 @@ impl<'a> Repairer<'a> {
         Ok(repairer.inputs(&values))
     }
 
-    /// Whether a failure rests on a missing file, or on what we made up for the cloud or, with
-    /// `or_guessed`, for an input.
+    /// Whether a failure may come from a missing file or from a value made up for the cloud. With
+    /// `or_guessed`, a guessed input counts too.
     fn may_be_ours(&self, Stuck { values, error }: &Stuck, or_guessed: bool) -> bool {
         let (config, span) = (self.config, error.fault().span);
         let Some(node) = error.node().filter(|_| error.kind() == ErrorKind::Invalid) else {
@@ -151,7 +159,7 @@ impl<'a> Repairer<'a> {
                 && !self.given.variables.contains_key(name)
         };
         let (evidence, _) = self.watch(values, &[node], span, false);
-        let is_clouded = |id: NodeId| match config[id].resource() {
+        let is_made_up = |id: NodeId| match config[id].resource() {
             Some(it) if it.facts.as_ref().is_some_and(|facts| !facts.returns.is_empty()) => true,
             // With no schema, even the shape of its blocks is our guess.
             Some(it) => (evidence.has_made_up || !it.has_schema) && !it.schema.is_exact,
@@ -159,20 +167,21 @@ impl<'a> Repairer<'a> {
         };
         evidence.reads_file
             || upstream.iter().any(|id| {
-                (or_guessed && is_guess(id)) || (!evidence.is_condition && is_clouded(id))
+                (or_guessed && is_guess(id)) || (!evidence.is_condition && is_made_up(id))
             })
     }
 
     /// Runs `nodes` and what they need, watching the expression at `span` in the first.
     fn watch(
         &self,
-        values: &Values,
+        values: &InputValues,
         nodes: &[NodeId],
         span: Span,
         traces: bool,
-    ) -> (Evidence, Option<Error>) {
+    ) -> (FailureEvidence, Option<Error>) {
         let is_traced = |name: &Text| traces && self.is_free(name, values);
-        let (mut witness, inputs) = (Witness::new(nodes[0], span, &is_traced), self.inputs(values));
+        let (mut witness, inputs) =
+            (FailureObserver::new(nodes[0], span, &is_traced), self.inputs(values));
         let scope = Arc::new(Scope::around(self.config, nodes.iter().copied()));
         let eager = Eager { scope: Some(&scope), ..Eager::default() };
         let planner = Planner::new(self.config, &inputs, self.semantics);
@@ -181,16 +190,16 @@ impl<'a> Repairer<'a> {
     }
 }
 
-/// A search in depth, which goes back to an earlier choice when a later failure has no cure.
-struct Descent<'a> {
+/// A depth-first search, which backtracks when no change fixes a later failure.
+struct RepairSearch<'a> {
     repairer: &'a Repairer<'a>,
     scope: Option<&'a Arc<Scope>>,
     effort: &'a mut usize,
     tried: FxHashSet<Digest>,
 }
 
-impl Descent<'_> {
-    fn from(&mut self, values: Values, depth: usize) -> Result<(Values, State), Stuck> {
+impl RepairSearch<'_> {
+    fn from(&mut self, values: InputValues, depth: usize) -> Result<(InputValues, State), Stuck> {
         const TERMS_PER_NODE: usize = 4;
         let (repairer, config) = (self.repairer, self.repairer.config);
         let error = match repairer.run(&values, self.scope) {
@@ -198,7 +207,8 @@ impl Descent<'_> {
             Err(error) => error,
         };
         let mut furthest = Stuck { values: values.clone(), error: error.clone() };
-        let is_curable = error.kind() == ErrorKind::Invalid && *self.effort > 0 && depth < DEEPEST;
+        let is_curable =
+            error.kind() == ErrorKind::Invalid && *self.effort > 0 && depth < MAX_DEPTH;
         let Some(node) = error.node().filter(|_| is_curable) else { return Err(furthest) };
         let (evidence, _) = repairer.watch(&values, &[node], error.fault().span, true);
         self.spend(evidence.terms + config.graph.position(node) * TERMS_PER_NODE);
@@ -227,13 +237,13 @@ impl Descent<'_> {
         Err(furthest)
     }
 
-    /// Whether `guess`, which changes the input `name`, does better than what met with `old`.
+    /// Whether `guess`, which changes the input `name`, gets further than the run that failed with `old`.
     fn gets_further(
         &mut self,
-        guess: &Values,
+        guess: &InputValues,
         name: &Text,
         old: &Error,
-        before: &Evidence,
+        before: &FailureEvidence,
     ) -> bool {
         let (config, span) = (self.repairer.config, old.fault().span);
         let users =

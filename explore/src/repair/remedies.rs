@@ -1,46 +1,46 @@
-//! The changes to our inputs that a failure suggests.
+//! Suggests changes to invented values, from the evidence of a failure.
 
 use tfchurn_sim::config::Constraint;
 use tfchurn_sim::value::{Digest, Rank, Text, Type, Value, made_up_text};
 
 use super::column::Column;
-use super::evidence::Evidence;
+use super::evidence::FailureEvidence;
 use super::{Repairer, samples};
-use crate::inputs::{Values, is_empty_collection};
-use crate::invent::{Fullness, Inventor, NAMES};
+use crate::inputs::{InputValues, is_empty_collection};
+use crate::invent::{Inventor, NAMES, OptionalMembers};
 
-/// How many suspects have their changes tried in turn, before any of the next ones'.
-const AT_ONCE: usize = 6;
-const LONGEST: usize = 16;
+/// How many suspects have their changes interleaved, before any change to the next suspects is tried.
+const BATCH_SIZE: usize = 6;
+const MAX_LENGTH: usize = 16;
 /// Names whose invented values have the forms that functions most often ask for.
 const FORMS: [&str; 9] =
     ["cidr", "number", "json", "ip", "arn", "version", "email", "domain", "zone"];
 
-/// Each is an input and its new value, the likeliest first.
+/// The changes to try, each as an input and its new value, the likeliest first.
 pub fn all<'a>(
     repairer: &'a Repairer,
-    values: &'a Values,
-    evidence: &'a Evidence,
+    values: &'a InputValues,
+    evidence: &'a FailureEvidence,
 ) -> impl Iterator<Item = (Text, Value)> {
     let (patterns, words): (Vec<&Text>, Vec<&Text>) =
         evidence.words.iter().partition(|it| samples::is_pattern(it));
     let samples: Vec<Vec<String>> =
         patterns.into_iter().filter_map(|it| samples::matching(it)).collect();
-    evidence.suspects.chunks(AT_ONCE).flat_map(move |suspects| {
+    evidence.suspects.chunks(BATCH_SIZE).flat_map(move |suspects| {
         let of_column = |column: &Column| {
             let variable = repairer.config.root_variable(&column.input);
             let whole = values.get(&column.input).or_else(|| variable?.default.as_ref());
-            let cell = Cell {
+            let context = ColumnContext {
                 name: column.name(),
                 depth: column.path.len(),
                 constraint: variable.and_then(|it| column.constraint(&it.constraint)),
-                inventor: repairer.options.inventor(&column.input, Fullness::Lean),
+                inventor: repairer.options.inventor(&column.input, OptionalMembers::Lean),
                 words: &words,
                 samples: &samples,
                 evidence,
             };
             let changes =
-                cell.wholes(column, whole.unwrap_or(&Value::NULL)).into_iter().enumerate();
+                context.wholes(column, whole.unwrap_or(&Value::NULL)).into_iter().enumerate();
             changes.map(|(rank, it)| (rank, column.input.clone(), it)).collect::<Vec<_>>()
         };
         let mut changes: Vec<_> = suspects.iter().flat_map(of_column).collect();
@@ -49,8 +49,8 @@ pub fn all<'a>(
     })
 }
 
-/// What is known of the cells of one column.
-struct Cell<'a> {
+/// What is known about the cells of one column, from which other values for them are made.
+struct ColumnContext<'a> {
     name: &'a str,
     depth: usize,
     /// `None` if it may be of any type.
@@ -59,10 +59,10 @@ struct Cell<'a> {
     words: &'a [&'a Text],
     /// For each pattern, strings that match it.
     samples: &'a [Vec<String>],
-    evidence: &'a Evidence,
+    evidence: &'a FailureEvidence,
 }
 
-impl Cell<'_> {
+impl ColumnContext<'_> {
     /// `whole` with the first alternative in every cell, then with the second, and so on.
     fn wholes(&self, column: &Column, whole: &Value) -> Vec<Value> {
         let mut cells = Vec::new();
@@ -100,7 +100,7 @@ impl Cell<'_> {
         if self.constraint.is_none() && !value.children().is_empty() {
             all.extend(self.shapes(value, position));
         }
-        // Passing by having nothing to check is the last resort.
+        // Null passes only by leaving nothing to check, so it is the last resort.
         all.extend(self.constraint.is_some_and(Constraint::is_optional).then_some(Value::NULL));
         all
     }
@@ -109,13 +109,14 @@ impl Cell<'_> {
         self.inventor.value(self.name, constraint, position, self.depth)
     }
 
+    /// Values for a cell that is null or empty.
     fn fillings(&self, blank: &Value, position: usize) -> Vec<Value> {
         let Some(constraint) = self.constraint else { return self.shapes(blank, position) };
-        let with = |fullness| {
-            Inventor { fullness, ..self.inventor }
+        let with = |optional_members| {
+            Inventor { optional_members, ..self.inventor }
                 .value(self.name, constraint, position, self.depth)
         };
-        let mut all = vec![with(Fullness::Lean), with(Fullness::Rich)];
+        let mut all = vec![with(OptionalMembers::Lean), with(OptionalMembers::Rich)];
         all.dedup();
         match constraint.ty() {
             Type::Bool => all.push(false.into()),
@@ -174,7 +175,7 @@ impl Cell<'_> {
             std::mem::swap(&mut listed, &mut forms);
         }
         all.extend(forms.into_iter().chain(listed));
-        for word in words.iter().take(AT_ONCE) {
+        for word in words.iter().take(BATCH_SIZE) {
             let joined = [format!("{word}{text}"), format!("{text}{word}"), [text; 6].join(word)];
             all.extend(joined.iter().map(|it| Value::string(it)));
         }
@@ -182,7 +183,7 @@ impl Cell<'_> {
         all.extend(
             lengths.map(|&it| Value::string(&NAMES[position % NAMES.len()].repeat(it)[..it])),
         );
-        // Code may take a made-up string apart, and conditions pass it.
+        // A made-up string passes conditions, and survives code that parses it.
         all.push(Value::String(made_up_text(Rank::default(), made_up)));
         all
     }
@@ -213,7 +214,7 @@ impl Cell<'_> {
             all.extend(self.samples.iter().map(|it| rekeyed(it.iter().map(Text::new).collect())));
             let words = self.words.iter().filter(|it| !NAMES.contains(&it.as_str()));
             let words: Vec<Text> = words.map(|it| Text::clone(it)).collect();
-            all.extend(words.chunks(NAMES.len()).take(AT_ONCE).map(|it| rekeyed(it.to_vec())));
+            all.extend(words.chunks(NAMES.len()).take(BATCH_SIZE).map(|it| rekeyed(it.to_vec())));
             all.push(rekeyed(vec![NAMES[0].into()]));
         }
         all
@@ -223,7 +224,7 @@ impl Cell<'_> {
         let items = list.children();
         let element =
             |at: usize| match (items.get(at), self.constraint.and_then(|it| it.parts().first())) {
-                (Some(own), _) => own.clone(),
+                (Some(item), _) => item.clone(),
                 (None, Some(element)) if *element.ty() != Type::Any => {
                     self.inventor.value(self.name, element, position + at, self.depth + 1)
                 }
@@ -233,7 +234,7 @@ impl Cell<'_> {
                 (None, _) => items[0].clone(),
             };
         let met = self.evidence.numbers.iter().flat_map(|&it| [it, it.saturating_add(1)]);
-        let lengths = met.chain([items.len() * 2, 1]).filter(|it| (1..=LONGEST).contains(it));
+        let lengths = met.chain([items.len() * 2, 1]).filter(|it| (1..=MAX_LENGTH).contains(it));
         lengths.map(|length| Value::tuple((0..length).map(element).collect())).collect()
     }
 }

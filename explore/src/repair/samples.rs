@@ -1,17 +1,17 @@
-//! Strings that match a regular expression.
+//! Generates strings that match a regular expression, so that invented values can pass a validation.
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 const VARIANTS: usize = 9;
 /// How often a part is repeated, where the pattern leaves that open.
 const USUAL_REPEATS: u32 = 4;
-const LONGEST: usize = 400;
+const MAX_LENGTH: usize = 400;
 
 pub fn is_pattern(text: &str) -> bool {
     text.contains(['^', '$', '[', '\\', '|', '+'])
 }
 
-/// Several, which differ as far as the pattern allows.
+/// Several strings that match `pattern`, and that differ as far as it allows.
 pub fn matching(pattern: &str) -> Option<Vec<String>> {
     let pattern = regex_syntax::parse(pattern).ok()?;
     let sample = |variant| {
@@ -24,7 +24,7 @@ pub fn matching(pattern: &str) -> Option<Vec<String>> {
 
 fn write(pattern: &Hir, variant: usize, text: &mut String) {
     match pattern.kind() {
-        _ if text.len() > LONGEST => {}
+        _ if text.len() > MAX_LENGTH => {}
         HirKind::Literal(literal) => text.push_str(&String::from_utf8_lossy(&literal.0)),
         HirKind::Class(Class::Unicode(class)) => {
             let has =
@@ -36,7 +36,7 @@ fn write(pattern: &Hir, variant: usize, text: &mut String) {
         HirKind::Repetition(it) => {
             let is_simple = matches!(it.sub.kind(), HirKind::Class(_));
             let usual = if is_simple && it.max != Some(1) { USUAL_REPEATS } else { 0 };
-            let repeats = usual.min(it.max.unwrap_or(u32::MAX)).max(it.min).min(LONGEST as u32);
+            let repeats = usual.min(it.max.unwrap_or(u32::MAX)).max(it.min).min(MAX_LENGTH as u32);
             (0..repeats).for_each(|_| write(&it.sub, variant, text));
         }
         HirKind::Capture(it) => write(&it.sub, variant, text),
