@@ -1,6 +1,6 @@
-//! The answers for a project: [`check()`] searches edits of a folder, [`diff()`] says what a change
-//! destroys, [`plan`] plays one scenario, and [`why`] accounts for a real plan. Each gives
-//! [`finding`]s, with only what may be shown.
+//! The commands that analyse a project. [`check()`] searches a folder for harmful edits, [`diff()`]
+//! reports what a change destroys, [`plan`] simulates one scenario, and [`why`] explains a real
+//! plan. Each returns [`finding`]s from which private and sensitive values are removed.
 
 mod commands;
 mod fix;

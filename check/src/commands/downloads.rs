@@ -1,5 +1,5 @@
-//! Fetches the remote code that a command needs, before it runs. What is fetched may call more, so
-//! the roots are loaded again until they ask for nothing new.
+//! Fetches the remote modules that a command needs, before it runs. A fetched module may call
+//! other modules, so the roots are reloaded until they request nothing new.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -13,17 +13,19 @@ use tfchurn_sim::files::{Reads, Request};
 use super::options::Options;
 use super::roots::Selection;
 
-/// The project that `open` gives once all that its roots call is fetched, if the user allows that.
+/// Opens the project with every module that its roots call fetched, if the user allows fetching.
 pub fn with_modules(open: impl Fn() -> Project, is_recursive: bool, options: &Options) -> Project {
     loop {
         let project = open();
-        if !project.may_fetch() || !project.fetch(of_project(&project, is_recursive, options)) {
+        if !project.may_fetch()
+            || !project.fetch(requests_of_project(&project, is_recursive, options))
+        {
             return project;
         }
     }
 }
 
-/// Fetches the same for the roots that a change reaches, in both versions.
+/// Fetches the modules of the roots that a change reaches, in both the base and the head.
 pub fn fetch_reached_modules(
     open: impl Fn() -> Result<Revisions, Diagnostic>,
     is_recursive: bool,
@@ -32,22 +34,26 @@ pub fn fetch_reached_modules(
     loop {
         let revisions = open()?;
         if !revisions.head.may_fetch()
-            || !revisions.head.fetch(of_change(&revisions, is_recursive, options)?)
+            || !revisions.head.fetch(requests_of_change(&revisions, is_recursive, options)?)
         {
             return Ok(());
         }
     }
 }
 
-fn of_project(project: &Project, is_recursive: bool, options: &Options) -> BTreeSet<Request> {
+fn requests_of_project(
+    project: &Project,
+    is_recursive: bool,
+    options: &Options,
+) -> BTreeSet<Request> {
     let of_root = |below: &Path| {
-        let own = project.recording();
-        let code =
-            CaseFolder::of(&own, below).and_then(|it| it.root_module(options.given.clone(), &own));
+        let recording = project.recording();
+        let code = CaseFolder::of(&recording, below)
+            .and_then(|it| it.root_module(options.given.clone(), &recording));
         load_environments(
-            code.and_then(|(folder, given)| RootModule::in_folder(&own, folder, &given)).ok(),
+            code.and_then(|(folder, given)| RootModule::in_folder(&recording, folder, &given)).ok(),
         );
-        requests_in(project, own.vfs.reads())
+        requests_in(project, recording.vfs.reads())
     };
     if !is_recursive {
         return of_root(Path::new(""));
@@ -64,7 +70,7 @@ fn of_project(project: &Project, is_recursive: bool, options: &Options) -> BTree
         .collect()
 }
 
-fn of_change(
+fn requests_of_change(
     revisions: &Revisions,
     is_recursive: bool,
     options: &Options,
@@ -75,7 +81,7 @@ fn of_change(
         for side in [Side::Base, Side::Head] {
             let module =
                 revisions.load(&projects[side as usize], pair, side, &options.given).ok().flatten();
-            // Which files the code reads shows only once it has run, so any in its folder may be one.
+            // Only evaluation shows which files the code reads, so any change in its folder counts.
             reads_files |= module.as_ref().is_some_and(|it| {
                 it.config.reads_files() && revisions.changes.are_under(&it.home())
             });
@@ -99,7 +105,7 @@ fn of_change(
         .collect())
 }
 
-/// A source may depend on the environment.
+/// Loads `module` in each of its environments, since a module's source may differ between them.
 fn load_environments(module: Option<RootModule>) {
     let Some(module) = module else { return };
     drop(module.environment_values());

@@ -1,4 +1,4 @@
-//! What the simulation of a root could not load or evaluate.
+//! Reports what the simulation of a root could not load or evaluate, as omissions.
 
 use tfchurn_sim::config::{Config, MissingModule};
 use tfchurn_sim::plan::Unchecked;
@@ -7,7 +7,7 @@ use tfchurn_sim::source::Sources;
 use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::resource_id::ResourceId;
 
-/// The modules that are missing, and the declarations that a gap reached.
+/// Returns an omission for each missing module, and for each declaration that a gap reached.
 pub(crate) fn unevaluated<'a>(
     config: &Config,
     unchecked: impl IntoIterator<Item = &'a Unchecked>,
@@ -40,8 +40,8 @@ pub(crate) fn of_gap(
     shown: &Sources,
 ) -> Omission {
     let subject = match (ResourceId::of(config, *node), argument) {
-        (own, Some(name)) => Subject::Argument(own, name.clone()),
-        (own, None) => Subject::Declaration(own),
+        (id, Some(name)) => Subject::Argument(id, name.clone()),
+        (id, None) => Subject::Declaration(id),
     };
     Omission::new(subject, Reason::Gap(gap.reason.clone())).at(shown.place(gap.span))
 }

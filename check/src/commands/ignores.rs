@@ -1,6 +1,11 @@
-//! The comments by which a block opts out: `tfchurn-ignore` and `tfchurn-append-only`.
+//! The comments that opt a block out of findings: `tfchurn-ignore` and `tfchurn-append-only`.
 //!
-//! Either stands in the comment lines directly above a declaration, or anywhere inside it.
+//! Such a comment goes directly above a declaration, inside it, or at the end of its last line:
+//!
+//! ```hcl
+//! # tfchurn-ignore: stable-identity
+//! resource "aws_instance" "web" { ... }
+//! ```
 
 use std::ops::Range;
 use std::path::Path;
@@ -19,24 +24,28 @@ use crate::report::{Report, rules};
 const IGNORE: &str = "tfchurn-ignore:";
 const APPEND_ONLY: &str = "tfchurn-append-only";
 
-struct Comment {
+/// One directive in a comment. A comment that names several oracles has a directive for each.
+struct Directive {
     span: Span,
-    /// Where the code starts that it stands above, if it stands alone and above any.
+    /// The offset of the line of code below the comment, if the comment has a line to itself.
     above: Option<u32>,
-    /// The oracle that it names, or `None` for append-only.
+    /// The oracle to ignore, or `None` for append-only.
     oracle: Option<String>,
     is_used: bool,
 }
 
-pub(crate) struct Ignores(Vec<Comment>);
+/// The directives in a configuration, and which of them have been used.
+pub(crate) struct Ignores(Vec<Directive>);
 
-/// Takes out the findings that an ignore in `config` or the baseline covers. They are those of the
-/// root in `folder`, which is at `below` under the user's. What is destroyed stays listed.
+/// Removes the findings that an ignore comment in `config` or the baseline covers. Destroyed
+/// instances stay listed. The report is of the root in `folder`, whose path relative to the folder
+/// that the user named is `below`.
 pub(crate) fn excuse(
     report: &mut Report,
     config: Option<&Config>,
     baseline: &Baseline,
-    (folder, below): (&Path, &Path),
+    folder: &Path,
+    below: &Path,
 ) {
     if let Some(config) = config {
         let mut ignores = Ignores::read(config);
@@ -58,8 +67,8 @@ pub(crate) fn excuse(
         report.findings.extract_if(.., |it| baseline.excuses(&Entry::of(&folder, it))).count();
 }
 
-impl Comment {
-    fn concerns(&self, extent: Span, config: &Config) -> bool {
+impl Directive {
+    fn applies_to(&self, extent: Span, config: &Config) -> bool {
         let text = &config.sources[extent.file].text;
         let is_on_one_line = |from: u32, to: u32| {
             text.get(from as usize..to as usize).is_some_and(|between| !between.contains('\n'))
@@ -71,26 +80,27 @@ impl Comment {
     }
 }
 
-/// What a `#` or `//` comment says.
-fn words(comment: &str) -> Option<&str> {
+/// Returns the text of a `#` or `//` comment, without the marker.
+fn comment_text(comment: &str) -> Option<&str> {
     Some(comment.strip_prefix('#').or(comment.strip_prefix("//"))?.trim())
 }
 
-/// Whether a comment is code that was commented out. What stands above that was meant for it.
-fn is_code(words: &str) -> bool {
-    let after_name = words.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
-    words.ends_with(['{', '}', '[', ']'])
-        || (after_name.trim_start().starts_with(['=', '"']) && after_name.len() < words.len())
+/// Whether a comment looks like disabled code. A directive above it was meant for that code.
+fn is_commented_out_code(text: &str) -> bool {
+    let after_name = text.trim_start_matches(|c: char| c.is_alphanumeric() || c == '_');
+    text.ends_with(['{', '}', '[', ']'])
+        || (after_name.trim_start().starts_with(['=', '"']) && after_name.len() < text.len())
 }
 
-/// Where the first line of code under the comment at `range` starts, unless something parts them.
+/// Returns the offset of the first line below the comment at `range` that is not a comment. `None`
+/// if the comment follows code on its line, or if commented-out code comes in between.
 fn code_under(text: &str, range: &Range<usize>) -> Option<u32> {
     let before = text[..range.start].rsplit('\n').next().unwrap_or_default();
     before.trim_start_matches('\u{FEFF}').trim().is_empty().then_some(())?;
     let mut start = range.end + text[range.end..].find('\n')? + 1;
     for line in text[start..].split_inclusive('\n') {
-        match words(line.trim()) {
-            Some(said) if is_code(said) => return None,
+        match comment_text(line.trim()) {
+            Some(content) if is_commented_out_code(content) => return None,
             Some(_) => start += line.len(),
             None => return Some(start as u32),
         }
@@ -105,15 +115,15 @@ impl Ignores {
         {
             let regions = syntax::regions(&source.text).into_iter();
             for range in regions.filter(|it| it.kind == RegionKind::Comment).map(|it| it.range) {
-                let Some(said) = words(&source.text[range.clone()]) else { continue };
+                let Some(content) = comment_text(&source.text[range.clone()]) else { continue };
                 // Other tools' directives, and a reason, may share the line.
-                let directives = said.split('#').flat_map(|it| it.split("//")).map(str::trim);
-                let directives = directives.take_while(|it| !is_code(it));
+                let directives = content.split('#').flat_map(|it| it.split("//")).map(str::trim);
+                let directives = directives.take_while(|it| !is_commented_out_code(it));
                 let oracles = directives.flat_map(|it| match it.strip_prefix(IGNORE) {
                     Some(list) => list.split(',').map(|it| Some(it.trim().to_owned())).collect(),
                     None => Vec::from_iter(it.starts_with(APPEND_ONLY).then_some(None)),
                 });
-                comments.extend(oracles.map(|oracle| Comment {
+                comments.extend(oracles.map(|oracle| Directive {
                     span: Span { file, start: range.start as u32, end: range.end as u32 },
                     above: code_under(&source.text, &range),
                     oracle,
@@ -124,26 +134,29 @@ impl Ignores {
         Ignores(comments)
     }
 
-    /// An ignore on a module call covers all that is inside the module.
+    /// Whether `oracle` is ignored for `node`. Marks the matching directives as used. An ignore on a
+    /// module call covers everything inside the module.
     pub fn covers(&mut self, config: &Config, oracle: &str, node: NodeId) -> bool {
         let extents: Vec<Span> =
             config.calls_around(node).chain([node]).map(|owner| config[owner].extent).collect();
-        let names =
-            |it: &Comment| it.oracle.as_deref().is_some_and(|own| own == oracle || own == "all");
+        let names = |it: &Directive| {
+            it.oracle.as_deref().is_some_and(|named| named == oracle || named == "all")
+        };
         let matching = self
             .0
             .iter_mut()
-            .filter(|it| names(it) && extents.iter().any(|&extent| it.concerns(extent, config)));
+            .filter(|it| names(it) && extents.iter().any(|&extent| it.applies_to(extent, config)));
         matching.map(|comment| comment.is_used = true).count() > 0
     }
 
+    /// Returns the variables and literals that are marked append-only, and marks those directives as used.
     pub fn append_only(&mut self, config: &Config) -> Vec<Text> {
         let variables = config.root_variables().map(|(node, name, _)| (name, config[node].extent));
         let inputs = variables.chain(config.literals.iter().map(|it| (&it.name, it.span)));
         let mut is_marked = |extent: Span| {
             self.0
                 .iter_mut()
-                .filter(|it| it.oracle.is_none() && it.concerns(extent, config))
+                .filter(|it| it.oracle.is_none() && it.applies_to(extent, config))
                 .map(|it| it.is_used = true)
                 .count()
                 > 0
@@ -151,13 +164,13 @@ impl Ignores {
         inputs.filter(|(_, extent)| is_marked(*extent)).map(|(name, _)| name.clone()).collect()
     }
 
-    /// A notice for each comment in the root module that did nothing. Those in other modules may
-    /// serve other callers.
+    /// Returns a notice for each unused directive in the root module. A directive in another module
+    /// may be needed by other callers.
     pub fn unused(&self, config: &Config) -> Vec<String> {
-        let is_own = |it: &&Comment| {
+        let is_in_root_module = |it: &&Directive| {
             config.modules[0].blocks.iter().any(|block| block.span.file == it.span.file)
         };
-        let notice = |comment: &Comment| {
+        let notice = |comment: &Directive| {
             let place = config.sources.place(comment.span);
             let what = match &comment.oracle {
                 None => format!("`{APPEND_ONLY}` is on no variable or literal"),
@@ -168,11 +181,11 @@ impl Ignores {
             };
             format!("{}:{}: {what}", place.file.path.display(), place.line())
         };
-        // Only `diff` has a use for some.
-        let is_idle = |it: &&Comment| {
+        // Some rules are reported only by `diff`, so `check` cannot call their ignores unused.
+        let is_unused = |it: &&Directive| {
             !it.is_used
                 && !matches!(it.oracle.as_deref(), Some(name) if rules::ALL.iter().any(|it| it.name == name) || name == NoRecreation.name())
         };
-        self.0.iter().filter(is_idle).filter(is_own).map(notice).collect()
+        self.0.iter().filter(is_unused).filter(is_in_root_module).map(notice).collect()
     }
 }

@@ -1,4 +1,4 @@
-//! What a check is asked to do.
+//! The options of `check` and `diff`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -13,39 +13,44 @@ use tfchurn_sim::value::Text;
 
 use crate::report::baseline::Baseline;
 
+/// What the user asked of a run.
 #[derive(Clone)]
 pub struct Options {
+    /// The values, state and semantics that the user chose.
     pub given: Given,
     /// What `diff` may destroy without a finding.
     pub accepted: Vec<Acceptance>,
-    /// Who `diff` asks about each changed instance.
+    /// Asks real providers about each instance that `diff` sees change.
     pub adviser: Option<Arc<dyn Adviser>>,
-    /// The providers that may be asked though the base does not use them, by source.
+    /// The sources of providers that may be run even if the base does not use them.
     pub trusted_providers: Vec<Text>,
+    /// The inputs that are only ever edited at the end.
     pub append_only: Vec<Text>,
+    /// Whether to try deleting objects outside Terraform.
     pub vanishes: bool,
     pub seed: u64,
+    /// How many scenarios a search aims for.
     pub scenarios: usize,
-    /// What is not to be reported.
+    /// Known findings, which are not reported.
     pub baseline: Baseline,
     /// Whether the report lists the entries of a new baseline.
     pub writes_baseline: bool,
-    /// Whether each finding comes with the files of a case.
+    /// Whether each finding is saved as a case that `replay` can run.
     pub saves: bool,
-    /// Whether each comes with a picture.
+    /// Whether each finding comes with a picture of its plan.
     pub draws: bool,
-    /// Whether the gravest come with a patch, where there is one.
+    /// Whether the most severe findings come with a patch, where one exists.
     pub offers_fixes: bool,
-    /// Whether `--fix` may give a published module new keys.
+    /// Whether `--fix` may change a published module's instance keys, which is a breaking change.
     pub may_break: bool,
-    /// Which part of the roots under a folder to take.
+    /// Which share of the roots under a folder this run handles.
     pub shard: Shard,
 }
 
-/// An agreement to destroy an instance, a resource or all in a module, written `[PLACE:]ADDRESS`.
+/// Permission to destroy an instance, a resource or a whole module, written `[PLACE:]ADDRESS`.
 #[derive(Clone, Debug)]
 pub struct Acceptance {
-    /// The folder of a root, or the name of an environment. With none, it holds everywhere.
+    /// The folder of a root, or the name of an environment. `None` applies everywhere.
     pub(crate) place: Option<String>,
     pub(crate) pattern: Pattern,
 }
@@ -54,7 +59,7 @@ impl std::str::FromStr for Acceptance {
     type Err = MalformedAddress;
 
     fn from_str(text: &str) -> Result<Acceptance, MalformedAddress> {
-        // A key may hold a colon too.
+        // A colon inside an instance key does not end a place.
         let placed = text.split_once(':').filter(|it| !it.0.contains('['));
         let pattern = placed.map_or(text, |it| it.1).trim().parse()?;
         Ok(Acceptance { place: placed.map(|it| it.0.trim().into()), pattern })
@@ -91,7 +96,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// With the facts in the settings of the project's folder, which hold for all those under it.
+    /// Adds the provider facts from the settings in the project's folder, which apply to every root under it.
     pub(crate) fn with_facts_of(&self, project: &Project) -> Result<Options, Diagnostic> {
         let mut options = self.clone();
         Arc::make_mut(&mut options.given.load.knowledge)

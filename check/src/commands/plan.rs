@@ -1,4 +1,4 @@
-//! `tfchurn plan`: one scenario, played under several semantics.
+//! `tfchurn plan`: simulates one scenario under several semantics, for display side by side.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -25,7 +25,7 @@ use crate::report::omission::Omission;
 use crate::report::picture::Picture;
 use crate::secrets::{Disclosure, Secrets};
 
-/// How much to work out about each step, from the least.
+/// How much to compute about each step. Each level includes the ones before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub enum Depth {
     Records,
@@ -33,35 +33,39 @@ pub enum Depth {
     Pictures,
 }
 
+/// The result of a scenario under one semantics.
 #[derive(Default)]
 pub struct Outline {
-    /// A failed plan or apply is the last.
+    /// The steps that ran. The list ends at the first plan or apply that fails.
     pub steps: Vec<Played>,
     /// Why the first plan failed, if hindsight had to build the starting state.
     pub first_failure: Option<String>,
 }
 
+/// The result of one step under one semantics.
 #[derive(Default)]
 pub struct Played {
     pub record: Record,
+    /// The instances whose planned changes hindsight avoids.
     pub needless: BTreeSet<Address>,
     pub findings: Vec<Finding>,
-    /// Who wrote last to each slot that is fought over.
+    /// For each slot that several instances write to, a message that names the last writer.
     pub survivors: Vec<Message>,
     pub picture: Option<Picture>,
     /// What could not be evaluated, and so may change too.
     pub unevaluated: Vec<Omission>,
 }
 
+/// The results of one scenario under each semantics.
 pub struct Comparison {
     pub semantics: Vec<Named>,
-    /// With their secrets hidden.
+    /// The scenario's steps, with their secrets hidden.
     pub steps: Vec<Step>,
-    /// One for each semantics.
+    /// One result for each entry of `semantics`.
     pub outlines: Vec<Result<Outline, Diagnostic>>,
 }
 
-/// What to play.
+/// A scenario, and how to simulate it.
 pub struct Script<'a> {
     pub steps: &'a [Step],
     pub semantics: &'a [Named],
@@ -88,6 +92,7 @@ impl Script<'_> {
         }
     }
 
+    /// Runs the steps under each semantics, starting from `state`, or else from a first apply.
     pub fn play(
         &self,
         mut world: World,
@@ -97,7 +102,7 @@ impl Script<'_> {
         let Script { steps, semantics, interleaving, depth } = *self;
         let applies_first = state.is_none();
         world.state = state.unwrap_or_default();
-        // Records hold no values, so only what an error could quote needs to be known.
+        // Records contain no values, so only the secrets that an error could quote matter.
         let mut secrets = match semantics.first().filter(|_| depth > Depth::Records) {
             Some(first) => Secrets::of(&world, steps, first.semantics),
             None => Secrets::in_code(world.config()),
@@ -117,7 +122,7 @@ impl Script<'_> {
 }
 
 impl Comparison {
-    /// Step `at` under each semantics that gets that far.
+    /// Returns the name of each semantics with its step `at`, or `None` if it did not get that far.
     pub fn played(&self, at: usize) -> impl Iterator<Item = (&str, Option<&Played>)> {
         self.semantics.iter().zip(&self.outlines).map(move |(named, outline)| {
             (&*named.name, outline.as_ref().ok().and_then(|it| it.steps.get(at)))
@@ -125,6 +130,7 @@ impl Comparison {
     }
 }
 
+/// Runs a scenario under one semantics.
 struct Player<'a> {
     semantics: Semantics,
     interleaving: Interleaving,
@@ -167,7 +173,7 @@ impl Player<'_> {
         Disclosure::of(&trial.edited, self.secrets).failure(error.fault(), &self.shown_in(trial))
     }
 
-    /// A step may swap the code.
+    /// Returns the masked code to quote for `trial`, whose step may have replaced the code.
     fn shown_in(&self, trial: &Trial) -> Sources {
         match trial.edited.is_swapped() {
             true => Secrets::in_code(trial.config()).mask(trial.config()),
@@ -221,6 +227,7 @@ impl Player<'_> {
     }
 }
 
+/// Describes which instance wrote last to each slot that several instances write to.
 fn survivors(trial: &Trial) -> Vec<Message> {
     let (Ok(plan), Some(applied)) = (&trial.plan, trial.applied()) else { return Vec::new() };
     let line = |contest: tfchurn_sim::apply::Contest| {

@@ -1,4 +1,4 @@
-//! Which of the roots under a folder a run takes.
+//! Selects the roots under a folder that a recursive run handles, by shard and by `exclude` setting.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -10,15 +10,17 @@ use tfchurn_project::paths::joined;
 use tfchurn_project::{Exclusions, Project, SETTINGS_FILE};
 use tfchurn_sim::diagnostic::Diagnostic;
 
+/// The roots that one run handles. Paths named `below` are relative to the project's folder.
 pub(crate) struct Selection<'a> {
     project: &'a Project,
     layout: &'a Layout,
     shard: Shard,
+    /// The number of the shard that each root belongs to.
     parts: BTreeMap<PathBuf, usize>,
 }
 
 impl<'a> Selection<'a> {
-    /// Fails if there is nothing to select from. `has_others` says that another version has roots.
+    /// Fails if there is nothing to select from, unless another revision has roots (`has_others`).
     pub fn new(
         project: &'a Project,
         layout: &'a Layout,
@@ -34,12 +36,13 @@ impl<'a> Selection<'a> {
         Ok(Selection { project, layout, shard, parts: layout.spread(shard.parts() as usize) })
     }
 
-    /// Whether the folder at `below` is this shard's. One that is no root is the first shard's.
+    /// Whether the folder belongs to this shard. A folder that is not a root belongs to the first.
     pub fn owns(&self, below: &Path) -> bool {
         self.shard.has(self.parts.get(below).map_or(0, |it| *it as u64))
     }
 
-    /// Settings that cannot be read exclude nothing, and their fault is told where a root loads them.
+    /// Whether the settings exclude the folder. Unreadable settings exclude nothing, and their error
+    /// is reported when a root loads them.
     pub fn excludes(&self, below: &Path) -> bool {
         let path = self.project.anchor().join(below);
         path.parent().is_some_and(|it| {
@@ -47,17 +50,19 @@ impl<'a> Selection<'a> {
         })
     }
 
+    /// Whether this run handles the folder.
     pub fn takes(&self, below: &Path) -> bool {
         self.owns(below) && !self.excludes(below)
     }
 
-    /// The folders that were not entered, as the user would name them. Cases are not among them.
+    /// Returns the folders that were not entered, other than cases, as the user would name them.
     pub fn skipped(&self) -> impl Iterator<Item = (PathBuf, Skip)> {
-        let own = self.layout.skipped.iter().filter(|it| it.1 != Skip::Case && self.takes(&it.0));
-        own.map(|(below, why)| (joined(&self.project.folder, below), *why))
+        let skipped =
+            self.layout.skipped.iter().filter(|it| it.1 != Skip::Case && self.takes(&it.0));
+        skipped.map(|(below, why)| (joined(&self.project.folder, below), *why))
     }
 
-    /// Says what is passed over on purpose.
+    /// Returns notices about the cases and excluded folders, which are skipped on purpose.
     pub fn notices(&self) -> Vec<String> {
         let cases = self.layout.skipped.iter().filter(|it| it.1 == Skip::Case).map(|it| &it.0);
         let excluded =
@@ -65,7 +70,7 @@ impl<'a> Selection<'a> {
         let notice = |all: Vec<&PathBuf>, noun, why: &str| {
             let first = joined(&self.project.folder, all.first()?);
             Some(format!(
-                "passed over {}, such as `{}`, which {why}",
+                "skipped {}, such as `{}`, which {why}",
                 counted(all.len(), noun),
                 first.display()
             ))

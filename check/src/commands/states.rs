@@ -1,4 +1,4 @@
-//! The findings about where a root keeps its state.
+//! Findings about where a root keeps its state: two roots share a state, or a change moves one.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -13,24 +13,29 @@ use crate::report::finding::{Account, Finding, ResourceId};
 use crate::report::rules::{MOVED_STATE, Rule, SHARED_STATE};
 use crate::report::severity::Trigger;
 
-/// For each root that shares its state, by its name, another root that has that state.
-pub(crate) fn sharers(layout: &Layout) -> BTreeMap<PathBuf, PathBuf> {
-    let groups = layout.sharing_state();
-    let pairs = groups.iter().flat_map(|all| all.iter().zip(all.iter().cycle().skip(1)));
-    pairs.map(|(own, other)| (own.name.clone(), other.name.clone())).collect()
+/// The sentences of a finding.
+struct Wording<'a> {
+    effect: &'a str,
+    label: &'a str,
+    help: &'a str,
 }
 
+/// Maps the name of each root that shares its state to another root with the same state.
+pub(crate) fn roots_sharing_state(layout: &Layout) -> BTreeMap<PathBuf, PathBuf> {
+    let groups = layout.sharing_state();
+    let pairs = groups.iter().flat_map(|all| all.iter().zip(all.iter().cycle().skip(1)));
+    pairs.map(|(root, other)| (root.name.clone(), other.name.clone())).collect()
+}
+
+/// Returns the finding that `module` shares its state with the root `other`.
 pub(crate) fn shared(module: &RootModule, other: &Path) -> Option<Finding> {
     let label = format!("`{}` keeps its state here too", other.display());
     let help = "give each root a state of its own, such as by making the key from its path";
-    let words = (
-        "lets two roots share one state, so each apply destroys what the other made",
-        &*label,
-        help,
-    );
-    finding(module, SHARED_STATE, Trigger::SharedState, words)
+    let effect = "lets two roots share one state, so each apply destroys what the other made";
+    finding(module, SHARED_STATE, Trigger::SharedState, Wording { effect, label: &label, help })
 }
 
+/// Returns a finding if the head keeps its state somewhere other than the base does.
 pub(crate) fn moved(base: &RootModule, head: &RootModule) -> Option<Finding> {
     let settings = base.state_location().differences(&head.state_location());
     let label = format!(
@@ -45,21 +50,21 @@ pub(crate) fn moved(base: &RootModule, head: &RootModule) -> Option<Finding> {
     };
     let effect =
         "moves the state, so the old objects are abandoned and made again unless it is migrated";
-    finding(head, MOVED_STATE, Trigger::MovedState, (effect, &label, help))
+    finding(head, MOVED_STATE, Trigger::MovedState, Wording { effect, label: &label, help })
 }
 
-/// It is about the resource that has the most to lose.
+/// Builds the finding, and attaches it to the resource whose loss would be worst.
 fn finding(
     module: &RootModule,
     rule: Rule,
     trigger: Trigger,
-    (effect, label, help): (&str, &str, &str),
+    Wording { effect, label, help }: Wording,
 ) -> Option<Finding> {
     let config = &module.config;
     let managed = config.resources().filter(|it| it.1.is_managed());
-    let gravest =
+    let most_valuable =
         managed.min_by_key(|it| std::cmp::Reverse(it.1.facts.as_ref().and_then(|it| it.holds)));
-    let node = gravest.map(|it| it.0).or(config.missing_modules.keys().next().copied())?;
+    let node = most_valuable.map(|it| it.0).or(config.missing_modules.keys().next().copied())?;
     let header = starred_line(&config.sources.place(config[node].span));
     let place = module.state_location().place.map_or(header.clone(), |it| starred_line(&it));
     let mut finding = Finding::of_rule(

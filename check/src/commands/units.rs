@@ -1,4 +1,4 @@
-//! What a report says of the values that come from Terragrunt.
+//! Adds to a report what is specific to Terragrunt units: where inputs are set, and what was assumed.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,6 +13,7 @@ use crate::report::Report;
 use crate::report::finding::{Finding, ResourceId};
 use crate::report::omission::{Omission, Reason, Subject};
 
+/// If `module` is a unit, lists its assumptions and points each finding at the unit's inputs.
 pub(crate) fn add_to(report: &mut Report, module: &RootModule) {
     report.omissions.extend(assumptions(module));
     if let Some(unit) = &module.unit {
@@ -27,7 +28,7 @@ pub(crate) fn add_to(report: &mut Report, module: &RootModule) {
     }
 }
 
-/// Points at the inputs of `unit` that the edit is done to.
+/// Adds a label for each input of `unit` that the finding's edit changes.
 fn point_at_inputs(finding: &mut Finding, unit: &Unit) {
     for subject in finding.scenario.edit.subjects() {
         let edit::Subject::Input(name) = subject else { continue };
@@ -46,7 +47,7 @@ fn point_at_inputs(finding: &mut Finding, unit: &Unit) {
     }
 }
 
-/// What was assumed in reading the unit, if `module` is one.
+/// Returns the assumptions that were made in reading the unit, if `module` is one.
 pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
     let Some(unit) = &module.unit else { return Vec::new() };
     let omission = |subject: String, it: &Assumption| {
@@ -74,7 +75,7 @@ pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
     blocks.chain(inputs).chain(other_version).collect()
 }
 
-/// What is not worked out in a unit, and that a change adds, drops or reaches.
+/// Returns the parts of a unit that could not be evaluated, and that the change adds, removes or affects.
 pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<Omission> {
     let none = BTreeMap::new();
     let [old, new] = [base, head].map(|it| it.unit.as_ref().map_or(&none, |it| &it.assumptions));

@@ -1,4 +1,5 @@
-//! A verdict for each instance that a plan destroys. `diff` and `why` both ask here.
+//! Decides why each instance that a plan destroys is destroyed, and whether that is avoidable.
+//! `diff` and `why` share this code, so that they cannot disagree.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -14,23 +15,24 @@ use tfchurn_sim::value::{GuessSource, Value, is_made_up, made_up_parts};
 
 use crate::report::verdict::Verdict;
 
+/// The verdict on one instance, with its explanation.
 #[derive(Clone)]
 pub struct Ruling {
     pub verdict: Verdict,
     pub reason: String,
-    /// The destroyed instance that it only follows.
+    /// The destroyed instance that causes this destruction, if this one is only a consequence.
     pub follows: Option<Address>,
-    /// What is created in its place, at another address.
+    /// The instance that is created in its place, at another address.
     pub successor: Option<Address>,
-    /// Whether it is made again as one of several look-alikes.
+    /// Whether several new instances look like it, so that its successor is ambiguous.
     pub is_tied: bool,
-    /// The guess that leaves it undecided.
+    /// The guess that leaves the verdict undecided.
     pub doubted: Option<GuessSource>,
-    /// The guesses with other values of which it might be spared.
+    /// The guesses for which other values might spare the instance.
     pub guesses: BTreeSet<GuessSource>,
-    /// What is not known of the provider, if that leaves it undecided.
+    /// What is not known about the provider, if that leaves the verdict undecided.
     pub uncertainty: Option<Uncertainty>,
-    /// Whether a new version of the provider brings it about.
+    /// Whether a new version of the provider causes the destruction.
     pub is_of_upgrade: bool,
 }
 
@@ -50,33 +52,34 @@ impl Ruling {
         }
     }
 
-    /// `question` is such as "it stays".
+    /// An undecided ruling. `question` completes "whether ... depends on", as in "it stays".
     pub fn depending_on(source: &GuessSource, question: &str) -> Ruling {
         let reason = format!("whether {question} depends on {source}, which is not known here");
         Ruling { doubted: Some(source.clone()), ..Ruling::new(Verdict::Undecided, reason) }
     }
 }
 
-/// What is known of the two sides of a trial.
-pub struct Evidence<'a> {
-    /// `None` if there is only a real state, and no code that made it.
+/// Where guesses went, before and after the step of a trial.
+pub struct GuessEvidence<'a> {
+    /// `None` if there is only a real state, without the code that produced it.
     pub old: Option<&'a Tracked>,
     pub new: &'a Tracked,
-    /// Whether a guess stands for one real value. If not, a caller may well pass what we guessed.
-    pub is_doubt: &'a dyn Fn(&GuessSource) -> bool,
+    /// Whether a guess replaces one real value that we do not know. If not, the guess is as good as
+    /// any value, since a caller may pass exactly that.
+    pub is_uncertain_guess: &'a dyn Fn(&GuessSource) -> bool,
 }
 
-struct Judge<'a> {
+struct VerdictJudge<'a> {
     trial: &'a Trial<'a, 'a>,
     done: &'a Plan,
-    evidence: Evidence<'a>,
-    /// Of the new code.
+    evidence: GuessEvidence<'a>,
+    /// The trace of the new code.
     trace: Trace,
     old_addresses: OldAddresses<'a>,
     rulings: BTreeMap<Address, Ruling>,
 }
 
-/// Where each object was before `moved` blocks.
+/// Finds the address that an object had before `moved` blocks applied, by its type and value.
 pub struct OldAddresses<'a>(HashMap<(&'a str, &'a Value), &'a Address>);
 
 impl<'a> OldAddresses<'a> {
@@ -89,22 +92,24 @@ impl<'a> OldAddresses<'a> {
         )
     }
 
-    /// `None` for one that is imported.
+    /// Returns `None` for an imported instance.
     pub fn get(&self, instance: &tfchurn_sim::state::Instance) -> Option<&'a Address> {
         self.0.get(&(&*instance.address.resource.block.kind, &instance.value)).copied()
     }
 }
 
-/// `done` is what hindsight did. `destroying` are changes of the trial's plan, and an update among them may really be a replacement.
+/// Rules on each change in `destroying`, which come from the trial's plan. An update among them is
+/// one that may really be a replacement. `done` is the plan that hindsight carried out.
 pub fn of(
     trial: &Trial,
     done: &Plan,
     destroying: &[&Change],
-    evidence: Evidence,
+    evidence: GuessEvidence,
 ) -> BTreeMap<Address, Ruling> {
     let trace = Trace::of_hindsight(&trial.planner(), &trial.edited.state).unwrap_or_default();
     let old_addresses = OldAddresses::of(&trial.before.world.state);
-    let mut judge = Judge { trial, done, evidence, trace, old_addresses, rulings: BTreeMap::new() };
+    let mut judge =
+        VerdictJudge { trial, done, evidence, trace, old_addresses, rulings: BTreeMap::new() };
     let (recreations, needless, shifted) = (trial.recreations(), needless(trial), shifted(trial));
     let mut in_order = destroying.to_vec();
     in_order.sort_by_key(|it| it.node.map(|node| trial.config().graph.position(node)));
@@ -114,7 +119,7 @@ pub fn of(
             successor: Some(new.clone()),
             ..Ruling::new(verdict, format!("it is created again as `{new}`{more}"))
         };
-        let own = match (recreations.same.get(address), recreations.altered.get(address)) {
+        let ruling = match (recreations.same.get(address), recreations.altered.get(address)) {
             _ if change.action == Action::Update => {
                 let is_uncertain =
                     |it: &&Change| it.causes.iter().any(|it| it.uncertainty.is_some());
@@ -149,26 +154,26 @@ pub fn of(
             }
             _ => judge.replacement(done.change(address).unwrap_or(change), true),
         };
-        let guesses = judge.guesses(change, own.successor.as_ref());
-        judge.rulings.insert(address.clone(), Ruling { guesses, ..own });
+        let guesses = judge.guesses(change, ruling.successor.as_ref());
+        judge.rulings.insert(address.clone(), Ruling { guesses, ..ruling });
     }
     judge.rulings
 }
 
-impl Judge<'_> {
+impl VerdictJudge<'_> {
     fn old_address<'c>(&'c self, change: &'c Change) -> &'c Address {
         change.before.as_ref().and_then(|it| self.old_addresses.get(it)).unwrap_or(&change.address)
     }
 
-    /// The arguments of the instance, with their guesses marked, before and after.
+    /// Returns the instance's old and new arguments, with their guesses marked.
     fn marked(&self, change: &Change, successor: Option<&Address>) -> [&Value; 2] {
         let old = self.evidence.old.and_then(|it| it.arguments.get(self.old_address(change)));
         [old, self.evidence.new.arguments.get(successor.unwrap_or(&change.address))]
             .map(|it| it.unwrap_or(&Value::NULL))
     }
 
-    /// The guesses in each `count` and `for_each` around the instance that is not the same on both sides.
-    fn deciding(&self, change: &Change) -> BTreeSet<GuessSource> {
+    /// Returns the guesses in each `count` and `for_each` around the instance that differs between the two sides.
+    fn repetition_guesses(&self, change: &Change) -> BTreeSet<GuessSource> {
         let sides = [
             (self.evidence.old, self.trial.before.world.config(), self.old_address(change)),
             (Some(self.evidence.new), self.trial.config(), &change.address),
@@ -184,19 +189,21 @@ impl Judge<'_> {
         tfchurn_sim::guesses::differing_deciders(&old, &new)
     }
 
+    /// Returns the guesses that affect whether the instance is destroyed.
     fn guesses(&self, change: &Change, successor: Option<&Address>) -> BTreeSet<GuessSource> {
-        let ([old, new], mut all) = (self.marked(change, successor), self.deciding(change));
+        let ([old, new], mut all) =
+            (self.marked(change, successor), self.repetition_guesses(change));
         all.extend(if new.is_null() { BTreeSet::new() } else { differing_guesses(old, new) });
         all
     }
 
-    fn doubt(&self, sources: BTreeSet<GuessSource>) -> Option<GuessSource> {
-        sources.into_iter().find(self.evidence.is_doubt)
+    fn first_uncertain_guess(&self, sources: BTreeSet<GuessSource>) -> Option<GuessSource> {
+        sources.into_iter().find(self.evidence.is_uncertain_guess)
     }
 
     fn deletion(&self, change: &Change) -> Ruling {
         let mut keys = change.address.module_keys.iter().chain([&change.address.key]);
-        match self.doubt(self.deciding(change)) {
+        match self.first_uncertain_guess(self.repetition_guesses(change)) {
             _ if change.node.is_none() => Ruling::new(Verdict::Removed, "its block is gone"),
             Some(source) => Ruling::depending_on(&source, "it stays"),
             None if keys.any(|it| matches!(it, Key::Name(name) if is_made_up(name))) => {
@@ -206,6 +213,8 @@ impl Judge<'_> {
         }
     }
 
+    /// Rules by the most certain of the arguments that force replacement. Unless the replacement
+    /// `is_planned`, those are the arguments whose effect is uncertain.
     fn replacement(&self, change: &Change, is_planned: bool) -> Ruling {
         let forcing = change
             .causes
@@ -217,25 +226,27 @@ impl Judge<'_> {
         surest.unwrap_or_else(|| Ruling::new(Verdict::Needed, "`replace_triggered_by` fires"))
     }
 
+    /// Rules on a replacement by looking at one argument that causes it.
     fn argument(&self, change: &Change, Cause { argument, uncertainty, .. }: &Cause) -> Ruling {
         let undecided = |why: String| Ruling::new(Verdict::Undecided, why);
         let before = change.before.as_ref().map_or(&Value::NULL, |it| &it.value);
-        let at_rest = self.trial.before.at_rest(self.trial.semantics);
+        let old_trace = self.trial.before.at_rest(self.trial.semantics);
         let old =
-            at_rest.map(|it| it.sources(self.old_address(change), argument)).unwrap_or_default();
+            old_trace.map(|it| it.sources(self.old_address(change), argument)).unwrap_or_default();
         let new = self.trace.sources(&change.address, argument);
         let [was, is] = [before, &change.after].map(|it| it.get(argument).unwrap_or(&Value::NULL));
         let marked = self.marked(change, None).map(|it| it.get(argument).unwrap_or(&Value::NULL));
         let doubt = self
-            .doubt(differing_guesses(marked[0], marked[1]))
+            .first_uncertain_guess(differing_guesses(marked[0], marked[1]))
             .filter(|it| self.may_explain(it, was));
         let is_sure = self.surely_differs(was, is)
             && (doubt.is_none()
                 || (self.evidence.old.is_some() && self.surely_differs(marked[0], marked[1])));
-        let referents = instances(&new).into_iter().chain(instances(&old));
-        let lost = referents.filter(|_| !is_sure).find_map(|it| self.rulings.get_key_value(it));
-        let follows = lost.map(|it| it.0.clone());
-        // A real plan shows what the provider does.
+        let referents = managed_instances(&new).into_iter().chain(managed_instances(&old));
+        let destroyed_referent =
+            referents.filter(|_| !is_sure).find_map(|it| self.rulings.get_key_value(it));
+        let follows = destroyed_referent.map(|it| it.0.clone());
+        // `why` has no old code, but its real plan already shows what the provider does.
         if let Some(why) = uncertainty.filter(|_| self.evidence.old.is_some()) {
             return Ruling {
                 follows,
@@ -243,23 +254,26 @@ impl Judge<'_> {
                 ..undecided(format!("`{argument}` changes, and {why}"))
             };
         }
-        if let Some((address, own)) = lost {
-            let is_inherited = matches!(own.verdict, Verdict::Shifted | Verdict::Undecided);
+        if let Some((address, upstream)) = destroyed_referent {
+            let is_inherited = matches!(upstream.verdict, Verdict::Shifted | Verdict::Undecided);
             let reason = format!("`{argument}` changes, as `{}` is destroyed", address.resource);
             return Ruling {
                 follows,
-                doubted: own.doubted.clone(),
-                ..Ruling::new(if is_inherited { own.verdict } else { Verdict::Needed }, reason)
+                doubted: upstream.doubted.clone(),
+                ..Ruling::new(if is_inherited { upstream.verdict } else { Verdict::Needed }, reason)
             };
         }
         let is_created = |it: &&Address| self.done.action(it) == Some(Action::Create);
-        let has_other_referent = [&old, &new].iter().all(|it| !instances(it).is_empty())
-            && instances(&old) != instances(&new);
+        let has_other_referent = [&old, &new].iter().all(|it| !managed_instances(it).is_empty())
+            && managed_instances(&old) != managed_instances(&new);
         match (doubt, self.deferred_read(&new)) {
             (Some(source), _) if !is_sure => {
                 Ruling::depending_on(&source, &format!("`{argument}` changes"))
             }
-            _ if is_sure || has_other_referent || instances(&new).iter().any(is_created) => {
+            _ if is_sure
+                || has_other_referent
+                || managed_instances(&new).iter().any(is_created) =>
+            {
                 Ruling::new(Verdict::Needed, format!("`{argument}` really changes"))
             }
             (_, Some(source)) => {
@@ -271,7 +285,8 @@ impl Judge<'_> {
         }
     }
 
-    /// A real state that has the name of the default workspace in it shows that our guess is right.
+    /// Whether a wrong guess for `source` could explain a change from the old value `was`. If a real
+    /// state contains the default workspace's name, the guess of the workspace was right.
     fn may_explain(&self, source: &GuessSource, was: &Value) -> bool {
         let mut is_default = |it: &Value| it.as_str().is_some_and(|it| it.contains("default"));
         self.evidence.old.is_some()
@@ -279,6 +294,7 @@ impl Judge<'_> {
             || !was.any(&mut is_default)
     }
 
+    /// Returns a data source among `sources` whose read is deferred until apply.
     fn deferred_read<'s>(&self, sources: &[&'s Source]) -> Option<&'s Address> {
         let is_deferred =
             |it: &Address| self.trial.plan.as_ref().is_ok_and(|plan| plan.change(it).is_some());
@@ -292,7 +308,7 @@ impl Judge<'_> {
         })
     }
 
-    /// Whether the two differ whatever the real values are of those that we guessed or made up.
+    /// Whether the two values differ, whatever the guessed and made-up parts of them really are.
     fn surely_differs(&self, old: &Value, new: &Value) -> bool {
         match (old.bare(), new.bare()) {
             (Value::Opaque(_), _) | (_, Value::Opaque(_)) => false,
@@ -308,14 +324,13 @@ impl Judge<'_> {
                 };
                 old != new
                     && parts(old) == parts(new)
-                    && self.doubt(differing_guesses(old, new)).is_none()
+                    && self.first_uncertain_guess(differing_guesses(old, new)).is_none()
             }
         }
     }
 }
 
-/// The managed instances among `sources`.
-fn instances<'s>(sources: &[&'s Source]) -> BTreeSet<&'s Address> {
+fn managed_instances<'s>(sources: &[&'s Source]) -> BTreeSet<&'s Address> {
     let all = sources.iter().filter_map(|it| {
         if let Source::Attribute { instance, .. } = it { Some(instance) } else { None }
     });

@@ -1,4 +1,4 @@
-//! `tfchurn why`: for each replacement in a real saved plan, whether it is needed.
+//! `tfchurn why`: says whether each replacement in a real saved plan is needed.
 //!
 //! The plan's prior state and variables are simulated again. A verdict is given only where the
 //! simulation plans the same replacement, so nothing rests on a guess.
@@ -24,37 +24,40 @@ use tfchurn_sim::semantics::{Named, Semantics};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Privacy, Text, Value};
 
-use super::verdicts::{self, Evidence, Ruling};
+use super::verdicts::{self, GuessEvidence, Ruling};
 use crate::report::finding::{Blame, Caveat, Finding};
 use crate::report::refusal::Refusal;
 use crate::report::verdict::Verdict;
 use crate::secrets::{Disclosure, Secrets};
 
+/// The explanation of a saved plan.
 pub struct Account {
     pub semantics: Named,
-    /// Whether Terraform stopped on an error, so that a whole plan may destroy more.
+    /// Whether Terraform stopped on an error, so that a complete plan may destroy more.
     pub is_partial: bool,
     pub replacements: Vec<Replacement>,
     /// The root causes that replacements point to.
     pub causes: Vec<Finding>,
+    /// Where the simulation disagrees with the real plan.
     pub differences: Vec<Difference>,
 }
 
 /// An instance for which the two plans differ, with the real action and the simulated one.
 pub type Difference = (Address, Option<Action>, Option<Action>);
 
+/// An instance that the real plan replaces, or recreates at another address.
 pub struct Replacement {
     pub address: Address,
     pub verdict: Verdict,
     pub reason: String,
-    /// A position in the account's causes.
+    /// An index into [`Account::causes`].
     pub cause: Option<usize>,
 }
 
-/// How many errors of a plan that Terraform stopped are gone past.
-const MOST_ERRORS: usize = 100;
+/// How many errors the simulation skips when the real plan stopped on an error.
+const MAX_SKIPPED_ERRORS: usize = 100;
 
-/// What the plan was made from. `given` fills in the variables that a plan leaves out.
+/// Rebuilds the world that the plan was made from. `given` supplies the variables that the plan omits.
 fn world_of<'a>(
     config: &'a Config,
     given: Inputs,
@@ -67,11 +70,12 @@ fn world_of<'a>(
     let stand_ins = ephemeral.map(|(_, name, _)| (name.clone(), Value::opaque(name, &[])));
     let is_ephemeral = |name: &Text| config.root_variable(name).is_some_and(|it| it.is_ephemeral);
     let planned = saved.variables.clone().into_iter().filter(|it| !is_ephemeral(&it.0));
-    // A plan does not say where a value came from, so one that no file here has may be the environment's.
+    // A plan does not say where a value came from. A value that no file here sets may come from the
+    // environment, so it is treated as secret.
     let is_known = |name: &Text, value: &Value| {
-        let own =
+        let configured =
             given.variables.get(name).or_else(|| config.root_variable(name)?.default.as_ref());
-        own.is_some_and(|it| it.to_json() == value.to_json())
+        configured.is_some_and(|it| it.to_json() == value.to_json())
     };
     let planned: Vec<_> = planned.filter(|(name, it)| !is_known(name, it)).collect();
     let mut inputs =
@@ -79,7 +83,7 @@ fn world_of<'a>(
     inputs.set(planned, Privacy::Secret);
     let mut world = World::new(config).with_inputs(inputs);
     world.state = saved.prior.clone();
-    for _ in (0..MOST_ERRORS).filter(|_| saved.is_partial) {
+    for _ in (0..MAX_SKIPPED_ERRORS).filter(|_| saved.is_partial) {
         let Err(error) = world.planner(semantics).plan(&world.state, Request::default()) else {
             break;
         };
@@ -90,8 +94,9 @@ fn world_of<'a>(
     world
 }
 
-/// Where an error cannot be gone past, only what the real plan came to is planned.
-fn as_far_as_it_got(world: &World, saved: &SavedPlan, semantics: Semantics) -> Step {
+/// Returns the step to simulate. If an error cannot be skipped, the step targets only the instances
+/// that the real plan reached.
+fn step_for(world: &World, saved: &SavedPlan, semantics: Semantics) -> Step {
     let is_stuck = saved.is_partial
         && world.planner(semantics).plan(&world.state, Request::default()).is_err();
     Step {
@@ -100,8 +105,8 @@ fn as_far_as_it_got(world: &World, saved: &SavedPlan, semantics: Semantics) -> S
     }
 }
 
-/// The plan that the file `path` holds as `text` was made in the project's folder. Unless a semantics
-/// is `given`, the release that made it is simulated.
+/// Explains the saved plan `text`, which was read from `path` and made in the project's folder.
+/// Simulates the release that made the plan, unless `given` names a semantics.
 pub fn why(
     project: &Project,
     (path, text): (&Path, &str),
@@ -119,8 +124,7 @@ pub fn why(
     let world = world_of(config, inputs, &saved, named.semantics);
     let secrets = Secrets::of(&world, &[], named.semantics);
     let shown = secrets.mask(config);
-    let (step, deployed) =
-        (as_far_as_it_got(&world, &saved, named.semantics), Deployed::new(world));
+    let (step, deployed) = (step_for(&world, &saved, named.semantics), Deployed::new(world));
     let trial = Trial::of_revision(&deployed, deployed.world.clone(), &step, named.semantics);
     let disclosure = Disclosure::of(&deployed.world, &secrets);
     let plan = trial.plan.as_ref().map_err(|error| {
@@ -144,7 +148,8 @@ pub fn why(
     })
 }
 
-/// For the instances that the `real` plan replaces, or deletes and creates again at another address.
+/// Rules on each instance that the `real` plan replaces, or recreates at another address. Also
+/// returns the findings that cause those replacements.
 fn judge(
     trial: &Trial,
     plan: &Plan,
@@ -156,13 +161,13 @@ fn judge(
         Unknowns { has_guessed_workspace, knows_data_sources: true, ..Unknowns::default() };
     let tracked = Tracker::run(&trial.planner(), &trial.edited.state, &unknowns);
     let destroying = Vec::from_iter(plan.changes.iter().filter(|it| it.action.destroys()));
-    let evidence = Evidence { old: None, new: &tracked, is_doubt: &|_| true };
+    let evidence = GuessEvidence { old: None, new: &tracked, is_uncertain_guess: &|_| true };
     let rulings = trial
         .hindsight()
         .map(|it| verdicts::of(trial, &it.done, &destroying, evidence))
         .unwrap_or_default();
     let ruling = |(address, action): (&Address, &Action)| {
-        let own = rulings.get(address).filter(|_| plan.action(address) == Some(*action));
+        let simulated = rulings.get(address).filter(|_| plan.action(address) == Some(*action));
         let is_made_again = |it: &&Ruling| {
             it.is_tied
                 || (it.verdict == Verdict::Moved
@@ -175,8 +180,10 @@ fn judge(
             )
         };
         match action {
-            Action::Replace => Some((address.clone(), own.cloned().unwrap_or_else(unexplained))),
-            _ => Some((address.clone(), own.filter(is_made_again)?.clone())),
+            Action::Replace => {
+                Some((address.clone(), simulated.cloned().unwrap_or_else(unexplained)))
+            }
+            _ => Some((address.clone(), simulated.filter(is_made_again)?.clone())),
         }
     };
     let rulings: BTreeMap<Address, Ruling> = real.iter().filter_map(ruling).collect();
@@ -191,7 +198,7 @@ fn judge(
     (rulings.into_iter().map(replacement).collect(), causes.into_iter().map(|it| it.1).collect())
 }
 
-/// The findings behind the avoidable verdicts among `rulings`, each with the verdict that it gives.
+/// Returns the findings behind the avoidable verdicts in `rulings`, each with the verdict it explains.
 fn causes(
     trial: &Trial,
     plan: &Plan,
@@ -208,18 +215,19 @@ fn causes(
     ];
     let mut causes = Vec::new();
     for (oracle, verdict, violations) in all {
-        let is_borne_out = |it: &&Violation| {
+        let is_confirmed = |it: &&Violation| {
             it.harm > Harm::InPlace
                 && it
                     .victims
                     .iter()
                     .any(|it| rulings.get(it).is_some_and(|it| it.verdict == verdict))
         };
-        for violation in violations.iter().filter(is_borne_out) {
+        for violation in violations.iter().filter(is_confirmed) {
             let mut finding = Finding::new(trial, oracle, violation, Edit::RealPlan, shown);
             let shows = |other| {
-                Trial::new(trial.before, trial.step, other)
-                    .is_ok_and(|it| oracle.judge(&it).iter().any(|own| own.node == violation.node))
+                Trial::new(trial.before, trial.step, other).is_ok_and(|it| {
+                    oracle.judge(&it).iter().any(|seen| seen.node == violation.node)
+                })
             };
             finding.cause.blame = Blame::of(trial.config(), trial.semantics, |other| {
                 verdict != Verdict::Needless || shows(other)
@@ -231,7 +239,8 @@ fn causes(
     causes
 }
 
-/// A plan is of one environment, so its blocks need a release that has them, and no more.
+/// Drops the suggested `moved` blocks if the code allows a release that cannot read them. No further
+/// proof is needed, since a saved plan covers a single environment.
 fn withhold_unreadable_blocks(finding: &mut Finding, trial: &Trial) {
     if !finding.account.moved.is_empty() && !crate::fix::admits_moved(trial.config()) {
         finding.account.moved.clear();

@@ -1,4 +1,4 @@
-//! The list of what one finding or one error may show. All else is left out, secret or not.
+//! The allowlist of what one finding or error may show. Every other value is hidden, secret or not.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,30 +14,32 @@ use tfchurn_sim::value::{Privacy, Text, Value, without_made_up};
 use super::marked::Secrets;
 use super::vocabulary::{keys_in, text_of, texts_in, words};
 
-/// Enough for a count, a size or a port, and too few for an account or a code.
-const MOST_DIGITS: usize = 5;
+/// Enough digits for a count, a size or a port, but too few for an account number or a code.
+const MAX_DIGITS: usize = 5;
 
+/// Decides which values may appear in one finding or error. To *list* a text is to allow it.
 #[derive(Clone)]
 pub struct Disclosure<'a> {
     secrets: &'a Secrets,
-    /// The addresses show a count of up to this many, and an edit may make it one more.
+    /// The number of instances. Addresses reveal any count up to this, and an edit may add one.
     instances: usize,
-    /// What holds for a whole world, and so for many findings.
-    shared: Arc<Listed>,
-    own: Listed,
+    /// The entries for the whole world, which many findings share.
+    shared: Arc<AllowList>,
+    /// The entries that were added for this finding.
+    local: AllowList,
 }
 
 #[derive(Clone, Default)]
-struct Listed {
-    /// Terraform prints an instance's key whatever it is made from.
+struct AllowList {
+    /// Instance keys are always shown, since Terraform prints them whatever they are made from.
     instance_keys: BTreeSet<Text>,
-    /// Those of the texts that are listed. What is put together from them may be shown too.
+    /// The words of the listed texts. A text that is built from these words may be shown too.
     words: BTreeSet<Text>,
-    /// The texts and keys of private inputs. Listed words do not make one of them fit to show.
+    /// The texts and keys of private inputs, which stay hidden even if all their words are listed.
     private: BTreeSet<Text>,
 }
 
-/// Who may see the input `name`, whatever value an edit gives it.
+/// Returns the privacy of the input `name`, which also applies to any value that an edit gives it.
 pub fn privacy_of(world: &World, name: &Text) -> Privacy {
     let config = world.config();
     match config.literal(name) {
@@ -55,26 +57,27 @@ pub fn privacy_of(world: &World, name: &Text) -> Privacy {
 impl<'a> Disclosure<'a> {
     /// Lists the keys of the world's instances and of the maps in its inputs.
     pub fn of(world: &'a World, secrets: &'a Secrets) -> Disclosure<'a> {
-        let (instances, (shared, own)) = (world.state.instances().count(), Default::default());
-        let mut listed = Disclosure { secrets, instances, shared, own };
-        listed.list_addresses(world.state.instances().map(|it| &it.address));
+        let (instances, (shared, local)) = (world.state.instances().count(), Default::default());
+        let mut disclosure = Disclosure { secrets, instances, shared, local };
+        disclosure.list_addresses(world.state.instances().map(|it| &it.address));
         for (name, value) in &world.inputs.variables {
             match world.inputs.privacy_of(name) {
-                Privacy::Public => listed.list(keys_in(value)),
-                _ => listed.withhold(&input_value(world, name).unwrap_or(value.clone())),
+                Privacy::Public => disclosure.list(keys_in(value)),
+                _ => disclosure.withhold(&input_value(world, name).unwrap_or(value.clone())),
             }
         }
-        Disclosure { shared: Arc::new(listed.own), own: Listed::default(), ..listed }
+        Disclosure { shared: Arc::new(disclosure.local), local: AllowList::default(), ..disclosure }
     }
 
-    /// Adds a value of a private input.
+    /// Hides the texts and keys of a private input's value.
     pub fn withhold(&mut self, value: &Value) {
-        self.own.private.extend(texts_in(value).into_iter().chain(keys_in(value)));
+        self.local.private.extend(texts_in(value).into_iter().chain(keys_in(value)));
     }
 
+    /// Allows the words of `texts`, except of those texts that contain a secret.
     pub fn list(&mut self, texts: impl IntoIterator<Item = Text>) {
         for text in texts.into_iter().filter(|text| !self.secrets.are_in(text)) {
-            self.own.words.extend(words(&text).map(Text::from));
+            self.local.words.extend(words(&text).map(Text::from));
         }
     }
 
@@ -82,18 +85,18 @@ impl<'a> Disclosure<'a> {
         for key in addresses.into_iter().flat_map(|it| it.module_keys.iter().chain([&it.key])) {
             if let Key::Name(name) = key {
                 let name = without_made_up(name);
-                self.own.words.extend(words(&name).map(Text::from));
-                self.own.instance_keys.insert(name.into());
+                self.local.words.extend(words(&name).map(Text::from));
+                self.local.instance_keys.insert(name.into());
             }
         }
     }
 
-    /// Lists a line that is quoted anyway.
+    /// Lists the words of a line of code that the report quotes anyway.
     pub fn list_line(&mut self, place: &Place) {
-        self.own.words.extend(words(place.whole_line()).map(Text::from));
+        self.local.words.extend(words(place.whole_line()).map(Text::from));
     }
 
-    /// Lists the names of the elements, in the collection that an edit makes longer or shorter.
+    /// Lists the names of the elements of the collection that an edit makes longer or shorter.
     pub fn list_edit(&mut self, old: &Value, new: &Value) {
         if old.is_parallel_to(new) {
             let pairs = old.children().iter().zip(new.children());
@@ -103,17 +106,17 @@ impl<'a> Disclosure<'a> {
         let elements = [old, new].into_iter().filter_map(Value::as_seq).flat_map(|it| it.items());
         let name = |it: &Value| text_of(it.get("name").unwrap_or(it));
         let names: Vec<Text> = elements.filter_map(name).collect();
-        // A new element is made from its neighbours, so it gives away what they would.
+        // A new element is derived from its neighbours, so it could reveal a secret of theirs.
         if !names.iter().any(|name| self.secrets.are_in(name)) {
             self.list(names);
         }
     }
 
-    /// Whether a string or a number may be shown. Beside listed words it may hold one small
+    /// Whether a string or a number may be shown. Besides listed words it may contain one small
     /// number, as `web-2` does.
     pub fn allows(&self, text: &str) -> bool {
         let is_small_number =
-            |word: &str| word.len() <= MOST_DIGITS && word.bytes().all(|it| it.is_ascii_digit());
+            |word: &str| word.len() <= MAX_DIGITS && word.bytes().all(|it| it.is_ascii_digit());
         let (mut previous, mut unlisted) = ("", Vec::new());
         for word in words(text) {
             let is_made_up = word == "sim" || (previous == "sim" && word.len() == 6);
@@ -122,29 +125,30 @@ impl<'a> Disclosure<'a> {
         }
         let is_listed = self.secrets.vocabulary.contains(text)
             || (unlisted.len() <= 1 && unlisted.into_iter().all(is_small_number));
-        self.is_evident(text) || (is_listed && !self.secrets.are_in(text) && !self.is_private(text))
+        self.is_shown_by_addresses(text)
+            || (is_listed && !self.secrets.are_in(text) && !self.is_private(text))
     }
 
-    /// Whether the addresses of the instances show it anyway.
-    fn is_evident(&self, text: &str) -> bool {
-        [&self.own, &*self.shared].iter().any(|it| it.instance_keys.contains(text))
+    /// Whether `text` is an instance key or a count, which the addresses reveal anyway.
+    fn is_shown_by_addresses(&self, text: &str) -> bool {
+        [&self.local, &*self.shared].iter().any(|it| it.instance_keys.contains(text))
             || (text.parse().is_ok_and(|it: usize| it <= self.instances + 1)
                 && !self.secrets.are_in(text))
     }
 
-    /// A word that the code itself looks for is not.
+    /// Whether `text` comes from a private input. A word that the code itself names is never private.
     pub(super) fn is_private(&self, text: &str) -> bool {
-        [&self.own, &*self.shared].iter().any(|it| it.private.contains(text))
+        [&self.local, &*self.shared].iter().any(|it| it.private.contains(text))
             && !self.secrets.vocabulary.contains(text)
     }
 
     pub fn hides_key(&self, key: &str) -> bool {
-        (self.secrets.are_in(key) || self.is_private(key)) && !self.is_evident(key)
+        (self.secrets.are_in(key) || self.is_private(key)) && !self.is_shown_by_addresses(key)
     }
 
     pub(super) fn has_word(&self, word: &str) -> bool {
         matches!(word, "true" | "false")
-            || [&self.own, &*self.shared].iter().any(|it| it.words.contains(word))
+            || [&self.local, &*self.shared].iter().any(|it| it.words.contains(word))
             || self.secrets.vocabulary.contains(word)
     }
 
@@ -152,7 +156,7 @@ impl<'a> Disclosure<'a> {
         self.secrets
     }
 
-    /// `value`, with each part marked private unless it may be shown.
+    /// Returns `value` with each part marked private unless it may be shown.
     pub fn restricted(&self, value: &Value) -> Value {
         self.restricted_within(value, false)
     }
@@ -161,14 +165,14 @@ impl<'a> Disclosure<'a> {
         let (bare, marks) = (value.bare(), value.marks().cloned().unwrap_or_default());
         let is_private = is_in_private || marks.privacy > Privacy::Public;
         let is_key_shown = |key: &Text| match is_private {
-            true => self.is_evident(key) || self.secrets.vocabulary.contains(key),
+            true => self.is_shown_by_addresses(key) || self.secrets.vocabulary.contains(key),
             false => !self.hides_key(key),
         };
         let is_shown = match (bare, text_of(bare)) {
             _ if marks.sensitive => return value.clone(),
-            (_, Some(text)) if is_private => self.is_evident(&text),
+            (_, Some(text)) if is_private => self.is_shown_by_addresses(&text),
             (Value::Number(_), Some(text)) => {
-                (text.len() <= MOST_DIGITS && !self.is_private(&text)) || self.allows(&text)
+                (text.len() <= MAX_DIGITS && !self.is_private(&text)) || self.allows(&text)
             }
             (_, Some(text)) => self.allows(&text),
             (Value::Opaque(it), _) => !is_private && self.allows(&without_made_up(&it.to_text())),
@@ -181,15 +185,16 @@ impl<'a> Disclosure<'a> {
         }
     }
 
+    /// Marks the values in `message` that may not be shown as private.
     pub fn restrict(&self, message: &mut Message) {
         message.values_mut().for_each(|it| *it = self.restricted(it));
     }
 
-    /// A failure with its line taken from `shown`, and no value in its message that is not listed.
+    /// Turns `fault` into a diagnostic that quotes the masked code `shown` and shows only listed values.
     pub fn failure(&self, fault: &Fault, shown: &Sources) -> Diagnostic {
-        let (mut fault, mut listed) = (fault.clone(), self.clone());
-        listed.list_line(&shown.place(fault.span));
-        listed.restrict(&mut fault.message);
+        let (mut fault, mut disclosure) = (fault.clone(), self.clone());
+        disclosure.list_line(&shown.place(fault.span));
+        disclosure.restrict(&mut fault.message);
         fault.locate(shown)
     }
 }

@@ -7,55 +7,56 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Block, Body, Call, Expr, ExprKind, TemplatePart};
 use tfchurn_sim::value::Text;
 
-/// Past this, all of a value counts as secret.
-const LONGEST_PATH: usize = 4;
-/// Their results have the members of their arguments.
-const KEEPING_SHAPE: &[&str] =
+/// Longer key paths are truncated, so that the whole value at this depth counts as secret.
+const MAX_PATH_LENGTH: usize = 4;
+/// Functions whose results have the same members as their arguments.
+const SHAPE_PRESERVING: &[&str] =
     &["coalesce", "concat", "merge", "sensitive", "tolist", "tomap", "toset", "try"];
 
 /// The keys that lead to the secret part of a value. `None` is any key or position.
-type Path = Vec<Option<Text>>;
+type KeyPath = Vec<Option<Text>>;
 
-/// A name that stands for each element of a collection.
-struct Binding<'a> {
+/// A name that is bound to each element of a collection, by `for_each` or by a `for` expression.
+struct IteratorBinding<'a> {
     scope: Span,
     collection: &'a Expr,
-    /// Whether the element is its `value`, as with `each`.
+    /// Whether the element is the name's `value` attribute, as in `each.value`.
     is_pair: bool,
 }
 
-/// A configuration's syntax, with what each name in it stands for.
-pub(super) struct Code<'a> {
+/// An index of a configuration's syntax by span, which also resolves the names in it.
+pub(super) struct SyntaxIndex<'a> {
     config: &'a Config,
     blocks: BTreeMap<Span, &'a Block>,
     expressions: BTreeMap<Span, &'a Expr>,
     locals: BTreeMap<Span, &'a Expr>,
+    /// The nodes that each reference refers to.
     referents: BTreeMap<Span, Vec<NodeId>>,
-    /// By name, the outermost first.
-    bindings: BTreeMap<&'a str, Vec<Binding<'a>>>,
+    /// The bindings of each name, with the outermost first.
+    bindings: BTreeMap<&'a str, Vec<IteratorBinding<'a>>>,
 }
 
-impl<'a> Code<'a> {
-    pub fn of(config: &'a Config) -> Code<'a> {
+impl<'a> SyntaxIndex<'a> {
+    pub fn of(config: &'a Config) -> SyntaxIndex<'a> {
         let (blocks, expressions, locals, referents, bindings) = Default::default();
-        let mut code = Code { config, blocks, expressions, locals, referents, bindings };
+        let mut index = SyntaxIndex { config, blocks, expressions, locals, referents, bindings };
         for block in config.modules.iter().flat_map(|module| module.blocks.iter()) {
-            if code.blocks.insert(block.span, block).is_none() {
-                code.add_block(block, "each");
+            if index.blocks.insert(block.span, block).is_none() {
+                index.add_block(block, "each");
             }
             let locals = block.body.attributes.iter().filter(|_| block.kind.text == "locals");
-            code.locals.extend(locals.map(|it| (it.name.span, &it.value)));
+            index.locals.extend(locals.map(|it| (it.name.span, &it.value)));
         }
         for reference in config.nodes().flat_map(|(_, node)| &node.references) {
-            code.referents.entry(reference.span).or_default().push(reference.node);
+            index.referents.entry(reference.span).or_default().push(reference.node);
         }
-        code
+        index
     }
 
     fn add_block(&mut self, block: &'a Block, iterator: &'a str) {
         let Body { attributes, blocks } = &block.body;
         if let Some(collection) = block.body.get("for_each") {
-            self.bind(iterator, Binding { scope: block.span, collection, is_pair: true });
+            self.bind(iterator, IteratorBinding { scope: block.span, collection, is_pair: true });
         }
         attributes.iter().for_each(|it| self.add_expression(&it.value));
         for nested in blocks {
@@ -70,12 +71,15 @@ impl<'a> Code<'a> {
         self.expressions.entry(expr.span).or_insert(expr);
         if let ExprKind::For(each) = &expr.kind {
             let (scope, collection) = (each.value.span, &each.header.collection);
-            self.bind(&each.header.value_name, Binding { scope, collection, is_pair: false });
+            self.bind(
+                &each.header.value_name,
+                IteratorBinding { scope, collection, is_pair: false },
+            );
         }
         expr.children().into_iter().for_each(|child| self.add_expression(child));
     }
 
-    fn bind(&mut self, name: &'a str, binding: Binding<'a>) {
+    fn bind(&mut self, name: &'a str, binding: IteratorBinding<'a>) {
         self.bindings.entry(name).or_default().push(binding);
     }
 
@@ -87,25 +91,27 @@ impl<'a> Code<'a> {
         self.blocks.get(&node.extent).copied()
     }
 
-    /// The expressions that may give a variable, a local or an output its value.
+    /// Returns the expressions that may give a variable, a local or an output its value.
     pub fn values(&self, node: &Node) -> Vec<&'a Expr> {
-        let own = |name| self.block(node)?.body.get(name);
+        let attribute = |name| self.block(node)?.body.get(name);
         let call = self.config[node.module].call.and_then(|call| self.block(&self.config[call]));
         let values = match node.kind {
-            NodeKind::Variable(_) => [own("default"), call.and_then(|it| it.body.get(&node.name))],
+            NodeKind::Variable(_) => {
+                [attribute("default"), call.and_then(|it| it.body.get(&node.name))]
+            }
             NodeKind::Local(_) => [self.locals.get(&node.span).copied(), None],
-            NodeKind::Output { .. } => [own("value"), None],
+            NodeKind::Output { .. } => [attribute("value"), None],
             _ => [None, None],
         };
         values.into_iter().flatten().collect()
     }
 
-    /// The expressions whose whole values `secrets` are made from.
+    /// Returns the expressions whose whole values flow into `secrets`, including `secrets` themselves.
     pub fn ingredients(&self, secrets: Vec<&'a Expr>) -> Vec<&'a Expr> {
-        let mut pending: Vec<_> = secrets.into_iter().map(|it| (it, Path::new())).collect();
+        let mut pending: Vec<_> = secrets.into_iter().map(|it| (it, KeyPath::new())).collect();
         let (mut seen, mut ingredients) = (BTreeSet::new(), Vec::new());
         while let Some((expr, mut path)) = pending.pop() {
-            path.truncate(LONGEST_PATH);
+            path.truncate(MAX_PATH_LENGTH);
             if seen.insert((std::ptr::from_ref(expr), path.clone())) {
                 ingredients.extend(path.is_empty().then_some(expr));
                 pending.extend(self.sources(expr, &path));
@@ -114,17 +120,19 @@ impl<'a> Code<'a> {
         ingredients
     }
 
-    /// Where the part at `path` of an expression's value comes from, one step back.
-    fn sources(&self, expr: &'a Expr, path: &[Option<Text>]) -> Vec<(&'a Expr, Path)> {
+    /// Returns where the part at `path` of an expression's value comes from, one step back.
+    fn sources(&self, expr: &'a Expr, path: &[Option<Text>]) -> Vec<(&'a Expr, KeyPath)> {
         let (whole, inner) = (path.to_vec(), path.get(1..).unwrap_or_default().to_vec());
         match &expr.kind {
             ExprKind::Attribute(..) if let Some(nodes) = self.referents.get(&expr.span) => {
-                nodes.iter().flat_map(|&node| self.declared(node, path)).collect()
+                nodes.iter().flat_map(|&node| self.declaration_sources(node, path)).collect()
             }
-            ExprKind::Attribute(of, name) => vec![(of, under(Some(name.text.clone()), path))],
-            ExprKind::Index(of, key) => vec![(of, under(literal_key(key), path))],
+            ExprKind::Attribute(of, name) => vec![(of, prepend(Some(name.text.clone()), path))],
+            ExprKind::Index(of, key) => vec![(of, prepend(literal_key(key), path))],
             ExprKind::Splat { source, .. } => vec![(source, vec![None])],
-            ExprKind::Variable(name) => self.bound(name, expr.span, path).into_iter().collect(),
+            ExprKind::Variable(name) => {
+                self.iterator_source(name, expr.span, path).into_iter().collect()
+            }
             ExprKind::Tuple(items) => items.iter().map(|it| (it, inner.clone())).collect(),
             ExprKind::Object(members) => {
                 let wanted = path.first().cloned().flatten();
@@ -142,14 +150,14 @@ impl<'a> Code<'a> {
             }
             ExprKind::Parentheses(it) | ExprKind::Interpolation(it) => vec![(it, whole)],
             ExprKind::Template(parts) => {
-                shown(parts).into_iter().map(|it| (it, Path::new())).collect()
+                printed(parts).into_iter().map(|it| (it, KeyPath::new())).collect()
             }
-            ExprKind::Call(call) => passed(call, path),
+            ExprKind::Call(call) => call_sources(call, path),
             _ => Vec::new(),
         }
     }
 
-    fn declared(&self, id: NodeId, path: &[Option<Text>]) -> Vec<(&'a Expr, Path)> {
+    fn declaration_sources(&self, id: NodeId, path: &[Option<Text>]) -> Vec<(&'a Expr, KeyPath)> {
         let nodes: Vec<&Node> = match &self.config[id].kind {
             NodeKind::CallEnd => {
                 let module = self.config.module_called(id).into_iter();
@@ -164,7 +172,7 @@ impl<'a> Code<'a> {
                     .collect();
             }
         };
-        // The path is into the call, so an instance's key may come before the output's name.
+        // The path starts at the module call, so an instance key may come before the output's name.
         let outputs = nodes.into_iter().filter(|it| matches!(it.kind, NodeKind::Output { .. }));
         let of_output = |node: &Node| match path
             .iter()
@@ -172,19 +180,24 @@ impl<'a> Code<'a> {
             .position(|it| it.as_ref() == Some(&node.name))
         {
             Some(at) => Some((self.values(node).pop()?, path[at + 1..].to_vec())),
-            None => Some((self.values(node).pop()?, Path::new()))
+            None => Some((self.values(node).pop()?, KeyPath::new()))
                 .filter(|_| path.iter().all(Option::is_none)),
         };
         outputs.filter_map(of_output).collect()
     }
 
-    fn bound(&self, name: &str, place: Span, path: &[Option<Text>]) -> Option<(&'a Expr, Path)> {
+    fn iterator_source(
+        &self,
+        name: &str,
+        place: Span,
+        path: &[Option<Text>],
+    ) -> Option<(&'a Expr, KeyPath)> {
         let binding = self.bindings.get(name)?.iter().rfind(|it| it.scope.contains(place))?;
         match path {
             [Some(member), rest @ ..] if binding.is_pair => {
-                (member == "value").then(|| (binding.collection, under(None, rest)))
+                (member == "value").then(|| (binding.collection, prepend(None, rest)))
             }
-            _ => Some((binding.collection, under(None, path))),
+            _ => Some((binding.collection, prepend(None, path))),
         }
     }
 }
@@ -193,7 +206,7 @@ fn reads_file(call: &Call) -> bool {
     call.name.text.starts_with("file") || call.name.text == "templatefile"
 }
 
-fn under(key: Option<Text>, path: &[Option<Text>]) -> Path {
+fn prepend(key: Option<Text>, path: &[Option<Text>]) -> KeyPath {
     [key].into_iter().chain(path.iter().cloned()).collect()
 }
 
@@ -201,27 +214,27 @@ fn literal_key(key: &Expr) -> Option<Text> {
     if let ExprKind::String(text) = &key.kind { Some(text.clone()) } else { None }
 }
 
-/// The expressions whose values a template prints.
-fn shown(parts: &[TemplatePart]) -> Vec<&Expr> {
+/// Returns the expressions whose values a template prints.
+fn printed(parts: &[TemplatePart]) -> Vec<&Expr> {
     let of_part = |part| match part {
         &TemplatePart::Literal(_) => Vec::new(),
         TemplatePart::Interpolation(expr) => vec![expr],
-        TemplatePart::If { then, otherwise, .. } => [shown(then), shown(otherwise)].concat(),
-        TemplatePart::For { header, body } => [vec![&header.collection], shown(body)].concat(),
+        TemplatePart::If { then, otherwise, .. } => [printed(then), printed(otherwise)].concat(),
+        TemplatePart::For { header, body } => [vec![&header.collection], printed(body)].concat(),
     };
     parts.iter().flat_map(of_part).collect()
 }
 
-/// Keys, positions, lengths and the names of files are no part of a result.
-fn passed<'a>(call: &'a Call, path: &[Option<Text>]) -> Vec<(&'a Expr, Path)> {
+/// Returns the arguments that flow into a call's result. Keys, indexes, lengths and file names do not.
+fn call_sources<'a>(call: &'a Call, path: &[Option<Text>]) -> Vec<(&'a Expr, KeyPath)> {
     let with = |arguments: &'a [Expr], path: &[Option<Text>]| -> Vec<_> {
         arguments.iter().map(|it| (it, path.to_vec())).collect()
     };
     match (call.name.text.as_str(), &call.arguments[..]) {
         ("lookup" | "element", [of, key, fallback @ ..]) => {
-            [vec![(of, under(literal_key(key), path))], with(fallback, path)].concat()
+            [vec![(of, prepend(literal_key(key), path))], with(fallback, path)].concat()
         }
-        (name, all) if KEEPING_SHAPE.contains(&name) && !call.spreads => with(all, path),
+        (name, all) if SHAPE_PRESERVING.contains(&name) && !call.spreads => with(all, path),
         (_, [_, rest @ ..]) if reads_file(call) => with(rest, &[]),
         (_, all) => {
             let mut texts = with(all, &[]);

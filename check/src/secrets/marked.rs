@@ -1,4 +1,4 @@
-//! What Terraform or a provider marks sensitive, and the inputs that it is made from.
+//! Collects the values that Terraform or a provider marks sensitive, and the inputs they are made from.
 
 use std::collections::BTreeSet;
 
@@ -14,14 +14,16 @@ use tfchurn_sim::source::{Sources, Span};
 use tfchurn_sim::syntax::{Expr, ExprKind};
 use tfchurn_sim::value::{Digest, MapKind, Text, Value};
 
-use super::flow::Code;
+use super::flow::SyntaxIndex;
 use super::vocabulary::{self, text_of, texts_in};
 use super::{mask, sinks};
 
-/// A secret as short as this is also part of much that is none.
-const SHORTEST_SOUGHT: usize = 5;
+/// A shorter secret is matched only as a whole, since it would occur inside too much harmless text.
+const MIN_SUBSTRING_LENGTH: usize = 5;
 
+/// The secret texts and literals of one configuration.
 pub struct Secrets {
+    /// The words that the code names, which are not treated as secrets.
     pub(super) vocabulary: BTreeSet<Text>,
     texts: BTreeSet<Text>,
     /// The literals in the code that a secret is made from.
@@ -29,9 +31,9 @@ pub struct Secrets {
 }
 
 impl Secrets {
-    /// Those that are written in the code.
+    /// Collects the secrets that are written in the code.
     pub fn in_code(config: &Config) -> Secrets {
-        let code = Code::of(config);
+        let code = SyntaxIndex::of(config);
         let written = code.ingredients(sinks::all(config, &code));
         let vocabulary = vocabulary::of(config);
         let mut texts = Vec::new();
@@ -46,7 +48,8 @@ impl Secrets {
         }
         Secrets {
             texts: texts.into_iter().filter(|text| !vocabulary.contains(text)).collect(),
-            // A region is a setting too, so these are starred only where they stand.
+            // Provider and backend settings include harmless values such as a region. So they are
+            // masked where they are written, but their text is not a secret elsewhere.
             literals: written
                 .into_iter()
                 .chain(code.ingredients(sinks::settings(config)))
@@ -56,7 +59,7 @@ impl Secrets {
         }
     }
 
-    /// Those of a world, before and after each of `steps`.
+    /// Collects the secrets of a world, before and after each of `steps`.
     pub fn of(world: &World, steps: &[Step], semantics: Semantics) -> Secrets {
         let (mut secrets, mut world) = (Secrets::in_code(world.config()), world.clone());
         secrets.add_applied(&world, semantics);
@@ -68,7 +71,7 @@ impl Secrets {
         secrets
     }
 
-    /// Those of what is `given`, and of each start.
+    /// Collects the secrets of the `given` world and of each start.
     pub(crate) fn of_starts(given: &World, starts: &Starts, semantics: Semantics) -> Secrets {
         let mut secrets = Secrets::in_code(given.config());
         secrets.add(given, None);
@@ -82,11 +85,12 @@ impl Secrets {
         secrets
     }
 
+    /// Applies `world` in hindsight, and adds the inputs that flow into a secret.
     pub(crate) fn add_applied(&mut self, world: &World, semantics: Semantics) {
         self.add(world, Trace::of_hindsight(&world.planner(semantics), &world.state).as_ref());
     }
 
-    /// What is a secret in one version of the code is one in the `other` too.
+    /// Merges the secret texts of two versions of the code, so that both have them all.
     pub(crate) fn share(&mut self, other: &mut Secrets) {
         self.texts.append(&mut other.texts);
         other.texts.clone_from(&self.texts);
@@ -134,13 +138,13 @@ impl Secrets {
         }
     }
 
-    /// Whether `text` is a secret, or holds one.
+    /// Whether `text` is a secret or contains one.
     pub fn are_in(&self, text: &str) -> bool {
-        let is_inside = |it: &Text| it.len() >= SHORTEST_SOUGHT && text.contains(it.as_str());
+        let is_inside = |it: &Text| it.len() >= MIN_SUBSTRING_LENGTH && text.contains(it.as_str());
         !text.is_empty() && (self.texts.contains(text) || self.texts.iter().any(is_inside))
     }
 
-    /// The configuration's files, with each secret written in them starred out. Places stay true.
+    /// Returns the configuration's files with their secrets starred out. Spans stay valid.
     pub fn mask(&self, config: &Config) -> Sources {
         mask::starred(config, |literal| {
             self.literals.contains(&literal.span)
@@ -148,7 +152,7 @@ impl Secrets {
         })
     }
 
-    /// `step` with its secrets marked, so that printing it does not show them.
+    /// Returns `step` with its secrets marked sensitive, so that printing it does not show them.
     pub fn hide(&self, step: &Step, config: &Config) -> Step {
         let mut hidden = step.clone();
         for (name, value) in hidden.set.iter_mut().chain(&mut hidden.edit) {

@@ -8,8 +8,8 @@ use tfchurn_sim::config::Config;
 use tfchurn_sim::source::{FileId, SourceFile, Sources};
 use tfchurn_sim::syntax::{self, Expr, ExprKind, RegionKind};
 
-/// The configuration's files, with the literals that pass `is_secret` starred out. So are those
-/// that an override file has replaced, since nothing tells where they would have gone.
+/// Returns the configuration's files with the literals that pass `is_secret` starred out. Literals
+/// that an override file replaces are starred out too, since there is no way to tell where they flow.
 pub(super) fn starred(config: &Config, is_secret: impl Fn(&Expr) -> bool) -> Sources {
     let blocks = config.modules.iter().flat_map(|module| module.blocks.iter());
     let mut seen = BTreeSet::new();
@@ -20,14 +20,17 @@ pub(super) fn starred(config: &Config, is_secret: impl Fn(&Expr) -> bool) -> Sou
     let has_overrides = config.sources.files().any(|(_, file)| is_override(file));
     let mut masked = Sources::default();
     for (id, file) in config.sources.files() {
-        let own = by_file.remove(&id).unwrap_or_default();
-        let formats: BTreeSet<_> = own.iter().filter_map(|it| Some(format_of(it)?.span)).collect();
+        let expressions = by_file.remove(&id).unwrap_or_default();
+        let formats: BTreeSet<_> =
+            expressions.iter().filter_map(|it| Some(format_of(it)?.span)).collect();
         let mut bytes = file.text.as_bytes().to_vec();
-        for literal in own.iter().filter(|it| is_literal(it) && (file.is_secret || is_secret(it))) {
+        for literal in
+            expressions.iter().filter(|it| is_literal(it) && (file.is_secret || is_secret(it)))
+        {
             star_out(&mut bytes, &file.text, literal, formats.contains(&literal.span));
         }
         let is_in_force = |text: &Range<usize>| {
-            own.iter().any(|it| it.span.range().contains(&text.start) && is_literal(it))
+            expressions.iter().any(|it| it.span.range().contains(&text.start) && is_literal(it))
         };
         let values = if has_overrides { literal_values(file) } else { Vec::new() };
         values.into_iter().filter(|it| !is_in_force(it)).for_each(|it| bytes[it].fill(b'*'));
@@ -58,14 +61,14 @@ fn is_literal(expr: &Expr) -> bool {
     matches!(expr.kind, ExprKind::String(_) | ExprKind::Template(_) | ExprKind::Number(_))
 }
 
-/// The first argument of a call to `format` or `formatlist`.
+/// Returns the format string, if `expr` is a call to `format` or `formatlist`.
 fn format_of(expr: &Expr) -> Option<&Expr> {
     let ExprKind::Call(call) = &expr.kind else { return None };
     call.arguments.first().filter(|_| matches!(call.name.text.as_str(), "format" | "formatlist"))
 }
 
-/// Keeps the length in bytes, and all that the code needs to mean the same: quotes, heredoc
-/// markers, interpolations, directives and a format's verbs.
+/// Overwrites a literal in place. Keeps its length in bytes and its structure: quotes, heredoc
+/// markers, interpolations, directives and format verbs.
 fn star_out(bytes: &mut [u8], text: &str, literal: &Expr, is_format: bool) {
     let Some((Range { start: mut at, end }, filler)) = contents(text, literal) else { return };
     let mut embedded = literal.children().into_iter().map(|it| it.span.range()).peekable();
@@ -94,7 +97,7 @@ fn star_out(bytes: &mut [u8], text: &str, literal: &Expr, is_format: bool) {
     }
 }
 
-/// The part of a literal between its delimiters, and what may stand there.
+/// Returns the range between a literal's delimiters, and a filler byte that is valid there.
 fn contents(text: &str, literal: &Expr) -> Option<(Range<usize>, u8)> {
     let Range { start, end } = literal.span.range();
     let written = text.get(start..end)?;

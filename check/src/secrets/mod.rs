@@ -1,10 +1,13 @@
-//! Decides what may leave the process.
+//! Decides which values a report may show.
 //!
-//! The search runs on the real values, and a report holds them as values until it is rendered. One
-//! from the environment, a command or an ignored file is marked private where it enters. Of the
-//! others a report shows only what a [`Disclosure`] lists, so nothing has to be recognised as a
-//! secret to stay out. On top of that, [`Secrets`] are what Terraform or a provider marks sensitive:
-//! those are never listed, and are starred out of quoted code.
+//! The search runs on the real values, and a report keeps them as values until it is rendered.
+//! Three layers protect them:
+//!
+//! - A value from the environment, a command or an ignored file is marked private when it is read.
+//! - Any other value is shown only if a [`Disclosure`] allows it, so a secret stays out even if
+//!   nothing recognises it as one.
+//! - [`Secrets`] are the values that Terraform or a provider marks sensitive. A disclosure never
+//!   allows them, and they are starred out of quoted code.
 
 mod disclosure;
 mod flow;

@@ -1,12 +1,14 @@
-//! The expressions whose values are secret by where they stand.
+//! Finds the expressions whose values are secret because of where they are used, such as the
+//! `password` argument of a database.
 
 use tfchurn_sim::config::{Config, NodeKind};
 use tfchurn_sim::provider::{Schema, Shape};
 use tfchurn_sim::syntax::{Block, Body, Expr, ExprKind};
 
-use super::flow::Code;
+use super::flow::SyntaxIndex;
 
-pub(super) fn all<'a>(config: &'a Config, code: &Code<'a>) -> Vec<&'a Expr> {
+/// Returns the values of sensitive arguments, variables and outputs, and the calls to `sensitive`.
+pub(super) fn all<'a>(config: &'a Config, code: &SyntaxIndex<'a>) -> Vec<&'a Expr> {
     let mut secret = Vec::new();
     for (_, node) in config.nodes() {
         match (&node.kind, code.block(node)) {
@@ -24,7 +26,7 @@ pub(super) fn all<'a>(config: &'a Config, code: &Code<'a>) -> Vec<&'a Expr> {
     secret
 }
 
-/// Those of providers and backends.
+/// Returns the settings of providers and backends.
 pub(super) fn settings(config: &Config) -> Vec<&Expr> {
     let (blocks, mut all) = (config.modules.iter().flat_map(|it| it.blocks.iter()), Vec::new());
     for block in blocks.filter(|it| it.kind.text == "provider" || it.kind.text == "terraform") {
@@ -52,7 +54,7 @@ fn sensitive_settings<'a>(schema: &Schema, body: &'a Body, secret: &mut Vec<&'a 
     }
 }
 
-/// No facts say which settings of a provider or a backend are credentials, so any may be one.
+/// We have no schema for provider and backend settings, so any of them may be a credential.
 fn connection_settings<'a>(block: &'a Block, secret: &mut Vec<&'a Expr>) {
     let settings = block
         .body

@@ -1,7 +1,7 @@
 //! Stand-ins for the values that a case needs, but that may not be shown.
 //!
-//! They are numbered in the order of the real values, so equal values stay equal and sorting gives
-//! the same order, and nothing else about a value can be told from its stand-in.
+//! Stand-ins such as `stand-in-1` are numbered in the order of the real values. So equal values stay
+//! equal and sort in the same order, but a stand-in reveals nothing else.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,27 +11,31 @@ use super::Disclosure;
 use super::vocabulary::{keys_in, text_of, texts_in, words};
 
 /// Longer words are replaced even where the form of a value is kept.
-const LONGEST_KEPT: usize = 3;
+const MAX_KEPT_WORD_LENGTH: usize = 3;
 const FIRST_NUMBER: usize = 100_000;
 
-/// How closely a stand-in follows the real value.
+/// How closely a stand-in resembles the real value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Likeness {
+    /// Keeps nothing but the sort order.
     Nothing,
-    /// It keeps the punctuation and the shortest words, so that code can take it apart.
+    /// Keeps the punctuation and the shortest words, so that code can still parse the value.
     Form,
+    /// Keeps the real value.
     Itself,
 }
 
+/// The stand-ins for a set of texts. The likeness of each can be set separately.
 pub struct StandIns<'a> {
     disclosure: &'a Disclosure<'a>,
-    /// Each text that may not be shown, with its number.
+    /// Each text that may not be shown, with its number and its current likeness.
     texts: BTreeMap<Text, (usize, Likeness)>,
+    /// The number of each word in those texts.
     words: BTreeMap<Text, usize>,
 }
 
 impl<'a> StandIns<'a> {
-    /// For `texts` and all that is in `values`. Each starts as itself.
+    /// Covers `texts` and every text in `values`. Each starts at [`Likeness::Itself`].
     pub fn new<'v>(
         disclosure: &'a Disclosure<'a>,
         texts: impl IntoIterator<Item = Text>,
@@ -43,7 +47,7 @@ impl<'a> StandIns<'a> {
             hidden.extend(keys_in(value).into_iter().filter(|key| disclosure.hides_key(key)));
         }
         hidden.retain(|text| !disclosure.allows(text));
-        let own_words: BTreeSet<Text> =
+        let hidden_words: BTreeSet<Text> =
             hidden.iter().flat_map(|it| words(it)).map(Into::into).collect();
         StandIns {
             disclosure,
@@ -52,19 +56,19 @@ impl<'a> StandIns<'a> {
                 .zip(1..)
                 .map(|(it, at)| (it, (at, Likeness::Itself)))
                 .collect(),
-            words: own_words.into_iter().zip(1..).collect(),
+            words: hidden_words.into_iter().zip(1..).collect(),
         }
     }
 
-    /// The texts that are at `likeness`.
+    /// Returns the texts whose likeness is `likeness`.
     pub fn at(&self, likeness: Likeness) -> Vec<Text> {
-        let own = self.texts.iter().filter(|(_, (_, own))| *own == likeness);
-        own.map(|(text, _)| text.clone()).collect()
+        let matching = self.texts.iter().filter(|(_, (_, current))| *current == likeness);
+        matching.map(|(text, _)| text.clone()).collect()
     }
 
     pub fn set(&mut self, texts: &[Text], likeness: Likeness) {
         for text in texts {
-            self.texts.entry(text.clone()).and_modify(|(_, own)| *own = likeness);
+            self.texts.entry(text.clone()).and_modify(|(_, current)| *current = likeness);
         }
     }
 
@@ -79,7 +83,7 @@ impl<'a> StandIns<'a> {
             Some(_) => {
                 let is_secret = self.disclosure.secrets().are_in(text);
                 let replaced = |word: &str| {
-                    let is_kept = (word.len() <= LONGEST_KEPT && word != text)
+                    let is_kept = (word.len() <= MAX_KEPT_WORD_LENGTH && word != text)
                         || (self.disclosure.has_word(word) && !(is_secret && word == text));
                     let at = self.words.get(word).filter(|_| !is_kept);
                     at.map_or(word.into(), |&at| numbered("word", word, at, self.words.len()))
@@ -95,14 +99,14 @@ impl<'a> StandIns<'a> {
     }
 
     pub fn value(&self, value: &Value) -> Value {
-        let own = text_of(value).map(|text| (self.text(&text), text));
-        match (value.bare(), own) {
+        let replacement = text_of(value).map(|text| (self.text(&text), text));
+        match (value.bare(), replacement) {
             (Value::Map(map), _) => {
                 let key = |key: &Text| match self.disclosure.hides_key(key) {
                     true => self.text(key),
                     false => key.clone(),
                 };
-                Value::object(map.entries().map(|(own, it)| (key(own), self.value(it))))
+                Value::object(map.entries().map(|(name, it)| (key(name), self.value(it))))
             }
             (Value::Seq(seq), _) => {
                 Value::tuple(seq.items().iter().map(|it| self.value(it)).collect())
@@ -116,7 +120,7 @@ impl<'a> StandIns<'a> {
     }
 }
 
-/// The `at`th of `total` stand-ins. That of a number is a number.
+/// Returns stand-in number `at` of `total`. The stand-in for a number is a number.
 fn numbered(prefix: &str, real: &str, at: usize, total: usize) -> Text {
     match real.bytes().all(|it| it.is_ascii_digit()) {
         true => (FIRST_NUMBER + at).to_string().into(),

@@ -1,4 +1,5 @@
-//! The words that a configuration itself gives meaning to, which are no one's secret.
+//! The words that a configuration itself names, such as `"prod"` in `var.env == "prod"`, which are
+//! not secret. Also has the helpers that extract texts and words from values.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +7,7 @@ use tfchurn_sim::config::Config;
 use tfchurn_sim::syntax::{BinaryOperator, Expr, ExprKind};
 use tfchurn_sim::value::{Text, Value, without_made_up};
 
-/// The keys that the code writes or looks up, and the strings that it compares with.
+/// Returns the keys that the code writes or looks up, and the strings that it compares values with.
 pub(super) fn of(config: &Config) -> BTreeSet<Text> {
     let mut folders = BTreeSet::new();
     let modules = config.modules.iter().filter(|module| folders.insert(&module.folder));
@@ -71,13 +72,14 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
-/// Whether text that is written in the code has the look of a zone, a size or a range. Such text
-/// may be shown where it helps, unless it is marked sensitive.
+/// Whether text from the code looks like an ordinary setting, such as a zone, a size or a range.
+/// Such text may be shown, unless it is marked sensitive.
 pub fn is_plain_setting(text: &str) -> bool {
-    const LONGEST: usize = 30;
+    const MAX_LENGTH: usize = 30;
     let is_plain_word = |word: &str| {
         let rest = word.strip_prefix(|it: char| it.is_ascii_uppercase()).unwrap_or(word);
         rest.bytes().all(|it| it.is_ascii_lowercase() || it.is_ascii_digit())
     };
-    text.len() <= LONGEST && text.split([' ', '-', '_', '.', ',', '/', ':', '%']).all(is_plain_word)
+    text.len() <= MAX_LENGTH
+        && text.split([' ', '-', '_', '.', ',', '/', ':', '%']).all(is_plain_word)
 }

@@ -1,4 +1,4 @@
-//! `check`: where it starts from, what it edits, and what it keeps quiet about.
+//! Tests of `check`: which values it starts from, which edits it tries, and what it does not report.
 
 use tfchurn_check::finding::ValueChange;
 use tfchurn_check::finding::{Finding, Severity, by_cause};
@@ -16,7 +16,7 @@ fn checked(code: &str) -> Report {
     checked_with(code, &Options::default())
 }
 
-fn writing() -> Options {
+fn writing_baseline() -> Options {
     Options { writes_baseline: true, ..Options::default() }
 }
 
@@ -114,7 +114,7 @@ fn guesses_that_happen_to_be_alike_are_no_collision() {
 }
 
 #[test]
-fn a_guess_gets_past_a_pattern_and_a_file() {
+fn a_guessed_value_passes_a_regex_validation_and_a_file_call() {
     let code = NAMES.to_owned()
         + &hosts("var.names")
         + "variable \"parent\" {\ntype = string\nvalidation { condition = can(regex(\"^folders/[0-9]+$\", var.parent)) }\n}\n\
@@ -132,7 +132,7 @@ fn switching_off_is_not_tried_as_an_edit() {
 }
 
 #[test]
-fn a_shift_leads_the_refusal_that_it_causes() {
+fn a_shift_is_listed_before_the_apply_failure_that_it_causes() {
     let code = NAMES.to_owned()
         + "resource \"aws_subnet\" \"each\" {\nfor_each = toset(var.names)\nvpc_id = \"v\"\ntags = { Name = each.key }\n\
            cidr_block = cidrsubnet(\"10.0.0.0/16\", 8, index(var.names, each.key))\n}";
@@ -143,7 +143,7 @@ fn a_shift_leads_the_refusal_that_it_causes() {
 }
 
 #[test]
-fn a_table_by_workspace_asks_for_one() {
+fn a_lookup_by_workspace_asks_for_a_workspace() {
     let code = "locals { sizes = { prod = 3 } }\noutput \"size\" { value = local.sizes[terraform.workspace] }";
     let outcome = check_folder(Folder::in_memory([("main.tf", code)]), &Options::default(), &());
     assert_eq!(outcome.err().unwrap().help.unwrap(), "choose a workspace with `TF_WORKSPACE`");
@@ -194,7 +194,7 @@ fn an_update_that_follows_a_change_of_tags_is_not_reported() {
         )
     };
     let inputs = |tags| {
-        checked_with(&code(tags), &writing())
+        checked_with(&code(tags), &writing_baseline())
             .seen
             .into_iter()
             .map(|it| it.input)
@@ -322,7 +322,7 @@ fn comments_ignore_a_finding_or_make_an_input_append_only() {
 fn a_baseline_outlives_moved_lines_but_not_a_new_hazard() {
     let mut options = Options::default();
     options.baseline.findings =
-        checked_with(&(NAMES.to_owned() + &hosts("var.names")), &writing()).seen;
+        checked_with(&(NAMES.to_owned() + &hosts("var.names")), &writing_baseline()).seen;
     let moved = checked_with(&format!("\n\n{}{NAMES}", hosts("var.names")), &options);
     assert_eq!((moved.findings.len(), moved.baselined), (0, 1));
     let wider = format!(

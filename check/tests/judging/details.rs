@@ -1,8 +1,9 @@
-//! How a finding narrows a change to the part that differs.
+//! Tests that a finding points at the part of an argument that differs.
 
 use crate::findings;
 
-/// The detail of the finding on `link`, whose arguments are `body`, when the second node is tainted.
+/// Taints the second node, and returns the differing path and the labelled code of the finding on
+/// `link`, whose arguments are `body`.
 fn detail(body: &str) -> (String, String) {
     let code = format!(
         "resource \"null_resource\" \"node\" {{ count = 2 }}\n\

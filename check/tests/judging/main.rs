@@ -1,4 +1,4 @@
-//! The oracles and the searches, through their public interface.
+//! Tests of the oracles and of `check`, through their public interfaces. This file has the shared helpers.
 
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
@@ -15,7 +15,7 @@ use tfchurn_sim::config::{Folder, LoadOptions};
 use tfchurn_sim::scenario::{Case, World};
 use tfchurn_sim::semantics::Named;
 
-/// What the oracles say of the steps in `case`, a case file's text, under `release`.
+/// Returns the findings for the steps in `case`, which is the text of a case file, under `release`.
 fn findings(code: &str, case: &str, release: &str) -> Vec<Finding> {
     let case: Case = serde_json::from_str(case).unwrap();
     let config = case.load(Folder::in_memory([("main.tf", code)]), LoadOptions::default()).unwrap();
@@ -48,7 +48,7 @@ fn verdict(finding: &Finding) -> String {
     format!("{severity} {} {victims}", finding.oracle).replace("null_resource.", "")
 }
 
-/// All that a finding says, with the text under each label.
+/// Renders everything that a finding says, with the code that each label points at.
 fn account(finding: &Finding) -> String {
     let labels =
         finding.account.labels.iter().map(|(place, label)| {

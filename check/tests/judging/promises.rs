@@ -1,4 +1,4 @@
-//! The other oracles, at the edges of what they promise.
+//! Edge cases of every oracle other than `stable-identity`.
 
 use crate::{NOTHING, account, findings, verdicts};
 

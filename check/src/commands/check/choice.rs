@@ -1,4 +1,5 @@
-//! Of the many hits on one resource, the one to report: the gravest, by the most ordinary edit.
+//! Chooses which of the many hits on one resource to report: the most harmful one, and among those
+//! the one with the most ordinary edit.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -10,12 +11,13 @@ use tfchurn_oracles::trial::Trial;
 use tfchurn_project::layout::Role;
 use tfchurn_sim::source::Sources;
 
-use crate::commands::check::{circumstances, rerun, second_look};
+use crate::commands::check::{adjustments, recheck, rerun};
 use crate::report::finding::{Doubt, Finding, Severity};
 
-/// How many hits on one resource are explained in search of one that rests on no guess.
-const MOST_EXPLAINED: usize = 12;
+/// How many hits on one resource are explained while looking for one that depends on no guess.
+const MAX_EXPLAINED: usize = 12;
 
+/// Ranks the hits of one search, and turns the best into findings.
 pub(crate) struct Chooser<'a> {
     pub search: &'a Search<'a>,
     pub shown: &'a Sources,
@@ -23,18 +25,20 @@ pub(crate) struct Chooser<'a> {
 }
 
 impl Chooser<'_> {
+    /// Ranks a hit first by whether it occurs under a checked release and not only an older one, then by harm.
     fn grade(&self, hit: &Hit) -> (bool, Harm) {
         (hit.semantics < self.search.checked, hit.violation.harm)
     }
 
-    /// Leaves out the hits on one resource that add nothing, and puts the best first.
+    /// Drops the redundant hits on one resource, and sorts the rest with the best first.
     pub fn sort(&self, hits: &mut Vec<Hit>) {
-        // Which sequences are tried varies with the code, so they add no inputs to a baseline.
+        // Which sequences are tried varies with the code, which would make a baseline unstable. So a
+        // sequence is kept only if it is worse than every single edit.
         let is_sequence = |hit: &Hit| hit.steps.len() > 1;
         let weight = |hit: &Hit| (self.grade(hit), hit.edit.occasion() == Occasion::Everyday);
         let worst_single = hits.iter().filter(|hit| !is_sequence(hit)).map(weight).max();
         hits.retain(|hit| !is_sequence(hit) || Some(weight(hit)) > worst_single);
-        // What shows with no edit at all shows with every edit, so the input says nothing.
+        // A violation that needs no edit occurs with every edit, so naming an input would mislead.
         let needs_no_edit = |hit: &Hit| matches!(*hit.edit, Edit::FirstApply | Edit::Nothing);
         let is_failed_first_plan =
             |hit: &Hit| hit.steps.is_empty() && hit.violation.victims.is_empty();
@@ -55,17 +59,18 @@ impl Chooser<'_> {
         });
     }
 
-    /// The best of each sorted list, explained.
+    /// Returns the best hit of each sorted list with its finding. Candidates are explained in order
+    /// until one is an error.
     pub fn best<'h>(&self, lists: Vec<Vec<&'h Hit>>) -> Vec<Option<(&'h Hit, Finding)>> {
-        let mut rivals: Vec<_> =
-            lists.into_iter().map(|hits| self.rivals(hits).into_iter()).collect();
-        let mut best: Vec<Option<(&Hit, Finding)>> = rivals.iter().map(|_| None).collect();
+        let mut candidates: Vec<_> =
+            lists.into_iter().map(|hits| self.candidates(hits).into_iter()).collect();
+        let mut best: Vec<Option<(&Hit, Finding)>> = candidates.iter().map(|_| None).collect();
         loop {
             let is_open =
                 |at: &usize| best[*at].as_ref().is_none_or(|(_, it)| it.severity < Severity::Error);
             let open: Vec<usize> = (0..best.len()).filter(is_open).collect();
             let round: Vec<(&Hit, usize)> =
-                open.into_iter().filter_map(|at| Some((rivals[at].next()?, at))).collect();
+                open.into_iter().filter_map(|at| Some((candidates[at].next()?, at))).collect();
             if round.is_empty() {
                 return best;
             }
@@ -81,30 +86,30 @@ impl Chooser<'_> {
         }
     }
 
-    /// The first of `hits`, and those of the rest that might be graver than that turns out to be.
-    fn rivals<'h>(&self, hits: Vec<&'h Hit>) -> Vec<&'h Hit> {
+    /// Returns the first of `hits`, and any others that may be more severe once they are explained.
+    fn candidates<'h>(&self, hits: Vec<&'h Hit>) -> Vec<&'h Hit> {
         let mut seen = BTreeSet::new();
-        let may_be_graver = |hit: &Hit| {
+        let may_be_worse = |hit: &Hit| {
             self.grade(hit) == (true, Harm::Loss)
                 && matches!(
                     hit.edit.occasion(),
                     Occasion::Everyday | Occasion::ByHand | Occasion::Caller
                 )
         };
-        let rivals = hits.into_iter().enumerate().filter(|(at, hit)| {
-            (*at == 0 || may_be_graver(hit)) && seen.insert((hit.start, hit.edit.subjects()))
+        let candidates = hits.into_iter().enumerate().filter(|(at, hit)| {
+            (*at == 0 || may_be_worse(hit)) && seen.insert((hit.start, hit.edit.subjects()))
         });
-        rivals.take(MOST_EXPLAINED).map(|(_, hit)| hit).collect()
+        candidates.take(MAX_EXPLAINED).map(|(_, hit)| hit).collect()
     }
 
-    /// `hits` have one scenario and one oracle.
+    /// Reruns a scenario and builds a finding for each of `hits`, which share that scenario and an oracle.
     fn explain(&self, hits: &[(&Hit, usize)]) -> Vec<Option<Finding>> {
         let first = hits[0].0;
         let (start, semantics) =
             (&self.search.starts.all[first.start], self.search.semantics[first.semantics]);
         let steps = rerun::shrunk(start, first, semantics);
         let nodes = Vec::from_iter(hits.iter().map(|it| it.0.violation.node));
-        let refuted = second_look::refuted(first, (start, &steps), semantics, &nodes);
+        let refuted = recheck::refuted(first, start, &steps, semantics, &nodes);
         let explain = |trial: &Trial| {
             let violations = rerun::violations(first.oracle, trial);
             let finding = |(hit, _): &(&Hit, usize)| {
@@ -117,10 +122,10 @@ impl Chooser<'_> {
                 } else if start.is_refused {
                     finding.soften(Doubt::RefusedStart);
                 }
-                if let Some(address) = circumstances::assumed_origin(trial, violation.node) {
+                if let Some(address) = adjustments::assumed_origin(trial, violation.node) {
                     finding.cap(Doubt::Assumed(format!("this replaces `{address}`")));
                 }
-                circumstances::weigh(hit, self.search.starts, self.role, &mut finding);
+                adjustments::adjust(hit, self.search.starts, self.role, &mut finding);
                 finding.scenario.steps = steps.clone();
                 Some(finding)
             };

@@ -13,10 +13,12 @@ use crate::report::coverage::Coverage;
 use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::resource_id::ResourceId;
 
-/// `edited` are the inputs on which some edit was judged.
+/// Returns the coverage of a search, and what it left unchecked. `drivers` are the inputs that
+/// control each resource, and `edited` are the inputs for which some edit was judged.
 pub(super) fn measure(
     starts: &Starts,
-    (drivers, edited): (&BTreeMap<NodeId, Drivers>, &BTreeSet<Text>),
+    drivers: &BTreeMap<NodeId, Drivers>,
+    edited: &BTreeSet<Text>,
     config: &Config,
     shown: &Sources,
 ) -> (Coverage, Vec<Omission>) {
@@ -26,7 +28,7 @@ pub(super) fn measure(
         starts.unchecked.iter().filter(|it| it.argument.is_none()).map(|it| it.node).collect();
     for (node, resource) in config.resources().filter(|(_, it)| it.is_managed()) {
         let place = shown.place(config[node].span);
-        let (block, own) =
+        let (block, omission) =
             (place.identity(), |reason| Omission::of_node(config, shown, node, reason));
         coverage.declared.insert(block.clone(), resource.repetition.term().is_some());
         coverage.exercised.extend(starts.exercised.contains(&node).then(|| block.clone()));
@@ -34,12 +36,12 @@ pub(super) fn measure(
             Some((false, None)) => _ = coverage.edited.insert(block),
             Some((_, Some(input))) => {
                 let subject = Subject::EditsBy(ResourceId::of(config, node), input.clone());
-                omissions.push(Omission { subject, ..own(Reason::NoEditTried) });
+                omissions.push(Omission { subject, ..omission(Reason::NoEditTried) });
             }
-            Some((true, None)) => omissions.push(own(Reason::NothingToEdit)),
+            Some((true, None)) => omissions.push(omission(Reason::NothingToEdit)),
             None if has_gap.contains(&node) => {}
-            None if is_repeated(config, node) => omissions.push(own(Reason::NoInstance)),
-            None => omissions.push(own(Reason::NoValuesWork)),
+            None if is_repeated(config, node) => omissions.push(omission(Reason::NoInstance)),
+            None => omissions.push(omission(Reason::NoValuesWork)),
         }
         let kind = &resource.name.block.kind;
         if !resource.has_schema && resource.facts.is_none() && assumed.insert(kind) {
@@ -50,8 +52,9 @@ pub(super) fn measure(
     (coverage, omissions)
 }
 
-/// A variable whose default reaches the expression at `span`, if no guess reaches that.
-fn refused_default(config: &Config, span: Span, starts: &Starts) -> Option<NodeId> {
+/// Returns a variable whose default reaches the failing expression at `span`, unless a guessed
+/// variable reaches it too.
+fn rejected_default(config: &Config, span: Span, starts: &Starts) -> Option<NodeId> {
     let read = config.nodes().flat_map(|it| &it.1.references).filter(|it| span.contains(it.span));
     let upstream = config.graph.upstream(read.map(|it| it.node));
     let reaching = config.root_variables().filter(|it| upstream[it.0]);
@@ -59,11 +62,11 @@ fn refused_default(config: &Config, span: Span, starts: &Starts) -> Option<NodeI
     unset.first().filter(|_| unset.iter().all(|it| it.2.default.is_some())).map(|it| it.0)
 }
 
-/// What was guessed or missing.
+/// Returns the omissions for everything that was guessed, assumed or missing.
 fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission> {
     let failure = starts.failure.iter().map(|it| {
         let folder = config.folder.home().unwrap_or(Path::new("."));
-        match refused_default(config, it.span, starts) {
+        match rejected_default(config, it.span, starts) {
             Some(node) => {
                 Omission::of_node(config, shown, node, Reason::DefaultRefused(it.message.clone()))
             }
@@ -92,7 +95,7 @@ fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission>
     failure.chain(guessed).chain(unevaluated).chain(assumed).chain(shaped).chain(excused).collect()
 }
 
-/// What the search of the folder `root` left out.
+/// Returns omissions that count the edits, starts and elements that the search of `root` did not try.
 pub(super) fn untried(
     searched: &Searched,
     starts: &Starts,

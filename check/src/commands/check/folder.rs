@@ -34,7 +34,7 @@ pub fn check(
     check_code(project, folder, &given, options, progress)
 }
 
-/// Checks the code in `folder` as it is, whatever a case file in it says. It may be in memory.
+/// Checks the code in `folder`, ignoring any case file there. The folder may be in memory.
 pub fn check_folder(
     folder: Folder,
     options: &Options,
@@ -63,8 +63,8 @@ fn check_code(
     Ok(report)
 }
 
-/// `module` is at `below` under the folder that the user named. It is searched in each environment
-/// that the settings declare, unless the user has chosen its values.
+/// Searches `module` in each environment that the settings declare, unless the user has chosen its
+/// values. `below` is its path relative to the folder that the user named.
 pub(crate) fn check_root(
     module: &RootModule,
     below: &Path,
@@ -79,8 +79,9 @@ pub(crate) fn check_root(
     }
     let mut all = Report::default();
     for environment in environments {
-        let own = module.reload(&module.project, &module.given.in_environment(Some(&environment)));
-        match own.and_then(|it| check_module(&it, below, options, progress)) {
+        let reloaded =
+            module.reload(&module.project, &module.given.in_environment(Some(&environment)));
+        match reloaded.and_then(|it| check_module(&it, below, options, progress)) {
             Ok(mut report) => {
                 report
                     .findings
@@ -177,10 +178,11 @@ fn check_module(
     };
     reporter.report(config, std::mem::take(&mut searched.hits), &mut ignores, &mut report);
     report.notices.extend(ignores.unused(config));
-    report.notices.extend(misnamed(&append_only, config));
+    report.notices.extend(unknown_append_only(&append_only, config));
     (report.coverage, report.omissions) = coverage::measure(
         &starts,
-        (&drivers(&starts.all, semantics[0]), &searched.edited),
+        &drivers(&starts.all, semantics[0]),
+        &searched.edited,
         config,
         &shown,
     );
@@ -203,7 +205,8 @@ fn with_workspace_help(failure: Diagnostic, module: &RootModule) -> Diagnostic {
     }
 }
 
-fn misnamed(append_only: &BTreeSet<Text>, config: &Config) -> Vec<String> {
+/// Returns a notice for each name in `append_only` that is not an input.
+fn unknown_append_only(append_only: &BTreeSet<Text>, config: &Config) -> Vec<String> {
     let is_input = |name: &Text| {
         config.root_variable(name).is_some()
             || config.literal(name).is_some()

@@ -10,7 +10,7 @@ use tfchurn_project::{Project, RootModule};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::folder::check_root;
-use super::turns::in_turns;
+use super::time_sharing::check_in_rounds;
 use crate::commands::ignores::excuse;
 use crate::commands::options::Options;
 use crate::commands::roots::Selection;
@@ -19,31 +19,35 @@ use crate::report::Report;
 use crate::report::finding::Finding;
 use crate::report::omission::{Omission, Reason};
 
-/// A folder that cannot be checked is listed under `failures`, and stops no other.
+/// Checks every root under the project's folder. A root that cannot be checked is listed under
+/// `failures`, and does not stop the others.
 pub fn check_tree(
     project: &Project,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let layout = project.layout_below();
-    let sharers = states::sharers(&layout);
+    let roots_sharing_state = states::roots_sharing_state(&layout);
     let check = |root: &Path, options: &Options, progress: &dyn Progress| {
         progress.phase("load");
         let module = RootModule::load(project, root, &options.given)?;
         let mut report = check_root(&module, root, options, progress)?;
-        let shared =
-            sharers.get(root).and_then(|it| states::shared(&module, &joined(&project.folder, it)));
-        let mut own = Report { findings: shared.into_iter().collect(), ..Report::default() };
-        own.findings.iter_mut().for_each(|it| it.scenario.edit = Edit::Nothing);
-        if !own.findings.is_empty() {
+        let shared = roots_sharing_state
+            .get(root)
+            .and_then(|it| states::shared(&module, &joined(&project.folder, it)));
+        let mut state_report =
+            Report { findings: shared.into_iter().collect(), ..Report::default() };
+        state_report.findings.iter_mut().for_each(|it| it.scenario.edit = Edit::Nothing);
+        if !state_report.findings.is_empty() {
             excuse(
-                &mut own,
+                &mut state_report,
                 Some(&module.config),
                 &options.baseline,
-                (&joined(&project.folder, root), root),
+                &joined(&project.folder, root),
+                root,
             );
         }
-        report.merge(own);
+        report.merge(state_report);
         Ok(report)
     };
     let mut all = check_roots(project, &layout, options, progress, check)?;
@@ -51,7 +55,8 @@ pub fn check_tree(
     Ok(all)
 }
 
-/// `check` is given each root's path under the project's folder.
+/// Runs `check` on each selected root, and merges the reports. `check` receives the root's path
+/// relative to the project's folder.
 pub(super) fn check_roots(
     project: &Project,
     layout: &Layout,
@@ -63,10 +68,10 @@ pub(super) fn check_roots(
         (Selection::new(project, layout, options.shard, false)?, options.with_facts_of(project)?);
     let roots =
         Vec::from_iter(layout.to_check().into_iter().filter(|it| selection.takes(&it.name)));
-    let outcomes = in_turns(&roots, progress, |root: &&CodeFolder, progress| {
-        let mut own = options.clone();
-        own.given.role = Some(root.role);
-        check(&root.name, &own, progress)
+    let outcomes = check_in_rounds(&roots, progress, |root: &&CodeFolder, progress| {
+        let mut root_options = options.clone();
+        root_options.given.role = Some(root.role);
+        check(&root.name, &root_options, progress)
     });
     let mut all = Report { may_be_empty: options.shard.parts() > 1, ..Report::default() };
     for (root, outcome) in roots.iter().zip(outcomes) {

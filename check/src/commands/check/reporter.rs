@@ -1,4 +1,4 @@
-//! From the many hits of a search to one finding for each oracle and resource.
+//! Turns the many hits of a search into one finding for each oracle and resource.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -16,7 +16,7 @@ use tfchurn_sim::source::Sources;
 
 use super::saved_case;
 use crate::commands::check::choice::Chooser;
-use crate::commands::check::reproduction::{Replays, Reproduction};
+use crate::commands::check::reproduction::{ReplayCache, Reproduction};
 use crate::commands::check::rerun;
 use crate::commands::ignores::Ignores;
 use crate::commands::options::Options;
@@ -29,12 +29,13 @@ use crate::report::refusal::Refusal;
 use crate::report::saved_case::SavedCase;
 use crate::secrets::{Disclosure, Secrets};
 
-/// Each remedy is simulated on the whole folder, so only those of the gravest findings are tried.
-const MOST_REMEDIED: usize = 20;
+/// Each remedy is simulated on the whole folder, so remedies are tried only for the most severe findings.
+const MAX_FINDINGS_WITH_REMEDIES: usize = 20;
 
+/// Builds the findings of one root from its search.
 pub(crate) struct Reporter<'a> {
     pub search: &'a Search<'a>,
-    /// In the order of the search's semantics.
+    /// The names of the search's semantics, in the same order.
     pub named: &'a [&'a Named],
     pub secrets: &'a Secrets,
     pub shown: &'a Sources,
@@ -45,20 +46,20 @@ pub(crate) struct Reporter<'a> {
     pub options: &'a Options,
 }
 
-/// The case to save, if one is asked for, or `Some(None)` if none can be made.
-type Saving = Option<Option<SavedCase>>;
+/// `None` if no saved case was requested, and `Some(None)` if none could be made.
+type SaveResult = Option<Option<SavedCase>>;
 
-/// The code at fault is someone else's, so the help is what its caller can do.
+/// Returns help for the caller of a downloaded module, who cannot edit the code at fault.
 fn help_for_caller(hit: &Hit, finding: &Finding) -> String {
     let inputs = hit.edit.source().filter(|it| !it.is_result).map(|it| name_list(&it.inputs));
-    let own = match (&*hit.edit, inputs) {
+    let advice = match (&*hit.edit, inputs) {
         (Edit::Remove(..) | Edit::Insert(..) | Edit::Reorder(_), Some(inputs)) if finding.is_shift() || hit.follows_shift => {
             format!("edit {inputs} only at the end, and say so with `append_only` in the settings; for any other edit, write a `moved` block for each instance")
         }
         (Edit::FirstApply, _) => "pass it only values that are known while planning, or apply what it reads first, with `-target`".into(),
         _ => "read the plan before you apply this edit".into(),
     };
-    format!("{own}; or see whether a later version of the module mends it")
+    format!("{advice}; or see whether a later version of the module fixes it")
 }
 
 impl Reporter<'_> {
@@ -79,12 +80,12 @@ impl Reporter<'_> {
             .count();
         groups.values_mut().for_each(|hits| chooser.sort(hits));
         let mut open: Vec<Vec<&Hit>> = groups.values().map(|hits| hits.iter().collect()).collect();
-        report.seen = self.against_baseline(config, &chooser, &mut open);
+        report.seen = self.apply_baseline(config, &chooser, &mut open);
         report.baselined = open.iter().filter(|hits| hits.is_empty()).count();
         let mut best: Vec<(&Hit, Finding)> = chooser.best(open).into_iter().flatten().collect();
         best.sort_by_cached_key(|(_, finding)| finding.rank());
         let with_remedies = best.iter_mut().filter(|it| !it.1.account.remedies.is_empty());
-        with_remedies.skip(MOST_REMEDIED).for_each(|it| it.1.account.remedies.clear());
+        with_remedies.skip(MAX_FINDINGS_WITH_REMEDIES).for_each(|it| it.1.account.remedies.clear());
         if self.options.offers_fixes {
             self.offer_fixes(&mut best);
         }
@@ -108,9 +109,9 @@ impl Reporter<'_> {
         }
     }
 
-    /// Takes the hits that the baseline excuses out of `open`, which has a list for each resource.
-    /// Gives the entries that would excuse them all.
-    fn against_baseline(
+    /// Removes the hits that the baseline covers from `open`, which has a list for each oracle and
+    /// resource. Returns the baseline entries for the hits that it examined.
+    fn apply_baseline(
         &self,
         config: &Config,
         chooser: &Chooser,
@@ -132,14 +133,14 @@ impl Reporter<'_> {
             hits.iter().for_each(|hit| {
                 inputs(hit).into_iter().for_each(|it| by_input.entry(it).or_default().push(hit))
             });
-            for (input, own) in by_input {
-                let (folder, violation) = (self.baseline_folder.clone(), &own[0].violation);
+            for (input, input_hits) in by_input {
+                let (folder, violation) = (self.baseline_folder.clone(), &input_hits[0].violation);
                 let (oracle, resource) =
                     (violation.oracle.into(), ResourceId::of(config, violation.node));
                 let entry = Entry { folder, oracle, resource, input, harm: None, replaces: false };
                 if *writes_baseline || baseline.alike(&entry).next().is_some() {
                     entries.push((at, entry));
-                    lists.push(own);
+                    lists.push(input_hits);
                 }
             }
         }
@@ -159,13 +160,13 @@ impl Reporter<'_> {
         seen
     }
 
-    /// Adds what is worked out only once, and leaves out what may not be shown. All that is `found`
-    /// has one scenario and one oracle.
+    /// Adds the details that are computed only for chosen findings, and hides the values that may not
+    /// be shown. All of `found` share a scenario and an oracle.
     fn complete(
         &self,
         disclosure: &Disclosure,
         mut found: Vec<(&Hit, Finding)>,
-    ) -> Vec<(Finding, Saving)> {
+    ) -> Vec<(Finding, SaveResult)> {
         let (first, steps) = (found[0].0, found[0].1.scenario.steps.clone());
         let (start, semantics) =
             (&self.search.starts.all[first.start], self.search.semantics[first.semantics]);
@@ -179,7 +180,7 @@ impl Reporter<'_> {
                 );
             }
         });
-        let (mut shown_under, mut replays) = (BySemantics::default(), Replays::default());
+        let (mut shown_under, mut replays) = (BySemantics::default(), ReplayCache::default());
         let finish = |(hit, mut finding): (&Hit, Finding)| {
             finding.cause.blame = Blame::of(config, semantics, |other| {
                 let run = || {
@@ -203,7 +204,7 @@ impl Reporter<'_> {
                 );
             }
             if hit.oracle.traits().finds_shifts && hit.violation.harm != Harm::Rebuild {
-                self.name_key_maker(hit, &mut finding);
+                self.label_key_source(hit, &mut finding);
             }
             if hit.follows_shift {
                 let step = steps.last().into_iter().flat_map(Step::assignments);
@@ -221,7 +222,7 @@ impl Reporter<'_> {
             finding.account.details.extend(match &start.origin {
                 Origin::Given => None,
                 Origin::Example(path) => Some(format!("starting from {}", path.display()).into()),
-                Origin::Grown => Some("starting from values grown from their types".into()),
+                Origin::Grown => Some("starting from values generated from their types".into()),
             });
             (finding, case)
         };
@@ -250,7 +251,8 @@ impl Reporter<'_> {
         }
     }
 
-    fn name_key_maker(&self, hit: &Hit, finding: &mut Finding) {
+    /// If the resource's keys come from a module output, points the finding at that output.
+    fn label_key_source(&self, hit: &Hit, finding: &mut Finding) {
         let config = self.search.starts.all[hit.start].deployed.world.config();
         let mut gates = tfchurn_explore::gates(config, hit.violation.node).map(|it| &config[it]);
         let output = gates.find(|it| matches!(it.kind, NodeKind::Output { .. }));

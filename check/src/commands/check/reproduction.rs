@@ -1,4 +1,5 @@
-//! A finding's `vars` and `steps`: what its edit needs and what we invented, and nothing else.
+//! Builds the `vars` and `steps` that reproduce a finding. They contain only what its edit needs
+//! and the values that we invented, with stand-ins for anything that may not be shown.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,19 +22,20 @@ use crate::secrets::{
 pub(crate) struct Reproduction<'a> {
     starts: &'a Starts<'a>,
     pub start: &'a Start<'a>,
-    /// If the start gives data sources their results, the first step does that.
+    /// The steps, preceded by `setup` if that is not empty.
     pub steps: Vec<Step>,
+    /// A step that gives data sources the results that they have in the start.
     setup: Step,
-    /// What may be shown of the start.
-    listed: &'a Disclosure<'a>,
+    /// What may be shown of the start's values.
+    start_disclosure: &'a Disclosure<'a>,
     pub secrets: &'a Secrets,
-    pub symptom: Symptom,
+    pub signature: FindingSignature,
     /// The declarations that the finding is about.
     pub nodes: Vec<NodeId>,
 }
 
-/// What another scenario must show to count as the same finding.
-pub(crate) struct Symptom {
+/// What another scenario must produce to count as the same finding.
+pub(crate) struct FindingSignature {
     oracle: &'static dyn Oracle,
     resource: ResourceId,
     harm: Harm,
@@ -41,25 +43,37 @@ pub(crate) struct Symptom {
     semantics: Semantics,
 }
 
-/// For each resource that an oracle finds fault with, the harm and whether a victim is replaced.
-type Shown = BTreeMap<ResourceId, (Harm, bool)>;
+/// The harm to each resource in which an oracle sees a violation.
+type HarmByResource = BTreeMap<ResourceId, ResourceHarm>;
 
-/// What some `vars` and `steps` were found to show, for findings of one oracle to share.
+struct ResourceHarm {
+    harm: Harm,
+    /// Whether a victim is replaced.
+    replaces: bool,
+}
+
+/// A cache of replayed scenarios, shared by the findings of one oracle.
 #[derive(Default)]
-pub(crate) struct Replays(Vec<(BTreeMap<Text, Value>, Vec<Step>, Shown)>);
+pub(crate) struct ReplayCache(Vec<CachedReplay>);
 
-impl Symptom {
-    /// Whether the last of `steps` shows it, or the first apply if there are none.
+struct CachedReplay {
+    vars: BTreeMap<Text, Value>,
+    steps: Vec<Step>,
+    harms: HarmByResource,
+}
+
+impl FindingSignature {
+    /// Whether the last of `steps` produces the finding. With no steps, the first apply is judged.
     pub fn is_shown_by(&self, world: World, steps: &[Step]) -> bool {
         self.is_among(&self.shown_by(world, steps))
     }
 
-    fn is_among(&self, shown: &Shown) -> bool {
-        let own = shown.get(&self.resource);
-        own.is_some_and(|&(harm, replaces)| harm >= self.harm && replaces >= self.replaces)
+    fn is_among(&self, shown: &HarmByResource) -> bool {
+        let found = shown.get(&self.resource);
+        found.is_some_and(|it| it.harm >= self.harm && it.replaces >= self.replaces)
     }
 
-    fn shown_by(&self, world: World, steps: &[Step]) -> Shown {
+    fn shown_by(&self, world: World, steps: &[Step]) -> HarmByResource {
         let shows = |trial: &Trial, at: Option<usize>| {
             (at == steps.len().checked_sub(1)).then(|| {
                 let violations = invariants::judge(trial, &[self.oracle]).into_iter();
@@ -67,7 +81,7 @@ impl Symptom {
                     .map(|it| {
                         (
                             ResourceId::of(trial.config(), it.node),
-                            (it.harm, replaces_a_victim(trial, &it)),
+                            ResourceHarm { harm: it.harm, replaces: replaces_a_victim(trial, &it) },
                         )
                     })
                     .collect()
@@ -83,7 +97,7 @@ impl<'a> Reproduction<'a> {
         hit: &Hit,
         finding: &Finding,
         semantics: Semantics,
-        listed: &'a Disclosure<'a>,
+        start_disclosure: &'a Disclosure<'a>,
     ) -> Reproduction<'a> {
         let start = &starts.all[hit.start];
         let (config, steps) = (start.deployed.world.config(), finding.scenario.steps.clone());
@@ -99,7 +113,7 @@ impl<'a> Reproduction<'a> {
         setup.edit.retain(|name, _| config.nodes_of_input(name).into_iter().any(|it| reaches[it]));
         let steps =
             (!setup.edit.is_empty()).then(|| setup.clone()).into_iter().chain(steps).collect();
-        let symptom = Symptom {
+        let signature = FindingSignature {
             oracle: hit.oracle,
             replaces: finding.impact.replaces,
             resource: finding.site.resource.clone(),
@@ -111,9 +125,9 @@ impl<'a> Reproduction<'a> {
             start,
             steps,
             setup,
-            listed,
-            secrets: listed.secrets(),
-            symptom,
+            start_disclosure,
+            secrets: start_disclosure.secrets(),
+            signature,
             nodes,
         }
     }
@@ -122,11 +136,11 @@ impl<'a> Reproduction<'a> {
         &self.start.deployed.world
     }
 
-    /// What may be shown. The elements that an edit moves are part of that, but those from outside
-    /// the code only if `shows_given_elements`.
+    /// Returns what may be shown. That includes the elements that an edit moves, but elements from
+    /// outside the code are included only with `shows_given_elements`.
     pub fn disclosure(&self, shows_given_elements: bool) -> Disclosure<'_> {
-        let (mut disclosure, config) = (self.listed.clone(), self.world().config());
-        // A data file may be as private as a variables file, and so may what a real state has read.
+        let (mut disclosure, config) = (self.start_disclosure.clone(), self.world().config());
+        // A data file, or a result in a real state, may be as private as a variables file.
         let is_from_code = |name: &Text| match config.literal(name).map(|it| &it.written) {
             Some(written) => !matches!(written, Written::Read),
             None if config.root_variable(name).is_some() => !self.starts.private.contains(name),
@@ -155,7 +169,7 @@ impl<'a> Reproduction<'a> {
                 [&old, new].into_iter().for_each(|it| disclosure.withhold(it));
                 continue;
             }
-            // What fills a blank is invented, unless an example or a file gives it.
+            // A value that replaces an empty one was invented, unless an example or a file supplies it.
             if old.children().is_empty() && texts_in(&old).is_empty() {
                 let real: BTreeSet<Text> =
                     self.starts.real_values(name).flat_map(texts_in).collect();
@@ -164,7 +178,7 @@ impl<'a> Reproduction<'a> {
             if is_from_code(name) || shows_given_elements {
                 disclosure.list_edit(&old, new);
             }
-            // A new element is made from its neighbours, so it gives away what they would.
+            // A new element is derived from its neighbours, so it could reveal a secret of theirs.
             if is_from_code(name) {
                 let has_secret = texts_in(&old).iter().any(|it| self.secrets.are_in(it));
                 disclosure.list(plain(&old).chain(plain(new).filter(|_| !has_secret)));
@@ -173,18 +187,18 @@ impl<'a> Reproduction<'a> {
         disclosure
     }
 
-    /// Gives the finding its `vars` and `steps`, and hides the values in its sentences that may not be shown.
-    pub fn present(&self, finding: &mut Finding, replays: &mut Replays) {
+    /// Sets the finding's `vars` and `steps`, and hides the values in its text that may not be shown.
+    pub fn present(&self, finding: &mut Finding, replays: &mut ReplayCache) {
         let (world, disclosure) = (self.world(), self.disclosure(true));
         finding.restrict(&disclosure);
         let reaches = world.config().graph.upstream(self.nodes.iter().copied());
         let mut all = world.inputs.variables.clone();
-        // What the user gave is there again whenever the user runs it.
+        // The user's values are supplied again on every run, so they need not be repeated.
         let is_edited = |name: &Text| self.steps.iter().any(|step| step.set.contains_key(name));
         all.retain(|name, value| {
             is_edited(name) || self.starts.given.variables.get(name) != Some(value)
         });
-        // An edit with stand-ins must start from the same stand-ins, and not from what is written.
+        // An edit that uses stand-ins must start from the same stand-ins, not from the real values.
         let mut setup = self.setup.clone();
         let mut steps = self.steps[usize::from(!setup.edit.is_empty())..].to_vec();
         for (name, _) in steps.iter().flat_map(Step::assignments) {
@@ -192,12 +206,12 @@ impl<'a> Reproduction<'a> {
             let is_hidden = |it: &Value| texts_in(it).iter().any(|it| !disclosure.allows(it));
             let written = input_value(world, name)
                 .filter(|it| is_hidden(it) || (is_result && it.as_seq().is_some()));
-            let own = if world.config().root_variable(name).is_some() {
+            let values = if world.config().root_variable(name).is_some() {
                 &mut all
             } else {
                 &mut setup.edit
             };
-            written.into_iter().for_each(|value| _ = own.entry(name.clone()).or_insert(value));
+            written.into_iter().for_each(|value| _ = values.entry(name.clone()).or_insert(value));
         }
         finding.scenario.has_setup = !setup.edit.is_empty();
         steps.splice(..0, finding.scenario.has_setup.then_some(setup));
@@ -228,30 +242,33 @@ impl<'a> Reproduction<'a> {
         );
     }
 
-    fn reproduces(&self, finding: &Finding, Replays(known): &mut Replays) -> bool {
+    fn reproduces(&self, finding: &Finding, ReplayCache(known): &mut ReplayCache) -> bool {
         let (vars, steps) = (&finding.scenario.vars, &finding.scenario.steps);
-        let at = known.iter().position(|it| (&it.0, &it.1) == (vars, steps)).unwrap_or_else(|| {
-            known.push((vars.clone(), steps.clone(), self.replay(vars, steps).unwrap_or_default()));
-            known.len() - 1
-        });
-        self.symptom.is_among(&known[at].2)
+        let at = known.iter().position(|it| (&it.vars, &it.steps) == (vars, steps)).unwrap_or_else(
+            || {
+                let harms = self.replay(vars, steps).unwrap_or_default();
+                known.push(CachedReplay { vars: vars.clone(), steps: steps.clone(), harms });
+                known.len() - 1
+            },
+        );
+        self.signature.is_among(&known[at].harms)
     }
 
-    fn replay(&self, vars: &BTreeMap<Text, Value>, steps: &[Step]) -> Option<Shown> {
+    fn replay(&self, vars: &BTreeMap<Text, Value>, steps: &[Step]) -> Option<HarmByResource> {
         let mut world = World::new(self.world().config()).with_inputs(self.starts.given.clone());
         world.inputs.variables.extend(vars.clone());
         world.inputs.excused = self.world().inputs.excused.clone();
         world.state = self.start.first_state.clone();
         if !steps.is_empty() {
-            let planner = world.planner(self.symptom.semantics);
+            let planner = world.planner(self.signature.semantics);
             world.state = planner.carry_out(&world.state, Eager::default()).ok()?.1;
-            world.take_snapshot(self.symptom.semantics);
+            world.take_snapshot(self.signature.semantics);
         }
-        Some(self.symptom.shown_by(world, steps))
+        Some(self.signature.shown_by(world, steps))
     }
 }
 
-/// The resources that a finding quotes a line of.
+/// Returns the resources from which a finding quotes a line.
 fn quoted_resources(config: &Config, finding: &Finding) -> Vec<NodeId> {
     let is_quoted = |node: &NodeId| {
         let (extent, mut places) =

@@ -1,4 +1,4 @@
-//! Runs a hit's scenario again. One scenario may show many findings, and is run once for them all.
+//! Runs a hit's scenario again. A scenario that produces many findings is run once for all of them.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -11,7 +11,7 @@ use tfchurn_sim::config::NodeId;
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::Semantics;
 
-/// Calls `visit` with the last of `steps`, or with the first apply if there are none.
+/// Calls `visit` with the trial of the last of `steps`, or of the first apply if there are none.
 pub fn last_trial<T>(
     start: &Start,
     steps: &[Step],
@@ -29,7 +29,7 @@ pub fn last_trial<T>(
     trial::follow(world, steps, semantics, visit).ok()?
 }
 
-/// What `oracle` sees in a step that is known to be feasible on some release.
+/// Returns the violations that `oracle` sees in a step that is known to be feasible on some release.
 pub fn violations(oracle: &dyn Oracle, trial: &Trial) -> BTreeMap<NodeId, Violation> {
     let all = match trial.plan {
         Ok(_) => oracle.judge(trial),
@@ -38,7 +38,7 @@ pub fn violations(oracle: &dyn Oracle, trial: &Trial) -> BTreeMap<NodeId, Violat
     all.into_iter().map(|it| (it.node, it)).collect()
 }
 
-/// The fewest of a hit's steps that do as much harm.
+/// Returns the hit's steps without those that are not needed to do the same harm.
 pub fn shrunk(start: &Start, hit: &Hit, semantics: Semantics) -> Vec<Step> {
     let mut steps = hit.steps.to_vec();
     for at in (0..steps.len().saturating_sub(1)).rev() {
@@ -52,19 +52,20 @@ pub fn shrunk(start: &Start, hit: &Hit, semantics: Semantics) -> Vec<Step> {
     steps
 }
 
-/// Hands `work` the items whose hits have one scenario and one oracle, in parallel. It gives a
-/// result for each, and those come back in the order of `items`.
+/// Groups `items` by scenario and oracle, and calls `work` on the groups in parallel. `work` must
+/// return one result for each item. The results are returned in the order of `items`.
 pub fn by_scenario<'h, I: Send, T: Send>(
     items: Vec<(&'h Hit, I)>,
     work: impl Fn(Vec<(&'h Hit, I)>) -> Vec<T> + Sync,
 ) -> Vec<T> {
     let mut groups: BTreeMap<_, (Vec<usize>, Vec<_>)> = BTreeMap::new();
     for (at, (hit, item)) in items.into_iter().enumerate() {
-        // A sequence is shrunk for one finding, and is then no other's scenario.
-        let own = (hit.steps.len() > 1).then_some(at);
+        // A sequence of steps is shrunk for one finding, so it cannot be shared with another.
+        let sequence_id = (hit.steps.len() > 1).then_some(at);
         let steps = Arc::as_ptr(&hit.steps).addr();
-        let group =
-            groups.entry((hit.start, hit.semantics, steps, hit.violation.oracle, own)).or_default();
+        let group = groups
+            .entry((hit.start, hit.semantics, steps, hit.violation.oracle, sequence_id))
+            .or_default();
         group.0.push(at);
         group.1.push((hit, item));
     }

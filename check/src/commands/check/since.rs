@@ -1,4 +1,4 @@
-//! `check --base`: only the findings that a change brings in.
+//! `check --base`: reports only the findings that a change introduces.
 
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use crate::commands::options::Options;
 use crate::report::baseline::{Baseline, Entry};
 use crate::report::{Base, Report};
 
-/// The head of `revisions` is the folder as it is on disk.
+/// Checks the head, which is the folder on disk, using the base's findings as a baseline.
 pub fn check_since(
     revisions: &Revisions,
     is_recursive: bool,
@@ -65,7 +65,7 @@ fn check_pair(
     if base.is_some() && !head.config.reads_files() && !is_reached() {
         return Ok(Report::unreached(revisions));
     }
-    let listing = Options {
+    let base_options = Options {
         baseline: Baseline::default(),
         writes_baseline: true,
         saves: false,
@@ -73,16 +73,19 @@ fn check_pair(
         offers_fixes: false,
         ..options.clone()
     };
-    let known = base.and_then(|it| check_root(&it, pair.place(), &listing, progress).ok());
-    // Which files the code reads shows only once it has run.
+    let known = base.and_then(|it| check_root(&it, pair.place(), &base_options, progress).ok());
+    // Only evaluation shows which files the code reads, so ask again after checking the base.
     if known.is_some() && !is_reached() {
         return Ok(Report::unreached(revisions));
     }
     let is_emptied = known.as_ref().is_some_and(|it| it.coverage.declared() > 0);
-    let (mut own, folder) =
+    let (mut head_options, folder) =
         (options.clone(), options.baseline.folder_name(&revisions.folder_of(pair), pair.place()));
-    own.baseline.findings.extend(
+    head_options.baseline.findings.extend(
         known.into_iter().flat_map(|it| it.seen).map(|it| Entry { folder: folder.clone(), ..it }),
     );
-    Ok(Report { may_be_empty: is_emptied, ..check_root(&head, pair.place(), &own, progress)? })
+    Ok(Report {
+        may_be_empty: is_emptied,
+        ..check_root(&head, pair.place(), &head_options, progress)?
+    })
 }

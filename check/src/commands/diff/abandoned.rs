@@ -1,11 +1,11 @@
-//! All that a deleted folder or environment had made is left with no code.
+//! Handles a deleted folder or environment, whose objects are left with no code that manages them.
 
 use tfchurn_project::RootModule;
 use tfchurn_sim::plan::Action;
 
-use super::environment::Run;
+use super::environment::VariantRun;
 use super::findings;
-use super::outcome::Outcome;
+use super::outcome::DiffOutcome;
 use crate::commands::gaps;
 use crate::report::destroyed::{Destroyed, Line};
 use crate::report::finding::Doubt;
@@ -13,21 +13,22 @@ use crate::report::omission::{Omission, Reason};
 use crate::report::verdict::Verdict;
 use crate::secrets::Secrets;
 
-pub fn of(run: &Run, base: &RootModule, is_folder_kept: bool) -> Outcome {
+/// Lists every instance of `base` as removed. With `is_folder_kept`, only an environment is deleted.
+pub fn of(run: &VariantRun, base: &RootModule, is_folder_kept: bool) -> DiffOutcome {
     let (config, what) = (&base.config, if is_folder_kept { "environment" } else { "folder" });
     let starts = match run.starts(base) {
         Ok(starts) => starts,
-        Err(failure) => return Outcome::failed(failure),
+        Err(failure) => return DiffOutcome::failed(failure),
     };
     let Some(world) = starts.all.first().map(|it| &it.deployed.world) else {
-        return Outcome {
+        return DiffOutcome {
             failure: starts.failure.as_ref().map(|it| run.unapplied(base, it)),
-            ..Outcome::default()
+            ..DiffOutcome::default()
         };
     };
     let shown = Secrets::in_code(config).mask(config);
     let mut outcome =
-        Outcome { scenarios: 1, inputs: Some(world.inputs.clone()), ..Outcome::default() };
+        DiffOutcome { scenarios: 1, inputs: Some(world.inputs.clone()), ..DiffOutcome::default() };
     let resources = world.state.resources().filter(|it| it.1[0].address.is_managed());
     for (node, instances) in
         resources.filter_map(|(name, all)| Some((&config[config.node_of(name)?], all)))

@@ -1,10 +1,10 @@
-//! `--accept`: what someone agrees to destroy. It stays in the plan, and is no longer a finding.
+//! `--accept`: destructions that the user agrees to. They stay in the plan, but are not findings.
 
 use std::collections::BTreeMap;
 
 use tfchurn_sim::address::Address;
 
-use super::outcome::Outcome;
+use super::outcome::DiffOutcome;
 use crate::commands::options::{Acceptance, Options};
 use crate::report::Report;
 use crate::report::finding::Finding;
@@ -27,23 +27,24 @@ impl Acceptance {
     }
 }
 
-/// `plan` says which root and environment `outcome` is of.
-pub fn apply(accepted: &[Acceptance], plan: &RootPlan, outcome: &mut Outcome) {
+/// Marks the accepted destructions in `outcome`, and drops their findings. `plan` names the root
+/// and the environment of `outcome`.
+pub fn apply(accepted: &[Acceptance], plan: &RootPlan, outcome: &mut DiffOutcome) {
     let accepted = Vec::from_iter(accepted.iter().filter(|it| it.applies_in(plan)));
-    for own in &mut outcome.destroyed {
-        own.is_accepted = accepted.iter().any(|it| it.pattern.matches(&own.address));
+    for destroyed in &mut outcome.destroyed {
+        destroyed.is_accepted = accepted.iter().any(|it| it.pattern.matches(&destroyed.address));
     }
-    for own in &mut outcome.omissions {
+    for omission in &mut outcome.omissions {
         if let (Subject::Declaration(call), Reason::MissingModuleGone(_)) =
-            (&own.subject, &own.reason)
+            (&omission.subject, &omission.reason)
             && accepted.iter().any(|it| it.covers_call(call))
         {
-            own.reason = Reason::MissingModuleAccepted;
+            omission.reason = Reason::MissingModuleAccepted;
         }
     }
     let destroyed = BTreeMap::from_iter(outcome.destroyed.iter().map(|it| (&it.address, it)));
-    // Agreeing to lose one object agrees to no loss of data that follows from it, and to no failed apply.
-    let is_settled = |finding: &Finding| {
+    // Accepting the loss of one object does not accept a resulting loss of data, or a failed apply.
+    let is_accepted = |finding: &Finding| {
         let victims =
             Vec::from_iter(finding.impact.victims.iter().filter_map(|it| destroyed.get(it)));
         let followers = finding
@@ -56,18 +57,19 @@ pub fn apply(accepted: &[Acceptance], plan: &RootPlan, outcome: &mut Outcome) {
             && !victims.is_empty()
             && victims.into_iter().chain(followers).all(|it| it.is_accepted)
     };
-    outcome.findings.retain(|it| !is_settled(it));
+    outcome.findings.retain(|it| !is_accepted(it));
 }
 
-/// A notice for each that agrees to nothing. In a shard, it may be for another part.
+/// Returns a notice for each acceptance that matches nothing. A sharded run returns none, since the
+/// match may be in another shard.
 pub fn unused(options: &Options, report: &Report) -> Vec<String> {
-    let is_used = |own: &Acceptance| {
-        report.plans.iter().filter(|it| own.applies_in(it)).any(|plan| {
-            plan.deleted_calls.iter().any(|it| own.covers_call(it))
+    let is_used = |acceptance: &Acceptance| {
+        report.plans.iter().filter(|it| acceptance.applies_in(it)).any(|plan| {
+            plan.deleted_calls.iter().any(|it| acceptance.covers_call(it))
                 || plan
                     .changes
                     .iter()
-                    .any(|it| it.action.destroys() && own.pattern.matches(&it.address))
+                    .any(|it| it.action.destroys() && acceptance.pattern.matches(&it.address))
         })
     };
     let unused = options.accepted.iter().filter(|it| options.shard.parts() == 1 && !is_used(it));

@@ -1,5 +1,6 @@
-//! The changed line that leads to a destruction: the nearest one upstream of the argument, or of
-//! the `count` or `for_each`, by a way on which every value differs.
+//! Finds the changed line that causes a destruction. The search starts at the replacing argument, or
+//! at the `count` or `for_each`, and follows references upstream through values that differ between
+//! the base and the head. The nearest changed line is blamed.
 
 use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -14,32 +15,33 @@ use tfchurn_sim::source::{FileId, SourceFile, Span};
 use tfchurn_sim::syntax;
 use tfchurn_sim::value::Text;
 
-use super::changes::{Changes, code_lines, first_difference, text};
-use super::guesses::Tracking;
+use super::code_diff::{CodeDiff, code_lines, first_difference, text};
+use super::guesses::GuessTracking;
 use crate::report::destroyed::Line;
 
+/// Finds the lines to blame in one comparison.
 pub struct Blamer<'a> {
-    changes: &'a Changes<'a>,
+    changes: &'a CodeDiff<'a>,
     done: &'a Plan,
     /// The base and the head.
     modules: [&'a RootModule; 2],
-    tracking: &'a Tracking,
+    tracking: &'a GuessTracking,
     data_files: Vec<Line>,
 }
 
 /// A part of a declaration.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
+enum DeclarationPart {
     Argument(Text),
     Repetition,
     Value,
 }
 
-fn span_of(config: &Config, node: NodeId, part: &Part) -> Option<Span> {
+fn span_of(config: &Config, node: NodeId, part: &DeclarationPart) -> Option<Span> {
     let node = &config[node];
     match (part, &node.kind) {
-        (Part::Argument(name), _) => Some(node.resource()?.argument(name)?.span),
-        (Part::Repetition, _) => Some(node.repetition()?.term()?.span),
+        (DeclarationPart::Argument(name), _) => Some(node.resource()?.argument(name)?.span),
+        (DeclarationPart::Repetition, _) => Some(node.repetition()?.term()?.span),
         (_, NodeKind::Local(term) | NodeKind::Output { value: term, .. }) => Some(term.span),
         (_, NodeKind::Variable(it)) if let Some(argument) = &it.argument => Some(argument.span),
         (_, NodeKind::Variable(_)) => {
@@ -52,17 +54,17 @@ fn span_of(config: &Config, node: NodeId, part: &Part) -> Option<Span> {
 
 impl<'a> Blamer<'a> {
     pub fn new(
-        tracking: &'a Tracking,
+        tracking: &'a GuessTracking,
         done: &'a Plan,
-        changes: &'a Changes,
+        changes: &'a CodeDiff,
         modules: [&'a RootModule; 2],
     ) -> Blamer<'a> {
         Blamer { changes, done, modules, tracking, data_files: changes.data_files() }
     }
 
-    /// For an instance that is destroyed, or that is created in place of one.
+    /// Returns the line to blame for an instance that is destroyed, or is created in place of one.
     pub fn line(&self, change: &Change) -> Option<Line> {
-        let Changes { base, head, .. } = self.changes;
+        let CodeDiff { base, head, .. } = self.changes;
         let Some(node) = change.node else {
             let old = base.node_of(&change.address.resource)?;
             let gone =
@@ -80,7 +82,7 @@ impl<'a> Blamer<'a> {
                 .and_then(|it| it.source.as_ref())
                 .filter(|_| is_in_tool_folder(&header.file));
             return installed
-                .and_then(|it| self.in_own_code(it, None))
+                .and_then(|it| self.in_user_code(it, None))
                 .or(source.map(Line::from))
                 .or(Some(header));
         };
@@ -88,7 +90,7 @@ impl<'a> Blamer<'a> {
         let mut seen = BTreeSet::new();
         while let Some((node, part)) = pending.pop_front() {
             if let Some(line) = self.changed_line(node, &part) {
-                return self.in_own_code(node, Some(line));
+                return self.in_user_code(node, Some(line));
             }
             let span = span_of(head, node, &part).unwrap_or_default();
             let named =
@@ -96,28 +98,34 @@ impl<'a> Blamer<'a> {
             for next in named.filter(|it| self.differs(*it) && seen.insert(*it)) {
                 pending.extend(self.parts(next, self.changes_of(next)));
             }
-            let owners = head.calls_around(node).chain([node]).filter(|_| part != Part::Repetition);
+            let owners = head
+                .calls_around(node)
+                .chain([node])
+                .filter(|_| part != DeclarationPart::Repetition);
             pending.extend(
                 owners
                     .filter(|it| head[*it].repetition().is_some() && seen.insert(*it))
-                    .map(|it| (it, Part::Repetition)),
+                    .map(|it| (it, DeclarationPart::Repetition)),
             );
         }
-        // No value differs on the way, as when `depends_on` puts off a read, so any change upstream may be the one.
+        // No differing value leads to a changed line, as when `depends_on` defers a read. So fall back
+        // to the nearest change upstream.
         let mut upstream = Vec::from_iter(
             head.graph.upstream([node]).iter().filter(|it| *it == node || self.differs(*it)),
         );
         upstream.sort_by_key(|it| std::cmp::Reverse(head.graph.position(*it)));
-        let nearest =
-            upstream.into_iter().find_map(|it| Some((it, self.changed_line(it, &Part::Value)?)));
+        let nearest = upstream
+            .into_iter()
+            .find_map(|it| Some((it, self.changed_line(it, &DeclarationPart::Value)?)));
         let (node, line) =
             nearest.unwrap_or_else(|| (node, Line::from(&head.sources.place(head[node].span))));
-        self.in_own_code(node, Some(line))
+        self.in_user_code(node, Some(line))
     }
 
-    /// Where the version of the provider of `change` is new: in the lock file, or else in a `terraform` block.
+    /// Returns the line that changes the version of the provider of `change`: in the lock file, or else
+    /// in a `terraform` block.
     pub fn version_line(&self, change: &Change) -> Option<Line> {
-        let Changes { base, head, .. } = self.changes;
+        let CodeDiff { base, head, .. } = self.changes;
         let (lock, source) =
             (Path::new(LOCK_FILE), &head.resource(&change.address.resource)?.provider_source);
         if let Ok(text) = head.folder.read_text(lock) {
@@ -141,22 +149,25 @@ impl<'a> Blamer<'a> {
             .find_map(|(at, new)| self.changes.first_line(old.get(at).copied(), new))
     }
 
-    /// Those of `node` that may have led to `changes`.
-    fn parts(&self, node: NodeId, changes: Vec<&Change>) -> Vec<(NodeId, Part)> {
+    /// Returns the parts of `node`, and of related declarations, that may have caused `changes`.
+    fn parts(&self, node: NodeId, changes: Vec<&Change>) -> Vec<(NodeId, DeclarationPart)> {
         let head = self.changes.head;
         let Some(resource) = head[node].resource().filter(|it| it.is_managed()) else {
             let outputs = head.module_called(node).into_iter().flat_map(|it| head.nodes_of(it));
             let outputs = outputs
                 .filter(|(id, it)| matches!(it.kind, NodeKind::Output { .. }) && self.differs(*id));
             let is_loaded = head.module_called(node).is_some();
-            let own = (node, if is_loaded { Part::Repetition } else { Part::Value });
-            return outputs.map(|(id, _)| (id, Part::Value)).chain([own]).collect();
+            let whole = (
+                node,
+                if is_loaded { DeclarationPart::Repetition } else { DeclarationPart::Value },
+            );
+            return outputs.map(|(id, _)| (id, DeclarationPart::Value)).chain([whole]).collect();
         };
         let mut causes: Vec<_> = changes.into_iter().flat_map(|it| &it.causes).collect();
         let replaces = causes.iter().any(|it| it.effect.replaces());
         causes.retain(|it| it.effect.replaces() == replaces);
-        let arguments: BTreeSet<Part> =
-            causes.into_iter().map(|it| Part::Argument(it.argument.clone())).collect();
+        let arguments: BTreeSet<DeclarationPart> =
+            causes.into_iter().map(|it| DeclarationPart::Argument(it.argument.clone())).collect();
         let mut owners: Vec<NodeId> =
             head.calls_around(node).chain([node]).filter(|_| arguments.is_empty()).collect();
         owners.sort();
@@ -167,8 +178,11 @@ impl<'a> Blamer<'a> {
             .map(|it| it.resource)
             .filter(|it| *it != node && self.differs(*it));
         let triggering = triggers.flat_map(|it| self.parts(it, self.changes_of(it)));
-        let own = arguments.into_iter().map(|it| (node, it));
-        own.chain(owners.into_iter().map(|it| (it, Part::Repetition))).chain(triggering).collect()
+        let argument_parts = arguments.into_iter().map(|it| (node, it));
+        argument_parts
+            .chain(owners.into_iter().map(|it| (it, DeclarationPart::Repetition)))
+            .chain(triggering)
+            .collect()
     }
 
     fn changes_of(&self, node: NodeId) -> Vec<&Change> {
@@ -180,8 +194,8 @@ impl<'a> Blamer<'a> {
         before.is_none() || before != self.tracking.head.value_of(node)
     }
 
-    fn changed_line(&self, node: NodeId, part: &Part) -> Option<Line> {
-        let Changes { base, head, .. } = self.changes;
+    fn changed_line(&self, node: NodeId, part: &DeclarationPart) -> Option<Line> {
+        let CodeDiff { base, head, .. } = self.changes;
         let header = || Line::from(&head.sources.place(head[node].span));
         let Some(old) = self.changes.in_base(node) else { return Some(header()) };
         let is_root_variable =
@@ -207,7 +221,7 @@ impl<'a> Blamer<'a> {
             .cloned()
     }
 
-    /// Where a file gives the variable `name` another value than it did.
+    /// Returns the line at which a variables file or a unit changes the value of the variable `name`.
     fn given_line(&self, name: &str) -> Option<Line> {
         let assignment = |module: &RootModule, file: &PathBuf| {
             let text = module.project.vfs.read_text(file).ok()?;
@@ -236,13 +250,14 @@ impl<'a> Blamer<'a> {
             [before, after] => {
                 let before = before.map(|it| it.1).unwrap_or_default();
                 let Some((line, after)) = after else { return self.changed_in_unit() };
-                let own = Line { number: line.number + first_difference(&before, &after), ..line };
-                Some((before == after).then(|| self.changed_in_unit()).flatten().unwrap_or(own))
+                let changed =
+                    Line { number: line.number + first_difference(&before, &after), ..line };
+                Some((before == after).then(|| self.changed_in_unit()).flatten().unwrap_or(changed))
             }
         }
     }
 
-    /// The first changed line in the files of a unit, whose other blocks may decide an input too.
+    /// Returns the first changed line in a unit's files, since any of its blocks may affect an input.
     fn changed_in_unit(&self) -> Option<Line> {
         let [base, head] = [self.modules[0].unit.as_ref()?, self.modules[1].unit.as_ref()?];
         let changed = |((_, old), (_, new)): ((_, &Arc<SourceFile>), (_, &Arc<SourceFile>))| {
@@ -253,14 +268,14 @@ impl<'a> Blamer<'a> {
         base.sources.files().zip(head.sources.files()).find_map(changed)
     }
 
-    /// Nobody changed the lines of an installed module, but only the call that asks for it.
-    fn in_own_code(&self, node: NodeId, line: Option<Line>) -> Option<Line> {
+    /// Moves the blame from a line of an installed module to the call, which is what the user changed.
+    fn in_user_code(&self, node: NodeId, line: Option<Line>) -> Option<Line> {
         let head = self.changes.head;
         let is_installed =
             |call: &NodeId| head.module_called(*call).is_some_and(|it| head[it].is_installed);
         let is_argument = head[node].variable().is_some_and(|it| it.argument.is_some());
-        let own = line.is_none().then_some(node);
-        let call = own
+        let itself = line.is_none().then_some(node);
+        let call = itself
             .into_iter()
             .chain(head.calls_around(node).skip(usize::from(is_argument)))
             .filter(is_installed)
@@ -268,9 +283,9 @@ impl<'a> Blamer<'a> {
         let Some(call) = call else {
             let unit =
                 self.modules[1].unit.as_ref().filter(|it| matches!(it.code, Code::Downloaded));
-            return line.map(|own| match unit.and_then(|it| it.source.as_ref()) {
-                Some(source) if is_in_tool_folder(&own.file) => Line::from(source),
-                _ => own,
+            return line.map(|line| match unit.and_then(|it| it.source.as_ref()) {
+                Some(source) if is_in_tool_folder(&line.file) => Line::from(source),
+                _ => line,
             });
         };
         let old = self.changes.in_base(call).map(|it| self.changes.base[it].extent);

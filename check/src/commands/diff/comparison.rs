@@ -1,4 +1,5 @@
-//! One set of values: the base applied with them, and the head planned against that.
+//! Compares a root for one set of values: applies the base with them, and plans the head against
+//! the resulting state.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -15,37 +16,39 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Privacy, Text, Value};
 
-use super::changes::Changes;
-use super::findings::Context;
+use super::code_diff::CodeDiff;
+use super::findings::FindingContext;
 use super::guesses;
-use super::judge::Judge;
-use super::outcome::Outcome;
-use super::refusals;
+use super::judge::PlanJudge;
+use super::outcome::DiffOutcome;
+use super::rejected_values;
 use crate::report::finding::{Finding, downloading_call};
 use crate::report::omission::{Omission, Reason};
 use crate::secrets::{Disclosure, Likeness, Secrets, StandIns, is_plain_setting, texts_in};
 
 /// One root module in one environment, in both versions.
-pub struct Comparison<'a> {
-    pub changes: &'a Changes<'a>,
+pub struct RevisionComparison<'a> {
+    pub changes: &'a CodeDiff<'a>,
     /// The base and the head.
     pub modules: [&'a RootModule; 2],
-    /// Of the base.
+    /// The starts of the base.
     pub starts: &'a Starts<'a>,
     pub secrets: &'a Secrets,
     /// The code of the base and of the head, with its secrets starred out.
     pub shown: [&'a Sources; 2],
     pub folder: &'a Path,
-    /// If not, what we guess stands for one real value.
+    /// Whether the root is a module whose callers may pass any value. If not, each guess replaces one
+    /// real value that we do not know.
     pub takes_callers_values: bool,
-    /// Whether there are starts from examples and grown values too.
+    /// Whether there are also starts from examples and from generated values.
     pub tries_more_values: bool,
     pub draws: bool,
 }
 
-impl Comparison<'_> {
-    /// The first start has the root's own values, so only there is it asked what a guess may hide.
-    pub fn of_start(&self, start: &Start, is_first: bool) -> Outcome {
+impl RevisionComparison<'_> {
+    /// Compares from one start. Only the first start has the root's real values, so only that one is
+    /// examined for what a guess may hide.
+    pub fn of_start(&self, start: &Start, is_first: bool) -> DiffOutcome {
         let (before, head) = (&start.deployed.world, self.modules[1]);
         let semantics = head.semantics[0].semantics;
         let upgraded =
@@ -60,17 +63,22 @@ impl Comparison<'_> {
             .keys()
             .filter_map(|it| input_value(before, it))
             .for_each(|it| disclosure.withhold(&it));
-        let context = Context { changes: self.changes, shown: self.shown, draws: self.draws };
-        let asked = refusals::Asked {
+        let context =
+            FindingContext { changes: self.changes, shown: self.shown, draws: self.draws };
+        let supply = rejected_values::ValueSupply {
             head,
             takes_callers_values: self.takes_callers_values,
             has_all_values: self.starts.guessed.is_empty(),
         };
-        let mut outcome = Outcome {
-            findings: refusals::all(&context, start, &upgraded, &disclosure, &asked),
-            ..Outcome::default()
+        let mut outcome = DiffOutcome {
+            findings: rejected_values::all(&context, start, &upgraded, &disclosure, &supply),
+            ..DiffOutcome::default()
         };
-        if refusals::leaves_no_answer(&upgraded, self.changes.head, self.takes_callers_values) {
+        if rejected_values::leaves_no_answer(
+            &upgraded,
+            self.changes.head,
+            self.takes_callers_values,
+        ) {
             outcome.omissions.push(Omission::of_folder(self.folder, Reason::HeadFails));
         }
         if upgraded.inputs.is_some() {
@@ -78,13 +86,13 @@ impl Comparison<'_> {
             let trial = Trial::of_revision(&start.deployed, world.clone(), &step, semantics);
             let mut overridden = upgraded.overridden.clone();
             overridden.retain(|it| self.takes_callers_values || !upgraded.undeclared.contains(it));
-            let judge = Judge {
+            let judge = PlanJudge {
                 context: &context,
                 trial: &trial,
                 modules: self.modules,
                 starts: is_first.then_some(self.starts),
                 unknowns: self.unknowns(&upgraded),
-                settled: self.settled(&upgraded),
+                realistic_variables: self.realistic_variables(&upgraded),
                 overridden,
                 folder: self.folder,
                 tries_more_values: self.tries_more_values,
@@ -114,12 +122,12 @@ impl Comparison<'_> {
     fn unknowns(&self, upgraded: &Upgraded) -> [Unknowns; 2] {
         let guessed = self.starts.guessed.iter().chain(&upgraded.incomparable);
         self.modules.map(|module| {
-            let is_ours = |name: &&Text| {
+            let is_invented = |name: &&Text| {
                 !module.inputs.variables.contains_key(*name) || upgraded.overridden.contains(*name)
             };
             let mut unknowns =
-                guesses::unknowns(module, &guessed.clone().filter(is_ours).cloned().collect());
-            // The head is run with another value for these, so they are no longer the same guess.
+                guesses::unknowns(module, &guessed.clone().filter(is_invented).cloned().collect());
+            // The head runs with other values for overridden variables, so they are not the base's guesses.
             unknowns.variables.retain(|name, _| {
                 std::ptr::eq(module, self.modules[0]) || !upgraded.overridden.contains(name)
             });
@@ -127,23 +135,23 @@ impl Comparison<'_> {
         })
     }
 
-    /// The variables whose invented values a caller might really pass, to both versions.
-    fn settled(&self, upgraded: &Upgraded) -> BTreeSet<Text> {
+    /// Returns the variables whose invented values a caller might really pass to both versions.
+    fn realistic_variables(&self, upgraded: &Upgraded) -> BTreeSet<Text> {
         let all =
             self.changes.base.root_variables().map(|it| it.1).filter(|_| self.takes_callers_values);
         all.filter(|it| !upgraded.incomparable.contains(*it)).cloned().collect()
     }
 
-    /// Says where the values are from, and hides those that may not be shown.
-    fn present(&self, start: &Start, disclosure: &Disclosure, outcome: &mut Outcome) {
-        let (Changes { base, head, .. }, vfs) = (self.changes, &self.modules[0].project.vfs);
+    /// Notes where the start's values come from, and hides the values that may not be shown.
+    fn present(&self, start: &Start, disclosure: &Disclosure, outcome: &mut DiffOutcome) {
+        let (CodeDiff { base, head, .. }, vfs) = (self.changes, &self.modules[0].project.vfs);
         let values = match &start.origin {
             Origin::Given => None,
             Origin::Example(path) => Some(format!(
                 "the values of {}",
                 relative(&vfs.real(path), &base.folder.real_path("".as_ref()))
             )),
-            Origin::Grown => Some("values grown from their types".into()),
+            Origin::Grown => Some("values generated from their types".into()),
         };
         outcome.destroyed.iter_mut().for_each(|it| it.values.clone_from(&values));
         for finding in &mut outcome.findings {
@@ -169,14 +177,14 @@ impl Comparison<'_> {
             .for_each(|it| disclosure.restrict(it));
     }
 
-    /// The values that we chose and that reach a finding, with stand-ins for what may not be shown.
+    /// Returns the values that we chose and that reach a finding, with stand-ins for what may not be shown.
     fn vars(
         &self,
         start: &Start,
         finding: &Finding,
         disclosure: &Disclosure,
     ) -> BTreeMap<Text, Value> {
-        let (base, inputs, mut listed) =
+        let (base, inputs, mut extended) =
             (self.changes.base, &start.deployed.world.inputs, disclosure.clone());
         let reaches = base
             .graph
@@ -192,15 +200,16 @@ impl Comparison<'_> {
             let is_shown = |it: &Text| {
                 !real.contains(it) || (is_plain_setting(it) && !self.starts.private.contains(name))
             };
-            listed.list(texts_in(value).into_iter().filter(is_shown));
+            extended.list(texts_in(value).into_iter().filter(is_shown));
         }
-        let mut stand_ins = StandIns::new(&listed, [], vars.values());
+        let mut stand_ins = StandIns::new(&extended, [], vars.values());
         stand_ins.set(&stand_ins.at(Likeness::Itself), Likeness::Nothing);
         vars.iter().map(|(name, value)| (name.clone(), stand_ins.value(value))).collect()
     }
 }
 
-/// The inputs whose values differ, so that the oracles can tell what was added and removed.
+/// Returns a step that sets the inputs whose values differ, so that the oracles can see what was
+/// added and removed.
 fn differences(start: &Start, after: &World, semantics: Semantics) -> Step {
     let (mut step, config) = (Step::default(), after.config());
     for name in start.deployed.at_rest(semantics).into_iter().flat_map(|it| it.inputs.keys()) {
@@ -210,8 +219,9 @@ fn differences(start: &Start, after: &World, semantics: Semantics) -> Step {
         let new = input_value(after, name).filter(|it| {
             has_values && Some(it) != input_value(&start.deployed.world, name).as_ref()
         });
-        let own = if config.root_variable(name).is_some() { &mut step.set } else { &mut step.edit };
-        own.extend(new.map(|it| (name.clone(), it)));
+        let assignments =
+            if config.root_variable(name).is_some() { &mut step.set } else { &mut step.edit };
+        assignments.extend(new.map(|it| (name.clone(), it)));
     }
     step
 }

@@ -1,17 +1,17 @@
-//! A root or an environment that is new has nothing to destroy, and creates all that it declares.
+//! Handles a new root or environment, which destroys nothing and creates everything that it declares.
 
 use tfchurn_project::RootModule;
 use tfchurn_sim::diagnostic::Diagnostic;
 
-use super::environment::Run;
-use super::outcome::Outcome;
+use super::environment::VariantRun;
+use super::outcome::DiffOutcome;
 use crate::commands::gaps;
 use crate::report::omission::{Omission, Reason};
 use crate::report::plan::{Planned, PlannedAction};
 use crate::secrets::Secrets;
 
-pub fn of(run: &Run, head: Result<RootModule, Diagnostic>) -> Outcome {
-    let mut outcome = Outcome { scenarios: 1, ..Outcome::default() };
+pub fn of(run: &VariantRun, head: Result<RootModule, Diagnostic>) -> DiffOutcome {
+    let mut outcome = DiffOutcome { scenarios: 1, ..DiffOutcome::default() };
     if let Err(why) = head.and_then(|it| add_instances(run, &it, &mut outcome)) {
         outcome
             .omissions
@@ -20,7 +20,11 @@ pub fn of(run: &Run, head: Result<RootModule, Diagnostic>) -> Outcome {
     outcome
 }
 
-fn add_instances(run: &Run, head: &RootModule, outcome: &mut Outcome) -> Result<(), Diagnostic> {
+fn add_instances(
+    run: &VariantRun,
+    head: &RootModule,
+    outcome: &mut DiffOutcome,
+) -> Result<(), Diagnostic> {
     let config = &head.config;
     outcome.requests.extend(config.missing_modules.keys().filter_map(|it| config.request_of(*it)));
     let starts = run.starts(head)?;
@@ -28,7 +32,7 @@ fn add_instances(run: &Run, head: &RootModule, outcome: &mut Outcome) -> Result<
         return starts.failure.as_ref().map_or(Ok(()), |it| Err(run.failure(head, it)));
     };
     let created = start.deployed.world.state.managed().map(|it| {
-        let is_imported = config.imports.iter().any(|own| own.matches(&it.address));
+        let is_imported = config.imports.iter().any(|import| import.matches(&it.address));
         Planned::new(
             &it.address,
             if is_imported { PlannedAction::Import } else { PlannedAction::Create },

@@ -1,47 +1,57 @@
-//! Which environment of a root in the base is which in the head.
+//! Pairs the environments of a root in the base with its environments in the head.
 
 use tfchurn_project::revisions::Changes;
 use tfchurn_project::{Environment, RootModule};
 use tfchurn_sim::diagnostic::Diagnostic;
 
-use super::variants::Variant;
+use super::variants::DeploymentVariant;
 
 /// The environments of one root, in both versions.
 #[derive(Default)]
 pub struct Deployments {
-    /// Those of the base, each with whether the head still has it.
-    pub earlier: Vec<(Variant, bool)>,
-    /// Those that only the head has.
-    pub new: Vec<Variant>,
+    /// The environments of the base.
+    pub in_base: Vec<BaseVariant>,
+    /// The environments that only the head has.
+    pub new: Vec<DeploymentVariant>,
+}
+
+/// An environment of the base.
+pub struct BaseVariant {
+    pub variant: DeploymentVariant,
+    /// Whether the head still has the environment.
+    pub is_kept: bool,
 }
 
 impl Deployments {
-    /// `changes` are given if a variables file may have changed.
+    /// Pass `changes` if a variables file may have changed.
     pub fn of(
         base: Option<&RootModule>,
         head: Option<&RootModule>,
         changes: Option<&Changes>,
     ) -> Result<Deployments, Diagnostic> {
         if base.is_some_and(|it| it.given.state.is_some()) {
-            let earlier = vec![(Variant::new([None, None], false), head.is_some())];
-            return Ok(Deployments { earlier, new: Vec::new() });
+            let variant = DeploymentVariant::new([None, None], false);
+            let in_base = vec![BaseVariant { variant, is_kept: head.is_some() }];
+            return Ok(Deployments { in_base, new: Vec::new() });
         }
         let [old, new] = [base, head].map(|it| it.map(RootModule::deployments).transpose());
         let (old, new) = (old?.unwrap_or_default(), new?.unwrap_or_default());
-        let mut earlier =
+        let mut in_base =
             base.map(|it| matched(it, head, &old, &new)).transpose()?.unwrap_or_default();
-        let is_new = |own: &&Option<Environment>| {
-            (base.is_none() || own.is_some())
-                && earlier.iter().all(|it| name(&it.0.environments[1]) != name(own) || !it.1)
+        let is_new = |environment: &&Option<Environment>| {
+            (base.is_none() || environment.is_some())
+                && in_base
+                    .iter()
+                    .all(|it| name(&it.variant.environments[1]) != name(environment) || !it.is_kept)
         };
         let is_deployed = head.is_some_and(|it| it.role.is_deployed());
         let added = new
             .iter()
             .filter(is_new)
             .filter(|_| is_deployed)
-            .map(|it| Variant::new([None, it.clone()], false))
+            .map(|it| DeploymentVariant::new([None, it.clone()], false))
             .collect();
-        // A file that sets some of its variables may be for it, and so is tried once it changes.
+        // A file that sets some of the root's variables may be meant for it, so try the file if it changed.
         if let Some(((base, head), changes)) =
             base.filter(|it| !it.has_chosen_file).zip(head).zip(changes)
         {
@@ -54,10 +64,12 @@ impl Deployments {
                 (base.possible_deployments()?, head.possible_deployments()?);
             doubtful.retain(|it| !new.contains(it) && !old.contains(it) && before.contains(it));
             let changed = doubtful.into_iter().flatten().filter(is_changed);
-            earlier
-                .extend(changed.map(|it| (Variant::new([Some(it.clone()), Some(it)], true), true)));
+            in_base.extend(changed.map(|it| BaseVariant {
+                variant: DeploymentVariant::new([Some(it.clone()), Some(it)], true),
+                is_kept: true,
+            }));
         }
-        Ok(Deployments { earlier, new: added })
+        Ok(Deployments { in_base, new: added })
     }
 }
 
@@ -65,26 +77,27 @@ fn name(environment: &Option<Environment>) -> Option<&String> {
     environment.as_ref().map(|it| &it.name)
 }
 
+/// Pairs each `old` environment with its counterpart in `new`, if it has one.
 fn matched(
     base: &RootModule,
     head: Option<&RootModule>,
     old: &[Option<Environment>],
     new: &[Option<Environment>],
-) -> Result<Vec<(Variant, bool)>, Diagnostic> {
+) -> Result<Vec<BaseVariant>, Diagnostic> {
     let has_declared = !base.declared_environments()?.is_empty();
-    let counterpart = |own: &Option<Environment>, all: &[Option<Environment>]| {
-        all.iter().find(|it| name(it) == name(own)).cloned()
+    let counterpart = |environment: &Option<Environment>, all: &[Option<Environment>]| {
+        all.iter().find(|it| name(it) == name(environment)).cloned()
     };
     let added = Vec::from_iter(new.iter().filter(|it| counterpart(it, old).is_none()));
-    let variant = |own: &Option<Environment>| {
-        // Values may move between the folder's own files and those of an environment.
+    let variant = |environment: &Option<Environment>| {
+        // Values may move between the folder's default files and an environment's files.
         let moved = match added[..] {
-            [only] if only.is_none() != own.is_none() && old.len() == new.len() => {
+            [only] if only.is_none() != environment.is_none() && old.len() == new.len() => {
                 Some(only.clone())
             }
-            _ => (own.is_none() && head.is_some()).then_some(None),
+            _ => (environment.is_none() && head.is_some()).then_some(None),
         };
-        // A file that no longer fits it as well as it did is still there to be passed.
+        // A variables file can still be passed, even if it matches the head's variables less well.
         let stays = |it: &&Environment| {
             head.is_some_and(|head| {
                 !has_declared
@@ -94,10 +107,13 @@ fn matched(
                         .all(|file| head.project.vfs.unrecorded().is_file(&head.home().join(file)))
             })
         };
-        let later = counterpart(own, new)
-            .or_else(|| own.as_ref().filter(stays).cloned().map(Some))
+        let later = counterpart(environment, new)
+            .or_else(|| environment.as_ref().filter(stays).cloned().map(Some))
             .or(moved);
-        (Variant::new([own.clone(), later.clone().flatten()], false), later.is_some())
+        BaseVariant {
+            variant: DeploymentVariant::new([environment.clone(), later.clone().flatten()], false),
+            is_kept: later.is_some(),
+        }
     };
     Ok(old.iter().map(variant).collect())
 }

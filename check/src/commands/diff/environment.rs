@@ -1,4 +1,4 @@
-//! One root in one environment: the values to compare its two versions with.
+//! Compares a root in one environment: finds the starts of the base, and compares from each of them.
 
 use std::path::Path;
 
@@ -9,10 +9,10 @@ use tfchurn_sim::diagnostic::{Diagnostic, Fault};
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::state::State;
 
-use super::changes::Changes;
-use super::comparison::Comparison;
-use super::outcome::Outcome;
-use super::variants::Variant;
+use super::code_diff::CodeDiff;
+use super::comparison::RevisionComparison;
+use super::outcome::DiffOutcome;
+use super::variants::DeploymentVariant;
 use super::{guesses, omissions, unresolved};
 use crate::commands::options::Options;
 use crate::commands::units;
@@ -20,38 +20,41 @@ use crate::report::finding::Doubt;
 use crate::report::omission::{Omission, Reason};
 use crate::secrets::{Disclosure, Secrets};
 
-/// What holds for an environment, and for all that it is split into.
+/// Where a root's values come from, in an environment and in every variant that it is split into.
 #[derive(Clone, Copy)]
-pub struct Manner {
+pub struct ValueOrigin {
+    /// Whether the root has real values, from its files, an environment or a state.
     has_values: bool,
+    /// Whether the root is a module whose callers may pass any value.
     takes_callers_values: bool,
 }
 
-impl Manner {
-    /// For what is new, which is planned with its own values alone.
-    pub const AS_GIVEN: Manner = Manner { has_values: true, takes_callers_values: false };
-    pub fn of(base: &RootModule, variant: &Variant) -> Manner {
+impl ValueOrigin {
+    /// For a new root or environment, which is planned with its given values only.
+    pub const AS_GIVEN: ValueOrigin = ValueOrigin { has_values: true, takes_callers_values: false };
+    pub fn of(base: &RootModule, variant: &DeploymentVariant) -> ValueOrigin {
         let is_given = variant.environments[0].is_some() || base.given.state.is_some();
-        Manner {
+        ValueOrigin {
             has_values: is_given || base.has_values(),
             takes_callers_values: !is_given && base.takes_callers_values(),
         }
     }
 }
 
-pub struct Run<'a> {
-    /// As the user names it.
+/// The comparison of one root in one variant.
+pub struct VariantRun<'a> {
+    /// The root's folder, as the user names it.
     pub folder: &'a Path,
-    pub variant: &'a Variant,
-    pub manner: Manner,
+    pub variant: &'a DeploymentVariant,
+    pub value_origin: ValueOrigin,
     pub options: &'a Options,
     pub progress: &'a dyn Progress,
 }
 
-impl Run<'_> {
-    /// A root with no values of its own is also tried with its examples', and with grown ones.
+impl VariantRun<'_> {
+    /// A root without values is also tried with the values of its examples, and with generated ones.
     fn breadth(&self) -> Breadth {
-        if self.manner.has_values || self.variant.is_assumed {
+        if self.value_origin.has_values || self.variant.is_assumed {
             Breadth::Given
         } else {
             Breadth::All
@@ -69,13 +72,14 @@ impl Run<'_> {
         Ok(Starts::find(&base.config, base.semantics[0].semantics, seeds, self.progress))
     }
 
-    /// `fault`, with only what may be shown.
+    /// Turns `fault` into a diagnostic that contains only what may be shown.
     pub fn failure(&self, module: &RootModule, fault: &Fault) -> Diagnostic {
         let world = World::new(&module.config).with_inputs(module.inputs.clone());
         let secrets = Secrets::of(&world, &[], module.semantics[0].semantics);
         Disclosure::of(&world, &secrets).failure(fault, &secrets.mask(&module.config))
     }
 
+    /// Returns the diagnostic for a base that cannot be applied.
     pub fn unapplied(&self, base: &RootModule, fault: &Fault) -> Diagnostic {
         let failure = self.failure(base, fault);
         let place: String = self.variant.name().iter().map(|it| format!(" in `{it}`")).collect();
@@ -85,13 +89,13 @@ impl Run<'_> {
         }
     }
 
-    /// Says on each part of `outcome` where it is from.
-    pub fn locate(&self, outcome: &mut Outcome) {
+    /// Labels each part of `outcome` with the folder and the environment that it comes from.
+    pub fn locate(&self, outcome: &mut DiffOutcome) {
         let (name, picks) = (self.variant.name(), self.variant.picks());
         outcome.environment.clone_from(&name);
-        for own in &mut outcome.destroyed {
-            own.environment.clone_from(&name);
-            own.values = picks.clone().or(own.values.take());
+        for destroyed in &mut outcome.destroyed {
+            destroyed.environment.clone_from(&name);
+            destroyed.values = picks.clone().or(destroyed.values.take());
         }
         for finding in &mut outcome.findings {
             finding.site.folder = self.folder.into();
@@ -103,34 +107,35 @@ impl Run<'_> {
     }
 }
 
-/// `is_reached` goes by what has been read so far. The outcome has no scenario if it never holds.
+/// Compares the base with the head. `is_reached` says whether the change touches any file that has
+/// been read so far. If it stays false, the outcome has no scenarios.
 pub fn compare(
-    run: &Run,
+    run: &VariantRun,
     [base, head]: [&RootModule; 2],
     is_reached: &dyn Fn() -> bool,
-) -> Outcome {
+) -> DiffOutcome {
     let reads_files = base.config.reads_files();
     if !reads_files && !is_reached() {
         let (unresolved, inputs) = (unresolved::of_unit(base), Some(base.inputs.clone()));
-        return Outcome { unresolved, inputs, ..Outcome::default() };
+        return DiffOutcome { unresolved, inputs, ..DiffOutcome::default() };
     }
     let starts = match run.starts(base) {
         Ok(starts) => starts,
-        Err(failure) => return Outcome::failed(failure),
+        Err(failure) => return DiffOutcome::failed(failure),
     };
-    let Manner { has_values, takes_callers_values } = run.manner;
+    let ValueOrigin { has_values, takes_callers_values } = run.value_origin;
     let (paths, choices) = match reads_files {
         true => unresolved::of_code(base, &starts, !has_values, takes_callers_values),
         false => Default::default(),
     };
     let mut outcome = match &starts.failure {
-        _ if !is_reached() => Outcome::default(),
+        _ if !is_reached() => DiffOutcome::default(),
         Some(fault) if starts.all.is_empty() => {
             let choices = guesses::until_failure(base).choices;
-            Outcome {
+            DiffOutcome {
                 open: choices.keys().cloned().collect(),
                 choices,
-                ..Outcome::failed(run.unapplied(base, fault))
+                ..DiffOutcome::failed(run.unapplied(base, fault))
             }
         }
         _ => of_starts(run, [base, head], &starts),
@@ -149,28 +154,32 @@ pub fn compare(
     outcome
 }
 
-fn of_starts(run: &Run, modules @ [base, head]: [&RootModule; 2], starts: &Starts) -> Outcome {
+fn of_starts(
+    run: &VariantRun,
+    modules @ [base, head]: [&RootModule; 2],
+    starts: &Starts,
+) -> DiffOutcome {
     let (changes, semantics) =
-        (Changes::between(&base.config, &head.config), head.semantics[0].semantics);
+        (CodeDiff::between(&base.config, &head.config), head.semantics[0].semantics);
     let mut secrets = Secrets::of_starts(
         &World::new(changes.base).with_inputs(base.inputs.clone()),
         starts,
         semantics,
     );
-    let mut own = Secrets::in_code(&head.config);
+    let mut head_secrets = Secrets::in_code(&head.config);
     for start in &starts.all {
         let mut inputs = start.deployed.world.inputs.clone();
         inputs.variables.extend(head.inputs.variables.clone());
-        own.add_applied(&World::new(&head.config).with_inputs(inputs), semantics);
+        head_secrets.add_applied(&World::new(&head.config).with_inputs(inputs), semantics);
     }
-    secrets.share(&mut own);
-    let shown = [secrets.mask(changes.base), own.mask(&head.config)];
-    let comparison = Comparison {
+    secrets.share(&mut head_secrets);
+    let shown = [secrets.mask(changes.base), head_secrets.mask(&head.config)];
+    let comparison = RevisionComparison {
         changes: &changes,
-        secrets: &own,
+        secrets: &head_secrets,
         shown: shown.each_ref(),
         folder: run.folder,
-        takes_callers_values: run.manner.takes_callers_values,
+        takes_callers_values: run.value_origin.takes_callers_values,
         tries_more_values: run.breadth() == Breadth::All,
         draws: run.options.draws,
         starts,
@@ -178,13 +187,14 @@ fn of_starts(run: &Run, modules @ [base, head]: [&RootModule; 2], starts: &Start
     };
     let tried = starts.all.par_iter().enumerate().filter(|_| !run.progress.should_stop());
     let mut outcome =
-        Outcome::of_starts(tried.map(|(at, it)| comparison.of_start(it, at == 0)).collect());
+        DiffOutcome::of_starts(tried.map(|(at, it)| comparison.of_start(it, at == 0)).collect());
     let is_cut_short = outcome.scenarios < starts.all.len() || starts.untried > 0;
     outcome
         .omissions
         .extend(is_cut_short.then(|| Omission::of_folder(run.folder, Reason::OutOfTime)));
     outcome.omissions.extend(
-        omissions::of_guessed(base, starts, &shown[0]).filter(|_| !run.manner.takes_callers_values),
+        omissions::of_guessed(base, starts, &shown[0])
+            .filter(|_| !run.value_origin.takes_callers_values),
     );
-    Outcome { scenarios: outcome.scenarios.max(1), ..outcome }
+    DiffOutcome { scenarios: outcome.scenarios.max(1), ..outcome }
 }

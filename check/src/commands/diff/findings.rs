@@ -1,4 +1,4 @@
-//! The findings of a revision: what the oracles see in it and did not see before, and what it loses.
+//! Builds the findings of a change: the violations that the base did not have, and the losses of data.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,7 +14,7 @@ use tfchurn_sim::plan::{Action, Uncertainty};
 use tfchurn_sim::semantics::BySemantics;
 use tfchurn_sim::source::{Place, Sources};
 
-use super::changes::Changes;
+use super::code_diff::CodeDiff;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::{Account, Blame, Caveat, Doubt, Finding, ResourceId, Severity};
 use crate::report::omission::{Omission, Reason, Subject};
@@ -25,16 +25,18 @@ use crate::report::severity::Trigger;
 use crate::report::verdict::Verdict;
 use tfchurn_oracles::invariants::no_recreation::NoRecreation;
 
-pub struct Context<'a> {
-    pub changes: &'a Changes<'a>,
+/// What is needed to build any finding of one comparison.
+pub struct FindingContext<'a> {
+    pub changes: &'a CodeDiff<'a>,
     /// The code of the base and of the head, with its secrets starred out.
     pub shown: [&'a Sources; 2],
     pub draws: bool,
 }
 
-/// `base_replan` is the base, planned again as it stands.
+/// Returns the violations in `trial`, except those that also occur in `base_replan`, which is the
+/// base planned again with no change.
 fn of_oracles(
-    context: &Context,
+    context: &FindingContext,
     trial: &Trial,
     base_replan: Option<&Trial>,
     destroyed: &[Destroyed],
@@ -51,16 +53,16 @@ fn of_oracles(
         violations.retain(|it| !known.contains(&name(trial, it)));
     }
     let by_address: BTreeMap<_, _> = destroyed.iter().map(|it| (&it.address, it)).collect();
-    // A name that is taken, or an object that is in use, is cured with the move or the shift.
+    // A name collision or an object in use goes away once the move or shift behind it is fixed.
     let avoidable =
         destroyed.iter().filter(|it| matches!(it.verdict, Verdict::Moved | Verdict::Shifted));
-    let cured: BTreeSet<_> = avoidable
+    let fixed_by_move: BTreeSet<_> = avoidable
         .flat_map(|it| [Some(&it.address), trial.recreations().same.get(&it.address)])
         .flatten()
         .collect();
     violations.retain(|it| {
         !(invariants::named(it.oracle).is_some_and(|it| it.traits().follows_shifts)
-            && it.victims.iter().any(|it| cured.contains(it)))
+            && it.victims.iter().any(|it| fixed_by_move.contains(it)))
     });
     let mut shown_under = BySemantics::default();
     let finding = |violation: &Violation| {
@@ -97,16 +99,17 @@ fn of_oracles(
     violations.iter().filter_map(finding).collect()
 }
 
-/// Whether what is unknown in the plan may be so only because of a replacement that may not happen.
+/// Whether the violation is downstream of a replacement that may not happen, which may be the only
+/// reason for its unknown values.
 fn follows_undecided(trial: &Trial, violation: &Violation, destroyed: &[Destroyed]) -> bool {
     let (config, undecided) = (trial.config(), destroyed.iter().filter(|it| !it.is_certain()));
     config.graph.downstream(undecided.filter_map(|it| config.node_of(&it.address.resource)))
         [violation.node]
 }
 
-/// What the oracles see, or else that the head cannot be planned where the base can.
+/// Returns the oracles' findings. If there are none, reports a head that fails to plan where the base does not.
 pub fn of_trial(
-    context: &Context,
+    context: &FindingContext,
     trial: &Trial,
     base_replan: Option<&Trial>,
     destroyed: &[Destroyed],
@@ -125,16 +128,17 @@ pub fn of_trial(
         ErrorKind::PreventDestroy => {
             "undo what destroys it, or add a `moved` block if it only changes its address"
         }
-        _ => "mend this, and compare again to see what the change destroys",
+        _ => "fix this, and compare again to see what the change destroys",
     };
     let account = Account::new("cannot be planned", place, error.fault().message.clone(), help);
     let resource = error.node().map_or_else(ResourceId::root_module, |it| ResourceId::of(head, it));
     vec![Finding::of_rule(Plannable.name(), Trigger::Failure, resource, account)]
 }
 
-/// Those of `destroyed` that lose data or cannot be judged, and that no finding so far is about.
+/// Returns findings for the `destroyed` instances that lose data or are undecided, unless a `known`
+/// finding covers them.
 pub fn of_losses<'a>(
-    context: &Context,
+    context: &FindingContext,
     destroyed: impl Iterator<Item = &'a Destroyed>,
     known: &[Finding],
 ) -> Vec<Finding> {
@@ -146,10 +150,10 @@ pub fn of_losses<'a>(
         .flat_map(|it| it.impact.victims.iter().chain(&it.impact.cascade))
         .collect();
     let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
-    for own in destroyed.filter(|it| {
+    for instance in destroyed.filter(|it| {
         !covered.contains(&it.address) && (it.holds_data() || it.verdict == Verdict::Undecided)
     }) {
-        groups.entry((&own.address.resource, own.verdict)).or_default().push(own);
+        groups.entry((&instance.address.resource, instance.verdict)).or_default().push(instance);
     }
     let of_group = |all: Vec<&Destroyed>| {
         let sides = [
@@ -161,15 +165,15 @@ pub fn of_losses<'a>(
                 &all,
                 shown.place(config[config.node_of(&all[0].address.resource)?].span),
                 is_in_base,
-                has_twin(context.changes, &all[0].address),
+                has_renamed_type(context.changes, &all[0].address),
             ))
         })
     };
     groups.into_values().filter_map(of_group).collect()
 }
 
-/// Whether the head has a new resource of another type that stands for the same objects, as `_v1` types do.
-fn has_twin(Changes { base, head, .. }: &Changes, deleted: &Address) -> bool {
+/// Whether the head has a new resource whose type is another name for the deleted one's, as `_v1` types are.
+fn has_renamed_type(CodeDiff { base, head, .. }: &CodeDiff, deleted: &Address) -> bool {
     let (knowledge, kind) = (head.knowledge(), &deleted.resource.block.kind);
     head.resources().map(|it| &it.1.name).any(|it| {
         it.modules == deleted.resource.modules
@@ -179,7 +183,7 @@ fn has_twin(Changes { base, head, .. }: &Changes, deleted: &Address) -> bool {
     })
 }
 
-/// A warning for each deleted call among `omissions`, as nothing shows whether its module held data.
+/// Returns a warning for each deleted call to a missing module, since that module may have held data.
 pub fn of_deleted_calls(omissions: &[Omission]) -> Vec<Finding> {
     let finding = |omission: &Omission| {
         let (Subject::Declaration(call), Reason::MissingModuleGone(_)) =
@@ -202,8 +206,13 @@ pub fn of_deleted_calls(omissions: &[Omission]) -> Vec<Finding> {
     omissions.iter().filter_map(finding).collect()
 }
 
-/// `all` are of one resource, and have one verdict.
-pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool, has_twin: bool) -> Finding {
+/// Builds the finding for destroyed instances that share a resource and a verdict.
+pub fn of_loss(
+    all: &[&Destroyed],
+    place: Place,
+    is_in_base: bool,
+    has_renamed_type: bool,
+) -> Finding {
     let (first, count) = (all[0], counted(all.len(), "instance"));
     let verb = if first.action == Action::Delete { "delete" } else { "replace" };
     let loss =
@@ -229,7 +238,7 @@ pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool, has_twin: boo
                 }
             },
         ),
-        Verdict::Removed if has_twin => (
+        Verdict::Removed if has_renamed_type => (
             format!("{loss}, and creates the same under the type's other name"),
             "keep the objects with a `removed` block that sets `destroy = false`, and adopt them with an `import` block",
         ),
@@ -245,7 +254,7 @@ pub fn of_loss(all: &[&Destroyed], place: Place, is_in_base: bool, has_twin: boo
     let mut account = Account::new(effect, place, first.reason.clone(), help);
     account.caveats.extend(is_in_base.then_some(Caveat::InBase));
     account.caveats.extend(first.is_tied.then_some(Caveat::NoBlocks(Refusal::Tie)));
-    // With no block, one of a tie is as good as removed.
+    // No `moved` block can be suggested for a tie, so the instance is graded as removed.
     let (rule, verdict) = if first.is_tied {
         (NoRecreation.name(), Verdict::Removed)
     } else {

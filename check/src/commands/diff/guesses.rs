@@ -1,4 +1,5 @@
-//! What a change may destroy in a real run and does not here, because it meets a guess.
+//! Finds what a change spares in the simulation but may destroy in a real run, because the result
+//! depends on a guessed value.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,20 +15,21 @@ use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::state::{Instance, State};
 use tfchurn_sim::value::{Digest, Guess, GuessSource, Text, Value};
 
-use super::changes::Changes;
+use super::code_diff::CodeDiff;
 use crate::commands::verdicts::OldAddresses;
 
 /// The base and the head, each run once more with its guesses marked.
-pub struct Tracking {
+pub struct GuessTracking {
     pub base: Tracked,
     pub head: Tracked,
 }
 
-/// An instance that the plan spares, and that other values of `sources` might not.
+/// An instance that the plan spares, but that other values of `sources` might destroy.
 pub struct Suspect {
     pub address: Address,
     pub node: NodeId,
-    /// The argument that may replace it. With none, it may be deleted, or its trigger may fire.
+    /// The argument that may force replacement. If `None`, the instance may be deleted, or its
+    /// `replace_triggered_by` may fire.
     pub argument: Option<Text>,
     pub action: Action,
     pub sources: BTreeSet<GuessSource>,
@@ -37,7 +39,8 @@ fn marked(source: GuessSource) -> Value {
     Value::NULL.with_guess(Guess::of(source))
 }
 
-/// What `module` is not sure of. Its required variables with no value are guesses, and so are those `invented`.
+/// Returns what is not known about `module`. The `invented` variables are guesses, and so are
+/// required variables with no value.
 pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> Unknowns {
     let (mut unknowns, given) = (module.unknowns.clone(), &module.inputs);
     for (_, name, variable) in module.config.root_variables() {
@@ -57,7 +60,7 @@ pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> Unknowns {
     }
 }
 
-/// The same, with each default that `world` runs with as a guess too.
+/// Adds a guess to `unknowns` for each variable that takes its default in `world`.
 pub fn with_defaults(mut unknowns: Unknowns, world: &World) -> Unknowns {
     for (_, name, _) in
         world.config().root_variables().filter(|it| !world.inputs.variables.contains_key(it.1))
@@ -70,7 +73,7 @@ pub fn with_defaults(mut unknowns: Unknowns, world: &World) -> Unknowns {
     Unknowns { follows_defaults: true, ..unknowns }
 }
 
-/// For a root that cannot be applied, a run as far as it gets.
+/// Tracks a root that cannot be applied, up to the point where it fails.
 pub fn until_failure(module: &RootModule) -> Tracked {
     let mut world = World::new(&module.config).with_inputs(module.inputs.clone());
     for (_, name, variable) in module.config.root_variables().filter(|it| it.2.default.is_none()) {
@@ -88,16 +91,16 @@ pub fn until_failure(module: &RootModule) -> Tracked {
     )
 }
 
-impl Tracking {
-    pub fn of(trial: &Trial, [old, new]: &[Unknowns; 2]) -> Tracking {
+impl GuessTracking {
+    pub fn of(trial: &Trial, [old, new]: &[Unknowns; 2]) -> GuessTracking {
         let before = &trial.before.world;
         let base = Tracker::run(&before.planner(trial.semantics), &before.state, old);
-        Tracking { base, head: Tracker::run(&trial.planner(), &trial.edited.state, new) }
+        GuessTracking { base, head: Tracker::run(&trial.planner(), &trial.edited.state, new) }
     }
 
-    /// In address order.
-    pub fn suspects(&self, trial: &Trial, plan: &Plan, changes: &Changes) -> Vec<Suspect> {
-        let (old_addresses, mut deciding) =
+    /// Returns the instances that other values of the guesses might destroy, in address order.
+    pub fn suspects(&self, trial: &Trial, plan: &Plan, changes: &CodeDiff) -> Vec<Suspect> {
+        let (old_addresses, mut repetition_guesses) =
             (OldAddresses::of(&trial.before.world.state), BTreeMap::new());
         let suspect = |instance: &Instance| {
             let (old, successor) =
@@ -106,7 +109,7 @@ impl Tracking {
             let (node, old_node) =
                 (changes.head.node_of(&address.resource)?, changes.base.node_of(&old.resource)?);
             let resource = changes.head[node].resource()?;
-            let own = |action, argument, sources: BTreeSet<GuessSource>| {
+            let suspect_if = |action, argument, sources: BTreeSet<GuessSource>| {
                 (!sources.is_empty()).then(|| Suspect {
                     address: instance.address.clone(),
                     node,
@@ -115,14 +118,14 @@ impl Tracking {
                     sources,
                 })
             };
-            let keys: &mut BTreeSet<_> = deciding
+            let keys: &mut BTreeSet<_> = repetition_guesses
                 .entry((old_node, node))
-                .or_insert_with(|| self.deciding(changes, old_node, Some(node)));
+                .or_insert_with(|| self.repetition_guesses(changes, old_node, Some(node)));
             let arguments = self.base.arguments.get(old).zip(self.head.arguments.get(address));
             let forcing =
                 arguments.into_iter().flat_map(|(old, new)| forcing_guesses(resource, old, new));
             let (names, sources): (Vec<Text>, Vec<BTreeSet<_>>) = forcing.unzip();
-            own(
+            suspect_if(
                 Action::Replace,
                 names.first().cloned(),
                 sources
@@ -132,16 +135,16 @@ impl Tracking {
                     .filter(|_| !names.is_empty())
                     .collect(),
             )
-            .or_else(|| own(Action::Delete, None, keys.clone()))
-            .or_else(|| own(Action::Replace, None, self.triggering(resource, changes)))
+            .or_else(|| suspect_if(Action::Delete, None, keys.clone()))
+            .or_else(|| suspect_if(Action::Replace, None, self.trigger_guesses(resource, changes)))
         };
         plan.prior.managed().map(|it| &**it).filter_map(suspect).collect()
     }
 
-    /// The guesses that decide the instances of a declaration in another way than they did.
-    fn deciding(
+    /// Returns the guesses that decide a declaration's instances differently in the head than in the base.
+    fn repetition_guesses(
         &self,
-        changes: &Changes,
+        changes: &CodeDiff,
         old: NodeId,
         new: Option<NodeId>,
     ) -> BTreeSet<GuessSource> {
@@ -152,7 +155,7 @@ impl Tracking {
         )
     }
 
-    fn triggering(&self, resource: &Resource, changes: &Changes) -> BTreeSet<GuessSource> {
+    fn trigger_guesses(&self, resource: &Resource, changes: &CodeDiff) -> BTreeSet<GuessSource> {
         let both = resource
             .lifecycle
             .triggers
@@ -166,8 +169,11 @@ impl Tracking {
             .collect()
     }
 
-    /// `sources`, without the defaults of which the code treats all values alike.
-    pub fn telling(&self, mut sources: BTreeSet<GuessSource>) -> BTreeSet<GuessSource> {
+    /// Returns `sources` without the defaults for which the code distinguishes no particular values.
+    pub fn without_plain_defaults(
+        &self,
+        mut sources: BTreeSet<GuessSource>,
+    ) -> BTreeSet<GuessSource> {
         let is_told_apart =
             |it| self.base.choices.contains_key(it) || self.head.choices.contains_key(it);
         let plain = Vec::from_iter(
@@ -180,23 +186,23 @@ impl Tracking {
         sources
     }
 
-    /// The guesses that decide whether the declaration `old` of the base has instances.
-    pub fn gating(&self, changes: &Changes, old: NodeId) -> BTreeSet<GuessSource> {
-        self.deciding(changes, old, None)
+    /// Returns the guesses that decide whether the base's declaration `old` has instances.
+    pub fn gating_guesses(&self, changes: &CodeDiff, old: NodeId) -> BTreeSet<GuessSource> {
+        self.repetition_guesses(changes, old, None)
     }
 
-    /// Whether the change could destroy an instance of the resource `old`, which has none here.
-    pub fn would_disturb(&self, changes: &Changes, old: NodeId, plan: &Plan) -> bool {
+    /// Whether the change could destroy an instance of the base's resource `old`, which has none in this run.
+    pub fn could_destroy(&self, changes: &CodeDiff, old: NodeId, plan: &Plan) -> bool {
         let Some(new) = changes.in_head(old) else { return true };
         let is_destroyed =
             |node| plan.changes.iter().any(|it| it.node == Some(node) && it.action.destroys());
-        let forces = |own: &Resource, name: &str| forcing_field(own, name).is_some();
+        let forces = |resource: &Resource, name: &str| forcing_field(resource, name).is_some();
         digest_of(&self.base, changes.base, old, forces, &|_| false)
             != digest_of(&self.head, changes.head, new, forces, &is_destroyed)
     }
 
-    /// Whether the change could create or update an instance of the head's resource `new`, which has none here.
-    pub fn would_alter(&self, changes: &Changes, new: NodeId) -> bool {
+    /// Whether the change could create or update an instance of the head's resource `new`, which has none in this run.
+    pub fn could_alter(&self, changes: &CodeDiff, new: NodeId) -> bool {
         let digest =
             |tracked, config, node| digest_of(tracked, config, node, |_, _| true, &|_| false);
         changes.in_base(new).is_none_or(|old| {
@@ -205,18 +211,19 @@ impl Tracking {
     }
 }
 
-/// Stands for the instances of the resource `node` and for each argument that `counts`, and needs no instance.
+/// Hashes the repetition of the resource `node` and each included argument. It works from the code,
+/// so the resource need not have an instance.
 fn digest_of(
     tracked: &Tracked,
     config: &Config,
     node: NodeId,
-    counts: fn(&Resource, &str) -> bool,
+    is_included: fn(&Resource, &str) -> bool,
     is_destroyed: &dyn Fn(NodeId) -> bool,
 ) -> Digest {
     let of_term = |owner: NodeId, term: &Term| {
         let named =
             config[owner].references.iter().filter(|it| term.span.contains(it.span)).cloned();
-        // A resource that is only updated keeps the ids that others take from it.
+        // An updated resource keeps its ids, so only its name and whether it is destroyed matter.
         let (managed, others): (Vec<Reference>, _) =
             named.partition(|it| config[it.node].resource().is_some_and(|it| it.is_managed()));
         let names = Vec::from_iter(
@@ -225,12 +232,14 @@ fn digest_of(
         tracked.of_text(config, term, &others).and(names)
     };
     let resource = config[node].resource().into_iter();
-    let counted = resource.flat_map(|own| own.arguments.iter().filter(|it| counts(own, &it.name)));
+    let included = resource.flat_map(|resource| {
+        resource.arguments.iter().filter(|it| is_included(resource, &it.name))
+    });
     let gates = config
         .calls_around(node)
         .chain([node])
         .filter_map(|it| Some(of_term(it, config[it].repetition()?.term()?)));
-    counted
+    included
         .map(|it| of_term(node, &it.term).and(&it.name))
         .chain(gates)
         .fold(Digest::default(), Digest::and)
@@ -244,6 +253,7 @@ fn may_replace(field: &Field) -> bool {
         || matches!(&field.shape, Shape::Block(_, inner) if inner.fields.iter().any(may_replace))
 }
 
+/// Returns the field `name` if a change to it may force replacement and is not ignored.
 pub fn forcing_field<'r>(resource: &'r Resource, name: &str) -> Option<&'r Field> {
     resource
         .schema
@@ -251,7 +261,7 @@ pub fn forcing_field<'r>(resource: &'r Resource, name: &str) -> Option<&'r Field
         .filter(|it| may_replace(it) && !resource.lifecycle.ignores_all_of(name))
 }
 
-/// Each argument that may force replacement, and that guesses go into in another way than they did.
+/// Returns each argument that may force replacement and that uses guesses differently than it did.
 fn forcing_guesses(
     resource: &Resource,
     old: &Value,
@@ -259,40 +269,44 @@ fn forcing_guesses(
 ) -> Vec<(Text, BTreeSet<GuessSource>)> {
     let names =
         resource.schema.keys.iter().filter(|_| old.contents().marked || new.contents().marked);
-    let own = |name: &Text| {
+    let of_argument = |name: &Text| {
         Some((
             name.clone(),
-            within(forcing_field(resource, name)?, member(old, name), member(new, name)),
+            forcing_guesses_in(
+                forcing_field(resource, name)?,
+                member(old, name),
+                member(new, name),
+            ),
         ))
     };
-    names.filter_map(own).filter(|it| !it.1.is_empty()).collect()
+    names.filter_map(of_argument).filter(|it| !it.1.is_empty()).collect()
 }
 
 fn member<'v>(block: &'v Value, name: &str) -> &'v Value {
     block.get(name).unwrap_or(&Value::NULL)
 }
 
-fn within(field: &Field, old: &Value, new: &Value) -> BTreeSet<GuessSource> {
+fn forcing_guesses_in(field: &Field, old: &Value, new: &Value) -> BTreeSet<GuessSource> {
     let is_lined_up =
         old.guesses() == new.guesses() && old.as_seq().is_some() == new.as_seq().is_some();
     match &field.shape {
         Shape::Block(_, inner) if is_lined_up && old.as_map().is_some() => {
             let forcing = inner.entries().filter(|it| may_replace(it.1));
             forcing
-                .flat_map(|(name, it)| within(it, member(old, name), member(new, name)))
+                .flat_map(|(name, it)| forcing_guesses_in(it, member(old, name), member(new, name)))
                 .collect()
         }
         Shape::Block(..) if is_lined_up && old.is_parallel_to(new) => old
             .children()
             .iter()
             .zip(new.children())
-            .flat_map(|(old, new)| within(field, old, new))
+            .flat_map(|(old, new)| forcing_guesses_in(field, old, new))
             .collect(),
         _ => differing_guesses(old, new),
     }
 }
 
-/// The head once more, as it would go if the instances at `addresses` were replaced.
+/// Runs the head again as if the instances at `addresses` were replaced.
 pub fn supposing_replaced<'a>(
     trial: &Trial,
     plan: &Plan,

@@ -1,4 +1,4 @@
-//! What the plan of a revision destroys, may destroy, and leaves open.
+//! Examines the plan of a change: what it destroys, what it may destroy, and what cannot be decided.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -14,53 +14,65 @@ use tfchurn_sim::scenario::Step;
 use tfchurn_sim::value::{GuessSource, Text};
 
 use super::blame::Blamer;
-use super::findings::{self, Context};
-use super::guesses::{self, Suspect, Tracking};
-use super::knock_on::{self, Ruled};
-use super::missing_modules::{self, Missing};
-use super::omissions::OpenVariables;
-use super::outcome::Outcome;
-use super::planned::{self, Listing};
+use super::cascade::{self, RuledChange};
+use super::findings::{self, FindingContext};
+use super::guesses::{self, GuessTracking, Suspect};
+use super::missing_modules::{self, MissingModuleImpact};
+use super::omissions::{OpenVariables, Uninstantiated};
+use super::outcome::DiffOutcome;
+use super::planned::{self, PlanListing};
 use super::{omissions, providers, upgrades};
-use crate::commands::verdicts::{self, Evidence, OldAddresses, Ruling};
+use crate::commands::verdicts::{self, GuessEvidence, OldAddresses, Ruling};
 use crate::report::destroyed::{Destroyed, Line};
 use crate::report::omission::{Omission, Reason, Subject};
 
-pub struct Judge<'a> {
-    pub context: &'a Context<'a>,
+/// Judges the trial of the head from one start of the base.
+pub struct PlanJudge<'a> {
+    pub context: &'a FindingContext<'a>,
     pub trial: &'a Trial<'a, 'a>,
     /// The base and the head.
     pub modules: [&'a RootModule; 2],
-    /// All those of the base, if the trial is from the first.
+    /// All starts of the base. Set only if the trial is from the first start.
     pub starts: Option<&'a Starts<'a>>,
     pub unknowns: [Unknowns; 2],
-    /// What is destroyed with our values for these variables is destroyed for some caller.
-    pub settled: BTreeSet<Text>,
-    /// The variables that the head refuses, and for which we chose another value. What follows is our own doing.
+    /// The variables whose invented values a caller might really pass, so that they leave no verdict undecided.
+    pub realistic_variables: BTreeSet<Text>,
+    /// The variables whose values the head rejects, and for which we chose other values. What follows
+    /// from those values is not caused by the change.
     pub overridden: BTreeSet<Text>,
     pub folder: &'a Path,
     pub tries_more_values: bool,
 }
 
-impl Judge<'_> {
-    pub fn judge(&self, outcome: &mut Outcome) {
-        let (Judge { context, trial, .. }, nothing) = (self, Step::default());
+/// The tracked runs of one trial.
+#[derive(Clone, Copy)]
+struct Trackings<'a> {
+    tracking: &'a GuessTracking,
+    /// The same runs with defaults treated as guesses, for a root that has no values.
+    with_defaults: Option<&'a GuessTracking>,
+}
+
+impl PlanJudge<'_> {
+    pub fn judge(&self, outcome: &mut DiffOutcome) {
+        let (PlanJudge { context, trial, .. }, nothing) = (self, Step::default());
         let base_replan = Trial::new(trial.before, &nothing, trial.semantics).ok();
         let Ok(done) = trial.hindsight().map(|it| &it.done) else {
             outcome.findings.extend(findings::of_trial(context, trial, base_replan.as_ref(), &[]));
             return outcome.omissions.push(Omission::of_folder(self.folder, Reason::HeadFails));
         };
-        // A plan that stops on an unknown value hides what the apply in two steps would destroy.
+        // If the plan stops on an unknown value, hindsight shows what an apply in two steps would destroy.
         let plan = trial.plan.as_ref().unwrap_or(done);
         let perpetual = planned::perpetual(trial, plan, base_replan.as_ref());
         let (mut spared, destroying) = self.destroying(plan, done, &perpetual);
         let has_gaps = !plan.unchecked.is_empty()
             || self.modules.iter().any(|it| !it.config.missing_modules.is_empty());
-        let mut listing = Listing::new(trial, context.changes, plan, &perpetual);
+        let mut listing = PlanListing::new(trial, context.changes, plan, &perpetual);
         let mut follows = BTreeSet::new();
         if self.starts.is_some() || has_gaps || !destroying.is_empty() {
-            let tracking = Tracking::of(trial, &self.unknowns);
+            let tracking = GuessTracking::of(trial, &self.unknowns);
             let with_defaults = self.tracking_with_defaults();
+            let trackings =
+                Trackings { tracking: &tracking, with_defaults: with_defaults.as_ref() };
             let upgrades = upgrades::compare(context, &tracking, plan, &mut listing);
             outcome.omissions.extend(upgrades.omissions);
             let moves = upgrades::refused_moves(context, &listing);
@@ -68,17 +80,16 @@ impl Judge<'_> {
                 Omission::new(Subject::Declaration(it.site.resource.clone()), Reason::MoveRefused)
             }));
             outcome.findings.extend(upgrades.findings.into_iter().chain(moves));
-            let mut ruled =
-                self.rule((&tracking, with_defaults.as_ref()), plan, done, destroying, outcome);
+            let mut ruled = self.rule(trackings, plan, done, destroying, outcome);
             self.add_unplanned(upgrades.replaced, plan, &mut ruled);
-            for address in knock_on::drop_second_guesses(trial.config(), &mut ruled) {
-                listing.doubt(&address);
+            for address in cascade::drop_doubly_uncertain(trial.config(), &mut ruled) {
+                listing.mark_possible_update(&address);
                 spared.extend(plan.change(&address).map(|it| &it.address));
             }
-            self.add_rest_of_plan((&tracking, with_defaults.as_ref()), plan, &mut listing, outcome);
+            self.add_rest_of_plan(trackings, plan, &mut listing, outcome);
             let blamer = Blamer::new(&tracking, done, context.changes, self.modules);
             let mut lines: BTreeMap<_, Option<Line>> = BTreeMap::new();
-            for (change, ruling) in &ruled {
+            for RuledChange { change, ruling } in &ruled {
                 let successor = ruling.successor.as_ref().and_then(|it| plan.change(it));
                 let blamed = successor
                     .or(done.change(&change.address).filter(|it| it.action == change.action))
@@ -91,7 +102,7 @@ impl Judge<'_> {
                 let line = lines.entry(kind).or_insert_with(|| blamer.line(blamed)).clone();
                 let line =
                     ruling.is_of_upgrade.then(|| blamer.version_line(change)).flatten().or(line);
-                // With no facts on its type, it may be the loss that matters.
+                // With no facts on its type, a follower may hold data, so it gets a separate finding.
                 let has_facts = trial
                     .config()
                     .resource(&change.address.resource)
@@ -115,7 +126,8 @@ impl Judge<'_> {
         outcome.findings.extend(of_losses);
     }
 
-    /// What `plan` destroys or a real one may, apart from what is not the doing of this change, which comes first.
+    /// Splits what `plan` destroys, or a real plan may, in two: the addresses whose destruction this
+    /// change does not cause, and the changes that it does cause.
     fn destroying<'p>(
         &self,
         plan: &'p Plan,
@@ -125,11 +137,11 @@ impl Judge<'_> {
         let (head, old_addresses) =
             (self.trial.config(), OldAddresses::of(&self.trial.before.world.state));
 
-        // A `moved` block from an address that the base lacks says that the real state has more than ours.
+        // A `moved` block from an address that the base lacks shows that the real state has more than ours.
         let is_moved_in = |it: &Change| {
             it.action == Action::Create
-                && head.moves.iter().any(|own| {
-                    own.to.resource.as_ref().is_some_and(|own| own.0 == it.address.resource.block)
+                && head.moves.iter().any(|moved| {
+                    moved.to.resource.as_ref().is_some_and(|to| to.0 == it.address.resource.block)
                 })
         };
         let after_moved_in = head
@@ -155,51 +167,53 @@ impl Judge<'_> {
         (spared.map(|it| &it.address).collect(), counted)
     }
 
-    fn is_own_doing(&self, source: &GuessSource) -> bool {
+    fn is_overridden(&self, source: &GuessSource) -> bool {
         matches!(source, GuessSource::Variable(name) if self.overridden.contains(name))
     }
 
-    /// Also adds to `outcome` what cannot be told, and which guesses would settle it.
+    /// Rules on the `destroying` changes and on the suspects. Also adds to `outcome` what cannot be
+    /// decided, and which guesses would decide it.
     fn rule(
         &self,
-        (tracking, with_defaults): (&Tracking, Option<&Tracking>),
+        trackings @ Trackings { tracking, .. }: Trackings,
         plan: &Plan,
         done: &Plan,
         destroying: Vec<&Change>,
-        outcome: &mut Outcome,
-    ) -> Vec<Ruled> {
-        let (Context { changes, shown, .. }, trial) = (self.context, self.trial);
-        let is_doubt = |it: &GuessSource| !matches!(it, GuessSource::Variable(name) if self.settled.contains(name));
-        let evidence =
-            Evidence { old: Some(&tracking.base), new: &tracking.head, is_doubt: &is_doubt };
+        outcome: &mut DiffOutcome,
+    ) -> Vec<RuledChange> {
+        let (FindingContext { changes, shown, .. }, trial) = (self.context, self.trial);
+        let is_uncertain_guess = |it: &GuessSource| !matches!(it, GuessSource::Variable(name) if self.realistic_variables.contains(name));
+        let evidence = GuessEvidence {
+            old: Some(&tracking.base),
+            new: &tracking.head,
+            is_uncertain_guess: &is_uncertain_guess,
+        };
         let mut rulings = if destroying.is_empty() {
             BTreeMap::new()
         } else {
             verdicts::of(trial, done, &destroying, evidence)
         };
-        rulings.retain(|_, it| !it.doubted.as_ref().is_some_and(|it| self.is_own_doing(it)));
-        let mut ruled = Vec::from_iter(
-            destroying
-                .into_iter()
-                .filter_map(|it| Some((it.clone(), rulings.remove(&it.address)?))),
-        );
+        rulings.retain(|_, it| !it.doubted.as_ref().is_some_and(|it| self.is_overridden(it)));
+        let mut ruled = Vec::from_iter(destroying.into_iter().filter_map(|it| {
+            Some(RuledChange { change: it.clone(), ruling: rulings.remove(&it.address)? })
+        }));
         let mut suspects =
             self.starts.map(|_| tracking.suspects(trial, plan, changes)).unwrap_or_default();
-        suspects.iter_mut().for_each(|it| it.sources.retain(|it| !self.is_own_doing(it)));
+        suspects.iter_mut().for_each(|it| it.sources.retain(|it| !self.is_overridden(it)));
         outcome.open.extend(
             ruled
                 .iter()
-                .flat_map(|it| &it.1.guesses)
+                .flat_map(|it| &it.ruling.guesses)
                 .chain(suspects.iter().flat_map(|it| &it.sources))
                 .cloned(),
         );
         suspects.retain(|it| {
             !it.sources.is_empty()
                 && !plan.action(&it.address).is_some_and(Action::destroys)
-                && ruled.binary_search_by_key(&&it.address, |it| &it.0.address).is_err()
+                && ruled.binary_search_by_key(&&it.address, |it| &it.change.address).is_err()
         });
         let supposed = self.add_suspects(&suspects, plan, &mut ruled);
-        let Missing { omissions: missing, open, requests } = Missing::of(
+        let MissingModuleImpact { omissions: missing, open, requests } = MissingModuleImpact::of(
             changes,
             [&tracking.base, supposed.as_ref().unwrap_or(&tracking.head)],
             *shown,
@@ -229,20 +243,20 @@ impl Judge<'_> {
                 .extend(missing_modules::feeding(changes, &omissions::reached(changes, tracking)));
         }
         if let Some(starts) = self.starts {
-            self.add_idle((tracking, with_defaults), starts, plan, outcome);
+            self.add_uninstantiated(trackings, starts, plan, outcome);
         }
         ruled
     }
 
-    /// Adds the resources that have no instance with these values, and may have one with others.
-    fn add_idle(
+    /// Reports the resources that have no instance with these values, but may have one with others.
+    fn add_uninstantiated(
         &self,
-        (tracking, with_defaults): (&Tracking, Option<&Tracking>),
+        Trackings { tracking, with_defaults }: Trackings,
         starts: &Starts,
         plan: &Plan,
-        outcome: &mut Outcome,
+        outcome: &mut DiffOutcome,
     ) {
-        let Context { changes, shown, .. } = self.context;
+        let FindingContext { changes, shown, .. } = self.context;
         with_defaults.into_iter().for_each(|it| self.add_open_defaults(it, starts, plan, outcome));
         let tried = BTreeSet::from_iter(
             outcome
@@ -255,10 +269,11 @@ impl Judge<'_> {
             self.unknowns[0].excluded.contains_key(&GuessSource::Variable(name.clone()))
                 || tried.contains(&GuessSource::Default(name.clone()))
         };
-        for (node, reason, sources) in omissions::of_idle(
+        for Uninstantiated { node, reason, sources } in omissions::of_uninstantiated(
             changes,
             starts,
-            (tracking, plan),
+            tracking,
+            plan,
             self.tries_more_values.then(|| OpenVariables {
                 tracking: with_defaults.unwrap_or(tracking),
                 is_tried: &is_tried,
@@ -269,15 +284,15 @@ impl Judge<'_> {
         }
     }
 
-    /// Adds the imports, the outputs, and what guesses or providers may change short of destroying it.
+    /// Adds the imports, the outputs, and the updates that guesses or provider settings may cause.
     fn add_rest_of_plan(
         &self,
-        (tracking, with_defaults): (&Tracking, Option<&Tracking>),
+        Trackings { tracking, with_defaults }: Trackings,
         plan: &Plan,
-        listing: &mut Listing,
-        outcome: &mut Outcome,
+        listing: &mut PlanListing,
+        outcome: &mut DiffOutcome,
     ) {
-        let Context { changes, shown, .. } = self.context;
+        let FindingContext { changes, shown, .. } = self.context;
         let of_providers = providers::compare(changes, tracking, plan, *shown, listing);
         if of_providers.iter().any(|it| it.kind().leaves_incomplete()) {
             outcome.open.extend(outcome.choices.keys().cloned());
@@ -287,28 +302,36 @@ impl Judge<'_> {
             outcome.outputs = planned::changed_outputs(tracking);
             outcome.open.extend(listing.add_tracked(tracking));
             with_defaults.into_iter().for_each(|it| drop(listing.add_tracked(it)));
-            outcome.omissions.extend(self.of_idle_changes(with_defaults.unwrap_or(tracking)));
+            outcome
+                .omissions
+                .extend(self.of_uninstantiated_changes(with_defaults.unwrap_or(tracking)));
         }
     }
 
-    fn of_idle_changes(&self, tracking: &Tracking) -> impl Iterator<Item = Omission> {
-        let Context { changes, shown, .. } = self.context;
-        planned::idle_changes(changes, tracking).into_iter().filter_map(|(node, sources)| {
-            Some(Omission::of_node(
-                changes.head,
-                shown[1],
-                node,
-                Reason::MayChangeWith(sources.into_iter().next()?),
-            ))
-        })
+    fn of_uninstantiated_changes(
+        &self,
+        tracking: &GuessTracking,
+    ) -> impl Iterator<Item = Omission> {
+        let FindingContext { changes, shown, .. } = self.context;
+        planned::uninstantiated_changes(changes, tracking).into_iter().filter_map(
+            |(node, sources)| {
+                Some(Omission::of_node(
+                    changes.head,
+                    shown[1],
+                    node,
+                    Reason::MayChangeWith(sources.into_iter().next()?),
+                ))
+            },
+        )
     }
 
-    /// Adds them, and what would follow them. Gives the run in which they are replaced, if any are.
+    /// Adds `suspects` to `ruled` as undecided, with the instances that would follow them. If any may
+    /// be replaced, returns the run in which they are.
     fn add_suspects(
         &self,
         suspects: &[Suspect],
         plan: &Plan,
-        ruled: &mut Vec<Ruled>,
+        ruled: &mut Vec<RuledChange>,
     ) -> Option<Tracked> {
         for Suspect { address, node, argument, action, sources } in suspects {
             let (Some(instance), Some(source)) = (plan.prior.get(address), sources.first()) else {
@@ -321,27 +344,29 @@ impl Judge<'_> {
             };
             let causes =
                 argument.iter().map(|it| Cause::certain(it.clone(), Effect::Replace)).collect();
-            ruled.push((
-                Change { causes, ..Change::removal(instance, *action, Some(*node)) },
-                Ruling::depending_on(source, &question),
-            ));
+            ruled.push(RuledChange {
+                change: Change { causes, ..Change::removal(instance, *action, Some(*node)) },
+                ruling: Ruling::depending_on(source, &question),
+            });
         }
         let first = suspects.iter().find(|it| it.action == Action::Replace)?;
         let replaced =
             suspects.iter().filter(|it| it.action == Action::Replace).map(|it| &it.address);
         let supposed = guesses::supposing_replaced(self.trial, plan, replaced, &self.unknowns[1]);
-        knock_on::add_followers(&supposed, &first.address, self.trial.config(), plan, ruled);
+        cascade::add_followers(&supposed, &first.address, self.trial.config(), plan, ruled);
         Some(supposed)
     }
 
-    /// Adds what an upgrade replaces, makes replacements of the updates that may be such, and adds what follows from both.
-    fn add_unplanned(&self, upgraded: Vec<Ruled>, plan: &Plan, ruled: &mut Vec<Ruled>) {
-        let addresses = BTreeSet::from_iter(upgraded.iter().map(|it| it.0.address.clone()));
-        ruled.retain(|it| !addresses.contains(&it.0.address));
+    /// Adds the replacements that the simulated plan lacks: those that a provider upgrade causes, the
+    /// updates that may really be replacements, and the instances that follow from either.
+    fn add_unplanned(&self, upgraded: Vec<RuledChange>, plan: &Plan, ruled: &mut Vec<RuledChange>) {
+        let addresses = BTreeSet::from_iter(upgraded.iter().map(|it| it.change.address.clone()));
+        ruled.retain(|it| !addresses.contains(&it.change.address));
         ruled.extend(upgraded);
         let mut by_verdict: BTreeMap<_, Vec<Address>> = BTreeMap::new();
-        for (change, ruling) in
-            ruled.iter_mut().filter(|it| it.0.action == Action::Update || it.1.is_of_upgrade)
+        for RuledChange { change, ruling } in ruled
+            .iter_mut()
+            .filter(|it| it.change.action == Action::Update || it.ruling.is_of_upgrade)
         {
             change.action = Action::Replace;
             by_verdict
@@ -352,17 +377,17 @@ impl Judge<'_> {
         for all in by_verdict.into_values() {
             let supposed =
                 guesses::supposing_replaced(self.trial, plan, all.iter(), &self.unknowns[1]);
-            knock_on::add_followers(&supposed, &all[0], self.trial.config(), plan, ruled);
+            cascade::add_followers(&supposed, &all[0], self.trial.config(), plan, ruled);
         }
     }
 
-    /// A root with no values may be run with other values than its defaults, so those are guesses too.
-    fn tracking_with_defaults(&self) -> Option<Tracking> {
+    /// Tracks the trial with defaults as guesses too, since a root with no values may be run with any.
+    fn tracking_with_defaults(&self) -> Option<GuessTracking> {
         let has_defaults =
             self.context.changes.base.root_variables().any(|it| it.2.default.is_some());
         (self.starts.is_some() && self.tries_more_values && has_defaults).then(|| {
             let (trial, [old, new]) = (self.trial, self.unknowns.clone());
-            Tracking::of(
+            GuessTracking::of(
                 trial,
                 &[
                     guesses::with_defaults(old, &trial.before.world),
@@ -372,24 +397,32 @@ impl Judge<'_> {
         })
     }
 
-    /// Where the code tells a default's values apart, and the change meets that, they are worth a try.
+    /// Marks the defaults that affect the change as open, so that each value that the code
+    /// distinguishes is tried.
     fn add_open_defaults(
         &self,
-        tracking: &Tracking,
+        tracking: &GuessTracking,
         starts: &Starts,
         plan: &Plan,
-        outcome: &mut Outcome,
+        outcome: &mut DiffOutcome,
     ) {
         let (trial, changes) = (self.trial, self.context.changes);
-        let of_idle = omissions::of_idle(changes, starts, (tracking, plan), None)
+        let of_uninstantiated = omissions::of_uninstantiated(changes, starts, tracking, plan, None)
             .into_iter()
-            .flat_map(|it| it.2);
+            .flat_map(|it| it.sources);
         let all = tracking
             .suspects(trial, plan, changes)
             .into_iter()
             .flat_map(|it| it.sources)
-            .chain(of_idle)
-            .chain(Missing::of(changes, [&tracking.base, &tracking.head], self.context.shown).open);
+            .chain(of_uninstantiated)
+            .chain(
+                MissingModuleImpact::of(
+                    changes,
+                    [&tracking.base, &tracking.head],
+                    self.context.shown,
+                )
+                .open,
+            );
         for source in
             all.filter(|it| matches!(it, GuessSource::Default(_))).collect::<BTreeSet<_>>()
         {

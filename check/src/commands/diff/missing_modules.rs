@@ -1,4 +1,4 @@
-//! The calls whose modules are not here: which of them the change reaches, and which to download.
+//! Calls to modules whose code is not available: which of them a change reaches, and which to download.
 
 use std::collections::BTreeSet;
 
@@ -9,15 +9,15 @@ use tfchurn_sim::guesses::{Tracked, differing_guesses, fingerprint};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Digest, GuessSource, Text, Value};
 
-use super::changes::Changes;
+use super::code_diff::CodeDiff;
 use crate::commands::gaps;
 use crate::report::omission::{Omission, Reason};
 
 /// What the missing modules mean for a change.
 #[derive(Default)]
-pub struct Missing {
+pub struct MissingModuleImpact {
     pub omissions: Vec<Omission>,
-    /// The guesses on the way to them.
+    /// The guesses that flow differently into the calls' arguments.
     pub open: BTreeSet<GuessSource>,
     pub requests: BTreeSet<Request>,
 }
@@ -26,7 +26,8 @@ fn path_of(config: &Config, call: NodeId) -> Vec<Text> {
     config[config[call].module].path.iter().chain([&config[call].name]).cloned().collect()
 }
 
-/// The plan deletes these only because their code is not there to be read.
+/// Whether `address` is inside a missing module. The plan deletes such an instance only because its
+/// code cannot be read.
 pub fn is_in_missing_module(config: &Config, address: &Address) -> bool {
     config
         .missing_modules
@@ -34,8 +35,8 @@ pub fn is_in_missing_module(config: &Config, address: &Address) -> bool {
         .any(|call| address.resource.modules.starts_with(&path_of(config, *call)))
 }
 
-/// The paths in the head of the modules that either version lacks.
-pub fn unseen_paths(changes: &Changes) -> Vec<Vec<Text>> {
+/// Returns the paths, in the head, of the modules that either version lacks.
+pub fn unseen_paths(changes: &CodeDiff) -> Vec<Vec<Text>> {
     let earlier = changes
         .base
         .missing_modules
@@ -47,45 +48,48 @@ pub fn unseen_paths(changes: &Changes) -> Vec<Vec<Text>> {
         .collect()
 }
 
-/// Stands for all that the call to a missing module is given, in every instance of it.
+/// Returns a hash of everything that is passed to a missing module, in every instance of the call,
+/// and the arguments themselves.
 fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Value) {
     let given = tracked.side_inputs.get(&call).into_iter().flatten();
     let values = Value::tuple(given.clone().map(|it| it.1.clone()).collect());
     let deciders = tracked.deciders_around(config, call);
     let keys = Vec::from_iter(given.map(|it| it.0));
-    let own =
+    let digest =
         deciders.iter().fold(fingerprint(&values).and(keys), |all, it| all.and(it.fingerprint));
-    let own = own.and(tracked.named_files.get(&call));
-    // With other values, it may have the instances that it lacks here.
-    let is_idle = values.children().is_empty() && deciders.iter().any(|it| !it.guesses.is_empty());
-    let written = config.side_inputs.iter().filter(|it| is_idle && it.node == call);
+    let digest = digest.and(tracked.named_files.get(&call));
+    // A call with no instances here may have some with other values, so its code is hashed too.
+    let may_have_instances =
+        values.children().is_empty() && deciders.iter().any(|it| !it.guesses.is_empty());
+    let written = config.side_inputs.iter().filter(|it| may_have_instances && it.node == call);
     (
-        written.fold(own, |all, it| all.and(tracked.of_text(config, &it.term, &it.references))),
+        written.fold(digest, |all, it| all.and(tracked.of_text(config, &it.term, &it.references))),
         values,
     )
 }
 
 /// Whether the call has no instance, whatever the guesses really are.
-fn is_off(tracked: &Tracked, config: &Config, call: NodeId) -> bool {
+fn is_disabled(tracked: &Tracked, config: &Config, call: NodeId) -> bool {
     tracked.failure.is_none() && !tracked.side_inputs.contains_key(&call) && {
         let deciders = tracked.deciders_around(config, call);
         !deciders.is_empty() && deciders.iter().all(|it| it.guesses.is_empty())
     }
 }
 
-/// Whether a `moved` or `removed` block, whose pattern starts `within`, names the call or anything in it.
+/// Whether a `moved` or `removed` block in the module `within` names the call at `path`, a call
+/// around it, or anything inside it.
 fn touches(within: &[Text], pattern: &Pattern, path: &[Text]) -> bool {
     let named =
         Vec::from_iter(within.iter().chain(pattern.modules.iter().map(|it| &it.0)).cloned());
     named.starts_with(path) || (pattern.resource.is_none() && path.starts_with(&named))
 }
 
-/// The call of the head to which a `moved` block takes the whole of the base's `call`.
-fn moved_to(changes: &Changes, call: NodeId) -> Option<NodeId> {
+/// Returns the head's call to which `moved` blocks move the whole of the base's `call`.
+fn moved_to(changes: &CodeDiff, call: NodeId) -> Option<NodeId> {
     let head = changes.head;
     let inside: Address = format!("{}.any.resource", changes.base.describe(call)).parse().ok()?;
-    let chain = std::iter::successors(Some(inside), |own| {
-        head.moves.iter().find_map(|it| it.destination(own))
+    let chain = std::iter::successors(Some(inside), |address| {
+        head.moves.iter().find_map(|it| it.destination(address))
     });
     let path = chain.take(head.moves.len() + 1).skip(1).last()?.resource.modules.clone();
     head.nodes()
@@ -93,14 +97,14 @@ fn moved_to(changes: &Changes, call: NodeId) -> Option<NodeId> {
         .find(|it| head.called_for(*it).is_some() && path_of(head, *it) == path)
 }
 
-impl Missing {
-    /// The calls to modules that either version lacks, and that the change reaches.
+impl MissingModuleImpact {
+    /// Finds the calls that the change reaches, and whose modules either version lacks.
     pub fn of(
-        changes: &Changes,
+        changes: &CodeDiff,
         [before, after]: [&Tracked; 2],
         [old, new]: [&Sources; 2],
-    ) -> Missing {
-        let (Changes { base, head, .. }, mut all) = (changes, Missing::default());
+    ) -> MissingModuleImpact {
+        let (CodeDiff { base, head, .. }, mut all) = (changes, MissingModuleImpact::default());
         let is_call = |it: &NodeId| {
             base.missing_modules.contains_key(it)
                 || changes.in_head(*it).is_some_and(|it| head.missing_modules.contains_key(&it))
@@ -114,10 +118,11 @@ impl Missing {
                     let [was, is] =
                         [arguments_of(before, base, earlier), arguments_of(after, head, call)];
                     all.open.extend(differing_guesses(&was.1, &is.1));
-                    let is_off = is_off(before, base, earlier) && is_off(after, head, call);
-                    of_pair(changes, [earlier, call], was.0 == is.0).filter(|_| !is_off)
+                    let is_disabled =
+                        is_disabled(before, base, earlier) && is_disabled(after, head, call);
+                    of_pair(changes, [earlier, call], was.0 == is.0).filter(|_| !is_disabled)
                 }
-                None => (!is_off(before, base, earlier)).then(|| of_deleted(changes, earlier)),
+                None => (!is_disabled(before, base, earlier)).then(|| of_deleted(changes, earlier)),
             };
             let Some(reason) = reason else { continue };
             all.requests.extend(
@@ -133,11 +138,11 @@ impl Missing {
         for (&call, why) in head
             .missing_modules
             .iter()
-            .filter(|it| !paired.contains(it.0) && !is_off(after, head, *it.0))
+            .filter(|it| !paired.contains(it.0) && !is_disabled(after, head, *it.0))
         {
             let is_moved_into =
                 head.moves.iter().any(|it| touches(&it.within, &it.to, &path_of(head, call)));
-            // One that was looked for in vain may well fail `terraform init` too.
+            // A module that could not be fetched may fail `terraform init` too.
             let reason = match is_moved_into || matches!(why, MissingModule::Unavailable(_)) {
                 true => gaps::of_module(why),
                 false => Reason::CreatesUnlisted(gaps::of_module(why).to_string()),
@@ -149,13 +154,13 @@ impl Missing {
     }
 }
 
-/// `None` if nothing happens to the module.
+/// Returns why a call that both versions have is not checked, or `None` if the change does not affect it.
 fn of_pair(
-    changes: &Changes,
+    changes: &CodeDiff,
     [earlier, call]: [NodeId; 2],
     has_same_arguments: bool,
 ) -> Option<Reason> {
-    let Changes { base, head, .. } = changes;
+    let CodeDiff { base, head, .. } = changes;
     let is_moved_within = |path: &[Text]| {
         let touching = |it: &&tfchurn_sim::config::Move| {
             it.from.resource.is_some()
@@ -180,7 +185,7 @@ fn of_pair(
     Some(failure.map_or(reason, gaps::of_module))
 }
 
-fn of_deleted(Changes { base, head, .. }: &Changes, call: NodeId) -> Reason {
+fn of_deleted(CodeDiff { base, head, .. }: &CodeDiff, call: NodeId) -> Reason {
     let path = path_of(base, call);
     let mut kept =
         head.removals.iter().filter(|it| !it.destroys && touches(&[], &it.from, &path)).peekable();
@@ -198,9 +203,9 @@ fn of_deleted(Changes { base, head, .. }: &Changes, call: NodeId) -> Reason {
     }
 }
 
-/// The missing modules whose outputs go into anything that the change reaches, in either version.
-pub fn feeding(changes: &Changes, reached: &NodeSet) -> BTreeSet<Request> {
-    let Changes { base, head, .. } = changes;
+/// Returns the missing modules whose outputs flow into anything that the change reaches, in either version.
+pub fn feeding(changes: &CodeDiff, reached: &NodeSet) -> BTreeSet<Request> {
+    let CodeDiff { base, head, .. } = changes;
     let in_base =
         base.nodes().map(|it| it.0).filter(|it| changes.in_head(*it).is_none_or(|it| reached[it]));
     let sides = [(base, base.graph.upstream(in_base)), (head, head.graph.upstream(reached.iter()))];

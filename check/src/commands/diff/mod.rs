@@ -1,44 +1,47 @@
-//! `tfchurn diff`: applies the base in simulation, plans the head against it, and accounts for all
-//! that the plan destroys and for every path that changes.
+//! `tfchurn diff`: applies the base in simulation, plans the head against it, and explains everything
+//! that the plan destroys. It also says of every changed path whether it was checked.
+//!
+//! The work nests: `root` handles one root, `variants` splits it into environments, `environment`
+//! finds the starts in one of them, `comparison` plans from one start, and `judge` examines that plan.
 
 mod abandoned;
 mod acceptance;
-mod account;
 mod blame;
-mod blocks;
-mod changes;
+mod cascade;
+mod changed_paths;
+mod code_diff;
 mod comparison;
 mod created;
 mod deployments;
+mod downloads;
 mod environment;
 mod findings;
 mod guesses;
 mod judge;
-mod knock_on;
 mod missing_modules;
+mod moved_blocks;
 mod named_paths;
 mod omissions;
 mod outcome;
 mod passed_values;
 mod planned;
 mod providers;
-mod refusals;
+mod rejected_values;
 mod root;
 mod trust;
 mod unresolved;
 mod upgrades;
 mod variants;
-mod wanted;
 
 use std::collections::BTreeMap;
 
+use downloads::PendingDownloads;
 use rayon::prelude::*;
-use root::Root;
+use root::RootDiff;
 use tfchurn_explore::Progress;
 use tfchurn_project::paths::{file_name, is_variable_file};
 use tfchurn_project::revisions::{Pair, Revisions};
 use tfchurn_sim::diagnostic::Diagnostic;
-use wanted::Wanted;
 
 use super::options::Options;
 use super::roots::Selection;
@@ -47,18 +50,18 @@ use crate::report::finding::Finding;
 use crate::report::omission::{Omission, Reason};
 use crate::report::{Base, Report};
 
-/// With `is_recursive`, every root module under the folder that the change reaches.
+/// Compares the root in the project's folder or, with `is_recursive`, every root under it that the change reaches.
 pub fn diff(
     revisions: &Revisions,
     is_recursive: bool,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
-    compare(revisions, is_recursive, options, progress, &mut Wanted::default())
+    compare(revisions, is_recursive, options, progress, &mut PendingDownloads::default())
 }
 
-/// The same, with the remote code that the change reaches fetched, if the user allows that. Only a
-/// comparison shows which that is, so the revisions are opened and compared until none is new.
+/// Like [`diff`], but also fetches the remote modules that the change reaches, if the user allows it.
+/// Only a comparison shows which those are, so it is repeated until there is nothing new to fetch.
 pub fn fetch_and_diff(
     open: impl Fn() -> Result<Revisions, Diagnostic>,
     is_recursive: bool,
@@ -66,9 +69,9 @@ pub fn fetch_and_diff(
     progress: &dyn Progress,
 ) -> Result<(Revisions, Report), Diagnostic> {
     loop {
-        let (revisions, mut wanted) = (open()?, Wanted::default());
-        let report = compare(&revisions, is_recursive, options, progress, &mut wanted);
-        if progress.should_stop() || !wanted.fetch(&revisions.head) {
+        let (revisions, mut downloads) = (open()?, PendingDownloads::default());
+        let report = compare(&revisions, is_recursive, options, progress, &mut downloads);
+        if progress.should_stop() || !downloads.fetch(&revisions.head) {
             return Ok((revisions, report?));
         }
     }
@@ -79,7 +82,7 @@ fn compare(
     is_recursive: bool,
     options: &Options,
     progress: &dyn Progress,
-    wanted: &mut Wanted,
+    downloads: &mut PendingDownloads,
 ) -> Result<Report, Diagnostic> {
     let options = &options.with_facts_of(&revisions.head)?;
     let submodules = revisions.head.absent_submodules().map(Into::into).collect();
@@ -87,22 +90,22 @@ fn compare(
         Base { commits: revisions.changes.commit_ids(), submodules, ..Base::named(revisions) };
     let mut all = Report { base: Some(base), destroyed: Some(Vec::new()), ..Report::default() };
     if is_recursive {
-        compare_all(revisions, options, progress, &mut all, wanted)?;
+        compare_all(revisions, options, progress, &mut all, downloads)?;
     } else {
         let pair = &revisions.only_pair()?;
-        let root = Root {
+        let root = RootDiff {
             revisions,
             pair,
             options,
             progress,
             is_among_others: false,
             may_have_other_values: true,
-            sharer: None,
+            shares_state_with: None,
         };
         let (report, reach) = root.compare();
-        wanted.add(&revisions.head, &report, &reach);
+        downloads.add(&revisions.head, &report, &reach);
         all.merge(report?);
-        account::of_folder(revisions, &reach, options, &mut all)?;
+        changed_paths::of_folder(revisions, &reach, options, &mut all)?;
     }
     all.findings.sort_by_cached_key(Finding::rank);
     all.merge_repeats();
@@ -116,40 +119,41 @@ fn compare_all(
     options: &Options,
     progress: &dyn Progress,
     all: &mut Report,
-    wanted: &mut Wanted,
+    downloads: &mut PendingDownloads,
 ) -> Result<(), Diagnostic> {
     let (pairs, layouts) = revisions.all_pairs()?;
     let selection = Selection::new(&revisions.head, &layouts[1], options.shard, !pairs.is_empty())?;
-    let [shared_before, mut shared]: [BTreeMap<_, _>; 2] = layouts.each_ref().map(states::sharers);
+    let [shared_before, mut shared]: [BTreeMap<_, _>; 2] =
+        layouts.each_ref().map(states::roots_sharing_state);
     shared.retain(|name, _| !shared_before.contains_key(name));
     let may_have_other_values =
         revisions.changes.all()?.iter().any(|it| is_variable_file(&file_name(it)));
     let root = |pair| {
-        let sharer = shared.get(Pair::place(pair)).map(|it| &**it);
-        Root {
+        let shares_state_with = shared.get(Pair::place(pair)).map(|it| &**it);
+        RootDiff {
             revisions,
             pair,
             options,
             progress,
             is_among_others: true,
             may_have_other_values,
-            sharer,
+            shares_state_with,
         }
     };
-    let (own, others): (Vec<&Pair>, Vec<&Pair>) =
+    let (selected, others): (Vec<&Pair>, Vec<&Pair>) =
         pairs.iter().partition(|it| selection.takes(it.place()));
-    let outcomes = own
+    let outcomes = selected
         .par_iter()
         .with_max_len(1)
         .map(|it| (!progress.should_stop()).then(|| root(it).compare()));
     let outcomes: Vec<_> = outcomes.collect();
     let mut reaches = Vec::new();
-    for (pair, outcome) in own.iter().zip(outcomes) {
+    for (pair, outcome) in selected.iter().zip(outcomes) {
         let Some((report, reach)) = outcome else {
             all.omissions.push(Omission::of_folder(&revisions.folder_of(pair), Reason::OutOfTime));
             continue;
         };
-        wanted.add(&revisions.head, &report, &reach);
+        downloads.add(&revisions.head, &report, &reach);
         match report {
             Ok(report) => all.merge(report),
             Err(_)
@@ -161,7 +165,7 @@ fn compare_all(
         reaches.push(reach);
     }
     let of_others = || others.par_iter().map(|it| root(it).reads()).collect();
-    account::of_tree(revisions, (&selection, &layouts), (&reaches, of_others), options, all)?;
+    changed_paths::of_tree(revisions, &selection, &layouts, &reaches, of_others, options, all)?;
     all.notices.extend(
         selection
             .skipped()

@@ -1,5 +1,5 @@
-//! The changed files that a root's code names and does not read itself. A provider may read such a
-//! file, as one does that uploads it or installs it as a chart.
+//! Finds the paths that a root's code mentions. Terraform may never read such a file, but a provider
+//! may, for example to upload it or to install it as a chart.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,35 +8,36 @@ use tfchurn_project::RootModule;
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::syntax::{Expr, ExprKind, TemplatePart};
 
-/// The real path of each file or folder that a resource or a local value in its own code may name.
+/// Returns the real path of each file or folder that a resource, local value or module call may
+/// mention. Installed modules are left out.
 pub fn of(module: &RootModule) -> BTreeSet<PathBuf> {
     let (config, mut all) = (&module.config, BTreeSet::new());
     let (folder, root) = (&config.folder, config.folder.real_path(Path::new("")));
     let mut seen = BTreeSet::new();
-    for own in config.modules.iter().filter(|it| !it.is_installed && seen.insert(&it.folder)) {
-        let blocks = own
+    for local in config.modules.iter().filter(|it| !it.is_installed && seen.insert(&it.folder)) {
+        let blocks = local
             .blocks
             .iter()
             .filter(|it| matches!(&*it.kind.text, "resource" | "locals" | "module"));
-        let home = folder.real_path(&own.folder);
+        let home = folder.real_path(&local.folder);
         for block in blocks {
             let source = block.body.get("source").filter(|_| block.kind.text == "module");
             let expressions = block
                 .body
                 .expressions()
                 .into_iter()
-                .filter(|it| source.is_none_or(|own| own.span != it.span));
+                .filter(|it| source.is_none_or(|source| source.span != it.span));
             let paths = expressions
-                .filter_map(|it| path_in(it, &own.folder))
+                .filter_map(|it| path_in(it, &local.folder))
                 .map(|it| tidy(&root.join(it)));
-            // A folder that holds the root is only a place to run in.
+            // A folder that contains the root is only a working directory.
             all.extend(paths.filter(|it| !root.starts_with(it) && *it != home));
         }
     }
     all
 }
 
-/// From the root, for a text such as `./charts/app` or `${path.module}/files/a.txt`.
+/// Returns the path, relative to the root, in a text such as `./charts/app` or `${path.module}/a.txt`.
 fn path_in(expr: &Expr, module_folder: &Path) -> Option<PathBuf> {
     let ExprKind::Template(parts) = &expr.kind else {
         return expr
@@ -48,7 +49,7 @@ fn path_in(expr: &Expr, module_folder: &Path) -> Option<PathBuf> {
     else {
         return None;
     };
-    // Only the folder is known of a path whose end is worked out.
+    // If the end of the path is computed, only its folder is known.
     let rest = if more.is_empty() { rest } else { rest.rsplit_once('/')?.0 };
     let from = match start.to_string().as_str() {
         "path.module" => module_folder,

@@ -1,4 +1,5 @@
-//! What a change may destroy, and we could not tell. A gap that the change does not reach is no loss.
+//! Reports where we cannot tell whether a change destroys something. A gap that the change does not
+//! reach is not reported.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -14,14 +15,14 @@ use tfchurn_sim::plan::Plan;
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{GuessSource, Text};
 
-use super::changes::Changes;
-use super::guesses::{Tracking, forcing_field};
+use super::code_diff::CodeDiff;
+use super::guesses::{GuessTracking, forcing_field};
 use crate::commands::gaps;
 use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::resource_id::ResourceId;
 
-/// The declarations of the head whose code or values differ, and all that depends on them.
-pub fn reached(changes: &Changes, tracking: &Tracking) -> NodeSet {
+/// Returns the head's declarations whose code or values differ, and everything that depends on them.
+pub fn reached(changes: &CodeDiff, tracking: &GuessTracking) -> NodeSet {
     let head = changes.head;
     let is_changed = |node: &NodeId| {
         let is_call =
@@ -36,10 +37,10 @@ pub fn reached(changes: &Changes, tracking: &Tracking) -> NodeSet {
     head.graph.downstream(head.nodes().map(|it| it.0).filter(is_changed))
 }
 
-/// The expressions that cannot be evaluated in the head, and that the change reaches.
+/// Returns the expressions of the head that cannot be evaluated, and that the change reaches.
 pub fn of_gaps(
-    changes: &Changes,
-    tracking: &Tracking,
+    changes: &CodeDiff,
+    tracking: &GuessTracking,
     plan: &Plan,
     shown: &Sources,
 ) -> Vec<Omission> {
@@ -55,57 +56,72 @@ pub fn of_gaps(
     let reached = gaps.peek().map(|_| reached(changes, tracking));
     gaps.filter(|it| reached.as_ref().is_some_and(|all| all[it.node]))
         .map(|it| {
-            let own = gaps::of_gap(head, it, shown);
+            let omission = gaps::of_gap(head, it, shown);
             let is_harmless = |resource: &Resource| {
                 let is_new = || plan.prior.instances_of(&resource.name).is_empty();
                 it.argument
                     .as_ref()
                     .is_some_and(|name| forcing_field(resource, name).is_none() || is_new())
             };
-            match (head[it.node].resource().is_some_and(is_harmless), own.reason) {
-                (true, Reason::Gap(why)) => Omission { reason: Reason::HarmlessGap(why), ..own },
-                (_, reason) => Omission { reason, ..own },
+            match (head[it.node].resource().is_some_and(is_harmless), omission.reason) {
+                (true, Reason::Gap(why)) => {
+                    Omission { reason: Reason::HarmlessGap(why), ..omission }
+                }
+                (_, reason) => Omission { reason, ..omission },
             }
         })
         .collect()
 }
 
-/// The variables of a root with no values, to which a real run may give any.
+/// The variables of a root that has no values, which a real run may set to anything.
 #[derive(Clone, Copy)]
 pub struct OpenVariables<'a> {
-    /// With each of them marked.
-    pub tracking: &'a Tracking,
+    /// The runs in which each of these variables is marked as a guess.
+    pub tracking: &'a GuessTracking,
+    /// Whether every value of a variable that the code distinguishes is tried.
     pub is_tried: &'a dyn Fn(&Text) -> bool,
 }
 
-/// The resources that the change would disturb, and that have no instance in any start but might in a real run.
-/// With `open`, so may a variable that has no value or only a default, unless it is the only such
-/// variable and each value that matters is tried.
-pub fn of_idle(
-    changes: &Changes,
+/// A resource that has no instance in any start, but might have one in a real run.
+pub struct Uninstantiated {
+    pub node: NodeId,
+    pub reason: Reason,
+    /// The guesses that decide whether it has instances.
+    pub sources: BTreeSet<GuessSource>,
+}
+
+/// Returns the uninstantiated resources that the change could destroy. With `open`, a variable that
+/// has no value or only a default may also enable a resource, unless it is the only such variable
+/// and all its relevant values are tried.
+pub fn of_uninstantiated(
+    changes: &CodeDiff,
     starts: &Starts,
-    (tracking, plan): (&Tracking, &Plan),
+    tracking: &GuessTracking,
+    plan: &Plan,
     open: Option<OpenVariables>,
-) -> Vec<(NodeId, Reason, BTreeSet<GuessSource>)> {
+) -> Vec<Uninstantiated> {
     let base = changes.base;
     let has_gap = |node: NodeId| {
-        base.calls_around(node)
-            .chain([node])
-            .any(|own| starts.unchecked.iter().any(|it| it.node == own && it.argument.is_none()))
+        base.calls_around(node).chain([node]).any(|owner| {
+            starts.unchecked.iter().any(|it| it.node == owner && it.argument.is_none())
+        })
     };
 
-    let idle = base
+    let uninstantiated = base
         .resources()
         .filter(|(node, it)| it.is_managed() && !starts.exercised.contains(node))
         .map(|it| it.0);
     let omission = |node| {
-        let sources = tracking.gating(changes, node);
+        let sources = tracking.gating_guesses(changes, node);
         let may_be_given = |OpenVariables { tracking, is_tried }| {
             let name = |source| match source {
                 GuessSource::Variable(name) | GuessSource::Default(name) => Some(name),
                 _ => None,
             };
-            match &Vec::from_iter(tracking.gating(changes, node).into_iter().filter_map(name))[..] {
+            match &Vec::from_iter(
+                tracking.gating_guesses(changes, node).into_iter().filter_map(name),
+            )[..]
+            {
                 [only] => !is_tried(only),
                 all => !all.is_empty(),
             }
@@ -114,9 +130,13 @@ pub fn of_idle(
             _ if has_gap(node) || open.is_some_and(may_be_given) => Reason::ChangesWithNoInstance,
             source => Reason::ChangesWithGuessedInstances(source?.clone()),
         };
-        tracking.would_disturb(changes, node, plan).then_some((node, reason, sources))
+        tracking.could_destroy(changes, node, plan).then_some(Uninstantiated {
+            node,
+            reason,
+            sources,
+        })
     };
-    idle.filter_map(omission).collect()
+    uninstantiated.filter_map(omission).collect()
 }
 
 pub fn of_guessed<'a>(
@@ -128,7 +148,7 @@ pub fn of_guessed<'a>(
     guessed.map(|node| Omission::of_node(&base.config, shown, node, Reason::Guessed))
 }
 
-/// The submodules that a root reads from, whose commit changes and whose files are not all there.
+/// Returns the git submodules that a root reads from, whose commit changes and whose files are not all available.
 pub fn of_submodules(
     head: &RootModule,
     reads: &Reads,

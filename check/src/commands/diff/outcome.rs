@@ -1,4 +1,4 @@
-//! What comparing one root with one set of values comes to.
+//! The result of comparing one root in one environment, before it is added to the report.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,7 +8,7 @@ use tfchurn_sim::guesses::Choices;
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::value::{GuessSource, Text};
 
-use super::unresolved::Unresolved;
+use super::unresolved::UnresolvedPath;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::Finding;
 use crate::report::omission::{Omission, Reason, Subject};
@@ -16,45 +16,48 @@ use crate::report::plan::{Certainty, ChangeOutcome, Planned, PlannedAction, Root
 use crate::report::verdict::Verdict;
 
 #[derive(Default)]
-pub struct Outcome {
+pub struct DiffOutcome {
     pub destroyed: Vec<Destroyed>,
-    /// All that the plan does. `destroyed` has the last word on what it destroys.
+    /// Everything that the plan does. Where it disagrees with `destroyed`, that list is right.
     pub planned: Vec<Planned>,
+    /// The root's outputs that change.
     pub outputs: Vec<Text>,
-    /// The missing modules that would make the answer better.
+    /// The missing modules that would improve the answer if they were fetched.
     pub requests: BTreeSet<Request>,
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
-    /// The name of its environment.
+    /// The name of the environment.
     pub environment: Option<String>,
-    /// Whether it only adds to another outcome, for values that nobody may be using.
-    pub is_side_trip: bool,
+    /// Whether this only supplements another outcome, for values that nobody may be using.
+    pub is_supplementary: bool,
     /// How many sets of values were compared.
     pub scenarios: usize,
     /// Why the base cannot be loaded or applied with these values, or the head loaded.
     pub failure: Option<Diagnostic>,
     /// What the base was applied with.
     pub inputs: Option<Inputs>,
-    /// The values that the code tells apart for each guess.
+    /// For each guess, the values that the code distinguishes.
     pub choices: Choices,
-    /// The guesses with other values of which the answer could be another.
+    /// The guesses for which another value could change the answer.
     pub open: BTreeSet<GuessSource>,
     /// The paths that the base may read with other values.
-    pub unresolved: BTreeSet<Unresolved>,
+    pub unresolved: BTreeSet<UnresolvedPath>,
 }
 
-impl Outcome {
-    pub fn failed(failure: Diagnostic) -> Outcome {
-        Outcome { failure: Some(failure), ..Outcome::default() }
+impl DiffOutcome {
+    pub fn failed(failure: Diagnostic) -> DiffOutcome {
+        DiffOutcome { failure: Some(failure), ..DiffOutcome::default() }
     }
 
     pub fn has_failing_head(&self) -> bool {
         self.omissions.iter().any(|it| it.reason == Reason::HeadFails)
     }
 
-    /// Only what it destroys beyond `known`, with the findings on that, and the missing modules that it reaches.
-    pub fn news_beside(self, known: &[&Destroyed]) -> Outcome {
-        let Outcome { mut destroyed, mut findings, mut omissions, scenarios, requests, .. } = self;
+    /// Keeps only the destructions that are not in `known`, their findings, and the missing modules
+    /// that the change reaches.
+    pub fn additions_to(self, known: &[&Destroyed]) -> DiffOutcome {
+        let DiffOutcome { mut destroyed, mut findings, mut omissions, scenarios, requests, .. } =
+            self;
         omissions.retain(|it| {
             matches!(
                 it.reason,
@@ -65,14 +68,14 @@ impl Outcome {
         findings.retain(|it| {
             it.impact.victims.iter().any(|victim| destroyed.iter().any(|it| it.address == *victim))
         });
-        Outcome {
+        DiffOutcome {
             destroyed,
             findings,
             omissions,
             scenarios,
             requests,
-            is_side_trip: true,
-            ..Outcome::default()
+            is_supplementary: true,
+            ..DiffOutcome::default()
         }
     }
 
@@ -80,12 +83,12 @@ impl Outcome {
     pub fn summarise(&self, plan: &mut RootPlan) {
         let listed = BTreeMap::from_iter(self.planned.iter().map(|it| (&it.address, it)));
         let destroyed = BTreeSet::from_iter(self.destroyed.iter().map(|it| &it.address));
-        let as_planned = |own: &Destroyed| {
+        let as_planned = |instance: &Destroyed| {
             Some(Planned {
-                previous: listed.get(&own.address).and_then(|it| it.previous.clone()),
-                arguments: own.arguments.clone(),
-                certainty: Certainty::of(own.is_certain()),
-                ..Planned::new(&own.address, PlannedAction::of(own.action)?)
+                previous: listed.get(&instance.address).and_then(|it| it.previous.clone()),
+                arguments: instance.arguments.clone(),
+                certainty: Certainty::of(instance.is_certain()),
+                ..Planned::new(&instance.address, PlannedAction::of(instance.action)?)
             })
         };
         let successors =
@@ -112,7 +115,7 @@ impl Outcome {
         plan.deleted_calls = BTreeSet::from_iter(self.omissions.iter().filter_map(deleted_call))
             .into_iter()
             .collect();
-        let own =
+        let of_changes =
             if self.destroyed.iter().any(Destroyed::is_certain) || !plan.deleted_calls.is_empty() {
                 ChangeOutcome::Destroys
             } else if !self.destroyed.is_empty() || self.failure.is_some() {
@@ -122,7 +125,8 @@ impl Outcome {
             } else {
                 ChangeOutcome::NoChange
             };
-        plan.outcome = self.omissions.iter().map(|it| it.kind().outcome()).fold(own, Ord::max);
+        plan.outcome =
+            self.omissions.iter().map(|it| it.kind().outcome()).fold(of_changes, Ord::max);
     }
 
     pub fn add_choices(&mut self, choices: &Choices) {
@@ -131,10 +135,10 @@ impl Outcome {
         });
     }
 
-    /// Of several starts: for each resource, what the first that is sure of it shows.
-    pub fn of_starts(outcomes: Vec<Outcome>) -> Outcome {
+    /// Merges the outcomes of several starts. For each resource, keeps the first result that is most certain.
+    pub fn of_starts(outcomes: Vec<DiffOutcome>) -> DiffOutcome {
         let (mut all, mut destroyed) =
-            (Outcome { scenarios: outcomes.len(), ..Outcome::default() }, BTreeMap::new());
+            (DiffOutcome { scenarios: outcomes.len(), ..DiffOutcome::default() }, BTreeMap::new());
         let mut findings: BTreeMap<_, Finding> = BTreeMap::new();
         let doubt = |all: &[Destroyed]| {
             all.iter()
@@ -146,7 +150,7 @@ impl Outcome {
                 (all.choices, all.open, all.outputs) =
                     (outcome.choices, outcome.open, outcome.outputs);
             }
-            // The first start has the root's own values, and the others show what could be.
+            // The first start has the root's real values, so what only the others plan is merely possible.
             let listed =
                 BTreeSet::from_iter(all.planned.iter().map(|it| it.address.resource.clone()));
             let more =
@@ -157,12 +161,14 @@ impl Outcome {
             }));
             all.requests.extend(outcome.requests);
             outcome.destroyed.sort_by(|a, b| a.address.cmp(&b.address));
-            for own in outcome.destroyed.chunk_by(|a, b| a.address.resource == b.address.resource) {
+            for instances in
+                outcome.destroyed.chunk_by(|a, b| a.address.resource == b.address.resource)
+            {
                 let best: &mut Vec<Destroyed> = destroyed
-                    .entry(own[0].address.resource.clone())
-                    .or_insert_with(|| own.to_vec());
-                if doubt(own) < doubt(best) {
-                    *best = own.to_vec();
+                    .entry(instances[0].address.resource.clone())
+                    .or_insert_with(|| instances.to_vec());
+                if doubt(instances) < doubt(best) {
+                    *best = instances.to_vec();
                 }
             }
             for finding in outcome.findings {
@@ -173,7 +179,7 @@ impl Outcome {
             }
             all.omissions.extend(outcome.omissions);
         }
-        Outcome {
+        DiffOutcome {
             destroyed: destroyed.into_values().flatten().collect(),
             findings: findings.into_values().collect(),
             ..all

@@ -1,5 +1,5 @@
-//! Changes to the values that a root may be given from outside, by a script or by a file with a name
-//! of its own. No root reads these here, and they are not irrelevant.
+//! Detects changes to values that may be passed to a root from outside, by a script or by a file with
+//! an arbitrary name. No root reads such a file in the simulation, but a change to it still matters.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -10,11 +10,11 @@ use tfchurn_project::revisions::Revisions;
 use tfchurn_project::scripts::{Passed, script_text};
 use tfchurn_sim::value::Text;
 
-/// What the change does to one file that is not Terraform's.
+/// What the change does to one file that is not a Terraform file.
 pub struct PassedValues {
     /// The variables whose lines in a script differ.
     scripted: BTreeSet<Text>,
-    /// If it reads as a variables file, each name in it, and whether its value differs.
+    /// If the file parses as a variables file, each name in it, and whether its value differs.
     assigned: BTreeMap<Text, bool>,
 }
 
@@ -31,7 +31,7 @@ impl PassedValues {
         };
         let [old, new] = sides.map(lines);
         let scripted = old.symmetric_difference(&new).map(|it| it.0.clone()).collect();
-        // A file that is new, or gone, is an environment that has nothing to replace.
+        // An added or deleted file is a whole environment, so it replaces nothing.
         let [old, new] = sides.map(|(project, path)| project.assignments(path));
         let differences = |(old, new): (BTreeMap<Text, String>, BTreeMap<Text, String>)| {
             old.keys()
@@ -42,14 +42,14 @@ impl PassedValues {
         PassedValues { scripted, assigned: old.zip(new).map(differences).unwrap_or_default() }
     }
 
-    /// One of a root's `variables` that it may give another value.
+    /// Returns one of a root's `variables` whose value this file may change.
     pub fn variable_among(&self, variables: &BTreeSet<Text>) -> Option<&Text> {
         let fits = self.assigned.keys().all(|it| variables.contains(it));
         let assigned = self.assigned.iter().filter(|it| fits && *it.1).map(|it| it.0);
         self.scripted.iter().chain(assigned).find(|it| variables.contains(*it))
     }
 
-    /// A setting that would move a state, if the file were given with `-backend-config`.
+    /// Returns a changed setting that would move the state, if the file were passed with `-backend-config`.
     pub fn state_setting(&self) -> Option<&Text> {
         self.assigned.iter().find(|it| *it.1 && StateLocation::goes_by(it.0)).map(|it| it.0)
     }

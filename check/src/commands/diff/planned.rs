@@ -1,4 +1,4 @@
-//! What the plan of a revision does apart from destroying, and what a real one may do beyond that.
+//! Lists what the plan of a change creates, updates, moves and imports, and what else a real plan may do.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,32 +10,33 @@ use tfchurn_sim::plan::{Action, Change, Plan};
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{GuessSource, Text, Value};
 
-use super::changes::Changes;
-use super::guesses::Tracking;
+use super::code_diff::CodeDiff;
+use super::guesses::GuessTracking;
 use super::missing_modules::unseen_paths;
 use crate::commands::verdicts::OldAddresses;
 use crate::report::plan::{Certainty, Planned, PlannedAction};
 
-/// The plan of a revision, while its entries are gathered.
-pub struct Listing<'a> {
+/// Collects the entries of a change's plan.
+pub struct PlanListing<'a> {
     config: &'a Config,
     plan: &'a Plan,
     /// The state that the base left.
     earlier: &'a State,
-    /// The modules of which we lack one version, so that all in them would seem to come or go.
+    /// The modules that one version lacks. Their instances are left out, as all would seem added or deleted.
     unseen: Vec<Vec<Text>>,
     /// The earlier address of each instance that is moved.
     pub previous: BTreeMap<Address, Address>,
     entries: BTreeMap<Address, Planned>,
 }
 
+/// Returns the sorted names of the arguments that an update or a replacement changes.
 pub fn arguments_of(change: &Change) -> Vec<Text> {
     let causes = change.causes.iter().filter(|_| change.action.alters());
     causes.map(|it| it.argument.clone()).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// The changes of `plan` that the base would make by itself, as one with a `timestamp()` does. They
-/// are not the doing of this change, unless it edits their arguments.
+/// Returns the changes of `plan` that the base would make anyway, such as those from `timestamp()`.
+/// The change under review does not cause them, unless it edits their arguments.
 pub fn perpetual<'p>(
     trial: &Trial,
     plan: &'p Plan,
@@ -45,7 +46,7 @@ pub fn perpetual<'p>(
         return BTreeSet::new();
     };
     let old_addresses = OldAddresses::of(&trial.before.world.state);
-    // In a plan such an argument is unknown, whatever it is made from.
+    // A plan shows such an argument as unknown, so the applied values are compared.
     let applied = |trial: &Trial, address: &Address| {
         Some(trial.hindsight().ok()?.done.change(address)?.arguments.without_null_members())
     };
@@ -59,26 +60,27 @@ pub fn perpetual<'p>(
     plan.changes.iter().filter(is_perpetual).map(|it| &it.address).collect()
 }
 
-impl<'a> Listing<'a> {
-    /// The `perpetual` changes are left out.
+impl<'a> PlanListing<'a> {
+    /// Lists the changes of `plan`, except the `perpetual` ones.
     pub fn new(
         trial: &'a Trial,
-        changes: &Changes,
+        changes: &CodeDiff,
         plan: &'a Plan,
         perpetual: &BTreeSet<&Address>,
-    ) -> Listing<'a> {
+    ) -> PlanListing<'a> {
         let moves = trial.planner().moves(&trial.before.world.state).into_iter();
         let previous = moves.filter(|it| it.0.is_managed()).map(|(old, new)| (new, old)).collect();
         let (config, earlier, unseen) =
             (trial.config(), &trial.before.world.state, unseen_paths(changes));
-        let mut all = Listing { config, plan, earlier, unseen, previous, entries: BTreeMap::new() };
+        let mut all =
+            PlanListing { config, plan, earlier, unseen, previous, entries: BTreeMap::new() };
         for change in plan
             .changes
             .iter()
             .filter(|it| it.address.is_managed() && !perpetual.contains(&it.address))
         {
             if let Some(action) = PlannedAction::of(change.action) {
-                // The verdicts say which of those that are destroyed are certain.
+                // A destruction is certain only once its verdict says so.
                 let certainty = Certainty::of(!action.destroys());
                 all.add(Planned {
                     arguments: arguments_of(change),
@@ -94,30 +96,30 @@ impl<'a> Listing<'a> {
         self.previous.get(address).unwrap_or(address)
     }
 
-    /// What is certain of an instance outweighs what is only possible.
+    /// Adds an entry. Two updates of one instance are merged, and keep the higher certainty.
     pub fn add(&mut self, new: Planned) {
         if self.unseen.iter().any(|it| new.address.resource.modules.starts_with(it)) {
             return;
         }
-        let own = self.entries.entry(new.address.clone()).or_insert_with(|| new.clone());
-        if own.action == PlannedAction::Update && new.action == PlannedAction::Update {
-            own.certainty = own.certainty.max(new.certainty);
-            own.arguments.extend(new.arguments);
-            own.arguments.sort();
-            own.arguments.dedup();
+        let entry = self.entries.entry(new.address.clone()).or_insert_with(|| new.clone());
+        if entry.action == PlannedAction::Update && new.action == PlannedAction::Update {
+            entry.certainty = entry.certainty.max(new.certainty);
+            entry.arguments.extend(new.arguments);
+            entry.arguments.sort();
+            entry.arguments.dedup();
         }
     }
 
-    /// Lists an instance that the plan replaces as one that may change.
-    pub fn doubt(&mut self, address: &Address) {
-        if let Some(own) = self.entries.get_mut(address) {
-            (own.action, own.certainty) = (PlannedAction::Update, Certainty::Possible);
+    /// Downgrades a planned replacement to a possible update.
+    pub fn mark_possible_update(&mut self, address: &Address) {
+        if let Some(entry) = self.entries.get_mut(address) {
+            (entry.action, entry.certainty) = (PlannedAction::Update, Certainty::Possible);
         }
     }
 
-    /// Adds the imports, and the updates that other values of the guesses could bring. Gives those guesses.
-    /// A variable's default counts only if the code tells its values apart.
-    pub fn add_tracked(&mut self, tracking: &Tracking) -> BTreeSet<GuessSource> {
+    /// Adds the imports, and the updates that other values of the guesses could cause. Returns those
+    /// guesses. A variable's default counts only if the code distinguishes its values.
+    pub fn add_tracked(&mut self, tracking: &GuessTracking) -> BTreeSet<GuessSource> {
         let mut open = BTreeSet::new();
         for (address, new) in tracking.head.arguments.iter().filter(|it| it.0.is_managed()) {
             if self.earlier.get(self.old_address(address)).is_none() {
@@ -131,8 +133,8 @@ impl<'a> Listing<'a> {
                 continue;
             };
             let member = |all: &'_ Value, name: &str| all.get(name).cloned().unwrap_or(Value::NULL);
-            if let Some(own) = self.entries.get_mut(address) {
-                // A guess that is set against another value may turn out to be that value.
+            if let Some(entry) = self.entries.get_mut(address) {
+                // A guess that replaces another value, or is replaced by one, may really be equal to it.
                 let is_guess = |all: &Value, name: &str| {
                     member(all, name)
                         .guesses()
@@ -143,8 +145,9 @@ impl<'a> Listing<'a> {
                     (is_guess(old, name) || is_guess(new, name))
                         && !differing_guesses(&member(old, name), &member(new, name)).is_empty()
                 };
-                if own.action == PlannedAction::Update && own.arguments.iter().all(may_be_equal) {
-                    own.certainty = own.certainty.min(Certainty::Undecided);
+                if entry.action == PlannedAction::Update && entry.arguments.iter().all(may_be_equal)
+                {
+                    entry.certainty = entry.certainty.min(Certainty::Undecided);
                 }
                 continue;
             }
@@ -152,13 +155,16 @@ impl<'a> Listing<'a> {
                 .config
                 .resource(&address.resource)
                 .filter(|_| old.contents().marked || new.contents().marked);
-            let names = resource.into_iter().flat_map(|own| {
-                own.schema.keys.iter().filter(|it| !own.lifecycle.ignores_all_of(it))
+            let names = resource.into_iter().flat_map(|resource| {
+                resource.schema.keys.iter().filter(|it| !resource.lifecycle.ignores_all_of(it))
             });
             let differing = names.map(|it| {
                 (
                     it.clone(),
-                    tracking.telling(differing_guesses(&member(old, it), &member(new, it))),
+                    tracking.without_plain_defaults(differing_guesses(
+                        &member(old, it),
+                        &member(new, it),
+                    )),
                 )
             });
             let (arguments, sources): (Vec<Text>, Vec<_>) =
@@ -177,11 +183,11 @@ impl<'a> Listing<'a> {
 
     pub fn finish(mut self) -> Vec<Planned> {
         for (new, old) in std::mem::take(&mut self.previous) {
-            // One that may be updated is moved for certain, so it has an entry for each.
-            if let Some(own) =
+            // If the update is only possible, the move is still certain, so each gets an entry.
+            if let Some(entry) =
                 self.entries.get_mut(&new).filter(|it| it.certainty > Certainty::Possible)
             {
-                own.previous = Some(old);
+                entry.previous = Some(old);
             } else {
                 self.previous.insert(new, old);
             }
@@ -194,27 +200,28 @@ impl<'a> Listing<'a> {
     }
 }
 
-/// The resources of the head that guesses may give other instances than they have here, and of
-/// which the change could then create or update one. Each comes with those guesses.
-pub fn idle_changes(
-    changes: &Changes,
-    tracking: &Tracking,
+/// Returns the head's resources that have no instances here, but that the change could create or
+/// update with other values of some guesses. Each comes with those guesses.
+pub fn uninstantiated_changes(
+    changes: &CodeDiff,
+    tracking: &GuessTracking,
 ) -> Vec<(NodeId, BTreeSet<GuessSource>)> {
     let head = changes.head;
     let with_instances = BTreeSet::from_iter(tracking.head.arguments.keys().map(|it| &it.resource));
-    let idle =
+    let uninstantiated =
         head.resources().filter(|it| it.1.is_managed() && !with_instances.contains(&it.1.name));
     let open = |node: NodeId| {
         let guesses =
             tracking.head.deciders_around(head, node).into_iter().flat_map(|it| &it.guesses);
-        let sources = tracking.telling(guesses.map(|it| (*it.source).clone()).collect());
-        (!sources.is_empty() && tracking.would_alter(changes, node)).then_some((node, sources))
+        let sources =
+            tracking.without_plain_defaults(guesses.map(|it| (*it.source).clone()).collect());
+        (!sources.is_empty() && tracking.could_alter(changes, node)).then_some((node, sources))
     };
-    idle.filter_map(|it| open(it.0)).collect()
+    uninstantiated.filter_map(|it| open(it.0)).collect()
 }
 
-/// The root's outputs that come, go or may have another value.
-pub fn changed_outputs(tracking: &Tracking) -> Vec<Text> {
+/// Returns the root's outputs that are added, removed or may change value.
+pub fn changed_outputs(tracking: &GuessTracking) -> Vec<Text> {
     let [old, new] = [&tracking.base, &tracking.head].map(|it| &it.root_outputs);
     let of = |all: &BTreeMap<Text, Value>, name: &Text| {
         all.get(name).filter(|it| !it.is_null()).map(fingerprint)

@@ -1,4 +1,4 @@
-//! What a change to a provider's settings may do to the objects that it manages.
+//! Works out what a change to a provider's settings may do to the objects that it manages.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,21 +9,24 @@ use tfchurn_sim::plan::Plan;
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Text, Value};
 
-use super::changes::Changes;
-use super::guesses::Tracking;
-use super::planned::Listing;
+use super::code_diff::CodeDiff;
+use super::guesses::GuessTracking;
+use super::planned::PlanListing;
 use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::plan::{Certainty, Planned, PlannedAction};
 use crate::report::resource_id::ResourceId;
 
 /// The settings of one provider block, with each nested block under its kind.
-type Settings = BTreeMap<Text, Value>;
+type ProviderSettings = BTreeMap<Text, Value>;
 
-/// By the name that resources know each configuration by.
-fn configurations(config: &Config, tracked: &Tracked) -> BTreeMap<String, (NodeId, Settings)> {
+/// Returns each provider configuration, keyed by the name that resources use for it.
+fn configurations(
+    config: &Config,
+    tracked: &Tracked,
+) -> BTreeMap<String, (NodeId, ProviderSettings)> {
     let settings = |node: NodeId| {
         let all = tracked.side_inputs.get(&node).and_then(|it| it.values().next()?.as_map());
-        let mut settings = Settings::new();
+        let mut settings = ProviderSettings::new();
         for (name, value) in all.into_iter().flat_map(|it| it.entries()) {
             let kind = Text::new(name.split(' ').nth(1).unwrap_or(name));
             let joined = settings
@@ -41,17 +44,18 @@ fn may_differ(old: &Value, new: &Value) -> bool {
     old != new || !differing_guesses(old, new).is_empty()
 }
 
-/// Adds to `listing` the updates that new defaults bring, and gives what cannot be told.
+/// Adds the updates that changed provider defaults cause to `listing`. Returns an omission for each
+/// provider configuration whose changes have unknown effects.
 pub fn compare(
-    changes: &Changes,
-    tracking: &Tracking,
+    changes: &CodeDiff,
+    tracking: &GuessTracking,
     plan: &Plan,
     shown: [&Sources; 2],
-    listing: &mut Listing,
+    listing: &mut PlanListing,
 ) -> Vec<Omission> {
-    let Changes { base, head, .. } = changes;
+    let CodeDiff { base, head, .. } = changes;
     let (old, new) = (configurations(base, &tracking.base), configurations(head, &tracking.head));
-    // By the configuration that made their instances, and the one that has them now.
+    // Resources, keyed by their provider configuration in the base and in the head.
     let mut users: BTreeMap<(&str, &str), Vec<&Resource>> = BTreeMap::new();
     for (_, resource) in head.resources() {
         let Some(instance) = plan.prior.instances_of(&resource.name).first() else { continue };
@@ -61,11 +65,11 @@ pub fn compare(
             .or_default()
             .push(resource);
     }
-    // A module that is missing may use any of them.
+    // A missing module may use any provider configuration.
     for name in old.keys().chain(new.keys()).filter(|_| !head.missing_modules.is_empty()) {
         users.entry((name, name)).or_default();
     }
-    let (mut omissions, none) = (Vec::new(), Settings::new());
+    let (mut omissions, none) = (Vec::new(), ProviderSettings::new());
     for ((before, after), users) in users {
         let sides = [(head, new.get(after), shown[1]), (base, old.get(before), shown[0])];
         let Some((config, node, shown)) =
@@ -82,9 +86,9 @@ pub fn compare(
                     && head.missing_modules.is_empty();
                 return (!is_listed).then(|| Reason::ProviderSetting(name.clone()));
             }
-            Some(match values.iter().all(|it| !it.is_null()) && is_place(name, &users) {
+            Some(match values.iter().all(|it| !it.is_null()) && is_location(name, &users) {
                 true => Reason::ProviderMoves(name.clone()),
-                // A flag or a number tunes a provider, and only a text can name another account or server.
+                // A flag or a number only tunes a provider, but a string can name another account or server.
                 false
                     if values
                         .iter()
@@ -97,46 +101,50 @@ pub fn compare(
         };
         let names = BTreeSet::from_iter(settings.into_iter().flat_map(|it| it.keys()));
         let subject = Subject::Declaration(ResourceId::of(config, node));
-        let gravest = names.into_iter().filter_map(reason).min_by_key(Reason::kind);
-        omissions.extend(gravest.map(|it| {
+        let most_serious = names.into_iter().filter_map(reason).min_by_key(Reason::kind);
+        omissions.extend(most_serious.map(|it| {
             Omission::new(subject, it).at(starred_line(&shown.place(config[node].span)))
         }));
     }
     omissions
 }
 
-/// Each setting of a provider is the default for its resources' argument of that name, and only the
-/// provider knows what becomes of what it made before.
-fn is_place(setting: &Text, users: &[&Resource]) -> bool {
-    let inherits = |own: &&Resource| {
-        own.is_managed()
-            && own.argument(setting).is_none()
-            && own.schema.field(setting).is_some_and(|it| it.is_computed && it.on_change.replaces())
+/// Whether `setting` decides where objects live: it is `region`, or the default for an argument that
+/// forces replacement. Only the provider knows what then happens to existing objects.
+fn is_location(setting: &Text, users: &[&Resource]) -> bool {
+    let inherits = |resource: &&Resource| {
+        resource.is_managed()
+            && resource.argument(setting).is_none()
+            && resource
+                .schema
+                .field(setting)
+                .is_some_and(|it| it.is_computed && it.on_change.replaces())
     };
     setting == "region" || users.iter().any(inherits)
 }
 
-/// A setting such as `default_tags` is merged into each resource's `argument`. Tells whether any has that.
+/// Adds the updates from a setting such as `default_tags`, which is merged into each resource's
+/// `argument`. Returns whether any resource has that argument.
 fn add_defaults(
     argument: &str,
     values: &[Value; 2],
     users: &[&Resource],
     plan: &Plan,
-    listing: &mut Listing,
+    listing: &mut PlanListing,
 ) -> bool {
     let defaults = values.each_ref().map(|it| it.get(argument).unwrap_or(it));
-    let takers = Vec::from_iter(
+    let receivers = Vec::from_iter(
         users.iter().filter(|it| it.is_managed() && it.schema.field(argument).is_some()),
     );
-    for instance in takers.iter().flat_map(|it| plan.prior.instances_of(&it.name)) {
-        let own = plan
+    for instance in receivers.iter().flat_map(|it| plan.prior.instances_of(&it.name)) {
+        let explicit = plan
             .change(&instance.address)
             .map_or(&instance.arguments, |it| &it.arguments)
             .get(argument);
         let [old, new] = defaults.map(|all| match all.as_map() {
             Some(map) => Value::object(
                 map.entries()
-                    .filter(|it| own.and_then(|own| own.get(it.0)).is_none())
+                    .filter(|it| explicit.and_then(|values| values.get(it.0)).is_none())
                     .map(|it| (it.0.clone(), it.1.clone())),
             )
             .with_marks_of(all),
@@ -146,7 +154,7 @@ fn add_defaults(
         if may_differ(&old, &new) {
             let update = Planned::new(&instance.address, PlannedAction::Update);
             let certainty = if old == new { Certainty::Possible } else { Certainty::Certain };
-            // Where a provider keeps the merged value apart, that is what changes.
+            // If the provider stores the merged value separately, as in `tags_all`, that attribute changes.
             let merged =
                 Some(format!("{argument}_all")).filter(|it| instance.value.get(it).is_some());
             listing.add(Planned {
@@ -156,5 +164,5 @@ fn add_defaults(
             });
         }
     }
-    !takers.is_empty()
+    !receivers.is_empty()
 }

@@ -1,4 +1,5 @@
-//! One root in two versions: whether the change reaches it, and in which environments to compare it.
+//! Compares one root between two versions: decides whether the change reaches it, compares each of
+//! its environments, and builds its report.
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -12,13 +13,13 @@ use tfchurn_project::{Environment, Given, Project, RootModule};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Reads;
 
-use super::account::Reach;
-use super::deployments::Deployments;
-use super::environment::{self, Manner, Run};
-use super::outcome::Outcome;
-use super::trust::Gate;
-use super::variants::{self, Variant};
-use super::{abandoned, acceptance, blocks, created, findings, omissions, unresolved};
+use super::changed_paths::RootReads;
+use super::deployments::{BaseVariant, Deployments};
+use super::environment::{self, ValueOrigin, VariantRun};
+use super::outcome::DiffOutcome;
+use super::trust::TrustGate;
+use super::variants::{self, DeploymentVariant};
+use super::{abandoned, acceptance, created, findings, moved_blocks, omissions, unresolved};
 use crate::commands::ignores::excuse;
 use crate::commands::options::Options;
 use crate::commands::states;
@@ -26,30 +27,30 @@ use crate::report::Report;
 use crate::report::omission::{Omission, Reason, Subject};
 use crate::report::plan::{ChangeOutcome, RootPlan};
 
-pub struct Root<'a> {
+pub struct RootDiff<'a> {
     pub revisions: &'a Revisions,
     pub pair: &'a Pair,
     pub options: &'a Options,
     pub progress: &'a dyn Progress,
-    /// Whether it is one of all those under a folder.
+    /// Whether the root is one of several in a recursive run.
     pub is_among_others: bool,
-    /// Whether a variables file may have changed, which the root reads only in some environment.
+    /// Whether a variables file may have changed. The root may read such a file in one environment only.
     pub may_have_other_values: bool,
-    /// Another root whose state the change makes it share.
-    pub sharer: Option<&'a Path>,
+    /// Another root with which the change makes this root share its state.
+    pub shares_state_with: Option<&'a Path>,
 }
 
-type Loaded = Result<Option<RootModule>, Diagnostic>;
+type LoadResult = Result<Option<RootModule>, Diagnostic>;
 
-impl Root<'_> {
-    /// The report, and what the root read or may have read in coming to it.
-    pub fn compare(&self) -> (Result<Report, Diagnostic>, Reach) {
+impl RootDiff<'_> {
+    /// Returns the report, and the paths that the root read or may read.
+    pub fn compare(&self) -> (Result<Report, Diagnostic>, RootReads) {
         let Revisions { head, changes, .. } = self.revisions;
-        // Most roots of a large repository are not reached, and their own code is enough to show that.
+        // Most roots of a large repository are not reached, which shows without loading their downloads.
         if self.is_among_others && !changes.are_under(&head.anchor().join(self.pair.place())) {
             let mut options = self.options.clone();
             options.given.load.skips_downloads = true;
-            let (report, reach) = Root { options: &options, ..*self }.compare_once();
+            let (report, reach) = RootDiff { options: &options, ..*self }.compare_once();
             let has_downloads =
                 || reach.reads.packages.iter().any(|it| head.vfs.files().package(it).is_ok());
             if report.as_ref().is_ok_and(|it| it.folders.is_empty()) || !has_downloads() {
@@ -59,15 +60,15 @@ impl Root<'_> {
         self.compare_once()
     }
 
-    fn compare_once(&self) -> (Result<Report, Diagnostic>, Reach) {
-        let (projects, reach) = (self.recordings(), Mutex::new(Reach::new(self.folder())));
+    fn compare_once(&self) -> (Result<Report, Diagnostic>, RootReads) {
+        let (projects, reach) = (self.recordings(), Mutex::new(RootReads::new(self.folder())));
         let report = self.report(&projects, &reach);
         let mut reach = reach.into_inner().unwrap_or_default();
         reach.reads.extend(&self.revisions.reads_of(&projects));
         (report, reach)
     }
 
-    /// What it reads in loading, for a root that this run does not compare.
+    /// Returns the paths that loading the root reads, for a root that this run does not compare.
     pub fn reads(&self) -> Reads {
         let projects = self.recordings();
         for module in [Side::Base, Side::Head]
@@ -89,7 +90,7 @@ impl Root<'_> {
         [&self.revisions.base, &self.revisions.head].map(Project::recording)
     }
 
-    fn load(&self, projects: &[Project; 2], side: Side, given: &Given) -> Loaded {
+    fn load(&self, projects: &[Project; 2], side: Side, given: &Given) -> LoadResult {
         let loaded = self.revisions.load(&projects[side as usize], self.pair, side, given);
         loaded.map_err(|it| {
             if side == Side::Base {
@@ -105,13 +106,17 @@ impl Root<'_> {
             || self.revisions.changes.reach(&self.revisions.reads_of(projects), true)
     }
 
-    fn report(&self, projects: &[Project; 2], reach: &Mutex<Reach>) -> Result<Report, Diagnostic> {
+    fn report(
+        &self,
+        projects: &[Project; 2],
+        reach: &Mutex<RootReads>,
+    ) -> Result<Report, Diagnostic> {
         let (given, folder) = (&self.options.given, self.folder());
         let head = self.load(projects, Side::Head, given);
         if let (Ok(Some(head)), Ok(mut reach)) = (&head, reach.lock()) {
             reach.note_inputs(head);
         }
-        // The base would read the very same files, so it need not be loaded.
+        // The base would read the same files, so it need not be loaded if none of them changed.
         let reads_no_more = |it: &RootModule| {
             !it.config.reads_files()
                 && !unresolved::of_unit(it)
@@ -122,7 +127,7 @@ impl Root<'_> {
         let is_plain = head.as_ref().map_or(true, |it| {
             it.as_ref().is_some_and(reads_no_more) && !self.may_have_other_values
         });
-        if is_plain && self.sharer.is_none() && !self.is_reached(projects) {
+        if is_plain && self.shares_state_with.is_none() && !self.is_reached(projects) {
             return Ok(Report::unreached(self.revisions));
         }
         let (head, base) = (head?, self.load(projects, Side::Base, given)?);
@@ -136,23 +141,23 @@ impl Root<'_> {
         head.iter().for_each(|it| note_environment_files(it, it.deployments().unwrap_or_default()));
         let earlier = base
             .as_ref()
-            .map(|it| self.compare_environments(it, &deployments.earlier, reach, &mut report));
+            .map(|it| self.compare_environments(it, &deployments.in_base, reach, &mut report));
         let mut outcomes = earlier.transpose()?.unwrap_or_default();
         outcomes.par_extend(deployments.new.par_iter().map(|it| self.create(it, reach)));
-        if outcomes.is_empty() && base.is_some() && self.sharer.is_none() {
+        if outcomes.is_empty() && base.is_some() && self.shares_state_with.is_none() {
             return Ok(Report::unreached(self.revisions));
         }
         outcomes.into_iter().for_each(|it| self.add(it, reach, &mut report));
-        if base.is_none() && self.sharer.is_none() {
+        if base.is_none() && self.shares_state_with.is_none() {
             report.notices.push(format!("`{}` is new, so it destroys nothing", folder.display()));
         }
         if let Some(head) = &head {
-            let sharer = self.sharer.map(|it| joined(&self.revisions.head.folder, it));
+            let other = self.shares_state_with.map(|it| joined(&self.revisions.head.folder, it));
             let of_state = base.as_ref().and_then(|it| states::moved(it, head)).into_iter();
             let of_state =
-                Vec::from_iter(of_state.chain(sharer.and_then(|it| states::shared(head, &it))));
+                Vec::from_iter(of_state.chain(other.and_then(|it| states::shared(head, &it))));
             if !of_state.is_empty() {
-                self.leave_unknown(&mut report);
+                self.mark_unknown(&mut report);
             }
             report.findings.extend(of_state);
             report.notices.extend(head.config.stand_ins.iter().map(ToString::to_string));
@@ -164,10 +169,10 @@ impl Root<'_> {
                 )
             };
             base.iter().for_each(|base| {
-                blocks::withhold_unproved(&mut report.findings, [base, head], &load)
+                moved_blocks::withhold_unproved(&mut report.findings, [base, head], &load)
             });
         }
-        report.notices.extend(self.renaming());
+        report.notices.extend(self.rename_notice());
         report.semantics.extend(
             head.as_ref()
                 .or(base.as_ref())
@@ -178,25 +183,26 @@ impl Root<'_> {
             &mut report,
             head.as_ref().map(|it| &it.config),
             &self.options.baseline,
-            (&folder, self.pair.place()),
+            &folder,
+            self.pair.place(),
         );
         Ok(report)
     }
 
-    /// What a plan does with another state is more than the code can tell.
-    fn leave_unknown(&self, report: &mut Report) {
+    /// Marks every plan's outcome as unknown, since the code cannot show what a plan does with another state.
+    fn mark_unknown(&self, report: &mut Report) {
         if report.plans.is_empty() {
             report.plans.push(RootPlan { folder: self.folder(), ..RootPlan::default() });
         }
         report.plans.iter_mut().for_each(|it| it.outcome = it.outcome.max(ChangeOutcome::Unknown));
     }
 
-    fn renaming(&self) -> Option<String> {
+    fn rename_notice(&self) -> Option<String> {
         let earlier = self
             .pair
             .base
             .as_ref()
-            .filter(|it| *it != self.pair.place() && self.sharer.is_none())?;
+            .filter(|it| *it != self.pair.place() && self.shares_state_with.is_none())?;
         let earlier = joined(&self.revisions.head.folder, earlier);
         Some(format!(
             "`{}` is taken to be `{}` renamed",
@@ -205,23 +211,25 @@ impl Root<'_> {
         ))
     }
 
-    /// The outcomes of those that the change reaches. Fails only if all of them do.
+    /// Returns the outcomes of the environments that the change reaches. Fails if there is only one
+    /// outcome and it is a failure.
     fn compare_environments(
         &self,
         base: &RootModule,
-        environments: &[(Variant, bool)],
-        reach: &Mutex<Reach>,
+        environments: &[BaseVariant],
+        reach: &Mutex<RootReads>,
         report: &mut Report,
-    ) -> Result<Vec<Outcome>, Diagnostic> {
-        let compare = |(variant, is_kept): &(Variant, bool)| {
-            let manner = Manner::of(base, variant);
-            let outcomes = variants::all(variant, &|it| self.run(it, manner, *is_kept, reach));
+    ) -> Result<Vec<DiffOutcome>, Diagnostic> {
+        let compare = |BaseVariant { variant, is_kept }: &BaseVariant| {
+            let value_origin = ValueOrigin::of(base, variant);
+            let outcomes =
+                variants::all(variant, &|it| self.run(it, value_origin, *is_kept, reach));
             let unresolved = outcomes.iter().flat_map(|it| it.unresolved.clone());
             reach
                 .lock()
                 .into_iter()
                 .zip([unresolved])
-                .for_each(|(mut all, own)| all.unresolved.extend(own));
+                .for_each(|(mut all, paths)| all.unresolved.extend(paths));
             Vec::from_iter(
                 outcomes
                     .into_iter()
@@ -231,44 +239,48 @@ impl Root<'_> {
         };
 
         let mut outcomes: Vec<_> = environments.par_iter().flat_map_iter(compare).collect();
-        if let [(_, Outcome { failure: Some(failure), .. })] = &outcomes[..] {
+        if let [(_, DiffOutcome { failure: Some(failure), .. })] = &outcomes[..] {
             return Err(failure.clone());
         }
         let is_reached = !outcomes.is_empty();
         let untouched = environments
             .par_iter()
-            .filter(|own| is_reached && outcomes.iter().all(|it| it.0 != own.0.name()));
-        report.omissions.par_extend(untouched.filter_map(|it| self.stale(&it.0, base)));
-        // That an environment's name is its workspace is only a custom, so the code's other workspaces are tried too.
+            .filter(|it| is_reached && outcomes.iter().all(|(name, _)| *name != it.variant.name()));
+        report
+            .omissions
+            .par_extend(untouched.filter_map(|it| self.already_broken(&it.variant, base)));
+        // An environment is named after its workspace only by convention, so the other workspaces
+        // that the code names are tried too.
         if is_reached
             && base.config.reads_workspace()
             && base.inputs.workspace.is_none()
             && base.declared_environments()?.is_empty()
         {
-            let kept = Vec::from_iter(environments.iter().filter(|it| it.1).map(|it| &it.0));
-            for variant in Variant::in_other_workspaces(&kept) {
-                let manner = Manner::of(base, &variant);
-                let news = variants::in_named_workspaces(&variant, &|it| {
-                    self.run(it, manner, true, reach)
+            let kept =
+                Vec::from_iter(environments.iter().filter(|it| it.is_kept).map(|it| &it.variant));
+            for variant in DeploymentVariant::in_other_workspaces(&kept) {
+                let value_origin = ValueOrigin::of(base, &variant);
+                let extra = variants::in_named_workspaces(&variant, &|it| {
+                    self.run(it, value_origin, true, reach)
                 });
-                for own in news {
+                for outcome in extra {
                     let known = Vec::from_iter(outcomes.iter().flat_map(|it| &it.1.destroyed));
-                    outcomes.push((variant.name(), own.news_beside(&known)));
+                    outcomes.push((variant.name(), outcome.additions_to(&known)));
                 }
             }
         }
         Ok(outcomes
             .into_iter()
-            .map(|(name, it)| Outcome { environment: it.environment.or(name), ..it })
+            .map(|(name, it)| DiffOutcome { environment: it.environment.or(name), ..it })
             .collect())
     }
 
-    fn create(&self, variant: &Variant, reach: &Mutex<Reach>) -> Outcome {
+    fn create(&self, variant: &DeploymentVariant, reach: &Mutex<RootReads>) -> DiffOutcome {
         let (projects, folder) = (self.recordings(), self.folder());
-        let run = Run {
+        let run = VariantRun {
             folder: &folder,
             variant,
-            manner: Manner::AS_GIVEN,
+            value_origin: ValueOrigin::AS_GIVEN,
             options: self.options,
             progress: self.progress,
         };
@@ -280,8 +292,8 @@ impl Root<'_> {
         outcome
     }
 
-    /// Puts what one environment came to in the report.
-    fn add(&self, mut outcome: Outcome, reach: &Mutex<Reach>, report: &mut Report) {
+    /// Adds the outcome of one environment to the report.
+    fn add(&self, mut outcome: DiffOutcome, reach: &Mutex<RootReads>, report: &mut Report) {
         let mut plan = RootPlan {
             folder: self.folder(),
             environment: outcome.environment.take(),
@@ -303,7 +315,7 @@ impl Root<'_> {
             place: it.place,
         }));
         report.plans.extend(
-            Some(plan).filter(|it| !outcome.is_side_trip || it.outcome > ChangeOutcome::Safe),
+            Some(plan).filter(|it| !outcome.is_supplementary || it.outcome > ChangeOutcome::Safe),
         );
         report.scenarios += outcome.scenarios;
         report.findings.extend(outcome.findings);
@@ -312,13 +324,13 @@ impl Root<'_> {
         reach.lock().into_iter().for_each(|mut it| it.requests.append(&mut outcome.requests));
     }
 
-    /// An environment that the change does not reach is listed only if it is broken already.
-    fn stale(&self, variant: &Variant, own: &RootModule) -> Option<Omission> {
+    /// Returns an omission for an environment that the change does not reach, if its base already fails.
+    fn already_broken(&self, variant: &DeploymentVariant, base: &RootModule) -> Option<Omission> {
         let (folder, name) = (self.folder(), variant.name()?);
-        let run = Run {
+        let run = VariantRun {
             folder: &folder,
             variant,
-            manner: Manner::of(own, variant),
+            value_origin: ValueOrigin::of(base, variant),
             options: self.options,
             progress: self.progress,
         };
@@ -340,12 +352,12 @@ impl Root<'_> {
         })
     }
 
-    /// Files that a guess picks among are a table of it. They are worth trying if the change reaches
-    /// the root, or one of them.
-    fn offer_paths(&self, variant: &Variant, outcome: &mut Outcome) {
+    /// Where a guess selects a file, as in `"${var.env}.yaml"`, adds the existing files' names as choices
+    /// for that guess. They are worth trying if the change reaches the root or one of those files.
+    fn add_path_choices(&self, variant: &DeploymentVariant, outcome: &mut DiffOutcome) {
         let (vfs, changes) = (self.revisions.base.vfs.unrecorded(), &self.revisions.changes);
         for path in std::mem::take(&mut outcome.unresolved) {
-            // A file that is new counts too, as the code may do without one.
+            // A new file counts too, since the base may work without it.
             let added = path.in_head(changes).choices(&self.revisions.head.vfs.unrecorded());
             let added = added.map(|it| it.1).unwrap_or_default();
             let choices = path
@@ -356,7 +368,7 @@ impl Root<'_> {
                 continue;
             }
             if path.is_changed(changes, |it| changes.in_base(it)) || outcome.failure.is_some() {
-                // With no start, any guess may be what stops the run short of the file.
+                // With no start, any guess may be what stops the run before it reads the file.
                 let stopping = outcome.choices.keys().filter(|_| outcome.inputs.is_none());
                 outcome.open.extend(
                     choices.iter().map(|it| &it.0).chain(&path.gates).chain(stopping).cloned(),
@@ -367,14 +379,14 @@ impl Root<'_> {
         }
     }
 
-    /// The outcome is empty if the change does not reach `variant`.
+    /// Compares the root in one variant. The outcome is empty if the change does not reach it.
     fn run(
         &self,
-        variant: &Variant,
-        manner: Manner,
+        variant: &DeploymentVariant,
+        value_origin: ValueOrigin,
         is_kept: bool,
-        reach: &Mutex<Reach>,
-    ) -> Outcome {
+        reach: &Mutex<RootReads>,
+    ) -> DiffOutcome {
         let (projects, folder) = (self.recordings(), self.folder());
         let load =
             |side| self.load(&projects, side, &variant.given(side as usize, &self.options.given));
@@ -382,7 +394,7 @@ impl Root<'_> {
             rayon::join(|| load(Side::Base), || if is_kept { load(Side::Head) } else { Ok(None) });
         let gate = match (&mut base, &mut head) {
             (Ok(Some(base)), Ok(Some(head))) => {
-                Gate::install(self.options, [&mut base.config, &mut head.config])
+                TrustGate::install(self.options, [&mut base.config, &mut head.config])
             }
             _ => None,
         };
@@ -391,26 +403,26 @@ impl Root<'_> {
                 || variant.environments[0] != variant.environments[1]
                 || self.is_reached(&projects)
         };
-        let run = Run {
+        let run = VariantRun {
             folder: &folder,
             variant,
-            manner,
+            value_origin,
             options: self.options,
             progress: self.progress,
         };
         let mut outcome = match (&base, &head) {
             (Err(failure), _) | (_, Err(failure)) if is_reached() => {
-                Outcome::failed(failure.clone())
+                DiffOutcome::failed(failure.clone())
             }
-            // A module that nothing here calls has made nothing here.
+            // A library that nothing here calls has no objects to abandon.
             (Ok(Some(base)), Ok(None)) if base.role == Role::Library => {
-                Outcome { scenarios: 1, ..Outcome::default() }
+                DiffOutcome { scenarios: 1, ..DiffOutcome::default() }
             }
             (Ok(Some(base)), Ok(None)) => abandoned::of(&run, base, self.pair.head.is_some()),
             (Ok(Some(base)), Ok(Some(head))) => {
                 environment::compare(&run, [base, head], &is_reached)
             }
-            _ => Outcome::default(),
+            _ => DiffOutcome::default(),
         };
         outcome.omissions.extend(gate.iter().flat_map(|it| it.omissions()));
         let reads = self.revisions.reads_of(&projects);
@@ -421,7 +433,7 @@ impl Root<'_> {
                 &self.revisions.changes,
             ));
         }
-        self.offer_paths(variant, &mut outcome);
+        self.add_path_choices(variant, &mut outcome);
         if let Ok(mut reach) = reach.lock() {
             reach.reads.extend(&reads);
         }
@@ -429,7 +441,7 @@ impl Root<'_> {
     }
 }
 
-/// Records their files as read. An environment that is new has nothing to destroy.
+/// Records the variables files of `environments` as read, so that a change to one counts as compared.
 fn note_environment_files(module: &RootModule, environments: Vec<Option<Environment>>) {
     let (vfs, home) = (&module.project.vfs, module.home());
     let files = environments.into_iter().flatten().flat_map(|it| it.var_files);

@@ -1,4 +1,4 @@
-//! Which providers may be run for a change. A provider is a program, and the head may be a stranger's.
+//! Decides which providers `diff` may run. A provider is a program, and the head may be untrusted.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
@@ -10,17 +10,18 @@ use tfchurn_sim::value::Text;
 use crate::commands::options::Options;
 use crate::report::omission::{Omission, Reason, Subject};
 
-/// Passes on only the questions for providers that the base uses, or that the user names.
+/// An adviser that forwards questions only to providers that the base uses or the user trusts.
 #[derive(Debug)]
-pub struct Gate {
+pub struct TrustGate {
     adviser: Arc<dyn Adviser>,
-    /// The base's and the head's, by source.
+    /// The providers of the base and of the head, by source.
     providers: [BTreeMap<Text, Dependency>; 2],
+    /// The providers that `--trust-provider` names.
     named: Vec<Text>,
     refused: Mutex<BTreeSet<Text>>,
 }
 
-/// As `--trust-provider` takes it.
+/// Returns the provider's name in the form that `--trust-provider` takes.
 fn full_name(provider: &Dependency) -> Text {
     provider
         .host
@@ -28,15 +29,15 @@ fn full_name(provider: &Dependency) -> Text {
         .map_or(provider.source.clone(), |host| format!("{host}/{}", provider.source).into())
 }
 
-impl Gate {
-    /// Has both versions of the code ask through it. `None` if the user has not asked for that.
-    pub fn install(options: &Options, configs: [&mut Config; 2]) -> Option<Arc<Gate>> {
+impl TrustGate {
+    /// Sets a gate as the adviser of both versions. Returns `None` if providers are not to be asked.
+    pub fn install(options: &Options, configs: [&mut Config; 2]) -> Option<Arc<TrustGate>> {
         let adviser = options.adviser.clone()?;
         let providers = configs.each_ref().map(|config| {
             let sources = BTreeSet::from_iter(config.resources().map(|it| &it.1.provider_source));
             sources.into_iter().map(|it| (it.clone(), config.dependency(it))).collect()
         });
-        let gate = Arc::new(Gate {
+        let gate = Arc::new(TrustGate {
             adviser,
             providers,
             named: options.trusted_providers.clone(),
@@ -46,7 +47,7 @@ impl Gate {
         Some(gate)
     }
 
-    /// One for each provider that it did not let through.
+    /// Returns an omission for each provider that the gate refused.
     pub fn omissions(&self) -> Vec<Omission> {
         let refused = self.refused.lock().map(|it| it.clone()).unwrap_or_default();
         refused
@@ -55,9 +56,9 @@ impl Gate {
             .collect()
     }
 
-    /// `provider`, with what the other version of the code knows of where its binary is.
+    /// Returns `provider` if it is trusted, with the locations and checksums that either version knows for it.
     fn admit(&self, provider: &Dependency) -> Option<Dependency> {
-        // A lock file spells out the registry that the code leaves unsaid.
+        // A lock file names the registry host even where the code omits it.
         let is_same_host = |it: &Dependency| {
             provider.host.is_none() && it.host.is_none()
                 || [&it.host, &it.locked_host].contains(&&provider.host) && provider.host.is_some()
@@ -69,22 +70,22 @@ impl Gate {
             self.refused.lock().into_iter().for_each(|mut it| _ = it.insert(name.clone()));
             return None;
         }
-        let mut own = provider.clone();
+        let mut merged = provider.clone();
         for side in self.providers.iter().filter_map(|it| it.get(&provider.source)) {
-            own.installed_in.extend(
+            merged.installed_in.extend(
                 side.installed_in.iter().filter(|it| !provider.installed_in.contains(it)).cloned(),
             );
-            own.checksums.extend(
+            merged.checksums.extend(
                 side.checksums.iter().filter(|_| side.versions == provider.versions).cloned(),
             );
         }
-        Some(own)
+        Some(merged)
     }
 }
 
-impl Adviser for Gate {
+impl Adviser for TrustGate {
     fn edit(&self, provider: &Dependency, edit: &Revision) -> Option<EditAdvice> {
-        // Terraform's own types have no binary.
+        // Terraform's built-in types have no provider binary.
         (!edit.kind.starts_with("terraform_")).then_some(())?;
         self.adviser.edit(&self.admit(provider)?, edit)
     }

@@ -1,4 +1,5 @@
-//! The paths that a root may read in a real run, and that we could not work out.
+//! Paths that a root may read in a real run, but that the simulation could not compute. Each is kept
+//! as a glob: `file("${var.env}.yaml")` becomes `*.yaml` in the root's folder.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -14,19 +15,20 @@ use tfchurn_sim::value::{GuessSource, Text};
 
 use super::guesses::{unknowns, until_failure, with_defaults};
 
+/// A path that depends on an unknown value.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Unresolved {
-    /// For real paths in the base.
+pub struct UnresolvedPath {
+    /// A pattern over real paths in the base.
     glob: PathBuf,
-    /// The guess that its first `*` stands for, if it is one guess as it is.
+    /// The guess that the first `*` replaces, if that part is exactly one guess.
     source: Option<GuessSource>,
-    /// The guesses that decide whether what reads it has an instance, if it has none here.
+    /// The guesses that decide whether the reading declaration has an instance, if it has none here.
     pub gates: BTreeSet<GuessSource>,
 }
 
-impl Unresolved {
+impl UnresolvedPath {
     pub fn matcher(&self) -> Option<GlobMatcher> {
-        // A guess that is only part of a name, such as an environment's, names no folder.
+        // A guess that is only part of a name, such as an environment's, cannot span folders.
         let is_within_name = self.glob.is_absolute() && !self.glob.ends_with("*");
         Some(
             GlobBuilder::new(self.glob.to_str()?)
@@ -37,30 +39,30 @@ impl Unresolved {
         )
     }
 
-    /// Whether it is read, if ever, with some value of just one of the guesses that were `tried`.
+    /// Whether the path depends on a single guess, and all values of that guess were `tried`.
     pub fn is_settled_by(&self, tried: &BTreeSet<GuessSource>) -> bool {
         matches!(Vec::from_iter(self.source.iter().chain(&self.gates))[..], [only] if tried.contains(only))
     }
 
-    /// Whether it may be a changed path. `in_own_version` turns a path of the head into one that it is for.
-    pub fn is_changed(&self, changes: &Changes, in_own_version: impl Fn(&Path) -> PathBuf) -> bool {
+    /// Whether a changed path matches. `translate` maps a path of the head to the glob's version.
+    pub fn is_changed(&self, changes: &Changes, translate: impl Fn(&Path) -> PathBuf) -> bool {
         let all = changes.all().ok();
         self.matcher()
             .zip(all)
-            .is_some_and(|(glob, all)| all.iter().any(|it| glob.is_match(in_own_version(it))))
+            .is_some_and(|(glob, all)| all.iter().any(|it| glob.is_match(translate(it))))
     }
 
-    pub fn in_head(&self, changes: &Changes) -> Unresolved {
+    pub fn in_head(&self, changes: &Changes) -> UnresolvedPath {
         let glob =
             if self.glob.is_absolute() { changes.in_head(&self.glob) } else { self.glob.clone() };
-        Unresolved { glob, ..self.clone() }
+        UnresolvedPath { glob, ..self.clone() }
     }
 
     pub fn has_source(&self) -> bool {
         self.source.is_some()
     }
 
-    /// The values of its guess for which there is such a file.
+    /// Returns the path's guess, and the values of it for which a matching file exists.
     pub fn choices(&self, vfs: &Vfs) -> Option<(GuessSource, BTreeSet<Text>)> {
         let (before, after) =
             self.glob.to_str()?.split_once('*').filter(|_| self.glob.is_absolute())?;
@@ -72,17 +74,17 @@ impl Unresolved {
             names.filter_map(|it| Some(Text::new(it.strip_prefix(start)?.strip_suffix(end)?)));
         let glob = self.matcher()?;
         let exists = |key: &Text| {
-            let own = Path::new(folder).join(format!("{start}{key}{end}"));
-            glob.is_match(&own)
-                || vfs.walk(&own, |_| true).iter().any(|it| glob.is_match(own.join(it)))
+            let candidate = Path::new(folder).join(format!("{start}{key}{end}"));
+            glob.is_match(&candidate)
+                || vfs.walk(&candidate, |_| true).iter().any(|it| glob.is_match(candidate.join(it)))
         };
         Some((self.source.clone()?, keys.filter(exists).collect()))
     }
 }
 
-pub fn of_unit(module: &RootModule) -> BTreeSet<Unresolved> {
-    // Which folder a relative path starts from depends on the file that it is written in.
-    let unresolved = |(glob, source): (&String, &Option<GuessSource>)| Unresolved {
+pub fn of_unit(module: &RootModule) -> BTreeSet<UnresolvedPath> {
+    // A relative path starts from the file that it is written in, so any prefix may match.
+    let unresolved = |(glob, source): (&String, &Option<GuessSource>)| UnresolvedPath {
         glob: if glob.starts_with('/') {
             tidy(glob.as_ref())
         } else {
@@ -94,14 +96,15 @@ pub fn of_unit(module: &RootModule) -> BTreeSet<Unresolved> {
     module.unit.iter().flat_map(|it| &it.guess_uses.unresolved_paths).map(unresolved).collect()
 }
 
-/// Also gives the values that the code tells apart. A path that is all a caller's, or a default,
-/// says nothing about this repository.
+/// Returns the unresolved paths in the module's code, and the values that the code distinguishes for
+/// each guess. A path that comes wholly from a caller or a default is left out, since it says nothing
+/// about this repository.
 pub fn of_code(
     module: &RootModule,
     starts: &Starts,
     follows_defaults: bool,
     takes_callers_values: bool,
-) -> (BTreeSet<Unresolved>, Choices) {
+) -> (BTreeSet<UnresolvedPath>, Choices) {
     let (config, root) = (&module.config, module.config.folder.real_path(Path::new("")));
     let (tracked, of_defaults) = match starts.all.first().map(|it| &it.deployed.world) {
         Some(world) => {
@@ -114,7 +117,7 @@ pub fn of_code(
         None => (until_failure(module), None),
     };
     let runs = || [&tracked].into_iter().chain(&of_defaults);
-    let unresolved = |glob: &str, source: &Option<GuessSource>, gates| Unresolved {
+    let unresolved = |glob: &str, source: &Option<GuessSource>, gates| UnresolvedPath {
         glob: if glob.starts_with('*') { glob.into() } else { tidy(&root.join(glob)) },
         source: source.clone(),
         gates,
@@ -136,7 +139,7 @@ pub fn of_code(
             runs().flat_map(|it| it.deciders_around(config, id)).flat_map(|it| &it.guesses);
         let gates = BTreeSet::from_iter(guesses.map(|it| (*it.source).clone()));
         if !gates.is_empty() || starts.all.is_empty() {
-            // A downloaded module reads what its caller names, and those files are read with the call.
+            // A downloaded module reads the files that its caller names, and those count as read by the call.
             let globs = globs_in(node)
                 .into_iter()
                 .filter(|it| it != "*" || !config[node.module].is_installed);
@@ -147,7 +150,7 @@ pub fn of_code(
     (all, runs().flat_map(|it| it.choices.clone()).collect())
 }
 
-/// One for each file that the declaration would read, if it were evaluated.
+/// Returns a glob for each file that the declaration would read if it were evaluated.
 fn globs_in(node: &Node) -> Vec<String> {
     let (mut pending, mut globs) = (terms_of(node), Vec::new());
     while let Some(term) = pending.pop() {
@@ -162,13 +165,13 @@ fn globs_in(node: &Node) -> Vec<String> {
 }
 
 fn terms_of(node: &Node) -> Vec<&Term> {
-    let own = match &node.kind {
+    let terms = match &node.kind {
         NodeKind::Local(term) | NodeKind::Output { value: term, .. } => vec![term],
         NodeKind::Variable(it) => it.argument.iter().collect(),
         NodeKind::Resource(it) => it.arguments.iter().map(|it| &it.term).collect(),
         _ => Vec::new(),
     };
-    own.into_iter().chain(node.repetition().and_then(|it| it.term())).collect()
+    terms.into_iter().chain(node.repetition().and_then(|it| it.term())).collect()
 }
 
 fn glob_of(path: &Term) -> String {

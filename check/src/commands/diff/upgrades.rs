@@ -1,5 +1,5 @@
-//! What a new version of a provider makes of the objects that the old one made. Its binaries say
-//! that if they can be asked, and else the facts on both versions say some of it.
+//! Works out what a provider upgrade does to existing objects. The provider binaries answer that if
+//! they may be asked. Otherwise the facts about both versions give a partial answer.
 
 use std::collections::BTreeSet;
 
@@ -13,10 +13,11 @@ use tfchurn_sim::provider::{Effect, Fit, Revision, UpgradeAdvice, UpgradeRefusal
 use tfchurn_sim::state::Instance;
 use tfchurn_sim::value::{Text, Type, Value};
 
-use super::changes::Changes;
-use super::findings::Context;
-use super::guesses::Tracking;
-use super::planned::Listing;
+use super::cascade::RuledChange;
+use super::code_diff::CodeDiff;
+use super::findings::FindingContext;
+use super::guesses::GuessTracking;
+use super::planned::PlanListing;
 use crate::commands::verdicts::Ruling;
 use crate::report::finding::{Account, Doubt, Finding, ResourceId};
 use crate::report::omission::{Asking, Omission, Reason, Subject};
@@ -24,14 +25,15 @@ use crate::report::plan::{Planned, PlannedAction};
 use crate::report::severity::Trigger;
 use crate::report::verdict::Verdict;
 
+/// The effects of all provider upgrades in a change.
 #[derive(Default)]
 pub struct Upgrades {
     pub omissions: Vec<Omission>,
     pub findings: Vec<Finding>,
-    pub replaced: Vec<(Change, Ruling)>,
+    pub replaced: Vec<RuledChange>,
 }
 
-/// What an answer rests on, the weakest first.
+/// What an answer is based on, from the weakest to the strongest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Basis {
     Nothing,
@@ -39,28 +41,29 @@ enum Basis {
     Binaries,
 }
 
-struct Comparer<'a, 'l> {
-    context: &'a Context<'a>,
-    tracking: &'a Tracking,
+struct UpgradeComparer<'a, 'l> {
+    context: &'a FindingContext<'a>,
+    tracking: &'a GuessTracking,
     plan: &'a Plan,
-    listing: &'a mut Listing<'l>,
+    listing: &'a mut PlanListing<'l>,
     found: Upgrades,
 }
 
 pub fn compare(
-    context: &Context,
-    tracking: &Tracking,
+    context: &FindingContext,
+    tracking: &GuessTracking,
     plan: &Plan,
-    listing: &mut Listing,
+    listing: &mut PlanListing,
 ) -> Upgrades {
-    let Changes { base, head, .. } = context.changes;
+    let CodeDiff { base, head, .. } = context.changes;
     let used = |config: &Config| {
         BTreeSet::from_iter(config.resources().map(|it| it.1.provider_source.clone()))
     };
     let (old, new, in_both) =
         (&base.provider_versions, &head.provider_versions, &used(base) & &used(head));
     let asking = if head.adviser.is_some() { Asking::Unanswered } else { Asking::NotAsked };
-    let mut comparer = Comparer { context, tracking, plan, listing, found: Upgrades::default() };
+    let mut comparer =
+        UpgradeComparer { context, tracking, plan, listing, found: Upgrades::default() };
     for source in BTreeSet::from_iter(in_both.iter().chain(new.sources())) {
         let (before, after, refusals) =
             (old.of(source), new.of(source), comparer.found.findings.len());
@@ -86,12 +89,13 @@ pub fn compare(
     comparer.found
 }
 
-/// Each argument that `resource` sets, with no value.
+/// Returns an object with an unknown value for each argument that `resource` sets.
 fn names_only(resource: &Resource) -> Value {
     Value::object(resource.arguments.iter().map(|it| (it.name.clone(), Value::unknown(Type::Any))))
 }
 
-/// No value tells how it was written, so only the code shows that a block is still one.
+/// Returns why the new version rejects `resource`. A value does not show whether it was written as a
+/// block, so that is checked against the code.
 fn refusal_of(advice: &UpgradeAdvice, resource: &Resource) -> Option<UpgradeRefusal> {
     let is_block = |name: &&Text| resource.argument(name).is_some_and(Argument::is_block);
     let block = || advice.no_longer_blocks.iter().find(is_block).cloned();
@@ -115,10 +119,10 @@ fn by_facts(
     }
 }
 
-impl Comparer<'_, '_> {
-    /// Gives the weakest basis of any instance that stays.
+impl UpgradeComparer<'_, '_> {
+    /// Compares the resources of one provider. Returns the weakest basis of any instance that is kept.
     fn provider(&mut self, source: &Text) -> Basis {
-        let (Changes { base, head, .. }, plan) = (self.context.changes, self.plan);
+        let (CodeDiff { base, head, .. }, plan) = (self.context.changes, self.plan);
         let providers = [base, head].map(|it| it.dependency(source));
         let mut bases = Vec::from_iter((!head.missing_modules.is_empty()).then_some(Basis::Facts));
         for (node, new) in head.resources().filter(|it| it.1.provider_source == *source) {
@@ -161,24 +165,26 @@ impl Comparer<'_, '_> {
                         .or_else(|| Some((by_facts([old, new], [before, after])?, Basis::Facts)))
                         .unwrap_or((UpgradeAdvice::default(), Basis::Nothing));
                 bases.push(basis);
-                self.follow(node, new, instance, &advice);
+                self.apply_advice(node, new, instance, &advice);
                 refusal = refusal
                     .or(of_binaries.map(|it| (it, Basis::Binaries)))
                     .or(refusal_of(&advice, new).map(|it| (it, basis)));
             }
-            self.found.findings.extend(refusal.map(|it| self.refused(node, new, it)));
+            self.found
+                .findings
+                .extend(refusal.map(|(why, basis)| self.refused(node, new, &why, basis)));
         }
         bases.into_iter().min().unwrap_or(Basis::Facts)
     }
 
-    fn follow(
+    fn apply_advice(
         &mut self,
         node: NodeId,
         resource: &Resource,
         instance: &Instance,
         advice: &UpgradeAdvice,
     ) {
-        let heeded = |paths: &BTreeSet<Text>| {
+        let not_ignored = |paths: &BTreeSet<Text>| {
             Vec::from_iter(
                 paths
                     .iter()
@@ -189,8 +195,11 @@ impl Comparer<'_, '_> {
         let names = |paths: &[Text]| {
             Vec::from_iter(BTreeSet::from_iter(paths.iter().map(|it| Text::new(outermost(it)))))
         };
-        let (replacing, may_replace, updating) =
-            (heeded(&advice.replacing), heeded(&advice.may_replace), heeded(&advice.updating));
+        let (replacing, may_replace, updating) = (
+            not_ignored(&advice.replacing),
+            not_ignored(&advice.may_replace),
+            not_ignored(&advice.updating),
+        );
         let (paths, ruling) = match (replacing.first(), may_replace.first()) {
             (Some(path), _) => (
                 &replacing,
@@ -214,7 +223,9 @@ impl Comparer<'_, '_> {
         let causes =
             names(paths).into_iter().map(|it| Cause::certain(it, Effect::Replace)).collect();
         let change = Change { causes, ..Change::removal(stored, Action::Replace, Some(node)) };
-        self.found.replaced.push((change, Ruling { is_of_upgrade: true, ..ruling }));
+        self.found
+            .replaced
+            .push(RuledChange { change, ruling: Ruling { is_of_upgrade: true, ..ruling } });
     }
 
     fn update(&mut self, address: &Address, arguments: Vec<Text>) {
@@ -227,7 +238,8 @@ impl Comparer<'_, '_> {
         &self,
         node: NodeId,
         resource: &Resource,
-        (refusal, basis): (UpgradeRefusal, Basis),
+        refusal: &UpgradeRefusal,
+        basis: Basis,
     ) -> Finding {
         let head = self.context.changes.head;
         let argument = refusal.path().and_then(|it| resource.argument(outermost(it)));
@@ -252,8 +264,8 @@ impl Comparer<'_, '_> {
     }
 }
 
-/// An error for each resource that a `moved` block gives objects of another type, if its provider refuses those.
-pub fn refused_moves(context: &Context, listing: &Listing) -> Vec<Finding> {
+/// Returns an error for each `moved` block that changes a resource's type, if the provider refuses such moves.
+pub fn refused_moves(context: &FindingContext, listing: &PlanListing) -> Vec<Finding> {
     let head = context.changes.head;
     let retyped = listing
         .previous

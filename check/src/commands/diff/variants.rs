@@ -1,5 +1,6 @@
-//! Where the code picks by a guess or by the workspace, and that bears on the answer, each value
-//! that it tells apart is compared as an environment of its own.
+//! Splits an environment into variants. If the answer depends on a guess or on the workspace, each
+//! value that the code distinguishes is compared separately. For example, `var.env == "prod"` gives
+//! one variant for `"prod"`, and one for any other value.
 
 use std::collections::BTreeSet;
 
@@ -9,56 +10,61 @@ use tfchurn_sim::guesses::Choices;
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::value::{GuessSource, Text, Value};
 
-use super::outcome::Outcome;
-use super::unresolved::Unresolved;
+use super::outcome::DiffOutcome;
+use super::unresolved::UnresolvedPath;
 use crate::report::finding::Doubt;
 use crate::report::omission::{Omission, Reason, Subject};
 
-/// How many environments one may be split into.
-const MOST_VARIANTS: usize = 64;
-/// Stands for every value that the code does not name.
+/// How many variants one environment may be split into.
+const MAX_VARIANTS: usize = 64;
+/// A placeholder for every value that the code does not name.
 const OTHER: &str = "other";
 
 /// One way in which a root is deployed.
 #[derive(Clone, Default)]
-pub struct Variant {
-    /// In the base and in the head. `None` is the folder's own values.
+pub struct DeploymentVariant {
+    /// The environment in the base and in the head. `None` means the folder's default values.
     pub environments: [Option<Environment>; 2],
-    /// Whether nothing shows that anyone deploys it so.
+    /// Whether there is no evidence that anyone deploys the root this way.
     pub is_assumed: bool,
+    /// The value chosen for each guess that was split on.
     picked: Vec<(GuessSource, Text)>,
+    /// The values that each guess does not have here, since other variants cover them.
     excluded: Choices,
-    /// How many times the environment was split to come to this.
+    /// How many variants the environment has been split into, on the way to this one.
     splits: usize,
 }
 
-impl Variant {
-    pub fn new(environments: [Option<Environment>; 2], is_assumed: bool) -> Variant {
-        Variant { environments, is_assumed, splits: 1, ..Variant::default() }
+impl DeploymentVariant {
+    pub fn new(environments: [Option<Environment>; 2], is_assumed: bool) -> DeploymentVariant {
+        DeploymentVariant { environments, is_assumed, splits: 1, ..DeploymentVariant::default() }
     }
 
-    /// Each of `all` that has a workspace, in any workspace that none of them has.
-    pub fn in_other_workspaces(all: &[&Variant]) -> Vec<Variant> {
-        let workspace = |it: &&Variant| it.environments[0].as_ref()?.workspace.clone();
+    /// Returns a copy of each variant that has a workspace, set to any workspace that none of `all` has.
+    pub fn in_other_workspaces(all: &[&DeploymentVariant]) -> Vec<DeploymentVariant> {
+        let workspace = |it: &&DeploymentVariant| it.environments[0].as_ref()?.workspace.clone();
         let excluded =
             Choices::from([(GuessSource::Workspace, all.iter().filter_map(workspace).collect())]);
-        let elsewhere = |own: &&Variant| {
-            let environments = own
+        let elsewhere = |variant: &&DeploymentVariant| {
+            let environments = variant
                 .environments
                 .clone()
                 .map(|it| it.map(|it| Environment { workspace: None, ..it }));
-            Variant { excluded: excluded.clone(), ..Variant::new(environments, true) }
+            DeploymentVariant {
+                excluded: excluded.clone(),
+                ..DeploymentVariant::new(environments, true)
+            }
         };
         all.iter().filter(|it| workspace(it).is_some()).map(elsewhere).collect()
     }
 
     pub fn name(&self) -> Option<String> {
-        let own = self.environments.iter().flatten().take(1).map(|it| it.name.as_str());
-        let all = Vec::from_iter(own.chain(self.picked.iter().map(|it| it.1.as_str())));
+        let environment = self.environments.iter().flatten().take(1).map(|it| it.name.as_str());
+        let all = Vec::from_iter(environment.chain(self.picked.iter().map(|it| it.1.as_str())));
         (!all.is_empty()).then(|| all.join("/"))
     }
 
-    /// Such as "`env` as \"prod\"".
+    /// Describes the chosen values, such as "`env` as \"prod\"".
     pub fn picks(&self) -> Option<String> {
         let pick = |(source, key): &(GuessSource, Text)| match source {
             GuessSource::Default(name) => format!("`{name}` as {}", Value::string(key)),
@@ -69,38 +75,38 @@ impl Variant {
         Some(Vec::from_iter(named.chain(others)).join(" and ")).filter(|it| !it.is_empty())
     }
 
-    /// `side` is 0 for the base.
+    /// Returns `given` with this variant's values. `side` is 0 for the base and 1 for the head.
     pub fn given(&self, side: usize, given: &Given) -> Given {
         let mut environment = self.environments[side].clone();
         for (source, key) in &self.picked {
-            let own = environment.get_or_insert_default();
+            let environment = environment.get_or_insert_default();
             match source {
                 GuessSource::Variable(name) | GuessSource::Default(name) => {
-                    _ = own.vars.insert(name.clone(), Value::string(key))
+                    _ = environment.vars.insert(name.clone(), Value::string(key))
                 }
                 GuessSource::Environment(name) => {
-                    _ = own.env.insert(name.clone(), Value::string(key))
+                    _ = environment.env.insert(name.clone(), Value::string(key))
                 }
-                _ => own.workspace = Some(key.clone()),
+                _ => environment.workspace = Some(key.clone()),
             }
         }
         Given { environment, excluded: self.excluded.clone(), ..given.clone() }
     }
 
-    /// Whether each of these values of the guess has an environment of its own.
+    /// Whether each of these values of the guess has a separate variant.
     pub fn has_tried(&self, source: &GuessSource, keys: &BTreeSet<Text>) -> bool {
         self.excluded.get(source).is_some_and(|it| it.is_superset(keys))
     }
 
-    fn picking(&self, source: &GuessSource, key: &Text) -> Variant {
-        let mut own = self.clone();
-        own.picked.retain(|it| it.0 != *source);
-        own.picked.push((source.clone(), key.clone()));
-        own
+    fn picking(&self, source: &GuessSource, key: &Text) -> DeploymentVariant {
+        let mut variant = self.clone();
+        variant.picked.retain(|it| it.0 != *source);
+        variant.picked.push((source.clone(), key.clone()));
+        variant
     }
 
-    /// The guesses that `outcome` leaves open and that can be given a value, each with those yet to try.
-    fn untried<'o>(&self, outcome: &'o Outcome) -> Vec<(&'o GuessSource, BTreeSet<Text>)> {
+    /// Returns the open guesses of `outcome` that can be set, each with the values not yet tried.
+    fn untried<'o>(&self, outcome: &'o DiffOutcome) -> Vec<(&'o GuessSource, BTreeSet<Text>)> {
         let can_be_set = |it: &&GuessSource| {
             matches!(
                 it,
@@ -127,35 +133,45 @@ impl Variant {
     }
 }
 
-/// The outcomes of `variant`, or of those that it is split into.
-pub fn all(variant: &Variant, compare: &(impl Fn(&Variant) -> Outcome + Sync)) -> Vec<Outcome> {
-    let mut own = compare(variant);
-    let (defaults, guesses): (Vec<_>, Vec<_>) =
-        variant.untried(&own).into_iter().partition(|it| matches!(it.0, GuessSource::Default(_)));
+/// Returns the outcome of `variant`, or the outcomes of the variants that it is split into.
+pub fn all(
+    variant: &DeploymentVariant,
+    compare: &(impl Fn(&DeploymentVariant) -> DiffOutcome + Sync),
+) -> Vec<DiffOutcome> {
+    let mut unsplit = compare(variant);
+    let (defaults, guesses): (Vec<_>, Vec<_>) = variant
+        .untried(&unsplit)
+        .into_iter()
+        .partition(|it| matches!(it.0, GuessSource::Default(_)));
     let Some((source, keys)) = guesses.into_iter().next() else {
-        let (others, is_cut) = with_other_defaults(variant, &own, &defaults, compare);
-        // What a default's other values would read has been read with each of them.
+        let (others, is_cut) = with_other_defaults(variant, &unsplit, &defaults, compare);
+        // Every value of these defaults was tried, so the paths that depend on them have been read.
         let tried = BTreeSet::from_iter(defaults.iter().map(|it| it.0.clone()).filter(|_| !is_cut));
-        own.unresolved.retain(|it| !it.is_settled_by(&tried));
-        own.omissions
+        unsplit.unresolved.retain(|it| !it.is_settled_by(&tried));
+        unsplit
+            .omissions
             .extend(is_cut.then(|| Omission::new(Subject::OwnValues, Reason::SomeDefaults)));
-        return [own].into_iter().chain(others).collect();
+        return [unsplit].into_iter().chain(others).collect();
     };
-    let (source, mut split) =
-        (source.clone(), Variant { splits: variant.splits * (keys.len() + 1), ..variant.clone() });
-    if split.splits > MOST_VARIANTS {
-        own.omissions.push(Omission::new(Subject::OwnValues, Reason::TooManyEnvironments(source)));
-        return vec![own];
+    let (source, mut split) = (
+        source.clone(),
+        DeploymentVariant { splits: variant.splits * (keys.len() + 1), ..variant.clone() },
+    );
+    if split.splits > MAX_VARIANTS {
+        unsplit
+            .omissions
+            .push(Omission::new(Subject::OwnValues, Reason::TooManyEnvironments(source)));
+        return vec![unsplit];
     }
     let picking = |key| {
         let mut one = split.picking(&source, key);
         one.excluded.remove(&source);
         all(&one, compare)
     };
-    let keyed: Vec<Vec<Outcome>> = Vec::from_iter(&keys).into_par_iter().map(picking).collect();
+    let keyed: Vec<Vec<DiffOutcome>> = Vec::from_iter(&keys).into_par_iter().map(picking).collect();
     split.excluded.entry(source.clone()).or_default().extend(keys);
     let mut rest = all(&split, compare);
-    let in_workspace = |it: &Outcome| {
+    let in_workspace = |it: &DiffOutcome| {
         it.inputs
             .clone()
             .map(|it| Inputs { workspace: it.workspace.or(Some("default".into())), ..it })
@@ -165,53 +181,58 @@ pub fn all(variant: &Variant, compare: &(impl Fn(&Variant) -> Outcome + Sync)) -
     {
         rest = all(&split.picking(&source, &OTHER.into()), compare);
     }
-    // A head that takes only the values that it names is no fault, unless another one is in use.
-    if !keyed.iter().flatten().any(Outcome::has_failing_head) {
+    // A head may reject the values that it does not name. That matters only if one is in use.
+    if !keyed.iter().flatten().any(DiffOutcome::has_failing_head) {
         for outcome in rest.iter_mut().filter(|it| it.has_failing_head()) {
             outcome.omissions.retain(|it| it.reason != Reason::HeadFails);
             outcome.findings.iter_mut().for_each(|it| it.soften(Doubt::AssumedEnvironment));
         }
     }
-    // Nothing is deployed with a value that the base refuses.
+    // Nothing can be deployed with a value that the base rejects.
     let (mut deployable, refused): (Vec<_>, Vec<_>) =
         keyed.into_iter().flatten().chain(rest).partition(|it| it.inputs.is_some());
-    let Some(first) = deployable.first_mut() else { return vec![own] };
-    // The base may have refused a value only for want of a file whose path we did not find.
-    first
-        .unresolved
-        .extend(refused.into_iter().flat_map(|it| it.unresolved).filter(Unresolved::has_source));
+    let Some(first) = deployable.first_mut() else { return vec![unsplit] };
+    // The base may have rejected a value only because we could not compute the path of a file.
+    first.unresolved.extend(
+        refused.into_iter().flat_map(|it| it.unresolved).filter(UnresolvedPath::has_source),
+    );
     deployable
 }
 
-/// Only the outcomes in those workspaces that the code names.
+/// Returns the outcomes in the workspaces that the code names, and no others.
 pub fn in_named_workspaces(
-    variant: &Variant,
-    compare: &(impl Fn(&Variant) -> Outcome + Sync),
-) -> Vec<Outcome> {
-    let (own, source) = (compare(variant), GuessSource::Workspace);
-    let keys = variant.untried(&own).into_iter().filter(|it| *it.0 == source).flat_map(|it| it.1);
+    variant: &DeploymentVariant,
+    compare: &(impl Fn(&DeploymentVariant) -> DiffOutcome + Sync),
+) -> Vec<DiffOutcome> {
+    let (unsplit, source) = (compare(variant), GuessSource::Workspace);
+    let keys =
+        variant.untried(&unsplit).into_iter().filter(|it| *it.0 == source).flat_map(|it| it.1);
     let of_key = |key: Text| {
-        all(&Variant { excluded: Choices::new(), ..variant.picking(&source, &key) }, compare)
+        all(
+            &DeploymentVariant { excluded: Choices::new(), ..variant.picking(&source, &key) },
+            compare,
+        )
     };
-    keys.take(MOST_VARIANTS).flat_map(of_key).collect()
+    keys.take(MAX_VARIANTS).flat_map(of_key).collect()
 }
 
-/// What more is destroyed if one default is overridden, and whether there were too many to try.
+/// Returns what else is destroyed when one default at a time is overridden, and whether there were
+/// too many values to try.
 fn with_other_defaults(
-    variant: &Variant,
-    own: &Outcome,
+    variant: &DeploymentVariant,
+    unsplit: &DiffOutcome,
     defaults: &[(&GuessSource, BTreeSet<Text>)],
-    compare: &(impl Fn(&Variant) -> Outcome + Sync),
-) -> (Vec<Outcome>, bool) {
-    let assumed = Variant { is_assumed: true, ..variant.clone() };
+    compare: &(impl Fn(&DeploymentVariant) -> DiffOutcome + Sync),
+) -> (Vec<DiffOutcome>, bool) {
+    let assumed = DeploymentVariant { is_assumed: true, ..variant.clone() };
     let all = Vec::from_iter(
         defaults
             .iter()
             .flat_map(|(source, keys)| keys.iter().map(|it| assumed.picking(source, it))),
     );
-    let news = |variant: &Variant| Outcome {
-        inputs: own.inputs.clone(),
-        ..compare(variant).news_beside(&Vec::from_iter(&own.destroyed))
+    let additions = |variant: &DeploymentVariant| DiffOutcome {
+        inputs: unsplit.inputs.clone(),
+        ..compare(variant).additions_to(&Vec::from_iter(&unsplit.destroyed))
     };
-    (all.par_iter().take(MOST_VARIANTS).map(news).collect(), all.len() > MOST_VARIANTS)
+    (all.par_iter().take(MAX_VARIANTS).map(additions).collect(), all.len() > MAX_VARIANTS)
 }

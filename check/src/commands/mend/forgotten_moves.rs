@@ -1,4 +1,4 @@
-//! `diff --fix`: the `moved` blocks that a refactoring forgot.
+//! `diff --fix`: adds the `moved` blocks that a refactoring forgot.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -12,16 +12,17 @@ use tfchurn_project::terragrunt::{MOVES_FILE, has_unit_file};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Vfs;
 
-use super::mending::{FindingId, Mended, Mending};
+use super::mending::{FindingId, Mended, Mending, OriginalText};
 use crate::commands::diff::diff;
 use crate::commands::options::Options;
 use crate::report::Report;
 use crate::report::finding::Finding;
 use crate::report::refusal::Refusal;
 
-const FILE: &str = "moved.tf";
+const MOVED_FILE: &str = "moved.tf";
 
-/// The head of `revisions` is the folder as it is on disk. The blocks that their `report` advises have passed the proof.
+/// Adds the `moved` blocks that `report` suggests, which have already passed the proof, and keeps
+/// them if a new comparison is better. The head of `revisions` is the folder on disk.
 pub fn mend_diff(
     revisions: &Revisions,
     report: Report,
@@ -35,7 +36,7 @@ pub fn mend_diff(
     let mut mending = Mending::from(report);
     let mut refusals = BTreeMap::new();
     let key = FindingId::of;
-    // An instance that follows one which has now moved may turn out to have moved as well.
+    // Moving one instance may reveal that an instance which depends on it has moved too.
     while let open = Vec::from_iter(
         mending
             .report
@@ -47,7 +48,7 @@ pub fn mend_diff(
         && !progress.should_stop()
     {
         let attempt = |findings: &[Finding]| {
-            let texts = texts(findings, &project.with_unsaved(mending.unsaved()).vfs)?;
+            let texts = texts_with_blocks(findings, &project.with_unsaved(mending.unsaved()).vfs)?;
             let after = compare(mending.unsaved().into_iter().chain(texts.clone()).collect());
             let after = after
                 .ok()
@@ -66,7 +67,8 @@ pub fn mend_diff(
         match attempt(&open).or_else(|_| attempt(&open[..1])) {
             Ok((texts, after, findings)) => {
                 mending.keep(texts, project, |path| {
-                    read(&project.vfs, path).map(|it| (it.clone(), starred(&it)))
+                    read(&project.vfs, path)
+                        .map(|text| OriginalText { masked: quotable(&text), text })
                 });
                 mending
                     .mended
@@ -80,23 +82,25 @@ pub fn mend_diff(
     Ok(mending)
 }
 
-/// With any byte order mark, since the text is written back.
+/// Reads a file and keeps any byte order mark, since the text is written back.
 fn read(vfs: &Vfs, path: &Path) -> Option<Arc<str>> {
     Some(String::from_utf8_lossy(&vfs.read(path, tfchurn_sim::limits::FILE_BYTES).ok()?).into())
 }
 
-/// Blocks are only added at the end, and a patch may show the line before that if it holds nothing.
-fn starred(text: &str) -> Arc<str> {
+/// Returns the text that a patch may quote. Blocks are only appended, so a patch shows at most the
+/// last line, which is safe if it is blank or a closing brace.
+fn quotable(text: &str) -> Arc<str> {
     let is_harmless = text.lines().last().is_none_or(|it| matches!(it.trim(), "" | "}"));
     if is_harmless { text.into() } else { "".into() }
 }
 
-fn texts(findings: &[Finding], vfs: &Vfs) -> Result<Unsaved, Refusal> {
+/// Returns the new text of each file to which the findings' `moved` blocks are appended.
+fn texts_with_blocks(findings: &[Finding], vfs: &Vfs) -> Result<Unsaved, Refusal> {
     let mut by_file: BTreeMap<_, BTreeSet<&MovedBlock>> = BTreeMap::new();
     for (folder, block) in findings.iter().flat_map(|it| &it.account.moved) {
         let is_unit = has_unit_file(vfs, folder);
         by_file
-            .entry(vfs.real(folder).join(if is_unit { MOVES_FILE } else { FILE }))
+            .entry(vfs.real(folder).join(if is_unit { MOVES_FILE } else { MOVED_FILE }))
             .or_default()
             .insert(block);
     }
@@ -120,8 +124,8 @@ fn texts(findings: &[Finding], vfs: &Vfs) -> Result<Unsaved, Refusal> {
     by_file.into_iter().map(text).collect()
 }
 
-/// Whether `mended` are gone, less is destroyed, and nothing is destroyed or fails that did not before.
-fn is_better(before: &Report, after: &Report, mended: &[Finding]) -> bool {
+/// Whether the `fixed` findings are gone, less is destroyed, and there is no new finding, failure or omission.
+fn is_better(before: &Report, after: &Report, fixed: &[Finding]) -> bool {
     let count = |report: &Report| {
         let mut counts: BTreeMap<_, usize> = BTreeMap::new();
         report.destroyed.iter().flatten().for_each(|it| {
@@ -130,13 +134,14 @@ fn is_better(before: &Report, after: &Report, mended: &[Finding]) -> bool {
         counts
     };
     let (old, new) = (count(before), count(after));
-    let is_among = |own: &Finding, all: &[Finding]| {
-        all.iter().any(|it| it.oracle == own.oracle && it.site.resource == own.site.resource)
+    let is_among = |finding: &Finding, all: &[Finding]| {
+        all.iter()
+            .any(|it| it.oracle == finding.oracle && it.site.resource == finding.site.resource)
     };
     let is_new = |it: &Finding| it.account.moved.is_empty() && !is_among(it, &before.findings);
     new != old
         && new.iter().all(|(place, count)| old.get(place) >= Some(count))
         && after.failures.len() <= before.failures.len()
         && after.omissions.len() <= before.omissions.len()
-        && !after.findings.iter().any(|it| is_among(it, mended) || is_new(it))
+        && !after.findings.iter().any(|it| is_among(it, fixed) || is_new(it))
 }

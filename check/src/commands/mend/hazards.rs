@@ -1,4 +1,5 @@
-//! `check --fix`.
+//! `check --fix`: tries the rewrites for each finding, and keeps one only if a new search shows that
+//! the finding is gone and that nothing got worse.
 
 use std::cell::LazyCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -11,7 +12,7 @@ use tfchurn_project::{CaseFolder, Project, RootModule};
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
 
-use super::mending::{FindingId, Mended, Mending};
+use super::mending::{FindingId, Mended, Mending, OriginalText};
 use crate::commands::check::check_root;
 use crate::commands::options::Options;
 use crate::fix::{Batch, Proved, Target};
@@ -21,53 +22,57 @@ use crate::report::finding::{Finding, ResourceId, Severity};
 use crate::report::refusal::Refusal;
 use crate::secrets::Secrets;
 
-/// An oracle, and the resource in which it sees something.
-type Subject = (&'static str, ResourceId);
+/// Identifies a finding within one root, by its oracle and its resource.
+type FindingKey = (&'static str, ResourceId);
 
-/// All that a search of one root finds, whatever a baseline excuses.
-struct Found {
-    findings: BTreeMap<Subject, Severity>,
-    /// Those that only a caller who is not in the repository would meet.
-    of_strangers: BTreeSet<Subject>,
+/// Everything that a search of one root finds, ignoring any baseline.
+struct SearchSummary {
+    findings: BTreeMap<FindingKey, Severity>,
+    /// The findings that only a caller outside the repository could trigger.
+    for_external_callers: BTreeSet<FindingKey>,
+    /// How many repeated resources the search edited.
     edited: usize,
 }
 
-/// A finding that is not mended yet, and how far its rewrites have been tried.
-struct Open<'f> {
+/// A finding to fix, and which of its rewrites to try next.
+struct FixAttempt<'f> {
     finding: &'f Finding,
-    /// A position among the blocks that hold it, and one among the rewrites of that block.
+    /// An index into the blocks that could be rewritten to fix the finding.
     target: usize,
+    /// An index into the rewrites of that block.
     rewrite: usize,
-    /// Why the first rewrite was not made.
+    /// Why the first rewrite was refused.
     refusal: Option<Refusal>,
-    is_mended: bool,
+    is_fixed: bool,
     is_exhausted: bool,
 }
 
 /// A finding whose rewrite is in a batch.
-struct Member<'o, 'f> {
-    open: &'o mut Open<'f>,
+struct BatchEntry<'o, 'f> {
+    open: &'o mut FixAttempt<'f>,
     note: Option<String>,
-    /// Why it is refused if the finding outlasts it.
-    if_left: Refusal,
+    /// The reason to report if the finding is still there after the rewrite.
+    refusal_if_unfixed: Refusal,
 }
 
-struct Mender<'a> {
+/// The state of one run of `check --fix`.
+struct HazardFixer<'a> {
     options: Options,
-    /// The roots that the user's values and state are for.
-    named: BTreeSet<PathBuf>,
+    /// The roots to which the user's values and state apply.
+    user_roots: BTreeSet<PathBuf>,
     project: &'a Project,
-    /// With the code as it has been mended so far.
-    mended: Project,
+    /// The project with the fixes so far, as unsaved text.
+    fixed_project: Project,
     progress: &'a dyn Progress,
-    /// For the mended code, by each root's real path.
-    found: BTreeMap<PathBuf, Arc<Found>>,
-    /// How many rewrites to prove together. It halves when a batch fails, to find the one at fault.
+    /// A cache of searches of the fixed code, by each root's real path.
+    summaries: BTreeMap<PathBuf, Arc<SearchSummary>>,
+    /// How many rewrites to prove together. It halves when a batch fails, to isolate the bad rewrite.
     batch_size: usize,
     mending: Mending,
 }
 
-/// `search` makes the report on a version of `project`, with the options that it is given.
+/// Fixes the errors and warnings that `search` reports, without writing any file. `search` checks a
+/// version of `project` with the options that it is given.
 pub fn mend_check(
     project: &Project,
     options: &Options,
@@ -76,33 +81,33 @@ pub fn mend_check(
 ) -> Result<Mending, Diagnostic> {
     let quiet = &Options { offers_fixes: false, ..options.clone() };
     let first = search(project, quiet)?;
-    let mut mender = Mender {
+    let mut fixer = HazardFixer {
         options: Options {
             baseline: Baseline::default(),
             saves: false,
             draws: false,
             ..quiet.with_facts_of(project)?
         },
-        named: first.folders.iter().map(|it| project.vfs.real(it)).collect(),
+        user_roots: first.folders.iter().map(|it| project.vfs.real(it)).collect(),
         project,
-        mended: project.clone(),
+        fixed_project: project.clone(),
         progress,
-        found: BTreeMap::new(),
+        summaries: BTreeMap::new(),
         batch_size: usize::MAX,
         mending: Mending::default(),
     };
     let mut left = Vec::from_iter(first.findings.iter().filter(|it| it.severity > Severity::Note));
     left.sort_by_key(|it| &it.site.folder);
     let mut refusals = BTreeMap::new();
-    // One rewrite may clear the way for another, and a second run must find nothing to do.
+    // One rewrite may enable another, so repeat until a second `--fix` would find nothing to do.
     loop {
-        let mut open = Vec::from_iter(left.iter().copied().map(Open::new));
-        for own in open.chunk_by_mut(|a, b| a.finding.site.folder == b.finding.site.folder) {
-            mender.mend_root(own);
+        let mut open = Vec::from_iter(left.iter().copied().map(FixAttempt::new));
+        for of_root in open.chunk_by_mut(|a, b| a.finding.site.folder == b.finding.site.folder) {
+            fixer.fix_root(of_root);
         }
         let count = std::mem::take(&mut left).len();
-        for Open { finding, refusal, is_exhausted, .. } in
-            open.into_iter().filter(|it| !it.is_mended)
+        for FixAttempt { finding, refusal, is_exhausted, .. } in
+            open.into_iter().filter(|it| !it.is_fixed)
         {
             let why = if is_exhausted { refusal } else { Some(Refusal::OutOfTime) };
             refusals.insert(FindingId::of(finding), why.unwrap_or(Refusal::NoRewrite));
@@ -112,23 +117,23 @@ pub fn mend_check(
             break;
         }
     }
-    let Mender { mut mending, mended, .. } = mender;
-    mending.report = if mending.files.is_empty() { first } else { search(&mended, quiet)? };
+    let HazardFixer { mut mending, fixed_project, .. } = fixer;
+    mending.report = if mending.files.is_empty() { first } else { search(&fixed_project, quiet)? };
     mending.explain(&refusals);
     Ok(mending)
 }
 
-impl<'f> Open<'f> {
-    fn new(finding: &'f Finding) -> Open<'f> {
-        let (target, rewrite, refusal, is_mended, is_exhausted) = Default::default();
-        Open { finding, target, rewrite, refusal, is_mended, is_exhausted }
+impl<'f> FixAttempt<'f> {
+    fn new(finding: &'f Finding) -> FixAttempt<'f> {
+        let (target, rewrite, refusal, is_fixed, is_exhausted) = Default::default();
+        FixAttempt { finding, target, rewrite, refusal, is_fixed, is_exhausted }
     }
 
     fn is_pending(&self) -> bool {
-        !self.is_mended && !self.is_exhausted
+        !self.is_fixed && !self.is_exhausted
     }
 
-    fn subject(&self) -> Subject {
+    fn key(&self) -> FindingKey {
         (self.finding.oracle, self.finding.site.resource.clone())
     }
 
@@ -137,12 +142,12 @@ impl<'f> Open<'f> {
         self.rewrite += 1;
     }
 
-    fn leave_target(&mut self, why: Option<Refusal>) {
+    fn next_target(&mut self, why: Option<Refusal>) {
         self.refusal = self.refusal.take().or(why);
         (self.target, self.rewrite) = (self.target + 1, 0);
     }
 
-    /// The block to rewrite next. If there is none, it is given up.
+    /// Returns the block to rewrite next. If there is none, marks the attempt as exhausted.
     fn target<'c>(&mut self, config: &'c Config) -> Option<Target<'c>> {
         let (node, is_shift) = (self.finding.site.resource.find(config), self.finding.is_shift());
         let target = node.and_then(|it| Target::all(config, it, is_shift).nth(self.target));
@@ -155,77 +160,85 @@ impl<'f> Open<'f> {
     }
 }
 
-impl Mender<'_> {
+impl HazardFixer<'_> {
     fn real(&self, path: &Path) -> PathBuf {
         self.project.vfs.real(path)
     }
 
     fn load(&self, project: &Project, root: &Path) -> Result<RootModule, Refusal> {
-        let own = &self.options.given;
-        let given =
-            if self.named.contains(&self.real(root)) { own.clone() } else { own.for_any_root() };
+        let user_given = &self.options.given;
+        let given = if self.user_roots.contains(&self.real(root)) {
+            user_given.clone()
+        } else {
+            user_given.for_any_root()
+        };
         let case = CaseFolder::read(String::new(), Folder::new(&project.vfs, root));
         let code = case.and_then(|it| it.root_module(given, project));
         code.and_then(|(folder, given)| RootModule::in_folder(project, folder, &given))
             .map_err(|_| Refusal::UncheckedRoot(project.name_of(root)))
     }
 
-    fn search(&self, project: &Project, root: &Path) -> Result<Arc<Found>, Refusal> {
+    fn search(&self, project: &Project, root: &Path) -> Result<Arc<SearchSummary>, Refusal> {
         let module = self.load(project, root)?;
         let report = check_root(&module, Path::new(""), &self.options, self.progress);
         if self.progress.should_stop() {
             return Err(Refusal::OutOfTime);
         }
         let report = report.map_err(|_| Refusal::UncheckedRoot(project.name_of(root)))?;
-        let subject = |it: &Finding| (it.oracle, it.site.resource.clone());
-        let is_of_stranger = |it: &&Finding| {
+        let key = |it: &Finding| (it.oracle, it.site.resource.clone());
+        let is_for_external_caller = |it: &&Finding| {
             matches!(it.scenario.edit.occasion(), Occasion::Caller | Occasion::UnlikelyCaller)
         };
-        Ok(Arc::new(Found {
-            findings: report.findings.iter().map(|it| (subject(it), it.severity)).collect(),
-            of_strangers: report.findings.iter().filter(is_of_stranger).map(subject).collect(),
+        Ok(Arc::new(SearchSummary {
+            findings: report.findings.iter().map(|it| (key(it), it.severity)).collect(),
+            for_external_callers: report
+                .findings
+                .iter()
+                .filter(is_for_external_caller)
+                .map(key)
+                .collect(),
             edited: report.coverage.repeated().edited,
         }))
     }
 
-    fn found(&mut self, root: &Path) -> Result<Arc<Found>, Refusal> {
-        if !self.found.contains_key(&self.real(root)) {
-            self.found.insert(self.real(root), self.search(&self.mended, root)?);
+    fn summary(&mut self, root: &Path) -> Result<Arc<SearchSummary>, Refusal> {
+        if !self.summaries.contains_key(&self.real(root)) {
+            self.summaries.insert(self.real(root), self.search(&self.fixed_project, root)?);
         }
-        Ok(self.found[&self.real(root)].clone())
+        Ok(self.summaries[&self.real(root)].clone())
     }
 
-    /// Tries every rewrite of the findings of one root, until each is mended or has none left.
-    fn mend_root(&mut self, open: &mut [Open]) {
+    /// Tries the rewrites for the findings of one root, until each finding is fixed or has none left.
+    fn fix_root(&mut self, open: &mut [FixAttempt]) {
         self.batch_size = usize::MAX;
         while let Some(first) = open.iter().find(|it| it.is_pending()).map(|it| it.finding)
             && !self.progress.should_stop()
         {
             if let Err(why) = self.round(&first.site.folder, open) {
                 for it in open.iter_mut().filter(|it| it.is_pending()) {
-                    it.leave_target(Some(why.clone()));
+                    it.next_target(Some(why.clone()));
                     it.is_exhausted = true;
                 }
             }
         }
     }
 
-    /// Tries the next rewrite of the first pending finding, together with those that reach the same roots.
-    fn round(&mut self, root: &Path, open: &mut [Open]) -> Result<(), Refusal> {
-        let module = self.load(&self.mended, root)?;
+    /// Tries the next rewrite of the first pending finding, in a batch with the others that affect the same roots.
+    fn round(&mut self, root: &Path, open: &mut [FixAttempt]) -> Result<(), Refusal> {
+        let module = self.load(&self.fixed_project, root)?;
         if module.config.sources.files().any(|it| self.mending.files.contains_key(&it.1.real_path))
         {
-            let found = self.found(root)?;
+            let found = self.summary(root)?;
             let is_gone =
-                |it: &Open| found.findings.get(&it.subject()) < Some(&it.finding.severity);
+                |it: &FixAttempt| found.findings.get(&it.key()) < Some(&it.finding.severity);
             for it in open.iter_mut().filter(|it| it.is_pending() && is_gone(it)) {
-                self.settle(it, None);
+                self.mark_fixed(it, None);
             }
         }
         let (mut reached, mut alike) = (None, Vec::new());
         for it in open.iter_mut().filter(|it| it.is_pending()) {
             let Some(target) = it.target(&module.config) else { continue };
-            // A folder with no provider and no values of its own is run only through callers.
+            // A folder with no provider and no values is only ever run as a module, by its callers.
             let is_for_callers = it.refusal == Some(Refusal::NoRealValues)
                 && self.options.may_break
                 && module.takes_callers_values();
@@ -236,7 +249,7 @@ impl Mender<'_> {
                         return Ok(());
                     }
                 }
-                Err(why) => it.leave_target(Some(why)),
+                Err(why) => it.next_target(Some(why)),
                 Ok(roots) if *reached.get_or_insert_with(|| roots.clone()) == roots => {
                     alike.push((it, target))
                 }
@@ -251,16 +264,21 @@ impl Mender<'_> {
         Ok(())
     }
 
-    /// The first of `roots` is that of the findings, and `own` is its code.
-    fn try_together(&mut self, own: &RootModule, roots: &[&Path], all: Vec<(&mut Open, Target)>) {
+    /// Tries a batch of rewrites. `roots[0]` is the root of the findings, and `module` is its code.
+    fn try_together(
+        &mut self,
+        module: &RootModule,
+        roots: &[&Path],
+        all: Vec<(&mut FixAttempt, Target)>,
+    ) {
         let others: Result<Vec<_>, _> =
-            roots[1..].iter().map(|it| self.load(&self.mended, it)).collect();
-        let modules = Vec::from_iter([own].into_iter().chain(others.iter().flatten()));
+            roots[1..].iter().map(|it| self.load(&self.fixed_project, it)).collect();
+        let modules = Vec::from_iter([module].into_iter().chain(others.iter().flatten()));
         let mut batch =
             match others.as_ref().map_err(Clone::clone).and_then(|_| Batch::new(&modules)) {
                 Ok(batch) => batch,
                 Err(why) => {
-                    return all.into_iter().for_each(|it| it.0.leave_target(Some(why.clone())));
+                    return all.into_iter().for_each(|it| it.0.next_target(Some(why.clone())));
                 }
             };
         let mut members = Vec::new();
@@ -269,49 +287,52 @@ impl Mender<'_> {
                 break;
             }
             match batch.rewrites(target).into_iter().nth(open.rewrite) {
-                None => open.leave_target(None),
+                None => open.next_target(None),
                 Some(Err(why)) => open.refuse_rewrite(why),
-                Some(Ok(rewrite)) if batch.add(&rewrite) => members.push(Member {
+                Some(Ok(rewrite)) if batch.add(&rewrite) => members.push(BatchEntry {
                     open,
                     note: batch.note(&rewrite),
-                    if_left: target.left_standing(),
+                    refusal_if_unfixed: target.left_standing(),
                 }),
                 Some(Ok(_)) => {}
             }
         }
         if !members.is_empty() {
-            self.conclude(batch.prove(), &modules, roots, members);
+            self.keep_if_better(batch.prove(), &modules, roots, members);
         }
     }
 
-    /// `root` is the library that holds `target`, or one of its examples.
-    fn try_breaking(&mut self, target: Target, root: &Path, open: &mut Open) {
+    /// Tries a rewrite that is a breaking change for callers. `root` is the library that contains
+    /// `target`, or one of its examples.
+    fn try_breaking(&mut self, target: Target, root: &Path, open: &mut FixAttempt) {
         let folder = target.folder();
-        let proved = self.load(&self.mended, &folder).and_then(|library| {
+        let proved = self.load(&self.fixed_project, &folder).and_then(|library| {
             let target = target.at_top_of(&library.config).ok_or(Refusal::NoRewrite)?;
             Ok((target.mend_breaking(&library)?, library))
         });
         let ((proved, note), library) = match proved {
             Ok(proved) => proved,
-            Err(why) => return open.leave_target(Some(why)),
+            Err(why) => return open.next_target(Some(why)),
         };
         let roots = [root].into_iter().chain((self.real(root) != folder).then_some(&*folder));
-        let member = Member { open, note: Some(note), if_left: target.left_standing() };
-        self.conclude(Ok(proved), &[&library], &Vec::from_iter(roots), vec![member]);
-        self.mending.is_breaking |= open.is_mended;
-        open.leave_target(None);
+        let member =
+            BatchEntry { open, note: Some(note), refusal_if_unfixed: target.left_standing() };
+        self.keep_if_better(Ok(proved), &[&library], &Vec::from_iter(roots), vec![member]);
+        self.mending.is_breaking |= open.is_fixed;
+        open.next_target(None);
     }
 
-    /// Keeps the rewrites of `members` if each finding is gone, and there is no new one in `roots`.
-    fn conclude(
+    /// Keeps the rewrites of `members` if each of their findings is gone and `roots` have no new one.
+    fn keep_if_better(
         &mut self,
         proved: Result<Proved, Refusal>,
         modules: &[&RootModule],
         roots: &[&Path],
-        mut members: Vec<Member>,
+        mut members: Vec<BatchEntry>,
     ) {
         let searched = proved.and_then(|proved| {
-            let before: Vec<_> = roots.iter().map(|it| self.found(it)).collect::<Result<_, _>>()?;
+            let before: Vec<_> =
+                roots.iter().map(|it| self.summary(it)).collect::<Result<_, _>>()?;
             let unsaved = self.mending.unsaved().into_iter().chain(proved.texts.clone());
             let project = self.project.with_unsaved(unsaved.collect());
             let after: Vec<_> =
@@ -319,15 +340,15 @@ impl Mender<'_> {
             Ok((proved, project, before, after))
         });
         let outcome = searched.and_then(|(proved, project, before, after)| {
-            // An error may leave behind a warning that other edits bring about.
-            let is_left = |it: &&mut Member| {
-                let subject = it.open.subject();
-                after[0].findings.get(&subject) >= before[0].findings.get(&subject)
+            // Lower severity counts as fixed, since other edits may still cause a warning.
+            let is_left = |it: &&mut BatchEntry| {
+                let key = it.open.key();
+                after[0].findings.get(&key) >= before[0].findings.get(&key)
             };
             let refused = members
                 .iter_mut()
                 .filter(is_left)
-                .map(|it| it.open.refuse_rewrite(it.if_left.clone()));
+                .map(|it| it.open.refuse_rewrite(it.refusal_if_unfixed.clone()));
             if refused.count() > 0 {
                 return Ok(None);
             }
@@ -339,20 +360,21 @@ impl Mender<'_> {
         });
         match (outcome, &mut members[..]) {
             (Ok(Some((proved, project, after))), _) => {
-                self.found = roots.iter().map(|it| self.real(it)).zip(after).collect();
-                (self.mended, self.batch_size) = (project, self.batch_size.saturating_mul(2));
+                self.summaries = roots.iter().map(|it| self.real(it)).zip(after).collect();
+                (self.fixed_project, self.batch_size) =
+                    (project, self.batch_size.saturating_mul(2));
                 self.keep(proved, modules);
-                members.into_iter().for_each(|it| self.settle(it.open, it.note));
+                members.into_iter().for_each(|it| self.mark_fixed(it.open, it.note));
             }
-            // The others are tried again without those whose findings are left.
+            // Some findings remain, so the next round retries the batch without their rewrites.
             (Ok(None), _) => {}
             (Err(why), [only]) => only.open.refuse_rewrite(why),
             (Err(_), several) => self.batch_size = several.len() / 2,
         }
     }
 
-    fn settle(&mut self, open: &mut Open, note: Option<String>) {
-        open.is_mended = true;
+    fn mark_fixed(&mut self, open: &mut FixAttempt, note: Option<String>) {
+        open.is_fixed = true;
         self.mending.mended.push(Mended { finding: open.finding.clone(), note });
     }
 
@@ -363,30 +385,39 @@ impl Mender<'_> {
             for (id, file) in
                 config.sources.files().filter(|it| proved.texts.contains_key(&it.1.real_path))
             {
-                old.entry(&*file.real_path)
-                    .or_insert_with(|| (file.text.clone(), shown[id].text.clone()));
+                old.entry(&*file.real_path).or_insert_with(|| OriginalText {
+                    text: file.text.clone(),
+                    masked: shown[id].text.clone(),
+                });
             }
         }
         let project = self.project;
-        let of_note =
-            |path: &Path| project.vfs.read_text(path).ok().map(|it| ((*it).into(), (*it).into()));
-        self.mending.keep(proved.texts, project, |it| old.get(it).cloned().or_else(|| of_note(it)));
+        let from_disk = |path: &Path| {
+            project
+                .vfs
+                .read_text(path)
+                .ok()
+                .map(|it| OriginalText { text: (*it).into(), masked: (*it).into() })
+        };
+        self.mending
+            .keep(proved.texts, project, |it| old.get(it).cloned().or_else(|| from_disk(it)));
     }
 }
 
-impl Found {
-    fn check_no_worse(&self, after: &Found) -> Result<(), Refusal> {
-        // Any key must be known while planning, so a warning that says so is no fault of the rewrite.
-        let is_new = |(subject, severity): &(&Subject, &Severity)| {
+impl SearchSummary {
+    fn check_no_worse(&self, after: &SearchSummary) -> Result<(), Refusal> {
+        // Any `for_each` key must be known while planning, so a warning that an external caller
+        // might compute one is not held against the rewrite.
+        let is_new = |(key, severity): &(&FindingKey, &Severity)| {
             **severity > Severity::Note
-                && !after.of_strangers.contains(*subject)
-                && self.findings.get(*subject) < Some(severity)
+                && !after.for_external_callers.contains(*key)
+                && self.findings.get(*key) < Some(severity)
         };
         match after.findings.iter().find(is_new) {
             Some(((oracle, resource), _)) => {
                 Err(Refusal::NewFinding(format!("`{oracle}` on `{resource}`")))
             }
-            // A finding must be gone, and not only out of the search's reach.
+            // If fewer resources are edited, the finding may only be hidden from the search.
             None if after.edited < self.edited => Err(Refusal::FailsInSimulation),
             None => Ok(()),
         }

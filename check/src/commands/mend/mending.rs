@@ -1,4 +1,4 @@
-//! The rewrites that have been settled, and their way to a patch or to the disk.
+//! The result of `--fix`: the accepted rewrites, which can be printed as a patch or written to disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,23 +14,25 @@ use crate::report::Report;
 use crate::report::finding::{Caveat, Finding, ResourceId};
 use crate::report::refusal::Refusal;
 
+/// The fixes that were accepted, and the findings that remain.
 #[derive(Default)]
 pub struct Mending {
-    /// What is left to find in the mended code.
+    /// The report on the fixed code.
     pub report: Report,
     pub mended: Vec<Mended>,
-    /// Whether a published module has new keys.
+    /// Whether a fix changes the instance keys of a published module.
     pub is_breaking: bool,
-    pub(super) files: BTreeMap<PathBuf, File>,
+    pub(super) files: BTreeMap<PathBuf, ChangedFile>,
 }
 
+/// A finding that a rewrite fixed.
 pub struct Mended {
     pub finding: Finding,
-    /// What its user must know from now on.
+    /// What the user must know when editing the rewritten code.
     pub note: Option<String>,
 }
 
-/// What stays the same about a finding from one search to the next.
+/// Identifies a finding across searches.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct FindingId {
     folder: PathBuf,
@@ -44,12 +46,20 @@ impl FindingId {
     }
 }
 
-pub(super) struct File {
-    /// From the top of the repository.
+pub(super) struct ChangedFile {
+    /// The path from the top of the repository.
     name: String,
-    /// As it was read, and the same with its secrets starred out. `None` if it is new.
-    old: Option<(Arc<str>, Arc<str>)>,
+    /// `None` if the file is new.
+    old: Option<OriginalText>,
     new: Arc<str>,
+}
+
+/// A file's text before any rewrite.
+#[derive(Clone)]
+pub(super) struct OriginalText {
+    pub text: Arc<str>,
+    /// The same text with its secrets starred out.
+    pub masked: Arc<str>,
 }
 
 impl From<Report> for Mending {
@@ -63,21 +73,22 @@ impl Mending {
         self.files.iter().map(|(path, it)| (path.clone(), it.new.clone())).collect()
     }
 
-    /// `old` gives a file's text before any rewrite, as [`File::old`] has it.
+    /// Accepts the rewritten `texts`. `old` returns a file's original text, or `None` for a new file.
     pub(super) fn keep(
         &mut self,
         texts: Unsaved,
         project: &Project,
-        old: impl Fn(&Path) -> Option<(Arc<str>, Arc<str>)>,
+        old: impl Fn(&Path) -> Option<OriginalText>,
     ) {
         for (path, new) in texts {
-            let first = || File { name: project.name_of(&path), old: old(&path), new: new.clone() };
+            let first =
+                || ChangedFile { name: project.name_of(&path), old: old(&path), new: new.clone() };
             let file = self.files.entry(path.clone()).or_insert_with(first);
             file.new = new;
         }
     }
 
-    /// Says on each finding that is left why it is, in place of why no patch is offered.
+    /// Notes on each remaining finding why it was not fixed, in place of why no patch is offered.
     pub(super) fn explain(&mut self, refusals: &BTreeMap<FindingId, Refusal>) {
         for finding in &mut self.report.findings {
             let mut why = refusals.get(&FindingId::of(finding)).cloned();
@@ -86,8 +97,8 @@ impl Mending {
                 .caveats
                 .extract_if(.., |it| matches!(it, Caveat::NoPatch(_) | Caveat::NoBlocks(_)))
             {
-                if let Caveat::NoBlocks(own) = caveat {
-                    why = Some(own);
+                if let Caveat::NoBlocks(refusal) = caveat {
+                    why = Some(refusal);
                 }
             }
             finding.account.caveats.push(Caveat::NotFixed(why.unwrap_or(Refusal::NoRewrite)));
@@ -95,18 +106,18 @@ impl Mending {
         }
     }
 
-    /// From the top of the repository.
+    /// Returns the paths of the changed files, from the top of the repository.
     pub fn file_names(&self) -> impl Iterator<Item = &str> {
         self.files.values().map(|it| &*it.name)
     }
 
-    /// Nothing in a patch can be starred out, so there is none if it would show a secret.
+    /// Returns all fixes as one patch. Fails if that would show a secret, since a masked patch would not apply.
     pub fn patch(&self) -> Result<String, Diagnostic> {
-        let of_file = |File { name, old, new }: &File| {
+        let of_file = |ChangedFile { name, old, new }: &ChangedFile| {
             let patch = fix::patch_of(
                 name,
-                old.as_ref().map(|it| &*it.0),
-                old.as_ref().map_or("", |it| &it.1),
+                old.as_ref().map(|it| &*it.text),
+                old.as_ref().map_or("", |it| &it.masked),
                 new,
             );
             patch.ok_or_else(|| {
@@ -121,7 +132,7 @@ impl Mending {
     pub fn write(&self, is_interrupted: &dyn Fn() -> bool) -> Result<(), Diagnostic> {
         let all = self.files.iter().map(|(path, it)| Rewritten {
             path,
-            old: it.old.as_ref().map(|it| &*it.0),
+            old: it.old.as_ref().map(|it| &*it.text),
             new: &it.new,
         });
         rewrite_all(&all.collect::<Vec<_>>(), is_interrupted)

@@ -1,5 +1,5 @@
-//! `--fix`: rewrites are tried on unsaved text, one after another, and each is kept only if a new
-//! look at the code finds less. Nothing is written until all are settled.
+//! `--fix`: tries rewrites on unsaved text, one after another, and keeps each only if a new analysis
+//! finds fewer problems. No file is written until every rewrite is accepted or refused.
 
 mod forgotten_moves;
 mod hazards;

@@ -1,4 +1,5 @@
-//! A case in the making: its code as syntax, so with no comments, and in folders of its own.
+//! A saved case that is still being reduced. Its code is kept as syntax trees, which drops the
+//! comments, and every module is placed inside the case's folder.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -9,20 +10,21 @@ use tfchurn_sim::scenario::{CASE_FILE, Case, World};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Block, Body, ExprKind};
 
-use crate::commands::check::reproduction::Symptom;
+use crate::commands::check::reproduction::FindingSignature;
 
 #[derive(Clone)]
-pub(super) struct Draft {
+pub(super) struct CaseDraft {
+    /// The blocks of each module, by its folder in the case.
     pub modules: BTreeMap<PathBuf, Vec<Block>>,
-    /// What the code reads with `file()` and its kin.
+    /// The files that the code reads with `file()` and similar functions.
     pub data: BTreeMap<PathBuf, String>,
     pub case: Case,
 }
 
-impl Draft {
-    /// The declarations of `config` that `seeds` need.
-    pub fn of(config: &Config, seeds: &[NodeId], case: &Case) -> Draft {
-        let (needed, homes) = (needed(config, seeds), homes(config));
+impl CaseDraft {
+    /// Copies the declarations of `config` that `seeds` depend on.
+    pub fn of(config: &Config, seeds: &[NodeId], case: &Case) -> CaseDraft {
+        let (needed, new_folders) = (needed(config, seeds), new_folders(config));
         let mut modules = BTreeMap::new();
         for id in config.module_ids() {
             let module = &config[id];
@@ -32,15 +34,17 @@ impl Draft {
             let blocks = module.blocks.iter().filter_map(|block| {
                 let call = config.nodes_of(id).find(|(_, it)| it.extent == block.span);
                 let called = call.and_then(|(node, _)| config.module_called(node));
-                let source =
-                    called.map(|it| relative(&homes[&config[it].folder], &homes[&module.folder]));
+                let source = called.map(|it| {
+                    relative(&new_folders[&config[it].folder], &new_folders[&module.folder])
+                });
                 reduced(config, block, called.zip(source), &needed)
             });
-            modules.insert(homes[&module.folder].clone(), blocks.collect());
+            modules.insert(new_folders[&module.folder].clone(), blocks.collect());
         }
         let moved = |path: &Path| {
-            let inside =
-                homes.iter().filter_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)));
+            let inside = new_folders
+                .iter()
+                .filter_map(|(old, new)| Some(new.join(path.strip_prefix(old).ok()?)));
             inside.into_iter().next_back().filter(|it| is_inside(it))
         };
         let read = config.files_read().into_iter().filter_map(|path| {
@@ -61,7 +65,7 @@ impl Draft {
         };
         case.facts.resources.retain(|kind, _| is_used(kind));
         case.facts.data_sources.retain(|kind, _| is_used(kind));
-        Draft { modules, data: read.collect(), case }
+        CaseDraft { modules, data: read.collect(), case }
     }
 
     pub fn files(&self) -> BTreeMap<PathBuf, String> {
@@ -79,13 +83,13 @@ impl Draft {
             .collect()
     }
 
-    /// Loads its files as `replay` would, and gives the configuration if that shows `symptom`.
-    pub fn replay(&self, symptom: &Symptom) -> Option<Config> {
+    /// Loads the files as `tfchurn replay` would. Returns the configuration if the finding occurs.
+    pub fn replay(&self, signature: &FindingSignature) -> Option<Config> {
         let folder = Folder::in_memory(self.files());
         let case = Case::read(&folder).ok()??;
         let config = case.load(folder, LoadOptions::default()).ok()?;
         let world = World::new(&config).with_inputs(case.inputs(&config).ok()?);
-        symptom.is_shown_by(world, &case.steps).then_some(config)
+        signature.is_shown_by(world, &case.steps).then_some(config)
     }
 }
 
@@ -93,42 +97,47 @@ fn is_inside(path: &Path) -> bool {
     path.components().all(|it| matches!(it, Component::Normal(_)))
 }
 
-/// The folder that each module gets. Those above the root, and remote ones, move inside.
-fn homes(config: &Config) -> BTreeMap<PathBuf, PathBuf> {
-    let mut homes = BTreeMap::new();
+/// Maps each module's folder to its folder in the case. Remote modules, and modules outside the
+/// root, move under `called/`.
+fn new_folders(config: &Config) -> BTreeMap<PathBuf, PathBuf> {
+    let mut new_folders = BTreeMap::new();
     for module in &config.modules {
-        let own = match module.is_installed || !is_inside(&module.folder) {
+        let folder = match module.is_installed || !is_inside(&module.folder) {
             true => Path::new("called").join(module.path.join(".")),
             false => module.folder.clone(),
         };
-        homes.entry(module.folder.clone()).or_insert(own);
+        new_folders.entry(module.folder.clone()).or_insert(folder);
     }
-    homes
+    new_folders
 }
 
-/// The headers of the declarations to keep. A module's code serves each call to it, so what one
-/// call needs, the others that are kept must have too.
+/// Returns the header spans of the declarations to keep. All calls to a module share its code, so
+/// a declaration that one call needs is kept, with its dependencies, for the other kept calls too.
 fn needed(config: &Config, seeds: &[NodeId]) -> BTreeSet<Span> {
     let mut nodes = seeds.to_vec();
     loop {
         let reached = config.graph.upstream(nodes);
-        let own = || reached.iter();
-        let spans: BTreeSet<Span> = own().map(|it| config[it].span).collect();
-        let is_twin = |node: &NodeId| {
+        let reached_nodes = || reached.iter();
+        let spans: BTreeSet<Span> = reached_nodes().map(|it| config[it].span).collect();
+        let is_other_copy = |node: &NodeId| {
             spans.contains(&config[*node].span)
                 && !matches!(config[*node].kind, NodeKind::CallEnd | NodeKind::Validation(_))
                 && config.calls_around(*node).all(|call| reached[call])
         };
-        let twins: Vec<NodeId> =
-            config.nodes().map(|(id, _)| id).filter(|it| !reached[*it] && is_twin(it)).collect();
-        if twins.is_empty() {
+        let copies: Vec<NodeId> = config
+            .nodes()
+            .map(|(id, _)| id)
+            .filter(|it| !reached[*it] && is_other_copy(it))
+            .collect();
+        if copies.is_empty() {
             return spans;
         }
-        nodes = own().chain(twins).collect();
+        nodes = reached_nodes().chain(copies).collect();
     }
 }
 
-/// `called` is the module that the block calls, with the path to its new folder.
+/// Strips `block` to what the case needs, or returns `None` to drop it. `called` is the module that
+/// the block calls, with the path to that module's new folder.
 fn reduced(
     config: &Config,
     block: &Block,
@@ -157,8 +166,8 @@ fn reduced(
             blocks.retain(|it| is_passed(&it.kind.text));
             let source =
                 called.map_or("not/installed/here".into(), |(_, path)| format!("./{path}"));
-            let own = attributes.iter_mut().filter(|it| it.name.text == "source");
-            own.for_each(|it| {
+            let sources = attributes.iter_mut().filter(|it| it.name.text == "source");
+            sources.for_each(|it| {
                 it.value.kind = ExprKind::String(source.replace("./../", "../").into())
             });
         }

@@ -1,5 +1,6 @@
-//! A finding as a case that `replay` runs, and that can be shared: only the declarations and
-//! arguments that the finding needs, with stand-ins for values. It is replayed before it is given.
+//! Saves a finding as a case that `replay` runs and that is safe to share. The case has only the
+//! declarations and arguments that the finding needs, with stand-ins for values. It is replayed
+//! before it is returned.
 
 mod draft;
 
@@ -12,17 +13,17 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Block, Body};
 use tfchurn_sim::value::Text;
 
-use crate::commands::check::reproduction::{Reproduction, Symptom, with_stand_ins};
+use crate::commands::check::reproduction::{FindingSignature, Reproduction, with_stand_ins};
 use crate::report::finding::Finding;
 use crate::report::saved_case::SavedCase;
 use crate::secrets::{Likeness, StandIns};
-use draft::Draft;
+use draft::CaseDraft;
 
-const LONGEST_NAME: usize = 120;
+const MAX_NAME_LENGTH: usize = 120;
 
-/// `None` if no case shows the finding without a value that may not be shown.
+/// Returns `None` if the finding cannot be reproduced without a value that may not be shown.
 pub(super) fn of(finding: &Finding, real: &Reproduction) -> Option<SavedCase> {
-    let (world, symptom) = (real.world(), &real.symptom);
+    let (world, signature) = (real.world(), &real.signature);
     let config = world.config();
     let claim = Claim {
         oracle: finding.oracle.into(),
@@ -40,25 +41,25 @@ pub(super) fn of(finding: &Finding, real: &Reproduction) -> Option<SavedCase> {
     let every_resource = config.resources().map(|(node, _)| node);
     let widest: Vec<NodeId> = every_resource.chain(real.nodes.iter().copied()).collect();
     let mut drafts =
-        [&real.nodes, &widest].into_iter().map(|seeds| Draft::of(config, seeds, &case));
-    let mut draft = drafts.find(|it| it.replay(symptom).is_some())?;
+        [&real.nodes, &widest].into_iter().map(|seeds| CaseDraft::of(config, seeds, &case));
+    let mut draft = drafts.find(|it| it.replay(signature).is_some())?;
     let names: BTreeSet<String> = real.nodes.iter().map(|&it| config.describe(it)).collect();
-    // What the first pass leaves unused may be all that held a resource in.
+    // The first pass may remove the last use of a resource, which the second pass can then drop.
     for _ in 0..2 {
-        draft = without_needless_parts(&draft, symptom, &names).unwrap_or(draft);
+        draft = without_needless_parts(&draft, signature, &names).unwrap_or(draft);
     }
     let mut plainer = draft.clone();
     plainer.case.workspace = None;
     let mut draft =
-        disguised(if plainer.replay(symptom).is_some() { &plainer } else { &draft }, real)?;
+        anonymised(if plainer.replay(signature).is_some() { &plainer } else { &draft }, real)?;
     let read: Vec<PathBuf> =
-        draft.replay(symptom)?.files_read().iter().map(|it| tidy(it)).collect();
+        draft.replay(signature)?.files_read().iter().map(|it| tidy(it)).collect();
     draft.data.retain(|path, _| read.contains(path));
     let safe = |c: char| if c.is_alphanumeric() || "._".contains(c) { c } else { '-' };
     let name = format!("{}-{}", finding.oracle, finding.site.resource);
-    let name = name.chars().take(LONGEST_NAME).map(safe).collect();
+    let name = name.chars().take(MAX_NAME_LENGTH).map(safe).collect();
     let (edit, effect) = (finding.scenario.edit.clone(), finding.account.effect.clone());
-    draft.replay(symptom).map(|_| SavedCase {
+    draft.replay(signature).map(|_| SavedCase {
         name,
         edit,
         effect,
@@ -67,7 +68,7 @@ pub(super) fn of(finding: &Finding, real: &Reproduction) -> Option<SavedCase> {
     })
 }
 
-/// Hands `accepts` all of `items`, and failing that each half, down to single ones.
+/// Offers all of `items` to `accepts`. If it refuses, offers each half, and so on down to single items.
 fn minimise<T>(items: &[T], accepts: &mut impl FnMut(&[T]) -> bool) {
     if !items.is_empty() && !accepts(items) && items.len() > 1 {
         let (first, second) = items.split_at(items.len() / 2);
@@ -76,13 +77,13 @@ fn minimise<T>(items: &[T], accepts: &mut impl FnMut(&[T]) -> bool) {
     }
 }
 
-/// Drops the resources and arguments that the finding shows without, and then all that only they
-/// needed. `names` are the declarations that it is about.
+/// Drops the resources and arguments that the finding does not need, and then the declarations that
+/// only they used. `names` are the declarations that the finding is about.
 fn without_needless_parts(
-    draft: &Draft,
-    symptom: &Symptom,
+    draft: &CaseDraft,
+    signature: &FindingSignature,
     names: &BTreeSet<String>,
-) -> Option<Draft> {
+) -> Option<CaseDraft> {
     let is_resource = |block: &Block| matches!(&*block.kind.text, "resource" | "data");
     let mut parts = Vec::new();
     for block in draft.modules.values().flatten() {
@@ -104,19 +105,19 @@ fn without_needless_parts(
                 body.blocks.retain(|it| !dropped.contains(&it.kind.span));
             }
         }
-        smaller.replay(symptom).map(|_| smallest = smaller).is_some()
+        smaller.replay(signature).map(|_| smallest = smaller).is_some()
     });
-    let config: Config = smallest.replay(symptom)?;
+    let config: Config = smallest.replay(signature)?;
     let is_seed = |node: &NodeId| {
         config[*node].resource().is_some() || names.contains(&config.describe(*node))
     };
     let seeds: Vec<NodeId> = config.nodes().map(|(id, _)| id).filter(is_seed).collect();
-    Some(Draft::of(&config, &seeds, &smallest.case)).filter(|it| it.replay(symptom).is_some())
+    Some(CaseDraft::of(&config, &seeds, &smallest.case)).filter(|it| it.replay(signature).is_some())
 }
 
-/// With the least likeness to the real values that still shows the finding. Only what is written in
-/// the code, and is not marked sensitive, may stay as it is.
-fn disguised(draft: &Draft, real: &Reproduction) -> Option<Draft> {
+/// Replaces values with the least similar stand-ins that still reproduce the finding. A real value
+/// may remain only if it is written in the code and is not sensitive. Otherwise returns `None`.
+fn anonymised(draft: &CaseDraft, real: &Reproduction) -> Option<CaseDraft> {
     let disclosure = real.disclosure(false);
     let mut written = BTreeSet::new();
     replace_literals(&mut draft.clone(), &mut |text| {
@@ -129,18 +130,18 @@ fn disguised(draft: &Draft, real: &Reproduction) -> Option<Draft> {
     let mut stand_ins =
         StandIns::new(&disclosure, texts.chain(draft.case.workspace.clone()), values);
     let apply = |stand_ins: &StandIns| {
-        let mut own = draft.clone();
-        replace_literals(&mut own, &mut |text| stand_ins.text(text));
-        own.data.values_mut().for_each(|text| *text = stand_ins.text(text).into());
-        own.case.workspace = own.case.workspace.map(|name| stand_ins.text(&name));
-        (own.case.vars, own.case.steps) =
-            with_stand_ins(stand_ins, &own.case.vars, &own.case.steps);
-        own
+        let mut copy = draft.clone();
+        replace_literals(&mut copy, &mut |text| stand_ins.text(text));
+        copy.data.values_mut().for_each(|text| *text = stand_ins.text(text).into());
+        copy.case.workspace = copy.case.workspace.map(|name| stand_ins.text(&name));
+        (copy.case.vars, copy.case.steps) =
+            with_stand_ins(stand_ins, &copy.case.vars, &copy.case.steps);
+        copy
     };
     for likeness in [Likeness::Nothing, Likeness::Form] {
         minimise(&stand_ins.at(Likeness::Itself), &mut |texts: &[Text]| {
             stand_ins.set(texts, likeness);
-            let shows = apply(&stand_ins).replay(&real.symptom).is_some();
+            let shows = apply(&stand_ins).replay(&real.signature).is_some();
             stand_ins.set(if shows { &[] } else { texts }, Likeness::Itself);
             shows
         });
@@ -154,8 +155,8 @@ fn disguised(draft: &Draft, real: &Reproduction) -> Option<Draft> {
     stand_ins.at(Likeness::Itself).iter().all(may_stay).then(|| apply(&stand_ins))
 }
 
-/// Every string and number in the code, but for the sources that the draft gave.
-fn replace_literals(draft: &mut Draft, replace: &mut dyn FnMut(&str) -> Text) {
+/// Replaces every string and number in the code, except the `source` of module calls.
+fn replace_literals(draft: &mut CaseDraft, replace: &mut dyn FnMut(&str) -> Text) {
     fn in_body(body: &mut Body, is_call: bool, replace: &mut dyn FnMut(&str) -> Text) {
         for attribute in
             body.attributes.iter_mut().filter(|it| !is_call || it.name.text != "source")

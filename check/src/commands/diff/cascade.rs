@@ -1,4 +1,4 @@
-//! What follows from a replacement that the simulated plan lacks, or that it only assumes.
+//! The cascade of a replacement that the simulated plan lacks, or only assumes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,32 +12,36 @@ use tfchurn_sim::provider::Holding;
 use crate::commands::verdicts::Ruling;
 use crate::report::verdict::Verdict;
 
-/// So few are no cascade, and one of them may be the loss that matters.
-const MOST_SECOND_GUESSES: usize = 2;
+/// Up to this many doubly uncertain followers are listed, since one may be the loss that matters.
+const MAX_DOUBLY_UNCERTAIN: usize = 2;
 
-/// An instance that is destroyed or may be, with the change that does it.
-pub type Ruled = (Change, Ruling);
+/// A change that destroys an instance, or may, with the ruling on it.
+pub struct RuledChange {
+    pub change: Change,
+    pub ruling: Ruling,
+}
 
 fn holds_data(config: &Config, address: &Address) -> bool {
     config.resource(&address.resource).and_then(|it| it.facts.as_ref()?.holds)
         == Some(Holding::Data)
 }
 
-/// Adds what is destroyed in the run that `supposed` the instance `first` and others to be replaced.
+/// Adds what is destroyed in `supposed`, a run that treats `first` and other instances as replaced.
 pub fn add_followers(
     supposed: &Tracked,
     first: &Address,
     config: &Config,
     plan: &Plan,
-    ruled: &mut Vec<Ruled>,
+    ruled: &mut Vec<RuledChange>,
 ) {
-    let known = BTreeMap::from_iter(ruled.iter().map(|it| (it.0.address.clone(), it.1.clone())));
+    let known =
+        BTreeMap::from_iter(ruled.iter().map(|it| (it.change.address.clone(), it.ruling.clone())));
     let Some(root) = known.get(first) else { return };
     let follower = |change: &Change| {
         let is_new = change.action.destroys()
             && !known.contains_key(&change.address)
             && !plan.action(&change.address).is_some_and(Action::destroys);
-        // Most updates that may be replacements are not, so only a loss of data is worth naming.
+        // Most uncertain updates are not replacements, so only followers that hold data are listed.
         (is_new && (root.uncertainty.is_none() || holds_data(config, &change.address)))
             .then_some(())?;
         let forcing = || change.causes.iter().filter(|it| it.effect.replaces());
@@ -51,15 +55,16 @@ pub fn add_followers(
             }
             _ => Ruling::new(Verdict::Undecided, "it refers to an instance that may be replaced"),
         };
-        Some((change.clone(), Ruling { follows: Some(first.clone()), uncertainty, ..ruling }))
+        let ruling = Ruling { follows: Some(first.clone()), uncertainty, ..ruling };
+        Some(RuledChange { change: change.clone(), ruling })
     };
     ruled.extend(supposed.outcome.iter().flat_map(|it| &it.0.changes).filter_map(follower));
 }
 
-/// Takes out the instances that are destroyed only if two guesses about providers are both right,
-/// unless they are few or hold data. The first of the chain says how many there are.
-pub fn drop_second_guesses(config: &Config, ruled: &mut Vec<Ruled>) -> BTreeSet<Address> {
-    let rulings = BTreeMap::from_iter(ruled.iter().map(|it| (&it.0.address, &it.1)));
+/// Removes and returns the instances that are destroyed only if two assumptions about providers are
+/// both right, unless they are few or hold data. The ruling at the start of the chain gets their count.
+pub fn drop_doubly_uncertain(config: &Config, ruled: &mut Vec<RuledChange>) -> BTreeSet<Address> {
+    let rulings = BTreeMap::from_iter(ruled.iter().map(|it| (&it.change.address, &it.ruling)));
     let first_guess = |ruling: &Ruling| {
         let chain =
             std::iter::successors(ruling.follows.as_ref(), |it| rulings.get(it)?.follows.as_ref());
@@ -69,17 +74,18 @@ pub fn drop_second_guesses(config: &Config, ruled: &mut Vec<Ruled>) -> BTreeSet<
             .last()
             .cloned()
     };
-    let guessed =
-        ruled.iter().filter(|it| it.1.uncertainty.is_some() && !holds_data(config, &it.0.address));
+    let guessed = ruled
+        .iter()
+        .filter(|it| it.ruling.uncertainty.is_some() && !holds_data(config, &it.change.address));
     let mut dropped = BTreeMap::from_iter(
-        guessed.filter_map(|it| Some((it.0.address.clone(), first_guess(&it.1)?))),
+        guessed.filter_map(|it| Some((it.change.address.clone(), first_guess(&it.ruling)?))),
     );
     let mut counts: BTreeMap<Address, usize> = BTreeMap::new();
     dropped.values().for_each(|it| *counts.entry(it.clone()).or_default() += 1);
-    counts.retain(|_, count| *count > MOST_SECOND_GUESSES);
+    counts.retain(|_, count| *count > MAX_DOUBLY_UNCERTAIN);
     dropped.retain(|_, first| counts.contains_key(first));
-    ruled.retain(|it| !dropped.contains_key(&it.0.address));
-    for (change, ruling) in ruled {
+    ruled.retain(|it| !dropped.contains_key(&it.change.address));
+    for RuledChange { change, ruling } in ruled {
         if let Some(count) = counts.get(&change.address) {
             ruling.reason +=
                 &format!("; if it does, {} may follow", counted(*count, "other instance"));

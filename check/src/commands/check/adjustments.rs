@@ -1,4 +1,5 @@
-//! What the place of its code, and the source of its values, mean for a finding.
+//! Adjusts a finding's severity and help by where its code lives and where its values come from.
+//! For example, a finding in a downloaded module or in an example is less severe.
 
 use tfchurn_explore::{Hit, Starts, is_handle};
 use tfchurn_oracles::edit::Edit;
@@ -11,13 +12,14 @@ use tfchurn_sim::config::{ModuleId, NodeId};
 use tfchurn_sim::plan::{Action, Change, Reason};
 use tfchurn_sim::value::{Text, Value};
 
-use super::second_look;
+use super::recheck;
 use crate::report::finding::{Caveat, Doubt, Finding};
 
-/// The instance from whose assumed replacement all that happens to `node` follows, if there is one.
+/// If every change to `node` follows from replacements that are only assumed, returns the first
+/// of the replaced instances.
 pub fn assumed_origin<'t>(trial: &'t Trial, node: NodeId) -> Option<&'t Address> {
     let upstream = trial.config().graph.upstream([node]);
-    // A change that only unknown values force follows from another.
+    // A replacement that only unknown values force is a consequence of another change.
     let is_origin = |change: &&Change| {
         let is_known = |name: &Text| change.arguments.get(name).is_none_or(Value::is_wholly_known);
         let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
@@ -35,8 +37,8 @@ pub fn assumed_origin<'t>(trial: &'t Trial, node: NodeId) -> Option<&'t Address>
     origins.first().filter(|_| origins.iter().all(is_assumed)).map(|it| &it.address)
 }
 
-/// `role` is that of the root in which `hit` was found.
-pub fn weigh(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
+/// Adjusts `finding`, which was built from `hit`. `role` is the role of the root that was searched.
+pub fn adjust(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
     let start = &starts.all[hit.start];
     let config = start.deployed.world.config();
     let inputs = hit.edit.source().map_or(&[][..], |it| &it.inputs);
@@ -45,7 +47,7 @@ pub fn weigh(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
     let is_shift = (finding.is_shift() || hit.follows_shift) && hit.violation.harm != Harm::Rebuild;
     if hit.is_expected {
         finding.cap(Doubt::ReplacementExpected);
-        // One habit puts all the resources of a type in this position.
+        // The same pattern affects every resource of a type, so findings are grouped by type.
         let kind = config[hit.violation.node].resource().map(|it| it.name.block.kind.clone());
         finding.cause.root = RootCause::Inputs(kind.into_iter().collect());
     }
@@ -68,6 +70,6 @@ pub fn weigh(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
             }
         }
     }
-    let invented = second_look::reaching(config, hit.violation.node, &hit.invented(start));
+    let invented = recheck::reaching(config, hit.violation.node, &hit.invented(start));
     finding.account.caveats.extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
 }

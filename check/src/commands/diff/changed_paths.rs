@@ -1,5 +1,4 @@
-//! The account of changed paths. Each is compared, irrelevant or not checked, and that goes by what
-//! the roots really read.
+//! Classifies each changed path as compared, irrelevant or not checked, by what the roots really read.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,7 +16,7 @@ use tfchurn_sim::value::Text;
 
 use super::named_paths;
 use super::passed_values::PassedValues;
-use super::unresolved::Unresolved;
+use super::unresolved::UnresolvedPath;
 use crate::commands::options::Options;
 use crate::commands::roots::Selection;
 use crate::report::omission::{Omission, Reason, Subject};
@@ -25,23 +24,23 @@ use crate::report::{PathStatus, Report};
 
 /// What one root read, in all its environments and in both versions.
 #[derive(Default)]
-pub struct Reach {
+pub struct RootReads {
     folder: PathBuf,
     pub reads: Reads,
-    pub unresolved: BTreeSet<Unresolved>,
-    /// The missing modules that the change reaches in it.
+    pub unresolved: BTreeSet<UnresolvedPath>,
+    /// The missing modules of this root that the change reaches.
     pub requests: BTreeSet<Request>,
-    /// The real paths that its code names.
+    /// The real paths that the root's code mentions.
     named: BTreeSet<PathBuf>,
-    /// Those that a script or a file may give values to.
+    /// The root's variables, which a script or a file may set.
     variables: BTreeSet<Text>,
-    /// Its real path, if its backend takes the place of its state from `-backend-config`.
+    /// The root's real path, if its backend takes the state's location from `-backend-config`.
     with_partial_backend: Option<PathBuf>,
 }
 
-impl Reach {
-    pub fn new(folder: PathBuf) -> Reach {
-        Reach { folder, ..Reach::default() }
+impl RootReads {
+    pub fn new(folder: PathBuf) -> RootReads {
+        RootReads { folder, ..RootReads::default() }
     }
 
     pub fn note_inputs(&mut self, module: &RootModule) {
@@ -52,7 +51,7 @@ impl Reach {
         }
     }
 
-    /// Why the change to `path`, which nothing read, may still bear on it.
+    /// Returns why the change to `path` may affect this root, although nothing read that file.
     fn may_be_passed(&self, path: &Path, values: &PassedValues) -> Option<Reason> {
         let root = self.folder.clone();
         let is_inside = self.with_partial_backend.as_ref().is_some_and(|it| path.starts_with(it));
@@ -62,9 +61,9 @@ impl Reach {
         }
     }
 
-    /// Those of `changed` that it may read, and did not.
+    /// Returns the `changed` paths that this root did not read, but may read in a real run.
     fn may_read<'c>(&self, changed: &'c BTreeSet<PathBuf>, changes: &Changes) -> Vec<&'c PathBuf> {
-        let globs = Vec::from_iter(self.unresolved.iter().filter_map(Unresolved::matcher));
+        let globs = Vec::from_iter(self.unresolved.iter().filter_map(UnresolvedPath::matcher));
         let is_data = |it: &Path| {
             !is_terraform_file(&file_name(it))
                 && !self.reads.contents.contains(it)
@@ -85,46 +84,47 @@ fn is_walked(reads: &Reads, path: &Path) -> bool {
     path.ancestors().any(|it| reads.walked.contains(it))
 }
 
-/// Whether Terraform takes code, values or the place of a state from a file of this name.
-fn is_terraforms(path: &Path, options: &Options) -> bool {
+/// Whether Terraform takes code, values or the state's location from a file of this name.
+fn is_terraform_input(path: &Path, options: &Options) -> bool {
     let name = file_name(path);
     let has_chosen_values = options.given.has_variable_file() || options.given.state.is_some();
     name.ends_with(".tfbackend")
         || (is_terraform_file(&name) && !(has_chosen_values && is_variable_file(&name)))
 }
 
-fn enter(
+/// Records the status of `path`. An `Err` is the reason why the path is not checked.
+fn record(
     revisions: &Revisions,
     report: &mut Report,
     path: &Path,
     status: Result<PathStatus, Reason>,
 ) {
     let name = named_like(&revisions.head.vfs, path, &revisions.head.folder);
-    let own = report.paths.entry(name.clone()).or_insert(PathStatus::Irrelevant);
-    *own = status.as_ref().map_or(PathStatus::NotChecked, |it| *it).max(*own);
+    let entry = report.paths.entry(name.clone()).or_insert(PathStatus::Irrelevant);
+    *entry = status.as_ref().map_or(PathStatus::NotChecked, |it| *it).max(*entry);
     report.omissions.extend(status.err().map(|reason| Omission::new(Subject::Path(name), reason)));
 }
 
-fn enter_unresolved(
+fn record_unresolved(
     revisions: &Revisions,
-    reach: &Reach,
+    reach: &RootReads,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
     let is_unread =
         |it: &&PathBuf| !has_read(&reach.reads, it) && !is_terraform_file(&file_name(it));
     for path in reach.named.iter().filter(|it| revisions.changes.touch(it)).filter(is_unread) {
-        enter(revisions, report, path, Err(Reason::MayBeReadByProvider(reach.folder.clone())));
+        record(revisions, report, path, Err(Reason::MayBeReadByProvider(reach.folder.clone())));
     }
     if !reach.unresolved.is_empty() {
         for path in reach.may_read(revisions.changes.all()?, &revisions.changes) {
-            enter(revisions, report, path, Err(Reason::MayBeRead(reach.folder.clone())));
+            record(revisions, report, path, Err(Reason::MayBeRead(reach.folder.clone())));
         }
     }
     Ok(())
 }
 
-/// Settings that can hide a destruction are taken from the head, so a change to them must be seen.
-fn enter_settings(revisions: &Revisions, path: &Path, report: &mut Report) {
+/// Reports a change to settings that could hide a destruction, since the head's settings are the ones used.
+fn record_settings(revisions: &Revisions, path: &Path, report: &mut Report) {
     let read = |project: &Project, file: &Path| {
         Settings::read(&Folder::new(&project.vfs, file.parent().unwrap_or(file)))
             .unwrap_or_default()
@@ -137,14 +137,15 @@ fn enter_settings(revisions: &Revisions, path: &Path, report: &mut Report) {
             .into_iter()
             .find(|it| it.1);
         name.into_iter()
-            .for_each(|it| enter(revisions, report, path, Err(Reason::SettingsChange(it.0))));
+            .for_each(|it| record(revisions, report, path, Err(Reason::SettingsChange(it.0))));
     }
 }
 
-/// For one root: what it read, and the files in its own folder. The rest of the repository costs nothing.
+/// Classifies the paths for a single root: the files that it read, and those in its folder. The
+/// rest of the repository is not examined.
 pub fn of_folder(
     revisions: &Revisions,
-    reach: &Reach,
+    reach: &RootReads,
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
@@ -152,32 +153,35 @@ pub fn of_folder(
     let listed = [&revisions.base, &revisions.head]
         .into_iter()
         .flat_map(|it| it.vfs.list(&it.folder).unwrap_or_default());
-    let own = listed
+    let in_folder = listed
         .filter(|it| it.1 != Kind::Folder)
         .map(|it| folder.join(it.0))
-        .filter(|it| is_terraforms(it, options));
-    for path in own
+        .filter(|it| is_terraform_input(it, options));
+    for path in in_folder
         .chain(reach.reads.contents.iter().cloned())
         .collect::<BTreeSet<_>>()
         .iter()
         .filter(|it| !is_in_tool_folder(it) && changes.differs(it))
     {
-        enter(
+        record(
             revisions,
             report,
             path,
             has_read(&reach.reads, path).then_some(PathStatus::Compared).ok_or(Reason::Unread),
         );
     }
-    enter_settings(revisions, &folder.join(SETTINGS_FILE), report);
-    enter_unresolved(revisions, reach, report)
+    record_settings(revisions, &folder.join(SETTINGS_FILE), report);
+    record_unresolved(revisions, reach, report)
 }
 
-/// For all under the user's folder. `of_others` gives the reads of the roots that this run leaves out.
+/// Classifies every changed path under the user's folder. `of_others` returns the reads of the roots
+/// that this run leaves out.
 pub fn of_tree(
     revisions: &Revisions,
-    (selection, layouts): (&Selection, &[Layout; 2]),
-    (reaches, of_others): (&[Reach], impl FnOnce() -> Vec<Reads>),
+    selection: &Selection,
+    layouts: &[Layout; 2],
+    reaches: &[RootReads],
+    of_others: impl FnOnce() -> Vec<Reads>,
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
@@ -193,19 +197,21 @@ pub fn of_tree(
             .filter(|it| it.role == Role::Unit)
             .map(|it| &it.name),
     );
-    // A unit may include, or read, any file of Terragrunt's syntax in a folder above it.
-    let is_terragrunts = |below: &Path| {
+    // A unit may include or read any `.hcl` file in a folder above it.
+    let is_terragrunt_input = |below: &Path| {
         file_name(below).split_once('.').is_some_and(|it| !it.0.is_empty() && it.1 == "hcl")
             && below.parent().is_some_and(|folder| units.iter().any(|it| it.starts_with(folder)))
     };
     for path in revisions.changes.all()? {
         if path.starts_with(&top) || path.parent().is_some_and(|it| top.starts_with(it)) {
-            enter_settings(revisions, path, report);
+            record_settings(revisions, path, report);
         }
         match path.strip_prefix(&top) {
-            _ if has_read(&reads, path) => enter(revisions, report, path, Ok(PathStatus::Compared)),
+            _ if has_read(&reads, path) => {
+                record(revisions, report, path, Ok(PathStatus::Compared))
+            }
             Ok(below)
-                if (is_terraforms(path, options) || is_terragrunts(below))
+                if (is_terraform_input(path, options) || is_terragrunt_input(below))
                     && !cases.iter().any(|it| below.starts_with(it))
                     && !selection.excludes(below) =>
             {
@@ -214,9 +220,10 @@ pub fn of_tree(
             Ok(below) => {
                 let values = (!selection.excludes(below) && !is_terraform_file(&file_name(path)))
                     .then(|| PassedValues::of(revisions, path));
-                let reason = values
-                    .and_then(|own| reaches.iter().find_map(|it| it.may_be_passed(path, &own)));
-                enter(revisions, report, path, reason.map_or(Ok(PathStatus::Irrelevant), Err));
+                let reason = values.and_then(|values| {
+                    reaches.iter().find_map(|it| it.may_be_passed(path, &values))
+                });
+                record(revisions, report, path, reason.map_or(Ok(PathStatus::Irrelevant), Err));
             }
             Err(_) => {}
         }
@@ -224,8 +231,8 @@ pub fn of_tree(
     if !unread.is_empty() && options.shard.has(0) {
         let others = of_others();
         for path in unread.into_iter().filter(|path| !others.iter().any(|it| has_read(it, path))) {
-            enter(revisions, report, path, Err(Reason::Unread));
+            record(revisions, report, path, Err(Reason::Unread));
         }
     }
-    reaches.iter().try_for_each(|it| enter_unresolved(revisions, it, report))
+    reaches.iter().try_for_each(|it| record_unresolved(revisions, it, report))
 }

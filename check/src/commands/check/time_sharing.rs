@@ -1,4 +1,5 @@
-//! Shares a time limit among folders, so that each gets its most telling edits before any gets more.
+//! Shares a time limit among folders, so that every folder gets its most useful edits tried before
+//! any folder gets more.
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -8,25 +9,25 @@ use tfchurn_sim::diagnostic::Diagnostic;
 
 use crate::report::Report;
 
-/// What quick folders leave is shared among the slow ones, and what those leave among the slowest.
-const MOST_ROUNDS: usize = 3;
+/// Each round shares the time that is left among the folders that have not finished.
+const MAX_ROUNDS: usize = 3;
 
-/// The outcome of `check` for each of `folders`, or `None` if there was no time to begin it.
-/// One that was cut short is begun again if time is left, and the fuller report is kept.
-pub(super) fn in_turns<F: Sync>(
+/// Returns the result of `check` for each folder, or `None` if there was no time to start it. A
+/// folder that was cut short is restarted if time is left, and its fuller report is kept.
+pub(super) fn check_in_rounds<F: Sync>(
     folders: &[F],
     progress: &dyn Progress,
     check: impl Fn(&F, &dyn Progress) -> Result<Report, Diagnostic> + Sync,
 ) -> Vec<Option<Result<Report, Diagnostic>>> {
     let mut outcomes = Vec::from_iter(folders.iter().map(|_| None));
     let mut open = Vec::from_iter(0..folders.len());
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let waiting = AtomicUsize::new(open.len());
         let take_turn = |&at: &usize| {
             let whole = waiting.fetch_sub(1, Ordering::Relaxed);
             let share = progress.share(rayon::current_num_threads(), whole);
-            let own = share.as_deref().unwrap_or(progress);
-            (!progress.should_stop()).then(|| (at, check(&folders[at], own)))
+            let limited = share.as_deref().unwrap_or(progress);
+            (!progress.should_stop()).then(|| (at, check(&folders[at], limited)))
         };
         let round: Vec<_> = open.par_iter().with_max_len(1).filter_map(take_turn).collect();
         open.clear();
@@ -68,7 +69,7 @@ mod tests {
         }
     }
 
-    /// How many scenarios are reported for folders that have `sizes`, within `limit`.
+    /// Returns how many scenarios each folder tries within `limit`, if it has `sizes` to try.
     fn tried(sizes: &[usize], limit: usize) -> Vec<usize> {
         let check = |size: &usize, progress: &dyn Progress| {
             let steps = (0..*size).take_while(|_| !progress.should_stop());
@@ -78,7 +79,8 @@ mod tests {
             Ok(Report { scenarios, omissions: Vec::from_iter(left), ..Report::default() })
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
-        let outcomes = pool.install(|| in_turns(sizes, &Clock { now: &0.into(), limit }, check));
+        let outcomes =
+            pool.install(|| check_in_rounds(sizes, &Clock { now: &0.into(), limit }, check));
         outcomes.into_iter().map(|it| it.unwrap().unwrap().scenarios).collect()
     }
 

@@ -1,4 +1,4 @@
-//! Which declarations differ between two versions of the code, and on which line.
+//! Matches the declarations of two versions of the code, and finds the lines on which they differ.
 
 use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
@@ -11,7 +11,8 @@ use tfchurn_sim::syntax::{self, RegionKind};
 
 use crate::report::destroyed::Line;
 
-pub struct Changes<'a> {
+/// The base and the head, with each declaration matched by name to its counterpart.
+pub struct CodeDiff<'a> {
     pub base: &'a Config,
     pub head: &'a Config,
     in_base: HashMap<NodeId, NodeId>,
@@ -22,12 +23,12 @@ fn identity(config: &Config, node: NodeId) -> (String, Discriminant<NodeKind>) {
     (config.describe(node), discriminant(&config[node].kind))
 }
 
-impl<'a> Changes<'a> {
-    pub fn between(base: &'a Config, head: &'a Config) -> Changes<'a> {
+impl<'a> CodeDiff<'a> {
+    pub fn between(base: &'a Config, head: &'a Config) -> CodeDiff<'a> {
         let old: HashMap<_, _> = base.nodes().map(|(id, _)| (identity(base, id), id)).collect();
-        let twins = head.nodes().filter_map(|(id, _)| Some((id, *old.get(&identity(head, id))?)));
-        let in_base: HashMap<NodeId, NodeId> = twins.collect();
-        Changes {
+        let pairs = head.nodes().filter_map(|(id, _)| Some((id, *old.get(&identity(head, id))?)));
+        let in_base: HashMap<NodeId, NodeId> = pairs.collect();
+        CodeDiff {
             in_head: in_base.iter().map(|(new, old)| (*old, *new)).collect(),
             in_base,
             base,
@@ -43,7 +44,7 @@ impl<'a> Changes<'a> {
         self.in_head.get(&node).copied()
     }
 
-    /// Whether a declaration of the head is new, or differs in more than its layout.
+    /// Whether a declaration of the head is new, or differs in more than formatting and comments.
     pub fn is_rewritten(&self, node: NodeId) -> bool {
         let code = |config: &Config, node: NodeId| {
             let argument = config[node].variable().and_then(|it| it.argument.as_ref());
@@ -52,7 +53,7 @@ impl<'a> Changes<'a> {
         self.in_base(node).is_none_or(|old| code(self.base, old) != code(self.head, node))
     }
 
-    /// The first line of `new` that differs from `old` in more than its layout.
+    /// Returns the first line of `new` that differs from `old` in more than formatting and comments.
     pub fn first_line(&self, old: Option<Span>, new: Span) -> Option<Line> {
         let [before, after] =
             [old.map_or("", |it| text(self.base, it)), text(self.head, new)].map(code_lines);
@@ -61,7 +62,7 @@ impl<'a> Changes<'a> {
             .then(|| Line { number: line.number + first_difference(&before, &after), ..line })
     }
 
-    /// The data files that were read and differ, each with its first changed line.
+    /// Returns the first changed line of each data file that the code read.
     pub fn data_files(&self) -> Vec<Line> {
         let read = |config: &Config, file: &PathBuf| {
             let bytes = config.folder.read(file).unwrap_or_default();
@@ -86,20 +87,20 @@ pub fn text(config: &Config, span: Span) -> &str {
     config.sources[span.file].text.get(span.range()).unwrap_or_default()
 }
 
-/// Each line without its comments, and without the spaces and commas outside its strings.
+/// Returns each line without comments, and without the spaces and commas outside strings.
 pub fn code_lines(text: &str) -> Vec<String> {
     let (mut code, mut at) = (String::new(), 0);
     let bare = |part: &str| part.replace([' ', '\t', ','], "");
     for region in syntax::regions(text) {
         code += &bare(text.get(at..region.range.start).unwrap_or_default());
-        let own = text.get(region.range.start.max(at)..region.range.end).unwrap_or_default();
-        code.extend(own.chars().filter(|it| region.kind != RegionKind::Comment || *it == '\n'));
+        let content = text.get(region.range.start.max(at)..region.range.end).unwrap_or_default();
+        code.extend(content.chars().filter(|it| region.kind != RegionKind::Comment || *it == '\n'));
         at = at.max(region.range.end);
     }
     (code + &bare(&text[at..])).lines().map(String::from).collect()
 }
 
-/// A position in `after`.
+/// Returns the index in `after` of the first line of code that differs from `before`.
 pub fn first_difference(before: &[String], after: &[String]) -> usize {
     let has_code = |lines: &[String]| lines.iter().position(|it| !it.is_empty());
     let changes = capture_diff_slices(Algorithm::Myers, before, after);

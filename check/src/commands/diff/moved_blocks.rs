@@ -1,4 +1,4 @@
-//! A report advises only the `moved` blocks that pass the proof, in every environment of the root.
+//! Proves suggested `moved` blocks in every environment of a root, and withdraws those that fail.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -21,21 +21,22 @@ use crate::report::refusal::Refusal;
 /// The blocks are tried in a file of this name, which exists only in memory.
 const TRIAL_FILE: &str = "tfchurn_moved.tf";
 
-type Load<'a> = dyn Fn(Side, &Given) -> Result<Option<RootModule>, Diagnostic> + 'a;
-/// The blocks that one resource lacks in any environment, each with the folder that it belongs in.
-type Groups = BTreeMap<ResourceId, BTreeSet<(PathBuf, MovedBlock)>>;
+type LoadRoot<'a> = dyn Fn(Side, &Given) -> Result<Option<RootModule>, Diagnostic> + 'a;
+/// The blocks that each resource needs in any environment, each with the folder that it belongs in.
+type BlocksByResource = BTreeMap<ResourceId, BTreeSet<(PathBuf, MovedBlock)>>;
 
-/// The base as it is deployed in one environment, and the head there.
-struct Environment {
+/// The deployed base and the head, in one environment.
+struct ProofEnvironment {
     base: Deployment,
     head: RootModule,
     inputs: tfchurn_sim::plan::Inputs,
-    /// Which instance is which, on the evidence that there is in this environment.
+    /// The new address of each recreated instance, as far as this environment shows.
     pairs: BTreeMap<Address, Address>,
 }
 
-pub fn withhold_unproved(findings: &mut [Finding], modules: [&RootModule; 2], load: &Load) {
-    let mut groups = Groups::new();
+/// Removes the `moved` blocks that fail the proof from `findings`, and adds a caveat that says why.
+pub fn withhold_unproved(findings: &mut [Finding], modules: [&RootModule; 2], load: &LoadRoot) {
+    let mut groups = BlocksByResource::new();
     for finding in findings.iter().filter(|it| !it.account.moved.is_empty()) {
         groups
             .entry(finding.site.resource.clone())
@@ -53,23 +54,23 @@ pub fn withhold_unproved(findings: &mut [Finding], modules: [&RootModule; 2], lo
 }
 
 fn refusals(
-    mut groups: Groups,
+    mut groups: BlocksByResource,
     [base, head]: [&RootModule; 2],
-    load: &Load,
+    load: &LoadRoot,
 ) -> BTreeMap<ResourceId, Refusal> {
-    let (environments, unread) = environments(base, load);
+    let (environments, unavailable) = environments(base, load);
     let (mut refusals, admitted) = (BTreeMap::new(), fix::check_release(head, None));
     for (resource, blocks) in &groups {
         let is_keyed = blocks.iter().any(|it| !it.1.suits_any_values());
         let check = || {
             admitted.clone()?;
             blocks.iter().try_for_each(|it| check_folder(&it.0, is_keyed, head))?;
-            unread.clone().filter(|_| is_keyed).map_or(Ok(()), Err)?;
+            unavailable.clone().filter(|_| is_keyed).map_or(Ok(()), Err)?;
             environments.iter().try_for_each(|it| it.check_pairs(blocks))
         };
         refusals.extend(check().err().map(|why| (resource.clone(), why)));
     }
-    // An instance may keep its arguments only if what it refers to is moved too, so all are tried together.
+    // An instance may keep its arguments only if its dependencies move too, so all blocks are tried together.
     loop {
         groups.retain(|resource, _| !refusals.contains_key(resource));
         let Some(faults) = environments
@@ -84,7 +85,8 @@ fn refusals(
     }
 }
 
-/// A block that names keys must stand in the one root that has them.
+/// Checks that a block may be written in `folder`. A block that names instance keys is valid for
+/// one root only, so no other root may use the code.
 fn check_folder(folder: &Path, is_keyed: bool, head: &RootModule) -> Result<(), Refusal> {
     match is_keyed {
         _ if is_in_tool_folder(folder) => Err(Refusal::InstalledModule),
@@ -93,27 +95,27 @@ fn check_folder(folder: &Path, is_keyed: bool, head: &RootModule) -> Result<(), 
     }
 }
 
-/// Those that can be applied in both versions, and why one cannot, if any.
-fn environments(base: &RootModule, load: &Load) -> (Vec<Environment>, Option<Refusal>) {
-    let (mut all, mut unread) = (Vec::new(), None);
-    let ways = fix::ways(base).map_err(|why| unread = Some(why)).unwrap_or_default();
+/// Returns the environments that can be applied in both versions, and why another cannot, if any.
+fn environments(base: &RootModule, load: &LoadRoot) -> (Vec<ProofEnvironment>, Option<Refusal>) {
+    let (mut all, mut unavailable) = (Vec::new(), None);
+    let ways = fix::ways(base).map_err(|why| unavailable = Some(why)).unwrap_or_default();
     for way in ways {
         let loaded = [Side::Base, Side::Head]
             .map(|it| load(it, &way.given).ok().flatten().map(|it| way.completed(it)));
-        let own = match loaded {
+        let environment = match loaded {
             [Some(old), Some(new)] => {
-                Deployment::new(old, &way).and_then(|it| Environment::new(it, new))
+                Deployment::new(old, &way).and_then(|it| ProofEnvironment::new(it, new))
             }
             _ => None,
         };
-        unread = unread.or(own.is_none().then(|| way.refusal()).flatten());
-        all.extend(own);
+        unavailable = unavailable.or(environment.is_none().then(|| way.refusal()).flatten());
+        all.extend(environment);
     }
-    (all, unread)
+    (all, unavailable)
 }
 
-impl Environment {
-    fn new(base: Deployment, head: RootModule) -> Option<Environment> {
+impl ProofEnvironment {
+    fn new(base: Deployment, head: RootModule) -> Option<ProofEnvironment> {
         let semantics = head.semantics[0].semantics;
         let inputs =
             upgrade(&base.start(), &base.module.inputs, (&head.config, &head.inputs), semantics)
@@ -123,10 +125,10 @@ impl Environment {
         after.state = deployed.world.state.clone();
         let pairs =
             Trial::of_revision(&deployed, after, &step, semantics).recreations().same.clone();
-        Some(Environment { base, head, inputs, pairs })
+        Some(ProofEnvironment { base, head, inputs, pairs })
     }
 
-    /// `block` as it applies to each call of the module in `folder`.
+    /// Returns `block` as it applies to each call of the module in `folder`.
     fn applied(&self, (folder, block): &(PathBuf, MovedBlock)) -> Vec<(ModuleId, MovedBlock)> {
         let config = &self.head.config;
         let is_there = |id: &ModuleId| {
@@ -153,8 +155,8 @@ impl Environment {
         }
     }
 
-    /// The resources whose blocks do not hold here.
-    fn faults(&self, groups: &Groups) -> BTreeMap<ResourceId, Refusal> {
+    /// Returns the resources whose blocks fail the proof in this environment.
+    fn faults(&self, groups: &BlocksByResource) -> BTreeMap<ResourceId, Refusal> {
         let config = &self.head.config;
         let applied =
             |blocks: &BTreeSet<_>| Vec::from_iter(blocks.iter().flat_map(|it| self.applied(it)));

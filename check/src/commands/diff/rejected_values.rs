@@ -1,4 +1,5 @@
-//! What the head asks of the values, or refuses in them, that the base did not.
+//! Findings about values that the base accepts and the head does not: a new required variable, a
+//! removed variable, or a value that fails in the head.
 
 use tfchurn_explore::{Start, Upgraded};
 use tfchurn_oracles::invariants::plannable::Plannable;
@@ -9,16 +10,16 @@ use tfchurn_sim::eval::Error;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
-use super::findings::Context;
+use super::findings::FindingContext;
 use crate::report::finding::{Account, Caveat, Doubt, Finding, ResourceId};
 use crate::report::severity::Trigger;
 use crate::secrets::Disclosure;
 
-/// Who has to meet what the head asks.
-pub struct Asked<'a> {
+/// How the head gets its values.
+pub struct ValueSupply<'a> {
     pub head: &'a RootModule,
     pub takes_callers_values: bool,
-    /// Whether none had to be guessed for the base.
+    /// Whether the base needed no guessed values.
     pub has_all_values: bool,
 }
 
@@ -28,8 +29,8 @@ fn is_of_variable(error: &Error, head: &Config) -> bool {
         .is_some_and(|it| matches!(head[it].kind, NodeKind::Variable(_) | NodeKind::Validation(_)))
 }
 
-/// Whether the head fails with the values at hand, so that what it does with others is no answer.
-/// A module's caller may be expected to change a value that it refuses.
+/// Whether the head fails with the available values, so that its plan with other values proves
+/// nothing. A module that rejects a variable is an exception, since its callers can adapt.
 pub fn leaves_no_answer(upgraded: &Upgraded, head: &Config, takes_callers_values: bool) -> bool {
     upgraded.inputs.is_none()
         || upgraded
@@ -38,19 +39,19 @@ pub fn leaves_no_answer(upgraded: &Upgraded, head: &Config, takes_callers_values
             .is_some_and(|it| !(takes_callers_values && is_of_variable(it, head)))
 }
 
-fn finding(resource: ResourceId, account: Account) -> Finding {
+fn failure_finding(resource: ResourceId, account: Account) -> Finding {
     Finding::of_rule(Plannable.name(), Trigger::Failure, resource, account)
 }
 
 pub fn all(
-    context: &Context,
+    context: &FindingContext,
     start: &Start,
     upgraded: &Upgraded,
     disclosure: &Disclosure,
-    asked: &Asked,
+    supply: &ValueSupply,
 ) -> Vec<Finding> {
     let (base, head) = (context.changes.base, context.changes.head);
-    let Asked { takes_callers_values: is_module, has_all_values, .. } = *asked;
+    let ValueSupply { takes_callers_values: is_module, has_all_values, .. } = *supply;
     let required = |&node: &NodeId| {
         let help = if is_module {
             "give it a default, or release this as a breaking change"
@@ -58,7 +59,7 @@ pub fn all(
             "give it a value or a default"
         };
         let effect = format!("makes `{}` a required variable", head[node].name);
-        let mut own = finding(
+        let mut finding = failure_finding(
             ResourceId::of(head, node),
             Account::new(
                 effect,
@@ -68,9 +69,9 @@ pub fn all(
             ),
         );
         if !is_module && !has_all_values {
-            own.soften(Doubt::ValuesElsewhere);
+            finding.soften(Doubt::ValuesElsewhere);
         }
-        own
+        finding
     };
     let undeclared = |name: &Text| {
         let node = *base.nodes_of_input(name).first().filter(|_| is_module)?;
@@ -85,12 +86,12 @@ pub fn all(
             help,
         );
         account.caveats.push(Caveat::InBase);
-        let mut own = finding(ResourceId::of(base, node), account);
-        own.cause.root = RootCause::Code(Span::default());
-        Some(own)
+        let mut finding = failure_finding(ResourceId::of(base, node), account);
+        finding.cause.root = RootCause::Code(Span::default());
+        Some(finding)
     };
-    // A unit's input that we cannot work out is a value all the same.
-    let lacks_value = |it: &&NodeId| !asked.head.unknowns.variables.contains_key(&head[**it].name);
+    // A unit's input counts as a value even if we cannot evaluate it.
+    let lacks_value = |it: &&NodeId| !supply.head.unknowns.variables.contains_key(&head[**it].name);
     let of_variables = upgraded
         .required
         .iter()
@@ -103,7 +104,7 @@ pub fn all(
 }
 
 fn refused(
-    context: &Context,
+    context: &FindingContext,
     start: &Start,
     error: &Error,
     disclosure: &Disclosure,
@@ -116,16 +117,16 @@ fn refused(
         if is_of_variable { "refuses values that the base accepts" } else { "cannot be planned" };
     let help = match is_module && is_of_variable {
         true => "accept the old values too, or release this as a breaking change",
-        false => "mend this, and compare again to see what the change destroys",
+        false => "fix this, and compare again to see what the change destroys",
     };
     let account =
         Account::new(effect, context.shown[1].place(error.fault().span), failure.message, help);
-    let mut own = finding(
+    let mut finding = failure_finding(
         error.node().map_or_else(ResourceId::root_module, |it| ResourceId::of(head, it)),
         account,
     );
     let is_of_type = is_module && error.node().is_some_and(|it| head[it].variable().is_some());
-    // Only what the failing expression reads can be to blame, and not all else in its block.
+    // Only what the failing expression reads can be to blame, not the rest of its block.
     let named = error
         .node()
         .into_iter()
@@ -136,7 +137,7 @@ fn refused(
     if !is_of_type
         && start.invented.iter().flat_map(|it| head.nodes_of_input(it)).any(|it| reaches[it])
     {
-        own.soften(Doubt::InventedValues);
+        finding.soften(Doubt::InventedValues);
     }
-    own
+    finding
 }
