@@ -1,4 +1,4 @@
-//! Tries advice before it is given: follows it in a copy of the code, and runs the scenario again.
+//! Tests advice before it is given, by following it in a copy of the code and rerunning the scenario.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,40 +13,41 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::state::State;
 use tfchurn_sim::syntax::ExprKind;
 
-use super::code::Code;
-use super::deployments::carried_over;
+use super::code::ModuleCode;
+use super::deployments::world_with_same_inputs;
 use super::draft::Draft;
-use super::reach::redrafted;
+use super::reach::load_rewritten;
 use crate::report::finding::{Finding, ResourceId};
 
-/// Each oracle that sees something, with the resource and the harm.
-type Seen = BTreeMap<(&'static str, ResourceId), Harm>;
+/// The harm of each violation, by oracle and resource.
+type Violations = BTreeMap<(&'static str, ResourceId), Harm>;
 
-/// The first of the finding's remedies that ends it, and that brings in no other loss.
+/// The first of the finding's remedies that fixes it and causes no new loss.
 pub(crate) fn first_cure<'f>(
     finding: &'f Finding,
     start: &Start,
     semantics: Semantics,
 ) -> Option<&'f Remedy> {
     let (world, steps) = (&start.deployed.world, &finding.scenario.steps);
-    let (own, remedies) =
+    let (fixed, remedies) =
         ((finding.oracle, finding.site.resource.clone()), &finding.account.remedies);
-    let before = seen(world.clone(), steps, semantics)?;
+    let before = violations(world.clone(), steps, semantics)?;
     let is_cure = |remedy: &Remedy| {
-        let new = redrafted(world.config(), &draft(world.config(), &remedy.edits)?).ok()?;
-        let mut world = carried_over(&world.inputs, world.config(), &new, semantics);
+        let new = load_rewritten(world.config(), &draft(world.config(), &remedy.edits)?).ok()?;
+        let mut world = world_with_same_inputs(&world.inputs, world.config(), &new, semantics);
         world.state =
             world.planner(semantics).carry_out(&State::default(), Eager::default()).ok()?.1;
-        let after = seen(world, steps, semantics)?;
+        let after = violations(world, steps, semantics)?;
         let is_worse =
             |(key, harm): (_, &Harm)| *harm > Harm::InPlace && before.get(key) < Some(harm);
-        Some(!after.contains_key(&own) && !after.iter().any(is_worse))
+        Some(!after.contains_key(&fixed) && !after.iter().any(is_worse))
     };
     remedies.iter().find(|it| is_cure(it) == Some(true))
 }
 
-/// In the last of `steps`, or in a plan with no edit. `None` if that cannot be carried out.
-fn seen(world: World, steps: &[Step], semantics: Semantics) -> Option<Seen> {
+/// The violations in the last of `steps`, or in a plain plan if there are none. Returns `None` if
+/// the step cannot be carried out.
+fn violations(world: World, steps: &[Step], semantics: Semantics) -> Option<Violations> {
     let nothing = [Step::default()];
     let steps = if steps.is_empty() { &nothing } else { steps };
     let judge = |trial: &Trial, at| {
@@ -74,14 +75,14 @@ fn draft(config: &Config, edits: &[CodeEdit]) -> Option<Draft> {
     Some(draft)
 }
 
-/// Writes the `lifecycle` of `node` anew, with what `edits` do to it.
+/// Rewrites the `lifecycle` block of `node` with `edits` applied.
 fn write_settings(
     config: &Config,
     node: NodeId,
     edits: &[CodeEdit],
     draft: &mut Draft,
 ) -> Option<()> {
-    let code = Code::around(config, node);
+    let code = ModuleCode::around(config, node);
     let block = code.declared(node)?.block;
     let old = block.body.blocks_of("lifecycle").next();
     let attributes = old.into_iter().flat_map(|it| &it.body.attributes);
@@ -90,10 +91,10 @@ fn write_settings(
     );
     for edit in edits {
         match *edit {
-            CodeEdit::Set { node: own, setting } if own == node => {
+            CodeEdit::Set { node: edited, setting } if edited == node => {
                 _ = settings.insert(setting, "true".into())
             }
-            CodeEdit::List { node: own, setting, ref item } if own == node => {
+            CodeEdit::List { node: edited, setting, ref item } if edited == node => {
                 let listed = old.and_then(|it| it.body.get(setting)).map(|it| &it.kind);
                 let earlier =
                     if let Some(ExprKind::Tuple(items)) = listed { &items[..] } else { &[] };
@@ -101,10 +102,11 @@ fn write_settings(
                     Vec::from_iter(earlier.iter().map(|it| code.text(it.span)).chain([&**item]));
                 settings.insert(setting, format!("[{}]", items.join(", ")));
             }
-            CodeEdit::Drop { node: own, setting } if own == node => {
+            CodeEdit::Drop { node: edited, setting } if edited == node => {
                 settings.remove(setting);
-                let own = block.body.attribute(setting).map(|it| it.name.span.to(it.value.span));
-                own.into_iter().for_each(|it| draft.replace(config, it, ""));
+                let written =
+                    block.body.attribute(setting).map(|it| it.name.span.to(it.value.span));
+                written.into_iter().for_each(|it| draft.replace(config, it, ""));
             }
             _ => {}
         }
@@ -119,7 +121,7 @@ fn write_settings(
     } else {
         format!("\nlifecycle {{\n{}\n}}\n", lines.join("\n"))
     };
-    // A block on one line can hold no second setting, so it is opened up.
+    // A one-line block can hold only one argument, so break the line after its opening brace.
     let header = block.header();
     let opening =
         header.end + 1 + code.text(Span { start: header.end, ..block.span }).find('{')? as u32;

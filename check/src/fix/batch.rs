@@ -3,28 +3,29 @@
 use tfchurn_project::RootModule;
 
 use super::draft::Draft;
-use super::reach::Root;
+use super::reach::DeployedRoot;
 use super::rekey::Pinning;
 use super::{Proved, Target};
 use crate::report::refusal::Refusal;
 
+/// Rewrites that do not conflict, and the roots in which to prove them.
 pub(crate) struct Batch<'a> {
-    /// That of the findings comes first.
-    roots: Vec<Root<'a>>,
+    /// The root with the findings comes first.
+    roots: Vec<DeployedRoot<'a>>,
     together: Draft,
 }
 
-/// One way to end a finding, which is yet to be proved.
+/// One way to fix a finding, not yet proved.
 pub(crate) struct Rewrite(Draft);
 
 impl<'a> Batch<'a> {
-    /// `modules` are the root of the findings, and then the other roots that hold their code.
+    /// `modules` are the root with the findings, and then the other roots that use the same code.
     pub fn new(modules: &[&'a RootModule]) -> Result<Batch<'a>, Refusal> {
-        let roots = modules.iter().map(|it| Root::new(it)).collect::<Result<_, _>>()?;
+        let roots = modules.iter().map(|it| DeployedRoot::new(it)).collect::<Result<_, _>>()?;
         Ok(Batch { roots, together: Draft::default() })
     }
 
-    /// The plainest first. There is at least one.
+    /// The candidate rewrites of `target`, simplest first. The result is never empty.
     pub fn rewrites(&self, target: Target) -> Vec<Result<Rewrite, Refusal>> {
         let pinnings = [Pinning::None, Pinning::Arithmetic, Pinning::OtherLists];
         let mut drafts = target.drafts(&self.roots, &pinnings).unwrap_or_else(|why| vec![Err(why)]);
@@ -33,7 +34,7 @@ impl<'a> Batch<'a> {
         drafts.into_iter().map(|it| it.map(Rewrite)).collect()
     }
 
-    /// Tells whether it is taken. It is not if it touches what an earlier one does.
+    /// Adds a rewrite unless it conflicts with an earlier one, and returns whether it was added.
     pub fn add(&mut self, Rewrite(draft): &Rewrite) -> bool {
         let fits = !self.together.conflicts_with(draft);
         if fits {
@@ -42,11 +43,12 @@ impl<'a> Batch<'a> {
         fits
     }
 
-    /// What the user must know of `rewrite` from now on.
+    /// What the user needs to know after the rewrite is applied.
     pub fn note(&self, Rewrite(draft): &Rewrite) -> Option<String> {
-        let is_unconfirmed = !draft.moves.is_empty() && self.roots.iter().any(Root::lacks_history);
+        let is_unconfirmed =
+            !draft.moves.is_empty() && self.roots.iter().any(DeployedRoot::lacks_history);
         let caution = is_unconfirmed.then_some(
-            "the keys are those in the files as they are, so check that those have been applied",
+            "the keys come from the current files, so check that those have been applied",
         );
         let notes = Vec::from_iter(draft.note.as_deref().into_iter().chain(caution));
         (!notes.is_empty()).then(|| notes.join("; "))

@@ -1,5 +1,5 @@
-//! New keys in a published module. Its callers are out of sight, so it gets no `moved` blocks, and
-//! a note tells them how to write their own.
+//! `--fix --breaking`: new keys in a published module. Its callers are unknown, so it gets no `moved`
+//! blocks, and an upgrade note tells the callers how to write them.
 
 use std::path::Path;
 
@@ -10,24 +10,24 @@ use tfchurn_sim::config::Folder;
 use tfchurn_sim::plan::Request;
 use tfchurn_sim::state::State;
 
-use super::deployments::{Deployment, Way};
+use super::deployments::{Deployment, DeploymentValues};
 use super::draft::Draft;
-use super::family::Family;
-use super::keys::{Callers, Keying};
+use super::family::BlockFamily;
+use super::keys::{CallerKnowledge, Keying};
 use super::proof::{self, Claim};
-use super::reach::{self, Root};
+use super::reach::{self, DeployedRoot};
 use super::rekey::{self, Pinning};
 use super::{Proved, Target};
 use crate::report::refusal::Refusal;
 use crate::secrets::Secrets;
 
 const NOTE_FILE: &str = "UPGRADING.md";
-/// How many sets of values, from examples and of our own making, stand for the callers.
+/// How many sets of values, from examples or invented, are tried as sample callers.
 const MOST_CALLERS: usize = 8;
 
 impl Target<'_> {
-    /// A rewrite after which each caller that we can think of needs `moved` blocks and nothing else.
-    /// It comes with what its user must know.
+    /// Returns a rewrite after which each sample caller needs nothing but `moved` blocks, and a note
+    /// for the user.
     pub fn mend_breaking(&self, library: &RootModule) -> Result<(Proved, String), Refusal> {
         let (project, folder) = (&library.project, reach::folder_of(self.code));
         let is_deployed = |role| matches!(role, Role::Root | Role::Unit);
@@ -36,24 +36,31 @@ impl Target<'_> {
         if running.iter().any(|(path, it)| is_deployed(it.role) && !is_library(path)) {
             return Err(Refusal::DeployedCaller);
         }
-        let family = Family::of(self.code, self.node).ok_or(Refusal::NoList)?;
+        let family = BlockFamily::of(self.code, self.node).ok_or(Refusal::NoList)?;
         let callers = callers(library, self)?;
         for member in &family.members {
             callers
                 .iter()
                 .take(1)
-                .try_for_each(|it| it.check_addresses(self.code, &member.0.name))?;
+                .try_for_each(|it| it.check_addresses(self.code, &member.declared.name))?;
         }
-        let keying = Keying::of(&family, &callers, Callers::Unknown)?;
+        let keying = Keying::of(&family, &callers, CallerKnowledge::Unknown)?;
         let draft = rekey::draft(&family, &keying, Pinning::None)?;
-        proof::check_release(library, Some(reach::redrafted(&library.config, &draft)?.features))?;
+        proof::check_release(
+            library,
+            Some(reach::load_rewritten(&library.config, &draft)?.features),
+        )?;
         for (caller, moves) in callers.iter().zip(&keying.moves) {
-            let (mut moved, own) = (draft.clone(), &caller.deployments[0]);
+            let (mut moved, deployment) = (draft.clone(), &caller.deployments[0]);
             rekey::add_moves(&mut moved, caller, moves);
-            let rewritten = &reach::redrafted(&library.config, &moved)?;
-            let claim = Claim { deployed: own, unrewritten: (&own.module, &own.inputs), rewritten };
-            claim.check_plan(&own.state)?;
-            claim.check_outputs(&own.state)?;
+            let rewritten = &reach::load_rewritten(&library.config, &moved)?;
+            let claim = Claim {
+                deployed: deployment,
+                unrewritten: (&deployment.module, &deployment.inputs),
+                rewritten,
+            };
+            claim.check_plan(&deployment.state)?;
+            claim.check_outputs(&deployment.state)?;
         }
         check_examples(library, &draft)?;
         let (mut texts, path) = (draft.texts().clone(), library.home().join(NOTE_FILE));
@@ -71,15 +78,22 @@ impl Target<'_> {
     }
 }
 
-/// An example's values stand in for it, but only its own first plan shows which of them it computes.
+/// Checks that each example can still be planned from an empty state. Only that plan shows which
+/// of the values that an example passes are unknown until apply.
 fn check_examples(library: &RootModule, draft: &Draft) -> Result<(), Refusal> {
     let (project, given) = (&library.project, library.given.for_any_root());
     let rewritten = project.with_unsaved(draft.texts().clone());
     let can_be_planned = |project: &Project, folder: &Path| {
         let module = RootModule::in_folder(project, Folder::new(&project.vfs, folder), &given).ok();
-        module.and_then(|it| Deployment::new(it, &Way::of(given.clone()))).is_some_and(|own| {
-            own.world().planner(own.semantics()).plan(&State::default(), Request::default()).is_ok()
-        })
+        module.and_then(|it| Deployment::new(it, &DeploymentValues::of(given.clone()))).is_some_and(
+            |deployment| {
+                deployment
+                    .world()
+                    .planner(deployment.semantics())
+                    .plan(&State::default(), Request::default())
+                    .is_ok()
+            },
+        )
     };
     let layout = project.layout();
     let mut examples =
@@ -90,8 +104,8 @@ fn check_examples(library: &RootModule, draft: &Draft) -> Result<(), Refusal> {
     }
 }
 
-/// The library with each set of values that gives the target an instance.
-fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<Root<'a>>, Refusal> {
+/// The sample callers: the library with each set of values that gives the target an instance.
+fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<DeployedRoot<'a>>, Refusal> {
     let (config, semantics) = (&library.config, library.semantics[0].semantics);
     let starts = Starts::find(config, semantics, Seeds::of(library, None, Breadth::All), &());
     let has_instance = |start: &&Start| {
@@ -103,7 +117,7 @@ fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<Root<'a>>
         let (inputs, state) =
             (start.deployed.world.inputs.clone(), start.deployed.world.state.clone());
         let (name, guessed, real_state) = Default::default();
-        let own = Deployment {
+        let deployment = Deployment {
             module,
             name,
             is_doubtful: false,
@@ -113,15 +127,19 @@ fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<Root<'a>>
             real_state,
             snapshot: start.deployed.world.snapshot(),
         };
-        Some(Root { module: library, secrets: Secrets::in_code(config), deployments: vec![own] })
+        Some(DeployedRoot {
+            module: library,
+            secrets: Secrets::in_code(config),
+            deployments: vec![deployment],
+        })
     };
     let all = starts.all.iter().filter(has_instance).take(MOST_CALLERS).map(caller);
     all.collect::<Option<_>>().ok_or(Refusal::FailsInSimulation)
 }
 
-fn upgrade_note(family: &Family, keying: &Keying, draft: &Draft) -> String {
+fn upgrade_note(family: &BlockFamily, keying: &Keying, draft: &Draft) -> String {
     let limit = draft.note.as_ref().map(|it| format!(" Also, {it}.")).unwrap_or_default();
-    let names = Vec::from_iter(family.members.iter().map(|it| format!("`{}`", it.0.name)));
+    let names = Vec::from_iter(family.members.iter().map(|it| format!("`{}`", it.declared.name)));
     let key = match keying.naming.is_itself() {
         true => "its element".into(),
         false => format!("`{}`, where `item` is its element", keying.naming.spell("item")),

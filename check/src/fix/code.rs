@@ -1,5 +1,5 @@
-//! One module's syntax. A rewrite works on that, as it also has what the simulator leaves out:
-//! provisioners, providers, imports and checks.
+//! Queries on the syntax of one module. Rewrites work on syntax, since it includes what the simulator
+//! leaves out: provisioners, providers, imports and checks.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,7 @@ use tfchurn_sim::value::Type;
 
 use crate::report::refusal::Refusal;
 
-/// Functions that give a list, whatever they are given.
+/// Functions that always return a list.
 const LISTING: [&str; 12] = [
     "compact",
     "concat",
@@ -26,8 +26,9 @@ const LISTING: [&str; 12] = [
     "values",
 ];
 
+/// One module of a loaded configuration.
 #[derive(Clone, Copy)]
-pub(super) struct Code<'a> {
+pub(super) struct ModuleCode<'a> {
     pub config: &'a Config,
     pub module: ModuleId,
 }
@@ -41,7 +42,7 @@ pub(super) struct Declared<'a> {
     pub name: String,
 }
 
-/// Without parentheses, or quotes around a lone interpolation.
+/// Strips parentheses, and quotes around a lone interpolation.
 pub(super) fn plain(expr: &Expr) -> &Expr {
     match &expr.kind {
         ExprKind::Parentheses(inner) | ExprKind::Interpolation(inner) => plain(inner),
@@ -61,7 +62,7 @@ pub(super) fn declared_name(expr: &Expr) -> Option<String> {
     let ExprKind::Attribute(base, name) = &expr.kind else { return None };
     match (reference(base), reference(expr)) {
         (Some(("data", kind)), _) => Some(format!("data.{kind}.{}", name.text)),
-        (_, own) => own.map(|(root, name)| format!("{root}.{name}")),
+        (_, names) => names.map(|(root, name)| format!("{root}.{name}")),
     }
 }
 
@@ -79,6 +80,7 @@ pub(super) fn pick(expr: &Expr) -> Option<(&Expr, &Expr)> {
     }
 }
 
+/// How a reference spells a resource, a data source or a module call.
 pub(super) fn name(node: &Node) -> Option<String> {
     match &node.kind {
         NodeKind::Resource(it) => Some(it.name.block.to_string()),
@@ -87,9 +89,10 @@ pub(super) fn name(node: &Node) -> Option<String> {
     }
 }
 
-impl<'a> Code<'a> {
-    pub fn around(config: &'a Config, node: NodeId) -> Code<'a> {
-        Code { config, module: config[node].module }
+impl<'a> ModuleCode<'a> {
+    /// The module that declares `node`.
+    pub fn around(config: &'a Config, node: NodeId) -> ModuleCode<'a> {
+        ModuleCode { config, module: config[node].module }
     }
 
     pub fn blocks(self) -> &'a [Block] {
@@ -100,6 +103,7 @@ impl<'a> Code<'a> {
         self.config.sources[span.file].text.get(span.range()).unwrap_or_default()
     }
 
+    /// The refusal for a use of instance keys at `span` that cannot be rewritten.
     pub fn in_use(self, span: Span) -> Refusal {
         let place = self.config.sources.place(span);
         Refusal::KeysInUse(format!("{}:{}", place.file.path.display(), place.line()))
@@ -108,20 +112,25 @@ impl<'a> Code<'a> {
     pub fn declarations(self) -> impl Iterator<Item = Declared<'a>> {
         let blocks: BTreeMap<Span, &Block> = self.blocks().iter().map(|it| (it.span, it)).collect();
         let nodes = self.config.nodes_of(self.module);
-        nodes.filter_map(move |(node, own)| {
-            Some(Declared { node, name: name(own)?, block: blocks.get(&own.extent)? })
+        nodes.filter_map(move |(node, declaration)| {
+            Some(Declared {
+                node,
+                name: name(declaration)?,
+                block: blocks.get(&declaration.extent)?,
+            })
         })
     }
 
     pub fn declared(self, node: NodeId) -> Option<Declared<'a>> {
-        let own = &self.config[node];
+        let declaration = &self.config[node];
         Some(Declared {
             node,
-            name: name(own)?,
-            block: self.blocks().iter().find(|it| it.span == own.extent)?,
+            name: name(declaration)?,
+            block: self.blocks().iter().find(|it| it.span == declaration.extent)?,
         })
     }
 
+    /// The declaration that `expr` refers to.
     pub fn named_by(self, expr: &Expr) -> Option<Declared<'a>> {
         let wanted = declared_name(plain(expr))
             .filter(|it| !it.starts_with("var.") && !it.starts_with("local."))?;
@@ -134,7 +143,7 @@ impl<'a> Code<'a> {
         self.blocks().iter().filter(|it| it.kind.text == "locals").find_map(|it| it.body.get(name))
     }
 
-    /// `name`, with a number if a local has that name and another `value`.
+    /// A name for a local with `value`. It is `name`, plus a number if that is taken by another value.
     pub fn free_local(self, name: &str, value: &str) -> String {
         let mut names = [name.to_owned()].into_iter().chain((2..).map(|it| format!("{name}_{it}")));
         let words = |text: &'_ str| text.split_whitespace().collect::<String>();
@@ -144,7 +153,7 @@ impl<'a> Code<'a> {
         names.find(is_free).unwrap_or_default()
     }
 
-    /// What `expr` stands for, with locals followed.
+    /// Follows references to locals, and returns the expression that defines `expr`.
     pub fn definition(self, expr: &'a Expr) -> &'a Expr {
         let local = reference(plain(expr)).filter(|(root, _)| *root == "local");
         local.and_then(|(_, name)| self.local(name)).map_or(plain(expr), |it| self.definition(it))
@@ -160,7 +169,7 @@ impl<'a> Code<'a> {
         ))
     }
 
-    /// Whether `expr` is a list for every value that the code admits, and never a map or a set.
+    /// Whether `expr` is always a list, and never a map or a set.
     pub fn is_list(self, expr: &'a Expr) -> bool {
         let expr = self.definition(expr);
         match (&expr.kind, reference(expr)) {
@@ -168,7 +177,7 @@ impl<'a> Code<'a> {
             (ExprKind::For(each), _) => each.key.is_none(),
             (ExprKind::Call(call), _) => LISTING.contains(&call.name.text.as_str()),
             (_, Some(("var", name))) => self.config.nodes_of(self.module).any(|(_, it)| {
-                matches!(&it.kind, NodeKind::Variable(own) if it.name == name && matches!(own.constraint.ty(), Type::List(_)))
+                matches!(&it.kind, NodeKind::Variable(variable) if it.name == name && matches!(variable.constraint.ty(), Type::List(_)))
             }),
             _ => false,
         }

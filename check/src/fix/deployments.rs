@@ -1,4 +1,4 @@
-//! Every way in which a root may be deployed, each applied in simulation.
+//! Lists every way in which a root may be deployed, and applies each in simulation.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -17,18 +17,20 @@ use tfchurn_sim::value::{Privacy, Text, Value};
 
 use crate::report::refusal::Refusal;
 
-pub(crate) struct Way {
+/// One set of values, with its workspace, that a root may be deployed with.
+pub(crate) struct DeploymentValues {
     pub given: Given,
     /// The last of its variables files, or else its name. `None` for the values that the user gave.
     pub name: Option<String>,
-    /// Whether it is no more than the defaults, or a file that sets some of the root's variables.
+    /// Whether nothing shows that it is really deployed. It may be just the defaults, or a file that
+    /// happens to set some of the root's variables.
     is_doubtful: bool,
-    /// What `-var` gives. An environment's own values are stronger, so that a conflict shows.
+    /// The values from `-var`. An environment's values take precedence, so that a conflict is noticed.
     flags: Vec<(Text, Value)>,
 }
 
-/// The first has the user's own values, if those are a way to deploy it.
-pub(crate) fn ways(module: &RootModule) -> Result<Vec<Way>, Refusal> {
+/// Every way to deploy `module`. The user's values come first, if they are one of the ways.
+pub(crate) fn ways(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal> {
     let unread = |_| Refusal::UncheckedRoot(module.project.name_of(&module.home()));
     let (possible, firm) =
         (module.possible_deployments().map_err(unread)?, module.environments().map_err(unread)?);
@@ -37,14 +39,17 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<Way>, Refusal> {
             .given
             .variables
             .iter()
-            .any(|it| matches!(it, VariableSource::Flag { name: own, .. } if own == name))
+            .any(|it| matches!(it, VariableSource::Flag { name: flag, .. } if flag == name))
     };
     let flags =
         Vec::from_iter(module.inputs.variables.clone().into_iter().filter(|it| is_flag(&it.0)));
-    let has_own = possible.contains(&None) || module.given.state.is_some();
-    // Beside its environments, it may be run with no file at all.
-    let own = Way { is_doubtful: !has_own, ..Way::of(module.given.in_environment(None)) };
-    let way = |it: Environment| Way {
+    let is_deployed_as_given = possible.contains(&None) || module.given.state.is_some();
+    // A root with environments may also be run without any variables file.
+    let as_given = DeploymentValues {
+        is_doubtful: !is_deployed_as_given,
+        ..DeploymentValues::of(module.given.in_environment(None))
+    };
+    let way = |it: Environment| DeploymentValues {
         given: Given {
             role: module.given.role,
             allows_undeclared: true,
@@ -62,10 +67,14 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<Way>, Refusal> {
         module.inputs.workspace.as_ref() == Some(name)
             || possible.iter().flatten().any(|it| it.workspace.as_ref() == Some(name))
     };
-    let in_workspace = |name: Text| Way {
+    let in_workspace = |name: Text| DeploymentValues {
         name: Some(format!("{WORKSPACES_FOLDER}/{name}")),
-        is_doubtful: !has_own,
-        ..Way::of(Given { workspace: Some(name), state: None, ..own.given.clone() })
+        is_doubtful: !is_deployed_as_given,
+        ..DeploymentValues::of(Given {
+            workspace: Some(name),
+            state: None,
+            ..as_given.given.clone()
+        })
     };
     let workspaces = Vec::from_iter(
         module.local_workspaces().into_iter().filter(|it| !is_known(it)).map(in_workspace),
@@ -74,19 +83,21 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<Way>, Refusal> {
         .config
         .root_variables()
         .all(|it| it.2.default.is_some() || module.inputs.variables.contains_key(it.1));
-    Ok((has_own || (is_whole && module.environment.is_none() && module.unit.is_none()))
-        .then_some(own)
-        .into_iter()
-        .chain(possible.into_iter().flatten().map(way))
-        .chain(workspaces)
-        .collect())
+    Ok((is_deployed_as_given
+        || (is_whole && module.environment.is_none() && module.unit.is_none()))
+    .then_some(as_given)
+    .into_iter()
+    .chain(possible.into_iter().flatten().map(way))
+    .chain(workspaces)
+    .collect())
 }
 
-impl Way {
-    pub fn of(given: Given) -> Way {
-        Way { given, name: None, is_doubtful: false, flags: Vec::new() }
+impl DeploymentValues {
+    pub fn of(given: Given) -> DeploymentValues {
+        DeploymentValues { given, name: None, is_doubtful: false, flags: Vec::new() }
     }
-    /// `module` is loaded with [`Way::given`].
+
+    /// Adds the `-var` values that `module` lacks. It must have been loaded with [`DeploymentValues::given`].
     pub fn completed(&self, mut module: RootModule) -> RootModule {
         let is_wanted = |name: &Text| {
             module.config.root_variable(name).is_some()
@@ -98,7 +109,7 @@ impl Way {
         module
     }
 
-    /// Why no key can be trusted, if it cannot be applied.
+    /// The refusal to give if this way cannot be applied. A doubtful way is skipped instead.
     pub fn refusal(&self) -> Option<Refusal> {
         (!self.is_doubtful)
             .then(|| self.name.clone().map_or(Refusal::NoRealValues, Refusal::UnreadValues))
@@ -114,14 +125,14 @@ pub(crate) struct Deployment {
     /// The variables whose values are our guesses.
     pub guessed: Vec<Text>,
     pub state: State,
-    /// What `--state` or the folder's own state file holds, before any change that is pending.
+    /// The state from `--state` or the folder's state file, without any pending change applied.
     pub real_state: Option<State>,
     pub snapshot: Option<Arc<Snapshot>>,
 }
 
 impl Deployment {
-    /// `None` if it cannot be applied.
-    pub fn new(module: RootModule, way: &Way) -> Option<Deployment> {
+    /// Applies `module`, or returns `None` if that fails.
+    pub fn new(module: RootModule, way: &DeploymentValues) -> Option<Deployment> {
         let file: Option<PathBuf> = module.given.state.clone().or_else(|| {
             module.local_state().filter(|_| way.name.is_none() || module.inputs.workspace.is_some())
         });
@@ -173,8 +184,9 @@ impl Deployment {
     }
 }
 
-/// `inputs`, which are for `old`, in a rewrite of it. The expressions that fail on our guesses are at other places there.
-pub(crate) fn carried_over<'c>(
+/// A world for `new`, a rewrite of `old`, with the same `inputs`. The expressions that are excused
+/// for failing on guesses are found again, since their positions have moved.
+pub(crate) fn world_with_same_inputs<'c>(
     inputs: &Inputs,
     old: &Config,
     new: &'c Config,

@@ -1,4 +1,4 @@
-//! A rewrite as changes to the text of files, laid out as `terraform fmt` would leave them.
+//! A rewrite as edits to the text of files, formatted as `terraform fmt` would format them.
 
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
@@ -13,26 +13,37 @@ use tfchurn_sim::config::{Config, Folder, tidy};
 use tfchurn_sim::source::{SourceFile, Span};
 use tfchurn_sim::syntax::{self, RegionKind};
 
-/// An instance or a module instance, before and after.
-pub(super) type Move = (Pattern, Pattern);
+/// The old and new address of an instance or a module instance.
+pub(super) type AddressMove = (Pattern, Pattern);
 
-/// Some bytes of a file, and what takes their place.
-type Replacement = (Range<usize>, String);
+/// A byte range of a file, and its new text.
+type TextEdit = (Range<usize>, String);
 
+/// A rewrite that is not yet proved or written.
 #[derive(Clone, Default)]
 pub(super) struct Draft {
-    /// By the file's real path.
-    edits: BTreeMap<PathBuf, (Arc<SourceFile>, Vec<Replacement>)>,
-    /// Those in the root of the finding.
-    pub moves: Vec<Move>,
-    /// The blocks that get new keys, each by the real path of its module and its name there.
-    pub rekeyed: Vec<(PathBuf, String)>,
-    /// What its user must know from now on.
+    /// The edits of each file, by its real path.
+    edits: BTreeMap<PathBuf, (Arc<SourceFile>, Vec<TextEdit>)>,
+    /// The moves in the root that has the finding.
+    pub moves: Vec<AddressMove>,
+    /// The blocks that get new keys.
+    pub rekeyed: Vec<RekeyedBlock>,
+    /// What the user needs to know after the rewrite is applied.
     pub note: Option<String>,
-    /// Edits of the old code that spell out what the cloud does by itself.
+    /// Edits to the old code that set an argument which the cloud otherwise fills in. The proof
+    /// applies that code, so that the simulated state has the value that a real one would.
     pub as_deployed: Option<Box<Draft>>,
-    /// Every root that shares the code asks for these.
+    /// A cache of the edited texts, which every root that shares the code asks for.
     texts: OnceCell<Unsaved>,
+}
+
+/// Identifies a block across all the roots that use its module.
+#[derive(Clone, PartialEq)]
+pub(super) struct RekeyedBlock {
+    /// The real path of the module.
+    pub folder: PathBuf,
+    /// The block's name in the module, such as `aws_instance.node`.
+    pub name: String,
 }
 
 impl Draft {
@@ -40,11 +51,12 @@ impl Draft {
         self.edits_of(config.sources.place(span).file).push((span.range(), new.into()));
     }
 
-    fn edits_of(&mut self, file: Arc<SourceFile>) -> &mut Vec<Replacement> {
+    fn edits_of(&mut self, file: Arc<SourceFile>) -> &mut Vec<TextEdit> {
         self.texts.take();
         &mut self.edits.entry(file.real_path.clone()).or_insert((file, Vec::new())).1
     }
 
+    /// Whether both drafts make exactly the same edits.
     pub fn has_edits_of(&self, other: &Draft) -> bool {
         self.edits
             .iter()
@@ -52,30 +64,28 @@ impl Draft {
             .eq(other.edits.iter().map(|(path, it)| (path, &it.1)))
     }
 
-    /// Whether both give one block new keys, or change the same text.
+    /// Whether both drafts give the same block new keys, or edit overlapping text.
     pub fn conflicts_with(&self, other: &Draft) -> bool {
-        let overlaps = |(path, (_, theirs)): (&PathBuf, &(_, Vec<Replacement>))| {
-            let mut own = self.edits.get(path).into_iter().flat_map(|it| &it.1);
-            own.any(|(own, _)| {
-                theirs.iter().any(|(it, _)| own.start < it.end && it.start < own.end)
-            })
+        let overlaps = |(path, (_, other_edits)): (&PathBuf, &(_, Vec<TextEdit>))| {
+            let mut edits = self.edits.get(path).into_iter().flat_map(|it| &it.1);
+            edits.any(|(a, _)| other_edits.iter().any(|(b, _)| a.start < b.end && b.start < a.end))
         };
-        other.rekeyed.iter().any(|it| self.rekeyed.iter().any(|own| own.1 == it.1 && own.0 == it.0))
-            || other.edits.iter().any(overlaps)
+        other.rekeyed.iter().any(|it| self.rekeyed.contains(it)) || other.edits.iter().any(overlaps)
     }
 
-    /// Adds the edits of `other`, which must not conflict with its own.
+    /// Adds the edits of `other`, which must not conflict with this draft.
     pub fn merge(&mut self, other: &Draft) {
         for (file, edits) in other.edits.values() {
-            let own = self.edits_of(file.clone());
-            // Blocks that begin a new file have no blank line before them.
-            own.extend((file.text.is_empty() && !own.is_empty()).then(|| (0..0, "\n".into())));
-            own.extend(edits.iter().cloned());
+            let merged = self.edits_of(file.clone());
+            // The first blocks in a new file have no blank line before them, so later ones need one.
+            merged
+                .extend((file.text.is_empty() && !merged.is_empty()).then(|| (0..0, "\n".into())));
+            merged.extend(edits.iter().cloned());
         }
         self.moves.extend(other.moves.iter().cloned());
         self.rekeyed.extend(other.rekeyed.iter().cloned());
-        if let Some(theirs) = &other.as_deployed {
-            self.as_deployed.get_or_insert_default().merge(theirs);
+        if let Some(as_deployed) = &other.as_deployed {
+            self.as_deployed.get_or_insert_default().merge(as_deployed);
         }
     }
 
@@ -100,7 +110,7 @@ impl Draft {
         );
     }
 
-    /// Adds blocks to a Terragrunt unit's own file, since other units may share its code.
+    /// Adds blocks to a file in the Terragrunt unit's folder, since other units may share its code.
     pub fn add_to_unit(&mut self, config: &Config, blocks: &str) {
         let path = tidy(&config.folder.home().unwrap_or(Path::new("")).join(MOVES_FILE));
         let known = config.sources.files().map(|it| it.1).find(|it| it.path == path).cloned();
@@ -118,7 +128,7 @@ impl Draft {
         self.edits.values().map(|it| &it.0).zip(self.texts().values().map(|it| &**it))
     }
 
-    /// `folder`, as it is after the rewrite.
+    /// Returns `folder` with the rewritten files laid over it.
     pub fn over(&self, folder: &Folder) -> Folder {
         match folder.vfs() {
             Some(vfs) => folder.clone().with_vfs(&Overlay::over(vfs, self.texts().clone())),
@@ -137,7 +147,8 @@ impl Draft {
     }
 }
 
-fn edited(old: &str, mut edits: Vec<Replacement>) -> String {
+/// Applies `edits` to `old`, keeps its line endings, and aligns the edited lines.
+fn edited(old: &str, mut edits: Vec<TextEdit>) -> String {
     let (mut text, mut touched, mut at) = (String::new(), Vec::new(), 0);
     let is_crlf = old.contains("\r\n");
     edits.sort_by_key(|it| it.0.start);
@@ -152,24 +163,24 @@ fn edited(old: &str, mut edits: Vec<Replacement>) -> String {
     aligned(&text, &touched)
 }
 
-/// Where things are in one line of code. A heredoc belongs to the line that opens it.
-struct Line {
+/// The layout of one line of code. A heredoc belongs to the line that opens it.
+struct LineLayout {
     range: Range<usize>,
-    /// Of its `=`, unless the value runs on to other lines.
+    /// The offset of its `=`, unless the value continues on later lines.
     assignment: Option<usize>,
-    /// Of a comment that follows code.
+    /// The offset of a comment that follows code.
     comment: Option<usize>,
     /// Whether it starts outside any comment or string.
     is_code: bool,
 }
 
-fn lines(text: &str) -> Vec<Line> {
+fn lines(text: &str) -> Vec<LineLayout> {
     let mut code = text.as_bytes().to_vec();
     for region in syntax::regions(text) {
         let filler = if region.kind == RegionKind::Comment { b'#' } else { b'_' };
         code[region.range].iter_mut().filter(|it| **it != b'\n').for_each(|it| *it = filler);
     }
-    let (mut all, mut at, mut marker) = (Vec::<Line>::new(), 0, None);
+    let (mut all, mut at, mut marker) = (Vec::<LineLayout>::new(), 0, None);
     for line in code.split_inclusive(|it| *it == b'\n') {
         let range = at..at + line.len();
         at = range.end;
@@ -195,7 +206,7 @@ fn lines(text: &str) -> Vec<Line> {
             .rposition(|it| *it != b'#')
             .map(|it| it + 1)
             .filter(|&it| it < bare.len() && !bare[..it].trim_ascii().is_empty());
-        all.push(Line {
+        all.push(LineLayout {
             assignment: assignment.map(|it| it + range.start),
             comment: comment.map(|it| it + range.start),
             is_code: !matches!(line.first(), Some(b'#' | b'_')),
@@ -205,31 +216,32 @@ fn lines(text: &str) -> Vec<Line> {
     all
 }
 
-/// Lines up the `=`, and then the comments, in each run of lines that an edit has `touched`.
+/// Aligns the `=` signs, and then the comments, in each run of lines that an edit has `touched`.
 fn aligned(text: &str, touched: &[Range<usize>]) -> String {
-    let is_touched = |it: &Line| {
-        let next = touched.get(touched.partition_point(|own| own.end <= it.range.start));
-        next.is_some_and(|own| own.start < it.range.end)
+    let is_touched = |it: &LineLayout| {
+        let next = touched.get(touched.partition_point(|range| range.end <= it.range.start));
+        next.is_some_and(|range| range.start < it.range.end)
     };
-    // No run of lines goes past the end of a block, so only the touched blocks are lined up.
-    let top_level = |line: &Line| text[line.range.clone()].trim_end() == "}" && line.is_code;
-    let is_joined = |line: &Line, _: &Line| !top_level(line);
-    let block = |lines: &[Line]| {
-        let own = &text[lines[0].range.start..lines[lines.len() - 1].range.end];
+    // A run of lines never crosses the end of a block, so untouched blocks can be skipped.
+    let top_level = |line: &LineLayout| text[line.range.clone()].trim_end() == "}" && line.is_code;
+    let is_joined = |line: &LineLayout, _: &LineLayout| !top_level(line);
+    let block = |lines: &[LineLayout]| {
+        let block_text = &text[lines[0].range.start..lines[lines.len() - 1].range.end];
         let touched: Vec<bool> = lines.iter().map(is_touched).collect();
         if !touched.contains(&true) {
-            return own.into();
+            return block_text.into();
         }
-        let own = lined_up(own, &touched, |it| it.assignment);
-        lined_up(&own, &touched, |it| it.comment)
+        let block_text = lined_up(block_text, &touched, |it| it.assignment);
+        lined_up(&block_text, &touched, |it| it.comment)
     };
     lines(text).chunk_by(is_joined).map(block).collect()
 }
 
-fn lined_up(text: &str, touched: &[bool], column: fn(&Line) -> Option<usize>) -> String {
+/// Aligns the offsets that `column` returns, in each run of lines that has a touched one.
+fn lined_up(text: &str, touched: &[bool], column: fn(&LineLayout) -> Option<usize>) -> String {
     let (mut all, lines) = (String::new(), Vec::from_iter(lines(text).into_iter().zip(touched)));
     for run in lines.chunk_by(|a, b| column(&a.0).is_some() && column(&b.0).is_some()) {
-        let lead = |it: &Line| Some(text[it.range.start..column(it)?].trim_end());
+        let lead = |it: &LineLayout| Some(text[it.range.start..column(it)?].trim_end());
         let width =
             run.iter().filter_map(|it| lead(&it.0)).map(|it| it.chars().count()).max().unwrap_or(0);
         let is_touched = run.iter().any(|it| *it.1);

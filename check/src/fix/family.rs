@@ -1,4 +1,5 @@
-//! The blocks that have one instance for each element of one list, and that are keyed anew together.
+//! Finds a family: the related blocks that have one instance for each element of the same list.
+//! They must get their new keys together.
 
 use std::collections::BTreeSet;
 
@@ -7,11 +8,11 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Expr, ExprKind, For};
 use tfchurn_sim::value::Type;
 
-use super::code::{Code, Declared, pick, plain, reference};
+use super::code::{Declared, ModuleCode, pick, plain, reference};
 
-/// The ways to write "one instance for each element" that are sure to mean it.
+/// The recognised ways to write "one instance for each element".
 #[derive(Clone, Copy)]
-pub(super) enum Form<'a> {
+pub(super) enum RepetitionForm<'a> {
     /// `count = length(list)`.
     Length,
     /// `count = condition ? length(list) : 0`, or the other way round.
@@ -20,26 +21,31 @@ pub(super) enum Form<'a> {
     ByPosition { item: &'a str, key: Span, unused_position: Option<Span> },
     /// `count = number`, with `element(list, count.index)` in the block.
     Number(&'a Expr),
-    /// `for_each` over another of the family, which hands its keys on.
+    /// `for_each` over another block of the family, whose keys it inherits.
     Chained,
 }
 
-pub(super) struct Family<'a> {
-    pub code: Code<'a>,
+pub(super) struct BlockFamily<'a> {
+    pub code: ModuleCode<'a>,
     pub list: &'a Expr,
-    /// The first names the list itself.
-    pub members: Vec<(Declared<'a>, Form<'a>)>,
+    /// The first is the leader, which refers to the list itself.
+    pub members: Vec<FamilyMember<'a>>,
 }
 
-impl<'a> Family<'a> {
-    /// That of `node`, with all that depend on each other.
-    pub fn of(code: Code<'a>, node: NodeId) -> Option<Family<'a>> {
-        let own = code.declared(node)?;
-        let (form, list) = form(code, &own)?;
+pub(super) struct FamilyMember<'a> {
+    pub declared: Declared<'a>,
+    pub form: RepetitionForm<'a>,
+}
+
+impl<'a> BlockFamily<'a> {
+    /// The family of `node`: it, and the blocks over the same list that are linked to it by dependencies.
+    pub fn of(code: ModuleCode<'a>, node: NodeId) -> Option<BlockFamily<'a>> {
+        let declared = code.declared(node)?;
+        let (form, list) = form(code, &declared)?;
         if let Some(leader) = code.named_by(list) {
-            return Family::of(code, leader.node).filter(|it| it.has(node));
+            return BlockFamily::of(code, leader.node).filter(|it| it.has(node));
         }
-        let mut family = Family { code, list, members: vec![(own, form)] };
+        let mut family = BlockFamily { code, list, members: vec![FamilyMember { declared, form }] };
         while let Some(next) =
             code.declarations().filter(|it| !family.has(it.node)).find_map(|it| family.admit(it))
         {
@@ -49,33 +55,44 @@ impl<'a> Family<'a> {
     }
 
     fn has(&self, node: NodeId) -> bool {
-        self.members.iter().any(|it| it.0.node == node)
+        self.members.iter().any(|it| it.declared.node == node)
     }
 
-    pub fn form(&self) -> Form<'a> {
-        self.members[0].1
+    pub fn leader(&self) -> &Declared<'a> {
+        &self.members[0].declared
+    }
+
+    /// The form of the leader.
+    pub fn form(&self) -> RepetitionForm<'a> {
+        self.members[0].form
     }
 
     pub fn is_counted(&self) -> bool {
-        matches!(self.form(), Form::Length | Form::LengthIf { .. } | Form::Number(_))
+        matches!(
+            self.form(),
+            RepetitionForm::Length | RepetitionForm::LengthIf { .. } | RepetitionForm::Number(_)
+        )
     }
 
-    /// The list with one element for each instance. A number that is too large for it fails the plan.
+    /// HCL for the list with one element for each instance. If a count exceeds the list's length,
+    /// this makes the plan fail.
     pub fn list_text(&self) -> String {
         let list = self.code.text(self.list.span);
         match self.form() {
-            Form::Number(count) => format!("slice({list}, 0, {})", self.code.text(count.span)),
+            RepetitionForm::Number(count) => {
+                format!("slice({list}, 0, {})", self.code.text(count.span))
+            }
             _ => list.into(),
         }
     }
 
-    /// Whether `expr` is the list that it is repeated over.
+    /// Whether `expr` is the list that the family repeats over.
     pub fn is_list(&self, expr: &'a Expr) -> bool {
         let text = |it| self.code.text(self.code.definition(it).span);
         text(expr) == text(self.list)
     }
 
-    /// The members that the first block reads from its element with `lookup` and a fallback.
+    /// The members of an element that the leader reads with `lookup` and a default.
     pub fn members_with_fallback(&self) -> BTreeSet<&'a str> {
         let is_element = |it: &'a Expr| {
             reference(plain(it)) == Some(("each", "value"))
@@ -88,14 +105,14 @@ impl<'a> Family<'a> {
             },
             _ => None,
         };
-        self.members[0].0.block.body.expressions().into_iter().filter_map(member).collect()
+        self.leader().block.body.expressions().into_iter().filter_map(member).collect()
     }
 
     /// Whether the type of the list lets an element leave out `member`.
     pub fn is_optional(&self, member: &str) -> bool {
         let Some(("var", name)) = reference(self.code.definition(self.list)) else { return false };
-        let mut own = self.code.config.nodes_of(self.code.module).filter(|it| it.1.name == name);
-        let element = own.find_map(|it| it.1.variable()?.constraint.parts().first());
+        let mut named = self.code.config.nodes_of(self.code.module).filter(|it| it.1.name == name);
+        let element = named.find_map(|it| it.1.variable()?.constraint.parts().first());
         element.is_some_and(|element| match element.ty() {
             Type::Object(object) => object
                 .keys
@@ -106,7 +123,8 @@ impl<'a> Family<'a> {
         })
     }
 
-    fn admit(&self, other: Declared<'a>) -> Option<(Declared<'a>, Form<'a>)> {
+    /// Returns `other` with its form, if it belongs in the family.
+    fn admit(&self, other: Declared<'a>) -> Option<FamilyMember<'a>> {
         let (code, graph) = (self.code, &self.code.config.graph);
         let (form, list) = form(code, &other)?;
         let is_same = |one: &'a Expr, other: &'a Expr| {
@@ -114,48 +132,59 @@ impl<'a> Family<'a> {
         };
         let follows = code.named_by(list).is_some_and(|it| self.has(it.node));
         let is_alike = match (self.form(), form) {
-            (_, Form::Length) if follows => self.is_counted(),
-            (_, Form::Chained) => follows && !self.is_counted(),
-            (Form::Length, Form::Length) | (Form::ByPosition { .. }, Form::ByPosition { .. }) => {
+            (_, RepetitionForm::Length) if follows => self.is_counted(),
+            (_, RepetitionForm::Chained) => follows && !self.is_counted(),
+            (RepetitionForm::Length, RepetitionForm::Length)
+            | (RepetitionForm::ByPosition { .. }, RepetitionForm::ByPosition { .. }) => {
                 is_same(self.list, list)
             }
             (
-                Form::LengthIf { condition: own, is_negated },
-                Form::LengthIf { condition, is_negated: its },
+                RepetitionForm::LengthIf { condition: leader_condition, is_negated },
+                RepetitionForm::LengthIf { condition, is_negated: is_other_negated },
             ) => {
-                is_negated == its
-                    && is_same(own, condition)
+                is_negated == is_other_negated
+                    && is_same(leader_condition, condition)
                     && (follows || is_same(self.list, list))
             }
-            (Form::Number(own), Form::Number(its)) => {
-                is_same(own, its) && (follows || is_same(self.list, list))
+            (RepetitionForm::Number(leader_count), RepetitionForm::Number(count)) => {
+                is_same(leader_count, count) && (follows || is_same(self.list, list))
             }
             _ => false,
         };
-        // A call's arguments are nodes inside its module, which its end waits for.
+        // A call's arguments are nodes inside its module, and the call's end node depends on them.
         let needs = |it: &Declared| {
             graph.upstream(
                 code.config
                     .nodes_of(code.module)
-                    .filter(|own| own.1.extent == it.block.span)
+                    .filter(|(_, node)| node.extent == it.block.span)
                     .map(|it| it.0),
             )
         };
-        let is_related =
-            || self.members.iter().any(|(it, _)| needs(&other)[it.node] || needs(it)[other.node]);
-        (is_alike && is_related()).then_some((other, form))
+        let is_related = || {
+            self.members
+                .iter()
+                .map(|it| &it.declared)
+                .any(|it| needs(&other)[it.node] || needs(it)[other.node])
+        };
+        (is_alike && is_related()).then_some(FamilyMember { declared: other, form })
     }
 }
 
-fn form<'a>(code: Code<'a>, own: &Declared<'a>) -> Option<(Form<'a>, &'a Expr)> {
-    match (own.block.body.get("count"), own.block.body.get("for_each").map(plain)) {
-        (Some(count), _) => of_count(code, count).or_else(|| of_number(code, own, count)),
+/// How `declared` is repeated, and over which list.
+fn form<'a>(
+    code: ModuleCode<'a>,
+    declared: &Declared<'a>,
+) -> Option<(RepetitionForm<'a>, &'a Expr)> {
+    match (declared.block.body.get("count"), declared.block.body.get("for_each").map(plain)) {
+        (Some(count), _) => of_count(code, count).or_else(|| of_number(code, declared, count)),
         (_, Some(Expr { kind: ExprKind::For(each), span })) => of_for_each(code, each, *span),
-        (_, other) => other.filter(|it| code.named_by(it).is_some()).map(|it| (Form::Chained, it)),
+        (_, other) => {
+            other.filter(|it| code.named_by(it).is_some()).map(|it| (RepetitionForm::Chained, it))
+        }
     }
 }
 
-fn of_count<'a>(code: Code<'a>, count: &'a Expr) -> Option<(Form<'a>, &'a Expr)> {
+fn of_count<'a>(code: ModuleCode<'a>, count: &'a Expr) -> Option<(RepetitionForm<'a>, &'a Expr)> {
     let measured = |expr: &'a Expr| match &code.definition(expr).kind {
         ExprKind::Call(call) if call.name.text == "length" && !call.spreads => {
             call.arguments.first()
@@ -168,31 +197,34 @@ fn of_count<'a>(code: Code<'a>, count: &'a Expr) -> Option<(Form<'a>, &'a Expr)>
         ExprKind::Conditional { condition, then, otherwise } => {
             let is_negated = is_zero(then);
             let (length, zero) = if is_negated { (otherwise, then) } else { (then, otherwise) };
-            is_zero(zero).then_some(Form::LengthIf { condition, is_negated }).zip(measured(length))
+            is_zero(zero)
+                .then_some(RepetitionForm::LengthIf { condition, is_negated })
+                .zip(measured(length))
         }
-        _ => Some((Form::Length, measured(count)?)),
+        _ => Some((RepetitionForm::Length, measured(count)?)),
     }
 }
 
-/// The list is a block with the same count that it picks from, or else the first list that it does.
-/// Where the position itself tells instances apart, a list is only something to spread them over.
+/// Finds the list for `count = number`. It is a block with the same count that `declared` indexes,
+/// or else the first variable or local that it indexes. If `count.index` has any other use, the
+/// index is what identifies an instance, so a variable or local does not qualify.
 fn of_number<'a>(
-    code: Code<'a>,
-    own: &Declared<'a>,
+    code: ModuleCode<'a>,
+    declared: &Declared<'a>,
     count: &'a Expr,
-) -> Option<(Form<'a>, &'a Expr)> {
-    let all = own.block.body.expressions();
+) -> Option<(RepetitionForm<'a>, &'a Expr)> {
+    let all = declared.block.body.expressions();
     let picks = all.iter().copied().filter_map(pick);
     let picks = picks.filter(|it| reference(plain(it.1)) == Some(("count", "index")));
     let lists =
         Vec::from_iter(picks.map(|(from, _)| code.splat(from).map_or(plain(from), |it| it.0)));
     let positions = all.iter().filter(|it| reference(it) == Some(("count", "index"))).count();
     let is_sibling = |it: &&&Expr| {
-        let its = code
+        let other_count = code
             .named_by(it)
-            .filter(|it| it.node != own.node)
+            .filter(|it| it.node != declared.node)
             .and_then(|it| it.block.body.get("count"));
-        its.is_some_and(|it| code.text(it.span) == code.text(count.span))
+        other_count.is_some_and(|it| code.text(it.span) == code.text(count.span))
     };
     let is_input = |it: &&&Expr| {
         positions == lists.len() && matches!(reference(it), Some(("var" | "local", _)))
@@ -201,10 +233,14 @@ fn of_number<'a>(
         .iter()
         .find(is_sibling)
         .or(lists.iter().find(is_input))
-        .map(|it| (Form::Number(count), *it))
+        .map(|it| (RepetitionForm::Number(count), *it))
 }
 
-fn of_for_each<'a>(code: Code<'a>, each: &'a For, whole: Span) -> Option<(Form<'a>, &'a Expr)> {
+fn of_for_each<'a>(
+    code: ModuleCode<'a>,
+    each: &'a For,
+    whole: Span,
+) -> Option<(RepetitionForm<'a>, &'a Expr)> {
     let (position, key, list) =
         (each.header.key_name.as_ref()?, each.key.as_ref()?, &each.header.collection);
     let written = match &plain(key).kind {
@@ -223,7 +259,11 @@ fn of_for_each<'a>(code: Code<'a>, each: &'a For, whole: Span) -> Option<(Form<'
         Span { start, end: start + position.len() as u32 + 2, ..whole }
     });
     (is_position(written) && !each.groups && code.is_list(list)).then_some((
-        Form::ByPosition { item: &each.header.value_name, key: key.span, unused_position },
+        RepetitionForm::ByPosition {
+            item: &each.header.value_name,
+            key: key.span,
+            unused_position,
+        },
         list,
     ))
 }

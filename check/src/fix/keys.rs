@@ -1,4 +1,4 @@
-//! The new keys: one for each old instance, and no two alike in the values that are deployed.
+//! Chooses the new keys of a family: one for each old instance, unique among the deployed values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -10,51 +10,57 @@ use tfchurn_sim::value::{Text, Type, Value, is_identifier};
 
 use super::code::pick;
 use super::deployments::Deployment;
-use super::draft::Move;
-use super::family::Family;
-use super::reach::{self, Root};
+use super::draft::AddressMove;
+use super::family::BlockFamily;
+use super::reach::{self, DeployedRoot};
 use crate::report::refusal::Refusal;
 
-/// Members that name an element by themselves, the likeliest first.
+/// Members that can serve as an element's key by themselves, the likeliest first.
 const NAMING: [&str; 3] = ["name", "key", "id"];
 
 /// Who gives the list its values.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Callers {
+pub(super) enum CallerKnowledge {
     /// The roots in the repository, and nobody else.
     Known,
     /// Anyone, since the module is published. The roots are only samples.
     Unknown,
 }
 
+/// The new keys of a family, and the moves that lead to them.
 pub(super) struct Keying {
     pub naming: Naming,
+    /// Whether every element of the list is a string.
     pub is_of_strings: bool,
-    /// For each root, from the top of it.
-    pub moves: Vec<BTreeSet<Move>>,
-    /// Each key with its position, if that is the same wherever the module is used.
+    /// The moves of each root, with addresses relative to that root.
+    pub moves: Vec<BTreeSet<AddressMove>>,
+    /// The keys in list order, if each has the same position wherever the module is used.
     pub positions: Option<Vec<Text>>,
 }
 
-/// The members of an element that make its name. With none, the element is its own name.
+/// The members of an element that make up its key. With none, the element itself is the key.
 pub(super) struct Naming {
     members: Vec<Text>,
-    /// Whether some of them may be null.
-    has_gaps: bool,
-    /// Those of them that an element may not have at all.
+    /// Whether some of the members may be null.
+    has_nulls: bool,
+    /// The members that an element may lack entirely.
     omissible: BTreeSet<Text>,
 }
 
-/// The list in one instance of its module.
+/// The value of the list in one instance of its module.
 struct Sample<'a> {
     root: usize,
     deployment: &'a Deployment,
-    calls: reach::Calls,
+    calls: reach::ModuleInstancePath,
     elements: Vec<Value>,
 }
 
 impl Keying {
-    pub fn of(family: &Family, roots: &[Root], callers: Callers) -> Result<Keying, Refusal> {
+    pub fn of(
+        family: &BlockFamily,
+        roots: &[DeployedRoot],
+        callers: CallerKnowledge,
+    ) -> Result<Keying, Refusal> {
         let (code, mut samples) = (family.code, Vec::new());
         for (at, root) in roots.iter().enumerate() {
             let sources = sources(family, root)?;
@@ -73,13 +79,13 @@ impl Keying {
                 }
             }
         }
-        // The finding then came from elements that we made up.
+        // No real list has an element, so the finding came from invented ones.
         if samples.iter().all(|it| it.elements.is_empty()) {
             return Err(Refusal::NoRealValues);
         }
         let has_objects =
             samples.iter().flat_map(|it| &it.elements).any(|it| it.as_map().is_some());
-        let naming = Naming::of(family, &samples, callers == Callers::Unknown)
+        let naming = Naming::of(family, &samples, callers == CallerKnowledge::Unknown)
             .ok_or(if has_objects { Refusal::NoName } else { Refusal::Repeats })?;
         let keys: Vec<Vec<Text>> =
             samples.iter().filter_map(|it| naming.keys(&it.elements)).collect();
@@ -99,12 +105,12 @@ impl Keying {
 }
 
 /// Every declaration of `root` that the keys depend on.
-fn sources(family: &Family, root: &Root) -> Result<Vec<NodeId>, Refusal> {
-    let (config, leader) = (&root.module.config, &family.members[0].0);
+fn sources(family: &BlockFamily, root: &DeployedRoot) -> Result<Vec<NodeId>, Refusal> {
+    let (config, leader) = (&root.module.config, family.leader());
     let mut named = Vec::new();
-    let own: Vec<ModuleId> = root.copies_of(family.code).collect();
+    let copies: Vec<ModuleId> = root.copies_of(family.code).collect();
     for (_, node) in config.nodes().filter(|(_, it)| {
-        own.contains(&it.module) && it.extent.range() == leader.block.span.range()
+        copies.contains(&it.module) && it.extent.range() == leader.block.span.range()
     }) {
         let Some(term) = node
             .repetition()
@@ -119,25 +125,26 @@ fn sources(family: &Family, root: &Root) -> Result<Vec<NodeId>, Refusal> {
         named.extend(
             node.references
                 .iter()
-                .filter(|it| decisive.iter().any(|own| own.contains(&it.span.range().start)))
+                .filter(|it| decisive.iter().any(|range| range.contains(&it.span.range().start)))
                 .map(|it| it.node),
         );
     }
     Ok(config.graph.closure(named, |id| read_by(config, id)).iter().collect())
 }
 
-/// What goes into the value of `id`. A `depends_on` only says what comes first.
+/// The nodes that the value of `id` is computed from. A `depends_on` affects only the order.
 fn read_by(config: &Config, id: NodeId) -> impl Iterator<Item = NodeId> {
     let (node, needs) = (&config[id], config.graph.needs(id));
     let has = |all: &[Reference], need: NodeId| all.iter().any(|it| it.node == need);
     needs.filter(move |&need| !has(&node.depends_on, need) || has(&node.references, need))
 }
 
-/// One root's blocks serve all its environments, so an instance may have only one new key among them.
+/// The moves for one root. Its `moved` blocks serve all its environments, so they must agree on each
+/// instance's new key.
 fn moves<'a>(
-    family: &Family,
+    family: &BlockFamily,
     samples: impl Iterator<Item = (&'a Sample<'a>, &'a Vec<Text>)>,
-) -> Result<BTreeSet<Move>, Refusal> {
+) -> Result<BTreeSet<AddressMove>, Refusal> {
     let mut all: BTreeMap<Pattern, (Pattern, &Deployment)> = BTreeMap::new();
     let mut taken: BTreeMap<Pattern, Pattern> = BTreeMap::new();
     for (sample, keys) in samples {
@@ -174,23 +181,23 @@ fn moves<'a>(
     Ok(all.into_iter().map(|(from, (to, _))| (from, to)).filter(|(from, to)| from != to).collect())
 }
 
-/// The instance of a member, in the module instance at `calls`, that `address` is or is inside.
-fn member_of(family: &Family, calls: &[(Text, Key)], address: &Address) -> Option<Pattern> {
+/// The instance of a family member, in the module instance `calls`, that is or contains `address`.
+fn member_of(family: &BlockFamily, calls: &[(Text, Key)], address: &Address) -> Option<Pattern> {
     let whole = address.to_pattern();
-    let (name, own) = match whole.modules.strip_prefix(calls)?.first() {
+    let (name, instance) = match whole.modules.strip_prefix(calls)?.first() {
         Some((call, _)) => (
             format!("module.{call}"),
             Pattern { modules: whole.modules[..=calls.len()].to_vec(), resource: None },
         ),
         None => (address.resource.block.to_string(), whole),
     };
-    family.members.iter().any(|it| it.0.name == name).then_some(own)
+    family.members.iter().any(|it| it.declared.name == name).then_some(instance)
 }
 
-/// The members a change to which replaces the instance as the code stands, so that a change of its
-/// key costs nothing more.
-fn forcing_members<'a>(family: &Family<'a>) -> BTreeSet<&'a str> {
-    let leader = &family.members[0].0;
+/// The members of an element whose change already forces replacement. Using them in the key
+/// therefore causes no extra replacement.
+fn forcing_members<'a>(family: &BlockFamily<'a>) -> BTreeSet<&'a str> {
+    let leader = family.leader();
     let resource = family.code.config[leader.node].resource();
     let Some(resource) = resource.filter(|it| it.has_schema) else { return BTreeSet::new() };
     let body = &leader.block.body;
@@ -213,10 +220,11 @@ fn forcing_members<'a>(family: &Family<'a>) -> BTreeSet<&'a str> {
 
 impl Naming {
     fn by(members: Vec<Text>) -> Naming {
-        Naming { members, has_gaps: false, omissible: BTreeSet::new() }
+        Naming { members, has_nulls: false, omissible: BTreeSet::new() }
     }
 
-    fn of(family: &Family, samples: &[Sample], is_published: bool) -> Option<Naming> {
+    /// The first naming that gives unique keys in every sample.
+    fn of(family: &BlockFamily, samples: &[Sample], is_published: bool) -> Option<Naming> {
         let elements = &samples.iter().max_by_key(|it| it.elements.len())?.elements;
         let suits = |naming: &Naming| samples.iter().all(|it| naming.keys(&it.elements).is_some());
         let Some(first) = elements.first()?.as_map() else {
@@ -245,16 +253,16 @@ impl Naming {
         all.sort_by_key(|key| {
             elements.windows(2).filter(|it| it[0].get(key) != it[1].get(key)).count()
         });
-        // Callers who are out of sight may leave out whatever the type lets them.
+        // Unknown callers may leave out any member that the type makes optional.
         let may_lack = |key: &str| is_omissible(key) || (is_published && family.is_optional(key));
-        let has_gaps = all.iter().any(|key| {
+        let has_nulls = all.iter().any(|key| {
             may_lack(key) || everywhere.clone().any(|it| it.get(key).is_some_and(Value::is_null))
         });
         let single =
             NAMING.iter().filter(|it| !may_lack(it)).map(|&name| Naming::by(vec![name.into()]));
         let omissible = all.iter().filter(|it| is_omissible(it)).cloned().collect();
-        let several = (!all.is_empty()).then_some(Naming { members: all, has_gaps, omissible });
-        // A call has no facts on what replaces it, so its element's one other name has to do.
+        let several = (!all.is_empty()).then_some(Naming { members: all, has_nulls, omissible });
+        // It is not known what forces replacement in a module call, so fall back on a `*_name` member.
         let other_names = first
             .keys()
             .iter()
@@ -262,7 +270,7 @@ impl Naming {
         single.chain(several).chain(other_names.map(|it| Naming::by(vec![it.clone()]))).find(suits)
     }
 
-    /// `None` unless each element has a name of its own, which is used as it is.
+    /// The key of each element, or `None` unless all are unique and none is made up.
     fn keys(&self, elements: &[Value]) -> Option<Vec<Text>> {
         let text = |value: &Value| {
             let text = value.convert(&Type::String, Quirks::NONE).ok()?.as_text()?.clone();
@@ -272,12 +280,12 @@ impl Naming {
             let parts: Option<Vec<Text>> = match self.is_itself() {
                 true => Some(vec![text(element)?]),
                 false => {
-                    let is_gap =
-                        |it: &Value| self.has_gaps && (it.is_null() || it.as_str() == Some(""));
+                    let is_blank =
+                        |it: &Value| self.has_nulls && (it.is_null() || it.as_str() == Some(""));
                     let all = self.members.iter().map(|it| {
                         element.get(it).or(self.omissible.contains(it).then_some(&Value::NULL))
                     });
-                    all.filter(|it| !it.is_some_and(is_gap)).map(|it| text(it?)).collect()
+                    all.filter(|it| !it.is_some_and(is_blank)).map(|it| text(it?)).collect()
                 }
             };
             Some(Text::from(parts?.join("/")))
@@ -286,20 +294,21 @@ impl Naming {
         (BTreeSet::from_iter(&keys).len() == keys.len()).then_some(keys)
     }
 
+    /// Whether the element itself is the key.
     pub fn is_itself(&self) -> bool {
         self.members.is_empty()
     }
 
-    /// What follows an element to give its name, unless that takes several members.
+    /// The suffix that reads an element's key, such as `.name`. `None` if one suffix is not enough.
     pub fn path(&self) -> Option<String> {
-        (self.members.len() < 2 && !self.has_gaps).then(|| self.spell(""))
+        (self.members.len() < 2 && !self.has_nulls).then(|| self.spell(""))
     }
 
-    /// The name of `item`, as code.
+    /// The HCL expression for the key of `item`.
     pub fn spell(&self, item: &str) -> String {
         match &self.members[..] {
             [] => item.into(),
-            all if self.has_gaps => {
+            all if self.has_nulls => {
                 let part = |it: &Text| match self.omissible.contains(it) {
                     true => format!("lookup({item}, \"{it}\", \"\")"),
                     false => format!("{item}.{it}"),

@@ -1,7 +1,12 @@
-//! Rewrites that end a finding and change no instance.
+//! Rewrites of the code that fix a finding and change no instance.
 //!
-//! A rewrite is right for everyone whom it reaches, or it is refused. Its `moved` blocks are for all
-//! the values that the repository gives. A later value may fail the plan, and never destroys.
+//! A rewrite must be correct for every root that it affects, or it is refused. Its `moved` blocks
+//! cover all the values that the repository gives. A later value may make the plan fail, but never
+//! makes it destroy anything.
+//!
+//! A shift is fixed with new keys (`family`, `keys`, `rekey`) or a lookup table (`numbers`), and a
+//! needless replacement with an equivalent expression (`unknowns`). Each produces a `Draft`, which
+//! `reach` and `proof` then check in simulation.
 
 mod advice;
 mod batch;
@@ -25,15 +30,15 @@ use std::sync::Arc;
 
 pub(crate) use advice::first_cure;
 pub(crate) use batch::Batch;
-use code::Code;
+use code::ModuleCode;
 pub(crate) use deployments::{Deployment, ways};
 use draft::Draft;
-use family::{Family, Form};
-use keys::{Callers, Keying};
+use family::{BlockFamily, RepetitionForm};
+use keys::{CallerKnowledge, Keying};
 pub(crate) use offers::{Fixer, Wanted};
 pub(crate) use patch::patch_of;
 pub(crate) use proof::{Claim, admits_moved, check_is_only_root, check_release};
-use reach::Root;
+use reach::DeployedRoot;
 use rekey::Pinning;
 use tfchurn_project::RootModule;
 use tfchurn_project::files::Unsaved;
@@ -41,31 +46,32 @@ use tfchurn_sim::config::{Config, ModuleId, NodeId};
 
 use crate::report::refusal::Refusal;
 
-/// Rewrites after which no environment of any root plans a change.
+/// The new text of the rewritten files, after which no environment of any root plans a change.
 pub(crate) struct Proved {
     pub texts: Unsaved,
 }
 
-/// The block that holds a finding, or one of the calls that lead to it.
+/// A block to rewrite: the one that has a finding, or a module call around it.
 #[derive(Clone, Copy)]
 pub(crate) struct Target<'a> {
-    code: Code<'a>,
+    code: ModuleCode<'a>,
     node: NodeId,
     is_shift: bool,
 }
 
 impl<'a> Target<'a> {
-    /// The innermost first.
+    /// The blocks at or around `node` for which a rewrite is known, innermost first.
     pub fn all(
         config: &'a Config,
         node: NodeId,
         is_shift: bool,
     ) -> impl Iterator<Item = Target<'a>> {
         let all = [node].into_iter().chain(config.calls_around(node));
-        let all = all.map(move |node| Target { code: Code::around(config, node), node, is_shift });
+        let all =
+            all.map(move |node| Target { code: ModuleCode::around(config, node), node, is_shift });
         all.filter(|it| {
             if it.is_shift {
-                Family::of(it.code, it.node).is_some()
+                BlockFamily::of(it.code, it.node).is_some()
                     || !numbers::lookups(it.code, it.node).is_empty()
             } else {
                 unknowns::draft(it.code, it.node).is_some()
@@ -73,23 +79,24 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// The real paths of the roots that need `moved` blocks for it. If there are any, the finding's
-    /// `own` is among them.
-    pub fn roots(&self, own: &RootModule) -> Result<Arc<BTreeSet<PathBuf>>, Refusal> {
+    /// The real paths of the roots that would need `moved` blocks. If there are any, they include
+    /// `finding_root`.
+    pub fn roots(&self, finding_root: &RootModule) -> Result<Arc<BTreeSet<PathBuf>>, Refusal> {
         reach::check_files(self.code)?;
-        if own.config.folder.root().is_none() {
+        if finding_root.config.folder.root().is_none() {
             return Ok(Arc::default());
         }
-        let (project, folder) = (&own.project, reach::folder_of(self.code));
+        let (project, folder) = (&finding_root.project, reach::folder_of(self.code));
         if project.layout().sharing_files.contains(&folder) {
             return Err(Refusal::LinkedFiles);
         }
         if !self.is_shift {
             return Ok(Arc::default());
         }
-        // Any caller's instances need `moved` blocks, and a root that is called would hand them its own.
+        // Every caller's instances need `moved` blocks. A root that is itself called as a module would
+        // pass its blocks on to its callers.
         let reach = project.layout().reach(&folder, &project.top);
-        if !reach.roots.contains(&own.home())
+        if !reach.roots.contains(&finding_root.home())
             || reach.is_shared
             || !folder.starts_with(&project.top)
         {
@@ -101,15 +108,15 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// The real path of its module.
+    /// The real path of the block's module.
     pub fn folder(&self) -> PathBuf {
         reach::folder_of(self.code)
     }
 
-    /// The same block in `config`, whose root is its module.
+    /// The same block in `config`, which has the block's module as its root.
     pub fn at_top_of<'c>(&self, config: &'c Config) -> Option<Target<'c>> {
         let (code, name) =
-            (Code { config, module: ModuleId::ROOT }, self.code.declared(self.node)?.name);
+            (ModuleCode { config, module: ModuleId::ROOT }, self.code.declared(self.node)?.name);
         Some(Target {
             code,
             node: code.declarations().find(|it| it.name == name)?.node,
@@ -117,31 +124,34 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// Why a rewrite that changes no instance may still leave the finding.
+    /// The refusal to give when a rewrite changes no instance but does not fix the finding.
     pub fn left_standing(&self) -> Refusal {
         if self.is_shift { Refusal::PositionMatters } else { Refusal::FailsInSimulation }
     }
 
-    /// The plainest first. The first of `roots` is the finding's.
+    /// The candidate rewrites, simplest first. The first of `roots` is the one with the finding.
     fn drafts(
         &self,
-        roots: &[Root],
+        roots: &[DeployedRoot],
         pinnings: &[Pinning],
     ) -> Result<Vec<Result<Draft, Refusal>>, Refusal> {
         if !self.is_shift {
             return Ok(unknowns::draft(self.code, self.node).map(Ok).into_iter().collect());
         }
-        let Some(family) = Family::of(self.code, self.node) else {
+        let Some(family) = BlockFamily::of(self.code, self.node) else {
             return Ok(vec![numbers::draft(self.code, self.node, roots)]);
         };
         for root in roots {
-            reach::check_files(Code { config: &root.module.config, module: ModuleId::ROOT })?;
-            family.members.iter().try_for_each(|it| root.check_addresses(self.code, &it.0.name))?;
+            reach::check_files(ModuleCode { config: &root.module.config, module: ModuleId::ROOT })?;
+            family
+                .members
+                .iter()
+                .try_for_each(|it| root.check_addresses(self.code, &it.declared.name))?;
         }
-        let keying = match Keying::of(&family, roots, Callers::Known) {
-            // There may be more instances than elements, which are then only spread over them.
+        let keying = match Keying::of(&family, roots, CallerKnowledge::Known) {
+            // There may be more instances than elements, if `element` spreads them over the list.
             Err(_)
-                if matches!(family.form(), Form::Number(_))
+                if matches!(family.form(), RepetitionForm::Number(_))
                     && !numbers::lookups(self.code, self.node).is_empty() =>
             {
                 return Ok(vec![numbers::draft(self.code, self.node, roots)]);
@@ -161,8 +171,8 @@ impl<'a> Target<'a> {
     }
 }
 
-/// The first that is not refused, or else the first refusal.
-pub(crate) fn first_taken<T>(
+/// Returns the first success, or else the first refusal.
+pub(crate) fn first_success<T>(
     attempts: impl Iterator<Item = Result<T, Refusal>>,
 ) -> Result<T, Refusal> {
     let mut refusal = None;

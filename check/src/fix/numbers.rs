@@ -1,5 +1,7 @@
-//! Instances that keep their keys, and that take a value from a position in a list. A table then
-//! gives each the value that it has now.
+//! Fixes instances whose keys are stable, but which take a value from a position in a list.
+//!
+//! A table in a new local pins each instance to its current value. For example,
+//! `index(var.hosts, each.key)` becomes `local.hosts_numbers[each.key]`.
 
 use std::collections::BTreeSet;
 
@@ -7,39 +9,40 @@ use tfchurn_sim::config::{ModuleId, NodeId};
 use tfchurn_sim::syntax::{Expr, ExprKind};
 use tfchurn_sim::value::{Text, Value};
 
-use super::code::{Code, plain, reference};
-use super::draft::Draft;
+use super::code::{ModuleCode, plain, reference};
+use super::draft::{Draft, RekeyedBlock};
 use super::proof::check_variable;
-use super::reach::{self, Root};
-use super::rekey::{NUMBERS_COMMENT, locals_block, number_table};
+use super::reach::{self, DeployedRoot};
+use super::rekey::{NUMBERS_COMMENT, NewLocal, locals_block, number_table};
 use crate::report::refusal::Refusal;
 
 const PLACES_COMMENT: &str =
     "# Each instance keeps its place for good. Add an entry for a new one.";
 
-/// An expression whose value moves when its list is edited.
-pub(super) struct Lookup<'a> {
+/// An `index` or `element` call whose value changes when its list is edited.
+pub(super) struct ListLookup<'a> {
     whole: &'a Expr,
     list: &'a Expr,
-    /// What tells the instance in the table.
+    /// The expression that identifies the instance, which becomes its key in the table.
     key: &'a Expr,
-    /// For `element(list, count.index)`, the `count`. Otherwise it is `index(list, each.key)`.
+    /// The block's `count` for `element(list, count.index)`, and `None` for `index(list, each.key)`.
     count: Option<&'a Expr>,
 }
 
-pub(super) fn lookups<'a>(code: Code<'a>, node: NodeId) -> Vec<Lookup<'a>> {
+/// The lookups in the block of `node` whose list is a variable or a local.
+pub(super) fn lookups<'a>(code: ModuleCode<'a>, node: NodeId) -> Vec<ListLookup<'a>> {
     let Some(body) = code.declared(node).map(|it| &it.block.body) else { return Vec::new() };
     let lookup = |whole: &'a Expr| {
         let ExprKind::Call(call) = &whole.kind else { return None };
         let [list, key] = &call.arguments[..] else { return None };
-        let is_own =
+        let uses_each =
             key.descendants().into_iter().any(|it| matches!(reference(it), Some(("each", _))));
         let count = match (call.name.text.as_str(), reference(plain(key))) {
-            ("index", _) if is_own => None,
+            ("index", _) if uses_each => None,
             ("element", Some(("count", "index"))) => Some(body.get("count")?),
             _ => return None,
         };
-        matches!(reference(plain(list)), Some(("var" | "local", _))).then_some(Lookup {
+        matches!(reference(plain(list)), Some(("var" | "local", _))).then_some(ListLookup {
             whole,
             list,
             key,
@@ -49,8 +52,12 @@ pub(super) fn lookups<'a>(code: Code<'a>, node: NodeId) -> Vec<Lookup<'a>> {
     body.expressions().into_iter().filter_map(lookup).collect()
 }
 
-/// A table takes the place of the first list.
-pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, Refusal> {
+/// Replaces each lookup in the block's first such list with a lookup in a table.
+pub(super) fn draft(
+    code: ModuleCode,
+    node: NodeId,
+    roots: &[DeployedRoot],
+) -> Result<Draft, Refusal> {
     let declared = code.declared(node).ok_or(Refusal::NoList)?;
     let (all, block) = (lookups(code, node), declared.block);
     let first = all.first().ok_or(Refusal::NoList)?;
@@ -99,12 +106,12 @@ pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, R
             "element now needs a number",
         ),
         Some(_) => {
-            let own = block.labels.last().map_or("", |it| &it.text);
-            // In a list, the entries could shift in their turn.
+            let label = block.labels.last().map_or("", |it| &it.text);
+            // The table is a map, since the entries of a list could shift too.
             let line = |(at, it): (usize, &Text)| format!("    {at} = {}\n", Value::string(it));
             let lines: String = names.iter().enumerate().map(line).collect();
             (
-                format!("{own}_{stem}"),
+                format!("{label}_{stem}"),
                 PLACES_COMMENT,
                 format!("{{\n{lines}  }}"),
                 "instance now needs an entry",
@@ -112,18 +119,22 @@ pub(super) fn draft(code: Code, node: NodeId, roots: &[Root]) -> Result<Draft, R
         }
     };
     let (mut draft, local) = (Draft::default(), code.free_local(&name, &table));
-    for Lookup { whole, key, .. } in all.iter().filter(|it| code.text(it.list.span) == list) {
+    for ListLookup { whole, key, .. } in all.iter().filter(|it| code.text(it.list.span) == list) {
         draft.replace(code.config, whole.span, format!("local.{local}[{}]", code.text(key.span)));
     }
     if code.local(&local).is_none() {
         draft.add_after(
             code.config,
             block.span,
-            &locals_block(&[(Some(comment), local.clone(), table)]),
+            &locals_block(&[NewLocal {
+                comment: Some(comment),
+                name: local.clone(),
+                value: table,
+            }]),
         );
     }
     draft.note = Some(format!("a new {need} in `local.{local}`"));
-    // The table is a claim about what is deployed, and needs the evidence that keys do.
-    draft.rekeyed = [(reach::folder_of(code), declared.name)].into();
+    // The table is a claim about what is deployed, so it needs the same evidence as new keys.
+    draft.rekeyed = vec![RekeyedBlock { folder: reach::folder_of(code), name: declared.name }];
     Ok(draft)
 }

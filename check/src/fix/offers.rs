@@ -1,4 +1,5 @@
-//! The patches that a report shows. They stay within one root, and hold for any values.
+//! The patches that a report shows with its findings. Each stays within one root, and is correct
+//! for any values.
 
 use std::cell::OnceCell;
 
@@ -11,15 +12,15 @@ use tfchurn_sim::scenario::Step;
 use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::Privacy;
 
-use super::deployments::{Deployment, carried_over};
+use super::deployments::{Deployment, world_with_same_inputs};
 use super::draft::Draft;
-use super::reach::Root;
+use super::reach::DeployedRoot;
 use super::rekey::Pinning;
-use super::{Target, code, first_taken, patch};
+use super::{Target, code, first_success, patch};
 use crate::report::finding::{Fix, ResourceId};
 use crate::report::refusal::Refusal;
 
-/// Only this many findings of a folder get a patch, as each is compared with its whole file.
+/// Only this many findings of a folder get a patch, since each needs a diff of its whole file.
 const MOST_PATCHES: usize = 20;
 
 /// A finding for which a patch is wanted.
@@ -31,8 +32,8 @@ pub(crate) struct Wanted<'a> {
 }
 
 /// A rewrite that is yet to be proved.
-struct Candidate<'a> {
-    /// Where its finding stands among those that are wanted.
+struct CandidatePatch<'a> {
+    /// The index of its finding among those that want a patch.
     position: usize,
     wanted: Wanted<'a>,
     target: Target<'a>,
@@ -41,19 +42,20 @@ struct Candidate<'a> {
     downstream: NodeSet,
 }
 
-impl Candidate<'_> {
-    /// Each call of one module has a finding of its own, and they all have the same rewrite.
-    fn is_same_as(&self, other: &Candidate) -> bool {
+impl CandidatePatch<'_> {
+    /// Whether both are the same rewrite, as happens when several calls of a module have a finding.
+    fn is_same_as(&self, other: &CandidatePatch) -> bool {
         self.draft.has_edits_of(&other.draft)
     }
 }
 
+/// Finds and proves patches for the findings of one root.
 pub(crate) struct Fixer<'a> {
     module: &'a RootModule,
-    /// The code with its secrets starred out.
+    /// The code with its secrets masked.
     shown: &'a Sources,
-    /// Applied in every environment, once some finding may get a patch.
-    root: OnceCell<Result<Root<'a>, Refusal>>,
+    /// The root applied in every environment. That is slow, so it is done on first use.
+    root: OnceCell<Result<DeployedRoot<'a>, Refusal>>,
 }
 
 impl<'a> Fixer<'a> {
@@ -61,7 +63,8 @@ impl<'a> Fixer<'a> {
         Fixer { module, shown, root: OnceCell::new() }
     }
 
-    /// For each of `all`, the gravest first: a rewrite that changes no instance and ends the finding.
+    /// For each finding in `all`, returns a rewrite that fixes it and changes no instance. `all` must
+    /// have the most severe first.
     pub fn offers(&self, all: &[Wanted<'a>]) -> Vec<Result<Fix, Refusal>> {
         let mut offers = vec![Err(Refusal::NoRewrite); all.len()];
         let mut open = Vec::new();
@@ -97,8 +100,8 @@ impl<'a> Fixer<'a> {
         offers
     }
 
-    fn root(&self) -> Result<&Root<'a>, Refusal> {
-        self.root.get_or_init(|| Root::new(self.module)).as_ref().map_err(Clone::clone)
+    fn root(&self) -> Result<&DeployedRoot<'a>, Refusal> {
+        self.root.get_or_init(|| DeployedRoot::new(self.module)).as_ref().map_err(Clone::clone)
     }
 
     fn candidate(
@@ -106,30 +109,30 @@ impl<'a> Fixer<'a> {
         position: usize,
         wanted: Wanted<'a>,
         target: Target<'a>,
-    ) -> Result<Candidate<'a>, Refusal> {
+    ) -> Result<CandidatePatch<'a>, Refusal> {
         if target.roots(self.module)?.len() > 1 {
             return Err(Refusal::OtherRoots);
         }
         let drafts = target.drafts(std::slice::from_ref(self.root()?), &[Pinning::None])?;
         let downstream = self.module.config.graph.downstream([target.node]);
-        Ok(Candidate {
+        Ok(CandidatePatch {
             position,
             wanted,
             target,
-            draft: first_taken(drafts.into_iter())?,
+            draft: first_success(drafts.into_iter())?,
             downstream,
         })
     }
 
-    /// One proof serves for rewrites that have no bearing on each other. If it fails, each half is tried.
-    fn prove(&self, batch: &[Candidate], outcomes: &mut Vec<(usize, Result<Fix, Refusal>)>) {
+    /// Proves independent rewrites together. If that fails, each half is tried separately.
+    fn prove(&self, batch: &[CandidatePatch], outcomes: &mut Vec<(usize, Result<Fix, Refusal>)>) {
         let is_repeated = |at: usize| batch[..at].iter().any(|it| it.is_same_as(&batch[at]));
         let distinct = (0..batch.len()).filter(|at| !is_repeated(*at));
         let together = Draft::merged(distinct.map(|at| &batch[at].draft));
         match (self.root().and_then(|root| Ok((root, root.prove(&together)?))), batch) {
             (Ok((root, new)), _) => {
                 let deployed = root.deployments.first().and_then(|it| self.deployed(it, &new));
-                let offer = |it: &Candidate| match &deployed {
+                let offer = |it: &CandidatePatch| match &deployed {
                     Some(deployed) if self.is_cured(deployed, it.wanted) => {
                         self.fix(root, &it.draft)
                     }
@@ -144,10 +147,11 @@ impl<'a> Fixer<'a> {
         }
     }
 
-    /// `deployment`, once the `new` code is applied to it.
+    /// Applies the `new` code to `deployment`.
     fn deployed<'c>(&self, deployment: &Deployment, new: &'c Config) -> Option<Deployed<'c>> {
         let semantics = self.module.semantics[0].semantics;
-        let mut world = carried_over(&deployment.inputs, &self.module.config, new, semantics);
+        let mut world =
+            world_with_same_inputs(&deployment.inputs, &self.module.config, new, semantics);
         world.state =
             world.planner(semantics).carry_out(&deployment.state, Eager::default()).ok()?.1;
         world.take_snapshot(semantics);
@@ -162,10 +166,12 @@ impl<'a> Fixer<'a> {
         })
     }
 
+    /// Whether `variable` affects the instances of a block that `draft` gives new keys.
     fn decides_keys(&self, variable: &str, draft: &Draft) -> bool {
         let config = &self.module.config;
         let is_rekeyed = |it: &(NodeId, &Node)| {
-            code::name(it.1).is_some_and(|name| draft.rekeyed.iter().any(|it| it.1 == name))
+            code::name(it.1)
+                .is_some_and(|name| draft.rekeyed.iter().any(|block| block.name == name))
         };
         let gates = config.graph.upstream(
             config.nodes().filter(is_rekeyed).flat_map(|it| tfchurn_explore::gates(config, it.0)),
@@ -173,8 +179,8 @@ impl<'a> Fixer<'a> {
         config.nodes_of_input(variable).into_iter().any(|it| gates[it])
     }
 
-    fn fix(&self, root: &Root, draft: &Draft) -> Result<Fix, Refusal> {
-        // `--fix` may write keys that a flag gave, but no report shows them.
+    fn fix(&self, root: &DeployedRoot, draft: &Draft) -> Result<Fix, Refusal> {
+        // `--fix` may write keys that come from `-var`, but a report must not show them.
         let mut inputs = root.deployments.iter().flat_map(|it| it.module.inputs.privacy.iter());
         if inputs.any(|(name, it)| *it > Privacy::Public && self.decides_keys(name, draft)) {
             return Err(Refusal::WouldShowText);
@@ -194,16 +200,17 @@ impl<'a> Fixer<'a> {
     }
 }
 
-/// Groups in which no two different rewrites touch the same text, or blocks that depend on each other.
-fn independent_batches(candidates: Vec<Candidate>) -> Vec<Vec<Candidate>> {
-    let are_apart = |one: &Candidate, other: &Candidate| {
+/// Splits rewrites into batches. Within one, no two different rewrites edit the same text, or edit
+/// blocks of which one depends on the other.
+fn independent_batches(candidates: Vec<CandidatePatch>) -> Vec<Vec<CandidatePatch>> {
+    let are_apart = |one: &CandidatePatch, other: &CandidatePatch| {
         !one.downstream[other.target.node]
             && !other.downstream[one.target.node]
             && !one.draft.conflicts_with(&other.draft)
     };
-    let mut batches: Vec<Vec<Candidate>> = Vec::new();
+    let mut batches: Vec<Vec<CandidatePatch>> = Vec::new();
     for candidate in candidates {
-        let fits = |it: &Candidate| it.is_same_as(&candidate) || are_apart(it, &candidate);
+        let fits = |it: &CandidatePatch| it.is_same_as(&candidate) || are_apart(it, &candidate);
         match batches.iter_mut().find(|all| all.iter().all(fits)) {
             Some(batch) => batch.push(candidate),
             None => batches.push(vec![candidate]),

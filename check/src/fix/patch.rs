@@ -1,5 +1,5 @@
-//! A rewrite as a patch. Nothing in a patch can be starred out, so one that would show too much is
-//! withheld.
+//! Formats a rewrite as a patch. A patch with masked text would not apply, so one that might show
+//! a secret is withheld.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ pub(super) struct Patch<'a> {
     diff: TextDiff<'a, 'a, str>,
 }
 
-/// A patch from `old` to `new`, unless it would show what is starred out in `shown`.
+/// A patch from `old` to `new`, or `None` if it would reveal text that is masked in `shown`.
 pub(crate) fn patch_of(name: &str, old: Option<&str>, shown: &str, new: &str) -> Option<String> {
     let patch = Patch::new(old, new);
     let is_clear = |old: &str| patch.hunks().all(|it| old.get(it.0.clone()) == shown.get(it.0));
@@ -33,14 +33,14 @@ impl<'a> Patch<'a> {
         Patch { old, diff: TextDiff::from_lines(old.unwrap_or_default(), new) }
     }
 
-    /// `path` is from the top of the repository.
+    /// Formats a unified diff. `path` is relative to the top of the repository.
     pub fn unified(&self, path: &str) -> String {
         let [before, after] = ["a", "b"].map(|side| quoted(&format!("{side}/{path}")));
         let before = if self.old.is_some() { &before } else { "/dev/null" };
         self.diff.unified_diff().context_radius(CONTEXT_LINES).header(before, &after).to_string()
     }
 
-    /// The runs of old lines that it shows, as bytes, each with its new text if it changes.
+    /// The byte ranges of the old lines in the patch, each with its new text unless it is context.
     pub fn hunks(&self) -> impl Iterator<Item = (Range<usize>, Option<String>)> {
         let mut starts = vec![0];
         self.diff
@@ -53,14 +53,14 @@ impl<'a> Patch<'a> {
         })
     }
 
-    /// `shown` is the code with its secrets starred out.
+    /// Checks that the patch reveals no secret. `shown` is the code with its secrets masked.
     pub fn check_shown(&self, config: &Config, shown: &Sources, id: FileId) -> Result<(), Refusal> {
         let old = &config.sources[id].text;
         let regions = syntax::regions(old);
         for (lines, changed) in self.hunks() {
-            let mut own = regions.iter().filter(|it| overlap(&it.range, &lines));
+            let mut touched = regions.iter().filter(|it| overlap(&it.range, &lines));
             if old.get(lines.clone()) != shown[id].text.get(lines.clone())
-                || !own.all(|it| is_harmless(config, id, it, changed.is_some()))
+                || !touched.all(|it| is_harmless(config, id, it, changed.is_some()))
             {
                 return Err(Refusal::WouldShowText);
             }
@@ -73,8 +73,8 @@ fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
     one.start < other.end && other.start < one.end
 }
 
-/// Whether literal text may be shown: a block's label, or a plain setting such as a zone. On a line
-/// that only surrounds a change, it must be in a resource whose provider would have marked a secret.
+/// Whether literal text is safe to show: a block's label, or a plain setting such as a zone. On a
+/// context line, the setting must also be in a resource with a schema, which would mark a secret.
 fn is_harmless(config: &Config, file: FileId, region: &Region, is_changed: bool) -> bool {
     let Region { kind, range } = region;
     let text = &config.sources[file].text[range.clone()];
@@ -84,7 +84,8 @@ fn is_harmless(config: &Config, file: FileId, region: &Region, is_changed: bool)
     let has_facts = config.nodes().any(|(_, node)| {
         node.extent.contains(span)
             && node.resource().is_some_and(|it| {
-                it.has_schema && it.arguments.iter().any(|own| own.term.span.contains(span))
+                it.has_schema
+                    && it.arguments.iter().any(|argument| argument.term.span.contains(span))
             })
     });
     *kind == RegionKind::Quoted

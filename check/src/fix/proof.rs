@@ -1,7 +1,7 @@
-//! The one proof that every `moved` block passes before it is written or advised.
+//! The checks that every `moved` block must pass before it is written or suggested.
 //!
-//! A block is a claim about what is deployed. So its keys need evidence, and with it in place nothing
-//! that is moved may be replaced, and no reference may come to point at another object.
+//! A block is a claim about what is deployed, so there must be evidence for its keys. With the block
+//! in place, no moved instance may be replaced, and no reference may point at a different object.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -17,28 +17,29 @@ use tfchurn_sim::semantics::{Feature, Features, Release};
 use tfchurn_sim::state::{Instance, State};
 use tfchurn_sim::value::{Guess, GuessSource, Privacy, Text, Value};
 
-use super::deployments::{Deployment, carried_over};
+use super::deployments::{Deployment, world_with_same_inputs};
 use crate::report::refusal::Refusal;
 use crate::secrets::texts_in;
 
-/// Each flag that decides the keys, and has only a default, doubles the values to try.
+/// Each boolean variable that decides the keys and has only a default doubles the cases to try.
 const MOST_FLAGS: usize = 4;
 
-/// That a rewrite only moves instances, in one environment.
+/// The claim that, in one environment, a rewrite does nothing but move instances.
 pub(crate) struct Claim<'a> {
     pub deployed: &'a Deployment,
-    /// The code without the rewrite, with its values. For a change it is the head.
+    /// The code without the rewrite, and its values. For `diff` this is the head.
     pub unrewritten: (&'a RootModule, &'a Inputs),
     pub rewritten: &'a Config,
 }
 
-/// What goes wrong, with the instance's old address if it is one instance.
-pub(crate) type Fault = (Option<Address>, Refusal);
+/// Why a claim fails, with the instance's old address if one instance is to blame.
+pub(crate) type ClaimFailure = (Option<Address>, Refusal);
 
 impl Claim<'_> {
+    /// The deployed, unrewritten and rewritten worlds, each with `flags` set where it declares them.
     fn worlds(&self, flags: &[(Text, Value)]) -> [World<'_>; 3] {
         let ((module, inputs), semantics) = (self.unrewritten, self.deployed.semantics());
-        let rewritten = carried_over(inputs, &module.config, self.rewritten, semantics);
+        let rewritten = world_with_same_inputs(inputs, &module.config, self.rewritten, semantics);
         let mut all = [
             self.deployed.world(),
             World::new(&module.config).with_inputs(inputs.clone()),
@@ -53,17 +54,21 @@ impl Claim<'_> {
         all
     }
 
-    /// What the rewrite does to `state` that the code would not do without it.
-    pub fn faults(&self, state: &State) -> Vec<Fault> {
+    /// The changes to `state` that are planned with the rewrite but not without it.
+    pub fn faults(&self, state: &State) -> Vec<ClaimFailure> {
         self.faults_with(&self.worlds(&[]), state)
     }
 
-    /// Refuses with the first of the faults.
+    /// Fails with the first of [`Claim::faults`].
     pub fn check_plan(&self, state: &State) -> Result<(), Refusal> {
         self.faults(state).into_iter().next().map_or(Ok(()), |it| Err(it.1))
     }
 
-    fn faults_with(&self, [_, unrewritten, rewritten]: &[World; 3], state: &State) -> Vec<Fault> {
+    fn faults_with(
+        &self,
+        [_, unrewritten, rewritten]: &[World; 3],
+        state: &State,
+    ) -> Vec<ClaimFailure> {
         let plan = |world: &World| {
             let planner = world.planner(self.deployed.semantics());
             planner
@@ -90,7 +95,7 @@ impl Claim<'_> {
             let (old, before, after) =
                 (&instance.address, without.action(&instance.address), with.action(new));
             let why = match after? {
-                // A member that leaves is deleted under either name.
+                // An element that the change removes is deleted with or without the rewrite.
                 Action::Delete if before == after => return None,
                 Action::Replace if old != new && before != after => Refusal::StillReplaced,
                 _ if points_elsewhere(&done, new, &moved) => Refusal::OtherReferent,
@@ -109,7 +114,7 @@ impl Claim<'_> {
             .collect()
     }
 
-    /// A rewrite may change no instance, and still hand on other values than it did.
+    /// Checks that the root's outputs stay the same. They can differ even if no instance changes.
     pub fn check_outputs(&self, state: &State) -> Result<(), Refusal> {
         let [_, unrewritten, rewritten] = self.worlds(&[]);
         let [old, new] = [unrewritten, rewritten].map(|it| {
@@ -119,7 +124,7 @@ impl Claim<'_> {
         (old == new).then_some(()).ok_or(Refusal::FailsInSimulation)
     }
 
-    /// Whether there is evidence for the keys that `blocks` name, and for no others.
+    /// Checks that there is evidence for the keys that `blocks` name. Other keys need none.
     pub fn check_keys(&self, blocks: &[MovedBlock]) -> Result<(), Refusal> {
         let ([old, _, new], deployed) = (self.worlds(&[]), self.deployed);
         let sides = [(&deployed.module, &old, false), (self.unrewritten.0, &new, true)];
@@ -129,7 +134,7 @@ impl Claim<'_> {
         self.check_keys_of(sides, blocks)
     }
 
-    /// The same for the declarations `nodes` of the deployed code and of the rewritten.
+    /// Like [`Claim::check_keys`], for the keys of given nodes in the deployed and the rewritten code.
     pub fn check_declarations(
         &self,
         [old_nodes, new_nodes]: [Vec<NodeId>; 2],
@@ -188,7 +193,7 @@ impl Claim<'_> {
         self.check_flags(&Vec::from_iter(flags))
     }
 
-    /// All that goes into the keys of `nodes`, apart from what is written in the code.
+    /// Everything that the keys of `nodes` depend on, apart from literals in the code.
     fn sources(
         &self,
         module: &RootModule,
@@ -227,7 +232,7 @@ impl Claim<'_> {
         }
     }
 
-    /// A flag has only two values, so the claim can be proved for both.
+    /// Proves the claim for every combination of the boolean variables `names`.
     fn check_flags(&self, names: &[Text]) -> Result<(), Refusal> {
         let Some(first) = names.first() else { return Ok(()) };
         let holds = |bits: usize| {
@@ -251,7 +256,8 @@ impl Claim<'_> {
     }
 }
 
-/// Its value must be committed or given by the user, and nothing in the repository may override it.
+/// Checks that the variable's value can be trusted as deployed. It must be committed or given by
+/// the user, and nothing in the repository may override it.
 pub(super) fn check_variable(
     deployed: &Deployment,
     [module, latest]: [&RootModule; 2],
@@ -273,16 +279,19 @@ pub(super) fn check_variable(
     }
 }
 
+/// Identifies an object across a move, by its type and attributes.
 fn object(instance: &Instance) -> (&Text, &Value) {
     (&instance.address.resource.block.kind, &instance.value)
 }
 
-/// Whether a unit's input is made from a guess, or from another unit's output, which may not be applied yet.
+/// Whether a unit's input comes from a guess, or from another unit's output, which may not be
+/// applied yet.
 pub(super) fn is_from_elsewhere(module: &RootModule, name: &Text) -> bool {
     let input = module.unit.as_ref().and_then(|it| it.inputs.get(name));
     module.unknowns.variables.contains_key(name) || input.is_some_and(|it| it.dependency.is_some())
 }
 
+/// Whether the variable has a boolean default and no other value.
 fn is_default_flag(module: &RootModule, name: &Text) -> bool {
     let default = module.config.root_variable(name).and_then(|it| it.default.as_ref());
     default.is_some_and(|it| it.as_bool().is_some())
@@ -315,17 +324,18 @@ fn points_elsewhere(done: &Plan, address: &Address, moved: &BTreeSet<&str>) -> b
     })
 }
 
-/// The declarations whose keys `blocks` name, on their old side or on their new.
+/// The declarations whose keys `blocks` name: in `to` if `is_new`, and otherwise in `from`.
 fn named_by(blocks: &[MovedBlock], config: &Config, is_new: bool) -> Vec<NodeId> {
     let names: BTreeSet<String> = (blocks.iter())
         .map(|block| {
-            let own = if is_new { &block.to } else { &block.from };
+            let pattern = if is_new { &block.to } else { &block.from };
             let calls = block
                 .within
                 .iter()
-                .chain(own.modules.iter().map(|it| &it.0))
+                .chain(pattern.modules.iter().map(|it| &it.0))
                 .map(|it| format!("module.{it}"));
-            Vec::from_iter(calls.chain(own.resource.iter().map(|it| it.0.to_string()))).join(".")
+            Vec::from_iter(calls.chain(pattern.resource.iter().map(|it| it.0.to_string())))
+                .join(".")
         })
         .collect();
     config
@@ -335,7 +345,8 @@ fn named_by(blocks: &[MovedBlock], config: &Config, is_new: bool) -> Vec<NodeId>
         .collect()
 }
 
-/// Whether each name that `blocks` give to an instance can be read in a real instance that gets it.
+/// Whether the real `state` confirms `blocks`: each new key occurs in the attributes of an instance
+/// that is moved to it.
 fn is_confirmed(state: &State, blocks: &[MovedBlock]) -> bool {
     let mut names: BTreeMap<Text, bool> = BTreeMap::new();
     let by_id: HashMap<&str, &Address> = state
@@ -346,7 +357,7 @@ fn is_confirmed(state: &State, blocks: &[MovedBlock]) -> bool {
         blocks.iter().filter_map(move |block| Some((it, block.destination(&it.address)?)))
     }) {
         let (mut texts, old) = (texts_in(&instance.value), &instance.address);
-        // An instance that holds another's id is also made for that one's key.
+        // If the instance holds the id of another, the other's key counts as evidence too.
         let referents = Vec::from_iter(texts.iter().filter_map(|it| by_id.get(it.as_str())));
         texts.extend(referents.iter().filter_map(|it| {
             if let Key::Name(name) = &it.key { Some(name.clone()) } else { None }
@@ -366,14 +377,15 @@ fn is_confirmed(state: &State, blocks: &[MovedBlock]) -> bool {
     !names.is_empty() && names.into_values().all(|it| it)
 }
 
-/// Whether some release that `required_version` admits has `moved` blocks.
+/// Whether some release that `required_version` allows has `moved` blocks.
 pub(crate) fn admits_moved(config: &Config) -> bool {
     let mut admitted =
         Release::all().iter().filter(|it| it.is_admitted_by(&config.requirement)).peekable();
     admitted.peek().is_none() || admitted.any(|it| it.features.has(Feature::Moved))
 }
 
-/// The release that runs `module` must read the rewritten code, which uses `features` or else only adds blocks.
+/// Checks that the release which runs `module` can read the rewritten code. `features` are those
+/// that the code uses, or `None` if the rewrite only adds `moved` blocks.
 pub(crate) fn check_release(
     module: &RootModule,
     features: Option<Features>,
@@ -391,7 +403,8 @@ pub(crate) fn check_release(
     }
 }
 
-/// Blocks that name keys suit one root. Any caller of it would be handed them too.
+/// Checks that nothing calls `module`. Blocks that name keys are right for one root only, and a
+/// caller would inherit them.
 pub(crate) fn check_is_only_root(module: &RootModule) -> Result<(), Refusal> {
     let (project, home) = (&module.project, module.home());
     let layout = project.layout();

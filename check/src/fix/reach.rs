@@ -1,4 +1,4 @@
-//! Whom a rewrite reaches: each root that holds the code, in each of its environments.
+//! Proves a rewrite in a root that it affects, in each of that root's environments.
 
 use std::path::PathBuf;
 
@@ -13,55 +13,59 @@ use tfchurn_sim::state::State;
 use tfchurn_sim::syntax::{self, Expr, ExprKind};
 use tfchurn_sim::value::{Privacy, Text, Value};
 
-use super::code::Code;
-use super::deployments::{Deployment, Way, ways};
-use super::draft::Draft;
+use super::code::ModuleCode;
+use super::deployments::{Deployment, DeploymentValues, ways};
+use super::draft::{Draft, RekeyedBlock};
 use super::proof::{self, Claim};
 use crate::report::refusal::Refusal;
 use crate::report::resource_id::ResourceId;
 use crate::secrets::{Secrets, texts_in};
 
 /// The path to one instance of a module.
-pub(super) type Calls = Vec<(Text, Key)>;
+pub(super) type ModuleInstancePath = Vec<(Text, Key)>;
 
-pub(super) struct Root<'a> {
+/// A root module, applied in simulation in every way that it may be deployed.
+pub(super) struct DeployedRoot<'a> {
     pub module: &'a RootModule,
     pub secrets: Secrets,
     /// The folder's own values come first, if they can be applied.
     pub deployments: Vec<Deployment>,
 }
 
-impl<'a> Root<'a> {
+impl<'a> DeployedRoot<'a> {
     /// Any variables file in the repository that fits the root is taken to be deployed with it.
-    pub fn new(module: &'a RootModule) -> Result<Root<'a>, Refusal> {
+    pub fn new(module: &'a RootModule) -> Result<DeployedRoot<'a>, Refusal> {
         let (mut deployments, mut secrets) = (Vec::new(), Secrets::in_code(&module.config));
         for way in ways(module)? {
             let loaded = module.reload(&module.project, &way.given).ok();
             match loaded.and_then(|it| Deployment::new(way.completed(it), &way)) {
-                Some(own) => {
-                    secrets.add_applied(&own.world(), own.semantics());
-                    deployments.push(own);
+                Some(deployment) => {
+                    secrets.add_applied(&deployment.world(), deployment.semantics());
+                    deployments.push(deployment);
                 }
                 None => way.refusal().map_or(Ok(()), Err)?,
             }
         }
-        Ok(Root { module, secrets, deployments })
+        Ok(DeployedRoot { module, secrets, deployments })
     }
 
-    /// Whether `value` may not be written into the code.
+    /// Whether `value` is a secret, and so must not be written into the code.
     pub fn is_secret(&self, value: &Value) -> bool {
         value.contents().sensitive
             || value.privacy() == Privacy::Secret
             || texts_in(value).iter().any(|it| self.secrets.are_in(it))
     }
 
-    /// The modules here that are loaded from the same folder as `code`.
-    pub fn copies_of(&self, code: Code) -> impl Iterator<Item = ModuleId> {
+    /// The modules of this root that are loaded from the same folder as `code`.
+    pub fn copies_of(&self, code: ModuleCode) -> impl Iterator<Item = ModuleId> {
         let (config, wanted) = (&self.module.config, folder_of(code));
-        config.module_ids().filter(move |&module| folder_of(Code { config, module }) == wanted)
+        config
+            .module_ids()
+            .filter(move |&module| folder_of(ModuleCode { config, module }) == wanted)
     }
 
-    /// Those that give a value to all that the keys are made from, `sources`. That must be known while planning.
+    /// The deployments that have real values for `sources`, the nodes that the keys are made from.
+    /// Fails if any source may be unknown while planning.
     pub fn real_deployments(&self, sources: &[NodeId]) -> Result<Vec<&Deployment>, Refusal> {
         let (config, mut variables) = (&self.module.config, Vec::new());
         for node in sources.iter().map(|&id| &config[id]) {
@@ -81,10 +85,12 @@ impl<'a> Root<'a> {
                     .try_for_each(check_term)?,
             }
         }
-        let is_real = |own: &&Deployment| {
-            let is_given = |name: &&Text| own.module.inputs.variables.contains_key(*name);
-            variables.iter().all(|it| !own.guessed.contains(it))
-                && (!own.is_doubtful || own.name.is_none() || variables.iter().any(is_given))
+        let is_real = |deployment: &&Deployment| {
+            let is_given = |name: &&Text| deployment.module.inputs.variables.contains_key(*name);
+            variables.iter().all(|it| !deployment.guessed.contains(it))
+                && (!deployment.is_doubtful
+                    || deployment.name.is_none()
+                    || variables.iter().any(is_given))
         };
         let real = Vec::from_iter(self.deployments.iter().filter(is_real));
         match self.module.unit.as_ref().is_some_and(|it| !it.is_certain)
@@ -96,8 +102,9 @@ impl<'a> Root<'a> {
         }
     }
 
-    /// Nothing else may name the instances of the block `name`, which is keyed anew, by their keys.
-    pub fn check_addresses(&self, code: Code, name: &str) -> Result<(), Refusal> {
+    /// Checks that no test, `moved` block or `import` block uses the keys of the block `name`, which
+    /// is getting new ones.
+    pub fn check_addresses(&self, code: ModuleCode, name: &str) -> Result<(), Refusal> {
         let (config, vfs) = (&self.module.config, self.module.project.vfs.unrecorded());
         let is_named = |expr: &Expr| {
             let ExprKind::Attribute(base, last) = &expr.kind else { return false };
@@ -108,7 +115,7 @@ impl<'a> Root<'a> {
             };
             name.rsplit('.').take(2).eq([last.text.as_str(), first.as_str()])
         };
-        // Only the number of instances stays as it is.
+        // `length` is safe, since the number of instances does not change.
         let reads_keys = |expr: &&Expr| {
             let is_count = matches!(&expr.kind, ExprKind::Call(call) if call.name.text == "length");
             !is_count
@@ -137,11 +144,11 @@ impl<'a> Root<'a> {
             .flat_map(|it| it.blocks.iter())
             .filter(|it| matches!(&*it.kind.text, "moved" | "import"));
         let naming = blocks.find(|it| it.body.expressions().iter().any(reads_keys));
-        naming.map_or(Ok(()), |block| Err(Code { config, ..code }.in_use(block.span)))
+        naming.map_or(Ok(()), |block| Err(ModuleCode { config, ..code }.in_use(block.span)))
     }
 
-    /// In every environment, `draft` plans nothing that the old code would not, and its keys are those
-    /// that are deployed. Gives the new code.
+    /// Checks that, in every environment, `draft` plans nothing that the old code would not, and that
+    /// its keys match what is deployed. Returns the rewritten configuration.
     pub fn prove(&self, draft: &Draft) -> Result<Config, Refusal> {
         if self
             .module
@@ -152,27 +159,32 @@ impl<'a> Root<'a> {
         {
             return Err(Refusal::GeneratedFile);
         }
-        let new = redrafted(&self.module.config, draft)?;
+        let new = load_rewritten(&self.module.config, draft)?;
         proof::check_release(self.module, Some(new.features))?;
         let committed =
             if draft.rekeyed.is_empty() { None } else { self.module.project.committed() };
         if !draft.rekeyed.is_empty() {
             self.check_none_is_missing(committed.iter().flatten().next())?;
         }
-        for own in &self.deployments {
-            let old = &own.module.config;
-            // An environment has other code only if it is generated, or its values choose a module.
-            let other = (old.digest != self.module.config.digest).then(|| redrafted(old, draft));
+        for deployment in &self.deployments {
+            let old = &deployment.module.config;
+            // An environment has different code only if the code is generated, or its values choose a module.
+            let other =
+                (old.digest != self.module.config.digest).then(|| load_rewritten(old, draft));
             let other = other.transpose()?;
             let rewritten = other.as_ref().unwrap_or(&new);
-            let claim = Claim { deployed: own, unrewritten: (&own.module, &own.inputs), rewritten };
+            let claim = Claim {
+                deployed: deployment,
+                unrewritten: (&deployment.module, &deployment.inputs),
+                rewritten,
+            };
             let rekeyed = |config: &Config| {
                 let all = config.nodes().filter(|it| it.1.repetition().is_some()).map(|it| it.0);
                 Vec::from_iter(all.filter(|it| {
-                    draft.rekeyed.contains(&(
-                        folder_of(Code::around(config, *it)),
-                        super::code::name(&config[*it]).unwrap_or_default(),
-                    ))
+                    draft.rekeyed.contains(&RekeyedBlock {
+                        folder: folder_of(ModuleCode::around(config, *it)),
+                        name: super::code::name(&config[*it]).unwrap_or_default(),
+                    })
                 }))
             };
             let added = rewritten.moves.iter().filter(|it| {
@@ -184,18 +196,18 @@ impl<'a> Root<'a> {
                 to: it.to.clone(),
             }));
             claim.check_declarations([old, rewritten].map(rekeyed), &blocks)?;
-            match (&own.real_state, &committed) {
-                (Some(state), _) if has_pending(own, state, &rekeyed(old), true) => {
+            match (&deployment.real_state, &committed) {
+                (Some(state), _) if has_pending(deployment, state, &rekeyed(old), true) => {
                     return Err(Refusal::ChangesPending);
                 }
-                (None, Some(versions)) => check_committed(own, versions, &rekeyed(old))?,
+                (None, Some(versions)) => check_committed(deployment, versions, &rekeyed(old))?,
                 _ => {}
             }
-            let state = match draft.as_deployed.as_ref().filter(|_| own.real_state.is_none()) {
-                Some(spelled_out) => {
-                    applied(own, &redrafted(old, spelled_out)?).ok_or(Refusal::FailsInSimulation)?
-                }
-                None => own.state.clone(),
+            let state = match draft.as_deployed.as_ref().filter(|_| deployment.real_state.is_none())
+            {
+                Some(spelled_out) => applied(deployment, &load_rewritten(old, spelled_out)?)
+                    .ok_or(Refusal::FailsInSimulation)?,
+                None => deployment.state.clone(),
             };
             claim.check_plan(&state)?;
             if !draft.rekeyed.is_empty() {
@@ -205,7 +217,8 @@ impl<'a> Root<'a> {
         Ok(new)
     }
 
-    /// Each caller and each environment of the `last_commit` may be deployed, so it must be among ours.
+    /// Checks that no caller or environment is missing, through a sparse checkout or an uncommitted
+    /// deletion. Anything in `last_commit` may be deployed.
     fn check_none_is_missing(&self, last_commit: Option<&Project>) -> Result<(), Refusal> {
         let (module, project) = (self.module, &self.module.project);
         project.left_out_file().map_or(Ok(()), |it| Err(Refusal::LeftOut(project.name_of(it))))?;
@@ -213,24 +226,27 @@ impl<'a> Root<'a> {
             .filter(|_| module.given.state.is_none())
             .and_then(|it| module.reload(it, &module.given).ok());
         let environments = |it: &RootModule| it.possible_deployments().unwrap_or_default();
-        let own = environments(module);
+        let current = environments(module);
         let is_kept =
-            earlier.iter().flat_map(environments).all(|it| it.is_none() || own.contains(&it));
+            earlier.iter().flat_map(environments).all(|it| it.is_none() || current.contains(&it));
         is_kept.then_some(()).ok_or(Refusal::Uncommitted)
     }
 
-    /// Whether nothing but the files as they are says what is deployed.
+    /// Whether the working files are the only evidence of what is deployed: no state and no commits.
     pub fn lacks_history(&self) -> bool {
         self.deployments.iter().any(|it| it.real_state.is_none() && it.module.chosen.is_empty())
             && self.module.project.committed().is_none()
     }
 }
 
-/// Whether the code as it stands would change what `state` has of `nodes`, or of what depends on them.
-fn has_pending(own: &Deployment, state: &State, nodes: &[NodeId], counts_new: bool) -> bool {
-    let (config, world) = (&own.module.config, own.world());
-    let plan = |state| world.planner(own.semantics()).plan(state, Request::default()).ok();
-    let (Some(pending), Some(anyway)) = (plan(state), plan(&own.state)) else { return true };
+/// Whether the current code would change the instances of `nodes` in `state`, or their dependents.
+/// New instances of `nodes` count only with `counts_new`.
+fn has_pending(deployment: &Deployment, state: &State, nodes: &[NodeId], counts_new: bool) -> bool {
+    let (config, world) = (&deployment.module.config, deployment.world());
+    let plan = |state| world.planner(deployment.semantics()).plan(state, Request::default()).ok();
+    let (Some(pending), Some(base_replan)) = (plan(state), plan(&deployment.state)) else {
+        return true;
+    };
     let inside = config
         .nodes()
         .map(|it| it.0)
@@ -241,7 +257,7 @@ fn has_pending(own: &Deployment, state: &State, nodes: &[NodeId], counts_new: bo
         let mut changes = plan
             .changes
             .iter()
-            .filter(|it| it.address.is_managed() && anyway.action(&it.address).is_none());
+            .filter(|it| it.address.is_managed() && base_replan.action(&it.address).is_none());
         changes.any(|it| match it.node {
             Some(node) if inside.contains(&node) => counts_new || it.action != Action::Create,
             node => node.is_some_and(|it| after[it]) && it.action.alters(),
@@ -250,14 +266,14 @@ fn has_pending(own: &Deployment, state: &State, nodes: &[NodeId], counts_new: bo
     matters(&pending)
 }
 
-/// An edit that is not committed may not be applied, so the instances must be the same in each
-/// of the `versions`. The first is the last commit, which must have them.
+/// Checks that `nodes` have the same instances in each of the committed `versions`, since an
+/// uncommitted edit may not have been applied. The first is the last commit, which must declare them.
 fn check_committed(
-    own: &Deployment,
+    deployment: &Deployment,
     versions: &[Project],
     nodes: &[NodeId],
 ) -> Result<(), Refusal> {
-    let module = &own.module;
+    let module = &deployment.module;
     let names = Vec::from_iter(nodes.iter().map(|it| ResourceId::of(&module.config, *it)));
     let values = module
         .inputs
@@ -266,7 +282,7 @@ fn check_committed(
         .into_iter()
         .filter(|it| module.chosen.contains(&it.0) && module.unit.is_none())
         .collect();
-    let way = Way::of(Given {
+    let way = DeploymentValues::of(Given {
         values,
         variables: Vec::new(),
         allows_undeclared: true,
@@ -278,53 +294,67 @@ fn check_committed(
     let has_blocks =
         |it: &Deployment| names.iter().all(|name| name.find(&it.module.config).is_some());
     let is_committed = earlier.first().and_then(Option::as_ref).is_some_and(has_blocks)
-        || own.is_doubtful
+        || deployment.is_doubtful
         || nodes.is_empty();
     match is_committed
-        && !earlier.iter().flatten().any(|it| has_pending(own, &it.state, nodes, false))
+        && !earlier.iter().flatten().any(|it| has_pending(deployment, &it.state, nodes, false))
     {
         true => Ok(()),
         false => Err(Refusal::Uncommitted),
     }
 }
 
-pub(super) fn redrafted(config: &Config, draft: &Draft) -> Result<Config, Refusal> {
+/// Loads `config` again with `draft` applied.
+pub(super) fn load_rewritten(config: &Config, draft: &Draft) -> Result<Config, Refusal> {
     Config::load(draft.over(&config.folder), config.options.clone())
         .map_err(|_| Refusal::FailsInSimulation)
 }
 
-fn applied(own: &Deployment, config: &Config) -> Option<State> {
-    let world =
-        super::deployments::carried_over(&own.inputs, &own.module.config, config, own.semantics());
-    Some(world.planner(own.semantics()).carry_out(&State::default(), Eager::default()).ok()?.1)
+fn applied(deployment: &Deployment, config: &Config) -> Option<State> {
+    let world = super::deployments::world_with_same_inputs(
+        &deployment.inputs,
+        &deployment.module.config,
+        config,
+        deployment.semantics(),
+    );
+    Some(
+        world
+            .planner(deployment.semantics())
+            .carry_out(&State::default(), Eager::default())
+            .ok()?
+            .1,
+    )
 }
 
-/// The value of `expression` in each instance of the module of `code` that has one.
+/// Evaluates `expression` in each instance of the module of `code`, and leaves out nulls.
 pub(super) fn sample(
-    own: &Deployment,
-    code: Code,
+    deployment: &Deployment,
+    code: ModuleCode,
     expression: &str,
-) -> Result<Vec<(Calls, Value)>, Refusal> {
-    // Its spans are in no file of the code. The brackets let it run over several lines.
+) -> Result<Vec<(ModuleInstancePath, Value)>, Refusal> {
+    // The file id matches no real file. The parentheses let the expression span several lines.
     let expr = syntax::parse_expression(&format!("({expression})"), FileId(u32::MAX))
         .map_err(|_| Refusal::FailsInSimulation)?;
-    let (world, wanted) = (own.world(), folder_of(code));
+    let (world, wanted) = (deployment.world(), folder_of(code));
     let (config, mut samples) = (world.config(), Vec::new());
-    for module in config.module_ids().filter(|&module| folder_of(Code { config, module }) == wanted)
+    for module in
+        config.module_ids().filter(|&module| folder_of(ModuleCode { config, module }) == wanted)
     {
-        let all = world.planner(own.semantics()).inspect(module, &expr);
+        let all = world.planner(deployment.semantics()).inspect(module, &expr);
         let all = all.ok_or(Refusal::FailsInSimulation)?.into_iter();
         samples.extend(all.filter(|it| !it.value.is_null()).map(|it| (it.calls, it.value)));
     }
     Ok(samples)
 }
 
-pub(super) fn folder_of(code: Code) -> PathBuf {
+/// The real path of a module's folder.
+pub(super) fn folder_of(code: ModuleCode) -> PathBuf {
     code.config.folder.real_path(&code.config[code.module].folder)
 }
 
-/// The code must be the user's own, and must be all that there is of the module.
-pub(super) fn check_files(code: Code) -> Result<(), Refusal> {
+/// Checks that a module can be rewritten. It must not be downloaded, use JSON or override files, or
+/// mix `.tf` and `.tofu` files.
+pub(super) fn check_files(code: ModuleCode) -> Result<(), Refusal> {
     let (config, module) = (code.config, &code.config[code.module]);
     if module.is_installed || is_in_tool_folder(&folder_of(code)) {
         return Err(Refusal::InstalledModule);
@@ -347,6 +377,8 @@ pub(super) fn check_files(code: Code) -> Result<(), Refusal> {
     is_plain.then_some(()).ok_or(Refusal::OtherFiles)
 }
 
+/// Checks that `term` is safe to make keys from. It must not use the workspace, a provider's
+/// function, or a function whose result differs between runs.
 pub(super) fn check_term(term: &Term) -> Result<(), Refusal> {
     match &term.kind {
         TermKind::Workspace => Err(Refusal::Workspaces),

@@ -1,4 +1,5 @@
-//! The new text of a family: keyed by name, its references adapted, and a `moved` block for each instance.
+//! Rewrites a family from positions to named keys: its `count` or `for_each`, the references to it,
+//! and a `moved` block for each instance.
 
 use std::collections::BTreeSet;
 
@@ -9,29 +10,36 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{self, Block, Body, Expr, ExprKind, RegionKind};
 use tfchurn_sim::value::{Text, Value, is_identifier};
 
-use super::code::{Code, Declared, declared_name, pick, plain, reference};
-use super::draft::{Draft, Move};
-use super::family::{Family, Form};
+use super::code::{Declared, ModuleCode, declared_name, pick, plain, reference};
+use super::draft::{AddressMove, Draft, RekeyedBlock};
+use super::family::{BlockFamily, RepetitionForm};
 use super::keys::Keying;
-use super::reach::{Root, folder_of};
+use super::reach::{DeployedRoot, folder_of};
 use crate::report::refusal::Refusal;
 
-/// A list that is written with more characters than this gets a name before it is repeated.
+/// A list expression longer than this is put in a local instead of being repeated.
 const LONGEST_REPEATED: usize = 50;
 pub(super) const NUMBERS_COMMENT: &str =
     "# Each instance keeps its number for good. Give a new one a number that is free.";
 
-/// Which uses of a position become a number that stays with the instance's name.
+/// Which uses of an instance's position are pinned, that is, replaced by a number from a table.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Pinning {
     None,
-    /// All but those that pick from a list.
+    /// All uses except indexing a list.
     Arithmetic,
-    /// All but those that pick from the family's own list.
+    /// All uses except indexing the family's list.
     OtherLists,
 }
 
-/// An expression that reads the instance's own element, such as `var.hosts.*.name[count.index]`.
+/// A local that a rewrite adds.
+pub(super) struct NewLocal {
+    pub comment: Option<&'static str>,
+    pub name: String,
+    pub value: String,
+}
+
+/// An expression that reads the instance's element, such as `var.hosts.*.name[count.index]`.
 struct ElementPick<'a> {
     whole: Span,
     position: Span,
@@ -39,22 +47,26 @@ struct ElementPick<'a> {
     rest: &'a str,
 }
 
+/// A rewrite of one family in progress.
 struct Rekeying<'a> {
-    family: &'a Family<'a>,
-    code: Code<'a>,
+    family: &'a BlockFamily<'a>,
+    code: ModuleCode<'a>,
     keying: &'a Keying,
     pinning: Pinning,
     draft: Draft,
-    /// Each with its comment, name and value.
-    locals: Vec<(Option<&'static str>, String, String)>,
-    /// The references to members that need no more adapting.
+    locals: Vec<NewLocal>,
+    /// The references to members that have already been rewritten.
     adapted: BTreeSet<Span>,
 }
 
-/// The code alone, with no `moved` blocks.
-pub(super) fn draft(family: &Family, keying: &Keying, pinning: Pinning) -> Result<Draft, Refusal> {
+/// Rewrites the family's code. [`add_moves`] adds the `moved` blocks.
+pub(super) fn draft(
+    family: &BlockFamily,
+    keying: &Keying,
+    pinning: Pinning,
+) -> Result<Draft, Refusal> {
     let code = family.code;
-    let mut own = Rekeying {
+    let mut rekeying = Rekeying {
         family,
         code,
         keying,
@@ -63,17 +75,17 @@ pub(super) fn draft(family: &Family, keying: &Keying, pinning: Pinning) -> Resul
         locals: Vec::new(),
         adapted: BTreeSet::new(),
     };
-    for (member, form) in &family.members {
-        own.member(member, *form)?;
+    for member in &family.members {
+        rekeying.member(&member.declared, member.form)?;
     }
-    for (member, _) in &family.members {
-        own.references(member)?;
+    for member in &family.members {
+        rekeying.references(&member.declared)?;
     }
-    let Rekeying { mut draft, locals, .. } = own;
+    let Rekeying { mut draft, locals, .. } = rekeying;
     if !locals.is_empty() {
-        draft.add_after(code.config, family.members[0].0.block.span, &locals_block(&locals));
+        draft.add_after(code.config, family.leader().block.span, &locals_block(&locals));
     }
-    if let Form::Number(count) = family.form() {
+    if let RepetitionForm::Number(count) = family.form() {
         let limit = format!(
             "`{}` may no longer exceed the length of `{}`",
             code.text(count.span),
@@ -81,27 +93,31 @@ pub(super) fn draft(family: &Family, keying: &Keying, pinning: Pinning) -> Resul
         );
         draft.note = Some(Vec::from_iter(draft.note.into_iter().chain([limit])).join("; "));
     }
-    draft.rekeyed = family.members.iter().map(|it| (folder_of(code), it.0.name.clone())).collect();
+    draft.rekeyed = family
+        .members
+        .iter()
+        .map(|it| RekeyedBlock { folder: folder_of(code), name: it.declared.name.clone() })
+        .collect();
     Ok(draft)
 }
 
-/// Each of `locals` has its comment, name and value.
-pub(super) fn locals_block(locals: &[(Option<&str>, String, String)]) -> String {
-    let line = |(comment, name, value): &(Option<&str>, _, _)| {
+/// Formats a `locals` block.
+pub(super) fn locals_block(locals: &[NewLocal]) -> String {
+    let line = |NewLocal { comment, name, value }: &NewLocal| {
         comment.map(|it| format!("  {it}\n")).unwrap_or_default() + &format!("  {name} = {value}\n")
     };
     format!("locals {{\n{}}}", locals.iter().map(line).collect::<String>())
 }
 
-/// Each name with its position, as the value of a local.
+/// Formats an HCL map from each key to its position.
 pub(super) fn number_table(keys: &[Text]) -> String {
     let line = |(at, key): (usize, &Text)| format!("    {} = {at}\n", Value::string(key));
     format!("{{\n{}  }}", keys.iter().enumerate().map(line).collect::<String>())
 }
 
 /// Adds each of `moves` after the block of `root` that it is about.
-pub(super) fn add_moves(draft: &mut Draft, root: &Root, moves: &BTreeSet<Move>) {
-    let top = Code { config: &root.module.config, module: ModuleId::ROOT };
+pub(super) fn add_moves(draft: &mut Draft, root: &DeployedRoot, moves: &BTreeSet<AddressMove>) {
+    let top = ModuleCode { config: &root.module.config, module: ModuleId::ROOT };
     let owner = |it: &Pattern| {
         it.modules
             .first()
@@ -110,9 +126,11 @@ pub(super) fn add_moves(draft: &mut Draft, root: &Root, moves: &BTreeSet<Move>) 
     };
     let mut of_unit = Vec::new();
     for declared in top.declarations() {
-        let own = moves.iter().filter(|it| owner(&it.0).as_ref() == Some(&declared.name)).cloned();
-        let blocks: Vec<String> =
-            own.map(|(from, to)| MovedBlock { within: Vec::new(), from, to }.to_string()).collect();
+        let of_block =
+            moves.iter().filter(|it| owner(&it.0).as_ref() == Some(&declared.name)).cloned();
+        let blocks: Vec<String> = of_block
+            .map(|(from, to)| MovedBlock { within: Vec::new(), from, to }.to_string())
+            .collect();
         if top.config.folder.home() != top.config.folder.root() {
             of_unit.extend(blocks);
         } else if !blocks.is_empty() {
@@ -124,7 +142,7 @@ pub(super) fn add_moves(draft: &mut Draft, root: &Root, moves: &BTreeSet<Move>) 
     }
 }
 
-/// What one element of the list `stem` would be called.
+/// A variable name for one element of the list `stem`, such as `host` for `hosts`.
 fn singular(stem: &str) -> String {
     const TAKEN: [&str; 15] = [
         "count", "data", "each", "false", "for", "if", "in", "local", "module", "null", "path",
@@ -144,7 +162,7 @@ impl<'a> Rekeying<'a> {
         self.draft.replace(self.code.config, span, new);
     }
 
-    /// Adds a local, unless it is there, and gives the reference to it.
+    /// Adds a local unless it already exists, and returns a reference to it.
     fn local(
         &mut self,
         stem: &str,
@@ -153,27 +171,27 @@ impl<'a> Rekeying<'a> {
         value: String,
     ) -> String {
         let name = self.code.free_local(&format!("{stem}_{suffix}"), &value);
-        if self.code.local(&name).is_none() && self.locals.iter().all(|it| it.1 != name) {
-            self.locals.push((comment, name.clone(), value));
+        if self.code.local(&name).is_none() && self.locals.iter().all(|it| it.name != name) {
+            self.locals.push(NewLocal { comment, name: name.clone(), value });
         }
         format!("local.{name}")
     }
 
     fn stem(&self) -> String {
         reference(plain(self.family.list))
-            .map_or_else(|| self.family.members[0].0.name.replace('.', "_"), |it| it.1.into())
+            .map_or_else(|| self.family.leader().name.replace('.', "_"), |it| it.1.into())
     }
 
     fn item(&self) -> String {
         singular(reference(plain(self.family.list)).map_or("", |it| it.1))
     }
 
-    /// The list with one element for each instance, in a form that may be repeated.
+    /// HCL for the list with one element for each instance. A long one is put in a local.
     fn list(&mut self) -> String {
         let (family, list) = (self.family, self.family.list_text());
-        // The condition may be what keeps a null list from being read.
+        // Keep the condition, since it may be what stops a null list from being read.
         let text = match family.form() {
-            Form::LengthIf { condition, is_negated } => {
+            RepetitionForm::LengthIf { condition, is_negated } => {
                 let arms = if is_negated { format!("[] : {list}") } else { format!("{list} : []") };
                 format!("{} ? {arms}", self.code.text(condition.span))
             }
@@ -182,7 +200,7 @@ impl<'a> Rekeying<'a> {
         if text.len() <= LONGEST_REPEATED && !text.contains(['\n', '"', '?']) {
             return text;
         }
-        let (known, name) = (self.locals.len(), family.members[0].0.name.rsplit('.').next());
+        let (known, name) = (self.locals.len(), family.leader().name.rsplit('.').next());
         let text = if text.contains('\n') && (text.contains('?') || !text.ends_with([']', ')'])) {
             format!("({text})")
         } else {
@@ -195,7 +213,7 @@ impl<'a> Rekeying<'a> {
         local
     }
 
-    /// Where in the list the instance's element is.
+    /// HCL for the position of the instance's element in the list.
     fn position(&mut self) -> String {
         let (list, item, naming) = (self.list(), self.item(), &self.keying.naming);
         match naming.path() {
@@ -208,6 +226,7 @@ impl<'a> Rekeying<'a> {
         }
     }
 
+    /// HCL for the instance's pinned number. This adds the table of numbers if it is missing.
     fn number(&mut self) -> Result<String, Refusal> {
         let keys = self.keying.positions.as_ref().ok_or(Refusal::PositionMatters)?;
         let table = self.local(&self.stem(), "numbers", Some(NUMBERS_COMMENT), number_table(keys));
@@ -215,7 +234,8 @@ impl<'a> Rekeying<'a> {
         Ok(format!("{table}[each.key]"))
     }
 
-    fn member(&mut self, member: &Declared<'a>, form: Form) -> Result<(), Refusal> {
+    /// Rewrites the block of one member of the family.
+    fn member(&mut self, member: &Declared<'a>, form: RepetitionForm) -> Result<(), Refusal> {
         let (code, body, is_counted) = (self.code, &member.block.body, self.family.is_counted());
         let is_position = |it: &Expr| {
             reference(plain(it))
@@ -227,22 +247,22 @@ impl<'a> Rekeying<'a> {
             .filter(|it| reference(it).is_some() && is_position(it))
             .map(|it| it.span)
             .collect();
-        let (mut own_picks, mut other_picks) = (Vec::new(), BTreeSet::new());
+        let (mut element_picks, mut other_picks) = (Vec::new(), BTreeSet::new());
         for (whole, (from, at)) in
             all.iter().filter_map(|it| Some((it.span, pick(it).filter(|it| is_position(it.1))?)))
         {
             let (source, rest) = code.splat(from).unwrap_or((plain(from), ""));
-            if let Some((sibling, _)) = self
+            if let Some(sibling) = self
                 .family
                 .members
                 .iter()
-                .find(|it| declared_name(source).as_ref() == Some(&it.0.name))
+                .find(|it| declared_name(source).as_ref() == Some(&it.declared.name))
             {
-                self.replace(whole, format!("{}[each.key]{rest}", sibling.name));
+                self.replace(whole, format!("{}[each.key]{rest}", sibling.declared.name));
                 self.adapted.insert(source.span);
                 positions.remove(&plain(at).span);
             } else if self.family.is_list(source) {
-                own_picks.push(ElementPick { whole, position: plain(at).span, rest });
+                element_picks.push(ElementPick { whole, position: plain(at).span, rest });
             } else {
                 other_picks.insert(plain(at).span);
             }
@@ -266,7 +286,7 @@ impl<'a> Rekeying<'a> {
             return Err(code.in_use(span));
         }
         let is_pinned = |it: &Span| {
-            own_picks.iter().all(|pick| pick.position != *it)
+            element_picks.iter().all(|pick| pick.position != *it)
                 && self.pinning
                     >= if other_picks.contains(it) {
                         Pinning::OtherLists
@@ -278,7 +298,7 @@ impl<'a> Rekeying<'a> {
             let number = self.number()?;
             self.replace(span, if is_counted { number } else { format!("tostring({number})") });
         }
-        self.repeat_by_key(body, form, positions, &own_picks);
+        self.repeat_by_key(body, form, positions, &element_picks);
         Ok(())
     }
 
@@ -286,13 +306,13 @@ impl<'a> Rekeying<'a> {
     fn repeat_by_key(
         &mut self,
         body: &Body,
-        form: Form,
+        form: RepetitionForm,
         mut positions: BTreeSet<Span>,
-        own_picks: &[ElementPick],
+        element_picks: &[ElementPick],
     ) {
         match (form, body.attribute("count")) {
             (_, Some(count)) => {
-                for ElementPick { whole, position, rest } in own_picks {
+                for ElementPick { whole, position, rest } in element_picks {
                     self.replace(*whole, format!("each.value{rest}"));
                     positions.remove(position);
                 }
@@ -300,7 +320,7 @@ impl<'a> Rekeying<'a> {
                 self.adapted.extend(count.value.descendants().into_iter().map(|it| it.span));
                 self.replace(count.name.span.to(count.value.span), for_each);
             }
-            (Form::ByPosition { item, key, unused_position }, _) => {
+            (RepetitionForm::ByPosition { item, key, unused_position }, _) => {
                 self.replace(key, self.keying.naming.spell(item));
                 unused_position.into_iter().for_each(|it| self.replace(it, ""));
             }
@@ -315,7 +335,7 @@ impl<'a> Rekeying<'a> {
         }
     }
 
-    /// `each.value` is the element.
+    /// The new `for_each` expression, in which `each.value` is the element.
     fn for_each(&mut self) -> String {
         let (Keying { naming, is_of_strings, .. }, list, item) =
             (self.keying, self.list(), self.item());
@@ -325,7 +345,7 @@ impl<'a> Rekeying<'a> {
         }
     }
 
-    /// Gives the reference at `span` in `block` the instances as it had them.
+    /// Rewrites the reference at `span` in `block` to yield the instances in their old shape.
     fn adapt(&mut self, name: &str, span: Span, block: &'a Block) {
         let all = block.body.expressions();
         let around = all.iter().copied().find(|it| it.children().iter().any(|it| it.span == span));
@@ -334,9 +354,9 @@ impl<'a> Rekeying<'a> {
         if around.is_some_and(is_length) {
             return;
         }
-        // What follows a splat moves inside the new `for`, and must keep its own variables.
+        // What follows a splat moves inside the new `for`, whose variable must not shadow any in it.
         let is_free = |name: &String| {
-            !all.iter().any(|it| matches!(&it.kind, ExprKind::Variable(own) if own == name))
+            !all.iter().any(|it| matches!(&it.kind, ExprKind::Variable(used) if used == name))
         };
         let (list, plainest, naming) = (self.list(), self.item(), &self.keying.naming);
         let numbered = (2..).map(|it| format!("{plainest}{it}"));
@@ -363,7 +383,7 @@ impl<'a> Rekeying<'a> {
         self.replace(if self.family.is_counted() { whole } else { span }, new);
     }
 
-    /// Whatever else reads a member gets its instances in their old shape and order.
+    /// Rewrites every other reference to `member` to yield its instances in their old shape and order.
     fn references(&mut self, member: &Declared) -> Result<(), Refusal> {
         let (code, name) = (self.code, &member.name);
         for block in code.blocks() {
@@ -385,9 +405,9 @@ impl<'a> Rekeying<'a> {
                 .filter(|it| declared_name(it).as_ref() == Some(name))
                 .map(|it| it.span);
             for span in Vec::from_iter(all.filter(|it| {
-                !self.adapted.contains(it) && addresses.iter().all(|own| own.span != *it)
+                !self.adapted.contains(it) && addresses.iter().all(|address| address.span != *it)
             })) {
-                // These take addresses and no locals, and a data source is read later if it names a resource.
+                // These take only plain addresses, and a data source is deferred if it names a resource.
                 let is_fixed = matches!(&*block.kind.text, "moved" | "import" | "removed" | "data")
                     || addresses.iter().any(|it| it.span.contains(span));
                 if is_fixed || block.span == member.block.span {
@@ -400,7 +420,7 @@ impl<'a> Rekeying<'a> {
     }
 }
 
-/// Whether `span` is where Terraform lets no `each.value` and no local stand.
+/// Whether `span` is in a place where Terraform allows neither `each.value` nor locals.
 fn takes_only_keys(block: &Block, span: Span) -> bool {
     let runs_on_destroy =
         |it: &Block| it.kind.text == "provisioner" && it.body.get("when").is_some();

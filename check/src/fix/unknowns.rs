@@ -1,18 +1,20 @@
-//! Rewrites that give the same value by a way which a plan can follow.
+//! Fixes a needless replacement with an equivalent expression whose value is known while planning.
+//!
+//! For example, `compact(aws_instance.node[*].id)` becomes `aws_instance.node[*].id`.
 
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::provider::Derivation;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{BinaryOperator, Expr, ExprKind};
 
-use super::code::{Code, Declared, pick, plain, reference};
+use super::code::{Declared, ModuleCode, pick, plain, reference};
 use super::draft::Draft;
 
-/// No two instances share one of these, and none is empty.
+/// Attributes that are unique to an instance and never empty.
 const IDENTIFIERS: [&str; 3] = [".arn", ".id", ".self_link"];
 
-/// For the arguments of `victim`, and the locals that they read.
-pub(super) fn draft(code: Code, victim: NodeId) -> Option<Draft> {
+/// Rewrites the arguments of `victim`, and the locals that they read.
+pub(super) fn draft(code: ModuleCode, victim: NodeId) -> Option<Draft> {
     let victim = code.declared(victim)?;
     let (mut draft, mut done) = (Draft::default(), Vec::<Span>::new());
     let mut pending = Vec::from_iter(victim.block.body.expressions().into_iter().rev());
@@ -20,9 +22,9 @@ pub(super) fn draft(code: Code, victim: NodeId) -> Option<Draft> {
         if done.iter().any(|it| it.contains(expr.span)) {
             continue;
         }
-        let new = picked_first(code, &victim, expr)
+        let new = indexed_directly(code, &victim, expr)
             .or_else(|| without_filter(code, expr))
-            .or_else(|| configured(code, expr))
+            .or_else(|| copied_argument(code, expr))
             .or_else(|| inherited(code, &victim, expr, &mut draft));
         if let Some(new) = new {
             draft.replace(code.config, expr.span, new);
@@ -40,19 +42,20 @@ fn call<'a>(expr: &'a Expr, name: &str) -> Option<&'a [Expr]> {
 }
 
 /// The counted resource whose identifiers `expr` lists.
-fn identifiers<'a>(code: Code<'a>, expr: &'a Expr) -> Option<Declared<'a>> {
+fn identifiers<'a>(code: ModuleCode<'a>, expr: &'a Expr) -> Option<Declared<'a>> {
     let (source, _) = code.splat(code.definition(expr)).filter(|it| IDENTIFIERS.contains(&it.1))?;
     code.named_by(source)
         .filter(|it| it.block.kind.text == "resource" && it.block.body.get("count").is_some())
 }
 
-/// `compact(ids)` and its like leave a list of identifiers as it is, and only hide it from a plan.
-fn without_filter(code: Code, expr: &Expr) -> Option<String> {
+/// Drops `compact`, `distinct`, `try` or an equivalent `for` around a list of identifiers. They do
+/// not change such a list, but make all of it unknown if one element is.
+fn without_filter(code: ModuleCode, expr: &Expr) -> Option<String> {
     let inner = match &expr.kind {
-        ExprKind::Call(own)
-            if matches!(&*own.name.text, "compact" | "distinct" | "try") && !own.spreads =>
+        ExprKind::Call(call)
+            if matches!(&*call.name.text, "compact" | "distinct" | "try") && !call.spreads =>
         {
-            own.arguments.first()?
+            call.arguments.first()?
         }
         ExprKind::For(each) if each.key.is_none() => {
             let is_item = |it: &Expr| matches!(&it.kind, ExprKind::Variable(name) if *name == each.header.value_name);
@@ -70,21 +73,21 @@ fn without_filter(code: Code, expr: &Expr) -> Option<String> {
     };
     let text = without_filter(code, inner)
         .or_else(|| identifiers(code, inner).map(|_| code.text(inner.span).into()))?;
-    // A full splat would take in an index that follows it.
+    // An index after `[*]` would apply to each element, so the splat needs parentheses.
     let is_indexed =
         code.config.sources[expr.span.file].text[expr.span.range().end..].starts_with(['[', '.']);
     Some(if is_indexed && text.contains("[*]") { format!("({text})") } else { text })
 }
 
-fn has_same_count(code: Code, one: &Declared, other: &Declared) -> bool {
-    let [own, its] =
+fn has_same_count(code: ModuleCode, one: &Declared, other: &Declared) -> bool {
+    let [count, other_count] =
         [one, other].map(|it| it.block.body.get("count").map(|it| code.text(plain(it).span)));
-    own.is_some() && (own == its || own == Some(&format!("length({})", other.name)))
+    count.is_some() && (count == other_count || count == Some(&format!("length({})", other.name)))
 }
 
-/// `element(f(X[*].id), count.index)`, where `f` changes nothing and `X` has an instance for each of
-/// the victim's, is `X[count.index].id`.
-fn picked_first<'a>(code: Code<'a>, victim: &Declared, expr: &'a Expr) -> Option<String> {
+/// Rewrites `element(f(X[*].id), count.index)` to `X[count.index].id`, if `f` does not change the
+/// list and `X` has the same count as the victim.
+fn indexed_directly<'a>(code: ModuleCode<'a>, victim: &Declared, expr: &'a Expr) -> Option<String> {
     let (from, _) = pick(expr).filter(|it| reference(it.1) == Some(("count", "index")))?;
     let mut inner = plain(from);
     loop {
@@ -111,8 +114,11 @@ fn picked_first<'a>(code: Code<'a>, victim: &Declared, expr: &'a Expr) -> Option
     Some(format!("{}[count.index]{}", source.name, code.splat(code.definition(inner))?.1))
 }
 
-/// The resource and the attribute in `X.a`, `X[k].a` or `X[*].a`, and the expression for its instance.
-fn attribute<'a>(code: Code<'a>, expr: &'a Expr) -> Option<(Declared<'a>, &'a str, &'a Expr)> {
+/// Splits `X.a`, `X[k].a` or `X[*].a` into the resource, the attribute and the instance's expression.
+fn attribute<'a>(
+    code: ModuleCode<'a>,
+    expr: &'a Expr,
+) -> Option<(Declared<'a>, &'a str, &'a Expr)> {
     let (instance, name) = match (&expr.kind, code.splat(expr)) {
         (ExprKind::Splat { .. }, Some((source, rest))) => (source, rest.strip_prefix('.')?),
         (ExprKind::Attribute(base, name), _) => (&**base, name.text.as_str()),
@@ -122,8 +128,8 @@ fn attribute<'a>(code: Code<'a>, expr: &'a Expr) -> Option<(Declared<'a>, &'a st
     Some((code.named_by(whole).filter(|it| it.block.kind.text == "resource")?, name, instance))
 }
 
-/// An attribute that only repeats an argument is unknown in a plan, where the argument is not.
-fn configured(code: Code, expr: &Expr) -> Option<String> {
+/// Replaces an attribute that only copies an argument with that argument, which a plan knows.
+fn copied_argument(code: ModuleCode, expr: &Expr) -> Option<String> {
     let (source, name, _) = attribute(code, expr)?;
     let Some(Derivation::Copy { of }) =
         &code.config[source.node].resource()?.schema.field(name)?.derivation
@@ -133,20 +139,21 @@ fn configured(code: Code, expr: &Expr) -> Option<String> {
     Some(format!("{}{of}", code.text(expr.span).strip_suffix(name)?))
 }
 
-/// An instance's zone is that of its subnet, which a plan knows while the instance is replaced.
+/// Reads an inherited attribute from the parent that it comes from. For example, an instance's zone
+/// is that of its subnet, which stays known while the instance is replaced.
 fn inherited<'a>(
-    code: Code<'a>,
+    code: ModuleCode<'a>,
     victim: &Declared,
     expr: &'a Expr,
     draft: &mut Draft,
 ) -> Option<String> {
-    let is_own_position = |it: &Expr| reference(it) == Some(("count", "index"));
+    let is_count_index = |it: &Expr| reference(it) == Some(("count", "index"));
     let from = pick(expr)
-        .filter(|it| is_own_position(it.1) && code.splat(it.0).is_some())
+        .filter(|it| is_count_index(it.1) && code.splat(it.0).is_some())
         .map(|it| plain(it.0));
     let (source, name, instance) = attribute(code, from.unwrap_or(expr))?;
     let is_single = code.config[source.node].repetition()?.term().is_none();
-    let is_paired = (from.is_some() || pick(instance).is_some_and(|it| is_own_position(it.1)))
+    let is_paired = (from.is_some() || pick(instance).is_some_and(|it| is_count_index(it.1)))
         && has_same_count(code, victim, &source);
     let facts = code.config[source.node]
         .resource()?

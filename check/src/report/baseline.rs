@@ -16,12 +16,13 @@ use tfchurn_sim::provider::Holding;
 
 use super::finding::{Finding, ResourceId, Severity};
 
+/// The contents of a baseline file.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
     format: Format,
     pub findings: BTreeSet<Entry>,
-    /// The folder that the file is in. Outside a git checkout, folders are named from there.
+    /// The folder that holds the file. Outside a git checkout, entries name folders relative to it.
     #[serde(skip)]
     home: PathBuf,
 }
@@ -29,8 +30,9 @@ pub struct Baseline {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(try_from = "u32", into = "u32")]
 enum Format {
-    /// Folders are named from the one that is checked, and an entry excuses any damage.
+    /// Folders are relative to the folder that is checked, and an entry accepts any damage.
     FromCheckedFolder = 1,
+    /// Folders are relative to the top of the repository.
     #[default]
     FromRepository = 2,
 }
@@ -51,7 +53,7 @@ impl From<Format> for u32 {
     }
 }
 
-/// Nothing in it depends on a line, so code can move about.
+/// One accepted finding. It has no line number, so it still matches when code moves.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Entry {
@@ -63,7 +65,7 @@ pub struct Entry {
     /// What is edited or tainted. Empty when no single edit is to blame.
     #[serde(default, skip_serializing_if = "is_default")]
     pub input: String,
-    /// The worst that is accepted. With none, anything is.
+    /// The worst damage that is accepted. `None` accepts any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub harm: Option<Damage>,
     /// Whether it is accepted that victims are replaced, and not only updated or deleted.
@@ -72,10 +74,10 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// What entries call the input where it is the code that changes.
+    /// The `input` of a finding from `diff`, where the code changes and not an input.
     const REVISION: &str = "a revision";
 
-    /// For a finding that no edit of an input brings about.
+    /// The entry for a finding that is not caused by an edit of an input.
     pub(crate) fn of(folder: &str, finding: &Finding) -> Entry {
         Entry {
             folder: folder.into(),
@@ -92,7 +94,7 @@ impl Entry {
     }
 }
 
-/// From the mildest to the gravest.
+/// How much harm a finding does, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Damage {
@@ -120,7 +122,7 @@ impl Baseline {
         Ok(Baseline { home: Baseline::empty_at(path).home, ..read })
     }
 
-    /// One that is yet to be written to `path`.
+    /// An empty baseline that will be written to `path`.
     pub fn empty_at(path: &Path) -> Baseline {
         Baseline {
             home: Vfs::disk().real(path).parent().map(Into::into).unwrap_or_default(),
@@ -128,7 +130,8 @@ impl Baseline {
         }
     }
 
-    /// What is at `path` now, if that may be replaced: a baseline, an empty file, or nothing.
+    /// Reads the baseline that is about to be overwritten. A missing or empty file counts as an
+    /// empty baseline. Any other file is an error, so that it is not overwritten by mistake.
     pub fn to_replace(path: &Path) -> Result<Baseline, Diagnostic> {
         if path.symlink_metadata().is_err()
             || path.metadata().is_ok_and(|it| it.is_file() && it.len() == 0)
@@ -144,8 +147,8 @@ impl Baseline {
         })
     }
 
-    /// Writes `seen` in place of the entries for the folders `checked`. Other folders keep theirs, and
-    /// `check` and `diff` each keep the other's.
+    /// Writes the baseline, with `seen` in place of the entries for the `checked` folders. Other
+    /// folders keep their entries, and `check` and `diff` keep each other's.
     pub fn write(
         &self,
         path: &Path,
@@ -168,6 +171,7 @@ impl Baseline {
         )
     }
 
+    /// The folder that entries are relative to.
     fn top(&self, folder: &Path) -> PathBuf {
         let disk = Vfs::disk();
         disk.checkout_of(folder).unwrap_or_else(|| disk.real(&self.home))
@@ -177,7 +181,8 @@ impl Baseline {
         relative(&Vfs::disk().real(folder), &self.top(folder))
     }
 
-    /// What entries call the root module in `folder`, which is at `below` under the one checked.
+    /// The name that entries use for the root module in `folder`. `below` is its path relative to
+    /// the folder that is checked.
     pub(crate) fn folder_name(&self, folder: &Path, below: &Path) -> String {
         match self.format {
             Format::FromCheckedFolder => below.to_string_lossy().replace('\\', "/"),
@@ -185,8 +190,8 @@ impl Baseline {
         }
     }
 
-    /// The entries for the place that `entry` names. With no input to go by, any entry for the
-    /// oracle and the resource counts.
+    /// The entries with the same folder, oracle, resource and input as `entry`. If `entry` has no
+    /// input, any input matches.
     pub(crate) fn alike<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> {
         let first = Entry { harm: None, replaces: false, ..entry.clone() };
         self.findings
@@ -199,6 +204,7 @@ impl Baseline {
             .filter(|it| (it.input == Entry::REVISION) == (entry.input == Entry::REVISION))
     }
 
+    /// Whether a matching entry accepts at least as much damage as `seen` does.
     pub(crate) fn excuses(&self, seen: &Entry) -> bool {
         self.alike(seen)
             .any(|it| it.harm.is_none() || (seen.harm <= it.harm && seen.replaces <= it.replaces))

@@ -5,21 +5,23 @@ use std::path::PathBuf;
 
 use super::omission::{Omission, Reason};
 
-/// A resource block by its real file and its offset, so that it counts once however it is reached.
-pub(crate) type Block = (PathBuf, usize);
+/// Identifies a resource block by real path and offset, so that it counts once however it is reached.
+pub(crate) type BlockId = (PathBuf, usize);
 
+/// The resource blocks that were declared, had an instance, and were edited.
 #[derive(Clone, Debug, Default)]
 pub struct Coverage {
-    /// Whether each has `count` or `for_each`.
-    pub(crate) declared: BTreeMap<Block, bool>,
-    pub(crate) exercised: BTreeSet<Block>,
-    /// Those on which every source that decides the instances was edited.
-    pub(crate) edited: BTreeSet<Block>,
+    /// Every block, and whether it has `count` or `for_each`.
+    pub(crate) declared: BTreeMap<BlockId, bool>,
+    /// The blocks that had an instance.
+    pub(crate) exercised: BTreeSet<BlockId>,
+    /// The blocks for which every source that decides their instances was edited.
+    pub(crate) edited: BTreeSet<BlockId>,
 }
 
+/// The sizes of the sets in [`Coverage`], for blocks with `count` or `for_each`.
 #[derive(serde::Serialize)]
 pub struct Repeated {
-    /// Those on which every source that decides the instances was edited.
     pub edited: usize,
     pub exercised: usize,
     pub declared: usize,
@@ -35,11 +37,11 @@ impl Coverage {
         self.exercised.len()
     }
 
-    /// The same for the blocks with `count` or `for_each`.
+    /// The counts for the blocks with `count` or `for_each`.
     pub fn repeated(&self) -> Repeated {
         let repeated = || self.declared.iter().filter(|(_, is_repeated)| **is_repeated);
         let among =
-            |blocks: &BTreeSet<Block>| repeated().filter(|(it, _)| blocks.contains(it)).count();
+            |blocks: &BTreeSet<BlockId>| repeated().filter(|(it, _)| blocks.contains(it)).count();
         Repeated {
             edited: among(&self.edited),
             exercised: among(&self.exercised),
@@ -53,7 +55,7 @@ impl Coverage {
         self.edited.extend(other.edited);
     }
 
-    /// Whether another call to the same code did what this one could not.
+    /// Whether `omission` can be dropped, because another call to the same module checked its block.
     pub(crate) fn covers(&self, omission: &Omission) -> bool {
         let blocks = match omission.reason {
             Reason::NoInstance | Reason::NoValuesWork => &self.exercised,

@@ -16,23 +16,23 @@ pub struct Destroyed {
     pub action: Action,
     pub verdict: Verdict,
     pub reason: String,
-    /// What is created in its place, at another address.
+    /// The instance that is created in its place, at another address.
     pub successor: Option<Address>,
-    /// Whether it is surely destroyed, and only what it becomes is undecided.
+    /// Whether it is certainly destroyed, but several new instances are equally likely successors.
     pub is_tied: bool,
-    /// What is not known of the provider, if that leaves it undecided.
+    /// What is not known about the provider, if that is why the verdict is undecided.
     pub uncertainty: Option<Uncertainty>,
     pub holds: Option<Holding>,
     pub stores: Stores,
-    /// Those that change, if it is replaced.
+    /// The arguments that change, if it is replaced.
     pub arguments: Vec<Text>,
-    /// Whether the user has agreed to it.
+    /// Whether `--accept` covers it.
     pub is_accepted: bool,
     /// The changed line that causes it.
     pub line: Line,
     pub folder: PathBuf,
     pub environment: Option<String>,
-    /// Where the values are from, if they are not the folder's own.
+    /// Where the variable values come from, if not from the folder itself.
     pub values: Option<String>,
 }
 
@@ -45,18 +45,18 @@ impl Destroyed {
         self.verdict != Verdict::Undecided || self.is_tied
     }
 
-    /// The worst loss is the greatest. What is certain comes before what is possible.
+    /// A sort key that is greatest for the worst loss. Any certain loss outranks a possible one.
     pub fn gravity(&self) -> impl Ord + use<> {
         (self.is_certain(), !self.is_accepted, self.holds, self.stores, self.verdict.is_avoidable())
     }
 }
 
-/// It is named and never quoted, as it may be in a file of values.
+/// A file and a line number. The text is never quoted, since it may be in a variables file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Line {
     pub file: PathBuf,
     pub number: usize,
-    /// Whether the change deletes it, so that only the base has it.
+    /// Whether the change deletes the line, so that only the base has it.
     pub is_in_base: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What a check found, and how much of the folder that speaks for.
+//! The result of `check` or `diff`: the findings, what was destroyed, and what was not checked.
 
 pub mod baseline;
 pub mod coverage;
@@ -33,56 +33,66 @@ use plan::{ChangeOutcome, RootPlan};
 use saved_case::SavedCase;
 use severity::Severity;
 
+/// The result for one folder, or the merged results for several.
 #[derive(Default)]
 pub struct Report {
-    /// The gravest first.
+    /// The most severe first.
     pub findings: Vec<Finding>,
+    /// What was not checked, or was checked only on a guess.
     pub omissions: Vec<Omission>,
     pub notices: Vec<String>,
     /// The folders that could not be checked at all.
     pub failures: Vec<(PathBuf, Diagnostic)>,
+    /// How many scenarios were tried.
     pub scenarios: usize,
-
-    /// How many single edits nobody could apply.
+    /// How many single edits were skipped because they could not be applied.
     pub impossible: usize,
     /// The root modules that were checked.
     pub folders: Vec<PathBuf>,
     pub is_interrupted: bool,
-    /// Whether it may rightly have nothing to check, as one shard or what a change reaches may.
+    /// Whether having nothing to check is acceptable, as it is for one shard of a run, or when only
+    /// the folders that a change reaches are checked.
     pub may_be_empty: bool,
     pub coverage: Coverage,
     /// The names of the semantics that were checked.
     pub semantics: BTreeSet<String>,
-    /// Everything that was seen and not ignored, if a baseline is to be written.
+    /// The baseline entries for all findings that are not ignored, if a baseline is to be written.
     pub seen: BTreeSet<Entry>,
+    /// How many findings were ignored by a comment or a setting.
     pub ignored: usize,
+    /// How many findings were left out because the baseline or the base revision has them.
     pub baselined: usize,
     /// How many notes have been taken out of `findings`. Those with one cause count as one.
     pub hidden_notes: usize,
+    /// The findings as cases, for `--save`.
     pub cases: Vec<SavedCase>,
-    /// If this is about a change.
+    /// The revision that was compared with, for `diff` and `check --base`.
     pub base: Option<Base>,
-    /// If this is what `diff` found.
+    /// The instances that the change destroys. It is `Some` for `diff` only.
     pub destroyed: Option<Vec<Destroyed>>,
-    /// Of each root and environment that `diff` compared.
+    /// The plan of each root and environment that `diff` compared.
     pub plans: Vec<RootPlan>,
-    /// What `diff` made of each changed path.
+    /// Whether `diff` accounted for each changed path.
     pub paths: BTreeMap<PathBuf, PathStatus>,
 }
 
+/// How `diff` accounted for one changed path.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum PathStatus {
+    /// The path cannot affect a plan.
     Irrelevant,
     /// A root read it.
     Compared,
+    /// The path may affect a plan, but was not compared.
     NotChecked,
 }
 
+/// The revision or folder that a change is compared with.
 pub struct Base {
-    /// What the user calls it.
+    /// Its name, as the user gave it.
     pub name: String,
-    /// How many root modules were passed over, as the change does not reach them.
+    /// How many root modules were skipped because the change does not reach them.
     pub unreached: usize,
     /// The ids of the base's commit and the head's, if they are revisions.
     pub commits: Option<[String; 2]>,
@@ -102,18 +112,18 @@ impl Base {
 }
 
 impl Report {
-    /// Of one root module that a change does not reach.
+    /// The report for one root module that a change does not reach.
     pub(crate) fn unreached(revisions: &Revisions) -> Report {
         Report { base: Some(Base { unreached: 1, ..Base::named(revisions) }), ..Report::default() }
     }
 
-    /// Leaves only a count of the notes.
+    /// Removes the notes from `findings`, and counts them in `hidden_notes`.
     pub fn hide_notes(&mut self) {
         let notes = self.findings.extract_if(.., |it| it.severity == Severity::Note);
         self.hidden_notes += finding::by_cause(&Vec::from_iter(notes)).len();
     }
 
-    /// Whether it says anything at all about the code.
+    /// Whether anything was checked, or there was legitimately nothing to check.
     pub fn has_checked(&self) -> bool {
         let is_untouched =
             self.base.as_ref().is_some_and(|it| it.unreached > 0) && self.folders.is_empty();
@@ -129,12 +139,12 @@ impl Report {
         }
     }
 
-    /// Whether everything that was found to try was tried.
+    /// Whether the run is sound and left nothing untried.
     pub fn is_complete(&self) -> bool {
         self.is_sound() && !self.omissions.iter().any(|it| it.kind().leaves_incomplete())
     }
 
-    /// What the change comes to, if this is what `diff` found.
+    /// The overall outcome of the change. It is meaningful for `diff` only.
     pub fn outcome(&self) -> ChangeOutcome {
         let of_run =
             if self.is_complete() { ChangeOutcome::NoChange } else { ChangeOutcome::Unknown };
@@ -142,7 +152,7 @@ impl Report {
         self.plans.iter().map(|it| it.outcome).chain(of_omissions).fold(of_run, Ord::max)
     }
 
-    /// Whether the run did its job, though it may have left some things out.
+    /// Whether the run finished without errors, though it may have left some things out.
     pub fn is_sound(&self) -> bool {
         !self.is_interrupted
             && self.failures.is_empty()
@@ -150,7 +160,7 @@ impl Report {
             && self.omissions.iter().all(|it| it.kind() != OmissionKind::Fault)
     }
 
-    /// Whether the time ran out before all was tried.
+    /// Whether the time limit was reached before everything was tried.
     pub fn is_cut_short(&self) -> bool {
         self.omissions.iter().any(|it| it.reason == Reason::OutOfTime)
     }
@@ -162,7 +172,7 @@ impl Report {
         }
     }
 
-    /// Adds what concerns a check as a whole.
+    /// Adds the omissions that concern the whole check: an interrupt, or the lack of any resource.
     pub(crate) fn close(&mut self, top: &Folder, progress: &dyn Progress) {
         self.note_interrupt(progress);
         if self.coverage.declared() == 0
@@ -201,7 +211,7 @@ impl Report {
         self.baselined += other.baselined;
         self.cases.extend(other.cases);
 
-        self.destroyed.iter_mut().zip(other.destroyed).for_each(|(own, more)| own.extend(more));
+        self.destroyed.iter_mut().zip(other.destroyed).for_each(|(all, more)| all.extend(more));
         self.plans.extend(other.plans);
         self.may_be_empty |= other.may_be_empty;
         if let Some(base @ Base { unreached, .. }) = other.base {
@@ -209,8 +219,8 @@ impl Report {
         }
     }
 
-    /// Many roots and environments share one declaration, and its fault is one fault. The first
-    /// finding names them all.
+    /// Merges the duplicate findings and omissions that arise when several roots or environments
+    /// share a declaration. The first finding is kept, and lists the others' roots and environments.
     pub(crate) fn merge_repeats(&mut self) {
         let (mut kept, mut positions) = (Vec::<Finding>::new(), BTreeMap::new());
         for finding in std::mem::take(&mut self.findings) {

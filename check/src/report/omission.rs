@@ -1,4 +1,6 @@
-//! What was not checked, or was checked on a guess, and why.
+//! What was not checked, or was checked only on a guess, and why.
+//!
+//! A report prints each under "Not checked" as `subject: reason`, so "it" in a reason is the subject.
 
 use std::path::{Path, PathBuf};
 
@@ -14,6 +16,7 @@ use tfchurn_sim::value::{GuessSource, Text};
 use super::plan::ChangeOutcome;
 use super::resource_id::ResourceId;
 
+/// One entry under "Not checked".
 #[derive(Clone, Debug)]
 pub struct Omission {
     pub subject: Subject,
@@ -21,19 +24,22 @@ pub struct Omission {
     pub place: Option<Place>,
 }
 
+/// How much an omission weakens the result, from most to least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OmissionKind {
-    /// The run is not to be trusted until this is mended.
+    /// The run cannot be trusted until this is fixed.
     Fault,
+    /// Something was not tried, so the check is incomplete.
     Untried,
-    /// Nothing is missing that the user could give, and still nothing shows that it is harmless.
+    /// The user has nothing more to supply, but the change cannot be shown to be harmless.
     Open,
-    /// The change may create or update more there than is listed, and destroys nothing there.
+    /// The change may create or update more than is listed, but destroys nothing there.
     Unlisted,
-    /// It was checked on a guess, or does not bear on the answer.
+    /// The subject was checked on a guess, or does not affect the result.
     Guess,
 }
 
+/// What was not checked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Subject {
     #[error("the run")]
@@ -50,6 +56,7 @@ pub enum Subject {
     Declaration(ResourceId),
     #[error("{0}.{1}")]
     Argument(ResourceId, Text),
+    /// The edits of one input that decides a resource's instances.
     #[error("{0} by `{1}`")]
     EditsBy(ResourceId, Text),
     /// A resource type, or a part of a data source's result.
@@ -57,24 +64,25 @@ pub enum Subject {
     Named(Text),
     #[error("an expression")]
     Expression,
-    /// Something in a Terragrunt unit, as the unit names it.
+    /// Something in a Terragrunt unit, by its name there.
     #[error("{0}")]
     InUnit(String),
     #[error("{} in {}", counted(*count, noun), folder.display())]
     Several { count: usize, noun: &'static str, folder: PathBuf },
 }
 
-/// Why the binaries of a provider's two versions did not compare an upgrade.
+/// Why a provider upgrade was not compared by running the binaries of both versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Asking {
-    #[error("`--ask-providers` compares its plans")]
+    #[error("`--ask-providers` compares the plans of both versions")]
     NotAsked,
-    #[error("its binaries did not answer for every instance")]
+    #[error("the provider binaries did not answer for every instance")]
     Unanswered,
 }
 
 const INSTALL: &str = "give `--fetch`, or run `terraform init`";
 
+/// Why something was not checked. [`Reason::kind`] says how much that matters.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Reason {
     #[error("it was interrupted, so this is only what was found so far")]
@@ -88,13 +96,13 @@ pub enum Reason {
     #[error("version {installed} is installed, but the code asks for `{wanted}`; {INSTALL}")]
     OtherVersion { installed: Text, wanted: Text },
 
-    #[error("the run was stopped first; a longer `--time` tries more")]
+    #[error("the time ran out; a longer `--time` tries more")]
     OutOfTime,
     #[error("there are too many to try them all")]
     TooManyStarts,
     #[error("{0}")]
     Skipped(Skip),
-    #[error("no unit runs it, and it may need what a unit generates: {0}")]
+    #[error("no Terragrunt unit uses it, and it may need files that a unit generates: {0}")]
     SpareModule(String),
     #[error("its files do not load together, so they are taken to be separate snippets: {0}")]
     Snippets(String),
@@ -103,43 +111,47 @@ pub enum Reason {
     #[error("{0}")]
     Unavailable(String),
     #[error(
-        "its folder has no .tf file; mend its `source`, or give `--fetch` if it is in a submodule"
+        "its folder has no .tf file; fix its `source`, or give `--fetch` if it is in a submodule"
     )]
     NoCode,
-    #[error("its `source` or `version` cannot be worked out from the values at hand")]
+    #[error("its `source` or `version` cannot be evaluated with the available values")]
     ComputedSource,
     #[error("{0}")]
     Gap(Message),
-    #[error("it may be updated or created with a value that cannot be worked out: {0}")]
+    #[error("it may be updated or created with a value that cannot be evaluated: {0}")]
     HarmlessGap(Message),
     #[error("no guess at the missing variables works ({0}); give them with `-var-file`")]
     NoGuessWorks(Message),
-    #[error("its default is refused ({0}); mend that, or give another value")]
+    #[error("its default is rejected ({0}); fix that, or give another value")]
     DefaultRefused(Message),
     #[error("no values that were tried give it an instance")]
     NoInstance,
-    #[error("no values that were tried work")]
+    #[error("it fails with all the values that were tried")]
     NoValuesWork,
-    #[error("no edit of what decides its instances could be tried")]
+    #[error("that input decides which instances it has, and no edit of it could be tried")]
     NoEditTried,
-    #[error("nothing that can be edited decides its instances")]
+    #[error("nothing that can be edited decides which instances it has")]
     NothingToEdit,
-    #[error("the code in this checkout stands in for the version that it may name")]
+    #[error("it may name another version, but the code in this checkout was used")]
     CheckoutStandsIn,
 
     #[error("{0}")]
     Fails(String),
-    #[error("the head cannot be planned with some values, so there is no telling what it destroys")]
+    #[error("the new code cannot be planned with some values, so what it destroys is unknown")]
     HeadFails,
     #[error("the change reaches it, and it is not installed; {INSTALL}")]
     ReachesMissingModule,
     #[error("its version changes, and both copies are needed to compare them; give `--fetch`")]
     VersionChanges,
-    #[error("the call is gone, and with it all that it made, which cannot be listed: {0}")]
+    #[error(
+        "the module call is removed, which destroys its resources, and they cannot be listed: {0}"
+    )]
     MissingModuleGone(String),
-    #[error("the call is gone, and it is accepted that all it made is destroyed")]
+    #[error("the module call is removed, and the destruction of its resources is accepted")]
     MissingModuleAccepted,
-    #[error("all that it made is moved or forgotten, and cannot be listed as it is not installed")]
+    #[error(
+        "its resources are moved or removed from the state, and cannot be listed as it is not installed"
+    )]
     MissingModuleKept,
     #[error("it is new, and what it creates cannot be listed: {0}")]
     CreatesUnlisted(String),
@@ -150,30 +162,30 @@ pub enum Reason {
     #[error("its `{0}` changes, so what it manages may be updated")]
     ProviderSetting(Text),
     #[error(
-        "its `{0}` changes; if that leads to another account or server, all that it has made is abandoned and made again"
+        "its `{0}` changes; if that selects another account or server, its resources are abandoned and created again"
     )]
     ProviderMayMove(Text),
     #[error("`terraform init` fails, as {0}")]
     ProviderConflict(VersionConflict),
-    #[error("it changes `{0}`, and so what this check sees; the check goes by the new settings")]
+    #[error("it changes `{0}`, which affects what this check sees; the new settings were used")]
     SettingsChange(&'static str),
     #[error("it changes, and `{}` names it, so a provider may read it and plan an update", .0.display())]
     MayBeReadByProvider(PathBuf),
     #[error("its version changes, and what the new one plans differently is not compared; {0}")]
     ProviderVersion(Asking),
     #[error(
-        "its major version changes, and there are no facts on both, which `tfchurn learn` would give; {0}"
+        "its major version changes, and tfchurn does not know both versions; `tfchurn learn` can add them; {0}"
     )]
     MajorVersion(Asking),
     #[error("its major version changes, and only types, arguments and defaults were compared; {0}")]
     UpgradeBySchemas(Asking),
-    #[error("its provider refuses the move, so there is no telling what the mended code does")]
+    #[error("its provider rejects the move, so the plan is unknown until that is fixed")]
     MoveRefused,
     #[error(
         "its version changes; the plans of both were compared, but not what they read from the cloud"
     )]
     UpgradeAsked,
-    #[error("its new version refuses the code, so there is no telling what the mended code does")]
+    #[error("its new version rejects the code, so the plan is unknown until that is fixed")]
     UpgradeRefused,
     #[error(
         "the base does not use this provider, so it is not run unless `--trust-provider` names it"
@@ -184,7 +196,7 @@ pub enum Reason {
     #[error("it changes, and which instances it has depends on {0}, which is not known here")]
     ChangesWithGuessedInstances(GuessSource),
     #[error(
-        "the code tells apart too many values of {0} to try each; declare the environments in .tfchurn.hcl"
+        "the code branches on too many values of {0} to try each; declare the environments in .tfchurn.hcl"
     )]
     TooManyEnvironments(GuessSource),
     #[error("it changes, and {0}")]
@@ -199,7 +211,7 @@ pub enum Reason {
     MayBePassed { root: PathBuf, name: Text },
     #[error("it changes `{name}`, which may be a setting of the backend of `{}`", root.display())]
     MayMoveState { root: PathBuf, name: Text },
-    #[error("its `{0}` changes, so what it has made may be replaced, or abandoned and made again")]
+    #[error("its `{0}` changes, so its resources may be replaced, or abandoned and created again")]
     ProviderMoves(Text),
     #[error("this submodule's commit changes, and both commits are needed; give `--fetch`")]
     UnfetchedSubmodule,
@@ -208,12 +220,12 @@ pub enum Reason {
     BrokenBefore(String),
     #[error("it has no value, so one was guessed")]
     Guessed,
-    #[error("it decides instances and only the cloud has it, so a value was guessed")]
+    #[error("it decides a `count` or `for_each` and comes from the cloud, so a value was guessed")]
     GuessedResult,
-    #[error("it fails with the values and files at hand, and is passed over")]
+    #[error("it fails with the available values and files, so it was skipped")]
     PassedOver,
     #[error(
-        "there are no facts on this type, so what replaces it is assumed; `tfchurn learn` would settle that"
+        "it is not known which changes replace this type, so that was assumed; `tfchurn learn` asks the provider"
     )]
     NoFacts,
     #[error("{0}")]
@@ -221,7 +233,7 @@ pub enum Reason {
     #[error("assumed, since {0}")]
     AssumedInUnit(String),
     #[error(
-        "in a collection of over {MOST_TRIED_SINGLY}, those that reach the same resources are taken to be alike, and three are tried"
+        "in a collection of over {MOST_TRIED_SINGLY} elements, three are tried for each group of similar ones"
     )]
     Alike,
     #[error("a default picks from too many values to try each, so only some were compared")]
@@ -229,12 +241,12 @@ pub enum Reason {
 }
 
 impl OmissionKind {
-    /// Whether something may be destroyed, or be a finding, that the report does not name.
+    /// Whether the report may be missing a finding or a destroyed instance.
     pub fn leaves_incomplete(self) -> bool {
         self <= OmissionKind::Untried
     }
 
-    /// The best that a change can come to with such an omission.
+    /// The best outcome that a change can have with an omission of this kind.
     pub(crate) fn outcome(self) -> ChangeOutcome {
         match self {
             OmissionKind::Fault | OmissionKind::Untried | OmissionKind::Open => {
@@ -272,6 +284,7 @@ impl Reason {
         }
     }
 
+    /// The embedded message, which may contain values that must be masked.
     pub(crate) fn message_mut(&mut self) -> Option<&mut Message> {
         if let Reason::Gap(it)
         | Reason::HarmlessGap(it)
@@ -294,7 +307,7 @@ impl Omission {
         Omission::new(Subject::Folder(folder.into()), reason)
     }
 
-    /// `shown` is the code to quote.
+    /// An omission of the declaration `node`. Its place is taken from `shown`, the masked sources.
     pub(crate) fn of_node(
         config: &Config,
         shown: &Sources,

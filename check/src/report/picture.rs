@@ -1,4 +1,4 @@
-//! The instances of one step and what each draws on, for drawing.
+//! The instances of one step and their dependencies, as a graph for HTML and Graphviz output.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,7 +20,7 @@ pub struct Picture {
     /// Every instance from before or after the step.
     pub instances: BTreeMap<Address, Option<Action>>,
     pub victims: BTreeSet<Address>,
-    /// From what is drawn on, to what draws on it. True on the way from the edit to a victim.
+    /// Edges from a dependency to its dependent. The value is true on a path from the edit to a victim.
     pub edges: BTreeMap<(Vertex, Address), bool>,
 }
 
@@ -37,8 +37,9 @@ impl Picture {
             plan.iter().flat_map(|it| &it.changes).map(|it| (it.address.clone(), Some(it.action))),
         );
         let trace = trial.plan_trace(None);
-        let is_edited = |name: &Text| trial.step.assignments().any(|(own, _)| own == name);
-        // What each changed instance changes through.
+        let is_edited =
+            |name: &Text| trial.step.assignments().any(|(assigned, _)| assigned == name);
+        // For each changed instance, the vertices that cause its change.
         let mut causes: BTreeMap<&Address, Vec<Vertex>> = BTreeMap::new();
         for (address, action) in &picture.instances {
             let vertex = |source: &Source| match source {

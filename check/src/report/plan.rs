@@ -1,4 +1,4 @@
-//! The whole plan of a change, for each root and environment, and what it comes to.
+//! The plan that `diff` reports for each root and environment, and its outcome.
 
 use std::path::PathBuf;
 
@@ -9,11 +9,11 @@ use tfchurn_sim::value::Text;
 
 use super::resource_id::ResourceId;
 
-/// What a change comes to, the gravest last.
+/// The overall effect of a change, from least to most severe.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChangeOutcome {
-    /// The plan is empty, whatever the values are that we do not know.
+    /// The plan is empty for any values of the unknown inputs.
     #[default]
     NoChange,
     /// Something changes or may change, and nothing is destroyed.
@@ -31,9 +31,9 @@ pub struct RootPlan {
     pub outcome: ChangeOutcome,
     /// In address order.
     pub changes: Vec<Planned>,
-    /// The outputs of the root that come, go or may have another value.
+    /// The root's outputs that are added, removed or may change.
     pub outputs: Vec<Text>,
-    /// The calls that are deleted, and whose modules are not there to say what they made.
+    /// The deleted module calls whose resources cannot be listed, since the module is not installed.
     pub deleted_calls: Vec<ResourceId>,
 }
 
@@ -42,18 +42,19 @@ pub struct RootPlan {
 pub struct Planned {
     pub address: Address,
     pub action: PlannedAction,
-    /// Where it was, if it is moved.
+    /// The old address, if the instance is moved.
     pub previous: Option<Address>,
-    /// Those that change, for an update or a replacement.
+    /// The arguments that change, for an update or a replacement.
     pub arguments: Vec<Text>,
     pub certainty: Certainty,
 }
 
+/// How sure it is that the real plan has a change.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Certainty {
-    /// The simulated plan lacks it, and other values than those at hand could bring it.
+    /// The change is not in the simulated plan, but other input values could cause it.
     Possible,
-    /// It rests on a guess, or on an assumed fact.
+    /// The change is in the simulated plan, but depends on a guess or an assumed fact.
     Undecided,
     Certain,
 }
@@ -78,7 +79,7 @@ pub enum PlannedAction {
     Forget,
 }
 
-/// The counts with which Terraform ends a plan. A replacement adds one and destroys one.
+/// The counts in the last line of a Terraform plan. A replacement adds one and destroys one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 pub struct Tally {
     pub add: usize,

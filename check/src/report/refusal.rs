@@ -1,8 +1,8 @@
-//! Why no rewrite is offered, in words that say what to do by hand.
+//! Why no rewrite is offered for a finding, and what the user can do instead.
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
-    #[error("the instances are not one for each element of a single list")]
+    #[error("the resource does not have exactly one instance for each element of a single list")]
     NoList,
     #[error("the elements have no name to key them by; give each a `name`")]
     NoName,
@@ -14,28 +14,34 @@ pub enum Refusal {
         "the example in `{0}` could no longer be planned, as a key would not be known until apply"
     )]
     BreaksExample(String),
-    #[error("a key might not be known until apply; take the keys from a map that is given")]
+    #[error(
+        "a key might not be known until apply; take the keys from a map whose keys are known while planning"
+    )]
     KeysUnknown,
     #[error(
-        "this module may serve other roots, and each needs `moved` blocks for its own values; \
+        "other root modules may call this module, and each needs `moved` blocks for its own values; \
          write those in each root, or try `--fix --breaking` for a new major version"
     )]
     SharedModule,
     #[error(
-        "this module is published, and is deployed from here too; give those roots a released version of it first"
+        "this module is published, but root modules in this repository use it too; point them at a released version first"
     )]
     DeployedCaller,
-    #[error("this module serves other roots too; `--fix` looks for one that works in each")]
+    #[error(
+        "other root modules call this module too; `--fix` looks for a rewrite that works for all of them"
+    )]
     OtherRoots,
-    #[error("this module is downloaded; mend it at its source")]
+    #[error("this module is downloaded; fix it at its source")]
     InstalledModule,
     #[error("other folders link to its files, and each needs `moved` blocks for its own values")]
     LinkedFiles,
     #[error(
-        "the keys would be secrets, or come from the environment or an ignored file, and they would stand in the code; key by a value that is committed"
+        "the keys would be secrets, or come from the environment or an ignored file, and would be written into the code; key by a value that is committed"
     )]
     KeysSecret,
-    #[error("`{0}` may hold values for it, and they cannot be applied; mend or remove that file")]
+    #[error(
+        "`{0}` may hold values for this module, but they cannot be applied; fix or remove that file"
+    )]
     UnreadValues(String),
     #[error(
         "`{0}` is a sample, or is encrypted; give the real values with `-var-file`, or give `--state`"
@@ -45,19 +51,21 @@ pub enum Refusal {
         "a sparse checkout leaves out `{0}`, which may need `moved` blocks of its own; check out all the code"
     )]
     LeftOut(String),
-    #[error("an argument is worked out from the position; give each element that value by name")]
+    #[error(
+        "an argument is computed from the element's index; store that value in each element instead"
+    )]
     PositionMatters,
-    #[error("it would bring in {0}")]
+    #[error("it would introduce {0}")]
     NewFinding(String),
-    #[error("it reaches `{0}`, which cannot be checked; mend that first")]
+    #[error("it affects `{0}`, which cannot be checked; fix that first")]
     UncheckedRoot(String),
     #[error("the environments need different `moved` blocks; run `terraform state mv` in each")]
     OtherEnvironments,
     #[error(
-        "the unit `{0}` takes its code or its keys from something that only a real run knows; write its `moved` blocks by hand"
+        "the Terragrunt unit `{0}` takes its code or its keys from something that only a real run knows; write its `moved` blocks by hand"
     )]
     UnitValues(String),
-    #[error("it would change a file that Terragrunt generates; mend what that is made from")]
+    #[error("it would change a file that Terragrunt generates; fix the source of that file")]
     GeneratedFile,
     #[error("the time ran out first; give a longer `--time`")]
     OutOfTime,
@@ -74,19 +82,19 @@ pub enum Refusal {
     )]
     KeysNotInState(String),
     #[error(
-        "the keys would come from values that are not committed, and may not be applied; commit them, or give `--state`"
+        "the keys would come from values that are not committed, and may not have been applied; commit them, or give `--state`"
     )]
     Uncommitted,
     #[error(
-        "`{0}` may call this code by an address that is not followed, and would get no `moved` blocks"
+        "`{0}` may call this code through a `source` that tfchurn cannot follow, and would get no `moved` blocks"
     )]
     UnreadCaller(String),
-    #[error("an instance would come to refer to another object than it does now")]
+    #[error("an instance would refer to a different object than it does now")]
     OtherReferent,
     #[error("an instance would be replaced even after it is moved")]
     StillReplaced,
     #[error(
-        "nothing shows which of the look-alikes is which; write the blocks from what you know of them"
+        "several instances are too alike to match old with new; write the `moved` blocks by hand"
     )]
     Tie,
     #[error("`{0}` gives other values, which need other `moved` blocks")]
@@ -105,6 +113,8 @@ pub enum Refusal {
     WouldShowText,
     #[error("in simulation, the rewrite changes an instance or leaves the finding")]
     FailsInSimulation,
-    #[error("only the gravest findings of a folder get one here; `--fix` tries them all")]
+    #[error(
+        "a report has rewrites only for the most severe findings of a folder; `--fix` tries them all"
+    )]
     TooMany,
 }

@@ -1,4 +1,4 @@
-//! Names a declaration in every version of the code, which a node's number does not.
+//! An id for a declaration that, unlike a `NodeId`, is the same in every version of the code.
 
 use std::fmt;
 
@@ -19,6 +19,7 @@ impl ResourceId {
         ResourceId("the root module".into())
     }
 
+    /// The node with this id in `config`.
     pub(crate) fn find(&self, config: &Config) -> Option<NodeId> {
         let mut alike = config.nodes().filter(|it| self.0.ends_with(it.1.name.as_str()));
         alike.find(|it| config.describe(it.0) == self.0).map(|it| it.0)

@@ -1,14 +1,15 @@
-//! What findings, ignores and baselines call the findings that come from no oracle.
+//! The kinds of finding that come from no oracle. Ignores and baselines use their names as they use
+//! an oracle's.
 
 pub struct Rule {
     pub name: &'static str,
     pub promise: &'static str,
 }
 
-/// A destruction that no oracle objects to, but that loses data or cannot be judged.
+/// A destruction that no oracle reports, but that loses data or cannot be explained.
 pub const DESTROYS: Rule = Rule {
     name: "destroys",
-    promise: "A change destroys nothing that holds data, and nothing for a reason that cannot be told.",
+    promise: "A change destroys nothing that holds data, and nothing for a reason that cannot be determined.",
 };
 
 pub const MOVED_STATE: Rule =

@@ -7,7 +7,7 @@ use tfchurn_oracles::edit::Edit;
 use tfchurn_sim::scenario::{CASE_FILE, Case};
 
 pub struct SavedCase {
-    /// Safe as the name of a folder.
+    /// A name that is safe to use for a folder.
     pub name: String,
     /// The finding's edit, and what it does.
     pub edit: Edit,
@@ -17,6 +17,7 @@ pub struct SavedCase {
 }
 
 impl SavedCase {
+    /// The files to write: the code, and a `case.json` with `title`.
     pub fn files(&self, title: String) -> BTreeMap<PathBuf, String> {
         let titled = Case { title, ..self.case.clone() };
         self.files.clone().into_iter().chain([(CASE_FILE.into(), titled.to_json())]).collect()

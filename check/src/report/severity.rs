@@ -1,4 +1,4 @@
-//! How grave a finding is. This is the one place that decides it.
+//! Decides the severity of a finding. No other file does.
 
 use std::fmt;
 
@@ -19,27 +19,22 @@ pub enum Severity {
     Error,
 }
 
-/// What sets a finding off.
+/// What causes a finding.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Trigger {
     /// An edit breaks an oracle's promise.
-    Edit {
-        occasion: Occasion,
-        harm: Harm,
-        stakes: Stakes,
-    },
+    Edit { occasion: Occasion, harm: Harm, stakes: Stakes },
     /// A change destroys an instance.
-    Destruction {
-        verdict: Verdict,
-        holds_data: bool,
-    },
+    Destruction { verdict: Verdict, holds_data: bool },
     /// The head cannot be planned, or refuses the values of the base.
     Failure,
+    /// A change moves a root's state to another location.
     MovedState,
+    /// Two roots keep their state in the same location.
     SharedState,
 }
 
-/// What decides the severity of a loss that takes a taint.
+/// What decides the severity of a loss that needs a taint or a manual deletion to occur.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Stakes {
     pub loses_data: bool,
@@ -49,7 +44,7 @@ pub(crate) struct Stakes {
     pub is_avoidable: bool,
 }
 
-/// Why a finding is no error.
+/// Why a finding is less than an error.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Doubt {
     #[error("assumed: {0}")]
@@ -57,25 +52,26 @@ pub enum Doubt {
     #[error("assumed: this change forces replacement; `tfchurn learn` asks the provider")]
     AssumedReplacement,
     #[error(
-        "a warning, since it rests on our facts on the two versions; `--ask-providers` would settle it"
+        "a warning, since it relies on stored data about the two provider versions; `--ask-providers` checks with the providers"
     )]
     ProviderNotAsked,
     #[error(
-        "a warning, since it rests on version {0} of the provider; `tfchurn learn` asks your own"
+        "a warning, since it relies on data about version {0} of the provider; `tfchurn learn` asks the version that you use"
     )]
     OtherVersion(Version),
-    /// As an oracle words it.
+    /// A reason that an oracle gives.
     #[error("a warning, since {0}")]
     Since(&'static str),
+    /// The code requests the behaviour, for example with `ignore_changes`.
     #[error("{0} asks for it")]
     AskedFor(&'static str),
     #[error("a warning, since whoever makes this edit expects a replacement")]
     ReplacementExpected,
-    #[error("a warning, since it lies in a module that is downloaded")]
+    #[error("a warning, since it is in a downloaded module")]
     Downloaded,
-    #[error("a warning, since it lies in an example, and no caller of the module meets it")]
+    #[error("a warning, since it is in an example, and does not affect the module's callers")]
     Scaffolding,
-    #[error("a note, since it lies in an example")]
+    #[error("a note, since it is in an example")]
     OnlyInExample,
 
     #[error(
@@ -84,17 +80,17 @@ pub enum Doubt {
     ComputedElements,
     #[error("a warning, since it happens only when the count drops to 0")]
     LastOneGoes,
-    #[error("a warning, since no caller in the repository does so")]
+    #[error("a warning, since no caller in the repository passes such a value")]
     NoCaller,
-    #[error("a warning, since it takes a change by hand and no data is lost")]
+    #[error("a warning, since it happens only after a manual change, and no data is lost")]
     ByHand,
-    #[error("a warning, since only older releases that `required_version` admits do this")]
+    #[error("a warning, since only older releases that `required_version` allows do this")]
     OlderRelease,
-    #[error("a warning, since it starts from values that fail one of the code's own conditions")]
+    #[error("a warning, since the initial values fail one of the conditions in the code")]
     RefusedStart,
-    #[error("a warning, since it rests on a value that is not known here")]
+    #[error("a warning, since it depends on a value that is not known here")]
     UnknownValue,
-    #[error("a warning, since we invented those values")]
+    #[error("a warning, since those values are made up")]
     InventedValues,
     #[error("a warning, since this root gets other values from elsewhere too")]
     ValuesElsewhere,
@@ -104,9 +100,9 @@ pub enum Doubt {
     Abandoned,
 }
 
-/// The severity, and what to tell the reader if something lowers it.
+/// Returns the severity, and the reason to give the reader if something lowered it.
 pub(crate) fn grade(trigger: Trigger, doubt: Option<Doubt>) -> (Severity, Option<Doubt>) {
-    let (gravest, own) = match trigger {
+    let (highest, trigger_doubt) = match trigger {
         Trigger::Edit { occasion, harm, stakes } => of_edit(occasion, harm, stakes),
         Trigger::Destruction { verdict: Verdict::Undecided, .. } | Trigger::MovedState => {
             (Warning, None)
@@ -120,14 +116,17 @@ pub(crate) fn grade(trigger: Trigger, doubt: Option<Doubt>) -> (Severity, Option
         !matches!(trigger, Trigger::Edit { occasion, .. } if occasion != Occasion::Given);
     let severity = match &doubt {
         Some(Doubt::AskedFor(_) | Doubt::OnlyInExample) if !is_given => Note,
-        Some(_) => gravest.min(Warning),
-        None => gravest,
+        Some(_) => highest.min(Warning),
+        None => highest,
     };
-    let reason = match (doubt, own) {
-        (Some(Doubt::Since(_) | Doubt::AskedFor(_)), own @ Some(Doubt::AssumedReplacement)) => own,
-        (doubt, own) => doubt.or(own),
+    let reason = match (doubt, trigger_doubt) {
+        (
+            Some(Doubt::Since(_) | Doubt::AskedFor(_)),
+            trigger_doubt @ Some(Doubt::AssumedReplacement),
+        ) => trigger_doubt,
+        (doubt, trigger_doubt) => doubt.or(trigger_doubt),
     };
-    // Why it is no error is not worth saying of a note.
+    // A note needs no reason for not being an error, but assumptions and requests are still shown.
     (
         severity,
         reason
@@ -161,6 +160,7 @@ impl Doubt {
 }
 
 impl Severity {
+    /// Whether a finding of this severity gives exit status 2.
     pub fn fails(self, threshold: FailOn) -> bool {
         matches!((threshold, self), (FailOn::Warning, Warning | Error) | (FailOn::Error, Error))
     }

@@ -1,5 +1,6 @@
 //! Why an instance is destroyed.
 
+/// The avoidable verdicts come first, which [`Verdict::is_avoidable`] relies on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -7,13 +8,13 @@ pub enum Verdict {
     Moved,
     /// Its key now belongs to another element.
     Shifted,
-    /// An argument is unknown, but comes out the same.
+    /// An argument is unknown in the plan, but has the same value after apply.
     Needless,
     /// An argument that forces replacement really changes.
     Needed,
     /// Nothing takes its place.
     Removed,
-    /// The answer rests on something that we cannot know.
+    /// The answer depends on something that tfchurn cannot know.
     Undecided,
 }
 

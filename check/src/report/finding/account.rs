@@ -1,4 +1,4 @@
-//! What a finding says in words. Values stay apart from the words until they are rendered.
+//! The text of a finding. Values are kept apart from words until rendering, so they can be masked.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -14,30 +14,32 @@ use tfchurn_sim::value::Text;
 use crate::report::refusal::Refusal;
 use crate::report::severity::Doubt;
 
+/// What a finding tells its reader: the effect, the lines involved, notes and advice.
 #[derive(Clone, Debug)]
 pub struct Account {
     /// The rest of a sentence that starts with the edit.
     pub effect: String,
-    /// The first is the line at fault.
+    /// Annotated places in the code. The first is the line at fault.
     pub labels: Vec<(Place, Message)>,
-    /// What its reader needs in order to weigh it.
+    /// Notes that the reader needs in order to judge the finding. They are always shown.
     pub caveats: Vec<Caveat>,
-    /// The rest, such as an argument's old and new values.
+    /// Further notes, such as an argument's old and new values. A brief report leaves them out.
     pub details: Vec<Message>,
     pub help: String,
-    /// What can be tried, the likeliest first. Until that is done, `help` has the first.
+    /// Possible fixes, the likeliest first. Until they have been tested, `help` gives the first.
     pub remedies: Vec<Remedy>,
-    /// What is left to do if none of them works.
+    /// The advice to give if none of the remedies works.
     pub(crate) fallback: String,
     /// The `moved` blocks that are missing, each with the folder of the module that it belongs in.
     pub moved: BTreeSet<(PathBuf, MovedBlock)>,
 }
 
+/// A note that qualifies a finding.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Caveat {
     #[error("data is lost with each one that is destroyed")]
     DataLoss,
-    #[error("we invented the {} of {}", if .0.len() == 1 { "value" } else { "values" }, name_list(.0))]
+    #[error("tfchurn made up the {} of {}", if .0.len() == 1 { "value" } else { "values" }, name_list(.0))]
     Invented(Vec<Text>),
     #[error("this line is in the base")]
     InBase,
@@ -51,13 +53,14 @@ pub enum Caveat {
     NotFixed(Refusal),
 }
 
-/// A rewrite that ends a finding.
+/// A rewrite of the code that fixes a finding.
 #[derive(Clone, Debug, Default)]
 pub struct Fix {
     /// A unified diff, with paths from the top of the repository.
     pub diff: String,
+    /// The old and new addresses in the `moved` blocks that it adds.
     pub moves: Vec<(Pattern, Pattern)>,
-    /// The same as whole lines, each run with what takes its place.
+    /// The same change as the diff: each run of old lines, with its new text.
     pub replacements: Vec<(Place, String)>,
 }
 
@@ -81,6 +84,7 @@ impl Account {
         }
     }
 
+    /// The help text that suggests `remedy`, if there is one, and then `fallback`.
     pub(crate) fn help_with(remedy: Option<&Remedy>, fallback: &str) -> String {
         remedy.map_or(fallback.into(), |it| format!("{}; or {fallback}", it.advice))
     }

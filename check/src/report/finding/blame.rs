@@ -1,4 +1,4 @@
-//! Which quirks are behind a finding, and which releases show it. Both are found by running it.
+//! Which quirks cause a finding and which releases have it, found by running its scenario again.
 
 use tfchurn_sim::config::Config;
 use tfchurn_sim::semantics::{Product, Quirk, Quirks, Release, Semantics};
@@ -7,14 +7,15 @@ use tfchurn_sim::semantics::{Product, Quirk, Quirks, Release, Semantics};
 pub struct Blame {
     /// A minimal set whose removal clears the finding. Empty if `fixed` shows it too.
     pub quirks: Vec<Quirk>,
-    /// There may be gaps: faults come back.
+    /// The releases that have the finding. They need not be consecutive, since bugs come back.
     pub releases: Vec<&'static Release>,
-    /// The releases that can read the configuration, and do not show it.
+    /// The releases that can read the configuration and do not have the finding.
     pub spared: Vec<&'static Release>,
 }
 
 impl Blame {
-    /// `shows` runs the scenario, and tells whether the violation is there. It is under `found`.
+    /// `shows` runs the scenario under a semantics, and returns whether the violation occurs.
+    /// `found` is a semantics under which it is known to occur.
     pub fn of(
         config: &Config,
         found: Semantics,
@@ -37,7 +38,7 @@ impl Blame {
         Blame { quirks, releases, spared }
     }
 
-    /// The first release of Terraform from which on none shows it.
+    /// The first Terraform release after the last one that has the finding.
     pub fn fixed_in(&self) -> Option<&'static Release> {
         let is_terraform = |release: &&&Release| release.product == Product::Terraform;
         let last = self.releases.iter().rfind(is_terraform)?;

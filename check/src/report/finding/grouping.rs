@@ -1,4 +1,4 @@
-//! Which findings one change to the code would cure.
+//! Groups the findings that have one cause, so that one change to the code would fix them all.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,18 +12,19 @@ use crate::report::destroyed::Line;
 use crate::report::severity::Trigger;
 use crate::report::verdict::Verdict;
 
-/// Findings that have one of these in common have one cause.
+/// Findings that share one of these keys have the same cause.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Tie<'a> {
+enum CauseKey<'a> {
     Code(&'a Path, &'static str, Span),
     Input(&'a Path, &'a Text),
-    /// The output that makes the keys. Folders may share it.
+    /// The module output that produces the instance keys. Several folders may share it.
     Keys((PathBuf, usize)),
-    /// A line of a revision. What `moved` blocks cure stands apart from what they do not.
+    /// A changed line, and whether the finding has no `moved` blocks. Findings that `moved` blocks
+    /// fix are grouped separately from the rest.
     Line(&'a Line, bool),
 }
 
-/// What the findings of one cause do together, as the rest of a sentence that starts with the edit.
+/// The combined effect of findings with one cause, as the rest of a sentence that starts with the edit.
 pub fn joint_effect(group: &[&Finding]) -> String {
     let loses_data = |it: &&&Finding| {
         matches!(
@@ -46,29 +47,32 @@ pub fn joint_effect(group: &[&Finding]) -> String {
     )
 }
 
-/// Findings in order, with those of one root cause together under the gravest.
+/// Groups sorted `findings` by root cause. Each group starts with its most severe finding.
 pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
     let (mut groups, mut positions) = (Vec::<Vec<&Finding>>::new(), BTreeMap::new());
     for finding in findings {
         let folder = &*finding.site.folder;
-        let mut ties = match &finding.cause.root {
+        let mut keys = match &finding.cause.root {
             _ if let Some(line) = &finding.cause.line => {
-                vec![Tie::Line(line, finding.account.moved.is_empty())]
+                vec![CauseKey::Line(line, finding.account.moved.is_empty())]
             }
-            RootCause::Code(span) => vec![Tie::Code(folder, finding.oracle, *span)],
-            RootCause::Inputs(names) => names.iter().map(|it| Tie::Input(folder, it)).collect(),
+            RootCause::Code(span) => vec![CauseKey::Code(folder, finding.oracle, *span)],
+            RootCause::Inputs(names) => {
+                names.iter().map(|it| CauseKey::Input(folder, it)).collect()
+            }
         };
-        let own = ties.len();
-        ties.extend(finding.cause.key_maker.as_ref().map(|it| Tie::Keys(it.identity())));
+        let direct_keys = keys.len();
+        keys.extend(finding.cause.key_maker.as_ref().map(|it| CauseKey::Keys(it.identity())));
         let at =
-            ties.iter().filter_map(|tie| positions.get(tie).copied()).min().unwrap_or(groups.len());
-        // Only the first of a group says what its cause is, lest one input after another join in.
-        let skipped = if at == groups.len() { 0 } else { own };
-        ties.into_iter().skip(skipped).for_each(|tie| _ = positions.entry(tie).or_insert(at));
+            keys.iter().filter_map(|key| positions.get(key).copied()).min().unwrap_or(groups.len());
+        // Only a group's first finding registers its direct keys. Otherwise findings with overlapping
+        // inputs would chain into one large group.
+        let skipped = if at == groups.len() { 0 } else { direct_keys };
+        keys.into_iter().skip(skipped).for_each(|key| _ = positions.entry(key).or_insert(at));
         groups.resize_with(groups.len().max(at + 1), Vec::new);
         groups[at].push(finding);
     }
-    // A refusal that follows from a shift is cured by curing the shift, so that leads.
+    // Fixing a shift also fixes the failures that follow from it, so the shift goes first.
     for group in groups.iter_mut().filter(|it| it[0].cause.traits.follows_shifts) {
         let is_shift =
             |it: &&Finding| it.cause.traits.finds_shifts && it.severity == group[0].severity;

@@ -1,4 +1,4 @@
-//! A violation that has been run again in full: explained, graded and blamed.
+//! A finding: an oracle's violation with its explanation, severity and cause, as a user reads it.
 
 mod account;
 mod blame;
@@ -32,8 +32,10 @@ pub use super::severity::{Doubt, Severity};
 use super::severity::{Stakes, Trigger, grade};
 use crate::secrets::Disclosure;
 
+/// One problem with one resource.
 #[derive(Clone, Debug)]
 pub struct Finding {
+    /// The name of the oracle or rule that reports it.
     pub oracle: &'static str,
     pub severity: Severity,
     pub site: Site,
@@ -42,7 +44,9 @@ pub struct Finding {
     pub scenario: Scenario,
     pub cause: Cause,
     pub fix: Option<Fix>,
+    /// The instance graph, if the report is to draw one.
     pub picture: Option<Picture>,
+    /// Kept so that the severity can be worked out again.
     trigger: Trigger,
 }
 
@@ -51,51 +55,55 @@ pub struct Finding {
 pub struct Site {
     /// The root module in which it was found.
     pub folder: PathBuf,
-    /// Other roots that have it too, through a module that they share.
+    /// Other roots that have the same finding, through a shared module.
     pub other_folders: BTreeSet<PathBuf>,
-    /// Those that `diff` finds it in.
+    /// The environments in which `diff` finds it.
     pub environments: BTreeSet<String>,
     pub resource: ResourceId,
     pub declaration: Place,
-    /// Where the user's own code asks for it, if it is in a module that is downloaded.
+    /// If the resource is in a downloaded module, the call in the user's code that leads to it.
     pub call: Option<Place>,
 }
 
+/// The instances that a finding harms, and how badly.
 #[derive(Clone, Debug)]
 pub struct Impact {
+    /// The instances that are harmed directly.
     pub victims: Vec<Address>,
-    /// What changes only because the victims do.
+    /// The instances that change only because the victims do.
     pub cascade: Vec<Address>,
     pub harm: Harm,
     /// Whether the plan replaces a victim.
     pub replaces: bool,
-    /// The worst that is lost with a victim.
+    /// The most valuable thing that is lost with a victim or an instance in the cascade.
     pub holds: Option<Holding>,
+    /// The most valuable kind of data that those instances store.
     pub stores: Stores,
 }
 
-/// How to bring it about.
+/// How to reproduce a finding.
 #[derive(Clone, Debug)]
 pub struct Scenario {
     /// What the last step does.
     pub edit: Edit,
     pub changes: Vec<ValueChange>,
-    /// With `steps`, a case that reproduces it.
+    /// The starting values. With `steps`, they form a case that reproduces the finding.
     pub vars: BTreeMap<Text, Value>,
     pub steps: Vec<Step>,
-    /// Whether the first step only gives stand-ins and data sources their starting values.
+    /// Whether the first step only sets the starting values of sources that are not root variables.
     pub has_setup: bool,
 
     /// The name of the semantics under which it was found.
     pub on: String,
 }
 
+/// Where a finding comes from. Findings are grouped by it.
 #[derive(Clone, Debug)]
 pub struct Cause {
     pub root: RootCause,
-    /// The output of a called module that makes the keys which shift. Other folders may share it.
+    /// The output of a called module that produces the shifting keys. Other folders may share it.
     pub key_maker: Option<Place>,
-    /// The line of a revision that brings it about.
+    /// For `diff`, the changed line that causes the finding.
     pub line: Option<Line>,
     pub blame: Blame,
     traits: Traits,
@@ -106,14 +114,14 @@ pub(crate) fn replaces_a_victim(trial: &Trial, violation: &Violation) -> bool {
     trial.plan.as_ref().is_ok_and(|plan| violation.victims.iter().any(|it| is_replaced(plan, it)))
 }
 
-/// Whether an instance that is replaced by hand takes down those at other keys, which do not use it.
+/// Whether tainting or deleting one instance harms instances at other keys that do not depend on it.
 fn harms_other_elements(
     trial: &Trial,
     edit: &Edit,
     violation: &Violation,
     oracle: &dyn Oracle,
 ) -> bool {
-    let (Edit::Taint(own) | Edit::Vanish(own)) = edit else { return false };
+    let (Edit::Taint(tainted) | Edit::Vanish(tainted)) = edit else { return false };
     let keys = |it: &Address| {
         Vec::from_iter(
             it.module_keys.iter().chain([&it.key]).filter(|it| **it != Key::None).cloned(),
@@ -122,7 +130,7 @@ fn harms_other_elements(
     let is_other = |victim: &Address| {
         keys(victim)
             .iter()
-            .zip(keys(own))
+            .zip(keys(tainted))
             .any(|(a, b)| *a != b && std::mem::discriminant(a) == std::mem::discriminant(&b))
     };
     let is_unaffected =
@@ -219,7 +227,7 @@ impl Finding {
                 help: Account::help_with(remedies.first(), &help),
                 remedies,
                 fallback: help,
-                moved: placed(config, moved),
+                moved: with_folders(config, moved),
             },
             scenario: Scenario {
                 changes: values::changes(trial),
@@ -233,7 +241,7 @@ impl Finding {
         }
     }
 
-    /// One that comes from no oracle's explanation. It is about a revision until it is told otherwise.
+    /// A finding from a rule and not from an oracle. Its edit is [`Edit::Revise`] by default.
     pub(crate) fn of_rule(
         rule: &'static str,
         trigger: Trigger,
@@ -263,7 +271,7 @@ impl Finding {
         }
     }
 
-    /// Takes in the same finding from another root or environment.
+    /// Merges in the same finding from another root or environment.
     pub(crate) fn absorb(&mut self, other: Finding) {
         self.site
             .other_folders
@@ -272,26 +280,30 @@ impl Finding {
         self.account.moved.extend(other.account.moved);
     }
 
+    /// Whether the finding is about instances whose keys shift.
     pub(crate) fn is_shift(&self) -> bool {
         self.cause.traits.finds_shifts
     }
 
+    /// Whether the victims are left in place, so that what they hold is not lost.
     pub(crate) fn spares_victims(&self) -> bool {
         self.cause.traits.spares_victims
     }
 
-    /// Grades it again, in the light of `doubt`.
+    /// Grades the finding again with `doubt`, which may lower its severity.
     pub(crate) fn soften(&mut self, doubt: Doubt) {
         if self.severity == Severity::Note {
             return;
         }
         let (severity, doubt) = grade(self.trigger, Some(doubt));
         self.severity = severity;
-        self.account.caveats.retain(|it| !matches!(it, Caveat::Doubt(own) if !own.is_assumption()));
+        self.account
+            .caveats
+            .retain(|it| !matches!(it, Caveat::Doubt(earlier) if !earlier.is_assumption()));
         self.account.caveats.extend(doubt.map(Caveat::Doubt));
     }
 
-    /// What lies in an example's own resources is one step less grave.
+    /// Lowers the severity by one level, for a resource that an example itself declares.
     pub(crate) fn lower_for_example(&mut self) {
         self.soften(if self.severity == Severity::Error {
             Doubt::Scaffolding
@@ -300,14 +312,15 @@ impl Finding {
         });
     }
 
-    /// Softens an error only, so that a warning keeps the reason that it has.
+    /// Lowers an error to a warning. A warning is left alone, so that it keeps its reason.
     pub(crate) fn cap(&mut self, doubt: Doubt) {
         if self.severity == Severity::Error {
             self.soften(doubt);
         }
     }
 
-    /// Marks as private each value in it that is neither listed nor on a line that it quotes.
+    /// Marks as private each value that `disclosure` does not list, unless it is in an affected
+    /// address or on a quoted line.
     pub(crate) fn restrict(&mut self, disclosure: &Disclosure) {
         let mut listed = disclosure.clone();
         listed.list_addresses(self.impact.victims.iter().chain(&self.impact.cascade));
@@ -334,12 +347,12 @@ impl Finding {
         self.account.labels.first().map_or(&self.site.declaration, |(place, _)| place)
     }
 
-    /// The same, but in the user's own files, where a review or an annotation can point.
+    /// Like [`Finding::place`], but always in the user's files, where an annotation can point.
     pub fn own_place(&self) -> &Place {
         self.site.call.as_ref().unwrap_or(self.place())
     }
 
-    /// The gravest sorts first.
+    /// A sort key that puts the most severe finding first.
     pub fn rank(&self) -> impl Ord + use<> {
         let damage = (
             self.severity,
@@ -357,6 +370,7 @@ impl Finding {
     }
 }
 
+/// The outermost call around `node` to a downloaded module.
 pub(crate) fn downloading_call(config: &Config, node: NodeId) -> Option<NodeId> {
     config
         .calls_around(node)
@@ -364,8 +378,9 @@ pub(crate) fn downloading_call(config: &Config, node: NodeId) -> Option<NodeId> 
         .last()
 }
 
-/// A block that names the keys of a Terragrunt unit belongs in the unit, and not in the code that it shares.
-fn placed(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, MovedBlock)> {
+/// Pairs each block with the folder that it belongs in. A block that names the keys of a Terragrunt
+/// unit belongs in the unit, not in code that other units share.
+fn with_folders(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, MovedBlock)> {
     let folder = |block: &MovedBlock| {
         let home = config.folder.home().filter(|it| {
             config.folder.root() != Some(it) && block.within.is_empty() && !block.suits_any_values()

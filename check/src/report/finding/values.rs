@@ -10,7 +10,7 @@ use tfchurn_sim::value::{Text, Value};
 
 use crate::secrets::privacy_of;
 
-/// A part that comes or goes lacks one of its values.
+/// The old and new value of part of an input. A part that is added or removed has only one.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ValueChange {
     /// Such as `servers.web.disks[1]`.
@@ -29,7 +29,8 @@ impl ValueChange {
     }
 }
 
-/// A map has no first or last member to its reader, so one that is taken out goes by its name.
+/// Makes the removal of a map member refer to its key, since a position in a map means nothing to
+/// a reader.
 pub(super) fn with_member_named(trial: &Trial, mut edit: Edit) -> Edit {
     if let Edit::Remove(source @ Source { shape: Shape::Map, .. }, at) = &mut edit {
         let key = source.inputs.iter().find_map(|name| {
@@ -44,6 +45,7 @@ pub(super) fn with_member_named(trial: &Trial, mut edit: Edit) -> Edit {
     edit
 }
 
+/// The change to each input that the trial's step assigns.
 pub(super) fn changes(trial: &Trial) -> Vec<ValueChange> {
     let of_input = |(name, new): (&Text, &Value)| {
         let marked = |it: Value| it.with_privacy(privacy_of(&trial.before.world, name));
@@ -61,7 +63,7 @@ pub(super) fn changes(trial: &Trial) -> Vec<ValueChange> {
     trial.step.assignments().filter(has_values).map(of_input).collect()
 }
 
-/// Values that are too long to show whole are narrowed.
+/// Describes a change. If the values are too long to show, only the differing part is kept.
 fn change(name: &str, old: &Value, new: &Value) -> ValueChange {
     let is_hidden = old.hides_keys() || new.hides_keys();
     let is_long = !is_brief(old) || !is_brief(new);
@@ -69,6 +71,7 @@ fn change(name: &str, old: &Value, new: &Value) -> ValueChange {
     narrowed.flatten().unwrap_or_else(|| ValueChange::new(name.into(), Some(old), Some(new)))
 }
 
+/// The change to the one element that differs, or `None` unless exactly one does.
 fn narrow(name: &str, old: &Value, new: &Value) -> Option<ValueChange> {
     let (before, after) = (old.children(), new.children());
     let is_same = |(a, b): (usize, usize)| {
