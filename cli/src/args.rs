@@ -1,4 +1,4 @@
-//! The command line.
+//! The commands and flags. clap turns the doc comments on variants and fields into `--help`.
 
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
@@ -16,7 +16,8 @@ use tfchurn_sim::value::Privacy;
 
 /// Finds the Terraform edits that replace more than they should.
 ///
-/// Exit status: 0 clean, 1 error or a change that could not all be compared, 2 findings.
+/// Exit status: 0 if nothing was found, 1 on an error or if part of a change could not be
+/// compared, 2 on findings.
 #[derive(Parser)]
 #[command(name = "tfchurn", version)]
 pub struct Cli {
@@ -29,36 +30,40 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Search edits of a folder's inputs for needless replacements and other faults
-    Check(Check),
-    /// Say what a change does and what it destroys, by planning the head against the base
-    Diff(Diff),
-    /// Show the plans of one scenario under several semantics, side by side
-    Plan(Plan),
+    /// Try likely edits to a module's inputs, and report needless replacements and other problems
+    Check(CheckArgs),
+    /// Show what a change would create, update and destroy, compared with another revision
+    Diff(DiffArgs),
+    /// Simulate one edit on several Terraform releases, and show the plans side by side
+    Plan(PlanArgs),
     /// Say for each replacement in a real saved plan whether it is needed
-    Why(Why),
+    Why(WhyArgs),
     /// Ask the installed providers which changes force replacement, and write that to .tfchurn/providers
-    Learn(Learn),
-    /// Generate graphs and steps, and check every oracle on them
-    Fuzz(Fuzz),
-    /// Run cases against their recordings and the findings that they claim
-    Replay(Replay),
-    /// Show the manual page of an oracle or a quirk, or `oracles` or `releases` for all
-    Explain { name: Option<String> },
+    Learn(LearnArgs),
+    /// Test the simulator, or a real Terraform binary, on randomly generated configurations
+    Fuzz(FuzzArgs),
+    /// Run saved test cases, and compare the results with their recorded plans and expected findings
+    Replay(ReplayArgs),
+    /// Explain a kind of finding, a quirk of a Terraform release, or the terms that tfchurn uses
+    Explain {
+        /// The topic, such as `stable-identity` or `glossary` [default: list the topics]
+        name: Option<String>,
+    },
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
-    /// Answer the questions of `diff --ask-providers`, which starts this itself
+    /// Run provider binaries for `diff --ask-providers`, which starts this command itself
     #[command(hide = true)]
-    RunProviders(RunProviders),
+    RunProviders(RunProvidersArgs),
 }
 
-/// A wrapper, since clap takes a bare `Vec` for a repeated flag.
+/// The value of `--semantics`. clap would treat a bare `Vec` as a repeated flag.
 #[derive(Clone)]
 pub struct SemanticsList(pub Vec<Named>);
 
 #[derive(Args)]
 pub struct Releases {
-    /// A list of `old`, `latest`, `fixed`, `all`, or releases such as `1.5` and `tofu-1.11.5`
+    /// The releases to simulate, separated by commas: versions such as `1.5` or `tofu-1.11.5`,
+    /// `old` (0.9.4), `latest`, `fixed` (a planner without the known flaws) or `all`
     #[arg(long, value_name = "LIST", value_parser = semantics)]
     semantics: Option<SemanticsList>,
 }
@@ -69,36 +74,40 @@ impl Releases {
         self.semantics.clone().map(|list| list.0).unwrap_or_default()
     }
 
-    pub fn or_usual(&self) -> Vec<Named> {
+    /// The listed semantics, or `old`, `latest` and `fixed` if the flag is not given.
+    pub fn or_defaults(&self) -> Vec<Named> {
         self.semantics
             .clone()
             .map_or_else(|| vec![Named::old(), Named::latest(), Named::fixed()], |list| list.0)
     }
 }
 
-/// What a folder is loaded with.
+/// Extra inputs for loading a configuration.
 #[derive(Args)]
 pub struct Loading {
-    /// Add facts about the cloud from a JSON file
+    /// Read more facts about resource types, such as which arguments force replacement, from a
+    /// JSON file
     #[arg(long, value_name = "FILE")]
     pub facts: Vec<PathBuf>,
-    /// The output of `terraform providers schema -json`, for providers with no built-in facts
+    /// The output of `terraform providers schema -json`, for providers that tfchurn does not know
     #[arg(long, value_name = "FILE")]
     pub provider_schema: Vec<PathBuf>,
-    /// A folder of git clones, for remote modules and for cases whose code is in another repository
+    /// A folder of git clones that hold remote modules, or the code of test cases
     #[arg(long, value_name = "DIR")]
     pub checkouts: Option<PathBuf>,
 }
 
 #[derive(Args)]
 pub struct Network {
-    /// Download the remote modules, sources and submodules that are missing, and the providers that are to be run. Later runs read them from the cache
+    /// Download missing modules, Terragrunt sources, git submodules and any providers to be run.
+    /// Later runs read them from the cache
     #[arg(long)]
     pub fetch: bool,
 }
 
+/// Declares `-var` and `-var-file`. Their order matters, so [`variable_sources`] reads them.
 #[derive(Args)]
-pub struct Values {
+pub struct VarArgs {
     /// Set a root variable; `-var` works too
     #[arg(long = "var", value_name = "NAME=VALUE")]
     _var: Vec<String>,
@@ -108,9 +117,9 @@ pub struct Values {
 }
 
 #[derive(Args)]
-pub struct Variables {
+pub struct InputArgs {
     #[command(flatten)]
-    values: Values,
+    values: VarArgs,
     /// Start from a state file, or from `terraform show -json` of one
     #[arg(long, value_name = "FILE")]
     pub state: Option<PathBuf>,
@@ -121,14 +130,14 @@ pub struct Variables {
 
 /// What `check` and `diff` have in common.
 #[derive(Args)]
-pub struct Scope {
+pub struct ReportArgs {
     /// The root module
     #[arg(default_value = ".")]
     pub dir: PathBuf,
-    /// Take every root module and example under DIR
+    /// Check every root module and example under DIR
     #[arg(long, short, conflicts_with = "state")]
     pub recursive: bool,
-    /// Take only the Kth of N parts of those folders
+    /// Split those folders into N parts, and check only the Kth
     #[arg(long, value_name = "K/N", requires = "recursive", conflicts_with_all = ["write_baseline", "fix"])]
     pub shard: Option<Shard>,
     #[arg(long, value_enum, default_value = "text")]
@@ -136,31 +145,31 @@ pub struct Scope {
     /// Write the report as JSON to this file too
     #[arg(long, value_name = "FILE", conflicts_with = "dry_run")]
     pub write_json: Option<PathBuf>,
-    /// The mildest finding that gives exit status 2 [default: error]
+    /// The lowest severity that gives exit status 2 [default: error]
     #[arg(long, value_enum)]
     pub fail_on: Option<Threshold>,
-    /// Report only what is not in this file
+    /// Report only the findings that this file does not list
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
     /// Write all findings to the baseline file, and exit 0
     #[arg(long)]
     pub write_baseline: bool,
-    /// Edit the files, where a rewrite ends a finding and changes no instance
+    /// Rewrite the code to fix findings, where that changes no existing instance
     #[arg(long, conflicts_with = "write_baseline")]
     pub fix: bool,
-    /// Print the patch of `--fix`, and write nothing
+    /// Print the changes of `--fix` as a patch, and write nothing
     #[arg(long, requires = "fix", conflicts_with = "format")]
     pub dry_run: bool,
-    /// Stop after this long, such as `60s`, and say what is left
+    /// Stop after this long, such as `60s`, and report what was not checked
     #[arg(long, value_parser = duration, default_value = "15m")]
     pub time: Duration,
-    /// Show notes too, and all that is known of each finding
+    /// Also show notes, and the full details of each finding
     #[arg(long, short)]
     pub verbose: bool,
     #[command(flatten)]
     pub releases: Releases,
     #[command(flatten)]
-    pub variables: Variables,
+    pub variables: InputArgs,
     #[command(flatten)]
     pub loading: Loading,
     #[command(flatten)]
@@ -168,61 +177,64 @@ pub struct Scope {
 }
 
 #[derive(Args)]
-pub struct Check {
+pub struct CheckArgs {
     #[command(flatten)]
-    pub scope: Scope,
-    /// Show only the findings that this revision or folder lacks
+    pub scope: ReportArgs,
+    /// Show only the findings that are new since this revision or other copy of DIR
     #[arg(long, value_name = "REV|DIR", conflicts_with = "write_baseline")]
     pub base: Option<String>,
-    /// Write each finding as a case that `replay` runs
+    /// Save each finding in DIR as a test case for `tfchurn replay`
     #[arg(long, value_name = "DIR", conflicts_with = "state")]
     pub save: Option<PathBuf>,
-    /// Let `--fix` give a published module new keys, and write the upgrade note for its callers
+    /// Let `--fix` change a published module's instance keys, and write an upgrade note for its
+    /// callers
     #[arg(long, requires = "fix")]
     pub breaking: bool,
-    /// Edit this input only at its end
+    /// Assume that elements are added and removed only at the end of this input
     #[arg(long, value_name = "INPUT")]
     pub append_only: Vec<String>,
-    /// Also try instances that are deleted outside Terraform
+    /// Also simulate instances being deleted outside Terraform
     #[arg(long)]
     pub vanish: bool,
-    /// Add random sequences to the single edits, up to about this many scenarios in each folder
+    /// After the single edits, try random sequences of edits, up to about N scenarios per folder
     #[arg(long, value_name = "N", default_value_t = USUAL_SCENARIOS)]
     pub scenarios: usize,
-    /// Decides the random sequences
+    /// The seed for the random sequences of edits
     #[arg(long, default_value_t = 0)]
     pub seed: u64,
 }
 
 #[derive(Args)]
-pub struct Diff {
-    /// What is deployed: a revision, or another copy of DIR. For a branch, where the head left it
+pub struct DiffArgs {
+    /// The deployed code: a revision, or another copy of DIR. For a branch, its merge base is used
     #[arg(long, value_name = "REV|DIR")]
     pub base: String,
-    /// What is to be deployed [default: the files as they are]
+    /// The revision to be deployed [default: the working tree]
     #[arg(long, value_name = "REV", conflicts_with = "fix")]
     pub head: Option<String>,
-    /// Exit 0 even if the change reaches something that could not be compared
+    /// Do not exit 1 when part of the change could not be compared
     #[arg(long)]
     pub allow_incomplete: bool,
-    /// Agree to destroy an instance, a resource or all in a module. `FOLDER:` or `ENVIRONMENT:` in front limits it to that
+    /// Accept the destruction of an instance, a resource or a whole module. Put `FOLDER:` or
+    /// `ENVIRONMENT:` in front to accept it only there
     #[arg(long, value_name = "ADDRESS")]
     pub accept: Vec<Acceptance>,
     #[command(flatten)]
-    pub asking: Asking,
+    pub asking: ProviderArgs,
     #[command(flatten)]
-    pub scope: Scope,
+    pub scope: ReportArgs,
 }
 
+/// The flags for running real provider binaries in `diff`.
 #[derive(Args)]
-pub struct Asking {
-    /// Have the providers' own binaries plan each changed instance, with no cloud behind them
+pub struct ProviderArgs {
+    /// Run the real provider binaries to plan each changed instance, without cloud access
     #[arg(long)]
     pub ask_providers: bool,
     /// Look for the binaries in this mirror or plugin cache first
     #[arg(long, value_name = "DIR", requires = "ask_providers")]
     pub plugin_dir: Option<PathBuf>,
-    /// Run this provider, such as `hashicorp/aws`, even though the base does not use it
+    /// Allow this provider, such as `hashicorp/aws`, to run even if the base does not use it
     #[arg(long, value_name = "SOURCE", requires = "ask_providers")]
     pub trust_provider: Vec<String>,
     /// How long a provider may take to start
@@ -231,17 +243,17 @@ pub struct Asking {
 }
 
 #[derive(Args)]
-pub struct RunProviders {
+pub struct RunProvidersArgs {
     #[arg(long, value_parser = duration)]
     pub timeout: Duration,
-    /// Set when this process has a network namespace of its own
+    /// Set when this process runs in a separate network namespace
     #[arg(long)]
     pub isolated: bool,
 }
 
 #[derive(Args)]
-pub struct Plan {
-    /// A root module. With no step on the command line, the steps are those of its case.json
+pub struct PlanArgs {
+    /// A root module. If no flag gives an edit, the steps in its case.json are planned
     #[arg(default_value = ".")]
     pub dir: PathBuf,
     /// Give a root variable a new value
@@ -265,7 +277,8 @@ pub struct Plan {
     /// Plan with Terraform's `-destroy`
     #[arg(long)]
     pub destroy: bool,
-    /// Apply in a random order that the graph allows, and not the most fortunate one
+    /// Apply in a random order that the dependencies allow [default: an order that succeeds, if
+    /// there is one]
     #[arg(long)]
     pub seed: Option<u64>,
     #[arg(long, value_enum, default_value = "text")]
@@ -273,7 +286,7 @@ pub struct Plan {
     #[command(flatten)]
     pub releases: Releases,
     #[command(flatten)]
-    pub variables: Variables,
+    pub variables: InputArgs,
     #[command(flatten)]
     pub loading: Loading,
     #[command(flatten)]
@@ -281,7 +294,7 @@ pub struct Plan {
 }
 
 #[derive(Args)]
-pub struct Why {
+pub struct WhyArgs {
     /// The output of `terraform show -json` for a saved plan, or `-` to read it from standard input
     pub plan: PathBuf,
     /// The root module in which the plan was made
@@ -290,7 +303,7 @@ pub struct Why {
     #[arg(long, value_enum, default_value = "text")]
     pub format: WhyFormat,
     #[command(flatten)]
-    pub values: Values,
+    pub values: VarArgs,
     #[command(flatten)]
     pub releases: Releases,
     #[command(flatten)]
@@ -300,11 +313,11 @@ pub struct Why {
 }
 
 #[derive(Args)]
-pub struct Learn {
-    /// A root module in which `terraform init` has run, or any with --fetch
+pub struct LearnArgs {
+    /// A root module in which `terraform init` has run. With --fetch, any root module
     #[arg(default_value = ".")]
     pub dir: PathBuf,
-    /// Ask every installed provider about all its types, and not only about those that the code uses
+    /// Ask every installed provider about all its types, not only those that the code uses
     #[arg(long)]
     pub all: bool,
     /// Take the providers from this mirror or plugin cache [default: DIR/.terraform/providers]
@@ -320,58 +333,59 @@ pub struct Learn {
     pub isolated: bool,
 }
 
-/// A real binary to compare with.
+/// The flags for testing a real `terraform` or `tofu` binary.
 #[derive(Args)]
 pub struct Against {
-    /// Hold this `terraform` or `tofu` to its promises, and compare with it; `fuzz` takes several
+    /// Test this `terraform` or `tofu` binary for bugs, and compare the simulator with it. `fuzz`
+    /// accepts several
     #[arg(long, value_name = "BIN")]
     pub against: Vec<PathBuf>,
-    /// The only place from which the binary takes providers
+    /// The only folder from which the binary may install providers
     #[arg(long, value_name = "DIR", requires = "against")]
     pub plugin_dir: Option<PathBuf>,
-    /// A command of the binary that takes longer than this has hung
+    /// Report a hang if one command of the binary takes longer than this
     #[arg(long, value_name = "TIME", default_value = "5m", value_parser = duration)]
     pub timeout: Duration,
-    /// Give the binary this variable; with no value, your own is passed on
+    /// Set an environment variable for the binary. With no value, its current value is passed on
     #[arg(long, value_name = "NAME[=VALUE]", requires = "against")]
     pub env: Vec<String>,
-    /// The binary's known faults, which do not fail the run and are not shrunk
+    /// A file of the binary's known bugs, which do not fail the run and are not minimised
     #[arg(long, value_name = "FILE", requires = "against")]
     pub baseline: Option<PathBuf>,
-    /// Add the new faults to the baseline file
+    /// Add newly found bugs to the baseline file
     #[arg(long, requires = "baseline")]
     pub write_baseline: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum Only {
-    /// Hunt for the binary's own faults
+    /// Look for bugs in the binary
     Planner,
     /// Compare the simulator with the binary
     Simulator,
 }
 
 #[derive(Args)]
-pub struct Fuzz {
-    /// How many cases, over all shards [default: 5000, or 100 with --against]
+pub struct FuzzArgs {
+    /// How many test cases to generate, over all shards [default: 5000, or 100 with --against]
     #[arg(long, value_name = "N", conflicts_with = "time")]
     pub cases: Option<u64>,
     /// Run for this long, such as `60s` or `10m`
     #[arg(long, value_parser = duration)]
     pub time: Option<Duration>,
-    /// Decides every case
+    /// The random seed. The same seed generates the same test cases
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
     /// Run only the Kth of N parts
     #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
-    /// With --against, use every case to judge one of the two
+    /// With --against, test only the binary or only the simulator
     #[arg(long, value_enum, requires = "against")]
     pub only: Option<Only>,
-    /// Write every generated case as a folder in DIR
+    /// Write every generated test case as a folder in DIR
     #[arg(long, value_name = "DIR")]
     pub emit: Option<PathBuf>,
-    /// Write the shrunk cases in DIR [default with --against: tfchurn-cases]
+    /// Save the minimised failing cases in DIR [default with --against: tfchurn-cases]
     #[arg(long, value_name = "DIR")]
     pub save: Option<PathBuf>,
     #[arg(long, value_enum, default_value = "text")]
@@ -383,10 +397,10 @@ pub struct Fuzz {
 }
 
 #[derive(Args)]
-pub struct Replay {
-    /// Cases, or folders of cases [default: the built-in corpus]
+pub struct ReplayArgs {
+    /// Test cases, or folders that contain them [default: the built-in cases]
     pub dirs: Vec<PathBuf>,
-    /// Write the binary's plans into each case's `recorded`
+    /// Record the binary's plans in each case's case.json
     #[arg(long, requires = "against", requires = "dirs")]
     pub record: bool,
     #[arg(long, value_enum, default_value = "text")]
@@ -419,6 +433,7 @@ pub enum PlanFormat {
     Dot,
 }
 
+/// The output formats of `fuzz` and `replay`.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub enum SuiteFormat {
     Text,
@@ -450,7 +465,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     seconds.or_else(written).ok_or("expected a time such as `90s` or `10m`")
 }
 
-/// Terraform's users write `-var` and `-var-file` with one dash.
+/// Adds a second dash to `-var` and `-var-file`, which Terraform users write with one.
 pub fn with_terraform_flags(
     arguments: impl Iterator<Item = OsString>,
 ) -> impl Iterator<Item = OsString> {

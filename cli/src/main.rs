@@ -1,4 +1,4 @@
-//! The `tfchurn` binary: arguments and rendering.
+//! The `tfchurn` binary. It parses the arguments, runs one command and prints the result.
 
 mod args;
 mod commands;
@@ -14,11 +14,11 @@ use clap::{CommandFactory, FromArgMatches};
 use output::{Output, Status};
 use tfchurn_sim::diagnostic::Diagnostic;
 
-/// A search makes and drops small values all the time.
+/// Faster than the system allocator for a search, which allocates and frees many small values.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Room for the deepest expression that the limits let through, in nested templates.
+/// Enough stack to evaluate the most deeply nested expression that the simulator's limits allow.
 const STACK_BYTES: usize = 16 << 20;
 
 fn main() -> ExitCode {
@@ -40,7 +40,7 @@ fn main() -> ExitCode {
         .map_err(Diagnostic::new)
         .and_then(|pool| pool.install(|| commands::run(cli.command, &matches)));
     let status = outcome.and_then(print).unwrap_or_else(|failure| {
-        render::tell(&render::snippet::failure(&failure));
+        render::write_stderr(&render::snippet::failure(&failure));
         Status::Error
     });
     ExitCode::from(status as u8)

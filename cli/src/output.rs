@@ -1,6 +1,6 @@
-//! What a command ends with.
+//! The result of a command: its standard output and its exit status.
 
-/// Terraform's own convention, which `plan -detailed-exitcode` and tflint follow.
+/// The exit status. The values follow `terraform plan -detailed-exitcode` and tflint.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Status {
     Clean = 0,
@@ -8,7 +8,7 @@ pub enum Status {
     Findings = 2,
 }
 
-/// What a command has for standard output.
+/// The text to print on standard output, and the status to exit with.
 pub struct Output {
     pub text: String,
     pub status: Status,

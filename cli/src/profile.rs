@@ -1,4 +1,4 @@
-//! `--profile`: time by phase, and the declarations and expressions that cost most in one plan.
+//! `--profile`: the time spent in each phase, and the slowest declarations and expressions of a plan.
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -18,32 +18,34 @@ use crate::render::{Page, Tone, location};
 const MOST_ROWS: usize = 10;
 const SAMPLING: &str = "profiling";
 
+/// Collects timings from all threads.
 #[derive(Default)]
-pub struct Profile(Mutex<Measures>);
+pub struct Profile(Mutex<Timings>);
 
 #[derive(Default)]
-struct Measures {
-    /// In the order in which they first came.
+struct Timings {
+    /// The total time of each phase, in order of first use.
     phases: Vec<(&'static str, Duration)>,
-    /// By thread, since folders are checked side by side.
+    /// The phase that each thread is in, and when it began. Folders are checked in parallel.
     current: BTreeMap<Option<usize>, (&'static str, Instant)>,
-    declarations: Vec<Row>,
-    expressions: Vec<Row>,
+    declarations: Vec<Timing>,
+    expressions: Vec<Timing>,
 }
 
-struct Row {
+struct Timing {
     time: Duration,
     place: Place,
     what: String,
 }
 
-/// Times each declaration, and each expression less those inside it.
+/// Times each declaration, and each expression without its subexpressions.
 #[derive(Default)]
 struct Stopwatch {
     node: Option<(NodeId, Instant)>,
     nodes: BTreeMap<NodeId, Duration>,
-    /// When each open term began, and what its children have taken.
+    /// For each term being evaluated: when it began, and the time spent in its children.
     open: Vec<(Instant, Duration)>,
+    /// The total time and the number of evaluations of each term.
     terms: BTreeMap<Span, (Duration, usize)>,
 }
 
@@ -63,40 +65,43 @@ impl Observer for Stopwatch {
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
         if let Some((since, inner)) = self.open.pop() {
             let spent = since.elapsed().saturating_sub(inner);
-            let own = self.terms.entry(term.span).or_default();
-            *own = (own.0 + spent, own.1 + 1);
+            let (total, evaluations) = self.terms.entry(term.span).or_default();
+            *total += spent;
+            *evaluations += 1;
             self.open.last_mut().into_iter().for_each(|(_, outer)| *outer += since.elapsed());
         }
         outcome
     }
 }
 
-impl Measures {
-    fn close(&mut self, phase: (&'static str, Instant)) {
-        match self.phases.iter_mut().find(|(name, _)| *name == phase.0) {
-            Some((_, total)) => *total += phase.1.elapsed(),
-            None => self.phases.push((phase.0, phase.1.elapsed())),
+impl Timings {
+    /// Adds the time since a phase began to its total.
+    fn close(&mut self, (phase, since): (&'static str, Instant)) {
+        match self.phases.iter_mut().find(|(name, _)| *name == phase) {
+            Some((_, total)) => *total += since.elapsed(),
+            None => self.phases.push((phase, since.elapsed())),
         }
     }
 }
 
 impl Profile {
+    /// Ends the current phase of this thread, and begins the phase `name`.
     pub fn enter(&self, name: &'static str) {
-        if let Ok(mut measures) = self.0.lock()
+        if let Ok(mut timings) = self.0.lock()
             && let Some(last) =
-                measures.current.insert(rayon::current_thread_index(), (name, Instant::now()))
+                timings.current.insert(rayon::current_thread_index(), (name, Instant::now()))
         {
-            measures.close(last);
+            timings.close(last);
         }
     }
 
-    /// Plans `world` once with a stopwatch.
+    /// Plans `world` once, and records its slowest declarations and expressions.
     pub fn sample(&self, world: &World, semantics: Semantics) {
         self.enter(SAMPLING);
         let (config, mut watch) = (world.config(), Stopwatch::default());
         _ = world.planner(semantics).plan_observed(&world.state, Request::default(), &mut watch);
-        let Ok(mut measures) = self.0.lock() else { return };
-        let declaration = |(node, time): (NodeId, Duration)| Row {
+        let Ok(mut timings) = self.0.lock() else { return };
+        let declaration = |(node, time): (NodeId, Duration)| Timing {
             time,
             place: config.sources.place(config[node].span),
             what: config.describe(node),
@@ -104,24 +109,24 @@ impl Profile {
         let expression = |(span, (time, calls))| {
             let place = config.sources.place(span);
             let what = format!("column {}, evaluated {}", place.column(), counted(calls, "time"));
-            Row { time, what, place }
+            Timing { time, what, place }
         };
-        measures.declarations.extend(costliest(watch.nodes, |time| *time).map(declaration));
-        measures.expressions.extend(costliest(watch.terms, |(time, _)| *time).map(expression));
+        timings.declarations.extend(costliest(watch.nodes, |time| *time).map(declaration));
+        timings.expressions.extend(costliest(watch.terms, |(time, _)| *time).map(expression));
     }
 
     pub fn report(&self) -> String {
-        let (mut page, Ok(mut measures)) = (Page::default(), self.0.lock()) else {
+        let (mut page, Ok(mut timings)) = (Page::default(), self.0.lock()) else {
             return String::new();
         };
-        std::mem::take(&mut measures.current).into_values().for_each(|phase| measures.close(phase));
+        std::mem::take(&mut timings.current).into_values().for_each(|phase| timings.close(phase));
         page.line(Tone::Strong, "Time by phase");
-        for (name, time) in measures.phases.iter().filter(|(name, _)| *name != SAMPLING) {
+        for (name, time) in timings.phases.iter().filter(|(name, _)| *name != SAMPLING) {
             page.line(Tone::Plain, format!("  {:>10.3} ms  {name}", time.as_secs_f64() * 1e3));
         }
-        let Measures { declarations, expressions, .. } = &mut *measures;
+        let Timings { declarations, expressions, .. } = &mut *timings;
         for (title, rows) in
-            [("declarations", declarations), ("expressions, less what is inside them", expressions)]
+            [("declarations", declarations), ("expressions, without subexpressions", expressions)]
         {
             page.line(Tone::Strong, format!("In one plan, the costliest {title}"));
             rows.sort_by_key(|row| std::cmp::Reverse(row.time));

@@ -1,4 +1,4 @@
-//! What the user sees and can do while a long command runs: a bar, and Ctrl-C.
+//! The progress bar, the time limit and Ctrl-C handling for long commands.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -11,23 +11,25 @@ use tfchurn_sim::semantics::Semantics;
 
 use crate::profile::Profile;
 
-/// Work that ends sooner needs no bar.
-const PATIENCE: Duration = Duration::from_millis(300);
+/// The bar appears only after this long, so that quick runs show none.
+const BAR_DELAY: Duration = Duration::from_millis(300);
 /// A log, which cannot show a bar, gets a line this often.
 const SECONDS_BETWEEN_LINES: u64 = 30;
 const EXIT_INTERRUPTED: i32 = 130;
 
-/// `timeout` sends its signal twice, to the process and to its group.
+/// Signals this close together count as one. `timeout` signals both the process and its group.
 const SAME_SIGNAL: Duration = Duration::from_millis(200);
 
-/// Set by the first Ctrl-C or SIGTERM, once this has been asked for. A second ends the process.
+/// The flag that the first Ctrl-C or SIGTERM sets. A second signal ends the process.
+///
+/// The first call installs the signal handler.
 pub fn interruption() -> &'static Arc<AtomicBool> {
     static FLAG: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| {
         let flag = Arc::new(AtomicBool::new(false));
-        let own = flag.clone();
+        let handler_flag = flag.clone();
         let mut first = None;
         _ = ctrlc::set_handler(move || {
-            own.store(true, Ordering::Relaxed);
+            handler_flag.store(true, Ordering::Relaxed);
             if first.get_or_insert_with(Instant::now).elapsed() > SAME_SIGNAL {
                 std::process::exit(EXIT_INTERRUPTED);
             }
@@ -41,7 +43,7 @@ pub fn is_interrupted() -> bool {
     interruption().load(Ordering::Relaxed)
 }
 
-/// Draws on standard error, and only if that is a terminal.
+/// Shows progress on standard error: a bar on a terminal, and an occasional line in a log.
 pub struct Meter {
     bar: ProgressBar,
     unit: String,
@@ -76,7 +78,7 @@ impl Meter {
     }
 
     pub fn show(&self, done: u64, total: u64) {
-        if self.elapsed() > PATIENCE {
+        if self.elapsed() > BAR_DELAY {
             self.bar.set_length(total);
             self.bar.set_position(done);
         }
@@ -97,14 +99,14 @@ impl Meter {
 
     /// Clears the bar, and prints the profile if there is one.
     pub fn finish(&self) {
-        if self.elapsed() > PATIENCE {
+        if self.elapsed() > BAR_DELAY {
             self.bar.finish_and_clear();
         }
-        self.profile.iter().for_each(|profile| crate::render::tell(&profile.report()));
+        self.profile.iter().for_each(|profile| crate::render::write_stderr(&profile.report()));
     }
 }
 
-/// A meter, and the time on it at which the work is to stop.
+/// A [`Meter`] with a time limit, measured from when the meter was created.
 pub struct Timed<'a> {
     pub meter: &'a Meter,
     pub limit: Option<Duration>,

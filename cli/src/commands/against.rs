@@ -13,7 +13,7 @@ use super::announce;
 use crate::args::Against;
 use crate::{progress, render};
 
-/// The one variable that is passed on unasked, as it only says how many threads to use.
+/// The only environment variable that the binary inherits by default. It just limits threads.
 const THREADS: &str = "GOMAXPROCS";
 
 fn is_variable_name(name: &str) -> bool {
@@ -22,6 +22,7 @@ fn is_variable_name(name: &str) -> bool {
 }
 
 impl Against {
+    /// Sets up the binary for a command that accepts at most one `--against`.
     pub(super) fn engine(&self, chosen: &[Named]) -> Result<Option<(Engine, Named)>, Diagnostic> {
         match &self.against[..] {
             [_, _, ..] => Err(Diagnostic::new("only `fuzz` takes `--against` more than once")),
@@ -29,19 +30,20 @@ impl Against {
         }
     }
 
-    /// The binary, and the semantics to compare it with: its own, unless `chosen` has one.
+    /// Sets up `binary`, and returns it with the semantics to compare it with. That is the one in
+    /// `chosen`, or else that of the binary's release.
     pub(super) fn start(
         &self,
         binary: &Path,
         chosen: &[Named],
     ) -> Result<(Engine, Named), Diagnostic> {
         if chosen.len() > 1 {
-            return Err(Diagnostic::new("`--against` compares with one semantics at a time"));
+            return Err(Diagnostic::new("with `--against`, give `--semantics` only one release"));
         }
         let inherited = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
         let given = self.env.iter().map(|it| match it.split_once('=') {
             Some((name, _)) if !is_variable_name(name) => Err(Diagnostic::new(format!(
-                "`--env` needs the name of a variable, and `{name}` is none"
+                "`--env` needs a variable name, and `{name}` is not valid as one"
             ))),
             Some((name, value)) => Ok((name.into(), value.into())),
             None => inherited(it).filter(|_| is_variable_name(it)).ok_or_else(|| {
@@ -67,7 +69,7 @@ impl Against {
         Ok((engine, named))
     }
 
-    /// A baseline that is to be written need not exist yet.
+    /// Reads the baseline. With `--write-baseline`, the file need not exist yet.
     pub(super) fn known_faults(&self) -> Result<KnownFaults, Diagnostic> {
         match self.baseline.as_ref().filter(|it| !self.write_baseline || it.exists()) {
             Some(path) => format::from_json(path, &read_named(path, limits::FILE_BYTES)?),
@@ -75,8 +77,9 @@ impl Against {
         }
     }
 
-    /// Adds the `new` faults to the baseline if that is asked for. Gives whether any is left to fail the run.
-    pub(super) fn settle<'a>(
+    /// With `--write-baseline`, adds the `new` faults to the baseline. Otherwise returns whether
+    /// there are any, in which case the run fails.
+    pub(super) fn record_new_faults<'a>(
         &self,
         baseline: &KnownFaults,
         mut new: impl Iterator<Item = &'a Signature>,
@@ -88,7 +91,7 @@ impl Against {
         new.for_each(|it| all.add(it));
         write_atomically(path, all.to_json().as_bytes())?;
         let added = all.faults.len() - baseline.faults.len();
-        render::notice(&format!("added {added} to the faults in `{}`", path.display()));
+        render::notice(&format!("added {added} to the known faults in `{}`", path.display()));
         Ok(false)
     }
 }

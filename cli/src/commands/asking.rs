@@ -1,4 +1,4 @@
-//! Sets up `diff --ask-providers`, and is the helper process that it starts.
+//! Sets up `diff --ask-providers`, and implements `run-providers`, the helper process that it starts.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,13 +10,13 @@ use tfchurn_providers::system::platform;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::provider::Dependency;
 
-use super::Outcome;
-use crate::args::{Asking, RunProviders};
+use super::CommandResult;
+use crate::args::{ProviderArgs, RunProvidersArgs};
 use crate::output::{Output, Status};
 use crate::progress;
 
-impl Asking {
-    /// `None` unless the providers are to be asked.
+impl ProviderArgs {
+    /// Returns `None` without `--ask-providers`.
     pub(super) fn asker(
         &self,
         downloader: Option<Arc<Downloader>>,
@@ -44,6 +44,7 @@ impl Asking {
     }
 }
 
+/// The places to look for provider binaries.
 pub(super) fn sources(
     plugin_dir: Option<PathBuf>,
     downloader: Option<Arc<Downloader>>,
@@ -65,7 +66,7 @@ pub(super) fn sources(
     }
 }
 
-pub fn run(args: &RunProviders) -> Outcome {
+pub fn run(args: &RunProvidersArgs) -> CommandResult {
     let patience = Patience { timeout: args.timeout, stop: progress::interruption() };
     ask::serve(args.isolated, patience).map_err(Diagnostic::new)?;
     Ok(Output { text: String::new(), status: Status::Clean })

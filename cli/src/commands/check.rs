@@ -1,3 +1,4 @@
+//! `tfchurn check`: tries edits to the inputs of one or more folders, and reports the findings.
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -11,12 +12,12 @@ use tfchurn_project::writing::write_folder;
 use tfchurn_project::{Given, Project};
 use tfchurn_sim::diagnostic::Diagnostic;
 
-use super::{Outcome, reporting};
-use crate::args::Check;
+use super::{CommandResult, reporting};
+use crate::args::CheckArgs;
 use crate::progress::Timed;
 use crate::render;
 
-pub fn run(args: &Check, given: Given) -> Outcome {
+pub fn run(args: &CheckArgs, given: Given) -> CommandResult {
     reporting::run(
         &args.scope,
         given,
@@ -57,7 +58,7 @@ pub fn run(args: &Check, given: Given) -> Outcome {
 }
 
 fn search(
-    Check { scope, base, .. }: &Check,
+    CheckArgs { scope, base, .. }: &CheckArgs,
     project: &Project,
     options: &Options,
     meter: &Timed,
@@ -72,6 +73,7 @@ fn search(
     }
 }
 
+/// Writes each saved case to a folder under `into`. Duplicate names get a number.
 fn save(report: &Report, into: &Path) -> Result<(), Diagnostic> {
     let mut taken = BTreeSet::new();
     for case in &report.cases {

@@ -1,16 +1,17 @@
+//! `tfchurn diff`: reports what a change between two revisions does and destroys.
 use tfchurn_check::{Options, Report, fetch_and_diff, mend_diff};
 use tfchurn_project::Given;
 use tfchurn_project::revisions::Revisions;
 
-use super::{Outcome, reporting};
-use crate::args::Diff;
+use super::{CommandResult, reporting};
+use crate::args::DiffArgs;
 
 pub fn run(
-    Diff { base, head, allow_incomplete, accept, asking, scope }: &Diff,
+    DiffArgs { base, head, allow_incomplete, accept, asking, scope }: &DiffArgs,
     given: Given,
-) -> Outcome {
-    let falls_short = |report: &Report| !allow_incomplete && !report.is_complete();
-    reporting::run(scope, given, falls_short, |opener, options, meter| {
+) -> CommandResult {
+    let is_incomplete = |report: &Report| !allow_incomplete && !report.is_complete();
+    reporting::run(scope, given, is_incomplete, |opener, options, meter| {
         let asker = asking.asker(opener.downloader.clone(), &opener.variables)?;
         let options = Options {
             accepted: accept.clone(),

@@ -1,4 +1,6 @@
-//! The manual pages. `docs/oracles.md` and `docs/releases.md` are two of them, saved.
+//! `tfchurn explain`: the manual pages of oracles, rules and quirks, and the glossary.
+//!
+//! `docs/oracles.md` and `docs/releases.md` are saved copies of two of these pages.
 
 use std::fmt::Write;
 
@@ -7,14 +9,16 @@ use tfchurn_oracles::invariants;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::{Quirk, Release};
 
-use super::Outcome;
+use super::CommandResult;
 use crate::output::{Output, Status};
 
-pub fn run(name: Option<&str>) -> Outcome {
+const GLOSSARY: &str = include_str!("../glossary.md");
+pub fn run(name: Option<&str>) -> CommandResult {
     let text = match name {
         None => index(),
         Some("oracles") => oracles(),
         Some("releases") => releases(),
+        Some("glossary") => GLOSSARY.into(),
         Some(name) => (invariants::manual(name).map(|page| format!("# {name}\n\n{page}")))
             .or_else(|| {
                 rules::ALL
@@ -24,8 +28,8 @@ pub fn run(name: Option<&str>) -> Outcome {
             })
             .or_else(|| Quirk::named(name).map(quirk))
             .ok_or_else(|| {
-                Diagnostic::new(format!("`{name}` is not an oracle or a quirk"))
-                    .with_help("`tfchurn explain` lists them")
+                Diagnostic::new(format!("there is no topic `{name}`"))
+                    .with_help("`tfchurn explain` lists the topics")
             })?,
     };
     Ok(Output { text, status: Status::Clean })
@@ -37,12 +41,19 @@ fn index() -> String {
         .map(|it| format!("  {:<20} {}\n", it.name(), invariants::promise(it.name())))
         .collect();
     let quirks: String = Quirk::ALL.iter().map(|it| format!("  {it}\n")).collect();
+    let others = [
+        ("oracles", "The pages of all oracles."),
+        ("releases", "All releases, and the quirks of each."),
+        ("glossary", "The terms that tfchurn uses."),
+    ];
+    let others = others.map(|(name, summary)| format!("  {name:<20} {summary}\n")).concat();
     format!(
-        "Oracles:\n{oracles}\nQuirks:\n{quirks}\n`tfchurn explain NAME` shows a page. `oracles` and `releases` show them all.\n"
+        "Oracles:\n{oracles}\nQuirks:\n{quirks}\nOther topics:\n{others}\n`tfchurn explain NAME` shows a page.\n"
     )
 }
 
-fn having(quirk: Quirk) -> String {
+/// Describes the releases that have `quirk`.
+fn releases_with(quirk: Quirk) -> String {
     Release::describe(Release::all().iter().filter(|release| release.semantics().has(quirk)))
 }
 
@@ -50,7 +61,7 @@ fn quirk(quirk: Quirk) -> String {
     format!(
         "# {quirk}\n\n{}\n\nReleases: {}\nCase: {}\n",
         quirk.explanation(),
-        having(quirk),
+        releases_with(quirk),
         quirk.case()
     )
 }
@@ -112,7 +123,7 @@ fn releases() -> String {
             page,
             "| `{quirk}` | {} | {} | `{}` |",
             quirk.explanation().replace('|', "\\|"),
-            having(quirk),
+            releases_with(quirk),
             quirk.case()
         );
     }

@@ -1,3 +1,4 @@
+//! `tfchurn fuzz`: tests the simulator, or with `--against` real binaries, on generated cases.
 use std::collections::BTreeMap;
 use std::path::Path;
 
@@ -9,29 +10,29 @@ use tfchurn_project::writing::write_folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::semantics::{Named, Semantics};
 
-use super::{Outcome, announce, status};
-use crate::args::{Fuzz, Only, SuiteFormat};
+use super::{CommandResult, announce, status};
+use crate::args::{FuzzArgs, Only, SuiteFormat};
 use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::{self, campaign, hunt, snippet};
 
-const USUAL_CASES: u64 = 5_000;
-const USUAL_REAL_CASES: u64 = 100;
-const USUAL_SAVE: &str = "tfchurn-cases";
+const DEFAULT_CASES: u64 = 5_000;
+const DEFAULT_REAL_CASES: u64 = 100;
+const DEFAULT_SAVE_FOLDER: &str = "tfchurn-cases";
 
-pub fn run(args: &Fuzz) -> Outcome {
+pub fn run(args: &FuzzArgs) -> CommandResult {
     progress::interruption();
     if !args.against.against.is_empty() {
         return against(args);
     }
     let campaign = Campaign {
         shard: args.shard(),
-        semantics: args.releases.or_usual(),
+        semantics: args.releases.or_defaults(),
         ..Campaign::new(args.seed)
     };
     announce(&campaign.semantics);
-    let (end, meter) = (args.end(USUAL_CASES), args.meter());
-    let report = campaign.run(0..end, &|tally| args.goes_on(&meter, tally.cases, end));
+    let (end, meter) = (args.end(DEFAULT_CASES), args.meter());
+    let report = campaign.run(0..end, &|tally| args.should_continue(&meter, tally.cases, end));
     args.finish(&meter, report.tally.plans, report.end, |index| {
         let generated = Generated::numbered(args.seed, index, campaign.audience);
         generated.files().map(|(path, text)| (path.into(), text)).collect()
@@ -53,7 +54,8 @@ pub fn run(args: &Fuzz) -> Outcome {
     })
 }
 
-fn against(args: &Fuzz) -> Outcome {
+/// Runs the same cases on each binary of `--against`.
+fn against(args: &FuzzArgs) -> CommandResult {
     let baseline = &args.against.known_faults()?;
     let engines =
         args.against.against.iter().map(|it| args.against.start(it, &args.releases.list()));
@@ -64,7 +66,7 @@ fn against(args: &Fuzz) -> Outcome {
     };
     let audience =
         audiences.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(narrower).unwrap_or_default();
-    let (total, meter) = (args.end(USUAL_REAL_CASES), args.meter());
+    let (total, meter) = (args.end(DEFAULT_REAL_CASES), args.meter());
     let mut campaign = engine::Campaign {
         seed: args.seed,
         shard: args.shard(),
@@ -76,7 +78,7 @@ fn against(args: &Fuzz) -> Outcome {
             .map(|it| if it == Only::Planner { Judged::Planner } else { Judged::Simulator }),
         baseline,
         time: args.time.map(|it| it / engines.len() as u32),
-        progress: &|cases| _ = args.goes_on(&meter, cases, total),
+        progress: &|cases| _ = args.should_continue(&meter, cases, total),
     };
     let mut all = hunt::Hunt { seed: args.seed, baseline, campaigns: Vec::new() };
     for (engine, named) in &engines {
@@ -84,7 +86,7 @@ fn against(args: &Fuzz) -> Outcome {
         let report = engine.campaign(&campaign);
         if let Some(why) = &report.failure {
             let failure = Diagnostic::new(format!("{why} (seed {})", args.seed));
-            render::tell(&snippet::failure(&failure));
+            render::write_stderr(&snippet::failure(&failure));
         }
         campaign.indexes.end = report.end;
         all.campaigns.push(save(args, engine, named, report)?);
@@ -94,8 +96,8 @@ fn against(args: &Fuzz) -> Outcome {
         campaign.files(it)
     })?;
     let new = reports().flat_map(|it| &it.findings.new).map(|it| &it.signature);
-    let has_findings =
-        args.against.settle(baseline, new)? || reports().any(|it| it.agreement.disagreeing > 0);
+    let has_findings = args.against.record_new_faults(baseline, new)?
+        || reports().any(|it| it.agreement.disagreeing > 0);
     let text = match args.format {
         SuiteFormat::Text => all.text(),
         SuiteFormat::Json => all.json(),
@@ -109,14 +111,14 @@ fn against(args: &Fuzz) -> Outcome {
 
 /// Writes the cases that show the disagreements and the new faults.
 fn save(
-    args: &Fuzz,
+    args: &FuzzArgs,
     engine: &Engine,
     named: &Named,
     report: EngineReport,
-) -> Result<hunt::OneBinary, Diagnostic> {
+) -> Result<hunt::BinaryResults, Diagnostic> {
     let binary = engine.named().name.clone();
     let write = |name: String, files: &BTreeMap<String, String>| {
-        let top = args.save.as_deref().unwrap_or(Path::new(USUAL_SAVE));
+        let top = args.save.as_deref().unwrap_or(Path::new(DEFAULT_SAVE_FOLDER));
         let folder = top.join(format!("{binary}-seed-{}-{name}", args.seed));
         write_folder(&folder, files).map(|()| folder)
     };
@@ -128,7 +130,7 @@ fn save(
     });
     let disagreement_folders = disagreements.collect::<Result<_, _>>()?;
     let fault_folders = faults.collect::<Result<_, _>>()?;
-    Ok(hunt::OneBinary {
+    Ok(hunt::BinaryResults {
         binary,
         semantics: named.name.clone(),
         report,
@@ -137,11 +139,12 @@ fn save(
     })
 }
 
-impl Fuzz {
+impl FuzzArgs {
     fn shard(&self) -> Shard {
         self.shard.unwrap_or(Shard::WHOLE)
     }
 
+    /// The index at which to stop generating cases. With `--time` there is no such limit.
     fn end(&self, usual: u64) -> u64 {
         self.cases.unwrap_or(if self.time.is_some() { u64::MAX } else { usual })
     }
@@ -150,7 +153,8 @@ impl Fuzz {
         Meter::new(if self.time.is_some() { "seconds" } else { "cases" }, false)
     }
 
-    fn goes_on(&self, meter: &Meter, cases: u64, end: u64) -> bool {
+    /// Updates the progress bar, and returns whether to run more cases.
+    fn should_continue(&self, meter: &Meter, cases: u64, end: u64) -> bool {
         match self.time {
             Some(time) => meter.show(meter.elapsed().as_secs(), time.as_secs()),
             None => meter.show(cases, end / self.shard().parts()),
@@ -158,7 +162,7 @@ impl Fuzz {
         !progress::is_interrupted() && self.time.is_none_or(|time| meter.elapsed() < time)
     }
 
-    /// Tells how it went, and writes the cases before `end` if that is asked for.
+    /// Prints the speed of the run, and with `--emit` writes the cases whose index is below `end`.
     fn finish(
         &self,
         meter: &Meter,

@@ -1,3 +1,4 @@
+//! `tfchurn learn`: asks provider binaries which changes force replacement, and saves the answers.
 use std::collections::BTreeMap;
 
 use tfchurn_oracles::wording::counted;
@@ -9,8 +10,8 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::provider::Dependency;
 
 use super::remote::Opener;
-use super::{Outcome, asking, data_folder, process_variables, status};
-use crate::args::Learn;
+use super::{CommandResult, asking, data_folder, process_variables, status};
+use crate::args::LearnArgs;
 use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::{self, Page, Tone, snippet};
@@ -18,15 +19,15 @@ use crate::render::{self, Page, Tone, snippet};
 const MOST_NAMED: usize = 5;
 const REASON_CHARS: usize = 160;
 
-pub fn run(args: &Learn) -> Outcome {
-    // The providers run with no network, so whatever is fetched is fetched first.
+pub fn run(args: &LearnArgs) -> CommandResult {
+    // The providers run without a network, so all downloads happen first.
     let given = Given {
         process: process_variables().collect::<BTreeMap<_, _>>().into(),
         ..Given::default()
     };
     let opener = Opener::new(&args.dir, args.network.fetch && !args.isolated, None, &given)?;
     let mut subjects = subjects(args, &opener, &opener.open_root(&given))?;
-    // The process that takes over has no network, so it could not tell why a download failed.
+    // Report a failed download here. The isolated process has no network, and cannot see the cause.
     if args.network.fetch && !args.isolated {
         subjects = subjects.into_iter().map(|it| it.map(Ok)).collect::<Result<_, _>>()?;
     }
@@ -42,7 +43,7 @@ pub fn run(args: &Learn) -> Outcome {
         );
         client::enter_namespace(arguments.into_iter());
         render::notice(
-            "this system allows no network namespace, so only their settings keep the providers from the network",
+            "cannot create a network namespace on this system, so only the providers' settings keep them offline",
         );
     }
     let patience = Patience { timeout: args.timeout, stop: progress::interruption() };
@@ -76,15 +77,16 @@ pub fn run(args: &Learn) -> Outcome {
             Ok(())
         });
         if let Err(failure) = outcome {
-            render::tell(&snippet::failure(&failure));
+            render::write_stderr(&snippet::failure(&failure));
             has_failed = true;
         }
     }
     Ok(Output { text: page.finish(), status: status(false, has_failed) })
 }
 
+/// The providers to learn from. An inner error means that one provider's binary was not found.
 fn subjects(
-    args: &Learn,
+    args: &LearnArgs,
     opener: &Opener,
     project: &Project,
 ) -> Result<Vec<Result<Subject, Diagnostic>>, Diagnostic> {
@@ -109,11 +111,11 @@ fn subjects(
     let sources = asking::sources(None, opener.downloader.clone(), &opener.variables);
     let find = |provider: &Dependency| {
         let source = &provider.source;
-        if let Some(own) = installed
+        if let Some(local) = installed
             .iter()
             .rfind(|it| it.source == *source && provider.versions.admits(it.version))
         {
-            return Ok(own.clone());
+            return Ok(local.clone());
         }
         let fetched = sources.fetched(provider, opener.variables.cache_folder());
         fetched
@@ -121,7 +123,7 @@ fn subjects(
             .ok_or_else(|| match installed.is_empty() {
                 true => none(),
                 false => Diagnostic::new(format!(
-                    "no version of {source} that the code admits is in `{}`",
+                    "no version of {source} that meets the code's constraints is in `{}`",
                     folder.display()
                 ))
                 .with_help(help),
@@ -135,12 +137,13 @@ fn subjects(
     }
 }
 
+/// Lines that tell the user what went wrong while the provider was asked.
 fn remarks(lesson: &Lesson) -> impl Iterator<Item = String> {
     let refusal = lesson.refusal.iter().map(|why| {
         let why: String =
             why.lines().next().unwrap_or_default().chars().take(REASON_CHARS).collect();
         format!(
-            "  It took no dummy settings, and was asked without any ({}).",
+            "  It rejected placeholder settings, so it was asked without being configured ({}).",
             why.trim_end_matches([' ', ':'])
         )
     });
@@ -151,7 +154,7 @@ fn remarks(lesson: &Lesson) -> impl Iterator<Item = String> {
         );
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         format!(
-            "  It crashed or hung on {}{more}. What that left open is recorded as unknown.",
+            "  It crashed or hung on {}{more}. The missing answers are recorded as unknown.",
             Vec::from_iter(named).join(", ")
         )
     });

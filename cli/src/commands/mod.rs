@@ -1,4 +1,4 @@
-//! One file for each command: it turns arguments into a call, and the result into output.
+//! One file for each command, which calls the library crates and renders their result.
 
 mod against;
 mod asking;
@@ -29,15 +29,16 @@ use crate::args::{self, Cli, Command, Loading};
 use crate::output::{Output, Status};
 use crate::{progress, render};
 
-type Outcome = Result<Output, Diagnostic>;
+type CommandResult = Result<Output, Diagnostic>;
 
-pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
-    let own = matches.subcommand().map_or(matches, |(_, own)| own);
+pub fn run(command: Command, matches: &ArgMatches) -> CommandResult {
+    let command_matches =
+        matches.subcommand().map_or(matches, |(_, command_matches)| command_matches);
     match command {
-        Command::Check(args) => check::run(&args, given(&args.scope.loading, own)?),
-        Command::Diff(args) => diff::run(&args, given(&args.scope.loading, own)?),
-        Command::Plan(args) => plan::run(&args, given(&args.loading, own)?),
-        Command::Why(args) => why::run(&args, given(&args.loading, own)?),
+        Command::Check(args) => check::run(&args, given(&args.scope.loading, command_matches)?),
+        Command::Diff(args) => diff::run(&args, given(&args.scope.loading, command_matches)?),
+        Command::Plan(args) => plan::run(&args, given(&args.loading, command_matches)?),
+        Command::Why(args) => why::run(&args, given(&args.loading, command_matches)?),
         Command::Learn(args) => learn::run(&args),
         Command::RunProviders(args) => asking::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
@@ -51,6 +52,7 @@ pub fn run(command: Command, matches: &ArgMatches) -> Outcome {
     }
 }
 
+/// Collects what the command line and the process environment give to a root module.
 fn given(loading: &Loading, matches: &ArgMatches) -> Result<Given, Diagnostic> {
     Ok(Given {
         variables: args::variable_sources(matches).map_err(Diagnostic::new)?,
@@ -91,11 +93,12 @@ impl Loading {
     }
 }
 
+/// Prints the notice of each semantics that has one, such as a version newer than any we know.
 fn announce(semantics: &[Named]) {
     semantics.iter().filter_map(|named| named.notice.as_deref()).for_each(render::notice);
 }
 
-/// A run that was cut short is never clean.
+/// Chooses the exit status. An interrupted run never exits 0.
 fn status(has_findings: bool, has_errors: bool) -> Status {
     match (has_findings, has_errors || progress::is_interrupted()) {
         (true, _) => Status::Findings,

@@ -1,3 +1,4 @@
+//! `tfchurn plan`: plans one scenario under several semantics.
 use std::collections::BTreeMap;
 
 use tfchurn_check::plan::{Depth, Script};
@@ -9,13 +10,13 @@ use tfchurn_sim::scenario::{Step, parse_setting};
 use tfchurn_sim::value::{Text, Value};
 
 use super::remote::Opener;
-use super::{Outcome, announce};
-use crate::args::{Plan, PlanFormat};
+use super::{CommandResult, announce};
+use crate::args::{PlanArgs, PlanFormat};
 use crate::output::{Output, Status};
 use crate::progress::{Meter, Timed};
 use crate::render::{self, dot, html, json, plans};
 
-pub fn run(args: &Plan, given: Given) -> Outcome {
+pub fn run(args: &PlanArgs, given: Given) -> CommandResult {
     let meter = Meter::new("steps", args.variables.profile);
     let progress = Timed { meter: &meter, limit: None };
     progress.phase("load");
@@ -29,16 +30,16 @@ pub fn run(args: &Plan, given: Given) -> Outcome {
     let (code, given) = case.root_module(given, &project)?;
     let module = RootModule::in_folder(&project, code, &given)?;
     let (semantics, depth) = match args.format {
-        PlanFormat::Json => (args.releases.or_usual(), Depth::Records),
-        PlanFormat::Text => (args.releases.or_usual(), Depth::Findings),
-        PlanFormat::Html => (args.releases.or_usual(), Depth::Pictures),
+        PlanFormat::Json => (args.releases.or_defaults(), Depth::Records),
+        PlanFormat::Text => (args.releases.or_defaults(), Depth::Findings),
+        PlanFormat::Html => (args.releases.or_defaults(), Depth::Pictures),
         PlanFormat::Dot => (module.semantics[..1].to_vec(), Depth::Pictures),
     };
     announce(&semantics);
-    let typed = [step(args)?];
-    let is_cases = typed[0] == Step::default() && !case.case.steps.is_empty();
+    let from_flags = [step(args)?];
+    let uses_case_steps = from_flags[0] == Step::default() && !case.case.steps.is_empty();
     let script = Script {
-        steps: if is_cases { &case.case.steps } else { &typed },
+        steps: if uses_case_steps { &case.case.steps } else { &from_flags },
         semantics: &semantics,
         interleaving: args.seed.map_or(Interleaving::Lucky, Interleaving::Seeded),
         depth,
@@ -59,7 +60,8 @@ pub fn run(args: &Plan, given: Given) -> Outcome {
     Ok(Output { text, status: Status::Clean })
 }
 
-fn step(args: &Plan) -> Result<Step, Diagnostic> {
+/// The step that the flags describe.
+fn step(args: &PlanArgs) -> Result<Step, Diagnostic> {
     Ok(Step {
         hide: args.hide.iter().map(Into::into).collect(),
         set: assignments("--set", &args.set)?,

@@ -1,4 +1,4 @@
-//! The cache of downloads, and with `--fetch` the network, for the commands that load code.
+//! Opens a project with its remote modules, from the download cache or with `--fetch` the network.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -11,6 +11,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 
 use crate::{progress, render};
 
+/// Opens the project in one folder. A command opens it again after each round of downloads.
 pub struct Opener {
     folder: PathBuf,
     checkouts: Option<PathBuf>,
@@ -28,12 +29,13 @@ impl Opener {
         let variables = Variables((*given.process).clone());
         let mut downloader = Downloader::offline(variables.clone());
         if may_fetch {
-            let homeless = || {
+            let no_cache_folder = || {
                 Diagnostic::new("`--fetch` has no folder for its cache")
                     .with_help("set `XDG_CACHE_HOME` or `HOME`")
             };
-            downloader =
-                Some(downloader.ok_or_else(homeless)?.online(progress::interruption().clone()));
+            downloader = Some(
+                downloader.ok_or_else(no_cache_folder)?.online(progress::interruption().clone()),
+            );
         }
         Ok(Opener {
             folder: folder.into(),
@@ -43,13 +45,13 @@ impl Opener {
         })
     }
 
-    /// With the remote code that is at hand now.
+    /// Opens the project with the remote modules that are available so far.
     pub fn open(&self) -> Project {
         let fetcher = self.downloader.clone().map(|it| it as Arc<dyn Fetcher>);
         Project::open_with(&self.folder, &Remote { checkouts: self.checkouts.clone(), fetcher })
     }
 
-    /// With all that the root in the folder calls.
+    /// Opens the project, after fetching the modules that its root calls if that is allowed.
     pub fn open_root(&self, given: &Given) -> Project {
         let project = with_modules(
             || self.open(),

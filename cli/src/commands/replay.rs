@@ -1,3 +1,4 @@
+//! `tfchurn replay`: runs cases in the simulator, or with `--against` on a real binary.
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -11,14 +12,14 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::CASE_FILE;
 use tfchurn_sim::semantics::{Named, Product};
 
-use super::{Outcome, announce, status};
-use crate::args::{Replay, SuiteFormat};
+use super::{CommandResult, announce, status};
+use crate::args::{ReplayArgs, SuiteFormat};
 use crate::output::Output;
 use crate::progress::{self, Meter, Timed};
-use crate::render::replays::{self, PlannerFault, Run};
+use crate::render::replays::{self, CaseResult, PlannerFault};
 use crate::render::{self, snippet};
 
-pub fn run(args: &Replay) -> Outcome {
+pub fn run(args: &ReplayArgs) -> CommandResult {
     progress::interruption();
     let entries: Vec<CaseFolder> = match args.dirs.is_empty() {
         true => tfchurn_corpus::built_in()?,
@@ -35,15 +36,17 @@ pub fn run(args: &Replay) -> Outcome {
     let meter = Meter::new("cases", false);
     let watch = Timed { meter: &meter, limit: None };
     watch.expect(entries.len());
-    // Among many, a case that cannot be run here is passed over. Named alone, it is an error.
+    // A case that cannot run here is skipped if there are others, and is an error if it is alone.
     let is_lenient = entries.len() > 1;
     let replay = |entry: &CaseFolder| {
         if entry.repository().is_some() && args.loading.checkouts.is_none() && is_lenient {
-            return Run::Skipped("its code is in another repository; give `--checkouts`".into());
+            return CaseResult::Skipped(
+                "its code is in another repository; give `--checkouts`".into(),
+            );
         }
         let reads_tofu = engine
             .as_ref()
-            .and_then(|(own, _)| own.named().release)
+            .and_then(|(engine, _)| engine.named().release)
             .is_some_and(|it| it.product == Product::OpenTofu);
         let config = entry
             .load(LoadOptions { reads_tofu, ..options.clone() }, args.loading.checkouts.as_deref());
@@ -51,11 +54,13 @@ pub fn run(args: &Replay) -> Outcome {
             Some((engine, named)) => {
                 against(entry, &config, (engine, named), &baseline, args.record, is_lenient)
             }
-            None => tfchurn_corpus::replay(entry, &config, &only).map(|it| Run::Done(it, None)),
+            None => {
+                tfchurn_corpus::replay(entry, &config, &only).map(|it| CaseResult::Done(it, None))
+            }
         });
-        run.unwrap_or_else(Run::Failed)
+        run.unwrap_or_else(CaseResult::Failed)
     };
-    let runs: Vec<(&CaseFolder, Run)> = entries
+    let runs: Vec<(&CaseFolder, CaseResult)> = entries
         .par_iter()
         .with_max_len(1)
         .filter(|_| !watch.should_stop())
@@ -65,9 +70,9 @@ pub fn run(args: &Replay) -> Outcome {
     meter.finish();
     let failures: Vec<&Diagnostic> = runs
         .iter()
-        .filter_map(|(_, run)| if let Run::Failed(it) = run { Some(it) } else { None })
+        .filter_map(|(_, run)| if let CaseResult::Failed(it) = run { Some(it) } else { None })
         .collect();
-    failures.iter().for_each(|failure| render::tell(&snippet::failure(failure)));
+    failures.iter().for_each(|failure| render::write_stderr(&snippet::failure(failure)));
     let text = match args.format {
         SuiteFormat::Text => replays::text(&runs),
         SuiteFormat::Json => replays::json(&runs),
@@ -75,11 +80,12 @@ pub fn run(args: &Replay) -> Outcome {
     };
     let has_mismatches = runs.iter().any(|(_, run)| !run.mismatches().is_empty());
     let new = runs.iter().filter_map(|(_, run)| run.new_fault()).map(|it| &it.signature);
-    let has_findings = args.against.settle(&baseline, new)? || has_mismatches;
-    let has_run_none = runs.iter().all(|(_, run)| !matches!(run, Run::Done(..)));
+    let has_findings = args.against.record_new_faults(&baseline, new)? || has_mismatches;
+    let has_run_none = runs.iter().all(|(_, run)| !matches!(run, CaseResult::Done(..)));
     Ok(Output { text, status: status(has_findings, !failures.is_empty() || has_run_none) })
 }
 
+/// Runs one case on a real binary, and compares its plans with the simulator's.
 fn against(
     entry: &CaseFolder,
     config: &Config,
@@ -87,11 +93,11 @@ fn against(
     baseline: &KnownFaults,
     records: bool,
     is_lenient: bool,
-) -> Result<Run, Diagnostic> {
+) -> Result<CaseResult, Diagnostic> {
     let (comparison, fault) = match engine.replay(config, &entry.case, named.semantics) {
         Ok(replay) => (replay.comparison, replay.fault),
         Err(refusal) if refusal.is_refusal() && is_lenient => {
-            return Ok(Run::Skipped(refusal.to_string()));
+            return Ok(CaseResult::Skipped(refusal.to_string()));
         }
         Err(failure) => return Err(Diagnostic::new(format!("`{}`: {failure}", entry.name))),
     };
@@ -112,5 +118,5 @@ fn against(
         detail: it.differences.join("; "),
     });
     let mismatches = mismatch.into_iter().collect();
-    Ok(Run::Done(Replayed { plans, mismatches, ..Replayed::default() }, fault))
+    Ok(CaseResult::Done(Replayed { plans, mismatches, ..Replayed::default() }, fault))
 }

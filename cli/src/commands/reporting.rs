@@ -10,19 +10,21 @@ use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::remote::Opener;
-use super::{Outcome, status};
-use crate::args::{CheckFormat, Scope, Threshold};
+use super::{CommandResult, status};
+use crate::args::{CheckFormat, ReportArgs, Threshold};
 use crate::output::Output;
 use crate::progress::{self, Meter, Timed};
 use crate::render::{self, github, gitlab, html, json, junit, markdown, report, sarif, snippet};
 
-/// `find` makes the report, and with `--fix` the rewrites. A report that `falls_short` gives status 1.
+/// Runs `check` or `diff`. `find` produces the report, and with `--fix` the rewrites.
+///
+/// `is_incomplete` decides whether a report with no failing finding gives exit status 1.
 pub fn run(
-    args: &Scope,
+    args: &ReportArgs,
     given: Given,
-    falls_short: impl Fn(&Report) -> bool,
+    is_incomplete: impl Fn(&Report) -> bool,
     find: impl FnOnce(&Opener, Options, &Timed) -> Result<Mending, Diagnostic>,
-) -> Outcome {
+) -> CommandResult {
     let opener =
         Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?;
     let folder = Folder::on_disk(joined(&args.dir, "".as_ref()));
@@ -61,7 +63,7 @@ pub fn run(
     meter.finish();
     let mending = report?;
     if args.dry_run {
-        return preview(&mending, falls_short(&mending.report));
+        return preview(&mending, is_incomplete(&mending.report));
     }
     if args.fix {
         mending.write(&progress::is_interrupted)?;
@@ -72,7 +74,10 @@ pub fn run(
     if let Some(file) = &args.write_json {
         write_atomically(file, json::check(&report, &args.dir).as_bytes())?;
     }
-    report.failures.iter().for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
+    report
+        .failures
+        .iter()
+        .for_each(|(_, failure)| render::write_stderr(&snippet::failure(failure)));
     if args.format != CheckFormat::Text {
         report.notices.iter().for_each(|notice| render::notice(notice));
     }
@@ -80,7 +85,7 @@ pub fn run(
     let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
     let status = match replaced {
         Some(_) => status(false, !report.is_sound()),
-        None => status(has_findings, falls_short(&report)),
+        None => status(has_findings, is_incomplete(&report)),
     };
     if let Some((path, old)) = replaced {
         if report.is_interrupted || report.is_cut_short() || !report.has_checked() {
@@ -93,14 +98,14 @@ pub fn run(
     }
     report::faults(&report)
         .iter()
-        .for_each(|it| render::tell(&snippet::failure(&Diagnostic::new(it))));
+        .for_each(|it| render::write_stderr(&snippet::failure(&Diagnostic::new(it))));
     if !args.verbose && args.format != CheckFormat::Json {
         report.hide_notes();
     }
     Ok(Output { text: rendered(&report, args, fail_on), status })
 }
 
-fn rendered(report: &Report, args: &Scope, fail_on: FailOn) -> String {
+fn rendered(report: &Report, args: &ReportArgs, fail_on: FailOn) -> String {
     match args.format {
         CheckFormat::Text => report::text(report, args.verbose),
         CheckFormat::Json => json::check(report, &args.dir),
@@ -116,7 +121,7 @@ fn rendered(report: &Report, args: &Scope, fail_on: FailOn) -> String {
     }
 }
 
-/// Where GitHub or GitLab shows the files of this repository, if we run in its pipeline.
+/// The URL prefix for links to this repository's files, when running in GitHub or GitLab CI.
 fn files_on_the_web() -> Option<String> {
     let variable = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
     let on_github = variable("GITHUB_SERVER_URL").zip(variable("GITHUB_REPOSITORY"));
@@ -134,18 +139,18 @@ impl From<Threshold> for FailOn {
     }
 }
 
-/// Only the patch goes to standard output, so that `git apply` can read it.
-fn preview(mending: &Mending, falls_short: bool) -> Outcome {
+/// `--fix --dry-run`. Only the patch goes to standard output, so that `git apply` can read it.
+fn preview(mending: &Mending, is_incomplete: bool) -> CommandResult {
     let text = mending.patch()?;
     mending
         .report
         .failures
         .iter()
-        .for_each(|(_, failure)| render::tell(&snippet::failure(failure)));
+        .for_each(|(_, failure)| render::write_stderr(&snippet::failure(failure)));
     render::mending::lines(mending, "would fix")
         .chain(render::mending::left(mending))
         .for_each(|it| render::notice(&it));
     let has_findings = !mending.mended.is_empty()
         || mending.report.findings.iter().any(|it| it.severity.fails(FailOn::Warning));
-    Ok(Output { text, status: status(has_findings, falls_short) })
+    Ok(Output { text, status: status(has_findings, is_incomplete) })
 }

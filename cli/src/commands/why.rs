@@ -1,3 +1,4 @@
+//! `tfchurn why`: explains each replacement in a real saved plan.
 use std::path::Path;
 
 use tfchurn_check::why::why;
@@ -6,12 +7,12 @@ use tfchurn_project::files::read_output;
 use tfchurn_sim::{format, limits};
 
 use super::remote::Opener;
-use super::{Outcome, announce, status};
-use crate::args::{Why, WhyFormat};
+use super::{CommandResult, announce, status};
+use crate::args::{WhyArgs, WhyFormat};
 use crate::output::Output;
 use crate::render::{account, json, markdown};
 
-pub fn run(args: &Why, given: Given) -> Outcome {
+pub fn run(args: &WhyArgs, given: Given) -> CommandResult {
     let is_piped = args.plan == Path::new("-");
     let path = if is_piped { Path::new("standard input") } else { &args.plan };
     let text = match is_piped {

@@ -1,4 +1,4 @@
-//! What `why` says of a real plan.
+//! The text output of `why`: a verdict on each replacement in a real plan.
 
 use tfchurn_check::Verdict;
 use tfchurn_check::why::Account;
@@ -9,7 +9,7 @@ use super::{Detail, Page, Tone, snippet};
 
 pub(super) const DIFFERS: &str = "The simulation differs from the real plan";
 pub(super) const PARTIAL: &str =
-    "Terraform stopped this plan on an error, so a whole plan may destroy more.";
+    "Terraform stopped this plan on an error, so a complete plan may destroy more.";
 
 pub fn text(account: &Account) -> String {
     let mut page = Page::default();

@@ -1,4 +1,4 @@
-//! The results of `fuzz`.
+//! The results of `fuzz` without `--against`, as text, JSON and JUnit.
 
 use serde_json::{Map, Value as Json, json};
 use tfchurn_check::plan::{Depth, Script};
@@ -9,12 +9,13 @@ use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Named;
 
-use super::junit::{self, Verdict};
+use super::junit::{self, TestResult};
 use super::{Page, Tone, json::pretty};
 
 const FAULTS: [Symptom; 4] =
     [Symptom::PlannerIsWrong, Symptom::HindsightIsWrong, Symptom::Untraced, Symptom::DoesNotRun];
 
+/// Names a symptom. The name is also a key in JSON, and gives a saved case its folder name.
 pub fn name(campaign: &Campaign, symptom: Symptom) -> String {
     match symptom {
         Symptom::Violation { semantics, oracle } => {
@@ -117,20 +118,20 @@ fn counterexample(
         Ok(config) => config,
         Err(failure) => return page.finish() + &super::snippet::failure(&failure),
     };
-    let own = if let Symptom::Violation { semantics, .. } = symptom {
+    let violated_under = if let Symptom::Violation { semantics, .. } = symptom {
         Some(&campaign.semantics[*semantics])
     } else {
         None
     };
     if let Some(release) =
-        own.and_then(|it| it.release).filter(|it| !it.features.covers(config.features))
+        violated_under.and_then(|it| it.release).filter(|it| !it.features.covers(config.features))
     {
         page.line(
             Tone::Faint,
             format!("Terraform {} itself could not parse this.", release.name()),
         );
     }
-    let semantics: Vec<Named> = own
+    let semantics: Vec<Named> = violated_under
         .filter(|it| it.release.is_some())
         .cloned()
         .into_iter()
@@ -177,21 +178,21 @@ pub fn json(campaign: &Campaign, Report { tally, counterexamples, .. }: &Report)
     }))
 }
 
-/// A test for each thing that would be a fault.
+/// Renders a test for each symptom that would be a fault of the simulator.
 pub fn junit(campaign: &Campaign, report: &Report) -> String {
     let violations = (0..campaign.semantics.len())
         .flat_map(|at| campaign.oracles.iter().map(move |it| violation(at, it.name())));
     let test = |symptom| {
         let example = report.counterexamples.iter().find(|it| it.symptom == symptom);
         let failure = |it| {
-            Verdict::Fails(
+            TestResult::Fails(
                 format!("in {} cases of seed {}", report.tally.count(symptom), campaign.seed),
                 counterexample(campaign, it),
             )
         };
         (
             format!("never: {}", name(campaign, symptom)),
-            example.map_or(Verdict::Passes(String::new()), failure),
+            example.map_or(TestResult::Passes(String::new()), failure),
         )
     };
     junit::suite("fuzz", violations.chain(FAULTS).filter(|&it| campaign.is_fault(it)).map(test))

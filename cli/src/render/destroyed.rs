@@ -1,4 +1,4 @@
-//! What a change destroys, in words that all formats share.
+//! Describes the instances that a change destroys, for all formats.
 
 use std::collections::BTreeMap;
 
@@ -7,23 +7,23 @@ use tfchurn_oracles::wording::{all_addresses, counted};
 
 use super::{Page, Tone, summary};
 
-/// The instances of one resource, in one environment, that are destroyed for one reason.
+/// Groups the destroyed instances by resource, environment and reason.
 pub fn groups(report: &Report) -> Vec<Vec<&Destroyed>> {
     let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
-    for own in report.destroyed.iter().flatten() {
-        let reason = own.successor.is_none().then_some(&own.reason);
-        let gravity = (std::cmp::Reverse(own.gravity()), own.verdict);
+    for instance in report.destroyed.iter().flatten() {
+        let reason = instance.successor.is_none().then_some(&instance.reason);
+        let gravity = (std::cmp::Reverse(instance.gravity()), instance.verdict);
         groups
             .entry((
-                &own.folder,
-                &own.environment,
+                &instance.folder,
+                &instance.environment,
                 gravity,
-                &own.address.resource,
-                own.action,
+                &instance.address.resource,
+                instance.action,
                 reason,
             ))
             .or_default()
-            .push(own);
+            .push(instance);
     }
     groups.into_values().collect()
 }
@@ -33,6 +33,7 @@ pub fn place(destroyed: &Destroyed) -> String {
     summary::place(&destroyed.folder, destroyed.environment.as_ref())
 }
 
+/// Why a group is destroyed, with which values, and whether it holds data or is accepted.
 pub fn reason(group: &[&Destroyed]) -> String {
     let first = group[0];
     let values = first.values.iter().map(|it| format!(", with {it}"));
@@ -83,12 +84,12 @@ pub fn text(report: &Report, page: &mut Page) {
     }
 }
 
-/// Such as `This change destroys 3 instances: 2 moved, 1 needed`.
+/// Counts the verdicts, as in `This change destroys 3 instances: 2 moved, 1 needed`.
 pub fn count(report: &Report, all: &[Destroyed]) -> String {
     let calls = report.plans.iter().map(|it| it.deleted_calls.len()).sum::<usize>();
     if calls > 0 && all.is_empty() {
         return format!(
-            "This change deletes {} and all that was made there",
+            "This change deletes {} and every resource inside",
             counted(calls, "module call")
         );
     }
@@ -106,8 +107,9 @@ pub fn count(report: &Report, all: &[Destroyed]) -> String {
     }
 }
 
-/// The reason of the first, which for a move holds for that one alone.
+/// The first instance's reason. The reasons of moves each name a new address, so where they
+/// differ this adds "and so on".
 pub fn why(group: &[&Destroyed]) -> String {
-    let is_of_one = group.iter().any(|it| it.reason != group[0].reason);
-    group[0].reason.clone() + if is_of_one { ", and so on" } else { "" }
+    let reasons_differ = group.iter().any(|it| it.reason != group[0].reason);
+    group[0].reason.clone() + if reasons_differ { ", and so on" } else { "" }
 }

@@ -15,7 +15,7 @@ fn quoted(text: &str) -> String {
     )
 }
 
-/// Under the first semantics, with a cluster for each step.
+/// Draws a cluster for each step, under the first semantics that could plan it.
 pub fn plan(comparison: &Comparison) -> String {
     let mut graph = String::from(
         "digraph plan {\n  rankdir=LR;\n  node [shape=box, style=filled, fontname=monospace];\n",

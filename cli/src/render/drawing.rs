@@ -1,7 +1,7 @@
 //! A step's instance graph as SVG: a card for each resource, in columns by dependency.
 //!
-//! Only resources that change, and those that they draw on directly, are drawn. That keeps a module
-//! of eighty resources readable.
+//! In a large graph, only the resources that change or lead to a victim are drawn. That keeps a
+//! module of eighty resources readable.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -33,13 +33,15 @@ pub fn colour(action: Option<Action>) -> &'static str {
     }
 }
 
+/// The box for one resource, or for the edited inputs.
 struct Card {
     title: String,
     rows: Vec<Vertex>,
+    /// How many instances are left out for lack of room.
     hidden: usize,
 }
 
-/// The end of `text`, which says most about a resource.
+/// Shortens `text` from the front, since the end of an address is the most specific part.
 fn tail(text: &str, most: usize) -> String {
     let excess = text.chars().count().saturating_sub(most);
     if excess == 0 {
@@ -95,7 +97,7 @@ fn cards(picture: &Picture) -> Vec<Card> {
     edit.into_iter().chain(resources.into_iter().take(MOST_CARDS).map(card)).collect()
 }
 
-/// Each card goes one column after the last that it draws on.
+/// Assigns each card the column after that of its last dependency.
 fn columns(cards: &[Card], edges: &[(usize, usize)]) -> Vec<usize> {
     let mut columns = vec![0; cards.len()];
     for _ in cards {
@@ -139,7 +141,7 @@ pub fn svg(picture: &Picture) -> String {
         (corners[card].0, corners[card].1 + (row + 1) * ROW + ROW / 2)
     };
     for (is_path, (from, to)) in edges {
-        // Nearly everything draws on the edited inputs, so only the way to a victim is drawn from them.
+        // Nearly everything depends on the edited inputs, so only their edges towards a victim are drawn.
         if !is_path && matches!(cards[from.0].rows[from.1], Vertex::Input(_)) {
             continue;
         }

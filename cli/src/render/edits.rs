@@ -1,4 +1,4 @@
-//! Edits in words.
+//! Describes edits in words, such as "removing the first element of `hosts`".
 
 use tfchurn_check::finding::{Finding, ValueChange, joint_effect};
 use tfchurn_oracles::edit::{Edit, Hidden, Shape, Source};
@@ -12,11 +12,12 @@ pub fn headline(finding: &Finding) -> String {
     sentence(&finding.scenario.edit, &finding.account.effect)
 }
 
-/// The same for findings with one cause.
+/// The headline for a group of findings with one cause.
 pub fn joint_headline(group: &[&Finding]) -> String {
     sentence(&group[0].scenario.edit, &joint_effect(group))
 }
 
+/// Joins the edit, as the subject of a sentence, to its `effect`.
 pub fn sentence(edit: &Edit, effect: &str) -> String {
     let subject = match edit {
         Edit::FirstApply => "the first apply".into(),
@@ -68,6 +69,7 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
     format!("{subject} {effect}")
 }
 
+/// Names the edited part of the inputs, such as `servers.web.disks`.
 fn place(Source { inputs, path, .. }: &Source) -> String {
     let step =
         |key: &Key| if let Key::Name(name) = key { format!(".{name}") } else { key.to_string() };
@@ -79,13 +81,14 @@ fn place(Source { inputs, path, .. }: &Source) -> String {
     let names: Vec<String> = inputs.iter().map(name).collect();
     match &names[..] {
         [first, _, _, _, ..] => {
-            format!("{first} and the {} inputs that go with it", names.len() - 1)
+            format!("{first} and the {} related inputs", names.len() - 1)
         }
         _ => and_list(&names),
     }
 }
 
-/// A line for each earlier step, for each input that the last step changes, and for all else in it.
+/// The scenario's edits: a line for each earlier step, one for each input that the last step
+/// changes, and one for the rest of that step.
 pub fn lines(finding: &Finding) -> Vec<String> {
     let Some((last, earlier)) = finding.scenario.steps.split_last() else { return Vec::new() };
     let brief = |it: &Option<Value>| it.as_ref().map(|it| shortened(it.to_string()));

@@ -1,9 +1,9 @@
-//! A real planner's fault, as `fuzz` and `replay` tell of it.
+//! Describes a fault of a real binary, for `fuzz` and `replay`.
 
 use serde_json::{Value as Json, json};
 use tfchurn_engine::{Breach, Fault, Signature};
 
-/// Such as `destroy-order, with moved`. It is what a baseline lists.
+/// Formats the signature by which a baseline lists a fault, such as `destroy-order, with moved`.
 pub fn kind(signature: &Signature) -> String {
     let mut kind = signature.fault.name();
     if !signature.cause.is_empty() {
@@ -13,7 +13,7 @@ pub fn kind(signature: &Signature) -> String {
     if with.is_empty() { kind } else { format!("{kind}, with {}", with.join(", ")) }
 }
 
-/// A sentence on what was due, and when.
+/// A sentence on what should have happened, and in which step.
 pub fn due(breach: &Breach) -> String {
     match breach.step {
         _ if breach.fault == Fault::SlowPlan => format!("Here {}.", breach.due),

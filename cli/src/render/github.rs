@@ -30,7 +30,7 @@ fn annotation(level: &str, title: &str, place: Option<&Place>, text: &str) -> St
     format!("::{level} title={}{}::{}\n", property(title), position.unwrap_or_default(), data(text))
 }
 
-/// GitHub shows no more of one level for a step.
+/// GitHub shows at most this many annotations of each level for one workflow step.
 const MOST_ANNOTATIONS: usize = 10;
 /// Keeps an annotation that lists things well within its 64 KB.
 const MOST_LINES: usize = 100;
@@ -43,17 +43,21 @@ fn listing(mut lines: Vec<String>) -> String {
     lines.join("\n")
 }
 
-/// An annotation, and the line that stands for it if there is no room.
-type Entry = (String, String);
+/// One thing to report.
+struct Annotated {
+    annotation: String,
+    /// The line that lists it if there is no room for its annotation.
+    summary: String,
+}
 
-/// The last that there is `room` for lists the rest.
-fn within(level: &str, room: usize, mut entries: Vec<Entry>) -> String {
+/// Renders at most `room` annotations. If there are more entries, the last one lists the rest.
+fn within(level: &str, room: usize, mut entries: Vec<Annotated>) -> String {
     let rest = entries.split_off(if entries.len() > room { room - 1 } else { entries.len() });
     let title = format!("tfchurn: {} more", rest.len());
     let last = (!rest.is_empty()).then(|| {
-        annotation(level, &title, None, &listing(rest.into_iter().map(|it| it.1).collect()))
+        annotation(level, &title, None, &listing(rest.into_iter().map(|it| it.summary).collect()))
     });
-    entries.into_iter().map(|it| it.0).chain(last).collect()
+    entries.into_iter().map(|it| it.annotation).chain(last).collect()
 }
 
 pub fn check(report: &Report) -> String {
@@ -65,19 +69,20 @@ pub fn check(report: &Report) -> String {
                 Some(it.own_place()),
                 &message(it),
             );
-            (
-                whole,
-                printable(&format!(
+            Annotated {
+                annotation: whole,
+                summary: printable(&format!(
                     "{}: {}: {}",
                     location(it.own_place()),
                     it.site.resource,
                     edits::headline(it)
                 )),
-            )
+            }
         })
     };
-    let failure = |place, text: &str| {
-        (annotation("error", "tfchurn", place, &printable(text)), printable(text))
+    let failure = |place, text: &str| Annotated {
+        annotation: annotation("error", "tfchurn", place, &printable(text)),
+        summary: printable(text),
     };
     let failures = report.failures.iter().map(|(_, it)| failure(it.place.as_ref(), &it.message));
     let omissions =

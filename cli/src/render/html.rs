@@ -1,4 +1,4 @@
-//! One self-contained page, with no script and nothing fetched.
+//! `--format html`: one self-contained page, with no scripts or external resources.
 
 use std::fmt::Write;
 use std::path::Path;
@@ -12,8 +12,7 @@ use tfchurn_sim::plan::Action;
 use tfchurn_sim::source::Place;
 
 use super::{
-    Tone, destroyed, drawing, escape, location, particulars, plans, printable_lines, report,
-    summary,
+    Tone, destroyed, drawing, escape, fields, location, plans, printable_lines, report, summary,
 };
 
 /// How many findings start unfolded.
@@ -88,7 +87,7 @@ fn findings(group: &[&Finding], is_open: bool) -> String {
     html.extend(
         first.account.labels.iter().map(|(place, label)| excerpt(place, &label.to_string())),
     );
-    let fellows = group[1..].iter().map(|it| {
+    let same_cause = group[1..].iter().map(|it| {
         (
             "same cause",
             format!(
@@ -99,9 +98,9 @@ fn findings(group: &[&Finding], is_open: bool) -> String {
             ),
         )
     });
-    let rows = particulars(first)
+    let rows = fields(first)
         .into_iter()
-        .chain(fellows)
+        .chain(same_cause)
         .map(|(name, text)| format!("<dt>{name}</dt><dd>{}</dd>", escape(&text)));
     _ = writeln!(html, "<dl>{}</dl>", rows.collect::<String>());
     let moved: String =
@@ -128,7 +127,7 @@ pub fn check(report: &Report, folder: &Path) -> String {
         escape(&report::verdict(report)),
         escape(&report::coverage(report))
     );
-    let row = |it: &summary::Row| {
+    let row = |it: &summary::RootRow| {
         format!(
             "<tr><td>{}</td><td>{}</td><td>{}</td></tr>\n",
             escape(&it.place),

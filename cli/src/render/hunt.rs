@@ -1,4 +1,4 @@
-//! The results of `fuzz --against`.
+//! The results of `fuzz --against`, as text, JSON and JUnit.
 
 use std::path::{Path, PathBuf};
 
@@ -10,13 +10,13 @@ use tfchurn_oracles::generate::Generated;
 use tfchurn_oracles::wording::counted;
 
 use super::campaign::code;
-use super::junit::{self, Verdict};
+use super::junit::{self, TestResult};
 use super::{Page, Tone, faults, json::pretty};
 
 const MOST_LISTED: usize = 10;
 
-/// A campaign against one real binary.
-pub struct OneBinary {
+/// The results for one real binary.
+pub struct BinaryResults {
     pub binary: String,
     pub semantics: String,
     pub report: EngineReport,
@@ -26,11 +26,11 @@ pub struct OneBinary {
     pub fault_folders: Vec<PathBuf>,
 }
 
-/// There is a campaign for each binary, and all have the same cases.
+/// The results for all binaries, which ran the same cases.
 pub struct Hunt<'a> {
     pub seed: u64,
     pub baseline: &'a KnownFaults,
-    pub campaigns: Vec<OneBinary>,
+    pub campaigns: Vec<BinaryResults>,
 }
 
 fn example(page: &mut Page, title: String, generated: &Generated, step: Option<usize>) {
@@ -48,7 +48,7 @@ fn page_of(write: impl FnOnce(&mut Page)) -> String {
     page.finish()
 }
 
-impl OneBinary {
+impl BinaryResults {
     fn new_faults(&self) -> impl Iterator<Item = (&Found, &PathBuf)> {
         self.report.findings.new.iter().zip(&self.fault_folders)
     }
@@ -72,7 +72,7 @@ impl OneBinary {
         let is_one_word = script.chars().all(|it| it.is_alphanumeric() || "/._-".contains(it));
         page.line(
             Tone::Plain,
-            format!("  `sh {}` shows it.", if is_one_word { script } else { quoted(script) }),
+            format!("  `sh {}` reproduces it.", if is_one_word { script } else { quoted(script) }),
         );
         page.line(Tone::Faint, format!("  Its kind is {}.", faults::kind(&found.signature)));
         page.line(Tone::Plain, "");
@@ -99,7 +99,7 @@ impl OneBinary {
         let EngineReport { cases, plans, shapes, findings, agreement, .. } = &self.report;
         let (binary, semantics) = (&self.binary, &self.semantics);
         let timed = if *shapes > 0 {
-            format!(", and {} timed at growing sizes", counted(*shapes as usize, "shape"))
+            format!(", and {} timed at growing sizes", counted(*shapes as usize, "configuration"))
         } else {
             String::new()
         };
@@ -115,13 +115,13 @@ impl OneBinary {
             let (cases, fault) = (counted(*cases as usize, "case"), fault.name());
             page.line(
                 Tone::Doubtful,
-                format!("In {cases}, `{fault}` showed once and not again, and is not reported."),
+                format!("In {cases}, `{fault}` occurred once but could not be reproduced, so it is not reported."),
             );
         }
         let known = match findings.known.values().sum::<u64>() {
             0 => String::new(),
             cases => {
-                format!(" The baseline lists what {} showed.", counted(cases as usize, "case"))
+                format!(" Faults in the baseline occurred in {}.", counted(cases as usize, "case"))
             }
         };
         match findings.new.len() {
@@ -135,7 +135,10 @@ impl OneBinary {
         match agreement.disagreeing {
             _ if agreement.recorded.is_empty() => {}
             0 => page.line(Tone::Good, format!("No disagreement in {compared}.")),
-            count => page.line(Tone::Bad, format!("They disagree on {count} of {compared}.")),
+            count => page.line(
+                Tone::Bad,
+                format!("The simulator and the binary disagree on {count} of {compared}."),
+            ),
         }
     }
 
@@ -165,32 +168,35 @@ impl OneBinary {
         })
     }
 
-    fn tests(&self, hunt: &Hunt) -> Vec<(String, Verdict)> {
+    fn tests(&self, hunt: &Hunt) -> Vec<(String, TestResult)> {
         let name = |signature| format!("{}: {}", self.binary, faults::kind(signature));
         let mut all = Vec::from_iter(self.new_faults().map(|(found, folder)| {
             let details = page_of(|page| self.fault(found, folder, page));
-            (name(&found.signature), Verdict::Fails(found.signature.fault.to_string(), details))
+            (name(&found.signature), TestResult::Fails(found.signature.fault.to_string(), details))
         }));
         for (known, cases) in self.known_faults(hunt.baseline) {
             let why =
                 format!("the baseline lists it, and {} showed it", counted(cases as usize, "case"));
             all.push((
                 format!("{}: {}", self.binary, faults::kind(&known.signature())),
-                Verdict::Skipped(why),
+                TestResult::Skipped(why),
             ));
         }
         let summary = page_of(|page| self.summary(hunt.seed, page));
         let ran = match &self.report.failure {
-            Some(why) => Verdict::Breaks(why.to_string()),
-            None if self.report.cases == 0 => Verdict::Breaks("no case was finished".into()),
-            None => Verdict::Passes(summary),
+            Some(why) => TestResult::Errors(why.to_string()),
+            None if self.report.cases == 0 => TestResult::Errors("no case was finished".into()),
+            None => TestResult::Passes(summary),
         };
         all.push((format!("{}: the hunt", self.binary), ran));
         let Agreement { disagreeing, recorded, .. } = &self.report.agreement;
         let verdict = match disagreeing {
-            0 => Verdict::Passes(String::new()),
-            count => Verdict::Fails(
-                format!("they disagree on {count} cases of seed {}", hunt.seed),
+            0 => TestResult::Passes(String::new()),
+            count => TestResult::Fails(
+                format!(
+                    "the simulator and the binary disagree on {count} cases of seed {}",
+                    hunt.seed
+                ),
                 page_of(|page| self.disagreements(page)),
             ),
         };
@@ -202,8 +208,8 @@ impl OneBinary {
 }
 
 impl Hunt<'_> {
-    /// Each later binary, with the cases that it plans otherwise than the first.
-    fn others(&self) -> impl Iterator<Item = (&OneBinary, Vec<u64>)> {
+    /// Each binary after the first, with the cases that it plans differently from the first.
+    fn others(&self) -> impl Iterator<Item = (&BinaryResults, Vec<u64>)> {
         let later = self.campaigns.iter().skip(1);
         later
             .map(|it| (it, self.campaigns[0].report.agreement.differing_from(&it.report.agreement)))
@@ -211,10 +217,12 @@ impl Hunt<'_> {
 
     pub fn text(&self) -> String {
         let mut page = Page::default();
-        for own in &self.campaigns {
-            own.disagreements(&mut page);
-            own.new_faults().for_each(|(found, folder)| own.fault(found, folder, &mut page));
-            own.summary(self.seed, &mut page);
+        for results in &self.campaigns {
+            results.disagreements(&mut page);
+            results
+                .new_faults()
+                .for_each(|(found, folder)| results.fault(found, folder, &mut page));
+            results.summary(self.seed, &mut page);
         }
         for (other, cases) in self.others() {
             let listed: String =
@@ -232,7 +240,7 @@ impl Hunt<'_> {
 
     pub fn json(&self) -> String {
         let mut json = self.campaigns.first().map(|it| it.json(self)).unwrap_or_default();
-        let other = |(other, cases): (&OneBinary, Vec<u64>)| {
+        let other = |(other, cases): (&BinaryResults, Vec<u64>)| {
             let mut json = other.json(self);
             json["differs_from_first"] = cases.into();
             json

@@ -17,7 +17,8 @@ use tfchurn_sim::source::Place;
 
 use super::{is_unprintable, relative};
 
-/// JSON lets some control characters stand bare, and it may be read on a terminal.
+/// Pretty-prints JSON, and escapes the control characters that JSON allows, since the output may
+/// go to a terminal.
 pub(super) fn pretty(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).unwrap_or_default() + "\n";
     json.chars().fold(String::with_capacity(json.len()), |mut safe, c| {
@@ -71,9 +72,9 @@ pub fn check(report: &Report, base: &Path) -> String {
     let causes = groups
         .flat_map(|(at, group)| group.into_iter().map(move |it| (std::ptr::from_ref(it), at)));
     let causes: HashMap<*const Finding, usize> = causes.collect();
-    let with_cause = |own: &Finding| {
-        let mut json = finding(own, base);
-        json["cause"] = causes.get(&std::ptr::from_ref(own)).copied().into();
+    let with_cause = |found: &Finding| {
+        let mut json = finding(found, base);
+        json["cause"] = causes.get(&std::ptr::from_ref(found)).copied().into();
         json
     };
     let unchecked = |subject: &str, reason: &str, place: Option<&Place>| json!({ "subject": subject, "reason": reason, "file": place.map(|it| relative(&it.file.path, base)), "line": place.map(Place::line) });
@@ -134,13 +135,13 @@ fn root(plan: &RootPlan, base: &Path) -> Json {
 
 fn changes(plan: &RootPlan, are_possible: bool, base: &Path) -> Vec<Json> {
     let folder = relative(&plan.folder, base);
-    let change = |own: &Planned| {
+    let change = |planned: &Planned| {
         json!({
-            "address": own.address,
-            "action": own.action,
-            "previous_address": own.previous,
-            "arguments": own.arguments,
-            "certain": own.is_certain(),
+            "address": planned.address,
+            "action": planned.action,
+            "previous_address": planned.previous,
+            "arguments": planned.arguments,
+            "certain": planned.is_certain(),
             "folder": folder,
             "environment": plan.environment,
         })

@@ -7,34 +7,36 @@ use tfchurn_project::FailOn;
 
 use super::{destroyed, location, message, printable, printable_lines, report, without_colour};
 
-pub(super) enum Verdict {
-    /// With any output.
+/// The result of one JUnit test.
+pub(super) enum TestResult {
+    /// Holds the test's output, which may be empty.
     Passes(String),
-    /// A summary, and the details.
+    /// Holds a summary, and the details.
     Fails(String, String),
-    Breaks(String),
+    /// The test could not run. Holds the reason.
+    Errors(String),
     Skipped(String),
 }
 
-pub(super) fn suite(name: &str, tests: impl IntoIterator<Item = (String, Verdict)>) -> String {
+pub(super) fn suite(name: &str, tests: impl IntoIterator<Item = (String, TestResult)>) -> String {
     let lines = |text: &str| printable_lines(&without_colour(text)).collect::<Vec<_>>().join("\n");
-    let test = |(title, verdict): (String, Verdict)| {
+    let test = |(title, verdict): (String, TestResult)| {
         let (mut status, summary, details) = match &verdict {
-            Verdict::Passes(_) => (TestCaseStatus::success(), "", ""),
-            Verdict::Fails(summary, details) => {
+            TestResult::Passes(_) => (TestCaseStatus::success(), "", ""),
+            TestResult::Fails(summary, details) => {
                 (TestCaseStatus::non_success(NonSuccessKind::Failure), &**summary, &**details)
             }
-            Verdict::Breaks(why) => {
+            TestResult::Errors(why) => {
                 (TestCaseStatus::non_success(NonSuccessKind::Error), &**why, &**why)
             }
-            Verdict::Skipped(why) => (TestCaseStatus::skipped(), &**why, &**why),
+            TestResult::Skipped(why) => (TestCaseStatus::skipped(), &**why, &**why),
         };
         status
             .set_message(printable(without_colour(summary).trim()))
             .set_description(lines(details));
         let mut test = TestCase::new(printable(&title), status);
         test.set_classname(format!("tfchurn.{name}"));
-        if let Verdict::Passes(output) = &verdict
+        if let TestResult::Passes(output) = &verdict
             && !output.is_empty()
         {
             test.set_system_out(lines(output));
@@ -52,26 +54,29 @@ pub fn check(report: &Report, fail_on: FailOn) -> String {
     let finding = |it: &Finding| {
         let details = format!("{}: {}\n{}", it.severity, location(it.place()), message(it));
         let verdict = if it.severity.fails(fail_on) {
-            Verdict::Fails(super::edits::headline(it), details)
+            TestResult::Fails(super::edits::headline(it), details)
         } else {
-            Verdict::Passes(details)
+            TestResult::Passes(details)
         };
         (format!("{}: {} ({})", it.oracle, it.site.resource, it.site.folder.display()), verdict)
     };
     let failures = report
         .failures
         .iter()
-        .map(|(folder, why)| (folder.display().to_string(), Verdict::Breaks(why.to_string())));
+        .map(|(folder, why)| (folder.display().to_string(), TestResult::Errors(why.to_string())));
     let omissions = report.omissions.iter().map(|it| {
         let verdict =
-            if it.kind() == OmissionKind::Fault { Verdict::Breaks } else { Verdict::Skipped };
+            if it.kind() == OmissionKind::Fault { TestResult::Errors } else { TestResult::Skipped };
         (format!("not checked: {}", it.subject), verdict(it.reason.to_string()))
     });
     let summary = format!("{} {}", report::coverage(report), report::verdict(report));
     let summary =
         [summary].into_iter().chain(destroyed::lines(report)).collect::<Vec<_>>().join("\n");
-    let search =
-        if report.has_checked() { Verdict::Passes(summary) } else { Verdict::Breaks(summary) };
+    let search = if report.has_checked() {
+        TestResult::Passes(summary)
+    } else {
+        TestResult::Errors(summary)
+    };
     suite(
         report::command(report),
         report

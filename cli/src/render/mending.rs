@@ -1,4 +1,4 @@
-//! What `--fix` did, and what it left.
+//! Describes what `--fix` fixed, and what it left unfixed.
 
 use tfchurn_check::finding::{Finding, Severity};
 use tfchurn_check::{Mended, Mending};
@@ -13,7 +13,7 @@ fn named(finding: &Finding) -> String {
     )
 }
 
-/// `verb` is `fixed` or `would fix`.
+/// A line for each fixed finding, and a summary. `verb` is `fixed` or `would fix`.
 pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = String> {
     let line = move |Mended { finding, note }: &Mended| {
         format!(
@@ -24,14 +24,14 @@ pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = St
     };
     let files: Vec<&str> = mending.file_names().collect();
     let summary = match files.is_empty() {
-        true => "no file needs a change that is safe to make".into(),
+        true => "there is nothing that can be fixed safely".into(),
         false if mending.is_breaking => {
             format!(
                 "the changes are to {}; each caller needs `moved` blocks before its next plan",
                 files.join(", ")
             )
         }
-        // A change may destroy more than what it forgot to move.
+        // The change may still destroy other instances, so this speaks only of the moved ones.
         false if mending.report.destroyed.is_some() => {
             format!(
                 "the changes are to {}; the next plan should move these instances, and not destroy them",
@@ -46,7 +46,7 @@ pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = St
     mending.mended.iter().map(line).chain([summary])
 }
 
-/// Why each error is left. Warnings are only counted.
+/// Says why each remaining error is not fixed. Remaining warnings are only counted.
 pub fn left(mending: &Mending) -> impl Iterator<Item = String> {
     let (errors, warnings): (Vec<_>, Vec<_>) = mending
         .report
@@ -58,6 +58,7 @@ pub fn left(mending: &Mending) -> impl Iterator<Item = String> {
         .into_iter()
         .filter_map(|it| Some(format!("{} is {}", named(it), it.account.caveats.last()?)));
     errors.chain(
-        (!warnings.is_empty()).then(|| format!("it leaves {}", counted(warnings.len(), "warning"))),
+        (!warnings.is_empty())
+            .then(|| format!("{} would remain", counted(warnings.len(), "warning"))),
     )
 }

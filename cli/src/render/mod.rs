@@ -1,4 +1,7 @@
-//! One file for each format. Names and values from users' files stay text in all of them.
+//! Turns results into text, with one file for each output format. This file has what they share.
+//!
+//! Every format escapes the names and values from users' files, so that none can act as markup or
+//! as a terminal control sequence.
 
 pub mod account;
 pub mod campaign;
@@ -37,6 +40,7 @@ use tfchurn_sim::config::tidy;
 use tfchurn_sim::files::Vfs;
 use tfchurn_sim::source::Place;
 
+/// The colour or weight of a piece of terminal text.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tone {
     Plain,
@@ -47,7 +51,7 @@ pub enum Tone {
     Bad,
 }
 
-/// Text for a terminal. Its only control characters are our own colours and line ends.
+/// Builds text for a terminal. It escapes all control characters but its colours and line ends.
 #[derive(Default)]
 pub struct Page(String);
 
@@ -69,12 +73,12 @@ impl Page {
         self.0.push('\n');
     }
 
-    /// Adds what another renderer has already made safe.
+    /// Appends text that another renderer has already escaped.
     pub fn verbatim(&mut self, rendered: &str) {
         self.0.push_str(rendered);
     }
 
-    /// Rows of cells, with each column as wide as its widest.
+    /// Appends a table, with each column as wide as its widest cell.
     pub fn table(&mut self, rows: &[Vec<(Tone, String)>]) {
         let length = |text: &str| printable(text).chars().count();
         let columns = rows.iter().map(Vec::len).max().unwrap_or(0);
@@ -99,13 +103,13 @@ impl Page {
     }
 }
 
-/// Whether a character could steer a terminal or reorder what a reader sees.
+/// Whether a character could control a terminal or reorder the text that a reader sees.
 fn is_unprintable(c: char) -> bool {
     c.is_control()
         || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}' | '\u{2028}' | '\u{2029}' | '\u{FFFE}' | '\u{FFFF}')
 }
 
-/// One line, with such characters written as escapes.
+/// Returns `text` as one line, with unprintable characters escaped.
 pub fn printable(text: &str) -> String {
     text.chars().fold(String::with_capacity(text.len()), |mut safe, c| {
         if is_unprintable(c) {
@@ -117,7 +121,7 @@ pub fn printable(text: &str) -> String {
     })
 }
 
-/// The same for text of several lines, which keeps its line ends and tabs.
+/// Like [`printable`], for each line of `text`. Tabs become spaces.
 fn printable_lines(text: &str) -> impl Iterator<Item = String> {
     text.lines().map(|line| printable(&line.replace('\t', "    ")))
 }
@@ -126,27 +130,27 @@ fn without_colour(text: &str) -> String {
     anstream::adapter::strip_str(text).to_string()
 }
 
-/// Writes to standard error. If that is closed, there is no one to tell.
-pub fn tell(text: &str) {
+/// Writes to standard error. A failure is ignored, since there is nowhere to report it.
+pub fn write_stderr(text: &str) {
     _ = anstream::stderr().write_all(text.as_bytes());
 }
 
 pub fn notice(text: &str) {
-    tell(&format!("note: {}\n", printable(text)));
+    write_stderr(&format!("note: {}\n", printable(text)));
 }
 
 pub fn location(place: &Place) -> String {
     format!("{}:{}", place.file.path.display(), place.line())
 }
 
-/// `path` as seen from the folder `base`, with `/` between names.
+/// Returns `path` relative to the folder `base`, with `/` as the separator.
 fn relative(path: &Path, base: &Path) -> String {
     let whole =
         |it: &Path| tidy(&std::path::absolute(Path::new(".").join(it)).unwrap_or(it.into()));
     paths::relative(&whole(path), &whole(base))
 }
 
-/// `path`, with links resolved, from the top of its repository, or else from `fallback`.
+/// Resolves links in `path`, and returns it relative to its repository, or else to `fallback`.
 fn in_repository(path: &Path, fallback: &Path) -> String {
     let disk = Vfs::disk();
     paths::relative(
@@ -155,7 +159,7 @@ fn in_repository(path: &Path, fallback: &Path) -> String {
     )
 }
 
-/// The same from one run to the next, wherever the lines of a finding move.
+/// Identifies a finding across runs. It has no line number, so it is stable when code moves.
 fn fingerprint(finding: &Finding, base: &Path) -> String {
     format!(
         "{}:{}:{}",
@@ -169,23 +173,23 @@ fn hashed(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..16])
 }
 
-/// How much is said of a finding.
+/// How much to show of a finding.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
-    /// What its reader needs in order to weigh it and to mend it.
+    /// Only what the reader needs to judge the finding and fix it.
     Brief,
     Full,
 }
 
-/// What every format says of a finding besides its headline and its places, by name.
-fn particulars(finding: &Finding) -> Vec<(&'static str, String)> {
-    [damage(finding), background(finding, Detail::Full)].concat()
+/// The labelled fields that every format shows of a finding, besides its headline and code.
+fn fields(finding: &Finding) -> Vec<(&'static str, String)> {
+    [impact_fields(finding), context_fields(finding, Detail::Full)].concat()
 }
 
-/// The edit, and whom it harms.
-fn damage(finding: &Finding) -> Vec<(&'static str, String)> {
+/// The fields that describe the edit and the instances that it affects.
+fn impact_fields(finding: &Finding) -> Vec<(&'static str, String)> {
     let harmed =
-        [("affects", &finding.impact.victims), ("and through them", &finding.impact.cascade)];
+        [("affects", &finding.impact.victims), ("indirectly affects", &finding.impact.cascade)];
     let harmed = harmed.into_iter().filter(|(_, it)| !it.is_empty());
     let edits = edits::lines(finding).into_iter().map(|line| ("edit", line));
     let changed = finding.cause.line.iter().map(|line| ("changed", line.to_string()));
@@ -199,7 +203,8 @@ fn damage(finding: &Finding) -> Vec<(&'static str, String)> {
         .collect()
 }
 
-fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> {
+/// The remaining fields: the roots, notes, affected releases and help.
+fn context_fields(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> {
     let (mut all, is_full, blame) = (Vec::new(), detail == Detail::Full, &finding.cause.blame);
     let is_elsewhere =
         finding.site.declaration.file.path.parent().map(tidy) != Some(tidy(&finding.site.folder));
@@ -221,7 +226,7 @@ fn background(finding: &Finding, detail: Detail) -> Vec<(&'static str, String)> 
     all
 }
 
-/// The `moved` blocks that some findings lack, under a comment that names the folder for each.
+/// The missing `moved` blocks of `findings`, grouped under comments that name their folders.
 fn moved_blocks(findings: &[&Finding]) -> String {
     let all: BTreeSet<_> = findings.iter().flat_map(|it| &it.account.moved).collect();
     let mut previous = None;
@@ -238,9 +243,8 @@ fn moved_blocks(findings: &[&Finding]) -> String {
 
 /// A finding as plain lines, for formats that have one field for a message.
 fn message(finding: &Finding) -> String {
-    let lines = particulars(finding)
-        .into_iter()
-        .map(|(name, text)| format!("\n{name}: {}", printable(&text)));
+    let lines =
+        fields(finding).into_iter().map(|(name, text)| format!("\n{name}: {}", printable(&text)));
     printable(&format!("{}: {}", finding.site.resource, edits::headline(finding)))
         + &lines.collect::<String>()
         + &printable_lines(&moved_blocks(&[finding]))
@@ -248,7 +252,7 @@ fn message(finding: &Finding) -> String {
             .collect::<String>()
 }
 
-/// For HTML and SVG.
+/// Escapes text for HTML and SVG.
 fn escape(text: &str) -> String {
     printable(text)
         .replace('&', "&amp;")

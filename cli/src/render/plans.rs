@@ -12,23 +12,25 @@ use super::{Page, Tone, location};
 
 const MOST_ROWS: usize = 200;
 
-/// What went wrong before the first step.
+/// Notes on what failed before the first step.
 pub fn notes(comparison: &Comparison) -> Vec<String> {
-    let note = |(named, outline): (&Named, &Result<Outline, Diagnostic>)| match outline {
+    let note = |(named, outline): (&Named, &Result<Outline, Diagnostic>)| {
+        match outline {
         Err(failure) => {
             Some(format!("under {}, the scenario cannot be run: {failure}", named.name))
         }
         Ok(outline) => (outline.first_failure.as_ref()).map(|why| {
             format!(
-                "under {}, the first apply fails ({why}), so hindsight built the starting state",
+                "under {}, the first apply fails ({why}), so the starting state was built as if every value were known",
                 named.name
             )
         }),
+    }
     };
     comparison.semantics.iter().zip(&comparison.outlines).filter_map(note).collect()
 }
 
-/// A heading row, and one for each instance that some semantics changes.
+/// The table for step `at`: a heading, and a row for each instance that any semantics changes.
 pub fn rows(comparison: &Comparison, at: usize) -> Vec<Vec<(Tone, String)>> {
     let addresses: BTreeSet<&Address> = comparison
         .played(at)
@@ -58,7 +60,7 @@ pub fn rows(comparison: &Comparison, at: usize) -> Vec<Vec<(Tone, String)>> {
         .chain(comparison.played(at).map(|(name, _)| name))
         .map(|it| (Tone::Strong, it.into()))
         .collect();
-    // However many rows there are, each that destroys something is shown.
+    // Rows that destroy something are shown even past the row limit.
     let destroys = |address: &Address| {
         comparison.played(at).any(|(_, it)| {
             it.and_then(|it| it.record.actions.get(address)).is_some_and(|it| it.destroys())
@@ -86,7 +88,7 @@ pub fn unevaluated(comparison: &Comparison) -> BTreeSet<String> {
     (0..comparison.steps.len()).flat_map(|at| unevaluated_in(comparison, at)).collect()
 }
 
-/// Failures, and what the oracles say.
+/// The failures and findings of step `at`, and what it could not evaluate.
 pub fn remarks(comparison: &Comparison, at: usize) -> Vec<String> {
     let mut remarks = Vec::new();
     for (name, played) in comparison.played(at).filter_map(|(name, it)| Some((name, it?))) {

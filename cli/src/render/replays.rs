@@ -1,4 +1,4 @@
-//! The results of `replay`.
+//! The results of `replay`, as text, JSON and JUnit.
 
 use serde_json::json;
 use tfchurn_corpus::{Mismatch, Replayed};
@@ -7,7 +7,7 @@ use tfchurn_oracles::wording::counted;
 use tfchurn_project::CaseFolder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
-use super::junit::{self, Verdict};
+use super::junit::{self, TestResult};
 use super::{Page, Tone, faults, json::pretty};
 
 /// A promise that a real binary broke.
@@ -19,19 +19,20 @@ pub struct PlannerFault {
     pub is_known: bool,
 }
 
-pub enum Run {
+/// The result of replaying one case.
+pub enum CaseResult {
     Done(Replayed, Option<Box<PlannerFault>>),
     Skipped(String),
     Failed(Diagnostic),
 }
 
-impl Run {
+impl CaseResult {
     fn done(&self) -> Option<&Replayed> {
-        if let Run::Done(replayed, _) = self { Some(replayed) } else { None }
+        if let CaseResult::Done(replayed, _) = self { Some(replayed) } else { None }
     }
 
     fn fault(&self) -> Option<&PlannerFault> {
-        if let Run::Done(_, fault) = self { fault.as_deref() } else { None }
+        if let CaseResult::Done(_, fault) = self { fault.as_deref() } else { None }
     }
 
     pub fn new_fault(&self) -> Option<&PlannerFault> {
@@ -40,20 +41,20 @@ impl Run {
 
     fn verdict(&self) -> &'static str {
         match self {
-            Run::Skipped(_) => "skipped",
-            Run::Failed(_) => "error",
+            CaseResult::Skipped(_) => "skipped",
+            CaseResult::Failed(_) => "error",
             _ if self.new_fault().is_some() => "fault",
             _ if !self.mismatches().is_empty() => "mismatch",
             _ => "ok",
         }
     }
 
-    /// A line for each thing that is worth knowing about it.
+    /// The lines to show under the case: errors, faults, mismatches and known differences.
     fn remarks(&self) -> Vec<String> {
         let replayed = match self {
-            Run::Skipped(why) => return vec![why.clone()],
-            Run::Failed(failure) => return vec![failure.to_string()],
-            Run::Done(replayed, _) => replayed,
+            CaseResult::Skipped(why) => return vec![why.clone()],
+            CaseResult::Failed(failure) => return vec![failure.to_string()],
+            CaseResult::Done(replayed, _) => replayed,
         };
         let fault = self.fault().into_iter().flat_map(
             |PlannerFault { binary, breach, is_known, .. }| {
@@ -77,6 +78,7 @@ fn describe(mismatch: &Mismatch) -> String {
     format!("{}{step}: {}", mismatch.release, mismatch.detail)
 }
 
+/// For each semantics, the oracles that the case violates.
 fn behaviours(replayed: &Replayed) -> impl Iterator<Item = (&str, String)> {
     replayed.broken.iter().map(|(name, oracles)| match oracles {
         None => (&**name, "cannot start".into()),
@@ -85,11 +87,11 @@ fn behaviours(replayed: &Replayed) -> impl Iterator<Item = (&str, String)> {
     })
 }
 
-fn done<'a>(runs: &'a [(&CaseFolder, Run)]) -> impl Iterator<Item = &'a Replayed> {
+fn done<'a>(runs: &'a [(&CaseFolder, CaseResult)]) -> impl Iterator<Item = &'a Replayed> {
     runs.iter().filter_map(|(_, run)| run.done())
 }
 
-pub fn text(runs: &[(&CaseFolder, Run)]) -> String {
+pub fn text(runs: &[(&CaseFolder, CaseResult)]) -> String {
     let mut page = Page::default();
     for (entry, run) in runs {
         let (tone, verdict) = match run.verdict() {
@@ -144,8 +146,8 @@ pub fn text(runs: &[(&CaseFolder, Run)]) -> String {
     page.finish()
 }
 
-pub fn json(runs: &[(&CaseFolder, Run)]) -> String {
-    let result = |(entry, run): &(&CaseFolder, Run)| {
+pub fn json(runs: &[(&CaseFolder, CaseResult)]) -> String {
+    let result = |(entry, run): &(&CaseFolder, CaseResult)| {
         let reason = run.done().is_none().then(|| run.remarks().concat());
         let fault = run.fault().map(|it| {
             let mut json = faults::json(&it.signature, &it.breach);
@@ -169,16 +171,16 @@ pub fn json(runs: &[(&CaseFolder, Run)]) -> String {
     }))
 }
 
-pub fn junit(runs: &[(&CaseFolder, Run)]) -> String {
-    let test = |(entry, run): &(&CaseFolder, Run)| {
+pub fn junit(runs: &[(&CaseFolder, CaseResult)]) -> String {
+    let test = |(entry, run): &(&CaseFolder, CaseResult)| {
         let verdict = match run {
-            Run::Skipped(why) => Verdict::Skipped(why.clone()),
-            Run::Failed(failure) => Verdict::Breaks(failure.to_string()),
+            CaseResult::Skipped(why) => TestResult::Skipped(why.clone()),
+            CaseResult::Failed(failure) => TestResult::Errors(failure.to_string()),
             _ if run.new_fault().is_none() && run.mismatches().is_empty() => match run.fault() {
-                Some(_) => Verdict::Skipped("the baseline lists its fault".into()),
-                None => Verdict::Passes(String::new()),
+                Some(_) => TestResult::Skipped("the baseline lists its fault".into()),
+                None => TestResult::Passes(String::new()),
             },
-            _ => Verdict::Fails(entry.case.title.clone(), run.remarks().join("\n") + "\n"),
+            _ => TestResult::Fails(entry.case.title.clone(), run.remarks().join("\n") + "\n"),
         };
         (entry.name.clone(), verdict)
     };

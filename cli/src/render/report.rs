@@ -1,4 +1,4 @@
-//! A check's report for a terminal, and the summary that other formats share.
+//! The terminal report of `check` and `diff`, and the summary sentences that other formats share.
 
 use std::collections::BTreeMap;
 
@@ -47,7 +47,7 @@ pub fn text(report: &Report, is_verbose: bool) -> String {
     page.finish()
 }
 
-/// Why the run is not to be trusted, but for the folders that failed, whose errors say so.
+/// The reasons why the run cannot be trusted. Failed folders are left out, since each has an error.
 pub fn faults(report: &Report) -> Vec<String> {
     let is_empty = !report.has_checked() && report.failures.is_empty();
     let faults = lines(report, |kind| kind == OmissionKind::Fault);
@@ -77,7 +77,7 @@ pub(super) fn omissions(report: &Report) -> Vec<String> {
     failures(report).chain(lines(report, |_| true)).collect()
 }
 
-/// A line for each reason of the kinds wanted, with the first few things that it applies to.
+/// One line for each reason of the wanted kinds, with the first few subjects that it applies to.
 pub(super) fn lines(report: &Report, is_wanted: impl Fn(OmissionKind) -> bool) -> Vec<String> {
     let mut by_reason: BTreeMap<(OmissionKind, String), Vec<String>> = BTreeMap::new();
     for omission in report.omissions.iter().filter(|it| is_wanted(it.kind())) {
@@ -94,6 +94,7 @@ pub(super) fn lines(report: &Report, is_wanted: impl Fn(OmissionKind) -> bool) -
     by_reason.into_iter().map(line).collect()
 }
 
+/// The sentences on how much was edited and tried.
 pub(super) fn coverage(report: &Report) -> String {
     edited(report).into_iter().chain([tried(report)]).collect::<Vec<_>>().join(" ")
 }
@@ -138,7 +139,7 @@ fn searched(report: &Report, releases: &str) -> String {
     };
     let impossible = match report.impossible {
         0 => String::new(),
-        count => format!(", and dropped {} that nobody could apply", counted(count, "edit")),
+        count => format!(", and skipped {} that could not be applied", counted(count, "edit")),
     };
     format!(
         "Tried {}{folders} on {releases}{impossible}. Covered {} of {}.",
@@ -148,6 +149,7 @@ fn searched(report: &Report, releases: &str) -> String {
     )
 }
 
+/// The last line of a report, such as `1 error and 0 warnings; 2 more ignored.`
 pub(super) fn verdict(report: &Report) -> String {
     let causes = finding::by_cause(&report.findings);
     let count = |severity| causes.iter().filter(|it| it[0].severity == severity).count();

@@ -20,7 +20,7 @@ use super::{
 const ESCAPED_IN_PATHS: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// In SARIF's plain text, brackets make a link and braces a placeholder.
+/// A SARIF message. Brackets would make a link and braces a placeholder, so both are escaped.
 fn text(plain: &str) -> Json {
     let escaped = plain
         .replace('\\', "\\\\")
@@ -52,7 +52,7 @@ fn result(finding: &Finding, base: &Path) -> Json {
                 "logicalLocations": [{ "fullyQualifiedName": finding.site.resource, "kind": "resource" }],
             }],
             "relatedLocations": related.collect::<Vec<_>>(),
-            // GitHub reads only the second.
+            // GitHub reads only `primaryLocationLineHash`.
             "partialFingerprints": { "tfchurn/v1": fingerprint(finding, base), "primaryLocationLineHash": hashed(&fingerprint(finding, base)) },
     });
     if let changes @ [_, ..] = &changes(finding, base)[..] {
@@ -61,7 +61,8 @@ fn result(finding: &Finding, base: &Path) -> Json {
     result
 }
 
-/// The patch, or else the missing `moved` blocks if they all belong before the declaration.
+/// The edits that fix a finding: its patch, or else its missing `moved` blocks, provided that they
+/// all belong in the folder of the declaration.
 fn changes(finding: &Finding, base: &Path) -> Vec<Json> {
     let (declaration, moved) = (&finding.site.declaration, &finding.account.moved);
     let is_beside = |(folder, _): &(PathBuf, MovedBlock)| {
@@ -77,9 +78,9 @@ fn changes(finding: &Finding, base: &Path) -> Vec<Json> {
                 vec![(start, moved.iter().map(|it| format!("{}\n", it.1)).collect())]
             });
     let all = finding.fix.as_ref().map(|it| it.replacements.clone()).or(blocks).unwrap_or_default();
-    let change = |own: &[(Place, String)]| {
-        let replacements = own.iter().map(|(place, new)| json!({ "deletedRegion": location(place, base)["region"], "insertedContent": { "text": new } }));
-        json!({ "artifactLocation": location(&own[0].0, base)["artifactLocation"], "replacements": replacements.collect::<Vec<_>>() })
+    let change = |in_file: &[(Place, String)]| {
+        let replacements = in_file.iter().map(|(place, new)| json!({ "deletedRegion": location(place, base)["region"], "insertedContent": { "text": new } }));
+        json!({ "artifactLocation": location(&in_file[0].0, base)["artifactLocation"], "replacements": replacements.collect::<Vec<_>>() })
     };
     all.chunk_by(|a, b| a.0.file.path == b.0.file.path).map(change).collect()
 }
@@ -95,7 +96,7 @@ pub fn check(report: &Report, base: &Path) -> String {
         .map(|(folder, why)| format!("not checked: the folder {}: {why}", folder.display()));
     let errors = failures.chain(report::faults(report)).map(|it| ("error", it));
     let of_kind = |level, kind| {
-        report::lines(report, |own| own == kind)
+        report::lines(report, |it| it == kind)
             .into_iter()
             .map(move |it| (level, format!("not checked: {it}")))
     };

@@ -1,4 +1,4 @@
-//! Errors and findings with their source lines.
+//! Renders errors and findings for a terminal, with their source lines, in the style of rustc.
 
 use std::borrow::Cow;
 
@@ -9,14 +9,14 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::source::Place;
 
 use super::{
-    Detail, Page, Tone, background, damage, is_unprintable, location, printable, printable_lines,
-    without_colour,
+    Detail, Page, Tone, context_fields, impact_fields, is_unprintable, location, printable,
+    printable_lines, without_colour,
 };
 
-const MOST_FELLOWS: usize = 4;
+const MOST_SAME_CAUSE: usize = 4;
 const MOST_DIFF_LINES: usize = 60;
 
-/// Only the first line of a place is underlined. The rest of the file is not looked at.
+/// Quotes and underlines the first line of `place`. No other line of the file is shown.
 fn excerpt<'a>(
     place: &'a Place,
     kind: AnnotationKind,
@@ -58,7 +58,7 @@ pub fn failure(failure: &Diagnostic) -> String {
 
 /// Findings with one root cause: the first in full, and a line for each of the others.
 pub fn findings(group: &[&Finding], detail: Detail) -> String {
-    let Some((first, fellows)) = group.split_first() else { return String::new() };
+    let Some((first, same_cause)) = group.split_first() else { return String::new() };
     let level = match first.severity {
         Severity::Error => Level::ERROR,
         Severity::Warning => Level::WARNING,
@@ -68,7 +68,7 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
         let kind = if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         excerpt(place, kind, Some(&label.to_string()))
     });
-    let fellow = |it: &&Finding| {
+    let same_cause_field = |it: &&Finding| {
         let victims = if it.impact.victims.is_empty() {
             it.site.resource.to_string()
         } else {
@@ -78,12 +78,15 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
             if it.oracle == first.oracle { String::new() } else { format!(", {}", it.oracle) };
         ("same cause", format!("{victims} ({}{oracle})", location(&it.site.declaration)))
     };
-    let shown =
-        if detail == Detail::Full { fellows.len() } else { fellows.len().min(MOST_FELLOWS) };
-    let mut harm = damage(first);
-    harm.extend(fellows[..shown].iter().map(fellow));
-    harm.extend((shown < fellows.len()).then(|| {
-        ("same cause", format!("and {}", counted(fellows.len() - shown, "more resource")))
+    let shown = if detail == Detail::Full {
+        same_cause.len()
+    } else {
+        same_cause.len().min(MOST_SAME_CAUSE)
+    };
+    let mut harm = impact_fields(first);
+    harm.extend(same_cause[..shown].iter().map(same_cause_field));
+    harm.extend((shown < same_cause.len()).then(|| {
+        ("same cause", format!("and {}", counted(same_cause.len() - shown, "more resource")))
     }));
     let note = |(name, text): (&'static str, String)| {
         Level::NOTE.with_name(name).message(printable(&text))
@@ -93,8 +96,8 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
     let notes = Group::with_title(title).elements(harm.into_iter().map(note)).elements(excerpts);
 
     let mut page = Page::default();
-    let rendered = render(notes.elements(background(first, detail).into_iter().map(note)));
-    // The renderer leaves a line with only its margin between the title and the first note.
+    let rendered = render(notes.elements(context_fields(first, detail).into_iter().map(note)));
+    // Drop the empty margin line that the renderer puts between the title and the first note.
     let is_margin = |(at, line): &(usize, &str)| *at == 1 && without_colour(line).trim() == "|";
     let lines = rendered.split_inclusive('\n').enumerate().filter(|it| !is_margin(it));
     lines.for_each(|(_, line)| page.verbatim(line));
@@ -102,7 +105,7 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
     if let Some(fix) = &first.fix {
         page.line(
             Tone::Strong,
-            "Applied with these values, this rewrite changes no instance and ends the finding:",
+            "With these values, this rewrite fixes the finding and changes no instance:",
         );
         let lines: Vec<String> = printable_lines(&fix.diff).collect();
         for line in lines.iter().take(MOST_DIFF_LINES) {

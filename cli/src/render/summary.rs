@@ -1,4 +1,4 @@
-//! What a change comes to, in the words that all formats share: the headline, the rows and the plan.
+//! The summary of a `diff` that all formats share: the headline, a row for each root, and the plan.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use tfchurn_oracles::wording::{address_list, counted};
 
 use super::{Page, Tone};
 
-/// Sets a name from a user's files apart from our words.
+/// Formats a name from a user's files as code.
 pub type Quote = fn(&str) -> String;
 
 pub fn in_backticks(name: &str) -> String {
@@ -23,7 +23,7 @@ pub fn outcome(outcome: ChangeOutcome) -> &'static str {
     }
 }
 
-/// Such as `+3 ~2 -0, 1 moved`.
+/// Formats the counts of `plans`, such as `+3 ~2 -0, 1 moved`.
 pub fn counts<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> String {
     let Tally { add, change, destroy, moves, import, forget, possible } = Tally::of(plans);
     let others =
@@ -33,7 +33,7 @@ pub fn counts<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> String {
     format!("+{add} ~{change} -{destroy}{}", String::from_iter(others))
 }
 
-/// Such as ``Loses the data in `aws_db_instance.main` and 1 more: +1 ~0 -2``. It leads with the worst loss.
+/// Names the worst loss, as in ``Destroys the data in `aws_db_instance.main` and 1 more: +1 ~0 -2``.
 pub fn headline(report: &Report, quote: Quote) -> String {
     let all = Vec::from_iter(report.destroyed.iter().flatten());
     let call = report.plans.iter().flat_map(|it| &it.deleted_calls).next();
@@ -50,7 +50,7 @@ pub fn headline(report: &Report, quote: Quote) -> String {
         (Some(it), ..) if it.is_certain() && it.holds_data() => {
             format!("Destroys the data in {}", named(it))
         }
-        (_, Some(call), _) => format!("Destroys all that {} made", quote(call.as_str())),
+        (_, Some(call), _) => format!("Destroys everything in {}", quote(call.as_str())),
         (Some(it), ..) if it.is_certain() => format!("Destroys {}", named(it)),
         (Some(it), ..) if it.holds_data() => {
             format!("Unknown, and may destroy the data in {}", named(it))
@@ -73,20 +73,20 @@ pub fn place(folder: &std::path::Path, environment: Option<&String>) -> String {
 }
 
 /// One root in one environment.
-pub struct Row {
+pub struct RootRow {
     pub place: String,
     pub outcome: ChangeOutcome,
     pub counts: String,
 }
 
-/// The gravest first. A root that could not be compared has one too.
-pub fn rows(report: &Report) -> Vec<Row> {
-    let compared = report.plans.iter().map(|it| Row {
+/// The rows, worst outcome first. A root that could not be compared also gets one.
+pub fn rows(report: &Report) -> Vec<RootRow> {
+    let compared = report.plans.iter().map(|it| RootRow {
         place: place(&it.folder, it.environment.as_ref()),
         outcome: it.outcome,
         counts: counts([it]),
     });
-    let failed = report.failures.iter().map(|it| Row {
+    let failed = report.failures.iter().map(|it| RootRow {
         place: place(&it.0, None),
         outcome: ChangeOutcome::Unknown,
         counts: "not compared".into(),
@@ -107,32 +107,32 @@ fn details(planned: &Planned) -> String {
     if all.is_empty() { String::new() } else { format!(" ({})", all.join(", ")) }
 }
 
-/// A line for all that `plan` does but destroy. With `by_call`, what is done alike to several
-/// resources of one module call takes one line.
+/// Describes the changes in `plan`, except those already listed as destroyed. With `by_call`,
+/// the same change to several resources of one module call shares a line.
 pub fn lines(report: &Report, plan: &RootPlan, by_call: bool) -> Vec<String> {
-    let is_listed = |own: &Planned| {
+    let is_listed = |change: &Planned| {
         let mut all = report.destroyed.iter().flatten();
-        own.action.destroys()
+        change.action.destroys()
             && all.any(|it| {
-                it.address == own.address
+                it.address == change.address
                     && (&it.folder, &it.environment) == (&plan.folder, &plan.environment)
             })
     };
     let mut groups: BTreeMap<_, Vec<&Planned>> = BTreeMap::new();
-    for own in plan.changes.iter().filter(|it| !is_listed(it)) {
-        let call = own.address.resource.modules.first().filter(|_| by_call);
-        let owner = call.ok_or(&own.address.resource);
-        let is_alone = own.previous.is_some() && call.is_none();
+    for change in plan.changes.iter().filter(|it| !is_listed(it)) {
+        let call = change.address.resource.modules.first().filter(|_| by_call);
+        let owner = call.ok_or(&change.address.resource);
+        let is_alone = change.previous.is_some() && call.is_none();
         groups
             .entry((
-                own.action,
-                !own.is_certain(),
+                change.action,
+                !change.is_certain(),
                 owner,
-                &own.arguments,
-                is_alone.then_some(&own.address),
+                &change.arguments,
+                is_alone.then_some(&change.address),
             ))
             .or_default()
-            .push(own);
+            .push(change);
     }
     let line =
         |((action, _, owner, ..), all): ((PlannedAction, _, Result<_, _>, _, _), Vec<&Planned>)| {

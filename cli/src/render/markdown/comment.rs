@@ -1,4 +1,5 @@
-//! The comment on a pull request: the outcome, a row for each root, and what is destroyed. The rest is folded away.
+//! The pull request comment for `diff`. It shows the outcome, a row for each root and what is
+//! destroyed, and collapses the rest.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -15,13 +16,13 @@ use tfchurn_sim::files::Vfs;
 use super::{LIST_ROOM, TABLE_ROOM, block, cell, code, fitted, fitted_findings, folded};
 use crate::render::{destroyed, in_repository, printable, report, summary};
 
-/// The losses are what the comment is for, so they get more room than any other list.
+/// The destroyed instances matter most, so their list may be longer than any other.
 const LOSSES_ROOM: usize = 3 * TABLE_ROOM;
-/// More roots than this with an empty plan share one row.
+/// If more roots than this have an empty plan, they share one row.
 const MOST_UNCHANGED: usize = 4;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// `files` is the address under which a website shows each commit's files, if there is one.
+/// Renders the comment. `files` is the URL prefix for links to a commit's files, if there is one.
 pub fn of(report: &Report, files: Option<&str>) -> String {
     let count = |severity, noun| {
         let all = report.findings.iter().filter(|it| it.severity == severity).count();
@@ -47,7 +48,7 @@ pub fn of(report: &Report, files: Option<&str>) -> String {
             fitted_findings(&finding::by_cause(&report.findings)),
         )
         + &fold("The plan", listing(plan(report)))
-        + &fold("Not checked", listing(gaps(report)))
+        + &fold("Not checked", listing(not_checked(report)))
 }
 
 fn table(report: &Report) -> String {
@@ -56,7 +57,7 @@ fn table(report: &Report) -> String {
     let unchanged = rows
         .split_off(if rows.len() - changed > MOST_UNCHANGED { changed } else { rows.len() })
         .len();
-    let row = |it: &summary::Row| {
+    let row = |it: &summary::RootRow| {
         format!("| {} | {} | {} |\n", cell(&it.place), summary::outcome(it.outcome), it.counts)
     };
     let more = if changed > 0 { " more" } else { "" };
@@ -89,8 +90,8 @@ fn plan(report: &Report) -> Vec<String> {
     report.plans.iter().flat_map(of_root).collect()
 }
 
-/// What was assumed and bears on no answer is only in the text.
-fn gaps(report: &Report) -> Vec<String> {
+/// The lines under "Not checked". If the change is harmless, guesses and notices are left out.
+fn not_checked(report: &Report) -> Vec<String> {
     let is_harmless = report.outcome() <= ChangeOutcome::Safe;
     let notices = report.notices.iter().filter(|_| !is_harmless).cloned();
     report::failures(report)
@@ -99,7 +100,7 @@ fn gaps(report: &Report) -> Vec<String> {
         .collect()
 }
 
-/// A list for each module call, the worst first.
+/// Lists the destroyed instances by module call, worst first.
 fn losses(report: &Report, files: Option<&str>) -> String {
     let mut by_call: BTreeMap<_, Vec<Vec<&Destroyed>>> = BTreeMap::new();
     for group in destroyed::groups(report) {
@@ -145,7 +146,7 @@ fn loss(group: &[&Destroyed], report: &Report, files: Option<&str>) -> String {
     )
 }
 
-/// Our own words stay words. What is between backticks, and whatever could be markup, is code.
+/// Renders a sentence as prose. Parts in backticks, and parts that could be markup, become code.
 fn prose(text: &str) -> String {
     let is_plain =
         |part: &str| part.chars().all(|it| it.is_ascii_alphanumeric() || " ,;'".contains(it));
@@ -159,6 +160,7 @@ fn prose(text: &str) -> String {
         .into()
 }
 
+/// Links to `line`, or only names it if the repository's website does not have the file.
 fn link(line: &Line, report: &Report, files: Option<&str>) -> String {
     let path = in_repository(&line.file, Path::new("."));
     let commit = report

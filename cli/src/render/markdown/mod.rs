@@ -9,16 +9,16 @@ use tfchurn_check::finding::{self, Finding};
 use tfchurn_check::why::{Account, Replacement};
 use tfchurn_oracles::wording::address_list;
 
-use super::{account, location, particulars, printable, printable_lines, report};
+use super::{account, fields, location, printable, printable_lines, report};
 
 const MOST_ROWS: usize = 10;
-/// The bytes that a table, the findings and each list may take. A comment on GitHub holds 65,536
-/// characters, and the action puts two reports in one.
+/// The size limits, in bytes, of a table, the findings and each list. A GitHub comment holds
+/// 65,536 characters, and the action puts two reports in one.
 const TABLE_ROOM: usize = 6_000;
 const FINDINGS_ROOM: usize = 12_000;
 const LIST_ROOM: usize = 3_000;
 
-/// As many `parts` as there is `room` for, and a sentence on the rest.
+/// Returns the `parts` that fit in `room` bytes, and a sentence that counts the rest.
 fn fitted(mut parts: Vec<String>, room: usize) -> (Vec<String>, String) {
     let mut used = 0;
     let fitting = parts.iter().take_while(|it| {
@@ -48,7 +48,7 @@ fn list(title: &str, lines: impl IntoIterator<Item = String>) -> String {
     }
 }
 
-/// Only the first rows are in view.
+/// Renders a table, with the rows after the first [`MOST_ROWS`] collapsed.
 fn folded(head: &str, rows: Vec<String>) -> String {
     let (rows, rest) = fitted(rows, TABLE_ROOM);
     let table = |rows: &[String]| format!("{head}{}\n", rows.concat());
@@ -69,12 +69,13 @@ fn cell(text: &str) -> String {
     code(text).replace('|', "\\|")
 }
 
-/// Backticks that nothing in `text` can close.
+/// A run of at least `least` backticks that is longer than any run in `text`.
 fn fence(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
 }
 
-/// All that comes from a user's files goes in code, where no link, mention or tag is made of it.
+/// Renders inline code. Text from a user's files must go in code, where it cannot become a link,
+/// a mention or a tag.
 fn code(text: &str) -> String {
     let (text, fence) = (printable(text), fence(text, 1));
     let padding = if fence.len() > 1 { " " } else { "" };
@@ -115,7 +116,7 @@ pub fn why(account: &Account) -> String {
         + &list(account::DIFFERS, account::differences(account))
 }
 
-/// The name of a revision is the only part of it that is not ours.
+/// The coverage sentences. The revision's name is their only user text, so it is put in code.
 fn sentence(report: &Report) -> String {
     let (all, name) = (report::coverage(report), report.base.as_ref().map(|it| &it.name));
     name.map_or(all.clone(), |it| {
@@ -136,8 +137,8 @@ fn findings(group: &[&Finding]) -> String {
     );
     let labels =
         first.account.labels.iter().map(|(place, label)| format!("{}: {label}", location(place)));
-    let notes = particulars(first).into_iter().map(|(name, text)| format!("{name}: {text}"));
-    let fellows = group[1..].iter().map(|it| {
+    let notes = fields(first).into_iter().map(|(name, text)| format!("{name}: {text}"));
+    let same_cause = group[1..].iter().map(|it| {
         format!(
             "same cause: {} {} ({})",
             it.site.resource,
@@ -149,7 +150,7 @@ fn findings(group: &[&Finding]) -> String {
         .into_iter()
         .chain(labels)
         .chain(notes)
-        .chain(fellows)
+        .chain(same_cause)
         .map(|it| printable(&it))
         .collect();
     page += &block("text", &lines.join("\n"));
