@@ -1,4 +1,5 @@
-//! A folder that may have a case file, and the way from that to its code.
+//! Reads a folder's `case.json`, if it has one, and finds the code that the case runs. The code may
+//! be in the same folder, in another one, or in a checkout of another repository.
 
 use std::path::{Path, PathBuf};
 
@@ -21,7 +22,7 @@ pub struct CaseFolder {
 }
 
 impl CaseFolder {
-    /// The case in `path`, or all those under it.
+    /// The case in `path`, or else every case under it.
     pub fn discover(path: &Path) -> Result<Vec<CaseFolder>, Diagnostic> {
         let tree = Folder::on_disk(path);
         let is_case = |file: &&PathBuf| {
@@ -49,7 +50,7 @@ impl CaseFolder {
         }
     }
 
-    /// The folder at `below` under the user's.
+    /// Reads the folder at the relative path `below` in the project's folder.
     pub fn of(project: &Project, below: &Path) -> Result<CaseFolder, Diagnostic> {
         CaseFolder::read(
             joined(&project.folder, below).display().to_string(),
@@ -61,7 +62,7 @@ impl CaseFolder {
         CaseFolder::read(path.display().to_string(), Folder::on_disk(path))
     }
 
-    /// The root module, and `given` with what the case adds to it.
+    /// Returns the root module's folder, and `given` with the case's values, workspace and facts added.
     pub fn root_module(
         &self,
         given: Given,
@@ -78,14 +79,15 @@ impl CaseFolder {
         Ok(CaseFolder { name, case: Case::read(&folder)?.unwrap_or_default(), folder })
     }
 
-    /// The repository that holds its code, if the code is not in its own folder.
+    /// The repository that holds the case's code, unless the code is in the case's folder.
     pub fn repository(&self) -> Option<&str> {
         let names = self.folder.file_names(Path::new("")).unwrap_or_default();
         let has_code = names.iter().any(|name| ModuleFile::named(name).is_some());
         self.case.module.as_ref().filter(|_| !has_code)?.repo.as_deref()
     }
 
-    /// The root module, and how to load it. `checkouts` holds repositories by their names.
+    /// Returns the root module's folder and the options to load it with. `checkouts` is a folder
+    /// with a checkout of each repository, under the repository's name.
     fn code(
         &self,
         mut options: LoadOptions,

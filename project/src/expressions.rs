@@ -1,4 +1,5 @@
-//! Expressions that are read before any module is loaded. One that fails costs only what depends on it.
+//! Evaluates expressions before any module is loaded, as in Terragrunt's files and backend blocks.
+//! An expression that fails becomes a gap, which affects only the values that depend on it.
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -12,35 +13,44 @@ use tfchurn_sim::message::Message;
 use tfchurn_sim::syntax::{Attribute, Body, Expr, ExprKind};
 use tfchurn_sim::value::{Digest, Guess, GuessSource, Privacy, Text, Value};
 
-/// How many locals may each be made from the one before.
-const LONGEST_CHAIN: usize = 200;
+/// The longest chain of locals in which each depends on the previous one.
+const MAX_CHAIN_LENGTH: usize = 200;
 
-pub(crate) struct Scope<'a> {
+/// The names and functions that such expressions can use.
+pub(crate) struct StandaloneScope<'a> {
     evaluator: Standalone,
     functions: Option<&'a dyn Functions>,
     names: BTreeMap<Text, Value>,
-    /// Of the file that the expressions are in.
+    /// The privacy of the file that the expressions are in.
     pub privacy: Privacy,
-    /// What guesses are known not to be, and where to note what the code does with them.
-    pub guesses: Option<(&'a Choices, &'a RefCell<GuessUses>)>,
+    pub guesses: Option<GuessTracking<'a>>,
 }
 
+/// What a scope knows about guesses, and where it records how they are used.
+#[derive(Clone, Copy)]
+pub(crate) struct GuessTracking<'a> {
+    /// The values that each guess is known not to have.
+    pub excluded: &'a Choices,
+    pub uses: &'a RefCell<GuessUses>,
+}
+
+/// What the evaluated code did with guessed values.
 #[derive(Default)]
 pub struct GuessUses {
-    /// The values that the code tells apart for each guess.
+    /// For each guess, the values that the code distinguishes between.
     pub choices: Choices,
     pub unresolved_paths: UnresolvedPaths,
 }
 
-impl<'a> Scope<'a> {
-    /// Outside a repository, files may be read in `folder` and in the `others`.
+impl<'a> StandaloneScope<'a> {
+    /// Outside a repository, expressions may read only the files in `folder` and in `others`.
     pub fn new(
         vfs: &Vfs,
         folder: &Path,
         others: Vec<PathBuf>,
         functions: Option<&'a dyn Functions>,
-    ) -> Scope<'a> {
-        Scope {
+    ) -> StandaloneScope<'a> {
+        StandaloneScope {
             evaluator: Standalone::new(Folder::new(vfs, folder), others),
             privacy: Privacy::Public,
             guesses: None,
@@ -57,13 +67,13 @@ impl<'a> Scope<'a> {
         self.names.get(name)
     }
 
-    /// Defines `local`, and gives it.
+    /// Evaluates the locals in dependency order, defines `local`, and returns its value.
     pub fn define_locals(&mut self, mut pending: Vec<&Attribute>) -> Value {
         let circular = |it: &&Attribute| {
             (it.name.text.clone(), Value::unsupported(it.name.span, "it is made from itself"))
         };
         let mut all: BTreeMap<Text, Value> = pending.iter().map(circular).collect();
-        for _ in 0..LONGEST_CHAIN {
+        for _ in 0..MAX_CHAIN_LENGTH {
             self.define("local", Value::object(all.clone()));
             let waiting: Vec<&str> = pending.iter().map(|it| it.name.text.as_str()).collect();
             let is_ready = |it: &&Attribute| {
@@ -79,25 +89,25 @@ impl<'a> Scope<'a> {
         Value::object(all)
     }
 
-    /// What fails is a gap, which says why.
+    /// Evaluates `expr`. A part that fails becomes a gap that carries the reason.
     pub fn value(&self, expr: &Expr) -> Value {
         let (names, mut formulas) = (Value::object(self.names.clone()), Formulas::default());
-        let read = || {
+        let digest_of_names = || {
             let members = expr.descendants().into_iter().filter_map(|it| self.named_by(it));
             members.fold(Digest::default(), |all, it| all.and(fingerprint(it)))
         };
         if names.contents().marked {
-            formulas.names = read();
+            formulas.names = digest_of_names();
         }
-        self.guesses.iter().for_each(|it| formulas.excluded.clone_from(it.0));
-        let whole = self.evaluator.evaluate(expr, &names, self.functions, &mut formulas);
-        if let Some(mut uses) = self.guesses.map(|it| it.1.borrow_mut()) {
+        self.guesses.iter().for_each(|it| formulas.excluded.clone_from(it.excluded));
+        let result = self.evaluator.evaluate(expr, &names, self.functions, &mut formulas);
+        if let Some(mut uses) = self.guesses.map(|it| it.uses.borrow_mut()) {
             uses.unresolved_paths.extend(formulas.unresolved_paths);
             for (source, values) in formulas.choices {
                 uses.choices.entry(source).or_default().extend(values);
             }
         }
-        let value = whole.unwrap_or_else(|fault| {
+        let value = result.unwrap_or_else(|fault| {
             let member = |(key, it): &(Expr, Expr)| {
                 Some((self.value(key).as_text()?.clone(), self.value(it)))
             };
@@ -117,7 +127,11 @@ impl<'a> Scope<'a> {
             return value;
         }
         let guess = Guess::of(GuessSource::Expression);
-        value.with_guess(Guess { formula: read().and(expr.to_string()), is_itself: false, ..guess })
+        value.with_guess(Guess {
+            formula: digest_of_names().and(expr.to_string()),
+            is_itself: false,
+            ..guess
+        })
     }
 
     /// The value of a name such as `local.zones` or `values`.
@@ -133,13 +147,13 @@ impl<'a> Scope<'a> {
         if let ExprKind::Variable(name) = &expr.kind { self.names.get(name) } else { None }
     }
 
-    /// Null if it is not set.
+    /// The value of the attribute `name` in `body`, or null if it is not set.
     pub fn setting(&self, body: &Body, name: &str) -> Value {
         body.get(name).map_or(Value::NULL, |it| self.value(it))
     }
 }
 
-/// Nothing marks which of Terragrunt's values are secrets, so a failure quotes none.
+/// Hides every value in an error message, because Terragrunt does not mark which ones are secret.
 fn without_values(mut message: Message) -> Message {
     message.values_mut().for_each(|it| *it = it.clone().with_privacy(Privacy::Uncommitted));
     message
@@ -153,6 +167,6 @@ fn members_named<'e>(expr: &'e Expr, root: &'e str) -> impl Iterator<Item = &'e 
             ExprKind::Index(base, key) => (base, key.as_str()?),
             _ => return None,
         };
-        matches!(&base.kind, ExprKind::Variable(own) if own == root).then_some(name)
+        matches!(&base.kind, ExprKind::Variable(variable) if variable == root).then_some(name)
     })
 }

@@ -1,4 +1,5 @@
-//! `.tfchurn/providers`: what `tfchurn learn` found, for its folder and for all those under it.
+//! Reads and writes `.tfchurn/providers`, where `tfchurn learn` stores what it found out about
+//! providers. The files apply to the folder that holds `.tfchurn` and to every folder under it.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,7 @@ use tfchurn_sim::files::Vfs;
 use tfchurn_sim::provider::learned::{Entry, ProviderFile};
 use tfchurn_sim::{format, limits};
 
-use crate::paths::up_to_top;
+use crate::paths::ancestors_in_repository;
 use crate::writing::write_atomically;
 
 const FOLDER: &str = ".tfchurn/providers";
@@ -20,11 +21,12 @@ fn read<T: serde::de::DeserializeOwned>(
     format::from_json(path, &format::decode(path, vfs.read(path, limits::STATE_BYTES))?)
 }
 
-/// Adds the files in `folder` and above it in the repository, the nearest first.
+/// Adds to `options` what was learned in `folder` and in its parents within the repository, nearest
+/// first.
 pub(crate) fn add(vfs: &Vfs, folder: &Path, options: &mut LoadOptions) -> Result<(), Diagnostic> {
-    // Facts are ours, and a change to them changes no plan.
+    // These reads are not recorded: only tfchurn uses the files, so editing them changes no real plan.
     let vfs = &vfs.unrecorded();
-    for place in up_to_top(vfs, folder).iter().map(|it| it.join(FOLDER)) {
+    for place in ancestors_in_repository(vfs, folder).iter().map(|it| it.join(FOLDER)) {
         let names = Folder::new(vfs, &place).file_names(Path::new("")).unwrap_or_default();
         for path in names
             .iter()
@@ -38,7 +40,8 @@ pub(crate) fn add(vfs: &Vfs, folder: &Path, options: &mut LoadOptions) -> Result
     Ok(())
 }
 
-/// Types that the file for this version already has, and `learned` lacks, are kept.
+/// Writes the file for this provider version and returns its path. Types that the existing file has
+/// and `learned` lacks are kept.
 pub fn write(folder: &Path, learned: &ProviderFile<Entry>) -> Result<PathBuf, Diagnostic> {
     let place = tfchurn_sim::config::tidy(&folder.join(FOLDER));
     let path =

@@ -1,5 +1,5 @@
-//! One revision of a user's repository: its files, each folder's role, and its roots with their
-//! values. [`revisions`] holds two of them, and says what differs.
+//! One revision of a user's repository: its files, the role of each folder, and its root modules
+//! with their values. Start at [`Project`] and [`RootModule`]. [`revisions`] compares two revisions.
 
 mod case_folder;
 mod expressions;

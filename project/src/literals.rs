@@ -1,4 +1,5 @@
-//! The literal text in a file of code, for when it must be starred out unread.
+//! Finds the string literals in a source file and masks them with `*`, so that a line can be quoted
+//! when we do not know which strings are secret: `token = "abc"` becomes `token = "***"`.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -7,20 +8,20 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::source::{Place, SourceFile};
 use tfchurn_sim::syntax::{self, Region, RegionKind};
 
-/// A failure to load, with the text of every string starred out of the line that it quotes. Until
-/// the code is loaded there is no telling which of them are secrets.
+/// Masks every string in the line that a load error quotes. Until the code is loaded, there is no
+/// way to know which strings are secret.
 pub fn without_literals(mut failure: Diagnostic) -> Diagnostic {
     if let Some(place) = failure.place.take_if(|it| it.file.is_secret) {
         let (file, line) = (place.file.path.display(), place.line());
         return Diagnostic::new(format!("{file}:{line}: this line does not load"))
             .with_help("it is not shown, as the file is ignored or is made from the environment; `terraform validate` gives the cause");
     }
-    failure.place = failure.place.map(starred);
+    failure.place = failure.place.map(masked);
     failure
 }
 
-/// The same place, with the text of every string but local paths starred out.
-pub fn starred(mut place: Place) -> Place {
+/// Returns `place` in a copy of its file in which every string except local paths is masked.
+fn masked(mut place: Place) -> Place {
     let mut bytes = place.file.text.as_bytes().to_vec();
     let is_local_path = |it: &Range<usize>| {
         let text = &place.file.text[it.clone()];
@@ -33,14 +34,14 @@ pub fn starred(mut place: Place) -> Place {
     place
 }
 
-/// The first line of `place`, starred likewise.
+/// The first line of `place`, with its strings masked.
 pub fn starred_line(place: &Place) -> Place {
     let (start, length) =
         (place.range.start, place.text().lines().next().unwrap_or_default().len());
-    starred(Place { range: start..start + length, ..place.clone() })
+    masked(Place { range: start..start + length, ..place.clone() })
 }
 
-/// Where a file has literal text, other than the labels of blocks and the names in JSON.
+/// The byte ranges of a file's string literals, except block labels and JSON keys.
 pub fn literal_values(file: &SourceFile) -> Vec<Range<usize>> {
     let (text, is_json) = (&*file.text, file.path.extension().is_some_and(|it| it == "json"));
     let is_name = |Region { range, .. }: &Region| {

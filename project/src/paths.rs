@@ -1,4 +1,4 @@
-//! What the paths and names of a user's files say.
+//! Helpers for paths, and for recognising Terraform's and Terragrunt's files by name.
 
 use std::path::{Path, PathBuf};
 
@@ -8,7 +8,7 @@ use tfchurn_sim::files::{Kind, PACKAGES_FOLDER, Vfs};
 /// Where a local backend keeps the states of workspaces other than the default.
 pub const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
 
-/// Tools keep copies of code in these.
+/// Folders in which tools keep copies of code.
 const TOOL_FOLDERS: [&str; 6] = [
     PACKAGES_FOLDER,
     ".git",
@@ -28,7 +28,7 @@ pub fn relative(path: &Path, base: &Path) -> String {
     if rest.as_os_str().is_empty() { ".".into() } else { rest.to_string_lossy().replace('\\', "/") }
 }
 
-/// `below` under `folder`, which is `.` if both are empty.
+/// Joins and normalises the two paths. Returns `.` instead of an empty path.
 pub fn joined(folder: &Path, below: &Path) -> PathBuf {
     Some(tidy(&folder.join(below))).filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".into())
 }
@@ -45,7 +45,7 @@ pub fn is_test_file(name: &str) -> bool {
     name.ends_with(".tftest.hcl") || name.ends_with(".tofutest.hcl")
 }
 
-/// Whether Terraform reads a variables file of this name without being told to.
+/// Whether Terraform loads a variables file of this name automatically.
 pub(crate) fn is_automatic(name: &str) -> bool {
     let name = name.strip_suffix(".json").unwrap_or(name);
     name == "terraform.tfvars" || name.ends_with(".auto.tfvars")
@@ -58,20 +58,22 @@ pub fn is_terraform_file(name: &str) -> bool {
     ModuleFile::named(name).is_some() || is_variable_file(name) || is_terragrunt
 }
 
+/// Whether `folder` directly contains a module file, such as `main.tf`.
 pub(crate) fn has_code(vfs: &Vfs, folder: &Path) -> bool {
     let is_code =
         |(name, kind): &(String, Kind)| *kind != Kind::Folder && ModuleFile::named(name).is_some();
     vfs.list(folder).is_ok_and(|it| it.iter().any(is_code))
 }
 
-/// `folder`, and the folders above it in its repository. All paths are real.
-pub(crate) fn up_to_top(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> {
-    let own = vfs.real(folder);
-    let top = vfs.checkout_of(&own).unwrap_or(own.clone());
-    own.ancestors().take_while(|it| it.starts_with(&top)).map(Into::into).collect()
+/// The real paths of `folder` and of its parents, up to the top of its repository.
+pub(crate) fn ancestors_in_repository(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> {
+    let real = vfs.real(folder);
+    let top = vfs.checkout_of(&real).unwrap_or(real.clone());
+    real.ancestors().take_while(|it| it.starts_with(&top)).map(Into::into).collect()
 }
 
-/// The real path `path`, as someone would name it who names another folder `known`.
+/// Spells the real path `path` starting from `known`, a folder as the user spelled it. If `known` is
+/// `envs/prod`, its sibling is `envs/dev`. Returns `path` itself if that spelling leads elsewhere.
 pub fn named_like(vfs: &Vfs, path: &Path, known: &Path) -> PathBuf {
     let named = joined(known, relative(path, &vfs.real(known)).as_ref());
     if vfs.real(&named) == path { named } else { path.into() }

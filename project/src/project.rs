@@ -1,4 +1,4 @@
-//! One revision of a user's repository. What is asked of it is worked out once.
+//! [`Project`]: one revision of a user's repository, with cached answers about its files and layout.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -13,35 +13,37 @@ use tfchurn_sim::value::Text;
 
 use crate::files::git::{Commit, Git};
 use crate::files::{Checkout, CommitFiles, Overlay, Unsaved};
-use crate::layout::{Layout, Tree};
+use crate::layout::{Layout, LayoutFiles};
 use crate::paths::{file_name, has_code, is_in_tool_folder, is_terraform_file, joined, relative};
-use crate::remote::submodules::Absent;
-use crate::remote::{Library, Remote};
+use crate::remote::submodules::AbsentSubmodule;
+use crate::remote::{Remote, RemoteResolver};
 use crate::scripts::Scripts;
 use crate::settings::{SETTINGS_FILE, Settings};
-use crate::upstream::Upstream;
+use crate::upstream::UpstreamCache;
 
-/// A clone is cheap, and shares what has been worked out.
+/// One revision of a repository, seen from the folder that the user named. Clones are cheap and share
+/// their caches.
 #[derive(Clone, Debug)]
 pub struct Project {
     pub vfs: Vfs,
-    /// The folder that the user named, as they name it.
+    /// The folder that the user named, as they spelled it.
     pub folder: PathBuf,
     /// The real path of the top of the repository.
     pub top: PathBuf,
     /// `None` for files in memory.
     pub(crate) checkout: Option<Arc<Checkout>>,
-    /// The real path of another version of the user's folder, which it is compared with.
+    /// The real path of the other folder, when `diff` compares two folders.
     pub(crate) other_copy: Option<PathBuf>,
-    library: Arc<Library>,
-    /// The submodules that it, or the other side of a change, lacks on the disk.
-    pub(crate) absent: Arc<[Absent]>,
-    index: Arc<Index>,
-    pub(crate) upstream: Arc<Upstream>,
+    resolver: Arc<RemoteResolver>,
+    /// The submodules that are not on disk, in this revision or in the one that it is compared with.
+    pub(crate) absent: Arc<[AbsentSubmodule]>,
+    cache: Arc<ProjectCache>,
+    pub(crate) upstream: Arc<UpstreamCache>,
 }
 
+/// Answers that are computed on first use.
 #[derive(Debug, Default)]
-struct Index {
+struct ProjectCache {
     terraform_files: OnceLock<Vec<PathBuf>>,
     layout: OnceLock<Layout>,
     has_code: Mutex<BTreeMap<PathBuf, bool>>,
@@ -52,38 +54,42 @@ struct Index {
 }
 
 impl Project {
-    /// The files on disk around `folder`.
+    /// Opens the repository on disk that contains `folder`.
     pub fn open(folder: &Path) -> Project {
         Project::open_with(folder, &Remote::default())
     }
 
-    /// The same, with the remote code that `remote` has at hand.
+    /// Like [`Project::open`], and also finds the remote code that `remote` already has.
     pub fn open_with(folder: &Path, remote: &Remote) -> Project {
-        let library = Arc::new(Library::new(remote));
-        let checkout = Arc::new(Checkout::with_packages(library.clone()));
+        let resolver = Arc::new(RemoteResolver::new(remote));
+        let checkout = Arc::new(Checkout::with_packages(resolver.clone()));
         let project = Project {
             checkout: Some(checkout.clone()),
-            library,
+            resolver,
             ..Project::new(Vfs::new(checkout.clone()), folder)
         };
-        let absent = project.git().map(|it| Absent::all(&it, &checkout, None)).unwrap_or_default();
-        for own in &absent {
-            own.downloaded(&checkout).into_iter().for_each(|it| checkout.mount(&own.path, it));
+        let absent =
+            project.git().map(|it| AbsentSubmodule::all(&it, &checkout, None)).unwrap_or_default();
+        for submodule in &absent {
+            submodule
+                .downloaded(&checkout)
+                .into_iter()
+                .for_each(|it| checkout.mount(&submodule.path, it));
         }
         Project { absent: absent.into(), ..project }
     }
 
     pub fn remote(&self) -> &Remote {
-        &self.library.remote
+        &self.resolver.remote
     }
 
     pub fn may_fetch(&self) -> bool {
         self.remote().fetcher.as_ref().is_some_and(|it| it.may_fetch())
     }
 
-    /// Tells whether opening the project again would give other remote code.
+    /// Downloads `requests`. Returns whether reopening the project would find different remote code.
     pub fn fetch(&self, requests: BTreeSet<Request>) -> bool {
-        self.checkout.as_ref().is_some_and(|it| self.library.fetch(requests, it))
+        self.checkout.as_ref().is_some_and(|it| self.resolver.fetch(requests, it))
     }
 
     /// The real paths of the submodules that are not on the disk.
@@ -91,49 +97,51 @@ impl Project {
         self.absent.iter().map(|it| &*it.path)
     }
 
-    /// The submodules that `reads` lead into, and that are not on the disk.
+    /// Requests for the submodules that are not on disk and that `reads` tried to look inside.
     pub fn submodules_in(&self, reads: &Reads) -> BTreeSet<Request> {
         let all = [&reads.contents, &reads.probed, &reads.listed, &reads.walked];
-        let is_read = |own: &&Absent| {
+        let is_read = |submodule: &&AbsentSubmodule| {
             all.iter().any(|it| {
-                it.range(own.path.clone()..).next().is_some_and(|it| it.starts_with(&own.path))
+                it.range(submodule.path.clone()..)
+                    .next()
+                    .is_some_and(|it| it.starts_with(&submodule.path))
             })
         };
         self.absent.iter().filter(is_read).map(|it| it.request.clone()).collect()
     }
 
-    /// The repository is the git checkout that holds `folder`. With none, it is the working
-    /// directory if the path leads down from there, and otherwise the folder itself.
+    /// The top of the repository is the git checkout that contains `folder`. Without one, it is the
+    /// working directory if `folder` is a plain relative path, and otherwise `folder` itself.
     pub fn new(vfs: Vfs, folder: &Path) -> Project {
-        let leads_down = folder.components().all(|it| matches!(it, Component::Normal(_)));
-        let alone = || vfs.real(if leads_down { Path::new(".") } else { folder });
-        let top = vfs.checkout_of(folder).unwrap_or_else(alone);
+        let is_under_cwd = folder.components().all(|it| matches!(it, Component::Normal(_)));
+        let fallback = || vfs.real(if is_under_cwd { Path::new(".") } else { folder });
+        let top = vfs.checkout_of(folder).unwrap_or_else(fallback);
         Project {
             vfs,
             folder: folder.into(),
             top,
             checkout: None,
             other_copy: None,
-            library: Arc::default(),
+            resolver: Arc::default(),
             absent: Arc::default(),
-            index: Arc::default(),
+            cache: Arc::default(),
             upstream: Arc::default(),
         }
     }
 
-    /// The same paths in another version of the files.
+    /// The same project in another version of the files, with empty caches.
     #[must_use]
     pub(crate) fn with_vfs(&self, vfs: Vfs) -> Project {
-        Project { vfs, index: Arc::default(), upstream: Arc::default(), ..self.clone() }
+        Project { vfs, cache: Arc::default(), upstream: Arc::default(), ..self.clone() }
     }
 
-    /// With `texts` in place of its files. They change no folder's role, so the index is kept.
+    /// Lays `texts` over the files. They must not change any folder's role, as the layout stays cached.
     #[must_use]
     pub fn with_unsaved(&self, texts: Unsaved) -> Project {
         Project { vfs: Overlay::over(&self.vfs, texts), upstream: Arc::default(), ..self.clone() }
     }
 
-    /// The same, with a new record of what is read through it.
+    /// The same project, with a new and empty record of the paths that are read through it.
     #[must_use]
     pub fn recording(&self) -> Project {
         Project { vfs: self.vfs.recording(), ..self.clone() }
@@ -154,10 +162,10 @@ impl Project {
         Some(self.with_vfs(Vfs::new(Arc::new(files))))
     }
 
-    /// The versions of it that are the most likely to be deployed: the last commit, and the one at
-    /// which that left the default branch. `None` if git does not keep it.
+    /// The revisions that are most likely to be deployed: `HEAD`, and its merge base with the default
+    /// branch. Returns `None` if the project is not in a readable git repository.
     pub fn committed(&self) -> Option<Vec<Project>> {
-        self.index.committed.get_or_init(|| self.find_committed()).clone()
+        self.cache.committed.get_or_init(|| self.find_committed()).clone()
     }
 
     fn find_committed(&self) -> Option<Vec<Project>> {
@@ -168,42 +176,44 @@ impl Project {
         commits.into_iter().map(|it| self.at_commit(it)).collect()
     }
 
-    /// The folder at `below` under the user's.
+    /// The folder at the relative path `below` in the user's folder.
     pub fn folder_at(&self, below: &Path) -> Folder {
         Folder::new(&self.vfs, joined(&self.folder, below))
     }
 
-    /// The real path of the user's folder. Two copies of a repository agree on paths from here.
+    /// The real path of the user's folder. Paths relative to it are the same in two copies of a repository.
     pub fn anchor(&self) -> PathBuf {
         self.vfs.real(&self.folder)
     }
 
-    /// Whether the real path `path` is nearer to the other version of the user's folder than to this one.
+    /// When two folders are compared, whether the real path `path` is closer to the other one.
     pub(crate) fn is_in_other_copy(&self, path: &Path) -> bool {
-        let nearness =
+        let shared_depth =
             |folder: &Path| path.iter().zip(folder).take_while(|it| it.0 == it.1).count();
-        self.other_copy.as_ref().is_some_and(|it| nearness(it) > nearness(&self.anchor()))
+        self.other_copy.as_ref().is_some_and(|it| shared_depth(it) > shared_depth(&self.anchor()))
     }
 
-    /// A path from the top of the repository.
+    /// `path` relative to the top of the repository.
     pub fn name_of(&self, path: &Path) -> String {
         relative(&self.vfs.real(path), &self.top)
     }
 
-    /// The real path of each file under `top`, but for what git ignores and what tools keep.
+    /// The real path of each file under `top`, except in tool folders and in folders that git ignores.
+    /// Ignore rules are not applied if `top` itself is ignored.
     pub(crate) fn files_under(&self, top: &Path) -> Vec<PathBuf> {
         let (vfs, top) = (self.vfs.unrecorded(), self.vfs.real(top));
-        let is_named = vfs.tracking(&top) == Tracking::Ignored;
+        let is_top_ignored = vfs.tracking(&top) == Tracking::Ignored;
         let enters = |folder: &Path| {
             !is_in_tool_folder(folder)
-                && (is_named || vfs.tracking(&top.join(folder)) != Tracking::Ignored)
+                && (is_top_ignored || vfs.tracking(&top.join(folder)) != Tracking::Ignored)
         };
         vfs.walk(&top, enters).into_iter().map(|it| top.join(it)).collect()
     }
 
-    /// Those of code, values and settings in the whole repository. Git's index lists them without a walk.
+    /// The code, variables and settings files of the whole repository. They come from git's index where
+    /// possible, which avoids a walk.
     pub(crate) fn terraform_files(&self) -> &[PathBuf] {
-        self.index.terraform_files.get_or_init(|| {
+        self.cache.terraform_files.get_or_init(|| {
             let is_wanted = |path: &str| {
                 let name = path.rsplit('/').next().unwrap_or(path);
                 is_terraform_file(name) || name == SETTINGS_FILE
@@ -217,30 +227,30 @@ impl Project {
         })
     }
 
-    pub(crate) fn tree(&self) -> Tree {
-        Tree { vfs: self.vfs.unrecorded(), top: self.top.clone(), anchor: self.anchor() }
+    pub(crate) fn tree(&self) -> LayoutFiles {
+        LayoutFiles { vfs: self.vfs.unrecorded(), top: self.top.clone(), anchor: self.anchor() }
     }
 
-    /// Of what is under the user's folder.
+    /// The layout of the folders under the user's folder. It is not cached.
     pub fn layout_below(&self) -> Layout {
         Layout::under(&self.tree(), &self.folder, &|_| None)
     }
 
-    /// Of the whole repository.
+    /// The layout of the whole repository.
     pub fn layout(&self) -> &Layout {
-        if self.index.layout.get().is_none() {
-            // It is built on several threads, and one that waits here may be needed for that.
-            _ = self.index.layout.set(Layout::under(&self.tree(), &self.top, &|_| None));
+        if self.cache.layout.get().is_none() {
+            // Building it uses the thread pool, so blocking a thread in `get_or_init` could deadlock.
+            _ = self.cache.layout.set(Layout::under(&self.tree(), &self.top, &|_| None));
         }
-        self.index.layout.get_or_init(Layout::default)
+        self.cache.layout.get_or_init(Layout::default)
     }
 
-    /// Whether the folder at the real path `folder` holds code of its own.
+    /// Whether the folder at the real path `folder` directly contains a module file.
     pub(crate) fn has_code(&self, folder: &Path) -> bool {
-        let known = self.index.has_code.lock().ok().and_then(|it| it.get(folder).copied());
-        known.unwrap_or_else(|| {
+        let cached = self.cache.has_code.lock().ok().and_then(|it| it.get(folder).copied());
+        cached.unwrap_or_else(|| {
             let answer = has_code(&self.vfs.unrecorded(), folder);
-            self.index
+            self.cache
                 .has_code
                 .lock()
                 .into_iter()
@@ -251,15 +261,16 @@ impl Project {
 
     /// The names that the variables file at the real path `file` sets. `None` if it cannot be read.
     pub(crate) fn assigned_in(&self, file: &Path) -> Option<Arc<BTreeSet<Text>>> {
-        if let Some(known) = self.index.assigned_names.lock().ok()?.get(file) {
-            return Some(known.clone());
+        if let Some(cached) = self.cache.assigned_names.lock().ok()?.get(file) {
+            return Some(cached.clone());
         }
         let names = Arc::new(self.assignments(file)?.into_keys().collect());
-        self.index.assigned_names.lock().ok()?.insert(file.into(), Arc::clone(&names));
+        self.cache.assigned_names.lock().ok()?.insert(file.into(), Arc::clone(&names));
         Some(names)
     }
 
-    /// What the file at the real path `file` assigns, as it is written, if it reads as a variables file.
+    /// The source text of each value that the file at the real path `file` assigns. Returns `None` if
+    /// the file does not parse as a variables file.
     pub fn assignments(&self, file: &Path) -> Option<BTreeMap<Text, String>> {
         let text = self.vfs.unrecorded().read_text(file).ok()?;
         let is_json = file.extension().is_some_and(|it| it == "json");
@@ -268,7 +279,7 @@ impl Project {
         Some(body.attributes.into_iter().map(|it| (it.name.text, it.value.to_string())).collect())
     }
 
-    /// The real paths of the variables files that some folder's settings give to an environment.
+    /// The real paths of the variables files that any `environment` block in the repository names.
     pub(crate) fn declared_files(&self) -> &BTreeSet<PathBuf> {
         let vfs = self.vfs.unrecorded();
         let of_folder = |folder: &Path| {
@@ -281,17 +292,17 @@ impl Project {
                     .map(|it| vfs.real(&folder.join(it))),
             )
         };
-        self.index.declared_files.get_or_init(|| {
+        self.cache.declared_files.get_or_init(|| {
             let settings = self.terraform_files().iter().filter(|it| it.ends_with(SETTINGS_FILE));
             settings.filter_map(|it| it.parent()).flat_map(of_folder).collect()
         })
     }
 
     pub(crate) fn scripts(&self) -> &Scripts {
-        self.index.scripts.get_or_init(|| Scripts::among(&self.vfs, self.files_under(&self.top)))
+        self.cache.scripts.get_or_init(|| Scripts::among(&self.vfs, self.files_under(&self.top)))
     }
 
-    /// A file of code or values that is committed, and that a sparse checkout leaves out.
+    /// A committed code, variables or settings file that a sparse checkout leaves out, if there is one.
     pub fn left_out_file(&self) -> Option<&Path> {
         let (checkout, vfs) = (self.checkout.as_ref()?, self.vfs.unrecorded());
         self.terraform_files()

@@ -1,5 +1,6 @@
-//! The values that scripts and pipelines pass to Terraform. We cannot tell which root they are for,
-//! so they are never used as values: they only show that the files are not all there is.
+//! Finds the `-var`, `-var-file` and `TF_VAR_` settings that scripts and pipelines pass to Terraform.
+//! We cannot tell which root they are for, so their values are never used. They only show that a real
+//! run may override what the variables files say.
 
 use std::path::{Path, PathBuf};
 
@@ -9,18 +10,19 @@ use tfchurn_sim::value::Text;
 
 use crate::paths::{file_name, is_variable_file};
 
+/// One way in which a script sets variables.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Passed {
-    /// `-var name=`, which is stronger than any file.
+    /// `-var name=`, which overrides every file.
     Flag(Text),
-    /// `TF_VAR_name`, which is stronger only than a default or a unit's input.
+    /// `TF_VAR_name`, which overrides only a default or a unit's input.
     Environment(Text),
-    /// `-var-file`, with a path that is spelled out.
+    /// `-var-file` with a literal path.
     File(PathBuf),
 }
 
 impl Passed {
-    /// Each, however it is quoted, with the line that it is on.
+    /// Finds every setting in `text`, however it is quoted, and returns each with its line.
     pub fn in_text(text: &str) -> Vec<(Passed, &str)> {
         const QUOTING: [char; 6] = [' ', '=', '"', '\'', '\\', ','];
         let name = |it: &str| {
@@ -39,9 +41,9 @@ impl Passed {
             }
             None => {
                 let rest = rest.trim_start_matches(QUOTING);
-                let own = name(rest);
-                (!own.starts_with('-') && rest[own.len()..].starts_with('='))
-                    .then_some(Passed::Flag(own))
+                let variable = name(rest);
+                (!variable.starts_with('-') && rest[variable.len()..].starts_with('='))
+                    .then_some(Passed::Flag(variable))
             }
         };
         let mut all = Vec::new();
@@ -62,49 +64,56 @@ impl Passed {
     }
 }
 
-/// Empty for prose, for Terragrunt's files, which are really read, and for what is not text.
+/// The text of a file that may be a script. It is empty for Markdown, for binary files, and for
+/// `.hcl` files, which are evaluated instead of searched.
 pub fn script_text(vfs: &Vfs, file: &Path) -> String {
     let is_script = file.extension().is_none_or(|it| it != "md" && it != "hcl");
     let bytes = is_script.then(|| vfs.unrecorded().read(file, limits::FILE_BYTES).ok()).flatten();
     bytes.and_then(|it| String::from_utf8(it).ok()).unwrap_or_default()
 }
 
-/// What all those in a repository pass.
+/// The settings that all the scripts in a repository pass.
 #[derive(Debug)]
 pub(crate) struct Scripts {
-    /// Each with the script that passes it.
-    passed: Vec<(Passed, PathBuf)>,
+    settings: Vec<ScriptSetting>,
+    /// Every file in the repository.
     files: Vec<PathBuf>,
+}
+
+#[derive(Debug)]
+struct ScriptSetting {
+    passed: Passed,
+    script: PathBuf,
 }
 
 impl Scripts {
     pub fn among(vfs: &Vfs, files: Vec<PathBuf>) -> Scripts {
         let of_file = |file: &PathBuf| {
-            Vec::from_iter(
-                Passed::in_text(&script_text(vfs, file)).into_iter().map(|it| (it.0, file.clone())),
-            )
+            let setting = |(passed, _)| ScriptSetting { passed, script: file.clone() };
+            Vec::from_iter(Passed::in_text(&script_text(vfs, file)).into_iter().map(setting))
         };
-        Scripts { passed: files.iter().flat_map(of_file).collect(), files }
+        Scripts { settings: files.iter().flat_map(of_file).collect(), files }
     }
 
-    /// One that may override the value which a variables file, or else a unit, gives to `name`.
+    /// Returns a script that may override the value that a variables file gives to `name`, or with
+    /// `is_unit`, the value that a unit's input gives to it.
     pub fn overriding(
         &self,
         name: &Text,
         is_unit: bool,
-        may_set_it: impl Fn(&Path) -> bool,
+        may_set_variable: impl Fn(&Path) -> bool,
     ) -> Option<&Path> {
         let overrides = |passed: &Passed| match passed {
-            Passed::Flag(own) => own == name,
-            Passed::Environment(own) => is_unit && own == name,
+            Passed::Flag(variable) => variable == name,
+            Passed::Environment(variable) => is_unit && variable == name,
             Passed::File(path) => {
-                let mut alike =
+                let mut same_name =
                     self.files.iter().filter(|it| it.file_name() == path.file_name()).peekable();
-                // A variables file that is there is tried as an environment. One that is not may set anything.
-                alike.peek().is_none()
-                    || alike.any(|it| !is_variable_file(&file_name(it)) && may_set_it(it))
+                // An existing variables file is already tried as an environment. A missing file may set anything.
+                same_name.peek().is_none()
+                    || same_name.any(|it| !is_variable_file(&file_name(it)) && may_set_variable(it))
             }
         };
-        self.passed.iter().find(|it| overrides(&it.0)).map(|it| &*it.1)
+        self.settings.iter().find(|it| overrides(&it.passed)).map(|it| &*it.script)
     }
 }

@@ -1,4 +1,4 @@
-//! `.tfchurn.hcl`: a folder's own settings and facts.
+//! Reads `.tfchurn.hcl`, which holds tfchurn's settings, environments and facts for a folder.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,11 +16,11 @@ use tfchurn_sim::source::Sources;
 use tfchurn_sim::syntax::{Body, parse_body};
 use tfchurn_sim::value::{Text, Value};
 
-use crate::paths::{named_like, up_to_top};
+use crate::paths::{ancestors_in_repository, named_like};
 
 pub const SETTINGS_FILE: &str = ".tfchurn.hcl";
 
-/// Paths are relative to the folder.
+/// The contents of one `.tfchurn.hcl`. Paths are relative to its folder.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
@@ -32,7 +32,7 @@ pub struct Settings {
     pub append_only: Vec<Text>,
     pub vanish: bool,
     pub facts: Cloud,
-    /// Globs for the folders that `--recursive` passes over.
+    /// Globs for the folders that `--recursive` skips.
     pub exclude: Vec<String>,
     #[serde(skip)]
     pub environments: Vec<Environment>,
@@ -44,16 +44,16 @@ pub struct Settings {
 pub struct Environment {
     #[serde(skip)]
     pub name: String,
-    /// Stronger than the files.
+    /// These override `var_files`.
     pub vars: BTreeMap<Text, Value>,
-    /// From the root module, the weakest first.
+    /// Relative to the root module. Later files override earlier ones.
     pub var_files: Vec<PathBuf>,
-    /// For `get_env`, and as `TF_VAR_` values.
+    /// Environment variables, which `get_env` reads and which may be `TF_VAR_` values.
     pub env: BTreeMap<Text, Value>,
     pub workspace: Option<Text>,
 }
 
-/// The mildest finding that fails a check.
+/// The lowest severity that fails a check.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum FailOn {
@@ -64,7 +64,7 @@ pub enum FailOn {
 }
 
 impl Settings {
-    /// The defaults, if the folder has no such file.
+    /// Returns the defaults if the folder has no settings file.
     pub fn read(folder: &Folder) -> Result<Settings, Diagnostic> {
         let path = Path::new(SETTINGS_FILE);
         if !folder.has_file(path) {
@@ -75,7 +75,7 @@ impl Settings {
         let settings = parse_body(&text, file)
             .and_then(|body| Settings::from_body(&body))
             .map_err(|fault| fault.locate(&sources))?;
-        // The file may be anyone's, so it names nothing outside the repository.
+        // The file is untrusted, so it may not name anything outside the repository.
         match settings
             .var_files
             .iter()
@@ -126,12 +126,18 @@ impl Settings {
 
 /// The folders that the settings in `folder`, or above it in the repository, exclude.
 #[derive(Default)]
-pub struct Exclusions(Vec<(PathBuf, GlobMatcher)>);
+pub struct Exclusions(Vec<Exclusion>);
+
+struct Exclusion {
+    /// The real path of the folder that the glob is relative to.
+    base: PathBuf,
+    glob: GlobMatcher,
+}
 
 impl Exclusions {
     pub fn around(vfs: &Vfs, folder: &Path) -> Result<Exclusions, Diagnostic> {
         let mut all = Vec::new();
-        for place in up_to_top(vfs, folder) {
+        for place in ancestors_in_repository(vfs, folder) {
             let settings = Settings::read(&Folder::new(vfs, named_like(vfs, &place, folder)))?;
             let globs = settings.exclude.iter().filter_map(|it| {
                 GlobBuilder::new(it.trim_start_matches("./").trim_end_matches('/'))
@@ -139,22 +145,24 @@ impl Exclusions {
                     .build()
                     .ok()
             });
-            all.extend(globs.map(|it| (place.clone(), it.compile_matcher())));
+            all.extend(
+                globs.map(|it| Exclusion { base: place.clone(), glob: it.compile_matcher() }),
+            );
         }
         Ok(Exclusions(all))
     }
 
-    /// Whether the real path `path` is such a folder, or is under one.
+    /// Whether the real path `path` is an excluded folder, or is under one.
     pub fn cover(&self, path: &Path) -> bool {
-        self.0.iter().any(|(place, glob)| {
-            path.strip_prefix(place).is_ok_and(|it| it.ancestors().any(|it| glob.is_match(it)))
+        self.0.iter().any(|Exclusion { base, glob }| {
+            path.strip_prefix(base).is_ok_and(|rest| rest.ancestors().any(|it| glob.is_match(it)))
         })
     }
 }
 
 fn attributes<T: Default + DeserializeOwned>(body: &Body) -> Result<T, Fault> {
     let (mut entries, mut settings) = (Vec::new(), T::default());
-    // Read again with each setting, so that an error is at the one to blame.
+    // Deserialise again after each attribute, so that an error points at the attribute that caused it.
     for attribute in &body.attributes {
         entries.push((attribute.name.text.clone(), eval::constant(&attribute.value)?));
         let json = Value::object(entries.clone()).to_json().to_string();

@@ -1,4 +1,5 @@
-//! The roots that others read. Each is applied once in simulation, for its outputs.
+//! Upstream roots, whose outputs another root reads. Each is applied once in simulation to get its
+//! outputs, and the result is cached.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,13 +15,16 @@ use tfchurn_sim::value::{Digest, Guess, GuessSource, Marks, Text, Value};
 
 use crate::settings::Environment;
 
-/// What has been worked out so far, by a root's real path and by what it was given.
+/// Cached results for upstream roots.
 #[derive(Debug, Default)]
-pub(crate) struct Upstream {
-    pub outcomes: Memo<(PathBuf, Digest), Outcome>,
+pub(crate) struct UpstreamCache {
+    /// By the root's real path and a hash of what it was given.
+    pub outcomes: Memo<(PathBuf, Digest), UpstreamResult>,
+    /// The environments in which each root is deployed, by its real path.
     pub deployments: Memo<PathBuf, Vec<Option<Environment>>>,
 }
 
+/// A thread-safe cache of computed values.
 #[derive(Debug)]
 pub(crate) struct Memo<K, V>(Mutex<BTreeMap<K, V>>);
 
@@ -30,46 +34,51 @@ impl<K, V> Default for Memo<K, V> {
     }
 }
 
+/// The result of loading and applying one upstream root.
 #[derive(Clone, Debug)]
-pub(crate) struct Outcome {
-    /// `None` if it fails, or leads to roots that read each other.
-    pub applied: Option<Arc<Applied>>,
+pub(crate) struct UpstreamResult {
+    /// `None` if the root fails, or depends on roots that read each other.
+    pub applied: Option<Arc<AppliedRoot>>,
     /// No root in a cycle gets outputs, so that results do not depend on order.
     pub is_circular: bool,
     pub reads: Arc<Reads>,
-    /// A hash of the files that it read, which stands for outputs that we lack.
+    /// A hash of the files that the root read. Where its outputs are unknown, this shows whether
+    /// they may differ between two versions.
     pub files: Digest,
 }
 
+/// An upstream root after a successful simulated apply.
 #[derive(Debug)]
-pub(crate) struct Applied {
-    /// With their guesses marked.
+pub(crate) struct AppliedRoot {
+    /// Guessed parts of the values are marked.
     pub outputs: BTreeMap<Text, Value>,
     state: State,
     missing_modules: usize,
 }
 
 impl<K: Ord, V: Clone> Memo<K, V> {
-    /// No lock is held while `work_out` runs, since it may ask for more.
-    pub fn get(&self, key: K, work_out: impl FnOnce() -> V) -> V {
-        let known = self.0.lock().ok().and_then(|it| it.get(&key).cloned());
-        known.unwrap_or_else(|| {
-            let value = work_out();
+    /// Returns the cached value or computes it. No lock is held during `compute`, which may recurse.
+    pub fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
+        let cached = self.0.lock().ok().and_then(|it| it.get(&key).cloned());
+        cached.unwrap_or_else(|| {
+            let value = compute();
             self.0.lock().ok().map(|mut it| it.insert(key, value.clone()));
             value
         })
     }
 }
 
-impl Applied {
-    /// Over the state of the `earlier` version, so that what a change keeps has the same ids. `name`
-    /// is the root's, the same in both versions.
+impl AppliedRoot {
+    /// Applies the root on top of the state of its `earlier` version, so that resources which a
+    /// change keeps have the same ids. `name` is the root's name, which is the same in both versions.
     pub fn of(
-        (config, name): (&Config, &str),
-        (mut inputs, mut unknowns): (Inputs, Unknowns),
+        config: &Config,
+        name: &str,
+        mut inputs: Inputs,
+        mut unknowns: Unknowns,
         semantics: Semantics,
-        earlier: Option<&Applied>,
-    ) -> Option<Applied> {
+        earlier: Option<&AppliedRoot>,
+    ) -> Option<AppliedRoot> {
         for (_, name, _) in config.root_variables().filter(|it| it.2.default.is_none()) {
             if !inputs.variables.contains_key(name) {
                 inputs.variables.insert(name.clone(), Value::opaque(name, &[]));
@@ -80,14 +89,17 @@ impl Applied {
         let prior = earlier.map_or_else(|| first_state(name), |it| it.state.clone());
         let tracked = Tracker::run(&Planner::new(config, &inputs, semantics), &prior, &unknowns);
         let (state, missing_modules) = (tracked.outcome?.1, config.missing_modules.len());
-        let output = |(own, value): (Text, Value)| {
-            // A reader does not know which outputs are secrets, so it is not given them.
+        let output = |(output_name, value): (Text, Value)| {
+            // The reading root cannot tell which outputs are secret, so it gets opaque values for them.
             let is_secret = value.contents().sensitive;
             let guesses = Marks { guesses: value.deep_marks().guesses, ..Marks::default() };
-            let value =
-                if is_secret { Value::opaque(&own, &[value]).with_marks(guesses) } else { value };
+            let value = if is_secret {
+                Value::opaque(&output_name, &[value]).with_marks(guesses)
+            } else {
+                value
+            };
             (
-                own,
+                output_name,
                 value
                     .edit_marks(&|it| it.guesses.iter_mut().for_each(|it| as_dependency(it, name))),
             )
@@ -95,11 +107,12 @@ impl Applied {
         let outputs = tracked.root_outputs.into_iter().map(output).collect();
         // A module that only one version has installed would look like a change.
         let is_comparable = earlier.is_none_or(|it| it.missing_modules == missing_modules);
-        is_comparable.then_some(Applied { outputs, state, missing_modules })
+        is_comparable.then_some(AppliedRoot { outputs, state, missing_modules })
     }
 }
 
-/// The reader has no such variable, so to it the guess is one about the other root.
+/// Turns a guess about a variable of `root` into a guess about the dependency as a whole, because
+/// the reading root has no such variable.
 fn as_dependency(guess: &mut Guess, root: &str) {
     if matches!(*guess.source, GuessSource::Variable(_)) {
         guess.source = Arc::new(GuessSource::Dependency(root.into()));
@@ -107,12 +120,13 @@ fn as_dependency(guess: &mut Guess, root: &str) {
     guess.is_itself = false;
 }
 
-/// Whether an output is made from a variable that we had to make up.
-pub(crate) fn is_invented(output: &Value) -> bool {
+/// Whether an output depends on a variable whose value we had to make up.
+pub(crate) fn depends_on_made_up_variable(output: &Value) -> bool {
     output.deep_marks().guesses.iter().any(|it| matches!(*it.source, GuessSource::Dependency(_)))
 }
 
-/// Ids follow from an address and the number of applies, and two roots with the same code must not share them.
+/// An empty state whose serial depends on `name`. Ids are derived from the address and the serial,
+/// and two roots with the same code must not get the same ids.
 fn first_state(name: &str) -> State {
     let mut state = State::default();
     state.serial = 100 + name.bytes().fold(0, |sum, byte| (sum * 31 + u32::from(byte)) % 99_991);

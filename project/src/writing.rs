@@ -1,4 +1,4 @@
-//! Writing files whole or not at all, and never over anything that we did not write.
+//! Writes files and folders atomically, and refuses to overwrite changes that tfchurn did not make.
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
@@ -20,22 +20,22 @@ fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-/// Replaces a file whole and with the same mode, or leaves it as it was.
+/// Replaces a file atomically and keeps its permissions. On failure the file is unchanged.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<(), Diagnostic> {
     let target = path.canonicalize().unwrap_or(path.into());
     let written =
-        staged_beside(&target, bytes).and_then(|it| it.persist(&target).map_err(Into::into));
+        stage_beside(&target, bytes).and_then(|it| it.persist(&target).map_err(Into::into));
     written.map(drop).map_err(|why| cannot_write(path, why))
 }
 
-/// A user's file, as it was read and as it is to be. A new one has no `old` text.
+/// A user's file with its text before and after a rewrite. A new file has no `old` text.
 pub struct Rewritten<'a> {
     pub path: &'a Path,
     pub old: Option<&'a str>,
     pub new: &'a str,
 }
 
-/// Writes all the files, or leaves each as it was. One that has changed since it was read stops them all.
+/// Writes all the files or none of them. Fails if any has changed since it was read.
 pub fn rewrite_all(
     files: &[Rewritten],
     is_interrupted: &dyn Fn() -> bool,
@@ -53,11 +53,11 @@ pub fn rewrite_all(
             if path.metadata().is_ok_and(|it| it.permissions().readonly()) {
                 return Err(io::Error::other("it is read-only"));
             }
-            // The old text is staged too, so that going back needs no room on the disk.
+            // The old text is staged too, so that a rollback needs no free disk space.
             Ok((
                 path,
-                staged_beside(path, new.as_bytes())?,
-                old.map(|it| staged_beside(path, it.as_bytes())).transpose()?,
+                stage_beside(path, new.as_bytes())?,
+                old.map(|it| stage_beside(path, it.as_bytes())).transpose()?,
             ))
         };
         staged.push(stage().map_err(|why| failure(path, why))?);
@@ -82,8 +82,9 @@ pub fn rewrite_all(
     Ok(())
 }
 
-/// A hidden file with the mode of `path`, which is removed unless it is put in that one's place.
-fn staged_beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+/// Writes `bytes` to a temporary file beside `path`, with the same permissions. The file is removed
+/// when dropped, unless it is persisted.
+fn stage_beside(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let mut file =
         tempfile::Builder::new().make_in(parent(path), |it| std::fs::File::create_new(it))?;
     keep_mode(path, file.path())?;
@@ -100,8 +101,8 @@ fn receipt_line(name: &Path, bytes: &[u8]) -> String {
     format!("{}  {}", hex::encode(Sha256::digest(bytes)), name.display())
 }
 
-/// Makes the folder `path` appear whole, or not at all. One that is there is replaced only if each
-/// file in it is as we wrote it, or as it would be written now.
+/// Creates the folder `path` atomically. An existing folder is replaced only if each file in it is
+/// as tfchurn wrote it, or as it would be written now.
 pub fn write_folder<P: AsRef<Path>, B: AsRef<[u8]>>(
     path: &Path,
     files: impl IntoIterator<Item = (P, B)>,
@@ -109,7 +110,7 @@ pub fn write_folder<P: AsRef<Path>, B: AsRef<[u8]>>(
     let owned = |(name, bytes): (P, B)| (name.as_ref().to_owned(), bytes.as_ref().to_vec());
     let mut files: BTreeMap<PathBuf, Vec<u8>> = files.into_iter().map(owned).collect();
     let receipt: String = files.iter().map(|(name, it)| receipt_line(name, it) + "\n").collect();
-    if let Some(foreign) = first_foreign(path, &receipt) {
+    if let Some(foreign) = first_foreign_file(path, &receipt) {
         let why = format!("`{}` is not as tfchurn wrote it", foreign.display());
         return Err(cannot_write(path, why).with_help("move it away, or choose another folder"));
     }
@@ -132,8 +133,8 @@ pub fn write_folder<P: AsRef<Path>, B: AsRef<[u8]>>(
     write().map_err(|why: io::Error| cannot_write(path, why))
 }
 
-/// Something in or at `path` that is on neither its own receipt nor the `new` one.
-fn first_foreign(path: &Path, new: &str) -> Option<PathBuf> {
+/// The first file at or under `path` that matches neither the folder's receipt nor the `new` receipt.
+fn first_foreign_file(path: &Path, new: &str) -> Option<PathBuf> {
     if !path.symlink_metadata().ok()?.is_dir() {
         return Some(path.into());
     }

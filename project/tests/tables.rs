@@ -1,4 +1,5 @@
-//! Tables of small repositories in memory, and what the index makes of each.
+//! Table tests on small repositories in memory: roles, environments, recorded reads, the pairing of
+//! roots, and the precedence of a unit's values.
 
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
@@ -122,7 +123,7 @@ fn a_root_records_the_files_that_it_reads_and_no_others() {
 }
 
 #[test]
-fn a_root_is_its_state_whatever_its_folder_is_called() {
+fn roots_are_paired_by_state_whatever_their_folders_are_called() {
     let other = &BACKEND.replace("one", "two");
     let rows: [(Files, Files, &str); 5] = [
         (&[("a/main.tf", BACKEND)], &[("b/main.tf", BACKEND), ("b/more.tf", CODE)], "a>b"),
@@ -149,7 +150,7 @@ fn a_root_is_its_state_whatever_its_folder_is_called() {
 }
 
 #[test]
-fn a_unit_gets_the_strongest_of_its_values() {
+fn a_units_values_follow_terragrunts_precedence() {
     let include = |strategy: &str| {
         format!("include \"r\" {{\npath = \"../root.hcl\"\nmerge_strategy = \"{strategy}\"\n}}\n")
     };

@@ -1,4 +1,4 @@
-//! The disk, with what git knows of each file on it.
+//! The files on disk, together with whether git tracks or ignores each of them.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -10,45 +10,52 @@ use tfchurn_sim::files::{Disk, Files, Kind, Package, Request, Tracking, Unavaila
 use tfchurn_sim::limits::Limit;
 
 use super::git::Git;
-use super::git_batch::Batch;
+use super::git_batch::GitBatch;
 use crate::paths::{is_in_tool_folder, relative};
 
+/// The disk, plus any commits or downloads that are mounted at virtual paths.
 #[derive(Debug, Default)]
 pub struct Checkout {
-    /// For each folder that was asked about, the repository that holds it.
-    repositories: Mutex<BTreeMap<PathBuf, Option<Arc<Repository>>>>,
-    /// Other versions of files, each under a path that is not on the disk.
-    mounts: RwLock<Vec<(PathBuf, Arc<dyn Files>)>>,
+    /// Caches the repository that contains each folder.
+    repositories: Mutex<BTreeMap<PathBuf, Option<Arc<GitRepository>>>>,
+    mounts: RwLock<Vec<Mount>>,
     packages: Option<Arc<dyn Packages>>,
 }
 
-/// Has copies of remote code. It may mount one in the checkout.
+/// Files from elsewhere that are shown under `path`, in place of what the disk has there.
+#[derive(Debug)]
+struct Mount {
+    path: PathBuf,
+    files: Arc<dyn Files>,
+}
+
+/// Finds local copies of remote code, and may mount them in the checkout.
 pub(crate) trait Packages: std::fmt::Debug + Send + Sync {
     fn find(&self, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable>;
 }
 
 #[derive(Debug)]
-struct Repository {
+struct GitRepository {
     git: Git,
-    /// `None` if git cannot read it.
-    index: OnceLock<Option<Index>>,
-    ignores: Batch,
+    /// `None` if git cannot read the index.
+    index: OnceLock<Option<GitIndex>>,
+    ignores: GitBatch,
 }
 
-/// The listing is kept whole, so that unrelated files cost next to nothing.
+/// The output of `git ls-files -z -t`. It stays one string, so that unrelated files cost almost nothing.
 #[derive(Debug)]
-struct Index {
+struct GitIndex {
     listing: String,
-    /// Of each path in it, in order.
+    /// The range of each path in `listing`, sorted by path.
     paths: Vec<Range<usize>>,
 }
 
-impl Index {
-    fn parse(listing: String) -> Index {
+impl GitIndex {
+    fn parse(listing: String) -> GitIndex {
         let mut start = 0;
         let ends = listing.match_indices('\0').map(|it| it.0);
         let paths = ends.map(|end| std::mem::replace(&mut start, end + 1) + 2..end).collect();
-        Index { listing, paths }
+        GitIndex { listing, paths }
     }
 
     fn path(&self, range: &Range<usize>) -> &str {
@@ -58,15 +65,16 @@ impl Index {
     /// The entries that are `path`, or are under it.
     fn entries<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a Range<usize>> + use<'a> {
         let from = |first: &str| self.paths.partition_point(|it| self.path(it) < first);
-        let own = self.paths.get(from(path)).filter(|it| self.path(it) == path);
+        let exact = self.paths.get(from(path)).filter(|it| self.path(it) == path);
         // `0` is the character after `/`.
         let under = match path {
             "." => &self.paths[..],
             _ => &self.paths[from(&format!("{path}/"))..from(&format!("{path}0"))],
         };
-        own.into_iter().chain(under)
+        exact.into_iter().chain(under)
     }
 
+    /// Whether a sparse checkout leaves the entry out.
     fn is_left_out(&self, entry: &Range<usize>) -> bool {
         self.listing.get(entry.start - 2..entry.start) == Some("S ")
     }
@@ -76,22 +84,24 @@ impl Checkout {
     pub(crate) fn with_packages(packages: Arc<dyn Packages>) -> Checkout {
         Checkout { packages: Some(packages), ..Checkout::default() }
     }
-    fn repository(&self, folder: &Path) -> Option<Arc<Repository>> {
-        if let Some(known) = self.repositories.lock().ok()?.get(folder) {
-            return known.clone();
+
+    /// The repository that contains `folder`.
+    fn repository(&self, folder: &Path) -> Option<Arc<GitRepository>> {
+        if let Some(cached) = self.repositories.lock().ok()?.get(folder) {
+            return cached.clone();
         }
         let found = match Disk.kind(&folder.join(".git")) {
             Some(_) => {
                 let git = Git { top: folder.into() };
-                let (index, ignores) = (OnceLock::new(), Batch::of_ignores(&git));
-                Some(Arc::new(Repository { git, index, ignores }))
+                let (index, ignores) = (OnceLock::new(), GitBatch::of_ignores(&git));
+                Some(Arc::new(GitRepository { git, index, ignores }))
             }
             None => self.repository(folder.parent()?),
         };
         self.repositories.lock().ok()?.entry(folder.into()).or_insert(found).clone()
     }
 
-    /// The tracked files in the repository whose top is `top`, or `None` if git cannot tell.
+    /// The wanted files that the repository at `top` tracks, or `None` if git cannot list them.
     pub(crate) fn tracked(&self, top: &Path, is_wanted: fn(&str) -> bool) -> Option<Vec<PathBuf>> {
         let repository = self.repository(top)?;
         let index = repository.index()?;
@@ -100,27 +110,36 @@ impl Checkout {
     }
 
     pub(crate) fn mount(&self, path: &Path, files: Arc<dyn Files>) {
-        self.mounts.write().into_iter().for_each(|mut it| it.push((path.into(), files.clone())));
+        let mount = Mount { path: path.into(), files };
+        _ = self.mounts.write().map(|mut all| all.push(mount));
     }
 
     pub(crate) fn unmount(&self, path: &Path) {
-        self.mounts.write().into_iter().for_each(|mut all| all.retain(|it| it.0 != path));
+        self.mounts.write().into_iter().for_each(|mut all| all.retain(|it| it.path != path));
     }
 
     fn mounted(&self, path: &Path) -> Option<Arc<dyn Files>> {
-        self.mounts.read().ok()?.iter().find(|it| path.starts_with(&it.0)).map(|it| it.1.clone())
+        self.mounts
+            .read()
+            .ok()?
+            .iter()
+            .find(|it| path.starts_with(&it.path))
+            .map(|it| it.files.clone())
     }
 
     /// Whether a sparse checkout leaves out `path`, or something under it.
     pub(crate) fn is_left_out(&self, path: &Path) -> bool {
         self.repository(path).is_some_and(|repository| {
             let name = relative(path, &repository.git.top);
-            repository.index().is_some_and(|it| it.entries(&name).any(|own| it.is_left_out(own)))
+            repository
+                .index()
+                .is_some_and(|it| it.entries(&name).any(|entry| it.is_left_out(entry)))
         })
     }
 }
 
-/// Whether git tracks the file at `path`, or a link on the way to it. If git cannot tell, it is taken to.
+/// Whether git tracks the file at `path`, or a symlink on the way to it. Returns true if the
+/// repository's index cannot be read.
 pub fn is_committed(path: &Path) -> bool {
     let checkout = Checkout::default();
     let is_tracked = |path: &Path| {
@@ -133,9 +152,9 @@ pub fn is_committed(path: &Path) -> bool {
     steps.any(|it| is_tracked(it) == Some(true))
 }
 
-impl Repository {
-    fn index(&self) -> Option<&Index> {
-        self.index.get_or_init(|| self.git.index().map(Index::parse)).as_ref()
+impl GitRepository {
+    fn index(&self) -> Option<&GitIndex> {
+        self.index.get_or_init(|| self.git.index().map(GitIndex::parse)).as_ref()
     }
 }
 
@@ -157,7 +176,7 @@ impl Files for Checkout {
     }
 
     fn tracking(&self, path: &Path) -> Tracking {
-        // What a tool has downloaded is published code, though git ignores the copy.
+        // Downloaded code is published, so it counts as tracked although git ignores the copy.
         if is_in_tool_folder(path) || self.mounted(path).is_some() {
             return Tracking::Tracked;
         }
@@ -187,7 +206,7 @@ pub(crate) struct Sparse {
 }
 
 impl Sparse {
-    fn holder(&self, path: &Path) -> &dyn Files {
+    fn source_of(&self, path: &Path) -> &dyn Files {
         match self.checkout.kind(path).is_none() && self.checkout.is_left_out(path) {
             true => &*self.commit,
             false => &*self.checkout,
@@ -197,22 +216,23 @@ impl Sparse {
 
 impl Files for Sparse {
     fn kind(&self, path: &Path) -> Option<Kind> {
-        self.holder(path).kind(path)
+        self.source_of(path).kind(path)
     }
 
     fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
-        self.holder(path).link_target(path)
+        self.source_of(path).link_target(path)
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
-        let mut entries: BTreeMap<_, _> = self.holder(folder).list(folder)?.into_iter().collect();
+        let mut entries: BTreeMap<_, _> =
+            self.source_of(folder).list(folder)?.into_iter().collect();
         let others = self.commit.list(folder).unwrap_or_default().into_iter();
         entries.extend(others.filter(|it| self.checkout.is_left_out(&folder.join(&it.0))));
         Ok(entries.into_iter().collect())
     }
 
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
-        self.holder(path).read(path, limit)
+        self.source_of(path).read(path, limit)
     }
 
     fn tracking(&self, path: &Path) -> Tracking {

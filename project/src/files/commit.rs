@@ -1,5 +1,5 @@
-//! A commit, read from git's objects on demand and shown at the paths of its checkout. Nothing is
-//! copied, so nothing is left behind, and files that are not read cost nothing.
+//! The files of a commit, read from git's object store on demand and shown at the paths of the
+//! checkout. Nothing is copied to disk, and files that are not read cost nothing.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::OsString;
@@ -11,8 +11,8 @@ use tfchurn_sim::files::{Files, Kind, Package, Request, Tracking, Unavailable};
 use tfchurn_sim::limits::{self, Limit};
 
 use super::Checkout;
-use super::git::{Commit, Git, Settings};
-use super::git_batch::Batch;
+use super::git::{Commit, Git, GitSettings};
+use super::git_batch::GitBatch;
 use crate::paths::is_in_tool_folder;
 
 const LARGE_FILE_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
@@ -21,31 +21,45 @@ const LARGE_FILE_POINTER: &[u8] = b"version https://git-lfs.github.com/spec/";
 pub(crate) struct CommitFiles {
     git: Git,
     commit: Commit,
-    /// Where its top is shown.
+    /// The path at which the top of the commit is shown.
     top: PathBuf,
-    /// Gives what is outside it, and what git ignores, which is the user's own in every version.
-    checkout: Option<(Arc<Checkout>, Settings)>,
-    objects: Batch,
-    /// By the text of a path, which is quicker to compare than its parts.
-    trees: Mutex<HashMap<OsString, Option<Arc<Tree>>>>,
+    fallback: Option<Fallback>,
+    objects: GitBatch,
+    /// Cached by the folder's path as text, which is faster to compare than its components.
+    trees: Mutex<HashMap<OsString, Option<Arc<GitTree>>>>,
     submodules: Mutex<BTreeMap<PathBuf, Option<Arc<dyn Files>>>>,
 }
 
-type Tree = BTreeMap<String, Entry>;
+/// A commit together with its files.
+pub(crate) struct OpenCommit {
+    pub id: Commit,
+    pub files: Arc<CommitFiles>,
+}
+
+/// The checkout that supplies the paths outside the commit and the files that git ignores. Those are
+/// the same in every version.
+#[derive(Debug)]
+struct Fallback {
+    checkout: Arc<Checkout>,
+    settings: GitSettings,
+}
+
+/// The entries of one folder, by name.
+type GitTree = BTreeMap<String, TreeEntry>;
 
 #[derive(Clone, Debug)]
-struct Entry {
+struct TreeEntry {
     kind: Kind,
     is_submodule: bool,
     object: String,
 }
 
-/// Who answers for a path.
-enum Holder<'a> {
-    Own(Entry),
+/// Where a path is read from.
+enum PathSource<'a> {
+    Commit(TreeEntry),
     Submodule(Arc<dyn Files>),
     Checkout(&'a Checkout),
-    Nobody,
+    Missing,
 }
 
 impl CommitFiles {
@@ -53,22 +67,22 @@ impl CommitFiles {
         git: &Git,
         commit: Commit,
         checkout: Arc<Checkout>,
-        settings: Settings,
+        settings: GitSettings,
     ) -> Self {
         CommitFiles {
-            checkout: Some((checkout, settings)),
+            fallback: Some(Fallback { checkout, settings }),
             ..CommitFiles::at(git, commit, &git.top)
         }
     }
 
-    /// With nothing but the commit's own files, under `top`.
+    /// Shows only the commit's files, under `top`, with no fallback to a checkout.
     pub fn at(git: &Git, commit: Commit, top: &Path) -> CommitFiles {
-        let (objects, (trees, submodules)) = (Batch::of_objects(git), Default::default());
+        let (objects, (trees, submodules)) = (GitBatch::of_objects(git), Default::default());
         CommitFiles {
             git: git.clone(),
             commit,
             top: top.into(),
-            checkout: None,
+            fallback: None,
             objects,
             trees,
             submodules,
@@ -85,7 +99,7 @@ impl CommitFiles {
         self.submodule(path).is_some()
     }
 
-    /// Gives it the files of the submodule at `path`.
+    /// Supplies the files of the submodule at `path`.
     pub fn attach(&self, path: &Path, files: Arc<dyn Files>) {
         self.submodules
             .lock()
@@ -93,18 +107,18 @@ impl CommitFiles {
             .for_each(|mut it| _ = it.insert(path.into(), Some(files.clone())));
     }
 
-    fn entry(&self, path: &Path) -> Option<Entry> {
+    fn entry(&self, path: &Path) -> Option<TreeEntry> {
         if path == self.top {
             let object = format!("{}^{{tree}}", self.commit.0);
-            return Some(Entry { kind: Kind::Folder, is_submodule: false, object });
+            return Some(TreeEntry { kind: Kind::Folder, is_submodule: false, object });
         }
         let folder = path.parent().filter(|it| it.starts_with(&self.top))?;
         self.tree(folder)?.get(path.file_name()?.to_str()?).cloned()
     }
 
-    fn tree(&self, folder: &Path) -> Option<Arc<Tree>> {
-        if let Some(known) = self.trees.lock().ok()?.get(folder.as_os_str()) {
-            return known.clone();
+    fn tree(&self, folder: &Path) -> Option<Arc<GitTree>> {
+        if let Some(cached) = self.trees.lock().ok()?.get(folder.as_os_str()) {
+            return cached.clone();
         }
         let entry = self.entry(folder).filter(|it| it.kind == Kind::Folder && !it.is_submodule);
         let bytes = entry.and_then(|it| self.objects.object(&it.object, limits::STATE_BYTES).ok());
@@ -114,7 +128,8 @@ impl CommitFiles {
     }
 
     fn submodule(&self, path: &Path) -> Option<Arc<dyn Files>> {
-        let (commit, (checkout, settings)) = (self.submodule_at(path)?, self.checkout.as_ref()?);
+        let (commit, Fallback { checkout, settings }) =
+            (self.submodule_at(path)?, self.fallback.as_ref()?);
         let open = || -> Option<Arc<dyn Files>> {
             checkout.kind(&path.join(".git"))?;
             let git = Git { top: path.into() };
@@ -129,17 +144,22 @@ impl CommitFiles {
         self.submodules.lock().ok()?.entry(path.into()).or_insert_with(open).clone()
     }
 
-    fn holder(&self, path: &Path) -> Holder<'_> {
+    fn checkout(&self) -> Option<&Checkout> {
+        self.fallback.as_ref().map(|it| &*it.checkout)
+    }
+
+    fn source_of(&self, path: &Path) -> PathSource<'_> {
         if !path.starts_with(&self.top) {
-            return self.checkout.as_ref().map_or(Holder::Nobody, |it| Holder::Checkout(&it.0));
+            return self.checkout().map_or(PathSource::Missing, PathSource::Checkout);
         }
         match path.ancestors().find_map(|it| Some((it, self.entry(it)?))) {
             Some((top, entry)) if entry.is_submodule => {
-                let unfetched = || if top == path { Holder::Own(entry) } else { Holder::Nobody };
-                return self.submodule(top).map_or_else(unfetched, Holder::Submodule);
+                let unfetched =
+                    || if top == path { PathSource::Commit(entry) } else { PathSource::Missing };
+                return self.submodule(top).map_or_else(unfetched, PathSource::Submodule);
             }
             Some((nearest, entry)) if nearest.as_os_str() == path.as_os_str() => {
-                return Holder::Own(entry);
+                return PathSource::Commit(entry);
             }
             _ => {}
         }
@@ -149,29 +169,32 @@ impl CommitFiles {
                     kind == Kind::Folder || checkout.tracking(path) == Tracking::Ignored
                 })
         };
-        let checkout = self.checkout.as_ref().map(|it| &*it.0).filter(|it| is_local(it));
-        checkout.map_or(Holder::Nobody, Holder::Checkout)
+        let checkout = self.checkout().filter(|it| is_local(it));
+        checkout.map_or(PathSource::Missing, PathSource::Checkout)
     }
 
-    /// Git may change line ends on checkout, or store a file through a filter. Neither is a change.
-    fn as_checked_out(&self, path: &Path, entry: &Entry, limit: Limit) -> io::Result<Vec<u8>> {
+    /// Reads a file as a checkout would have it. Git may convert line endings or store a file through
+    /// a filter, and neither should look like a change.
+    fn as_checked_out(&self, path: &Path, entry: &TreeEntry, limit: Limit) -> io::Result<Vec<u8>> {
         let stored = self.objects.object(&entry.object, limit);
-        let on_disk = self.checkout.as_ref().and_then(|it| it.0.read(path, limit).ok());
-        let is_same = |own: &Vec<u8>| {
-            let without_returns = || own.iter().filter(|it| **it != b'\r');
-            // Once other line ends are staged or committed, they are everyone's.
+        let on_disk = self.checkout().and_then(|it| it.read(path, limit).ok());
+        let is_same = |local: &Vec<u8>| {
+            let without_carriage_returns = || local.iter().filter(|it| **it != b'\r');
+            // Different line endings that are staged or committed are a real change.
             let is_converted = || self.git.staged(path).is_some_and(|it| it.object == entry.object);
-            stored
-                .as_ref()
-                .is_ok_and(|it| it == own || (without_returns().eq(it) && is_converted()))
+            stored.as_ref().is_ok_and(|it| {
+                it == local || (without_carriage_returns().eq(it) && is_converted())
+            })
         };
-        if let Some(own) = on_disk.clone().filter(is_same) {
-            return Ok(own);
+        if let Some(bytes) = on_disk.clone().filter(is_same) {
+            return Ok(bytes);
         }
-        let filters = self.checkout.as_ref().map(|it| &it.1.filters).filter(|it| !it.is_empty());
+        let filters =
+            self.fallback.as_ref().map(|it| &it.settings.filters).filter(|it| !it.is_empty());
         let filter = filters.and_then(|all| self.git.filter_of(path).filter(|it| all.contains(it)));
-        if let Some(own) = on_disk.filter(|_| filter.is_some() && self.is_untouched(path, entry)) {
-            return Ok(own);
+        if let Some(bytes) = on_disk.filter(|_| filter.is_some() && self.is_untouched(path, entry))
+        {
+            return Ok(bytes);
         }
         match (stored?, filter) {
             (bytes, _) if bytes.starts_with(LARGE_FILE_POINTER) => {
@@ -185,16 +208,16 @@ impl CommitFiles {
     }
 
     /// Whether the file on disk is still the one that git made `entry` from.
-    fn is_untouched(&self, path: &Path, entry: &Entry) -> bool {
+    fn is_untouched(&self, path: &Path, entry: &TreeEntry) -> bool {
         let now = path.metadata().ok().and_then(|it| Some((it.modified().ok()?, it.len())));
         let staged = self.git.staged(path).filter(|it| it.object == entry.object);
         staged.is_some_and(|it| Some((it.modified, it.size)) == now)
     }
 }
 
-/// Each entry is a mode, a space, a name, a zero and the bytes of an id.
-fn parse_tree(mut bytes: &[u8], id_length: usize) -> Tree {
-    let mut tree = Tree::new();
+/// Parses a git tree object. Each entry is a mode, a space, a name, a zero byte and a binary id.
+fn parse_tree(mut bytes: &[u8], id_length: usize) -> GitTree {
+    let mut tree = GitTree::new();
     while let Some(end) = bytes.iter().position(|it| *it == 0)
         && let Some((id, rest)) = bytes[end + 1..].split_at_checked(id_length)
     {
@@ -208,7 +231,7 @@ fn parse_tree(mut bytes: &[u8], id_length: usize) -> Tree {
             };
             tree.insert(
                 name.into(),
-                Entry { kind, is_submodule: mode == "160000", object: hex::encode(id) },
+                TreeEntry { kind, is_submodule: mode == "160000", object: hex::encode(id) },
             );
         }
         bytes = rest;
@@ -218,60 +241,63 @@ fn parse_tree(mut bytes: &[u8], id_length: usize) -> Tree {
 
 impl Files for CommitFiles {
     fn kind(&self, path: &Path) -> Option<Kind> {
-        match self.holder(path) {
-            Holder::Own(entry) => Some(entry.kind),
-            Holder::Submodule(files) => files.kind(path),
-            Holder::Checkout(files) => files.kind(path),
-            Holder::Nobody => None,
+        match self.source_of(path) {
+            PathSource::Commit(entry) => Some(entry.kind),
+            PathSource::Submodule(files) => files.kind(path),
+            PathSource::Checkout(files) => files.kind(path),
+            PathSource::Missing => None,
         }
     }
 
     fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
-        match self.holder(path) {
-            Holder::Own(entry) => {
+        match self.source_of(path) {
+            PathSource::Commit(entry) => {
                 let target = self.objects.object(&entry.object, limits::FILE_BYTES)?;
                 Ok(String::from_utf8_lossy(&target).as_ref().into())
             }
-            Holder::Submodule(files) => files.link_target(path),
-            Holder::Checkout(files) => files.link_target(path),
-            Holder::Nobody => Err(io::ErrorKind::NotFound.into()),
+            PathSource::Submodule(files) => files.link_target(path),
+            PathSource::Checkout(files) => files.link_target(path),
+            PathSource::Missing => Err(io::ErrorKind::NotFound.into()),
         }
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
-        let tree = match self.holder(folder) {
-            Holder::Submodule(files) => return files.list(folder),
-            Holder::Nobody => return Err(io::ErrorKind::NotFound.into()),
-            Holder::Own(entry) if entry.is_submodule => return Ok(Vec::new()),
-            Holder::Own(_) => self.tree(folder).ok_or(io::Error::other("this clone lacks it"))?,
-            Holder::Checkout(_) => Arc::default(),
+        let tree = match self.source_of(folder) {
+            PathSource::Submodule(files) => return files.list(folder),
+            PathSource::Missing => return Err(io::ErrorKind::NotFound.into()),
+            PathSource::Commit(entry) if entry.is_submodule => return Ok(Vec::new()),
+            PathSource::Commit(_) => {
+                self.tree(folder).ok_or(io::Error::other("this clone lacks it"))?
+            }
+            PathSource::Checkout(_) => Arc::default(),
         };
-        let on_disk = self.checkout.iter().flat_map(|it| it.0.list(folder).unwrap_or_default());
+        let on_disk =
+            self.checkout().into_iter().flat_map(|it| it.list(folder).unwrap_or_default());
         let local = on_disk.filter(|(name, _)| {
             !tree.contains_key(name)
-                && matches!(self.holder(&folder.join(name)), Holder::Checkout(_))
+                && matches!(self.source_of(&folder.join(name)), PathSource::Checkout(_))
         });
         Ok(tree.iter().map(|(name, it)| (name.clone(), it.kind)).chain(local).collect())
     }
 
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
-        match self.holder(path) {
-            Holder::Own(entry) => self.as_checked_out(path, &entry, limit),
-            Holder::Submodule(files) => files.read(path, limit),
-            Holder::Checkout(files) => files.read(path, limit),
-            Holder::Nobody => Err(io::ErrorKind::NotFound.into()),
+        match self.source_of(path) {
+            PathSource::Commit(entry) => self.as_checked_out(path, &entry, limit),
+            PathSource::Submodule(files) => files.read(path, limit),
+            PathSource::Checkout(files) => files.read(path, limit),
+            PathSource::Missing => Err(io::ErrorKind::NotFound.into()),
         }
     }
 
     fn tracking(&self, path: &Path) -> Tracking {
-        match self.holder(path) {
-            Holder::Own(_) | Holder::Nobody => Tracking::Tracked,
-            Holder::Submodule(files) => files.tracking(path),
-            Holder::Checkout(files) => files.tracking(path),
+        match self.source_of(path) {
+            PathSource::Commit(_) | PathSource::Missing => Tracking::Tracked,
+            PathSource::Submodule(files) => files.tracking(path),
+            PathSource::Checkout(files) => files.tracking(path),
         }
     }
 
     fn package(&self, request: &Request) -> Result<Package, Unavailable> {
-        self.checkout.as_ref().ok_or(Unavailable::NotFetched)?.0.package(request)
+        self.checkout().ok_or(Unavailable::NotFetched)?.package(request)
     }
 }

@@ -1,5 +1,5 @@
-//! Asks git about a repository. None of these commands touches the checkout, runs a hook or a
-//! filter, or fetches.
+//! Read-only queries to the `git` program. None of these commands modifies the checkout, runs a hook
+//! or a filter, or fetches.
 
 use std::collections::BTreeSet;
 use std::io;
@@ -12,6 +12,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 const DEEPEN: &str =
     "run `git fetch --unshallow`, or in GitHub Actions check out with `fetch-depth: 0`";
 
+/// The repository whose working tree is at `top`.
 #[derive(Clone, Debug)]
 pub struct Git {
     pub top: PathBuf,
@@ -21,13 +22,15 @@ pub struct Git {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Commit(pub(crate) String);
 
+/// The parts of git's configuration that make a checkout differ from its commit.
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
+pub struct GitSettings {
+    /// The names of the configured content filters, such as `lfs`.
     pub filters: BTreeSet<String>,
     pub is_sparse: bool,
 }
 
-/// An entry of the index, with the file as it was when git last saw it.
+/// An entry of git's index, with the file's time and size when git last saw it.
 pub struct Staged {
     pub object: String,
     pub is_submodule: bool,
@@ -45,7 +48,7 @@ impl Git {
             "-c",
             "protocol.allow=never",
         ]);
-        // A hook that runs us sets these for its own repository, which may not be this one.
+        // When tfchurn runs in a git hook, these name the hook's repository, which may not be this one.
         ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
             .iter()
             .for_each(|it| _ = command.env_remove(it));
@@ -57,29 +60,31 @@ impl Git {
         command
     }
 
-    /// `None` if git answers no, and an error if it cannot answer.
-    fn ask(&self, arguments: &[&str]) -> Result<Option<String>, Diagnostic> {
+    /// Runs git and returns its output. Exit code 1 means "no" and returns `None`; others are errors.
+    fn query(&self, arguments: &[&str]) -> Result<Option<String>, Diagnostic> {
         let output = self.command(arguments).output().map_err(cannot_run)?;
         match output.status.code() {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().into())),
             Some(1) => Ok(None),
             _ => {
-                let said = String::from_utf8_lossy(&output.stderr);
+                let stderr = String::from_utf8_lossy(&output.stderr);
                 Err(Diagnostic::new(format!(
                     "git says: {}",
-                    said.lines().next().unwrap_or_default()
+                    stderr.lines().next().unwrap_or_default()
                 )))
             }
         }
     }
 
+    /// Resolves `revision` to a commit, or returns `None` if there is none.
     pub fn find(&self, revision: &str) -> Result<Option<Commit>, Diagnostic> {
         let commit = format!("{revision}^{{commit}}");
         Ok(self
-            .ask(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])?
+            .query(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])?
             .map(Commit))
     }
 
+    /// Like `find`, but an unknown revision is an error with advice.
     pub fn commit(&self, revision: &str) -> Result<Commit, Diagnostic> {
         if let Some(commit) = self.find(revision)? {
             return Ok(commit);
@@ -94,10 +99,11 @@ impl Git {
         }))
     }
 
-    /// For a branch, that is where `head` left it.
+    /// The commit to compare `head` with: the merge base if `revision` is a branch, and otherwise
+    /// `revision` itself.
     pub fn base(&self, revision: &str, head: &str) -> Result<Commit, Diagnostic> {
         let commit = self.commit(revision)?;
-        let name = self.ask(&[
+        let name = self.query(&[
             "rev-parse",
             "--verify",
             "--symbolic-full-name",
@@ -108,7 +114,7 @@ impl Git {
         {
             return Ok(commit);
         }
-        if let Some(shared) = self.ask(&["merge-base", &commit.0, &self.commit(head)?.0])? {
+        if let Some(shared) = self.query(&["merge-base", &commit.0, &self.commit(head)?.0])? {
             return Ok(Commit(shared));
         }
         Err(Diagnostic::new(format!("`{revision}` and `{head}` have no commit in common"))
@@ -123,32 +129,31 @@ impl Git {
     }
 
     fn is_shallow(&self) -> Result<bool, Diagnostic> {
-        Ok(self.ask(&["rev-parse", "--is-shallow-repository"])?.is_some_and(|it| it == "true"))
+        Ok(self.query(&["rev-parse", "--is-shallow-repository"])?.is_some_and(|it| it == "true"))
     }
 
     pub fn tags(&self) -> Result<Vec<String>, Diagnostic> {
         let list = ["for-each-ref", "--format=%(refname:strip=2)", "refs/tags"];
-        Ok(self.ask(&list)?.unwrap_or_default().lines().map(Into::into).collect())
+        Ok(self.query(&list)?.unwrap_or_default().lines().map(Into::into).collect())
     }
 
-    /// The address that it was cloned from, or else its own path.
+    /// The URL that the repository was cloned from, or else its path.
     pub fn origin(&self) -> String {
-        let address = self.ask(&["config", "remote.origin.url"]).ok().flatten();
+        let address = self.query(&["config", "remote.origin.url"]).ok().flatten();
         address.unwrap_or_else(|| self.top.to_string_lossy().into())
     }
 
-    /// What `git config` gives for `query` in the `.gitmodules` of `commit`, or else of the checkout.
+    /// Runs `git config` with `query` on the `.gitmodules` of `commit`, or else of the checkout.
     pub fn submodule_settings(&self, commit: Option<&Commit>, query: &[&str]) -> String {
         let file =
             commit.map_or("--file=.gitmodules".into(), |it| format!("--blob={}:.gitmodules", it.0));
-        self.ask(&[&["config", &file][..], query].concat()).ok().flatten().unwrap_or_default()
+        self.query(&[&["config", &file][..], query].concat()).ok().flatten().unwrap_or_default()
     }
 
-    /// What git's own settings say of how this checkout's files differ from its objects.
-    pub fn settings(&self) -> Settings {
+    pub fn settings(&self) -> GitSettings {
         let pattern = r"^(filter\..*\.(clean|process)|core\.sparsecheckout)$";
-        let listed = self.ask(&["config", "-z", "--get-regexp", pattern]).ok().flatten();
-        let mut settings = Settings::default();
+        let listed = self.query(&["config", "-z", "--get-regexp", pattern]).ok().flatten();
+        let mut settings = GitSettings::default();
         for (name, value) in
             listed.iter().flat_map(|it| it.split('\0')).filter_map(|it| it.split_once('\n'))
         {
@@ -160,32 +165,35 @@ impl Git {
         settings
     }
 
-    /// Each tracked path, in order, after a letter that is `S` if a sparse checkout leaves it out.
+    /// Lists the tracked paths in order, each after a letter that is `S` if a sparse checkout leaves it out.
     pub fn index(&self) -> Option<String> {
-        self.ask(&["ls-files", "-z", "-t"]).ok()?
+        self.query(&["ls-files", "-z", "-t"]).ok()?
     }
 
-    /// The paths that may differ between `base` and `head`, or else the checkout. Each is from the top.
+    /// The paths, relative to the top, that may differ between `base` and `head`. With no `head`,
+    /// `base` is compared with the checkout.
     pub fn changed(
         &self,
         base: &Commit,
         head: Option<&Commit>,
-        settings: &Settings,
+        settings: &GitSettings,
     ) -> Result<Vec<PathBuf>, Diagnostic> {
         let flags =
             ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=dirty", &base.0];
         let listings = match head {
-            Some(head) => vec![self.ask(&[&["diff-tree"][..], &flags, &[&head.0, "--"]].concat())?],
+            Some(head) => {
+                vec![self.query(&[&["diff-tree"][..], &flags, &[&head.0, "--"]].concat())?]
+            }
             None => {
-                // Git would otherwise run a file that it is unsure of through its filter.
+                // Turn filters off, or git would run them on each file that it cannot tell is unchanged.
                 let off = settings.filters.iter().flat_map(|name| {
                     ["clean=", "process=", "required=false"].map(|it| format!("filter.{name}.{it}"))
                 });
                 let off: Vec<String> = off.flat_map(|it| ["-c".into(), it]).collect();
                 let off: Vec<&str> = off.iter().map(String::as_str).collect();
                 let (tracked, new) = rayon::join(
-                    || self.ask(&[&off, &["diff-index"][..], &flags, &["--"]].concat()),
-                    || self.ask(&["ls-files", "-z", "--others", "--exclude-standard"]),
+                    || self.query(&[&off, &["diff-index"][..], &flags, &["--"]].concat()),
+                    || self.query(&["ls-files", "-z", "--others", "--exclude-standard"]),
                 );
                 vec![tracked?, new?]
             }
@@ -196,14 +204,14 @@ impl Git {
 
     /// The filter that git stores the file through, such as `git-crypt`.
     pub fn filter_of(&self, path: &Path) -> Option<String> {
-        let answer = self.ask(&["check-attr", "-z", "filter", "--", path.to_str()?]).ok()??;
+        let answer = self.query(&["check-attr", "-z", "filter", "--", path.to_str()?]).ok()??;
         answer.split('\0').nth(2).map(Into::into)
     }
 
-    /// What the index has at `path`.
+    /// The index entry for `path`.
     pub fn staged(&self, path: &Path) -> Option<Staged> {
         let literal = format!(":(literal){}", path.to_str()?);
-        let answer = self.ask(&["ls-files", "--stage", "--debug", "--", &literal]).ok()??;
+        let answer = self.query(&["ls-files", "--stage", "--debug", "--", &literal]).ok()??;
         let after = |word: &str| answer.split_once(word)?.1.split_whitespace().next();
         let (seconds, nanoseconds) = after("  mtime: ")?.split_once(':')?;
         Some(Staged {

@@ -1,4 +1,5 @@
-//! The versions of a user's files: a checkout, a commit read on demand, and unsaved text over either.
+//! Implementations of `Files` for each version of a user's files: the checkout on disk, a commit that
+//! is read on demand, and unsaved text laid over either.
 
 mod checkout;
 mod commit;
@@ -12,7 +13,7 @@ use std::path::Path;
 pub use checkout::Checkout;
 pub use checkout::is_committed;
 pub(crate) use checkout::{Packages, Sparse};
-pub(crate) use commit::CommitFiles;
+pub(crate) use commit::{CommitFiles, OpenCommit};
 pub use overlay::{Overlay, Unsaved};
 pub(crate) use relocated::Relocated;
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -25,7 +26,7 @@ pub fn read_named(path: &Path, limit: Limit) -> Result<String, Diagnostic> {
     format::decode(path, Disk.read(path, limit))
 }
 
-/// The same for a state or a plan in JSON.
+/// Like [`read_named`], for a state or a plan in JSON.
 pub fn read_output(path: &Path) -> Result<String, Diagnostic> {
     format::decode_output(path, Disk.read(path, limits::STATE_BYTES))
 }

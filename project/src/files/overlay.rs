@@ -1,4 +1,4 @@
-//! Text that is not saved, laid over other files or over nothing.
+//! Files in memory, either laid over other files (to try a fix without saving it) or by themselves.
 
 use std::collections::BTreeMap;
 use std::io;
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tfchurn_sim::files::{Files, Kind, Package, Request, Tracking, Unavailable, Vfs};
 use tfchurn_sim::limits::Limit;
 
-/// By real paths.
+/// The text of each unsaved file, by its real path.
 pub type Unsaved = BTreeMap<PathBuf, Arc<str>>;
 
 #[derive(Debug)]
@@ -18,12 +18,12 @@ pub struct Overlay {
 }
 
 impl Overlay {
-    /// `vfs`, with `texts` in place of its own files.
+    /// Returns `vfs` with `texts` laid over its files.
     pub fn over(vfs: &Vfs, texts: Unsaved) -> Vfs {
         vfs.with_files(Arc::new(Overlay { texts, under: Some(vfs.files().clone()) }))
     }
 
-    /// Nothing but these files, whose paths are absolute.
+    /// A file system that holds only `files`, whose paths must be absolute.
     pub fn memory<P: Into<PathBuf>, T: Into<Arc<str>>>(
         files: impl IntoIterator<Item = (P, T)>,
     ) -> Vfs {
@@ -31,7 +31,7 @@ impl Overlay {
         Vfs::new(Arc::new(Overlay { texts, under: None }))
     }
 
-    /// The paths that are `path` or are under it, each from there.
+    /// The unsaved paths at or under `path`, relative to `path`.
     fn inside<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
         self.texts.range(path.to_owned()..).map_while(move |it| it.0.strip_prefix(path).ok())
     }
@@ -59,10 +59,10 @@ impl Files for Overlay {
             let kind = if rest.iter().count() == 1 { Kind::File } else { Kind::Folder };
             Some((rest.iter().next()?.to_str()?.to_owned(), kind))
         };
-        let own: Vec<_> = self.inside(folder).filter_map(entry).collect();
+        let unsaved: Vec<_> = self.inside(folder).filter_map(entry).collect();
         let under = self.under().and_then(|it| it.list(folder));
-        let under = if own.is_empty() { under? } else { under.unwrap_or_default() };
-        Ok(under.into_iter().chain(own).collect::<BTreeMap<_, _>>().into_iter().collect())
+        let under = if unsaved.is_empty() { under? } else { under.unwrap_or_default() };
+        Ok(under.into_iter().chain(unsaved).collect::<BTreeMap<_, _>>().into_iter().collect())
     }
 
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {

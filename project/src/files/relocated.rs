@@ -1,4 +1,4 @@
-//! A folder on the disk, shown at another path.
+//! Shows a folder on disk at another path, such as a downloaded submodule at its place in the checkout.
 
 use std::io;
 use std::path::{Path, PathBuf};

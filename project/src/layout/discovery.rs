@@ -1,5 +1,5 @@
-//! Finds the folders that hold code. It follows links within the repository, and passes over what
-//! git ignores.
+//! Finds the folders that hold code. The search follows symlinks within the repository, and skips
+//! the folders that git ignores.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,6 +10,7 @@ use tfchurn_sim::files::{Kind, Tracking, Vfs};
 use crate::paths::{is_in_tool_folder, is_terraform_file, is_variable_file};
 use crate::terragrunt::STACK_FOLDER;
 
+/// Why a folder is not checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Skip {
     #[error("it is hidden; name it to check it")]
@@ -23,10 +24,10 @@ pub enum Skip {
 }
 
 #[derive(Default)]
-pub(super) struct Found {
-    /// By their real paths, each with the plainest name that leads to it.
+pub(super) struct DiscoveredFolders {
+    /// Maps the real path of each folder of code to its preferred path from the top.
     pub code: BTreeMap<PathBuf, PathBuf>,
-    /// Real paths.
+    /// The real paths of Terragrunt's unit and stack files.
     pub terragrunt_files: BTreeSet<PathBuf>,
     pub skipped: Vec<(PathBuf, Skip)>,
     pub sharing_files: BTreeSet<PathBuf>,
@@ -37,8 +38,8 @@ pub(super) fn is_hidden(folder: &Path) -> bool {
     folder.iter().any(|name| name.to_string_lossy().starts_with('.') && name != STACK_FOLDER)
 }
 
-pub(super) fn search(vfs: &Vfs, top: &Path) -> Found {
-    let (mut found, top) = (Found::default(), vfs.real(top));
+pub(super) fn search(vfs: &Vfs, top: &Path) -> DiscoveredFolders {
+    let (mut found, top) = (DiscoveredFolders::default(), vfs.real(top));
     let boundary = vfs.checkout_of(&top).unwrap_or(top.clone());
     let honours_ignores = vfs.tracking(&top) != Tracking::Ignored;
     let (mut pending, mut followed) = (vec![(PathBuf::new(), top.clone())], BTreeSet::new());
@@ -46,28 +47,28 @@ pub(super) fn search(vfs: &Vfs, top: &Path) -> Found {
         let entries = vfs.files().list(&folder);
         let is_unreadable = entries.is_err() && vfs.exists(&folder);
         found.skipped.extend(is_unreadable.then(|| (name.clone(), Skip::Unreadable)));
-        for (own, kind) in entries.unwrap_or_default() {
-            if kind == Kind::File && !is_terraform_file(&own) {
+        for (entry, kind) in entries.unwrap_or_default() {
+            if kind == Kind::File && !is_terraform_file(&entry) {
                 continue;
             }
-            let (path, is_link) = (folder.join(&own), kind == Kind::Link);
+            let (path, is_link) = (folder.join(&entry), kind == Kind::Link);
             let target = if is_link { vfs.real(&path) } else { path.clone() };
             if kind == Kind::Folder || (is_link && vfs.is_folder(&target)) {
-                let is_passed_over = is_in_tool_folder(own.as_ref())
+                let is_skipped = is_in_tool_folder(entry.as_ref())
                     || (honours_ignores && vfs.tracking(&target) == Tracking::Ignored);
-                if !target.starts_with(&boundary) && !is_passed_over {
-                    found.skipped.push((name.join(own), Skip::LinksOutside));
-                } else if !is_passed_over && (!is_link || followed.insert(target.clone())) {
-                    pending.push((name.join(own), target));
+                if !target.starts_with(&boundary) && !is_skipped {
+                    found.skipped.push((name.join(entry), Skip::LinksOutside));
+                } else if !is_skipped && (!is_link || followed.insert(target.clone())) {
+                    pending.push((name.join(entry), target));
                 }
-            } else if ModuleFile::named(&own).is_some() {
+            } else if ModuleFile::named(&entry).is_some() {
                 found.add_code(&folder, &name, &top);
-                let lender = target.parent().filter(|it| **it != folder);
-                found.lending_files.extend(lender.map(Into::into));
-                found
-                    .sharing_files
-                    .extend(lender.into_iter().flat_map(|it| [it.into(), folder.clone()]));
-            } else if is_terraform_file(&own) && !is_variable_file(&own) {
+                let link_target_folder = target.parent().filter(|it| **it != folder);
+                found.lending_files.extend(link_target_folder.map(Into::into));
+                found.sharing_files.extend(
+                    link_target_folder.into_iter().flat_map(|it| [it.into(), folder.clone()]),
+                );
+            } else if is_terraform_file(&entry) && !is_variable_file(&entry) {
                 found.terragrunt_files.insert(path);
             }
         }
@@ -76,11 +77,13 @@ pub(super) fn search(vfs: &Vfs, top: &Path) -> Found {
     found
 }
 
-impl Found {
+impl DiscoveredFolders {
+    /// Records `folder`. Among several names for it, prefers one that is visible, then one without
+    /// symlinks, then the first in order.
     fn add_code(&mut self, folder: &Path, name: &Path, top: &Path) {
-        let plainness =
+        let preference =
             |it: &Path| (!is_hidden(it), top.join(it) == folder, std::cmp::Reverse(it.to_owned()));
-        if self.code.get(folder).is_none_or(|other| plainness(name) > plainness(other)) {
+        if self.code.get(folder).is_none_or(|other| preference(name) > preference(other)) {
             self.code.insert(folder.into(), name.into());
         }
     }

@@ -1,4 +1,5 @@
-//! Every folder of code under a top one: its role, whom it calls, and where its state is.
+//! The layout of a repository: every folder of code, with its role, the modules that it calls, and
+//! where its state is kept.
 
 mod discovery;
 mod outline;
@@ -12,66 +13,70 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 pub use discovery::Skip;
-pub(crate) use outline::Tree;
+pub(crate) use outline::LayoutFiles;
 pub use outline::{Outline, RemoteCall};
 use rayon::prelude::*;
 pub use reach::Reach;
-use role::Callers;
-pub(crate) use role::Signs;
+use role::CallerRoles;
+pub(crate) use role::RoleHints;
 pub use role::{EXAMPLE_FOLDERS, Role, configures_provider};
 pub use state::StateLocation;
 
 use crate::terragrunt::Units;
 
+/// The folders of code under one top folder, and the calls between them.
 #[derive(Debug, Default)]
 pub struct Layout {
     /// By real path.
     pub folders: BTreeMap<PathBuf, CodeFolder>,
     /// Paths are relative to the top folder.
     pub skipped: Vec<(PathBuf, Skip)>,
-    /// The real paths of the folders whose files are links, or that other folders link to.
+    /// The real paths of the folders that share module files through symlinks, at either end of a link.
     pub sharing_files: BTreeSet<PathBuf>,
-    /// The real paths of the folders whose files other folders link to.
+    /// The real paths of the folders that hold the targets of those symlinks.
     pub lending_files: BTreeSet<PathBuf>,
-    /// The folders that call each one directly.
+    /// The direct callers of each folder.
     callers: BTreeMap<PathBuf, Vec<PathBuf>>,
+    /// Caches the results of `reach`.
     reaches: Mutex<BTreeMap<PathBuf, Arc<Reach>>>,
 }
 
+/// A folder that holds a module or a Terragrunt unit.
 #[derive(Clone, Debug)]
 pub struct CodeFolder {
-    /// From the top folder, by the plainest way that leads to it.
+    /// The path from the top folder. If symlinks offer several, a visible and direct one is preferred.
     pub name: PathBuf,
     pub role: Role,
     pub outline: Outline,
 }
 
 impl Layout {
-    /// `known` gives the outline of a folder, by its real path, if another revision has the same.
+    /// Finds the folders under `top`. `cached_outline` takes a folder's real path, and returns its
+    /// outline from another revision if the folder is unchanged.
     pub(crate) fn under(
-        tree: &Tree,
+        tree: &LayoutFiles,
         top: &Path,
-        known: &(dyn Fn(&Path) -> Option<Outline> + Sync),
+        cached_outline: &(dyn Fn(&Path) -> Option<Outline> + Sync),
     ) -> Layout {
         let vfs = &tree.vfs;
         let mut found = discovery::search(vfs, top);
         let (units, real_top) = (Units::among(vfs, &found.terragrunt_files), vfs.real(top));
-        found.code.retain(|it, _| !units.parts.contains(it));
+        found.code.retain(|it, _| !units.templates.contains(it));
         for unit in &units.all {
             let name = unit.strip_prefix(&real_top).ok().map(Path::to_owned);
             found.code.extend(name.map(|name| (unit.clone(), name)));
         }
         let outline = |(folder, name): (PathBuf, PathBuf)| {
-            let outline = known(&folder)
+            let outline = cached_outline(&folder)
                 .unwrap_or_else(|| Outline::of(tree, &folder, units.all.contains(&folder)));
-            (folder, CodeFolder { name, role: outline.signs.role_alone(), outline })
+            (folder, CodeFolder { name, role: outline.hints.role_without_callers(), outline })
         };
         let mut folders: BTreeMap<_, _> = found.code.into_par_iter().map(outline).collect();
-        // A file that units only include, or that has no code to run, is no unit.
+        // A `terragrunt.hcl` that units include, or that has no code to run, is not a unit.
         let included = folders.values().flat_map(|it| &it.outline.includes).cloned();
         let included: BTreeSet<PathBuf> = included.collect();
         folders.retain(|path, it| !included.contains(path) && it.outline.has_code);
-        let discovery::Found { skipped, sharing_files, lending_files, .. } = found;
+        let discovery::DiscoveredFolders { skipped, sharing_files, lending_files, .. } = found;
         let mut layout = Layout { skipped, sharing_files, lending_files, ..Layout::default() };
         for (caller, folder) in &folders {
             for called in &folder.outline.calls {
@@ -80,11 +85,11 @@ impl Layout {
         }
         layout.folders = folders;
         layout.assign_roles();
-        layout.set_cases_apart(tree, top);
+        layout.mark_cases(tree, top);
         layout
     }
 
-    /// The folders that `callers` lead to by one call or more.
+    /// The folders that `callers` call, directly or indirectly.
     fn called_from<'a>(&'a self, callers: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<PathBuf> {
         let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(callers));
         while let Some(next) = pending.pop() {
@@ -98,23 +103,27 @@ impl Layout {
         let is_visible = |it: &CodeFolder| !discovery::is_hidden(&it.name);
         let called =
             self.called_from(self.folders.iter().filter(|it| is_visible(it.1)).map(|it| it.0));
-        // A folder has the role that it shows by itself if nothing calls it, or it is deployed anyway.
-        let leaders = |is_wanted: fn(Role) -> bool| {
-            let own = self.folders.iter().filter(|(path, it)| {
+        // A folder passes its role on to the modules that it calls only if nothing calls it, or if it
+        // is also deployed by itself.
+        let called_by_role = |is_wanted: fn(Role) -> bool| {
+            let callers = self.folders.iter().filter(|(path, it)| {
                 is_visible(it)
                     && is_wanted(it.role)
-                    && (!called.contains(*path) || it.outline.signs.has_deployment)
+                    && (!called.contains(*path) || it.outline.hints.has_deployment)
             });
-            self.called_from(own.map(|it| it.0))
+            self.called_from(callers.map(|it| it.0))
         };
-        let deployed = leaders(|it| matches!(it, Role::Root | Role::Unit));
+        let deployed = called_by_role(|it| matches!(it, Role::Root | Role::Unit));
         let (examples, libraries) =
-            (leaders(|it| it == Role::Example), leaders(|it| it == Role::Library));
+            (called_by_role(|it| it == Role::Example), called_by_role(|it| it == Role::Library));
         for (path, folder) in &mut self.folders {
             let [are_deployed, are_examples, are_libraries] =
                 [&deployed, &examples, &libraries].map(|it| it.contains(path));
-            folder.role =
-                folder.outline.signs.role(Callers { are_deployed, are_examples, are_libraries });
+            folder.role = folder.outline.hints.role(CallerRoles {
+                are_deployed,
+                are_examples,
+                are_libraries,
+            });
         }
         for (path, folder) in self.folders.iter_mut().filter(|it| !is_visible(it.1)) {
             folder.role = Role::Part;
@@ -123,13 +132,14 @@ impl Layout {
         }
     }
 
-    fn set_cases_apart(&mut self, tree: &Tree, top: &Path) {
+    /// Gives the folders of cases the role `Case`, and lists them as skipped.
+    fn mark_cases(&mut self, tree: &LayoutFiles, top: &Path) {
         let above: BTreeSet<&Path> =
             self.folders.values().flat_map(|it| it.name.ancestors()).collect();
         let is_case = |it: &&Path| role::is_case(&tree.vfs, &top.join(it));
         let cases: Vec<PathBuf> = above.into_iter().filter(is_case).map(Into::into).collect();
         let is_in_case = |folder: &CodeFolder| cases.iter().any(|it| folder.name.starts_with(it));
-        // Someone who names a case, or a folder of nothing but cases, means to check them.
+        // If there is nothing but cases, the user named them on purpose and wants them checked.
         if !self.folders.values().all(is_in_case) {
             self.folders
                 .values_mut()
@@ -139,7 +149,7 @@ impl Layout {
         }
     }
 
-    /// The folders that are judged by themselves, in order of name.
+    /// The folders that are checked directly and not through a caller, sorted by name.
     pub fn to_check(&self) -> Vec<&CodeFolder> {
         let mut all = Vec::from_iter(
             self.folders.values().filter(|it| !matches!(it.role, Role::Part | Role::Case)),
@@ -148,14 +158,14 @@ impl Layout {
         all
     }
 
-    /// Whether `folder` is among the modules that units run, though none runs it.
+    /// Whether `folder` is not a unit, and is in the same parent folder as a module that a unit runs.
     pub fn is_spare_module(&self, folder: &Path) -> bool {
         let units = self.folders.values().filter(|it| it.role == Role::Unit);
         self.folders.get(folder).is_some_and(|it| it.role != Role::Unit)
             && units.flat_map(|it| &it.outline.calls).any(|it| it.parent() == folder.parent())
     }
 
-    /// Each group of two roots or more that keep their state in one place.
+    /// The groups of two or more roots that keep their state in the same place.
     pub fn sharing_state(&self) -> Vec<Vec<&CodeFolder>> {
         let mut groups: BTreeMap<_, Vec<&CodeFolder>> = BTreeMap::new();
         for folder in

@@ -1,4 +1,5 @@
-//! What one folder says of itself, read from its syntax and with no module loaded.
+//! A cheap summary of one folder (its calls, variables, outputs and backend), read from its syntax
+//! without loading any module.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -8,48 +9,51 @@ use tfchurn_sim::source::Sources;
 use tfchurn_sim::syntax::Block;
 use tfchurn_sim::value::{Digest, Text};
 
-use super::role::Signs;
+use super::role::RoleHints;
 use super::state::StateLocation;
 use crate::paths::relative;
-use crate::terragrunt::{Code, Surroundings, Unit};
+use crate::terragrunt::{Code, Unit, UnitSurroundings};
 use tfchurn_sim::files::Vfs;
 
 const META_ARGUMENTS: [&str; 6] =
     ["count", "depends_on", "for_each", "providers", "source", "version"];
 
-/// The files that are laid out. What is read through them is no root's read.
-pub(crate) struct Tree {
+/// The files that a layout is built from. Reads through `vfs` are not recorded for any root.
+pub(crate) struct LayoutFiles {
     pub vfs: Vfs,
-    /// The real paths of the top of the repository, and of the user's folder.
+    /// The real path of the top of the repository.
     pub top: PathBuf,
+    /// The real path of the user's folder.
     pub anchor: PathBuf,
 }
 
+/// What the syntax of one folder shows.
 #[derive(Clone, Debug)]
 pub struct Outline {
-    pub(crate) signs: Signs,
+    pub(crate) hints: RoleHints,
     /// The real paths of the folders whose code it runs.
     pub calls: Vec<PathBuf>,
     pub remote_calls: Vec<RemoteCall>,
-    /// Whether it may run code that we cannot name, as it does not parse or computes a source.
+    /// Whether it may run code that we cannot identify, because it does not parse or computes a source.
     pub has_unread_calls: bool,
     pub state: StateLocation,
-    /// A hash of each block's header and of each input. Two versions of one root share most.
-    pub(crate) traits: BTreeSet<Digest>,
+    /// A hash of each block's header, or for a unit of each input and the source. Two versions of a
+    /// root share most of these, which is how a moved root is recognised.
+    pub(crate) features: BTreeSet<Digest>,
     pub variables: BTreeSet<Text>,
-    /// `None` if its code is not all here to say.
+    /// `None` if the code is unreadable or is not local.
     pub(crate) outputs: Option<BTreeSet<Text>>,
     /// The real paths of the folders whose `terragrunt.hcl` it includes.
     pub(super) includes: Vec<PathBuf>,
-    /// False for a folder of Terragrunt's that has nothing to run.
+    /// False for a Terragrunt folder that has nothing to run.
     pub(crate) has_code: bool,
 }
 
-/// A call, or a unit's source, that is not a local path.
+/// A module call, or a unit's source, that is not a local path.
 #[derive(Clone, Debug)]
 pub struct RemoteCall {
     pub source: Text,
-    /// The names of its arguments. A unit may pass inputs that its module lacks, so it has none here.
+    /// The names of its arguments. Empty for a unit, which may pass inputs that its module lacks.
     pub arguments: Vec<Text>,
 }
 
@@ -62,10 +66,10 @@ impl RemoteCall {
         is_remote.then(|| RemoteCall { source: source.into(), arguments })
     }
 
-    /// Whether it may be the address of the module in `folder`, in the repository at `top`.
+    /// Whether the call may refer to the module in `folder`, in the repository at `top`.
     pub(super) fn may_name(&self, folder: &Path, top: &Path, module: &Outline) -> bool {
         let source = ModuleSource::parse(&self.source);
-        let is_placed = match source.subfolder {
+        let path_matches = match source.subfolder {
             "" if folder == top => {
                 !self.arguments.is_empty()
                     || source.repository().is_some_and(|it| top.ends_with(it))
@@ -76,16 +80,16 @@ impl RemoteCall {
             }
             inside => folder.ends_with(inside),
         };
-        is_placed && self.arguments.iter().all(|it| module.variables.contains(it))
+        path_matches && self.arguments.iter().all(|it| module.variables.contains(it))
     }
 }
 
 impl Outline {
     /// `folder` is a real path.
-    pub(crate) fn of(tree: &Tree, folder: &Path, is_unit: bool) -> Outline {
+    pub(crate) fn of(tree: &LayoutFiles, folder: &Path, is_unit: bool) -> Outline {
         let vfs = &tree.vfs;
         let unit = is_unit
-            .then(|| Unit::read(vfs, folder, &Surroundings::default()).transpose())
+            .then(|| Unit::read(vfs, folder, &UnitSurroundings::default()).transpose())
             .flatten();
         let (code, mut sources) =
             (unit.as_ref().and_then(|it| it.as_ref().ok()), Sources::default());
@@ -118,8 +122,8 @@ impl Outline {
             .iter()
             .flat_map(|it| &it.inputs)
             .map(|(name, it)| Digest::default().and((name, &it.value)));
-        // Units share their code, so it takes their inputs to tell them apart.
-        let traits = match code {
+        // Units share their code, so only their inputs distinguish them.
+        let features = match code {
             Some(it) => inputs
                 .chain([
                     Digest::default().and((relative(&vfs.real(root), folder), &it.remote_source))
@@ -138,21 +142,26 @@ impl Outline {
                 .collect()
         };
         Outline {
-            signs: Signs { is_unit: unit.is_some(), ..Signs::of(vfs, folder, &tree.top, &blocks) },
+            hints: RoleHints {
+                is_unit: unit.is_some(),
+                ..RoleHints::of(vfs, folder, &tree.top, &blocks)
+            },
             remote_calls: blocks.iter().filter_map(RemoteCall::of).chain(of_unit).collect(),
             has_unread_calls: is_unread || called.clone().any(|it| it.as_str().is_none()),
             state: StateLocation::of_root(
                 vfs,
-                (&blocks, &sources),
+                &blocks,
+                &sources,
                 code.and_then(|it| it.remote_state.as_ref()),
-                (folder, &tree.anchor),
+                folder,
+                &tree.anchor,
             ),
             variables: named("variable"),
             outputs: (!is_unread && code.is_none_or(|it| matches!(it.code, Code::Local)))
                 .then(|| named("output")),
             includes: code.map(|it| it.included_units.clone()).unwrap_or_default(),
             calls,
-            traits,
+            features,
             has_code,
         }
     }

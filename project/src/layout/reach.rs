@@ -1,4 +1,4 @@
-//! Who runs the code in a folder, found by following calls backwards.
+//! Finds the roots that run the code in a folder, by following module calls backwards.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -6,20 +6,20 @@ use std::sync::Arc;
 
 use super::{CodeFolder, Layout, RemoteCall, Role};
 
-/// Whom a change to the code in one folder reaches. All paths are real.
+/// The roots that a change to the code in one folder affects. All paths are real.
 #[derive(Debug)]
 pub struct Reach {
-    /// The folders, other than parts, that run the code. It may be one of them.
+    /// The folders that run the code, except those with the role `Part`. The folder itself may be one.
     pub roots: Arc<BTreeSet<PathBuf>>,
-    /// Whether one of those is a library, an example, or a root that another calls.
+    /// Whether any of `roots` is a library, an example, or a root that another root calls.
     pub is_shared: bool,
-    /// A folder that may call it by an address which we do not follow, or whose calls cannot be read.
+    /// A folder that may call the code by a remote address, or whose calls cannot be read.
     pub unfollowed_caller: Option<PathBuf>,
 }
 
 impl Layout {
-    /// `folder`, and all that lead to it by one call or more.
-    fn leading_to(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
+    /// `folder` and every folder that calls it, directly or indirectly.
+    fn with_transitive_callers(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
         let (mut reached, mut pending) = (BTreeSet::new(), vec![folder]);
         while let Some(next) = pending.pop() {
             if reached.insert(next) {
@@ -29,17 +29,18 @@ impl Layout {
         reached.into_iter().filter_map(|it| self.folders.get_key_value(it)).collect()
     }
 
-    /// The folders, other than parts, that run the code in `folder`. It may be one of them.
+    /// The folders that run the code in `folder`, except those with the role `Part`. `folder` itself
+    /// may be one.
     pub fn running(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
-        let mut all = self.leading_to(folder);
+        let mut all = self.with_transitive_callers(folder);
         all.retain(|(_, it)| it.role != Role::Part);
         all
     }
 
-    /// Every root that shares a module asks this, so the answer is kept. `top` is that of the repository.
+    /// `top` is the top of the repository. The result is cached, as every caller of a module asks for it.
     pub fn reach(&self, folder: &Path, top: &Path) -> Arc<Reach> {
-        if let Some(known) = self.reaches.lock().ok().and_then(|it| it.get(folder).cloned()) {
-            return known;
+        if let Some(cached) = self.reaches.lock().ok().and_then(|it| it.get(folder).cloned()) {
+            return cached;
         }
         let roots = self.running(folder);
         let is_shared = |(path, it): &(&PathBuf, &CodeFolder)| {
@@ -57,12 +58,14 @@ impl Layout {
         reach
     }
 
-    /// A folder that may call `folder` by an address which we do not follow, or whose calls cannot be read.
+    /// A folder that may call `folder` by a remote address, or whose calls cannot be read.
     pub fn unfollowed_caller(&self, folder: &Path, top: &Path) -> Option<&PathBuf> {
-        let leading = self.leading_to(folder);
+        let modules = self.with_transitive_callers(folder);
         let may_call = |(path, it): &(&PathBuf, &CodeFolder)| {
             let names = |call: &RemoteCall| {
-                leading.iter().any(|(own, it)| own != path && call.may_name(own, top, &it.outline))
+                modules
+                    .iter()
+                    .any(|(module, it)| module != path && call.may_name(module, top, &it.outline))
             };
             it.role != Role::Case
                 && (it.outline.has_unread_calls || it.outline.remote_calls.iter().any(names))

@@ -1,4 +1,5 @@
-//! What a folder of code is for. This is the one place that decides it.
+//! Decides the role of a folder of code: root, unit, example, library, part or case. No other file
+//! decides it.
 
 use std::path::{Path, PathBuf};
 
@@ -10,55 +11,56 @@ use tfchurn_sim::syntax::Block;
 use crate::paths::{file_name, has_code, is_in_tool_folder, is_variable_file};
 use crate::writing::RECEIPT_FILE;
 
-/// Terraform's standard module structure keeps a module's own callers in these.
+/// The folders in which Terraform's standard module structure keeps a module's examples and tests.
 pub const EXAMPLE_FOLDERS: [&str; 4] = ["example", "examples", "test", "tests"];
 
+/// What a folder of code is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     /// Terraform is run in it.
     Root,
     /// Terragrunt is run in it.
     Unit,
-    /// A root that shows or tests a library.
+    /// A root that demonstrates or tests a library.
     Example,
-    /// A module for callers that we cannot all see, who choose its values.
+    /// A reusable module. Its callers choose its values, and we cannot see all of them.
     Library,
-    /// A module that a root or a unit here runs, and that is judged by what they pass it.
+    /// A module that a root or a unit in the repository calls. It is checked through those callers.
     Part,
-    /// It holds its findings on purpose, and is for `replay`.
+    /// A case for `replay`, whose findings are intentional.
     Case,
 }
 
 impl Role {
-    /// Whether it has one set of real values in each environment, known to us or not.
+    /// Whether the folder has one set of real values in each environment, even if we do not know them.
     pub fn is_deployed(self) -> bool {
         matches!(self, Role::Root | Role::Unit | Role::Example)
     }
 }
 
-/// What a folder shows of its role by itself, whoever calls it.
+/// The evidence for a folder's role that does not depend on its callers.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Signs {
+pub(crate) struct RoleHints {
     pub is_unit: bool,
-    /// It has a backend, a state or files of values, none of which a mere module needs.
+    /// It has a backend, a state or variables files, none of which a child module needs.
     pub has_deployment: bool,
     pub has_provider: bool,
     pub has_examples: bool,
     pub is_in_examples: bool,
     pub is_in_modules: bool,
-    /// It is under a module that has examples, as that module's wrappers are.
+    /// It is under a module that has examples, as that module's `wrappers` folder is.
     pub is_in_library: bool,
 }
 
-/// Who leads to a folder by local calls.
+/// Which kinds of folder call a folder through local paths, directly or indirectly.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Callers {
+pub(crate) struct CallerRoles {
     pub are_deployed: bool,
     pub are_examples: bool,
     pub are_libraries: bool,
 }
 
-/// Whether the blocks of a module say where it is deployed, with a provider or a backend.
+/// Whether a module configures a provider or a backend, and so says where it is deployed.
 pub fn configures_provider(blocks: &[Block]) -> bool {
     // A block with nothing but an alias only says what a caller must pass.
     let has_settings = |it: &Block| {
@@ -72,17 +74,17 @@ fn has_backend(blocks: &[Block]) -> bool {
     settings.flat_map(|it| &it.body.blocks).any(|it| matches!(&*it.kind.text, "backend" | "cloud"))
 }
 
-impl Signs {
+impl RoleHints {
     /// `folder` and `top` are real paths.
-    pub fn of(vfs: &Vfs, folder: &Path, top: &Path, blocks: &[Block]) -> Signs {
+    pub fn of(vfs: &Vfs, folder: &Path, top: &Path, blocks: &[Block]) -> RoleHints {
         let vfs = vfs.unrecorded();
-        let is_own = |below: &Path| {
+        let may_hold_values = |below: &Path| {
             !is_in_tool_folder(below)
                 && !EXAMPLE_FOLDERS[..2].contains(&&*file_name(below))
                 && below.iter().count() < 3
                 && !has_code(&vfs, &folder.join(below))
         };
-        let is_of_deployment = |file: &PathBuf| {
+        let is_deployment_file = |file: &PathBuf| {
             is_variable_file(&file_name(file)) || file == Path::new("terraform.tfstate")
         };
         let holds_code = |name: &&str| {
@@ -101,10 +103,10 @@ impl Signs {
             Some(_) => place.parent().is_some_and(|it| has_code(&vfs, it) || shows_examples(it)),
             None => false,
         };
-        Signs {
+        RoleHints {
             is_unit: false,
             has_deployment: has_backend(blocks)
-                || vfs.walk(folder, is_own).iter().any(is_of_deployment),
+                || vfs.walk(folder, may_hold_values).iter().any(is_deployment_file),
             has_provider: configures_provider(blocks),
             has_examples: EXAMPLE_FOLDERS.iter().any(holds_code),
             is_in_examples: above().any(is_for_examples),
@@ -115,24 +117,26 @@ impl Signs {
         }
     }
 
-    /// With no caller in sight.
-    pub fn role_alone(&self) -> Role {
-        self.role(Callers::default())
+    /// The role that the folder has if nothing calls it.
+    pub fn role_without_callers(&self) -> Role {
+        self.role(CallerRoles::default())
     }
 
-    pub fn role(&self, callers: Callers) -> Role {
+    pub fn role(&self, callers: CallerRoles) -> Role {
         match self {
-            Signs { is_unit: true, .. } => Role::Unit,
-            Signs { is_in_examples: true, has_deployment: false, .. } if callers.are_examples => {
+            RoleHints { is_unit: true, .. } => Role::Unit,
+            RoleHints { is_in_examples: true, has_deployment: false, .. }
+                if callers.are_examples =>
+            {
                 Role::Part
             }
-            Signs { is_in_examples: true, .. } if !callers.are_deployed => Role::Example,
-            Signs { has_deployment: true, .. } => Role::Root,
+            RoleHints { is_in_examples: true, .. } if !callers.are_deployed => Role::Example,
+            RoleHints { has_deployment: true, .. } => Role::Root,
             _ if callers.are_deployed && !self.has_examples => Role::Part,
             _ if callers.are_libraries || callers.are_examples || self.is_in_modules => {
                 Role::Library
             }
-            Signs { has_provider: false, .. } if self.has_examples || self.is_in_library => {
+            RoleHints { has_provider: false, .. } if self.has_examples || self.is_in_library => {
                 Role::Library
             }
             _ => Role::Root,
@@ -140,7 +144,7 @@ impl Signs {
     }
 }
 
-/// A case file that only gives values leaves its folder an ordinary root.
+/// Whether `folder` is a case to replay. A folder whose case file only sets values is an ordinary root.
 pub(super) fn is_case(vfs: &Vfs, folder: &Path) -> bool {
     let is_scenario = |case: Case| case.finds.is_some() || !case.steps.is_empty();
     vfs.is_file(&folder.join(CASE_FILE))

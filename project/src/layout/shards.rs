@@ -1,33 +1,39 @@
-//! Spreads the folders to check over the jobs of a matrix.
+//! Divides the folders to check among the jobs of a CI matrix.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::Layout;
 
-const ALWAYS_TOGETHER: usize = 20;
+/// A group of up to this many related roots is never split.
+const SMALLEST_GROUP_LIMIT: usize = 20;
 
 impl Layout {
-    /// For each folder to check, by its name, the number of its part, out of `parts` of about one
-    /// size. Roots that share code go together, since a fault in it is one finding, unless they
-    /// are very many.
+    /// Assigns each folder to check, by name, to one of `parts` shards of similar size. Roots that
+    /// share code stay together unless there are very many, so that a problem in the shared code is
+    /// reported once.
     pub fn spread(&self, parts: usize) -> BTreeMap<PathBuf, usize> {
-        let mut leaders: BTreeMap<&PathBuf, &PathBuf> = BTreeMap::new();
-        let leader = |leaders: &BTreeMap<_, _>, own| {
-            std::iter::successors(Some(own), |it| leaders.get(it).copied()).last().unwrap_or(own)
+        // A union-find over the calls between folders.
+        let mut parents: BTreeMap<&PathBuf, &PathBuf> = BTreeMap::new();
+        let representative = |parents: &BTreeMap<_, _>, name| {
+            std::iter::successors(Some(name), |it| parents.get(it).copied()).last().unwrap_or(name)
         };
         for caller in self.folders.values() {
             for called in caller.outline.calls.iter().filter_map(|it| self.folders.get(it)) {
-                let (one, other) = (leader(&leaders, &caller.name), leader(&leaders, &called.name));
-                leaders.extend((one != other).then_some((one.max(other), one.min(other))));
+                let (one, other) = (
+                    representative(&parents, &caller.name),
+                    representative(&parents, &called.name),
+                );
+                parents.extend((one != other).then_some((one.max(other), one.min(other))));
             }
         }
         let (to_check, mut groups) = (self.to_check(), BTreeMap::<_, Vec<&PathBuf>>::new());
-        to_check
-            .iter()
-            .for_each(|it| groups.entry(leader(&leaders, &it.name)).or_default().push(&it.name));
-        let most = to_check.len().div_ceil(parts).max(ALWAYS_TOGETHER);
-        let mut groups: Vec<&[&PathBuf]> = groups.values().flat_map(|it| it.chunks(most)).collect();
+        to_check.iter().for_each(|it| {
+            groups.entry(representative(&parents, &it.name)).or_default().push(&it.name)
+        });
+        let group_limit = to_check.len().div_ceil(parts).max(SMALLEST_GROUP_LIMIT);
+        let mut groups: Vec<&[&PathBuf]> =
+            groups.values().flat_map(|it| it.chunks(group_limit)).collect();
         groups.sort_by_key(|it| std::cmp::Reverse(it.len()));
         let (mut sizes, mut all) = (vec![0; parts.min(groups.len())], BTreeMap::new());
         for group in groups {

@@ -1,4 +1,5 @@
-//! Where a state is kept. Two roots with one state are the same root, whatever their folders are called.
+//! Works out from a backend's settings where a state is kept. Two roots with the same state are the
+//! same root, whatever their folders are called.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,12 +11,12 @@ use tfchurn_sim::source::{Place, Sources, Span};
 use tfchurn_sim::syntax::{Block, Body};
 use tfchurn_sim::value::{Digest, Text, Value};
 
-use crate::expressions::Scope;
+use crate::expressions::StandaloneScope;
 use crate::paths::relative;
 use crate::terragrunt::RemoteState;
 
-/// A backend's settings that tell one state from another, and those that say which store it is in.
-const NAMING: [&str; 8] = [
+/// The backend settings that name a state within its store.
+const NAME_SETTINGS: [&str; 8] = [
     "address",
     "key",
     "name",
@@ -25,7 +26,8 @@ const NAMING: [&str; 8] = [
     "secret_suffix",
     "workspace_key_prefix",
 ];
-const STORES: [&str; 7] = [
+/// The backend settings that name the store.
+const STORE_SETTINGS: [&str; 7] = [
     "bucket",
     "conn_str",
     "container_name",
@@ -35,7 +37,8 @@ const STORES: [&str; 7] = [
     "storage_account_name",
 ];
 
-/// For each backend, the settings without which it takes the rest from `-backend-config`.
+/// For each backend, the settings that locate a state. If the code lacks one, it must come from
+/// `-backend-config`.
 const REQUIRED: [(&str, &[&str]); 10] = [
     ("azurerm", &["storage_account_name", "container_name", "key"]),
     ("consul", &["address", "path"]),
@@ -49,33 +52,36 @@ const REQUIRED: [(&str, &[&str]); 10] = [
     ("s3", &["bucket", "key"]),
 ];
 
+/// Where a root keeps its state, or where a `terraform_remote_state` reads from.
 #[derive(Clone, Debug)]
 pub struct StateLocation {
     pub backend: Text,
-    /// A fingerprint of each setting that bears on the place. Some are secrets, or are not known.
+    /// A fingerprint of each setting that affects the location. Values may be secret or unknown.
     settings: BTreeMap<&'static str, Digest>,
-    /// Those of them whose values are not known.
+    /// The settings whose values are unknown.
     unknown: BTreeSet<&'static str>,
     /// The real path of a local state.
     pub file: Option<PathBuf>,
-    /// Whether nothing names the file, so that it goes wherever the folder goes.
+    /// Whether the state is a local file inside the root's folder, and so moves with the folder.
     is_beside_code: bool,
-    /// Whether a script or a person is meant to fill it in, as in `$name`, `{{ name }}` or `<name>`.
+    /// Whether a setting has a placeholder to fill in, such as `$name`, `{{ name }}` or `<name>`.
     pub(crate) is_template: bool,
-    /// Of the backend's block.
+    /// The place of the backend block.
     pub place: Option<Place>,
 }
 
 impl StateLocation {
-    /// `folder` is the real path of where Terraform runs. A local state is named from `top`, so
-    /// that two copies of a repository agree.
+    /// `folder` is the real path of the folder in which Terraform runs. The path of a local state is
+    /// hashed relative to `top`, so that two copies of a repository agree.
     pub(crate) fn new(backend: &str, config: &Value, folder: &Path, top: &Path) -> StateLocation {
         let setting = |name: &str| {
-            let own = config.get(name).or_else(|| config.get("workspaces")?.get(name));
-            own.filter(|it| !it.is_null())
+            let value = config.get(name).or_else(|| config.get("workspaces")?.get(name));
+            value.filter(|it| !it.is_null())
         };
-        let all =
-            NAMING.iter().chain(&STORES).filter_map(|it| Some((*it, fingerprint(setting(it)?))));
+        let all = NAME_SETTINGS
+            .iter()
+            .chain(&STORE_SETTINGS)
+            .filter_map(|it| Some((*it, fingerprint(setting(it)?))));
         let (mut settings, path): (BTreeMap<_, _>, _) = (all.collect(), setting("path"));
         let written =
             path.map_or(Some("terraform.tfstate"), Value::as_str).filter(|_| backend == "local");
@@ -86,8 +92,9 @@ impl StateLocation {
         let is_unknown = |name: &&str| {
             config.is_unknown() || setting(name).is_some_and(|it| !it.is_wholly_known())
         };
-        let unknown = NAMING.into_iter().chain(STORES).filter(is_unknown).collect();
-        let mut texts = NAMING.iter().chain(&STORES).filter_map(|it| setting(it)?.as_str());
+        let unknown = NAME_SETTINGS.into_iter().chain(STORE_SETTINGS).filter(is_unknown).collect();
+        let mut texts =
+            NAME_SETTINGS.iter().chain(&STORE_SETTINGS).filter_map(|it| setting(it)?.as_str());
         StateLocation {
             is_template: texts.any(|it| it.contains(['$', '{', '<'])),
             backend: backend.into(),
@@ -99,23 +106,26 @@ impl StateLocation {
         }
     }
 
-    /// That of a root with these `blocks`. Terragrunt's `remote_state` fills in what they leave out.
+    /// The location for a root with these `blocks`. Terragrunt's `remote_state` takes precedence.
     pub(crate) fn of_root(
         vfs: &Vfs,
-        (blocks, sources): (&[Block], &Sources),
+        blocks: &[Block],
+        sources: &Sources,
         remote_state: Option<&RemoteState>,
-        (folder, top): (&Path, &Path),
+        folder: &Path,
+        top: &Path,
     ) -> StateLocation {
         let settings = blocks.iter().filter(|it| it.kind.text == "terraform");
-        let own = settings
+        let backend_block = settings
             .flat_map(|it| &it.body.blocks)
             .rfind(|it| matches!(&*it.kind.text, "backend" | "cloud"));
         let place = |span: Span| sources.place(span);
-        let (backend, config, place) = match (remote_state, own) {
+        let (backend, config, place) = match (remote_state, backend_block) {
             (Some(it), _) => (it.backend.clone(), it.config.clone(), Some(it.place.clone())),
             (None, Some(block)) => {
                 let backend = block.labels.first().map_or("remote".into(), |it| it.text.clone());
-                let config = values_of(&block.body, &Scope::new(vfs, folder, Vec::new(), None));
+                let config =
+                    values_of(&block.body, &StandaloneScope::new(vfs, folder, Vec::new(), None));
                 (backend, config, Some(place(block.header())))
             }
             (None, None) => ("local".into(), Value::NULL, None),
@@ -123,74 +133,78 @@ impl StateLocation {
         StateLocation { place, ..StateLocation::new(&backend, &config, folder, top) }
     }
 
-    /// Whether the code says exactly where it is, and that does not follow from the folder alone.
+    /// Whether the code names the location fully, and the location is not just the root's folder.
     pub fn is_named(&self) -> bool {
         let required = REQUIRED.iter().find(|it| it.0 == self.backend);
         !self.is_beside_code
             && required.is_some_and(|it| it.1.iter().all(|it| self.settings.contains_key(it)))
     }
 
-    /// Equal for two locations that are both named, and are the same.
+    /// A hash that identifies the location, or `None` if the location is not fully named.
     pub fn identity(&self) -> Option<Digest> {
         self.is_named().then(|| Digest::default().and((&self.backend, &self.settings)))
     }
 
-    /// The settings that make it another place than `other`. `backend` stands for its type.
+    /// The names of the settings in which the two locations differ, or `backend` if the types differ.
     pub fn differences(&self, other: &StateLocation) -> Vec<&'static str> {
         if self.backend != other.backend {
             return vec!["backend"];
         }
-        let goes_along = self.is_beside_code && other.is_beside_code;
-        let has_one_name = self.file.as_ref().map(|it| it.file_name())
+        let are_beside_code = self.is_beside_code && other.is_beside_code;
+        let has_same_file_name = self.file.as_ref().map(|it| it.file_name())
             == other.file.as_ref().map(|it| it.file_name());
         let differs = |name: &&str| self.settings.get(name) != other.settings.get(name);
-        NAMING
+        NAME_SETTINGS
             .into_iter()
-            .chain(STORES)
-            .filter(|it| differs(it) && !(goes_along && has_one_name))
+            .chain(STORE_SETTINGS)
+            .filter(|it| differs(it) && !(are_beside_code && has_same_file_name))
             .collect()
     }
 
-    /// Whether the place of a state goes by a backend's setting of this name.
+    /// Whether a backend setting of this name affects the location of the state.
     pub fn goes_by(setting: &str) -> bool {
-        NAMING.contains(&setting) || STORES.contains(&setting)
+        NAME_SETTINGS.contains(&setting) || STORE_SETTINGS.contains(&setting)
     }
 
-    /// Whether `-backend-config` must say where it is.
+    /// Whether the location must be completed with `-backend-config`.
     pub fn is_partial(&self) -> bool {
         self.file.is_none() && !self.is_named()
     }
 
-    /// Whether `-backend-config` could make `other` the state that is read at this location.
-    pub(crate) fn may_be_made(&self, other: &StateLocation) -> bool {
+    /// Whether `-backend-config` could complete the partial location `other` to this one.
+    pub(crate) fn may_complete(&self, other: &StateLocation) -> bool {
         let differs = |name: &&str| {
             self.settings.get(name).zip(other.settings.get(name)).is_some_and(|(a, b)| a != b)
         };
         self.backend == other.backend
             && other.is_partial()
-            && !NAMING.iter().chain(&STORES).any(differs)
+            && !NAME_SETTINGS.iter().chain(&STORE_SETTINGS).any(differs)
     }
 
+    /// Whether every setting that names the state has a known value.
     pub(crate) fn is_known(&self) -> bool {
-        NAMING.iter().all(|it| !self.unknown.contains(it))
+        NAME_SETTINGS.iter().all(|it| !self.unknown.contains(it))
     }
 
-    /// Whether a `terraform_remote_state` with this location reads `other`. A store that only one
-    /// side names may come from `-backend-config`.
-    pub(crate) fn may_be(&self, other: &StateLocation) -> bool {
-        let both = |name: &&str| match self.unknown.contains(name) || other.unknown.contains(name) {
+    /// Whether a `terraform_remote_state` with this location may read `other`. A setting that only one
+    /// side has is not a mismatch, since it may come from `-backend-config`.
+    pub(crate) fn may_read(&self, other: &StateLocation) -> bool {
+        let agrees = |name: &&str| match self.unknown.contains(name) || other.unknown.contains(name)
+        {
             true => other.settings.contains_key(name).then_some(true),
             false => Some(self.settings.get(name)? == other.settings.get(name)?),
         };
         self.backend == other.backend
-            && NAMING.iter().any(|it| both(it) == Some(true))
-            && NAMING.iter().chain(&STORES).all(|it| both(it) != Some(false))
+            && NAME_SETTINGS.iter().any(|it| agrees(it) == Some(true))
+            && NAME_SETTINGS.iter().chain(&STORE_SETTINGS).all(|it| agrees(it) != Some(false))
     }
 }
 
-fn values_of(body: &Body, scope: &Scope) -> Value {
-    let own = body.attributes.iter().map(|it| (it.name.text.clone(), scope.value(&it.value)));
+fn values_of(body: &Body, scope: &StandaloneScope) -> Value {
+    let attributes =
+        body.attributes.iter().map(|it| (it.name.text.clone(), scope.value(&it.value)));
     Value::object(
-        own.chain(body.blocks.iter().map(|it| (it.kind.text.clone(), values_of(&it.body, scope)))),
+        attributes
+            .chain(body.blocks.iter().map(|it| (it.kind.text.clone(), values_of(&it.body, scope)))),
     )
 }

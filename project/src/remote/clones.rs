@@ -1,4 +1,4 @@
-//! Remote modules, at the versions that calls ask for, from a folder of git clones.
+//! Finds remote modules in a folder of git clones (`--checkouts`), at the versions that calls ask for.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,6 +11,7 @@ use tfchurn_sim::semantics::Requirement;
 use crate::files::git::Git;
 use crate::files::{Checkout, CommitFiles};
 
+/// Caches the result of each request.
 #[derive(Debug, Default)]
 pub(super) struct Clones(Mutex<BTreeMap<Request, Result<Package, Unavailable>>>);
 
@@ -21,12 +22,12 @@ impl Clones {
         request: &Request,
         checkout: &Checkout,
     ) -> Result<Package, Unavailable> {
-        let mut known = self.0.lock().map_err(|_| Unavailable::NotFetched)?;
-        known.entry(request.clone()).or_insert_with(|| mount(folder, request, checkout)).clone()
+        let mut cache = self.0.lock().map_err(|_| Unavailable::NotFetched)?;
+        cache.entry(request.clone()).or_insert_with(|| mount(folder, request, checkout)).clone()
     }
 }
 
-/// A version of the clone `net` is shown as the folder `net@v1.2.0` beside it.
+/// Mounts the requested version beside its clone: `v1.2.0` of `net` becomes the folder `net@v1.2.0`.
 fn mount(folder: &Path, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable> {
     let source = ModuleSource::parse(&request.source);
     let name = source.repository().ok_or(Unavailable::NotFetched)?;

@@ -1,6 +1,7 @@
-//! The code that is in no folder of the repository: remote modules, the sources of units, and
-//! submodules. Loading a root only looks for a copy and records the request. Whoever has loaded it
-//! then fetches what is worth having, and loads it again, so no answer changes halfway through.
+//! Code from outside the repository: remote modules, the sources of units, and submodules.
+//!
+//! Loading a root only looks for a local copy and records the request. The caller then fetches what it
+//! needs and loads the root again, so the available code never changes during a load.
 
 mod clones;
 pub mod submodules;
@@ -14,37 +15,37 @@ use tfchurn_sim::files::{Files, Kind, Package, Request, Unavailable};
 
 use crate::files::{Checkout, Packages};
 
-/// A cache of downloads, and perhaps the way to add to it.
+/// A cache of downloads, which can download more if the network is allowed.
 pub trait Fetcher: std::fmt::Debug + Send + Sync {
-    /// Opens no connection.
+    /// Looks for a copy in the cache, without using the network.
     fn find(&self, request: &Request) -> Result<Package, Unavailable>;
 
     /// Whether the user has allowed the network.
     fn may_fetch(&self) -> bool;
 
-    /// Downloads or refreshes each of `requests` that it has not tried yet. Tells whether
-    /// [`Fetcher::find`] now has another answer for any.
+    /// Downloads or refreshes each of `requests` that has not been tried yet. Returns whether
+    /// [`Fetcher::find`] has a different result for any of them.
     fn fetch(&self, requests: &BTreeSet<Request>) -> bool;
 }
 
 /// Where to look for remote code that `terraform init` has not installed.
 #[derive(Clone, Debug, Default)]
 pub struct Remote {
-    /// A folder of git clones, each under its own name.
+    /// A folder of git clones, each named after its repository.
     pub checkouts: Option<PathBuf>,
     pub fetcher: Option<Arc<dyn Fetcher>>,
 }
 
-/// What one project has found in a [`Remote`].
+/// Finds one project's remote code in a [`Remote`]: first among the clones, then in the download cache.
 #[derive(Debug, Default)]
-pub(crate) struct Library {
+pub(crate) struct RemoteResolver {
     pub remote: Remote,
     clones: Clones,
 }
 
-impl Library {
-    pub fn new(remote: &Remote) -> Library {
-        Library { remote: remote.clone(), clones: Clones::default() }
+impl RemoteResolver {
+    pub fn new(remote: &Remote) -> RemoteResolver {
+        RemoteResolver { remote: remote.clone(), clones: Clones::default() }
     }
 
     fn cloned(&self, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable> {
@@ -58,7 +59,7 @@ impl Library {
     }
 }
 
-impl Packages for Library {
+impl Packages for RemoteResolver {
     fn find(&self, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable> {
         let package = self.cloned(request, checkout).or_else(|why| {
             match self.remote.fetcher.as_ref().map(|it| it.find(request)) {

@@ -1,4 +1,4 @@
-//! Git submodules whose files this clone lacks. A downloaded copy is shown in their place.
+//! Git submodules that are not checked out. A downloaded copy is mounted in their place.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,24 +6,24 @@ use std::sync::Arc;
 
 use tfchurn_sim::files::{Files, Request};
 
-use crate::files::git::{Commit, Git};
-use crate::files::{Checkout, CommitFiles, Relocated};
+use crate::files::git::Git;
+use crate::files::{Checkout, OpenCommit, Relocated};
 
-/// Starts the source of a request for a submodule, whose address goes to git as it is written.
+/// Marks the source of a request as a submodule, whose address is passed to git unchanged.
 pub const PREFIX: &str = "submodule::";
 
-/// The arguments with which `git config` lists what [`addresses`] reads.
+/// The arguments that make `git config` print the listing that [`addresses`] reads.
 pub const LISTING: [&str; 3] = ["-z", "--get-regexp", r"^submodule\..*\.(path|url)$"];
 
-/// The address of each submodule in a `listing`, by its path. One that is relative starts from
-/// `parent`, the address of the repository that holds it.
+/// The address of each submodule in `listing`, by its path. Relative addresses are resolved against
+/// `parent`, the address of the containing repository.
 pub fn addresses(listing: &str, parent: &str) -> BTreeMap<String, String> {
     let settings = BTreeMap::from_iter(listing.split('\0').filter_map(|it| it.split_once('\n')));
-    let own = |(name, path): (&&str, &&str)| {
+    let path_and_address = |(name, path): (&&str, &&str)| {
         let address = settings.get(&*format!("{}.url", name.strip_suffix(".path")?))?;
         Some((path.trim_end_matches('/').into(), absolute(address, parent)))
     };
-    settings.iter().filter_map(own).collect()
+    settings.iter().filter_map(path_and_address).collect()
 }
 
 fn absolute(address: &str, parent: &str) -> String {
@@ -41,29 +41,29 @@ fn absolute(address: &str, parent: &str) -> String {
     base + rest
 }
 
-/// One that some version of the repository has, and this clone does not.
+/// A submodule that some version of the repository has, and whose files this clone lacks.
 #[derive(Clone, Debug)]
-pub(crate) struct Absent {
+pub(crate) struct AbsentSubmodule {
     /// A real path.
     pub path: PathBuf,
     pub request: Request,
 }
 
-impl Absent {
-    /// Those of a commit, or else of the checkout.
+impl AbsentSubmodule {
+    /// The absent submodules of `commit`, or else of the checkout.
     pub fn all(
         git: &Git,
         checkout: &Checkout,
-        commit: Option<(&Commit, &CommitFiles)>,
-    ) -> Vec<Absent> {
-        let files: &dyn Files = commit.map_or(checkout, |it| it.1);
+        commit: Option<&OpenCommit>,
+    ) -> Vec<AbsentSubmodule> {
+        let files: &dyn Files = commit.map_or(checkout, |it| &*it.files);
         if files.kind(&git.top.join(".gitmodules")).is_none() {
             return Vec::new();
         }
         let absent = |(path, address): (String, String)| {
             let path = git.top.join(path);
             let id = match commit {
-                Some((_, files)) => {
+                Some(OpenCommit { files, .. }) => {
                     files.submodule_at(&path).filter(|_| !files.has_submodule_files(&path))
                 }
                 None => git
@@ -71,12 +71,16 @@ impl Absent {
                     .filter(|it| it.is_submodule && !path.join(".git").exists())
                     .map(|it| it.object),
             };
-            Some(Absent { request: Request::of(&format!("{PREFIX}{address}?ref={}", id?)), path })
+            Some(AbsentSubmodule {
+                request: Request::of(&format!("{PREFIX}{address}?ref={}", id?)),
+                path,
+            })
         };
-        let listing = git.submodule_settings(commit.map(|it| it.0), &LISTING);
+        let listing = git.submodule_settings(commit.map(|it| &it.id), &LISTING);
         addresses(&listing, &git.origin()).into_iter().filter_map(absent).collect()
     }
 
+    /// The downloaded copy, if there is one, shown at the submodule's path.
     pub fn downloaded(&self, checkout: &Checkout) -> Option<Arc<dyn Files>> {
         let package = checkout.package(&self.request).ok()?;
         Some(Arc::new(Relocated::new(&package.top, &self.path)))
@@ -88,7 +92,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_relative_address_starts_from_the_parents() {
+    fn a_relative_address_is_resolved_against_the_parent_repository() {
         for (address, parent, wanted) in [
             (
                 "../tools.git",

@@ -1,35 +1,39 @@
-//! Which paths differ between two versions, and whether any is among those that a root read.
+//! Finds the paths that differ between two versions, and whether a root read any of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Mutex, OnceLock};
 
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::{Kind, Package, Reads};
 use tfchurn_sim::limits;
 
-use crate::files::CommitFiles;
-use crate::files::git::{Commit, Git, Settings};
+use crate::files::OpenCommit;
+use crate::files::git::{Git, GitSettings};
 use crate::paths::{file_name, is_in_tool_folder, is_terraform_file, relative};
 use crate::project::Project;
 
-/// A path is named by its real path in the head, whether or not the head has it.
+/// The differences between the base and the head, computed on demand. Each path is given as the real
+/// path that it has, or would have, in the head.
 pub struct Changes {
     base: Project,
     head: Project,
     /// `None` if the base is a folder.
     commits: Option<Commits>,
+    /// Every path that differs, once `all` has listed them.
     listed: OnceLock<BTreeSet<PathBuf>>,
+    /// Caches whether each path differs.
     compared: Mutex<BTreeMap<PathBuf, bool>>,
 }
 
+/// The commits that are compared.
 pub(super) struct Commits {
     pub git: Git,
-    pub settings: Settings,
-    pub base: (Commit, Arc<CommitFiles>),
-    /// `None` for the checkout.
-    pub head: Option<(Commit, Arc<CommitFiles>)>,
+    pub settings: GitSettings,
+    pub base: OpenCommit,
+    /// `None` if the head is the checkout.
+    pub head: Option<OpenCommit>,
 }
 
 impl Changes {
@@ -43,18 +47,19 @@ impl Changes {
         }
     }
 
-    /// The ids of the base's commit and of the head's. Files on disk go by the commit that they are from.
+    /// The commit ids of the base and the head. If the head is the checkout, its id is that of `HEAD`.
     pub fn commit_ids(&self) -> Option<[String; 2]> {
         let Commits { git, base, head, .. } = self.commits.as_ref()?;
-        let head = head.as_ref().map(|it| it.0.clone()).or_else(|| git.find("HEAD").ok()?)?;
-        Some([base.0.0.clone(), head.0])
+        let head = head.as_ref().map(|it| it.id.clone()).or_else(|| git.find("HEAD").ok()?)?;
+        Some([base.id.0.clone(), head.0])
     }
 
-    /// What a path of the head is in the base. A base that is a folder stands for the user's folder alone.
+    /// Maps a path in the head to the base. A base that is a folder corresponds to the user's folder.
     pub fn in_base(&self, path: &Path) -> PathBuf {
         counterpart(path, &self.head, &self.base)
     }
 
+    /// Maps a path in the base to the head.
     pub fn in_head(&self, path: &Path) -> PathBuf {
         counterpart(path, &self.base, &self.head)
     }
@@ -64,7 +69,8 @@ impl Changes {
         if self.listed.get().is_none() {
             let candidates: BTreeSet<PathBuf> = match &self.commits {
                 Some(Commits { git, settings, base, head }) => {
-                    let changed = git.changed(&base.0, head.as_ref().map(|it| &it.0), settings)?;
+                    let changed =
+                        git.changed(&base.id, head.as_ref().map(|it| &it.id), settings)?;
                     changed
                         .iter()
                         .map(|it| git.top.join(it))
@@ -105,7 +111,7 @@ impl Changes {
         })
     }
 
-    /// The same for a path that is most likely nothing at all, without listing all changes for that.
+    /// Whether anything at or under `path` differs. Avoids listing all changes unless `path` is a folder.
     pub fn touch(&self, path: &Path) -> bool {
         match self.listed.get().is_some() || self.head.vfs.files().kind(path) == Some(Kind::Folder)
         {
@@ -114,7 +120,7 @@ impl Changes {
         }
     }
 
-    /// Whether what is at `path` differs. It costs nothing for the rest of the repository.
+    /// Whether the entry at `path` differs. The rest of the repository is not examined.
     pub fn differs(&self, path: &Path) -> bool {
         let scope =
             self.commits.as_ref().map_or_else(|| self.head.anchor(), |it| it.git.top.clone());
@@ -125,8 +131,8 @@ impl Changes {
     }
 
     fn compare(&self, path: &Path) -> bool {
-        let known = self.compared.lock().ok().and_then(|it| it.get(path).copied());
-        known.unwrap_or_else(|| {
+        let cached = self.compared.lock().ok().and_then(|it| it.get(path).copied());
+        cached.unwrap_or_else(|| {
             let (old, new, old_path) =
                 (self.base.vfs.files(), self.head.vfs.files(), self.in_base(path));
             let differs = match (old.kind(&old_path), new.kind(path)) {
@@ -153,26 +159,26 @@ impl Changes {
     /// Whether `path` is a submodule in the base, and is at another commit in the head.
     fn is_moved_submodule(&self, path: &Path) -> bool {
         let Some(Commits { git, base, head, .. }) = &self.commits else { return false };
-        base.1.submodule_at(path).is_some_and(|old| {
+        base.files.submodule_at(path).is_some_and(|old| {
             let new = match head {
-                Some(head) => head.1.submodule_at(path),
+                Some(head) => head.files.submodule_at(path),
                 None => git.staged(path).map(|it| it.object),
             };
             Some(old) != new
         })
     }
 
-    /// The submodule that holds `path`, if its commit changes and one of the two is not fetched.
+    /// The submodule that contains `path`, if its commit changes and either commit is not fetched.
     pub fn unfetched_submodule<'p>(&self, path: &'p Path) -> Option<&'p Path> {
         let Commits { base, head, .. } = self.commits.as_ref()?;
-        let top = path.ancestors().find(|it| base.1.submodule_at(it).is_some())?;
-        let is_fetched = base.1.has_submodule_files(top)
-            && head.as_ref().is_none_or(|it| it.1.has_submodule_files(top));
+        let top = path.ancestors().find(|it| base.files.submodule_at(it).is_some())?;
+        let is_fetched = base.files.has_submodule_files(top)
+            && head.as_ref().is_none_or(|it| it.files.has_submodule_files(top));
         (!is_fetched && self.is_moved_submodule(top)).then_some(top)
     }
 
-    /// What the base read, by the paths of the head.
-    pub fn in_terms_of_head(&self, reads: &Reads) -> Reads {
+    /// Maps every path that the base read to the head.
+    pub fn reads_in_head(&self, reads: &Reads) -> Reads {
         let all = |paths: &BTreeSet<PathBuf>| paths.iter().map(|it| self.in_head(it)).collect();
         Reads {
             contents: all(&reads.contents),
@@ -183,13 +189,13 @@ impl Changes {
         }
     }
 
-    /// Whether a root that made these `reads` could come out otherwise in the other version. With
-    /// `counts_listings`, a file of code or values that comes or goes counts before it is read.
+    /// Whether a root that made these `reads` could load differently in the other version. With
+    /// `counts_listings`, adding or removing a code or variables file in a listed folder also counts.
     pub fn reach(&self, reads: &Reads, counts_listings: bool) -> bool {
         let kind = |side: &Project, path: &Path| {
             side.vfs.files().kind(path).filter(|it| *it != Kind::Folder)
         };
-        let comes_or_goes = |it: &PathBuf| {
+        let is_added_or_removed = |it: &PathBuf| {
             self.differs(it) && kind(&self.base, &self.in_base(it)) != kind(&self.head, it)
         };
         let names = |side: &Project, folder: &Path| {
@@ -202,22 +208,24 @@ impl Changes {
                     .map(|it| it.0),
             )
         };
-        let has_other_names = |it: &PathBuf| match self
-            .listed
-            .get()
-            .filter(|_| it.starts_with(self.head.anchor()))
-        {
-            Some(all) => all.range(it.clone()..).take_while(|own| own.starts_with(it)).any(|own| {
-                own.parent() == Some(it) && is_terraform_file(&file_name(own)) && comes_or_goes(own)
-            }),
-            None => names(&self.base, &self.in_base(it)) != names(&self.head, it),
-        };
+        let has_other_names =
+            |it: &PathBuf| match self.listed.get().filter(|_| it.starts_with(self.head.anchor())) {
+                Some(all) => all
+                    .range(it.clone()..)
+                    .take_while(|changed| changed.starts_with(it))
+                    .any(|changed| {
+                        changed.parent() == Some(it)
+                            && is_terraform_file(&file_name(changed))
+                            && is_added_or_removed(changed)
+                    }),
+                None => names(&self.base, &self.in_base(it)) != names(&self.head, it),
+            };
         let has_other_files = |it: &PathBuf| {
             self.base.vfs.walk(&self.in_base(it), |_| true) != self.head.vfs.walk(it, |_| true)
         };
         let mut all = reads.contents.iter().chain(&reads.listed).chain(&reads.walked);
         reads.contents.iter().any(|it| !is_in_tool_folder(it) && self.differs(it))
-            || reads.probed.iter().any(|it| !is_in_tool_folder(it) && comes_or_goes(it))
+            || reads.probed.iter().any(|it| !is_in_tool_folder(it) && is_added_or_removed(it))
             || reads.walked.iter().any(has_other_files)
             || (counts_listings && reads.listed.iter().any(has_other_names))
             || (self.commits.is_none() && reads.contents.iter().any(|it| self.differs(it)))

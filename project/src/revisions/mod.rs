@@ -1,4 +1,4 @@
-//! The two versions that a change lies between.
+//! The two versions that `diff` compares: the base and the head. Each may be a commit or a folder.
 
 mod changes;
 
@@ -18,14 +18,15 @@ use tfchurn_sim::scenario::VariableSource;
 
 use crate::case_folder::CaseFolder;
 use crate::files::git::{Commit, Git};
-use crate::files::{Checkout, CommitFiles, Sparse, Unsaved};
+use crate::files::{Checkout, CommitFiles, OpenCommit, Sparse, Unsaved};
 use crate::layout::{Layout, Outline, Role};
 use crate::paths::{file_name, joined, named_like, relative};
 use crate::project::Project;
-use crate::remote::submodules::Absent;
+use crate::remote::submodules::AbsentSubmodule;
 use crate::root::{Given, RootModule};
 use crate::terragrunt::has_unit_file;
 
+/// The versions before and after a change, and what differs between them.
 pub struct Revisions {
     pub base: Project,
     pub head: Project,
@@ -34,6 +35,7 @@ pub struct Revisions {
     pub changes: Arc<Changes>,
 }
 
+/// One of the two versions.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Side {
     Base,
@@ -41,8 +43,8 @@ pub enum Side {
 }
 
 impl Revisions {
-    /// `base` is a revision, or another copy of the folder of `project`. With no `head`, that is
-    /// the project as it is.
+    /// `base` is a git revision, or another copy of the project's folder. `head` is a git revision,
+    /// and defaults to the project's current files.
     pub fn open(
         base: &str,
         head: Option<&str>,
@@ -72,34 +74,36 @@ impl Revisions {
         let find_base =
             |git: &Git| (!is_folder).then(|| git.base(base, head.unwrap_or("HEAD"))).transpose();
         let (earlier, settings) = rayon::join(|| find_base(&git), || git.settings());
-        let files = |it: Commit| {
-            (
-                it.clone(),
-                Arc::new(CommitFiles::in_checkout(&git, it, checkout.clone(), settings.clone())),
-            )
+        let files = |id: Commit| OpenCommit {
+            files: Arc::new(CommitFiles::in_checkout(
+                &git,
+                id.clone(),
+                checkout.clone(),
+                settings.clone(),
+            )),
+            id,
         };
         let (earlier, later) =
             (earlier?.map(files), head.map(|it| git.commit(it)).transpose()?.map(files));
         let mut later_project = match &later {
-            Some((_, files)) => project.with_vfs(Vfs::new(files.clone())),
+            Some(commit) => project.with_vfs(Vfs::new(commit.files.clone())),
             None if settings.is_sparse => {
                 let sparse =
-                    Sparse { checkout: checkout.clone(), commit: files(git.commit("HEAD")?).1 };
+                    Sparse { checkout: checkout.clone(), commit: files(git.commit("HEAD")?).files };
                 project.with_vfs(Vfs::new(Arc::new(sparse)))
             }
             None => project.clone(),
         };
         let earlier_project = earlier
             .as_ref()
-            .map_or_else(other_folder, |it| project.with_vfs(Vfs::new(it.1.clone())));
-        let absent =
-            attach_submodules(project, (&git, &checkout), [earlier.as_ref(), later.as_ref()]);
+            .map_or_else(other_folder, |it| project.with_vfs(Vfs::new(it.files.clone())));
+        let absent = attach_submodules(project, &git, &checkout, earlier.as_ref(), later.as_ref());
         later_project.absent = absent.into();
         let commits = earlier.map(|base| Commits { git, settings, base, head: later });
         Ok(Revisions::new(earlier_project, later_project, base, commits))
     }
 
-    /// Two projects that no repository relates, such as two in memory.
+    /// Compares two projects without git, such as two in memory.
     pub fn between(base: Project, head: Project) -> Revisions {
         let name = base.folder.display().to_string();
         Revisions::new(base, head, &name, None)
@@ -118,7 +122,8 @@ impl Revisions {
         Revisions { base, head, base_name: name.into(), changes }
     }
 
-    /// With `texts` in place of the head's files. They are for roots that the change already reaches.
+    /// Lays `texts` over the head's files. The changes are not recomputed, so the texts must affect
+    /// only roots that the change already reaches.
     #[must_use]
     pub fn with_unsaved(&self, texts: Unsaved) -> Revisions {
         let (base, base_name) = (self.base.clone(), self.base_name.clone());
@@ -135,20 +140,20 @@ impl Revisions {
         joined(&self.head.folder, pair.place())
     }
 
-    /// What was read through a recording of the base and one of the head, by the paths of the head.
+    /// Merges the reads that recordings of the base and the head have made, as paths in the head.
     pub fn reads_of(&self, [base, head]: &[Project; 2]) -> Reads {
         let mut reads = head.vfs.reads();
-        reads.extend(&self.changes.in_terms_of_head(&base.vfs.reads()));
+        reads.extend(&self.changes.reads_in_head(&base.vfs.reads()));
         reads
     }
 
-    /// The user's folder itself.
+    /// The pair for the user's folder itself, when the comparison is not recursive.
     pub fn only_pair(&self) -> Result<Pair, Diagnostic> {
         let is_root = |it: &Project| {
-            let own = it.anchor();
-            it.has_code(&own)
-                || (!it.vfs.exists(&own) || has_unit_file(&it.vfs, &own))
-                    && Outline::of(&it.tree(), &own, true).has_code
+            let folder = it.anchor();
+            it.has_code(&folder)
+                || (!it.vfs.exists(&folder) || has_unit_file(&it.vfs, &folder))
+                    && Outline::of(&it.tree(), &folder, true).has_code
         };
         let [base, head] = [&self.base, &self.head].map(|it| is_root(it).then(PathBuf::new));
         match (base, head) {
@@ -158,11 +163,11 @@ impl Revisions {
             ))
             .with_help("`--recursive` compares the folders under it")),
             (None, head) if self.base.folder == self.head.folder => {
-                let own = self.head.name_of(&self.head.folder);
+                let name = self.head.name_of(&self.head.folder);
                 let all = pairs::between(self.base.layout(), self.head.layout());
                 let earlier = all
                     .into_iter()
-                    .find(|it| it.head.as_deref() == Some(own.as_ref()))
+                    .find(|it| it.head.as_deref() == Some(name.as_ref()))
                     .and_then(|it| it.base);
                 let base =
                     earlier.map(|it| relative(&self.base.top.join(it), &self.base.anchor()).into());
@@ -172,25 +177,26 @@ impl Revisions {
         }
     }
 
-    /// Every root under the user's folder, and how the base and the head are laid out.
+    /// A pair for every root under the user's folder, and the layouts of the base and the head.
     pub fn all_pairs(&self) -> Result<(Vec<Pair>, [Layout; 2]), Diagnostic> {
         let (changed, head) = rayon::join(|| self.changes.all(), || self.head.layout_below());
         let changed = changed?;
         let is_code_only = changed.iter().all(|it| ModuleFile::named(&file_name(it)).is_some());
-        let known = |folder: &Path| {
-            let own = head.folders.get(folder).filter(|_| self.base.folder == self.head.folder)?;
+        let cached_outline = |folder: &Path| {
+            let in_head =
+                head.folders.get(folder).filter(|_| self.base.folder == self.head.folder)?;
             let is_changed = |it: &Path| self.changes.are_under(it);
             let is_same = !is_changed(folder)
-                && (own.role != Role::Unit
-                    || (is_code_only && !own.outline.calls.iter().any(|it| is_changed(it))));
-            is_same.then(|| own.outline.clone())
+                && (in_head.role != Role::Unit
+                    || (is_code_only && !in_head.outline.calls.iter().any(|it| is_changed(it))));
+            is_same.then(|| in_head.outline.clone())
         };
-        let base = Layout::under(&self.base.tree(), &self.base.folder, &known);
+        let base = Layout::under(&self.base.tree(), &self.base.folder, &cached_outline);
         Ok((pairs::between(&base, &head), [base, head]))
     }
 
-    /// The root of `pair` in one version, with that version's own files of values. `project` is that
-    /// version's, and may record what is read.
+    /// Loads one side of `pair` with that version's variables files, or returns `None` if that side
+    /// lacks the root. `project` is that version, and may record what is read.
     pub fn load(
         &self,
         project: &Project,
@@ -203,13 +209,14 @@ impl Revisions {
         };
         let (folder, mut given) =
             CaseFolder::of(project, below)?.root_module(given.clone(), project)?;
-        let [own, in_head] = [project.anchor().join(below), self.head.anchor().join(pair.place())]
-            .map(|it| project.vfs.real(&it));
+        let [in_side, in_head] =
+            [project.anchor().join(below), self.head.anchor().join(pair.place())]
+                .map(|it| project.vfs.real(&it));
         for source in given.variables.iter_mut().filter(|_| side == Side::Base) {
             if let VariableSource::File(file) = source {
                 let real = self.head.vfs.real(file);
                 let places = [
-                    project.vfs.real(&own.join(relative(&real, &in_head))),
+                    project.vfs.real(&in_side.join(relative(&real, &in_head))),
                     self.changes.in_base(&real),
                 ];
                 let found = places
@@ -220,47 +227,50 @@ impl Revisions {
             }
         }
         if side == Side::Base {
-            // What has been learned of a version holds for every commit that uses it.
+            // What was learned about a provider version is true for every commit that uses it.
             crate::learned::add(&self.head.vfs, &in_head, &mut given.load)?;
-            if self.base.folder == self.head.folder && own != in_head {
-                given.load.installed_in = relative(&in_head, &own).into();
+            if self.base.folder == self.head.folder && in_side != in_head {
+                given.load.installed_in = relative(&in_head, &in_side).into();
             }
         }
         if let Some(earlier) = pair.base.as_ref().filter(|_| self.base.folder != self.head.folder) {
             let other = if side == Side::Base { in_head } else { self.base.anchor().join(earlier) };
-            given.load.other_installation = Some(relative(&other, &own).into());
+            given.load.other_installation = Some(relative(&other, &in_side).into());
         }
-        // A variable that one version lacks is for the other.
+        // A value for a variable that one version lacks may be meant for the other version.
         (given.allows_undeclared, given.is_compared, given.role) = (true, true, pair.role);
         given.base = (side == Side::Head).then(|| self.base.clone());
         RootModule::in_folder(project, folder, &given).map(Some)
     }
 }
 
-/// Gives each commit the downloaded submodules that this clone lacks, and lists all that it lacks.
-/// One that only one side could have goes to neither, or all in it would seem to come or go.
+/// Attaches the downloaded copies of absent submodules to each commit, and returns all the absent
+/// submodules. If a submodule is downloaded for only one side, neither gets it, or all its files would
+/// seem to be added or removed.
 fn attach_submodules(
     project: &Project,
-    (git, checkout): (&Git, &Checkout),
-    sides: [Option<&(Commit, Arc<CommitFiles>)>; 2],
-) -> Vec<Absent> {
+    git: &Git,
+    checkout: &Checkout,
+    base: Option<&OpenCommit>,
+    head: Option<&OpenCommit>,
+) -> Vec<AbsentSubmodule> {
     let mut all = Vec::from_iter(
-        project.absent.iter().filter(|_| sides[1].is_none()).map(|it| (it.clone(), None)),
+        project.absent.iter().filter(|_| head.is_none()).map(|it| (it.clone(), None)),
     );
-    for (commit, files) in sides.into_iter().flatten() {
+    for commit in base.into_iter().chain(head) {
         all.extend(
-            Absent::all(git, checkout, Some((commit, files)))
+            AbsentSubmodule::all(git, checkout, Some(commit))
                 .into_iter()
-                .map(|it| (it, Some(files))),
+                .map(|it| (it, Some(&commit.files))),
         );
     }
-    for (own, files) in &all {
-        let is_whole =
-            all.iter().all(|it| it.0.path != own.path || it.0.downloaded(checkout).is_some());
-        match (own.downloaded(checkout).filter(|_| is_whole), files) {
-            (Some(copy), Some(files)) => files.attach(&own.path, copy),
+    for (submodule, files) in &all {
+        let is_on_all_sides =
+            all.iter().all(|it| it.0.path != submodule.path || it.0.downloaded(checkout).is_some());
+        match (submodule.downloaded(checkout).filter(|_| is_on_all_sides), files) {
+            (Some(copy), Some(files)) => files.attach(&submodule.path, copy),
             (Some(_), None) => {}
-            (None, _) => checkout.unmount(&own.path),
+            (None, _) => checkout.unmount(&submodule.path),
         }
     }
     all.into_iter().map(|it| it.0).collect()

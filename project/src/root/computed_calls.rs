@@ -1,4 +1,4 @@
-//! Module calls whose `source` or `version` is an expression, as newer releases allow.
+//! Resolves the module calls whose `source` or `version` is an expression, as newer releases allow.
 
 use tfchurn_sim::config::{ComputedCall, Config, MissingModule};
 use tfchurn_sim::guesses::{Tracked, Tracker, Unknowns};
@@ -7,8 +7,8 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Privacy, Text, Value};
 
-/// A first apply, in which each variable that has no value is opaque.
-pub(super) fn run_unaided(config: &Config, inputs: &Inputs) -> Tracked {
+/// Simulates a first apply, with an opaque value for each variable that has none.
+pub(super) fn simulate_first_apply(config: &Config, inputs: &Inputs) -> Tracked {
     let mut inputs = inputs.clone();
     for (_, name, _) in config.root_variables().filter(|it| it.2.default.is_none()) {
         inputs.variables.entry(name.clone()).or_insert_with(|| Value::opaque(name, &[]));
@@ -20,13 +20,13 @@ pub(super) fn run_unaided(config: &Config, inputs: &Inputs) -> Tracked {
     )
 }
 
-/// What the calls that `config` could not follow come to with `inputs`, by their addresses.
+/// Evaluates the source and version of each unresolved call, and returns them by the call's address.
 pub(super) fn resolve(config: &Config, inputs: &Inputs) -> Vec<(Text, ComputedCall)> {
-    let open = || config.missing_modules.iter().filter(|it| *it.1 == MissingModule::Computed);
-    if open().next().is_none() {
+    let unresolved = || config.missing_modules.iter().filter(|it| *it.1 == MissingModule::Computed);
+    if unresolved().next().is_none() {
         return Vec::new();
     }
-    let tracked = run_unaided(config, inputs);
+    let tracked = simulate_first_apply(config, inputs);
     let resolved = |call| {
         let arguments = tracked.side_inputs.get(call)?.values().next()?;
         let text = |it: &Value| it.as_text().filter(|_| !it.has_made_up()).cloned();
@@ -42,5 +42,5 @@ pub(super) fn resolve(config: &Config, inputs: &Inputs) -> Vec<(Text, ComputedCa
             ComputedCall { source: text(arguments.get("source")?)?, version, is_public },
         ))
     };
-    open().filter_map(|it| resolved(it.0)).collect()
+    unresolved().filter_map(|it| resolved(it.0)).collect()
 }

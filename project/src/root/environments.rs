@@ -1,7 +1,8 @@
-//! The sets of values with which one root is deployed, such as `envs/prod.tfvars`.
+//! Finds the environments of a root: the sets of values that it is deployed with, such as
+//! `envs/prod.tfvars`.
 //!
-//! The usual layouts say which files go together, and what to call them. Any other variables file
-//! that fits the root is an environment by itself, so a name never decides whether a file is tried.
+//! Conventional layouts determine which files form an environment, and its name. Any other variables
+//! file that fits the root is an environment by itself, so a file is tried whatever it is called.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -10,13 +11,15 @@ use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::{Kind, Vfs};
 
-use crate::paths::{file_name, has_code, is_automatic, is_variable_file, relative, up_to_top};
+use crate::paths::{
+    ancestors_in_repository, file_name, has_code, is_automatic, is_variable_file, relative,
+};
 use crate::project::Project;
 use crate::settings::{Environment, Settings};
 use crate::terragrunt::has_unit_file;
 
 /// Folders of these names, beside the root or above it, may hold its values.
-const HOLDERS: [&str; 10] = [
+const VALUE_FOLDERS: [&str; 10] = [
     "config",
     "configs",
     "env",
@@ -28,14 +31,14 @@ const HOLDERS: [&str; 10] = [
     "vars",
     "workspaces",
 ];
-/// Files of these names go with each of the others in their folder.
-const SHARED: [&str; 8] =
+/// Files with these stems are shared by every environment in or under their folder.
+const SHARED_STEMS: [&str; 8] =
     ["base", "common", "credentials", "defaults", "global", "secret", "secrets", "shared"];
-const MOST_LEVELS: usize = 3;
+const MAX_DEPTH: usize = 3;
 
-/// Those that the nearest settings with any declare. All paths are real.
+/// The environments of the nearest settings file that declares any. `root` is a real path.
 pub(super) fn declared(vfs: &Vfs, root: &Path) -> Result<Vec<Environment>, Diagnostic> {
-    for place in up_to_top(vfs, root) {
+    for place in ancestors_in_repository(vfs, root) {
         let mut all = Settings::read(&Folder::new(vfs, &place))?.environments;
         for file in all.iter_mut().flat_map(|it| &mut it.var_files) {
             *file = relative(&vfs.real(&place.join(&file)), root).into();
@@ -47,14 +50,15 @@ pub(super) fn declared(vfs: &Vfs, root: &Path) -> Result<Vec<Environment>, Diagn
     Ok(Vec::new())
 }
 
-/// What the variables files around a root make of it.
+/// The environments that the variables files around a root suggest.
 #[derive(Default)]
-pub(super) struct Discovered {
-    /// In the order of their names.
-    pub usual: Vec<Environment>,
-    /// Each is one file that fits the root, and that is in no usual place.
+pub(super) struct DiscoveredEnvironments {
+    /// Those in a conventional layout, sorted by name.
+    pub conventional: Vec<Environment>,
+    /// One for each file that fits the root and is outside any conventional layout.
     pub others: Vec<Environment>,
-    /// The same for files that set some of its variables, and others too.
+    /// Less likely ones: a file that also sets variables the root lacks or that is declared for another
+    /// root, and a conventional environment with its files in another order.
     pub doubtful: Vec<Environment>,
 }
 
@@ -66,16 +70,22 @@ struct Finder<'a> {
 }
 
 /// `root` is the real path of the folder of `config`.
-pub(super) fn discover(project: &Project, config: &Config, root: PathBuf) -> Discovered {
+pub(super) fn discover(
+    project: &Project,
+    config: &Config,
+    root: PathBuf,
+) -> DiscoveredEnvironments {
     let finder = Finder { project, vfs: project.vfs.unrecorded(), config, root };
     let mut inside = finder.variable_files(&finder.root, usize::MAX);
     inside.retain(|it| it.parent() != Some(&finder.root) || !is_automatic(&file_name(it)));
-    let usual = finder.usual(&inside);
-    let taken: BTreeSet<&PathBuf> = usual.values().flatten().collect();
-    let mut found = Discovered::default();
+    let conventional = finder.conventional(&inside);
+    let taken: BTreeSet<&PathBuf> = conventional.values().flatten().collect();
+    let mut found = DiscoveredEnvironments::default();
 
     let elsewhere = project.terraform_files().iter().filter(|it| {
-        is_variable_file(&file_name(it)) && !it.starts_with(&finder.root) && !finder.is_anothers(it)
+        is_variable_file(&file_name(it))
+            && !it.starts_with(&finder.root)
+            && !finder.belongs_to_other_root(it)
     });
     for file in inside.iter().chain(elsewhere).filter(|it| !taken.contains(it)) {
         let name = relative(file, &finder.root)
@@ -84,9 +94,9 @@ pub(super) fn discover(project: &Project, config: &Config, root: PathBuf) -> Dis
             .replace(".tfvars", "");
         let environment = finder.environment(name, std::slice::from_ref(file), None);
         let is_near = file.starts_with(&finder.root) || finder.is_named_in(file);
-        match finder.fit(file) {
+        match finder.count_matches(file) {
             (0, _) => {}
-            // One that another root declares as its own fits this one only by chance, or is shared.
+            // A file that some settings declare fits this root only by chance, or is shared.
             (_, others) if is_near || (others == 0 && !project.declared_files().contains(file)) => {
                 found.others.push(environment)
             }
@@ -94,10 +104,10 @@ pub(super) fn discover(project: &Project, config: &Config, root: PathBuf) -> Dis
         }
     }
     // A file that sets only what the root does not declare is for something else, such as the backend.
-    let is_for_root = |file: &PathBuf| !matches!(finder.fit(file), (0, 1..));
-    let usual = usual.iter().filter(|it| it.1.iter().any(is_for_root));
-    // Files that set one variable may be alternatives and not layers, so each is also tried as the strongest.
-    for (name, files) in usual.clone() {
+    let is_for_root = |file: &PathBuf| !matches!(finder.count_matches(file), (0, 1..));
+    let conventional = conventional.iter().filter(|it| it.1.iter().any(is_for_root));
+    // Files that set the same variable may be alternatives and not layers, so each is also tried last.
+    for (name, files) in conventional.clone() {
         let assigned = |file| finder.project.assigned_in(file).unwrap_or_default();
         for (at, file) in files.iter().enumerate().filter(|it| !is_shared(it.1)) {
             if files[at + 1..].iter().any(|later| !assigned(file).is_disjoint(&assigned(later))) {
@@ -110,8 +120,9 @@ pub(super) fn discover(project: &Project, config: &Config, root: PathBuf) -> Dis
             }
         }
     }
-    found.usual =
-        usual.map(|(name, files)| finder.environment(name.clone(), files, Some(name))).collect();
+    found.conventional = conventional
+        .map(|(name, files)| finder.environment(name.clone(), files, Some(name)))
+        .collect();
     found
 }
 
@@ -124,7 +135,7 @@ fn stem(file: &Path) -> String {
 }
 
 fn is_shared(file: &Path) -> bool {
-    SHARED.contains(&&*stem(file))
+    SHARED_STEMS.contains(&&*stem(file))
 }
 
 impl Finder<'_> {
@@ -143,9 +154,9 @@ impl Finder<'_> {
         }
     }
 
-    /// How many of the names in the file the root declares, and how many it does not. One that
-    /// cannot be read is taken to fit if it is the root's own, so that its fault is told.
-    fn fit(&self, file: &Path) -> (usize, usize) {
+    /// Counts the names in `file` that the root declares, and those that it does not. An unreadable file
+    /// under the root counts as fitting, so that its error is reported.
+    fn count_matches(&self, file: &Path) -> (usize, usize) {
         let Some(names) = self.project.assigned_in(file) else {
             return (usize::from(file.starts_with(&self.root) && self.vfs.is_file(file)), 0);
         };
@@ -158,7 +169,7 @@ impl Finder<'_> {
     }
 
     /// Whether the file is in or under the folder of another root, or is named after one.
-    fn is_anothers(&self, file: &Path) -> bool {
+    fn belongs_to_other_root(&self, file: &Path) -> bool {
         let mut above = file.ancestors().skip(1).take_while(|it| it.starts_with(&self.project.top));
         let owner = above.find(|it| self.is_root(it));
         let is_owned =
@@ -169,17 +180,18 @@ impl Finder<'_> {
         is_owned || (!self.is_named_in(file) && siblings.is_some_and(names_sibling))
     }
 
-    /// The file's stem, and the folders that lead to it and not to the root.
+    /// The names of the file's parent folders that are not also parents of the root, and its stem.
     fn names(&self, file: &Path) -> impl Iterator<Item = String> {
         let folders = file.ancestors().skip(1).take_while(|it| !self.root.starts_with(it));
         folders.map(|it| file_name(it).into_owned()).chain([stem(file)])
     }
 
+    /// Whether the path of `file` mentions the name of the root.
     fn is_named_in(&self, file: &Path) -> bool {
         self.names(file).any(|it| it == file_name(&self.root))
     }
 
-    /// Those in `top`, and in the folders under it that are no roots of their own.
+    /// The variables files in `top` and its subfolders, up to `levels` deep, skipping other roots.
     fn variable_files(&self, top: &Path, levels: usize) -> Vec<PathBuf> {
         let enters = |below: &Path| {
             below.iter().count() < levels
@@ -191,16 +203,18 @@ impl Finder<'_> {
         all.filter(|it| !file_name(it).starts_with('.')).map(|it| top.join(it)).collect()
     }
 
-    /// The files of each environment in a usual layout, by its name.
-    fn usual(&self, inside: &[PathBuf]) -> BTreeMap<String, Vec<PathBuf>> {
-        let (root, own_name) = (&self.root, file_name(&self.root));
+    /// The files of each environment in a conventional layout, by the environment's name.
+    fn conventional(&self, inside: &[PathBuf]) -> BTreeMap<String, Vec<PathBuf>> {
+        let (root, root_name) = (&self.root, file_name(&self.root));
         let depth = |file: &Path| file.strip_prefix(root).map_or(0, |it| it.iter().count());
-        let mut all = Vec::from_iter(inside.iter().filter(|it| depth(it) <= MOST_LEVELS).cloned());
+        let mut all = Vec::from_iter(inside.iter().filter(|it| depth(it) <= MAX_DEPTH).cloned());
         let inside = all.len();
-        let holders = up_to_top(&self.vfs, root).into_iter().skip(1).take(MOST_LEVELS);
-        let holders = holders.flat_map(|it| HOLDERS.map(|name| it.join(name)));
-        let holders = holders.filter(|it| !root.starts_with(it) && !has_code(&self.vfs, it));
-        all.extend(holders.flat_map(|it| self.variable_files(&it, MOST_LEVELS)));
+        let value_folders =
+            ancestors_in_repository(&self.vfs, root).into_iter().skip(1).take(MAX_DEPTH);
+        let value_folders = value_folders.flat_map(|it| VALUE_FOLDERS.map(|name| it.join(name)));
+        let value_folders =
+            value_folders.filter(|it| !root.starts_with(it) && !has_code(&self.vfs, it));
+        all.extend(value_folders.flat_map(|it| self.variable_files(&it, MAX_DEPTH)));
         let is_only_root = || {
             let parent = root.parent().unwrap_or(root);
             let siblings = self.vfs.list(parent).unwrap_or_default().into_iter();
@@ -211,23 +225,26 @@ impl Finder<'_> {
         };
         let folder_name = |file: &Path| file_name(file.parent().unwrap_or(file)).into_owned();
         let name_of = |at: usize, file: &PathBuf| match stem(file) {
-            own if own == own_name && file.parent() != Some(root) => Some(folder_name(file)),
-            own if depth(file) == MOST_LEVELS || (own == "terraform" && at < inside) => {
+            file_stem if file_stem == root_name && file.parent() != Some(root) => {
                 Some(folder_name(file))
             }
-            own => {
+            file_stem if depth(file) == MAX_DEPTH || (file_stem == "terraform" && at < inside) => {
+                Some(folder_name(file))
+            }
+            file_stem => {
                 let is_near =
                     at < inside || file.ancestors().nth(2) == root.parent() && is_only_root();
-                (is_near || folder_name(file) == own_name).then_some(own)
+                (is_near || folder_name(file) == root_name).then_some(file_stem)
             }
         };
         let named = all.iter().enumerate().filter(|it| !is_shared(it.1));
         let named: Vec<_> =
             named.filter_map(|(at, file)| Some((name_of(at, file)?, file))).collect();
-        // With nothing to go with, a shared file stands for itself.
-        let alone = all[..inside].iter().filter(|_| named.is_empty()).map(|it| (stem(&all[0]), it));
+        // If there are only shared files, they form an environment by themselves.
+        let shared_only =
+            all[..inside].iter().filter(|_| named.is_empty()).map(|it| (stem(&all[0]), it));
         let mut by_name: BTreeMap<String, Vec<PathBuf>> = BTreeMap::new();
-        for (name, file) in alone.chain(named.iter().cloned()) {
+        for (name, file) in shared_only.chain(named.iter().cloned()) {
             let shared = all
                 .iter()
                 .filter(|it| is_shared(it) && it.parent().is_some_and(|it| file.starts_with(it)));

@@ -1,4 +1,4 @@
-//! What a root is given from outside its folder.
+//! [`Given`]: the inputs for loading a root that do not come from its folder.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -14,31 +14,33 @@ use crate::layout::Role;
 use crate::project::Project;
 use crate::settings::Environment;
 
+/// What the command line, the process and the caller supply when a root is loaded.
 #[derive(Clone, Default)]
 pub struct Given {
     /// If empty, the folder's settings or its `required_version` decide.
     pub semantics: Vec<Named>,
-    /// A case's own values, which the folder's files give way to and `variables` overrides.
+    /// A case's values. They override the folder's files, and `variables` overrides them.
     pub values: BTreeMap<Text, Value>,
     /// From the command line.
     pub variables: Vec<VariableSource>,
-    /// The variables of the process, for `TF_VAR_` and `get_env`.
+    /// The environment variables of the process, for `TF_VAR_` and `get_env`.
     pub process: Arc<BTreeMap<Text, Text>>,
     pub workspace: Option<Text>,
-    /// `None` for the folder's own values.
+    /// `None` to use only the values that the folder loads by default.
     pub environment: Option<Environment>,
-    /// The values that a guess is known not to be, as each has an environment of its own.
+    /// The values that a guess is known not to have, because each is tried as a separate environment.
     pub excluded: Choices,
     pub load: LoadOptions,
     /// A state to start from, in place of a first apply.
     pub state: Option<PathBuf>,
-    /// Whether a value for a variable that is not there is passed over.
+    /// Whether a value for an undeclared variable is ignored instead of being an error.
     pub allows_undeclared: bool,
-    /// If the layout around it is known. It otherwise has the role that it shows by itself.
+    /// The role, if the surrounding layout is known. Otherwise it is decided from the folder alone.
     pub role: Option<Role>,
-    /// For the head of a change, its base. Other roots are applied over their state in that.
+    /// When loading the head of a change, the base. Upstream roots are applied on top of their state
+    /// in the base.
     pub base: Option<Project>,
-    /// Whether it is one side of a change, so that whatever may reach it must be recorded.
+    /// Whether the root is one side of a change, so that everything it may depend on must be recorded.
     pub is_compared: bool,
 }
 
@@ -52,7 +54,7 @@ impl Given {
         self.variables.iter().any(|it| matches!(it, VariableSource::File(_)))
     }
 
-    /// What holds for every root, without what the user meant for the one that they named.
+    /// Keeps what applies to every root, and drops what the user meant only for the root they named.
     #[must_use]
     pub fn for_any_root(&self) -> Given {
         let Given { semantics, process, load, base, is_compared, .. } = self.clone();

@@ -1,4 +1,5 @@
-//! Gives a root the outputs of the others that it reads, through `dependency` or `terraform_remote_state`.
+//! Supplies a root with the outputs of the roots that it reads through a Terragrunt `dependency` or a
+//! `terraform_remote_state`.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -18,18 +19,19 @@ use super::remote_state::{self, RemoteRead};
 use crate::paths::relative;
 use crate::project::Project;
 use crate::settings::Environment;
-use crate::terragrunt::{Outputs, Surroundings, Unit};
-use crate::upstream::{Applied, Outcome, is_invented};
+use crate::terragrunt::{DependencyOutputs, Unit, UnitSurroundings};
+use crate::upstream::{AppliedRoot, UpstreamResult, depends_on_made_up_variable};
 
-/// How long a chain of roots that read each other may be.
-const LONGEST_CHAIN: usize = 64;
+/// The longest chain of roots in which each reads the next.
+const MAX_CHAIN_LENGTH: usize = 64;
 
+/// Loads one root, and recursively applies the roots that it reads.
 pub(super) struct Linker<'a> {
     project: &'a Project,
     given: &'a Given,
-    /// The real paths of the roots that are waiting for the one in hand.
+    /// The real paths of the roots whose loads are waiting for this one. Used to detect cycles.
     waiting: Vec<PathBuf>,
-    /// Whether it leads to roots that read each other.
+    /// Whether this root depends on roots that read each other.
     is_circular: Cell<bool>,
 }
 
@@ -38,7 +40,7 @@ impl<'a> Linker<'a> {
         Linker { project, given, waiting: Vec::new(), is_circular: Cell::new(false) }
     }
 
-    /// `withheld` are variables of the process that `get_env` is not to see.
+    /// `withheld` lists the environment variables that `get_env` may not read.
     pub fn load(
         &self,
         folder: Folder,
@@ -46,13 +48,15 @@ impl<'a> Linker<'a> {
     ) -> Result<RootModule, Diagnostic> {
         let Linker { project, given, .. } = *self;
         let Some(home) = folder.root().map(Path::to_owned) else {
-            return RootModule::alone(project, folder, None, given);
+            return RootModule::load_unlinked(project, folder, None, given);
         };
         let reader = project.vfs.real(&home);
         let outputs = |other: &Path| {
             let outcome = self.upstream(other, &reader, None, false);
-            // With values that we made up, an output that is blank says nothing of the real one.
-            let is_given = |it: &Value| it.is_wholly_known() && !(is_invented(it) && is_blank(it));
+            // A blank output that comes from made-up values says nothing about the real output.
+            let is_given = |it: &Value| {
+                it.is_wholly_known() && !(depends_on_made_up_variable(it) && is_blank(it))
+            };
             let known = outcome.applied.as_ref().map(|it| {
                 Value::object(it.outputs.clone().into_iter().filter(|it| is_given(&it.1)))
             });
@@ -61,9 +65,9 @@ impl<'a> Linker<'a> {
                 .filter(|it| it.1.is_wholly_known())
                 .map(|(name, it)| (name.clone(), fingerprint(it)))
                 .collect();
-            Outputs { known, formulas, files: outcome.files }
+            DependencyOutputs { known, formulas, files: outcome.files }
         };
-        let surroundings = Surroundings {
+        let surroundings = UnitSurroundings {
             outputs: Some(&outputs),
             process: Some(&given.process),
             chosen: given.environment.as_ref().map(|it| &it.env),
@@ -73,8 +77,8 @@ impl<'a> Linker<'a> {
         };
         let unit = Unit::read(&project.vfs, &home, &surroundings)?;
         let code = unit.as_ref().map_or(folder, |it| it.folder.clone());
-        let mut module = RootModule::alone(project, code, unit, given)?;
-        // A real state holds what was really read.
+        let mut module = RootModule::load_unlinked(project, code, unit, given)?;
+        // A real state already holds the results of `terraform_remote_state`.
         if given.state.is_none() {
             let mut options = module.config.options.clone();
             for read in remote_state::reads(project, &module.config, &module.inputs.variables) {
@@ -87,7 +91,8 @@ impl<'a> Linker<'a> {
         Ok(module)
     }
 
-    /// Gives the outputs that `read` surely has. What decides the others goes into the formula of its guess.
+    /// Returns the outputs that `read` is certain to get. The other outputs stay guesses, and what
+    /// determines them is hashed into the guess's formula.
     fn follow(
         &self,
         read: &RemoteRead,
@@ -118,13 +123,13 @@ impl<'a> Linker<'a> {
                     continue;
                 };
                 for (name, value) in &applied.outputs {
-                    let is_sure =
+                    let is_certain =
                         read.is_exact && environments.len() == 1 && value.is_wholly_known();
-                    if is_sure && !is_invented(value) && !is_blank(value) {
-                        let whole = format!("{}.outputs.{name}", read.address);
-                        module.unknowns.variables.insert(whole.as_str().into(), value.clone());
+                    if is_certain && !depends_on_made_up_variable(value) && !is_blank(value) {
+                        let address = format!("{}.outputs.{name}", read.address);
+                        module.unknowns.variables.insert(address.as_str().into(), value.clone());
                         exact.push((
-                            whole.into(),
+                            address.into(),
                             value.edit_marks(&|it| {
                                 *it = Marks { privacy: it.privacy, ..Marks::default() }
                             }),
@@ -139,87 +144,94 @@ impl<'a> Linker<'a> {
         exact
     }
 
-    /// The environments of the root in `folder` that the one in hand may read: that of its own
-    /// name, or else all.
+    /// The environments of the root in `folder` that this root may read: the one with the same name as
+    /// this root's environment, or else all of them.
     fn environments_of(&self, folder: &Path) -> Vec<Option<Environment>> {
         let (project, given) = (self.project.unrecorded(), self.given.for_any_root());
         let mut all = project.upstream.deployments.get(folder.into(), || {
-            let module =
-                RootModule::alone(&project, Folder::new(&project.vfs, folder), None, &given);
+            let module = RootModule::load_unlinked(
+                &project,
+                Folder::new(&project.vfs, folder),
+                None,
+                &given,
+            );
             module.and_then(|it| it.deployments()).unwrap_or_else(|_| vec![None])
         });
-        let own = self.given.environment.as_ref().map(|it| &it.name);
-        let is_own = |it: &Option<Environment>| it.as_ref().map(|it| &it.name) == own;
-        if all.iter().any(is_own) {
-            all.retain(is_own);
+        let name = self.given.environment.as_ref().map(|it| &it.name);
+        let has_same_name = |it: &Option<Environment>| it.as_ref().map(|it| &it.name) == name;
+        if all.iter().any(has_same_name) {
+            all.retain(has_same_name);
         }
         all
     }
 
-    /// Applies the root in `folder`, which the one in `reader` reads. Both paths are real.
+    /// Applies the root in `folder`, which the root in `reader` reads. Both paths are real.
     fn upstream(
         &self,
         folder: &Path,
         reader: &Path,
         environment: Option<&Environment>,
         in_any_workspace: bool,
-    ) -> Outcome {
+    ) -> UpstreamResult {
         let mut given = self.given.for_any_root().in_environment(environment);
-        // Units that run together see the same variables of the process.
-        if let Some(own) = self.given.environment.as_ref().filter(|it| !it.env.is_empty()) {
-            given.environment.get_or_insert_default().env.extend(own.env.clone());
+        // Units that run together see the same environment variables.
+        if let Some(reader_environment) =
+            self.given.environment.as_ref().filter(|it| !it.env.is_empty())
+        {
+            given.environment.get_or_insert_default().env.extend(reader_environment.env.clone());
         }
         let waiting = [&self.waiting[..], &[reader.into()]].concat();
         let key = Digest::default()
             .and(given.environment.as_ref().map(|it| (&it.name, &it.env)))
             .and((in_any_workspace, given.load.skips_downloads));
-        let outcome = match waiting.iter().any(|it| it == folder) || waiting.len() > LONGEST_CHAIN {
-            true => Outcome {
-                applied: None,
-                is_circular: true,
-                reads: Arc::default(),
-                files: Digest::default(),
-            },
-            false => self.project.upstream.outcomes.get((folder.into(), key), || {
-                apply(self.project, folder, &given, waiting, in_any_workspace)
-            }),
-        };
+        let outcome =
+            match waiting.iter().any(|it| it == folder) || waiting.len() > MAX_CHAIN_LENGTH {
+                true => UpstreamResult {
+                    applied: None,
+                    is_circular: true,
+                    reads: Arc::default(),
+                    files: Digest::default(),
+                },
+                false => self.project.upstream.outcomes.get((folder.into(), key), || {
+                    apply(self.project, folder, &given, waiting, in_any_workspace)
+                }),
+            };
         self.is_circular.update(|it| it || outcome.is_circular);
         self.project.vfs.record(|it| it.extend(&outcome.reads));
         outcome
     }
 }
 
+/// Loads and applies the upstream root in `folder`, on top of its state in the base if there is one.
 fn apply(
     project: &Project,
     folder: &Path,
     given: &Given,
     waiting: Vec<PathBuf>,
     in_any_workspace: bool,
-) -> Outcome {
+) -> UpstreamResult {
     let (project, name) = (&project.recording(), relative(folder, &project.anchor()));
     let earlier = given.base.as_ref().and_then(|base| {
-        let (own, before) =
+        let (base_given, before) =
             (Given { base: None, ..given.clone() }, base.vfs.real(&base.anchor().join(&name)));
-        let linker = Linker::new(base, &own);
+        let linker = Linker::new(base, &base_given);
         let exists = base.has_code(&before) || crate::terragrunt::has_unit_file(&base.vfs, &before);
         exists.then(|| {
             linker
-                .upstream(&before, Path::new(""), own.environment.as_ref(), in_any_workspace)
+                .upstream(&before, Path::new(""), base_given.environment.as_ref(), in_any_workspace)
                 .applied
         })
     });
     let linker = Linker { waiting, ..Linker::new(project, given) };
     let applied =
         linker.load(Folder::new(&project.vfs, folder), &BTreeSet::new()).ok().and_then(|it| {
-            // Outputs on one side and stand-ins on the other would look like a change.
+            // Real outputs on one side and guesses on the other would look like a change.
             let earlier = earlier.as_ref().map_or(Some(None), |it| it.as_deref().map(Some))?;
-            Applied::of(
-                (&it.config, &name),
-                (
-                    it.inputs.clone(),
-                    Unknowns { has_guessed_workspace: in_any_workspace, ..it.unknowns.clone() },
-                ),
+            AppliedRoot::of(
+                &it.config,
+                &name,
+                it.inputs.clone(),
+                Unknowns { has_guessed_workspace: in_any_workspace, ..it.unknowns.clone() },
                 it.semantics[0].semantics,
                 earlier,
             )
@@ -229,7 +241,7 @@ fn apply(
     let files = reads.contents.iter().filter_map(content).fold(Digest::default(), Digest::and);
     let is_circular = linker.is_circular.get();
     let applied = applied.map(Arc::new).or(earlier.flatten()).filter(|_| !is_circular);
-    Outcome { applied, is_circular, reads: Arc::new(reads), files }
+    UpstreamResult { applied, is_circular, reads: Arc::new(reads), files }
 }
 
 fn is_blank(value: &Value) -> bool {

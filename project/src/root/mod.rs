@@ -1,5 +1,5 @@
-//! Loads a root with its settings, its values and the outputs of the roots that it reads. The
-//! project's [`Vfs`](tfchurn_sim::files::Vfs) records the paths that this really takes.
+//! Loads a root module with its settings, its values and the outputs of the roots that it reads. The
+//! project's [`Vfs`](tfchurn_sim::files::Vfs) records every path that the load reads.
 
 mod computed_calls;
 mod environments;
@@ -21,14 +21,16 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::value::{Privacy, Text};
 
 use crate::project::Project;
-use crate::terragrunt::{Code, Surroundings, Unit};
+use crate::terragrunt::{Code, Unit, UnitSurroundings};
 
 impl Project {
-    /// The code that runs in the user's folder, which for a unit is its source, and `options` with
-    /// where its modules and providers are installed.
+    /// Returns the code that runs in the user's folder, which for a unit is its source. Also returns
+    /// `options`, updated with where its modules and providers are installed.
     pub fn code(&self, mut options: LoadOptions) -> Result<(Folder, LoadOptions), Diagnostic> {
-        let surroundings =
-            Surroundings { data_folder: options.data_folder.as_deref(), ..Surroundings::default() };
+        let surroundings = UnitSurroundings {
+            data_folder: options.data_folder.as_deref(),
+            ..UnitSurroundings::default()
+        };
         match Unit::read(&self.vfs, &self.folder, &surroundings)? {
             Some(Unit { code: Code::Missing(why), .. }) => Err(why),
             Some(Unit { folder, installed_in, .. }) => {
@@ -40,7 +42,7 @@ impl Project {
     }
 }
 
-/// Code that does not load may lack a file that its authors keep out of git.
+/// Adds a hint to a load error if `.gitignore` lists a module file that is missing from the folder.
 fn with_ignored_code(failure: Diagnostic, folder: &Folder) -> Diagnostic {
     let is_missing_code = |name: &&str| {
         ModuleFile::named(name).is_some_and(|it| !it.is_override())
@@ -57,22 +59,22 @@ fn with_ignored_code(failure: Diagnostic, folder: &Folder) -> Diagnostic {
 }
 
 impl RootModule {
-    /// The root at `below` under the project's folder.
+    /// Loads the root at the relative path `below` in the project's folder.
     pub fn load(project: &Project, below: &Path, given: &Given) -> Result<RootModule, Diagnostic> {
         RootModule::in_folder(project, project.folder_at(below), given)
     }
 
-    /// The same root in another version of the files, or with other values.
+    /// Loads the same root in another version of the files, or with other values.
     pub fn reload(&self, project: &Project, given: &Given) -> Result<RootModule, Diagnostic> {
-        let own = &self.config.folder;
+        let folder = &self.config.folder;
         RootModule::in_folder(
             project,
-            own.home().map_or_else(|| own.clone(), |it| Folder::new(&project.vfs, it)),
+            folder.home().map_or_else(|| folder.clone(), |it| Folder::new(&project.vfs, it)),
             given,
         )
     }
 
-    /// The same for code that is elsewhere, as a case's may be.
+    /// Loads the root in `folder`, which may be outside the project's folder, as a case's code may be.
     pub fn in_folder(
         project: &Project,
         folder: Folder,
@@ -88,10 +90,10 @@ impl RootModule {
         }
     }
 
-    /// Whether a key is made from a secret, and holds a word that is not in the code. Reports show
-    /// every address, so code could otherwise print any variable of the process with `get_env`.
+    /// Whether an instance key depends on a secret and contains a word that is not in the code.
+    /// Reports show every address, so such code could print any environment variable with `get_env`.
     fn shows_environment_in_keys(&self) -> bool {
-        let tracked = computed_calls::run_unaided(&self.config, &self.inputs);
+        let tracked = computed_calls::simulate_first_apply(&self.config, &self.inputs);
         let is_secret =
             |node| tracked.deciders.get(&node).is_some_and(|it| it.privacy == Privacy::Secret);
         let units = self.unit.iter().flat_map(|it| it.sources.files());

@@ -1,4 +1,4 @@
-//! A root module, with its settings, its values and the releases to check it under.
+//! [`RootModule`]: a loaded root with its settings, its values and the releases to check it under.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -17,16 +17,17 @@ use tfchurn_sim::source::Sources;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Privacy, Text};
 
-use super::environments::{self, Discovered};
+use super::environments::{self, DiscoveredEnvironments};
 use super::given::Given;
 use super::{computed_calls, releases};
-use crate::layout::{Role, Signs, StateLocation, configures_provider};
+use crate::layout::{Role, RoleHints, StateLocation, configures_provider};
 use crate::literals::without_literals;
 use crate::paths::{WORKSPACES_FOLDER, relative};
 use crate::project::Project;
 use crate::settings::{Environment, SETTINGS_FILE, Settings};
-use crate::terragrunt::{Code, Unit};
+use crate::terragrunt::{Code, Unit, UnitVariables};
 
+/// A root module that is loaded in one environment and is ready to plan.
 pub struct RootModule {
     pub project: Project,
     pub given: Given,
@@ -38,23 +39,23 @@ pub struct RootModule {
     pub inputs: Inputs,
     /// Which parts of `inputs`, and of other roots' outputs, are made from guesses.
     pub unknowns: Unknowns,
-    /// The variables that were asked for by name or by file, and not found lying about.
+    /// The variables that a flag, a named file or a case sets, as opposed to files that load automatically.
     pub chosen: BTreeSet<Text>,
-    /// Whether a flag, the settings or a case give it a whole set of values.
+    /// Whether a flag, the settings, a case or a unit supplies a whole set of values.
     pub has_chosen_file: bool,
-    /// The files that its values come from, the weakest first.
+    /// The files that its values come from. Later files override earlier ones.
     pub variable_files: Vec<PathBuf>,
-    /// Those to check.
+    /// The releases to check it under.
     pub semantics: Vec<Named>,
-    /// Older releases that the configuration admits, to warn of.
+    /// Older releases that the configuration allows, which are checked only to warn about them.
     pub older: Vec<Named>,
-    /// If Terragrunt runs it.
+    /// The unit, if Terragrunt runs this root.
     pub unit: Option<Unit>,
 }
 
 impl RootModule {
-    /// With no outputs of other roots.
-    pub(super) fn alone(
+    /// Loads the root without the outputs of other roots.
+    pub(super) fn load_unlinked(
         project: &Project,
         folder: Folder,
         unit: Option<Unit>,
@@ -64,7 +65,8 @@ impl RootModule {
             return Err(why.clone());
         }
         let (vfs, settings) = (&project.vfs, Settings::read(&folder)?);
-        let role = given.role.unwrap_or_else(|| own_role(project, &folder, unit.is_some()));
+        let role =
+            given.role.unwrap_or_else(|| role_without_callers(project, &folder, unit.is_some()));
         let mut semantics = given.semantics.clone();
         if let (true, Some(list)) = (semantics.is_empty(), &settings.semantics) {
             semantics = Named::parse_list(list)
@@ -73,7 +75,7 @@ impl RootModule {
         let names = folder.file_names(Path::new("")).unwrap_or_default();
         let has_tofu_files =
             names.iter().any(|name| ModuleFile::named(name).is_some_and(|file| file.is_tofu));
-        // A module for others is run with their releases, whichever its authors use.
+        // A library runs under its callers' releases, so its authors' pinned version is ignored.
         let home = folder.home().map(Path::to_owned);
         let pinned = home
             .as_ref()
@@ -113,7 +115,7 @@ impl RootModule {
             older,
             unit,
         };
-        module.take_values(given)?;
+        module.load_values(given)?;
         while let calls = computed_calls::resolve(&module.config, &module.inputs)
             && !calls.is_empty()
         {
@@ -125,7 +127,8 @@ impl RootModule {
         Ok(module)
     }
 
-    fn take_values(&mut self, given: &Given) -> Result<(), Diagnostic> {
+    /// Gathers the variables from every source in order of precedence, and selects the workspace.
+    fn load_values(&mut self, given: &Given) -> Result<(), Diagnostic> {
         let (config, none) = (&self.config, Environment::default());
         let environment = given.environment.as_ref().unwrap_or(&none);
         let home = config.folder.home().unwrap_or(Path::new(""));
@@ -133,18 +136,25 @@ impl RootModule {
             given.process.iter().map(|(name, it)| (name, it.as_str())),
             Privacy::Secret,
         );
-        let (weak, strong) =
+        let UnitVariables { inputs: unit_inputs, arguments: unit_arguments } =
             self.unit.as_ref().map(|it| it.variable_sources(config)).unwrap_or_default();
         let file =
             |path: &PathBuf| VariableSource::File(tfchurn_sim::config::tidy(&home.join(path)));
-        let (declared, of_environment) = sources_of(environment, home);
+        let EnvironmentVariables { tf_vars, files_and_values } = sources_of(environment, home);
         let mut chosen: Vec<_> =
             self.settings.var_files.iter().map(file).chain(given.variables.clone()).collect();
         let is_kept = |name: &str| !given.allows_undeclared || config.root_variable(name).is_some();
         chosen.retain(|it| !matches!(it, VariableSource::Flag { name, .. } if !is_kept(name)));
         self.has_chosen_file |= chosen.iter().any(|it| matches!(it, VariableSource::File(_)));
-        let sources =
-            [weak, process, declared, strong.clone(), of_environment, chosen.clone()].concat();
+        let sources = [
+            unit_inputs,
+            process,
+            tf_vars,
+            unit_arguments.clone(),
+            files_and_values,
+            chosen.clone(),
+        ]
+        .concat();
         self.inputs = gather_variables(config, &sources)?;
         self.variable_files =
             automatic_files(config).iter().map(|it| config.folder.full_path(it)).collect();
@@ -152,7 +162,7 @@ impl RootModule {
             .iter()
             .filter_map(|it| if let VariableSource::File(path) = it { Some(path) } else { None });
         self.variable_files.extend(files.cloned());
-        for source in strong.iter().chain(&chosen) {
+        for source in unit_arguments.iter().chain(&chosen) {
             match source {
                 VariableSource::Flag { name, .. } => _ = self.chosen.insert(Text::new(name)),
                 VariableSource::File(path) => {
@@ -179,45 +189,49 @@ impl RootModule {
         Ok(())
     }
 
-    /// The real path of the folder in which its user runs it.
+    /// The real path of the folder in which the user runs Terraform or Terragrunt.
     pub fn home(&self) -> PathBuf {
         self.project.vfs.real(self.config.folder.home().unwrap_or(Path::new("")))
     }
 
-    /// Whether anything gives it a whole set of values, so that a default is what it really runs with.
+    /// Whether anything supplies a whole set of values. If so, the defaults of the other variables are
+    /// their real values.
     pub fn has_values(&self) -> bool {
         self.has_chosen_file || !self.variable_files.is_empty() || self.environment.is_some()
     }
 
-    fn discover(&self) -> Result<Discovered, Diagnostic> {
+    fn discover(&self) -> Result<DiscoveredEnvironments, Diagnostic> {
         if self.config.folder.root().is_none() {
-            return Ok(Discovered::default());
+            return Ok(DiscoveredEnvironments::default());
         }
-        let usual = self.declared_environments()?;
+        let conventional = self.declared_environments()?;
         // A Terragrunt unit is one environment by itself.
-        Ok(match usual.is_empty() && self.unit.is_none() {
+        Ok(match conventional.is_empty() && self.unit.is_none() {
             true => environments::discover(&self.project, &self.config, self.home()),
-            false => Discovered { usual, ..Discovered::default() },
+            false => DiscoveredEnvironments { conventional, ..DiscoveredEnvironments::default() },
         })
     }
 
-    /// Those that the settings declare, or else those that its variables files make.
+    /// The environments that the settings declare, or else those that its variables files suggest.
     pub fn environments(&self) -> Result<Vec<Environment>, Diagnostic> {
-        self.discover().map(|it| [it.usual, it.others].concat())
+        self.discover().map(|it| [it.conventional, it.others].concat())
     }
 
-    /// What the files of each environment set, unless it is loaded in one.
+    /// The last file and the values of each environment. Empty if the root is loaded in an environment.
     pub fn environment_values(&self) -> Vec<(PathBuf, Inputs)> {
         let home = self.config.folder.home().unwrap_or(Path::new(""));
         let values = |it: Environment| {
             let name = tfchurn_sim::config::tidy(&home.join(it.var_files.last()?));
-            Some((name, gather_variables(&self.config, &sources_of(&it, home).1).ok()?))
+            Some((
+                name,
+                gather_variables(&self.config, &sources_of(&it, home).files_and_values).ok()?,
+            ))
         };
         let all = self.environment.is_none().then(|| self.environments().ok()).flatten();
         all.into_iter().flatten().filter_map(values).collect()
     }
 
-    /// Those that the settings in its folder or above it declare.
+    /// The environments that the settings in its folder, or above it, declare.
     pub fn declared_environments(&self) -> Result<Vec<Environment>, Diagnostic> {
         match self.config.folder.root() {
             Some(_) if self.role != Role::Library => {
@@ -227,65 +241,72 @@ impl RootModule {
         }
     }
 
-    /// Whether callers that we cannot see choose its values. Otherwise a guess stands for one real value.
+    /// Whether callers that we cannot see choose its values. Otherwise each guess has one real value.
     pub fn takes_callers_values(&self) -> bool {
         let is_bare =
             self.role == Role::Root && !configures_provider(&self.config[ModuleId::ROOT].blocks);
         !self.has_values() && (self.role == Role::Library || is_bare)
     }
 
-    /// Each way in which it is deployed. `None` is with the folder's own values.
+    /// Each environment in which it is deployed. `None` means with only the folder's default values.
     pub fn deployments(&self) -> Result<Vec<Option<Environment>>, Diagnostic> {
         if self.has_chosen_file && self.unit.is_none() {
             return Ok(vec![None]);
         }
-        let Discovered { usual, others, .. } = self.discover()?;
+        let DiscoveredEnvironments { conventional, others, .. } = self.discover()?;
         let has_value = |(_, name, it): (_, &Text, &tfchurn_sim::config::Variable)| {
             it.default.is_some() || self.inputs.variables.contains_key(name)
         };
-        let is_whole = self.config.root_variables().all(has_value);
-        let is_used_alone = match usual.is_empty() {
-            true => others.is_empty() || is_whole || !self.variable_files.is_empty(),
+        let has_all_values = self.config.root_variables().all(has_value);
+        let is_used_alone = match conventional.is_empty() {
+            true => others.is_empty() || has_all_values || !self.variable_files.is_empty(),
             false => {
                 self.role == Role::Library
-                    || (self.unit.is_none() && !self.variable_files.is_empty() && is_whole)
+                    || (self.unit.is_none() && !self.variable_files.is_empty() && has_all_values)
             }
         };
         Ok(is_used_alone
             .then_some(None)
             .into_iter()
-            .chain(usual.into_iter().chain(others).map(Some))
+            .chain(conventional.into_iter().chain(others).map(Some))
             .collect())
     }
 
-    /// The same, with every other file that sets one of its variables. A rewrite must suit them all.
+    /// Like [`RootModule::deployments`], plus every other file that sets one of its variables. A fix
+    /// must be right for all of them.
     pub fn possible_deployments(&self) -> Result<Vec<Option<Environment>>, Diagnostic> {
-        let (Discovered { usual, others, doubtful }, mut all) =
+        let (DiscoveredEnvironments { conventional, others, doubtful }, mut all) =
             (self.discover()?, self.deployments()?);
         let more = Vec::from_iter(
-            [usual, others, doubtful].concat().into_iter().map(Some).filter(|it| !all.contains(it)),
+            [conventional, others, doubtful]
+                .concat()
+                .into_iter()
+                .map(Some)
+                .filter(|it| !all.contains(it)),
         );
         all.extend(more);
         Ok(all)
     }
 
-    /// What may give `name` another value in a real run: a script, or Terraform's own variable for flags.
+    /// Names a script, or a `TF_CLI_ARGS` variable, that may give `name` another value in a real run.
     pub fn overrider_of(&self, name: &Text) -> Option<String> {
-        let sets_flags =
-            |own: &Text, text: &str| own.starts_with("TF_CLI_ARGS") && text.contains("-var");
-        let may_set_it =
+        let sets_flags = |variable: &Text, text: &str| {
+            variable.starts_with("TF_CLI_ARGS") && text.contains("-var")
+        };
+        let may_set_variable =
             |file: &Path| self.project.assigned_in(file).is_none_or(|it| it.contains(name));
-        let script = || self.project.scripts().overriding(name, self.unit.is_some(), may_set_it);
+        let script =
+            || self.project.scripts().overriding(name, self.unit.is_some(), may_set_variable);
         let of_process =
             self.given.process.iter().find(|it| sets_flags(it.0, it.1)).map(|it| it.0.to_string());
         of_process.or_else(|| script().map(|it| self.project.name_of(it)))
     }
 
-    /// One of its variables files that says itself that it does not hold the real values, as a sample
-    /// or an encrypted one does. `None` if any file may hold them, as all must then agree.
+    /// If all its variables files, in every environment, are samples or are encrypted, returns the name
+    /// of the first one. Returns `None` if any file may hold real values.
     pub fn only_unreal_file(&self) -> Option<String> {
         let (project, home) = (&self.project, self.home());
-        let is_unreal = |file: &PathBuf| {
+        let is_placeholder = |file: &PathBuf| {
             let is_sample = |word| matches!(word, "example" | "examples" | "sample" | "tests");
             let is_encrypted = |it: Arc<BTreeSet<Text>>| {
                 it.contains("sops") && self.config.root_variable("sops").is_none()
@@ -293,10 +314,11 @@ impl RootModule {
             relative(file, &home).split(['/', '.', '-', '_']).any(is_sample)
                 || project.assigned_in(file).is_some_and(is_encrypted)
         };
-        let own = Vec::from_iter(self.variable_files.iter().map(|it| project.vfs.real(it)));
+        let files = Vec::from_iter(self.variable_files.iter().map(|it| project.vfs.real(it)));
         let others = self.environments().ok()?.into_iter().flat_map(|it| it.var_files);
-        let mut all = own.iter().cloned().chain(others.map(|it| project.vfs.real(&home.join(it))));
-        own.first().filter(|_| all.all(|it| is_unreal(&it))).map(|it| project.name_of(it))
+        let mut all =
+            files.iter().cloned().chain(others.map(|it| project.vfs.real(&home.join(it))));
+        files.first().filter(|_| all.all(|it| is_placeholder(&it))).map(|it| project.name_of(it))
     }
 
     /// The workspaces that have a local state, apart from the default one.
@@ -312,17 +334,19 @@ impl RootModule {
         );
         StateLocation::of_root(
             &self.project.vfs,
-            (blocks, &self.config.sources),
+            blocks,
+            &self.config.sources,
             remote,
-            (&self.home(), &self.project.anchor()),
+            &self.home(),
+            &self.project.anchor(),
         )
     }
 
-    /// The file that a local backend keeps the state of its workspace in, if it is there.
+    /// The local state file of its workspace, if that exists and is not empty.
     pub fn local_state(&self) -> Option<PathBuf> {
         let default = self.state_location().file?;
-        let own = self.inputs.workspace.as_ref().filter(|it| *it != "default");
-        let file = own.map_or(default, |it| {
+        let workspace = self.inputs.workspace.as_ref().filter(|it| *it != "default");
+        let file = workspace.map_or(default, |it| {
             self.home().join(WORKSPACES_FOLDER).join(it).join("terraform.tfstate")
         });
         self.project
@@ -333,12 +357,14 @@ impl RootModule {
             .then_some(file)
     }
 
-    /// Reads a state file, or `terraform show -json` of one. It may be a pipe, and is in no revision.
+    /// Reads a state file, or the output of `terraform show -json`. `path` may be a pipe, and is always
+    /// read from disk and not from a revision.
     pub fn import_state(&self, path: &Path) -> Result<State, Diagnostic> {
         import_state(&self.config, &self.inputs, path, &crate::files::read_output(path)?)
     }
 }
 
+/// The `TF_VAR_` values among the environment variables `all`.
 fn process_variables<'a>(
     all: impl Iterator<Item = (&'a Text, &'a str)>,
     privacy: Privacy,
@@ -353,11 +379,15 @@ fn process_variables<'a>(
     all.filter_map(source).collect()
 }
 
-/// Its `TF_VAR_` values, and then its files and values, which are stronger than a unit's arguments.
-fn sources_of(
-    environment: &Environment,
-    home: &Path,
-) -> (Vec<VariableSource>, Vec<VariableSource>) {
+/// The variables that an environment sets, split by precedence.
+struct EnvironmentVariables {
+    /// Its `TF_VAR_` values, which a unit's `extra_arguments` override.
+    tf_vars: Vec<VariableSource>,
+    /// These override a unit's `extra_arguments`.
+    files_and_values: Vec<VariableSource>,
+}
+
+fn sources_of(environment: &Environment, home: &Path) -> EnvironmentVariables {
     let declared = environment.env.iter().filter_map(|(name, it)| Some((name, it.as_str()?)));
     let files = environment
         .var_files
@@ -368,19 +398,22 @@ fn sources_of(
         .clone()
         .into_iter()
         .map(|(name, value)| VariableSource::Value { name, value });
-    (process_variables(declared, Privacy::Public), files.chain(values).collect())
+    EnvironmentVariables {
+        tf_vars: process_variables(declared, Privacy::Public),
+        files_and_values: files.chain(values).collect(),
+    }
 }
 
-fn own_role(project: &Project, folder: &Folder, is_unit: bool) -> Role {
+fn role_without_callers(project: &Project, folder: &Folder, is_unit: bool) -> Role {
     let Some(root) = folder.root().filter(|_| !is_unit) else {
         return if is_unit { Role::Unit } else { Role::Root };
     };
     let blocks = read_blocks(folder, Path::new(""), true, &mut Sources::default()).ok().flatten();
-    Signs::of(&project.vfs, &project.vfs.real(root), &project.top, &blocks.unwrap_or_default())
-        .role_alone()
+    RoleHints::of(&project.vfs, &project.vfs.real(root), &project.top, &blocks.unwrap_or_default())
+        .role_without_callers()
 }
 
-/// The one that `terraform workspace select` chose.
+/// The workspace that `terraform workspace select` chose.
 fn selected_workspace(config: &Config) -> Option<Text> {
     let data = config.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
     let name = config

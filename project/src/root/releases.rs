@@ -1,4 +1,5 @@
-//! Which releases of Terraform or OpenTofu a folder is run with.
+//! Chooses the Terraform or OpenTofu releases to check a root under, from version files such as
+//! `.terraform-version` and from `required_version`.
 
 use std::path::Path;
 
@@ -6,7 +7,7 @@ use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::files::Vfs;
 use tfchurn_sim::semantics::{Named, Product, Quirks, Release};
 
-use crate::paths::up_to_top;
+use crate::paths::ancestors_in_repository;
 
 /// The release that tfenv, tofuenv, tenv, asdf or mise would run in `folder`.
 pub(crate) fn pinned(vfs: &Vfs, folder: &Path, prefers_tofu: bool) -> Option<Named> {
@@ -15,36 +16,37 @@ pub(crate) fn pinned(vfs: &Vfs, folder: &Path, prefers_tofu: bool) -> Option<Nam
     let in_folder = |place: &Path, tool: &str| {
         let read =
             |name: &str| Folder::new(vfs, place).read_text(name.as_ref()).unwrap_or_default();
-        let (own, all) = (read(&format!(".{tool}-version")), read(".tool-versions"));
-        let listed = all.lines().find_map(|it| {
+        let (version_file, tool_versions) =
+            (read(&format!(".{tool}-version")), read(".tool-versions"));
+        let listed = tool_versions.lines().find_map(|it| {
             it.trim_start_matches('\u{FEFF}').trim().strip_prefix(tool)?.strip_prefix([' ', '\t'])
         });
-        let line = own
+        let line = version_file
             .lines()
             .map(|it| it.trim_start_matches('\u{FEFF}').trim())
             .find(|it| !it.is_empty() && !it.starts_with('#'))
             .or(listed)?;
         Some(line.split_whitespace().next()?.trim_start_matches('v').to_owned())
     };
-    let (prefix, version) = up_to_top(vfs, folder).iter().find_map(|place| {
+    let (prefix, version) = ancestors_in_repository(vfs, folder).iter().find_map(|place| {
         tools.iter().find_map(|(tool, prefix)| Some((prefix, in_folder(place, tool)?)))
     })?;
-    // `latest`, `min-required` and their like leave the choice to `required_version`.
+    // Words such as `latest` and `min-required` leave the choice to `required_version`.
     version
         .starts_with(|it: char| it.is_ascii_digit())
         .then(|| Named::parse(&format!("{prefix}{version}")).ok())?
 }
 
-/// The release to check `config` under, and the older ones to warn of.
+/// Returns the release to check `config` under, and the older releases to warn about.
 pub(crate) fn to_check(config: &Config, pinned: Option<Named>) -> (Vec<Named>, Vec<Named>) {
     let can_run = |it: &Release| {
         it.is_admitted_by(&config.requirement) && it.features.covers(config.features)
     };
     let product = if config.options.reads_tofu { Product::OpenTofu } else { Product::Terraform };
-    let (own, older) = pinned
+    let (release, older) = pinned
         .filter(|it| it.release.is_some_and(can_run))
         .map_or_else(|| admitted(config, product), |it| (it, Vec::new()));
-    (vec![own], older)
+    (vec![release], older)
 }
 
 /// The newest release that `required_version` admits, and enough of the older 1.x ones to cover

@@ -1,4 +1,4 @@
-//! Which roots in the repository may write the state that a `terraform_remote_state` reads.
+//! Finds the roots in the repository that may write the state that a `terraform_remote_state` reads.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -7,19 +7,21 @@ use tfchurn_sim::config::{Config, Module, ModuleId};
 use tfchurn_sim::syntax::{Block, Expr, ExprKind};
 use tfchurn_sim::value::{Text, Value};
 
-use crate::expressions::Scope;
+use crate::expressions::StandaloneScope;
 use crate::layout::{Outline, StateLocation};
 use crate::paths::WORKSPACES_FOLDER;
 use crate::project::Project;
 
+/// One `terraform_remote_state` data source.
 pub(super) struct RemoteRead {
     pub address: String,
-    /// The real paths of the roots that it may read.
+    /// The real paths of the roots whose state it may read.
     pub writers: Vec<PathBuf>,
-    /// Whether it surely reads the one root in `writers`, in the default workspace.
+    /// Whether it is certain to read the only root in `writers`, in the default workspace.
     pub is_exact: bool,
 }
 
+/// Every `terraform_remote_state` in `config`, with the roots that it may read.
 pub(super) fn reads(
     project: &Project,
     config: &Config,
@@ -33,8 +35,8 @@ pub(super) fn reads(
         return Vec::new();
     };
     let of_module = |module: &Module| {
-        let mut scope = Scope::new(&project.vfs, &folder, Vec::new(), None);
-        // What a caller passes is not worked out here, so it may be anything.
+        let mut scope = StandaloneScope::new(&project.vfs, &folder, Vec::new(), None);
+        // The arguments of module calls are not evaluated here, so only the root's variables are known.
         let given = config.root_variables().filter(|_| module.call.is_none());
         let given = given.filter_map(|(_, name, it)| {
             Some((name.clone(), variables.get(name).or(it.default.as_ref())?.clone()))
@@ -83,8 +85,8 @@ pub(super) fn reads(
         .collect()
 }
 
-/// The names that `module` takes from the data source `block`. If it ever takes the result whole,
-/// they are all the names that it takes from anything.
+/// The output names that `module` reads from the data source `block`. If the module ever uses the
+/// result as a whole, returns every attribute name and string in the module.
 fn names_read<'m>(module: &'m Module, block: &Block) -> BTreeSet<&'m str> {
     let all = Vec::from_iter(module.blocks.iter().flat_map(|it| it.body.expressions()));
     let member = |expr: &'m Expr| match &expr.kind {
@@ -93,9 +95,9 @@ fn names_read<'m>(module: &'m Module, block: &Block) -> BTreeSet<&'m str> {
         _ => None,
     };
     let is_result = |expr: &'m Expr| {
-        let own =
+        let access =
             member(expr).filter(|it| block.labels.last().is_some_and(|label| label.text == it.1));
-        own.and_then(|it| member(it.0)).is_some_and(|it| it.1 == "terraform_remote_state")
+        access.and_then(|it| member(it.0)).is_some_and(|it| it.1 == "terraform_remote_state")
     };
     let is_outputs = |expr| {
         is_result(expr) || member(expr).is_some_and(|it| it.1 == "outputs" && is_result(it.0))
@@ -119,8 +121,8 @@ fn deployed(project: &Project) -> impl Iterator<Item = (&PathBuf, &Outline)> {
     all.map(|it| (it.0, &it.1.outline))
 }
 
-/// Those that could write it in another workspace, or with settings that their code leaves out, and
-/// that have an output among `names`.
+/// The roots that could write the state at `location` from another workspace, or else those that could
+/// with `-backend-config` and that have an output among `names`.
 fn possible_writers(
     project: &Project,
     location: &StateLocation,
@@ -136,23 +138,24 @@ fn possible_writers(
         it.outputs.as_ref().is_none_or(|all| all.iter().any(|it| names.contains(it.as_str())))
     };
     deployed(project)
-        .filter(|it| location.may_be_made(&it.1.state) && has_output(it.1))
+        .filter(|it| location.may_complete(&it.1.state) && has_output(it.1))
         .map(|it| it.0.clone())
         .collect()
 }
 
+/// The roots whose backend settings match `location`.
 fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
-    // A local state is usually in its root's folder, even where no repository leads to it.
+    // A local state is usually in its root's folder, which may be outside the repository's layout.
     let beside = location.file.as_ref().and_then(|it| it.parent()).map(|it| project.vfs.real(it));
     let writes = |it: &PathBuf| {
-        project.has_code(it) && location.may_be(&Outline::of(&project.tree(), it, false).state)
+        project.has_code(it) && location.may_read(&Outline::of(&project.tree(), it, false).state)
     };
     if let Some(beside) = beside.filter(writes) {
         return vec![beside];
     }
-    // One that names this very state leaves no room for those whose own is not known.
+    // An exact match rules out the roots whose location is partly unknown.
     let (named, others): (Vec<_>, Vec<_>) = deployed(project)
-        .filter(|it| location.may_be(&it.1.state))
+        .filter(|it| location.may_read(&it.1.state))
         .partition(|it| it.1.state.is_known() && location.is_known());
     if named.is_empty() { others } else { named }.into_iter().map(|it| it.0.clone()).collect()
 }

@@ -1,4 +1,4 @@
-//! What `extra_arguments` blocks give to `terraform plan`.
+//! Works out the variables and the workspace that `extra_arguments` blocks pass to `terraform plan`.
 
 use std::path::{Path, PathBuf};
 
@@ -6,49 +6,55 @@ use tfchurn_sim::guesses::fingerprint;
 use tfchurn_sim::scenario::VariableSource;
 use tfchurn_sim::value::{Text, Value};
 
-use super::file::{Setting, Unread};
+use super::file::{Setting, Unsimulated};
 
-/// These change what is planned, and are not simulated.
-const UNREAD_FLAGS: [&str; 7] =
+/// Flags that change the plan and are not simulated.
+const UNSIMULATED_FLAGS: [&str; 7] =
     ["backend-config", "chdir", "destroy", "exclude", "replace", "state", "target"];
 
 #[derive(Default)]
-pub(super) struct Arguments {
+pub(super) struct ExtraArguments {
     /// In the order in which Terraform gets them.
     pub sources: Vec<VariableSource>,
     pub workspace: Option<Text>,
-    pub unread: Vec<(String, Unread)>,
+    /// The blocks that could not be fully simulated, each with its name in reports.
+    pub unsimulated: Vec<(String, Unsimulated)>,
 }
 
-impl Arguments {
-    /// `locate` gives the file that a path names, if it is there and may be read.
-    pub fn of(blocks: &[(Text, Setting)], locate: impl Fn(&Path) -> Option<PathBuf>) -> Arguments {
-        let mut all = Arguments::default();
+impl ExtraArguments {
+    /// `locate` resolves a path to a file, if that exists and may be read.
+    pub fn of(
+        blocks: &[(Text, Setting)],
+        locate: impl Fn(&Path) -> Option<PathBuf>,
+    ) -> ExtraArguments {
+        let mut all = ExtraArguments::default();
         for (name, Setting { value: block, span }) in blocks {
             let commands = block.get("commands").unwrap_or(&Value::NULL);
             let is_for = |command: &str| commands.children().contains(&command.into());
             let is_read = match commands.is_wholly_known() && !is_for("plan") {
                 false => all.add(block, &locate),
                 true if !is_for("apply") => continue,
-                // An apply makes a plan of its own, which these values would change.
+                // `apply` makes a new plan, which would differ from ours if this block sets values.
                 true => {
-                    let mut own = Arguments::default();
-                    own.add(block, &locate) && own.sources.is_empty() && own.workspace.is_none()
+                    let mut for_apply = ExtraArguments::default();
+                    for_apply.add(block, &locate)
+                        && for_apply.sources.is_empty()
+                        && for_apply.workspace.is_none()
                 }
             };
             if !is_read || !block.deep_marks().guesses.is_empty() {
-                let unread = Unread { span: *span, fingerprint: fingerprint(block) };
-                all.unread.push((format!("`extra_arguments {name}`"), unread));
+                let unsimulated = Unsimulated { span: *span, fingerprint: fingerprint(block) };
+                all.unsimulated.push((format!("`extra_arguments {name}`"), unsimulated));
             }
         }
         all
     }
 
-    /// Tells whether all of the block could be read.
+    /// Adds what `block` passes, and returns whether all of it was understood.
     fn add(&mut self, block: &Value, locate: &impl Fn(&Path) -> Option<PathBuf>) -> bool {
         let list = |name| {
-            let own = block.get(name).unwrap_or(&Value::NULL);
-            Vec::from_iter(own.children().iter().map(|it| it.clone().with_marks_of(own)))
+            let value = block.get(name).unwrap_or(&Value::NULL);
+            Vec::from_iter(value.children().iter().map(|it| it.clone().with_marks_of(value)))
         };
         let (mut is_read, arguments) = (block.is_wholly_known(), list("arguments"));
         let mut words = arguments.iter();
@@ -72,7 +78,7 @@ impl Arguments {
                 }
                 ("var-file", Some((path, _))) => locate(path.as_ref()).map(VariableSource::File),
                 _ => {
-                    is_read &= !UNREAD_FLAGS.contains(&flag);
+                    is_read &= !UNSIMULATED_FLAGS.contains(&flag);
                     continue;
                 }
             };

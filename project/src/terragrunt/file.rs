@@ -1,4 +1,4 @@
-//! What one of Terragrunt's files says, and how two of them are merged.
+//! The evaluated contents of a Terragrunt file, and how an included file is merged with its includer.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,57 +6,59 @@ use std::path::PathBuf;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Digest, Text, Value};
 
-use super::generate::Generated;
+use super::generate::GeneratedFile;
 
+/// A value, and where it is written.
 #[derive(Clone)]
 pub(super) struct Setting {
     pub value: Value,
     pub span: Span,
 }
 
-/// A block or a setting that can change the values or the code, and that we do not carry out.
+/// A block or a setting that can change the values or the code, and that is not simulated.
 #[derive(Clone)]
-pub(super) struct Unread {
+pub(super) struct Unsimulated {
     pub span: Span,
-    /// Of what it says, and of the files that it names.
+    /// A hash of its settings and of the files that it names.
     pub fingerprint: Digest,
 }
 
+/// One evaluated Terragrunt file, or several that have been merged.
 #[derive(Clone, Default)]
-pub(super) struct File {
+pub(super) struct EvaluatedFile {
     pub locals: Option<Value>,
     /// The settings of each `dependency` block, as an object.
     pub dependencies: BTreeMap<Text, Setting>,
-    /// The same with their `outputs`, as expressions see them.
+    /// The value of `dependency.<name>` for each dependency: an object with its `outputs`.
     pub outputs: BTreeMap<Text, Value>,
     pub included: Vec<PathBuf>,
     pub inputs: BTreeMap<Text, Setting>,
-    /// The parts of `inputs` of which not even the names are known.
+    /// The parts of `inputs` for which even the names are unknown.
     pub unknown_inputs: Vec<Setting>,
-    /// What `terraform.source` comes to, and then what it would come to under other conditions.
+    /// The value of `terraform.source`, followed by the values of its conditional branches.
     pub sources: Vec<Setting>,
     /// The settings of each `extra_arguments` block, in order, with its name.
     pub extra_arguments: Vec<(Text, Setting)>,
-    /// By what a report calls it.
-    pub unread: BTreeMap<String, Unread>,
-    pub generated: BTreeMap<Text, Generated>,
+    /// Keyed by the name that reports use.
+    pub unsimulated: BTreeMap<String, Unsimulated>,
+    pub generated: BTreeMap<Text, GeneratedFile>,
     /// The settings of `remote_state`.
     pub remote_state: Option<Setting>,
-    /// The role that Terragrunt assumes, which decides the account.
+    /// The role that Terragrunt assumes, which determines the AWS account.
     pub iam_role: Option<Setting>,
 }
 
-impl File {
-    /// This file, which `over` includes, with what `over` says.
-    pub fn merged(mut self, over: File, is_deep: bool) -> File {
-        for (own, more) in
+impl EvaluatedFile {
+    /// Merges `over`, the file that includes this one, on top of this one.
+    pub fn merged(mut self, over: EvaluatedFile, is_deep: bool) -> EvaluatedFile {
+        for (settings, overrides) in
             [(&mut self.inputs, over.inputs), (&mut self.dependencies, over.dependencies)]
         {
-            for (name, mut setting) in more {
-                if let Some(under) = own.get(&name).filter(|_| is_deep) {
+            for (name, mut setting) in overrides {
+                if let Some(under) = settings.get(&name).filter(|_| is_deep) {
                     setting.value = merged(&under.value, &setting.value);
                 }
-                own.insert(name, setting);
+                settings.insert(name, setting);
             }
         }
         if !over.sources.is_empty() {
@@ -64,20 +66,20 @@ impl File {
         }
         for (name, block) in over.extra_arguments {
             match self.extra_arguments.iter_mut().find(|it| it.0 == name) {
-                Some(own) => own.1 = block,
+                Some(existing) => existing.1 = block,
                 None => self.extra_arguments.push((name, block)),
             }
         }
         self.unknown_inputs.extend(over.unknown_inputs);
         self.outputs.extend(over.outputs);
-        self.unread.extend(over.unread);
+        self.unsimulated.extend(over.unsimulated);
         self.generated.extend(over.generated);
         self.remote_state = over.remote_state.or(self.remote_state);
         self.iam_role = over.iam_role.or(self.iam_role);
-        File { locals: over.locals, included: over.included, ..self }
+        EvaluatedFile { locals: over.locals, included: over.included, ..self }
     }
 
-    /// As `include` and `read_terragrunt_config` show it.
+    /// The value that `include` and `read_terragrunt_config` expose.
     pub fn to_value(&self) -> Value {
         let inputs =
             Value::object(self.inputs.iter().map(|(name, it)| (name.clone(), it.value.clone())));
@@ -95,14 +97,14 @@ impl File {
     }
 }
 
-/// Maps are merged at every depth, and lists are joined.
+/// Terragrunt's deep merge: maps are merged recursively, and lists are concatenated.
 fn merged(under: &Value, over: &Value) -> Value {
     let both = match (under.as_map().zip(over.as_map()), under.as_seq().and(over.as_seq())) {
         (Some((under, over)), _) => {
-            let own = over.entries().map(|(key, it)| {
+            let overrides = over.entries().map(|(key, it)| {
                 (key.clone(), under.get(key).map_or(it.clone(), |under| merged(under, it)))
             });
-            let all = under.entries().map(|(key, it)| (key.clone(), it.clone())).chain(own);
+            let all = under.entries().map(|(key, it)| (key.clone(), it.clone())).chain(overrides);
             Value::object(all.collect::<BTreeMap<_, _>>())
         }
         (_, Some(_)) => Value::tuple([under.children(), over.children()].concat()),

@@ -1,4 +1,5 @@
-//! Terragrunt's own functions. None starts a program or asks a cloud: what those give is a gap.
+//! Terragrunt's built-in functions. Those that would run a program or call a cloud, such as `run_cmd`,
+//! return a gap instead.
 
 use std::path::{Path, PathBuf};
 
@@ -12,21 +13,27 @@ use tfchurn_sim::value::{Digest, Guess, GuessSource, Privacy, Text, Value};
 use super::reader::{Reader, UNIT_FILE, unit_file};
 use crate::paths::relative;
 
-/// Where a file is evaluated. All paths are real.
-pub(super) struct Context<'a> {
+/// What the functions need to know about the file that calls them. All paths are real.
+pub(super) struct FunctionContext<'a> {
     pub reader: &'a Reader<'a>,
     pub folder: &'a Path,
-    /// The folders of the included files, by their labels.
-    pub parents: Vec<(Text, PathBuf)>,
+    pub parents: Vec<Parent>,
     /// Evaluates another file, for `read_terragrunt_config`.
     pub read_config: fn(&Reader, &Path) -> Result<Value, String>,
+}
+
+/// The folder of an included file, with the label of its `include` block.
+#[derive(Clone)]
+pub(super) struct Parent {
+    pub label: Text,
+    pub folder: PathBuf,
 }
 
 fn text(path: impl AsRef<Path>) -> Value {
     Value::string(&path.as_ref().to_string_lossy())
 }
 
-impl Functions for Context<'_> {
+impl Functions for FunctionContext<'_> {
     fn call(&self, name: &str, arguments: &[Value], span: Span) -> Result<Value, String> {
         let (first, fallback) =
             (arguments.first().and_then(Value::as_str), arguments.get(1).cloned());
@@ -77,10 +84,10 @@ impl Functions for Context<'_> {
     }
 }
 
-impl Context<'_> {
+impl FunctionContext<'_> {
     fn parent(&self, label: Option<&str>) -> &Path {
-        let own = self.parents.iter().find(|it| label.is_none_or(|label| it.0 == label));
-        own.or(self.parents.first()).map_or(self.folder, |it| &it.1)
+        let labelled = self.parents.iter().find(|it| label.is_none_or(|label| it.label == label));
+        labelled.or(self.parents.first()).map_or(self.folder, |it| &it.folder)
     }
 
     fn find(&self, name: &str) -> Option<Value> {
@@ -90,8 +97,8 @@ impl Context<'_> {
         above.map(|it| tidy(&it.join(name))).find(|it| self.reader.vfs.exists(it)).map(text)
     }
 
-    /// A hash of the files in the repository that the words in `value` name, such as a command's
-    /// script. Reading them makes a change to one reach the unit.
+    /// A hash of the repository's files that `value` mentions, such as a command's script. The reads
+    /// are recorded, so a change to one of these files counts as a change to the unit.
     pub fn named_files(&self, value: &Value) -> Digest {
         let reader = self.reader;
         reader.vfs.digest_of_named(self.folder, value, |it| {
@@ -100,17 +107,17 @@ impl Context<'_> {
         })
     }
 
-    /// A variable that is not set here may be set in a real run, so its default is a guess.
+    /// Implements `get_env`. An unset variable may be set in a real run, so its default is a guess.
     fn environment(&self, name: &str, fallback: Option<Value>, span: Span) -> Value {
-        let around = self.reader.surroundings;
+        let context = self.reader.surroundings;
         let guess = Guess::of(GuessSource::Environment(name.into()));
-        if let Some(chosen) = around.chosen.and_then(|it| it.get(name)) {
-            let is_open = around.excluded.contains_key(&*guess.source);
+        if let Some(chosen) = context.chosen.and_then(|it| it.get(name)) {
+            let is_open = context.excluded.contains_key(&*guess.source);
             return if is_open { chosen.clone().with_guess(guess) } else { chosen.clone() };
         }
         let gap = |why| Value::unsupported(span, format!("the environment variable {name} {why}"));
-        match around.process.and_then(|it| it.get(name)).filter(|it| !it.is_empty()) {
-            Some(_) if around.withheld.is_some_and(|it| it.contains(name)) => {
+        match context.process.and_then(|it| it.get(name)).filter(|it| !it.is_empty()) {
+            Some(_) if context.withheld.is_some_and(|it| it.contains(name)) => {
                 gap("is not read, since a key that is made from it would be shown")
                     .with_guess(guess)
             }

@@ -1,4 +1,4 @@
-//! The files that Terragrunt writes beside a unit's code.
+//! Evaluates `generate` blocks, which make Terragrunt write files beside a unit's code.
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
@@ -6,19 +6,20 @@ use std::path::{Component, Path};
 use tfchurn_sim::syntax::{Block, Body, Expr, ExprKind, TemplatePart};
 use tfchurn_sim::value::{Text, Value};
 
-use crate::expressions::Scope;
+use crate::expressions::StandaloneScope;
 
-/// Stands for what is not known in a template. It can be read both as a number and within a string.
-const FILLER: &str = "0";
+/// Replaces an unknown value in a template. It parses both as a number and inside a string.
+const PLACEHOLDER: &str = "0";
 
 #[derive(Clone)]
-pub(super) struct Generated {
+pub(super) struct GeneratedFile {
     pub settings: Value,
-    /// `contents` as far as it is known.
+    /// The `contents`, with a placeholder for each unknown interpolation.
     pub text: Option<String>,
 }
 
-impl Generated {
+impl GeneratedFile {
+    /// Where the file is written. `None` if it is disabled, or its path is unknown or leaves the folder.
     pub fn path(&self) -> Option<&Path> {
         let is_disabled = self.settings.get("disable").and_then(Value::as_bool) == Some(true);
         let path = Path::new(self.settings.get("path")?.as_str()?);
@@ -27,20 +28,20 @@ impl Generated {
         (is_inside && !is_disabled).then_some(path)
     }
 
-    pub fn spares_a_file(&self) -> bool {
+    pub fn skips_existing_file(&self) -> bool {
         self.settings.get("if_exists").and_then(Value::as_str) == Some("skip")
     }
 }
 
-/// From `generate` blocks, and from the attribute of that name.
-pub(super) fn all(body: &Body, scope: &Scope) -> BTreeMap<Text, Generated> {
+/// The files from `generate` blocks and from the `generate` attribute, by name.
+pub(super) fn all(body: &Body, scope: &StandaloneScope) -> BTreeMap<Text, GeneratedFile> {
     let generated = |settings: Value, written: Option<&Expr>| {
         let whole = settings.get("contents").and_then(Value::as_str).map(Into::into);
-        let in_part = || match &written?.kind {
+        let partial = || match &written?.kind {
             ExprKind::Template(parts) => Some(rendered(parts, scope, written?)),
             _ => None,
         };
-        Generated { text: whole.or_else(in_part), settings }
+        GeneratedFile { text: whole.or_else(partial), settings }
     };
     let of_block = |Block { labels, body, .. }: &Block| {
         let settings = Value::object(
@@ -56,17 +57,18 @@ pub(super) fn all(body: &Body, scope: &Scope) -> BTreeMap<Text, Generated> {
         .collect()
 }
 
-fn rendered(parts: &[TemplatePart], scope: &Scope, whole: &Expr) -> String {
+/// Renders a partly unknown template, one part at a time.
+fn rendered(parts: &[TemplatePart], scope: &StandaloneScope, whole: &Expr) -> String {
     let part = |part: &TemplatePart| {
-        let alone =
+        let value =
             scope.value(&Expr { kind: ExprKind::Template(vec![part.clone()]), span: whole.span });
-        match (alone.as_str(), part) {
+        match (value.as_str(), part) {
             (Some(text), _) => text.to_owned(),
             (None, TemplatePart::If { condition, then, otherwise }) => {
-                let holds = scope.value(condition).as_bool() == Some(true);
-                rendered(if holds { then } else { otherwise }, scope, whole)
+                let is_true = scope.value(condition).as_bool() == Some(true);
+                rendered(if is_true { then } else { otherwise }, scope, whole)
             }
-            (None, TemplatePart::Interpolation(_)) => FILLER.into(),
+            (None, TemplatePart::Interpolation(_)) => PLACEHOLDER.into(),
             (None, _) => String::new(),
         }
     };

@@ -1,4 +1,5 @@
-//! `terragrunt.hcl.json`. JSON does not tell a block from an attribute, so Terragrunt's schema must.
+//! Support for `terragrunt.hcl.json`. JSON does not distinguish blocks from attributes, so Terragrunt's
+//! schema decides which is which.
 
 use tfchurn_sim::syntax::{Attribute, Block, Body, Expr, ExprKind, Name};
 
@@ -21,17 +22,17 @@ const BLOCKS: [(&str, bool); 15] = [
     ("terraform", false),
 ];
 
-/// `body`, with the attributes that stand for blocks as those.
+/// Converts the attributes of `body` that represent blocks into blocks.
 pub(super) fn with_blocks(body: Body) -> Body {
-    let mut own = Body::default();
+    let mut result = Body::default();
     for attribute in body.attributes {
         let Some(&(_, has_label)) = BLOCKS.iter().find(|it| it.0 == attribute.name.text) else {
-            own.attributes.push(attribute);
+            result.attributes.push(attribute);
             continue;
         };
         for object in objects(&attribute.value) {
             let members = members_of(object);
-            // An `include` may do without its label.
+            // The label of an `include` is optional.
             let is_bare = !has_label || members.iter().any(|it| objects(&it.value).is_empty());
             let block = |labels, expr: &Expr| {
                 let body = Body { attributes: members_of(expr), blocks: Vec::new() };
@@ -39,14 +40,15 @@ pub(super) fn with_blocks(body: Body) -> Body {
                     if attribute.name.text == "terraform" { with_blocks(body) } else { body };
                 Block { kind: attribute.name.clone(), labels, body, span: expr.span }
             };
-            own.blocks.extend(is_bare.then(|| block(Vec::new(), object)));
+            result.blocks.extend(is_bare.then(|| block(Vec::new(), object)));
             for Attribute { name, value } in members.iter().filter(|_| !is_bare) {
-                own.blocks
+                result
+                    .blocks
                     .extend(objects(value).into_iter().map(|it| block(vec![name.clone()], it)));
             }
         }
     }
-    own
+    result
 }
 
 fn objects(expr: &Expr) -> Vec<&Expr> {

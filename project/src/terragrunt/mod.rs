@@ -1,4 +1,4 @@
-//! Terragrunt's units, read without Terragrunt. Nothing that they name is run or downloaded.
+//! Reads Terragrunt units without running Terragrunt. Nothing that they name is run or downloaded here.
 
 mod arguments;
 mod file;
@@ -15,16 +15,16 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use reader::Reader;
-pub(crate) use reader::{Outputs, Surroundings};
+pub(crate) use reader::{DependencyOutputs, UnitSurroundings};
 pub use source::Code;
 use stack::STACK_FILE;
 pub(crate) use stack::STACK_FOLDER;
 use tfchurn_sim::files::Vfs;
-pub(crate) use unit::RemoteState;
-pub use unit::{Assumption, Input, Unit};
+pub use unit::{Assumption, Unit, UnitInput};
+pub(crate) use unit::{RemoteState, UnitVariables};
 
-/// The file in a unit's own folder that takes its `moved` blocks. Terragrunt copies it over the
-/// code, so it is not named as a module's own file would be.
+/// The file in a unit's folder to which its `moved` blocks are written. Terragrunt copies it over the
+/// module's code, so the name must not collide with a file that the module is likely to have.
 pub const MOVES_FILE: &str = "unit_moved.tf";
 
 pub fn has_unit_file(vfs: &Vfs, folder: &Path) -> bool {
@@ -35,22 +35,22 @@ pub fn has_unit_file(vfs: &Vfs, folder: &Path) -> bool {
 #[derive(Default)]
 pub(crate) struct Units {
     pub all: BTreeSet<PathBuf>,
-    /// The folders that a stack copies, and that are not run themselves.
-    pub parts: BTreeSet<PathBuf>,
+    /// The folders that a stack copies its members from. They are not run themselves.
+    pub templates: BTreeSet<PathBuf>,
 }
 
 impl Units {
-    /// `files` are Terragrunt's own.
+    /// Finds the units that `files`, which are Terragrunt's unit and stack files, define.
     pub fn among(vfs: &Vfs, files: &BTreeSet<PathBuf>) -> Units {
-        let (mut units, surroundings) = (Units::default(), Surroundings::default());
+        let (mut units, surroundings) = (Units::default(), UnitSurroundings::default());
         let members = |it: &Path| stack::members(&Reader::new(vfs, it, &surroundings), it);
         let stacks =
             files.iter().filter(|it| it.ends_with(STACK_FILE)).filter_map(|it| it.parent());
         let stacks: Vec<_> = stacks.map(|it| (it, members(it))).collect();
         let all = stacks.iter().flat_map(|it| it.1.iter().flatten());
-        units
-            .parts
-            .extend(all.filter_map(|it| it.template.clone().filter(|own| *own != it.folder)));
+        units.templates.extend(
+            all.filter_map(|it| it.template.clone().filter(|template| *template != it.folder)),
+        );
         units.all.extend(
             files
                 .iter()
@@ -58,18 +58,18 @@ impl Units {
                 .filter(|it| has_unit_file(vfs, it))
                 .map(Into::into),
         );
-        for (stack, members) in stacks.into_iter().filter(|it| !units.parts.contains(it.0)) {
+        for (stack, members) in stacks.into_iter().filter(|it| !units.templates.contains(it.0)) {
             match members {
                 Ok(all) => units.all.extend(
                     all.into_iter()
                         .filter(|it| !it.is_stack || it.template.is_none())
                         .map(|it| it.folder),
                 ),
-                // Reading this gives the error again, where it can be told.
+                // List the stack's folder as a unit, so that loading it hits the error again and reports it.
                 Err(_) => _ = units.all.insert(stack.join(STACK_FOLDER)),
             }
         }
-        units.all.retain(|it| !units.parts.contains(it));
+        units.all.retain(|it| !units.templates.contains(it));
         units
     }
 }

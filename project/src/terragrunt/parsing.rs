@@ -8,19 +8,20 @@ use tfchurn_sim::guesses::fingerprint;
 use tfchurn_sim::syntax::{Attribute, Block, Body, Expr, ExprKind};
 use tfchurn_sim::value::{Guess, GuessSource, Origin, Privacy, Text, Value};
 
-use super::file::{File, Setting, Unread};
-use super::functions::Context;
+use super::file::{EvaluatedFile, Setting, Unsimulated};
+use super::functions::{FunctionContext, Parent};
 use super::generate;
 use super::reader::{Reader, UNIT_FILE};
-use crate::expressions::Scope;
+use crate::expressions::StandaloneScope;
 use crate::paths::relative;
 
 /// How many files one unit may read with `read_terragrunt_config`.
-const MOST_CONFIGS: usize = 64;
-/// These change neither the code nor the values of a plan. Any block that is neither read nor here is listed.
-const WITHOUT_EFFECT: [&str; 6] =
+const MAX_CONFIGS: usize = 64;
+/// Blocks that change neither the code nor the values of a plan. A block that is neither ignored nor
+/// supported is reported as an assumption.
+const IGNORED_BLOCKS: [&str; 6] =
     ["catalog", "dependencies", "engine", "error_hook", "errors", "exclude"];
-const READ: [&str; 8] = [
+const SUPPORTED_BLOCKS: [&str; 8] = [
     "dependency",
     "extra_arguments",
     "feature",
@@ -34,17 +35,18 @@ const READ: [&str; 8] = [
 pub(super) fn context<'a>(
     reader: &'a Reader,
     folder: &'a Path,
-    parents: Vec<(Text, PathBuf)>,
-) -> Context<'a> {
-    Context { reader, folder, parents, read_config }
+    parents: Vec<Parent>,
+) -> FunctionContext<'a> {
+    FunctionContext { reader, folder, parents, read_config }
 }
 
+/// Implements `read_terragrunt_config`, with a cache that also detects cycles.
 fn read_config(reader: &Reader, file: &Path) -> Result<Value, String> {
     if let Some(known) = reader.configs.borrow().get(file) {
         return known.clone().ok_or("the file reads itself".into());
     }
-    if reader.configs.borrow().len() == MOST_CONFIGS {
-        return Err(format!("more than {MOST_CONFIGS} files are read"));
+    if reader.configs.borrow().len() == MAX_CONFIGS {
+        return Err(format!("more than {MAX_CONFIGS} files are read"));
     }
     reader.configs.borrow_mut().insert(file.into(), None);
     let read = read(reader, file, folder_of(file), &Value::NULL, None).map(|it| it.to_value());
@@ -68,86 +70,92 @@ pub(super) fn locals(body: &Body) -> Vec<&Attribute> {
 }
 
 /// One file, ready to be evaluated.
-pub(super) struct Parsed<'a> {
+pub(super) struct ParsedFile<'a> {
     pub body: Body,
     pub file: PathBuf,
-    pub context: Context<'a>,
-    /// `values`, `feature`, `include` and the like.
+    pub context: FunctionContext<'a>,
+    /// The names that its expressions can use, such as `values`, `feature` and `include`.
     pub names: Vec<(&'static str, Value)>,
-    /// `None` if nothing is merged from it.
+    /// Whether an included file is merged deeply. `None` if it is not merged at all.
     pub is_deep: Option<bool>,
 }
 
-/// `folder` is where Terragrunt would find the file, and `values` are those of its stack. What the
-/// stack's `autoinclude` says comes last of all.
+/// Evaluates `file` and merges it with the files that it includes. `folder` is where Terragrunt would
+/// find the file, and `values` come from its stack. The stack's `autoinclude` is merged last.
 pub(super) fn read<'a>(
     reader: &'a Reader,
     file: &Path,
     folder: &'a Path,
     values: &Value,
-    autoinclude: Option<Parsed<'a>>,
-) -> Result<File, Diagnostic> {
+    autoinclude: Option<ParsedFile<'a>>,
+) -> Result<EvaluatedFile, Diagnostic> {
     let names = vec![("values", values.clone())];
     let (body, bare) = (reader.parse(file)?, context(reader, folder, Vec::new()));
-    let mut own = Parsed { body, file: file.into(), context: bare, names, is_deep: None };
-    let mut parents: Vec<Parsed> =
-        own.body.blocks_of("include").map(|it| own.included(it)).collect::<Result<_, _>>()?;
-    own.context.parents = parents.iter().flat_map(|it| it.context.parents.clone()).collect();
-    // Every file sees the features of all, and the unit's own come last.
-    let merging = parents.iter().filter(|it| it.is_deep.is_some()).chain([&own]);
-    let features = Value::object(merging.flat_map(Parsed::features).collect::<BTreeMap<_, _>>());
+    let mut main = ParsedFile { body, file: file.into(), context: bare, names, is_deep: None };
+    let mut parents: Vec<ParsedFile> =
+        main.body.blocks_of("include").map(|it| main.included(it)).collect::<Result<_, _>>()?;
+    main.context.parents = parents.iter().flat_map(|it| it.context.parents.clone()).collect();
+    // Every file sees the features of all the files, and the unit's features take precedence.
+    let merging = parents.iter().filter(|it| it.is_deep.is_some()).chain([&main]);
+    let features =
+        Value::object(merging.flat_map(ParsedFile::features).collect::<BTreeMap<_, _>>());
     parents
         .iter_mut()
-        .chain([&mut own])
+        .chain([&mut main])
         .for_each(|it| it.names.push(("feature", features.clone())));
-    let mut files: Vec<File> = parents.iter().map(|it| it.evaluate(&BTreeMap::new())).collect();
-    let exposed: Vec<_> = own
+    let mut files: Vec<EvaluatedFile> =
+        parents.iter().map(|it| it.evaluate(&BTreeMap::new())).collect();
+    let exposed: Vec<_> = main
         .context
         .parents
         .iter()
         .zip(&files)
-        .map(|(it, file)| (it.0.clone(), file.to_value()))
+        .map(|(parent, file)| (parent.label.clone(), file.to_value()))
         .collect();
-    own.names.push((
+    main.names.push((
         "include",
         match &exposed[..] {
             [(label, only)] if label.is_empty() => only.clone(),
             _ => Value::object(exposed),
         },
     ));
-    let merge = |files: &[File], own: File| {
+    let merge = |files: &[EvaluatedFile], top: EvaluatedFile| {
         let merging =
             parents.iter().zip(files).rev().filter_map(|(it, file)| Some((file, it.is_deep?)));
-        merging.fold(own, |over, (under, is_deep)| under.clone().merged(over, is_deep))
+        merging.fold(top, |over, (under, is_deep)| under.clone().merged(over, is_deep))
     };
-    // Every file sees the dependencies of all, too.
+    // Every file also sees the dependencies of all the files.
     let last = autoinclude.iter().map(|it| it.dependencies(&it.scope()));
-    let declared = File { dependencies: own.dependencies(&own.scope()), ..File::default() };
+    let declared = EvaluatedFile {
+        dependencies: main.dependencies(&main.scope()),
+        ..EvaluatedFile::default()
+    };
     let mut dependencies = merge(&files, declared).dependencies;
     dependencies.extend(last.flatten());
     if !dependencies.is_empty() {
         files = parents.iter().map(|it| it.evaluate(&dependencies)).collect();
     }
-    let mut all = merge(&files, own.evaluate(&dependencies));
+    let mut all = merge(&files, main.evaluate(&dependencies));
     if let Some(last) = autoinclude {
         all = all.merged(last.evaluate(&dependencies), false);
     }
-    Ok(File { included: parents.into_iter().map(|it| it.file).collect(), ..all })
+    Ok(EvaluatedFile { included: parents.into_iter().map(|it| it.file).collect(), ..all })
 }
 
-impl<'a> Parsed<'a> {
-    fn bare_scope(&self) -> Scope<'_> {
-        let Context { reader, folder, parents, .. } = &self.context;
-        let readable = parents.iter().map(|it| it.1.clone()).chain([folder.into()]).collect();
+impl<'a> ParsedFile<'a> {
+    /// A scope without the file's locals.
+    fn bare_scope(&self) -> StandaloneScope<'_> {
+        let FunctionContext { reader, folder, parents, .. } = &self.context;
+        let readable = parents.iter().map(|it| it.folder.clone()).chain([folder.into()]).collect();
         let mut scope =
-            Scope::new(reader.vfs, folder_of(&self.file), readable, Some(&self.context));
-        scope.guesses = Some((&reader.surroundings.excluded, &reader.guess_uses));
+            StandaloneScope::new(reader.vfs, folder_of(&self.file), readable, Some(&self.context));
+        scope.guesses = Some(reader.guess_tracking());
         scope.privacy = reader.privacy(&self.file);
         self.names.iter().for_each(|(name, value)| scope.define(name, value.clone()));
         scope
     }
 
-    fn scope(&self) -> Scope<'_> {
+    fn scope(&self) -> StandaloneScope<'_> {
         let mut scope = self.bare_scope();
         if self.names.iter().all(|it| it.0 != "local") {
             scope.define_locals(locals(&self.body));
@@ -155,8 +163,9 @@ impl<'a> Parsed<'a> {
         scope
     }
 
-    fn included(&self, block: &Block) -> Result<Parsed<'a>, Diagnostic> {
-        let (Context { reader, folder, .. }, scope) = (&self.context, self.bare_scope());
+    /// Parses the file that the `include` block names.
+    fn included(&self, block: &Block) -> Result<ParsedFile<'a>, Diagnostic> {
+        let (FunctionContext { reader, folder, .. }, scope) = (&self.context, self.bare_scope());
         let path = scope.setting(&block.body, "path");
         let text = path
             .as_str()
@@ -172,8 +181,9 @@ impl<'a> Parsed<'a> {
             Some("no_merge") => None,
             strategy => Some(strategy == Some("deep")),
         };
-        let context = context(reader, folder, vec![(label(block), folder_of(&file).into())]);
-        Ok(Parsed { body, file, context, names: self.names.clone(), is_deep })
+        let parent = Parent { label: label(block), folder: folder_of(&file).into() };
+        let context = context(reader, folder, vec![parent]);
+        Ok(ParsedFile { body, file, context, names: self.names.clone(), is_deep })
     }
 
     fn features(&self) -> Vec<(Text, Value)> {
@@ -187,61 +197,63 @@ impl<'a> Parsed<'a> {
         blocks.into_iter().map(feature).collect()
     }
 
-    fn dependencies(&self, scope: &Scope) -> BTreeMap<Text, Setting> {
+    fn dependencies(&self, scope: &StandaloneScope) -> BTreeMap<Text, Setting> {
         self.body.blocks_of("dependency").map(|it| (label(it), settings(it, scope))).collect()
     }
 
-    /// What the file says by itself. `others` are the dependencies of all the files, once those are known.
-    fn evaluate(&self, others: &BTreeMap<Text, Setting>) -> File {
+    /// Evaluates this file without merging. `others` holds the dependencies of all the files, once known.
+    fn evaluate(&self, others: &BTreeMap<Text, Setting>) -> EvaluatedFile {
         let (body, mut scope) = (&self.body, self.scope());
-        let mut own = File {
+        let mut config = EvaluatedFile {
             locals: scope.named("local").cloned(),
             dependencies: self.dependencies(&scope),
-            ..File::default()
+            ..EvaluatedFile::default()
         };
-        let all = own.dependencies.iter().chain(others).collect::<BTreeMap<_, _>>();
-        own.outputs = all
+        let all = config.dependencies.iter().chain(others).collect::<BTreeMap<_, _>>();
+        config.outputs = all
             .into_iter()
             .map(|(name, it)| (name.clone(), dependency(it, &self.context)))
             .collect();
-        scope.define("dependency", Value::object(own.outputs.clone()));
-        own.generated = generate::all(body, &scope);
-        body.get("inputs").into_iter().for_each(|it| add_inputs(&mut own, it, &scope));
+        scope.define("dependency", Value::object(config.outputs.clone()));
+        config.generated = generate::all(body, &scope);
+        body.get("inputs").into_iter().for_each(|it| add_inputs(&mut config, it, &scope));
         let mut blocks: Vec<&Block> = body.blocks.iter().collect();
         for Block { body, .. } in body.blocks_of("terraform") {
-            own.sources = body.get("source").map(|it| alternatives(it, &scope)).unwrap_or_default();
-            own.extra_arguments.extend(
+            config.sources =
+                body.get("source").map(|it| alternatives(it, &scope)).unwrap_or_default();
+            config.extra_arguments.extend(
                 body.blocks_of("extra_arguments").map(|it| (label(it), settings(it, &scope))),
             );
             blocks.extend(&body.blocks);
             if let Some(list) = body.get("exclude_from_copy") {
-                let unread =
-                    Unread { span: list.span, fingerprint: fingerprint(&scope.value(list)) };
-                own.unread.insert("`exclude_from_copy`".into(), unread);
+                let unsimulated =
+                    Unsimulated { span: list.span, fingerprint: fingerprint(&scope.value(list)) };
+                config.unsimulated.insert("`exclude_from_copy`".into(), unsimulated);
             }
         }
-        for block in blocks
-            .into_iter()
-            .filter(|it| !READ.iter().chain(&WITHOUT_EFFECT).any(|own| it.kind.text == *own))
-        {
+        for block in blocks.into_iter().filter(|it| {
+            !SUPPORTED_BLOCKS.iter().chain(&IGNORED_BLOCKS).any(|kind| it.kind.text == *kind)
+        }) {
             let Setting { value, span } = settings(block, &scope);
             if runs_before_plan(block, &value) {
                 let fingerprint = self.context.named_files(&value).and(fingerprint(&value));
                 let name = format!("{} {}", block.kind.text, label(block));
-                own.unread.insert(format!("`{}`", name.trim_end()), Unread { span, fingerprint });
+                config
+                    .unsimulated
+                    .insert(format!("`{}`", name.trim_end()), Unsimulated { span, fingerprint });
             }
         }
         let attribute =
             |name| body.get(name).map(|it| Setting { value: scope.value(it), span: it.span });
         let assigned = attribute("remote_state");
-        own.iam_role = attribute("iam_role");
-        own.remote_state =
+        config.iam_role = attribute("iam_role");
+        config.remote_state =
             body.blocks_of("remote_state").next().map(|it| settings(it, &scope)).or(assigned);
-        own
+        config
     }
 }
 
-/// A hook that runs only after the plan, or only for other commands, can give the plan no values.
+/// Whether `block` can affect the plan. A hook that runs only later, or for other commands, cannot.
 fn runs_before_plan(block: &Block, settings: &Value) -> bool {
     let earlier = ["init", "init-from-module", "terragrunt-read-config"];
     let commands = settings.get("commands").filter(|it| it.is_wholly_known()).map(Value::children);
@@ -255,14 +267,14 @@ fn runs_before_plan(block: &Block, settings: &Value) -> bool {
     }
 }
 
-fn settings(block: &Block, scope: &Scope) -> Setting {
+fn settings(block: &Block, scope: &StandaloneScope) -> Setting {
     let members =
         block.body.attributes.iter().map(|it| (it.name.text.clone(), scope.value(&it.value)));
     Setting { value: Value::object(members), span: block.header() }
 }
 
-/// One member at a time, so that each has its own line and its own gap.
-fn add_inputs(file: &mut File, expr: &Expr, scope: &Scope) {
+/// Adds the inputs one at a time, so that each has its own span and a gap in one does not hide the rest.
+fn add_inputs(file: &mut EvaluatedFile, expr: &Expr, scope: &StandaloneScope) {
     match &expr.kind {
         ExprKind::Call(call) if call.name.text == "merge" && !call.spreads => {
             call.arguments.iter().for_each(|it| add_inputs(file, it, scope));
@@ -293,8 +305,8 @@ fn add_inputs(file: &mut File, expr: &Expr, scope: &Scope) {
     }
 }
 
-/// The other unit's own outputs come first, and `mock_outputs` stand in for the rest.
-fn dependency(Setting { value: block, span }: &Setting, context: &Context) -> Value {
+/// The value of `dependency.<name>`: the other unit's outputs where known, and otherwise `mock_outputs`.
+fn dependency(Setting { value: block, span }: &Setting, context: &FunctionContext) -> Value {
     let (reader, flag) = (context.reader, |name| block.get(name).and_then(Value::as_bool));
     let path = block.get("config_path").and_then(Value::as_str);
     let folder = path.map(|it| {
@@ -315,18 +327,18 @@ fn dependency(Setting { value: block, span }: &Setting, context: &Context) -> Va
     let guess = Guess::of(GuessSource::Dependency(name.unwrap_or_default().into()));
     let guess = Guess { formula: guess.formula.and(outputs.files), is_itself: false, ..guess };
     let gap = |why| Value::unsupported(*span, why).with_guess(guess.clone());
-    // Two outputs with one mock need not be equal.
-    let stand_in = |(name, mock): (&Text, &Value)| {
+    // Two outputs with equal mocks may really differ, so each gets its own formula.
+    let mark_mock = |(name, mock): (&Text, &Value)| {
         let formula =
             outputs.formulas.get(name).unwrap_or(&guess.formula).and((&guess.source, name));
-        let own = Guess { formula, ..guess.clone() };
-        let marked =
-            Value::unsupported(*span, "`mock_outputs` stands in for an output").with_guess(own);
+        let mock_guess = Guess { formula, ..guess.clone() };
+        let marked = Value::unsupported(*span, "`mock_outputs` stands in for an output")
+            .with_guess(mock_guess);
         mock.clone().with_marks(marked.marks().cloned().filter(|_| is_read).unwrap_or_default())
     };
     let mocks = block.get("mock_outputs").and_then(|all| {
         let map = all.as_map()?;
-        Some(map.with_values(map.entries().map(stand_in).collect()).with_marks_of(all))
+        Some(map.with_values(map.entries().map(mark_mock).collect()).with_marks_of(all))
     });
     let all = match (mocks, outputs.known) {
         (None, None) => gap("the other unit's outputs cannot be worked out"),
@@ -343,7 +355,8 @@ fn dependency(Setting { value: block, span }: &Setting, context: &Context) -> Va
     Value::object([("outputs".into(), all.with_origin(Origin(folders.len() as u32 - 1)))])
 }
 
-fn alternatives(expr: &Expr, scope: &Scope) -> Vec<Setting> {
+/// The value of `expr`, followed by the value of each of its conditional branches.
+fn alternatives(expr: &Expr, scope: &StandaloneScope) -> Vec<Setting> {
     let (mut all, mut pending) = (Vec::new(), vec![expr]);
     while let Some(next) = pending.pop() {
         all.push(Setting { value: scope.value(next), span: expr.span });

@@ -1,4 +1,5 @@
-//! The files that one unit is read from, and what it can see beyond them.
+//! Reads and parses the files of one unit, limits which files it may read, and holds the state that
+//! is shared while they are evaluated.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,13 +15,13 @@ use tfchurn_sim::syntax::{self, Body};
 use tfchurn_sim::value::{Digest, Privacy, Text, Value};
 
 use super::json;
-use crate::expressions::GuessUses;
+use crate::expressions::{GuessTracking, GuessUses};
 use crate::literals::without_literals;
 use crate::paths::{is_variable_file, named_like};
 
 pub(super) const UNIT_FILE: &str = "terragrunt.hcl";
 
-/// Terragrunt prefers the JSON form.
+/// The unit's file in `folder`. Terragrunt prefers the JSON form.
 pub(super) fn unit_file(vfs: &Vfs, folder: &Path) -> Option<PathBuf> {
     ["terragrunt.hcl.json", UNIT_FILE]
         .map(|it| folder.join(it))
@@ -28,53 +29,55 @@ pub(super) fn unit_file(vfs: &Vfs, folder: &Path) -> Option<PathBuf> {
         .find(|it| vfs.is_file(it))
 }
 
-/// What another unit gives.
+/// The outputs of a unit that another depends on.
 #[derive(Default)]
-pub(crate) struct Outputs {
-    /// `None` if they cannot be worked out.
+pub(crate) struct DependencyOutputs {
+    /// `None` if the outputs cannot be evaluated.
     pub known: Option<Value>,
-    /// For each output that was evaluated, a hash of how it is made.
+    /// For each output that was evaluated, a hash of how it was computed.
     pub formulas: BTreeMap<Text, Digest>,
-    /// A hash of that unit's files, which stands for the other outputs.
+    /// A hash of that unit's files, which serves as the formula of the other outputs.
     pub files: Digest,
 }
 
+/// What a unit can see outside its files.
 #[derive(Default)]
-pub(crate) struct Surroundings<'a> {
-    /// By the real path of a unit.
-    pub outputs: Option<&'a dyn Fn(&Path) -> Outputs>,
-    /// The variables of the process.
+pub(crate) struct UnitSurroundings<'a> {
+    /// Returns the outputs of the unit at a real path.
+    pub outputs: Option<&'a dyn Fn(&Path) -> DependencyOutputs>,
+    /// The environment variables of the process.
     pub process: Option<&'a BTreeMap<Text, Text>>,
-    /// Those of them that are not to be read.
+    /// The environment variables that may not be read.
     pub withheld: Option<&'a BTreeSet<Text>>,
-    /// Those that an environment sets, which are stronger.
+    /// The variables that a declared environment sets, which override those of the process.
     pub chosen: Option<&'a BTreeMap<Text, Value>>,
+    /// The values that each guess is known not to have.
     pub excluded: Choices,
     pub data_folder: Option<&'a Path>,
 }
 
-/// All paths but `name` are real.
+/// The state of reading one unit. All paths except `name` are real.
 pub(super) struct Reader<'a> {
     pub vfs: &'a Vfs,
-    /// The unit's folder as its user names it.
+    /// The unit's folder, as the user spelled it.
     name: &'a Path,
     pub unit: PathBuf,
     pub checkout: Option<PathBuf>,
-    pub surroundings: &'a Surroundings<'a>,
+    pub surroundings: &'a UnitSurroundings<'a>,
     pub sources: RefCell<Sources>,
-    /// The folders of the units that origins stand for.
+    /// The folders of the unit's dependencies. A value's `Origin` is an index into this list.
     pub dependencies: RefCell<Vec<PathBuf>>,
-    /// What `read_terragrunt_config` gave. `None` while a file is being read.
+    /// Caches the results of `read_terragrunt_config`. An entry is `None` while its file is being read.
     pub configs: RefCell<BTreeMap<PathBuf, Option<Value>>>,
     pub guess_uses: RefCell<GuessUses>,
-    /// The variables of the process that were set, and were read.
+    /// The environment variables that were read and were set.
     pub process_variables: RefCell<BTreeSet<Text>>,
-    /// Whether a real run may well read other files.
+    /// Whether a real run may read different files.
     pub is_uncertain: Cell<bool>,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(vfs: &'a Vfs, name: &'a Path, surroundings: &'a Surroundings) -> Reader<'a> {
+    pub fn new(vfs: &'a Vfs, name: &'a Path, surroundings: &'a UnitSurroundings) -> Reader<'a> {
         let (unit, checkout) = (vfs.real(name), vfs.checkout_of(name));
         let (sources, dependencies, configs, guess_uses, process_variables, is_uncertain) =
             Default::default();
@@ -93,12 +96,17 @@ impl<'a> Reader<'a> {
         }
     }
 
+    pub fn guess_tracking(&self) -> GuessTracking<'_> {
+        GuessTracking { excluded: &self.surroundings.excluded, uses: &self.guess_uses }
+    }
+
+    /// The real path `path`, as messages show it.
     pub fn shown(&self, path: &Path) -> PathBuf {
         named_like(self.vfs, path, self.name)
     }
 
-    /// The downloaded copy of `source`, which is written in `file`. One that is made from something
-    /// more private than that file could carry a secret to any host, so it is not asked for.
+    /// The downloaded copy of `source`, which is written in `file`. A source that depends on something
+    /// more private than that file could leak a secret to any host, so it is not requested.
     pub fn package(&self, source: &Value, file: &Path) -> Result<Package, Unavailable> {
         let text = source.as_str().ok_or(Unavailable::NotFetched)?;
         if source.privacy() > self.privacy(file).min(Privacy::Uncommitted) {
@@ -109,7 +117,8 @@ impl<'a> Reader<'a> {
         self.vfs.package(&Request::of(text))
     }
 
-    /// Checked code may be anyone's, so it reads nothing outside its repository and the downloads.
+    /// The code is untrusted, so it may read only its repository and the downloads. Outside a
+    /// repository, it may read only HCL and variables files.
     pub fn may_read(&self, file: &Path) -> bool {
         match &self.checkout {
             _ if Package::holding(&self.vfs.real(file)).is_some() => true,
@@ -121,7 +130,7 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Who may see what the file holds.
+    /// The contents of a file are secret if git ignores it.
     pub fn privacy(&self, file: &Path) -> Privacy {
         if self.vfs.tracking(file) == Tracking::Ignored { Privacy::Secret } else { Privacy::Public }
     }
@@ -157,7 +166,7 @@ impl<'a> Reader<'a> {
         without_literals(fault.locate(&self.sources.borrow()))
     }
 
-    /// Says why `value`, which `what` names and which is written at `span`, is no text.
+    /// An error that says why `value`, written at `span`, is not a string. `what` describes the value.
     pub fn not_text(&self, what: &str, value: &Value, span: Span) -> Diagnostic {
         let gap = value.deep_marks().gap;
         let (span, why) =

@@ -1,4 +1,5 @@
-//! Where the code that `terraform.source` names is among the user's files. Nothing is downloaded.
+//! Finds the code that a unit's `terraform.source` names, in the repository or in Terragrunt's cache.
+//! Nothing is downloaded.
 
 use std::path::{Path, PathBuf};
 
@@ -14,18 +15,19 @@ use crate::paths::has_code;
 const CACHE_FOLDER: &str = ".terragrunt-cache";
 const VERSION_FILE: &str = ".terragrunt-source-version";
 
+/// Where a unit's code was found.
 #[derive(Clone)]
 pub enum Code {
-    /// In the repository, as the source says.
+    /// At the local path that the source names.
     Local,
-    /// Terragrunt's copy of a remote source, or ours.
+    /// In Terragrunt's or tfchurn's copy of a remote source.
     Downloaded,
-    /// In the repository as it is now, though the source names some other version.
+    /// In a fallback such as the working tree, although the source names some other version.
     OtherVersion,
     Missing(Diagnostic),
 }
 
-/// Unlike Terraform, Terragrunt takes a path with no `./` for a local one.
+/// Unlike Terraform, Terragrunt treats a path without `./` as local.
 pub(super) fn is_local(source: &str) -> bool {
     matches!(ModuleSource::parse(source).kind, SourceKind::Relative | SourceKind::Absolute)
         || !source.split('/').next().unwrap_or_default().contains(['.', ':', '@'])
@@ -41,7 +43,7 @@ pub(super) fn find(vfs: &Vfs, source: &str, folder: &Path) -> Option<(PathBuf, C
     downloaded(vfs, &parsed, folder).map(|it| (it, Code::Downloaded))
 }
 
-/// The folder that a `git::` source names in a repository on this disk, whichever its `ref`.
+/// The folder that a `git::` source names in a repository on this disk, ignoring its `ref`.
 pub(super) fn in_working_tree(vfs: &Vfs, source: &str, folder: &Path) -> Option<PathBuf> {
     let parsed = ModuleSource::parse(source);
     on_disk(vfs, parsed.package.strip_prefix("git::")?, parsed.subfolder, folder)
@@ -65,7 +67,8 @@ fn copies(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> {
     inside(folder.join(CACHE_FOLDER)).flat_map(inside).collect()
 }
 
-/// Terragrunt names a copy by a hash of its address, and notes in it a hash of the query, such as `ref=v1.2`.
+/// Finds the copy of `source` in Terragrunt's cache. Terragrunt names a copy by a hash of its address,
+/// and stores in it a hash of the query, such as `ref=v1.2`.
 fn downloaded(vfs: &Vfs, source: &ModuleSource, folder: &Path) -> Option<PathBuf> {
     let mut settings: Vec<String> =
         source.query.split('&').map(|it| it.replace('/', "%2F").replace('+', "%2B")).collect();
@@ -79,12 +82,12 @@ fn downloaded(vfs: &Vfs, source: &ModuleSource, folder: &Path) -> Option<PathBuf
         .into_iter()
         .filter(is_current)
         .map(|it| vfs.real(&it.join(source.subfolder)));
-    // With two copies and no way to tell their addresses, either might be the wrong one.
+    // If the address is unknown and there are several copies, any of them might be the wrong one.
     let current: Vec<PathBuf> = current.filter(|it| has_code(vfs, it)).collect();
     current.first().filter(|_| name.is_some() || current.len() == 1).cloned()
 }
 
-/// Where in the cache `terragrunt init` ran Terraform for local code, if it has.
+/// The folder in Terragrunt's cache in which `terragrunt init` ran Terraform, if there is one.
 pub(super) fn working_folder(
     vfs: &Vfs,
     source: &str,

@@ -1,4 +1,4 @@
-//! `terragrunt.stack.hcl`, and the units that Terragrunt would generate from it.
+//! Reads `terragrunt.stack.hcl`, and lists the units that Terragrunt would generate from it.
 
 use std::path::{Path, PathBuf};
 
@@ -7,19 +7,19 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::syntax::{Block, Body};
 use tfchurn_sim::value::Value;
 
-use super::parsing::{Parsed, context, locals};
+use super::parsing::{ParsedFile, context, locals};
 use super::reader::Reader;
 use super::source::is_local;
-use crate::expressions::Scope;
+use crate::expressions::StandaloneScope;
 
 pub(super) const STACK_FILE: &str = "terragrunt.stack.hcl";
 pub(crate) const STACK_FOLDER: &str = ".terragrunt-stack";
-/// In one stack file, with all the stacks inside it.
-const MOST_MEMBERS: usize = 2000;
+/// The limit for one stack file, including its nested stacks.
+const MAX_MEMBERS: usize = 2000;
 
-/// A unit or a stack. All paths are real.
+/// A unit or a nested stack that a stack generates. All paths are real.
 #[derive(Clone)]
-pub(super) struct Member {
+pub(super) struct StackMember {
     /// Where it would be generated.
     pub folder: PathBuf,
     /// What it would be copied from, if that is on this disk.
@@ -34,14 +34,14 @@ pub(super) struct Member {
 struct Autoinclude {
     body: Body,
     file: PathBuf,
-    /// What its expressions see of the stack's file.
+    /// The names from the stack's file that its expressions can use.
     names: Vec<(&'static str, Value)>,
 }
 
-impl Member {
-    pub fn autoinclude<'a>(&self, reader: &'a Reader) -> Option<Parsed<'a>> {
+impl StackMember {
+    pub fn autoinclude<'a>(&self, reader: &'a Reader) -> Option<ParsedFile<'a>> {
         let Autoinclude { body, file, names } = self.autoinclude.clone()?;
-        Some(Parsed {
+        Some(ParsedFile {
             body,
             file,
             context: context(reader, &reader.unit, Vec::new()),
@@ -51,9 +51,9 @@ impl Member {
     }
 }
 
-/// Those of the stack in `folder`, at any depth.
-pub(super) fn members(reader: &Reader, folder: &Path) -> Result<Vec<Member>, Diagnostic> {
-    let top = Member {
+/// The members of the stack in `folder`, including those of nested stacks.
+pub(super) fn members(reader: &Reader, folder: &Path) -> Result<Vec<StackMember>, Diagnostic> {
+    let top = StackMember {
         folder: folder.into(),
         template: Some(folder.into()),
         values: Value::NULL,
@@ -62,13 +62,13 @@ pub(super) fn members(reader: &Reader, folder: &Path) -> Result<Vec<Member>, Dia
     };
     let (mut all, mut pending) = (Vec::new(), vec![top]);
     while let Some(stack) = pending.pop() {
-        let own = direct_members(reader, &stack)?;
-        pending.extend(own.iter().filter(|it| it.is_stack).cloned());
-        all.extend(own);
-        if all.len() > MOST_MEMBERS {
+        let children = direct_members(reader, &stack)?;
+        pending.extend(children.iter().filter(|it| it.is_stack).cloned());
+        all.extend(children);
+        if all.len() > MAX_MEMBERS {
             let file = reader.shown(&folder.join(STACK_FILE));
             return Err(Diagnostic::new(format!(
-                "`{}` has more than {MOST_MEMBERS} members; does a stack hold itself?",
+                "`{}` has more than {MAX_MEMBERS} members; does a stack hold itself?",
                 file.display()
             )));
         }
@@ -76,12 +76,12 @@ pub(super) fn members(reader: &Reader, folder: &Path) -> Result<Vec<Member>, Dia
     Ok(all)
 }
 
-fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagnostic> {
+fn direct_members(reader: &Reader, stack: &StackMember) -> Result<Vec<StackMember>, Diagnostic> {
     let Some(template) = &stack.template else { return Ok(Vec::new()) };
     let (body, context) =
         (reader.parse(&template.join(STACK_FILE))?, context(reader, &stack.folder, Vec::new()));
-    let mut scope = Scope::new(reader.vfs, template, Vec::new(), Some(&context));
-    scope.guesses = Some((&reader.surroundings.excluded, &reader.guess_uses));
+    let mut scope = StandaloneScope::new(reader.vfs, template, Vec::new(), Some(&context));
+    scope.guesses = Some(reader.guess_tracking());
     scope.define("values", stack.values.clone());
     let names =
         vec![("values", stack.values.clone()), ("local", scope.define_locals(locals(&body)))];
@@ -104,7 +104,7 @@ fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagno
             tidy(&stack.folder.join(within).join(path)),
             source.as_str().filter(|it| is_local(it)),
         );
-        // What `terragrunt stack generate` made may be of another version, so it comes last.
+        // The output of `terragrunt stack generate` may be stale, so it is the last resort.
         let places = source
             .into_iter()
             .flat_map(|it| [stack.folder.join(it), template.join(it)])
@@ -118,7 +118,7 @@ fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagno
             file: stack.folder.join(STACK_FILE),
             names: names.clone(),
         });
-        Ok(Member {
+        Ok(StackMember {
             folder,
             template,
             values: setting("values"),
@@ -126,8 +126,8 @@ fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagno
             autoinclude,
         })
     };
-    let mut members: Vec<Member> = blocks.clone().map(member).collect::<Result<_, _>>()?;
-    let place = |(block, it): (&Block, &Member)| {
+    let mut members: Vec<StackMember> = blocks.clone().map(member).collect::<Result<_, _>>()?;
+    let place = |(block, it): (&Block, &StackMember)| {
         let path = Value::string(&it.folder.to_string_lossy());
         Some((block.labels.first()?.text.clone(), Value::object([("path".into(), path)])))
     };
@@ -140,7 +140,7 @@ fn direct_members(reader: &Reader, stack: &Member) -> Result<Vec<Member>, Diagno
 }
 
 /// The member that would be generated in the reader's folder.
-pub(super) fn member_at(reader: &Reader) -> Result<Option<Member>, Diagnostic> {
+pub(super) fn member_at(reader: &Reader) -> Result<Option<StackMember>, Diagnostic> {
     let is_generated = |folder: &Path| folder.iter().any(|it| it == STACK_FOLDER);
     if reader.vfs.list(&reader.unit).is_ok_and(|it| !it.is_empty()) && !is_generated(&reader.unit) {
         return Ok(None);
