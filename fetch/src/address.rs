@@ -1,5 +1,6 @@
-//! What a source means: which server to ask, how, and for what. All that reaches git or a server
-//! has passed through here.
+//! Parses and validates a module source, such as `github.com/acme/net//vpc?ref=v1`, into a registry
+//! module, a git repository or a URL. Every module source passes through here before it reaches git or
+//! a server.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -8,18 +9,19 @@ use tfchurn_project::remote::submodules;
 use tfchurn_sim::config::{ModuleSource, SourceKind};
 use url::Url;
 
-use crate::error::{Error, Result};
+use crate::error::{FetchError, Result};
 
-/// The hosts that an address with none stands for.
+/// The default hosts, for a registry address that names none.
 pub(crate) const TERRAFORM_REGISTRY: &str = "registry.terraform.io";
 pub(crate) const OPENTOFU_REGISTRY: &str = "registry.opentofu.org";
 
 const GIT_SCHEMES: [&str; 5] = ["file", "git", "http", "https", "ssh"];
 
+/// Where a package is downloaded from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Address {
+pub(crate) enum PackageAddress {
     Registry(RegistryModule),
-    Git(Repository),
+    Git(GitSource),
     /// An archive, or a page that names another source.
     Web(Url),
 }
@@ -33,27 +35,35 @@ pub(crate) struct RegistryModule {
     pub is_tofu: bool,
 }
 
+/// A git repository, and the revision that is wanted from it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Repository {
-    /// As git is given it: a URL, or `user@host:path`.
+pub(crate) struct GitSource {
+    /// The address that is passed to git: a URL, or `user@host:path`.
     pub address: String,
     pub revision: Option<String>,
 }
 
-/// What a registry address takes from the call, and from the product that runs it.
-pub(crate) struct Context<'a> {
+/// What a registry address needs besides the source: the call's `version`, and the product that runs it.
+pub(crate) struct RegistryContext<'a> {
     pub default_registry: &'a str,
     pub constraint: Option<&'a str>,
     pub is_tofu: bool,
 }
 
-impl Address {
-    /// Also gives the folder within the package. Only a source with a `context` may be a registry's.
-    pub fn parse(text: &str, context: Option<Context>) -> Result<(Address, PathBuf)> {
+impl PackageAddress {
+    /// Returns the address and the folder within the package. Registry sources need a `context`, and
+    /// are refused without one.
+    pub fn parse(
+        text: &str,
+        context: Option<RegistryContext>,
+    ) -> Result<(PackageAddress, PathBuf)> {
         if let Some((address, commit)) =
             text.strip_prefix(submodules::PREFIX).and_then(|it| it.rsplit_once("?ref="))
         {
-            return Ok((Address::Git(Repository::new(address, Some(commit))?), PathBuf::new()));
+            return Ok((
+                PackageAddress::Git(GitSource::new(address, Some(commit))?),
+                PathBuf::new(),
+            ));
         }
         let source = ModuleSource::parse(text);
         let mut inside = PathBuf::from(source.subfolder);
@@ -63,11 +73,12 @@ impl Address {
             .filter(|it| !it.0.contains('/'))
             .unwrap_or(("", source.package));
         let revision = source.setting("ref").map(|it| percent_decode_str(it).decode_utf8_lossy());
-        let git = |address: &str| Repository::new(address, revision.as_deref()).map(Address::Git);
+        let git =
+            |address: &str| GitSource::new(address, revision.as_deref()).map(PackageAddress::Git);
         let address = match (getter, &package.splitn(4, '/').collect::<Vec<_>>()[..]) {
-            _ if source.kind == SourceKind::Registry => {
-                Address::Registry(RegistryModule::new(&source, context.ok_or(Error::Misdirected)?)?)
-            }
+            _ if source.kind == SourceKind::Registry => PackageAddress::Registry(
+                RegistryModule::new(&source, context.ok_or(FetchError::Misdirected)?)?,
+            ),
             ("" | "git", [host @ ("github.com" | "bitbucket.org"), owner, name, rest @ ..]) => {
                 inside = PathBuf::from_iter(rest).join(inside);
                 git(&format!("https://{host}/{owner}/{}.git", name.trim_end_matches(".git")))?
@@ -78,77 +89,79 @@ impl Address {
             ("git", _) => git(package)?,
             ("", ["git:" | "ssh:", ..]) => git(package)?,
             ("" | "http" | "https", ["http:" | "https:", ..]) => {
-                let mut url = Url::parse(package).map_err(|_| Error::Malformed("address"))?;
+                let mut url = Url::parse(package).map_err(|_| FetchError::Malformed("address"))?;
                 url.set_query(Some(source.query).filter(|it| !it.is_empty()));
-                Address::Web(url)
+                PackageAddress::Web(url)
             }
-            _ => return Err(Error::OtherKind),
+            _ => return Err(FetchError::OtherKind),
         };
         Ok((address, within_package(&inside)?))
     }
 
-    /// The same for a source that a server gave.
-    pub fn parse_location(text: &str, asked: &Url) -> Result<(Address, PathBuf)> {
+    /// Parses a source that the server at `base` returned. It may not be a registry or a local path.
+    pub fn parse_location(text: &str, base: &Url) -> Result<(PackageAddress, PathBuf)> {
         let is_relative = ["/", "./", "../"].iter().any(|it| text.starts_with(it));
-        let whole = asked.join(text).ok().filter(|_| is_relative);
-        match Address::parse(whole.as_ref().map_or(text, Url::as_str), None)? {
-            (Address::Git(it), _) if it.local_path().is_some() => Err(Error::Misdirected),
+        let whole = base.join(text).ok().filter(|_| is_relative);
+        match PackageAddress::parse(whole.as_ref().map_or(text, Url::as_str), None)? {
+            (PackageAddress::Git(it), _) if it.local_path().is_some() => {
+                Err(FetchError::Misdirected)
+            }
             found => Ok(found),
         }
     }
 
-    /// Whether it names one release for good, so that a copy of it needs no second look.
+    /// Whether the address pins one version, so that a cached copy never needs refreshing.
     pub fn is_exact(&self) -> bool {
         match self {
-            Address::Registry(it) => it
+            PackageAddress::Registry(it) => it
                 .constraint
                 .as_deref()
                 .is_some_and(|it| it.starts_with(char::is_numeric) && !it.contains(',')),
-            Address::Git(it) => {
+            PackageAddress::Git(it) => {
                 it.revision.as_deref().is_some_and(|it| is_commit(it) || has_version(it))
             }
-            Address::Web(url) => {
+            PackageAddress::Web(url) => {
                 has_version(url.path()) || url.query_pairs().any(|it| it.0 == "checksum")
             }
         }
     }
 
-    /// Equal for two addresses of one package. It may hold a password.
+    /// The cache key, which is equal for two addresses of the same package. It may contain a password.
     pub fn key(&self) -> String {
         match self {
-            Address::Registry(it) => {
+            PackageAddress::Registry(it) => {
                 format!("registry {} {}", self.name(), it.constraint.as_deref().unwrap_or_default())
             }
-            Address::Git(it) => {
+            PackageAddress::Git(it) => {
                 format!("git {} {}", it.address, it.revision.as_deref().unwrap_or_default())
             }
-            Address::Web(url) => format!("web {url}"),
+            PackageAddress::Web(url) => format!("web {url}"),
         }
     }
 
-    /// What a message calls it: its host and its path, with no user, password or query.
+    /// The name for messages: the host and the path, with no user, password or query.
     pub fn name(&self) -> String {
         let of_url = |url: &Url| format!("{}{}", url.host_str().unwrap_or_default(), url.path());
         match self {
-            Address::Registry(it) => format!("{}/{}", it.host, it.names.join("/")),
-            Address::Git(it) => match scp_form(&it.address) {
+            PackageAddress::Registry(it) => format!("{}/{}", it.host, it.names.join("/")),
+            PackageAddress::Git(it) => match scp_form(&it.address) {
                 Some((host, path)) => format!("{}/{path}", host.rsplit('@').next().unwrap_or(host)),
                 None => Url::parse(&it.address).map(|it| of_url(&it)).unwrap_or_default(),
             },
-            Address::Web(url) => of_url(url),
+            PackageAddress::Web(url) => of_url(url),
         }
     }
 }
 
 impl RegistryModule {
-    fn new(source: &ModuleSource, context: Context) -> Result<RegistryModule> {
+    fn new(source: &ModuleSource, context: RegistryContext) -> Result<RegistryModule> {
         let path = source.package.trim_start_matches("tfr://");
         let (host, names) = match path.split('/').collect::<Vec<_>>()[..] {
             [namespace, name, system] | ["", namespace, name, system] => {
                 (context.default_registry, [namespace, name, system])
             }
             [host, namespace, name, system] => (host, [namespace, name, system]),
-            _ => return Err(Error::Malformed("address")),
+            _ => return Err(FetchError::Malformed("address")),
         };
         let is_name = |it: &&str| {
             it.starts_with(char::is_alphanumeric)
@@ -158,7 +171,7 @@ impl RegistryModule {
         Ok(RegistryModule {
             host: host_name(host)
                 .filter(|_| names.iter().all(is_name))
-                .ok_or(Error::Malformed("address"))?,
+                .ok_or(FetchError::Malformed("address"))?,
             names: names.map(Into::into),
             // A space after the `=` matters only before a prerelease, where Terraform refuses it.
             constraint: constraint.map(|it| match it.contains('-') {
@@ -170,22 +183,26 @@ impl RegistryModule {
     }
 }
 
-impl Repository {
-    pub fn new(address: &str, revision: Option<&str>) -> Result<Repository> {
+impl GitSource {
+    pub fn new(address: &str, revision: Option<&str>) -> Result<GitSource> {
         let url = if Path::new(address).is_absolute() {
             Url::from_file_path(address).ok()
         } else {
             Url::parse(address).ok()
         };
-        // Git hands an unknown scheme to a helper program, and a leading dash on as an option.
-        let is_plain =
+        // Git passes an unknown scheme to a helper program, and a leading dash can become an option.
+        let is_not_option =
             |host: &str| !host.split('@').any(|it| percent_decode_str(it).next() == Some(b'-'));
         let address = match (scp_form(address), url) {
             _ if address.contains(char::is_control) || address.starts_with(' ') => None,
-            (Some((host, path)), _) => (is_plain(host) && is_plain(path)).then(|| address.into()),
-            (_, Some(url)) if !GIT_SCHEMES.contains(&url.scheme()) => return Err(Error::OtherKind),
-            (_, Some(url)) => (is_plain(url.username())
-                && is_plain(url.host_str().unwrap_or_default())
+            (Some((host, path)), _) => {
+                (is_not_option(host) && is_not_option(path)).then(|| address.into())
+            }
+            (_, Some(url)) if !GIT_SCHEMES.contains(&url.scheme()) => {
+                return Err(FetchError::OtherKind);
+            }
+            (_, Some(url)) => (is_not_option(url.username())
+                && is_not_option(url.host_str().unwrap_or_default())
                 && !url.cannot_be_a_base())
             .then(|| url.into()),
             (None, None) => None,
@@ -196,11 +213,11 @@ impl Repository {
                 && !it.contains(|c: char| c.is_control() || " :*?[\\^~".contains(c))
         };
         match revision.is_none_or(is_revision) {
-            true => Ok(Repository {
-                address: address.ok_or(Error::Malformed("address"))?,
+            true => Ok(GitSource {
+                address: address.ok_or(FetchError::Malformed("address"))?,
                 revision: revision.map(Into::into),
             }),
-            false => Err(Error::Malformed("`ref`")),
+            false => Err(FetchError::Malformed("`ref`")),
         }
     }
 
@@ -210,14 +227,14 @@ impl Repository {
     }
 }
 
-/// The two parts of `user@host:path`.
+/// Splits `user@host:path` at the colon.
 fn scp_form(address: &str) -> Option<(&str, &str)> {
     address
         .split_once(':')
         .filter(|(host, path)| host.contains('@') && !host.contains('/') && !path.starts_with(':'))
 }
 
-/// In lower case and punycode, with its port unless that is the usual one.
+/// Normalises a host to lower case and punycode, and drops the default port. `None` if it is invalid.
 pub(crate) fn host_name(text: &str) -> Option<String> {
     let url = Url::parse(&format!("https://{text}/"))
         .ok()
@@ -229,7 +246,7 @@ pub(crate) fn is_commit(revision: &str) -> bool {
     matches!(revision.len(), 40 | 64) && revision.bytes().all(|it| it.is_ascii_hexdigit())
 }
 
-/// Whether three numbers with dots between stand in `text`, as in `v1.2.3`.
+/// Whether `text` contains three numbers separated by dots, as in `v1.2.3`.
 fn has_version(text: &str) -> bool {
     let mut runs = text.split(|c: char| !c.is_ascii_digit() && c != '.');
     runs.any(|it| it.split('.').filter(|it| !it.is_empty()).count() >= 3)
@@ -238,22 +255,28 @@ fn has_version(text: &str) -> bool {
 fn within_package(folder: &Path) -> Result<PathBuf> {
     let folder = tfchurn_sim::files::tidy(folder);
     let is_inside = folder.components().all(|it| matches!(it, Component::Normal(_)));
-    is_inside.then_some(folder).ok_or(Error::Malformed("folder, which leads out of the package,"))
+    is_inside
+        .then_some(folder)
+        .ok_or(FetchError::Malformed("folder, which leads out of the package,"))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn parse(source: &str) -> Result<(Address, PathBuf)> {
-        Address::parse(
+    fn parse(source: &str) -> Result<(PackageAddress, PathBuf)> {
+        PackageAddress::parse(
             source,
-            Some(Context { default_registry: "public.example", constraint: None, is_tofu: false }),
+            Some(RegistryContext {
+                default_registry: "public.example",
+                constraint: None,
+                is_tofu: false,
+            }),
         )
     }
 
     #[test]
-    fn each_spelling_has_its_key_and_folder() {
+    fn each_source_form_parses_to_its_key_and_folder() {
         for (source, key, folder) in [
             ("acme/net/aws//modules/a", "registry public.example/acme/net/aws ", "modules/a"),
             ("Own.Example:443/acme/net/aws", "registry own.example/acme/net/aws ", ""),
@@ -305,15 +328,15 @@ mod tests {
 
     #[test]
     fn a_server_cannot_point_at_this_machine_or_at_a_registry() {
-        let asked = Url::parse("https://example.com/v1/a/download").unwrap();
+        let base = Url::parse("https://example.com/v1/a/download").unwrap();
         for location in ["git::file:///srv/a", "git::/srv/a", "acme/net/aws"] {
             assert_eq!(
-                Address::parse_location(location, &asked),
-                Err(Error::Misdirected),
+                PackageAddress::parse_location(location, &base),
+                Err(FetchError::Misdirected),
                 "{location}"
             );
         }
-        let (address, inside) = Address::parse_location("./b.zip//c", &asked).unwrap();
+        let (address, inside) = PackageAddress::parse_location("./b.zip//c", &base).unwrap();
         assert_eq!((&*address.name(), &*inside), ("example.com/v1/a/b.zip", Path::new("c")));
     }
 

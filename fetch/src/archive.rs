@@ -1,4 +1,4 @@
-//! Reads zip and tar archives.
+//! Extracts zip and tar archives through an [`Unpacker`].
 
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek};
@@ -6,17 +6,17 @@ use std::path::Path;
 
 use tar::EntryType;
 
-use crate::error::{Error, Result};
+use crate::error::{FetchError, Result};
 use crate::limits;
 use crate::unpacker::Unpacker;
 
-/// The endings by which an address names an archive.
+/// The extensions that mark a URL as an archive.
 pub(crate) const EXTENSIONS: [&str; 8] =
     [".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz"];
 
 const LONGEST_LINK: u64 = 4096;
 
-/// The format is told from the first bytes, since a registry need not name it.
+/// Detects the format from the first bytes, since a registry's URL need not have an extension.
 pub(crate) fn unpack(mut file: File, into: &mut Unpacker) -> Result<()> {
     let mut start = [0; 3];
     file.rewind()?;
@@ -32,13 +32,13 @@ pub(crate) fn unpack(mut file: File, into: &mut Unpacker) -> Result<()> {
     }
 }
 
-fn broken<E>(_: E) -> Error {
-    Error::BrokenArchive
+fn broken<E>(_: E) -> FetchError {
+    FetchError::BrokenArchive
 }
 
-/// Its entries go under `folder` in the package.
+/// Extracts the entries under `folder` in the package.
 pub(crate) fn unpack_tar(bytes: impl Read, folder: &Path, into: &mut Unpacker) -> Result<()> {
-    // Headers and entries that are passed over count too, or they could run on for ever.
+    // Headers and skipped entries count towards the limit too, or an archive could be endless.
     let mut bounded = bytes.take(limits::PACKAGE_BYTES.most as u64);
     let outcome =
         tar::Archive::new(&mut bounded).entries().map_err(broken)?.try_for_each(|entry| {
@@ -62,7 +62,7 @@ fn unpack_zip(bytes: impl Read + Seek, into: &mut Unpacker) -> Result<()> {
     let mut archive = zip::ZipArchive::new(bytes).map_err(broken)?;
     for at in 0..archive.len() {
         let entry = archive.by_index(at).map_err(broken)?;
-        let name = entry.enclosed_name().ok_or(Error::Escapes)?;
+        let name = entry.enclosed_name().ok_or(FetchError::Escapes)?;
         if entry.is_dir() {
             into.folder(&name)?;
         } else if entry.is_symlink() {

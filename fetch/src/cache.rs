@@ -1,6 +1,6 @@
-//! The cache on disk. A package is named for its source and its commit or content, and never
-//! changes. An index says which package each address last stood for. Both are written beside their
-//! place and then renamed, so a parallel or interrupted run sees all of one or none.
+//! The download cache on disk. A package is named after its source and its commit or content, and never
+//! changes. An index records the package that each address last resolved to. Both are written to a
+//! scratch folder and then renamed, so a parallel or interrupted run never sees a partial write.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -13,30 +13,30 @@ use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 use tfchurn_sim::files::{PACKAGES_FOLDER, Package, Vfs};
 
-use crate::address::Address;
+use crate::address::PackageAddress;
 use crate::error::Result;
 use crate::limits;
 use crate::unpacker::Unpacker;
 
-/// No download takes this long, so what is older was left by a run that was killed.
+/// No download takes this long, so an older scratch folder was left by a run that was killed.
 const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 #[derive(Debug)]
-pub(crate) struct Cache {
+pub(crate) struct PackageCache {
     /// A real path.
     top: PathBuf,
     swept: Once,
     unpacked_bytes: AtomicUsize,
 }
 
-/// What an address stands for.
+/// What an address resolved to.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
-pub(crate) struct Entry {
+pub(crate) struct IndexEntry {
     /// The name of the package's folder.
     pub package: String,
     /// The folder within it that a server pointed to.
     pub inside: PathBuf,
-    /// Whether it is the tip of a branch, which moves whatever its name is.
+    /// Whether the revision is a branch, which can move even if it is named like a version.
     pub is_branch: bool,
 }
 
@@ -44,48 +44,48 @@ fn hashed(text: &str) -> String {
     hex::encode(&Sha256::digest(text)[..16])
 }
 
-impl Cache {
+impl PackageCache {
     /// Nothing is written until something is stored.
-    pub fn at(folder: &Path) -> Cache {
-        Cache { top: Vfs::disk().real(folder), swept: Once::new(), unpacked_bytes: 0.into() }
+    pub fn at(folder: &Path) -> PackageCache {
+        PackageCache { top: Vfs::disk().real(folder), swept: Once::new(), unpacked_bytes: 0.into() }
     }
 
     pub fn folder_of(&self, package: &str) -> PathBuf {
         self.top.join(PACKAGES_FOLDER).join(package)
     }
 
-    /// It is laid out as Terraform's plugin cache is.
+    /// The folder of providers, which has the layout of Terraform's plugin cache.
     pub fn providers(&self) -> PathBuf {
         self.top.join("providers")
     }
 
-    fn index_file(&self, address: &Address) -> PathBuf {
+    fn index_file(&self, address: &PackageAddress) -> PathBuf {
         self.top.join("index").join(hashed(&address.key()) + ".json")
     }
 
-    /// An entry that cannot be read, or whose package is gone, is as good as none.
-    pub fn entry(&self, address: &Address) -> Option<Entry> {
-        let entry: Entry =
+    /// Returns `None` if the entry is missing or unreadable, or if its package has been deleted.
+    pub fn entry(&self, address: &PackageAddress) -> Option<IndexEntry> {
+        let entry: IndexEntry =
             serde_json::from_slice(&fs::read(self.index_file(address)).ok()?).ok()?;
         self.folder_of(&entry.package).is_dir().then_some(entry)
     }
 
-    pub fn find(&self, address: &Address) -> Option<Package> {
+    pub fn find(&self, address: &PackageAddress) -> Option<Package> {
         self.entry(address)
             .map(|it| Package { top: self.folder_of(&it.package), inside: it.inside })
     }
 
-    pub fn record(&self, address: &Address, entry: &Entry) -> Result<()> {
+    pub fn record(&self, address: &PackageAddress, entry: &IndexEntry) -> Result<()> {
         let (scratch, file) = (self.scratch()?, self.index_file(address));
         fs::create_dir_all(self.top.join("index"))?;
         fs::write(scratch.path().join("entry"), serde_json::to_vec(entry).unwrap_or_default())?;
         Ok(fs::rename(scratch.path().join("entry"), file)?)
     }
 
-    /// An empty folder, which goes when it is dropped.
+    /// An empty folder that is deleted when dropped. The first call also removes abandoned ones.
     pub fn scratch(&self) -> Result<TempDir> {
         let (mut builder, folder) = (fs::DirBuilder::new(), self.top.join("scratch"));
-        // Private modules are nobody else's business.
+        // Other users must not be able to read private modules.
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&folder)?;
@@ -99,7 +99,7 @@ impl Cache {
     }
 
     /// The name of the package from `address` whose commit or content is `version`.
-    pub fn name_of(address: &Address, version: &str) -> String {
+    pub fn name_of(address: &PackageAddress, version: &str) -> String {
         let name = address.name();
         let last = name.trim_end_matches(".git").rsplit('/').next().unwrap_or_default();
         let plain = String::from_iter(
@@ -108,7 +108,7 @@ impl Cache {
         format!("{plain}-{}", hashed(&format!("{} {version}", name.trim_end_matches(".git"))))
     }
 
-    /// Has `unpack` write the files of `package`, unless they are here already.
+    /// Calls `unpack` to write the files of `package`, unless they are already cached.
     pub fn store(
         &self,
         package: &str,

@@ -1,4 +1,5 @@
-//! The cache as a project sees it, and the one place that decides whether the network is used.
+//! [`Downloader`]: the crate's entry point. It serves requests from the cache, and is the only place
+//! that decides whether the network is used.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -11,31 +12,33 @@ use tfchurn_sim::files::{Package, Request, Unavailable};
 
 use tfchurn_sim::provider::Dependency;
 
-use crate::address::{Address, Context, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY};
-use crate::cache::Cache;
-use crate::error::{Error, Result};
+use crate::address::{OPENTOFU_REGISTRY, PackageAddress, RegistryContext, TERRAFORM_REGISTRY};
+use crate::cache::PackageCache;
+use crate::error::{FetchError, Result};
 use crate::getter::{Getter, Registries, expand};
 use crate::limits;
 use crate::provider::{ProviderAddress, ProviderPackage};
 use crate::settings::Variables;
 
-/// Downloads wait for servers, so there may be more at once than there are cores.
-const AT_ONCE: usize = 8;
+/// Downloads mostly wait for servers, so this may exceed the number of cores.
+const MAX_PARALLEL_DOWNLOADS: usize = 8;
 
+/// Finds remote code and providers in the cache, and downloads them if that is allowed.
 pub struct Downloader {
-    cache: Cache,
+    cache: PackageCache,
     variables: Variables,
-    /// `None` unless the network may be used. Once it is set, downloads stop.
+    /// `None` if the network may not be used. Setting the flag stops the downloads.
     stop: Option<Arc<AtomicBool>>,
     registries: Registries,
-    known: Mutex<BTreeMap<Address, Known>>,
+    states: Mutex<BTreeMap<PackageAddress, AddressState>>,
 }
 
-/// What this run knows of an address. Another run may refresh the cache meanwhile, and the two
-/// sides of a change must still get one answer.
+/// What this run knows about an address. It is kept in memory because another run may refresh the
+/// cache, and both sides of a change must still get the same copy.
 #[derive(Clone)]
-struct Known {
+struct AddressState {
     copy: Option<Package>,
+    /// The result of this run's download, if it has tried one.
     attempt: Option<Result<()>>,
 }
 
@@ -46,29 +49,29 @@ impl std::fmt::Debug for Downloader {
 }
 
 impl Downloader {
-    /// One that only reads the cache. `None` if `variables` name no folder for that.
+    /// A downloader that only reads the cache. Returns `None` if `variables` name no cache folder.
     pub fn offline(variables: Variables) -> Option<Downloader> {
-        let (cache, (stop, registries, known)) =
-            (Cache::at(&variables.cache_folder()?), Default::default());
-        Some(Downloader { cache, variables, stop, registries, known })
+        let (cache, (stop, registries, states)) =
+            (PackageCache::at(&variables.cache_folder()?), Default::default());
+        Some(Downloader { cache, variables, stop, registries, states })
     }
 
-    /// The same, allowed to download until `stop` is set.
+    /// Allows downloads until `stop` is set.
     #[must_use]
     pub fn online(self, stop: Arc<AtomicBool>) -> Downloader {
         Downloader { stop: Some(stop), ..self }
     }
 
-    /// One for each source that could not be refreshed, and whose earlier copy was used.
+    /// A notice for each source that could not be refreshed, and whose cached copy was used.
     pub fn notices(&self) -> Vec<String> {
-        let notice = |(address, known): (&Address, &Known)| {
-            let why = known.attempt.as_ref()?.as_ref().err().filter(|_| known.copy.is_some())?;
+        let notice = |(address, state): (&PackageAddress, &AddressState)| {
+            let why = state.attempt.as_ref()?.as_ref().err().filter(|_| state.copy.is_some())?;
             Some(format!(
                 "`{}` could not be refreshed, so the copy in the cache is used: {why}",
                 address.name()
             ))
         };
-        self.known().iter().filter_map(notice).collect()
+        self.states().iter().filter_map(notice).collect()
     }
 
     /// The newest version of `provider` that the code admits, for a `platform` such as `linux_amd64`.
@@ -98,16 +101,16 @@ impl Downloader {
         }
     }
 
-    fn known(&self) -> MutexGuard<'_, BTreeMap<Address, Known>> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn states(&self) -> MutexGuard<'_, BTreeMap<PackageAddress, AddressState>> {
+        self.states.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn look(&self, address: &Address) -> Known {
-        let first = || Known { copy: self.cache.find(address), attempt: None };
-        self.known().entry(address.clone()).or_insert_with(first).clone()
+    fn state_of(&self, address: &PackageAddress) -> AddressState {
+        let first = || AddressState { copy: self.cache.find(address), attempt: None };
+        self.states().entry(address.clone()).or_insert_with(first).clone()
     }
 
-    fn parse(&self, request: &Request) -> Result<(Address, PathBuf)> {
+    fn parse(&self, request: &Request) -> Result<(PackageAddress, PathBuf)> {
         let of_terragrunt = self
             .variables
             .get("TG_TF_DEFAULT_REGISTRY_HOST")
@@ -117,24 +120,25 @@ impl Downloader {
         } else {
             TERRAFORM_REGISTRY
         });
-        let context = Context {
+        let context = RegistryContext {
             default_registry,
             constraint: request.version.as_deref(),
             is_tofu: request.is_tofu,
         };
-        Address::parse(&request.source, Some(context))
+        PackageAddress::parse(&request.source, Some(context))
     }
 
-    /// Tells whether there is another answer for `address` now.
-    fn attempt(&self, address: &Address, count: usize, stop: &AtomicBool) -> bool {
+    /// Downloads `address` as the `count`th source of this run. Returns whether the result of `find`
+    /// may have changed.
+    fn attempt(&self, address: &PackageAddress, count: usize, stop: &AtomicBool) -> bool {
         let getter = self.getter(stop);
         let outcome = limits::RUN_SOURCES
             .check(count)
-            .map_err(Error::from)
+            .map_err(FetchError::from)
             .and_then(|()| getter.get(address));
-        let (before, copy) = (self.look(address).copy, self.cache.find(address));
+        let (before, copy) = (self.state_of(address).copy, self.cache.find(address));
         let has_changed = copy.is_none() || copy != before;
-        self.known().insert(address.clone(), Known { copy, attempt: Some(outcome) });
+        self.states().insert(address.clone(), AddressState { copy, attempt: Some(outcome) });
         has_changed
     }
 }
@@ -145,15 +149,15 @@ impl Fetcher for Downloader {
             true => Unavailable::Failed(format!("it is not fetched: {why}")),
             false => Unavailable::NotFetched,
         })?;
-        let failed = |why: Error| {
+        let failed = |why: FetchError| {
             Unavailable::Failed(format!("`{}` cannot be fetched: {why}", address.name()))
         };
-        match self.look(&address) {
-            Known { copy: Some(copy), .. } => Ok(Package {
+        match self.state_of(&address) {
+            AddressState { copy: Some(copy), .. } => Ok(Package {
                 inside: expand(&copy.top, &copy.inside.join(inside)).map_err(failed)?,
                 top: copy.top,
             }),
-            Known { attempt: Some(Err(why)), .. } => Err(failed(why)),
+            AddressState { attempt: Some(Err(why)), .. } => Err(failed(why)),
             _ => Err(Unavailable::NotFetched),
         }
     }
@@ -164,18 +168,18 @@ impl Fetcher for Downloader {
 
     fn fetch(&self, requests: &BTreeSet<Request>) -> bool {
         let Some(stop) = &self.stop else { return false };
-        let is_due = |address: &Address| {
-            let Known { copy, attempt } = self.look(address);
+        let needs_fetch = |address: &PackageAddress| {
+            let AddressState { copy, attempt } = self.state_of(address);
             attempt.is_none()
                 && (copy.is_none()
                     || !address.is_exact()
                     || self.cache.entry(address).is_some_and(|it| it.is_branch))
         };
-        let due = BTreeSet::from_iter(
-            requests.iter().filter_map(|it| Some(self.parse(it).ok()?.0)).filter(is_due),
+        let pending = BTreeSet::from_iter(
+            requests.iter().filter_map(|it| Some(self.parse(it).ok()?.0)).filter(needs_fetch),
         );
-        let earlier = self.known().values().filter(|it| it.attempt.is_some()).count();
-        let numbered = Vec::from_iter(due.iter().zip(earlier + 1..));
+        let earlier = self.states().values().filter(|it| it.attempt.is_some()).count();
+        let numbered = Vec::from_iter(pending.iter().zip(earlier + 1..));
         let attempts = || {
             numbered
                 .par_iter()
@@ -183,7 +187,11 @@ impl Fetcher for Downloader {
                 .filter(|(it, count)| self.attempt(it, *count, stop))
                 .count()
         };
-        let pool = || rayon::ThreadPoolBuilder::new().num_threads(due.len().min(AT_ONCE)).build();
-        !due.is_empty() && pool().map_or_else(|_| attempts(), |it| it.install(attempts)) > 0
+        let pool = || {
+            rayon::ThreadPoolBuilder::new()
+                .num_threads(pending.len().min(MAX_PARALLEL_DOWNLOADS))
+                .build()
+        };
+        !pending.is_empty() && pool().map_or_else(|_| attempts(), |it| it.install(attempts)) > 0
     }
 }

@@ -1,14 +1,15 @@
-//! Why a source cannot be had. An address or a server's answer may hold a secret, so none is quoted.
+//! Why a source cannot be fetched. No message quotes a full address or a server's response, since
+//! either may contain a secret.
 
 use tfchurn_sim::limits::Limit;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub(crate) enum Error {
+pub(crate) enum FetchError {
     #[error("only registries, git and archives over HTTP are fetched; run `terraform get`")]
     OtherKind,
     #[error("its {0} is not valid")]
     Malformed(&'static str),
-    #[error("a server may not send us on to a registry, or to a folder on this machine")]
+    #[error("a server may not redirect to a registry, or to a folder on this machine")]
     Misdirected,
     #[error("it is a bare repository inside a checkout, whose settings git would obey")]
     EmbeddedRepository,
@@ -56,10 +57,10 @@ pub(crate) enum Error {
     Interrupted,
 }
 
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Error {
-        Error::Cache(error.kind())
+impl From<std::io::Error> for FetchError {
+    fn from(error: std::io::Error) -> FetchError {
+        FetchError::Cache(error.kind())
     }
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T> = std::result::Result<T, FetchError>;

@@ -1,5 +1,6 @@
-//! Fetches one commit with the `git` program, so that the user's own credentials and settings apply.
-//! Nothing is checked out, so no hook or filter runs: the files go through the unpacker, as an archive's do.
+//! Fetches one commit with the `git` program, so that the user's credentials and settings apply.
+//! Nothing is checked out, so no hook or filter runs. The files come from `git archive`, and are
+//! unpacked like any other archive.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -10,9 +11,9 @@ use tempfile::TempDir;
 use tfchurn_project::remote::submodules;
 use tfchurn_sim::files::{Package, Vfs};
 
-use crate::address::{Repository, is_commit};
-use crate::cache::Cache;
-use crate::error::{Error, Result};
+use crate::address::{GitSource, is_commit};
+use crate::cache::PackageCache;
+use crate::error::{FetchError, Result};
 use crate::unpacker::Unpacker;
 use crate::{archive, limits, process};
 
@@ -25,38 +26,39 @@ const SETTINGS: [&str; 6] = [
     "http.lowSpeedTime=20",
 ];
 
-/// An archive must have the files that a clone has, and git must run no filter to make it.
+/// Makes `git archive` produce the same files as a clone, without running any filter.
 const ATTRIBUTES: &str = "* -export-ignore -export-subst -filter\n";
 
-/// A bare repository that lasts for one download.
-pub(crate) struct Clone<'a> {
+/// A temporary bare repository for one download.
+pub(crate) struct BareClone<'a> {
     folder: TempDir,
-    repository: &'a Repository,
-    cache: &'a Cache,
+    repository: &'a GitSource,
+    cache: &'a PackageCache,
     stop: &'a AtomicBool,
 }
 
-impl<'a> Clone<'a> {
+impl<'a> BareClone<'a> {
     pub fn new(
-        repository: &'a Repository,
-        cache: &'a Cache,
+        repository: &'a GitSource,
+        cache: &'a PackageCache,
         stop: &'a AtomicBool,
-    ) -> Result<Clone<'a>> {
+    ) -> Result<BareClone<'a>> {
         if repository.local_path().is_some_and(|it| is_embedded(&it)) {
-            return Err(Error::EmbeddedRepository);
+            return Err(FetchError::EmbeddedRepository);
         }
-        let own = Clone { folder: cache.scratch()?, repository, cache, stop };
-        own.git(&["init", "--bare", "--quiet", "--template="])?
-            .ok_or(Error::Program("git".into(), "cannot make a repository"))?;
-        fs::create_dir_all(own.folder.path().join("info"))?;
-        fs::write(own.folder.path().join("info/attributes"), ATTRIBUTES)?;
-        Ok(own)
+        let clone = BareClone { folder: cache.scratch()?, repository, cache, stop };
+        clone
+            .git(&["init", "--bare", "--quiet", "--template="])?
+            .ok_or(FetchError::Program("git".into(), "cannot make a repository"))?;
+        fs::create_dir_all(clone.folder.path().join("info"))?;
+        fs::write(clone.folder.path().join("info/attributes"), ATTRIBUTES)?;
+        Ok(clone)
     }
 
     fn git(&self, arguments: &[&str]) -> Result<Option<File>> {
         let mut command = Command::new("git");
         command.args(SETTINGS.iter().flat_map(|it| ["-c", it])).args(arguments);
-        // A hook that runs us sets these for its own repository.
+        // When tfchurn runs in a git hook, these name the hook's repository.
         for name in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
             command.env_remove(name);
         }
@@ -75,11 +77,14 @@ impl<'a> Clone<'a> {
         self.repository.revision.as_deref().unwrap_or("HEAD")
     }
 
-    /// What the revision stands for at the server now. `None` for a commit whose id is cut short.
-    pub fn look_up(&self) -> Result<Option<Target>> {
+    /// Asks the server which commit the revision names. Returns `None` for an abbreviated commit id.
+    pub fn resolve_ref(&self) -> Result<Option<ResolvedRef>> {
         let revision = self.revision();
         if is_commit(revision) {
-            return Ok(Some(Target { name: revision.into(), commit: revision.to_lowercase() }));
+            return Ok(Some(ResolvedRef {
+                name: revision.into(),
+                commit: revision.to_lowercase(),
+            }));
         }
         let peeled = format!("{revision}^{{}}");
         let listing = self.text(&[
@@ -90,7 +95,7 @@ impl<'a> Clone<'a> {
             &peeled,
             revision.trim_start_matches("origin/"),
         ])?;
-        let listing = listing.ok_or(Error::Unreadable)?;
+        let listing = listing.ok_or(FetchError::Unreadable)?;
         let id_of = |name: &str| {
             listing
                 .lines()
@@ -108,33 +113,34 @@ impl<'a> Clone<'a> {
         let target = names.into_iter().find_map(|name| {
             let commit =
                 id_of(&format!("{name}^{{}}")).or(id_of(&name)).filter(|it| is_commit(it))?.into();
-            Some(Target { name, commit })
+            Some(ResolvedRef { name, commit })
         });
         match target.is_some() || revision.bytes().all(|it| it.is_ascii_hexdigit()) {
             true => Ok(target),
-            false => Err(Error::NoRevision(revision.into())),
+            false => Err(FetchError::NoRevision(revision.into())),
         }
     }
 
-    /// Gives the id of the commit.
-    pub fn fetch(&self, target: Option<&Target>) -> Result<String> {
+    /// Fetches `target`, or else every branch and tag, and returns the full id of the commit.
+    pub fn fetch(&self, target: Option<&ResolvedRef>) -> Result<String> {
         let fetch = |depth: &[&str], names: &[&str]| {
             let options = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
             self.git(&[&options, depth, &["--", &self.repository.address], names].concat())
                 .map(|it| it.is_some())
         };
-        // Not every server gives out one commit alone.
+        // Not every server supports a shallow fetch of one commit.
         if !target.map_or(Ok(false), |it| fetch(&["--depth=1"], &[&it.name]))?
             && !fetch(&[], &["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"])?
         {
-            return Err(Error::Unreadable);
+            return Err(FetchError::Unreadable);
         }
         let commit = format!("{}^{{commit}}", target.map_or(self.revision(), |it| &it.commit));
         let id = self.text(&["rev-parse", "--verify", "--quiet", "--end-of-options", &commit])?;
-        id.map(|it| it.trim().into()).ok_or_else(|| Error::NoRevision(self.revision().into()))
+        id.map(|it| it.trim().into()).ok_or_else(|| FetchError::NoRevision(self.revision().into()))
     }
 
-    /// Unpacks `commit` at `path` in the package, with its submodules, of which `count` came before.
+    /// Unpacks `commit` and its submodules at `path` in the package. `count` is the running total of
+    /// submodules.
     pub fn export(
         &self,
         commit: &str,
@@ -143,7 +149,7 @@ impl<'a> Clone<'a> {
         count: &mut usize,
     ) -> Result<()> {
         archive::unpack_tar(
-            self.git(&["archive", "--format=tar", commit])?.ok_or(Error::Unreadable)?,
+            self.git(&["archive", "--format=tar", commit])?.ok_or(FetchError::Unreadable)?,
             path,
             into,
         )?;
@@ -162,13 +168,13 @@ impl<'a> Clone<'a> {
             };
             *count += 1;
             limits::SUBMODULES.check(*count)?;
-            let repository = Repository::new(&address, Some(id))?;
+            let repository = GitSource::new(&address, Some(id))?;
             if repository.local_path().is_some() && self.repository.local_path().is_none() {
-                return Err(Error::Misdirected);
+                return Err(FetchError::Misdirected);
             }
-            let inner = Clone::new(&repository, self.cache, self.stop)?;
+            let inner = BareClone::new(&repository, self.cache, self.stop)?;
             inner.export(
-                &inner.fetch(inner.look_up()?.as_ref())?,
+                &inner.fetch(inner.resolve_ref()?.as_ref())?,
                 &path.join(&name),
                 into,
                 count,
@@ -178,19 +184,20 @@ impl<'a> Clone<'a> {
     }
 }
 
-/// A ref, or a commit's own id, with the commit that it stands for.
-pub(crate) struct Target {
+/// A ref or a full commit id, with the commit that it resolves to.
+pub(crate) struct ResolvedRef {
     name: String,
     pub commit: String,
 }
 
-impl Target {
+impl ResolvedRef {
     pub fn is_branch(&self) -> bool {
         self.name.starts_with("refs/heads/")
     }
 }
 
-/// Whether a pull request or a download could have put a repository there. Neither can hold a `.git`.
+/// Whether a pull request or a download could have planted the repository at `path`. Neither can contain
+/// a `.git`, so an ordinary checkout is safe, but a bare repository inside one is not.
 fn is_embedded(path: &Path) -> bool {
     let (disk, path) = (Vfs::disk(), Vfs::disk().real(path));
     let is_checkout = |it: PathBuf| it == path || it.join(".git") == path;

@@ -1,7 +1,8 @@
-//! All that uses the network: remote modules, the sources of units, git submodules, providers, and their cache.
+//! Everything that uses the network: downloads of remote modules, unit sources, git submodules and
+//! providers, and the cache that holds them.
 //!
-//! What is fetched may be named by a stranger's pull request. So a source starts no program but
-//! git, a token goes only to its own registry, and no error quotes a password or a server's words.
+//! An untrusted pull request may name what is fetched. So a source can start no program except git, a
+//! token is sent only to its registry, and no error quotes a password or a server's response.
 
 mod address;
 mod archive;

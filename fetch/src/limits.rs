@@ -1,4 +1,4 @@
-//! The bounds on what one source, and one run, may take.
+//! Limits on the size and the time that one source, and one run, may take.
 
 use std::time::Duration;
 
@@ -27,6 +27,6 @@ pub const ALL: [Limit; 8] = [
     RUN_BYTES,
 ];
 
-/// For one download, or one command of git.
+/// The time limit for one download or one git command.
 pub(crate) const TRANSFER_TIME: Duration = Duration::from_secs(120);
 pub(crate) const PROVIDER_TIME: Duration = Duration::from_secs(600);

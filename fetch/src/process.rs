@@ -1,4 +1,4 @@
-//! Runs git or a credentials helper, within bounds of time and disk.
+//! Runs git or a credentials helper, with limits on time and disk use.
 
 use std::fs::File;
 use std::io::Seek;
@@ -9,11 +9,11 @@ use std::time::{Duration, Instant};
 
 use walkdir::WalkDir;
 
-use crate::error::{Error, Result};
+use crate::error::{FetchError, Result};
 use crate::limits;
 
-const POLL: Duration = Duration::from_millis(2);
-const WEIGH_EVERY: Duration = Duration::from_millis(250);
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
+const DISK_CHECK_INTERVAL: Duration = Duration::from_millis(250);
 
 struct KilledOnDrop(Child);
 
@@ -24,7 +24,8 @@ impl Drop for KilledOnDrop {
     }
 }
 
-/// Its standard output, or `None` if it fails. It runs in `folder`, which it may not fill past the limit.
+/// Runs `command` in `folder`, and returns its standard output, or `None` if it exits with a failure.
+/// It is killed if it takes too long or fills the folder past the size limit.
 pub(crate) fn run(command: &mut Command, folder: &Path, stop: &AtomicBool) -> Result<Option<File>> {
     let program = Path::new(command.get_program())
         .file_name()
@@ -38,13 +39,13 @@ pub(crate) fn run(command: &mut Command, folder: &Path, stop: &AtomicBool) -> Re
         .stdout(output.try_clone()?)
         .stderr(Stdio::null());
     let mut child = KilledOnDrop(
-        command.spawn().map_err(|_| Error::Program(program.clone(), "cannot be started"))?,
+        command.spawn().map_err(|_| FetchError::Program(program.clone(), "cannot be started"))?,
     );
-    let (started, mut weighed) = (Instant::now(), Instant::now());
+    let (started, mut last_disk_check) = (Instant::now(), Instant::now());
     loop {
         let status = child.0.try_wait()?;
         if stop.load(Ordering::Relaxed) {
-            return Err(Error::Interrupted);
+            return Err(FetchError::Interrupted);
         }
         limits::PACKAGE_BYTES.check(output.metadata()?.len() as usize)?;
         if let Some(status) = status {
@@ -52,14 +53,14 @@ pub(crate) fn run(command: &mut Command, folder: &Path, stop: &AtomicBool) -> Re
             return Ok(status.success().then_some(output));
         }
         if started.elapsed() > limits::TRANSFER_TIME {
-            return Err(Error::Program(program, "takes too long"));
+            return Err(FetchError::Program(program, "takes too long"));
         }
-        if weighed.elapsed() > WEIGH_EVERY {
+        if last_disk_check.elapsed() > DISK_CHECK_INTERVAL {
             let sizes =
                 WalkDir::new(folder).into_iter().flatten().filter_map(|it| it.metadata().ok());
             limits::PACKAGE_BYTES.check(sizes.map(|it| it.len() as usize).sum())?;
-            weighed = Instant::now();
+            last_disk_check = Instant::now();
         }
-        std::thread::sleep(POLL);
+        std::thread::sleep(POLL_INTERVAL);
     }
 }

@@ -1,4 +1,4 @@
-//! The provider registry protocol, and the binaries that it leads to.
+//! Downloads provider binaries with the provider registry protocol.
 //!
 //! An archive must match the registry's checksum, and the lock file's if that has any for archives.
 //! The registry's signature is not checked.
@@ -13,41 +13,41 @@ use tfchurn_sim::provider::Dependency;
 use tfchurn_sim::semantics::Version;
 
 use crate::address::{OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, host_name};
-use crate::cache::Cache;
-use crate::error::{Error, Result};
+use crate::cache::PackageCache;
+use crate::error::{FetchError, Result};
 use crate::getter::Getter;
 use crate::limits;
 use crate::registry::Service;
 
-/// Beside the folder of each package, a file with this ending holds the checksum of its archive.
-const CHECKSUM_ENDING: &str = "checksum";
-const PROGRAM_START: &str = "terraform-provider-";
+/// A file with this extension, beside each package's folder, holds the checksum of its archive.
+const CHECKSUM_EXTENSION: &str = "checksum";
+const BINARY_PREFIX: &str = "terraform-provider-";
 
 /// One version of a provider in the cache.
 pub struct ProviderPackage {
     pub version: Version,
     pub binary: PathBuf,
-    /// That of its archive, as a lock file writes it.
+    /// The checksum of its archive, in the lock file's `zh:` form.
     pub checksum: String,
 }
 
 #[derive(Deserialize)]
-struct Versions {
-    versions: Vec<Release>,
+struct ProviderVersions {
+    versions: Vec<ProviderRelease>,
 }
 
 #[derive(Deserialize)]
-struct Release {
+struct ProviderRelease {
     version: String,
 }
 
 #[derive(Deserialize)]
-struct Download {
+struct ProviderDownload {
     download_url: String,
     shasum: String,
 }
 
-/// A provider's address, of which each part is safe in a path.
+/// A provider's address, validated so that each part is safe to use in a path.
 pub(crate) struct ProviderAddress<'a> {
     provider: &'a Dependency,
     host: String,
@@ -58,12 +58,12 @@ pub(crate) struct ProviderAddress<'a> {
 
 impl<'a> ProviderAddress<'a> {
     pub fn of(provider: &'a Dependency, platform: &'a str) -> Result<ProviderAddress<'a>> {
-        let malformed = || Error::Malformed("source");
-        // The two registries have builds of their own, so the lock file's choice of them counts.
+        let malformed = || FetchError::Malformed("source");
+        // The two registries serve different builds, so the host in the lock file takes precedence.
         let is_tofu =
             provider.locked_host.as_ref().map_or(provider.is_tofu, |it| it == OPENTOFU_REGISTRY);
-        let usual = if is_tofu { OPENTOFU_REGISTRY } else { TERRAFORM_REGISTRY };
-        let host = host_name(provider.host.as_deref().unwrap_or(usual))
+        let default_host = if is_tofu { OPENTOFU_REGISTRY } else { TERRAFORM_REGISTRY };
+        let host = host_name(provider.host.as_deref().unwrap_or(default_host))
             .filter(|it| !it.starts_with('.'))
             .ok_or_else(malformed)?;
         let is_name = |it: &&str| {
@@ -74,22 +74,22 @@ impl<'a> ProviderAddress<'a> {
         Ok(ProviderAddress { provider, host, names: names.ok_or_else(malformed)?, platform })
     }
 
-    fn folder(&self, cache: &Cache) -> PathBuf {
+    fn folder(&self, cache: &PackageCache) -> PathBuf {
         cache.providers().join(&self.host).join(&*self.provider.source)
     }
 
-    fn package(&self, cache: &Cache, version: Version) -> Option<ProviderPackage> {
+    fn package(&self, cache: &PackageCache, version: Version) -> Option<ProviderPackage> {
         let folder = self.folder(cache).join(version.to_string()).join(self.platform);
-        let checksum = fs::read_to_string(folder.with_extension(CHECKSUM_ENDING)).ok()?;
+        let checksum = fs::read_to_string(folder.with_extension(CHECKSUM_EXTENSION)).ok()?;
         let is_program =
-            |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with(PROGRAM_START);
+            |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with(BINARY_PREFIX);
         let binary =
             fs::read_dir(folder).ok()?.flatten().filter(is_program).map(|it| it.path()).min()?;
         Some(ProviderPackage { version, binary, checksum })
     }
 
-    /// The newest that the code admits.
-    pub fn cached(&self, cache: &Cache) -> Option<ProviderPackage> {
+    /// The newest cached version that the code allows.
+    pub fn cached(&self, cache: &PackageCache) -> Option<ProviderPackage> {
         let names = fs::read_dir(self.folder(cache))
             .ok()?
             .flatten()
@@ -105,22 +105,26 @@ impl<'a> ProviderAddress<'a> {
         let (registry, client) =
             getter.registry(&self.host, Service::Providers, self.provider.is_tofu)?;
         let newest = || {
-            let listed: Versions =
-                registry.json(&[namespace, name, "versions"], &client, Error::NoProvider)?;
+            let listed: ProviderVersions =
+                registry.json(&[namespace, name, "versions"], &client, FetchError::NoProvider)?;
             let releases = listed.versions.into_iter().filter(|it| !it.version.contains('-'));
             let versions = releases.filter_map(|it| Version::try_from(it.version).ok());
-            versions.filter(|it| self.provider.versions.admits(*it)).max().ok_or(Error::NoProvider)
+            versions
+                .filter(|it| self.provider.versions.admits(*it))
+                .max()
+                .ok_or(FetchError::NoProvider)
         };
         let version = self.provider.versions.only().map_or_else(newest, Ok)?;
-        if let Some(known) = self.package(cache, version) {
-            return Ok(known);
+        if let Some(cached) = self.package(cache, version) {
+            return Ok(cached);
         }
         let (system, processor) = self.platform.split_once('_').unwrap_or_default();
         let path = [namespace, name, &version.to_string(), "download", system, processor];
-        let Download { download_url, shasum } = registry.json(&path, &client, Error::NoProvider)?;
-        let url = registry.url(&path).join(&download_url).map_err(|_| Error::NoLocation)?;
+        let ProviderDownload { download_url, shasum } =
+            registry.json(&path, &client, FetchError::NoProvider)?;
+        let url = registry.url(&path).join(&download_url).map_err(|_| FetchError::NoLocation)?;
         let scratch = cache.scratch()?;
-        let mut archive = Hashing {
+        let mut archive = HashingWriter {
             file: File::create_new(scratch.path().join("archive"))?,
             hash: Sha256::new(),
         };
@@ -133,31 +137,31 @@ impl<'a> ProviderAddress<'a> {
         let locked =
             Vec::from_iter(self.provider.checksums.iter().filter(|it| it.starts_with("zh:")));
         if !digest.eq_ignore_ascii_case(&shasum) {
-            return Err(Error::Checksum);
+            return Err(FetchError::Checksum);
         } else if !locked.is_empty() && !locked.iter().any(|it| **it == checksum) {
-            return Err(Error::NotLocked);
+            return Err(FetchError::NotLocked);
         }
         let (unpacked, place) =
             (scratch.path().join("package"), self.folder(cache).join(version.to_string()));
         unpack(archive.file, &unpacked)?;
-        fs::write(scratch.path().join(CHECKSUM_ENDING), checksum)?;
+        fs::write(scratch.path().join(CHECKSUM_EXTENSION), checksum)?;
         fs::create_dir_all(&place)?;
         // If another run got there first, its copy is the same.
         _ = fs::rename(unpacked, place.join(self.platform));
         fs::rename(
-            scratch.path().join(CHECKSUM_ENDING),
-            place.join(self.platform).with_extension(CHECKSUM_ENDING),
+            scratch.path().join(CHECKSUM_EXTENSION),
+            place.join(self.platform).with_extension(CHECKSUM_EXTENSION),
         )?;
-        self.package(cache, version).ok_or(Error::BrokenArchive)
+        self.package(cache, version).ok_or(FetchError::BrokenArchive)
     }
 }
 
-struct Hashing {
+struct HashingWriter {
     file: File,
     hash: Sha256,
 }
 
-impl Write for Hashing {
+impl Write for HashingWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.file.write(bytes).inspect(|count| self.hash.update(&bytes[..*count]))
     }
@@ -167,27 +171,27 @@ impl Write for Hashing {
     }
 }
 
-/// Only plain files are written, and only the provider's own can be run.
+/// Extracts only regular files, and makes only the provider's binary executable.
 fn unpack(mut file: File, into: &Path) -> Result<()> {
     file.rewind()?;
     let mut archive =
-        zip::ZipArchive::new(io::BufReader::new(file)).map_err(|_| Error::BrokenArchive)?;
+        zip::ZipArchive::new(io::BufReader::new(file)).map_err(|_| FetchError::BrokenArchive)?;
     limits::PACKAGE_FILES.check(archive.len())?;
     let mut bytes = 0;
     for at in 0..archive.len() {
-        let entry = archive.by_index(at).map_err(|_| Error::BrokenArchive)?;
-        let name = entry.enclosed_name().ok_or(Error::Escapes)?;
+        let entry = archive.by_index(at).map_err(|_| FetchError::BrokenArchive)?;
+        let name = entry.enclosed_name().ok_or(FetchError::Escapes)?;
         if entry.is_file() {
             let (path, mut options) = (into.join(&name), File::options());
             path.parent().map_or(Ok(()), fs::create_dir_all)?;
             #[cfg(unix)]
             std::os::unix::fs::OpenOptionsExt::mode(
                 &mut options,
-                if name.to_string_lossy().starts_with(PROGRAM_START) { 0o755 } else { 0o644 },
+                if name.to_string_lossy().starts_with(BINARY_PREFIX) { 0o755 } else { 0o644 },
             );
-            let room = limits::PROVIDER_BYTES.most - bytes + 1;
+            let remaining = limits::PROVIDER_BYTES.most - bytes + 1;
             bytes += io::copy(
-                &mut entry.take(room as u64),
+                &mut entry.take(remaining as u64),
                 &mut options.write(true).create_new(true).open(path)?,
             )? as usize;
             limits::PROVIDER_BYTES.check(bytes)?;

@@ -1,4 +1,5 @@
-//! A registry's discovery and credentials, the versions of a module, and where one version's code is.
+//! A registry client: service discovery, authentication, and the module registry protocol, which lists
+//! a module's versions and says where the code of each is.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -8,10 +9,10 @@ use serde::de::DeserializeOwned;
 use tfchurn_sim::semantics::Requirement;
 use url::Url;
 
-use crate::address::{Address, RegistryModule};
-use crate::error::{Error, Result};
-use crate::http::{Answer, Client};
-use crate::settings::Settings;
+use crate::address::{PackageAddress, RegistryModule};
+use crate::error::{FetchError, Result};
+use crate::http::{Authorization, Client, Response};
+use crate::settings::CliConfig;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Service {
@@ -29,29 +30,29 @@ pub(crate) struct Registry {
 
 /// Where the code of one version is.
 pub(crate) struct Location {
-    pub address: Address,
+    pub address: PackageAddress,
     pub inside: PathBuf,
-    /// If the registry says that it is an archive, whether the token goes with the request.
+    /// Set if the registry serves the archive directly: whether to send the token with the download.
     pub takes_token: Option<bool>,
 }
 
 #[derive(Deserialize)]
-struct Versions {
-    modules: Vec<Listed>,
+struct VersionsResponse {
+    modules: Vec<ModuleVersions>,
 }
 
 #[derive(Deserialize)]
-struct Listed {
-    versions: Vec<Release>,
+struct ModuleVersions {
+    versions: Vec<ModuleRelease>,
 }
 
 #[derive(Deserialize)]
-struct Release {
+struct ModuleRelease {
     version: String,
 }
 
 #[derive(Default, Deserialize)]
-struct Download {
+struct ModuleDownload {
     location: Option<String>,
     use_registry_credentials: Option<bool>,
 }
@@ -61,49 +62,56 @@ impl Registry {
         host: &str,
         service: Service,
         token: Option<String>,
-        settings: &Settings,
+        settings: &CliConfig,
         client: &Client,
     ) -> Result<Registry> {
         let kind = if service == Service::Modules { "module" } else { "provider" };
-        let none = || Error::NoRegistry { host: host.into(), kind };
+        let none = || FetchError::NoRegistry { host: host.into(), kind };
         let base = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
             .map_err(|_| none())?;
-        let own = Registry { host: host.into(), base, token };
+        let registry = Registry { host: host.into(), base, token };
         let (services, from): (BTreeMap<String, serde_json::Value>, Url) =
             match settings.services(host) {
-                Some(services) => (services.clone(), own.base.clone()),
+                Some(services) => (services.clone(), registry.base.clone()),
                 None => {
-                    let mut answer = own.get(&own.base, client, none())?;
-                    (serde_json::from_slice(&answer.bytes()?).map_err(|_| none())?, answer.url)
+                    let mut response = registry.get(&registry.base, client, none())?;
+                    (serde_json::from_slice(&response.bytes()?).map_err(|_| none())?, response.url)
                 }
             };
         let base = services.get(&format!("{kind}s.v1")).and_then(|it| from.join(it.as_str()?).ok());
-        // Only the user may let a token travel in the clear.
+        // A token is sent over plain HTTP only if the user's `host` block asks for that.
         let is_allowed = |it: &Url| {
             it.scheme() == "https"
                 || (it.scheme() == "http"
-                    && (settings.services(host).is_some() || own.token.is_none()))
+                    && (settings.services(host).is_some() || registry.token.is_none()))
         };
-        Ok(Registry { base: base.filter(is_allowed).ok_or_else(none)?, ..own })
+        Ok(Registry { base: base.filter(is_allowed).ok_or_else(none)?, ..registry })
     }
 
-    /// `client`, with the token for this registry's own origin.
+    /// Returns `client` with the token, which is sent only to this registry's origin.
     pub fn authorized<'a>(&self, client: &Client<'a>) -> Client<'a> {
-        let authorization =
-            self.token.as_ref().map(|it| (self.base.origin(), format!("Bearer {it}")));
+        let authorization = self.token.as_ref().map(|token| Authorization {
+            origin: self.base.origin(),
+            header: format!("Bearer {token}"),
+        });
         Client { authorization, ..client.clone() }
     }
 
-    fn get<'a>(&self, url: &Url, client: &Client<'a>, not_found: Error) -> Result<Answer<'a>> {
-        let answer = self.authorized(client).get(url)?;
-        match answer.status() {
+    fn get<'a>(
+        &self,
+        url: &Url,
+        client: &Client<'a>,
+        not_found: FetchError,
+    ) -> Result<Response<'a>> {
+        let response = self.authorized(client).get(url)?;
+        match response.status() {
             404 => Err(not_found),
             401 | 403 => {
                 let variable =
                     format!("TF_TOKEN_{}", self.host.replace('-', "__").replace('.', "_"));
-                Err(Error::Denied { host: self.host.clone(), variable })
+                Err(FetchError::Denied { host: self.host.clone(), variable })
             }
-            _ => answer.successful(),
+            _ => response.successful(),
         }
     }
 
@@ -117,12 +125,12 @@ impl Registry {
         self.url(&[&module.names.each_ref().map(String::as_str), rest].concat())
     }
 
-    /// An answer of another form is as good as none.
+    /// Requests `path` and parses the response. A malformed response is treated as `not_found`.
     pub fn json<T: DeserializeOwned>(
         &self,
         path: &[&str],
         client: &Client,
-        not_found: Error,
+        not_found: FetchError,
     ) -> Result<T> {
         let bytes = self.get(&self.url(path), client, not_found.clone())?.bytes()?;
         serde_json::from_slice(&bytes).map_err(|_| not_found)
@@ -130,35 +138,40 @@ impl Registry {
 
     /// The highest version that the call admits.
     pub fn choose(&self, module: &RegistryModule, client: &Client) -> Result<String> {
-        let bytes =
-            self.get(&self.module_url(module, &["versions"]), client, Error::NoModule)?.bytes()?;
-        let listed = serde_json::from_slice::<Versions>(&bytes)
+        let bytes = self
+            .get(&self.module_url(module, &["versions"]), client, FetchError::NoModule)?
+            .bytes()?;
+        let listed = serde_json::from_slice::<VersionsResponse>(&bytes)
             .ok()
             .and_then(|it| it.modules.into_iter().next());
         let versions = Vec::from_iter(
-            listed.ok_or(Error::NoModule)?.versions.into_iter().map(|it| it.version),
+            listed.ok_or(FetchError::NoModule)?.versions.into_iter().map(|it| it.version),
         );
         let constraint = module.constraint.as_deref();
         let chosen = Requirement::choose(constraint, &versions).cloned();
-        chosen.ok_or_else(|| Error::NoVersion(constraint.unwrap_or(">= 0").into()))
+        chosen.ok_or_else(|| FetchError::NoVersion(constraint.unwrap_or(">= 0").into()))
     }
 
+    /// Asks the registry where the code of `version` is.
     pub fn locate(
         &self,
         module: &RegistryModule,
         version: &str,
         client: &Client,
     ) -> Result<Location> {
-        let mut answer =
-            self.get(&self.module_url(module, &[version, "download"]), client, Error::NoLocation)?;
-        let body: Download = serde_json::from_slice(&answer.bytes()?).unwrap_or_default();
+        let mut response = self.get(
+            &self.module_url(module, &[version, "download"]),
+            client,
+            FetchError::NoLocation,
+        )?;
+        let body: ModuleDownload = serde_json::from_slice(&response.bytes()?).unwrap_or_default();
         let named = body
             .location
             .as_deref()
             .filter(|it| !it.is_empty())
-            .or(answer.header("x-terraform-get"));
+            .or(response.header("x-terraform-get"));
         let (address, inside) =
-            Address::parse_location(named.ok_or(Error::NoLocation)?, &answer.url)?;
+            PackageAddress::parse_location(named.ok_or(FetchError::NoLocation)?, &response.url)?;
         Ok(Location { address, inside, takes_token: body.use_registry_credentials })
     }
 }

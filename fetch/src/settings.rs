@@ -1,4 +1,5 @@
-//! The user's own settings for Terraform or OpenTofu: tokens, hosts, time-outs and retries.
+//! Reads the user's CLI configuration for Terraform or OpenTofu, such as `~/.terraformrc` and
+//! `TF_TOKEN_` variables: tokens, hosts, timeouts and retries.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,13 +15,13 @@ use tfchurn_sim::value::{Text, Value};
 use tfchurn_sim::{eval, format};
 
 use crate::address::host_name;
-use crate::error::{Error, Result};
+use crate::error::{FetchError, Result};
 use crate::process;
 
-const USUAL_TIMEOUT_SECONDS: u64 = 10;
-const MOST_RETRIES: u64 = 5;
+const DEFAULT_TIMEOUT_SECONDS: u64 = 10;
+const MAX_RETRIES: u64 = 5;
 
-/// The variables of the process.
+/// The environment variables of the process. `Debug` does not show them, as they may hold tokens.
 #[derive(Clone, Default)]
 pub struct Variables(pub BTreeMap<Text, Text>);
 
@@ -42,11 +43,11 @@ impl Variables {
     /// The folders in which Terraform keeps providers for all root modules.
     pub fn plugin_caches(&self) -> Vec<PathBuf> {
         let home = self.get("HOME").unwrap_or_default();
-        let files = Settings::read(self, false).map(|it| it.files).unwrap_or_default();
+        let files = CliConfig::read(self, false).map(|it| it.files).unwrap_or_default();
         let set = files.into_iter().filter_map(|it| it.plugin_cache_dir);
         let set = set.map(|it| PathBuf::from(it.replace("${HOME}", home).replace("$HOME", home)));
         let mirror = self.path("HOME").map(|it| it.join(".terraform.d/plugins"));
-        // A relative one would lie in the checkout.
+        // A relative path would be inside the untrusted checkout.
         self.path("TF_PLUGIN_CACHE_DIR")
             .into_iter()
             .chain(set)
@@ -55,21 +56,22 @@ impl Variables {
             .collect()
     }
 
+    /// The folder of tfchurn's download cache.
     pub fn cache_folder(&self) -> Option<PathBuf> {
-        let own = self.path("XDG_CACHE_HOME").filter(|it| it.is_absolute());
-        let usual =
+        let xdg = self.path("XDG_CACHE_HOME").filter(|it| it.is_absolute());
+        let fallback =
             || self.path("LOCALAPPDATA").or_else(|| Some(self.path("HOME")?.join(".cache")));
-        Some(own.or_else(usual)?.join("tfchurn"))
+        Some(xdg.or_else(fallback)?.join("tfchurn"))
     }
 }
 
-/// What the files of CLI configuration say, by host or by name. The rest of them is not for us.
+/// The parts of one CLI configuration file that tfchurn uses.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Files {
+struct ConfigFile {
     credentials: BTreeMap<String, Credentials>,
-    credentials_helper: BTreeMap<String, Helper>,
-    host: BTreeMap<String, Host>,
+    credentials_helper: BTreeMap<String, CredentialsHelper>,
+    host: BTreeMap<String, HostBlock>,
     plugin_cache_dir: Option<String>,
     registry_protocols: Protocols,
 }
@@ -80,13 +82,13 @@ struct Credentials {
 }
 
 #[derive(Deserialize)]
-struct Helper {
+struct CredentialsHelper {
     #[serde(default)]
     args: Vec<String>,
 }
 
 #[derive(Deserialize)]
-struct Host {
+struct HostBlock {
     #[serde(default)]
     services: BTreeMap<String, serde_json::Value>,
 }
@@ -97,22 +99,23 @@ struct Protocols {
     request_timeout_seconds: Option<u64>,
 }
 
-pub(crate) struct Settings<'a> {
+/// The CLI configuration from all files and environment variables.
+pub(crate) struct CliConfig<'a> {
     variables: &'a Variables,
-    /// The weakest first.
-    files: Vec<Files>,
+    /// Later files override earlier ones.
+    files: Vec<ConfigFile>,
     folders: Vec<PathBuf>,
 }
 
-impl<'a> Settings<'a> {
-    /// With no file read.
-    pub fn of_variables(variables: &'a Variables) -> Settings<'a> {
-        Settings { variables, files: Vec::new(), folders: Vec::new() }
+impl<'a> CliConfig<'a> {
+    /// Uses only the environment variables, and reads no file.
+    pub fn of_variables(variables: &'a Variables) -> CliConfig<'a> {
+        CliConfig { variables, files: Vec::new(), folders: Vec::new() }
     }
 
-    pub fn read(variables: &'a Variables, is_tofu: bool) -> Result<Settings<'a>> {
+    pub fn read(variables: &'a Variables, is_tofu: bool) -> Result<CliConfig<'a>> {
         let under = |variable, name: &str| variables.path(variable).map(|it| it.join(name));
-        let mut own = [
+        let mut main_files = [
             [under("HOME", ".terraformrc"), under("APPDATA", "terraform.rc"), None],
             [
                 under("HOME", ".tofurc"),
@@ -120,7 +123,7 @@ impl<'a> Settings<'a> {
                 under("XDG_CONFIG_HOME", "opentofu/tofurc"),
             ],
         ];
-        own.rotate_left(usize::from(is_tofu));
+        main_files.rotate_left(usize::from(is_tofu));
         let folders = [
             under("HOME", ".terraform.d"),
             under("APPDATA", "terraform.d"),
@@ -133,7 +136,7 @@ impl<'a> Settings<'a> {
             match variables.path("TF_CLI_CONFIG_FILE").or(variables.path("TERRAFORM_CONFIG")) {
                 Some(only) => vec![only],
                 None => {
-                    let main = own.into_iter().flatten().flatten().find(|it| it.is_file());
+                    let main = main_files.into_iter().flatten().flatten().find(|it| it.is_file());
                     main.into_iter()
                         .chain(folders.iter().flat_map(|it| files_in(it)).filter(is_settings))
                         .collect()
@@ -144,29 +147,30 @@ impl<'a> Settings<'a> {
             .filter(|it| it.is_file())
             .map(|it| read_file(it))
             .collect::<Result<_>>()?;
-        Ok(Settings { variables, files, folders })
+        Ok(CliConfig { variables, files, folders })
     }
 
     fn for_host<'s, T>(
         &'s self,
         host: &str,
-        table: impl Fn(&'s Files) -> &'s BTreeMap<String, T>,
+        table: impl Fn(&'s ConfigFile) -> &'s BTreeMap<String, T>,
     ) -> Option<&'s T> {
         let mut all = self.files.iter().rev().flat_map(table);
         all.find(|it| host_name(it.0).as_deref() == Some(host)).map(|it| it.1)
     }
 
-    /// What a `host` block gives in place of discovery.
+    /// The services that a `host` block lists, which replace discovery.
     pub fn services(&self, host: &str) -> Option<&BTreeMap<String, serde_json::Value>> {
         self.for_host(host, |it| &it.host).map(|it| &it.services)
     }
 
-    /// A helper runs in `folder`.
+    /// The token for `host`, from a `TF_TOKEN_` variable, a `credentials` block or a credentials helper,
+    /// in that order. A helper runs in `folder`.
     pub fn token(&self, host: &str, folder: &Path, stop: &AtomicBool) -> Result<Option<String>> {
         let is_for_host = |name: &str| {
-            let own =
+            let encoded =
                 name.strip_prefix("TF_TOKEN_").map(|it| it.replace("__", "-").replace('_', "."));
-            own.and_then(|it| host_name(&it)).as_deref() == Some(host)
+            encoded.and_then(|it| host_name(&it)).as_deref() == Some(host)
         };
         let of_variable = self.variables.0.iter().find(|it| is_for_host(it.0) && !it.1.is_empty());
         let token = of_variable.map(|it| it.1.to_string());
@@ -201,19 +205,20 @@ impl<'a> Settings<'a> {
     }
 
     fn number(&self, variable: &str, setting: fn(&Protocols) -> Option<u64>) -> Option<u64> {
-        let own = self.variables.get(variable).and_then(|it| it.parse().ok());
-        own.or_else(|| self.files.iter().rev().find_map(|it| setting(&it.registry_protocols)))
+        let from_variable = self.variables.get(variable).and_then(|it| it.parse().ok());
+        from_variable
+            .or_else(|| self.files.iter().rev().find_map(|it| setting(&it.registry_protocols)))
     }
 
     pub fn retries(&self) -> u64 {
         self.number("TF_REGISTRY_DISCOVERY_RETRY", |it| it.retry_count)
             .unwrap_or(1)
-            .min(MOST_RETRIES)
+            .min(MAX_RETRIES)
     }
 
     pub fn timeout(&self) -> Duration {
         let seconds = self.number("TF_REGISTRY_CLIENT_TIMEOUT", |it| it.request_timeout_seconds);
-        Duration::from_secs(seconds.filter(|it| *it > 0).unwrap_or(USUAL_TIMEOUT_SECONDS))
+        Duration::from_secs(seconds.filter(|it| *it > 0).unwrap_or(DEFAULT_TIMEOUT_SECONDS))
             .min(crate::limits::TRANSFER_TIME)
     }
 }
@@ -223,10 +228,10 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
 }
 
 /// The file holds tokens, so an error quotes none of it.
-fn read_file(path: &Path) -> Result<Files> {
-    let text = Vfs::disk().read_text(path).map_err(|it| Error::Settings(it.message))?;
+fn read_file(path: &Path) -> Result<ConfigFile> {
+    let text = Vfs::disk().read_text(path).map_err(|it| FetchError::Settings(it.message))?;
     let unreadable =
-        |what: &str| Error::Settings(format!("cannot read `{}`: {what}", path.display()));
+        |what: &str| FetchError::Settings(format!("cannot read `{}`: {what}", path.display()));
     let json = match text.trim_start_matches('\u{FEFF}').trim_start().starts_with('{') {
         true => text,
         false => match parse_body(&text, FileId::default()) {
@@ -245,14 +250,14 @@ fn read_file(path: &Path) -> Result<Files> {
         .map_err(|_| unreadable("its credentials or hosts are not as Terraform takes them"))
 }
 
-/// As the JSON form has it: a block with a label is a member of the member for its kind.
+/// Converts `body` to its JSON form, in which `kind "label" { … }` is `{"kind": {"label": { … }}}`.
 fn value_of(body: &Body) -> Value {
     let attributes = body
         .attributes
         .iter()
         .filter_map(|it| Some((it.name.text.clone(), eval::constant(&it.value).ok()?)));
     let blocks = body.blocks.iter().map(|block| {
-        let alike = body
+        let same_kind = body
             .blocks_of(&block.kind.text)
             .filter_map(|it| Some((it.labels.first()?.text.clone(), value_of(&it.body))));
         (
@@ -260,7 +265,7 @@ fn value_of(body: &Body) -> Value {
             if block.labels.is_empty() {
                 value_of(&block.body)
             } else {
-                Value::object(BTreeMap::from_iter(alike))
+                Value::object(BTreeMap::from_iter(same_kind))
             },
         )
     });

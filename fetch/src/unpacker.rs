@@ -1,4 +1,5 @@
-//! Writes the files of a package into an empty folder, and nothing anywhere else.
+//! Writes the files of an untrusted package into an empty folder. It enforces the size limits, and
+//! ensures that no path or symlink leads out of the folder.
 
 use std::fs::{self, File};
 use std::io::{self, Read};
@@ -6,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 
 use tfchurn_project::paths::{file_name, is_terraform_file};
 
-use crate::error::{Error, Result};
+use crate::error::{FetchError, Result};
 use crate::limits;
 
 pub(crate) struct Unpacker {
@@ -14,8 +15,13 @@ pub(crate) struct Unpacker {
     top: PathBuf,
     bytes: usize,
     entries: usize,
-    /// They are made last, so that no file is written through one.
-    links: Vec<(PathBuf, PathBuf)>,
+    /// Symlinks are created last, so that no file is written through one.
+    links: Vec<Symlink>,
+}
+
+struct Symlink {
+    path: PathBuf,
+    target: PathBuf,
 }
 
 impl Unpacker {
@@ -23,12 +29,13 @@ impl Unpacker {
         Ok(Unpacker { top: folder.canonicalize()?, bytes: 0, entries: 0, links: Vec::new() })
     }
 
-    /// Where the entry `name` goes. `None` for git's own files, which could make git run a program.
-    fn place(&mut self, name: &Path) -> Result<Option<PathBuf>> {
+    /// Returns the path for the entry `name`, and creates its parent folders. Returns `None` for
+    /// anything in `.git`, which could make git run a program.
+    fn destination(&mut self, name: &Path) -> Result<Option<PathBuf>> {
         self.entries += 1;
         limits::PACKAGE_FILES.check(self.entries)?;
         if !name.components().all(|it| matches!(it, Component::Normal(_) | Component::CurDir)) {
-            return Err(Error::Escapes);
+            return Err(FetchError::Escapes);
         }
         let path = Some(self.top.join(name))
             .filter(|_| !name.iter().any(|it| it.eq_ignore_ascii_case(".git")));
@@ -37,43 +44,44 @@ impl Unpacker {
     }
 
     pub fn folder(&mut self, name: &Path) -> Result<()> {
-        Ok(self.place(name)?.map_or(Ok(()), fs::create_dir_all)?)
+        Ok(self.destination(name)?.map_or(Ok(()), fs::create_dir_all)?)
     }
 
     pub fn file(&mut self, name: &Path, content: impl Read) -> Result<()> {
-        let Some(path) = self.place(name)? else { return Ok(()) };
-        let room = limits::PACKAGE_BYTES.most - self.bytes + 1;
-        let copied = io::copy(&mut content.take(room as u64), &mut File::create(path)?);
+        let Some(path) = self.destination(name)? else { return Ok(()) };
+        let remaining = limits::PACKAGE_BYTES.most - self.bytes + 1;
+        let copied = io::copy(&mut content.take(remaining as u64), &mut File::create(path)?);
         self.bytes += copied.map_err(|it| {
-            if it.raw_os_error().is_some() { it.into() } else { Error::BrokenArchive }
+            if it.raw_os_error().is_some() { it.into() } else { FetchError::BrokenArchive }
         })? as usize;
         Ok(limits::PACKAGE_BYTES.check(self.bytes)?)
     }
 
-    /// A second name for the earlier entry `of`.
+    /// Extracts a hard link to the earlier entry `of` as a copy.
     pub fn copy(&mut self, name: &Path, of: &Path) -> Result<()> {
-        let original = self.place(of)?.and_then(|it| File::open(it).ok());
-        self.file(name, original.ok_or(Error::BrokenArchive)?)
+        let original = self.destination(of)?.and_then(|it| File::open(it).ok());
+        self.file(name, original.ok_or(FetchError::BrokenArchive)?)
     }
 
     pub fn link(&mut self, name: &Path, target: PathBuf) -> Result<()> {
-        let path = self.place(name)?;
-        self.links.extend(path.map(|it| (it, target)));
+        let path = self.destination(name)?;
+        self.links.extend(path.map(|path| Symlink { path, target }));
         Ok(())
     }
 
-    /// Gives how many bytes were written. A link that does not lead to something in the package is
-    /// left out, unless the module would then lack some of its code.
+    /// Creates the symlinks, and returns how many bytes were written. A link that does not lead to
+    /// something in the package is dropped, or is an error if it is named like a Terraform file.
     pub fn finish(self) -> Result<usize> {
-        for (path, target) in self.links.iter().filter(|it| it.1.is_relative()) {
+        for Symlink { path, target } in self.links.iter().filter(|it| it.target.is_relative()) {
             _ = symlink(target, path);
         }
         let is_inside = |path: &Path| path.canonicalize().is_ok_and(|it| it.starts_with(&self.top));
-        let strays = Vec::from_iter(self.links.iter().map(|it| &it.0).filter(|it| !is_inside(it)));
-        if strays.iter().any(|it| is_terraform_file(&file_name(it))) {
-            return Err(Error::Escapes);
+        let outside =
+            Vec::from_iter(self.links.iter().map(|it| &it.path).filter(|it| !is_inside(it)));
+        if outside.iter().any(|it| is_terraform_file(&file_name(it))) {
+            return Err(FetchError::Escapes);
         }
-        strays.into_iter().filter(|it| it.is_symlink()).try_for_each(fs::remove_file)?;
+        outside.into_iter().filter(|it| it.is_symlink()).try_for_each(fs::remove_file)?;
         Ok(self.bytes)
     }
 }

@@ -1,4 +1,4 @@
-//! Sources that are plain URLs: an archive, or a page that names another source.
+//! Fetches sources that are plain URLs: an archive, or a page that names another source.
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -10,9 +10,9 @@ use regex::Regex;
 use sha2::Digest;
 use url::Url;
 
-use crate::address::Address;
-use crate::error::{Error, Result};
-use crate::http::Client;
+use crate::address::PackageAddress;
+use crate::error::{FetchError, Result};
+use crate::http::{Authorization, Client};
 use crate::settings::Variables;
 use crate::{archive, limits};
 
@@ -25,64 +25,65 @@ pub(crate) fn is_archive(url: &Url) -> bool {
     setting(url, "archive").map_or_else(by_name, |it| it != "false")
 }
 
-/// `client`, with the password that the user's `.netrc` has for the host of `url`.
+/// Returns `client` with the password that the user's `.netrc` has for the host of `url`.
 pub(crate) fn with_netrc<'a>(client: &Client<'a>, url: &Url, variables: &Variables) -> Client<'a> {
     let file = variables.path("NETRC").or_else(|| Some(variables.path("HOME")?.join(".netrc")));
     let netrc =
         file.and_then(|it| netrc::Netrc::from_file(&it).ok()).filter(|_| url.username().is_empty());
-    let own = netrc
+    let account = netrc
         .as_ref()
         .and_then(|it| it.hosts.get(url.authority()).or(it.hosts.get(url.host_str()?)));
-    // A stranger can write `http://` before a host that the user only ever reaches securely.
-    let is_private = url.scheme() == "https"
+    // Untrusted code could write `http://` before a host to make the password travel unencrypted.
+    let is_secure = url.scheme() == "https"
         || url.host_str().is_some_and(|it| matches!(it, "localhost" | "127.0.0.1"));
-    let basic = own
-        .filter(|_| is_private)
+    let basic = account
+        .filter(|_| is_secure)
         .map(|it| BASE64_STANDARD.encode(format!("{}:{}", it.login, it.password)));
     Client {
-        authorization: basic.map(|it| (url.origin(), format!("Basic {it}"))),
+        authorization: basic
+            .map(|it| Authorization { origin: url.origin(), header: format!("Basic {it}") }),
         ..client.clone()
     }
 }
 
 /// The source that the page at `url` names.
-pub(crate) fn follow(url: &Url, client: &Client) -> Result<(Address, PathBuf)> {
+pub(crate) fn follow(url: &Url, client: &Client) -> Result<(PackageAddress, PathBuf)> {
     static TAG: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let (name, content) =
             (r#"name\s*=\s*["']terraform-get["']"#, r#"content\s*=\s*["']([^"']+)["']"#);
         Regex::new(&format!(r"(?i)<meta\s+(?:{name}\s+{content}|{content}\s+{name})")).ok()
     });
-    let mut asked = url.clone();
-    asked.query_pairs_mut().append_pair("terraform-get", "1");
-    let mut answer = client.get(&asked)?.successful()?;
-    let page = String::from_utf8_lossy(&answer.bytes()?).into_owned();
+    let mut request_url = url.clone();
+    request_url.query_pairs_mut().append_pair("terraform-get", "1");
+    let mut response = client.get(&request_url)?.successful()?;
+    let page = String::from_utf8_lossy(&response.bytes()?).into_owned();
     let in_page = || Some(TAG.as_ref()?.captures(&page)?.extract::<1>().1[0].replace("&amp;", "&"));
-    let named = answer.header("x-terraform-get").map(String::from).or_else(in_page);
-    Address::parse_location(&named.ok_or(Error::NoLocation)?, &answer.url)
+    let named = response.header("x-terraform-get").map(String::from).or_else(in_page);
+    PackageAddress::parse_location(&named.ok_or(FetchError::NoLocation)?, &response.url)
 }
 
-/// Saves the archive in `folder`, and gives it with a hash of its content.
+/// Saves the archive in `folder`, and returns the file with a hash of its content.
 pub(crate) fn download(url: &Url, client: &Client, folder: &Path) -> Result<(File, String)> {
-    // These two are for us. A signed address must keep the rest just as it is written.
-    let (mut asked, is_ours) =
+    // The server does not get `archive` or `checksum`. The rest stays as written, as it may be signed.
+    let (mut request_url, is_ours) =
         (url.clone(), |it: &&str| it.starts_with("archive=") || it.starts_with("checksum="));
     let query =
         Vec::from_iter(url.query().unwrap_or_default().split('&').filter(|it| !is_ours(it)))
             .join("&");
-    asked.set_query(Some(&*query).filter(|it| !it.is_empty()));
+    request_url.set_query(Some(&*query).filter(|it| !it.is_empty()));
     let path = folder.join("archive");
     client
-        .download(&asked)?
+        .download(&request_url)?
         .successful()?
         .save(&mut File::create(&path)?, limits::PACKAGE_BYTES)?;
     let bytes = std::fs::read(&path)?;
     match setting(url, "checksum").is_none_or(|it| has_checksum(&bytes, &it)) {
         true => Ok((File::open(path)?, hex::encode(sha2::Sha256::digest(&bytes)))),
-        false => Err(Error::Checksum),
+        false => Err(FetchError::Checksum),
     }
 }
 
-/// `checksum` is such as `sha256:9f86…`. Its length tells the algorithm.
+/// `checksum` looks like `sha256:9f86…`. The algorithm is inferred from the length of the digest.
 fn has_checksum(bytes: &[u8], checksum: &str) -> bool {
     let wanted = hex::decode(checksum.rsplit(':').next().unwrap_or(checksum)).unwrap_or_default();
     match wanted.len() {
