@@ -1,4 +1,4 @@
-//! `why`, on a real plan, gives the verdicts that `diff` gave before there was one.
+//! Checks that `why`, given a real plan, reaches the verdicts that `diff` predicted without one.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -12,7 +12,7 @@ use crate::mended_for_real::{PART, edited, hiding, shifting};
 use crate::real::terraform;
 use crate::{tfchurn, write};
 
-/// A shift, a needless replacement or a refactoring, before it or after.
+/// Writes the code before or after a shift, a needless replacement or a refactoring.
 fn write_case(seed: u64, is_after: bool, root: &Path) {
     let folder = root.join(format!("c{seed}"));
     _ = std::fs::remove_dir_all(&folder);
@@ -35,7 +35,7 @@ fn verdicts(all: &Json) -> BTreeMap<String, String> {
     all.as_array().unwrap().iter().map(|it| (text(&it["address"]), text(&it["verdict"]))).collect()
 }
 
-/// Gives how many verdicts were compared.
+/// Returns how many verdicts were compared.
 fn compare(seeds: &[u64]) -> usize {
     let top = tempfile::tempdir().unwrap();
     let [before, root] = ["before", "root"].map(|it| top.path().join(it));

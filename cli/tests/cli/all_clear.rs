@@ -1,4 +1,4 @@
-//! "No findings" means that everything found was tried. Every format says when it was not.
+//! "No findings" must mean that everything was checked. Every format must say when a run is incomplete.
 
 use serde_json::json;
 
@@ -29,7 +29,7 @@ fn assert_incomplete(run: impl Fn(&str) -> Run, cause: &str, status: i32) {
 }
 
 #[test]
-fn what_was_left_out_shows_in_every_format() {
+fn skipped_work_is_reported_in_every_format() {
     let remote = "module \"m\" {\n  source  = \"acme/net/aws\"\n  version = \"~> 2.0\"\n}\n";
     let manifest = |source, version| {
         json!({ "Modules": [{ "Key": "m", "Source": source, "Version": version, "Dir": "m" }] })

@@ -1,4 +1,4 @@
-//! `diff --ask-providers`, on small real providers and on scripts that stand for a stranger's.
+//! `diff --ask-providers`, with small real providers and with scripts that play untrusted ones.
 
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use crate::{Run, changed, command, destroyed, finish, folder, git, write};
 
-/// With these, nothing but the binary can say what a new `length` does.
+/// With these facts, only the provider's binary can say what a new `length` does.
 pub const DOUBT: (&str, &str) = (
     "facts.json",
     r#"{ "resources": { "random_pet": { "replaces_when": { "length": { "rules": [{ "then": "undecided" }] } } } } }"#,
@@ -47,7 +47,7 @@ fn longer_pets(source: &str) -> TempDir {
     changed(&[("main.tf", &pets("hashicorp/random", 2)), DOUBT], &[("main.tf", &pets(source, 3))])
 }
 
-/// Puts a script in the place of a provider under `top`. It writes its environment to the file that is given back.
+/// Installs a script as a provider under `top`. Returns the file to which it writes its environment.
 fn plant(top: &Path, source: &str, out: &TempDir) -> PathBuf {
     let (seen, name) = (
         out.path().join("seen"),
@@ -58,7 +58,7 @@ fn plant(top: &Path, source: &str, out: &TempDir) -> PathBuf {
         seen.display()
     );
     write(top, &[("script", &script)]);
-    // Copied by another process, since a file that any fork of ours holds open cannot be run.
+    // Another process makes the copy, since a file that any fork of this one holds open cannot be run.
     finish(std::process::Command::new("install").args(["-D", "script", &name]).current_dir(top));
     assert_eq!(top.join(name).metadata().unwrap().permissions().mode() & 0o100, 0o100);
     seen
@@ -66,7 +66,7 @@ fn plant(top: &Path, source: &str, out: &TempDir) -> PathBuf {
 
 #[test]
 #[ignore = "needs real providers"]
-fn the_answer_is_fed_back_and_is_kept_for_the_next_run() {
+fn a_providers_answer_is_used_and_cached() {
     let (top, cache) = (longer_pets("hashicorp/random"), folder(&[]));
     let run = |line: &str| finish(command(top.path(), line).env("XDG_CACHE_HOME", cache.path()));
     assert_eq!(
@@ -75,7 +75,7 @@ fn the_answer_is_fed_back_and_is_kept_for_the_next_run() {
     );
     let line = format!("{ASK} --plugin-dir {}", mirror("providers-new").display());
     assert_eq!(verdicts(&run(&line)), ["needed"; 2]);
-    // With no folder to run in, no provider can start.
+    // No provider can start without a temporary folder, so this answer must come from the cache.
     let again = finish(
         command(top.path(), &line).env("XDG_CACHE_HOME", cache.path()).env("TMPDIR", "/nowhere"),
     );

@@ -1,4 +1,4 @@
-//! What a baseline excuses, and the files of earlier releases.
+//! Which findings a baseline suppresses, and that files written by earlier releases still load.
 
 use crate::{SHIFTING, changed, contents, folder, repository, tfchurn};
 
@@ -16,7 +16,7 @@ fn an_entry_matches_from_any_working_directory_and_only_its_own_folder() {
 }
 
 #[test]
-fn an_entry_does_not_excuse_a_finding_that_has_grown_worse() {
+fn an_entry_does_not_suppress_a_finding_that_has_become_worse() {
     let volumes = |zone: &str| {
         format!(
             "variable \"names\" {{ default = [\"a\", \"b\"] }}\nresource \"aws_ebs_volume\" \"x\" {{\n\

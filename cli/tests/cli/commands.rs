@@ -88,7 +88,7 @@ fn plan_shows_releases_side_by_side_and_keys_json_as_typed() {
 }
 
 #[test]
-fn the_survivor_of_a_fight_depends_on_the_seed() {
+fn the_winner_of_a_conflict_depends_on_the_seed() {
     let case = repository().join("corpus/cases/founding/twenty-keys-on-one-server");
     let survivor = |seed: u32| {
         let findings = tfchurn(&case, &format!("check --scenarios 0 --seed {seed} --format json"))

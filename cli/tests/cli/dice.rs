@@ -1,4 +1,4 @@
-//! The choices that make a generated case.
+//! A seeded random number generator for generated cases.
 
 use std::cell::Cell;
 
@@ -32,7 +32,7 @@ impl Dice {
     }
 }
 
-/// The seeds of a test. `TFCHURN_CASES` and `TFCHURN_SEED` ask for others than the `usual` few.
+/// The seeds for a test: `usual` of them, unless `TFCHURN_CASES` and `TFCHURN_SEED` ask for others.
 pub fn seeds(usual: u64) -> Vec<u64> {
     let setting = |name| std::env::var(name).ok().map(|it| it.parse::<u64>().unwrap());
     let first = setting("TFCHURN_SEED").unwrap_or(0) * 1_000_000;

@@ -1,4 +1,4 @@
-//! `diff`: the verdicts, the lines that they blame, and the values that they rest on.
+//! `diff`: its verdicts, the lines that they blame, and the values that they depend on.
 
 use tempfile::TempDir;
 
@@ -146,7 +146,7 @@ fn the_missing_moved_blocks_end_the_destruction() {
 }
 
 #[test]
-fn another_object_at_another_address_is_no_move() {
+fn a_different_object_at_a_new_address_is_not_a_move() {
     let user = |name: &str| format!("resource \"aws_iam_user\" \"{name}\" {{ name = \"{name}\" }}");
     let run = diff(&user("ann"), &user("bob"));
     assert_eq!(
@@ -191,7 +191,7 @@ fn a_module_is_compared_for_any_caller_and_says_which() {
 }
 
 #[test]
-fn what_the_head_newly_asks_of_a_caller_is_a_finding() {
+fn a_new_requirement_on_callers_is_a_finding() {
     let before = "variable \"size\" { default = 0 }\nresource \"terraform_data\" \"a\" { count = var.size }\n";
     let required = diff(before, &format!("{before}variable \"zone\" {{}}"));
     assert_eq!(findings(&required), ["error plannable var.zone"]);
@@ -236,7 +236,7 @@ fn each_environment_gets_its_answer_from_its_own_files() {
 }
 
 #[test]
-fn a_data_file_is_each_versions_own() {
+fn each_version_reads_its_own_data_file() {
     let code = "resource \"terraform_data\" \"a\" { for_each = toset(yamldecode(file(\"../names.yaml\"))) }";
     let top = changed(
         &[("app/main.tf", code), ("names.yaml", "- a\n- b\n- c\n")],
@@ -249,7 +249,7 @@ fn a_data_file_is_each_versions_own() {
 }
 
 #[test]
-fn ignores_and_baselines_excuse_findings_and_hide_no_destruction() {
+fn ignores_and_baselines_suppress_findings_but_not_destruction() {
     let volume = |comment: &str, zone: &str| {
         format!(
             "{comment}\nresource \"aws_ebs_volume\" \"a\" {{ availability_zone = \"{zone}\" }}\n{SHIFTING}"
@@ -283,7 +283,7 @@ fn no_value_of_either_version_is_shown() {
 }
 
 #[test]
-fn a_copy_that_is_only_laid_out_anew_destroys_nothing() {
+fn rearranging_blocks_among_files_destroys_nothing() {
     let work = folder(&[]);
     tfchurn(&work, "fuzz --cases 80 --seed 15 --semantics fixed --emit before");
     let before = work.path().join("before");

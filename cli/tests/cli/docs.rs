@@ -1,4 +1,4 @@
-//! The docs say what the code does.
+//! Checks that the docs match the code: generated pages, stated limits and example commands.
 
 use std::path::Path;
 

@@ -1,5 +1,5 @@
-//! The folders under `tests/faults`. Each has an input, and beside it an `expect.txt` with a
-//! `command:`, perhaps its `status:`, and text that its output `says:` or `never:` says.
+//! Runs the regression cases under `tests/faults`. Each folder has an input and an `expect.txt` with a
+//! `command:`, an optional `status:`, and text that the output must (`says:`) or must not (`never:`) have.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::{contents, finish, folder, repository};
 
-/// What is wrong with the outcome of the case in `case`.
+/// Runs the case in the folder `case`, and lists the expectations that it fails.
 fn faults_of(case: &Path) -> Vec<String> {
     let files = contents(case);
     let copy =

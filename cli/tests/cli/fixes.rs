@@ -1,4 +1,4 @@
-//! A rewrite is right for everyone whom it reaches, or it is not offered.
+//! A rewrite is offered only if it is right for every root and value that it affects.
 
 use std::path::Path;
 use std::process::Command;
@@ -122,7 +122,7 @@ fn a_patch_applies_from_the_top_of_the_repository() {
 }
 
 #[test]
-fn no_help_replaces_what_holds_data() {
+fn no_advice_replaces_a_resource_that_holds_data() {
     let code = "resource \"random_password\" \"p\" { length = 20 }\nresource \"aws_rds_cluster\" \"db\" {\n\
                 engine = \"aurora\"\nmaster_password = random_password.p.result\nlifecycle { ignore_changes = all }\n}";
     let unique = "resource \"aws_db_instance\" \"db\" {\nidentifier = \"db\"\nlifecycle { create_before_destroy = true }\n}";
@@ -189,10 +189,10 @@ fn generated(seed: u64) -> (String, &'static str) {
     (code.replace("POSITION", position), element)
 }
 
-/// What each instance is written from, whatever its key.
+/// The arguments of each instance, sorted and without the keys.
 fn arguments(world: &World) -> Vec<String> {
-    let own = world.state.managed().filter(|it| it.address.resource.block.name != "seed");
-    let mut all: Vec<String> = own.map(|it| it.arguments.to_string()).collect();
+    let instances = world.state.managed().filter(|it| it.address.resource.block.name != "seed");
+    let mut all: Vec<String> = instances.map(|it| it.arguments.to_string()).collect();
     all.sort();
     all
 }
@@ -245,13 +245,13 @@ fn a_rewrite_holds_for_values_that_the_search_never_saw() {
                 continue;
             }
             let plan = after.planner(semantics).plan(&deployed.state, Request::default());
-            // A name that is repeated or missing may fail the plan, and may destroy nothing.
+            // A repeated or missing name may fail the plan, but must not destroy anything.
             if at > 3 {
                 let mut changes = plan.iter().flat_map(|it| &it.changes);
                 assert!(!changes.any(|it| it.action == Action::Delete), "{code}\n{names:?}");
                 continue;
             }
-            // The first two begin with what is deployed, so none of that may go.
+            // The first two lists start with the deployed names, so nothing may be destroyed.
             let plan = plan.unwrap();
             let is_harmless = |action: Action| at > 1 || (at == 1 && !action.destroys());
             assert!(plan.changes.iter().all(|it| is_harmless(it.action)), "{code}\n{names:?}");

@@ -1,4 +1,4 @@
-//! Users' text stays text in every format.
+//! Every output format shows a finding, and escapes markup in the user's text.
 
 use crate::{CHECK_FORMATS, SHIFTING, folder, tfchurn};
 

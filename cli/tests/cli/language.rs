@@ -1,4 +1,4 @@
-//! Corners of the language. A real binary confirmed each expectation.
+//! Edge cases of the Terraform language. A real binary confirmed each expectation.
 
 use crate::{repository, tfchurn};
 

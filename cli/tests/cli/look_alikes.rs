@@ -1,4 +1,5 @@
-//! Generated refactorings that are full of look-alikes, and that know which object is which.
+//! Tests the `moved` blocks that `diff` writes, on generated refactorings with many near-identical
+//! objects. The generator knows which object is which.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -17,7 +18,7 @@ use crate::{contents, tfchurn, write};
 const MEMBERS: [&str; 7] = ["web", "db", "cache", "api", "zebra", "mail", "bob"];
 const NAMES: [&str; 8] = ["disk", "key", "link", "host", "token", "queue", "alpha", "omega"];
 
-/// What tells the instances of a resource apart, if anything does.
+/// What distinguishes the instances of a resource, if anything does.
 #[derive(Clone, Copy, PartialEq)]
 enum Look {
     Bare,
@@ -34,7 +35,7 @@ enum Look {
 enum Form {
     Count,
     ForEach,
-    /// A block for each member, whose name says nothing of it.
+    /// A separate block for each member, with a name that does not reveal the member.
     Spelled,
 }
 
@@ -98,7 +99,7 @@ impl Refactoring {
         if dice.one_in(2) {
             (new.place, new.call) = (dice.pick(&places), dice.pick(&["app", "service"]));
         }
-        // Under `count`, or with a block for each, another list would be a shift and no refactoring.
+        // With `count` or separate blocks, a different list would be a shift and not a refactoring.
         if new.form == Form::ForEach && old.form != Form::Spelled {
             new.members.retain(|it| *it == pool[0] || !dice.one_in(5));
             new.members.extend(pool[size..].iter().filter(|_| dice.one_in(5)));
@@ -107,14 +108,14 @@ impl Refactoring {
         Refactoring { looks: (0..count).map(look).collect(), versions: [old, new] }
     }
 
-    /// `side` is 0 for the code before it.
+    /// Writes the code before the refactoring if `side` is 0, and after it if `side` is 1.
     pub fn write(&self, side: usize, folder: &Path) {
         let files = self.versions[side].files(&self.looks);
         write(folder, &Vec::from_iter(files.iter().map(|(path, text)| (*path, &**text))));
     }
 
-    /// From the old address to the new, for each object that both versions have.
-    fn truth(&self) -> BTreeMap<String, String> {
+    /// Maps the old address to the new one, for each object that both versions have.
+    fn expected_moves(&self) -> BTreeMap<String, String> {
         let [old, new] = &self.versions;
         let all = (0..self.looks.len()).flat_map(|at| old.members.iter().map(move |it| (at, *it)));
         all.filter_map(|(at, member)| Some((old.address(at, member)?, new.address(at, member)?)))
@@ -138,7 +139,8 @@ impl Version {
         })
     }
 
-    /// For each block of one resource or call: its name's ending, its first line, its member, and the key of its siblings.
+    /// For each block of one resource or call: the suffix of its name, its first line, the expression for
+    /// its member, and the key that selects the same member of another resource.
     fn repetitions(&self, list: &str) -> Vec<[String; 4]> {
         let spelled = |(at, member)| {
             [format!("_{at}"), String::new(), format!("\"{member}\""), format!("_{at}")]
@@ -167,9 +169,10 @@ impl Version {
                 Look::Constant => "triggers_replace = \"same\"\n".into(),
                 Look::Named => format!("triggers_replace = {member}\n"),
                 Look::Link { to, is_named } => {
-                    let own = if is_named { format!(", member = {member}") } else { String::new() };
+                    let member_field =
+                        if is_named { format!(", member = {member}") } else { String::new() };
                     format!(
-                        "triggers_replace = {{ id = terraform_data.{}{key}.id{own} }}\n",
+                        "triggers_replace = {{ id = terraform_data.{}{key}.id{member_field} }}\n",
                         self.names[to]
                     )
                 }
@@ -179,7 +182,7 @@ impl Version {
         looks
             .iter()
             .zip(&self.names)
-            .flat_map(|own| repetitions.iter().map(move |it| block(own, it)))
+            .flat_map(|resource| repetitions.iter().map(move |it| block(resource, it)))
             .collect()
     }
 
@@ -226,7 +229,7 @@ impl Version {
     }
 }
 
-/// Where the blocks in `after` take the objects of `before` that they keep.
+/// Maps each object of `before` that `after` keeps to its new address.
 fn kept(before: &Path, after: &Path) -> BTreeMap<String, String> {
     let [old, new] = [before, after]
         .map(|it| Config::load(Folder::on_disk(it), LoadOptions::default()).unwrap());
@@ -238,13 +241,13 @@ fn kept(before: &Path, after: &Path) -> BTreeMap<String, String> {
     let plan = Planner::new(&new, &inputs, semantics).plan(&state, Request::default()).unwrap();
     let moved = state
         .managed()
-        .map(|own| (own, plan.prior.managed().find(|it| it.value == own.value).unwrap()));
+        .map(|old| (old, plan.prior.managed().find(|it| it.value == old.value).unwrap()));
     let stays =
         moved.filter(|it| plan.action(&it.1.address) != Some(tfchurn_sim::plan::Action::Delete));
     stays.map(|(old, new)| (old.address.to_string(), new.address.to_string())).collect()
 }
 
-/// Mends the refactoring in `top/after`, and gives how many objects it had to move and how many it did.
+/// Fixes the refactoring in `top/after`. Returns how many objects needed moving and how many were moved.
 fn mend(seed: u64, top: &Path) -> (usize, usize) {
     let (case, [before, after, advised]) =
         (Refactoring::new(seed), ["before", "after", "advised"].map(|it| top.join(it)));
@@ -267,22 +270,22 @@ fn mend(seed: u64, top: &Path) -> (usize, usize) {
         );
     }
     tfchurn(&after, "diff --base ../before --fix");
-    let (truth, written) = (case.truth(), kept(&before, &after));
+    let (expected_moves, written) = (case.expected_moves(), kept(&before, &after));
     for (old, new) in kept(&before, &advised).iter().chain(&written).filter(|it| it.0 != it.1) {
         assert_eq!(
-            truth.get(old),
+            expected_moves.get(old),
             Some(new),
             "seed {seed}: {old}\n{:#?}\n{:#?}",
             contents(&before),
             contents(&after)
         );
     }
-    let wanted = Vec::from_iter(truth.iter().filter(|it| it.0 != it.1));
+    let wanted = Vec::from_iter(expected_moves.iter().filter(|it| it.0 != it.1));
     (wanted.len(), wanted.iter().filter(|it| written.contains_key(it.0)).count())
 }
 
 #[test]
-fn no_block_is_wrong_and_nine_objects_in_ten_get_theirs() {
+fn no_moved_block_is_wrong_and_nine_objects_in_ten_get_one() {
     let counts: Vec<_> = seeds(400)
         .into_par_iter()
         .map(|seed| mend(seed, tempfile::tempdir().unwrap().path()))
@@ -325,7 +328,7 @@ fn confirm(seeds: &[u64]) {
         let [old, new] = ["previous_address", "address"].map(|it| {
             change[it].as_str().unwrap().strip_prefix("module.c").unwrap().split_once('.').unwrap()
         });
-        assert_eq!(Refactoring::new(old.0.parse().unwrap()).truth()[old.1], new.1);
+        assert_eq!(Refactoring::new(old.0.parse().unwrap()).expected_moves()[old.1], new.1);
         assert_eq!(change["change"]["actions"], json!(["no-op"]), "{change}");
     }
     assert_eq!(kept.len(), moved);

@@ -1,4 +1,4 @@
-//! The real binary, as users run it.
+//! End-to-end tests that run the `tfchurn` binary as users do. This file holds the shared helpers.
 
 #![expect(clippy::unwrap_used, reason = "helpers of tests")]
 
@@ -74,7 +74,7 @@ fn finish(command: &mut Command) -> Run {
     command.output().unwrap().into()
 }
 
-/// Presses Ctrl-C as soon as the process catches it. Its first byte of output would come too late.
+/// Sends Ctrl-C as soon as the process has a handler for it. Waiting for output would be too late.
 #[cfg(target_os = "linux")]
 fn interrupted(command: &mut Command) -> Run {
     use std::process::Stdio;

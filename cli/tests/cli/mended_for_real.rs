@@ -1,4 +1,4 @@
-//! Generated hazards, mended by `--fix` and then planned by a real Terraform.
+//! Generates hazards, fixes them with `--fix`, and checks the result with a real Terraform.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use crate::real::terraform;
 use crate::{pick, tfchurn, write};
 
 const CASES: u64 = 200;
-/// Each is a module of one root, so that one run of Terraform serves many.
+/// Cases are batched as modules of one root, so that one run of Terraform covers many.
 const BATCH: usize = 25;
 pub const PART: &str = "variable \"name\" {}\n\nresource \"terraform_data\" \"it\" {\ntriggers_replace = var.name\n}\n\noutput \"id\" {\nvalue = terraform_data.it.id\n}\n";
 
@@ -97,7 +97,7 @@ pub fn shifting(seed: u64) -> String {
     words.iter().fold(code, |code, (word, meaning)| code.replace(word, meaning))
 }
 
-/// Code that hides all its nodes from a plan when one is added.
+/// Code in which adding one node makes the ids of all the nodes unknown to their readers.
 pub fn hiding(seed: u64) -> String {
     let value = pick(
         seed,
@@ -117,7 +117,7 @@ pub fn hiding(seed: u64) -> String {
     )
 }
 
-/// The edit that shows the hazard.
+/// Applies the edit that triggers the hazard.
 pub fn edited(code: &str) -> String {
     let first = ["\"ash\", ", "{ name = \"ash\", size = 1 }, ", "\"a\", "];
     let code = first.iter().fold(code.to_owned(), |code, it| code.replace(&format!("[{it}"), "["));

@@ -1,4 +1,4 @@
-//! `--fix` writes what is safe for everyone whom it reaches, and otherwise nothing.
+//! `--fix` writes a fix only if it is safe for every root that it affects.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -87,7 +87,7 @@ resource "aws_ebs_volume" "data" {
 }
 
 #[test]
-fn what_is_not_safe_is_left_as_it_was_with_the_reason() {
+fn an_unsafe_fix_is_skipped_with_the_reason() {
     let required = SHIFTING.replace("default = [\"alder\", \"birch\"]", "type = list(string)");
     let old = format!("{SHIFTING}terraform {{ required_version = \"~> 1.0.0\" }}");
     let secret = SHIFTING

@@ -1,4 +1,4 @@
-//! Bad input and bad luck: each gives exit status 1 and its cause, or ends quietly.
+//! Bad input, interrupts, closed pipes and full disks: each is reported with its cause, or ends quietly.
 
 use std::process::Stdio;
 

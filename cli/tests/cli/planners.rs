@@ -1,4 +1,4 @@
-//! The hunt for a planner's faults. A shell script around a real binary stands for a planner with a bug.
+//! Tests the hunt for bugs in a real planner. A shell script around a real binary plays the buggy planner.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -36,7 +36,7 @@ fn binary(release: &str) -> PathBuf {
     Path::new(&std::env::var_os("TFCHURN_ENGINES").unwrap()).join(release).join("bin").join(program)
 }
 
-/// A folder with a sound `case`, and a `planner` that runs `bug` before the real binary.
+/// A folder with a valid `case`, and a `planner` script that runs `bug` before the real binary.
 fn planner(bug: &str, notes: u8, steps: Json) -> TempDir {
     let code = |image: &str| DISK.replace("IMAGE", image).replace("NOTES", &notes.to_string());
     let script = format!(
@@ -49,7 +49,7 @@ fn planner(bug: &str, notes: u8, steps: Json) -> TempDir {
         ("case/main.tf.1", &code("2")),
         ("case/case.json", &json!({ "sound": true, "steps": steps }).to_string()),
     ]);
-    // Copied by another process, since a file that any fork of ours holds open cannot be run.
+    // Another process makes the copy, since a file that any fork of this one holds open cannot be run.
     finish(Command::new("install").args(["-m", "755", "source", "planner"]).current_dir(&top));
     top
 }
@@ -222,7 +222,7 @@ fn the_binary_has_threads_and_only_the_variables_that_it_is_given() {
 #[test]
 #[ignore = "needs real binaries"]
 fn a_campaign_that_is_terminated_reports_and_saves_what_it_has() {
-    // It loses every secret, and says when the hunt has begun to shrink a case by itself.
+    // This planner drops every `sensitive`, and creates `$SIGN` once the hunt starts to shrink a case.
     let bug = "sed -i 's/sensitive(/(/' *.tf 2>/dev/null; ! grep -qs test-secret main.tf || { touch \"$SIGN\"; exec sleep 60; }";
     let top = planner(bug, 0, json!([]));
     let sign = top.path().join("sign");

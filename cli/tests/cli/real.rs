@@ -50,7 +50,7 @@ impl Deployed {
         terraform(self.folder.path(), arguments)
     }
 
-    /// Saves a plan as `plan.json`, applies it, and gives its actions but for `no-op`.
+    /// Saves a plan as `plan.json`, applies it, and returns its actions except `no-op`.
     fn plan(&self, step: &Json, flags: &[&str]) -> Vec<Json> {
         if let Some(values) = step.get("set") {
             std::fs::write(self.folder.path().join("terraform.tfvars.json"), values.to_string())

@@ -1,4 +1,4 @@
-//! Repositories as teams have them: pinned releases, real plans and states, and the limits of CI.
+//! Realistic repositories: pinned releases, real plans and states, and the limits of CI.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -28,11 +28,11 @@ fn a_version_file_chooses_the_release() {
 
 #[test]
 fn why_reads_a_plan_that_was_stopped_from_standard_input() {
-    let own = sample("why-prevent-destroy");
+    let case = sample("why-prevent-destroy");
     let piped = |format| {
         finish(
-            command(&own, &format!("why - --format {format}"))
-                .stdin(std::fs::File::open(own.join("plan.json")).unwrap()),
+            command(&case, &format!("why - --format {format}"))
+                .stdin(std::fs::File::open(case.join("plan.json")).unwrap()),
         )
     };
     assert_eq!(piped("json").json()["differences"], json!([]));
@@ -106,10 +106,11 @@ fn real_plans_and_states_of_the_newer_language_are_read() {
 
 /// Thirty roots with a hazard each, and three that share one.
 fn many_roots() -> tempfile::TempDir {
-    let own = (0..30).map(|it| (format!("own/{it}/main.tf"), SHIFTING));
+    let standalone = (0..30).map(|it| (format!("own/{it}/main.tf"), SHIFTING));
     let callers = (0..3)
         .map(|it| (format!("callers/{it}/main.tf"), "module \"m\" { source = \"../../shared\" }"));
-    let files: Vec<_> = own.chain(callers).chain([("shared/main.tf".into(), SHIFTING)]).collect();
+    let files: Vec<_> =
+        standalone.chain(callers).chain([("shared/main.tf".into(), SHIFTING)]).collect();
     changed(&files.iter().map(|(path, text)| (&**path, *text)).collect::<Vec<_>>(), &[])
 }
 

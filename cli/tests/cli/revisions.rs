@@ -93,7 +93,7 @@ fn only_the_roots_that_a_change_reaches_are_compared() {
 }
 
 #[test]
-fn folders_come_go_and_are_renamed() {
+fn folders_can_be_added_removed_and_renamed() {
     let before =
         [("old/main.tf", &*volume("a")), ("gone/main.tf", "resource \"terraform_data\" \"x\" {}")];
     let after = [

@@ -1,4 +1,4 @@
-//! Saved cases, and the files that are in their way.
+//! Saving cases with `--save` and `--emit`, which must never overwrite the user's files.
 
 use crate::{SHIFTING, command, contents, finish, folder, tfchurn};
 
@@ -39,16 +39,16 @@ resource "aws_s3_bucket" "logs" {}"#;
 
 #[test]
 fn a_file_that_we_did_not_write_is_never_lost() {
-    for (line, own) in [
+    for (line, user_file) in [
         ("check --save found", format!("{CASE}/NOTES.md")),
         ("check --save found", format!("{CASE}/main.tf")),
         ("fuzz --cases 1 --emit found", "found/case-000000/case.json".into()),
     ] {
         let top = folder(&[("main.tf", SHIFTING)]);
         assert!([(), ()].iter().all(|()| tfchurn(&top, line).status != 1));
-        std::fs::write(top.path().join(&own), "mine").unwrap();
+        std::fs::write(top.path().join(&user_file), "mine").unwrap();
         let (before, run) = (contents(top.path()), tfchurn(&top, line));
-        assert_eq!((run.status, run.err.contains(&own)), (1, true), "{}", run.err);
+        assert_eq!((run.status, run.err.contains(&user_file)), (1, true), "{}", run.err);
         assert_eq!(contents(top.path()), before);
     }
 }

@@ -1,4 +1,4 @@
-//! What the search thinks of by itself, and how it reports that.
+//! The starting values and edits that `check` finds by itself, and how it reports them.
 
 use std::fmt::Write;
 
@@ -86,7 +86,7 @@ fn an_example_at_the_top_of_the_repository_gives_a_folder_its_values() {
 }
 
 #[test]
-fn a_file_that_a_build_has_yet_to_make_costs_only_its_argument() {
+fn a_missing_build_artifact_affects_only_its_argument() {
     let function =
         "resource \"null_resource\" \"f\" { triggers = { a = filemd5(\"build/f.zip\") } }";
     let top = folder(&[
@@ -163,7 +163,7 @@ fn the_details_are_behind_verbose() {
 
 #[cfg(unix)]
 #[test]
-fn a_folder_that_only_lends_its_files_is_no_root() {
+fn a_folder_that_only_holds_symlink_targets_is_not_a_root() {
     let output = "output \"id\" { value = null_resource.only.id }";
     let top = folder(&[
         ("shared/outputs.tf", output),

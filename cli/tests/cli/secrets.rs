@@ -1,4 +1,4 @@
-//! A value that a finding does not need is in no format, error or saved file.
+//! A value that a finding does not need must not appear in any format, error or saved file.
 
 use std::path::Path;
 
@@ -120,12 +120,13 @@ fn a_marker_from_the_environment_or_an_ignored_file_is_neither_shown_nor_written
         ("{ \"name\": \"hostN\", \"tags\": { \"SECRET-N\": \"SECRET\" } }", ".name"),
         ("\"N7351\"", ""),
     ];
-    let cases =
-        Vec::from_iter(PRIVATE_SOURCES.into_iter().flat_map(|it| elements.map(|own| (it, own))));
+    let cases = Vec::from_iter(
+        PRIVATE_SOURCES.into_iter().flat_map(|it| elements.map(|element| (it, element))),
+    );
     cases.into_par_iter().for_each(|((unit, (name, text)), (element, read))| {
         let list = format!("[{}]", ["1", "2", "3"].map(|it| element.replace('N', it)).join(", "));
-        let code = |name: &str, repetition: &str, own: &str| {
-            format!("variable \"hosts\" {{ type = list(any) }}\nresource \"aws_instance\" \"{name}\" {{\n{repetition}\nami = {own}{read}\n}}\n")
+        let code = |name: &str, repetition: &str, item: &str| {
+            format!("variable \"hosts\" {{ type = list(any) }}\nresource \"aws_instance\" \"{name}\" {{\n{repetition}\nami = {item}{read}\n}}\n")
         };
         let counted = |name| code(name, "count = length(var.hosts)", "var.hosts[count.index]");
         let files = [("main.tf", &*counted("host")), (".gitignore", "private*\n"), ("terragrunt.hcl", unit)];
@@ -194,7 +195,7 @@ fn an_error_shows_no_secret() {
 }
 
 #[test]
-fn what_is_marked_sensitive_is_starred_on_a_line_at_fault() {
+fn a_sensitive_value_is_masked_in_a_quoted_line() {
     let code = r#"
 variable "names" { default = ["SECRET-a", "SECRET-b"] }
 locals { first = "SECRET-chain" }

@@ -1,4 +1,4 @@
-//! Starting from what is deployed, on files in the forms that Terraform writes.
+//! Starting from a real state, in each form that Terraform writes.
 
 use serde_json::{Value as Json, json};
 

@@ -297,7 +297,7 @@ fn units_that_read_each_other_are_still_checked() {
 }
 
 #[test]
-fn each_unit_gets_its_own_moves_unless_its_keys_are_not_sure() {
+fn each_unit_gets_its_own_moves_unless_its_keys_are_uncertain() {
     let [dev, prod] = [r#"hosts = ["x", "y"]"#, r#"hosts = ["y"]"#].map(|it| unit("hosts", it));
     let files = [
         ("modules/hosts/main.tf", HOSTS),

@@ -28,7 +28,7 @@ struct Generator {
 }
 
 impl Generator {
-    /// A string that says which `file` it is from, by one of many ways.
+    /// A string expression, in one of many forms, whose value shows which `file` it came from.
     fn text(&self, file: &str) -> String {
         let ways = [
             "\"FILE\"",
@@ -129,24 +129,26 @@ impl Generator {
             ("site.hcl", "locals {\nsite = \"north\"\n}\n".into()),
             ("site.yaml", "site: south\n".into()),
         ];
-        let mut own = Generator {
+        let mut generator = Generator {
             dice: Dice::new(seed),
             files: fixed.map(|(path, text)| (path.to_owned(), text)).into(),
         };
         let mut includes = Vec::new();
-        for name in ["root", "common"].into_iter().take(1 + own.dice.below(2)) {
-            let text = own.file(name, "");
-            own.files.insert(format!("{name}.hcl"), text);
-            includes
-                .push((name, own.dice.pick(&["shallow", "shallow", "deep", "deep", "no_merge"])));
+        for name in ["root", "common"].into_iter().take(1 + generator.dice.below(2)) {
+            let text = generator.file(name, "");
+            generator.files.insert(format!("{name}.hcl"), text);
+            includes.push((
+                name,
+                generator.dice.pick(&["shallow", "shallow", "deep", "deep", "no_merge"]),
+            ));
         }
         for path in ["module/terraform.tfvars", "live/unit/own.auto.tfvars"]
             .into_iter()
-            .filter(|_| own.dice.one_in(8))
+            .filter(|_| generator.dice.one_in(8))
         {
-            own.files.insert(path.into(), format!("a = \"{path}\"\n"));
+            generator.files.insert(path.into(), format!("a = \"{path}\"\n"));
         }
-        let unit = if own.dice.one_in(6) {
+        let unit = if generator.dice.one_in(6) {
             let include = |(name, strategy): &(&str, &str)| {
                 (
                     name.to_string(),
@@ -165,17 +167,17 @@ impl Generator {
             (
                 "live/unit/terragrunt.hcl",
                 includes.iter().map(include).collect::<String>()
-                    + &own.file("unit", "source = \"../../module\"\n"),
+                    + &generator.file("unit", "source = \"../../module\"\n"),
             )
         };
-        own.files.insert(unit.0.into(), unit.1);
-        own.files
+        generator.files.insert(unit.0.into(), unit.1);
+        generator.files
     }
 }
 
 enum Comparison {
     Same,
-    /// They differ, and we say that we assumed the value.
+    /// The values differ, and tfchurn reports its value as an assumption.
     Noticed,
     /// Terragrunt refuses the unit.
     Invalid,
@@ -212,16 +214,16 @@ fn compare(seed: u64) -> Comparison {
         (World::new(&ours.config).with_inputs(ours.inputs.clone()), ours.unit.as_ref().unwrap());
     let mut outcome = Comparison::Same;
     for (name, ..) in VARIABLES {
-        let (own, wanted) = (
+        let (simulated, wanted) = (
             input_value(&world, &name.into()).unwrap().to_json(),
             &real["output_changes"][name]["after"][0],
         );
-        if own != *wanted {
+        if simulated != *wanted {
             let is_noticed = !unit.assumptions.is_empty()
                 || unit.inputs.get(name).is_some_and(|it| it.assumption.is_some());
             assert!(
                 is_noticed,
-                "seed {seed}: `{name}` is {wanted}, and not {own}\n{}",
+                "seed {seed}: `{name}` is {wanted}, and not {simulated}\n{}",
                 files.iter().map(|(path, text)| format!("# {path}\n{text}\n")).collect::<String>()
             );
             outcome = Comparison::Noticed;

@@ -51,7 +51,7 @@ fn every_kind_of_change_is_listed_with_its_arguments() {
 }
 
 #[test]
-fn no_change_is_said_only_where_no_value_could_bring_one() {
+fn no_change_is_reported_only_if_no_value_could_cause_one() {
     let sized = |size: &str, more: &str| VOLUME.replace("= 1", &format!("= {size}")) + more;
     let lookup = |name| format!("data \"aws_ssm_parameter\" \"a\" {{ name = \"{name}\" }}\n");
     let picked = |size| format!("data.aws_ssm_parameter.a.value == \"large\" ? {size} : 1");
@@ -79,9 +79,9 @@ fn no_change_is_said_only_where_no_value_could_bring_one() {
         format!("{VOLUME}resource \"terraform_data\" \"a\" {{ triggers_replace = {text} }}\n")
     };
     let stamped = |word| triggered(&format!("\"{word} ${{timestamp()}} ${{uuid()}}\""));
-    let aliased = |own| {
+    let aliased = |argument| {
         sized(
-            &format!("1\n{own}"),
+            &format!("1\n{argument}"),
             "provider \"aws\" { region = \"a\" }\nprovider \"aws\" {\nalias = \"b\"\nregion = \"b\"\n}\n",
         )
     };

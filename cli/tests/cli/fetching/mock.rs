@@ -1,4 +1,4 @@
-//! A server on loopback, and a user whose registry and git hosts are on this machine.
+//! A mock HTTP server on loopback, and a test user whose registry and git hosts are on this machine.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write};
@@ -31,8 +31,8 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = format!("http://{}", listener.local_addr().unwrap());
         let server = Server { address, routes: Arc::default(), log: Arc::default() };
-        let own = server.clone();
-        std::thread::spawn(move || listener.incoming().flatten().for_each(|it| own.answer(it)));
+        let handler = server.clone();
+        std::thread::spawn(move || listener.incoming().flatten().for_each(|it| handler.answer(it)));
         server
     }
 
@@ -80,7 +80,7 @@ impl Server {
         }
     }
 
-    /// The same, with each version's code in an archive.
+    /// Like `publish`, and also serves each version's code as an archive.
     pub fn publish_code(&self, module: &str, versions: &[(&str, &str)]) {
         let located = versions.iter().map(|(version, code)| {
             let path = format!("/files/{module}/{version}.tar.gz");
@@ -90,13 +90,13 @@ impl Server {
         self.publish(module, &Vec::from_iter(located));
     }
 
-    /// Those since the last call.
+    /// The requests received since the last call.
     pub fn requests(&self) -> Vec<(String, Option<String>)> {
         std::mem::take(&mut self.log.lock().unwrap())
     }
 }
 
-/// A text that starts with `-> ` makes a link. Names are written as they are, however wrong.
+/// A text that starts with `-> ` makes a symlink. Names are not validated, so tests can use bad ones.
 pub fn tar_gz(files: &[(&str, &str)]) -> Vec<u8> {
     let mut archive =
         tar::Builder::new(flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast()));
@@ -147,7 +147,7 @@ impl User {
         User { home, server }
     }
 
-    /// Commits `files` to a repository on the git host, tags that, and gives the commit.
+    /// Commits `files` to a repository on the git host, tags the commit, and returns its id.
     pub fn release(&self, name: &str, tag: &str, files: &[(&str, &str)]) -> String {
         let top = self.home.path().join(format!("git/{name}.git"));
         write(&top, files);

@@ -97,7 +97,7 @@ fn a_module_sees_its_own_files_at_the_path_that_terraform_gives_it() {
 }
 
 #[test]
-fn a_branch_is_looked_up_again_and_its_last_copy_outlives_its_server() {
+fn a_branch_is_refreshed_and_its_cached_copy_is_used_if_the_server_is_down() {
     let (user, top) = (
         User::new(),
         folder(&[("main.tf", &call("a", "git::https://git.example.com/a.git?ref=line/1.2.0", ""))]),
@@ -118,7 +118,7 @@ fn a_branch_is_looked_up_again_and_its_last_copy_outlives_its_server() {
 }
 
 #[test]
-fn a_failure_names_its_source_and_costs_only_that_module() {
+fn a_failure_names_its_source_and_affects_only_that_module() {
     let user = User::new();
     user.server.publish_code("acme/disk/aws", &[("1.0.0", &volume("a")), ("2.0.0", &volume("b"))]);
     user.server.route("/v1/acme/down/aws/versions", 503, "", "");

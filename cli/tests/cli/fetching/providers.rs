@@ -1,4 +1,4 @@
-//! Providers from a registry.
+//! Downloading providers from a registry.
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -7,7 +7,7 @@ use super::mock::{HOST, User, zip};
 use crate::asking::{ASK, DOUBT, lock_file, mirror, pets, platform, verdicts};
 use crate::{changed, folder, write};
 
-/// Gives the checksum of the archive. The registry lists `listed` in its place, if that is given.
+/// Returns the archive's checksum. If `listed` is set, the registry reports that checksum instead.
 fn publish(user: &User, binary: &[u8], listed: Option<&str>) -> String {
     let archive = zip(&[("terraform-provider-random_v3.9.0", binary)]);
     let checksum = hex::encode(Sha256::digest(&archive));
@@ -24,7 +24,7 @@ fn source() -> String {
 }
 
 #[test]
-fn an_archive_that_the_registry_or_the_lock_file_does_not_vouch_for_is_not_kept() {
+fn an_archive_with_a_wrong_checksum_is_not_cached() {
     for (listed, words) in [
         (Some("00"), "does not match its checksum"),
         (None, "matches no checksum in the lock file"),

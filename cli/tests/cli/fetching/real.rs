@@ -1,4 +1,4 @@
-//! Real `terraform get` and `tofu get` choose the code that we choose.
+//! Checks that `--fetch` chooses the same code as real `terraform get` and `tofu get`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -50,7 +50,7 @@ const CONSTRAINTS: [&str; 25] = [
     "1.3.0",
 ];
 
-/// Code that says which it is, by the name of its resource.
+/// Code that can be identified by the name of its resource.
 fn named(name: &str) -> String {
     format!("resource \"terraform_data\" \"is_{}\" {{}}\n", name.replace('.', "_"))
 }
@@ -137,8 +137,11 @@ fn installed_by(binary: &Path, user: &User, code: &str) -> Option<String> {
         .ok()
         .filter(|_| run.status == 0)?;
     let manifest: Json = serde_json::from_str(&manifest).unwrap();
-    let own = manifest["Modules"].as_array()?.iter().find(|it| it["Key"] == "a")?;
-    name_in(&std::fs::read_to_string(top.path().join(own["Dir"].as_str()?).join("main.tf")).ok()?)
+    let installed = manifest["Modules"].as_array()?.iter().find(|it| it["Key"] == "a")?;
+    name_in(
+        &std::fs::read_to_string(top.path().join(installed["Dir"].as_str()?).join("main.tf"))
+            .ok()?,
+    )
 }
 
 #[test]

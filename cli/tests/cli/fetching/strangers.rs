@@ -1,4 +1,5 @@
-//! What the code of a stranger's pull request cannot make `--fetch` do.
+//! Checks that code from an untrusted pull request cannot make `--fetch` leak secrets, run programs or
+//! write outside the cache.
 
 use super::mock::{HOST, Server, User, tar_gz, zip};
 use super::{call, of_registry, volume};
@@ -76,7 +77,7 @@ fn a_token_goes_to_its_own_registry_alone_and_is_never_shown() {
 }
 
 #[test]
-fn a_source_carries_no_secret_away() {
+fn a_source_cannot_leak_a_secret() {
     let user = User::new();
     let address = &user.server.address;
     let unit = format!("terraform {{\n  source = \"{address}/${{get_env(\"SECRET\")}}.zip\"\n}}\n");

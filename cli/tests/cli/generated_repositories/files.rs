@@ -1,14 +1,14 @@
-//! The files of a generated repository.
+//! Renders the model of a generated repository as files.
 
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use super::model::{ENVIRONMENTS, Layout, Origin, Repository, Resource, Root, Use, Way};
 
-/// What may be chosen freely, without changing what is deployed.
+/// Choices of naming and placement that do not change what is deployed.
 #[derive(Clone, Copy)]
 pub struct Style<'a> {
-    /// The folder of the roots' code, the start of each root's name, and that of each variable's.
+    /// The folder of the roots' code, the prefix of root names, and the prefix of variable names.
     pub names: [&'a str; 3],
     /// Where a literal is written instead.
     pub literals: Origin,
@@ -22,7 +22,7 @@ pub const PLAIN: Style = Style {
     remote: "git::https://example.com/parts.git",
 };
 
-/// The code of a module that holds a value, and gives out `output`.
+/// The code of a module that stores a value in a resource, and returns `output`.
 pub fn holder(output: &str) -> String {
     format!(
         "variable \"value\" {{\n  default = \"\"\n}}\nresource \"terraform_data\" \"it\" {{\n  triggers_replace = var.value\n}}\noutput \"value\" {{\n  value = \"{output}\"\n}}\n"
@@ -56,7 +56,7 @@ impl<'a> Style<'a> {
         }
     }
 
-    /// From the root's folder.
+    /// The path is relative to the root's folder.
     pub fn variable_file(&self, at: usize, layout: Layout, environment: &str) -> Option<String> {
         match layout {
             Layout::Single => Some("terraform.tfvars".into()),
@@ -114,8 +114,13 @@ impl Files<'_> {
         self.add(format!("{folder}/main.tf"), code);
         for (side, environment) in root.layout.environments().iter().enumerate() {
             let mut values = format!("{stage} = \"{environment}\"\n");
-            for own in root.resources.iter().filter(|it| it.origin == Origin::Variable) {
-                _ = writeln!(values, "{} = \"{}\"", style.variable(own.id), own.values[side]);
+            for resource in root.resources.iter().filter(|it| it.origin == Origin::Variable) {
+                _ = writeln!(
+                    values,
+                    "{} = \"{}\"",
+                    style.variable(resource.id),
+                    resource.values[side]
+                );
             }
             if let Some(file) = style.variable_file(at, root.layout, environment) {
                 self.add(format!("{folder}/{file}"), values);

@@ -1,4 +1,4 @@
-//! Whole repositories, generated together with a change to any one of their files.
+//! Tests `diff` on generated repositories, each with a generated change to one of its files.
 
 mod files;
 mod model;
@@ -47,7 +47,8 @@ impl Case {
         top
     }
 
-    /// Checks the report against what is really `destroyed`, and gives what it leaves unchecked if it is incomplete.
+    /// Checks the report against what is really `destroyed`. If the report is incomplete, returns what it
+    /// left unchecked.
     fn judge(&self, style: Style, destroyed: &[(usize, &str, String)]) -> Option<String> {
         let run = tfchurn(self.checkout(style), "diff -r --base main --format json");
         let (report, context) = (
@@ -109,14 +110,14 @@ fn whatever_is_destroyed_is_named_or_the_report_is_incomplete() {
     );
 }
 
-/// What is destroyed and whether that is all, with nothing that names a folder or a line.
+/// What the report says is destroyed and whether it is complete, without folder names or lines.
 fn answer(report: &Json) -> (BTreeSet<String>, bool) {
     let line = |it: &Json| format!("{} {} {}", it["verdict"], it["action"], it["address"]);
     (report["destroyed"].as_array().unwrap().iter().map(line).collect(), report["complete"] == true)
 }
 
 #[test]
-fn other_names_and_other_places_for_a_value_change_no_answer() {
+fn renaming_or_moving_a_value_does_not_change_the_report() {
     seeds(80).into_par_iter().map(Case::new).for_each(|case| {
         let run = |style| {
             answer(&tfchurn(case.checkout(style), "diff -r --base main --format json").json())
@@ -136,7 +137,7 @@ fn other_names_and_other_places_for_a_value_change_no_answer() {
 }
 
 #[test]
-fn a_recursive_diff_says_of_each_root_what_a_diff_of_it_alone_says() {
+fn a_recursive_diff_agrees_with_the_diff_of_each_root() {
     seeds(80).into_par_iter().map(Case::new).for_each(|case| {
         let top = case.checkout(PLAIN);
         let all = tfchurn(&top, "diff -r --base main --format json").json();
@@ -144,12 +145,12 @@ fn a_recursive_diff_says_of_each_root_what_a_diff_of_it_alone_says() {
         for home in roots.flat_map(|(at, root)| {
             root.layout.environments().iter().map(move |it| PLAIN.home(at, root.layout, it))
         }) {
-            let (alone, mut own) = (
+            let (alone, mut filtered) = (
                 tfchurn(&top, &format!("diff {home} --base main --format json")).json(),
                 all.clone(),
             );
-            own["destroyed"].as_array_mut().unwrap().retain(|it| it["folder"] == home);
-            assert_eq!(answer(&alone).0, answer(&own).0, "seed {}, {home}", case.seed);
+            filtered["destroyed"].as_array_mut().unwrap().retain(|it| it["folder"] == home);
+            assert_eq!(answer(&alone).0, answer(&filtered).0, "seed {}, {home}", case.seed);
             assert!(
                 alone["complete"] == true || all["complete"] == false,
                 "seed {}, {home}",

@@ -1,4 +1,4 @@
-//! A generated repository, which knows what each of its deployments makes.
+//! The model of a generated repository, which knows the instances that each deployment creates.
 
 use std::collections::BTreeMap;
 
@@ -6,14 +6,14 @@ use crate::dice::Dice;
 
 pub const ENVIRONMENTS: [&str; 2] = ["dev", "prod"];
 
-/// How a root comes to know its environment, and where its values are.
+/// How a root's environment is selected, and where its values are.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Layout {
     /// It has one deployment.
     Single,
-    /// The pattern gives each environment's file, from the root.
+    /// A variables file for each environment. The pattern is its path relative to the root.
     Files(&'static str),
-    /// The same, with the files named in `.tfchurn.hcl`.
+    /// A variables file for each environment, declared in `.tfchurn.hcl`.
     Declared,
     Workspaces,
     /// A pipeline passes `-var`, and the variable may have a default.
@@ -21,7 +21,7 @@ pub enum Layout {
         has_default: bool,
     },
     Units,
-    /// One unit, which asks `get_env`.
+    /// One unit, which selects the environment with `get_env`.
     UnitByEnvironment,
 }
 
@@ -33,9 +33,9 @@ pub enum Origin {
     SharedFile,
     Template,
     SharedModule,
-    /// The `ref` of a module that is not installed decides it.
+    /// The value depends on the `ref` of a module that is not installed.
     RemoteVersion,
-    /// These have a value for each environment.
+    /// This origin and the following ones have a value for each environment.
     Table,
     Lookup,
     Conditional,
@@ -45,7 +45,7 @@ pub enum Origin {
     Dependency,
 }
 
-/// What is done to a value on its way.
+/// How a value gets from its origin to the resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
     Direct,
@@ -191,7 +191,7 @@ impl Repository {
         Repository { roots: (0..1 + dice.below(3)).map(|_| root()).collect(), readme: "Hello." }
     }
 
-    /// One value or resource is changed, in whichever file holds it.
+    /// Changes one value or resource, in whichever file holds it.
     pub fn changed(&self, dice: &Dice) -> Repository {
         let mut new = self.clone();
         let root = &mut new.roots[dice.below(self.roots.len())];
@@ -200,7 +200,7 @@ impl Repository {
         match dice.below(12) {
             0 => new.readme = "Goodbye.",
             1 => drop(root.resources.remove(at)),
-            // What is the same in every environment may be written anywhere.
+            // A value that is the same in every environment can have any origin.
             2 | 3 if resource.origin != Origin::RemoteVersion => {
                 resource.origin = dice.pick(&layout.origins());
                 resource.values[1] =
@@ -223,8 +223,8 @@ impl Repository {
     fn instances(&self) -> BTreeMap<(usize, &'static str, String), &'static str> {
         let mut all = BTreeMap::new();
         for (at, root) in self.roots.iter().enumerate() {
-            for (resource, (side, environment)) in root.resources.iter().flat_map(|own| {
-                root.layout.environments().iter().enumerate().map(move |it| (own, it))
+            for (resource, (side, environment)) in root.resources.iter().flat_map(|resource| {
+                root.layout.environments().iter().enumerate().map(move |it| (resource, it))
             }) {
                 let (name, value) =
                     (format!("terraform_data.r{}", resource.id), resource.values[side]);
@@ -246,7 +246,7 @@ impl Repository {
         all
     }
 
-    /// What the plans with everything known destroy, on the way to `new`.
+    /// The instances that the change to `new` destroys, if every value is known.
     pub fn destroyed_by(&self, new: &Repository) -> Vec<(usize, &'static str, String)> {
         let after = new.instances();
         self.instances()

@@ -1,4 +1,5 @@
-//! The same repositories, applied in both versions by real Terraform and Terragrunt.
+//! Applies both versions of each generated repository with real Terraform and Terragrunt, and compares
+//! what they destroy with what `diff` reports.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -20,7 +21,7 @@ fn run(command: &mut Command) {
     assert_eq!(run.status, 0, "{command:?}: {}{}", run.out, run.err);
 }
 
-/// Applies one root in one environment under `top/repository`, and gives its state's file.
+/// Applies one root in one environment under `top/repository`, and returns its state file.
 fn apply(
     style: Style,
     top: &Path,
@@ -61,7 +62,7 @@ fn apply(
     state
 }
 
-/// Applies all of `repository`, and gives each instance's id by its root, environment and address.
+/// Applies all of `repository`, and returns each instance's id by its root, environment and address.
 fn deploy(
     repository: &Repository,
     style: Style,
@@ -130,7 +131,7 @@ fn nothing_that_real_binaries_destroy_is_called_harmless() {
         let destroyed = Vec::from_iter(
             before.into_iter().filter(|(place, id)| after.get(place) != Some(id)).map(|it| it.0),
         );
-        // The quick test goes by the model, which leaves out what a module makes that only gives a value.
+        // Check the model that the quick test relies on. It omits the modules that only supply a value.
         let modelled = destroyed.iter().filter(|it| !it.2.starts_with("module.v")).cloned();
         assert_eq!(Vec::from_iter(modelled), old.destroyed_by(new), "seed {}", case.seed);
         let unchecked = case.judge(style, &destroyed);
