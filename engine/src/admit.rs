@@ -1,7 +1,8 @@
-//! Picks the files that a binary is given, and refuses a case that could touch anything real.
+//! The safety check for a case: selects the files that a real binary gets, and refuses a case that
+//! could touch anything real.
 //!
-//! Each file is checked as it is written, before overrides are merged and whether or not this
-//! binary would read it. What is not known to be harmless is refused.
+//! Each file is checked on its own, before overrides are merged, and whether or not this binary
+//! would read it. Anything that is not known to be harmless is refused.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -13,34 +14,34 @@ use tfchurn_sim::syntax::{self, Attribute, Block, Body, Expr, ExprKind, Name};
 
 use crate::error::EngineError;
 use crate::plugins::{BUILT_IN, HARMLESS, needs_no_plugin};
-use crate::reads::Reads;
+use crate::reads::{FileRead, FileReads};
 
-/// Types of harmless providers that reach out, and what each does.
+/// Resource types with side effects, in providers that are otherwise harmless, and what each does.
 const UNSAFE_TYPES: [(&str, &str); 3] = [
     ("terraform_remote_state", "reads a remote state"),
     ("template_dir", "writes files"),
     ("tls_certificate", "connects to a server"),
 ];
 
-/// The command of a provisioner that succeeds, and of one that fails. No other is run.
+/// The only two commands that a provisioner may run: this one, and [`FAILING_COMMAND`].
 pub(crate) const SUCCEEDING_COMMAND: &str = "exit 0";
 pub(crate) const FAILING_COMMAND: &str = "exit 1";
 
-/// The code at one moment of a case.
+/// One version of a case's code that has passed the safety check.
 #[derive(Default)]
-pub(crate) struct Admitted {
+pub(crate) struct AdmittedCode {
     pub files: BTreeMap<PathBuf, Vec<u8>>,
     pub providers: BTreeSet<String>,
 }
 
-/// Why something is refused.
+/// The error is the reason for refusing the case.
 type Checked<T = ()> = Result<T, String>;
 
-/// The code at the start, and after each step with a `swap`.
-pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<Admitted>, EngineError> {
+/// Checks and returns the code at the start of the case, and after each step with a `swap`.
+pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<AdmittedCode>, EngineError> {
     let all = || {
         if case.facts != Default::default() {
-            return Err("it rests on `facts` of the simulated cloud".into());
+            return Err("it depends on `facts` of the simulated cloud".into());
         }
         if case.steps.iter().any(|step| !step.edit.is_empty()) {
             return Err("it has an `edit` step: use `set` or `swap`".into());
@@ -61,8 +62,9 @@ pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<Admitted>, Engi
     all().map_err(EngineError::Refused)
 }
 
-fn admit(folder: &Folder) -> Checked<Admitted> {
-    let mut checker = Checker { folder, admitted: Admitted::default(), modules: Vec::new() };
+fn admit(folder: &Folder) -> Checked<AdmittedCode> {
+    let mut checker =
+        SafetyChecker { folder, admitted: AdmittedCode::default(), modules: Vec::new() };
     checker.modules.push(PathBuf::new());
     let mut done = 0;
     while let Some(module) = checker.modules.get(done).cloned() {
@@ -76,7 +78,8 @@ fn admit(folder: &Folder) -> Checked<Admitted> {
     Ok(checker.admitted)
 }
 
-/// `path` tidied, if it stays in the folder, links included, and is nothing of Terraform's own.
+/// Normalises `path`. Fails if the path leaves the folder, directly or through a symlink, or names
+/// a hidden file or one of Terraform's state or settings files.
 fn inside(folder: &Folder, path: &Path) -> Checked<PathBuf> {
     let tidied = tidy(path);
     let leaves = |root: &Path| {
@@ -102,14 +105,14 @@ fn read(folder: &Folder, path: &Path) -> Checked<Vec<u8>> {
     folder.read(path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))
 }
 
-struct Checker<'a> {
+struct SafetyChecker<'a> {
     folder: &'a Folder,
-    admitted: Admitted,
-    /// Folders of modules, each once.
+    admitted: AdmittedCode,
+    /// The module folders found so far, without duplicates. This is also the work queue.
     modules: Vec<PathBuf>,
 }
 
-impl Checker<'_> {
+impl SafetyChecker<'_> {
     fn file(&mut self, module: &Path, path: &Path) -> Checked {
         let path = inside(self.folder, path)?;
         let text = self.folder.read_text(&path).map_err(|error| error.message)?;
@@ -122,14 +125,14 @@ impl Checker<'_> {
         body.blocks.iter().try_for_each(|block| self.block(module, block))?;
         self.admitted.files.insert(path, text.into_bytes());
 
-        let mut reads = Reads::new(Some(module));
+        let mut reads = FileReads::new(Some(module));
         reads.body(&body)?;
-        for (path, is_template) in reads.files {
+        for FileRead { path, is_template } in reads.files {
             let path = inside(self.folder, &path)?;
             if self.folder.has_file(&path) {
                 let bytes = read(self.folder, &path)?;
                 if is_template {
-                    Reads::check_template(&String::from_utf8_lossy(&bytes))?;
+                    FileReads::check_template(&String::from_utf8_lossy(&bytes))?;
                 }
                 self.admitted.files.entry(path).or_insert(bytes);
             }
@@ -180,7 +183,7 @@ impl Checker<'_> {
                 let source = text(source).unwrap_or_default();
                 let owner = if name == BUILT_IN { "builtin" } else { "hashicorp" };
                 if !source.rsplit('/').take(2).eq([name.as_str(), owner]) {
-                    return Err(format!("`{name}` stands for the provider `{source}`"));
+                    return Err(format!("the name `{name}` refers to the provider `{source}`"));
                 }
             }
         }
@@ -199,8 +202,8 @@ impl Checker<'_> {
     }
 
     fn kind(&mut self, kind: &str) -> Checked {
-        match UNSAFE_TYPES.iter().find(|(own, _)| *own == kind) {
-            Some((_, deed)) => Err(format!("`{kind}` {deed}")),
+        match UNSAFE_TYPES.iter().find(|(name, _)| *name == kind) {
+            Some((_, side_effect)) => Err(format!("`{kind}` {side_effect}")),
             None => self.provider(kind.split('_').next().unwrap_or_default()),
         }
     }
@@ -248,7 +251,7 @@ impl Checker<'_> {
     }
 }
 
-/// Whether it is a provisioner whose command does nothing but succeed or fail.
+/// Whether `block` is a provisioner whose command does nothing but succeed or fail.
 fn only_exits(block: &Block) -> bool {
     let is_harmless = |it: &Attribute| match it.name.text.as_str() {
         "command" => matches!(text(&it.value), Some(SUCCEEDING_COMMAND | FAILING_COMMAND)),
@@ -261,7 +264,8 @@ fn only_exits(block: &Block) -> bool {
         && block.body.attributes.iter().all(is_harmless)
 }
 
-/// In lower case, since 0.11 minds neither case nor whether a block is written as an attribute.
+/// The names of the attributes and blocks in `body`, in lower case. Terraform 0.11 ignores case,
+/// and accepts a block that is written as an attribute.
 fn member_names(body: &Body) -> impl Iterator<Item = Checked<String>> {
     let names = body.attributes.iter().map(|it| &it.name);
     names.chain(body.blocks.iter().map(|it| &it.kind)).map(|name| match name.text.is_ascii() {

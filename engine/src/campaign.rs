@@ -1,5 +1,5 @@
-//! A campaign against a real binary. Most of its cases hunt for the binary's own faults, and the rest
-//! ask whether the simulator agrees with it.
+//! A fuzzing campaign against a real binary, as run by `fuzz --against`. Most of its cases hunt for
+//! faults in the binary, and the rest check that the simulator agrees with the binary.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -12,50 +12,53 @@ use tfchurn_oracles::generate::{Audience, Generated};
 use tfchurn_sim::semantics::{Feature, Semantics};
 
 use crate::agreement::{self, Agreement, Shrinker};
-use crate::engine::{Engine, Replay};
+use crate::engine::{Engine, EngineReplay};
 use crate::error::EngineError;
-use crate::findings::{Example, Findings, Found};
-use crate::hunt::{self, BATCH, Program, Shape, Verdict};
+use crate::findings::{FaultExample, Findings, Found};
+use crate::hunt::{self, BATCH, Program, ProgramResult, ScalingShape};
 use crate::ingredients::Ingredient;
 use crate::known::{KnownFaults, Signature};
 use crate::promises::{Breach, Fault};
 use crate::script::{self, SCRIPT_FILE};
 
-/// Each run of this many indexes has its batches, one job for the simulator and a few shapes to time.
+/// The number of case indexes in a round. A round has several batches for the hunt, one job for the
+/// simulator, and a few shapes to time.
 const ROUND: u64 = 20 * BATCH;
 const SHAPES_PER_ROUND: usize = 6;
-/// The last of this many indexes is the simulator's, unless the campaign judges only one of the two.
+/// One index in this many tests the simulator, unless `only` restricts the campaign.
 const SIMULATOR_EVERY: u64 = BATCH;
-/// Cases for the simulator in one job.
+/// The number of cases in one job that tests the simulator.
 const COMPARED_TOGETHER: usize = 40;
-const MOST_DISAGREEMENTS_SHRUNK: usize = 3;
+const MAX_DISAGREEMENTS_SHRUNK: usize = 3;
 
-/// Who a case puts to the test.
+/// What a case tests: the real planner or the simulator.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Judged {
     Planner,
     Simulator,
 }
 
+/// The options of a campaign against a real binary.
 pub struct Campaign<'a> {
     pub seed: u64,
     pub shard: Shard,
     pub indexes: Range<u64>,
     pub audience: Audience,
     pub semantics: Semantics,
-    /// With `None`, both are.
+    /// Restricts what is tested. With `None`, both the planner and the simulator are.
     pub only: Option<Judged>,
     pub baseline: &'a KnownFaults,
     pub time: Option<Duration>,
-    /// Hears how many cases have been run.
+    /// Called with the number of cases that have been run.
     pub progress: &'a (dyn Fn(u64) + Sync),
 }
 
+/// The results of a campaign against a real binary.
 #[derive(Debug, Default)]
 pub struct EngineReport {
     pub cases: u64,
     pub plans: u64,
-    /// No case from this one on was run.
+    /// One past the highest index that was run.
     pub end: u64,
     /// How many shapes were timed at growing sizes.
     pub shapes: u64,
@@ -67,15 +70,19 @@ pub struct EngineReport {
     pub failure: Option<EngineError>,
 }
 
+/// A unit of work for one thread.
 enum Job {
+    /// Checks the planner's promises on the cases with these indexes.
     Hunt(Vec<u64>),
+    /// Compares the simulator with the binary on the cases with these indexes.
     Compare(Vec<u64>),
-    /// With an index from the end of its round, which names its saved case.
-    Grow(Shape, u64),
+    /// Times a shape at growing sizes. The index, taken from the end of the round, names the saved
+    /// case.
+    Grow(ScalingShape, u64),
 }
 
 /// A campaign while it runs.
-struct Running<'a> {
+struct CampaignRun<'a> {
     engine: Engine,
     campaign: &'a Campaign<'a>,
     started: Instant,
@@ -106,7 +113,7 @@ impl Campaign<'_> {
     }
 
     fn jobs(&self) -> impl Iterator<Item = Job> + Send {
-        let shapes = Shape::all(self.seed);
+        let shapes = ScalingShape::all(self.seed);
         (self.indexes.start / ROUND..self.indexes.end.div_ceil(ROUND)).flat_map(move |round| {
             let last = round * ROUND + ROUND - 1;
             let indexes = (round * ROUND..=last)
@@ -115,9 +122,9 @@ impl Campaign<'_> {
                 indexes.partition(|it| self.judged(*it) == Judged::Planner);
             let is_timed =
                 !hunted.is_empty() && self.indexes.contains(&last) && self.shard.has(round);
-            let own = shapes.chunks(SHAPES_PER_ROUND).nth(round as usize).filter(|_| is_timed);
+            let to_time = shapes.chunks(SHAPES_PER_ROUND).nth(round as usize).filter(|_| is_timed);
             let timings =
-                (0..).zip(own.unwrap_or_default()).map(|(at, it)| Job::Grow(*it, last - at));
+                (0..).zip(to_time.unwrap_or_default()).map(|(at, it)| Job::Grow(*it, last - at));
             let batches =
                 hunted.chunk_by(|a, b| a / BATCH == b / BATCH).map(|it| Job::Hunt(it.into()));
             let comparisons = compared.chunks(COMPARED_TOGETHER).map(|it| Job::Compare(it.into()));
@@ -131,12 +138,13 @@ fn files_of(generated: &Generated) -> BTreeMap<String, String> {
 }
 
 impl Engine {
-    /// If it is stopped, if its time is up, or if it cannot go on, it gives what it has.
+    /// Runs a campaign. If it is interrupted, runs out of time or fails, the report has the results
+    /// so far.
     pub fn campaign(&self, campaign: &Campaign) -> EngineReport {
         let started = Instant::now();
         let report =
             Mutex::new(EngineReport { end: campaign.indexes.start, ..EngineReport::default() });
-        let running = Running {
+        let running = CampaignRun {
             engine: self.until(campaign.time.map(|it| started + it)),
             campaign,
             started,
@@ -152,7 +160,7 @@ impl Engine {
         EngineReport { failure: outcome.err(), ..report }
     }
 
-    /// A case of the simulator's, with a script that runs it.
+    /// The files of a case that tests the simulator, with a script that runs the case.
     pub fn files_with_script(
         &self,
         generated: &Generated,
@@ -163,7 +171,7 @@ impl Engine {
     }
 }
 
-impl Running<'_> {
+impl CampaignRun<'_> {
     fn report(&self) -> MutexGuard<'_, EngineReport> {
         self.report.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -190,7 +198,7 @@ impl Running<'_> {
         (self.campaign.progress)(report.cases);
     }
 
-    fn add(&self, signature: Signature, after: Duration, example: Example) {
+    fn add(&self, signature: Signature, after: Duration, example: FaultExample) {
         self.report()
             .findings
             .add(Found { signature, cases: 1, after, example }, self.campaign.baseline);
@@ -200,7 +208,7 @@ impl Running<'_> {
         let programs = Vec::from_iter(indexes.iter().map(|it| self.campaign.program(*it)));
         let is_known = |it: &Signature| self.report().findings.has(it, self.campaign.baseline);
         let verdicts = hunt::judge(&self.engine, &Vec::from_iter(&programs), &is_known)?;
-        for ((&index, program), Verdict { plans, ingredients, fault }) in
+        for ((&index, program), ProgramResult { plans, ingredients, fault }) in
             indexes.iter().zip(programs).zip(verdicts)
         {
             self.count(index, plans);
@@ -216,7 +224,7 @@ impl Running<'_> {
                     self.add(
                         shrunk.signature,
                         after,
-                        Example { index, breach: shrunk.breach, files },
+                        FaultExample { index, breach: shrunk.breach, files },
                     );
                 }
                 None => *self.report().findings.unconfirmed.entry(fault).or_default() += 1,
@@ -228,16 +236,16 @@ impl Running<'_> {
     fn compare(&self, indexes: &[u64]) -> Result<(), EngineError> {
         let Campaign { seed, audience, semantics, .. } = *self.campaign;
         let cases = indexes.iter().map(|&it| (it, Generated::numbered(seed, it, audience)));
-        for (index, generated, Replay { comparison, fault }) in
+        for (index, generated, EngineReplay { comparison, fault }) in
             agreement::compare(&self.engine, cases.collect(), semantics)?
         {
             self.count(index, comparison.recorded.len());
-            // The hunt finds its other faults too, and shrinks them.
+            // Only crashes and hangs are reported here. The hunt finds other faults, and shrinks them.
             if let Some((signature, breach)) =
                 fault.filter(|it| matches!(it.0.fault, Fault::Crash | Fault::Hang))
             {
                 let files = self.engine.files_with_script(&generated, Some(&breach));
-                self.add(signature, self.started.elapsed(), Example { index, breach, files });
+                self.add(signature, self.started.elapsed(), FaultExample { index, breach, files });
                 continue;
             }
             self.report().agreement.recorded.insert(index, comparison.recorded.clone());
@@ -249,7 +257,7 @@ impl Running<'_> {
                 agreement.disagreeing += 1;
                 agreement.disagreeing as usize - 1
             };
-            if earlier < MOST_DISAGREEMENTS_SHRUNK {
+            if earlier < MAX_DISAGREEMENTS_SHRUNK {
                 let smaller =
                     Shrinker { engine: &self.engine, seed, audience, semantics }.shrink(index)?;
                 let (mut generated, comparison) = smaller.unwrap_or((generated, comparison));

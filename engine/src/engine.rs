@@ -1,4 +1,5 @@
-//! One binary: finding out what it is, and running a case on it beside the simulator.
+//! A real Terraform or OpenTofu binary: detects its release, and replays a case on both the binary
+//! and the simulator.
 
 use std::time::{Duration, Instant};
 
@@ -6,27 +7,28 @@ use tfchurn_sim::config::{Config, Folder, LoadOptions};
 use tfchurn_sim::scenario::Case;
 use tfchurn_sim::semantics::{Dialect, Feature, Named, Product, Release, Semantics};
 
-use crate::admit::{self, Admitted};
+use crate::admit::{self, AdmittedCode};
 use crate::error::EngineError;
 use crate::ingredients;
 use crate::known::Signature;
 use crate::mistakes;
-use crate::outcome::{Comparison, Outcome, Run};
+use crate::outcome::{RunComparison, RunOutcome, StepOutcome};
 use crate::plugins::Plugins;
 use crate::process::{self, Sandbox, Settings};
 use crate::promises::{self, Breach};
-use crate::script::Binary;
-use crate::session::{Loaded, Turn};
+use crate::script::ScriptBinary;
+use crate::session::{LoadedCase, StepAttempt};
 use crate::workspace::Workspace;
 
 /// What one case showed on a real binary.
 #[derive(Debug)]
-pub struct Replay {
-    pub comparison: Comparison,
+pub struct EngineReplay {
+    pub comparison: RunComparison,
     /// The first promise that the binary broke.
     pub fault: Option<(Signature, Breach)>,
 }
 
+/// A real Terraform or OpenTofu binary, with the settings and providers to run it with.
 #[derive(Clone, Debug)]
 pub struct Engine {
     pub(crate) settings: Settings,
@@ -36,20 +38,21 @@ pub struct Engine {
 }
 
 impl Engine {
-    /// Finds the binary, and asks what it is.
+    /// Locates the binary, and runs `version` to detect its release.
     pub fn new(mut settings: Settings) -> Result<Engine, EngineError> {
         settings.binary = process::locate(&settings.binary)?;
         if let Some(name) = mistakes::in_environment(&settings.environment) {
-            let why =
-                format!("`{name}` would hide what it prints or stores, so it cannot be passed on");
+            let why = format!(
+                "`{name}` would hide what the binary prints or stores, so it cannot be passed on"
+            );
             return Err(EngineError::Binary { path: settings.binary, why });
         }
         let sandbox = Sandbox::new(&settings)?;
         let unusable = |why: String| EngineError::Binary { path: settings.binary.clone(), why };
-        let said = sandbox
+        let output = sandbox
             .ask(&["version"])?
             .map_err(|why| unusable(format!("it failed when asked its version: {why}")))?;
-        let name = said.lines().find_map(release_name).ok_or_else(|| {
+        let name = output.lines().find_map(release_name).ok_or_else(|| {
             unusable("it does not say that it is Terraform or OpenTofu".to_owned())
         })?;
         let runnable = |named: Named| {
@@ -64,12 +67,12 @@ impl Engine {
         Ok(Engine { settings, named, release, plugins })
     }
 
-    /// Its release, under the name by which `recorded` keys it.
+    /// The binary's release, with the name that is its key in a case's `recorded` plans.
     pub fn named(&self) -> &Named {
         &self.named
     }
 
-    /// The same binary, whose commands are all stopped at `deadline`.
+    /// A copy of this engine whose commands are all stopped at `deadline`.
     pub(crate) fn until(&self, deadline: Option<Instant>) -> Engine {
         Engine { settings: Settings { deadline, ..self.settings.clone() }, ..self.clone() }
     }
@@ -79,25 +82,27 @@ impl Engine {
         Engine { settings: Settings { timeout, ..self.settings.clone() }, ..self.clone() }
     }
 
-    /// How a saved script is to run it.
-    pub(crate) fn binary(&self) -> Binary<'_> {
+    /// How a saved script should run this binary.
+    pub(crate) fn binary(&self) -> ScriptBinary<'_> {
         let program = if self.release.product == Product::OpenTofu { "tofu" } else { "terraform" };
-        Binary {
+        ScriptBinary {
             program,
             environment: &self.settings.environment,
             withheld: &self.settings.withheld,
         }
     }
 
-    /// Runs a case on the binary, and holds it to its promises. Unless the case is only about those,
-    /// it is also run under `semantics`, to compare each step's actions, whether it fails, and which
-    /// arguments are unknown.
+    /// Runs a case on the binary, and checks the planner's promises.
+    ///
+    /// Unless the case tests only the promises, it is also simulated under `semantics`. The two
+    /// runs are compared on each step's actions, on whether the step fails, and on which arguments
+    /// are unknown.
     pub fn replay(
         &self,
         config: &Config,
         case: &Case,
         semantics: Semantics,
-    ) -> Result<Replay, EngineError> {
+    ) -> Result<EngineReplay, EngineError> {
         if case.workspace.is_some() {
             return Err(EngineError::Refused("it names a workspace".into()));
         }
@@ -109,34 +114,37 @@ impl Engine {
         }
         let is_modelled = case.steps.iter().all(|it| it.key_not_simulated().is_none())
             && !(case.sound && case.recorded.is_empty());
-        let simulate = || Run::simulate(&loaded.configs, inputs, &case.steps, semantics);
+        let simulate = || RunOutcome::simulate(&loaded.configs, inputs, &case.steps, semantics);
         let simulated = is_modelled.then(simulate).transpose()?;
-        let turns = loaded.run(self.workspace()?)?;
-        let breach = promises::broken(&turns, case.sound, self.release).into_iter().next();
+        let attempts = loaded.run(self.workspace()?)?;
+        let breach = promises::breaches(&attempts, case.sound, self.release).into_iter().next();
         let fault = breach.map(|it| (it.signature(ingredients::of(&loaded, it.step)), it));
-        let real = self.as_run(turns, &loaded.configs);
+        let real = self.as_run(attempts, &loaded.configs);
         let disagreement = simulated.and_then(|it| real.disagreement(&it, self.dialect()));
-        Ok(Replay { comparison: Comparison { recorded: real.records(), disagreement }, fault })
+        Ok(EngineReplay {
+            comparison: RunComparison { recorded: real.records(), disagreement },
+            fault,
+        })
     }
 
-    /// Loads the code anew, so that we see just what the binary does.
+    /// Reloads the code from the admitted files only, so that we see exactly what the binary sees.
     pub(crate) fn load_case<'a>(
         &self,
         folder: &Folder,
         case: &'a Case,
         options: &LoadOptions,
-    ) -> Result<Loaded<'a>, EngineError> {
+    ) -> Result<LoadedCase<'a>, EngineError> {
         let stages = admit::stages(folder, case)?;
         stages.iter().try_for_each(|stage| self.plugins.require(&stage.providers))?;
         let configs = stages.iter().map(|it| self.load(it, options)).collect::<Result<_, _>>()?;
-        Ok(Loaded { case, stages, configs, variables: Default::default(), members: Vec::new() })
+        Ok(LoadedCase { case, stages, configs, variables: Default::default(), members: Vec::new() })
     }
 
     pub(crate) fn workspace(&self) -> Result<Workspace<'_>, EngineError> {
         Workspace::new(&self.settings, &self.plugins, self.release)
     }
 
-    fn load(&self, stage: &Admitted, options: &LoadOptions) -> Result<Config, EngineError> {
+    fn load(&self, stage: &AdmittedCode, options: &LoadOptions) -> Result<Config, EngineError> {
         let options = LoadOptions {
             knowledge: options.knowledge.clone(),
             reads_tofu: self.release.product == Product::OpenTofu,
@@ -145,24 +153,34 @@ impl Engine {
         let config = Config::load(Folder::in_memory(&stage.files), options)?;
         match self.release.features.covers(config.features) {
             true => Ok(config),
-            false => Err(EngineError::Refused(format!("{} lacks its syntax", self.named.name))),
+            false => Err(EngineError::Refused(format!(
+                "{} does not support its syntax",
+                self.named.name
+            ))),
         }
     }
 
-    fn as_run(&self, turns: Vec<Turn>, configs: &[Config]) -> Run {
-        let (mut run, mut stage) = (Run::default(), 0);
-        for Turn { number, step, seen, .. } in turns {
+    fn as_run(&self, attempts: Vec<StepAttempt>, configs: &[Config]) -> RunOutcome {
+        let (mut run, mut stage) = (RunOutcome::default(), 0);
+        for StepAttempt { number, step, observed, .. } in attempts {
             stage += usize::from(!step.swap.is_empty());
             match number {
-                0 => run.start_error = seen.outcome.record.apply_error,
-                _ => run.steps.push(self.in_todays_notation(seen.outcome, &configs[..=stage])),
+                0 => run.start_error = observed.outcome.record.apply_error,
+                _ => {
+                    run.steps.push(self.with_modern_addresses(observed.outcome, &configs[..=stage]))
+                }
             }
         }
         run
     }
 
-    /// Up to 0.11, the only instance of a `count` is shown with no index.
-    pub(crate) fn in_todays_notation(&self, outcome: Outcome, configs: &[Config]) -> Outcome {
+    /// Adds the index `[0]` where the release omits it. Up to 0.11, the only instance of a `count`
+    /// is shown without an index.
+    pub(crate) fn with_modern_addresses(
+        &self,
+        outcome: StepOutcome,
+        configs: &[Config],
+    ) -> StepOutcome {
         match self.dialect() {
             Dialect::Interpolation => outcome.with_first_indexes(configs),
             _ => outcome,

@@ -1,4 +1,4 @@
-//! Why a real binary gave no answer.
+//! The errors that prevent a run on a real binary.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,7 +10,7 @@ pub enum EngineError {
     /// The case must not, or cannot, be run on this binary.
     #[error("cannot run this case on a real binary: {0}")]
     Refused(String),
-    /// The case is at fault, whatever runs it.
+    /// The case itself is invalid, on any binary.
     #[error("{0}")]
     Case(#[from] Diagnostic),
     #[error("cannot use `{}`: {why}", path.display())]
@@ -26,7 +26,7 @@ pub enum EngineError {
 }
 
 impl EngineError {
-    /// Whether the case is one that must not or cannot be run on this binary, though others may.
+    /// Whether only this case was refused, so that the binary can still run other cases.
     pub fn is_refusal(&self) -> bool {
         matches!(self, EngineError::Refused(_))
     }

@@ -1,4 +1,4 @@
-//! The faults that a campaign has found so far, each once.
+//! The faults that a campaign has found so far, without duplicates.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,30 +8,32 @@ use crate::promises::{Breach, Fault};
 
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// Those that the baseline does not list. None covers another.
+    /// The faults that the baseline does not list. No signature here covers another.
     pub new: Vec<Found>,
     /// By position in the baseline, how many cases showed each known fault.
     pub known: BTreeMap<usize, u64>,
-    /// How many cases showed each fault among others, and then not alone. They are not reported.
+    /// For each fault, how many cases showed it in a batch but not when run alone. These cases are
+    /// not reported as findings.
     pub unconfirmed: BTreeMap<Fault, u64>,
 }
 
+/// A new fault, with the number of cases that showed it.
 #[derive(Debug)]
 pub struct Found {
     pub signature: Signature,
     pub cases: u64,
-    /// How far into the campaign it first showed.
+    /// The time from the start of the campaign until the fault first showed.
     pub after: Duration,
-    pub example: Example,
+    pub example: FaultExample,
 }
 
 /// A small case that shows a fault.
 #[derive(Debug)]
-pub struct Example {
-    /// The case that it was shrunk from.
+pub struct FaultExample {
+    /// The index of the case that this one was shrunk from.
     pub index: u64,
     pub breach: Breach,
-    /// By path, with a script that shows the fault.
+    /// The case's files by path, including a script that reproduces the fault.
     pub files: BTreeMap<String, String>,
 }
 
@@ -41,7 +43,7 @@ impl Findings {
             || self.new.iter().any(|it| it.signature.covers(signature))
     }
 
-    /// Counts a case under the fault that covers it. False if there is none.
+    /// Counts a case under the known or new fault that covers `signature`. Returns false if none does.
     pub(crate) fn count(&mut self, signature: &Signature, baseline: &KnownFaults) -> bool {
         let cases = match baseline.position(signature) {
             Some(at) => Some(self.known.entry(at).or_default()),
@@ -54,7 +56,8 @@ impl Findings {
         cases.map(|it| *it += 1).is_some()
     }
 
-    /// A fault that needs less than an earlier one takes that one's place.
+    /// Records a fault. It replaces the earlier faults that it covers, which are the same fault
+    /// with more ingredients.
     pub(crate) fn add(&mut self, mut found: Found, baseline: &KnownFaults) {
         if self.count(&found.signature, baseline) {
             return;

@@ -1,6 +1,6 @@
-//! The parts of the language and the kinds of step that a case uses.
+//! The ingredients of a case: the language features and the kinds of step that it uses.
 //!
-//! They are read from the case itself, so a generated case and a written one are described alike.
+//! They are read from the case's files, so generated and hand-written cases are described alike.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -12,9 +12,10 @@ use tfchurn_sim::scenario::{Refresh, Step};
 use tfchurn_sim::syntax::{Block, ExprKind};
 
 use crate::admit::FAILING_COMMAND;
-use crate::dependencies::Dependencies;
-use crate::session::Loaded;
+use crate::dependencies::ResourceDependencies;
+use crate::session::LoadedCase;
 
+/// A language feature or a kind of step. Baselines store these names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Ingredient {
@@ -33,17 +34,17 @@ pub enum Ingredient {
     Data,
     Provider,
     NestedBlock,
-    /// The test cloud refuses to delete what another object holds.
+    /// An object lists another in `keys`, so the test cloud refuses to delete the listed one.
     InUse,
     Output,
     Moved,
     Removed,
     Import,
-    /// A resource's block is no longer there, and nothing moves it.
+    /// A step deletes a resource block, and no `moved` block accounts for it.
     DroppedBlock,
-    /// A resource no longer depends on one that is still there.
+    /// A step removes a dependency between two resources that both remain.
     DroppedDependency,
-    /// What a resource depended on now depends on it.
+    /// A step reverses the dependency between two resources.
     ReversedDependency,
     /// A resource gains or loses `create_before_destroy`.
     SwitchedLifecycle,
@@ -66,8 +67,8 @@ impl fmt::Display for Ingredient {
     }
 }
 
-/// Those of the first apply and of the first `steps` steps.
-pub(crate) fn of(loaded: &Loaded, steps: usize) -> Ingredients {
+/// The ingredients of the first apply and of the first `steps` steps.
+pub(crate) fn of(loaded: &LoadedCase, steps: usize) -> Ingredients {
     let steps = &loaded.case.steps[..steps.min(loaded.case.steps.len())];
     let configs = &loaded.configs[..=steps.iter().filter(|it| !it.swap.is_empty()).count()];
     let mut all = Ingredients::from_iter(steps.iter().flat_map(of_step));
@@ -80,15 +81,17 @@ pub(crate) fn of(loaded: &Loaded, steps: usize) -> Ingredients {
         is_gone && (pair[1].moves.is_empty() || count(&pair[1]) < count(&pair[0]))
     };
     all.extend(configs.windows(2).any(drops).then_some(Ingredient::DroppedBlock));
-    let dependencies = Vec::from_iter(configs.iter().map(Dependencies::of));
-    let reverses = |(at, old): (usize, &Dependencies)| {
+    let dependencies = Vec::from_iter(configs.iter().map(ResourceDependencies::of));
+    let reverses = |(at, old): (usize, &ResourceDependencies)| {
         dependencies[at..].iter().any(|new| old.is_reversed_in(new))
     };
     all.extend(
         dependencies.iter().enumerate().any(reverses).then_some(Ingredient::ReversedDependency),
     );
-    let loosens = |pair: &[Dependencies]| pair[0].is_dropped_in(&pair[1]);
-    all.extend(dependencies.windows(2).any(loosens).then_some(Ingredient::DroppedDependency));
+    let drops_dependency = |pair: &[ResourceDependencies]| pair[0].is_dropped_in(&pair[1]);
+    all.extend(
+        dependencies.windows(2).any(drops_dependency).then_some(Ingredient::DroppedDependency),
+    );
     let switches = |pair: &[Config]| {
         let pairs =
             pair[0].resources().filter_map(|(_, old)| Some((old, pair[1].resource(&old.name)?)));
@@ -103,7 +106,7 @@ pub(crate) fn of(loaded: &Loaded, steps: usize) -> Ingredients {
 pub(crate) fn of_code(config: &Config) -> Ingredients {
     let mut all = Ingredients::new();
     config.modules.iter().flat_map(|it| it.blocks.iter()).for_each(|it| gather(it, &mut all));
-    // A module's outputs are only its way of being used.
+    // A child module's outputs only pass values along, so only the root's outputs count.
     if !config.modules[0].blocks.iter().any(|it| it.kind.text == "output") {
         all.remove(&Ingredient::Output);
     }
@@ -122,7 +125,7 @@ fn of_step(step: &Step) -> impl Iterator<Item = Ingredient> + use<> {
         (Ingredient::NoRefresh, step.refresh == Refresh::Never),
         (Ingredient::RefreshOnly, step.refresh == Refresh::Only),
     ];
-    all.into_iter().filter(|it| it.1).map(|it| it.0)
+    all.into_iter().filter(|(_, is_used)| *is_used).map(|(ingredient, _)| ingredient)
 }
 
 fn gather(block: &Block, all: &mut Ingredients) {

@@ -1,4 +1,4 @@
-//! What tells one fault of a planner from another, and the baseline that lists those already known.
+//! The signature that identifies a planner's fault, and the baseline file of known faults.
 
 use serde::{Deserialize, Serialize};
 use tfchurn_sim::format::{FormatVersion, is_default};
@@ -6,7 +6,7 @@ use tfchurn_sim::format::{FormatVersion, is_default};
 use crate::ingredients::Ingredients;
 use crate::promises::{Breach, Fault};
 
-/// A kind of fault, with all that the case which shows it uses.
+/// Identifies a fault by its kind, its cause, and the ingredients of the case that shows it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Signature {
     pub fault: Fault,
@@ -14,6 +14,7 @@ pub struct Signature {
     pub with: Ingredients,
 }
 
+/// A baseline: the faults that are already known, and so do not fail a run.
 #[derive(Clone, Debug, Default, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct KnownFaults {
@@ -21,16 +22,17 @@ pub struct KnownFaults {
     pub faults: Vec<KnownFault>,
 }
 
+/// One entry of a baseline.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct KnownFault {
     pub fault: Fault,
     #[serde(default, skip_serializing_if = "is_default")]
     pub cause: String,
-    /// It stands for the cases that use all of these.
+    /// The entry matches any case that uses all of these ingredients.
     #[serde(default)]
     pub with: Ingredients,
-    /// For people, such as a link to the report.
+    /// Free text for readers, such as a link to the bug report.
     #[serde(default, skip_serializing_if = "is_default")]
     pub note: String,
 }
@@ -44,7 +46,7 @@ impl Breach {
 }
 
 impl Signature {
-    /// Whether `other` is the same fault, in a case that has all that this one needs.
+    /// Whether `other` has the same fault and cause, and at least this signature's ingredients.
     pub fn covers(&self, other: &Signature) -> bool {
         (self.fault, &self.cause) == (other.fault, &other.cause) && self.with.is_subset(&other.with)
     }

@@ -1,9 +1,9 @@
-//! A real `terraform` or `tofu`: as the judge of the simulator, and as the subject of a hunt for
-//! its own faults.
+//! Runs a real `terraform` or `tofu`, both to check the simulator against it and to hunt for faults
+//! in the binary itself.
 //!
-//! It applies for real, so it is given nothing that could touch anything real: `admit` picks the
-//! files and refuses what is unsafe, `plugins` picks the providers, and `process` runs each command
-//! in a temporary folder with an empty environment. The binary and the providers are trusted.
+//! The binary really applies, so it gets nothing that could touch anything real. `admit` selects
+//! the files and refuses unsafe code, `plugins` selects the providers, and `process` runs each
+//! command in a temporary folder with an empty environment. The binary and the providers are trusted.
 
 mod admit;
 mod agreement;
@@ -31,12 +31,12 @@ mod workspace;
 
 pub use agreement::Agreement;
 pub use campaign::{Campaign, EngineReport, Judged};
-pub use engine::{Engine, Replay};
+pub use engine::{Engine, EngineReplay};
 pub use error::EngineError;
-pub use findings::{Example, Findings, Found};
+pub use findings::{FaultExample, Findings, Found};
 pub use ingredients::Ingredient;
 pub use known::{KnownFault, KnownFaults, Signature};
-pub use outcome::{Comparison, Disagreement};
+pub use outcome::{Disagreement, RunComparison};
 pub use process::Settings;
 pub use promises::{Breach, Fault};
 pub use script::{SCRIPT_FILE, quoted};

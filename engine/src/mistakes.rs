@@ -1,4 +1,4 @@
-//! Mistakes in a case or in the settings, which would otherwise be taken for faults of the binary.
+//! Detects mistakes in a case or in the settings, which would otherwise look like faults of the binary.
 
 use std::collections::BTreeMap;
 
@@ -6,10 +6,10 @@ use tfchurn_sim::address::{Address, Pattern};
 use tfchurn_sim::config::Resource;
 use tfchurn_sim::scenario::{Refresh, Step};
 
-use crate::session::Loaded;
+use crate::session::LoadedCase;
 
-/// Why the case cannot be run as it is meant, if it cannot.
-pub(crate) fn in_case(loaded: &Loaded) -> Option<String> {
+/// Describes the first mistake that keeps the case from running as its author intended.
+pub(crate) fn in_case(loaded: &LoadedCase) -> Option<String> {
     let resources = || loaded.configs.iter().flat_map(|it| it.resources()).map(|it| it.1);
     let can_fail =
         |it: &Resource| it.name.block.kind == "testcloud_server" && it.argument("name").is_some();
@@ -27,19 +27,19 @@ pub(crate) fn in_case(loaded: &Loaded) -> Option<String> {
         } else {
             let (_, pattern) = step.failures().find(|it| !reaches(it.1, &can_fail))?;
             Some(format!(
-                "only a `testcloud_server` with a `name` can be made to fail, and `{pattern}` is none"
+                "only a `testcloud_server` with a `name` can be made to fail, and `{pattern}` is not one"
             ))
         }
     };
     let mut required = loaded.configs.first()?.root_variables().filter(|it| it.2.default.is_none());
     let unset = required.find(|it| loaded.case.sound && !loaded.variables.contains_key(it.1));
     let mut steps = (1..).zip(&loaded.case.steps);
-    unset.map(|it| format!("it gives `var.{}` no value", it.1)).or_else(|| {
+    unset.map(|it| format!("it does not set the required variable `var.{}`", it.1)).or_else(|| {
         steps.find_map(|(number, step)| Some(format!("in step {number}, {}", in_step(step)?)))
     })
 }
 
-/// The first variable that would hide from us what the binary prints or stores.
+/// The first environment variable that would hide what the binary prints or stores.
 pub(crate) fn in_environment(environment: &BTreeMap<String, String>) -> Option<&String> {
     let hides = |(name, value): &(&String, &String)| match name.as_str() {
         "TF_WORKSPACE" | "TF_DATA_DIR" => true,

@@ -1,33 +1,33 @@
-//! All that a real binary was seen to do in one step.
+//! What a real binary did in one step: its output, its plan, its state and its calls to the test cloud.
 
 use std::collections::BTreeSet;
 
-use tfchurn_providers::cloud::Call;
+use tfchurn_providers::cloud::CloudCall;
 use tfchurn_sim::address::Address;
 
-use crate::outcome::Outcome;
+use crate::outcome::StepOutcome;
 use crate::plan_output::PlannedChange;
-use crate::state::Object;
+use crate::state::StateObject;
 use crate::transcript::{Ending, Transcript};
 
 #[derive(Debug, Default)]
 pub(crate) struct Observation {
-    /// What the state held, after the step's own edits to it.
-    pub before: Vec<Object>,
-    /// `None` for the first apply, which makes no separate plan. If showing the plan failed, it is
-    /// that command's.
+    /// The objects in the state before the plan, after the step's taints and removals.
+    pub before: Vec<StateObject>,
+    /// The transcript of `plan`, or of `show` if that failed. `None` for the first apply, which
+    /// makes no separate plan.
     pub plan: Option<Transcript>,
-    /// Those that change nothing are listed too, unless the whole plan is empty.
+    /// The planned changes. No-ops are included, unless the whole plan is empty.
     pub changes: Vec<PlannedChange>,
     /// What the plan says was changed outside Terraform.
     pub drifted: Vec<Address>,
     pub apply: Option<Transcript>,
-    pub after: Vec<Object>,
+    pub after: Vec<StateObject>,
     /// What the test cloud was asked to do.
-    pub calls: Vec<Call>,
-    /// The ids of all that is then in the test cloud.
+    pub calls: Vec<CloudCall>,
+    /// The ids of the objects in the test cloud after the step.
     pub in_cloud: BTreeSet<String>,
-    pub outcome: Outcome,
+    pub outcome: StepOutcome,
 }
 
 impl Observation {
@@ -39,15 +39,15 @@ impl Observation {
         self.transcripts().all(Transcript::is_success)
     }
 
-    /// Whether no command crashed or hung, so that what it printed and stored is all that it did.
-    pub fn ends_by_itself(&self) -> bool {
+    /// Whether no command crashed or hung. Only then are the output and the state complete.
+    pub fn exited_normally(&self) -> bool {
         self.transcripts().all(|it| matches!(it.ending, Ending::Exited(_)) && it.panic().is_none())
     }
 
-    /// Whether its apply failed only because the test cloud or a provisioner did.
-    pub fn fails_as_asked(&self) -> bool {
+    /// Whether the apply failed, and every error came from the test cloud or a provisioner.
+    pub fn has_only_injected_failures(&self) -> bool {
         let problems = || self.apply.iter().flat_map(Transcript::problems);
-        self.ends_by_itself() && problems().count() > 0 && problems().all(|it| it.is_asked_for())
+        self.exited_normally() && problems().count() > 0 && problems().all(|it| it.is_injected())
     }
 
     pub fn is_plan_empty(&self) -> bool {

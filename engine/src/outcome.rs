@@ -1,4 +1,4 @@
-//! What a run came to, real or simulated, and how two runs differ.
+//! The outcome of a real or a simulated run, and the comparison between the two.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,14 +12,16 @@ use tfchurn_sim::value::Value;
 
 use crate::error::EngineError;
 
+/// The result of comparing a real run with the simulated one.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Comparison {
+pub struct RunComparison {
     /// What the binary planned at each step. Empty if it could not make the first apply.
     pub recorded: Vec<Record>,
-    /// The first, since what follows it starts from different states.
+    /// Only the first disagreement, since later steps start from different states.
     pub disagreement: Option<Disagreement>,
 }
 
+/// The differences between the real and the simulated run in one step.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Disagreement {
     /// Counted from 0. `None` is the first apply.
@@ -29,35 +31,38 @@ pub struct Disagreement {
 }
 
 /// An attribute, and the keys that lead into it.
-pub(crate) type Place = Vec<String>;
+pub(crate) type ValuePath = Vec<String>;
 
-/// One step.
+/// The outcome of one step: its actions, its errors, and the values that the plan leaves unknown.
 #[derive(Debug, Default)]
-pub(crate) struct Outcome {
+pub(crate) struct StepOutcome {
     pub record: Record,
-    pub unknown: BTreeMap<Address, BTreeSet<Place>>,
-    /// The arguments that each instance is given. Only the simulator tells.
+    pub unknown: BTreeMap<Address, BTreeSet<ValuePath>>,
+    /// The names of the arguments that each instance sets. Empty for a real run.
     configured: BTreeMap<Address, Vec<String>>,
     /// Whether the simulated apply failed because the step said so.
     is_interrupted: bool,
 }
 
+/// The outcome of a whole case.
 #[derive(Debug, Default)]
-pub(crate) struct Run {
+pub(crate) struct RunOutcome {
+    /// Why the first apply failed, if it did.
     pub start_error: Option<String>,
-    /// Stops after a failure, or before a step that names an instance that is not there.
-    pub steps: Vec<Outcome>,
+    /// Ends after a failure, or before a step that names an instance that does not exist.
+    pub steps: Vec<StepOutcome>,
 }
 
-impl Run {
+impl RunOutcome {
     /// `configs` holds the code at the start and after each `swap`.
     pub fn simulate(
         configs: &[Config],
         inputs: Inputs,
         steps: &[Step],
         semantics: Semantics,
-    ) -> Result<Run, EngineError> {
-        let (mut world, mut run) = (World::new(&configs[0]).with_inputs(inputs), Run::default());
+    ) -> Result<RunOutcome, EngineError> {
+        let (mut world, mut run) =
+            (World::new(&configs[0]).with_inputs(inputs), RunOutcome::default());
         let mut later = configs[1..].iter();
         let first = advance(&mut world, &Step::default(), semantics)?.record;
         run.start_error = first.error.or(first.apply_error);
@@ -83,7 +88,7 @@ impl Run {
     }
 
     /// The first way in which this real run differs from the simulated one.
-    pub fn disagreement(&self, simulated: &Run, dialect: Dialect) -> Option<Disagreement> {
+    pub fn disagreement(&self, simulated: &RunOutcome, dialect: Dialect) -> Option<Disagreement> {
         if let Some(difference) = failure("the apply", &self.start_error, &simulated.start_error) {
             return Some(Disagreement { step: None, differences: vec![difference] });
         }
@@ -97,30 +102,38 @@ impl Run {
     }
 }
 
-fn advance(world: &mut World, step: &Step, semantics: Semantics) -> Result<Outcome, EngineError> {
+/// Plans and applies one step in the simulator.
+fn advance(
+    world: &mut World,
+    step: &Step,
+    semantics: Semantics,
+) -> Result<StepOutcome, EngineError> {
     let planner = world.planner(semantics);
     let plan = match planner.plan(&world.state, step.request()) {
         Ok(plan) => plan,
-        Err(error) => return Ok(Outcome::failed(error.to_string())),
+        Err(error) => return Ok(StepOutcome::failed(error.to_string())),
     };
     if let Some(unchecked) = plan.unchecked.first() {
         let (name, why) = (world.config().describe(unchecked.node), &unchecked.gap.reason);
         return Err(EngineError::Refused(format!("`{name}` cannot be simulated: {why}")));
     }
     let applied = planner.apply_failing(&plan, &step.fail, Interleaving::Lucky);
-    let outcome = Outcome::of(&plan, Record::of(&plan, applied.failure()), semantics.dialect);
+    let outcome = StepOutcome::of(&plan, Record::of(&plan, applied.failure()), semantics.dialect);
     world.state = applied.state;
-    Ok(Outcome { is_interrupted: applied.interruption.is_some(), ..outcome })
+    Ok(StepOutcome { is_interrupted: applied.interruption.is_some(), ..outcome })
 }
 
-impl Outcome {
-    pub fn failed(why: String) -> Outcome {
-        Outcome { record: Record { error: Some(why), ..Record::default() }, ..Outcome::default() }
+impl StepOutcome {
+    pub fn failed(why: String) -> StepOutcome {
+        StepOutcome {
+            record: Record { error: Some(why), ..Record::default() },
+            ..StepOutcome::default()
+        }
     }
 
-    fn of(plan: &Plan, record: Record, dialect: Dialect) -> Outcome {
-        let mut outcome = Outcome { record, ..Outcome::default() };
-        // The text of an old plan shows an unknown as it is written, just like a template.
+    fn of(plan: &Plan, record: Record, dialect: Dialect) -> StepOutcome {
+        let mut outcome = StepOutcome { record, ..StepOutcome::default() };
+        // Up to 0.11, a plan prints an unknown as its `${...}` source, so a template looks unknown too.
         let looks_unknown = |value: &Value| {
             dialect == Dialect::Interpolation
                 && value.any(&mut |part| part.as_str().is_some_and(|text| text.contains("${")))
@@ -136,21 +149,21 @@ impl Outcome {
         outcome
     }
 
-    /// With each address changed, or left out where `change` gives none.
-    pub fn readdressed(&self, change: impl Fn(&Address) -> Option<Address>) -> Outcome {
+    /// A copy with each address mapped by `change`. An address that maps to `None` is dropped.
+    pub fn readdressed(&self, change: impl Fn(&Address) -> Option<Address>) -> StepOutcome {
         let actions = self.record.actions.iter().filter_map(|(at, it)| Some((change(at)?, *it)));
         let unknown = self.unknown.iter().filter_map(|(at, it)| Some((change(at)?, it.clone())));
         let (error, apply_error) = (self.record.error.clone(), self.record.apply_error.clone());
-        Outcome {
+        StepOutcome {
             record: Record { actions: actions.collect(), error, apply_error },
             unknown: unknown.collect(),
-            ..Outcome::default()
+            ..StepOutcome::default()
         }
     }
 
-    /// With `[0]` on each instance that has no key, though the last of `configs` to declare it
-    /// gives it a `count`.
-    pub fn with_first_indexes(&self, configs: &[Config]) -> Outcome {
+    /// A copy with `[0]` added to each keyless instance of a resource that has a `count`. The last
+    /// of `configs` that declares the resource decides.
+    pub fn with_first_indexes(&self, configs: &[Config]) -> StepOutcome {
         self.readdressed(|address| {
             let resource = configs.iter().rev().find_map(|it| it.resource(&address.resource));
             let key = match (resource.map(|it| it.repetition.kind()), &address.key) {
@@ -162,7 +175,7 @@ impl Outcome {
     }
 
     /// How this real step differs from the simulated one.
-    pub fn differences(&self, simulated: &Outcome, dialect: Dialect) -> Vec<String> {
+    pub fn differences(&self, simulated: &StepOutcome, dialect: Dialect) -> Vec<String> {
         let (real, ours) = (&self.record, &simulated.record);
         if let Some(difference) = failure("the plan", &real.error, &ours.error) {
             return vec![difference];
@@ -180,13 +193,15 @@ impl Outcome {
             let [real, ours] =
                 [self, simulated].map(|it| it.unknown_in(address, configured, dialect));
             if real != ours {
-                differences.push(format!("{address}: unknown are real {real}, simulated {ours}"));
+                differences
+                    .push(format!("{address}: unknown arguments: real {real}, simulated {ours}"));
             }
         }
         differences.extend(failure("the apply", &real.apply_error, &ours.apply_error));
         differences
     }
 
+    /// Lists the unknown paths within the given `arguments` of an instance, as text.
     fn unknown_in(&self, address: &Address, arguments: &[String], dialect: Dialect) -> String {
         // The providers of old releases show a map with one unknown as wholly unknown.
         let depth = if dialect.has_new_providers() { usize::MAX } else { 1 };
@@ -199,7 +214,7 @@ impl Outcome {
     }
 }
 
-fn gather_unknown(value: &Value, place: &mut Place, found: &mut BTreeSet<Place>) {
+fn gather_unknown(value: &Value, place: &mut ValuePath, found: &mut BTreeSet<ValuePath>) {
     if value.is_unknown() {
         found.insert(place.clone());
     }
@@ -210,7 +225,8 @@ fn gather_unknown(value: &Value, place: &mut Place, found: &mut BTreeSet<Place>)
     }
 }
 
-/// An error matches one of its class, whatever its words.
+/// Describes how the real and the simulated error differ. Errors of the same class match, whatever
+/// their wording.
 fn failure(what: &str, real: &Option<String>, simulated: &Option<String>) -> Option<String> {
     let line = |why: &str| why.lines().next().unwrap_or_default().to_owned();
     match (real, simulated) {

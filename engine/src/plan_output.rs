@@ -5,11 +5,12 @@ use serde_json::Value as Json;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::Action;
 
-use crate::outcome::{Outcome, Place};
+use crate::outcome::{StepOutcome, ValuePath};
 
+/// The output of `show -json` for a saved plan.
 #[derive(Deserialize)]
-pub(crate) struct Shown {
-    #[expect(dead_code, reason = "tells a plan from other JSON")]
+pub(crate) struct JsonPlan {
+    #[expect(dead_code, reason = "distinguishes a plan from other JSON")]
     format_version: String,
     #[serde(default, deserialize_with = "without_ephemerals")]
     pub resource_changes: Vec<PlannedChange>,
@@ -24,17 +25,18 @@ fn without_ephemerals<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PlannedC
     lasting.map(|it| PlannedChange::deserialize(it).map_err(serde::de::Error::custom)).collect()
 }
 
+/// One entry of a plan's `resource_changes` or `resource_drift`.
 #[derive(Debug, Deserialize)]
 pub(crate) struct PlannedChange {
     pub address: Address,
     pub previous_address: Option<Address>,
     pub deposed: Option<String>,
-    change: Change,
+    change: JsonChange,
 }
 
 #[derive(Debug, Deserialize)]
-struct Change {
-    actions: Vec<Verb>,
+struct JsonChange {
+    actions: Vec<PlanAction>,
     #[serde(default)]
     before: Json,
     #[serde(default)]
@@ -43,9 +45,10 @@ struct Change {
     after_unknown: Json,
 }
 
+/// One element of a change's `actions`. A replacement has two.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(crate) enum Verb {
+pub(crate) enum PlanAction {
     NoOp,
     Read,
     Create,
@@ -57,20 +60,20 @@ pub(crate) enum Verb {
 }
 
 impl PlannedChange {
-    /// In the order in which they are to be done.
-    pub fn verbs(&self) -> &[Verb] {
+    /// The change's actions, in the order in which they should be applied.
+    pub fn verbs(&self) -> &[PlanAction] {
         &self.change.actions
     }
 
-    pub fn does(&self, verb: Verb) -> bool {
+    pub fn does(&self, verb: PlanAction) -> bool {
         self.verbs().contains(&verb)
     }
 
     pub fn replaces(&self) -> bool {
-        self.does(Verb::Create) && self.verbs().len() > 1
+        self.does(PlanAction::Create) && self.verbs().len() > 1
     }
 
-    /// The id of the object that is there now.
+    /// The id of the existing object, if there is one.
     pub fn id(&self) -> Option<&str> {
         self.change.before["id"].as_str()
     }
@@ -80,46 +83,46 @@ impl PlannedChange {
         [&self.change.before, &self.change.after].into_iter().filter_map(|it| it["name"].as_str())
     }
 
-    /// Whether it is an update that may rightly come to nothing, as all that differs is not yet
-    /// known, or only a value's sensitivity does.
-    pub fn may_be_idle(&self) -> bool {
-        let Change { before, after, after_unknown, .. } = &self.change;
+    /// Whether this is an update that the apply may legitimately skip, because every difference is
+    /// either unknown until then or only a change of sensitivity.
+    pub fn may_be_no_op(&self) -> bool {
+        let JsonChange { before, after, after_unknown, .. } = &self.change;
         let is_open = |name: &String| {
             let mut found = Vec::new();
             gather_unknown(&after_unknown[name], &mut Vec::new(), &mut found);
             !found.is_empty()
         };
         let mut attributes = before.as_object().into_iter().flatten();
-        self.does(Verb::Update)
+        self.does(PlanAction::Update)
             && attributes.all(|(name, old)| after[name] == *old || is_open(name))
     }
 }
 
-impl Shown {
-    pub fn parse(text: &str) -> Result<Shown, String> {
+impl JsonPlan {
+    pub fn parse(text: &str) -> Result<JsonPlan, String> {
         serde_json::from_str(text).map_err(|error| error.to_string())
     }
 
-    pub fn outcome(&self) -> Result<Outcome, String> {
-        let mut outcome = Outcome::default();
-        for own @ PlannedChange { address, deposed, change, .. } in &self.resource_changes {
-            // A record has one action for an address, and the current object's comes first.
+    pub fn outcome(&self) -> Result<StepOutcome, String> {
+        let mut outcome = StepOutcome::default();
+        for planned @ PlannedChange { address, deposed, change, .. } in &self.resource_changes {
+            // A record has one action per address, and the current object's action takes priority.
             if deposed.is_some() && outcome.record.actions.contains_key(address) {
                 continue;
             }
             let mut unknown = Vec::new();
             gather_unknown(&change.after_unknown, &mut Vec::new(), &mut unknown);
-            let action = match own.verbs() {
-                [Verb::NoOp] => continue,
-                [Verb::Delete] if !address.is_managed() => continue,
+            let action = match planned.verbs() {
+                [PlanAction::NoOp] => continue,
+                [PlanAction::Delete] if !address.is_managed() => continue,
                 // Some releases also list the reads that they have already made.
                 _ if !address.is_managed() && unknown.is_empty() => continue,
                 _ if !address.is_managed() => Action::Read,
-                [Verb::Create] => Action::Create,
-                [Verb::Update] => Action::Update,
-                [Verb::Delete] => Action::Delete,
-                [Verb::Forget] => Action::Forget,
-                _ if own.replaces() => Action::Replace,
+                [PlanAction::Create] => Action::Create,
+                [PlanAction::Update] => Action::Update,
+                [PlanAction::Delete] => Action::Delete,
+                [PlanAction::Forget] => Action::Forget,
+                _ if planned.replaces() => Action::Replace,
                 verbs => return Err(format!("`{address}` has the actions {verbs:?}")),
             };
             outcome.unknown.insert(address.clone(), unknown.into_iter().collect());
@@ -129,7 +132,7 @@ impl Shown {
     }
 }
 
-fn gather_unknown(mask: &Json, place: &mut Place, found: &mut Vec<Place>) {
+fn gather_unknown(mask: &Json, place: &mut ValuePath, found: &mut Vec<ValuePath>) {
     let children: Vec<(String, &Json)> = match mask {
         Json::Bool(true) => return found.push(place.clone()),
         Json::Array(items) => (0..).map(|at: usize| at.to_string()).zip(items).collect(),
@@ -143,8 +146,9 @@ fn gather_unknown(mask: &Json, place: &mut Place, found: &mut Vec<Place>) {
     }
 }
 
-pub(crate) fn from_text(text: &str) -> Result<Outcome, String> {
-    let mut outcome = Outcome::default();
+/// Parses the text that `plan` prints in releases before 0.12.
+pub(crate) fn from_text(text: &str) -> Result<StepOutcome, String> {
+    let mut outcome = StepOutcome::default();
     let Some((_, changes)) = text.split_once("will perform the following actions:") else {
         let is_empty = text.contains("No changes.") || text.contains("This plan does nothing");
         return if is_empty { Ok(outcome) } else { Err("it lists no actions".into()) };

@@ -1,4 +1,4 @@
-//! The harmless providers in the user's plugin folder, laid out as the binary wants them.
+//! Finds the harmless providers in the user's plugin folder, and lays them out as the binary expects.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ use crate::process::Sandbox;
 
 pub(crate) const BUILT_IN: &str = "terraform";
 pub(crate) const HARMLESS: [&str; 4] = ["null", "random", "template", "tls"];
-/// Enough for a registry's layout inside a conda prefix.
+/// How deep to search. This is enough for a registry's layout inside a conda prefix.
 const DEPTH: usize = 7;
 
 /// Whether a provider is part of the binary, or is served by this process.
@@ -23,13 +23,13 @@ pub(crate) fn needs_no_plugin(name: &str) -> bool {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Plugins {
-    found: Vec<Plugin>,
-    /// Where the binary expects providers to be from. `None` if it takes them from a flat folder.
+    found: Vec<PluginFile>,
+    /// The host of the binary's default registry. `None` if it reads providers from a flat folder.
     registry: Option<String>,
 }
 
 #[derive(Clone, Debug)]
-struct Plugin {
+struct PluginFile {
     name: &'static str,
     version: String,
     path: PathBuf,
@@ -46,7 +46,8 @@ impl Plugins {
         let top = folder.canonicalize().map_err(|error| unusable(error.to_string()))?;
         let walk = walkdir::WalkDir::new(top).max_depth(DEPTH).follow_links(true);
         let files = walk.sort_by_file_name().into_iter().flatten();
-        let found: Vec<Plugin> = files.filter_map(|entry| Plugin::at(entry.path())).collect();
+        let found: Vec<PluginFile> =
+            files.filter_map(|entry| PluginFile::at(entry.path())).collect();
         if found.is_empty() {
             return Err(unusable(format!("it has none of the providers {}", HARMLESS.join(", "))));
         }
@@ -74,9 +75,9 @@ impl Plugins {
         }
     }
 
-    /// Links them into `folder`. The binary is shown no others, whatever a case asks for.
+    /// Symlinks the providers into `folder`. The binary sees no others, whatever a case asks for.
     pub fn stage(&self, folder: &Path) -> io::Result<()> {
-        for Plugin { name, version, path } in &self.found {
+        for PluginFile { name, version, path } in &self.found {
             let place = match &self.registry {
                 Some(host) => {
                     folder.join(format!("{host}/hashicorp/{name}/{version}/{}", platform()))
@@ -93,9 +94,9 @@ impl Plugins {
     }
 }
 
-impl Plugin {
+impl PluginFile {
     /// Reads a name such as `terraform-provider-null_v2.1.2_x4`.
-    fn at(path: &Path) -> Option<Plugin> {
+    fn at(path: &Path) -> Option<PluginFile> {
         let mut parts = path.file_name()?.to_str()?.strip_prefix("terraform-provider-")?.split('_');
         let name = parts.next().and_then(|name| HARMLESS.into_iter().find(|it| *it == name))?;
         let folder = |up: usize| path.ancestors().nth(up)?.file_name()?.to_str();
@@ -108,16 +109,16 @@ impl Plugin {
         }
         let version = parts.next().and_then(|it| it.strip_prefix('v')).filter(is_version);
         let version = version.or(mirrored)?.into();
-        path.is_file().then(|| Plugin { name, version, path: path.into() })
+        path.is_file().then(|| PluginFile { name, version, path: path.into() })
     }
 }
 
-/// Terraform and OpenTofu have different registries, so the binary is asked for its own.
+/// Asks the binary for the host of its default registry, which differs between Terraform and OpenTofu.
 fn registry(sandbox: &Sandbox) -> Result<String, EngineError> {
     fs::write(sandbox.path("code/main.tf"), "resource \"null_resource\" \"probe\" {}\n")?;
-    let said = sandbox.ask(&["providers", "-no-color"])?;
-    let said = said.map_err(|why| sandbox.unusable(format!("`providers` failed: {why}")))?;
-    let host = said.split_once("provider[").and_then(|(_, rest)| rest.split_once("/hashicorp/"));
+    let output = sandbox.ask(&["providers", "-no-color"])?;
+    let output = output.map_err(|why| sandbox.unusable(format!("`providers` failed: {why}")))?;
+    let host = output.split_once("provider[").and_then(|(_, rest)| rest.split_once("/hashicorp/"));
     let host = host.ok_or_else(|| sandbox.unusable("`providers` names no registry"))?;
     Ok(host.0.into())
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use tfchurn_providers::system::{Group, Running, private_folder};
+use tfchurn_providers::system::{ProcessGroup, ProcessStatus, private_folder};
 
 use crate::error::EngineError;
 use crate::transcript::{Ending, Transcript};
@@ -17,6 +17,7 @@ use crate::transcript::{Ending, Transcript};
 const POLL: Duration = Duration::from_millis(4);
 const OUTPUT_BYTES: u64 = 256 << 20;
 
+/// Which binary to run, and how.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     /// A path, or a name to find on `PATH`.
@@ -24,19 +25,19 @@ pub struct Settings {
     /// A folder with providers somewhere under it. With none, only `terraform_data` and the test
     /// cloud can be used.
     pub plugin_dir: Option<PathBuf>,
-    /// Variables for the binary. They cannot move it out of its temporary folder.
+    /// Environment variables for the binary. They cannot move it out of its temporary folder.
     pub environment: BTreeMap<String, String>,
-    /// Those of them whose values may be secrets, and so are not written into a saved script.
+    /// The names of the variables that may hold secrets. Saved scripts omit their values.
     pub withheld: BTreeSet<String>,
-    /// For each command.
+    /// The time limit for each command.
     pub timeout: Duration,
     /// Once this is set, the running commands are killed and no more are started.
     pub stop: Arc<AtomicBool>,
-    /// The same happens at this time.
+    /// The time at which commands are stopped, as if `stop` had been set.
     pub deadline: Option<Instant>,
 }
 
-/// What the binary is told unless the user says otherwise.
+/// Environment variables that the user's settings may override.
 const DEFAULTS: [(&str, &str); 4] = [
     // These only save time. A provider's socket is in a folder that no other user can enter.
     ("TF_DISABLE_PLUGIN_TLS", "1"),
@@ -46,13 +47,14 @@ const DEFAULTS: [(&str, &str); 4] = [
     ("GOMAXPROCS", "2"),
 ];
 
+/// Environment variables that the user's settings cannot override.
 const FIXED: [(&str, &str); 3] =
     [("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0")];
 
-/// What a command gave, or in one line why it failed.
-pub(crate) type Reply<T = String> = Result<T, String>;
+/// A command's output, or a one-line reason for its failure.
+pub(crate) type CommandResult<T = String> = Result<T, String>;
 
-/// The folder is removed when this is dropped.
+/// The temporary folder in which the binary runs. The folder is removed when this is dropped.
 pub(crate) struct Sandbox<'a> {
     settings: &'a Settings,
     folder: TempDir,
@@ -76,7 +78,7 @@ impl<'a> Sandbox<'a> {
         Ok(sandbox)
     }
 
-    /// Commands run in `code`.
+    /// A path within the sandbox. Commands run in its `code` folder.
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -85,22 +87,23 @@ impl<'a> Sandbox<'a> {
         EngineError::Binary { path: self.settings.binary.clone(), why: why.to_string() }
     }
 
-    /// For a command that only prepares a case, so that a hang is an error and not a finding.
-    pub fn ask(&self, arguments: &[&str]) -> Result<Reply, EngineError> {
-        let said = self.run(arguments)?;
-        if let Ending::TimedOut(timeout) = said.ending {
+    /// Runs a command that only prepares a case. A hang is therefore an error and not a finding.
+    pub fn ask(&self, arguments: &[&str]) -> Result<CommandResult, EngineError> {
+        let transcript = self.run(arguments)?;
+        if let Ending::TimedOut(timeout) = transcript.ending {
             let path = self.settings.binary.clone();
-            return Err(EngineError::TimedOut { path, command: said.command, timeout });
+            return Err(EngineError::TimedOut { path, command: transcript.command, timeout });
         }
-        Ok(said.failure().map_or(Ok(said.output), Err))
+        Ok(transcript.failure().map_or(Ok(transcript.output), Err))
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<Transcript, EngineError> {
         self.check_stop()?;
-        // Files, since a pipe that a stray child holds open would never end.
+        // Output goes to files, since a pipe would never close while a stray child holds it open.
         let (output, errors) = (self.path("output"), self.path("errors"));
-        let mut own = Command::new(&self.settings.binary);
-        own.args(arguments)
+        let mut process = Command::new(&self.settings.binary);
+        process
+            .args(arguments)
             .current_dir(self.path("code"))
             .env_clear()
             .envs(DEFAULTS)
@@ -114,7 +117,7 @@ impl<'a> Sandbox<'a> {
             .stdin(Stdio::null())
             .stdout(File::create(&output)?)
             .stderr(File::create(&errors)?);
-        let mut group = Group::start(&mut own).map_err(|error| self.unusable(error))?;
+        let mut group = ProcessGroup::start(&mut process).map_err(|error| self.unusable(error))?;
         let command = arguments.first().copied().unwrap_or_default();
         let ending = self.wait(&group, command, [&output, &errors])?;
         let processor_time = group.end();
@@ -131,7 +134,7 @@ impl<'a> Sandbox<'a> {
 
     fn wait(
         &self,
-        group: &Group,
+        group: &ProcessGroup,
         command: &str,
         outputs: [&Path; 2],
     ) -> Result<Ending, EngineError> {
@@ -142,7 +145,7 @@ impl<'a> Sandbox<'a> {
             if outputs.iter().any(|it| it.metadata().is_ok_and(|it| it.len() > OUTPUT_BYTES)) {
                 return Err(self.unusable(format!("`{command}` printed too much, and was killed")));
             }
-            if let Running::Ended(code) = status.map_err(|error| self.unusable(error))? {
+            if let ProcessStatus::Ended(code) = status.map_err(|error| self.unusable(error))? {
                 return Ok(code.map_or(Ending::Signalled, Ending::Exited));
             }
             if started.elapsed() > timeout {
@@ -157,7 +160,7 @@ impl<'a> Sandbox<'a> {
     }
 }
 
-/// An absolute path, since commands run in another folder.
+/// Finds the binary. The path is made absolute, since commands run in another folder.
 pub(crate) fn locate(binary: &Path) -> Result<PathBuf, EngineError> {
     let unusable = |why: String| EngineError::Binary { path: binary.into(), why };
     let is_name = binary.parent() == Some(Path::new(""));

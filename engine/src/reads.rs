@@ -1,4 +1,4 @@
-//! Finds the files that expressions read, and the calls that could reach beyond the case.
+//! Finds the files that expressions read, and rejects function calls that could read outside the case.
 
 use std::path::{Path, PathBuf};
 
@@ -7,18 +7,25 @@ use tfchurn_sim::syntax::{self, Body, Call, Expr, ExprKind, ForHeader, TemplateP
 
 use crate::plugins::{BUILT_IN, HARMLESS};
 
-pub(crate) struct Reads<'a> {
+/// Walks expressions, and collects the files that they read.
+pub(crate) struct FileReads<'a> {
     /// The folder of the module. `None` within a template, which may read nothing.
     module: Option<&'a Path>,
-    /// From the root module, each with whether it is rendered as a template.
-    pub files: Vec<(PathBuf, bool)>,
-    /// Whether a loop's variable may have hidden the real `path`.
+    pub files: Vec<FileRead>,
+    /// Whether a loop variable may shadow the built-in `path` object.
     is_path_hidden: bool,
 }
 
-impl<'a> Reads<'a> {
-    pub fn new(module: Option<&'a Path>) -> Reads<'a> {
-        Reads { module, files: Vec::new(), is_path_hidden: false }
+pub(crate) struct FileRead {
+    /// Relative to the root module.
+    pub path: PathBuf,
+    /// Whether the file is rendered as a template.
+    pub is_template: bool,
+}
+
+impl<'a> FileReads<'a> {
+    pub fn new(module: Option<&'a Path>) -> FileReads<'a> {
+        FileReads { module, files: Vec::new(), is_path_hidden: false }
     }
 
     /// Fails if rendering `text` could read a file.
@@ -27,7 +34,7 @@ impl<'a> Reads<'a> {
             return Ok(());
         }
         let template = syntax::parse_template(text, FileId::default());
-        Reads::new(None).expr(&template.map_err(|_| "a template cannot be checked")?)
+        FileReads::new(None).expr(&template.map_err(|_| "a template cannot be checked")?)
     }
 
     pub fn body(&mut self, body: &Body) -> Result<(), String> {
@@ -46,9 +53,9 @@ impl<'a> Reads<'a> {
     fn expr(&mut self, expr: &Expr) -> Result<(), String> {
         use ExprKind::*;
         match &expr.kind {
-            // It may be given to `template_file` or `templatestring`.
+            // The string may be rendered later, by `template_file` or `templatestring`.
             String(text) if self.module.is_some() && text.contains("${") => {
-                Reads::check_template(text)
+                FileReads::check_template(text)
             }
             Null | Bool(_) | Number(_) | String(_) | Variable(_) | SplatItem => Ok(()),
             Template(parts) => self.parts(parts),
@@ -102,11 +109,11 @@ impl<'a> Reads<'a> {
         let path = call.arguments.first().filter(|_| name != "fileset" && !call.spreads);
         let path = path.and_then(|path| self.path(path));
         let path = path.ok_or_else(|| format!("`{name}` could read outside the case's folder"))?;
-        self.files.push((path, name == "templatefile"));
+        self.files.push(FileRead { path, is_template: name == "templatefile" });
         Ok(())
     }
 
-    /// Only `"name"` and `"${path.module}/name"` say for certain where they lead.
+    /// Resolves a path argument. Only `"name"` and forms like `"${path.module}/name"` can be resolved.
     fn path(&self, expr: &Expr) -> Option<PathBuf> {
         let module = self.module?;
         let parts = match &expr.kind {

@@ -1,10 +1,10 @@
-//! A case as a shell script that asserts, so that whoever mends a planner can give it to `git bisect run`.
+//! Writes a case as a shell script that tests for its fault, suitable for `git bisect run`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::scenario::{Case, Step};
 
-use crate::promises::{Breach, Evidence};
+use crate::promises::{Breach, FaultEvidence};
 use crate::workspace::plan_options;
 
 /// What the script is called in a saved case.
@@ -14,25 +14,25 @@ const TRIES: usize = 20;
 
 const CRASH: &str =
     "grep -qE ' CRASH !!!|^panic: |^fatal error: |status 1[3-9][0-9]' \"$work/log\"";
-/// An apply that a provisioner fails is part of the case.
+/// A shell test that the last command succeeded, or failed only in a provisioner as the case intends.
 const WENT_AS_MEANT: &str = "{ [ $status = 0 ] || grep -q 'provisioner error' \"$work/log\"; }";
 
 /// How the binary was run when it showed the fault.
-pub(crate) struct Binary<'a> {
-    /// What it is usually called.
+pub(crate) struct ScriptBinary<'a> {
+    /// The usual name of the binary: `terraform` or `tofu`.
     pub program: &'a str,
     pub environment: &'a BTreeMap<String, String>,
     /// The variables that whoever runs the script must set.
     pub withheld: &'a BTreeSet<String>,
 }
 
-/// As one word of a shell's.
+/// Quotes `text` as a single shell word.
 pub fn quoted(text: impl ToString) -> String {
     format!("'{}'", text.to_string().replace('\'', r"'\''"))
 }
 
 /// The lines that find the binary and make a folder to work in.
-pub(crate) fn opening(about: &str, binary: &Binary) -> String {
+pub(crate) fn opening(about: &str, binary: &ScriptBinary) -> String {
     let variable = |(name, value): (&String, &String)| match binary.withheld.contains(name) {
         true => format!(
             "[ \"${{{name}+set}}\" ] || {{ echo 'Set {name} as it was in the hunt.'; exit 125; }}\n"
@@ -55,22 +55,24 @@ export CHECKPOINT_DISABLE=1 TF_IN_AUTOMATION=1 TF_INPUT=0 TF_CLI_ARGS=-no-color
     )
 }
 
+/// The description of the fault in a script's header.
 pub(crate) fn about(breach: &Breach) -> String {
     format!("The fault: {}.\nHere, {}.", breach.fault, breach.due)
 }
 
+/// The list `1 2 ... n` for the script's retry loop.
 fn tries(breach: &Breach) -> String {
     let count = if breach.fault.may_be_a_race() { TRIES } else { 1 };
     Vec::from_iter((1..=count).map(|it| it.to_string())).join(" ")
 }
 
-/// For a case that needs the test cloud, which only tfchurn serves.
-pub(crate) fn through_replay(breach: &Breach, binary: &Binary) -> String {
+/// The script for a case that needs the test cloud. It calls `tfchurn replay`, which serves the cloud.
+pub(crate) fn through_replay(breach: &Breach, binary: &ScriptBinary) -> String {
     let pattern = quoted(format!("\"fault\": \"{}\"", breach.fault.name()));
     let cause = quoted(format!("\"cause\": {}", serde_json::json!(breach.cause)));
     let variables = String::from_iter(binary.environment.keys().map(|it| format!(" --env {it}")));
     let timeout = match breach.evidence {
-        Evidence::Outlasts(timeout) => format!(" --timeout {}s", timeout.as_secs().max(1)),
+        FaultEvidence::Outlasts(timeout) => format!(" --timeout {}s", timeout.as_secs().max(1)),
         _ => String::new(),
     };
     format!(
@@ -87,11 +89,11 @@ done
     )
 }
 
-/// For a case that needs only the binary. With no `breach`, it just runs the steps.
-pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, binary: &Binary) -> String {
+/// The script for a case that needs only the binary. With no `breach`, it just runs the steps.
+pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, binary: &ScriptBinary) -> String {
     let about = breach.map_or("This runs the case's steps, and asserts nothing.".into(), about);
     let limit = match breach.map(|it| &it.evidence) {
-        Some(Evidence::Outlasts(timeout)) => {
+        Some(FaultEvidence::Outlasts(timeout)) => {
             format!("timeout -s KILL {} ", timeout.as_secs().max(1))
         }
         _ => String::new(),
@@ -139,7 +141,7 @@ done
 }
 
 fn commands(step: &Step) -> Vec<String> {
-    // These name instances as the earlier code did.
+    // Taints and removals run before the swap, since they use the earlier code's addresses.
     let taints = step.taint.iter().map(|it| format!("run taint {}", quoted(it)));
     let removals = step.vanish.iter().map(|it| format!("run state rm {}", quoted(it)));
     let copies = step
@@ -153,31 +155,31 @@ fn commands(step: &Step) -> Vec<String> {
     taints.chain(removals).chain(copies).chain(init).chain([apply]).collect()
 }
 
-/// A command that succeeds if the log of the last step has the evidence.
+/// A shell command that succeeds if the log of the last step shows the fault.
 fn test(Breach { evidence, cause, .. }: &Breach) -> String {
     let has = |text: &str| format!("grep -qF -e {} \"$work/log\"", quoted(text));
     match evidence {
-        Evidence::Prints(text) => has(text),
-        Evidence::PrintsWithout(text, missing) if text.is_empty() => {
+        FaultEvidence::Prints(text) => has(text),
+        FaultEvidence::PrintsWithout(text, missing) if text.is_empty() => {
             format!("{} && {WENT_AS_MEANT} && ! {}", has("(apply ended"), has(missing))
         }
-        Evidence::PrintsWithout(text, missing) => {
+        FaultEvidence::PrintsWithout(text, missing) => {
             format!("{} && [ $status = 0 ] && ! {}", has(text), has(missing))
         }
-        Evidence::PrintsBefore(early, due) => format!(
+        FaultEvidence::PrintsBefore(early, due) => format!(
             "grep -F -e {} -e {} \"$work/log\" | head -n 1 | grep -qF -e {}",
             quoted(early),
             quoted(due),
             quoted(early)
         ),
-        Evidence::HasChanges => has("(plan ended with status 2)"),
-        Evidence::Outlasts(_) => has("ended with status 137)"),
-        Evidence::InState { address, is_listed } => format!(
+        FaultEvidence::HasChanges => has("(plan ended with status 2)"),
+        FaultEvidence::Outlasts(_) => has("ended with status 137)"),
+        FaultEvidence::InState { address, is_listed } => format!(
             "[ $status = 0 ] && {}\"$tf\" state list | grep -qxF -e {}",
             if *is_listed { "" } else { "! " },
             quoted(address)
         ),
-        Evidence::Crashes => match cause.strip_prefix("panic: ") {
+        FaultEvidence::Crashes => match cause.strip_prefix("panic: ") {
             Some(words) => format!("{CRASH} && {}", has(words)),
             None => CRASH.into(),
         },

@@ -1,7 +1,7 @@
-//! One case, run from its first apply to its last step.
+//! Runs one case on a real binary, from its first apply to its last step.
 //!
-//! A case may be made of several members, whose names each start with a prefix of their own. When the
-//! binary fails on some of them, those are taken out and the rest go on.
+//! A case may combine several members, each with a unique prefix on all its names. When the binary
+//! fails on some members, they are removed and the run continues with the rest.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -9,29 +9,30 @@ use std::sync::LazyLock;
 use tfchurn_sim::config::Config;
 use tfchurn_sim::scenario::{Case, Step};
 
-use crate::admit::Admitted;
+use crate::admit::AdmittedCode;
 use crate::error::EngineError;
 use crate::observation::Observation;
 use crate::state::RealState;
-use crate::workspace::{Variables, Workspace, calls_of};
+use crate::workspace::{VariableValues, Workspace, calls_of};
 
 /// A case, with its code at the start and after each `swap`.
-pub(crate) struct Loaded<'a> {
+pub(crate) struct LoadedCase<'a> {
     pub case: &'a Case,
-    pub stages: Vec<Admitted>,
+    pub stages: Vec<AdmittedCode>,
     pub configs: Vec<Config>,
-    pub variables: Variables,
-    /// The prefix of each member, if it has members.
+    pub variables: VariableValues,
+    /// The prefix of each member. Empty if the case does not combine several.
     pub members: Vec<String>,
 }
 
-/// A step, the code that it ran on, and what came of it. A step that is tried again has two.
-pub(crate) struct Turn<'a> {
+/// One attempt at a step, with the code that it ran on and the result. A step is attempted again
+/// after failing members are removed.
+pub(crate) struct StepAttempt<'a> {
     /// Counted from 1. The first apply is 0, and has an empty step.
     pub number: usize,
     pub step: &'a Step,
     pub config: &'a Config,
-    pub seen: Observation,
+    pub observed: Observation,
 }
 
 static FIRST_APPLY: LazyLock<Step> = LazyLock::new(Step::default);
@@ -45,18 +46,18 @@ pub(crate) fn root_file(prefix: &str) -> String {
 }
 
 struct Session<'a, 'w> {
-    loaded: &'a Loaded<'a>,
+    loaded: &'a LoadedCase<'a>,
     workspace: Workspace<'w>,
     stage: usize,
     state: RealState,
-    /// The members that have been taken out.
+    /// The prefixes of the members that have been removed.
     removed: Vec<&'a str>,
 }
 
-impl Loaded<'_> {
-    pub fn run(&self, mut workspace: Workspace) -> Result<Vec<Turn<'_>>, EngineError> {
+impl LoadedCase<'_> {
+    pub fn run(&self, mut workspace: Workspace) -> Result<Vec<StepAttempt<'_>>, EngineError> {
         let (case, mut variables) = (self.case, self.variables.clone());
-        workspace.skips_idle_applies = case.sound;
+        workspace.skips_empty_applies = case.sound;
         workspace.set_variables(&variables)?;
         let mut session = Session {
             loaded: self,
@@ -66,18 +67,19 @@ impl Loaded<'_> {
             removed: Vec::new(),
         };
         session.write_code()?;
-        let seen: Observation;
-        (seen, session.state) = session.workspace.first_apply()?;
-        if !seen.is_success() && !case.sound {
+        let observed: Observation;
+        (observed, session.state) = session.workspace.first_apply()?;
+        if !observed.is_success() && !case.sound {
             session.workspace.validate()?.map_err(unreadable)?;
         }
-        // A first apply that fails may have done nothing, for any member.
-        let mut goes_on = seen.is_success();
-        let mut turns =
-            vec![Turn { number: 0, step: &FIRST_APPLY, config: &self.configs[0], seen }];
+        // A failed first apply may have created nothing for any member, so the run ends there.
+        let mut can_continue = observed.is_success();
+        let mut attempts =
+            vec![StepAttempt { number: 0, step: &FIRST_APPLY, config: &self.configs[0], observed }];
         for (number, step) in (1..).zip(&case.steps) {
-            // Whoever made a sound case could not know what its failures would leave.
-            if !goes_on || (!session.state.edit(&[], step) && !case.sound) {
+            // In a sound case a step may name a missing instance, since the generator cannot predict
+            // what an earlier failure leaves behind.
+            if !can_continue || (!session.state.edit(&[], step) && !case.sound) {
                 break;
             }
             if !step.swap.is_empty() {
@@ -87,17 +89,25 @@ impl Loaded<'_> {
             variables.extend(step.set.clone());
             session.workspace.set_variables(&variables)?;
             loop {
-                let seen = session.take(step)?;
-                let is_asked = (case.sound || !step.fail.is_empty()) && seen.fails_as_asked();
-                goes_on = seen.is_success() || is_asked || session.remove_culprits(&seen)?;
-                let is_done = !goes_on || seen.apply.is_some() || seen.is_success();
-                turns.push(Turn { number, step, config: &self.configs[session.stage], seen });
+                let observed = session.take(step)?;
+                let is_expected_failure =
+                    (case.sound || !step.fail.is_empty()) && observed.has_only_injected_failures();
+                can_continue = observed.is_success()
+                    || is_expected_failure
+                    || session.remove_culprits(&observed)?;
+                let is_done = !can_continue || observed.apply.is_some() || observed.is_success();
+                attempts.push(StepAttempt {
+                    number,
+                    step,
+                    config: &self.configs[session.stage],
+                    observed,
+                });
                 if is_done {
                     break;
                 }
             }
         }
-        Ok(turns)
+        Ok(attempts)
     }
 }
 
@@ -107,7 +117,7 @@ fn unreadable(why: String) -> EngineError {
 
 impl Session<'_, '_> {
     fn write_code(&mut self) -> Result<(), EngineError> {
-        let Admitted { files, providers } = &self.loaded.stages[self.stage];
+        let AdmittedCode { files, providers } = &self.loaded.stages[self.stage];
         self.workspace.write_all(Path::new(""), files)?;
         self.removed
             .iter()
@@ -122,19 +132,20 @@ impl Session<'_, '_> {
         let mut step = step.clone();
         step.target.retain(|it| is_left(it.to_string()));
         step.replace.retain(|it| is_left(it.to_string()));
-        let seen: Observation;
-        (seen, self.state) =
+        let observed: Observation;
+        (observed, self.state) =
             self.workspace.step(&self.state, &step, &self.state.targets(&[], &step))?;
-        Ok(seen)
+        Ok(observed)
     }
 
-    /// Takes out the members that the errors name. False if one names none, or if none would be left.
-    fn remove_culprits(&mut self, seen: &Observation) -> Result<bool, EngineError> {
+    /// Removes the members that the errors name. Returns false, and removes nothing, if an error
+    /// names no member, if no member would be left, or if a command crashed or hung.
+    fn remove_culprits(&mut self, observed: &Observation) -> Result<bool, EngineError> {
         let left = Vec::from_iter(
             self.loaded.members.iter().map(String::as_str).filter(|it| !self.removed.contains(it)),
         );
         let problems =
-            || seen.transcripts().flat_map(|it| it.problems()).filter(|it| !it.is_asked_for());
+            || observed.transcripts().flat_map(|it| it.problems()).filter(|it| !it.is_injected());
         let culprits = Vec::from_iter(
             left.iter().copied().filter(|name| problems().any(|it| it.text.contains(name))),
         );
@@ -142,7 +153,7 @@ impl Session<'_, '_> {
         if culprits.is_empty()
             || culprits.len() == left.len()
             || !is_explained
-            || !seen.ends_by_itself()
+            || !observed.exited_normally()
         {
             return Ok(false);
         }

@@ -1,5 +1,5 @@
-//! A real state file. Editing it takes the place of `taint` and `state rm`, which cost a process
-//! for each instance, and lets the cases in a batch be run together or apart.
+//! Reads and edits a real state file. Editing it directly replaces `taint` and `state rm`, which
+//! cost a process per instance, and lets the cases in a batch be run together or apart.
 
 use serde_json::{Map, Value as Json, json};
 use tfchurn_providers::cloud;
@@ -7,41 +7,42 @@ use tfchurn_sim::address::{Address, Key, Pattern};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::value::Text;
 
-/// Up to 0.11 the entries are modules, and from 0.12 resources.
+/// The key of the state's main list: `modules` up to 0.11, and `resources` from 0.12.
 const ENTRIES: [&str; 2] = ["modules", "resources"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RealState {
-    /// All but the entries.
+    /// Every top-level field except the list of entries.
     header: Map<String, Json>,
     entries: Vec<Json>,
+    /// Whether the state has the layout of 0.11 and earlier.
     is_by_module: bool,
 }
 
 /// A managed object that a state holds.
 #[derive(Clone, Debug)]
-pub(crate) struct Object {
+pub(crate) struct StateObject {
     pub address: Address,
     pub id: String,
     pub is_deposed: bool,
     pub is_tainted: bool,
-    /// All that the state says of it.
+    /// The object's complete JSON in the state.
     pub entry: Json,
 }
 
-/// Whether the test cloud holds the object at `address`, and not only the state.
+/// Whether `address` has a test cloud type, so that its object exists outside the state too.
 pub(crate) fn is_in_cloud(address: &Address) -> bool {
     address.resource.block.kind.split('_').next() == Some(cloud::PROVIDER)
 }
 
 impl RealState {
-    /// None up to 0.11.
-    pub fn objects(&self) -> Vec<Object> {
+    /// The managed objects. Always empty for a state of 0.11 or earlier.
+    pub fn objects(&self) -> Vec<StateObject> {
         let object = |entry: &Json, instance: &Json| {
             let module = entry["module"].as_str().map(|it| format!("{it}.")).unwrap_or_default();
             let (kind, name) = (entry["type"].as_str()?, entry["name"].as_str()?);
             let key = instance.get("index_key").map(|it| format!("[{it}]")).unwrap_or_default();
-            Some(Object {
+            Some(StateObject {
                 address: format!("{module}{kind}.{name}{key}").parse().ok()?,
                 id: instance["attributes"]["id"].as_str()?.into(),
                 is_deposed: instance["deposed"].is_string(),
@@ -71,7 +72,7 @@ impl RealState {
         (!self.header.is_empty()).then(|| Json::Object(whole).to_string())
     }
 
-    /// What lies within the root's call `module`.
+    /// The part of the state within the root's module call named `module`.
     pub fn part(&self, module: &str) -> RealState {
         let is_within = |entry: &&Json| match self.is_by_module {
             true => entry["path"][1] == module,
@@ -92,6 +93,7 @@ impl RealState {
         }
     }
 
+    /// Merges the states of several cases into one. This is the inverse of `part`.
     pub fn joined<'a>(parts: impl IntoIterator<Item = &'a RealState>) -> RealState {
         let mut whole = RealState::default();
         for part in parts.into_iter().filter(|part| !part.header.is_empty()) {
@@ -104,8 +106,8 @@ impl RealState {
         whole
     }
 
-    /// Taints and removes what `step` names `within` some modules. False if one is not there. What
-    /// vanishes from the test cloud stays in the state, for a refresh to find.
+    /// Taints and removes the instances that `step` names, below the module path `within`. Returns
+    /// false if one is missing. A vanished test cloud object stays in the state for a refresh to find.
     pub fn edit(&mut self, within: &[Text], step: &Step) -> bool {
         let edits = (step.taint.iter().map(|it| (it, true)))
             .chain(step.vanish.iter().filter(|it| !is_in_cloud(it)).map(|it| (it, false)));
@@ -136,8 +138,8 @@ impl RealState {
     }
 
     fn edit_resource(&mut self, within: &[Text], address: &Address, is_taint: bool) -> Option<()> {
-        let own = address.resource.modules.iter().zip(address.module_keys.iter());
-        let calls = within.iter().map(|name| (name, &Key::None)).chain(own);
+        let nested = address.resource.modules.iter().zip(address.module_keys.iter());
+        let calls = within.iter().map(|name| (name, &Key::None)).chain(nested);
         let module: Vec<_> = calls.map(|(name, key)| format!("module.{name}{key}")).collect();
         let (module, block) = (module.join("."), &address.resource.block);
         let at = self.entries.iter().position(|entry| {
@@ -166,8 +168,8 @@ impl RealState {
         Some(())
     }
 
-    /// The targets of `step` `within` some modules, as this release writes them. Up to 0.11, the
-    /// only instance of a `count` has no index.
+    /// The targets of `step` below the module path `within`, in this release's notation. Up to
+    /// 0.11, the only instance of a `count` has no index.
     pub fn targets(&self, within: &[Text], step: &Step) -> Vec<Pattern> {
         let written = |target: &Pattern| {
             let calls = within.iter().map(|name| (name.clone(), Key::None));

@@ -1,11 +1,11 @@
-//! What one command printed and how it ended, and the errors in that.
+//! What one command printed and how it ended, and the errors in its output.
 
 use std::time::Duration;
 
 use tfchurn_providers::cloud::REFUSAL;
 
 const REASON_CHARS: usize = 160;
-/// What `plan -detailed-exitcode` ends with if there are changes. Go ends with the same on a panic.
+/// The exit code of `plan -detailed-exitcode` when there are changes. A Go panic has the same code.
 const HAS_CHANGES: i32 = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,9 +27,9 @@ pub(crate) struct Transcript {
 }
 
 /// One error that a command printed.
-pub(crate) struct Problem<'a> {
+pub(crate) struct PrintedError<'a> {
     pub summary: &'a str,
-    /// All of it, with the summary.
+    /// The full text of the error, including the summary.
     pub text: &'a str,
 }
 
@@ -44,7 +44,7 @@ impl Transcript {
         self.ending == Ending::Exited(0) || self.has_changes()
     }
 
-    /// The first line of the message with which it crashed.
+    /// The first line of the panic message, if the command crashed.
     pub fn panic(&self) -> Option<&str> {
         // A panic that the binary catches itself comes after a banner, and in some releases with no prefix.
         let caught = self
@@ -55,12 +55,12 @@ impl Transcript {
         caught.or_else(|| self.errors.lines().find(is_uncaught))
     }
 
-    pub fn problems(&self) -> impl Iterator<Item = Problem<'_>> {
+    pub fn problems(&self) -> impl Iterator<Item = PrintedError<'_>> {
         let all = self.errors.split("\nError: ").skip(1);
-        all.map(|text| Problem { summary: text.lines().next().unwrap_or_default(), text })
+        all.map(|text| PrintedError { summary: text.lines().next().unwrap_or_default(), text })
     }
 
-    /// In one line why it failed, if it did. Details are left out, as they quote values.
+    /// A one-line reason, if the command failed. Details are left out, since they quote values.
     pub fn failure(&self) -> Option<String> {
         let code = match self.ending {
             _ if self.is_success() => return None,
@@ -84,12 +84,13 @@ impl Transcript {
     }
 }
 
-impl Problem<'_> {
-    /// Whether it is the test cloud or a provisioner that failed, and not the binary.
-    pub fn is_asked_for(&self) -> bool {
+impl PrintedError<'_> {
+    /// Whether the error comes from the test cloud or a provisioner, and not from the binary.
+    pub fn is_injected(&self) -> bool {
         self.summary.starts_with(REFUSAL) || self.summary == "local-exec provisioner error"
     }
-    /// The instance that it is about, if it names one.
+
+    /// The address of the instance that the error is about, if it names one.
     pub fn instance(&self) -> Option<&str> {
         self.text.lines().find_map(|it| it.trim().strip_prefix("with ")?.strip_suffix(','))
     }

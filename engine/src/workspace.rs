@@ -1,4 +1,4 @@
-//! Terraform's commands, on one temporary root module.
+//! Runs Terraform's commands on one temporary root module, and observes what they do.
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,39 +16,40 @@ use tfchurn_sim::value::{Text, Value};
 
 use crate::error::EngineError;
 use crate::observation::Observation;
-use crate::outcome::Outcome;
-use crate::plan_output::{self, Shown};
+use crate::outcome::StepOutcome;
+use crate::plan_output::{self, JsonPlan};
 use crate::plugins::{Plugins, needs_no_plugin};
-use crate::process::{Reply, Sandbox, Settings};
-use crate::reads::Reads;
+use crate::process::{CommandResult, Sandbox, Settings};
+use crate::reads::FileReads;
 use crate::state::RealState;
 use crate::transcript::Transcript;
 
-pub(crate) type Variables = BTreeMap<Text, Value>;
+pub(crate) type VariableValues = BTreeMap<Text, Value>;
 
 const STATE: &str = "code/terraform.tfstate";
 const LOCKS: &str = "code/.terraform.lock.hcl";
 const MANIFEST: &str = ".terraform/modules/modules.json";
 const SOCKET: &str = "cloud";
 const PLAN: &str = "../plan";
-/// For plans and applies. Nothing else uses the state, so it needs no lock.
+/// Options for every plan and apply. Nothing else uses the state, so it needs no lock.
 const QUIET: [&str; 3] = ["-no-color", "-input=false", "-lock=false"];
 
 pub(crate) struct Workspace<'a> {
     cloud: Option<TestCloud>,
     sandbox: Sandbox<'a>,
     release: &'static Release,
+    /// Whether the null provider may generate the same id twice within one second.
     repeats_ids: bool,
     /// When the last apply ended.
     applied: Cell<Duration>,
     /// Whether an empty plan is left unapplied if its step changes nothing.
-    pub skips_idle_applies: bool,
+    pub skips_empty_applies: bool,
 }
 
 /// The local folder of each module call, by the names of the calls that lead to it.
-pub(crate) type Calls = BTreeMap<Vec<Text>, std::path::PathBuf>;
+pub(crate) type ModuleFolders = BTreeMap<Vec<Text>, std::path::PathBuf>;
 
-pub(crate) fn calls_of(config: &Config) -> Calls {
+pub(crate) fn calls_of(config: &Config) -> ModuleFolders {
     config.modules.iter().skip(1).map(|it| (it.path.clone(), it.folder.clone())).collect()
 }
 
@@ -83,11 +84,11 @@ impl<'a> Workspace<'a> {
             release,
             repeats_ids,
             applied,
-            skips_idle_applies: false,
+            skips_empty_applies: false,
         })
     }
 
-    /// `path` is from the root module, and must not leave it.
+    /// Writes a file. `path` is relative to the root module, and must stay inside it.
     pub fn write(&self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<(), EngineError> {
         let path = self.sandbox.path("code").join(path);
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
@@ -102,18 +103,18 @@ impl<'a> Workspace<'a> {
         files.iter().try_for_each(|(path, bytes)| self.write(&folder.join(path), bytes))
     }
 
-    pub fn set_variables(&self, variables: &Variables) -> Result<(), EngineError> {
+    pub fn set_variables(&self, variables: &VariableValues) -> Result<(), EngineError> {
         let values = serde_json::to_string(variables).unwrap_or_default();
         self.write(Path::new("terraform.tfvars.json"), values)
     }
 
-    /// Readies code that has these `calls` and uses these `providers`. With no plugin to install,
-    /// all that `init` would do is to list the calls, which needs no process.
+    /// Initialises code that has these `calls` and uses these `providers`. With no plugin to
+    /// install, `init` would only write the module manifest, so that is written without a process.
     pub fn prepare(
         &mut self,
-        calls: &Calls,
+        calls: &ModuleFolders,
         providers: &BTreeSet<String>,
-    ) -> Result<Reply<()>, EngineError> {
+    ) -> Result<CommandResult<()>, EngineError> {
         if providers.contains(cloud::PROVIDER) && self.cloud.is_none() {
             self.cloud = Some(TestCloud::start(&self.sandbox.path(SOCKET))?);
             self.sandbox.reattachment = Some(TestCloud::reattachment(&format!("../{SOCKET}")));
@@ -124,7 +125,7 @@ impl<'a> Workspace<'a> {
             return self.init();
         }
         let entry = |(path, folder): (&Vec<Text>, &std::path::PathBuf)| {
-            // A call is accepted only if its `source`, made tidy, is the one that is listed.
+            // The binary accepts a call only if its normalised `source` matches the manifest.
             let caller = calls.get(&path[..path.len() - 1]).map_or(Path::new(""), |it| it);
             let source = pathdiff::diff_paths(folder, caller).unwrap_or_default();
             let source =
@@ -135,10 +136,10 @@ impl<'a> Workspace<'a> {
         self.write(Path::new(MANIFEST), manifest.to_string()).map(Ok)
     }
 
-    fn init(&self) -> Result<Reply<()>, EngineError> {
+    fn init(&self) -> Result<CommandResult<()>, EngineError> {
         let plugins = format!("-plugin-dir={}", self.sandbox.path("plugins").display());
-        let said = self.sandbox.ask(&["init", "-no-color", "-input=false", &plugins])?;
-        // With a checksum to compare, every later command would read each provider through.
+        let transcript = self.sandbox.ask(&["init", "-no-color", "-input=false", &plugins])?;
+        // Drop the checksums, or every later command would hash each provider's binary again.
         if let Ok(locks) = fs::read_to_string(self.sandbox.path(LOCKS)) {
             let is_checksum = |line: &str| {
                 let line = line.trim();
@@ -147,14 +148,14 @@ impl<'a> Workspace<'a> {
             let kept: Vec<_> = locks.lines().filter(|line| !is_checksum(line)).collect();
             fs::write(self.sandbox.path(LOCKS), kept.join("\n") + "\n")?;
         }
-        Ok(said.map(drop))
+        Ok(transcript.map(drop))
     }
 
-    pub fn validate(&self) -> Result<Reply, EngineError> {
+    pub fn validate(&self) -> Result<CommandResult, EngineError> {
         self.sandbox.ask(&["validate", "-no-color"])
     }
 
-    /// Plans from the state as it is, and keeps nothing.
+    /// Plans from the state on disk. The plan is saved only if `options` ask for that.
     pub fn plan(&self, options: &[String]) -> Result<Transcript, EngineError> {
         let fixed = ["plan", "-detailed-exitcode"].into_iter().chain(QUIET);
         self.sandbox.run(&Vec::from_iter(fixed.chain(options.iter().map(String::as_str))))
@@ -173,31 +174,33 @@ impl<'a> Workspace<'a> {
         targets: &[Pattern],
     ) -> Result<(Observation, RealState), EngineError> {
         self.write_state(state)?;
-        let mut seen = Observation { before: state.objects(), ..Observation::default() };
-        self.disturb(step, &seen);
+        let mut observed = Observation { before: state.objects(), ..Observation::default() };
+        self.inject_drift(step, &observed);
         let options = [plan_options(step, targets), vec![format!("-out={PLAN}")]].concat();
-        self.read_plan(self.plan(&options)?, &mut seen)?;
+        self.read_plan(self.plan(&options)?, &mut observed)?;
         let has_edits = *step != Step { refresh: step.refresh, ..Step::default() };
-        if !seen.is_success() || (self.skips_idle_applies && seen.is_plan_empty() && !has_edits) {
-            seen.after = seen.before.clone();
-            seen.in_cloud.extend(self.cloud.iter().flat_map(|it| it.world().ids()));
-            return Ok((seen, state.clone()));
+        if !observed.is_success()
+            || (self.skips_empty_applies && observed.is_plan_empty() && !has_edits)
+        {
+            observed.after = observed.before.clone();
+            observed.in_cloud.extend(self.cloud.iter().flat_map(|it| it.world().ids()));
+            return Ok((observed, state.clone()));
         }
         if let Some(cloud) = &self.cloud {
             let due = step.failures().flat_map(|(failure, pattern)| {
-                let named = seen.changes.iter().filter(|it| pattern.matches(&it.address));
+                let named = observed.changes.iter().filter(|it| pattern.matches(&it.address));
                 named.flat_map(|it| it.names()).map(move |name| (failure, name.to_owned()))
             });
             cloud.world().set_failures(due.collect());
         }
-        self.apply(PLAN, seen)
+        self.apply(PLAN, observed)
     }
 
-    /// Lets objects of the test cloud drift and vanish.
-    fn disturb(&self, step: &Step, seen: &Observation) {
+    /// Makes the step's test cloud objects drift or vanish.
+    fn inject_drift(&self, step: &Step, observed: &Observation) {
         let Some(mut world) = self.cloud.as_ref().map(TestCloud::world) else { return };
         let ids = |addresses: &[Address], is_deposed| {
-            let named = seen
+            let named = observed
                 .before
                 .iter()
                 .filter(|it| it.is_deposed == is_deposed && addresses.contains(&it.address));
@@ -210,37 +213,41 @@ impl<'a> Workspace<'a> {
         ids(&step.drift, false).into_iter().for_each(|it| world.drift(it));
     }
 
-    fn read_plan(&self, mut plan: Transcript, seen: &mut Observation) -> Result<(), EngineError> {
+    fn read_plan(
+        &self,
+        mut plan: Transcript,
+        observed: &mut Observation,
+    ) -> Result<(), EngineError> {
         let unreadable = |why| self.sandbox.unusable(format!("its plan is unreadable: {why}"));
         let dialect = self.release.semantics().dialect;
         if plan.is_success() && dialect == Dialect::Interpolation {
-            seen.outcome = plan_output::from_text(&plan.output).map_err(unreadable)?;
-        // The status of the oldest releases does not count a data source's read as a change.
+            observed.outcome = plan_output::from_text(&plan.output).map_err(unreadable)?;
+        // In older releases the exit code does not count a data source's read as a change.
         } else if plan.has_changes()
             || (plan.is_success() && !self.release.features.has(Feature::TerraformData))
         {
             let shown = self.sandbox.run(&["show", "-no-color", "-json", PLAN])?;
             if shown.is_success() {
-                let shown = Shown::parse(&shown.output).map_err(unreadable)?;
-                seen.outcome = shown.outcome().map_err(unreadable)?;
-                seen.changes = shown.resource_changes;
-                seen.changes.retain(|it| it.address.is_managed());
-                seen.drifted = shown.resource_drift.into_iter().map(|it| it.address).collect();
+                let shown = JsonPlan::parse(&shown.output).map_err(unreadable)?;
+                observed.outcome = shown.outcome().map_err(unreadable)?;
+                observed.changes = shown.resource_changes;
+                observed.changes.retain(|it| it.address.is_managed());
+                observed.drifted = shown.resource_drift.into_iter().map(|it| it.address).collect();
             } else {
                 plan = shown;
             }
         }
         if let Some(why) = plan.failure() {
-            seen.outcome = Outcome::failed(why);
+            observed.outcome = StepOutcome::failed(why);
         }
-        seen.plan = Some(plan);
+        observed.plan = Some(plan);
         Ok(())
     }
 
     fn apply(
         &self,
         what: &str,
-        mut seen: Observation,
+        mut observed: Observation,
     ) -> Result<(Observation, RealState), EngineError> {
         let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         // Within the same second, a replacement could get the id that it replaces.
@@ -248,19 +255,22 @@ impl<'a> Workspace<'a> {
         if self.repeats_ids && started.as_secs() == self.applied.get().as_secs() {
             std::thread::sleep(Duration::from_secs(started.as_secs() + 1) - started);
         }
-        let said = self.sandbox.run(&[&["apply"][..], &QUIET, &["-backup=-", what]].concat())?;
+        let transcript =
+            self.sandbox.run(&[&["apply"][..], &QUIET, &["-backup=-", what]].concat())?;
         self.applied.set(now());
-        // A binary that is killed may be halfway through writing it. One that is not has lost its objects.
+        // A killed binary may leave the state half written. An unreadable state counts as empty, so
+        // a binary that was not killed is seen to have lost its objects.
         let state = self.read_state().or_else(|error| match error {
             EngineError::Binary { .. } => Ok(RealState::default()),
             error => Err(error),
         })?;
         if let Some(mut world) = self.cloud.as_ref().map(TestCloud::world) {
-            (seen.calls, seen.in_cloud) = (world.take_calls(), world.ids());
+            (observed.calls, observed.in_cloud) = (world.take_calls(), world.ids());
         }
-        (seen.outcome.record.apply_error, seen.after) = (said.failure(), state.objects());
-        seen.apply = Some(said);
-        Ok((seen, state))
+        (observed.outcome.record.apply_error, observed.after) =
+            (transcript.failure(), state.objects());
+        observed.apply = Some(transcript);
+        Ok((observed, state))
     }
 
     fn write_state(&self, state: &RealState) -> Result<(), EngineError> {
@@ -278,8 +288,8 @@ impl<'a> Workspace<'a> {
         let state =
             if text.is_empty() { Some(RealState::default()) } else { RealState::parse(&text) };
         let state = state.ok_or_else(|| self.sandbox.unusable("its state is unreadable"))?;
-        // A template may be put together as the case runs, so it can be checked only now.
-        let checked = state.templates().into_iter().try_for_each(Reads::check_template);
+        // A template may be assembled during the apply, so it can be checked only afterwards.
+        let checked = state.templates().into_iter().try_for_each(FileReads::check_template);
         checked.map_err(EngineError::Refused)?;
         Ok(state)
     }

@@ -1,4 +1,5 @@
-//! What a real binary is given, refused and left with. A shell script stands in for it.
+//! Tests which cases are refused, what a binary is given, and that it leaves nothing behind. A
+//! shell script stands in for the binary.
 
 #![expect(clippy::expect_used, clippy::unwrap_used, reason = "helpers of tests")]
 
@@ -9,7 +10,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use tfchurn_engine::{Comparison, Engine, EngineError, Settings};
+use tfchurn_engine::{Engine, EngineError, RunComparison, Settings};
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::scenario::Case;
 
@@ -38,7 +39,7 @@ impl Fake {
             esac"#,
             log.path().display()
         );
-        // Copied by another process, since a file that any fork of ours holds open cannot be run.
+        // Another process copies it, since a file cannot be run while a fork of ours holds it open.
         let (source, binary) = (log.path().join("source"), log.path().join("terraform"));
         fs::write(&source, script).unwrap();
         let copy = Command::new("install").args(["-m", "755"]).args([&source, &binary]).status();
@@ -50,7 +51,7 @@ impl Fake {
         Fake { log, settings: Settings { binary, plugin_dir, timeout, ..Settings::default() } }
     }
 
-    fn compare(&self, folder: Folder, case: &str) -> Result<Comparison, EngineError> {
+    fn compare(&self, folder: Folder, case: &str) -> Result<RunComparison, EngineError> {
         let engine = Engine::new(self.settings.clone())?;
         // What the simulator would not load must be refused too.
         let mut config = Config::from_text(NODE).unwrap();
@@ -166,7 +167,7 @@ fn json_templates_links_and_swaps_are_checked_too() {
 }
 
 #[test]
-fn a_template_that_is_put_together_to_read_a_file_gives_no_recording() {
+fn a_template_that_is_assembled_to_read_a_file_is_refused() {
     let state = r#"{"resources": [{"type": "template_file",
         "instances": [{"attributes": {"template": "${file(name)}"}}]}]}"#;
     let fake = Fake::new(&format!("apply) echo '{state}' > terraform.tfstate ;;"));
@@ -186,9 +187,9 @@ fn the_binary_gets_a_bare_copy_and_a_bare_environment() {
     assert_eq!((comparison.recorded.len(), comparison.disagreement), (1, None));
 
     let files = fake.logged("files");
-    let (plugins, own): (Vec<_>, Vec<_>) = files.lines().partition(|it| it.starts_with(".."));
+    let (plugins, copied): (Vec<_>, Vec<_>) = files.lines().partition(|it| it.starts_with(".."));
     assert_eq!(
-        own,
+        copied,
         [
             "./.terraform/modules/modules.json",
             "./m/main.tf",
@@ -228,11 +229,14 @@ fn an_unknown_argument_that_is_not_simulated_disagrees() {
     let folder = code(NODE).with("next", r#"resource "terraform_data" "a" { input = { k = 1 } }"#);
     let compared = fake.compare(folder, r#"{"steps": [{"swap": {"a.tf": "next"}}]}"#);
     let differences = compared.unwrap().disagreement.unwrap().differences;
-    assert_eq!(differences, ["terraform_data.a: unknown are real `input.k`, simulated none"]);
+    assert_eq!(
+        differences,
+        ["terraform_data.a: unknown arguments: real `input.k`, simulated none"]
+    );
 }
 
 #[test]
-fn a_binary_that_is_of_no_use_is_an_error_of_one_line() {
+fn an_unusable_binary_is_a_one_line_error() {
     let error = |settings| Engine::new(settings).unwrap_err().to_string();
     for (arms, why) in [
         ("version) echo 'Error: broken' >&2; echo more >&2; exit 1 ;;", "its version: broken"),

@@ -1,4 +1,4 @@
-//! All that speaks Terraform's plugin protocol.
+//! Everything that speaks Terraform's plugin protocol.
 //!
 //! [`learn`] asks a real provider what forces replacement in general, and [`ask`] about one change.
 //! Both run it through [`client`]. [`cloud`] is a server: a provider of our own, which records what

@@ -1,8 +1,8 @@
-//! Many generated cases in one real run, each as a module of the root.
+//! Runs many generated cases in one real run, each as a module of a shared root.
 //!
-//! Each case keeps its own part of the state, so any of them can take a step together. Those go
-//! together whose flags mean the same for all. One that is expected to fail goes alone, and a
-//! group that fails is halved and tried again from the same states.
+//! Each case keeps its own part of the state, so any set of cases can take a step together. Cases
+//! are grouped by the plan options that they need. A case that is expected to fail runs alone, and
+//! a group that fails is split in half and retried from the same states.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -18,44 +18,49 @@ use tfchurn_sim::value::Text;
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::observation::Observation;
-use crate::outcome::{Comparison, Run};
+use crate::outcome::{RunComparison, RunOutcome};
 use crate::state::RealState;
-use crate::workspace::{Calls, Variables, Workspace, calls_of};
+use crate::workspace::{ModuleFolders, VariableValues, Workspace, calls_of};
 
-pub(crate) struct Member {
+/// One generated case in a batch, with its simulated run and its real run so far.
+pub(crate) struct BatchedCase {
     pub index: u64,
     pub generated: Generated,
     config: Config,
-    simulated: Run,
+    simulated: RunOutcome,
     /// The name of its module.
     name: Text,
-    variables: Variables,
+    variables: VariableValues,
     state: RealState,
-    real: Run,
+    real: RunOutcome,
     is_over: bool,
 }
 
 /// What must be the same for cases to take a step together.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-enum Company {
-    Shared { has_targets: bool, destroy: bool },
+enum BatchKey {
+    Shared {
+        has_targets: bool,
+        destroy: bool,
+    },
+    /// The case with this index is expected to fail.
     Alone(u64),
 }
 
-impl Member {
+impl BatchedCase {
     pub fn new(
         index: u64,
         generated: Generated,
         semantics: Semantics,
-    ) -> Result<Member, EngineError> {
+    ) -> Result<BatchedCase, EngineError> {
         let config = generated.load()?;
         let inputs = generated.case.inputs(&config)?;
         let variables = inputs.variables.clone();
         let configs = std::slice::from_ref(&config);
-        let simulated = Run::simulate(configs, inputs, &generated.case.steps, semantics)?;
+        let simulated = RunOutcome::simulate(configs, inputs, &generated.case.steps, semantics)?;
         let (name, state, real) =
-            (format!("case{index}").into(), RealState::default(), Run::default());
-        Ok(Member {
+            (format!("case{index}").into(), RealState::default(), RunOutcome::default());
+        Ok(BatchedCase {
             index,
             generated,
             config,
@@ -68,29 +73,29 @@ impl Member {
         })
     }
 
-    /// Cases that sort together by this take the fewest commands, and start the fewest providers.
-    pub fn likeness(&self) -> (bool, bool, usize) {
+    /// A sort key that puts similar cases in one batch, which saves commands and provider starts.
+    pub fn similarity_key(&self) -> (bool, bool, usize) {
         let steps = &self.generated.case.steps;
         let has_data = self.config.resources().any(|(_, it)| !it.is_managed());
         (has_data, steps.iter().any(|step| !step.is_complete()), self.simulated.steps.len())
     }
 
-    pub fn comparison(&self, engine: &Engine) -> Comparison {
+    pub fn comparison(&self, engine: &Engine) -> RunComparison {
         let disagreement = self.real.disagreement(&self.simulated, engine.dialect());
-        Comparison { recorded: self.real.records(), disagreement }
+        RunComparison { recorded: self.real.records(), disagreement }
     }
 
     pub fn has_failed(&self) -> bool {
         self.real.start_error.is_some() || self.real.steps.iter().any(|it| it.record.ends_run())
     }
 
-    /// Its module, and those that it calls, as the batch's root names them.
-    fn calls(&self) -> Calls {
+    /// The case's module and the modules that it calls, as seen from the batch's root.
+    fn calls(&self) -> ModuleFolders {
         let within = |(path, folder): (Vec<Text>, _)| {
             ([vec![self.name.clone()], path].concat(), Path::new(&self.name).join(folder))
         };
-        let own = (vec![self.name.clone()], self.name.as_str().into());
-        calls_of(&self.config).into_iter().map(within).chain([own]).collect()
+        let case_module = (vec![self.name.clone()], self.name.as_str().into());
+        calls_of(&self.config).into_iter().map(within).chain([case_module]).collect()
     }
 
     fn providers(&self) -> impl Iterator<Item = String> {
@@ -102,17 +107,17 @@ impl Member {
         &self.generated.case.steps[self.real.steps.len()]
     }
 
-    fn company(&self) -> Company {
+    fn batch_key(&self) -> BatchKey {
         match self.simulated.steps[self.real.steps.len()].record.ends_run() {
-            true => Company::Alone(self.index),
-            false => Company::Shared {
+            true => BatchKey::Alone(self.index),
+            false => BatchKey::Shared {
                 has_targets: !self.step().target.is_empty(),
                 destroy: self.step().destroy,
             },
         }
     }
 
-    /// Makes the edits of its next step, if it has one.
+    /// Applies the variables and state edits of the next step. Returns false if the case has ended.
     fn prepare(&mut self) -> bool {
         if self.is_over || self.real.steps.len() >= self.simulated.steps.len() {
             return false;
@@ -123,7 +128,8 @@ impl Member {
         !self.is_over
     }
 
-    /// Generated values are numbers and plain names, which JSON and every HCL write alike.
+    /// The `module` block that calls this case. Generated values are numbers and plain names, so
+    /// their JSON is valid in every version of HCL.
     fn call(&self) -> String {
         let arguments =
             self.variables.iter().map(|(name, it)| format!("  {name} = {}\n", it.to_json()));
@@ -135,8 +141,8 @@ impl Member {
         self.state.targets(std::slice::from_ref(&self.name), self.step())
     }
 
-    /// An address in the batch as the case itself would write it, if it is the case's.
-    fn own(&self, address: &Address) -> Option<Address> {
+    /// Strips this case's module from an address in the batch. `None` if it belongs to another case.
+    fn local_address(&self, address: &Address) -> Option<Address> {
         let modules = address.resource.modules.strip_prefix(std::slice::from_ref(&self.name))?;
         let name = ResourceName { modules: modules.into(), block: address.resource.block.clone() };
         let module_keys = address.module_keys.get(1..)?.into();
@@ -144,20 +150,20 @@ impl Member {
     }
 }
 
-struct Batch<'a> {
+struct BatchRunner<'a> {
     engine: &'a Engine,
     workspace: Workspace<'a>,
 }
 
 /// Runs each member until it ends or disagrees.
-pub(crate) fn run(engine: &Engine, members: &mut [Member]) -> Result<(), EngineError> {
-    let mut batch = Batch { engine, workspace: engine.workspace()? };
+pub(crate) fn run(engine: &Engine, members: &mut [BatchedCase]) -> Result<(), EngineError> {
+    let mut batch = BatchRunner { engine, workspace: engine.workspace()? };
     for member in &*members {
         batch.workspace.write_all(Path::new(&member.name), &member.generated.code)?;
     }
     batch.write_root(&members.iter_mut().collect::<Vec<_>>())?;
-    let calls = members.iter().flat_map(Member::calls).collect();
-    let providers = BTreeSet::from_iter(members.iter().flat_map(Member::providers));
+    let calls = members.iter().flat_map(BatchedCase::calls).collect();
+    let providers = BTreeSet::from_iter(members.iter().flat_map(BatchedCase::providers));
     match (batch.workspace.prepare(&calls, &providers)?, &mut *members) {
         (Ok(_), _) => {}
         (Err(why), [only]) => {
@@ -170,15 +176,15 @@ pub(crate) fn run(engine: &Engine, members: &mut [Member]) -> Result<(), EngineE
                 .try_for_each(|half| run(engine, half));
         }
     }
-    let (mut doomed, mut sound): (Vec<_>, Vec<_>) =
+    let (mut failing, mut succeeding): (Vec<_>, Vec<_>) =
         members.iter_mut().partition(|it| it.simulated.start_error.is_some());
-    doomed.chunks_mut(1).try_for_each(|alone| batch.start(alone))?;
-    batch.start(&mut sound)?;
+    failing.chunks_mut(1).try_for_each(|alone| batch.start(alone))?;
+    batch.start(&mut succeeding)?;
     loop {
-        let mut groups: BTreeMap<Company, Vec<&mut Member>> = BTreeMap::new();
+        let mut groups: BTreeMap<BatchKey, Vec<&mut BatchedCase>> = BTreeMap::new();
         for member in members.iter_mut() {
             if member.prepare() {
-                groups.entry(member.company()).or_default().push(member);
+                groups.entry(member.batch_key()).or_default().push(member);
             }
         }
         if groups.is_empty() {
@@ -188,19 +194,19 @@ pub(crate) fn run(engine: &Engine, members: &mut [Member]) -> Result<(), EngineE
     }
 }
 
-impl Batch<'_> {
-    fn write_root(&self, group: &[&mut Member]) -> Result<(), EngineError> {
+impl BatchRunner<'_> {
+    fn write_root(&self, group: &[&mut BatchedCase]) -> Result<(), EngineError> {
         let calls: String = group.iter().map(|member| member.call()).collect();
         self.workspace.write(Path::new("main.tf"), calls)
     }
 
-    fn start(&self, group: &mut [&mut Member]) -> Result<(), EngineError> {
+    fn start(&self, group: &mut [&mut BatchedCase]) -> Result<(), EngineError> {
         if group.is_empty() {
             return Ok(());
         }
         self.write_root(group)?;
-        let (seen, state) = self.workspace.first_apply()?;
-        match (seen.outcome.record.apply_error, &mut *group) {
+        let (observed, state) = self.workspace.first_apply()?;
+        match (observed.outcome.record.apply_error, &mut *group) {
             (None, _) => group.iter_mut().for_each(|it| it.state = state.part(&it.name)),
             (Some(why), [only]) => (only.real.start_error, only.is_over) = (Some(why), true),
             (Some(_), _) => {
@@ -210,7 +216,7 @@ impl Batch<'_> {
         Ok(())
     }
 
-    fn step(&self, group: &mut [&mut Member]) -> Result<(), EngineError> {
+    fn step(&self, group: &mut [&mut BatchedCase]) -> Result<(), EngineError> {
         self.write_root(group)?;
         let state = RealState::joined(group.iter().map(|member| &member.state));
         let targets: Vec<Pattern> = group.iter().flat_map(|member| member.targets()).collect();
@@ -221,11 +227,12 @@ impl Batch<'_> {
             return group.chunks_mut(group.len().div_ceil(2)).try_for_each(|half| self.step(half));
         }
         for member in group {
-            let own = outcome.readdressed(|address| member.own(address));
-            let own = self.engine.in_todays_notation(own, std::slice::from_ref(&member.config));
+            let real = outcome.readdressed(|address| member.local_address(address));
+            let real =
+                self.engine.with_modern_addresses(real, std::slice::from_ref(&member.config));
             let expected = &member.simulated.steps[member.real.steps.len()];
-            member.is_over = !own.differences(expected, self.engine.dialect()).is_empty();
-            member.real.steps.push(own);
+            member.is_over = !real.differences(expected, self.engine.dialect()).is_empty();
+            member.real.steps.push(real);
             member.state = state.part(&member.name);
         }
         Ok(())

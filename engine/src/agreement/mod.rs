@@ -1,49 +1,50 @@
-//! Generated cases on a real binary and in the simulator: do the two plan alike?
+//! Runs generated cases on a real binary and in the simulator, and checks that the two plan alike.
 
 mod batch;
 mod shrink;
 
 use std::collections::BTreeMap;
 
-use batch::Member;
+use batch::BatchedCase;
 pub(crate) use shrink::Shrinker;
 use tfchurn_oracles::generate::{Audience, Generated};
 use tfchurn_sim::scenario::Record;
 use tfchurn_sim::semantics::{Feature, Semantics};
 
-use crate::engine::{Engine, Replay};
+use crate::engine::{Engine, EngineReplay};
 use crate::error::EngineError;
 use crate::outcome::Disagreement;
 
-/// Cases in one real run. More would save on starting the binary, but an apply writes the whole
-/// state again after each instance.
+/// The number of cases in one real run. More would save on starting the binary, but an apply
+/// rewrites the whole state after each instance.
 const BATCH: usize = 12;
 
+/// How well the simulator agreed with the binary in a campaign.
 #[derive(Debug, Default)]
 pub struct Agreement {
+    /// The number of cases on which the two disagree.
     pub disagreeing: u64,
-    /// The first few that disagree, by index, each with the real recording in its case.
+    /// The first few disagreeing cases, shrunk and sorted by index. Each records the real plans.
     pub shrunk: Vec<(u64, Generated, Disagreement)>,
     /// The real plans of each case.
     pub recorded: BTreeMap<u64, Vec<Record>>,
 }
 
 impl Agreement {
-    /// The cases that both ran, and for which the two binaries planned differently.
+    /// The indexes of the cases that both binaries ran, and planned differently.
     pub fn differing_from(&self, other: &Agreement) -> Vec<u64> {
-        let differs = |own: &[Record], its: &[Record]| {
-            own.len() != its.len() || own.iter().zip(its).any(|(a, b)| !a.matches(b))
+        let differs = |first: &[Record], second: &[Record]| {
+            first.len() != second.len() || first.iter().zip(second).any(|(a, b)| !a.matches(b))
         };
-        let both = self
-            .recorded
-            .iter()
-            .filter(|(index, own)| other.recorded.get(index).is_some_and(|it| differs(own, it)));
-        both.map(|it| *it.0).collect()
+        let differing = self.recorded.iter().filter(|(index, records)| {
+            other.recorded.get(index).is_some_and(|it| differs(records, it))
+        });
+        differing.map(|(index, _)| *index).collect()
     }
 }
 
 impl Engine {
-    /// Who generated cases are for.
+    /// Describes this binary and its providers to the generator, so that it can run every case.
     pub fn audience(&self) -> Result<Audience, EngineError> {
         let has_resource =
             self.release.features.has(Feature::TerraformData) || self.plugins.has("null");
@@ -65,25 +66,27 @@ impl Engine {
     }
 }
 
-/// Runs each case on the binary and under `semantics`. One whose code changes runs by itself.
+/// Runs each case on the binary and under `semantics`. A case whose code changes is not batched.
 pub(crate) fn compare(
     engine: &Engine,
     cases: Vec<(u64, Generated)>,
     semantics: Semantics,
-) -> Result<Vec<(u64, Generated, Replay)>, EngineError> {
+) -> Result<Vec<(u64, Generated, EngineReplay)>, EngineError> {
     let (mut alone, plain): (Vec<_>, Vec<_>) =
         cases.into_iter().partition(|(_, it)| it.refactor.is_some());
-    let members = plain.into_iter().map(|(index, it)| Member::new(index, it, semantics));
-    let mut members: Vec<Member> = members.collect::<Result<_, _>>()?;
-    members.sort_by_key(|member| std::cmp::Reverse(member.likeness()));
+    let members = plain.into_iter().map(|(index, it)| BatchedCase::new(index, it, semantics));
+    let mut members: Vec<BatchedCase> = members.collect::<Result<_, _>>()?;
+    members.sort_by_key(|member| std::cmp::Reverse(member.similarity_key()));
     members.chunks_mut(BATCH).try_for_each(|it| batch::run(engine, it))?;
     let mut all = Vec::new();
     for member in members {
         let comparison = member.comparison(engine);
-        // Only a run by itself tells a crash or a hang from a mere difference.
+        // Rerun a failure alone, since a batch cannot distinguish a crash or a hang from a difference.
         match comparison.disagreement {
             Some(_) if member.has_failed() => alone.push((member.index, member.generated)),
-            _ => all.push((member.index, member.generated, Replay { comparison, fault: None })),
+            _ => {
+                all.push((member.index, member.generated, EngineReplay { comparison, fault: None }))
+            }
         }
     }
     for (index, generated) in alone {

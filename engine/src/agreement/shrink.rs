@@ -1,14 +1,14 @@
-//! Makes a case on which a real binary disagrees with the simulator as small as it can be.
+//! Shrinks a case on which a real binary disagrees with the simulator.
 
 use tfchurn_oracles::generate::{Audience, Generated, Genome};
 use tfchurn_sim::semantics::Semantics;
 
 use crate::engine::Engine;
 use crate::error::EngineError;
-use crate::outcome::Comparison;
+use crate::outcome::RunComparison;
 
 const ATTEMPTS: usize = 400;
-/// Of the binary, for each case that is shrunk.
+/// The most runs of the binary for each case that is shrunk.
 const RUNS: usize = 60;
 
 pub(crate) struct Shrinker<'a> {
@@ -20,7 +20,7 @@ pub(crate) struct Shrinker<'a> {
 
 impl Shrinker<'_> {
     /// The smallest form of a case that disagrees when it is run alone, if any does.
-    pub fn shrink(&self, index: u64) -> Result<Option<(Generated, Comparison)>, EngineError> {
+    pub fn shrink(&self, index: u64) -> Result<Option<(Generated, RunComparison)>, EngineError> {
         let (mut smallest, mut failure) = (None, None);
         let mut tried: Vec<(Generated, bool)> = Vec::new();
         let mut still_shows = |candidate: &Generated| {

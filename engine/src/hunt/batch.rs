@@ -1,28 +1,28 @@
-//! Runs several programs in one root, and tells which of them a breach belongs to.
+//! Runs several programs in one root module, and attributes each breach to the program that caused it.
 
 use std::collections::BTreeMap;
 
 use tfchurn_sim::config::{Folder, LoadOptions};
 
 use super::program::Program;
-use super::{Written, steps};
+use super::{WrittenCase, steps};
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::ingredients::{self, Ingredients};
 use crate::known::Signature;
 use crate::promises::{self, Breach};
-use crate::session::Loaded;
+use crate::session::LoadedCase;
 
 /// What one program showed.
-pub(crate) struct Verdict {
-    /// How many plans it took part in.
+pub(crate) struct ProgramResult {
+    /// How many plans the program took part in.
     pub plans: usize,
     pub ingredients: Ingredients,
-    /// Its first breach. Later ones may only follow from that.
+    /// The first breach only, since later ones may be its consequences.
     pub fault: Option<(Signature, Breach)>,
 }
 
-fn load<'a>(engine: &Engine, written: &'a Written) -> Result<Loaded<'a>, EngineError> {
+fn load<'a>(engine: &Engine, written: &'a WrittenCase) -> Result<LoadedCase<'a>, EngineError> {
     engine.load_case(&Folder::in_memory(&written.code), &written.case, &LoadOptions::default())
 }
 
@@ -30,22 +30,28 @@ fn verdict(
     engine: &Engine,
     program: &Program,
     breach: Option<Breach>,
-) -> Result<Verdict, EngineError> {
+) -> Result<ProgramResult, EngineError> {
     let written = program.written();
     let (loaded, plans) =
         (load(engine, &written)?, breach.as_ref().map_or(written.case.steps.len(), |it| it.step));
     let ingredients = ingredients::of(&loaded, plans);
-    Ok(Verdict {
+    Ok(ProgramResult {
         plans,
         fault: breach.map(|it| (it.signature(ingredients.clone()), it)),
         ingredients,
     })
 }
 
-pub(crate) fn judge_alone(engine: &Engine, program: &Program) -> Result<Verdict, EngineError> {
+pub(crate) fn judge_alone(
+    engine: &Engine,
+    program: &Program,
+) -> Result<ProgramResult, EngineError> {
     let written = program.written();
-    let breaches =
-        promises::broken(&load(engine, &written)?.run(engine.workspace()?)?, true, engine.release);
+    let breaches = promises::breaches(
+        &load(engine, &written)?.run(engine.workspace()?)?,
+        true,
+        engine.release,
+    );
     verdict(engine, program, breaches.into_iter().next())
 }
 
@@ -56,59 +62,62 @@ fn is_about(breach: &Breach, prefix: &str) -> bool {
     }
 }
 
-/// Judges the `suspects` apart from the rest. If that would part none, it takes the two halves.
+/// Judges the `suspects` apart from the other programs. If all or none are suspects, the programs
+/// are split in half.
 fn judge_apart(
     engine: &Engine,
     programs: &[&Program],
     suspects: &[usize],
     is_known: &dyn Fn(&Signature) -> bool,
-) -> Result<Vec<Verdict>, EngineError> {
+) -> Result<Vec<ProgramResult>, EngineError> {
     let is_parting = (1..programs.len()).contains(&suspects.len());
     let is_first =
         |at: &usize| if is_parting { suspects.contains(at) } else { *at < programs.len() / 2 };
     let (first, second): (Vec<usize>, Vec<usize>) = (0..programs.len()).partition(is_first);
     let mut all = BTreeMap::new();
     for part in [first, second] {
-        let own = Vec::from_iter(part.iter().map(|at| programs[*at]));
-        all.extend(part.into_iter().zip(judge(engine, &own, is_known)?));
+        let selected = Vec::from_iter(part.iter().map(|at| programs[*at]));
+        all.extend(part.into_iter().zip(judge(engine, &selected, is_known)?));
     }
     Ok(all.into_values().collect())
 }
 
-/// A verdict for each program, in their order. They must have the same mode in each step.
-/// `is_known` tells whether a fault has been seen before.
+/// Runs the programs together, and returns a result for each, in order. They must have the same
+/// mode in each step. `is_known` returns whether a fault has been seen before.
 pub(crate) fn judge(
     engine: &Engine,
     programs: &[&Program],
     is_known: &dyn Fn(&Signature) -> bool,
-) -> Result<Vec<Verdict>, EngineError> {
+) -> Result<Vec<ProgramResult>, EngineError> {
     if programs.len() < 2 {
         return programs.iter().map(|it| judge_alone(engine, it)).collect();
     }
     let named =
         Vec::from_iter(programs.iter().enumerate().map(|(at, it)| (format!("case{at}_"), *it)));
     let written = steps::write(&named);
-    let loaded = Loaded {
+    let loaded = LoadedCase {
         members: named.iter().map(|it| it.0.clone()).collect(),
         ..load(engine, &written)?
     };
-    let turns = loaded.run(engine.workspace()?)?;
-    let is_cut_short = turns.last().is_some_and(|it| {
+    let attempts = loaded.run(engine.workspace()?)?;
+    let is_cut_short = attempts.last().is_some_and(|it| {
         it.number < written.case.steps.len()
-            || !it.seen.ends_by_itself()
-            || (it.seen.apply.is_none() && !it.seen.is_success())
+            || !it.observed.exited_normally()
+            || (it.observed.apply.is_none() && !it.observed.is_success())
     });
     let mut first: Vec<Option<Breach>> = vec![None; programs.len()];
-    for breach in promises::broken(&turns, true, engine.release) {
+    for breach in promises::breaches(&attempts, true, engine.release) {
         let mut owners =
             Vec::from_iter((0..named.len()).filter(|at| is_about(&breach, &named[*at].0)));
         if owners.is_empty() {
             let could_show = |at: &usize| {
-                let own = verdict(engine, programs[*at], Some(breach.clone()));
-                own.is_ok_and(|it| it.fault.is_some_and(|it| is_known(&it.0)))
+                let result = verdict(engine, programs[*at], Some(breach.clone()));
+                let fault = result.ok().and_then(|it| it.fault);
+                fault.is_some_and(|(signature, _)| is_known(&signature))
             };
             let suspects = Vec::from_iter((0..named.len()).filter(could_show));
-            // Finding the owner takes many runs, which a known fault is worth only if it stops the others.
+            // Finding the owner takes many runs. For a known fault, that is worthwhile only if the
+            // fault cut the other programs short.
             match suspects.first() {
                 Some(&at) if !is_cut_short => owners.push(at),
                 _ => return judge_apart(engine, programs, &suspects, is_known),
@@ -118,18 +127,14 @@ pub(crate) fn judge(
             .into_iter()
             .for_each(|at| _ = first[at].get_or_insert_with(|| breach.without(&named[at].0)));
     }
-    // Those that another's failure cut short are run again without it.
+    // Programs that were cut short by another's failure are run again without the failing one.
     let is_again = is_cut_short && first.iter().any(Option::is_some);
     let others =
         programs.iter().zip(&first).filter(|it| is_again && it.1.is_none()).map(|it| *it.0);
     let mut again = judge(engine, &Vec::from_iter(others), is_known)?.into_iter();
-    let own = |(program, breach): (&&Program, Option<Breach>)| match breach
-        .is_none()
-        .then(|| again.next())
-        .flatten()
-    {
-        Some(verdict) => Ok(verdict),
-        None => verdict(engine, program, breach),
+    let result_of = |(program, breach): (&&Program, Option<Breach>)| {
+        let rerun = if breach.is_none() { again.next() } else { None };
+        rerun.map_or_else(|| verdict(engine, program, breach), Ok)
     };
-    programs.iter().zip(first).map(own).collect()
+    programs.iter().zip(first).map(result_of).collect()
 }

@@ -1,4 +1,4 @@
-//! Random choices that a seed decides.
+//! A deterministic source of random choices.
 
 use tfchurn_sim::value::Digest;
 
@@ -18,7 +18,7 @@ impl Dice {
         all.get(self.below(all.len())).copied()
     }
 
-    /// Each of `all`, with a chance of one in `count`.
+    /// A random subset of `all`, which keeps each item with a chance of one in `count`.
     pub fn some_of<T: Copy>(&mut self, all: &[T], count: usize) -> Vec<T> {
         all.iter().copied().filter(|_| self.one_in(count)).collect()
     }

@@ -1,23 +1,24 @@
-//! Draws a case. Each uses a random few of all the ingredients, so that rare mixes come up and no
-//! common fault hides the rest.
+//! Generates a random case for the hunt. Each case uses only a random few of the ingredients, so
+//! that rare combinations come up and no common fault hides the others.
 
 use tfchurn_sim::apply::Failure;
 use tfchurn_sim::semantics::{Feature, Features};
 use tfchurn_sim::value::Digest;
 
 use super::dice::Dice;
-use super::edits::{Edit, Palette};
+use super::edits::{Palette, RandomEdit};
 use super::program::{
-    Action, Call, Code, Declaration, Mode, Objects, Program, Route, Sink, Stage, Tier, Trait, Verb,
+    ActionKind, BlockOption, CallBlock, CodeVersion, Declaration, Program, ProgramStage,
+    ResourceKind, Route, Sink, StageAction, StepMode, Tier,
 };
 
 /// This many consecutive indexes have the same options in each step, so that they can be run together.
 pub const BATCH: u64 = 16;
-/// A draw that is not valid is made again.
+/// How often an invalid step is drawn again before a step with no edits is used.
 const ATTEMPTS: usize = 8;
 
-const TRAITS: [Trait; 11] = {
-    use Trait::*;
+const OPTIONS: [BlockOption; 11] = {
+    use BlockOption::*;
     [
         IgnoresSize,
         Precondition,
@@ -48,7 +49,8 @@ const SINKS: [Sink; 10] = {
     ]
 };
 const ROUTES: [Route; 4] = [Route::SameKey, Route::First, Route::Local, Route::Data];
-const VERBS: [Verb; 4] = [Verb::Taint, Verb::Vanish, Verb::Drift, Verb::Replace];
+const VERBS: [ActionKind; 4] =
+    [ActionKind::Taint, ActionKind::Vanish, ActionKind::Drift, ActionKind::Replace];
 const FAILURES: [Failure; 4] =
     [Failure::Create, Failure::AfterCreate, Failure::Update, Failure::Delete];
 const DECLARATIONS: [Declaration; 3] =
@@ -59,13 +61,13 @@ const DECLARATIONS: [Declaration; 3] =
 enum Purpose {
     Edit,
     EditAndFail,
-    /// It has no edits, and so shows whether the earlier ones have settled.
-    Rest,
+    /// The step has no edits, so its plan shows whether the earlier steps have converged.
+    NoEdits,
 }
 
-/// The steps of every case in a batch.
-fn schedule(dice: &mut Dice) -> Vec<(Mode, Purpose)> {
-    use Mode::*;
+/// Draws the mode and purpose of each step. All cases in a batch share this schedule.
+fn schedule(dice: &mut Dice) -> Vec<(StepMode, Purpose)> {
+    use StepMode::*;
     let mut modes = vec![Whole, Whole];
     modes.extend(dice.some_of(&[WithoutRefresh, Targeted], 3));
     modes.extend(dice.some_of(&[RefreshOnly, TargetedDestroy, Destroy], 10));
@@ -79,18 +81,18 @@ fn schedule(dice: &mut Dice) -> Vec<(Mode, Purpose)> {
         let has_failed = steps.last().is_some_and(|it| it.1 == Purpose::EditAndFail);
         steps.push((
             Whole,
-            if has_failed || dice.one_in(2) { Purpose::Edit } else { Purpose::Rest },
+            if has_failed || dice.one_in(2) { Purpose::Edit } else { Purpose::NoEdits },
         ));
     }
     let ending = dice.pick(&[Whole, Whole, RefreshOnly, Destroy]);
-    steps.extend(ending.map(|it| (it, Purpose::Rest)));
+    steps.extend(ending.map(|it| (it, Purpose::NoEdits)));
     steps
 }
 
 fn palette(dice: &mut Dice, language: Features) -> Palette {
-    let mut traits = dice.some_of(&TRAITS, 6);
-    traits.extend(dice.one_in(2).then_some(Trait::CreatesFirst));
-    traits.retain(|it| *it != Trait::Checked || language.has(Feature::Import));
+    let mut options = dice.some_of(&OPTIONS, 6);
+    options.extend(dice.one_in(2).then_some(BlockOption::CreateBeforeDestroy));
+    options.retain(|it| *it != BlockOption::Checked || language.has(Feature::Import));
     let mut sinks = dice.some_of(&SINKS, 4);
     sinks.retain(|it| *it != Sink::Ephemeral || language.has(Feature::Ephemeral));
     let mut declarations = dice.some_of(&DECLARATIONS, 5);
@@ -104,10 +106,10 @@ fn palette(dice: &mut Dice, language: Features) -> Palette {
         );
     }
     Palette {
-        traits,
+        options,
         sinks: [vec![Sink::Replacing], sinks].concat(),
         routes: [vec![Route::All], dice.some_of(&ROUTES, 4)].concat(),
-        edits: [vec![Edit::NewImage], dice.some_of(&Edit::ALL, 3)].concat(),
+        edits: [vec![RandomEdit::NewImage], dice.some_of(&RandomEdit::ALL, 3)].concat(),
         verbs: dice.some_of(&VERBS, 3),
         repeats: dice.below(5) < 3,
         is_wide: dice.one_in(12),
@@ -117,24 +119,24 @@ fn palette(dice: &mut Dice, language: Features) -> Palette {
     }
 }
 
-/// Case `index` of the campaign `seed`, for a release that reads `language`.
+/// Generates case `index` of the campaign `seed`, using only the features in `language`.
 pub fn draw(seed: u64, index: u64, language: Features) -> Program {
     let mut shared = Dice(Digest::of_seed(seed).and(("batch", index / BATCH)));
-    let objects = if shared.one_in(6) { Objects::BuiltIn } else { Objects::Cloud };
+    let objects = if shared.one_in(6) { ResourceKind::BuiltIn } else { ResourceKind::Cloud };
     let dice = &mut Dice(Digest::of_seed(seed).and(("case", index)));
     let palette = palette(dice, language);
-    let calls = [(); 2].map(|()| Call { renames: 0, keys: palette.keys(dice) });
-    let mut code = Code { calls, ..Code::default() };
+    let calls = [(); 2].map(|()| CallBlock { renames: 0, keys: palette.keys(dice) });
+    let mut code = CodeVersion { calls, ..CodeVersion::default() };
     let count = 2 + dice.below(3);
     (0..count).for_each(|number| palette.add_block(&mut code, number, dice));
-    let mut stages = vec![Stage { code, ..Stage::default() }];
+    let mut stages = vec![ProgramStage { code, ..ProgramStage::default() }];
     for (mode, purpose) in schedule(&mut shared) {
         let (previous, fresh) = (&stages[stages.len() - 1], count + stages.len());
         let attempts =
             (0..ATTEMPTS).map(|_| stage(previous, (mode, purpose), fresh, &palette, dice));
         // A step with no edits is valid whatever went before.
         let idle = || {
-            stage(previous, (mode, Purpose::Rest), fresh, &palette, &mut Dice(Digest::default()))
+            stage(previous, (mode, Purpose::NoEdits), fresh, &palette, &mut Dice(Digest::default()))
         };
         let next = attempts.into_iter().find(|it| it.may_follow(previous)).unwrap_or_else(idle);
         stages.push(next);
@@ -142,19 +144,19 @@ pub fn draw(seed: u64, index: u64, language: Features) -> Program {
     Program { objects, copies: 1, stages }
 }
 
-/// `fresh` is a number that no block has had.
+/// Draws the stage that follows `previous`. `fresh` is an unused block number.
 fn stage(
-    previous: &Stage,
-    (mode, purpose): (Mode, Purpose),
+    previous: &ProgramStage,
+    (mode, purpose): (StepMode, Purpose),
     fresh: usize,
     palette: &Palette,
     dice: &mut Dice,
-) -> Stage {
-    let mut stage = Stage { code: previous.code.clone(), mode, ..Stage::default() };
+) -> ProgramStage {
+    let mut stage = ProgramStage { code: previous.code.clone(), mode, ..ProgramStage::default() };
     let failed =
-        Vec::from_iter(previous.actions.iter().filter(|it| matches!(it.verb, Verb::Fail(_))));
+        Vec::from_iter(previous.actions.iter().filter(|it| matches!(it.verb, ActionKind::Fail(_))));
     let has_failed = !failed.is_empty();
-    if purpose != Purpose::Rest && mode.follows_code() {
+    if purpose != Purpose::NoEdits && mode.applies_code() {
         // After a failure, people most often just try again.
         for _ in 0..dice.below(3) + usize::from(!has_failed) {
             palette.edit(&mut stage.code, fresh, dice);
@@ -165,21 +167,23 @@ fn stage(
         }
     }
     let mut verbs = Vec::new();
-    if purpose != Purpose::Rest {
+    if purpose != Purpose::NoEdits {
         let count = dice.below(if palette.is_wide { 8 } else { 4 }) + usize::from(has_failed);
         verbs.extend((0..count).filter_map(|_| dice.pick(&palette.verbs)));
-        verbs.retain(|it| *it != Verb::Replace || mode.follows_code());
+        verbs.retain(|it| *it != ActionKind::Replace || mode.applies_code());
     }
     if purpose == Purpose::EditAndFail {
-        verbs.extend((0..=dice.below(3)).filter_map(|_| dice.pick(&FAILURES)).map(Verb::Fail));
+        verbs
+            .extend((0..=dice.below(3)).filter_map(|_| dice.pick(&FAILURES)).map(ActionKind::Fail));
     }
     if mode.has_targets() {
-        let targets = [Verb::TargetInstance, Verb::TargetResource, Verb::TargetModule];
+        let targets =
+            [ActionKind::TargetInstance, ActionKind::TargetResource, ActionKind::TargetModule];
         verbs.extend((0..=dice.below(3) / 2).filter_map(|_| dice.pick(&targets)));
     }
 
     let action = |verb| {
-        Some(Action {
+        Some(StageAction {
             verb,
             block: palette.pick_block(&stage.code, dice)?,
             instance: dice.below(60),
@@ -187,20 +191,25 @@ fn stage(
     };
     stage.actions = verbs.into_iter().filter_map(action).collect();
     // What a failure leaves behind is often tidied by hand.
-    if purpose != Purpose::Rest
+    if purpose != Purpose::NoEdits
         && let Some(&&action) = failed.first()
         && dice.one_in(2)
     {
         stage.actions.extend(
-            dice.pick(&[Verb::Vanish, Verb::Vanish, Verb::Taint, Verb::Drift])
-                .map(|verb| Action { verb, ..action }),
+            dice.pick(&[
+                ActionKind::Vanish,
+                ActionKind::Vanish,
+                ActionKind::Taint,
+                ActionKind::Drift,
+            ])
+            .map(|verb| StageAction { verb, ..action }),
         );
     }
-    // An operation can fail only if the plan has it.
-    for Action { verb, block, .. } in stage.actions.iter().filter(|_| mode.follows_code()) {
+    // An operation can fail only if it is planned, so usually edit the block to cause it.
+    for StageAction { verb, block, .. } in stage.actions.iter().filter(|_| mode.applies_code()) {
         match (verb, stage.code.blocks.get_mut(block).filter(|_| !dice.one_in(3))) {
-            (Verb::Fail(Failure::Update), Some(block)) => block.size += 1,
-            (Verb::Fail(_), Some(block)) => block.image += 1,
+            (ActionKind::Fail(Failure::Update), Some(block)) => block.size += 1,
+            (ActionKind::Fail(_), Some(block)) => block.image += 1,
             _ => {}
         }
     }
@@ -217,7 +226,7 @@ mod tests {
     use super::*;
     use crate::admit;
     use crate::ingredients::{self, Ingredient};
-    use crate::session::Loaded;
+    use crate::session::LoadedCase;
 
     #[test]
     fn every_case_is_valid_and_harmless_and_every_ingredient_is_reached() {
@@ -227,12 +236,12 @@ mod tests {
             assert!(program.is_valid(), "case {index}");
             let written = program.written();
             let stages = admit::stages(&Folder::in_memory(&written.code), &written.case).unwrap();
-            let load = |it: &admit::Admitted| {
+            let load = |it: &admit::AdmittedCode| {
                 Config::load(Folder::in_memory(&it.files), LoadOptions::default())
             };
             let configs = stages.iter().map(load).collect::<Result<_, _>>().unwrap();
             let (variables, members) = Default::default();
-            let loaded = Loaded { case: &written.case, stages, configs, variables, members };
+            let loaded = LoadedCase { case: &written.case, stages, configs, variables, members };
             ingredients::of(&loaded, usize::MAX)
                 .into_iter()
                 .for_each(|it| *reach.entry(it).or_insert(0) += 1);

@@ -1,29 +1,33 @@
-//! The edits that take one version of a case's code to the next.
+//! Random edits that turn one version of a case's code into the next.
 
 use super::dice::Dice;
-use super::program::{Block, Code, Declaration, Keys, Link, Route, Sink, Tier, Trait, Verb};
+use super::program::{
+    ActionKind, BlockOption, CodeVersion, Declaration, DependencyLink, InstanceKeys, ResourceBlock,
+    Route, Sink, Tier,
+};
 
 /// Enough instances to keep all of a planner's threads busy at once.
 const WIDE: usize = 12;
 
-/// What one case may use.
+/// The features that one case may use, which are a random subset of all features.
 pub struct Palette {
-    pub traits: Vec<Trait>,
+    pub options: Vec<BlockOption>,
     pub sinks: Vec<Sink>,
     pub routes: Vec<Route>,
     pub tiers: Vec<Tier>,
-    pub edits: Vec<Edit>,
-    pub verbs: Vec<Verb>,
+    pub edits: Vec<RandomEdit>,
+    pub verbs: Vec<ActionKind>,
     pub declarations: Vec<Declaration>,
     /// Whether `count` and `for_each` are used.
     pub repeats: bool,
+    /// Whether a block may have enough instances to provoke a race.
     pub is_wide: bool,
-    /// Most happens to this block, as a fault often needs several things to meet in one place.
+    /// The block that most edits go to, since a fault often needs several features in one place.
     pub focus: usize,
 }
 
 #[derive(Clone, Copy)]
-pub enum Edit {
+pub enum RandomEdit {
     NewImage,
     NewSize,
     NewKeys,
@@ -35,14 +39,14 @@ pub enum Edit {
     DropWithUsers,
     Relink,
     Reverse,
-    SwitchTrait,
+    SwitchOption,
     RenameCall,
     NewCallKeys,
 }
 
-impl Edit {
-    pub const ALL: [Edit; 13] = {
-        use Edit::*;
+impl RandomEdit {
+    pub const ALL: [RandomEdit; 13] = {
+        use RandomEdit::*;
         [
             NewImage,
             NewSize,
@@ -54,7 +58,7 @@ impl Edit {
             DropWithUsers,
             Relink,
             Reverse,
-            SwitchTrait,
+            SwitchOption,
             RenameCall,
             NewCallKeys,
         ]
@@ -62,32 +66,32 @@ impl Edit {
 }
 
 impl Palette {
-    pub fn keys(&self, dice: &mut Dice) -> Keys {
+    pub fn keys(&self, dice: &mut Dice) -> InstanceKeys {
         match dice.below(4) {
-            0 if self.repeats => Keys::Count(dice.below(3)),
-            1 if self.repeats => Keys::ForEach([0, 1, 2, 3, 5, 6][dice.below(6)]),
-            _ => Keys::Single,
+            0 if self.repeats => InstanceKeys::Count(dice.below(3)),
+            1 if self.repeats => InstanceKeys::ForEach([0, 1, 2, 3, 5, 6][dice.below(6)]),
+            _ => InstanceKeys::Single,
         }
     }
 
-    pub fn pick_block(&self, code: &Code, dice: &mut Dice) -> Option<usize> {
+    pub fn pick_block(&self, code: &CodeVersion, dice: &mut Dice) -> Option<usize> {
         match code.blocks.contains_key(&self.focus) && dice.one_in(2) {
             true => Some(self.focus),
             false => dice.pick(&Vec::from_iter(code.blocks.keys().copied())),
         }
     }
 
-    fn link(&self, dice: &mut Dice) -> Link {
-        Link {
+    fn link(&self, dice: &mut Dice) -> DependencyLink {
+        DependencyLink {
             into: dice.pick(&self.sinks).unwrap_or_default(),
             route: dice.pick(&self.routes).unwrap_or_default(),
         }
     }
 
-    pub fn add_block(&self, code: &mut Code, number: usize, dice: &mut Dice) {
+    pub fn add_block(&self, code: &mut CodeVersion, number: usize, dice: &mut Dice) {
         let tier = dice.pick(&self.tiers).unwrap_or_default();
         let is_wide = self.is_wide && tier.depth() == 0 && dice.one_in(2);
-        let keys = if is_wide { Keys::Count(WIDE) } else { self.keys(dice) };
+        let keys = if is_wide { InstanceKeys::Count(WIDE) } else { self.keys(dice) };
         let earlier =
             Vec::from_iter(code.blocks.iter().filter(|it| it.1.tier <= tier).map(|it| *it.0));
         // Chains are where order matters, so the latest block is the likeliest to be used.
@@ -96,21 +100,21 @@ impl Palette {
             Vec::from_iter(earlier.last().copied().filter(|_| !dice.one_in(4))),
         ];
         let links = needs.concat().into_iter().map(|it| (it, self.link(dice))).collect();
-        let traits = dice
-            .some_of(&self.traits, if number == self.focus { 1 } else { 2 })
+        let options = dice
+            .some_of(&self.options, if number == self.focus { 1 } else { 2 })
             .into_iter()
             .collect();
-        code.blocks.entry(number).or_insert(Block {
+        code.blocks.entry(number).or_insert(ResourceBlock {
             tier,
             keys,
             links,
-            traits,
-            ..Block::default()
+            options,
+            ..ResourceBlock::default()
         });
     }
 
-    /// The result may not be valid. `fresh` is a number that no block has had.
-    pub fn edit(&self, code: &mut Code, fresh: usize, dice: &mut Dice) -> Option<()> {
+    /// Makes one random edit, whose result may be invalid. `fresh` is an unused block number.
+    pub fn edit(&self, code: &mut CodeVersion, fresh: usize, dice: &mut Dice) -> Option<()> {
         let numbers = Vec::from_iter(code.blocks.keys().copied());
         let (number, other) = (self.pick_block(code, dice)?, dice.pick(&numbers)?);
         let call = &mut code.calls[dice.below(2)];
@@ -118,49 +122,49 @@ impl Palette {
         // Any edit may come together with a replacement.
         block.image += usize::from(dice.one_in(3));
         match dice.pick(&self.edits)? {
-            Edit::NewImage => block.image += 1,
-            Edit::NewSize => block.size += 1,
-            Edit::NewKeys => block.keys = self.keys(dice),
-            Edit::Rename => block.renames += 1,
-            Edit::Relocate => block.tier = dice.pick(&self.tiers)?,
-            Edit::Add => self.add_block(code, fresh, dice),
-            Edit::Drop => drop_unless_last(code, number),
-            Edit::DropWithUsers => drop_with_users(code, number),
-            Edit::Relink => {
+            RandomEdit::NewImage => block.image += 1,
+            RandomEdit::NewSize => block.size += 1,
+            RandomEdit::NewKeys => block.keys = self.keys(dice),
+            RandomEdit::Rename => block.renames += 1,
+            RandomEdit::Relocate => block.tier = dice.pick(&self.tiers)?,
+            RandomEdit::Add => self.add_block(code, fresh, dice),
+            RandomEdit::Drop => drop_unless_last(code, number),
+            RandomEdit::DropWithUsers => drop_with_users(code, number),
+            RandomEdit::Relink => {
                 if block.links.remove(&other).is_none() || dice.one_in(2) {
                     block.links.insert(other, self.link(dice));
                 }
             }
-            Edit::Reverse => {
+            RandomEdit::Reverse => {
                 let (need, link) = block.links.pop_last()?;
                 code.blocks.get_mut(&need)?.links.insert(number, link);
             }
-            Edit::SwitchTrait => {
-                let chosen = dice.pick(&self.traits)?;
-                if !block.traits.remove(&chosen) {
-                    block.traits.insert(chosen);
+            RandomEdit::SwitchOption => {
+                let chosen = dice.pick(&self.options)?;
+                if !block.options.remove(&chosen) {
+                    block.options.insert(chosen);
                 }
             }
-            Edit::RenameCall => call.renames += 1,
-            Edit::NewCallKeys => call.keys = self.keys(dice),
+            RandomEdit::RenameCall => call.renames += 1,
+            RandomEdit::NewCallKeys => call.keys = self.keys(dice),
         }
         Some(())
     }
 }
 
-/// A step that targets needs something to name.
-fn drop_unless_last(code: &mut Code, number: usize) {
+/// Keeps the last block, since a step with `-target` needs something to name.
+fn drop_unless_last(code: &mut CodeVersion, number: usize) {
     if code.blocks.len() > 1 {
         code.remove(number);
     }
 }
 
-fn drop_with_users(code: &mut Code, number: usize) {
+fn drop_with_users(code: &mut CodeVersion, number: usize) {
     let users = Vec::from_iter(
         code.blocks.iter().filter(|it| it.1.links.contains_key(&number)).map(|it| *it.0),
     );
     drop_unless_last(code, number);
-    // An earlier edit of this step may have made a cycle, which ends here as each block goes once.
+    // An earlier edit may have made a cycle. The recursion still ends, as each block is dropped once.
     if !code.blocks.contains_key(&number) {
         users.into_iter().for_each(|it| drop_with_users(code, it));
     }

@@ -1,4 +1,4 @@
-//! Plans one shape at growing sizes, and tells whether the time grows faster than the size.
+//! Times the plan of one shape at growing sizes, and reports a fault if the time is superlinear.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -6,62 +6,62 @@ use std::time::Duration;
 
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
 
-use super::shapes::Shape;
+use super::shapes::ScalingShape;
 use crate::engine::Engine;
 use crate::error::EngineError;
-use crate::findings::Example;
+use crate::findings::FaultExample;
 use crate::ingredients;
 use crate::known::Signature;
-use crate::promises::{Breach, Evidence, Fault};
-use crate::script::{self, Binary, SCRIPT_FILE};
+use crate::promises::{Breach, Fault, FaultEvidence};
+use crate::script::{self, SCRIPT_FILE, ScriptBinary};
 use crate::transcript::Ending;
 use crate::workspace::calls_of;
 
 /// No larger size is tried after a plan that takes this much processor time.
 const ENOUGH: Duration = Duration::from_millis(1200);
-/// A plan that takes less is no trouble, however it grows.
+/// A faster plan is never reported, however its time grows.
 const NOTICEABLE: Duration = Duration::from_millis(700);
-/// The next size of an exponential shape may take hours.
+/// The time limit for one plan, since the next size of an exponential shape may take hours.
 const LONGEST: Duration = Duration::from_secs(20);
-/// Time that goes as the size to this power or a higher one is a fault. Noise and `n log n` stay below it.
+/// Growth with a higher exponent is a fault. Noise and `n log n` stay below it.
 const WORST_POWER: f64 = 1.6;
-/// A shape that grows faster than this is told apart, as it needs another cure.
+/// Growth with a higher exponent gets a separate cause, since it needs a different fix.
 const CUBIC: f64 = 3.0;
 
 #[derive(Clone, Copy)]
-struct Point {
+struct Timing {
     size: usize,
     seconds: f64,
 }
 
-/// The power of the size that the time goes as, once the time of starting up is taken away.
-fn power(base: Point, small: Point, large: Point) -> f64 {
+/// Estimates `k` in `time = size^k`, after subtracting the start-up time that `base` measures.
+fn power(base: Timing, small: Timing, large: Timing) -> f64 {
     // Below this, the difference of two timings is mostly noise.
-    let net = |it: Point| (it.seconds - base.seconds).max(base.seconds);
+    let net = |it: Timing| (it.seconds - base.seconds).max(base.seconds);
     (net(large) / net(small)).ln() / (large.size as f64 / small.size as f64).ln()
 }
 
-fn load(shape: Shape, size: usize) -> Result<Config, EngineError> {
+fn load(shape: ScalingShape, size: usize) -> Result<Config, EngineError> {
     Ok(Config::load(Folder::in_memory(&shape.files(size)), LoadOptions::default())?)
 }
 
-/// `None` if the plan fails.
-fn time(engine: &Engine, shape: Shape, size: usize) -> Result<Option<Point>, EngineError> {
+/// Measures the processor time of one plan. `None` if the plan fails.
+fn time(engine: &Engine, shape: ScalingShape, size: usize) -> Result<Option<Timing>, EngineError> {
     let mut workspace = engine.workspace()?;
     workspace.write_all(Path::new(""), &shape.files(size))?;
     _ = workspace.prepare(&calls_of(&load(shape, size)?), &BTreeSet::new())?;
-    let said = workspace.plan(&[])?;
-    let counts = said.is_success() || matches!(said.ending, Ending::TimedOut(_));
-    Ok(counts.then_some(Point { size, seconds: said.processor_time.as_secs_f64() }))
+    let transcript = workspace.plan(&[])?;
+    let counts = transcript.is_success() || matches!(transcript.ending, Ending::TimedOut(_));
+    Ok(counts.then_some(Timing { size, seconds: transcript.processor_time.as_secs_f64() }))
 }
 
-/// The fault, if there is one. `index` says where in the campaign it is.
+/// Times `shape`, and returns the fault if there is one. `index` is its position in the campaign.
 pub(crate) fn measure(
     engine: &Engine,
-    shape: Shape,
+    shape: ScalingShape,
     index: u64,
-) -> Result<Option<(Signature, Example)>, EngineError> {
-    let (engine, mut points) = (&engine.with_timeout_of_at_most(LONGEST), Vec::<Point>::new());
+) -> Result<Option<(Signature, FaultExample)>, EngineError> {
+    let (engine, mut points) = (&engine.with_timeout_of_at_most(LONGEST), Vec::<Timing>::new());
     for &size in shape.sizes() {
         if points.last().is_none_or(|it| it.seconds < ENOUGH.as_secs_f64()) {
             let Some(point) = time(engine, shape, size)? else { return Ok(None) };
@@ -69,13 +69,13 @@ pub(crate) fn measure(
         }
     }
     let [base, .., mut small, _, mut large] = points[..] else { return Ok(None) };
-    let is_fault = |small, large: Point| {
+    let is_fault = |small, large: Timing| {
         large.seconds > NOTICEABLE.as_secs_f64() && power(base, small, large) > WORST_POWER
     };
     if !is_fault(small, large) {
         return Ok(None);
     }
-    // A busy machine could have made the one slow or the other quick, so each is timed again.
+    // Noise could have slowed the large plan or favoured the small one, so both are timed again.
     large.seconds =
         time(engine, shape, large.size)?.map_or(0.0, |it| it.seconds.min(large.seconds));
     small.seconds =
@@ -93,7 +93,7 @@ pub(crate) fn measure(
         large.seconds
     );
     let cause = if power > CUBIC { "worse than cubic" } else { "worse than linear" };
-    let breach = Breach::new(Fault::SlowPlan, due, Evidence::Outlasts(LONGEST)).because(cause);
+    let breach = Breach::new(Fault::SlowPlan, due, FaultEvidence::Outlasts(LONGEST)).because(cause);
     let mut files = BTreeMap::from([(
         SCRIPT_FILE.into(),
         timing_script(&breach, small, large, &engine.binary()),
@@ -104,11 +104,12 @@ pub(crate) fn measure(
         );
     }
     let signature = breach.signature(ingredients::of_code(&load(shape, large.size)?));
-    Ok(Some((signature, Example { index, breach, files })))
+    Ok(Some((signature, FaultExample { index, breach, files })))
 }
 
-/// It allows for more noise than the hunt does, so that a bisection is not misled.
-fn timing_script(breach: &Breach, small: Point, large: Point, binary: &Binary) -> String {
+/// The script that reproduces a slow plan. It tolerates more noise than the hunt does, so that a
+/// bisection is not misled.
+fn timing_script(breach: &Breach, small: Timing, large: Timing, binary: &ScriptBinary) -> String {
     let ratio = (large.size as f64 / small.size as f64).powf((1.0 + WORST_POWER) / 2.0);
     format!(
         r#"{}
@@ -137,11 +138,11 @@ mod tests {
 
     #[test]
     fn the_time_of_starting_up_is_not_counted() {
-        let point = |size: usize, power: i32| Point {
+        let point = |size: usize, power: i32| Timing {
             size,
             seconds: 0.05 + (size as f64 / 100.0).powi(power),
         };
-        let base = Point { size: 1, seconds: 0.05 };
+        let base = Timing { size: 1, seconds: 0.05 };
         for wanted in [1, 2, 4] {
             assert!(
                 (power(base, point(100, wanted), point(400, wanted)) - f64::from(wanted)).abs()

@@ -1,5 +1,5 @@
-//! The hunt for a planner's own faults: sound cases that are drawn at random, run several at a time,
-//! held to the promises, and shrunk.
+//! The hunt for faults in a real planner. It generates random sound cases, which have no hazards of
+//! their own, runs them in batches, checks the promises, and shrinks each case that breaks one.
 
 mod batch;
 mod dice;
@@ -14,22 +14,22 @@ mod steps;
 
 use std::collections::BTreeMap;
 
-pub(crate) use batch::{Verdict, judge};
+pub(crate) use batch::{ProgramResult, judge};
 pub(crate) use draw::{BATCH, draw};
 pub(crate) use growth::measure;
 pub(crate) use program::Program;
-pub(crate) use shapes::Shape;
+pub(crate) use shapes::ScalingShape;
 pub(crate) use shrink::shrink;
 use tfchurn_sim::scenario::{CASE_FILE, Case};
 
-/// A case, with its code by path.
+/// A program written out as a case, with its HCL files by path.
 #[derive(Default)]
-pub(crate) struct Written {
+pub(crate) struct WrittenCase {
     pub code: BTreeMap<String, String>,
     pub case: Case,
 }
 
-impl Written {
+impl WrittenCase {
     pub fn into_files(self) -> BTreeMap<String, String> {
         self.code.into_iter().chain([(CASE_FILE.into(), self.case.to_json())]).collect()
     }

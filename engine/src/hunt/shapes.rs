@@ -1,4 +1,5 @@
-//! Configurations that can be written at any size, and whose plan has work in proportion to that size.
+//! Scalable configurations for timing a planner. Each can be written at any size, and planning it
+//! should take time in proportion to that size.
 
 use std::collections::BTreeMap;
 
@@ -6,42 +7,44 @@ use tfchurn_sim::value::Digest;
 
 /// What is repeated.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
-enum Unit {
+enum RepeatedUnit {
     Resource,
     Module,
     ModuleWithData,
 }
 
-/// How the size comes about, and what then depends on what.
+/// How the configuration grows, and what depends on what.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
-enum Layout {
+enum Topology {
     /// Many blocks, each of which depends on this many before it.
     Chain(usize),
     /// Many blocks that depend on the first.
     Star,
     /// One block with many instances.
-    Instances(Repetition),
-    /// Two of those, where each instance of the second depends on its own in the first.
-    Pairs(Repetition),
+    Instances(MetaArgument),
+    /// Two blocks with many instances. Each instance of the second depends on the instance of the
+    /// first with the same key.
+    Pairs(MetaArgument),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
-enum Repetition {
+enum MetaArgument {
     Count,
     ForEach,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
-enum Tie {
+enum DependencyKind {
     Reference,
     DependsOn,
 }
 
+/// A family of configurations that differ only in size.
 #[derive(Clone, Copy, Debug, Hash)]
-pub(crate) struct Shape {
-    unit: Unit,
-    layout: Layout,
-    tie: Tie,
+pub(crate) struct ScalingShape {
+    unit: RepeatedUnit,
+    topology: Topology,
+    tie: DependencyKind,
 }
 
 const MODULE: &str = r#"variable "input" {
@@ -57,7 +60,7 @@ output "id" {
 }
 "#;
 
-/// The only data source that is built in. It reads a file beside the code.
+/// The only built-in data source. Here it reads a file beside the code.
 const DATA: &str = r#"
 data "terraform_remote_state" "look" {
   backend = "local"
@@ -67,24 +70,25 @@ data "terraform_remote_state" "look" {
 const EMPTY_STATE: &str =
     "{\"version\": 4, \"serial\": 1, \"lineage\": \"empty\", \"outputs\": {}, \"resources\": []}\n";
 
-impl Shape {
+impl ScalingShape {
     /// Every shape once, in an order that `seed` decides.
-    pub fn all(seed: u64) -> Vec<Shape> {
-        let repeated = [Repetition::Count, Repetition::ForEach]
-            .map(|it| [Layout::Instances(it), Layout::Pairs(it)]);
-        let layouts =
-            [&[Layout::Chain(1), Layout::Chain(3), Layout::Star][..], repeated.as_flattened()]
-                .concat();
+    pub fn all(seed: u64) -> Vec<ScalingShape> {
+        let repeated = [MetaArgument::Count, MetaArgument::ForEach]
+            .map(|it| [Topology::Instances(it), Topology::Pairs(it)]);
+        let topologies = [
+            &[Topology::Chain(1), Topology::Chain(3), Topology::Star][..],
+            repeated.as_flattened(),
+        ]
+        .concat();
         let mut all = Vec::new();
-        for unit in [Unit::Resource, Unit::Module, Unit::ModuleWithData] {
-            for &layout in &layouts {
-                let count = if matches!(layout, Layout::Instances(_)) { 1 } else { 2 };
+        for unit in [RepeatedUnit::Resource, RepeatedUnit::Module, RepeatedUnit::ModuleWithData] {
+            for &topology in &topologies {
+                let count = if matches!(topology, Topology::Instances(_)) { 1 } else { 2 };
                 all.extend(
-                    [Tie::Reference, Tie::DependsOn].into_iter().take(count).map(|tie| Shape {
-                        unit,
-                        layout,
-                        tie,
-                    }),
+                    [DependencyKind::Reference, DependencyKind::DependsOn]
+                        .into_iter()
+                        .take(count)
+                        .map(|tie| ScalingShape { unit, topology, tie }),
                 );
             }
         }
@@ -94,45 +98,45 @@ impl Shape {
 
     /// The sizes to try, each about one and a half times the last.
     pub fn sizes(self) -> &'static [usize] {
-        match self.layout {
-            Layout::Chain(_) | Layout::Star => &[1, 6, 9, 13, 16, 20, 30, 45, 64],
-            Layout::Instances(_) | Layout::Pairs(_) => &[1, 50, 100, 200, 400],
+        match self.topology {
+            Topology::Chain(_) | Topology::Star => &[1, 6, 9, 13, 16, 20, 30, 45, 64],
+            Topology::Instances(_) | Topology::Pairs(_) => &[1, 50, 100, 200, 400],
         }
     }
 
     /// What a size counts.
     pub fn noun(self) -> &'static str {
-        match (self.layout, self.unit) {
-            (Layout::Instances(_), _) => "instances",
-            (Layout::Pairs(_), _) => "pairs of instances",
-            (_, Unit::Resource) => "resources",
+        match (self.topology, self.unit) {
+            (Topology::Instances(_), _) => "instances",
+            (Topology::Pairs(_), _) => "pairs of instances",
+            (_, RepeatedUnit::Resource) => "resources",
             _ => "module calls",
         }
     }
 
-    /// By path.
+    /// The configuration's files at `size`, by path.
     pub fn files(self, size: usize) -> BTreeMap<String, String> {
-        let blocks: Vec<String> = match self.layout {
-            Layout::Chain(reach) => {
+        let blocks: Vec<String> = match self.topology {
+            Topology::Chain(reach) => {
                 (0..size).map(|at| self.block(at, "", at.saturating_sub(reach)..at, "")).collect()
             }
-            Layout::Star => (0..size).map(|at| self.block(at, "", 0..at.min(1), "")).collect(),
-            Layout::Instances(kind) | Layout::Pairs(kind) => {
+            Topology::Star => (0..size).map(|at| self.block(at, "", 0..at.min(1), "")).collect(),
+            Topology::Instances(kind) | Topology::Pairs(kind) => {
                 let (repetition, key) = match kind {
-                    Repetition::Count => (format!("  count = {size}\n"), "[count.index]"),
-                    Repetition::ForEach => (
+                    MetaArgument::Count => (format!("  count = {size}\n"), "[count.index]"),
+                    MetaArgument::ForEach => (
                         format!("  for_each = toset([for it in range({size}) : tostring(it)])\n"),
                         "[each.key]",
                     ),
                 };
-                let count = if self.layout == Layout::Pairs(kind) { 2 } else { 1 };
+                let count = if self.topology == Topology::Pairs(kind) { 2 } else { 1 };
                 (0..count).map(|at| self.block(at, &repetition, 0..at, key)).collect()
             }
         };
         let others = match self.unit {
-            Unit::Resource => vec![],
-            Unit::Module => vec![("part/main.tf", MODULE.into())],
-            Unit::ModuleWithData => {
+            RepeatedUnit::Resource => vec![],
+            RepeatedUnit::Module => vec![("part/main.tf", MODULE.into())],
+            RepeatedUnit::ModuleWithData => {
                 vec![("part/main.tf", MODULE.to_owned() + DATA), ("empty.json", EMPTY_STATE.into())]
             }
         };
@@ -151,7 +155,7 @@ impl Shape {
         key: &str,
     ) -> String {
         let (header, kind, argument) = match self.unit {
-            Unit::Resource => (
+            RepeatedUnit::Resource => (
                 format!("resource \"terraform_data\" \"n{number}\" {{\n"),
                 "terraform_data",
                 "triggers_replace",
@@ -159,8 +163,8 @@ impl Shape {
             _ => (format!("module \"n{number}\" {{\n  source = \"./part\"\n"), "module", "input"),
         };
         let (argument, end) = match self.tie {
-            Tie::Reference => (argument, format!("{key}.id")),
-            Tie::DependsOn => ("depends_on", String::new()),
+            DependencyKind::Reference => (argument, format!("{key}.id")),
+            DependencyKind::DependsOn => ("depends_on", String::new()),
         };
         let needs = Vec::from_iter(needs.map(|it| format!("{kind}.n{it}{end}")));
         let tie = if needs.is_empty() {

@@ -1,11 +1,13 @@
-//! A broken promise: its kind, its instance, what was due, and how a script can see it.
+//! A breach, which is a broken promise: its kind of fault, the instance, what was expected, and how
+//! a script can detect it.
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tfchurn_sim::address::Address;
 
-/// Each is worded as the fault of breaking a promise.
+/// The kinds of planner fault. Baselines store the variants' names, and "it" in each message is the
+/// planner.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, thiserror::Error,
 )]
@@ -53,28 +55,29 @@ pub enum Fault {
     SlowPlan,
 }
 
+/// One occurrence of a fault in a run.
 #[derive(Clone, Debug)]
 pub struct Breach {
     pub fault: Fault,
     /// Counted from 1. The first apply is 0.
     pub step: usize,
     pub instance: Option<String>,
-    /// What tells it from other faults of its kind, in words that hold no name from the case.
+    /// Distinguishes faults of the same kind. Baselines store it, so it has no names from the case.
     pub cause: String,
     /// What should have happened, and what did.
     pub due: String,
-    /// More that the binary said, which may name the instances.
+    /// The full text of the binary's error, which may name the instances.
     pub(crate) details: String,
-    pub(crate) evidence: Evidence,
+    pub(crate) evidence: FaultEvidence,
 }
 
-/// What in the output of a step shows a fault.
+/// What a script looks for to detect a fault in a step.
 #[derive(Clone, Debug)]
-pub(crate) enum Evidence {
+pub(crate) enum FaultEvidence {
     Prints(String),
-    /// It prints the first, and never the second.
+    /// The step prints the first text, and never the second.
     PrintsWithout(String, String),
-    /// It prints the first before it has printed the second.
+    /// The step prints the first text before the second.
     PrintsBefore(String, String),
     /// The state lists the instance afterwards, or does not.
     InState {
@@ -90,20 +93,20 @@ pub(crate) enum Evidence {
 }
 
 impl Fault {
-    /// Whether threads may decide if it shows, so that one clean run proves little.
+    /// Whether the fault may depend on thread timing, so that one clean run proves little.
     pub(crate) fn may_be_a_race(self) -> bool {
         use Fault::*;
         matches!(self, DestroyOrder | CreateOrder | ReplacementOrder | NotReplaced | FalseDrift)
     }
 
-    /// As JSON and baselines write it.
+    /// The name in JSON reports and baselines, such as `destroy-order`.
     pub fn name(self) -> String {
         serde_json::json!(self).as_str().unwrap_or_default().into()
     }
 }
 
 impl Breach {
-    pub(crate) fn new(fault: Fault, due: String, evidence: Evidence) -> Breach {
+    pub(crate) fn new(fault: Fault, due: String, evidence: FaultEvidence) -> Breach {
         let (cause, details) = (String::new(), String::new());
         Breach { fault, step: 0, instance: None, cause, due, details, evidence }
     }
@@ -112,15 +115,15 @@ impl Breach {
         Breach { instance: Some(instance.to_string()), ..self }
     }
 
-    /// As it reads when its names do not start with `prefix`.
+    /// A copy with `prefix` stripped from the names in it.
     pub(crate) fn without(&self, prefix: &str) -> Breach {
         let plain = |text: &String| text.replace(prefix, "");
         let evidence = match &self.evidence {
-            Evidence::Prints(text) => Evidence::Prints(plain(text)),
-            Evidence::PrintsWithout(a, b) => Evidence::PrintsWithout(plain(a), plain(b)),
-            Evidence::PrintsBefore(a, b) => Evidence::PrintsBefore(plain(a), plain(b)),
-            Evidence::InState { address, is_listed } => {
-                Evidence::InState { address: plain(address), is_listed: *is_listed }
+            FaultEvidence::Prints(text) => FaultEvidence::Prints(plain(text)),
+            FaultEvidence::PrintsWithout(a, b) => FaultEvidence::PrintsWithout(plain(a), plain(b)),
+            FaultEvidence::PrintsBefore(a, b) => FaultEvidence::PrintsBefore(plain(a), plain(b)),
+            FaultEvidence::InState { address, is_listed } => {
+                FaultEvidence::InState { address: plain(address), is_listed: *is_listed }
             }
             other => other.clone(),
         };

@@ -1,46 +1,54 @@
-//! It does not crash, hang, or find a cycle in code that has none. On sound code it fails only
-//! where a step says so.
+//! The promise that a planner does not crash, hang, or find a cycle in code that has none. On sound
+//! code it may fail only where a step asks for a failure.
 
 use tfchurn_sim::scenario::ErrorClass;
 
-use super::{Breach, Evidence, Fault};
+use super::{Breach, Fault, FaultEvidence};
 
-use crate::session::Turn;
-use crate::transcript::{Ending, Problem, Transcript};
+use crate::session::StepAttempt;
+use crate::transcript::{Ending, PrintedError, Transcript};
 
-pub fn check(turn: &Turn, is_sound: bool) -> Vec<Breach> {
-    let Some(said) = turn.seen.transcripts().find(|it| !it.is_success()) else { return Vec::new() };
-    let command = &said.command;
-    if let Ending::TimedOut(timeout) = said.ending {
+pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
+    let Some(transcript) = attempt.observed.transcripts().find(|it| !it.is_success()) else {
+        return Vec::new();
+    };
+    let command = &transcript.command;
+    if let Ending::TimedOut(timeout) = transcript.ending {
         let due = format!("`{command}` was to end, and was killed after {timeout:?}");
-        return vec![Breach::new(Fault::Hang, due, Evidence::Outlasts(timeout)).because(command)];
+        return vec![
+            Breach::new(Fault::Hang, due, FaultEvidence::Outlasts(timeout)).because(command),
+        ];
     }
-    if said.panic().is_some() || said.ending == Ending::Signalled {
-        let why = said.failure().unwrap_or_default();
-        let due = match said.panic() {
+    if transcript.panic().is_some() || transcript.ending == Ending::Signalled {
+        let why = transcript.failure().unwrap_or_default();
+        let due = match transcript.panic() {
             Some(_) => format!("`{command}` was to end by itself, and ended with `{why}`"),
             None => format!("`{command}` was to end by itself, and ended on a signal"),
         };
         return vec![
-            Breach::new(Fault::Crash, due, Evidence::Crashes).because(general_words(&why)),
+            Breach::new(Fault::Crash, due, FaultEvidence::Crashes).because(general_words(&why)),
         ];
     }
-    let breach = |problem: Problem| {
+    let breach = |problem: PrintedError| {
         let Breach { fault, cause, due, evidence, .. } = match ErrorClass::of(problem.summary) {
-            ErrorClass::Cycle => cycle(said, &problem),
-            _ if is_sound && !problem.is_asked_for() => refusal(turn, said, problem.summary),
+            ErrorClass::Cycle => cycle(transcript, &problem),
+            _ if is_sound && !problem.is_injected() => {
+                refusal(attempt, transcript, problem.summary)
+            }
             _ => return None,
         };
         let (instance, details) = (problem.instance().map(String::from), problem.text.into());
         Some(Breach { fault, step: 0, instance, cause, due, details, evidence })
     };
-    match said.problems().next() {
-        None if is_sound => vec![refusal(turn, said, &said.failure().unwrap_or_default())],
-        _ => said.problems().filter_map(breach).collect(),
+    match transcript.problems().next() {
+        None if is_sound => {
+            vec![refusal(attempt, transcript, &transcript.failure().unwrap_or_default())]
+        }
+        _ => transcript.problems().filter_map(breach).collect(),
     }
 }
 
-fn cycle(said: &Transcript, problem: &Problem) -> Breach {
+fn cycle(transcript: &Transcript, problem: &PrintedError) -> Breach {
     let listed = problem.text.split("\n\n").next().unwrap_or_default().trim_start_matches("Cycle:");
     let nodes =
         Vec::from_iter(listed.split([',', '\n']).map(str::trim).filter(|it| !it.is_empty()));
@@ -48,33 +56,36 @@ fn cycle(said: &Transcript, problem: &Problem) -> Breach {
         true => Fault::CycleOfDestructions,
         false => Fault::CycleWithCreation,
     };
-    let due =
-        format!("`{}` was to succeed, and names a cycle of {}", said.command, nodes.join(", "));
+    let due = format!(
+        "`{}` was to succeed, and names a cycle of {}",
+        transcript.command,
+        nodes.join(", ")
+    );
     let kinds =
         [("provider[", "through a provider"), ("(destroy deposed", "through a deposed object")];
     let cause = kinds.into_iter().find(|it| listed.contains(it.0)).map_or("", |it| it.1);
-    Breach::new(fault, due, Evidence::Prints("Error: Cycle".into())).because(cause)
+    Breach::new(fault, due, FaultEvidence::Prints("Error: Cycle".into())).because(cause)
 }
 
-fn refusal(turn: &Turn, said: &Transcript, summary: &str) -> Breach {
-    // The first apply makes its own plan, which it prints whole only if that succeeds.
-    let is_unplanned = turn.seen.plan.is_none()
-        && (said.output.contains("but then encountered a problem")
-            || said.output.trim().is_empty());
-    let fault = if said.command == "apply" && !is_unplanned {
+fn refusal(attempt: &StepAttempt, transcript: &Transcript, summary: &str) -> Breach {
+    // The first apply makes its own plan, so its output must show whether planning was what failed.
+    let is_unplanned = attempt.observed.plan.is_none()
+        && (transcript.output.contains("but then encountered a problem")
+            || transcript.output.trim().is_empty());
+    let fault = if transcript.command == "apply" && !is_unplanned {
         Fault::PlanNotApplied
     } else {
         Fault::PlanRefused
     };
-    let due = match said.problems().any(|it| it.is_asked_for()) {
+    let due = match transcript.problems().any(|it| it.is_injected()) {
         true => format!("`apply` was to fail only as the step says, and also reported `{summary}`"),
-        false => format!("`{}` was to succeed, and failed with `{summary}`", said.command),
+        false => format!("`{}` was to succeed, and failed with `{summary}`", transcript.command),
     };
     let cause = general_words(summary);
-    Breach::new(fault, due, Evidence::Prints(format!("Error: {cause}"))).because(cause)
+    Breach::new(fault, due, FaultEvidence::Prints(format!("Error: {cause}"))).because(cause)
 }
 
-/// A message up to its first word that may be a name or a number.
+/// The start of a message, up to its first word that may be a name or a number.
 fn general_words(message: &str) -> String {
     let is_general =
         |word: &&str| !word.contains(|c: char| c.is_ascii_digit() || "_\"[".contains(c));

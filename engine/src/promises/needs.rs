@@ -1,43 +1,52 @@
-//! Which objects depend on which, by how they were made. It outlasts the code that said so.
+//! Tracks the dependencies between objects across steps. Like the dependencies in a state, they
+//! outlast the code that declared them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_providers::cloud::Operation;
+use tfchurn_providers::cloud::CloudOperation;
 use tfchurn_sim::scenario::Refresh;
 
-use super::timeline::Act;
-use crate::dependencies::Dependencies;
-use crate::session::Turn;
-use crate::state::Object;
+use super::timeline::AppliedOperation;
+use crate::dependencies::ResourceDependencies;
+use crate::session::StepAttempt;
+use crate::state::StateObject;
 
-/// By id, the objects that each object has depended on ever since a planner last recorded that.
+/// For each object's id, the ids of its dependencies. A dependency counts from the apply that should
+/// have recorded it in the state, until the code drops it while still declaring the object.
 #[derive(Default)]
-pub struct Needs(BTreeMap<String, BTreeSet<String>>);
+pub struct ObjectDependencies(BTreeMap<String, BTreeSet<String>>);
 
-impl Needs {
-    pub fn holds(&self, user: &str, need: &str) -> bool {
+impl ObjectDependencies {
+    pub fn depends_on(&self, user: &str, need: &str) -> bool {
         self.0.get(user).is_some_and(|it| it.contains(need))
     }
 
-    pub fn update(&mut self, turn: &Turn, acts: &[Act], dependencies: &Dependencies) {
-        let Turn { seen, step, .. } = turn;
+    pub fn update(
+        &mut self,
+        attempt: &StepAttempt,
+        acts: &[AppliedOperation],
+        dependencies: &ResourceDependencies,
+    ) {
+        let StepAttempt { observed, step, .. } = attempt;
         let is_refreshed =
-            seen.is_success() && step.is_complete() && step.refresh == Refresh::First;
-        let is_written = |object: &Object| {
-            let own = |it: &&Act| it.id.as_ref() == Some(&object.id);
-            acts.iter()
-                .filter(own)
-                .any(|it| it.operation != Operation::Delete && it.ended.is_some())
+            observed.is_success() && step.is_complete() && step.refresh == Refresh::First;
+        let is_written = |object: &StateObject| {
+            let succeeded = acts.iter().filter(|it| it.ended.is_some());
+            let mut writes = succeeded.filter(|it| it.operation != CloudOperation::Delete);
+            writes.any(|it| it.id.as_ref() == Some(&object.id))
         };
         for user in
-            seen.after.iter().filter(|it| !it.is_deposed && dependencies.declares(&it.address))
+            observed.after.iter().filter(|it| !it.is_deposed && dependencies.declares(&it.address))
         {
-            let needed =
-                seen.after.iter().filter(|it| dependencies.holds(&user.address, &it.address));
-            let own = self.0.entry(user.id.clone()).or_default();
-            let is_recorded = seen.apply.is_some() && (is_refreshed || is_written(user));
-            let kept = needed.filter(|it| own.contains(&it.id) || (is_recorded && !it.is_deposed));
-            *own = kept.map(|it| it.id.clone()).collect();
+            let needed = observed
+                .after
+                .iter()
+                .filter(|it| dependencies.depends_on(&user.address, &it.address));
+            let tracked = self.0.entry(user.id.clone()).or_default();
+            let is_recorded = observed.apply.is_some() && (is_refreshed || is_written(user));
+            let kept =
+                needed.filter(|it| tracked.contains(&it.id) || (is_recorded && !it.is_deposed));
+            *tracked = kept.map(|it| it.id.clone()).collect();
         }
     }
 }

@@ -1,68 +1,72 @@
-//! What a plan must hold and must not: it replaces what it is told to, it settles, and it leaves
-//! alone what no edit reaches.
+//! The promises about a plan's content: it replaces what it must, it is empty when nothing has
+//! changed, and it leaves alone what no edit reaches.
 
-use tfchurn_providers::cloud::Operation;
+use tfchurn_providers::cloud::CloudOperation;
 use tfchurn_sim::address::{Address, Key, Pattern};
 use tfchurn_sim::scenario::{Refresh, Step};
 
 use super::execution::heading;
 use super::timeline::start_line;
-use super::{Breach, Evidence, Fault};
+use super::{Breach, Fault, FaultEvidence};
 use crate::dependencies::share_modules;
-use crate::plan_output::{PlannedChange, Verb};
-use crate::session::Turn;
+use crate::plan_output::{PlanAction, PlannedChange};
+use crate::session::StepAttempt;
 
-pub fn check(turn: &Turn, previous: Option<&Turn>, is_sound: bool) -> Vec<Breach> {
+pub fn check(attempt: &StepAttempt, previous: Option<&StepAttempt>, is_sound: bool) -> Vec<Breach> {
     let Some(previous) = previous else { return Vec::new() };
-    let mut all = not_replaced(turn);
+    let mut all = not_replaced(attempt);
     let is_settled = previous.step.is_complete()
         && previous.step.refresh == Refresh::First
-        && previous.seen.is_success();
-    let is_idle = *turn.step == Step { refresh: turn.step.refresh, ..Step::default() };
-    if is_sound && is_settled && is_idle && !turn.seen.is_plan_empty() {
-        all.extend(unsettled(turn));
+        && previous.observed.is_success();
+    let is_idle = *attempt.step == Step { refresh: attempt.step.refresh, ..Step::default() };
+    if is_sound && is_settled && is_idle && !attempt.observed.is_plan_empty() {
+        all.extend(unsettled(attempt));
     }
-    for change in changed(turn) {
+    for change in changed(attempt) {
         let address = &change.address;
         let breach = |fault, why: &str| {
-            let line = heading(&turn.seen, address);
+            let line = heading(&attempt.observed, address);
             let due =
                 format!("`{address}` was to be left alone, as {why}, and the plan says `{line}`");
-            Breach::new(fault, due, Evidence::Prints(line)).on(address)
+            Breach::new(fault, due, FaultEvidence::Prints(line)).on(address)
         };
-        if is_settled && turn.step.keeps.iter().any(|it| it.matches(address)) {
+        if is_settled && attempt.step.keeps.iter().any(|it| it.matches(address)) {
             all.push(match change.previous_address {
                 Some(_) => breach(Fault::ImpureMove, "it only moves"),
                 None => breach(Fault::NeedlessChange, "nothing that it depends on changes"),
             });
         }
-        if !turn.step.destroy && change.verbs() == [Verb::Delete] && is_beside(turn.step, address) {
+        if !attempt.step.destroy
+            && change.verbs() == [PlanAction::Delete]
+            && is_in_sibling_module(attempt.step, address)
+        {
             all.push(breach(Fault::OutsideTarget, "no target depends on it"));
         }
     }
     all
 }
 
-fn changed<'a>(turn: &'a Turn) -> impl Iterator<Item = &'a PlannedChange> {
-    turn.seen.changes.iter().filter(|it| !it.does(Verb::NoOp))
+fn changed<'a>(attempt: &'a StepAttempt) -> impl Iterator<Item = &'a PlannedChange> {
+    attempt.observed.changes.iter().filter(|it| !it.does(PlanAction::NoOp))
 }
 
-fn unsettled(turn: &Turn) -> Vec<Breach> {
+/// The breaches for a plan that should have been empty and is not.
+fn unsettled(attempt: &StepAttempt) -> Vec<Breach> {
     let fault =
-        if turn.step.refresh == Refresh::Only { Fault::FalseDrift } else { Fault::SecondPlan };
+        if attempt.step.refresh == Refresh::Only { Fault::FalseDrift } else { Fault::SecondPlan };
     let breach = Breach::new(
         fault,
         "the plan was to be empty, as nothing changed since the last apply".into(),
-        Evidence::HasChanges,
+        FaultEvidence::HasChanges,
     );
-    let named = changed(turn).map(|it| &it.address).chain(&turn.seen.drifted);
+    let named = changed(attempt).map(|it| &it.address).chain(&attempt.observed.drifted);
     let mut all = Vec::from_iter(named.map(|it| breach.clone().on(it)));
-    // A plan does not show a change to the rest of an object's entry, but applying it does.
-    for (old, new) in turn
-        .seen
+    // A plan does not show changes to an object's metadata in the state, so compare the entries.
+    for (old, new) in attempt
+        .observed
         .before
         .iter()
-        .zip(&turn.seen.after)
+        .zip(&attempt.observed.after)
         .filter(|it| fault == Fault::FalseDrift && it.0.id == it.1.id)
     {
         let keys =
@@ -75,55 +79,65 @@ fn unsettled(turn: &Turn) -> Vec<Breach> {
     if all.is_empty() { vec![breach] } else { all }
 }
 
-fn not_replaced(turn: &Turn) -> Vec<Breach> {
-    let Turn { seen, step, .. } = turn;
+fn not_replaced(attempt: &StepAttempt) -> Vec<Breach> {
+    let StepAttempt { observed, step, .. } = attempt;
     // An empty plan lists nothing, and keeps all that is in the state.
-    let listed = seen.changes.iter().filter(|it| it.does(Verb::NoOp) || it.does(Verb::Update));
-    let unlisted = seen.before.iter().filter(|_| seen.is_plan_empty() && step.is_complete());
+    let listed = observed
+        .changes
+        .iter()
+        .filter(|it| it.does(PlanAction::NoOp) || it.does(PlanAction::Update));
+    let unlisted =
+        observed.before.iter().filter(|_| observed.is_plan_empty() && step.is_complete());
     let kept = (listed.filter(|it| it.deposed.is_none()).map(|it| (&it.address, it.id())))
         .chain(unlisted.map(|it| (&it.address, Some(it.id.as_str()))));
     let breach = |(address, id): (&Address, Option<&str>)| {
-        let (cause, why) = match seen.before.iter().any(|it| it.is_tainted && Some(&*it.id) == id) {
-            true => ("tainted", "it is tainted".into()),
-            false if step.replace.contains(address) => ("-replace", "`-replace` names it".into()),
-            false => trigger_of(turn, address)?,
-        };
+        let (cause, why) =
+            match observed.before.iter().any(|it| it.is_tainted && Some(&*it.id) == id) {
+                true => ("tainted", "it is tainted".into()),
+                false if step.replace.contains(address) => {
+                    ("-replace", "`-replace` names it".into())
+                }
+                false => trigger_of(attempt, address)?,
+            };
         let due = format!("`{address}` was to be replaced, as {why}, and the plan keeps it");
-        let evidence =
-            Evidence::PrintsWithout(String::new(), start_line(address, Operation::Create));
+        let evidence = FaultEvidence::PrintsWithout(
+            String::new(),
+            start_line(address, CloudOperation::Create),
+        );
         Some(Breach::new(Fault::NotReplaced, due, evidence).on(address).because(cause))
     };
     kept.filter(|_| !step.destroy && step.refresh != Refresh::Only).filter_map(breach).collect()
 }
 
 /// Why a `replace_triggered_by` that names a whole resource applies to `address`, if it does.
-fn trigger_of(turn: &Turn, address: &Address) -> Option<(&'static str, String)> {
-    let triggers = &turn.config.resource(&address.resource)?.lifecycle.triggers;
+fn trigger_of(attempt: &StepAttempt, address: &Address) -> Option<(&'static str, String)> {
+    let triggers = &attempt.config.resource(&address.resource)?.lifecycle.triggers;
     let whole = triggers.iter().filter(|it| it.key.is_none() && it.path.is_empty());
     let named = Vec::from_iter(
-        whole.filter_map(|it| turn.config[it.resource].resource()).map(|it| &it.name),
+        whole.filter_map(|it| attempt.config[it.resource].resource()).map(|it| &it.name),
     );
     let causes = || {
         let is_named = |it: &&PlannedChange| {
             named.contains(&&it.address.resource) && share_modules(&it.address, address)
         };
-        turn.seen.changes.iter().filter(is_named)
+        attempt.observed.changes.iter().filter(is_named)
     };
-    let changing = causes().find(|it| it.replaces() || it.does(Verb::Update));
+    let changing = causes().find(|it| it.replaces() || it.does(PlanAction::Update));
     let changing =
         changing.map(|it| ("a trigger changes", format!("its trigger `{}` changes", it.address)));
-    let remade =
-        causes().find(|it| it.does(Verb::Create) && turn.step.vanish.contains(&it.address));
+    let remade = causes()
+        .find(|it| it.does(PlanAction::Create) && attempt.step.vanish.contains(&it.address));
     changing.or(remade.map(|it| {
         ("a trigger is made again", format!("its trigger `{}` is made again", it.address))
     }))
 }
 
-/// Whether it is the same as a target but for its module's key. No target can depend on that.
-fn is_beside(step: &Step, address: &Address) -> bool {
+/// Whether `address` matches a target except for its module instance key. No target can depend on
+/// an instance in a sibling module instance.
+fn is_in_sibling_module(step: &Step, address: &Address) -> bool {
     let has_other_key = |target: &Pattern| {
         let mut keys = target.modules.iter().zip(address.module_keys.iter());
-        keys.any(|((_, own), key)| *own != Key::None && own != key)
+        keys.any(|((_, target_key), key)| *target_key != Key::None && target_key != key)
     };
     let mut reaching = step.target.iter().filter(|it| it.reaches(&address.resource)).peekable();
     let is_inside =

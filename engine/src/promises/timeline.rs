@@ -1,19 +1,19 @@
 //! What an apply really did, and in what order.
 //!
-//! The test cloud's record says so where it holds every object. Built-in resources have no cloud,
-//! so there the lines that the apply printed must do.
+//! The timeline comes from the test cloud's record if every object is in the test cloud. Built-in
+//! resources have no such record, so otherwise it is parsed from the apply's output.
 
-use tfchurn_providers::cloud::{Call, Operation};
+use tfchurn_providers::cloud::{CloudCall, CloudOperation};
 use tfchurn_sim::address::Address;
 
 use crate::observation::Observation;
-use crate::plan_output::Verb;
+use crate::plan_output::PlanAction;
 use crate::state::is_in_cloud;
 
-/// One operation. Its times count the starts and ends of all of them.
+/// One operation of an apply. Its times are logical: they only order the starts and ends.
 #[derive(Debug)]
-pub struct Act {
-    pub operation: Operation,
+pub struct AppliedOperation {
+    pub operation: CloudOperation,
     pub address: Address,
     /// `None` for a creation that made nothing.
     pub id: Option<String>,
@@ -22,58 +22,78 @@ pub struct Act {
     pub ended: Option<usize>,
 }
 
-const OPERATIONS: [Operation; 3] = [Operation::Create, Operation::Update, Operation::Delete];
+const OPERATIONS: [CloudOperation; 3] =
+    [CloudOperation::Create, CloudOperation::Update, CloudOperation::Delete];
 
-/// How each operation is spoken of.
-pub struct Words {
-    pub verb: Verb,
+/// The words for an operation in a plan, in our messages, and in the apply's output.
+pub struct OperationWords {
+    pub verb: PlanAction,
     pub past: &'static str,
     start: &'static str,
     end: &'static str,
 }
 
-pub fn words(operation: Operation) -> Words {
+pub fn words(operation: CloudOperation) -> OperationWords {
     let (verb, past, start, end) = match operation {
-        Operation::Create => (Verb::Create, "created", "Creating...", "Creation complete"),
-        Operation::Update => (Verb::Update, "updated", "Modifying...", "Modifications complete"),
-        Operation::Delete => (Verb::Delete, "destroyed", "Destroying...", "Destruction complete"),
+        CloudOperation::Create => {
+            (PlanAction::Create, "created", "Creating...", "Creation complete")
+        }
+        CloudOperation::Update => {
+            (PlanAction::Update, "updated", "Modifying...", "Modifications complete")
+        }
+        CloudOperation::Delete => {
+            (PlanAction::Delete, "destroyed", "Destroying...", "Destruction complete")
+        }
     };
-    Words { verb, past, start, end }
+    OperationWords { verb, past, start, end }
 }
 
-pub fn operation_of(verb: Verb) -> Option<Operation> {
+pub fn operation_of(verb: PlanAction) -> Option<CloudOperation> {
     OPERATIONS.into_iter().find(|it| words(*it).verb == verb)
 }
 
 /// The line that an apply prints when it starts `operation`.
-pub fn start_line(address: &Address, operation: Operation) -> String {
+pub fn start_line(address: &Address, operation: CloudOperation) -> String {
     format!("{address}: {}", words(operation).start)
 }
 
-pub fn end_line(address: &Address, operation: Operation) -> String {
+pub fn end_line(address: &Address, operation: CloudOperation) -> String {
     format!("{address}: {}", words(operation).end)
 }
 
-pub fn of(seen: &Observation) -> Vec<Act> {
-    let stored = seen.before.iter().chain(&seen.after).map(|it| &it.address);
-    match stored.chain(seen.changes.iter().map(|it| &it.address)).all(is_in_cloud) {
-        true => seen.calls.iter().filter_map(|it| recorded(it, seen)).collect(),
-        false => printed(seen.apply.as_ref().map_or("", |it| &it.output)),
+pub fn of(observed: &Observation) -> Vec<AppliedOperation> {
+    let stored = observed.before.iter().chain(&observed.after).map(|it| &it.address);
+    match stored.chain(observed.changes.iter().map(|it| &it.address)).all(is_in_cloud) {
+        true => observed.calls.iter().filter_map(|it| recorded(it, observed)).collect(),
+        false => printed(observed.apply.as_ref().map_or("", |it| &it.output)),
     }
 }
 
-/// `None` for an object that has no address, which is either lost or was never made.
-fn recorded(call: &Call, seen: &Observation) -> Option<Act> {
-    let Call { operation, id, started, ended } = call.clone();
-    let own = id.as_deref()?;
-    let planned = seen.changes.iter().find(|it| it.id() == Some(own)).map(|it| &it.address);
-    let stored =
-        || seen.after.iter().chain(&seen.before).find(|it| it.id == own).map(|it| &it.address);
-    Some(Act { address: planned.or_else(stored)?.clone(), operation, id, started, ended })
+/// Finds the address for a call to the test cloud. `None` if the object was lost or never created.
+fn recorded(call: &CloudCall, observed: &Observation) -> Option<AppliedOperation> {
+    let CloudCall { operation, id, started, ended } = call.clone();
+    let object_id = id.as_deref()?;
+    let planned =
+        observed.changes.iter().find(|it| it.id() == Some(object_id)).map(|it| &it.address);
+    let stored = || {
+        observed
+            .after
+            .iter()
+            .chain(&observed.before)
+            .find(|it| it.id == object_id)
+            .map(|it| &it.address)
+    };
+    Some(AppliedOperation {
+        address: planned.or_else(stored)?.clone(),
+        operation,
+        id,
+        started,
+        ended,
+    })
 }
 
-fn printed(output: &str) -> Vec<Act> {
-    let mut acts: Vec<Act> = Vec::new();
+fn printed(output: &str) -> Vec<AppliedOperation> {
+    let mut acts: Vec<AppliedOperation> = Vec::new();
     for (time, line) in output.lines().enumerate() {
         let Some((subject, rest)) = line.rsplit_once(": ") else { continue };
         let address = subject.split(" (deposed object").next().unwrap_or(subject);
@@ -82,10 +102,10 @@ fn printed(output: &str) -> Vec<Act> {
         for operation in OPERATIONS {
             if rest.starts_with(words(operation).start) {
                 let (address, id) = (address.clone(), id.clone());
-                acts.push(Act { operation, address, id, started: time, ended: None });
+                acts.push(AppliedOperation { operation, address, id, started: time, ended: None });
             } else if rest.starts_with(words(operation).end) {
-                // The line does not tell an instance's deposed objects apart, so it ends them all.
-                let is_open = |it: &&mut Act| {
+                // The line cannot distinguish an instance's deposed objects, so it ends all of them.
+                let is_open = |it: &&mut AppliedOperation| {
                     it.ended.is_none() && it.operation == operation && it.address == address
                 };
                 for act in acts.iter_mut().filter(is_open) {

@@ -1,4 +1,4 @@
-//! Finds the binary of the version in use, and refuses one that the lock file does not vouch for.
+//! Finds the binary for the provider version in use, and verifies it against the lock file.
 
 use std::path::{Path, PathBuf};
 
@@ -6,42 +6,45 @@ use serde::{Deserialize, Serialize};
 use tfchurn_sim::provider::Dependency;
 
 use super::checksum;
-use super::store::Store;
+use super::store::DiskCache;
 use crate::client::Installed;
 
-/// A provider from its registry.
+/// A provider that was downloaded from its registry.
 pub struct Download {
     pub installed: Installed,
-    /// That of its archive, as `zh:` and a digest.
+    /// The checksum of the downloaded archive, as `zh:` and a digest.
     pub checksum: String,
 }
 
-type Downloader = dyn Fn(&Dependency) -> Result<Option<Download>, String> + Send + Sync;
+type DownloadFn = dyn Fn(&Dependency) -> Result<Option<Download>, String> + Send + Sync;
 
 /// Where binaries come from, in the order in which they are tried.
 pub struct Sources {
-    /// The one that the user names.
+    /// The folder given with `--plugin-dir`.
     pub plugin_dir: Option<PathBuf>,
-    /// Whether a path leads through something that a commit brought. No such file is ever run.
+    /// Whether a path leads through a committed file or link. A committed binary is never run.
     pub is_committed: Box<dyn Fn(&Path) -> bool + Send + Sync>,
     pub plugin_caches: Vec<PathBuf>,
-    /// It gives `None` if it has no copy and may not fetch one.
-    pub download: Box<Downloader>,
+    /// Returns `None` if the provider is not cached and may not be fetched.
+    pub download: Box<DownloadFn>,
 }
 
+/// A provider binary that the lock file accepts.
 #[derive(Clone, Deserialize, Serialize)]
-pub struct Binary {
+pub struct ProviderBinary {
     pub installed: Installed,
+    /// Identifies the binary's files in cache keys.
     pub fingerprint: String,
 }
 
+/// Why a provider's binary cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
     #[error("no binary of {0} is here; give `--fetch` or `--plugin-dir`, or run `terraform init`")]
     Missing(String),
     #[error("`{}` matches no checksum in the lock file", .0.display())]
     Checksum(PathBuf),
-    #[error("`{}` is committed, and a change may not bring its own program", .0.display())]
+    #[error("`{}` is committed to the repository, and committed binaries are never run", .0.display())]
     Committed(PathBuf),
     #[error("its binary cannot be read: {0}")]
     Unreadable(#[from] std::io::Error),
@@ -49,15 +52,19 @@ pub enum Unusable {
     Unfetchable(String),
 }
 
-impl Binary {
+impl ProviderBinary {
     pub fn name(&self) -> String {
         format!("{} {}", self.installed.source, self.installed.version)
     }
 }
 
 impl Sources {
-    /// If none will do, it gives what is wrong with the first that was found.
-    pub(super) fn find(&self, provider: &Dependency, store: &Store) -> Result<Binary, Unusable> {
+    /// Finds a usable binary. If there is none, the error is about the first candidate that was found.
+    pub(super) fn find(
+        &self,
+        provider: &Dependency,
+        store: &DiskCache,
+    ) -> Result<ProviderBinary, Unusable> {
         let named = self.plugin_dir.iter().map(|it| (it, false));
         let folders = named
             .chain(provider.installed_in.iter().map(|it| (it, true)))
@@ -82,32 +89,37 @@ impl Sources {
         let version = provider
             .versions
             .only()
-            .map_or("a version that the code admits".into(), |it| format!("version {it}"));
+            .map_or("a version that the code allows".into(), |it| format!("version {it}"));
         self.downloaded(provider, store)?.ok_or(refusal.unwrap_or(Unusable::Missing(version)))
     }
 
-    /// The one from its registry, if the cache has that or may fetch it.
+    /// The provider from its registry, if it is cached or may be fetched.
     pub fn fetched(
         &self,
         provider: &Dependency,
         cache: Option<PathBuf>,
     ) -> Result<Option<Installed>, Unusable> {
-        Ok(self.downloaded(provider, &Store::at(cache))?.map(|it| it.installed))
+        Ok(self.downloaded(provider, &DiskCache::at(cache))?.map(|it| it.installed))
     }
 
-    fn downloaded(&self, provider: &Dependency, store: &Store) -> Result<Option<Binary>, Unusable> {
+    fn downloaded(
+        &self,
+        provider: &Dependency,
+        store: &DiskCache,
+    ) -> Result<Option<ProviderBinary>, Unusable> {
         let download = (self.download)(provider).map_err(Unusable::Unfetchable)?;
         download.map(|it| verified(it.installed, provider, Some(&it.checksum), store)).transpose()
     }
 }
 
-/// `archive` is the checksum of what it was unpacked from, if we did that ourselves.
+/// Checks a provider against the lock file's checksums. `archive` is the checksum of the archive
+/// that it was unpacked from, if we downloaded it.
 fn verified(
     installed: Installed,
     provider: &Dependency,
     archive: Option<&str>,
-    store: &Store,
-) -> Result<Binary, Unusable> {
+    store: &DiskCache,
+) -> Result<ProviderBinary, Unusable> {
     let (folder, accepted) =
         (installed.binary.parent().unwrap_or(&installed.binary), &provider.checksums);
     let fingerprint = checksum::fingerprint(folder)?;
@@ -115,7 +127,7 @@ fn verified(
         || archive.is_some_and(|it| accepted.contains(it))
         || accepted.contains(&*checksum::of_package(folder, &fingerprint, store)?);
     if is_accepted {
-        Ok(Binary { installed, fingerprint })
+        Ok(ProviderBinary { installed, fingerprint })
     } else {
         Err(Unusable::Checksum(installed.binary))
     }

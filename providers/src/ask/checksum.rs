@@ -1,4 +1,4 @@
-//! The `h1:` checksum that a lock file has for an unpacked provider.
+//! Computes the `h1:` checksum that a lock file records for an unpacked provider.
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader};
@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use base64::Engine;
 use sha2::{Digest, Sha256};
 
-use super::store::{Store, hashed};
+use super::store::{DiskCache, hashed};
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -21,7 +21,7 @@ fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// It changes whenever a file in `folder` does, and takes no reading of them.
+/// A hash of the paths, sizes and modification times of the files in `folder`. No file is read.
 pub fn fingerprint(folder: &Path) -> io::Result<String> {
     let stamp = |path: PathBuf| {
         let about = path.metadata()?;
@@ -30,8 +30,9 @@ pub fn fingerprint(folder: &Path) -> io::Result<String> {
     Ok(hashed(&files_in(folder)?.into_iter().map(stamp).collect::<io::Result<Vec<_>>>()?))
 }
 
-/// A large provider takes seconds to read, so the result is kept by its fingerprint.
-pub fn of_package(folder: &Path, fingerprint: &str, store: &Store) -> io::Result<String> {
+/// The `h1:` checksum of `folder`. A large provider takes seconds to read, so the result is cached
+/// by fingerprint.
+pub fn of_package(folder: &Path, fingerprint: &str, store: &DiskCache) -> io::Result<String> {
     if let Some(known) = store.read("checksums", fingerprint) {
         return Ok(known);
     }

@@ -1,4 +1,4 @@
-//! Puts arguments in the types of a provider's schema, as Terraform does before it sends them.
+//! Converts arguments to the types of a provider's schema, as Terraform does before it sends them.
 
 use serde_json::{Value as Json, json};
 use tfchurn_sim::provider::learned::{Entry, Layout};
@@ -7,12 +7,13 @@ use tfchurn_sim::value::{Text, is_made_up, without_made_up};
 use crate::protocol::blocks::{absent, map_elements};
 use crate::protocol::datum::Datum;
 
-/// What the schema lacks is left out, and so is what no code can set.
+/// Converts a configuration. Arguments that the schema lacks are dropped, and read-only and
+/// write-only attributes are null.
 pub fn config(block: &Entry, given: &Datum) -> Datum {
     element(block, given, &|it| (it.required || it.optional) && !it.write_only)
 }
 
-/// The same with every attribute.
+/// Converts a state. Unlike `config`, this keeps the read-only attributes.
 pub fn state(block: &Entry, given: &Datum) -> Datum {
     element(block, given, &|it| !it.write_only)
 }
@@ -42,7 +43,7 @@ pub fn kind_of(ty: &Json) -> &str {
     ty.as_str().or(ty[0].as_str()).unwrap_or_default()
 }
 
-/// A made-up value may have any shape, and gets the simplest of `ty`.
+/// Converts `given` to `ty`. A made-up value may have any shape, and becomes the simplest value of `ty`.
 fn typed(ty: &Json, given: &Datum) -> Datum {
     let member = |(name, ty): (&String, &Json)| (Text::new(name), typed(ty, given.get(name)));
     match (kind_of(ty), given) {
@@ -73,8 +74,8 @@ fn typed(ty: &Json, given: &Datum) -> Datum {
         }
         ("object", _) => Datum::Map(ty[1].as_object().into_iter().flatten().map(member).collect()),
         ("dynamic", _) => {
-            let own = type_of(given);
-            Datum::List(vec![Datum::Bytes(own.to_string().into()), typed(&own, given)])
+            let actual = type_of(given);
+            Datum::List(vec![Datum::Bytes(actual.to_string().into()), typed(&actual, given)])
         }
         _ => Datum::Unknown,
     }

@@ -1,4 +1,5 @@
-//! Has a provider plan one edit, against a state that it first plans from the base.
+//! Asks a provider to plan one edit. Without a real state, the prior state is made up from the
+//! provider's plan for creating the object as it was before the edit.
 
 use std::collections::BTreeSet;
 
@@ -6,18 +7,29 @@ use tfchurn_sim::provider::EditAdvice;
 use tfchurn_sim::value::Text;
 
 use super::conform;
-use super::expert::Expert;
+use super::pool::RunningProvider;
 use super::prior::{self, Filling};
 use super::question::Sides;
-use crate::client::Breakdown;
+use crate::client::ProviderError;
+use crate::protocol::blocks::SchemaPath;
 use crate::protocol::datum::Datum;
 
-pub fn answer(expert: &mut Expert, kind: &Text, sides: &Sides) -> Result<EditAdvice, Breakdown> {
-    let Some(schema) = expert.schema(kind).map(|it| it.block) else {
+/// What the edit does to one candidate prior state.
+struct EditEffect {
+    replacing: BTreeSet<SchemaPath>,
+    is_change: bool,
+}
+
+pub fn answer(
+    provider: &mut RunningProvider,
+    kind: &Text,
+    sides: &Sides,
+) -> Result<EditAdvice, ProviderError> {
+    let Some(schema) = provider.schema(kind).map(|it| it.block) else {
         return Ok(EditAdvice::Unanswered);
     };
     let [before, after] = [&sides.before, &sides.after].map(|it| conform::config(&schema, it));
-    let mut plan = |prior: &Datum, config: &Datum| expert.plan(kind, &schema, prior, config);
+    let mut plan = |prior: &Datum, config: &Datum| provider.plan(kind, &schema, prior, config);
     let Some(created) = plan(&Datum::Null, &before)?.map(|it| it.value) else {
         return Ok(EditAdvice::Unanswered);
     };
@@ -30,15 +42,18 @@ pub fn answer(expert: &mut Expert, kind: &Text, sides: &Sides) -> Result<EditAdv
     };
     let (mut answers, mut is_refused) = (Vec::new(), false);
     for prior in priors {
-        // A state that the base itself would replace is not one that the base could have left.
+        // Skip a state that the unedited code would replace, since that code cannot have produced it.
         let Some(control) = plan(&prior, &before)?.filter(|it| it.replacing.is_empty()) else {
             continue;
         };
         match plan(&prior, &after)? {
-            // A call to the cloud that fails reads as an update, with no error.
+            // A provider may report a failed call to its cloud as an update, with no error.
             _ if control.asks_api => return Ok(EditAdvice::Unanswered),
             Some(planned) if planned.asks_api => return Ok(EditAdvice::NeedsCloud),
-            Some(planned) => answers.push((planned.replacing, planned.value != control.value)),
+            Some(planned) => answers.push(EditEffect {
+                replacing: planned.replacing,
+                is_change: planned.value != control.value,
+            }),
             None => is_refused = true,
         }
     }
@@ -47,14 +62,16 @@ pub fn answer(expert: &mut Expert, kind: &Text, sides: &Sides) -> Result<EditAdv
     Ok(match &answers[..] {
         [] if is_refused => EditAdvice::Refused,
         [] => EditAdvice::Unanswered,
-        [first, second] if first.0.is_empty() != second.0.is_empty() => EditAdvice::NeedsCloud,
+        [first, second] if first.replacing.is_empty() != second.replacing.is_empty() => {
+            EditAdvice::NeedsCloud
+        }
         _ => EditAdvice::Planned {
             replacing: answers
                 .iter()
-                .flat_map(|it| &it.0)
+                .flat_map(|it| &it.replacing)
                 .filter_map(|it| it.first().cloned())
                 .collect(),
-            is_change: answers.iter().any(|it| it.1),
+            is_change: answers.iter().any(|it| it.is_change),
             left_to_cloud: BTreeSet::from_iter(
                 schema.attributes.keys().filter(is_left_to_cloud).cloned(),
             ),

@@ -1,31 +1,33 @@
-//! The process under which the providers run. It reads a question on each line, and answers on one.
+//! The helper process under which the providers run. It reads one JSON question per line from
+//! standard input, and writes one JSON answer per line.
 
 use std::ffi::OsString;
 use std::io::{self, BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use super::expert::Experts;
-use super::question::{Answer, Question};
-use super::store::Store;
+use super::pool::ProviderPool;
+use super::question::{HelperAnswer, HelperQuestion};
+use super::store::DiskCache;
 use super::{edit, upgrade};
-use crate::client::{Breakdown, Patience, in_namespace, raise_loopback};
+use crate::client::{Patience, ProviderError, in_namespace, raise_loopback};
 
-/// The arguments with which this very program calls [`serve`].
+/// The command-line arguments that make this same executable call [`serve`].
 pub struct HelperCommand {
     pub arguments: Vec<OsString>,
-    /// One more, if it is in a network namespace of its own.
+    /// An extra argument that is passed if the helper runs in its own network namespace.
     pub if_isolated: OsString,
 }
 
-pub struct Helper {
+/// The parent's handle on the helper process, which is started for the first question.
+pub struct HelperProcess {
     command: HelperCommand,
     process: Option<(Child, BufReader<ChildStdout>)>,
     is_unisolated: bool,
 }
 
-impl Helper {
-    pub fn new(command: HelperCommand) -> Helper {
-        Helper { command, process: None, is_unisolated: false }
+impl HelperProcess {
+    pub fn new(command: HelperCommand) -> HelperProcess {
+        HelperProcess { command, process: None, is_unisolated: false }
     }
 
     pub fn is_unisolated(&self) -> bool {
@@ -47,7 +49,11 @@ impl Helper {
         Ok((child, answers))
     }
 
-    pub fn ask(&mut self, question: &Question, store: &Store) -> Result<Answer, String> {
+    pub fn ask(
+        &mut self,
+        question: &HelperQuestion,
+        store: &DiskCache,
+    ) -> Result<HelperAnswer, String> {
         let mut exchange = || {
             let process = self.process.take().map_or_else(|| self.start(), Ok)?;
             let (child, answers) = self.process.insert(process);
@@ -61,32 +67,36 @@ impl Helper {
     }
 }
 
-impl Drop for Helper {
-    /// The end of its input tells it to kill the providers, and to remove their folders.
+impl Drop for HelperProcess {
+    /// Waiting closes the helper's input, which makes it kill the providers and remove their folders.
     fn drop(&mut self) {
-        self.process.iter_mut().for_each(|it| drop(it.0.wait()));
+        self.process.iter_mut().for_each(|(child, _)| drop(child.wait()));
     }
 }
 
 /// Answers questions until standard input ends.
-pub fn serve(is_isolated: bool, patience: Patience) -> io::Result<()> {
+pub fn serve(is_isolated: bool, timeouts: Patience) -> io::Result<()> {
     if is_isolated {
         raise_loopback()?;
     }
-    let mut experts = Experts::new(patience);
+    let mut pool = ProviderPool::new(timeouts);
     for line in io::stdin().lock().lines() {
-        let (question, store): (Question, Store) = serde_json::from_str(&line?)?;
-        let answer = answer(&mut experts, &question, &store).map_err(|it| it.to_string());
+        let (question, store): (HelperQuestion, DiskCache) = serde_json::from_str(&line?)?;
+        let answer = answer(&mut pool, &question, &store).map_err(|it| it.to_string());
         writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?;
     }
     Ok(())
 }
 
-fn answer(experts: &mut Experts, question: &Question, store: &Store) -> Result<Answer, Breakdown> {
-    let Question { provider, earlier, kind, sides } = question;
+fn answer(
+    pool: &mut ProviderPool,
+    question: &HelperQuestion,
+    store: &DiskCache,
+) -> Result<HelperAnswer, ProviderError> {
+    let HelperQuestion { provider, earlier, kind, sides } = question;
     match earlier {
-        None => edit::answer(experts.one(provider, store)?, kind, sides).map(Answer::Edit),
-        Some(earlier) => upgrade::answer(experts.two([earlier, provider], store)?, kind, sides)
-            .map(Answer::Upgrade),
+        None => edit::answer(pool.one(provider, store)?, kind, sides).map(HelperAnswer::Edit),
+        Some(earlier) => upgrade::answer(pool.two([earlier, provider], store)?, kind, sides)
+            .map(HelperAnswer::Upgrade),
     }
 }

@@ -1,14 +1,14 @@
-//! Asks a provider's own binary about the very change in hand.
+//! Asks a real provider how it would plan a specific change, for `diff --ask-providers`.
 //!
-//! The providers run under a helper process, which has a network namespace of its own, so that this
-//! one is still free to download. A question that was asked before starts nothing.
+//! The providers run under a helper process in a separate network namespace, so that the main
+//! process can still download. Answers are cached, so a repeated question starts no process.
 
 mod binaries;
 mod checksum;
 mod conform;
 mod edit;
-mod expert;
 mod helper;
+mod pool;
 mod prior;
 mod question;
 mod store;
@@ -18,21 +18,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use binaries::Binary;
+use binaries::ProviderBinary;
 pub use binaries::{Download, Sources, Unusable};
-use helper::Helper;
+use helper::HelperProcess;
 pub use helper::{HelperCommand, serve};
-use question::{Answer, Question, Sides};
-use store::Store;
+use question::{HelperAnswer, HelperQuestion, Sides};
+use store::DiskCache;
 use tfchurn_sim::provider::{Adviser, Dependency, EditAdvice, Revision, UpgradeAdvice};
 
+/// An [`Adviser`] that gets its answers from real provider binaries.
 pub struct Asker {
     sources: Sources,
-    store: Store,
-    binaries: Mutex<BTreeMap<Dependency, Option<Binary>>>,
-    /// By the hash of its question.
-    answers: Mutex<BTreeMap<String, Option<Answer>>>,
-    helper: Mutex<Helper>,
+    store: DiskCache,
+    binaries: Mutex<BTreeMap<Dependency, Option<ProviderBinary>>>,
+    /// The answers so far, keyed by the hash of the question.
+    answers: Mutex<BTreeMap<String, Option<HelperAnswer>>>,
+    helper: Mutex<HelperProcess>,
     notices: Mutex<BTreeSet<String>>,
 }
 
@@ -47,20 +48,20 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Asker {
-    /// Schemas and answers are kept under `cache`, if there is one.
+    /// Schemas and answers are cached in the folder `cache`, if there is one.
     pub fn new(sources: Sources, cache: Option<PathBuf>, helper: HelperCommand) -> Asker {
         let (binaries, answers, notices) = Default::default();
         Asker {
             sources,
-            store: Store::at(cache),
+            store: DiskCache::at(cache),
             binaries,
             answers,
-            helper: Mutex::new(Helper::new(helper)),
+            helper: Mutex::new(HelperProcess::new(helper)),
             notices,
         }
     }
 
-    /// Why a provider that the change reaches was not asked, or not as well isolated as it could be.
+    /// Notes for the user: which providers could not be asked and why, and whether isolation is missing.
     pub fn notices(&self) -> Vec<String> {
         let unisolated = locked(&self.helper).is_unisolated().then(|| {
             "this system allows no network namespace, so only their settings keep the providers from the network".into()
@@ -68,7 +69,7 @@ impl Asker {
         locked(&self.notices).iter().cloned().chain(unisolated).collect()
     }
 
-    fn binary(&self, provider: &Dependency) -> Option<Binary> {
+    fn binary(&self, provider: &Dependency) -> Option<ProviderBinary> {
         let find = || {
             let found = self.sources.find(provider, &self.store);
             found
@@ -80,13 +81,13 @@ impl Asker {
         locked(&self.binaries).entry(provider.clone()).or_insert_with(find).clone()
     }
 
-    fn ask(&self, question: &Question) -> Option<Answer> {
+    fn ask(&self, question: &HelperQuestion) -> Option<HelperAnswer> {
         let key = question.key();
         let known = || locked(&self.answers).get(&key).cloned();
         if let Some(answer) = known() {
             return answer;
         }
-        // Another thread may have asked the same while this one waited.
+        // Another thread may answer the same question while this one waits for the lock.
         let mut helper = locked(&self.helper);
         let answer = known().unwrap_or_else(|| {
             self.store.read("answers", &key).or_else(|| match helper.ask(question, &self.store) {
@@ -109,29 +110,29 @@ impl Asker {
 impl Adviser for Asker {
     fn edit(&self, provider: &Dependency, edit: &Revision) -> Option<EditAdvice> {
         let provider = self.binary(provider)?;
-        match self.ask(&Question {
+        match self.ask(&HelperQuestion {
             provider,
             earlier: None,
             kind: edit.kind.clone(),
             sides: Sides::of(edit),
         })? {
-            Answer::Edit(advice) => Some(advice),
-            Answer::Upgrade(_) => None,
+            HelperAnswer::Edit(advice) => Some(advice),
+            HelperAnswer::Upgrade(_) => None,
         }
     }
 
     fn upgrade(&self, [old, new]: [&Dependency; 2], edit: &Revision) -> Option<UpgradeAdvice> {
         let (earlier, provider) = (self.binary(old)?, self.binary(new)?);
-        // Two constraints may come to one binary here, and to two in a real run.
+        // Two constraints may resolve to one binary here, but to two in a real run, so give no advice.
         (earlier.installed.version != provider.installed.version).then_some(())?;
-        match self.ask(&Question {
+        match self.ask(&HelperQuestion {
             provider,
             earlier: Some(earlier),
             kind: edit.kind.clone(),
             sides: Sides::of(edit),
         })? {
-            Answer::Upgrade(advice) => Some(advice),
-            Answer::Edit(_) => None,
+            HelperAnswer::Upgrade(advice) => Some(advice),
+            HelperAnswer::Edit(_) => None,
         }
     }
 }

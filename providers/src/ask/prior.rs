@@ -1,4 +1,4 @@
-//! A state for an object that no cloud ever made.
+//! Makes up a prior state for an object that was never created, by filling in a plan's unknowns.
 
 use serde_json::Value as Json;
 use tfchurn_sim::provider::learned::Entry;
@@ -8,19 +8,21 @@ use super::conform::kind_of;
 use crate::protocol::blocks::{absent, map_elements};
 use crate::protocol::datum::Datum;
 
-/// What the cloud is taken to have filled in. An answer that goes by this is no answer.
+/// How to fill in the values that the cloud would choose. An answer that depends on this choice is
+/// not trusted.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Filling {
+    /// Empty strings, zeros and `false`.
     Zeros,
-    /// Only in what no code can set. In an argument, a plausible value hides changes to it.
+    /// Plausible values, but only in read-only attributes. In an argument they would hide changes.
     Values,
 }
 
-/// Some types go by the shape of their id.
+/// Some resource types parse their id, so each filling uses a different common format.
 const PATH_ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/v1";
 const URL_ID: &str = "https://v1.example.com/v1";
 
-/// `created` is the plan that makes the object.
+/// The state after applying `created`, which is the plan that creates the object.
 pub fn state(schema: &Entry, created: &Datum, filling: Filling) -> Datum {
     let mut state = element(schema, created, filling);
     if *created.get("id") == Datum::Unknown
@@ -39,11 +41,11 @@ fn element(block: &Entry, planned: &Datum, filling: Filling) -> Datum {
         state.set(name, known(&entry.ty, planned.get(name), is_filled));
     }
     for (name, inner) in &block.blocks {
-        let own = match planned.get(name) {
+        let filled = match planned.get(name) {
             Datum::Unknown => absent(inner),
             all => map_elements(inner, all, |_, it| element(inner, it, filling)),
         };
-        state.set(name, own);
+        state.set(name, filled);
     }
     state
 }

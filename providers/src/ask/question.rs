@@ -1,4 +1,4 @@
-//! What the helper is asked, and what it answers.
+//! The messages between the main process and the helper process.
 
 use std::collections::BTreeSet;
 
@@ -6,20 +6,20 @@ use serde::{Deserialize, Serialize};
 use tfchurn_sim::provider::{EditAdvice, Revision, UpgradeAdvice};
 use tfchurn_sim::value::{Text, Value, is_made_up};
 
-use super::binaries::Binary;
+use super::binaries::ProviderBinary;
 use super::store::hashed;
 use crate::protocol::datum::Datum;
 
 #[derive(Deserialize, Serialize)]
-pub struct Question {
-    pub provider: Binary,
+pub struct HelperQuestion {
+    pub provider: ProviderBinary,
     /// The version that made the object, if the question is about an upgrade.
-    pub earlier: Option<Binary>,
+    pub earlier: Option<ProviderBinary>,
     pub kind: Text,
     pub sides: Sides,
 }
 
-/// As in a [`Revision`]. They are not yet in the types of the provider's schema.
+/// The values of a [`Revision`], not yet converted to the types of the provider's schema.
 #[derive(Deserialize, Serialize)]
 pub struct Sides {
     pub before: Datum,
@@ -27,14 +27,15 @@ pub struct Sides {
     pub stored: Datum,
 }
 
-/// It holds names from the provider's schema and never a value, so it is safe to keep.
+/// An answer has only names from the provider's schema and never a value, so it is safe to cache.
 #[derive(Clone, Deserialize, Serialize)]
-pub enum Answer {
+pub enum HelperAnswer {
     Edit(EditAdvice),
     Upgrade(UpgradeAdvice),
 }
 
-impl Question {
+impl HelperQuestion {
+    /// The key under which the answer is cached.
     pub fn key(&self) -> String {
         let binaries =
             [Some(&self.provider), self.earlier.as_ref()].map(|it| it.map(|it| &it.fingerprint));
@@ -43,7 +44,7 @@ impl Question {
 }
 
 impl Sides {
-    /// A made-up value that is new goes as an unknown one, since the provider could not read it.
+    /// A made-up value that the edit introduces is sent as unknown, since the provider could not parse it.
     pub fn of(edit: &Revision) -> Sides {
         let mut earlier = BTreeSet::new();
         edit.before.any(&mut |it| {

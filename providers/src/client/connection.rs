@@ -1,4 +1,5 @@
-//! One provider process, and calls to it. It is killed, with all that it started, when this is dropped.
+//! Starts one provider process, and makes gRPC calls to it. Dropping the connection kills the
+//! process and its children.
 
 use std::future::poll_fn;
 use std::io::{self, BufRead, BufReader, Read};
@@ -12,11 +13,12 @@ use h2::client::SendRequest;
 use prost::Message;
 use tokio::runtime::Runtime;
 
+use super::installed::Installed;
 use super::stub::Stub;
 use crate::protocol::{WINDOW_BYTES, frame, next_chunk, unframe};
-use crate::system::{Group, connect};
+use crate::system::{ProcessGroup, connect};
 
-/// A provider refuses to run without this, which tells it that it was not started by hand.
+/// A provider refuses to run without this cookie, which shows that it was not started by hand.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
 const GREETING_BYTES: u64 = 4096;
 const REPLY_BYTES: usize = 256 << 20;
@@ -31,7 +33,7 @@ const QUIET: [&str; 6] = [
     "TF_LOG_PROVIDER",
 ];
 
-/// All that a provider is ever asked. It is never asked to apply, read or import.
+/// The only calls that are made to a provider. It is never asked to apply, read or import.
 #[derive(Clone, Copy)]
 pub enum Method {
     Schema,
@@ -42,27 +44,36 @@ pub enum Method {
     Move,
 }
 
-/// Each reads as the rest of a sentence about the provider.
+/// Why a provider process failed. "It" in each message is the provider.
 #[derive(Debug, thiserror::Error)]
-pub enum Breakdown {
+pub enum ProviderError {
     #[error("it cannot be started: {0}")]
-    Unstartable(#[from] io::Error),
+    CannotStart(#[from] io::Error),
     #[error("it ended before it answered")]
     Ended,
     #[error("it gave no answer in {0:?}, and was killed")]
-    Silent(Duration),
+    TimedOut(Duration),
     #[error("it does not speak plugin protocol 5 or 6")]
-    Foreign,
+    WrongProtocol,
     #[error("it sent too much, and was killed")]
-    Flood,
+    ReplyTooLarge,
     #[error("it was interrupted")]
     Stopped,
 }
 
-impl From<h2::Error> for Breakdown {
-    fn from(_: h2::Error) -> Breakdown {
-        Breakdown::Ended
+impl From<h2::Error> for ProviderError {
+    fn from(_: h2::Error) -> ProviderError {
+        ProviderError::Ended
     }
+}
+
+/// How long to wait for a provider, and when to give up early.
+#[derive(Clone, Copy)]
+pub struct Patience<'a> {
+    /// The time limit for starting and for fetching the schema. Other calls get a fraction of it.
+    pub timeout: Duration,
+    /// Once this is set, the provider is killed.
+    pub stop: &'a AtomicBool,
 }
 
 pub struct Connection<'a> {
@@ -70,10 +81,10 @@ pub struct Connection<'a> {
     requests: SendRequest<Bytes>,
     runtime: Runtime,
     stop: &'a AtomicBool,
-    _group: Group,
+    _group: ProcessGroup,
 }
 
-/// Nothing of the user's environment is passed on.
+/// The command that starts a provider. None of the user's environment is passed on.
 fn command(binary: &Path, name: &str, home: &Path, stub: &Stub) -> Command {
     let mut command = Command::new(binary);
     command.env_clear().current_dir(home).env("HOME", home).env("PATH", home);
@@ -99,52 +110,53 @@ fn command(binary: &Path, name: &str, home: &Path, stub: &Stub) -> Command {
     command
 }
 
-fn within<T>(
+/// Runs `work` until it finishes, `timeout` passes, or `stop` is set.
+fn run_with_timeout<T>(
     runtime: &Runtime,
     timeout: Duration,
     stop: &AtomicBool,
-    work: impl Future<Output = Result<T, Breakdown>>,
-) -> Result<T, Breakdown> {
+    work: impl Future<Output = Result<T, ProviderError>>,
+) -> Result<T, ProviderError> {
     let (started, mut work) = (Instant::now(), std::pin::pin!(work));
     while !stop.load(Ordering::Relaxed) {
         match runtime.block_on(async { tokio::time::timeout(POLL, &mut work).await }) {
             Ok(outcome) => return outcome,
-            Err(_) if started.elapsed() > timeout => return Err(Breakdown::Silent(timeout)),
+            Err(_) if started.elapsed() > timeout => return Err(ProviderError::TimedOut(timeout)),
             Err(_) => {}
         }
     }
-    Err(Breakdown::Stopped)
+    Err(ProviderError::Stopped)
 }
 
-/// Gives the body of the reply.
+/// Sends one gRPC request, and returns the body of the reply.
 async fn send(
     requests: &mut SendRequest<Bytes>,
     path: &str,
     message: Vec<u8>,
-) -> Result<h2::RecvStream, Breakdown> {
+) -> Result<h2::RecvStream, ProviderError> {
     let request = http::Request::post(format!("http://provider/{path}"))
         .header("content-type", "application/grpc")
         .header("te", "trailers")
         .body(());
     poll_fn(|context| requests.poll_ready(context)).await?;
     let (reply, mut body) =
-        requests.send_request(request.map_err(|_| Breakdown::Foreign)?, false)?;
+        requests.send_request(request.map_err(|_| ProviderError::WrongProtocol)?, false)?;
     body.send_data(frame(&message), true)?;
     Ok(reply.await?.into_body())
 }
 
 impl<'a> Connection<'a> {
-    /// `name` is the provider's, such as `aws`.
+    /// Starts the provider with `home` as its working folder, and connects to its socket.
     pub fn open(
-        binary: &Path,
-        name: &str,
-        (home, stub): (&Path, &Stub),
-        timeout: Duration,
-        stop: &'a AtomicBool,
-    ) -> Result<Connection<'a>, Breakdown> {
-        let mut group = Group::start(&mut command(binary, name, home, stub))?;
+        provider: &Installed,
+        home: &Path,
+        stub: &Stub,
+        Patience { timeout, stop }: Patience<'a>,
+    ) -> Result<Connection<'a>, ProviderError> {
+        let mut group =
+            ProcessGroup::start(&mut command(&provider.binary, provider.name(), home, stub))?;
         let mut output = BufReader::new(
-            group.leader.as_mut().and_then(|it| it.stdout.take()).ok_or(Breakdown::Ended)?,
+            group.leader.as_mut().and_then(|it| it.stdout.take()).ok_or(ProviderError::Ended)?,
         );
         let (sender, greeting) = tokio::sync::oneshot::channel();
         std::thread::spawn(move || {
@@ -155,39 +167,39 @@ impl<'a> Connection<'a> {
         });
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
-        let (is_version_6, requests) = within(&runtime, timeout, stop, async {
+        let (is_version_6, requests) = run_with_timeout(&runtime, timeout, stop, async {
             let greeting = greeting.await.unwrap_or_default();
             let (version, socket) = match greeting.trim().split('|').collect::<Vec<_>>()[..] {
                 [_, version @ ("5" | "6"), "unix", socket, "grpc", ..] => {
                     (version, home.join(socket))
                 }
-                [""] => return Err(Breakdown::Ended),
-                _ => return Err(Breakdown::Foreign),
+                [""] => return Err(ProviderError::Ended),
+                _ => return Err(ProviderError::WrongProtocol),
             };
             let stream = connect(socket).await?;
             let mut builder = h2::client::Builder::new();
             builder.initial_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
             let (requests, driver) = builder.handshake(stream).await?;
             tokio::spawn(driver);
-            // What a provider prints comes as a stream, and it blocks unless that is read.
-            let mut own = requests.clone();
+            // A provider sends its output as a stream, and blocks unless that stream is read.
+            let mut stdio = requests.clone();
             tokio::spawn(async move {
-                let mut body = send(&mut own, "plugin.GRPCStdio/StreamStdio", Vec::new()).await?;
+                let mut body = send(&mut stdio, "plugin.GRPCStdio/StreamStdio", Vec::new()).await?;
                 while next_chunk(&mut body).await?.is_some() {}
-                Ok::<_, Breakdown>(())
+                Ok::<_, ProviderError>(())
             });
             Ok((version == "6", requests))
         })?;
         Ok(Connection { is_version_6, requests, runtime, stop, _group: group })
     }
 
-    /// `None` if the provider refuses the call itself.
+    /// Calls a method. `None` if the reply has no message, as for a method that is not implemented.
     pub fn call<R: Message + Default>(
         &mut self,
         method: Method,
         request: &impl Message,
         timeout: Duration,
-    ) -> Result<Option<R>, Breakdown> {
+    ) -> Result<Option<R>, ProviderError> {
         let [five, six] = match method {
             Method::Schema => ["GetSchema", "GetProviderSchema"],
             Method::Configure => ["Configure", "ConfigureProvider"],
@@ -201,16 +213,18 @@ impl<'a> Connection<'a> {
         } else {
             format!("tfplugin5.Provider/{five}")
         };
-        within(&self.runtime, timeout, self.stop, async {
+        run_with_timeout(&self.runtime, timeout, self.stop, async {
             let (mut body, mut reply) =
                 (send(&mut self.requests, &path, request.encode_to_vec()).await?, Vec::new());
             while let Some(chunk) = next_chunk(&mut body).await? {
                 reply.extend(chunk);
                 if reply.len() > REPLY_BYTES {
-                    return Err(Breakdown::Flood);
+                    return Err(ProviderError::ReplyTooLarge);
                 }
             }
-            unframe(&reply).map(|it| R::decode(it).map_err(|_| Breakdown::Foreign)).transpose()
+            unframe(&reply)
+                .map(|it| R::decode(it).map_err(|_| ProviderError::WrongProtocol))
+                .transpose()
         })
     }
 }

@@ -1,4 +1,4 @@
-//! Settings that let a provider be configured, and that lead nowhere but to the stub.
+//! Dummy settings that let a provider be configured, with every address pointing at the stub server.
 
 use serde_json::Value as Json;
 use tfchurn_sim::provider::learned::Entry;
@@ -7,11 +7,11 @@ use super::stub::{Stub, UUID};
 use crate::protocol::blocks;
 use crate::protocol::datum::Datum;
 
-/// For the providers that need more than an address and a token.
+/// Settings for the providers that need more than an address and a token.
 const KNOWN: &str = include_str!("../../data/settings.json");
 const ADDRESSES: [&str; 6] = ["address", "endpoint", "host", "server", "uri", "url"];
 const CREDENTIALS: [&str; 5] = ["api_key", "api_token", "auth", "token", "access_token"];
-/// A default that holds one of these comes from the provider's settings.
+/// A default value that contains one of these was derived from the dummy settings.
 const MARKS: [&str; 5] = ["eu-north-1", "europe-north1", "tfchurn-", "127.0.0.1", UUID];
 
 pub fn is_from_settings(default: &str) -> bool {
@@ -28,7 +28,7 @@ pub fn settings(provider: &str, schema: &Entry, stub: &Stub) -> Datum {
     }
 }
 
-/// Only the settings that this version has, in the types that it gives them.
+/// Takes from `given` the settings that this version's schema has, converted to their types.
 fn from_table(schema: &Entry, given: &Json) -> Datum {
     let mut settings = blocks::empty(schema);
     for (name, entry) in &schema.attributes {
@@ -46,7 +46,8 @@ fn from_table(schema: &Entry, given: &Json) -> Datum {
     settings
 }
 
-/// Every address is set, since its default may be a real socket or server.
+/// Guesses settings from their names. Every address is set, since its default may be a real socket
+/// or server.
 fn guessed(schema: &Entry, stub: &Stub) -> Datum {
     let mut settings = blocks::empty(schema);
     for (name, entry) in schema.attributes.iter().filter(|it| it.1.ty == "string") {

@@ -10,6 +10,7 @@ use crate::system::platform;
 /// `HOST/NAMESPACE/NAME/VERSION/PLATFORM/FILE`.
 const DEPTH: usize = 6;
 
+/// A provider binary on disk.
 #[derive(Clone, Debug, serde::Deserialize, serde::Serialize)]
 pub struct Installed {
     /// Such as `hashicorp/aws`.
@@ -19,7 +20,7 @@ pub struct Installed {
 }
 
 impl Installed {
-    /// Those for this system, in order of source and version.
+    /// The providers in `folder` for this platform, sorted by source and version.
     pub fn under(folder: &Path) -> Vec<Installed> {
         let walk =
             walkdir::WalkDir::new(folder).min_depth(DEPTH).max_depth(DEPTH).follow_links(true);

@@ -1,4 +1,4 @@
-//! A network namespace of our own, where the system allows one. It has loopback and nothing else.
+//! Runs this program in a new network namespace that has only loopback, where the system allows it.
 
 use std::ffi::OsString;
 use std::process::{Command, Stdio};
@@ -9,7 +9,7 @@ fn unshare() -> Command {
     command
 }
 
-/// A command that runs this same program in a new namespace, if there can be one.
+/// A command that runs this same program in a new namespace. `None` if the system allows none.
 pub fn in_namespace() -> Option<Command> {
     let program = std::env::current_exe().ok()?;
     let trial = unshare()
@@ -23,15 +23,16 @@ pub fn in_namespace() -> Option<Command> {
     trial.is_ok_and(|it| it.success()).then_some(command)
 }
 
-/// Replaces this process with the same program, given `arguments`, in a new namespace. It returns
-/// only if there can be none.
+/// Replaces this process with the same program, given `arguments`, in a new namespace. Returns
+/// only if that is not possible.
 pub fn enter_namespace(arguments: impl Iterator<Item = OsString>) {
     if let Some(mut command) = in_namespace() {
         crate::system::replace_process(command.args(arguments));
     }
 }
 
-/// A new namespace has its loopback down. This is the netlink message of `ip link set lo up`.
+/// Brings up loopback, which is down in a new namespace, with the netlink message of
+/// `ip link set lo up`.
 #[cfg(target_os = "linux")]
 pub fn raise_loopback() -> std::io::Result<()> {
     use rustix::net::{AddressFamily, SendFlags, SocketType, send, socket};

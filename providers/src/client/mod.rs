@@ -10,9 +10,8 @@ mod isolation;
 mod plugin;
 mod stub;
 
-pub use connection::Breakdown;
+pub use connection::{Patience, ProviderError};
 pub use installed::Installed;
 pub(crate) use isolation::in_namespace;
 pub use isolation::{enter_namespace, raise_loopback};
-pub use plugin::Patience;
-pub(crate) use plugin::{Complaint, Planned, Plugin, Reply};
+pub(crate) use plugin::{PlanResult, PlannedObject, ProviderClient, ProviderDiagnostic};

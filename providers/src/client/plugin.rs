@@ -1,7 +1,7 @@
-//! A provider that is set up with dummies, and started again whenever it breaks down.
+//! A client for one provider, which configures it with dummy settings and restarts it after a crash
+//! or a hang.
 
 use std::collections::BTreeSet;
-use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use prost::Message;
@@ -9,76 +9,77 @@ use tempfile::TempDir;
 use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
-use super::connection::{Breakdown, Connection, Method};
-
+use super::connection::{Connection, Method, Patience, ProviderError};
 use super::dummies;
 use super::installed::Installed;
-
 use super::stub::Stub;
-use crate::protocol::blocks::{self, Path};
+use crate::protocol::blocks::{self, SchemaPath};
 use crate::protocol::datum::Datum;
 use crate::protocol::wire::{self, Packed, Preamble, Schemas};
 
-/// A plan takes milliseconds, unless the provider waits for its cloud. So it gets this part of the time.
+/// A plan gets the timeout divided by this, since it takes milliseconds unless it waits for a cloud.
 const PLANS_PER_TIMEOUT: u32 = 6;
 
-#[derive(Clone, Copy)]
-pub struct Patience<'a> {
-    /// For a start, and for the schema.
-    pub timeout: Duration,
-    /// Once this is set, the provider is killed.
-    pub stop: &'a AtomicBool,
+pub enum PlanResult {
+    Planned(PlannedObject),
+    Refused(Vec<ProviderDiagnostic>),
+    /// The provider crashed or hung.
+    Failed(ProviderError),
 }
 
-pub enum Reply {
-    Planned(Planned),
-    Refused(Vec<Complaint>),
-    /// It crashed or hung.
-    Lost(Breakdown),
-}
-
-pub struct Planned {
+pub struct PlannedObject {
     pub value: Datum,
     /// The paths that force replacement.
-    pub replacing: BTreeSet<Path>,
-    /// Whether it tried to call its cloud meanwhile.
+    pub replacing: BTreeSet<SchemaPath>,
+    /// Whether the provider tried to call its cloud during the plan.
     pub asks_api: bool,
 }
 
 /// An error that the provider reports.
-pub struct Complaint {
-    pub path: Path,
+pub struct ProviderDiagnostic {
+    pub path: SchemaPath,
     pub message: String,
 }
 
-pub struct Plugin<'a> {
+pub struct ProviderClient<'a> {
     installed: Installed,
-    patience: Patience<'a>,
+    timeouts: Patience<'a>,
     connection: Option<Connection<'a>>,
-    /// `None` if it cannot be configured, and is asked as it is.
+    /// `None` until `set_up`, or if configuring crashed or hung. The provider then runs unconfigured.
     settings: Option<Datum>,
     meta: Option<Datum>,
     stub: Stub,
     home: TempDir,
 }
 
-fn complaints(all: Vec<wire::Diagnostic>) -> Vec<Complaint> {
-    let complaint = |it: wire::Diagnostic| Complaint {
+fn errors(all: Vec<wire::Diagnostic>) -> Vec<ProviderDiagnostic> {
+    let to_error = |it: wire::Diagnostic| ProviderDiagnostic {
         path: it.attribute.unwrap_or_default().names(),
         message: format!("{}: {}", it.summary, it.detail),
     };
-    all.into_iter().filter(wire::Diagnostic::is_error).map(complaint).collect()
+    all.into_iter().filter(wire::Diagnostic::is_error).map(to_error).collect()
 }
 
-impl<'a> Plugin<'a> {
-    /// It is started when it is first called.
-    pub fn new(installed: Installed, patience: Patience<'a>) -> Result<Plugin<'a>, Breakdown> {
+impl<'a> ProviderClient<'a> {
+    /// The process is not started until the first call.
+    pub fn new(
+        installed: Installed,
+        timeouts: Patience<'a>,
+    ) -> Result<ProviderClient<'a>, ProviderError> {
         let (home, stub) = (crate::system::private_folder()?, Stub::start()?);
-        Ok(Plugin { installed, patience, connection: None, settings: None, meta: None, stub, home })
+        Ok(ProviderClient {
+            installed,
+            timeouts,
+            connection: None,
+            settings: None,
+            meta: None,
+            stub,
+            home,
+        })
     }
 
-    pub fn schemas(&mut self) -> Result<Schemas, Breakdown> {
-        let (timeout, connection) = (self.patience.timeout, self.connection()?);
+    pub fn schemas(&mut self) -> Result<Schemas, ProviderError> {
+        let (timeout, connection) = (self.timeouts.timeout, self.connection()?);
         let schemas = match connection.is_version_6 {
             true => connection
                 .call(Method::Schema, &(), timeout)?
@@ -87,11 +88,11 @@ impl<'a> Plugin<'a> {
                 .call(Method::Schema, &(), timeout)?
                 .map(wire::SchemaReply::<wire::Attribute5>::into_schemas),
         };
-        schemas.ok_or(Breakdown::Foreign)
+        schemas.ok_or(ProviderError::WrongProtocol)
     }
 
-    /// Gives it dummy settings, and tells the reason if it refuses them.
-    pub fn set_up(&mut self, preamble: &Preamble) -> Result<Option<String>, Breakdown> {
+    /// Configures the provider with dummy settings. Returns the reason if it rejects them.
+    pub fn set_up(&mut self, preamble: &Preamble) -> Result<Option<String>, ProviderError> {
         self.connection()?;
         self.meta = preamble.meta.as_ref().map(blocks::empty);
         self.settings =
@@ -99,90 +100,89 @@ impl<'a> Plugin<'a> {
         self.configure()
     }
 
-    fn configure(&mut self) -> Result<Option<String>, Breakdown> {
+    fn configure(&mut self) -> Result<Option<String>, ProviderError> {
         let Some(settings) = self.settings.take() else { return Ok(None) };
         let request = wire::Config { name: "1.15.5".into(), config: Packed::of(&settings) };
         let Ok(reply) =
-            self.call::<wire::Diagnostics>(Method::Configure, &request, self.patience.timeout / 2)?
+            self.call::<wire::Diagnostics>(Method::Configure, &request, self.timeouts.timeout / 2)?
         else {
             return Ok(Some("it crashed or hung".into()));
         };
         self.settings = Some(settings);
-        Ok(complaints(reply.all).into_iter().next().map(|it| it.message))
+        Ok(errors(reply.all).into_iter().next().map(|it| it.message))
     }
 
-    fn connection(&mut self) -> Result<&mut Connection<'a>, Breakdown> {
+    fn connection(&mut self) -> Result<&mut Connection<'a>, ProviderError> {
         if self.connection.is_none() {
-            let (Patience { timeout, stop }, own) = (self.patience, &self.installed);
-            self.connection = Some(Connection::open(
-                &own.binary,
-                own.name(),
-                (self.home.path(), &self.stub),
-                timeout,
-                stop,
-            )?);
+            let (provider, home) = (&self.installed, self.home.path());
+            self.connection = Some(Connection::open(provider, home, &self.stub, self.timeouts)?);
             self.configure()?;
         }
         match self.connection {
             Some(ref mut connection) => Ok(connection),
-            None => Err(Breakdown::Ended),
+            None => Err(ProviderError::Ended),
         }
     }
 
-    /// The inner error says why there is no answer. It fails only if the provider cannot be started again.
+    /// Calls a method, after restarting the provider if needed. The inner error says why this call
+    /// got no answer. The outer error means that the provider cannot be restarted, or was interrupted.
     fn call<R: Message + Default>(
         &mut self,
         method: Method,
         request: &impl Message,
         timeout: Duration,
-    ) -> Result<Result<R, Breakdown>, Breakdown> {
+    ) -> Result<Result<R, ProviderError>, ProviderError> {
         match self.connection()?.call(method, request, timeout) {
-            Err(Breakdown::Stopped) => Err(Breakdown::Stopped),
+            Err(ProviderError::Stopped) => Err(ProviderError::Stopped),
             Err(why) => {
                 self.connection = None;
                 Ok(Err(why))
             }
-            Ok(answer) => Ok(answer.ok_or(Breakdown::Ended)),
+            Ok(answer) => Ok(answer.ok_or(ProviderError::Ended)),
         }
     }
 
-    /// `state` as this version has it. `version` is that of its layout.
+    /// Upgrades `state`, whose layout has the given `version`, to this provider's layout.
     pub fn upgrade(
         &mut self,
         kind: &Text,
         version: i64,
         state: &Datum,
-    ) -> Result<Option<Datum>, Breakdown> {
+    ) -> Result<Option<Datum>, ProviderError> {
         let state = Some(wire::StoredState { json: state.to_json().to_string().into() });
         let request = wire::UpgradeRequest { kind: kind.to_string(), version, state };
         let reply: wire::StateReply = self
-            .call(Method::Upgrade, &request, self.patience.timeout / PLANS_PER_TIMEOUT)?
+            .call(Method::Upgrade, &request, self.timeouts.timeout / PLANS_PER_TIMEOUT)?
             .unwrap_or_default();
         Ok(reply
             .state
-            .filter(|_| complaints(reply.diagnostics).is_empty())
+            .filter(|_| errors(reply.diagnostics).is_empty())
             .map(|it| Datum::unpack(&it.msgpack)))
     }
 
-    /// What it says to a `moved` block to `kind` from a type that nobody has.
-    pub fn try_move(&mut self, kind: &Text) -> Result<Vec<Complaint>, Breakdown> {
+    /// Returns the provider's errors for a `moved` block from a nonexistent type to `kind`.
+    pub fn try_move(&mut self, kind: &Text) -> Result<Vec<ProviderDiagnostic>, ProviderError> {
         let state = Some(wire::StoredState { json: b"{}".into() });
         let request =
             wire::MoveRequest { from: "tfchurn_none".into(), state, to: kind.to_string() };
         let reply: wire::StateReply = self
-            .call(Method::Move, &request, self.patience.timeout / PLANS_PER_TIMEOUT)?
+            .call(Method::Move, &request, self.timeouts.timeout / PLANS_PER_TIMEOUT)?
             .unwrap_or_default();
-        Ok(complaints(reply.diagnostics))
+        Ok(errors(reply.diagnostics))
     }
 
-    pub fn validate(&mut self, kind: &Text, config: &Datum) -> Result<Vec<Complaint>, Breakdown> {
+    pub fn validate(
+        &mut self,
+        kind: &Text,
+        config: &Datum,
+    ) -> Result<Vec<ProviderDiagnostic>, ProviderError> {
         let request = wire::Config { name: kind.to_string(), config: Packed::of(config) };
         let reply = self.call::<wire::Diagnostics>(
             Method::Validate,
             &request,
-            self.patience.timeout / PLANS_PER_TIMEOUT,
+            self.timeouts.timeout / PLANS_PER_TIMEOUT,
         )?;
-        Ok(complaints(reply.unwrap_or_default().all))
+        Ok(errors(reply.unwrap_or_default().all))
     }
 
     pub fn plan(
@@ -191,7 +191,7 @@ impl<'a> Plugin<'a> {
         schema: &Entry,
         prior: &Datum,
         config: &Datum,
-    ) -> Result<Reply, Breakdown> {
+    ) -> Result<PlanResult, ProviderError> {
         let request = wire::PlanRequest {
             kind: kind.to_string(),
             prior: Packed::of(prior),
@@ -199,26 +199,30 @@ impl<'a> Plugin<'a> {
             config: Packed::of(config),
             meta: self.meta.as_ref().and_then(Packed::of),
         };
-        // Starting it again may call the stub too.
+        // Restart before counting the stub's calls, since configuring may call the stub too.
         self.connection()?;
         let calls = self.stub.refused();
         let reply: wire::PlanReply =
-            match self.call(Method::Plan, &request, self.patience.timeout / PLANS_PER_TIMEOUT)? {
+            match self.call(Method::Plan, &request, self.timeouts.timeout / PLANS_PER_TIMEOUT)? {
                 Ok(reply) => reply,
-                Err(why) => return Ok(Reply::Lost(why)),
+                Err(why) => return Ok(PlanResult::Failed(why)),
             };
-        Ok(match (complaints(reply.diagnostics), reply.planned) {
+        Ok(match (errors(reply.diagnostics), reply.planned) {
             (none, Some(planned)) if none.is_empty() => {
                 let value = Datum::unpack(&planned.msgpack);
-                // Terraform heeds a path only if its value changes.
-                let counts = |it: &Path| {
+                // Terraform ignores a path that requires replacement unless its value changes.
+                let counts = |it: &SchemaPath| {
                     *it != ["id"] && (value.at(it).has_unknown() || value.at(it) != prior.at(it))
                 };
                 let replacing =
                     reply.replacing.iter().map(wire::Steps::names).filter(counts).collect();
-                Reply::Planned(Planned { value, replacing, asks_api: self.stub.refused() > calls })
+                PlanResult::Planned(PlannedObject {
+                    value,
+                    replacing,
+                    asks_api: self.stub.refused() > calls,
+                })
             }
-            (complaints, _) => Reply::Refused(complaints),
+            (errors, _) => PlanResult::Refused(errors),
         })
     }
 }

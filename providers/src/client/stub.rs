@@ -1,5 +1,5 @@
-//! The only server that a provider is told of. It hands out a worthless token, and refuses all else
-//! at once, so that nothing is retried.
+//! A local HTTP server that replaces every server a provider would call. It hands out a dummy token,
+//! and rejects every other request at once, so that nothing is retried.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};

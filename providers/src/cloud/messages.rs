@@ -39,7 +39,7 @@ pub struct ApplyReply {
     pub state: Option<Packed>,
     #[prost(message, repeated, tag = "3")]
     pub diagnostics: Vec<Diagnostic>,
-    /// Lets the result differ from the plan, as it may for providers of the old SDK.
+    /// Lets the result differ from the plan, as Terraform allows for providers of the legacy SDK.
     #[prost(bool, tag = "4")]
     pub is_legacy: bool,
 }

@@ -1,7 +1,7 @@
 //! The test cloud: a provider that runs inside this process, and that a real planner attaches to.
 //!
-//! Its objects exist only in memory. It records each call that changes one, and it fails, drifts
-//! and loses objects when it is told to.
+//! Its objects exist only in memory. It records each call that changes an object, and on request
+//! it makes calls fail and objects drift or vanish.
 
 mod messages;
 mod planning;
@@ -15,29 +15,29 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::json;
-pub use world::{Call, Operation, World};
+pub use world::{CloudCall, CloudOperation, CloudState};
 
 /// The provider's name, with which each of its types starts.
 pub const PROVIDER: &str = "testcloud";
-/// Each refusal of the cloud starts with this.
+/// The prefix of every error that the test cloud reports.
 pub const REFUSAL: &str = "the test cloud refuses";
-/// Each sensitive value of the cloud starts with this, so that a leak can be told.
+/// The prefix of every sensitive value in the test cloud, so that a leak can be detected.
 pub const SECRET: &str = "test-secret";
 
-/// The attribute that holds such a value, in each type that has one.
+/// The name of the sensitive attribute, in each type that has one.
 pub const SENSITIVE_ATTRIBUTE: &str = "token";
 
-/// It stops serving when this is dropped.
+/// A running test cloud. It stops serving when this is dropped.
 pub struct TestCloud {
-    world: Shared,
+    world: SharedState,
     _server: server::Server,
 }
 
 #[derive(Clone, Default)]
-struct Shared(Arc<Mutex<World>>);
+struct SharedState(Arc<Mutex<CloudState>>);
 
-impl Shared {
-    fn lock(&self) -> MutexGuard<'_, World> {
+impl SharedState {
+    fn lock(&self) -> MutexGuard<'_, CloudState> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -45,11 +45,11 @@ impl Shared {
 impl TestCloud {
     /// Serves on a new Unix socket at `socket`.
     pub fn start(socket: &Path) -> io::Result<TestCloud> {
-        let world = Shared::default();
+        let world = SharedState::default();
         Ok(TestCloud { _server: server::Server::start(socket, world.clone())?, world })
     }
 
-    pub fn world(&self) -> MutexGuard<'_, World> {
+    pub fn world(&self) -> MutexGuard<'_, CloudState> {
         self.world.lock()
     }
 

@@ -1,4 +1,4 @@
-//! The provider's answer to each call of the plugin protocol.
+//! The test cloud's answer to each call of the plugin protocol.
 
 use std::time::Duration;
 
@@ -9,21 +9,21 @@ use super::messages::{
     ApplyReply, ApplyRequest, ImportReply, ImportRequest, Imported, OpenReply, StateReply,
     UpgradeRequest,
 };
-use super::schema::{self, Kind};
-use super::world::Effect;
-use super::{REFUSAL, SECRET, SENSITIVE_ATTRIBUTE, Shared, planning};
+use super::schema::{self, CloudType};
+use super::world::CallResult;
+use super::{REFUSAL, SECRET, SENSITIVE_ATTRIBUTE, SharedState, planning};
 use crate::protocol::datum::Datum;
 use crate::protocol::wire::{Config, Diagnostic, Packed, PlanReply, PlanRequest, Step, Steps};
 
-/// A change takes up to this long, so that one which starts too soon overlaps what it should wait for.
+/// A change takes up to this long, so that a change that starts too early overlaps its dependency.
 const LONGEST_MILLISECONDS: usize = 6;
 
 fn unpack(value: Option<Packed>) -> Datum {
     Datum::unpack(&value.unwrap_or_default().msgpack)
 }
 
-/// `None` if the request cannot be read.
-pub async fn call(method: &str, request: &[u8], world: &Shared) -> Option<Vec<u8>> {
+/// Handles one call, and returns the encoded reply. `None` if the request cannot be decoded.
+pub async fn call(method: &str, request: &[u8], world: &SharedState) -> Option<Vec<u8>> {
     let value = || Some(unpack(Config::decode(request).ok()?.config));
     let state = |object: &Datum| StateReply { state: Packed::of(object) }.encode_to_vec();
     Some(match method {
@@ -39,7 +39,7 @@ pub async fn call(method: &str, request: &[u8], world: &Shared) -> Option<Vec<u8
         }
         "ImportResourceState" => {
             let ImportRequest { kind, id } = ImportRequest::decode(request).ok()?;
-            let state = Packed::of(&world.lock().import(Kind::named(&kind)?, &id));
+            let state = Packed::of(&world.lock().import(CloudType::named(&kind)?, &id));
             ImportReply { imported: vec![Imported { kind, state }] }.encode_to_vec()
         }
         "ReadDataSource" => {
@@ -53,27 +53,27 @@ pub async fn call(method: &str, request: &[u8], world: &Shared) -> Option<Vec<u8
             session.set(&SENSITIVE_ATTRIBUTE.into(), Datum::String(format!("{SECRET}-session")));
             OpenReply { result: Packed::of(&session) }.encode_to_vec()
         }
-        // An empty reply says that there is nothing to complain of, and nothing more on offer.
+        // An empty reply means no diagnostics and no optional features.
         _ => Vec::new(),
     })
 }
 
 fn plan(request: PlanRequest) -> Option<PlanReply> {
     let (prior, proposed) = (unpack(request.prior), unpack(request.proposed));
-    let (planned, forcing) = planning::plan(Kind::named(&request.kind)?, &prior, proposed);
+    let (planned, forcing) = planning::plan(CloudType::named(&request.kind)?, &prior, proposed);
     let path = |name: &str| Steps { all: vec![Step { name: Some(name.into()) }] };
     let replacing = forcing.into_iter().map(path).collect();
     Some(PlanReply { planned: Packed::of(&planned), replacing, diagnostics: Vec::new() })
 }
 
-async fn apply(request: ApplyRequest, world: &Shared) -> Option<ApplyReply> {
-    let kind = Kind::named(&request.kind)?;
+async fn apply(request: ApplyRequest, world: &SharedState) -> Option<ApplyReply> {
+    let kind = CloudType::named(&request.kind)?;
     let (prior, planned) = (unpack(request.prior), unpack(request.planned));
     let started = world.lock().start(&prior, &planned);
     let delay = 1 + Digest::default().and(started).below(LONGEST_MILLISECONDS);
     tokio::time::sleep(Duration::from_millis(delay as u64)).await;
-    let Effect { object, refusal } = world.lock().finish(started, kind, prior, planned);
+    let CallResult { object, refusal } = world.lock().finish(started, kind, prior, planned);
     let diagnostics =
         Vec::from_iter(refusal.map(|why| Diagnostic::error(format!("{REFUSAL}: {why}"))));
-    Some(ApplyReply { state: Packed::of(&object), diagnostics, is_legacy: kind == Kind::Key })
+    Some(ApplyReply { state: Packed::of(&object), diagnostics, is_legacy: kind == CloudType::Key })
 }

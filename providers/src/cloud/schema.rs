@@ -1,4 +1,4 @@
-//! The cloud's types, and what each attribute does.
+//! The test cloud's resource types, and how each attribute behaves.
 
 use serde_json::{Value as Json, json};
 
@@ -9,123 +9,129 @@ use crate::protocol::wire::{
 };
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum AttributeRole {
     /// An argument that changes in place.
     Updates,
     /// An argument that forces replacement.
     Replaces,
-    /// It is made up when the object is created.
+    /// An attribute that is computed when the object is created.
     Computed,
-    /// The same, and it is sensitive.
+    /// Like `Computed`, and sensitive.
     Secret,
-    /// It is made up anew whenever the object is written.
+    /// An attribute that is computed again whenever the object is written.
     Revised,
 }
 
 #[derive(Clone, Copy)]
-enum Shape {
+enum AttributeType {
     String,
     Number,
     Strings,
     Labels,
 }
 
-pub struct Field {
+pub struct CloudAttribute {
     pub name: &'static str,
-    pub role: Role,
-    shape: Shape,
+    pub role: AttributeRole,
+    shape: AttributeType,
 }
 
-/// As the protocol numbers them.
+/// The values are those of the plugin protocol.
 #[derive(Clone, Copy)]
-enum Nesting {
+enum BlockNesting {
     List = 2,
     Set = 3,
 }
 
 pub struct Nested {
     pub name: &'static str,
-    pub fields: &'static [Field],
-    nesting: Nesting,
+    pub fields: &'static [CloudAttribute],
+    nesting: BlockNesting,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum CloudType {
     Server,
     /// Its `public_key` is stored without the comment.
     Key,
-    /// A server holds one attachment, and a new one takes the place of the last.
+    /// A server has at most one attachment, and a new one displaces the previous one.
     Attachment,
 }
 
-const fn field(name: &'static str, shape: Shape, role: Role) -> Field {
-    Field { name, role, shape }
+const fn field(name: &'static str, shape: AttributeType, role: AttributeRole) -> CloudAttribute {
+    CloudAttribute { name, role, shape }
 }
 
-const ID: Field = field("id", Shape::String, Role::Computed);
-const NAME: Field = field("name", Shape::String, Role::Updates);
+const ID: CloudAttribute = field("id", AttributeType::String, AttributeRole::Computed);
+const NAME: CloudAttribute = field("name", AttributeType::String, AttributeRole::Updates);
 
-const SERVER: &[Field] = &[
+const SERVER: &[CloudAttribute] = &[
     ID,
     NAME,
-    field("image", Shape::Number, Role::Replaces),
-    field("parents", Shape::Strings, Role::Replaces),
-    field("size", Shape::Number, Role::Updates),
-    field("peers", Shape::Strings, Role::Updates),
-    field("keys", Shape::Strings, Role::Updates),
-    field("tags", Shape::Labels, Role::Updates),
-    field("revision", Shape::String, Role::Revised),
-    field(SENSITIVE_ATTRIBUTE, Shape::String, Role::Secret),
+    field("image", AttributeType::Number, AttributeRole::Replaces),
+    field("parents", AttributeType::Strings, AttributeRole::Replaces),
+    field("size", AttributeType::Number, AttributeRole::Updates),
+    field("peers", AttributeType::Strings, AttributeRole::Updates),
+    field("keys", AttributeType::Strings, AttributeRole::Updates),
+    field("tags", AttributeType::Labels, AttributeRole::Updates),
+    field("revision", AttributeType::String, AttributeRole::Revised),
+    field(SENSITIVE_ATTRIBUTE, AttributeType::String, AttributeRole::Secret),
 ];
-const PART: &[Field] =
-    &[field("label", Shape::String, Role::Updates), field("serial", Shape::String, Role::Computed)];
+const PART: &[CloudAttribute] = &[
+    field("label", AttributeType::String, AttributeRole::Updates),
+    field("serial", AttributeType::String, AttributeRole::Computed),
+];
 const SERVER_BLOCKS: &[Nested] = &[
-    Nested { name: "disk", fields: PART, nesting: Nesting::List },
-    Nested { name: "rule", fields: PART, nesting: Nesting::Set },
+    Nested { name: "disk", fields: PART, nesting: BlockNesting::List },
+    Nested { name: "rule", fields: PART, nesting: BlockNesting::Set },
 ];
-const KEY: &[Field] = &[ID, NAME, field("public_key", Shape::String, Role::Replaces)];
-const ATTACHMENT: &[Field] = &[
+const KEY: &[CloudAttribute] =
+    &[ID, NAME, field("public_key", AttributeType::String, AttributeRole::Replaces)];
+const ATTACHMENT: &[CloudAttribute] = &[
     ID,
     NAME,
-    field("server", Shape::String, Role::Replaces),
-    field("key", Shape::String, Role::Replaces),
+    field("server", AttributeType::String, AttributeRole::Replaces),
+    field("key", AttributeType::String, AttributeRole::Replaces),
 ];
-/// A data source that gives back what it is given.
-const LOOKUP: &[Field] =
-    &[field("query", Shape::Strings, Role::Updates), field("ids", Shape::Strings, Role::Computed)];
+/// A data source that returns its `query` as its `ids`.
+const LOOKUP: &[CloudAttribute] = &[
+    field("query", AttributeType::Strings, AttributeRole::Updates),
+    field("ids", AttributeType::Strings, AttributeRole::Computed),
+];
 /// An ephemeral resource.
-const SESSION: &[Field] = &[
-    field("query", Shape::Strings, Role::Updates),
-    field(SENSITIVE_ATTRIBUTE, Shape::String, Role::Secret),
+const SESSION: &[CloudAttribute] = &[
+    field("query", AttributeType::Strings, AttributeRole::Updates),
+    field(SENSITIVE_ATTRIBUTE, AttributeType::String, AttributeRole::Secret),
 ];
-const SETTINGS: &[Field] = &[field("endpoints", Shape::Strings, Role::Updates)];
+const SETTINGS: &[CloudAttribute] =
+    &[field("endpoints", AttributeType::Strings, AttributeRole::Updates)];
 
-impl Kind {
-    const ALL: [Kind; 3] = [Kind::Server, Kind::Key, Kind::Attachment];
+impl CloudType {
+    const ALL: [CloudType; 3] = [CloudType::Server, CloudType::Key, CloudType::Attachment];
 
-    pub fn named(type_name: &str) -> Option<Kind> {
+    pub fn named(type_name: &str) -> Option<CloudType> {
         let name = type_name.strip_prefix(PROVIDER)?.strip_prefix('_')?;
-        Kind::ALL.into_iter().find(|it| it.name() == name)
+        CloudType::ALL.into_iter().find(|it| it.name() == name)
     }
 
     pub fn name(self) -> &'static str {
         match self {
-            Kind::Server => "server",
-            Kind::Key => "key",
-            Kind::Attachment => "attachment",
+            CloudType::Server => "server",
+            CloudType::Key => "key",
+            CloudType::Attachment => "attachment",
         }
     }
 
-    pub fn fields(self) -> &'static [Field] {
+    pub fn fields(self) -> &'static [CloudAttribute] {
         match self {
-            Kind::Server => SERVER,
-            Kind::Key => KEY,
-            Kind::Attachment => ATTACHMENT,
+            CloudType::Server => SERVER,
+            CloudType::Key => KEY,
+            CloudType::Attachment => ATTACHMENT,
         }
     }
 
     pub fn blocks(self) -> &'static [Nested] {
-        if self == Kind::Server { SERVER_BLOCKS } else { &[] }
+        if self == CloudType::Server { SERVER_BLOCKS } else { &[] }
     }
 
     /// An object on which nothing is set.
@@ -136,37 +142,37 @@ impl Kind {
     }
 }
 
-impl Field {
+impl CloudAttribute {
     pub fn is_computed(&self) -> bool {
-        !matches!(self.role, Role::Updates | Role::Replaces)
+        !matches!(self.role, AttributeRole::Updates | AttributeRole::Replaces)
     }
 
     fn attribute(&self) -> Attribute6 {
         let ty: Json = match self.shape {
-            Shape::String => "string".into(),
-            Shape::Number => "number".into(),
-            Shape::Strings => json!(["list", "string"]),
-            Shape::Labels => json!(["map", "string"]),
+            AttributeType::String => "string".into(),
+            AttributeType::Number => "number".into(),
+            AttributeType::Strings => json!(["list", "string"]),
+            AttributeType::Labels => json!(["map", "string"]),
         };
         Attribute6 {
             name: self.name.into(),
             ty: ty.to_string().into(),
             optional: !self.is_computed(),
             computed: self.is_computed(),
-            sensitive: self.role == Role::Secret,
+            sensitive: self.role == AttributeRole::Secret,
             ..Attribute6::default()
         }
     }
 }
 
-fn block(fields: &[Field], blocks: &[Nested]) -> Option<Block<Attribute6>> {
+fn block(fields: &[CloudAttribute], blocks: &[Nested]) -> Option<Block<Attribute6>> {
     let nested = |it: &Nested| NestedBlock {
         name: it.name.into(),
         block: block(it.fields, &[]),
         nesting: it.nesting as i32,
         least: 0,
     };
-    let attributes = fields.iter().map(Field::attribute).collect();
+    let attributes = fields.iter().map(CloudAttribute::attribute).collect();
     Some(Block { attributes, blocks: blocks.iter().map(nested).collect() })
 }
 
@@ -177,7 +183,9 @@ pub fn all() -> SchemaReply<Attribute6> {
     };
     SchemaReply {
         provider: Some(Schema { version: 0, block: block(SETTINGS, &[]) }),
-        resources: Kind::ALL.map(|it| named(it.name(), block(it.fields(), it.blocks()))).into(),
+        resources: CloudType::ALL
+            .map(|it| named(it.name(), block(it.fields(), it.blocks())))
+            .into(),
         data_sources: vec![named("lookup", block(LOOKUP, &[]))],
         ephemerals: vec![named("session", block(SESSION, &[]))],
         capabilities: Some(Capabilities { may_cache_schema: true, takes_moves: false }),

@@ -1,4 +1,4 @@
-//! Takes gRPC calls on a socket, and hands each to the provider.
+//! The test cloud's gRPC server, which accepts calls on a socket and passes each to the provider.
 
 use std::io;
 use std::path::Path;
@@ -11,7 +11,7 @@ use http::{HeaderMap, HeaderValue, Request, Response};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::oneshot;
 
-use super::{Shared, provider};
+use super::{SharedState, provider};
 use crate::protocol::{WINDOW_BYTES, frame, next_chunk, unframe};
 use crate::system;
 
@@ -25,7 +25,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(socket: &Path, world: Shared) -> io::Result<Server> {
+    pub fn start(socket: &Path, world: SharedState) -> io::Result<Server> {
         let runtime =
             tokio::runtime::Builder::new_current_thread().enable_io().enable_time().build()?;
         let listener = runtime.block_on(async { system::listen(socket) })?;
@@ -49,7 +49,7 @@ impl Drop for Server {
 
 async fn serve(
     stream: impl AsyncRead + AsyncWrite + Unpin,
-    world: Shared,
+    world: SharedState,
 ) -> Result<(), h2::Error> {
     let mut builder = h2::server::Builder::new();
     builder.initial_window_size(WINDOW_BYTES).initial_connection_window_size(WINDOW_BYTES);
@@ -64,10 +64,10 @@ async fn serve(
 async fn answer(
     request: Request<RecvStream>,
     mut response: SendResponse<Bytes>,
-    world: Shared,
+    world: SharedState,
 ) -> Result<(), h2::Error> {
     let (head, mut body) = request.into_parts();
-    // The other services are streams that never end, and a client does without them.
+    // The other services are endless streams that a client does not need, so they are unimplemented.
     let reply = match head.uri.path().strip_prefix(SERVICE) {
         Some(method) => {
             let mut bytes = Vec::new();

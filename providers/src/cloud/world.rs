@@ -1,24 +1,24 @@
-//! What exists in the cloud, and the record of what was done to it.
+//! The objects in the test cloud, and the record of the calls that changed them.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::apply::Failure;
 
 use super::planning;
-use super::schema::Kind;
+use super::schema::CloudType;
 use crate::protocol::datum::Datum;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Operation {
+pub enum CloudOperation {
     Create,
     Update,
     Delete,
 }
 
-/// One call that was to change an object. Its times count the starts and ends of all calls.
+/// One call to change an object. Its times come from a clock that ticks when any call starts or ends.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Call {
-    pub operation: Operation,
+pub struct CloudCall {
+    pub operation: CloudOperation,
     /// `None` for a creation that made nothing.
     pub id: Option<String>,
     pub started: usize,
@@ -27,18 +27,18 @@ pub struct Call {
 }
 
 #[derive(Default)]
-pub struct World {
+pub struct CloudState {
     objects: BTreeMap<String, Datum>,
-    /// By server, the attachment that it holds.
+    /// The id of each server's current attachment, by server.
     slots: BTreeMap<String, String>,
-    /// Each with the `name` of the objects to which it happens.
+    /// The operations that must fail, each with the `name` of the objects that it fails for.
     failures: BTreeSet<(Failure, String)>,
-    calls: Vec<Call>,
+    calls: Vec<CloudCall>,
     clock: usize,
 }
 
-/// What a call leaves: the object, or null, and why the call failed if it did.
-pub(super) struct Effect {
+/// The result of a call: the object, or null if there is none, and the error if the call failed.
+pub(super) struct CallResult {
     pub object: Datum,
     pub refusal: Option<String>,
 }
@@ -47,18 +47,18 @@ fn text<'a>(object: &'a Datum, attribute: &str) -> &'a str {
     object.get(attribute).as_str().unwrap_or_default()
 }
 
-impl World {
-    /// Those that a read would find.
+impl CloudState {
+    /// The ids of the objects that a read would find.
     pub fn ids(&self) -> BTreeSet<String> {
         self.objects.keys().filter(|it| self.read(it) != Datum::Null).cloned().collect()
     }
 
-    /// The calls since this was last asked, in the order in which they started.
-    pub fn take_calls(&mut self) -> Vec<Call> {
+    /// Removes and returns the recorded calls, in the order in which they started.
+    pub fn take_calls(&mut self) -> Vec<CloudCall> {
         std::mem::take(&mut self.calls)
     }
 
-    /// From now on only these fail, each for the objects with that `name`.
+    /// Replaces the set of operations that must fail. Each applies to the objects with that `name`.
     pub fn set_failures(&mut self, failures: BTreeSet<(Failure, String)>) {
         self.failures = failures;
     }
@@ -75,14 +75,15 @@ impl World {
         }
     }
 
-    /// Null if it is gone, or is an attachment whose place another has taken.
+    /// Returns null if the object is gone, or is an attachment that a newer one has displaced.
     pub(super) fn read(&self, id: &str) -> Datum {
-        let is_ousted = |it: &Datum| self.slots.get(text(it, "server")).is_some_and(|it| it != id);
-        self.objects.get(id).filter(|it| !is_ousted(it)).cloned().unwrap_or_default()
+        let is_displaced =
+            |it: &Datum| self.slots.get(text(it, "server")).is_some_and(|it| it != id);
+        self.objects.get(id).filter(|it| !is_displaced(it)).cloned().unwrap_or_default()
     }
 
     /// Any id can be imported, as if someone had made that object by hand.
-    pub(super) fn import(&mut self, kind: Kind, id: &str) -> Datum {
+    pub(super) fn import(&mut self, kind: CloudType, id: &str) -> Datum {
         let serial = self.tick();
         let made = || {
             let planned = planning::plan(kind, &Datum::Null, kind.blank()).0;
@@ -98,26 +99,26 @@ impl World {
         self.clock
     }
 
-    /// Records the start of a call, and gives its time.
+    /// Records the start of a call, and returns its time.
     pub(super) fn start(&mut self, prior: &Datum, planned: &Datum) -> usize {
         let operation = match (prior, planned) {
-            (Datum::Null, _) => Operation::Create,
-            (_, Datum::Null) => Operation::Delete,
-            _ => Operation::Update,
+            (Datum::Null, _) => CloudOperation::Create,
+            (_, Datum::Null) => CloudOperation::Delete,
+            _ => CloudOperation::Update,
         };
         let (id, started) = (prior.get("id").as_str().map(String::from), self.tick());
-        self.calls.push(Call { operation, id, started, ended: None });
+        self.calls.push(CloudCall { operation, id, started, ended: None });
         started
     }
 
-    /// Carries out the call that `started`.
+    /// Carries out the call that began at the time `started`.
     pub(super) fn finish(
         &mut self,
         started: usize,
-        kind: Kind,
+        kind: CloudType,
         prior: Datum,
         planned: Datum,
-    ) -> Effect {
+    ) -> CallResult {
         let effect = match (&prior, &planned) {
             (Datum::Null, _) => self.create(kind, planned, started),
             (_, Datum::Null) => self.delete(prior),
@@ -131,42 +132,49 @@ impl World {
         effect
     }
 
-    fn planted(&self, failure: Failure, object: &Datum) -> Option<String> {
+    /// The error message, if this operation on `object` was set to fail.
+    fn injected_failure(&self, failure: Failure, object: &Datum) -> Option<String> {
         let is_due = self.failures.contains(&(failure, text(object, "name").into()));
         is_due.then(|| "the step says that this fails".into())
     }
 
-    fn create(&mut self, kind: Kind, planned: Datum, serial: usize) -> Effect {
-        if let refusal @ Some(_) = self.planted(Failure::Create, &planned) {
-            return Effect { object: Datum::Null, refusal };
+    fn create(&mut self, kind: CloudType, planned: Datum, serial: usize) -> CallResult {
+        if let refusal @ Some(_) = self.injected_failure(Failure::Create, &planned) {
+            return CallResult { object: Datum::Null, refusal };
         }
         let object = planning::complete(kind, planned, serial);
-        if kind == Kind::Attachment {
+        if kind == CloudType::Attachment {
             self.slots.insert(text(&object, "server").into(), text(&object, "id").into());
         }
         self.objects.insert(text(&object, "id").into(), object.clone());
-        Effect { refusal: self.planted(Failure::AfterCreate, &object), object }
+        CallResult { refusal: self.injected_failure(Failure::AfterCreate, &object), object }
     }
 
-    fn update(&mut self, kind: Kind, prior: Datum, planned: Datum, serial: usize) -> Effect {
+    fn update(
+        &mut self,
+        kind: CloudType,
+        prior: Datum,
+        planned: Datum,
+        serial: usize,
+    ) -> CallResult {
         let is_gone = !self.objects.contains_key(text(&prior, "id"));
-        let refusal = self.planted(Failure::Update, &prior);
+        let refusal = self.injected_failure(Failure::Update, &prior);
         if let refusal @ Some(_) = refusal.or(is_gone.then(|| "the object is gone".into())) {
-            return Effect { object: prior, refusal };
+            return CallResult { object: prior, refusal };
         }
         let object = planning::complete(kind, planned, serial);
         self.objects.insert(text(&prior, "id").into(), object.clone());
-        Effect { object, refusal: None }
+        CallResult { object, refusal: None }
     }
 
-    fn delete(&mut self, prior: Datum) -> Effect {
+    fn delete(&mut self, prior: Datum) -> CallResult {
         let lists_it = |it: &Datum| matches!(it.get("keys"), Datum::List(all) if all.contains(prior.get("id")));
         let in_use = self.objects.values().any(lists_it).then(|| "the object is in use".into());
-        if let refusal @ Some(_) = self.planted(Failure::Delete, &prior).or(in_use) {
-            return Effect { object: prior, refusal };
+        if let refusal @ Some(_) = self.injected_failure(Failure::Delete, &prior).or(in_use) {
+            return CallResult { object: prior, refusal };
         }
         self.objects.remove(text(&prior, "id"));
-        Effect { object: Datum::Null, refusal: None }
+        CallResult { object: Datum::Null, refusal: None }
     }
 }
 
@@ -176,7 +184,12 @@ mod tests {
 
     use super::*;
 
-    fn apply(world: &mut World, kind: Kind, prior: &Datum, arguments: Json) -> Effect {
+    fn apply(
+        world: &mut CloudState,
+        kind: CloudType,
+        prior: &Datum,
+        arguments: Json,
+    ) -> CallResult {
         let mut proposed = if arguments.is_null() { Datum::Null } else { kind.blank() };
         for (name, value) in arguments.as_object().into_iter().flatten() {
             proposed.set(&name.into(), Datum::from_json(value));
@@ -188,16 +201,17 @@ mod tests {
 
     #[test]
     fn a_key_loses_its_comment_and_stays_while_it_is_in_use() {
-        let (world, none) = (&mut World::default(), &Datum::Null);
+        let (world, none) = (&mut CloudState::default(), &Datum::Null);
         let key =
-            apply(world, Kind::Key, none, json!({ "public_key": "ssh-rsa AAAA me\n" })).object;
+            apply(world, CloudType::Key, none, json!({ "public_key": "ssh-rsa AAAA me\n" })).object;
         assert_eq!(text(&key, "public_key"), "ssh-rsa AAAA");
-        let server = apply(world, Kind::Server, none, json!({ "keys": [text(&key, "id")] })).object;
-        assert!(apply(world, Kind::Key, &key, Json::Null).refusal.is_some());
-        apply(world, Kind::Server, &server, Json::Null);
-        assert!(apply(world, Kind::Key, &key, Json::Null).refusal.is_none());
+        let server =
+            apply(world, CloudType::Server, none, json!({ "keys": [text(&key, "id")] })).object;
+        assert!(apply(world, CloudType::Key, &key, Json::Null).refusal.is_some());
+        apply(world, CloudType::Server, &server, Json::Null);
+        assert!(apply(world, CloudType::Key, &key, Json::Null).refusal.is_none());
         let outcomes = world.take_calls().into_iter().map(|it| (it.operation, it.ended.is_some()));
-        let (create, delete) = (Operation::Create, Operation::Delete);
+        let (create, delete) = (CloudOperation::Create, CloudOperation::Delete);
         let wanted =
             [(create, true), (create, true), (delete, false), (delete, true), (delete, true)];
         assert_eq!((Vec::from_iter(outcomes), world.ids().len()), (wanted.into(), 0));
@@ -205,9 +219,9 @@ mod tests {
 
     #[test]
     fn a_server_holds_only_its_last_attachment() {
-        let mut world = World::default();
+        let mut world = CloudState::default();
         let mut attach =
-            || apply(&mut world, Kind::Attachment, &Datum::Null, json!({ "server": "s" }));
+            || apply(&mut world, CloudType::Attachment, &Datum::Null, json!({ "server": "s" }));
         let [first, last] = [attach().object, attach().object];
         assert_eq!(world.read(text(&first, "id")), Datum::Null);
         assert_eq!(world.read(text(&last, "id")), last);
@@ -216,9 +230,9 @@ mod tests {
     #[test]
     fn a_creation_fails_before_or_after_the_object_is_made() {
         for (failure, made) in [(Failure::Create, 0), (Failure::AfterCreate, 1)] {
-            let mut world = World::default();
+            let mut world = CloudState::default();
             world.set_failures([(failure, "a".to_owned())].into());
-            let effect = apply(&mut world, Kind::Server, &Datum::Null, json!({ "name": "a" }));
+            let effect = apply(&mut world, CloudType::Server, &Datum::Null, json!({ "name": "a" }));
             assert!(effect.refusal.is_some());
             assert_eq!(world.ids().len(), made);
         }

@@ -1,19 +1,20 @@
-//! Finds the arguments for which some of the provider's own choices get another answer than the rest.
+//! Finds the enum-like arguments for which replacement depends on the values involved. The values
+//! to try come from the provider's validation errors.
 
 use tfchurn_sim::provider::learned::{Answer, Entry, Question};
 use tfchurn_sim::value::Text;
 
 use super::draft::Fill;
 use super::probe::Probe;
-use super::trial::Edit;
-use crate::client::Breakdown;
+use super::trial::{BlockEdit, MemberEdit};
+use crate::client::ProviderError;
 use crate::protocol::blocks::below;
 use crate::protocol::datum::Datum;
 
-/// Of a longer list, this many are tried, evenly spread.
-const MOST_CHOICES: usize = 8;
+/// The most values that are tried for one argument. A longer list is sampled evenly.
+const MAX_CHOICES: usize = 8;
 
-/// An argument of one block, with the values that are left to try against its first.
+/// An enum-like argument, with the other values to try against its first value.
 struct Enumerated {
     name: Text,
     first: Datum,
@@ -23,15 +24,16 @@ struct Enumerated {
 }
 
 impl Enumerated {
-    /// Even rounds go to one of the others, and odd ones come back from it.
-    fn edit(&self, round: usize) -> Option<(Text, Option<Datum>, Datum)> {
+    /// Even rounds change the first value to one of the others, and odd rounds change it back.
+    fn edit(&self, round: usize) -> Option<MemberEdit> {
         let mut values = [self.first.clone(), self.others.get(round / 2)?.clone()];
         values.rotate_left(round % 2);
         let [old, new] = values;
-        Some((self.name.clone(), Some(old), new))
+        Some(MemberEdit { name: self.name.clone(), old, new })
     }
 }
 
+/// Whether changing the argument from its first sample to its second replaces, if that is known.
 fn answer_up(entry: &Entry) -> Option<bool> {
     let Some(Answer::Measured(any)) = entry.forces_replacement else { return None };
     Some(entry.conditional.get(&Question::Up).copied().unwrap_or(any))
@@ -41,15 +43,15 @@ impl Probe<'_, '_> {
     fn enumerated(&mut self, path: &[Text]) -> Vec<Enumerated> {
         let names = self.trials.block(path).attributes.iter().filter(|it| it.1.ty == "string");
         let enumerated = |(name, _): (&Text, _)| {
-            let own = below(path, name);
-            let replaces = answer_up(self.entry(&own)?)?;
-            let [first, _, rest @ ..] = self.trials.drafter.samples.choices(&own) else {
+            let argument = below(path, name);
+            let replaces = answer_up(self.entry(&argument)?)?;
+            let [first, _, rest @ ..] = self.trials.drafter.samples.choices(&argument) else {
                 return None;
             };
             let others = rest
                 .iter()
                 .rev()
-                .step_by(rest.len().div_ceil(MOST_CHOICES).max(1))
+                .step_by(rest.len().div_ceil(MAX_CHOICES).max(1))
                 .cloned()
                 .collect();
             Some(Enumerated { name: name.clone(), first: first.clone(), others, replaces })
@@ -57,27 +59,29 @@ impl Probe<'_, '_> {
         names.filter_map(enumerated).collect()
     }
 
-    pub(super) fn choices(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+    pub(super) fn choices(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let all = self.enumerated(path);
-        for round in 0..2 * MOST_CHOICES {
+        for round in 0..2 * MAX_CHOICES {
             let edits = |replaces| {
-                Edit::from_iter(
+                BlockEdit::from_iter(
                     all.iter().filter(|it| it.replaces == replaces).filter_map(|it| it.edit(round)),
                 )
             };
             for (edits, replaces) in [false, true].map(|it| (edits(it), it)) {
-                // Nearly all answer as they did, which one plan can show for the whole block.
+                // Nearly all values behave like the first two, and one plan can show that for the block.
                 if edits.is_empty()
                     || (edits.len() > 1 && self.all_answer(path, &edits, replaces)? == Some(true))
                 {
                     continue;
                 }
                 for edit in edits {
-                    let own = below(path, &edit.0);
-                    if self.entry(&own).is_some_and(|it| !it.depends_on_values)
+                    let argument = below(path, &edit.name);
+                    if self.entry(&argument).is_some_and(|it| !it.depends_on_values)
                         && self.all_answer(path, &vec![edit], replaces)? == Some(false)
                     {
-                        self.entry(&own).into_iter().for_each(|it| it.depends_on_values = true);
+                        self.entry(&argument)
+                            .into_iter()
+                            .for_each(|it| it.depends_on_values = true);
                     }
                 }
             }
@@ -85,24 +89,25 @@ impl Probe<'_, '_> {
         Ok(())
     }
 
-    /// Whether each of `edits` replaces, or else whether none does. `None` if the provider refuses them.
+    /// If `replaces`, whether every edit forces replacement, and otherwise whether none does. `None`
+    /// if the provider rejects the edits.
     fn all_answer(
         &mut self,
         path: &[Text],
-        edits: &Edit,
+        edits: &BlockEdit,
         replaces: bool,
-    ) -> Result<Option<bool>, Breakdown> {
+    ) -> Result<Option<bool>, ProviderError> {
         let Some(outcome) = self.trials.try_edit(path, edits, &[Fill::Required])? else {
             return Ok(None);
         };
-        // A provider may take two spellings for one value.
+        // A provider may treat two spellings as one value, and then keeps the old one.
         let is_answered = |name: &Text| {
             outcome.replacing.contains(&below(path, name)) || outcome.kept.contains(name)
         };
         Ok(Some(match (replaces, edits.len()) {
             (false, _) => outcome.replacing.is_empty(),
             (true, 1) if !outcome.replacing.is_empty() => true,
-            (true, _) => edits.iter().all(|it| is_answered(&it.0)),
+            (true, _) => edits.iter().all(|it| is_answered(&it.name)),
         }))
     }
 }

@@ -1,4 +1,5 @@
-//! Made-up configurations and states of one type. Each nested block has one element or none.
+//! Builds made-up configurations and states for one resource type. Each nested block has at most
+//! one element.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +7,10 @@ use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
 use super::samples::Samples;
-use crate::protocol::blocks::{Path, absent, below, elements, empty, wrap};
+use crate::protocol::blocks::{SchemaPath, absent, below, elements, empty, wrap};
 use crate::protocol::datum::Datum;
 
-/// Whether the configuration can give it a value that reaches a plan.
+/// Whether a configuration can give `entry` a value that reaches a plan.
 pub fn is_argument(path: &[Text], entry: &Entry) -> bool {
     (entry.required || entry.optional) && !entry.write_only && !(entry.computed && path == ["id"])
 }
@@ -46,7 +47,8 @@ pub fn with(
     Some(changed)
 }
 
-pub fn unknowns(block: &Entry, value: &Datum, at: &[Text], found: &mut BTreeSet<Path>) {
+/// Adds to `found` the path of each unknown in `value`.
+pub fn unknowns(block: &Entry, value: &Datum, at: &[Text], found: &mut BTreeSet<SchemaPath>) {
     for (name, entry) in block
         .attributes
         .iter()
@@ -60,26 +62,27 @@ pub fn unknowns(block: &Entry, value: &Datum, at: &[Text], found: &mut BTreeSet<
     }
 }
 
-/// How much of the block in question a configuration sets.
+/// Which arguments of the probed block a configuration sets.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fill {
     Required,
     All,
-    /// What is required, but for the strings, which the provider then cannot find fault with.
+    /// The required arguments except strings, so that the provider cannot reject their format.
     NoStrings,
 }
 
+/// Builds configurations and states, using what has been learned about the type so far.
 #[derive(Default)]
 pub struct Drafter {
     pub samples: Samples,
-    /// What the provider turned out to need, though its schema does not say so.
-    pub needed: BTreeSet<Path>,
-    /// An older SDK hands its provider nil for a block with nothing set, and some crash on that.
+    /// The arguments that the provider turned out to require, though its schema says optional.
+    pub needed: BTreeSet<SchemaPath>,
+    /// Set after a crash. An older SDK passes nil for an empty block, which crashes some providers.
     pub avoids_empty_blocks: bool,
 }
 
 impl Drafter {
-    /// An element of `block`, which is at `at`, with one of each block on the way to `target`.
+    /// Builds an element of `block`, which is at `at`, with one of each block on the way to `target`.
     pub fn config(&self, block: &Entry, at: &[Text], target: &[Text], fill: Fill) -> Datum {
         let mut config = empty(block);
         let arguments = || {
@@ -119,7 +122,8 @@ impl Drafter {
         element
     }
 
-    /// A planned value as it might be after the apply. With `prefers_zero`, the cloud chose nothing.
+    /// A plausible state after applying `planned`. With `prefers_zero`, computed arguments and
+    /// collections get zero or empty values in place of samples.
     pub fn applied(
         &self,
         block: &Entry,
@@ -129,8 +133,8 @@ impl Drafter {
     ) -> Datum {
         let mut state = planned.clone();
         for (name, entry) in &block.attributes {
-            let own = planned.get(name);
-            if own.has_unknown() || (entry.computed && *own == Datum::Null) {
+            let current = planned.get(name);
+            if current.has_unknown() || (entry.computed && *current == Datum::Null) {
                 let (path, is_blank) = (below(at, name), prefers_zero || entry.ty[1].is_array());
                 let is_zero = prefers_zero && is_argument(&path, entry);
                 let value = match entry.ty.as_str().or(entry.ty[0].as_str()) {
@@ -144,10 +148,10 @@ impl Drafter {
             }
         }
         for (name, inner) in &block.blocks {
-            let own = element(inner, planned.get(name));
+            let nested = element(inner, planned.get(name));
             state.set(
                 name,
-                own.map_or(absent(inner), |it| {
+                nested.map_or(absent(inner), |it| {
                     wrap(inner, self.applied(inner, it, &below(at, name), prefers_zero))
                 }),
             );

@@ -1,4 +1,5 @@
-//! Asks a provider's own binary which changes force replacement. No schema says that, but a plan does.
+//! Learns from a real provider which changes force replacement, for `tfchurn learn`. A schema does
+//! not say that, so the provider is asked to plan changes to made-up objects.
 mod choices;
 mod draft;
 mod probe;
@@ -10,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use probe::Probe;
+use probe::{Probe, ProbedType};
 use rayon::prelude::*;
 use tfchurn_sim::address::Mode;
 use tfchurn_sim::config::Config;
@@ -19,15 +20,15 @@ use tfchurn_sim::provider::learned::{Answer, Entry, ProviderFile};
 use tfchurn_sim::value::Text;
 use trial::Trials;
 
-use crate::client::{Breakdown, Installed, Patience, Plugin};
+use crate::client::{Installed, Patience, ProviderClient, ProviderError};
 
 /// A large provider takes a second to start and a gigabyte to run, so few are run at once.
 const TYPES_PER_PROCESS: usize = 8;
-const MOST_PROCESSES: usize = 4;
-/// Some of Azure's types go by the shape of their id.
+const MAX_PROCESSES: usize = 4;
+/// Some Azure types parse their id, so it must have this format. `#` is replaced by a digit.
 const ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/v#";
 
-/// How the two libraries that providers are made with say that a type takes a move from no other.
+/// The errors with which the two provider SDKs say that a type accepts no move from another type.
 const NO_MOVES: [&str; 2] =
     ["Move Resource State Not Supported", "does not include move resource state support"];
 
@@ -37,16 +38,17 @@ pub struct Subject {
     pub types: Option<BTreeSet<(Mode, Text)>>,
 }
 
+/// What was learned from one provider.
 pub struct Lesson {
     pub facts: ProviderFile<Entry>,
-    /// Why it could not be configured, in its own words.
+    /// The provider's error message, if it could not be configured.
     pub refusal: Option<String>,
-    /// The types on which it crashed or hung.
+    /// The types on which the provider crashed or hung.
     pub troubled: Vec<Text>,
 }
 
 impl Subject {
-    /// Each provider that `config` uses, with the binary that `find` gives for it.
+    /// Each provider that `config` uses, with the binary that `find` returns for it.
     pub fn used_by<E>(
         config: &Config,
         find: impl Fn(&Dependency) -> Result<Installed, E>,
@@ -65,13 +67,13 @@ impl Subject {
         used.into_iter().map(subject).collect()
     }
 
-    /// `progress` hears how many of how many types are done.
+    /// Probes each type. `progress` is called with the number of types done, and the total.
     pub fn learn(
         &self,
-        patience: Patience,
+        timeouts: Patience,
         progress: &(dyn Fn(usize, usize) + Sync),
-    ) -> Result<Lesson, Breakdown> {
-        let mut first = Plugin::new(self.provider.clone(), patience)?;
+    ) -> Result<Lesson, ProviderError> {
+        let mut first = ProviderClient::new(self.provider.clone(), timeouts)?;
         let schemas = first.schemas()?;
         let refusal = first.set_up(&schemas.preamble)?;
         let is_wanted = |mode, kind: &Text| {
@@ -90,12 +92,13 @@ impl Subject {
                 let plugin = match &mut plugin {
                     Some(plugin) => plugin,
                     None => {
-                        let own = plugin.insert(Plugin::new(self.provider.clone(), patience)?);
+                        let started =
+                            plugin.insert(ProviderClient::new(self.provider.clone(), timeouts)?);
                         if !schemas.preamble.may_skip_schema {
-                            own.schemas()?;
+                            started.schemas()?;
                         }
-                        own.set_up(&schemas.preamble)?;
-                        own
+                        started.set_up(&schemas.preamble)?;
+                        started
                     }
                 };
                 let refuses_moves = !schemas.preamble.takes_moves
@@ -105,10 +108,11 @@ impl Subject {
                         .any(|it| NO_MOVES.iter().any(|words| it.message.contains(words)));
                 let mut trials = Trials::new(plugin, kind, schema);
                 if self.provider.name().starts_with("azure") {
-                    trials.drafter.samples.tell(vec!["id".into()], ID);
+                    trials.drafter.samples.set_format(vec!["id".into()], ID);
                 }
-                let (facts, crashes) = Probe::run(trials)?;
-                learned.push((kind.clone(), (Entry { refuses_moves, ..facts }, crashes)));
+                let mut probed = Probe::run(trials)?;
+                probed.facts.refuses_moves = refuses_moves;
+                learned.push((kind.clone(), probed));
             }
             Ok(learned)
         };
@@ -116,19 +120,19 @@ impl Subject {
             .len()
             .div_ceil(TYPES_PER_PROCESS)
             .min(rayon::current_num_threads())
-            .min(MOST_PROCESSES);
+            .min(MAX_PROCESSES);
         let learned: Vec<Vec<_>> =
-            (0..processes).into_par_iter().map(work).collect::<Result<_, Breakdown>>()?;
-        let learned: BTreeMap<Text, (Entry, usize)> = learned.into_iter().flatten().collect();
+            (0..processes).into_par_iter().map(work).collect::<Result<_, ProviderError>>()?;
+        let learned: BTreeMap<Text, ProbedType> = learned.into_iter().flatten().collect();
         let data_sources = schemas.data_sources.iter().filter(|it| is_wanted(Mode::Data, it.0));
         Ok(Lesson {
             refusal,
-            troubled: learned.iter().filter(|it| it.1.1 > 0).map(|it| it.0.clone()).collect(),
+            troubled: learned.iter().filter(|it| it.1.crashes > 0).map(|it| it.0.clone()).collect(),
             facts: ProviderFile {
                 format: Default::default(),
                 provider: self.provider.source.clone(),
                 version: self.provider.version,
-                resources: learned.into_iter().map(|(kind, it)| (kind, it.0)).collect(),
+                resources: learned.into_iter().map(|(kind, it)| (kind, it.facts)).collect(),
                 data_sources: data_sources
                     .map(|(kind, it)| (kind.clone(), probe::pruned(it)))
                     .collect(),
@@ -140,12 +144,13 @@ impl Subject {
 impl Lesson {
     /// How many arguments have an answer, and how many there are.
     pub fn answered(&self) -> (usize, usize) {
-        let (mut pending, mut counts) = (Vec::from_iter(self.facts.resources.values()), (0, 0));
+        let mut pending = Vec::from_iter(self.facts.resources.values());
+        let (mut answered, mut total) = (0, 0);
         while let Some(entry) = pending.pop() {
             pending.extend(entry.attributes.values().chain(entry.blocks.values()));
-            counts.0 += usize::from(matches!(entry.forces_replacement, Some(Answer::Measured(_))));
-            counts.1 += usize::from(entry.forces_replacement.is_some());
+            answered += usize::from(matches!(entry.forces_replacement, Some(Answer::Measured(_))));
+            total += usize::from(entry.forces_replacement.is_some());
         }
-        counts
+        (answered, total)
     }
 }

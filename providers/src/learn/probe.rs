@@ -1,4 +1,4 @@
-//! The questions about one type, and what its answers add up to.
+//! Probes one resource type: plans changes to each argument, and turns the results into facts.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
@@ -6,24 +6,34 @@ use tfchurn_sim::provider::learned::{Answer, Entry, Question, Recomputed};
 use tfchurn_sim::value::Text;
 
 use super::draft::{self, Fill};
-use super::trial::{Edit, Outcome, Trials, size};
-use crate::client::Breakdown;
+use super::trial::{BlockEdit, MemberEdit, PlanEffects, Trials, size};
+use crate::client::ProviderError;
 use crate::client::dummies;
-use crate::protocol::blocks::{self, Path, below};
+use crate::protocol::blocks::{self, SchemaPath, below};
 use crate::protocol::datum::Datum;
 
 const EVERY_FILL: [Fill; 3] = [Fill::Required, Fill::All, Fill::NoStrings];
-/// In a type with more members than this, blocks below the depth are neither probed nor kept.
-const HUGE: (usize, usize) = (3000, 3);
+/// In a type with more attributes than this, blocks deeper than `HUGE_TYPE_DEPTH` are neither probed
+/// nor kept.
+const HUGE_TYPE_SIZE: usize = 3000;
+const HUGE_TYPE_DEPTH: usize = 3;
 
 pub struct Probe<'a, 'p> {
     pub(super) trials: Trials<'a, 'p>,
     pub(super) facts: Entry,
-    /// The top-level arguments that were changed in place, each with what that left unknown.
-    pub(super) in_place: BTreeMap<Text, BTreeSet<Path>>,
+    /// The top-level arguments that update in place, each with the paths that its update left unknown.
+    pub(super) in_place: BTreeMap<Text, BTreeSet<SchemaPath>>,
 }
 
-/// A few types nest a rule language in itself, to megabytes of schema.
+/// The result of probing one type.
+pub struct ProbedType {
+    pub facts: Entry,
+    /// How often the provider crashed or hung.
+    pub crashes: usize,
+}
+
+/// A copy of `schema`, without its deepest blocks if it is huge. A few types nest a rule language
+/// in itself, which takes megabytes of schema.
 pub fn pruned(schema: &Entry) -> Entry {
     fn cut(block: &mut Entry, depth: usize) {
         if depth == 0 {
@@ -31,26 +41,25 @@ pub fn pruned(schema: &Entry) -> Entry {
         }
         block.blocks.values_mut().for_each(|it| cut(it, depth - 1));
     }
-    let mut own = schema.clone();
-    if size(schema) > HUGE.0 {
-        cut(&mut own, HUGE.1 + 1);
+    let mut copy = schema.clone();
+    if size(schema) > HUGE_TYPE_SIZE {
+        cut(&mut copy, HUGE_TYPE_DEPTH + 1);
     }
-    own
+    copy
 }
 
 impl<'a, 'p> Probe<'a, 'p> {
-    /// Also gives how often the provider crashed or hung.
-    pub fn run(trials: Trials<'a, 'p>) -> Result<(Entry, usize), Breakdown> {
+    pub fn run(trials: Trials<'a, 'p>) -> Result<ProbedType, ProviderError> {
         let mut probe = Probe { facts: pruned(trials.schema), in_place: BTreeMap::new(), trials };
-        let (mut pending, mut probed) = (VecDeque::from([Path::new()]), Vec::new());
+        let (mut pending, mut probed) = (VecDeque::from([SchemaPath::new()]), Vec::new());
         while let Some(path) = pending.pop_front() {
-            // Terraform keeps `timeouts` to itself.
+            // A change to `timeouts` is assumed never to replace, so that block is not probed.
             let is_inert = path == ["timeouts"];
-            let Some(own) = probe.entry(&path) else { continue };
-            for (name, entry) in own
+            let Some(block) = probe.entry(&path) else { continue };
+            for (name, entry) in block
                 .attributes
                 .iter_mut()
-                .chain(&mut own.blocks)
+                .chain(&mut block.blocks)
                 .filter(|(name, it)| draft::is_argument(&below(&path, name), it))
             {
                 entry.forces_replacement =
@@ -61,9 +70,9 @@ impl<'a, 'p> Probe<'a, 'p> {
                     });
                 pending.extend(entry.nesting.map(|_| below(&path, name)));
             }
-            let is_kept = !own.attributes.is_empty() || !own.blocks.is_empty();
-            if is_kept && !is_inert && !probe.trials.is_spent() {
-                probe.trials.listen(&path)?;
+            let is_kept = !block.attributes.is_empty() || !block.blocks.is_empty();
+            if is_kept && !is_inert && !probe.trials.is_exhausted() {
+                probe.trials.learn_samples(&path)?;
                 probe.defaults(&path)?;
                 probe.attributes(&path)?;
                 probed.push(path.clone());
@@ -73,10 +82,10 @@ impl<'a, 'p> Probe<'a, 'p> {
                 }
             }
         }
-        probe.trials.allow_more();
+        probe.trials.extend_budget();
         probed.iter().try_for_each(|it| probe.choices(it))?;
         probe.note_recomputed();
-        Ok((probe.facts, probe.trials.crashes))
+        Ok(ProbedType { facts: probe.facts, crashes: probe.trials.crashes })
     }
 
     pub(super) fn entry(&mut self, path: &[Text]) -> Option<&mut Entry> {
@@ -85,8 +94,9 @@ impl<'a, 'p> Probe<'a, 'p> {
         })
     }
 
-    /// What a creation fills in. Planning it twice leaves out what is random.
-    fn defaults(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+    /// Records the defaults that a creation fills in. The top level is planned twice, to exclude
+    /// random values.
+    fn defaults(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let Some(baseline) = self.trials.baseline(path, Fill::Required, false)? else {
             return Ok(());
         };
@@ -97,14 +107,14 @@ impl<'a, 'p> Probe<'a, 'p> {
         };
         let schema = self.trials.schema;
         let inside = |value| draft::inside(schema, value, path);
-        let (Some(given), Some(created), Some(own)) = (
+        let (Some(given), Some(created), Some(block)) = (
             inside(&baseline.config),
             baseline.created.as_ref().and_then(inside),
             self.entry(path),
         ) else {
             return Ok(());
         };
-        for (name, entry) in own
+        for (name, entry) in block
             .attributes
             .iter_mut()
             .filter(|(name, it)| !it.required && *given.get(name) == Datum::Null)
@@ -120,24 +130,26 @@ impl<'a, 'p> Probe<'a, 'p> {
                     serde_json::from_str(&json).ok().filter(|_| !entry.default_from_provider);
             }
         }
-        own.blocks
+        block
+            .blocks
             .iter_mut()
             .for_each(|(name, it)| it.computed |= *created.get(name) == Datum::Unknown);
         Ok(())
     }
 
-    /// The edit that asks `question` of an attribute, if that is a question of its own.
+    /// The edit that asks `question` about an attribute. `None` if the question does not apply to
+    /// the attribute, or would only repeat another.
     pub(super) fn edit(
         &mut self,
         path: &[Text],
         name: &Text,
         question: Question,
-    ) -> Option<(Text, Option<Datum>, Datum)> {
-        let own = below(path, name);
-        let is_told = self.trials.drafter.samples.is_told(&own);
-        let entry = self.entry(&own)?.clone();
-        let [first, second] =
-            [false, true].map(|it| self.trials.drafter.samples.value(&entry.ty, &own, it));
+    ) -> Option<MemberEdit> {
+        let attribute_path = below(path, name);
+        let is_learned = self.trials.drafter.samples.is_learned(&attribute_path);
+        let entry = self.entry(&attribute_path)?.clone();
+        let [first, second] = [false, true]
+            .map(|it| self.trials.drafter.samples.value(&entry.ty, &attribute_path, it));
         let can_be_unset = entry.optional
             && !entry.computed
             && entry.default.is_none()
@@ -146,7 +158,7 @@ impl<'a, 'p> Probe<'a, 'p> {
             Question::Up => (first, second),
             Question::Unknown => (first, Datum::Unknown),
             Question::Down
-                if is_told
+                if is_learned
                     || name.ends_with("version")
                     || entry.ty == "number"
                     || entry.ty == "bool" =>
@@ -157,10 +169,10 @@ impl<'a, 'p> Probe<'a, 'p> {
             Question::Remove if can_be_unset => (second, Datum::Null),
             _ => return None,
         };
-        Some((name.clone(), Some(old), new))
+        Some(MemberEdit { name: name.clone(), old, new })
     }
 
-    fn attributes(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+    fn attributes(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let all = self
             .trials
             .block(path)
@@ -172,32 +184,35 @@ impl<'a, 'p> Probe<'a, 'p> {
         for question in
             [Question::Up, Question::Unknown, Question::Down, Question::Add, Question::Remove]
         {
-            let edits: Edit =
+            let edits: BlockEdit =
                 answers.keys().filter_map(|name| self.edit(path, name, question)).collect();
-            // Changes can mask each other, so only what is likely to be in place is asked together.
-            let is_calm = |name| {
+            // Changes can mask each other, so only likely in-place changes are planned together.
+            let is_likely_in_place = |name| {
                 if question == Question::Up {
                     !path.is_empty()
                 } else {
                     answers[name].get(&Question::Up) == Some(&false)
                 }
             };
-            let calm: Edit = edits.iter().filter(|it| is_calm(&it.0)).cloned().collect();
-            let together = if calm.len() > 1 {
-                self.trials.try_edit(path, &calm, &[Fill::Required])?
+            let in_place: BlockEdit =
+                edits.iter().filter(|it| is_likely_in_place(&it.name)).cloned().collect();
+            let together = if in_place.len() > 1 {
+                self.trials.try_edit(path, &in_place, &[Fill::Required])?
             } else {
                 None
             };
             let together = together.filter(|it| it.replacing.is_empty() && !it.asks_api);
             for edit in edits {
-                let outcome =
-                    match together.as_ref().filter(|_| calm.iter().any(|it| it.0 == edit.0)) {
-                        Some(outcome) => Some(outcome.clone()),
-                        None => self.trials.try_edit(path, &vec![edit.clone()], &EVERY_FILL)?,
-                    };
-                if let (Some(outcome), Some(own)) = (outcome, answers.get_mut(&edit.0)) {
-                    own.insert(question, !outcome.replacing.is_empty());
-                    self.note(&below(path, &edit.0), question, outcome);
+                let outcome = match together
+                    .as_ref()
+                    .filter(|_| in_place.iter().any(|it| it.name == edit.name))
+                {
+                    Some(outcome) => Some(outcome.clone()),
+                    None => self.trials.try_edit(path, &vec![edit.clone()], &EVERY_FILL)?,
+                };
+                if let (Some(outcome), Some(known)) = (outcome, answers.get_mut(&edit.name)) {
+                    known.insert(question, !outcome.replacing.is_empty());
+                    self.note(&below(path, &edit.name), question, outcome);
                 }
             }
         }
@@ -205,16 +220,19 @@ impl<'a, 'p> Probe<'a, 'p> {
         Ok(())
     }
 
-    fn blocks(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+    fn blocks(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         for (name, block) in &self.trials.block(path).blocks {
-            let (own, drafter, mut answers) =
+            let (block_path, drafter, mut answers) =
                 (below(path, name), &self.trials.drafter, BTreeMap::new());
-            if own == ["timeouts"] || !draft::is_argument(&own, block) {
+            if block_path == ["timeouts"] || !draft::is_argument(&block_path, block) {
                 continue;
             }
-            let element =
-                drafter.not_empty(block, &own, drafter.config(block, &own, &own, Fill::Required));
-            let stored = blocks::wrap(block, drafter.applied(block, &element, &own, false));
+            let element = drafter.not_empty(
+                block,
+                &block_path,
+                drafter.config(block, &block_path, &block_path, Fill::Required),
+            );
+            let stored = blocks::wrap(block, drafter.applied(block, &element, &block_path, false));
             let edits = [
                 (Question::Add, blocks::absent(block), blocks::wrap(block, element)),
                 (Question::Unknown, stored.clone(), Datum::Unknown),
@@ -225,23 +243,25 @@ impl<'a, 'p> Probe<'a, 'p> {
             {
                 if let Some(outcome) = self.trials.try_edit(
                     path,
-                    &vec![(name.clone(), Some(old), new)],
+                    &vec![MemberEdit { name: name.clone(), old, new }],
                     &EVERY_FILL,
                 )? {
-                    // When a block comes or goes, its arguments answer for themselves.
-                    let counts = |it: &Path| {
-                        question == Question::Unknown || *it == own || !it.starts_with(&own)
+                    // When a block is added or removed, paths inside it are left to its arguments' facts.
+                    let counts = |it: &SchemaPath| {
+                        question == Question::Unknown
+                            || *it == block_path
+                            || !it.starts_with(&block_path)
                     };
                     answers.insert(question, outcome.replacing.iter().any(counts));
-                    self.note(&own, question, outcome);
+                    self.note(&block_path, question, outcome);
                 }
             }
-            self.conclude(&own, answers);
+            self.conclude(&block_path, answers);
         }
         Ok(())
     }
 
-    fn note(&mut self, path: &[Text], question: Question, outcome: Outcome) {
+    fn note(&mut self, path: &[Text], question: Question, outcome: PlanEffects) {
         if let Some(entry) = self.entry(path) {
             entry.asks_api |= outcome.asks_api;
             let is_kept = outcome.replacing.is_empty()
@@ -266,6 +286,7 @@ impl<'a, 'p> Probe<'a, 'p> {
         }
     }
 
+    /// Records which computed attributes become unknown on an update, and after which arguments.
     fn note_recomputed(&mut self) {
         let in_place = std::mem::take(&mut self.in_place);
         for path in in_place.values().flatten().collect::<BTreeSet<_>>() {

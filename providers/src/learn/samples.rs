@@ -1,5 +1,5 @@
-//! Two plausible values for each argument. A provider hides a change between values that it cannot
-//! parse, so they are guessed from the name, and mended from what its errors say.
+//! Sample values: two plausible ones for each argument. A provider may hide a change between values
+//! that it cannot parse, so samples are guessed from the name and corrected from validation errors.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
@@ -9,10 +9,11 @@ use serde_json::Value as Json;
 use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
-use crate::client::Complaint;
+use crate::client::ProviderDiagnostic;
 use crate::protocol::datum::Datum;
 
-/// A pattern for an argument's name, one for an error about it, and a value with `#` for a digit.
+/// Known formats. Each has a regex for an argument's name, a regex for an error about it, and a
+/// sample with `#` in place of a digit. The regex `$^` never matches a name or an error.
 const FORMS: [(&str, &str, &str); 15] = [
     ("(^|_)version$", "$^", "#.0"),
     ("_permission$", "(?i)octal", "075#"),
@@ -57,7 +58,7 @@ fn numbered(form: &str) -> Vec<Datum> {
     ["1", "2"].map(|digit| Datum::String(form.replace('#', digit))).into()
 }
 
-/// By their paths, the values that arguments are known to accept. Each has at least two.
+/// The values that arguments are known to accept, by path. Each argument has at least two.
 #[derive(Default)]
 pub struct Samples(BTreeMap<Vec<Text>, Vec<Datum>>);
 
@@ -71,8 +72,8 @@ impl Samples {
             self.0.get(path).map(|it| &it[at]),
         ) {
             ("bool", _) => Datum::Bool(is_second),
-            ("number", Some(told @ Datum::Number(_)))
-            | ("string", Some(told @ Datum::String(_))) => told.clone(),
+            ("number", Some(learned @ Datum::Number(_)))
+            | ("string", Some(learned @ Datum::String(_))) => learned.clone(),
             ("number", Some(Datum::String(text))) if let Ok(number) = text.parse() => {
                 Datum::Number(number)
             }
@@ -97,31 +98,37 @@ impl Samples {
         }
     }
 
-    /// Whether its two values were chosen from a list, or lie in a range.
-    pub fn is_told(&self, path: &[Text]) -> bool {
+    /// Whether the argument's values were learned, as from a list or a range, and not guessed.
+    pub fn is_learned(&self, path: &[Text]) -> bool {
         self.0.contains_key(path)
     }
 
-    /// All that the provider has offered for the argument at `path`.
+    /// Every value that the provider has suggested for the argument at `path`.
     pub fn choices(&self, path: &[Text]) -> &[Datum] {
         self.0.get(path).map_or(&[], |it| it)
     }
 
-    pub fn tell(&mut self, path: Vec<Text>, form: &str) {
+    pub fn set_format(&mut self, path: Vec<Text>, form: &str) {
         self.0.insert(path, numbered(form));
     }
 
-    /// `block` is the one at `within`, which was filled in. Tells whether anything was learned.
-    pub fn mend(&mut self, complaints: &[Complaint], block: &Entry, within: &[Text]) -> bool {
+    /// Learns values from the provider's errors about `block`, which is at the path `within`.
+    /// Returns whether anything was learned.
+    pub fn learn_from_errors(
+        &mut self,
+        errors: &[ProviderDiagnostic],
+        block: &Entry,
+        within: &[Text],
+    ) -> bool {
         let known = self.0.len();
-        for Complaint { path, message } in complaints {
-            // Inside a set the path stops short, and only the words name the argument.
+        for ProviderDiagnostic { path, message } in errors {
+            // Inside a set the error's path stops short, so only its message names the argument.
             let words = || message.split(|it: char| it != '_' && !it.is_alphanumeric());
             let named = words()
                 .find(|it| block.attributes.contains_key(*it))
                 .filter(|_| within.starts_with(path));
             let path = named.map_or(path.clone(), |it| [within, &[it.into()]].concat());
-            if let Some(values) = advice(message).filter(|_| !path.is_empty()) {
+            if let Some(values) = suggested_values(message).filter(|_| !path.is_empty()) {
                 self.0.entry(path).or_insert(values);
             }
         }
@@ -129,7 +136,8 @@ impl Samples {
     }
 }
 
-fn advice(message: &str) -> Option<Vec<Datum>> {
+/// The valid values that an error message suggests, if any.
+fn suggested_values(message: &str) -> Option<Vec<Datum>> {
     let patterns = PATTERNS.as_ref()?;
     let found = |pattern: &Regex| Some(pattern.captures(message)?.get(1)?.as_str());
     if let Some(list) = found(&patterns.choices) {
@@ -165,11 +173,13 @@ mod tests {
             ("expected an id such as\n\n> /zones/zone\n", r#""/zones/zone1" "/zones/zone2""#),
         ] {
             assert_eq!(
-                Vec::from_iter(advice(message).unwrap().iter().map(|it| it.to_json().to_string()))
-                    .join(" "),
+                Vec::from_iter(
+                    suggested_values(message).unwrap().iter().map(|it| it.to_json().to_string())
+                )
+                .join(" "),
                 wanted
             );
         }
-        assert_eq!(advice("it is wrong"), None);
+        assert_eq!(suggested_values("it is wrong"), None);
     }
 }

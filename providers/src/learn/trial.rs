@@ -1,4 +1,5 @@
-//! Has a provider plan one change to a made-up object, and tells what the change itself did.
+//! Asks a provider to plan one change to a made-up object, and separates the change's effects from
+//! what the provider would plan anyway.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -7,89 +8,103 @@ use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
 use super::draft::{self, Drafter, Fill};
-use crate::client::Breakdown;
-use crate::client::{self, Complaint, Plugin, Reply};
-use crate::protocol::blocks::{self, Path};
+use crate::client::ProviderError;
+use crate::client::{self, PlanResult, ProviderClient, ProviderDiagnostic};
+use crate::protocol::blocks::{self, SchemaPath};
 use crate::protocol::datum::Datum;
 
-/// For one type. They are counts and not times, so that the facts are the same on any machine.
-const MOST_PLANS: usize = 2000;
+/// The most plans for one type. The limits are counts and not times, so that the facts are the
+/// same on any machine.
+const MAX_PLANS: usize = 2000;
 /// A plan costs the provider in proportion to the schema, so a huge type gets fewer.
-const MOST_MEMBERS_PLANNED: usize = 1_000_000;
-const FEWEST_PLANS: usize = 80;
-const MOST_CRASHES: usize = 4;
-const MOST_MENDINGS: usize = 5;
+const MAX_MEMBERS_PLANNED: usize = 1_000_000;
+const MIN_PLANS: usize = 80;
+const MAX_CRASHES: usize = 4;
+const MAX_ATTEMPTS: usize = 5;
 
-/// An object that the provider accepts.
-pub struct Baseline {
+/// A made-up object that the provider accepts, to which edits are applied.
+pub struct BaseObject {
     pub config: Datum,
     /// The plan that creates it, if the provider made one.
     pub created: Option<Datum>,
     state: Datum,
-    /// What a plan with no edit does to it.
-    noise: Outcome,
+    /// What a plan with no edit does to the object.
+    noise: PlanEffects,
 }
 
+/// What a plan does to an object.
 #[derive(Clone, Default)]
-pub struct Outcome {
-    pub replacing: BTreeSet<Path>,
-    pub unknown: BTreeSet<Path>,
+pub struct PlanEffects {
+    pub replacing: BTreeSet<SchemaPath>,
+    pub unknown: BTreeSet<SchemaPath>,
     pub asks_api: bool,
     /// The edited members that the plan leaves as they were.
     pub kept: BTreeSet<Text>,
 }
 
-/// For some members of one block, the value in the state and the value in the configuration. The
-/// first is `None` to leave the state as it is.
-pub type Edit = Vec<(Text, Option<Datum>, Datum)>;
+/// A change to one attribute or nested block.
+#[derive(Clone)]
+pub struct MemberEdit {
+    pub name: Text,
+    /// The value in the state.
+    pub old: Datum,
+    /// The value in the configuration.
+    pub new: Datum,
+}
 
+/// Changes to members of one block, which are planned together.
+pub type BlockEdit = Vec<MemberEdit>;
+
+/// Plans changes to one resource type, within a budget of plans and crashes.
 pub struct Trials<'a, 'p> {
-    pub plugin: &'a mut Plugin<'p>,
+    pub plugin: &'a mut ProviderClient<'p>,
     pub kind: &'a Text,
     pub schema: &'a Entry,
     pub drafter: Drafter,
     pub plans: usize,
-    most_plans: usize,
+    max_plans: usize,
     pub crashes: usize,
-    baselines: BTreeMap<(Path, Fill, bool), Option<Rc<Baseline>>>,
+    baselines: BTreeMap<(SchemaPath, Fill, bool), Option<Rc<BaseObject>>>,
 }
 
-type Planned = Result<(Datum, Outcome), Vec<Complaint>>;
+/// The planned object and the plan's effects, or the provider's errors.
+type TrialPlan = Result<(Datum, PlanEffects), Vec<ProviderDiagnostic>>;
 
+/// The number of attributes in `block`, at any depth.
 pub fn size(block: &Entry) -> usize {
     block.attributes.len() + block.blocks.values().map(size).sum::<usize>()
 }
 
 impl<'a, 'p> Trials<'a, 'p> {
-    pub fn new(plugin: &'a mut Plugin<'p>, kind: &'a Text, schema: &'a Entry) -> Self {
+    pub fn new(plugin: &'a mut ProviderClient<'p>, kind: &'a Text, schema: &'a Entry) -> Self {
         Trials {
             plugin,
             kind,
             schema,
             drafter: Drafter::default(),
             plans: 0,
-            most_plans: (MOST_MEMBERS_PLANNED / size(schema).max(1))
-                .clamp(FEWEST_PLANS, MOST_PLANS),
+            max_plans: (MAX_MEMBERS_PLANNED / size(schema).max(1)).clamp(MIN_PLANS, MAX_PLANS),
             crashes: 0,
             baselines: BTreeMap::new(),
         }
     }
 
-    pub fn is_spent(&self) -> bool {
-        self.plans >= self.most_plans || self.crashes >= MOST_CRASHES
+    pub fn is_exhausted(&self) -> bool {
+        self.plans >= self.max_plans || self.crashes >= MAX_CRASHES
     }
 
-    /// From now on it makes up to a quarter as many plans again, so that later questions cost the first none.
-    pub fn allow_more(&mut self) {
-        self.most_plans = self.plans + self.most_plans / 4;
+    /// Allows a quarter of the original budget from here on, so that the later questions do not
+    /// compete with the earlier ones.
+    pub fn extend_budget(&mut self) {
+        self.max_plans = self.plans + self.max_plans / 4;
     }
 
     pub fn block(&self, path: &[Text]) -> &'a Entry {
         path.iter().fold(self.schema, |block, name| block.blocks.get(name).unwrap_or(block))
     }
 
-    /// Validates the block at `path` with everything set, only to hear what values it wants.
-    pub fn listen(&mut self, path: &[Text]) -> Result<(), Breakdown> {
+    /// Validates the block at `path` with every argument set, to learn values from the errors.
+    pub fn learn_samples(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let mut config = self.drafter.config(self.schema, &[], path, Fill::All);
         let block = self.block(path);
         let computed = block
@@ -105,24 +120,27 @@ impl<'a, 'p> Trials<'a, 'p> {
             })
             .collect();
         config = draft::with(self.schema, &config, path, &members).unwrap_or(config);
-        let complaints = self.plugin.validate(self.kind, &config)?;
-        self.drafter.samples.mend(&complaints, block, path);
+        let errors = self.plugin.validate(self.kind, &config)?;
+        self.drafter.samples.learn_from_errors(&errors, block, path);
         Ok(())
     }
 
-    pub fn plan(&mut self, state: &Datum, config: &Datum) -> Result<Planned, Breakdown> {
-        if self.is_spent() {
+    pub fn plan(&mut self, state: &Datum, config: &Datum) -> Result<TrialPlan, ProviderError> {
+        if self.is_exhausted() {
             return Ok(Err(Vec::new()));
         }
         self.plans += 1;
         Ok(match self.plugin.plan(self.kind, self.schema, state, config)? {
-            Reply::Planned(client::Planned { value: planned, replacing, asks_api }) => {
+            PlanResult::Planned(client::PlannedObject { value: planned, replacing, asks_api }) => {
                 let mut unknown = BTreeSet::new();
                 draft::unknowns(self.schema, &planned, &[], &mut unknown);
-                Ok((planned, Outcome { replacing, unknown, asks_api, ..Outcome::default() }))
+                Ok((
+                    planned,
+                    PlanEffects { replacing, unknown, asks_api, ..PlanEffects::default() },
+                ))
             }
-            Reply::Refused(complaints) => Err(complaints),
-            Reply::Lost(_) => {
+            PlanResult::Refused(errors) => Err(errors),
+            PlanResult::Failed(_) => {
                 self.crashes += 1;
                 self.drafter.avoids_empty_blocks = true;
                 Err(Vec::new())
@@ -130,27 +148,27 @@ impl<'a, 'p> Trials<'a, 'p> {
         })
     }
 
-    /// One that has the block at `path`.
+    /// Finds an object that the provider accepts and that has the block at `path`. The result is cached.
     pub fn baseline(
         &mut self,
         path: &[Text],
         fill: Fill,
         prefers_zero: bool,
-    ) -> Result<Option<Rc<Baseline>>, Breakdown> {
+    ) -> Result<Option<Rc<BaseObject>>, ProviderError> {
         let key = (path.to_vec(), fill, prefers_zero);
         if let Some(known) = self.baselines.get(&key) {
             return Ok(known.clone());
         }
         let (mut needed, mut found) = (self.drafter.needed.clone(), None);
-        for _ in 0..MOST_MENDINGS {
+        for _ in 0..MAX_ATTEMPTS {
             let (config, avoided) = (
                 self.drafter.config(self.schema, &[], path, fill),
                 self.drafter.avoids_empty_blocks,
             );
-            let (created, mut complaints) = match self.plan(&Datum::Null, &config)? {
+            let (created, mut errors) = match self.plan(&Datum::Null, &config)? {
                 Ok((created, _)) => (Some(created), Vec::new()),
                 Err(_) if avoided != self.drafter.avoids_empty_blocks => continue,
-                Err(complaints) => (None, complaints),
+                Err(errors) => (None, errors),
             };
             let state = self.drafter.applied(
                 self.schema,
@@ -160,15 +178,15 @@ impl<'a, 'p> Trials<'a, 'p> {
             );
             match self.plan(&state, &config)? {
                 Ok((_, noise)) if found.is_none() || created.is_some() => {
-                    found = Some(Rc::new(Baseline { config, created, state, noise }));
+                    found = Some(Rc::new(BaseObject { config, created, state, noise }));
                     needed = self.drafter.needed.clone();
                 }
-                other => complaints.extend(other.err().into_iter().flatten()),
+                other => errors.extend(other.err().into_iter().flatten()),
             }
-            let is_mended = avoided != self.drafter.avoids_empty_blocks
-                || self.drafter.samples.mend(&complaints, self.block(path), path)
-                || (fill == Fill::Required && self.supply(&complaints, path));
-            if !is_mended {
+            let has_learned = avoided != self.drafter.avoids_empty_blocks
+                || self.drafter.samples.learn_from_errors(&errors, self.block(path), path)
+                || (fill == Fill::Required && self.require_named(&errors, path));
+            if !has_learned {
                 break;
             }
         }
@@ -177,10 +195,10 @@ impl<'a, 'p> Trials<'a, 'p> {
         Ok(found)
     }
 
-    /// Sets from now on what the complaints name. Tells whether that is anything new.
-    fn supply(&mut self, complaints: &[Complaint], path: &[Text]) -> bool {
+    /// Marks the optional arguments that the errors name as required. Returns whether any is new.
+    fn require_named(&mut self, errors: &[ProviderDiagnostic], path: &[Text]) -> bool {
         let known = self.drafter.needed.len();
-        for word in complaints
+        for word in errors
             .iter()
             .flat_map(|it| it.message.split(|it: char| it != '_' && !it.is_alphanumeric()))
         {
@@ -193,23 +211,23 @@ impl<'a, 'p> Trials<'a, 'p> {
         self.drafter.needed.len() > known
     }
 
-    /// Tries the baselines of `fills` until the provider accepts the edit of the block at `path`.
+    /// Plans `edit` of the block at `path`, trying each of `fills` until the provider accepts it.
     pub fn try_edit(
         &mut self,
         path: &[Text],
-        edit: &Edit,
+        edit: &BlockEdit,
         fills: &[Fill],
-    ) -> Result<Option<Outcome>, Breakdown> {
-        let old: Vec<_> =
-            edit.iter().filter_map(|(name, old, _)| Some((name.clone(), old.clone()?))).collect();
-        let new: Vec<_> = edit.iter().map(|(name, _, new)| (name.clone(), new.clone())).collect();
-        let own: BTreeSet<Path> = edit.iter().map(|it| blocks::below(path, &it.0)).collect();
+    ) -> Result<Option<PlanEffects>, ProviderError> {
+        let old: Vec<_> = edit.iter().map(|it| (it.name.clone(), it.old.clone())).collect();
+        let new: Vec<_> = edit.iter().map(|it| (it.name.clone(), it.new.clone())).collect();
+        let edited: BTreeSet<SchemaPath> =
+            edit.iter().map(|it| blocks::below(path, &it.name)).collect();
         for (&fill, prefers_zero) in fills.iter().flat_map(|it| [(it, false), (it, true)]) {
             let Some(baseline) = self.baseline(path, fill, prefers_zero)? else { continue };
             let noise = &baseline.noise;
-            let masks = |it: &Path| {
-                !own.contains(it)
-                    && own.iter().any(|own| own.starts_with(it) || it.starts_with(own))
+            let masks = |noisy: &SchemaPath| {
+                !edited.contains(noisy)
+                    && edited.iter().any(|it| it.starts_with(noisy) || noisy.starts_with(it))
             };
             let both = draft::with(self.schema, &baseline.state, path, &old).zip(draft::with(
                 self.schema,
@@ -230,9 +248,10 @@ impl<'a, 'p> Trials<'a, 'p> {
                     outcome.kept = kept.map(|it| it.0.clone()).collect();
                     outcome
                         .replacing
-                        .retain(|it| own.contains(it) || !noise.replacing.contains(it));
-                    outcome.unknown.retain(|it| {
-                        !noise.unknown.contains(it) && !own.iter().any(|own| it.starts_with(own))
+                        .retain(|it| edited.contains(it) || !noise.replacing.contains(it));
+                    outcome.unknown.retain(|unknown| {
+                        !noise.unknown.contains(unknown)
+                            && !edited.iter().any(|it| unknown.starts_with(it))
                     });
                     outcome.asks_api &= !noise.asks_api;
                     return Ok(Some(outcome));

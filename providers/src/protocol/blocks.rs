@@ -1,17 +1,18 @@
-//! The values of a type and of its nested blocks, as a schema shapes them.
+//! Builds and traverses the values of a resource type and its nested blocks, following a schema.
 
 use tfchurn_sim::provider::learned::{Entry, Layout};
 use tfchurn_sim::value::Text;
 
 use super::datum::Datum;
 
-/// Names from the top of a type, without the keys of elements.
-pub type Path = Vec<Text>;
+/// The names that lead from the top of a resource type to an attribute or block, without element keys.
+pub type SchemaPath = Vec<Text>;
 
-pub fn below(path: &[Text], name: &Text) -> Path {
+pub fn below(path: &[Text], name: &Text) -> SchemaPath {
     [path, std::slice::from_ref(name)].concat()
 }
 
+/// The value of an attribute or block that the configuration omits.
 pub fn absent(block: &Entry) -> Datum {
     match block.nesting.filter(|_| !block.is_attribute) {
         Some(Layout::List | Layout::Set) => Datum::List(Vec::new()),
@@ -33,6 +34,7 @@ pub fn empty(block: &Entry) -> Datum {
     )
 }
 
+/// The value of a nested `block` that has exactly this one element.
 pub fn wrap(block: &Entry, element: Datum) -> Datum {
     match block.nesting {
         Some(Layout::List | Layout::Set) => Datum::List(vec![element]),
@@ -41,7 +43,7 @@ pub fn wrap(block: &Entry, element: Datum) -> Datum {
     }
 }
 
-/// Each element of the nested `block`, of which `value` is all.
+/// The elements in `value`, which is the whole value of the nested `block`.
 pub fn elements<'a>(block: &Entry, value: &'a Datum) -> Vec<&'a Datum> {
     match (block.nesting, value) {
         (Some(Layout::Map), Datum::Map(map)) => map.values().collect(),
@@ -51,7 +53,7 @@ pub fn elements<'a>(block: &Entry, value: &'a Datum) -> Vec<&'a Datum> {
     }
 }
 
-/// `value` with each such element changed. `change` also hears its position.
+/// Maps each element of the nested `block` in `value`. `change` also gets the element's position.
 pub fn map_elements(
     block: &Entry,
     value: &Datum,
@@ -70,7 +72,8 @@ pub fn map_elements(
     }
 }
 
-/// What Terraform proposes: the configuration, with the prior value of what is left to the provider.
+/// The new state that Terraform proposes to a provider: the configuration, with prior values for
+/// the computed attributes that it leaves unset.
 pub fn proposed(block: &Entry, prior: &Datum, config: &Datum) -> Datum {
     let mut all = config.clone();
     for (name, entry) in block.attributes.iter().chain(&block.blocks) {
@@ -81,7 +84,7 @@ pub fn proposed(block: &Entry, prior: &Datum, config: &Datum) -> Datum {
             let priors = elements(entry, old);
             let merged =
                 |at: usize, new: &Datum| match (entry.nesting, entry_key(new, config.get(name))) {
-                    // A member of a set that changes has no prior.
+                    // A set element that changes has no prior element.
                     (Some(Layout::Set), _) => priors
                         .iter()
                         .find(|it| proposed(entry, it, new) == ***it)

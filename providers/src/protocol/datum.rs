@@ -1,4 +1,4 @@
-//! A value as it crosses the plugin protocol.
+//! A value of the plugin protocol, and its conversions to and from MessagePack and JSON.
 
 use std::collections::BTreeMap;
 
@@ -55,7 +55,7 @@ impl Datum {
         }
     }
 
-    /// The same, with each string that `is_hidden` unknown.
+    /// A copy in which each string that satisfies `is_hidden` is unknown.
     pub fn hiding(&self, is_hidden: &dyn Fn(&str) -> bool) -> Datum {
         match self {
             Datum::String(text) if is_hidden(text) => Datum::Unknown,
@@ -69,7 +69,7 @@ impl Datum {
         }
     }
 
-    /// What is at `path` in each element of the lists on the way.
+    /// The value at `path`. A list on the way yields a list, with the value from each element.
     pub fn at(&self, path: &[Text]) -> Datum {
         match (self, path) {
             (Datum::List(items), [_, ..]) => {

@@ -6,7 +6,7 @@ pub mod wire;
 
 use bytes::Bytes;
 
-/// A flag for compression, and the length.
+/// The size of a gRPC message's prefix: a compression flag and the length.
 const PREFIX_BYTES: usize = 5;
 pub const WINDOW_BYTES: u32 = 16 << 20;
 

@@ -1,4 +1,5 @@
-//! The few messages of plugin protocols 5 and 6 that a client needs. They differ only in an attribute.
+//! The messages of plugin protocols 5 and 6 that a client needs. For these messages, the two
+//! versions differ only in how a schema describes an attribute.
 
 use std::collections::BTreeMap;
 use std::fmt::Debug;
@@ -123,7 +124,8 @@ pub struct Packed {
     pub msgpack: Vec<u8>,
 }
 
-/// Validating names a type, and configuring names Terraform's version.
+/// A request to validate or to configure. `name` is the resource type in the first case, and
+/// Terraform's version in the second.
 #[derive(Clone, PartialEq, Message)]
 pub struct Config {
     #[prost(string, tag = "1")]
@@ -228,7 +230,7 @@ impl Packed {
 }
 
 impl Steps {
-    /// Without the keys of elements.
+    /// The attribute names in the path, without element keys.
     pub fn names(&self) -> Vec<Text> {
         self.all.iter().filter_map(|it| it.name.as_ref()).map(Text::new).collect()
     }
@@ -246,12 +248,12 @@ impl Diagnostic {
     }
 }
 
-/// What a provider says of itself, apart from its types.
+/// The parts of a provider's schema that describe the provider itself, and not its types.
 #[derive(Default, serde::Deserialize, serde::Serialize)]
 pub struct Preamble {
     pub settings: Entry,
     pub meta: Option<Entry>,
-    /// Whether it works without being asked for its schema first.
+    /// Whether the provider works without being asked for its schema first.
     pub may_skip_schema: bool,
     pub takes_moves: bool,
 }
@@ -259,7 +261,7 @@ pub struct Preamble {
 #[derive(Default)]
 pub struct Schemas {
     pub preamble: Preamble,
-    /// Of the layout of each resource type's state.
+    /// The version of the state's layout, for each resource type.
     pub versions: BTreeMap<Text, i64>,
     pub resources: BTreeMap<Text, Entry>,
     pub data_sources: BTreeMap<Text, Entry>,
@@ -309,10 +311,10 @@ fn layout(nesting: i32) -> Layout {
     }
 }
 
-fn block<A: Message + Default + Debug + Into<Attribute6>>(own: Block<A>) -> Entry {
+fn block<A: Message + Default + Debug + Into<Attribute6>>(message: Block<A>) -> Entry {
     let mut entry = Entry::default();
     for Attribute6 { name, ty, required, optional, computed, sensitive, nested, write_only } in
-        own.attributes.into_iter().map(Into::into)
+        message.attributes.into_iter().map(Into::into)
     {
         let flags =
             Entry { required, optional, computed, sensitive, write_only, ..Entry::default() };
@@ -335,7 +337,7 @@ fn block<A: Message + Default + Debug + Into<Attribute6>>(own: Block<A>) -> Entr
             },
         );
     }
-    for NestedBlock { name, block: inner, nesting, least } in own.blocks {
+    for NestedBlock { name, block: inner, nesting, least } in message.blocks {
         let inner = block(inner.unwrap_or_default());
         entry.blocks.insert(
             name.into(),

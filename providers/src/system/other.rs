@@ -1,10 +1,10 @@
-//! The same functions where nothing can be contained. Each refuses.
+//! Stubs for systems other than Unix. Anything that would start or contain a program fails.
 
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Group, Running};
+use super::{ProcessGroup, ProcessStatus};
 
 fn refusal() -> io::Error {
     io::Error::new(
@@ -13,8 +13,8 @@ fn refusal() -> io::Error {
     )
 }
 
-impl Group {
-    pub fn start(_: &mut Command) -> io::Result<Group> {
+impl ProcessGroup {
+    pub fn start(_: &mut Command) -> io::Result<ProcessGroup> {
         Err(refusal())
     }
 
@@ -22,7 +22,7 @@ impl Group {
         std::time::Duration::ZERO
     }
 
-    pub fn poll(&self) -> io::Result<Running> {
+    pub fn poll(&self) -> io::Result<ProcessStatus> {
         Err(refusal())
     }
 }

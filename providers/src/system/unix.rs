@@ -1,4 +1,4 @@
-//! Process groups, private folders and sockets, as a Unix has them.
+//! Process groups, private folders and sockets on Unix.
 
 use std::io;
 use std::os::unix::fs::PermissionsExt;
@@ -11,29 +11,30 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process_group, waitid};
 use wait4::Wait4;
 
-use super::{Group, Running};
+use super::{ProcessGroup, ProcessStatus};
 
-impl Group {
-    pub fn start(command: &mut Command) -> io::Result<Group> {
-        command.process_group(0).spawn().map(|leader| Group { leader: Some(leader) })
+impl ProcessGroup {
+    pub fn start(command: &mut Command) -> io::Result<ProcessGroup> {
+        command.process_group(0).spawn().map(|leader| ProcessGroup { leader: Some(leader) })
     }
 
-    pub fn poll(&self) -> io::Result<Running> {
+    pub fn poll(&self) -> io::Result<ProcessStatus> {
         let options = WaitIdOptions::EXITED | WaitIdOptions::NOHANG | WaitIdOptions::NOWAIT;
-        let Some(leader) = &self.leader else { return Ok(Running::Ended(None)) };
+        let Some(leader) = &self.leader else { return Ok(ProcessStatus::Ended(None)) };
         let status = waitid(WaitId::Pid(Pid::from_child(leader)), options)?;
-        Ok(status.map_or(Running::Still, |it| Running::Ended(it.exit_status())))
+        Ok(status.map_or(ProcessStatus::Running, |it| ProcessStatus::Ended(it.exit_status())))
     }
-    /// Kills what is left, and gives the processor time that the command took.
+
+    /// Kills the remaining processes, and returns the processor time that the command used.
     pub fn end(&mut self) -> Duration {
         let Some(leader) = self.leader.take() else { return Duration::ZERO };
-        // The leader is not yet reaped, so the group's number cannot have passed to another.
+        // The leader is not yet reaped, so its process group id cannot have been reused.
         let _ = kill_process_group(Pid::from_child(&leader), Signal::KILL);
         leader.wait4().map_or(Duration::ZERO, |it| it.rusage.utime + it.rusage.stime)
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         self.end();
     }

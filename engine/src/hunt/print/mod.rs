@@ -1,4 +1,4 @@
-//! One version of a case's code as HCL.
+//! Prints one version of a program's code as HCL.
 
 mod refactorings;
 mod references;
@@ -9,20 +9,24 @@ use std::collections::BTreeMap;
 use tfchurn_providers::cloud::PROVIDER;
 use tfchurn_sim::address::Key;
 
-use super::program::{Block, Code, Keys, Objects, Program, Sink, Stage, Trait};
+use super::program::{
+    BlockOption, CodeVersion, InstanceKeys, Program, ProgramStage, ResourceBlock, ResourceKind,
+    Sink,
+};
 use crate::session::root_file;
 
 const MODULES: [&str; 2] = ["outer", "inner"];
 
-/// Gives the names of one version. Each starts with `prefix`, so that several cases can share a root.
+/// Prints one stage of a program. Every name starts with `prefix`, so that several cases can share
+/// a root module.
 #[derive(Clone, Copy)]
 pub struct Printer<'a> {
     pub program: &'a Program,
-    pub stage: &'a Stage,
+    pub stage: &'a ProgramStage,
     pub prefix: &'a str,
 }
 
-/// A block with its attributes aligned, as `terraform fmt` has them, and then its nested blocks.
+/// Formats a block: its attributes, aligned as by `terraform fmt`, and then its nested blocks.
 fn hcl(header: &str, attributes: &[(String, String)], nested: &[String]) -> String {
     let width = attributes.iter().map(|it| it.0.len()).max().unwrap_or(0);
     let attributes: String =
@@ -43,11 +47,11 @@ fn list(items: impl IntoIterator<Item = String>) -> String {
     format!("[{}]", Vec::from_iter(items).join(", "))
 }
 
-fn repetition(keys: Keys) -> Option<(String, String)> {
+fn repetition(keys: InstanceKeys) -> Option<(String, String)> {
     match keys {
-        Keys::Single => None,
-        Keys::Count(count) => Some(set("count", count)),
-        Keys::ForEach(_) => {
+        InstanceKeys::Single => None,
+        InstanceKeys::Count(count) => Some(set("count", count)),
+        InstanceKeys::ForEach(_) => {
             let names = keys.all().into_iter().map(|it| it.to_value().to_json().to_string());
             Some(set("for_each", format!("toset({})", list(names))))
         }
@@ -55,15 +59,15 @@ fn repetition(keys: Keys) -> Option<(String, String)> {
 }
 
 impl<'a> Printer<'a> {
-    pub fn code(self) -> &'a Code {
+    pub fn code(self) -> &'a CodeVersion {
         &self.stage.code
     }
 
-    fn block(self, number: usize) -> &'a Block {
+    fn block(self, number: usize) -> &'a ResourceBlock {
         &self.code().blocks[&number]
     }
 
-    fn blocks_at(self, depth: usize) -> impl Iterator<Item = (usize, &'a Block)> {
+    fn blocks_at(self, depth: usize) -> impl Iterator<Item = (usize, &'a ResourceBlock)> {
         self.code()
             .blocks
             .iter()
@@ -72,22 +76,22 @@ impl<'a> Printer<'a> {
     }
 
     fn is_cloud(self) -> bool {
-        self.program.objects == Objects::Cloud
+        self.program.objects == ResourceKind::Cloud
     }
 
-    /// A name for something that belongs to a block, which a rename leaves as it is.
+    /// A stable name for a block's helpers, such as its output. Renaming the block does not change it.
     fn label(self, number: usize) -> String {
         format!("{}r{number}", self.prefix)
     }
 
-    /// Its address within its own module.
+    /// The block's address within its module.
     fn local_address(self, number: usize) -> String {
         let kind =
             if self.is_cloud() { format!("{PROVIDER}_server") } else { "terraform_data".into() };
         format!("{kind}.{}{}", self.label(number), "_new".repeat(self.block(number).renames))
     }
 
-    /// The address of the call that is made at `depth`, within that module.
+    /// The address of the module call in the module at `depth`, relative to that module.
     fn call(self, depth: usize) -> String {
         format!(
             "module.{}{}{}",
@@ -97,7 +101,7 @@ impl<'a> Printer<'a> {
         )
     }
 
-    /// Each instance of the module at `depth`, as the start of an address.
+    /// The address prefix of each instance of the module at `depth`, such as `module.outer[0].`.
     pub fn module_instances(self, depth: usize) -> Vec<String> {
         (0..depth).fold(vec![String::new()], |outer, depth| {
             let keys = self.code().calls[depth].keys.all();
@@ -108,7 +112,7 @@ impl<'a> Printer<'a> {
         })
     }
 
-    /// The block in each instance of its module.
+    /// The block's address in each instance of its module.
     pub fn resources(self, number: usize) -> Vec<String> {
         let Some(block) = self.code().blocks.get(&number) else { return Vec::new() };
         self.module_instances(block.tier.depth())
@@ -126,13 +130,13 @@ impl<'a> Printer<'a> {
             .collect()
     }
 
-    /// The outermost call that a block is in, or else the block.
+    /// The address of the outermost module call around a block, or of the block if it is in the root.
     pub fn outermost(self, number: usize) -> Option<String> {
         let block = self.code().blocks.get(&number)?;
         Some(if block.tier.depth() == 0 { self.local_address(number) } else { self.call(0) })
     }
 
-    /// By path. `previous` is the version before, from which this one's refactorings follow.
+    /// The HCL files by path. `moved` and similar blocks are derived from the `previous` version.
     pub fn files(self, previous: Option<Printer>) -> BTreeMap<String, String> {
         let root = root_file(self.prefix);
         let file = |depth: usize| {
@@ -150,7 +154,8 @@ impl<'a> Printer<'a> {
         (0..=self.code().depth()).map(file).collect()
     }
 
-    /// It is in every version, since an object cannot be destroyed without its provider.
+    /// The aliased provider that is configured from a resource, if any stage uses it. Every version
+    /// declares it, since an object cannot be destroyed without its provider.
     fn dependent_provider(self) -> Option<String> {
         let blocks = self.program.stages.iter().flat_map(|it| it.code.blocks.values());
         blocks.into_iter().find(|it| self.has_dependent_provider(it))?;
@@ -163,10 +168,10 @@ impl<'a> Printer<'a> {
         ))
     }
 
-    fn has_dependent_provider(self, block: &Block) -> bool {
+    fn has_dependent_provider(self, block: &ResourceBlock) -> bool {
         self.is_cloud()
             && block.tier.depth() == 0
-            && block.traits.contains(&Trait::DependentProvider)
+            && block.options.contains(&BlockOption::DependentProvider)
     }
 
     fn module_call(self, depth: usize) -> String {

@@ -1,10 +1,10 @@
 //! The `moved`, `removed` and `import` blocks that lead from one version to the next.
 
 use super::{Printer, hcl, set};
-use crate::hunt::program::{Declaration, Keys};
+use crate::hunt::program::{Declaration, InstanceKeys};
 
 /// The blocks that move `from` to `to`, with their instances paired in order if the keys change kind.
-fn moves((from, old): (String, Keys), (to, new): (String, Keys)) -> Vec<String> {
+fn moves((from, old): (String, InstanceKeys), (to, new): (String, InstanceKeys)) -> Vec<String> {
     let pairs = match old.is_same_kind(new) {
         true => vec![(from, to)],
         false => old
@@ -19,7 +19,7 @@ fn moves((from, old): (String, Keys), (to, new): (String, Keys)) -> Vec<String> 
 }
 
 impl Printer<'_> {
-    /// Those that are written in the module at `depth`.
+    /// The refactoring blocks that belong in the module at `depth`.
     pub(super) fn refactorings(self, previous: Printer, depth: usize) -> Vec<String> {
         let declares = |kind| self.stage.declares.contains(&kind);
         let mut all =

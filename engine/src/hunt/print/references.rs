@@ -5,30 +5,33 @@ use std::collections::BTreeSet;
 use tfchurn_providers::cloud::SECRET;
 
 use super::{Printer, hcl, header, set};
-use crate::hunt::program::{Keys, Link, Route, Sink, Tier};
+use crate::hunt::program::{DependencyLink, InstanceKeys, Route, Sink, Tier};
 
 /// What is read of a block.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Part {
+enum ReadValue {
     Ids,
     Secret,
 }
 
 impl Printer<'_> {
-    /// The links of a block, each as the nearest kind that can be written where it is.
-    pub(super) fn links(self, number: usize) -> Vec<(usize, Link)> {
-        let own = self.block(number);
-        let written = |(&need, link): (&usize, &Link)| {
+    /// The links of a block. A link that cannot be written in this place falls back to the most
+    /// similar kind that can.
+    pub(super) fn links(self, number: usize) -> Vec<(usize, DependencyLink)> {
+        let user = self.block(number);
+        let written = |(&need, link): (&usize, &DependencyLink)| {
             let (other, depths) =
-                (self.block(need), (self.block(need).tier.depth(), own.tier.depth()));
+                (self.block(need), (self.block(need).tier.depth(), user.tier.depth()));
             let is_near = depths.0 == depths.1;
             let is_paired = is_near
-                && own.keys != Keys::Single
-                && own.keys.is_same_kind(other.keys)
-                && own.keys.all().iter().all(|it| other.keys.all().contains(it));
+                && user.keys != InstanceKeys::Single
+                && user.keys.is_same_kind(other.keys)
+                && user.keys.all().iter().all(|it| other.keys.all().contains(it));
             let into = match link.into {
                 Sink::Trigger | Sink::IdTrigger if !is_near => Sink::Replacing,
-                Sink::IdTrigger if other.keys != Keys::Single && !is_paired => Sink::Trigger,
+                Sink::IdTrigger if other.keys != InstanceKeys::Single && !is_paired => {
+                    Sink::Trigger
+                }
                 Sink::DependsOn if depths == (0, 2) => Sink::Updating,
                 Sink::Holding | Sink::Disks | Sink::Ephemeral if !self.is_cloud() => Sink::Updating,
                 into => into,
@@ -40,55 +43,57 @@ impl Printer<'_> {
                 Route::Data if !self.is_cloud() => Route::Local,
                 route => route,
             };
-            (need, Link { into, route })
+            (need, DependencyLink { into, route })
         };
-        own.links.iter().map(written).collect()
+        user.links.iter().map(written).collect()
     }
 
-    /// The block, or the instance of it that `route` picks.
+    /// The address of the block `need`, or of the instance that `route` selects.
     pub(super) fn picked(self, need: usize, route: Route) -> String {
         let (address, keys) = (self.local_address(need), self.block(need).keys);
         match (route, keys) {
-            (Route::SameKey, Keys::Count(_)) => address + "[count.index]",
+            (Route::SameKey, InstanceKeys::Count(_)) => address + "[count.index]",
             (Route::SameKey, _) => address + "[each.key]",
             (Route::First, _) => format!("{address}{}", keys.all()[0]),
             _ => address,
         }
     }
 
-    /// A list of all its ids, as a block at `depth` can write that.
+    /// An expression for the list of all ids of `need`, as written in the module at `depth`.
     pub(super) fn ids(self, need: usize, depth: usize) -> String {
-        self.read(need, Part::Ids, depth)
+        self.read(need, ReadValue::Ids, depth)
     }
 
     pub(super) fn secret(self, need: usize, depth: usize) -> String {
-        self.read(need, Part::Secret, depth)
+        self.read(need, ReadValue::Secret, depth)
     }
 
-    fn name_of(self, need: usize, part: Part) -> String {
-        format!("{}_{}", self.label(need), if part == Part::Ids { "ids" } else { "secret" })
+    fn name_of(self, need: usize, part: ReadValue) -> String {
+        format!("{}_{}", self.label(need), if part == ReadValue::Ids { "ids" } else { "secret" })
     }
 
-    fn read(self, need: usize, part: Part, depth: usize) -> String {
+    fn read(self, need: usize, part: ReadValue, depth: usize) -> String {
         let (block, name) = (self.block(need), self.name_of(need, part));
-        let gathered = |source: String, keys: Keys, member: &str| match keys {
-            Keys::Single => format!("[{source}.{member}]"),
-            Keys::Count(_) => format!("{source}[*].{member}"),
-            Keys::ForEach(_) => format!("[for it in {source} : it.{member}]"),
+        let gathered = |source: String, keys: InstanceKeys, member: &str| match keys {
+            InstanceKeys::Single => format!("[{source}.{member}]"),
+            InstanceKeys::Count(_) => format!("{source}[*].{member}"),
+            InstanceKeys::ForEach(_) => format!("[for it in {source} : it.{member}]"),
         };
         let (source, keys, member) = match part {
             _ if block.tier.depth() < depth => return format!("var.{name}"),
             _ if block.tier.depth() > depth => {
                 let (call, keys) = (self.call(depth), self.code().calls[depth].keys);
                 match (keys, part) {
-                    (Keys::Single, _) => return format!("{call}.{name}"),
-                    (_, Part::Ids) => return format!("flatten({})", gathered(call, keys, &name)),
-                    (_, Part::Secret) => (call, keys, name.as_str()),
+                    (InstanceKeys::Single, _) => return format!("{call}.{name}"),
+                    (_, ReadValue::Ids) => {
+                        return format!("flatten({})", gathered(call, keys, &name));
+                    }
+                    (_, ReadValue::Secret) => (call, keys, name.as_str()),
                 }
             }
-            Part::Ids => return gathered(self.local_address(need), block.keys, "id"),
-            Part::Secret if self.is_cloud() => (self.local_address(need), block.keys, "token"),
-            Part::Secret => return format!("sensitive({})", self.literal_secret(need)),
+            ReadValue::Ids => return gathered(self.local_address(need), block.keys, "id"),
+            ReadValue::Secret if self.is_cloud() => (self.local_address(need), block.keys, "token"),
+            ReadValue::Secret => return format!("sensitive({})", self.literal_secret(need)),
         };
         format!("join(\",\", {})", gathered(source, keys, member))
     }
@@ -97,43 +102,46 @@ impl Printer<'_> {
         format!("\"{SECRET}-{}-{}\"", self.label(number), self.block(number).size)
     }
 
-    /// The secret as it crosses a module's edge, where only the declaration makes it sensitive.
-    fn exported(self, need: usize, part: Part, depth: usize) -> String {
+    /// The expression that passes a value across a module boundary. A secret is passed as a plain
+    /// literal, so that only the variable's or output's declaration makes it sensitive.
+    fn exported(self, need: usize, part: ReadValue, depth: usize) -> String {
         match part {
-            Part::Secret if self.block(need).tier.depth() == depth => self.literal_secret(need),
+            ReadValue::Secret if self.block(need).tier.depth() == depth => {
+                self.literal_secret(need)
+            }
             _ => self.read(need, part, depth),
         }
     }
 
-    /// What blocks whose tier `is_user` read of blocks whose tier `is_source`.
+    /// The values that blocks in the tiers `is_user` read from blocks in the tiers `is_source`.
     fn crossing(
         self,
         is_user: impl Fn(Tier) -> bool,
         is_source: impl Fn(Tier) -> bool,
-    ) -> BTreeSet<(usize, Part)> {
+    ) -> BTreeSet<(usize, ReadValue)> {
         let users = self.code().blocks.iter().filter(|it| is_user(it.1.tier));
         let links = users.flat_map(|(number, _)| self.links(*number));
-        let part = |(need, link): (usize, Link)| match link.into {
+        let part = |(need, link): (usize, DependencyLink)| match link.into {
             Sink::DependsOn => None,
-            Sink::Secret => Some((need, Part::Secret)),
-            _ => Some((need, Part::Ids)),
+            Sink::Secret => Some((need, ReadValue::Secret)),
+            _ => Some((need, ReadValue::Ids)),
         };
         links.filter(|it| is_source(self.block(it.0).tier)).filter_map(part).collect()
     }
 
-    fn inputs(self, depth: usize) -> BTreeSet<(usize, Part)> {
+    fn inputs(self, depth: usize) -> BTreeSet<(usize, ReadValue)> {
         self.crossing(|it| it.depth() >= depth, |it| it.depth() < depth)
     }
 
     pub(super) fn variables(self, depth: usize) -> Vec<String> {
         let variable = |(need, part)| {
-            let flag = Vec::from_iter((part == Part::Secret).then(|| set("sensitive", true)));
+            let flag = Vec::from_iter((part == ReadValue::Secret).then(|| set("sensitive", true)));
             hcl(&header(&format!("variable.{}", self.name_of(need, part))), &flag, &[])
         };
         self.inputs(depth).into_iter().map(variable).collect()
     }
 
-    /// What the call that is made at `depth` passes.
+    /// The arguments of the module call in the module at `depth`.
     pub(super) fn arguments(self, depth: usize) -> Vec<(String, String)> {
         let argument = |(need, part)| (self.name_of(need, part), self.exported(need, part, depth));
         self.inputs(depth + 1).into_iter().map(argument).collect()
@@ -142,7 +150,7 @@ impl Printer<'_> {
     pub(super) fn outputs(self, depth: usize) -> Vec<String> {
         let output = |(need, part)| {
             let mut attributes = vec![set("value", self.exported(need, part, depth))];
-            attributes.extend((part == Part::Secret).then(|| set("sensitive", true)));
+            attributes.extend((part == ReadValue::Secret).then(|| set("sensitive", true)));
             hcl(&header(&format!("output.{}", self.name_of(need, part))), &attributes, &[])
         };
         let read = self.crossing(|it| it == Tier::Last, |it| depth > 0 && it.depth() >= depth);

@@ -1,19 +1,19 @@
-//! One resource block, with the locals, data sources and outputs that go with it.
+//! Prints one resource block, with its helper locals, data sources and outputs.
 
 use tfchurn_providers::cloud::PROVIDER;
 use tfchurn_sim::apply::Failure;
 
 use super::{Printer, hcl, header, list, repetition, set};
 use crate::admit::{FAILING_COMMAND, SUCCEEDING_COMMAND};
-use crate::hunt::program::{Keys, Link, Route, Sink, Trait, Verb};
+use crate::hunt::program::{ActionKind, BlockOption, DependencyLink, InstanceKeys, Route, Sink};
 
-/// The expressions that a block's links come to, by where each goes.
+/// The expressions for a block's links, grouped by the argument that each goes into.
 #[derive(Default)]
-struct Parts {
+struct LinkExpressions {
     replacing: Vec<String>,
     updating: Vec<String>,
     holding: Vec<String>,
-    waits: Vec<String>,
+    depends_on: Vec<String>,
     triggers: Vec<String>,
     secrets: Vec<String>,
     conditions: Vec<String>,
@@ -43,11 +43,11 @@ fn provisioner(command: &str, is_for_destroy: bool) -> String {
 
 impl Printer<'_> {
     pub(super) fn resource(self, number: usize) -> Vec<String> {
-        let (block, mut parts) = (self.block(number), Parts::default());
+        let (block, mut parts) = (self.block(number), LinkExpressions::default());
         self.links(number)
             .into_iter()
             .for_each(|(need, link)| self.add_link(number, need, link, &mut parts));
-        if block.traits.contains(&Trait::Secrets) {
+        if block.options.contains(&BlockOption::Secrets) {
             parts.secrets.extend(std::iter::repeat_n(
                 format!("sensitive({})", self.literal_secret(number)),
                 3,
@@ -58,9 +58,10 @@ impl Printer<'_> {
             attributes.push(set("provider", format!("{PROVIDER}.{}other", self.prefix)));
         }
         attributes.extend(self.arguments_of(number, &parts));
-        parts.waits.dedup();
+        parts.depends_on.dedup();
         attributes.extend(
-            (!parts.waits.is_empty()).then(|| set("depends_on", list(parts.waits.clone()))),
+            (!parts.depends_on.is_empty())
+                .then(|| set("depends_on", list(parts.depends_on.clone()))),
         );
         let mut nested = self.nested_blocks(number, &parts);
         nested.extend(self.provisioners(number));
@@ -72,7 +73,7 @@ impl Printer<'_> {
             &attributes,
             &nested,
         ));
-        if block.traits.contains(&Trait::Checked) {
+        if block.options.contains(&BlockOption::Checked) {
             all.push(hcl(
                 &format!("check \"{label}\""),
                 &[],
@@ -81,14 +82,20 @@ impl Printer<'_> {
         }
         all.extend(
             block
-                .traits
-                .contains(&Trait::Output)
+                .options
+                .contains(&BlockOption::Output)
                 .then(|| hcl(&format!("output \"{label}\""), &[set("value", ids)], &[])),
         );
         all
     }
 
-    fn add_link(self, number: usize, need: usize, Link { into, route }: Link, parts: &mut Parts) {
+    fn add_link(
+        self,
+        number: usize,
+        need: usize,
+        DependencyLink { into, route }: DependencyLink,
+        parts: &mut LinkExpressions,
+    ) {
         let depth = self.block(number).tier.depth();
         let name = format!("{}_for_r{number}", self.label(need));
         let mut ids = || match route {
@@ -127,18 +134,18 @@ impl Printer<'_> {
                 parts.conditions.push(format!("{address}.token != \"\""));
             }
             Sink::DependsOn => {
-                parts.waits.extend(match self.block(need).tier.depth().cmp(&depth) {
+                parts.depends_on.extend(match self.block(need).tier.depth().cmp(&depth) {
                     std::cmp::Ordering::Equal => Some(self.local_address(need)),
                     std::cmp::Ordering::Greater => Some(self.call(depth)),
-                    // The call of this block's module waits for it.
+                    // The `depends_on` goes on the call of this block's module.
                     std::cmp::Ordering::Less => None,
                 })
             }
         }
     }
 
-    /// Those that are zero or empty are left out, so that a shrunk case is short.
-    fn arguments_of(self, number: usize, parts: &Parts) -> Vec<(String, String)> {
+    /// The block's arguments. Zero and empty ones are left out, so that a shrunk case is short.
+    fn arguments_of(self, number: usize, parts: &LinkExpressions) -> Vec<(String, String)> {
         let block = self.block(number);
         let members = |all: Vec<(String, String)>| {
             let all = Vec::from_iter(all.iter().map(|(name, value)| format!("{name} = {value}")));
@@ -147,7 +154,7 @@ impl Printer<'_> {
         let present = |all: Vec<(&str, Option<String>)>| {
             Vec::from_iter(all.into_iter().filter_map(|(name, value)| Some(set(name, value?))))
         };
-        let size = match block.traits.contains(&Trait::MarkedSize) {
+        let size = match block.options.contains(&BlockOption::MarkedSize) {
             true => Some(format!("sensitive({})", block.size)),
             false => (block.size > 0).then(|| block.size.to_string()),
         };
@@ -168,9 +175,9 @@ impl Printer<'_> {
             ]);
         }
         let key = match block.keys {
-            Keys::Single => "",
-            Keys::Count(_) => "-${count.index}",
-            Keys::ForEach(_) => "-${each.key}",
+            InstanceKeys::Single => "",
+            InstanceKeys::Count(_) => "-${count.index}",
+            InstanceKeys::ForEach(_) => "-${each.key}",
         };
         let name = ("name", Some(format!("\"{}{key}\"", self.label(number))));
         present(
@@ -184,44 +191,48 @@ impl Printer<'_> {
         )
     }
 
-    fn nested_blocks(self, number: usize, parts: &Parts) -> Vec<String> {
+    fn nested_blocks(self, number: usize, parts: &LinkExpressions) -> Vec<String> {
         let dynamic = |kind: &str, labels: String| {
             let content = hcl("content", &[set("label", format!("{kind}.value"))], &[]);
             hcl(&format!("dynamic \"{kind}\""), &[set("for_each", labels)], &[content])
         };
         let block = self.block(number);
-        let has_rules = self.is_cloud() && block.traits.contains(&Trait::Rules);
+        let has_rules = self.is_cloud() && block.options.contains(&BlockOption::Rules);
         let rules =
             has_rules.then(|| dynamic("rule", format!("[\"fixed\", \"size-{}\"]", block.size)));
         joined(&parts.disks).map(|it| dynamic("disk", it)).into_iter().chain(rules).collect()
     }
 
-    /// A built-in resource has no cloud to refuse it, so a provisioner fails in its place.
+    /// The block's provisioners. The test cloud cannot fail a built-in resource, so a failing
+    /// provisioner is used for that.
     fn provisioners(self, number: usize) -> Vec<String> {
         let fails = |failures: &[Failure]| {
-            let mut own = self.stage.actions.iter().filter(|it| it.block == number);
+            let mut actions = self.stage.actions.iter().filter(|it| it.block == number);
             !self.is_cloud()
-                && own.any(|it| failures.iter().any(|failure| it.verb == Verb::Fail(*failure)))
+                && actions
+                    .any(|it| failures.iter().any(|failure| it.verb == ActionKind::Fail(*failure)))
         };
         let kinds = [
-            (Trait::Provisioner, fails(&[Failure::Create, Failure::AfterCreate])),
-            (Trait::DestroyProvisioner, fails(&[Failure::Delete])),
+            (BlockOption::Provisioner, fails(&[Failure::Create, Failure::AfterCreate])),
+            (BlockOption::DestroyProvisioner, fails(&[Failure::Delete])),
         ];
         let written = kinds
             .into_iter()
-            .filter(|(kind, fails)| *fails || self.block(number).traits.contains(kind));
+            .filter(|(kind, fails)| *fails || self.block(number).options.contains(kind));
         let command = |fails| if fails { FAILING_COMMAND } else { SUCCEEDING_COMMAND };
         written
-            .map(|(kind, fails)| provisioner(command(fails), kind == Trait::DestroyProvisioner))
+            .map(|(kind, fails)| {
+                provisioner(command(fails), kind == BlockOption::DestroyProvisioner)
+            })
             .collect()
     }
 
-    fn lifecycle(self, number: usize, parts: &Parts) -> Option<String> {
-        let has = |wanted: Trait| self.block(number).traits.contains(&wanted);
+    fn lifecycle(self, number: usize, parts: &LinkExpressions) -> Option<String> {
+        let has = |wanted: BlockOption| self.block(number).options.contains(&wanted);
         let ignored = if self.is_cloud() { "[size]" } else { "[input]" };
         let attributes = [
-            has(Trait::CreatesFirst).then(|| set("create_before_destroy", true)),
-            has(Trait::IgnoresSize).then(|| set("ignore_changes", ignored)),
+            has(BlockOption::CreateBeforeDestroy).then(|| set("create_before_destroy", true)),
+            has(BlockOption::IgnoresSize).then(|| set("ignore_changes", ignored)),
             (!parts.triggers.is_empty())
                 .then(|| set("replace_triggered_by", list(parts.triggers.clone()))),
         ];
@@ -230,10 +241,10 @@ impl Printer<'_> {
             .conditions
             .iter()
             .map(String::as_str)
-            .chain(has(Trait::Precondition).then_some("path.module != \"\""));
+            .chain(has(BlockOption::Precondition).then_some("path.module != \"\""));
         let mut nested = Vec::from_iter(tests.map(|it| condition("precondition", it)));
         nested.extend(
-            has(Trait::Postcondition).then(|| condition("postcondition", "self.id != \"\"")),
+            has(BlockOption::Postcondition).then(|| condition("postcondition", "self.id != \"\"")),
         );
         (!attributes.is_empty() || !nested.is_empty())
             .then(|| hcl("lifecycle", &attributes, &nested))

@@ -1,4 +1,4 @@
-//! A running provider, with the schemas of its types.
+//! Running providers with their schemas, and the pool that starts each provider on first use.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -7,21 +7,21 @@ use serde_json::value::RawValue;
 use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
-use super::binaries::Binary;
-use super::store::Store;
-use crate::client::{Breakdown, Patience, Planned, Plugin, Reply};
+use super::binaries::ProviderBinary;
+use super::store::DiskCache;
+use crate::client::{Patience, PlanResult, PlannedObject, ProviderClient, ProviderError};
 use crate::protocol::datum::Datum;
 use crate::protocol::wire::Preamble;
 
-pub struct Expert<'a> {
-    pub plugin: Plugin<'a>,
-    /// Each is read only when it is needed.
+pub struct RunningProvider<'a> {
+    pub plugin: ProviderClient<'a>,
+    /// The schema of each resource type, as JSON that is parsed only when it is needed.
     types: BTreeMap<Text, Box<RawValue>>,
 }
 
 #[derive(Deserialize, Serialize)]
 pub struct TypeSchema {
-    /// That of the state's layout.
+    /// The version of the state's layout.
     pub version: i64,
     pub block: Entry,
 }
@@ -32,13 +32,13 @@ struct StoredSchemas {
     types: BTreeMap<Text, Box<RawValue>>,
 }
 
-impl<'a> Expert<'a> {
+impl<'a> RunningProvider<'a> {
     fn start(
-        binary: &Binary,
-        store: &Store,
-        patience: Patience<'a>,
-    ) -> Result<Expert<'a>, Breakdown> {
-        let mut plugin = Plugin::new(binary.installed.clone(), patience)?;
+        binary: &ProviderBinary,
+        store: &DiskCache,
+        timeouts: Patience<'a>,
+    ) -> Result<RunningProvider<'a>, ProviderError> {
+        let mut plugin = ProviderClient::new(binary.installed.clone(), timeouts)?;
         let known = store
             .read("schemas", &binary.fingerprint)
             .filter(|it: &StoredSchemas| it.preamble.may_skip_schema);
@@ -54,13 +54,13 @@ impl<'a> Expert<'a> {
                     ))
                 };
                 let types = all.resources.into_iter().filter_map(stored).collect();
-                let own = StoredSchemas { preamble: all.preamble, types };
-                store.write("schemas", &binary.fingerprint, &own);
-                own
+                let fresh = StoredSchemas { preamble: all.preamble, types };
+                store.write("schemas", &binary.fingerprint, &fresh);
+                fresh
             }
         };
         plugin.set_up(&preamble)?;
-        Ok(Expert { plugin, types })
+        Ok(RunningProvider { plugin, types })
     }
 
     pub fn has_type(&self, kind: &Text) -> bool {
@@ -71,52 +71,56 @@ impl<'a> Expert<'a> {
         serde_json::from_str(self.types.get(kind)?.get()).ok()
     }
 
-    /// `None` if it refuses, or crashes on what we made up.
+    /// Plans one object. `None` if the provider rejects our made-up values, or crashes on them.
     pub fn plan(
         &mut self,
         kind: &Text,
         schema: &Entry,
         prior: &Datum,
         config: &Datum,
-    ) -> Result<Option<Planned>, Breakdown> {
+    ) -> Result<Option<PlannedObject>, ProviderError> {
         match self.plugin.plan(kind, schema, prior, config)? {
-            Reply::Planned(planned) => Ok(Some(planned)),
-            Reply::Refused(_) | Reply::Lost(Breakdown::Ended) => Ok(None),
-            Reply::Lost(why) => Err(why),
+            PlanResult::Planned(planned) => Ok(Some(planned)),
+            PlanResult::Refused(_) | PlanResult::Failed(ProviderError::Ended) => Ok(None),
+            PlanResult::Failed(why) => Err(why),
         }
     }
 }
 
-/// Each is started when it is first asked. One that cannot be started is waited for only once.
-pub struct Experts<'a> {
-    patience: Patience<'a>,
-    running: HashMap<String, Option<Expert<'a>>>,
+/// The providers that have been started, by fingerprint. One that fails to start is not retried.
+pub struct ProviderPool<'a> {
+    timeouts: Patience<'a>,
+    running: HashMap<String, Option<RunningProvider<'a>>>,
 }
 
-impl<'a> Experts<'a> {
-    pub fn new(patience: Patience<'a>) -> Experts<'a> {
-        Experts { patience, running: HashMap::new() }
+impl<'a> ProviderPool<'a> {
+    pub fn new(timeouts: Patience<'a>) -> ProviderPool<'a> {
+        ProviderPool { timeouts, running: HashMap::new() }
     }
 
-    pub fn one(&mut self, binary: &Binary, store: &Store) -> Result<&mut Expert<'a>, Breakdown> {
+    pub fn one(
+        &mut self,
+        binary: &ProviderBinary,
+        store: &DiskCache,
+    ) -> Result<&mut RunningProvider<'a>, ProviderError> {
         let is_new = !self.running.contains_key(&binary.fingerprint);
-        let own = self.running.entry(binary.fingerprint.clone()).or_default();
+        let slot = self.running.entry(binary.fingerprint.clone()).or_default();
         if is_new {
-            *own = Some(Expert::start(binary, store, self.patience)?);
+            *slot = Some(RunningProvider::start(binary, store, self.timeouts)?);
         }
-        own.as_mut().ok_or(Breakdown::Ended)
+        slot.as_mut().ok_or(ProviderError::Ended)
     }
 
     pub fn two(
         &mut self,
-        binaries: [&Binary; 2],
-        store: &Store,
-    ) -> Result<[&mut Expert<'a>; 2], Breakdown> {
+        binaries: [&ProviderBinary; 2],
+        store: &DiskCache,
+    ) -> Result<[&mut RunningProvider<'a>; 2], ProviderError> {
         binaries.iter().try_for_each(|it| self.one(it, store).map(drop))?;
         let keys = binaries.map(|it| &it.fingerprint);
         match (keys[0] != keys[1]).then(|| self.running.get_disjoint_mut(keys)) {
             Some([Some(Some(old)), Some(Some(new))]) => Ok([old, new]),
-            _ => Err(Breakdown::Ended),
+            _ => Err(ProviderError::Ended),
         }
     }
 }
