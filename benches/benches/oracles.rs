@@ -4,21 +4,22 @@
 
 use criterion::{Criterion, Throughput, criterion_group, criterion_main};
 use tfchurn_oracles::campaign::{Campaign, Symptom};
-use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_oracles::invariants::{self, Oracle, unchanged_referent::UnchangedReferent};
 use tfchurn_oracles::trial::follow;
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 
 const SEED: u64 = 1;
 const CASES: u64 = 100;
 
 /// Times each oracle alone on the same generated cases. `none` is the cost of planning and applying.
 fn oracles(criterion: &mut Criterion) {
-    let cases = (0..CASES).map(|index| Generated::numbered(SEED, index, Audience::default()));
+    let cases = (0..CASES).map(|index| GeneratedCase::numbered(SEED, index, Audience::default()));
     let cases: Vec<_> = cases.map(|it| (it.load().unwrap(), it.case.steps)).collect();
     let alone = invariants::ALL.iter().map(|oracle| (oracle.name(), std::slice::from_ref(oracle)));
-    let (mut group, semantics) = (criterion.benchmark_group("oracle"), Named::latest().semantics);
+    let (mut group, semantics) =
+        (criterion.benchmark_group("oracle"), NamedSemantics::latest().semantics);
     for (name, oracles) in alone.chain([("none", &[][..])]) {
         group.sample_size(10).bench_function(name, |bench| {
             bench.iter(|| {

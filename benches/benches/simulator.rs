@@ -9,9 +9,9 @@ use criterion::{BenchmarkId, Criterion, Throughput, criterion_group, criterion_m
 use tfchurn_benches::{Workload, applied};
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
-use tfchurn_sim::plan::{Inputs, Request};
+use tfchurn_sim::plan::{Inputs, PlanRequest};
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::syntax::parse_body;
 
@@ -41,10 +41,12 @@ fn planning(criterion: &mut Criterion) {
                 world
             });
             group.throughput(Throughput::Elements(size as u64)).sample_size(10);
-            for Named { name, semantics, .. } in [Named::old(), Named::latest(), Named::fixed()] {
+            for NamedSemantics { name, semantics, .. } in
+                [NamedSemantics::old(), NamedSemantics::latest(), NamedSemantics::fixed()]
+            {
                 group.bench_function(BenchmarkId::new(name, size), |bench| {
                     let planner = world.planner(semantics);
-                    bench.iter(|| planner.plan(&world.state, Request::default()).unwrap());
+                    bench.iter(|| planner.plan(&world.state, PlanRequest::default()).unwrap());
                 });
             }
         }
@@ -56,7 +58,7 @@ fn cluster(criterion: &mut Criterion) {
     let folder =
         Folder::on_disk(concat!(env!("CARGO_MANIFEST_DIR"), "/../corpus/cases/scale/cluster"));
     let (config, semantics) =
-        (Config::load(folder, LoadOptions::default()).unwrap(), Named::latest().semantics);
+        (Config::load(folder, LoadOptions::default()).unwrap(), NamedSemantics::latest().semantics);
     let with_nodes = |nodes: usize| Inputs {
         variables: [("nodes".into(), nodes.into())].into(),
         ..Inputs::default()
@@ -67,7 +69,9 @@ fn cluster(criterion: &mut Criterion) {
             let mut world = World::new(&config).with_inputs(with_nodes(nodes));
             world.start(semantics).unwrap();
             world.inputs = with_nodes(nodes + 1);
-            bench.iter(|| world.planner(semantics).plan(&world.state, Request::default()).unwrap());
+            bench.iter(|| {
+                world.planner(semantics).plan(&world.state, PlanRequest::default()).unwrap()
+            });
         });
     }
 }
@@ -75,8 +79,8 @@ fn cluster(criterion: &mut Criterion) {
 fn applying(criterion: &mut Criterion) {
     let config = Workload::Count.load(1_000).unwrap();
     let world = World::new(&config);
-    let planner = world.planner(Named::latest().semantics);
-    let plan = planner.plan(&world.state, Request::default()).unwrap();
+    let planner = world.planner(NamedSemantics::latest().semantics);
+    let plan = planner.plan(&world.state, PlanRequest::default()).unwrap();
     criterion.bench_function("apply/1000", |bench| {
         bench.iter(|| planner.apply(&plan, Interleaving::Lucky))
     });

@@ -10,14 +10,16 @@ mod secrets;
 pub use commands::check::{check, check_folder, check_since, check_tree};
 pub use commands::diff::{diff, fetch_and_diff};
 pub use commands::downloads::{fetch_reached_modules, with_modules};
-pub use commands::mend::{Mended, Mending, mend_check, mend_diff};
+pub use commands::fixing::{FixOutcome, FixedFinding, fix_check, fix_diff};
 pub use commands::options::{Acceptance, Options};
 pub use commands::{plan, why};
-pub use report::baseline::{Baseline, Damage, Entry};
+pub use report::baseline::{Baseline, BaselineEntry, Damage};
 pub use report::coverage::{Coverage, Repeated};
 pub use report::destroyed::Destroyed;
-pub use report::omission::{Omission, OmissionKind, Reason, Subject};
-pub use report::plan::{Certainty, ChangeOutcome, Planned, PlannedAction, RootPlan, Tally};
+pub use report::omission::{Omission, OmissionKind, OmissionReason, OmissionSubject};
+pub use report::plan::{
+    Certainty, ChangeOutcome, PlanCounts, PlannedAction, PlannedChange, RootPlan,
+};
 pub use report::refusal::Refusal;
 pub use report::saved_case::SavedCase;
 pub use report::verdict::Verdict;

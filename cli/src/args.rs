@@ -11,7 +11,7 @@ use tfchurn_explore::USUAL_SCENARIOS;
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_sim::address::{Address, Pattern};
 use tfchurn_sim::scenario::VariableSource;
-use tfchurn_sim::semantics::{Named, UnknownSemantics};
+use tfchurn_sim::semantics::{NamedSemantics, UnknownSemantics};
 use tfchurn_sim::value::Privacy;
 
 /// Finds the Terraform edits that replace more than they should.
@@ -58,7 +58,7 @@ pub enum Command {
 
 /// The value of `--semantics`. clap would treat a bare `Vec` as a repeated flag.
 #[derive(Clone)]
-pub struct SemanticsList(pub Vec<Named>);
+pub struct SemanticsList(pub Vec<NamedSemantics>);
 
 #[derive(Args)]
 pub struct Releases {
@@ -70,15 +70,16 @@ pub struct Releases {
 
 impl Releases {
     /// Empty if the flag is not given.
-    pub fn list(&self) -> Vec<Named> {
+    pub fn list(&self) -> Vec<NamedSemantics> {
         self.semantics.clone().map(|list| list.0).unwrap_or_default()
     }
 
     /// The listed semantics, or `old`, `latest` and `fixed` if the flag is not given.
-    pub fn or_defaults(&self) -> Vec<Named> {
-        self.semantics
-            .clone()
-            .map_or_else(|| vec![Named::old(), Named::latest(), Named::fixed()], |list| list.0)
+    pub fn or_defaults(&self) -> Vec<NamedSemantics> {
+        self.semantics.clone().map_or_else(
+            || vec![NamedSemantics::old(), NamedSemantics::latest(), NamedSemantics::fixed()],
+            |list| list.0,
+        )
     }
 }
 
@@ -456,7 +457,7 @@ pub enum Threshold {
 }
 
 fn semantics(list: &str) -> Result<SemanticsList, UnknownSemantics> {
-    Named::parse_list(list).map(SemanticsList)
+    NamedSemantics::parse_list(list).map(SemanticsList)
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

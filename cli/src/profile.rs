@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tfchurn_oracles::wording::counted;
 use tfchurn_sim::config::{NodeId, Term};
 use tfchurn_sim::eval::{Error, Observer};
-use tfchurn_sim::plan::Request;
+use tfchurn_sim::plan::PlanRequest;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::{Place, Span};
@@ -99,7 +99,11 @@ impl Profile {
     pub fn sample(&self, world: &World, semantics: Semantics) {
         self.enter(SAMPLING);
         let (config, mut watch) = (world.config(), Stopwatch::default());
-        _ = world.planner(semantics).plan_observed(&world.state, Request::default(), &mut watch);
+        _ = world.planner(semantics).plan_observed(
+            &world.state,
+            PlanRequest::default(),
+            &mut watch,
+        );
         let Ok(mut timings) = self.0.lock() else { return };
         let declaration = |(node, time): (NodeId, Duration)| Timing {
             time,

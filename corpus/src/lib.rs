@@ -6,4 +6,4 @@ mod replay;
 
 pub use built_in::built_in;
 pub use known::KnownDifference;
-pub use replay::{Mismatch, Replayed, differences, replay};
+pub use replay::{ReplayMismatch, ReplayResult, differences, replay};

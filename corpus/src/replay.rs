@@ -6,18 +6,18 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use tfchurn_check::Options;
 use tfchurn_oracles::{invariants, trial};
-use tfchurn_project::{CaseFolder, Given};
+use tfchurn_project::{CaseFolder, RootOptions};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::plan::Action;
-use tfchurn_sim::scenario::{Case, Claim, Record, World};
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::scenario::{Case, ExpectedFinding, Record, World};
+use tfchurn_sim::semantics::{NamedSemantics, Semantics};
 
 use crate::known::KnownDifference;
 
 /// A disagreement between the simulator and a case's recording or claim.
 #[derive(Clone, Debug, Default, Serialize)]
-pub struct Mismatch {
+pub struct ReplayMismatch {
     pub case: String,
     pub release: String,
     /// The step, counted from 1. `None` when the mismatch is not about one step.
@@ -27,10 +27,10 @@ pub struct Mismatch {
 
 /// The result of replaying one case.
 #[derive(Debug, Default)]
-pub struct Replayed {
+pub struct ReplayResult {
     /// How many recorded plans were compared.
     pub plans: usize,
-    pub mismatches: Vec<Mismatch>,
+    pub mismatches: Vec<ReplayMismatch>,
     /// The known differences that were found, which do not count as mismatches.
     pub excused: Vec<&'static KnownDifference>,
     /// The oracles that the steps violate under each of `old`, `latest` and `fixed`. `None` where the
@@ -71,7 +71,11 @@ pub fn differences(recorded: Option<&Record>, simulated: Option<&Record>) -> Vec
 }
 
 /// Replays `case`. If `only` is not empty, the recordings and claims of other releases are skipped.
-pub fn replay(case: &CaseFolder, config: &Config, only: &[Named]) -> Result<Replayed, Diagnostic> {
+pub fn replay(
+    case: &CaseFolder,
+    config: &Config,
+    only: &[NamedSemantics],
+) -> Result<ReplayResult, Diagnostic> {
     Replayer { name: &case.name, case: &case.case }.run(config, only)
 }
 
@@ -88,15 +92,16 @@ struct Replayer<'a> {
 }
 
 impl Replayer<'_> {
-    fn run(&self, config: &Config, only: &[Named]) -> Result<Replayed, Diagnostic> {
+    fn run(&self, config: &Config, only: &[NamedSemantics]) -> Result<ReplayResult, Diagnostic> {
         let world = World::new(config).with_inputs(self.case.inputs(config)?);
         let named = |release: &str| {
-            Named::parse(release)
+            NamedSemantics::parse(release)
                 .map_err(|why| Diagnostic::new(format!("in `{}`: {why}", self.name)))
         };
-        let is_wanted =
-            |named: &Named| only.is_empty() || only.iter().any(|it| it.release == named.release);
-        let mut replayed = Replayed::default();
+        let is_wanted = |named: &NamedSemantics| {
+            only.is_empty() || only.iter().any(|it| it.release == named.release)
+        };
+        let mut replayed = ReplayResult::default();
         for (release, recorded) in &self.case.recorded {
             let named = named(release)?;
             if is_wanted(&named) {
@@ -110,7 +115,7 @@ impl Replayer<'_> {
                 }
             }
         }
-        for Claim { oracle, resource, on } in self.case.finds.iter().flatten() {
+        for ExpectedFinding { oracle, resource, on } in self.case.finds.iter().flatten() {
             invariants::named(oracle).ok_or_else(|| {
                 Diagnostic::new(format!("in `{}`: `{oracle}` is not an oracle", self.name))
             })?;
@@ -128,7 +133,9 @@ impl Replayer<'_> {
                 ));
             }
         }
-        if self.case.finds.as_ref().is_some_and(Vec::is_empty) && is_wanted(&Named::latest()) {
+        if self.case.finds.as_ref().is_some_and(Vec::is_empty)
+            && is_wanted(&NamedSemantics::latest())
+        {
             let found = self.unclaimed(&world)?.into_iter();
             replayed.mismatches.extend(found.map(|Reported { oracle, resource }| {
                 self.mismatch(
@@ -138,7 +145,7 @@ impl Replayer<'_> {
                 )
             }));
         }
-        for named in [Named::old(), Named::latest(), Named::fixed()] {
+        for named in [NamedSemantics::old(), NamedSemantics::latest(), NamedSemantics::fixed()] {
             let violations = self.violations(&world, named.semantics);
             if named.release.is_none() && self.case.recorded.is_empty() {
                 violations.clone()?;
@@ -151,23 +158,28 @@ impl Replayer<'_> {
         Ok(replayed)
     }
 
-    fn mismatch(&self, release: &str, step: Option<usize>, detail: String) -> Mismatch {
-        Mismatch { case: self.name.into(), release: release.into(), step, detail }
+    fn mismatch(&self, release: &str, step: Option<usize>, detail: String) -> ReplayMismatch {
+        ReplayMismatch { case: self.name.into(), release: release.into(), step, detail }
     }
 
-    fn compare(&self, world: &World, named: &Named, recorded: &[Record]) -> Vec<Mismatch> {
+    fn compare(
+        &self,
+        world: &World,
+        named: &NamedSemantics,
+        recorded: &[Record],
+    ) -> Vec<ReplayMismatch> {
         let language = named.release.map(|it| it.features);
-        let simulated = match world.clone().run_reading(language, named.semantics, &self.case.steps)
-        {
-            Ok(simulated) => simulated,
-            Err(failure) => {
-                return vec![self.mismatch(
-                    &named.name,
-                    None,
-                    format!("the simulation cannot run it: {failure}"),
-                )];
-            }
-        };
+        let simulated =
+            match world.clone().run_with_features(language, named.semantics, &self.case.steps) {
+                Ok(simulated) => simulated,
+                Err(failure) => {
+                    return vec![self.mismatch(
+                        &named.name,
+                        None,
+                        format!("the simulation cannot run it: {failure}"),
+                    )];
+                }
+            };
         let of_step = |at: usize| {
             let lines = differences(recorded.get(at), simulated.get(at));
             (!lines.is_empty()).then(|| self.mismatch(&named.name, Some(at + 1), lines.join("; ")))
@@ -193,14 +205,14 @@ impl Replayer<'_> {
 
     /// What the oracles report on the latest release, for the steps or for any edit that `check` tries.
     fn unclaimed(&self, world: &World) -> Result<BTreeSet<Reported>, Diagnostic> {
-        let (config, latest) = (world.config(), Named::latest());
+        let (config, latest) = (world.config(), NamedSemantics::latest());
         let mut found = self.violations(world, latest.semantics)?;
-        let given = Given {
+        let given = RootOptions {
             semantics: vec![latest],
             values: self.case.vars.clone(),
             workspace: self.case.workspace.clone(),
             load: config.options.clone(),
-            ..Given::default()
+            ..RootOptions::default()
         };
         let options = Options { given, ..Options::default() };
         let report = tfchurn_check::check_folder(config.folder.clone(), &options, &())?;

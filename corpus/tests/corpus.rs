@@ -11,11 +11,11 @@ use tfchurn_check::finding::{Finding, Severity};
 use tfchurn_check::{Options, check_folder};
 use tfchurn_corpus::{KnownDifference, built_in, replay};
 use tfchurn_project::remote::Remote;
-use tfchurn_project::{CaseFolder, Given, Project};
+use tfchurn_project::{CaseFolder, Project, RootOptions};
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::scenario::{Record, World};
-use tfchurn_sim::semantics::{Named, Quirk, Release, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Quirk, Release, Semantics};
 
 fn load(entry: &CaseFolder) -> Config {
     entry.load(LoadOptions::default(), None).unwrap()
@@ -29,7 +29,10 @@ fn run(entry: &CaseFolder, config: &Config, semantics: Semantics) -> Option<Vec<
 }
 
 fn findings(entry: &CaseFolder, release: &str, checkouts: Option<&Path>) -> Vec<Finding> {
-    let given = Given { semantics: Named::parse_list(release).unwrap(), ..Given::default() };
+    let given = RootOptions {
+        semantics: NamedSemantics::parse_list(release).unwrap(),
+        ..RootOptions::default()
+    };
     let remote = Remote { checkouts: checkouts.map(Into::into), ..Remote::default() };
     let (code, given) =
         entry.root_module(given, &Project::open_with(Path::new("."), &remote)).unwrap();
@@ -49,7 +52,7 @@ fn every_recording_and_claim_holds_but_for_the_listed_differences() {
     assert!(replayed.iter().map(|it| it.plans).sum::<usize>() > 1700);
     let excused: BTreeSet<_> = replayed.iter().flat_map(|it| it.excused.iter().copied()).collect();
     assert_eq!(excused, KnownDifference::all().iter().collect());
-    let is_obsolete = |name| !Named::parse(name).unwrap().release.unwrap().is_stable();
+    let is_obsolete = |name| !NamedSemantics::parse(name).unwrap().release.unwrap().is_stable();
     assert!(
         excused.iter().all(|known| is_obsolete(&known.release) || known.case.starts_with("found/"))
     );
@@ -108,7 +111,7 @@ fn old_and_fixed_plans() {
         built_in().unwrap().iter().filter(|it| it.case.source.is_some() || it.case.finds.is_some())
     {
         let (config, mut text) = (load(entry), String::new());
-        let runs = [Named::old(), Named::fixed()]
+        let runs = [NamedSemantics::old(), NamedSemantics::fixed()]
             .map(|named| (run(entry, &config, named.semantics).unwrap_or_default(), named.name));
         for (at, step) in entry.case.steps.iter().enumerate() {
             _ = writeln!(text, "{step}");

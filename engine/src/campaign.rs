@@ -8,17 +8,17 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use tfchurn_oracles::campaign::Shard;
-use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_sim::semantics::{Feature, Semantics};
 
 use crate::agreement::{self, Agreement, Shrinker};
 use crate::engine::{Engine, EngineReplay};
 use crate::error::EngineError;
-use crate::findings::{FaultExample, Findings, Found};
+use crate::findings::{FaultExample, Findings, FoundFault};
 use crate::hunt::{self, BATCH, Program, ProgramResult, ScalingShape};
 use crate::ingredients::Ingredient;
 use crate::known::{KnownFaults, Signature};
-use crate::promises::{Breach, Fault};
+use crate::promises::{Breach, PlannerFaultKind};
 use crate::script::{self, SCRIPT_FILE};
 
 /// The number of case indexes in a round. A round has several batches for the hunt, one job for the
@@ -39,7 +39,7 @@ pub enum Judged {
 }
 
 /// The options of a campaign against a real binary.
-pub struct Campaign<'a> {
+pub struct EngineCampaign<'a> {
     pub seed: u64,
     pub shard: Shard,
     pub indexes: Range<u64>,
@@ -84,12 +84,12 @@ enum Job {
 /// A campaign while it runs.
 struct CampaignRun<'a> {
     engine: Engine,
-    campaign: &'a Campaign<'a>,
+    campaign: &'a EngineCampaign<'a>,
     started: Instant,
     report: Mutex<EngineReport>,
 }
 
-impl Campaign<'_> {
+impl EngineCampaign<'_> {
     fn judged(&self, index: u64) -> Judged {
         match self.only {
             // The hunt's cases need the language and the plugin protocol of recent releases.
@@ -108,7 +108,9 @@ impl Campaign<'_> {
     pub fn files(&self, index: u64) -> BTreeMap<String, String> {
         match self.judged(index) {
             Judged::Planner => self.program(index).written().into_files(),
-            Judged::Simulator => files_of(&Generated::numbered(self.seed, index, self.audience)),
+            Judged::Simulator => {
+                files_of(&GeneratedCase::numbered(self.seed, index, self.audience))
+            }
         }
     }
 
@@ -133,14 +135,14 @@ impl Campaign<'_> {
     }
 }
 
-fn files_of(generated: &Generated) -> BTreeMap<String, String> {
+fn files_of(generated: &GeneratedCase) -> BTreeMap<String, String> {
     generated.files().map(|(path, text)| (path.into(), text)).collect()
 }
 
 impl Engine {
     /// Runs a campaign. If it is interrupted, runs out of time or fails, the report has the results
     /// so far.
-    pub fn campaign(&self, campaign: &Campaign) -> EngineReport {
+    pub fn campaign(&self, campaign: &EngineCampaign) -> EngineReport {
         let started = Instant::now();
         let report =
             Mutex::new(EngineReport { end: campaign.indexes.start, ..EngineReport::default() });
@@ -163,7 +165,7 @@ impl Engine {
     /// The files of a case that tests the simulator, with a script that runs the case.
     pub fn files_with_script(
         &self,
-        generated: &Generated,
+        generated: &GeneratedCase,
         breach: Option<&Breach>,
     ) -> BTreeMap<String, String> {
         let script = script::standalone(&generated.case, breach, &self.binary());
@@ -201,7 +203,7 @@ impl CampaignRun<'_> {
     fn add(&self, signature: Signature, after: Duration, example: FaultExample) {
         self.report()
             .findings
-            .add(Found { signature, cases: 1, after, example }, self.campaign.baseline);
+            .add(FoundFault { signature, cases: 1, after, example }, self.campaign.baseline);
     }
 
     fn hunt(&self, indexes: &[u64]) -> Result<(), EngineError> {
@@ -234,15 +236,15 @@ impl CampaignRun<'_> {
     }
 
     fn compare(&self, indexes: &[u64]) -> Result<(), EngineError> {
-        let Campaign { seed, audience, semantics, .. } = *self.campaign;
-        let cases = indexes.iter().map(|&it| (it, Generated::numbered(seed, it, audience)));
+        let EngineCampaign { seed, audience, semantics, .. } = *self.campaign;
+        let cases = indexes.iter().map(|&it| (it, GeneratedCase::numbered(seed, it, audience)));
         for (index, generated, EngineReplay { comparison, fault }) in
             agreement::compare(&self.engine, cases.collect(), semantics)?
         {
             self.count(index, comparison.recorded.len());
             // Only crashes and hangs are reported here. The hunt finds other faults, and shrinks them.
-            if let Some((signature, breach)) =
-                fault.filter(|it| matches!(it.0.fault, Fault::Crash | Fault::Hang))
+            if let Some((signature, breach)) = fault
+                .filter(|it| matches!(it.0.fault, PlannerFaultKind::Crash | PlannerFaultKind::Hang))
             {
                 let files = self.engine.files_with_script(&generated, Some(&breach));
                 self.add(signature, self.started.elapsed(), FaultExample { index, breach, files });

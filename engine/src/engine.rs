@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
 use tfchurn_sim::scenario::Case;
-use tfchurn_sim::semantics::{Dialect, Feature, Named, Product, Release, Semantics};
+use tfchurn_sim::semantics::{Dialect, Feature, NamedSemantics, Product, Release, Semantics};
 
 use crate::admit::{self, AdmittedCode};
 use crate::error::EngineError;
@@ -14,7 +14,7 @@ use crate::known::Signature;
 use crate::mistakes;
 use crate::outcome::{RunComparison, RunOutcome, StepOutcome};
 use crate::plugins::Plugins;
-use crate::process::{self, Sandbox, Settings};
+use crate::process::{self, EngineSettings, Sandbox};
 use crate::promises::{self, Breach};
 use crate::script::ScriptBinary;
 use crate::session::{LoadedCase, StepAttempt};
@@ -31,15 +31,15 @@ pub struct EngineReplay {
 /// A real Terraform or OpenTofu binary, with the settings and providers to run it with.
 #[derive(Clone, Debug)]
 pub struct Engine {
-    pub(crate) settings: Settings,
-    pub(crate) named: Named,
+    pub(crate) settings: EngineSettings,
+    pub(crate) named: NamedSemantics,
     pub(crate) release: &'static Release,
     pub(crate) plugins: Plugins,
 }
 
 impl Engine {
     /// Locates the binary, and runs `version` to detect its release.
-    pub fn new(mut settings: Settings) -> Result<Engine, EngineError> {
+    pub fn new(mut settings: EngineSettings) -> Result<Engine, EngineError> {
         settings.binary = process::locate(&settings.binary)?;
         if let Some(name) = mistakes::in_environment(&settings.environment) {
             let why = format!(
@@ -55,31 +55,32 @@ impl Engine {
         let name = output.lines().find_map(release_name).ok_or_else(|| {
             unusable("it does not say that it is Terraform or OpenTofu".to_owned())
         })?;
-        let runnable = |named: Named| {
+        let runnable = |named: NamedSemantics| {
             let release = named.release.filter(|it| it.features.has(Feature::Locals))?;
             Some((named, release))
         };
-        let (named, release) = Named::parse(&name).ok().and_then(runnable).ok_or_else(|| {
-            unusable(format!("it is version {name}, and the oldest that can be run is 0.10.3"))
-        })?;
+        let (named, release) =
+            NamedSemantics::parse(&name).ok().and_then(runnable).ok_or_else(|| {
+                unusable(format!("it is version {name}, and the oldest that can be run is 0.10.3"))
+            })?;
         let plugins = Plugins::find(settings.plugin_dir.as_deref(), release, &sandbox)?;
         drop(sandbox);
         Ok(Engine { settings, named, release, plugins })
     }
 
     /// The binary's release, with the name that is its key in a case's `recorded` plans.
-    pub fn named(&self) -> &Named {
+    pub fn named(&self) -> &NamedSemantics {
         &self.named
     }
 
     /// A copy of this engine whose commands are all stopped at `deadline`.
     pub(crate) fn until(&self, deadline: Option<Instant>) -> Engine {
-        Engine { settings: Settings { deadline, ..self.settings.clone() }, ..self.clone() }
+        Engine { settings: EngineSettings { deadline, ..self.settings.clone() }, ..self.clone() }
     }
 
     pub(crate) fn with_timeout_of_at_most(&self, most: Duration) -> Engine {
         let timeout = self.settings.timeout.min(most);
-        Engine { settings: Settings { timeout, ..self.settings.clone() }, ..self.clone() }
+        Engine { settings: EngineSettings { timeout, ..self.settings.clone() }, ..self.clone() }
     }
 
     /// How a saved script should run this binary.

@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crate::known::{KnownFaults, Signature};
-use crate::promises::{Breach, Fault};
+use crate::promises::{Breach, PlannerFaultKind};
 
 #[derive(Debug, Default)]
 pub struct Findings {
     /// The faults that the baseline does not list. No signature here covers another.
-    pub new: Vec<Found>,
+    pub new: Vec<FoundFault>,
     /// By position in the baseline, how many cases showed each known fault.
     pub known: BTreeMap<usize, u64>,
     /// For each fault, how many cases showed it in a batch but not when run alone. These cases are
     /// not reported as findings.
-    pub unconfirmed: BTreeMap<Fault, u64>,
+    pub unconfirmed: BTreeMap<PlannerFaultKind, u64>,
 }
 
 /// A new fault, with the number of cases that showed it.
 #[derive(Debug)]
-pub struct Found {
+pub struct FoundFault {
     pub signature: Signature,
     pub cases: u64,
     /// The time from the start of the campaign until the fault first showed.
@@ -58,7 +58,7 @@ impl Findings {
 
     /// Records a fault. It replaces the earlier faults that it covers, which are the same fault
     /// with more ingredients.
-    pub(crate) fn add(&mut self, mut found: Found, baseline: &KnownFaults) {
+    pub(crate) fn add(&mut self, mut found: FoundFault, baseline: &KnownFaults) {
         if self.count(&found.signature, baseline) {
             return;
         }

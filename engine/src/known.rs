@@ -4,12 +4,12 @@ use serde::{Deserialize, Serialize};
 use tfchurn_sim::format::{FormatVersion, is_default};
 
 use crate::ingredients::Ingredients;
-use crate::promises::{Breach, Fault};
+use crate::promises::{Breach, PlannerFaultKind};
 
 /// Identifies a fault by its kind, its cause, and the ingredients of the case that shows it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Signature {
-    pub fault: Fault,
+    pub fault: PlannerFaultKind,
     pub cause: String,
     pub with: Ingredients,
 }
@@ -26,7 +26,7 @@ pub struct KnownFaults {
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct KnownFault {
-    pub fault: Fault,
+    pub fault: PlannerFaultKind,
     #[serde(default, skip_serializing_if = "is_default")]
     pub cause: String,
     /// The entry matches any case that uses all of these ingredients.
@@ -40,7 +40,7 @@ pub struct KnownFault {
 impl Breach {
     pub(crate) fn signature(&self, with: Ingredients) -> Signature {
         // A hang is not shrunk, so nothing says which of its ingredients matter.
-        let with = if self.fault == Fault::Hang { Ingredients::new() } else { with };
+        let with = if self.fault == PlannerFaultKind::Hang { Ingredients::new() } else { with };
         Signature { fault: self.fault, cause: self.cause.clone(), with }
     }
 }

@@ -30,13 +30,13 @@ mod transcript;
 mod workspace;
 
 pub use agreement::Agreement;
-pub use campaign::{Campaign, EngineReport, Judged};
+pub use campaign::{EngineCampaign, EngineReport, Judged};
 pub use engine::{Engine, EngineReplay};
 pub use error::EngineError;
-pub use findings::{FaultExample, Findings, Found};
+pub use findings::{FaultExample, Findings, FoundFault};
 pub use ingredients::Ingredient;
 pub use known::{KnownFault, KnownFaults, Signature};
 pub use outcome::{Disagreement, RunComparison};
-pub use process::Settings;
-pub use promises::{Breach, Fault};
+pub use process::EngineSettings;
+pub use promises::{Breach, PlannerFaultKind};
 pub use script::{SCRIPT_FILE, quoted};

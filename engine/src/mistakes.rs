@@ -18,7 +18,7 @@ pub(crate) fn in_case(loaded: &LoadedCase) -> Option<String> {
         let named = [&step.taint, &step.vanish, &step.vanish_deposed, &step.drift, &step.replace];
         let mut named = named.into_iter().flatten().map(Address::to_pattern);
         let reaches = |pattern: &Pattern, test: &dyn Fn(&Resource) -> bool| {
-            resources().any(|it| pattern.reaches(&it.name) && test(it))
+            resources().any(|it| pattern.may_match(&it.name) && test(it))
         };
         if modes.iter().filter(|it| **it).count() > 1 {
             Some("no plan takes two of `destroy`, `replace` and a `refresh` of `only`".to_owned())

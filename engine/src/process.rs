@@ -19,7 +19,7 @@ const OUTPUT_BYTES: u64 = 256 << 20;
 
 /// Which binary to run, and how.
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
+pub struct EngineSettings {
     /// A path, or a name to find on `PATH`.
     pub binary: PathBuf,
     /// A folder with providers somewhere under it. With none, only `terraform_data` and the test
@@ -56,20 +56,20 @@ pub(crate) type CommandResult<T = String> = Result<T, String>;
 
 /// The temporary folder in which the binary runs. The folder is removed when this is dropped.
 pub(crate) struct Sandbox<'a> {
-    settings: &'a Settings,
+    settings: &'a EngineSettings,
     folder: TempDir,
     /// The value of `TF_REATTACH_PROVIDERS`.
     pub reattachment: Option<String>,
 }
 
-impl Settings {
+impl EngineSettings {
     pub(crate) fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed) || self.deadline.is_some_and(|it| it < Instant::now())
     }
 }
 
 impl<'a> Sandbox<'a> {
-    pub fn new(settings: &'a Settings) -> Result<Sandbox<'a>, EngineError> {
+    pub fn new(settings: &'a EngineSettings) -> Result<Sandbox<'a>, EngineError> {
         let sandbox = Sandbox { settings, folder: private_folder()?, reattachment: None };
         for name in ["code", "home", "plugins"] {
             fs::create_dir(sandbox.path(name))?;

@@ -57,7 +57,7 @@ export CHECKPOINT_DISABLE=1 TF_IN_AUTOMATION=1 TF_INPUT=0 TF_CLI_ARGS=-no-color
 
 /// The description of the fault in a script's header.
 pub(crate) fn about(breach: &Breach) -> String {
-    format!("The fault: {}.\nHere, {}.", breach.fault, breach.due)
+    format!("The fault: {}.\nHere, {}.", breach.fault, breach.expectation)
 }
 
 /// The list `1 2 ... n` for the script's retry loop.

@@ -19,7 +19,7 @@ use crate::observation::Observation;
 use crate::outcome::StepOutcome;
 use crate::plan_output::{self, JsonPlan};
 use crate::plugins::{Plugins, needs_no_plugin};
-use crate::process::{CommandResult, Sandbox, Settings};
+use crate::process::{CommandResult, EngineSettings, Sandbox};
 use crate::reads::FileReads;
 use crate::state::RealState;
 use crate::transcript::Transcript;
@@ -71,7 +71,7 @@ pub(crate) fn plan_options(step: &Step, targets: &[Pattern]) -> Vec<String> {
 
 impl<'a> Workspace<'a> {
     pub fn new(
-        settings: &'a Settings,
+        settings: &'a EngineSettings,
         plugins: &Plugins,
         release: &'static Release,
     ) -> Result<Workspace<'a>, EngineError> {

@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
-use tfchurn_engine::{Engine, EngineError, RunComparison, Settings};
+use tfchurn_engine::{Engine, EngineError, EngineSettings, RunComparison};
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::scenario::Case;
 
@@ -19,7 +19,7 @@ const HANG: &str = r#"sleep 600 & echo $! > "$log/child"; wait"#;
 
 struct Fake {
     log: TempDir,
-    settings: Settings,
+    settings: EngineSettings,
 }
 
 impl Fake {
@@ -48,7 +48,10 @@ impl Fake {
         write(&plugins, "terraform-provider-template_v2.2.0_x4", "");
         write(&plugins, "terraform-provider-aws_v6.0.0_x5", "");
         let (plugin_dir, timeout) = (Some(plugins), Duration::from_secs(60));
-        Fake { log, settings: Settings { binary, plugin_dir, timeout, ..Settings::default() } }
+        Fake {
+            log,
+            settings: EngineSettings { binary, plugin_dir, timeout, ..EngineSettings::default() },
+        }
     }
 
     fn compare(&self, folder: Folder, case: &str) -> Result<RunComparison, EngineError> {
@@ -248,7 +251,7 @@ fn an_unusable_binary_is_a_one_line_error() {
     }
     let fake = Fake::new("version) echo 'OpenTofu v1.11.5'; echo 'on linux_amd64' ;;");
     assert_eq!(Engine::new(fake.settings.clone()).unwrap().named().name, "tofu-1.11.5");
-    let missing = Settings { binary: "no-such-terraform".into(), ..fake.settings };
+    let missing = EngineSettings { binary: "no-such-terraform".into(), ..fake.settings };
     assert_eq!(error(missing), "cannot use `no-such-terraform`: it is not on PATH");
 }
 

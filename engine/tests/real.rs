@@ -11,22 +11,22 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tfchurn_engine::{Campaign, Engine, EngineReport, Judged, KnownFaults, Settings};
+use tfchurn_engine::{Engine, EngineCampaign, EngineReport, EngineSettings, Judged, KnownFaults};
 use tfchurn_oracles::campaign::Shard;
-use tfchurn_oracles::generate::Generated;
+use tfchurn_oracles::generate::GeneratedCase;
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Semantics};
 
 const SEED: u64 = 1;
 
 fn engine(name: &str, has_plugins: bool) -> Engine {
     let all = std::env::var_os("TFCHURN_ENGINES").expect("TFCHURN_ENGINES names a folder");
     let folder = PathBuf::from(all).join(name);
-    let settings = Settings {
+    let settings = EngineSettings {
         binary: folder.join(if name.starts_with("tofu") { "bin/tofu" } else { "bin/terraform" }),
         plugin_dir: has_plugins.then(|| folder.join("plugins")),
         timeout: Duration::from_secs(300),
-        ..Settings::default()
+        ..EngineSettings::default()
     };
     let engine = Engine::new(settings).unwrap_or_else(|error| panic!("{error}"));
     assert_eq!(engine.named().name, name);
@@ -35,7 +35,7 @@ fn engine(name: &str, has_plugins: bool) -> Engine {
 
 fn campaign(engine: &Engine, indexes: Range<u64>, semantics: Semantics) -> EngineReport {
     let audience = engine.audience().expect("an audience");
-    let report = engine.campaign(&Campaign {
+    let report = engine.campaign(&EngineCampaign {
         seed: SEED,
         shard: Shard::WHOLE,
         indexes: indexes.clone(),
@@ -97,10 +97,10 @@ fn a_binary_with_no_providers_is_enough() {
 #[ignore = "needs real binaries"]
 fn the_wrong_release_disagrees_and_is_shrunk() {
     let engine = engine("1.15.5", false);
-    let wrong = Named::parse("1.5.7").expect("a release").semantics;
+    let wrong = NamedSemantics::parse("1.5.7").expect("a release").semantics;
     let generated =
-        |index| Generated::numbered(SEED, index, engine.audience().expect("an audience"));
-    let tells_apart = |case: &Generated| {
+        |index| GeneratedCase::numbered(SEED, index, engine.audience().expect("an audience"));
+    let tells_apart = |case: &GeneratedCase| {
         let config = case.load().expect("it loads");
         let run = |semantics| World::new(&config).run(semantics, &case.case.steps).ok();
         run(wrong) != run(engine.named().semantics)

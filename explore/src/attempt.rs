@@ -4,17 +4,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tfchurn_oracles::edit::{Edit, Shape};
+use tfchurn_oracles::edit::{Edit, SourceShape};
 use tfchurn_oracles::invariants::applies_cleanly::inherits_from;
 use tfchurn_oracles::invariants::{self, Harm, Oracle, Traits, Violation};
 use tfchurn_oracles::trial::{self, Deployed, Trial};
 use tfchurn_sim::apply::{Clash, ClashKind};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan};
 use tfchurn_sim::scenario::Step;
-use tfchurn_sim::semantics::{BySemantics, Consulted, Semantics};
+use tfchurn_sim::semantics::{Consulted, Semantics, SemanticsCache};
 
 use crate::edits::{CandidateEdit, is_everyday};
-use crate::hiding::is_handle;
+use crate::hiding::is_computed_name;
 use crate::starts::Start;
 
 /// A violation, with the start and the steps that reproduce it.
@@ -77,7 +77,7 @@ impl<'a> EditJudge<'a> {
         let mut world = self.start.deployed.world.clone();
         world.state = self.start.first_state.clone();
         let (edit, steps) = (Arc::new(Edit::FirstApply), Arc::default());
-        let (mut older, mut hits) = (BySemantics::default(), Vec::new());
+        let (mut older, mut hits) = (SemanticsCache::default(), Vec::new());
         for (at, &semantics) in self.semantics.iter().enumerate() {
             let is_older = at >= self.checked;
             let judge = |trial: &Trial, _| {
@@ -94,7 +94,7 @@ impl<'a> EditJudge<'a> {
                     .flatten()
                     .unwrap_or_default()
             };
-            let seen = if is_older { older.get_or(semantics, run).clone() } else { run() };
+            let seen = if is_older { older.get_or_compute(semantics, run).clone() } else { run() };
             hits.extend(self.hits(seen, at, &steps, &edit));
         }
         hits
@@ -118,15 +118,17 @@ impl<'a> EditJudge<'a> {
             let (Some((first, seen)), consulted) = judged else { return None };
             let steps: Arc<[Step]> = earlier.iter().chain([&step]).cloned().collect();
             let mut hits = self.hits(seen, 0, &steps, &candidate.edit);
-            let mut older = BySemantics::default();
+            let mut older = SemanticsCache::default();
             for (at, &semantics) in self.semantics.iter().enumerate().skip(1) {
                 let trial = || Trial::new(deployed, &step, semantics).ok();
                 let seen = match at < self.checked {
-                    _ if consulted.cannot_tell(self.semantics[0], semantics) => continue,
+                    _ if consulted.is_same_under(self.semantics[0], semantics) => continue,
                     true => trial().map(|it| self.worth_reporting(&it, candidate)),
                     false if !may_be_worse(&first, &candidate.edit) => continue,
                     false => older
-                        .get_or(semantics, || Some(judge_older(&trial()?, &first, candidate)))
+                        .get_or_compute(semantics, || {
+                            Some(judge_older(&trial()?, &first, candidate))
+                        })
                         .clone(),
                 };
                 hits.extend(self.hits(seen.unwrap_or_default(), at, &steps, &candidate.edit));
@@ -212,7 +214,7 @@ fn unexpected_violations(
     let (edit, source) = (&*candidate.edit, candidate.edit.source());
     let shape = source.filter(|it| !it.is_result).map(|it| it.shape);
     let counts_nothing =
-        shape == Some(Shape::Number) && count(Action::Create) == count(Action::Delete);
+        shape == Some(SourceShape::Number) && count(Action::Create) == count(Action::Delete);
     let is_setting = shape.is_some() && (matches!(edit, Edit::Change(_)) || counts_nothing);
     let is_rename = is_setting && changes.iter().any(replaces_by_identity);
     let switches_off = is_setting && count(Action::Delete) > 0;
@@ -233,7 +235,8 @@ fn unexpected_violations(
     });
     // Whoever changes a tag expects updates.
     let only_updates = count(Action::Update) + count(Action::Read) == changes.len();
-    if only_updates && (is_setting || matches!(shape, Some(Shape::Map | Shape::Blank))) {
+    if only_updates && (is_setting || matches!(shape, Some(SourceShape::Map | SourceShape::Blank)))
+    {
         seen.retain(|it| it.violation.harm > Harm::InPlace);
     }
     seen
@@ -263,7 +266,8 @@ fn is_replaced_on_purpose(trial: &Trial, violation: &Violation) -> bool {
 /// Whether whoever made the edit meant to replace the victim. Someone who edits a constant in a
 /// resource does. Someone who sets a variable cannot see an inherited `create_before_destroy`.
 fn is_expected(trial: &Trial, edit: &Edit, violation: &Violation) -> bool {
-    let is_scalar = edit.source().is_some_and(|it| matches!(it.shape, Shape::Text | Shape::Number));
+    let is_scalar =
+        edit.source().is_some_and(|it| matches!(it.shape, SourceShape::Text | SourceShape::Number));
     (is_scalar && trial.step.set.is_empty() && !resizes(trial))
         || (is_replaced_on_purpose(trial, violation)
             && inherits_from(trial.config(), violation.node).is_none())
@@ -275,7 +279,7 @@ fn changes_one_setting(trial: &Trial, violation: &Violation) -> bool {
     let facts = trial.config()[violation.node].resource().and_then(|it| it.facts.as_ref());
     let is_setting = |it: &Cause| {
         !it.effect.replaces()
-            || !(is_handle(&it.argument)
+            || !(is_computed_name(&it.argument)
                 || facts.is_some_and(|facts| facts.is_naming(&it.argument)))
     };
     let changes = trial.plan.iter().flat_map(|it| &it.changes);

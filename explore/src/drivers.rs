@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_oracles::trace::Source;
+use tfchurn_oracles::trace::Provenance;
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::value::Text;
@@ -25,7 +25,7 @@ pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drive
     for start in starts {
         let (world, mut inputs_by_node) =
             (&start.deployed.world, BTreeMap::<NodeId, BTreeSet<&Text>>::new());
-        let Some(trace) = start.deployed.at_rest(semantics) else { continue };
+        let Some(trace) = start.deployed.steady_trace(semantics) else { continue };
         let config = world.config();
         for &node in config.graph.order() {
             let Some(resource) = config[node].resource() else { continue };
@@ -33,7 +33,7 @@ pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drive
             let (mut inputs, mut others) = (BTreeSet::new(), BTreeSet::new());
             for source in trace.key_sources(node).into_iter().filter(|_| !instances.is_empty()) {
                 inputs.extend(source.input());
-                if let Source::Attribute { instance, .. } = source {
+                if let Provenance::Attribute { instance, .. } = source {
                     others.extend(config.node_of(&instance.resource));
                 }
             }

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::edit::{Edit, Source, SourceShape};
 use tfchurn_oracles::inputs::elements;
 use tfchurn_oracles::trace::{Indexing, Trace};
 use tfchurn_sim::address::Key;
@@ -172,20 +172,22 @@ impl<'a> EditLister<'a> {
     fn edit_alone(&mut self, input: &Input, part: InputPart) {
         let is_variable = input.kind == InputKind::Variable;
         let is_wanted = is_variable && (input.decides_instances || is_everyday(&input.name));
-        match Shape::of(part.value) {
+        match SourceShape::of(part.value) {
             _ if input.count().is_some() => self.edit_together(&[input]),
-            Shape::List | Shape::Set | Shape::Map if is_collection(part) => {
+            SourceShape::List | SourceShape::Set | SourceShape::Map if is_collection(part) => {
                 self.edit_together(&[input])
             }
-            Shape::Text if self.is_joined(part.value) => self.edit_collection(&[input], part),
-            Shape::Blank if is_wanted && inputs::is_empty_collection(part.value) => {
+            SourceShape::Text if self.is_joined(part.value) => self.edit_collection(&[input], part),
+            SourceShape::Blank if is_wanted && inputs::is_empty_collection(part.value) => {
                 self.add(&[input], Edit::Insert(source(&[input], part), 0));
             }
-            Shape::Blank if is_wanted => self.change(input, part),
-            Shape::Flag if input.decides_instances => self.change(input, part),
-            Shape::Text | Shape::Number | Shape::Flag if is_variable => self.change(input, part),
+            SourceShape::Blank if is_wanted => self.change(input, part),
+            SourceShape::Flag if input.decides_instances => self.change(input, part),
+            SourceShape::Text | SourceShape::Number | SourceShape::Flag if is_variable => {
+                self.change(input, part)
+            }
             // A constant in a resource is an input only if it is costly to change.
-            Shape::Text | Shape::Number if self.is_resource_setting(input) => {
+            SourceShape::Text | SourceShape::Number if self.is_resource_setting(input) => {
                 self.change(input, part)
             }
             // Nobody adds or removes the members of a fixed record of settings.
@@ -236,19 +238,19 @@ impl<'a> EditLister<'a> {
                 context: contexts[at],
             };
             let is_count = inputs::count(inner.value).is_some_and(|it| it <= MAX_INNER_COUNT);
-            let is_setting = match Shape::of(inner.value) {
-                Shape::Number if is_count && input.decides_instances => false,
-                Shape::Text if self.is_joined(inner.value) => false,
-                Shape::List | Shape::Set => !is_collection(inner),
-                Shape::Map => {
+            let is_setting = match SourceShape::of(inner.value) {
+                SourceShape::Number if is_count && input.decides_instances => false,
+                SourceShape::Text if self.is_joined(inner.value) => false,
+                SourceShape::List | SourceShape::Set => !is_collection(inner),
+                SourceShape::Map => {
                     !is_collection(inner)
                         || (holds_records && inner.value.children()[0].children().is_empty())
                 }
                 _ => true,
             };
-            let is_changed = |name: &&Text| match Shape::of(inner.value) {
-                Shape::Flag => input.decides_instances,
-                shape => shape == Shape::Text && is_everyday(name),
+            let is_changed = |name: &&Text| match SourceShape::of(inner.value) {
+                SourceShape::Flag => input.decides_instances,
+                shape => shape == SourceShape::Text && is_everyday(name),
             };
             if !is_setting {
                 self.edit_collection(&[input], inner);
@@ -270,29 +272,33 @@ impl<'a> EditLister<'a> {
         let mut source = source(members, part);
         let mut positions = self.footprints.elements(part.value, part.context);
         if let Some(count) = inputs::count(part.value) {
-            (source.shape, source.length) = (Shape::Number, count);
+            (source.shape, source.length) = (SourceShape::Number, count);
         } else if let Some((text, separator)) = separator {
-            (source.shape, source.length) = (Shape::List, text.split(&**separator).count());
+            (source.shape, source.length) = (SourceShape::List, text.split(&**separator).count());
             positions = (0..source.length).collect();
         }
         let length = source.length;
-        let is_at_end = source.shape == Shape::Number
+        let is_at_end = source.shape == SourceShape::Number
             || members.iter().any(|it| self.append_only.contains(&it.name));
         if is_at_end {
             positions = length.checked_sub(1).into_iter().collect();
         } else {
             self.edits.alike += length - positions.len();
         }
-        let is_ordered = source.shape == Shape::List && !is_at_end;
+        let is_ordered = source.shape == SourceShape::List && !is_at_end;
         let is_made_up = part.value.children().iter().all(Value::has_made_up);
         let inserts = match source.shape {
             // We cannot guess what expression someone would add.
-            Shape::List if members.iter().any(|it| it.kind == InputKind::Arranged) => Vec::new(),
+            SourceShape::List if members.iter().any(|it| it.kind == InputKind::Arranged) => {
+                Vec::new()
+            }
             // Only an item of another kind would sort before those that the facts list, and a filter excludes it.
             _ if source.is_result && !is_made_up && self.is_filtered(members) => vec![length],
             _ if is_ordered && source.is_result => vec![length, 0],
             _ if is_ordered => [&[length], &positions[..]].concat(),
-            Shape::Set | Shape::Map if !is_at_end && self.is_positional(members) => vec![length, 0],
+            SourceShape::Set | SourceShape::Map if !is_at_end && self.is_positional(members) => {
+                vec![length, 0]
+            }
             _ => vec![length],
         };
         // A data source's result only grows here, since a removal is no surprise to whoever made it.
@@ -313,7 +319,7 @@ impl<'a> EditLister<'a> {
     fn is_filtered(&self, members: &[&Input]) -> bool {
         let config = self.world.config();
         let mut lookups =
-            members.iter().filter_map(|it| config[config.result(&it.name)?.0].resource());
+            members.iter().filter_map(|it| config[config.external_result(&it.name)?.0].resource());
         lookups.any(|it| it.argument("filter").is_some())
     }
 
@@ -337,7 +343,7 @@ fn source(members: &[&Input], part: InputPart) -> Source {
     Source {
         inputs: members.iter().map(|it| it.name.clone()).collect(),
         path: part.path.to_vec(),
-        shape: Shape::of(part.value),
+        shape: SourceShape::of(part.value),
         length: part.value.children().len(),
         is_result: members.iter().any(|it| it.kind == InputKind::Result),
         is_followed: part.path.is_empty() && members.iter().any(|it| it.is_followed),

@@ -11,7 +11,7 @@ use tfchurn_sim::config::{
 };
 use tfchurn_sim::eval::{self, Observer};
 use tfchurn_sim::files::Vfs;
-use tfchurn_sim::plan::{Eager, Inputs, Planner};
+use tfchurn_sim::plan::{HindsightOptions, Inputs, Planner};
 use tfchurn_sim::scenario::{VariableSource, gather_variables};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::FileId;
@@ -222,9 +222,9 @@ impl Harvester<'_> {
             .unwrap_or_else(|_| repairer.inputs(&values));
         let mut first = FirstValues::default();
         // An example that fails halfway has still given its earlier calls their arguments.
-        let _ = Planner::new(&caller, &inputs, *semantics).carry_out_observed(
+        let _ = Planner::new(&caller, &inputs, *semantics).run_hindsight_observed(
             &State::default(),
-            Eager::default(),
+            HindsightOptions::default(),
             &mut first,
         );
         let argument = |(id, node): (NodeId, &Node)| {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tfchurn_oracles::inputs::elements;
-use tfchurn_oracles::trace::{Source, Trace};
+use tfchurn_oracles::trace::{Provenance, Trace};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::state::Instance;
 use tfchurn_sim::value::{Digest, Value};
@@ -18,7 +18,7 @@ use tfchurn_sim::value::{Digest, Value};
 use crate::inputs::Input;
 
 /// Up to this many elements or instances, every one is tried.
-pub const MOST_TRIED_SINGLY: usize = 64;
+pub const MAX_TRIED_INDIVIDUALLY: usize = 64;
 
 #[derive(PartialEq, Eq, Hash)]
 enum UsedItem<'a> {
@@ -99,8 +99,8 @@ fn users(trace: &Trace) -> FxHashMap<UsedItem<'_>, Users> {
         let resource = Digest::default().and(&user.resource);
         for source in trace.sources_of(arguments) {
             let member = match source {
-                Source::Element { identity, .. } => UsedItem::Element(*identity),
-                Source::Attribute { instance, .. } => UsedItem::Instance(instance),
+                Provenance::Element { identity, .. } => UsedItem::Element(*identity),
+                Provenance::Attribute { instance, .. } => UsedItem::Instance(instance),
                 _ => continue,
             };
             let Users { all, last } = users.entry(member).or_default();
@@ -121,7 +121,7 @@ fn shape(value: &Value) -> Digest {
 
 /// Every position of a short collection, or else the first, middle and last with each footprint.
 fn representatives(length: usize, footprints: impl Iterator<Item = Digest>) -> Vec<usize> {
-    if length <= MOST_TRIED_SINGLY {
+    if length <= MAX_TRIED_INDIVIDUALLY {
         return (0..length).collect();
     }
     let mut alike: BTreeMap<Digest, Vec<usize>> = BTreeMap::new();

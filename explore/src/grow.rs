@@ -122,7 +122,7 @@ fn enabling_variables(
         };
         (!options.is_empty()).then(|| EnablingVariable { name: name.clone(), options, kind })
     };
-    let upstream = config.graph.upstream(inputs::gates(config, resource));
+    let upstream = config.graph.upstream(inputs::repetition_references(config, resource));
     let in_root = upstream.iter().filter(|it| config[*it].module == ModuleId::ROOT);
     let mut enablers: Vec<EnablingVariable> = in_root.filter_map(enabler).collect();
     enablers.sort_by(|a, b| a.name.cmp(&b.name));

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use tfchurn_oracles::edit::{Edit, Hidden};
+use tfchurn_oracles::edit::{Edit, HiddenInput};
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_project::layout::configures_provider;
 use tfchurn_sim::config::{
@@ -15,7 +15,7 @@ use tfchurn_sim::value::{Text, Type, Value};
 
 use crate::edits::CandidateEdit;
 use crate::hints::{self, Hints};
-use crate::inputs::{Input, InputKind, gates, is_blank};
+use crate::inputs::{Input, InputKind, is_blank, repetition_references};
 use crate::invent::{Inventor, OptionalMembers};
 use crate::starts::Start;
 use crate::switches::modes;
@@ -28,7 +28,7 @@ pub fn is_reusable(config: &Config) -> bool {
 }
 
 /// Whether a value with this name is usually computed by another resource, as an id or an ARN is.
-pub fn is_handle(name: &str) -> bool {
+pub fn is_computed_name(name: &str) -> bool {
     let last = name.rsplit('_').next().unwrap_or(name);
     matches!(last, "id" | "ids" | "arn" | "arns" | "link" | "links" | "tags")
         || name.ends_with("key_name")
@@ -49,16 +49,21 @@ pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Ve
         // A variable with a literal default is probably given literals too.
         let is_written_out = variable.default.as_ref().is_some_and(|it| !is_blank(it))
             && !start.computed.contains(&input.name);
-        members.retain(|it| !is_written_out || is_handle(it.as_ref().unwrap_or(&input.name)));
+        members
+            .retain(|it| !is_written_out || is_computed_name(it.as_ref().unwrap_or(&input.name)));
         for member in members {
             let is_unlikely = match &member {
-                Some(name) if is_handle(name) => false,
+                Some(name) if is_computed_name(name) => false,
                 Some(name) if read.contains(name) => true,
                 Some(_) => continue,
-                None => !is_handle(&input.name) && (is_choice() || !reaches_handle(config, input)),
+                None => {
+                    !is_computed_name(&input.name)
+                        && (is_choice() || !reaches_handle(config, input))
+                }
             };
             let has_caller = member.is_none() && start.computed.contains(&input.name);
-            let hidden = Hidden { variable: input.name.clone(), member, has_caller, is_unlikely };
+            let hidden =
+                HiddenInput { variable: input.name.clone(), member, has_caller, is_unlikely };
             all.push(CandidateEdit::new(Edit::Hide(hidden), input.nodes.clone()));
         }
     }
@@ -69,7 +74,8 @@ pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Ve
 pub fn members_read_for_keys(config: &Config) -> BTreeSet<&Text> {
     let repeated = config.nodes().filter_map(|(node, it)| Some((node, it.repetition()?.term()?)));
     let (nodes, mut pending): (Vec<_>, Vec<_>) = repeated.unzip();
-    let upstream = config.graph.upstream(nodes.into_iter().flat_map(|it| gates(config, it)));
+    let upstream =
+        config.graph.upstream(nodes.into_iter().flat_map(|it| repetition_references(config, it)));
     let values = upstream.iter().map(|it| &config[it]).filter(|it| it.resource().is_none());
     pending.extend(values.flat_map(Node::terms));
     let mut names = BTreeSet::new();
@@ -102,7 +108,7 @@ fn reaches_handle(config: &Config, input: &Input) -> bool {
         };
         resource.arguments.iter().filter(is_reached).find(|it| {
             let last = it.name.rsplit('_').next().unwrap_or_default();
-            (is_handle(&it.name) && last != "tags")
+            (is_computed_name(&it.name) && last != "tags")
                 || matches!(last, "policy" | "member" | "members" | "bucket")
                 || (resource.schema.is_exact
                     && resource.schema.field(&it.name).is_some_and(|it| it.ty() == Type::Any))
@@ -129,7 +135,7 @@ fn strings_in(constraint: &Constraint, depth: usize, found: &mut BTreeSet<Option
 /// The steps that hide the variable: with its current value, and then with an invented one.
 pub fn steps(
     world: &World,
-    Hidden { variable: name, member, has_caller, .. }: &Hidden,
+    HiddenInput { variable: name, member, has_caller, .. }: &HiddenInput,
 ) -> Vec<Step> {
     let hide = vec![member.as_ref().map_or(name.clone(), |it| format!("{name}.{it}").into())];
     let has_text =

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_oracles::trace::Trace;
-use tfchurn_sim::config::{Config, NodeId, NodeKind, Written};
+use tfchurn_sim::config::{Config, LiteralForm, NodeId, NodeKind};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::value::{Text, Value};
 
@@ -40,10 +40,10 @@ pub enum InputKind {
 impl InputKind {
     pub fn of(config: &Config, name: &str) -> InputKind {
         match config.literal(name).map(|it| &it.written) {
-            Some(Written::Arranged(_)) => InputKind::Arranged,
+            Some(LiteralForm::Arranged(_)) => InputKind::Arranged,
             None if config.root_variable(name).is_some() => InputKind::Variable,
             None if config.options.remote_outputs.contains_key(name) => InputKind::Written,
-            None if config.result(name).is_some() => InputKind::Result,
+            None if config.external_result(name).is_some() => InputKind::Result,
             _ => InputKind::Written,
         }
     }
@@ -79,7 +79,7 @@ pub fn count(value: &Value) -> Option<usize> {
 }
 
 /// What the `count` or `for_each` of a node, or of a module call around it, refers to.
-pub fn gates(config: &Config, node: NodeId) -> impl Iterator<Item = NodeId> {
+pub fn repetition_references(config: &Config, node: NodeId) -> impl Iterator<Item = NodeId> {
     config.calls_around(node).chain([node]).flat_map(|owner| {
         let span = config[owner].repetition().and_then(|it| it.term()).map(|term| term.span);
         config[owner]
@@ -108,7 +108,9 @@ pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
     let providers = config.nodes().filter(|(_, it)| matches!(it.kind, NodeKind::Provider(_)));
     let reaches =
         config.graph.upstream(with_instances.map(|it| it.0).chain(providers.map(|it| it.0)));
-    let reaches_gate = config.graph.upstream(resources().flat_map(|(node, _)| gates(config, node)));
+    let reaches_gate = config
+        .graph
+        .upstream(resources().flat_map(|(node, _)| repetition_references(config, node)));
     let arguments = trace.instances().values().flat_map(|it| trace.sources_of(it));
     let in_arguments: BTreeSet<&Text> = arguments.filter_map(|it| it.input()).collect();
     let counted = config.nodes().filter(|(_, it)| it.repetition().is_some());
@@ -134,7 +136,9 @@ pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
 }
 
 fn has_siblings(world: &World, result: &str) -> bool {
-    let source =
-        world.config().result(result).and_then(|(node, _)| world.config()[node].resource());
+    let source = world
+        .config()
+        .external_result(result)
+        .and_then(|(node, _)| world.config()[node].resource());
     source.is_some_and(|it| world.state.instances_of(&it.name).len() > 1)
 }

@@ -28,12 +28,12 @@ mod upgrade;
 
 pub use attempt::Hit;
 pub use drivers::{Drivers, drivers};
-pub use footprints::MOST_TRIED_SINGLY;
+pub use footprints::MAX_TRIED_INDIVIDUALLY;
 
-pub use hiding::is_handle;
-pub use inputs::{gates, is_repeated};
+pub use hiding::is_computed_name;
+pub use inputs::{is_repeated, repetition_references};
 pub use progress::Progress;
-pub use redraw::{Apart, Redrawn, redrawn};
-pub use search::{Search, Searched, USUAL_SCENARIOS};
-pub use starts::{Breadth, Origin, Seeds, Start, Starts};
+pub use redraw::{RedrawScope, Redrawn, redrawn};
+pub use search::{Search, SearchResult, USUAL_SCENARIOS};
+pub use starts::{Breadth, Seeds, Start, StartOrigin, Starts};
 pub use upgrade::{Upgraded, upgrade};

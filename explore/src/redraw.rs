@@ -5,10 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use tfchurn_oracles::edit::{Edit, Shape};
+use tfchurn_oracles::edit::{Edit, SourceShape};
 use tfchurn_oracles::trial::Deployed;
 use tfchurn_sim::address::Address;
-use tfchurn_sim::plan::Eager;
+use tfchurn_sim::plan::HindsightOptions;
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
@@ -21,7 +21,7 @@ use crate::starts::Start;
 /// Which invented values get different words from each other. Some code needs the members of one
 /// variable to share words, so `Members` is not always possible.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Apart {
+pub enum RedrawScope {
     Members,
     Variables,
 }
@@ -36,7 +36,7 @@ impl Hit {
     /// The variables to which the start or a step gives a value that we invented.
     pub fn invented(&self, start: &Start) -> BTreeSet<Text> {
         let fills = matches!(*self.edit, Edit::Hide(_))
-            || self.edit.source().is_some_and(|it| it.shape == Shape::Blank);
+            || self.edit.source().is_some_and(|it| it.shape == SourceShape::Blank);
         let filled = self.steps.last().filter(|_| fills).into_iter().flat_map(|it| it.set.keys());
         start.invented.iter().chain(filled).cloned().collect()
     }
@@ -47,7 +47,7 @@ impl Hit {
 pub fn redrawn<'a>(
     (start, steps): (&Start<'a>, &[Step]),
     invented: &BTreeSet<Text>,
-    apart: Apart,
+    apart: RedrawScope,
     semantics: Semantics,
 ) -> Option<Redrawn<'a>> {
     let old = &start.deployed.world;
@@ -59,7 +59,11 @@ pub fn redrawn<'a>(
     };
     let mut world = old.clone();
     world.inputs.variables.iter_mut().filter(|it| start.invented.contains(it.0)).for_each(redraw);
-    world.state = world.planner(semantics).carry_out(&State::default(), Eager::default()).ok()?.1;
+    world.state = world
+        .planner(semantics)
+        .run_hindsight(&State::default(), HindsightOptions::default())
+        .ok()?
+        .1;
     world.take_snapshot(semantics);
     // The new words sort as the old ones did, so instances correspond by position.
     let renamed = |it: &Address| {
@@ -88,7 +92,7 @@ pub fn redrawn<'a>(
 }
 
 /// `value` with new words. `column` is a hash of the variable and the members that lead to `value`.
-fn drawn(value: &Value, ty: &Type, column: Digest, apart: Apart) -> Value {
+fn drawn(value: &Value, ty: &Type, column: Digest, apart: RedrawScope) -> Value {
     let Some(map) = value.as_map() else {
         return match value.as_str() {
             Some(text) => Value::string(&with_new_words(text, column)).with_marks_of(value),
@@ -106,7 +110,7 @@ fn drawn(value: &Value, ty: &Type, column: Digest, apart: Apart) -> Value {
             _ => ty.element(),
         };
         let inner = match apart {
-            Apart::Members if is_record => column.and(key),
+            RedrawScope::Members if is_record => column.and(key),
             _ => column,
         };
         (Text::new(new_key), drawn(it, declared.unwrap_or(&Type::Any), inner, apart))

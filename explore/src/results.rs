@@ -4,11 +4,11 @@
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::edit::{Edit, Source, SourceShape};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, Constraint, NodeId, Resource, Term, TermKind};
 use tfchurn_sim::eval::{Error, Observer};
-use tfchurn_sim::plan::{Eager, Plan, Planner, Scope, Unchecked};
+use tfchurn_sim::plan::{HindsightOptions, Plan, Planner, Scope, Unchecked};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::state::State;
@@ -52,14 +52,15 @@ fn close_gap(repairer: &Repairer, values: &InputValues, gap: &Unchecked) -> Opti
         pending: Vec::new(),
         found: None,
     };
-    let eager = Eager { scope: Some(&scope), ..Eager::default() };
-    _ = Planner::new(config, &inputs, repairer.semantics).carry_out_observed(
+    let eager = HindsightOptions { scope: Some(&scope), ..HindsightOptions::default() };
+    _ = Planner::new(config, &inputs, repairer.semantics).run_hindsight_observed(
         &State::default(),
         eager,
         &mut follower,
     );
-    let name =
-        follower.found.filter(|it| config.result(it).is_some() && !values.contains_key(it))?;
+    let name = follower
+        .found
+        .filter(|it| config.external_result(it).is_some() && !values.contains_key(it))?;
     // A violation that shows with a map would show with a list too, but not the reverse, so a map
     // is tried first.
     let shapes = [Type::map(Type::String), Type::list(Type::String), Type::Bool, Type::Number];
@@ -181,7 +182,7 @@ pub fn moving(world: &World) -> Vec<CandidateEdit> {
         let source = Source {
             inputs,
             path: Vec::new(),
-            shape: Shape::Text,
+            shape: SourceShape::Text,
             length: 0,
             is_result: true,
             is_followed: false,

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
-use tfchurn_oracles::edit::{Edit, Occasion, Shape, Source};
+use tfchurn_oracles::edit::{Edit, Occasion, Source, SourceShape};
 use tfchurn_oracles::trial::Deployed;
 use tfchurn_sim::config::Config;
 use tfchurn_sim::scenario::Step;
@@ -45,7 +45,7 @@ pub struct Search<'a> {
 
 /// The result of a search.
 #[derive(Default)]
-pub struct Searched {
+pub struct SearchResult {
     /// How many scenarios were judged.
     pub scenarios: usize,
     /// How many single edits could not be carried out.
@@ -53,7 +53,7 @@ pub struct Searched {
     /// How many single edits and first applies there was no time for.
     pub untried: usize,
     /// How many elements and instances of long collections were skipped, because similar ones were tried.
-    pub alike: usize,
+    pub skipped_as_similar: usize,
     /// The inputs on which some edit was judged, and those skipped because a similar input was edited.
     pub edited: BTreeSet<Text>,
     /// The violations, in an order that does not depend on threads.
@@ -83,11 +83,11 @@ enum TaskOutcome {
 }
 
 impl<'a> Search<'a> {
-    pub fn run(&self) -> Searched {
-        let Some(first) = self.starts.all.first() else { return Searched::default() };
+    pub fn run(&self) -> SearchResult {
+        let Some(first) = self.starts.all.first() else { return SearchResult::default() };
         let vocabulary = Vocabulary::of(&first.deployed.world);
         let config = first.deployed.world.config();
-        let has_callers = !self.starts.has_own_values && hiding::is_reusable(config);
+        let has_callers = !self.starts.has_supplied_values && hiding::is_reusable(config);
         let key_members = has_callers.then(|| hiding::members_read_for_keys(config));
         let list_edits =
             |(position, start)| self.list_edits(position, start, &vocabulary, key_members.as_ref());
@@ -109,9 +109,9 @@ impl<'a> Search<'a> {
             .map(|(at, &task)| (at, self.work(task, &per_start)));
         let mut outcomes: Vec<_> = outcomes.collect();
         outcomes.sort_by_key(|(at, _)| *at);
-        let mut searched = Searched {
-            alike: per_start.iter().map(|it| it.edits.alike).sum(),
-            ..Searched::default()
+        let mut searched = SearchResult {
+            skipped_as_similar: per_start.iter().map(|it| it.edits.alike).sum(),
+            ..SearchResult::default()
         };
         searched
             .edited
@@ -140,7 +140,7 @@ impl<'a> Search<'a> {
     ) -> StartEdits<'v> {
         let (world, mut edits) = (&start.deployed.world, EditList::default());
         let mut inputs = Vec::new();
-        if let Some(trace) = start.deployed.at_rest(self.semantics[0]) {
+        if let Some(trace) = start.deployed.steady_trace(self.semantics[0]) {
             inputs = inputs::all(world, trace);
             let mut lister = EditLister::new(world, trace, self.append_only);
             lister.add_input_edits(&inputs);
@@ -262,7 +262,7 @@ impl<'a> Search<'a> {
                 it.decides_instances
                     && !it.is_out_of_step
                     && !source.is_result
-                    && source.shape != Shape::Blank
+                    && source.shape != SourceShape::Blank
             }
             edit => edit.occasion() == Occasion::ByHand,
         };
@@ -303,7 +303,7 @@ fn growth(config: &Config, more: &inputs::InputValues) -> Option<CandidateEdit> 
     let source = Source {
         inputs,
         path: Vec::new(),
-        shape: Shape::Blank,
+        shape: SourceShape::Blank,
         length: 0,
         is_result: false,
         is_followed: false,

@@ -15,11 +15,11 @@ use tfchurn_sim::assumptions::Assumption;
 use tfchurn_sim::config::{Config, ModuleId, Node, NodeId, Resource};
 use tfchurn_sim::diagnostic::Fault;
 use tfchurn_sim::eval::Error;
-use tfchurn_sim::plan::{Eager, Inputs, Plan, Unchecked};
+use tfchurn_sim::plan::{HindsightOptions, Inputs, Plan, Unchecked};
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
-use tfchurn_sim::value::{Text, Value, is_of_first_rank, made_up_parts};
+use tfchurn_sim::value::{Text, Value, has_default_rank, made_up_parts};
 
 use crate::examples::{self, ExampleValues};
 use crate::inputs::InputValues;
@@ -37,7 +37,7 @@ const MAX_GROWN_INSTANCES: usize = 1000;
 
 /// Where a start's values come from.
 #[derive(Clone, PartialEq)]
-pub enum Origin {
+pub enum StartOrigin {
     /// What the user gave, with a guess for what is missing.
     Given,
     /// An example, a test or a spare variables file.
@@ -103,7 +103,7 @@ impl Seeds<'_> {
 
 /// A world that a search begins from.
 pub struct Start<'a> {
-    pub origin: Origin,
+    pub origin: StartOrigin,
     /// The world after its first apply. Hindsight applies it, so it is the same under every release.
     pub deployed: Deployed<'a>,
     /// The variables whose values come from neither the user nor an example.
@@ -146,7 +146,7 @@ pub struct Starts<'a> {
     pub untried: usize,
     pub given: Inputs,
     /// Whether a flag or a variables file gives values, which suggests that the module has no callers.
-    pub has_own_values: bool,
+    pub has_supplied_values: bool,
     /// The variables that get a value from outside the code: from the user, or a variables file.
     pub private: BTreeSet<Text>,
     /// Sets of values that each add a resource to the first start. They are tried as edits too.
@@ -215,7 +215,7 @@ impl<'a> Starts<'a> {
             (given.clone(), given.variables.keys().chain(files).cloned().collect());
         Starts {
             all,
-            has_own_values,
+            has_supplied_values: has_own_values,
             exercised,
             unchecked,
             assumptions,
@@ -247,7 +247,7 @@ impl<'a> StartMaker<'a, '_> {
             (true, None) => self.repairer.settle(values, Effort::None)?,
             (false, _) => self.repairer.settle(values, Effort::Much)?,
         };
-        self.applied(Origin::Given, inputs, real_state.unwrap_or_default())
+        self.applied(StartOrigin::Given, inputs, real_state.unwrap_or_default())
     }
 
     fn of_example(
@@ -269,7 +269,7 @@ impl<'a> StartMaker<'a, '_> {
             Ok(_) => repairer.inputs(&plain),
             Err(_) => repairer.settle(values.clone(), Effort::Little).ok()?,
         };
-        let origin = Origin::Example(example.path.clone());
+        let origin = StartOrigin::Example(example.path.clone());
         let AppliedStart { mut start, done } =
             self.applied(origin, inputs, State::default()).ok()?;
         start.computed =
@@ -279,14 +279,15 @@ impl<'a> StartMaker<'a, '_> {
 
     fn applied(
         &self,
-        origin: Origin,
+        origin: StartOrigin,
         inputs: Inputs,
         first_state: State,
     ) -> Result<AppliedStart<'a>, Error> {
         let (semantics, mut world) =
             (self.repairer.semantics, World::new(self.config).with_inputs(inputs));
-        let apply =
-            |world: &World| world.planner(semantics).carry_out(&first_state, Eager::default());
+        let apply = |world: &World| {
+            world.planner(semantics).run_hindsight(&first_state, HindsightOptions::default())
+        };
         let (mut done, mut state) = apply(&world)?;
         if first_state.is_empty() && done.unchecked.iter().any(|it| it.argument.is_none()) {
             let repairer =
@@ -370,7 +371,7 @@ impl<'a> FoundStarts<'a> {
                 .collect();
             self.untried += idle.len() - tried.len();
             let additions: Vec<(NodeId, InputValues)> = tried.into_iter().flatten().collect();
-            if base == 0 && self.all[0].origin == Origin::Given {
+            if base == 0 && self.all[0].origin == StartOrigin::Given {
                 self.growths = additions.iter().map(|(_, more)| more.clone()).collect();
             }
             self.bundle(&maker, &values, additions);
@@ -410,7 +411,7 @@ impl<'a> FoundStarts<'a> {
                     .map(|it| repairer.inputs(&it.0)),
             };
             let made =
-                inputs.and_then(|it| maker.applied(Origin::Grown, it, State::default()).ok());
+                inputs.and_then(|it| maker.applied(StartOrigin::Grown, it, State::default()).ok());
             let has = |start: &Start, node: NodeId| {
                 let resource = maker.config[node].resource();
                 resource
@@ -482,7 +483,7 @@ fn as_json(value: &Value) -> Value {
 /// Whether it is a string that a resource computes, or a collection of nothing else.
 fn is_computed(value: &Value) -> bool {
     match value.as_str() {
-        Some(text) => made_up_parts(text).any(|it| !is_of_first_rank(it)),
+        Some(text) => made_up_parts(text).any(|it| !has_default_rank(it)),
         None => !value.children().is_empty() && value.children().iter().all(is_computed),
     }
 }

@@ -4,7 +4,7 @@
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::FxHashSet;
-use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::edit::{Edit, Source, SourceShape};
 use tfchurn_oracles::inputs::{SEPARATORS, input_value, part, position};
 use tfchurn_sim::address::Key;
 use tfchurn_sim::scenario::{Step, World};
@@ -107,7 +107,7 @@ impl<'a> StepBuilder<'a> {
         let variable = config.root_variable(name).and(config.nodes_of_input(name).first().copied());
         let (count, shape) = (inputs::count(value), edit.source().map(|it| it.shape));
         match (edit, count) {
-            _ if shape == Some(Shape::Blank) => {
+            _ if shape == Some(SourceShape::Blank) => {
                 variable.map(|it| self.options.of(it)).unwrap_or_default()
             }
             (Edit::Insert(..), Some(count)) => vec![(count + 1).into()],

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use tfchurn_oracles::inputs::elements;
-use tfchurn_oracles::trace::{Indexing, Source, Trace};
+use tfchurn_oracles::trace::{Indexing, Provenance, Trace};
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{NodeId, Repetition};
 use tfchurn_sim::scenario::World;
@@ -61,17 +61,21 @@ impl IndexUsage<'_> {
             |it: &NodeId| matches!(config[*it].repetition(), Some(Repetition::Count(_)));
         let owners = config.calls_around(node).chain([node]).filter(is_counted);
         let named = owners.flat_map(|it| self.trace.repetition_sources(it)).filter_map(|source| {
-            if let Source::Input(name) = source { self.positions.get(name).copied() } else { None }
+            if let Provenance::Input(name) = source {
+                self.positions.get(name).copied()
+            } else {
+                None
+            }
         });
         named.filter(|&at| self.inputs[at].count().is_some()).collect()
     }
 
     /// The sources of those arguments of an instance that depend on a position.
-    fn positional_sources(&self, address: &Address) -> impl Iterator<Item = &Source> {
+    fn positional_sources(&self, address: &Address) -> impl Iterator<Item = &Provenance> {
         let arguments =
             self.trace.instances().get(address).into_iter().flat_map(|it| it.children());
         let sources = arguments.map(|it| self.trace.sources_of(it));
-        sources.filter(|it| it.contains(&&Source::Position)).flatten()
+        sources.filter(|it| it.contains(&&Provenance::Position)).flatten()
     }
 
     /// Whether all `siblings` read the same elements of a list, as they do if it is the module call
@@ -80,7 +84,7 @@ impl IndexUsage<'_> {
         let read = |instance: &Instance| {
             BTreeSet::from_iter(self.positional_sources(&instance.address).filter_map(
                 |it| match it {
-                    Source::Element { input, identity, .. } if *input == list.name => {
+                    Provenance::Element { input, identity, .. } if *input == list.name => {
                         Some(*identity)
                     }
                     _ => None,
@@ -98,11 +102,13 @@ impl IndexUsage<'_> {
         let (mut indexed, mut read) = (InputGroup::new(), BTreeSet::new());
         for source in self.positional_sources(address) {
             match source {
-                Source::Element { input, identity, .. } if self.trace.indexing(input).is_some() => {
+                Provenance::Element { input, identity, .. }
+                    if self.trace.indexing(input).is_some() =>
+                {
                     read.insert(*identity);
                     indexed.extend(self.positions.get(input));
                 }
-                Source::Attribute { instance, .. } => {
+                Provenance::Attribute { instance, .. } => {
                     let node = self.world.config().node_of(&instance.resource);
                     indexed.extend(node.into_iter().flat_map(|it| self.counts_of(it)));
                 }

@@ -70,8 +70,11 @@ pub fn upgrade(
             .collect(),
     );
     let repairer = Repairer { excused, ..Repairer::new(config, semantics, &carried, &options) };
-    let results =
-        before.literals.clone().into_iter().filter(|(name, _)| config.result(name).is_some());
+    let results = before
+        .literals
+        .clone()
+        .into_iter()
+        .filter(|(name, _)| config.external_result(name).is_some());
     let values: InputValues =
         repairer.with_required(&carried.variables).into_iter().chain(results).collect();
     let effort = if required.is_empty() { Effort::None } else { Effort::Much };

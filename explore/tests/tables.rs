@@ -4,9 +4,9 @@
 
 use std::path::Path;
 
-use tfchurn_explore::{Breadth, Origin, Seeds, Starts, upgrade};
+use tfchurn_explore::{Breadth, Seeds, StartOrigin, Starts, upgrade};
 use tfchurn_project::files::Overlay;
-use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_project::{Project, RootModule, RootOptions};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
@@ -15,7 +15,7 @@ const HOSTS: &str = "variable \"hosts\" {\ntype = list(string)\ndefault = []\n}\
 fn load(files: Files) -> RootModule {
     let vfs =
         Overlay::memory(files.iter().map(|(path, text)| (Path::new("/top").join(path), *text)));
-    RootModule::load(&Project::new(vfs, Path::new("/top")), Path::new(""), &Given::default())
+    RootModule::load(&Project::new(vfs, Path::new("/top")), Path::new(""), &RootOptions::default())
         .unwrap()
 }
 
@@ -48,9 +48,9 @@ fn real_values_come_before_grown_ones() {
         let module = load(&[files, &[("main.tf", HOSTS)]].concat());
         let found = starts(&module, Breadth::All).all.into_iter().map(|it| {
             let origin = match it.origin {
-                Origin::Given => "given".into(),
-                Origin::Grown => "grown".into(),
-                Origin::Example(path) => path.display().to_string(),
+                StartOrigin::Given => "given".into(),
+                StartOrigin::Grown => "grown".into(),
+                StartOrigin::Example(path) => path.display().to_string(),
             };
             format!("{origin} {}", it.deployed.world.state.managed().count())
         });

@@ -8,9 +8,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rayon::prelude::*;
 use tfchurn_project::remote::Fetcher;
-use tfchurn_sim::files::{Package, Request, Unavailable};
+use tfchurn_sim::files::{Package, PackageRequest, Unavailable};
 
-use tfchurn_sim::provider::Dependency;
+use tfchurn_sim::provider::ProviderDependency;
 
 use crate::address::{OPENTOFU_REGISTRY, PackageAddress, RegistryContext, TERRAFORM_REGISTRY};
 use crate::cache::PackageCache;
@@ -18,7 +18,7 @@ use crate::error::{FetchError, Result};
 use crate::getter::{Getter, Registries, expand};
 use crate::limits;
 use crate::provider::{ProviderAddress, ProviderPackage};
-use crate::settings::Variables;
+use crate::settings::ProcessVariables;
 
 /// Downloads mostly wait for servers, so this may exceed the number of cores.
 const MAX_PARALLEL_DOWNLOADS: usize = 8;
@@ -26,7 +26,7 @@ const MAX_PARALLEL_DOWNLOADS: usize = 8;
 /// Finds remote code and providers in the cache, and downloads them if that is allowed.
 pub struct Downloader {
     cache: PackageCache,
-    variables: Variables,
+    variables: ProcessVariables,
     /// `None` if the network may not be used. Setting the flag stops the downloads.
     stop: Option<Arc<AtomicBool>>,
     registries: Registries,
@@ -50,7 +50,7 @@ impl std::fmt::Debug for Downloader {
 
 impl Downloader {
     /// A downloader that only reads the cache. Returns `None` if `variables` name no cache folder.
-    pub fn offline(variables: Variables) -> Option<Downloader> {
+    pub fn offline(variables: ProcessVariables) -> Option<Downloader> {
         let (cache, (stop, registries, states)) =
             (PackageCache::at(&variables.cache_folder()?), Default::default());
         Some(Downloader { cache, variables, stop, registries, states })
@@ -78,7 +78,7 @@ impl Downloader {
     /// `None` if the cache has none and the network may not be used.
     pub fn provider(
         &self,
-        provider: &Dependency,
+        provider: &ProviderDependency,
         platform: &str,
     ) -> std::result::Result<Option<ProviderPackage>, String> {
         let address = ProviderAddress::of(provider, platform).map_err(|it| it.to_string())?;
@@ -110,7 +110,7 @@ impl Downloader {
         self.states().entry(address.clone()).or_insert_with(first).clone()
     }
 
-    fn parse(&self, request: &Request) -> Result<(PackageAddress, PathBuf)> {
+    fn parse(&self, request: &PackageRequest) -> Result<(PackageAddress, PathBuf)> {
         let of_terragrunt = self
             .variables
             .get("TG_TF_DEFAULT_REGISTRY_HOST")
@@ -144,7 +144,7 @@ impl Downloader {
 }
 
 impl Fetcher for Downloader {
-    fn find(&self, request: &Request) -> std::result::Result<Package, Unavailable> {
+    fn find(&self, request: &PackageRequest) -> std::result::Result<Package, Unavailable> {
         let (address, inside) = self.parse(request).map_err(|why| match self.may_fetch() {
             true => Unavailable::Failed(format!("it is not fetched: {why}")),
             false => Unavailable::NotFetched,
@@ -166,7 +166,7 @@ impl Fetcher for Downloader {
         self.stop.is_some()
     }
 
-    fn fetch(&self, requests: &BTreeSet<Request>) -> bool {
+    fn fetch(&self, requests: &BTreeSet<PackageRequest>) -> bool {
         let Some(stop) = &self.stop else { return false };
         let needs_fetch = |address: &PackageAddress| {
             let AddressState { copy, attempt } = self.state_of(address);

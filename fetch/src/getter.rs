@@ -12,7 +12,7 @@ use crate::cache::{IndexEntry, PackageCache};
 use crate::error::{FetchError, Result};
 use crate::http::Client;
 use crate::registry::{Registry, Service};
-use crate::settings::{CliConfig, Variables};
+use crate::settings::{CliConfig, ProcessVariables};
 use crate::{archive, git, limits, web};
 
 /// Caches the result of service discovery, so that a registry that is down times out once and not once
@@ -29,7 +29,7 @@ pub(crate) struct RegistryKey {
 /// What a download needs from the `Downloader`.
 pub(crate) struct Getter<'a> {
     pub cache: &'a PackageCache,
-    pub variables: &'a Variables,
+    pub variables: &'a ProcessVariables,
     pub registries: &'a Registries,
     pub stop: &'a AtomicBool,
 }

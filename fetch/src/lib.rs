@@ -22,4 +22,4 @@ mod web;
 
 pub use downloader::Downloader;
 pub use provider::ProviderPackage;
-pub use settings::Variables;
+pub use settings::ProcessVariables;

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
-use tfchurn_sim::provider::Dependency;
+use tfchurn_sim::provider::ProviderDependency;
 use tfchurn_sim::semantics::Version;
 
 use crate::address::{OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, host_name};
@@ -49,7 +49,7 @@ struct ProviderDownload {
 
 /// A provider's address, validated so that each part is safe to use in a path.
 pub(crate) struct ProviderAddress<'a> {
-    provider: &'a Dependency,
+    provider: &'a ProviderDependency,
     host: String,
     names: [&'a str; 2],
     /// Such as `linux_amd64`.
@@ -57,7 +57,7 @@ pub(crate) struct ProviderAddress<'a> {
 }
 
 impl<'a> ProviderAddress<'a> {
-    pub fn of(provider: &'a Dependency, platform: &'a str) -> Result<ProviderAddress<'a>> {
+    pub fn of(provider: &'a ProviderDependency, platform: &'a str) -> Result<ProviderAddress<'a>> {
         let malformed = || FetchError::Malformed("source");
         // The two registries serve different builds, so the host in the lock file takes precedence.
         let is_tofu =

@@ -23,15 +23,15 @@ const MAX_RETRIES: u64 = 5;
 
 /// The environment variables of the process. `Debug` does not show them, as they may hold tokens.
 #[derive(Clone, Default)]
-pub struct Variables(pub BTreeMap<Text, Text>);
+pub struct ProcessVariables(pub BTreeMap<Text, Text>);
 
-impl std::fmt::Debug for Variables {
+impl std::fmt::Debug for ProcessVariables {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str("Variables")
     }
 }
 
-impl Variables {
+impl ProcessVariables {
     pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(Text::as_str).filter(|it| !it.is_empty())
     }
@@ -101,7 +101,7 @@ struct Protocols {
 
 /// The CLI configuration from all files and environment variables.
 pub(crate) struct CliConfig<'a> {
-    variables: &'a Variables,
+    variables: &'a ProcessVariables,
     /// Later files override earlier ones.
     files: Vec<ConfigFile>,
     folders: Vec<PathBuf>,
@@ -109,11 +109,11 @@ pub(crate) struct CliConfig<'a> {
 
 impl<'a> CliConfig<'a> {
     /// Uses only the environment variables, and reads no file.
-    pub fn of_variables(variables: &'a Variables) -> CliConfig<'a> {
+    pub fn of_variables(variables: &'a ProcessVariables) -> CliConfig<'a> {
         CliConfig { variables, files: Vec::new(), folders: Vec::new() }
     }
 
-    pub fn read(variables: &'a Variables, is_tofu: bool) -> Result<CliConfig<'a>> {
+    pub fn read(variables: &'a ProcessVariables, is_tofu: bool) -> Result<CliConfig<'a>> {
         let under = |variable, name: &str| variables.path(variable).map(|it| it.join(name));
         let mut main_files = [
             [under("HOME", ".terraformrc"), under("APPDATA", "terraform.rc"), None],

@@ -13,7 +13,7 @@ use url::Url;
 use crate::address::PackageAddress;
 use crate::error::{FetchError, Result};
 use crate::http::{Authorization, Client};
-use crate::settings::Variables;
+use crate::settings::ProcessVariables;
 use crate::{archive, limits};
 
 fn setting(url: &Url, name: &str) -> Option<String> {
@@ -26,7 +26,11 @@ pub(crate) fn is_archive(url: &Url) -> bool {
 }
 
 /// Returns `client` with the password that the user's `.netrc` has for the host of `url`.
-pub(crate) fn with_netrc<'a>(client: &Client<'a>, url: &Url, variables: &Variables) -> Client<'a> {
+pub(crate) fn with_netrc<'a>(
+    client: &Client<'a>,
+    url: &Url,
+    variables: &ProcessVariables,
+) -> Client<'a> {
     let file = variables.path("NETRC").or_else(|| Some(variables.path("HOME")?.join(".netrc")));
     let netrc =
         file.and_then(|it| netrc::Netrc::from_file(&it).ok()).filter(|_| url.username().is_empty());

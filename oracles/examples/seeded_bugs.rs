@@ -3,14 +3,17 @@
 use std::time::Instant;
 
 use tfchurn_oracles::campaign::{Campaign, Symptom};
-use tfchurn_sim::semantics::{Bug, Named, Semantics};
+use tfchurn_sim::semantics::{Bug, NamedSemantics, Semantics};
 
 const CASES: u64 = 1500;
 
 fn main() -> Result<(), rayon::ThreadPoolBuildError> {
     rayon::ThreadPoolBuilder::new().num_threads(1).build_global()?;
     for &bug in Bug::ALL {
-        let semantics = vec![Named { semantics: Semantics::FIXED.with_bug(bug), ..Named::fixed() }];
+        let semantics = vec![NamedSemantics {
+            semantics: Semantics::FIXED.with_bug(bug),
+            ..NamedSemantics::fixed()
+        }];
         let started = Instant::now();
         let tally = Campaign { semantics, ..Campaign::new(1) }.search(0..CASES);
         let by_oracle = tally.symptoms.iter().filter(|(symptom, _)| {

@@ -22,7 +22,7 @@ pub enum Edit {
     /// A tag, a description, an image or a flag gets another value.
     Change(Source),
     /// A caller passes a value that is not known until apply.
-    Hide(Hidden),
+    Hide(HiddenInput),
     /// An instance is replaced by hand.
     Taint(Address),
     /// An instance is deleted outside Terraform.
@@ -43,7 +43,7 @@ pub struct Source {
     /// The keys that lead to the edited part within the input.
     pub path: Vec<Key>,
     /// The kind of value that is edited.
-    pub shape: Shape,
+    pub shape: SourceShape,
     /// The number of elements before the edit, or the number itself for a count.
     pub length: usize,
     /// Whether it is the result of a data source or a missing module, which can change by itself.
@@ -54,7 +54,7 @@ pub struct Source {
 
 /// A variable for which a caller passes a value that is unknown until apply.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Hidden {
+pub struct HiddenInput {
     /// The variable's name.
     pub variable: Text,
     /// Only the members with this name are unknown, at any depth. `None` means the whole value.
@@ -67,7 +67,7 @@ pub struct Hidden {
 
 /// The kind of value that an edit is done to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Shape {
+pub enum SourceShape {
     /// A list or a tuple.
     List,
     /// A set.
@@ -86,18 +86,18 @@ pub enum Shape {
     Blank,
 }
 
-impl Shape {
+impl SourceShape {
     /// Classifies `value`. Never returns `Member`.
-    pub fn of(value: &Value) -> Shape {
+    pub fn of(value: &Value) -> SourceShape {
         match value.bare() {
-            Value::Seq(_) | Value::Map(_) if value.children().is_empty() => Shape::Blank,
-            Value::Seq(seq) if seq.is_set() => Shape::Set,
-            Value::Seq(_) => Shape::List,
-            Value::Map(_) => Shape::Map,
-            Value::Number(_) => Shape::Number,
-            Value::Bool(_) => Shape::Flag,
-            Value::String(text) if !text.is_empty() => Shape::Text,
-            _ => Shape::Blank,
+            Value::Seq(_) | Value::Map(_) if value.children().is_empty() => SourceShape::Blank,
+            Value::Seq(seq) if seq.is_set() => SourceShape::Set,
+            Value::Seq(_) => SourceShape::List,
+            Value::Map(_) => SourceShape::Map,
+            Value::Number(_) => SourceShape::Number,
+            Value::Bool(_) => SourceShape::Flag,
+            Value::String(text) if !text.is_empty() => SourceShape::Text,
+            _ => SourceShape::Blank,
         }
     }
 }
@@ -123,7 +123,7 @@ pub enum Occasion {
 
 /// The input or the resource that an edit is done to, regardless of which element or instance.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Subject {
+pub enum EditSubject {
     /// The input with this name is edited.
     Input(Text),
     /// An instance of this resource is replaced by hand.
@@ -144,17 +144,17 @@ impl Edit {
     }
 
     /// The inputs or the resource that the edit is done to.
-    pub fn subjects(&self) -> Vec<Subject> {
+    pub fn subjects(&self) -> Vec<EditSubject> {
         match self {
-            Edit::Hide(hidden) => vec![Subject::Input(hidden.variable.clone())],
-            Edit::Taint(address) => vec![Subject::Taint(address.resource.clone())],
-            Edit::Vanish(address) => vec![Subject::Vanish(address.resource.clone())],
+            Edit::Hide(hidden) => vec![EditSubject::Input(hidden.variable.clone())],
+            Edit::Taint(address) => vec![EditSubject::Taint(address.resource.clone())],
+            Edit::Vanish(address) => vec![EditSubject::Vanish(address.resource.clone())],
             _ => self
                 .source()
                 .iter()
                 .flat_map(|it| &it.inputs)
                 .cloned()
-                .map(Subject::Input)
+                .map(EditSubject::Input)
                 .collect(),
         }
     }
@@ -163,14 +163,14 @@ impl Edit {
     pub fn occasion(&self) -> Occasion {
         match self {
             _ if self.source().is_some_and(|it| it.is_result) => Occasion::World,
-            Edit::Remove(Source { shape: Shape::Number, length: 1, .. }, _) => {
+            Edit::Remove(Source { shape: SourceShape::Number, length: 1, .. }, _) => {
                 Occasion::LastOneGoes
             }
             Edit::Revise | Edit::GivenStep | Edit::RealPlan => Occasion::Given,
-            Edit::Hide(Hidden { has_caller: false, is_unlikely: true, .. }) => {
+            Edit::Hide(HiddenInput { has_caller: false, is_unlikely: true, .. }) => {
                 Occasion::UnlikelyCaller
             }
-            Edit::Hide(Hidden { has_caller: false, .. }) => Occasion::Caller,
+            Edit::Hide(HiddenInput { has_caller: false, .. }) => Occasion::Caller,
             Edit::Taint(_) | Edit::Vanish(_) => Occasion::ByHand,
             _ => Occasion::Everyday,
         }
@@ -194,12 +194,12 @@ impl Edit {
 }
 
 /// The form that baselines store.
-impl std::fmt::Display for Subject {
+impl std::fmt::Display for EditSubject {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Subject::Input(name) => f.write_str(name),
-            Subject::Taint(resource) => write!(f, "taint {resource}"),
-            Subject::Vanish(resource) => write!(f, "vanish {resource}"),
+            EditSubject::Input(name) => f.write_str(name),
+            EditSubject::Taint(resource) => write!(f, "taint {resource}"),
+            EditSubject::Vanish(resource) => write!(f, "vanish {resource}"),
         }
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::eval::Error;
-use tfchurn_sim::plan::{Action, Change, Eager, Plan, Planner, Scope};
+use tfchurn_sim::plan::{Action, Change, HindsightOptions, Plan, Planner, Scope};
 use tfchurn_sim::state::State;
 
 /// The result of running a step with every value known.
@@ -29,8 +29,8 @@ impl Hindsight {
         state: &State,
         scope: Option<Arc<Scope>>,
     ) -> Result<Hindsight, Error> {
-        let eager = Eager { scope: scope.as_ref(), new_ids_first: false };
-        let (done, state) = planner.carry_out(state, eager)?;
+        let eager = HindsightOptions { scope: scope.as_ref(), new_ids_first: false };
+        let (done, state) = planner.run_hindsight(state, eager)?;
         Ok(Hindsight { done, state, reversed: OnceCell::new() })
     }
 
@@ -43,8 +43,8 @@ impl Hindsight {
 
     fn reversed(&self, planner: &Planner) -> Option<&Plan> {
         let run = || {
-            let eager = Eager { scope: self.done.scope.as_ref(), new_ids_first: true };
-            Some(planner.carry_out(&self.done.prior, eager).ok()?.0)
+            let eager = HindsightOptions { scope: self.done.scope.as_ref(), new_ids_first: true };
+            Some(planner.run_hindsight(&self.done.prior, eager).ok()?.0)
         };
         self.done.reads_order.then(|| self.reversed.get_or_init(run).as_ref()).flatten()
     }

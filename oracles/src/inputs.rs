@@ -22,7 +22,7 @@ pub fn input_value(world: &World, name: &Text) -> Option<Value> {
 
 /// The part of a data source's result that `name` refers to.
 fn result(world: &World, name: &str) -> Option<Value> {
-    let (node, path) = world.config().result(name)?;
+    let (node, path) = world.config().external_result(name)?;
     let first = world.state.instances_of(&world.config()[node].resource()?.name).first()?;
     follow(&first.value, &path.map(Value::string).collect::<Vec<_>>())
 }

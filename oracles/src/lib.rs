@@ -4,6 +4,8 @@
 //! The oracles in [`invariants`] judge the trial, often by comparing it with [`hindsight`]. A
 //! [`campaign`] tests the simulator and the oracles on generated configurations.
 
+#![deny(missing_docs)]
+
 pub mod campaign;
 mod difference;
 pub mod edit;

@@ -10,7 +10,7 @@ use tfchurn_sim::apply::{Applied, Interleaving};
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::eval::{Error, ErrorKind};
-use tfchurn_sim::plan::{Eager, Plan, Planner, Request, Snapshot};
+use tfchurn_sim::plan::{HindsightOptions, Plan, PlanRequest, Planner, Snapshot};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::{Dialect, Semantics};
 use tfchurn_sim::state::State;
@@ -43,7 +43,7 @@ impl<'a> Deployed<'a> {
 
     /// A cached trace of hindsight with no edit. It shows where each argument comes from, and which
     /// changes are already pending. `None` if hindsight fails.
-    pub fn at_rest(&self, semantics: Semantics) -> Option<&Trace> {
+    pub fn steady_trace(&self, semantics: Semantics) -> Option<&Trace> {
         self.steady_traces[semantics.dialect as usize]
             .get_or_init(|| Trace::of_hindsight(&self.world.planner(semantics), &self.world.state))
             .as_ref()
@@ -185,7 +185,7 @@ impl<'a, 'w> Trial<'a, 'w> {
             self.applied().filter(|it| it.failure().is_none() && self.step.is_complete())?;
             let StepResult { state, snapshot } = self.step_result()?;
             let planner = Planner { snapshot: snapshot.as_deref(), ..self.planner() };
-            Some(planner.plan(state, Request::default()))
+            Some(planner.plan(state, PlanRequest::default()))
         };
         self.replan.get_or_init(compute).as_ref()
     }
@@ -216,7 +216,11 @@ impl<'a, 'w> Trial<'a, 'w> {
 
     /// Traces where the plan's unknowns came from. With `only`, it plans just what that node needs.
     pub fn plan_trace(&self, only: Option<NodeId>) -> Trace {
-        Trace::of_plan(&self.planner(), &self.edited.state, Request { only, ..self.step.request() })
+        Trace::of_plan(
+            &self.planner(),
+            &self.edited.state,
+            PlanRequest { only, ..self.step.request() },
+        )
     }
 
     /// Returns the changes in `among` that are direct: those that `plan` still has when each is hidden
@@ -228,7 +232,7 @@ impl<'a, 'w> Trial<'a, 'w> {
         }
         let targets = if plan.scope.is_some() { &self.step.target[..] } else { &[] };
         let request =
-            Request { targets, destroy: false, muted: Some(&among), ..self.step.request() };
+            PlanRequest { targets, destroy: false, muted: Some(&among), ..self.step.request() };
         match self.planner().plan(&plan.prior, request) {
             Ok(apart) => {
                 among.iter().filter(|it| apart.action(it) >= plan.action(it)).cloned().collect()
@@ -279,7 +283,10 @@ impl<'a, 'w> Trial<'a, 'w> {
         let mut state = match self.applied() {
             Some(applied) if applied.error.is_none() => applied.state.clone(),
             _ if self.is_first_apply() && self.is_feasible() => {
-                self.planner().carry_out(&self.edited.state, Eager::default()).ok()?.1
+                self.planner()
+                    .run_hindsight(&self.edited.state, HindsightOptions::default())
+                    .ok()?
+                    .1
             }
             _ => return None,
         };

@@ -11,7 +11,7 @@ use tfchurn_sim::scenario::{CASE_FILE, Case, CodeLocation};
 use crate::literals::without_literals;
 use crate::paths::joined;
 use crate::project::Project;
-use crate::root::Given;
+use crate::root::RootOptions;
 
 /// A case, and the folder that it is in.
 #[derive(Clone, Debug)]
@@ -65,13 +65,13 @@ impl CaseFolder {
     /// Returns the root module's folder, and `given` with the case's values, workspace and facts added.
     pub fn root_module(
         &self,
-        given: Given,
+        given: RootOptions,
         project: &Project,
-    ) -> Result<(Folder, Given), Diagnostic> {
+    ) -> Result<(Folder, RootOptions), Diagnostic> {
         let (code, load) = self.code(given.load, project.remote().checkouts.as_deref())?;
         let (values, workspace) =
             (self.case.vars.clone(), given.workspace.or(self.case.workspace.clone()));
-        Ok((code, Given { values, workspace, load, ..given }))
+        Ok((code, RootOptions { values, workspace, load, ..given }))
     }
 
     /// A folder with no case file is a case with no steps.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::eval::{Functions, Standalone};
 use tfchurn_sim::files::Vfs;
-use tfchurn_sim::guesses::{Choices, Formulas, UnresolvedPaths, fingerprint};
+use tfchurn_sim::guesses::{Formulas, GuessChoices, UnresolvedPaths, fingerprint};
 use tfchurn_sim::message::Message;
 use tfchurn_sim::syntax::{Attribute, Body, Expr, ExprKind};
 use tfchurn_sim::value::{Digest, Guess, GuessSource, Privacy, Text, Value};
@@ -30,7 +30,7 @@ pub(crate) struct StandaloneScope<'a> {
 #[derive(Clone, Copy)]
 pub(crate) struct GuessTracking<'a> {
     /// The values that each guess is known not to have.
-    pub excluded: &'a Choices,
+    pub excluded: &'a GuessChoices,
     pub uses: &'a RefCell<GuessUses>,
 }
 
@@ -38,7 +38,7 @@ pub(crate) struct GuessTracking<'a> {
 #[derive(Default)]
 pub struct GuessUses {
     /// For each guess, the values that the code distinguishes between.
-    pub choices: Choices,
+    pub choices: GuessChoices,
     pub unresolved_paths: UnresolvedPaths,
 }
 
@@ -81,10 +81,14 @@ impl<'a> StandaloneScope<'a> {
             };
             let (ready, rest): (Vec<_>, Vec<_>) = pending.iter().copied().partition(is_ready);
             if ready.is_empty() {
-                break;
+                return Value::object(all);
             }
             all.extend(ready.iter().map(|it| (it.name.text.clone(), self.value(&it.value))));
             pending = rest;
+        }
+        for local in pending {
+            let reason = format!("it depends on a chain of over {MAX_CHAIN_LENGTH} locals");
+            all.insert(local.name.text.clone(), Value::unsupported(local.name.span, reason));
         }
         Value::object(all)
     }
@@ -129,7 +133,7 @@ impl<'a> StandaloneScope<'a> {
         let guess = Guess::of(GuessSource::Expression);
         value.with_guess(Guess {
             formula: digest_of_names().and(expr.to_string()),
-            is_itself: false,
+            is_unmodified: false,
             ..guess
         })
     }

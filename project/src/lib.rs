@@ -20,5 +20,5 @@ pub mod writing;
 
 pub use case_folder::CaseFolder;
 pub use project::Project;
-pub use root::{Given, RootModule};
+pub use root::{RootModule, RootOptions};
 pub use settings::{Environment, Exclusions, FailOn, SETTINGS_FILE, Settings};

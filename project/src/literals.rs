@@ -35,7 +35,7 @@ fn masked(mut place: Place) -> Place {
 }
 
 /// The first line of `place`, with its strings masked.
-pub fn starred_line(place: &Place) -> Place {
+pub fn masked_line(place: &Place) -> Place {
     let (start, length) =
         (place.range.start, place.text().lines().next().unwrap_or_default().len());
     masked(Place { range: start..start + length, ..place.clone() })

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{ModuleFile, tidy};
-use tfchurn_sim::files::{Kind, PACKAGES_FOLDER, Vfs};
+use tfchurn_sim::files::{FileKind, PACKAGES_FOLDER, Vfs};
 
 /// Where a local backend keeps the states of workspaces other than the default.
 pub const WORKSPACES_FOLDER: &str = "terraform.tfstate.d";
@@ -60,8 +60,9 @@ pub fn is_terraform_file(name: &str) -> bool {
 
 /// Whether `folder` directly contains a module file, such as `main.tf`.
 pub(crate) fn has_code(vfs: &Vfs, folder: &Path) -> bool {
-    let is_code =
-        |(name, kind): &(String, Kind)| *kind != Kind::Folder && ModuleFile::named(name).is_some();
+    let is_code = |(name, kind): &(String, FileKind)| {
+        *kind != FileKind::Folder && ModuleFile::named(name).is_some()
+    };
     vfs.list(folder).is_ok_and(|it| it.iter().any(is_code))
 }
 

@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use tfchurn_sim::config::Folder;
-use tfchurn_sim::files::{Reads, Request, Tracking, Vfs};
+use tfchurn_sim::files::{PackageRequest, Reads, Tracking, Vfs};
 
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::syntax;
@@ -88,7 +88,7 @@ impl Project {
     }
 
     /// Downloads `requests`. Returns whether reopening the project would find different remote code.
-    pub fn fetch(&self, requests: BTreeSet<Request>) -> bool {
+    pub fn fetch(&self, requests: BTreeSet<PackageRequest>) -> bool {
         self.checkout.as_ref().is_some_and(|it| self.resolver.fetch(requests, it))
     }
 
@@ -98,7 +98,7 @@ impl Project {
     }
 
     /// Requests for the submodules that are not on disk and that `reads` tried to look inside.
-    pub fn submodules_in(&self, reads: &Reads) -> BTreeSet<Request> {
+    pub fn submodules_in(&self, reads: &Reads) -> BTreeSet<PackageRequest> {
         let all = [&reads.contents, &reads.probed, &reads.listed, &reads.walked];
         let is_read = |submodule: &&AbsentSubmodule| {
             all.iter().any(|it| {

@@ -12,7 +12,7 @@ use crate::paths::{file_name, is_variable_file};
 
 /// One way in which a script sets variables.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Passed {
+pub enum PassedVariable {
     /// `-var name=`, which overrides every file.
     Flag(Text),
     /// `TF_VAR_name`, which overrides only a default or a unit's input.
@@ -21,9 +21,9 @@ pub enum Passed {
     File(PathBuf),
 }
 
-impl Passed {
+impl PassedVariable {
     /// Finds every setting in `text`, however it is quoted, and returns each with its line.
-    pub fn in_text(text: &str) -> Vec<(Passed, &str)> {
+    pub fn in_text(text: &str) -> Vec<(PassedVariable, &str)> {
         const QUOTING: [char; 6] = [' ', '=', '"', '\'', '\\', ','];
         let name = |it: &str| {
             Text::new(
@@ -37,18 +37,19 @@ impl Passed {
                 let path = rest.trim_start_matches(QUOTING).split(QUOTING).next()?;
                 let is_plain = |c: char| c.is_alphanumeric() || "._-/".contains(c);
                 (path.contains('.') && path.chars().all(is_plain))
-                    .then(|| Passed::File(path.into()))
+                    .then(|| PassedVariable::File(path.into()))
             }
             None => {
                 let rest = rest.trim_start_matches(QUOTING);
                 let variable = name(rest);
                 (!variable.starts_with('-') && rest[variable.len()..].starts_with('='))
-                    .then_some(Passed::Flag(variable))
+                    .then_some(PassedVariable::Flag(variable))
             }
         };
         let mut all = Vec::new();
         for line in text.lines() {
-            let variables = line.split("TF_VAR_").skip(1).map(|it| Passed::Environment(name(it)));
+            let variables =
+                line.split("TF_VAR_").skip(1).map(|it| PassedVariable::Environment(name(it)));
             all.extend(
                 line.split("-var").skip(1).filter_map(flag).chain(variables).map(|it| (it, line)),
             );
@@ -58,8 +59,8 @@ impl Passed {
 
     pub fn variable(&self) -> Option<&Text> {
         match self {
-            Passed::Flag(name) | Passed::Environment(name) => Some(name),
-            Passed::File(_) => None,
+            PassedVariable::Flag(name) | PassedVariable::Environment(name) => Some(name),
+            PassedVariable::File(_) => None,
         }
     }
 }
@@ -82,7 +83,7 @@ pub(crate) struct Scripts {
 
 #[derive(Debug)]
 struct ScriptSetting {
-    passed: Passed,
+    passed: PassedVariable,
     script: PathBuf,
 }
 
@@ -90,7 +91,9 @@ impl Scripts {
     pub fn among(vfs: &Vfs, files: Vec<PathBuf>) -> Scripts {
         let of_file = |file: &PathBuf| {
             let setting = |(passed, _)| ScriptSetting { passed, script: file.clone() };
-            Vec::from_iter(Passed::in_text(&script_text(vfs, file)).into_iter().map(setting))
+            Vec::from_iter(
+                PassedVariable::in_text(&script_text(vfs, file)).into_iter().map(setting),
+            )
         };
         Scripts { settings: files.iter().flat_map(of_file).collect(), files }
     }
@@ -103,10 +106,10 @@ impl Scripts {
         is_unit: bool,
         may_set_variable: impl Fn(&Path) -> bool,
     ) -> Option<&Path> {
-        let overrides = |passed: &Passed| match passed {
-            Passed::Flag(variable) => variable == name,
-            Passed::Environment(variable) => is_unit && variable == name,
-            Passed::File(path) => {
+        let overrides = |passed: &PassedVariable| match passed {
+            PassedVariable::Flag(variable) => variable == name,
+            PassedVariable::Environment(variable) => is_unit && variable == name,
+            PassedVariable::File(path) => {
                 let mut same_name =
                     self.files.iter().filter(|it| it.file_name() == path.file_name()).peekable();
                 // An existing variables file is already tried as an environment. A missing file may set anything.

@@ -153,7 +153,7 @@ impl Exclusions {
     }
 
     /// Whether the real path `path` is an excluded folder, or is under one.
-    pub fn cover(&self, path: &Path) -> bool {
+    pub fn contains(&self, path: &Path) -> bool {
         self.0.iter().any(|Exclusion { base, glob }| {
             path.strip_prefix(base).is_ok_and(|rest| rest.ancestors().any(|it| glob.is_match(it)))
         })

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 use tfchurn_sim::config::Config;
 use tfchurn_sim::files::Reads;
-use tfchurn_sim::guesses::{Tracker, Unknowns};
+use tfchurn_sim::guesses::{GuessedInputs, Tracker};
 use tfchurn_sim::plan::{Inputs, Planner};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
@@ -75,7 +75,7 @@ impl AppliedRoot {
         config: &Config,
         name: &str,
         mut inputs: Inputs,
-        mut unknowns: Unknowns,
+        mut unknowns: GuessedInputs,
         semantics: Semantics,
         earlier: Option<&AppliedRoot>,
     ) -> Option<AppliedRoot> {
@@ -117,7 +117,7 @@ fn as_dependency(guess: &mut Guess, root: &str) {
     if matches!(*guess.source, GuessSource::Variable(_)) {
         guess.source = Arc::new(GuessSource::Dependency(root.into()));
     }
-    guess.is_itself = false;
+    guess.is_unmodified = false;
 }
 
 /// Whether an output depends on a variable whose value we had to make up.

@@ -8,7 +8,7 @@ use std::path::Path;
 use tfchurn_project::files::Overlay;
 use tfchurn_project::paths::relative;
 use tfchurn_project::revisions::Revisions;
-use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_project::{Project, RootModule, RootOptions};
 
 type Files<'a> = &'a [(&'a str, &'a str)];
 
@@ -26,7 +26,7 @@ fn project(files: Files) -> Project {
 }
 
 fn load(files: Files, root: &str) -> RootModule {
-    RootModule::load(&project(files).recording(), root.as_ref(), &Given::default()).unwrap()
+    RootModule::load(&project(files).recording(), root.as_ref(), &RootOptions::default()).unwrap()
 }
 
 #[test]

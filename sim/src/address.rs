@@ -217,7 +217,7 @@ impl Pattern {
     }
 
     /// Whether some instance of `resource` could match.
-    pub fn reaches(&self, resource: &ResourceName) -> bool {
+    pub fn may_match(&self, resource: &ResourceName) -> bool {
         let modules = self.modules.iter().map(|(name, _)| name);
         match &self.resource {
             Some((block, _)) => *block == resource.block && modules.eq(&resource.modules),
@@ -231,7 +231,7 @@ impl Pattern {
             self.modules.iter().map(|(_, key)| key).chain(self.resource.iter().map(|(_, key)| key));
         let last = self.modules.len().saturating_sub(usize::from(self.resource.is_none()));
         let mut pairs = keys.zip(address.module_keys.iter().chain([&address.key])).enumerate();
-        self.reaches(&address.resource)
+        self.may_match(&address.resource)
             && pairs
                 .all(|(at, (wanted, key))| wanted == key || (at == last && *wanted == Key::None))
     }

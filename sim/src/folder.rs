@@ -9,7 +9,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use crate::diagnostic::Diagnostic;
-use crate::files::{Kind, Package, Tracking, Vfs, tidy};
+use crate::files::{FileKind, Package, Tracking, Vfs, tidy};
 use crate::value::Privacy;
 use crate::{format, limits};
 
@@ -213,9 +213,9 @@ impl Folder {
         let mut outcome = Err(io::ErrorKind::NotFound.into());
         if let Some((vfs, root)) = &self.root {
             for place in self.in_unit(&folder).into_iter().chain([root.join(&folder)]) {
-                let is_file = |(name, kind): &(String, Kind)| match kind {
-                    Kind::Link => !vfs.is_folder(&place.join(name)),
-                    kind => *kind != Kind::Folder,
+                let is_file = |(name, kind): &(String, FileKind)| match kind {
+                    FileKind::Link => !vfs.is_folder(&place.join(name)),
+                    kind => *kind != FileKind::Folder,
                 };
                 outcome = vfs.list(&place).map(|entries| {
                     names.extend(entries.into_iter().filter(is_file).map(|it| it.0));

@@ -9,7 +9,7 @@ use crate::term::{NodeId, NodeSet};
 
 /// A copy of a configuration's dependency graph and its `create_before_destroy` settings.
 #[derive(Debug, Default)]
-pub(crate) struct Order {
+pub(crate) struct StoredOrder {
     pub resources: BTreeMap<Arc<ResourceName>, NodeId>,
     /// The direct dependencies of each node, indexed by node.
     pub needs: Vec<Vec<NodeId>>,
@@ -17,7 +17,7 @@ pub(crate) struct Order {
     pub creating_first: NodeSet,
 }
 
-impl Order {
+impl StoredOrder {
     pub fn creates_first(&self, resource: &ResourceName) -> bool {
         self.resources.get(resource).is_some_and(|it| self.creating_first[*it])
     }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use crate::address::{Address, ResourceName};
-use crate::order::Order;
+use crate::order::StoredOrder;
 use crate::value::{Digest, Value};
 
 /// The instances of one resource, in key order.
@@ -23,7 +23,7 @@ pub struct State {
     /// Planning that code needs no moves, and finds no removed blocks.
     pub(crate) code: Option<Digest>,
     /// The dependency graph of the code that was last applied in full.
-    pub(crate) order: Option<Arc<Order>>,
+    pub(crate) order: Option<Arc<StoredOrder>>,
     /// The instances that inherit `create_before_destroy`, but were stored without it.
     pub(crate) unmarked: BTreeSet<Address>,
     /// The instances that were replaced, but whose old object a targeted or failed apply did not

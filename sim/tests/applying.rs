@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use common::{check, folder, latest};
 use tfchurn_sim::apply::{Interleaving, Schedule};
 use tfchurn_sim::config::{Config, LoadOptions};
-use tfchurn_sim::plan::{Plan, Request};
+use tfchurn_sim::plan::{Plan, PlanRequest};
 use tfchurn_sim::scenario::{Case, World};
 
 const FACTS: &str = r#"{"resources": {
@@ -31,7 +31,7 @@ fn plan_step<'a>(config: &'a Config, step: &str) -> (World<'a>, Plan) {
     let mut world = World::new(config);
     world.start(latest()).unwrap();
     world.edit(&serde_json::from_str(step).unwrap()).unwrap();
-    let plan = world.planner(latest()).plan(&world.state, Request::default()).unwrap();
+    let plan = world.planner(latest()).plan(&world.state, PlanRequest::default()).unwrap();
     (world, plan)
 }
 
@@ -101,7 +101,7 @@ fn a_refusal_stops_only_what_depends_on_it() {
     let (world, plan) = plan_step(&config, r#"{"taint": ["x_key.k", "x_y.other"]}"#);
     let planner = world.planner(latest());
     let state = planner.apply(&plan, Interleaving::Lucky).state;
-    let left = planner.plan(&state, Request::default()).unwrap();
+    let left = planner.plan(&state, PlanRequest::default()).unwrap();
     let left: Vec<_> =
         left.changes.iter().map(|it| format!("{} {}", it.action, it.address)).collect();
     assert_eq!(left, ["replace x_key.k", "update x_server.s"]);
@@ -167,11 +167,13 @@ fn the_last_writer_keeps_a_slot() {
         let (world, plan) = plan_step(&config, r#"{"taint": ["x_grant.a", "x_grant.b"]}"#);
         let planner = world.planner(latest());
         let contests =
-            world.planner(Default::default()).contests(&world.state).into_iter().map(|contest| {
-                let survivor =
-                    |order| contest.survivor(&planner, &plan, order).unwrap().to_string();
-                format!("{}: {}", contest.slot, over_seeds(survivor))
-            });
+            world.planner(Default::default()).slot_conflicts(&world.state).into_iter().map(
+                |contest| {
+                    let survivor =
+                        |order| contest.last_writer(&planner, &plan, order).unwrap().to_string();
+                    format!("{}: {}", contest.slot, over_seeds(survivor))
+                },
+            );
         contests.collect()
     };
     let rows = [

@@ -8,7 +8,7 @@ use common::grammar::{COLLECTIONS, Generator, SYNTAX, forms};
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
 use tfchurn_sim::eval::{constant, evaluate};
 use tfchurn_sim::scenario::{Step, World};
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Semantics};
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::syntax::{Expr, parse_expression};
 use tfchurn_sim::value::{Digest, Text, Value};
@@ -143,7 +143,9 @@ fn names_and_the_order_of_blocks_and_files_do_not_change_a_plan() {
             files[generator.below(3)] +=
                 &(blocks.swap_remove(generator.below(blocks.len())) + "\n");
         }
-        for Named { semantics, name, .. } in [Named::old(), Named::latest(), Named::fixed()] {
+        for NamedSemantics { semantics, name, .. } in
+            [NamedSemantics::old(), NamedSemantics::latest(), NamedSemantics::fixed()]
+        {
             let wanted = plans(&plain, &names, semantics);
             assert!(wanted[1].contains(&"replace terraform_data.<0>[1]".into()), "{wanted:?}");
             assert_eq!(plans(&files, &renamed, semantics), wanted, "{name}: {files:#?}");

@@ -6,9 +6,9 @@ mod common;
 
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::eval::Observer;
-use tfchurn_sim::plan::{Plan, Request};
+use tfchurn_sim::plan::{Plan, PlanRequest};
 use tfchurn_sim::scenario::{Step, World};
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 
 const CODE: &str = r#"
 variable "sizes" {
@@ -64,14 +64,17 @@ fn a_plan_is_the_same_whatever_was_planned_before() {
     deployed.start(common::latest()).unwrap();
     let mut distinct = std::collections::BTreeSet::new();
     for step in steps.map(|it| serde_json::from_str::<Step>(it).unwrap()) {
-        for Named { semantics, .. } in [Named::fixed(), Named::old(), Named::latest()] {
+        for NamedSemantics { semantics, .. } in
+            [NamedSemantics::fixed(), NamedSemantics::old(), NamedSemantics::latest()]
+        {
             let mut world = deployed.clone();
             world.edit(&step).unwrap();
             let planner = world.planner(semantics);
-            let afresh = || planner.plan_observed(&world.state, Request::default(), &mut Watcher);
+            let afresh =
+                || planner.plan_observed(&world.state, PlanRequest::default(), &mut Watcher);
             // A new thread has an empty cache.
             let wanted = std::thread::scope(|it| it.spawn(afresh).join().unwrap()).unwrap();
-            let reused = planner.plan(&world.state, Request::default()).unwrap();
+            let reused = planner.plan(&world.state, PlanRequest::default()).unwrap();
             assert_eq!(arguments(&reused), arguments(&wanted), "{step:?}");
             distinct.insert(arguments(&reused));
         }

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tfchurn_project::revisions::{Pair, Revisions, Side};
-use tfchurn_project::{CaseFolder, Given, Project, RootModule};
+use tfchurn_project::revisions::{Revisions, RootPair, Side};
+use tfchurn_project::{CaseFolder, Project, RootModule, RootOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::{Reads, Request};
+use tfchurn_sim::files::{PackageRequest, Reads};
 
 use super::options::Options;
 use super::roots::Selection;
@@ -45,7 +45,7 @@ fn requests_of_project(
     project: &Project,
     is_recursive: bool,
     options: &Options,
-) -> BTreeSet<Request> {
+) -> BTreeSet<PackageRequest> {
     let of_root = |below: &Path| {
         let recording = project.recording();
         let code = CaseFolder::of(&recording, below)
@@ -74,8 +74,8 @@ fn requests_of_change(
     revisions: &Revisions,
     is_recursive: bool,
     options: &Options,
-) -> Result<BTreeSet<Request>, Diagnostic> {
-    let of_pair = |pair: &Pair| {
+) -> Result<BTreeSet<PackageRequest>, Diagnostic> {
+    let of_pair = |pair: &RootPair| {
         let projects = [&revisions.base, &revisions.head].map(Project::recording);
         let mut reads_files = false;
         for side in [Side::Base, Side::Head] {
@@ -83,12 +83,12 @@ fn requests_of_change(
                 revisions.load(&projects[side as usize], pair, side, &options.given).ok().flatten();
             // Only evaluation shows which files the code reads, so any change in its folder counts.
             reads_files |= module.as_ref().is_some_and(|it| {
-                it.config.reads_files() && revisions.changes.are_under(&it.home())
+                it.config.reads_files() && revisions.changes.differs_under(&it.home())
             });
             load_environments(module);
         }
         let reads = revisions.reads_of(&projects);
-        match reads_files || revisions.changes.reach(&reads, true) {
+        match reads_files || revisions.changes.affect(&reads, true) {
             true => requests_in(&revisions.head, reads),
             false => BTreeSet::new(),
         }
@@ -110,11 +110,11 @@ fn load_environments(module: Option<RootModule>) {
     let Some(module) = module else { return };
     drop(module.environment_values());
     for environment in module.declared_environments().unwrap_or_default() {
-        let given: Given = module.given.in_environment(Some(&environment));
+        let given: RootOptions = module.given.in_environment(Some(&environment));
         drop(module.reload(&module.project, &given));
     }
 }
 
-fn requests_in(project: &Project, reads: Reads) -> BTreeSet<Request> {
+fn requests_in(project: &Project, reads: Reads) -> BTreeSet<PackageRequest> {
     &project.submodules_in(&reads) | &reads.packages
 }

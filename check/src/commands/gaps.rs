@@ -4,7 +4,7 @@ use tfchurn_sim::config::{Config, MissingModule};
 use tfchurn_sim::plan::Unchecked;
 use tfchurn_sim::source::Sources;
 
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::resource_id::ResourceId;
 
 /// Returns an omission for each missing module, and for each declaration that a gap reached.
@@ -20,14 +20,14 @@ pub(crate) fn unevaluated<'a>(
     modules.chain(unchecked.into_iter().map(|it| of_gap(config, it, shown))).collect()
 }
 
-pub(crate) fn of_module(why: &MissingModule) -> Reason {
+pub(crate) fn of_module(why: &MissingModule) -> OmissionReason {
     match why {
-        MissingModule::NotInstalled => Reason::NotInstalled,
-        MissingModule::NoCode => Reason::NoCode,
-        MissingModule::Unavailable(why) => Reason::Unavailable(why.clone()),
-        MissingModule::Computed => Reason::ComputedSource,
-        MissingModule::OtherSource => Reason::OtherSource,
-        MissingModule::OtherVersion { installed, wanted } => Reason::OtherVersion {
+        MissingModule::NotInstalled => OmissionReason::NotInstalled,
+        MissingModule::NoCode => OmissionReason::NoCode,
+        MissingModule::Unavailable(why) => OmissionReason::Unavailable(why.clone()),
+        MissingModule::Computed => OmissionReason::ComputedSource,
+        MissingModule::OtherSource => OmissionReason::OtherSource,
+        MissingModule::OtherVersion { installed, wanted } => OmissionReason::OtherVersion {
             installed: installed.as_str().into(),
             wanted: wanted.as_str().into(),
         },
@@ -40,8 +40,8 @@ pub(crate) fn of_gap(
     shown: &Sources,
 ) -> Omission {
     let subject = match (ResourceId::of(config, *node), argument) {
-        (id, Some(name)) => Subject::Argument(id, name.clone()),
-        (id, None) => Subject::Declaration(id),
+        (id, Some(name)) => OmissionSubject::Argument(id, name.clone()),
+        (id, None) => OmissionSubject::Declaration(id),
     };
-    Omission::new(subject, Reason::Gap(gap.reason.clone())).at(shown.place(gap.span))
+    Omission::new(subject, OmissionReason::Gap(gap.reason.clone())).at(shown.place(gap.span))
 }

@@ -17,7 +17,7 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{self, RegionKind};
 use tfchurn_sim::value::Text;
 
-use crate::report::baseline::{Baseline, Entry};
+use crate::report::baseline::{Baseline, BaselineEntry};
 use crate::report::finding::Finding;
 use crate::report::{Report, rules};
 
@@ -62,9 +62,11 @@ pub(crate) fn excuse(
         report.ignored = report.findings.extract_if(.., is_ignored).count();
     }
     let folder = baseline.folder_name(folder, below);
-    report.seen = report.findings.iter().map(|it| Entry::of(&folder, it)).collect();
-    report.baselined =
-        report.findings.extract_if(.., |it| baseline.excuses(&Entry::of(&folder, it))).count();
+    report.seen = report.findings.iter().map(|it| BaselineEntry::of(&folder, it)).collect();
+    report.baselined = report
+        .findings
+        .extract_if(.., |it| baseline.accepts(&BaselineEntry::of(&folder, it)))
+        .count();
 }
 
 impl Directive {

@@ -3,9 +3,9 @@
 pub mod check;
 pub mod diff;
 pub mod downloads;
+pub mod fixing;
 mod gaps;
 mod ignores;
-pub mod mend;
 pub mod options;
 pub mod plan;
 mod roots;

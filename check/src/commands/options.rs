@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tfchurn_explore::USUAL_SCENARIOS;
 use tfchurn_oracles::campaign::Shard;
-use tfchurn_project::{Given, Project, Settings};
+use tfchurn_project::{Project, RootOptions, Settings};
 use tfchurn_sim::address::{MalformedAddress, Pattern};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::provider::Adviser;
@@ -17,7 +17,7 @@ use crate::report::baseline::Baseline;
 #[derive(Clone)]
 pub struct Options {
     /// The values, state and semantics that the user chose.
-    pub given: Given,
+    pub given: RootOptions,
     /// What `diff` may destroy without a finding.
     pub accepted: Vec<Acceptance>,
     /// Asks real providers about each instance that `diff` sees change.
@@ -36,13 +36,13 @@ pub struct Options {
     /// Whether the report lists the entries of a new baseline.
     pub writes_baseline: bool,
     /// Whether each finding is saved as a case that `replay` can run.
-    pub saves: bool,
+    pub saves_cases: bool,
     /// Whether each finding comes with a picture of its plan.
-    pub draws: bool,
+    pub draws_pictures: bool,
     /// Whether the most severe findings come with a patch, where one exists.
     pub offers_fixes: bool,
     /// Whether `--fix` may change a published module's instance keys, which is a breaking change.
-    pub may_break: bool,
+    pub allows_breaking_fixes: bool,
     /// Which share of the roots under a folder this run handles.
     pub shard: Shard,
 }
@@ -76,7 +76,7 @@ impl std::fmt::Display for Acceptance {
 impl Default for Options {
     fn default() -> Options {
         Options {
-            given: Given::default(),
+            given: RootOptions::default(),
             accepted: Vec::new(),
             adviser: None,
             trusted_providers: Vec::new(),
@@ -86,10 +86,10 @@ impl Default for Options {
             scenarios: USUAL_SCENARIOS,
             baseline: Baseline::default(),
             writes_baseline: false,
-            saves: false,
-            draws: false,
+            saves_cases: false,
+            draws_pictures: false,
             offers_fixes: true,
-            may_break: false,
+            allows_breaking_fixes: false,
             shard: Shard::WHOLE,
         }
     }

@@ -15,7 +15,7 @@ use tfchurn_sim::eval::Error;
 use tfchurn_sim::message;
 use tfchurn_sim::message::Message;
 use tfchurn_sim::scenario::{Record, Step, World};
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Semantics};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::state::State;
 
@@ -35,16 +35,16 @@ pub enum Depth {
 
 /// The result of a scenario under one semantics.
 #[derive(Default)]
-pub struct Outline {
+pub struct ScenarioResult {
     /// The steps that ran. The list ends at the first plan or apply that fails.
-    pub steps: Vec<Played>,
+    pub steps: Vec<StepResult>,
     /// Why the first plan failed, if hindsight had to build the starting state.
     pub first_failure: Option<String>,
 }
 
 /// The result of one step under one semantics.
 #[derive(Default)]
-pub struct Played {
+pub struct StepResult {
     pub record: Record,
     /// The instances whose planned changes hindsight avoids.
     pub needless: BTreeSet<Address>,
@@ -57,18 +57,18 @@ pub struct Played {
 }
 
 /// The results of one scenario under each semantics.
-pub struct Comparison {
-    pub semantics: Vec<Named>,
+pub struct PlanComparison {
+    pub semantics: Vec<NamedSemantics>,
     /// The scenario's steps, with their secrets hidden.
     pub steps: Vec<Step>,
     /// One result for each entry of `semantics`.
-    pub outlines: Vec<Result<Outline, Diagnostic>>,
+    pub results: Vec<Result<ScenarioResult, Diagnostic>>,
 }
 
 /// A scenario, and how to simulate it.
 pub struct Script<'a> {
     pub steps: &'a [Step],
-    pub semantics: &'a [Named],
+    pub semantics: &'a [NamedSemantics],
     pub interleaving: Interleaving,
     pub depth: Depth,
 }
@@ -80,12 +80,12 @@ impl Script<'_> {
         module: &RootModule,
         state: Option<&Path>,
         progress: &dyn Progress,
-    ) -> Result<Comparison, Diagnostic> {
+    ) -> Result<PlanComparison, Diagnostic> {
         let state = state.map(|path| module.import_state(path));
         let world = World::new(&module.config).with_inputs(module.inputs.clone());
         let comparison = self.play(world, state.transpose()?, progress);
-        match comparison.outlines.last() {
-            Some(Err(failure)) if comparison.outlines.iter().all(Result::is_err) => {
+        match comparison.results.last() {
+            Some(Err(failure)) if comparison.results.iter().all(Result::is_err) => {
                 Err(failure.clone())
             }
             _ => Ok(comparison),
@@ -98,7 +98,7 @@ impl Script<'_> {
         mut world: World,
         state: Option<State>,
         progress: &dyn Progress,
-    ) -> Comparison {
+    ) -> PlanComparison {
         let Script { steps, semantics, interleaving, depth } = *self;
         let applies_first = state.is_none();
         world.state = state.unwrap_or_default();
@@ -109,22 +109,22 @@ impl Script<'_> {
         };
         secrets.add(&world, None);
         let (secrets, shown) = (&secrets, &secrets.mask(world.config()));
-        let play = |&Named { semantics, .. }: &Named| {
+        let play = |&NamedSemantics { semantics, .. }: &NamedSemantics| {
             let player = Player { semantics, interleaving, depth, secrets, shown, progress };
             player.play(world.clone(), applies_first, steps)
         };
-        Comparison {
+        PlanComparison {
             semantics: semantics.to_vec(),
             steps: steps.iter().map(|step| secrets.hide(step, world.config())).collect(),
-            outlines: semantics.iter().map(play).collect(),
+            results: semantics.iter().map(play).collect(),
         }
     }
 }
 
-impl Comparison {
+impl PlanComparison {
     /// Returns the name of each semantics with its step `at`, or `None` if it did not get that far.
-    pub fn played(&self, at: usize) -> impl Iterator<Item = (&str, Option<&Played>)> {
-        self.semantics.iter().zip(&self.outlines).map(move |(named, outline)| {
+    pub fn played(&self, at: usize) -> impl Iterator<Item = (&str, Option<&StepResult>)> {
+        self.semantics.iter().zip(&self.results).map(move |(named, outline)| {
             (&*named.name, outline.as_ref().ok().and_then(|it| it.steps.get(at)))
         })
     }
@@ -148,8 +148,8 @@ impl Player<'_> {
         world: World,
         applies_first: bool,
         steps: &[Step],
-    ) -> Result<Outline, Diagnostic> {
-        let (mut deployed, mut outline) = (Deployed::new(world), Outline::default());
+    ) -> Result<ScenarioResult, Diagnostic> {
+        let (mut deployed, mut outline) = (Deployed::new(world), ScenarioResult::default());
         if applies_first {
             self.progress.phase("first apply");
             let first = Trial::first_apply(&deployed, self.semantics);
@@ -181,7 +181,7 @@ impl Player<'_> {
         }
     }
 
-    fn played(&self, trial: &Trial) -> Played {
+    fn played(&self, trial: &Trial) -> StepResult {
         self.progress.phase("apply");
         let mut record = trial
             .plan
@@ -200,7 +200,7 @@ impl Player<'_> {
             .filter_map(|it| it.reason.message_mut())
             .for_each(|it| disclosure.restrict(it));
         if self.depth == Depth::Records {
-            return Played { record, unevaluated, ..Played::default() };
+            return StepResult { record, unevaluated, ..StepResult::default() };
         }
         self.progress.phase("oracles");
         let mut survivors = survivors(trial);
@@ -216,7 +216,7 @@ impl Player<'_> {
         let victims: Vec<Address> =
             findings.iter().flat_map(|it| it.impact.victims.clone()).collect();
         let picture = (self.depth == Depth::Pictures).then(|| Picture::of(trial, &victims));
-        Played {
+        StepResult {
             record,
             needless: unchanged_referent::needless(trial),
             survivors,
@@ -230,12 +230,12 @@ impl Player<'_> {
 /// Describes which instance wrote last to each slot that several instances write to.
 fn survivors(trial: &Trial) -> Vec<Message> {
     let (Ok(plan), Some(applied)) = (&trial.plan, trial.applied()) else { return Vec::new() };
-    let line = |contest: tfchurn_sim::apply::Contest| {
-        let survivor = contest.survivor(&trial.planner(), plan, trial.interleaving())?;
+    let line = |contest: tfchurn_sim::apply::SlotConflict| {
+        let survivor = contest.last_writer(&trial.planner(), plan, trial.interleaving())?;
         Some(message!(
             format!("{survivor} is the last of {} writers to ", contest.writers.len()),
             &contest.slot
         ))
     };
-    trial.planner().contests(&applied.state).into_iter().filter_map(line).collect()
+    trial.planner().slot_conflicts(&applied.state).into_iter().filter_map(line).collect()
 }

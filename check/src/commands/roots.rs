@@ -33,7 +33,12 @@ impl<'a> Selection<'a> {
                 project.folder.display()
             )));
         }
-        Ok(Selection { project, layout, shard, parts: layout.spread(shard.parts() as usize) })
+        Ok(Selection {
+            project,
+            layout,
+            shard,
+            parts: layout.assign_shards(shard.parts() as usize),
+        })
     }
 
     /// Whether the folder belongs to this shard. A folder that is not a root belongs to the first.
@@ -46,7 +51,7 @@ impl<'a> Selection<'a> {
     pub fn excludes(&self, below: &Path) -> bool {
         let path = self.project.anchor().join(below);
         path.parent().is_some_and(|it| {
-            Exclusions::around(&self.project.vfs, it).is_ok_and(|it| it.cover(&path))
+            Exclusions::around(&self.project.vfs, it).is_ok_and(|it| it.contains(&path))
         })
     }
 

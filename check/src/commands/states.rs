@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use tfchurn_oracles::invariants::RootCause;
 use tfchurn_project::RootModule;
 use tfchurn_project::layout::Layout;
-use tfchurn_project::literals::starred_line;
+use tfchurn_project::literals::masked_line;
 use tfchurn_sim::source::Span;
 
-use crate::report::finding::{Account, Finding, ResourceId};
-use crate::report::rules::{MOVED_STATE, Rule, SHARED_STATE};
-use crate::report::severity::Trigger;
+use crate::report::finding::{Finding, FindingText, ResourceId};
+use crate::report::rules::{FindingRule, MOVED_STATE, SHARED_STATE};
+use crate::report::severity::FindingTrigger;
 
 /// The sentences of a finding.
 struct Wording<'a> {
@@ -32,7 +32,12 @@ pub(crate) fn shared(module: &RootModule, other: &Path) -> Option<Finding> {
     let label = format!("`{}` keeps its state here too", other.display());
     let help = "give each root a state of its own, such as by making the key from its path";
     let effect = "lets two roots share one state, so each apply destroys what the other made";
-    finding(module, SHARED_STATE, Trigger::SharedState, Wording { effect, label: &label, help })
+    finding(
+        module,
+        SHARED_STATE,
+        FindingTrigger::SharedState,
+        Wording { effect, label: &label, help },
+    )
 }
 
 /// Returns a finding if the head keeps its state somewhere other than the base does.
@@ -50,14 +55,14 @@ pub(crate) fn moved(base: &RootModule, head: &RootModule) -> Option<Finding> {
     };
     let effect =
         "moves the state, so the old objects are abandoned and made again unless it is migrated";
-    finding(head, MOVED_STATE, Trigger::MovedState, Wording { effect, label: &label, help })
+    finding(head, MOVED_STATE, FindingTrigger::MovedState, Wording { effect, label: &label, help })
 }
 
 /// Builds the finding, and attaches it to the resource whose loss would be worst.
 fn finding(
     module: &RootModule,
-    rule: Rule,
-    trigger: Trigger,
+    rule: FindingRule,
+    trigger: FindingTrigger,
     Wording { effect, label, help }: Wording,
 ) -> Option<Finding> {
     let config = &module.config;
@@ -65,13 +70,13 @@ fn finding(
     let most_valuable =
         managed.min_by_key(|it| std::cmp::Reverse(it.1.facts.as_ref().and_then(|it| it.holds)));
     let node = most_valuable.map(|it| it.0).or(config.missing_modules.keys().next().copied())?;
-    let header = starred_line(&config.sources.place(config[node].span));
-    let place = module.state_location().place.map_or(header.clone(), |it| starred_line(&it));
+    let header = masked_line(&config.sources.place(config[node].span));
+    let place = module.state_location().place.map_or(header.clone(), |it| masked_line(&it));
     let mut finding = Finding::of_rule(
         rule.name,
         trigger,
         ResourceId::of(config, node),
-        Account::new(effect, place, label, help),
+        FindingText::new(effect, place, label, help),
     );
     finding.site.folder = config.folder.home().map(Into::into).unwrap_or_default();
     finding.site.declaration = header;

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use tfchurn_oracles::edit;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::RootModule;
-use tfchurn_project::literals::starred_line;
-use tfchurn_project::terragrunt::{Assumption, Code, Unit};
+use tfchurn_project::literals::masked_line;
+use tfchurn_project::terragrunt::{Unit, UnitAssumption, UnitCode};
 use tfchurn_sim::config::NodeKind;
 
 use crate::report::Report;
 use crate::report::finding::{Finding, ResourceId};
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 
 /// If `module` is a unit, lists its assumptions and points each finding at the unit's inputs.
 pub(crate) fn add_to(report: &mut Report, module: &RootModule) {
@@ -22,16 +22,18 @@ pub(crate) fn add_to(report: &mut Report, module: &RootModule) {
         let read = module.config.nodes().filter(|it| !matches!(it.1.kind, NodeKind::Validation(_)));
         let used = read
             .flat_map(|it| &it.1.references)
-            .map(|it| Subject::Declaration(ResourceId::of(&module.config, it.node)));
-        let used: BTreeSet<Subject> = used.collect();
-        report.omissions.retain(|it| it.reason != Reason::Guessed || used.contains(&it.subject));
+            .map(|it| OmissionSubject::Declaration(ResourceId::of(&module.config, it.node)));
+        let used: BTreeSet<OmissionSubject> = used.collect();
+        report
+            .omissions
+            .retain(|it| it.reason != OmissionReason::Guessed || used.contains(&it.subject));
     }
 }
 
 /// Adds a label for each input of `unit` that the finding's edit changes.
 fn point_at_inputs(finding: &mut Finding, unit: &Unit) {
     for subject in finding.scenario.edit.subjects() {
-        let edit::Subject::Input(name) = subject else { continue };
+        let edit::EditSubject::Input(name) = subject else { continue };
         let Some(input) = unit.inputs.get(&name) else { continue };
         let label = match &input.dependency {
             Some(other) => format!(
@@ -40,19 +42,22 @@ fn point_at_inputs(finding: &mut Finding, unit: &Unit) {
             ),
             None => format!("the unit sets `{name}` here"),
         };
-        finding.account.labels.push((starred_line(&input.place), label.into()));
+        finding.account.labels.push((masked_line(&input.place), label.into()));
     }
-    if matches!(unit.code, Code::Downloaded) {
-        finding.site.call = unit.source.as_ref().map(starred_line);
+    if matches!(unit.code, UnitCode::Downloaded) {
+        finding.site.call = unit.source.as_ref().map(masked_line);
     }
 }
 
 /// Returns the assumptions that were made in reading the unit, if `module` is one.
 pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
     let Some(unit) = &module.unit else { return Vec::new() };
-    let omission = |subject: String, it: &Assumption| {
-        Omission::new(Subject::InUnit(subject), Reason::AssumedInUnit(it.reason.clone()))
-            .at(starred_line(&it.place))
+    let omission = |subject: String, it: &UnitAssumption| {
+        Omission::new(
+            OmissionSubject::InUnit(subject),
+            OmissionReason::AssumedInUnit(it.reason.clone()),
+        )
+        .at(masked_line(&it.place))
     };
     let mut by_cause: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for (name, input) in unit.inputs.iter().filter(|it| module.config.root_variable(it.0).is_some())
@@ -67,9 +72,12 @@ pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
         _ => omission(format!("{}, such as {}", counted(all.len(), "input"), all[0].0), all[0].1),
     });
     let other_version =
-        unit.source.as_ref().filter(|_| matches!(unit.code, Code::OtherVersion)).map(|place| {
-            Omission::new(Subject::InUnit("the unit's source".into()), Reason::CheckoutStandsIn)
-                .at(starred_line(place))
+        unit.source.as_ref().filter(|_| matches!(unit.code, UnitCode::OtherVersion)).map(|place| {
+            Omission::new(
+                OmissionSubject::InUnit("the unit's source".into()),
+                OmissionReason::CheckoutStandsIn,
+            )
+            .at(masked_line(place))
         });
     let blocks = unit.assumptions.iter().map(|(subject, it)| omission(subject.clone(), it));
     blocks.chain(inputs).chain(other_version).collect()
@@ -80,22 +88,22 @@ pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<O
     let none = BTreeMap::new();
     let [old, new] = [base, head].map(|it| it.unit.as_ref().map_or(&none, |it| &it.assumptions));
     let fingerprint =
-        |all: &BTreeMap<String, Assumption>, subject| all.get(subject).map(|it| it.fingerprint);
+        |all: &BTreeMap<String, UnitAssumption>, subject| all.get(subject).map(|it| it.fingerprint);
     let role = |it: &RootModule| it.unit.as_ref()?.iam_role;
     let of_role = (role(base) != role(head)).then(|| {
         Omission::of_folder(
             head.config.folder.home().unwrap_or(".".as_ref()),
-            Reason::ProviderMayMove("iam_role".into()),
+            OmissionReason::ProviderMayMove("iam_role".into()),
         )
     });
     let all = new.iter().chain(old.iter().filter(|it| !new.contains_key(it.0)));
     all.filter(|it| fingerprint(old, it.0) != fingerprint(new, it.0))
         .map(|(subject, it)| {
             Omission::new(
-                Subject::InUnit(subject.clone()),
-                Reason::UnreadChanges(it.reason.clone()),
+                OmissionSubject::InUnit(subject.clone()),
+                OmissionReason::UnreadChanges(it.reason.clone()),
             )
-            .at(starred_line(&it.place))
+            .at(masked_line(&it.place))
         })
         .chain(of_role)
         .collect()

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use tfchurn_oracles::invariants::stable_identity::shifted;
 use tfchurn_oracles::invariants::unchanged_referent::needless;
-use tfchurn_oracles::trace::{Source, Trace};
+use tfchurn_oracles::trace::{Provenance, Trace};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_sim::address::{Address, Key};
@@ -230,7 +230,7 @@ impl VerdictJudge<'_> {
     fn argument(&self, change: &Change, Cause { argument, uncertainty, .. }: &Cause) -> Ruling {
         let undecided = |why: String| Ruling::new(Verdict::Undecided, why);
         let before = change.before.as_ref().map_or(&Value::NULL, |it| &it.value);
-        let old_trace = self.trial.before.at_rest(self.trial.semantics);
+        let old_trace = self.trial.before.steady_trace(self.trial.semantics);
         let old =
             old_trace.map(|it| it.sources(self.old_address(change), argument)).unwrap_or_default();
         let new = self.trace.sources(&change.address, argument);
@@ -295,11 +295,11 @@ impl VerdictJudge<'_> {
     }
 
     /// Returns a data source among `sources` whose read is deferred until apply.
-    fn deferred_read<'s>(&self, sources: &[&'s Source]) -> Option<&'s Address> {
+    fn deferred_read<'s>(&self, sources: &[&'s Provenance]) -> Option<&'s Address> {
         let is_deferred =
             |it: &Address| self.trial.plan.as_ref().is_ok_and(|plan| plan.change(it).is_some());
         sources.iter().find_map(|it| match it {
-            Source::Attribute { instance, .. }
+            Provenance::Attribute { instance, .. }
                 if !instance.is_managed() && is_deferred(instance) =>
             {
                 Some(instance)
@@ -330,9 +330,9 @@ impl VerdictJudge<'_> {
     }
 }
 
-fn managed_instances<'s>(sources: &[&'s Source]) -> BTreeSet<&'s Address> {
+fn managed_instances<'s>(sources: &[&'s Provenance]) -> BTreeSet<&'s Address> {
     let all = sources.iter().filter_map(|it| {
-        if let Source::Attribute { instance, .. } = it { Some(instance) } else { None }
+        if let Provenance::Attribute { instance, .. } = it { Some(instance) } else { None }
     });
     all.filter(|it| it.is_managed()).collect()
 }

@@ -13,14 +13,14 @@ use tfchurn_oracles::invariants::stable_identity::{StableIdentity, shifts};
 use tfchurn_oracles::invariants::unchanged_referent::UnchangedReferent;
 use tfchurn_oracles::invariants::{Harm, Oracle, Violation};
 use tfchurn_oracles::trial::{Deployed, Trial};
-use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_project::{Project, RootModule, RootOptions};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Config;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::guesses::{Tracker, Unknowns};
-use tfchurn_sim::plan::{Action, Inputs, Plan, Request};
+use tfchurn_sim::guesses::{GuessedInputs, Tracker};
+use tfchurn_sim::plan::{Action, Inputs, Plan, PlanRequest};
 use tfchurn_sim::scenario::{SavedPlan, Step, World};
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Semantics};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Privacy, Text, Value};
 
@@ -31,26 +31,26 @@ use crate::report::verdict::Verdict;
 use crate::secrets::{Disclosure, Secrets};
 
 /// The explanation of a saved plan.
-pub struct Account {
-    pub semantics: Named,
+pub struct PlanExplanation {
+    pub semantics: NamedSemantics,
     /// Whether Terraform stopped on an error, so that a complete plan may destroy more.
     pub is_partial: bool,
-    pub replacements: Vec<Replacement>,
+    pub replacements: Vec<ExplainedReplacement>,
     /// The root causes that replacements point to.
     pub causes: Vec<Finding>,
     /// Where the simulation disagrees with the real plan.
-    pub differences: Vec<Difference>,
+    pub differences: Vec<ActionMismatch>,
 }
 
 /// An instance for which the two plans differ, with the real action and the simulated one.
-pub type Difference = (Address, Option<Action>, Option<Action>);
+pub type ActionMismatch = (Address, Option<Action>, Option<Action>);
 
 /// An instance that the real plan replaces, or recreates at another address.
-pub struct Replacement {
+pub struct ExplainedReplacement {
     pub address: Address,
     pub verdict: Verdict,
     pub reason: String,
-    /// An index into [`Account::causes`].
+    /// An index into [`PlanExplanation::causes`].
     pub cause: Option<usize>,
 }
 
@@ -84,7 +84,7 @@ fn world_of<'a>(
     let mut world = World::new(config).with_inputs(inputs);
     world.state = saved.prior.clone();
     for _ in (0..MAX_SKIPPED_ERRORS).filter(|_| saved.is_partial) {
-        let Err(error) = world.planner(semantics).plan(&world.state, Request::default()) else {
+        let Err(error) = world.planner(semantics).plan(&world.state, PlanRequest::default()) else {
             break;
         };
         if !Arc::make_mut(&mut world.inputs.excused).insert(error.fault().span) {
@@ -98,7 +98,7 @@ fn world_of<'a>(
 /// that the real plan reached.
 fn step_for(world: &World, saved: &SavedPlan, semantics: Semantics) -> Step {
     let is_stuck = saved.is_partial
-        && world.planner(semantics).plan(&world.state, Request::default()).is_err();
+        && world.planner(semantics).plan(&world.state, PlanRequest::default()).is_err();
     Step {
         target: saved.actions.keys().filter(|_| is_stuck).map(Address::to_pattern).collect(),
         ..Step::default()
@@ -110,17 +110,18 @@ fn step_for(world: &World, saved: &SavedPlan, semantics: Semantics) -> Step {
 pub fn why(
     project: &Project,
     (path, text): (&Path, &str),
-    given: &Given,
-) -> Result<Account, Diagnostic> {
+    given: &RootOptions,
+) -> Result<PlanExplanation, Diagnostic> {
     let RootModule { config, inputs, .. } = RootModule::load(
         project,
         Path::new(""),
-        &Given { state: Some(path.into()), ..given.clone() },
+        &RootOptions { state: Some(path.into()), ..given.clone() },
     )?;
     let (config, semantics) = (&config, given.semantics.first().cloned());
     let saved = SavedPlan::parse(config, path, text)?;
-    let named =
-        semantics.or_else(|| Named::parse(&saved.release).ok()).unwrap_or_else(Named::latest);
+    let named = semantics
+        .or_else(|| NamedSemantics::parse(&saved.release).ok())
+        .unwrap_or_else(NamedSemantics::latest);
     let world = world_of(config, inputs, &saved, named.semantics);
     let secrets = Secrets::of(&world, &[], named.semantics);
     let shown = secrets.mask(config);
@@ -139,7 +140,7 @@ pub fn why(
 
     let (replacements, mut causes) = judge(&trial, plan, &saved.actions, &shown);
     causes.iter_mut().for_each(|it| it.restrict(&disclosure));
-    Ok(Account {
+    Ok(PlanExplanation {
         semantics: named,
         is_partial: saved.is_partial,
         replacements,
@@ -155,10 +156,13 @@ fn judge(
     plan: &Plan,
     real: &BTreeMap<Address, Action>,
     shown: &Sources,
-) -> (Vec<Replacement>, Vec<Finding>) {
+) -> (Vec<ExplainedReplacement>, Vec<Finding>) {
     let has_guessed_workspace = trial.edited.inputs.workspace.is_none();
-    let unknowns =
-        Unknowns { has_guessed_workspace, knows_data_sources: true, ..Unknowns::default() };
+    let unknowns = GuessedInputs {
+        has_guessed_workspace,
+        knows_data_sources: true,
+        ..GuessedInputs::default()
+    };
     let tracked = Tracker::run(&trial.planner(), &trial.edited.state, &unknowns);
     let destroying = Vec::from_iter(plan.changes.iter().filter(|it| it.action.destroys()));
     let evidence = GuessEvidence { old: None, new: &tracked, is_uncertain_guess: &|_| true };
@@ -193,7 +197,7 @@ fn judge(
             causes.iter().position(|it| it.0 == verdict && pick(&it.1).contains(&address))
         };
         let cause = among(|it| &it.impact.victims).or_else(|| among(|it| &it.impact.cascade));
-        Replacement { address, verdict, reason, cause }
+        ExplainedReplacement { address, verdict, reason, cause }
     };
     (rulings.into_iter().map(replacement).collect(), causes.into_iter().map(|it| it.1).collect())
 }
@@ -248,7 +252,7 @@ fn withhold_unreadable_blocks(finding: &mut Finding, trial: &Trial) {
     }
 }
 
-fn differences(saved: &SavedPlan, plan: &Plan) -> Vec<Difference> {
+fn differences(saved: &SavedPlan, plan: &Plan) -> Vec<ActionMismatch> {
     let simulated = plan.changes.iter().map(|it| &it.address).filter(|_| !saved.is_partial);
     let addresses: BTreeSet<&Address> = saved.actions.keys().chain(simulated).collect();
     let both = addresses

@@ -6,7 +6,7 @@ use tfchurn_explore::Start;
 use tfchurn_oracles::invariants::{self, CodeEdit, Harm, Remedy};
 use tfchurn_oracles::trial::{self, Trial};
 use tfchurn_sim::config::{Config, NodeId};
-use tfchurn_sim::plan::Eager;
+use tfchurn_sim::plan::HindsightOptions;
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::Span;
@@ -23,7 +23,7 @@ use crate::report::finding::{Finding, ResourceId};
 type Violations = BTreeMap<(&'static str, ResourceId), Harm>;
 
 /// The first of the finding's remedies that fixes it and causes no new loss.
-pub(crate) fn first_cure<'f>(
+pub(crate) fn first_working_remedy<'f>(
     finding: &'f Finding,
     start: &Start,
     semantics: Semantics,
@@ -35,8 +35,11 @@ pub(crate) fn first_cure<'f>(
     let is_cure = |remedy: &Remedy| {
         let new = load_rewritten(world.config(), &draft(world.config(), &remedy.edits)?).ok()?;
         let mut world = world_with_same_inputs(&world.inputs, world.config(), &new, semantics);
-        world.state =
-            world.planner(semantics).carry_out(&State::default(), Eager::default()).ok()?.1;
+        world.state = world
+            .planner(semantics)
+            .run_hindsight(&State::default(), HindsightOptions::default())
+            .ok()?
+            .1;
         let after = violations(world, steps, semantics)?;
         let is_worse =
             |(key, harm): (_, &Harm)| *harm > Harm::InPlace && before.get(key) < Some(harm);

@@ -5,11 +5,11 @@ use tfchurn_project::RootModule;
 use super::draft::Draft;
 use super::reach::DeployedRoot;
 use super::rekey::Pinning;
-use super::{Proved, Target};
+use super::{Proved, RewriteTarget};
 use crate::report::refusal::Refusal;
 
 /// Rewrites that do not conflict, and the roots in which to prove them.
-pub(crate) struct Batch<'a> {
+pub(crate) struct RewriteBatch<'a> {
     /// The root with the findings comes first.
     roots: Vec<DeployedRoot<'a>>,
     together: Draft,
@@ -18,15 +18,15 @@ pub(crate) struct Batch<'a> {
 /// One way to fix a finding, not yet proved.
 pub(crate) struct Rewrite(Draft);
 
-impl<'a> Batch<'a> {
+impl<'a> RewriteBatch<'a> {
     /// `modules` are the root with the findings, and then the other roots that use the same code.
-    pub fn new(modules: &[&'a RootModule]) -> Result<Batch<'a>, Refusal> {
+    pub fn new(modules: &[&'a RootModule]) -> Result<RewriteBatch<'a>, Refusal> {
         let roots = modules.iter().map(|it| DeployedRoot::new(it)).collect::<Result<_, _>>()?;
-        Ok(Batch { roots, together: Draft::default() })
+        Ok(RewriteBatch { roots, together: Draft::default() })
     }
 
     /// The candidate rewrites of `target`, simplest first. The result is never empty.
-    pub fn rewrites(&self, target: Target) -> Vec<Result<Rewrite, Refusal>> {
+    pub fn rewrites(&self, target: RewriteTarget) -> Vec<Result<Rewrite, Refusal>> {
         let pinnings = [Pinning::None, Pinning::Arithmetic, Pinning::OtherLists];
         let mut drafts = target.drafts(&self.roots, &pinnings).unwrap_or_else(|why| vec![Err(why)]);
         drafts.dedup_by(|a, b| matches!((a, b), (Ok(a), Ok(b)) if a.has_edits_of(b)));

@@ -7,17 +7,17 @@ use tfchurn_explore::{Breadth, Seeds, Start, Starts};
 use tfchurn_project::layout::Role;
 use tfchurn_project::{Project, RootModule};
 use tfchurn_sim::config::Folder;
-use tfchurn_sim::plan::Request;
+use tfchurn_sim::plan::PlanRequest;
 use tfchurn_sim::state::State;
 
 use super::deployments::{Deployment, DeploymentValues};
 use super::draft::Draft;
 use super::family::BlockFamily;
 use super::keys::{CallerKnowledge, Keying};
-use super::proof::{self, Claim};
+use super::proof::{self, MoveClaim};
 use super::reach::{self, DeployedRoot};
 use super::rekey::{self, Pinning};
-use super::{Proved, Target};
+use super::{Proved, RewriteTarget};
 use crate::report::refusal::Refusal;
 use crate::secrets::Secrets;
 
@@ -25,14 +25,14 @@ const NOTE_FILE: &str = "UPGRADING.md";
 /// How many sets of values, from examples or invented, are tried as sample callers.
 const MOST_CALLERS: usize = 8;
 
-impl Target<'_> {
+impl RewriteTarget<'_> {
     /// Returns a rewrite after which each sample caller needs nothing but `moved` blocks, and a note
     /// for the user.
-    pub fn mend_breaking(&self, library: &RootModule) -> Result<(Proved, String), Refusal> {
+    pub fn fix_breaking(&self, library: &RootModule) -> Result<(Proved, String), Refusal> {
         let (project, folder) = (&library.project, reach::folder_of(self.code));
         let is_deployed = |role| matches!(role, Role::Root | Role::Unit);
         let is_library = |path: &Path| *path == folder && library.takes_callers_values();
-        let running = project.layout().running(&folder);
+        let running = project.layout().roots_running(&folder);
         if running.iter().any(|(path, it)| is_deployed(it.role) && !is_library(path)) {
             return Err(Refusal::DeployedCaller);
         }
@@ -54,7 +54,7 @@ impl Target<'_> {
             let (mut moved, deployment) = (draft.clone(), &caller.deployments[0]);
             rekey::add_moves(&mut moved, caller, moves);
             let rewritten = &reach::load_rewritten(&library.config, &moved)?;
-            let claim = Claim {
+            let claim = MoveClaim {
                 deployed: deployment,
                 unrewritten: (&deployment.module, &deployment.inputs),
                 rewritten,
@@ -90,14 +90,14 @@ fn check_examples(library: &RootModule, draft: &Draft) -> Result<(), Refusal> {
                 deployment
                     .world()
                     .planner(deployment.semantics())
-                    .plan(&State::default(), Request::default())
+                    .plan(&State::default(), PlanRequest::default())
                     .is_ok()
             },
         )
     };
     let layout = project.layout();
     let mut examples =
-        layout.running(&library.home()).into_iter().filter(|it| it.1.role == Role::Example);
+        layout.roots_running(&library.home()).into_iter().filter(|it| it.1.role == Role::Example);
     match examples.find(|it| !can_be_planned(&rewritten, it.0) && can_be_planned(project, it.0)) {
         Some((folder, _)) => Err(Refusal::BreaksExample(project.name_of(folder))),
         None => Ok(()),
@@ -105,7 +105,10 @@ fn check_examples(library: &RootModule, draft: &Draft) -> Result<(), Refusal> {
 }
 
 /// The sample callers: the library with each set of values that gives the target an instance.
-fn callers<'a>(library: &'a RootModule, target: &Target) -> Result<Vec<DeployedRoot<'a>>, Refusal> {
+fn callers<'a>(
+    library: &'a RootModule,
+    target: &RewriteTarget,
+) -> Result<Vec<DeployedRoot<'a>>, Refusal> {
     let (config, semantics) = (&library.config, library.semantics[0].semantics);
     let starts = Starts::find(config, semantics, Seeds::of(library, None, Breadth::All), &());
     let has_instance = |start: &&Start| {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tfchurn_explore::{Origin, Seeds, Start, Starts};
+use tfchurn_explore::{Seeds, Start, StartOrigin, Starts};
 use tfchurn_oracles::trial::Deployed;
 use tfchurn_project::paths::WORKSPACES_FOLDER;
-use tfchurn_project::{Environment, Given, RootModule};
+use tfchurn_project::{Environment, RootModule, RootOptions};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::plan::{Inputs, Snapshot};
 use tfchurn_sim::scenario::{VariableSource, World};
@@ -19,7 +19,7 @@ use crate::report::refusal::Refusal;
 
 /// One set of values, with its workspace, that a root may be deployed with.
 pub(crate) struct DeploymentValues {
-    pub given: Given,
+    pub given: RootOptions,
     /// The last of its variables files, or else its name. `None` for the values that the user gave.
     pub name: Option<String>,
     /// Whether nothing shows that it is really deployed. It may be just the defaults, or a file that
@@ -30,7 +30,7 @@ pub(crate) struct DeploymentValues {
 }
 
 /// Every way to deploy `module`. The user's values come first, if they are one of the ways.
-pub(crate) fn ways(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal> {
+pub(crate) fn deployment_values(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal> {
     let unread = |_| Refusal::UncheckedRoot(module.project.name_of(&module.home()));
     let (possible, firm) =
         (module.possible_deployments().map_err(unread)?, module.environments().map_err(unread)?);
@@ -50,7 +50,7 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal
         ..DeploymentValues::of(module.given.in_environment(None))
     };
     let way = |it: Environment| DeploymentValues {
-        given: Given {
+        given: RootOptions {
             role: module.given.role,
             allows_undeclared: true,
             ..module.given.for_any_root().in_environment(Some(&it))
@@ -70,7 +70,7 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal
     let in_workspace = |name: Text| DeploymentValues {
         name: Some(format!("{WORKSPACES_FOLDER}/{name}")),
         is_doubtful: !is_deployed_as_given,
-        ..DeploymentValues::of(Given {
+        ..DeploymentValues::of(RootOptions {
             workspace: Some(name),
             state: None,
             ..as_given.given.clone()
@@ -93,7 +93,7 @@ pub(crate) fn ways(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal
 }
 
 impl DeploymentValues {
-    pub fn of(given: Given) -> DeploymentValues {
+    pub fn of(given: RootOptions) -> DeploymentValues {
         DeploymentValues { given, name: None, is_doubtful: false, flags: Vec::new() }
     }
 
@@ -174,7 +174,7 @@ impl Deployment {
         let (invented, computed) = (self.guessed.iter().cloned().collect(), BTreeSet::new());
         let first_state = self.real_state.clone().unwrap_or_default();
         Start {
-            origin: Origin::Given,
+            origin: StartOrigin::Given,
             deployed: Deployed::new(self.world()),
             invented,
             computed,

@@ -28,16 +28,16 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub(crate) use advice::first_cure;
-pub(crate) use batch::Batch;
+pub(crate) use advice::first_working_remedy;
+pub(crate) use batch::RewriteBatch;
 use code::ModuleCode;
-pub(crate) use deployments::{Deployment, ways};
+pub(crate) use deployments::{Deployment, deployment_values};
 use draft::Draft;
 use family::{BlockFamily, RepetitionForm};
 use keys::{CallerKnowledge, Keying};
-pub(crate) use offers::{Fixer, Wanted};
+pub(crate) use offers::{Fixer, PatchRequest};
 pub(crate) use patch::patch_of;
-pub(crate) use proof::{Claim, admits_moved, check_is_only_root, check_release};
+pub(crate) use proof::{MoveClaim, admits_moved, check_is_only_root, check_release};
 use reach::DeployedRoot;
 use rekey::Pinning;
 use tfchurn_project::RootModule;
@@ -53,22 +53,25 @@ pub(crate) struct Proved {
 
 /// A block to rewrite: the one that has a finding, or a module call around it.
 #[derive(Clone, Copy)]
-pub(crate) struct Target<'a> {
+pub(crate) struct RewriteTarget<'a> {
     code: ModuleCode<'a>,
     node: NodeId,
     is_shift: bool,
 }
 
-impl<'a> Target<'a> {
+impl<'a> RewriteTarget<'a> {
     /// The blocks at or around `node` for which a rewrite is known, innermost first.
     pub fn all(
         config: &'a Config,
         node: NodeId,
         is_shift: bool,
-    ) -> impl Iterator<Item = Target<'a>> {
+    ) -> impl Iterator<Item = RewriteTarget<'a>> {
         let all = [node].into_iter().chain(config.calls_around(node));
-        let all =
-            all.map(move |node| Target { code: ModuleCode::around(config, node), node, is_shift });
+        let all = all.map(move |node| RewriteTarget {
+            code: ModuleCode::around(config, node),
+            node,
+            is_shift,
+        });
         all.filter(|it| {
             if it.is_shift {
                 BlockFamily::of(it.code, it.node).is_some()
@@ -87,7 +90,7 @@ impl<'a> Target<'a> {
             return Ok(Arc::default());
         }
         let (project, folder) = (&finding_root.project, reach::folder_of(self.code));
-        if project.layout().sharing_files.contains(&folder) {
+        if project.layout().symlinked_folders.contains(&folder) {
             return Err(Refusal::LinkedFiles);
         }
         if !self.is_shift {
@@ -114,10 +117,10 @@ impl<'a> Target<'a> {
     }
 
     /// The same block in `config`, which has the block's module as its root.
-    pub fn at_top_of<'c>(&self, config: &'c Config) -> Option<Target<'c>> {
+    pub fn at_top_of<'c>(&self, config: &'c Config) -> Option<RewriteTarget<'c>> {
         let (code, name) =
             (ModuleCode { config, module: ModuleId::ROOT }, self.code.declared(self.node)?.name);
-        Some(Target {
+        Some(RewriteTarget {
             code,
             node: code.declarations().find(|it| it.name == name)?.node,
             is_shift: self.is_shift,
@@ -125,7 +128,7 @@ impl<'a> Target<'a> {
     }
 
     /// The refusal to give when a rewrite changes no instance but does not fix the finding.
-    pub fn left_standing(&self) -> Refusal {
+    pub fn refusal_if_unfixed(&self) -> Refusal {
         if self.is_shift { Refusal::PositionMatters } else { Refusal::FailsInSimulation }
     }
 

@@ -7,7 +7,7 @@ use tfchurn_oracles::invariants::Oracle;
 use tfchurn_oracles::trial::{Deployed, Trial};
 use tfchurn_project::RootModule;
 use tfchurn_sim::config::{Config, Node, NodeId, NodeSet};
-use tfchurn_sim::plan::Eager;
+use tfchurn_sim::plan::HindsightOptions;
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::Privacy;
@@ -16,7 +16,7 @@ use super::deployments::{Deployment, world_with_same_inputs};
 use super::draft::Draft;
 use super::reach::DeployedRoot;
 use super::rekey::Pinning;
-use super::{Target, code, first_success, patch};
+use super::{RewriteTarget, code, first_success, patch};
 use crate::report::finding::{Fix, ResourceId};
 use crate::report::refusal::Refusal;
 
@@ -25,7 +25,7 @@ const MOST_PATCHES: usize = 20;
 
 /// A finding for which a patch is wanted.
 #[derive(Clone, Copy)]
-pub(crate) struct Wanted<'a> {
+pub(crate) struct PatchRequest<'a> {
     pub oracle: &'a dyn Oracle,
     pub node: NodeId,
     pub steps: &'a [Step],
@@ -35,8 +35,8 @@ pub(crate) struct Wanted<'a> {
 struct CandidatePatch<'a> {
     /// The index of its finding among those that want a patch.
     position: usize,
-    wanted: Wanted<'a>,
-    target: Target<'a>,
+    wanted: PatchRequest<'a>,
+    target: RewriteTarget<'a>,
     draft: Draft,
     /// The block that it rewrites, and all that depends on that.
     downstream: NodeSet,
@@ -65,12 +65,12 @@ impl<'a> Fixer<'a> {
 
     /// For each finding in `all`, returns a rewrite that fixes it and changes no instance. `all` must
     /// have the most severe first.
-    pub fn offers(&self, all: &[Wanted<'a>]) -> Vec<Result<Fix, Refusal>> {
+    pub fn offers(&self, all: &[PatchRequest<'a>]) -> Vec<Result<Fix, Refusal>> {
         let mut offers = vec![Err(Refusal::NoRewrite); all.len()];
         let mut open = Vec::new();
         for (position, it) in all.iter().enumerate() {
             let is_shift = it.oracle.traits().finds_shifts;
-            let mut targets = Target::all(&self.module.config, it.node, is_shift).peekable();
+            let mut targets = RewriteTarget::all(&self.module.config, it.node, is_shift).peekable();
             match targets.peek() {
                 None => {}
                 Some(_) if open.len() == MOST_PATCHES => offers[position] = Err(Refusal::TooMany),
@@ -107,8 +107,8 @@ impl<'a> Fixer<'a> {
     fn candidate(
         &self,
         position: usize,
-        wanted: Wanted<'a>,
-        target: Target<'a>,
+        wanted: PatchRequest<'a>,
+        target: RewriteTarget<'a>,
     ) -> Result<CandidatePatch<'a>, Refusal> {
         if target.roots(self.module)?.len() > 1 {
             return Err(Refusal::OtherRoots);
@@ -136,7 +136,7 @@ impl<'a> Fixer<'a> {
                     Some(deployed) if self.is_cured(deployed, it.wanted) => {
                         self.fix(root, &it.draft)
                     }
-                    _ => Err(it.target.left_standing()),
+                    _ => Err(it.target.refusal_if_unfixed()),
                 };
                 outcomes.extend(batch.iter().map(|it| (it.position, offer(it))));
             }
@@ -152,13 +152,20 @@ impl<'a> Fixer<'a> {
         let semantics = self.module.semantics[0].semantics;
         let mut world =
             world_with_same_inputs(&deployment.inputs, &self.module.config, new, semantics);
-        world.state =
-            world.planner(semantics).carry_out(&deployment.state, Eager::default()).ok()?.1;
+        world.state = world
+            .planner(semantics)
+            .run_hindsight(&deployment.state, HindsightOptions::default())
+            .ok()?
+            .1;
         world.take_snapshot(semantics);
         Some(Deployed::new(world))
     }
 
-    fn is_cured(&self, deployed: &Deployed, Wanted { oracle, node, steps }: Wanted) -> bool {
+    fn is_cured(
+        &self,
+        deployed: &Deployed,
+        PatchRequest { oracle, node, steps }: PatchRequest,
+    ) -> bool {
         let node = ResourceId::of(&self.module.config, node).find(deployed.world.config());
         let [step] = steps else { return false };
         Trial::new(deployed, step, self.module.semantics[0].semantics).is_ok_and(|trial| {
@@ -174,7 +181,10 @@ impl<'a> Fixer<'a> {
                 .is_some_and(|name| draft.rekeyed.iter().any(|block| block.name == name))
         };
         let gates = config.graph.upstream(
-            config.nodes().filter(is_rekeyed).flat_map(|it| tfchurn_explore::gates(config, it.0)),
+            config
+                .nodes()
+                .filter(is_rekeyed)
+                .flat_map(|it| tfchurn_explore::repetition_references(config, it.0)),
         );
         config.nodes_of_input(variable).into_iter().any(|it| gates[it])
     }

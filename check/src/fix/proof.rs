@@ -10,8 +10,8 @@ use tfchurn_project::RootModule;
 use tfchurn_project::layout::Role;
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{Config, NodeId};
-use tfchurn_sim::guesses::{Tracker, Unknowns};
-use tfchurn_sim::plan::{Action, Eager, Inputs, Plan, Request};
+use tfchurn_sim::guesses::{GuessedInputs, Tracker};
+use tfchurn_sim::plan::{Action, HindsightOptions, Inputs, Plan, PlanRequest};
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::{Feature, Features, Release};
 use tfchurn_sim::state::{Instance, State};
@@ -25,7 +25,7 @@ use crate::secrets::texts_in;
 const MOST_FLAGS: usize = 4;
 
 /// The claim that, in one environment, a rewrite does nothing but move instances.
-pub(crate) struct Claim<'a> {
+pub(crate) struct MoveClaim<'a> {
     pub deployed: &'a Deployment,
     /// The code without the rewrite, and its values. For `diff` this is the head.
     pub unrewritten: (&'a RootModule, &'a Inputs),
@@ -35,7 +35,7 @@ pub(crate) struct Claim<'a> {
 /// Why a claim fails, with the instance's old address if one instance is to blame.
 pub(crate) type ClaimFailure = (Option<Address>, Refusal);
 
-impl Claim<'_> {
+impl MoveClaim<'_> {
     /// The deployed, unrewritten and rewritten worlds, each with `flags` set where it declares them.
     fn worlds(&self, flags: &[(Text, Value)]) -> [World<'_>; 3] {
         let ((module, inputs), semantics) = (self.unrewritten, self.deployed.semantics());
@@ -59,7 +59,7 @@ impl Claim<'_> {
         self.faults_with(&self.worlds(&[]), state)
     }
 
-    /// Fails with the first of [`Claim::faults`].
+    /// Fails with the first of [`MoveClaim::faults`].
     pub fn check_plan(&self, state: &State) -> Result<(), Refusal> {
         self.faults(state).into_iter().next().map_or(Ok(()), |it| Err(it.1))
     }
@@ -72,9 +72,9 @@ impl Claim<'_> {
         let plan = |world: &World| {
             let planner = world.planner(self.deployed.semantics());
             planner
-                .plan(state, Request::default())
+                .plan(state, PlanRequest::default())
                 .ok()
-                .zip(planner.carry_out(state, Eager::default()).ok())
+                .zip(planner.run_hindsight(state, HindsightOptions::default()).ok())
         };
         let (Some((without, _)), Some((with, (done, _)))) = (plan(unrewritten), plan(rewritten))
         else {
@@ -118,7 +118,7 @@ impl Claim<'_> {
     pub fn check_outputs(&self, state: &State) -> Result<(), Refusal> {
         let [_, unrewritten, rewritten] = self.worlds(&[]);
         let [old, new] = [unrewritten, rewritten].map(|it| {
-            Tracker::run(&it.planner(self.deployed.semantics()), state, &Unknowns::default())
+            Tracker::run(&it.planner(self.deployed.semantics()), state, &GuessedInputs::default())
                 .root_outputs
         });
         (old == new).then_some(()).ok_or(Refusal::FailsInSimulation)
@@ -134,7 +134,7 @@ impl Claim<'_> {
         self.check_keys_of(sides, blocks)
     }
 
-    /// Like [`Claim::check_keys`], for the keys of given nodes in the deployed and the rewritten code.
+    /// Like [`MoveClaim::check_keys`], for the keys of given nodes in the deployed and the rewritten code.
     pub fn check_declarations(
         &self,
         [old_nodes, new_nodes]: [Vec<NodeId>; 2],
@@ -211,7 +211,8 @@ impl Claim<'_> {
             .into_iter()
             .chain(config.root_variables().map(|it| mark(it.1)))
             .collect();
-        let unknowns = Unknowns { variables, has_guessed_workspace: true, ..Unknowns::default() };
+        let unknowns =
+            GuessedInputs { variables, has_guessed_workspace: true, ..GuessedInputs::default() };
         let tracked = Tracker::run(
             &world.planner(self.deployed.semantics()),
             &self.deployed.state,
@@ -245,7 +246,7 @@ impl Claim<'_> {
             let worlds = self.worlds(&flags);
             let applied = worlds[0]
                 .planner(self.deployed.semantics())
-                .carry_out(&State::default(), Eager::default());
+                .run_hindsight(&State::default(), HindsightOptions::default());
             applied.map_or(true, |it| self.faults_with(&worlds, &it.1).is_empty())
         };
         if names.len() <= MOST_FLAGS && (0..1 << names.len()).all(holds) {
@@ -274,7 +275,9 @@ pub(super) fn check_variable(
         None => Err(Refusal::NoRealValues),
         Some(_) if module.chosen.contains(name) => Ok(()),
         Some(_) if module.inputs.privacy_of(name) != Privacy::Public => Err(Refusal::Uncommitted),
-        Some(_) if let Some(file) = module.only_unreal_file() => Err(Refusal::UnrealValues(file)),
+        Some(_) if let Some(file) = module.only_placeholder_file() => {
+            Err(Refusal::UnrealValues(file))
+        }
         Some(_) => latest.overrider_of(name).map_or(Ok(()), |it| Err(Refusal::OtherValues(it))),
     }
 }
@@ -409,7 +412,7 @@ pub(crate) fn check_is_only_root(module: &RootModule) -> Result<(), Refusal> {
     let (project, home) = (&module.project, module.home());
     let layout = project.layout();
     let is_library = layout.folders.get(&home).map_or(module.role, |it| it.role) == Role::Library;
-    match is_library || layout.running(&home).iter().any(|it| *it.0 != home) {
+    match is_library || layout.roots_running(&home).iter().any(|it| *it.0 != home) {
         true => Err(Refusal::SharedModule),
         false => Ok(()),
     }

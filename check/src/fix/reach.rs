@@ -4,19 +4,19 @@ use std::path::PathBuf;
 
 use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_project::paths::{file_name, is_in_tool_folder, is_test_file};
-use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_project::{Project, RootModule, RootOptions};
 use tfchurn_sim::address::Key;
 use tfchurn_sim::config::{Callee, Config, ModuleFile, ModuleId, NodeId, NodeKind, Term, TermKind};
-use tfchurn_sim::plan::{Action, Eager, Plan, Request};
+use tfchurn_sim::plan::{Action, HindsightOptions, Plan, PlanRequest};
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::state::State;
 use tfchurn_sim::syntax::{self, Expr, ExprKind};
 use tfchurn_sim::value::{Privacy, Text, Value};
 
 use super::code::ModuleCode;
-use super::deployments::{Deployment, DeploymentValues, ways};
+use super::deployments::{Deployment, DeploymentValues, deployment_values};
 use super::draft::{Draft, RekeyedBlock};
-use super::proof::{self, Claim};
+use super::proof::{self, MoveClaim};
 use crate::report::refusal::Refusal;
 use crate::report::resource_id::ResourceId;
 use crate::secrets::{Secrets, texts_in};
@@ -36,7 +36,7 @@ impl<'a> DeployedRoot<'a> {
     /// Any variables file in the repository that fits the root is taken to be deployed with it.
     pub fn new(module: &'a RootModule) -> Result<DeployedRoot<'a>, Refusal> {
         let (mut deployments, mut secrets) = (Vec::new(), Secrets::in_code(&module.config));
-        for way in ways(module)? {
+        for way in deployment_values(module)? {
             let loaded = module.reload(&module.project, &way.given).ok();
             match loaded.and_then(|it| Deployment::new(way.completed(it), &way)) {
                 Some(deployment) => {
@@ -154,7 +154,7 @@ impl<'a> DeployedRoot<'a> {
             .module
             .unit
             .as_ref()
-            .is_some_and(|unit| draft.texts().keys().any(|it| !unit.keeps(it)))
+            .is_some_and(|unit| draft.texts().keys().any(|it| !unit.is_editable(it)))
             || draft.files().any(|it| it.0.is_secret)
         {
             return Err(Refusal::GeneratedFile);
@@ -173,7 +173,7 @@ impl<'a> DeployedRoot<'a> {
                 (old.digest != self.module.config.digest).then(|| load_rewritten(old, draft));
             let other = other.transpose()?;
             let rewritten = other.as_ref().unwrap_or(&new);
-            let claim = Claim {
+            let claim = MoveClaim {
                 deployed: deployment,
                 unrewritten: (&deployment.module, &deployment.inputs),
                 rewritten,
@@ -243,7 +243,8 @@ impl<'a> DeployedRoot<'a> {
 /// New instances of `nodes` count only with `counts_new`.
 fn has_pending(deployment: &Deployment, state: &State, nodes: &[NodeId], counts_new: bool) -> bool {
     let (config, world) = (&deployment.module.config, deployment.world());
-    let plan = |state| world.planner(deployment.semantics()).plan(state, Request::default()).ok();
+    let plan =
+        |state| world.planner(deployment.semantics()).plan(state, PlanRequest::default()).ok();
     let (Some(pending), Some(base_replan)) = (plan(state), plan(&deployment.state)) else {
         return true;
     };
@@ -282,7 +283,7 @@ fn check_committed(
         .into_iter()
         .filter(|it| module.chosen.contains(&it.0) && module.unit.is_none())
         .collect();
-    let way = DeploymentValues::of(Given {
+    let way = DeploymentValues::of(RootOptions {
         values,
         variables: Vec::new(),
         allows_undeclared: true,
@@ -320,7 +321,7 @@ fn applied(deployment: &Deployment, config: &Config) -> Option<State> {
     Some(
         world
             .planner(deployment.semantics())
-            .carry_out(&State::default(), Eager::default())
+            .run_hindsight(&State::default(), HindsightOptions::default())
             .ok()?
             .1,
     )

@@ -21,7 +21,7 @@ use super::finding::{Finding, ResourceId, Severity};
 #[serde(deny_unknown_fields)]
 pub struct Baseline {
     format: Format,
-    pub findings: BTreeSet<Entry>,
+    pub findings: BTreeSet<BaselineEntry>,
     /// The folder that holds the file. Outside a git checkout, entries name folders relative to it.
     #[serde(skip)]
     home: PathBuf,
@@ -56,7 +56,7 @@ impl From<Format> for u32 {
 /// One accepted finding. It has no line number, so it still matches when code moves.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub struct Entry {
+pub struct BaselineEntry {
     /// The root module.
     #[serde(default)]
     pub folder: String,
@@ -73,18 +73,18 @@ pub struct Entry {
     pub replaces: bool,
 }
 
-impl Entry {
+impl BaselineEntry {
     /// The `input` of a finding from `diff`, where the code changes and not an input.
     const REVISION: &str = "a revision";
 
     /// The entry for a finding that is not caused by an edit of an input.
-    pub(crate) fn of(folder: &str, finding: &Finding) -> Entry {
-        Entry {
+    pub(crate) fn of(folder: &str, finding: &Finding) -> BaselineEntry {
+        BaselineEntry {
             folder: folder.into(),
             oracle: finding.oracle.into(),
             resource: finding.site.resource.clone(),
             input: if finding.scenario.edit == Edit::Revise {
-                Entry::REVISION.into()
+                BaselineEntry::REVISION.into()
             } else {
                 String::new()
             },
@@ -153,14 +153,15 @@ impl Baseline {
         &self,
         path: &Path,
         checked: &[PathBuf],
-        seen: &BTreeSet<Entry>,
+        seen: &BTreeSet<BaselineEntry>,
         is_of_revision: bool,
     ) -> Result<(), Diagnostic> {
         let names: BTreeSet<String> = checked.iter().map(|it| self.name_of(it)).collect();
         let top = self.top(checked.first().unwrap_or(&self.home));
-        let is_kept = |it: &&Entry| {
+        let is_kept = |it: &&BaselineEntry| {
             self.format == Format::FromRepository
-                && (!names.contains(&it.folder) || (it.input == Entry::REVISION) != is_of_revision)
+                && (!names.contains(&it.folder)
+                    || (it.input == BaselineEntry::REVISION) != is_of_revision)
                 && top.join(&it.folder).is_dir()
         };
         let findings = self.findings.iter().filter(is_kept).chain(seen).cloned().collect();
@@ -192,8 +193,11 @@ impl Baseline {
 
     /// The entries with the same folder, oracle, resource and input as `entry`. If `entry` has no
     /// input, any input matches.
-    pub(crate) fn alike<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Entry> {
-        let first = Entry { harm: None, replaces: false, ..entry.clone() };
+    pub(crate) fn matching<'a>(
+        &'a self,
+        entry: &'a BaselineEntry,
+    ) -> impl Iterator<Item = &'a BaselineEntry> {
+        let first = BaselineEntry { harm: None, replaces: false, ..entry.clone() };
         self.findings
             .range(first..)
             .take_while(|it| {
@@ -201,12 +205,14 @@ impl Baseline {
                     == (&entry.folder, &entry.oracle, &entry.resource)
                     && (it.input == entry.input || entry.input.is_empty())
             })
-            .filter(|it| (it.input == Entry::REVISION) == (entry.input == Entry::REVISION))
+            .filter(|it| {
+                (it.input == BaselineEntry::REVISION) == (entry.input == BaselineEntry::REVISION)
+            })
     }
 
     /// Whether a matching entry accepts at least as much damage as `seen` does.
-    pub(crate) fn excuses(&self, seen: &Entry) -> bool {
-        self.alike(seen)
+    pub(crate) fn accepts(&self, seen: &BaselineEntry) -> bool {
+        self.matching(seen)
             .any(|it| it.harm.is_none() || (seen.harm <= it.harm && seen.replaces <= it.replaces))
     }
 }

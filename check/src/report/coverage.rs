@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
-use super::omission::{Omission, Reason};
+use super::omission::{Omission, OmissionReason};
 
 /// Identifies a resource block by real path and offset, so that it counts once however it is reached.
 pub(crate) type BlockId = (PathBuf, usize);
@@ -58,8 +58,8 @@ impl Coverage {
     /// Whether `omission` can be dropped, because another call to the same module checked its block.
     pub(crate) fn covers(&self, omission: &Omission) -> bool {
         let blocks = match omission.reason {
-            Reason::NoInstance | Reason::NoValuesWork => &self.exercised,
-            Reason::NoEditTried | Reason::NothingToEdit => &self.edited,
+            OmissionReason::NoInstance | OmissionReason::NoValuesWork => &self.exercised,
+            OmissionReason::NoEditTried | OmissionReason::NothingToEdit => &self.edited,
             _ => return false,
         };
         omission.place.as_ref().is_some_and(|it| blocks.contains(&it.identity()))

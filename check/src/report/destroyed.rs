@@ -29,7 +29,7 @@ pub struct Destroyed {
     /// Whether `--accept` covers it.
     pub is_accepted: bool,
     /// The changed line that causes it.
-    pub line: Line,
+    pub line: SourceLine,
     pub folder: PathBuf,
     pub environment: Option<String>,
     /// Where the variable values come from, if not from the folder itself.
@@ -46,37 +46,37 @@ impl Destroyed {
     }
 
     /// A sort key that is greatest for the worst loss. Any certain loss outranks a possible one.
-    pub fn gravity(&self) -> impl Ord + use<> {
+    pub fn severity_key(&self) -> impl Ord + use<> {
         (self.is_certain(), !self.is_accepted, self.holds, self.stores, self.verdict.is_avoidable())
     }
 }
 
 /// A file and a line number. The text is never quoted, since it may be in a variables file.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Line {
+pub struct SourceLine {
     pub file: PathBuf,
     pub number: usize,
     /// Whether the change deletes the line, so that only the base has it.
     pub is_in_base: bool,
 }
 
-impl Line {
-    pub(crate) fn new(file: PathBuf, number: usize) -> Line {
-        Line { file, number, is_in_base: false }
+impl SourceLine {
+    pub(crate) fn new(file: PathBuf, number: usize) -> SourceLine {
+        SourceLine { file, number, is_in_base: false }
     }
 
-    pub(crate) fn in_base(place: &Place) -> Line {
-        Line { is_in_base: true, ..Line::from(place) }
-    }
-}
-
-impl From<&Place> for Line {
-    fn from(place: &Place) -> Line {
-        Line::new(place.file.path.clone(), place.line())
+    pub(crate) fn in_base(place: &Place) -> SourceLine {
+        SourceLine { is_in_base: true, ..SourceLine::from(place) }
     }
 }
 
-impl std::fmt::Display for Line {
+impl From<&Place> for SourceLine {
+    fn from(place: &Place) -> SourceLine {
+        SourceLine::new(place.file.path.clone(), place.line())
+    }
+}
+
+impl std::fmt::Display for SourceLine {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}", self.file.display(), self.number)
     }

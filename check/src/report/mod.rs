@@ -24,11 +24,11 @@ use tfchurn_sim::config::{Folder, ModuleFile};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::source::Place;
 
-use baseline::Entry;
+use baseline::BaselineEntry;
 use coverage::Coverage;
 use destroyed::Destroyed;
 use finding::Finding;
-use omission::{Omission, OmissionKind, Reason, Subject};
+use omission::{Omission, OmissionKind, OmissionReason, OmissionSubject};
 use plan::{ChangeOutcome, RootPlan};
 use saved_case::SavedCase;
 use severity::Severity;
@@ -57,7 +57,7 @@ pub struct Report {
     /// The names of the semantics that were checked.
     pub semantics: BTreeSet<String>,
     /// The baseline entries for all findings that are not ignored, if a baseline is to be written.
-    pub seen: BTreeSet<Entry>,
+    pub seen: BTreeSet<BaselineEntry>,
     /// How many findings were ignored by a comment or a setting.
     pub ignored: usize,
     /// How many findings were left out because the baseline or the base revision has them.
@@ -162,13 +162,14 @@ impl Report {
 
     /// Whether the time limit was reached before everything was tried.
     pub fn is_cut_short(&self) -> bool {
-        self.omissions.iter().any(|it| it.reason == Reason::OutOfTime)
+        self.omissions.iter().any(|it| it.reason == OmissionReason::OutOfTime)
     }
 
     pub(crate) fn note_interrupt(&mut self, progress: &dyn Progress) {
         self.is_interrupted = progress.is_interrupted();
         if self.is_interrupted {
-            self.omissions.insert(0, Omission::new(Subject::Run, Reason::Interrupted));
+            self.omissions
+                .insert(0, Omission::new(OmissionSubject::Run, OmissionReason::Interrupted));
         }
     }
 
@@ -186,8 +187,8 @@ impl Report {
             let reason = match self.folders.len() == 1
                 && top.files_under(Path::new("")).iter().any(is_code_below)
             {
-                true => Reason::OnlyCodeBelow,
-                false => Reason::NoResource,
+                true => OmissionReason::OnlyCodeBelow,
+                false => OmissionReason::NoResource,
             };
             self.omissions.push(Omission::of_folder(top.root().unwrap_or(Path::new(".")), reason));
         }

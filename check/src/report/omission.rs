@@ -4,7 +4,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tfchurn_explore::MOST_TRIED_SINGLY;
+use tfchurn_explore::MAX_TRIED_INDIVIDUALLY;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::layout::Skip;
 use tfchurn_sim::assumptions::Assumption;
@@ -19,8 +19,8 @@ use super::resource_id::ResourceId;
 /// One entry under "Not checked".
 #[derive(Clone, Debug)]
 pub struct Omission {
-    pub subject: Subject,
-    pub reason: Reason,
+    pub subject: OmissionSubject,
+    pub reason: OmissionReason,
     pub place: Option<Place>,
 }
 
@@ -41,7 +41,7 @@ pub enum OmissionKind {
 
 /// What was not checked.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Subject {
+pub enum OmissionSubject {
     #[error("the run")]
     Run,
     #[error("the folder {}", .0.display())]
@@ -73,7 +73,7 @@ pub enum Subject {
 
 /// Why a provider upgrade was not compared by running the binaries of both versions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Asking {
+pub enum UpgradeNotCompared {
     #[error("`--ask-providers` compares the plans of both versions")]
     NotAsked,
     #[error("the provider binaries did not answer for every instance")]
@@ -82,9 +82,9 @@ pub enum Asking {
 
 const INSTALL: &str = "give `--fetch`, or run `terraform init`";
 
-/// Why something was not checked. [`Reason::kind`] says how much that matters.
+/// Why something was not checked. [`OmissionReason::kind`] says how much that matters.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Reason {
+pub enum OmissionReason {
     #[error("it was interrupted, so this is only what was found so far")]
     Interrupted,
     #[error("it declares no resource")]
@@ -172,13 +172,13 @@ pub enum Reason {
     #[error("it changes, and `{}` names it, so a provider may read it and plan an update", .0.display())]
     MayBeReadByProvider(PathBuf),
     #[error("its version changes, and what the new one plans differently is not compared; {0}")]
-    ProviderVersion(Asking),
+    ProviderVersion(UpgradeNotCompared),
     #[error(
         "its major version changes, and tfchurn does not know both versions; `tfchurn learn` can add them; {0}"
     )]
-    MajorVersion(Asking),
+    MajorVersion(UpgradeNotCompared),
     #[error("its major version changes, and only types, arguments and defaults were compared; {0}")]
-    UpgradeBySchemas(Asking),
+    UpgradeBySchemas(UpgradeNotCompared),
     #[error("its provider rejects the move, so the plan is unknown until that is fixed")]
     MoveRefused,
     #[error(
@@ -233,7 +233,7 @@ pub enum Reason {
     #[error("assumed, since {0}")]
     AssumedInUnit(String),
     #[error(
-        "in a collection of over {MOST_TRIED_SINGLY} elements, three are tried for each group of similar ones"
+        "in a collection of over {MAX_TRIED_INDIVIDUALLY} elements, three are tried for each group of similar ones"
     )]
     Alike,
     #[error("a default picks from too many values to try each, so only some were compared")]
@@ -258,9 +258,9 @@ impl OmissionKind {
     }
 }
 
-impl Reason {
+impl OmissionReason {
     pub fn kind(&self) -> OmissionKind {
-        use Reason::*;
+        use OmissionReason::*;
         match self {
             Interrupted | NoResource | OnlyCodeBelow | OtherSource | OtherVersion { .. } => {
                 OmissionKind::Fault
@@ -286,10 +286,10 @@ impl Reason {
 
     /// The embedded message, which may contain values that must be masked.
     pub(crate) fn message_mut(&mut self) -> Option<&mut Message> {
-        if let Reason::Gap(it)
-        | Reason::HarmlessGap(it)
-        | Reason::NoGuessWorks(it)
-        | Reason::DefaultRefused(it) = self
+        if let OmissionReason::Gap(it)
+        | OmissionReason::HarmlessGap(it)
+        | OmissionReason::NoGuessWorks(it)
+        | OmissionReason::DefaultRefused(it) = self
         {
             Some(it)
         } else {
@@ -299,12 +299,12 @@ impl Reason {
 }
 
 impl Omission {
-    pub(crate) fn new(subject: Subject, reason: Reason) -> Omission {
+    pub(crate) fn new(subject: OmissionSubject, reason: OmissionReason) -> Omission {
         Omission { subject, reason, place: None }
     }
 
-    pub(crate) fn of_folder(folder: &Path, reason: Reason) -> Omission {
-        Omission::new(Subject::Folder(folder.into()), reason)
+    pub(crate) fn of_folder(folder: &Path, reason: OmissionReason) -> Omission {
+        Omission::new(OmissionSubject::Folder(folder.into()), reason)
     }
 
     /// An omission of the declaration `node`. Its place is taken from `shown`, the masked sources.
@@ -312,9 +312,9 @@ impl Omission {
         config: &Config,
         shown: &Sources,
         node: NodeId,
-        reason: Reason,
+        reason: OmissionReason,
     ) -> Omission {
-        Omission::new(Subject::Declaration(ResourceId::of(config, node)), reason)
+        Omission::new(OmissionSubject::Declaration(ResourceId::of(config, node)), reason)
             .at(shown.place(config[node].span))
     }
 

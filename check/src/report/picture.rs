@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_oracles::trace::Source;
+use tfchurn_oracles::trace::Provenance;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::value::Text;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Vertex {
+pub enum PictureVertex {
     /// An input that the step edits.
     Input(Text),
     Instance(Address),
@@ -21,7 +21,7 @@ pub struct Picture {
     pub instances: BTreeMap<Address, Option<Action>>,
     pub victims: BTreeSet<Address>,
     /// Edges from a dependency to its dependent. The value is true on a path from the edit to a victim.
-    pub edges: BTreeMap<(Vertex, Address), bool>,
+    pub edges: BTreeMap<(PictureVertex, Address), bool>,
 }
 
 impl Picture {
@@ -40,18 +40,20 @@ impl Picture {
         let is_edited =
             |name: &Text| trial.step.assignments().any(|(assigned, _)| assigned == name);
         // For each changed instance, the vertices that cause its change.
-        let mut causes: BTreeMap<&Address, Vec<Vertex>> = BTreeMap::new();
+        let mut causes: BTreeMap<&Address, Vec<PictureVertex>> = BTreeMap::new();
         for (address, action) in &picture.instances {
-            let vertex = |source: &Source| match source {
-                Source::Input(name) if action.is_some() && is_edited(name) => {
-                    Some(Vertex::Input(name.clone()))
+            let vertex = |source: &Provenance| match source {
+                Provenance::Input(name) if action.is_some() && is_edited(name) => {
+                    Some(PictureVertex::Input(name.clone()))
                 }
-                Source::Attribute { instance, .. } => Some(Vertex::Instance(instance.clone())),
+                Provenance::Attribute { instance, .. } => {
+                    Some(PictureVertex::Instance(instance.clone()))
+                }
                 _ => None,
             };
             let all =
                 trace.instances().get(address).map(|it| trace.sources_of(it)).unwrap_or_default();
-            let forcing: Vec<&Source> = match (
+            let forcing: Vec<&Provenance> = match (
                 plan.and_then(|it| it.change(address)),
                 trial.config().node_of(&address.resource),
             ) {
@@ -79,14 +81,14 @@ impl Picture {
                     .filter_map(|it| vertex(it))
                     .map(|from| ((from, address.clone()), false)),
             );
-            let is_cause = |it: &&Source| !matches!(it, Source::Attribute { is_unknown: false, instance, .. } if picture.instances.get(instance) != Some(&Some(Action::Replace)));
+            let is_cause = |it: &&Provenance| !matches!(it, Provenance::Attribute { is_unknown: false, instance, .. } if picture.instances.get(instance) != Some(&Some(Action::Replace)));
             causes
                 .insert(address, forcing.into_iter().filter(is_cause).filter_map(vertex).collect());
         }
         let mut pending = victims.to_vec();
         while let Some(address) = pending.pop() {
             for from in causes.remove(&address).unwrap_or_default() {
-                if let Vertex::Instance(earlier) = &from {
+                if let PictureVertex::Instance(earlier) = &from {
                     pending.push(earlier.clone());
                 }
                 picture.edges.insert((from, address.clone()), true);

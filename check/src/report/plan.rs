@@ -30,7 +30,7 @@ pub struct RootPlan {
     pub environment: Option<String>,
     pub outcome: ChangeOutcome,
     /// In address order.
-    pub changes: Vec<Planned>,
+    pub changes: Vec<PlannedChange>,
     /// The root's outputs that are added, removed or may change.
     pub outputs: Vec<Text>,
     /// The deleted module calls whose resources cannot be listed, since the module is not installed.
@@ -39,7 +39,7 @@ pub struct RootPlan {
 
 /// What the plan does to one instance.
 #[derive(Clone, Debug)]
-pub struct Planned {
+pub struct PlannedChange {
     pub address: Address,
     pub action: PlannedAction,
     /// The old address, if the instance is moved.
@@ -81,7 +81,7 @@ pub enum PlannedAction {
 
 /// The counts in the last line of a Terraform plan. A replacement adds one and destroys one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Tally {
+pub struct PlanCounts {
     pub add: usize,
     pub change: usize,
     pub destroy: usize,
@@ -93,9 +93,9 @@ pub struct Tally {
     pub possible: usize,
 }
 
-impl Planned {
-    pub(crate) fn new(address: &Address, action: PlannedAction) -> Planned {
-        Planned {
+impl PlannedChange {
+    pub(crate) fn new(address: &Address, action: PlannedAction) -> PlannedChange {
+        PlannedChange {
             address: address.clone(),
             action,
             previous: None,
@@ -133,15 +133,16 @@ impl std::fmt::Display for PlannedAction {
     }
 }
 
-impl Tally {
-    pub fn of<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> Tally {
+impl PlanCounts {
+    pub fn of<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> PlanCounts {
         use PlannedAction::*;
         let all = plans.into_iter().flat_map(|it| &it.changes);
-        let (certain, possible): (Vec<&Planned>, Vec<_>) = all.partition(|it| it.is_certain());
+        let (certain, possible): (Vec<&PlannedChange>, Vec<_>) =
+            all.partition(|it| it.is_certain());
         let count = |actions: &[PlannedAction]| {
             certain.iter().filter(|it| actions.contains(&it.action)).count()
         };
-        Tally {
+        PlanCounts {
             add: count(&[Create, Replace]),
             change: count(&[Update]),
             destroy: count(&[Delete, Replace]),

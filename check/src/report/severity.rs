@@ -21,7 +21,7 @@ pub enum Severity {
 
 /// What causes a finding.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Trigger {
+pub(crate) enum FindingTrigger {
     /// An edit breaks an oracle's promise.
     Edit { occasion: Occasion, harm: Harm, stakes: Stakes },
     /// A change destroys an instance.
@@ -46,7 +46,7 @@ pub(crate) struct Stakes {
 
 /// Why a finding is less than an error.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Doubt {
+pub enum Downgrade {
     #[error("assumed: {0}")]
     Assumed(String),
     #[error("assumed: this change forces replacement; `tfchurn learn` asks the provider")]
@@ -70,7 +70,7 @@ pub enum Doubt {
     #[error("a warning, since it is in a downloaded module")]
     Downloaded,
     #[error("a warning, since it is in an example, and does not affect the module's callers")]
-    Scaffolding,
+    InExample,
     #[error("a note, since it is in an example")]
     OnlyInExample,
 
@@ -79,7 +79,7 @@ pub enum Doubt {
     )]
     ComputedElements,
     #[error("a warning, since it happens only when the count drops to 0")]
-    LastOneGoes,
+    CountDropsToZero,
     #[error("a warning, since no caller in the repository passes such a value")]
     NoCaller,
     #[error("a warning, since it happens only after a manual change, and no data is lost")]
@@ -101,61 +101,64 @@ pub enum Doubt {
 }
 
 /// Returns the severity, and the reason to give the reader if something lowered it.
-pub(crate) fn grade(trigger: Trigger, doubt: Option<Doubt>) -> (Severity, Option<Doubt>) {
+pub(crate) fn grade(
+    trigger: FindingTrigger,
+    doubt: Option<Downgrade>,
+) -> (Severity, Option<Downgrade>) {
     let (highest, trigger_doubt) = match trigger {
-        Trigger::Edit { occasion, harm, stakes } => of_edit(occasion, harm, stakes),
-        Trigger::Destruction { verdict: Verdict::Undecided, .. } | Trigger::MovedState => {
-            (Warning, None)
-        }
-        Trigger::Destruction { verdict, holds_data } => {
+        FindingTrigger::Edit { occasion, harm, stakes } => of_edit(occasion, harm, stakes),
+        FindingTrigger::Destruction { verdict: Verdict::Undecided, .. }
+        | FindingTrigger::MovedState => (Warning, None),
+        FindingTrigger::Destruction { verdict, holds_data } => {
             (if verdict.is_avoidable() || holds_data { Error } else { Warning }, None)
         }
-        Trigger::Failure | Trigger::SharedState => (Error, None),
+        FindingTrigger::Failure | FindingTrigger::SharedState => (Error, None),
     };
     let is_given =
-        !matches!(trigger, Trigger::Edit { occasion, .. } if occasion != Occasion::Given);
+        !matches!(trigger, FindingTrigger::Edit { occasion, .. } if occasion != Occasion::Given);
     let severity = match &doubt {
-        Some(Doubt::AskedFor(_) | Doubt::OnlyInExample) if !is_given => Note,
+        Some(Downgrade::AskedFor(_) | Downgrade::OnlyInExample) if !is_given => Note,
         Some(_) => highest.min(Warning),
         None => highest,
     };
     let reason = match (doubt, trigger_doubt) {
         (
-            Some(Doubt::Since(_) | Doubt::AskedFor(_)),
-            trigger_doubt @ Some(Doubt::AssumedReplacement),
+            Some(Downgrade::Since(_) | Downgrade::AskedFor(_)),
+            trigger_doubt @ Some(Downgrade::AssumedReplacement),
         ) => trigger_doubt,
         (doubt, trigger_doubt) => doubt.or(trigger_doubt),
     };
     // A note needs no reason for not being an error, but assumptions and requests are still shown.
     (
         severity,
-        reason
-            .filter(|it| severity > Note || it.is_assumption() || matches!(it, Doubt::AskedFor(_))),
+        reason.filter(|it| {
+            severity > Note || it.is_assumption() || matches!(it, Downgrade::AskedFor(_))
+        }),
     )
 }
 
-fn of_edit(occasion: Occasion, harm: Harm, stakes: Stakes) -> (Severity, Option<Doubt>) {
+fn of_edit(occasion: Occasion, harm: Harm, stakes: Stakes) -> (Severity, Option<Downgrade>) {
     let (of_loss, why) = match occasion {
         Occasion::Given | Occasion::Everyday => (Error, None),
         Occasion::ByHand if stakes.loses_data || stakes.harms_others => (Error, None),
-        Occasion::ByHand if stakes.is_avoidable => (Warning, Some(Doubt::ByHand)),
+        Occasion::ByHand if stakes.is_avoidable => (Warning, Some(Downgrade::ByHand)),
         Occasion::ByHand => (Note, None),
-        Occasion::LastOneGoes => (Warning, Some(Doubt::LastOneGoes)),
-        Occasion::Caller => (Warning, Some(Doubt::NoCaller)),
+        Occasion::LastOneGoes => (Warning, Some(Downgrade::CountDropsToZero)),
+        Occasion::Caller => (Warning, Some(Downgrade::NoCaller)),
         Occasion::UnlikelyCaller => (Note, None),
         Occasion::World => (Warning, None),
     };
     match harm {
         Harm::InPlace => (if occasion == Occasion::Given { Warning } else { Note }, None),
         Harm::Rebuild => (Warning, None),
-        Harm::AssumedLoss => (of_loss.min(Warning), Some(Doubt::AssumedReplacement)),
+        Harm::AssumedLoss => (of_loss.min(Warning), Some(Downgrade::AssumedReplacement)),
         Harm::Loss => (of_loss, why),
     }
 }
 
-impl Doubt {
+impl Downgrade {
     pub(crate) fn is_assumption(&self) -> bool {
-        matches!(self, Doubt::Assumed(_) | Doubt::AssumedReplacement)
+        matches!(self, Downgrade::Assumed(_) | Downgrade::AssumedReplacement)
     }
 }
 
@@ -178,8 +181,8 @@ mod tests {
 
     #[test]
     fn each_trigger_has_its_severity_and_a_doubt_caps_it() {
-        let edit = |occasion, harm, stakes| Trigger::Edit { occasion, harm, stakes };
-        let destruction = |verdict, holds_data| Trigger::Destruction { verdict, holds_data };
+        let edit = |occasion, harm, stakes| FindingTrigger::Edit { occasion, harm, stakes };
+        let destruction = |verdict, holds_data| FindingTrigger::Destruction { verdict, holds_data };
         let none = Stakes::default();
         let data = Stakes { loses_data: true, ..none };
         for (trigger, wanted) in [
@@ -205,15 +208,19 @@ mod tests {
             (destruction(Verdict::Shifted, false), Error),
             (destruction(Verdict::Moved, false), Error),
             (destruction(Verdict::Undecided, true), Warning),
-            (Trigger::Failure, Error),
-            (Trigger::MovedState, Warning),
-            (Trigger::SharedState, Error),
+            (FindingTrigger::Failure, Error),
+            (FindingTrigger::MovedState, Warning),
+            (FindingTrigger::SharedState, Error),
         ] {
             assert_eq!(grade(trigger, None).0, wanted, "{trigger:?}");
-            let reason = (wanted > Note).then_some(Doubt::OlderRelease);
-            assert_eq!(grade(trigger, Some(Doubt::OlderRelease)), (wanted.min(Warning), reason));
+            let reason = (wanted > Note).then_some(Downgrade::OlderRelease);
+            assert_eq!(
+                grade(trigger, Some(Downgrade::OlderRelease)),
+                (wanted.min(Warning), reason)
+            );
         }
-        let asked = |it| grade(edit(it, Harm::Loss, data), Some(Doubt::AskedFor("a trigger"))).0;
+        let asked =
+            |it| grade(edit(it, Harm::Loss, data), Some(Downgrade::AskedFor("a trigger"))).0;
         assert_eq!([Occasion::Everyday, Occasion::Given].map(asked), [Note, Warning]);
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use rayon::prelude::*;
 use tfchurn_explore::Starts;
 use tfchurn_oracles::inputs::{elements, input_value};
-use tfchurn_oracles::trace::{Source, Trace};
+use tfchurn_oracles::trace::{Provenance, Trace};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::provider::{Schema, Shape};
 use tfchurn_sim::scenario::{Step, World};
@@ -76,7 +76,7 @@ impl Secrets {
         let mut secrets = Secrets::in_code(given.config());
         secrets.add(given, None);
         let traces: Vec<_> =
-            starts.all.par_iter().map(|it| it.deployed.at_rest(semantics)).collect();
+            starts.all.par_iter().map(|it| it.deployed.steady_trace(semantics)).collect();
         starts
             .all
             .iter()
@@ -104,7 +104,7 @@ impl Secrets {
         }
         let flowing = trace.map(|trace| flowing_into_secrets(config, trace)).unwrap_or_default();
         for source in &flowing {
-            if let Source::Input(name) = source
+            if let Provenance::Input(name) = source
                 && let Some(value) = input_value(world, name)
             {
                 self.add_flowing(name, &value, Digest::default().and(name), &flowing);
@@ -126,12 +126,12 @@ impl Secrets {
         input: &Text,
         value: &Value,
         context: Digest,
-        flowing: &BTreeSet<&Source>,
+        flowing: &BTreeSet<&Provenance>,
     ) {
         let text = text_of(value).filter(|_| value.as_text().is_some());
         self.texts.extend(text.filter(|text| !self.vocabulary.contains(text)));
         for element in elements(value, context) {
-            let source = Source::Element { input: input.clone(), identity: element.identity };
+            let source = Provenance::Element { input: input.clone(), identity: element.identity };
             if !element.value.children().is_empty() || flowing.contains(&source) {
                 self.add_flowing(input, element.value, element.context, flowing);
             }
@@ -165,7 +165,7 @@ impl Secrets {
     }
 }
 
-fn flowing_into_secrets<'t>(config: &Config, trace: &'t Trace) -> BTreeSet<&'t Source> {
+fn flowing_into_secrets<'t>(config: &Config, trace: &'t Trace) -> BTreeSet<&'t Provenance> {
     let mut found = Vec::new();
     for (address, arguments) in trace.instances() {
         if let Some(resource) = config.resource(&address.resource) {

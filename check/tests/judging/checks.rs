@@ -3,7 +3,7 @@
 use tfchurn_check::finding::ValueChange;
 use tfchurn_check::finding::{Finding, Severity, by_cause};
 use tfchurn_check::{Options, Report, check_folder, check_tree};
-use tfchurn_project::{Given, Project};
+use tfchurn_project::{Project, RootOptions};
 use tfchurn_sim::config::Folder;
 
 use crate::NOTHING;
@@ -72,7 +72,10 @@ fn an_empty_collection_is_grown_and_its_switch_turned_on() {
     let turned_off = checked_with(
         code,
         &Options {
-            given: Given { values: [("on".into(), false.into())].into(), ..Given::default() },
+            given: RootOptions {
+                values: [("on".into(), false.into())].into(),
+                ..RootOptions::default()
+            },
             ..Options::default()
         },
     );

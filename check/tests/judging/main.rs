@@ -13,7 +13,7 @@ use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::{invariants, trial};
 use tfchurn_sim::config::{Folder, LoadOptions};
 use tfchurn_sim::scenario::{Case, World};
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 
 /// Returns the findings for the steps in `case`, which is the text of a case file, under `release`.
 fn findings(code: &str, case: &str, release: &str) -> Vec<Finding> {
@@ -31,7 +31,8 @@ fn findings(code: &str, case: &str, release: &str) -> Vec<Finding> {
         }
         None::<()>
     };
-    trial::follow(world, &case.steps, Named::parse(release).unwrap().semantics, visit).unwrap();
+    trial::follow(world, &case.steps, NamedSemantics::parse(release).unwrap().semantics, visit)
+        .unwrap();
     found
 }
 

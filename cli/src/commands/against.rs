@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use tfchurn_engine::{Engine, KnownFaults, Settings, Signature};
+use tfchurn_engine::{Engine, EngineSettings, KnownFaults, Signature};
 use tfchurn_project::files::read_named;
 use tfchurn_project::writing::write_atomically;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 use tfchurn_sim::{format, limits};
 
 use super::announce;
@@ -23,7 +23,10 @@ fn is_variable_name(name: &str) -> bool {
 
 impl Against {
     /// Sets up the binary for a command that accepts at most one `--against`.
-    pub(super) fn engine(&self, chosen: &[Named]) -> Result<Option<(Engine, Named)>, Diagnostic> {
+    pub(super) fn engine(
+        &self,
+        chosen: &[NamedSemantics],
+    ) -> Result<Option<(Engine, NamedSemantics)>, Diagnostic> {
         match &self.against[..] {
             [_, _, ..] => Err(Diagnostic::new("only `fuzz` takes `--against` more than once")),
             one => one.first().map(|it| self.start(it, chosen)).transpose(),
@@ -35,8 +38,8 @@ impl Against {
     pub(super) fn start(
         &self,
         binary: &Path,
-        chosen: &[Named],
-    ) -> Result<(Engine, Named), Diagnostic> {
+        chosen: &[NamedSemantics],
+    ) -> Result<(Engine, NamedSemantics), Diagnostic> {
         if chosen.len() > 1 {
             return Err(Diagnostic::new("with `--against`, give `--semantics` only one release"));
         }
@@ -50,7 +53,7 @@ impl Against {
                 Diagnostic::new(format!("`--env {it}` names a variable that is not set"))
             }),
         });
-        let engine = Engine::new(Settings {
+        let engine = Engine::new(EngineSettings {
             binary: binary.into(),
             plugin_dir: self.plugin_dir.clone(),
             environment: inherited(THREADS)

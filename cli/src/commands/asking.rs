@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tfchurn_fetch::{Downloader, ProviderPackage, Variables};
-use tfchurn_providers::ask::{self, Asker, Download, HelperCommand, Sources};
-use tfchurn_providers::client::{Installed, Patience};
+use tfchurn_fetch::{Downloader, ProcessVariables, ProviderPackage};
+use tfchurn_providers::ask::{self, Asker, BinarySources, DownloadedProvider, HelperCommand};
+use tfchurn_providers::client::{Installed, Timeouts};
 use tfchurn_providers::system::platform;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::provider::Dependency;
+use tfchurn_sim::provider::ProviderDependency;
 
 use super::CommandResult;
 use crate::args::{ProviderArgs, RunProvidersArgs};
@@ -20,7 +20,7 @@ impl ProviderArgs {
     pub(super) fn asker(
         &self,
         downloader: Option<Arc<Downloader>>,
-        variables: &Variables,
+        variables: &ProcessVariables,
     ) -> Result<Option<Arc<Asker>>, Diagnostic> {
         if let Some(folder) = self.plugin_dir.as_ref().filter(|it| !it.is_dir()) {
             return Err(Diagnostic::new(format!(
@@ -48,17 +48,17 @@ impl ProviderArgs {
 pub(super) fn sources(
     plugin_dir: Option<PathBuf>,
     downloader: Option<Arc<Downloader>>,
-    variables: &Variables,
-) -> Sources {
-    let download = move |provider: &Dependency| {
+    variables: &ProcessVariables,
+) -> BinarySources {
+    let download = move |provider: &ProviderDependency| {
         let package =
             downloader.as_ref().map_or(Ok(None), |it| it.provider(provider, &platform()))?;
-        Ok(package.map(|ProviderPackage { version, binary, checksum }| Download {
+        Ok(package.map(|ProviderPackage { version, binary, checksum }| DownloadedProvider {
             installed: Installed { source: provider.source.clone(), version, binary },
             checksum,
         }))
     };
-    Sources {
+    BinarySources {
         plugin_dir,
         is_committed: Box::new(tfchurn_project::files::is_committed),
         plugin_caches: variables.plugin_caches(),
@@ -67,7 +67,7 @@ pub(super) fn sources(
 }
 
 pub fn run(args: &RunProvidersArgs) -> CommandResult {
-    let patience = Patience { timeout: args.timeout, stop: progress::interruption() };
+    let patience = Timeouts { timeout: args.timeout, stop: progress::interruption() };
     ask::serve(args.isolated, patience).map_err(Diagnostic::new)?;
     Ok(Output { text: String::new(), status: Status::Clean })
 }

@@ -3,13 +3,12 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use tfchurn_check::{
-    Options, Report, check, check_since, check_tree, fetch_reached_modules, mend_check,
-    with_modules,
+    Options, Report, check, check_since, check_tree, fetch_reached_modules, fix_check, with_modules,
 };
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::revisions::Revisions;
 use tfchurn_project::writing::write_folder;
-use tfchurn_project::{Given, Project};
+use tfchurn_project::{Project, RootOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::{CommandResult, reporting};
@@ -17,7 +16,7 @@ use crate::args::CheckArgs;
 use crate::progress::Timed;
 use crate::render;
 
-pub fn run(args: &CheckArgs, given: Given) -> CommandResult {
+pub fn run(args: &CheckArgs, given: RootOptions) -> CommandResult {
     reporting::run(
         &args.scope,
         given,
@@ -28,8 +27,8 @@ pub fn run(args: &CheckArgs, given: Given) -> CommandResult {
                 vanishes: args.vanish,
                 seed: args.seed,
                 scenarios: args.scenarios,
-                saves: args.save.is_some(),
-                may_break: args.breaking,
+                saves_cases: args.save.is_some(),
+                allows_breaking_fixes: args.breaking,
                 ..options
             };
             let is_recursive = args.scope.recursive;
@@ -44,15 +43,13 @@ pub fn run(args: &CheckArgs, given: Given) -> CommandResult {
                 }
                 _ => with_modules(|| opener.open(), is_recursive, &options),
             };
-            let mending = if args.scope.fix {
-                mend_check(project, &options, meter, |project, it| {
-                    search(args, project, it, meter)
-                })?
+            let fixes = if args.scope.fix {
+                fix_check(project, &options, meter, |project, it| search(args, project, it, meter))?
             } else {
                 search(args, project, &options, meter)?.into()
             };
-            args.save.iter().try_for_each(|into| save(&mending.report, into))?;
-            Ok(mending)
+            args.save.iter().try_for_each(|into| save(&fixes.report, into))?;
+            Ok(fixes)
         },
     )
 }

@@ -1,6 +1,6 @@
 //! `tfchurn diff`: reports what a change between two revisions does and destroys.
-use tfchurn_check::{Options, Report, fetch_and_diff, mend_diff};
-use tfchurn_project::Given;
+use tfchurn_check::{Options, Report, fetch_and_diff, fix_diff};
+use tfchurn_project::RootOptions;
 use tfchurn_project::revisions::Revisions;
 
 use super::{CommandResult, reporting};
@@ -8,7 +8,7 @@ use crate::args::DiffArgs;
 
 pub fn run(
     DiffArgs { base, head, allow_incomplete, accept, asking, scope }: &DiffArgs,
-    given: Given,
+    given: RootOptions,
 ) -> CommandResult {
     let is_incomplete = |report: &Report| !allow_incomplete && !report.is_complete();
     reporting::run(scope, given, is_incomplete, |opener, options, meter| {
@@ -23,7 +23,7 @@ pub fn run(
         let (revisions, mut report) = fetch_and_diff(open, scope.recursive, &options, meter)?;
         report.notices.extend(asker.iter().flat_map(|it| it.notices()));
         match scope.fix {
-            true => mend_diff(&revisions, report, scope.recursive, &options, meter),
+            true => fix_diff(&revisions, report, scope.recursive, &options, meter),
             false => Ok(report.into()),
         }
     })

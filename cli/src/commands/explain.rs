@@ -1,6 +1,6 @@
 //! `tfchurn explain`: the manual pages of oracles, rules and quirks, and the glossary.
 //!
-//! `docs/oracles.md` and `docs/releases.md` are saved copies of two of these pages.
+//! `docs/oracles.md`, `docs/releases.md` and `docs/glossary.md` are saved copies of these pages.
 
 use std::fmt::Write;
 
@@ -13,6 +13,7 @@ use super::CommandResult;
 use crate::output::{Output, Status};
 
 const GLOSSARY: &str = include_str!("../glossary.md");
+
 pub fn run(name: Option<&str>) -> CommandResult {
     let text = match name {
         None => index(),
@@ -41,6 +42,7 @@ fn index() -> String {
         .map(|it| format!("  {:<20} {}\n", it.name(), invariants::promise(it.name())))
         .collect();
     let quirks: String = Quirk::ALL.iter().map(|it| format!("  {it}\n")).collect();
+    let rules = rules::ALL.map(|it| format!("  {:<20} {}\n", it.name, it.promise)).concat();
     let others = [
         ("oracles", "The pages of all oracles."),
         ("releases", "All releases, and the quirks of each."),
@@ -48,7 +50,7 @@ fn index() -> String {
     ];
     let others = others.map(|(name, summary)| format!("  {name:<20} {summary}\n")).concat();
     format!(
-        "Oracles:\n{oracles}\nQuirks:\n{quirks}\nOther topics:\n{others}\n`tfchurn explain NAME` shows a page.\n"
+        "Oracles:\n{oracles}\nOther findings:\n{rules}\nQuirks:\n{quirks}\nOther topics:\n{others}\n`tfchurn explain NAME` shows a page.\n"
     )
 }
 

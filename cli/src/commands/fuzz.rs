@@ -3,12 +3,12 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tfchurn_engine::{self as engine, Engine, EngineReport, Found, Judged};
+use tfchurn_engine::{self as engine, Engine, EngineReport, FoundFault, Judged};
 use tfchurn_oracles::campaign::{Campaign, Shard};
-use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_project::writing::write_folder;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Semantics};
 
 use super::{CommandResult, announce, status};
 use crate::args::{FuzzArgs, Only, SuiteFormat};
@@ -34,7 +34,7 @@ pub fn run(args: &FuzzArgs) -> CommandResult {
     let (end, meter) = (args.end(DEFAULT_CASES), args.meter());
     let report = campaign.run(0..end, &|tally| args.should_continue(&meter, tally.cases, end));
     args.finish(&meter, report.tally.plans, report.end, |index| {
-        let generated = Generated::numbered(args.seed, index, campaign.audience);
+        let generated = GeneratedCase::numbered(args.seed, index, campaign.audience);
         generated.files().map(|(path, text)| (path.into(), text)).collect()
     })?;
     if let Some(into) = &args.save {
@@ -59,7 +59,7 @@ fn against(args: &FuzzArgs) -> CommandResult {
     let baseline = &args.against.known_faults()?;
     let engines =
         args.against.against.iter().map(|it| args.against.start(it, &args.releases.list()));
-    let engines: Vec<(Engine, Named)> = engines.collect::<Result<_, _>>()?;
+    let engines: Vec<(Engine, NamedSemantics)> = engines.collect::<Result<_, _>>()?;
     let audiences = engines.iter().map(|(it, _)| it.audience().map_err(Diagnostic::new));
     let narrower = |a: Audience, b: Audience| {
         if b.release.features.covers(a.release.features) { a } else { b }
@@ -67,7 +67,7 @@ fn against(args: &FuzzArgs) -> CommandResult {
     let audience =
         audiences.collect::<Result<Vec<_>, _>>()?.into_iter().reduce(narrower).unwrap_or_default();
     let (total, meter) = (args.end(DEFAULT_REAL_CASES), args.meter());
-    let mut campaign = engine::Campaign {
+    let mut campaign = engine::EngineCampaign {
         seed: args.seed,
         shard: args.shard(),
         indexes: 0..total,
@@ -113,7 +113,7 @@ fn against(args: &FuzzArgs) -> CommandResult {
 fn save(
     args: &FuzzArgs,
     engine: &Engine,
-    named: &Named,
+    named: &NamedSemantics,
     report: EngineReport,
 ) -> Result<hunt::BinaryResults, Diagnostic> {
     let binary = engine.named().name.clone();
@@ -125,7 +125,7 @@ fn save(
     let disagreements = report.agreement.shrunk.iter();
     let disagreements = disagreements
         .map(|(index, it, _)| write(format!("case-{index}"), &engine.files_with_script(it, None)));
-    let faults = report.findings.new.iter().map(|Found { signature, example, .. }| {
+    let faults = report.findings.new.iter().map(|FoundFault { signature, example, .. }| {
         write(format!("case-{}-{}", example.index, signature.fault.name()), &example.files)
     });
     let disagreement_folders = disagreements.collect::<Result<_, _>>()?;

@@ -2,12 +2,12 @@
 use std::collections::BTreeMap;
 
 use tfchurn_oracles::wording::counted;
-use tfchurn_project::{Given, Project, learned, literals::without_literals};
-use tfchurn_providers::client::{self, Installed, Patience};
-use tfchurn_providers::learn::{Lesson, Subject};
+use tfchurn_project::{Project, RootOptions, learned, literals::without_literals};
+use tfchurn_providers::client::{self, Installed, Timeouts};
+use tfchurn_providers::learn::{LearnedFacts, ProviderToLearn};
 use tfchurn_sim::config::{Config, LoadOptions, tidy};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::provider::Dependency;
+use tfchurn_sim::provider::ProviderDependency;
 
 use super::remote::Opener;
 use super::{CommandResult, asking, data_folder, process_variables, status};
@@ -21,9 +21,9 @@ const REASON_CHARS: usize = 160;
 
 pub fn run(args: &LearnArgs) -> CommandResult {
     // The providers run without a network, so all downloads happen first.
-    let given = Given {
+    let given = RootOptions {
         process: process_variables().collect::<BTreeMap<_, _>>().into(),
-        ..Given::default()
+        ..RootOptions::default()
     };
     let opener = Opener::new(&args.dir, args.network.fetch && !args.isolated, None, &given)?;
     let mut subjects = subjects(args, &opener, &opener.open_root(&given))?;
@@ -46,7 +46,7 @@ pub fn run(args: &LearnArgs) -> CommandResult {
             "cannot create a network namespace on this system, so only the providers' settings keep them offline",
         );
     }
-    let patience = Patience { timeout: args.timeout, stop: progress::interruption() };
+    let patience = Timeouts { timeout: args.timeout, stop: progress::interruption() };
     let (mut page, mut has_failed) = (Page::default(), false);
     if subjects.is_empty() {
         render::notice("the code uses no provider, so there is nothing to learn");
@@ -89,7 +89,7 @@ fn subjects(
     args: &LearnArgs,
     opener: &Opener,
     project: &Project,
-) -> Result<Vec<Result<Subject, Diagnostic>>, Diagnostic> {
+) -> Result<Vec<Result<ProviderToLearn, Diagnostic>>, Diagnostic> {
     let options =
         LoadOptions { reads_tofu: true, data_folder: data_folder(), ..LoadOptions::default() };
     let (code, options) = project.code(options)?;
@@ -104,12 +104,12 @@ fn subjects(
     if args.all && !installed.is_empty() {
         return Ok(installed
             .into_iter()
-            .map(|provider| Ok(Subject { provider, types: None }))
+            .map(|provider| Ok(ProviderToLearn { provider, types: None }))
             .collect());
     }
     let config = Config::load(code, options).map_err(without_literals)?;
     let sources = asking::sources(None, opener.downloader.clone(), &opener.variables);
-    let find = |provider: &Dependency| {
+    let find = |provider: &ProviderDependency| {
         let source = &provider.source;
         if let Some(local) = installed
             .iter()
@@ -129,7 +129,7 @@ fn subjects(
                 .with_help(help),
             })
     };
-    let mut subjects = Subject::used_by(&config, find);
+    let mut subjects = ProviderToLearn::used_by(&config, find);
     subjects.iter_mut().flatten().filter(|_| args.all).for_each(|it| it.types = None);
     match installed.is_empty() && !args.network.fetch && subjects.iter().all(Result::is_err) {
         true => Err(none()),
@@ -138,8 +138,8 @@ fn subjects(
 }
 
 /// Lines that tell the user what went wrong while the provider was asked.
-fn remarks(lesson: &Lesson) -> impl Iterator<Item = String> {
-    let refusal = lesson.refusal.iter().map(|why| {
+fn remarks(lesson: &LearnedFacts) -> impl Iterator<Item = String> {
+    let refusal = lesson.configure_error.iter().map(|why| {
         let why: String =
             why.lines().next().unwrap_or_default().chars().take(REASON_CHARS).collect();
         format!(
@@ -147,10 +147,10 @@ fn remarks(lesson: &Lesson) -> impl Iterator<Item = String> {
             why.trim_end_matches([' ', ':'])
         )
     });
-    let troubled = (!lesson.troubled.is_empty()).then(|| {
+    let troubled = (!lesson.crashed_types.is_empty()).then(|| {
         let (named, more) = (
-            lesson.troubled.iter().take(MOST_NAMED).map(|it| it.as_str()),
-            lesson.troubled.len().saturating_sub(MOST_NAMED),
+            lesson.crashed_types.iter().take(MOST_NAMED).map(|it| it.as_str()),
+            lesson.crashed_types.len().saturating_sub(MOST_NAMED),
         );
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         format!(

@@ -16,12 +16,12 @@ mod why;
 use std::sync::Arc;
 
 use clap::{ArgMatches, CommandFactory};
-use tfchurn_project::Given;
+use tfchurn_project::RootOptions;
 use tfchurn_project::files::read_named;
 use tfchurn_sim::config::LoadOptions;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::provider::Knowledge;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 use tfchurn_sim::value::Text;
 use tfchurn_sim::{format, limits};
 
@@ -53,13 +53,13 @@ pub fn run(command: Command, matches: &ArgMatches) -> CommandResult {
 }
 
 /// Collects what the command line and the process environment give to a root module.
-fn given(loading: &Loading, matches: &ArgMatches) -> Result<Given, Diagnostic> {
-    Ok(Given {
+fn given(loading: &Loading, matches: &ArgMatches) -> Result<RootOptions, Diagnostic> {
+    Ok(RootOptions {
         variables: args::variable_sources(matches).map_err(Diagnostic::new)?,
         process: Arc::new(process_variables().collect()),
         workspace: workspace(),
         load: loading.options()?,
-        ..Given::default()
+        ..RootOptions::default()
     })
 }
 
@@ -94,7 +94,7 @@ impl Loading {
 }
 
 /// Prints the notice of each semantics that has one, such as a version newer than any we know.
-fn announce(semantics: &[Named]) {
+fn announce(semantics: &[NamedSemantics]) {
     semantics.iter().filter_map(|named| named.notice.as_deref()).for_each(render::notice);
 }
 

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 
 use tfchurn_check::plan::{Depth, Script};
 use tfchurn_explore::Progress;
-use tfchurn_project::{CaseFolder, Given, RootModule};
+use tfchurn_project::{CaseFolder, RootModule, RootOptions};
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::{Step, parse_setting};
@@ -16,7 +16,7 @@ use crate::output::{Output, Status};
 use crate::progress::{Meter, Timed};
 use crate::render::{self, dot, html, json, plans};
 
-pub fn run(args: &PlanArgs, given: Given) -> CommandResult {
+pub fn run(args: &PlanArgs, given: RootOptions) -> CommandResult {
     let meter = Meter::new("steps", args.variables.profile);
     let progress = Timed { meter: &meter, limit: None };
     progress.phase("load");
@@ -25,7 +25,7 @@ pub fn run(args: &PlanArgs, given: Given) -> CommandResult {
             .open_root(&given);
     let (case, given) = (
         CaseFolder::of(&project, "".as_ref())?,
-        Given { semantics: args.releases.list(), ..given },
+        RootOptions { semantics: args.releases.list(), ..given },
     );
     let (code, given) = case.root_module(given, &project)?;
     let module = RootModule::in_folder(&project, code, &given)?;

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfchurn_check::{Options, with_modules};
-use tfchurn_fetch::{Downloader, Variables};
+use tfchurn_fetch::{Downloader, ProcessVariables};
 use tfchurn_project::remote::{Fetcher, Remote};
-use tfchurn_project::{Given, Project};
+use tfchurn_project::{Project, RootOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use crate::{progress, render};
@@ -16,7 +16,7 @@ pub struct Opener {
     folder: PathBuf,
     checkouts: Option<PathBuf>,
     pub downloader: Option<Arc<Downloader>>,
-    pub variables: Variables,
+    pub variables: ProcessVariables,
 }
 
 impl Opener {
@@ -24,9 +24,9 @@ impl Opener {
         folder: &Path,
         may_fetch: bool,
         checkouts: Option<&PathBuf>,
-        given: &Given,
+        given: &RootOptions,
     ) -> Result<Opener, Diagnostic> {
-        let variables = Variables((*given.process).clone());
+        let variables = ProcessVariables((*given.process).clone());
         let mut downloader = Downloader::offline(variables.clone());
         if may_fetch {
             let no_cache_folder = || {
@@ -52,7 +52,7 @@ impl Opener {
     }
 
     /// Opens the project, after fetching the modules that its root calls if that is allowed.
-    pub fn open_root(&self, given: &Given) -> Project {
+    pub fn open_root(&self, given: &RootOptions) -> Project {
         let project = with_modules(
             || self.open(),
             false,

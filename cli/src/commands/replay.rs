@@ -2,7 +2,7 @@
 use std::path::Path;
 
 use rayon::prelude::*;
-use tfchurn_corpus::{Mismatch, Replayed};
+use tfchurn_corpus::{ReplayMismatch, ReplayResult};
 use tfchurn_engine::{Engine, KnownFaults};
 use tfchurn_explore::Progress;
 use tfchurn_project::CaseFolder;
@@ -10,7 +10,7 @@ use tfchurn_project::writing::write_atomically;
 use tfchurn_sim::config::{Config, LoadOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::CASE_FILE;
-use tfchurn_sim::semantics::{Named, Product};
+use tfchurn_sim::semantics::{NamedSemantics, Product};
 
 use super::{CommandResult, announce, status};
 use crate::args::{ReplayArgs, SuiteFormat};
@@ -89,7 +89,7 @@ pub fn run(args: &ReplayArgs) -> CommandResult {
 fn against(
     entry: &CaseFolder,
     config: &Config,
-    (engine, named): (&Engine, &Named),
+    (engine, named): (&Engine, &NamedSemantics),
     baseline: &KnownFaults,
     records: bool,
     is_lenient: bool,
@@ -111,12 +111,12 @@ fn against(
         let is_known = baseline.position(&signature).is_some();
         Box::new(PlannerFault { binary: release.clone(), signature, breach, is_known })
     });
-    let mismatch = comparison.disagreement.map(|it| Mismatch {
+    let mismatch = comparison.disagreement.map(|it| ReplayMismatch {
         case: entry.name.clone(),
         release,
         step: it.step.map(|at| at + 1),
         detail: it.differences.join("; "),
     });
     let mismatches = mismatch.into_iter().collect();
-    Ok(CaseResult::Done(Replayed { plans, mismatches, ..Replayed::default() }, fault))
+    Ok(CaseResult::Done(ReplayResult { plans, mismatches, ..ReplayResult::default() }, fault))
 }

@@ -1,11 +1,11 @@
 //! What `check` and `diff` share: settings, the baseline, the status and the format.
 
-use tfchurn_check::{Baseline, Mending, Options, Report};
+use tfchurn_check::{Baseline, FixOutcome, Options, Report};
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::paths::joined;
 use tfchurn_project::writing::write_atomically;
-use tfchurn_project::{FailOn, Given, SETTINGS_FILE, Settings};
+use tfchurn_project::{FailOn, RootOptions, SETTINGS_FILE, Settings};
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
@@ -21,9 +21,9 @@ use crate::render::{self, github, gitlab, html, json, junit, markdown, report, s
 /// `is_incomplete` decides whether a report with no failing finding gives exit status 1.
 pub fn run(
     args: &ReportArgs,
-    given: Given,
+    given: RootOptions,
     is_incomplete: impl Fn(&Report) -> bool,
-    find: impl FnOnce(&Opener, Options, &Timed) -> Result<Mending, Diagnostic>,
+    find: impl FnOnce(&Opener, Options, &Timed) -> Result<FixOutcome, Diagnostic>,
 ) -> CommandResult {
     let opener =
         Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?;
@@ -45,14 +45,14 @@ pub fn run(
     let replaced =
         replaced.map(|path| Baseline::to_replace(&path).map(|old| (path, old))).transpose()?;
     let options = Options {
-        given: Given {
+        given: RootOptions {
             semantics: args.releases.list(),
             state: args.variables.state.clone(),
             ..given
         },
 
         writes_baseline: args.write_baseline,
-        draws: args.format == CheckFormat::Html,
+        draws_pictures: args.format == CheckFormat::Html,
         shard: args.shard.unwrap_or(Shard::WHOLE),
         baseline,
         ..Options::default()
@@ -61,15 +61,15 @@ pub fn run(
     let meter = Meter::new("scenarios", args.variables.profile);
     let report = find(&opener, options, &Timed { meter: &meter, limit: Some(args.time) });
     meter.finish();
-    let mending = report?;
+    let fixes = report?;
     if args.dry_run {
-        return preview(&mending, is_incomplete(&mending.report));
+        return preview(&fixes, is_incomplete(&fixes.report));
     }
     if args.fix {
-        mending.write(&progress::is_interrupted)?;
-        render::mending::lines(&mending, "fixed").for_each(|it| render::notice(&it));
+        fixes.write(&progress::is_interrupted)?;
+        render::fixes::lines(&fixes, "fixed").for_each(|it| render::notice(&it));
     }
-    let mut report = mending.report;
+    let mut report = fixes.report;
     report.notices.extend(opener.notices());
     if let Some(file) = &args.write_json {
         write_atomically(file, json::check(&report, &args.dir).as_bytes())?;
@@ -140,17 +140,17 @@ impl From<Threshold> for FailOn {
 }
 
 /// `--fix --dry-run`. Only the patch goes to standard output, so that `git apply` can read it.
-fn preview(mending: &Mending, is_incomplete: bool) -> CommandResult {
-    let text = mending.patch()?;
-    mending
+fn preview(fixes: &FixOutcome, is_incomplete: bool) -> CommandResult {
+    let text = fixes.patch()?;
+    fixes
         .report
         .failures
         .iter()
         .for_each(|(_, failure)| render::write_stderr(&snippet::failure(failure)));
-    render::mending::lines(mending, "would fix")
-        .chain(render::mending::left(mending))
+    render::fixes::lines(fixes, "would fix")
+        .chain(render::fixes::left(fixes))
         .for_each(|it| render::notice(&it));
-    let has_findings = !mending.mended.is_empty()
-        || mending.report.findings.iter().any(|it| it.severity.fails(FailOn::Warning));
+    let has_findings = !fixes.fixed.is_empty()
+        || fixes.report.findings.iter().any(|it| it.severity.fails(FailOn::Warning));
     Ok(Output { text, status: status(has_findings, is_incomplete) })
 }

@@ -2,7 +2,7 @@
 use std::path::Path;
 
 use tfchurn_check::why::why;
-use tfchurn_project::Given;
+use tfchurn_project::RootOptions;
 use tfchurn_project::files::read_output;
 use tfchurn_sim::{format, limits};
 
@@ -12,7 +12,7 @@ use crate::args::{WhyArgs, WhyFormat};
 use crate::output::Output;
 use crate::render::{account, json, markdown};
 
-pub fn run(args: &WhyArgs, given: Given) -> CommandResult {
+pub fn run(args: &WhyArgs, given: RootOptions) -> CommandResult {
     let is_piped = args.plan == Path::new("-");
     let path = if is_piped { Path::new("standard input") } else { &args.plan };
     let text = match is_piped {
@@ -21,7 +21,7 @@ pub fn run(args: &WhyArgs, given: Given) -> CommandResult {
         }
         false => read_output(path)?,
     };
-    let given = Given { semantics: args.releases.list(), ..given };
+    let given = RootOptions { semantics: args.releases.list(), ..given };
     let opener =
         Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?;
     let account = why(&opener.open_root(&given), (path, &text), &given)?;

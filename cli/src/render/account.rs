@@ -1,7 +1,7 @@
 //! The text output of `why`: a verdict on each replacement in a real plan.
 
 use tfchurn_check::Verdict;
-use tfchurn_check::why::Account;
+use tfchurn_check::why::PlanExplanation;
 use tfchurn_oracles::wording::counted;
 use tfchurn_sim::plan::Action;
 
@@ -11,7 +11,7 @@ pub(super) const DIFFERS: &str = "The simulation differs from the real plan";
 pub(super) const PARTIAL: &str =
     "Terraform stopped this plan on an error, so a complete plan may destroy more.";
 
-pub fn text(account: &Account) -> String {
+pub fn text(account: &PlanExplanation) -> String {
     let mut page = Page::default();
     account
         .causes
@@ -39,14 +39,14 @@ pub fn text(account: &Account) -> String {
     page.finish()
 }
 
-pub(super) fn differences(account: &Account) -> impl Iterator<Item = String> {
+pub(super) fn differences(account: &PlanExplanation) -> impl Iterator<Item = String> {
     let name = |action: &Option<Action>| action.map_or("nothing".into(), |it| it.to_string());
     account.differences.iter().map(move |(address, real, simulated)| {
         format!("{address}: real {}, simulated {}", name(real), name(simulated))
     })
 }
 
-pub(super) fn summary(account: &Account) -> String {
+pub(super) fn summary(account: &PlanExplanation) -> String {
     let count = |verdict| account.replacements.iter().filter(|it| it.verdict == verdict).count();
     let [needed, needless, shifted, undecided] =
         [Verdict::Needed, Verdict::Needless, Verdict::Shifted, Verdict::Undecided].map(count);

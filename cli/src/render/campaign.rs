@@ -2,12 +2,12 @@
 
 use serde_json::{Map, Value as Json, json};
 use tfchurn_check::plan::{Depth, Script};
-use tfchurn_oracles::campaign::{Campaign, Counterexample, Report, Symptom};
-use tfchurn_oracles::generate::Generated;
+use tfchurn_oracles::campaign::{Campaign, CampaignReport, Counterexample, Symptom};
+use tfchurn_oracles::generate::GeneratedCase;
 use tfchurn_oracles::wording::counted;
 use tfchurn_sim::apply::Interleaving;
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 
 use super::junit::{self, TestResult};
 use super::{Page, Tone, json::pretty};
@@ -32,7 +32,10 @@ fn violation(semantics: usize, oracle: &'static str) -> Symptom {
     Symptom::Violation { semantics, oracle }
 }
 
-pub fn text(campaign: &Campaign, Report { tally, counterexamples, .. }: &Report) -> String {
+pub fn text(
+    campaign: &Campaign,
+    CampaignReport { tally, counterexamples, .. }: &CampaignReport,
+) -> String {
     let mut page = Page::default();
     counterexamples.iter().for_each(|example| page.verbatim(&counterexample(campaign, example)));
     let planted: u64 = tally.hazards.values().map(|it| it.planted).sum();
@@ -91,7 +94,7 @@ pub fn text(campaign: &Campaign, Report { tally, counterexamples, .. }: &Report)
     page.finish()
 }
 
-pub(super) fn code(page: &mut Page, generated: &Generated) {
+pub(super) fn code(page: &mut Page, generated: &GeneratedCase) {
     for (path, text) in &generated.code {
         if generated.code.len() > 1 {
             page.line(Tone::Faint, format!("  # {path}"));
@@ -131,11 +134,11 @@ fn counterexample(
             format!("Terraform {} itself could not parse this.", release.name()),
         );
     }
-    let semantics: Vec<Named> = violated_under
+    let semantics: Vec<NamedSemantics> = violated_under
         .filter(|it| it.release.is_some())
         .cloned()
         .into_iter()
-        .chain([Named::fixed()])
+        .chain([NamedSemantics::fixed()])
         .collect();
     let (steps, interleaving) = (&generated.case.steps, Interleaving::Lucky);
     let script = Script { steps, semantics: &semantics, interleaving, depth: Depth::Findings };
@@ -143,8 +146,11 @@ fn counterexample(
     page.finish()
 }
 
-pub fn json(campaign: &Campaign, Report { tally, counterexamples, .. }: &Report) -> String {
-    let of_semantics = |(at, named): (usize, &Named)| {
+pub fn json(
+    campaign: &Campaign,
+    CampaignReport { tally, counterexamples, .. }: &CampaignReport,
+) -> String {
+    let of_semantics = |(at, named): (usize, &NamedSemantics)| {
         let counts = campaign
             .oracles
             .iter()
@@ -179,7 +185,7 @@ pub fn json(campaign: &Campaign, Report { tally, counterexamples, .. }: &Report)
 }
 
 /// Renders a test for each symptom that would be a fault of the simulator.
-pub fn junit(campaign: &Campaign, report: &Report) -> String {
+pub fn junit(campaign: &Campaign, report: &CampaignReport) -> String {
     let violations = (0..campaign.semantics.len())
         .flat_map(|at| campaign.oracles.iter().map(move |it| violation(at, it.name())));
     let test = |symptom| {

@@ -12,7 +12,7 @@ pub fn groups(report: &Report) -> Vec<Vec<&Destroyed>> {
     let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
     for instance in report.destroyed.iter().flatten() {
         let reason = instance.successor.is_none().then_some(&instance.reason);
-        let gravity = (std::cmp::Reverse(instance.gravity()), instance.verdict);
+        let gravity = (std::cmp::Reverse(instance.severity_key()), instance.verdict);
         groups
             .entry((
                 &instance.folder,

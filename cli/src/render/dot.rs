@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use tfchurn_check::picture::Vertex;
-use tfchurn_check::plan::Comparison;
+use tfchurn_check::picture::PictureVertex;
+use tfchurn_check::plan::PlanComparison;
 
 use super::drawing::colour;
 use super::printable;
@@ -16,7 +16,7 @@ fn quoted(text: &str) -> String {
 }
 
 /// Draws a cluster for each step, under the first semantics that could plan it.
-pub fn plan(comparison: &Comparison) -> String {
+pub fn plan(comparison: &PlanComparison) -> String {
     let mut graph = String::from(
         "digraph plan {\n  rankdir=LR;\n  node [shape=box, style=filled, fontname=monospace];\n",
     );
@@ -53,8 +53,8 @@ pub fn plan(comparison: &Comparison) -> String {
         }
         for ((from, to), is_path) in &picture.edges {
             let from = match from {
-                Vertex::Input(name) => id(name),
-                Vertex::Instance(address) => id(address),
+                PictureVertex::Input(name) => id(name),
+                PictureVertex::Instance(address) => id(address),
             };
             _ = writeln!(
                 graph,

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
 
-use tfchurn_check::picture::{Picture, Vertex};
+use tfchurn_check::picture::{Picture, PictureVertex};
 use tfchurn_sim::address::{Address, ResourceName};
 use tfchurn_sim::plan::Action;
 
@@ -36,7 +36,7 @@ pub fn colour(action: Option<Action>) -> &'static str {
 /// The box for one resource, or for the edited inputs.
 struct Card {
     title: String,
-    rows: Vec<Vertex>,
+    rows: Vec<PictureVertex>,
     /// How many instances are left out for lack of room.
     hidden: usize,
 }
@@ -54,8 +54,8 @@ fn tail(text: &str, most: usize) -> String {
 fn cards(picture: &Picture) -> Vec<Card> {
     let on_path = picture.edges.iter().filter(|(_, is_path)| **is_path).filter_map(
         |((from, _), _)| match from {
-            Vertex::Instance(address) => Some(address),
-            Vertex::Input(_) => None,
+            PictureVertex::Instance(address) => Some(address),
+            PictureVertex::Input(_) => None,
         },
     );
     let central: BTreeSet<&Address> = picture.victims.iter().chain(on_path).collect();
@@ -79,15 +79,15 @@ fn cards(picture: &Picture) -> Vec<Card> {
         all.sort();
         Card {
             title: name.to_string(),
-            rows: all.into_iter().cloned().map(Vertex::Instance).collect(),
+            rows: all.into_iter().cloned().map(PictureVertex::Instance).collect(),
             hidden,
         }
     };
-    let inputs: BTreeSet<&Vertex> = picture
+    let inputs: BTreeSet<&PictureVertex> = picture
         .edges
         .keys()
         .map(|(from, _)| from)
-        .filter(|it| matches!(it, Vertex::Input(_)))
+        .filter(|it| matches!(it, PictureVertex::Input(_)))
         .collect();
     let edit = (!inputs.is_empty()).then(|| Card {
         title: "the edit".into(),
@@ -113,9 +113,9 @@ pub fn svg(picture: &Picture) -> String {
     let rows = cards.iter().enumerate().flat_map(|(at, card)| {
         card.rows.iter().enumerate().map(move |(row, vertex)| (vertex, (at, row)))
     });
-    let rows: BTreeMap<&Vertex, (usize, usize)> = rows.collect();
-    let ends = |(from, to): &(Vertex, Address)| {
-        Some((*rows.get(from)?, *rows.get(&Vertex::Instance(to.clone()))?))
+    let rows: BTreeMap<&PictureVertex, (usize, usize)> = rows.collect();
+    let ends = |(from, to): &(PictureVertex, Address)| {
+        Some((*rows.get(from)?, *rows.get(&PictureVertex::Instance(to.clone()))?))
     };
     let mut edges: Vec<_> =
         picture.edges.iter().filter_map(|(edge, is_path)| Some((*is_path, ends(edge)?))).collect();
@@ -142,7 +142,7 @@ pub fn svg(picture: &Picture) -> String {
     };
     for (is_path, (from, to)) in edges {
         // Nearly everything depends on the edited inputs, so only their edges towards a victim are drawn.
-        if !is_path && matches!(cards[from.0].rows[from.1], Vertex::Input(_)) {
+        if !is_path && matches!(cards[from.0].rows[from.1], PictureVertex::Input(_)) {
             continue;
         }
         let ((x1, y1), (x2, y2)) = ((middle(from).0 + CARD_WIDTH, middle(from).1), middle(to));
@@ -174,8 +174,10 @@ fn draw(svg: &mut String, card: &Card, (x, top): (usize, usize), picture: &Pictu
     row(0, "title", "#39414d", &card.title, &tail(&card.title, LONGEST_TITLE), "");
     for (at, vertex) in card.rows.iter().enumerate() {
         match vertex {
-            Vertex::Input(name) => row(at + 1, "", "#ffffff", name, &tail(name, LONGEST_TITLE), ""),
-            Vertex::Instance(address) => {
+            PictureVertex::Input(name) => {
+                row(at + 1, "", "#ffffff", name, &tail(name, LONGEST_TITLE), "")
+            }
+            PictureVertex::Instance(address) => {
                 let action = picture.instances.get(address).copied().flatten();
                 let keys: String = address
                     .module_keys

@@ -1,7 +1,7 @@
 //! Describes edits in words, such as "removing the first element of `hosts`".
 
 use tfchurn_check::finding::{Finding, ValueChange, joint_effect};
-use tfchurn_oracles::edit::{Edit, Hidden, Shape, Source};
+use tfchurn_oracles::edit::{Edit, HiddenInput, Source, SourceShape};
 use tfchurn_oracles::wording::and_list;
 use tfchurn_sim::address::Key;
 use tfchurn_sim::message::shortened;
@@ -26,19 +26,19 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
         Edit::GivenStep => "this step".into(),
         Edit::RealPlan => "this plan".into(),
         Edit::Change(source) if source.is_result => format!("a new {}", place(source)),
-        Edit::Change(source) if source.shape == Shape::Blank => {
+        Edit::Change(source) if source.shape == SourceShape::Blank => {
             format!("setting {}", place(source))
         }
-        Edit::Change(source) if source.shape == Shape::Flag => {
+        Edit::Change(source) if source.shape == SourceShape::Flag => {
             format!("switching {}", place(source))
         }
         Edit::Change(source) => format!("changing {}", place(source)),
         Edit::Reorder(source) if source.is_result => format!("a new order of {}", place(source)),
         Edit::Reorder(source) => format!("reordering {}", place(source)),
-        Edit::Hide(Hidden { variable, member: None, .. }) => {
+        Edit::Hide(HiddenInput { variable, member: None, .. }) => {
             format!("passing a computed `{variable}`")
         }
-        Edit::Hide(Hidden { variable, member: Some(member), .. }) => {
+        Edit::Hide(HiddenInput { variable, member: Some(member), .. }) => {
             format!("passing a computed `{member}` in `{variable}`")
         }
         Edit::Insert(source, _) if source.is_result => {
@@ -47,18 +47,18 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
         Edit::Taint(address) => format!("replacing `{address}`"),
         Edit::Vanish(address) => format!("losing `{address}`"),
         Edit::Insert(source, at) => match (source.shape, place(source)) {
-            (Shape::Number, place) => format!("raising {place} by one"),
-            (Shape::Blank, place) => format!("giving {place} its first elements"),
-            (Shape::List, place) if *at > 0 && source.is_followed => {
+            (SourceShape::Number, place) => format!("raising {place} by one"),
+            (SourceShape::Blank, place) => format!("giving {place} its first elements"),
+            (SourceShape::List, place) if *at > 0 && source.is_followed => {
                 format!("adding an element to the middle of {place}")
             }
-            (Shape::List, place) if *at == source.length => format!("appending to {place}"),
-            (Shape::List, place) if *at == 0 => format!("adding to the front of {place}"),
+            (SourceShape::List, place) if *at == source.length => format!("appending to {place}"),
+            (SourceShape::List, place) if *at == 0 => format!("adding to the front of {place}"),
             (_, place) => format!("adding an element to {place}"),
         },
         Edit::Remove(source, at) => match (source.shape, place(source)) {
-            (Shape::Number, place) => format!("lowering {place} by one"),
-            (Shape::Member, place) => format!("leaving out {place}"),
+            (SourceShape::Number, place) => format!("lowering {place} by one"),
+            (SourceShape::Member, place) => format!("leaving out {place}"),
             (_, place) if at + 1 == source.length && !source.is_followed => {
                 format!("removing the last element of {place}")
             }

@@ -1,7 +1,7 @@
 //! Describes a fault of a real binary, for `fuzz` and `replay`.
 
 use serde_json::{Value as Json, json};
-use tfchurn_engine::{Breach, Fault, Signature};
+use tfchurn_engine::{Breach, PlannerFaultKind, Signature};
 
 /// Formats the signature by which a baseline lists a fault, such as `destroy-order, with moved`.
 pub fn kind(signature: &Signature) -> String {
@@ -16,9 +16,9 @@ pub fn kind(signature: &Signature) -> String {
 /// A sentence on what should have happened, and in which step.
 pub fn due(breach: &Breach) -> String {
     match breach.step {
-        _ if breach.fault == Fault::SlowPlan => format!("Here {}.", breach.due),
-        0 => format!("In the first apply, {}.", breach.due),
-        step => format!("In step {step}, {}.", breach.due),
+        _ if breach.fault == PlannerFaultKind::SlowPlan => format!("Here {}.", breach.expectation),
+        0 => format!("In the first apply, {}.", breach.expectation),
+        step => format!("In step {step}, {}.", breach.expectation),
     }
 }
 
@@ -29,6 +29,6 @@ pub fn json(signature: &Signature, breach: &Breach) -> Json {
         "with": signature.with,
         "step": breach.step,
         "instance": breach.instance,
-        "due": breach.due,
+        "due": breach.expectation,
     })
 }

@@ -66,14 +66,14 @@ pub fn check(report: &Report) -> String {
             let whole = annotation(
                 &severity.to_string(),
                 &format!("tfchurn ({})", it.oracle),
-                Some(it.own_place()),
+                Some(it.place_in_user_code()),
                 &message(it),
             );
             Annotated {
                 annotation: whole,
                 summary: printable(&format!(
                     "{}: {}: {}",
-                    location(it.own_place()),
+                    location(it.place_in_user_code()),
                     it.site.resource,
                     edits::headline(it)
                 )),

@@ -38,7 +38,13 @@ pub fn check(report: &Report, base: &Path) -> String {
         };
         let text =
             format!("{}: {}. Help: {}", it.site.resource, edits::headline(it), it.account.help);
-        all.push(entry(it.oracle, severity, &text, fingerprint(it, base), Some(it.own_place())));
+        all.push(entry(
+            it.oracle,
+            severity,
+            &text,
+            fingerprint(it, base),
+            Some(it.place_in_user_code()),
+        ));
     }
     for line in destroyed::lines(report) {
         all.push(entry("destroyed", "info", &line, line.clone(), None));

@@ -6,7 +6,7 @@ use std::path::Path;
 use tfchurn_check::Report;
 use tfchurn_check::finding::{self, Finding};
 use tfchurn_check::picture::Picture;
-use tfchurn_check::plan::Comparison;
+use tfchurn_check::plan::PlanComparison;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::source::Place;
@@ -165,7 +165,7 @@ pub fn check(report: &Report, folder: &Path) -> String {
     page(&format!("tfchurn {} {}", report::command(report), folder.display()), &body)
 }
 
-pub fn plan(comparison: &Comparison, name: &str) -> String {
+pub fn plan(comparison: &PlanComparison, name: &str) -> String {
     let mut body = list(&plans::notes(comparison));
     for (at, step) in comparison.steps.iter().enumerate() {
         let cell = |(tone, text): &(Tone, String)| match tone {

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value as Json, json};
 use tfchurn_engine::{
-    Agreement, EngineReport, Found, KnownFault, KnownFaults, SCRIPT_FILE, quoted,
+    Agreement, EngineReport, FoundFault, KnownFault, KnownFaults, SCRIPT_FILE, quoted,
 };
-use tfchurn_oracles::generate::Generated;
+use tfchurn_oracles::generate::GeneratedCase;
 use tfchurn_oracles::wording::counted;
 
 use super::campaign::code;
@@ -33,7 +33,7 @@ pub struct Hunt<'a> {
     pub campaigns: Vec<BinaryResults>,
 }
 
-fn example(page: &mut Page, title: String, generated: &Generated, step: Option<usize>) {
+fn example(page: &mut Page, title: String, generated: &GeneratedCase, step: Option<usize>) {
     page.line(Tone::Strong, title);
     page.line(Tone::Plain, "");
     code(page, generated);
@@ -49,7 +49,7 @@ fn page_of(write: impl FnOnce(&mut Page)) -> String {
 }
 
 impl BinaryResults {
-    fn new_faults(&self) -> impl Iterator<Item = (&Found, &PathBuf)> {
+    fn new_faults(&self) -> impl Iterator<Item = (&FoundFault, &PathBuf)> {
         self.report.findings.new.iter().zip(&self.fault_folders)
     }
 
@@ -64,7 +64,7 @@ impl BinaryResults {
             .filter_map(|(at, cases)| Some((baseline.faults.get(*at)?, *cases)))
     }
 
-    fn fault(&self, found: &Found, folder: &Path, page: &mut Page) {
+    fn fault(&self, found: &FoundFault, folder: &Path, page: &mut Page) {
         let (cases, breach) = (counted(found.cases as usize, "case"), &found.example.breach);
         page.line(Tone::Bad, format!("A fault of {}, in {cases}: {}.", self.binary, breach.fault));
         page.line(Tone::Plain, format!("  {}", faults::due(breach)));

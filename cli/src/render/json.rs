@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 use tfchurn_check::finding::{self, Finding};
-use tfchurn_check::plan::Comparison;
-use tfchurn_check::why::{Account, Replacement};
-use tfchurn_check::{Certainty, Destroyed, Omission, Planned, Report, RootPlan, Tally};
+use tfchurn_check::plan::PlanComparison;
+use tfchurn_check::why::{ExplainedReplacement, PlanExplanation};
+use tfchurn_check::{Certainty, Destroyed, Omission, PlanCounts, PlannedChange, Report, RootPlan};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_sim::message::Message;
@@ -47,7 +47,7 @@ fn finding(finding: &Finding, base: &Path) -> Json {
         "steps": finding.scenario.steps,
         "releases": finding.cause.blame.releases.iter().map(|release| release.name()).collect::<Vec<_>>(),
         "quirks": finding.cause.blame.quirks.iter().map(|quirk| quirk.name()).collect::<Vec<_>>(),
-        "semantics": finding.scenario.on,
+        "semantics": finding.scenario.semantics,
         "folder": relative(&finding.site.folder, base),
         "other_folders": finding.site.other_folders.iter().map(|it| relative(it, base)).collect::<Vec<_>>(),
         "message": super::edits::headline(finding),
@@ -101,7 +101,7 @@ pub fn check(report: &Report, base: &Path) -> String {
     if let Some(all) = &report.destroyed {
         json["destroyed"] = all.iter().map(|it| destroyed(it, base)).collect();
         json["outcome"] = json!(report.outcome());
-        json["counts"] = json!(Tally::of(&report.plans));
+        json["counts"] = json!(PlanCounts::of(&report.plans));
         for (key, are_possible) in [("changes", false), ("possible_changes", true)] {
             json[key] =
                 report.plans.iter().flat_map(|it| changes(it, are_possible, base)).collect();
@@ -127,7 +127,7 @@ fn root(plan: &RootPlan, base: &Path) -> Json {
         "folder": relative(&plan.folder, base),
         "environment": plan.environment,
         "outcome": plan.outcome,
-        "counts": Tally::of([plan]),
+        "counts": PlanCounts::of([plan]),
         "outputs": plan.outputs,
         "deleted_calls": plan.deleted_calls,
     })
@@ -135,7 +135,7 @@ fn root(plan: &RootPlan, base: &Path) -> Json {
 
 fn changes(plan: &RootPlan, are_possible: bool, base: &Path) -> Vec<Json> {
     let folder = relative(&plan.folder, base);
-    let change = |planned: &Planned| {
+    let change = |planned: &PlannedChange| {
         json!({
             "address": planned.address,
             "action": planned.action,
@@ -170,12 +170,12 @@ fn destroyed(destroyed: &Destroyed, base: &Path) -> Json {
     })
 }
 
-pub fn plan(comparison: &Comparison) -> String {
-    struct BySemantics<'a>(&'a Comparison);
+pub fn plan(comparison: &PlanComparison) -> String {
+    struct BySemantics<'a>(&'a PlanComparison);
 
     impl Serialize for BySemantics<'_> {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            serializer.collect_map(self.0.semantics.iter().zip(&self.0.outlines).map(
+            serializer.collect_map(self.0.semantics.iter().zip(&self.0.results).map(
                 |(named, outline)| {
                     let records = match outline {
                         Ok(outline) => {
@@ -194,12 +194,14 @@ pub fn plan(comparison: &Comparison) -> String {
     pretty(&BySemantics(comparison))
 }
 
-pub fn why(account: &Account, base: &Path) -> String {
-    let replacement = |Replacement { address, verdict, reason, cause }: &Replacement| {
-        let place = cause.map(|at| account.causes[at].place());
-        let (file, line) = (place.map(|it| relative(&it.file.path, base)), place.map(Place::line));
-        json!({ "address": address, "verdict": verdict, "reason": reason, "cause": cause, "file": file, "line": line })
-    };
+pub fn why(account: &PlanExplanation, base: &Path) -> String {
+    let replacement =
+        |ExplainedReplacement { address, verdict, reason, cause }: &ExplainedReplacement| {
+            let place = cause.map(|at| account.causes[at].place());
+            let (file, line) =
+                (place.map(|it| relative(&it.file.path, base)), place.map(Place::line));
+            json!({ "address": address, "verdict": verdict, "reason": reason, "cause": cause, "file": file, "line": line })
+        };
     let differences = account.differences.iter().map(|(address, real, simulated)| json!({ "address": address, "real": real, "simulated": simulated }));
     pretty(&json!({
         "semantics": account.semantics.name,

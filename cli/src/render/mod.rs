@@ -10,6 +10,7 @@ pub mod dot;
 mod drawing;
 pub mod edits;
 mod faults;
+pub mod fixes;
 pub mod github;
 pub mod gitlab;
 pub mod html;
@@ -17,7 +18,6 @@ pub mod hunt;
 pub mod json;
 pub mod junit;
 pub mod markdown;
-pub mod mending;
 pub mod plans;
 pub mod replays;
 pub mod report;
@@ -219,7 +219,7 @@ fn context_fields(finding: &Finding, detail: Detail) -> Vec<(&'static str, Strin
     all.extend(notes.map(|note| ("note", note)));
     let quirks: Vec<&str> = blame.quirks.iter().map(|quirk| quirk.name()).collect();
     all.extend((is_full && !quirks.is_empty()).then(|| ("planner faults", quirks.join(", "))));
-    if !blame.spared.is_empty() || (is_full && !blame.releases.is_empty()) {
+    if !blame.unaffected.is_empty() || (is_full && !blame.releases.is_empty()) {
         all.push(("releases", blame.releases_in_words()));
     }
     all.push(("help", finding.account.help.clone()));

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use tfchurn_check::plan::{Comparison, Outline, Played};
+use tfchurn_check::plan::{PlanComparison, ScenarioResult, StepResult};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 
 use super::edits::headline;
 use super::{Page, Tone, location};
@@ -13,8 +13,8 @@ use super::{Page, Tone, location};
 const MOST_ROWS: usize = 200;
 
 /// Notes on what failed before the first step.
-pub fn notes(comparison: &Comparison) -> Vec<String> {
-    let note = |(named, outline): (&Named, &Result<Outline, Diagnostic>)| {
+pub fn notes(comparison: &PlanComparison) -> Vec<String> {
+    let note = |(named, outline): (&NamedSemantics, &Result<ScenarioResult, Diagnostic>)| {
         match outline {
         Err(failure) => {
             Some(format!("under {}, the scenario cannot be run: {failure}", named.name))
@@ -27,17 +27,17 @@ pub fn notes(comparison: &Comparison) -> Vec<String> {
         }),
     }
     };
-    comparison.semantics.iter().zip(&comparison.outlines).filter_map(note).collect()
+    comparison.semantics.iter().zip(&comparison.results).filter_map(note).collect()
 }
 
 /// The table for step `at`: a heading, and a row for each instance that any semantics changes.
-pub fn rows(comparison: &Comparison, at: usize) -> Vec<Vec<(Tone, String)>> {
+pub fn rows(comparison: &PlanComparison, at: usize) -> Vec<Vec<(Tone, String)>> {
     let addresses: BTreeSet<&Address> = comparison
         .played(at)
         .filter_map(|(_, it)| it)
         .flat_map(|it| it.record.actions.keys())
         .collect();
-    let cell = |played: Option<&Played>, address| match (
+    let cell = |played: Option<&StepResult>, address| match (
         played,
         played.and_then(|it| it.record.actions.get(address)),
     ) {
@@ -78,18 +78,18 @@ pub fn rows(comparison: &Comparison, at: usize) -> Vec<Vec<(Tone, String)>> {
 }
 
 /// What step `at` could not evaluate under some semantics.
-fn unevaluated_in(comparison: &Comparison, at: usize) -> BTreeSet<String> {
+fn unevaluated_in(comparison: &PlanComparison, at: usize) -> BTreeSet<String> {
     let all = comparison.played(at).filter_map(|(_, it)| it).flat_map(|it| &it.unevaluated);
     all.map(|it| format!("not evaluated, so it may change: {}: {}", it.subject, it.reason))
         .collect()
 }
 
-pub fn unevaluated(comparison: &Comparison) -> BTreeSet<String> {
+pub fn unevaluated(comparison: &PlanComparison) -> BTreeSet<String> {
     (0..comparison.steps.len()).flat_map(|at| unevaluated_in(comparison, at)).collect()
 }
 
 /// The failures and findings of step `at`, and what it could not evaluate.
-pub fn remarks(comparison: &Comparison, at: usize) -> Vec<String> {
+pub fn remarks(comparison: &PlanComparison, at: usize) -> Vec<String> {
     let mut remarks = Vec::new();
     for (name, played) in comparison.played(at).filter_map(|(name, it)| Some((name, it?))) {
         remarks
@@ -113,7 +113,7 @@ pub fn remarks(comparison: &Comparison, at: usize) -> Vec<String> {
     remarks
 }
 
-pub fn text(comparison: &Comparison) -> String {
+pub fn text(comparison: &PlanComparison) -> String {
     let mut page = Page::default();
     notes(comparison).iter().for_each(|note| page.line(Tone::Doubtful, format!("note: {note}")));
     for (at, step) in comparison

@@ -1,7 +1,7 @@
 //! The results of `replay`, as text, JSON and JUnit.
 
 use serde_json::json;
-use tfchurn_corpus::{Mismatch, Replayed};
+use tfchurn_corpus::{ReplayMismatch, ReplayResult};
 use tfchurn_engine::{Breach, Signature};
 use tfchurn_oracles::wording::counted;
 use tfchurn_project::CaseFolder;
@@ -21,13 +21,13 @@ pub struct PlannerFault {
 
 /// The result of replaying one case.
 pub enum CaseResult {
-    Done(Replayed, Option<Box<PlannerFault>>),
+    Done(ReplayResult, Option<Box<PlannerFault>>),
     Skipped(String),
     Failed(Diagnostic),
 }
 
 impl CaseResult {
-    fn done(&self) -> Option<&Replayed> {
+    fn done(&self) -> Option<&ReplayResult> {
         if let CaseResult::Done(replayed, _) = self { Some(replayed) } else { None }
     }
 
@@ -68,18 +68,18 @@ impl CaseResult {
         fault.chain(replayed.mismatches.iter().map(describe)).chain(excused).collect()
     }
 
-    pub fn mismatches(&self) -> &[Mismatch] {
+    pub fn mismatches(&self) -> &[ReplayMismatch] {
         self.done().map_or(&[], |replayed| &replayed.mismatches)
     }
 }
 
-fn describe(mismatch: &Mismatch) -> String {
+fn describe(mismatch: &ReplayMismatch) -> String {
     let step = mismatch.step.map(|step| format!(", step {step}")).unwrap_or_default();
     format!("{}{step}: {}", mismatch.release, mismatch.detail)
 }
 
 /// For each semantics, the oracles that the case violates.
-fn behaviours(replayed: &Replayed) -> impl Iterator<Item = (&str, String)> {
+fn behaviours(replayed: &ReplayResult) -> impl Iterator<Item = (&str, String)> {
     replayed.broken.iter().map(|(name, oracles)| match oracles {
         None => (&**name, "cannot start".into()),
         Some(none) if none.is_empty() => (&**name, "clean".into()),
@@ -87,7 +87,7 @@ fn behaviours(replayed: &Replayed) -> impl Iterator<Item = (&str, String)> {
     })
 }
 
-fn done<'a>(runs: &'a [(&CaseFolder, CaseResult)]) -> impl Iterator<Item = &'a Replayed> {
+fn done<'a>(runs: &'a [(&CaseFolder, CaseResult)]) -> impl Iterator<Item = &'a ReplayResult> {
     runs.iter().filter_map(|(_, run)| run.done())
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value as Json, json};
 use tfchurn_check::finding::Finding;
-use tfchurn_check::rules::{self, Rule};
+use tfchurn_check::rules::{self, FindingRule};
 use tfchurn_check::{OmissionKind, Report};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants;
@@ -48,7 +48,7 @@ fn result(finding: &Finding, base: &Path) -> Json {
             "level": finding.severity,
             "message": text(&message(finding)),
             "locations": [{
-                "physicalLocation": location(finding.own_place(), base),
+                "physicalLocation": location(finding.place_in_user_code(), base),
                 "logicalLocations": [{ "fullyQualifiedName": finding.site.resource, "kind": "resource" }],
             }],
             "relatedLocations": related.collect::<Vec<_>>(),
@@ -108,7 +108,7 @@ pub fn check(report: &Report, base: &Path) -> String {
         .chain(of_kind("note", OmissionKind::Guess))
         .chain(destroyed::lines(report).into_iter().map(|it| ("note", it)))
         .chain(summary);
-    let other = |Rule { name, promise }| json!({ "id": name, "shortDescription": { "text": promise }, "fullDescription": { "text": promise }, "help": { "text": promise } });
+    let other = |FindingRule { name, promise }| json!({ "id": name, "shortDescription": { "text": promise }, "fullDescription": { "text": promise }, "help": { "text": promise } });
     pretty(&json!({
         "$schema": "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json",
         "version": "2.1.0",

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use tfchurn_check::{ChangeOutcome, Destroyed, Planned, PlannedAction, Report, RootPlan, Tally};
+use tfchurn_check::{
+    ChangeOutcome, Destroyed, PlanCounts, PlannedAction, PlannedChange, Report, RootPlan,
+};
 use tfchurn_oracles::wording::{address_list, counted};
 
 use super::{Page, Tone};
@@ -25,7 +27,8 @@ pub fn outcome(outcome: ChangeOutcome) -> &'static str {
 
 /// Formats the counts of `plans`, such as `+3 ~2 -0, 1 moved`.
 pub fn counts<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> String {
-    let Tally { add, change, destroy, moves, import, forget, possible } = Tally::of(plans);
+    let PlanCounts { add, change, destroy, moves, import, forget, possible } =
+        PlanCounts::of(plans);
     let others =
         [(moves, "moved"), (import, "imported"), (forget, "forgotten"), (possible, "possible")];
     let others =
@@ -37,7 +40,7 @@ pub fn counts<'a>(plans: impl IntoIterator<Item = &'a RootPlan>) -> String {
 pub fn headline(report: &Report, quote: Quote) -> String {
     let all = Vec::from_iter(report.destroyed.iter().flatten());
     let call = report.plans.iter().flat_map(|it| &it.deleted_calls).next();
-    let worst = all.iter().rev().max_by_key(|it| it.gravity());
+    let worst = all.iter().rev().max_by_key(|it| it.severity_key());
     let named = |worst: &Destroyed| {
         let is_alike = |it: &&&Destroyed| {
             it.is_certain() == worst.is_certain() && (it.holds_data() || !worst.holds_data())
@@ -97,11 +100,11 @@ pub fn rows(report: &Report) -> Vec<RootRow> {
 }
 
 /// Such as `update` or `may update`.
-fn verb(planned: &Planned) -> String {
+fn verb(planned: &PlannedChange) -> String {
     format!("{}{}", if planned.is_certain() { "" } else { "may " }, planned.action)
 }
 
-fn details(planned: &Planned) -> String {
+fn details(planned: &PlannedChange) -> String {
     let previous = planned.previous.iter().map(|it| format!("from {it}"));
     let all = Vec::from_iter(previous.chain(planned.arguments.iter().map(ToString::to_string)));
     if all.is_empty() { String::new() } else { format!(" ({})", all.join(", ")) }
@@ -110,7 +113,7 @@ fn details(planned: &Planned) -> String {
 /// Describes the changes in `plan`, except those already listed as destroyed. With `by_call`,
 /// the same change to several resources of one module call shares a line.
 pub fn lines(report: &Report, plan: &RootPlan, by_call: bool) -> Vec<String> {
-    let is_listed = |change: &Planned| {
+    let is_listed = |change: &PlannedChange| {
         let mut all = report.destroyed.iter().flatten();
         change.action.destroys()
             && all.any(|it| {
@@ -118,7 +121,7 @@ pub fn lines(report: &Report, plan: &RootPlan, by_call: bool) -> Vec<String> {
                     && (&it.folder, &it.environment) == (&plan.folder, &plan.environment)
             })
     };
-    let mut groups: BTreeMap<_, Vec<&Planned>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Vec<&PlannedChange>> = BTreeMap::new();
     for change in plan.changes.iter().filter(|it| !is_listed(it)) {
         let call = change.address.resource.modules.first().filter(|_| by_call);
         let owner = call.ok_or(&change.address.resource);
@@ -134,26 +137,28 @@ pub fn lines(report: &Report, plan: &RootPlan, by_call: bool) -> Vec<String> {
             .or_default()
             .push(change);
     }
-    let line =
-        |((action, _, owner, ..), all): ((PlannedAction, _, Result<_, _>, _, _), Vec<&Planned>)| {
-            match owner {
-                Ok(call) if all.len() > 1 => {
-                    let first = Planned { previous: None, action, ..all[0].clone() };
-                    format!(
-                        "{} {} in module.{call}{}",
-                        verb(&first),
-                        counted(all.len(), "instance"),
-                        details(&first)
-                    )
-                }
-                _ => format!(
-                    "{} {}{}",
-                    verb(all[0]),
-                    address_list(all.iter().map(|it| &it.address)),
-                    details(all[0])
-                ),
+    let line = |((action, _, owner, ..), all): (
+        (PlannedAction, _, Result<_, _>, _, _),
+        Vec<&PlannedChange>,
+    )| {
+        match owner {
+            Ok(call) if all.len() > 1 => {
+                let first = PlannedChange { previous: None, action, ..all[0].clone() };
+                format!(
+                    "{} {} in module.{call}{}",
+                    verb(&first),
+                    counted(all.len(), "instance"),
+                    details(&first)
+                )
             }
-        };
+            _ => format!(
+                "{} {}{}",
+                verb(all[0]),
+                address_list(all.iter().map(|it| &it.address)),
+                details(all[0])
+            ),
+        }
+    };
     let outputs = match &plan.outputs[..] {
         [] => None,
         [only] => Some(format!("change the output {only}")),

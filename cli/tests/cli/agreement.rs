@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use serde_json::Value as Json;
 
 use crate::dice::seeds;
+use crate::fixed_for_real::{PART, edited, hiding, shifting};
 use crate::look_alikes::{Refactoring, calls};
-use crate::mended_for_real::{PART, edited, hiding, shifting};
 use crate::real::terraform;
 use crate::{tfchurn, write};
 

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use tfchurn_sim::limits;
 
-use crate::{contents, folder, repository, tfchurn};
+use crate::{contents, folder, repository, shell, tfchurn};
 
 fn page(path: &str) -> String {
     std::fs::read_to_string(repository().join(path)).unwrap()
@@ -12,13 +12,30 @@ fn page(path: &str) -> String {
 
 #[test]
 fn generated_pages_are_current() {
-    for name in ["oracles", "releases"] {
+    for name in ["oracles", "releases", "glossary"] {
         let wanted = tfchurn(".", &format!("explain {name}")).out;
         assert!(
             page(&format!("docs/{name}.md")) == wanted,
             "run `tfchurn explain {name} > docs/{name}.md`"
         );
     }
+}
+
+/// The contents of the fenced blocks in `text` that are marked with `language`.
+fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
+}
+
+#[test]
+fn the_first_ten_minutes_work_as_typed() {
+    let (text, empty) = (page("docs/start.md"), folder(&[]));
+    let run = shell(empty.path(), &blocks(&text, "sh").concat());
+    let mut printed = run.out.lines();
+    for line in blocks(&text, "output").concat().lines() {
+        assert!(printed.any(|it| it == line), "no `{line}` in:\n{}{}", run.out, run.err);
+    }
+    assert_eq!(run.status, 0, "{}", run.err);
 }
 
 #[test]

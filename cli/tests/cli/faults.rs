@@ -2,11 +2,10 @@
 //! `command:`, an optional `status:`, and text that the output must (`says:`) or must not (`never:`) have.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use rayon::prelude::*;
 
-use crate::{contents, finish, folder, repository};
+use crate::{contents, folder, repository, shell};
 
 /// Runs the case in the folder `case`, and lists the expectations that it fails.
 fn faults_of(case: &Path) -> Vec<String> {
@@ -17,19 +16,7 @@ fn faults_of(case: &Path) -> Vec<String> {
     let lines = Vec::from_iter(
         expected.lines().filter(|it| !it.starts_with('#')).map(|it| it.split_once(": ").unwrap()),
     );
-    let binary = Path::new(env!("CARGO_BIN_EXE_tfchurn")).parent().unwrap().to_owned();
-    let path = std::env::join_paths(
-        [binary].into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
-    );
-    let run = finish(
-        Command::new("sh")
-            .args(["-c", lines[0].1])
-            .current_dir(&copy)
-            .env_clear()
-            .env("PATH", path.unwrap())
-            // Git would tidy a new clone in the background while the case reads it.
-            .env("GIT_CONFIG_PARAMETERS", "'gc.auto=0' 'maintenance.auto=false'"),
-    );
+    let run = shell(copy.path(), lines[0].1);
     let output = run.err + &run.out;
     let holds = |(kind, text): &&(&str, &str)| match *kind {
         "status" => run.status.to_string() == *text,

@@ -5,9 +5,9 @@ use std::process::Command;
 
 use serde_json::Value as Json;
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
-use tfchurn_sim::plan::{Action, Inputs, Request};
+use tfchurn_sim::plan::{Action, Inputs, PlanRequest};
 use tfchurn_sim::scenario::{World, parse_setting};
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 use tfchurn_sim::value::Value;
 
 use crate::{DEPLOYED, SHIFTING, changed, finish, folder, pick, tfchurn};
@@ -199,7 +199,7 @@ fn arguments(world: &World) -> Vec<String> {
 
 #[test]
 fn a_rewrite_holds_for_values_that_the_search_never_saw() {
-    let (semantics, mut offered, mut compared) = (Named::latest().semantics, 0, 0);
+    let (semantics, mut offered, mut compared) = (NamedSemantics::latest().semantics, 0, 0);
     for seed in 0..120 {
         let (code, element) = generated(seed);
         let ids = element.replace("NAME", "terraform_data.new.id");
@@ -244,7 +244,7 @@ fn a_rewrite_holds_for_values_that_the_search_never_saw() {
             if before.start(semantics).is_err() {
                 continue;
             }
-            let plan = after.planner(semantics).plan(&deployed.state, Request::default());
+            let plan = after.planner(semantics).plan(&deployed.state, PlanRequest::default());
             // A repeated or missing name may fail the plan, but must not destroy anything.
             if at > 3 {
                 let mut changes = plan.iter().flat_map(|it| &it.changes);

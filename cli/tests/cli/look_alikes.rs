@@ -7,8 +7,8 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
-use tfchurn_sim::plan::{Eager, Inputs, Planner, Request};
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::plan::{HindsightOptions, Inputs, PlanRequest, Planner};
+use tfchurn_sim::semantics::NamedSemantics;
 use tfchurn_sim::state::State;
 
 use crate::dice::{Dice, seeds};
@@ -233,12 +233,12 @@ impl Version {
 fn kept(before: &Path, after: &Path) -> BTreeMap<String, String> {
     let [old, new] = [before, after]
         .map(|it| Config::load(Folder::on_disk(it), LoadOptions::default()).unwrap());
-    let (inputs, semantics) = (Inputs::default(), Named::latest().semantics);
+    let (inputs, semantics) = (Inputs::default(), NamedSemantics::latest().semantics);
     let state = Planner::new(&old, &inputs, semantics)
-        .carry_out(&State::default(), Eager::default())
+        .run_hindsight(&State::default(), HindsightOptions::default())
         .unwrap()
         .1;
-    let plan = Planner::new(&new, &inputs, semantics).plan(&state, Request::default()).unwrap();
+    let plan = Planner::new(&new, &inputs, semantics).plan(&state, PlanRequest::default()).unwrap();
     let moved = state
         .managed()
         .map(|old| (old, plan.prior.managed().find(|it| it.value == old.value).unwrap()));
@@ -248,7 +248,7 @@ fn kept(before: &Path, after: &Path) -> BTreeMap<String, String> {
 }
 
 /// Fixes the refactoring in `top/after`. Returns how many objects needed moving and how many were moved.
-fn mend(seed: u64, top: &Path) -> (usize, usize) {
+fn fix(seed: u64, top: &Path) -> (usize, usize) {
     let (case, [before, after, advised]) =
         (Refactoring::new(seed), ["before", "after", "advised"].map(|it| top.join(it)));
     [(0, &before), (1, &after), (1, &advised)]
@@ -288,7 +288,7 @@ fn mend(seed: u64, top: &Path) -> (usize, usize) {
 fn no_moved_block_is_wrong_and_nine_objects_in_ten_get_one() {
     let counts: Vec<_> = seeds(400)
         .into_par_iter()
-        .map(|seed| mend(seed, tempfile::tempdir().unwrap().path()))
+        .map(|seed| fix(seed, tempfile::tempdir().unwrap().path()))
         .collect();
     let (wanted, moved) = counts.iter().fold((0, 0), |all, it| (all.0 + it.0, all.1 + it.1));
     println!("{moved} of {wanted} objects were moved, and none wrongly");
@@ -314,7 +314,7 @@ fn confirm(seeds: &[u64]) {
         terraform(&root, &["init"]);
     };
     write(&root, &[("main.tf", &calls(seeds))]);
-    let moved: usize = seeds.iter().map(|seed| mend(*seed, &case(seed)).1).sum();
+    let moved: usize = seeds.iter().map(|seed| fix(*seed, &case(seed)).1).sum();
     deploy("before");
     terraform(&root, &["apply", "-auto-approve"]);
     deploy("after");

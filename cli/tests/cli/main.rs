@@ -12,14 +12,14 @@ mod diffs;
 mod docs;
 mod faults;
 mod fetching;
+mod fixed_for_real;
 mod fixes;
+mod fixing;
 mod formats;
 mod generated_repositories;
 mod language;
 mod learning;
 mod look_alikes;
-mod mended_for_real;
-mod mending;
 mod mishaps;
 mod planners;
 mod real;
@@ -72,6 +72,25 @@ impl From<Output> for Run {
 
 fn finish(command: &mut Command) -> Run {
     command.output().unwrap().into()
+}
+
+/// Runs a shell script in `folder`, with the binary under test on the `PATH`.
+fn shell(folder: &Path, script: &str) -> Run {
+    let binary = Path::new(env!("CARGO_BIN_EXE_tfchurn")).parent().unwrap().to_owned();
+    let path = std::env::join_paths(
+        [binary].into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())),
+    );
+    // Git would otherwise clean up a new clone in the background while the script reads it.
+    let git =
+        "'gc.auto=0' 'maintenance.auto=false' 'user.name=test' 'user.email=test@example.invalid'";
+    finish(
+        Command::new("sh")
+            .args(["-c", script])
+            .current_dir(folder)
+            .env_clear()
+            .env("PATH", path.unwrap())
+            .env("GIT_CONFIG_PARAMETERS", git),
+    )
 }
 
 /// Sends Ctrl-C as soon as the process has a handler for it. Waiting for output would be too late.

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value as Json, json};
-use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_project::{Project, RootModule, RootOptions};
 
 use crate::real::engine;
 use crate::{CHECK_FORMATS, changed, command, contents, destroyed, finish, folder, tfchurn, write};
@@ -69,7 +69,8 @@ fn terragrunt(folder: &Path, line: &str) -> String {
 }
 
 fn inputs_of(unit: &Path) -> Json {
-    let module = RootModule::load(&Project::open(unit), Path::new(""), &Given::default()).unwrap();
+    let module =
+        RootModule::load(&Project::open(unit), Path::new(""), &RootOptions::default()).unwrap();
     module
         .unit
         .unwrap()
@@ -217,11 +218,12 @@ fn real_terragrunt_renders_the_same_inputs_in_checkouts() {
     {
         let run = finish(real_terragrunt(&folder, "render --json").envs(std::env::vars()));
         let Ok(real) = serde_json::from_str::<Json>(&run.out) else { continue };
-        let ours = RootModule::load(&Project::open(&folder), Path::new(""), &Given::default())
-            .unwrap()
-            .unit
-            .unwrap()
-            .inputs;
+        let ours =
+            RootModule::load(&Project::open(&folder), Path::new(""), &RootOptions::default())
+                .unwrap()
+                .unit
+                .unwrap()
+                .inputs;
         assert_eq!(ours.len(), real["inputs"].as_object().map_or(0, |it| it.len()), "{folder:?}");
         for (name, input) in
             ours.iter().filter(|it| it.1.dependency.is_none() && it.1.assumption.is_none())

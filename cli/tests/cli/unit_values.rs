@@ -8,7 +8,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 use tfchurn_oracles::inputs::input_value;
-use tfchurn_project::{Given, Project, RootModule};
+use tfchurn_project::{Project, RootModule, RootOptions};
 use tfchurn_sim::scenario::World;
 
 use crate::dice::{Dice, seeds};
@@ -192,9 +192,9 @@ fn compare(seed: u64) -> Comparison {
             .into_iter()
             .chain(seed.is_multiple_of(5).then_some(("TF_VAR_a", "process"))),
     );
-    let given = Given {
+    let given = RootOptions {
         process: Arc::new(process.iter().map(|it| (it.0.into(), it.1.into())).collect()),
-        ..Given::default()
+        ..RootOptions::default()
     };
     let ours = RootModule::load(&Project::open(&unit), Path::new(""), &given);
     let saved = top.path().join("saved");

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
-use tfchurn_oracles::generate::Generated;
+use tfchurn_oracles::generate::GeneratedCase;
 use tfchurn_sim::address::{Address, Pattern, ResourceName};
 use tfchurn_sim::config::Config;
 use tfchurn_sim::scenario::Step;
@@ -25,7 +25,7 @@ use crate::workspace::{ModuleFolders, VariableValues, Workspace, calls_of};
 /// One generated case in a batch, with its simulated run and its real run so far.
 pub(crate) struct BatchedCase {
     pub index: u64,
-    pub generated: Generated,
+    pub generated: GeneratedCase,
     config: Config,
     simulated: RunOutcome,
     /// The name of its module.
@@ -50,7 +50,7 @@ enum BatchKey {
 impl BatchedCase {
     pub fn new(
         index: u64,
-        generated: Generated,
+        generated: GeneratedCase,
         semantics: Semantics,
     ) -> Result<BatchedCase, EngineError> {
         let config = generated.load()?;

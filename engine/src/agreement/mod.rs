@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use batch::BatchedCase;
 pub(crate) use shrink::Shrinker;
-use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_sim::scenario::Record;
 use tfchurn_sim::semantics::{Feature, Semantics};
 
@@ -25,7 +25,7 @@ pub struct Agreement {
     /// The number of cases on which the two disagree.
     pub disagreeing: u64,
     /// The first few disagreeing cases, shrunk and sorted by index. Each records the real plans.
-    pub shrunk: Vec<(u64, Generated, Disagreement)>,
+    pub shrunk: Vec<(u64, GeneratedCase, Disagreement)>,
     /// The real plans of each case.
     pub recorded: BTreeMap<u64, Vec<Record>>,
 }
@@ -69,9 +69,9 @@ impl Engine {
 /// Runs each case on the binary and under `semantics`. A case whose code changes is not batched.
 pub(crate) fn compare(
     engine: &Engine,
-    cases: Vec<(u64, Generated)>,
+    cases: Vec<(u64, GeneratedCase)>,
     semantics: Semantics,
-) -> Result<Vec<(u64, Generated, EngineReplay)>, EngineError> {
+) -> Result<Vec<(u64, GeneratedCase, EngineReplay)>, EngineError> {
     let (mut alone, plain): (Vec<_>, Vec<_>) =
         cases.into_iter().partition(|(_, it)| it.refactor.is_some());
     let members = plain.into_iter().map(|(index, it)| BatchedCase::new(index, it, semantics));

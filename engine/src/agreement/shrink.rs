@@ -1,6 +1,6 @@
 //! Shrinks a case on which a real binary disagrees with the simulator.
 
-use tfchurn_oracles::generate::{Audience, Generated, Genome};
+use tfchurn_oracles::generate::{Audience, GeneratedCase, Genome};
 use tfchurn_sim::semantics::Semantics;
 
 use crate::engine::Engine;
@@ -20,11 +20,15 @@ pub(crate) struct Shrinker<'a> {
 
 impl Shrinker<'_> {
     /// The smallest form of a case that disagrees when it is run alone, if any does.
-    pub fn shrink(&self, index: u64) -> Result<Option<(Generated, RunComparison)>, EngineError> {
+    pub fn shrink(
+        &self,
+        index: u64,
+    ) -> Result<Option<(GeneratedCase, RunComparison)>, EngineError> {
         let (mut smallest, mut failure) = (None, None);
-        let mut tried: Vec<(Generated, bool)> = Vec::new();
-        let mut still_shows = |candidate: &Generated| {
-            let is_same = |it: &Generated| it.code == candidate.code && it.case == candidate.case;
+        let mut tried: Vec<(GeneratedCase, bool)> = Vec::new();
+        let mut still_shows = |candidate: &GeneratedCase| {
+            let is_same =
+                |it: &GeneratedCase| it.code == candidate.code && it.case == candidate.case;
             if let Some((_, verdict)) = tried.iter().find(|(earlier, _)| is_same(earlier)) {
                 return *verdict;
             }
@@ -46,10 +50,10 @@ impl Shrinker<'_> {
             verdict
         };
         let drawn = Genome::draw(self.seed, index);
-        if still_shows(&Generated::new(&drawn.current(), self.audience)) {
+        if still_shows(&GeneratedCase::new(&drawn.current(), self.audience)) {
             let genome =
-                drawn.shrink(ATTEMPTS, |it| still_shows(&Generated::new(it, self.audience)));
-            Generated::new(&genome, self.audience).minimal(still_shows);
+                drawn.shrink(ATTEMPTS, |it| still_shows(&GeneratedCase::new(it, self.audience)));
+            GeneratedCase::new(&genome, self.audience).minimal(still_shows);
         }
         failure.map_or(Ok(smallest), Err)
     }

@@ -58,7 +58,7 @@ pub(crate) fn judge_alone(
 fn is_about(breach: &Breach, prefix: &str) -> bool {
     match &breach.instance {
         Some(instance) => instance.contains(prefix),
-        None => breach.due.contains(prefix) || breach.details.contains(prefix),
+        None => breach.expectation.contains(prefix) || breach.details.contains(prefix),
     }
 }
 

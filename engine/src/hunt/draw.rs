@@ -1,7 +1,7 @@
 //! Generates a random case for the hunt. Each case uses only a random few of the ingredients, so
 //! that rare combinations come up and no common fault hides the others.
 
-use tfchurn_sim::apply::Failure;
+use tfchurn_sim::apply::InjectedFailure;
 use tfchurn_sim::semantics::{Feature, Features};
 use tfchurn_sim::value::Digest;
 
@@ -51,8 +51,12 @@ const SINKS: [Sink; 10] = {
 const ROUTES: [Route; 4] = [Route::SameKey, Route::First, Route::Local, Route::Data];
 const VERBS: [ActionKind; 4] =
     [ActionKind::Taint, ActionKind::Vanish, ActionKind::Drift, ActionKind::Replace];
-const FAILURES: [Failure; 4] =
-    [Failure::Create, Failure::AfterCreate, Failure::Update, Failure::Delete];
+const FAILURES: [InjectedFailure; 4] = [
+    InjectedFailure::Create,
+    InjectedFailure::AfterCreate,
+    InjectedFailure::Update,
+    InjectedFailure::Delete,
+];
 const DECLARATIONS: [Declaration; 3] =
     [Declaration::Removed, Declaration::Forgotten, Declaration::Imported];
 
@@ -208,7 +212,7 @@ fn stage(
     // An operation can fail only if it is planned, so usually edit the block to cause it.
     for StageAction { verb, block, .. } in stage.actions.iter().filter(|_| mode.applies_code()) {
         match (verb, stage.code.blocks.get_mut(block).filter(|_| !dice.one_in(3))) {
-            (ActionKind::Fail(Failure::Update), Some(block)) => block.size += 1,
+            (ActionKind::Fail(InjectedFailure::Update), Some(block)) => block.size += 1,
             (ActionKind::Fail(_), Some(block)) => block.image += 1,
             _ => {}
         }

@@ -12,7 +12,7 @@ use crate::error::EngineError;
 use crate::findings::FaultExample;
 use crate::ingredients;
 use crate::known::Signature;
-use crate::promises::{Breach, Fault, FaultEvidence};
+use crate::promises::{Breach, FaultEvidence, PlannerFaultKind};
 use crate::script::{self, SCRIPT_FILE, ScriptBinary};
 use crate::transcript::Ending;
 use crate::workspace::calls_of;
@@ -93,7 +93,8 @@ pub(crate) fn measure(
         large.seconds
     );
     let cause = if power > CUBIC { "worse than cubic" } else { "worse than linear" };
-    let breach = Breach::new(Fault::SlowPlan, due, FaultEvidence::Outlasts(LONGEST)).because(cause);
+    let breach = Breach::new(PlannerFaultKind::SlowPlan, due, FaultEvidence::Outlasts(LONGEST))
+        .because(cause);
     let mut files = BTreeMap::from([(
         SCRIPT_FILE.into(),
         timing_script(&breach, small, large, &engine.binary()),

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::address::Key;
-use tfchurn_sim::apply::Failure;
+use tfchurn_sim::apply::InjectedFailure;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Program {
@@ -75,7 +75,7 @@ pub enum ActionKind {
     Vanish,
     Drift,
     Replace,
-    Fail(Failure),
+    Fail(InjectedFailure),
     TargetInstance,
     TargetResource,
     TargetModule,

@@ -10,7 +10,7 @@ use super::program::{
 use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::known::Signature;
-use crate::promises::{Breach, Fault};
+use crate::promises::{Breach, PlannerFaultKind};
 use crate::script::{self, SCRIPT_FILE, ScriptBinary};
 
 /// The most candidates that are run for each program that is shrunk.
@@ -82,7 +82,7 @@ pub(crate) fn shrink(
         other => return other,
     };
     // A hang is not shrunk, since each attempt would take the whole timeout.
-    let mut has_shrunk = wanted.fault != Fault::Hang;
+    let mut has_shrunk = wanted.fault != PlannerFaultKind::Hang;
     while std::mem::take(&mut has_shrunk) {
         for reduce in reductions(&best.program) {
             let mut smaller = best.program.clone();

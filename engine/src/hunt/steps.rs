@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_sim::apply::Failure;
+use tfchurn_sim::apply::InjectedFailure;
 use tfchurn_sim::scenario::{Case, Refresh, Step};
 
 use super::WrittenCase;
@@ -17,7 +17,7 @@ impl Program {
     fn has_failed_before(&self, stage: &ProgramStage, block: usize) -> bool {
         let previous = self.stages.iter().take_while(|it| !std::ptr::eq(*it, stage)).last();
         let mut actions = previous.into_iter().flat_map(|it| &it.actions);
-        actions.any(|it| it.block == block && it.verb == ActionKind::Fail(Failure::Delete))
+        actions.any(|it| it.block == block && it.verb == ActionKind::Fail(InjectedFailure::Delete))
     }
 
     /// Writes this program as a case by itself.

@@ -12,7 +12,7 @@ use tfchurn_sim::address::Address;
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize, thiserror::Error,
 )]
 #[serde(rename_all = "kebab-case")]
-pub enum Fault {
+pub enum PlannerFaultKind {
     #[error("it crashes")]
     Crash,
     #[error("it hangs")]
@@ -58,14 +58,14 @@ pub enum Fault {
 /// One occurrence of a fault in a run.
 #[derive(Clone, Debug)]
 pub struct Breach {
-    pub fault: Fault,
+    pub fault: PlannerFaultKind,
     /// Counted from 1. The first apply is 0.
     pub step: usize,
     pub instance: Option<String>,
     /// Distinguishes faults of the same kind. Baselines store it, so it has no names from the case.
     pub cause: String,
     /// What should have happened, and what did.
-    pub due: String,
+    pub expectation: String,
     /// The full text of the binary's error, which may name the instances.
     pub(crate) details: String,
     pub(crate) evidence: FaultEvidence,
@@ -92,10 +92,10 @@ pub(crate) enum FaultEvidence {
     Crashes,
 }
 
-impl Fault {
+impl PlannerFaultKind {
     /// Whether the fault may depend on thread timing, so that one clean run proves little.
     pub(crate) fn may_be_a_race(self) -> bool {
-        use Fault::*;
+        use PlannerFaultKind::*;
         matches!(self, DestroyOrder | CreateOrder | ReplacementOrder | NotReplaced | FalseDrift)
     }
 
@@ -106,9 +106,9 @@ impl Fault {
 }
 
 impl Breach {
-    pub(crate) fn new(fault: Fault, due: String, evidence: FaultEvidence) -> Breach {
+    pub(crate) fn new(fault: PlannerFaultKind, due: String, evidence: FaultEvidence) -> Breach {
         let (cause, details) = (String::new(), String::new());
-        Breach { fault, step: 0, instance: None, cause, due, details, evidence }
+        Breach { fault, step: 0, instance: None, cause, expectation: due, details, evidence }
     }
 
     pub(crate) fn on(self, instance: &Address) -> Breach {
@@ -129,7 +129,7 @@ impl Breach {
         };
         Breach {
             instance: self.instance.as_ref().map(plain),
-            due: plain(&self.due),
+            expectation: plain(&self.expectation),
             evidence,
             ..self.clone()
         }

@@ -6,7 +6,7 @@ use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{Config, NodeId, RepetitionKind};
 use tfchurn_sim::scenario::Refresh;
 
-use super::{Breach, Fault, FaultEvidence};
+use super::{Breach, FaultEvidence, PlannerFaultKind};
 use crate::session::StepAttempt;
 use crate::state::is_in_cloud;
 
@@ -17,7 +17,7 @@ pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
     }
     let breach = |address: &Address, cause: &str, due: &str, is_listed| {
         let evidence = FaultEvidence::InState { address: address.to_string(), is_listed };
-        Breach::new(Fault::WrongState, format!("`{address}` was to {due}"), evidence)
+        Breach::new(PlannerFaultKind::WrongState, format!("`{address}` was to {due}"), evidence)
             .on(address)
             .because(cause)
     };
@@ -80,7 +80,7 @@ fn untainted_failures(StepAttempt { observed, .. }: &StepAttempt) -> Vec<Breach>
             "`{address}` was to be tainted, as its creation failed, and it is stored as sound"
         );
         let evidence = FaultEvidence::InState { address: address.to_string(), is_listed: true };
-        Breach::new(Fault::WrongState, due, evidence).on(address).because("not tainted")
+        Breach::new(PlannerFaultKind::WrongState, due, evidence).on(address).because("not tainted")
     };
     stored.filter(|it| !it.is_tainted && !it.is_deposed).map(|it| breach(&it.address)).collect()
 }

@@ -3,7 +3,7 @@
 
 use tfchurn_sim::scenario::ErrorClass;
 
-use super::{Breach, Fault, FaultEvidence};
+use super::{Breach, FaultEvidence, PlannerFaultKind};
 
 use crate::session::StepAttempt;
 use crate::transcript::{Ending, PrintedError, Transcript};
@@ -16,7 +16,8 @@ pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
     if let Ending::TimedOut(timeout) = transcript.ending {
         let due = format!("`{command}` was to end, and was killed after {timeout:?}");
         return vec![
-            Breach::new(Fault::Hang, due, FaultEvidence::Outlasts(timeout)).because(command),
+            Breach::new(PlannerFaultKind::Hang, due, FaultEvidence::Outlasts(timeout))
+                .because(command),
         ];
     }
     if transcript.panic().is_some() || transcript.ending == Ending::Signalled {
@@ -26,19 +27,21 @@ pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
             None => format!("`{command}` was to end by itself, and ended on a signal"),
         };
         return vec![
-            Breach::new(Fault::Crash, due, FaultEvidence::Crashes).because(general_words(&why)),
+            Breach::new(PlannerFaultKind::Crash, due, FaultEvidence::Crashes)
+                .because(general_words(&why)),
         ];
     }
     let breach = |problem: PrintedError| {
-        let Breach { fault, cause, due, evidence, .. } = match ErrorClass::of(problem.summary) {
-            ErrorClass::Cycle => cycle(transcript, &problem),
-            _ if is_sound && !problem.is_injected() => {
-                refusal(attempt, transcript, problem.summary)
-            }
-            _ => return None,
-        };
+        let Breach { fault, cause, expectation: due, evidence, .. } =
+            match ErrorClass::of(problem.summary) {
+                ErrorClass::Cycle => cycle(transcript, &problem),
+                _ if is_sound && !problem.is_injected() => {
+                    refusal(attempt, transcript, problem.summary)
+                }
+                _ => return None,
+            };
         let (instance, details) = (problem.instance().map(String::from), problem.text.into());
-        Some(Breach { fault, step: 0, instance, cause, due, details, evidence })
+        Some(Breach { fault, step: 0, instance, cause, expectation: due, details, evidence })
     };
     match transcript.problems().next() {
         None if is_sound => {
@@ -53,8 +56,8 @@ fn cycle(transcript: &Transcript, problem: &PrintedError) -> Breach {
     let nodes =
         Vec::from_iter(listed.split([',', '\n']).map(str::trim).filter(|it| !it.is_empty()));
     let fault = match nodes.iter().all(|it| it.contains("(destroy")) {
-        true => Fault::CycleOfDestructions,
-        false => Fault::CycleWithCreation,
+        true => PlannerFaultKind::CycleOfDestructions,
+        false => PlannerFaultKind::CycleWithCreation,
     };
     let due = format!(
         "`{}` was to succeed, and names a cycle of {}",
@@ -73,9 +76,9 @@ fn refusal(attempt: &StepAttempt, transcript: &Transcript, summary: &str) -> Bre
         && (transcript.output.contains("but then encountered a problem")
             || transcript.output.trim().is_empty());
     let fault = if transcript.command == "apply" && !is_unplanned {
-        Fault::PlanNotApplied
+        PlannerFaultKind::PlanNotApplied
     } else {
-        Fault::PlanRefused
+        PlannerFaultKind::PlanRefused
     };
     let due = match transcript.problems().any(|it| it.is_injected()) {
         true => format!("`apply` was to fail only as the step says, and also reported `{summary}`"),

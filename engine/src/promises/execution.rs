@@ -7,7 +7,7 @@ use tfchurn_providers::cloud::CloudOperation;
 use tfchurn_sim::address::Address;
 
 use super::timeline::{AppliedOperation, operation_of, start_line, words};
-use super::{Breach, Fault, FaultEvidence};
+use super::{Breach, FaultEvidence, PlannerFaultKind};
 use crate::observation::Observation;
 use crate::plan_output::PlanAction;
 use crate::session::StepAttempt;
@@ -25,7 +25,8 @@ pub fn check(attempt: &StepAttempt, acts: &[AppliedOperation]) -> Vec<Breach> {
             |id: &String, address| !is_in_cloud(address) || observed.in_cloud.contains(id);
         all.extend(observed.after.iter().filter(|it| is_real(&it.id, &it.address)).map(|it| {
             let due = format!("`{}` was to be destroyed, and is still in the state", it.address);
-            Breach::new(Fault::DestroyIncomplete, due, never_destroys(&it.address)).on(&it.address)
+            Breach::new(PlannerFaultKind::DestroyIncomplete, due, never_destroys(&it.address))
+                .on(&it.address)
         }));
     }
     all
@@ -63,7 +64,7 @@ fn lost(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
         let planned = observed.changes.iter().find(|change| change.id() == Some(&it.id));
         let address = planned.map_or(&it.address, |it| &it.address);
         let due = format!("the old object of `{address}` was to be destroyed or kept, and it still exists, though the state has lost it");
-        Breach::new(Fault::ObjectLost, due, never_destroys(address)).on(address)
+        Breach::new(PlannerFaultKind::ObjectLost, due, never_destroys(address)).on(address)
     });
     let created = observed
         .calls
@@ -72,7 +73,7 @@ fn lost(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
         .filter_map(|it| it.id.as_ref());
     let new = created.filter(|id| is_untracked(id) && observed.in_cloud.contains(*id)).map(|id| {
         let due = format!("the new object `{id}` was to be stored, and the state lacks it");
-        Breach::new(Fault::ObjectLost, due, FaultEvidence::Prints(id.clone()))
+        Breach::new(PlannerFaultKind::ObjectLost, due, FaultEvidence::Prints(id.clone()))
             .because("a new object")
     });
     old.chain(new).collect()
@@ -102,7 +103,9 @@ fn skipped(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
             heading(observed, address),
             start_line(address, operation),
         );
-        Breach::new(Fault::PlanNotApplied, due, evidence).on(address).because(format!("not {past}"))
+        Breach::new(PlannerFaultKind::PlanNotApplied, due, evidence)
+            .on(address)
+            .because(format!("not {past}"))
     };
     skipped.map(|(change, operation)| breach((&change.address, operation))).collect()
 }
@@ -123,7 +126,7 @@ fn unplanned(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
         let past = words(*operation).past;
         let due = format!("`{address}` was {past}, which the plan did not say");
         let evidence = FaultEvidence::Prints(start_line(address, *operation));
-        Breach::new(Fault::PlanNotApplied, due, evidence)
+        Breach::new(PlannerFaultKind::PlanNotApplied, due, evidence)
             .on(address)
             .because(format!("{past} unplanned"))
     };

@@ -12,7 +12,7 @@ mod planning;
 mod timeline;
 
 pub(crate) use breach::FaultEvidence;
-pub use breach::{Breach, Fault};
+pub use breach::{Breach, PlannerFaultKind};
 
 use needs::ObjectDependencies;
 use tfchurn_providers::cloud::SECRET;
@@ -60,7 +60,7 @@ fn leaks(attempt: &StepAttempt) -> Vec<Breach> {
         |line: &str| line.split_once(':').is_some_and(|it| it.0.trim().parse::<u32>().is_ok());
     let leak = |line: &str| {
         let due = format!("a sensitive value was to be hidden, and `{}` was printed", line.trim());
-        Breach::new(Fault::Leak, due, FaultEvidence::Prints(SECRET.into()))
+        Breach::new(PlannerFaultKind::Leak, due, FaultEvidence::Prints(SECRET.into()))
     };
     lines.filter(|it| it.contains(SECRET) && !is_code(it)).map(leak).collect()
 }

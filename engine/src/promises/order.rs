@@ -6,7 +6,7 @@ use tfchurn_sim::address::Address;
 
 use super::needs::ObjectDependencies;
 use super::timeline::{AppliedOperation, end_line, operation_of, start_line, words};
-use super::{Breach, Fault, FaultEvidence};
+use super::{Breach, FaultEvidence, PlannerFaultKind};
 use crate::dependencies::ResourceDependencies;
 use crate::plan_output::{PlanAction, PlannedChange};
 use crate::session::StepAttempt;
@@ -27,14 +27,14 @@ impl ExpectedOperation<'_> {
         acts.iter().filter(is_same_object).any(|it| it.ended.is_some_and(|it| it < later.started))
     }
 
-    fn breach(&self, fault: Fault, early: &AppliedOperation) -> Breach {
+    fn breach(&self, fault: PlannerFaultKind, early: &AppliedOperation) -> Breach {
         let (first, second) = (words(self.operation).past, words(early.operation).past);
         let due = match (fault, early.operation) {
-            (Fault::ReplacementOrder, CloudOperation::Delete) => format!(
+            (PlannerFaultKind::ReplacementOrder, CloudOperation::Delete) => format!(
                 "the old `{}` was to be {second} only once the new one was {first}",
                 early.address
             ),
-            (Fault::ReplacementOrder, _) => format!(
+            (PlannerFaultKind::ReplacementOrder, _) => format!(
                 "the new `{}` was to be {second} only once the old one was {first}",
                 early.address
             ),
@@ -104,22 +104,24 @@ pub fn check(
             (CloudOperation::Delete, CloudOperation::Create)
                 if creates_first && other.address == &act.address =>
             {
-                Some(Fault::ReplacementOrder)
+                Some(PlannerFaultKind::ReplacementOrder)
             }
             (CloudOperation::Create, CloudOperation::Delete)
                 if !creates_first && replacement.is_some_and(|it| it.id() == other.id) =>
             {
-                Some(Fault::ReplacementOrder)
+                Some(PlannerFaultKind::ReplacementOrder)
             }
             (CloudOperation::Delete, CloudOperation::Delete) => {
-                is_needed_by(other).then_some(Fault::DestroyOrder)
+                is_needed_by(other).then_some(PlannerFaultKind::DestroyOrder)
             }
             // The old object stays until its users have been given the new one.
             (CloudOperation::Delete, CloudOperation::Update) => {
-                (creates_first && is_needed_by(other)).then_some(Fault::DestroyOrder)
+                (creates_first && is_needed_by(other)).then_some(PlannerFaultKind::DestroyOrder)
             }
             (CloudOperation::Delete, _) | (_, CloudOperation::Delete) => None,
-            _ => dependencies.depends_on(&act.address, other.address).then_some(Fault::CreateOrder),
+            _ => dependencies
+                .depends_on(&act.address, other.address)
+                .then_some(PlannerFaultKind::CreateOrder),
         };
         let late = due.iter().find_map(|other| {
             let fault = fault_if_late(other).filter(|_| !other.ends_before(act, acts))?;

@@ -7,7 +7,7 @@ use tfchurn_sim::scenario::{Refresh, Step};
 
 use super::execution::heading;
 use super::timeline::start_line;
-use super::{Breach, Fault, FaultEvidence};
+use super::{Breach, FaultEvidence, PlannerFaultKind};
 use crate::dependencies::share_modules;
 use crate::plan_output::{PlanAction, PlannedChange};
 use crate::session::StepAttempt;
@@ -32,15 +32,17 @@ pub fn check(attempt: &StepAttempt, previous: Option<&StepAttempt>, is_sound: bo
         };
         if is_settled && attempt.step.keeps.iter().any(|it| it.matches(address)) {
             all.push(match change.previous_address {
-                Some(_) => breach(Fault::ImpureMove, "it only moves"),
-                None => breach(Fault::NeedlessChange, "nothing that it depends on changes"),
+                Some(_) => breach(PlannerFaultKind::ImpureMove, "it only moves"),
+                None => {
+                    breach(PlannerFaultKind::NeedlessChange, "nothing that it depends on changes")
+                }
             });
         }
         if !attempt.step.destroy
             && change.verbs() == [PlanAction::Delete]
             && is_in_sibling_module(attempt.step, address)
         {
-            all.push(breach(Fault::OutsideTarget, "no target depends on it"));
+            all.push(breach(PlannerFaultKind::OutsideTarget, "no target depends on it"));
         }
     }
     all
@@ -52,8 +54,11 @@ fn changed<'a>(attempt: &'a StepAttempt) -> impl Iterator<Item = &'a PlannedChan
 
 /// The breaches for a plan that should have been empty and is not.
 fn unsettled(attempt: &StepAttempt) -> Vec<Breach> {
-    let fault =
-        if attempt.step.refresh == Refresh::Only { Fault::FalseDrift } else { Fault::SecondPlan };
+    let fault = if attempt.step.refresh == Refresh::Only {
+        PlannerFaultKind::FalseDrift
+    } else {
+        PlannerFaultKind::SecondPlan
+    };
     let breach = Breach::new(
         fault,
         "the plan was to be empty, as nothing changed since the last apply".into(),
@@ -67,7 +72,7 @@ fn unsettled(attempt: &StepAttempt) -> Vec<Breach> {
         .before
         .iter()
         .zip(&attempt.observed.after)
-        .filter(|it| fault == Fault::FalseDrift && it.0.id == it.1.id)
+        .filter(|it| fault == PlannerFaultKind::FalseDrift && it.0.id == it.1.id)
     {
         let keys =
             [old, new].into_iter().flat_map(|it| it.entry.as_object()).flat_map(|it| it.keys());
@@ -104,7 +109,7 @@ fn not_replaced(attempt: &StepAttempt) -> Vec<Breach> {
             String::new(),
             start_line(address, CloudOperation::Create),
         );
-        Some(Breach::new(Fault::NotReplaced, due, evidence).on(address).because(cause))
+        Some(Breach::new(PlannerFaultKind::NotReplaced, due, evidence).on(address).because(cause))
     };
     kept.filter(|_| !step.destroy && step.refresh != Refresh::Only).filter_map(breach).collect()
 }
@@ -139,7 +144,7 @@ fn is_in_sibling_module(step: &Step, address: &Address) -> bool {
         let mut keys = target.modules.iter().zip(address.module_keys.iter());
         keys.any(|((_, target_key), key)| *target_key != Key::None && target_key != key)
     };
-    let mut reaching = step.target.iter().filter(|it| it.reaches(&address.resource)).peekable();
+    let mut reaching = step.target.iter().filter(|it| it.may_match(&address.resource)).peekable();
     let is_inside =
         |it: &Pattern| it.modules.first().map(|it| &it.0) == address.resource.modules.first();
     reaching.peek().is_some() && reaching.all(has_other_key) && step.target.iter().all(is_inside)

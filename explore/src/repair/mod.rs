@@ -17,7 +17,7 @@ use evidence::{FailureEvidence, FailureObserver};
 use rustc_hash::FxHashSet;
 use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::eval::{Error, ErrorKind};
-use tfchurn_sim::plan::{Eager, Inputs, Plan, Planner, Scope};
+use tfchurn_sim::plan::{HindsightOptions, Inputs, Plan, Planner, Scope};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::state::State;
@@ -85,8 +85,9 @@ impl<'a> Repairer<'a> {
         values: &InputValues,
         scope: Option<&Arc<Scope>>,
     ) -> Result<(Plan, State), Error> {
-        let (inputs, eager) = (self.inputs(values), Eager { scope, ..Eager::default() });
-        Planner::new(self.config, &inputs, self.semantics).carry_out(&State::default(), eager)
+        let (inputs, eager) =
+            (self.inputs(values), HindsightOptions { scope, ..HindsightOptions::default() });
+        Planner::new(self.config, &inputs, self.semantics).run_hindsight(&State::default(), eager)
     }
 
     /// `values` with a first guess for each required variable.
@@ -183,9 +184,9 @@ impl<'a> Repairer<'a> {
         let (mut witness, inputs) =
             (FailureObserver::new(nodes[0], span, &is_traced), self.inputs(values));
         let scope = Arc::new(Scope::around(self.config, nodes.iter().copied()));
-        let eager = Eager { scope: Some(&scope), ..Eager::default() };
+        let eager = HindsightOptions { scope: Some(&scope), ..HindsightOptions::default() };
         let planner = Planner::new(self.config, &inputs, self.semantics);
-        let error = planner.carry_out_observed(&State::default(), eager, &mut witness).err();
+        let error = planner.run_hindsight_observed(&State::default(), eager, &mut witness).err();
         (witness.finish(), error)
     }
 }

@@ -41,12 +41,12 @@ mod verdict;
 use std::ops::Range;
 
 use rayon::prelude::*;
-pub use tally::{HazardTally, Tally};
-use tfchurn_sim::semantics::{Named, Quirks};
+pub use tally::{CampaignTally, HazardTally};
+use tfchurn_sim::semantics::{NamedSemantics, Quirks};
 use verdict::CaseVerdict;
 pub use verdict::Symptom;
 
-use crate::generate::{Audience, Generated, Genome};
+use crate::generate::{Audience, GeneratedCase, Genome};
 use crate::invariants::{self, Oracle};
 
 /// How many cases are judged between two checks of whether to continue.
@@ -60,7 +60,7 @@ pub struct Campaign {
     /// The part of the cases that this run judges.
     pub shard: Shard,
     /// Each case is run under all of these.
-    pub semantics: Vec<Named>,
+    pub semantics: Vec<NamedSemantics>,
     /// The oracles that judge each step.
     pub oracles: Vec<&'static dyn Oracle>,
     /// Limits what the generated code may use.
@@ -103,9 +103,9 @@ impl std::str::FromStr for Shard {
 
 /// The result of [`Campaign::run`].
 #[derive(Debug)]
-pub struct Report {
+pub struct CampaignReport {
     /// The counts over all judged cases.
-    pub tally: Tally,
+    pub tally: CampaignTally,
     /// Every case of the shard with a lower index was judged.
     pub end: u64,
     /// The smallest case for each symptom.
@@ -120,13 +120,14 @@ pub struct Counterexample {
     /// The index of the case that it was shrunk from.
     pub index: u64,
     /// The shrunk case.
-    pub generated: Generated,
+    pub generated: GeneratedCase,
 }
 
 impl Campaign {
     /// A campaign with every oracle, under the semantics `old`, `latest` and `fixed`.
     pub fn new(seed: u64) -> Campaign {
-        let semantics = vec![Named::old(), Named::latest(), Named::fixed()];
+        let semantics =
+            vec![NamedSemantics::old(), NamedSemantics::latest(), NamedSemantics::fixed()];
         Campaign {
             seed,
             shard: Shard::WHOLE,
@@ -138,8 +139,12 @@ impl Campaign {
 
     /// Judges the shard's cases among `indexes`, and shrinks a counterexample for each symptom.
     /// Stops early if `should_continue` returns false between two batches.
-    pub fn run(&self, indexes: Range<u64>, should_continue: &dyn Fn(&Tally) -> bool) -> Report {
-        let (mut tally, mut end) = (Tally::default(), indexes.start);
+    pub fn run(
+        &self,
+        indexes: Range<u64>,
+        should_continue: &dyn Fn(&CampaignTally) -> bool,
+    ) -> CampaignReport {
+        let (mut tally, mut end) = (CampaignTally::default(), indexes.start);
         while end < indexes.end && should_continue(&tally) {
             let batch = end..indexes.end.min(end.saturating_add(BATCH_SIZE * self.shard.of));
             end = batch.end;
@@ -149,37 +154,37 @@ impl Campaign {
             tally.smallest.iter().map(|(symptom, (_, index))| (*symptom, *index)).collect();
         let counterexamples =
             smallest.into_par_iter().map(|(symptom, index)| self.shrink(symptom, index)).collect();
-        Report { tally, end, counterexamples }
+        CampaignReport { tally, end, counterexamples }
     }
 
     /// Judges the shard's cases among `indexes`, without shrinking any.
-    pub fn search(&self, indexes: Range<u64>) -> Tally {
+    pub fn search(&self, indexes: Range<u64>) -> CampaignTally {
         let in_shard: Vec<u64> = indexes.filter(|&index| self.shard.has(index)).collect();
-        let add = |tally: Tally, index| {
-            let generated = Generated::numbered(self.seed, index, self.audience);
+        let add = |tally: CampaignTally, index| {
+            let generated = GeneratedCase::numbered(self.seed, index, self.audience);
             tally.with(index, &generated, self.judge(&generated))
         };
         in_shard
             .into_par_iter()
             .with_max_len(8)
-            .fold(Tally::default, add)
-            .reduce(Tally::default, Tally::merge)
+            .fold(CampaignTally::default, add)
+            .reduce(CampaignTally::default, CampaignTally::merge)
     }
 
     /// Shrinks the graph and the steps of case `index`, as far as it still shows `symptom`.
     pub fn shrink(&self, symptom: Symptom, index: u64) -> Counterexample {
         let still_shows = |genome: &Genome| {
-            self.judge(&Generated::new(genome, self.audience)).symptoms.contains(&symptom)
+            self.judge(&GeneratedCase::new(genome, self.audience)).symptoms.contains(&symptom)
         };
         let genome = Genome::draw(self.seed, index).shrink(SHRINK_ATTEMPTS, still_shows);
         // Deleting parts of the text must not introduce a simulator fault that the case did not show.
         let generated =
-            Generated::new(&genome, self.audience).minimal(|it| self.shows_only(it, symptom));
+            GeneratedCase::new(&genome, self.audience).minimal(|it| self.shows_only(it, symptom));
         Counterexample { symptom, index, generated }
     }
 
     /// Whether a case shows `symptom` and, unless that is itself a simulator fault, no such fault.
-    pub fn shows_only(&self, generated: &Generated, symptom: Symptom) -> bool {
+    pub fn shows_only(&self, generated: &GeneratedCase, symptom: Symptom) -> bool {
         let symptoms = self.judge(generated).symptoms;
         symptom != Symptom::DoesNotRun
             && symptoms.contains(&symptom)
@@ -192,7 +197,7 @@ impl Campaign {
         !matches!(symptom, Symptom::Violation { semantics, .. } if self.semantics[semantics].semantics.quirks != Quirks::NONE)
     }
 
-    fn judge(&self, generated: &Generated) -> CaseVerdict {
+    fn judge(&self, generated: &GeneratedCase) -> CaseVerdict {
         verdict::of(generated, &self.semantics, &self.oracles)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::verdict::{CaseVerdict, Symptom};
-use crate::generate::{Generated, HazardKind};
+use crate::generate::{GeneratedCase, HazardKind};
 
 /// The counts for one kind of hazard.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
@@ -18,7 +18,7 @@ pub struct HazardTally {
 
 /// The counts over a set of judged cases.
 #[derive(Debug, Default, PartialEq)]
-pub struct Tally {
+pub struct CampaignTally {
     /// How many cases were judged.
     pub cases: u64,
     /// Judged steps: one step under one semantics. Hindsight and re-plans are not counted.
@@ -31,19 +31,24 @@ pub struct Tally {
     pub(super) smallest: BTreeMap<Symptom, ((usize, usize, usize), u64)>,
 }
 
-impl Tally {
+impl CampaignTally {
     /// How many cases showed `symptom`.
     pub fn count(&self, symptom: Symptom) -> u64 {
         self.symptoms.get(&symptom).copied().unwrap_or(0)
     }
 
     /// Adds the verdict on case `index`.
-    pub(super) fn with(self, index: u64, generated: &Generated, verdict: CaseVerdict) -> Tally {
+    pub(super) fn with(
+        self,
+        index: u64,
+        generated: &GeneratedCase,
+        verdict: CaseVerdict,
+    ) -> CampaignTally {
         let hazard = generated.hazard.as_ref().map(|it| {
             (it.kind, HazardTally { planted: 1, caught: verdict.is_hazard_caught.into() })
         });
         let size = if verdict.symptoms.is_empty() { Default::default() } else { generated.size() };
-        self.merge(Tally {
+        self.merge(CampaignTally {
             cases: 1,
             plans: verdict.plans,
             symptoms: verdict.symptoms.iter().map(|&symptom| (symptom, 1)).collect(),
@@ -52,7 +57,7 @@ impl Tally {
         })
     }
 
-    pub(super) fn merge(mut self, other: Tally) -> Tally {
+    pub(super) fn merge(mut self, other: CampaignTally) -> CampaignTally {
         self.cases += other.cases;
         self.plans += other.plans;
         for (symptom, count) in other.symptoms {

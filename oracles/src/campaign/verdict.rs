@@ -4,9 +4,9 @@
 use std::collections::BTreeSet;
 
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::semantics::{Consulted, Named, Quirks};
+use tfchurn_sim::semantics::{Consulted, NamedSemantics, Quirks};
 
-use crate::generate::Generated;
+use crate::generate::GeneratedCase;
 use crate::invariants::{self, Oracle, Violation};
 use crate::trial::{Deployed, Trial};
 
@@ -19,16 +19,20 @@ pub struct CaseVerdict {
 }
 
 struct CaseJudge<'a> {
-    generated: &'a Generated,
-    semantics: &'a [Named],
+    generated: &'a GeneratedCase,
+    semantics: &'a [NamedSemantics],
     oracles: &'a [&'a dyn Oracle],
     verdict: CaseVerdict,
 }
 
 /// Runs the case under each of `semantics`, and collects what `oracles` and the expected actions show.
-pub fn of(generated: &Generated, semantics: &[Named], oracles: &[&dyn Oracle]) -> CaseVerdict {
+pub fn of(
+    generated: &GeneratedCase,
+    semantics: &[NamedSemantics],
+    oracles: &[&dyn Oracle],
+) -> CaseVerdict {
     let is_applicable =
-        |it: &&dyn Oracle| generated.refactor.is_none() || !it.traits().faults_revisions;
+        |it: &&dyn Oracle| generated.refactor.is_none() || !it.traits().is_violated_by_revisions;
     let oracles: &[&dyn Oracle] = &Vec::from_iter(oracles.iter().copied().filter(is_applicable));
     let mut judge = CaseJudge { generated, semantics, oracles, verdict: CaseVerdict::default() };
     let did_run = generated.load().is_ok_and(|config| {
@@ -63,7 +67,7 @@ impl CaseJudge<'_> {
             });
             let (violations, after, trial) = judged?;
             let is_alike =
-                |at: &mut usize| consulted.cannot_tell(semantics, self.semantics[*at].semantics);
+                |at: &mut usize| consulted.is_same_under(semantics, self.semantics[*at].semantics);
             let alike: Vec<usize> = pending.extract_if(.., is_alike).collect();
             alike.iter().for_each(|&position| self.record(position, &trial, number, &violations));
             match after {

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use serde::Serialize;
-use tfchurn_sim::provider::{Normalisation, Slot, TypeFacts, Unique};
+use tfchurn_sim::provider::{Normalisation, SharedSetting, TypeFacts, Unique};
 use tfchurn_sim::scenario::{Case, Step};
 use tfchurn_sim::semantics::Feature::{self, Expressions, Issensitive, ModuleRepetition};
 use tfchurn_sim::value::Value;
@@ -210,7 +210,7 @@ fn cloud_facts(kind: HazardKind) -> Option<TypeFacts> {
     let (prefix, none) = (|| vec!["prefix".into()], TypeFacts::default());
     Some(match kind {
         HazardKind::SharedSlot => TypeFacts {
-            slot: Some(Slot { key: prefix(), each: None, holds: vec!["keepers".into()] }),
+            slot: Some(SharedSetting { key: prefix(), each: None, holds: vec!["keepers".into()] }),
             ..none
         },
         HazardKind::NormalisedValue => {

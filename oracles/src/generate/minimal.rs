@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
-use super::Generated;
+use super::GeneratedCase;
 
-impl Generated {
+impl GeneratedCase {
     /// Returns the smallest part of the case for which `still_shows` is true. The expected actions
     /// are dropped, since they are valid only for the whole case.
-    pub fn minimal(&self, mut still_shows: impl FnMut(&Generated) -> bool) -> Generated {
-        let mut smallest = Generated { answer: None, ..self.clone() };
+    pub fn minimal(&self, mut still_shows: impl FnMut(&GeneratedCase) -> bool) -> GeneratedCase {
+        let mut smallest = GeneratedCase { answer: None, ..self.clone() };
         smallest.refactor.iter_mut().for_each(|it| it.pure_steps.clear());
         if !still_shows(&smallest) {
             return self.clone();
@@ -23,7 +23,7 @@ impl Generated {
     }
 
     /// Every case that results from deleting one step, block or argument.
-    pub fn parts(&self) -> impl Iterator<Item = Generated> {
+    pub fn parts(&self) -> impl Iterator<Item = GeneratedCase> {
         let steps = (0..self.case.steps.len()).map(|at| {
             let mut part = self.clone();
             part.case.steps.remove(at);
@@ -47,11 +47,11 @@ impl Generated {
             one.code.get_mut(path).into_iter().for_each(|it| it.replace_range(chunk.clone(), ""));
             (all.code != one.code).then_some(all).into_iter().chain([one])
         });
-        steps.chain(without).map(Generated::tidied)
+        steps.chain(without).map(GeneratedCase::tidied)
     }
 
     /// Removes the files that nothing refers to, and runs of blank lines.
-    fn tidied(mut self) -> Generated {
+    fn tidied(mut self) -> GeneratedCase {
         let swapped: BTreeSet<_> =
             self.case.steps.iter().flat_map(|it| it.swap.values()).cloned().collect();
         let all = self.code.values().cloned().collect::<String>();

@@ -19,7 +19,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 pub use genome::{Drawn, Genome};
 pub use hazard::{Hazard, HazardKind};
-pub use refactor::{Refactor, Trait};
+pub use refactor::{Refactor, RefactorTrait};
 use tfchurn_sim::address::{Address, ResourceName};
 use tfchurn_sim::config::{Config, Folder, LoadOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -51,7 +51,7 @@ impl Default for Audience {
 
 /// A case folder, with what the generator knows about it.
 #[derive(Clone, Debug)]
-pub struct Generated {
+pub struct GeneratedCase {
     /// The text of each file, by path.
     pub code: BTreeMap<String, String>,
     /// The steps and the cloud's facts.
@@ -83,16 +83,16 @@ impl ExpectedActions {
     }
 }
 
-impl Generated {
+impl GeneratedCase {
     /// Builds the case that `genome` describes, in a form that `audience` can run.
-    pub fn new(genome: &Genome, audience: Audience) -> Generated {
+    pub fn new(genome: &Genome, audience: Audience) -> GeneratedCase {
         let language = audience.release.features;
         if let Some(gene) =
             genome.refactor.as_ref().filter(|_| language.has(Feature::TerraformData))
         {
             let (code, steps, refactor) = refactor::write(gene, audience);
             let case = Case { title: "A generated refactoring".into(), steps, ..Case::default() };
-            return Generated {
+            return GeneratedCase {
                 code,
                 case,
                 hazard: None,
@@ -112,7 +112,7 @@ impl Generated {
         };
         let hazard = genome.hazard.map(|gene| hazard::plant(gene, &graph, &mut printed, &mut case));
         let answer = hazard.is_none().then_some(answer);
-        Generated {
+        GeneratedCase {
             code: printed.files,
             case,
             hazard,
@@ -123,8 +123,8 @@ impl Generated {
     }
 
     /// Case `index` of the campaign `seed`.
-    pub fn numbered(seed: u64, index: u64, audience: Audience) -> Generated {
-        Generated::new(&Genome::draw(seed, index).current(), audience)
+    pub fn numbered(seed: u64, index: u64, audience: Audience) -> GeneratedCase {
+        GeneratedCase::new(&Genome::draw(seed, index).current(), audience)
     }
 
     /// Loads the code as a configuration.

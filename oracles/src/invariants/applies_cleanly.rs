@@ -182,7 +182,7 @@ impl Oracle for AppliesCleanly {
         Traits {
             spares_victims: true,
             follows_shifts: true,
-            faults_taints: true,
+            is_unexpected_after_taint: true,
             ..Traits::default()
         }
     }

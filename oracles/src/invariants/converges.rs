@@ -46,7 +46,7 @@ use tfchurn_sim::value::{Text, Value};
 
 use super::explanation::{Culprit, summarise};
 use super::{
-    CodeEdit, Doubt, Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation,
+    CodeEdit, Explanation, Harm, Label, Mitigation, Oracle, Remedy, RootCause, Traits, Violation,
 };
 use crate::inputs::input_value;
 use crate::trial::Trial;
@@ -71,7 +71,7 @@ fn replaced_by_lookup<'a>(trial: &'a Trial) -> Vec<&'a Change> {
         && std::ptr::eq(config, trial.before.world.config())
         && trial.step.set.is_empty()
         && edits.all(|(name, new)| {
-            config.result(name).is_some()
+            config.external_result(name).is_some()
                 && (new.as_text().is_some() || is_reordered(trial, name, new))
         });
     // A new order that reaches an instance directly is a shift, which `stable-identity` reports.
@@ -291,8 +291,8 @@ impl Oracle for Converges {
         let is_trigger =
             argument.is_some_and(|it| matches!(&**it, "triggers" | "triggers_replace"));
         let cascade = violation.cascade(config, replan, |_| true);
-        explanation.doubt =
-            is_trigger.then_some(Doubt::AskedFor("a trigger that is new in every run"));
+        explanation.mitigation =
+            is_trigger.then_some(Mitigation::AskedFor("a trigger that is new in every run"));
         explanation.details.extend(culprit.and_then(|it| it.detail));
         Explanation { cascade, remedies, ..explanation }
     }

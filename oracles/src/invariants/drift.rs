@@ -10,7 +10,7 @@ use tfchurn_sim::provider::Holding;
 use tfchurn_sim::value::{Text, Value, made_up_parts};
 
 use crate::difference::InputDifference;
-use crate::trace::{Source, Trace, is_from_position};
+use crate::trace::{Provenance, Trace, is_from_position};
 use crate::trial::Trial;
 
 /// Classifies the replacements of one trial by tracing where their old values came from.
@@ -47,7 +47,7 @@ impl<'a, 'w> Drift<'a, 'w> {
         let causes = change.causes.iter().filter(|_| change.reason == Reason::Configuration);
         let forcing = causes.filter(|it| it.effect.replaces()).map(|it| &it.argument);
         forcing.filter(move |it| !self.held_lost_id(change, it)).filter_map(move |argument| {
-            let before = self.trial.before.at_rest(self.trial.semantics)?;
+            let before = self.trial.before.steady_trace(self.trial.semantics)?;
             before.plan.change(&change.address).is_none().then_some((argument, before))
         })
     }
@@ -88,9 +88,15 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 
     /// Whether the old value came from something that the edit had to change.
-    fn excuses(&self, source: &Source, address: &Address, argument: &Text, before: &Trace) -> bool {
+    fn excuses(
+        &self,
+        source: &Provenance,
+        address: &Address,
+        argument: &Text,
+        before: &Trace,
+    ) -> bool {
         match source {
-            Source::Attribute { instance, name, .. } => {
+            Provenance::Attribute { instance, name, .. } => {
                 self.done.change(instance).is_some_and(|change| {
                     let side =
                         |value: &Value| name.as_ref().and_then(|name| value.get(name).cloned());
@@ -101,7 +107,7 @@ impl<'a, 'w> Drift<'a, 'w> {
                             .is_some_and(|old| side(&old.value) != side(&change.after))
                 })
             }
-            Source::Element { identity, .. } if self.difference.modified.contains(identity) => {
+            Provenance::Element { identity, .. } if self.difference.modified.contains(identity) => {
                 // The edit was inside this instance's element, unless all its siblings share that element.
                 let siblings = self.trial.edited.state.instances_of(&address.resource);
                 siblings.len() == 1
@@ -109,22 +115,24 @@ impl<'a, 'w> Drift<'a, 'w> {
                         .iter()
                         .any(|it| !before.sources(&it.address, argument).contains(&source))
             }
-            Source::Element { identity, .. } => self.difference.removed.contains(identity),
-            Source::Pinned(input) => self.trial.step.assignments().any(|(name, _)| name == input),
+            Provenance::Element { identity, .. } => self.difference.removed.contains(identity),
+            Provenance::Pinned(input) => {
+                self.trial.step.assignments().any(|(name, _)| name == input)
+            }
             _ => false,
         }
     }
 
     /// Whether the step reorders, and the argument uses the same elements. It then uses the whole list.
-    fn is_only_reordered(&self, old: &[&Source], new: &[&Source]) -> bool {
+    fn is_only_reordered(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
         self.difference.is_reordering && BTreeSet::from_iter(old) == BTreeSet::from_iter(new)
     }
 
     /// Whether the argument uses all its old elements and more. It then uses the whole collection.
-    fn has_grown(&self, old: &[&Source], new: &[&Source]) -> bool {
-        let is_member = |source: &&&Source| match source {
-            Source::Element { identity, .. } => !self.difference.modified.contains(identity),
-            other => matches!(other, Source::Attribute { .. }),
+    fn has_grown(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
+        let is_member = |source: &&&Provenance| match source {
+            Provenance::Element { identity, .. } => !self.difference.modified.contains(identity),
+            other => matches!(other, Provenance::Attribute { .. }),
         };
         let old: BTreeSet<_> = old.iter().filter(is_member).collect();
         let new: BTreeSet<_> = new.iter().filter(is_member).collect();
@@ -133,9 +141,9 @@ impl<'a, 'w> Drift<'a, 'w> {
 }
 
 /// Whether the argument uses more or fewer numbers of a `range`. It then uses the whole range.
-fn is_recounted(old: &[&Source], new: &[&Source]) -> bool {
+fn is_recounted(old: &[&Provenance], new: &[&Provenance]) -> bool {
     let [old, new] = [old, new].map(|sources| {
-        BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Source::Counted(_))))
+        BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Provenance::Counted(_))))
     });
     old != new && (old.is_subset(&new) || new.is_subset(&old))
 }

@@ -24,7 +24,7 @@ pub struct Explanation {
     /// The instances that change only because the victims do.
     pub cascade: Vec<Address>,
     /// A reason to report the violation as less than an error.
-    pub doubt: Option<Doubt>,
+    pub mitigation: Option<Mitigation>,
     /// What to do if no remedy works, or none can be tried.
     pub help: String,
     /// Fixes to try, the likeliest first.
@@ -57,7 +57,7 @@ impl Label {
 
 /// Why a loss is not reported as an error.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Doubt {
+pub enum Mitigation {
     /// The loss depends on an assumption, which the text states.
     Assumed(String),
     /// Another reason. The text completes "a warning, since".
@@ -84,7 +84,7 @@ impl Explanation {
             labels: vec![fault],
             details: Vec::new(),
             cascade: Vec::new(),
-            doubt: None,
+            mitigation: None,
             help: String::new(),
             remedies: Vec::new(),
             graded_as: None,

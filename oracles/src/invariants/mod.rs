@@ -8,7 +8,7 @@ mod remedy;
 
 use std::collections::BTreeMap;
 
-pub use explanation::{Doubt, Explanation, Label, RootCause};
+pub use explanation::{Explanation, Label, Mitigation, RootCause};
 pub use remedy::{CodeEdit, Remedy};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::NodeId;
@@ -62,11 +62,11 @@ pub struct Traits {
     /// the same step does to them.
     pub finds_shifts: bool,
     /// A careless change to the code violates it, even under a perfect planner.
-    pub faults_revisions: bool,
+    pub is_violated_by_revisions: bool,
     /// Its violations are often just a consequence of a shift, which is then reported first.
     pub follows_shifts: bool,
     /// Its violations would surprise even someone who replaces an instance by hand.
-    pub faults_taints: bool,
+    pub is_unexpected_after_taint: bool,
 }
 
 /// The violations that `oracles` find in a trial. There are none if the step cannot be carried out.

@@ -55,7 +55,7 @@ use tfchurn_sim::apply::ClashKind;
 use tfchurn_sim::config::NodeId;
 use tfchurn_sim::provider::Holding;
 
-use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
+use super::{Explanation, Harm, Label, Mitigation, Oracle, Traits, Violation};
 use crate::moved::MovedBlock;
 use crate::trial::Trial;
 use crate::wording::counted;
@@ -78,7 +78,7 @@ impl Oracle for NoRecreation {
     }
 
     fn traits(&self) -> Traits {
-        Traits { faults_revisions: true, ..Traits::default() }
+        Traits { is_violated_by_revisions: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -142,7 +142,7 @@ impl Oracle for NoRecreation {
         }
         let is_stateless = holding(trial, violation.node)
             .map_or(races_for_name(trial, violation), |it| it != Holding::Data);
-        explanation.doubt = is_stateless.then_some(Doubt::Since("no data is lost"));
+        explanation.mitigation = is_stateless.then_some(Mitigation::Since("no data is lost"));
         explanation.with_help("keep one resource; or, in the change that makes this edit, add a `moved` block from the one instance to the other")
     }
 }

@@ -48,8 +48,8 @@ use tfchurn_sim::plan::Action;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Text, Value};
 
-use super::{Doubt, Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
-use crate::trace::Source;
+use super::{Explanation, Harm, Label, Mitigation, Oracle, RootCause, Traits, Violation};
+use crate::trace::Provenance;
 use crate::trial::Trial;
 use crate::wording::counted;
 
@@ -74,9 +74,9 @@ fn stale<'a>(trial: &'a Trial) -> Vec<Stale<'a>> {
     };
     let of_ignored = |(holder, argument): &'a (Address, Text)| {
         let is_rewritten = matches!(plan.action(holder), Some(Action::Create | Action::Replace));
-        let before = (!is_rewritten).then(|| trial.before.at_rest(trial.semantics))??;
+        let before = (!is_rewritten).then(|| trial.before.steady_trace(trial.semantics))??;
         before.sources(holder, argument).into_iter().find_map(|source| match source {
-            Source::Attribute { instance, name, .. } if instance.is_managed() => {
+            Provenance::Attribute { instance, name, .. } if instance.is_managed() => {
                 let differs = attribute(&trial.before.world.state, instance, name)
                     != attribute(&applied.state, instance, name);
                 // An object that is renamed in place still exists, and most clouds follow the new name.
@@ -165,13 +165,12 @@ impl Oracle for NoStaleReference {
         let is_assumed =
             trial.plan.iter().flat_map(|it| it.change(first.referent)).any(|it| it.is_assumed());
         let doubt = match asked {
-            Some(_) => Some(Doubt::AskedFor("`ignore_changes`")),
-            None => {
-                is_assumed.then(|| Doubt::Assumed(format!("this replaces `{}`", first.referent)))
-            }
+            Some(_) => Some(Mitigation::AskedFor("`ignore_changes`")),
+            None => is_assumed
+                .then(|| Mitigation::Assumed(format!("this replaces `{}`", first.referent))),
         };
         let referent = trial.config().node_of(&first.referent.resource).unwrap_or(violation.node);
         let cause = RootCause::Code(trial.config()[referent].span);
-        Explanation { doubt, cause, ..explanation.with_help(help) }
+        Explanation { mitigation: doubt, cause, ..explanation.with_help(help) }
     }
 }

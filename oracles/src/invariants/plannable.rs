@@ -46,9 +46,10 @@ use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::eval::{Error, ErrorKind};
 use tfchurn_sim::plan::Action;
 use tfchurn_sim::source::Span;
+use tfchurn_sim::syntax::{BinaryOperator, ExprKind};
 
-use super::{Doubt, Explanation, Harm, Label, Oracle, Traits, Violation};
-use crate::trace::Source;
+use super::{Explanation, Harm, Label, Mitigation, Oracle, Traits, Violation};
+use crate::trace::Provenance;
 use crate::trial::Trial;
 
 /// The `plannable` oracle.
@@ -81,6 +82,19 @@ fn is_configured_from_resource(config: &Config, span: Span) -> bool {
             .filter(move |_| config[it].resource().is_none())
     });
     named.iter().any(|it| config[it].resource().is_some_and(|it| it.is_managed()))
+}
+
+/// Whether `span` is on the right of an `||` or `&&` whose left side compares with null.
+fn follows_null_test(config: &Config, span: Span) -> bool {
+    let blocks = config.modules.iter().flat_map(|it| it.blocks.iter());
+    let around = blocks.filter(|it| it.span.contains(span));
+    around.flat_map(|it| it.body.expressions()).any(|expr| match &expr.kind {
+        ExprKind::Binary(BinaryOperator::Or | BinaryOperator::And, left, right) => {
+            right.span.contains(span)
+                && left.descendants().iter().any(|it| matches!(it.kind, ExprKind::Null))
+        }
+        _ => false,
+    })
 }
 
 /// Whether the step needs to replace something that `node` depends on.
@@ -146,14 +160,14 @@ impl Oracle for Plannable {
                 "configure the provider from the resource's own attributes and not from a data source, or manage what it makes from another root"
             }
             ErrorKind::Cycle => "set `create_before_destroy` on this resource too",
-            _ if error.kind() == ErrorKind::Invalid && error.to_string().contains("null") => {
+            ErrorKind::Invalid if follows_null_test(trial.config(), error.fault().span) => {
                 "guard against null with a conditional, as in `x == null ? true : …`, since `||` and `&&` evaluate both sides"
             }
             _ => "make the expression work for a collection of any size, including an empty one",
         };
         explanation.help = help.into();
         if error.kind() == ErrorKind::UnknownProvider && replaces_upstream(trial, violation.node) {
-            explanation.doubt = Some(Doubt::Since(
+            explanation.mitigation = Some(Mitigation::Since(
                 "it happens only when what the provider connects to is replaced",
             ));
         }
@@ -162,13 +176,13 @@ impl Oracle for Plannable {
         }
         let trace = trial.plan_trace(Some(violation.node));
         let sources = trace.repetition_sources(violation.node);
-        if let Some(Source::Spread(span)) =
-            sources.iter().find(|source| matches!(source, Source::Spread(_)))
+        if let Some(Provenance::Spread(span)) =
+            sources.iter().find(|source| matches!(source, Provenance::Spread(_)))
         {
             explanation.label(Label::new(*span, "one unknown makes all of this unknown"));
         }
-        if let Some(Source::Attribute { instance, .. }) =
-            sources.iter().find(|it| matches!(it, Source::Attribute { is_unknown: true, .. }))
+        if let Some(Provenance::Attribute { instance, .. }) =
+            sources.iter().find(|it| matches!(it, Provenance::Attribute { is_unknown: true, .. }))
         {
             explanation.details.push(format!("the unknown comes from {instance}").into());
             if !instance.is_managed() && trial.step.hide.is_empty() {

@@ -39,9 +39,9 @@
 //! configuration and a state. Writers that write the same value are not reported, though deleting
 //! one of them empties the slot.
 
-use tfchurn_sim::apply::{Contest, Interleaving};
+use tfchurn_sim::apply::{Interleaving, SlotConflict};
 use tfchurn_sim::message;
-use tfchurn_sim::plan::Request;
+use tfchurn_sim::plan::PlanRequest;
 use tfchurn_sim::state::State;
 
 use super::{Explanation, Harm, Label, Oracle, RootCause, Traits, Violation};
@@ -51,8 +51,11 @@ use crate::wording::{address_list, counted};
 /// The `single-writer` oracle.
 pub struct SingleWriter;
 
-fn contested(trial: &Trial) -> Vec<Contest> {
-    trial.applied().map(|applied| trial.planner().contests(&applied.state)).unwrap_or_default()
+fn contested(trial: &Trial) -> Vec<SlotConflict> {
+    trial
+        .applied()
+        .map(|applied| trial.planner().slot_conflicts(&applied.state))
+        .unwrap_or_default()
 }
 
 impl Oracle for SingleWriter {
@@ -67,12 +70,12 @@ impl Oracle for SingleWriter {
     /// Says which writer wins when everything is applied from an empty state.
     fn remark(&self, trial: &Trial, violation: &Violation, seed: u64) -> Option<String> {
         let planner = trial.planner();
-        let plan = planner.plan(&State::default(), Request::default()).ok()?;
-        let all = planner.contests(&planner.apply(&plan, Interleaving::Lucky).state);
+        let plan = planner.plan(&State::default(), PlanRequest::default()).ok()?;
+        let all = planner.slot_conflicts(&planner.apply(&plan, Interleaving::Lucky).state);
         let contest = all.iter().find(|it| {
             !it.is_owned && it.writers.iter().any(|writer| violation.victims.contains(writer))
         })?;
-        let survivor = contest.survivor(&planner, &plan, Interleaving::Seeded(seed))?;
+        let survivor = contest.last_writer(&planner, &plan, Interleaving::Seeded(seed))?;
         Some(format!("in the order of seed {seed}, only the value of {survivor} is kept"))
     }
 
@@ -102,7 +105,7 @@ impl Oracle for SingleWriter {
         let mut explanation = Explanation::new(effect, label).with_help(
             "write all the values from one instance, or use a resource type that adds to the slot; drop the other writers with a `removed` block that keeps them, since deleting one empties the slot",
         );
-        if let Some(Contest { slot, writers, is_owned }) = &contest {
+        if let Some(SlotConflict { slot, writers, is_owned }) = &contest {
             if let (true, [owner, others @ ..]) = (is_owned, &writers[..]) {
                 explanation.effect =
                     format!("has {owner} undo {} in every other apply", address_list(others));

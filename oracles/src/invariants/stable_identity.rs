@@ -52,7 +52,7 @@ use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::config::{Argument, NodeId, Repetition, Resource, Term, TermKind, Written};
+use tfchurn_sim::config::{Argument, LiteralForm, NodeId, Repetition, Resource, Term, TermKind};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::value::{Text, Value};
 
@@ -187,7 +187,10 @@ fn is_keyed_by_name(trial: &Trial, address: &Address) -> bool {
 /// Whether the step edits a list of expressions, and only values computed by the cloud change.
 fn is_list_of_ids(trial: &Trial, change: &Change) -> bool {
     let is_arranged = |name: &Text| {
-        trial.config().literal(name).is_some_and(|it| matches!(it.written, Written::Arranged(_)))
+        trial
+            .config()
+            .literal(name)
+            .is_some_and(|it| matches!(it.written, LiteralForm::Arranged(_)))
     };
     let is_made_up =
         |it: &Cause| change.arguments.get(&it.argument).is_some_and(Value::has_made_up);
@@ -220,7 +223,8 @@ fn rebuilt_for_a_part<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> 
             && change.action == Action::Replace
             && change.reason == Reason::Configuration
             && facts.is_some_and(|facts| {
-                facts.holds.is_some() && forcing.all(|it| facts.type_apart(&it.argument).is_some())
+                facts.holds.is_some()
+                    && forcing.all(|it| facts.standalone_type(&it.argument).is_some())
             })
     })
 }
@@ -270,7 +274,7 @@ impl Oracle for StableIdentity {
     }
 
     fn traits(&self) -> Traits {
-        Traits { finds_shifts: true, faults_revisions: true, ..Traits::default() }
+        Traits { finds_shifts: true, is_violated_by_revisions: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -317,7 +321,7 @@ impl Oracle for StableIdentity {
                 let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
                 let label = Label::new(argument.span, "this holds all the elements, and a change to it forces replacement");
                 let rebuild = Explanation::new(format!("{} made from the whole collection", summarise(&changes)), label);
-                match facts.zip(name).and_then(|(facts, name)| facts.type_apart(name)) {
+                match facts.zip(name).and_then(|(facts, name)| facts.standalone_type(name)) {
                     Some(kind) => rebuild.with_help(format!("declare each as a `{kind}`, which is replaced by itself")),
                     None => {
                         let remedies = Remedy::ignoring(violation.node, name);

@@ -44,7 +44,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::eval::Observer;
-use tfchurn_sim::plan::{Eager, Plan};
+use tfchurn_sim::plan::{HindsightOptions, Plan};
 use tfchurn_sim::value::Value;
 
 use super::explanation::summarise;
@@ -86,10 +86,10 @@ fn scramble(value: &Value) -> Value {
 fn uses(trial: &Trial, plan: &Plan) -> Option<Vec<(Address, Address)>> {
     let run = |scrambled| {
         let mut experiment = Experiment { scrambled, ..Experiment::default() };
-        let eager = Eager { scope: plan.scope.as_ref(), ..Eager::default() };
+        let eager = HindsightOptions { scope: plan.scope.as_ref(), ..HindsightOptions::default() };
         trial
             .planner()
-            .carry_out_observed(&plan.prior, eager, &mut experiment)
+            .run_hindsight_observed(&plan.prior, eager, &mut experiment)
             .ok()
             .map(|_| experiment.arguments)
     };

@@ -43,14 +43,16 @@ use std::collections::BTreeSet;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Argument, Callee, Config, TermKind};
-use tfchurn_sim::plan::{Action, Change, Plan, Reason, Request};
+use tfchurn_sim::plan::{Action, Change, Plan, PlanRequest, Reason};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::value::{Text, Value};
 
 use super::explanation::{Culprit, summarise};
 use super::pending::without_pending;
-use super::{CodeEdit, Doubt, Explanation, Label, Oracle, Remedy, RootCause, Traits, Violation};
-use crate::trace::Source;
+use super::{
+    CodeEdit, Explanation, Label, Mitigation, Oracle, Remedy, RootCause, Traits, Violation,
+};
+use crate::trace::Provenance;
 use crate::trial::Trial;
 
 /// The `unchanged-referent` oracle.
@@ -72,7 +74,7 @@ impl Oracle for UnchangedReferent {
     }
 
     fn traits(&self) -> Traits {
-        Traits { judges_older_releases: true, faults_taints: true, ..Traits::default() }
+        Traits { judges_older_releases: true, is_unexpected_after_taint: true, ..Traits::default() }
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -89,7 +91,7 @@ impl Oracle for UnchangedReferent {
             trial,
             Violation::of_changes(self.name(), victims),
             plan,
-            |planner, state| planner.plan(state, Request::default()).ok(),
+            |planner, state| planner.plan(state, PlanRequest::default()).ok(),
         )
     }
 
@@ -131,7 +133,7 @@ impl Oracle for UnchangedReferent {
         let first = if is_only_origin { consequence.clone() } else { fault.clone() };
         let mut explanation = Explanation::new(effect, first);
         explanation.cause = RootCause::Code(cause);
-        explanation.hits_bystanders = sources.iter().any(|it| matches!(it, Source::Spread(_)));
+        explanation.hits_bystanders = sources.iter().any(|it| matches!(it, Provenance::Spread(_)));
         explanation.label(consequence);
         explanation.label(fault);
         explanation.details.extend(culprit.detail);
@@ -140,7 +142,11 @@ impl Oracle for UnchangedReferent {
         explanation.cascade = violation.cascade(config, plan, |it| {
             needless.contains(&it.address) && !direct.contains(&it.address)
         });
-        Explanation { doubt, remedies: remedy.into_iter().collect(), ..explanation.with_help(help) }
+        Explanation {
+            mitigation: doubt,
+            remedies: remedy.into_iter().collect(),
+            ..explanation.with_help(help)
+        }
     }
 }
 
@@ -149,7 +155,7 @@ struct Diagnosis {
     fault: Label,
     help: String,
     remedy: Option<Remedy>,
-    doubt: Option<Doubt>,
+    doubt: Option<Mitigation>,
     /// Whether `fault` only shows where the unknown comes from, and is not code that could be fixed.
     is_only_origin: bool,
     /// The root cause, shared by all findings that one change to the code would fix.
@@ -177,19 +183,19 @@ impl Diagnosis {
 fn diagnose(
     config: &Config,
     plan: &Plan,
-    sources: &[&Source],
+    sources: &[&Provenance],
     argument: Option<&Argument>,
     is_updated: bool,
 ) -> Option<Diagnosis> {
     let origins = sources.iter().filter_map(|source| match source {
-        Source::Attribute { instance, name, is_unknown: true } => {
+        Provenance::Attribute { instance, name, is_unknown: true } => {
             Some((plan.change(instance)?, name.as_ref()))
         }
         _ => None,
     });
     let spread = sources
         .iter()
-        .find_map(|source| if let Source::Spread(span) = source { Some(*span) } else { None });
+        .find_map(|source| if let Provenance::Spread(span) = source { Some(*span) } else { None });
     let waiting = origins.clone().find_map(|(change, _)| match change.reason {
         Reason::Waits(span) => diagnose_deferred_read(config, plan, change, span),
         _ => None,
@@ -287,7 +293,7 @@ fn diagnose_deferred_read(
         }
     };
     Some(Diagnosis {
-        doubt: (!is_stable).then_some(Doubt::Assumed(assumed)),
+        doubt: (!is_stable).then_some(Mitigation::Assumed(assumed)),
         remedy,
         cause: config[awaited].span,
         awaited: is_only_updated.then(|| config.describe(awaited)),
@@ -308,7 +314,7 @@ fn diagnose_recomputed(
     let is_unset = |argument: &Text| origin.arguments.get(argument).is_none_or(|it| it.is_null());
     let doubt =
         inherited_from.filter(|arguments| arguments.iter().all(is_unset)).map(|arguments| {
-            Doubt::Assumed(format!(
+            Mitigation::Assumed(format!(
                 "`{name}` comes out the same, though `{}` is not set",
                 arguments.join("` or `")
             ))

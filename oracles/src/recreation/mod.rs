@@ -15,7 +15,7 @@ use observations::Observations;
 use pairing::{PairEvidence, Pairing};
 use profile::Profiles;
 use tfchurn_sim::address::Address;
-use tfchurn_sim::plan::{Action, Change, Eager, Plan, Planner};
+use tfchurn_sim::plan::{Action, Change, HindsightOptions, Plan, Planner};
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::Text;
 
@@ -51,8 +51,9 @@ impl RecreationSearch<'_> {
     }
 
     pub fn find(&self, hindsight: &Plan) -> Recreations {
-        let eager = Eager { scope: hindsight.scope.as_ref(), ..Eager::default() };
-        let old = Observations::of(&self.old_planner, self.old_state, Eager::default());
+        let eager =
+            HindsightOptions { scope: hindsight.scope.as_ref(), ..HindsightOptions::default() };
+        let old = Observations::of(&self.old_planner, self.old_state, HindsightOptions::default());
         let new = Observations::of(&self.planner, &hindsight.prior, eager);
         let profiles =
             Profiles::of(&candidates(self.is_revision, hindsight), &hindsight.prior, [&old, &new]);
@@ -62,7 +63,7 @@ impl RecreationSearch<'_> {
             let moves: BTreeMap<_, _> =
                 pairing.pairs().map(|(old, new, _)| (old.clone(), new.clone())).collect();
             let moved = (!moves.is_empty())
-                .then(|| self.planner.carry_out(&hindsight.prior.renamed(&moves), eager));
+                .then(|| self.planner.run_hindsight(&hindsight.prior.renamed(&moves), eager));
             let Ok((done, _)) = moved.unwrap_or_else(|| Ok(Default::default())) else { break };
             // A pair whose only evidence is likeness must need no change at all after the move.
             let fails = |new: &Address, evidence| match done.action(new) {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use tfchurn_sim::address::{Address, Key};
 use tfchurn_sim::config::{Config, ModuleId, NodeId, NodeKind, Term};
 use tfchurn_sim::eval::{Error, Observer};
-use tfchurn_sim::plan::{Eager, Planner};
+use tfchurn_sim::plan::{HindsightOptions, Planner};
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{MapKind, Marks, Origin, Text, Value};
 
@@ -40,7 +40,7 @@ enum OriginKind {
 
 impl<'a> Observations<'a> {
     /// A run that fails is observed as far as it got.
-    pub fn of(planner: &Planner<'a>, state: &State, eager: Eager) -> Observations<'a> {
+    pub fn of(planner: &Planner<'a>, state: &State, eager: HindsightOptions) -> Observations<'a> {
         let (arguments, outputs, collections, variables, side_inputs, origins, node, module_keys) =
             Default::default();
         let (config, last) = (planner.config, Value::NULL);
@@ -56,7 +56,7 @@ impl<'a> Observations<'a> {
             module_keys,
             last,
         };
-        _ = planner.carry_out_observed(state, eager, &mut observations);
+        _ = planner.run_hindsight_observed(state, eager, &mut observations);
         observations
     }
 

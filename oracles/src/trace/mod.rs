@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::NodeId;
-use tfchurn_sim::plan::{Eager, Plan, Planner, Request, Scope};
+use tfchurn_sim::plan::{HindsightOptions, Plan, PlanRequest, Planner, Scope};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Digest, Marks, Origin, Text, Value};
@@ -16,7 +16,7 @@ use tracer::Tracer;
 
 /// Something that a traced value was computed from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Source {
+pub enum Provenance {
     /// A root variable, a literal, a data file or a data source's list, as a whole.
     Input(Text),
     /// An element of an input, identified by its content and not its position.
@@ -54,10 +54,10 @@ pub enum Indexing {
     Strict,
 }
 
-impl Source {
+impl Provenance {
     /// The name of the input, if this is an input or an element of one.
     pub fn input(&self) -> Option<&Text> {
-        if let Source::Input(input) | Source::Element { input, .. } = self {
+        if let Provenance::Input(input) | Provenance::Element { input, .. } = self {
             Some(input)
         } else {
             None
@@ -67,7 +67,7 @@ impl Source {
 
 const POSITION: Origin = Origin(0);
 
-/// Whether a traced value with these marks depends on [`Source::Position`].
+/// Whether a traced value with these marks depends on [`Provenance::Position`].
 pub fn is_from_position(marks: &Marks) -> bool {
     marks.origins.contains(&POSITION)
 }
@@ -78,7 +78,7 @@ pub struct Trace {
     /// What the traced run planned or did. Empty if a plan failed.
     pub plan: Plan,
     /// Indexed by `Origin`.
-    sources: Vec<Source>,
+    sources: Vec<Provenance>,
     arguments: BTreeMap<Address, Value>,
     repetitions: BTreeMap<NodeId, Marks>,
     /// The marks of every sensitive value in the run.
@@ -94,7 +94,7 @@ pub struct Trace {
 
 impl Trace {
     /// Traces a plan. If the plan fails, the trace covers it up to the failure.
-    pub fn of_plan(planner: &Planner, state: &State, request: Request) -> Trace {
+    pub fn of_plan(planner: &Planner, state: &State, request: PlanRequest) -> Trace {
         let mut tracer = Tracer::new(planner.config).watching_unknowns();
         let plan = planner.plan_observed(state, request, &mut tracer).unwrap_or_default();
         Trace { plan, ..tracer.trace }
@@ -102,7 +102,7 @@ impl Trace {
 
     /// Traces hindsight from `state`. Returns `None` if that fails.
     pub fn of_hindsight(planner: &Planner, state: &State) -> Option<Trace> {
-        Trace::of_run(planner, state, Eager::default())
+        Trace::of_run(planner, state, HindsightOptions::default())
     }
 
     /// Traces hindsight for only `nodes` and their dependencies.
@@ -112,12 +112,16 @@ impl Trace {
         state: &State,
     ) -> Option<Trace> {
         let scope = Arc::new(Scope::around(planner.config, nodes));
-        Trace::of_run(planner, state, Eager { scope: Some(&scope), ..Eager::default() })
+        Trace::of_run(
+            planner,
+            state,
+            HindsightOptions { scope: Some(&scope), ..HindsightOptions::default() },
+        )
     }
 
-    fn of_run(planner: &Planner, state: &State, eager: Eager) -> Option<Trace> {
+    fn of_run(planner: &Planner, state: &State, eager: HindsightOptions) -> Option<Trace> {
         let mut tracer = Tracer::new(planner.config);
-        let (plan, _) = planner.carry_out_observed(state, eager, &mut tracer).ok()?;
+        let (plan, _) = planner.run_hindsight_observed(state, eager, &mut tracer).ok()?;
         Some(Trace { plan, ..tracer.trace })
     }
 
@@ -132,30 +136,30 @@ impl Trace {
     }
 
     /// The sources of one argument, in the order in which the run met them.
-    pub fn sources(&self, instance: &Address, argument: &str) -> Vec<&Source> {
+    pub fn sources(&self, instance: &Address, argument: &str) -> Vec<&Provenance> {
         self.argument(instance, argument).map(|it| self.sources_of(it)).unwrap_or_default()
     }
 
     /// The sources of a value from this trace, and of all its parts.
-    pub fn sources_of(&self, value: &Value) -> Vec<&Source> {
+    pub fn sources_of(&self, value: &Value) -> Vec<&Provenance> {
         self.resolve(value.deep_marks().origins)
     }
 
     /// What decided the number or the keys of a resource's or a module call's instances.
-    pub fn repetition_sources(&self, node: NodeId) -> Vec<&Source> {
+    pub fn repetition_sources(&self, node: NodeId) -> Vec<&Provenance> {
         self.resolve(
             self.repetitions.get(&node).map(|marks| marks.origins.clone()).unwrap_or_default(),
         )
     }
 
     /// Like [`Trace::repetition_sources`], plus the sources of each element of a `for_each`.
-    pub fn key_sources(&self, node: NodeId) -> Vec<&Source> {
+    pub fn key_sources(&self, node: NodeId) -> Vec<&Provenance> {
         let marks = self.repetitions.get(&node).into_iter().chain(self.elements.get(&node));
         self.resolve(marks.flat_map(|it| &it.origins).copied().collect())
     }
 
     /// What the values that Terraform marks sensitive were made from.
-    pub fn sensitive_sources(&self) -> Vec<&Source> {
+    pub fn sensitive_sources(&self) -> Vec<&Provenance> {
         self.resolve(self.sensitive.origins.clone())
     }
 
@@ -164,7 +168,7 @@ impl Trace {
         self.indexed.get(input).copied()
     }
 
-    fn resolve(&self, mut origins: Vec<Origin>) -> Vec<&Source> {
+    fn resolve(&self, mut origins: Vec<Origin>) -> Vec<&Provenance> {
         origins.sort_unstable();
         origins.dedup();
         origins.into_iter().map(|origin| &self.sources[origin.0 as usize]).collect()

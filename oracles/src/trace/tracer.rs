@@ -7,7 +7,7 @@ use tfchurn_sim::config::{Callee, Config, NodeId, NodeKind, Term, TermKind};
 use tfchurn_sim::eval::{Error, Observer};
 use tfchurn_sim::value::{Digest, MapKind, Marks, Origin, Text, Value};
 
-use super::{Indexing, POSITION, Source, Trace, is_from_position};
+use super::{Indexing, POSITION, Provenance, Trace, is_from_position};
 use crate::inputs::{SEPARATORS, elements, identity_of_part};
 
 pub(super) struct Tracer<'a> {
@@ -22,7 +22,7 @@ pub(super) struct Tracer<'a> {
 
 impl<'a> Tracer<'a> {
     pub fn new(config: &'a Config) -> Tracer<'a> {
-        let trace = Trace { sources: vec![Source::Position], ..Trace::default() };
+        let trace = Trace { sources: vec![Provenance::Position], ..Trace::default() };
         Tracer { trace, config, node: None, recent: [Value::NULL; 2], pending: None }
     }
 
@@ -31,7 +31,7 @@ impl<'a> Tracer<'a> {
         Tracer { pending: Some(vec![Vec::new()]), ..self }
     }
 
-    fn marked(&mut self, value: Value, source: Source) -> Value {
+    fn marked(&mut self, value: Value, source: Provenance) -> Value {
         self.trace.sources.push(source);
         value.with_origin(Origin(self.trace.sources.len() as u32 - 1))
     }
@@ -50,7 +50,7 @@ impl<'a> Tracer<'a> {
         let position = operands.get(1)?.constant()?.as_number()?.to_usize()?;
         let picked = self.recent[0].as_seq()?.items().get(position)?.marks()?;
         picked.origins.iter().find_map(|origin| match &self.trace.sources[origin.0 as usize] {
-            Source::Element { input, .. } => Some(input.clone()),
+            Provenance::Element { input, .. } => Some(input.clone()),
             _ => None,
         })
     }
@@ -84,7 +84,7 @@ impl<'a> Tracer<'a> {
         self.trace.joined.insert(text.clone(), separator.clone());
         parts.map_children(|part| {
             let identity = identity_of_part(part.as_str().unwrap_or_default());
-            self.marked(part.clone(), Source::Element { input: input.clone(), identity })
+            self.marked(part.clone(), Provenance::Element { input: input.clone(), identity })
         })
     }
 
@@ -116,7 +116,7 @@ impl<'a> Tracer<'a> {
         value.map_children(|child| {
             let (identity, context) = identities.next().unwrap_or_default();
             let inner = self.mark_elements(input, child, context);
-            self.marked(inner, Source::Element { input: input.clone(), identity })
+            self.marked(inner, Provenance::Element { input: input.clone(), identity })
         })
     }
 }
@@ -151,7 +151,7 @@ impl Observer for Tracer<'_> {
                 }
                 "range" => {
                     value = value.map_children(|it| {
-                        self.marked(it.clone(), Source::Counted(Digest::default().and(it)))
+                        self.marked(it.clone(), Provenance::Counted(Digest::default().and(it)))
                     })
                 }
                 _ => {}
@@ -160,18 +160,18 @@ impl Observer for Tracer<'_> {
         if matches!(term.kind, TermKind::InstanceKey | TermKind::EachValue) {
             value = value.with_origin(POSITION);
         } else if !operands.is_empty() && is_spread(term, &value, &operands) {
-            value = self.marked(value, Source::Spread(term.span));
+            value = self.marked(value, Provenance::Spread(term.span));
         }
         if let Some(indexing) = self.selection(term) {
             for origin in value.deep_marks().origins {
-                if let Source::Element { input, .. } = &self.trace.sources[origin.0 as usize] {
+                if let Provenance::Element { input, .. } = &self.trace.sources[origin.0 as usize] {
                     let strictest = self.trace.indexed.entry(input.clone()).or_insert(indexing);
                     *strictest = indexing.max(*strictest);
                 }
             }
         }
         if let Some(input) = self.pinned_input(term) {
-            value = self.marked(value, Source::Pinned(input));
+            value = self.marked(value, Provenance::Pinned(input));
         }
         self.recent = [std::mem::replace(&mut self.recent[1], Value::NULL), value.clone()];
         if let Some(siblings) = self.pending.as_mut().and_then(|stack| stack.last_mut()) {
@@ -183,7 +183,7 @@ impl Observer for Tracer<'_> {
     fn input(&mut self, name: &Text, value: Value) -> Value {
         self.trace.inputs.entry(name.clone()).or_default().extend(self.node);
         let value = self.mark_elements(name, &value, Digest::default().and(name));
-        self.marked(value, Source::Input(name.clone()))
+        self.marked(value, Provenance::Input(name.clone()))
     }
 
     fn declared(&mut self, node: NodeId, value: &Value) {
@@ -232,7 +232,7 @@ impl Observer for Tracer<'_> {
                 (address.clone(), name.cloned(), !attribute.is_wholly_known());
             self.marked(
                 attribute.with_marks(inherited.clone()),
-                Source::Attribute { instance, name, is_unknown },
+                Provenance::Attribute { instance, name, is_unknown },
             )
         };
         let kind = match map.kind() {

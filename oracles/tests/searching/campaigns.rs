@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rayon::prelude::*;
 use tfchurn_oracles::campaign::{Campaign, Symptom};
-use tfchurn_oracles::generate::{Audience, Generated, Genome, Trait};
+use tfchurn_oracles::generate::{Audience, GeneratedCase, Genome, RefactorTrait};
 
 const OLD: usize = 0;
 
@@ -43,7 +43,7 @@ fn shards_add_up_to_the_whole() {
 #[test]
 fn a_case_depends_only_on_its_seed_and_index() {
     let code = |seed, index| {
-        Generated::numbered(seed, index, Audience::default())
+        GeneratedCase::numbered(seed, index, Audience::default())
             .files()
             .map(|(_, text)| text)
             .collect::<String>()
@@ -55,10 +55,10 @@ fn a_case_depends_only_on_its_seed_and_index() {
 
 #[test]
 fn every_edit_and_feature_of_a_refactoring_is_reached() {
-    let cases =
-        (0..1500).filter_map(|index| Generated::numbered(4, index, Audience::default()).refactor);
-    let reached: Vec<Trait> = cases.flat_map(|it| it.traits).collect();
-    for wanted in Trait::all() {
+    let cases = (0..1500)
+        .filter_map(|index| GeneratedCase::numbered(4, index, Audience::default()).refactor);
+    let reached: Vec<RefactorTrait> = cases.flat_map(|it| it.traits).collect();
+    for wanted in RefactorTrait::all() {
         let count = reached.iter().filter(|it| **it == wanted).count();
         assert!(count >= 5, "{wanted:?} is in {count} cases");
     }

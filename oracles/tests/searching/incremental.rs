@@ -2,13 +2,13 @@
 //! semantics is right for each of them.
 
 use rayon::prelude::*;
-use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_oracles::invariants;
 use tfchurn_oracles::trial::{Deployed, Trial};
 use tfchurn_sim::eval::Error;
 use tfchurn_sim::plan::Plan;
 use tfchurn_sim::scenario::{Step, World};
-use tfchurn_sim::semantics::{BySemantics, Named, Release, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Release, Semantics, SemanticsCache};
 use tfchurn_sim::state::State;
 
 const SEED: u64 = 13;
@@ -51,11 +51,11 @@ fn outcomes(world: &World, steps: &[Step], semantics: Semantics) -> Vec<String> 
 
 #[test]
 fn a_snapshot_changes_no_plan_state_or_verdict_under_any_semantics() {
-    let (all, releases) = (Named::parse_list("all").unwrap(), Release::all());
+    let (all, releases) = (NamedSemantics::parse_list("all").unwrap(), Release::all());
     let compare = |index: u64| {
         let release = &releases[index as usize % releases.len()];
         let generated =
-            Generated::numbered(SEED, index, Audience { release, ..Audience::default() });
+            GeneratedCase::numbered(SEED, index, Audience { release, ..Audience::default() });
         let (config, steps) = (generated.load().unwrap(), &generated.case.steps);
         let (mut whole, made_under) = (World::new(&config), release.semantics());
         if whole.start(made_under).is_err() {
@@ -63,9 +63,9 @@ fn a_snapshot_changes_no_plan_state_or_verdict_under_any_semantics() {
         }
         let mut quick = whole.clone();
         quick.take_snapshot(made_under);
-        let (mut shared, mut runs) = (BySemantics::default(), 0);
-        for Named { name, semantics, .. } in &all {
-            let found = shared.get_or(*semantics, || {
+        let (mut shared, mut runs) = (SemanticsCache::default(), 0);
+        for NamedSemantics { name, semantics, .. } in &all {
+            let found = shared.get_or_compute(*semantics, || {
                 runs += 1;
                 outcomes(&quick, steps, *semantics)
             });

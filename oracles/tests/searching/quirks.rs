@@ -1,7 +1,7 @@
 //! The generator covers every quirk, so a campaign against a real binary puts each to the test.
 
 use rayon::prelude::*;
-use tfchurn_oracles::generate::{Audience, Generated};
+use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::{Quirk, Release};
 
@@ -15,7 +15,7 @@ fn decides_a_plan(quirk: Quirk, release: &'static Release) -> bool {
     let without = with.with_quirks(with.quirks.without(quirk));
     (0..CASES).any(|index| {
         let audience = Audience { release, is_real: true, has_providers: true };
-        let generated = Generated::numbered(SEED, index, audience);
+        let generated = GeneratedCase::numbered(SEED, index, audience);
         let Ok(config) = generated.load() else { return false };
         match [with, without].map(|it| World::new(&config).run(it, &generated.case.steps)) {
             [Ok(a), Ok(b)] => a.len() != b.len() || a.iter().zip(&b).any(|(a, b)| !a.matches(b)),

@@ -3,18 +3,21 @@
 
 use std::collections::BTreeSet;
 
-use tfchurn_oracles::campaign::{Campaign, Symptom, Tally};
+use tfchurn_oracles::campaign::{Campaign, CampaignTally, Symptom};
 use tfchurn_oracles::invariants;
-use tfchurn_sim::semantics::{Bug, Named, Semantics};
+use tfchurn_sim::semantics::{Bug, NamedSemantics, Semantics};
 
 const CASES: u64 = 300;
 
-fn tally(semantics: Semantics) -> Tally {
-    Campaign { semantics: vec![Named { semantics, ..Named::fixed() }], ..Campaign::new(1) }
-        .search(0..CASES)
+fn tally(semantics: Semantics) -> CampaignTally {
+    Campaign {
+        semantics: vec![NamedSemantics { semantics, ..NamedSemantics::fixed() }],
+        ..Campaign::new(1)
+    }
+    .search(0..CASES)
 }
 
-fn catchers(tally: &Tally) -> BTreeSet<&'static str> {
+fn catchers(tally: &CampaignTally) -> BTreeSet<&'static str> {
     let catcher = |symptom: &Symptom| match symptom {
         Symptom::Violation { oracle, .. } => Some(*oracle),
         Symptom::PlannerIsWrong => Some("the generator's answer"),

@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, RwLock};
 
-use tfchurn_sim::files::{Disk, Files, Kind, Package, Request, Tracking, Unavailable};
+use tfchurn_sim::files::{Disk, FileKind, Files, Package, PackageRequest, Tracking, Unavailable};
 use tfchurn_sim::limits::Limit;
 
 use super::git::Git;
@@ -31,7 +31,7 @@ struct Mount {
 
 /// Finds local copies of remote code, and may mount them in the checkout.
 pub(crate) trait Packages: std::fmt::Debug + Send + Sync {
-    fn find(&self, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable>;
+    fn find(&self, request: &PackageRequest, checkout: &Checkout) -> Result<Package, Unavailable>;
 }
 
 #[derive(Debug)]
@@ -159,7 +159,7 @@ impl GitRepository {
 }
 
 impl Files for Checkout {
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
         self.mounted(path).map_or_else(|| Disk.kind(path), |it| it.kind(path))
     }
 
@@ -167,7 +167,7 @@ impl Files for Checkout {
         self.mounted(path).map_or_else(|| Disk.link_target(path), |it| it.link_target(path))
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         self.mounted(folder).map_or_else(|| Disk.list(folder), |it| it.list(folder))
     }
 
@@ -193,7 +193,7 @@ impl Files for Checkout {
         }
     }
 
-    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+    fn package(&self, request: &PackageRequest) -> Result<Package, Unavailable> {
         self.packages.as_ref().ok_or(Unavailable::NotFetched)?.find(request, self)
     }
 }
@@ -215,7 +215,7 @@ impl Sparse {
 }
 
 impl Files for Sparse {
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
         self.source_of(path).kind(path)
     }
 
@@ -223,7 +223,7 @@ impl Files for Sparse {
         self.source_of(path).link_target(path)
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         let mut entries: BTreeMap<_, _> =
             self.source_of(folder).list(folder)?.into_iter().collect();
         let others = self.commit.list(folder).unwrap_or_default().into_iter();
@@ -239,7 +239,7 @@ impl Files for Sparse {
         self.checkout.tracking(path)
     }
 
-    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+    fn package(&self, request: &PackageRequest) -> Result<Package, Unavailable> {
         self.checkout.package(request)
     }
 }

@@ -7,7 +7,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use tfchurn_sim::files::{Files, Kind, Package, Request, Tracking, Unavailable};
+use tfchurn_sim::files::{FileKind, Files, Package, PackageRequest, Tracking, Unavailable};
 use tfchurn_sim::limits::{self, Limit};
 
 use super::Checkout;
@@ -49,7 +49,7 @@ type GitTree = BTreeMap<String, TreeEntry>;
 
 #[derive(Clone, Debug)]
 struct TreeEntry {
-    kind: Kind,
+    kind: FileKind,
     is_submodule: bool,
     object: String,
 }
@@ -110,7 +110,7 @@ impl CommitFiles {
     fn entry(&self, path: &Path) -> Option<TreeEntry> {
         if path == self.top {
             let object = format!("{}^{{tree}}", self.commit.0);
-            return Some(TreeEntry { kind: Kind::Folder, is_submodule: false, object });
+            return Some(TreeEntry { kind: FileKind::Folder, is_submodule: false, object });
         }
         let folder = path.parent().filter(|it| it.starts_with(&self.top))?;
         self.tree(folder)?.get(path.file_name()?.to_str()?).cloned()
@@ -120,7 +120,7 @@ impl CommitFiles {
         if let Some(cached) = self.trees.lock().ok()?.get(folder.as_os_str()) {
             return cached.clone();
         }
-        let entry = self.entry(folder).filter(|it| it.kind == Kind::Folder && !it.is_submodule);
+        let entry = self.entry(folder).filter(|it| it.kind == FileKind::Folder && !it.is_submodule);
         let bytes = entry.and_then(|it| self.objects.object(&it.object, limits::STATE_BYTES).ok());
         let tree = bytes.map(|it| Arc::new(parse_tree(&it, self.commit.0.len() / 2)));
         self.trees.lock().ok()?.insert(folder.into(), tree.clone());
@@ -166,7 +166,7 @@ impl CommitFiles {
         let is_local = |checkout: &Checkout| {
             is_in_tool_folder(path)
                 || checkout.kind(path).is_some_and(|kind| {
-                    kind == Kind::Folder || checkout.tracking(path) == Tracking::Ignored
+                    kind == FileKind::Folder || checkout.tracking(path) == Tracking::Ignored
                 })
         };
         let checkout = self.checkout().filter(|it| is_local(it));
@@ -225,9 +225,9 @@ fn parse_tree(mut bytes: &[u8], id_length: usize) -> GitTree {
         let is_plain = |name: &str| !matches!(name, "." | ".." | ".git") && !name.contains('/');
         if let Some((mode, name)) = header.filter(|it| is_plain(it.1)) {
             let kind = match mode {
-                "40000" | "160000" => Kind::Folder,
-                "120000" => Kind::Link,
-                _ => Kind::File,
+                "40000" | "160000" => FileKind::Folder,
+                "120000" => FileKind::Link,
+                _ => FileKind::File,
             };
             tree.insert(
                 name.into(),
@@ -240,7 +240,7 @@ fn parse_tree(mut bytes: &[u8], id_length: usize) -> GitTree {
 }
 
 impl Files for CommitFiles {
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
         match self.source_of(path) {
             PathSource::Commit(entry) => Some(entry.kind),
             PathSource::Submodule(files) => files.kind(path),
@@ -261,7 +261,7 @@ impl Files for CommitFiles {
         }
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         let tree = match self.source_of(folder) {
             PathSource::Submodule(files) => return files.list(folder),
             PathSource::Missing => return Err(io::ErrorKind::NotFound.into()),
@@ -297,7 +297,7 @@ impl Files for CommitFiles {
         }
     }
 
-    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+    fn package(&self, request: &PackageRequest) -> Result<Package, Unavailable> {
         self.checkout().ok_or(Unavailable::NotFetched)?.package(request)
     }
 }

@@ -193,13 +193,25 @@ impl Git {
                 let off: Vec<&str> = off.iter().map(String::as_str).collect();
                 let (tracked, new) = rayon::join(
                     || self.query(&[&off, &["diff-index"][..], &flags, &["--"]].concat()),
-                    || self.query(&["ls-files", "-z", "--others", "--exclude-standard"]),
+                    || self.unwatched(settings),
                 );
-                vec![tracked?, new?]
+                vec![tracked?, Some(new?)]
             }
         };
         let paths = listings.iter().flatten().flat_map(|it| it.split('\0'));
         Ok(paths.filter(|it| !it.is_empty()).map(|it| it.trim_end_matches('/').into()).collect())
+    }
+
+    /// The paths whose edits `git diff` does not report, separated by NUL: untracked files, and
+    /// files that are marked `assume-unchanged` or `skip-worktree`.
+    fn unwatched(&self, settings: &GitSettings) -> Result<String, Diagnostic> {
+        let list = ["ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard"];
+        let listing = self.query(&list)?.unwrap_or_default();
+        // A sparse checkout marks the files that it leaves out, and those cannot have been edited.
+        let is_unwatched =
+            |tag: &str| !matches!(tag, "H" | "M") && (tag != "S" || !settings.is_sparse);
+        let entries = listing.split('\0').filter_map(|it| it.split_once(' '));
+        Ok(Vec::from_iter(entries.filter(|it| is_unwatched(it.0)).map(|it| it.1)).join("\0"))
     }
 
     /// The filter that git stores the file through, such as `git-crypt`.

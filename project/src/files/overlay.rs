@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tfchurn_sim::files::{Files, Kind, Package, Request, Tracking, Unavailable, Vfs};
+use tfchurn_sim::files::{FileKind, Files, Package, PackageRequest, Tracking, Unavailable, Vfs};
 use tfchurn_sim::limits::Limit;
 
 /// The text of each unsaved file, by its real path.
@@ -42,10 +42,10 @@ impl Overlay {
 }
 
 impl Files for Overlay {
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
         match self.inside(path).next() {
-            Some(rest) if rest.as_os_str().is_empty() => Some(Kind::File),
-            Some(_) => Some(Kind::Folder),
+            Some(rest) if rest.as_os_str().is_empty() => Some(FileKind::File),
+            Some(_) => Some(FileKind::Folder),
             None => self.under.as_ref()?.kind(path),
         }
     }
@@ -54,9 +54,9 @@ impl Files for Overlay {
         self.under()?.link_target(path)
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         let entry = |rest: &Path| {
-            let kind = if rest.iter().count() == 1 { Kind::File } else { Kind::Folder };
+            let kind = if rest.iter().count() == 1 { FileKind::File } else { FileKind::Folder };
             Some((rest.iter().next()?.to_str()?.to_owned(), kind))
         };
         let unsaved: Vec<_> = self.inside(folder).filter_map(entry).collect();
@@ -76,7 +76,7 @@ impl Files for Overlay {
         self.under.as_ref().map_or(Tracking::Unversioned, |it| it.tracking(path))
     }
 
-    fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+    fn package(&self, request: &PackageRequest) -> Result<Package, Unavailable> {
         self.under.as_ref().ok_or(Unavailable::NotFetched)?.package(request)
     }
 }

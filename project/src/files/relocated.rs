@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use tfchurn_sim::files::{Disk, Files, Kind, Tracking, tidy};
+use tfchurn_sim::files::{Disk, FileKind, Files, Tracking, tidy};
 use tfchurn_sim::limits::Limit;
 
 #[derive(Debug)]
@@ -23,7 +23,7 @@ impl Relocated {
 }
 
 impl Files for Relocated {
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
         Disk.kind(&self.on_disk(path))
     }
 
@@ -31,7 +31,7 @@ impl Files for Relocated {
         Disk.link_target(&self.on_disk(path))
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         Disk.list(&self.on_disk(folder))
     }
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::ModuleFile;
-use tfchurn_sim::files::{Kind, Tracking, Vfs};
+use tfchurn_sim::files::{FileKind, Tracking, Vfs};
 
 use crate::paths::{is_in_tool_folder, is_terraform_file, is_variable_file};
 use crate::terragrunt::STACK_FOLDER;
@@ -48,12 +48,12 @@ pub(super) fn search(vfs: &Vfs, top: &Path) -> DiscoveredFolders {
         let is_unreadable = entries.is_err() && vfs.exists(&folder);
         found.skipped.extend(is_unreadable.then(|| (name.clone(), Skip::Unreadable)));
         for (entry, kind) in entries.unwrap_or_default() {
-            if kind == Kind::File && !is_terraform_file(&entry) {
+            if kind == FileKind::File && !is_terraform_file(&entry) {
                 continue;
             }
-            let (path, is_link) = (folder.join(&entry), kind == Kind::Link);
+            let (path, is_link) = (folder.join(&entry), kind == FileKind::Link);
             let target = if is_link { vfs.real(&path) } else { path.clone() };
-            if kind == Kind::Folder || (is_link && vfs.is_folder(&target)) {
+            if kind == FileKind::Folder || (is_link && vfs.is_folder(&target)) {
                 let is_skipped = is_in_tool_folder(entry.as_ref())
                     || (honours_ignores && vfs.tracking(&target) == Tracking::Ignored);
                 if !target.starts_with(&boundary) && !is_skipped {

@@ -16,7 +16,7 @@ pub use discovery::Skip;
 pub(crate) use outline::LayoutFiles;
 pub use outline::{Outline, RemoteCall};
 use rayon::prelude::*;
-pub use reach::Reach;
+pub use reach::AffectedRoots;
 use role::CallerRoles;
 pub(crate) use role::RoleHints;
 pub use role::{EXAMPLE_FOLDERS, Role, configures_provider};
@@ -32,13 +32,13 @@ pub struct Layout {
     /// Paths are relative to the top folder.
     pub skipped: Vec<(PathBuf, Skip)>,
     /// The real paths of the folders that share module files through symlinks, at either end of a link.
-    pub sharing_files: BTreeSet<PathBuf>,
+    pub symlinked_folders: BTreeSet<PathBuf>,
     /// The real paths of the folders that hold the targets of those symlinks.
-    pub lending_files: BTreeSet<PathBuf>,
+    pub symlink_target_folders: BTreeSet<PathBuf>,
     /// The direct callers of each folder.
     callers: BTreeMap<PathBuf, Vec<PathBuf>>,
     /// Caches the results of `reach`.
-    reaches: Mutex<BTreeMap<PathBuf, Arc<Reach>>>,
+    reaches: Mutex<BTreeMap<PathBuf, Arc<AffectedRoots>>>,
 }
 
 /// A folder that holds a module or a Terragrunt unit.
@@ -77,7 +77,12 @@ impl Layout {
         let included: BTreeSet<PathBuf> = included.collect();
         folders.retain(|path, it| !included.contains(path) && it.outline.has_code);
         let discovery::DiscoveredFolders { skipped, sharing_files, lending_files, .. } = found;
-        let mut layout = Layout { skipped, sharing_files, lending_files, ..Layout::default() };
+        let mut layout = Layout {
+            skipped,
+            symlinked_folders: sharing_files,
+            symlink_target_folders: lending_files,
+            ..Layout::default()
+        };
         for (caller, folder) in &folders {
             for called in &folder.outline.calls {
                 layout.callers.entry(called.clone()).or_default().push(caller.clone());
@@ -159,7 +164,7 @@ impl Layout {
     }
 
     /// Whether `folder` is not a unit, and is in the same parent folder as a module that a unit runs.
-    pub fn is_spare_module(&self, folder: &Path) -> bool {
+    pub fn is_beside_unit_source(&self, folder: &Path) -> bool {
         let units = self.folders.values().filter(|it| it.role == Role::Unit);
         self.folders.get(folder).is_some_and(|it| it.role != Role::Unit)
             && units.flat_map(|it| &it.outline.calls).any(|it| it.parent() == folder.parent())

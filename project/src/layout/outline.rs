@@ -12,7 +12,7 @@ use tfchurn_sim::value::{Digest, Text};
 use super::role::RoleHints;
 use super::state::StateLocation;
 use crate::paths::relative;
-use crate::terragrunt::{Code, Unit, UnitSurroundings};
+use crate::terragrunt::{Unit, UnitCode, UnitSurroundings};
 use tfchurn_sim::files::Vfs;
 
 const META_ARGUMENTS: [&str; 6] =
@@ -97,11 +97,11 @@ impl Outline {
         let read = read_blocks(&files, Path::new(""), true, &mut sources);
         let has_code = !matches!(read, Ok(None))
             || matches!(unit, Some(Err(_)))
-            || code.is_some_and(|it| !matches!(it.code, Code::Local));
+            || code.is_some_and(|it| !matches!(it.code, UnitCode::Local));
         let is_unread = read.is_err()
             || matches!(unit, Some(Err(_)))
             || code.is_some_and(|it| {
-                matches!(it.code, Code::Missing(_)) && it.remote_source.is_none()
+                matches!(it.code, UnitCode::Missing(_)) && it.remote_source.is_none()
             });
         let blocks = read.ok().flatten().unwrap_or_default();
         let root = files.root().unwrap_or(folder);
@@ -157,7 +157,7 @@ impl Outline {
                 &tree.anchor,
             ),
             variables: named("variable"),
-            outputs: (!is_unread && code.is_none_or(|it| matches!(it.code, Code::Local)))
+            outputs: (!is_unread && code.is_none_or(|it| matches!(it.code, UnitCode::Local)))
                 .then(|| named("output")),
             includes: code.map(|it| it.included_units.clone()).unwrap_or_default(),
             calls,

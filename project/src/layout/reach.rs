@@ -8,7 +8,7 @@ use super::{CodeFolder, Layout, RemoteCall, Role};
 
 /// The roots that a change to the code in one folder affects. All paths are real.
 #[derive(Debug)]
-pub struct Reach {
+pub struct AffectedRoots {
     /// The folders that run the code, except those with the role `Part`. The folder itself may be one.
     pub roots: Arc<BTreeSet<PathBuf>>,
     /// Whether any of `roots` is a library, an example, or a root that another root calls.
@@ -31,22 +31,22 @@ impl Layout {
 
     /// The folders that run the code in `folder`, except those with the role `Part`. `folder` itself
     /// may be one.
-    pub fn running(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
+    pub fn roots_running(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
         let mut all = self.with_transitive_callers(folder);
         all.retain(|(_, it)| it.role != Role::Part);
         all
     }
 
     /// `top` is the top of the repository. The result is cached, as every caller of a module asks for it.
-    pub fn reach(&self, folder: &Path, top: &Path) -> Arc<Reach> {
+    pub fn reach(&self, folder: &Path, top: &Path) -> Arc<AffectedRoots> {
         if let Some(cached) = self.reaches.lock().ok().and_then(|it| it.get(folder).cloned()) {
             return cached;
         }
-        let roots = self.running(folder);
+        let roots = self.roots_running(folder);
         let is_shared = |(path, it): &(&PathBuf, &CodeFolder)| {
-            matches!(it.role, Role::Library | Role::Example) || self.running(path).len() > 1
+            matches!(it.role, Role::Library | Role::Example) || self.roots_running(path).len() > 1
         };
-        let reach = Arc::new(Reach {
+        let reach = Arc::new(AffectedRoots {
             is_shared: roots.iter().any(is_shared),
             roots: Arc::new(roots.into_iter().map(|it| it.0.clone()).collect()),
             unfollowed_caller: self.unfollowed_caller(folder, top).cloned(),

@@ -12,7 +12,7 @@ impl Layout {
     /// Assigns each folder to check, by name, to one of `parts` shards of similar size. Roots that
     /// share code stay together unless there are very many, so that a problem in the shared code is
     /// reported once.
-    pub fn spread(&self, parts: usize) -> BTreeMap<PathBuf, usize> {
+    pub fn assign_shards(&self, parts: usize) -> BTreeMap<PathBuf, usize> {
         // A union-find over the calls between folders.
         let mut parents: BTreeMap<&PathBuf, &PathBuf> = BTreeMap::new();
         let representative = |parents: &BTreeMap<_, _>, name| {

@@ -162,7 +162,7 @@ impl StateLocation {
     }
 
     /// Whether a backend setting of this name affects the location of the state.
-    pub fn goes_by(setting: &str) -> bool {
+    pub fn is_location_setting(setting: &str) -> bool {
         NAME_SETTINGS.contains(&setting) || STORE_SETTINGS.contains(&setting)
     }
 

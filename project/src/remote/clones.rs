@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use tfchurn_sim::config::{ModuleSource, SourceKind};
-use tfchurn_sim::files::{Files, Package, Request, Unavailable, Vfs};
+use tfchurn_sim::files::{Files, Package, PackageRequest, Unavailable, Vfs};
 use tfchurn_sim::semantics::Requirement;
 
 use crate::files::git::Git;
@@ -13,13 +13,13 @@ use crate::files::{Checkout, CommitFiles};
 
 /// Caches the result of each request.
 #[derive(Debug, Default)]
-pub(super) struct Clones(Mutex<BTreeMap<Request, Result<Package, Unavailable>>>);
+pub(super) struct Clones(Mutex<BTreeMap<PackageRequest, Result<Package, Unavailable>>>);
 
 impl Clones {
     pub fn find(
         &self,
         folder: &Path,
-        request: &Request,
+        request: &PackageRequest,
         checkout: &Checkout,
     ) -> Result<Package, Unavailable> {
         let mut cache = self.0.lock().map_err(|_| Unavailable::NotFetched)?;
@@ -28,7 +28,11 @@ impl Clones {
 }
 
 /// Mounts the requested version beside its clone: `v1.2.0` of `net` becomes the folder `net@v1.2.0`.
-fn mount(folder: &Path, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable> {
+fn mount(
+    folder: &Path,
+    request: &PackageRequest,
+    checkout: &Checkout,
+) -> Result<Package, Unavailable> {
     let source = ModuleSource::parse(&request.source);
     let name = source.repository().ok_or(Unavailable::NotFetched)?;
     let git = Git { top: Vfs::disk().real(&folder.join(&name)) };

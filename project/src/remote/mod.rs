@@ -11,21 +11,21 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clones::Clones;
-use tfchurn_sim::files::{Files, Kind, Package, Request, Unavailable};
+use tfchurn_sim::files::{FileKind, Files, Package, PackageRequest, Unavailable};
 
 use crate::files::{Checkout, Packages};
 
 /// A cache of downloads, which can download more if the network is allowed.
 pub trait Fetcher: std::fmt::Debug + Send + Sync {
     /// Looks for a copy in the cache, without using the network.
-    fn find(&self, request: &Request) -> Result<Package, Unavailable>;
+    fn find(&self, request: &PackageRequest) -> Result<Package, Unavailable>;
 
     /// Whether the user has allowed the network.
     fn may_fetch(&self) -> bool;
 
     /// Downloads or refreshes each of `requests` that has not been tried yet. Returns whether
     /// [`Fetcher::find`] has a different result for any of them.
-    fn fetch(&self, requests: &BTreeSet<Request>) -> bool;
+    fn fetch(&self, requests: &BTreeSet<PackageRequest>) -> bool;
 }
 
 /// Where to look for remote code that `terraform init` has not installed.
@@ -48,19 +48,23 @@ impl RemoteResolver {
         RemoteResolver { remote: remote.clone(), clones: Clones::default() }
     }
 
-    fn cloned(&self, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable> {
+    fn cloned(
+        &self,
+        request: &PackageRequest,
+        checkout: &Checkout,
+    ) -> Result<Package, Unavailable> {
         let folder: &Path = self.remote.checkouts.as_deref().ok_or(Unavailable::NotFetched)?;
         self.clones.find(folder, request, checkout)
     }
 
-    pub fn fetch(&self, mut requests: BTreeSet<Request>, checkout: &Checkout) -> bool {
+    pub fn fetch(&self, mut requests: BTreeSet<PackageRequest>, checkout: &Checkout) -> bool {
         requests.retain(|it| self.cloned(it, checkout).is_err());
         self.remote.fetcher.as_ref().is_some_and(|it| it.fetch(&requests))
     }
 }
 
 impl Packages for RemoteResolver {
-    fn find(&self, request: &Request, checkout: &Checkout) -> Result<Package, Unavailable> {
+    fn find(&self, request: &PackageRequest, checkout: &Checkout) -> Result<Package, Unavailable> {
         let package = self.cloned(request, checkout).or_else(|why| {
             match self.remote.fetcher.as_ref().map(|it| it.find(request)) {
                 None | Some(Err(Unavailable::NotFetched)) => Err(why),
@@ -68,7 +72,9 @@ impl Packages for RemoteResolver {
             }
         })?;
         match checkout.kind(&package.folder()) {
-            Some(Kind::Folder | Kind::Link) if package.folder().starts_with(&package.top) => {
+            Some(FileKind::Folder | FileKind::Link)
+                if package.folder().starts_with(&package.top) =>
+            {
                 Ok(package)
             }
             _ => Err(Unavailable::Failed(format!(

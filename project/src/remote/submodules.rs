@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use tfchurn_sim::files::{Files, Request};
+use tfchurn_sim::files::{Files, PackageRequest};
 
 use crate::files::git::Git;
 use crate::files::{Checkout, OpenCommit, Relocated};
@@ -46,7 +46,7 @@ fn absolute(address: &str, parent: &str) -> String {
 pub(crate) struct AbsentSubmodule {
     /// A real path.
     pub path: PathBuf,
-    pub request: Request,
+    pub request: PackageRequest,
 }
 
 impl AbsentSubmodule {
@@ -72,7 +72,7 @@ impl AbsentSubmodule {
                     .map(|it| it.object),
             };
             Some(AbsentSubmodule {
-                request: Request::of(&format!("{PREFIX}{address}?ref={}", id?)),
+                request: PackageRequest::of(&format!("{PREFIX}{address}?ref={}", id?)),
                 path,
             })
         };

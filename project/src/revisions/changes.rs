@@ -6,7 +6,7 @@ use std::sync::{Mutex, OnceLock};
 
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::{Kind, Package, Reads};
+use tfchurn_sim::files::{FileKind, Package, Reads};
 use tfchurn_sim::limits;
 
 use crate::files::OpenCommit;
@@ -16,7 +16,7 @@ use crate::project::Project;
 
 /// The differences between the base and the head, computed on demand. Each path is given as the real
 /// path that it has, or would have, in the head.
-pub struct Changes {
+pub struct ChangedPaths {
     base: Project,
     head: Project,
     /// `None` if the base is a folder.
@@ -36,9 +36,9 @@ pub(super) struct Commits {
     pub head: Option<OpenCommit>,
 }
 
-impl Changes {
-    pub(super) fn new(base: &Project, head: &Project, commits: Option<Commits>) -> Changes {
-        Changes {
+impl ChangedPaths {
+    pub(super) fn new(base: &Project, head: &Project, commits: Option<Commits>) -> ChangedPaths {
+        ChangedPaths {
             base: base.clone(),
             head: head.clone(),
             commits,
@@ -91,7 +91,8 @@ impl Changes {
 
     /// `path`, and if it is a folder or a submodule the files under it in either version.
     fn with_inner_files(&self, path: PathBuf) -> Vec<PathBuf> {
-        let is_folder = |side: &Project, it: &Path| side.vfs.files().kind(it) == Some(Kind::Folder);
+        let is_folder =
+            |side: &Project, it: &Path| side.vfs.files().kind(it) == Some(FileKind::Folder);
         let before = Some(self.in_base(&path)).filter(|it| is_folder(&self.base, it));
         let before = before
             .into_iter()
@@ -105,17 +106,18 @@ impl Changes {
     }
 
     /// Whether any path under `folder` differs.
-    pub fn are_under(&self, folder: &Path) -> bool {
+    pub fn differs_under(&self, folder: &Path) -> bool {
         self.all().is_ok_and(|all| {
             all.range(folder.to_owned()..).next().is_some_and(|it| it.starts_with(folder))
         })
     }
 
     /// Whether anything at or under `path` differs. Avoids listing all changes unless `path` is a folder.
-    pub fn touch(&self, path: &Path) -> bool {
-        match self.listed.get().is_some() || self.head.vfs.files().kind(path) == Some(Kind::Folder)
+    pub fn differs_at_or_under(&self, path: &Path) -> bool {
+        match self.listed.get().is_some()
+            || self.head.vfs.files().kind(path) == Some(FileKind::Folder)
         {
-            true => self.are_under(path),
+            true => self.differs_under(path),
             false => self.differs(path),
         }
     }
@@ -136,17 +138,17 @@ impl Changes {
             let (old, new, old_path) =
                 (self.base.vfs.files(), self.head.vfs.files(), self.in_base(path));
             let differs = match (old.kind(&old_path), new.kind(path)) {
-                (Some(Kind::File), Some(Kind::File)) => {
+                (Some(FileKind::File), Some(FileKind::File)) => {
                     let [old, new] = [
                         old.read(&old_path, limits::STATE_BYTES),
                         new.read(path, limits::STATE_BYTES),
                     ];
                     old.ok().zip(new.ok()).is_none_or(|(old, new)| old != new)
                 }
-                (Some(Kind::Link), Some(Kind::Link)) => {
+                (Some(FileKind::Link), Some(FileKind::Link)) => {
                     old.link_target(&old_path).ok() != new.link_target(path).ok()
                 }
-                (None | Some(Kind::Folder), None | Some(Kind::Folder)) => {
+                (None | Some(FileKind::Folder), None | Some(FileKind::Folder)) => {
                     self.is_moved_submodule(path)
                 }
                 (old, new) => old != new,
@@ -191,9 +193,9 @@ impl Changes {
 
     /// Whether a root that made these `reads` could load differently in the other version. With
     /// `counts_listings`, adding or removing a code or variables file in a listed folder also counts.
-    pub fn reach(&self, reads: &Reads, counts_listings: bool) -> bool {
+    pub fn affect(&self, reads: &Reads, counts_listings: bool) -> bool {
         let kind = |side: &Project, path: &Path| {
-            side.vfs.files().kind(path).filter(|it| *it != Kind::Folder)
+            side.vfs.files().kind(path).filter(|it| *it != FileKind::Folder)
         };
         let is_added_or_removed = |it: &PathBuf| {
             self.differs(it) && kind(&self.base, &self.in_base(it)) != kind(&self.head, it)
@@ -204,7 +206,7 @@ impl Changes {
                     .list(folder)
                     .unwrap_or_default()
                     .into_iter()
-                    .filter(|it| it.1 != Kind::Folder && is_terraform_file(&it.0))
+                    .filter(|it| it.1 != FileKind::Folder && is_terraform_file(&it.0))
                     .map(|it| it.0),
             )
         };

@@ -7,10 +7,10 @@ mod pairs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use changes::Changes;
+pub use changes::ChangedPaths;
 use changes::Commits;
 
-pub use pairs::Pair;
+pub use pairs::RootPair;
 use tfchurn_sim::config::ModuleFile;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::{Reads, Vfs};
@@ -23,7 +23,7 @@ use crate::layout::{Layout, Outline, Role};
 use crate::paths::{file_name, joined, named_like, relative};
 use crate::project::Project;
 use crate::remote::submodules::AbsentSubmodule;
-use crate::root::{Given, RootModule};
+use crate::root::{RootModule, RootOptions};
 use crate::terragrunt::has_unit_file;
 
 /// The versions before and after a change, and what differs between them.
@@ -32,7 +32,7 @@ pub struct Revisions {
     pub head: Project,
     /// What the user calls the base.
     pub base_name: String,
-    pub changes: Arc<Changes>,
+    pub changes: Arc<ChangedPaths>,
 }
 
 /// One of the two versions.
@@ -118,7 +118,7 @@ impl Revisions {
         if base.folder != head.folder {
             (base.other_copy, head.other_copy) = (Some(head.anchor()), Some(base.anchor()));
         }
-        let changes = Arc::new(Changes::new(&base, &head, commits));
+        let changes = Arc::new(ChangedPaths::new(&base, &head, commits));
         Revisions { base, head, base_name: name.into(), changes }
     }
 
@@ -136,7 +136,7 @@ impl Revisions {
     }
 
     /// The folder of a root, as the user would name it.
-    pub fn folder_of(&self, pair: &Pair) -> PathBuf {
+    pub fn folder_of(&self, pair: &RootPair) -> PathBuf {
         joined(&self.head.folder, pair.place())
     }
 
@@ -148,7 +148,7 @@ impl Revisions {
     }
 
     /// The pair for the user's folder itself, when the comparison is not recursive.
-    pub fn only_pair(&self) -> Result<Pair, Diagnostic> {
+    pub fn only_pair(&self) -> Result<RootPair, Diagnostic> {
         let is_root = |it: &Project| {
             let folder = it.anchor();
             it.has_code(&folder)
@@ -171,21 +171,21 @@ impl Revisions {
                     .and_then(|it| it.base);
                 let base =
                     earlier.map(|it| relative(&self.base.top.join(it), &self.base.anchor()).into());
-                Ok(Pair { base, head, role: None })
+                Ok(RootPair { base, head, role: None })
             }
-            (base, head) => Ok(Pair { base, head, role: None }),
+            (base, head) => Ok(RootPair { base, head, role: None }),
         }
     }
 
     /// A pair for every root under the user's folder, and the layouts of the base and the head.
-    pub fn all_pairs(&self) -> Result<(Vec<Pair>, [Layout; 2]), Diagnostic> {
+    pub fn all_pairs(&self) -> Result<(Vec<RootPair>, [Layout; 2]), Diagnostic> {
         let (changed, head) = rayon::join(|| self.changes.all(), || self.head.layout_below());
         let changed = changed?;
         let is_code_only = changed.iter().all(|it| ModuleFile::named(&file_name(it)).is_some());
         let cached_outline = |folder: &Path| {
             let in_head =
                 head.folders.get(folder).filter(|_| self.base.folder == self.head.folder)?;
-            let is_changed = |it: &Path| self.changes.are_under(it);
+            let is_changed = |it: &Path| self.changes.differs_under(it);
             let is_same = !is_changed(folder)
                 && (in_head.role != Role::Unit
                     || (is_code_only && !in_head.outline.calls.iter().any(|it| is_changed(it))));
@@ -200,9 +200,9 @@ impl Revisions {
     pub fn load(
         &self,
         project: &Project,
-        pair: &Pair,
+        pair: &RootPair,
         side: Side,
-        given: &Given,
+        given: &RootOptions,
     ) -> Result<Option<RootModule>, Diagnostic> {
         let Some(below) = (if side == Side::Base { &pair.base } else { &pair.head }) else {
             return Ok(None);

@@ -12,21 +12,21 @@ const MIN_SIMILARITY: usize = 60;
 /// One root in both versions. Each path is relative to the user's folder, and is `None` in a version
 /// that lacks the root.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Pair {
+pub struct RootPair {
     pub base: Option<PathBuf>,
     pub head: Option<PathBuf>,
     /// The role in the head, or else in the base. `None` if the surrounding layout is not known.
     pub role: Option<Role>,
 }
 
-impl Pair {
+impl RootPair {
     /// The root's path in the head, or else in the base.
     pub fn place(&self) -> &Path {
         self.head.as_deref().or(self.base.as_deref()).unwrap_or(Path::new(""))
     }
 }
 
-pub(super) fn between(base: &Layout, head: &Layout) -> Vec<Pair> {
+pub(super) fn between(base: &Layout, head: &Layout) -> Vec<RootPair> {
     let by_name = |layout: &'_ Layout| -> BTreeMap<PathBuf, CodeFolder> {
         layout.folders.values().map(|it| (it.name.clone(), it.clone())).collect()
     };
@@ -73,12 +73,12 @@ pub(super) fn between(base: &Layout, head: &Layout) -> Vec<Pair> {
         *earlier =
             (0..unmatched.len()).filter_map(similarity).max().map(|it| unmatched.remove(it.2));
     }
-    let pair = |(root, earlier): (&CodeFolder, Option<&CodeFolder>)| Pair {
+    let pair = |(root, earlier): (&CodeFolder, Option<&CodeFolder>)| RootPair {
         base: earlier.map(|it| it.name.clone()),
         head: Some(root.name.clone()),
         role: Some(if root.role == Role::Part { Role::Root } else { root.role }),
     };
-    let removed = unmatched.iter().map(|it| Pair {
+    let removed = unmatched.iter().map(|it| RootPair {
         base: Some(it.name.clone()),
         head: None,
         role: Some(it.role),

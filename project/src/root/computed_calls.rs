@@ -1,7 +1,7 @@
 //! Resolves the module calls whose `source` or `version` is an expression, as newer releases allow.
 
 use tfchurn_sim::config::{ComputedCall, Config, MissingModule};
-use tfchurn_sim::guesses::{Tracked, Tracker, Unknowns};
+use tfchurn_sim::guesses::{GuessedInputs, Tracked, Tracker};
 use tfchurn_sim::plan::{Inputs, Planner};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
@@ -16,7 +16,7 @@ pub(super) fn simulate_first_apply(config: &Config, inputs: &Inputs) -> Tracked 
     Tracker::run(
         &Planner::new(config, &inputs, Semantics::FIXED),
         &State::default(),
-        &Unknowns::default(),
+        &GuessedInputs::default(),
     )
 }
 

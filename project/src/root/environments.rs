@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::{Kind, Vfs};
+use tfchurn_sim::files::{FileKind, Vfs};
 
 use crate::paths::{
     ancestors_in_repository, file_name, has_code, is_automatic, is_variable_file, relative,
@@ -219,7 +219,7 @@ impl Finder<'_> {
             let parent = root.parent().unwrap_or(root);
             let siblings = self.vfs.list(parent).unwrap_or_default().into_iter();
             siblings
-                .filter(|it| it.1 == Kind::Folder && self.project.has_code(&parent.join(&it.0)))
+                .filter(|it| it.1 == FileKind::Folder && self.project.has_code(&parent.join(&it.0)))
                 .count()
                 == 1
         };

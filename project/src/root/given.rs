@@ -1,13 +1,13 @@
-//! [`Given`]: the inputs for loading a root that do not come from its folder.
+//! [`RootOptions`]: the inputs for loading a root that do not come from its folder.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use tfchurn_sim::config::LoadOptions;
-use tfchurn_sim::guesses::Choices;
+use tfchurn_sim::guesses::GuessChoices;
 use tfchurn_sim::scenario::VariableSource;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 use tfchurn_sim::value::{Text, Value};
 
 use crate::layout::Role;
@@ -16,9 +16,9 @@ use crate::settings::Environment;
 
 /// What the command line, the process and the caller supply when a root is loaded.
 #[derive(Clone, Default)]
-pub struct Given {
+pub struct RootOptions {
     /// If empty, the folder's settings or its `required_version` decide.
-    pub semantics: Vec<Named>,
+    pub semantics: Vec<NamedSemantics>,
     /// A case's values. They override the folder's files, and `variables` overrides them.
     pub values: BTreeMap<Text, Value>,
     /// From the command line.
@@ -29,7 +29,7 @@ pub struct Given {
     /// `None` to use only the values that the folder loads by default.
     pub environment: Option<Environment>,
     /// The values that a guess is known not to have, because each is tried as a separate environment.
-    pub excluded: Choices,
+    pub excluded: GuessChoices,
     pub load: LoadOptions,
     /// A state to start from, in place of a first apply.
     pub state: Option<PathBuf>,
@@ -44,10 +44,10 @@ pub struct Given {
     pub is_compared: bool,
 }
 
-impl Given {
+impl RootOptions {
     #[must_use]
-    pub fn in_environment(&self, environment: Option<&Environment>) -> Given {
-        Given { environment: environment.cloned(), ..self.clone() }
+    pub fn in_environment(&self, environment: Option<&Environment>) -> RootOptions {
+        RootOptions { environment: environment.cloned(), ..self.clone() }
     }
 
     pub fn has_variable_file(&self) -> bool {
@@ -56,8 +56,8 @@ impl Given {
 
     /// Keeps what applies to every root, and drops what the user meant only for the root they named.
     #[must_use]
-    pub fn for_any_root(&self) -> Given {
-        let Given { semantics, process, load, base, is_compared, .. } = self.clone();
-        Given { semantics, process, load, base, is_compared, ..Given::default() }
+    pub fn for_any_root(&self) -> RootOptions {
+        let RootOptions { semantics, process, load, base, is_compared, .. } = self.clone();
+        RootOptions { semantics, process, load, base, is_compared, ..RootOptions::default() }
     }
 }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::guesses::{Unknowns, fingerprint};
+use tfchurn_sim::guesses::{GuessedInputs, fingerprint};
 use tfchurn_sim::limits;
 use tfchurn_sim::syntax::ExprKind;
 use tfchurn_sim::value::{Digest, Marks, Text, Value};
 
-use super::given::Given;
+use super::given::RootOptions;
 use super::module::RootModule;
 use super::remote_state::{self, RemoteRead};
 use crate::paths::relative;
@@ -28,7 +28,7 @@ const MAX_CHAIN_LENGTH: usize = 64;
 /// Loads one root, and recursively applies the roots that it reads.
 pub(super) struct Linker<'a> {
     project: &'a Project,
-    given: &'a Given,
+    given: &'a RootOptions,
     /// The real paths of the roots whose loads are waiting for this one. Used to detect cycles.
     waiting: Vec<PathBuf>,
     /// Whether this root depends on roots that read each other.
@@ -36,7 +36,7 @@ pub(super) struct Linker<'a> {
 }
 
 impl<'a> Linker<'a> {
-    pub fn new(project: &'a Project, given: &'a Given) -> Linker<'a> {
+    pub fn new(project: &'a Project, given: &'a RootOptions) -> Linker<'a> {
         Linker { project, given, waiting: Vec::new(), is_circular: Cell::new(false) }
     }
 
@@ -206,14 +206,16 @@ impl<'a> Linker<'a> {
 fn apply(
     project: &Project,
     folder: &Path,
-    given: &Given,
+    given: &RootOptions,
     waiting: Vec<PathBuf>,
     in_any_workspace: bool,
 ) -> UpstreamResult {
     let (project, name) = (&project.recording(), relative(folder, &project.anchor()));
     let earlier = given.base.as_ref().and_then(|base| {
-        let (base_given, before) =
-            (Given { base: None, ..given.clone() }, base.vfs.real(&base.anchor().join(&name)));
+        let (base_given, before) = (
+            RootOptions { base: None, ..given.clone() },
+            base.vfs.real(&base.anchor().join(&name)),
+        );
         let linker = Linker::new(base, &base_given);
         let exists = base.has_code(&before) || crate::terragrunt::has_unit_file(&base.vfs, &before);
         exists.then(|| {
@@ -231,7 +233,7 @@ fn apply(
                 &it.config,
                 &name,
                 it.inputs.clone(),
-                Unknowns { has_guessed_workspace: in_any_workspace, ..it.unknowns.clone() },
+                GuessedInputs { has_guessed_workspace: in_any_workspace, ..it.unknowns.clone() },
                 it.semantics[0].semantics,
                 earlier,
             )

@@ -12,7 +12,7 @@ mod remote_state;
 use std::collections::BTreeSet;
 use std::path::Path;
 
-pub use given::Given;
+pub use given::RootOptions;
 use links::Linker;
 pub use module::RootModule;
 use tfchurn_sim::address::Key;
@@ -21,7 +21,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::value::{Privacy, Text};
 
 use crate::project::Project;
-use crate::terragrunt::{Code, Unit, UnitSurroundings};
+use crate::terragrunt::{Unit, UnitCode, UnitSurroundings};
 
 impl Project {
     /// Returns the code that runs in the user's folder, which for a unit is its source. Also returns
@@ -32,7 +32,7 @@ impl Project {
             ..UnitSurroundings::default()
         };
         match Unit::read(&self.vfs, &self.folder, &surroundings)? {
-            Some(Unit { code: Code::Missing(why), .. }) => Err(why),
+            Some(Unit { code: UnitCode::Missing(why), .. }) => Err(why),
             Some(Unit { folder, installed_in, .. }) => {
                 options.installed_in = installed_in.unwrap_or_default();
                 Ok((folder, options))
@@ -60,12 +60,16 @@ fn with_ignored_code(failure: Diagnostic, folder: &Folder) -> Diagnostic {
 
 impl RootModule {
     /// Loads the root at the relative path `below` in the project's folder.
-    pub fn load(project: &Project, below: &Path, given: &Given) -> Result<RootModule, Diagnostic> {
+    pub fn load(
+        project: &Project,
+        below: &Path,
+        given: &RootOptions,
+    ) -> Result<RootModule, Diagnostic> {
         RootModule::in_folder(project, project.folder_at(below), given)
     }
 
     /// Loads the same root in another version of the files, or with other values.
-    pub fn reload(&self, project: &Project, given: &Given) -> Result<RootModule, Diagnostic> {
+    pub fn reload(&self, project: &Project, given: &RootOptions) -> Result<RootModule, Diagnostic> {
         let folder = &self.config.folder;
         RootModule::in_folder(
             project,
@@ -78,7 +82,7 @@ impl RootModule {
     pub fn in_folder(
         project: &Project,
         folder: Folder,
-        given: &Given,
+        given: &RootOptions,
     ) -> Result<RootModule, Diagnostic> {
         let module = Linker::new(project, given).load(folder.clone(), &BTreeSet::new());
         let module = module.map_err(|it| with_ignored_code(it, &folder))?;

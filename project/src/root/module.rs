@@ -6,31 +6,31 @@ use std::sync::Arc;
 
 use tfchurn_sim::config::{Config, Folder, LoadOptions, ModuleFile, ModuleId, read_blocks};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::guesses::Unknowns;
+use tfchurn_sim::guesses::GuessedInputs;
 use tfchurn_sim::limits;
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::scenario::{
     VariableSource, automatic_files, gather_variables, import_state, read_variables,
 };
-use tfchurn_sim::semantics::{Named, Product};
+use tfchurn_sim::semantics::{NamedSemantics, Product};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Privacy, Text};
 
 use super::environments::{self, DiscoveredEnvironments};
-use super::given::Given;
+use super::given::RootOptions;
 use super::{computed_calls, releases};
 use crate::layout::{Role, RoleHints, StateLocation, configures_provider};
 use crate::literals::without_literals;
 use crate::paths::{WORKSPACES_FOLDER, relative};
 use crate::project::Project;
 use crate::settings::{Environment, SETTINGS_FILE, Settings};
-use crate::terragrunt::{Code, Unit, UnitVariables};
+use crate::terragrunt::{Unit, UnitCode, UnitVariables};
 
 /// A root module that is loaded in one environment and is ready to plan.
 pub struct RootModule {
     pub project: Project,
-    pub given: Given,
+    pub given: RootOptions,
     pub config: Config,
     pub role: Role,
     pub settings: Settings,
@@ -38,7 +38,7 @@ pub struct RootModule {
     pub environment: Option<String>,
     pub inputs: Inputs,
     /// Which parts of `inputs`, and of other roots' outputs, are made from guesses.
-    pub unknowns: Unknowns,
+    pub unknowns: GuessedInputs,
     /// The variables that a flag, a named file or a case sets, as opposed to files that load automatically.
     pub chosen: BTreeSet<Text>,
     /// Whether a flag, the settings, a case or a unit supplies a whole set of values.
@@ -46,9 +46,9 @@ pub struct RootModule {
     /// The files that its values come from. Later files override earlier ones.
     pub variable_files: Vec<PathBuf>,
     /// The releases to check it under.
-    pub semantics: Vec<Named>,
+    pub semantics: Vec<NamedSemantics>,
     /// Older releases that the configuration allows, which are checked only to warn about them.
-    pub older: Vec<Named>,
+    pub older: Vec<NamedSemantics>,
     /// The unit, if Terragrunt runs this root.
     pub unit: Option<Unit>,
 }
@@ -59,9 +59,9 @@ impl RootModule {
         project: &Project,
         folder: Folder,
         unit: Option<Unit>,
-        given: &Given,
+        given: &RootOptions,
     ) -> Result<RootModule, Diagnostic> {
-        if let Some(Code::Missing(why)) = unit.as_ref().map(|it| &it.code) {
+        if let Some(UnitCode::Missing(why)) = unit.as_ref().map(|it| &it.code) {
             return Err(why.clone());
         }
         let (vfs, settings) = (&project.vfs, Settings::read(&folder)?);
@@ -69,7 +69,7 @@ impl RootModule {
             given.role.unwrap_or_else(|| role_without_callers(project, &folder, unit.is_some()));
         let mut semantics = given.semantics.clone();
         if let (true, Some(list)) = (semantics.is_empty(), &settings.semantics) {
-            semantics = Named::parse_list(list)
+            semantics = NamedSemantics::parse_list(list)
                 .map_err(|why| Diagnostic::new(format!("in {SETTINGS_FILE}: {why}")))?;
         }
         let names = folder.file_names(Path::new("")).unwrap_or_default();
@@ -104,7 +104,10 @@ impl RootModule {
                 .map(|it| it.name.clone())
                 .filter(|it| !it.is_empty()),
             inputs: Inputs::default(),
-            unknowns: Unknowns { excluded: given.excluded.clone(), ..Unknowns::default() },
+            unknowns: GuessedInputs {
+                excluded: given.excluded.clone(),
+                ..GuessedInputs::default()
+            },
             chosen: BTreeSet::new(),
             has_chosen_file: !given.values.is_empty() || unit.is_some(),
             variable_files: Vec::new(),
@@ -128,7 +131,7 @@ impl RootModule {
     }
 
     /// Gathers the variables from every source in order of precedence, and selects the workspace.
-    fn load_values(&mut self, given: &Given) -> Result<(), Diagnostic> {
+    fn load_values(&mut self, given: &RootOptions) -> Result<(), Diagnostic> {
         let (config, none) = (&self.config, Environment::default());
         let environment = given.environment.as_ref().unwrap_or(&none);
         let home = config.folder.home().unwrap_or(Path::new(""));
@@ -304,7 +307,7 @@ impl RootModule {
 
     /// If all its variables files, in every environment, are samples or are encrypted, returns the name
     /// of the first one. Returns `None` if any file may hold real values.
-    pub fn only_unreal_file(&self) -> Option<String> {
+    pub fn only_placeholder_file(&self) -> Option<String> {
         let (project, home) = (&self.project, self.home());
         let is_placeholder = |file: &PathBuf| {
             let is_sample = |word| matches!(word, "example" | "examples" | "sample" | "tests");

@@ -5,12 +5,12 @@ use std::path::Path;
 
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::files::Vfs;
-use tfchurn_sim::semantics::{Named, Product, Quirks, Release};
+use tfchurn_sim::semantics::{NamedSemantics, Product, Quirks, Release};
 
 use crate::paths::ancestors_in_repository;
 
 /// The release that tfenv, tofuenv, tenv, asdf or mise would run in `folder`.
-pub(crate) fn pinned(vfs: &Vfs, folder: &Path, prefers_tofu: bool) -> Option<Named> {
+pub(crate) fn pinned(vfs: &Vfs, folder: &Path, prefers_tofu: bool) -> Option<NamedSemantics> {
     let mut tools = [("terraform", ""), ("opentofu", "tofu-")];
     tools.rotate_left(usize::from(prefers_tofu));
     let in_folder = |place: &Path, tool: &str| {
@@ -34,11 +34,14 @@ pub(crate) fn pinned(vfs: &Vfs, folder: &Path, prefers_tofu: bool) -> Option<Nam
     // Words such as `latest` and `min-required` leave the choice to `required_version`.
     version
         .starts_with(|it: char| it.is_ascii_digit())
-        .then(|| Named::parse(&format!("{prefix}{version}")).ok())?
+        .then(|| NamedSemantics::parse(&format!("{prefix}{version}")).ok())?
 }
 
 /// Returns the release to check `config` under, and the older releases to warn about.
-pub(crate) fn to_check(config: &Config, pinned: Option<Named>) -> (Vec<Named>, Vec<Named>) {
+pub(crate) fn to_check(
+    config: &Config,
+    pinned: Option<NamedSemantics>,
+) -> (Vec<NamedSemantics>, Vec<NamedSemantics>) {
     let can_run = |it: &Release| {
         it.is_admitted_by(&config.requirement) && it.features.covers(config.features)
     };
@@ -51,7 +54,7 @@ pub(crate) fn to_check(config: &Config, pinned: Option<Named>) -> (Vec<Named>, V
 
 /// The newest release that `required_version` admits, and enough of the older 1.x ones to cover
 /// their quirks.
-fn admitted(config: &Config, product: Product) -> (Named, Vec<Named>) {
+fn admitted(config: &Config, product: Product) -> (NamedSemantics, Vec<NamedSemantics>) {
     let is_admitted =
         |it: &&Release| it.product == product && it.is_admitted_by(&config.requirement);
     let admitted: Vec<&Release> = Release::all().iter().filter(is_admitted).collect();
@@ -69,5 +72,5 @@ fn admitted(config: &Config, product: Product) -> (Named, Vec<Named>) {
     };
     let older =
         admitted.into_iter().filter(|it| it.is_stable() && it.features.covers(config.features));
-    (Named::of(newest), older.filter(adds_quirk).map(Named::of).collect())
+    (NamedSemantics::of(newest), older.filter(adds_quirk).map(NamedSemantics::of).collect())
 }

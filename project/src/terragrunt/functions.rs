@@ -78,7 +78,7 @@ impl Functions for FunctionContext<'_> {
                 let formula =
                     guess.formula.and((fingerprint(&arguments), self.named_files(&arguments)));
                 let gap = Value::unsupported(span, format!("`{name}` is not run"));
-                gap.with_guess(Guess { formula, is_itself: false, ..guess })
+                gap.with_guess(Guess { formula, is_unmodified: false, ..guess })
             }
         })
     }

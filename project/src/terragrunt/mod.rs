@@ -16,12 +16,12 @@ use std::path::{Path, PathBuf};
 
 use reader::Reader;
 pub(crate) use reader::{DependencyOutputs, UnitSurroundings};
-pub use source::Code;
+pub use source::UnitCode;
 use stack::STACK_FILE;
 pub(crate) use stack::STACK_FOLDER;
 use tfchurn_sim::files::Vfs;
-pub use unit::{Assumption, Unit, UnitInput};
 pub(crate) use unit::{RemoteState, UnitVariables};
+pub use unit::{Unit, UnitAssumption, UnitInput};
 
 /// The file in a unit's folder to which its `moved` blocks are written. Terragrunt copies it over the
 /// module's code, so the name must not collide with a file that the module is likely to have.

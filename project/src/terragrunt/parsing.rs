@@ -325,7 +325,7 @@ fn dependency(Setting { value: block, span }: &Setting, context: &FunctionContex
     let (outputs, name) =
         (outputs.unwrap_or_default(), folder.as_ref().map(|it| relative(it, &reader.unit)));
     let guess = Guess::of(GuessSource::Dependency(name.unwrap_or_default().into()));
-    let guess = Guess { formula: guess.formula.and(outputs.files), is_itself: false, ..guess };
+    let guess = Guess { formula: guess.formula.and(outputs.files), is_unmodified: false, ..guess };
     let gap = |why| Value::unsupported(*span, why).with_guess(guess.clone());
     // Two outputs with equal mocks may really differ, so each gets its own formula.
     let mark_mock = |(name, mock): (&Text, &Value)| {

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::{Diagnostic, Fault};
-use tfchurn_sim::files::{Package, Request, Tracking, Unavailable, Vfs};
-use tfchurn_sim::guesses::Choices;
+use tfchurn_sim::files::{Package, PackageRequest, Tracking, Unavailable, Vfs};
+use tfchurn_sim::guesses::GuessChoices;
 use tfchurn_sim::limits;
 use tfchurn_sim::source::{SourceFile, Sources, Span};
 use tfchurn_sim::syntax::{self, Body};
@@ -52,7 +52,7 @@ pub(crate) struct UnitSurroundings<'a> {
     /// The variables that a declared environment sets, which override those of the process.
     pub chosen: Option<&'a BTreeMap<Text, Value>>,
     /// The values that each guess is known not to have.
-    pub excluded: Choices,
+    pub excluded: GuessChoices,
     pub data_folder: Option<&'a Path>,
 }
 
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
                 "it is made from the environment or from a file that is not committed, so it is not fetched".into(),
             ));
         }
-        self.vfs.package(&Request::of(text))
+        self.vfs.package(&PackageRequest::of(text))
     }
 
     /// The code is untrusted, so it may read only its repository and the downloads. Outside a

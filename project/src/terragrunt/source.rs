@@ -8,7 +8,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use sha1::{Digest, Sha1};
 use tfchurn_sim::config::{ModuleSource, SourceKind};
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::{Kind, Vfs};
+use tfchurn_sim::files::{FileKind, Vfs};
 
 use crate::paths::has_code;
 
@@ -17,7 +17,7 @@ const VERSION_FILE: &str = ".terragrunt-source-version";
 
 /// Where a unit's code was found.
 #[derive(Clone)]
-pub enum Code {
+pub enum UnitCode {
     /// At the local path that the source names.
     Local,
     /// In Terragrunt's or tfchurn's copy of a remote source.
@@ -34,13 +34,13 @@ pub(super) fn is_local(source: &str) -> bool {
 }
 
 /// The real path of the code, for a unit in `folder`.
-pub(super) fn find(vfs: &Vfs, source: &str, folder: &Path) -> Option<(PathBuf, Code)> {
+pub(super) fn find(vfs: &Vfs, source: &str, folder: &Path) -> Option<(PathBuf, UnitCode)> {
     let parsed = ModuleSource::parse(source);
 
     if is_local(source) {
-        return Some((on_disk(vfs, parsed.package, parsed.subfolder, folder)?, Code::Local));
+        return Some((on_disk(vfs, parsed.package, parsed.subfolder, folder)?, UnitCode::Local));
     }
-    downloaded(vfs, &parsed, folder).map(|it| (it, Code::Downloaded))
+    downloaded(vfs, &parsed, folder).map(|it| (it, UnitCode::Downloaded))
 }
 
 /// The folder that a `git::` source names in a repository on this disk, ignoring its `ref`.
@@ -62,7 +62,7 @@ fn hash(text: &str) -> String {
 fn copies(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> {
     let inside = |it: PathBuf| {
         let entries = vfs.list(&it).unwrap_or_default().into_iter();
-        entries.filter(|it| it.1 == Kind::Folder).map(move |(name, _)| it.join(name))
+        entries.filter(|it| it.1 == FileKind::Folder).map(move |(name, _)| it.join(name))
     };
     inside(folder.join(CACHE_FOLDER)).flat_map(inside).collect()
 }

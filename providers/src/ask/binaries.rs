@@ -3,23 +3,24 @@
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use tfchurn_sim::provider::Dependency;
+use tfchurn_sim::provider::ProviderDependency;
 
 use super::checksum;
 use super::store::DiskCache;
 use crate::client::Installed;
 
 /// A provider that was downloaded from its registry.
-pub struct Download {
+pub struct DownloadedProvider {
     pub installed: Installed,
     /// The checksum of the downloaded archive, as `zh:` and a digest.
     pub checksum: String,
 }
 
-type DownloadFn = dyn Fn(&Dependency) -> Result<Option<Download>, String> + Send + Sync;
+type DownloadFn =
+    dyn Fn(&ProviderDependency) -> Result<Option<DownloadedProvider>, String> + Send + Sync;
 
 /// Where binaries come from, in the order in which they are tried.
-pub struct Sources {
+pub struct BinarySources {
     /// The folder given with `--plugin-dir`.
     pub plugin_dir: Option<PathBuf>,
     /// Whether a path leads through a committed file or link. A committed binary is never run.
@@ -58,11 +59,11 @@ impl ProviderBinary {
     }
 }
 
-impl Sources {
+impl BinarySources {
     /// Finds a usable binary. If there is none, the error is about the first candidate that was found.
     pub(super) fn find(
         &self,
-        provider: &Dependency,
+        provider: &ProviderDependency,
         store: &DiskCache,
     ) -> Result<ProviderBinary, Unusable> {
         let named = self.plugin_dir.iter().map(|it| (it, false));
@@ -96,7 +97,7 @@ impl Sources {
     /// The provider from its registry, if it is cached or may be fetched.
     pub fn fetched(
         &self,
-        provider: &Dependency,
+        provider: &ProviderDependency,
         cache: Option<PathBuf>,
     ) -> Result<Option<Installed>, Unusable> {
         Ok(self.downloaded(provider, &DiskCache::at(cache))?.map(|it| it.installed))
@@ -104,7 +105,7 @@ impl Sources {
 
     fn downloaded(
         &self,
-        provider: &Dependency,
+        provider: &ProviderDependency,
         store: &DiskCache,
     ) -> Result<Option<ProviderBinary>, Unusable> {
         let download = (self.download)(provider).map_err(Unusable::Unfetchable)?;
@@ -116,7 +117,7 @@ impl Sources {
 /// that it was unpacked from, if we downloaded it.
 fn verified(
     installed: Installed,
-    provider: &Dependency,
+    provider: &ProviderDependency,
     archive: Option<&str>,
     store: &DiskCache,
 ) -> Result<ProviderBinary, Unusable> {

@@ -1,7 +1,7 @@
 //! Converts arguments to the types of a provider's schema, as Terraform does before it sends them.
 
 use serde_json::{Value as Json, json};
-use tfchurn_sim::provider::learned::{Entry, Layout};
+use tfchurn_sim::provider::learned::{Entry, NestingMode};
 use tfchurn_sim::value::{Text, is_made_up, without_made_up};
 
 use crate::protocol::blocks::{absent, map_elements};
@@ -23,12 +23,12 @@ fn element(block: &Entry, given: &Datum, is_kept: &dyn Fn(&Entry) -> bool) -> Da
         (name.clone(), if is_kept(entry) { typed(&entry.ty, given.get(name)) } else { Datum::Null })
     });
     let blocks = block.blocks.iter().map(|(name, inner)| {
-        let is_single = matches!(inner.nesting, Some(Layout::Single | Layout::Group));
+        let is_single = matches!(inner.nesting, Some(NestingMode::Single | NestingMode::Group));
         let all = match given.get(name) {
             _ if !is_kept(inner) => absent(inner),
             Datum::Unknown => Datum::Unknown,
             Datum::List(items) if is_single => items.first().cloned().unwrap_or(absent(inner)),
-            one @ Datum::Map(_) if !is_single && inner.nesting != Some(Layout::Map) => {
+            one @ Datum::Map(_) if !is_single && inner.nesting != Some(NestingMode::Map) => {
                 Datum::List(vec![one.clone()])
             }
             all @ (Datum::List(_) | Datum::Map(_)) => all.clone(),

@@ -9,7 +9,7 @@ use super::pool::ProviderPool;
 use super::question::{HelperAnswer, HelperQuestion};
 use super::store::DiskCache;
 use super::{edit, upgrade};
-use crate::client::{Patience, ProviderError, in_namespace, raise_loopback};
+use crate::client::{ProviderError, Timeouts, in_namespace, raise_loopback};
 
 /// The command-line arguments that make this same executable call [`serve`].
 pub struct HelperCommand {
@@ -75,7 +75,7 @@ impl Drop for HelperProcess {
 }
 
 /// Answers questions until standard input ends.
-pub fn serve(is_isolated: bool, timeouts: Patience) -> io::Result<()> {
+pub fn serve(is_isolated: bool, timeouts: Timeouts) -> io::Result<()> {
     if is_isolated {
         raise_loopback()?;
     }

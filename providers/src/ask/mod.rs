@@ -19,18 +19,20 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use binaries::ProviderBinary;
-pub use binaries::{Download, Sources, Unusable};
+pub use binaries::{BinarySources, DownloadedProvider, Unusable};
 use helper::HelperProcess;
 pub use helper::{HelperCommand, serve};
 use question::{HelperAnswer, HelperQuestion, Sides};
 use store::DiskCache;
-use tfchurn_sim::provider::{Adviser, Dependency, EditAdvice, Revision, UpgradeAdvice};
+use tfchurn_sim::provider::{
+    Adviser, EditAdvice, InstanceRevision, ProviderDependency, UpgradeAdvice,
+};
 
 /// An [`Adviser`] that gets its answers from real provider binaries.
 pub struct Asker {
-    sources: Sources,
+    sources: BinarySources,
     store: DiskCache,
-    binaries: Mutex<BTreeMap<Dependency, Option<ProviderBinary>>>,
+    binaries: Mutex<BTreeMap<ProviderDependency, Option<ProviderBinary>>>,
     /// The answers so far, keyed by the hash of the question.
     answers: Mutex<BTreeMap<String, Option<HelperAnswer>>>,
     helper: Mutex<HelperProcess>,
@@ -49,7 +51,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Asker {
     /// Schemas and answers are cached in the folder `cache`, if there is one.
-    pub fn new(sources: Sources, cache: Option<PathBuf>, helper: HelperCommand) -> Asker {
+    pub fn new(sources: BinarySources, cache: Option<PathBuf>, helper: HelperCommand) -> Asker {
         let (binaries, answers, notices) = Default::default();
         Asker {
             sources,
@@ -69,7 +71,7 @@ impl Asker {
         locked(&self.notices).iter().cloned().chain(unisolated).collect()
     }
 
-    fn binary(&self, provider: &Dependency) -> Option<ProviderBinary> {
+    fn binary(&self, provider: &ProviderDependency) -> Option<ProviderBinary> {
         let find = || {
             let found = self.sources.find(provider, &self.store);
             found
@@ -108,7 +110,7 @@ impl Asker {
 }
 
 impl Adviser for Asker {
-    fn edit(&self, provider: &Dependency, edit: &Revision) -> Option<EditAdvice> {
+    fn edit(&self, provider: &ProviderDependency, edit: &InstanceRevision) -> Option<EditAdvice> {
         let provider = self.binary(provider)?;
         match self.ask(&HelperQuestion {
             provider,
@@ -121,7 +123,11 @@ impl Adviser for Asker {
         }
     }
 
-    fn upgrade(&self, [old, new]: [&Dependency; 2], edit: &Revision) -> Option<UpgradeAdvice> {
+    fn upgrade(
+        &self,
+        [old, new]: [&ProviderDependency; 2],
+        edit: &InstanceRevision,
+    ) -> Option<UpgradeAdvice> {
         let (earlier, provider) = (self.binary(old)?, self.binary(new)?);
         // Two constraints may resolve to one binary here, but to two in a real run, so give no advice.
         (earlier.installed.version != provider.installed.version).then_some(())?;

@@ -9,7 +9,7 @@ use tfchurn_sim::value::Text;
 
 use super::binaries::ProviderBinary;
 use super::store::DiskCache;
-use crate::client::{Patience, PlanResult, PlannedObject, ProviderClient, ProviderError};
+use crate::client::{PlanResult, PlannedObject, ProviderClient, ProviderError, Timeouts};
 use crate::protocol::datum::Datum;
 use crate::protocol::wire::Preamble;
 
@@ -36,7 +36,7 @@ impl<'a> RunningProvider<'a> {
     fn start(
         binary: &ProviderBinary,
         store: &DiskCache,
-        timeouts: Patience<'a>,
+        timeouts: Timeouts<'a>,
     ) -> Result<RunningProvider<'a>, ProviderError> {
         let mut plugin = ProviderClient::new(binary.installed.clone(), timeouts)?;
         let known = store
@@ -89,12 +89,12 @@ impl<'a> RunningProvider<'a> {
 
 /// The providers that have been started, by fingerprint. One that fails to start is not retried.
 pub struct ProviderPool<'a> {
-    timeouts: Patience<'a>,
+    timeouts: Timeouts<'a>,
     running: HashMap<String, Option<RunningProvider<'a>>>,
 }
 
 impl<'a> ProviderPool<'a> {
-    pub fn new(timeouts: Patience<'a>) -> ProviderPool<'a> {
+    pub fn new(timeouts: Timeouts<'a>) -> ProviderPool<'a> {
         ProviderPool { timeouts, running: HashMap::new() }
     }
 

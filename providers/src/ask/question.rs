@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use tfchurn_sim::provider::{EditAdvice, Revision, UpgradeAdvice};
+use tfchurn_sim::provider::{EditAdvice, InstanceRevision, UpgradeAdvice};
 use tfchurn_sim::value::{Text, Value, is_made_up};
 
 use super::binaries::ProviderBinary;
@@ -19,7 +19,7 @@ pub struct HelperQuestion {
     pub sides: Sides,
 }
 
-/// The values of a [`Revision`], not yet converted to the types of the provider's schema.
+/// The values of a [`InstanceRevision`], not yet converted to the types of the provider's schema.
 #[derive(Deserialize, Serialize)]
 pub struct Sides {
     pub before: Datum,
@@ -45,7 +45,7 @@ impl HelperQuestion {
 
 impl Sides {
     /// A made-up value that the edit introduces is sent as unknown, since the provider could not parse it.
-    pub fn of(edit: &Revision) -> Sides {
+    pub fn of(edit: &InstanceRevision) -> Sides {
         let mut earlier = BTreeSet::new();
         edit.before.any(&mut |it| {
             earlier.extend(text_of(it));

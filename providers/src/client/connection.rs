@@ -69,7 +69,7 @@ impl From<h2::Error> for ProviderError {
 
 /// How long to wait for a provider, and when to give up early.
 #[derive(Clone, Copy)]
-pub struct Patience<'a> {
+pub struct Timeouts<'a> {
     /// The time limit for starting and for fetching the schema. Other calls get a fraction of it.
     pub timeout: Duration,
     /// Once this is set, the provider is killed.
@@ -151,7 +151,7 @@ impl<'a> Connection<'a> {
         provider: &Installed,
         home: &Path,
         stub: &Stub,
-        Patience { timeout, stop }: Patience<'a>,
+        Timeouts { timeout, stop }: Timeouts<'a>,
     ) -> Result<Connection<'a>, ProviderError> {
         let mut group =
             ProcessGroup::start(&mut command(&provider.binary, provider.name(), home, stub))?;

@@ -10,7 +10,7 @@ mod isolation;
 mod plugin;
 mod stub;
 
-pub use connection::{Patience, ProviderError};
+pub use connection::{ProviderError, Timeouts};
 pub use installed::Installed;
 pub(crate) use isolation::in_namespace;
 pub use isolation::{enter_namespace, raise_loopback};

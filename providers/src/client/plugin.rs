@@ -9,7 +9,7 @@ use tempfile::TempDir;
 use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
-use super::connection::{Connection, Method, Patience, ProviderError};
+use super::connection::{Connection, Method, ProviderError, Timeouts};
 use super::dummies;
 use super::installed::Installed;
 use super::stub::Stub;
@@ -43,7 +43,7 @@ pub struct ProviderDiagnostic {
 
 pub struct ProviderClient<'a> {
     installed: Installed,
-    timeouts: Patience<'a>,
+    timeouts: Timeouts<'a>,
     connection: Option<Connection<'a>>,
     /// `None` until `set_up`, or if configuring crashed or hung. The provider then runs unconfigured.
     settings: Option<Datum>,
@@ -64,7 +64,7 @@ impl<'a> ProviderClient<'a> {
     /// The process is not started until the first call.
     pub fn new(
         installed: Installed,
-        timeouts: Patience<'a>,
+        timeouts: Timeouts<'a>,
     ) -> Result<ProviderClient<'a>, ProviderError> {
         let (home, stub) = (crate::system::private_folder()?, Stub::start()?);
         Ok(ProviderClient {

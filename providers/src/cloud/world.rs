@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_sim::apply::Failure;
+use tfchurn_sim::apply::InjectedFailure;
 
 use super::planning;
 use super::schema::CloudType;
@@ -32,7 +32,7 @@ pub struct CloudState {
     /// The id of each server's current attachment, by server.
     slots: BTreeMap<String, String>,
     /// The operations that must fail, each with the `name` of the objects that it fails for.
-    failures: BTreeSet<(Failure, String)>,
+    failures: BTreeSet<(InjectedFailure, String)>,
     calls: Vec<CloudCall>,
     clock: usize,
 }
@@ -59,7 +59,7 @@ impl CloudState {
     }
 
     /// Replaces the set of operations that must fail. Each applies to the objects with that `name`.
-    pub fn set_failures(&mut self, failures: BTreeSet<(Failure, String)>) {
+    pub fn set_failures(&mut self, failures: BTreeSet<(InjectedFailure, String)>) {
         self.failures = failures;
     }
 
@@ -133,13 +133,13 @@ impl CloudState {
     }
 
     /// The error message, if this operation on `object` was set to fail.
-    fn injected_failure(&self, failure: Failure, object: &Datum) -> Option<String> {
+    fn injected_failure(&self, failure: InjectedFailure, object: &Datum) -> Option<String> {
         let is_due = self.failures.contains(&(failure, text(object, "name").into()));
         is_due.then(|| "the step says that this fails".into())
     }
 
     fn create(&mut self, kind: CloudType, planned: Datum, serial: usize) -> CallResult {
-        if let refusal @ Some(_) = self.injected_failure(Failure::Create, &planned) {
+        if let refusal @ Some(_) = self.injected_failure(InjectedFailure::Create, &planned) {
             return CallResult { object: Datum::Null, refusal };
         }
         let object = planning::complete(kind, planned, serial);
@@ -147,7 +147,7 @@ impl CloudState {
             self.slots.insert(text(&object, "server").into(), text(&object, "id").into());
         }
         self.objects.insert(text(&object, "id").into(), object.clone());
-        CallResult { refusal: self.injected_failure(Failure::AfterCreate, &object), object }
+        CallResult { refusal: self.injected_failure(InjectedFailure::AfterCreate, &object), object }
     }
 
     fn update(
@@ -158,7 +158,7 @@ impl CloudState {
         serial: usize,
     ) -> CallResult {
         let is_gone = !self.objects.contains_key(text(&prior, "id"));
-        let refusal = self.injected_failure(Failure::Update, &prior);
+        let refusal = self.injected_failure(InjectedFailure::Update, &prior);
         if let refusal @ Some(_) = refusal.or(is_gone.then(|| "the object is gone".into())) {
             return CallResult { object: prior, refusal };
         }
@@ -170,7 +170,8 @@ impl CloudState {
     fn delete(&mut self, prior: Datum) -> CallResult {
         let lists_it = |it: &Datum| matches!(it.get("keys"), Datum::List(all) if all.contains(prior.get("id")));
         let in_use = self.objects.values().any(lists_it).then(|| "the object is in use".into());
-        if let refusal @ Some(_) = self.injected_failure(Failure::Delete, &prior).or(in_use) {
+        if let refusal @ Some(_) = self.injected_failure(InjectedFailure::Delete, &prior).or(in_use)
+        {
             return CallResult { object: prior, refusal };
         }
         self.objects.remove(text(&prior, "id"));
@@ -229,7 +230,7 @@ mod tests {
 
     #[test]
     fn a_creation_fails_before_or_after_the_object_is_made() {
-        for (failure, made) in [(Failure::Create, 0), (Failure::AfterCreate, 1)] {
+        for (failure, made) in [(InjectedFailure::Create, 0), (InjectedFailure::AfterCreate, 1)] {
             let mut world = CloudState::default();
             world.set_failures([(failure, "a".to_owned())].into());
             let effect = apply(&mut world, CloudType::Server, &Datum::Null, json!({ "name": "a" }));

@@ -1,7 +1,7 @@
 //! Finds the enum-like arguments for which replacement depends on the values involved. The values
 //! to try come from the provider's validation errors.
 
-use tfchurn_sim::provider::learned::{Answer, Entry, Question};
+use tfchurn_sim::provider::learned::{Answer, ChangeKind, Entry};
 use tfchurn_sim::value::Text;
 
 use super::draft::Fill;
@@ -36,7 +36,7 @@ impl Enumerated {
 /// Whether changing the argument from its first sample to its second replaces, if that is known.
 fn answer_up(entry: &Entry) -> Option<bool> {
     let Some(Answer::Measured(any)) = entry.forces_replacement else { return None };
-    Some(entry.conditional.get(&Question::Up).copied().unwrap_or(any))
+    Some(entry.conditional.get(&ChangeKind::Up).copied().unwrap_or(any))
 }
 
 impl Probe<'_, '_> {

@@ -15,12 +15,12 @@ use probe::{Probe, ProbedType};
 use rayon::prelude::*;
 use tfchurn_sim::address::Mode;
 use tfchurn_sim::config::Config;
-use tfchurn_sim::provider::Dependency;
+use tfchurn_sim::provider::ProviderDependency;
 use tfchurn_sim::provider::learned::{Answer, Entry, ProviderFile};
 use tfchurn_sim::value::Text;
 use trial::Trials;
 
-use crate::client::{Installed, Patience, ProviderClient, ProviderError};
+use crate::client::{Installed, ProviderClient, ProviderError, Timeouts};
 
 /// A large provider takes a second to start and a gigabyte to run, so few are run at once.
 const TYPES_PER_PROCESS: usize = 8;
@@ -33,26 +33,26 @@ const NO_MOVES: [&str; 2] =
     ["Move Resource State Not Supported", "does not include move resource state support"];
 
 /// A provider, and the types to ask it about. `None` is all of them.
-pub struct Subject {
+pub struct ProviderToLearn {
     pub provider: Installed,
     pub types: Option<BTreeSet<(Mode, Text)>>,
 }
 
 /// What was learned from one provider.
-pub struct Lesson {
+pub struct LearnedFacts {
     pub facts: ProviderFile<Entry>,
     /// The provider's error message, if it could not be configured.
-    pub refusal: Option<String>,
+    pub configure_error: Option<String>,
     /// The types on which the provider crashed or hung.
-    pub troubled: Vec<Text>,
+    pub crashed_types: Vec<Text>,
 }
 
-impl Subject {
+impl ProviderToLearn {
     /// Each provider that `config` uses, with the binary that `find` returns for it.
     pub fn used_by<E>(
         config: &Config,
-        find: impl Fn(&Dependency) -> Result<Installed, E>,
-    ) -> Vec<Result<Subject, E>> {
+        find: impl Fn(&ProviderDependency) -> Result<Installed, E>,
+    ) -> Vec<Result<ProviderToLearn, E>> {
         let mut used: BTreeMap<&Text, BTreeSet<_>> = BTreeMap::new();
         for (_, resource) in
             config.resources().filter(|it| !it.1.name.block.kind.starts_with("terraform_"))
@@ -62,7 +62,7 @@ impl Subject {
                 .insert((resource.name.block.mode, resource.name.block.kind.clone()));
         }
         let subject = |(source, types): (&Text, _)| {
-            Ok(Subject { provider: find(&config.dependency(source))?, types: Some(types) })
+            Ok(ProviderToLearn { provider: find(&config.dependency(source))?, types: Some(types) })
         };
         used.into_iter().map(subject).collect()
     }
@@ -70,9 +70,9 @@ impl Subject {
     /// Probes each type. `progress` is called with the number of types done, and the total.
     pub fn learn(
         &self,
-        timeouts: Patience,
+        timeouts: Timeouts,
         progress: &(dyn Fn(usize, usize) + Sync),
-    ) -> Result<Lesson, ProviderError> {
+    ) -> Result<LearnedFacts, ProviderError> {
         let mut first = ProviderClient::new(self.provider.clone(), timeouts)?;
         let schemas = first.schemas()?;
         let refusal = first.set_up(&schemas.preamble)?;
@@ -125,9 +125,13 @@ impl Subject {
             (0..processes).into_par_iter().map(work).collect::<Result<_, ProviderError>>()?;
         let learned: BTreeMap<Text, ProbedType> = learned.into_iter().flatten().collect();
         let data_sources = schemas.data_sources.iter().filter(|it| is_wanted(Mode::Data, it.0));
-        Ok(Lesson {
-            refusal,
-            troubled: learned.iter().filter(|it| it.1.crashes > 0).map(|it| it.0.clone()).collect(),
+        Ok(LearnedFacts {
+            configure_error: refusal,
+            crashed_types: learned
+                .iter()
+                .filter(|it| it.1.crashes > 0)
+                .map(|it| it.0.clone())
+                .collect(),
             facts: ProviderFile {
                 format: Default::default(),
                 provider: self.provider.source.clone(),
@@ -141,7 +145,7 @@ impl Subject {
     }
 }
 
-impl Lesson {
+impl LearnedFacts {
     /// How many arguments have an answer, and how many there are.
     pub fn answered(&self) -> (usize, usize) {
         let mut pending = Vec::from_iter(self.facts.resources.values());

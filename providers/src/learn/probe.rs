@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use tfchurn_sim::provider::learned::{Answer, Entry, Question, Recomputed};
+use tfchurn_sim::provider::learned::{Answer, ChangeKind, Entry, Recomputed};
 use tfchurn_sim::value::Text;
 
 use super::draft::{self, Fill};
@@ -143,7 +143,7 @@ impl<'a, 'p> Probe<'a, 'p> {
         &mut self,
         path: &[Text],
         name: &Text,
-        question: Question,
+        question: ChangeKind,
     ) -> Option<MemberEdit> {
         let attribute_path = below(path, name);
         let is_learned = self.trials.drafter.samples.is_learned(&attribute_path);
@@ -155,9 +155,9 @@ impl<'a, 'p> Probe<'a, 'p> {
             && entry.default.is_none()
             && !entry.default_from_provider;
         let (old, new) = match question {
-            Question::Up => (first, second),
-            Question::Unknown => (first, Datum::Unknown),
-            Question::Down
+            ChangeKind::Up => (first, second),
+            ChangeKind::Unknown => (first, Datum::Unknown),
+            ChangeKind::Down
                 if is_learned
                     || name.ends_with("version")
                     || entry.ty == "number"
@@ -165,8 +165,8 @@ impl<'a, 'p> Probe<'a, 'p> {
             {
                 (second, first)
             }
-            Question::Add if can_be_unset => (Datum::Null, second),
-            Question::Remove if can_be_unset => (second, Datum::Null),
+            ChangeKind::Add if can_be_unset => (Datum::Null, second),
+            ChangeKind::Remove if can_be_unset => (second, Datum::Null),
             _ => return None,
         };
         Some(MemberEdit { name: name.clone(), old, new })
@@ -179,19 +179,23 @@ impl<'a, 'p> Probe<'a, 'p> {
             .attributes
             .iter()
             .filter(|(name, it)| draft::is_argument(&below(path, name), it));
-        let mut answers: BTreeMap<&Text, BTreeMap<Question, bool>> =
+        let mut answers: BTreeMap<&Text, BTreeMap<ChangeKind, bool>> =
             all.map(|it| (it.0, BTreeMap::new())).collect();
-        for question in
-            [Question::Up, Question::Unknown, Question::Down, Question::Add, Question::Remove]
-        {
+        for question in [
+            ChangeKind::Up,
+            ChangeKind::Unknown,
+            ChangeKind::Down,
+            ChangeKind::Add,
+            ChangeKind::Remove,
+        ] {
             let edits: BlockEdit =
                 answers.keys().filter_map(|name| self.edit(path, name, question)).collect();
             // Changes can mask each other, so only likely in-place changes are planned together.
             let is_likely_in_place = |name| {
-                if question == Question::Up {
+                if question == ChangeKind::Up {
                     !path.is_empty()
                 } else {
-                    answers[name].get(&Question::Up) == Some(&false)
+                    answers[name].get(&ChangeKind::Up) == Some(&false)
                 }
             };
             let in_place: BlockEdit =
@@ -234,12 +238,12 @@ impl<'a, 'p> Probe<'a, 'p> {
             );
             let stored = blocks::wrap(block, drafter.applied(block, &element, &block_path, false));
             let edits = [
-                (Question::Add, blocks::absent(block), blocks::wrap(block, element)),
-                (Question::Unknown, stored.clone(), Datum::Unknown),
-                (Question::Remove, stored, blocks::absent(block)),
+                (ChangeKind::Add, blocks::absent(block), blocks::wrap(block, element)),
+                (ChangeKind::Unknown, stored.clone(), Datum::Unknown),
+                (ChangeKind::Remove, stored, blocks::absent(block)),
             ];
             for (question, old, new) in
-                edits.into_iter().filter(|it| it.0 != Question::Remove || !block.required)
+                edits.into_iter().filter(|it| it.0 != ChangeKind::Remove || !block.required)
             {
                 if let Some(outcome) = self.trials.try_edit(
                     path,
@@ -248,7 +252,7 @@ impl<'a, 'p> Probe<'a, 'p> {
                 )? {
                     // When a block is added or removed, paths inside it are left to its arguments' facts.
                     let counts = |it: &SchemaPath| {
-                        question == Question::Unknown
+                        question == ChangeKind::Unknown
                             || *it == block_path
                             || !it.starts_with(&block_path)
                     };
@@ -261,23 +265,23 @@ impl<'a, 'p> Probe<'a, 'p> {
         Ok(())
     }
 
-    fn note(&mut self, path: &[Text], question: Question, outcome: PlanEffects) {
+    fn note(&mut self, path: &[Text], question: ChangeKind, outcome: PlanEffects) {
         if let Some(entry) = self.entry(path) {
             entry.asks_api |= outcome.asks_api;
             let is_kept = outcome.replacing.is_empty()
                 && path.last().is_some_and(|it| outcome.kept.contains(it));
             entry.ignores_removal |=
-                question == Question::Remove && is_kept && entry.nesting.is_none();
+                question == ChangeKind::Remove && is_kept && entry.nesting.is_none();
         }
-        let is_change = question == Question::Up
-            || (question == Question::Add
+        let is_change = question == ChangeKind::Up
+            || (question == ChangeKind::Add
                 && self.entry(path).is_some_and(|it| it.nesting.is_some()));
         if outcome.replacing.is_empty() && is_change {
             self.in_place.entry(path[0].clone()).or_default().extend(outcome.unknown);
         }
     }
 
-    fn conclude(&mut self, path: &[Text], answers: BTreeMap<Question, bool>) {
+    fn conclude(&mut self, path: &[Text], answers: BTreeMap<ChangeKind, bool>) {
         let Some(entry) = self.entry(path).filter(|_| !answers.is_empty()) else { return };
         let replaces = answers.values().any(|it| *it);
         entry.forces_replacement = Some(Answer::Measured(replaces));

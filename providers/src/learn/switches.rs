@@ -1,7 +1,7 @@
 //! Finds flags that change what another argument does, such as `user_data_replace_on_change` and
 //! `publish`.
 
-use tfchurn_sim::provider::learned::{Answer, Question};
+use tfchurn_sim::provider::learned::{Answer, ChangeKind};
 use tfchurn_sim::value::Text;
 
 use super::draft::Fill;
@@ -27,7 +27,7 @@ impl Probe<'_, '_> {
         });
         let in_place: Vec<Text> = in_place.map(|it| it.0.clone()).collect();
         let edits: BlockEdit =
-            in_place.iter().filter_map(|name| self.edit(&[], name, Question::Up)).collect();
+            in_place.iter().filter_map(|name| self.edit(&[], name, ChangeKind::Up)).collect();
         let Some(usual) =
             self.trials.try_edit(&[], &edits, &[Fill::Required])?.filter(|_| !edits.is_empty())
         else {

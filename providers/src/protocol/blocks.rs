@@ -1,6 +1,6 @@
 //! Builds and traverses the values of a resource type and its nested blocks, following a schema.
 
-use tfchurn_sim::provider::learned::{Entry, Layout};
+use tfchurn_sim::provider::learned::{Entry, NestingMode};
 use tfchurn_sim::value::Text;
 
 use super::datum::Datum;
@@ -15,9 +15,9 @@ pub fn below(path: &[Text], name: &Text) -> SchemaPath {
 /// The value of an attribute or block that the configuration omits.
 pub fn absent(block: &Entry) -> Datum {
     match block.nesting.filter(|_| !block.is_attribute) {
-        Some(Layout::List | Layout::Set) => Datum::List(Vec::new()),
-        Some(Layout::Map) => Datum::Map([].into()),
-        Some(Layout::Group) => empty(block),
+        Some(NestingMode::List | NestingMode::Set) => Datum::List(Vec::new()),
+        Some(NestingMode::Map) => Datum::Map([].into()),
+        Some(NestingMode::Group) => empty(block),
         _ => Datum::Null,
     }
 }
@@ -37,8 +37,8 @@ pub fn empty(block: &Entry) -> Datum {
 /// The value of a nested `block` that has exactly this one element.
 pub fn wrap(block: &Entry, element: Datum) -> Datum {
     match block.nesting {
-        Some(Layout::List | Layout::Set) => Datum::List(vec![element]),
-        Some(Layout::Map) => Datum::Map([("k".into(), element)].into()),
+        Some(NestingMode::List | NestingMode::Set) => Datum::List(vec![element]),
+        Some(NestingMode::Map) => Datum::Map([("k".into(), element)].into()),
         _ => element,
     }
 }
@@ -46,7 +46,7 @@ pub fn wrap(block: &Entry, element: Datum) -> Datum {
 /// The elements in `value`, which is the whole value of the nested `block`.
 pub fn elements<'a>(block: &Entry, value: &'a Datum) -> Vec<&'a Datum> {
     match (block.nesting, value) {
-        (Some(Layout::Map), Datum::Map(map)) => map.values().collect(),
+        (Some(NestingMode::Map), Datum::Map(map)) => map.values().collect(),
         (_, Datum::List(items)) => items.iter().collect(),
         (_, Datum::Map(_)) => vec![value],
         _ => Vec::new(),
@@ -62,7 +62,7 @@ pub fn map_elements(
     let mut each =
         |at, it: &Datum| if matches!(it, Datum::Map(_)) { change(at, it) } else { it.clone() };
     match (block.nesting, value) {
-        (Some(Layout::Map), Datum::Map(map)) => Datum::Map(
+        (Some(NestingMode::Map), Datum::Map(map)) => Datum::Map(
             map.iter().enumerate().map(|(at, (key, it))| (key.clone(), each(at, it))).collect(),
         ),
         (_, Datum::List(items)) => {
@@ -85,12 +85,12 @@ pub fn proposed(block: &Entry, prior: &Datum, config: &Datum) -> Datum {
             let merged =
                 |at: usize, new: &Datum| match (entry.nesting, entry_key(new, config.get(name))) {
                     // A set element that changes has no prior element.
-                    (Some(Layout::Set), _) => priors
+                    (Some(NestingMode::Set), _) => priors
                         .iter()
                         .find(|it| proposed(entry, it, new) == ***it)
                         .map_or(new, |it| it)
                         .clone(),
-                    (Some(Layout::Map), Some(key)) => proposed(entry, old.get(key), new),
+                    (Some(NestingMode::Map), Some(key)) => proposed(entry, old.get(key), new),
                     _ => priors.get(at).map_or(new.clone(), |it| proposed(entry, it, new)),
                 };
             all.set(name, map_elements(entry, new, merged));

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Debug;
 
 use prost::Message;
-use tfchurn_sim::provider::learned::{Entry, Layout};
+use tfchurn_sim::provider::learned::{Entry, NestingMode};
 use tfchurn_sim::value::Text;
 
 use super::datum::Datum;
@@ -301,13 +301,13 @@ impl From<Attribute5> for Attribute6 {
     }
 }
 
-fn layout(nesting: i32) -> Layout {
+fn layout(nesting: i32) -> NestingMode {
     match nesting {
-        2 => Layout::List,
-        3 => Layout::Set,
-        4 => Layout::Map,
-        5 => Layout::Group,
-        _ => Layout::Single,
+        2 => NestingMode::List,
+        3 => NestingMode::Set,
+        4 => NestingMode::Map,
+        5 => NestingMode::Group,
+        _ => NestingMode::Single,
     }
 }
 

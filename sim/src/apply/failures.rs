@@ -15,7 +15,7 @@ use crate::state::{Instance, State};
 /// An operation that the cloud refuses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Failure {
+pub enum InjectedFailure {
     /// The creation fails, and no object is made.
     Create,
     /// The object is made before the creation fails, so it is left tainted.
@@ -27,15 +27,15 @@ pub enum Failure {
 }
 
 /// The failures to inject into an apply, each with the instances that it affects.
-pub type Failures = BTreeMap<Failure, Vec<Pattern>>;
+pub type InjectedFailures = BTreeMap<InjectedFailure, Vec<Pattern>>;
 
-impl fmt::Display for Failure {
+impl fmt::Display for InjectedFailure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
-            Failure::Create => "creating",
-            Failure::AfterCreate => "setting up",
-            Failure::Update => "updating",
-            Failure::Delete => "deleting",
+            InjectedFailure::Create => "creating",
+            InjectedFailure::AfterCreate => "setting up",
+            InjectedFailure::Update => "updating",
+            InjectedFailure::Delete => "deleting",
         })
     }
 }
@@ -46,17 +46,17 @@ pub(super) fn interrupt(
     planner: &Planner,
     plan: &Plan,
     outcome: &State,
-    failures: &Failures,
+    failures: &InjectedFailures,
 ) -> Option<(State, Error)> {
-    let is_named = |wanted: Failure, address: &Address| {
+    let is_named = |wanted: InjectedFailure, address: &Address| {
         failures.get(&wanted).is_some_and(|all| all.iter().any(|it| it.matches(address)))
     };
     let failure_of = |Operation { change, stage }: Operation| {
         let change = &plan.changes[change];
-        let possible: &[Failure] = match (stage, change.action) {
-            (Stage::Destroy, _) => &[Failure::Delete],
-            (Stage::Write, Action::Update) => &[Failure::Update],
-            (Stage::Write, _) => &[Failure::Create, Failure::AfterCreate],
+        let possible: &[InjectedFailure] = match (stage, change.action) {
+            (Stage::Destroy, _) => &[InjectedFailure::Delete],
+            (Stage::Write, Action::Update) => &[InjectedFailure::Update],
+            (Stage::Write, _) => &[InjectedFailure::Create, InjectedFailure::AfterCreate],
         };
         possible.iter().copied().find(|it| is_named(*it, &change.address))
     };
@@ -71,7 +71,7 @@ pub(super) fn interrupt(
     let is_kept = |deposed: &&Address| {
         let users = planner.config.graph.downstream(planner.config.node_of(&deposed.resource));
         let is_user = |it: &Operation| plan.changes[it.change].node.is_some_and(|it| users[it]);
-        is_named(Failure::Delete, deposed) || failed.iter().chain(&blocked).any(is_user)
+        is_named(InjectedFailure::Delete, deposed) || failed.iter().chain(&blocked).any(is_user)
     };
     let kept_deposed = BTreeSet::from_iter(plan.prior.deposed.iter().filter(is_kept).cloned());
     let first = failed.first().map(address).or(kept_deposed.first())?;
@@ -82,8 +82,9 @@ pub(super) fn interrupt(
         format!("the cloud refuses `{first}`, as the step says"),
     );
 
-    let half_made =
-        Vec::from_iter(failed.iter().filter(|it| failure_of(**it) == Some(Failure::AfterCreate)));
+    let half_made = Vec::from_iter(
+        failed.iter().filter(|it| failure_of(**it) == Some(InjectedFailure::AfterCreate)),
+    );
     done.extend(half_made.iter().copied());
     let mut state = partial(plan, outcome, done);
     for address in half_made.into_iter().map(address) {

@@ -13,10 +13,10 @@ mod unmarked;
 use std::collections::BTreeSet;
 
 pub use clashes::{Clash, ClashKind};
-pub use failures::{Failure, Failures};
+pub use failures::{InjectedFailure, InjectedFailures};
 pub use operation::{Operation, Stage};
 pub use schedule::{Interleaving, Schedule};
-pub use slots::Contest;
+pub use slots::SlotConflict;
 
 use crate::eval::{Error, ErrorKind, Unobserved};
 use crate::plan::{Action, Change, Phase, Plan, Planner, Walk};
@@ -48,7 +48,7 @@ impl Planner<'_> {
     pub fn apply_failing(
         &self,
         plan: &Plan,
-        failures: &Failures,
+        failures: &InjectedFailures,
         interleaving: Interleaving,
     ) -> Applied {
         let applied = self.apply(plan, interleaving);

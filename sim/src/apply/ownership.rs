@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-use super::Contest;
+use super::SlotConflict;
 use super::clashes::of_kind;
 use crate::address::Address;
 use crate::config::{Config, NodeId, Resource};
@@ -25,7 +25,7 @@ use crate::value::{Type, Value};
 const NAMING_ATTRIBUTES: [&str; 5] = ["id", "name", "arn", "self_link", "fully_qualified_name"];
 
 /// Returns a conflict for each owner that removes or overwrites other instances.
-pub(super) fn conflicts(config: &Config, state: &State) -> impl Iterator<Item = Contest> {
+pub(super) fn conflicts(config: &Config, state: &State) -> impl Iterator<Item = SlotConflict> {
     let of_rule = move |(owner, rule, others): &(NodeId, usize, Vec<NodeId>)| {
         let owner = config[*owner].resource()?;
         let others = others.iter().filter_map(|it| config[*it].resource());
@@ -34,7 +34,7 @@ pub(super) fn conflicts(config: &Config, state: &State) -> impl Iterator<Item = 
             others.clone().all(|it| it.facts.as_ref().is_some_and(|it| it.slot.is_some()));
         Some(conflicts_under_rule(state, owner, rule, is_single_setting, others))
     };
-    config.ownerships.iter().filter_map(of_rule).flatten()
+    config.ownership_rules.iter().filter_map(of_rule).flatten()
 }
 
 /// Adds to `all` the values that are set in `value`, without their argument names. An inline block
@@ -75,7 +75,7 @@ fn conflicts_under_rule<'a>(
     rule: &Owned,
     is_single_setting: bool,
     others: impl Iterator<Item = &'a Resource>,
-) -> Vec<Contest> {
+) -> Vec<SlotConflict> {
     // `slot_attribute` drops made-up values, but a made-up id still identifies its object.
     let owner_attribute = |it: &Instance, name| {
         if name == "id" {
@@ -124,7 +124,11 @@ fn conflicts_under_rule<'a>(
         let named = rule.matching.values().cloned().zip(key).filter(|(_, value)| {
             !value.is_null() && value.children().is_empty() && value.as_seq().is_none()
         });
-        (writers.len() > 1).then(|| Contest { slot: Value::object(named), writers, is_owned: true })
+        (writers.len() > 1).then(|| SlotConflict {
+            slot: Value::object(named),
+            writers,
+            is_owned: true,
+        })
     };
     state.instances_of(&owner.name).iter().filter_map(|it| conflict_of(it)).collect()
 }
@@ -139,7 +143,7 @@ pub(super) fn drop_lost_children(config: &Config, plan: &Plan, state: &mut State
             .filter_map(|it| it.before.as_ref())
     };
     let mut lost = Vec::new();
-    for (kind, rule) in config.parentages.iter().filter(|_| replaced().next().is_some()) {
+    for (kind, rule) in config.parent_rules.iter().filter(|_| replaced().next().is_some()) {
         let is_parent = |it: &&Arc<Instance>| {
             stem(&rule.kind, config.knowledge().main_name(&it.address.resource.block.kind))
                 .is_some()

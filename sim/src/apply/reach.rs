@@ -42,7 +42,9 @@ pub(super) fn of_targets(planner: &Planner, plan: &Plan, scope: &Scope) -> BTree
     if planner.semantics.has(Quirk::TargetedApplyNeedsChangedTarget) {
         starts.clear();
     }
-    for (change, _) in plan.changes.iter().enumerate().filter(|(_, it)| scope.names(&it.address)) {
+    for (change, _) in
+        plan.changes.iter().enumerate().filter(|(_, it)| scope.is_targeted(&it.address))
+    {
         starts.extend([Stage::Write, Stage::Destroy].map(|stage| vertex(change, stage)));
     }
     reached(planner, plan, starts, Some(&planner.config.creating_first))

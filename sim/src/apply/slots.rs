@@ -13,7 +13,7 @@ use crate::value::Value;
 
 /// A slot to which instances write different values.
 #[derive(Clone, Debug)]
-pub struct Contest {
+pub struct SlotConflict {
     /// The arguments that name the slot, as an object.
     pub slot: Value,
     /// The instances that write the slot.
@@ -22,9 +22,9 @@ pub struct Contest {
     pub is_owned: bool,
 }
 
-impl Contest {
+impl SlotConflict {
     /// Returns the writer whose value remains after `plan` is applied, if the plan writes the slot.
-    pub fn survivor(
+    pub fn last_writer(
         &self,
         planner: &Planner,
         plan: &Plan,
@@ -41,17 +41,19 @@ impl Contest {
 
 impl Planner<'_> {
     /// Returns the slots that instances in `state` write with different values.
-    pub fn contests(&self, state: &State) -> Vec<Contest> {
-        let mut all = self.contests_of_one_type(state);
+    pub fn slot_conflicts(&self, state: &State) -> Vec<SlotConflict> {
+        let mut all = self.slot_conflicts_of_one_type(state);
         all.extend(ownership::conflicts(self.config, state));
         all
     }
 
     /// Finds the conflicts between instances of the same type. With a snapshot, it searches only
     /// the resources that already shared a slot or that a changed resource could conflict with.
-    fn contests_of_one_type(&self, state: &State) -> Vec<Contest> {
+    fn slot_conflicts_of_one_type(&self, state: &State) -> Vec<SlotConflict> {
         let changed = self.snapshot.and_then(|it| Some((it, state.changed_since(&it.state)?)));
-        let Some((snapshot, changed)) = changed else { return contests(self.config, state) };
+        let Some((snapshot, changed)) = changed else {
+            return find_slot_conflicts(self.config, state);
+        };
         let conflict_index = snapshot.conflict_index(self.config);
         let mut candidates = conflict_index.sharing_slots.clone();
         for name in changed {
@@ -62,17 +64,17 @@ impl Planner<'_> {
                 instances.for_each(|it| conflict_index.for_slot(facts, it, &mut candidates));
             }
         }
-        contests(self.config, &state.only(&candidates))
+        find_slot_conflicts(self.config, &state.only(&candidates))
     }
 }
 
 /// The instances that write one slot, and the values that each of them writes.
 struct SlotWrites {
-    contest: Contest,
+    contest: SlotConflict,
     values: Vec<Vec<Value>>,
 }
 
-fn contests(config: &Config, state: &State) -> Vec<Contest> {
+fn find_slot_conflicts(config: &Config, state: &State) -> Vec<SlotConflict> {
     let (mut positions, mut slots) = (FxHashMap::default(), Vec::<SlotWrites>::new());
     let resources = state.resources().filter_map(|(name, _)| config.resource(name));
     for resource in resources.filter(|it| it.is_managed()) {
@@ -100,7 +102,7 @@ fn contests(config: &Config, state: &State) -> Vec<Contest> {
                 );
                 let at = *positions.entry(identity).or_insert(slots.len());
                 if at == slots.len() {
-                    let contest = Contest { slot, writers: Vec::new(), is_owned: false };
+                    let contest = SlotConflict { slot, writers: Vec::new(), is_owned: false };
                     slots.push(SlotWrites { contest, values: Vec::new() });
                 }
                 slots[at].contest.writers.push(instance.address.clone());

@@ -11,7 +11,8 @@ use crate::semantics::Quirk;
 
 /// Returns the instances that are unmarked after `plan` is applied.
 pub(super) fn left_unmarked(planner: &Planner, plan: &Plan) -> BTreeSet<Address> {
-    let (asking, spread) = (&planner.config.asking_to_create_first, &planner.config.creating_first);
+    let (asking, spread) =
+        (&planner.config.sets_create_before_destroy, &planner.config.creating_first);
     let is_reached = |it: &Change| it.action.writes() && it.node.is_some_and(|node| spread[node]);
     let is_concerned = plan.changes.iter().any(is_reached) || !plan.prior.unmarked.is_empty();
     if asking.is_empty() || !is_concerned || !planner.semantics.has(Quirk::CreateFirstNotStored) {

@@ -7,9 +7,9 @@
 use std::cmp::Ordering;
 
 use super::fill::MADE_UP_LIST_LENGTH;
-use super::{Assumption, Placeholders, Record};
+use super::{Assumption, AssumptionRecorder, Placeholders};
 use crate::source::Span;
-use crate::value::{Value, is_made_up, is_of_first_rank};
+use crate::value::{Value, has_default_rank, is_made_up};
 
 /// Returns the gap for an opaque value that is used as a condition or iterated over.
 pub fn undecidable(span: Span) -> Value {
@@ -18,7 +18,7 @@ pub fn undecidable(span: Span) -> Value {
 
 /// Whether `value` is a made-up list from a data source. The real list may have any length.
 pub fn is_guessed_list(value: &Value) -> bool {
-    let is_read = |item: &Value| item.as_str().is_some_and(is_of_first_rank);
+    let is_read = |item: &Value| item.as_str().is_some_and(has_default_rank);
     value.as_seq().is_some_and(|seq| {
         seq.items().len() == MADE_UP_LIST_LENGTH && seq.items().iter().all(is_read)
     })
@@ -30,7 +30,7 @@ pub fn missing_element(
     list: &Value,
     key: &Value,
     is_split: bool,
-    record: &impl Record,
+    record: &impl AssumptionRecorder,
 ) -> Option<Value> {
     ((is_split && list.has_made_up()) || is_guessed_list(list)).then(|| {
         record.assume(Assumption::HasElement);
@@ -39,14 +39,18 @@ pub fn missing_element(
 }
 
 /// The fallback for a function that rejects a made-up list from a data source.
-pub fn refused_list(function: &str, list: &Value, record: &impl Record) -> Value {
+pub fn refused_list(function: &str, list: &Value, record: &impl AssumptionRecorder) -> Value {
     record.assume(Assumption::HasElement);
     Value::opaque(function, std::slice::from_ref(list)).with_deep_marks_of(list)
 }
 
 /// The fallback for `table[key]` with a made-up key. The real key probably selects an element, but
 /// which one is not known, so the result is opaque.
-pub fn by_made_up_key(table: &Value, key: &Value, record: &impl Record) -> Option<Value> {
+pub fn index_by_made_up_key(
+    table: &Value,
+    key: &Value,
+    record: &impl AssumptionRecorder,
+) -> Option<Value> {
     let is_key_made_up = match (table.as_map(), key.bare()) {
         (Some(map), Value::String(name)) => {
             is_made_up(name) && !map.keys().iter().any(|it| is_made_up(it))
@@ -62,7 +66,10 @@ pub fn by_made_up_key(table: &Value, key: &Value, record: &impl Record) -> Optio
 
 /// The fallback for comparing an opaque number with zero. An id, a size or a length that only the
 /// cloud knows is assumed to be positive.
-pub fn order(operands: &[Value; 2], record: &impl Record) -> Option<Ordering> {
+pub fn compare_with_zero(
+    operands: &[Value; 2],
+    record: &impl AssumptionRecorder,
+) -> Option<Ordering> {
     let is_above = |one: &Value, other: &Value| {
         matches!(one.bare(), Value::Opaque(_)) && *other == 0usize.into()
     };
@@ -76,24 +83,28 @@ pub fn order(operands: &[Value; 2], record: &impl Record) -> Option<Ordering> {
 }
 
 /// Whether to assume that the real `text` parses, after a function has failed to parse ours.
-pub fn parses(text: &Value, record: &(impl Record + ?Sized)) -> bool {
+pub fn parses(text: &Value, record: &(impl AssumptionRecorder + ?Sized)) -> bool {
     assume_if(text.has_made_up(), Assumption::HasForm, record)
 }
 
 /// Whether to assume that `text` is really a whole document, where a decoder would otherwise read
 /// it as one made-up word.
-pub fn is_document(text: &str, record: &(impl Record + ?Sized)) -> bool {
+pub fn is_document(text: &str, record: &(impl AssumptionRecorder + ?Sized)) -> bool {
     assume_if(is_made_up(text), Assumption::HasForm, record)
 }
 
 /// Whether to assume that the two results of a conditional have compatible types. Our types for
 /// computed attributes only approximate the real ones.
-pub fn types_agree(one: &Value, other: &Value, record: &impl Record) -> bool {
+pub fn types_agree(one: &Value, other: &Value, record: &impl AssumptionRecorder) -> bool {
     assume_if(one.has_made_up() || other.has_made_up(), Assumption::HasForm, record)
 }
 
 /// Records `assumption` if `applies`, and returns `applies`.
-fn assume_if(applies: bool, assumption: Assumption, record: &(impl Record + ?Sized)) -> bool {
+fn assume_if(
+    applies: bool,
+    assumption: Assumption,
+    record: &(impl AssumptionRecorder + ?Sized),
+) -> bool {
     if applies {
         record.assume(assumption);
     }
@@ -109,7 +120,7 @@ impl Placeholders {
         table: &Value,
         key: &Value,
         span: Span,
-        record: &impl Record,
+        record: &impl AssumptionRecorder,
     ) -> Option<Value> {
         let first = table.as_map()?.values().first()?;
         let is_placeholder = key.as_str().is_some() && self.include(key) && self.are_read_in(span);
@@ -119,7 +130,12 @@ impl Placeholders {
 
     /// Whether to assume that the failed condition at `span` is true, because it reads a
     /// placeholder or one of the `values` that it refers to is made up.
-    pub fn excuse_condition(&self, values: &[Value], span: Span, record: &impl Record) -> bool {
+    pub fn excuse_condition(
+        &self,
+        values: &[Value],
+        span: Span,
+        record: &impl AssumptionRecorder,
+    ) -> bool {
         let reads_made_up = values.iter().any(Value::has_made_up) || self.are_read_in(span);
         assume_if(reads_made_up, Assumption::ConditionHolds, record)
     }

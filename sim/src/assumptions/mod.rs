@@ -43,9 +43,9 @@ impl Assumption {
 }
 
 /// Receives each assumption as it is made.
-pub trait Record {
+pub trait AssumptionRecorder {
     /// Records an assumption. The default discards it.
     fn assume(&self, _assumption: Assumption) {}
 }
 
-impl Record for () {}
+impl AssumptionRecorder for () {}

@@ -11,7 +11,7 @@ use super::{
     RepetitionKind, SourceKind, tidy, values,
 };
 use crate::diagnostic::Fault;
-use crate::files::Request;
+use crate::files::PackageRequest;
 use crate::limits;
 use crate::semantics::Feature;
 use crate::syntax::{Block, Body, Expr, ExprKind};
@@ -146,7 +146,7 @@ impl Loader {
                 let (version, is_tofu) = (version.map(Into::into), self.options.reads_tofu);
                 self.remote_folder(
                     &path.join("."),
-                    Request { source, version, is_tofu },
+                    PackageRequest { source, version, is_tofu },
                     may_download,
                 )?
             }

@@ -6,7 +6,7 @@ use super::{Config, NodeId, NodeKind};
 impl Config {
     /// The number of chains that start at the calls around each data source, and the call with the
     /// most chains. `None` if no called module has a data source.
-    pub fn chains_of_module_waits(&self) -> Option<(u64, NodeId)> {
+    pub fn depends_on_chains(&self) -> Option<(u64, NodeId)> {
         let mut chains = vec![0u64; self.nodes.len()];
         let calls = self
             .graph

@@ -17,7 +17,7 @@ pub struct Literal {
     /// Such as `local.zones`, `module.vpc.azs` or `aws_instance.node.count`.
     pub name: Text,
     /// What the code has there.
-    pub written: Written,
+    pub written: LiteralForm,
     /// Where it is written.
     pub span: Span,
     /// The declaration whose value it is part of.
@@ -28,14 +28,14 @@ pub struct Literal {
 }
 
 impl Literal {
-    fn new(name: Text, written: Written, span: Span, node: NodeId) -> Literal {
+    fn new(name: Text, written: LiteralForm, span: Span, node: NodeId) -> Literal {
         Literal { name, written, span, node, is_followed: false }
     }
 }
 
 /// The form that a [`Literal`] has in the code.
 #[derive(Clone, Debug)]
-pub enum Written {
+pub enum LiteralForm {
     /// A constant.
     Constant(Value),
     /// A collection of expressions. The placeholder `{ written = n }` represents the nth of them.
@@ -146,7 +146,7 @@ impl Loader {
         let value = constant_of(term)
             .filter(|it| is_block || matches!(it, Value::String(_) | Value::Number(_)));
         let Some((value, whole)) = value.zip(self.full_name(name, lowering)) else { return };
-        let written = Written::Constant(value.clone());
+        let written = LiteralForm::Constant(value.clone());
         let name = Namer { loader: self, node }.add(&whole, written, term.span);
         let editable = Term { kind: TermKind::Editable(name, value), span: term.span };
         match &mut term.kind {
@@ -169,7 +169,7 @@ impl Loader {
                 let name: Text = format!("{}{name}", module.prefix()).into();
                 variable.default_name = Some(name.clone());
                 self.literal_positions.insert(name.clone(), self.literals.len());
-                let (written, span) = (Written::Constant(default), *extent);
+                let (written, span) = (LiteralForm::Constant(default), *extent);
                 self.literals.push(Literal::new(name, written, span, NodeId(at)));
             }
         }
@@ -193,7 +193,7 @@ impl Loader {
                     true => format!("{name}#{}", self.literals.len() - first + 1).into(),
                     false => name.into(),
                 };
-                let (written, span) = (Written::Constant(value.clone()), term.span);
+                let (written, span) = (LiteralForm::Constant(value.clone()), term.span);
                 self.literal_positions.insert(name.clone(), self.literals.len());
                 self.literals.push(Literal::new(name.clone(), written, span, node));
                 term.kind = TermKind::Editable(name, value.clone());
@@ -233,14 +233,14 @@ impl Namer<'_> {
             self.loader.file_readers.push(self.node);
             return wrap(term, |call| TermKind::Read(None, call));
         } else if is_read && is_source && !term.any(&mut refers_to_something) {
-            let name = self.add(name, Written::Read, span);
+            let name = self.add(name, LiteralForm::Read, span);
             return wrap(term, |call| TermKind::Read(Some(name), call));
         }
         // One element alone is usually a switch or a fallback, as in `on ? [1] : []`.
         let fewest = if usage == ValueRole::Table { 1 } else { 2 };
         let written = match &mut term.kind {
             TermKind::Constant(value) if is_source && value.children().len() >= fewest => {
-                let name = self.add(name, Written::Constant(value.clone()), span);
+                let name = self.add(name, LiteralForm::Constant(value.clone()), span);
                 return term.kind = TermKind::Editable(name, value.clone());
             }
             TermKind::Tuple(items) => {
@@ -262,7 +262,7 @@ impl Namer<'_> {
             _ => return self.operands(name, usage, term),
         };
         if let Some(written) = written {
-            let name = self.add(name, Written::Arranged(written.clone()), span);
+            let name = self.add(name, LiteralForm::Arranged(written.clone()), span);
             wrap(term, |inner| TermKind::Arranged(Box::new(Arrangement { name, written }), inner));
         }
     }
@@ -273,7 +273,7 @@ impl Namer<'_> {
         match term.constant() {
             Some(value @ (Value::Number(_) | Value::Bool(_))) if usage != ValueRole::Setting => {
                 let value = value.clone();
-                let name = self.add(&name(), Written::Constant(value.clone()), term.span);
+                let name = self.add(&name(), LiteralForm::Constant(value.clone()), term.span);
                 term.kind = TermKind::Editable(name, value);
             }
             Some(value) if value.children().is_empty() || usage == ValueRole::Setting => {}
@@ -309,7 +309,7 @@ impl Namer<'_> {
     }
 
     /// Records a literal as `name`, or as `name#2`, `name#3` and so on if that is taken.
-    fn add(&mut self, name: &str, written: Written, span: Span) -> Text {
+    fn add(&mut self, name: &str, written: LiteralForm, span: Span) -> Text {
         let Loader { literals, literal_positions: positions, .. } = &mut *self.loader;
         let numbered = (2..).map(|number| format!("{name}#{number}"));
         let mut names = [name.to_owned()].into_iter().chain(numbered);

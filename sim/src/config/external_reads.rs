@@ -16,10 +16,14 @@ impl Config {
         modules.flat_map(|it| it.blocks.iter()).flat_map(|it| it.body.expressions())
     }
 
-    /// Whether the code may read `terraform.workspace`.
+    /// Whether the code may read `terraform.workspace`, or `terraform.env`, which is its older name.
     pub fn reads_workspace(&self) -> bool {
-        self.expressions()
-            .any(|it| matches!(&it.kind, ExprKind::Attribute(_, name) if name.text == "workspace"))
+        self.expressions().any(|it| match &it.kind {
+            ExprKind::Attribute(base, name) if matches!(&*name.text, "workspace" | "env") => {
+                matches!(&base.kind, ExprKind::Variable(root) if root == "terraform" || root == "tofu")
+            }
+            _ => false,
+        })
     }
 
     /// Whether the code calls a function such as `file`, or may pass a path to a data source or a

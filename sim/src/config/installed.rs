@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::{ModuleSource, tidy};
-use crate::files::{Package, Request};
+use crate::files::{Package, PackageRequest};
 use crate::semantics::Requirement;
 
 /// `.terraform/modules/modules.json`.
@@ -71,7 +71,7 @@ impl Manifest {
     }
 
     /// The copy installed for the call `key`, or else a matching copy installed for another call.
-    pub fn package(&self, key: &str, request: &Request) -> Result<Package, MissingModule> {
+    pub fn package(&self, key: &str, request: &PackageRequest) -> Result<Package, MissingModule> {
         let for_call = self.modules.iter().find(|module| module.key == key);
         for_call.map_or(Err(MissingModule::NotInstalled), |it| it.matching(request)).or_else(
             |why| {
@@ -89,14 +89,14 @@ impl Manifest {
 
 impl InstalledModule {
     /// This copy, if it has the source and the version that `request` asks for.
-    fn matching(&self, request: &Request) -> Result<Package, MissingModule> {
+    fn matching(&self, request: &PackageRequest) -> Result<Package, MissingModule> {
         let installed = self.source.as_deref().map(ModuleSource::parse);
         if installed.is_some_and(|it| !ModuleSource::parse(&request.source).matches_installed(&it))
         {
             return Err(MissingModule::OtherSource);
         }
         match self.version.as_deref().zip(request.version.as_deref()) {
-            Some((installed, wanted)) if Requirement::refuses_module(wanted, installed) => {
+            Some((installed, wanted)) if Requirement::excludes_module(wanted, installed) => {
                 Err(MissingModule::OtherVersion {
                     installed: installed.into(),
                     wanted: wanted.into(),

@@ -17,9 +17,9 @@ use super::{LoadOptions, Loader};
 use crate::address::{BlockName, Mode};
 use crate::assumptions::Placeholders;
 use crate::diagnostic::{Diagnostic, Fault};
-use crate::eval::Environment;
+use crate::eval::FileEnvironment;
 use crate::limits;
-use crate::order::Order;
+use crate::order::StoredOrder;
 use crate::semantics::{Feature, Features, Requirement};
 use crate::source::{Sources, Span};
 use crate::syntax::{Attribute, Block, ExprKind};
@@ -315,10 +315,10 @@ impl Loader {
             external_nodes: FxHashMap::default(),
             names_files: Default::default(),
             adviser: None,
-            asking_to_create_first: Vec::new(),
+            sets_create_before_destroy: Vec::new(),
             creating_first: Default::default(),
             graph: Graph::default(),
-            environment: Environment::new(
+            environment: FileEnvironment::new(
                 self.folder.clone(),
                 self.modules
                     .iter()
@@ -338,8 +338,8 @@ impl Loader {
             removals: self.removals,
             imports: self.imports,
             order: Arc::default(),
-            ownerships: Vec::new(),
-            parentages: Vec::new(),
+            ownership_rules: Vec::new(),
+            parent_rules: Vec::new(),
             literals: self.literals,
             features: self.features,
             requirement: self.requirement,
@@ -355,9 +355,9 @@ impl Loader {
             .map_err(|cycle| cycle_error(&config, &cycle))?;
         config.environment.placeholders = placeholders(&config);
         let asking = config.resources().filter(|(_, it)| it.lifecycle.create_before_destroy);
-        config.asking_to_create_first = asking.map(|(id, _)| id).collect();
-        config.creating_first = config.graph.upstream(config.asking_to_create_first.clone());
-        config.order = Arc::new(Order {
+        config.sets_create_before_destroy = asking.map(|(id, _)| id).collect();
+        config.creating_first = config.graph.upstream(config.sets_create_before_destroy.clone());
+        config.order = Arc::new(StoredOrder {
             resources: config.resources.clone(),
             needs: config.nodes().map(|(id, _)| config.graph.needs(id).collect()).collect(),
             creating_first: config.creating_first.clone(),

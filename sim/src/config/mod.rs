@@ -30,25 +30,25 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
-pub use editable::{Literal, Written};
+pub use editable::{Literal, LiteralForm};
 pub use graph::Graph;
 use installed::Manifest;
 pub use installed::MissingModule;
 pub use module_files::{ModuleFile, read_blocks};
 pub use options::{ComputedCall, LoadOptions};
-pub use provider::Provider;
+pub use provider::ProviderBlock;
 pub use provider_versions::{LOCK_FILE, ProviderVersions, VersionConflict};
 pub use refactoring::{Move, Removal};
-pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, Resource, Trigger};
+pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, ReplaceTrigger, Resource};
 pub use side_inputs::SideInput;
 pub use source::{ModuleSource, SourceKind};
 
 use crate::address::{Pattern, ResourceName};
-use crate::eval::Environment;
-use crate::files::Request;
+use crate::eval::FileEnvironment;
+use crate::files::PackageRequest;
 pub use crate::files::tidy;
 pub use crate::folder::Folder;
-use crate::order::Order;
+use crate::order::StoredOrder;
 use crate::provider::{Adviser, Knowledge, Parent, StandIn};
 use crate::semantics::{Features, Requirement};
 use crate::source::{Sources, Span};
@@ -110,16 +110,16 @@ pub struct Config {
     /// Caches `may_name_files`, which has to look at the disk.
     names_files: std::sync::OnceLock<bool>,
     /// The resources that set `create_before_destroy`.
-    pub(crate) asking_to_create_first: Vec<NodeId>,
+    pub(crate) sets_create_before_destroy: Vec<NodeId>,
     /// The resources that set `create_before_destroy`, and their dependencies, which inherit it.
     pub(crate) creating_first: NodeSet,
-    pub(crate) order: Arc<Order>,
+    pub(crate) order: Arc<StoredOrder>,
     /// Each `owns` fact that applies here: the owning resource, the index of the fact, and the
     /// resources of the owned type.
-    pub(crate) ownerships: Vec<(NodeId, usize, Vec<NodeId>)>,
+    pub(crate) ownership_rules: Vec<(NodeId, usize, Vec<NodeId>)>,
     /// Each `dies_with` fact whose parent type is declared here too, with the child's type.
-    pub(crate) parentages: Vec<(Text, Parent)>,
-    pub(crate) environment: Environment,
+    pub(crate) parent_rules: Vec<(Text, Parent)>,
+    pub(crate) environment: FileEnvironment,
 }
 
 /// The root module, or the module that one `module` block calls.
@@ -197,7 +197,7 @@ pub enum NodeKind {
     /// The end of a module call, which gathers its outputs. It directly follows the call's start.
     CallEnd,
     /// A provider configuration. The node's value is the region.
-    Provider(Box<Provider>),
+    Provider(Box<ProviderBlock>),
 }
 
 /// A `variable` block.
@@ -344,7 +344,7 @@ impl Config {
     }
 
     /// The `source` and the `version` of a call.
-    pub fn called_for(&self, call: NodeId) -> Option<(&str, Option<&str>)> {
+    pub fn source_and_version(&self, call: NodeId) -> Option<(&str, Option<&str>)> {
         let block =
             self[self[call].module].blocks.iter().find(|it| it.span == self[call].extent)?;
         let resolved = self.options.computed_calls.get(self.describe(call).as_str());
@@ -356,10 +356,10 @@ impl Config {
     }
 
     /// The package to fetch for a call whose module is missing.
-    pub fn request_of(&self, call: NodeId) -> Option<Request> {
+    pub fn request_of(&self, call: NodeId) -> Option<PackageRequest> {
         let (source, version) =
-            self.missing_modules.get(&call).and_then(|_| self.called_for(call))?;
-        Some(Request {
+            self.missing_modules.get(&call).and_then(|_| self.source_and_version(call))?;
+        Some(PackageRequest {
             source: source.replace('\\', "/"),
             version: version.map(Into::into),
             is_tofu: self.options.reads_tofu,
@@ -412,7 +412,9 @@ impl Config {
     /// The unedited value of the literal `name`, from the code, a data file or another root.
     pub fn written(&self, name: &str) -> Option<Value> {
         match self.literal(name).map(|it| &it.written) {
-            Some(Written::Constant(value) | Written::Arranged(value)) => Some(value.clone()),
+            Some(LiteralForm::Constant(value) | LiteralForm::Arranged(value)) => {
+                Some(value.clone())
+            }
             _ => self
                 .options
                 .remote_outputs
@@ -429,7 +431,10 @@ impl Config {
 
     /// Splits a name such as `data.aws_ami.base.id` into the node of the data source or missing
     /// module, and the path within its result.
-    pub fn result<'n>(&self, name: &'n str) -> Option<(NodeId, std::str::Split<'n, char>)> {
+    pub fn external_result<'n>(
+        &self,
+        name: &'n str,
+    ) -> Option<(NodeId, std::str::Split<'n, char>)> {
         name.match_indices('.').find_map(|(at, _)| {
             Some((*self.external_nodes.get(&name[..at])?, name[at + 1..].split('.')))
         })
@@ -439,7 +444,7 @@ impl Config {
     pub fn nodes_of_input(&self, name: &str) -> Vec<NodeId> {
         let node =
             self.root_variables.get(name).copied().or_else(|| Some(self.literal(name)?.node));
-        match node.or_else(|| Some(self.result(name)?.0)) {
+        match node.or_else(|| Some(self.external_result(name)?.0)) {
             None if name.starts_with('.') => self.file_readers.clone(),
             node => node.into_iter().collect(),
         }

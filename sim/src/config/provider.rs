@@ -9,7 +9,7 @@ const ADDRESSES: [&str; 5] = ["address", "endpoint", "host", "server", "url"];
 
 /// The parts of a `provider` block that affect a plan.
 #[derive(Debug)]
-pub struct Provider {
+pub struct ProviderBlock {
     /// The `region` argument.
     pub region: Option<Term>,
     /// The arguments that say which server to connect to, such as `host`.
@@ -21,7 +21,7 @@ impl Lowering<'_> {
     pub(super) fn provider(&mut self, body: &Body) -> NodeKind {
         let region = body.get("region").and_then(|it| self.top(it).ok());
         let addresses = addresses(body).into_iter().filter_map(|it| self.top(it).ok()).collect();
-        NodeKind::Provider(Box::new(Provider { region, addresses }))
+        NodeKind::Provider(Box::new(ProviderBlock { region, addresses }))
     }
 }
 

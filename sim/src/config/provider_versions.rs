@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::{Config, Folder};
 use crate::diagnostic::Diagnostic;
-use crate::provider::{Dependency, RequiredProvider};
+use crate::provider::{ProviderDependency, RequiredProvider};
 use crate::semantics::Requirement;
 use crate::source::Sources;
 use crate::syntax::{Block, Expr, ExprKind, parse_body};
@@ -38,11 +38,11 @@ fn host_of(source: &str) -> Option<Text> {
 
 impl Config {
     /// Everything needed to find the binary of the provider `source`.
-    pub fn dependency(&self, source: &Text) -> Dependency {
+    pub fn dependency(&self, source: &Text) -> ProviderDependency {
         let (versions, options) = (&self.provider_versions, &self.options);
         let lock = versions.locked.get(source);
         let data = options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
-        Dependency {
+        ProviderDependency {
             source: source.clone(),
             host: versions.hosts.get(source).cloned(),
             locked_host: lock.and_then(|it| it.host.clone()),

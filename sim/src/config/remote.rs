@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::installed::Manifest;
 use super::{Loader, MissingModule, ModuleSource, tidy};
 use crate::diagnostic::Diagnostic;
-use crate::files::{Package, Request, Unavailable};
+use crate::files::{Package, PackageRequest, Unavailable};
 use crate::format;
 
 /// The outer error stops the load. The inner error only marks the module as missing.
@@ -17,7 +17,7 @@ impl Loader {
     pub(super) fn remote_folder(
         &mut self,
         key: &str,
-        request: Request,
+        request: PackageRequest,
         may_download: bool,
     ) -> FolderLookup {
         let ModuleSource { package, subfolder, query, .. } = ModuleSource::parse(&request.source);

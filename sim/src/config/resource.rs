@@ -9,7 +9,7 @@ use super::editable::ValueRole;
 use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
 use crate::address::{Address, BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
-use crate::provider::{Effect, Field, Fit, KnownType, Schema, Shape, StandIn, TypeFacts};
+use crate::provider::{Effect, Field, KnownType, Schema, Shape, StandIn, TypeFacts, VersionFit};
 use crate::semantics::Feature;
 use crate::source::Span;
 use crate::syntax::{Block, Body, Expr, ExprKind};
@@ -37,7 +37,7 @@ pub struct Resource {
     /// The provider version that the schema is from, if the code does not allow that version.
     pub stand_in: Option<StandIn>,
     /// How well the schema matches the provider's major version in use.
-    pub fit: Fit,
+    pub fit: VersionFit,
     /// What is known of how the cloud treats this type.
     pub facts: Option<Arc<TypeFacts>>,
     /// Its `lifecycle` block.
@@ -88,7 +88,7 @@ pub struct Lifecycle {
     /// The items of `ignore_changes`.
     pub ignored: Vec<Ignored>,
     /// The items of `replace_triggered_by`.
-    pub triggers: Vec<Trigger>,
+    pub triggers: Vec<ReplaceTrigger>,
     /// The `precondition` blocks.
     pub preconditions: Vec<Condition>,
     /// The `postcondition` blocks.
@@ -125,7 +125,7 @@ pub struct IgnoredStep {
 
 /// One item of `replace_triggered_by`.
 #[derive(Debug)]
-pub struct Trigger {
+pub struct ReplaceTrigger {
     /// The resource that it names.
     pub resource: NodeId,
     /// The instance key, if one is given.
@@ -169,7 +169,7 @@ fn is_risky_to_edit(name: &Text, field: &Field, facts: &TypeFacts) -> bool {
                 && !facts.in_use_by.is_empty()
                 && !facts.is_naming(name)
         }
-        Shape::Block(..) => facts.holds.is_some() && facts.type_apart(name).is_some(),
+        Shape::Block(..) => facts.holds.is_some() && facts.standalone_type(name).is_some(),
     }
 }
 
@@ -349,7 +349,7 @@ impl Lowering<'_> {
         Ok(lifecycle)
     }
 
-    fn trigger(&mut self, expr: &Expr, span: Span) -> Result<Trigger, Fault> {
+    fn trigger(&mut self, expr: &Expr, span: Span) -> Result<ReplaceTrigger, Fault> {
         self.features.add(Feature::Triggers);
         let malformed =
             || Fault::new(span, "expected a resource, an instance, or an attribute of one");
@@ -375,7 +375,7 @@ impl Lowering<'_> {
         });
         let key = written.map(|key| self.top(key)).transpose()?;
         let path = steps[1 + usize::from(key.is_some())..].iter().map(|step| last_step(step));
-        Ok(Trigger {
+        Ok(ReplaceTrigger {
             resource,
             path: path.collect::<Option<_>>().ok_or_else(malformed)?,
             key,

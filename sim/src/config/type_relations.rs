@@ -34,7 +34,7 @@ pub(super) fn collect(config: &mut Config) {
             parentages.extend((!parentages.contains(&pair)).then_some(pair));
         }
     }
-    (config.ownerships, config.parentages) = (ownerships, parentages);
+    (config.ownership_rules, config.parent_rules) = (ownerships, parentages);
 }
 
 /// Whether the argument that switches `rule` on, if it has one, is set and not ignored.

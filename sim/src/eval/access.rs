@@ -1,7 +1,7 @@
 //! Evaluates attribute access, indexing and splats: `a.b`, `a[k]` and `a[*].b`.
 
 use super::{Error, EvalResult, Evaluator, Observer};
-use crate::assumptions::{Record, inspection};
+use crate::assumptions::{AssumptionRecorder, inspection};
 use crate::message;
 use crate::message::Message;
 use crate::semantics::{Bug, Quirk, Quirks};
@@ -161,20 +161,20 @@ fn is_call_to(term: &Term, name: &str) -> bool {
 }
 
 /// `base[key]`, without the marks of either.
-fn element(base: &Value, key: &Value, record: &impl Record) -> Result<Value, Message> {
+fn element(base: &Value, key: &Value, record: &impl AssumptionRecorder) -> Result<Value, Message> {
     let as_key =
         |ty| key.convert(&ty, Quirks::NONE).map_err(|why| message!("invalid index: ", why));
     match base.bare() {
         _ if key.is_null() => Err("an index cannot be null".into()),
         Value::Seq(seq) if !seq.is_set() => {
             let key = as_key(Type::Number)?;
-            inspection::by_made_up_key(base, &key, record)
+            inspection::index_by_made_up_key(base, &key, record)
                 .map_or_else(|| of_sequence(seq, &key), Ok)
         }
         Value::Map(map) => {
             let key = as_key(Type::String)?;
             of_map(map, &key)
-                .or_else(|why| inspection::by_made_up_key(base, &key, record).ok_or(why))
+                .or_else(|why| inspection::index_by_made_up_key(base, &key, record).ok_or(why))
         }
         Value::Opaque(_) if key.is_unknown() => Ok(Value::unknown(Type::Any)),
         Value::Opaque(opaque) => {

@@ -3,7 +3,7 @@
 use super::error::droppable;
 use super::{Error, EvalResult, Evaluator, Observer};
 use crate::assumptions::inspection;
-use crate::functions::{Failure, Function};
+use crate::functions::{Function, FunctionError};
 use crate::message;
 use crate::semantics::Quirk;
 use crate::source::Span;
@@ -94,19 +94,19 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 }
                 Ok(result)
             }
-            Err(Failure::Invalid(_)) if let Some(list) = guessed => {
+            Err(FunctionError::Invalid(_)) if let Some(list) = guessed => {
                 Ok(inspection::refused_list(function.name(), &list, &self.surroundings))
             }
-            Err(Failure::Invalid(why)) => {
+            Err(FunctionError::Invalid(why)) => {
                 Err(Error::invalid(span, message!(format!("`{}`: ", function.name()), why)))
             }
-            Err(Failure::Unsupported(why)) => Ok(Value::unsupported(span, why)),
-            Err(Failure::TooLarge(limit)) => Err(Error::too_large(span, limit)),
+            Err(FunctionError::Unsupported(why)) => Ok(Value::unsupported(span, why)),
+            Err(FunctionError::TooLarge(limit)) => Err(Error::too_large(span, limit)),
         }
     }
 
     /// Calls a built-in function. A result that is read from a file gets that file's privacy.
-    fn built_in(&self, function: &Function, arguments: Vec<Value>) -> Result<Value, Failure> {
+    fn built_in(&self, function: &Function, arguments: Vec<Value>) -> Result<Value, FunctionError> {
         let file = arguments.first().filter(|_| function.reads_file()).and_then(Value::as_text);
         let file = file.cloned().zip(self.surroundings.environment);
         let result = function.call(arguments, &self.surroundings)?;
@@ -166,7 +166,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 self.one_output(*call, *output, name).is_wholly_known()
             }
             TermKind::EachValue => self.each_value.is_wholly_known(),
-            TermKind::SelfObject => self.own.is_wholly_known(),
+            TermKind::SelfObject => self.self_object.is_wholly_known(),
             TermKind::Bound(depth) => self.bound.get(*depth).is_none_or(Value::is_wholly_known),
             _ => true,
         }

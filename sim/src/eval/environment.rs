@@ -13,7 +13,7 @@ use super::Lowered;
 use crate::assumptions::Placeholders;
 use crate::diagnostic::Fault;
 use crate::folder::Folder;
-use crate::functions::{FOLDER_IN_MEMORY, Failure};
+use crate::functions::{FOLDER_IN_MEMORY, FunctionError};
 use crate::limits::Limit;
 use crate::term::unique_number;
 use crate::value::{Privacy, Text, Value, fingerprint};
@@ -39,7 +39,7 @@ struct ReadFiles {
 
 /// The files that one configuration's expressions can read, with their caches.
 #[derive(Debug)]
-pub(crate) struct Environment {
+pub(crate) struct FileEnvironment {
     /// Identifies it in cache keys. It is unique within the process.
     pub id: u64,
     pub placeholders: Placeholders,
@@ -60,19 +60,19 @@ pub(crate) struct Environment {
 }
 
 /// The failure for a file that is not read. `why` describes the file.
-pub(super) fn not_read(why: &str) -> Failure {
-    Failure::Unsupported(format!("a file {why} is not read").into())
+pub(super) fn not_read(why: &str) -> FunctionError {
+    FunctionError::Unsupported(format!("a file {why} is not read").into())
 }
 
-impl Environment {
+impl FileEnvironment {
     pub fn new(
         folder: Folder,
         installed_modules: Vec<PathBuf>,
         is_old_syntax: bool,
-    ) -> Environment {
+    ) -> FileEnvironment {
         let (placeholders, boundaries, read, privacies, templates, collections) =
             Default::default();
-        Environment {
+        FileEnvironment {
             id: unique_number(),
             privacies,
             templates,
@@ -148,16 +148,20 @@ impl Environment {
         Ok(template)
     }
 
-    pub(super) fn read(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
+    pub(super) fn read(&self, path: &str) -> Result<Option<Arc<[u8]>>, FunctionError> {
         let path = self.confine(path)?;
         let bytes: Option<Arc<[u8]>> = match self.folder.read(path) {
             Ok(bytes) => Some(bytes.into()),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) if error.kind() == io::ErrorKind::IsADirectory => {
-                return Err(Failure::Invalid("the path leads to a folder, not a file".into()));
+                return Err(FunctionError::Invalid(
+                    "the path leads to a folder, not a file".into(),
+                ));
             }
             Err(error) => {
-                return Err(Failure::Unsupported(format!("a file cannot be read: {error}").into()));
+                return Err(FunctionError::Unsupported(
+                    format!("a file cannot be read: {error}").into(),
+                ));
             }
         };
         if let Ok(mut cached) = self.read.lock()
@@ -181,12 +185,12 @@ impl Environment {
         })
     }
 
-    pub(super) fn files_under(&self, folder: &str) -> Result<Vec<PathBuf>, Failure> {
+    pub(super) fn files_under(&self, folder: &str) -> Result<Vec<PathBuf>, FunctionError> {
         Ok(self.folder.files_under(self.confine(folder)?))
     }
 
     /// Refuses a path outside the repository, since the configuration may be untrusted.
-    fn confine<'p>(&self, path: &'p str) -> Result<&'p Path, Failure> {
+    fn confine<'p>(&self, path: &'p str) -> Result<&'p Path, FunctionError> {
         let boundaries = self.boundaries.get_or_init(|| {
             self.folder.boundaries(
                 &self.installed_modules.iter().map(PathBuf::as_path).collect::<Vec<_>>(),

@@ -34,37 +34,37 @@ impl Frame {
 
 /// The instances of one call in one instance of its caller.
 #[derive(Clone)]
-pub(crate) struct Call {
+pub(crate) struct CallInstances {
     pub kind: RepetitionKind,
     pub frames: Range<usize>,
 }
 
 /// The frames that one walk made, and which module and call each belongs to.
 #[derive(Default)]
-pub(crate) struct Layout {
+pub(crate) struct FrameTable {
     frames: Vec<Frame>,
     of_module: FxHashMap<ModuleId, Range<usize>>,
     /// By the calling frame and the slot of the call's start. `None` if its instances could not be
     /// determined.
-    calls: FxHashMap<(FrameId, Slot), Option<Call>>,
+    calls: FxHashMap<(FrameId, Slot), Option<CallInstances>>,
 }
 
 /// The frames of the current walk, layered over those of an earlier walk if there is one.
 #[derive(Default)]
 pub(crate) struct Frames<'a> {
-    earlier: Option<&'a Layout>,
+    earlier: Option<&'a FrameTable>,
     /// The frames that this walk created. Their ids continue from those of the earlier frames.
-    current: Layout,
+    current: FrameTable,
     /// The values that this walk changed in the earlier frames.
     changed: FxHashMap<(FrameId, Slot), Value>,
 }
 
 impl<'a> Frames<'a> {
-    pub fn over(earlier: &'a Layout) -> Frames<'a> {
+    pub fn over(earlier: &'a FrameTable) -> Frames<'a> {
         Frames { earlier: Some(earlier), ..Frames::default() }
     }
 
-    pub fn into_layout(self) -> Layout {
+    pub fn into_table(self) -> FrameTable {
         self.current
     }
 
@@ -118,7 +118,7 @@ impl<'a> Frames<'a> {
     }
 
     /// Whether this walk created the module's frames, so that all their values must be evaluated.
-    pub fn are_own(&self, module: ModuleId) -> bool {
+    pub fn are_new(&self, module: ModuleId) -> bool {
         self.current.of_module.contains_key(&module)
     }
 
@@ -127,12 +127,12 @@ impl<'a> Frames<'a> {
         self.current.of_module.insert(module, first..self.next_number());
     }
 
-    pub fn call(&self, caller: FrameId, start: Slot) -> Option<&Call> {
+    pub fn call(&self, caller: FrameId, start: Slot) -> Option<&CallInstances> {
         let current = self.current.calls.get(&(caller, start));
         current.or_else(|| self.earlier?.calls.get(&(caller, start)))?.as_ref()
     }
 
-    pub fn set_call(&mut self, caller: FrameId, start: Slot, call: Option<Call>) {
+    pub fn set_call(&mut self, caller: FrameId, start: Slot, call: Option<CallInstances>) {
         self.current.calls.insert((caller, start), call);
     }
 }

@@ -92,7 +92,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             results.keys.extend(key.as_text().cloned());
             of_key.origins.extend(key.marks().iter().flat_map(|it| &it.origins));
         }
-        let value = self.reused(&each.dependencies, &each.value)?.with_marks(of_key);
+        let value = self.memoised_value(&each.dependencies, &each.value)?.with_marks(of_key);
         results.parts += value.contents().parts();
         results.values.push(value);
         Ok(())

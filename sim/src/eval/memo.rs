@@ -19,7 +19,7 @@ use crate::functions::Function;
 use crate::semantics::{Consulted, Semantics};
 use crate::source::Span;
 use crate::term::{Constraint, LazyDependencies, Selector, Term, TermInput, TermInputs};
-use crate::value::{Digest, Mismatch, Text, Value, fingerprint};
+use crate::value::{ConversionError, Digest, Text, Value, fingerprint};
 
 /// How much one generation of the cache holds, in parts of values. A part is about 32 bytes.
 const GENERATION_PARTS: usize = 800_000;
@@ -31,7 +31,7 @@ const MIN_ARGUMENT_PARTS: usize = 8;
 
 /// What every expression of a walk may depend on, besides the values that it refers to.
 #[derive(Clone, Copy)]
-pub(crate) struct Context {
+pub(crate) struct MemoContext {
     /// A hash of the walk's settings.
     settings: u64,
     /// The data files that steps have replaced, as a bit set like [`Notes::data_files`].
@@ -40,8 +40,8 @@ pub(crate) struct Context {
     edits: u64,
 }
 
-impl Context {
-    pub fn new(settings: impl Hash, literals: &BTreeMap<Text, Value>) -> Context {
+impl MemoContext {
+    pub fn new(settings: impl Hash, literals: &BTreeMap<Text, Value>) -> MemoContext {
         let (mut hasher, mut edited_files) = (fingerprint::hasher(), 0);
         settings.hash(&mut hasher);
         let settings = hasher.finish();
@@ -50,7 +50,7 @@ impl Context {
             name.hash(&mut hasher);
             value.write_fingerprint(&mut hasher);
         }
-        Context { settings, edited_files, edits: hasher.finish() }
+        MemoContext { settings, edited_files, edits: hasher.finish() }
     }
 }
 
@@ -97,7 +97,7 @@ impl MemoCache {
     fn find(&mut self, key: &mut u64, semantics: Semantics) -> Option<CacheEntry> {
         loop {
             let entry = self.get(*key)?;
-            if entry.effects.asked.cannot_tell(entry.semantics, semantics) {
+            if entry.effects.asked.is_same_under(entry.semantics, semantics) {
                 return Some(entry);
             }
             *key = key.wrapping_add(1);
@@ -129,10 +129,10 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     pub(super) fn with_effects<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Effects) {
         let earlier_notes = self.surroundings.work.take_notes();
         let earlier_may_fail = std::mem::take(&mut self.may_fail_later);
-        let had_read_order = std::mem::take(&mut self.has_read_order);
+        let had_read_order = std::mem::take(&mut self.depends_on_id_order);
         let (result, asked) = Consulted::during(|| work(self));
         let (notes, may_fail_later, has_read_order) =
-            (self.surroundings.work.notes(), self.may_fail_later, self.has_read_order);
+            (self.surroundings.work.notes(), self.may_fail_later, self.depends_on_id_order);
         self.replay(Effects {
             asked,
             notes: earlier_notes,
@@ -143,15 +143,15 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 
     pub(super) fn replay(&mut self, effects: Effects) {
-        effects.asked.again();
+        effects.asked.record();
         self.surroundings.work.add_notes(effects.notes);
         self.may_fail_later |= effects.may_fail_later;
-        self.has_read_order |= effects.has_read_order;
+        self.depends_on_id_order |= effects.has_read_order;
     }
 
     /// The value of `term`, from the cache if its `dependencies` are unchanged.
     #[inline]
-    pub fn reused(&mut self, dependencies: &LazyDependencies, term: &Term) -> EvalResult {
+    pub fn memoised_value(&mut self, dependencies: &LazyDependencies, term: &Term) -> EvalResult {
         self.memoised(dependencies, term, |it| it.value(term))
     }
 
@@ -176,12 +176,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// most for the size of their arguments.
     pub(super) fn key_of_call(&self, function: &Function, arguments: &[Value]) -> Option<u64> {
         let size = || arguments.iter().map(|it| it.contents().parts()).sum::<usize>();
-        let is_costly = function.reads_surroundings()
+        let is_costly = function.depends_on_files()
             || (function.handles_text() && size() >= MIN_ARGUMENT_PARTS);
         (is_costly && !function.is_volatile()).then_some(())?;
         let mut hasher = fingerprint::hasher();
         (function.name(), arguments.len()).hash(&mut hasher);
-        if function.reads_surroundings() {
+        if function.depends_on_files() {
             (self.surroundings.environment?.id, self.surroundings.template_depth).hash(&mut hasher);
         }
         arguments.iter().for_each(|it| it.write_fingerprint(&mut hasher));
@@ -193,12 +193,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 
     /// `given`, converted to the `constraint` of the variable that is declared at `declaration`.
-    pub fn admitted(
+    pub fn convert_variable(
         &mut self,
         given: &Value,
         constraint: &Constraint,
         declaration: Span,
-        to_error: impl FnOnce(Mismatch) -> Error,
+        to_error: impl FnOnce(ConversionError) -> Error,
     ) -> EvalResult {
         let admit = |this: &mut Self| {
             let value =
@@ -277,7 +277,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                     .module_value(*call, |frame| self.frames.value(frame, *output).clone())
                     .write_fingerprint(hasher),
                 TermInput::InstanceKey => self.key.hash(hasher),
-                TermInput::SelfObject => self.own.write_fingerprint(hasher),
+                TermInput::SelfObject => self.self_object.write_fingerprint(hasher),
                 TermInput::Literal(name) => {
                     self.edited(name).is_some().hash(hasher);
                     self.edited(name).inspect(|it| it.write_fingerprint(hasher));

@@ -22,14 +22,14 @@ mod work;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub use access::follow;
-pub(crate) use environment::Environment;
+pub(crate) use environment::FileEnvironment;
 pub use error::{Error, ErrorKind};
-pub(crate) use frame::{Call, Frame, FrameId, Frames, Layout, gather};
-pub(crate) use memo::Context;
+pub(crate) use frame::{CallInstances, Frame, FrameId, FrameTable, Frames, gather};
+pub(crate) use memo::MemoContext;
 pub use observer::{Observer, Unobserved};
 pub use standalone::Standalone;
+pub(crate) use surroundings::EvalHost;
 pub use surroundings::Functions;
-pub(crate) use surroundings::Surroundings;
 use work::Work;
 
 use crate::address::Key;
@@ -54,19 +54,19 @@ pub fn constant(expr: &Expr) -> Result<Value, Fault> {
 /// Like [`constant`], but with a limit on work that is proportional to the length of the text.
 pub(crate) fn literal(expr: &Expr) -> Result<Value, Fault> {
     let work = Work::within(limits::literal_work(expr.span.range().len()));
-    let surroundings = Surroundings { work, ..Surroundings::default() };
+    let surroundings = EvalHost { work, ..EvalHost::default() };
     surroundings.evaluate(expr, &Value::NULL).map_err(|error| error.fault().clone())
 }
 
 /// The value of an expression that refers only to the members of `variables`.
 pub fn evaluate(expr: &Expr, variables: &Value, semantics: Semantics) -> Result<Value, Fault> {
-    let surroundings = Surroundings { semantics, ..Surroundings::default() };
+    let surroundings = EvalHost { semantics, ..EvalHost::default() };
     surroundings.evaluate(expr, variables).map_err(|error| error.fault().clone())
 }
 
 /// Evaluates the terms of one walk, and reports each to an [`Observer`].
 pub(crate) struct Evaluator<'a, O: ?Sized> {
-    pub surroundings: Surroundings<'a>,
+    pub surroundings: EvalHost<'a>,
     pub observer: &'a mut O,
     pub frames: Frames<'a>,
     /// Replacements for [`TermKind::Editable`].
@@ -77,12 +77,12 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     /// `count.index` or `each.key`, `each.value`, and `self`.
     pub key: Key,
     pub each_value: Value,
-    pub own: Value,
+    pub self_object: Value,
     /// Whether made-up ids were sorted or put in a set, so that a result may depend on their order.
-    pub has_read_order: bool,
+    pub depends_on_id_order: bool,
     /// What memoised terms depend on besides their inputs. If `None`, only function calls and the
     /// conversions of variables are cached.
-    pub context: Option<Context>,
+    pub context: Option<MemoContext>,
     /// How many terms it has evaluated or reused. A shared term counts as one.
     pub terms: usize,
     /// How many of the steps spent went into values that the cache holds.
@@ -98,7 +98,7 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
 }
 
 impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
-    pub fn new(surroundings: Surroundings<'a>, observer: &'a mut O) -> Evaluator<'a, O> {
+    pub fn new(surroundings: EvalHost<'a>, observer: &'a mut O) -> Evaluator<'a, O> {
         Evaluator {
             surroundings,
             observer,
@@ -108,8 +108,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             workspace: "default".into(),
             key: Key::None,
             each_value: Value::NULL,
-            own: Value::NULL,
-            has_read_order: false,
+            self_object: Value::NULL,
+            depends_on_id_order: false,
             context: None,
             terms: 0,
             cached_steps: 0,
@@ -171,7 +171,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             TermKind::Output { call, output, name } => Ok(self.one_output(*call, *output, name)),
             TermKind::InstanceKey => Ok(self.key.to_value()),
             TermKind::EachValue => Ok(self.each_value.clone()),
-            TermKind::SelfObject => Ok(self.own.clone()),
+            TermKind::SelfObject => Ok(self.self_object.clone()),
             TermKind::Workspace => Ok(Value::String(self.workspace.clone())),
             TermKind::Bound(depth) => Ok(self.bound[*depth].clone()),
             TermKind::Shared(cache, inner) => self.shared(*cache, inner),
@@ -259,8 +259,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 
     /// Records that the order of `sorted` depends on made-up values, if it does.
     pub fn note_order(&mut self, sorted: &Value) {
-        self.has_read_order =
-            self.has_read_order || (sorted.children().len() > 1 && sorted.has_made_up());
+        self.depends_on_id_order =
+            self.depends_on_id_order || (sorted.children().len() > 1 && sorted.has_made_up());
     }
 
     /// Counts `steps` against the limit on work.
@@ -355,7 +355,7 @@ struct Lowered {
     steps: usize,
 }
 
-impl Surroundings<'_> {
+impl EvalHost<'_> {
     fn evaluate(&self, expr: &Expr, variables: &Value) -> EvalResult {
         self.evaluate_observed(expr, variables, &mut Unobserved)
     }

@@ -106,7 +106,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         // Terraform decides a comparison with an unknown only if the two ranges do not touch.
         let result = match are_numbers || (lowest == highest && lowest.is_ne()) {
             true => Value::Bool(accepts(lowest)),
-            false => match inspection::order(&operands, &self.surroundings) {
+            false => match inspection::compare_with_zero(&operands, &self.surroundings) {
                 Some(order) => Value::Bool(accepts(order)),
                 None => self.undecided(Type::Bool, "compare", &operands),
             },

@@ -2,19 +2,19 @@
 
 use std::path::PathBuf;
 
-use super::{Environment, Functions, Observer, Surroundings};
+use super::{EvalHost, FileEnvironment, Functions, Observer};
 use crate::diagnostic::Fault;
 use crate::folder::Folder;
 use crate::syntax::Expr;
 use crate::value::Value;
 
 /// An evaluator that can read files but has no configuration.
-pub struct Standalone(Environment);
+pub struct Standalone(FileEnvironment);
 
 impl Standalone {
     /// `file()` reads from `folder`, within its repository or one of the `others`.
     pub fn new(folder: Folder, others: Vec<PathBuf>) -> Standalone {
-        Standalone(Environment::new(folder, others, false))
+        Standalone(FileEnvironment::new(folder, others, false))
     }
 
     /// Evaluates `expr`, which may refer only to the members of `variables`.
@@ -26,7 +26,7 @@ impl Standalone {
         observer: &mut dyn Observer,
     ) -> Result<Value, Fault> {
         let surroundings =
-            Surroundings { environment: Some(&self.0), functions, ..Surroundings::default() };
+            EvalHost { environment: Some(&self.0), functions, ..EvalHost::default() };
         surroundings
             .evaluate_observed(expr, variables, observer)
             .map_err(|error| error.fault().clone())

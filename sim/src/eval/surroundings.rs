@@ -4,9 +4,9 @@
 use std::sync::Arc;
 
 use super::environment::{ParsedTemplate, not_read};
-use super::{Environment, ErrorKind, Unobserved, Work};
-use crate::assumptions::{Assumption, Placeholders, Record};
-use crate::functions::{FOLDER_IN_MEMORY, Failure, Host, Moment};
+use super::{ErrorKind, FileEnvironment, Unobserved, Work};
+use crate::assumptions::{Assumption, AssumptionRecorder, Placeholders};
+use crate::functions::{CallTime, FOLDER_IN_MEMORY, FunctionError, Host};
 use crate::limits::{self, BYTES_PER_STEP, Limit};
 use crate::semantics::{Quirks, Semantics};
 use crate::source::{FileId, Span};
@@ -27,20 +27,20 @@ pub trait Functions {
 
 /// What an evaluation can use besides the values of declarations.
 #[derive(Clone)]
-pub(crate) struct Surroundings<'a> {
-    pub environment: Option<&'a Environment>,
+pub(crate) struct EvalHost<'a> {
+    pub environment: Option<&'a FileEnvironment>,
     pub functions: Option<&'a dyn Functions>,
     pub semantics: Semantics,
-    pub moment: Moment,
+    pub moment: CallTime,
     /// How many templates are being rendered around the current expression.
     pub template_depth: usize,
     pub work: Work,
 }
 
-impl Default for Surroundings<'_> {
+impl Default for EvalHost<'_> {
     fn default() -> Self {
-        let moment = Moment { run: 0, entropy: Digest::default(), is_plan: false };
-        Surroundings {
+        let moment = CallTime { run: 0, entropy: Digest::default(), is_plan: false };
+        EvalHost {
             environment: None,
             functions: None,
             semantics: Semantics::FIXED,
@@ -51,9 +51,9 @@ impl Default for Surroundings<'_> {
     }
 }
 
-impl<'a> Surroundings<'a> {
+impl<'a> EvalHost<'a> {
     /// Checks that `path` can be looked up, counts the cost, and returns the environment to look in.
-    fn files_for(&self, path: &str) -> Result<&'a Environment, Failure> {
+    fn files_for(&self, path: &str) -> Result<&'a FileEnvironment, FunctionError> {
         let environment = self.environment.ok_or_else(|| not_read("named outside a module"))?;
         if is_made_up(path) {
             return Err(not_read("whose name is known only after apply"));
@@ -68,18 +68,18 @@ impl<'a> Surroundings<'a> {
     }
 }
 
-impl Record for Surroundings<'_> {
+impl AssumptionRecorder for EvalHost<'_> {
     fn assume(&self, assumption: Assumption) {
         self.work.assume(assumption);
     }
 }
 
-impl Host for Surroundings<'_> {
+impl Host for EvalHost<'_> {
     fn quirks(&self) -> Quirks {
         self.semantics.quirks
     }
 
-    fn moment(&self) -> Moment {
+    fn moment(&self) -> CallTime {
         self.moment
     }
 
@@ -92,29 +92,29 @@ impl Host for Surroundings<'_> {
     }
 
     fn working_folder(&self) -> &str {
-        self.environment.map_or(FOLDER_IN_MEMORY, Environment::working_folder)
+        self.environment.map_or(FOLDER_IN_MEMORY, FileEnvironment::working_folder)
     }
 
-    fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
+    fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, FunctionError> {
         let cached = self.environment.and_then(|it| it.already_read(path));
         let bytes = cached.map_or_else(|| self.files_for(path)?.read(path), Ok)?;
         self.spend(bytes.as_ref().map_or(0, |bytes| bytes.len() / BYTES_PER_STEP))?;
         Ok(bytes)
     }
 
-    fn list_files(&self, folder: &str) -> Result<Vec<String>, Failure> {
+    fn list_files(&self, folder: &str) -> Result<Vec<String>, FunctionError> {
         let files = self.files_for(folder)?.files_under(folder)?;
         self.spend(files.len() * STEPS_PER_FILE)?;
         Ok(files.iter().map(|file| file.to_string_lossy().replace('\\', "/")).collect())
     }
 
-    fn render(&self, template: &str, variables: &Value) -> Result<Value, Failure> {
+    fn render(&self, template: &str, variables: &Value) -> Result<Value, FunctionError> {
         if self.template_depth == MAX_TEMPLATE_DEPTH {
-            return Err(Failure::Unsupported(
+            return Err(FunctionError::Unsupported(
                 format!("templates render each other {MAX_TEMPLATE_DEPTH} deep").into(),
             ));
         }
-        let inner = Surroundings { template_depth: self.template_depth + 1, ..self.clone() };
+        let inner = EvalHost { template_depth: self.template_depth + 1, ..self.clone() };
         let compile = || {
             let punctuation = limits::punctuation(template);
             limits::PUNCTUATION.check(punctuation)?;
@@ -131,8 +131,8 @@ impl Host for Surroundings<'_> {
         let lowered = compiled.lowered.as_ref().map_err(|it| it.clone().into());
         let rendered = lowered.and_then(|it| inner.run(it, variables, &mut Unobserved));
         let rendered = rendered.map_err(|error| match error.kind() {
-            ErrorKind::TooLarge(limit) => Failure::TooLarge(limit),
-            _ => Failure::Invalid(crate::message!(
+            ErrorKind::TooLarge(limit) => FunctionError::TooLarge(limit),
+            _ => FunctionError::Invalid(crate::message!(
                 "in the template: ",
                 error.fault().message.clone()
             )),
@@ -144,7 +144,7 @@ impl Host for Surroundings<'_> {
             .gap
             .filter(|gap| Some(gap) != variables.deep_marks().gap.as_ref())
         {
-            Some(gap) => Err(Failure::Unsupported(gap.reason.clone())),
+            Some(gap) => Err(FunctionError::Unsupported(gap.reason.clone())),
             None => Ok(rendered),
         }
     }

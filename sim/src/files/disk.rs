@@ -4,7 +4,7 @@ use std::fs::{self, FileType};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::{Files, Kind};
+use super::{FileKind, Files};
 use crate::format;
 use crate::limits::Limit;
 
@@ -12,17 +12,17 @@ use crate::limits::Limit;
 #[derive(Debug)]
 pub struct Disk;
 
-fn kind_of(file_type: FileType) -> Kind {
+fn kind_of(file_type: FileType) -> FileKind {
     match file_type {
-        it if it.is_file() => Kind::File,
-        it if it.is_dir() => Kind::Folder,
-        it if it.is_symlink() => Kind::Link,
-        _ => Kind::Special,
+        it if it.is_file() => FileKind::File,
+        it if it.is_dir() => FileKind::Folder,
+        it if it.is_symlink() => FileKind::Link,
+        _ => FileKind::Special,
     }
 }
 
 impl Files for Disk {
-    fn kind(&self, path: &Path) -> Option<Kind> {
+    fn kind(&self, path: &Path) -> Option<FileKind> {
         Some(kind_of(path.symlink_metadata().ok()?.file_type()))
     }
 
@@ -30,7 +30,7 @@ impl Files for Disk {
         path.read_link()
     }
 
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         let mut entries = Vec::new();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;

@@ -13,7 +13,7 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 pub use disk::Disk;
-pub use package::{PACKAGES_FOLDER, Package, Request, Unavailable};
+pub use package::{PACKAGES_FOLDER, Package, PackageRequest, Unavailable};
 pub use reads::Reads;
 pub use vfs::Vfs;
 
@@ -21,7 +21,7 @@ use crate::limits::Limit;
 
 /// The type of a file system entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum FileKind {
     /// A regular file.
     File,
     /// A directory.
@@ -49,13 +49,13 @@ pub enum Tracking {
 /// its last component.
 pub trait Files: std::fmt::Debug + Send + Sync {
     /// The type of the entry at `path`, without following a link. `None` if there is no entry.
-    fn kind(&self, path: &Path) -> Option<Kind>;
+    fn kind(&self, path: &Path) -> Option<FileKind>;
 
     /// The target of the symbolic link at `path`.
     fn link_target(&self, path: &Path) -> io::Result<PathBuf>;
 
     /// The names in a folder, in any order.
-    fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>>;
+    fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>>;
 
     /// The contents of a file. It fails if the file is larger than `limit`.
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>>;
@@ -66,7 +66,7 @@ pub trait Files: std::fmt::Debug + Send + Sync {
     }
 
     /// Finds a copy of remote code that is already on this machine. It never downloads.
-    fn package(&self, _request: &Request) -> Result<Package, Unavailable> {
+    fn package(&self, _request: &PackageRequest) -> Result<Package, Unavailable> {
         Err(Unavailable::NotFetched)
     }
 }

@@ -7,7 +7,7 @@ pub const PACKAGES_FOLDER: &str = ".tfchurn-packages";
 
 /// The remote code that a module call, a Terragrunt unit or a git submodule asks for.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Request {
+pub struct PackageRequest {
     /// The source address, in Terraform's or Terragrunt's syntax. It may hold a password, so it is
     /// never shown.
     pub source: String,
@@ -35,10 +35,10 @@ pub enum Unavailable {
     Failed(String),
 }
 
-impl Request {
+impl PackageRequest {
     /// A request from Terraform for `source`, with no version constraint.
-    pub fn of(source: &str) -> Request {
-        Request { source: source.into(), version: None, is_tofu: false }
+    pub fn of(source: &str) -> PackageRequest {
+        PackageRequest { source: source.into(), version: None, is_tofu: false }
     }
 }
 

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::Request;
+use super::PackageRequest;
 
 /// The paths and packages that were asked for. All paths are absolute, with links resolved.
 #[derive(Clone, Debug, Default)]
@@ -18,7 +18,7 @@ pub struct Reads {
     /// The folders that were listed recursively to make a value, as with `fileset`.
     pub walked: BTreeSet<PathBuf>,
     /// The remote code that was asked for and is not installed, whether or not there was a copy.
-    pub packages: BTreeSet<Request>,
+    pub packages: BTreeSet<PackageRequest>,
 }
 
 impl Reads {

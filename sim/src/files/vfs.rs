@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, RwLock};
 
 use rustc_hash::FxHashMap;
 
-use super::{Disk, Files, Kind, Package, Reads, Request, Tracking, Unavailable, tidy};
+use super::{Disk, FileKind, Files, Package, PackageRequest, Reads, Tracking, Unavailable, tidy};
 use crate::diagnostic::Diagnostic;
 use crate::format;
 use crate::limits::{self, Limit};
@@ -28,7 +28,7 @@ struct SharedState {
     files: Arc<dyn Files>,
     working_folder: PathBuf,
     /// Caches the paths that are known to be folders, since most paths go through the same few.
-    folders: RwLock<FxHashMap<PathBuf, Kind>>,
+    folders: RwLock<FxHashMap<PathBuf, FileKind>>,
 }
 
 impl Vfs {
@@ -84,31 +84,32 @@ impl Vfs {
         self.resolve(path).0
     }
 
-    fn resolve(&self, path: &Path) -> (PathBuf, Option<Kind>) {
+    fn resolve(&self, path: &Path) -> (PathBuf, Option<FileKind>) {
         let (mut real, mut links_left) = (self.shared.working_folder.clone(), MAX_LINKS);
         let kind = self.follow(&mut real, path, &mut links_left);
         (real, kind)
     }
 
     /// Advances the folder `real` along `path`, following links. Returns the type of the last entry.
-    fn follow(&self, real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<Kind> {
-        let mut kind = Some(Kind::Folder);
+    fn follow(&self, real: &mut PathBuf, path: &Path, links_left: &mut usize) -> Option<FileKind> {
+        let mut kind = Some(FileKind::Folder);
         for part in path.components() {
             match part {
                 Component::CurDir => {}
                 // Terraform cleans a path before it opens it, so `..` cancels even a missing folder.
                 Component::ParentDir => {
                     real.pop();
-                    kind = kind.map_or_else(|| self.entry_kind(real), |_| Some(Kind::Folder));
+                    kind = kind.map_or_else(|| self.entry_kind(real), |_| Some(FileKind::Folder));
                 }
                 Component::Prefix(_) | Component::RootDir => real.push(part),
                 Component::Normal(name) => {
                     real.push(name);
-                    kind =
-                        kind.filter(|it| *it == Kind::Folder).and_then(|_| self.entry_kind(real));
+                    kind = kind
+                        .filter(|it| *it == FileKind::Folder)
+                        .and_then(|_| self.entry_kind(real));
                 }
             }
-            if kind == Some(Kind::Link) {
+            if kind == Some(FileKind::Link) {
                 self.record(|it| _ = it.contents.insert(real.clone()));
                 *links_left = links_left.checked_sub(1)?;
                 let target = self.files().link_target(real).ok()?;
@@ -120,11 +121,11 @@ impl Vfs {
     }
 
     /// The type of the entry at a real path, without following a link or recording the access.
-    fn entry_kind(&self, path: &Path) -> Option<Kind> {
+    fn entry_kind(&self, path: &Path) -> Option<FileKind> {
         let known = self.shared.folders.read().ok().and_then(|it| it.get(path).copied());
         known.or_else(|| {
             let kind = self.files().kind(path)?;
-            if kind == Kind::Folder {
+            if kind == FileKind::Folder {
                 self.shared.folders.write().ok()?.insert(path.into(), kind);
             }
             Some(kind)
@@ -132,7 +133,7 @@ impl Vfs {
     }
 
     /// The type of the entry that `path` leads to, after following links.
-    pub fn kind(&self, path: &Path) -> Option<Kind> {
+    pub fn kind(&self, path: &Path) -> Option<FileKind> {
         let (real, kind) = self.resolve(path);
         self.record(|it| _ = it.probed.insert(real));
         kind
@@ -140,12 +141,12 @@ impl Vfs {
 
     /// Whether `path` leads to a regular file.
     pub fn is_file(&self, path: &Path) -> bool {
-        self.kind(path) == Some(Kind::File)
+        self.kind(path) == Some(FileKind::File)
     }
 
     /// Whether `path` leads to a folder.
     pub fn is_folder(&self, path: &Path) -> bool {
-        self.kind(path) == Some(Kind::Folder)
+        self.kind(path) == Some(FileKind::Folder)
     }
 
     /// Whether `path` leads to anything. A broken link does not.
@@ -157,11 +158,11 @@ impl Vfs {
     pub fn is_link(&self, path: &Path) -> bool {
         let split = path.parent().zip(path.file_name());
         split.and_then(|(folder, name)| self.files().kind(&self.real(folder).join(name)))
-            == Some(Kind::Link)
+            == Some(FileKind::Link)
     }
 
     /// The names in a folder, sorted. Links among them are not followed.
-    pub fn list(&self, folder: &Path) -> io::Result<Vec<(String, Kind)>> {
+    pub fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
         let real = self.real(folder);
         let entries = self.files().list(&real);
         self.record(|it| _ = it.listed.insert(real));
@@ -178,9 +179,9 @@ impl Vfs {
             for (name, kind) in self.files().list(&tidy(&top.join(&folder))).unwrap_or_default() {
                 let path = folder.join(&name);
                 match kind {
-                    Kind::Folder if name != ".git" && enters(&path) => pending.push(path),
-                    Kind::File => files.push(path),
-                    Kind::Link if self.is_file(&top.join(&path)) => files.push(path),
+                    FileKind::Folder if name != ".git" && enters(&path) => pending.push(path),
+                    FileKind::File => files.push(path),
+                    FileKind::Link if self.is_file(&top.join(&path)) => files.push(path),
                     _ => {}
                 }
             }
@@ -195,8 +196,8 @@ impl Vfs {
         let (real, kind) = self.resolve(path);
         self.record(|it| _ = it.contents.insert(real.clone()));
         match kind {
-            Some(Kind::File) => self.files().read(&real, limit),
-            Some(Kind::Folder) => Err(io::ErrorKind::IsADirectory.into()),
+            Some(FileKind::File) => self.files().read(&real, limit),
+            Some(FileKind::Folder) => Err(io::ErrorKind::IsADirectory.into()),
             Some(_) => Err(io::Error::other("it is not a regular file")),
             None => Err(io::Error::new(io::ErrorKind::NotFound, "there is no such file")),
         }
@@ -213,7 +214,7 @@ impl Vfs {
     }
 
     /// Records `request`, and finds a local copy of the package. It never downloads.
-    pub fn package(&self, request: &Request) -> Result<Package, Unavailable> {
+    pub fn package(&self, request: &PackageRequest) -> Result<Package, Unavailable> {
         self.record(|it| _ = it.packages.insert(request.clone()));
         self.files().package(request)
     }

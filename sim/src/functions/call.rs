@@ -7,16 +7,18 @@ use std::ops::Index;
 
 pub(super) use super::signature::{Call, CallResult};
 use super::signature::{Function, MarkFlow, MustBeKnown, Parameter, ParameterType, ReadCost};
-use super::{Failure, Host};
+use super::{FunctionError, Host};
 use crate::assumptions::inspection;
 use crate::limits;
 use crate::message::Message;
 use crate::semantics::{Quirk, Quirks};
-use crate::value::{Marks, Mismatch, Number, NumberError, Privacy, Refinement, Seq, Type, Value};
+use crate::value::{
+    ConversionError, Marks, Number, NumberError, Privacy, Refinement, Seq, Type, Value,
+};
 
 impl Function {
     /// Calls the function with evaluated arguments.
-    pub fn call(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Result<Value, Failure> {
+    pub fn call(&self, mut arguments: Vec<Value>, host: &dyn Host) -> Result<Value, FunctionError> {
         self.check_arity(arguments.len())?;
         let quirks = host.quirks();
         if !arguments.iter().all(Value::is_wholly_known) && quirks.has(Quirk::CallCollapses) {
@@ -52,7 +54,7 @@ impl Function {
 
     /// Whether the result may depend on the calling configuration's files or folder, and not only on
     /// the arguments. `templatestring` counts, because a template may read files.
-    pub(crate) fn reads_surroundings(&self) -> bool {
+    pub(crate) fn depends_on_files(&self) -> bool {
         self.reads_file() || matches!(self.name(), "templatestring" | "abspath")
     }
 
@@ -75,7 +77,7 @@ impl Function {
             }
     }
 
-    fn check_arity(&self, given: usize) -> Result<(), Failure> {
+    fn check_arity(&self, given: usize) -> Result<(), FunctionError> {
         let least = self.parameters.len();
         let most = least.saturating_add(self.rest.map_or(0, |rest| rest.max_count));
         let (bound, count) = match given {
@@ -143,7 +145,7 @@ impl Call<'_> {
             return self.opaque();
         }
         match (self.function.body)(self) {
-            Err(Failure::Invalid(_))
+            Err(FunctionError::Invalid(_))
                 if self.any_argument(|parameter, argument| {
                     parameter.is_parsed && inspection::parses(argument, self.host)
                 }) =>
@@ -183,7 +185,7 @@ impl Call<'_> {
 
     /// Hides the reason for a failure if an argument is sensitive or private. The reason may come from
     /// a parser or a template, and any of those might quote its input.
-    fn redact(&self, failure: Failure) -> Failure {
+    fn redact(&self, failure: FunctionError) -> FunctionError {
         const HIDDEN: &str = "the reason is hidden because an argument is sensitive";
         const PRIVATE: &str = "the reason is hidden because an argument is not in the repository";
         let hidden = self.arguments.iter().find_map(|argument| match argument.privacy() {
@@ -191,13 +193,13 @@ impl Call<'_> {
             privacy => (privacy > Privacy::Public).then_some(PRIVATE),
         });
         match (failure, hidden) {
-            (Failure::Invalid(_), Some(why)) => invalid(why),
-            (Failure::Unsupported(_), Some(why)) => Failure::Unsupported(why.into()),
+            (FunctionError::Invalid(_), Some(why)) => invalid(why),
+            (FunctionError::Unsupported(_), Some(why)) => FunctionError::Unsupported(why.into()),
             (other, _) => other,
         }
     }
 
-    fn result_type(&self) -> Result<Type, Failure> {
+    fn result_type(&self) -> Result<Type, FunctionError> {
         self.function.type_rule.map_or_else(|| Ok(self.function.returns.ty()), |rule| rule(self))
     }
 
@@ -222,7 +224,7 @@ impl Call<'_> {
         // An opaque value counts as known, so it must not change when an unknown becomes known.
         if !self.arguments.iter().all(Value::is_wholly_known) {
             let reason = "cannot combine unknown elements with a value whose shape is not known";
-            return Err(Failure::Unsupported(reason.into()));
+            return Err(FunctionError::Unsupported(reason.into()));
         }
         let opaque = Value::opaque(self.function.name(), self.arguments);
         Ok(opaque.with_marks(deep_marks(self.arguments)))
@@ -240,18 +242,18 @@ impl Call<'_> {
     }
 
     /// The argument at index `at`, as an integer.
-    pub fn whole(&self, at: usize) -> Result<i64, Failure> {
+    pub fn whole(&self, at: usize) -> Result<i64, FunctionError> {
         let problem = || invalid(format!("argument {} must be a whole number of 64 bits", at + 1));
         self.number(at).to_i64().ok_or_else(problem)
     }
 
     /// The argument at index `at`, as an integer that is not negative.
-    pub fn count(&self, at: usize) -> Result<usize, Failure> {
+    pub fn count(&self, at: usize) -> Result<usize, FunctionError> {
         let problem = |_| invalid(format!("argument {} must not be negative", at + 1));
         self.whole(at)?.try_into().map_err(problem)
     }
 
-    pub fn seq(&self, at: usize) -> Result<&Seq, Failure> {
+    pub fn seq(&self, at: usize) -> Result<&Seq, FunctionError> {
         self[at].as_seq().ok_or_else(|| invalid(format!("argument {} must be a list", at + 1)))
     }
 
@@ -287,18 +289,18 @@ fn is_set(value: &Value) -> bool {
     value.as_seq().is_some_and(Seq::is_set)
 }
 
-pub(super) fn invalid(message: impl Into<Message>) -> Failure {
-    Failure::Invalid(message.into())
+pub(super) fn invalid(message: impl Into<Message>) -> FunctionError {
+    FunctionError::Invalid(message.into())
 }
 
-impl From<Mismatch> for Failure {
-    fn from(mismatch: Mismatch) -> Failure {
+impl From<ConversionError> for FunctionError {
+    fn from(mismatch: ConversionError) -> FunctionError {
         invalid(mismatch)
     }
 }
 
-impl From<NumberError> for Failure {
-    fn from(error: NumberError) -> Failure {
+impl From<NumberError> for FunctionError {
+    fn from(error: NumberError) -> FunctionError {
         match error {
             NumberError::TooLarge(limit) => limit.into(),
             other => invalid(other),
@@ -309,7 +311,7 @@ impl From<NumberError> for Failure {
 #[cfg(test)]
 mod tests {
     use crate::functions::testing::{TestHost, check, check_with, evaluate};
-    use crate::functions::{Failure, all, lookup};
+    use crate::functions::{FunctionError, all, lookup};
     use crate::semantics::Quirk;
     use crate::value::Value;
 
@@ -394,7 +396,7 @@ mod tests {
             r#"textencodebase64("a", sensitive("secret"))"#,
             r#"abs(sensitive("secret"))"#,
         ] {
-            let failure: Failure = evaluate(source, &TestHost::default()).unwrap_err();
+            let failure: FunctionError = evaluate(source, &TestHost::default()).unwrap_err();
             assert!(!format!("{failure:?}").contains("secret"), "{failure:?}");
         }
     }

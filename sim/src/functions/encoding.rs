@@ -10,7 +10,7 @@ use flate2::read::MultiGzDecoder;
 use flate2::write::GzEncoder;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, STRING};
 use super::text::{BoundedString, bounded};
@@ -42,7 +42,7 @@ pub(super) fn to_base64(bytes: &[u8]) -> CallResult {
     Ok(Value::string(&BASE64.encode(bytes)))
 }
 
-pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, Failure> {
+pub(super) fn from_base64(text: &str) -> Result<Vec<u8>, FunctionError> {
     BASE64.decode(text.replace(['\r', '\n'], "")).map_err(|_| invalid("the text is not Base64"))
 }
 
@@ -79,8 +79,8 @@ enum Charset {
 }
 
 impl Charset {
-    fn named(name: &str) -> Result<Charset, Failure> {
-        let unsupported = || Failure::Unsupported("an unknown character encoding".into());
+    fn named(name: &str) -> Result<Charset, FunctionError> {
+        let unsupported = || FunctionError::Unsupported("an unknown character encoding".into());
         Ok(match name.to_ascii_lowercase().as_str() {
             "us-ascii" | "us" | "csascii" => Charset::UpTo(0x7F),
             "iso-8859-1" | "iso_8859-1" | "latin1" | "l1" => Charset::UpTo(0xFF),
@@ -179,14 +179,14 @@ fn csvdecode(call: &Call) -> CallResult {
     let rows = reader.records().map(|record| {
         let record = record.map_err(malformed)?;
         let cells = columns.iter().map(|(_, at)| record.get(*at).unwrap_or_default().into());
-        Ok::<_, Failure>(Value::keyed(MapKind::Object, keys.clone(), cells.collect()))
+        Ok::<_, FunctionError>(Value::keyed(MapKind::Object, keys.clone(), cells.collect()))
     });
     let row_type = Type::object(keys.iter().map(|name| (name.clone(), Type::String)));
     Ok(Value::list(row_type, bounded(rows)?))
 }
 
 /// Rejects a stray quote, as Go does. The `csv` crate would accept it.
-fn check_quotes(text: &str) -> Result<(), Failure> {
+fn check_quotes(text: &str) -> Result<(), FunctionError> {
     let last = text.matches('"').count();
     let is_boundary = |c: Option<char>| c.is_none_or(|c| c == ',' || c == '\n');
     let mut unquoted = text.split('"').enumerate().step_by(2);

@@ -8,7 +8,7 @@ use md5::Md5;
 use sha1::Sha1;
 use sha2::{Sha256, Sha512};
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::crypto::{base64_hash, hex_hash};
 use super::encoding::{from_utf8, to_base64};
@@ -73,7 +73,7 @@ fn clean(path: &str) -> String {
     }
 }
 
-fn expand_home(path: &str) -> Result<String, Failure> {
+fn expand_home(path: &str) -> Result<String, FunctionError> {
     match path.strip_prefix('~') {
         None => Ok(path.into()),
         Some(rest) if rest.is_empty() || rest.starts_with(['/', '\\']) => {
@@ -97,11 +97,11 @@ fn dirname(call: &Call) -> CallResult {
     Ok(Value::string(&clean(call.text(0).trim_end_matches(|c| c != '/'))))
 }
 
-fn find(call: &Call) -> Result<Option<Arc<[u8]>>, Failure> {
+fn find(call: &Call) -> Result<Option<Arc<[u8]>>, FunctionError> {
     call.host.read_file(&clean(&expand_home(call.text(0))?))
 }
 
-fn read(call: &Call) -> Result<Arc<[u8]>, Failure> {
+fn read(call: &Call) -> Result<Arc<[u8]>, FunctionError> {
     find(call)?.ok_or_else(|| invalid(crate::message!("there is no file ", &call[0])))
 }
 

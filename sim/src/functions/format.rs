@@ -9,7 +9,7 @@ use super::sequence::is_sequence;
 use super::signature::MarkFlow::MovesAndHides;
 use super::signature::{ANYTHING, Function, STRING, STRINGS};
 use super::text::{BoundedString, bounded, characters, eat, eat_any, eat_while};
-use super::{Failure, json};
+use super::{FunctionError, json};
 use crate::limits;
 use crate::semantics::{Quirk, Quirks};
 use crate::value::{Number, Refinement, Type, Value};
@@ -60,7 +60,7 @@ fn formatlist(call: &Call) -> CallResult {
         } else {
             Value::unknown_result(Type::String, call.quirks)
         };
-        Ok::<_, Failure>(text.with_marks(deep_marks(&cells)))
+        Ok::<_, FunctionError>(text.with_marks(deep_marks(&cells)))
     };
     Ok(Value::list(Type::String, bounded((0..length).map(row))?))
 }
@@ -95,7 +95,7 @@ fn render(template: &str, values: &[Value], quirks: Quirks) -> CallResult {
     Ok(output.into())
 }
 
-fn eat_count(rest: &mut &str) -> Result<usize, Failure> {
+fn eat_count(rest: &mut &str) -> Result<usize, FunctionError> {
     let digits = eat_while(rest, |c| c.is_ascii_digit());
     let count = if digits.is_empty() { 0 } else { digits.parse().unwrap_or(usize::MAX) };
     limits::STRING_BYTES.check(count)?;
@@ -113,7 +113,7 @@ struct FormatVerb<'a> {
 }
 
 impl<'a> FormatVerb<'a> {
-    fn parse(rest: &mut &'a str) -> Result<FormatVerb<'a>, Failure> {
+    fn parse(rest: &mut &'a str) -> Result<FormatVerb<'a>, FunctionError> {
         let malformed = || invalid("a `%` in the format is not followed by a verb");
         let flags = eat_while(rest, |c| "0#-+ ".contains(c));
         let width = eat_count(rest)?;
@@ -131,7 +131,7 @@ impl<'a> FormatVerb<'a> {
         self.flags.contains(flag)
     }
 
-    fn operand_type(&self) -> Result<Type, Failure> {
+    fn operand_type(&self) -> Result<Type, FunctionError> {
         match self.letter {
             'v' => Ok(Type::Any),
             't' => Ok(Type::Bool),
@@ -141,7 +141,7 @@ impl<'a> FormatVerb<'a> {
         }
     }
 
-    fn write(&self, value: &Value, output: &mut BoundedString) -> Result<(), Failure> {
+    fn write(&self, value: &Value, output: &mut BoundedString) -> Result<(), FunctionError> {
         match (self.letter, value.bare()) {
             ('v', Value::String(text)) if !self.has('#') => self.pad(text, output),
             ('v', Value::Opaque(opaque)) if !self.has('#') => self.pad(&opaque.to_text(), output),
@@ -168,7 +168,7 @@ impl<'a> FormatVerb<'a> {
         }
     }
 
-    fn pad(&self, text: &str, output: &mut BoundedString) -> Result<(), Failure> {
+    fn pad(&self, text: &str, output: &mut BoundedString) -> Result<(), FunctionError> {
         let missing = self.width - characters(text).take(self.width).count();
         let (before, after) = if self.has('-') { (0, missing) } else { (missing, 0) };
         let filler = if self.has('0') { "0" } else { " " };
@@ -177,7 +177,7 @@ impl<'a> FormatVerb<'a> {
         Ok(output.repeat(filler, after)?)
     }
 
-    fn integer(&self, number: &Number, output: &mut BoundedString) -> Result<(), Failure> {
+    fn integer(&self, number: &Number, output: &mut BoundedString) -> Result<(), FunctionError> {
         if !number.is_whole() {
             return Err(invalid(format!("`%{}` needs a whole number", self.letter)));
         }
@@ -198,7 +198,7 @@ impl<'a> FormatVerb<'a> {
         self.pad_number(&lead, &(zeros + &digits), fills_with_zeros, output)
     }
 
-    fn float(&self, number: &Number, output: &mut BoundedString) -> Result<(), Failure> {
+    fn float(&self, number: &Number, output: &mut BoundedString) -> Result<(), FunctionError> {
         let mut digits = match (self.letter, self.precision) {
             ('f', places) => Decimal::exact(number)?.fixed(places.unwrap_or(6)),
             ('e' | 'E', places) => Decimal::exact(number)?.scientific(places.unwrap_or(6)),
@@ -226,7 +226,7 @@ impl<'a> FormatVerb<'a> {
         digits: &str,
         fills_with_zeros: bool,
         output: &mut BoundedString,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), FunctionError> {
         let missing = self.width.saturating_sub(lead.len() + digits.len());
         let (before, between, after) = match (fills_with_zeros, self.has('-')) {
             (true, _) => (0, missing, 0),

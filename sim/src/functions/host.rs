@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::assumptions::Record;
+use crate::assumptions::AssumptionRecorder;
 use crate::limits::Limit;
 use crate::message::Message;
 use crate::semantics::Quirks;
@@ -10,7 +10,7 @@ use crate::value::{Digest, Value};
 
 /// Why a function call has no result.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Failure {
+pub enum FunctionError {
     /// Terraform would reject the call too, and `try` catches this. The message never quotes an
     /// argument that is sensitive.
     Invalid(Message),
@@ -20,15 +20,15 @@ pub enum Failure {
     TooLarge(Limit),
 }
 
-impl From<Limit> for Failure {
-    fn from(limit: Limit) -> Failure {
-        Failure::TooLarge(limit)
+impl From<Limit> for FunctionError {
+    fn from(limit: Limit) -> FunctionError {
+        FunctionError::TooLarge(limit)
     }
 }
 
 /// When a call happens, for the functions whose result differs in each run.
 #[derive(Clone, Copy, Debug)]
-pub struct Moment {
+pub struct CallTime {
     /// How many applies came before. Each apply is over a year after the last, and its time differs
     /// in every field.
     pub run: u32,
@@ -42,12 +42,12 @@ pub struct Moment {
 pub(crate) const FOLDER_IN_MEMORY: &str = "/root-module";
 
 /// The services that the evaluator provides to built-in functions.
-pub trait Host: Record {
+pub trait Host: AssumptionRecorder {
     /// The quirks of the release being simulated.
     fn quirks(&self) -> Quirks;
 
     /// When the call happens.
-    fn moment(&self) -> Moment;
+    fn moment(&self) -> CallTime;
 
     /// Counts `steps` against the limit on work.
     fn spend(&self, _steps: usize) -> Result<(), Limit> {
@@ -66,11 +66,11 @@ pub trait Host: Record {
 
     /// The bytes of a file, or `None` if there is no such file. Paths are relative to the root
     /// module.
-    fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure>;
+    fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, FunctionError>;
 
     /// Every regular file under a folder, relative to it, with `/` between names.
-    fn list_files(&self, folder: &str) -> Result<Vec<String>, Failure>;
+    fn list_files(&self, folder: &str) -> Result<Vec<String>, FunctionError>;
 
     /// Evaluates `template` with the members of `variables` in scope. They may contain unknowns.
-    fn render(&self, template: &str, variables: &Value) -> Result<Value, Failure>;
+    fn render(&self, template: &str, variables: &Value) -> Result<Value, FunctionError>;
 }

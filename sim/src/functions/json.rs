@@ -1,6 +1,6 @@
 //! `jsonencode` and `jsondecode`.
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, ANYTHING, Function, STRING};
 use super::text::BoundedString;
@@ -27,7 +27,7 @@ fn jsondecode(call: &Call) -> CallResult {
 }
 
 /// The result type. For an unknown document, a known first character can decide it.
-fn decoded_type(call: &Call) -> Result<Type, Failure> {
+fn decoded_type(call: &Call) -> Result<Type, FunctionError> {
     let prefix = call[0].as_unknown().map_or("", |unknown| &unknown.refinement.prefix);
     match prefix.trim_start().chars().next() {
         None | Some('{' | '[' | 'n') => Ok(Type::Any),

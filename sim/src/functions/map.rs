@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::signature::MarkFlow::{Manual, Moves};
 use super::signature::{
@@ -36,9 +36,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// The map or object in `value`. Fails for an open object, whose keys are not all known.
-pub(super) fn closed_map(value: &Value) -> Result<&Map, Failure> {
+pub(super) fn closed_map(value: &Value) -> Result<&Map, FunctionError> {
     let map = value.as_map().filter(|map| !matches!(map.kind(), MapKind::Open(_)));
-    map.ok_or_else(|| Failure::Unsupported("cannot list the attributes without a schema".into()))
+    map.ok_or_else(|| {
+        FunctionError::Unsupported("cannot list the attributes without a schema".into())
+    })
 }
 
 fn keys(call: &Call) -> CallResult {
@@ -68,13 +70,13 @@ fn lookup(call: &Call) -> CallResult {
 }
 
 /// The default, converted to the map's element type. It must convert even when it is not used.
-fn lookup_default(call: &Call) -> Result<Option<Value>, Failure> {
+fn lookup_default(call: &Call) -> Result<Option<Value>, FunctionError> {
     let ty = map_element(&call[0]).unwrap_or(Type::Any);
     let default = call.arguments.get(2).map(|default| default.convert(&ty, call.quirks));
     default.transpose().map_err(|why| invalid(format!("the default does not suit the map: {why}")))
 }
 
-fn lookup_type(call: &Call) -> Result<Type, Failure> {
+fn lookup_type(call: &Call) -> Result<Type, FunctionError> {
     let default = lookup_default(call)?;
     if let Some(element) = map_element(&call[0]) {
         return Ok(element);
@@ -140,7 +142,7 @@ fn common_map_element(call: &Call) -> Option<Type> {
     elements.all(|element| element.as_ref() == Some(&first)).then_some(first)
 }
 
-fn merge_type(call: &Call) -> Result<Type, Failure> {
+fn merge_type(call: &Call) -> Result<Type, FunctionError> {
     if let Some(element) = common_map_element(call) {
         return Ok(Type::map(element));
     }
@@ -182,7 +184,7 @@ fn values(call: &Call) -> CallResult {
     Ok(Value::seq(kind, closed_map(&call[0])?.values().to_vec()))
 }
 
-fn values_type(call: &Call) -> Result<Type, Failure> {
+fn values_type(call: &Call) -> Result<Type, FunctionError> {
     Ok(match call[0].ty() {
         Type::Map(element) => Type::List(element),
         object => Type::tuple(object.parts().to_vec()),
@@ -209,7 +211,7 @@ fn zip(kind: MapKind, keys: &Value, values: &[Value]) -> CallResult {
         Ok((text.clone(), value.clone().with_marks_of(key)))
     };
     let entries = keys.children().iter().zip(values).map(entry);
-    let map = Value::from_entries(kind, entries.collect::<Result<Vec<_>, Failure>>()?);
+    let map = Value::from_entries(kind, entries.collect::<Result<Vec<_>, FunctionError>>()?);
     Ok(if keys.contents().sensitive { map.sensitive() } else { map })
 }
 

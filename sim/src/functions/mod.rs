@@ -35,7 +35,7 @@ use std::sync::LazyLock;
 
 pub(crate) use file::ABSPATH;
 pub(crate) use host::FOLDER_IN_MEMORY;
-pub use host::{Failure, Host, Moment};
+pub use host::{CallTime, FunctionError, Host};
 use rustc_hash::FxHashMap;
 pub use signature::Function;
 

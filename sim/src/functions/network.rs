@@ -5,7 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use dashu_int::IBig;
 use ipnet::IpNet;
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::signature::{BOOL, Function, NUMBER, Parameter, STRING, STRINGS};
 use crate::message;
@@ -23,7 +23,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("cidrsubnets", &[CIDR], STRINGS, cidrsubnets).variadic(NUMBER),
 ];
 
-fn network(call: &Call, at: usize) -> Result<IpNet, Failure> {
+fn network(call: &Call, at: usize) -> Result<IpNet, FunctionError> {
     let parsed = without_leading_zeros(call.text(at)).parse::<IpNet>();
     parsed.map(|net| net.trunc()).map_err(|_| invalid(message!(&call[at], " is not a CIDR range")))
 }
@@ -52,12 +52,12 @@ fn address_at(net: &IpNet, offset: &IBig) -> Option<IpAddr> {
     })
 }
 
-fn integer(call: &Call, at: usize) -> Result<IBig, Failure> {
+fn integer(call: &Call, at: usize) -> Result<IBig, FunctionError> {
     let whole = call.number(at).is_whole().then(|| call.number(at).to_integer());
     whole.ok_or_else(|| invalid(format!("argument {} must be a whole number", at + 1)))
 }
 
-fn extended_length(net: &IpNet, new_bits: usize) -> Result<u8, Failure> {
+fn extended_length(net: &IpNet, new_bits: usize) -> Result<u8, FunctionError> {
     let length = u8::try_from(new_bits).ok().and_then(|bits| net.prefix_len().checked_add(bits));
     let problem = || {
         invalid(message!(

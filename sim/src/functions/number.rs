@@ -2,7 +2,7 @@
 
 use dashu_int::IBig;
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, NUMBER, SEQUENCE};
 use crate::limits;
@@ -41,7 +41,7 @@ fn in_floats(call: &Call, operation: fn(f64, f64) -> f64) -> CallResult {
     if result.is_nan() {
         return Err(invalid("the result is not a number"));
     }
-    let infinite = || Failure::Unsupported("cannot represent an infinite number".into());
+    let infinite = || FunctionError::Unsupported("cannot represent an infinite number".into());
     Number::from_f64(result).map(Value::Number).ok_or_else(infinite)
 }
 

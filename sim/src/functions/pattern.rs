@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, STRING};
 use super::text::{BoundedString, bounded, eat, eat_while};
-use super::{Failure, go_regex};
+use super::{FunctionError, go_regex};
 use crate::limits::Limit;
 use crate::limits::MOST_CACHED;
 use crate::value::{Text, Type, Value};
@@ -37,11 +37,11 @@ struct CompiledRegex {
 }
 
 impl CompiledRegex {
-    fn cached(source: &str, call: &Call) -> Result<Rc<CompiledRegex>, Failure> {
+    fn cached(source: &str, call: &Call) -> Result<Rc<CompiledRegex>, FunctionError> {
         thread_local! {
             static CACHE: RefCell<FxHashMap<Text, Rc<CompiledRegex>>> = RefCell::default();
         }
-        let pattern: Result<_, Failure> = CACHE.with_borrow_mut(|cache| {
+        let pattern: Result<_, FunctionError> = CACHE.with_borrow_mut(|cache| {
             if let Some(pattern) = cache.get(source) {
                 return Ok(pattern.clone());
             }
@@ -59,7 +59,7 @@ impl CompiledRegex {
         pattern
     }
 
-    fn compile(source: &str) -> Result<CompiledRegex, Failure> {
+    fn compile(source: &str) -> Result<CompiledRegex, FunctionError> {
         PATTERN_BYTES.check(source.len())?;
         let malformed = |why: &str| invalid(format!("invalid regular expression: {why}"));
         let (translated, names) = go_regex::translate(source).map_err(malformed)?;
@@ -78,7 +78,7 @@ impl CompiledRegex {
         Err(COMPILED_BYTES.into())
     }
 
-    fn match_type(&self) -> Result<Type, Failure> {
+    fn match_type(&self) -> Result<Type, FunctionError> {
         match self.names.iter().filter(|name| name.is_empty()).count() {
             _ if self.names.is_empty() => Ok(Type::String),
             0 => Ok(Type::object(self.names.iter().map(|name| (name.clone(), Type::String)))),
@@ -129,7 +129,7 @@ impl CompiledRegex {
     }
 }
 
-fn match_type(call: &Call) -> Result<Type, Failure> {
+fn match_type(call: &Call) -> Result<Type, FunctionError> {
     call[0]
         .as_str()
         .map_or(Ok(Type::Any), |source| CompiledRegex::cached(source, call)?.match_type())

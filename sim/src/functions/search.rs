@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, deep_marks, invalid, is_untyped};
 use super::map::closed_map;
 use super::signature::MarkFlow::{Manual, Moves, MovesAndHides};
@@ -68,7 +68,7 @@ fn anytrue(call: &Call) -> CallResult {
     Ok(false.into())
 }
 
-fn truth(item: &Value) -> Result<Option<bool>, Failure> {
+fn truth(item: &Value) -> Result<Option<bool>, FunctionError> {
     match item.bare() {
         Value::Bool(flag) => Ok(Some(*flag)),
         Value::Null(_) => Ok(Some(false)),
@@ -86,7 +86,7 @@ fn coalesce(call: &Call) -> CallResult {
     }
 }
 
-fn coalesce_type(call: &Call) -> Result<Type, Failure> {
+fn coalesce_type(call: &Call) -> Result<Type, FunctionError> {
     let types: Vec<Type> = call.arguments.iter().map(Value::ty).collect();
     // If an argument has no type and none is a primitive, Terraform does not convert the collections.
     if types.contains(&Type::Any) && !types.iter().any(Type::is_primitive) {
@@ -147,7 +147,7 @@ fn length(call: &Call) -> CallResult {
         Value::Seq(seq) => Ok(seq.items().len().into()),
         Value::Map(_) => Ok(closed_map(&call[0])?.keys().len().into()),
         Value::Opaque(_) => {
-            Err(Failure::Unsupported("cannot count a value whose shape is not known".into()))
+            Err(FunctionError::Unsupported("cannot count a value whose shape is not known".into()))
         }
         value if is_untyped(value) => call.unknown(),
         Value::Unknown(unknown) => match &unknown.ty {
@@ -159,7 +159,7 @@ fn length(call: &Call) -> CallResult {
     }
 }
 
-fn has_no_length(value: &Value) -> Failure {
+fn has_no_length(value: &Value) -> FunctionError {
     invalid(format!("a string or a collection is required, not {}", value.kind_name()))
 }
 

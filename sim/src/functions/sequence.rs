@@ -1,7 +1,7 @@
 //! Functions that select or rearrange the elements of lists. Known elements stay known, even next
 //! to unknown ones.
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid, is_untyped};
 use super::search::is_length_known;
 use super::signature::MarkFlow::{Manual, Moves, MovesAndHides};
@@ -87,7 +87,7 @@ fn common_list_element(call: &Call) -> Option<Type> {
     unify(&call.arguments.iter().map(element).collect::<Option<Vec<_>>>()?)
 }
 
-fn concat_type(call: &Call) -> Result<Type, Failure> {
+fn concat_type(call: &Call) -> Result<Type, FunctionError> {
     if let Some(element) = common_list_element(call) {
         return Ok(Type::list(element));
     }
@@ -110,12 +110,12 @@ fn element(call: &Call) -> CallResult {
 }
 
 /// The item at `index`, which wraps around at both ends.
-fn wrapped<T>(items: &[T], index: i64) -> Result<&T, Failure> {
+fn wrapped<T>(items: &[T], index: i64) -> Result<&T, FunctionError> {
     let at = index.checked_rem_euclid(items.len() as i64);
     at.map(|at| &items[at as usize]).ok_or_else(|| invalid("the list is empty"))
 }
 
-fn element_type(call: &Call) -> Result<Type, Failure> {
+fn element_type(call: &Call) -> Result<Type, FunctionError> {
     match (call[0].bare(), call[1].as_number()) {
         (Value::Seq(seq), _) if matches!(seq.kind(), SeqKind::Tuple) => Ok(Type::Any),
         (list, index) => match (list.ty(), index) {
@@ -180,7 +180,7 @@ fn one(call: &Call) -> CallResult {
     }
 }
 
-fn one_type(call: &Call) -> Result<Type, Failure> {
+fn one_type(call: &Call) -> Result<Type, FunctionError> {
     match call[0].ty().parts() {
         [] => Ok(Type::Any),
         [only] => Ok(only.clone()),
@@ -188,7 +188,7 @@ fn one_type(call: &Call) -> Result<Type, Failure> {
     }
 }
 
-fn more_than_one() -> Failure {
+fn more_than_one() -> FunctionError {
     invalid("the collection has more than one element")
 }
 
@@ -230,7 +230,7 @@ fn reverse(call: &Call) -> CallResult {
     })
 }
 
-fn reverse_type(call: &Call) -> Result<Type, Failure> {
+fn reverse_type(call: &Call) -> Result<Type, FunctionError> {
     Ok(match call[0].ty() {
         Type::Tuple(types) => Type::tuple(types.iter().rev().cloned().collect()),
         Type::Set(element) => Type::List(element),
@@ -242,13 +242,13 @@ fn slice(call: &Call) -> CallResult {
     Ok(call.seq(0)?.with_items(between_indices(call, call.items(0))?))
 }
 
-fn between_indices<T: Clone>(call: &Call, items: &[T]) -> Result<Vec<T>, Failure> {
+fn between_indices<T: Clone>(call: &Call, items: &[T]) -> Result<Vec<T>, FunctionError> {
     let (start, end, length) = (call.count(1)?, call.count(2)?, items.len());
     let problem = || invalid(format!("cannot slice from {start} to {end} in a list of {length}"));
     items.get(start..end).map(<[T]>::to_vec).ok_or_else(problem)
 }
 
-fn slice_type(call: &Call) -> Result<Type, Failure> {
+fn slice_type(call: &Call) -> Result<Type, FunctionError> {
     match (call[0].ty(), call[1].as_number().and(call[2].as_number())) {
         (Type::Tuple(types), Some(_)) => between_indices(call, &types).map(Type::tuple),
         (Type::Tuple(_), None) => Ok(Type::Any),

@@ -1,6 +1,6 @@
 //! Functions on sets, where an unknown member may turn out equal to any other.
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::search::{ValueSet, is_length_known, unknowns_are_distinct};
 use super::signature::MarkFlow::{Moves, MovesAndHides};
@@ -30,17 +30,17 @@ pub(super) const FUNCTIONS: &[Function] = &[
         .marks(MovesAndHides),
 ];
 
-fn common_element(call: &Call) -> Result<Type, Failure> {
+fn common_element(call: &Call) -> Result<Type, FunctionError> {
     let types: Vec<Type> = call.arguments.iter().map(Value::ty).collect();
     unify(types.iter().filter_map(Type::element))
         .ok_or_else(|| invalid("the sets must have elements of the same type"))
 }
 
-fn common_type(call: &Call) -> Result<Type, Failure> {
+fn common_type(call: &Call) -> Result<Type, FunctionError> {
     common_element(call).map(Type::set)
 }
 
-fn members_as(element: &Type, set: &Value, quirks: Quirks) -> Result<Vec<Value>, Failure> {
+fn members_as(element: &Type, set: &Value, quirks: Quirks) -> Result<Vec<Value>, FunctionError> {
     set.children().iter().map(|member| Ok(member.convert(element, quirks)?)).collect()
 }
 
@@ -87,7 +87,7 @@ fn setproduct(call: &Call) -> CallResult {
             stride /= factor.len();
             factor[position / stride % factor.len()].clone()
         };
-        Ok::<_, Failure>(Value::tuple(factors.iter().map(pick).collect()))
+        Ok::<_, FunctionError>(Value::tuple(factors.iter().map(pick).collect()))
     };
     let kind = if has_set(call) { SeqKind::Set } else { SeqKind::List };
     Ok(Value::seq(kind(Type::tuple(types)), bounded((0..count).map(row))?))
@@ -97,12 +97,12 @@ fn has_set(call: &Call) -> bool {
     call.arguments.iter().any(|factor| matches!(factor.ty(), Type::Set(_)))
 }
 
-fn factor_elements(call: &Call) -> Result<Vec<Type>, Failure> {
+fn factor_elements(call: &Call) -> Result<Vec<Type>, FunctionError> {
     let mixed = || invalid("all elements of an argument must have the same type");
     call.arguments.iter().map(|factor| unify(factor.ty().parts()).ok_or_else(mixed)).collect()
 }
 
-fn product_type(call: &Call) -> Result<Type, Failure> {
+fn product_type(call: &Call) -> Result<Type, FunctionError> {
     let row = Type::tuple(factor_elements(call)?);
     Ok(if has_set(call) { Type::set(row) } else { Type::list(row) })
 }

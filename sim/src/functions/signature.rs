@@ -6,13 +6,13 @@
 
 use std::fmt;
 
-use super::{Failure, Host};
+use super::{FunctionError, Host};
 use crate::semantics::Quirks;
 use crate::value::Type;
 use crate::value::Value;
 
 type FunctionBody = fn(&Call) -> CallResult;
-type TypeRule = fn(&Call) -> Result<Type, Failure>;
+type TypeRule = fn(&Call) -> Result<Type, FunctionError>;
 
 /// A built-in function.
 #[derive(Clone, Copy)]
@@ -260,4 +260,4 @@ pub(super) struct Call<'a> {
     pub quirks: Quirks,
 }
 
-pub(super) type CallResult = Result<Value, Failure>;
+pub(super) type CallResult = Result<Value, FunctionError>;

@@ -8,7 +8,7 @@
 use std::sync::Arc;
 
 use super::call::CallResult;
-use super::{Failure, Host, Moment, lookup};
+use super::{CallTime, FunctionError, Host, lookup};
 use crate::eval::constant;
 use crate::semantics::{Quirk, Quirks};
 use crate::source::{FileId, Span};
@@ -20,12 +20,12 @@ use crate::value::{
 
 pub struct TestHost {
     pub quirks: Quirks,
-    pub moment: Moment,
+    pub moment: CallTime,
 }
 
 impl Default for TestHost {
     fn default() -> TestHost {
-        let moment = Moment { run: 0, entropy: Digest::of_seed(1), is_plan: false };
+        let moment = CallTime { run: 0, entropy: Digest::of_seed(1), is_plan: false };
         TestHost { quirks: Quirks::NONE, moment }
     }
 }
@@ -38,29 +38,32 @@ const FILES: &[(&str, &[u8])] = &[
     ("files/deep/name.tpl", b"name"),
 ];
 
-impl crate::assumptions::Record for TestHost {}
+impl crate::assumptions::AssumptionRecorder for TestHost {}
 
 impl Host for TestHost {
     fn quirks(&self) -> Quirks {
         self.quirks
     }
 
-    fn moment(&self) -> Moment {
+    fn moment(&self) -> CallTime {
         self.moment
     }
 
-    fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, Failure> {
+    fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, FunctionError> {
         Ok(FILES.iter().find(|(name, _)| *name == path).map(|(_, bytes)| Arc::from(*bytes)))
     }
 
-    fn list_files(&self, folder: &str) -> Result<Vec<String>, Failure> {
+    fn list_files(&self, folder: &str) -> Result<Vec<String>, FunctionError> {
         let prefix = if folder == "." { String::new() } else { format!("{folder}/") };
         Ok(FILES.iter().filter_map(|(path, _)| Some(path.strip_prefix(&prefix)?.into())).collect())
     }
 
     /// A template here is just the name of a variable.
     fn render(&self, template: &str, variables: &Value) -> CallResult {
-        variables.get(template).cloned().ok_or(Failure::Invalid(format!("no `{template}`").into()))
+        variables
+            .get(template)
+            .cloned()
+            .ok_or(FunctionError::Invalid(format!("no `{template}`").into()))
     }
 }
 
@@ -81,9 +84,9 @@ pub fn check_on(host: &TestHost, rows: &[(&str, &str)]) {
     for (source, wanted) in rows {
         let got = match evaluate(source, host) {
             Ok(value) => show(&value),
-            Err(Failure::Invalid(_)) => "invalid".into(),
-            Err(Failure::Unsupported(_)) => "unsupported".into(),
-            Err(Failure::TooLarge(_)) => "too large".into(),
+            Err(FunctionError::Invalid(_)) => "invalid".into(),
+            Err(FunctionError::Unsupported(_)) => "unsupported".into(),
+            Err(FunctionError::TooLarge(_)) => "too large".into(),
         };
         if got != *wanted {
             wrong.push_str(&format!("\n  call: {source}\nwanted: {wanted}\n   got: {got}\n"));

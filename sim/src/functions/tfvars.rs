@@ -1,6 +1,6 @@
 //! The functions of the built-in `terraform` provider, which write values as HCL.
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::json::{members, unknown_encoding};
 use super::map::closed_map;
@@ -11,7 +11,7 @@ use crate::value::{Map, Text, Value, is_identifier, quote};
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("provider::terraform::decode_tfvars", &[STRING], ANY, |_| {
-        Err(Failure::Unsupported("decoding a variables file is not simulated".into()))
+        Err(FunctionError::Unsupported("decoding a variables file is not simulated".into()))
     }),
     Function::new(
         "provider::terraform::encode_expr",

@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use jiff::civil::DateTime;
 use regex::{Captures, Regex};
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::signature::{Function, NUMBER, Parameter, STRING};
 use super::text::{BoundedString, eat, eat_any, eat_while};
@@ -47,7 +47,7 @@ impl Time {
             .then_some(Time { local: date.to_datetime(time), offset_minutes })
     }
 
-    fn argument(call: &Call, at: usize) -> Result<Time, Failure> {
+    fn argument(call: &Call, at: usize) -> Result<Time, FunctionError> {
         static RFC_3339: LazyLock<Option<Regex>> = LazyLock::new(|| {
             let shape =
                 r"^(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)(?:\.(\d+))?(Z|[-+]\d\d:\d\d)$";
@@ -58,9 +58,9 @@ impl Time {
         groups.as_ref().and_then(Time::from_groups).ok_or_else(problem)
     }
 
-    fn plus(&self, duration: SignedDuration) -> Result<Time, Failure> {
+    fn plus(&self, duration: SignedDuration) -> Result<Time, FunctionError> {
         let local = self.local.checked_add(duration).ok().filter(|local| local.year() >= 0);
-        let problem = || Failure::Unsupported("the year is not between 0 and 9999".into());
+        let problem = || FunctionError::Unsupported("the year is not between 0 and 9999".into());
         Ok(Time { local: local.ok_or_else(problem)?, ..*self })
     }
 

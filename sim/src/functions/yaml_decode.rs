@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use saphyr_parser::{Event, Parser, ScalarStyle, Tag};
 
-use super::Failure;
+use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::encoding::from_base64;
 use super::signature::{ANY, Function, STRING};
@@ -28,7 +28,7 @@ struct OpenCollection {
 /// Parses `text` into events. Terraform lets a bracket or a quoted string continue at any
 /// indentation, and lets a comment follow a quote directly. `saphyr_parser` does not, so after each
 /// such error, spaces are inserted into `text` and it is parsed again.
-fn events(text: &mut String) -> Result<Vec<Event<'static>>, Failure> {
+fn events(text: &mut String) -> Result<Vec<Event<'static>>, FunctionError> {
     const MAX_REPAIRS: usize = 200;
     let mut repairs = 0..MAX_REPAIRS;
     loop {
@@ -109,14 +109,14 @@ fn yamldecode(call: &Call) -> CallResult {
     }
 }
 
-fn tag_name(tag: Option<&Tag>) -> Result<Option<&str>, Failure> {
+fn tag_name(tag: Option<&Tag>) -> Result<Option<&str>, FunctionError> {
     match tag {
         Some(tag) if !tag.is_yaml_core_schema() => Err(unsupported_tag()),
         tag => Ok(tag.map(|tag| tag.suffix.as_str())),
     }
 }
 
-fn unsupported_tag() -> Failure {
+fn unsupported_tag() -> FunctionError {
     invalid("a YAML tag is not one that Terraform supports")
 }
 
@@ -168,7 +168,7 @@ fn plain(text: &str) -> CallResult {
         }
         ".nan" | ".NaN" | ".NAN" => Err(invalid("`.nan` is not a number")),
         _ if matches!(text.strip_prefix(['-', '+']).unwrap_or(text), ".inf" | ".Inf" | ".INF") => {
-            Err(Failure::Unsupported("cannot represent an infinite number".into()))
+            Err(FunctionError::Unsupported("cannot represent an infinite number".into()))
         }
         _ if !text.starts_with(|c: char| c.is_ascii_digit() || "+-.".contains(c)) => {
             Ok(text.into())

@@ -16,7 +16,7 @@ use crate::value::{Digest, Guess, GuessSource, Marks, Text, Value, made_up_parts
 
 /// For each guess, the values that the code distinguishes: the keys of a table that it indexes, or
 /// the strings that it is compared with.
-pub type Choices = BTreeMap<GuessSource, BTreeSet<Text>>;
+pub type GuessChoices = BTreeMap<GuessSource, BTreeSet<Text>>;
 
 /// A glob for each file path that could not be resolved, with the source of the guess if the glob's
 /// first `*` is exactly one unmodified guess.
@@ -45,9 +45,9 @@ pub(super) fn formulas_of(value: &Value) -> Digest {
 #[derive(Default)]
 pub struct Formulas {
     /// The values that the code was seen to distinguish for each guess.
-    pub choices: Choices,
+    pub choices: GuessChoices,
     /// The values that each guess is known not to have, because they are tried separately.
-    pub excluded: Choices,
+    pub excluded: GuessChoices,
     /// Whether a variable's default counts as a guess everywhere, and not only where it indexes a
     /// table.
     pub follows_defaults: bool,
@@ -192,7 +192,7 @@ impl Formulas {
             }
             Propagation::Concatenate => {
                 let guesses = operands.iter().flat_map(|it| it.deep_marks().guesses);
-                let guesses = guesses.map(|it| Guess { is_itself: false, ..it }).collect();
+                let guesses = guesses.map(|it| Guess { is_unmodified: false, ..it }).collect();
                 return Some(
                     retain_guesses(&result, |_| false)
                         .with_marks(Marks { guesses, ..Marks::default() }),
@@ -255,7 +255,7 @@ impl Formulas {
                 self.by_comparison(guess, std::slice::from_ref(other), false)
             }
             TermKind::Call { callee: Callee::Try, .. } => {
-                let is_derived = result.guesses().iter().any(|it| !it.is_itself);
+                let is_derived = result.guesses().iter().any(|it| !it.is_unmodified);
                 keep_unless(
                     is_derived || (0..operands.len() - 1).any(is_guessed),
                     Propagation::DeriveFromText,
@@ -307,7 +307,7 @@ impl Formulas {
                 .cloned()
         };
         let texts: Option<BTreeSet<Text>> = others.iter().map(text).collect();
-        let ([Guess { source, is_itself: true, .. }], Some(texts)) =
+        let ([Guess { source, is_unmodified: true, .. }], Some(texts)) =
             (guess.guesses(), texts.filter(|it| !it.is_empty()))
         else {
             return Propagation::Derive;
@@ -335,7 +335,7 @@ impl Formulas {
             (Some(text), _) if !is_unresolved(part) => {
                 Glob { pattern: globset::escape(text), source: None }
             }
-            (_, [Guess { source, is_itself: true, .. }]) => {
+            (_, [Guess { source, is_unmodified: true, .. }]) => {
                 Glob::wildcard(Some((**source).clone()))
             }
             _ => self.globs.get(&fingerprint(part)).cloned().unwrap_or(Glob::wildcard(None)),
@@ -392,7 +392,7 @@ fn of_placeholder(function: &Function, operands: &[Value], result: &Value) -> Op
         .filter(|it| *it != unchanged)
         .fold(Digest::default().and(function.name()), Digest::and);
     let formula = made_up_parts(unchanged.as_str()?).fold(others, Digest::and);
-    Some(Guess { formula, is_itself: false, ..Guess::of(GuessSource::Computed) })
+    Some(Guess { formula, is_unmodified: false, ..Guess::of(GuessSource::Computed) })
 }
 
 /// Returns the parts of `term` that its `operands` do not account for. The argument that `try`
@@ -452,6 +452,7 @@ fn retain_guesses(value: &Value, is_kept: impl Fn(&Guess) -> bool) -> Value {
 
 /// `value`, marked as made by `formula` from the sources of `guesses`.
 pub(super) fn with_formula(value: Value, formula: Digest, guesses: &[Guess]) -> Value {
-    let guess = |it: &Guess| Guess { formula, source: Arc::clone(&it.source), is_itself: false };
+    let guess =
+        |it: &Guess| Guess { formula, source: Arc::clone(&it.source), is_unmodified: false };
     value.with_marks(Marks { guesses: guesses.iter().map(guess).collect(), ..Marks::default() })
 }

@@ -11,5 +11,5 @@ mod structure;
 mod tracker;
 
 pub use differences::{differing_deciders, differing_guesses};
-pub use formulas::{Choices, Formulas, UnresolvedPaths, fingerprint};
-pub use tracker::{Decider, Tracked, Tracker, Unknowns};
+pub use formulas::{Formulas, GuessChoices, UnresolvedPaths, fingerprint};
+pub use tracker::{Decider, GuessedInputs, Tracked, Tracker};

@@ -4,12 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
-use super::formulas::{Choices, Formulas, UnresolvedPaths, fingerprint, formulas_of, with_formula};
+use super::formulas::{
+    Formulas, GuessChoices, UnresolvedPaths, fingerprint, formulas_of, with_formula,
+};
 use super::structure::structure;
 use crate::address::{Address, Key};
 use crate::config::{Config, ModuleId, NodeId, NodeKind, Reference, Term, TermKind};
 use crate::eval::{Error, Observer};
-use crate::plan::{Eager, Plan, Planner};
+use crate::plan::{HindsightOptions, Plan, Planner};
 use crate::provider::Derivation;
 use crate::source::Span;
 use crate::state::State;
@@ -18,7 +20,7 @@ use crate::value::{Digest, Guess, GuessSource, Map, MapKind, Marks, Privacy, Tex
 /// Which inputs of a run are guesses. The results of missing modules are always guesses, and so are
 /// those of data sources unless a real state has them.
 #[derive(Clone, Debug, Default)]
-pub struct Unknowns {
+pub struct GuessedInputs {
     /// For each root variable or output of another root, a value of the same shape whose marks say
     /// which parts are guessed.
     pub variables: BTreeMap<Text, Value>,
@@ -29,7 +31,7 @@ pub struct Unknowns {
     /// Whether a real state holds the results of data sources.
     pub knows_data_sources: bool,
     /// The values that a guess is known not to be.
-    pub excluded: Choices,
+    pub excluded: GuessChoices,
     /// Whether a variable's default counts as a guess everywhere, and not only where it indexes a
     /// table.
     pub follows_defaults: bool,
@@ -65,7 +67,7 @@ pub struct Tracked {
     /// The value of each output of the root module.
     pub root_outputs: BTreeMap<Text, Value>,
     /// The values that the code distinguishes for each guess.
-    pub choices: Choices,
+    pub choices: GuessChoices,
     /// The files that may be read but whose paths could not be resolved.
     pub unresolved_paths: UnresolvedPaths,
     /// Each declaration that was evaluated.
@@ -82,7 +84,7 @@ struct Evaluated {
 /// The observer that produces a [`Tracked`].
 pub struct Tracker<'a> {
     config: &'a Config,
-    unknowns: &'a Unknowns,
+    unknowns: &'a GuessedInputs,
     formulas: Formulas,
     tracked: Tracked,
     node: Option<NodeId>,
@@ -91,13 +93,14 @@ pub struct Tracker<'a> {
 
 impl Tracker<'_> {
     /// Runs the configuration in hindsight from `state`, and tracks the guesses in `unknowns`.
-    pub fn run(planner: &Planner, state: &State, unknowns: &Unknowns) -> Tracked {
+    pub fn run(planner: &Planner, state: &State, unknowns: &GuessedInputs) -> Tracked {
         let mut formulas = Formulas::default();
         formulas.excluded.clone_from(&unknowns.excluded);
         formulas.follows_defaults = unknowns.follows_defaults;
         let (config, (tracked, node, module_keys)) = (planner.config, Default::default());
         let mut tracker = Tracker { config, unknowns, formulas, tracked, node, module_keys };
-        let outcome = planner.carry_out_observed(state, Eager::default(), &mut tracker);
+        let outcome =
+            planner.run_hindsight_observed(state, HindsightOptions::default(), &mut tracker);
         let Tracker { formulas: Formulas { choices, unresolved_paths, .. }, tracked, .. } = tracker;
         let failure = outcome.as_ref().err().cloned();
         Tracked { outcome: outcome.ok(), failure, choices, unresolved_paths, ..tracked }
@@ -248,7 +251,7 @@ impl Observer for Tracker<'_> {
 
     fn missing_module(&mut self, call: NodeId, outputs: Value) -> Value {
         let guess = Guess::of(GuessSource::Module(self.config.describe(call).into()));
-        let outputs = outputs.with_guess(Guess { is_itself: false, ..guess });
+        let outputs = outputs.with_guess(Guess { is_unmodified: false, ..guess });
         self.add(call, &outputs);
         outputs
     }
@@ -332,7 +335,12 @@ impl Tracked {
     /// Fingerprints `term` without evaluating it, from its structure and the values of the
     /// `references` inside it. This is for a resource that has no instance here, but may have one
     /// in a real run.
-    pub fn of_text(&self, config: &Config, term: &Term, references: &[Reference]) -> Digest {
+    pub fn fingerprint_of_code(
+        &self,
+        config: &Config,
+        term: &Term,
+        references: &[Reference],
+    ) -> Digest {
         let names = self.of_references(config, references, term.span, &mut FxHashMap::default());
         structure(term).and(names)
     }

@@ -4,7 +4,7 @@ use super::Walk;
 use super::expand::Expansion;
 use crate::address::Key;
 use crate::config::{ModuleId, Node, NodeId, NodeKind, Repetition};
-use crate::eval::{Call, Error, Frame, FrameId, Observer, gather};
+use crate::eval::{CallInstances, Error, Frame, FrameId, Observer, gather};
 use crate::value::Value;
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
@@ -36,7 +36,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             callers.push((caller, keys));
         }
         let frames = &mut self.evaluator.frames;
-        let Some(module) = module.filter(|_| self.is_dirty || frames.are_own(node.module)) else {
+        let Some(module) = module.filter(|_| self.is_dirty || frames.are_new(node.module)) else {
             return Ok(());
         };
         let (first, slots) = (frames.next_number(), self.run.config[module].nodes.len());
@@ -47,7 +47,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                     let keys = caller_keys.iter().cloned().chain([key]).collect();
                     frames.push(Frame::new(caller, keys, each_value, slots));
                 }
-                Call { kind: repetition.kind(), frames: start..frames.next_number() }
+                CallInstances { kind: repetition.kind(), frames: start..frames.next_number() }
             });
             frames.set_call(caller, node.slot, call);
         }
@@ -63,7 +63,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             frame.keys.last() == Some(key) && frame.each_value.is_identical_to(each_value)
         };
         match (frames.call(caller, start.slot), keys) {
-            (Some(Call { frames, .. }), Some(keys)) => {
+            (Some(CallInstances { frames, .. }), Some(keys)) => {
                 frames.len() == keys.len() && frames.clone().zip(keys).all(is_same)
             }
             (call, keys) => call.is_none() && keys.is_none(),

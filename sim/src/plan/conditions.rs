@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::Walk;
-use crate::assumptions::{Assumption, Record};
+use crate::assumptions::{Assumption, AssumptionRecorder};
 use crate::config::Condition;
 use crate::eval::{Error, Observer};
 

@@ -48,7 +48,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let is_stale = self.has(Quirk::DataKeepsStaleRead) && waits_for.is_none();
         let was_refreshed = self.has(Quirk::DataReadInRefresh) && site.old.is_some();
         Ok(match self.run.phase {
-            Phase::Apply(_) | Phase::Eager(_) => self.read(site, arguments),
+            Phase::Apply(_) | Phase::Hindsight(_) => self.read(site, arguments),
             Phase::Refresh if is_ready => self.read(site, arguments),
             Phase::Refresh if self.has(Quirk::DeferredDataInstanceMissing) => {
                 Visited { shown: None, stored: None }

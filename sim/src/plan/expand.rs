@@ -41,7 +41,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             Repetition::Enabled(term) => (self.evaluator.decision(term)?, term, "enabled"),
             Repetition::Count(term) => (self.count(term)?, term, "count"),
             Repetition::ForEach(term) => (
-                self.evaluator.reused(&self.run.config[node].dependencies, term)?,
+                self.evaluator.memoised_value(&self.run.config[node].dependencies, term)?,
                 term,
                 "for_each",
             ),

@@ -97,7 +97,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             let mut pairs = keys.zip(address.module_keys.iter().chain([&address.key]));
             // The `for_each` of an `import` is not evaluated. A target with no key is assumed to
             // import every instance that is new when the code changes.
-            it.reaches(&address.resource)
+            it.may_match(&address.resource)
                 && pairs.all(|(target_key, key)| {
                     target_key == key
                         || (*target_key == Key::None && self.run.prior.code != Some(config.digest))
@@ -169,7 +169,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let digest = || Digest::default().and((site.address, serial));
         let filler = match self.run.phase {
             Phase::Refresh | Phase::Plan => Filler::Unknown,
-            Phase::Eager(eager) if eager.new_ids_first => {
+            Phase::Hindsight(eager) if eager.new_ids_first => {
                 Filler::Written(Rank(MIDDLE_RANK.saturating_sub(serial + 1)), digest())
             }
             _ => Filler::Written(Rank(MIDDLE_RANK + serial), digest()),
@@ -186,7 +186,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         };
         self.evaluator.surroundings.work.add(after.weight());
         let visited = match self.run.phase {
-            Phase::Apply(_) | Phase::Eager(_) => site.written(after.clone(), written_from),
+            Phase::Apply(_) | Phase::Hindsight(_) => site.written(after.clone(), written_from),
             _ if reason == Reason::Tainted
                 && self.run.semantics.has_bug(Bug::TaintDoesNotReachDependants) =>
             {

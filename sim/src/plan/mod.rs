@@ -83,7 +83,7 @@ impl Inputs {
 
 /// The options of one plan, such as `-target` and `-destroy`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Request<'a> {
+pub struct PlanRequest<'a> {
     /// The `-target` addresses. If there are none, everything is planned.
     pub targets: &'a [Pattern],
     /// Whether `-destroy` is given.
@@ -98,7 +98,7 @@ pub struct Request<'a> {
 
 /// The settings of a hindsight run, which applies each instance as soon as it is reached.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Eager<'a> {
+pub struct HindsightOptions<'a> {
     /// The part of the configuration to apply. `None` means all of it.
     pub scope: Option<&'a Arc<Scope>>,
     /// Whether new ids sort before the old ones, or after.
@@ -130,7 +130,7 @@ impl<'a> Planner<'a> {
     }
 
     /// Plans the changes to `state`, as `terraform plan` does.
-    pub fn plan(&self, state: &State, request: Request) -> Result<Plan, Error> {
+    pub fn plan(&self, state: &State, request: PlanRequest) -> Result<Plan, Error> {
         self.plan_with(state, request, &mut Unobserved)
     }
 
@@ -138,7 +138,7 @@ impl<'a> Planner<'a> {
     pub fn plan_observed(
         &self,
         state: &State,
-        request: Request,
+        request: PlanRequest,
         observer: &mut dyn Observer,
     ) -> Result<Plan, Error> {
         self.without_snapshot().plan_with(state, request, observer)
@@ -147,7 +147,7 @@ impl<'a> Planner<'a> {
     fn plan_with(
         &self,
         state: &State,
-        request: Request,
+        request: PlanRequest,
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<Plan, Error> {
         let state = moves::apply(self, state);
@@ -163,7 +163,7 @@ impl<'a> Planner<'a> {
         &self,
         state: &State,
         scope: Option<Arc<Scope>>,
-        Request { muted, hidden, .. }: Request,
+        PlanRequest { muted, hidden, .. }: PlanRequest,
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<Plan, Error> {
         let refreshed = if self.needs_refresh() {
@@ -187,30 +187,34 @@ impl<'a> Planner<'a> {
     /// Runs the configuration in hindsight: each instance is applied as soon as it is reached, so
     /// there are no unknowns for a quirk to act on. Returns the changes that were made, and the new
     /// state.
-    pub fn carry_out(&self, state: &State, eager: Eager) -> Result<(Plan, State), Error> {
-        self.carry_out_with(state, eager, &mut Unobserved)
-    }
-
-    /// Like [`Planner::carry_out`], but visits every declaration in scope and reports to
-    /// `observer`.
-    pub fn carry_out_observed(
+    pub fn run_hindsight(
         &self,
         state: &State,
-        eager: Eager,
+        eager: HindsightOptions,
+    ) -> Result<(Plan, State), Error> {
+        self.run_hindsight_with(state, eager, &mut Unobserved)
+    }
+
+    /// Like [`Planner::run_hindsight`], but visits every declaration in scope and reports to
+    /// `observer`.
+    pub fn run_hindsight_observed(
+        &self,
+        state: &State,
+        eager: HindsightOptions,
         observer: &mut dyn Observer,
     ) -> Result<(Plan, State), Error> {
-        self.without_snapshot().carry_out_with(state, eager, observer)
+        self.without_snapshot().run_hindsight_with(state, eager, observer)
     }
 
-    fn carry_out_with(
+    fn run_hindsight_with(
         &self,
         state: &State,
-        eager: Eager,
+        eager: HindsightOptions,
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<(Plan, State), Error> {
         let planner = Planner { semantics: self.semantics.with_quirks(Quirks::NONE), ..*self };
         let state = moves::apply(self, state);
-        let run = planner.run(&state, Phase::Eager(eager));
+        let run = planner.run(&state, Phase::Hindsight(eager));
         let (done, after) =
             without_recording_quirks(|| Walk::new(run, eager.scope.cloned(), observer).finish())?;
         Ok((Plan { prior: state, ..done }, after))
@@ -252,13 +256,13 @@ pub(crate) enum Phase<'a> {
     /// Carries out the change that this plan has for the instance.
     Apply(&'a Plan),
     /// Hindsight: decides on a change and carries it out at once.
-    Eager(Eager<'a>),
+    Hindsight(HindsightOptions<'a>),
 }
 
 impl Phase<'_> {
     /// Whether the phase changes managed instances in the state.
     fn writes(self) -> bool {
-        matches!(self, Phase::Apply(_) | Phase::Eager(_))
+        matches!(self, Phase::Apply(_) | Phase::Hindsight(_))
     }
 }
 

@@ -4,14 +4,18 @@
 use std::ops::Bound;
 
 use super::{Phase, Walk};
-use crate::config::{NodeId, Provider};
+use crate::config::{NodeId, ProviderBlock};
 use crate::eval::{Error, ErrorKind, Observer};
 use crate::value::{MapKind, Text, Value};
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
     /// Evaluates a provider block and returns its region. Fails only if the provider's address is
     /// unknown while it has instances to refresh. Any other failure in its settings is ignored.
-    pub(super) fn provider(&mut self, id: NodeId, provider: &Provider) -> Result<Value, Error> {
+    pub(super) fn provider(
+        &mut self,
+        id: NodeId,
+        provider: &ProviderBlock,
+    ) -> Result<Value, Error> {
         let (config, prior) = (self.run.config, self.run.prior);
         for address in provider.addresses.iter().filter(|_| matches!(self.run.phase, Phase::Plan)) {
             let is_unknown = |it: Value| !it.is_wholly_known() && it.deep_marks().gap.is_none();

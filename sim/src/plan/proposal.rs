@@ -7,8 +7,8 @@ use crate::assumptions::Filler;
 use crate::config::{Config, Resource};
 use crate::functions::Host;
 use crate::provider::{
-    Derivation, Differ, Effect, Field, Fit, OnUpdate, Renewal, Revision, Shape, Siblings, in_form,
-    sets_new_argument,
+    Derivation, Differ, Effect, Field, InstanceRevision, OnUpdate, Renewal, Shape, Siblings,
+    VersionFit, fill_form, sets_new_argument,
 };
 use crate::semantics::{Quirk, Semantics};
 use crate::state::Instance;
@@ -72,7 +72,7 @@ impl<'a> Proposal<'a> {
             is_reversed: false,
             is_in_whole_block: false,
             may_normalise: false,
-            tells_null_from_empty: schema.is_exact && semantics.has_new_providers(),
+            distinguishes_null_from_empty: schema.is_exact && semantics.has_new_providers(),
             is_imported: written.is_null(),
         };
         for (at, (name, field)) in schema.entries().enumerate() {
@@ -128,7 +128,7 @@ impl<'a> Proposal<'a> {
         };
         match effect {
             Effect::MayReplace | Effect::AssumedReplace => {
-                let is_known = field.goes_by_values() || field.on_change == Effect::Replace;
+                let is_known = field.depends_on_values() || field.on_change == Effect::Replace;
                 Some(if is_known { Uncertainty::ByValues } else { Uncertainty::NoFacts })
             }
             _ => {
@@ -136,7 +136,7 @@ impl<'a> Proposal<'a> {
                     .resource
                     .stand_in
                     .as_ref()
-                    .filter(|_| self.resource.fit != Fit::SameMajor && !is_stated());
+                    .filter(|_| self.resource.fit != VersionFit::SameMajor && !is_stated());
                 other.map(|it| Uncertainty::OtherMajor(it.version.0))
             }
         }
@@ -177,7 +177,7 @@ impl<'a> Proposal<'a> {
         if before == after {
             return;
         }
-        let edit = Revision { kind: &self.resource.name.block.kind, before, after, stored };
+        let edit = InstanceRevision { kind: &self.resource.name.block.kind, before, after, stored };
         let Some(advice) = adviser.edit(&config.dependency(&self.resource.provider_source), &edit)
         else {
             return;
@@ -186,7 +186,7 @@ impl<'a> Proposal<'a> {
             cause: cause.clone(),
             stored: self.stored(at),
             wanted: &wanted[at],
-            goes_by_values: schema.fields[at].goes_by_values(),
+            goes_by_values: schema.fields[at].depends_on_values(),
         });
         self.causes = advice::correct_causes(&advice, compared.collect());
     }
@@ -335,7 +335,7 @@ impl<'a> Proposal<'a> {
         let template = self.resource.facts.as_ref()?.forms.get(name)?;
         let made_up =
             filler.fresh(name, &Field { shape: Shape::Attribute(Type::String), ..field.clone() });
-        in_form(template, &made_up, |it| self.wanted_for(it))
+        fill_form(template, &made_up, |it| self.wanted_for(it))
     }
 
     /// Returns the arguments to store after an update: `arguments`, with the ignored ones as they

@@ -143,7 +143,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                         .placeholders
                         .are_held_by(self.run.config[node].span)
                 {
-                    self.evaluator.own = value.clone();
+                    self.evaluator.self_object = value.clone();
                     self.check(&resource.lifecycle.postconditions, &"a postcondition fails")?;
                 }
                 shown.push((key, self.evaluator.observer.instance(&address, value)));
@@ -217,7 +217,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     /// state.
     fn remove(&mut self, node: Option<NodeId>, instance: &Arc<Instance>) -> Option<Arc<Instance>> {
         let (address, scope) = (&instance.address, self.log.plan.scope.as_ref());
-        let is_named = scope.is_none_or(|scope| scope.names(address));
+        let is_named = scope.is_none_or(|scope| scope.is_targeted(address));
         let is_planned = is_named
             || node.is_some_and(|node| {
                 scope.is_some_and(|it| {
@@ -233,7 +233,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 .config
                 .removals
                 .iter()
-                .any(|it| !it.destroys && it.from.reaches(&address.resource))
+                .any(|it| !it.destroys && it.from.may_match(&address.resource))
                 || node
                     .and_then(|it| self.run.config[it].resource())
                     .is_some_and(|it| it.lifecycle.forgets);
@@ -278,7 +278,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.check_preconditions(site)?;
         let mut values = Vec::with_capacity(site.resource.arguments.len());
         for argument in &site.resource.arguments {
-            let mut value = self.evaluator.reused(&argument.dependencies, &argument.term)?;
+            let mut value =
+                self.evaluator.memoised_value(&argument.dependencies, &argument.term)?;
             if !value.is_wholly_known()
                 && let Some(gap) = value.deep_marks().gap
             {

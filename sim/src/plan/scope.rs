@@ -22,7 +22,7 @@ impl Scope {
     }
 
     /// Whether a target matches `address` directly.
-    pub fn names(&self, address: &Address) -> bool {
+    pub fn is_targeted(&self, address: &Address) -> bool {
         self.targets.iter().any(|target| target.matches(address))
     }
 
@@ -37,10 +37,10 @@ impl Scope {
 
     /// Whether the plan covers `address`, given that its resource is in scope.
     pub(crate) fn includes(&self, address: &Address) -> bool {
-        self.names(address)
+        self.is_targeted(address)
             || match &self.needed {
                 Some(needed) => needed.contains(address),
-                None => !self.targets.iter().any(|target| target.reaches(&address.resource)),
+                None => !self.targets.iter().any(|target| target.may_match(&address.resource)),
             }
     }
 }
@@ -51,6 +51,6 @@ pub(super) fn targeted_nodes<'a>(
 ) -> impl Iterator<Item = NodeId> {
     config
         .resources()
-        .filter(|(_, it)| targets.iter().any(|target| target.reaches(&it.name)))
+        .filter(|(_, it)| targets.iter().any(|target| target.may_match(&it.name)))
         .map(|(id, _)| id)
 }

@@ -21,7 +21,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                     None => vec![(Key::None, Value::NULL)],
                 };
                 self.evaluator.focus(frame, input.caches);
-                self.evaluator.own = Value::opaque("self", &[]);
+                self.evaluator.self_object = Value::opaque("self", &[]);
                 for (key, each_value) in keys {
                     (self.evaluator.key, self.evaluator.each_value) = (key.clone(), each_value);
                     let value = self.evaluator.value(&input.term);

@@ -16,7 +16,7 @@ use super::cached_instances::CachedInstances;
 use super::{Inputs, Phase, Plan, Planner, RunContext, Walk};
 use crate::config::{Config, NodeId, NodeKind, NodeSet};
 use crate::conflict_index::ConflictIndex;
-use crate::eval::{Layout, Unobserved};
+use crate::eval::{FrameTable, Unobserved};
 use crate::semantics::{Consulted, Quirks, Semantics};
 use crate::state::State;
 use crate::value::{Text, Value};
@@ -27,7 +27,7 @@ pub struct Snapshot {
     inputs: Inputs,
     pub(crate) state: State,
     /// The values, by module instance.
-    pub(super) layout: Layout,
+    pub(super) layout: FrameTable,
     /// The ignored changes, gaps and assumptions that the declarations recorded.
     notes: Plan,
     /// The declarations that every walk visits: those with a pending change, those that vary
@@ -88,7 +88,7 @@ impl Snapshot {
             inputs: planner.inputs.clone(),
             state: state.clone(),
             notes: walk.log.plan,
-            layout: walk.evaluator.frames.into_layout(),
+            layout: walk.evaluator.frames.into_table(),
             conflict_index: OnceLock::new(),
             semantics,
             always_dirty,
@@ -135,8 +135,8 @@ impl Snapshot {
             }
         }
         for (consulted, nodes) in &self.by_consulted {
-            consulted.again();
-            if !consulted.cannot_tell(self.semantics, run.semantics) {
+            consulted.record();
+            if !consulted.is_same_under(self.semantics, run.semantics) {
                 nodes.iter().for_each(|&id| worklist.add(id));
             }
         }
@@ -194,7 +194,7 @@ pub(super) struct Worklist<'a> {
 }
 
 impl<'a> Worklist<'a> {
-    pub fn layout(&self) -> &'a Layout {
+    pub fn layout(&self) -> &'a FrameTable {
         &self.snapshot.layout
     }
 
@@ -203,7 +203,7 @@ impl<'a> Worklist<'a> {
     pub fn cached(&self, id: NodeId) -> Option<&'a CachedInstances> {
         let (cached, consulted) = self.snapshot.cached.get(&id)?;
         let is_edited = cached.has_inputs && self.edited.contains(&id);
-        (!is_edited && consulted.cannot_tell(self.snapshot.semantics, self.semantics))
+        (!is_edited && consulted.is_same_under(self.snapshot.semantics, self.semantics))
             .then_some(cached)
     }
 

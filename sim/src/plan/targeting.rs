@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::resources::check_prevent_destroy;
 use super::scope::targeted_nodes;
-use super::{Action, Change, Plan, Planner, Request, Scope};
+use super::{Action, Change, Plan, PlanRequest, Planner, Scope};
 use crate::address::{Address, Key, Pattern};
 use crate::config::{Config, NodeId, NodeSet};
 use crate::eval::{Error, Observer};
@@ -34,10 +34,10 @@ impl Scope {
         planner.plan_within(
             state,
             Some(whole.clone()),
-            Request::default(),
+            PlanRequest::default(),
             &mut flow as &mut dyn Observer,
         )?;
-        let named = flow.instances.iter().filter(|it| whole.names(it)).cloned();
+        let named = flow.instances.iter().filter(|it| whole.is_targeted(it)).cloned();
         let needed = closure(named, |address| flow.needs(config, address));
         Ok(Some(Arc::new(Scope { targets: targets.to_vec(), nodes, needed: Some(needed) })))
     }
@@ -79,7 +79,7 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
         planner.without_snapshot().plan_within(
             &state,
             None,
-            Request::default(),
+            PlanRequest::default(),
             &mut flow as &mut dyn Observer,
         )?;
         let mut users: BTreeMap<Address, Vec<Address>> = BTreeMap::new();

@@ -3,7 +3,7 @@
 use super::resources::InstanceSite;
 use super::{Change, Phase, Walk};
 use crate::address::Key;
-use crate::config::Trigger;
+use crate::config::ReplaceTrigger;
 use crate::eval::{Error, Observer, follow};
 use crate::semantics::Quirk;
 use crate::source::Span;
@@ -43,7 +43,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     }
 }
 
-fn fires(trigger: &Trigger, change: &Change) -> bool {
+fn fires(trigger: &ReplaceTrigger, change: &Change) -> bool {
     let before = change.before.as_ref().and_then(|before| follow(&before.value, &trigger.path));
     change.action.alters()
         && (trigger.path.is_empty() || before != follow(&change.after, &trigger.path))

@@ -8,8 +8,8 @@ use super::log::Log;
 use super::snapshot::Worklist;
 use super::{Phase, Plan, Planner, RunContext, Scope, Walk, moves};
 use crate::config::{ModuleId, Node, NodeId, NodeKind, Slot, Variable};
-use crate::eval::{Context, Error, Evaluator, Frame, FrameId, Frames, Observer, Surroundings};
-use crate::functions::Moment;
+use crate::eval::{Error, EvalHost, Evaluator, Frame, FrameId, Frames, MemoContext, Observer};
+use crate::functions::CallTime;
 use crate::semantics::Quirk;
 use crate::state::State;
 use crate::value::{Digest, Marks, Seq, Value};
@@ -25,18 +25,18 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     pub fn new(run: RunContext<'a>, scope: Option<Arc<Scope>>, observer: &'a mut O) -> Walk<'a, O> {
         let RunContext { config, inputs, semantics, phase, prior, .. } = run;
         let moment =
-            Moment { run: prior.serial, entropy: Digest::default(), is_plan: !phase.writes() };
-        let surroundings = Surroundings {
+            CallTime { run: prior.serial, entropy: Digest::default(), is_plan: !phase.writes() };
+        let surroundings = EvalHost {
             environment: Some(&config.environment),
             semantics,
             moment,
-            ..Surroundings::default()
+            ..EvalHost::default()
         };
         let mut evaluator = Evaluator::new(surroundings, observer);
         evaluator.literals = Some(&inputs.literals);
         evaluator.excused = Some(&inputs.excused);
         evaluator.context =
-            Some(Context::new((&inputs.workspace, &inputs.excused), &inputs.literals));
+            Some(MemoContext::new((&inputs.workspace, &inputs.excused), &inputs.literals));
         if let Some(workspace) = &inputs.workspace {
             evaluator.workspace = workspace.clone();
         }
@@ -66,12 +66,14 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.evaluator.observer.node(None);
         self.remove_undeclared();
         moves::check_sources(self.run.config, &self.evaluator.frames)?;
-        self.log.plan.reads_order = self.evaluator.has_read_order;
+        self.log.plan.reads_order = self.evaluator.depends_on_id_order;
         if self.run.phase.writes() {
             self.next.serial += 1;
             self.next.unmarked.clear();
             let scope = &self.log.plan.scope;
-            self.next.deposed.retain(|it| scope.as_ref().is_some_and(|scope| !scope.names(it)));
+            self.next
+                .deposed
+                .retain(|it| scope.as_ref().is_some_and(|scope| !scope.is_targeted(it)));
             self.next.code = self.log.plan.scope.is_none().then_some(self.run.config.digest);
             if self.next.code.is_some() {
                 self.next.order = Some(self.run.config.order.clone());
@@ -101,7 +103,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     fn revisit(&mut self, mut worklist: Worklist<'a>) -> Result<(), Error> {
         self.evaluator.frames = Frames::over(worklist.layout());
         while let Some(id) = worklist.next() {
-            self.is_dirty = self.evaluator.frames.are_own(self.run.config[id].module);
+            self.is_dirty = self.evaluator.frames.are_new(self.run.config[id].module);
             self.cached = worklist.cached(id).filter(|_| !self.is_dirty);
             self.visit(id)?;
             let has_changes = !self.log.changes_of(id).is_empty();
@@ -175,14 +177,14 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     fn value_of(&mut self, id: NodeId, node: &Node, frame: FrameId) -> Result<Value, Error> {
         match &node.kind {
             NodeKind::Variable(variable) => self.variable(node, variable, frame),
-            NodeKind::Local(term) => self.evaluator.reused(&node.dependencies, term),
+            NodeKind::Local(term) => self.evaluator.memoised_value(&node.dependencies, term),
             NodeKind::Validation(conditions) => {
                 self.check(conditions, &format_args!("the value of `{}` is not valid", node.name))?;
                 Ok(Value::NULL)
             }
             NodeKind::Output { value, is_sensitive, conditions } => {
                 self.check(conditions, &"a precondition fails")?;
-                let value = self.evaluator.reused(&node.dependencies, value)?;
+                let value = self.evaluator.memoised_value(&node.dependencies, value)?;
                 Ok(if *is_sensitive { value.sensitive() } else { value })
             }
             NodeKind::Provider(provider) => self.provider(id, provider),
@@ -206,7 +208,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 let callee = &self.evaluator.frames[frame];
                 (self.evaluator.key, self.evaluator.each_value) =
                     (callee.keys.last().cloned().unwrap_or_default(), callee.each_value.clone());
-                Some(self.evaluator.reused(&node.dependencies, term)?)
+                Some(self.evaluator.memoised_value(&node.dependencies, term)?)
             }
             None if is_root => self.run.inputs.variables.get(&node.name).cloned(),
             None => {
@@ -219,7 +221,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let value = match given.filter(|given| variable.is_nullable || !given.is_null()) {
             Some(given) => self
                 .evaluator
-                .admitted(&given, &variable.constraint, node.span, |why| {
+                .convert_variable(&given, &variable.constraint, node.span, |why| {
                     Error::invalid(
                         span,
                         format!("the value of `{name}` does not fit its type: {why}"),

@@ -14,15 +14,19 @@ use crate::value::{Text, Value};
 /// return `None` if it has no binary for the provider.
 pub trait Adviser: Debug + Send + Sync {
     /// Asks what the provider plans when an instance's arguments change.
-    fn edit(&self, provider: &Dependency, edit: &Revision) -> Option<EditAdvice>;
+    fn edit(&self, provider: &ProviderDependency, edit: &InstanceRevision) -> Option<EditAdvice>;
 
     /// Asks what an upgrade does to an instance. `providers` are the old version and the new one.
-    fn upgrade(&self, providers: [&Dependency; 2], edit: &Revision) -> Option<UpgradeAdvice>;
+    fn upgrade(
+        &self,
+        providers: [&ProviderDependency; 2],
+        edit: &InstanceRevision,
+    ) -> Option<UpgradeAdvice>;
 }
 
 /// A root module's dependency on a provider: everything needed to find its binary.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Dependency {
+pub struct ProviderDependency {
     /// Such as `hashicorp/aws`.
     pub source: Text,
     /// The registry that the code names, if it names one.
@@ -40,7 +44,7 @@ pub struct Dependency {
 }
 
 /// One instance in two versions of the code.
-pub struct Revision<'a> {
+pub struct InstanceRevision<'a> {
     /// The resource type.
     pub kind: &'a Text,
     /// The old arguments, as an object.

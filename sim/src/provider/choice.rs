@@ -59,12 +59,12 @@ pub(super) struct ChosenSchema {
     pub stand_in: Option<StandIn>,
     /// The version that the schema is of, if that is known.
     pub version: Option<Version>,
-    pub fit: Fit,
+    pub fit: VersionFit,
 }
 
 /// How well the facts on a type fit the major version in use.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Fit {
+pub enum VersionFit {
     /// The facts are from the major version in use.
     #[default]
     SameMajor,
@@ -76,7 +76,12 @@ pub enum Fit {
 
 impl ChosenSchema {
     fn of_any_version(schema: &Arc<Schema>) -> ChosenSchema {
-        ChosenSchema { schema: schema.clone(), stand_in: None, version: None, fit: Fit::SameMajor }
+        ChosenSchema {
+            schema: schema.clone(),
+            stand_in: None,
+            version: None,
+            fit: VersionFit::SameMajor,
+        }
     }
 }
 
@@ -152,9 +157,9 @@ impl Knowledge {
                     stand_in: Some(stand_in).filter(|_| matters && distance > Version(0, 0, 0)),
                     version: Some(version),
                     fit: match in_use {
-                        _ if distance.0 == 0 => Fit::SameMajor,
-                        Some(in_use) if in_use > version => Fit::Retired,
-                        _ => Fit::OtherMajor,
+                        _ if distance.0 == 0 => VersionFit::SameMajor,
+                        Some(in_use) if in_use > version => VersionFit::Retired,
+                        _ => VersionFit::OtherMajor,
                     },
                 }));
             }

@@ -40,7 +40,7 @@ pub struct TypeFacts {
     pub source: String,
     /// The setting that an instance writes, if other instances can overwrite it.
     #[serde(skip_serializing_if = "is_default")]
-    pub slot: Option<Slot>,
+    pub slot: Option<SharedSetting>,
     /// The objects of other types that an instance removes or overwrites.
     #[serde(skip_serializing_if = "is_default")]
     pub owns: Vec<Owned>,
@@ -172,7 +172,7 @@ impl TypeFacts {
 
     /// The standalone resource type for what `argument` declares inline, such as `aws_route` for
     /// the `route` of a route table.
-    pub fn type_apart(&self, argument: &str) -> Option<&Text> {
+    pub fn standalone_type(&self, argument: &str) -> Option<&Text> {
         self.owns.iter().find(|it| it.when.as_deref() == Some(argument)).map(|it| &it.kind)
     }
 
@@ -215,7 +215,7 @@ impl TypeFacts {
 /// A setting in the cloud that holds one value, so that the last writer wins.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub struct Slot {
+pub struct SharedSetting {
     /// The arguments that identify the slot.
     #[serde(default, skip_serializing_if = "is_default")]
     pub key: Vec<Text>,

@@ -4,7 +4,7 @@
 use sha1::{Digest, Sha1};
 
 use super::equivalence::{is_same_json, may_be_equivalent};
-use super::learned::Question;
+use super::learned::ChangeKind;
 use super::value_rules::Conclusion;
 use super::{Effect, Field, Nesting, Schema, Shape, Siblings};
 use crate::semantics::Quirks;
@@ -19,7 +19,7 @@ pub(crate) struct Differ<'a> {
     /// Whether the block around the values is being added or removed as a whole.
     pub is_in_whole_block: bool,
     /// Whether the provider treats null and an empty value as different.
-    pub tells_null_from_empty: bool,
+    pub distinguishes_null_from_empty: bool,
     /// Whether the provider may normalise the value in a way that no fact describes.
     pub may_normalise: bool,
     /// Whether the stored values come from a real state, and not from a simulated apply.
@@ -96,10 +96,14 @@ impl Differ<'_> {
             field.on_unknown
         } else if self.is_imported
             && (stored == wanted
-                || (!self.tells_null_from_empty && may_be_stored_form(field, stored, wanted)))
+                || (!self.distinguishes_null_from_empty
+                    && may_be_stored_form(field, stored, wanted)))
         {
             Effect::None
-        } else if stored == wanted && self.tells_null_from_empty && !stored.has_kinds_of(wanted) {
+        } else if stored == wanted
+            && self.distinguishes_null_from_empty
+            && !stored.has_kinds_of(wanted)
+        {
             field.on_change
         } else if stored == wanted {
             let changes_sensitivity = stored.contents().sensitive != wanted.contents().sensitive;
@@ -112,8 +116,8 @@ impl Differ<'_> {
             field.effect_of(question(stored, wanted))
         } else if self.is_in_whole_block && !is_blank(wanted) && wanted.as_str().is_none() {
             // An absent block has no zero values, so `false` and 0 may count as changes.
-            field.effect_of(Question::Add).min(Effect::AssumedReplace)
-        } else if !self.tells_null_from_empty {
+            field.effect_of(ChangeKind::Add).min(Effect::AssumedReplace)
+        } else if !self.distinguishes_null_from_empty {
             Effect::None
         } else if stored.children().len() > wanted.children().len()
             || field.ty().element().is_none()
@@ -169,9 +173,10 @@ impl Differ<'_> {
         gone: impl Iterator<Item = &'a Value>,
         added: impl Iterator<Item = &'a Value>,
     ) -> Effect {
-        let all = gone.map(|it| (it, Question::Remove)).chain(added.map(|it| (it, Question::Add)));
+        let all =
+            gone.map(|it| (it, ChangeKind::Remove)).chain(added.map(|it| (it, ChangeKind::Add)));
         let whole = |(block, question)| {
-            let is_reversed = self.is_reversed || question == Question::Remove;
+            let is_reversed = self.is_reversed || question == ChangeKind::Remove;
             let differ = Differ { is_reversed, is_in_whole_block: true, ..self };
             let of_block = if field.value_rules.is_some() {
                 Effect::Update
@@ -200,13 +205,13 @@ pub(crate) fn sets_new_argument(name: &str, field: &Field, owner: &Value, wanted
 }
 
 /// Classifies a change as one of the kinds that providers were asked about.
-fn question(stored: &Value, wanted: &Value) -> Question {
+fn question(stored: &Value, wanted: &Value) -> ChangeKind {
     match (stored.bare(), wanted.bare()) {
-        (Value::Null(_), _) => Question::Add,
-        (_, Value::Null(_)) => Question::Remove,
-        (Value::Number(old), Value::Number(new)) if new < old => Question::Down,
-        (_, Value::Bool(false)) => Question::Down,
-        _ => Question::Up,
+        (Value::Null(_), _) => ChangeKind::Add,
+        (_, Value::Null(_)) => ChangeKind::Remove,
+        (Value::Number(old), Value::Number(new)) if new < old => ChangeKind::Down,
+        (_, Value::Bool(false)) => ChangeKind::Down,
+        _ => ChangeKind::Up,
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde_json::Value as Json;
 
-use super::learned::{Answer, Entry, Layout, Question, Recomputed};
+use super::learned::{Answer, ChangeKind, Entry, NestingMode, Recomputed};
 use super::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape, ValueRules};
 use crate::semantics::Quirks;
 use crate::value::{Digest, Rank, Text, Type, Value, made_up_text};
@@ -92,21 +92,24 @@ fn field(name: &str, mut entry: Entry, ceiling: AssumedCeiling) -> Field {
             .then(|| Value::String(made_up_text(Rank::default(), Digest::default().and(name)))),
     };
     let unanswered = Field::assumed(name).on_change.min(ceiling.here);
-    let effect = |questions: &[Question]| effect(&entry, questions, unanswered);
-    let changes: &[_] =
-        if entry.nesting.is_some() { &[Question::Add] } else { &[Question::Up, Question::Down] };
+    let effect = |questions: &[ChangeKind]| effect(&entry, questions, unanswered);
+    let changes: &[_] = if entry.nesting.is_some() {
+        &[ChangeKind::Add]
+    } else {
+        &[ChangeKind::Up, ChangeKind::Down]
+    };
     // Up and down have a meaning only for numbers and booleans.
-    let is_meaningful = |it: &&Question| {
-        !matches!(it, Question::Up | Question::Down) || matches!(ty, Type::Number | Type::Bool)
+    let is_meaningful = |it: &&ChangeKind| {
+        !matches!(it, ChangeKind::Up | ChangeKind::Down) || matches!(ty, Type::Number | Type::Bool)
     };
     let on_change = effect(changes);
-    let answers = [Question::Up, Question::Down].map(|it| entry.conditional.get(&it));
+    let answers = [ChangeKind::Up, ChangeKind::Down].map(|it| entry.conditional.get(&it));
     let depends_on_values = entry.asks_api
         || entry.depends_on_other_arguments
         || entry.depends_on_values
-        || (!is_meaningful(&&Question::Up)
+        || (!is_meaningful(&&ChangeKind::Up)
             && matches!(answers, [Some(up), Some(down)] if up != down));
-    let ignored = entry.ignores_removal.then_some((Question::Remove, Effect::None));
+    let ignored = entry.ignores_removal.then_some((ChangeKind::Remove, Effect::None));
     Field {
         is_computed: entry.computed,
         is_required: entry.required,
@@ -119,7 +122,7 @@ fn field(name: &str, mut entry: Entry, ceiling: AssumedCeiling) -> Field {
         is_never_null: false,
         default,
         on_change,
-        on_unknown: effect(&[Question::Unknown]),
+        on_unknown: effect(&[ChangeKind::Unknown]),
         exceptions: ignored
             .into_iter()
             .chain(entry.conditional.keys().filter(is_meaningful).map(|&it| (it, effect(&[it]))))
@@ -137,9 +140,9 @@ fn field(name: &str, mut entry: Entry, ceiling: AssumedCeiling) -> Field {
         shape: match entry.nesting {
             Some(layout) => {
                 let nesting = match layout {
-                    Layout::Single | Layout::Group => Nesting::Single,
-                    Layout::List | Layout::Map => Nesting::List,
-                    Layout::Set => Nesting::Set,
+                    NestingMode::Single | NestingMode::Group => Nesting::Single,
+                    NestingMode::List | NestingMode::Map => Nesting::List,
+                    NestingMode::Set => Nesting::Set,
                 };
                 let here =
                     if on_change.replaces() { Effect::AssumedReplace } else { ceiling.in_block };
@@ -153,7 +156,7 @@ fn field(name: &str, mut entry: Entry, ceiling: AssumedCeiling) -> Field {
 
 /// The effect of the changes in `questions`. If the answers disagree, the effect depends on the
 /// values, and a replacement is only assumed.
-fn effect(entry: &Entry, questions: &[Question], unanswered: Effect) -> Effect {
+fn effect(entry: &Entry, questions: &[ChangeKind], unanswered: Effect) -> Effect {
     let mut replaced: Vec<bool> =
         questions.iter().filter_map(|it| entry.conditional.get(it)).copied().collect();
     match entry.forces_replacement {

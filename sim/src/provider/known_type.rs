@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::choice::newest_built_in_major;
 use super::{
-    Effect, Field, Fit, Knowledge, RequiredProvider, Schema, Shape, StandIn, TypeFacts, ValueRules,
-    families,
+    Effect, Field, Knowledge, RequiredProvider, Schema, Shape, StandIn, TypeFacts, ValueRules,
+    VersionFit, families,
 };
 use crate::address::Mode;
 use crate::value::{Text, Type};
@@ -21,7 +21,7 @@ pub struct KnownType {
     /// The provider version that the schema is from, if the code does not allow that version.
     pub stand_in: Option<StandIn>,
     /// How well the schema matches the major version in use.
-    pub fit: Fit,
+    pub fit: VersionFit,
 }
 
 impl Knowledge {

@@ -35,7 +35,7 @@ pub struct Entry {
     pub ty: Json,
     /// How a nested block repeats. `None` for a plain attribute.
     #[serde(skip_serializing_if = "is_default")]
-    pub nesting: Option<Layout>,
+    pub nesting: Option<NestingMode>,
     /// Nested, but written as an attribute, and null when it is left out.
     #[serde(skip_serializing_if = "is_default")]
     pub is_attribute: bool,
@@ -68,7 +68,7 @@ pub struct Entry {
     pub forces_replacement_if: Option<Text>,
     /// Whether each kind of change replaces the object, if the answers are not all the same.
     #[serde(skip_serializing_if = "is_default")]
-    pub conditional: BTreeMap<Question, bool>,
+    pub conditional: BTreeMap<ChangeKind, bool>,
     /// Whether the answer depends on the values of other arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub depends_on_other_arguments: bool,
@@ -101,7 +101,7 @@ pub struct Entry {
 /// The nesting mode of a block, as the plugin protocol has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Layout {
+pub enum NestingMode {
     /// At most one block.
     Single,
     /// Any number of blocks, in order.
@@ -128,7 +128,7 @@ pub enum Answer {
 /// A change to an argument that a provider is asked to plan.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Question {
+pub enum ChangeKind {
     /// To a value that is not known until apply.
     Unknown,
     /// To another value: a larger number, or true.

@@ -26,17 +26,21 @@ mod value_rules;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub use adviser::{Adviser, Dependency, EditAdvice, Revision, UpgradeAdvice, UpgradeRefusal};
+pub use adviser::{
+    Adviser, EditAdvice, InstanceRevision, ProviderDependency, UpgradeAdvice, UpgradeRefusal,
+};
 pub(crate) use choice::RequiredProvider;
-pub use choice::{Fit, StandIn};
-pub use cloud::{Cloud, Holding, InUse, Owned, Parent, Renewal, Slot, Stores, TypeFacts, Unique};
+pub use choice::{StandIn, VersionFit};
+pub use cloud::{
+    Cloud, Holding, InUse, Owned, Parent, Renewal, SharedSetting, Stores, TypeFacts, Unique,
+};
 pub(crate) use diff::{Differ, sets_new_argument};
 pub(crate) use equivalence::becomes_link;
 pub(crate) use families::ALL;
 pub use known_type::KnownType;
 pub use schema::{Derivation, Effect, Field, Nesting, OnUpdate, Schema, Shape};
 pub use stored_form::Normalisation;
-pub(crate) use stored_form::in_form;
+pub(crate) use stored_form::fill_form;
 pub(crate) use value_rules::Siblings;
 pub use value_rules::ValueRules;
 

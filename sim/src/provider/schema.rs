@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::ValueRules;
-use super::learned::Question;
+use super::learned::ChangeKind;
 use crate::value::{Keys, Text, Type, Value};
 
 /// The fields of a resource or nested block. `fields` are in the order of `keys`.
@@ -45,7 +45,7 @@ pub struct Field {
     /// The effect of a value that is not known until apply.
     pub on_unknown: Effect,
     /// Kinds of change whose effect overrides `on_change`, such as a number that falls.
-    pub exceptions: Vec<(Question, Effect)>,
+    pub exceptions: Vec<(ChangeKind, Effect)>,
     /// The rules that decide the effect, if it depends on the old and new values.
     pub value_rules: Option<Arc<ValueRules>>,
     /// A change replaces when this sibling flag is true.
@@ -163,9 +163,9 @@ impl Field {
     }
 
     /// Whether the effect of a change to it, or within it, may depend on the old and new values.
-    pub fn goes_by_values(&self) -> bool {
+    pub fn depends_on_values(&self) -> bool {
         self.value_rules.is_some()
-            || matches!(&self.shape, Shape::Block(_, inner) if inner.fields.iter().any(Field::goes_by_values))
+            || matches!(&self.shape, Shape::Block(_, inner) if inner.fields.iter().any(Field::depends_on_values))
     }
 
     /// The field at the path `names` through nested blocks. A path into an attribute stops there.
@@ -176,7 +176,7 @@ impl Field {
         Arc::make_mut(inner).fields[at].inner_mut(rest)
     }
 
-    pub(super) fn effect_of(&self, question: Question) -> Effect {
+    pub(super) fn effect_of(&self, question: ChangeKind) -> Effect {
         self.exceptions.iter().find(|it| it.0 == question).map_or(self.on_change, |it| it.1)
     }
 

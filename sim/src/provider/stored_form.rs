@@ -79,7 +79,7 @@ impl Normalisation {
 
 /// Fills in a template from the `forms` fact: `made_up` replaces each `*`, and an argument's value
 /// replaces each `${name}`. `None` if a value that is needed is not a known string.
-pub(crate) fn in_form<'v>(
+pub(crate) fn fill_form<'v>(
     template: &str,
     made_up: &Value,
     argument: impl Fn(&str) -> &'v Value,

@@ -52,7 +52,7 @@ pub struct Case {
     /// The findings that the oracles must report. An empty list claims that no insertion, removal
     /// or taint gives a finding.
     #[serde(skip_serializing_if = "is_default")]
-    pub finds: Option<Vec<Claim>>,
+    pub finds: Option<Vec<ExpectedFinding>>,
     /// What real binaries planned, by release, with one record for each step.
     #[serde(skip_serializing_if = "is_default")]
     pub recorded: BTreeMap<String, Vec<Record>>,
@@ -61,7 +61,7 @@ pub struct Case {
 /// A finding that the oracles must report under the release `on`.
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
-pub struct Claim {
+pub struct ExpectedFinding {
     /// The name of the oracle.
     pub oracle: String,
     /// The resource that the finding is about.

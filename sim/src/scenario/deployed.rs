@@ -11,7 +11,7 @@ use crate::address::{Address, BlockName, Key, Mode, Pattern};
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::eval::Observer;
-use crate::plan::{Action, Inputs, Planner, Request};
+use crate::plan::{Action, Inputs, PlanRequest, Planner};
 use crate::semantics::{Quirks, Semantics};
 use crate::state::{Instance, State};
 use crate::value::{MapKind, Text, Type, Value};
@@ -276,7 +276,7 @@ fn with_applied_arguments(config: &Config, inputs: &Inputs, state: State) -> Sta
     let mut arguments = ArgumentRecorder::default();
     let Ok(plan) = Planner::new(config, inputs, Semantics::FIXED).plan_observed(
         &state,
-        Request::default(),
+        PlanRequest::default(),
         &mut arguments,
     ) else {
         return state;

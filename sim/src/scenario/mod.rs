@@ -10,7 +10,7 @@ mod variables;
 
 use std::sync::Arc;
 
-pub use case::{CASE_FILE, Case, Claim, CodeLocation};
+pub use case::{CASE_FILE, Case, CodeLocation, ExpectedFinding};
 pub use deployed::{SavedPlan, import_state};
 pub use error_class::ErrorClass;
 pub use record::Record;
@@ -23,7 +23,7 @@ use crate::apply::Interleaving;
 use crate::config::Config;
 use crate::diagnostic::Diagnostic;
 use crate::eval::Error;
-use crate::plan::{Inputs, Planner, Request, Snapshot};
+use crate::plan::{Inputs, PlanRequest, Planner, Snapshot};
 use crate::semantics::{Features, Semantics};
 use crate::state::{Instance, State};
 use crate::value::Text;
@@ -104,7 +104,7 @@ impl<'a> World<'a> {
     pub fn start(&mut self, semantics: Semantics) -> Result<(), Error> {
         let planner = self.planner(semantics);
         let applied =
-            planner.apply(&planner.plan(&self.state, Request::default())?, Interleaving::Lucky);
+            planner.apply(&planner.plan(&self.state, PlanRequest::default())?, Interleaving::Lucky);
         self.state = applied.state;
         applied.error.map_or(Ok(()), Err)
     }
@@ -130,7 +130,7 @@ impl<'a> World<'a> {
         }
         let exists = |name: &str| {
             config.literal(name).is_some()
-                || config.result(name).is_some()
+                || config.external_result(name).is_some()
                 || config.is_data_file(name)
         };
         if let Some(name) = step.edit.keys().find(|name| !exists(name)) {
@@ -165,12 +165,12 @@ impl<'a> World<'a> {
     /// for each step that ran. A failed plan or apply ends the run, unless the step asked for the
     /// failure.
     pub fn run(self, semantics: Semantics, steps: &[Step]) -> Result<Vec<Record>, Diagnostic> {
-        self.run_reading(None, semantics, steps)
+        self.run_with_features(None, semantics, steps)
     }
 
     /// Like [`World::run`], for a release that supports only the features in `language`. A step
     /// that swaps in code with other features fails.
-    pub fn run_reading(
+    pub fn run_with_features(
         mut self,
         language: Option<Features>,
         semantics: Semantics,

@@ -29,7 +29,7 @@ impl Record {
             .prior
             .deposed
             .iter()
-            .filter(|it| plan.scope.as_ref().is_none_or(|scope| scope.names(it)));
+            .filter(|it| plan.scope.as_ref().is_none_or(|scope| scope.is_targeted(it)));
         let changes = plan.changes.iter().map(|change| (change.address.clone(), change.action));
         let actions = deposed.map(|it| (it.clone(), Action::Delete)).chain(changes).collect();
         Record { actions, error: None, apply_error: apply_error.map(Error::to_string) }

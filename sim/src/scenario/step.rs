@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::address::{Address, Pattern};
-use crate::apply::{Failure, Failures};
+use crate::apply::{InjectedFailure, InjectedFailures};
 use crate::format::is_default;
-use crate::plan::Request;
+use crate::plan::PlanRequest;
 use crate::value::{Text, Value};
 
 /// The edits to make before a plan, and the options of that plan and its apply.
@@ -42,7 +42,7 @@ pub struct Step {
     pub swap: BTreeMap<PathBuf, PathBuf>,
     /// The operations that fail in this apply. The next step starts from the partial state.
     #[serde(skip_serializing_if = "is_default")]
-    pub fail: Failures,
+    pub fail: InjectedFailures,
     /// Instances that are named with `-replace`.
     #[serde(skip_serializing_if = "is_default")]
     pub replace: Vec<Address>,
@@ -89,12 +89,12 @@ impl Refresh {
 
 impl Step {
     /// Returns the options of this step's plan.
-    pub fn request(&self) -> Request<'_> {
-        Request {
+    pub fn request(&self) -> PlanRequest<'_> {
+        PlanRequest {
             targets: &self.target,
             destroy: self.destroy,
             hidden: &self.hide,
-            ..Request::default()
+            ..PlanRequest::default()
         }
     }
 
@@ -121,7 +121,7 @@ impl Step {
     }
 
     /// Returns each injected failure, once for each of its patterns.
-    pub fn failures(&self) -> impl Iterator<Item = (Failure, &Pattern)> {
+    pub fn failures(&self) -> impl Iterator<Item = (InjectedFailure, &Pattern)> {
         self.fail.iter().flat_map(|(failure, all)| all.iter().map(|it| (*failure, it)))
     }
 

@@ -40,12 +40,12 @@ impl Consulted {
 
     /// Whether both semantics agree on everything that was consulted, so that the work has the same
     /// result under both.
-    pub fn cannot_tell(self, one: Semantics, other: Semantics) -> bool {
+    pub fn is_same_under(self, one: Semantics, other: Semantics) -> bool {
         one.bug == other.bug && (answers(one) ^ answers(other)) & self.0 == 0
     }
 
     /// Records this set as consulted by the current work. Call it when reusing a cached result.
-    pub fn again(self) {
+    pub fn record(self) {
         CONSULTED.set(CONSULTED.get() | self.0);
     }
 }
@@ -53,7 +53,7 @@ impl Consulted {
 /// Records that the current work consulted the quirk or rule with this bit.
 #[inline]
 pub(super) fn note(bit: u32) {
-    Consulted(1 << bit).again();
+    Consulted(1 << bit).record();
 }
 
 /// Runs `work` without recording the quirks that it consults. The work must run with all quirks
@@ -85,7 +85,7 @@ fn answers(semantics: Semantics) -> u64 {
 
 /// A cache of one computation's results. Each result is reused for every semantics that agrees on
 /// what the computation consulted.
-pub struct BySemantics<T>(Vec<CachedResult<T>>);
+pub struct SemanticsCache<T>(Vec<CachedResult<T>>);
 
 struct CachedResult<T> {
     semantics: Semantics,
@@ -93,23 +93,24 @@ struct CachedResult<T> {
     result: T,
 }
 
-impl<T> Default for BySemantics<T> {
+impl<T> Default for SemanticsCache<T> {
     fn default() -> Self {
-        BySemantics(Vec::new())
+        SemanticsCache(Vec::new())
     }
 }
 
-impl<T> BySemantics<T> {
+impl<T> SemanticsCache<T> {
     /// Returns a cached result that is valid for `semantics`, or else runs `work` and caches its
     /// result.
-    pub fn get_or(&mut self, semantics: Semantics, work: impl FnOnce() -> T) -> &T {
-        let known = self.0.iter().position(|it| it.consulted.cannot_tell(it.semantics, semantics));
+    pub fn get_or_compute(&mut self, semantics: Semantics, work: impl FnOnce() -> T) -> &T {
+        let known =
+            self.0.iter().position(|it| it.consulted.is_same_under(it.semantics, semantics));
         let at = known.unwrap_or_else(|| {
             let (result, consulted) = Consulted::during(work);
             self.0.push(CachedResult { semantics, consulted, result });
             self.0.len() - 1
         });
-        self.0[at].consulted.again();
+        self.0[at].consulted.record();
         &self.0[at].result
     }
 }

@@ -12,7 +12,7 @@ mod version;
 pub use bug::Bug;
 use consulted::DialectRule;
 pub(crate) use consulted::without_recording_quirks;
-pub use consulted::{BySemantics, Consulted};
+pub use consulted::{Consulted, SemanticsCache};
 pub use feature::{Feature, Features};
 pub use quirk::Quirk;
 pub use quirks::Quirks;
@@ -103,7 +103,7 @@ impl Semantics {
 
 /// A semantics under the name that a user gave it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Named {
+pub struct NamedSemantics {
     /// The name, such as `latest` or `1.5`.
     pub name: String,
     /// The semantics that the name selects.
@@ -123,38 +123,46 @@ pub struct Named {
 )]
 pub struct UnknownSemantics(String);
 
-impl Named {
+impl NamedSemantics {
     /// Returns `fixed`, which has no quirks.
-    pub fn fixed() -> Named {
-        Named { name: "fixed".into(), semantics: Semantics::FIXED, release: None, notice: None }
+    pub fn fixed() -> NamedSemantics {
+        NamedSemantics {
+            name: "fixed".into(),
+            semantics: Semantics::FIXED,
+            release: None,
+            notice: None,
+        }
     }
 
     /// Returns `old`, the oldest release that is modelled.
-    pub fn old() -> Named {
-        Named { name: "old".into(), ..Named::of(Release::oldest()) }
+    pub fn old() -> NamedSemantics {
+        NamedSemantics { name: "old".into(), ..NamedSemantics::of(Release::oldest()) }
     }
 
     /// Returns `latest`, the newest release of Terraform that is modelled.
-    pub fn latest() -> Named {
-        Named { name: "latest".into(), ..Named::of(Release::newest(Product::Terraform)) }
+    pub fn latest() -> NamedSemantics {
+        NamedSemantics {
+            name: "latest".into(),
+            ..NamedSemantics::of(Release::newest(Product::Terraform))
+        }
     }
 
     /// Returns the semantics of `release`, under the release's name.
-    pub fn of(release: &'static Release) -> Named {
+    pub fn of(release: &'static Release) -> NamedSemantics {
         let (name, semantics) = (release.name(), release.semantics());
-        Named { name, semantics, release: Some(release), notice: None }
+        NamedSemantics { name, semantics, release: Some(release), notice: None }
     }
 
     /// Parses one name. `1.5` means the last release of 1.5.
-    pub fn parse(name: &str) -> Result<Named, UnknownSemantics> {
+    pub fn parse(name: &str) -> Result<NamedSemantics, UnknownSemantics> {
         let (product, version) = match name {
-            "old" => return Ok(Named::old()),
-            "latest" => return Ok(Named::latest()),
-            "fixed" => return Ok(Named::fixed()),
+            "old" => return Ok(NamedSemantics::old()),
+            "latest" => return Ok(NamedSemantics::latest()),
+            "fixed" => return Ok(NamedSemantics::fixed()),
             "tofu" => {
-                return Ok(Named {
+                return Ok(NamedSemantics {
                     name: name.into(),
-                    ..Named::of(Release::newest(Product::OpenTofu))
+                    ..NamedSemantics::of(Release::newest(Product::OpenTofu))
                 });
             }
             _ => match name.strip_prefix("tofu-") {
@@ -164,16 +172,20 @@ impl Named {
         };
         let (release, notice) =
             Release::find(product, version).ok_or_else(|| UnknownSemantics(name.into()))?;
-        Ok(Named { name: name.into(), notice, ..Named::of(release) })
+        Ok(NamedSemantics { name: name.into(), notice, ..NamedSemantics::of(release) })
     }
 
     /// Parses a comma-separated list of names, in which `all` means every release and `fixed`.
-    pub fn parse_list(list: &str) -> Result<Vec<Named>, UnknownSemantics> {
-        let mut all: Vec<Named> = Vec::new();
+    pub fn parse_list(list: &str) -> Result<Vec<NamedSemantics>, UnknownSemantics> {
+        let mut all: Vec<NamedSemantics> = Vec::new();
         for name in list.split(',').map(str::trim) {
             let more = match name {
-                "all" => Release::all().iter().map(Named::of).chain([Named::fixed()]).collect(),
-                _ => vec![Named::parse(name)?],
+                "all" => Release::all()
+                    .iter()
+                    .map(NamedSemantics::of)
+                    .chain([NamedSemantics::fixed()])
+                    .collect(),
+                _ => vec![NamedSemantics::parse(name)?],
             };
             for named in more {
                 if all.iter().all(|earlier| earlier.name != named.name) {

@@ -146,23 +146,23 @@ impl Requirement {
     }
 
     /// Whether `constraints` exclude `version`. If either cannot be parsed, the answer is false.
-    pub fn refuses(constraints: &str, version: &str) -> bool {
+    pub fn excludes(constraints: &str, version: &str) -> bool {
         let mut requirement = Requirement::default();
         let version = requirement.narrow(constraints).and(Version::parse(version));
         version.is_some_and(|it| !requirement.admits(it.0))
     }
 
-    /// Like [`Requirement::refuses`] for a module's version. A prerelease is allowed only by a
+    /// Like [`Requirement::excludes`] for a module's version. A prerelease is allowed only by a
     /// constraint that names it exactly, and Terraform accepts no space after the `=` of that
     /// constraint.
-    pub fn refuses_module(constraints: &str, version: &str) -> bool {
+    pub fn excludes_module(constraints: &str, version: &str) -> bool {
         let exact = constraints.trim_end().trim_start_matches(['=', 'v']);
         let is_prerelease = |it: &str| it.split('+').next().is_some_and(|it| it.contains('-'));
         match is_prerelease(version)
             || (exact.starts_with(char::is_numeric) && is_prerelease(exact))
         {
             true => exact != version.trim_start_matches('v'),
-            false => Requirement::refuses(constraints, version),
+            false => Requirement::excludes(constraints, version),
         }
     }
 
@@ -171,7 +171,7 @@ impl Requirement {
     pub fn choose<'v>(constraints: Option<&str>, versions: &'v [String]) -> Option<&'v String> {
         let constraints = constraints.filter(|it| !it.trim().is_empty()).unwrap_or(">= 0");
         Requirement::default().narrow(constraints)?;
-        let admitted = versions.iter().filter(|it| !Requirement::refuses_module(constraints, it));
+        let admitted = versions.iter().filter(|it| !Requirement::excludes_module(constraints, it));
         admitted.filter_map(|it| Some((Version::parse(it)?.0, it))).max().map(|it| it.1)
     }
 

@@ -3,7 +3,7 @@
 use crate::diagnostic::Fault;
 use crate::semantics::Quirks;
 use crate::syntax::{Call, Expr, ExprKind};
-use crate::value::{MapKind, Mismatch, Text, Type, Value};
+use crate::value::{ConversionError, MapKind, Text, Type, Value};
 
 /// A type constraint, such as `object({ size = optional(number, 1) })`.
 #[derive(Clone, Debug)]
@@ -124,7 +124,7 @@ impl Constraint {
     }
 
     /// `value` with defaults filled in, converted to the type.
-    pub fn admit(&self, value: &Value, quirks: Quirks) -> Result<Value, Mismatch> {
+    pub fn admit(&self, value: &Value, quirks: Quirks) -> Result<Value, ConversionError> {
         self.with_defaults(value).convert(&self.ty, quirks)
     }
 

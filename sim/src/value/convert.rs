@@ -15,7 +15,7 @@ use crate::semantics::{Quirk, Quirks};
 
 /// Why a conversion failed. It never quotes a value, which might be sensitive.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Mismatch {
+pub struct ConversionError {
     kind: ConversionErrorKind,
     /// The attributes that lead to the part that failed to convert, innermost first.
     path: Vec<Text>,
@@ -28,13 +28,13 @@ enum ConversionErrorKind {
     MixedElements,
 }
 
-impl From<ConversionErrorKind> for Mismatch {
-    fn from(kind: ConversionErrorKind) -> Mismatch {
-        Mismatch { kind, path: Vec::new() }
+impl From<ConversionErrorKind> for ConversionError {
+    fn from(kind: ConversionErrorKind) -> ConversionError {
+        ConversionError { kind, path: Vec::new() }
     }
 }
 
-impl fmt::Display for Mismatch {
+impl fmt::Display for ConversionError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for attribute in self.path.iter().rev() {
             write!(f, "attribute `{attribute}`: ")?;
@@ -53,7 +53,7 @@ impl fmt::Display for Mismatch {
     }
 }
 
-impl std::error::Error for Mismatch {}
+impl std::error::Error for ConversionError {}
 
 impl Value {
     /// Whether this is a known, unmarked string, number or bool of type `ty`.
@@ -71,7 +71,7 @@ impl Value {
     ///
     /// A made-up string that is converted to a number or a bool becomes opaque, because the real
     /// string might have converted.
-    pub fn convert(&self, ty: &Type, quirks: Quirks) -> Result<Value, Mismatch> {
+    pub fn convert(&self, ty: &Type, quirks: Quirks) -> Result<Value, ConversionError> {
         let wrong_kind = || {
             ConversionErrorKind::WrongKind { wanted: ty.kind_name(), given: self.kind_name() }
                 .into()
@@ -141,7 +141,12 @@ fn fits(actual: &Type, wanted: &Type) -> bool {
     matches!(wanted, Type::Any) || actual == wanted
 }
 
-fn to_list(value: &Value, seq: &Seq, element: &Type, quirks: Quirks) -> Result<Value, Mismatch> {
+fn to_list(
+    value: &Value,
+    seq: &Seq,
+    element: &Type,
+    quirks: Quirks,
+) -> Result<Value, ConversionError> {
     let (element, items) = convert_children(value, element, quirks)?;
     if seq.is_length_known() || quirks.has(Quirk::SetUnknownsAreDistinct) {
         return Ok(Value::list(element, items));
@@ -155,8 +160,8 @@ fn convert_children(
     collection: &Value,
     element: &Type,
     quirks: Quirks,
-) -> Result<(Type, Vec<Value>), Mismatch> {
-    let all_to = |items: &[Value], ty: &Type| -> Result<Vec<Value>, Mismatch> {
+) -> Result<(Type, Vec<Value>), ConversionError> {
+    let all_to = |items: &[Value], ty: &Type| -> Result<Vec<Value>, ConversionError> {
         items.iter().map(|item| item.convert(ty, quirks)).collect()
     };
     let items = all_to(collection.children(), element)?;
@@ -173,7 +178,7 @@ fn convert_children(
     Ok((common, items))
 }
 
-fn to_object(map: &Map, object: &ObjectType, quirks: Quirks) -> Result<Value, Mismatch> {
+fn to_object(map: &Map, object: &ObjectType, quirks: Quirks) -> Result<Value, ConversionError> {
     let attribute = |(key, ty): (&Text, &Type)| {
         let value =
             map.member(key).ok_or_else(|| ConversionErrorKind::MissingAttribute(key.clone()))?;
@@ -223,8 +228,8 @@ fn converted_type(actual: &Type, wanted: &Type) -> Option<Type> {
     }
 }
 
-impl From<Mismatch> for super::message::Message {
-    fn from(mismatch: Mismatch) -> super::message::Message {
+impl From<ConversionError> for super::message::Message {
+    fn from(mismatch: ConversionError) -> super::message::Message {
         mismatch.to_string().into()
     }
 }

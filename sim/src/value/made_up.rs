@@ -77,7 +77,7 @@ pub fn is_made_up(text: &str) -> bool {
 
 /// Whether `text` starts with a made-up string of the default rank. The attributes of an object
 /// that an apply or an import wrote have a higher rank.
-pub fn is_of_first_rank(text: &str) -> bool {
+pub fn has_default_rank(text: &str) -> bool {
     text.strip_prefix(MARKER)
         .is_some_and(|digits| digits.bytes().take(RANK_DIGITS).all(|it| it == b'0'))
 }

@@ -25,11 +25,11 @@ mod weight;
 use std::sync::Arc;
 
 pub use collection::{Contents, Map, Seq};
-pub use convert::Mismatch;
+pub use convert::ConversionError;
 pub use display::{is_identifier, quote};
 pub use kinds::{MapKind, SeqKind};
 pub use made_up::{
-    Digest, Opaque, Rank, cut_made_up, is_made_up, is_of_first_rank, made_up_parts, made_up_text,
+    Digest, Opaque, Rank, cut_made_up, has_default_rank, is_made_up, made_up_parts, made_up_text,
     without_made_up,
 };
 pub use marks::{Gap, Marked, Marks, Origin};

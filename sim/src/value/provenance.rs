@@ -68,17 +68,21 @@ pub struct Guess {
     /// What was guessed.
     pub source: Arc<GuessSource>,
     /// Whether the value is the guess itself, as opposed to something computed from it.
-    pub is_itself: bool,
+    pub is_unmodified: bool,
 }
 
 impl Guess {
     /// The mark for the guessed value itself.
     pub fn of(source: GuessSource) -> Guess {
-        Guess { formula: Digest::default().and(&source), source: Arc::new(source), is_itself: true }
+        Guess {
+            formula: Digest::default().and(&source),
+            source: Arc::new(source),
+            is_unmodified: true,
+        }
     }
 
     /// Whether the value is a root variable's default, used unchanged.
     pub fn is_plain_default(&self) -> bool {
-        self.is_itself && matches!(*self.source, GuessSource::Default(_))
+        self.is_unmodified && matches!(*self.source, GuessSource::Default(_))
     }
 }

@@ -10,9 +10,9 @@ use std::collections::BTreeMap;
 use tfchurn_sim::config::{Config, Folder, LoadOptions, NodeId};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::eval::Observer;
-use tfchurn_sim::plan::{Plan, Request};
+use tfchurn_sim::plan::{Plan, PlanRequest};
 use tfchurn_sim::scenario::{Case, Record, Step, World};
-use tfchurn_sim::semantics::{Named, Semantics};
+use tfchurn_sim::semantics::{NamedSemantics, Semantics};
 use tfchurn_sim::value::Value;
 
 pub type Files<'a> = &'a [(&'a str, &'a str)];
@@ -31,7 +31,7 @@ pub fn check<T: std::fmt::Debug + Copy>(rows: &[(T, &str)], print: impl Fn(T) ->
 }
 
 pub fn latest() -> Semantics {
-    Named::latest().semantics
+    NamedSemantics::latest().semantics
 }
 
 pub fn folder(files: Files) -> Folder {
@@ -60,7 +60,8 @@ pub fn first_plan(
     semantics: Semantics,
 ) -> Result<(Plan, BTreeMap<String, Value>), Diagnostic> {
     let mut seen = Declarations(Vec::new());
-    let plan = world.planner(semantics).plan_observed(&world.state, Request::default(), &mut seen);
+    let plan =
+        world.planner(semantics).plan_observed(&world.state, PlanRequest::default(), &mut seen);
     let plan = plan.map_err(|error| world.locate(&error))?;
     let named = seen.0.into_iter().map(|(node, value)| (world.config().describe(node), value));
     Ok((plan, named.collect()))

@@ -1,7 +1,7 @@
 //! Adjusts a finding's severity and help by where its code lives and where its values come from.
 //! For example, a finding in a downloaded module or in an example is less severe.
 
-use tfchurn_explore::{Hit, Starts, is_handle};
+use tfchurn_explore::{Hit, Starts, is_computed_name};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::stable_identity::KEY_BY_MAP;
 use tfchurn_oracles::invariants::{Harm, RootCause};
@@ -13,7 +13,7 @@ use tfchurn_sim::plan::{Action, Change, Reason};
 use tfchurn_sim::value::{Text, Value};
 
 use super::recheck;
-use crate::report::finding::{Caveat, Doubt, Finding};
+use crate::report::finding::{Caveat, Downgrade, Finding};
 
 /// If every change to `node` follows from replacements that are only assumed, returns the first
 /// of the replaced instances.
@@ -46,7 +46,7 @@ pub fn adjust(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
     let is_variable = |name: &Text| config.root_variable(name).is_some();
     let is_shift = (finding.is_shift() || hit.follows_shift) && hit.violation.harm != Harm::Rebuild;
     if hit.is_expected {
-        finding.cap(Doubt::ReplacementExpected);
+        finding.cap_at_warning(Downgrade::ReplacementExpected);
         // The same pattern affects every resource of a type, so findings are grouped by type.
         let kind = config[hit.violation.node].resource().map(|it| it.name.block.kind.clone());
         finding.cause.root = RootCause::Inputs(kind.into_iter().collect());
@@ -56,14 +56,14 @@ pub fn adjust(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
             RootCause::Inputs(vec![format!("computed {}", hidden.variable).into()]);
     }
     if finding.site.call.is_some() {
-        finding.cap(Doubt::Downloaded);
+        finding.cap_at_warning(Downgrade::Downloaded);
     } else if role == Role::Example && config[hit.violation.node].module == ModuleId::ROOT {
         finding.lower_for_example();
     } else if is_shift && inputs.iter().any(is_computed) {
-        finding.cap(Doubt::ComputedElements);
+        finding.cap_at_warning(Downgrade::ComputedElements);
         finding.account.help = KEY_BY_MAP.into();
     } else if is_shift && role == Role::Library && inputs.iter().any(is_variable) {
-        match inputs.iter().any(|it| is_handle(it)) {
+        match inputs.iter().any(|it| is_computed_name(it)) {
             true => finding.account.help = KEY_BY_MAP.into(),
             false => {
                 finding.account.help += "; if a caller may compute the elements, take a map with keys that are written out"

@@ -4,7 +4,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use tfchurn_explore::{Hit, Origin, Search};
+use tfchurn_explore::{Hit, Search, StartOrigin};
 use tfchurn_oracles::edit::{Edit, Occasion};
 use tfchurn_oracles::invariants::Harm;
 use tfchurn_oracles::trial::Trial;
@@ -12,7 +12,7 @@ use tfchurn_project::layout::Role;
 use tfchurn_sim::source::Sources;
 
 use crate::commands::check::{adjustments, recheck, rerun};
-use crate::report::finding::{Doubt, Finding, Severity};
+use crate::report::finding::{Downgrade, Finding, Severity};
 
 /// How many hits on one resource are explained while looking for one that depends on no guess.
 const MAX_EXPLAINED: usize = 12;
@@ -46,7 +46,7 @@ impl Chooser<'_> {
             hits.retain(needs_no_edit);
         }
         hits.sort_by_key(|hit| {
-            let is_grown = self.search.starts.all[hit.start].origin == Origin::Grown;
+            let is_grown = self.search.starts.all[hit.start].origin == StartOrigin::Grown;
             let is_everyday = hit.edit.occasion() == Occasion::Everyday;
             let is_unlikely = hit.edit.occasion() == Occasion::UnlikelyCaller;
             (
@@ -118,12 +118,13 @@ impl Chooser<'_> {
                 let mut finding =
                     Finding::new(trial, hit.oracle, violation, Edit::clone(&hit.edit), self.shown);
                 if hit.semantics >= self.search.checked {
-                    finding.soften(Doubt::OlderRelease);
+                    finding.soften(Downgrade::OlderRelease);
                 } else if start.is_refused {
-                    finding.soften(Doubt::RefusedStart);
+                    finding.soften(Downgrade::RefusedStart);
                 }
                 if let Some(address) = adjustments::assumed_origin(trial, violation.node) {
-                    finding.cap(Doubt::Assumed(format!("this replaces `{address}`")));
+                    finding
+                        .cap_at_warning(Downgrade::Assumed(format!("this replaces `{address}`")));
                 }
                 adjustments::adjust(hit, self.search.starts, self.role, &mut finding);
                 finding.scenario.steps = steps.clone();

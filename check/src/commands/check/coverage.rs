@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tfchurn_explore::{Drivers, Searched, Starts, is_repeated};
+use tfchurn_explore::{Drivers, SearchResult, Starts, is_repeated};
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::source::{Sources, Span};
 use tfchurn_sim::value::Text;
 
 use crate::commands::gaps::unevaluated;
 use crate::report::coverage::Coverage;
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::resource_id::ResourceId;
 
 /// Returns the coverage of a search, and what it left unchecked. `drivers` are the inputs that
@@ -35,17 +35,22 @@ pub(super) fn measure(
         match drivers.get(&node).map(|it| (it.is_untraced, it.inputs.difference(edited).next())) {
             Some((false, None)) => _ = coverage.edited.insert(block),
             Some((_, Some(input))) => {
-                let subject = Subject::EditsBy(ResourceId::of(config, node), input.clone());
-                omissions.push(Omission { subject, ..omission(Reason::NoEditTried) });
+                let subject = OmissionSubject::EditsBy(ResourceId::of(config, node), input.clone());
+                omissions.push(Omission { subject, ..omission(OmissionReason::NoEditTried) });
             }
-            Some((true, None)) => omissions.push(omission(Reason::NothingToEdit)),
+            Some((true, None)) => omissions.push(omission(OmissionReason::NothingToEdit)),
             None if has_gap.contains(&node) => {}
-            None if is_repeated(config, node) => omissions.push(omission(Reason::NoInstance)),
-            None => omissions.push(omission(Reason::NoValuesWork)),
+            None if is_repeated(config, node) => {
+                omissions.push(omission(OmissionReason::NoInstance))
+            }
+            None => omissions.push(omission(OmissionReason::NoValuesWork)),
         }
         let kind = &resource.name.block.kind;
         if !resource.has_schema && resource.facts.is_none() && assumed.insert(kind) {
-            omissions.push(Omission::new(Subject::Named(kind.clone()), Reason::NoFacts).at(place));
+            omissions.push(
+                Omission::new(OmissionSubject::Named(kind.clone()), OmissionReason::NoFacts)
+                    .at(place),
+            );
         }
     }
     omissions.retain(|it| !coverage.covers(it));
@@ -67,49 +72,59 @@ fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission>
     let failure = starts.failure.iter().map(|it| {
         let folder = config.folder.home().unwrap_or(Path::new("."));
         match rejected_default(config, it.span, starts) {
-            Some(node) => {
-                Omission::of_node(config, shown, node, Reason::DefaultRefused(it.message.clone()))
-            }
-            None => Omission::of_folder(folder, Reason::NoGuessWorks(it.message.clone()))
+            Some(node) => Omission::of_node(
+                config,
+                shown,
+                node,
+                OmissionReason::DefaultRefused(it.message.clone()),
+            ),
+            None => Omission::of_folder(folder, OmissionReason::NoGuessWorks(it.message.clone()))
                 .at(shown.place(it.span)),
         }
     });
     let guessed = config.root_variables().filter(|(_, name, _)| starts.guessed.contains(name));
-    let guessed = guessed.map(|it| Omission::of_node(config, shown, it.0, Reason::Guessed));
+    let guessed = guessed.map(|it| Omission::of_node(config, shown, it.0, OmissionReason::Guessed));
     let unevaluated = unevaluated(config, &starts.unchecked, shown);
     let assumed = starts
         .assumptions
         .iter()
-        .map(|&(node, it)| Omission::of_node(config, shown, node, Reason::Assumed(it)));
+        .map(|&(node, it)| Omission::of_node(config, shown, node, OmissionReason::Assumed(it)));
     let results = starts.all.iter().flat_map(|it| it.deployed.world.inputs.literals.keys());
     let shaped = results.collect::<BTreeSet<_>>().into_iter().filter_map(|name| {
-        let place = shown.place(config[config.result(name)?.0].span);
-        Some(Omission::new(Subject::Named(name.clone()), Reason::GuessedResult).at(place))
+        let place = shown.place(config[config.external_result(name)?.0].span);
+        Some(
+            Omission::new(OmissionSubject::Named(name.clone()), OmissionReason::GuessedResult)
+                .at(place),
+        )
     });
     let mut excused: BTreeSet<_> =
         starts.all.iter().flat_map(|it| &*it.deployed.world.inputs.excused).collect();
     starts.unchecked.iter().for_each(|it| _ = excused.remove(&it.gap.span));
-    let excused = excused
-        .into_iter()
-        .map(|&it| Omission::new(Subject::Expression, Reason::PassedOver).at(shown.place(it)));
+    let excused = excused.into_iter().map(|&it| {
+        Omission::new(OmissionSubject::Expression, OmissionReason::PassedOver).at(shown.place(it))
+    });
     failure.chain(guessed).chain(unevaluated).chain(assumed).chain(shaped).chain(excused).collect()
 }
 
 /// Returns omissions that count the edits, starts and elements that the search of `root` did not try.
 pub(super) fn untried(
-    searched: &Searched,
+    searched: &SearchResult,
     starts: &Starts,
     are_starts_cut_short: bool,
     root: &Path,
 ) -> Vec<Omission> {
-    let of_starts = if are_starts_cut_short { Reason::OutOfTime } else { Reason::TooManyStarts };
+    let of_starts = if are_starts_cut_short {
+        OmissionReason::OutOfTime
+    } else {
+        OmissionReason::TooManyStarts
+    };
     let left_out = [
-        (searched.untried, "single edit", Reason::OutOfTime),
+        (searched.untried, "single edit", OmissionReason::OutOfTime),
         (starts.untried, "starting point", of_starts),
-        (searched.alike, "element", Reason::Alike),
+        (searched.skipped_as_similar, "element", OmissionReason::Alike),
     ];
     let omission = |(count, noun, reason)| {
-        Omission::new(Subject::Several { count, noun, folder: root.into() }, reason)
+        Omission::new(OmissionSubject::Several { count, noun, folder: root.into() }, reason)
     };
     left_out.into_iter().filter(|it| it.0 > 0).map(omission).collect()
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use tfchurn_explore::{Breadth, Progress, Search, Seeds, Starts, drivers};
 use tfchurn_project::files::Overlay;
-use tfchurn_project::{CaseFolder, Given, Project, RootModule};
+use tfchurn_project::{CaseFolder, Project, RootModule, RootOptions};
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::World;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 use tfchurn_sim::value::Text;
 
 use super::coverage;
@@ -19,7 +19,7 @@ use crate::commands::options::Options;
 use crate::commands::units;
 use crate::report::Report;
 use crate::report::finding::Finding;
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::secrets::{Disclosure, Secrets};
 
 /// Checks the root module or the case in the project's folder.
@@ -53,7 +53,7 @@ pub fn check_folder(
 fn check_code(
     project: &Project,
     folder: Folder,
-    given: &Given,
+    given: &RootOptions,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
@@ -91,10 +91,10 @@ pub(crate) fn check_root(
             }
             Err(failure) => {
                 let folder = module.config.folder.home().map(Into::into).unwrap_or_default();
-                let subject = Subject::Environment { folder, name: environment.name };
+                let subject = OmissionSubject::Environment { folder, name: environment.name };
                 all.omissions.push(Omission {
                     subject,
-                    reason: Reason::Fails(failure.message),
+                    reason: OmissionReason::Fails(failure.message),
                     place: failure.place,
                 });
             }
@@ -112,7 +112,7 @@ fn check_module(
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let config = &module.config;
-    let named: Vec<&Named> = module.semantics.iter().chain(&module.older).collect();
+    let named: Vec<&NamedSemantics> = module.semantics.iter().chain(&module.older).collect();
     let semantics: Vec<_> = named.iter().map(|it| it.semantics).collect();
     let real_state = module.given.state.as_ref().map(|it| module.import_state(it)).transpose()?;
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_explore::{Apart, Hit, Redrawn, Start, redrawn};
+use tfchurn_explore::{Hit, RedrawScope, Redrawn, Start, redrawn};
 use tfchurn_oracles::invariants::Violation;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_sim::config::{Config, NodeId};
@@ -67,10 +67,11 @@ pub fn refuted(
     let first = rerun::last_trial(start, steps, semantics, sizes);
     // If the new values produce other instances, the code relies on the values being similar, and
     // the second run proves nothing.
-    let redrawn_run = [Apart::Members, Apart::Variables].into_iter().find_map(|apart| {
-        let Redrawn { start, steps } = redrawn((start, steps), &invented, apart, semantics)?;
-        run(&start, &steps).filter(|it| Some(&it.sizes) == first.as_ref())
-    });
+    let redrawn_run =
+        [RedrawScope::Members, RedrawScope::Variables].into_iter().find_map(|apart| {
+            let Redrawn { start, steps } = redrawn((start, steps), &invented, apart, semantics)?;
+            run(&start, &steps).filter(|it| Some(&it.sizes) == first.as_ref())
+        });
     refuted.extend(
         doubted.into_iter().filter(|node| {
             redrawn_run.as_ref().is_some_and(|it| !it.violations.contains_key(node))

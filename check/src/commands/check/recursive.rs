@@ -17,7 +17,7 @@ use crate::commands::roots::Selection;
 use crate::commands::states;
 use crate::report::Report;
 use crate::report::finding::Finding;
-use crate::report::omission::{Omission, Reason};
+use crate::report::omission::{Omission, OmissionReason};
 
 /// Checks every root under the project's folder. A root that cannot be checked is listed under
 /// `failures`, and does not stop the others.
@@ -78,30 +78,35 @@ pub(super) fn check_roots(
         let folder = joined(&project.folder, &root.name);
         match outcome {
             Some(Ok(report)) => all.merge(report),
-            Some(Err(_)) if layout.lending_files.contains(&project.vfs.real(&folder)) => {
+            Some(Err(_)) if layout.symlink_target_folders.contains(&project.vfs.real(&folder)) => {
                 all.notices.push(format!(
                     "`{}` is no module by itself, and is checked where its files are linked",
                     folder.display()
                 ));
             }
-            Some(Err(failure)) if layout.is_spare_module(&project.vfs.real(&folder)) => {
-                all.omissions
-                    .push(Omission::of_folder(&folder, Reason::SpareModule(failure.message)));
+            Some(Err(failure)) if layout.is_beside_unit_source(&project.vfs.real(&folder)) => {
+                all.omissions.push(Omission::of_folder(
+                    &folder,
+                    OmissionReason::SpareModule(failure.message),
+                ));
             }
             Some(Err(failure))
                 if folder != project.folder
                     && EXAMPLE_FOLDERS[..2].iter().any(|it| folder.ends_with(it)) =>
             {
-                all.omissions.push(Omission::of_folder(&folder, Reason::Snippets(failure.message)));
+                all.omissions
+                    .push(Omission::of_folder(&folder, OmissionReason::Snippets(failure.message)));
             }
             Some(Err(failure)) => all.failures.push((folder, failure)),
-            None => all.omissions.push(Omission::of_folder(&folder, Reason::OutOfTime)),
+            None => all.omissions.push(Omission::of_folder(&folder, OmissionReason::OutOfTime)),
         }
     }
     all.findings.sort_by_cached_key(Finding::rank);
     all.merge_repeats();
     all.omissions.extend(
-        selection.skipped().map(|(folder, why)| Omission::of_folder(&folder, Reason::Skipped(why))),
+        selection
+            .skipped()
+            .map(|(folder, why)| Omission::of_folder(&folder, OmissionReason::Skipped(why))),
     );
     all.notices.extend(selection.notices());
     Ok(all)

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_explore::{Hit, Origin, Search};
+use tfchurn_explore::{Hit, Search, StartOrigin};
 use tfchurn_oracles::edit::Edit;
 use tfchurn_oracles::invariants::{Harm, RootCause};
 use tfchurn_oracles::trial::Trial;
@@ -11,7 +11,7 @@ use tfchurn_project::RootModule;
 use tfchurn_project::layout::Role;
 use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::scenario::Step;
-use tfchurn_sim::semantics::{BySemantics, Named};
+use tfchurn_sim::semantics::{NamedSemantics, SemanticsCache};
 use tfchurn_sim::source::Sources;
 
 use super::saved_case;
@@ -20,10 +20,10 @@ use crate::commands::check::reproduction::{ReplayCache, Reproduction};
 use crate::commands::check::rerun;
 use crate::commands::ignores::Ignores;
 use crate::commands::options::Options;
-use crate::fix::{Fixer, Wanted, first_cure};
+use crate::fix::{Fixer, PatchRequest, first_working_remedy};
 use crate::report::Report;
-use crate::report::baseline::{Damage, Entry};
-use crate::report::finding::{Account, Blame, Caveat, Doubt, Finding, ResourceId};
+use crate::report::baseline::{BaselineEntry, Damage};
+use crate::report::finding::{Blame, Caveat, Downgrade, Finding, FindingText, ResourceId};
 use crate::report::picture::Picture;
 use crate::report::refusal::Refusal;
 use crate::report::saved_case::SavedCase;
@@ -36,7 +36,7 @@ const MAX_FINDINGS_WITH_REMEDIES: usize = 20;
 pub(crate) struct Reporter<'a> {
     pub search: &'a Search<'a>,
     /// The names of the search's semantics, in the same order.
-    pub named: &'a [&'a Named],
+    pub named: &'a [&'a NamedSemantics],
     pub secrets: &'a Secrets,
     pub shown: &'a Sources,
     pub role: Role,
@@ -116,7 +116,7 @@ impl Reporter<'_> {
         config: &Config,
         chooser: &Chooser,
         open: &mut [Vec<&Hit>],
-    ) -> BTreeSet<Entry> {
+    ) -> BTreeSet<BaselineEntry> {
         let Options { baseline, writes_baseline, .. } = self.options;
         if !writes_baseline && baseline.findings.is_empty() {
             return BTreeSet::new();
@@ -137,8 +137,9 @@ impl Reporter<'_> {
                 let (folder, violation) = (self.baseline_folder.clone(), &input_hits[0].violation);
                 let (oracle, resource) =
                     (violation.oracle.into(), ResourceId::of(config, violation.node));
-                let entry = Entry { folder, oracle, resource, input, harm: None, replaces: false };
-                if *writes_baseline || baseline.alike(&entry).next().is_some() {
+                let entry =
+                    BaselineEntry { folder, oracle, resource, input, harm: None, replaces: false };
+                if *writes_baseline || baseline.matching(&entry).next().is_some() {
                     entries.push((at, entry));
                     lists.push(input_hits);
                 }
@@ -147,12 +148,12 @@ impl Reporter<'_> {
         let mut seen = BTreeSet::new();
         for ((at, entry), best) in entries.into_iter().zip(chooser.best(lists)) {
             let Some((_, finding)) = best else { continue };
-            let entry = Entry {
+            let entry = BaselineEntry {
                 harm: Some(Damage::of(&finding)),
                 replaces: finding.impact.replaces,
                 ..entry
             };
-            if baseline.excuses(&entry) {
+            if baseline.accepts(&entry) {
                 open[at].retain(|hit| !inputs(hit).contains(&entry.input));
             }
             seen.insert(entry);
@@ -173,29 +174,31 @@ impl Reporter<'_> {
         let config = start.deployed.world.config();
         rerun::last_trial(start, &steps, semantics, |trial: &Trial| {
             for (hit, finding) in &mut found {
-                finding.picture =
-                    self.options.draws.then(|| Picture::of(trial, &finding.impact.victims));
+                finding.picture = self
+                    .options
+                    .draws_pictures
+                    .then(|| Picture::of(trial, &finding.impact.victims));
                 finding.account.details.extend(
                     hit.oracle.remark(trial, &hit.violation, self.options.seed).map(Into::into),
                 );
             }
         });
-        let (mut shown_under, mut replays) = (BySemantics::default(), ReplayCache::default());
+        let (mut shown_under, mut replays) = (SemanticsCache::default(), ReplayCache::default());
         let finish = |(hit, mut finding): (&Hit, Finding)| {
             finding.cause.blame = Blame::of(config, semantics, |other| {
                 let run = || {
                     rerun::last_trial(start, &steps, other, |it| rerun::violations(hit.oracle, it))
                 };
                 shown_under
-                    .get_or(other, run)
+                    .get_or_compute(other, run)
                     .as_ref()
                     .is_some_and(|it| it.contains_key(&hit.violation.node))
             });
             if finding.site.call.is_some() {
                 finding.account.help = help_for_caller(hit, &finding);
             } else if !finding.account.remedies.is_empty() {
-                let cure = first_cure(&finding, start, semantics);
-                finding.account.help = Account::help_with(cure, &finding.account.fallback);
+                let cure = first_working_remedy(&finding, start, semantics);
+                finding.account.help = FindingText::help_with(cure, &finding.account.fallback);
             }
             if let Some(release) = finding.cause.blame.fixed_in() {
                 finding.account.help = format!(
@@ -214,15 +217,19 @@ impl Reporter<'_> {
             if steps.is_empty() && !finding.impact.victims.is_empty() {
                 finding.scenario.steps.push(Step::default());
             }
-            finding.scenario.on = self.named[hit.semantics].name.clone();
+            finding.scenario.semantics = self.named[hit.semantics].name.clone();
             let reproduction =
                 Reproduction::new(self.search.starts, hit, &finding, semantics, disclosure);
-            let case = self.options.saves.then(|| saved_case::of(&finding, &reproduction));
+            let case = self.options.saves_cases.then(|| saved_case::of(&finding, &reproduction));
             reproduction.present(&mut finding, &mut replays);
             finding.account.details.extend(match &start.origin {
-                Origin::Given => None,
-                Origin::Example(path) => Some(format!("starting from {}", path.display()).into()),
-                Origin::Grown => Some("starting from values generated from their types".into()),
+                StartOrigin::Given => None,
+                StartOrigin::Example(path) => {
+                    Some(format!("starting from {}", path.display()).into())
+                }
+                StartOrigin::Grown => {
+                    Some("starting from values generated from their types".into())
+                }
             });
             (finding, case)
         };
@@ -231,15 +238,16 @@ impl Reporter<'_> {
 
     fn offer_fixes(&self, found: &mut [(&Hit, Finding)]) {
         let is_fixable = |hit: &Hit| hit.violation.harm != Harm::Rebuild;
-        let wanted = found.iter().filter(|(hit, _)| is_fixable(hit)).map(|(hit, finding)| Wanted {
-            oracle: hit.oracle,
-            node: hit.violation.node,
-            steps: &finding.scenario.steps,
-        });
+        let wanted =
+            found.iter().filter(|(hit, _)| is_fixable(hit)).map(|(hit, finding)| PatchRequest {
+                oracle: hit.oracle,
+                node: hit.violation.node,
+                steps: &finding.scenario.steps,
+            });
         let offers = Fixer::new(self.module, self.shown).offers(&Vec::from_iter(wanted));
         for ((_, finding), offer) in found.iter_mut().filter(|it| is_fixable(it.0)).zip(offers) {
             let is_computed =
-                finding.account.caveats.contains(&Caveat::Doubt(Doubt::ComputedElements));
+                finding.account.caveats.contains(&Caveat::Doubt(Downgrade::ComputedElements));
             match offer {
                 Ok(fix) => finding.fix = Some(fix),
                 Err(Refusal::NoList | Refusal::NoRewrite | Refusal::InstalledModule) => {}
@@ -254,11 +262,12 @@ impl Reporter<'_> {
     /// If the resource's keys come from a module output, points the finding at that output.
     fn label_key_source(&self, hit: &Hit, finding: &mut Finding) {
         let config = self.search.starts.all[hit.start].deployed.world.config();
-        let mut gates = tfchurn_explore::gates(config, hit.violation.node).map(|it| &config[it]);
+        let mut gates = tfchurn_explore::repetition_references(config, hit.violation.node)
+            .map(|it| &config[it]);
         let output = gates.find(|it| matches!(it.kind, NodeKind::Output { .. }));
-        finding.cause.key_maker = output.map(|it| self.shown.place(it.span));
+        finding.cause.key_output = output.map(|it| self.shown.place(it.span));
         let label =
-            finding.cause.key_maker.clone().map(|it| (it, "the keys come from here".into()));
+            finding.cause.key_output.clone().map(|it| (it, "the keys come from here".into()));
         finding.account.labels.extend(label);
     }
 }

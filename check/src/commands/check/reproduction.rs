@@ -7,8 +7,8 @@ use tfchurn_explore::{Hit, Start, Starts};
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_oracles::invariants::{self, Harm, Oracle};
 use tfchurn_oracles::trial::{self, Trial};
-use tfchurn_sim::config::{Config, NodeId, Written};
-use tfchurn_sim::plan::Eager;
+use tfchurn_sim::config::{Config, LiteralForm, NodeId};
+use tfchurn_sim::plan::HindsightOptions;
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::value::{Privacy, Text, Value};
@@ -142,9 +142,9 @@ impl<'a> Reproduction<'a> {
         let (mut disclosure, config) = (self.start_disclosure.clone(), self.world().config());
         // A data file, or a result in a real state, may be as private as a variables file.
         let is_from_code = |name: &Text| match config.literal(name).map(|it| &it.written) {
-            Some(written) => !matches!(written, Written::Read),
+            Some(written) => !matches!(written, LiteralForm::Read),
             None if config.root_variable(name).is_some() => !self.starts.private.contains(name),
-            None => config.result(name).is_some() && self.start.first_state.is_empty(),
+            None => config.external_result(name).is_some() && self.start.first_state.is_empty(),
         };
         let plain = |value: &Value| texts_in(value).into_iter().filter(|it| is_plain_setting(it));
         let variables = &self.world().inputs.variables;
@@ -202,7 +202,7 @@ impl<'a> Reproduction<'a> {
         let mut setup = self.setup.clone();
         let mut steps = self.steps[usize::from(!setup.edit.is_empty())..].to_vec();
         for (name, _) in steps.iter().flat_map(Step::assignments) {
-            let is_result = world.config().result(name).is_some();
+            let is_result = world.config().external_result(name).is_some();
             let is_hidden = |it: &Value| texts_in(it).iter().any(|it| !disclosure.allows(it));
             let written = input_value(world, name)
                 .filter(|it| is_hidden(it) || (is_result && it.as_seq().is_some()));
@@ -261,7 +261,7 @@ impl<'a> Reproduction<'a> {
         world.state = self.start.first_state.clone();
         if !steps.is_empty() {
             let planner = world.planner(self.signature.semantics);
-            world.state = planner.carry_out(&world.state, Eager::default()).ok()?.1;
+            world.state = planner.run_hindsight(&world.state, HindsightOptions::default()).ok()?.1;
             world.take_snapshot(self.signature.semantics);
         }
         Some(self.signature.shown_by(world, steps))

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use tfchurn_explore::Progress;
-use tfchurn_project::revisions::{Pair, Revisions, Side};
+use tfchurn_project::revisions::{Revisions, RootPair, Side};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::folder::check_root;
 use super::recursive::check_roots;
 use crate::commands::options::Options;
-use crate::report::baseline::{Baseline, Entry};
+use crate::report::baseline::{Baseline, BaselineEntry};
 use crate::report::{Base, Report};
 
 /// Checks the head, which is the folder on disk, using the base's findings as a baseline.
@@ -22,7 +22,7 @@ pub fn check_since(
     let mut report = if is_recursive {
         let (pairs, [_, layout]) = revisions.all_pairs()?;
         let check = |root: &Path, options: &Options, progress: &dyn Progress| {
-            let new = Pair { base: None, head: Some(root.into()), role: options.given.role };
+            let new = RootPair { base: None, head: Some(root.into()), role: options.given.role };
             check_pair(
                 revisions,
                 pairs.iter().find(|it| it.head == new.head).unwrap_or(&new),
@@ -42,12 +42,12 @@ pub fn check_since(
 
 fn check_pair(
     revisions: &Revisions,
-    pair: &Pair,
+    pair: &RootPair,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let projects = [&revisions.base, &revisions.head].map(|it| it.recording());
-    let is_reached = || revisions.changes.reach(&revisions.reads_of(&projects), true);
+    let is_reached = || revisions.changes.affect(&revisions.reads_of(&projects), true);
     let head = match revisions.load(&projects[1], pair, Side::Head, &options.given) {
         Err(_) if pair.base == pair.head && !is_reached() => {
             return Ok(Report::unreached(revisions));
@@ -68,8 +68,8 @@ fn check_pair(
     let base_options = Options {
         baseline: Baseline::default(),
         writes_baseline: true,
-        saves: false,
-        draws: false,
+        saves_cases: false,
+        draws_pictures: false,
         offers_fixes: false,
         ..options.clone()
     };
@@ -82,7 +82,10 @@ fn check_pair(
     let (mut head_options, folder) =
         (options.clone(), options.baseline.folder_name(&revisions.folder_of(pair), pair.place()));
     head_options.baseline.findings.extend(
-        known.into_iter().flat_map(|it| it.seen).map(|it| Entry { folder: folder.clone(), ..it }),
+        known
+            .into_iter()
+            .flat_map(|it| it.seen)
+            .map(|it| BaselineEntry { folder: folder.clone(), ..it }),
     );
     Ok(Report {
         may_be_empty: is_emptied,

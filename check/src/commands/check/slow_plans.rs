@@ -1,15 +1,15 @@
 //! Warns of code that a release is known to plan in exponential time.
 
 use tfchurn_sim::config::Config;
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 
 /// From about this many chains, a real plan takes seconds longer.
 const MAX_CHAINS: u64 = 20_000;
 
-pub fn notice(config: &Config, semantics: &[Named]) -> Option<String> {
+pub fn notice(config: &Config, semantics: &[NamedSemantics]) -> Option<String> {
     let slow =
         semantics.iter().find(|it| it.release.is_some_and(|it| it.walks_each_module_chain))?;
-    let (chains, call) = config.chains_of_module_waits().filter(|it| it.0 > MAX_CHAINS)?;
+    let (chains, call) = config.depends_on_chains().filter(|it| it.0 > MAX_CHAINS)?;
     let chains = if chains == u64::MAX { "countless".into() } else { chains.to_string() };
     Some(format!(
         "`depends_on` between module calls makes {chains} chains that lead to data sources, the most from `{}`. \

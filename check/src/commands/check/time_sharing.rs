@@ -46,7 +46,7 @@ pub(super) fn check_in_rounds<F: Sync>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::omission::{Omission, Reason};
+    use crate::report::omission::{Omission, OmissionReason};
 
     /// Time is counted in scenarios.
     struct Clock<'a> {
@@ -74,8 +74,8 @@ mod tests {
         let check = |size: &usize, progress: &dyn Progress| {
             let steps = (0..*size).take_while(|_| !progress.should_stop());
             let scenarios = steps.map(|_| progress.advance()).count();
-            let left =
-                (scenarios < *size).then(|| Omission::of_folder("a".as_ref(), Reason::OutOfTime));
+            let left = (scenarios < *size)
+                .then(|| Omission::of_folder("a".as_ref(), OmissionReason::OutOfTime));
             Ok(Report { scenarios, omissions: Vec::from_iter(left), ..Report::default() })
         };
         let pool = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();

@@ -7,9 +7,9 @@ use super::environment::VariantRun;
 use super::findings;
 use super::outcome::DiffOutcome;
 use crate::commands::gaps;
-use crate::report::destroyed::{Destroyed, Line};
-use crate::report::finding::Doubt;
-use crate::report::omission::{Omission, Reason};
+use crate::report::destroyed::{Destroyed, SourceLine};
+use crate::report::finding::Downgrade;
+use crate::report::omission::{Omission, OmissionReason};
 use crate::report::verdict::Verdict;
 use crate::secrets::Secrets;
 
@@ -50,7 +50,7 @@ pub fn of(run: &VariantRun, base: &RootModule, is_folder_kept: bool) -> DiffOutc
                     .unwrap_or_default(),
                 arguments: Vec::new(),
                 is_accepted: false,
-                line: Line::in_base(&place),
+                line: SourceLine::in_base(&place),
                 folder: run.folder.into(),
                 environment: None,
                 values: None,
@@ -61,16 +61,16 @@ pub fn of(run: &VariantRun, base: &RootModule, is_folder_kept: bool) -> DiffOutc
         }));
         if destroyed[0].holds_data() {
             let mut finding = findings::of_loss(&Vec::from_iter(&destroyed), place, true, false);
-            finding.soften(Doubt::Abandoned);
+            finding.soften(Downgrade::Abandoned);
             outcome.findings.push(finding);
         }
         outcome.destroyed.extend(destroyed);
     }
     let missing = gaps::unevaluated(config, [], &shown).into_iter();
-    outcome.omissions.extend(
-        missing
-            .map(|it| Omission { reason: Reason::MissingModuleGone(it.reason.to_string()), ..it }),
-    );
+    outcome.omissions.extend(missing.map(|it| Omission {
+        reason: OmissionReason::MissingModuleGone(it.reason.to_string()),
+        ..it
+    }));
     outcome.requests.extend(config.missing_modules.keys().filter_map(|it| config.request_of(*it)));
     run.locate(&mut outcome);
     outcome

@@ -8,7 +8,7 @@ use super::outcome::DiffOutcome;
 use crate::commands::options::{Acceptance, Options};
 use crate::report::Report;
 use crate::report::finding::Finding;
-use crate::report::omission::{Reason, Subject};
+use crate::report::omission::{OmissionReason, OmissionSubject};
 use crate::report::plan::RootPlan;
 use crate::report::resource_id::ResourceId;
 
@@ -35,11 +35,11 @@ pub fn apply(accepted: &[Acceptance], plan: &RootPlan, outcome: &mut DiffOutcome
         destroyed.is_accepted = accepted.iter().any(|it| it.pattern.matches(&destroyed.address));
     }
     for omission in &mut outcome.omissions {
-        if let (Subject::Declaration(call), Reason::MissingModuleGone(_)) =
+        if let (OmissionSubject::Declaration(call), OmissionReason::MissingModuleGone(_)) =
             (&omission.subject, &omission.reason)
             && accepted.iter().any(|it| it.covers_call(call))
         {
-            omission.reason = Reason::MissingModuleAccepted;
+            omission.reason = OmissionReason::MissingModuleAccepted;
         }
     }
     let destroyed = BTreeMap::from_iter(outcome.destroyed.iter().map(|it| (&it.address, it)));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tfchurn_project::RootModule;
 use tfchurn_project::paths::{file_name, is_in_tool_folder};
-use tfchurn_project::terragrunt::Code;
+use tfchurn_project::terragrunt::UnitCode;
 use tfchurn_sim::config::{Config, LOCK_FILE, ModuleId, NodeId, NodeKind};
 use tfchurn_sim::plan::{Change, Plan};
 use tfchurn_sim::source::{FileId, SourceFile, Span};
@@ -17,7 +17,7 @@ use tfchurn_sim::value::Text;
 
 use super::code_diff::{CodeDiff, code_lines, first_difference, text};
 use super::guesses::GuessTracking;
-use crate::report::destroyed::Line;
+use crate::report::destroyed::SourceLine;
 
 /// Finds the lines to blame in one comparison.
 pub struct Blamer<'a> {
@@ -26,7 +26,7 @@ pub struct Blamer<'a> {
     /// The base and the head.
     modules: [&'a RootModule; 2],
     tracking: &'a GuessTracking,
-    data_files: Vec<Line>,
+    data_files: Vec<SourceLine>,
 }
 
 /// A part of a declaration.
@@ -63,7 +63,7 @@ impl<'a> Blamer<'a> {
     }
 
     /// Returns the line to blame for an instance that is destroyed, or is created in place of one.
-    pub fn line(&self, change: &Change) -> Option<Line> {
+    pub fn line(&self, change: &Change) -> Option<SourceLine> {
         let CodeDiff { base, head, .. } = self.changes;
         let Some(node) = change.node else {
             let old = base.node_of(&change.address.resource)?;
@@ -75,7 +75,7 @@ impl<'a> Blamer<'a> {
                 .find_map(|it| self.changes.in_head(it));
             let installed =
                 call.filter(|it| head.module_called(*it).is_some_and(|it| head[it].is_installed));
-            let header = Line::in_base(&base.sources.place(base[gone.unwrap_or(old)].span));
+            let header = SourceLine::in_base(&base.sources.place(base[gone.unwrap_or(old)].span));
             let source = self.modules[1]
                 .unit
                 .as_ref()
@@ -83,7 +83,7 @@ impl<'a> Blamer<'a> {
                 .filter(|_| is_in_tool_folder(&header.file));
             return installed
                 .and_then(|it| self.in_user_code(it, None))
-                .or(source.map(Line::from))
+                .or(source.map(SourceLine::from))
                 .or(Some(header));
         };
         let mut pending = VecDeque::from_iter(self.parts(node, vec![change]));
@@ -117,21 +117,21 @@ impl<'a> Blamer<'a> {
         let nearest = upstream
             .into_iter()
             .find_map(|it| Some((it, self.changed_line(it, &DeclarationPart::Value)?)));
-        let (node, line) =
-            nearest.unwrap_or_else(|| (node, Line::from(&head.sources.place(head[node].span))));
+        let (node, line) = nearest
+            .unwrap_or_else(|| (node, SourceLine::from(&head.sources.place(head[node].span))));
         self.in_user_code(node, Some(line))
     }
 
     /// Returns the line that changes the version of the provider of `change`: in the lock file, or else
     /// in a `terraform` block.
-    pub fn version_line(&self, change: &Change) -> Option<Line> {
+    pub fn version_line(&self, change: &Change) -> Option<SourceLine> {
         let CodeDiff { base, head, .. } = self.changes;
         let (lock, source) =
             (Path::new(LOCK_FILE), &head.resource(&change.address.resource)?.provider_source);
         if let Ok(text) = head.folder.read_text(lock) {
             let at =
                 text.lines().position(|it| it.to_lowercase().contains(&format!("/{source}\"")))?;
-            return Some(Line::new(head.folder.full_path(lock), at + 2));
+            return Some(SourceLine::new(head.folder.full_path(lock), at + 2));
         }
         let settings = |config: &Config| {
             Vec::from_iter(
@@ -194,9 +194,9 @@ impl<'a> Blamer<'a> {
         before.is_none() || before != self.tracking.head.value_of(node)
     }
 
-    fn changed_line(&self, node: NodeId, part: &DeclarationPart) -> Option<Line> {
+    fn changed_line(&self, node: NodeId, part: &DeclarationPart) -> Option<SourceLine> {
         let CodeDiff { base, head, .. } = self.changes;
-        let header = || Line::from(&head.sources.place(head[node].span));
+        let header = || SourceLine::from(&head.sources.place(head[node].span));
         let Some(old) = self.changes.in_base(node) else { return Some(header()) };
         let is_root_variable =
             head[node].variable().is_some() && head[node].module == ModuleId::ROOT;
@@ -212,7 +212,7 @@ impl<'a> Blamer<'a> {
         })
     }
 
-    fn data_file_read_in(&self, code: &str) -> Option<Line> {
+    fn data_file_read_in(&self, code: &str) -> Option<SourceLine> {
         let named = self.data_files.iter().find(|it| code.contains(&*file_name(&it.file)));
         let has_computed_name = ["file(", "fileset("].iter().any(|it| code.contains(it))
             && code.matches("${").count() > code.matches("${path.").count();
@@ -222,7 +222,7 @@ impl<'a> Blamer<'a> {
     }
 
     /// Returns the line at which a variables file or a unit changes the value of the variable `name`.
-    fn given_line(&self, name: &str) -> Option<Line> {
+    fn given_line(&self, name: &str) -> Option<SourceLine> {
         let assignment = |module: &RootModule, file: &PathBuf| {
             let text = module.project.vfs.read_text(file).ok()?;
             let is_json = file.extension().is_some_and(|it| it == "json");
@@ -232,12 +232,13 @@ impl<'a> Blamer<'a> {
                 syntax::parse_body(&text, FileId::default())
             };
             let range = body.ok()?.get(name)?.span.range();
-            let line = Line::new(file.clone(), 1 + text.get(..range.start)?.matches('\n').count());
+            let line =
+                SourceLine::new(file.clone(), 1 + text.get(..range.start)?.matches('\n').count());
             Some((line, code_lines(text.get(range)?)))
         };
         let of_unit = |it: &RootModule| {
             let place = &it.unit.as_ref()?.inputs.get(name)?.place;
-            Some((Line::from(place), code_lines(place.text())))
+            Some((SourceLine::from(place), code_lines(place.text())))
         };
         match self.modules.map(|it| {
             it.variable_files
@@ -251,25 +252,25 @@ impl<'a> Blamer<'a> {
                 let before = before.map(|it| it.1).unwrap_or_default();
                 let Some((line, after)) = after else { return self.changed_in_unit() };
                 let changed =
-                    Line { number: line.number + first_difference(&before, &after), ..line };
+                    SourceLine { number: line.number + first_difference(&before, &after), ..line };
                 Some((before == after).then(|| self.changed_in_unit()).flatten().unwrap_or(changed))
             }
         }
     }
 
     /// Returns the first changed line in a unit's files, since any of its blocks may affect an input.
-    fn changed_in_unit(&self) -> Option<Line> {
+    fn changed_in_unit(&self) -> Option<SourceLine> {
         let [base, head] = [self.modules[0].unit.as_ref()?, self.modules[1].unit.as_ref()?];
         let changed = |((_, old), (_, new)): ((_, &Arc<SourceFile>), (_, &Arc<SourceFile>))| {
             let [before, after] = [old, new].map(|it| code_lines(&it.text));
             (before.concat() != after.concat())
-                .then(|| Line::new(new.path.clone(), 1 + first_difference(&before, &after)))
+                .then(|| SourceLine::new(new.path.clone(), 1 + first_difference(&before, &after)))
         };
         base.sources.files().zip(head.sources.files()).find_map(changed)
     }
 
     /// Moves the blame from a line of an installed module to the call, which is what the user changed.
-    fn in_user_code(&self, node: NodeId, line: Option<Line>) -> Option<Line> {
+    fn in_user_code(&self, node: NodeId, line: Option<SourceLine>) -> Option<SourceLine> {
         let head = self.changes.head;
         let is_installed =
             |call: &NodeId| head.module_called(*call).is_some_and(|it| head[it].is_installed);
@@ -282,15 +283,15 @@ impl<'a> Blamer<'a> {
             .last();
         let Some(call) = call else {
             let unit =
-                self.modules[1].unit.as_ref().filter(|it| matches!(it.code, Code::Downloaded));
+                self.modules[1].unit.as_ref().filter(|it| matches!(it.code, UnitCode::Downloaded));
             return line.map(|line| match unit.and_then(|it| it.source.as_ref()) {
-                Some(source) if is_in_tool_folder(&line.file) => Line::from(source),
+                Some(source) if is_in_tool_folder(&line.file) => SourceLine::from(source),
                 _ => line,
             });
         };
         let old = self.changes.in_base(call).map(|it| self.changes.base[it].extent);
         self.changes
             .first_line(old, head[call].extent)
-            .or(Some(Line::from(&head.sources.place(head[call].span))))
+            .or(Some(SourceLine::from(&head.sources.place(head[call].span))))
     }
 }

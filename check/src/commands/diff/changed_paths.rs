@@ -7,11 +7,11 @@ use tfchurn_project::layout::{Layout, Role, Skip};
 use tfchurn_project::paths::{
     file_name, is_in_tool_folder, is_terraform_file, is_variable_file, named_like,
 };
-use tfchurn_project::revisions::{Changes, Revisions};
+use tfchurn_project::revisions::{ChangedPaths, Revisions};
 use tfchurn_project::{Project, RootModule, SETTINGS_FILE, Settings};
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::{Kind, Reads, Request};
+use tfchurn_sim::files::{FileKind, PackageRequest, Reads};
 use tfchurn_sim::value::Text;
 
 use super::named_paths;
@@ -19,7 +19,7 @@ use super::passed_values::PassedValues;
 use super::unresolved::UnresolvedPath;
 use crate::commands::options::Options;
 use crate::commands::roots::Selection;
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::{PathStatus, Report};
 
 /// What one root read, in all its environments and in both versions.
@@ -29,7 +29,7 @@ pub struct RootReads {
     pub reads: Reads,
     pub unresolved: BTreeSet<UnresolvedPath>,
     /// The missing modules of this root that the change reaches.
-    pub requests: BTreeSet<Request>,
+    pub requests: BTreeSet<PackageRequest>,
     /// The real paths that the root's code mentions.
     named: BTreeSet<PathBuf>,
     /// The root's variables, which a script or a file may set.
@@ -52,17 +52,23 @@ impl RootReads {
     }
 
     /// Returns why the change to `path` may affect this root, although nothing read that file.
-    fn may_be_passed(&self, path: &Path, values: &PassedValues) -> Option<Reason> {
+    fn may_be_passed(&self, path: &Path, values: &PassedValues) -> Option<OmissionReason> {
         let root = self.folder.clone();
         let is_inside = self.with_partial_backend.as_ref().is_some_and(|it| path.starts_with(it));
         match (values.variable_among(&self.variables).cloned(), values.state_setting().cloned()) {
-            (Some(name), _) => Some(Reason::MayBePassed { root, name }),
-            (None, name) => Some(Reason::MayMoveState { root, name: name.filter(|_| is_inside)? }),
+            (Some(name), _) => Some(OmissionReason::MayBePassed { root, name }),
+            (None, name) => {
+                Some(OmissionReason::MayMoveState { root, name: name.filter(|_| is_inside)? })
+            }
         }
     }
 
     /// Returns the `changed` paths that this root did not read, but may read in a real run.
-    fn may_read<'c>(&self, changed: &'c BTreeSet<PathBuf>, changes: &Changes) -> Vec<&'c PathBuf> {
+    fn may_read<'c>(
+        &self,
+        changed: &'c BTreeSet<PathBuf>,
+        changes: &ChangedPaths,
+    ) -> Vec<&'c PathBuf> {
         let globs = Vec::from_iter(self.unresolved.iter().filter_map(UnresolvedPath::matcher));
         let is_data = |it: &Path| {
             !is_terraform_file(&file_name(it))
@@ -97,12 +103,14 @@ fn record(
     revisions: &Revisions,
     report: &mut Report,
     path: &Path,
-    status: Result<PathStatus, Reason>,
+    status: Result<PathStatus, OmissionReason>,
 ) {
     let name = named_like(&revisions.head.vfs, path, &revisions.head.folder);
     let entry = report.paths.entry(name.clone()).or_insert(PathStatus::Irrelevant);
     *entry = status.as_ref().map_or(PathStatus::NotChecked, |it| *it).max(*entry);
-    report.omissions.extend(status.err().map(|reason| Omission::new(Subject::Path(name), reason)));
+    report
+        .omissions
+        .extend(status.err().map(|reason| Omission::new(OmissionSubject::Path(name), reason)));
 }
 
 fn record_unresolved(
@@ -112,12 +120,19 @@ fn record_unresolved(
 ) -> Result<(), Diagnostic> {
     let is_unread =
         |it: &&PathBuf| !has_read(&reach.reads, it) && !is_terraform_file(&file_name(it));
-    for path in reach.named.iter().filter(|it| revisions.changes.touch(it)).filter(is_unread) {
-        record(revisions, report, path, Err(Reason::MayBeReadByProvider(reach.folder.clone())));
+    for path in
+        reach.named.iter().filter(|it| revisions.changes.differs_at_or_under(it)).filter(is_unread)
+    {
+        record(
+            revisions,
+            report,
+            path,
+            Err(OmissionReason::MayBeReadByProvider(reach.folder.clone())),
+        );
     }
     if !reach.unresolved.is_empty() {
         for path in reach.may_read(revisions.changes.all()?, &revisions.changes) {
-            record(revisions, report, path, Err(Reason::MayBeRead(reach.folder.clone())));
+            record(revisions, report, path, Err(OmissionReason::MayBeRead(reach.folder.clone())));
         }
     }
     Ok(())
@@ -136,8 +151,9 @@ fn record_settings(revisions: &Revisions, path: &Path, report: &mut Report) {
         let name = [("exclude", excludes_more), ("facts", old.facts != new.facts)]
             .into_iter()
             .find(|it| it.1);
-        name.into_iter()
-            .for_each(|it| record(revisions, report, path, Err(Reason::SettingsChange(it.0))));
+        name.into_iter().for_each(|it| {
+            record(revisions, report, path, Err(OmissionReason::SettingsChange(it.0)))
+        });
     }
 }
 
@@ -154,7 +170,7 @@ pub fn of_folder(
         .into_iter()
         .flat_map(|it| it.vfs.list(&it.folder).unwrap_or_default());
     let in_folder = listed
-        .filter(|it| it.1 != Kind::Folder)
+        .filter(|it| it.1 != FileKind::Folder)
         .map(|it| folder.join(it.0))
         .filter(|it| is_terraform_input(it, options));
     for path in in_folder
@@ -167,7 +183,9 @@ pub fn of_folder(
             revisions,
             report,
             path,
-            has_read(&reach.reads, path).then_some(PathStatus::Compared).ok_or(Reason::Unread),
+            has_read(&reach.reads, path)
+                .then_some(PathStatus::Compared)
+                .ok_or(OmissionReason::Unread),
         );
     }
     record_settings(revisions, &folder.join(SETTINGS_FILE), report);
@@ -231,7 +249,7 @@ pub fn of_tree(
     if !unread.is_empty() && options.shard.has(0) {
         let others = of_others();
         for path in unread.into_iter().filter(|path| !others.iter().any(|it| has_read(it, path))) {
-            record(revisions, report, path, Err(Reason::Unread));
+            record(revisions, report, path, Err(OmissionReason::Unread));
         }
     }
     reaches.iter().try_for_each(|it| record_unresolved(revisions, it, report))

@@ -9,7 +9,7 @@ use tfchurn_sim::config::{Config, NodeId, NodeKind};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{self, RegionKind};
 
-use crate::report::destroyed::Line;
+use crate::report::destroyed::SourceLine;
 
 /// The base and the head, with each declaration matched by name to its counterpart.
 pub struct CodeDiff<'a> {
@@ -54,16 +54,16 @@ impl<'a> CodeDiff<'a> {
     }
 
     /// Returns the first line of `new` that differs from `old` in more than formatting and comments.
-    pub fn first_line(&self, old: Option<Span>, new: Span) -> Option<Line> {
+    pub fn first_line(&self, old: Option<Span>, new: Span) -> Option<SourceLine> {
         let [before, after] =
             [old.map_or("", |it| text(self.base, it)), text(self.head, new)].map(code_lines);
-        let line = Line::from(&self.head.sources.place(new));
+        let line = SourceLine::from(&self.head.sources.place(new));
         (before.concat() != after.concat())
-            .then(|| Line { number: line.number + first_difference(&before, &after), ..line })
+            .then(|| SourceLine { number: line.number + first_difference(&before, &after), ..line })
     }
 
     /// Returns the first changed line of each data file that the code read.
-    pub fn data_files(&self) -> Vec<Line> {
+    pub fn data_files(&self) -> Vec<SourceLine> {
         let read = |config: &Config, file: &PathBuf| {
             let bytes = config.folder.read(file).unwrap_or_default();
             Vec::from_iter(String::from_utf8_lossy(&bytes).lines().map(String::from))
@@ -71,7 +71,10 @@ impl<'a> CodeDiff<'a> {
         let changed = |file: PathBuf| {
             let (before, after) = (read(self.base, &file), read(self.head, &file));
             (before != after).then(|| {
-                Line::new(self.head.folder.full_path(&file), 1 + first_difference(&before, &after))
+                SourceLine::new(
+                    self.head.folder.full_path(&file),
+                    1 + first_difference(&before, &after),
+                )
             })
         };
         self.head

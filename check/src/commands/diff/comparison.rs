@@ -4,13 +4,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tfchurn_explore::{Origin, Start, Starts, Upgraded, upgrade};
+use tfchurn_explore::{Start, StartOrigin, Starts, Upgraded, upgrade};
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_project::RootModule;
 use tfchurn_project::paths::relative;
-use tfchurn_sim::config::Written;
-use tfchurn_sim::guesses::{Tracker, Unknowns};
+use tfchurn_sim::config::LiteralForm;
+use tfchurn_sim::guesses::{GuessedInputs, Tracker};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::source::Sources;
@@ -23,7 +23,7 @@ use super::judge::PlanJudge;
 use super::outcome::DiffOutcome;
 use super::rejected_values;
 use crate::report::finding::{Finding, downloading_call};
-use crate::report::omission::{Omission, Reason};
+use crate::report::omission::{Omission, OmissionReason};
 use crate::secrets::{Disclosure, Likeness, Secrets, StandIns, is_plain_setting, texts_in};
 
 /// One root module in one environment, in both versions.
@@ -79,7 +79,7 @@ impl RevisionComparison<'_> {
             self.changes.head,
             self.takes_callers_values,
         ) {
-            outcome.omissions.push(Omission::of_folder(self.folder, Reason::HeadFails));
+            outcome.omissions.push(Omission::of_folder(self.folder, OmissionReason::HeadFails));
         }
         if upgraded.inputs.is_some() {
             let step = differences(start, &world, semantics);
@@ -119,7 +119,7 @@ impl RevisionComparison<'_> {
         outcome
     }
 
-    fn unknowns(&self, upgraded: &Upgraded) -> [Unknowns; 2] {
+    fn unknowns(&self, upgraded: &Upgraded) -> [GuessedInputs; 2] {
         let guessed = self.starts.guessed.iter().chain(&upgraded.incomparable);
         self.modules.map(|module| {
             let is_invented = |name: &&Text| {
@@ -146,12 +146,12 @@ impl RevisionComparison<'_> {
     fn present(&self, start: &Start, disclosure: &Disclosure, outcome: &mut DiffOutcome) {
         let (CodeDiff { base, head, .. }, vfs) = (self.changes, &self.modules[0].project.vfs);
         let values = match &start.origin {
-            Origin::Given => None,
-            Origin::Example(path) => Some(format!(
+            StartOrigin::Given => None,
+            StartOrigin::Example(path) => Some(format!(
                 "the values of {}",
                 relative(&vfs.real(path), &base.folder.real_path("".as_ref()))
             )),
-            Origin::Grown => Some("values generated from their types".into()),
+            StartOrigin::Grown => Some("values generated from their types".into()),
         };
         outcome.destroyed.iter_mut().for_each(|it| it.values.clone_from(&values));
         for finding in &mut outcome.findings {
@@ -167,7 +167,7 @@ impl RevisionComparison<'_> {
                 .filter(|it| head[*it].resource().is_some())
                 .and_then(|it| downloading_call(head, it));
             finding.site.call = call.map(|it| self.shown[1].place(head[it].span));
-            finding.scenario.on = self.modules[1].semantics[0].name.clone();
+            finding.scenario.semantics = self.modules[1].semantics[0].name.clone();
             finding.scenario.vars = self.vars(start, finding, disclosure);
         }
         outcome
@@ -212,10 +212,12 @@ impl RevisionComparison<'_> {
 /// added and removed.
 fn differences(start: &Start, after: &World, semantics: Semantics) -> Step {
     let (mut step, config) = (Step::default(), after.config());
-    for name in start.deployed.at_rest(semantics).into_iter().flat_map(|it| it.inputs.keys()) {
-        let has_values = (config.result(name).is_none()
+    for name in start.deployed.steady_trace(semantics).into_iter().flat_map(|it| it.inputs.keys()) {
+        let has_values = (config.external_result(name).is_none()
             || config.options.remote_outputs.contains_key(name))
-            && !config.literal(name).is_some_and(|it| matches!(it.written, Written::Arranged(_)));
+            && !config
+                .literal(name)
+                .is_some_and(|it| matches!(it.written, LiteralForm::Arranged(_)));
         let new = input_value(after, name).filter(|it| {
             has_values && Some(it) != input_value(&start.deployed.world, name).as_ref()
         });

@@ -6,8 +6,8 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use super::environment::VariantRun;
 use super::outcome::DiffOutcome;
 use crate::commands::gaps;
-use crate::report::omission::{Omission, Reason};
-use crate::report::plan::{Planned, PlannedAction};
+use crate::report::omission::{Omission, OmissionReason};
+use crate::report::plan::{PlannedAction, PlannedChange};
 use crate::secrets::Secrets;
 
 pub fn of(run: &VariantRun, head: Result<RootModule, Diagnostic>) -> DiffOutcome {
@@ -15,7 +15,7 @@ pub fn of(run: &VariantRun, head: Result<RootModule, Diagnostic>) -> DiffOutcome
     if let Err(why) = head.and_then(|it| add_instances(run, &it, &mut outcome)) {
         outcome
             .omissions
-            .push(Omission::of_folder(run.folder, Reason::CreatesUnlisted(why.message)));
+            .push(Omission::of_folder(run.folder, OmissionReason::CreatesUnlisted(why.message)));
     }
     outcome
 }
@@ -33,14 +33,16 @@ fn add_instances(
     };
     let created = start.deployed.world.state.managed().map(|it| {
         let is_imported = config.imports.iter().any(|import| import.matches(&it.address));
-        Planned::new(
+        PlannedChange::new(
             &it.address,
             if is_imported { PlannedAction::Import } else { PlannedAction::Create },
         )
     });
     outcome.planned.extend(created);
-    let unlisted =
-        |it: Omission| Omission { reason: Reason::CreatesUnlisted(it.reason.to_string()), ..it };
+    let unlisted = |it: Omission| Omission {
+        reason: OmissionReason::CreatesUnlisted(it.reason.to_string()),
+        ..it
+    };
     let missing = gaps::unevaluated(config, [], &Secrets::in_code(config).mask(config));
     outcome.omissions.extend(missing.into_iter().map(unlisted));
     Ok(())

@@ -1,6 +1,6 @@
 //! Pairs the environments of a root in the base with its environments in the head.
 
-use tfchurn_project::revisions::Changes;
+use tfchurn_project::revisions::ChangedPaths;
 use tfchurn_project::{Environment, RootModule};
 use tfchurn_sim::diagnostic::Diagnostic;
 
@@ -27,7 +27,7 @@ impl Deployments {
     pub fn of(
         base: Option<&RootModule>,
         head: Option<&RootModule>,
-        changes: Option<&Changes>,
+        changes: Option<&ChangedPaths>,
     ) -> Result<Deployments, Diagnostic> {
         if base.is_some_and(|it| it.given.state.is_some()) {
             let variant = DeploymentVariant::new([None, None], false);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tfchurn_project::Project;
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::Request;
+use tfchurn_sim::files::PackageRequest;
 
 use super::changed_paths::RootReads;
 use crate::report::Report;
@@ -14,9 +14,9 @@ use crate::report::plan::ChangeOutcome;
 #[derive(Default)]
 pub struct PendingDownloads {
     /// The modules that the change reaches, and the copies in use, which may be out of date.
-    needed: BTreeSet<Request>,
+    needed: BTreeSet<PackageRequest>,
     /// Every module of a root whose answer is incomplete. Fetched only if `needed` brings nothing new.
-    last_resort: BTreeSet<Request>,
+    last_resort: BTreeSet<PackageRequest>,
 }
 
 impl PendingDownloads {
@@ -31,7 +31,7 @@ impl PendingDownloads {
             return;
         }
         let requested = &reach.reads.packages;
-        let is_in_use = |it: &Request| project.vfs.files().package(it).is_ok();
+        let is_in_use = |it: &PackageRequest| project.vfs.files().package(it).is_ok();
         self.needed.extend(
             requested.iter().filter(|it| reach.requests.contains(it) || is_in_use(it)).cloned(),
         );

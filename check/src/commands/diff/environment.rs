@@ -16,8 +16,8 @@ use super::variants::DeploymentVariant;
 use super::{guesses, omissions, unresolved};
 use crate::commands::options::Options;
 use crate::commands::units;
-use crate::report::finding::Doubt;
-use crate::report::omission::{Omission, Reason};
+use crate::report::finding::Downgrade;
+use crate::report::omission::{Omission, OmissionReason};
 use crate::secrets::{Disclosure, Secrets};
 
 /// Where a root's values come from, in an environment and in every variant that it is split into.
@@ -101,7 +101,7 @@ impl VariantRun<'_> {
             finding.site.folder = self.folder.into();
             finding.site.environments.extend(name.clone());
             if self.variant.is_assumed {
-                finding.soften(Doubt::AssumedEnvironment);
+                finding.soften(Downgrade::AssumedEnvironment);
             }
         }
     }
@@ -181,7 +181,7 @@ fn of_starts(
         folder: run.folder,
         takes_callers_values: run.value_origin.takes_callers_values,
         tries_more_values: run.breadth() == Breadth::All,
-        draws: run.options.draws,
+        draws: run.options.draws_pictures,
         starts,
         modules,
     };
@@ -191,7 +191,7 @@ fn of_starts(
     let is_cut_short = outcome.scenarios < starts.all.len() || starts.untried > 0;
     outcome
         .omissions
-        .extend(is_cut_short.then(|| Omission::of_folder(run.folder, Reason::OutOfTime)));
+        .extend(is_cut_short.then(|| Omission::of_folder(run.folder, OmissionReason::OutOfTime)));
     outcome.omissions.extend(
         omissions::of_guessed(base, starts, &shown[0])
             .filter(|_| !run.value_origin.takes_callers_values),

@@ -7,21 +7,23 @@ use tfchurn_oracles::invariants::plannable::Plannable;
 use tfchurn_oracles::invariants::{self, Harm, Oracle, Violation};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::counted;
-use tfchurn_project::literals::starred_line;
+use tfchurn_project::literals::masked_line;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::eval::ErrorKind;
 use tfchurn_sim::plan::{Action, Uncertainty};
-use tfchurn_sim::semantics::BySemantics;
+use tfchurn_sim::semantics::SemanticsCache;
 use tfchurn_sim::source::{Place, Sources};
 
 use super::code_diff::CodeDiff;
 use crate::report::destroyed::Destroyed;
-use crate::report::finding::{Account, Blame, Caveat, Doubt, Finding, ResourceId, Severity};
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::finding::{
+    Blame, Caveat, Downgrade, Finding, FindingText, ResourceId, Severity,
+};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::picture::Picture;
 use crate::report::refusal::Refusal;
 use crate::report::rules::DESTROYS;
-use crate::report::severity::Trigger;
+use crate::report::severity::FindingTrigger;
 use crate::report::verdict::Verdict;
 use tfchurn_oracles::invariants::no_recreation::NoRecreation;
 
@@ -64,7 +66,7 @@ fn of_oracles(
         !(invariants::named(it.oracle).is_some_and(|it| it.traits().follows_shifts)
             && it.victims.iter().any(|it| fixed_by_move.contains(it)))
     });
-    let mut shown_under = BySemantics::default();
+    let mut shown_under = SemanticsCache::default();
     let finding = |violation: &Violation| {
         let oracle = invariants::named(violation.oracle)?;
         let mut finding = Finding::new(trial, oracle, violation, Edit::Revise, context.shown[1]);
@@ -73,11 +75,11 @@ fn of_oracles(
         finding.site.resource =
             first.map_or(finding.site.resource, |it| ResourceId::from(&*it.address.resource));
         if first.is_some_and(|it| it.verdict == Verdict::Undecided) {
-            finding.soften(Doubt::UnknownValue);
+            finding.soften(Downgrade::UnknownValue);
         } else if oracle.name() == Plannable.name()
             && follows_undecided(trial, violation, destroyed)
         {
-            finding.soften(Doubt::AssumedReplacement);
+            finding.soften(Downgrade::AssumedReplacement);
         }
         (finding.scenario.changes, finding.scenario.steps) = Default::default();
         finding.picture = context.draws.then(|| Picture::of(trial, &violation.victims));
@@ -90,7 +92,7 @@ fn of_oracles(
             };
             !oracle.traits().judges_older_releases
                 || shown_under
-                    .get_or(other, run)
+                    .get_or_compute(other, run)
                     .iter()
                     .any(|it| (it.oracle, it.node) == (violation.oracle, violation.node))
         });
@@ -130,9 +132,9 @@ pub fn of_trial(
         }
         _ => "fix this, and compare again to see what the change destroys",
     };
-    let account = Account::new("cannot be planned", place, error.fault().message.clone(), help);
+    let account = FindingText::new("cannot be planned", place, error.fault().message.clone(), help);
     let resource = error.node().map_or_else(ResourceId::root_module, |it| ResourceId::of(head, it));
-    vec![Finding::of_rule(Plannable.name(), Trigger::Failure, resource, account)]
+    vec![Finding::of_rule(Plannable.name(), FindingTrigger::Failure, resource, account)]
 }
 
 /// Returns findings for the `destroyed` instances that lose data or are undecided, unless a `known`
@@ -186,21 +188,22 @@ fn has_renamed_type(CodeDiff { base, head, .. }: &CodeDiff, deleted: &Address) -
 /// Returns a warning for each deleted call to a missing module, since that module may have held data.
 pub fn of_deleted_calls(omissions: &[Omission]) -> Vec<Finding> {
     let finding = |omission: &Omission| {
-        let (Subject::Declaration(call), Reason::MissingModuleGone(_)) =
+        let (OmissionSubject::Declaration(call), OmissionReason::MissingModuleGone(_)) =
             (&omission.subject, &omission.reason)
         else {
             return None;
         };
         let help = "give `--fetch` to list it, or keep it with a `moved` block, or a `removed` block that sets `destroy = false`";
         let effect = format!("deletes `{call}`, and destroys all that it made");
-        let mut account = Account::new(
+        let mut account = FindingText::new(
             effect,
-            starred_line(omission.place.as_ref()?),
+            masked_line(omission.place.as_ref()?),
             "its module is not here to say what that is",
             help,
         );
         account.caveats.push(Caveat::InBase);
-        let trigger = Trigger::Destruction { verdict: Verdict::Undecided, holds_data: false };
+        let trigger =
+            FindingTrigger::Destruction { verdict: Verdict::Undecided, holds_data: false };
         Some(Finding::of_rule(DESTROYS.name, trigger, call.clone(), account))
     };
     omissions.iter().filter_map(finding).collect()
@@ -251,7 +254,7 @@ pub fn of_loss(
             "keep the old value, or make the new object beside the old one and move the data over",
         ),
     };
-    let mut account = Account::new(effect, place, first.reason.clone(), help);
+    let mut account = FindingText::new(effect, place, first.reason.clone(), help);
     account.caveats.extend(is_in_base.then_some(Caveat::InBase));
     account.caveats.extend(first.is_tied.then_some(Caveat::NoBlocks(Refusal::Tie)));
     // No `moved` block can be suggested for a tie, so the instance is graded as removed.
@@ -260,7 +263,7 @@ pub fn of_loss(
     } else {
         (DESTROYS.name, first.verdict)
     };
-    let trigger = Trigger::Destruction { verdict, holds_data: first.holds_data() };
+    let trigger = FindingTrigger::Destruction { verdict, holds_data: first.holds_data() };
     let mut finding =
         Finding::of_rule(rule, trigger, ResourceId::from(&*first.address.resource), account);
     finding.impact.victims = all.iter().map(|it| it.address.clone()).collect();

@@ -7,7 +7,9 @@ use tfchurn_oracles::trial::Trial;
 use tfchurn_project::RootModule;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, NodeId, Reference, Resource, Term};
-use tfchurn_sim::guesses::{Tracked, Tracker, Unknowns, differing_deciders, differing_guesses};
+use tfchurn_sim::guesses::{
+    GuessedInputs, Tracked, Tracker, differing_deciders, differing_guesses,
+};
 use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::provider::{Field, Shape};
 use tfchurn_sim::scenario::World;
@@ -41,7 +43,7 @@ fn marked(source: GuessSource) -> Value {
 
 /// Returns what is not known about `module`. The `invented` variables are guesses, and so are
 /// required variables with no value.
-pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> Unknowns {
+pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> GuessedInputs {
     let (mut unknowns, given) = (module.unknowns.clone(), &module.inputs);
     for (_, name, variable) in module.config.root_variables() {
         if invented.contains(name)
@@ -53,7 +55,7 @@ pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> Unknowns {
                 .or_insert_with(|| marked(GuessSource::Variable(name.clone())));
         }
     }
-    Unknowns {
+    GuessedInputs {
         has_guessed_workspace: given.workspace.is_none(),
         knows_data_sources: module.given.state.is_some(),
         ..unknowns
@@ -61,7 +63,7 @@ pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> Unknowns {
 }
 
 /// Adds a guess to `unknowns` for each variable that takes its default in `world`.
-pub fn with_defaults(mut unknowns: Unknowns, world: &World) -> Unknowns {
+pub fn with_defaults(mut unknowns: GuessedInputs, world: &World) -> GuessedInputs {
     for (_, name, _) in
         world.config().root_variables().filter(|it| !world.inputs.variables.contains_key(it.1))
     {
@@ -70,7 +72,7 @@ pub fn with_defaults(mut unknowns: Unknowns, world: &World) -> Unknowns {
             .entry(name.clone())
             .or_insert_with(|| marked(GuessSource::Default(name.clone())));
     }
-    Unknowns { follows_defaults: true, ..unknowns }
+    GuessedInputs { follows_defaults: true, ..unknowns }
 }
 
 /// Tracks a root that cannot be applied, up to the point where it fails.
@@ -92,7 +94,7 @@ pub fn until_failure(module: &RootModule) -> Tracked {
 }
 
 impl GuessTracking {
-    pub fn of(trial: &Trial, [old, new]: &[Unknowns; 2]) -> GuessTracking {
+    pub fn of(trial: &Trial, [old, new]: &[GuessedInputs; 2]) -> GuessTracking {
         let before = &trial.before.world;
         let base = Tracker::run(&before.planner(trial.semantics), &before.state, old);
         GuessTracking { base, head: Tracker::run(&trial.planner(), &trial.edited.state, new) }
@@ -229,7 +231,7 @@ fn digest_of(
         let names = Vec::from_iter(
             managed.iter().map(|it| (config.describe(it.node), is_destroyed(it.node))),
         );
-        tracked.of_text(config, term, &others).and(names)
+        tracked.fingerprint_of_code(config, term, &others).and(names)
     };
     let resource = config[node].resource().into_iter();
     let included = resource.flat_map(|resource| {
@@ -311,7 +313,7 @@ pub fn supposing_replaced<'a>(
     trial: &Trial,
     plan: &Plan,
     addresses: impl Iterator<Item = &'a Address>,
-    unknowns: &Unknowns,
+    unknowns: &GuessedInputs,
 ) -> Tracked {
     let mut state = plan.prior.clone();
     for address in addresses {

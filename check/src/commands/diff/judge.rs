@@ -7,7 +7,7 @@ use tfchurn_explore::Starts;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_project::RootModule;
 use tfchurn_sim::address::Address;
-use tfchurn_sim::guesses::{Tracked, Unknowns};
+use tfchurn_sim::guesses::{GuessedInputs, Tracked};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan};
 use tfchurn_sim::provider::Effect;
 use tfchurn_sim::scenario::Step;
@@ -23,8 +23,8 @@ use super::outcome::DiffOutcome;
 use super::planned::{self, PlanListing};
 use super::{omissions, providers, upgrades};
 use crate::commands::verdicts::{self, GuessEvidence, OldAddresses, Ruling};
-use crate::report::destroyed::{Destroyed, Line};
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::destroyed::{Destroyed, SourceLine};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 
 /// Judges the trial of the head from one start of the base.
 pub struct PlanJudge<'a> {
@@ -34,7 +34,7 @@ pub struct PlanJudge<'a> {
     pub modules: [&'a RootModule; 2],
     /// All starts of the base. Set only if the trial is from the first start.
     pub starts: Option<&'a Starts<'a>>,
-    pub unknowns: [Unknowns; 2],
+    pub unknowns: [GuessedInputs; 2],
     /// The variables whose invented values a caller might really pass, so that they leave no verdict undecided.
     pub realistic_variables: BTreeSet<Text>,
     /// The variables whose values the head rejects, and for which we chose other values. What follows
@@ -58,7 +58,9 @@ impl PlanJudge<'_> {
         let base_replan = Trial::new(trial.before, &nothing, trial.semantics).ok();
         let Ok(done) = trial.hindsight().map(|it| &it.done) else {
             outcome.findings.extend(findings::of_trial(context, trial, base_replan.as_ref(), &[]));
-            return outcome.omissions.push(Omission::of_folder(self.folder, Reason::HeadFails));
+            return outcome
+                .omissions
+                .push(Omission::of_folder(self.folder, OmissionReason::HeadFails));
         };
         // If the plan stops on an unknown value, hindsight shows what an apply in two steps would destroy.
         let plan = trial.plan.as_ref().unwrap_or(done);
@@ -77,7 +79,10 @@ impl PlanJudge<'_> {
             outcome.omissions.extend(upgrades.omissions);
             let moves = upgrades::refused_moves(context, &listing);
             outcome.omissions.extend(moves.iter().map(|it| {
-                Omission::new(Subject::Declaration(it.site.resource.clone()), Reason::MoveRefused)
+                Omission::new(
+                    OmissionSubject::Declaration(it.site.resource.clone()),
+                    OmissionReason::MoveRefused,
+                )
             }));
             outcome.findings.extend(upgrades.findings.into_iter().chain(moves));
             let mut ruled = self.rule(trackings, plan, done, destroying, outcome);
@@ -88,7 +93,7 @@ impl PlanJudge<'_> {
             }
             self.add_rest_of_plan(trackings, plan, &mut listing, outcome);
             let blamer = Blamer::new(&tracking, done, context.changes, self.modules);
-            let mut lines: BTreeMap<_, Option<Line>> = BTreeMap::new();
+            let mut lines: BTreeMap<_, Option<SourceLine>> = BTreeMap::new();
             for RuledChange { change, ruling } in &ruled {
                 let successor = ruling.successor.as_ref().and_then(|it| plan.change(it));
                 let blamed = successor
@@ -319,7 +324,7 @@ impl PlanJudge<'_> {
                     changes.head,
                     shown[1],
                     node,
-                    Reason::MayChangeWith(sources.into_iter().next()?),
+                    OmissionReason::MayChangeWith(sources.into_iter().next()?),
                 ))
             },
         )
@@ -439,7 +444,7 @@ impl PlanJudge<'_> {
         &self,
         change: &Change,
         Ruling { verdict, reason, successor, is_tied, uncertainty, .. }: Ruling,
-        line: Option<Line>,
+        line: Option<SourceLine>,
     ) -> Destroyed {
         let resource =
             self.modules.iter().rev().find_map(|it| it.config.resource(&change.address.resource));
@@ -453,7 +458,7 @@ impl PlanJudge<'_> {
                 .unwrap_or_default(),
             arguments: planned::arguments_of(change),
             is_accepted: false,
-            line: line.unwrap_or_else(|| Line::new(self.folder.into(), 1)),
+            line: line.unwrap_or_else(|| SourceLine::new(self.folder.into(), 1)),
             folder: self.folder.into(),
             environment: None,
             values: None,

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 
 use tfchurn_sim::address::{Address, Pattern};
 use tfchurn_sim::config::{Config, MissingModule, NodeId, NodeSet};
-use tfchurn_sim::files::Request;
+use tfchurn_sim::files::PackageRequest;
 use tfchurn_sim::guesses::{Tracked, differing_guesses, fingerprint};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Digest, GuessSource, Text, Value};
 
 use super::code_diff::CodeDiff;
 use crate::commands::gaps;
-use crate::report::omission::{Omission, Reason};
+use crate::report::omission::{Omission, OmissionReason};
 
 /// What the missing modules mean for a change.
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub struct MissingModuleImpact {
     pub omissions: Vec<Omission>,
     /// The guesses that flow differently into the calls' arguments.
     pub open: BTreeSet<GuessSource>,
-    pub requests: BTreeSet<Request>,
+    pub requests: BTreeSet<PackageRequest>,
 }
 
 fn path_of(config: &Config, call: NodeId) -> Vec<Text> {
@@ -63,7 +63,9 @@ fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Va
         values.children().is_empty() && deciders.iter().any(|it| !it.guesses.is_empty());
     let written = config.side_inputs.iter().filter(|it| may_have_instances && it.node == call);
     (
-        written.fold(digest, |all, it| all.and(tracked.of_text(config, &it.term, &it.references))),
+        written.fold(digest, |all, it| {
+            all.and(tracked.fingerprint_of_code(config, &it.term, &it.references))
+        }),
         values,
     )
 }
@@ -94,7 +96,7 @@ fn moved_to(changes: &CodeDiff, call: NodeId) -> Option<NodeId> {
     let path = chain.take(head.moves.len() + 1).skip(1).last()?.resource.modules.clone();
     head.nodes()
         .map(|it| it.0)
-        .find(|it| head.called_for(*it).is_some() && path_of(head, *it) == path)
+        .find(|it| head.source_and_version(*it).is_some() && path_of(head, *it) == path)
 }
 
 impl MissingModuleImpact {
@@ -145,7 +147,7 @@ impl MissingModuleImpact {
             // A module that could not be fetched may fail `terraform init` too.
             let reason = match is_moved_into || matches!(why, MissingModule::Unavailable(_)) {
                 true => gaps::of_module(why),
-                false => Reason::CreatesUnlisted(gaps::of_module(why).to_string()),
+                false => OmissionReason::CreatesUnlisted(gaps::of_module(why).to_string()),
             };
             all.requests.extend(head.request_of(call));
             all.omissions.push(Omission::of_node(head, new, call, reason));
@@ -159,7 +161,7 @@ fn of_pair(
     changes: &CodeDiff,
     [earlier, call]: [NodeId; 2],
     has_same_arguments: bool,
-) -> Option<Reason> {
+) -> Option<OmissionReason> {
     let CodeDiff { base, head, .. } = changes;
     let is_moved_within = |path: &[Text]| {
         let touching = |it: &&tfchurn_sim::config::Move| {
@@ -172,29 +174,32 @@ fn of_pair(
     let failure =
         [is, was].into_iter().flatten().find(|it| matches!(it, MissingModule::Unavailable(_)));
     let reason = match (was, is) {
-        (_, Some(MissingModule::Computed)) if !has_same_arguments => Reason::ComputedSource,
-        _ if base.called_for(earlier) != head.called_for(call) => Reason::VersionChanges,
-        (None, Some(why)) => gaps::of_module(why),
-        (_, None) => Reason::VersionChanges,
-        _ if has_same_arguments && !is_moved_within(&path_of(head, call)) => {
-            return (changes.in_head(earlier) != Some(call)).then_some(Reason::MissingModuleKept);
+        (_, Some(MissingModule::Computed)) if !has_same_arguments => OmissionReason::ComputedSource,
+        _ if base.source_and_version(earlier) != head.source_and_version(call) => {
+            OmissionReason::VersionChanges
         }
-        (_, Some(MissingModule::NoCode)) => Reason::NoCode,
-        _ => Reason::ReachesMissingModule,
+        (None, Some(why)) => gaps::of_module(why),
+        (_, None) => OmissionReason::VersionChanges,
+        _ if has_same_arguments && !is_moved_within(&path_of(head, call)) => {
+            return (changes.in_head(earlier) != Some(call))
+                .then_some(OmissionReason::MissingModuleKept);
+        }
+        (_, Some(MissingModule::NoCode)) => OmissionReason::NoCode,
+        _ => OmissionReason::ReachesMissingModule,
     };
     Some(failure.map_or(reason, gaps::of_module))
 }
 
-fn of_deleted(CodeDiff { base, head, .. }: &CodeDiff, call: NodeId) -> Reason {
+fn of_deleted(CodeDiff { base, head, .. }: &CodeDiff, call: NodeId) -> OmissionReason {
     let path = path_of(base, call);
     let mut kept =
         head.removals.iter().filter(|it| !it.destroys && touches(&[], &it.from, &path)).peekable();
     let is_partly_kept =
         kept.peek().is_some() || head.moves.iter().any(|it| touches(&it.within, &it.from, &path));
     match kept.any(|it| it.from.resource.is_none() && it.from.modules.len() <= path.len()) {
-        true => Reason::MissingModuleKept,
-        false if is_partly_kept => Reason::ReachesMissingModule,
-        false => Reason::MissingModuleGone(
+        true => OmissionReason::MissingModuleKept,
+        false if is_partly_kept => OmissionReason::ReachesMissingModule,
+        false => OmissionReason::MissingModuleGone(
             base.missing_modules
                 .get(&call)
                 .map(|it| gaps::of_module(it).to_string())
@@ -204,7 +209,7 @@ fn of_deleted(CodeDiff { base, head, .. }: &CodeDiff, call: NodeId) -> Reason {
 }
 
 /// Returns the missing modules whose outputs flow into anything that the change reaches, in either version.
-pub fn feeding(changes: &CodeDiff, reached: &NodeSet) -> BTreeSet<Request> {
+pub fn feeding(changes: &CodeDiff, reached: &NodeSet) -> BTreeSet<PackageRequest> {
     let CodeDiff { base, head, .. } = changes;
     let in_base =
         base.nodes().map(|it| it.0).filter(|it| changes.in_head(*it).is_none_or(|it| reached[it]));

@@ -40,14 +40,14 @@ use rayon::prelude::*;
 use root::RootDiff;
 use tfchurn_explore::Progress;
 use tfchurn_project::paths::{file_name, is_variable_file};
-use tfchurn_project::revisions::{Pair, Revisions};
+use tfchurn_project::revisions::{Revisions, RootPair};
 use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::options::Options;
 use super::roots::Selection;
 use super::states;
 use crate::report::finding::Finding;
-use crate::report::omission::{Omission, Reason};
+use crate::report::omission::{Omission, OmissionReason};
 use crate::report::{Base, Report};
 
 /// Compares the root in the project's folder or, with `is_recursive`, every root under it that the change reaches.
@@ -129,7 +129,7 @@ fn compare_all(
     let may_have_other_values =
         revisions.changes.all()?.iter().any(|it| is_variable_file(&file_name(it)));
     let root = |pair| {
-        let shares_state_with = shared.get(Pair::place(pair)).map(|it| &**it);
+        let shares_state_with = shared.get(RootPair::place(pair)).map(|it| &**it);
         RootDiff {
             revisions,
             pair,
@@ -140,7 +140,7 @@ fn compare_all(
             shares_state_with,
         }
     };
-    let (selected, others): (Vec<&Pair>, Vec<&Pair>) =
+    let (selected, others): (Vec<&RootPair>, Vec<&RootPair>) =
         pairs.iter().partition(|it| selection.takes(it.place()));
     let outcomes = selected
         .par_iter()
@@ -150,7 +150,8 @@ fn compare_all(
     let mut reaches = Vec::new();
     for (pair, outcome) in selected.iter().zip(outcomes) {
         let Some((report, reach)) = outcome else {
-            all.omissions.push(Omission::of_folder(&revisions.folder_of(pair), Reason::OutOfTime));
+            all.omissions
+                .push(Omission::of_folder(&revisions.folder_of(pair), OmissionReason::OutOfTime));
             continue;
         };
         downloads.add(&revisions.head, &report, &reach);
@@ -158,7 +159,7 @@ fn compare_all(
             Ok(report) => all.merge(report),
             Err(_)
                 if layouts[1]
-                    .lending_files
+                    .symlink_target_folders
                     .contains(&revisions.head.anchor().join(pair.place())) => {}
             Err(failure) => all.failures.push((revisions.folder_of(pair), failure)),
         }

@@ -8,20 +8,20 @@ use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_oracles::trial::{Deployed, Trial};
 use tfchurn_project::paths::is_in_tool_folder;
 use tfchurn_project::revisions::Side;
-use tfchurn_project::{Given, RootModule};
+use tfchurn_project::{RootModule, RootOptions};
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, ModuleId, tidy};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::{Step, World};
 
-use crate::fix::{self, Claim, Deployment};
+use crate::fix::{self, Deployment, MoveClaim};
 use crate::report::finding::{Caveat, Finding, ResourceId};
 use crate::report::refusal::Refusal;
 
 /// The blocks are tried in a file of this name, which exists only in memory.
 const TRIAL_FILE: &str = "tfchurn_moved.tf";
 
-type LoadRoot<'a> = dyn Fn(Side, &Given) -> Result<Option<RootModule>, Diagnostic> + 'a;
+type LoadRoot<'a> = dyn Fn(Side, &RootOptions) -> Result<Option<RootModule>, Diagnostic> + 'a;
 /// The blocks that each resource needs in any environment, each with the folder that it belongs in.
 type BlocksByResource = BTreeMap<ResourceId, BTreeSet<(PathBuf, MovedBlock)>>;
 
@@ -98,7 +98,8 @@ fn check_folder(folder: &Path, is_keyed: bool, head: &RootModule) -> Result<(), 
 /// Returns the environments that can be applied in both versions, and why another cannot, if any.
 fn environments(base: &RootModule, load: &LoadRoot) -> (Vec<ProofEnvironment>, Option<Refusal>) {
     let (mut all, mut unavailable) = (Vec::new(), None);
-    let ways = fix::ways(base).map_err(|why| unavailable = Some(why)).unwrap_or_default();
+    let ways =
+        fix::deployment_values(base).map_err(|why| unavailable = Some(why)).unwrap_or_default();
     for way in ways {
         let loaded = [Side::Base, Side::Head]
             .map(|it| load(it, &way.given).ok().flatten().map(|it| way.completed(it)));
@@ -176,7 +177,7 @@ impl ProofEnvironment {
         let Ok(rewritten) = Config::load(folder, config.options.clone()) else {
             return all(Refusal::OtherEnvironments);
         };
-        let claim = Claim {
+        let claim = MoveClaim {
             deployed: &self.base,
             unrewritten: (&self.head, &self.inputs),
             rewritten: &rewritten,

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use tfchurn_explore::Starts;
 use tfchurn_project::RootModule;
-use tfchurn_project::literals::starred_line;
+use tfchurn_project::literals::masked_line;
 use tfchurn_project::paths::named_like;
 use tfchurn_project::revisions;
 use tfchurn_sim::config::{NodeId, NodeKind, NodeSet, Resource};
@@ -18,7 +18,7 @@ use tfchurn_sim::value::{GuessSource, Text};
 use super::code_diff::CodeDiff;
 use super::guesses::{GuessTracking, forcing_field};
 use crate::commands::gaps;
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::resource_id::ResourceId;
 
 /// Returns the head's declarations whose code or values differ, and everything that depends on them.
@@ -64,8 +64,8 @@ pub fn of_gaps(
                     .is_some_and(|name| forcing_field(resource, name).is_none() || is_new())
             };
             match (head[it.node].resource().is_some_and(is_harmless), omission.reason) {
-                (true, Reason::Gap(why)) => {
-                    Omission { reason: Reason::HarmlessGap(why), ..omission }
+                (true, OmissionReason::Gap(why)) => {
+                    Omission { reason: OmissionReason::HarmlessGap(why), ..omission }
                 }
                 (_, reason) => Omission { reason, ..omission },
             }
@@ -85,7 +85,7 @@ pub struct OpenVariables<'a> {
 /// A resource that has no instance in any start, but might have one in a real run.
 pub struct Uninstantiated {
     pub node: NodeId,
-    pub reason: Reason,
+    pub reason: OmissionReason,
     /// The guesses that decide whether it has instances.
     pub sources: BTreeSet<GuessSource>,
 }
@@ -127,8 +127,10 @@ pub fn of_uninstantiated(
             }
         };
         let reason = match sources.first() {
-            _ if has_gap(node) || open.is_some_and(may_be_given) => Reason::ChangesWithNoInstance,
-            source => Reason::ChangesWithGuessedInstances(source?.clone()),
+            _ if has_gap(node) || open.is_some_and(may_be_given) => {
+                OmissionReason::ChangesWithNoInstance
+            }
+            source => OmissionReason::ChangesWithGuessedInstances(source?.clone()),
         };
         tracking.could_destroy(changes, node, plan).then_some(Uninstantiated {
             node,
@@ -145,31 +147,34 @@ pub fn of_guessed<'a>(
     shown: &'a Sources,
 ) -> impl Iterator<Item = Omission> {
     let guessed = starts.guessed.iter().flat_map(|name| base.config.nodes_of_input(name));
-    guessed.map(|node| Omission::of_node(&base.config, shown, node, Reason::Guessed))
+    guessed.map(|node| Omission::of_node(&base.config, shown, node, OmissionReason::Guessed))
 }
 
 /// Returns the git submodules that a root reads from, whose commit changes and whose files are not all available.
 pub fn of_submodules(
     head: &RootModule,
     reads: &Reads,
-    changes: &revisions::Changes,
+    changes: &revisions::ChangedPaths,
 ) -> Vec<Omission> {
     let (config, all) =
         (&head.config, reads.contents.iter().chain(&reads.listed).chain(&reads.walked));
     let omission = |submodule: &Path| {
         let is_inside = |call: &&NodeId| {
-            let source =
-                config.called_for(**call).map(|it| config[config[**call].module].folder.join(it.0));
+            let source = config
+                .source_and_version(**call)
+                .map(|it| config[config[**call].module].folder.join(it.0));
             source.is_some_and(|it| config.folder.real_path(&it).starts_with(submodule))
         };
         let call = config.missing_modules.keys().find(is_inside);
-        let path = || Subject::Path(named_like(&head.project.vfs, submodule, &head.project.folder));
+        let path = || {
+            OmissionSubject::Path(named_like(&head.project.vfs, submodule, &head.project.folder))
+        };
         let subject =
-            call.map_or_else(path, |it| Subject::Declaration(ResourceId::of(config, *it)));
+            call.map_or_else(path, |it| OmissionSubject::Declaration(ResourceId::of(config, *it)));
         Omission {
             subject,
-            reason: Reason::UnfetchedSubmodule,
-            place: call.map(|it| starred_line(&config.sources.place(config[*it].span))),
+            reason: OmissionReason::UnfetchedSubmodule,
+            place: call.map(|it| masked_line(&config.sources.place(config[*it].span))),
         }
     };
     all.filter_map(|it| changes.unfetched_submodule(it))

@@ -3,27 +3,27 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_sim::diagnostic::Diagnostic;
-use tfchurn_sim::files::Request;
-use tfchurn_sim::guesses::Choices;
+use tfchurn_sim::files::PackageRequest;
+use tfchurn_sim::guesses::GuessChoices;
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::value::{GuessSource, Text};
 
 use super::unresolved::UnresolvedPath;
 use crate::report::destroyed::Destroyed;
 use crate::report::finding::Finding;
-use crate::report::omission::{Omission, Reason, Subject};
-use crate::report::plan::{Certainty, ChangeOutcome, Planned, PlannedAction, RootPlan};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
+use crate::report::plan::{Certainty, ChangeOutcome, PlannedAction, PlannedChange, RootPlan};
 use crate::report::verdict::Verdict;
 
 #[derive(Default)]
 pub struct DiffOutcome {
     pub destroyed: Vec<Destroyed>,
     /// Everything that the plan does. Where it disagrees with `destroyed`, that list is right.
-    pub planned: Vec<Planned>,
+    pub planned: Vec<PlannedChange>,
     /// The root's outputs that change.
     pub outputs: Vec<Text>,
     /// The missing modules that would improve the answer if they were fetched.
-    pub requests: BTreeSet<Request>,
+    pub requests: BTreeSet<PackageRequest>,
     pub findings: Vec<Finding>,
     pub omissions: Vec<Omission>,
     /// The name of the environment.
@@ -37,7 +37,7 @@ pub struct DiffOutcome {
     /// What the base was applied with.
     pub inputs: Option<Inputs>,
     /// For each guess, the values that the code distinguishes.
-    pub choices: Choices,
+    pub choices: GuessChoices,
     /// The guesses for which another value could change the answer.
     pub open: BTreeSet<GuessSource>,
     /// The paths that the base may read with other values.
@@ -50,7 +50,7 @@ impl DiffOutcome {
     }
 
     pub fn has_failing_head(&self) -> bool {
-        self.omissions.iter().any(|it| it.reason == Reason::HeadFails)
+        self.omissions.iter().any(|it| it.reason == OmissionReason::HeadFails)
     }
 
     /// Keeps only the destructions that are not in `known`, their findings, and the missing modules
@@ -61,7 +61,9 @@ impl DiffOutcome {
         omissions.retain(|it| {
             matches!(
                 it.reason,
-                Reason::ReachesMissingModule | Reason::NoCode | Reason::Unavailable(_)
+                OmissionReason::ReachesMissingModule
+                    | OmissionReason::NoCode
+                    | OmissionReason::Unavailable(_)
             )
         });
         destroyed.retain(|it| known.iter().all(|known| known.address != it.address));
@@ -84,31 +86,32 @@ impl DiffOutcome {
         let listed = BTreeMap::from_iter(self.planned.iter().map(|it| (&it.address, it)));
         let destroyed = BTreeSet::from_iter(self.destroyed.iter().map(|it| &it.address));
         let as_planned = |instance: &Destroyed| {
-            Some(Planned {
+            Some(PlannedChange {
                 previous: listed.get(&instance.address).and_then(|it| it.previous.clone()),
                 arguments: instance.arguments.clone(),
                 certainty: Certainty::of(instance.is_certain()),
-                ..Planned::new(&instance.address, PlannedAction::of(instance.action)?)
+                ..PlannedChange::new(&instance.address, PlannedAction::of(instance.action)?)
             })
         };
         let successors =
             BTreeSet::from_iter(self.destroyed.iter().filter_map(|it| it.successor.as_ref()));
-        let others =
-            self.planned.iter().filter(|it| !destroyed.contains(&it.address)).map(|it| Planned {
+        let others = self.planned.iter().filter(|it| !destroyed.contains(&it.address)).map(|it| {
+            PlannedChange {
                 certainty: if successors.contains(&it.address) {
                     Certainty::Certain
                 } else {
                     it.certainty
                 },
                 ..it.clone()
-            });
+            }
+        });
         plan.changes = self.destroyed.iter().filter_map(as_planned).chain(others).collect();
         plan.changes.sort_by(|a, b| a.address.cmp(&b.address));
         plan.outputs.clone_from(&self.outputs);
         let deleted_call = |it: &Omission| match (&it.subject, &it.reason) {
             (
-                Subject::Declaration(call),
-                Reason::MissingModuleGone(_) | Reason::MissingModuleAccepted,
+                OmissionSubject::Declaration(call),
+                OmissionReason::MissingModuleGone(_) | OmissionReason::MissingModuleAccepted,
             ) => Some(call.clone()),
             _ => None,
         };
@@ -129,7 +132,7 @@ impl DiffOutcome {
             self.omissions.iter().map(|it| it.kind().outcome()).fold(of_changes, Ord::max);
     }
 
-    pub fn add_choices(&mut self, choices: &Choices) {
+    pub fn add_choices(&mut self, choices: &GuessChoices) {
         choices.iter().for_each(|(source, values)| {
             self.choices.entry(source.clone()).or_default().extend(values.clone())
         });
@@ -155,7 +158,7 @@ impl DiffOutcome {
                 BTreeSet::from_iter(all.planned.iter().map(|it| it.address.resource.clone()));
             let more =
                 outcome.planned.into_iter().filter(|it| !listed.contains(&it.address.resource));
-            all.planned.extend(more.map(|it| Planned {
+            all.planned.extend(more.map(|it| PlannedChange {
                 certainty: if at == 0 { it.certainty } else { Certainty::Possible },
                 ..it
             }));

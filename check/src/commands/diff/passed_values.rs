@@ -7,7 +7,7 @@ use std::path::Path;
 use tfchurn_project::Project;
 use tfchurn_project::layout::StateLocation;
 use tfchurn_project::revisions::Revisions;
-use tfchurn_project::scripts::{Passed, script_text};
+use tfchurn_project::scripts::{PassedVariable, script_text};
 use tfchurn_sim::value::Text;
 
 /// What the change does to one file that is not a Terraform file.
@@ -24,7 +24,7 @@ impl PassedValues {
         let sides = [(&revisions.base, &*earlier), (&revisions.head, path)];
         let lines = |(project, path): (&Project, &Path)| {
             let text = script_text(&project.vfs, path);
-            let all = Passed::in_text(&text).into_iter();
+            let all = PassedVariable::in_text(&text).into_iter();
             BTreeSet::from_iter(
                 all.filter_map(|(it, line)| Some((it.variable()?.clone(), line.trim().to_owned()))),
             )
@@ -51,6 +51,9 @@ impl PassedValues {
 
     /// Returns a changed setting that would move the state, if the file were passed with `-backend-config`.
     pub fn state_setting(&self) -> Option<&Text> {
-        self.assigned.iter().find(|it| *it.1 && StateLocation::goes_by(it.0)).map(|it| it.0)
+        self.assigned
+            .iter()
+            .find(|it| *it.1 && StateLocation::is_location_setting(it.0))
+            .map(|it| it.0)
     }
 }

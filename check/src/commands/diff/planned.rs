@@ -14,7 +14,7 @@ use super::code_diff::CodeDiff;
 use super::guesses::GuessTracking;
 use super::missing_modules::unseen_paths;
 use crate::commands::verdicts::OldAddresses;
-use crate::report::plan::{Certainty, Planned, PlannedAction};
+use crate::report::plan::{Certainty, PlannedAction, PlannedChange};
 
 /// Collects the entries of a change's plan.
 pub struct PlanListing<'a> {
@@ -26,7 +26,7 @@ pub struct PlanListing<'a> {
     unseen: Vec<Vec<Text>>,
     /// The earlier address of each instance that is moved.
     pub previous: BTreeMap<Address, Address>,
-    entries: BTreeMap<Address, Planned>,
+    entries: BTreeMap<Address, PlannedChange>,
 }
 
 /// Returns the sorted names of the arguments that an update or a replacement changes.
@@ -82,10 +82,10 @@ impl<'a> PlanListing<'a> {
             if let Some(action) = PlannedAction::of(change.action) {
                 // A destruction is certain only once its verdict says so.
                 let certainty = Certainty::of(!action.destroys());
-                all.add(Planned {
+                all.add(PlannedChange {
                     arguments: arguments_of(change),
                     certainty,
-                    ..Planned::new(&change.address, action)
+                    ..PlannedChange::new(&change.address, action)
                 });
             }
         }
@@ -97,7 +97,7 @@ impl<'a> PlanListing<'a> {
     }
 
     /// Adds an entry. Two updates of one instance are merged, and keep the higher certainty.
-    pub fn add(&mut self, new: Planned) {
+    pub fn add(&mut self, new: PlannedChange) {
         if self.unseen.iter().any(|it| new.address.resource.modules.starts_with(it)) {
             return;
         }
@@ -125,7 +125,7 @@ impl<'a> PlanListing<'a> {
             if self.earlier.get(self.old_address(address)).is_none() {
                 if self.plan.action(address) != Some(Action::Create) {
                     self.entries.remove(address);
-                    self.add(Planned::new(address, PlannedAction::Import));
+                    self.add(PlannedChange::new(address, PlannedAction::Import));
                 }
                 continue;
             }
@@ -139,7 +139,7 @@ impl<'a> PlanListing<'a> {
                     member(all, name)
                         .guesses()
                         .iter()
-                        .any(|it| it.is_itself && !it.is_plain_default())
+                        .any(|it| it.is_unmodified && !it.is_plain_default())
                 };
                 let may_be_equal = |name: &Text| {
                     (is_guess(old, name) || is_guess(new, name))
@@ -171,17 +171,17 @@ impl<'a> PlanListing<'a> {
                 differing.filter(|it| !it.1.is_empty()).unzip();
             if !arguments.is_empty() {
                 open.extend(sources.into_iter().flatten());
-                self.add(Planned {
+                self.add(PlannedChange {
                     arguments,
                     certainty: Certainty::Possible,
-                    ..Planned::new(address, PlannedAction::Update)
+                    ..PlannedChange::new(address, PlannedAction::Update)
                 });
             }
         }
         open
     }
 
-    pub fn finish(mut self) -> Vec<Planned> {
+    pub fn finish(mut self) -> Vec<PlannedChange> {
         for (new, old) in std::mem::take(&mut self.previous) {
             // If the update is only possible, the move is still certain, so each gets an entry.
             if let Some(entry) =
@@ -192,9 +192,9 @@ impl<'a> PlanListing<'a> {
                 self.previous.insert(new, old);
             }
         }
-        let moves = self.previous.into_iter().map(|(new, old)| Planned {
+        let moves = self.previous.into_iter().map(|(new, old)| PlannedChange {
             previous: Some(old),
-            ..Planned::new(&new, PlannedAction::Move)
+            ..PlannedChange::new(&new, PlannedAction::Move)
         });
         self.entries.into_values().chain(moves).collect()
     }

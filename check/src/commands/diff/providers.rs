@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use tfchurn_project::literals::starred_line;
+use tfchurn_project::literals::masked_line;
 use tfchurn_sim::config::{Config, NodeId, NodeKind, Resource};
 use tfchurn_sim::guesses::{Tracked, differing_guesses};
 use tfchurn_sim::plan::Plan;
@@ -12,8 +12,8 @@ use tfchurn_sim::value::{Text, Value};
 use super::code_diff::CodeDiff;
 use super::guesses::GuessTracking;
 use super::planned::PlanListing;
-use crate::report::omission::{Omission, Reason, Subject};
-use crate::report::plan::{Certainty, Planned, PlannedAction};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
+use crate::report::plan::{Certainty, PlannedAction, PlannedChange};
 use crate::report::resource_id::ResourceId;
 
 /// The settings of one provider block, with each nested block under its kind.
@@ -84,27 +84,29 @@ pub fn compare(
             if let Some(argument) = name.strip_prefix("default_") {
                 let is_listed = add_defaults(argument, &values, &users, plan, listing)
                     && head.missing_modules.is_empty();
-                return (!is_listed).then(|| Reason::ProviderSetting(name.clone()));
+                return (!is_listed).then(|| OmissionReason::ProviderSetting(name.clone()));
             }
             Some(match values.iter().all(|it| !it.is_null()) && is_location(name, &users) {
-                true => Reason::ProviderMoves(name.clone()),
+                true => OmissionReason::ProviderMoves(name.clone()),
                 // A flag or a number only tunes a provider, but a string can name another account or server.
                 false
                     if values
                         .iter()
                         .any(|it| it.any(&mut |it| it.as_str().is_some() || it.is_unknown())) =>
                 {
-                    Reason::ProviderMayMove(name.clone())
+                    OmissionReason::ProviderMayMove(name.clone())
                 }
-                false => Reason::ProviderSetting(name.clone()),
+                false => OmissionReason::ProviderSetting(name.clone()),
             })
         };
         let names = BTreeSet::from_iter(settings.into_iter().flat_map(|it| it.keys()));
-        let subject = Subject::Declaration(ResourceId::of(config, node));
-        let most_serious = names.into_iter().filter_map(reason).min_by_key(Reason::kind);
-        omissions.extend(most_serious.map(|it| {
-            Omission::new(subject, it).at(starred_line(&shown.place(config[node].span)))
-        }));
+        let subject = OmissionSubject::Declaration(ResourceId::of(config, node));
+        let most_serious = names.into_iter().filter_map(reason).min_by_key(OmissionReason::kind);
+        omissions.extend(
+            most_serious.map(|it| {
+                Omission::new(subject, it).at(masked_line(&shown.place(config[node].span)))
+            }),
+        );
     }
     omissions
 }
@@ -152,12 +154,12 @@ fn add_defaults(
             None => all.clone(),
         });
         if may_differ(&old, &new) {
-            let update = Planned::new(&instance.address, PlannedAction::Update);
+            let update = PlannedChange::new(&instance.address, PlannedAction::Update);
             let certainty = if old == new { Certainty::Possible } else { Certainty::Certain };
             // If the provider stores the merged value separately, as in `tags_all`, that attribute changes.
             let merged =
                 Some(format!("{argument}_all")).filter(|it| instance.value.get(it).is_some());
-            listing.add(Planned {
+            listing.add(PlannedChange {
                 arguments: vec![merged.as_deref().unwrap_or(argument).into()],
                 certainty,
                 ..update

@@ -11,8 +11,8 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
 use super::findings::FindingContext;
-use crate::report::finding::{Account, Caveat, Doubt, Finding, ResourceId};
-use crate::report::severity::Trigger;
+use crate::report::finding::{Caveat, Downgrade, Finding, FindingText, ResourceId};
+use crate::report::severity::FindingTrigger;
 use crate::secrets::Disclosure;
 
 /// How the head gets its values.
@@ -39,8 +39,8 @@ pub fn leaves_no_answer(upgraded: &Upgraded, head: &Config, takes_callers_values
             .is_some_and(|it| !(takes_callers_values && is_of_variable(it, head)))
 }
 
-fn failure_finding(resource: ResourceId, account: Account) -> Finding {
-    Finding::of_rule(Plannable.name(), Trigger::Failure, resource, account)
+fn failure_finding(resource: ResourceId, account: FindingText) -> Finding {
+    Finding::of_rule(Plannable.name(), FindingTrigger::Failure, resource, account)
 }
 
 pub fn all(
@@ -61,7 +61,7 @@ pub fn all(
         let effect = format!("makes `{}` a required variable", head[node].name);
         let mut finding = failure_finding(
             ResourceId::of(head, node),
-            Account::new(
+            FindingText::new(
                 effect,
                 context.shown[1].place(head[node].span),
                 "it has no default",
@@ -69,7 +69,7 @@ pub fn all(
             ),
         );
         if !is_module && !has_all_values {
-            finding.soften(Doubt::ValuesElsewhere);
+            finding.soften(Downgrade::ValuesElsewhere);
         }
         finding
     };
@@ -79,7 +79,7 @@ pub fn all(
             format!("drops the variable `{name}`"),
             "keep it for a while, or release this as a breaking change",
         );
-        let mut account = Account::new(
+        let mut account = FindingText::new(
             effect,
             context.shown[0].place(base[node].span),
             "a caller that sets this is refused",
@@ -120,7 +120,7 @@ fn refused(
         false => "fix this, and compare again to see what the change destroys",
     };
     let account =
-        Account::new(effect, context.shown[1].place(error.fault().span), failure.message, help);
+        FindingText::new(effect, context.shown[1].place(error.fault().span), failure.message, help);
     let mut finding = failure_finding(
         error.node().map_or_else(ResourceId::root_module, |it| ResourceId::of(head, it)),
         account,
@@ -137,7 +137,7 @@ fn refused(
     if !is_of_type
         && start.invented.iter().flat_map(|it| head.nodes_of_input(it)).any(|it| reaches[it])
     {
-        finding.soften(Doubt::InventedValues);
+        finding.soften(Downgrade::InventedValues);
     }
     finding
 }

@@ -7,9 +7,9 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 use tfchurn_explore::Progress;
 use tfchurn_project::layout::Role;
-use tfchurn_project::paths::joined;
-use tfchurn_project::revisions::{Pair, Revisions, Side};
-use tfchurn_project::{Environment, Given, Project, RootModule};
+use tfchurn_project::paths::{file_name, is_terraform_file, joined};
+use tfchurn_project::revisions::{Revisions, RootPair, Side};
+use tfchurn_project::{Environment, Project, RootModule, RootOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Reads;
 
@@ -24,12 +24,12 @@ use crate::commands::ignores::excuse;
 use crate::commands::options::Options;
 use crate::commands::states;
 use crate::report::Report;
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::plan::{ChangeOutcome, RootPlan};
 
 pub struct RootDiff<'a> {
     pub revisions: &'a Revisions,
-    pub pair: &'a Pair,
+    pub pair: &'a RootPair,
     pub options: &'a Options,
     pub progress: &'a dyn Progress,
     /// Whether the root is one of several in a recursive run.
@@ -46,8 +46,13 @@ impl RootDiff<'_> {
     /// Returns the report, and the paths that the root read or may read.
     pub fn compare(&self) -> (Result<Report, Diagnostic>, RootReads) {
         let Revisions { head, changes, .. } = self.revisions;
-        // Most roots of a large repository are not reached, which shows without loading their downloads.
-        if self.is_among_others && !changes.are_under(&head.anchor().join(self.pair.place())) {
+        // Most roots of a large repository are not reached, which shows without loading their
+        // downloads. But a downloaded module could read any data file in the repository.
+        let is_code = |path: &PathBuf| is_terraform_file(&file_name(path));
+        if self.is_among_others
+            && !changes.differs_under(&head.anchor().join(self.pair.place()))
+            && changes.all().is_ok_and(|paths| paths.iter().all(is_code))
+        {
             let mut options = self.options.clone();
             options.given.load.skips_downloads = true;
             let (report, reach) = RootDiff { options: &options, ..*self }.compare_once();
@@ -90,7 +95,7 @@ impl RootDiff<'_> {
         [&self.revisions.base, &self.revisions.head].map(Project::recording)
     }
 
-    fn load(&self, projects: &[Project; 2], side: Side, given: &Given) -> LoadResult {
+    fn load(&self, projects: &[Project; 2], side: Side, given: &RootOptions) -> LoadResult {
         let loaded = self.revisions.load(&projects[side as usize], self.pair, side, given);
         loaded.map_err(|it| {
             if side == Side::Base {
@@ -103,7 +108,7 @@ impl RootDiff<'_> {
 
     fn is_reached(&self, projects: &[Project; 2]) -> bool {
         self.pair.base != self.pair.head
-            || self.revisions.changes.reach(&self.revisions.reads_of(projects), true)
+            || self.revisions.changes.affect(&self.revisions.reads_of(projects), true)
     }
 
     fn report(
@@ -161,7 +166,7 @@ impl RootDiff<'_> {
             }
             report.findings.extend(of_state);
             report.notices.extend(head.config.stand_ins.iter().map(ToString::to_string));
-            let load = |side, given: &Given| {
+            let load = |side, given: &RootOptions| {
                 self.load(
                     &[&self.revisions.base, &self.revisions.head].map(Project::clone),
                     side,
@@ -306,12 +311,13 @@ impl RootDiff<'_> {
             finding.site.environments.extend(plan.environment.clone());
             report.findings.push(finding);
         }
-        let subject = plan.environment.clone().map_or(Subject::Folder(self.folder()), |name| {
-            Subject::Environment { folder: self.folder(), name }
-        });
+        let subject =
+            plan.environment.clone().map_or(OmissionSubject::Folder(self.folder()), |name| {
+                OmissionSubject::Environment { folder: self.folder(), name }
+            });
         report.omissions.extend(outcome.failure.map(|it| Omission {
             subject,
-            reason: Reason::Fails(it.message),
+            reason: OmissionReason::Fails(it.message),
             place: it.place,
         }));
         report.plans.extend(
@@ -346,8 +352,8 @@ impl RootDiff<'_> {
                 Err(failure) => failure,
             };
         Some(Omission {
-            subject: Subject::Environment { folder, name },
-            reason: Reason::BrokenBefore(failure.message),
+            subject: OmissionSubject::Environment { folder, name },
+            reason: OmissionReason::BrokenBefore(failure.message),
             place: failure.place,
         })
     }

@@ -4,25 +4,27 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, Mutex};
 
 use tfchurn_sim::config::Config;
-use tfchurn_sim::provider::{Adviser, Dependency, EditAdvice, Revision, UpgradeAdvice};
+use tfchurn_sim::provider::{
+    Adviser, EditAdvice, InstanceRevision, ProviderDependency, UpgradeAdvice,
+};
 use tfchurn_sim::value::Text;
 
 use crate::commands::options::Options;
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 
 /// An adviser that forwards questions only to providers that the base uses or the user trusts.
 #[derive(Debug)]
 pub struct TrustGate {
     adviser: Arc<dyn Adviser>,
     /// The providers of the base and of the head, by source.
-    providers: [BTreeMap<Text, Dependency>; 2],
+    providers: [BTreeMap<Text, ProviderDependency>; 2],
     /// The providers that `--trust-provider` names.
     named: Vec<Text>,
     refused: Mutex<BTreeSet<Text>>,
 }
 
 /// Returns the provider's name in the form that `--trust-provider` takes.
-fn full_name(provider: &Dependency) -> Text {
+fn full_name(provider: &ProviderDependency) -> Text {
     provider
         .host
         .as_ref()
@@ -52,14 +54,14 @@ impl TrustGate {
         let refused = self.refused.lock().map(|it| it.clone()).unwrap_or_default();
         refused
             .into_iter()
-            .map(|it| Omission::new(Subject::Named(it), Reason::UntrustedProvider))
+            .map(|it| Omission::new(OmissionSubject::Named(it), OmissionReason::UntrustedProvider))
             .collect()
     }
 
     /// Returns `provider` if it is trusted, with the locations and checksums that either version knows for it.
-    fn admit(&self, provider: &Dependency) -> Option<Dependency> {
+    fn admit(&self, provider: &ProviderDependency) -> Option<ProviderDependency> {
         // A lock file names the registry host even where the code omits it.
-        let is_same_host = |it: &Dependency| {
+        let is_same_host = |it: &ProviderDependency| {
             provider.host.is_none() && it.host.is_none()
                 || [&it.host, &it.locked_host].contains(&&provider.host) && provider.host.is_some()
         };
@@ -84,13 +86,17 @@ impl TrustGate {
 }
 
 impl Adviser for TrustGate {
-    fn edit(&self, provider: &Dependency, edit: &Revision) -> Option<EditAdvice> {
+    fn edit(&self, provider: &ProviderDependency, edit: &InstanceRevision) -> Option<EditAdvice> {
         // Terraform's built-in types have no provider binary.
         (!edit.kind.starts_with("terraform_")).then_some(())?;
         self.adviser.edit(&self.admit(provider)?, edit)
     }
 
-    fn upgrade(&self, [old, new]: [&Dependency; 2], edit: &Revision) -> Option<UpgradeAdvice> {
+    fn upgrade(
+        &self,
+        [old, new]: [&ProviderDependency; 2],
+        edit: &InstanceRevision,
+    ) -> Option<UpgradeAdvice> {
         self.adviser.upgrade([&self.admit(old)?, &self.admit(new)?], edit)
     }
 }

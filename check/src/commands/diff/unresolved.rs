@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use tfchurn_explore::Starts;
 use tfchurn_project::RootModule;
-use tfchurn_project::revisions::Changes;
+use tfchurn_project::revisions::ChangedPaths;
 use tfchurn_sim::config::{Callee, Node, NodeKind, Term, TermKind, tidy};
 use tfchurn_sim::files::Vfs;
-use tfchurn_sim::guesses::{Choices, Tracker};
+use tfchurn_sim::guesses::{GuessChoices, Tracker};
 use tfchurn_sim::value::{GuessSource, Text};
 
 use super::guesses::{unknowns, until_failure, with_defaults};
@@ -45,14 +45,14 @@ impl UnresolvedPath {
     }
 
     /// Whether a changed path matches. `translate` maps a path of the head to the glob's version.
-    pub fn is_changed(&self, changes: &Changes, translate: impl Fn(&Path) -> PathBuf) -> bool {
+    pub fn is_changed(&self, changes: &ChangedPaths, translate: impl Fn(&Path) -> PathBuf) -> bool {
         let all = changes.all().ok();
         self.matcher()
             .zip(all)
             .is_some_and(|(glob, all)| all.iter().any(|it| glob.is_match(translate(it))))
     }
 
-    pub fn in_head(&self, changes: &Changes) -> UnresolvedPath {
+    pub fn in_head(&self, changes: &ChangedPaths) -> UnresolvedPath {
         let glob =
             if self.glob.is_absolute() { changes.in_head(&self.glob) } else { self.glob.clone() };
         UnresolvedPath { glob, ..self.clone() }
@@ -104,7 +104,7 @@ pub fn of_code(
     starts: &Starts,
     follows_defaults: bool,
     takes_callers_values: bool,
-) -> (BTreeSet<UnresolvedPath>, Choices) {
+) -> (BTreeSet<UnresolvedPath>, GuessChoices) {
     let (config, root) = (&module.config, module.config.folder.real_path(Path::new("")));
     let (tracked, of_defaults) = match starts.all.first().map(|it| &it.deployed.world) {
         Some(world) => {

@@ -9,7 +9,7 @@ use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Argument, Config, NodeId, Resource};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan};
 use tfchurn_sim::provider::paths::outermost;
-use tfchurn_sim::provider::{Effect, Fit, Revision, UpgradeAdvice, UpgradeRefusal};
+use tfchurn_sim::provider::{Effect, InstanceRevision, UpgradeAdvice, UpgradeRefusal, VersionFit};
 use tfchurn_sim::state::Instance;
 use tfchurn_sim::value::{Text, Type, Value};
 
@@ -19,10 +19,10 @@ use super::findings::FindingContext;
 use super::guesses::GuessTracking;
 use super::planned::PlanListing;
 use crate::commands::verdicts::Ruling;
-use crate::report::finding::{Account, Doubt, Finding, ResourceId};
-use crate::report::omission::{Asking, Omission, Reason, Subject};
-use crate::report::plan::{Planned, PlannedAction};
-use crate::report::severity::Trigger;
+use crate::report::finding::{Downgrade, Finding, FindingText, ResourceId};
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject, UpgradeNotCompared};
+use crate::report::plan::{PlannedAction, PlannedChange};
+use crate::report::severity::FindingTrigger;
 use crate::report::verdict::Verdict;
 
 /// The effects of all provider upgrades in a change.
@@ -61,7 +61,11 @@ pub fn compare(
     };
     let (old, new, in_both) =
         (&base.provider_versions, &head.provider_versions, &used(base) & &used(head));
-    let asking = if head.adviser.is_some() { Asking::Unanswered } else { Asking::NotAsked };
+    let asking = if head.adviser.is_some() {
+        UpgradeNotCompared::Unanswered
+    } else {
+        UpgradeNotCompared::NotAsked
+    };
     let mut comparer =
         UpgradeComparer { context, tracking, plan, listing, found: Upgrades::default() };
     for source in BTreeSet::from_iter(in_both.iter().chain(new.sources())) {
@@ -69,22 +73,30 @@ pub fn compare(
             (old.of(source), new.of(source), comparer.found.findings.len());
         let is_used = in_both.contains(source) || !head.missing_modules.is_empty();
         let reason = match new.conflict(source) {
-            Some(conflict) if old.conflict(source).is_none() => Reason::ProviderConflict(conflict),
+            Some(conflict) if old.conflict(source).is_none() => {
+                OmissionReason::ProviderConflict(conflict)
+            }
             _ if !is_used || before.has_same_newest(&after) => continue,
             // Code with no upper limit may already run on the newest version.
             _ => match (
                 comparer.provider(source),
                 before.newest_major().is_some_and(|it| after.newest_major() != Some(it)),
             ) {
-                (Basis::Binaries, _) => Reason::UpgradeAsked,
-                (_, false) => Reason::ProviderVersion(asking),
-                (Basis::Facts, true) => Reason::UpgradeBySchemas(asking),
-                (Basis::Nothing, true) => Reason::MajorVersion(asking),
+                (Basis::Binaries, _) => OmissionReason::UpgradeAsked,
+                (_, false) => OmissionReason::ProviderVersion(asking),
+                (Basis::Facts, true) => OmissionReason::UpgradeBySchemas(asking),
+                (Basis::Nothing, true) => OmissionReason::MajorVersion(asking),
             },
         };
-        let reason =
-            if comparer.found.findings.len() > refusals { Reason::UpgradeRefused } else { reason };
-        comparer.found.omissions.push(Omission::new(Subject::Named(source.clone()), reason));
+        let reason = if comparer.found.findings.len() > refusals {
+            OmissionReason::UpgradeRefused
+        } else {
+            reason
+        };
+        comparer
+            .found
+            .omissions
+            .push(Omission::new(OmissionSubject::Named(source.clone()), reason));
     }
     comparer.found
 }
@@ -106,8 +118,8 @@ fn by_facts(
     resources @ [old, new]: [&Resource; 2],
     arguments: [&Value; 2],
 ) -> Option<UpgradeAdvice> {
-    let is_covered = |it: &&Resource| it.has_schema && it.fit == Fit::SameMajor;
-    match new.fit == Fit::Retired && old.fit != Fit::Retired {
+    let is_covered = |it: &&Resource| it.has_schema && it.fit == VersionFit::SameMajor;
+    match new.fit == VersionFit::Retired && old.fit != VersionFit::Retired {
         true => Some(UpgradeAdvice {
             refusal: Some(UpgradeRefusal::TypeGone),
             ..UpgradeAdvice::default()
@@ -151,7 +163,7 @@ impl UpgradeComparer<'_, '_> {
                     continue;
                 };
                 let before = if instance.arguments.is_null() { after } else { &instance.arguments };
-                let edit = Revision {
+                let edit = InstanceRevision {
                     kind: &new.name.block.kind,
                     before: before.clone(),
                     after: after.clone(),
@@ -230,7 +242,10 @@ impl UpgradeComparer<'_, '_> {
 
     fn update(&mut self, address: &Address, arguments: Vec<Text>) {
         if !arguments.is_empty() {
-            self.listing.add(Planned { arguments, ..Planned::new(address, PlannedAction::Update) });
+            self.listing.add(PlannedChange {
+                arguments,
+                ..PlannedChange::new(address, PlannedAction::Update)
+            });
         }
     }
 
@@ -245,7 +260,7 @@ impl UpgradeComparer<'_, '_> {
         let argument = refusal.path().and_then(|it| resource.argument(outermost(it)));
         let place = self.context.shown[1].place(argument.map_or(head[node].span, |it| it.span));
         let help = "change the code as the provider's upgrade guide says, or keep the old version";
-        let account = Account::new(
+        let account = FindingText::new(
             "cannot be planned",
             place,
             format!("the provider's new version {refusal}"),
@@ -253,12 +268,12 @@ impl UpgradeComparer<'_, '_> {
         );
         let mut finding = Finding::of_rule(
             Plannable.name(),
-            Trigger::Failure,
+            FindingTrigger::Failure,
             ResourceId::of(head, node),
             account,
         );
         if basis < Basis::Binaries {
-            finding.soften(Doubt::ProviderNotAsked);
+            finding.soften(Downgrade::ProviderNotAsked);
         }
         finding
     }
@@ -277,15 +292,19 @@ pub fn refused_moves(context: &FindingContext, listing: &PlanListing) -> Vec<Fin
             head.node_of(name).zip(head.resource(name).filter(|it| it.schema.refuses_moves))?;
         let label = format!("the provider does not move a `{kind}` to this type");
         let help = "in place of the `moved` block, write a `removed` block that sets `destroy = false`, and an `import` block";
-        let account =
-            Account::new("cannot be planned", context.shown[1].place(head[node].span), label, help);
+        let account = FindingText::new(
+            "cannot be planned",
+            context.shown[1].place(head[node].span),
+            label,
+            help,
+        );
         let mut finding = Finding::of_rule(
             Plannable.name(),
-            Trigger::Failure,
+            FindingTrigger::Failure,
             ResourceId::of(head, node),
             account,
         );
-        resource.stand_in.iter().for_each(|it| finding.soften(Doubt::OtherVersion(it.version)));
+        resource.stand_in.iter().for_each(|it| finding.soften(Downgrade::OtherVersion(it.version)));
         Some(finding)
     };
     BTreeSet::from_iter(retyped).into_iter().filter_map(finding).collect()

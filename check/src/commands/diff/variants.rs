@@ -5,15 +5,15 @@
 use std::collections::BTreeSet;
 
 use rayon::prelude::*;
-use tfchurn_project::{Environment, Given};
-use tfchurn_sim::guesses::Choices;
+use tfchurn_project::{Environment, RootOptions};
+use tfchurn_sim::guesses::GuessChoices;
 use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::value::{GuessSource, Text, Value};
 
 use super::outcome::DiffOutcome;
 use super::unresolved::UnresolvedPath;
-use crate::report::finding::Doubt;
-use crate::report::omission::{Omission, Reason, Subject};
+use crate::report::finding::Downgrade;
+use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 
 /// How many variants one environment may be split into.
 const MAX_VARIANTS: usize = 64;
@@ -30,7 +30,7 @@ pub struct DeploymentVariant {
     /// The value chosen for each guess that was split on.
     picked: Vec<(GuessSource, Text)>,
     /// The values that each guess does not have here, since other variants cover them.
-    excluded: Choices,
+    excluded: GuessChoices,
     /// How many variants the environment has been split into, on the way to this one.
     splits: usize,
 }
@@ -43,8 +43,10 @@ impl DeploymentVariant {
     /// Returns a copy of each variant that has a workspace, set to any workspace that none of `all` has.
     pub fn in_other_workspaces(all: &[&DeploymentVariant]) -> Vec<DeploymentVariant> {
         let workspace = |it: &&DeploymentVariant| it.environments[0].as_ref()?.workspace.clone();
-        let excluded =
-            Choices::from([(GuessSource::Workspace, all.iter().filter_map(workspace).collect())]);
+        let excluded = GuessChoices::from([(
+            GuessSource::Workspace,
+            all.iter().filter_map(workspace).collect(),
+        )]);
         let elsewhere = |variant: &&DeploymentVariant| {
             let environments = variant
                 .environments
@@ -76,7 +78,7 @@ impl DeploymentVariant {
     }
 
     /// Returns `given` with this variant's values. `side` is 0 for the base and 1 for the head.
-    pub fn given(&self, side: usize, given: &Given) -> Given {
+    pub fn given(&self, side: usize, given: &RootOptions) -> RootOptions {
         let mut environment = self.environments[side].clone();
         for (source, key) in &self.picked {
             let environment = environment.get_or_insert_default();
@@ -90,7 +92,7 @@ impl DeploymentVariant {
                 _ => environment.workspace = Some(key.clone()),
             }
         }
-        Given { environment, excluded: self.excluded.clone(), ..given.clone() }
+        RootOptions { environment, excluded: self.excluded.clone(), ..given.clone() }
     }
 
     /// Whether each of these values of the guess has a separate variant.
@@ -148,9 +150,9 @@ pub fn all(
         // Every value of these defaults was tried, so the paths that depend on them have been read.
         let tried = BTreeSet::from_iter(defaults.iter().map(|it| it.0.clone()).filter(|_| !is_cut));
         unsplit.unresolved.retain(|it| !it.is_settled_by(&tried));
-        unsplit
-            .omissions
-            .extend(is_cut.then(|| Omission::new(Subject::OwnValues, Reason::SomeDefaults)));
+        unsplit.omissions.extend(
+            is_cut.then(|| Omission::new(OmissionSubject::OwnValues, OmissionReason::SomeDefaults)),
+        );
         return [unsplit].into_iter().chain(others).collect();
     };
     let (source, mut split) = (
@@ -158,9 +160,10 @@ pub fn all(
         DeploymentVariant { splits: variant.splits * (keys.len() + 1), ..variant.clone() },
     );
     if split.splits > MAX_VARIANTS {
-        unsplit
-            .omissions
-            .push(Omission::new(Subject::OwnValues, Reason::TooManyEnvironments(source)));
+        unsplit.omissions.push(Omission::new(
+            OmissionSubject::OwnValues,
+            OmissionReason::TooManyEnvironments(source),
+        ));
         return vec![unsplit];
     }
     let picking = |key| {
@@ -184,8 +187,8 @@ pub fn all(
     // A head may reject the values that it does not name. That matters only if one is in use.
     if !keyed.iter().flatten().any(DiffOutcome::has_failing_head) {
         for outcome in rest.iter_mut().filter(|it| it.has_failing_head()) {
-            outcome.omissions.retain(|it| it.reason != Reason::HeadFails);
-            outcome.findings.iter_mut().for_each(|it| it.soften(Doubt::AssumedEnvironment));
+            outcome.omissions.retain(|it| it.reason != OmissionReason::HeadFails);
+            outcome.findings.iter_mut().for_each(|it| it.soften(Downgrade::AssumedEnvironment));
         }
     }
     // Nothing can be deployed with a value that the base rejects.
@@ -209,7 +212,7 @@ pub fn in_named_workspaces(
         variant.untried(&unsplit).into_iter().filter(|it| *it.0 == source).flat_map(|it| it.1);
     let of_key = |key: Text| {
         all(
-            &DeploymentVariant { excluded: Choices::new(), ..variant.picking(&source, &key) },
+            &DeploymentVariant { excluded: GuessChoices::new(), ..variant.picking(&source, &key) },
             compare,
         )
     };

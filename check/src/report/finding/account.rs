@@ -12,11 +12,11 @@ use tfchurn_sim::source::Place;
 use tfchurn_sim::value::Text;
 
 use crate::report::refusal::Refusal;
-use crate::report::severity::Doubt;
+use crate::report::severity::Downgrade;
 
 /// What a finding tells its reader: the effect, the lines involved, notes and advice.
 #[derive(Clone, Debug)]
-pub struct Account {
+pub struct FindingText {
     /// The rest of a sentence that starts with the edit.
     pub effect: String,
     /// Annotated places in the code. The first is the line at fault.
@@ -44,7 +44,7 @@ pub enum Caveat {
     #[error("this line is in the base")]
     InBase,
     #[error("{0}")]
-    Doubt(Doubt),
+    Doubt(Downgrade),
     #[error("no rewrite is offered: {0}")]
     NoPatch(Refusal),
     #[error("no `moved` block is advised: {0}")]
@@ -64,15 +64,15 @@ pub struct Fix {
     pub replacements: Vec<(Place, String)>,
 }
 
-impl Account {
+impl FindingText {
     pub(crate) fn new(
         effect: impl Into<String>,
         place: Place,
         label: impl Into<Message>,
         help: &str,
-    ) -> Account {
+    ) -> FindingText {
         let (caveats, details, remedies, fallback, moved) = Default::default();
-        Account {
+        FindingText {
             effect: effect.into(),
             labels: vec![(place, label.into())],
             caveats,

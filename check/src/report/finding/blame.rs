@@ -10,7 +10,7 @@ pub struct Blame {
     /// The releases that have the finding. They need not be consecutive, since bugs come back.
     pub releases: Vec<&'static Release>,
     /// The releases that can read the configuration and do not have the finding.
-    pub spared: Vec<&'static Release>,
+    pub unaffected: Vec<&'static Release>,
 }
 
 impl Blame {
@@ -35,18 +35,22 @@ impl Blame {
             Release::all().iter().filter(|release| release.features.covers(config.features));
         let (releases, spared) =
             readers.partition(|release| release.semantics() == found || shows(release.semantics()));
-        Blame { quirks, releases, spared }
+        Blame { quirks, releases, unaffected: spared }
     }
 
     /// The first Terraform release after the last one that has the finding.
     pub fn fixed_in(&self) -> Option<&'static Release> {
         let is_terraform = |release: &&&Release| release.product == Product::Terraform;
         let last = self.releases.iter().rfind(is_terraform)?;
-        self.spared.iter().filter(is_terraform).find(|release| release.first > last.first).copied()
+        self.unaffected
+            .iter()
+            .filter(is_terraform)
+            .find(|release| release.first > last.first)
+            .copied()
     }
 
     pub fn releases_in_words(&self) -> String {
-        match (&self.releases[..], &self.spared[..]) {
+        match (&self.releases[..], &self.unaffected[..]) {
             ([], _) => "none that can read this configuration".into(),
             (_, []) => "no release avoids it".into(),
             (releases, _) => Release::describe(releases.iter().copied()),

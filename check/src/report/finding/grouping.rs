@@ -8,8 +8,8 @@ use tfchurn_sim::source::Span;
 use tfchurn_sim::value::Text;
 
 use super::Finding;
-use crate::report::destroyed::Line;
-use crate::report::severity::Trigger;
+use crate::report::destroyed::SourceLine;
+use crate::report::severity::FindingTrigger;
 use crate::report::verdict::Verdict;
 
 /// Findings that share one of these keys have the same cause.
@@ -21,7 +21,7 @@ enum CauseKey<'a> {
     Keys((PathBuf, usize)),
     /// A changed line, and whether the finding has no `moved` blocks. Findings that `moved` blocks
     /// fix are grouped separately from the rest.
-    Line(&'a Line, bool),
+    Line(&'a SourceLine, bool),
 }
 
 /// The combined effect of findings with one cause, as the rest of a sentence that starts with the edit.
@@ -29,7 +29,10 @@ pub fn joint_effect(group: &[&Finding]) -> String {
     let loses_data = |it: &&&Finding| {
         matches!(
             it.trigger,
-            Trigger::Destruction { verdict: Verdict::Needed | Verdict::Removed, holds_data: true }
+            FindingTrigger::Destruction {
+                verdict: Verdict::Needed | Verdict::Removed,
+                holds_data: true
+            }
         )
     };
     let losses = Vec::from_iter(group.iter().filter(loses_data));
@@ -62,7 +65,7 @@ pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
             }
         };
         let direct_keys = keys.len();
-        keys.extend(finding.cause.key_maker.as_ref().map(|it| CauseKey::Keys(it.identity())));
+        keys.extend(finding.cause.key_output.as_ref().map(|it| CauseKey::Keys(it.identity())));
         let at =
             keys.iter().filter_map(|key| positions.get(key).copied()).min().unwrap_or(groups.len());
         // Only a group's first finding registers its direct keys. Otherwise findings with overlapping

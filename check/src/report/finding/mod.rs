@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use account::{Account, Caveat, Fix};
+pub use account::{Caveat, FindingText, Fix};
 pub use blame::Blame;
 pub use grouping::{by_cause, joint_effect};
 use tfchurn_oracles::edit::Edit;
@@ -25,11 +25,11 @@ use tfchurn_sim::source::{Place, Sources};
 use tfchurn_sim::value::{Text, Value};
 pub use values::ValueChange;
 
-use super::destroyed::Line;
+use super::destroyed::SourceLine;
 use super::picture::Picture;
 pub use super::resource_id::ResourceId;
-pub use super::severity::{Doubt, Severity};
-use super::severity::{Stakes, Trigger, grade};
+pub use super::severity::{Downgrade, Severity};
+use super::severity::{FindingTrigger, Stakes, grade};
 use crate::secrets::Disclosure;
 
 /// One problem with one resource.
@@ -38,21 +38,21 @@ pub struct Finding {
     /// The name of the oracle or rule that reports it.
     pub oracle: &'static str,
     pub severity: Severity,
-    pub site: Site,
+    pub site: FindingSite,
     pub impact: Impact,
-    pub account: Account,
+    pub account: FindingText,
     pub scenario: Scenario,
-    pub cause: Cause,
+    pub cause: FindingCause,
     pub fix: Option<Fix>,
     /// The instance graph, if the report is to draw one.
     pub picture: Option<Picture>,
     /// Kept so that the severity can be worked out again.
-    trigger: Trigger,
+    trigger: FindingTrigger,
 }
 
 /// The resource that a finding is about.
 #[derive(Clone, Debug)]
-pub struct Site {
+pub struct FindingSite {
     /// The root module in which it was found.
     pub folder: PathBuf,
     /// Other roots that have the same finding, through a shared module.
@@ -94,17 +94,17 @@ pub struct Scenario {
     pub has_setup: bool,
 
     /// The name of the semantics under which it was found.
-    pub on: String,
+    pub semantics: String,
 }
 
 /// Where a finding comes from. Findings are grouped by it.
 #[derive(Clone, Debug)]
-pub struct Cause {
+pub struct FindingCause {
     pub root: RootCause,
     /// The output of a called module that produces the shifting keys. Other folders may share it.
-    pub key_maker: Option<Place>,
+    pub key_output: Option<Place>,
     /// For `diff`, the changed line that causes the finding.
-    pub line: Option<Line>,
+    pub line: Option<SourceLine>,
     pub blame: Blame,
     traits: Traits,
 }
@@ -173,7 +173,7 @@ impl Finding {
             labels,
             details,
             cascade,
-            doubt,
+            mitigation: doubt,
             help,
             remedies,
             graded_as,
@@ -192,16 +192,16 @@ impl Finding {
         let stakes = Stakes {
             loses_data,
             harms_others: hits_bystanders || harms_other_elements(trial, &edit, violation, oracle),
-            is_avoidable: oracle.traits().faults_taints && violation.harm == Harm::Loss,
+            is_avoidable: oracle.traits().is_unexpected_after_taint && violation.harm == Harm::Loss,
         };
         let harm = graded_as.unwrap_or(violation.harm);
-        let trigger = Trigger::Edit { occasion: edit.occasion(), harm, stakes };
+        let trigger = FindingTrigger::Edit { occasion: edit.occasion(), harm, stakes };
         let (severity, doubt) = grade(
             trigger,
             doubt.map(|it| match it {
-                invariants::Doubt::Assumed(what) => Doubt::Assumed(what),
-                invariants::Doubt::Since(why) => Doubt::Since(why),
-                invariants::Doubt::AskedFor(what) => Doubt::AskedFor(what),
+                invariants::Mitigation::Assumed(what) => Downgrade::Assumed(what),
+                invariants::Mitigation::Since(why) => Downgrade::Since(why),
+                invariants::Mitigation::AskedFor(what) => Downgrade::AskedFor(what),
             }),
         );
         caveats.extend(doubt.map(Caveat::Doubt));
@@ -209,7 +209,7 @@ impl Finding {
         Finding {
             oracle: violation.oracle,
             severity,
-            site: Site {
+            site: FindingSite {
                 folder: config.folder.home().map(Into::into).unwrap_or_default(),
                 call: downloading_call(config, violation.node)
                     .map(|it| sources.place(config[it].span)),
@@ -219,12 +219,12 @@ impl Finding {
                 declaration: sources.place(config[violation.node].span),
             },
             impact,
-            account: Account {
+            account: FindingText {
                 effect,
                 labels,
                 caveats,
                 details,
-                help: Account::help_with(remedies.first(), &help),
+                help: FindingText::help_with(remedies.first(), &help),
                 remedies,
                 fallback: help,
                 moved: with_folders(config, moved),
@@ -234,7 +234,7 @@ impl Finding {
                 steps: vec![trial.step.clone()],
                 ..Scenario::of(values::with_member_named(trial, edit))
             },
-            cause: Cause::new(cause, oracle.traits()),
+            cause: FindingCause::new(cause, oracle.traits()),
             fix: None,
             picture: None,
             trigger,
@@ -244,9 +244,9 @@ impl Finding {
     /// A finding from a rule and not from an oracle. Its edit is [`Edit::Revise`] by default.
     pub(crate) fn of_rule(
         rule: &'static str,
-        trigger: Trigger,
+        trigger: FindingTrigger,
         resource: ResourceId,
-        account: Account,
+        account: FindingText,
     ) -> Finding {
         let (folder, other_folders, environments) = Default::default();
         let declaration = account.labels[0].0.clone();
@@ -261,8 +261,18 @@ impl Finding {
                 stores: Stores::default(),
             },
             scenario: Scenario::of(Edit::Revise),
-            cause: Cause::new(RootCause::Inputs(vec![resource.as_str().into()]), Traits::default()),
-            site: Site { folder, other_folders, environments, resource, declaration, call: None },
+            cause: FindingCause::new(
+                RootCause::Inputs(vec![resource.as_str().into()]),
+                Traits::default(),
+            ),
+            site: FindingSite {
+                folder,
+                other_folders,
+                environments,
+                resource,
+                declaration,
+                call: None,
+            },
             fix: None,
             picture: None,
             severity: grade(trigger, None).0,
@@ -291,7 +301,7 @@ impl Finding {
     }
 
     /// Grades the finding again with `doubt`, which may lower its severity.
-    pub(crate) fn soften(&mut self, doubt: Doubt) {
+    pub(crate) fn soften(&mut self, doubt: Downgrade) {
         if self.severity == Severity::Note {
             return;
         }
@@ -306,14 +316,14 @@ impl Finding {
     /// Lowers the severity by one level, for a resource that an example itself declares.
     pub(crate) fn lower_for_example(&mut self) {
         self.soften(if self.severity == Severity::Error {
-            Doubt::Scaffolding
+            Downgrade::InExample
         } else {
-            Doubt::OnlyInExample
+            Downgrade::OnlyInExample
         });
     }
 
     /// Lowers an error to a warning. A warning is left alone, so that it keeps its reason.
-    pub(crate) fn cap(&mut self, doubt: Doubt) {
+    pub(crate) fn cap_at_warning(&mut self, doubt: Downgrade) {
         if self.severity == Severity::Error {
             self.soften(doubt);
         }
@@ -348,7 +358,7 @@ impl Finding {
     }
 
     /// Like [`Finding::place`], but always in the user's files, where an annotation can point.
-    pub fn own_place(&self) -> &Place {
+    pub fn place_in_user_code(&self) -> &Place {
         self.site.call.as_ref().unwrap_or(self.place())
     }
 
@@ -397,12 +407,12 @@ fn with_folders(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, 
 impl Scenario {
     fn of(edit: Edit) -> Scenario {
         let (changes, vars, steps, on) = Default::default();
-        Scenario { edit, changes, vars, steps, has_setup: false, on }
+        Scenario { edit, changes, vars, steps, has_setup: false, semantics: on }
     }
 }
 
-impl Cause {
-    fn new(root: RootCause, traits: Traits) -> Cause {
-        Cause { root, key_maker: None, line: None, blame: Blame::default(), traits }
+impl FindingCause {
+    fn new(root: RootCause, traits: Traits) -> FindingCause {
+        FindingCause { root, key_output: None, line: None, blame: Blame::default(), traits }
     }
 }

@@ -1,11 +1,11 @@
 //! What a step does to each input, narrowed to the part that differs.
 
-use tfchurn_oracles::edit::{Edit, Shape, Source};
+use tfchurn_oracles::edit::{Edit, Source, SourceShape};
 use tfchurn_oracles::inputs::{input_value, part};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::{is_brief, part_name};
 use tfchurn_sim::address::Key;
-use tfchurn_sim::config::Written;
+use tfchurn_sim::config::LiteralForm;
 use tfchurn_sim::value::{Text, Value};
 
 use crate::secrets::privacy_of;
@@ -32,14 +32,14 @@ impl ValueChange {
 /// Makes the removal of a map member refer to its key, since a position in a map means nothing to
 /// a reader.
 pub(super) fn with_member_named(trial: &Trial, mut edit: Edit) -> Edit {
-    if let Edit::Remove(source @ Source { shape: Shape::Map, .. }, at) = &mut edit {
+    if let Edit::Remove(source @ Source { shape: SourceShape::Map, .. }, at) = &mut edit {
         let key = source.inputs.iter().find_map(|name| {
             let whole = input_value(&trial.before.world, name)?;
             part(&whole, &source.path)?.as_map()?.keys().get(*at).cloned()
         });
         if let Some(key) = key {
             source.path.push(Key::Name(key));
-            source.shape = Shape::Member;
+            source.shape = SourceShape::Member;
         }
     }
     edit
@@ -58,7 +58,10 @@ pub(super) fn changes(trial: &Trial) -> Vec<ValueChange> {
     };
     // The elements of a list of expressions have no values to show.
     let has_values = |(name, _): &(&Text, &Value)| {
-        !trial.config().literal(name).is_some_and(|it| matches!(it.written, Written::Arranged(_)))
+        !trial
+            .config()
+            .literal(name)
+            .is_some_and(|it| matches!(it.written, LiteralForm::Arranged(_)))
     };
     trial.step.assignments().filter(has_values).map(of_input).collect()
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use tfchurn_check::destroyed::Line;
+use tfchurn_check::destroyed::SourceLine;
 use tfchurn_check::finding::{self, Severity};
 use tfchurn_check::{ChangeOutcome, Destroyed, OmissionKind, Report};
 use tfchurn_oracles::wording::{address_list, counted};
@@ -110,7 +110,7 @@ fn losses(report: &Report, files: Option<&str>) -> String {
             .push(group);
     }
     let mut by_call = Vec::from_iter(by_call);
-    by_call.sort_by_key(|it| std::cmp::Reverse(it.1[0][0].gravity()));
+    by_call.sort_by_key(|it| std::cmp::Reverse(it.1[0][0].severity_key()));
     let mut lines = Vec::new();
     for ((place, call), groups) in by_call {
         let owners = call
@@ -161,7 +161,7 @@ fn prose(text: &str) -> String {
 }
 
 /// Links to `line`, or only names it if the repository's website does not have the file.
-fn link(line: &Line, report: &Report, files: Option<&str>) -> String {
+fn link(line: &SourceLine, report: &Report, files: Option<&str>) -> String {
     let path = in_repository(&line.file, Path::new("."));
     let commit = report
         .base

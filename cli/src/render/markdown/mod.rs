@@ -6,7 +6,7 @@ use std::fmt::Write;
 
 use tfchurn_check::Report;
 use tfchurn_check::finding::{self, Finding};
-use tfchurn_check::why::{Account, Replacement};
+use tfchurn_check::why::{ExplainedReplacement, PlanExplanation};
 use tfchurn_oracles::wording::address_list;
 
 use super::{account, fields, location, printable, printable_lines, report};
@@ -95,10 +95,10 @@ pub fn check(report: &Report) -> String {
         + &list("Not checked", report::omissions(report))
 }
 
-pub fn why(account: &Account) -> String {
-    let mut replacements: Vec<&Replacement> = account.replacements.iter().collect();
+pub fn why(account: &PlanExplanation) -> String {
+    let mut replacements: Vec<&ExplainedReplacement> = account.replacements.iter().collect();
     replacements.sort_by_key(|it| !it.verdict.is_avoidable());
-    let row = |it: &Replacement| {
+    let row = |it: &ExplainedReplacement| {
         format!(
             "| {} | {} | {} |\n",
             cell(&it.address.to_string()),

@@ -51,6 +51,20 @@ fn a_bump_is_fetched_on_both_sides_once_and_only_with_the_flag() {
 }
 
 #[test]
+fn a_data_file_that_only_a_cached_module_names_is_compared() {
+    let user = User::new();
+    let zone = "trimspace(file(\"${path.root}/../zone.txt\"))";
+    let module =
+        format!("resource \"aws_ebs_volume\" \"a\" {{\n  availability_zone = {zone}\n}}\n");
+    user.server.publish_code("acme/disk/aws", &[("1.0.0", &module)]);
+    let code = of_registry("disk", "1.0.0");
+    let top = changed(&[("live/main.tf", &code), ("zone.txt", "a")], &[("zone.txt", "b")]);
+    assert_eq!(user.run(&top, "check live --fetch").status, 0);
+    let run = user.run(&top, "diff --base main --recursive --format json");
+    assert_eq!((run.status, run.json()["outcome"].as_str()), (2, Some("destroys")));
+}
+
+#[test]
 fn nested_calls_and_the_modules_that_feed_a_change_are_fetched() {
     let user = User::new();
     user.server.publish_code(

@@ -1,7 +1,7 @@
 //! Prints one resource block, with its helper locals, data sources and outputs.
 
 use tfchurn_providers::cloud::PROVIDER;
-use tfchurn_sim::apply::Failure;
+use tfchurn_sim::apply::InjectedFailure;
 
 use super::{Printer, hcl, header, list, repetition, set};
 use crate::admit::{FAILING_COMMAND, SUCCEEDING_COMMAND};
@@ -206,15 +206,18 @@ impl Printer<'_> {
     /// The block's provisioners. The test cloud cannot fail a built-in resource, so a failing
     /// provisioner is used for that.
     fn provisioners(self, number: usize) -> Vec<String> {
-        let fails = |failures: &[Failure]| {
+        let fails = |failures: &[InjectedFailure]| {
             let mut actions = self.stage.actions.iter().filter(|it| it.block == number);
             !self.is_cloud()
                 && actions
                     .any(|it| failures.iter().any(|failure| it.verb == ActionKind::Fail(*failure)))
         };
         let kinds = [
-            (BlockOption::Provisioner, fails(&[Failure::Create, Failure::AfterCreate])),
-            (BlockOption::DestroyProvisioner, fails(&[Failure::Delete])),
+            (
+                BlockOption::Provisioner,
+                fails(&[InjectedFailure::Create, InjectedFailure::AfterCreate]),
+            ),
+            (BlockOption::DestroyProvisioner, fails(&[InjectedFailure::Delete])),
         ];
         let written = kinds
             .into_iter()

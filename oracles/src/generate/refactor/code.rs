@@ -29,7 +29,7 @@ pub struct CodeResource {
 }
 
 #[derive(Clone)]
-pub struct CodeVersion {
+pub struct RefactoredCode {
     /// Keyed by a number that stays the same from one version to the next.
     pub resources: BTreeMap<usize, CodeResource>,
     /// How many of [`FILES`] exist.
@@ -56,7 +56,7 @@ impl CodeResource {
     }
 }
 
-impl CodeVersion {
+impl RefactoredCode {
     pub fn depends_on(&self, user: usize, need: usize) -> bool {
         self.resources[&user].needs.iter().any(|&it| it == need || self.depends_on(it, need))
     }

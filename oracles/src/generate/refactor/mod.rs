@@ -5,7 +5,7 @@ mod code;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use code::{CodeResource, CodeVersion, FILES, Keying, RefactoringBlock};
+use code::{CodeResource, FILES, Keying, RefactoredCode, RefactoringBlock};
 use tfchurn_sim::scenario::Step;
 use tfchurn_sim::semantics::{Feature, Features};
 use tfchurn_sim::value::Value;
@@ -15,7 +15,7 @@ use super::genome::{RefactorGene, RevisionGene};
 
 /// An edit that a refactoring case makes, or a language feature that it uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Trait {
+pub enum RefactorTrait {
     /// A resource's trigger changes, which replaces it.
     NewVersion,
     /// A resource is renamed.
@@ -54,9 +54,9 @@ pub enum Trait {
     Dynamic,
 }
 
-impl Trait {
-    const EDITS: [Trait; 10] = {
-        use Trait::*;
+impl RefactorTrait {
+    const EDITS: [RefactorTrait; 10] = {
+        use RefactorTrait::*;
         [
             NewVersion,
             Rename,
@@ -70,14 +70,14 @@ impl Trait {
             ChangeEnvironments,
         ]
     };
-    const FEATURES: [Trait; 8] = {
-        use Trait::*;
+    const FEATURES: [RefactorTrait; 8] = {
+        use RefactorTrait::*;
         [Moved, Removed, Target, NestedModules, Optional, Validation, PreventDestroy, Dynamic]
     };
 
     /// Every edit, and then every feature.
-    pub fn all() -> impl Iterator<Item = Trait> {
-        Trait::EDITS.into_iter().chain(Trait::FEATURES)
+    pub fn all() -> impl Iterator<Item = RefactorTrait> {
+        RefactorTrait::EDITS.into_iter().chain(RefactorTrait::FEATURES)
     }
 }
 
@@ -85,15 +85,15 @@ impl Trait {
 #[derive(Clone, Debug, Default)]
 pub struct Refactor {
     /// The edits and the features that occur in it.
-    pub traits: BTreeSet<Trait>,
+    pub traits: BTreeSet<RefactorTrait>,
     /// The steps that change no instance, so that their plans must be empty.
     pub pure_steps: BTreeSet<usize>,
 }
 
 struct Reviser {
-    code: CodeVersion,
+    code: RefactoredCode,
     /// The features that this case may use.
-    allowed: BTreeSet<Trait>,
+    allowed: BTreeSet<RefactorTrait>,
     language: Features,
     refactor: Refactor,
     step: Step,
@@ -104,11 +104,13 @@ pub(super) fn write(
     gene: &RefactorGene,
     audience: Audience,
 ) -> (BTreeMap<String, String>, Vec<Step>, Refactor) {
-    let allowed =
-        Trait::FEATURES.into_iter().enumerate().filter(|(bit, _)| gene.features & 1 << bit != 0);
-    let allowed: BTreeSet<Trait> = allowed
+    let allowed = RefactorTrait::FEATURES
+        .into_iter()
+        .enumerate()
+        .filter(|(bit, _)| gene.features & 1 << bit != 0);
+    let allowed: BTreeSet<RefactorTrait> = allowed
         .map(|it| it.1)
-        .filter(|it| *it != Trait::Dynamic || audience.has_providers)
+        .filter(|it| *it != RefactorTrait::Dynamic || audience.has_providers)
         .collect();
     let mut reviser = Reviser {
         code: first_version(gene, &allowed),
@@ -119,11 +121,11 @@ pub(super) fn write(
     };
     let (mut texts, code) = (reviser.code.texts(), &reviser.code);
     let present = [
-        (Trait::NestedModules, code.files == FILES.len()),
-        (Trait::Optional, code.has_optional && code.files > 1),
-        (Trait::Validation, code.has_validation && code.files > 1),
-        (Trait::Dynamic, code.has_dynamic),
-        (Trait::PreventDestroy, code.resources.values().any(|it| it.is_protected)),
+        (RefactorTrait::NestedModules, code.files == FILES.len()),
+        (RefactorTrait::Optional, code.has_optional && code.files > 1),
+        (RefactorTrait::Validation, code.has_validation && code.files > 1),
+        (RefactorTrait::Dynamic, code.has_dynamic),
+        (RefactorTrait::PreventDestroy, code.resources.values().any(|it| it.is_protected)),
     ];
     reviser.refactor.traits.extend(present.into_iter().filter(|it| it.1).map(|it| it.0));
     let mut files: BTreeMap<String, String> =
@@ -150,10 +152,10 @@ pub(super) fn write(
     (files, steps, reviser.refactor)
 }
 
-fn first_version(gene: &RefactorGene, allowed: &BTreeSet<Trait>) -> CodeVersion {
+fn first_version(gene: &RefactorGene, allowed: &BTreeSet<RefactorTrait>) -> RefactoredCode {
     let mut resources: BTreeMap<usize, CodeResource> = BTreeMap::new();
     for (number, resource_gene) in gene.resources.iter().enumerate() {
-        let depth = if allowed.contains(&Trait::NestedModules) {
+        let depth = if allowed.contains(&RefactorTrait::NestedModules) {
             usize::from(resource_gene.depth)
         } else {
             0
@@ -168,18 +170,19 @@ fn first_version(gene: &RefactorGene, allowed: &BTreeSet<Trait>) -> CodeVersion 
             needs: needs.map(|it| *it.0).collect(),
             version: Some(0),
             create_before_destroy: resource_gene.lifecycle % 3 == 1,
-            is_protected: resource_gene.lifecycle == 8 && allowed.contains(&Trait::PreventDestroy),
+            is_protected: resource_gene.lifecycle == 8
+                && allowed.contains(&RefactorTrait::PreventDestroy),
             depth,
         };
         resources.insert(number, resource);
     }
-    CodeVersion {
+    RefactoredCode {
         files: 1 + resources.values().map(|it| it.depth).max().unwrap_or(0),
         app_name: "app",
         app_has_count: false,
-        has_optional: allowed.contains(&Trait::Optional),
-        has_validation: allowed.contains(&Trait::Validation),
-        has_dynamic: allowed.contains(&Trait::Dynamic),
+        has_optional: allowed.contains(&RefactorTrait::Optional),
+        has_validation: allowed.contains(&RefactorTrait::Validation),
+        has_dynamic: allowed.contains(&RefactorTrait::Dynamic),
         refactorings: Vec::new(),
         resources,
     }
@@ -192,29 +195,31 @@ impl Reviser {
         let numbers: Vec<usize> = self.code.resources.keys().copied().collect();
         let pick = |choice: u8| numbers[usize::from(choice) % numbers.len()];
         let (edit, subject, manner) = (
-            Trait::EDITS[usize::from(gene.kind) % Trait::EDITS.len()],
+            RefactorTrait::EDITS[usize::from(gene.kind) % RefactorTrait::EDITS.len()],
             pick(gene.subject),
             gene.manner,
         );
         self.code.refactorings.clear();
         let is_pure = match edit {
-            Trait::Rename => self.rename(subject, manner)?,
-            Trait::NewKeys => self.rekey(subject, manner)?,
-            Trait::Drop if numbers.len() > 1 => self.drop(subject, manner)?,
-            Trait::Import if self.language.has(Feature::Import) => {
+            RefactorTrait::Rename => self.rename(subject, manner)?,
+            RefactorTrait::NewKeys => self.rekey(subject, manner)?,
+            RefactorTrait::Drop if numbers.len() > 1 => self.drop(subject, manner)?,
+            RefactorTrait::Import if self.language.has(Feature::Import) => {
                 self.import(numbers.last()? + step + 100)
             }
-            Trait::ReverseDependency => self.reverse(subject, manner)?,
-            Trait::SwitchCreateFirst => {
+            RefactorTrait::ReverseDependency => self.reverse(subject, manner)?,
+            RefactorTrait::SwitchCreateFirst => {
                 self.change(subject, |it| it.create_before_destroy ^= true).map(|_| true)?
             }
-            Trait::RenameModule | Trait::CountModule if self.code.files == FILES.len() => {
+            RefactorTrait::RenameModule | RefactorTrait::CountModule
+                if self.code.files == FILES.len() =>
+            {
                 self.change_call(edit, manner)
             }
-            Trait::ChangeEnvironments if self.code.files > 1 => {
+            RefactorTrait::ChangeEnvironments if self.code.files > 1 => {
                 self.change_environments(manner, step)
             }
-            Trait::NewVersion => self.renew(subject)?,
+            RefactorTrait::NewVersion => self.renew(subject)?,
             _ => return None,
         };
         self.refactor.traits.insert(edit);
@@ -234,7 +239,7 @@ impl Reviser {
         Some(old)
     }
 
-    fn uses(&mut self, feature: Trait, is_wanted: bool) -> bool {
+    fn uses(&mut self, feature: RefactorTrait, is_wanted: bool) -> bool {
         let is_used = is_wanted && self.allowed.contains(&feature);
         self.refactor.traits.extend(is_used.then_some(feature));
         is_used
@@ -242,7 +247,7 @@ impl Reviser {
 
     /// Writes `moved` blocks three times in four, since people sometimes forget them. Returns whether it did.
     fn moves(&mut self, depth: usize, manner: u8, moves: &[(String, String)]) -> bool {
-        let is_moved = self.uses(Trait::Moved, manner % 4 != 3);
+        let is_moved = self.uses(RefactorTrait::Moved, manner % 4 != 3);
         let blocks = moves.iter().map(|(from, to)| RefactoringBlock {
             depth,
             text: format!("moved {{\n  from = {from}\n  to   = {to}\n}}\n"),
@@ -279,7 +284,8 @@ impl Reviser {
     fn drop(&mut self, number: usize, manner: u8) -> Option<bool> {
         let old = self.code.resources.remove(&number)?;
         self.code.resources.values_mut().for_each(|it| it.needs.retain(|need| *need != number));
-        if self.uses(Trait::Removed, manner % 2 == 1 && self.language.has(Feature::Removed)) {
+        if self.uses(RefactorTrait::Removed, manner % 2 == 1 && self.language.has(Feature::Removed))
+        {
             let block = format!(
                 "removed {{\n  from = {}\n  lifecycle {{\n    destroy = {}\n  }}\n}}\n",
                 old.address(),
@@ -324,17 +330,17 @@ impl Reviser {
         Some(false)
     }
 
-    fn change_call(&mut self, edit: Trait, manner: u8) -> bool {
-        let address = |code: &CodeVersion| {
+    fn change_call(&mut self, edit: RefactorTrait, manner: u8) -> bool {
+        let address = |code: &RefactoredCode| {
             format!(
                 "module.{}{}",
                 code.app_name,
-                if code.app_has_count && edit == Trait::CountModule { "[0]" } else { "" }
+                if code.app_has_count && edit == RefactorTrait::CountModule { "[0]" } else { "" }
             )
         };
         let old = address(&self.code);
         match edit {
-            Trait::CountModule => self.code.app_has_count ^= true,
+            RefactorTrait::CountModule => self.code.app_has_count ^= true,
             _ => self.code.app_name = if self.code.app_name == "app" { "service" } else { "app" },
         }
         self.moves(1, manner, &[(old, address(&self.code))])
@@ -348,7 +354,7 @@ impl Reviser {
             "envs".into(),
             Value::object(names.iter().map(|it| (it.into(), Value::object([])))),
         );
-        if self.uses(Trait::Target, !manner.is_multiple_of(4)) {
+        if self.uses(RefactorTrait::Target, !manner.is_multiple_of(4)) {
             let inner = (self.code.files == FILES.len() && manner % 2 == 1)
                 .then(|| format!(".module.{}", self.code.app_name));
             let target = format!(

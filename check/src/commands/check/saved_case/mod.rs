@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use tfchurn_sim::config::{Config, NodeId, tidy};
-use tfchurn_sim::scenario::{Case, Claim, Step};
+use tfchurn_sim::scenario::{Case, ExpectedFinding, Step};
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Block, Body};
 use tfchurn_sim::value::Text;
@@ -25,10 +25,10 @@ const MAX_NAME_LENGTH: usize = 120;
 pub(super) fn of(finding: &Finding, real: &Reproduction) -> Option<SavedCase> {
     let (world, signature) = (real.world(), &real.signature);
     let config = world.config();
-    let claim = Claim {
+    let claim = ExpectedFinding {
         oracle: finding.oracle.into(),
         resource: finding.site.resource.to_string(),
-        on: finding.scenario.on.clone(),
+        on: finding.scenario.semantics.clone(),
     };
     let case = Case {
         facts: config.knowledge().added_facts().clone(),

@@ -16,17 +16,17 @@ use crate::report::refusal::Refusal;
 
 /// The fixes that were accepted, and the findings that remain.
 #[derive(Default)]
-pub struct Mending {
+pub struct FixOutcome {
     /// The report on the fixed code.
     pub report: Report,
-    pub mended: Vec<Mended>,
+    pub fixed: Vec<FixedFinding>,
     /// Whether a fix changes the instance keys of a published module.
     pub is_breaking: bool,
     pub(super) files: BTreeMap<PathBuf, ChangedFile>,
 }
 
 /// A finding that a rewrite fixed.
-pub struct Mended {
+pub struct FixedFinding {
     pub finding: Finding,
     /// What the user must know when editing the rewritten code.
     pub note: Option<String>,
@@ -62,13 +62,13 @@ pub(super) struct OriginalText {
     pub masked: Arc<str>,
 }
 
-impl From<Report> for Mending {
-    fn from(report: Report) -> Mending {
-        Mending { report, ..Mending::default() }
+impl From<Report> for FixOutcome {
+    fn from(report: Report) -> FixOutcome {
+        FixOutcome { report, ..FixOutcome::default() }
     }
 }
 
-impl Mending {
+impl FixOutcome {
     pub(super) fn unsaved(&self) -> Unsaved {
         self.files.iter().map(|(path, it)| (path.clone(), it.new.clone())).collect()
     }

@@ -1,7 +1,7 @@
 //! Describes what `--fix` fixed, and what it left unfixed.
 
 use tfchurn_check::finding::{Finding, Severity};
-use tfchurn_check::{Mended, Mending};
+use tfchurn_check::{FixOutcome, FixedFinding};
 use tfchurn_oracles::wording::counted;
 
 fn named(finding: &Finding) -> String {
@@ -14,25 +14,25 @@ fn named(finding: &Finding) -> String {
 }
 
 /// A line for each fixed finding, and a summary. `verb` is `fixed` or `would fix`.
-pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = String> {
-    let line = move |Mended { finding, note }: &Mended| {
+pub fn lines<'a>(fixes: &'a FixOutcome, verb: &'a str) -> impl Iterator<Item = String> {
+    let line = move |FixedFinding { finding, note }: &FixedFinding| {
         format!(
             "{verb} {}{}",
             named(finding),
             note.iter().map(|it| format!("; {it}")).collect::<String>()
         )
     };
-    let files: Vec<&str> = mending.file_names().collect();
+    let files: Vec<&str> = fixes.file_names().collect();
     let summary = match files.is_empty() {
         true => "there is nothing that can be fixed safely".into(),
-        false if mending.is_breaking => {
+        false if fixes.is_breaking => {
             format!(
                 "the changes are to {}; each caller needs `moved` blocks before its next plan",
                 files.join(", ")
             )
         }
         // The change may still destroy other instances, so this speaks only of the moved ones.
-        false if mending.report.destroyed.is_some() => {
+        false if fixes.report.destroyed.is_some() => {
             format!(
                 "the changes are to {}; the next plan should move these instances, and not destroy them",
                 files.join(", ")
@@ -43,12 +43,12 @@ pub fn lines<'a>(mending: &'a Mending, verb: &'a str) -> impl Iterator<Item = St
             files.join(", ")
         ),
     };
-    mending.mended.iter().map(line).chain([summary])
+    fixes.fixed.iter().map(line).chain([summary])
 }
 
 /// Says why each remaining error is not fixed. Remaining warnings are only counted.
-pub fn left(mending: &Mending) -> impl Iterator<Item = String> {
-    let (errors, warnings): (Vec<_>, Vec<_>) = mending
+pub fn left(fixes: &FixOutcome) -> impl Iterator<Item = String> {
+    let (errors, warnings): (Vec<_>, Vec<_>) = fixes
         .report
         .findings
         .iter()

@@ -3,8 +3,8 @@
 
 mod forgotten_moves;
 mod hazards;
-mod mending;
+mod outcome;
 
-pub use forgotten_moves::mend_diff;
-pub use hazards::mend_check;
-pub use mending::{Mended, Mending};
+pub use forgotten_moves::fix_diff;
+pub use hazards::fix_check;
+pub use outcome::{FixOutcome, FixedFinding};

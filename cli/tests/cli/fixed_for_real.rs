@@ -141,7 +141,7 @@ fn plan(top: &Path) -> Vec<(String, Json)> {
     resources.chain(outputs).filter(|it| it.1 != json!(["no-op"])).collect()
 }
 
-fn mend_and_plan(seeds: &[u64]) {
+fn fix_and_plan(seeds: &[u64]) {
     let top = tempfile::tempdir().unwrap();
     let (root, case) = (top.path().join("root"), |seed: &u64| top.path().join(format!("c{seed}")));
     let calls = seeds.iter().map(|it| format!("module \"c{it}\" {{\nsource = \"../c{it}\"\n}}\noutput \"c{it}\" {{\nvalue = module.c{it}\n}}\n"));
@@ -192,6 +192,6 @@ fn mend_and_plan(seeds: &[u64]) {
 
 #[test]
 #[ignore = "needs the binaries that .ci/install-terraform puts in TFCHURN_ENGINES"]
-fn mended_code_plans_nothing_stays_formatted_and_loses_only_what_is_removed() {
-    Vec::from_iter(0..CASES).par_chunks(BATCH).for_each(mend_and_plan);
+fn fixed_code_plans_nothing_stays_formatted_and_loses_only_what_is_removed() {
+    Vec::from_iter(0..CASES).par_chunks(BATCH).for_each(fix_and_plan);
 }

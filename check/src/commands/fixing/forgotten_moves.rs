@@ -12,7 +12,7 @@ use tfchurn_project::terragrunt::{MOVES_FILE, has_unit_file};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Vfs;
 
-use super::mending::{FindingId, Mended, Mending, OriginalText};
+use super::outcome::{FindingId, FixOutcome, FixedFinding, OriginalText};
 use crate::commands::diff::diff;
 use crate::commands::options::Options;
 use crate::report::Report;
@@ -23,22 +23,22 @@ const MOVED_FILE: &str = "moved.tf";
 
 /// Adds the `moved` blocks that `report` suggests, which have already passed the proof, and keeps
 /// them if a new comparison is better. The head of `revisions` is the folder on disk.
-pub fn mend_diff(
+pub fn fix_diff(
     revisions: &Revisions,
     report: Report,
     is_recursive: bool,
     options: &Options,
     progress: &dyn Progress,
-) -> Result<Mending, Diagnostic> {
+) -> Result<FixOutcome, Diagnostic> {
     let (project, compare) = (&revisions.head, |unsaved| {
         diff(&revisions.with_unsaved(unsaved), is_recursive, options, progress)
     });
-    let mut mending = Mending::from(report);
+    let mut fixes = FixOutcome::from(report);
     let mut refusals = BTreeMap::new();
     let key = FindingId::of;
     // Moving one instance may reveal that an instance which depends on it has moved too.
     while let open = Vec::from_iter(
-        mending
+        fixes
             .report
             .findings
             .iter()
@@ -48,11 +48,11 @@ pub fn mend_diff(
         && !progress.should_stop()
     {
         let attempt = |findings: &[Finding]| {
-            let texts = texts_with_blocks(findings, &project.with_unsaved(mending.unsaved()).vfs)?;
-            let after = compare(mending.unsaved().into_iter().chain(texts.clone()).collect());
+            let texts = texts_with_blocks(findings, &project.with_unsaved(fixes.unsaved()).vfs)?;
+            let after = compare(fixes.unsaved().into_iter().chain(texts.clone()).collect());
             let after = after
                 .ok()
-                .filter(|it| is_better(&mending.report, it, findings) && !progress.should_stop());
+                .filter(|it| is_better(&fixes.report, it, findings) && !progress.should_stop());
             let is_shared = findings.iter().any(|it| !it.site.environments.is_empty());
             Ok((
                 texts,
@@ -66,20 +66,20 @@ pub fn mend_diff(
         };
         match attempt(&open).or_else(|_| attempt(&open[..1])) {
             Ok((texts, after, findings)) => {
-                mending.keep(texts, project, |path| {
+                fixes.keep(texts, project, |path| {
                     read(&project.vfs, path)
                         .map(|text| OriginalText { masked: quotable(&text), text })
                 });
-                mending
-                    .mended
-                    .extend(findings.into_iter().map(|finding| Mended { finding, note: None }));
-                mending.report = after;
+                fixes.fixed.extend(
+                    findings.into_iter().map(|finding| FixedFinding { finding, note: None }),
+                );
+                fixes.report = after;
             }
             Err(why) => _ = refusals.insert(key(&open[0]), why),
         }
     }
-    mending.explain(&refusals);
-    Ok(mending)
+    fixes.explain(&refusals);
+    Ok(fixes)
 }
 
 /// Reads a file and keeps any byte order mark, since the text is written back.

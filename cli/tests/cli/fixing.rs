@@ -23,8 +23,8 @@ fn a_shared_module_is_keyed_once_and_each_root_gets_its_own_moves() {
     assert_eq!((preview.status, contents(top.path())), (2, before));
     insta::assert_snapshot!(preview.err + &preview.out);
     assert_eq!(tfchurn(&top, "check dev --fix").status, 0);
-    let mended = contents(top.path());
-    assert_eq!((tfchurn(&top, "check -r --fix").status, contents(top.path())), (0, mended));
+    let fixed = contents(top.path());
+    assert_eq!((tfchurn(&top, "check -r --fix").status, contents(top.path())), (0, fixed));
 }
 
 #[test]
@@ -164,8 +164,8 @@ fn diff_writes_the_moves_that_a_refactoring_forgot() {
     let run = tfchurn(&top, "diff --base main --fix --format json");
     assert_eq!((run.status, destroyed(&run)), (0, vec![]), "{}", run.err);
     insta::assert_snapshot!(std::fs::read_to_string(top.path().join("moved.tf")).unwrap());
-    let mended = contents(top.path());
-    assert_eq!((tfchurn(&top, "diff --base main --fix").status, contents(top.path())), (0, mended));
+    let fixed = contents(top.path());
+    assert_eq!((tfchurn(&top, "diff --base main --fix").status, contents(top.path())), (0, fixed));
 }
 
 #[test]

@@ -12,10 +12,10 @@ use tfchurn_project::{CaseFolder, Project, RootModule};
 use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
 
-use super::mending::{FindingId, Mended, Mending, OriginalText};
+use super::outcome::{FindingId, FixOutcome, FixedFinding, OriginalText};
 use crate::commands::check::check_root;
 use crate::commands::options::Options;
-use crate::fix::{Batch, Proved, Target};
+use crate::fix::{Proved, RewriteBatch, RewriteTarget};
 use crate::report::Report;
 use crate::report::baseline::Baseline;
 use crate::report::finding::{Finding, ResourceId, Severity};
@@ -68,24 +68,24 @@ struct HazardFixer<'a> {
     summaries: BTreeMap<PathBuf, Arc<SearchSummary>>,
     /// How many rewrites to prove together. It halves when a batch fails, to isolate the bad rewrite.
     batch_size: usize,
-    mending: Mending,
+    fixes: FixOutcome,
 }
 
 /// Fixes the errors and warnings that `search` reports, without writing any file. `search` checks a
 /// version of `project` with the options that it is given.
-pub fn mend_check(
+pub fn fix_check(
     project: &Project,
     options: &Options,
     progress: &dyn Progress,
     search: impl Fn(&Project, &Options) -> Result<Report, Diagnostic>,
-) -> Result<Mending, Diagnostic> {
+) -> Result<FixOutcome, Diagnostic> {
     let quiet = &Options { offers_fixes: false, ..options.clone() };
     let first = search(project, quiet)?;
     let mut fixer = HazardFixer {
         options: Options {
             baseline: Baseline::default(),
-            saves: false,
-            draws: false,
+            saves_cases: false,
+            draws_pictures: false,
             ..quiet.with_facts_of(project)?
         },
         user_roots: first.folders.iter().map(|it| project.vfs.real(it)).collect(),
@@ -94,7 +94,7 @@ pub fn mend_check(
         progress,
         summaries: BTreeMap::new(),
         batch_size: usize::MAX,
-        mending: Mending::default(),
+        fixes: FixOutcome::default(),
     };
     let mut left = Vec::from_iter(first.findings.iter().filter(|it| it.severity > Severity::Note));
     left.sort_by_key(|it| &it.site.folder);
@@ -117,10 +117,10 @@ pub fn mend_check(
             break;
         }
     }
-    let HazardFixer { mut mending, fixed_project, .. } = fixer;
-    mending.report = if mending.files.is_empty() { first } else { search(&fixed_project, quiet)? };
-    mending.explain(&refusals);
-    Ok(mending)
+    let HazardFixer { mut fixes, fixed_project, .. } = fixer;
+    fixes.report = if fixes.files.is_empty() { first } else { search(&fixed_project, quiet)? };
+    fixes.explain(&refusals);
+    Ok(fixes)
 }
 
 impl<'f> FixAttempt<'f> {
@@ -148,9 +148,9 @@ impl<'f> FixAttempt<'f> {
     }
 
     /// Returns the block to rewrite next. If there is none, marks the attempt as exhausted.
-    fn target<'c>(&mut self, config: &'c Config) -> Option<Target<'c>> {
+    fn target<'c>(&mut self, config: &'c Config) -> Option<RewriteTarget<'c>> {
         let (node, is_shift) = (self.finding.site.resource.find(config), self.finding.is_shift());
-        let target = node.and_then(|it| Target::all(config, it, is_shift).nth(self.target));
+        let target = node.and_then(|it| RewriteTarget::all(config, it, is_shift).nth(self.target));
         if target.is_none() {
             self.is_exhausted = true;
             self.refusal =
@@ -226,8 +226,7 @@ impl HazardFixer<'_> {
     /// Tries the next rewrite of the first pending finding, in a batch with the others that affect the same roots.
     fn round(&mut self, root: &Path, open: &mut [FixAttempt]) -> Result<(), Refusal> {
         let module = self.load(&self.fixed_project, root)?;
-        if module.config.sources.files().any(|it| self.mending.files.contains_key(&it.1.real_path))
-        {
+        if module.config.sources.files().any(|it| self.fixes.files.contains_key(&it.1.real_path)) {
             let found = self.summary(root)?;
             let is_gone =
                 |it: &FixAttempt| found.findings.get(&it.key()) < Some(&it.finding.severity);
@@ -240,10 +239,10 @@ impl HazardFixer<'_> {
             let Some(target) = it.target(&module.config) else { continue };
             // A folder with no provider and no values is only ever run as a module, by its callers.
             let is_for_callers = it.refusal == Some(Refusal::NoRealValues)
-                && self.options.may_break
+                && self.options.allows_breaking_fixes
                 && module.takes_callers_values();
             match if is_for_callers { Err(Refusal::SharedModule) } else { target.roots(&module) } {
-                Err(Refusal::SharedModule) if self.options.may_break => {
+                Err(Refusal::SharedModule) if self.options.allows_breaking_fixes => {
                     if reached.is_none() {
                         self.try_breaking(target, root, it);
                         return Ok(());
@@ -269,13 +268,13 @@ impl HazardFixer<'_> {
         &mut self,
         module: &RootModule,
         roots: &[&Path],
-        all: Vec<(&mut FixAttempt, Target)>,
+        all: Vec<(&mut FixAttempt, RewriteTarget)>,
     ) {
         let others: Result<Vec<_>, _> =
             roots[1..].iter().map(|it| self.load(&self.fixed_project, it)).collect();
         let modules = Vec::from_iter([module].into_iter().chain(others.iter().flatten()));
         let mut batch =
-            match others.as_ref().map_err(Clone::clone).and_then(|_| Batch::new(&modules)) {
+            match others.as_ref().map_err(Clone::clone).and_then(|_| RewriteBatch::new(&modules)) {
                 Ok(batch) => batch,
                 Err(why) => {
                     return all.into_iter().for_each(|it| it.0.next_target(Some(why.clone())));
@@ -292,7 +291,7 @@ impl HazardFixer<'_> {
                 Some(Ok(rewrite)) if batch.add(&rewrite) => members.push(BatchEntry {
                     open,
                     note: batch.note(&rewrite),
-                    refusal_if_unfixed: target.left_standing(),
+                    refusal_if_unfixed: target.refusal_if_unfixed(),
                 }),
                 Some(Ok(_)) => {}
             }
@@ -304,11 +303,11 @@ impl HazardFixer<'_> {
 
     /// Tries a rewrite that is a breaking change for callers. `root` is the library that contains
     /// `target`, or one of its examples.
-    fn try_breaking(&mut self, target: Target, root: &Path, open: &mut FixAttempt) {
+    fn try_breaking(&mut self, target: RewriteTarget, root: &Path, open: &mut FixAttempt) {
         let folder = target.folder();
         let proved = self.load(&self.fixed_project, &folder).and_then(|library| {
             let target = target.at_top_of(&library.config).ok_or(Refusal::NoRewrite)?;
-            Ok((target.mend_breaking(&library)?, library))
+            Ok((target.fix_breaking(&library)?, library))
         });
         let ((proved, note), library) = match proved {
             Ok(proved) => proved,
@@ -316,9 +315,9 @@ impl HazardFixer<'_> {
         };
         let roots = [root].into_iter().chain((self.real(root) != folder).then_some(&*folder));
         let member =
-            BatchEntry { open, note: Some(note), refusal_if_unfixed: target.left_standing() };
+            BatchEntry { open, note: Some(note), refusal_if_unfixed: target.refusal_if_unfixed() };
         self.keep_if_better(Ok(proved), &[&library], &Vec::from_iter(roots), vec![member]);
-        self.mending.is_breaking |= open.is_fixed;
+        self.fixes.is_breaking |= open.is_fixed;
         open.next_target(None);
     }
 
@@ -333,7 +332,7 @@ impl HazardFixer<'_> {
         let searched = proved.and_then(|proved| {
             let before: Vec<_> =
                 roots.iter().map(|it| self.summary(it)).collect::<Result<_, _>>()?;
-            let unsaved = self.mending.unsaved().into_iter().chain(proved.texts.clone());
+            let unsaved = self.fixes.unsaved().into_iter().chain(proved.texts.clone());
             let project = self.project.with_unsaved(unsaved.collect());
             let after: Vec<_> =
                 roots.iter().map(|it| self.search(&project, it)).collect::<Result<_, _>>()?;
@@ -375,7 +374,7 @@ impl HazardFixer<'_> {
 
     fn mark_fixed(&mut self, open: &mut FixAttempt, note: Option<String>) {
         open.is_fixed = true;
-        self.mending.mended.push(Mended { finding: open.finding.clone(), note });
+        self.fixes.fixed.push(FixedFinding { finding: open.finding.clone(), note });
     }
 
     fn keep(&mut self, proved: Proved, modules: &[&RootModule]) {
@@ -399,8 +398,7 @@ impl HazardFixer<'_> {
                 .ok()
                 .map(|it| OriginalText { text: (*it).into(), masked: (*it).into() })
         };
-        self.mending
-            .keep(proved.texts, project, |it| old.get(it).cloned().or_else(|| from_disk(it)));
+        self.fixes.keep(proved.texts, project, |it| old.get(it).cloned().or_else(|| from_disk(it)));
     }
 }
 

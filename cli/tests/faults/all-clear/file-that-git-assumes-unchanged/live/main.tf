@@ -1,0 +1,3 @@
+resource "aws_ebs_volume" "data" {
+  availability_zone = "eu-west-1a"
+}
