@@ -7,7 +7,7 @@
 //! ```
 //! use tfchurn_sim::config::Config;
 //! use tfchurn_sim::scenario::{Step, World};
-//! use tfchurn_sim::semantics::Named;
+//! use tfchurn_sim::semantics::NamedSemantics;
 //!
 //! let config = Config::from_text(
 //!     r#"
@@ -18,7 +18,7 @@
 //!     }"#,
 //! )?;
 //! let taint = Step { taint: vec!["null_resource.node[0]".parse()?], ..Step::default() };
-//! for (named, changes) in [(Named::old(), 3), (Named::latest(), 2)] {
+//! for (named, changes) in [(NamedSemantics::old(), 3), (NamedSemantics::latest(), 2)] {
 //!     let records = World::new(&config).run(named.semantics, &[taint.clone()])?;
 //!     assert_eq!(records[0].actions.len(), changes);
 //! }

@@ -90,7 +90,7 @@ pub enum Downgrade {
     RefusedStart,
     #[error("a warning, since it depends on a value that is not known here")]
     UnknownValue,
-    #[error("a warning, since those values are made up")]
+    #[error("a warning, since tfchurn invented those values")]
     InventedValues,
     #[error("a warning, since this root gets other values from elsewhere too")]
     ValuesElsewhere,

@@ -50,7 +50,7 @@ fn skipped_work_is_reported_in_every_format() {
         (one("main.tf", &format!("{SAFE}{remote}")), "", "not installed", 0),
         (installed(manifest("acme/net/aws", "1.0.0")), "", "version 1.0.0 is installed", 1),
         (installed(manifest("other/net/aws", "2.0.0")), "", "another source", 1),
-        (one("main.tf", refusing), "", "its default is refused", 1),
+        (one("main.tf", refusing), "", "its default is rejected", 1),
         (one("main.tf", "resource \"a\" \"b\" { c = [][0] }"), "", "no element 0", 0),
         (
             [one("main.tf", "variable \"x\" {}"), one("prod/main.tf", SAFE)].concat(),

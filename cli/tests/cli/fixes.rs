@@ -40,11 +40,11 @@ fn no_rewrite_is_offered_where_other_values_reach_the_code() {
         (
             &[("m/main.tf", SHIFTING), ("dev/main.tf", caller), ("prod/main.tf", caller)][..],
             "-r",
-            "other roots",
+            "other root modules",
         ),
-        (&[("m/main.tf", SHIFTING), ("dev/main.tf", caller), git], "m", "other roots"),
-        (&[("main.tf", SHIFTING), ("examples/a/main.tf", example)], "", "other roots"),
-        (&[("modules/m/main.tf", SHIFTING)], "modules/m", "other roots"),
+        (&[("m/main.tf", SHIFTING), ("dev/main.tf", caller), git], "m", "other root modules"),
+        (&[("main.tf", SHIFTING), ("examples/a/main.tf", example)], "", "other root modules"),
+        (&[("modules/m/main.tf", SHIFTING)], "modules/m", "other root modules"),
         (
             &[("main.tf", SHIFTING), ("prod.tfvars", "hosts = [\"x\"]")],
             "",
@@ -58,7 +58,7 @@ fn no_rewrite_is_offered_where_other_values_reach_the_code() {
         (
             &[("a/main.tf", SHIFTING), ("p/terragrunt.hcl", "terraform { source = \"../a\" }")],
             "a",
-            "other roots",
+            "other root modules",
         ),
         (&[("main.tf", SHIFTING)], "", "the default of `hosts`"),
         (

@@ -107,7 +107,7 @@ fn an_unsafe_fix_is_skipped_with_the_reason() {
         (&[("main.tf", &SHIFTING.replace("\"alder\", \"birch\"", ""))], "need your real values"),
         (
             &[("main.tf", SHIFTING), ("examples/a/main.tf", "module \"m\" { source = \"../..\" }")],
-            "may serve other roots",
+            "may call this module",
         ),
         (&[("main.tf", &old)], "terraform state mv"),
         (&[("main.tf", &secret)], "would be secrets"),

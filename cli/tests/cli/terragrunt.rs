@@ -320,7 +320,7 @@ fn each_unit_gets_its_own_moves_unless_its_keys_are_uncertain() {
         &[("live/prod/terragrunt.hcl", &unit("hosts", r#"hosts = [get_env("HOST", "y")]"#))],
     );
     let (before, run) = (contents(unsure.path()), tfchurn(&unsure, "check -r --fix"));
-    assert!(run.out.contains("the unit `live/prod` takes its code or its keys"), "{}", run.out);
+    assert!(run.out.contains("unit `live/prod` takes its code or its keys"), "{}", run.out);
     assert_eq!(contents(unsure.path()), before);
 }
 

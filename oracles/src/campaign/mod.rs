@@ -8,7 +8,7 @@
 //! use tfchurn_oracles::invariants::{Oracle, Violation};
 //! use tfchurn_oracles::trial::Trial;
 //! use tfchurn_sim::plan::Action;
-//! use tfchurn_sim::semantics::Named;
+//! use tfchurn_sim::semantics::NamedSemantics;
 //!
 //! /// A taint never deletes anything outright.
 //! struct TaintNeverDeletes;
@@ -27,7 +27,7 @@
 //!
 //! let campaign = Campaign {
 //!     oracles: vec![&TaintNeverDeletes],
-//!     semantics: vec![Named::latest()],
+//!     semantics: vec![NamedSemantics::latest()],
 //!     ..Campaign::new(1)
 //! };
 //! let report = campaign.run(0..200, &|_| true);

@@ -39,7 +39,7 @@ pub struct FindingText {
 pub enum Caveat {
     #[error("data is lost with each one that is destroyed")]
     DataLoss,
-    #[error("tfchurn made up the {} of {}", if .0.len() == 1 { "value" } else { "values" }, name_list(.0))]
+    #[error("tfchurn invented the {} of {}", if .0.len() == 1 { "value" } else { "values" }, name_list(.0))]
     Invented(Vec<Text>),
     #[error("this line is in the base")]
     InBase,
