@@ -26,13 +26,14 @@ pub struct Hit {
     pub start: usize,
     /// A position in the search's list of semantics.
     pub semantics: usize,
-    /// Empty when it is the first apply that fails. The hits of one scenario share them.
+    /// The steps from the start. Empty if the violation is in the first apply.
     pub steps: Arc<[Step]>,
     /// The last edit.
     pub edit: Arc<Edit>,
     /// Whether the same step also shifts the same resource.
     pub follows_shift: bool,
-    /// Whether the edit itself calls for the victim's replacement, which is then refused.
+    /// Whether the user would expect this failure: the edit deliberately replaces the victim, and
+    /// the cloud refuses the replacement.
     pub is_expected: bool,
 }
 
@@ -57,8 +58,8 @@ pub struct EditJudge<'a> {
     pub position: usize,
     /// The semantics being checked, followed by older ones that only give warnings.
     pub semantics: &'a [Semantics],
-    /// How many of `semantics` are being checked.
-    pub checked: usize,
+    /// How many of `semantics`, counted from the front, are being checked. The rest are the older ones.
+    pub checked_semantics_count: usize,
 }
 
 /// The result of an edit that could be carried out.
@@ -71,15 +72,15 @@ pub struct Attempted<'a> {
 }
 
 impl<'a> EditJudge<'a> {
-    /// Judges the first apply, with only the oracles that need it. Other faults that exist from the
-    /// outset show in a plan with no edit.
+    /// Judges the first apply, using only the oracles that look at first applies. Any other problem
+    /// that needs no edit is found later, by planning again with `Edit::Nothing`.
     pub fn first_apply(&self) -> Vec<Hit> {
         let mut world = self.start.deployed.world.clone();
         world.state = self.start.first_state.clone();
         let (edit, steps) = (Arc::new(Edit::FirstApply), Arc::default());
         let (mut older, mut hits) = (SemanticsCache::default(), Vec::new());
         for (at, &semantics) in self.semantics.iter().enumerate() {
-            let is_older = at >= self.checked;
+            let is_older = at >= self.checked_semantics_count;
             let judge = |trial: &Trial, _| {
                 if is_older {
                     trial.leave_unapplied();
@@ -121,7 +122,7 @@ impl<'a> EditJudge<'a> {
             let mut older = SemanticsCache::default();
             for (at, &semantics) in self.semantics.iter().enumerate().skip(1) {
                 let trial = || Trial::new(deployed, &step, semantics).ok();
-                let seen = match at < self.checked {
+                let seen = match at < self.checked_semantics_count {
                     _ if consulted.is_same_under(self.semantics[0], semantics) => continue,
                     true => trial().map(|it| self.worth_reporting(&it, candidate)),
                     false if !may_be_worse(&first, &candidate.edit) => continue,
@@ -172,7 +173,8 @@ impl<'a> EditJudge<'a> {
     }
 }
 
-/// Whether an older release could plan worse. It cannot if the plan has no unknowns.
+/// Whether an older release could plan worse than `trial`. Older releases differ in how they treat
+/// unknown values, so most edits are skipped if their plan writes no instance.
 fn may_be_worse(trial: &Trial, edit: &Edit) -> bool {
     matches!(edit, Edit::Nothing | Edit::Hide(_))
         || trial.plan.as_ref().is_ok_and(|plan| plan.changes.iter().any(|it| it.action.writes()))
@@ -263,8 +265,10 @@ fn is_replaced_on_purpose(trial: &Trial, violation: &Violation) -> bool {
     changes.filter(|it| it.action == Action::Replace).any(replaces_by_identity) && !resizes(trial)
 }
 
-/// Whether whoever made the edit meant to replace the victim. Someone who edits a constant in a
-/// resource does. Someone who sets a variable cannot see an inherited `create_before_destroy`.
+/// Whether the person who made the edit meant to replace the victim. They did if they edited a string
+/// or a number in the code, and no instance is added or removed. They also did if they changed a
+/// name, a region or the like. But that case is not expected if the resource inherits
+/// `create_before_destroy` from another resource, since they cannot see that.
 fn is_expected(trial: &Trial, edit: &Edit, violation: &Violation) -> bool {
     let is_scalar =
         edit.source().is_some_and(|it| matches!(it.shape, SourceShape::Text | SourceShape::Number));
@@ -273,8 +277,9 @@ fn is_expected(trial: &Trial, edit: &Edit, violation: &Violation) -> bool {
             && inherits_from(trial.config(), violation.node).is_none())
 }
 
-/// Whether the edit itself replaces only this resource, and not for a new name or place. Whoever
-/// moves a whole stack does not expect to do it in one apply.
+/// Whether the edit directly replaces only the violation's resource, through an argument other
+/// than its name or an id. An edit that renames or relocates many resources is a migration, which
+/// nobody expects to work in one apply.
 fn changes_one_setting(trial: &Trial, violation: &Violation) -> bool {
     let facts = trial.config()[violation.node].resource().and_then(|it| it.facts.as_ref());
     let is_setting = |it: &Cause| {

@@ -64,9 +64,9 @@ impl CandidateEdit {
 pub struct EditList {
     pub all: Vec<CandidateEdit>,
     /// How many elements and instances of long collections are skipped, because similar ones are tried.
-    pub alike: usize,
+    pub skipped_as_similar: usize,
     /// The data files that are not edited because similar ones are.
-    pub represented: Vec<Text>,
+    pub skipped_files: Vec<Text>,
 }
 
 /// Collects the edits of one world.
@@ -76,8 +76,8 @@ pub struct EditLister<'a> {
     /// Inputs that are edited only at their end.
     append_only: &'a BTreeSet<Text>,
     footprints: Footprints<'a>,
-    /// The members of the current input that already have a `Change`, by depth and name. A member is
-    /// changed in only one element of a collection.
+    /// The members of the current input that already have an `Edit::Change`, by depth and name. For
+    /// example, `size` is changed in only the first element of a list of objects.
     changed: BTreeSet<(usize, Text)>,
     pub edits: EditList,
 }
@@ -110,8 +110,8 @@ impl<'a> EditLister<'a> {
         }
         let grouped: BTreeSet<usize> = groups.into_iter().flatten().collect();
         let skipped = self.footprints.similar_files(inputs);
-        self.edits.alike += skipped.len();
-        self.edits.represented.extend(skipped.iter().map(|&at| inputs[at].name.clone()));
+        self.edits.skipped_as_similar += skipped.len();
+        self.edits.skipped_files.extend(skipped.iter().map(|&at| inputs[at].name.clone()));
         for (at, input) in inputs.iter().enumerate().filter(|(at, _)| !skipped.contains(at)) {
             let variable = self.world.config().root_variable(&input.name);
             let part = whole(input, variable.map_or(&Type::Any, |it| it.constraint.ty()));
@@ -129,9 +129,9 @@ impl<'a> EditLister<'a> {
         let managed = self.world.state.resources().filter(|(_, it)| it[0].address.is_managed());
         for (name, instances) in managed {
             let nodes: Vec<NodeId> = self.world.config().node_of(name).into_iter().collect();
-            let chosen = self.footprints.instances(instances);
-            self.edits.alike += instances.len() - chosen.len();
-            for address in chosen.into_iter().map(|at| &instances[at].address) {
+            let positions_to_try = self.footprints.instances(instances);
+            self.edits.skipped_as_similar += instances.len() - positions_to_try.len();
+            for address in positions_to_try.into_iter().map(|at| &instances[at].address) {
                 let vanish = vanishes.then(|| Edit::Vanish(address.clone()));
                 let edits = [Edit::Taint(address.clone())].into_iter().chain(vanish);
                 self.edits.all.extend(edits.map(|edit| CandidateEdit::new(edit, nodes.clone())));
@@ -142,7 +142,8 @@ impl<'a> EditLister<'a> {
     /// Adds the edits for a group of inputs that are usually edited together.
     fn edit_group(&mut self, members: &[&Input]) {
         self.edit_together(members);
-        // A wrapped list can have the same length as a count by chance, as with two nodes in two zones.
+        // A list that is indexed with wrap-around, as `element()` does, may match a count only by chance,
+        // as with two nodes in two zones. So the lists and the counts are also edited apart.
         let (lists, counts): (Vec<&Input>, Vec<&Input>) =
             members.iter().partition(|it| it.count().is_none());
         let may_wrap = |it: &&Input| self.trace.indexing(&it.name) == Some(Indexing::Wrapping);
@@ -186,7 +187,7 @@ impl<'a> EditLister<'a> {
             SourceShape::Text | SourceShape::Number | SourceShape::Flag if is_variable => {
                 self.change(input, part)
             }
-            // A constant in a resource is an input only if it is costly to change.
+            // A constant in a resource is listed as an input only if changing it is costly, so it is worth trying.
             SourceShape::Text | SourceShape::Number if self.is_resource_setting(input) => {
                 self.change(input, part)
             }
@@ -224,11 +225,11 @@ impl<'a> EditLister<'a> {
             && value.children().iter().all(|it| it.as_map().is_some())
             && !matches!(ty.element(), Some(Type::Map(of)) if !of.is_primitive());
         let contexts: Vec<Digest> = elements(value, context).map(|it| it.context).collect();
-        let chosen = match is_collection(part) {
+        let positions_to_try = match is_collection(part) {
             true => self.footprints.elements(value, context),
             false => (0..contexts.len()).collect(),
         };
-        for at in chosen.into_iter().filter(|_| path.len() < MAX_DEPTH) {
+        for at in positions_to_try.into_iter().filter(|_| path.len() < MAX_DEPTH) {
             let name = value.as_map().map(|map| &map.keys()[at]);
             let key = name.map_or(Key::Index(at), |name| Key::Name(name.clone()));
             let inner = InputPart {
@@ -283,16 +284,17 @@ impl<'a> EditLister<'a> {
         if is_at_end {
             positions = length.checked_sub(1).into_iter().collect();
         } else {
-            self.edits.alike += length - positions.len();
+            self.edits.skipped_as_similar += length - positions.len();
         }
         let is_ordered = source.shape == SourceShape::List && !is_at_end;
         let is_made_up = part.value.children().iter().all(Value::has_made_up);
         let inserts = match source.shape {
-            // We cannot guess what expression someone would add.
+            // This list is written as expressions, and we cannot guess what expression someone would add.
             SourceShape::List if members.iter().any(|it| it.kind == InputKind::Arranged) => {
                 Vec::new()
             }
-            // Only an item of another kind would sort before those that the facts list, and a filter excludes it.
+            // A new item could sort before those that the provider facts list only if it were of another
+            // kind, such as a local zone. The data source's `filter` would exclude that, so only append.
             _ if source.is_result && !is_made_up && self.is_filtered(members) => vec![length],
             _ if is_ordered && source.is_result => vec![length, 0],
             _ if is_ordered => [&[length], &positions[..]].concat(),
@@ -301,7 +303,8 @@ impl<'a> EditLister<'a> {
             }
             _ => vec![length],
         };
-        // A data source's result only grows here, since a removal is no surprise to whoever made it.
+        // Nothing is removed from a data source's result. Whoever deletes an object in the cloud expects
+        // that to have consequences.
         let removals = positions.into_iter().filter(|_| !source.is_result);
         // A result that comes from the facts has a fixed order.
         let may_reorder = !source.is_result || is_made_up;
@@ -323,7 +326,7 @@ impl<'a> EditLister<'a> {
         lookups.any(|it| it.argument("filter").is_some())
     }
 
-    /// Whether it may matter where a new key sorts.
+    /// Whether the order of the keys may matter, because an input decides instances or is indexed.
     fn is_positional(&self, members: &[&Input]) -> bool {
         members.iter().any(|it| it.decides_instances || self.trace.indexing(&it.name).is_some())
     }

@@ -168,8 +168,9 @@ impl Harvester<'_> {
         body.blocks_of("run").filter(is_plain).map(run).collect()
     }
 
-    /// The registry or git source by which an example calls the published copy of this module. It is
-    /// the source of a missing module with the same subfolder, whose call sets only this module's variables.
+    /// Some examples call the published copy of this module, by a registry or git source. Returns that
+    /// source. It is recognised as a call to a missing module that has the same subfolder as this one,
+    /// and that sets only variables which this module declares.
     fn published_source(&self, caller: &Config) -> Option<Text> {
         let Harvester { config, root, .. } = self;
         let is_package =
@@ -211,14 +212,15 @@ impl Harvester<'_> {
             .find(|name| is_variable_file(name))
             .map(|name| VariableSource::File(folder.join(name)));
         let mut given = gather_variables(&caller, fixture.as_slice()).ok()?;
-        // What an example passes may be shown, so it is run without what git ignores.
+        // The values that an example passes may appear in a report. So secret values, such as those from
+        // a file that git ignores, are dropped before it is run.
         let privacy = std::mem::take(&mut given.privacy);
         given.variables.retain(|name, _| privacy.get(name) != Some(&Privacy::Secret));
         let options = ValueOptions::new(&caller, BTreeMap::new());
         let repairer = Repairer::new(&caller, *semantics, &given, &options);
         let values = repairer.with_required(&given.variables);
         let inputs = repairer
-            .settle(values.clone(), Effort::Little)
+            .repair_or_excuse(values.clone(), Effort::Little)
             .unwrap_or_else(|_| repairer.inputs(&values));
         let mut first = FirstValues::default();
         // An example that fails halfway has still given its earlier calls their arguments.

@@ -46,7 +46,8 @@ impl<'a> Footprints<'a> {
         Footprints { trace, users: OnceCell::new() }
     }
 
-    /// The positions to try in `collection`. `context` is the context of its elements' identities.
+    /// Returns the positions to try in `collection`. `context` is the hash of where the collection is
+    /// in its input, from which a trace computes the identity of each element.
     pub fn elements(&self, collection: &Value, context: Digest) -> Vec<usize> {
         let all = elements(collection, context);
         let footprints =
@@ -124,9 +125,10 @@ fn representatives(length: usize, footprints: impl Iterator<Item = Digest>) -> V
     if length <= MAX_TRIED_INDIVIDUALLY {
         return (0..length).collect();
     }
-    let mut alike: BTreeMap<Digest, Vec<usize>> = BTreeMap::new();
-    footprints.enumerate().for_each(|(at, it)| alike.entry(it).or_default().push(at));
-    let ends = alike.values().flat_map(|it| [0, it.len() / 2, it.len() - 1].map(|at| it[at]));
+    let mut by_footprint: BTreeMap<Digest, Vec<usize>> = BTreeMap::new();
+    footprints.enumerate().for_each(|(at, it)| by_footprint.entry(it).or_default().push(at));
+    let ends =
+        by_footprint.values().flat_map(|it| [0, it.len() / 2, it.len() - 1].map(|at| it[at]));
     let mut positions: Vec<usize> = ends.collect();
     positions.sort_unstable();
     positions.dedup();

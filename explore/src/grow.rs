@@ -18,7 +18,7 @@ const MAX_GUESSES: usize = 200;
 const TERMS_PER_NODE: usize = 12;
 /// How many of a variable's options are tried.
 const MAX_OPTIONS: usize = 4;
-/// One guess may use at most a `SHARES`th of the effort that is left for a resource.
+/// Repairing one guess may use at most `1 / SHARES` of the effort that is left for a resource.
 const SHARES: usize = 4;
 
 /// A variable that may be why a resource has no instances.
@@ -38,7 +38,7 @@ enum EnablingKind {
     Scalar,
 }
 
-/// For each chosen variable, the option to set it to. Both are positions.
+/// Maps a position in the list of `EnablingVariable`s to a position in that variable's `options`.
 type OptionChoices = BTreeMap<usize, usize>;
 
 /// Returns a small set of changes to `base` that gives `resource` instances. Apart from the likeliest
@@ -72,12 +72,12 @@ pub fn additions(
     let affordable = allowance / (needed.iter().count() * TERMS_PER_NODE);
     let max_guesses = affordable.clamp(MIN_GUESSES, MAX_GUESSES);
     let mut found = guesses(&enablers).take(max_guesses).find_map(|choices| {
-        let chosen = choices.iter().map(|(&at, &option)| {
+        let new_values = choices.iter().map(|(&at, &option)| {
             (enablers[at].name.clone(), enablers[at].options[option].clone())
         });
         let share = effort / SHARES;
         let mut left = share;
-        let repaired = repairer.repair(with(&chosen.collect()), Some(&scope), &mut left);
+        let repaired = repairer.repair(with(&new_values.collect()), Some(&scope), &mut left);
         effort -= share - left;
         Some(repaired.ok().filter(|(_, state)| !state.instances_of(name).is_empty())?.0)
     })?;

@@ -34,7 +34,8 @@ pub fn is_computed_name(name: &str) -> bool {
         || name.ends_with("key_name")
 }
 
-/// An edit for each string that can reach a `count` or a `for_each`. `read` is from [`members_read_for_keys`].
+/// Returns an edit that hides each string which can reach a `count` or a `for_each`. `read` is the
+/// result of [`members_read_for_keys`].
 pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Vec<CandidateEdit> {
     let (config, mut all) = (start.deployed.world.config(), Vec::new());
     for input in inputs.iter().filter(|it| it.kind == InputKind::Variable && it.decides_instances) {
@@ -58,7 +59,7 @@ pub fn candidates(start: &Start, inputs: &[Input], read: &BTreeSet<&Text>) -> Ve
                 Some(_) => continue,
                 None => {
                     !is_computed_name(&input.name)
-                        && (is_choice() || !reaches_handle(config, input))
+                        && (is_choice() || !reaches_reference_argument(config, input))
                 }
             };
             let has_caller = member.is_none() && start.computed.contains(&input.name);
@@ -86,17 +87,18 @@ pub fn members_read_for_keys(config: &Config) -> BTreeSet<&Text> {
     names
 }
 
-/// Whether the input reaches an argument that usually takes another resource's output, or takes any type.
-fn reaches_handle(config: &Config, input: &Input) -> bool {
+/// Whether the input reaches an argument that usually takes another resource's output, such as
+/// `subnet_id` or `policy`, or an argument that accepts any type.
+fn reaches_reference_argument(config: &Config, input: &Input) -> bool {
     let is_value = |it: &NodeId| config[*it].resource().is_none();
-    let reached = config.graph.closure(input.nodes.iter().copied(), |it| {
+    let downstream = config.graph.closure(input.nodes.iter().copied(), |it| {
         config.graph.needed_by(it).filter(move |_| is_value(&it))
     });
     let takes_it = |node: NodeId| {
         let resource = config[node].resource().filter(|it| it.is_managed())?;
         let reads = |span: Span| {
             let mut named = config[node].references.iter().filter(|it| span.contains(it.span));
-            named.any(|it| reached[it.node] && is_value(&it.node))
+            named.any(|it| downstream[it.node] && is_value(&it.node))
         };
         let is_repeated = matches!(&resource.repetition, Repetition::ForEach(it) if reads(it.span));
         let is_reached = |it: &&Argument| {
@@ -114,7 +116,7 @@ fn reaches_handle(config: &Config, input: &Input) -> bool {
                     && resource.schema.field(&it.name).is_some_and(|it| it.ty() == Type::Any))
         })
     };
-    reached.iter().any(|it| takes_it(it).is_some())
+    downstream.iter().any(|it| takes_it(it).is_some())
 }
 
 fn holds_only_strings(ty: &Type) -> bool {

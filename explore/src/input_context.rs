@@ -1,5 +1,6 @@
-//! Detects when an edit would interact with the same input values in two starts, so that it needs to
-//! be tried in only one.
+//! Avoids trying the same edit in two starts where it would do the same. For example, if two starts
+//! differ only in `var.dns`, and no resource depends on both `var.dns` and `var.subnets`, then edits
+//! to `var.subnets` are tried in only the first.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,12 +10,12 @@ use tfchurn_sim::value::{Digest, Text};
 
 use crate::starts::Start;
 
-/// For each edited declaration, the inputs that differ between starts and that reach some resource
-/// together with it.
+/// For each edited declaration, the inputs that could change the effect of editing it: those that
+/// differ between starts, and that feed a resource which the declaration feeds too.
 pub(crate) struct InputContext {
     /// For each such input, a digest of its value in each start.
     values: Vec<Vec<Option<Digest>>>,
-    /// Positions in `values`.
+    /// For each edited declaration, its inputs, as positions in `values`.
     inputs_by_node: FxHashMap<NodeId, Vec<usize>>,
     cache: FxHashMap<(usize, NodeId), Digest>,
 }
@@ -33,8 +34,8 @@ impl InputContext {
         let mut inputs_by_node: FxHashMap<NodeId, Vec<usize>> = FxHashMap::default();
         for (at, name) in by_name.keys().enumerate() {
             let config = starts[0].deployed.world.config();
-            let reached = config.graph.downstream(config.nodes_of_input(name));
-            let resources = reached.iter().filter(|it| config[*it].repetition().is_some());
+            let downstream = config.graph.downstream(config.nodes_of_input(name));
+            let resources = downstream.iter().filter(|it| config[*it].repetition().is_some());
             let upstream = config.graph.upstream(resources);
             for &node in edited.iter().filter(|it| upstream[**it]) {
                 inputs_by_node.entry(node).or_default().push(at);

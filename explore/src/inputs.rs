@@ -31,7 +31,8 @@ pub enum InputKind {
     Variable,
     /// A constant in the code, or what is read from a file or from another root in the repository.
     Written,
-    /// A collection of expressions. Its elements can be dropped, copied and moved, but not read.
+    /// A list or map that is written as expressions, such as `[aws_subnet.a.id, aws_subnet.b.id]`. An
+    /// edit can drop, copy and move its elements, but does not know their values.
     Arranged,
     /// The result of a data source or a missing module.
     Result,
@@ -122,7 +123,7 @@ pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
         let is_used = match kind {
             InputKind::Variable if config.root_variable(name)?.is_sensitive => false,
             InputKind::Variable => decides_instances || nodes.iter().any(|&it| reaches[it]),
-            // One edit would change what every instance of the data source gives.
+            // A result is edited for all instances of a data source at once, which is unrealistic if it has several.
             InputKind::Result if has_siblings(world, name) => false,
             InputKind::Result => counted.contains(name) || in_arguments.contains(name),
             _ => decides_instances || in_arguments.contains(name),

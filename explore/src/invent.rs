@@ -8,7 +8,7 @@ use tfchurn_sim::value::{Text, Type, Value};
 use crate::hints::{self, Hints};
 use crate::inputs::is_blank;
 
-/// Enough for a first, a middle and a last.
+/// The length of an invented collection: enough to have a first, a middle and a last element.
 const ELEMENTS: usize = 3;
 /// The keys of invented maps, and the words in invented strings.
 pub const NAMES: [&str; ELEMENTS] = ["alpha", "bravo", "delta"];
@@ -30,7 +30,7 @@ pub enum OptionalMembers<'a> {
 #[derive(Clone, Copy)]
 pub struct Inventor<'a> {
     pub optional_members: OptionalMembers<'a>,
-    /// Selects address ranges that no other variable has.
+    /// A number that is unique to the variable, and is used in its address ranges, as in `10.N.0.0/16`.
     pub network: usize,
     pub hints: &'a Hints,
 }

@@ -4,7 +4,7 @@
 //! [`Search::run`] then tries edits on each start, and returns the violations as [`Hit`]s.
 
 mod attempt;
-mod drivers;
+mod deciding_inputs;
 mod edits;
 mod examples;
 mod footprints;
@@ -27,7 +27,7 @@ mod together;
 mod upgrade;
 
 pub use attempt::Hit;
-pub use drivers::{Drivers, drivers};
+pub use deciding_inputs::{DecidingInputs, deciding_inputs};
 pub use footprints::MAX_TRIED_INDIVIDUALLY;
 
 pub use hiding::is_computed_name;

@@ -19,8 +19,9 @@ const MAX_SERIES_STEPS: usize = 300;
 /// How many members of one element are varied.
 const MAX_MEMBERS: usize = 8;
 
-/// The closed sets of words in a configuration: the keys of its maps, and the lists that its
-/// validations allow. If a list's elements come from such a set, a new element may have to as well.
+/// The fixed sets of words in a configuration: the keys of each map, and the values that each
+/// validation allows. If all of a list's elements are in one such set, a new element is probably
+/// valid only if it is in that set too.
 #[derive(Default)]
 pub struct Vocabulary {
     sets: Vec<Vec<Text>>,
@@ -140,10 +141,10 @@ fn next(elements: &[Value], to_vary: MembersToVary, in_use: &FxHashSet<Text>) ->
                 if changed > MAX_MEMBERS {
                     return item.clone();
                 }
-                let alike: Vec<Value> =
+                let of_same_type: Vec<Value> =
                     all.iter().filter(|it| it.ty() == item.ty()).cloned().collect();
-                let new =
-                    next(&alike, MembersToVary::Distinct, in_use).unwrap_or_else(|| item.clone());
+                let new = next(&of_same_type, MembersToVary::Distinct, in_use)
+                    .unwrap_or_else(|| item.clone());
                 all.push(new.clone());
                 new
             }))

@@ -1,7 +1,7 @@
 //! Rebuilds a start with different invented values, to check that a violation does not depend on them.
 //!
-//! Invented values share the same words across variables and members, so that keys match. A violation
-//! that shows only because of those shared words is an artefact of the search.
+//! All invented values are built from the same words (`alpha`, `bravo`, `delta`), so that a lookup of
+//! one in another succeeds. But that can also make two names collide, which real values would not.
 
 use std::collections::BTreeSet;
 
@@ -18,8 +18,9 @@ use crate::attempt::Hit;
 use crate::invent::NAMES;
 use crate::starts::Start;
 
-/// Which invented values get different words from each other. Some code needs the members of one
-/// variable to share words, so `Members` is not always possible.
+/// How finely the new words differ. With `Variables`, each variable gets its own words. With
+/// `Members`, so does each attribute within a variable. That fails for code that needs two
+/// attributes to match.
 #[derive(Clone, Copy, PartialEq)]
 pub enum RedrawScope {
     Members,
@@ -47,14 +48,14 @@ impl Hit {
 pub fn redrawn<'a>(
     (start, steps): (&Start<'a>, &[Step]),
     invented: &BTreeSet<Text>,
-    apart: RedrawScope,
+    scope: RedrawScope,
     semantics: Semantics,
 ) -> Option<Redrawn<'a>> {
     let old = &start.deployed.world;
     let redraw = |(name, value): (&Text, &mut Value)| {
         if let Some(variable) = old.config().root_variable(name).filter(|_| invented.contains(name))
         {
-            *value = drawn(value, variable.constraint.ty(), Digest::default().and(name), apart);
+            *value = drawn(value, variable.constraint.ty(), Digest::default().and(name), scope);
         }
     };
     let mut world = old.clone();
@@ -92,12 +93,12 @@ pub fn redrawn<'a>(
 }
 
 /// `value` with new words. `column` is a hash of the variable and the members that lead to `value`.
-fn drawn(value: &Value, ty: &Type, column: Digest, apart: RedrawScope) -> Value {
+fn drawn(value: &Value, ty: &Type, column: Digest, scope: RedrawScope) -> Value {
     let Some(map) = value.as_map() else {
         return match value.as_str() {
             Some(text) => Value::string(&with_new_words(text, column)).with_marks_of(value),
             None => value
-                .map_children(|it| drawn(it, ty.element().unwrap_or(&Type::Any), column, apart)),
+                .map_children(|it| drawn(it, ty.element().unwrap_or(&Type::Any), column, scope)),
         };
     };
     let member = |(key, it): (&Text, &Value)| {
@@ -109,11 +110,11 @@ fn drawn(value: &Value, ty: &Type, column: Digest, apart: RedrawScope) -> Value 
             }
             _ => ty.element(),
         };
-        let inner = match apart {
+        let inner = match scope {
             RedrawScope::Members if is_record => column.and(key),
             _ => column,
         };
-        (Text::new(new_key), drawn(it, declared.unwrap_or(&Type::Any), inner, apart))
+        (Text::new(new_key), drawn(it, declared.unwrap_or(&Type::Any), inner, scope))
     };
     Value::object(map.entries().map(member)).with_marks_of(value)
 }

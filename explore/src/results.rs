@@ -25,7 +25,11 @@ const INVENTOR: Inventor =
     Inventor { optional_members: OptionalMembers::Lean, network: 251, hints: &Hints::new() };
 
 /// Adds to `values` a collection or a flag for each result that a `count` or a `for_each` needs.
-pub fn shaped(repairer: &Repairer, mut values: InputValues, mut done: Plan) -> InputValues {
+pub fn with_needed_results(
+    repairer: &Repairer,
+    mut values: InputValues,
+    mut done: Plan,
+) -> InputValues {
     let mut tried: Vec<Unchecked> = Vec::new();
     while let Some(gap) =
         done.unchecked.iter().find(|it| it.argument.is_none() && !tried.contains(it))
@@ -52,17 +56,17 @@ fn close_gap(repairer: &Repairer, values: &InputValues, gap: &Unchecked) -> Opti
         pending: Vec::new(),
         found: None,
     };
-    let eager = HindsightOptions { scope: Some(&scope), ..HindsightOptions::default() };
+    let hindsight_options = HindsightOptions { scope: Some(&scope), ..HindsightOptions::default() };
     _ = Planner::new(config, &inputs, repairer.semantics).run_hindsight_observed(
         &State::default(),
-        eager,
+        hindsight_options,
         &mut follower,
     );
     let name = follower
         .found
         .filter(|it| config.external_result(it).is_some() && !values.contains_key(it))?;
-    // A violation that shows with a map would show with a list too, but not the reverse, so a map
-    // is tried first.
+    // A map is tried first because it assumes less: a violation that occurs with a map would occur
+    // with a list too, but not the other way round.
     let shapes = [Type::map(Type::String), Type::list(Type::String), Type::Bool, Type::Number];
     let last = name.rsplit('.').next()?;
     let guesses = shapes.map(|ty| {
@@ -161,7 +165,7 @@ impl Observer for OpaqueTracker<'_> {
 }
 
 /// An edit for each data source that will return something new one day, such as a newer image.
-pub fn moving(world: &World) -> Vec<CandidateEdit> {
+pub fn edits_over_time(world: &World) -> Vec<CandidateEdit> {
     let candidate = |(node, resource): (NodeId, &Resource)| {
         let read =
             world.state.instances_of(&resource.name).first().filter(|_| !resource.is_managed())?;

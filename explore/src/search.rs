@@ -31,8 +31,8 @@ pub struct Search<'a> {
     pub starts: &'a Starts<'a>,
     /// The semantics being checked, followed by older ones that only give warnings.
     pub semantics: &'a [Semantics],
-    /// How many of `semantics` are being checked.
-    pub checked: usize,
+    /// How many of `semantics`, counted from the front, are being checked. The rest are the older ones.
+    pub checked_semantics_count: usize,
     /// The inputs that are edited only at their end.
     pub append_only: &'a BTreeSet<Text>,
     /// Whether to try deleting instances outside Terraform.
@@ -110,12 +110,12 @@ impl<'a> Search<'a> {
         let mut outcomes: Vec<_> = outcomes.collect();
         outcomes.sort_by_key(|(at, _)| *at);
         let mut searched = SearchResult {
-            skipped_as_similar: per_start.iter().map(|it| it.edits.alike).sum(),
+            skipped_as_similar: per_start.iter().map(|it| it.edits.skipped_as_similar).sum(),
             ..SearchResult::default()
         };
         searched
             .edited
-            .extend(per_start.iter().flat_map(|it| it.edits.represented.iter().cloned()));
+            .extend(per_start.iter().flat_map(|it| it.edits.skipped_files.iter().cloned()));
         for (at, outcome) in outcomes {
             match outcome {
                 TaskOutcome::Judged(hits, edited) => {
@@ -147,7 +147,7 @@ impl<'a> Search<'a> {
             lister.add_taints(self.vanishes);
             edits = lister.edits;
         }
-        edits.all.extend(results::moving(world));
+        edits.all.extend(results::edits_over_time(world));
         if let Some(key_members) = key_members {
             edits.all.extend(hiding::candidates(start, &inputs, key_members));
         }
@@ -206,7 +206,7 @@ impl<'a> Search<'a> {
             start: &self.starts.all[position],
             position,
             semantics: self.semantics,
-            checked: self.checked,
+            checked_semantics_count: self.checked_semantics_count,
         }
     }
 
@@ -274,14 +274,15 @@ impl<'a> Search<'a> {
                 None => History { deployed: &self.starts.all[start].deployed, steps: &[] },
             };
             let candidate = CandidateEdit {
-                edit: start_edits.editor.renewed(&from.deployed.world, &candidate.edit),
+                edit: start_edits.editor.adjusted_to(&from.deployed.world, &candidate.edit),
                 ..candidate.clone()
             };
             let Some(attempted) = self.attempt(start_edits, from, &candidate, true) else {
                 continue;
             };
             judged += 1;
-            // A refusal to delete an object that an earlier step created says little about the user's setup.
+            // The cloud may refuse to delete an object that an earlier step of this sequence created. That
+            // says little about the user's setup, so such a hit needs a victim that exists in the start.
             let is_of_start = |hit: &Hit| {
                 let state = &self.starts.all[start].deployed.world.state;
                 !hit.oracle.traits().follows_shifts

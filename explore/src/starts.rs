@@ -32,7 +32,8 @@ use crate::{grow, results};
 const MAX_EXAMPLES: usize = 400;
 /// How many terms may be evaluated in search of values, shared among the resources with no instances.
 const TERMS_FOR_GROWING: usize = 24_000_000;
-/// An invented number that makes more instances of one resource was not meant as a count.
+/// A start is discarded if its invented values add more than this many instances to one resource.
+/// That happens when a number that was invented as a port or a size turns out to be a count.
 const MAX_GROWN_INSTANCES: usize = 1000;
 
 /// Where a start's values come from.
@@ -57,8 +58,9 @@ pub enum Breadth {
 /// The real values that starts are made from.
 pub struct Seeds<'s> {
     pub given: &'s Inputs,
-    /// The variables whose `given` values override a variables file. For others, the file wins.
-    pub chosen: BTreeSet<Text>,
+    /// The variables that the user set explicitly. Their `given` values override an environment's
+    /// variables file. For any other variable, the file wins.
+    pub explicit_variables: BTreeSet<Text>,
     /// The values of each environment, with the file that it is known by.
     pub environments: Vec<(PathBuf, Inputs)>,
     /// The state of a real deployment. If there is one, it is the only start.
@@ -71,7 +73,7 @@ impl Seeds<'_> {
     pub fn only(given: &Inputs, real_state: Option<State>) -> Seeds<'_> {
         Seeds {
             given,
-            chosen: BTreeSet::new(),
+            explicit_variables: BTreeSet::new(),
             environments: Vec::new(),
             real_state,
             breadth: Breadth::Given,
@@ -82,15 +84,15 @@ impl Seeds<'_> {
         let environments = module.environment_values();
         Seeds {
             given: &module.inputs,
-            chosen: module.chosen.clone(),
+            explicit_variables: module.chosen.clone(),
             environments,
             real_state,
             breadth,
         }
     }
 
-    /// The given inputs, with each variable as private as it is in any environment, since values
-    /// pass from one start to another.
+    /// Returns the given inputs, with each variable marked with the strictest privacy that it has in any
+    /// environment. This is needed because a value from one environment may be reused in another start.
     fn inputs(&self) -> Inputs {
         let mut inputs = self.given.clone();
         for (name, privacy) in self.environments.iter().flat_map(|it| it.1.privacy.iter()) {
@@ -108,7 +110,7 @@ pub struct Start<'a> {
     pub deployed: Deployed<'a>,
     /// The variables whose values come from neither the user nor an example.
     pub invented: BTreeSet<Text>,
-    /// The variables to which its example passes nothing but what other resources compute.
+    /// The variables that the start's example sets entirely to attributes of other resources, such as ids.
     pub computed: BTreeSet<Text>,
     /// Whether its values fail a condition in the code, because no invented value passes it.
     pub is_refused: bool,
@@ -174,14 +176,14 @@ impl<'a> Starts<'a> {
         progress: &dyn Progress,
     ) -> Starts<'a> {
         let given = &seeds.inputs();
-        let Seeds { chosen, environments, real_state, breadth, .. } = seeds;
+        let Seeds { explicit_variables, environments, real_state, breadth, .. } = seeds;
         let has_own_values = !given.variables.is_empty() || !environments.is_empty();
         let variables = config.root_variables();
         let missing = variables
             .filter(|(_, name, it)| it.default.is_none() && !given.variables.contains_key(*name));
         let missing: Vec<Text> = missing.map(|(_, name, _)| name.clone()).collect();
-        let is_alone = real_state.is_some() || breadth == Breadth::Given;
-        let examples = if is_alone && missing.is_empty() {
+        let is_only_start = real_state.is_some() || breadth == Breadth::Given;
+        let examples = if is_only_start && missing.is_empty() {
             Vec::new()
         } else {
             examples::harvest(config, semantics, environments)
@@ -196,15 +198,15 @@ impl<'a> Starts<'a> {
         let maker =
             StartMaker { config, repairer: Repairer::new(config, semantics, given, &options) };
         // If the user's values are complete and fail, we report the failure and do not repair them.
-        let is_complete = missing.is_empty() && (is_alone || !given.variables.is_empty());
+        let is_complete = missing.is_empty() && (is_only_start || !given.variables.is_empty());
         let mut found = FoundStarts::default();
         let first = maker.first(is_complete, real_state).map(|made| found.add(made));
         let failure = first.err().map(|error| error.fault().clone());
         let guessed =
             found.all.first().map_or(missing, |it| it.not_given(given).into_iter().collect());
-        if !is_alone && (failure.is_none() || !is_complete) {
+        if !is_only_start && (failure.is_none() || !is_complete) {
             let tried = examples.par_iter().take(MAX_EXAMPLES).filter(|_| !progress.should_stop());
-            let made: Vec<_> = tried.map(|it| maker.of_example(it, &chosen)).collect();
+            let made: Vec<_> = tried.map(|it| maker.of_example(it, &explicit_variables)).collect();
             found.untried = examples.len() - made.len();
             made.into_iter().flatten().for_each(|made| found.add(made));
             found.grow(&maker, progress);
@@ -244,8 +246,8 @@ impl<'a> StartMaker<'a, '_> {
         let values = self.repairer.with_required(&self.repairer.given.variables);
         let inputs = match (is_complete, &real_state) {
             (true, Some(_)) => self.repairer.inputs(&values),
-            (true, None) => self.repairer.settle(values, Effort::None)?,
-            (false, _) => self.repairer.settle(values, Effort::Much)?,
+            (true, None) => self.repairer.repair_or_excuse(values, Effort::None)?,
+            (false, _) => self.repairer.repair_or_excuse(values, Effort::Much)?,
         };
         self.applied(StartOrigin::Given, inputs, real_state.unwrap_or_default())
     }
@@ -253,11 +255,13 @@ impl<'a> StartMaker<'a, '_> {
     fn of_example(
         &self,
         example: &ExampleValues,
-        chosen: &BTreeSet<Text>,
+        explicit_variables: &BTreeSet<Text>,
     ) -> Option<AppliedStart<'a>> {
         let (repairer, mut values) = (&self.repairer, example.values.clone());
         let is_kept = |(name, _): &(Text, Value)| {
-            !example.is_variable_file || chosen.contains(name) || !example.values.contains_key(name)
+            !example.is_variable_file
+                || explicit_variables.contains(name)
+                || !example.values.contains_key(name)
         };
         values.extend(repairer.given.variables.clone().into_iter().filter(is_kept));
         let values = repairer.with_required(&values);
@@ -267,7 +271,7 @@ impl<'a> StartMaker<'a, '_> {
             values.iter().map(|(name, it)| (name.clone(), as_json(it))).collect();
         let inputs = match repairer.run(&plain, None) {
             Ok(_) => repairer.inputs(&plain),
-            Err(_) => repairer.settle(values.clone(), Effort::Little).ok()?,
+            Err(_) => repairer.repair_or_excuse(values.clone(), Effort::Little).ok()?,
         };
         let origin = StartOrigin::Example(example.path.clone());
         let AppliedStart { mut start, done } =
@@ -292,8 +296,11 @@ impl<'a> StartMaker<'a, '_> {
         if first_state.is_empty() && done.unchecked.iter().any(|it| it.argument.is_none()) {
             let repairer =
                 Repairer { excused: world.inputs.excused.clone(), ..self.repairer.clone() };
-            world.inputs =
-                repairer.inputs(&results::shaped(&repairer, values_of(&world.inputs), done));
+            world.inputs = repairer.inputs(&results::with_needed_results(
+                &repairer,
+                values_of(&world.inputs),
+                done,
+            ));
             (done, state) = apply(&world)?;
         }
         world.state = state;
@@ -363,13 +370,13 @@ impl<'a> FoundStarts<'a> {
             let wanted = config
                 .resources()
                 .filter(|(node, it)| is_wanted(it) && !self.exercised.contains(node));
-            let idle: Vec<NodeId> = wanted.map(|(node, _)| node).collect();
-            let allowance = TERMS_FOR_GROWING / idle.len().max(1);
-            let tried = idle.par_iter().filter(|_| !progress.should_stop());
+            let uninstantiated: Vec<NodeId> = wanted.map(|(node, _)| node).collect();
+            let allowance = TERMS_FOR_GROWING / uninstantiated.len().max(1);
+            let tried = uninstantiated.par_iter().filter(|_| !progress.should_stop());
             let tried: Vec<_> = tried
                 .map(|&it| Some((it, grow::additions(&maker.repairer, &values, it, allowance)?)))
                 .collect();
-            self.untried += idle.len() - tried.len();
+            self.untried += uninstantiated.len() - tried.len();
             let additions: Vec<(NodeId, InputValues)> = tried.into_iter().flatten().collect();
             if base == 0 && self.all[0].origin == StartOrigin::Given {
                 self.growths = additions.iter().map(|(_, more)| more.clone()).collect();
@@ -392,9 +399,9 @@ impl<'a> FoundStarts<'a> {
             let mut all = InputValues::new();
             let (mut taken, later): (Vec<_>, Vec<_>) =
                 additions.into_iter().partition(|(_, more)| {
-                    let fits = more
-                        .iter()
-                        .all(|(name, it)| all.get(name).is_none_or(|chosen| chosen == it));
+                    let fits = more.iter().all(|(name, it)| {
+                        all.get(name).is_none_or(|earlier_value| earlier_value == it)
+                    });
                     all.extend(more.clone().into_iter().filter(|_| fits));
                     fits
                 });
@@ -404,7 +411,7 @@ impl<'a> FoundStarts<'a> {
             let (repairer, values) =
                 (&maker.repairer, base.clone().into_iter().chain(all).collect());
             let inputs = match taken.len() {
-                1 => repairer.settle(values, Effort::Little).ok(),
+                1 => repairer.repair_or_excuse(values, Effort::Little).ok(),
                 _ => repairer
                     .repair(values, None, &mut (Effort::Little as usize))
                     .ok()
@@ -417,7 +424,7 @@ impl<'a> FoundStarts<'a> {
                 resource
                     .is_some_and(|it| !start.deployed.world.state.instances_of(&it.name).is_empty())
             };
-            let is_modest = |AppliedStart { start, .. }: &AppliedStart| {
+            let is_small_enough = |AppliedStart { start, .. }: &AppliedStart| {
                 let first = &self.all[0].deployed.world.state;
                 let mut all = start.deployed.world.state.resources();
                 all.all(|(name, it)| {
@@ -425,7 +432,7 @@ impl<'a> FoundStarts<'a> {
                 })
             };
             match made
-                .filter(is_modest)
+                .filter(is_small_enough)
                 .filter(|made| taken.iter().any(|(node, _)| has(&made.start, *node)))
             {
                 Some(made) => {
@@ -442,8 +449,9 @@ impl<'a> FoundStarts<'a> {
         }
     }
 
-    /// An example that sets what the cloud would otherwise compute, such as an instance's zone,
-    /// hides what happens to users who leave it out. So each start is also tried without such values.
+    /// Adds a copy of each start without the optional variables that set an argument which the cloud
+    /// would otherwise compute, such as an instance's zone. An example that sets such a variable would
+    /// hide what happens to users who leave it out.
     fn add_starts_without_computed_arguments(&mut self, maker: &StartMaker<'a, '_>) {
         let config = maker.config;
         let inherited = config.resources().flat_map(|(node, resource)| {

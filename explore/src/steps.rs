@@ -55,7 +55,7 @@ impl<'a> StepBuilder<'a> {
     }
 
     /// Adjusts `edit` to a later `world`, in which its collection may have another length.
-    pub fn renewed(&self, world: &World, edit: &Edit) -> Arc<Edit> {
+    pub fn adjusted_to(&self, world: &World, edit: &Edit) -> Arc<Edit> {
         let mut edit = edit.clone();
         let is_insert = matches!(edit, Edit::Insert(..));
         if let Edit::Insert(source, at) | Edit::Remove(source, at) = &mut edit {
@@ -160,7 +160,7 @@ impl<'a> StepBuilder<'a> {
                 vec![Value::tuple(items)]
             }
             (None, Edit::Insert(_, at)) if *at <= items.len() => {
-                // Providers sort what a lookup finds.
+                // Providers sort the results of a data source, so a new item comes first only if it sorts first.
                 let is_result = edit.source().is_some_and(|it| it.is_result);
                 let is_sorted = is_result || value.as_seq().is_some_and(|seq| seq.is_set());
                 let sorts_first = *at == 0 && is_sorted;
@@ -171,7 +171,8 @@ impl<'a> StepBuilder<'a> {
                 }
                 let neighbours = self.neighbours();
                 let mut all = neighbours.after(&items, sorts_first);
-                // The lists that this one is concatenated with may already have the likeliest new element.
+                // This list is concatenated with others, which may already contain the likeliest new element. So
+                // prefer an element with a string that no input has.
                 if edit.source().is_some_and(|it| it.is_followed) {
                     let is_in_use =
                         |it: &Value| it.as_text().is_some_and(|it| neighbours.in_use.contains(it));
@@ -204,7 +205,9 @@ impl<'a> StepBuilder<'a> {
         Neighbours { vocabulary: self.vocabulary, in_use: self.in_use.get_or_init(strings) }
     }
 
-    /// Extends `step` so that each map with an entry for every old element gets one for the new element.
+    /// Extends `step`, which adds an element to a collection, to update lookup tables too. For example,
+    /// if a name is added to `var.names`, and `var.sizes` has a key for every old name, it gets one for
+    /// the new name. Returns `None` if there is no such table.
     fn with_tables(&self, world: &World, source: &Source, mut step: Step) -> Option<Step> {
         let name = source.inputs.first()?;
         let (_, edited) = step.assignments().find(|(assigned, _)| *assigned == name)?;
@@ -225,7 +228,7 @@ impl<'a> StepBuilder<'a> {
     }
 }
 
-/// A name of another kind that sorts before `first`, as a local zone does before a region's own.
+/// Returns a name that sorts before `first`, as the local zone `us-east-1-new-a` does before `us-east-1a`.
 fn before(first: &str) -> Option<Value> {
     let (at, last) = first.char_indices().next_back()?;
     Some(Value::string(&format!("{}-new-{last}", &first[..at]))).filter(|_| last > '-')

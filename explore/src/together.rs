@@ -1,6 +1,8 @@
-//! Groups the inputs that someone would edit together: lists that one resource indexes in parallel
-//! without wrapping round, equal counts of resources that index each other, and the lists that one
-//! data source returns.
+//! Groups the inputs that someone would edit together, because editing one alone would be a mistake:
+//!
+//! - lists that one resource indexes in parallel, as in `var.cidrs[count.index]` and `var.zones[count.index]`
+//! - the equal counts of two resources, where one indexes the other
+//! - the lists that one data source returns
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -78,8 +80,8 @@ impl IndexUsage<'_> {
         sources.filter(|it| it.contains(&&Provenance::Position)).flatten()
     }
 
-    /// Whether all `siblings` read the same elements of a list, as they do if it is the module call
-    /// around them that indexes it.
+    /// Whether all `siblings`, the instances of a resource in one module instance, read the same elements
+    /// of `list`. That shows that the module call indexes the list, and the resource does not.
     fn is_indexed_outside(&self, list: &Input, siblings: &[Arc<Instance>]) -> bool {
         let read = |instance: &Instance| {
             BTreeSet::from_iter(self.positional_sources(&instance.address).filter_map(
@@ -115,7 +117,8 @@ impl IndexUsage<'_> {
                 _ => {}
             }
         }
-        // A list that an instance uses whole is a separate setting, so it is edited alone.
+        // If an instance uses every element of a list, the list is not parallel to the count. It is a
+        // separate setting, so it is edited alone.
         indexed.retain(|&at| {
             let Input { name, value, .. } = &self.inputs[at];
             let mut list_elements = elements(value, Digest::default().and(name));
@@ -150,7 +153,7 @@ impl IndexUsage<'_> {
             let size = match self.inputs[at].value.as_seq() {
                 Some(set) if set.is_set() => None,
                 Some(list) if is_outer => Some(list.items().len()),
-                // A wrapped list that is longer than the count is edited alone.
+                // If a list is indexed with wrap-around and is longer than the count, it is edited alone.
                 Some(list) if list.items().len() > siblings.len() && is_pool(at) => None,
                 Some(list)
                     if matches!(address.key, Key::Index(_)) && !wraps(at, list.items().len()) =>

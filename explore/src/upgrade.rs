@@ -24,12 +24,12 @@ pub struct Upgraded {
     pub required: Vec<NodeId>,
     /// The variables that the start sets, and that the new code does not declare.
     pub undeclared: Vec<Text>,
-    /// The new code's error for the values before any is replaced.
+    /// The error that the new code gives with the start's values, before we substitute any of them.
     pub refusal: Option<Error>,
     /// The variables whose two values cannot be compared, as one of them is our guess.
     pub incomparable: BTreeSet<Text>,
-    /// The incomparable variables that were rejected or dropped. The search itself causes any change
-    /// that follows from them.
+    /// The variables whose values the new code rejects or does not declare. We changed or dropped those
+    /// values ourselves, so their effects on the plan must not be blamed on the new code.
     pub overridden: BTreeSet<Text>,
 }
 
@@ -78,7 +78,7 @@ pub fn upgrade(
     let values: InputValues =
         repairer.with_required(&carried.variables).into_iter().chain(results).collect();
     let effort = if required.is_empty() { Effort::None } else { Effort::Much };
-    let (inputs, refusal) = match repairer.settle(values.clone(), effort) {
+    let (inputs, refusal) = match repairer.repair_or_excuse(values.clone(), effort) {
         Ok(inputs) => (Some(inputs), None),
         Err(refusal) => (replace_refused(&repairer, values, refusal.clone()), Some(refusal)),
     };
@@ -131,7 +131,7 @@ fn replace_refused(
                 && matches!(it.kind, NodeKind::Variable(_) | NodeKind::Validation(_))
         });
         let Some(name) = variable.map(|it| &it.name).filter(|it| replaced.insert(*it)) else {
-            return repairer.settle(values, Effort::Little).ok();
+            return repairer.repair_or_excuse(values, Effort::Little).ok();
         };
         values.remove(name);
         values = repairer.with_required(&values);

@@ -13,10 +13,15 @@ use tfchurn_sim::files::{PackageRequest, Reads};
 use super::options::Options;
 use super::roots::Selection;
 
-/// Opens the project with every module that its roots call fetched, if the user allows fetching.
-pub fn with_modules(open: impl Fn() -> Project, is_recursive: bool, options: &Options) -> Project {
+/// Calls `open_project` to get the project. If the user allows fetching, downloads the remote modules that
+/// its roots call, and opens the project again until nothing more can be downloaded.
+pub fn with_modules(
+    open_project: impl Fn() -> Project,
+    is_recursive: bool,
+    options: &Options,
+) -> Project {
     loop {
-        let project = open();
+        let project = open_project();
         if !project.may_fetch()
             || !project.fetch(requests_of_project(&project, is_recursive, options))
         {
@@ -27,12 +32,12 @@ pub fn with_modules(open: impl Fn() -> Project, is_recursive: bool, options: &Op
 
 /// Fetches the modules of the roots that a change reaches, in both the base and the head.
 pub fn fetch_reached_modules(
-    open: impl Fn() -> Result<Revisions, Diagnostic>,
+    open_revisions: impl Fn() -> Result<Revisions, Diagnostic>,
     is_recursive: bool,
     options: &Options,
 ) -> Result<(), Diagnostic> {
     loop {
-        let revisions = open()?;
+        let revisions = open_revisions()?;
         if !revisions.head.may_fetch()
             || !revisions.head.fetch(requests_of_change(&revisions, is_recursive, options)?)
         {
@@ -46,14 +51,15 @@ fn requests_of_project(
     is_recursive: bool,
     options: &Options,
 ) -> BTreeSet<PackageRequest> {
-    let of_root = |below: &Path| {
-        let recording = project.recording();
-        let code = CaseFolder::of(&recording, below)
-            .and_then(|it| it.root_module(options.given.clone(), &recording));
+    let of_root = |relative_path: &Path| {
+        let read_tracker = project.recording();
+        let code = CaseFolder::of(&read_tracker, relative_path)
+            .and_then(|it| it.root_module(options.given.clone(), &read_tracker));
         load_environments(
-            code.and_then(|(folder, given)| RootModule::in_folder(&recording, folder, &given)).ok(),
+            code.and_then(|(folder, given)| RootModule::in_folder(&read_tracker, folder, &given))
+                .ok(),
         );
-        requests_in(project, recording.vfs.reads())
+        requests_in(project, read_tracker.vfs.reads())
     };
     if !is_recursive {
         return of_root(Path::new(""));

@@ -11,13 +11,13 @@ use crate::report::resource_id::ResourceId;
 pub(crate) fn unevaluated<'a>(
     config: &Config,
     unchecked: impl IntoIterator<Item = &'a Unchecked>,
-    shown: &Sources,
+    masked_code: &Sources,
 ) -> Vec<Omission> {
     let modules = config
         .missing_modules
         .iter()
-        .map(|(&call, why)| Omission::of_node(config, shown, call, of_module(why)));
-    modules.chain(unchecked.into_iter().map(|it| of_gap(config, it, shown))).collect()
+        .map(|(&call, why)| Omission::of_node(config, masked_code, call, of_module(why)));
+    modules.chain(unchecked.into_iter().map(|it| of_gap(config, it, masked_code))).collect()
 }
 
 pub(crate) fn of_module(why: &MissingModule) -> OmissionReason {
@@ -37,11 +37,11 @@ pub(crate) fn of_module(why: &MissingModule) -> OmissionReason {
 pub(crate) fn of_gap(
     config: &Config,
     Unchecked { node, argument, gap }: &Unchecked,
-    shown: &Sources,
+    masked_code: &Sources,
 ) -> Omission {
     let subject = match (ResourceId::of(config, *node), argument) {
         (id, Some(name)) => OmissionSubject::Argument(id, name.clone()),
         (id, None) => OmissionSubject::Declaration(id),
     };
-    Omission::new(subject, OmissionReason::Gap(gap.reason.clone())).at(shown.place(gap.span))
+    Omission::new(subject, OmissionReason::Gap(gap.reason.clone())).at(masked_code.place(gap.span))
 }

@@ -38,14 +38,14 @@ struct Directive {
 pub(crate) struct Ignores(Vec<Directive>);
 
 /// Removes the findings that an ignore comment in `config` or the baseline covers. Destroyed
-/// instances stay listed. The report is of the root in `folder`, whose path relative to the folder
-/// that the user named is `below`.
+/// instances stay listed. `folder` is the root that the report is about, and `relative_path` is the
+/// same root relative to the folder that the user named.
 pub(crate) fn excuse(
     report: &mut Report,
     config: Option<&Config>,
     baseline: &Baseline,
     folder: &Path,
-    below: &Path,
+    relative_path: &Path,
 ) {
     if let Some(config) = config {
         let mut ignores = Ignores::read(config);
@@ -61,7 +61,7 @@ pub(crate) fn excuse(
         };
         report.ignored = report.findings.extract_if(.., is_ignored).count();
     }
-    let folder = baseline.folder_name(folder, below);
+    let folder = baseline.folder_name(folder, relative_path);
     report.seen = report.findings.iter().map(|it| BaselineEntry::of(&folder, it)).collect();
     report.baselined = report
         .findings

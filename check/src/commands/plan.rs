@@ -38,7 +38,7 @@ pub enum Depth {
 pub struct ScenarioResult {
     /// The steps that ran. The list ends at the first plan or apply that fails.
     pub steps: Vec<StepResult>,
-    /// Why the first plan failed, if hindsight had to build the starting state.
+    /// The error of the first plan, if it failed. The starting state then comes from hindsight.
     pub first_failure: Option<String>,
 }
 
@@ -49,7 +49,8 @@ pub struct StepResult {
     /// The instances whose planned changes hindsight avoids.
     pub needless: BTreeSet<Address>,
     pub findings: Vec<Finding>,
-    /// For each slot that several instances write to, a message that names the last writer.
+    /// A message for each slot that several instances write to, naming the one that writes last. A
+    /// slot is a setting in the cloud that has room for one value, so the last writer wins.
     pub survivors: Vec<Message>,
     pub picture: Option<Picture>,
     /// What could not be evaluated, and so may change too.
@@ -102,15 +103,16 @@ impl Script<'_> {
         let Script { steps, semantics, interleaving, depth } = *self;
         let applies_first = state.is_none();
         world.state = state.unwrap_or_default();
-        // Records contain no values, so only the secrets that an error could quote matter.
+        // At `Depth::Records` the output has no values except those in error messages, so it is enough to
+        // collect the secrets in the code and in sensitive variables.
         let mut secrets = match semantics.first().filter(|_| depth > Depth::Records) {
             Some(first) => Secrets::of(&world, steps, first.semantics),
             None => Secrets::in_code(world.config()),
         };
         secrets.add(&world, None);
-        let (secrets, shown) = (&secrets, &secrets.mask(world.config()));
+        let (secrets, masked_code) = (&secrets, &secrets.mask(world.config()));
         let play = |&NamedSemantics { semantics, .. }: &NamedSemantics| {
-            let player = Player { semantics, interleaving, depth, secrets, shown, progress };
+            let player = Player { semantics, interleaving, depth, secrets, masked_code, progress };
             player.play(world.clone(), applies_first, steps)
         };
         PlanComparison {
@@ -124,8 +126,8 @@ impl Script<'_> {
 impl PlanComparison {
     /// Returns the name of each semantics with its step `at`, or `None` if it did not get that far.
     pub fn played(&self, at: usize) -> impl Iterator<Item = (&str, Option<&StepResult>)> {
-        self.semantics.iter().zip(&self.results).map(move |(named, outline)| {
-            (&*named.name, outline.as_ref().ok().and_then(|it| it.steps.get(at)))
+        self.semantics.iter().zip(&self.results).map(move |(named, result)| {
+            (&*named.name, result.as_ref().ok().and_then(|it| it.steps.get(at)))
         })
     }
 }
@@ -137,7 +139,7 @@ struct Player<'a> {
     depth: Depth,
     secrets: &'a Secrets,
     /// The code to quote, with its secrets masked.
-    shown: &'a Sources,
+    masked_code: &'a Sources,
     progress: &'a dyn Progress,
 }
 
@@ -149,12 +151,12 @@ impl Player<'_> {
         applies_first: bool,
         steps: &[Step],
     ) -> Result<ScenarioResult, Diagnostic> {
-        let (mut deployed, mut outline) = (Deployed::new(world), ScenarioResult::default());
+        let (mut deployed, mut result) = (Deployed::new(world), ScenarioResult::default());
         if applies_first {
             self.progress.phase("first apply");
             let first = Trial::first_apply(&deployed, self.semantics);
             let failure = first.failure().map(|error| self.failure(&first, error));
-            outline.first_failure = failure.as_ref().map(|it| it.message.clone());
+            result.first_failure = failure.as_ref().map(|it| it.message.clone());
             let failure = || failure.unwrap_or_else(|| Diagnostic::new("the first apply fails"));
             deployed = Deployed::new(first.after().ok_or_else(failure)?);
         }
@@ -162,26 +164,27 @@ impl Player<'_> {
         for step in steps {
             self.progress.phase("plan");
             let trial = Trial::interleaved(&deployed, step, self.semantics, self.interleaving)?;
-            outline.steps.push(self.played(&trial));
+            result.steps.push(self.step_result(&trial));
             let Some(world) = trial.after() else { break };
             deployed = Deployed::new(world);
         }
-        Ok(outline)
+        Ok(result)
     }
 
     fn failure(&self, trial: &Trial, error: &Error) -> Diagnostic {
-        Disclosure::of(&trial.edited, self.secrets).failure(error.fault(), &self.shown_in(trial))
+        Disclosure::of(&trial.edited, self.secrets)
+            .failure(error.fault(), &self.masked_code_in(trial))
     }
 
     /// Returns the masked code to quote for `trial`, whose step may have replaced the code.
-    fn shown_in(&self, trial: &Trial) -> Sources {
+    fn masked_code_in(&self, trial: &Trial) -> Sources {
         match trial.edited.is_swapped() {
             true => Secrets::in_code(trial.config()).mask(trial.config()),
-            false => self.shown.clone(),
+            false => self.masked_code.clone(),
         }
     }
 
-    fn played(&self, trial: &Trial) -> StepResult {
+    fn step_result(&self, trial: &Trial) -> StepResult {
         self.progress.phase("apply");
         let mut record = trial
             .plan
@@ -192,9 +195,9 @@ impl Player<'_> {
                 trial.failure().map(|it| self.failure(trial, it).message).unwrap_or_default();
         }
         let (config, unchecked) = (trial.config(), trial.plan.iter().flat_map(|it| &it.unchecked));
-        let (shown, disclosure) =
-            (&self.shown_in(trial), Disclosure::of(&trial.edited, self.secrets));
-        let mut unevaluated = unevaluated(config, unchecked, shown);
+        let (masked_code, disclosure) =
+            (&self.masked_code_in(trial), Disclosure::of(&trial.edited, self.secrets));
+        let mut unevaluated = unevaluated(config, unchecked, masked_code);
         unevaluated
             .iter_mut()
             .filter_map(|it| it.reason.message_mut())
@@ -207,7 +210,7 @@ impl Player<'_> {
         survivors.iter_mut().for_each(|it| disclosure.restrict(it));
         let finding = |violation: &invariants::Violation| {
             let oracle = invariants::named(violation.oracle)?;
-            let mut finding = Finding::new(trial, oracle, violation, Edit::GivenStep, shown);
+            let mut finding = Finding::new(trial, oracle, violation, Edit::GivenStep, masked_code);
             finding.restrict(&disclosure);
             Some(finding)
         };
@@ -230,11 +233,11 @@ impl Player<'_> {
 /// Describes which instance wrote last to each slot that several instances write to.
 fn survivors(trial: &Trial) -> Vec<Message> {
     let (Ok(plan), Some(applied)) = (&trial.plan, trial.applied()) else { return Vec::new() };
-    let line = |contest: tfchurn_sim::apply::SlotConflict| {
-        let survivor = contest.last_writer(&trial.planner(), plan, trial.interleaving())?;
+    let line = |conflict: tfchurn_sim::apply::SlotConflict| {
+        let survivor = conflict.last_writer(&trial.planner(), plan, trial.interleaving())?;
         Some(message!(
-            format!("{survivor} is the last of {} writers to ", contest.writers.len()),
-            &contest.slot
+            format!("{survivor} is the last of {} writers to ", conflict.writers.len()),
+            &conflict.slot
         ))
     };
     trial.planner().slot_conflicts(&applied.state).into_iter().filter_map(line).collect()

@@ -10,13 +10,13 @@ use tfchurn_project::paths::joined;
 use tfchurn_project::{Exclusions, Project, SETTINGS_FILE};
 use tfchurn_sim::diagnostic::Diagnostic;
 
-/// The roots that one run handles. Paths named `below` are relative to the project's folder.
+/// The roots that one run handles. Each `relative_path` is relative to the project's folder.
 pub(crate) struct Selection<'a> {
     project: &'a Project,
     layout: &'a Layout,
     shard: Shard,
     /// The number of the shard that each root belongs to.
-    parts: BTreeMap<PathBuf, usize>,
+    shard_by_root: BTreeMap<PathBuf, usize>,
 }
 
 impl<'a> Selection<'a> {
@@ -37,34 +37,34 @@ impl<'a> Selection<'a> {
             project,
             layout,
             shard,
-            parts: layout.assign_shards(shard.parts() as usize),
+            shard_by_root: layout.assign_shards(shard.parts() as usize),
         })
     }
 
     /// Whether the folder belongs to this shard. A folder that is not a root belongs to the first.
-    pub fn owns(&self, below: &Path) -> bool {
-        self.shard.has(self.parts.get(below).map_or(0, |it| *it as u64))
+    pub fn owns(&self, relative_path: &Path) -> bool {
+        self.shard.has(self.shard_by_root.get(relative_path).map_or(0, |it| *it as u64))
     }
 
     /// Whether the settings exclude the folder. Unreadable settings exclude nothing, and their error
     /// is reported when a root loads them.
-    pub fn excludes(&self, below: &Path) -> bool {
-        let path = self.project.anchor().join(below);
+    pub fn excludes(&self, relative_path: &Path) -> bool {
+        let path = self.project.anchor().join(relative_path);
         path.parent().is_some_and(|it| {
             Exclusions::around(&self.project.vfs, it).is_ok_and(|it| it.contains(&path))
         })
     }
 
     /// Whether this run handles the folder.
-    pub fn takes(&self, below: &Path) -> bool {
-        self.owns(below) && !self.excludes(below)
+    pub fn takes(&self, relative_path: &Path) -> bool {
+        self.owns(relative_path) && !self.excludes(relative_path)
     }
 
     /// Returns the folders that were not entered, other than cases, as the user would name them.
     pub fn skipped(&self) -> impl Iterator<Item = (PathBuf, Skip)> {
         let skipped =
             self.layout.skipped.iter().filter(|it| it.1 != Skip::Case && self.takes(&it.0));
-        skipped.map(|(below, why)| (joined(&self.project.folder, below), *why))
+        skipped.map(|(relative_path, why)| (joined(&self.project.folder, relative_path), *why))
     }
 
     /// Returns notices about the cases and excluded folders, which are skipped on purpose.

@@ -59,13 +59,13 @@ impl Ruling {
     }
 }
 
-/// Where guesses went, before and after the step of a trial.
+/// Shows which values depend on guesses, before and after the step of a trial.
 pub struct GuessEvidence<'a> {
     /// `None` if there is only a real state, without the code that produced it.
     pub old: Option<&'a Tracked>,
     pub new: &'a Tracked,
-    /// Whether a guess replaces one real value that we do not know. If not, the guess is as good as
-    /// any value, since a caller may pass exactly that.
+    /// Whether a guess takes the place of one real value that we do not know. If not, the guess is as
+    /// valid as any other value, since a caller may pass exactly that.
     pub is_uncertain_guess: &'a dyn Fn(&GuessSource) -> bool,
 }
 
@@ -141,10 +141,10 @@ pub fn of(
                 new,
                 ", and an argument that forces replacement changes too",
             ),
-            _ if let Some(alike) = recreations.tied.get(address) => {
+            _ if let Some(look_alikes) = recreations.tied.get(address) => {
                 let reason = format!(
                     "it may be created again, as it looks like `{}`, but nothing shows which is which",
-                    address_list(alike)
+                    address_list(look_alikes)
                 );
                 Ruling { is_tied: true, ..Ruling::new(Verdict::Undecided, reason) }
             }
@@ -172,7 +172,8 @@ impl VerdictJudge<'_> {
             .map(|it| it.unwrap_or(&Value::NULL))
     }
 
-    /// Returns the guesses in each `count` and `for_each` around the instance that differs between the two sides.
+    /// Returns the guesses that feed the `count` or `for_each` of the instance's resource, or of a
+    /// module call around it, differently before and after the step.
     fn repetition_guesses(&self, change: &Change) -> BTreeSet<GuessSource> {
         let sides = [
             (self.evidence.old, self.trial.before.world.config(), self.old_address(change)),
@@ -213,8 +214,9 @@ impl VerdictJudge<'_> {
         }
     }
 
-    /// Rules by the most certain of the arguments that force replacement. Unless the replacement
-    /// `is_planned`, those are the arguments whose effect is uncertain.
+    /// Rules on a replacement. Each argument that forces it gets a ruling, and the most certain ruling
+    /// is returned. If `is_planned` is false, the plan has only an update, and the arguments that
+    /// might force a replacement are used.
     fn replacement(&self, change: &Change, is_planned: bool) -> Ruling {
         let forcing = change
             .causes
@@ -246,7 +248,8 @@ impl VerdictJudge<'_> {
         let destroyed_referent =
             referents.filter(|_| !is_sure).find_map(|it| self.rulings.get_key_value(it));
         let follows = destroyed_referent.map(|it| it.0.clone());
-        // `why` has no old code, but its real plan already shows what the provider does.
+        // Uncertainty about the provider matters only to `diff`. In `why`, where `evidence.old` is `None`,
+        // the real plan already shows that the provider replaces the instance.
         if let Some(why) = uncertainty.filter(|_| self.evidence.old.is_some()) {
             return Ruling {
                 follows,

@@ -67,7 +67,7 @@ fn world_of<'a>(
     // Nothing that is stored can depend on an ephemeral variable.
     let ephemeral =
         config.root_variables().filter(|it| it.2.is_ephemeral && it.2.default.is_none());
-    let stand_ins = ephemeral.map(|(_, name, _)| (name.clone(), Value::opaque(name, &[])));
+    let placeholders = ephemeral.map(|(_, name, _)| (name.clone(), Value::opaque(name, &[])));
     let is_ephemeral = |name: &Text| config.root_variable(name).is_some_and(|it| it.is_ephemeral);
     let planned = saved.variables.clone().into_iter().filter(|it| !is_ephemeral(&it.0));
     // A plan does not say where a value came from. A value that no file here sets may come from the
@@ -79,7 +79,7 @@ fn world_of<'a>(
     };
     let planned: Vec<_> = planned.filter(|(name, it)| !is_known(name, it)).collect();
     let mut inputs =
-        Inputs { variables: stand_ins.chain(given.variables.clone()).collect(), ..given };
+        Inputs { variables: placeholders.chain(given.variables.clone()).collect(), ..given };
     inputs.set(planned, Privacy::Secret);
     let mut world = World::new(config).with_inputs(inputs);
     world.state = saved.prior.clone();
@@ -124,7 +124,7 @@ pub fn why(
         .unwrap_or_else(NamedSemantics::latest);
     let world = world_of(config, inputs, &saved, named.semantics);
     let secrets = Secrets::of(&world, &[], named.semantics);
-    let shown = secrets.mask(config);
+    let masked_code = secrets.mask(config);
     let (step, deployed) = (step_for(&world, &saved, named.semantics), Deployed::new(world));
     let trial = Trial::of_revision(&deployed, deployed.world.clone(), &step, named.semantics);
     let disclosure = Disclosure::of(&deployed.world, &secrets);
@@ -135,10 +135,10 @@ pub fn why(
                 "check that this folder and `TF_WORKSPACE` are those that the plan was made in"
             }
         };
-        disclosure.failure(error.fault(), &shown).with_help(help)
+        disclosure.failure(error.fault(), &masked_code).with_help(help)
     })?;
 
-    let (replacements, mut causes) = judge(&trial, plan, &saved.actions, &shown);
+    let (replacements, mut causes) = judge(&trial, plan, &saved.actions, &masked_code);
     causes.iter_mut().for_each(|it| it.restrict(&disclosure));
     Ok(PlanExplanation {
         semantics: named,
@@ -155,7 +155,7 @@ fn judge(
     trial: &Trial,
     plan: &Plan,
     real: &BTreeMap<Address, Action>,
-    shown: &Sources,
+    masked_code: &Sources,
 ) -> (Vec<ExplainedReplacement>, Vec<Finding>) {
     let has_guessed_workspace = trial.edited.inputs.workspace.is_none();
     let unknowns = GuessedInputs {
@@ -191,7 +191,7 @@ fn judge(
         }
     };
     let rulings: BTreeMap<Address, Ruling> = real.iter().filter_map(ruling).collect();
-    let causes = causes(trial, plan, &rulings, shown);
+    let causes = causes(trial, plan, &rulings, masked_code);
     let replacement = |(address, Ruling { verdict, reason, .. }): (Address, Ruling)| {
         let among = |pick: fn(&Finding) -> &Vec<Address>| {
             causes.iter().position(|it| it.0 == verdict && pick(&it.1).contains(&address))
@@ -207,7 +207,7 @@ fn causes(
     trial: &Trial,
     plan: &Plan,
     rulings: &BTreeMap<Address, Ruling>,
-    shown: &Sources,
+    masked_code: &Sources,
 ) -> Vec<(Verdict, Finding)> {
     let shifted =
         plan.changes.chunk_by(|a, b| a.address.resource == b.address.resource).flat_map(shifts);
@@ -227,7 +227,7 @@ fn causes(
                     .any(|it| rulings.get(it).is_some_and(|it| it.verdict == verdict))
         };
         for violation in violations.iter().filter(is_confirmed) {
-            let mut finding = Finding::new(trial, oracle, violation, Edit::RealPlan, shown);
+            let mut finding = Finding::new(trial, oracle, violation, Edit::RealPlan, masked_code);
             let shows = |other| {
                 Trial::new(trial.before, trial.step, other).is_ok_and(|it| {
                     oracle.judge(&it).iter().any(|seen| seen.node == violation.node)

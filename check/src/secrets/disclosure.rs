@@ -21,7 +21,8 @@ const MAX_DIGITS: usize = 5;
 #[derive(Clone)]
 pub struct Disclosure<'a> {
     secrets: &'a Secrets,
-    /// The number of instances. Addresses reveal any count up to this, and an edit may add one.
+    /// The number of instances in the state. A number up to one more than this may be shown, since it
+    /// could be a `count`, which the addresses reveal anyway. The extra one allows for an edit that adds one.
     instances: usize,
     /// The entries for the whole world, which many findings share.
     shared: Arc<AllowList>,
@@ -106,7 +107,8 @@ impl<'a> Disclosure<'a> {
         let elements = [old, new].into_iter().filter_map(Value::as_seq).flat_map(|it| it.items());
         let name = |it: &Value| text_of(it.get("name").unwrap_or(it));
         let names: Vec<Text> = elements.filter_map(name).collect();
-        // A new element is derived from its neighbours, so it could reveal a secret of theirs.
+        // An invented element is modelled on the existing ones, as `pw-2` is on `pw-1`. So no name is
+        // listed if any of them contains a secret.
         if !names.iter().any(|name| self.secrets.are_in(name)) {
             self.list(names);
         }
@@ -190,11 +192,11 @@ impl<'a> Disclosure<'a> {
         message.values_mut().for_each(|it| *it = self.restricted(it));
     }
 
-    /// Turns `fault` into a diagnostic that quotes the masked code `shown` and shows only listed values.
-    pub fn failure(&self, fault: &Fault, shown: &Sources) -> Diagnostic {
+    /// Turns `fault` into a diagnostic that quotes the masked code `masked_code` and shows only listed values.
+    pub fn failure(&self, fault: &Fault, masked_code: &Sources) -> Diagnostic {
         let (mut fault, mut disclosure) = (fault.clone(), self.clone());
-        disclosure.list_line(&shown.place(fault.span));
+        disclosure.list_line(&masked_code.place(fault.span));
         disclosure.restrict(&mut fault.message);
-        fault.locate(shown)
+        fault.locate(masked_code)
     }
 }

@@ -20,7 +20,7 @@ type KeyPath = Vec<Option<Text>>;
 struct IteratorBinding<'a> {
     scope: Span,
     collection: &'a Expr,
-    /// Whether the element is the name's `value` attribute, as in `each.value`.
+    /// Whether the name is bound to a key and a value, as `each` is, so that the element is `each.value`.
     is_pair: bool,
 }
 
@@ -120,7 +120,8 @@ impl<'a> SyntaxIndex<'a> {
         ingredients
     }
 
-    /// Returns where the part at `path` of an expression's value comes from, one step back.
+    /// Follows the part at `path` of the value of `expr` one step back. Returns the expressions that it
+    /// comes from, each with the path to that part. For example, `a.b` with an empty path gives `a` with `[b]`.
     fn sources(&self, expr: &'a Expr, path: &[Option<Text>]) -> Vec<(&'a Expr, KeyPath)> {
         let (whole, inner) = (path.to_vec(), path.get(1..).unwrap_or_default().to_vec());
         match &expr.kind {

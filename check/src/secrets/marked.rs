@@ -23,7 +23,8 @@ const MIN_SUBSTRING_LENGTH: usize = 5;
 
 /// The secret texts and literals of one configuration.
 pub struct Secrets {
-    /// The words that the code names, which are not treated as secrets.
+    /// Strings that the code uses as keys or compares values with, such as `"prod"` in
+    /// `var.env == "prod"`. They are not treated as secrets.
     pub(super) vocabulary: BTreeSet<Text>,
     texts: BTreeSet<Text>,
     /// The literals in the code that a secret is made from.

@@ -8,8 +8,9 @@ use tfchurn_sim::config::Config;
 use tfchurn_sim::source::{FileId, SourceFile, Sources};
 use tfchurn_sim::syntax::{self, Expr, ExprKind, RegionKind};
 
-/// Returns the configuration's files with the literals that pass `is_secret` starred out. Literals
-/// that an override file replaces are starred out too, since there is no way to tell where they flow.
+/// Returns the configuration's files with the literals that pass `is_secret` starred out. A literal
+/// that an override file overrides is starred out too. It is never evaluated, so we cannot tell
+/// whether it is a secret.
 pub(super) fn starred(config: &Config, is_secret: impl Fn(&Expr) -> bool) -> Sources {
     let blocks = config.modules.iter().flat_map(|module| module.blocks.iter());
     let mut seen = BTreeSet::new();

@@ -10,7 +10,7 @@ use tfchurn_sim::value::{Text, Value};
 use super::Disclosure;
 use super::vocabulary::{keys_in, text_of, texts_in, words};
 
-/// Longer words are replaced even where the form of a value is kept.
+/// With `Likeness::Form`, words up to this length are kept, such as `arn` and `aws` in an ARN.
 const MAX_KEPT_WORD_LENGTH: usize = 3;
 const FIRST_NUMBER: usize = 100_000;
 

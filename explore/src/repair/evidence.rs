@@ -20,9 +20,9 @@ const MAX_PARTS: usize = 2000;
 pub struct FailureEvidence {
     /// The parts of the changeable inputs that the expression may depend on, the likeliest first.
     pub suspects: Vec<Column>,
-    /// The strings and the keys that the expression met.
+    /// The strings and map keys in the values that were computed while evaluating the expression.
     pub words: Vec<Text>,
-    /// The whole numbers that the expression met, other than those from the traced inputs.
+    /// The whole numbers in those values, other than numbers from the inputs that a repair may change.
     pub numbers: Vec<usize>,
     /// The attribute or the key that was last asked for.
     pub sought: Option<Text>,
@@ -59,7 +59,8 @@ pub struct FailureObserver<'a> {
     origins: FxHashMap<Column, Origin>,
     /// The origins that were read within the span, the latest last.
     read: Vec<Origin>,
-    /// For each term being evaluated, how many false parts each of its children has.
+    /// A stack with an entry for each term being evaluated. An entry has the `false_parts` of each of
+    /// the term's children so far.
     pending: Vec<Vec<usize>>,
     /// Words that came from the traced inputs. They are tried after the words in the code.
     input_words: Vec<Text>,
@@ -164,8 +165,8 @@ impl Observer for FailureObserver<'_> {
         if !self.span.contains(term.span) {
             return outcome;
         }
-        let verdict = outcome.as_ref().ok().and_then(Value::as_bool);
-        let false_parts = match (&term.kind, verdict) {
+        let truth = outcome.as_ref().ok().and_then(Value::as_bool);
+        let false_parts = match (&term.kind, truth) {
             (_, Some(true)) => 0,
             (TermKind::Binary(BinaryOperator::Or, _), _) => children.into_iter().min().unwrap_or(0),
             (_, Some(false)) => children.into_iter().sum::<usize>().max(1),
@@ -187,13 +188,14 @@ impl Observer for FailureObserver<'_> {
             }
             (Err(_), _) => {}
         }
-        // A term that is marked to be evaluated once has the span of the one inside it.
+        // `Shared` and `Collapses` are wrappers with the same span as the term inside them. They are
+        // skipped, so that the expression is not counted twice.
         if term.span == self.span
             && !matches!(term.kind, TermKind::Shared(..) | TermKind::Collapses(..))
         {
-            self.evidence.is_condition = verdict == Some(false);
+            self.evidence.is_condition = truth == Some(false);
             self.evidence.false_parts = false_parts;
-            self.evidence.passes += usize::from(outcome.is_ok() && verdict != Some(false));
+            self.evidence.passes += usize::from(outcome.is_ok() && truth != Some(false));
         }
         outcome
     }

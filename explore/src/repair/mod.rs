@@ -85,9 +85,10 @@ impl<'a> Repairer<'a> {
         values: &InputValues,
         scope: Option<&Arc<Scope>>,
     ) -> Result<(Plan, State), Error> {
-        let (inputs, eager) =
+        let (inputs, hindsight_options) =
             (self.inputs(values), HindsightOptions { scope, ..HindsightOptions::default() });
-        Planner::new(self.config, &inputs, self.semantics).run_hindsight(&State::default(), eager)
+        Planner::new(self.config, &inputs, self.semantics)
+            .run_hindsight(&State::default(), hindsight_options)
     }
 
     /// `values` with a first guess for each required variable.
@@ -124,7 +125,11 @@ impl<'a> Repairer<'a> {
     }
 
     /// Repairs `values`, and excuses the remaining failures that invented values may have caused.
-    pub fn settle(&self, mut values: InputValues, effort: Effort) -> Result<Inputs, Error> {
+    pub fn repair_or_excuse(
+        &self,
+        mut values: InputValues,
+        effort: Effort,
+    ) -> Result<Inputs, Error> {
         let mut repairer = self.clone();
         for excuses in 0.. {
             let mut left = effort as usize / (1 + excuses);
@@ -132,9 +137,11 @@ impl<'a> Repairer<'a> {
                 Ok((repaired, _)) => return Ok(repairer.inputs(&repaired)),
                 Err(stuck) => stuck,
             };
-            let is_ours = excuses < MAX_EXCUSED_FAILURES
-                && repairer.may_be_ours(&stuck, effort == Effort::Much);
-            if !is_ours || !Arc::make_mut(&mut repairer.excused).insert(stuck.error.fault().span) {
+            let is_excusable = excuses < MAX_EXCUSED_FAILURES
+                && repairer.may_be_simulation_fault(&stuck, effort == Effort::Much);
+            if !is_excusable
+                || !Arc::make_mut(&mut repairer.excused).insert(stuck.error.fault().span)
+            {
                 return Err(stuck.error);
             }
             values = stuck.values;
@@ -142,9 +149,10 @@ impl<'a> Repairer<'a> {
         Ok(repairer.inputs(&values))
     }
 
-    /// Whether a failure may come from a missing file or from a value made up for the cloud. With
-    /// `or_guessed`, a guessed input counts too.
-    fn may_be_ours(&self, Stuck { values, error }: &Stuck, or_guessed: bool) -> bool {
+    /// Whether the simulation may be to blame for a failure, and not the user's code: a file is
+    /// missing, or the expression depends on a made-up value. With `or_guessed`, depending on a guessed
+    /// variable counts too.
+    fn may_be_simulation_fault(&self, Stuck { values, error }: &Stuck, or_guessed: bool) -> bool {
         let (config, span) = (self.config, error.fault().span);
         let Some(node) = error.node().filter(|_| error.kind() == ErrorKind::Invalid) else {
             return false;
@@ -172,7 +180,8 @@ impl<'a> Repairer<'a> {
             })
     }
 
-    /// Runs `nodes` and what they need, watching the expression at `span` in the first.
+    /// Evaluates `nodes` and their dependencies, and gathers evidence about the expression at `span`,
+    /// which is in `nodes[0]`. With `traces`, the evidence includes which changeable inputs it read.
     fn watch(
         &self,
         values: &InputValues,
@@ -181,13 +190,16 @@ impl<'a> Repairer<'a> {
         traces: bool,
     ) -> (FailureEvidence, Option<Error>) {
         let is_traced = |name: &Text| traces && self.is_free(name, values);
-        let (mut witness, inputs) =
+        let (mut observer, inputs) =
             (FailureObserver::new(nodes[0], span, &is_traced), self.inputs(values));
         let scope = Arc::new(Scope::around(self.config, nodes.iter().copied()));
-        let eager = HindsightOptions { scope: Some(&scope), ..HindsightOptions::default() };
+        let hindsight_options =
+            HindsightOptions { scope: Some(&scope), ..HindsightOptions::default() };
         let planner = Planner::new(self.config, &inputs, self.semantics);
-        let error = planner.run_hindsight_observed(&State::default(), eager, &mut witness).err();
-        (witness.finish(), error)
+        let error = planner
+            .run_hindsight_observed(&State::default(), hindsight_options, &mut observer)
+            .err();
+        (observer.finish(), error)
     }
 }
 

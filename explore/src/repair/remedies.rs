@@ -9,10 +9,12 @@ use super::{Repairer, samples};
 use crate::inputs::{InputValues, is_empty_collection};
 use crate::invent::{Inventor, NAMES, OptionalMembers};
 
-/// How many suspects have their changes interleaved, before any change to the next suspects is tried.
+/// The suspect columns are taken this many at a time. Within a batch, the best change to each column
+/// is tried first, then the second best, and so on.
 const BATCH_SIZE: usize = 6;
 const MAX_LENGTH: usize = 16;
-/// Names whose invented values have the forms that functions most often ask for.
+/// Variable names that make the inventor produce the formats that functions most often need. For
+/// example, `cidr` gives an address range.
 const FORMS: [&str; 9] =
     ["cidr", "number", "json", "ip", "arn", "version", "email", "domain", "zone"];
 
@@ -39,8 +41,10 @@ pub fn all<'a>(
                 samples: &samples,
                 evidence,
             };
-            let changes =
-                context.wholes(column, whole.unwrap_or(&Value::NULL)).into_iter().enumerate();
+            let changes = context
+                .changed_inputs(column, whole.unwrap_or(&Value::NULL))
+                .into_iter()
+                .enumerate();
             changes.map(|(rank, it)| (rank, column.input.clone(), it)).collect::<Vec<_>>()
         };
         let mut changes: Vec<_> = suspects.iter().flat_map(of_column).collect();
@@ -63,8 +67,9 @@ struct ColumnContext<'a> {
 }
 
 impl ColumnContext<'_> {
-    /// `whole` with the first alternative in every cell, then with the second, and so on.
-    fn wholes(&self, column: &Column, whole: &Value) -> Vec<Value> {
+    /// Returns new values for the input `whole`. The first has each cell of `column` set to its first
+    /// alternative, the second has each set to its second alternative, and so on.
+    fn changed_inputs(&self, column: &Column, whole: &Value) -> Vec<Value> {
         let mut cells = Vec::new();
         column.changed(whole, &mut |value, position| {
             cells.push(self.alternatives(value, position));
@@ -100,7 +105,7 @@ impl ColumnContext<'_> {
         if self.constraint.is_none() && !value.children().is_empty() {
             all.extend(self.shapes(value, position));
         }
-        // Null passes only by leaving nothing to check, so it is the last resort.
+        // Null usually passes a validation only because the check is then skipped, so it is tried last.
         all.extend(self.constraint.is_some_and(Constraint::is_optional).then_some(Value::NULL));
         all
     }
@@ -156,8 +161,11 @@ impl ColumnContext<'_> {
     }
 
     fn numbers(&self, position: usize) -> Vec<Value> {
-        let met = &self.evidence.numbers;
-        let near = met.iter().map(|it| it.saturating_add(1 + position)).chain(met.iter().copied());
+        let numbers_seen = &self.evidence.numbers;
+        let near = numbers_seen
+            .iter()
+            .map(|it| it.saturating_add(1 + position))
+            .chain(numbers_seen.iter().copied());
         near.chain([1, 100 + position, 0]).map(Value::from).collect()
     }
 
@@ -165,7 +173,8 @@ impl ColumnContext<'_> {
         let (words, made_up) = (self.words, Digest::default().and((self.name, position)));
         let mut all: Vec<Value> =
             self.samples.iter().map(|it| Value::string(&it[position % it.len()])).collect();
-        // Elements of one list should differ, but a setting may be the same in each.
+        // First give each position a different word, as the elements of a list need. Then give all
+        // positions the same word, which suits a setting.
         let in_turn = (0..words.len()).map(|at| words[(at + position) % words.len()]);
         let mut listed: Vec<Value> = in_turn.map(|it| Value::string(it)).collect();
         listed.extend(words.iter().map(|it| Value::string(it)));
@@ -188,7 +197,7 @@ impl ColumnContext<'_> {
         all
     }
 
-    /// `table` with the key that was asked for.
+    /// Returns the map `table` with an entry for the key that the failing expression looked up.
     fn with_sought(&self, table: &Value, position: usize) -> Option<Value> {
         let (key, map) = (self.evidence.sought.as_ref()?, table.as_map()?);
         let element = match self.constraint.map(|it| (it.ty(), it.parts())) {
@@ -207,10 +216,10 @@ impl ColumnContext<'_> {
 
     fn tables(&self, table: &Value, position: usize) -> Vec<Value> {
         let mut all = Vec::from_iter(self.with_sought(table, position));
-        let is_ours = table.get(NAMES[0]).is_some();
+        let is_invented = table.get(NAMES[0]).is_some();
         let rekeyed =
             |keys: Vec<Text>| Value::object(keys.into_iter().zip(table.children().iter().cloned()));
-        if is_ours {
+        if is_invented {
             all.extend(self.samples.iter().map(|it| rekeyed(it.iter().map(Text::new).collect())));
             let words = self.words.iter().filter(|it| !NAMES.contains(&it.as_str()));
             let words: Vec<Text> = words.map(|it| Text::clone(it)).collect();
@@ -233,8 +242,9 @@ impl ColumnContext<'_> {
                 }
                 (None, _) => items[0].clone(),
             };
-        let met = self.evidence.numbers.iter().flat_map(|&it| [it, it.saturating_add(1)]);
-        let lengths = met.chain([items.len() * 2, 1]).filter(|it| (1..=MAX_LENGTH).contains(it));
+        let numbers_seen = self.evidence.numbers.iter().flat_map(|&it| [it, it.saturating_add(1)]);
+        let lengths =
+            numbers_seen.chain([items.len() * 2, 1]).filter(|it| (1..=MAX_LENGTH).contains(it));
         lengths.map(|length| Value::tuple((0..length).map(element).collect())).collect()
     }
 }

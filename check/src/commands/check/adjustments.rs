@@ -15,8 +15,8 @@ use tfchurn_sim::value::{Text, Value};
 use super::recheck;
 use crate::report::finding::{Caveat, Downgrade, Finding};
 
-/// If every change to `node` follows from replacements that are only assumed, returns the first
-/// of the replaced instances.
+/// Checks whether the changes to `node` are all caused by replacements that the simulator assumed
+/// for lack of facts. If so, returns the first instance whose replacement was assumed.
 pub fn assumed_origin<'t>(trial: &'t Trial, node: NodeId) -> Option<&'t Address> {
     let upstream = trial.config().graph.upstream([node]);
     // A replacement that only unknown values force is a consequence of another change.

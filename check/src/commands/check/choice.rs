@@ -1,5 +1,5 @@
-//! Chooses which of the many hits on one resource to report: the most harmful one, and among those
-//! the one with the most ordinary edit.
+//! Chooses which hit to report for a resource. A hit is one violation that the search found, with
+//! the edit that caused it. The most harmful hit wins, and among equals the most ordinary edit does.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -14,20 +14,20 @@ use tfchurn_sim::source::Sources;
 use crate::commands::check::{adjustments, recheck, rerun};
 use crate::report::finding::{Downgrade, Finding, Severity};
 
-/// How many hits on one resource are explained while looking for one that depends on no guess.
+/// The most hits on one resource that are rerun in search of one whose finding is an error.
 const MAX_EXPLAINED: usize = 12;
 
 /// Ranks the hits of one search, and turns the best into findings.
 pub(crate) struct Chooser<'a> {
     pub search: &'a Search<'a>,
-    pub shown: &'a Sources,
+    pub masked_code: &'a Sources,
     pub role: Role,
 }
 
 impl Chooser<'_> {
     /// Ranks a hit first by whether it occurs under a checked release and not only an older one, then by harm.
     fn grade(&self, hit: &Hit) -> (bool, Harm) {
-        (hit.semantics < self.search.checked, hit.violation.harm)
+        (hit.semantics < self.search.checked_semantics_count, hit.violation.harm)
     }
 
     /// Drops the redundant hits on one resource, and sorts the rest with the best first.
@@ -59,18 +59,20 @@ impl Chooser<'_> {
         });
     }
 
-    /// Returns the best hit of each sorted list with its finding. Candidates are explained in order
-    /// until one is an error.
+    /// Returns the best hit of each sorted list, with its finding. A list's hits are rerun and turned
+    /// into findings in order, until one of them gives an error.
     pub fn best<'h>(&self, lists: Vec<Vec<&'h Hit>>) -> Vec<Option<(&'h Hit, Finding)>> {
         let mut candidates: Vec<_> =
             lists.into_iter().map(|hits| self.candidates(hits).into_iter()).collect();
         let mut best: Vec<Option<(&Hit, Finding)>> = candidates.iter().map(|_| None).collect();
         loop {
-            let is_open =
+            let lacks_error =
                 |at: &usize| best[*at].as_ref().is_none_or(|(_, it)| it.severity < Severity::Error);
-            let open: Vec<usize> = (0..best.len()).filter(is_open).collect();
-            let round: Vec<(&Hit, usize)> =
-                open.into_iter().filter_map(|at| Some((candidates[at].next()?, at))).collect();
+            let without_error: Vec<usize> = (0..best.len()).filter(lacks_error).collect();
+            let round: Vec<(&Hit, usize)> = without_error
+                .into_iter()
+                .filter_map(|at| Some((candidates[at].next()?, at)))
+                .collect();
             if round.is_empty() {
                 return best;
             }
@@ -115,9 +117,14 @@ impl Chooser<'_> {
             let finding = |(hit, _): &(&Hit, usize)| {
                 let violation =
                     violations.get(&hit.violation.node).filter(|it| !refuted.contains(&it.node))?;
-                let mut finding =
-                    Finding::new(trial, hit.oracle, violation, Edit::clone(&hit.edit), self.shown);
-                if hit.semantics >= self.search.checked {
+                let mut finding = Finding::new(
+                    trial,
+                    hit.oracle,
+                    violation,
+                    Edit::clone(&hit.edit),
+                    self.masked_code,
+                );
+                if hit.semantics >= self.search.checked_semantics_count {
                     finding.soften(Downgrade::OlderRelease);
                 } else if start.is_refused {
                     finding.soften(Downgrade::RefusedStart);

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use tfchurn_explore::{Drivers, SearchResult, Starts, is_repeated};
+use tfchurn_explore::{DecidingInputs, SearchResult, Starts, is_repeated};
 use tfchurn_sim::config::{Config, NodeId};
 use tfchurn_sim::source::{Sources, Span};
 use tfchurn_sim::value::Text;
@@ -13,26 +13,29 @@ use crate::report::coverage::Coverage;
 use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::resource_id::ResourceId;
 
-/// Returns the coverage of a search, and what it left unchecked. `drivers` are the inputs that
-/// control each resource, and `edited` are the inputs for which some edit was judged.
+/// Returns the coverage of a search, and what it left unchecked. `deciding_inputs` has the inputs
+/// that decide each resource's instances, and `edited` has the inputs on which an edit was judged.
 pub(super) fn measure(
     starts: &Starts,
-    drivers: &BTreeMap<NodeId, Drivers>,
+    deciding_inputs: &BTreeMap<NodeId, DecidingInputs>,
     edited: &BTreeSet<Text>,
     config: &Config,
-    shown: &Sources,
+    masked_code: &Sources,
 ) -> (Coverage, Vec<Omission>) {
-    let mut omissions = of_inputs(starts, config, shown);
+    let mut omissions = of_inputs(starts, config, masked_code);
     let (mut coverage, mut assumed) = (Coverage::default(), BTreeSet::new());
     let has_gap: BTreeSet<NodeId> =
         starts.unchecked.iter().filter(|it| it.argument.is_none()).map(|it| it.node).collect();
     for (node, resource) in config.resources().filter(|(_, it)| it.is_managed()) {
-        let place = shown.place(config[node].span);
+        let place = masked_code.place(config[node].span);
         let (block, omission) =
-            (place.identity(), |reason| Omission::of_node(config, shown, node, reason));
+            (place.identity(), |reason| Omission::of_node(config, masked_code, node, reason));
         coverage.declared.insert(block.clone(), resource.repetition.term().is_some());
         coverage.exercised.extend(starts.exercised.contains(&node).then(|| block.clone()));
-        match drivers.get(&node).map(|it| (it.is_untraced, it.inputs.difference(edited).next())) {
+        match deciding_inputs
+            .get(&node)
+            .map(|it| (it.is_untraced, it.inputs.difference(edited).next()))
+        {
             Some((false, None)) => _ = coverage.edited.insert(block),
             Some((_, Some(input))) => {
                 let subject = OmissionSubject::EditsBy(ResourceId::of(config, node), input.clone());
@@ -68,30 +71,30 @@ fn rejected_default(config: &Config, span: Span, starts: &Starts) -> Option<Node
 }
 
 /// Returns the omissions for everything that was guessed, assumed or missing.
-fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission> {
+fn of_inputs(starts: &Starts, config: &Config, masked_code: &Sources) -> Vec<Omission> {
     let failure = starts.failure.iter().map(|it| {
         let folder = config.folder.home().unwrap_or(Path::new("."));
         match rejected_default(config, it.span, starts) {
             Some(node) => Omission::of_node(
                 config,
-                shown,
+                masked_code,
                 node,
                 OmissionReason::DefaultRefused(it.message.clone()),
             ),
             None => Omission::of_folder(folder, OmissionReason::NoGuessWorks(it.message.clone()))
-                .at(shown.place(it.span)),
+                .at(masked_code.place(it.span)),
         }
     });
     let guessed = config.root_variables().filter(|(_, name, _)| starts.guessed.contains(name));
-    let guessed = guessed.map(|it| Omission::of_node(config, shown, it.0, OmissionReason::Guessed));
-    let unevaluated = unevaluated(config, &starts.unchecked, shown);
-    let assumed = starts
-        .assumptions
-        .iter()
-        .map(|&(node, it)| Omission::of_node(config, shown, node, OmissionReason::Assumed(it)));
+    let guessed =
+        guessed.map(|it| Omission::of_node(config, masked_code, it.0, OmissionReason::Guessed));
+    let unevaluated = unevaluated(config, &starts.unchecked, masked_code);
+    let assumed = starts.assumptions.iter().map(|&(node, it)| {
+        Omission::of_node(config, masked_code, node, OmissionReason::Assumed(it))
+    });
     let results = starts.all.iter().flat_map(|it| it.deployed.world.inputs.literals.keys());
     let shaped = results.collect::<BTreeSet<_>>().into_iter().filter_map(|name| {
-        let place = shown.place(config[config.external_result(name)?.0].span);
+        let place = masked_code.place(config[config.external_result(name)?.0].span);
         Some(
             Omission::new(OmissionSubject::Named(name.clone()), OmissionReason::GuessedResult)
                 .at(place),
@@ -101,7 +104,8 @@ fn of_inputs(starts: &Starts, config: &Config, shown: &Sources) -> Vec<Omission>
         starts.all.iter().flat_map(|it| &*it.deployed.world.inputs.excused).collect();
     starts.unchecked.iter().for_each(|it| _ = excused.remove(&it.gap.span));
     let excused = excused.into_iter().map(|&it| {
-        Omission::new(OmissionSubject::Expression, OmissionReason::PassedOver).at(shown.place(it))
+        Omission::new(OmissionSubject::Expression, OmissionReason::PassedOver)
+            .at(masked_code.place(it))
     });
     failure.chain(guessed).chain(unevaluated).chain(assumed).chain(shaped).chain(excused).collect()
 }

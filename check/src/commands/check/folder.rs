@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use tfchurn_explore::{Breadth, Progress, Search, Seeds, Starts, drivers};
+use tfchurn_explore::{Breadth, Progress, Search, Seeds, Starts, deciding_inputs};
 use tfchurn_project::files::Overlay;
 use tfchurn_project::{CaseFolder, Project, RootModule, RootOptions};
 use tfchurn_sim::config::{Config, Folder};
@@ -64,24 +64,24 @@ fn check_code(
 }
 
 /// Searches `module` in each environment that the settings declare, unless the user has chosen its
-/// values. `below` is its path relative to the folder that the user named.
+/// values. `relative_path` is its path relative to the folder that the user named.
 pub(crate) fn check_root(
     module: &RootModule,
-    below: &Path,
+    relative_path: &Path,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
-    let is_chosen =
+    let has_user_values =
         module.given.state.is_some() || (module.has_chosen_file && module.unit.is_none());
-    let environments = if is_chosen { Vec::new() } else { module.declared_environments()? };
+    let environments = if has_user_values { Vec::new() } else { module.declared_environments()? };
     if environments.is_empty() {
-        return check_module(module, below, options, progress);
+        return check_module(module, relative_path, options, progress);
     }
     let mut all = Report::default();
     for environment in environments {
         let reloaded =
             module.reload(&module.project, &module.given.in_environment(Some(&environment)));
-        match reloaded.and_then(|it| check_module(&it, below, options, progress)) {
+        match reloaded.and_then(|it| check_module(&it, relative_path, options, progress)) {
             Ok(mut report) => {
                 report
                     .findings
@@ -107,7 +107,7 @@ pub(crate) fn check_root(
 
 fn check_module(
     module: &RootModule,
-    below: &Path,
+    relative_path: &Path,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
@@ -124,13 +124,13 @@ fn check_module(
     let are_starts_cut_short = for_starts.should_stop();
     let given = World::new(config).with_inputs(module.inputs.clone());
     let secrets = Secrets::of_starts(&given, &starts, semantics[0]);
-    let shown = secrets.mask(config);
+    let masked_code = secrets.mask(config);
     let disclosure = Disclosure::of(&given, &secrets);
 
     if let Some(failure) =
         starts.failure.take_if(|_| starts.all.is_empty() && starts.guessed.is_empty())
     {
-        return Err(with_workspace_help(disclosure.failure(&failure, &shown), module));
+        return Err(with_workspace_help(disclosure.failure(&failure, &masked_code), module));
     }
 
     if let Some(fullest) =
@@ -145,7 +145,7 @@ fn check_module(
     let search = Search {
         starts: &starts,
         semantics: &semantics,
-        checked: module.semantics.len(),
+        checked_semantics_count: module.semantics.len(),
         append_only: &append_only,
         vanishes: options.vanishes || module.settings.vanish,
         seed: options.seed,
@@ -168,11 +168,11 @@ fn check_module(
     report.notices.extend(super::slow_plans::notice(config, &module.semantics));
     let reporter = Reporter {
         search: &search,
-        named: &named,
+        named_semantics: &named,
         secrets: &secrets,
-        shown: &shown,
+        masked_code: &masked_code,
         role: module.role,
-        baseline_folder: options.baseline.folder_name(root, below),
+        baseline_folder: options.baseline.folder_name(root, relative_path),
         module,
         options,
     };
@@ -181,10 +181,10 @@ fn check_module(
     report.notices.extend(unknown_append_only(&append_only, config));
     (report.coverage, report.omissions) = coverage::measure(
         &starts,
-        &drivers(&starts.all, semantics[0]),
+        &deciding_inputs(&starts.all, semantics[0]),
         &searched.edited,
         config,
-        &shown,
+        &masked_code,
     );
     units::add_to(&mut report, module);
     report

@@ -34,8 +34,9 @@ pub fn reaching(config: &Config, node: NodeId, invented: &BTreeSet<Text>) -> Vec
     invented.iter().filter(reaches).cloned().collect()
 }
 
-/// Returns the nodes whose violations are spurious: the oracle of `hit` sees nothing in them with
-/// other invented values, or still sees them when the hidden values are known.
+/// Takes a second look at `hit`, and returns the nodes whose violations are false alarms. A violation
+/// is one if it disappears with other invented values. For an edit that hides a value, it is also
+/// one if it still occurs when the value is not hidden.
 pub fn refuted(
     hit: &Hit,
     start: &Start,
@@ -65,11 +66,11 @@ pub fn refuted(
         return refuted;
     }
     let first = rerun::last_trial(start, steps, semantics, sizes);
-    // If the new values produce other instances, the code relies on the values being similar, and
-    // the second run proves nothing.
+    // The second run counts only if it has as many instances and changes as the first. Otherwise the
+    // code depends on the invented values matching each other, and the two runs cannot be compared.
     let redrawn_run =
-        [RedrawScope::Members, RedrawScope::Variables].into_iter().find_map(|apart| {
-            let Redrawn { start, steps } = redrawn((start, steps), &invented, apart, semantics)?;
+        [RedrawScope::Members, RedrawScope::Variables].into_iter().find_map(|scope| {
+            let Redrawn { start, steps } = redrawn((start, steps), &invented, scope, semantics)?;
             run(&start, &steps).filter(|it| Some(&it.sizes) == first.as_ref())
         });
     refuted.extend(

@@ -36,9 +36,9 @@ const MAX_FINDINGS_WITH_REMEDIES: usize = 20;
 pub(crate) struct Reporter<'a> {
     pub search: &'a Search<'a>,
     /// The names of the search's semantics, in the same order.
-    pub named: &'a [&'a NamedSemantics],
+    pub named_semantics: &'a [&'a NamedSemantics],
     pub secrets: &'a Secrets,
-    pub shown: &'a Sources,
+    pub masked_code: &'a Sources,
     pub role: Role,
     /// What the baseline calls this root.
     pub baseline_folder: String,
@@ -70,7 +70,8 @@ impl Reporter<'_> {
         ignores: &mut Ignores,
         report: &mut Report,
     ) {
-        let chooser = Chooser { search: self.search, shown: self.shown, role: self.role };
+        let chooser =
+            Chooser { search: self.search, masked_code: self.masked_code, role: self.role };
         let mut groups: BTreeMap<(&str, NodeId), Vec<Hit>> = BTreeMap::new();
         for hit in hits {
             groups.entry((hit.violation.oracle, hit.violation.node)).or_default().push(hit);
@@ -79,10 +80,12 @@ impl Reporter<'_> {
             .extract_if(.., |&(oracle, node), _| ignores.covers(config, oracle, node))
             .count();
         groups.values_mut().for_each(|hits| chooser.sort(hits));
-        let mut open: Vec<Vec<&Hit>> = groups.values().map(|hits| hits.iter().collect()).collect();
-        report.seen = self.apply_baseline(config, &chooser, &mut open);
-        report.baselined = open.iter().filter(|hits| hits.is_empty()).count();
-        let mut best: Vec<(&Hit, Finding)> = chooser.best(open).into_iter().flatten().collect();
+        let mut hit_lists: Vec<Vec<&Hit>> =
+            groups.values().map(|hits| hits.iter().collect()).collect();
+        report.seen = self.apply_baseline(config, &chooser, &mut hit_lists);
+        report.baselined = hit_lists.iter().filter(|hits| hits.is_empty()).count();
+        let mut best: Vec<(&Hit, Finding)> =
+            chooser.best(hit_lists).into_iter().flatten().collect();
         best.sort_by_cached_key(|(_, finding)| finding.rank());
         let with_remedies = best.iter_mut().filter(|it| !it.1.account.remedies.is_empty());
         with_remedies.skip(MAX_FINDINGS_WITH_REMEDIES).for_each(|it| it.1.account.remedies.clear());
@@ -109,13 +112,13 @@ impl Reporter<'_> {
         }
     }
 
-    /// Removes the hits that the baseline covers from `open`, which has a list for each oracle and
+    /// Removes the hits that the baseline covers from `hit_lists`, which has a list for each oracle and
     /// resource. Returns the baseline entries for the hits that it examined.
     fn apply_baseline(
         &self,
         config: &Config,
         chooser: &Chooser,
-        open: &mut [Vec<&Hit>],
+        hit_lists: &mut [Vec<&Hit>],
     ) -> BTreeSet<BaselineEntry> {
         let Options { baseline, writes_baseline, .. } = self.options;
         if !writes_baseline && baseline.findings.is_empty() {
@@ -128,7 +131,7 @@ impl Reporter<'_> {
             _ => vec![String::new()],
         };
         let (mut entries, mut lists) = (Vec::new(), Vec::new());
-        for (at, hits) in open.iter().enumerate() {
+        for (at, hits) in hit_lists.iter().enumerate() {
             let mut by_input: BTreeMap<String, Vec<&Hit>> = BTreeMap::new();
             hits.iter().for_each(|hit| {
                 inputs(hit).into_iter().for_each(|it| by_input.entry(it).or_default().push(hit))
@@ -154,7 +157,7 @@ impl Reporter<'_> {
                 ..entry
             };
             if baseline.accepts(&entry) {
-                open[at].retain(|hit| !inputs(hit).contains(&entry.input));
+                hit_lists[at].retain(|hit| !inputs(hit).contains(&entry.input));
             }
             seen.insert(entry);
         }
@@ -183,13 +186,14 @@ impl Reporter<'_> {
                 );
             }
         });
-        let (mut shown_under, mut replays) = (SemanticsCache::default(), ReplayCache::default());
+        let (mut violations_by_semantics, mut replays) =
+            (SemanticsCache::default(), ReplayCache::default());
         let finish = |(hit, mut finding): (&Hit, Finding)| {
             finding.cause.blame = Blame::of(config, semantics, |other| {
                 let run = || {
                     rerun::last_trial(start, &steps, other, |it| rerun::violations(hit.oracle, it))
                 };
-                shown_under
+                violations_by_semantics
                     .get_or_compute(other, run)
                     .as_ref()
                     .is_some_and(|it| it.contains_key(&hit.violation.node))
@@ -197,8 +201,8 @@ impl Reporter<'_> {
             if finding.site.call.is_some() {
                 finding.account.help = help_for_caller(hit, &finding);
             } else if !finding.account.remedies.is_empty() {
-                let cure = first_working_remedy(&finding, start, semantics);
-                finding.account.help = FindingText::help_with(cure, &finding.account.fallback);
+                let remedy = first_working_remedy(&finding, start, semantics);
+                finding.account.help = FindingText::help_with(remedy, &finding.account.fallback);
             }
             if let Some(release) = finding.cause.blame.fixed_in() {
                 finding.account.help = format!(
@@ -217,7 +221,7 @@ impl Reporter<'_> {
             if steps.is_empty() && !finding.impact.victims.is_empty() {
                 finding.scenario.steps.push(Step::default());
             }
-            finding.scenario.semantics = self.named[hit.semantics].name.clone();
+            finding.scenario.semantics = self.named_semantics[hit.semantics].name.clone();
             let reproduction =
                 Reproduction::new(self.search.starts, hit, &finding, semantics, disclosure);
             let case = self.options.saves_cases.then(|| saved_case::of(&finding, &reproduction));
@@ -244,7 +248,7 @@ impl Reporter<'_> {
                 node: hit.violation.node,
                 steps: &finding.scenario.steps,
             });
-        let offers = Fixer::new(self.module, self.shown).offers(&Vec::from_iter(wanted));
+        let offers = Fixer::new(self.module, self.masked_code).offers(&Vec::from_iter(wanted));
         for ((_, finding), offer) in found.iter_mut().filter(|it| is_fixable(it.0)).zip(offers) {
             let is_computed =
                 finding.account.caveats.contains(&Caveat::Doubt(Downgrade::ComputedElements));
@@ -265,7 +269,7 @@ impl Reporter<'_> {
         let mut gates = tfchurn_explore::repetition_references(config, hit.violation.node)
             .map(|it| &config[it]);
         let output = gates.find(|it| matches!(it.kind, NodeKind::Output { .. }));
-        finding.cause.key_output = output.map(|it| self.shown.place(it.span));
+        finding.cause.key_output = output.map(|it| self.masked_code.place(it.span));
         let label =
             finding.cause.key_output.clone().map(|it| (it, "the keys come from here".into()));
         finding.account.labels.extend(label);

@@ -68,8 +68,8 @@ impl FindingSignature {
         self.is_among(&self.shown_by(world, steps))
     }
 
-    fn is_among(&self, shown: &HarmByResource) -> bool {
-        let found = shown.get(&self.resource);
+    fn is_among(&self, harms: &HarmByResource) -> bool {
+        let found = harms.get(&self.resource);
         found.is_some_and(|it| it.harm >= self.harm && it.replaces >= self.replaces)
     }
 
@@ -178,7 +178,8 @@ impl<'a> Reproduction<'a> {
             if is_from_code(name) || shows_given_elements {
                 disclosure.list_edit(&old, new);
             }
-            // A new element is derived from its neighbours, so it could reveal a secret of theirs.
+            // An invented element is modelled on the existing ones, as `pw-2` is on `pw-1`. So it is not
+            // shown if an existing element contains a secret.
             if is_from_code(name) {
                 let has_secret = texts_in(&old).iter().any(|it| self.secrets.are_in(it));
                 disclosure.list(plain(&old).chain(plain(new).filter(|_| !has_secret)));
@@ -198,7 +199,8 @@ impl<'a> Reproduction<'a> {
         all.retain(|name, value| {
             is_edited(name) || self.starts.given.variables.get(name) != Some(value)
         });
-        // An edit that uses stand-ins must start from the same stand-ins, not from the real values.
+        // If the steps use stand-ins for an input, the input's starting value must be written out with the
+        // same stand-ins. Otherwise the first step would seem to change every element.
         let mut setup = self.setup.clone();
         let mut steps = self.steps[usize::from(!setup.edit.is_empty())..].to_vec();
         for (name, _) in steps.iter().flat_map(Step::assignments) {

@@ -20,20 +20,20 @@ pub(super) fn check_in_rounds<F: Sync>(
     check: impl Fn(&F, &dyn Progress) -> Result<Report, Diagnostic> + Sync,
 ) -> Vec<Option<Result<Report, Diagnostic>>> {
     let mut outcomes = Vec::from_iter(folders.iter().map(|_| None));
-    let mut open = Vec::from_iter(0..folders.len());
+    let mut unfinished = Vec::from_iter(0..folders.len());
     for _ in 0..MAX_ROUNDS {
-        let waiting = AtomicUsize::new(open.len());
+        let waiting = AtomicUsize::new(unfinished.len());
         let take_turn = |&at: &usize| {
             let whole = waiting.fetch_sub(1, Ordering::Relaxed);
             let share = progress.share(rayon::current_num_threads(), whole);
             let limited = share.as_deref().unwrap_or(progress);
             (!progress.should_stop()).then(|| (at, check(&folders[at], limited)))
         };
-        let round: Vec<_> = open.par_iter().with_max_len(1).filter_map(take_turn).collect();
-        open.clear();
+        let round: Vec<_> = unfinished.par_iter().with_max_len(1).filter_map(take_turn).collect();
+        unfinished.clear();
         for (at, outcome) in round {
             let is_cut_short = outcome.as_ref().is_ok_and(Report::is_cut_short);
-            open.extend(is_cut_short.then_some(at));
+            unfinished.extend(is_cut_short.then_some(at));
             let tried = |it: &Result<Report, Diagnostic>| it.as_ref().map_or(0, |it| it.scenarios);
             if !is_cut_short || outcomes[at].as_ref().is_none_or(|it| tried(it) < tried(&outcome)) {
                 outcomes[at] = Some(outcome);

@@ -26,14 +26,14 @@ pub fn of(run: &VariantRun, base: &RootModule, is_folder_kept: bool) -> DiffOutc
             ..DiffOutcome::default()
         };
     };
-    let shown = Secrets::in_code(config).mask(config);
+    let masked_code = Secrets::in_code(config).mask(config);
     let mut outcome =
         DiffOutcome { scenarios: 1, inputs: Some(world.inputs.clone()), ..DiffOutcome::default() };
     let resources = world.state.resources().filter(|it| it.1[0].address.is_managed());
     for (node, instances) in
         resources.filter_map(|(name, all)| Some((&config[config.node_of(name)?], all)))
     {
-        let place = shown.place(node.span);
+        let place = masked_code.place(node.span);
         let destroyed = Vec::from_iter(instances.iter().map(|it| {
             Destroyed {
                 address: it.address.clone(),
@@ -66,7 +66,7 @@ pub fn of(run: &VariantRun, base: &RootModule, is_folder_kept: bool) -> DiffOutc
         }
         outcome.destroyed.extend(destroyed);
     }
-    let missing = gaps::unevaluated(config, [], &shown).into_iter();
+    let missing = gaps::unevaluated(config, [], &masked_code).into_iter();
     outcome.omissions.extend(missing.map(|it| Omission {
         reason: OmissionReason::MissingModuleGone(it.reason.to_string()),
         ..it

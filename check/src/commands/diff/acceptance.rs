@@ -43,7 +43,8 @@ pub fn apply(accepted: &[Acceptance], plan: &RootPlan, outcome: &mut DiffOutcome
         }
     }
     let destroyed = BTreeMap::from_iter(outcome.destroyed.iter().map(|it| (&it.address, it)));
-    // Accepting the loss of one object does not accept a resulting loss of data, or a failed apply.
+    // A finding stays if it also destroys data, further down its cascade, that was not accepted. It
+    // also stays if its harm is something other than destroying its victims, such as a failed apply.
     let is_accepted = |finding: &Finding| {
         let victims =
             Vec::from_iter(finding.impact.victims.iter().filter_map(|it| destroyed.get(it)));

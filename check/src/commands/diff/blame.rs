@@ -108,8 +108,8 @@ impl<'a> Blamer<'a> {
                     .map(|it| (it, DeclarationPart::Repetition)),
             );
         }
-        // No differing value leads to a changed line, as when `depends_on` defers a read. So fall back
-        // to the nearest change upstream.
+        // Following the values that differ led to no changed line. That happens, for example, when a new
+        // `depends_on` defers the read of a data source. So blame the nearest changed declaration upstream.
         let mut upstream = Vec::from_iter(
             head.graph.upstream([node]).iter().filter(|it| *it == node || self.differs(*it)),
         );

@@ -1,4 +1,5 @@
-//! The cascade of a replacement that the simulated plan lacks, or only assumes.
+//! Works out the cascade of a replacement that a real plan may have but the simulated plan does not.
+//! A *follower* is an instance that is destroyed only because it refers to a replaced instance.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +13,9 @@ use tfchurn_sim::provider::Holding;
 use crate::commands::verdicts::Ruling;
 use crate::report::verdict::Verdict;
 
-/// Up to this many doubly uncertain followers are listed, since one may be the loss that matters.
+/// A follower is doubly uncertain if we are unsure both that the instance it refers to is replaced,
+/// and that this would replace the follower. Up to this many are listed for one replacement. If
+/// there are more, they are only counted.
 const MAX_DOUBLY_UNCERTAIN: usize = 2;
 
 /// A change that destroys an instance, or may, with the ruling on it.
@@ -26,9 +29,10 @@ fn holds_data(config: &Config, address: &Address) -> bool {
         == Some(Holding::Data)
 }
 
-/// Adds what is destroyed in `supposed`, a run that treats `first` and other instances as replaced.
+/// Adds the followers of `first` to `ruled`. `replaced_run` is a run of the head in which `first`, and
+/// perhaps other instances, were forced to be replaced.
 pub fn add_followers(
-    supposed: &Tracked,
+    replaced_run: &Tracked,
     first: &Address,
     config: &Config,
     plan: &Plan,
@@ -41,7 +45,8 @@ pub fn add_followers(
         let is_new = change.action.destroys()
             && !known.contains_key(&change.address)
             && !plan.action(&change.address).is_some_and(Action::destroys);
-        // Most uncertain updates are not replacements, so only followers that hold data are listed.
+        // If `first` is an update that only might be a replacement, it usually is not one. Then a
+        // follower is worth listing only if it holds data.
         (is_new && (root.uncertainty.is_none() || holds_data(config, &change.address)))
             .then_some(())?;
         let forcing = || change.causes.iter().filter(|it| it.effect.replaces());
@@ -58,11 +63,12 @@ pub fn add_followers(
         let ruling = Ruling { follows: Some(first.clone()), uncertainty, ..ruling };
         Some(RuledChange { change: change.clone(), ruling })
     };
-    ruled.extend(supposed.outcome.iter().flat_map(|it| &it.0.changes).filter_map(follower));
+    ruled.extend(replaced_run.outcome.iter().flat_map(|it| &it.0.changes).filter_map(follower));
 }
 
-/// Removes and returns the instances that are destroyed only if two assumptions about providers are
-/// both right, unless they are few or hold data. The ruling at the start of the chain gets their count.
+/// Removes the doubly uncertain followers from `ruled`, and returns their addresses. Followers that
+/// hold data stay, and so do groups of up to `MAX_DOUBLY_UNCERTAIN`. The number removed is added to
+/// the reason of the uncertain replacement that they follow.
 pub fn drop_doubly_uncertain(config: &Config, ruled: &mut Vec<RuledChange>) -> BTreeSet<Address> {
     let rulings = BTreeMap::from_iter(ruled.iter().map(|it| (&it.change.address, &it.ruling)));
     let first_guess = |ruling: &Ruling| {

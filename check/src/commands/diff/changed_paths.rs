@@ -31,7 +31,7 @@ pub struct RootReads {
     /// The missing modules of this root that the change reaches.
     pub requests: BTreeSet<PackageRequest>,
     /// The real paths that the root's code mentions.
-    named: BTreeSet<PathBuf>,
+    mentioned_paths: BTreeSet<PathBuf>,
     /// The root's variables, which a script or a file may set.
     variables: BTreeSet<Text>,
     /// The root's real path, if its backend takes the state's location from `-backend-config`.
@@ -44,7 +44,7 @@ impl RootReads {
     }
 
     pub fn note_inputs(&mut self, module: &RootModule) {
-        self.named = named_paths::of(module);
+        self.mentioned_paths = named_paths::of(module);
         if module.role.is_deployed() {
             self.variables.extend(module.config.root_variables().map(|it| it.1.clone()));
             self.with_partial_backend = module.state_location().is_partial().then(|| module.home());
@@ -115,30 +115,39 @@ fn record(
 
 fn record_unresolved(
     revisions: &Revisions,
-    reach: &RootReads,
+    root_reads: &RootReads,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
     let is_unread =
-        |it: &&PathBuf| !has_read(&reach.reads, it) && !is_terraform_file(&file_name(it));
-    for path in
-        reach.named.iter().filter(|it| revisions.changes.differs_at_or_under(it)).filter(is_unread)
+        |it: &&PathBuf| !has_read(&root_reads.reads, it) && !is_terraform_file(&file_name(it));
+    for path in root_reads
+        .mentioned_paths
+        .iter()
+        .filter(|it| revisions.changes.differs_at_or_under(it))
+        .filter(is_unread)
     {
         record(
             revisions,
             report,
             path,
-            Err(OmissionReason::MayBeReadByProvider(reach.folder.clone())),
+            Err(OmissionReason::MayBeReadByProvider(root_reads.folder.clone())),
         );
     }
-    if !reach.unresolved.is_empty() {
-        for path in reach.may_read(revisions.changes.all()?, &revisions.changes) {
-            record(revisions, report, path, Err(OmissionReason::MayBeRead(reach.folder.clone())));
+    if !root_reads.unresolved.is_empty() {
+        for path in root_reads.may_read(revisions.changes.all()?, &revisions.changes) {
+            record(
+                revisions,
+                report,
+                path,
+                Err(OmissionReason::MayBeRead(root_reads.folder.clone())),
+            );
         }
     }
     Ok(())
 }
 
-/// Reports a change to settings that could hide a destruction, since the head's settings are the ones used.
+/// Reports a change to `exclude` or `facts` in the settings file at `path`. `diff` runs with the
+/// head's settings, so such a change could hide a destruction from it.
 fn record_settings(revisions: &Revisions, path: &Path, report: &mut Report) {
     let read = |project: &Project, file: &Path| {
         Settings::read(&Folder::new(&project.vfs, file.parent().unwrap_or(file)))
@@ -161,7 +170,7 @@ fn record_settings(revisions: &Revisions, path: &Path, report: &mut Report) {
 /// rest of the repository is not examined.
 pub fn of_folder(
     revisions: &Revisions,
-    reach: &RootReads,
+    root_reads: &RootReads,
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
@@ -174,7 +183,7 @@ pub fn of_folder(
         .map(|it| folder.join(it.0))
         .filter(|it| is_terraform_input(it, options));
     for path in in_folder
-        .chain(reach.reads.contents.iter().cloned())
+        .chain(root_reads.reads.contents.iter().cloned())
         .collect::<BTreeSet<_>>()
         .iter()
         .filter(|it| !is_in_tool_folder(it) && changes.differs(it))
@@ -183,13 +192,13 @@ pub fn of_folder(
             revisions,
             report,
             path,
-            has_read(&reach.reads, path)
+            has_read(&root_reads.reads, path)
                 .then_some(PathStatus::Compared)
                 .ok_or(OmissionReason::Unread),
         );
     }
     record_settings(revisions, &folder.join(SETTINGS_FILE), report);
-    record_unresolved(revisions, reach, report)
+    record_unresolved(revisions, root_reads, report)
 }
 
 /// Classifies every changed path under the user's folder. `of_others` returns the reads of the roots
@@ -198,13 +207,13 @@ pub fn of_tree(
     revisions: &Revisions,
     selection: &Selection,
     layouts: &[Layout; 2],
-    reaches: &[RootReads],
+    reads_by_root: &[RootReads],
     of_others: impl FnOnce() -> Vec<Reads>,
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
     let (top, mut reads, mut unread) = (revisions.head.anchor(), Reads::default(), Vec::new());
-    reaches.iter().for_each(|it| reads.extend(&it.reads));
+    reads_by_root.iter().for_each(|it| reads.extend(&it.reads));
     let cases = Vec::from_iter(
         layouts.iter().flat_map(|it| &it.skipped).filter(|it| it.1 == Skip::Case).map(|it| &it.0),
     );
@@ -216,9 +225,11 @@ pub fn of_tree(
             .map(|it| &it.name),
     );
     // A unit may include or read any `.hcl` file in a folder above it.
-    let is_terragrunt_input = |below: &Path| {
-        file_name(below).split_once('.').is_some_and(|it| !it.0.is_empty() && it.1 == "hcl")
-            && below.parent().is_some_and(|folder| units.iter().any(|it| it.starts_with(folder)))
+    let is_terragrunt_input = |relative_path: &Path| {
+        file_name(relative_path).split_once('.').is_some_and(|it| !it.0.is_empty() && it.1 == "hcl")
+            && relative_path
+                .parent()
+                .is_some_and(|folder| units.iter().any(|it| it.starts_with(folder)))
     };
     for path in revisions.changes.all()? {
         if path.starts_with(&top) || path.parent().is_some_and(|it| top.starts_with(it)) {
@@ -228,18 +239,19 @@ pub fn of_tree(
             _ if has_read(&reads, path) => {
                 record(revisions, report, path, Ok(PathStatus::Compared))
             }
-            Ok(below)
-                if (is_terraform_input(path, options) || is_terragrunt_input(below))
-                    && !cases.iter().any(|it| below.starts_with(it))
-                    && !selection.excludes(below) =>
+            Ok(relative_path)
+                if (is_terraform_input(path, options) || is_terragrunt_input(relative_path))
+                    && !cases.iter().any(|it| relative_path.starts_with(it))
+                    && !selection.excludes(relative_path) =>
             {
                 unread.push(path);
             }
-            Ok(below) => {
-                let values = (!selection.excludes(below) && !is_terraform_file(&file_name(path)))
-                    .then(|| PassedValues::of(revisions, path));
+            Ok(relative_path) => {
+                let values = (!selection.excludes(relative_path)
+                    && !is_terraform_file(&file_name(path)))
+                .then(|| PassedValues::of(revisions, path));
                 let reason = values.and_then(|values| {
-                    reaches.iter().find_map(|it| it.may_be_passed(path, &values))
+                    reads_by_root.iter().find_map(|it| it.may_be_passed(path, &values))
                 });
                 record(revisions, report, path, reason.map_or(Ok(PathStatus::Irrelevant), Err));
             }
@@ -252,5 +264,5 @@ pub fn of_tree(
             record(revisions, report, path, Err(OmissionReason::Unread));
         }
     }
-    reaches.iter().try_for_each(|it| record_unresolved(revisions, it, report))
+    reads_by_root.iter().try_for_each(|it| record_unresolved(revisions, it, report))
 }

@@ -35,14 +35,14 @@ pub struct RevisionComparison<'a> {
     pub starts: &'a Starts<'a>,
     pub secrets: &'a Secrets,
     /// The code of the base and of the head, with its secrets starred out.
-    pub shown: [&'a Sources; 2],
+    pub masked_code: [&'a Sources; 2],
     pub folder: &'a Path,
-    /// Whether the root is a module whose callers may pass any value. If not, each guess replaces one
-    /// real value that we do not know.
+    /// Whether the root is a module whose callers may pass any value. If it is not, each guessed
+    /// variable has one real value, which we do not know.
     pub takes_callers_values: bool,
     /// Whether there are also starts from examples and from generated values.
     pub tries_more_values: bool,
-    pub draws: bool,
+    pub draws_pictures: bool,
 }
 
 impl RevisionComparison<'_> {
@@ -63,8 +63,11 @@ impl RevisionComparison<'_> {
             .keys()
             .filter_map(|it| input_value(before, it))
             .for_each(|it| disclosure.withhold(&it));
-        let context =
-            FindingContext { changes: self.changes, shown: self.shown, draws: self.draws };
+        let context = FindingContext {
+            changes: self.changes,
+            masked_code: self.masked_code,
+            draws_pictures: self.draws_pictures,
+        };
         let supply = rejected_values::ValueSupply {
             head,
             takes_callers_values: self.takes_callers_values,
@@ -112,7 +115,7 @@ impl RevisionComparison<'_> {
             let unknowns = guesses::unknowns(head, &BTreeSet::new());
             let choices =
                 Tracker::run(&as_given.planner(semantics), &world.state, &unknowns).choices;
-            outcome.open.extend(choices.keys().cloned());
+            outcome.deciding_guesses.extend(choices.keys().cloned());
             outcome.add_choices(&choices);
         }
         self.present(start, &disclosure, &mut outcome);
@@ -127,7 +130,8 @@ impl RevisionComparison<'_> {
             };
             let mut unknowns =
                 guesses::unknowns(module, &guessed.clone().filter(is_invented).cloned().collect());
-            // The head runs with other values for overridden variables, so they are not the base's guesses.
+            // An overridden variable is one whose value the head rejects or does not declare. The head
+            // does not run with the base's value for it, so it is marked as a guess only in the base.
             unknowns.variables.retain(|name, _| {
                 std::ptr::eq(module, self.modules[0]) || !upgraded.overridden.contains(name)
             });
@@ -166,7 +170,7 @@ impl RevisionComparison<'_> {
                 .find(head)
                 .filter(|it| head[*it].resource().is_some())
                 .and_then(|it| downloading_call(head, it));
-            finding.site.call = call.map(|it| self.shown[1].place(head[it].span));
+            finding.site.call = call.map(|it| self.masked_code[1].place(head[it].span));
             finding.scenario.semantics = self.modules[1].semantics[0].name.clone();
             finding.scenario.vars = self.vars(start, finding, disclosure);
         }

@@ -23,7 +23,8 @@ pub struct BaseVariant {
 }
 
 impl Deployments {
-    /// Pass `changes` if a variables file may have changed.
+    /// Pairs the environments of `base` and `head`. `changes` is needed only if a variables file may
+    /// have changed.
     pub fn of(
         base: Option<&RootModule>,
         head: Option<&RootModule>,
@@ -51,7 +52,8 @@ impl Deployments {
             .filter(|_| is_deployed)
             .map(|it| DeploymentVariant::new([None, it.clone()], false))
             .collect();
-        // A file that sets some of the root's variables may be meant for it, so try the file if it changed.
+        // Some variables files are not known to belong to this root, but set some of its variables. If
+        // such a file changed, compare it as an assumed environment.
         if let Some(((base, head), changes)) =
             base.filter(|it| !it.has_chosen_file).zip(head).zip(changes)
         {
@@ -90,14 +92,16 @@ fn matched(
     };
     let added = Vec::from_iter(new.iter().filter(|it| counterpart(it, old).is_none()));
     let variant = |environment: &Option<Environment>| {
-        // Values may move between the folder's default files and an environment's files.
+        // A root may go from its default values to one named environment, or back. That is treated as
+        // the same deployment.
         let moved = match added[..] {
             [only] if only.is_none() != environment.is_none() && old.len() == new.len() => {
                 Some(only.clone())
             }
             _ => (environment.is_none() && head.is_some()).then_some(None),
         };
-        // A variables file can still be passed, even if it matches the head's variables less well.
+        // The head may not list this environment, because its files fit the head's variables less well.
+        // If the files still exist, the user can still pass them, so the environment is kept.
         let stays = |it: &&Environment| {
             head.is_some_and(|head| {
                 !has_declared

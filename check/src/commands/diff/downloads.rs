@@ -13,7 +13,7 @@ use crate::report::plan::ChangeOutcome;
 /// The downloads that a comparison calls for.
 #[derive(Default)]
 pub struct PendingDownloads {
-    /// The modules that the change reaches, and the copies in use, which may be out of date.
+    /// The modules that the change reaches, and those already downloaded, whose copies may be out of date.
     needed: BTreeSet<PackageRequest>,
     /// Every module of a root whose answer is incomplete. Fetched only if `needed` brings nothing new.
     last_resort: BTreeSet<PackageRequest>,
@@ -25,21 +25,24 @@ impl PendingDownloads {
         &mut self,
         project: &Project,
         report: &Result<Report, Diagnostic>,
-        reach: &RootReads,
+        root_reads: &RootReads,
     ) {
         if !project.may_fetch() || report.as_ref().is_ok_and(|it| it.folders.is_empty()) {
             return;
         }
-        let requested = &reach.reads.packages;
+        let requested = &root_reads.reads.packages;
         let is_in_use = |it: &PackageRequest| project.vfs.files().package(it).is_ok();
         self.needed.extend(
-            requested.iter().filter(|it| reach.requests.contains(it) || is_in_use(it)).cloned(),
+            requested
+                .iter()
+                .filter(|it| root_reads.requests.contains(it) || is_in_use(it))
+                .cloned(),
         );
-        self.needed.extend(project.submodules_in(&reach.reads));
-        let is_open = |it: &Report| {
+        self.needed.extend(project.submodules_in(&root_reads.reads));
+        let is_inconclusive = |it: &Report| {
             !it.is_complete() || it.plans.iter().any(|it| it.outcome == ChangeOutcome::Unknown)
         };
-        if report.as_ref().map_or(true, is_open) {
+        if report.as_ref().map_or(true, is_inconclusive) {
             self.last_resort.extend(requested.iter().cloned());
         }
     }

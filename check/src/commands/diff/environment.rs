@@ -65,7 +65,7 @@ impl VariantRun<'_> {
         let state: Option<State> =
             base.given.state.as_ref().map(|it| base.import_state(it)).transpose()?;
         let seeds = Seeds {
-            chosen: base.chosen.clone(),
+            explicit_variables: base.chosen.clone(),
             breadth: self.breadth(),
             ..Seeds::only(&base.inputs, state)
         };
@@ -133,7 +133,7 @@ pub fn compare(
         Some(fault) if starts.all.is_empty() => {
             let choices = guesses::until_failure(base).choices;
             DiffOutcome {
-                open: choices.keys().cloned().collect(),
+                deciding_guesses: choices.keys().cloned().collect(),
                 choices,
                 ..DiffOutcome::failed(run.unapplied(base, fault))
             }
@@ -173,15 +173,15 @@ fn of_starts(
         head_secrets.add_applied(&World::new(&head.config).with_inputs(inputs), semantics);
     }
     secrets.share(&mut head_secrets);
-    let shown = [secrets.mask(changes.base), head_secrets.mask(&head.config)];
+    let masked_code = [secrets.mask(changes.base), head_secrets.mask(&head.config)];
     let comparison = RevisionComparison {
         changes: &changes,
         secrets: &head_secrets,
-        shown: shown.each_ref(),
+        masked_code: masked_code.each_ref(),
         folder: run.folder,
         takes_callers_values: run.value_origin.takes_callers_values,
         tries_more_values: run.breadth() == Breadth::All,
-        draws: run.options.draws_pictures,
+        draws_pictures: run.options.draws_pictures,
         starts,
         modules,
     };
@@ -193,7 +193,7 @@ fn of_starts(
         .omissions
         .extend(is_cut_short.then(|| Omission::of_folder(run.folder, OmissionReason::OutOfTime)));
     outcome.omissions.extend(
-        omissions::of_guessed(base, starts, &shown[0])
+        omissions::of_guessed_variables(base, starts, &masked_code[0])
             .filter(|_| !run.value_origin.takes_callers_values),
     );
     DiffOutcome { scenarios: outcome.scenarios.max(1), ..outcome }

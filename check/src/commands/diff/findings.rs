@@ -31,8 +31,8 @@ use tfchurn_oracles::invariants::no_recreation::NoRecreation;
 pub struct FindingContext<'a> {
     pub changes: &'a CodeDiff<'a>,
     /// The code of the base and of the head, with its secrets starred out.
-    pub shown: [&'a Sources; 2],
-    pub draws: bool,
+    pub masked_code: [&'a Sources; 2],
+    pub draws_pictures: bool,
 }
 
 /// Returns the violations in `trial`, except those that also occur in `base_replan`, which is the
@@ -66,10 +66,11 @@ fn of_oracles(
         !(invariants::named(it.oracle).is_some_and(|it| it.traits().follows_shifts)
             && it.victims.iter().any(|it| fixed_by_move.contains(it)))
     });
-    let mut shown_under = SemanticsCache::default();
+    let mut violations_by_semantics = SemanticsCache::default();
     let finding = |violation: &Violation| {
         let oracle = invariants::named(violation.oracle)?;
-        let mut finding = Finding::new(trial, oracle, violation, Edit::Revise, context.shown[1]);
+        let mut finding =
+            Finding::new(trial, oracle, violation, Edit::Revise, context.masked_code[1]);
         let first = violation.victims.iter().find_map(|it| by_address.get(it));
         finding.cause.line = first.map(|it| it.line.clone());
         finding.site.resource =
@@ -82,7 +83,7 @@ fn of_oracles(
             finding.soften(Downgrade::AssumedReplacement);
         }
         (finding.scenario.changes, finding.scenario.steps) = Default::default();
-        finding.picture = context.draws.then(|| Picture::of(trial, &violation.victims));
+        finding.picture = context.draws_pictures.then(|| Picture::of(trial, &violation.victims));
         finding.cause.blame = Blame::of(trial.config(), trial.semantics, |other| {
             let run = || {
                 invariants::judge(
@@ -91,7 +92,7 @@ fn of_oracles(
                 )
             };
             !oracle.traits().judges_older_releases
-                || shown_under
+                || violations_by_semantics
                     .get_or_compute(other, run)
                     .iter()
                     .any(|it| (it.oracle, it.node) == (violation.oracle, violation.node))
@@ -125,7 +126,7 @@ pub fn of_trial(
     else {
         return seen;
     };
-    let (place, head) = (context.shown[1].place(error.fault().span), trial.config());
+    let (place, head) = (context.masked_code[1].place(error.fault().span), trial.config());
     let help = match error.kind() {
         ErrorKind::PreventDestroy => {
             "undo what destroys it, or add a `moved` block if it only changes its address"
@@ -159,13 +160,13 @@ pub fn of_losses<'a>(
     }
     let of_group = |all: Vec<&Destroyed>| {
         let sides = [
-            (context.changes.head, context.shown[1], false),
-            (context.changes.base, context.shown[0], true),
+            (context.changes.head, context.masked_code[1], false),
+            (context.changes.base, context.masked_code[0], true),
         ];
-        sides.into_iter().find_map(|(config, shown, is_in_base)| {
+        sides.into_iter().find_map(|(config, masked_code, is_in_base)| {
             Some(of_loss(
                 &all,
-                shown.place(config[config.node_of(&all[0].address.resource)?].span),
+                masked_code.place(config[config.node_of(&all[0].address.resource)?].span),
                 is_in_base,
                 has_renamed_type(context.changes, &all[0].address),
             ))
@@ -174,7 +175,8 @@ pub fn of_losses<'a>(
     groups.into_values().filter_map(of_group).collect()
 }
 
-/// Whether the head has a new resource whose type is another name for the deleted one's, as `_v1` types are.
+/// Whether the head adds a resource whose type is an alias of the type of `deleted`, as
+/// `kubernetes_secret_v1` is of `kubernetes_secret`.
 fn has_renamed_type(CodeDiff { base, head, .. }: &CodeDiff, deleted: &Address) -> bool {
     let (knowledge, kind) = (head.knowledge(), &deleted.resource.block.kind);
     head.resources().map(|it| &it.1.name).any(|it| {
@@ -257,7 +259,8 @@ pub fn of_loss(
     let mut account = FindingText::new(effect, place, first.reason.clone(), help);
     account.caveats.extend(is_in_base.then_some(Caveat::InBase));
     account.caveats.extend(first.is_tied.then_some(Caveat::NoBlocks(Refusal::Tie)));
-    // No `moved` block can be suggested for a tie, so the instance is graded as removed.
+    // In a tie, several new instances look like the deleted one. No `moved` block can be suggested
+    // then, so the instance is graded as removed.
     let (rule, verdict) = if first.is_tied {
         (NoRecreation.name(), Verdict::Removed)
     } else {

@@ -1,5 +1,6 @@
-//! Finds what a change spares in the simulation but may destroy in a real run, because the result
-//! depends on a guessed value.
+//! Finds instances that the simulated plan keeps, but that a real plan may destroy, because tfchurn
+//! had to guess a value. For example, if the head changes a bucket's name from `"logs"` to
+//! `var.name`, the bucket is replaced unless the real `var.name` is `"logs"`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,13 +21,14 @@ use tfchurn_sim::value::{Digest, Guess, GuessSource, Text, Value};
 use super::code_diff::CodeDiff;
 use crate::commands::verdicts::OldAddresses;
 
-/// The base and the head, each run once more with its guesses marked.
+/// A run of the base and a run of the head, in which each value is marked with the guesses that it
+/// was computed from.
 pub struct GuessTracking {
     pub base: Tracked,
     pub head: Tracked,
 }
 
-/// An instance that the plan spares, but that other values of `sources` might destroy.
+/// An instance that a real plan might destroy, depending on the real values of the guesses in `sources`.
 pub struct Suspect {
     pub address: Address,
     pub node: NodeId,
@@ -37,12 +39,12 @@ pub struct Suspect {
     pub sources: BTreeSet<GuessSource>,
 }
 
-fn marked(source: GuessSource) -> Value {
+fn guess_marker(source: GuessSource) -> Value {
     Value::NULL.with_guess(Guess::of(source))
 }
 
-/// Returns what is not known about `module`. The `invented` variables are guesses, and so are
-/// required variables with no value.
+/// Returns the inputs of `module` whose values are guesses. To those that the module already lists,
+/// it adds the variables named in `invented`, and every required variable that was given no value.
 pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> GuessedInputs {
     let (mut unknowns, given) = (module.unknowns.clone(), &module.inputs);
     for (_, name, variable) in module.config.root_variables() {
@@ -52,7 +54,7 @@ pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> GuessedInputs
             unknowns
                 .variables
                 .entry(name.clone())
-                .or_insert_with(|| marked(GuessSource::Variable(name.clone())));
+                .or_insert_with(|| guess_marker(GuessSource::Variable(name.clone())));
         }
     }
     GuessedInputs {
@@ -70,7 +72,7 @@ pub fn with_defaults(mut unknowns: GuessedInputs, world: &World) -> GuessedInput
         unknowns
             .variables
             .entry(name.clone())
-            .or_insert_with(|| marked(GuessSource::Default(name.clone())));
+            .or_insert_with(|| guess_marker(GuessSource::Default(name.clone())));
     }
     GuessedInputs { follows_defaults: true, ..unknowns }
 }
@@ -143,7 +145,8 @@ impl GuessTracking {
         plan.prior.managed().map(|it| &**it).filter_map(suspect).collect()
     }
 
-    /// Returns the guesses that decide a declaration's instances differently in the head than in the base.
+    /// Returns the guesses that feed `count` or `for_each` differently in the base and the head. `old`
+    /// is a declaration in the base, and `new` is the same declaration in the head, if there is one.
     fn repetition_guesses(
         &self,
         changes: &CodeDiff,
@@ -171,17 +174,18 @@ impl GuessTracking {
             .collect()
     }
 
-    /// Returns `sources` without the defaults for which the code distinguishes no particular values.
-    pub fn without_plain_defaults(
+    /// Removes from `sources` each variable default for which there is no other value worth trying.
+    /// A default stays if the code singles out some value of its variable, as in `var.env == "prod"`.
+    pub fn without_defaults_lacking_choices(
         &self,
         mut sources: BTreeSet<GuessSource>,
     ) -> BTreeSet<GuessSource> {
-        let is_told_apart =
+        let has_values_to_try =
             |it| self.base.choices.contains_key(it) || self.head.choices.contains_key(it);
         let plain = Vec::from_iter(
             sources
                 .iter()
-                .filter(|it| matches!(it, GuessSource::Default(_)) && !is_told_apart(it))
+                .filter(|it| matches!(it, GuessSource::Default(_)) && !has_values_to_try(it))
                 .cloned(),
         );
         sources.retain(|it| !plain.contains(it));
@@ -213,8 +217,9 @@ impl GuessTracking {
     }
 }
 
-/// Hashes the repetition of the resource `node` and each included argument. It works from the code,
-/// so the resource need not have an instance.
+/// Hashes the `count` or `for_each` of the resource `node` and of the module calls around it, and
+/// the arguments for which `is_included` is true. Comparing the hashes of the base and the head shows
+/// whether a change affects the resource. Expressions are hashed, so no instance is needed.
 fn digest_of(
     tracked: &Tracked,
     config: &Config,
@@ -223,11 +228,12 @@ fn digest_of(
     is_destroyed: &dyn Fn(NodeId) -> bool,
 ) -> Digest {
     let of_term = |owner: NodeId, term: &Term| {
-        let named =
+        let references =
             config[owner].references.iter().filter(|it| term.span.contains(it.span)).cloned();
-        // An updated resource keeps its ids, so only its name and whether it is destroyed matter.
+        // If the expression refers to another managed resource, that resource's value is not hashed,
+        // since an update in place would not change its id. We hash its name and whether it is destroyed.
         let (managed, others): (Vec<Reference>, _) =
-            named.partition(|it| config[it.node].resource().is_some_and(|it| it.is_managed()));
+            references.partition(|it| config[it.node].resource().is_some_and(|it| it.is_managed()));
         let names = Vec::from_iter(
             managed.iter().map(|it| (config.describe(it.node), is_destroyed(it.node))),
         );
@@ -237,13 +243,13 @@ fn digest_of(
     let included = resource.flat_map(|resource| {
         resource.arguments.iter().filter(|it| is_included(resource, &it.name))
     });
-    let gates = config
+    let repetitions = config
         .calls_around(node)
         .chain([node])
         .filter_map(|it| Some(of_term(it, config[it].repetition()?.term()?)));
     included
         .map(|it| of_term(node, &it.term).and(&it.name))
-        .chain(gates)
+        .chain(repetitions)
         .fold(Digest::default(), Digest::and)
 }
 
@@ -263,7 +269,8 @@ pub fn forcing_field<'r>(resource: &'r Resource, name: &str) -> Option<&'r Field
         .filter(|it| may_replace(it) && !resource.lifecycle.ignores_all_of(name))
 }
 
-/// Returns each argument that may force replacement and that uses guesses differently than it did.
+/// Returns each argument that may force replacement and that depends on guesses differently in the
+/// `old` and `new` arguments of an instance. Each comes with the guesses in question.
 fn forcing_guesses(
     resource: &Resource,
     old: &Value,
@@ -289,16 +296,16 @@ fn member<'v>(block: &'v Value, name: &str) -> &'v Value {
 }
 
 fn forcing_guesses_in(field: &Field, old: &Value, new: &Value) -> BTreeSet<GuessSource> {
-    let is_lined_up =
+    let has_same_guesses_and_shape =
         old.guesses() == new.guesses() && old.as_seq().is_some() == new.as_seq().is_some();
     match &field.shape {
-        Shape::Block(_, inner) if is_lined_up && old.as_map().is_some() => {
+        Shape::Block(_, inner) if has_same_guesses_and_shape && old.as_map().is_some() => {
             let forcing = inner.entries().filter(|it| may_replace(it.1));
             forcing
                 .flat_map(|(name, it)| forcing_guesses_in(it, member(old, name), member(new, name)))
                 .collect()
         }
-        Shape::Block(..) if is_lined_up && old.is_parallel_to(new) => old
+        Shape::Block(..) if has_same_guesses_and_shape && old.is_parallel_to(new) => old
             .children()
             .iter()
             .zip(new.children())
@@ -309,7 +316,7 @@ fn forcing_guesses_in(field: &Field, old: &Value, new: &Value) -> BTreeSet<Guess
 }
 
 /// Runs the head again as if the instances at `addresses` were replaced.
-pub fn supposing_replaced<'a>(
+pub fn run_with_replaced<'a>(
     trial: &Trial,
     plan: &Plan,
     addresses: impl Iterator<Item = &'a Address>,

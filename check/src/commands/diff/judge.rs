@@ -18,7 +18,7 @@ use super::cascade::{self, RuledChange};
 use super::findings::{self, FindingContext};
 use super::guesses::{self, GuessTracking, Suspect};
 use super::missing_modules::{self, MissingModuleImpact};
-use super::omissions::{OpenVariables, Uninstantiated};
+use super::omissions::{Uninstantiated, UnsetVariables};
 use super::outcome::DiffOutcome;
 use super::planned::{self, PlanListing};
 use super::{omissions, providers, upgrades};
@@ -35,7 +35,8 @@ pub struct PlanJudge<'a> {
     /// All starts of the base. Set only if the trial is from the first start.
     pub starts: Option<&'a Starts<'a>>,
     pub unknowns: [GuessedInputs; 2],
-    /// The variables whose invented values a caller might really pass, so that they leave no verdict undecided.
+    /// The variables whose invented values a caller might really pass. A verdict that depends on one
+    /// of them is a true result for that caller, so it is not made `undecided`.
     pub realistic_variables: BTreeSet<Text>,
     /// The variables whose values the head rejects, and for which we chose other values. What follows
     /// from those values is not caused by the change.
@@ -44,7 +45,7 @@ pub struct PlanJudge<'a> {
     pub tries_more_values: bool,
 }
 
-/// The tracked runs of one trial.
+/// The runs of the base and the head that show which values depend on guesses.
 #[derive(Clone, Copy)]
 struct Trackings<'a> {
     tracking: &'a GuessTracking,
@@ -107,7 +108,8 @@ impl PlanJudge<'_> {
                 let line = lines.entry(kind).or_insert_with(|| blamer.line(blamed)).clone();
                 let line =
                     ruling.is_of_upgrade.then(|| blamer.version_line(change)).flatten().or(line);
-                // With no facts on its type, a follower may hold data, so it gets a separate finding.
+                // An instance that is destroyed only because another is gets no finding of its own, unless it
+                // holds data. With no facts on its type we cannot rule that out, so it does get one.
                 let has_facts = trial
                     .config()
                     .resource(&change.address.resource)
@@ -131,8 +133,9 @@ impl PlanJudge<'_> {
         outcome.findings.extend(of_losses);
     }
 
-    /// Splits what `plan` destroys, or a real plan may, in two: the addresses whose destruction this
-    /// change does not cause, and the changes that it does cause.
+    /// Takes the changes in `plan` that destroy an instance, or that might in a real plan. Returns
+    /// first the addresses whose destruction is not caused by the difference between the base and the
+    /// head, and second the changes that are caused by it.
     fn destroying<'p>(
         &self,
         plan: &'p Plan,
@@ -142,7 +145,8 @@ impl PlanJudge<'_> {
         let (head, old_addresses) =
             (self.trial.config(), OldAddresses::of(&self.trial.before.world.state));
 
-        // A `moved` block from an address that the base lacks shows that the real state has more than ours.
+        // If the plan creates the target of a `moved` block, our state had nothing at the old address.
+        // The real state probably does, so some of what the plan destroys downstream is not real.
         let is_moved_in = |it: &Change| {
             it.action == Action::Create
                 && head.moves.iter().any(|moved| {
@@ -186,7 +190,7 @@ impl PlanJudge<'_> {
         destroying: Vec<&Change>,
         outcome: &mut DiffOutcome,
     ) -> Vec<RuledChange> {
-        let (FindingContext { changes, shown, .. }, trial) = (self.context, self.trial);
+        let (FindingContext { changes, masked_code, .. }, trial) = (self.context, self.trial);
         let is_uncertain_guess = |it: &GuessSource| !matches!(it, GuessSource::Variable(name) if self.realistic_variables.contains(name));
         let evidence = GuessEvidence {
             old: Some(&tracking.base),
@@ -205,7 +209,7 @@ impl PlanJudge<'_> {
         let mut suspects =
             self.starts.map(|_| tracking.suspects(trial, plan, changes)).unwrap_or_default();
         suspects.iter_mut().for_each(|it| it.sources.retain(|it| !self.is_overridden(it)));
-        outcome.open.extend(
+        outcome.deciding_guesses.extend(
             ruled
                 .iter()
                 .flat_map(|it| &it.ruling.guesses)
@@ -217,18 +221,19 @@ impl PlanJudge<'_> {
                 && !plan.action(&it.address).is_some_and(Action::destroys)
                 && ruled.binary_search_by_key(&&it.address, |it| &it.change.address).is_err()
         });
-        let supposed = self.add_suspects(&suspects, plan, &mut ruled);
-        let MissingModuleImpact { omissions: missing, open, requests } = MissingModuleImpact::of(
-            changes,
-            [&tracking.base, supposed.as_ref().unwrap_or(&tracking.head)],
-            *shown,
-        );
-        let gaps = omissions::of_gaps(changes, tracking, plan, shown[1]);
+        let replaced_run = self.add_suspects(&suspects, plan, &mut ruled);
+        let MissingModuleImpact { omissions: missing, deciding_guesses, requests } =
+            MissingModuleImpact::of(
+                changes,
+                [&tracking.base, replaced_run.as_ref().unwrap_or(&tracking.head)],
+                *masked_code,
+            );
+        let gaps = omissions::of_gaps(changes, tracking, plan, masked_code[1]);
         [&tracking.base, &tracking.head]
             .into_iter()
             .for_each(|it| outcome.add_choices(&it.choices));
-        outcome.open.extend(
-            open.into_iter().chain(
+        outcome.deciding_guesses.extend(
+            deciding_guesses.into_iter().chain(
                 outcome
                     .choices
                     .keys()
@@ -243,9 +248,10 @@ impl PlanJudge<'_> {
             .iter()
             .any(|it| it.project.may_fetch() && !it.config.missing_modules.is_empty())
         {
-            outcome
-                .requests
-                .extend(missing_modules::feeding(changes, &omissions::reached(changes, tracking)));
+            outcome.requests.extend(missing_modules::feeding(
+                changes,
+                &omissions::affected_nodes(changes, tracking),
+            ));
         }
         if let Some(starts) = self.starts {
             self.add_uninstantiated(trackings, starts, plan, outcome);
@@ -261,11 +267,13 @@ impl PlanJudge<'_> {
         plan: &Plan,
         outcome: &mut DiffOutcome,
     ) {
-        let FindingContext { changes, shown, .. } = self.context;
-        with_defaults.into_iter().for_each(|it| self.add_open_defaults(it, starts, plan, outcome));
+        let FindingContext { changes, masked_code, .. } = self.context;
+        with_defaults
+            .into_iter()
+            .for_each(|it| self.add_deciding_defaults(it, starts, plan, outcome));
         let tried = BTreeSet::from_iter(
             outcome
-                .open
+                .deciding_guesses
                 .iter()
                 .filter(|it| outcome.choices.get(it).is_some_and(|it| !it.is_empty()))
                 .cloned(),
@@ -279,13 +287,13 @@ impl PlanJudge<'_> {
             starts,
             tracking,
             plan,
-            self.tries_more_values.then(|| OpenVariables {
+            self.tries_more_values.then(|| UnsetVariables {
                 tracking: with_defaults.unwrap_or(tracking),
                 is_tried: &is_tried,
             }),
         ) {
-            outcome.omissions.push(Omission::of_node(changes.base, shown[0], node, reason));
-            outcome.open.extend(sources);
+            outcome.omissions.push(Omission::of_node(changes.base, masked_code[0], node, reason));
+            outcome.deciding_guesses.extend(sources);
         }
     }
 
@@ -297,16 +305,18 @@ impl PlanJudge<'_> {
         listing: &mut PlanListing,
         outcome: &mut DiffOutcome,
     ) {
-        let FindingContext { changes, shown, .. } = self.context;
-        let of_providers = providers::compare(changes, tracking, plan, *shown, listing);
+        let FindingContext { changes, masked_code, .. } = self.context;
+        let of_providers = providers::compare(changes, tracking, plan, *masked_code, listing);
         if of_providers.iter().any(|it| it.kind().leaves_incomplete()) {
-            outcome.open.extend(outcome.choices.keys().cloned());
+            outcome.deciding_guesses.extend(outcome.choices.keys().cloned());
         }
         outcome.omissions.extend(of_providers);
         if self.starts.is_some() {
             outcome.outputs = planned::changed_outputs(tracking);
-            outcome.open.extend(listing.add_tracked(tracking));
-            with_defaults.into_iter().for_each(|it| drop(listing.add_tracked(it)));
+            outcome.deciding_guesses.extend(listing.add_imports_and_possible_updates(tracking));
+            with_defaults
+                .into_iter()
+                .for_each(|it| drop(listing.add_imports_and_possible_updates(it)));
             outcome
                 .omissions
                 .extend(self.of_uninstantiated_changes(with_defaults.unwrap_or(tracking)));
@@ -317,12 +327,12 @@ impl PlanJudge<'_> {
         &self,
         tracking: &GuessTracking,
     ) -> impl Iterator<Item = Omission> {
-        let FindingContext { changes, shown, .. } = self.context;
+        let FindingContext { changes, masked_code, .. } = self.context;
         planned::uninstantiated_changes(changes, tracking).into_iter().filter_map(
             |(node, sources)| {
                 Some(Omission::of_node(
                     changes.head,
-                    shown[1],
+                    masked_code[1],
                     node,
                     OmissionReason::MayChangeWith(sources.into_iter().next()?),
                 ))
@@ -330,8 +340,8 @@ impl PlanJudge<'_> {
         )
     }
 
-    /// Adds `suspects` to `ruled` as undecided, with the instances that would follow them. If any may
-    /// be replaced, returns the run in which they are.
+    /// Adds `suspects` to `ruled` as undecided, along with the instances that would be destroyed as a
+    /// result. If some suspects may be replaced, returns a run of the head that does replace them.
     fn add_suspects(
         &self,
         suspects: &[Suspect],
@@ -357,9 +367,10 @@ impl PlanJudge<'_> {
         let first = suspects.iter().find(|it| it.action == Action::Replace)?;
         let replaced =
             suspects.iter().filter(|it| it.action == Action::Replace).map(|it| &it.address);
-        let supposed = guesses::supposing_replaced(self.trial, plan, replaced, &self.unknowns[1]);
-        cascade::add_followers(&supposed, &first.address, self.trial.config(), plan, ruled);
-        Some(supposed)
+        let replaced_run =
+            guesses::run_with_replaced(self.trial, plan, replaced, &self.unknowns[1]);
+        cascade::add_followers(&replaced_run, &first.address, self.trial.config(), plan, ruled);
+        Some(replaced_run)
     }
 
     /// Adds the replacements that the simulated plan lacks: those that a provider upgrade causes, the
@@ -380,9 +391,9 @@ impl PlanJudge<'_> {
                 .push(change.address.clone());
         }
         for all in by_verdict.into_values() {
-            let supposed =
-                guesses::supposing_replaced(self.trial, plan, all.iter(), &self.unknowns[1]);
-            cascade::add_followers(&supposed, &all[0], self.trial.config(), plan, ruled);
+            let replaced_run =
+                guesses::run_with_replaced(self.trial, plan, all.iter(), &self.unknowns[1]);
+            cascade::add_followers(&replaced_run, &all[0], self.trial.config(), plan, ruled);
         }
     }
 
@@ -402,9 +413,9 @@ impl PlanJudge<'_> {
         })
     }
 
-    /// Marks the defaults that affect the change as open, so that each value that the code
-    /// distinguishes is tried.
-    fn add_open_defaults(
+    /// Finds the variables whose defaults decide what the change destroys, and adds them to
+    /// `outcome.deciding_guesses`. The root is then compared again with other values for them.
+    fn add_deciding_defaults(
         &self,
         tracking: &GuessTracking,
         starts: &Starts,
@@ -424,9 +435,9 @@ impl PlanJudge<'_> {
                 MissingModuleImpact::of(
                     changes,
                     [&tracking.base, &tracking.head],
-                    self.context.shown,
+                    self.context.masked_code,
                 )
-                .open,
+                .deciding_guesses,
             );
         for source in
             all.filter(|it| matches!(it, GuessSource::Default(_))).collect::<BTreeSet<_>>()
@@ -436,7 +447,7 @@ impl PlanJudge<'_> {
                 .filter_map(|it| it.choices.get(&source))
                 .flatten();
             outcome.choices.insert(source.clone(), keys.cloned().collect());
-            outcome.open.insert(source);
+            outcome.deciding_guesses.insert(source);
         }
     }
 

@@ -17,8 +17,8 @@ use crate::report::omission::{Omission, OmissionReason};
 #[derive(Default)]
 pub struct MissingModuleImpact {
     pub omissions: Vec<Omission>,
-    /// The guesses that flow differently into the calls' arguments.
-    pub open: BTreeSet<GuessSource>,
+    /// The guesses that a missing module's arguments depend on differently in the base and the head.
+    pub deciding_guesses: BTreeSet<GuessSource>,
     pub requests: BTreeSet<PackageRequest>,
 }
 
@@ -36,7 +36,7 @@ pub fn is_in_missing_module(config: &Config, address: &Address) -> bool {
 }
 
 /// Returns the paths, in the head, of the modules that either version lacks.
-pub fn unseen_paths(changes: &CodeDiff) -> Vec<Vec<Text>> {
+pub fn missing_module_paths(changes: &CodeDiff) -> Vec<Vec<Text>> {
     let earlier = changes
         .base
         .missing_modules
@@ -119,7 +119,7 @@ impl MissingModuleImpact {
                 Some(call) => {
                     let [was, is] =
                         [arguments_of(before, base, earlier), arguments_of(after, head, call)];
-                    all.open.extend(differing_guesses(&was.1, &is.1));
+                    all.deciding_guesses.extend(differing_guesses(&was.1, &is.1));
                     let is_disabled =
                         is_disabled(before, base, earlier) && is_disabled(after, head, call);
                     of_pair(changes, [earlier, call], was.0 == is.0).filter(|_| !is_disabled)
@@ -209,11 +209,14 @@ fn of_deleted(CodeDiff { base, head, .. }: &CodeDiff, call: NodeId) -> OmissionR
 }
 
 /// Returns the missing modules whose outputs flow into anything that the change reaches, in either version.
-pub fn feeding(changes: &CodeDiff, reached: &NodeSet) -> BTreeSet<PackageRequest> {
+pub fn feeding(changes: &CodeDiff, affected_nodes: &NodeSet) -> BTreeSet<PackageRequest> {
     let CodeDiff { base, head, .. } = changes;
-    let in_base =
-        base.nodes().map(|it| it.0).filter(|it| changes.in_head(*it).is_none_or(|it| reached[it]));
-    let sides = [(base, base.graph.upstream(in_base)), (head, head.graph.upstream(reached.iter()))];
+    let in_base = base
+        .nodes()
+        .map(|it| it.0)
+        .filter(|it| changes.in_head(*it).is_none_or(|it| affected_nodes[it]));
+    let sides =
+        [(base, base.graph.upstream(in_base)), (head, head.graph.upstream(affected_nodes.iter()))];
     let requests = sides.iter().flat_map(|(config, feeding)| {
         config
             .missing_modules

@@ -63,13 +63,13 @@ pub fn diff(
 /// Like [`diff`], but also fetches the remote modules that the change reaches, if the user allows it.
 /// Only a comparison shows which those are, so it is repeated until there is nothing new to fetch.
 pub fn fetch_and_diff(
-    open: impl Fn() -> Result<Revisions, Diagnostic>,
+    open_revisions: impl Fn() -> Result<Revisions, Diagnostic>,
     is_recursive: bool,
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<(Revisions, Report), Diagnostic> {
     loop {
-        let (revisions, mut downloads) = (open()?, PendingDownloads::default());
+        let (revisions, mut downloads) = (open_revisions()?, PendingDownloads::default());
         let report = compare(&revisions, is_recursive, options, progress, &mut downloads);
         if progress.should_stop() || !downloads.fetch(&revisions.head) {
             return Ok((revisions, report?));
@@ -98,14 +98,14 @@ fn compare(
             pair,
             options,
             progress,
-            is_among_others: false,
-            may_have_other_values: true,
+            is_in_recursive_run: false,
+            has_changed_variable_file: true,
             shares_state_with: None,
         };
-        let (report, reach) = root.compare();
-        downloads.add(&revisions.head, &report, &reach);
+        let (report, root_reads) = root.compare();
+        downloads.add(&revisions.head, &report, &root_reads);
         all.merge(report?);
-        changed_paths::of_folder(revisions, &reach, options, &mut all)?;
+        changed_paths::of_folder(revisions, &root_reads, options, &mut all)?;
     }
     all.findings.sort_by_cached_key(Finding::rank);
     all.merge_repeats();
@@ -126,7 +126,7 @@ fn compare_all(
     let [shared_before, mut shared]: [BTreeMap<_, _>; 2] =
         layouts.each_ref().map(states::roots_sharing_state);
     shared.retain(|name, _| !shared_before.contains_key(name));
-    let may_have_other_values =
+    let has_changed_variable_file =
         revisions.changes.all()?.iter().any(|it| is_variable_file(&file_name(it)));
     let root = |pair| {
         let shares_state_with = shared.get(RootPair::place(pair)).map(|it| &**it);
@@ -135,8 +135,8 @@ fn compare_all(
             pair,
             options,
             progress,
-            is_among_others: true,
-            may_have_other_values,
+            is_in_recursive_run: true,
+            has_changed_variable_file,
             shares_state_with,
         }
     };
@@ -147,14 +147,14 @@ fn compare_all(
         .with_max_len(1)
         .map(|it| (!progress.should_stop()).then(|| root(it).compare()));
     let outcomes: Vec<_> = outcomes.collect();
-    let mut reaches = Vec::new();
+    let mut reads_by_root = Vec::new();
     for (pair, outcome) in selected.iter().zip(outcomes) {
-        let Some((report, reach)) = outcome else {
+        let Some((report, root_reads)) = outcome else {
             all.omissions
                 .push(Omission::of_folder(&revisions.folder_of(pair), OmissionReason::OutOfTime));
             continue;
         };
-        downloads.add(&revisions.head, &report, &reach);
+        downloads.add(&revisions.head, &report, &root_reads);
         match report {
             Ok(report) => all.merge(report),
             Err(_)
@@ -163,10 +163,18 @@ fn compare_all(
                     .contains(&revisions.head.anchor().join(pair.place())) => {}
             Err(failure) => all.failures.push((revisions.folder_of(pair), failure)),
         }
-        reaches.push(reach);
+        reads_by_root.push(root_reads);
     }
     let of_others = || others.par_iter().map(|it| root(it).reads()).collect();
-    changed_paths::of_tree(revisions, &selection, &layouts, &reaches, of_others, options, all)?;
+    changed_paths::of_tree(
+        revisions,
+        &selection,
+        &layouts,
+        &reads_by_root,
+        of_others,
+        options,
+        all,
+    )?;
     all.notices.extend(
         selection
             .skipped()

@@ -1,4 +1,5 @@
-//! Proves suggested `moved` blocks in every environment of a root, and withdraws those that fail.
+//! Tests suggested `moved` blocks by simulating them in every environment of a root (the *proof*),
+//! and withdraws the suggestions that fail.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -70,7 +71,8 @@ fn refusals(
         };
         refusals.extend(check().err().map(|why| (resource.clone(), why)));
     }
-    // An instance may keep its arguments only if its dependencies move too, so all blocks are tried together.
+    // An instance that refers to another moved instance is kept only if both have `moved` blocks. So
+    // all blocks are tried together, and the failing ones are dropped until the rest pass.
     loop {
         groups.retain(|resource, _| !refusals.contains_key(resource));
         let Some(faults) = environments
@@ -95,21 +97,23 @@ fn check_folder(folder: &Path, is_keyed: bool, head: &RootModule) -> Result<(), 
     }
 }
 
-/// Returns the environments that can be applied in both versions, and why another cannot, if any.
+/// Returns the environments that can be applied in both versions. If some environment cannot be,
+/// also returns the reason.
 fn environments(base: &RootModule, load: &LoadRoot) -> (Vec<ProofEnvironment>, Option<Refusal>) {
     let (mut all, mut unavailable) = (Vec::new(), None);
-    let ways =
+    let deployments =
         fix::deployment_values(base).map_err(|why| unavailable = Some(why)).unwrap_or_default();
-    for way in ways {
-        let loaded = [Side::Base, Side::Head]
-            .map(|it| load(it, &way.given).ok().flatten().map(|it| way.completed(it)));
+    for deployment in deployments {
+        let loaded = [Side::Base, Side::Head].map(|it| {
+            load(it, &deployment.given).ok().flatten().map(|it| deployment.completed(it))
+        });
         let environment = match loaded {
             [Some(old), Some(new)] => {
-                Deployment::new(old, &way).and_then(|it| ProofEnvironment::new(it, new))
+                Deployment::new(old, &deployment).and_then(|it| ProofEnvironment::new(it, new))
             }
             _ => None,
         };
-        unavailable = unavailable.or(environment.is_none().then(|| way.refusal()).flatten());
+        unavailable = unavailable.or(environment.is_none().then(|| deployment.refusal()).flatten());
         all.extend(environment);
     }
     (all, unavailable)

@@ -30,7 +30,7 @@ pub fn of(module: &RootModule) -> BTreeSet<PathBuf> {
             let paths = expressions
                 .filter_map(|it| path_in(it, &local.folder))
                 .map(|it| tidy(&root.join(it)));
-            // A folder that contains the root is only a working directory.
+            // A path such as `.` or `${path.module}` is a working directory, not something to upload.
             all.extend(paths.filter(|it| !root.starts_with(it) && *it != home));
         }
     }

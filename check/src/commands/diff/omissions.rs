@@ -22,7 +22,7 @@ use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::resource_id::ResourceId;
 
 /// Returns the head's declarations whose code or values differ, and everything that depends on them.
-pub fn reached(changes: &CodeDiff, tracking: &GuessTracking) -> NodeSet {
+pub fn affected_nodes(changes: &CodeDiff, tracking: &GuessTracking) -> NodeSet {
     let head = changes.head;
     let is_changed = |node: &NodeId| {
         let is_call =
@@ -42,7 +42,7 @@ pub fn of_gaps(
     changes: &CodeDiff,
     tracking: &GuessTracking,
     plan: &Plan,
-    shown: &Sources,
+    masked_code: &Sources,
 ) -> Vec<Omission> {
     let head = changes.head;
     let mut gaps = plan
@@ -53,10 +53,10 @@ pub fn of_gaps(
                 && head[it.node].resource().is_none_or(|it| it.is_managed())
         })
         .peekable();
-    let reached = gaps.peek().map(|_| reached(changes, tracking));
-    gaps.filter(|it| reached.as_ref().is_some_and(|all| all[it.node]))
+    let affected_nodes = gaps.peek().map(|_| affected_nodes(changes, tracking));
+    gaps.filter(|it| affected_nodes.as_ref().is_some_and(|all| all[it.node]))
         .map(|it| {
-            let omission = gaps::of_gap(head, it, shown);
+            let omission = gaps::of_gap(head, it, masked_code);
             let is_harmless = |resource: &Resource| {
                 let is_new = || plan.prior.instances_of(&resource.name).is_empty();
                 it.argument
@@ -73,12 +73,14 @@ pub fn of_gaps(
         .collect()
 }
 
-/// The variables of a root that has no values, which a real run may set to anything.
+/// How to treat the variables of a root that was given no values. A real run may set any of them to
+/// anything, even those that have a default.
 #[derive(Clone, Copy)]
-pub struct OpenVariables<'a> {
+pub struct UnsetVariables<'a> {
     /// The runs in which each of these variables is marked as a guess.
     pub tracking: &'a GuessTracking,
-    /// Whether every value of a variable that the code distinguishes is tried.
+    /// Takes a variable's name. Returns whether `diff` tries each value that the code singles out for
+    /// that variable, such as `"prod"` in `var.env == "prod"`.
     pub is_tried: &'a dyn Fn(&Text) -> bool,
 }
 
@@ -90,15 +92,18 @@ pub struct Uninstantiated {
     pub sources: BTreeSet<GuessSource>,
 }
 
-/// Returns the uninstantiated resources that the change could destroy. With `open`, a variable that
-/// has no value or only a default may also enable a resource, unless it is the only such variable
-/// and all its relevant values are tried.
+/// Returns the resources that have no instance in any start, but whose real instances the change
+/// could destroy.
+///
+/// `unset_variables` is passed for a root that was given no values. Then a resource also counts if
+/// its `count` or `for_each` depends on a variable that is guessed or takes its default. The
+/// exception is a resource that depends on just one such variable, whose values were all tried.
 pub fn of_uninstantiated(
     changes: &CodeDiff,
     starts: &Starts,
     tracking: &GuessTracking,
     plan: &Plan,
-    open: Option<OpenVariables>,
+    unset_variables: Option<UnsetVariables>,
 ) -> Vec<Uninstantiated> {
     let base = changes.base;
     let has_gap = |node: NodeId| {
@@ -113,7 +118,7 @@ pub fn of_uninstantiated(
         .map(|it| it.0);
     let omission = |node| {
         let sources = tracking.gating_guesses(changes, node);
-        let may_be_given = |OpenVariables { tracking, is_tried }| {
+        let may_be_given = |UnsetVariables { tracking, is_tried }| {
             let name = |source| match source {
                 GuessSource::Variable(name) | GuessSource::Default(name) => Some(name),
                 _ => None,
@@ -127,7 +132,7 @@ pub fn of_uninstantiated(
             }
         };
         let reason = match sources.first() {
-            _ if has_gap(node) || open.is_some_and(may_be_given) => {
+            _ if has_gap(node) || unset_variables.is_some_and(may_be_given) => {
                 OmissionReason::ChangesWithNoInstance
             }
             source => OmissionReason::ChangesWithGuessedInstances(source?.clone()),
@@ -141,16 +146,17 @@ pub fn of_uninstantiated(
     uninstantiated.filter_map(omission).collect()
 }
 
-pub fn of_guessed<'a>(
+pub fn of_guessed_variables<'a>(
     base: &'a RootModule,
     starts: &'a Starts,
-    shown: &'a Sources,
+    masked_code: &'a Sources,
 ) -> impl Iterator<Item = Omission> {
     let guessed = starts.guessed.iter().flat_map(|name| base.config.nodes_of_input(name));
-    guessed.map(|node| Omission::of_node(&base.config, shown, node, OmissionReason::Guessed))
+    guessed.map(|node| Omission::of_node(&base.config, masked_code, node, OmissionReason::Guessed))
 }
 
-/// Returns the git submodules that a root reads from, whose commit changes and whose files are not all available.
+/// Returns an omission for each git submodule that could not be compared: the root reads from the
+/// submodule, the change points it at another commit, and some of its files have not been fetched.
 pub fn of_submodules(
     head: &RootModule,
     reads: &Reads,

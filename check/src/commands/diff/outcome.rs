@@ -28,7 +28,8 @@ pub struct DiffOutcome {
     pub omissions: Vec<Omission>,
     /// The name of the environment.
     pub environment: Option<String>,
-    /// Whether this only supplements another outcome, for values that nobody may be using.
+    /// Whether this outcome is for values that perhaps nobody uses, and so lists only what it adds to
+    /// the outcome for the usual values.
     pub is_supplementary: bool,
     /// How many sets of values were compared.
     pub scenarios: usize,
@@ -36,10 +37,10 @@ pub struct DiffOutcome {
     pub failure: Option<Diagnostic>,
     /// What the base was applied with.
     pub inputs: Option<Inputs>,
-    /// For each guess, the values that the code distinguishes.
+    /// For each guess, the values that the code singles out, such as `"prod"` in `var.env == "prod"`.
     pub choices: GuessChoices,
     /// The guesses for which another value could change the answer.
-    pub open: BTreeSet<GuessSource>,
+    pub deciding_guesses: BTreeSet<GuessSource>,
     /// The paths that the base may read with other values.
     pub unresolved: BTreeSet<UnresolvedPath>,
 }
@@ -138,7 +139,8 @@ impl DiffOutcome {
         });
     }
 
-    /// Merges the outcomes of several starts. For each resource, keeps the first result that is most certain.
+    /// Merges the outcomes of several starts. For each resource, keeps the destructions from the start
+    /// with the most certain verdict. The earlier start wins a tie.
     pub fn of_starts(outcomes: Vec<DiffOutcome>) -> DiffOutcome {
         let (mut all, mut destroyed) =
             (DiffOutcome { scenarios: outcomes.len(), ..DiffOutcome::default() }, BTreeMap::new());
@@ -150,10 +152,11 @@ impl DiffOutcome {
         };
         for (at, mut outcome) in outcomes.into_iter().enumerate() {
             if at == 0 {
-                (all.choices, all.open, all.outputs) =
-                    (outcome.choices, outcome.open, outcome.outputs);
+                (all.choices, all.deciding_guesses, all.outputs) =
+                    (outcome.choices, outcome.deciding_guesses, outcome.outputs);
             }
-            // The first start has the root's real values, so what only the others plan is merely possible.
+            // The first start has the root's real values. A change that only a later start plans is therefore
+            // listed as possible, not certain.
             let listed =
                 BTreeSet::from_iter(all.planned.iter().map(|it| it.address.resource.clone()));
             let more =

@@ -31,7 +31,8 @@ impl PassedValues {
         };
         let [old, new] = sides.map(lines);
         let scripted = old.symmetric_difference(&new).map(|it| it.0.clone()).collect();
-        // An added or deleted file is a whole environment, so it replaces nothing.
+        // Values are compared only if both versions have the file. Adding or deleting a variables file adds
+        // or deletes a whole environment, and changes no value in an existing one.
         let [old, new] = sides.map(|(project, path)| project.assignments(path));
         let differences = |(old, new): (BTreeMap<Text, String>, BTreeMap<Text, String>)| {
             old.keys()

@@ -12,7 +12,7 @@ use tfchurn_sim::value::{GuessSource, Text, Value};
 
 use super::code_diff::CodeDiff;
 use super::guesses::GuessTracking;
-use super::missing_modules::unseen_paths;
+use super::missing_modules::missing_module_paths;
 use crate::commands::verdicts::OldAddresses;
 use crate::report::plan::{Certainty, PlannedAction, PlannedChange};
 
@@ -23,7 +23,7 @@ pub struct PlanListing<'a> {
     /// The state that the base left.
     earlier: &'a State,
     /// The modules that one version lacks. Their instances are left out, as all would seem added or deleted.
-    unseen: Vec<Vec<Text>>,
+    missing_modules: Vec<Vec<Text>>,
     /// The earlier address of each instance that is moved.
     pub previous: BTreeMap<Address, Address>,
     entries: BTreeMap<Address, PlannedChange>,
@@ -46,7 +46,8 @@ pub fn perpetual<'p>(
         return BTreeSet::new();
     };
     let old_addresses = OldAddresses::of(&trial.before.world.state);
-    // A plan shows such an argument as unknown, so the applied values are compared.
+    // An argument such as `timestamp()` is unknown in both plans, which would hide an edit to it. So
+    // we compare the values that the arguments have after apply.
     let applied = |trial: &Trial, address: &Address| {
         Some(trial.hindsight().ok()?.done.change(address)?.arguments.without_null_members())
     };
@@ -70,17 +71,23 @@ impl<'a> PlanListing<'a> {
     ) -> PlanListing<'a> {
         let moves = trial.planner().moves(&trial.before.world.state).into_iter();
         let previous = moves.filter(|it| it.0.is_managed()).map(|(old, new)| (new, old)).collect();
-        let (config, earlier, unseen) =
-            (trial.config(), &trial.before.world.state, unseen_paths(changes));
-        let mut all =
-            PlanListing { config, plan, earlier, unseen, previous, entries: BTreeMap::new() };
+        let (config, earlier, missing_modules) =
+            (trial.config(), &trial.before.world.state, missing_module_paths(changes));
+        let mut all = PlanListing {
+            config,
+            plan,
+            earlier,
+            missing_modules,
+            previous,
+            entries: BTreeMap::new(),
+        };
         for change in plan
             .changes
             .iter()
             .filter(|it| it.address.is_managed() && !perpetual.contains(&it.address))
         {
             if let Some(action) = PlannedAction::of(change.action) {
-                // A destruction is certain only once its verdict says so.
+                // A delete or a replacement is listed as not certain. Its verdict decides that later.
                 let certainty = Certainty::of(!action.destroys());
                 all.add(PlannedChange {
                     arguments: arguments_of(change),
@@ -98,7 +105,7 @@ impl<'a> PlanListing<'a> {
 
     /// Adds an entry. Two updates of one instance are merged, and keep the higher certainty.
     pub fn add(&mut self, new: PlannedChange) {
-        if self.unseen.iter().any(|it| new.address.resource.modules.starts_with(it)) {
+        if self.missing_modules.iter().any(|it| new.address.resource.modules.starts_with(it)) {
             return;
         }
         let entry = self.entries.entry(new.address.clone()).or_insert_with(|| new.clone());
@@ -117,10 +124,14 @@ impl<'a> PlanListing<'a> {
         }
     }
 
-    /// Adds the imports, and the updates that other values of the guesses could cause. Returns those
-    /// guesses. A variable's default counts only if the code distinguishes its values.
-    pub fn add_tracked(&mut self, tracking: &GuessTracking) -> BTreeSet<GuessSource> {
-        let mut open = BTreeSet::new();
+    /// Adds the imports, and the updates that a real plan may have if a guess is wrong. Returns the
+    /// guesses behind those updates. A variable's default counts as a guess only if the code singles
+    /// out some value of the variable, as in `var.env == "prod"`.
+    pub fn add_imports_and_possible_updates(
+        &mut self,
+        tracking: &GuessTracking,
+    ) -> BTreeSet<GuessSource> {
+        let mut deciding_guesses = BTreeSet::new();
         for (address, new) in tracking.head.arguments.iter().filter(|it| it.0.is_managed()) {
             if self.earlier.get(self.old_address(address)).is_none() {
                 if self.plan.action(address) != Some(Action::Create) {
@@ -134,7 +145,8 @@ impl<'a> PlanListing<'a> {
             };
             let member = |all: &'_ Value, name: &str| all.get(name).cloned().unwrap_or(Value::NULL);
             if let Some(entry) = self.entries.get_mut(address) {
-                // A guess that replaces another value, or is replaced by one, may really be equal to it.
+                // Suppose an argument changes from `"a"` to `var.x`, or back, and `var.x` is guessed. The real
+                // `var.x` may be `"a"`, so an update that has only such arguments may not happen.
                 let is_guess = |all: &Value, name: &str| {
                     member(all, name)
                         .guesses()
@@ -161,7 +173,7 @@ impl<'a> PlanListing<'a> {
             let differing = names.map(|it| {
                 (
                     it.clone(),
-                    tracking.without_plain_defaults(differing_guesses(
+                    tracking.without_defaults_lacking_choices(differing_guesses(
                         &member(old, it),
                         &member(new, it),
                     )),
@@ -170,7 +182,7 @@ impl<'a> PlanListing<'a> {
             let (arguments, sources): (Vec<Text>, Vec<_>) =
                 differing.filter(|it| !it.1.is_empty()).unzip();
             if !arguments.is_empty() {
-                open.extend(sources.into_iter().flatten());
+                deciding_guesses.extend(sources.into_iter().flatten());
                 self.add(PlannedChange {
                     arguments,
                     certainty: Certainty::Possible,
@@ -178,7 +190,7 @@ impl<'a> PlanListing<'a> {
                 });
             }
         }
-        open
+        deciding_guesses
     }
 
     pub fn finish(mut self) -> Vec<PlannedChange> {
@@ -210,14 +222,14 @@ pub fn uninstantiated_changes(
     let with_instances = BTreeSet::from_iter(tracking.head.arguments.keys().map(|it| &it.resource));
     let uninstantiated =
         head.resources().filter(|it| it.1.is_managed() && !with_instances.contains(&it.1.name));
-    let open = |node: NodeId| {
+    let with_guesses = |node: NodeId| {
         let guesses =
             tracking.head.deciders_around(head, node).into_iter().flat_map(|it| &it.guesses);
-        let sources =
-            tracking.without_plain_defaults(guesses.map(|it| (*it.source).clone()).collect());
+        let sources = tracking
+            .without_defaults_lacking_choices(guesses.map(|it| (*it.source).clone()).collect());
         (!sources.is_empty() && tracking.could_alter(changes, node)).then_some((node, sources))
     };
-    uninstantiated.filter_map(|it| open(it.0)).collect()
+    uninstantiated.filter_map(|it| with_guesses(it.0)).collect()
 }
 
 /// Returns the root's outputs that are added, removed or may change value.

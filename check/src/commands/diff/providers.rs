@@ -50,7 +50,7 @@ pub fn compare(
     changes: &CodeDiff,
     tracking: &GuessTracking,
     plan: &Plan,
-    shown: [&Sources; 2],
+    masked_code: [&Sources; 2],
     listing: &mut PlanListing,
 ) -> Vec<Omission> {
     let CodeDiff { base, head, .. } = changes;
@@ -71,8 +71,9 @@ pub fn compare(
     }
     let (mut omissions, none) = (Vec::new(), ProviderSettings::new());
     for ((before, after), users) in users {
-        let sides = [(head, new.get(after), shown[1]), (base, old.get(before), shown[0])];
-        let Some((config, node, shown)) =
+        let sides =
+            [(head, new.get(after), masked_code[1]), (base, old.get(before), masked_code[0])];
+        let Some((config, node, masked_code)) =
             sides.into_iter().find_map(|it| Some((it.0, it.1?.0, it.2)))
         else {
             continue;
@@ -102,11 +103,9 @@ pub fn compare(
         let names = BTreeSet::from_iter(settings.into_iter().flat_map(|it| it.keys()));
         let subject = OmissionSubject::Declaration(ResourceId::of(config, node));
         let most_serious = names.into_iter().filter_map(reason).min_by_key(OmissionReason::kind);
-        omissions.extend(
-            most_serious.map(|it| {
-                Omission::new(subject, it).at(masked_line(&shown.place(config[node].span)))
-            }),
-        );
+        omissions.extend(most_serious.map(|it| {
+            Omission::new(subject, it).at(masked_line(&masked_code.place(config[node].span)))
+        }));
     }
     omissions
 }

@@ -29,8 +29,9 @@ fn is_of_variable(error: &Error, head: &Config) -> bool {
         .is_some_and(|it| matches!(head[it].kind, NodeKind::Variable(_) | NodeKind::Validation(_)))
 }
 
-/// Whether the head fails with the available values, so that its plan with other values proves
-/// nothing. A module that rejects a variable is an exception, since its callers can adapt.
+/// Whether the head fails with the base's values, so that we cannot say what the change destroys.
+/// The exception is a reusable module that rejects a variable's value. Its callers can pass another
+/// value, so a plan with another value is still informative.
 pub fn leaves_no_answer(upgraded: &Upgraded, head: &Config, takes_callers_values: bool) -> bool {
     upgraded.inputs.is_none()
         || upgraded
@@ -63,7 +64,7 @@ pub fn all(
             ResourceId::of(head, node),
             FindingText::new(
                 effect,
-                context.shown[1].place(head[node].span),
+                context.masked_code[1].place(head[node].span),
                 "it has no default",
                 help,
             ),
@@ -81,7 +82,7 @@ pub fn all(
         );
         let mut account = FindingText::new(
             effect,
-            context.shown[0].place(base[node].span),
+            context.masked_code[0].place(base[node].span),
             "a caller that sets this is refused",
             help,
         );
@@ -112,15 +113,19 @@ fn refused(
 ) -> Finding {
     let (head, span) = (context.changes.head, error.fault().span);
     let (failure, is_of_variable) =
-        (disclosure.failure(error.fault(), context.shown[1]), is_of_variable(error, head));
+        (disclosure.failure(error.fault(), context.masked_code[1]), is_of_variable(error, head));
     let effect =
         if is_of_variable { "refuses values that the base accepts" } else { "cannot be planned" };
     let help = match is_module && is_of_variable {
         true => "accept the old values too, or release this as a breaking change",
         false => "fix this, and compare again to see what the change destroys",
     };
-    let account =
-        FindingText::new(effect, context.shown[1].place(error.fault().span), failure.message, help);
+    let account = FindingText::new(
+        effect,
+        context.masked_code[1].place(error.fault().span),
+        failure.message,
+        help,
+    );
     let mut finding = failure_finding(
         error.node().map_or_else(ResourceId::root_module, |it| ResourceId::of(head, it)),
         account,

@@ -33,9 +33,9 @@ pub struct RootDiff<'a> {
     pub options: &'a Options,
     pub progress: &'a dyn Progress,
     /// Whether the root is one of several in a recursive run.
-    pub is_among_others: bool,
+    pub is_in_recursive_run: bool,
     /// Whether a variables file may have changed. The root may read such a file in one environment only.
-    pub may_have_other_values: bool,
+    pub has_changed_variable_file: bool,
     /// Another root with which the change makes this root share its state.
     pub shares_state_with: Option<&'a Path>,
 }
@@ -46,36 +46,38 @@ impl RootDiff<'_> {
     /// Returns the report, and the paths that the root read or may read.
     pub fn compare(&self) -> (Result<Report, Diagnostic>, RootReads) {
         let Revisions { head, changes, .. } = self.revisions;
-        // Most roots of a large repository are not reached, which shows without loading their
-        // downloads. But a downloaded module could read any data file in the repository.
+        // The change reaches few roots of a large repository, so first compare without loading downloaded
+        // modules. This is done only if every changed file is Terraform code, since a downloaded module
+        // could read any data file in the repository.
         let is_code = |path: &PathBuf| is_terraform_file(&file_name(path));
-        if self.is_among_others
+        if self.is_in_recursive_run
             && !changes.differs_under(&head.anchor().join(self.pair.place()))
             && changes.all().is_ok_and(|paths| paths.iter().all(is_code))
         {
             let mut options = self.options.clone();
             options.given.load.skips_downloads = true;
-            let (report, reach) = RootDiff { options: &options, ..*self }.compare_once();
+            let (report, root_reads) = RootDiff { options: &options, ..*self }.compare_once();
             let has_downloads =
-                || reach.reads.packages.iter().any(|it| head.vfs.files().package(it).is_ok());
+                || root_reads.reads.packages.iter().any(|it| head.vfs.files().package(it).is_ok());
             if report.as_ref().is_ok_and(|it| it.folders.is_empty()) || !has_downloads() {
-                return (report, reach);
+                return (report, root_reads);
             }
         }
         self.compare_once()
     }
 
     fn compare_once(&self) -> (Result<Report, Diagnostic>, RootReads) {
-        let (projects, reach) = (self.recordings(), Mutex::new(RootReads::new(self.folder())));
-        let report = self.report(&projects, &reach);
-        let mut reach = reach.into_inner().unwrap_or_default();
-        reach.reads.extend(&self.revisions.reads_of(&projects));
-        (report, reach)
+        let (projects, root_reads) =
+            (self.tracking_projects(), Mutex::new(RootReads::new(self.folder())));
+        let report = self.report(&projects, &root_reads);
+        let mut root_reads = root_reads.into_inner().unwrap_or_default();
+        root_reads.reads.extend(&self.revisions.reads_of(&projects));
+        (report, root_reads)
     }
 
     /// Returns the paths that loading the root reads, for a root that this run does not compare.
     pub fn reads(&self) -> Reads {
-        let projects = self.recordings();
+        let projects = self.tracking_projects();
         for module in [Side::Base, Side::Head]
             .map(|it| self.load(&projects, it, &self.options.given))
             .into_iter()
@@ -91,7 +93,7 @@ impl RootDiff<'_> {
         self.revisions.folder_of(self.pair)
     }
 
-    fn recordings(&self) -> [Project; 2] {
+    fn tracking_projects(&self) -> [Project; 2] {
         [&self.revisions.base, &self.revisions.head].map(Project::recording)
     }
 
@@ -114,14 +116,15 @@ impl RootDiff<'_> {
     fn report(
         &self,
         projects: &[Project; 2],
-        reach: &Mutex<RootReads>,
+        root_reads: &Mutex<RootReads>,
     ) -> Result<Report, Diagnostic> {
         let (given, folder) = (&self.options.given, self.folder());
         let head = self.load(projects, Side::Head, given);
-        if let (Ok(Some(head)), Ok(mut reach)) = (&head, reach.lock()) {
-            reach.note_inputs(head);
+        if let (Ok(Some(head)), Ok(mut root_reads)) = (&head, root_reads.lock()) {
+            root_reads.note_inputs(head);
         }
-        // The base would read the same files, so it need not be loaded if none of them changed.
+        // If no file that the head read has changed, the base would read the same files and be identical.
+        // Then it need not be loaded.
         let reads_no_more = |it: &RootModule| {
             !it.config.reads_files()
                 && !unresolved::of_unit(it)
@@ -129,10 +132,10 @@ impl RootDiff<'_> {
                     .any(|it| it.is_changed(&self.revisions.changes, Path::to_owned))
                 && it.declared_environments().is_ok_and(|it| it.is_empty())
         };
-        let is_plain = head.as_ref().map_or(true, |it| {
-            it.as_ref().is_some_and(reads_no_more) && !self.may_have_other_values
+        let has_read_everything = head.as_ref().map_or(true, |it| {
+            it.as_ref().is_some_and(reads_no_more) && !self.has_changed_variable_file
         });
-        if is_plain && self.shares_state_with.is_none() && !self.is_reached(projects) {
+        if has_read_everything && self.shares_state_with.is_none() && !self.is_reached(projects) {
             return Ok(Report::unreached(self.revisions));
         }
         let (head, base) = (head?, self.load(projects, Side::Base, given)?);
@@ -141,18 +144,18 @@ impl RootDiff<'_> {
             folders: vec![folder.clone()],
             ..Report::default()
         };
-        let changes = Some(&*self.revisions.changes).filter(|_| self.may_have_other_values);
+        let changes = Some(&*self.revisions.changes).filter(|_| self.has_changed_variable_file);
         let deployments = Deployments::of(base.as_ref(), head.as_ref(), changes)?;
         head.iter().for_each(|it| note_environment_files(it, it.deployments().unwrap_or_default()));
         let earlier = base
             .as_ref()
-            .map(|it| self.compare_environments(it, &deployments.in_base, reach, &mut report));
+            .map(|it| self.compare_environments(it, &deployments.in_base, root_reads, &mut report));
         let mut outcomes = earlier.transpose()?.unwrap_or_default();
-        outcomes.par_extend(deployments.new.par_iter().map(|it| self.create(it, reach)));
+        outcomes.par_extend(deployments.new.par_iter().map(|it| self.create(it, root_reads)));
         if outcomes.is_empty() && base.is_some() && self.shares_state_with.is_none() {
             return Ok(Report::unreached(self.revisions));
         }
-        outcomes.into_iter().for_each(|it| self.add(it, reach, &mut report));
+        outcomes.into_iter().for_each(|it| self.add(it, root_reads, &mut report));
         if base.is_none() && self.shares_state_with.is_none() {
             report.notices.push(format!("`{}` is new, so it destroys nothing", folder.display()));
         }
@@ -222,15 +225,15 @@ impl RootDiff<'_> {
         &self,
         base: &RootModule,
         environments: &[BaseVariant],
-        reach: &Mutex<RootReads>,
+        root_reads: &Mutex<RootReads>,
         report: &mut Report,
     ) -> Result<Vec<DiffOutcome>, Diagnostic> {
         let compare = |BaseVariant { variant, is_kept }: &BaseVariant| {
             let value_origin = ValueOrigin::of(base, variant);
             let outcomes =
-                variants::all(variant, &|it| self.run(it, value_origin, *is_kept, reach));
+                variants::all(variant, &|it| self.run(it, value_origin, *is_kept, root_reads));
             let unresolved = outcomes.iter().flat_map(|it| it.unresolved.clone());
-            reach
+            root_reads
                 .lock()
                 .into_iter()
                 .zip([unresolved])
@@ -266,7 +269,7 @@ impl RootDiff<'_> {
             for variant in DeploymentVariant::in_other_workspaces(&kept) {
                 let value_origin = ValueOrigin::of(base, &variant);
                 let extra = variants::in_named_workspaces(&variant, &|it| {
-                    self.run(it, value_origin, true, reach)
+                    self.run(it, value_origin, true, root_reads)
                 });
                 for outcome in extra {
                     let known = Vec::from_iter(outcomes.iter().flat_map(|it| &it.1.destroyed));
@@ -280,8 +283,8 @@ impl RootDiff<'_> {
             .collect())
     }
 
-    fn create(&self, variant: &DeploymentVariant, reach: &Mutex<RootReads>) -> DiffOutcome {
-        let (projects, folder) = (self.recordings(), self.folder());
+    fn create(&self, variant: &DeploymentVariant, root_reads: &Mutex<RootReads>) -> DiffOutcome {
+        let (projects, folder) = (self.tracking_projects(), self.folder());
         let run = VariantRun {
             folder: &folder,
             variant,
@@ -293,12 +296,12 @@ impl RootDiff<'_> {
             self.load(&projects, Side::Head, &variant.given(1, &self.options.given)).transpose();
         let mut outcome = head.map(|it| created::of(&run, it)).unwrap_or_default();
         run.locate(&mut outcome);
-        reach.lock().into_iter().for_each(|mut it| it.reads.extend(&projects[1].vfs.reads()));
+        root_reads.lock().into_iter().for_each(|mut it| it.reads.extend(&projects[1].vfs.reads()));
         outcome
     }
 
     /// Adds the outcome of one environment to the report.
-    fn add(&self, mut outcome: DiffOutcome, reach: &Mutex<RootReads>, report: &mut Report) {
+    fn add(&self, mut outcome: DiffOutcome, root_reads: &Mutex<RootReads>, report: &mut Report) {
         let mut plan = RootPlan {
             folder: self.folder(),
             environment: outcome.environment.take(),
@@ -327,7 +330,7 @@ impl RootDiff<'_> {
         report.findings.extend(outcome.findings);
         report.omissions.extend(outcome.omissions);
         report.destroyed.get_or_insert_default().extend(outcome.destroyed);
-        reach.lock().into_iter().for_each(|mut it| it.requests.append(&mut outcome.requests));
+        root_reads.lock().into_iter().for_each(|mut it| it.requests.append(&mut outcome.requests));
     }
 
     /// Returns an omission for an environment that the change does not reach, if its base already fails.
@@ -341,8 +344,11 @@ impl RootDiff<'_> {
             progress: self.progress,
         };
         let failure =
-            match self.load(&self.recordings(), Side::Base, &variant.given(0, &self.options.given))
-            {
+            match self.load(
+                &self.tracking_projects(),
+                Side::Base,
+                &variant.given(0, &self.options.given),
+            ) {
                 Ok(base) => base.and_then(|it| {
                     Some(run.unapplied(
                         &it,
@@ -374,10 +380,16 @@ impl RootDiff<'_> {
                 continue;
             }
             if path.is_changed(changes, |it| changes.in_base(it)) || outcome.failure.is_some() {
-                // With no start, any guess may be what stops the run before it reads the file.
-                let stopping = outcome.choices.keys().filter(|_| outcome.inputs.is_none());
-                outcome.open.extend(
-                    choices.iter().map(|it| &it.0).chain(&path.gates).chain(stopping).cloned(),
+                // If the base could not be applied, it may have failed before reading the file. Any guess could
+                // be the cause, so other values are tried for all of them.
+                let may_have_failed = outcome.choices.keys().filter(|_| outcome.inputs.is_none());
+                outcome.deciding_guesses.extend(
+                    choices
+                        .iter()
+                        .map(|it| &it.0)
+                        .chain(&path.repetition_guesses)
+                        .chain(may_have_failed)
+                        .cloned(),
                 );
             }
             outcome.add_choices(&choices.into_iter().collect());
@@ -391,9 +403,9 @@ impl RootDiff<'_> {
         variant: &DeploymentVariant,
         value_origin: ValueOrigin,
         is_kept: bool,
-        reach: &Mutex<RootReads>,
+        root_reads: &Mutex<RootReads>,
     ) -> DiffOutcome {
-        let (projects, folder) = (self.recordings(), self.folder());
+        let (projects, folder) = (self.tracking_projects(), self.folder());
         let load =
             |side| self.load(&projects, side, &variant.given(side as usize, &self.options.given));
         let (mut base, mut head) =
@@ -440,8 +452,8 @@ impl RootDiff<'_> {
             ));
         }
         self.add_path_choices(variant, &mut outcome);
-        if let Ok(mut reach) = reach.lock() {
-            reach.reads.extend(&reads);
+        if let Ok(mut root_reads) = root_reads.lock() {
+            root_reads.reads.extend(&reads);
         }
         outcome
     }

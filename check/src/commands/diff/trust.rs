@@ -19,7 +19,7 @@ pub struct TrustGate {
     /// The providers of the base and of the head, by source.
     providers: [BTreeMap<Text, ProviderDependency>; 2],
     /// The providers that `--trust-provider` names.
-    named: Vec<Text>,
+    trusted_by_flag: Vec<Text>,
     refused: Mutex<BTreeSet<Text>>,
 }
 
@@ -42,7 +42,7 @@ impl TrustGate {
         let gate = Arc::new(TrustGate {
             adviser,
             providers,
-            named: options.trusted_providers.clone(),
+            trusted_by_flag: options.trusted_providers.clone(),
             refused: Mutex::default(),
         });
         configs.into_iter().for_each(|it| it.adviser = Some(gate.clone()));
@@ -67,7 +67,7 @@ impl TrustGate {
         };
         let name = full_name(provider);
         if !self.providers[0].get(&provider.source).is_some_and(is_same_host)
-            && !self.named.iter().any(|it| it.eq_ignore_ascii_case(&name))
+            && !self.trusted_by_flag.iter().any(|it| it.eq_ignore_ascii_case(&name))
         {
             self.refused.lock().into_iter().for_each(|mut it| _ = it.insert(name.clone()));
             return None;

@@ -20,15 +20,16 @@ use super::guesses::{unknowns, until_failure, with_defaults};
 pub struct UnresolvedPath {
     /// A pattern over real paths in the base.
     glob: PathBuf,
-    /// The guess that the first `*` replaces, if that part is exactly one guess.
+    /// The guess whose value goes where the first `*` is, if that part of the path is exactly one guess.
     source: Option<GuessSource>,
-    /// The guesses that decide whether the reading declaration has an instance, if it has none here.
-    pub gates: BTreeSet<GuessSource>,
+    /// If the declaration that reads the path has no instance in the simulation, the guesses that its
+    /// `count` or `for_each` depends on.
+    pub repetition_guesses: BTreeSet<GuessSource>,
 }
 
 impl UnresolvedPath {
     pub fn matcher(&self) -> Option<GlobMatcher> {
-        // A guess that is only part of a name, such as an environment's, cannot span folders.
+        // A `*` inside a path, as in `/envs/*.yaml`, is taken to be part of one name, so it does not match `/`.
         let is_within_name = self.glob.is_absolute() && !self.glob.ends_with("*");
         Some(
             GlobBuilder::new(self.glob.to_str()?)
@@ -40,11 +41,12 @@ impl UnresolvedPath {
     }
 
     /// Whether the path depends on a single guess, and all values of that guess were `tried`.
-    pub fn is_settled_by(&self, tried: &BTreeSet<GuessSource>) -> bool {
-        matches!(Vec::from_iter(self.source.iter().chain(&self.gates))[..], [only] if tried.contains(only))
+    pub fn is_covered_by(&self, tried: &BTreeSet<GuessSource>) -> bool {
+        matches!(Vec::from_iter(self.source.iter().chain(&self.repetition_guesses))[..], [only] if tried.contains(only))
     }
 
-    /// Whether a changed path matches. `translate` maps a path of the head to the glob's version.
+    /// Whether any changed path matches the glob. Changed paths are paths in the head, so `translate`
+    /// converts each to the version (base or head) that the glob is for.
     pub fn is_changed(&self, changes: &ChangedPaths, translate: impl Fn(&Path) -> PathBuf) -> bool {
         let all = changes.all().ok();
         self.matcher()
@@ -91,14 +93,14 @@ pub fn of_unit(module: &RootModule) -> BTreeSet<UnresolvedPath> {
             format!("*{}", glob.rsplit("./").next().unwrap_or(glob).trim_start_matches('*')).into()
         },
         source: source.clone(),
-        gates: BTreeSet::new(),
+        repetition_guesses: BTreeSet::new(),
     };
     module.unit.iter().flat_map(|it| &it.guess_uses.unresolved_paths).map(unresolved).collect()
 }
 
-/// Returns the unresolved paths in the module's code, and the values that the code distinguishes for
-/// each guess. A path that comes wholly from a caller or a default is left out, since it says nothing
-/// about this repository.
+/// Returns the unresolved paths in the module's code, and for each guess the values that the code
+/// singles out. If a caller or a variable's default supplies a whole path, its glob is just `*`.
+/// Such a path is left out, since it would match every file in the repository.
 pub fn of_code(
     module: &RootModule,
     starts: &Starts,
@@ -117,11 +119,12 @@ pub fn of_code(
         None => (until_failure(module), None),
     };
     let runs = || [&tracked].into_iter().chain(&of_defaults);
-    let unresolved = |glob: &str, source: &Option<GuessSource>, gates| UnresolvedPath {
-        glob: if glob.starts_with('*') { glob.into() } else { tidy(&root.join(glob)) },
-        source: source.clone(),
-        gates,
-    };
+    let unresolved =
+        |glob: &str, source: &Option<GuessSource>, repetition_guesses| UnresolvedPath {
+            glob: if glob.starts_with('*') { glob.into() } else { tidy(&root.join(glob)) },
+            source: source.clone(),
+            repetition_guesses,
+        };
     let of_defaults =
         of_defaults.iter().flat_map(|it| &it.unresolved_paths).filter(|it| it.0 != "*");
     let mut all = BTreeSet::from_iter(
@@ -137,13 +140,13 @@ pub fn of_code(
     {
         let guesses =
             runs().flat_map(|it| it.deciders_around(config, id)).flat_map(|it| &it.guesses);
-        let gates = BTreeSet::from_iter(guesses.map(|it| (*it.source).clone()));
-        if !gates.is_empty() || starts.all.is_empty() {
+        let repetition_guesses = BTreeSet::from_iter(guesses.map(|it| (*it.source).clone()));
+        if !repetition_guesses.is_empty() || starts.all.is_empty() {
             // A downloaded module reads the files that its caller names, and those count as read by the call.
             let globs = globs_in(node)
                 .into_iter()
                 .filter(|it| it != "*" || !config[node.module].is_installed);
-            all.extend(globs.map(|it| unresolved(&it, &None, gates.clone())));
+            all.extend(globs.map(|it| unresolved(&it, &None, repetition_guesses.clone())));
         }
     }
     all.retain(|it| !takes_callers_values || it.glob != Path::new("*"));

@@ -77,7 +77,8 @@ pub fn compare(
                 OmissionReason::ProviderConflict(conflict)
             }
             _ if !is_used || before.has_same_newest(&after) => continue,
-            // Code with no upper limit may already run on the newest version.
+            // The upgrade counts as a new major version only if the base had an upper limit. Without one,
+            // the base may already be running the newest version.
             _ => match (
                 comparer.provider(source),
                 before.newest_major().is_some_and(|it| after.newest_major() != Some(it)),
@@ -106,8 +107,8 @@ fn names_only(resource: &Resource) -> Value {
     Value::object(resource.arguments.iter().map(|it| (it.name.clone(), Value::unknown(Type::Any))))
 }
 
-/// Returns why the new version rejects `resource`. A value does not show whether it was written as a
-/// block, so that is checked against the code.
+/// Returns why the provider's new version rejects `resource`. One reason is that a nested block has
+/// become an attribute. Only the code shows which syntax was used, so that is checked here.
 fn refusal_of(advice: &UpgradeAdvice, resource: &Resource) -> Option<UpgradeRefusal> {
     let is_block = |name: &&Text| resource.argument(name).is_some_and(Argument::is_block);
     let block = || advice.no_longer_blocks.iter().find(is_block).cloned();
@@ -132,7 +133,8 @@ fn by_facts(
 }
 
 impl UpgradeComparer<'_, '_> {
-    /// Compares the resources of one provider. Returns the weakest basis of any instance that is kept.
+    /// Compares the resources of the provider `source` under its old and new versions. Returns the
+    /// weakest `Basis` that was used for any instance that the plan does not destroy.
     fn provider(&mut self, source: &Text) -> Basis {
         let (CodeDiff { base, head, .. }, plan) = (self.context.changes, self.plan);
         let providers = [base, head].map(|it| it.dependency(source));
@@ -258,7 +260,8 @@ impl UpgradeComparer<'_, '_> {
     ) -> Finding {
         let head = self.context.changes.head;
         let argument = refusal.path().and_then(|it| resource.argument(outermost(it)));
-        let place = self.context.shown[1].place(argument.map_or(head[node].span, |it| it.span));
+        let place =
+            self.context.masked_code[1].place(argument.map_or(head[node].span, |it| it.span));
         let help = "change the code as the provider's upgrade guide says, or keep the old version";
         let account = FindingText::new(
             "cannot be planned",
@@ -294,7 +297,7 @@ pub fn refused_moves(context: &FindingContext, listing: &PlanListing) -> Vec<Fin
         let help = "in place of the `moved` block, write a `removed` block that sets `destroy = false`, and an `import` block";
         let account = FindingText::new(
             "cannot be planned",
-            context.shown[1].place(head[node].span),
+            context.masked_code[1].place(head[node].span),
             label,
             help,
         );

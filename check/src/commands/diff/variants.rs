@@ -1,5 +1,5 @@
 //! Splits an environment into variants. If the answer depends on a guess or on the workspace, each
-//! value that the code distinguishes is compared separately. For example, `var.env == "prod"` gives
+//! value that the code singles out is compared separately. For example, `var.env == "prod"` gives
 //! one variant for `"prod"`, and one for any other value.
 
 use std::collections::BTreeSet;
@@ -107,7 +107,7 @@ impl DeploymentVariant {
         variant
     }
 
-    /// Returns the open guesses of `outcome` that can be set, each with the values not yet tried.
+    /// Returns the deciding guesses of `outcome` that a variant can set, each with its untried values.
     fn untried<'o>(&self, outcome: &'o DiffOutcome) -> Vec<(&'o GuessSource, BTreeSet<Text>)> {
         let can_be_set = |it: &&GuessSource| {
             matches!(
@@ -126,7 +126,7 @@ impl DeploymentVariant {
             ))
         };
         outcome
-            .open
+            .deciding_guesses
             .iter()
             .filter(can_be_set)
             .filter_map(keys)
@@ -149,7 +149,7 @@ pub fn all(
         let (others, is_cut) = with_other_defaults(variant, &unsplit, &defaults, compare);
         // Every value of these defaults was tried, so the paths that depend on them have been read.
         let tried = BTreeSet::from_iter(defaults.iter().map(|it| it.0.clone()).filter(|_| !is_cut));
-        unsplit.unresolved.retain(|it| !it.is_settled_by(&tried));
+        unsplit.unresolved.retain(|it| !it.is_covered_by(&tried));
         unsplit.omissions.extend(
             is_cut.then(|| Omission::new(OmissionSubject::OwnValues, OmissionReason::SomeDefaults)),
         );
@@ -184,7 +184,8 @@ pub fn all(
     {
         rest = all(&split.picking(&source, &OTHER.into()), compare);
     }
-    // A head may reject the values that it does not name. That matters only if one is in use.
+    // The head may reject every value that it does not name, as a validation does. If it works with all
+    // the named values, its failure with "any other value" matters little, since perhaps nobody uses one.
     if !keyed.iter().flatten().any(DiffOutcome::has_failing_head) {
         for outcome in rest.iter_mut().filter(|it| it.has_failing_head()) {
             outcome.omissions.retain(|it| it.reason != OmissionReason::HeadFails);

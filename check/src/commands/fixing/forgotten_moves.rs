@@ -37,14 +37,14 @@ pub fn fix_diff(
     let mut refusals = BTreeMap::new();
     let key = FindingId::of;
     // Moving one instance may reveal that an instance which depends on it has moved too.
-    while let open = Vec::from_iter(
+    while let unfixed = Vec::from_iter(
         fixes
             .report
             .findings
             .iter()
             .filter(|it| !it.account.moved.is_empty() && !refusals.contains_key(&key(it)))
             .cloned(),
-    ) && !open.is_empty()
+    ) && !unfixed.is_empty()
         && !progress.should_stop()
     {
         let attempt = |findings: &[Finding]| {
@@ -64,7 +64,7 @@ pub fn fix_diff(
                 findings.to_vec(),
             ))
         };
-        match attempt(&open).or_else(|_| attempt(&open[..1])) {
+        match attempt(&unfixed).or_else(|_| attempt(&unfixed[..1])) {
             Ok((texts, after, findings)) => {
                 fixes.keep(texts, project, |path| {
                     read(&project.vfs, path)
@@ -75,7 +75,7 @@ pub fn fix_diff(
                 );
                 fixes.report = after;
             }
-            Err(why) => _ = refusals.insert(key(&open[0]), why),
+            Err(why) => _ = refusals.insert(key(&unfixed[0]), why),
         }
     }
     fixes.explain(&refusals);

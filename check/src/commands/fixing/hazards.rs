@@ -30,8 +30,9 @@ struct SearchSummary {
     findings: BTreeMap<FindingKey, Severity>,
     /// The findings that only a caller outside the repository could trigger.
     for_external_callers: BTreeSet<FindingKey>,
-    /// How many repeated resources the search edited.
-    edited: usize,
+    /// How many resources with `count` or `for_each` had an edit tried on every source that decides
+    /// their instances.
+    edited_resources: usize,
 }
 
 /// A finding to fix, and which of its rewrites to try next.
@@ -49,7 +50,7 @@ struct FixAttempt<'f> {
 
 /// A finding whose rewrite is in a batch.
 struct BatchEntry<'o, 'f> {
-    open: &'o mut FixAttempt<'f>,
+    attempt: &'o mut FixAttempt<'f>,
     note: Option<String>,
     /// The reason to report if the finding is still there after the rewrite.
     refusal_if_unfixed: Refusal,
@@ -66,7 +67,8 @@ struct HazardFixer<'a> {
     progress: &'a dyn Progress,
     /// A cache of searches of the fixed code, by each root's real path.
     summaries: BTreeMap<PathBuf, Arc<SearchSummary>>,
-    /// How many rewrites to prove together. It halves when a batch fails, to isolate the bad rewrite.
+    /// The most rewrites to simulate in one batch. When a batch fails, this becomes half of that
+    /// batch's size, to narrow down which rewrite is at fault. It doubles when a batch passes.
     batch_size: usize,
     fixes: FixOutcome,
 }
@@ -79,14 +81,14 @@ pub fn fix_check(
     progress: &dyn Progress,
     search: impl Fn(&Project, &Options) -> Result<Report, Diagnostic>,
 ) -> Result<FixOutcome, Diagnostic> {
-    let quiet = &Options { offers_fixes: false, ..options.clone() };
-    let first = search(project, quiet)?;
+    let without_patches = &Options { offers_fixes: false, ..options.clone() };
+    let first = search(project, without_patches)?;
     let mut fixer = HazardFixer {
         options: Options {
             baseline: Baseline::default(),
             saves_cases: false,
             draws_pictures: false,
-            ..quiet.with_facts_of(project)?
+            ..without_patches.with_facts_of(project)?
         },
         user_roots: first.folders.iter().map(|it| project.vfs.real(it)).collect(),
         project,
@@ -96,29 +98,32 @@ pub fn fix_check(
         batch_size: usize::MAX,
         fixes: FixOutcome::default(),
     };
-    let mut left = Vec::from_iter(first.findings.iter().filter(|it| it.severity > Severity::Note));
-    left.sort_by_key(|it| &it.site.folder);
+    let mut unfixed =
+        Vec::from_iter(first.findings.iter().filter(|it| it.severity > Severity::Note));
+    unfixed.sort_by_key(|it| &it.site.folder);
     let mut refusals = BTreeMap::new();
     // One rewrite may enable another, so repeat until a second `--fix` would find nothing to do.
     loop {
-        let mut open = Vec::from_iter(left.iter().copied().map(FixAttempt::new));
-        for of_root in open.chunk_by_mut(|a, b| a.finding.site.folder == b.finding.site.folder) {
+        let mut attempts = Vec::from_iter(unfixed.iter().copied().map(FixAttempt::new));
+        for of_root in attempts.chunk_by_mut(|a, b| a.finding.site.folder == b.finding.site.folder)
+        {
             fixer.fix_root(of_root);
         }
-        let count = std::mem::take(&mut left).len();
+        let count = std::mem::take(&mut unfixed).len();
         for FixAttempt { finding, refusal, is_exhausted, .. } in
-            open.into_iter().filter(|it| !it.is_fixed)
+            attempts.into_iter().filter(|it| !it.is_fixed)
         {
             let why = if is_exhausted { refusal } else { Some(Refusal::OutOfTime) };
             refusals.insert(FindingId::of(finding), why.unwrap_or(Refusal::NoRewrite));
-            left.push(finding);
+            unfixed.push(finding);
         }
-        if left.len() == count || progress.should_stop() {
+        if unfixed.len() == count || progress.should_stop() {
             break;
         }
     }
     let HazardFixer { mut fixes, fixed_project, .. } = fixer;
-    fixes.report = if fixes.files.is_empty() { first } else { search(&fixed_project, quiet)? };
+    fixes.report =
+        if fixes.files.is_empty() { first } else { search(&fixed_project, without_patches)? };
     fixes.explain(&refusals);
     Ok(fixes)
 }
@@ -197,7 +202,7 @@ impl HazardFixer<'_> {
                 .filter(is_for_external_caller)
                 .map(key)
                 .collect(),
-            edited: report.coverage.repeated().edited,
+            edited_resources: report.coverage.repeated().edited,
         }))
     }
 
@@ -209,13 +214,13 @@ impl HazardFixer<'_> {
     }
 
     /// Tries the rewrites for the findings of one root, until each finding is fixed or has none left.
-    fn fix_root(&mut self, open: &mut [FixAttempt]) {
+    fn fix_root(&mut self, attempts: &mut [FixAttempt]) {
         self.batch_size = usize::MAX;
-        while let Some(first) = open.iter().find(|it| it.is_pending()).map(|it| it.finding)
+        while let Some(first) = attempts.iter().find(|it| it.is_pending()).map(|it| it.finding)
             && !self.progress.should_stop()
         {
-            if let Err(why) = self.round(&first.site.folder, open) {
-                for it in open.iter_mut().filter(|it| it.is_pending()) {
+            if let Err(why) = self.round(&first.site.folder, attempts) {
+                for it in attempts.iter_mut().filter(|it| it.is_pending()) {
                     it.next_target(Some(why.clone()));
                     it.is_exhausted = true;
                 }
@@ -224,41 +229,46 @@ impl HazardFixer<'_> {
     }
 
     /// Tries the next rewrite of the first pending finding, in a batch with the others that affect the same roots.
-    fn round(&mut self, root: &Path, open: &mut [FixAttempt]) -> Result<(), Refusal> {
+    fn round(&mut self, root: &Path, attempts: &mut [FixAttempt]) -> Result<(), Refusal> {
         let module = self.load(&self.fixed_project, root)?;
         if module.config.sources.files().any(|it| self.fixes.files.contains_key(&it.1.real_path)) {
             let found = self.summary(root)?;
             let is_gone =
                 |it: &FixAttempt| found.findings.get(&it.key()) < Some(&it.finding.severity);
-            for it in open.iter_mut().filter(|it| it.is_pending() && is_gone(it)) {
+            for it in attempts.iter_mut().filter(|it| it.is_pending() && is_gone(it)) {
                 self.mark_fixed(it, None);
             }
         }
-        let (mut reached, mut alike) = (None, Vec::new());
-        for it in open.iter_mut().filter(|it| it.is_pending()) {
+        let (mut affected_roots, mut batch_members) = (None, Vec::new());
+        for it in attempts.iter_mut().filter(|it| it.is_pending()) {
             let Some(target) = it.target(&module.config) else { continue };
-            // A folder with no provider and no values is only ever run as a module, by its callers.
+            // The last rewrite was refused because the folder has no real values. If the folder is a module
+            // that only its callers run, treat it as a shared module, so that a breaking fix is tried.
             let is_for_callers = it.refusal == Some(Refusal::NoRealValues)
                 && self.options.allows_breaking_fixes
                 && module.takes_callers_values();
             match if is_for_callers { Err(Refusal::SharedModule) } else { target.roots(&module) } {
                 Err(Refusal::SharedModule) if self.options.allows_breaking_fixes => {
-                    if reached.is_none() {
+                    if affected_roots.is_none() {
                         self.try_breaking(target, root, it);
                         return Ok(());
                     }
                 }
                 Err(why) => it.next_target(Some(why)),
-                Ok(roots) if *reached.get_or_insert_with(|| roots.clone()) == roots => {
-                    alike.push((it, target))
+                Ok(roots) if *affected_roots.get_or_insert_with(|| roots.clone()) == roots => {
+                    batch_members.push((it, target))
                 }
                 Ok(_) => {}
             }
         }
-        if let Some(reached) = reached {
+        if let Some(affected_roots) = affected_roots {
             let home = module.home();
-            let others = reached.iter().filter(|it| **it != home).map(PathBuf::as_path);
-            self.try_together(&module, &Vec::from_iter([root].into_iter().chain(others)), alike);
+            let others = affected_roots.iter().filter(|it| **it != home).map(PathBuf::as_path);
+            self.try_together(
+                &module,
+                &Vec::from_iter([root].into_iter().chain(others)),
+                batch_members,
+            );
         }
         Ok(())
     }
@@ -281,15 +291,15 @@ impl HazardFixer<'_> {
                 }
             };
         let mut members = Vec::new();
-        for (open, target) in all {
+        for (attempt, target) in all {
             if members.len() == self.batch_size {
                 break;
             }
-            match batch.rewrites(target).into_iter().nth(open.rewrite) {
-                None => open.next_target(None),
-                Some(Err(why)) => open.refuse_rewrite(why),
+            match batch.rewrites(target).into_iter().nth(attempt.rewrite) {
+                None => attempt.next_target(None),
+                Some(Err(why)) => attempt.refuse_rewrite(why),
                 Some(Ok(rewrite)) if batch.add(&rewrite) => members.push(BatchEntry {
-                    open,
+                    attempt,
                     note: batch.note(&rewrite),
                     refusal_if_unfixed: target.refusal_if_unfixed(),
                 }),
@@ -303,7 +313,7 @@ impl HazardFixer<'_> {
 
     /// Tries a rewrite that is a breaking change for callers. `root` is the library that contains
     /// `target`, or one of its examples.
-    fn try_breaking(&mut self, target: RewriteTarget, root: &Path, open: &mut FixAttempt) {
+    fn try_breaking(&mut self, target: RewriteTarget, root: &Path, attempt: &mut FixAttempt) {
         let folder = target.folder();
         let proved = self.load(&self.fixed_project, &folder).and_then(|library| {
             let target = target.at_top_of(&library.config).ok_or(Refusal::NoRewrite)?;
@@ -311,14 +321,17 @@ impl HazardFixer<'_> {
         });
         let ((proved, note), library) = match proved {
             Ok(proved) => proved,
-            Err(why) => return open.next_target(Some(why)),
+            Err(why) => return attempt.next_target(Some(why)),
         };
         let roots = [root].into_iter().chain((self.real(root) != folder).then_some(&*folder));
-        let member =
-            BatchEntry { open, note: Some(note), refusal_if_unfixed: target.refusal_if_unfixed() };
+        let member = BatchEntry {
+            attempt,
+            note: Some(note),
+            refusal_if_unfixed: target.refusal_if_unfixed(),
+        };
         self.keep_if_better(Ok(proved), &[&library], &Vec::from_iter(roots), vec![member]);
-        self.fixes.is_breaking |= open.is_fixed;
-        open.next_target(None);
+        self.fixes.is_breaking |= attempt.is_fixed;
+        attempt.next_target(None);
     }
 
     /// Keeps the rewrites of `members` if each of their findings is gone and `roots` have no new one.
@@ -339,15 +352,16 @@ impl HazardFixer<'_> {
             Ok((proved, project, before, after))
         });
         let outcome = searched.and_then(|(proved, project, before, after)| {
-            // Lower severity counts as fixed, since other edits may still cause a warning.
+            // A finding counts as fixed if it is gone or less severe. For example, the rewrite may remove the
+            // error, while a different edit still causes a warning on the same resource.
             let is_left = |it: &&mut BatchEntry| {
-                let key = it.open.key();
+                let key = it.attempt.key();
                 after[0].findings.get(&key) >= before[0].findings.get(&key)
             };
             let refused = members
                 .iter_mut()
                 .filter(is_left)
-                .map(|it| it.open.refuse_rewrite(it.refusal_if_unfixed.clone()));
+                .map(|it| it.attempt.refuse_rewrite(it.refusal_if_unfixed.clone()));
             if refused.count() > 0 {
                 return Ok(None);
             }
@@ -363,30 +377,30 @@ impl HazardFixer<'_> {
                 (self.fixed_project, self.batch_size) =
                     (project, self.batch_size.saturating_mul(2));
                 self.keep(proved, modules);
-                members.into_iter().for_each(|it| self.mark_fixed(it.open, it.note));
+                members.into_iter().for_each(|it| self.mark_fixed(it.attempt, it.note));
             }
             // Some findings remain, so the next round retries the batch without their rewrites.
             (Ok(None), _) => {}
-            (Err(why), [only]) => only.open.refuse_rewrite(why),
+            (Err(why), [only]) => only.attempt.refuse_rewrite(why),
             (Err(_), several) => self.batch_size = several.len() / 2,
         }
     }
 
-    fn mark_fixed(&mut self, open: &mut FixAttempt, note: Option<String>) {
-        open.is_fixed = true;
-        self.fixes.fixed.push(FixedFinding { finding: open.finding.clone(), note });
+    fn mark_fixed(&mut self, attempt: &mut FixAttempt, note: Option<String>) {
+        attempt.is_fixed = true;
+        self.fixes.fixed.push(FixedFinding { finding: attempt.finding.clone(), note });
     }
 
     fn keep(&mut self, proved: Proved, modules: &[&RootModule]) {
         let mut old = BTreeMap::new();
         for RootModule { config, .. } in modules {
-            let shown = LazyCell::new(|| Secrets::in_code(config).mask(config));
+            let masked_code = LazyCell::new(|| Secrets::in_code(config).mask(config));
             for (id, file) in
                 config.sources.files().filter(|it| proved.texts.contains_key(&it.1.real_path))
             {
                 old.entry(&*file.real_path).or_insert_with(|| OriginalText {
                     text: file.text.clone(),
-                    masked: shown[id].text.clone(),
+                    masked: masked_code[id].text.clone(),
                 });
             }
         }
@@ -404,8 +418,9 @@ impl HazardFixer<'_> {
 
 impl SearchSummary {
     fn check_no_worse(&self, after: &SearchSummary) -> Result<(), Refusal> {
-        // Any `for_each` key must be known while planning, so a warning that an external caller
-        // might compute one is not held against the rewrite.
+        // A rewrite to `for_each` can bring a new finding: the plan fails if a caller outside the
+        // repository passes keys that are unknown until apply. That is true of any `for_each`, so such
+        // findings do not count against the rewrite.
         let is_new = |(key, severity): &(&FindingKey, &Severity)| {
             **severity > Severity::Note
                 && !after.for_external_callers.contains(*key)
@@ -415,8 +430,11 @@ impl SearchSummary {
             Some(((oracle, resource), _)) => {
                 Err(Refusal::NewFinding(format!("`{oracle}` on `{resource}`")))
             }
-            // If fewer resources are edited, the finding may only be hidden from the search.
-            None if after.edited < self.edited => Err(Refusal::FailsInSimulation),
+            // If the search could edit fewer resources than before, the problem may still be there, with the
+            // search unable to reach it.
+            None if after.edited_resources < self.edited_resources => {
+                Err(Refusal::FailsInSimulation)
+            }
             None => Ok(()),
         }
     }

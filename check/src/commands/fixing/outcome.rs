@@ -88,7 +88,8 @@ impl FixOutcome {
         }
     }
 
-    /// Notes on each remaining finding why it was not fixed, in place of why no patch is offered.
+    /// Adds a caveat to each remaining finding that says why `--fix` did not fix it. Any caveat about
+    /// why no patch or `moved` block is offered is removed.
     pub(super) fn explain(&mut self, refusals: &BTreeMap<FindingId, Refusal>) {
         for finding in &mut self.report.findings {
             let mut why = refusals.get(&FindingId::of(finding)).cloned();

@@ -116,23 +116,23 @@ fn new_folders(config: &Config) -> BTreeMap<PathBuf, PathBuf> {
 fn needed(config: &Config, seeds: &[NodeId]) -> BTreeSet<Span> {
     let mut nodes = seeds.to_vec();
     loop {
-        let reached = config.graph.upstream(nodes);
-        let reached_nodes = || reached.iter();
-        let spans: BTreeSet<Span> = reached_nodes().map(|it| config[it].span).collect();
+        let upstream = config.graph.upstream(nodes);
+        let upstream_nodes = || upstream.iter();
+        let spans: BTreeSet<Span> = upstream_nodes().map(|it| config[it].span).collect();
         let is_other_copy = |node: &NodeId| {
             spans.contains(&config[*node].span)
                 && !matches!(config[*node].kind, NodeKind::CallEnd | NodeKind::Validation(_))
-                && config.calls_around(*node).all(|call| reached[call])
+                && config.calls_around(*node).all(|call| upstream[call])
         };
         let copies: Vec<NodeId> = config
             .nodes()
             .map(|(id, _)| id)
-            .filter(|it| !reached[*it] && is_other_copy(it))
+            .filter(|it| !upstream[*it] && is_other_copy(it))
             .collect();
         if copies.is_empty() {
             return spans;
         }
-        nodes = reached_nodes().chain(copies).collect();
+        nodes = upstream_nodes().chain(copies).collect();
     }
 }
 

@@ -68,7 +68,8 @@ pub(super) fn of(finding: &Finding, real: &Reproduction) -> Option<SavedCase> {
     })
 }
 
-/// Offers all of `items` to `accepts`. If it refuses, offers each half, and so on down to single items.
+/// Applies a change to as many of `items` as possible. `accepts` tries the change on a slice, and
+/// returns whether it kept it. A slice that is refused is split in half, down to single items.
 fn minimise<T>(items: &[T], accepts: &mut impl FnMut(&[T]) -> bool) {
     if !items.is_empty() && !accepts(items) && items.len() > 1 {
         let (first, second) = items.split_at(items.len() / 2);

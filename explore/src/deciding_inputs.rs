@@ -12,16 +12,16 @@ use crate::starts::Start;
 
 /// What decides the instances of one resource.
 #[derive(Clone, Default)]
-pub struct Drivers {
+pub struct DecidingInputs {
     /// The inputs that reach its `count` or `for_each`, directly or through another resource.
     pub inputs: BTreeSet<Text>,
     /// Whether it has several instances, but no editable input decides them.
     pub is_untraced: bool,
 }
 
-/// The drivers of each resource that has instances in some start.
-pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drivers> {
-    let mut all: BTreeMap<NodeId, Drivers> = BTreeMap::new();
+/// Returns the deciding inputs of each resource that has instances in some start.
+pub fn deciding_inputs(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, DecidingInputs> {
+    let mut all: BTreeMap<NodeId, DecidingInputs> = BTreeMap::new();
     for start in starts {
         let (world, mut inputs_by_node) =
             (&start.deployed.world, BTreeMap::<NodeId, BTreeSet<&Text>>::new());
@@ -39,12 +39,12 @@ pub fn drivers(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeId, Drive
             }
             inputs.extend(others.iter().filter_map(|it| inputs_by_node.get(it)).flatten());
             if !instances.is_empty() {
-                let drivers = all.entry(node).or_default();
+                let entry = all.entry(node).or_default();
                 let has_several = instances
                     .windows(2)
                     .any(|it| it[0].address.module_keys == it[1].address.module_keys);
-                drivers.is_untraced |= has_several && inputs.is_empty();
-                drivers.inputs.extend(inputs.iter().copied().cloned());
+                entry.is_untraced |= has_several && inputs.is_empty();
+                entry.inputs.extend(inputs.iter().copied().cloned());
             }
             inputs_by_node.insert(node, inputs);
         }
