@@ -43,8 +43,9 @@ struct Timing {
 struct Stopwatch {
     node: Option<(NodeId, Instant)>,
     nodes: BTreeMap<NodeId, Duration>,
-    /// For each term being evaluated: when it began, and the time spent in its children.
-    open: Vec<(Instant, Duration)>,
+    /// A stack of the terms being evaluated. Each entry has the term's start time and the time
+    /// spent in its children.
+    term_stack: Vec<(Instant, Duration)>,
     /// The total time and the number of evaluations of each term.
     terms: BTreeMap<Span, (Duration, usize)>,
 }
@@ -59,16 +60,16 @@ impl Observer for Stopwatch {
     }
 
     fn enter(&mut self) {
-        self.open.push((Instant::now(), Duration::ZERO));
+        self.term_stack.push((Instant::now(), Duration::ZERO));
     }
 
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
-        if let Some((since, inner)) = self.open.pop() {
+        if let Some((since, inner)) = self.term_stack.pop() {
             let spent = since.elapsed().saturating_sub(inner);
             let (total, evaluations) = self.terms.entry(term.span).or_default();
             *total += spent;
             *evaluations += 1;
-            self.open.last_mut().into_iter().for_each(|(_, outer)| *outer += since.elapsed());
+            self.term_stack.last_mut().into_iter().for_each(|(_, outer)| *outer += since.elapsed());
         }
         outcome
     }

@@ -13,11 +13,13 @@ use crate::profile::Profile;
 
 /// The bar appears only after this long, so that quick runs show none.
 const BAR_DELAY: Duration = Duration::from_millis(300);
-/// A log, which cannot show a bar, gets a line this often.
+/// When standard error is not a terminal and cannot show a bar, a progress line is printed this
+/// often.
 const SECONDS_BETWEEN_LINES: u64 = 30;
 const EXIT_INTERRUPTED: i32 = 130;
 
-/// Signals this close together count as one. `timeout` signals both the process and its group.
+/// Signals this close together count as one, because the `timeout` program signals both the process
+/// and its process group.
 const SAME_SIGNAL: Duration = Duration::from_millis(200);
 
 /// The flag that the first Ctrl-C or SIGTERM sets. A second signal ends the process.
@@ -51,7 +53,7 @@ pub struct Meter {
     done: AtomicU64,
     total: AtomicU64,
     /// How many lines have been written to a log.
-    logged: AtomicU64,
+    lines_logged: AtomicU64,
     pub profile: Option<Profile>,
 }
 
@@ -66,7 +68,7 @@ impl Meter {
             bar,
             unit: unit.into(),
             started: Instant::now(),
-            logged: 0.into(),
+            lines_logged: 0.into(),
             done: 0.into(),
             total: 0.into(),
             profile: profiles.then(Profile::default),
@@ -88,8 +90,11 @@ impl Meter {
         let [done, total] = [&self.done, &self.total].map(|it| it.load(Ordering::Relaxed));
         self.show(done, total);
         let seconds = self.elapsed().as_secs();
-        let due = seconds / SECONDS_BETWEEN_LINES;
-        if due > 0 && self.bar.is_hidden() && self.logged.fetch_max(due, Ordering::Relaxed) < due {
+        let lines_due = seconds / SECONDS_BETWEEN_LINES;
+        if lines_due > 0
+            && self.bar.is_hidden()
+            && self.lines_logged.fetch_max(lines_due, Ordering::Relaxed) < lines_due
+        {
             crate::render::notice(&format!(
                 "tried {done} of {total} {} so far, in {seconds} seconds",
                 self.unit

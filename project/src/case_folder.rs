@@ -22,7 +22,8 @@ pub struct CaseFolder {
 }
 
 impl CaseFolder {
-    /// The case in `path`, or else every case under it.
+    /// Returns the case in the folder `path`. If `path` has no `case.json`, returns every case in
+    /// its subfolders.
     pub fn discover(path: &Path) -> Result<Vec<CaseFolder>, Diagnostic> {
         let tree = Folder::on_disk(path);
         let is_case = |file: &&PathBuf| {
@@ -50,11 +51,11 @@ impl CaseFolder {
         }
     }
 
-    /// Reads the folder at the relative path `below` in the project's folder.
-    pub fn of(project: &Project, below: &Path) -> Result<CaseFolder, Diagnostic> {
+    /// Reads the case in the folder `subfolder`, which is relative to the project's folder.
+    pub fn of(project: &Project, subfolder: &Path) -> Result<CaseFolder, Diagnostic> {
         CaseFolder::read(
-            joined(&project.folder, below).display().to_string(),
-            project.folder_at(below),
+            joined(&project.folder, subfolder).display().to_string(),
+            project.folder_at(subfolder),
         )
     }
 
@@ -74,7 +75,7 @@ impl CaseFolder {
         Ok((code, RootOptions { values, workspace, load, ..given }))
     }
 
-    /// A folder with no case file is a case with no steps.
+    /// Reads the case in `folder`. A folder with no `case.json` is treated as a case with no steps.
     pub fn read(name: String, folder: Folder) -> Result<CaseFolder, Diagnostic> {
         Ok(CaseFolder { name, case: Case::read(&folder)?.unwrap_or_default(), folder })
     }

@@ -16,12 +16,12 @@ use tfchurn_sim::value::{Digest, Guess, GuessSource, Privacy, Text, Value};
 /// The longest chain of locals in which each depends on the previous one.
 const MAX_CHAIN_LENGTH: usize = 200;
 
-/// The names and functions that such expressions can use.
+/// The names and functions that are available to an expression outside any module.
 pub(crate) struct StandaloneScope<'a> {
     evaluator: Standalone,
     functions: Option<&'a dyn Functions>,
     names: BTreeMap<Text, Value>,
-    /// The privacy of the file that the expressions are in.
+    /// How private the file with the expressions is. Every result is marked with this privacy.
     pub privacy: Privacy,
     pub guesses: Option<GuessTracking<'a>>,
 }
@@ -29,7 +29,9 @@ pub(crate) struct StandaloneScope<'a> {
 /// What a scope knows about guesses, and where it records how they are used.
 #[derive(Clone, Copy)]
 pub(crate) struct GuessTracking<'a> {
-    /// The values that each guess is known not to have.
+    /// The values that each guess is known not to have. For example, if
+    /// `get_env("STAGE") == "prod"` is tried in a separate run, this run may assume that `STAGE` is
+    /// not `prod`.
     pub excluded: &'a GuessChoices,
     pub uses: &'a RefCell<GuessUses>,
 }
@@ -37,21 +39,23 @@ pub(crate) struct GuessTracking<'a> {
 /// What the evaluated code did with guessed values.
 #[derive(Default)]
 pub struct GuessUses {
-    /// For each guess, the values that the code distinguishes between.
+    /// For each guess, the values that the code tests it for, such as `prod` in
+    /// `get_env("STAGE") == "prod"`.
     pub choices: GuessChoices,
     pub unresolved_paths: UnresolvedPaths,
 }
 
 impl<'a> StandaloneScope<'a> {
-    /// Outside a repository, expressions may read only the files in `folder` and in `others`.
+    /// If `folder` is not in a git repository, expressions may read only the files in `folder` and
+    /// in `readable_folders`.
     pub fn new(
         vfs: &Vfs,
         folder: &Path,
-        others: Vec<PathBuf>,
+        readable_folders: Vec<PathBuf>,
         functions: Option<&'a dyn Functions>,
     ) -> StandaloneScope<'a> {
         StandaloneScope {
-            evaluator: Standalone::new(Folder::new(vfs, folder), others),
+            evaluator: Standalone::new(Folder::new(vfs, folder), readable_folders),
             privacy: Privacy::Public,
             guesses: None,
             functions,
@@ -69,10 +73,10 @@ impl<'a> StandaloneScope<'a> {
 
     /// Evaluates the locals in dependency order, defines `local`, and returns its value.
     pub fn define_locals(&mut self, mut pending: Vec<&Attribute>) -> Value {
-        let circular = |it: &&Attribute| {
+        let cycle_gap = |it: &&Attribute| {
             (it.name.text.clone(), Value::unsupported(it.name.span, "it is made from itself"))
         };
-        let mut all: BTreeMap<Text, Value> = pending.iter().map(circular).collect();
+        let mut all: BTreeMap<Text, Value> = pending.iter().map(cycle_gap).collect();
         for _ in 0..MAX_CHAIN_LENGTH {
             self.define("local", Value::object(all.clone()));
             let waiting: Vec<&str> = pending.iter().map(|it| it.name.text.as_str()).collect();
@@ -93,11 +97,13 @@ impl<'a> StandaloneScope<'a> {
         Value::object(all)
     }
 
-    /// Evaluates `expr`. A part that fails becomes a gap that carries the reason.
+    /// Evaluates `expr`. If that fails, the result is a gap that carries the reason. In an object
+    /// or a tuple, only the members that fail become gaps.
     pub fn value(&self, expr: &Expr) -> Value {
         let (names, mut formulas) = (Value::object(self.names.clone()), Formulas::default());
         let digest_of_names = || {
-            let members = expr.descendants().into_iter().filter_map(|it| self.named_by(it));
+            let members =
+                expr.descendants().into_iter().filter_map(|it| self.value_of_reference(it));
             members.fold(Digest::default(), |all, it| all.and(fingerprint(it)))
         };
         if names.contents().marked {
@@ -138,16 +144,17 @@ impl<'a> StandaloneScope<'a> {
         })
     }
 
-    /// The value of a name such as `local.zones` or `values`.
-    fn named_by(&self, expr: &Expr) -> Option<&Value> {
+    /// The value that a reference such as `local.zones` reads. For `values[key]`, it is all of
+    /// `values`.
+    fn value_of_reference(&self, expr: &Expr) -> Option<&Value> {
         match &expr.kind {
-            ExprKind::Attribute(base, name) => self.named_by_root(base)?.get(&name.text),
-            ExprKind::Index(base, _) => self.named_by_root(base),
+            ExprKind::Attribute(base, name) => self.value_of_variable(base)?.get(&name.text),
+            ExprKind::Index(base, _) => self.value_of_variable(base),
             _ => None,
         }
     }
 
-    fn named_by_root(&self, expr: &Expr) -> Option<&Value> {
+    fn value_of_variable(&self, expr: &Expr) -> Option<&Value> {
         if let ExprKind::Variable(name) = &expr.kind { self.names.get(name) } else { None }
     }
 
@@ -163,7 +170,8 @@ fn without_values(mut message: Message) -> Message {
     message
 }
 
-/// The `name` of each `root.name` in `expr`.
+/// The members of the variable `root` that `expr` reads. With `root` as `local`, the expression
+/// `local.a + local["b"]` yields `a` and `b`.
 fn members_named<'e>(expr: &'e Expr, root: &'e str) -> impl Iterator<Item = &'e str> {
     expr.descendants().into_iter().filter_map(move |it| {
         let (base, name) = match &it.kind {

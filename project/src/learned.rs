@@ -40,8 +40,8 @@ pub(crate) fn add(vfs: &Vfs, folder: &Path, options: &mut LoadOptions) -> Result
     Ok(())
 }
 
-/// Writes the file for this provider version and returns its path. Types that the existing file has
-/// and `learned` lacks are kept.
+/// Writes the file for this provider version and returns its path. If the file already exists, its
+/// entries for types that are not in `learned` are kept.
 pub fn write(folder: &Path, learned: &ProviderFile<Entry>) -> Result<PathBuf, Diagnostic> {
     let place = tfchurn_sim::config::tidy(&folder.join(FOLDER));
     let path =

@@ -22,15 +22,16 @@ pub fn is_in_tool_folder(path: &Path) -> bool {
     path.iter().any(|name| TOOL_FOLDERS.iter().any(|it| name == *it))
 }
 
-/// `path` as seen from the folder `base`, with `/` between names. Both are absolute.
+/// `path` relative to the folder `base`, with `/` as the separator. Both arguments must be
+/// absolute.
 pub fn relative(path: &Path, base: &Path) -> String {
     let rest = pathdiff::diff_paths(path, base).unwrap_or(path.into());
     if rest.as_os_str().is_empty() { ".".into() } else { rest.to_string_lossy().replace('\\', "/") }
 }
 
 /// Joins and normalises the two paths. Returns `.` instead of an empty path.
-pub fn joined(folder: &Path, below: &Path) -> PathBuf {
-    Some(tidy(&folder.join(below))).filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".into())
+pub fn joined(folder: &Path, subpath: &Path) -> PathBuf {
+    Some(tidy(&folder.join(subpath))).filter(|it| !it.as_os_str().is_empty()).unwrap_or(".".into())
 }
 
 pub fn file_name(path: &Path) -> std::borrow::Cow<'_, str> {
@@ -73,8 +74,9 @@ pub(crate) fn ancestors_in_repository(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> 
     real.ancestors().take_while(|it| it.starts_with(&top)).map(Into::into).collect()
 }
 
-/// Spells the real path `path` starting from `known`, a folder as the user spelled it. If `known` is
-/// `envs/prod`, its sibling is `envs/dev`. Returns `path` itself if that spelling leads elsewhere.
+/// Rewrites the real path `path` so that it starts like `known`, a folder as the user typed it. If
+/// `known` is `envs/prod`, then `/repo/envs/dev` becomes `envs/dev`. Returns `path` unchanged if
+/// symlinks would make the rewritten path lead to another file.
 pub fn named_like(vfs: &Vfs, path: &Path, known: &Path) -> PathBuf {
     let named = joined(known, relative(path, &vfs.real(known)).as_ref());
     if vfs.real(&named) == path { named } else { path.into() }

@@ -32,7 +32,8 @@ pub struct Project {
     pub top: PathBuf,
     /// `None` for files in memory.
     pub(crate) checkout: Option<Arc<Checkout>>,
-    /// The real path of the other folder, when `diff` compares two folders.
+    /// When `diff` compares two folders, the real path of the folder on the other side of the
+    /// comparison.
     pub(crate) other_copy: Option<PathBuf>,
     resolver: Arc<RemoteResolver>,
     /// The submodules that are not on disk, in this revision or in the one that it is compared with.
@@ -135,7 +136,8 @@ impl Project {
         Project { vfs, cache: Arc::default(), upstream: Arc::default(), ..self.clone() }
     }
 
-    /// Lays `texts` over the files. They must not change any folder's role, as the layout stays cached.
+    /// The same project with the unsaved `texts` laid over its files. The texts must not change any
+    /// folder's role, because the cached layout is reused.
     #[must_use]
     pub fn with_unsaved(&self, texts: Unsaved) -> Project {
         Project { vfs: Overlay::over(&self.vfs, texts), upstream: Arc::default(), ..self.clone() }
@@ -176,17 +178,19 @@ impl Project {
         commits.into_iter().map(|it| self.at_commit(it)).collect()
     }
 
-    /// The folder at the relative path `below` in the user's folder.
-    pub fn folder_at(&self, below: &Path) -> Folder {
-        Folder::new(&self.vfs, joined(&self.folder, below))
+    /// The folder `subfolder`, which is relative to the folder that the user named.
+    pub fn folder_at(&self, subfolder: &Path) -> Folder {
+        Folder::new(&self.vfs, joined(&self.folder, subfolder))
     }
 
-    /// The real path of the user's folder. Paths relative to it are the same in two copies of a repository.
+    /// The real path of the folder that the user named. When `diff` compares two copies of a
+    /// repository, a path relative to this folder means the same file in both.
     pub fn anchor(&self) -> PathBuf {
         self.vfs.real(&self.folder)
     }
 
-    /// When two folders are compared, whether the real path `path` is closer to the other one.
+    /// When `diff` compares two folders, whether the real path `path` belongs to the other side of
+    /// the comparison, because it shares a longer prefix with that side's folder.
     pub(crate) fn is_in_other_copy(&self, path: &Path) -> bool {
         let shared_depth =
             |folder: &Path| path.iter().zip(folder).take_while(|it| it.0 == it.1).count();
@@ -210,8 +214,8 @@ impl Project {
         vfs.walk(&top, enters).into_iter().map(|it| top.join(it)).collect()
     }
 
-    /// The code, variables and settings files of the whole repository. They come from git's index where
-    /// possible, which avoids a walk.
+    /// The code, variables and settings files of the whole repository. They are listed from git's
+    /// index where possible, which is faster than scanning the disk.
     pub(crate) fn terraform_files(&self) -> &[PathBuf] {
         self.cache.terraform_files.get_or_init(|| {
             let is_wanted = |path: &str| {
@@ -239,7 +243,8 @@ impl Project {
     /// The layout of the whole repository.
     pub fn layout(&self) -> &Layout {
         if self.cache.layout.get().is_none() {
-            // Building it uses the thread pool, so blocking a thread in `get_or_init` could deadlock.
+            // The layout is built outside `get_or_init`. Building it uses the thread pool, which
+            // could deadlock if its threads were blocked waiting for the cell.
             _ = self.cache.layout.set(Layout::under(&self.tree(), &self.top, &|_| None));
         }
         self.cache.layout.get_or_init(Layout::default)

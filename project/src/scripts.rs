@@ -98,8 +98,9 @@ impl Scripts {
         Scripts { settings: files.iter().flat_map(of_file).collect(), files }
     }
 
-    /// Returns a script that may override the value that a variables file gives to `name`, or with
-    /// `is_unit`, the value that a unit's input gives to it.
+    /// Returns a script that may override the value of the variable `name`. If `is_unit` is true,
+    /// the value is a Terragrunt input, which a `TF_VAR_` setting can also override.
+    /// `may_set_variable` says whether a file may set `name`.
     pub fn overriding(
         &self,
         name: &Text,
@@ -112,7 +113,8 @@ impl Scripts {
             PassedVariable::File(path) => {
                 let mut same_name =
                     self.files.iter().filter(|it| it.file_name() == path.file_name()).peekable();
-                // An existing variables file is already tried as an environment. A missing file may set anything.
+                // A `.tfvars` file in the repository is already tried as an environment.
+                // A file that is not in the repository could set any variable.
                 same_name.peek().is_none()
                     || same_name.any(|it| !is_variable_file(&file_name(it)) && may_set_variable(it))
             }

@@ -29,7 +29,9 @@ pub struct Settings {
     pub fail_on: Option<FailOn>,
     pub baseline: Option<PathBuf>,
     pub var_files: Vec<PathBuf>,
+    /// The inputs whose elements are added and removed only at the end, as with `--append-only`.
     pub append_only: Vec<Text>,
+    /// Whether to also simulate instances being deleted outside Terraform, as with `--vanish`.
     pub vanish: bool,
     pub facts: Cloud,
     /// Globs for the folders that `--recursive` skips.
@@ -44,7 +46,7 @@ pub struct Settings {
 pub struct Environment {
     #[serde(skip)]
     pub name: String,
-    /// These override `var_files`.
+    /// Values for variables. They override the values in `var_files`.
     pub vars: BTreeMap<Text, Value>,
     /// Relative to the root module. Later files override earlier ones.
     pub var_files: Vec<PathBuf>,

@@ -18,7 +18,8 @@ use crate::settings::Environment;
 /// Cached results for upstream roots.
 #[derive(Debug, Default)]
 pub(crate) struct UpstreamCache {
-    /// By the root's real path and a hash of what it was given.
+    /// The result of applying each root, keyed by the root's real path and a hash of its
+    /// environment and options.
     pub outcomes: Memo<(PathBuf, Digest), UpstreamResult>,
     /// The environments in which each root is deployed, by its real path.
     pub deployments: Memo<PathBuf, Vec<Option<Environment>>>,
@@ -39,7 +40,8 @@ impl<K, V> Default for Memo<K, V> {
 pub(crate) struct UpstreamResult {
     /// `None` if the root fails, or depends on roots that read each other.
     pub applied: Option<Arc<AppliedRoot>>,
-    /// No root in a cycle gets outputs, so that results do not depend on order.
+    /// Whether the root is in a dependency cycle, or reads a root that is. Such a root gets no
+    /// outputs, so that results do not depend on which root is loaded first.
     pub is_circular: bool,
     pub reads: Arc<Reads>,
     /// A hash of the files that the root read. Where its outputs are unknown, this shows whether
@@ -50,7 +52,7 @@ pub(crate) struct UpstreamResult {
 /// An upstream root after a successful simulated apply.
 #[derive(Debug)]
 pub(crate) struct AppliedRoot {
-    /// Guessed parts of the values are marked.
+    /// The root's outputs. Any part of a value that depends on a guess is marked with that guess.
     pub outputs: BTreeMap<Text, Value>,
     state: State,
     missing_modules: usize,
@@ -90,7 +92,8 @@ impl AppliedRoot {
         let tracked = Tracker::run(&Planner::new(config, &inputs, semantics), &prior, &unknowns);
         let (state, missing_modules) = (tracked.outcome?.1, config.missing_modules.len());
         let output = |(output_name, value): (Text, Value)| {
-            // The reading root cannot tell which outputs are secret, so it gets opaque values for them.
+            // A sensitive output loses its sensitivity when another root reads it, and could then
+            // appear in a report. So it is replaced with an opaque value.
             let is_secret = value.contents().sensitive;
             let guesses = Marks { guesses: value.deep_marks().guesses, ..Marks::default() };
             let value = if is_secret {
@@ -105,7 +108,8 @@ impl AppliedRoot {
             )
         };
         let outputs = tracked.root_outputs.into_iter().map(output).collect();
-        // A module that only one version has installed would look like a change.
+        // If the base and the head have different numbers of modules installed, their outputs could
+        // differ for that reason alone, which would look like a change.
         let is_comparable = earlier.is_none_or(|it| it.missing_modules == missing_modules);
         is_comparable.then_some(AppliedRoot { outputs, state, missing_modules })
     }

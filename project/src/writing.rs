@@ -9,7 +9,8 @@ use tempfile::NamedTempFile;
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::Diagnostic;
 
-/// Lists the files that we wrote in a folder with their hashes, in the form of `sha256sum`.
+/// The file in which tfchurn lists the files that it wrote in a folder, with their hashes, in the
+/// format of `sha256sum`.
 pub const RECEIPT_FILE: &str = ".tfchurn-written";
 
 fn cannot_write(path: &Path, why: impl std::fmt::Display) -> Diagnostic {
@@ -133,7 +134,8 @@ pub fn write_folder<P: AsRef<Path>, B: AsRef<[u8]>>(
     write().map_err(|why: io::Error| cannot_write(path, why))
 }
 
-/// The first file at or under `path` that matches neither the folder's receipt nor the `new` receipt.
+/// The first file at or under `path` that tfchurn must not overwrite: its hash is in neither the
+/// folder's `RECEIPT_FILE` nor `new`, the receipt for the files that are about to be written.
 fn first_foreign_file(path: &Path, new: &str) -> Option<PathBuf> {
     if !path.symlink_metadata().ok()?.is_dir() {
         return Some(path.into());

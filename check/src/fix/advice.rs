@@ -22,17 +22,18 @@ use crate::report::finding::{Finding, ResourceId};
 /// The harm of each violation, by oracle and resource.
 type Violations = BTreeMap<(&'static str, ResourceId), Harm>;
 
-/// The first of the finding's remedies that fixes it and causes no new loss.
+/// The first of the finding's remedies that fixes it and causes no new loss, when the remedy is
+/// applied to a copy of the code.
 pub(crate) fn first_working_remedy<'f>(
     finding: &'f Finding,
     start: &Start,
     semantics: Semantics,
 ) -> Option<&'f Remedy> {
     let (world, steps) = (&start.deployed.world, &finding.scenario.steps);
-    let (fixed, remedies) =
+    let (finding_key, remedies) =
         ((finding.oracle, finding.site.resource.clone()), &finding.account.remedies);
     let before = violations(world.clone(), steps, semantics)?;
-    let is_cure = |remedy: &Remedy| {
+    let fixes_finding = |remedy: &Remedy| {
         let new = load_rewritten(world.config(), &draft(world.config(), &remedy.edits)?).ok()?;
         let mut world = world_with_same_inputs(&world.inputs, world.config(), &new, semantics);
         world.state = world
@@ -43,9 +44,9 @@ pub(crate) fn first_working_remedy<'f>(
         let after = violations(world, steps, semantics)?;
         let is_worse =
             |(key, harm): (_, &Harm)| *harm > Harm::InPlace && before.get(key) < Some(harm);
-        Some(!after.contains_key(&fixed) && !after.iter().any(is_worse))
+        Some(!after.contains_key(&finding_key) && !after.iter().any(is_worse))
     };
-    remedies.iter().find(|it| is_cure(it) == Some(true))
+    remedies.iter().find(|it| fixes_finding(it) == Some(true))
 }
 
 /// The violations in the last of `steps`, or in a plain plan if there are none. Returns `None` if
@@ -124,7 +125,8 @@ fn write_settings(
     } else {
         format!("\nlifecycle {{\n{}\n}}\n", lines.join("\n"))
     };
-    // A one-line block can hold only one argument, so break the line after its opening brace.
+    // A block on one line can hold only one argument, so add a line break after its opening brace
+    // to make room for `lifecycle`.
     let header = block.header();
     let opening =
         header.end + 1 + code.text(Span { start: header.end, ..block.span }).find('{')? as u32;

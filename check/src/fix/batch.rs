@@ -1,4 +1,4 @@
-//! Rewrites that `--fix` proves together, so that many findings cost one proof.
+//! Collects the rewrites of many findings, so that `--fix` can check them all in one simulation.
 
 use tfchurn_project::RootModule;
 
@@ -12,17 +12,18 @@ use crate::report::refusal::Refusal;
 pub(crate) struct RewriteBatch<'a> {
     /// The root with the findings comes first.
     roots: Vec<DeployedRoot<'a>>,
-    together: Draft,
+    /// The edits of all the rewrites that have been added.
+    combined_draft: Draft,
 }
 
-/// One way to fix a finding, not yet proved.
+/// One way to fix a finding, which has not yet been proved harmless in simulation.
 pub(crate) struct Rewrite(Draft);
 
 impl<'a> RewriteBatch<'a> {
     /// `modules` are the root with the findings, and then the other roots that use the same code.
     pub fn new(modules: &[&'a RootModule]) -> Result<RewriteBatch<'a>, Refusal> {
         let roots = modules.iter().map(|it| DeployedRoot::new(it)).collect::<Result<_, _>>()?;
-        Ok(RewriteBatch { roots, together: Draft::default() })
+        Ok(RewriteBatch { roots, combined_draft: Draft::default() })
     }
 
     /// The candidate rewrites of `target`, simplest first. The result is never empty.
@@ -36,9 +37,9 @@ impl<'a> RewriteBatch<'a> {
 
     /// Adds a rewrite unless it conflicts with an earlier one, and returns whether it was added.
     pub fn add(&mut self, Rewrite(draft): &Rewrite) -> bool {
-        let fits = !self.together.conflicts_with(draft);
+        let fits = !self.combined_draft.conflicts_with(draft);
         if fits {
-            self.together.merge(draft);
+            self.combined_draft.merge(draft);
         }
         fits
     }
@@ -55,7 +56,7 @@ impl<'a> RewriteBatch<'a> {
     }
 
     pub fn prove(&self) -> Result<Proved, Refusal> {
-        self.roots.iter().try_for_each(|it| it.prove(&self.together).map(drop))?;
-        Ok(Proved { texts: self.together.texts().clone() })
+        self.roots.iter().try_for_each(|it| it.prove(&self.combined_draft).map(drop))?;
+        Ok(Proved { texts: self.combined_draft.texts().clone() })
     }
 }

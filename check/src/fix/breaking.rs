@@ -1,5 +1,6 @@
-//! `--fix --breaking`: new keys in a published module. Its callers are unknown, so it gets no `moved`
-//! blocks, and an upgrade note tells the callers how to write them.
+//! `--fix --breaking`, which gives new instance keys to a resource in a published module. The
+//! module's callers are unknown, so no `moved` blocks can be written for them. An upgrade note
+//! tells the callers how to write their own.
 
 use std::path::Path;
 
@@ -26,8 +27,8 @@ const NOTE_FILE: &str = "UPGRADING.md";
 const MOST_CALLERS: usize = 8;
 
 impl RewriteTarget<'_> {
-    /// Returns a rewrite after which each sample caller needs nothing but `moved` blocks, and a note
-    /// for the user.
+    /// Returns a rewrite that gives the target new keys, and a note for the user. The rewrite is
+    /// tested on sample callers: once `moved` blocks are added, none of them may plan a change.
     pub fn fix_breaking(&self, library: &RootModule) -> Result<(Proved, String), Refusal> {
         let (project, folder) = (&library.project, reach::folder_of(self.code));
         let is_deployed = |role| matches!(role, Role::Root | Role::Unit);
@@ -78,8 +79,8 @@ impl RewriteTarget<'_> {
     }
 }
 
-/// Checks that each example can still be planned from an empty state. Only that plan shows which
-/// of the values that an example passes are unknown until apply.
+/// Checks that each example can still be planned from an empty state. A new key may use a value
+/// that the example passes and that is unknown until apply, and only a first plan fails on that.
 fn check_examples(library: &RootModule, draft: &Draft) -> Result<(), Refusal> {
     let (project, given) = (&library.project, library.given.for_any_root());
     let rewritten = project.with_unsaved(draft.texts().clone());

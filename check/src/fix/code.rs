@@ -11,7 +11,7 @@ use tfchurn_sim::value::Type;
 use crate::report::refusal::Refusal;
 
 /// Functions that always return a list.
-const LISTING: [&str; 12] = [
+const LIST_FUNCTIONS: [&str; 12] = [
     "compact",
     "concat",
     "csvdecode",
@@ -134,16 +134,17 @@ impl<'a> ModuleCode<'a> {
     pub fn named_by(self, expr: &Expr) -> Option<Declared<'a>> {
         let wanted = declared_name(plain(expr))
             .filter(|it| !it.starts_with("var.") && !it.starts_with("local."))?;
-        let mut alike =
+        let mut candidates =
             self.config.nodes_of(self.module).filter(|it| wanted.ends_with(it.1.name.as_str()));
-        self.declared(alike.find(|it| name(it.1).as_ref() == Some(&wanted))?.0)
+        self.declared(candidates.find(|it| name(it.1).as_ref() == Some(&wanted))?.0)
     }
 
     pub fn local(self, name: &str) -> Option<&'a Expr> {
         self.blocks().iter().filter(|it| it.kind.text == "locals").find_map(|it| it.body.get(name))
     }
 
-    /// A name for a local with `value`. It is `name`, plus a number if that is taken by another value.
+    /// Chooses the name of a local that is to hold the expression `value`. Returns `name`, with a
+    /// number appended if a local of that name already holds another expression.
     pub fn free_local(self, name: &str, value: &str) -> String {
         let mut names = [name.to_owned()].into_iter().chain((2..).map(|it| format!("{name}_{it}")));
         let words = |text: &'_ str| text.split_whitespace().collect::<String>();
@@ -159,7 +160,7 @@ impl<'a> ModuleCode<'a> {
         local.and_then(|(_, name)| self.local(name)).map_or(plain(expr), |it| self.definition(it))
     }
 
-    /// For `X[*].a.b` or `X.*.a.b`: `X`, and the text `.a.b`.
+    /// Splits the splat `X[*].a.b` or `X.*.a.b` into the expression `X` and the text `.a.b`.
     pub fn splat(self, expr: &'a Expr) -> Option<(&'a Expr, &'a str)> {
         let ExprKind::Splat { source, .. } = &plain(expr).kind else { return None };
         let rest = self.text(Span { start: source.span.end, ..plain(expr).span });
@@ -175,7 +176,7 @@ impl<'a> ModuleCode<'a> {
         match (&expr.kind, reference(expr)) {
             (ExprKind::Tuple(_), _) => true,
             (ExprKind::For(each), _) => each.key.is_none(),
-            (ExprKind::Call(call), _) => LISTING.contains(&call.name.text.as_str()),
+            (ExprKind::Call(call), _) => LIST_FUNCTIONS.contains(&call.name.text.as_str()),
             (_, Some(("var", name))) => self.config.nodes_of(self.module).any(|(_, it)| {
                 matches!(&it.kind, NodeKind::Variable(variable) if it.name == name && matches!(variable.constraint.ty(), Type::List(_)))
             }),

@@ -20,20 +20,25 @@ use crate::report::refusal::Refusal;
 /// One set of values, with its workspace, that a root may be deployed with.
 pub(crate) struct DeploymentValues {
     pub given: RootOptions,
-    /// The last of its variables files, or else its name. `None` for the values that the user gave.
+    /// How messages refer to these values: the path of the last variables file, or else the
+    /// environment's name. `None` for the values that the user gave.
     pub name: Option<String>,
-    /// Whether nothing shows that it is really deployed. It may be just the defaults, or a file that
-    /// happens to set some of the root's variables.
+    /// Whether there is no evidence that the root is really deployed with these values. They may be
+    /// just the defaults, or come from a file that happens to set some of the root's variables.
     is_doubtful: bool,
-    /// The values from `-var`. An environment's values take precedence, so that a conflict is noticed.
+    /// The values from `-var`. They only fill in variables that the environment does not set, so
+    /// that an environment which disagrees with a flag is noticed.
     flags: Vec<(Text, Value)>,
 }
 
-/// Every way to deploy `module`. The user's values come first, if they are one of the ways.
+/// Every set of values that `module` may be deployed with. The values that the user gave come
+/// first, if they may be deployed by themselves.
 pub(crate) fn deployment_values(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal> {
-    let unread = |_| Refusal::UncheckedRoot(module.project.name_of(&module.home()));
-    let (possible, firm) =
-        (module.possible_deployments().map_err(unread)?, module.environments().map_err(unread)?);
+    let unchecked_root = |_| Refusal::UncheckedRoot(module.project.name_of(&module.home()));
+    let (possible, likely_environments) = (
+        module.possible_deployments().map_err(unchecked_root)?,
+        module.environments().map_err(unchecked_root)?,
+    );
     let is_flag = |name: &Text| {
         module
             .given
@@ -60,7 +65,7 @@ pub(crate) fn deployment_values(module: &RootModule) -> Result<Vec<DeploymentVal
                 .last()
                 .map_or(it.name.clone(), |file| module.project.name_of(&module.home().join(file))),
         ),
-        is_doubtful: !firm.contains(&it),
+        is_doubtful: !likely_environments.contains(&it),
         flags: flags.clone(),
     };
     let is_known = |name: &Text| {
@@ -79,12 +84,12 @@ pub(crate) fn deployment_values(module: &RootModule) -> Result<Vec<DeploymentVal
     let workspaces = Vec::from_iter(
         module.local_workspaces().into_iter().filter(|it| !is_known(it)).map(in_workspace),
     );
-    let is_whole = module
+    let sets_every_variable = module
         .config
         .root_variables()
         .all(|it| it.2.default.is_some() || module.inputs.variables.contains_key(it.1));
     Ok((is_deployed_as_given
-        || (is_whole && module.environment.is_none() && module.unit.is_none()))
+        || (sets_every_variable && module.environment.is_none() && module.unit.is_none()))
     .then_some(as_given)
     .into_iter()
     .chain(possible.into_iter().flatten().map(way))
@@ -97,7 +102,8 @@ impl DeploymentValues {
         DeploymentValues { given, name: None, is_doubtful: false, flags: Vec::new() }
     }
 
-    /// Adds the `-var` values that `module` lacks. It must have been loaded with [`DeploymentValues::given`].
+    /// Sets each variable of `module` that has no value to its value from `-var`, if there is one.
+    /// `module` must have been loaded with [`DeploymentValues::given`].
     pub fn completed(&self, mut module: RootModule) -> RootModule {
         let is_wanted = |name: &Text| {
             module.config.root_variable(name).is_some()
@@ -109,7 +115,8 @@ impl DeploymentValues {
         module
     }
 
-    /// The refusal to give if this way cannot be applied. A doubtful way is skipped instead.
+    /// The refusal to give if the root cannot be applied with these values. Returns `None` if the
+    /// values are doubtful, in which case they are just skipped.
     pub fn refusal(&self) -> Option<Refusal> {
         (!self.is_doubtful)
             .then(|| self.name.clone().map_or(Refusal::NoRealValues, Refusal::UnreadValues))
@@ -184,8 +191,9 @@ impl Deployment {
     }
 }
 
-/// A world for `new`, a rewrite of `old`, with the same `inputs`. The expressions that are excused
-/// for failing on guesses are found again, since their positions have moved.
+/// A world for `new`, a rewrite of `old`, with the same `inputs`. `inputs.excused` lists the
+/// expressions that are allowed to fail because they fail on invented values. It identifies them by
+/// position, which the rewrite changes, so the list is computed again.
 pub(crate) fn world_with_same_inputs<'c>(
     inputs: &Inputs,
     old: &Config,

@@ -30,10 +30,11 @@ pub(super) struct Draft {
     pub rekeyed: Vec<RekeyedBlock>,
     /// What the user needs to know after the rewrite is applied.
     pub note: Option<String>,
-    /// Edits to the old code that set an argument which the cloud otherwise fills in. The proof
-    /// applies that code, so that the simulated state has the value that a real one would.
-    pub as_deployed: Option<Box<Draft>>,
-    /// A cache of the edited texts, which every root that shares the code asks for.
+    /// Edits to the old code that write out a value which the cloud would fill in, such as the zone
+    /// that an instance gets from its subnet. The proof applies the old code with these edits, so
+    /// that the simulated state has the same value as a real state would.
+    pub deployed_code_edits: Option<Box<Draft>>,
+    /// Caches the edited texts, which are needed again for each root that shares the code.
     texts: OnceCell<Unsaved>,
 }
 
@@ -77,15 +78,15 @@ impl Draft {
     pub fn merge(&mut self, other: &Draft) {
         for (file, edits) in other.edits.values() {
             let merged = self.edits_of(file.clone());
-            // The first blocks in a new file have no blank line before them, so later ones need one.
+            // When both drafts add blocks to the same new file, put a blank line between them.
             merged
                 .extend((file.text.is_empty() && !merged.is_empty()).then(|| (0..0, "\n".into())));
             merged.extend(edits.iter().cloned());
         }
         self.moves.extend(other.moves.iter().cloned());
         self.rekeyed.extend(other.rekeyed.iter().cloned());
-        if let Some(as_deployed) = &other.as_deployed {
-            self.as_deployed.get_or_insert_default().merge(as_deployed);
+        if let Some(deployed_code_edits) = &other.deployed_code_edits {
+            self.deployed_code_edits.get_or_insert_default().merge(deployed_code_edits);
         }
     }
 
@@ -110,7 +111,8 @@ impl Draft {
         );
     }
 
-    /// Adds blocks to a file in the Terragrunt unit's folder, since other units may share its code.
+    /// Adds blocks to a file in the Terragrunt unit's folder. They cannot go in the module's code,
+    /// which other units may share.
     pub fn add_to_unit(&mut self, config: &Config, blocks: &str) {
         let path = tidy(&config.folder.home().unwrap_or(Path::new("")).join(MOVES_FILE));
         let known = config.sources.files().map(|it| it.1).find(|it| it.path == path).cloned();
@@ -163,7 +165,8 @@ fn edited(old: &str, mut edits: Vec<TextEdit>) -> String {
     aligned(&text, &touched)
 }
 
-/// The layout of one line of code. A heredoc belongs to the line that opens it.
+/// The positions in one line of code that matter for alignment. A heredoc counts as part of the
+/// line that opens it.
 struct LineLayout {
     range: Range<usize>,
     /// The offset of its `=`, unless the value continues on later lines.
@@ -216,29 +219,33 @@ fn lines(text: &str) -> Vec<LineLayout> {
     all
 }
 
-/// Aligns the `=` signs, and then the comments, in each run of lines that an edit has `touched`.
+/// Aligns the `=` signs, and then the trailing comments, of consecutive lines as `terraform fmt`
+/// does. Only groups of lines that overlap a byte range in `touched` are changed.
 fn aligned(text: &str, touched: &[Range<usize>]) -> String {
     let is_touched = |it: &LineLayout| {
         let next = touched.get(touched.partition_point(|range| range.end <= it.range.start));
         next.is_some_and(|range| range.start < it.range.end)
     };
-    // A run of lines never crosses the end of a block, so untouched blocks can be skipped.
-    let top_level = |line: &LineLayout| text[line.range.clone()].trim_end() == "}" && line.is_code;
-    let is_joined = |line: &LineLayout, _: &LineLayout| !top_level(line);
+    // A group of aligned lines never crosses the end of a top-level block, so a block with no edit
+    // can be skipped.
+    let ends_top_level_block =
+        |line: &LineLayout| text[line.range.clone()].trim_end() == "}" && line.is_code;
+    let is_joined = |line: &LineLayout, _: &LineLayout| !ends_top_level_block(line);
     let block = |lines: &[LineLayout]| {
         let block_text = &text[lines[0].range.start..lines[lines.len() - 1].range.end];
         let touched: Vec<bool> = lines.iter().map(is_touched).collect();
         if !touched.contains(&true) {
             return block_text.into();
         }
-        let block_text = lined_up(block_text, &touched, |it| it.assignment);
-        lined_up(&block_text, &touched, |it| it.comment)
+        let block_text = align_column(block_text, &touched, |it| it.assignment);
+        align_column(&block_text, &touched, |it| it.comment)
     };
     lines(text).chunk_by(is_joined).map(block).collect()
 }
 
-/// Aligns the offsets that `column` returns, in each run of lines that has a touched one.
-fn lined_up(text: &str, touched: &[bool], column: fn(&LineLayout) -> Option<usize>) -> String {
+/// Pads consecutive lines so that the offsets which `column` returns line up. `touched` says for
+/// each line whether it was edited, and a group with no edited line is left as it is.
+fn align_column(text: &str, touched: &[bool], column: fn(&LineLayout) -> Option<usize>) -> String {
     let (mut all, lines) = (String::new(), Vec::from_iter(lines(text).into_iter().zip(touched)));
     for run in lines.chunk_by(|a, b| column(&a.0).is_some() && column(&b.0).is_some()) {
         let lead = |it: &LineLayout| Some(text[it.range.start..column(it)?].trim_end());

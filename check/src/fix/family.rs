@@ -1,5 +1,6 @@
-//! Finds a family: the related blocks that have one instance for each element of the same list.
-//! They must get their new keys together.
+//! Finds a family: blocks that depend on each other and each have one instance for each element of
+//! the same list, such as servers and their disks. The blocks of a family must get their new keys
+//! together.
 
 use std::collections::BTreeSet;
 
@@ -28,7 +29,8 @@ pub(super) enum RepetitionForm<'a> {
 pub(super) struct BlockFamily<'a> {
     pub code: ModuleCode<'a>,
     pub list: &'a Expr,
-    /// The first is the leader, which refers to the list itself.
+    /// The blocks in the family. The first is called the leader. It repeats over the list itself,
+    /// whereas the others may repeat over another member.
     pub members: Vec<FamilyMember<'a>>,
 }
 
@@ -38,7 +40,8 @@ pub(super) struct FamilyMember<'a> {
 }
 
 impl<'a> BlockFamily<'a> {
-    /// The family of `node`: it, and the blocks over the same list that are linked to it by dependencies.
+    /// The family of `node`: its block, and the blocks that repeat over the same list and are
+    /// linked to it by dependencies.
     pub fn of(code: ModuleCode<'a>, node: NodeId) -> Option<BlockFamily<'a>> {
         let declared = code.declared(node)?;
         let (form, list) = form(code, &declared)?;
@@ -74,8 +77,8 @@ impl<'a> BlockFamily<'a> {
         )
     }
 
-    /// HCL for the list with one element for each instance. If a count exceeds the list's length,
-    /// this makes the plan fail.
+    /// HCL for the list that has one element for each instance. For `count = number` this is a
+    /// `slice` of the list, so the plan fails if the count ever exceeds the list's length.
     pub fn list_text(&self) -> String {
         let list = self.code.text(self.list.span);
         match self.form() {
@@ -92,7 +95,8 @@ impl<'a> BlockFamily<'a> {
         text(expr) == text(self.list)
     }
 
-    /// The members of an element that the leader reads with `lookup` and a default.
+    /// The attributes of a list element that the leader reads with a default, such as `size` in
+    /// `lookup(each.value, "size", 10)`.
     pub fn members_with_fallback(&self) -> BTreeSet<&'a str> {
         let is_element = |it: &'a Expr| {
             reference(plain(it)) == Some(("each", "value"))
@@ -108,7 +112,7 @@ impl<'a> BlockFamily<'a> {
         self.leader().block.body.expressions().into_iter().filter_map(member).collect()
     }
 
-    /// Whether the type of the list lets an element leave out `member`.
+    /// Whether the list's type declares the attribute `member` of its elements as `optional`.
     pub fn is_optional(&self, member: &str) -> bool {
         let Some(("var", name)) = reference(self.code.definition(self.list)) else { return false };
         let mut named = self.code.config.nodes_of(self.code.module).filter(|it| it.1.name == name);
@@ -130,10 +134,10 @@ impl<'a> BlockFamily<'a> {
         let is_same = |one: &'a Expr, other: &'a Expr| {
             code.text(code.definition(one).span) == code.text(code.definition(other).span)
         };
-        let follows = code.named_by(list).is_some_and(|it| self.has(it.node));
-        let is_alike = match (self.form(), form) {
-            (_, RepetitionForm::Length) if follows => self.is_counted(),
-            (_, RepetitionForm::Chained) => follows && !self.is_counted(),
+        let repeats_over_member = code.named_by(list).is_some_and(|it| self.has(it.node));
+        let repeats_the_same_way = match (self.form(), form) {
+            (_, RepetitionForm::Length) if repeats_over_member => self.is_counted(),
+            (_, RepetitionForm::Chained) => repeats_over_member && !self.is_counted(),
             (RepetitionForm::Length, RepetitionForm::Length)
             | (RepetitionForm::ByPosition { .. }, RepetitionForm::ByPosition { .. }) => {
                 is_same(self.list, list)
@@ -144,15 +148,16 @@ impl<'a> BlockFamily<'a> {
             ) => {
                 is_negated == is_other_negated
                     && is_same(leader_condition, condition)
-                    && (follows || is_same(self.list, list))
+                    && (repeats_over_member || is_same(self.list, list))
             }
             (RepetitionForm::Number(leader_count), RepetitionForm::Number(count)) => {
-                is_same(leader_count, count) && (follows || is_same(self.list, list))
+                is_same(leader_count, count) && (repeats_over_member || is_same(self.list, list))
             }
             _ => false,
         };
-        // A call's arguments are nodes inside its module, and the call's end node depends on them.
-        let needs = |it: &Declared| {
+        // The arguments of a module call are nodes inside the called module. So look up every node
+        // that the block declares, including the end of the call, which depends on those arguments.
+        let dependencies_of = |it: &Declared| {
             graph.upstream(
                 code.config
                     .nodes_of(code.module)
@@ -164,9 +169,9 @@ impl<'a> BlockFamily<'a> {
             self.members
                 .iter()
                 .map(|it| &it.declared)
-                .any(|it| needs(&other)[it.node] || needs(it)[other.node])
+                .any(|it| dependencies_of(&other)[it.node] || dependencies_of(it)[other.node])
         };
-        (is_alike && is_related()).then_some(FamilyMember { declared: other, form })
+        (repeats_the_same_way && is_related()).then_some(FamilyMember { declared: other, form })
     }
 }
 
@@ -185,7 +190,7 @@ fn form<'a>(
 }
 
 fn of_count<'a>(code: ModuleCode<'a>, count: &'a Expr) -> Option<(RepetitionForm<'a>, &'a Expr)> {
-    let measured = |expr: &'a Expr| match &code.definition(expr).kind {
+    let argument_of_length = |expr: &'a Expr| match &code.definition(expr).kind {
         ExprKind::Call(call) if call.name.text == "length" && !call.spreads => {
             call.arguments.first()
         }
@@ -199,15 +204,16 @@ fn of_count<'a>(code: ModuleCode<'a>, count: &'a Expr) -> Option<(RepetitionForm
             let (length, zero) = if is_negated { (otherwise, then) } else { (then, otherwise) };
             is_zero(zero)
                 .then_some(RepetitionForm::LengthIf { condition, is_negated })
-                .zip(measured(length))
+                .zip(argument_of_length(length))
         }
-        _ => Some((RepetitionForm::Length, measured(count)?)),
+        _ => Some((RepetitionForm::Length, argument_of_length(count)?)),
     }
 }
 
-/// Finds the list for `count = number`. It is a block with the same count that `declared` indexes,
-/// or else the first variable or local that it indexes. If `count.index` has any other use, the
-/// index is what identifies an instance, so a variable or local does not qualify.
+/// Finds the list that a block with `count = number` repeats over, from the lists that it indexes
+/// with `count.index`. Another block with the same count is preferred, and otherwise the first
+/// variable or local is used. A variable or local does not qualify if `count.index` is also used
+/// for something else, such as a name, because the instances are then identified by their numbers.
 fn of_number<'a>(
     code: ModuleCode<'a>,
     declared: &Declared<'a>,

@@ -15,15 +15,15 @@ use super::family::BlockFamily;
 use super::reach::{self, DeployedRoot};
 use crate::report::refusal::Refusal;
 
-/// Members that can serve as an element's key by themselves, the likeliest first.
-const NAMING: [&str; 3] = ["name", "key", "id"];
+/// The attributes that can serve as an element's key by themselves, the likeliest first.
+const KEY_ATTRIBUTES: [&str; 3] = ["name", "key", "id"];
 
-/// Who gives the list its values.
+/// Whether we know all the callers of the module, and so every value that the list can have.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum CallerKnowledge {
-    /// The roots in the repository, and nobody else.
+    /// Only the roots in the repository call the module.
     Known,
-    /// Anyone, since the module is published. The roots are only samples.
+    /// The module is published, so anyone may call it. The roots that we have are only samples.
     Unknown,
 }
 
@@ -34,11 +34,13 @@ pub(super) struct Keying {
     pub is_of_strings: bool,
     /// The moves of each root, with addresses relative to that root.
     pub moves: Vec<BTreeSet<AddressMove>>,
-    /// The keys in list order, if each has the same position wherever the module is used.
+    /// The keys in list order. `None` if the lists of two environments or callers have different
+    /// keys at the same position.
     pub positions: Option<Vec<Text>>,
 }
 
-/// The members of an element that make up its key. With none, the element itself is the key.
+/// How to compute a key from a list element: by joining the element's attributes `members` with
+/// `/`. If `members` is empty, the element itself is the key.
 pub(super) struct Naming {
     members: Vec<Text>,
     /// Whether some of the members may be null.
@@ -79,7 +81,8 @@ impl Keying {
                 }
             }
         }
-        // No real list has an element, so the finding came from invented ones.
+        // The list is empty in every real deployment, so the finding came from invented values, and
+        // there is nothing to base keys on.
         if samples.iter().all(|it| it.elements.is_empty()) {
             return Err(Refusal::NoRealValues);
         }
@@ -121,11 +124,11 @@ fn sources(family: &BlockFamily, root: &DeployedRoot) -> Result<Vec<NodeId>, Ref
         };
         reach::check_term(term)?;
         let list = family.list.span.range();
-        let decisive = [list.clone(), if family.is_counted() { term.span.range() } else { list }];
+        let key_ranges = [list.clone(), if family.is_counted() { term.span.range() } else { list }];
         named.extend(
             node.references
                 .iter()
-                .filter(|it| decisive.iter().any(|range| range.contains(&it.span.range().start)))
+                .filter(|it| key_ranges.iter().any(|range| range.contains(&it.span.range().start)))
                 .map(|it| it.node),
         );
     }
@@ -139,14 +142,14 @@ fn read_by(config: &Config, id: NodeId) -> impl Iterator<Item = NodeId> {
     needs.filter(move |&need| !has(&node.depends_on, need) || has(&node.references, need))
 }
 
-/// The moves for one root. Its `moved` blocks serve all its environments, so they must agree on each
-/// instance's new key.
+/// The moves for one root. All its environments share one set of `moved` blocks, so this fails if
+/// they disagree on an instance's new key.
 fn moves<'a>(
     family: &BlockFamily,
     samples: impl Iterator<Item = (&'a Sample<'a>, &'a Vec<Text>)>,
 ) -> Result<BTreeSet<AddressMove>, Refusal> {
     let mut all: BTreeMap<Pattern, (Pattern, &Deployment)> = BTreeMap::new();
-    let mut taken: BTreeMap<Pattern, Pattern> = BTreeMap::new();
+    let mut old_address_by_new: BTreeMap<Pattern, Pattern> = BTreeMap::new();
     for (sample, keys) in samples {
         let deployed = sample
             .deployment
@@ -171,7 +174,7 @@ fn moves<'a>(
             );
             let (earlier, first) =
                 all.entry(from.clone()).or_insert((to.clone(), sample.deployment));
-            if *earlier != to || *taken.entry(to).or_insert(from.clone()) != from {
+            if *earlier != to || *old_address_by_new.entry(to).or_insert(from.clone()) != from {
                 return Err(Refusal::OtherValues(
                     sample.deployment.name.clone().or(first.name.clone()).unwrap_or_default(),
                 ));
@@ -181,7 +184,9 @@ fn moves<'a>(
     Ok(all.into_iter().map(|(from, (to, _))| (from, to)).filter(|(from, to)| from != to).collect())
 }
 
-/// The instance of a family member, in the module instance `calls`, that is or contains `address`.
+/// If `address` is an instance of a block in the family, returns its address. If it is inside an
+/// instance of a module call in the family, returns the address of that module instance. `calls` is
+/// the path to the instance of the module that declares the family.
 fn member_of(family: &BlockFamily, calls: &[(Text, Key)], address: &Address) -> Option<Pattern> {
     let whole = address.to_pattern();
     let (name, instance) = match whole.modules.strip_prefix(calls)?.first() {
@@ -194,8 +199,8 @@ fn member_of(family: &BlockFamily, calls: &[(Text, Key)], address: &Address) -> 
     family.members.iter().any(|it| it.declared.name == name).then_some(instance)
 }
 
-/// The members of an element whose change already forces replacement. Using them in the key
-/// therefore causes no extra replacement.
+/// The attributes of a list element that feed an argument which forces replacement. Changing one
+/// already replaces the instance, so using it in the key causes no extra replacement.
 fn forcing_members<'a>(family: &BlockFamily<'a>) -> BTreeSet<&'a str> {
     let leader = family.leader();
     let resource = family.code.config[leader.node].resource();
@@ -230,44 +235,53 @@ impl Naming {
         let Some(first) = elements.first()?.as_map() else {
             return Some(Naming::by(Vec::new())).filter(suits);
         };
-        let (forcing, everywhere) =
+        let (forcing, all_elements) =
             (forcing_members(family), samples.iter().flat_map(|it| &it.elements));
         let with_fallback = family.members_with_fallback();
         let is_omissible = |key: &str| {
             with_fallback.contains(key)
-                && (is_published || everywhere.clone().any(|it| it.get(key).is_none()))
+                && (is_published || all_elements.clone().any(|it| it.get(key).is_none()))
         };
-        // A member that no sample has is safe in a key only if the type says that it is a string.
+        // An attribute that no sample has can still be part of the key, but only if the elements
+        // are maps of strings or other primitives.
         let holds_strings = matches!(elements[0].ty(), Type::Map(of) if of.is_primitive());
         let is_usable = |key: &&str| {
             let is_plain =
                 |it: &Value| it.as_seq().is_none() && it.as_map().is_none() && !it.has_made_up();
             let fits = |it: &Value| it.get(key).map_or(is_omissible(key), is_plain);
             is_identifier(key)
-                && everywhere.clone().all(fits)
+                && all_elements.clone().all(fits)
                 && ((is_published && holds_strings && is_omissible(key))
-                    || everywhere.clone().any(|it| it.get(key).is_some()))
+                    || all_elements.clone().any(|it| it.get(key).is_some()))
         };
         let mut all = Vec::from_iter(forcing.iter().copied().filter(is_usable).map(Text::new));
-        // What varies slowest comes first, as in `server/device`.
+        // Put first the attribute that changes least often from one element to the next, so that
+        // keys read like `server/device`.
         all.sort_by_key(|key| {
             elements.windows(2).filter(|it| it[0].get(key) != it[1].get(key)).count()
         });
         // Unknown callers may leave out any member that the type makes optional.
         let may_lack = |key: &str| is_omissible(key) || (is_published && family.is_optional(key));
         let has_nulls = all.iter().any(|key| {
-            may_lack(key) || everywhere.clone().any(|it| it.get(key).is_some_and(Value::is_null))
+            may_lack(key) || all_elements.clone().any(|it| it.get(key).is_some_and(Value::is_null))
         });
-        let single =
-            NAMING.iter().filter(|it| !may_lack(it)).map(|&name| Naming::by(vec![name.into()]));
+        let single = KEY_ATTRIBUTES
+            .iter()
+            .filter(|it| !may_lack(it))
+            .map(|&name| Naming::by(vec![name.into()]));
         let omissible = all.iter().filter(|it| is_omissible(it)).cloned().collect();
-        let several = (!all.is_empty()).then_some(Naming { members: all, has_nulls, omissible });
-        // It is not known what forces replacement in a module call, so fall back on a `*_name` member.
+        let composite_naming =
+            (!all.is_empty()).then_some(Naming { members: all, has_nulls, omissible });
+        // For a module call, we do not know which attributes force replacement, so fall back on an
+        // attribute whose name ends in `_name`.
         let other_names = first
             .keys()
             .iter()
             .filter(|it| it.ends_with("_name") && forcing.is_empty() && !may_lack(it));
-        single.chain(several).chain(other_names.map(|it| Naming::by(vec![it.clone()]))).find(suits)
+        single
+            .chain(composite_naming)
+            .chain(other_names.map(|it| Naming::by(vec![it.clone()])))
+            .find(suits)
     }
 
     /// The key of each element, or `None` unless all are unique and none is made up.
@@ -299,7 +313,8 @@ impl Naming {
         self.members.is_empty()
     }
 
-    /// The suffix that reads an element's key, such as `.name`. `None` if one suffix is not enough.
+    /// The text to append to an element to read its key, such as `.name`, or an empty string if the
+    /// element is the key. `None` if the key needs a larger expression.
     pub fn path(&self) -> Option<String> {
         (self.members.len() < 2 && !self.has_nulls).then(|| self.spell(""))
     }
@@ -317,8 +332,9 @@ impl Naming {
                 format!("join(\"/\", compact([{}]))", parts.join(", "))
             }
             [only] => format!("{item}.{only}"),
-            several => {
-                let parts: Vec<_> = several.iter().map(|it| format!("${{{item}.{it}}}")).collect();
+            composite_naming => {
+                let parts: Vec<_> =
+                    composite_naming.iter().map(|it| format!("${{{item}.{it}}}")).collect();
                 format!("\"{}\"", parts.join("/"))
             }
         }

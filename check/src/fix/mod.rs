@@ -1,8 +1,8 @@
 //! Rewrites of the code that fix a finding and change no instance.
 //!
 //! A rewrite must be correct for every root that it affects, or it is refused. Its `moved` blocks
-//! cover all the values that the repository gives. A later value may make the plan fail, but never
-//! makes it destroy anything.
+//! cover every set of values in the repository. If someone later supplies a value that the rewrite
+//! does not allow for, the plan may fail, but it never destroys anything because of that.
 //!
 //! A shift is fixed with new keys (`family`, `keys`, `rekey`) or a lookup table (`numbers`), and a
 //! needless replacement with an equivalent expression (`unknowns`). Each produces a `Draft`, which
@@ -46,7 +46,8 @@ use tfchurn_sim::config::{Config, ModuleId, NodeId};
 
 use crate::report::refusal::Refusal;
 
-/// The new text of the rewritten files, after which no environment of any root plans a change.
+/// The new text of the rewritten files. Simulation has shown that the rewrite changes no instance,
+/// in any environment of any root.
 pub(crate) struct Proved {
     pub texts: Unsaved,
 }
@@ -82,8 +83,8 @@ impl<'a> RewriteTarget<'a> {
         })
     }
 
-    /// The real paths of the roots that would need `moved` blocks. If there are any, they include
-    /// `finding_root`.
+    /// The real paths of the roots that would need `moved` blocks for a rewrite of this block. The
+    /// set is either empty or includes `finding_root`, the root that has the finding.
     pub fn roots(&self, finding_root: &RootModule) -> Result<Arc<BTreeSet<PathBuf>>, Refusal> {
         reach::check_files(self.code)?;
         if finding_root.config.folder.root().is_none() {
@@ -96,8 +97,9 @@ impl<'a> RewriteTarget<'a> {
         if !self.is_shift {
             return Ok(Arc::default());
         }
-        // Every caller's instances need `moved` blocks. A root that is itself called as a module would
-        // pass its blocks on to its callers.
+        // Each root that calls the module needs `moved` blocks for its own keys. If one of those
+        // roots is itself called as a module, its callers would inherit blocks that may be wrong
+        // for them.
         let reach = project.layout().reach(&folder, &project.top);
         if !reach.roots.contains(&finding_root.home())
             || reach.is_shared
@@ -116,7 +118,8 @@ impl<'a> RewriteTarget<'a> {
         reach::folder_of(self.code)
     }
 
-    /// The same block in `config`, which has the block's module as its root.
+    /// The same block in `config`, a configuration in which the block's module is loaded as the
+    /// root module.
     pub fn at_top_of<'c>(&self, config: &'c Config) -> Option<RewriteTarget<'c>> {
         let (code, name) =
             (ModuleCode { config, module: ModuleId::ROOT }, self.code.declared(self.node)?.name);
@@ -152,7 +155,8 @@ impl<'a> RewriteTarget<'a> {
                 .try_for_each(|it| root.check_addresses(self.code, &it.declared.name))?;
         }
         let keying = match Keying::of(&family, roots, CallerKnowledge::Known) {
-            // There may be more instances than elements, if `element` spreads them over the list.
+            // With `element(list, count.index)`, which wraps around, there may be more instances
+            // than elements. The elements cannot be keys then, so use a lookup table.
             Err(_)
                 if matches!(family.form(), RepetitionForm::Number(_))
                     && !numbers::lookups(self.code, self.node).is_empty() =>
@@ -181,7 +185,7 @@ pub(crate) fn first_success<T>(
     let mut refusal = None;
     for attempt in attempts {
         match attempt {
-            Ok(taken) => return Ok(taken),
+            Ok(success) => return Ok(success),
             Err(why) => _ = refusal.get_or_insert(why),
         }
     }

@@ -52,7 +52,8 @@ pub(super) fn lookups<'a>(code: ModuleCode<'a>, node: NodeId) -> Vec<ListLookup<
     body.expressions().into_iter().filter_map(lookup).collect()
 }
 
-/// Replaces each lookup in the block's first such list with a lookup in a table.
+/// Drafts a rewrite that adds a table, and reads it in place of each of the block's lookups. If the
+/// block looks things up in several lists, only the first list is handled.
 pub(super) fn draft(
     code: ModuleCode,
     node: NodeId,
@@ -62,7 +63,7 @@ pub(super) fn draft(
     let (all, block) = (lookups(code, node), declared.block);
     let first = all.first().ok_or(Refusal::NoList)?;
     let list = code.text(first.list.span);
-    let sampled = first.count.map_or(list.into(), |it| {
+    let values_expression = first.count.map_or(list.into(), |it| {
         format!("[for at in range({}) : element({list}, at)]", code.text(it.span))
     });
     let mut samples = BTreeSet::new();
@@ -82,7 +83,7 @@ pub(super) fn draft(
             variables
                 .clone()
                 .try_for_each(|it| check_variable(deployment, [&deployment.module; 2], &it.name))?;
-            for (_, value) in reach::sample(deployment, code, &sampled)? {
+            for (_, value) in reach::sample(deployment, code, &values_expression)? {
                 if root.is_secret(&value) {
                     return Err(Refusal::KeysSecret);
                 }
@@ -107,7 +108,8 @@ pub(super) fn draft(
         ),
         Some(_) => {
             let label = block.labels.last().map_or("", |it| &it.text);
-            // The table is a map, since the entries of a list could shift too.
+            // The table is a map and not a list, because removing an entry from a list would shift
+            // the others again.
             let line = |(at, it): (usize, &Text)| format!("    {at} = {}\n", Value::string(it));
             let lines: String = names.iter().enumerate().map(line).collect();
             (
@@ -134,7 +136,8 @@ pub(super) fn draft(
         );
     }
     draft.note = Some(format!("a new {need} in `local.{local}`"));
-    // The table is a claim about what is deployed, so it needs the same evidence as new keys.
+    // The table must match what is deployed. Listing the block in `rekeyed` makes the proof require
+    // the same evidence for that as it does for new keys.
     draft.rekeyed = vec![RekeyedBlock { folder: reach::folder_of(code), name: declared.name }];
     Ok(draft)
 }

@@ -1,5 +1,5 @@
-//! The patches that a report shows with its findings. Each stays within one root, and is correct
-//! for any values.
+//! Finds the patches that a report shows with its findings. Unlike `--fix`, it offers a patch only
+//! if that affects no other root.
 
 use std::cell::OnceCell;
 
@@ -38,7 +38,7 @@ struct CandidatePatch<'a> {
     wanted: PatchRequest<'a>,
     target: RewriteTarget<'a>,
     draft: Draft,
-    /// The block that it rewrites, and all that depends on that.
+    /// The block that the rewrite changes, and every node that depends on that block.
     downstream: NodeSet,
 }
 
@@ -53,34 +53,37 @@ impl CandidatePatch<'_> {
 pub(crate) struct Fixer<'a> {
     module: &'a RootModule,
     /// The code with its secrets masked.
-    shown: &'a Sources,
+    masked_sources: &'a Sources,
     /// The root applied in every environment. That is slow, so it is done on first use.
     root: OnceCell<Result<DeployedRoot<'a>, Refusal>>,
 }
 
 impl<'a> Fixer<'a> {
-    pub fn new(module: &'a RootModule, shown: &'a Sources) -> Self {
-        Fixer { module, shown, root: OnceCell::new() }
+    pub fn new(module: &'a RootModule, masked_sources: &'a Sources) -> Self {
+        Fixer { module, masked_sources, root: OnceCell::new() }
     }
 
     /// For each finding in `all`, returns a rewrite that fixes it and changes no instance. `all` must
     /// have the most severe first.
     pub fn offers(&self, all: &[PatchRequest<'a>]) -> Vec<Result<Fix, Refusal>> {
         let mut offers = vec![Err(Refusal::NoRewrite); all.len()];
-        let mut open = Vec::new();
+        let mut unpatched = Vec::new();
         for (position, it) in all.iter().enumerate() {
             let is_shift = it.oracle.traits().finds_shifts;
             let mut targets = RewriteTarget::all(&self.module.config, it.node, is_shift).peekable();
             match targets.peek() {
                 None => {}
-                Some(_) if open.len() == MOST_PATCHES => offers[position] = Err(Refusal::TooMany),
-                Some(_) => open.push((position, targets)),
+                Some(_) if unpatched.len() == MOST_PATCHES => {
+                    offers[position] = Err(Refusal::TooMany)
+                }
+                Some(_) => unpatched.push((position, targets)),
             }
         }
-        // Each round tries the next block outwards, for the findings that are still without a patch.
-        while !open.is_empty() {
+        // Each round tries the next enclosing block (first the resource, then each module call
+        // around it) for the findings that still have no patch.
+        while !unpatched.is_empty() {
             let (mut candidates, mut outcomes) = (Vec::new(), Vec::new());
-            for (position, targets) in &mut open {
+            for (position, targets) in &mut unpatched {
                 match targets.next().map(|it| self.candidate(*position, all[*position], it)) {
                     Some(Ok(candidate)) => candidates.push(candidate),
                     Some(Err(why)) => outcomes.push((*position, Err(why))),
@@ -95,7 +98,7 @@ impl<'a> Fixer<'a> {
                     offers[position] = outcome;
                 }
             }
-            open.retain_mut(|(at, targets)| offers[*at].is_err() && targets.peek().is_some());
+            unpatched.retain_mut(|(at, targets)| offers[*at].is_err() && targets.peek().is_some());
         }
         offers
     }
@@ -124,16 +127,17 @@ impl<'a> Fixer<'a> {
         })
     }
 
-    /// Proves independent rewrites together. If that fails, each half is tried separately.
+    /// Proves a batch of independent rewrites in one simulation. If that fails, each half of the
+    /// batch is tried separately.
     fn prove(&self, batch: &[CandidatePatch], outcomes: &mut Vec<(usize, Result<Fix, Refusal>)>) {
         let is_repeated = |at: usize| batch[..at].iter().any(|it| it.is_same_as(&batch[at]));
         let distinct = (0..batch.len()).filter(|at| !is_repeated(*at));
-        let together = Draft::merged(distinct.map(|at| &batch[at].draft));
-        match (self.root().and_then(|root| Ok((root, root.prove(&together)?))), batch) {
+        let combined_draft = Draft::merged(distinct.map(|at| &batch[at].draft));
+        match (self.root().and_then(|root| Ok((root, root.prove(&combined_draft)?))), batch) {
             (Ok((root, new)), _) => {
                 let deployed = root.deployments.first().and_then(|it| self.deployed(it, &new));
                 let offer = |it: &CandidatePatch| match &deployed {
-                    Some(deployed) if self.is_cured(deployed, it.wanted) => {
+                    Some(deployed) if self.is_fixed(deployed, it.wanted) => {
                         self.fix(root, &it.draft)
                     }
                     _ => Err(it.target.refusal_if_unfixed()),
@@ -161,7 +165,7 @@ impl<'a> Fixer<'a> {
         Some(Deployed::new(world))
     }
 
-    fn is_cured(
+    fn is_fixed(
         &self,
         deployed: &Deployed,
         PatchRequest { oracle, node, steps }: PatchRequest,
@@ -173,20 +177,21 @@ impl<'a> Fixer<'a> {
         })
     }
 
-    /// Whether `variable` affects the instances of a block that `draft` gives new keys.
+    /// Whether `variable` feeds the `count` or `for_each` of a block to which `draft` gives new
+    /// keys.
     fn decides_keys(&self, variable: &str, draft: &Draft) -> bool {
         let config = &self.module.config;
         let is_rekeyed = |it: &(NodeId, &Node)| {
             code::name(it.1)
                 .is_some_and(|name| draft.rekeyed.iter().any(|block| block.name == name))
         };
-        let gates = config.graph.upstream(
+        let key_sources = config.graph.upstream(
             config
                 .nodes()
                 .filter(is_rekeyed)
                 .flat_map(|it| tfchurn_explore::repetition_references(config, it.0)),
         );
-        config.nodes_of_input(variable).into_iter().any(|it| gates[it])
+        config.nodes_of_input(variable).into_iter().any(|it| key_sources[it])
     }
 
     fn fix(&self, root: &DeployedRoot, draft: &Draft) -> Result<Fix, Refusal> {
@@ -200,7 +205,8 @@ impl<'a> Fixer<'a> {
         for (file, new) in draft.files() {
             let id = config.sources.files().find(|it| it.1.path == file.path).map(|it| it.0);
             let patch = patch::Patch::new(id.map(|_| &*file.text), new);
-            id.into_iter().try_for_each(|id| patch.check_shown(config, self.shown, id))?;
+            id.into_iter()
+                .try_for_each(|id| patch.check_reveals_nothing(config, self.masked_sources, id))?;
             fix.diff += &patch.unified(&self.module.project.name_of(&file.path));
             let place = |range| Place { file: file.clone(), range };
             let changed = patch.hunks().filter_map(|(range, new)| Some((place(range), new?)));
@@ -210,17 +216,18 @@ impl<'a> Fixer<'a> {
     }
 }
 
-/// Splits rewrites into batches. Within one, no two different rewrites edit the same text, or edit
-/// blocks of which one depends on the other.
+/// Splits rewrites into batches that can be proved together. Two different rewrites go in separate
+/// batches if they edit the same text, or if one's block depends on the other's.
 fn independent_batches(candidates: Vec<CandidatePatch>) -> Vec<Vec<CandidatePatch>> {
-    let are_apart = |one: &CandidatePatch, other: &CandidatePatch| {
+    let are_independent = |one: &CandidatePatch, other: &CandidatePatch| {
         !one.downstream[other.target.node]
             && !other.downstream[one.target.node]
             && !one.draft.conflicts_with(&other.draft)
     };
     let mut batches: Vec<Vec<CandidatePatch>> = Vec::new();
     for candidate in candidates {
-        let fits = |it: &CandidatePatch| it.is_same_as(&candidate) || are_apart(it, &candidate);
+        let fits =
+            |it: &CandidatePatch| it.is_same_as(&candidate) || are_independent(it, &candidate);
         match batches.iter_mut().find(|all| all.iter().all(fits)) {
             Some(batch) => batch.push(candidate),
             None => batches.push(vec![candidate]),

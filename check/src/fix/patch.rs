@@ -21,10 +21,11 @@ pub(super) struct Patch<'a> {
     diff: TextDiff<'a, 'a, str>,
 }
 
-/// A patch from `old` to `new`, or `None` if it would reveal text that is masked in `shown`.
-pub(crate) fn patch_of(name: &str, old: Option<&str>, shown: &str, new: &str) -> Option<String> {
+/// A patch from `old` to `new`, or `None` if it would reveal a secret. `masked` is `old` with its
+/// secrets masked.
+pub(crate) fn patch_of(name: &str, old: Option<&str>, masked: &str, new: &str) -> Option<String> {
     let patch = Patch::new(old, new);
-    let is_clear = |old: &str| patch.hunks().all(|it| old.get(it.0.clone()) == shown.get(it.0));
+    let is_clear = |old: &str| patch.hunks().all(|it| old.get(it.0.clone()) == masked.get(it.0));
     old.is_none_or(is_clear).then(|| patch.unified(name))
 }
 
@@ -53,13 +54,18 @@ impl<'a> Patch<'a> {
         })
     }
 
-    /// Checks that the patch reveals no secret. `shown` is the code with its secrets masked.
-    pub fn check_shown(&self, config: &Config, shown: &Sources, id: FileId) -> Result<(), Refusal> {
+    /// Checks that the patch reveals no secret. `masked` is the code with its secrets masked.
+    pub fn check_reveals_nothing(
+        &self,
+        config: &Config,
+        masked: &Sources,
+        id: FileId,
+    ) -> Result<(), Refusal> {
         let old = &config.sources[id].text;
         let regions = syntax::regions(old);
         for (lines, changed) in self.hunks() {
             let mut touched = regions.iter().filter(|it| overlap(&it.range, &lines));
-            if old.get(lines.clone()) != shown[id].text.get(lines.clone())
+            if old.get(lines.clone()) != masked[id].text.get(lines.clone())
                 || !touched.all(|it| is_harmless(config, id, it, changed.is_some()))
             {
                 return Err(Refusal::WouldShowText);
@@ -73,8 +79,9 @@ fn overlap(one: &Range<usize>, other: &Range<usize>) -> bool {
     one.start < other.end && other.start < one.end
 }
 
-/// Whether literal text is safe to show: a block's label, or a plain setting such as a zone. On a
-/// context line, the setting must also be in a resource with a schema, which would mark a secret.
+/// Whether a string or comment in a patch is safe to show. Only a block's label or a plain setting,
+/// such as a zone, is safe. On an unchanged line, the setting must also be in a resource whose
+/// schema we have, since only a schema tells us which arguments are secret.
 fn is_harmless(config: &Config, file: FileId, region: &Region, is_changed: bool) -> bool {
     let Region { kind, range } = region;
     let text = &config.sources[file].text[range.clone()];

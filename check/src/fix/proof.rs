@@ -1,7 +1,8 @@
 //! The checks that every `moved` block must pass before it is written or suggested.
 //!
-//! A block is a claim about what is deployed, so there must be evidence for its keys. With the block
-//! in place, no moved instance may be replaced, and no reference may point at a different object.
+//! A `moved` block is correct only if its keys match what is really deployed, so there must be
+//! evidence for them, such as a state or a committed variables file. With the block in place, no
+//! moved instance may be replaced, and no reference may point at a different object.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -21,8 +22,9 @@ use super::deployments::{Deployment, world_with_same_inputs};
 use crate::report::refusal::Refusal;
 use crate::secrets::texts_in;
 
-/// Each boolean variable that decides the keys and has only a default doubles the cases to try.
-const MOST_FLAGS: usize = 4;
+/// The most boolean variables without a known value that the keys may depend on. Every combination
+/// of their values is tried, so each one doubles the work.
+const MOST_BOOLEAN_VARIABLES: usize = 4;
 
 /// The claim that, in one environment, a rewrite does nothing but move instances.
 pub(crate) struct MoveClaim<'a> {
@@ -36,7 +38,8 @@ pub(crate) struct MoveClaim<'a> {
 pub(crate) type ClaimFailure = (Option<Address>, Refusal);
 
 impl MoveClaim<'_> {
-    /// The deployed, unrewritten and rewritten worlds, each with `flags` set where it declares them.
+    /// The deployed, unrewritten and rewritten worlds. `flags` gives values to boolean variables,
+    /// and each world gets the ones that its code declares.
     fn worlds(&self, flags: &[(Text, Value)]) -> [World<'_>; 3] {
         let ((module, inputs), semantics) = (self.unrewritten, self.deployed.semantics());
         let rewritten = world_with_same_inputs(inputs, &module.config, self.rewritten, semantics);
@@ -124,7 +127,8 @@ impl MoveClaim<'_> {
         (old == new).then_some(()).ok_or(Refusal::FailsInSimulation)
     }
 
-    /// Checks that there is evidence for the keys that `blocks` name. Other keys need none.
+    /// Checks that there is evidence of what is deployed for the instance keys in `blocks`. The
+    /// keys of resources that `blocks` do not move are not checked.
     pub fn check_keys(&self, blocks: &[MovedBlock]) -> Result<(), Refusal> {
         let ([old, _, new], deployed) = (self.worlds(&[]), self.deployed);
         let sides = [(&deployed.module, &old, false), (self.unrewritten.0, &new, true)];
@@ -134,7 +138,8 @@ impl MoveClaim<'_> {
         self.check_keys_of(sides, blocks)
     }
 
-    /// Like [`MoveClaim::check_keys`], for the keys of given nodes in the deployed and the rewritten code.
+    /// Like [`MoveClaim::check_keys`], but checks the keys of `old_nodes` in the deployed code and
+    /// of `new_nodes` in the rewritten code.
     pub fn check_declarations(
         &self,
         [old_nodes, new_nodes]: [Vec<NodeId>; 2],
@@ -236,7 +241,7 @@ impl MoveClaim<'_> {
     /// Proves the claim for every combination of the boolean variables `names`.
     fn check_flags(&self, names: &[Text]) -> Result<(), Refusal> {
         let Some(first) = names.first() else { return Ok(()) };
-        let holds = |bits: usize| {
+        let claim_is_true = |bits: usize| {
             let flags = Vec::from_iter(
                 names
                     .iter()
@@ -249,7 +254,7 @@ impl MoveClaim<'_> {
                 .run_hindsight(&State::default(), HindsightOptions::default());
             applied.map_or(true, |it| self.faults_with(&worlds, &it.1).is_empty())
         };
-        if names.len() <= MOST_FLAGS && (0..1 << names.len()).all(holds) {
+        if names.len() <= MOST_BOOLEAN_VARIABLES && (0..1 << names.len()).all(claim_is_true) {
             Ok(())
         } else {
             Err(Refusal::KeysFromDefault(first.to_string()))
@@ -287,8 +292,8 @@ fn object(instance: &Instance) -> (&Text, &Value) {
     (&instance.address.resource.block.kind, &instance.value)
 }
 
-/// Whether a unit's input comes from a guess, or from another unit's output, which may not be
-/// applied yet.
+/// Whether the variable `name` is a unit's input that comes from a guess, or from another unit's
+/// output. That other unit may not have been applied yet, so the value may not be the deployed one.
 pub(super) fn is_from_elsewhere(module: &RootModule, name: &Text) -> bool {
     let input = module.unit.as_ref().and_then(|it| it.inputs.get(name));
     module.unknowns.variables.contains_key(name) || input.is_some_and(|it| it.dependency.is_some())
@@ -302,7 +307,9 @@ fn is_default_flag(module: &RootModule, name: &Text) -> bool {
         && !module.unknowns.variables.contains_key(name)
 }
 
-/// Whether an argument of the instance loses the id of one `moved` object, and gains that of another.
+/// Whether, in the plan `done`, an argument of the instance at `address` stops containing the id of
+/// one moved object and starts containing that of another. `moved` holds the ids of the moved
+/// objects.
 fn points_elsewhere(done: &Plan, address: &Address, moved: &BTreeSet<&str>) -> bool {
     let Some((change, before)) =
         done.change(address).and_then(|it| Some((it, it.before.as_ref()?)))
@@ -327,7 +334,8 @@ fn points_elsewhere(done: &Plan, address: &Address, moved: &BTreeSet<&str>) -> b
     })
 }
 
-/// The declarations whose keys `blocks` name: in `to` if `is_new`, and otherwise in `from`.
+/// The repeated resources and module calls that `blocks` refer to: by their `to` addresses if
+/// `is_new`, and otherwise by their `from` addresses.
 fn named_by(blocks: &[MovedBlock], config: &Config, is_new: bool) -> Vec<NodeId> {
     let names: BTreeSet<String> = (blocks.iter())
         .map(|block| {
@@ -360,7 +368,8 @@ fn is_confirmed(state: &State, blocks: &[MovedBlock]) -> bool {
         blocks.iter().filter_map(move |block| Some((it, block.destination(&it.address)?)))
     }) {
         let (mut texts, old) = (texts_in(&instance.value), &instance.address);
-        // If the instance holds the id of another, the other's key counts as evidence too.
+        // If the instance contains the id of another instance, as an attachment does, the key of
+        // that other instance also counts as one of its attributes.
         let referents = Vec::from_iter(texts.iter().filter_map(|it| by_id.get(it.as_str())));
         texts.extend(referents.iter().filter_map(|it| {
             if let Key::Name(name) = &it.key { Some(name.clone()) } else { None }
@@ -406,8 +415,8 @@ pub(crate) fn check_release(
     }
 }
 
-/// Checks that nothing calls `module`. Blocks that name keys are right for one root only, and a
-/// caller would inherit them.
+/// Checks that `module` is not a library and that no other folder calls it. `moved` blocks with
+/// instance keys are correct for one root's values only, and a caller would inherit them.
 pub(crate) fn check_is_only_root(module: &RootModule) -> Result<(), Refusal> {
     let (project, home) = (&module.project, module.home());
     let layout = project.layout();

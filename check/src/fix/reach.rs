@@ -28,12 +28,14 @@ pub(super) type ModuleInstancePath = Vec<(Text, Key)>;
 pub(super) struct DeployedRoot<'a> {
     pub module: &'a RootModule,
     pub secrets: Secrets,
-    /// The folder's own values come first, if they can be applied.
+    /// The root as applied with each set of values. The values that the user gave come first, if
+    /// they can be applied.
     pub deployments: Vec<Deployment>,
 }
 
 impl<'a> DeployedRoot<'a> {
-    /// Any variables file in the repository that fits the root is taken to be deployed with it.
+    /// Applies `module` with every set of values that it may be deployed with. That includes every
+    /// variables file in the repository that sets one of its variables.
     pub fn new(module: &'a RootModule) -> Result<DeployedRoot<'a>, Refusal> {
         let (mut deployments, mut secrets) = (Vec::new(), Secrets::in_code(&module.config));
         for way in deployment_values(module)? {
@@ -203,10 +205,15 @@ impl<'a> DeployedRoot<'a> {
                 (None, Some(versions)) => check_committed(deployment, versions, &rekeyed(old))?,
                 _ => {}
             }
-            let state = match draft.as_deployed.as_ref().filter(|_| deployment.real_state.is_none())
+            let state = match draft
+                .deployed_code_edits
+                .as_ref()
+                .filter(|_| deployment.real_state.is_none())
             {
-                Some(spelled_out) => applied(deployment, &load_rewritten(old, spelled_out)?)
-                    .ok_or(Refusal::FailsInSimulation)?,
+                Some(spelled_out) => {
+                    state_after_first_apply(deployment, &load_rewritten(old, spelled_out)?)
+                        .ok_or(Refusal::FailsInSimulation)?
+                }
                 None => deployment.state.clone(),
             };
             claim.check_plan(&state)?;
@@ -217,8 +224,9 @@ impl<'a> DeployedRoot<'a> {
         Ok(new)
     }
 
-    /// Checks that no caller or environment is missing, through a sparse checkout or an uncommitted
-    /// deletion. Anything in `last_commit` may be deployed.
+    /// Checks that no caller or environment is missing from the working files, because a sparse
+    /// checkout leaves it out or it was deleted without a commit. Anything in `last_commit` may
+    /// still be deployed.
     fn check_none_is_missing(&self, last_commit: Option<&Project>) -> Result<(), Refusal> {
         let (module, project) = (self.module, &self.module.project);
         project.left_out_file().map_or(Ok(()), |it| Err(Refusal::LeftOut(project.name_of(it))))?;
@@ -239,8 +247,9 @@ impl<'a> DeployedRoot<'a> {
     }
 }
 
-/// Whether the current code would change the instances of `nodes` in `state`, or their dependents.
-/// New instances of `nodes` count only with `counts_new`.
+/// Whether planning the current code against `state` would change an instance of `nodes`, or of
+/// anything that depends on them. Creating an instance of `nodes` counts as a change only if
+/// `counts_new` is true.
 fn has_pending(deployment: &Deployment, state: &State, nodes: &[NodeId], counts_new: bool) -> bool {
     let (config, world) = (&deployment.module.config, deployment.world());
     let plan =
@@ -267,8 +276,9 @@ fn has_pending(deployment: &Deployment, state: &State, nodes: &[NodeId], counts_
     matters(&pending)
 }
 
-/// Checks that `nodes` have the same instances in each of the committed `versions`, since an
-/// uncommitted edit may not have been applied. The first is the last commit, which must declare them.
+/// Checks that `nodes` have the same instances in each of the committed `versions` as in the
+/// working files, since an uncommitted edit may not have been applied. The first of `versions` is
+/// the last commit, which must already declare `nodes`.
 fn check_committed(
     deployment: &Deployment,
     versions: &[Project],
@@ -311,7 +321,7 @@ pub(super) fn load_rewritten(config: &Config, draft: &Draft) -> Result<Config, R
         .map_err(|_| Refusal::FailsInSimulation)
 }
 
-fn applied(deployment: &Deployment, config: &Config) -> Option<State> {
+fn state_after_first_apply(deployment: &Deployment, config: &Config) -> Option<State> {
     let world = super::deployments::world_with_same_inputs(
         &deployment.inputs,
         &deployment.module.config,
@@ -333,7 +343,8 @@ pub(super) fn sample(
     code: ModuleCode,
     expression: &str,
 ) -> Result<Vec<(ModuleInstancePath, Value)>, Refusal> {
-    // The file id matches no real file. The parentheses let the expression span several lines.
+    // The expression is in no file, so it gets an unused file id. The parentheses let it span
+    // several lines.
     let expr = syntax::parse_expression(&format!("({expression})"), FileId(u32::MAX))
         .map_err(|_| Refusal::FailsInSimulation)?;
     let (world, wanted) = (deployment.world(), folder_of(code));
@@ -362,7 +373,7 @@ pub(super) fn check_files(code: ModuleCode) -> Result<(), Refusal> {
     }
     let names = config.folder.file_names(&module.folder).unwrap_or_default();
     let files = names.iter().filter_map(|name| Some((name, ModuleFile::named(name)?)));
-    let are_alike = |files: &[(&String, ModuleFile)]| {
+    let are_all_rewritable = |files: &[(&String, ModuleFile)]| {
         files
             .iter()
             .all(|(_, it)| !it.is_json && !it.is_override() && it.is_tofu == files[0].1.is_tofu)
@@ -373,8 +384,8 @@ pub(super) fn check_files(code: ModuleCode) -> Result<(), Refusal> {
         let body = text.and_then(|it| syntax::parse_body(&it, FileId::default()).ok());
         body.is_none_or(|it| it.blocks.iter().any(|block| block.kind.text != "terraform"))
     };
-    let is_plain = are_alike(&Vec::from_iter(files.clone()))
-        || are_alike(&Vec::from_iter(files.filter(has_code)));
+    let is_plain = are_all_rewritable(&Vec::from_iter(files.clone()))
+        || are_all_rewritable(&Vec::from_iter(files.filter(has_code)));
     is_plain.then_some(()).ok_or(Refusal::OtherFiles)
 }
 

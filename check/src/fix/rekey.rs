@@ -22,13 +22,16 @@ const LONGEST_REPEATED: usize = 50;
 pub(super) const NUMBERS_COMMENT: &str =
     "# Each instance keeps its number for good. Give a new one a number that is free.";
 
-/// Which uses of an instance's position are pinned, that is, replaced by a number from a table.
+/// Which uses of an instance's position, such as `count.index`, are pinned: replaced by a fixed
+/// number that is looked up by key in a new table. An unpinned use still follows the element's
+/// position in the list.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Pinning {
     None,
-    /// All uses except indexing a list.
+    /// Pins every use that is not a list index, such as `count.index + 1`.
     Arithmetic,
-    /// All uses except indexing the family's list.
+    /// Also pins indexes into other lists, such as `var.zones[count.index]`. An index into the
+    /// family's list is never pinned.
     OtherLists,
 }
 
@@ -55,8 +58,8 @@ struct Rekeying<'a> {
     pinning: Pinning,
     draft: Draft,
     locals: Vec<NewLocal>,
-    /// The references to members that have already been rewritten.
-    adapted: BTreeSet<Span>,
+    /// The spans of the references to the family's blocks that have already been rewritten.
+    rewritten_references: BTreeSet<Span>,
 }
 
 /// Rewrites the family's code. [`add_moves`] adds the `moved` blocks.
@@ -73,7 +76,7 @@ pub(super) fn draft(
         pinning,
         draft: Draft::default(),
         locals: Vec::new(),
-        adapted: BTreeSet::new(),
+        rewritten_references: BTreeSet::new(),
     };
     for member in &family.members {
         rekeying.member(&member.declared, member.form)?;
@@ -115,7 +118,8 @@ pub(super) fn number_table(keys: &[Text]) -> String {
     format!("{{\n{}  }}", keys.iter().enumerate().map(line).collect::<String>())
 }
 
-/// Adds each of `moves` after the block of `root` that it is about.
+/// Adds a `moved` block for each of `moves`, after the resource or module call in `root` that it
+/// moves. For a Terragrunt unit, the blocks go in the unit's folder instead.
 pub(super) fn add_moves(draft: &mut Draft, root: &DeployedRoot, moves: &BTreeSet<AddressMove>) {
     let top = ModuleCode { config: &root.module.config, module: ModuleId::ROOT };
     let owner = |it: &Pattern| {
@@ -144,7 +148,7 @@ pub(super) fn add_moves(draft: &mut Draft, root: &DeployedRoot, moves: &BTreeSet
 
 /// A variable name for one element of the list `stem`, such as `host` for `hosts`.
 fn singular(stem: &str) -> String {
-    const TAKEN: [&str; 15] = [
+    const RESERVED_NAMES: [&str; 15] = [
         "count", "data", "each", "false", "for", "if", "in", "local", "module", "null", "path",
         "position", "self", "true", "var",
     ];
@@ -154,7 +158,7 @@ fn singular(stem: &str) -> String {
         (_, Some(start)) => Some(format!("{start}ss")),
         _ => last.strip_suffix('s').filter(|it| !it.ends_with(['s', 'u'])).map(String::from),
     };
-    one.filter(|it| is_identifier(it) && !TAKEN.contains(&&**it)).unwrap_or("item".into())
+    one.filter(|it| is_identifier(it) && !RESERVED_NAMES.contains(&&**it)).unwrap_or("item".into())
 }
 
 impl<'a> Rekeying<'a> {
@@ -189,7 +193,8 @@ impl<'a> Rekeying<'a> {
     /// HCL for the list with one element for each instance. A long one is put in a local.
     fn list(&mut self) -> String {
         let (family, list) = (self.family, self.family.list_text());
-        // Keep the condition, since it may be what stops a null list from being read.
+        // Keep the condition of the `count`, since the list may be null when the condition is not
+        // met.
         let text = match family.form() {
             RepetitionForm::LengthIf { condition, is_negated } => {
                 let arms = if is_negated { format!("[] : {list}") } else { format!("{list} : []") };
@@ -259,7 +264,7 @@ impl<'a> Rekeying<'a> {
                 .find(|it| declared_name(source).as_ref() == Some(&it.declared.name))
             {
                 self.replace(whole, format!("{}[each.key]{rest}", sibling.declared.name));
-                self.adapted.insert(source.span);
+                self.rewritten_references.insert(source.span);
                 positions.remove(&plain(at).span);
             } else if self.family.is_list(source) {
                 element_picks.push(ElementPick { whole, position: plain(at).span, rest });
@@ -270,19 +275,20 @@ impl<'a> Rekeying<'a> {
         let is_each = |it: &&&Expr| {
             is_counted && matches!(&it.kind, ExprKind::Variable(name) if name == "each")
         };
-        // A comment in the `count` would be lost with it, unless it is in the list.
-        let commented = body.get("count").map(|it| it.span).filter(|it| {
+        // The `count` is about to be replaced, which would lose any comment in it. A comment inside
+        // the list expression is safe, since the list is copied.
+        let count_with_comment = body.get("count").map(|it| it.span).filter(|it| {
             let rest = code.text(*it).replacen(code.text(self.family.list.span), "", 1);
             syntax::regions(&rest).iter().any(|it| it.kind == RegionKind::Comment)
         });
-        if commented.is_some() {
+        if count_with_comment.is_some() {
             return Err(Refusal::LosesComment);
         }
-        let fixed = positions
+        let unrewritable_use = positions
             .iter()
             .find(|it| takes_only_keys(member.block, **it))
             .or(all.iter().find(is_each).map(|it| &it.span));
-        if let Some(&span) = fixed {
+        if let Some(&span) = unrewritable_use {
             return Err(code.in_use(span));
         }
         let is_pinned = |it: &Span| {
@@ -317,14 +323,15 @@ impl<'a> Rekeying<'a> {
                     positions.remove(position);
                 }
                 let for_each = format!("for_each = {}", self.for_each());
-                self.adapted.extend(count.value.descendants().into_iter().map(|it| it.span));
+                self.rewritten_references
+                    .extend(count.value.descendants().into_iter().map(|it| it.span));
                 self.replace(count.name.span.to(count.value.span), for_each);
             }
             (RepetitionForm::ByPosition { item, key, unused_position }, _) => {
                 self.replace(key, self.keying.naming.spell(item));
                 unused_position.into_iter().for_each(|it| self.replace(it, ""));
             }
-            _ => self.adapted.extend(body.get("for_each").map(|it| plain(it).span)),
+            _ => self.rewritten_references.extend(body.get("for_each").map(|it| plain(it).span)),
         }
         for span in positions {
             let position = self.position();
@@ -345,8 +352,10 @@ impl<'a> Rekeying<'a> {
         }
     }
 
-    /// Rewrites the reference at `span` in `block` to yield the instances in their old shape.
-    fn adapt(&mut self, name: &str, span: Span, block: &'a Block) {
+    /// Rewrites a reference to the family's block `name`, at `span` in `block`, so that it has the
+    /// same value as before. For example, `aws_instance.node[*].id` becomes
+    /// `[for host in var.hosts : aws_instance.node[host].id]`.
+    fn rewrite_reference(&mut self, name: &str, span: Span, block: &'a Block) {
         let all = block.body.expressions();
         let around = all.iter().copied().find(|it| it.children().iter().any(|it| it.span == span));
         let is_length =
@@ -354,13 +363,14 @@ impl<'a> Rekeying<'a> {
         if around.is_some_and(is_length) {
             return;
         }
-        // What follows a splat moves inside the new `for`, whose variable must not shadow any in it.
+        // The rest of a splat, such as `.id`, moves inside the new `for`. So the `for` needs a
+        // variable name that the block does not already use.
         let is_free = |name: &String| {
             !all.iter().any(|it| matches!(&it.kind, ExprKind::Variable(used) if used == name))
         };
-        let (list, plainest, naming) = (self.list(), self.item(), &self.keying.naming);
-        let numbered = (2..).map(|it| format!("{plainest}{it}"));
-        let item = [plainest.clone(), format!("each_{plainest}")]
+        let (list, preferred_name, naming) = (self.list(), self.item(), &self.keying.naming);
+        let numbered = (2..).map(|it| format!("{preferred_name}{it}"));
+        let item = [preferred_name.clone(), format!("each_{preferred_name}")]
             .into_iter()
             .chain(numbered)
             .find(is_free)
@@ -383,7 +393,8 @@ impl<'a> Rekeying<'a> {
         self.replace(if self.family.is_counted() { whole } else { span }, new);
     }
 
-    /// Rewrites every other reference to `member` to yield its instances in their old shape and order.
+    /// Rewrites the remaining references to `member`, so that each still yields the instances as
+    /// the same list or map, in the same order.
     fn references(&mut self, member: &Declared) -> Result<(), Refusal> {
         let (code, name) = (self.code, &member.name);
         for block in code.blocks() {
@@ -405,15 +416,19 @@ impl<'a> Rekeying<'a> {
                 .filter(|it| declared_name(it).as_ref() == Some(name))
                 .map(|it| it.span);
             for span in Vec::from_iter(all.filter(|it| {
-                !self.adapted.contains(it) && addresses.iter().all(|address| address.span != *it)
+                !self.rewritten_references.contains(it)
+                    && addresses.iter().all(|address| address.span != *it)
             })) {
-                // These take only plain addresses, and a data source is deferred if it names a resource.
-                let is_fixed = matches!(&*block.kind.text, "moved" | "import" | "removed" | "data")
-                    || addresses.iter().any(|it| it.span.contains(span));
-                if is_fixed || block.span == member.block.span {
+                // Some references cannot be wrapped in a `for`. `moved`, `import`, `removed`,
+                // `depends_on` and `replace_triggered_by` take only plain addresses. In a data
+                // source, a reference to the whole resource could defer the read until apply.
+                let cannot_be_rewritten =
+                    matches!(&*block.kind.text, "moved" | "import" | "removed" | "data")
+                        || addresses.iter().any(|it| it.span.contains(span));
+                if cannot_be_rewritten || block.span == member.block.span {
                     return Err(code.in_use(span));
                 }
-                self.adapt(name, span, block);
+                self.rewrite_reference(name, span, block);
             }
         }
         Ok(())

@@ -16,10 +16,10 @@ const IDENTIFIERS: [&str; 3] = [".arn", ".id", ".self_link"];
 /// Rewrites the arguments of `victim`, and the locals that they read.
 pub(super) fn draft(code: ModuleCode, victim: NodeId) -> Option<Draft> {
     let victim = code.declared(victim)?;
-    let (mut draft, mut done) = (Draft::default(), Vec::<Span>::new());
+    let (mut draft, mut rewritten_spans) = (Draft::default(), Vec::<Span>::new());
     let mut pending = Vec::from_iter(victim.block.body.expressions().into_iter().rev());
     while let Some(expr) = pending.pop() {
-        if done.iter().any(|it| it.contains(expr.span)) {
+        if rewritten_spans.iter().any(|it| it.contains(expr.span)) {
             continue;
         }
         let new = indexed_directly(code, &victim, expr)
@@ -28,12 +28,12 @@ pub(super) fn draft(code: ModuleCode, victim: NodeId) -> Option<Draft> {
             .or_else(|| inherited(code, &victim, expr, &mut draft));
         if let Some(new) = new {
             draft.replace(code.config, expr.span, new);
-            done.push(expr.span);
+            rewritten_spans.push(expr.span);
         } else if let Some(("local", name)) = reference(expr) {
             pending.extend(code.local(name).into_iter().flat_map(Expr::descendants).rev());
         }
     }
-    (!done.is_empty()).then_some(draft)
+    (!rewritten_spans.is_empty()).then_some(draft)
 }
 
 fn call<'a>(expr: &'a Expr, name: &str) -> Option<&'a [Expr]> {
@@ -41,15 +41,17 @@ fn call<'a>(expr: &'a Expr, name: &str) -> Option<&'a [Expr]> {
     (call.name.text == name && !call.spreads).then_some(&call.arguments)
 }
 
-/// The counted resource whose identifiers `expr` lists.
+/// If `expr` is a splat such as `aws_instance.node[*].id`, over one of the `IDENTIFIERS` of a
+/// resource with `count`, returns that resource.
 fn identifiers<'a>(code: ModuleCode<'a>, expr: &'a Expr) -> Option<Declared<'a>> {
     let (source, _) = code.splat(code.definition(expr)).filter(|it| IDENTIFIERS.contains(&it.1))?;
     code.named_by(source)
         .filter(|it| it.block.kind.text == "resource" && it.block.body.get("count").is_some())
 }
 
-/// Drops `compact`, `distinct`, `try` or an equivalent `for` around a list of identifiers. They do
-/// not change such a list, but make all of it unknown if one element is.
+/// Drops `compact`, `distinct`, `try` or an equivalent `for` around a list of ids. Ids are unique
+/// and never empty, so these leave the list unchanged. But they make the whole list unknown if one
+/// element is unknown.
 fn without_filter(code: ModuleCode, expr: &Expr) -> Option<String> {
     let inner = match &expr.kind {
         ExprKind::Call(call)
@@ -91,7 +93,7 @@ fn indexed_directly<'a>(code: ModuleCode<'a>, victim: &Declared, expr: &'a Expr)
     let (from, _) = pick(expr).filter(|it| reference(it.1) == Some(("count", "index")))?;
     let mut inner = plain(from);
     loop {
-        let rejoined =
+        let list_inside_split_join =
             || match (call(inner, "split")?, call(call(inner, "split")?.get(1)?, "join")?) {
                 ([one, _], [other, list])
                     if one.as_str() == Some(",") && other.as_str() == Some(",") =>
@@ -103,7 +105,7 @@ fn indexed_directly<'a>(code: ModuleCode<'a>, victim: &Declared, expr: &'a Expr)
         let Some(next) = call(inner, "compact")
             .or(call(inner, "distinct"))
             .and_then(|it| it.first())
-            .or_else(rejoined)
+            .or_else(list_inside_split_join)
         else {
             break;
         };
@@ -128,7 +130,8 @@ fn attribute<'a>(
     Some((code.named_by(whole).filter(|it| it.block.kind.text == "resource")?, name, instance))
 }
 
-/// Replaces an attribute that only copies an argument with that argument, which a plan knows.
+/// If `expr` reads a computed attribute that is only a copy of one of the resource's arguments,
+/// returns an expression that reads the argument instead. The argument is known while planning.
 fn copied_argument(code: ModuleCode, expr: &Expr) -> Option<String> {
     let (source, name, _) = attribute(code, expr)?;
     let Some(Derivation::Copy { of }) =
@@ -139,8 +142,9 @@ fn copied_argument(code: ModuleCode, expr: &Expr) -> Option<String> {
     Some(format!("{}{of}", code.text(expr.span).strip_suffix(name)?))
 }
 
-/// Reads an inherited attribute from the parent that it comes from. For example, an instance's zone
-/// is that of its subnet, which stays known while the instance is replaced.
+/// If `expr` reads an attribute that a resource inherits from another, returns an expression that
+/// reads it from that other resource. For example, an instance's zone is that of its subnet, and
+/// the subnet's zone stays known while the instance is replaced.
 fn inherited<'a>(
     code: ModuleCode<'a>,
     victim: &Declared,
@@ -171,9 +175,9 @@ fn inherited<'a>(
         text(whole.start, id.span.end).strip_suffix("id")?,
         text(id.span.end, whole.end)
     );
-    if draft.as_deployed.is_none() {
+    if draft.deployed_code_edits.is_none() {
         let before = Span { end: given.name.span.start, ..given.name.span };
-        draft.as_deployed.get_or_insert_default().replace(
+        draft.deployed_code_edits.get_or_insert_default().replace(
             code.config,
             before,
             format!("{name} = {new}\n"),

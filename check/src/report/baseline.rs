@@ -62,13 +62,15 @@ pub struct BaselineEntry {
     pub folder: String,
     pub oracle: String,
     pub resource: ResourceId,
-    /// What is edited or tainted. Empty when no single edit is to blame.
+    /// The input that is edited, or the instance that is tainted, to cause the finding. Empty when
+    /// no single edit is to blame.
     #[serde(default, skip_serializing_if = "is_default")]
     pub input: String,
     /// The worst damage that is accepted. `None` accepts any.
     #[serde(default, skip_serializing_if = "is_default")]
     pub harm: Option<Damage>,
-    /// Whether it is accepted that victims are replaced, and not only updated or deleted.
+    /// Whether the entry also accepts the replacement of victims. If false, it accepts only updates
+    /// and deletions.
     #[serde(default, skip_serializing_if = "is_default")]
     pub replaces: bool,
 }
@@ -147,24 +149,27 @@ impl Baseline {
         })
     }
 
-    /// Writes the baseline, with `seen` in place of the entries for the `checked` folders. Other
-    /// folders keep their entries, and `check` and `diff` keep each other's.
+    /// Writes the baseline, with `current_entries` in place of the old entries for
+    /// `checked_folders`. The entries of other folders are kept. `is_of_revision` is true for
+    /// `diff`, which replaces only the entries from `diff`, just as `check` replaces only those
+    /// from `check`.
     pub fn write(
         &self,
         path: &Path,
-        checked: &[PathBuf],
-        seen: &BTreeSet<BaselineEntry>,
+        checked_folders: &[PathBuf],
+        current_entries: &BTreeSet<BaselineEntry>,
         is_of_revision: bool,
     ) -> Result<(), Diagnostic> {
-        let names: BTreeSet<String> = checked.iter().map(|it| self.name_of(it)).collect();
-        let top = self.top(checked.first().unwrap_or(&self.home));
+        let names: BTreeSet<String> = checked_folders.iter().map(|it| self.name_of(it)).collect();
+        let top = self.top(checked_folders.first().unwrap_or(&self.home));
         let is_kept = |it: &&BaselineEntry| {
             self.format == Format::FromRepository
                 && (!names.contains(&it.folder)
                     || (it.input == BaselineEntry::REVISION) != is_of_revision)
                 && top.join(&it.folder).is_dir()
         };
-        let findings = self.findings.iter().filter(is_kept).chain(seen).cloned().collect();
+        let findings =
+            self.findings.iter().filter(is_kept).chain(current_entries).cloned().collect();
         let json = serde_json::to_string_pretty(&Baseline { findings, ..Baseline::default() });
         tfchurn_project::writing::write_atomically(
             path,
@@ -182,11 +187,11 @@ impl Baseline {
         relative(&Vfs::disk().real(folder), &self.top(folder))
     }
 
-    /// The name that entries use for the root module in `folder`. `below` is its path relative to
-    /// the folder that is checked.
-    pub(crate) fn folder_name(&self, folder: &Path, below: &Path) -> String {
+    /// The name that entries use for the root module in `folder`. `subfolder` is the same folder,
+    /// relative to the folder that the user named.
+    pub(crate) fn folder_name(&self, folder: &Path, subfolder: &Path) -> String {
         match self.format {
-            Format::FromCheckedFolder => below.to_string_lossy().replace('\\', "/"),
+            Format::FromCheckedFolder => subfolder.to_string_lossy().replace('\\', "/"),
             Format::FromRepository => self.name_of(folder),
         }
     }
@@ -210,9 +215,9 @@ impl Baseline {
             })
     }
 
-    /// Whether a matching entry accepts at least as much damage as `seen` does.
-    pub(crate) fn accepts(&self, seen: &BaselineEntry) -> bool {
-        self.matching(seen)
-            .any(|it| it.harm.is_none() || (seen.harm <= it.harm && seen.replaces <= it.replaces))
+    /// Whether a matching entry accepts at least as much damage as `entry` describes.
+    pub(crate) fn accepts(&self, entry: &BaselineEntry) -> bool {
+        self.matching(entry)
+            .any(|it| it.harm.is_none() || (entry.harm <= it.harm && entry.replaces <= it.replaces))
     }
 }

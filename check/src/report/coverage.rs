@@ -5,7 +5,8 @@ use std::path::PathBuf;
 
 use super::omission::{Omission, OmissionReason};
 
-/// Identifies a resource block by real path and offset, so that it counts once however it is reached.
+/// Identifies a resource block by its file's real path and its byte offset, so that a block in a
+/// module that is called several times counts once.
 pub(crate) type BlockId = (PathBuf, usize);
 
 /// The resource blocks that were declared, had an instance, and were edited.

@@ -18,21 +18,25 @@ pub struct Destroyed {
     pub reason: String,
     /// The instance that is created in its place, at another address.
     pub successor: Option<Address>,
-    /// Whether it is certainly destroyed, but several new instances are equally likely successors.
+    /// Whether the instance is certainly destroyed, and its verdict is undecided only because
+    /// several new instances match it equally well as its successor.
     pub is_tied: bool,
     /// What is not known about the provider, if that is why the verdict is undecided.
     pub uncertainty: Option<Uncertainty>,
+    /// What is lost with the instance: data, an address or compute.
     pub holds: Option<Holding>,
+    /// The kind of data that the instance stores.
     pub stores: Stores,
     /// The arguments that change, if it is replaced.
     pub arguments: Vec<Text>,
-    /// Whether `--accept` covers it.
+    /// Whether an `--accept` flag matches the instance.
     pub is_accepted: bool,
-    /// The changed line that causes it.
+    /// The changed line that causes the instance to be destroyed.
     pub line: SourceLine,
     pub folder: PathBuf,
     pub environment: Option<String>,
-    /// Where the variable values come from, if not from the folder itself.
+    /// A description of the variable values with which the instance is destroyed, unless they are
+    /// the folder's own values.
     pub values: Option<String>,
 }
 

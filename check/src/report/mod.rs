@@ -50,19 +50,20 @@ pub struct Report {
     /// The root modules that were checked.
     pub folders: Vec<PathBuf>,
     pub is_interrupted: bool,
-    /// Whether having nothing to check is acceptable, as it is for one shard of a run, or when only
-    /// the folders that a change reaches are checked.
+    /// Whether it is acceptable that the run found nothing to check. That is so for one shard of a
+    /// larger run, and when only the folders that a change reaches are checked.
     pub may_be_empty: bool,
     pub coverage: Coverage,
     /// The names of the semantics that were checked.
     pub semantics: BTreeSet<String>,
-    /// The baseline entries for all findings that are not ignored, if a baseline is to be written.
+    /// A baseline entry for each finding that is not ignored. It is filled only for
+    /// `--write-baseline`.
     pub seen: BTreeSet<BaselineEntry>,
     /// How many findings were ignored by a comment or a setting.
     pub ignored: usize,
     /// How many findings were left out because the baseline or the base revision has them.
     pub baselined: usize,
-    /// How many notes have been taken out of `findings`. Those with one cause count as one.
+    /// How many notes have been taken out of `findings`. Notes with the same cause count as one.
     pub hidden_notes: usize,
     /// The findings as cases, for `--save`.
     pub cases: Vec<SavedCase>,
@@ -72,7 +73,7 @@ pub struct Report {
     pub destroyed: Option<Vec<Destroyed>>,
     /// The plan of each root and environment that `diff` compared.
     pub plans: Vec<RootPlan>,
-    /// Whether `diff` accounted for each changed path.
+    /// For each path that the change touches, whether `diff` took it into account.
     pub paths: BTreeMap<PathBuf, PathStatus>,
 }
 
@@ -139,7 +140,7 @@ impl Report {
         }
     }
 
-    /// Whether the run is sound and left nothing untried.
+    /// Whether the run finished without errors (see [`Report::is_sound`]) and left nothing untried.
     pub fn is_complete(&self) -> bool {
         self.is_sound() && !self.omissions.iter().any(|it| it.kind().leaves_incomplete())
     }
@@ -225,7 +226,8 @@ impl Report {
     pub(crate) fn merge_repeats(&mut self) {
         let (mut kept, mut positions) = (Vec::<Finding>::new(), BTreeMap::new());
         for finding in std::mem::take(&mut self.findings) {
-            // One change may destroy different things through each call to a module.
+            // In `diff`, one change may destroy different instances through each call to a module,
+            // so findings from different calls are kept separate.
             let resource = self.destroyed.is_some().then(|| finding.site.resource.clone());
             let key = (finding.oracle, finding.site.declaration.identity(), resource);
             let position = *positions.entry(key).or_insert(kept.len());

@@ -1,6 +1,7 @@
 //! What was not checked, or was checked only on a guess, and why.
 //!
-//! A report prints each under "Not checked" as `subject: reason`, so "it" in a reason is the subject.
+//! A report prints each omission under "Not checked" as `subject: reason`. So "it" in the text of a
+//! reason refers to the subject.
 
 use std::path::{Path, PathBuf};
 
@@ -31,9 +32,11 @@ pub enum OmissionKind {
     Fault,
     /// Something was not tried, so the check is incomplete.
     Untried,
-    /// The user has nothing more to supply, but the change cannot be shown to be harmless.
+    /// The change cannot be shown to be harmless, and no further input from the user would settle
+    /// that. The outcome is `unknown`, but the check counts as complete.
     Open,
-    /// The change may create or update more than is listed, but destroys nothing there.
+    /// The change may create or update more instances than the report lists, but it destroys
+    /// nothing in the subject.
     Unlisted,
     /// The subject was checked on a guess, or does not affect the result.
     Guess,
@@ -64,7 +67,7 @@ pub enum OmissionSubject {
     Named(Text),
     #[error("an expression")]
     Expression,
-    /// Something in a Terragrunt unit, by its name there.
+    /// A block or setting of a Terragrunt unit, such as "the block `before_hook x`".
     #[error("{0}")]
     InUnit(String),
     #[error("{} in {}", counted(*count, noun), folder.display())]
@@ -307,15 +310,16 @@ impl Omission {
         Omission::new(OmissionSubject::Folder(folder.into()), reason)
     }
 
-    /// An omission of the declaration `node`. Its place is taken from `shown`, the masked sources.
+    /// An omission of the declaration `node`. Its place is taken from `masked_sources`, the code
+    /// with its secrets masked.
     pub(crate) fn of_node(
         config: &Config,
-        shown: &Sources,
+        masked_sources: &Sources,
         node: NodeId,
         reason: OmissionReason,
     ) -> Omission {
         Omission::new(OmissionSubject::Declaration(ResourceId::of(config, node)), reason)
-            .at(shown.place(config[node].span))
+            .at(masked_sources.place(config[node].span))
     }
 
     pub(crate) fn at(self, place: Place) -> Omission {

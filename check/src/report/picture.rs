@@ -17,10 +17,11 @@ pub enum PictureVertex {
 
 #[derive(Clone, Debug, Default)]
 pub struct Picture {
-    /// Every instance from before or after the step.
+    /// Every instance from before or after the step, with its planned action if it has one.
     pub instances: BTreeMap<Address, Option<Action>>,
     pub victims: BTreeSet<Address>,
-    /// Edges from a dependency to its dependent. The value is true on a path from the edit to a victim.
+    /// Edges from a dependency to its dependent. An edge maps to true if it is on a path from the
+    /// edit to a victim.
     pub edges: BTreeMap<(PictureVertex, Address), bool>,
 }
 
@@ -53,7 +54,7 @@ impl Picture {
             };
             let all =
                 trace.instances().get(address).map(|it| trace.sources_of(it)).unwrap_or_default();
-            let forcing: Vec<&Provenance> = match (
+            let change_sources: Vec<&Provenance> = match (
                 plan.and_then(|it| it.change(address)),
                 trial.config().node_of(&address.resource),
             ) {
@@ -77,13 +78,15 @@ impl Picture {
             };
             picture.edges.extend(
                 all.iter()
-                    .chain(&forcing)
+                    .chain(&change_sources)
                     .filter_map(|it| vertex(it))
                     .map(|from| ((from, address.clone()), false)),
             );
             let is_cause = |it: &&Provenance| !matches!(it, Provenance::Attribute { is_unknown: false, instance, .. } if picture.instances.get(instance) != Some(&Some(Action::Replace)));
-            causes
-                .insert(address, forcing.into_iter().filter(is_cause).filter_map(vertex).collect());
+            causes.insert(
+                address,
+                change_sources.into_iter().filter(is_cause).filter_map(vertex).collect(),
+            );
         }
         let mut pending = victims.to_vec();
         while let Some(address) = pending.pop() {

@@ -21,8 +21,8 @@ impl ResourceId {
 
     /// The node with this id in `config`.
     pub(crate) fn find(&self, config: &Config) -> Option<NodeId> {
-        let mut alike = config.nodes().filter(|it| self.0.ends_with(it.1.name.as_str()));
-        alike.find(|it| config.describe(it.0) == self.0).map(|it| it.0)
+        let mut candidates = config.nodes().filter(|it| self.0.ends_with(it.1.name.as_str()));
+        candidates.find(|it| config.describe(it.0) == self.0).map(|it| it.0)
     }
 
     pub fn as_str(&self) -> &str {

@@ -1,5 +1,5 @@
-//! The kinds of finding that come from no oracle. Ignores and baselines use their names as they use
-//! an oracle's.
+//! The kinds of finding that come from no oracle. A rule's name can be used in an ignore comment or
+//! a baseline, just like an oracle's name.
 
 pub struct FindingRule {
     pub name: &'static str,

@@ -26,7 +26,7 @@ pub(crate) enum FindingTrigger {
     Edit { occasion: Occasion, harm: Harm, stakes: Stakes },
     /// A change destroys an instance.
     Destruction { verdict: Verdict, holds_data: bool },
-    /// The head cannot be planned, or refuses the values of the base.
+    /// The head cannot be planned, or rejects the variable values that the base is deployed with.
     Failure,
     /// A change moves a root's state to another location.
     MovedState,
@@ -34,17 +34,19 @@ pub(crate) enum FindingTrigger {
     SharedState,
 }
 
-/// What decides the severity of a loss that needs a taint or a manual deletion to occur.
+/// The facts that decide the severity of a loss which occurs only after a taint or a manual
+/// deletion.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Stakes {
     pub loses_data: bool,
-    /// A victim belongs to another element than the tainted instance.
+    /// Whether a victim has another instance key than the tainted instance, as when tainting
+    /// `node[0]` replaces `disk[1]`.
     pub harms_others: bool,
     /// The replacement is needless, or can never be applied.
     pub is_avoidable: bool,
 }
 
-/// Why a finding is less than an error.
+/// Why a finding is a warning or a note, and not an error.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Downgrade {
     #[error("assumed: {0}")]
@@ -103,9 +105,9 @@ pub enum Downgrade {
 /// Returns the severity, and the reason to give the reader if something lowered it.
 pub(crate) fn grade(
     trigger: FindingTrigger,
-    doubt: Option<Downgrade>,
+    downgrade: Option<Downgrade>,
 ) -> (Severity, Option<Downgrade>) {
-    let (highest, trigger_doubt) = match trigger {
+    let (highest, trigger_downgrade) = match trigger {
         FindingTrigger::Edit { occasion, harm, stakes } => of_edit(occasion, harm, stakes),
         FindingTrigger::Destruction { verdict: Verdict::Undecided, .. }
         | FindingTrigger::MovedState => (Warning, None),
@@ -114,21 +116,22 @@ pub(crate) fn grade(
         }
         FindingTrigger::Failure | FindingTrigger::SharedState => (Error, None),
     };
-    let is_given =
+    let occurs_without_edit =
         !matches!(trigger, FindingTrigger::Edit { occasion, .. } if occasion != Occasion::Given);
-    let severity = match &doubt {
-        Some(Downgrade::AskedFor(_) | Downgrade::OnlyInExample) if !is_given => Note,
+    let severity = match &downgrade {
+        Some(Downgrade::AskedFor(_) | Downgrade::OnlyInExample) if !occurs_without_edit => Note,
         Some(_) => highest.min(Warning),
         None => highest,
     };
-    let reason = match (doubt, trigger_doubt) {
+    let reason = match (downgrade, trigger_downgrade) {
         (
             Some(Downgrade::Since(_) | Downgrade::AskedFor(_)),
-            trigger_doubt @ Some(Downgrade::AssumedReplacement),
-        ) => trigger_doubt,
-        (doubt, trigger_doubt) => doubt.or(trigger_doubt),
+            trigger_downgrade @ Some(Downgrade::AssumedReplacement),
+        ) => trigger_downgrade,
+        (downgrade, trigger_downgrade) => downgrade.or(trigger_downgrade),
     };
-    // A note needs no reason for not being an error, but assumptions and requests are still shown.
+    // A reason such as "a warning, since ..." would be wrong on a note. So a note keeps its reason
+    // only if that is an assumption, or says that the code asks for the behaviour.
     (
         severity,
         reason.filter(|it| {
@@ -138,7 +141,7 @@ pub(crate) fn grade(
 }
 
 fn of_edit(occasion: Occasion, harm: Harm, stakes: Stakes) -> (Severity, Option<Downgrade>) {
-    let (of_loss, why) = match occasion {
+    let (severity_of_loss, why) = match occasion {
         Occasion::Given | Occasion::Everyday => (Error, None),
         Occasion::ByHand if stakes.loses_data || stakes.harms_others => (Error, None),
         Occasion::ByHand if stakes.is_avoidable => (Warning, Some(Downgrade::ByHand)),
@@ -151,8 +154,8 @@ fn of_edit(occasion: Occasion, harm: Harm, stakes: Stakes) -> (Severity, Option<
     match harm {
         Harm::InPlace => (if occasion == Occasion::Given { Warning } else { Note }, None),
         Harm::Rebuild => (Warning, None),
-        Harm::AssumedLoss => (of_loss.min(Warning), Some(Downgrade::AssumedReplacement)),
-        Harm::Loss => (of_loss, why),
+        Harm::AssumedLoss => (severity_of_loss.min(Warning), Some(Downgrade::AssumedReplacement)),
+        Harm::Loss => (severity_of_loss, why),
     }
 }
 

@@ -1,6 +1,7 @@
 //! Why an instance is destroyed.
 
-/// The avoidable verdicts come first, which [`Verdict::is_avoidable`] relies on.
+/// Why an instance is destroyed. The avoidable verdicts come first, which [`Verdict::is_avoidable`]
+/// relies on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Verdict {
@@ -19,7 +20,8 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    /// Whether other code would do the same job and destroy nothing.
+    /// Whether the code could be written differently to get the same result without destroying the
+    /// instance.
     pub fn is_avoidable(self) -> bool {
         self < Verdict::Needed
     }

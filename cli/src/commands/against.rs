@@ -13,7 +13,8 @@ use super::announce;
 use crate::args::Against;
 use crate::{progress, render};
 
-/// The only environment variable that the binary inherits by default. It just limits threads.
+/// The only environment variable that the binary inherits by default. It is harmless, since it only
+/// limits the number of threads.
 const THREADS: &str = "GOMAXPROCS";
 
 fn is_variable_name(name: &str) -> bool {
@@ -25,22 +26,22 @@ impl Against {
     /// Sets up the binary for a command that accepts at most one `--against`.
     pub(super) fn engine(
         &self,
-        chosen: &[NamedSemantics],
+        requested_semantics: &[NamedSemantics],
     ) -> Result<Option<(Engine, NamedSemantics)>, Diagnostic> {
         match &self.against[..] {
             [_, _, ..] => Err(Diagnostic::new("only `fuzz` takes `--against` more than once")),
-            one => one.first().map(|it| self.start(it, chosen)).transpose(),
+            one => one.first().map(|it| self.start(it, requested_semantics)).transpose(),
         }
     }
 
-    /// Sets up `binary`, and returns it with the semantics to compare it with. That is the one in
-    /// `chosen`, or else that of the binary's release.
+    /// Sets up `binary`, and returns it with the semantics to compare it with: the entry of
+    /// `requested_semantics` if there is one, and otherwise the semantics of the binary's release.
     pub(super) fn start(
         &self,
         binary: &Path,
-        chosen: &[NamedSemantics],
+        requested_semantics: &[NamedSemantics],
     ) -> Result<(Engine, NamedSemantics), Diagnostic> {
-        if chosen.len() > 1 {
+        if requested_semantics.len() > 1 {
             return Err(Diagnostic::new("with `--against`, give `--semantics` only one release"));
         }
         let inherited = |name: &str| Some((name.to_owned(), std::env::var(name).ok()?));
@@ -67,7 +68,7 @@ impl Against {
             deadline: None,
         });
         let engine = engine.map_err(Diagnostic::new)?;
-        let named = chosen.first().unwrap_or(engine.named()).clone();
+        let named = requested_semantics.first().unwrap_or(engine.named()).clone();
         announce(std::slice::from_ref(&named));
         Ok((engine, named))
     }

@@ -67,7 +67,7 @@ pub(super) fn sources(
 }
 
 pub fn run(args: &RunProvidersArgs) -> CommandResult {
-    let patience = Timeouts { timeout: args.timeout, stop: progress::interruption() };
-    ask::serve(args.isolated, patience).map_err(Diagnostic::new)?;
+    let timeouts = Timeouts { timeout: args.timeout, stop: progress::interruption() };
+    ask::serve(args.isolated, timeouts).map_err(Diagnostic::new)?;
     Ok(Output { text: String::new(), status: Status::Clean })
 }

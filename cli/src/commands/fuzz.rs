@@ -61,6 +61,8 @@ fn against(args: &FuzzArgs) -> CommandResult {
         args.against.against.iter().map(|it| args.against.start(it, &args.releases.list()));
     let engines: Vec<(Engine, NamedSemantics)> = engines.collect::<Result<_, _>>()?;
     let audiences = engines.iter().map(|(it, _)| it.audience().map_err(Diagnostic::new));
+    // The generated code must run on every binary, so it is written for the release with the fewest
+    // features.
     let narrower = |a: Audience, b: Audience| {
         if b.release.features.covers(a.release.features) { a } else { b }
     };
@@ -144,9 +146,10 @@ impl FuzzArgs {
         self.shard.unwrap_or(Shard::WHOLE)
     }
 
-    /// The index at which to stop generating cases. With `--time` there is no such limit.
-    fn end(&self, usual: u64) -> u64 {
-        self.cases.unwrap_or(if self.time.is_some() { u64::MAX } else { usual })
+    /// The index at which to stop generating cases. It is `--cases` if given, unlimited with
+    /// `--time`, and otherwise `default_cases`.
+    fn end(&self, default_cases: u64) -> u64 {
+        self.cases.unwrap_or(if self.time.is_some() { u64::MAX } else { default_cases })
     }
 
     fn meter(&self) -> Meter {

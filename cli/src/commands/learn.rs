@@ -16,7 +16,7 @@ use crate::output::Output;
 use crate::progress::{self, Meter};
 use crate::render::{self, Page, Tone, snippet};
 
-const MOST_NAMED: usize = 5;
+const MOST_CRASHED_TYPES_LISTED: usize = 5;
 const REASON_CHARS: usize = 160;
 
 pub fn run(args: &LearnArgs) -> CommandResult {
@@ -26,10 +26,12 @@ pub fn run(args: &LearnArgs) -> CommandResult {
         ..RootOptions::default()
     };
     let opener = Opener::new(&args.dir, args.network.fetch && !args.isolated, None, &given)?;
-    let mut subjects = subjects(args, &opener, &opener.open_root(&given))?;
-    // Report a failed download here. The isolated process has no network, and cannot see the cause.
+    let mut providers_to_learn = providers_to_learn(args, &opener, &opener.open_root(&given))?;
+    // Report a failed download before this command restarts itself in a network namespace. The
+    // restarted process downloads nothing, so it could not say why a provider is missing.
     if args.network.fetch && !args.isolated {
-        subjects = subjects.into_iter().map(|it| it.map(Ok)).collect::<Result<_, _>>()?;
+        providers_to_learn =
+            providers_to_learn.into_iter().map(|it| it.map(Ok)).collect::<Result<_, _>>()?;
     }
     if args.isolated {
         client::raise_loopback().map_err(|why| {
@@ -46,26 +48,26 @@ pub fn run(args: &LearnArgs) -> CommandResult {
             "cannot create a network namespace on this system, so only the providers' settings keep them offline",
         );
     }
-    let patience = Timeouts { timeout: args.timeout, stop: progress::interruption() };
+    let timeouts = Timeouts { timeout: args.timeout, stop: progress::interruption() };
     let (mut page, mut has_failed) = (Page::default(), false);
-    if subjects.is_empty() {
+    if providers_to_learn.is_empty() {
         render::notice("the code uses no provider, so there is nothing to learn");
     }
-    for subject in subjects.into_iter().take_while(|_| !progress::is_interrupted()) {
+    for subject in providers_to_learn.into_iter().take_while(|_| !progress::is_interrupted()) {
         let outcome = subject.and_then(|subject| {
             let name = format!("{} {}", subject.provider.source, subject.provider.version);
             let meter = Meter::new(
                 &format!("types of {}", subject.provider.name().replace(['{', '}'], "")),
                 false,
             );
-            let lesson =
-                subject.learn(patience, &|done, total| meter.show(done as u64, total as u64));
+            let learned_facts =
+                subject.learn(timeouts, &|done, total| meter.show(done as u64, total as u64));
             meter.finish();
-            let lesson = lesson
+            let learned_facts = learned_facts
                 .map_err(|why| Diagnostic::new(format!("cannot learn from {name}: {why}")))?;
             let (path, (answered, all)) =
-                (learned::write(&args.dir, &lesson.facts)?, lesson.answered());
-            let types = counted(lesson.facts.resources.len(), "resource type");
+                (learned::write(&args.dir, &learned_facts.facts)?, learned_facts.answered());
+            let types = counted(learned_facts.facts.resources.len(), "resource type");
             page.line(
                 Tone::Plain,
                 format!(
@@ -73,7 +75,7 @@ pub fn run(args: &LearnArgs) -> CommandResult {
                     path.display()
                 ),
             );
-            remarks(&lesson).for_each(|it| page.line(Tone::Plain, it));
+            remarks(&learned_facts).for_each(|it| page.line(Tone::Plain, it));
             Ok(())
         });
         if let Err(failure) = outcome {
@@ -85,7 +87,7 @@ pub fn run(args: &LearnArgs) -> CommandResult {
 }
 
 /// The providers to learn from. An inner error means that one provider's binary was not found.
-fn subjects(
+fn providers_to_learn(
     args: &LearnArgs,
     opener: &Opener,
     project: &Project,
@@ -129,17 +131,20 @@ fn subjects(
                 .with_help(help),
             })
     };
-    let mut subjects = ProviderToLearn::used_by(&config, find);
-    subjects.iter_mut().flatten().filter(|_| args.all).for_each(|it| it.types = None);
-    match installed.is_empty() && !args.network.fetch && subjects.iter().all(Result::is_err) {
+    let mut providers_to_learn = ProviderToLearn::used_by(&config, find);
+    providers_to_learn.iter_mut().flatten().filter(|_| args.all).for_each(|it| it.types = None);
+    match installed.is_empty()
+        && !args.network.fetch
+        && providers_to_learn.iter().all(Result::is_err)
+    {
         true => Err(none()),
-        false => Ok(subjects),
+        false => Ok(providers_to_learn),
     }
 }
 
 /// Lines that tell the user what went wrong while the provider was asked.
-fn remarks(lesson: &LearnedFacts) -> impl Iterator<Item = String> {
-    let refusal = lesson.configure_error.iter().map(|why| {
+fn remarks(learned_facts: &LearnedFacts) -> impl Iterator<Item = String> {
+    let refusal = learned_facts.configure_error.iter().map(|why| {
         let why: String =
             why.lines().next().unwrap_or_default().chars().take(REASON_CHARS).collect();
         format!(
@@ -147,10 +152,14 @@ fn remarks(lesson: &LearnedFacts) -> impl Iterator<Item = String> {
             why.trim_end_matches([' ', ':'])
         )
     });
-    let troubled = (!lesson.crashed_types.is_empty()).then(|| {
+    let crash_remark = (!learned_facts.crashed_types.is_empty()).then(|| {
         let (named, more) = (
-            lesson.crashed_types.iter().take(MOST_NAMED).map(|it| it.as_str()),
-            lesson.crashed_types.len().saturating_sub(MOST_NAMED),
+            learned_facts
+                .crashed_types
+                .iter()
+                .take(MOST_CRASHED_TYPES_LISTED)
+                .map(|it| it.as_str()),
+            learned_facts.crashed_types.len().saturating_sub(MOST_CRASHED_TYPES_LISTED),
         );
         let more = if more > 0 { format!(" and {more} more") } else { String::new() };
         format!(
@@ -158,5 +167,5 @@ fn remarks(lesson: &LearnedFacts) -> impl Iterator<Item = String> {
             Vec::from_iter(named).join(", ")
         )
     });
-    refusal.chain(troubled)
+    refusal.chain(crash_remark)
 }

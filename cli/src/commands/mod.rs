@@ -35,10 +35,14 @@ pub fn run(command: Command, matches: &ArgMatches) -> CommandResult {
     let command_matches =
         matches.subcommand().map_or(matches, |(_, command_matches)| command_matches);
     match command {
-        Command::Check(args) => check::run(&args, given(&args.scope.loading, command_matches)?),
-        Command::Diff(args) => diff::run(&args, given(&args.scope.loading, command_matches)?),
-        Command::Plan(args) => plan::run(&args, given(&args.loading, command_matches)?),
-        Command::Why(args) => why::run(&args, given(&args.loading, command_matches)?),
+        Command::Check(args) => {
+            check::run(&args, root_options(&args.scope.loading, command_matches)?)
+        }
+        Command::Diff(args) => {
+            diff::run(&args, root_options(&args.scope.loading, command_matches)?)
+        }
+        Command::Plan(args) => plan::run(&args, root_options(&args.loading, command_matches)?),
+        Command::Why(args) => why::run(&args, root_options(&args.loading, command_matches)?),
         Command::Learn(args) => learn::run(&args),
         Command::RunProviders(args) => asking::run(&args),
         Command::Fuzz(args) => fuzz::run(&args),
@@ -53,7 +57,7 @@ pub fn run(command: Command, matches: &ArgMatches) -> CommandResult {
 }
 
 /// Collects what the command line and the process environment give to a root module.
-fn given(loading: &Loading, matches: &ArgMatches) -> Result<RootOptions, Diagnostic> {
+fn root_options(loading: &Loading, matches: &ArgMatches) -> Result<RootOptions, Diagnostic> {
     Ok(RootOptions {
         variables: args::variable_sources(matches).map_err(Diagnostic::new)?,
         process: Arc::new(process_variables().collect()),

@@ -30,16 +30,17 @@ pub fn run(args: &ReplayArgs) -> CommandResult {
             .collect::<Result<Vec<_>, _>>()?
             .concat(),
     };
-    let (only, options) = (args.releases.list(), args.loading.options()?);
-    let (baseline, engine) = (args.against.known_faults()?, args.against.engine(&only)?);
-    announce(&only);
+    let (requested_semantics, options) = (args.releases.list(), args.loading.options()?);
+    let (baseline, engine) =
+        (args.against.known_faults()?, args.against.engine(&requested_semantics)?);
+    announce(&requested_semantics);
     let meter = Meter::new("cases", false);
     let watch = Timed { meter: &meter, limit: None };
     watch.expect(entries.len());
     // A case that cannot run here is skipped if there are others, and is an error if it is alone.
-    let is_lenient = entries.len() > 1;
+    let may_skip = entries.len() > 1;
     let replay = |entry: &CaseFolder| {
-        if entry.repository().is_some() && args.loading.checkouts.is_none() && is_lenient {
+        if entry.repository().is_some() && args.loading.checkouts.is_none() && may_skip {
             return CaseResult::Skipped(
                 "its code is in another repository; give `--checkouts`".into(),
             );
@@ -52,11 +53,10 @@ pub fn run(args: &ReplayArgs) -> CommandResult {
             .load(LoadOptions { reads_tofu, ..options.clone() }, args.loading.checkouts.as_deref());
         let run = config.and_then(|config| match &engine {
             Some((engine, named)) => {
-                against(entry, &config, (engine, named), &baseline, args.record, is_lenient)
+                against(entry, &config, (engine, named), &baseline, args.record, may_skip)
             }
-            None => {
-                tfchurn_corpus::replay(entry, &config, &only).map(|it| CaseResult::Done(it, None))
-            }
+            None => tfchurn_corpus::replay(entry, &config, &requested_semantics)
+                .map(|it| CaseResult::Done(it, None)),
         });
         run.unwrap_or_else(CaseResult::Failed)
     };
@@ -91,18 +91,18 @@ fn against(
     config: &Config,
     (engine, named): (&Engine, &NamedSemantics),
     baseline: &KnownFaults,
-    records: bool,
-    is_lenient: bool,
+    should_record: bool,
+    may_skip: bool,
 ) -> Result<CaseResult, Diagnostic> {
     let (comparison, fault) = match engine.replay(config, &entry.case, named.semantics) {
         Ok(replay) => (replay.comparison, replay.fault),
-        Err(refusal) if refusal.is_refusal() && is_lenient => {
+        Err(refusal) if refusal.is_refusal() && may_skip => {
             return Ok(CaseResult::Skipped(refusal.to_string()));
         }
         Err(failure) => return Err(Diagnostic::new(format!("`{}`: {failure}", entry.name))),
     };
     let (release, plans) = (engine.named().name.clone(), comparison.recorded.len());
-    if records && plans > 0 {
+    if should_record && plans > 0 {
         let mut case = entry.case.clone();
         case.recorded.insert(release.clone(), comparison.recorded);
         write_atomically(&entry.folder.full_path(Path::new(CASE_FILE)), case.to_json().as_bytes())?;

@@ -41,9 +41,10 @@ pub fn run(
         }
         _ => Baseline::default(),
     };
-    let replaced = baseline_path.filter(|_| args.write_baseline);
-    let replaced =
-        replaced.map(|path| Baseline::to_replace(&path).map(|old| (path, old))).transpose()?;
+    let baseline_to_overwrite = baseline_path.filter(|_| args.write_baseline);
+    let baseline_to_overwrite = baseline_to_overwrite
+        .map(|path| Baseline::to_replace(&path).map(|old| (path, old)))
+        .transpose()?;
     let options = Options {
         given: RootOptions {
             semantics: args.releases.list(),
@@ -83,11 +84,11 @@ pub fn run(
     }
     let fail_on = args.fail_on.map(FailOn::from).or(settings.fail_on).unwrap_or_default();
     let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
-    let status = match replaced {
+    let status = match baseline_to_overwrite {
         Some(_) => status(false, !report.is_sound()),
         None => status(has_findings, is_incomplete(&report)),
     };
-    if let Some((path, old)) = replaced {
+    if let Some((path, old)) = baseline_to_overwrite {
         if report.is_interrupted || report.is_cut_short() || !report.has_checked() {
             render::notice("the baseline is left as it was");
         } else {
@@ -114,7 +115,7 @@ fn rendered(report: &Report, args: &ReportArgs, fail_on: FailOn) -> String {
         CheckFormat::Github => github::check(report),
         CheckFormat::Gitlab => gitlab::check(report, &args.dir),
         CheckFormat::Markdown if report.destroyed.is_some() => {
-            markdown::comment::of(report, files_on_the_web().as_deref())
+            markdown::comment::of(report, file_url_prefix().as_deref())
         }
         CheckFormat::Markdown => markdown::check(report),
         CheckFormat::Html => html::check(report, &args.dir),
@@ -122,7 +123,7 @@ fn rendered(report: &Report, args: &ReportArgs, fail_on: FailOn) -> String {
 }
 
 /// The URL prefix for links to this repository's files, when running in GitHub or GitLab CI.
-fn files_on_the_web() -> Option<String> {
+fn file_url_prefix() -> Option<String> {
     let variable = |name| std::env::var(name).ok().filter(|it| !it.is_empty());
     let on_github = variable("GITHUB_SERVER_URL").zip(variable("GITHUB_REPOSITORY"));
     let on_gitlab = || variable("CI_PROJECT_URL").map(|it| it + "/-/blob");

@@ -24,15 +24,15 @@ pub fn run(args: &WhyArgs, given: RootOptions) -> CommandResult {
     let given = RootOptions { semantics: args.releases.list(), ..given };
     let opener =
         Opener::new(&args.dir, args.network.fetch, args.loading.checkouts.as_ref(), &given)?;
-    let account = why(&opener.open_root(&given), (path, &text), &given)?;
-    announce(std::slice::from_ref(&account.semantics));
+    let explanation = why(&opener.open_root(&given), (path, &text), &given)?;
+    announce(std::slice::from_ref(&explanation.semantics));
     let text = match args.format {
-        WhyFormat::Text => account::text(&account),
-        WhyFormat::Json => json::why(&account, &args.dir),
-        WhyFormat::Markdown => markdown::why(&account),
+        WhyFormat::Text => account::text(&explanation),
+        WhyFormat::Json => json::why(&explanation, &args.dir),
+        WhyFormat::Markdown => markdown::why(&explanation),
     };
     Ok(Output {
         text,
-        status: status(account.replacements.iter().any(|it| it.verdict.is_avoidable()), false),
+        status: status(explanation.replacements.iter().any(|it| it.verdict.is_avoidable()), false),
     })
 }

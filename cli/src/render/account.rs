@@ -11,13 +11,13 @@ pub(super) const DIFFERS: &str = "The simulation differs from the real plan";
 pub(super) const PARTIAL: &str =
     "Terraform stopped this plan on an error, so a complete plan may destroy more.";
 
-pub fn text(account: &PlanExplanation) -> String {
+pub fn text(explanation: &PlanExplanation) -> String {
     let mut page = Page::default();
-    account
+    explanation
         .causes
         .iter()
         .for_each(|cause| page.verbatim(&snippet::findings(&[cause], Detail::Full)));
-    for replacement in &account.replacements {
+    for replacement in &explanation.replacements {
         let tone = match replacement.verdict {
             Verdict::Needed => Tone::Good,
             Verdict::Undecided => Tone::Doubtful,
@@ -26,28 +26,29 @@ pub fn text(account: &PlanExplanation) -> String {
         page.span(tone, format!("{:<10}", replacement.verdict.to_string()));
         page.line(Tone::Plain, format!("{}: {}", replacement.address, replacement.reason));
     }
-    if !account.differences.is_empty() {
+    if !explanation.differences.is_empty() {
         page.line(Tone::Plain, "");
         page.line(Tone::Doubtful, format!("{DIFFERS}:"));
     }
-    differences(account).for_each(|it| page.line(Tone::Plain, format!("  {it}")));
+    differences(explanation).for_each(|it| page.line(Tone::Plain, format!("  {it}")));
     page.line(Tone::Plain, "");
-    if account.is_partial {
+    if explanation.is_partial {
         page.line(Tone::Doubtful, PARTIAL);
     }
-    page.line(Tone::Strong, summary(account));
+    page.line(Tone::Strong, summary(explanation));
     page.finish()
 }
 
-pub(super) fn differences(account: &PlanExplanation) -> impl Iterator<Item = String> {
+pub(super) fn differences(explanation: &PlanExplanation) -> impl Iterator<Item = String> {
     let name = |action: &Option<Action>| action.map_or("nothing".into(), |it| it.to_string());
-    account.differences.iter().map(move |(address, real, simulated)| {
+    explanation.differences.iter().map(move |(address, real, simulated)| {
         format!("{address}: real {}, simulated {}", name(real), name(simulated))
     })
 }
 
-pub(super) fn summary(account: &PlanExplanation) -> String {
-    let count = |verdict| account.replacements.iter().filter(|it| it.verdict == verdict).count();
+pub(super) fn summary(explanation: &PlanExplanation) -> String {
+    let count =
+        |verdict| explanation.replacements.iter().filter(|it| it.verdict == verdict).count();
     let [needed, needless, shifted, undecided] =
         [Verdict::Needed, Verdict::Needless, Verdict::Shifted, Verdict::Undecided].map(count);
     let moved = Some(count(Verdict::Moved))
@@ -55,7 +56,7 @@ pub(super) fn summary(account: &PlanExplanation) -> String {
         .map(|it| format!(", {it} moved"))
         .unwrap_or_default();
     let (total, release) =
-        (counted(account.replacements.len(), "replacement"), &account.semantics.name);
+        (counted(explanation.replacements.len(), "replacement"), &explanation.semantics.name);
     format!(
         "{total} on {release}: {needed} needed, {needless} needless, {shifted} shifted{moved}, {undecided} undecided"
     )

@@ -12,6 +12,8 @@ use tfchurn_sim::semantics::NamedSemantics;
 use super::junit::{self, TestResult};
 use super::{Page, Tone, json::pretty};
 
+/// The symptoms other than violations. Each shows a bug in the simulator or in the generator of
+/// cases.
 const FAULTS: [Symptom; 4] =
     [Symptom::PlannerIsWrong, Symptom::HindsightIsWrong, Symptom::Untraced, Symptom::DoesNotRun];
 

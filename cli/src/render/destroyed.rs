@@ -12,12 +12,12 @@ pub fn groups(report: &Report) -> Vec<Vec<&Destroyed>> {
     let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
     for instance in report.destroyed.iter().flatten() {
         let reason = instance.successor.is_none().then_some(&instance.reason);
-        let gravity = (std::cmp::Reverse(instance.severity_key()), instance.verdict);
+        let severity_order = (std::cmp::Reverse(instance.severity_key()), instance.verdict);
         groups
             .entry((
                 &instance.folder,
                 &instance.environment,
-                gravity,
+                severity_order,
                 &instance.address.resource,
                 instance.action,
                 reason,
@@ -107,8 +107,8 @@ pub fn count(report: &Report, all: &[Destroyed]) -> String {
     }
 }
 
-/// The first instance's reason. The reasons of moves each name a new address, so where they
-/// differ this adds "and so on".
+/// The reason why the first instance in `group` is destroyed. If the other reasons differ, as they
+/// do when each names a new address, this adds "and so on".
 pub fn why(group: &[&Destroyed]) -> String {
     let reasons_differ = group.iter().any(|it| it.reason != group[0].reason);
     group[0].reason.clone() + if reasons_differ { ", and so on" } else { "" }

@@ -21,7 +21,8 @@ pub fn plan(comparison: &PlanComparison) -> String {
         "digraph plan {\n  rankdir=LR;\n  node [shape=box, style=filled, fontname=monospace];\n",
     );
     for (at, step) in comparison.steps.iter().enumerate() {
-        let Some(picture) = comparison.played(at).find_map(|(_, played)| played?.picture.as_ref())
+        let Some(picture) =
+            comparison.played(at).find_map(|(_, step_result)| step_result?.picture.as_ref())
         else {
             continue;
         };
@@ -51,7 +52,7 @@ pub fn plan(comparison: &PlanComparison) -> String {
                 colour(*action)
             );
         }
-        for ((from, to), is_path) in &picture.edges {
+        for ((from, to), leads_to_victim) in &picture.edges {
             let from = match from {
                 PictureVertex::Input(name) => id(name),
                 PictureVertex::Instance(address) => id(address),
@@ -60,7 +61,7 @@ pub fn plan(comparison: &PlanComparison) -> String {
                 graph,
                 "    {from} -> {} [color={}];",
                 id(to),
-                if *is_path { "red, penwidth=2" } else { "gray" }
+                if *leads_to_victim { "red, penwidth=2" } else { "gray" }
             );
         }
         graph += "  }\n";

@@ -38,7 +38,7 @@ struct Card {
     title: String,
     rows: Vec<PictureVertex>,
     /// How many instances are left out for lack of room.
-    hidden: usize,
+    hidden_rows: usize,
 }
 
 /// Shortens `text` from the front, since the end of an address is the most specific part.
@@ -52,15 +52,20 @@ fn tail(text: &str, most: usize) -> String {
 }
 
 fn cards(picture: &Picture) -> Vec<Card> {
-    let on_path = picture.edges.iter().filter(|(_, is_path)| **is_path).filter_map(
+    let on_path = picture.edges.iter().filter(|(_, leads_to_victim)| **leads_to_victim).filter_map(
         |((from, _), _)| match from {
             PictureVertex::Instance(address) => Some(address),
             PictureVertex::Input(_) => None,
         },
     );
-    let central: BTreeSet<&Address> = picture.victims.iter().chain(on_path).collect();
-    let interest = |address: &Address| {
-        (!central.contains(address), picture.instances.get(address).is_none_or(Option::is_none))
+    let victims_and_causes: BTreeSet<&Address> = picture.victims.iter().chain(on_path).collect();
+    // A sort key. Victims and the instances that lead to them come first, then instances that
+    // change. `(true, true)` means neither.
+    let sort_key = |address: &Address| {
+        (
+            !victims_and_causes.contains(address),
+            picture.instances.get(address).is_none_or(Option::is_none),
+        )
     };
     let mut resources: BTreeMap<&ResourceName, Vec<&Address>> = BTreeMap::new();
     picture
@@ -70,17 +75,17 @@ fn cards(picture: &Picture) -> Vec<Card> {
     let is_small = resources.len() <= MOST_CARDS / 5;
     let mut resources: Vec<_> = resources
         .into_iter()
-        .filter(|(_, all)| is_small || all.iter().any(|it| interest(it) != (true, true)))
+        .filter(|(_, all)| is_small || all.iter().any(|it| sort_key(it) != (true, true)))
         .collect();
-    resources.sort_by_key(|(_, all)| all.iter().map(|it| interest(it)).min());
+    resources.sort_by_key(|(_, all)| all.iter().map(|it| sort_key(it)).min());
     let card = |(name, mut all): (&ResourceName, Vec<&Address>)| {
-        all.sort_by_key(|it| interest(it));
-        let hidden = all.split_off(all.len().min(MOST_ROWS)).len();
+        all.sort_by_key(|it| sort_key(it));
+        let hidden_rows = all.split_off(all.len().min(MOST_ROWS)).len();
         all.sort();
         Card {
             title: name.to_string(),
             rows: all.into_iter().cloned().map(PictureVertex::Instance).collect(),
-            hidden,
+            hidden_rows,
         }
     };
     let inputs: BTreeSet<&PictureVertex> = picture
@@ -92,7 +97,7 @@ fn cards(picture: &Picture) -> Vec<Card> {
     let edit = (!inputs.is_empty()).then(|| Card {
         title: "the edit".into(),
         rows: inputs.into_iter().cloned().collect(),
-        hidden: 0,
+        hidden_rows: 0,
     });
     edit.into_iter().chain(resources.into_iter().take(MOST_CARDS).map(card)).collect()
 }
@@ -117,15 +122,19 @@ pub fn svg(picture: &Picture) -> String {
     let ends = |(from, to): &(PictureVertex, Address)| {
         Some((*rows.get(from)?, *rows.get(&PictureVertex::Instance(to.clone()))?))
     };
-    let mut edges: Vec<_> =
-        picture.edges.iter().filter_map(|(edge, is_path)| Some((*is_path, ends(edge)?))).collect();
+    let mut edges: Vec<_> = picture
+        .edges
+        .iter()
+        .filter_map(|(edge, leads_to_victim)| Some((*leads_to_victim, ends(edge)?)))
+        .collect();
     edges.sort();
     let columns =
         columns(&cards, &edges.iter().map(|(_, (from, to))| (from.0, to.0)).collect::<Vec<_>>());
     let mut heights = vec![MARGIN; columns.iter().max().map_or(0, |last| last + 1)];
     let place = |(card, &column): (&Card, &usize)| {
         let top = heights[column];
-        heights[column] += (1 + card.rows.len() + usize::from(card.hidden > 0)) * ROW + CARD_GAP;
+        heights[column] +=
+            (1 + card.rows.len() + usize::from(card.hidden_rows > 0)) * ROW + CARD_GAP;
         (MARGIN + column * (CARD_WIDTH + COLUMN_GAP), top)
     };
     let corners: Vec<(usize, usize)> = cards.iter().zip(&columns).map(place).collect();
@@ -140,13 +149,13 @@ pub fn svg(picture: &Picture) -> String {
     let middle = |(card, row): (usize, usize)| {
         (corners[card].0, corners[card].1 + (row + 1) * ROW + ROW / 2)
     };
-    for (is_path, (from, to)) in edges {
+    for (leads_to_victim, (from, to)) in edges {
         // Nearly everything depends on the edited inputs, so only their edges towards a victim are drawn.
-        if !is_path && matches!(cards[from.0].rows[from.1], PictureVertex::Input(_)) {
+        if !leads_to_victim && matches!(cards[from.0].rows[from.1], PictureVertex::Input(_)) {
             continue;
         }
         let ((x1, y1), (x2, y2)) = ((middle(from).0 + CARD_WIDTH, middle(from).1), middle(to));
-        let (class, bend) = (if is_path { "path" } else { "edge" }, COLUMN_GAP * 2 / 3);
+        let (class, bend) = (if leads_to_victim { "path" } else { "edge" }, COLUMN_GAP * 2 / 3);
         _ = write!(
             svg,
             "<path class=\"{class}\" d=\"M{x1} {y1}C{} {y1} {} {y2} {x2} {y2}\"/>",
@@ -198,7 +207,7 @@ fn draw(svg: &mut String, card: &Card, (x, top): (usize, usize), picture: &Pictu
             }
         }
     }
-    if card.hidden > 0 {
-        row(card.rows.len() + 1, "", "#ffffff", "", &format!("and {} more", card.hidden), "");
+    if card.hidden_rows > 0 {
+        row(card.rows.len() + 1, "", "#ffffff", "", &format!("and {} more", card.hidden_rows), "");
     }
 }

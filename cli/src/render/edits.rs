@@ -102,7 +102,8 @@ pub fn lines(finding: &Finding) -> Vec<String> {
     let rest = (rest != Step::default()).then(|| rest.to_string());
     let earlier = earlier.iter().skip(usize::from(finding.scenario.has_setup));
     let earlier = earlier.map(|step| format!("first {}", shortened(step.to_string())));
-    // The elements of a list of expressions have no values to show.
+    // Reordering a list of expressions, such as `[aws_subnet.a.id, aws_subnet.b.id]`, has no values
+    // to show, so it is described in words.
     let swap = match &finding.scenario.edit {
         Edit::Reorder(source) if finding.scenario.changes.is_empty() => {
             Some(format!("the first two elements of {} change places", place(source)))

@@ -31,7 +31,8 @@ pub fn lines<'a>(fixes: &'a FixOutcome, verb: &'a str) -> impl Iterator<Item = S
                 files.join(", ")
             )
         }
-        // The change may still destroy other instances, so this speaks only of the moved ones.
+        // For `diff --fix`, the change may still destroy other instances, so the message promises
+        // nothing about those.
         false if fixes.report.destroyed.is_some() => {
             format!(
                 "the changes are to {}; the next plan should move these instances, and not destroy them",

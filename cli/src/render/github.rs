@@ -32,7 +32,7 @@ fn annotation(level: &str, title: &str, place: Option<&Place>, text: &str) -> St
 
 /// GitHub shows at most this many annotations of each level for one workflow step.
 const MOST_ANNOTATIONS: usize = 10;
-/// Keeps an annotation that lists things well within its 64 KB.
+/// The most lines of a list in one annotation, which keeps it well within GitHub's limit of 64 KB.
 const MOST_LINES: usize = 100;
 
 fn listing(mut lines: Vec<String>) -> String {
@@ -43,7 +43,7 @@ fn listing(mut lines: Vec<String>) -> String {
     lines.join("\n")
 }
 
-/// One thing to report.
+/// A finding or a failure, in both of the forms in which it may be shown.
 struct Annotated {
     annotation: String,
     /// The line that lists it if there is no room for its annotation.
@@ -51,7 +51,7 @@ struct Annotated {
 }
 
 /// Renders at most `room` annotations. If there are more entries, the last one lists the rest.
-fn within(level: &str, room: usize, mut entries: Vec<Annotated>) -> String {
+fn annotations_within_limit(level: &str, room: usize, mut entries: Vec<Annotated>) -> String {
     let rest = entries.split_off(if entries.len() > room { room - 1 } else { entries.len() });
     let title = format!("tfchurn: {} more", rest.len());
     let last = (!rest.is_empty()).then(|| {
@@ -87,18 +87,18 @@ pub fn check(report: &Report) -> String {
     let failures = report.failures.iter().map(|(_, it)| failure(it.place.as_ref(), &it.message));
     let omissions =
         report::omissions(report).into_iter().map(|it| format!("not checked: {}", printable(&it)));
-    let summary: Vec<String> = [report::verdict(report), printable(&report::coverage(report))]
+    let summary: Vec<String> = [report::conclusion(report), printable(&report::coverage(report))]
         .into_iter()
         .chain(destroyed::lines(report).iter().map(|it| printable(it)))
         .chain(omissions)
         .collect();
     let faults = report::faults(report).into_iter().map(|it| failure(None, &it));
     let level = if report.is_complete() { "notice" } else { "warning" };
-    within(
+    annotations_within_limit(
         "error",
         MOST_ANNOTATIONS,
         findings(Severity::Error).chain(failures).chain(faults).collect(),
-    ) + &within(
+    ) + &annotations_within_limit(
         "warning",
         MOST_ANNOTATIONS - usize::from(!report.is_complete()),
         findings(Severity::Warning).collect(),

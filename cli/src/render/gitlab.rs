@@ -12,8 +12,8 @@ use super::{
     destroyed, edits, fingerprint, hashed, in_repository, json::pretty, printable, report,
 };
 
-pub fn check(report: &Report, base: &Path) -> String {
-    // GitLab shows one entry for each fingerprint.
+pub fn check(report: &Report, named_folder: &Path) -> String {
+    // GitLab merges entries with the same fingerprint, so repeats of an identity are numbered.
     let mut seen: BTreeMap<String, usize> = BTreeMap::new();
     let mut entry = |rule: &str,
                      severity: &str,
@@ -26,7 +26,7 @@ pub fn check(report: &Report, base: &Path) -> String {
             "check_name": rule,
             "fingerprint": hashed(&format!("{identity}:{number}")),
             "severity": severity,
-            "location": { "path": in_repository(place.map_or(base, |it| &it.file.path), base), "lines": { "begin": place.map_or(1, Place::line) } },
+            "location": { "path": in_repository(place.map_or(named_folder, |it| &it.file.path), named_folder), "lines": { "begin": place.map_or(1, Place::line) } },
         })
     };
     let mut all: Vec<Json> = Vec::new();
@@ -42,7 +42,7 @@ pub fn check(report: &Report, base: &Path) -> String {
             it.oracle,
             severity,
             &text,
-            fingerprint(it, base),
+            fingerprint(it, named_folder),
             Some(it.place_in_user_code()),
         ));
     }
@@ -55,7 +55,7 @@ pub fn check(report: &Report, base: &Path) -> String {
             "not-checked",
             "critical",
             &text,
-            in_repository(folder, base),
+            in_repository(folder, named_folder),
             why.place.as_ref(),
         ));
     }

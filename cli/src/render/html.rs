@@ -15,8 +15,8 @@ use super::{
     Tone, destroyed, drawing, escape, fields, location, plans, printable_lines, report, summary,
 };
 
-/// How many findings start unfolded.
-const UNFOLDED: usize = 3;
+/// How many groups of findings are expanded when the page is opened. The rest are collapsed.
+const EXPANDED_GROUPS: usize = 3;
 const LONGEST_LINE: usize = 300;
 
 fn page(title: &str, body: &str) -> String {
@@ -61,23 +61,23 @@ fn excerpt(place: &Place, label: &str) -> String {
     let (text, start) = (&*place.file.text, place.range.start);
     let before =
         text.get(..start).and_then(|it| it.rsplit('\n').next()).unwrap_or_default().trim_start();
-    let marked = place.text().lines().next().unwrap_or_default();
+    let highlighted = place.text().lines().next().unwrap_or_default();
     let after =
-        text.get(start + marked.len()..).and_then(|it| it.lines().next()).unwrap_or_default();
-    let [before, marked, after] = [before, marked, after]
+        text.get(start + highlighted.len()..).and_then(|it| it.lines().next()).unwrap_or_default();
+    let [before, highlighted, after] = [before, highlighted, after]
         .map(|it| escape(&it[..it.floor_char_boundary(LONGEST_LINE)].replace('\t', " ")));
     format!(
-        "<pre><small>{}: {}</small>\n{before}<mark>{marked}</mark>{after}</pre>\n",
+        "<pre><small>{}: {}</small>\n{before}<mark>{highlighted}</mark>{after}</pre>\n",
         escape(&location(place)),
         escape(label)
     )
 }
 
-fn findings(group: &[&Finding], is_open: bool) -> String {
+fn findings(group: &[&Finding], is_expanded: bool) -> String {
     let first = group[0];
     let mut html = format!(
         "<details{}><summary><span class=\"{severity}\">{severity}</span> {}: {} <small>{}</small></summary>\n",
-        if is_open { " open" } else { "" },
+        if is_expanded { " open" } else { "" },
         escape(first.site.resource.as_str()),
         escape(&super::edits::joint_headline(group)),
         first.oracle,
@@ -124,7 +124,7 @@ fn findings(group: &[&Finding], is_open: bool) -> String {
 pub fn check(report: &Report, folder: &Path) -> String {
     let mut body = format!(
         "<p><b>{}</b> {}</p>\n",
-        escape(&report::verdict(report)),
+        escape(&report::conclusion(report)),
         escape(&report::coverage(report))
     );
     let row = |it: &summary::RootRow| {
@@ -142,7 +142,7 @@ pub fn check(report: &Report, folder: &Path) -> String {
             "<table><tr><th>Root</th><th>Outcome</th><th>Plan</th></tr>\n{rows}</table>"
         );
     }
-    let planned = report.plans.iter().flat_map(|plan| {
+    let plan_lines = report.plans.iter().flat_map(|plan| {
         let place = summary::place(&plan.folder, plan.environment.as_ref());
         summary::lines(report, plan, false).into_iter().map(move |it| format!("{place}: {it}"))
     });
@@ -150,11 +150,11 @@ pub fn check(report: &Report, folder: &Path) -> String {
         finding::by_cause(&report.findings)
             .iter()
             .enumerate()
-            .map(|(at, group)| findings(group, at < UNFOLDED)),
+            .map(|(at, group)| findings(group, at < EXPANDED_GROUPS)),
     );
     for (title, lines) in [
         ("Destroyed", destroyed::lines(report)),
-        ("The rest of the plan", planned.collect()),
+        ("The rest of the plan", plan_lines.collect()),
         ("Notices", report.notices.clone()),
         ("Not checked", report::omissions(report)),
     ] {
@@ -186,7 +186,7 @@ pub fn plan(comparison: &PlanComparison, name: &str) -> String {
         body += &list(&plans::remarks(comparison, at));
         for (name, picture) in comparison
             .played(at)
-            .filter_map(|(name, played)| Some((name, played?.picture.as_ref()?)))
+            .filter_map(|(name, step_result)| Some((name, step_result?.picture.as_ref()?)))
         {
             _ = writeln!(
                 body,

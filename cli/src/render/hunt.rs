@@ -98,7 +98,7 @@ impl BinaryResults {
     fn summary(&self, seed: u64, page: &mut Page) {
         let EngineReport { cases, plans, shapes, findings, agreement, .. } = &self.report;
         let (binary, semantics) = (&self.binary, &self.semantics);
-        let timed = if *shapes > 0 {
+        let timing_clause = if *shapes > 0 {
             format!(", and {} timed at growing sizes", counted(*shapes as usize, "configuration"))
         } else {
             String::new()
@@ -106,7 +106,7 @@ impl BinaryResults {
         page.line(
             Tone::Plain,
             format!(
-                "Seed {seed}: {} and {} on a real {binary}{timed}.",
+                "Seed {seed}: {} and {} on a real {binary}{timing_clause}.",
                 counted(*cases as usize, "case"),
                 counted(*plans as usize, "plan")
             ),
@@ -183,14 +183,14 @@ impl BinaryResults {
             ));
         }
         let summary = page_of(|page| self.summary(hunt.seed, page));
-        let ran = match &self.report.failure {
+        let hunt_result = match &self.report.failure {
             Some(why) => TestResult::Errors(why.to_string()),
             None if self.report.cases == 0 => TestResult::Errors("no case was finished".into()),
             None => TestResult::Passes(summary),
         };
-        all.push((format!("{}: the hunt", self.binary), ran));
+        all.push((format!("{}: the hunt", self.binary), hunt_result));
         let Agreement { disagreeing, recorded, .. } = &self.report.agreement;
-        let verdict = match disagreeing {
+        let agreement_result = match disagreeing {
             0 => TestResult::Passes(String::new()),
             count => TestResult::Fails(
                 format!(
@@ -201,7 +201,8 @@ impl BinaryResults {
             ),
         };
         all.extend(
-            (!recorded.is_empty()).then(|| (format!("agrees with {}", self.binary), verdict)),
+            (!recorded.is_empty())
+                .then(|| (format!("agrees with {}", self.binary), agreement_result)),
         );
         all
     }

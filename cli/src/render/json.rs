@@ -1,4 +1,5 @@
-//! `--format json` for `check`, `diff`, `plan` and `why`. Files are relative to the folder that was given.
+//! `--format json` for `check`, `diff`, `plan` and `why`. Paths in the output are relative to the
+//! folder that the user named.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -30,8 +31,8 @@ pub(super) fn pretty(value: &impl Serialize) -> String {
     })
 }
 
-fn finding(finding: &Finding, base: &Path) -> Json {
-    let file = |place: &Place| relative(&place.file.path, base);
+fn finding(finding: &Finding, named_folder: &Path) -> Json {
+    let file = |place: &Place| relative(&place.file.path, named_folder);
     let label = |(place, text): &(Place, Message)| json!({ "file": file(place), "line": place.line(), "column": place.column(), "text": text.to_string() });
     let fix = finding.fix.as_ref().map(|fix| {
         json!({ "diff": fix.diff, "moved": fix.moves.iter().map(|(from, to)| json!({ "from": from, "to": to })).collect::<Vec<_>>() })
@@ -48,8 +49,8 @@ fn finding(finding: &Finding, base: &Path) -> Json {
         "releases": finding.cause.blame.releases.iter().map(|release| release.name()).collect::<Vec<_>>(),
         "quirks": finding.cause.blame.quirks.iter().map(|quirk| quirk.name()).collect::<Vec<_>>(),
         "semantics": finding.scenario.semantics,
-        "folder": relative(&finding.site.folder, base),
-        "other_folders": finding.site.other_folders.iter().map(|it| relative(it, base)).collect::<Vec<_>>(),
+        "folder": relative(&finding.site.folder, named_folder),
+        "other_folders": finding.site.other_folders.iter().map(|it| relative(it, named_folder)).collect::<Vec<_>>(),
         "message": super::edits::headline(finding),
         "inputs": finding.scenario.edit.subjects().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "cascade": finding.impact.cascade,
@@ -60,28 +61,27 @@ fn finding(finding: &Finding, base: &Path) -> Json {
         "fix": fix,
     });
     if finding.scenario.edit == Edit::Revise || !finding.account.moved.is_empty() {
-        let block = |(folder, it): &(PathBuf, MovedBlock)| json!({ "folder": relative(folder, base), "from": it.from, "to": it.to });
+        let block = |(folder, it): &(PathBuf, MovedBlock)| json!({ "folder": relative(folder, named_folder), "from": it.from, "to": it.to });
         json["moved"] = finding.account.moved.iter().map(block).collect();
         json["environments"] = json!(finding.site.environments);
     }
     json
 }
 
-pub fn check(report: &Report, base: &Path) -> String {
+pub fn check(report: &Report, named_folder: &Path) -> String {
     let groups = finding::by_cause(&report.findings).into_iter().enumerate();
     let causes = groups
         .flat_map(|(at, group)| group.into_iter().map(move |it| (std::ptr::from_ref(it), at)));
     let causes: HashMap<*const Finding, usize> = causes.collect();
     let with_cause = |found: &Finding| {
-        let mut json = finding(found, base);
+        let mut json = finding(found, named_folder);
         json["cause"] = causes.get(&std::ptr::from_ref(found)).copied().into();
         json
     };
-    let unchecked = |subject: &str, reason: &str, place: Option<&Place>| json!({ "subject": subject, "reason": reason, "file": place.map(|it| relative(&it.file.path, base)), "line": place.map(Place::line) });
-    let failures = report
-        .failures
-        .iter()
-        .map(|(folder, it)| unchecked(&relative(folder, base), &it.message, it.place.as_ref()));
+    let unchecked = |subject: &str, reason: &str, place: Option<&Place>| json!({ "subject": subject, "reason": reason, "file": place.map(|it| relative(&it.file.path, named_folder)), "line": place.map(Place::line) });
+    let failures = report.failures.iter().map(|(folder, it)| {
+        unchecked(&relative(folder, named_folder), &it.message, it.place.as_ref())
+    });
     let omissions = report.omissions.iter().map(|Omission { subject, reason, place, .. }| {
         unchecked(&subject.to_string(), &reason.to_string(), place.as_ref())
     });
@@ -99,18 +99,21 @@ pub fn check(report: &Report, base: &Path) -> String {
         "ignored": report.ignored,
     });
     if let Some(all) = &report.destroyed {
-        json["destroyed"] = all.iter().map(|it| destroyed(it, base)).collect();
+        json["destroyed"] = all.iter().map(|it| destroyed(it, named_folder)).collect();
         json["outcome"] = json!(report.outcome());
         json["counts"] = json!(PlanCounts::of(&report.plans));
         for (key, are_possible) in [("changes", false), ("possible_changes", true)] {
-            json[key] =
-                report.plans.iter().flat_map(|it| changes(it, are_possible, base)).collect();
+            json[key] = report
+                .plans
+                .iter()
+                .flat_map(|it| changes(it, are_possible, named_folder))
+                .collect();
         }
-        json["roots"] = report.plans.iter().map(|it| root(it, base)).collect();
+        json["roots"] = report.plans.iter().map(|it| root(it, named_folder)).collect();
         json["paths"] = report
             .paths
             .iter()
-            .map(|(path, status)| json!({ "path": relative(path, base), "status": status }))
+            .map(|(path, status)| json!({ "path": relative(path, named_folder), "status": status }))
             .collect();
     } else {
         let resources =
@@ -122,9 +125,9 @@ pub fn check(report: &Report, base: &Path) -> String {
     pretty(&json)
 }
 
-fn root(plan: &RootPlan, base: &Path) -> Json {
+fn root(plan: &RootPlan, named_folder: &Path) -> Json {
     json!({
-        "folder": relative(&plan.folder, base),
+        "folder": relative(&plan.folder, named_folder),
         "environment": plan.environment,
         "outcome": plan.outcome,
         "counts": PlanCounts::of([plan]),
@@ -133,8 +136,8 @@ fn root(plan: &RootPlan, base: &Path) -> Json {
     })
 }
 
-fn changes(plan: &RootPlan, are_possible: bool, base: &Path) -> Vec<Json> {
-    let folder = relative(&plan.folder, base);
+fn changes(plan: &RootPlan, are_possible: bool, named_folder: &Path) -> Vec<Json> {
+    let folder = relative(&plan.folder, named_folder);
     let change = |planned: &PlannedChange| {
         json!({
             "address": planned.address,
@@ -153,7 +156,7 @@ fn changes(plan: &RootPlan, are_possible: bool, base: &Path) -> Vec<Json> {
         .collect()
 }
 
-fn destroyed(destroyed: &Destroyed, base: &Path) -> Json {
+fn destroyed(destroyed: &Destroyed, named_folder: &Path) -> Json {
     json!({
         "address": destroyed.address,
         "resource": destroyed.address.resource.to_string(),
@@ -162,9 +165,9 @@ fn destroyed(destroyed: &Destroyed, base: &Path) -> Json {
         "reason": destroyed.reason,
         "holds": destroyed.holds,
         "accepted": destroyed.is_accepted,
-        "file": relative(&destroyed.line.file, base),
+        "file": relative(&destroyed.line.file, named_folder),
         "line": destroyed.line.number,
-        "folder": relative(&destroyed.folder, base),
+        "folder": relative(&destroyed.folder, named_folder),
         "environment": destroyed.environment,
         "values": destroyed.values,
     })
@@ -178,9 +181,11 @@ pub fn plan(comparison: &PlanComparison) -> String {
             serializer.collect_map(self.0.semantics.iter().zip(&self.0.results).map(
                 |(named, outline)| {
                     let records = match outline {
-                        Ok(outline) => {
-                            outline.steps.iter().map(|played| played.record.clone()).collect()
-                        }
+                        Ok(outline) => outline
+                            .steps
+                            .iter()
+                            .map(|step_result| step_result.record.clone())
+                            .collect(),
                         Err(failure) => {
                             vec![Record { error: Some(failure.to_string()), ..Record::default() }]
                         }
@@ -194,20 +199,20 @@ pub fn plan(comparison: &PlanComparison) -> String {
     pretty(&BySemantics(comparison))
 }
 
-pub fn why(account: &PlanExplanation, base: &Path) -> String {
+pub fn why(explanation: &PlanExplanation, named_folder: &Path) -> String {
     let replacement =
         |ExplainedReplacement { address, verdict, reason, cause }: &ExplainedReplacement| {
-            let place = cause.map(|at| account.causes[at].place());
+            let place = cause.map(|at| explanation.causes[at].place());
             let (file, line) =
-                (place.map(|it| relative(&it.file.path, base)), place.map(Place::line));
+                (place.map(|it| relative(&it.file.path, named_folder)), place.map(Place::line));
             json!({ "address": address, "verdict": verdict, "reason": reason, "cause": cause, "file": file, "line": line })
         };
-    let differences = account.differences.iter().map(|(address, real, simulated)| json!({ "address": address, "real": real, "simulated": simulated }));
+    let differences = explanation.differences.iter().map(|(address, real, simulated)| json!({ "address": address, "real": real, "simulated": simulated }));
     pretty(&json!({
-        "semantics": account.semantics.name,
-        "complete": !account.is_partial,
-        "replacements": account.replacements.iter().map(replacement).collect::<Vec<_>>(),
-        "causes": account.causes.iter().map(|cause| finding(cause, base)).collect::<Vec<_>>(),
+        "semantics": explanation.semantics.name,
+        "complete": !explanation.is_partial,
+        "replacements": explanation.replacements.iter().map(replacement).collect::<Vec<_>>(),
+        "causes": explanation.causes.iter().map(|cause| finding(cause, named_folder)).collect::<Vec<_>>(),
         "differences": differences.collect::<Vec<_>>(),
     }))
 }

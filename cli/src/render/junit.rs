@@ -20,8 +20,8 @@ pub(super) enum TestResult {
 
 pub(super) fn suite(name: &str, tests: impl IntoIterator<Item = (String, TestResult)>) -> String {
     let lines = |text: &str| printable_lines(&without_colour(text)).collect::<Vec<_>>().join("\n");
-    let test = |(title, verdict): (String, TestResult)| {
-        let (mut status, summary, details) = match &verdict {
+    let test = |(title, result): (String, TestResult)| {
+        let (mut status, summary, details) = match &result {
             TestResult::Passes(_) => (TestCaseStatus::success(), "", ""),
             TestResult::Fails(summary, details) => {
                 (TestCaseStatus::non_success(NonSuccessKind::Failure), &**summary, &**details)
@@ -36,7 +36,7 @@ pub(super) fn suite(name: &str, tests: impl IntoIterator<Item = (String, TestRes
             .set_description(lines(details));
         let mut test = TestCase::new(printable(&title), status);
         test.set_classname(format!("tfchurn.{name}"));
-        if let TestResult::Passes(output) = &verdict
+        if let TestResult::Passes(output) = &result
             && !output.is_empty()
         {
             test.set_system_out(lines(output));
@@ -49,27 +49,28 @@ pub(super) fn suite(name: &str, tests: impl IntoIterator<Item = (String, TestRes
     all.to_string().unwrap_or_default()
 }
 
-/// A finding below the threshold is a test that passes, with the finding as its output.
+/// Renders a test for each finding, failure and omission. A finding below the `fail_on` threshold
+/// is a passing test, with the finding as its output.
 pub fn check(report: &Report, fail_on: FailOn) -> String {
     let finding = |it: &Finding| {
         let details = format!("{}: {}\n{}", it.severity, location(it.place()), message(it));
-        let verdict = if it.severity.fails(fail_on) {
+        let result = if it.severity.fails(fail_on) {
             TestResult::Fails(super::edits::headline(it), details)
         } else {
             TestResult::Passes(details)
         };
-        (format!("{}: {} ({})", it.oracle, it.site.resource, it.site.folder.display()), verdict)
+        (format!("{}: {} ({})", it.oracle, it.site.resource, it.site.folder.display()), result)
     };
     let failures = report
         .failures
         .iter()
         .map(|(folder, why)| (folder.display().to_string(), TestResult::Errors(why.to_string())));
     let omissions = report.omissions.iter().map(|it| {
-        let verdict =
+        let result =
             if it.kind() == OmissionKind::Fault { TestResult::Errors } else { TestResult::Skipped };
-        (format!("not checked: {}", it.subject), verdict(it.reason.to_string()))
+        (format!("not checked: {}", it.subject), result(it.reason.to_string()))
     });
-    let summary = format!("{} {}", report::coverage(report), report::verdict(report));
+    let summary = format!("{} {}", report::coverage(report), report::conclusion(report));
     let summary =
         [summary].into_iter().chain(destroyed::lines(report)).collect::<Vec<_>>().join("\n");
     let search = if report.has_checked() {

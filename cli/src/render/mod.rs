@@ -51,7 +51,8 @@ pub enum Tone {
     Bad,
 }
 
-/// Builds text for a terminal. It escapes all control characters but its colours and line ends.
+/// Builds text for a terminal. Control characters in the text are escaped, so the only ones in the
+/// result are the colours and line ends that `Page` adds.
 #[derive(Default)]
 pub struct Page(String);
 
@@ -143,11 +144,11 @@ pub fn location(place: &Place) -> String {
     format!("{}:{}", place.file.path.display(), place.line())
 }
 
-/// Returns `path` relative to the folder `base`, with `/` as the separator.
-fn relative(path: &Path, base: &Path) -> String {
+/// Returns `path` relative to the folder `named_folder`, with `/` as the separator.
+fn relative(path: &Path, named_folder: &Path) -> String {
     let whole =
         |it: &Path| tidy(&std::path::absolute(Path::new(".").join(it)).unwrap_or(it.into()));
-    paths::relative(&whole(path), &whole(base))
+    paths::relative(&whole(path), &whole(named_folder))
 }
 
 /// Resolves links in `path`, and returns it relative to its repository, or else to `fallback`.
@@ -159,11 +160,12 @@ fn in_repository(path: &Path, fallback: &Path) -> String {
     )
 }
 
-/// Identifies a finding across runs. It has no line number, so it is stable when code moves.
-fn fingerprint(finding: &Finding, base: &Path) -> String {
+/// Identifies a finding across runs. The result has no line number, so it is stable when code
+/// moves.
+fn fingerprint(finding: &Finding, named_folder: &Path) -> String {
     format!(
         "{}:{}:{}",
-        in_repository(&finding.site.folder, base),
+        in_repository(&finding.site.folder, named_folder),
         finding.oracle,
         finding.site.resource
     )

@@ -37,15 +37,17 @@ pub fn rows(comparison: &PlanComparison, at: usize) -> Vec<Vec<(Tone, String)>> 
         .filter_map(|(_, it)| it)
         .flat_map(|it| it.record.actions.keys())
         .collect();
-    let cell = |played: Option<&StepResult>, address| match (
-        played,
-        played.and_then(|it| it.record.actions.get(address)),
+    let cell = |step_result: Option<&StepResult>, address| match (
+        step_result,
+        step_result.and_then(|it| it.record.actions.get(address)),
     ) {
-        (Some(played), Some(action)) if played.needless.contains(address) => {
+        (Some(step_result), Some(action)) if step_result.needless.contains(address) => {
             (Tone::Bad, format!("{action} (needless)"))
         }
         (_, Some(action)) => (Tone::Plain, action.to_string()),
-        (Some(played), None) if played.record.error.is_none() => (Tone::Faint, "-".into()),
+        (Some(step_result), None) if step_result.record.error.is_none() => {
+            (Tone::Faint, "-".into())
+        }
         _ => (Tone::Faint, "(no plan)".into()),
     };
     let row = |address| {
@@ -66,15 +68,15 @@ pub fn rows(comparison: &PlanComparison, at: usize) -> Vec<Vec<(Tone, String)>> 
             it.and_then(|it| it.record.actions.get(address)).is_some_and(|it| it.destroys())
         })
     };
-    let (mut shown, total) = (addresses, &mut 0);
-    shown.retain(|address| {
+    let (mut visible_addresses, total) = (addresses, &mut 0);
+    visible_addresses.retain(|address| {
         *total += 1;
         *total <= MOST_ROWS || destroys(address)
     });
-    let rest = Some(*total - shown.len()).filter(|rest| *rest > 0);
+    let rest = Some(*total - visible_addresses.len()).filter(|rest| *rest > 0);
     let rest =
         rest.map(|rest| vec![(Tone::Faint, format!("and {rest} more, none of them destroyed"))]);
-    [heading].into_iter().chain(shown.into_iter().map(row)).chain(rest).collect()
+    [heading].into_iter().chain(visible_addresses.into_iter().map(row)).chain(rest).collect()
 }
 
 /// What step `at` could not evaluate under some semantics.
@@ -91,14 +93,19 @@ pub fn unevaluated(comparison: &PlanComparison) -> BTreeSet<String> {
 /// The failures and findings of step `at`, and what it could not evaluate.
 pub fn remarks(comparison: &PlanComparison, at: usize) -> Vec<String> {
     let mut remarks = Vec::new();
-    for (name, played) in comparison.played(at).filter_map(|(name, it)| Some((name, it?))) {
-        remarks
-            .extend(played.record.error.iter().map(|why| format!("{name}: the plan fails: {why}")));
+    for (name, step_result) in comparison.played(at).filter_map(|(name, it)| Some((name, it?))) {
         remarks.extend(
-            played.record.apply_error.iter().map(|why| format!("{name}: the apply fails: {why}")),
+            step_result.record.error.iter().map(|why| format!("{name}: the plan fails: {why}")),
         );
-        remarks.extend(played.survivors.iter().map(|line| format!("{name}: {line}")));
-        let findings = played.findings.iter();
+        remarks.extend(
+            step_result
+                .record
+                .apply_error
+                .iter()
+                .map(|why| format!("{name}: the apply fails: {why}")),
+        );
+        remarks.extend(step_result.survivors.iter().map(|line| format!("{name}: {line}")));
+        let findings = step_result.findings.iter();
         remarks.extend(findings.map(|it| {
             format!(
                 "{name}: [{}] {}: {} ({})",

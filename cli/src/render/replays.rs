@@ -10,7 +10,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use super::junit::{self, TestResult};
 use super::{Page, Tone, faults, json::pretty};
 
-/// A promise that a real binary broke.
+/// A bug that a real binary showed while a case was replayed on it.
 pub struct PlannerFault {
     pub binary: String,
     pub signature: Signature,
@@ -39,7 +39,7 @@ impl CaseResult {
         self.fault().filter(|it| !it.is_known)
     }
 
-    fn verdict(&self) -> &'static str {
+    fn status_word(&self) -> &'static str {
         match self {
             CaseResult::Skipped(_) => "skipped",
             CaseResult::Failed(_) => "error",
@@ -94,12 +94,12 @@ fn done<'a>(runs: &'a [(&CaseFolder, CaseResult)]) -> impl Iterator<Item = &'a R
 pub fn text(runs: &[(&CaseFolder, CaseResult)]) -> String {
     let mut page = Page::default();
     for (entry, run) in runs {
-        let (tone, verdict) = match run.verdict() {
-            verdict @ "ok" => (Tone::Good, verdict.into()),
-            verdict @ "skipped" => (Tone::Doubtful, verdict.into()),
-            verdict => (Tone::Bad, verdict.to_uppercase()),
+        let (tone, status_word) = match run.status_word() {
+            status_word @ "ok" => (Tone::Good, status_word.into()),
+            status_word @ "skipped" => (Tone::Doubtful, status_word.into()),
+            status_word => (Tone::Bad, status_word.to_uppercase()),
         };
-        page.span(tone, format!("{verdict:<9}"));
+        page.span(tone, format!("{status_word:<9}"));
         page.span(Tone::Strong, &entry.name);
         page.span(Tone::Plain, format!(": {}", entry.case.title));
         page.span(
@@ -160,7 +160,7 @@ pub fn json(runs: &[(&CaseFolder, CaseResult)]) -> String {
             .flat_map(|it| &it.broken)
             .map(|(name, it)| (name.clone(), json!(it)))
             .collect();
-        json!({ "case": entry.name, "title": entry.case.title, "source": entry.case.source, "verdict": run.verdict(), "reason": reason, "broken": broken, "real_fault": fault })
+        json!({ "case": entry.name, "title": entry.case.title, "source": entry.case.source, "verdict": run.status_word(), "reason": reason, "broken": broken, "real_fault": fault })
     };
     pretty(&json!({
         "cases": done(runs).count(),
@@ -173,7 +173,7 @@ pub fn json(runs: &[(&CaseFolder, CaseResult)]) -> String {
 
 pub fn junit(runs: &[(&CaseFolder, CaseResult)]) -> String {
     let test = |(entry, run): &(&CaseFolder, CaseResult)| {
-        let verdict = match run {
+        let status_word = match run {
             CaseResult::Skipped(why) => TestResult::Skipped(why.clone()),
             CaseResult::Failed(failure) => TestResult::Errors(failure.to_string()),
             _ if run.new_fault().is_none() && run.mismatches().is_empty() => match run.fault() {
@@ -182,7 +182,7 @@ pub fn junit(runs: &[(&CaseFolder, CaseResult)]) -> String {
             },
             _ => TestResult::Fails(entry.case.title.clone(), run.remarks().join("\n") + "\n"),
         };
-        (entry.name.clone(), verdict)
+        (entry.name.clone(), status_word)
     };
     junit::suite("replay", runs.iter().map(test))
 }

@@ -31,7 +31,7 @@ pub fn text(report: &Report, is_verbose: bool) -> String {
         omissions.iter().for_each(|line| page.line(Tone::Plain, format!("  {line}")));
         page.line(Tone::Plain, "");
     }
-    page.line(Tone::Plain, tried(report));
+    page.line(Tone::Plain, tried_sentences(report));
     let has_errors = report.findings.iter().any(|it| it.severity == Severity::Error);
     let is_clean = report.findings.is_empty() && report.is_complete();
     page.line(
@@ -42,12 +42,13 @@ pub fn text(report: &Report, is_verbose: bool) -> String {
         } else {
             Tone::Doubtful
         },
-        verdict(report),
+        conclusion(report),
     );
     page.finish()
 }
 
-/// The reasons why the run cannot be trusted. Failed folders are left out, since each has an error.
+/// The reasons why the run cannot be trusted. Folders that failed are left out, since an error is
+/// already printed for each of them.
 pub fn faults(report: &Report) -> Vec<String> {
     let is_empty = !report.has_checked() && report.failures.is_empty();
     let faults = lines(report, |kind| kind == OmissionKind::Fault);
@@ -77,7 +78,8 @@ pub(super) fn omissions(report: &Report) -> Vec<String> {
     failures(report).chain(lines(report, |_| true)).collect()
 }
 
-/// One line for each reason of the wanted kinds, with the first few subjects that it applies to.
+/// The lines under "Not checked" for the omissions whose kind passes `is_wanted`. Each line has one
+/// reason, and the first few subjects that it applies to.
 pub(super) fn lines(report: &Report, is_wanted: impl Fn(OmissionKind) -> bool) -> Vec<String> {
     let mut by_reason: BTreeMap<(OmissionKind, String), Vec<String>> = BTreeMap::new();
     for omission in report.omissions.iter().filter(|it| is_wanted(it.kind())) {
@@ -96,7 +98,7 @@ pub(super) fn lines(report: &Report, is_wanted: impl Fn(OmissionKind) -> bool) -
 
 /// The sentences on how much was edited and tried.
 pub(super) fn coverage(report: &Report) -> String {
-    edited(report).into_iter().chain([tried(report)]).collect::<Vec<_>>().join(" ")
+    edited(report).into_iter().chain([tried_sentences(report)]).collect::<Vec<_>>().join(" ")
 }
 
 fn edited(report: &Report) -> Option<String> {
@@ -106,10 +108,10 @@ fn edited(report: &Report) -> Option<String> {
     })
 }
 
-fn tried(report: &Report) -> String {
+fn tried_sentences(report: &Report) -> String {
     let releases = report.semantics.iter().cloned().collect::<Vec<_>>().join(", ");
     let Some(Base { name, unreached, .. }) = &report.base else {
-        return searched(report, &releases);
+        return search_sentences(report, &releases);
     };
     let others = match (unreached, report.folders.len()) {
         (_, 0) if !report.is_complete() => {
@@ -123,7 +125,7 @@ fn tried(report: &Report) -> String {
     };
     let roots = counted(report.folders.len(), "root module");
     match (&report.destroyed, report.scenarios) {
-        (None, _) => searched(report, &releases) + &others,
+        (None, _) => search_sentences(report, &releases) + &others,
         (Some(_), 0) => format!("Compared {roots} with {name}.{others}"),
         (Some(_), count) => format!(
             "Compared {roots} with {name} on {releases}, with {} of values.{others}",
@@ -132,7 +134,7 @@ fn tried(report: &Report) -> String {
     }
 }
 
-fn searched(report: &Report, releases: &str) -> String {
+fn search_sentences(report: &Report, releases: &str) -> String {
     let folders = match report.folders.len() {
         0 | 1 => String::new(),
         count => format!(" in {count} folders"),
@@ -150,10 +152,10 @@ fn searched(report: &Report, releases: &str) -> String {
 }
 
 /// The last line of a report, such as `1 error and 0 warnings; 2 more ignored.`
-pub(super) fn verdict(report: &Report) -> String {
+pub(super) fn conclusion(report: &Report) -> String {
     let causes = finding::by_cause(&report.findings);
     let count = |severity| causes.iter().filter(|it| it[0].severity == severity).count();
-    let mut verdict = match (report.findings.len(), report.has_checked()) {
+    let mut conclusion = match (report.findings.len(), report.has_checked()) {
         (0, false) => "No resource had an instance, so nothing was checked".into(),
         (0, _) if report.hidden_notes > 0 => "No errors or warnings".into(),
         (0, _) if report.is_complete() => "No findings".into(),
@@ -168,16 +170,16 @@ pub(super) fn verdict(report: &Report) -> String {
     };
     match (count(Severity::Note), report.hidden_notes) {
         (0, 0) => {}
-        (shown, 0) => verdict += &format!("; {}", counted(shown, "note")),
-        (_, hidden) => verdict += &format!("; `--verbose` shows {}", counted(hidden, "note")),
+        (shown, 0) => conclusion += &format!("; {}", counted(shown, "note")),
+        (_, hidden) => conclusion += &format!("; `--verbose` shows {}", counted(hidden, "note")),
     }
     if let Some(all) = report.destroyed.as_ref().filter(|_| report.has_checked()) {
         let findings =
-            if report.findings.is_empty() { String::new() } else { format!(". {verdict}") };
+            if report.findings.is_empty() { String::new() } else { format!(". {conclusion}") };
         let moves_state = report.findings.iter().any(|it| it.oracle == rules::MOVED_STATE.name);
         let condition = if moves_state { ", if the state is migrated" } else { "" };
         let headline = summary::headline(report, summary::in_backticks);
-        verdict = format!("{headline}. {}{condition}{findings}", destroyed::count(report, all));
+        conclusion = format!("{headline}. {}{condition}{findings}", destroyed::count(report, all));
     }
     let known = if report.base.is_some() && report.destroyed.is_none() {
         "known already"
@@ -185,12 +187,12 @@ pub(super) fn verdict(report: &Report) -> String {
         "in the baseline"
     };
     for (count, what) in [(report.baselined, known), (report.ignored, "ignored")] {
-        verdict += &if count > 0 { format!("; {count} more {what}") } else { String::new() };
+        conclusion += &if count > 0 { format!("; {count} more {what}") } else { String::new() };
     }
     match (report.is_interrupted, report.is_complete() || !report.has_checked()) {
-        (true, _) => verdict + ". The run was interrupted.",
-        (false, false) => verdict + ". The check is incomplete.",
-        (false, true) => verdict + ".",
+        (true, _) => conclusion + ". The run was interrupted.",
+        (false, false) => conclusion + ". The check is incomplete.",
+        (false, true) => conclusion + ".",
     }
 }
 

@@ -31,31 +31,31 @@ fn text(plain: &str) -> Json {
     json!({ "text": escaped })
 }
 
-fn location(place: &Place, base: &Path) -> Json {
-    let uri =
-        utf8_percent_encode(&in_repository(&place.file.path, base), ESCAPED_IN_PATHS).to_string();
+fn location(place: &Place, named_folder: &Path) -> Json {
+    let uri = utf8_percent_encode(&in_repository(&place.file.path, named_folder), ESCAPED_IN_PATHS)
+        .to_string();
     let end = place.end();
     let region = json!({ "startLine": place.line(), "startColumn": place.column(), "endLine": end.line(), "endColumn": end.column() });
     json!({ "artifactLocation": { "uri": uri }, "region": region })
 }
 
-fn result(finding: &Finding, base: &Path) -> Json {
+fn result(finding: &Finding, named_folder: &Path) -> Json {
     let related = finding.account.labels.iter().enumerate().map(|(id, (place, label))| {
-        json!({ "id": id, "physicalLocation": location(place, base), "message": text(&printable(&label.to_string())) })
+        json!({ "id": id, "physicalLocation": location(place, named_folder), "message": text(&printable(&label.to_string())) })
     });
     let mut result = json!({
             "ruleId": finding.oracle,
             "level": finding.severity,
             "message": text(&message(finding)),
             "locations": [{
-                "physicalLocation": location(finding.place_in_user_code(), base),
+                "physicalLocation": location(finding.place_in_user_code(), named_folder),
                 "logicalLocations": [{ "fullyQualifiedName": finding.site.resource, "kind": "resource" }],
             }],
             "relatedLocations": related.collect::<Vec<_>>(),
-            // GitHub reads only `primaryLocationLineHash`.
-            "partialFingerprints": { "tfchurn/v1": fingerprint(finding, base), "primaryLocationLineHash": hashed(&fingerprint(finding, base)) },
+            // GitHub ignores every fingerprint except `primaryLocationLineHash`.
+            "partialFingerprints": { "tfchurn/v1": fingerprint(finding, named_folder), "primaryLocationLineHash": hashed(&fingerprint(finding, named_folder)) },
     });
-    if let changes @ [_, ..] = &changes(finding, base)[..] {
+    if let changes @ [_, ..] = &changes(finding, named_folder)[..] {
         result["fixes"] = json!([{ "description": text("A rewrite that changes no instance"), "artifactChanges": changes }]);
     }
     result
@@ -63,7 +63,7 @@ fn result(finding: &Finding, base: &Path) -> Json {
 
 /// The edits that fix a finding: its patch, or else its missing `moved` blocks, provided that they
 /// all belong in the folder of the declaration.
-fn changes(finding: &Finding, base: &Path) -> Vec<Json> {
+fn changes(finding: &Finding, named_folder: &Path) -> Vec<Json> {
     let (declaration, moved) = (&finding.site.declaration, &finding.account.moved);
     let is_beside = |(folder, _): &(PathBuf, MovedBlock)| {
         tidy(folder) == declaration.file.path.parent().map(tidy).unwrap_or_default()
@@ -79,13 +79,13 @@ fn changes(finding: &Finding, base: &Path) -> Vec<Json> {
             });
     let all = finding.fix.as_ref().map(|it| it.replacements.clone()).or(blocks).unwrap_or_default();
     let change = |in_file: &[(Place, String)]| {
-        let replacements = in_file.iter().map(|(place, new)| json!({ "deletedRegion": location(place, base)["region"], "insertedContent": { "text": new } }));
-        json!({ "artifactLocation": location(&in_file[0].0, base)["artifactLocation"], "replacements": replacements.collect::<Vec<_>>() })
+        let replacements = in_file.iter().map(|(place, new)| json!({ "deletedRegion": location(place, named_folder)["region"], "insertedContent": { "text": new } }));
+        json!({ "artifactLocation": location(&in_file[0].0, named_folder)["artifactLocation"], "replacements": replacements.collect::<Vec<_>>() })
     };
     all.chunk_by(|a, b| a.0.file.path == b.0.file.path).map(change).collect()
 }
 
-pub fn check(report: &Report, base: &Path) -> String {
+pub fn check(report: &Report, named_folder: &Path) -> String {
     let rule = |name: &str| {
         let manual = invariants::manual(name).unwrap_or_default();
         json!({ "id": name, "shortDescription": { "text": invariants::promise(name) }, "fullDescription": { "text": invariants::promise(name) }, "help": { "text": manual, "markdown": manual } })
@@ -100,7 +100,7 @@ pub fn check(report: &Report, base: &Path) -> String {
             .into_iter()
             .map(move |it| (level, format!("not checked: {it}")))
     };
-    let summary = [report::coverage(report), report::verdict(report)].map(|it| ("note", it));
+    let summary = [report::coverage(report), report::conclusion(report)].map(|it| ("note", it));
     let notes = errors
         .chain(of_kind("warning", OmissionKind::Untried))
         .chain(of_kind("warning", OmissionKind::Open))
@@ -124,7 +124,7 @@ pub fn check(report: &Report, base: &Path) -> String {
                 "properties": { "complete": report.is_complete() },
                 "toolExecutionNotifications": notes.map(|(level, it)| json!({ "level": level, "message": text(&printable(&it)) })).collect::<Vec<_>>(),
             }],
-            "results": report.findings.iter().map(|finding| result(finding, base)).collect::<Vec<_>>(),
+            "results": report.findings.iter().map(|finding| result(finding, named_folder)).collect::<Vec<_>>(),
         }],
     }))
 }

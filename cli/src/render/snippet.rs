@@ -78,22 +78,23 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
             if it.oracle == first.oracle { String::new() } else { format!(", {}", it.oracle) };
         ("same cause", format!("{victims} ({}{oracle})", location(&it.site.declaration)))
     };
-    let shown = if detail == Detail::Full {
+    let listed_count = if detail == Detail::Full {
         same_cause.len()
     } else {
         same_cause.len().min(MOST_SAME_CAUSE)
     };
-    let mut harm = impact_fields(first);
-    harm.extend(same_cause[..shown].iter().map(same_cause_field));
-    harm.extend((shown < same_cause.len()).then(|| {
-        ("same cause", format!("and {}", counted(same_cause.len() - shown, "more resource")))
+    let mut leading_fields = impact_fields(first);
+    leading_fields.extend(same_cause[..listed_count].iter().map(same_cause_field));
+    leading_fields.extend((listed_count < same_cause.len()).then(|| {
+        ("same cause", format!("and {}", counted(same_cause.len() - listed_count, "more resource")))
     }));
     let note = |(name, text): (&'static str, String)| {
         Level::NOTE.with_name(name).message(printable(&text))
     };
     let title =
         level.primary_title(printable(&super::edits::joint_headline(group))).id(first.oracle);
-    let notes = Group::with_title(title).elements(harm.into_iter().map(note)).elements(excerpts);
+    let notes =
+        Group::with_title(title).elements(leading_fields.into_iter().map(note)).elements(excerpts);
 
     let mut page = Page::default();
     let rendered = render(notes.elements(context_fields(first, detail).into_iter().map(note)));

@@ -42,10 +42,10 @@ pub fn headline(report: &Report, quote: Quote) -> String {
     let call = report.plans.iter().flat_map(|it| &it.deleted_calls).next();
     let worst = all.iter().rev().max_by_key(|it| it.severity_key());
     let named = |worst: &Destroyed| {
-        let is_alike = |it: &&&Destroyed| {
+        let is_as_severe = |it: &&&Destroyed| {
             it.is_certain() == worst.is_certain() && (it.holds_data() || !worst.holds_data())
         };
-        let others = Some(all.iter().filter(is_alike).count() - 1).filter(|it| *it > 0);
+        let others = Some(all.iter().filter(is_as_severe).count() - 1).filter(|it| *it > 0);
         quote(&worst.address.to_string())
             + &others.map(|it| format!(" and {it} more")).unwrap_or_default()
     };
@@ -110,8 +110,9 @@ fn details(planned: &PlannedChange) -> String {
     if all.is_empty() { String::new() } else { format!(" ({})", all.join(", ")) }
 }
 
-/// Describes the changes in `plan`, except those already listed as destroyed. With `by_call`,
-/// the same change to several resources of one module call shares a line.
+/// Describes the changes in `plan`, except those that the report already lists as destroyed. If
+/// `by_call` is true, resources in one module call that get the same change are counted on a single
+/// line.
 pub fn lines(report: &Report, plan: &RootPlan, by_call: bool) -> Vec<String> {
     let is_listed = |change: &PlannedChange| {
         let mut all = report.destroyed.iter().flatten();

@@ -42,7 +42,8 @@ struct GitRepository {
     ignores: GitBatch,
 }
 
-/// The output of `git ls-files -z -t`. It stays one string, so that unrelated files cost almost nothing.
+/// The output of `git ls-files -z -t`. It is kept as one string, so that a repository with many
+/// files does not need an allocation for each path.
 #[derive(Debug)]
 struct GitIndex {
     listing: String,
@@ -66,7 +67,8 @@ impl GitIndex {
     fn entries<'a>(&'a self, path: &str) -> impl Iterator<Item = &'a Range<usize>> + use<'a> {
         let from = |first: &str| self.paths.partition_point(|it| self.path(it) < first);
         let exact = self.paths.get(from(path)).filter(|it| self.path(it) == path);
-        // `0` is the character after `/`.
+        // `0` is the character after `/`, so the paths under `path` sort between `path/` and
+        // `path0`.
         let under = match path {
             "." => &self.paths[..],
             _ => &self.paths[from(&format!("{path}/"))..from(&format!("{path}0"))],
@@ -101,7 +103,8 @@ impl Checkout {
         self.repositories.lock().ok()?.entry(folder.into()).or_insert(found).clone()
     }
 
-    /// The wanted files that the repository at `top` tracks, or `None` if git cannot list them.
+    /// The files that the repository at `top` tracks and whose paths pass `is_wanted`, or `None` if
+    /// git cannot list them.
     pub(crate) fn tracked(&self, top: &Path, is_wanted: fn(&str) -> bool) -> Option<Vec<PathBuf>> {
         let repository = self.repository(top)?;
         let index = repository.index()?;
@@ -118,7 +121,7 @@ impl Checkout {
         self.mounts.write().into_iter().for_each(|mut all| all.retain(|it| it.path != path));
     }
 
-    fn mounted(&self, path: &Path) -> Option<Arc<dyn Files>> {
+    fn mount_containing(&self, path: &Path) -> Option<Arc<dyn Files>> {
         self.mounts
             .read()
             .ok()?
@@ -138,8 +141,8 @@ impl Checkout {
     }
 }
 
-/// Whether git tracks the file at `path`, or a symlink on the way to it. Returns true if the
-/// repository's index cannot be read.
+/// Whether git tracks the file at `path`, or a parent folder of it that is a symlink. Returns true
+/// if the repository's index cannot be read.
 pub fn is_committed(path: &Path) -> bool {
     let checkout = Checkout::default();
     let is_tracked = |path: &Path| {
@@ -160,24 +163,26 @@ impl GitRepository {
 
 impl Files for Checkout {
     fn kind(&self, path: &Path) -> Option<FileKind> {
-        self.mounted(path).map_or_else(|| Disk.kind(path), |it| it.kind(path))
+        self.mount_containing(path).map_or_else(|| Disk.kind(path), |it| it.kind(path))
     }
 
     fn link_target(&self, path: &Path) -> io::Result<PathBuf> {
-        self.mounted(path).map_or_else(|| Disk.link_target(path), |it| it.link_target(path))
+        self.mount_containing(path)
+            .map_or_else(|| Disk.link_target(path), |it| it.link_target(path))
     }
 
     fn list(&self, folder: &Path) -> io::Result<Vec<(String, FileKind)>> {
-        self.mounted(folder).map_or_else(|| Disk.list(folder), |it| it.list(folder))
+        self.mount_containing(folder).map_or_else(|| Disk.list(folder), |it| it.list(folder))
     }
 
     fn read(&self, path: &Path, limit: Limit) -> io::Result<Vec<u8>> {
-        self.mounted(path).map_or_else(|| Disk.read(path, limit), |it| it.read(path, limit))
+        self.mount_containing(path)
+            .map_or_else(|| Disk.read(path, limit), |it| it.read(path, limit))
     }
 
     fn tracking(&self, path: &Path) -> Tracking {
         // Downloaded code is published, so it counts as tracked although git ignores the copy.
-        if is_in_tool_folder(path) || self.mounted(path).is_some() {
+        if is_in_tool_folder(path) || self.mount_containing(path).is_some() {
             return Tracking::Tracked;
         }
         let Some(repository) = path.parent().and_then(|it| self.repository(it)) else {
@@ -198,7 +203,8 @@ impl Files for Checkout {
     }
 }
 
-/// A sparse checkout, with the files that it leaves out taken from its commit.
+/// The files of a sparse checkout. A file that the checkout leaves out is read from `commit`
+/// instead.
 #[derive(Debug)]
 pub(crate) struct Sparse {
     pub checkout: Arc<Checkout>,

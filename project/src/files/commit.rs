@@ -36,8 +36,8 @@ pub(crate) struct OpenCommit {
     pub files: Arc<CommitFiles>,
 }
 
-/// The checkout that supplies the paths outside the commit and the files that git ignores. Those are
-/// the same in every version.
+/// The checkout on disk, which supplies what a commit cannot: paths outside the repository, and
+/// files that git ignores. Such files are taken to be the same in every revision.
 #[derive(Debug)]
 struct Fallback {
     checkout: Arc<Checkout>,
@@ -99,7 +99,7 @@ impl CommitFiles {
         self.submodule(path).is_some()
     }
 
-    /// Supplies the files of the submodule at `path`.
+    /// Makes `files`, such as a downloaded copy, the contents of the submodule at `path`.
     pub fn attach(&self, path: &Path, files: Arc<dyn Files>) {
         self.submodules
             .lock()
@@ -173,14 +173,16 @@ impl CommitFiles {
         checkout.map_or(PathSource::Missing, PathSource::Checkout)
     }
 
-    /// Reads a file as a checkout would have it. Git may convert line endings or store a file through
-    /// a filter, and neither should look like a change.
+    /// Reads a file as `git checkout` would have written it. Git may convert line endings or store
+    /// a file through a filter, so the stored bytes can differ from those on disk although nobody
+    /// edited the file.
     fn as_checked_out(&self, path: &Path, entry: &TreeEntry, limit: Limit) -> io::Result<Vec<u8>> {
         let stored = self.objects.object(&entry.object, limit);
         let on_disk = self.checkout().and_then(|it| it.read(path, limit).ok());
         let is_same = |local: &Vec<u8>| {
             let without_carriage_returns = || local.iter().filter(|it| **it != b'\r');
-            // Different line endings that are staged or committed are a real change.
+            // Git converted the line endings only if the index has the same object as this commit.
+            // Otherwise someone staged or committed other line endings, which is a real change.
             let is_converted = || self.git.staged(path).is_some_and(|it| it.object == entry.object);
             stored.as_ref().is_ok_and(|it| {
                 it == local || (without_carriage_returns().eq(it) && is_converted())
@@ -207,7 +209,8 @@ impl CommitFiles {
         }
     }
 
-    /// Whether the file on disk is still the one that git made `entry` from.
+    /// Whether the file on disk is unchanged since git stored it as `entry`, judging by its
+    /// modification time and size.
     fn is_untouched(&self, path: &Path, entry: &TreeEntry) -> bool {
         let now = path.metadata().ok().and_then(|it| Some((it.modified().ok()?, it.len())));
         let staged = self.git.staged(path).filter(|it| it.object == entry.object);

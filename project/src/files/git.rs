@@ -48,7 +48,8 @@ impl Git {
             "-c",
             "protocol.allow=never",
         ]);
-        // When tfchurn runs in a git hook, these name the hook's repository, which may not be this one.
+        // When tfchurn runs in a git hook, these variables point at the hook's repository, which
+        // may not be the one at `top`.
         ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]
             .iter()
             .for_each(|it| _ = command.env_remove(it));
@@ -60,7 +61,8 @@ impl Git {
         command
     }
 
-    /// Runs git and returns its output. Exit code 1 means "no" and returns `None`; others are errors.
+    /// Runs git and returns its output. Git answers "no" with exit code 1, for which this returns
+    /// `None`. Any other nonzero exit code is an error.
     fn query(&self, arguments: &[&str]) -> Result<Option<String>, Diagnostic> {
         let output = self.command(arguments).output().map_err(cannot_run)?;
         match output.status.code() {
@@ -143,7 +145,8 @@ impl Git {
         address.unwrap_or_else(|| self.top.to_string_lossy().into())
     }
 
-    /// Runs `git config` with `query` on the `.gitmodules` of `commit`, or else of the checkout.
+    /// Runs `git config` with the arguments `query` on the `.gitmodules` file of `commit`. With no
+    /// commit, it uses the checkout's file.
     pub fn submodule_settings(&self, commit: Option<&Commit>, query: &[&str]) -> String {
         let file =
             commit.map_or("--file=.gitmodules".into(), |it| format!("--blob={}:.gitmodules", it.0));
@@ -165,7 +168,8 @@ impl Git {
         settings
     }
 
-    /// Lists the tracked paths in order, each after a letter that is `S` if a sparse checkout leaves it out.
+    /// Lists the tracked paths in sorted order. Each path follows a status letter, which is `S` if
+    /// a sparse checkout leaves the file out.
     pub fn index(&self) -> Option<String> {
         self.query(&["ls-files", "-z", "-t"]).ok()?
     }
@@ -207,7 +211,8 @@ impl Git {
     fn unwatched(&self, settings: &GitSettings) -> Result<String, Diagnostic> {
         let list = ["ls-files", "-z", "-v", "--cached", "--others", "--exclude-standard"];
         let listing = self.query(&list)?.unwrap_or_default();
-        // A sparse checkout marks the files that it leaves out, and those cannot have been edited.
+        // A sparse checkout tags the files that it leaves out with `S`. They are not on disk, so
+        // they cannot have been edited.
         let is_unwatched =
             |tag: &str| !matches!(tag, "H" | "M") && (tag != "S" || !settings.is_sparse);
         let entries = listing.split('\0').filter_map(|it| it.split_once(' '));

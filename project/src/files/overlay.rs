@@ -14,6 +14,7 @@ pub type Unsaved = BTreeMap<PathBuf, Arc<str>>;
 #[derive(Debug)]
 pub struct Overlay {
     texts: Unsaved,
+    /// The files that `texts` are laid over, if there are any.
     under: Option<Arc<dyn Files>>,
 }
 

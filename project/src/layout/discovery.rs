@@ -25,13 +25,17 @@ pub enum Skip {
 
 #[derive(Default)]
 pub(super) struct DiscoveredFolders {
-    /// Maps the real path of each folder of code to its preferred path from the top.
+    /// Maps the real path of each folder of code to its path relative to the top folder. If
+    /// symlinks give a folder several such paths, `add_code` chooses one.
     pub code: BTreeMap<PathBuf, PathBuf>,
     /// The real paths of Terragrunt's unit and stack files.
     pub terragrunt_files: BTreeSet<PathBuf>,
     pub skipped: Vec<(PathBuf, Skip)>,
-    pub sharing_files: BTreeSet<PathBuf>,
-    pub lending_files: BTreeSet<PathBuf>,
+    /// The folders that hold a symlink to a module file in another folder, or the target of such a
+    /// symlink.
+    pub symlinked_folders: BTreeSet<PathBuf>,
+    /// The folders that hold the targets of those symlinks.
+    pub symlink_target_folders: BTreeSet<PathBuf>,
 }
 
 pub(super) fn is_hidden(folder: &Path) -> bool {
@@ -42,7 +46,7 @@ pub(super) fn search(vfs: &Vfs, top: &Path) -> DiscoveredFolders {
     let (mut found, top) = (DiscoveredFolders::default(), vfs.real(top));
     let boundary = vfs.checkout_of(&top).unwrap_or(top.clone());
     let honours_ignores = vfs.tracking(&top) != Tracking::Ignored;
-    let (mut pending, mut followed) = (vec![(PathBuf::new(), top.clone())], BTreeSet::new());
+    let (mut pending, mut followed_links) = (vec![(PathBuf::new(), top.clone())], BTreeSet::new());
     while let Some((name, folder)) = pending.pop() {
         let entries = vfs.files().list(&folder);
         let is_unreadable = entries.is_err() && vfs.exists(&folder);
@@ -58,14 +62,14 @@ pub(super) fn search(vfs: &Vfs, top: &Path) -> DiscoveredFolders {
                     || (honours_ignores && vfs.tracking(&target) == Tracking::Ignored);
                 if !target.starts_with(&boundary) && !is_skipped {
                     found.skipped.push((name.join(entry), Skip::LinksOutside));
-                } else if !is_skipped && (!is_link || followed.insert(target.clone())) {
+                } else if !is_skipped && (!is_link || followed_links.insert(target.clone())) {
                     pending.push((name.join(entry), target));
                 }
             } else if ModuleFile::named(&entry).is_some() {
                 found.add_code(&folder, &name, &top);
                 let link_target_folder = target.parent().filter(|it| **it != folder);
-                found.lending_files.extend(link_target_folder.map(Into::into));
-                found.sharing_files.extend(
+                found.symlink_target_folders.extend(link_target_folder.map(Into::into));
+                found.symlinked_folders.extend(
                     link_target_folder.into_iter().flat_map(|it| [it.into(), folder.clone()]),
                 );
             } else if is_terraform_file(&entry) && !is_variable_file(&entry) {
@@ -78,8 +82,9 @@ pub(super) fn search(vfs: &Vfs, top: &Path) -> DiscoveredFolders {
 }
 
 impl DiscoveredFolders {
-    /// Records `folder`. Among several names for it, prefers one that is visible, then one without
-    /// symlinks, then the first in order.
+    /// Records that the real path `folder` can be reached as `name` from `top`. If it has several
+    /// names, prefers a name that is not hidden, then a name without symlinks, then the name that
+    /// sorts first.
     fn add_code(&mut self, folder: &Path, name: &Path, top: &Path) {
         let preference =
             |it: &Path| (!is_hidden(it), top.join(it) == folder, std::cmp::Reverse(it.to_owned()));

@@ -27,11 +27,13 @@ use crate::terragrunt::Units;
 /// The folders of code under one top folder, and the calls between them.
 #[derive(Debug, Default)]
 pub struct Layout {
-    /// By real path.
+    /// Every folder of code, keyed by its real path.
     pub folders: BTreeMap<PathBuf, CodeFolder>,
-    /// Paths are relative to the top folder.
+    /// The folders that are not checked, each with the reason. Paths are relative to the top
+    /// folder.
     pub skipped: Vec<(PathBuf, Skip)>,
-    /// The real paths of the folders that share module files through symlinks, at either end of a link.
+    /// The real paths of the folders that hold a symlink to a module file in another folder, or the
+    /// target of such a symlink.
     pub symlinked_folders: BTreeSet<PathBuf>,
     /// The real paths of the folders that hold the targets of those symlinks.
     pub symlink_target_folders: BTreeSet<PathBuf>,
@@ -44,7 +46,8 @@ pub struct Layout {
 /// A folder that holds a module or a Terragrunt unit.
 #[derive(Clone, Debug)]
 pub struct CodeFolder {
-    /// The path from the top folder. If symlinks offer several, a visible and direct one is preferred.
+    /// The path relative to the top folder. If symlinks give the folder several such paths, a path
+    /// that is not hidden is preferred, and then a path without symlinks.
     pub name: PathBuf,
     pub role: Role,
     pub outline: Outline,
@@ -72,17 +75,16 @@ impl Layout {
             (folder, CodeFolder { name, role: outline.hints.role_without_callers(), outline })
         };
         let mut folders: BTreeMap<_, _> = found.code.into_par_iter().map(outline).collect();
-        // A `terragrunt.hcl` that units include, or that has no code to run, is not a unit.
+        // A folder with a `terragrunt.hcl` is not a unit if other units include that file, or if
+        // the folder has no code to run.
         let included = folders.values().flat_map(|it| &it.outline.includes).cloned();
         let included: BTreeSet<PathBuf> = included.collect();
         folders.retain(|path, it| !included.contains(path) && it.outline.has_code);
-        let discovery::DiscoveredFolders { skipped, sharing_files, lending_files, .. } = found;
-        let mut layout = Layout {
-            skipped,
-            symlinked_folders: sharing_files,
-            symlink_target_folders: lending_files,
-            ..Layout::default()
-        };
+        let discovery::DiscoveredFolders {
+            skipped, symlinked_folders, symlink_target_folders, ..
+        } = found;
+        let mut layout =
+            Layout { skipped, symlinked_folders, symlink_target_folders, ..Layout::default() };
         for (caller, folder) in &folders {
             for called in &folder.outline.calls {
                 layout.callers.entry(called.clone()).or_default().push(caller.clone());
@@ -96,19 +98,21 @@ impl Layout {
 
     /// The folders that `callers` call, directly or indirectly.
     fn called_from<'a>(&'a self, callers: impl Iterator<Item = &'a PathBuf>) -> BTreeSet<PathBuf> {
-        let (mut reached, mut pending) = (BTreeSet::new(), Vec::from_iter(callers));
+        let (mut called_folders, mut pending) = (BTreeSet::new(), Vec::from_iter(callers));
         while let Some(next) = pending.pop() {
             let calls = self.folders.get(next).into_iter().flat_map(|it| &it.outline.calls);
-            pending.extend(calls.filter(|it| reached.insert(PathBuf::clone(it))));
+            pending.extend(calls.filter(|it| called_folders.insert(PathBuf::clone(it))));
         }
-        reached
+        called_folders
     }
 
     fn assign_roles(&mut self) {
         let is_visible = |it: &CodeFolder| !discovery::is_hidden(&it.name);
         let called =
             self.called_from(self.folders.iter().filter(|it| is_visible(it.1)).map(|it| it.0));
-        // A folder passes its role on to the modules that it calls only if nothing calls it, or if it
+        // Finds the folders that are called from a folder with a wanted role. A folder that is
+        // itself called as a module does not count as a caller, since its role so far is only
+        // provisional. The exception is a folder with a backend, a state or variables files, which
         // is also deployed by itself.
         let called_by_role = |is_wanted: fn(Role) -> bool| {
             let callers = self.folders.iter().filter(|(path, it)| {
@@ -139,10 +143,11 @@ impl Layout {
 
     /// Gives the folders of cases the role `Case`, and lists them as skipped.
     fn mark_cases(&mut self, tree: &LayoutFiles, top: &Path) {
-        let above: BTreeSet<&Path> =
+        let folders_and_parents: BTreeSet<&Path> =
             self.folders.values().flat_map(|it| it.name.ancestors()).collect();
         let is_case = |it: &&Path| role::is_case(&tree.vfs, &top.join(it));
-        let cases: Vec<PathBuf> = above.into_iter().filter(is_case).map(Into::into).collect();
+        let cases: Vec<PathBuf> =
+            folders_and_parents.into_iter().filter(is_case).map(Into::into).collect();
         let is_in_case = |folder: &CodeFolder| cases.iter().any(|it| folder.name.starts_with(it));
         // If there is nothing but cases, the user named them on purpose and wants them checked.
         if !self.folders.values().all(is_in_case) {

@@ -18,12 +18,13 @@ use tfchurn_sim::files::Vfs;
 const META_ARGUMENTS: [&str; 6] =
     ["count", "depends_on", "for_each", "providers", "source", "version"];
 
-/// The files that a layout is built from. Reads through `vfs` are not recorded for any root.
+/// The files that a layout is built from. `vfs` does not record reads, so that building a layout
+/// does not make a root seem to depend on every file.
 pub(crate) struct LayoutFiles {
     pub vfs: Vfs,
     /// The real path of the top of the repository.
     pub top: PathBuf,
-    /// The real path of the user's folder.
+    /// The real path of the folder that the user named on the command line.
     pub anchor: PathBuf,
 }
 
@@ -31,19 +32,22 @@ pub(crate) struct LayoutFiles {
 #[derive(Clone, Debug)]
 pub struct Outline {
     pub(crate) hints: RoleHints,
-    /// The real paths of the folders whose code it runs.
+    /// The real paths of the local modules that this folder calls. For a unit, they include its
+    /// source.
     pub calls: Vec<PathBuf>,
     pub remote_calls: Vec<RemoteCall>,
-    /// Whether it may run code that we cannot identify, because it does not parse or computes a source.
+    /// Whether the folder may call modules that are not listed here, because its code does not
+    /// parse or a `source` is not a literal.
     pub has_unread_calls: bool,
     pub state: StateLocation,
-    /// A hash of each block's header, or for a unit of each input and the source. Two versions of a
-    /// root share most of these, which is how a moved root is recognised.
+    /// A hash of each block's header. For a unit, a hash of each input and of the source. When a
+    /// root's folder is renamed, most of these hashes stay the same, which is how `diff` recognises
+    /// the root.
     pub(crate) features: BTreeSet<Digest>,
     pub variables: BTreeSet<Text>,
-    /// `None` if the code is unreadable or is not local.
+    /// The names of the outputs, or `None` if the code is unreadable or comes from a remote source.
     pub(crate) outputs: Option<BTreeSet<Text>>,
-    /// The real paths of the folders whose `terragrunt.hcl` it includes.
+    /// For a unit, the real paths of the folders whose `terragrunt.hcl` it includes.
     pub(super) includes: Vec<PathBuf>,
     /// False for a Terragrunt folder that has nothing to run.
     pub(crate) has_code: bool,
@@ -53,7 +57,8 @@ pub struct Outline {
 #[derive(Clone, Debug)]
 pub struct RemoteCall {
     pub source: Text,
-    /// The names of its arguments. Empty for a unit, which may pass inputs that its module lacks.
+    /// The names of the call's arguments. Empty for a unit, because a unit may pass inputs that its
+    /// module does not declare.
     pub arguments: Vec<Text>,
 }
 
@@ -66,7 +71,9 @@ impl RemoteCall {
         is_remote.then(|| RemoteCall { source: source.into(), arguments })
     }
 
-    /// Whether the call may refer to the module in `folder`, in the repository at `top`.
+    /// Whether the call's remote address may refer to the module in `folder`, as it does when a
+    /// repository calls itself by its git URL. `top` is the top of the repository, and `module` is
+    /// the outline of `folder`.
     pub(super) fn may_name(&self, folder: &Path, top: &Path, module: &Outline) -> bool {
         let source = ModuleSource::parse(&self.source);
         let path_matches = match source.subfolder {
@@ -122,7 +129,8 @@ impl Outline {
             .iter()
             .flat_map(|it| &it.inputs)
             .map(|(name, it)| Digest::default().and((name, &it.value)));
-        // Units share their code, so only their inputs distinguish them.
+        // Many units run the same code, so block headers would not distinguish them. Their inputs
+        // and source are hashed instead.
         let features = match code {
             Some(it) => inputs
                 .chain([

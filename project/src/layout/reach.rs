@@ -9,7 +9,8 @@ use super::{CodeFolder, Layout, RemoteCall, Role};
 /// The roots that a change to the code in one folder affects. All paths are real.
 #[derive(Debug)]
 pub struct AffectedRoots {
-    /// The folders that run the code, except those with the role `Part`. The folder itself may be one.
+    /// The folders that run the code, except those with the role `Part`. The folder that holds the
+    /// code is included, unless it is a part.
     pub roots: Arc<BTreeSet<PathBuf>>,
     /// Whether any of `roots` is a library, an example, or a root that another root calls.
     pub is_shared: bool,
@@ -20,24 +21,24 @@ pub struct AffectedRoots {
 impl Layout {
     /// `folder` and every folder that calls it, directly or indirectly.
     fn with_transitive_callers(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
-        let (mut reached, mut pending) = (BTreeSet::new(), vec![folder]);
+        let (mut callers_found, mut pending) = (BTreeSet::new(), vec![folder]);
         while let Some(next) = pending.pop() {
-            if reached.insert(next) {
+            if callers_found.insert(next) {
                 pending.extend(self.callers.get(next).into_iter().flatten().map(PathBuf::as_path));
             }
         }
-        reached.into_iter().filter_map(|it| self.folders.get_key_value(it)).collect()
+        callers_found.into_iter().filter_map(|it| self.folders.get_key_value(it)).collect()
     }
 
-    /// The folders that run the code in `folder`, except those with the role `Part`. `folder` itself
-    /// may be one.
+    /// `folder` and its direct and indirect callers, without the folders whose role is `Part`.
     pub fn roots_running(&self, folder: &Path) -> Vec<(&PathBuf, &CodeFolder)> {
         let mut all = self.with_transitive_callers(folder);
         all.retain(|(_, it)| it.role != Role::Part);
         all
     }
 
-    /// `top` is the top of the repository. The result is cached, as every caller of a module asks for it.
+    /// The roots that a change to the code in `folder` affects. `top` is the top of the repository.
+    /// The result is cached, since it is needed again for each root that calls the module.
     pub fn reach(&self, folder: &Path, top: &Path) -> Arc<AffectedRoots> {
         if let Some(cached) = self.reaches.lock().ok().and_then(|it| it.get(folder).cloned()) {
             return cached;

@@ -42,17 +42,20 @@ impl Role {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RoleHints {
     pub is_unit: bool,
-    /// It has a backend, a state or variables files, none of which a child module needs.
+    /// Whether the folder has a backend, a state file or variables files. A child module needs none
+    /// of these, so they show that the folder is deployed.
     pub has_deployment: bool,
     pub has_provider: bool,
     pub has_examples: bool,
     pub is_in_examples: bool,
     pub is_in_modules: bool,
-    /// It is under a module that has examples, as that module's `wrappers` folder is.
+    /// Whether the folder is inside a module that has examples, as `wrappers/` is in many published
+    /// modules.
     pub is_in_library: bool,
 }
 
-/// Which kinds of folder call a folder through local paths, directly or indirectly.
+/// The roles of the folders that call a given folder through local paths, directly or indirectly.
+/// Each field is true if at least one caller has that role.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CallerRoles {
     pub are_deployed: bool,
@@ -62,7 +65,8 @@ pub(crate) struct CallerRoles {
 
 /// Whether a module configures a provider or a backend, and so says where it is deployed.
 pub fn configures_provider(blocks: &[Block]) -> bool {
-    // A block with nothing but an alias only says what a caller must pass.
+    // A `provider` block with nothing but an `alias` configures nothing. It only declares a
+    // provider that the caller must pass.
     let has_settings = |it: &Block| {
         !it.body.blocks.is_empty() || it.body.attributes.iter().any(|it| it.name.text != "alias")
     };
@@ -78,11 +82,11 @@ impl RoleHints {
     /// `folder` and `top` are real paths.
     pub fn of(vfs: &Vfs, folder: &Path, top: &Path, blocks: &[Block]) -> RoleHints {
         let vfs = vfs.unrecorded();
-        let may_hold_values = |below: &Path| {
-            !is_in_tool_folder(below)
-                && !EXAMPLE_FOLDERS[..2].contains(&&*file_name(below))
-                && below.iter().count() < 3
-                && !has_code(&vfs, &folder.join(below))
+        let may_hold_values = |subfolder: &Path| {
+            !is_in_tool_folder(subfolder)
+                && !EXAMPLE_FOLDERS[..2].contains(&&*file_name(subfolder))
+                && subfolder.iter().count() < 3
+                && !has_code(&vfs, &folder.join(subfolder))
         };
         let is_deployment_file = |file: &PathBuf| {
             is_variable_file(&file_name(file)) || file == Path::new("terraform.tfstate")
@@ -91,10 +95,12 @@ impl RoleHints {
             let files = vfs.walk(&folder.join(name), |it| !is_in_tool_folder(it));
             files.iter().any(|it| ModuleFile::named(&file_name(it)).is_some())
         };
-        let above = || folder.ancestors().take_while(|it| it.starts_with(top) && *it != top);
+        let folder_and_parents =
+            || folder.ancestors().take_while(|it| it.starts_with(top) && *it != top);
         let shows_examples =
             |it: &Path| EXAMPLE_FOLDERS[..2].iter().any(|name| vfs.is_folder(&it.join(name)));
-        // A folder named `test` is an environment, unless it is beside the modules that it tests.
+        // A folder named `test` or `tests` holds examples only if its parent has code or examples.
+        // Otherwise it is probably a test environment.
         let is_for_examples = |place: &Path| match EXAMPLE_FOLDERS
             .iter()
             .position(|it| place.ends_with(it))
@@ -109,9 +115,9 @@ impl RoleHints {
                 || vfs.walk(folder, may_hold_values).iter().any(is_deployment_file),
             has_provider: configures_provider(blocks),
             has_examples: EXAMPLE_FOLDERS.iter().any(holds_code),
-            is_in_examples: above().any(is_for_examples),
-            is_in_modules: above().any(|it| it.ends_with("modules")),
-            is_in_library: above()
+            is_in_examples: folder_and_parents().any(is_for_examples),
+            is_in_modules: folder_and_parents().any(|it| it.ends_with("modules")),
+            is_in_library: folder_and_parents()
                 .filter_map(Path::parent)
                 .any(|it| shows_examples(it) && has_code(&vfs, it)),
         }

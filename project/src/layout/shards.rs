@@ -9,10 +9,10 @@ use super::Layout;
 const SMALLEST_GROUP_LIMIT: usize = 20;
 
 impl Layout {
-    /// Assigns each folder to check, by name, to one of `parts` shards of similar size. Roots that
-    /// share code stay together unless there are very many, so that a problem in the shared code is
-    /// reported once.
-    pub fn assign_shards(&self, parts: usize) -> BTreeMap<PathBuf, usize> {
+    /// Assigns each folder to check, by name, to one of `shard_count` shards of similar size. Roots
+    /// that call the same modules go in one shard unless there are very many, so that a problem in
+    /// a shared module is reported once.
+    pub fn assign_shards(&self, shard_count: usize) -> BTreeMap<PathBuf, usize> {
         // A union-find over the calls between folders.
         let mut parents: BTreeMap<&PathBuf, &PathBuf> = BTreeMap::new();
         let representative = |parents: &BTreeMap<_, _>, name| {
@@ -31,11 +31,11 @@ impl Layout {
         to_check.iter().for_each(|it| {
             groups.entry(representative(&parents, &it.name)).or_default().push(&it.name)
         });
-        let group_limit = to_check.len().div_ceil(parts).max(SMALLEST_GROUP_LIMIT);
+        let group_limit = to_check.len().div_ceil(shard_count).max(SMALLEST_GROUP_LIMIT);
         let mut groups: Vec<&[&PathBuf]> =
             groups.values().flat_map(|it| it.chunks(group_limit)).collect();
         groups.sort_by_key(|it| std::cmp::Reverse(it.len()));
-        let (mut sizes, mut all) = (vec![0; parts.min(groups.len())], BTreeMap::new());
+        let (mut sizes, mut all) = (vec![0; shard_count.min(groups.len())], BTreeMap::new());
         for group in groups {
             let smallest = (0..sizes.len()).min_by_key(|&it| sizes[it]).unwrap_or(0);
             sizes[smallest] += group.len();

@@ -1,5 +1,6 @@
-//! Works out from a backend's settings where a state is kept. Two roots with the same state are the
-//! same root, whatever their folders are called.
+//! Works out from a backend's settings where a state is kept. `diff` treats a folder in the base
+//! and a folder in the head as the same root if they have the same state, even if their names
+//! differ.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,7 +16,7 @@ use crate::expressions::StandaloneScope;
 use crate::paths::relative;
 use crate::terragrunt::RemoteState;
 
-/// The backend settings that name a state within its store.
+/// The backend settings that pick one state within a store, such as the `key` in an S3 bucket.
 const NAME_SETTINGS: [&str; 8] = [
     "address",
     "key",
@@ -26,7 +27,7 @@ const NAME_SETTINGS: [&str; 8] = [
     "secret_suffix",
     "workspace_key_prefix",
 ];
-/// The backend settings that name the store.
+/// The backend settings that pick the store which holds the states, such as an S3 `bucket`.
 const STORE_SETTINGS: [&str; 7] = [
     "bucket",
     "conn_str",
@@ -37,9 +38,9 @@ const STORE_SETTINGS: [&str; 7] = [
     "storage_account_name",
 ];
 
-/// For each backend, the settings that locate a state. If the code lacks one, it must come from
-/// `-backend-config`.
-const REQUIRED: [(&str, &[&str]); 10] = [
+/// For each backend, the settings that are needed to locate a state. If the code lacks one of them,
+/// its value must come from `-backend-config`.
+const REQUIRED_SETTINGS: [(&str, &[&str]); 10] = [
     ("azurerm", &["storage_account_name", "container_name", "key"]),
     ("consul", &["address", "path"]),
     ("cos", &["bucket", "key"]),
@@ -56,7 +57,8 @@ const REQUIRED: [(&str, &[&str]); 10] = [
 #[derive(Clone, Debug)]
 pub struct StateLocation {
     pub backend: Text,
-    /// A fingerprint of each setting that affects the location. Values may be secret or unknown.
+    /// A hash of each setting that affects the location. The values are not kept, since they may be
+    /// secret or unknown.
     settings: BTreeMap<&'static str, Digest>,
     /// The settings whose values are unknown.
     unknown: BTreeSet<&'static str>,
@@ -83,12 +85,12 @@ impl StateLocation {
             .chain(&STORE_SETTINGS)
             .filter_map(|it| Some((*it, fingerprint(setting(it)?))));
         let (mut settings, path): (BTreeMap<_, _>, _) = (all.collect(), setting("path"));
-        let written =
+        let local_path =
             path.map_or(Some("terraform.tfstate"), Value::as_str).filter(|_| backend == "local");
-        let file = written.map(|it| tidy(&folder.join(it)));
+        let file = local_path.map(|it| tidy(&folder.join(it)));
         settings.extend(file.iter().map(|it| ("path", Digest::default().and(relative(it, top)))));
         let is_beside_code =
-            written.is_some_and(|it| !it.contains("..") && Path::new(it).is_relative());
+            local_path.is_some_and(|it| !it.contains("..") && Path::new(it).is_relative());
         let is_unknown = |name: &&str| {
             config.is_unknown() || setting(name).is_some_and(|it| !it.is_wholly_known())
         };
@@ -133,9 +135,10 @@ impl StateLocation {
         StateLocation { place, ..StateLocation::new(&backend, &config, folder, top) }
     }
 
-    /// Whether the code names the location fully, and the location is not just the root's folder.
+    /// Whether the code gives every setting that is needed to locate the state. False for a local
+    /// state file inside the root's folder, whose location only follows from the folder's.
     pub fn is_named(&self) -> bool {
-        let required = REQUIRED.iter().find(|it| it.0 == self.backend);
+        let required = REQUIRED_SETTINGS.iter().find(|it| it.0 == self.backend);
         !self.is_beside_code
             && required.is_some_and(|it| it.1.iter().all(|it| self.settings.contains_key(it)))
     }
@@ -171,7 +174,8 @@ impl StateLocation {
         self.file.is_none() && !self.is_named()
     }
 
-    /// Whether `-backend-config` could complete the partial location `other` to this one.
+    /// Whether `other` lacks some settings, and `-backend-config` could supply them so that it
+    /// becomes this location.
     pub(crate) fn may_complete(&self, other: &StateLocation) -> bool {
         let differs = |name: &&str| {
             self.settings.get(name).zip(other.settings.get(name)).is_some_and(|(a, b)| a != b)

@@ -1,7 +1,8 @@
 //! Code from outside the repository: remote modules, the sources of units, and submodules.
 //!
-//! Loading a root only looks for a local copy and records the request. The caller then fetches what it
-//! needs and loads the root again, so the available code never changes during a load.
+//! Loading a root never downloads anything. It looks for a local copy of each remote module, and
+//! records which modules it asked for. The caller then downloads the missing ones and loads the
+//! root again, so the available code never changes during a load.
 
 mod clones;
 pub mod submodules;
@@ -48,7 +49,7 @@ impl RemoteResolver {
         RemoteResolver { remote: remote.clone(), clones: Clones::default() }
     }
 
-    fn cloned(
+    fn find_in_clones(
         &self,
         request: &PackageRequest,
         checkout: &Checkout,
@@ -58,14 +59,14 @@ impl RemoteResolver {
     }
 
     pub fn fetch(&self, mut requests: BTreeSet<PackageRequest>, checkout: &Checkout) -> bool {
-        requests.retain(|it| self.cloned(it, checkout).is_err());
+        requests.retain(|it| self.find_in_clones(it, checkout).is_err());
         self.remote.fetcher.as_ref().is_some_and(|it| it.fetch(&requests))
     }
 }
 
 impl Packages for RemoteResolver {
     fn find(&self, request: &PackageRequest, checkout: &Checkout) -> Result<Package, Unavailable> {
-        let package = self.cloned(request, checkout).or_else(|why| {
+        let package = self.find_in_clones(request, checkout).or_else(|why| {
             match self.remote.fetcher.as_ref().map(|it| it.find(request)) {
                 None | Some(Err(Unavailable::NotFetched)) => Err(why),
                 Some(answer) => answer,

@@ -9,7 +9,8 @@ use tfchurn_sim::files::{Files, PackageRequest};
 use crate::files::git::Git;
 use crate::files::{Checkout, OpenCommit, Relocated};
 
-/// Marks the source of a request as a submodule, whose address is passed to git unchanged.
+/// The prefix of a `PackageRequest`'s source that identifies a submodule. The address after it is
+/// passed to git unchanged.
 pub const PREFIX: &str = "submodule::";
 
 /// The arguments that make `git config` print the listing that [`addresses`] reads.
@@ -50,7 +51,8 @@ pub(crate) struct AbsentSubmodule {
 }
 
 impl AbsentSubmodule {
-    /// The absent submodules of `commit`, or else of the checkout.
+    /// The submodules of `commit` whose files this clone lacks. With no commit, those of the
+    /// checkout.
     pub fn all(
         git: &Git,
         checkout: &Checkout,

@@ -24,7 +24,7 @@ pub struct ChangedPaths {
     /// Every path that differs, once `all` has listed them.
     listed: OnceLock<BTreeSet<PathBuf>>,
     /// Caches whether each path differs.
-    compared: Mutex<BTreeMap<PathBuf, bool>>,
+    differs_cache: Mutex<BTreeMap<PathBuf, bool>>,
 }
 
 /// The commits that are compared.
@@ -43,7 +43,7 @@ impl ChangedPaths {
             head: head.clone(),
             commits,
             listed: OnceLock::new(),
-            compared: Mutex::default(),
+            differs_cache: Mutex::default(),
         }
     }
 
@@ -54,7 +54,8 @@ impl ChangedPaths {
         Some([base.id.0.clone(), head.0])
     }
 
-    /// Maps a path in the head to the base. A base that is a folder corresponds to the user's folder.
+    /// Converts a path in the head to the matching path in the base. If the base is a folder, that
+    /// folder matches the folder that the user named.
     pub fn in_base(&self, path: &Path) -> PathBuf {
         counterpart(path, &self.head, &self.base)
     }
@@ -133,7 +134,7 @@ impl ChangedPaths {
     }
 
     fn compare(&self, path: &Path) -> bool {
-        let cached = self.compared.lock().ok().and_then(|it| it.get(path).copied());
+        let cached = self.differs_cache.lock().ok().and_then(|it| it.get(path).copied());
         cached.unwrap_or_else(|| {
             let (old, new, old_path) =
                 (self.base.vfs.files(), self.head.vfs.files(), self.in_base(path));
@@ -153,7 +154,10 @@ impl ChangedPaths {
                 }
                 (old, new) => old != new,
             };
-            self.compared.lock().into_iter().for_each(|mut it| _ = it.insert(path.into(), differs));
+            self.differs_cache
+                .lock()
+                .into_iter()
+                .for_each(|mut it| _ = it.insert(path.into(), differs));
             differs
         })
     }
@@ -179,7 +183,8 @@ impl ChangedPaths {
         (!is_fetched && self.is_moved_submodule(top)).then_some(top)
     }
 
-    /// Maps every path that the base read to the head.
+    /// Converts every path in `reads`, which were made in the base, to the matching path in the
+    /// head.
     pub fn reads_in_head(&self, reads: &Reads) -> Reads {
         let all = |paths: &BTreeSet<PathBuf>| paths.iter().map(|it| self.in_head(it)).collect();
         Reads {
@@ -191,8 +196,9 @@ impl ChangedPaths {
         }
     }
 
-    /// Whether a root that made these `reads` could load differently in the other version. With
-    /// `counts_listings`, adding or removing a code or variables file in a listed folder also counts.
+    /// Whether the changes affect a root whose load read the paths in `reads`, so that it could
+    /// load differently in the other version. If `counts_listings` is true, they also affect it
+    /// when a code or variables file is added to or removed from a folder that it listed.
     pub fn affect(&self, reads: &Reads, counts_listings: bool) -> bool {
         let kind = |side: &Project, path: &Path| {
             side.vfs.files().kind(path).filter(|it| *it != FileKind::Folder)

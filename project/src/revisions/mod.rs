@@ -30,7 +30,7 @@ use crate::terragrunt::has_unit_file;
 pub struct Revisions {
     pub base: Project,
     pub head: Project,
-    /// What the user calls the base.
+    /// The revision or folder that the user gave as the base, as they typed it.
     pub base_name: String,
     pub changes: Arc<ChangedPaths>,
 }
@@ -140,7 +140,8 @@ impl Revisions {
         joined(&self.head.folder, pair.place())
     }
 
-    /// Merges the reads that recordings of the base and the head have made, as paths in the head.
+    /// Returns every path that was read through `base` or `head`, converted to paths in the head.
+    /// Both projects must have been set up to record their reads.
     pub fn reads_of(&self, [base, head]: &[Project; 2]) -> Reads {
         let mut reads = head.vfs.reads();
         reads.extend(&self.changes.reads_in_head(&base.vfs.reads()));
@@ -196,7 +197,8 @@ impl Revisions {
     }
 
     /// Loads one side of `pair` with that version's variables files, or returns `None` if that side
-    /// lacks the root. `project` is that version, and may record what is read.
+    /// lacks the root. `project` is the project for `side`. It is passed in so that the caller can
+    /// use a copy that records which files are read.
     pub fn load(
         &self,
         project: &Project,
@@ -204,13 +206,13 @@ impl Revisions {
         side: Side,
         given: &RootOptions,
     ) -> Result<Option<RootModule>, Diagnostic> {
-        let Some(below) = (if side == Side::Base { &pair.base } else { &pair.head }) else {
+        let Some(subfolder) = (if side == Side::Base { &pair.base } else { &pair.head }) else {
             return Ok(None);
         };
         let (folder, mut given) =
-            CaseFolder::of(project, below)?.root_module(given.clone(), project)?;
+            CaseFolder::of(project, subfolder)?.root_module(given.clone(), project)?;
         let [in_side, in_head] =
-            [project.anchor().join(below), self.head.anchor().join(pair.place())]
+            [project.anchor().join(subfolder), self.head.anchor().join(pair.place())]
                 .map(|it| project.vfs.real(&it));
         for source in given.variables.iter_mut().filter(|_| side == Side::Base) {
             if let VariableSource::File(file) = source {
@@ -227,7 +229,8 @@ impl Revisions {
             }
         }
         if side == Side::Base {
-            // What was learned about a provider version is true for every commit that uses it.
+            // The base also uses the files that `tfchurn learn` wrote in the head, since facts
+            // about a provider version are true in every commit.
             crate::learned::add(&self.head.vfs, &in_head, &mut given.load)?;
             if self.base.folder == self.head.folder && in_side != in_head {
                 given.load.installed_in = relative(&in_head, &in_side).into();
@@ -237,16 +240,17 @@ impl Revisions {
             let other = if side == Side::Base { in_head } else { self.base.anchor().join(earlier) };
             given.load.other_installation = Some(relative(&other, &in_side).into());
         }
-        // A value for a variable that one version lacks may be meant for the other version.
+        // A `-var` may be meant for a variable that only the other version declares, so undeclared
+        // variables are allowed.
         (given.allows_undeclared, given.is_compared, given.role) = (true, true, pair.role);
         given.base = (side == Side::Head).then(|| self.base.clone());
         RootModule::in_folder(project, folder, &given).map(Some)
     }
 }
 
-/// Attaches the downloaded copies of absent submodules to each commit, and returns all the absent
-/// submodules. If a submodule is downloaded for only one side, neither gets it, or all its files would
-/// seem to be added or removed.
+/// Gives the base's and the head's commits the downloaded copies of their absent submodules, and
+/// returns all the absent submodules. If a submodule is downloaded for only one side, neither side
+/// gets a copy, because otherwise all its files would seem to be added or removed.
 fn attach_submodules(
     project: &Project,
     git: &Git,

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use crate::layout::{CodeFolder, Layout, Role};
 
-/// The percentage of features that two otherwise unmatched folders must share to count as one root.
+/// Two folders that match by neither state nor name count as one root if they share this percentage
+/// of their `Outline::features`, which are hashes of block headers or of a unit's inputs.
 const MIN_SIMILARITY: usize = 60;
 
 /// One root in both versions. Each path is relative to the user's folder, and is `None` in a version
@@ -32,33 +33,35 @@ pub(super) fn between(base: &Layout, head: &Layout) -> Vec<RootPair> {
     };
     let (old, new) = (by_name(base), by_name(head));
     let old_roots = base.to_check();
-    // A root that has become a called module still has its state, so it is still compared as a root.
-    let demoted = old_roots
+    // A folder that is a root in the base and a called module in the head still has a state that
+    // was deployed, so it is still compared as a root.
+    let former_roots = old_roots
         .iter()
         .filter(|it| it.role.is_deployed())
         .filter_map(|it| new.get(&it.name).filter(|it| it.role == Role::Part));
-    let new_roots: Vec<&CodeFolder> = head.to_check().into_iter().chain(demoted).collect();
+    let new_roots: Vec<&CodeFolder> = head.to_check().into_iter().chain(former_roots).collect();
     let with_same_state = |root: &CodeFolder| {
         let identity = root.outline.state.identity()?;
         let mut all = old.get(&root.name).into_iter().chain(old_roots.iter().copied());
         all.find(|it| it.outline.state.identity() == Some(identity))
     };
-    let mut found: Vec<(&CodeFolder, Option<&CodeFolder>)> =
+    let mut matches: Vec<(&CodeFolder, Option<&CodeFolder>)> =
         new_roots.iter().map(|it| (*it, with_same_state(it))).collect();
-    let is_taken = |found: &[(&CodeFolder, Option<&CodeFolder>)], name: &Path| {
-        found.iter().any(|it| it.1.is_some_and(|it| it.name == name))
+    let is_taken = |matches: &[(&CodeFolder, Option<&CodeFolder>)], name: &Path| {
+        matches.iter().any(|it| it.1.is_some_and(|it| it.name == name))
     };
-    for at in 0..found.len() {
+    for at in 0..matches.len() {
         let same_name = old
-            .get(&found[at].0.name)
-            .filter(|it| found[at].1.is_none() && !is_taken(&found, &it.name));
-        found[at].1 = found[at].1.or(same_name);
+            .get(&matches[at].0.name)
+            .filter(|it| matches[at].1.is_none() && !is_taken(&matches, &it.name));
+        matches[at].1 = matches[at].1.or(same_name);
     }
     let mut unmatched = old_roots.clone();
     unmatched.retain(|it| {
-        !is_taken(&found, &it.name) && (!new.contains_key(&it.name) || it.outline.state.is_named())
+        !is_taken(&matches, &it.name)
+            && (!new.contains_key(&it.name) || it.outline.state.is_named())
     });
-    for (root, earlier) in found.iter_mut().filter(|it| it.1.is_none()) {
+    for (root, earlier) in matches.iter_mut().filter(|it| it.1.is_none()) {
         let similarity = |at: usize| {
             let (features, old_features) =
                 (&root.outline.features, &unmatched[at].outline.features);
@@ -83,5 +86,5 @@ pub(super) fn between(base: &Layout, head: &Layout) -> Vec<RootPair> {
         head: None,
         role: Some(it.role),
     });
-    found.into_iter().map(pair).chain(removed).collect()
+    matches.into_iter().map(pair).chain(removed).collect()
 }

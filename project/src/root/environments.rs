@@ -1,8 +1,9 @@
 //! Finds the environments of a root: the sets of values that it is deployed with, such as
 //! `envs/prod.tfvars`.
 //!
-//! Conventional layouts determine which files form an environment, and its name. Any other variables
-//! file that fits the root is an environment by itself, so a file is tried whatever it is called.
+//! In a conventional layout, the names of files and folders determine which files form an
+//! environment and what it is called. Any other variables file that sets a variable of the root (it
+//! "fits" the root) is an environment by itself, whatever its name.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -18,7 +19,8 @@ use crate::project::Project;
 use crate::settings::{Environment, Settings};
 use crate::terragrunt::has_unit_file;
 
-/// Folders of these names, beside the root or above it, may hold its values.
+/// A folder with one of these names may hold a root's variables files, if it is beside the root or
+/// beside one of the root's parent folders.
 const VALUE_FOLDERS: [&str; 10] = [
     "config",
     "configs",
@@ -31,7 +33,8 @@ const VALUE_FOLDERS: [&str; 10] = [
     "vars",
     "workspaces",
 ];
-/// Files with these stems are shared by every environment in or under their folder.
+/// A variables file with one of these stems, such as `common.tfvars`, is added to every environment
+/// whose files are in or under its folder.
 const SHARED_STEMS: [&str; 8] =
     ["base", "common", "credentials", "defaults", "global", "secret", "secrets", "shared"];
 const MAX_DEPTH: usize = 3;
@@ -53,12 +56,13 @@ pub(super) fn declared(vfs: &Vfs, root: &Path) -> Result<Vec<Environment>, Diagn
 /// The environments that the variables files around a root suggest.
 #[derive(Default)]
 pub(super) struct DiscoveredEnvironments {
-    /// Those in a conventional layout, sorted by name.
+    /// The environments in a conventional layout, sorted by name.
     pub conventional: Vec<Environment>,
-    /// One for each file that fits the root and is outside any conventional layout.
+    /// An environment for each file that fits the root and is outside any conventional layout.
     pub others: Vec<Environment>,
-    /// Less likely ones: a file that also sets variables the root lacks or that is declared for another
-    /// root, and a conventional environment with its files in another order.
+    /// Environments that are less likely to be real. These are files elsewhere in the repository
+    /// that also set variables which the root lacks, or that a `.tfchurn.hcl` assigns to an
+    /// environment. They also include conventional environments with their files in another order.
     pub doubtful: Vec<Environment>,
 }
 
@@ -79,7 +83,7 @@ pub(super) fn discover(
     let mut inside = finder.variable_files(&finder.root, usize::MAX);
     inside.retain(|it| it.parent() != Some(&finder.root) || !is_automatic(&file_name(it)));
     let conventional = finder.conventional(&inside);
-    let taken: BTreeSet<&PathBuf> = conventional.values().flatten().collect();
+    let conventional_files: BTreeSet<&PathBuf> = conventional.values().flatten().collect();
     let mut found = DiscoveredEnvironments::default();
 
     let elsewhere = project.terraform_files().iter().filter(|it| {
@@ -87,7 +91,7 @@ pub(super) fn discover(
             && !it.starts_with(&finder.root)
             && !finder.belongs_to_other_root(it)
     });
-    for file in inside.iter().chain(elsewhere).filter(|it| !taken.contains(it)) {
+    for file in inside.iter().chain(elsewhere).filter(|it| !conventional_files.contains(it)) {
         let name = relative(file, &finder.root)
             .trim_start_matches("../")
             .replace(".json", "")
@@ -96,17 +100,20 @@ pub(super) fn discover(
         let is_near = file.starts_with(&finder.root) || finder.is_named_in(file);
         match finder.count_matches(file) {
             (0, _) => {}
-            // A file that some settings declare fits this root only by chance, or is shared.
+            // A file far from the root is doubtful if it also sets unknown variables, or if some
+            // `.tfchurn.hcl` names it, since it then probably belongs to another root.
             (_, others) if is_near || (others == 0 && !project.declared_files().contains(file)) => {
                 found.others.push(environment)
             }
             _ => found.doubtful.push(environment),
         }
     }
-    // A file that sets only what the root does not declare is for something else, such as the backend.
+    // A file that sets none of the root's variables, but does set others, has another purpose, such
+    // as configuring the backend.
     let is_for_root = |file: &PathBuf| !matches!(finder.count_matches(file), (0, 1..));
     let conventional = conventional.iter().filter(|it| it.1.iter().any(is_for_root));
-    // Files that set the same variable may be alternatives and not layers, so each is also tried last.
+    // If two files of an environment set the same variable, we cannot tell which is meant to win.
+    // So the earlier file is also tried in last place, where it overrides the others.
     for (name, files) in conventional.clone() {
         let assigned = |file| finder.project.assigned_in(file).unwrap_or_default();
         for (at, file) in files.iter().enumerate().filter(|it| !is_shared(it.1)) {
@@ -154,8 +161,9 @@ impl Finder<'_> {
         }
     }
 
-    /// Counts the names in `file` that the root declares, and those that it does not. An unreadable file
-    /// under the root counts as fitting, so that its error is reported.
+    /// Returns how many of the variables that `file` sets are declared by the root, and how many
+    /// are not. An unreadable file under the root counts as one match, so that it is loaded and its
+    /// error is reported.
     fn count_matches(&self, file: &Path) -> (usize, usize) {
         let Some(names) = self.project.assigned_in(file) else {
             return (usize::from(file.starts_with(&self.root) && self.vfs.is_file(file)), 0);
@@ -168,10 +176,12 @@ impl Finder<'_> {
         self.project.has_code(folder) || has_unit_file(&self.vfs, folder)
     }
 
-    /// Whether the file is in or under the folder of another root, or is named after one.
+    /// Whether `file` is in or under the folder of another root, or its path mentions the name of a
+    /// sibling root and not of this one.
     fn belongs_to_other_root(&self, file: &Path) -> bool {
-        let mut above = file.ancestors().skip(1).take_while(|it| it.starts_with(&self.project.top));
-        let owner = above.find(|it| self.is_root(it));
+        let mut parents =
+            file.ancestors().skip(1).take_while(|it| it.starts_with(&self.project.top));
+        let owner = parents.find(|it| self.is_root(it));
         let is_owned =
             owner.is_some_and(|it| !self.root.starts_with(it) || Some(it) == file.parent());
         let siblings = self.root.parent().filter(|it| it.starts_with(&self.project.top));
@@ -180,7 +190,8 @@ impl Finder<'_> {
         is_owned || (!self.is_named_in(file) && siblings.is_some_and(names_sibling))
     }
 
-    /// The names of the file's parent folders that are not also parents of the root, and its stem.
+    /// The parts of the path of `file` that may name a root: each parent folder that is not also a
+    /// parent of this root, and the file's stem.
     fn names(&self, file: &Path) -> impl Iterator<Item = String> {
         let folders = file.ancestors().skip(1).take_while(|it| !self.root.starts_with(it));
         folders.map(|it| file_name(it).into_owned()).chain([stem(file)])
@@ -193,10 +204,10 @@ impl Finder<'_> {
 
     /// The variables files in `top` and its subfolders, up to `levels` deep, skipping other roots.
     fn variable_files(&self, top: &Path, levels: usize) -> Vec<PathBuf> {
-        let enters = |below: &Path| {
-            below.iter().count() < levels
-                && !file_name(below).starts_with('.')
-                && !self.is_root(&top.join(below))
+        let enters = |subfolder: &Path| {
+            subfolder.iter().count() < levels
+                && !file_name(subfolder).starts_with('.')
+                && !self.is_root(&top.join(subfolder))
         };
         let all =
             self.vfs.walk(top, enters).into_iter().filter(|it| is_variable_file(&file_name(it)));

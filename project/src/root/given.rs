@@ -17,18 +17,22 @@ use crate::settings::Environment;
 /// What the command line, the process and the caller supply when a root is loaded.
 #[derive(Clone, Default)]
 pub struct RootOptions {
-    /// If empty, the folder's settings or its `required_version` decide.
+    /// The semantics from `--semantics`. If empty, the folder's settings or its `required_version`
+    /// decide.
     pub semantics: Vec<NamedSemantics>,
-    /// A case's values. They override the folder's files, and `variables` overrides them.
+    /// The values from a `case.json`. They override the folder's variables files, and `variables`
+    /// overrides them.
     pub values: BTreeMap<Text, Value>,
-    /// From the command line.
+    /// The `-var` and `-var-file` flags, in order.
     pub variables: Vec<VariableSource>,
     /// The environment variables of the process, for `TF_VAR_` and `get_env`.
     pub process: Arc<BTreeMap<Text, Text>>,
     pub workspace: Option<Text>,
-    /// `None` to use only the values that the folder loads by default.
+    /// The environment to load the root in, or `None` to use only the values that the folder loads
+    /// by default.
     pub environment: Option<Environment>,
-    /// The values that a guess is known not to have, because each is tried as a separate environment.
+    /// For each guess, the values that it is taken not to have in this load, because each of those
+    /// values is tried in a separate environment.
     pub excluded: GuessChoices,
     pub load: LoadOptions,
     /// A state to start from, in place of a first apply.
@@ -37,10 +41,12 @@ pub struct RootOptions {
     pub allows_undeclared: bool,
     /// The role, if the surrounding layout is known. Otherwise it is decided from the folder alone.
     pub role: Option<Role>,
-    /// When loading the head of a change, the base. Upstream roots are applied on top of their state
-    /// in the base.
+    /// If this root is in the head of a change, the project of the base. Each root whose outputs it
+    /// reads is applied in the base first and then in the head, so that unchanged resources keep
+    /// their ids.
     pub base: Option<Project>,
-    /// Whether the root is one side of a change, so that everything it may depend on must be recorded.
+    /// Whether `diff` is comparing this root. If so, it also loads the roots whose outputs it only
+    /// might read, so that a change to any of them is noticed.
     pub is_compared: bool,
 }
 

@@ -30,14 +30,14 @@ pub(super) struct Linker<'a> {
     project: &'a Project,
     given: &'a RootOptions,
     /// The real paths of the roots whose loads are waiting for this one. Used to detect cycles.
-    waiting: Vec<PathBuf>,
-    /// Whether this root depends on roots that read each other.
+    waiting_roots: Vec<PathBuf>,
+    /// Whether this root reads, directly or indirectly, a root that is in a dependency cycle.
     is_circular: Cell<bool>,
 }
 
 impl<'a> Linker<'a> {
     pub fn new(project: &'a Project, given: &'a RootOptions) -> Linker<'a> {
-        Linker { project, given, waiting: Vec::new(), is_circular: Cell::new(false) }
+        Linker { project, given, waiting_roots: Vec::new(), is_circular: Cell::new(false) }
     }
 
     /// `withheld` lists the environment variables that `get_env` may not read.
@@ -53,12 +53,13 @@ impl<'a> Linker<'a> {
         let reader = project.vfs.real(&home);
         let outputs = |other: &Path| {
             let outcome = self.upstream(other, &reader, None, false);
-            // A blank output that comes from made-up values says nothing about the real output.
-            let is_given = |it: &Value| {
+            // An output that is null or empty, and depends on a variable whose value we invented,
+            // is treated as unknown. The real output is probably not empty.
+            let is_trustworthy = |it: &Value| {
                 it.is_wholly_known() && !(depends_on_made_up_variable(it) && is_blank(it))
             };
             let known = outcome.applied.as_ref().map(|it| {
-                Value::object(it.outputs.clone().into_iter().filter(|it| is_given(&it.1)))
+                Value::object(it.outputs.clone().into_iter().filter(|it| is_trustworthy(&it.1)))
             });
             let all = outcome.applied.iter().flat_map(|it| &it.outputs);
             let formulas = all
@@ -70,7 +71,7 @@ impl<'a> Linker<'a> {
         let surroundings = UnitSurroundings {
             outputs: Some(&outputs),
             process: Some(&given.process),
-            chosen: given.environment.as_ref().map(|it| &it.env),
+            declared_variables: given.environment.as_ref().map(|it| &it.env),
             withheld: Some(withheld),
             excluded: given.excluded.clone(),
             data_folder: given.load.data_folder.as_deref(),
@@ -91,8 +92,9 @@ impl<'a> Linker<'a> {
         Ok(module)
     }
 
-    /// Returns the outputs that `read` is certain to get. The other outputs stay guesses, and what
-    /// determines them is hashed into the guess's formula.
+    /// Returns the outputs that the `terraform_remote_state` in `read` is certain to get. Its other
+    /// outputs stay guesses. For those, a hash of the values or files that determine them is stored
+    /// in `module`, so that `diff` notices if they may change.
     fn follow(
         &self,
         read: &RemoteRead,
@@ -100,7 +102,7 @@ impl<'a> Linker<'a> {
         module: &mut RootModule,
     ) -> Vec<(Text, Value)> {
         let blocks = module.config.modules.iter().flat_map(|it| it.blocks.iter());
-        let named: BTreeSet<&str> = (blocks.flat_map(|it| it.body.expressions()))
+        let names_in_code: BTreeSet<&str> = (blocks.flat_map(|it| it.body.expressions()))
             .filter_map(|it| {
                 if let ExprKind::Attribute(_, name) = &it.kind {
                     Some(name.text.as_str())
@@ -109,7 +111,7 @@ impl<'a> Linker<'a> {
                 }
             })
             .collect();
-        let (mut exact, mut formula) = (Vec::new(), Digest::default());
+        let (mut certain_outputs, mut formula) = (Vec::new(), Digest::default());
         for writer in read
             .writers
             .iter()
@@ -128,20 +130,20 @@ impl<'a> Linker<'a> {
                     if is_certain && !depends_on_made_up_variable(value) && !is_blank(value) {
                         let address = format!("{}.outputs.{name}", read.address);
                         module.unknowns.variables.insert(address.as_str().into(), value.clone());
-                        exact.push((
+                        certain_outputs.push((
                             address.into(),
                             value.edit_marks(&|it| {
                                 *it = Marks { privacy: it.privacy, ..Marks::default() }
                             }),
                         ));
-                    } else if named.contains(name.as_str()) {
+                    } else if names_in_code.contains(name.as_str()) {
                         formula = formula.and(fingerprint(value));
                     }
                 }
             }
         }
         module.unknowns.results.insert(read.address.as_str().into(), formula);
-        exact
+        certain_outputs
     }
 
     /// The environments of the root in `folder` that this root may read: the one with the same name as
@@ -165,7 +167,8 @@ impl<'a> Linker<'a> {
         all
     }
 
-    /// Applies the root in `folder`, which the root in `reader` reads. Both paths are real.
+    /// Simulates an apply of the root in `folder`, whose outputs the root in `reader` reads. Both
+    /// paths are real, and the result is cached.
     fn upstream(
         &self,
         folder: &Path,
@@ -180,22 +183,23 @@ impl<'a> Linker<'a> {
         {
             given.environment.get_or_insert_default().env.extend(reader_environment.env.clone());
         }
-        let waiting = [&self.waiting[..], &[reader.into()]].concat();
+        let waiting_roots = [&self.waiting_roots[..], &[reader.into()]].concat();
         let key = Digest::default()
             .and(given.environment.as_ref().map(|it| (&it.name, &it.env)))
             .and((in_any_workspace, given.load.skips_downloads));
-        let outcome =
-            match waiting.iter().any(|it| it == folder) || waiting.len() > MAX_CHAIN_LENGTH {
-                true => UpstreamResult {
-                    applied: None,
-                    is_circular: true,
-                    reads: Arc::default(),
-                    files: Digest::default(),
-                },
-                false => self.project.upstream.outcomes.get((folder.into(), key), || {
-                    apply(self.project, folder, &given, waiting, in_any_workspace)
-                }),
-            };
+        let outcome = match waiting_roots.iter().any(|it| it == folder)
+            || waiting_roots.len() > MAX_CHAIN_LENGTH
+        {
+            true => UpstreamResult {
+                applied: None,
+                is_circular: true,
+                reads: Arc::default(),
+                files: Digest::default(),
+            },
+            false => self.project.upstream.outcomes.get((folder.into(), key), || {
+                apply(self.project, folder, &given, waiting_roots, in_any_workspace)
+            }),
+        };
         self.is_circular.update(|it| it || outcome.is_circular);
         self.project.vfs.record(|it| it.extend(&outcome.reads));
         outcome
@@ -207,7 +211,7 @@ fn apply(
     project: &Project,
     folder: &Path,
     given: &RootOptions,
-    waiting: Vec<PathBuf>,
+    waiting_roots: Vec<PathBuf>,
     in_any_workspace: bool,
 ) -> UpstreamResult {
     let (project, name) = (&project.recording(), relative(folder, &project.anchor()));
@@ -224,10 +228,12 @@ fn apply(
                 .applied
         })
     });
-    let linker = Linker { waiting, ..Linker::new(project, given) };
+    let linker = Linker { waiting_roots, ..Linker::new(project, given) };
     let applied =
         linker.load(Folder::new(&project.vfs, folder), &BTreeSet::new()).ok().and_then(|it| {
-            // Real outputs on one side and guesses on the other would look like a change.
+            // If the root exists in the base but cannot be applied there, it is not applied in the
+            // head either. Real outputs on one side and guesses on the other would look like a
+            // change.
             let earlier = earlier.as_ref().map_or(Some(None), |it| it.as_deref().map(Some))?;
             AppliedRoot::of(
                 &it.config,

@@ -59,13 +59,13 @@ fn with_ignored_code(failure: Diagnostic, folder: &Folder) -> Diagnostic {
 }
 
 impl RootModule {
-    /// Loads the root at the relative path `below` in the project's folder.
+    /// Loads the root in `subfolder`, which is relative to the project's folder.
     pub fn load(
         project: &Project,
-        below: &Path,
+        subfolder: &Path,
         given: &RootOptions,
     ) -> Result<RootModule, Diagnostic> {
-        RootModule::in_folder(project, project.folder_at(below), given)
+        RootModule::in_folder(project, project.folder_at(subfolder), given)
     }
 
     /// Loads the same root in another version of the files, or with other values.
@@ -94,8 +94,9 @@ impl RootModule {
         }
     }
 
-    /// Whether an instance key depends on a secret and contains a word that is not in the code.
-    /// Reports show every address, so such code could print any environment variable with `get_env`.
+    /// Whether an instance key may contain the value of an environment variable: the key depends on
+    /// a secret, and has a word that is not in the code. Reports show every address, so untrusted
+    /// code could otherwise print any variable by passing `get_env(...)` to `for_each`.
     fn shows_environment_in_keys(&self) -> bool {
         let tracked = computed_calls::simulate_first_apply(&self.config, &self.inputs);
         let is_secret =

@@ -37,11 +37,14 @@ pub struct RootModule {
     /// The name of the environment that it is loaded in.
     pub environment: Option<String>,
     pub inputs: Inputs,
-    /// Which parts of `inputs`, and of other roots' outputs, are made from guesses.
+    /// Which values in `inputs`, and which outputs of other roots, depend on guesses.
     pub unknowns: GuessedInputs,
-    /// The variables that a flag, a named file or a case sets, as opposed to files that load automatically.
+    /// The names of the variables that the user set explicitly, with a flag, a named variables
+    /// file, a case or a unit's `extra_arguments`. Files that Terraform loads automatically do not
+    /// count.
     pub chosen: BTreeSet<Text>,
-    /// Whether a flag, the settings, a case or a unit supplies a whole set of values.
+    /// Whether the user supplied the root's values as a set: with `-var-file`, with `var_files` in
+    /// the settings, in a case, or in a unit.
     pub has_chosen_file: bool,
     /// The files that its values come from. Later files override earlier ones.
     pub variable_files: Vec<PathBuf>,
@@ -75,7 +78,8 @@ impl RootModule {
         let names = folder.file_names(Path::new("")).unwrap_or_default();
         let has_tofu_files =
             names.iter().any(|name| ModuleFile::named(name).is_some_and(|file| file.is_tofu));
-        // A library runs under its callers' releases, so its authors' pinned version is ignored.
+        // A library runs under whichever release its callers use, so a version file such as
+        // `.terraform-version` is ignored for it.
         let home = folder.home().map(Path::to_owned);
         let pinned = home
             .as_ref()
@@ -197,8 +201,8 @@ impl RootModule {
         self.project.vfs.real(self.config.folder.home().unwrap_or(Path::new("")))
     }
 
-    /// Whether anything supplies a whole set of values. If so, the defaults of the other variables are
-    /// their real values.
+    /// Whether the root has variables files, an environment, or a case or unit that supplies its
+    /// values. If so, a variable that none of them sets is taken to really have its default.
     pub fn has_values(&self) -> bool {
         self.has_chosen_file || !self.variable_files.is_empty() || self.environment.is_some()
     }
@@ -220,7 +224,8 @@ impl RootModule {
         self.discover().map(|it| [it.conventional, it.others].concat())
     }
 
-    /// The last file and the values of each environment. Empty if the root is loaded in an environment.
+    /// For each environment, the path of its last variables file and the values that it sets. Empty
+    /// if the root is already loaded in an environment.
     pub fn environment_values(&self) -> Vec<(PathBuf, Inputs)> {
         let home = self.config.folder.home().unwrap_or(Path::new(""));
         let values = |it: Environment| {
@@ -244,14 +249,17 @@ impl RootModule {
         }
     }
 
-    /// Whether callers that we cannot see choose its values. Otherwise each guess has one real value.
+    /// Whether the module's variables are set by callers that we cannot see, so that they may have
+    /// any value. Otherwise the module is deployed, and each variable has one real value even if we
+    /// must guess it.
     pub fn takes_callers_values(&self) -> bool {
         let is_bare =
             self.role == Role::Root && !configures_provider(&self.config[ModuleId::ROOT].blocks);
         !self.has_values() && (self.role == Role::Library || is_bare)
     }
 
-    /// Each environment in which it is deployed. `None` means with only the folder's default values.
+    /// The environments in which the root is deployed. A `None` entry means that it is also
+    /// deployed with no environment, using only the values that its folder loads by default.
     pub fn deployments(&self) -> Result<Vec<Option<Environment>>, Diagnostic> {
         if self.has_chosen_file && self.unit.is_none() {
             return Ok(vec![None]);
@@ -275,8 +283,8 @@ impl RootModule {
             .collect())
     }
 
-    /// Like [`RootModule::deployments`], plus every other file that sets one of its variables. A fix
-    /// must be right for all of them.
+    /// Like [`RootModule::deployments`], plus an environment for every other variables file that
+    /// sets one of the root's variables. A fix must be correct in all of these.
     pub fn possible_deployments(&self) -> Result<Vec<Option<Environment>>, Diagnostic> {
         let (DiscoveredEnvironments { conventional, others, doubtful }, mut all) =
             (self.discover()?, self.deployments()?);
@@ -305,8 +313,8 @@ impl RootModule {
         of_process.or_else(|| script().map(|it| self.project.name_of(it)))
     }
 
-    /// If all its variables files, in every environment, are samples or are encrypted, returns the name
-    /// of the first one. Returns `None` if any file may hold real values.
+    /// If all the root's variables files, in every environment, are samples or are encrypted,
+    /// returns the name of the first file. Returns `None` if any file may hold real values.
     pub fn only_placeholder_file(&self) -> Option<String> {
         let (project, home) = (&self.project, self.home());
         let is_placeholder = |file: &PathBuf| {
@@ -386,7 +394,7 @@ fn process_variables<'a>(
 struct EnvironmentVariables {
     /// Its `TF_VAR_` values, which a unit's `extra_arguments` override.
     tf_vars: Vec<VariableSource>,
-    /// These override a unit's `extra_arguments`.
+    /// Its variables files and its `vars`, which override a unit's `extra_arguments`.
     files_and_values: Vec<VariableSource>,
 }
 

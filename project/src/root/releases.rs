@@ -52,8 +52,9 @@ pub(crate) fn to_check(
     (vec![release], older)
 }
 
-/// The newest release that `required_version` admits, and enough of the older 1.x ones to cover
-/// their quirks.
+/// Returns the newest release that `required_version` allows, and some of the older 1.x releases
+/// that it allows. An older release is included only if it has a quirk that no release chosen
+/// before it has.
 fn admitted(config: &Config, product: Product) -> (NamedSemantics, Vec<NamedSemantics>) {
     let is_admitted =
         |it: &&Release| it.product == product && it.is_admitted_by(&config.requirement);

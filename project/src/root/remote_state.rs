@@ -17,7 +17,8 @@ pub(super) struct RemoteRead {
     pub address: String,
     /// The real paths of the roots whose state it may read.
     pub writers: Vec<PathBuf>,
-    /// Whether it is certain to read the only root in `writers`, in the default workspace.
+    /// Whether the data source is certain to read the state of the only root in `writers`, in the
+    /// default workspace.
     pub is_exact: bool,
 }
 
@@ -103,16 +104,16 @@ fn names_read<'m>(module: &'m Module, block: &Block) -> BTreeSet<&'m str> {
         is_result(expr) || member(expr).is_some_and(|it| it.1 == "outputs" && is_result(it.0))
     };
     let members = all.iter().filter_map(|it| member(it));
-    let taken = Vec::from_iter(
+    let output_names = Vec::from_iter(
         members.clone().filter(|it| it.1 != "outputs" && is_outputs(it.0)).map(|it| it.1),
     );
-    match all.iter().filter(|it| is_result(it)).count() == taken.len() {
-        true => taken.into_iter().collect(),
+    match all.iter().filter(|it| is_result(it)).count() == output_names.len() {
+        true => output_names.into_iter().collect(),
         false => members.map(|it| it.1).chain(all.iter().filter_map(|it| it.as_str())).collect(),
     }
 }
 
-fn deployed(project: &Project) -> impl Iterator<Item = (&PathBuf, &Outline)> {
+fn deployed_roots(project: &Project) -> impl Iterator<Item = (&PathBuf, &Outline)> {
     let all = project
         .layout()
         .folders
@@ -121,8 +122,10 @@ fn deployed(project: &Project) -> impl Iterator<Item = (&PathBuf, &Outline)> {
     all.map(|it| (it.0, &it.1.outline))
 }
 
-/// The roots that could write the state at `location` from another workspace, or else those that could
-/// with `-backend-config` and that have an output among `names`.
+/// The roots that may write the state at `location` although their backend settings do not match
+/// it. If `location` is the local state of a workspace, that is the root which holds the file.
+/// Otherwise they are the roots whose backend `-backend-config` could complete to `location`, and
+/// that have an output in `names`.
 fn possible_writers(
     project: &Project,
     location: &StateLocation,
@@ -137,7 +140,7 @@ fn possible_writers(
     let has_output = |it: &Outline| {
         it.outputs.as_ref().is_none_or(|all| all.iter().any(|it| names.contains(it.as_str())))
     };
-    deployed(project)
+    deployed_roots(project)
         .filter(|it| location.may_complete(&it.1.state) && has_output(it.1))
         .map(|it| it.0.clone())
         .collect()
@@ -146,15 +149,17 @@ fn possible_writers(
 /// The roots whose backend settings match `location`.
 fn writers(project: &Project, location: &StateLocation) -> Vec<PathBuf> {
     // A local state is usually in its root's folder, which may be outside the repository's layout.
-    let beside = location.file.as_ref().and_then(|it| it.parent()).map(|it| project.vfs.real(it));
+    let state_folder =
+        location.file.as_ref().and_then(|it| it.parent()).map(|it| project.vfs.real(it));
     let writes = |it: &PathBuf| {
         project.has_code(it) && location.may_read(&Outline::of(&project.tree(), it, false).state)
     };
-    if let Some(beside) = beside.filter(writes) {
-        return vec![beside];
+    if let Some(state_folder) = state_folder.filter(writes) {
+        return vec![state_folder];
     }
-    // An exact match rules out the roots whose location is partly unknown.
-    let (named, others): (Vec<_>, Vec<_>) = deployed(project)
+    // If some root matches with every setting known, the roots that match only because a setting is
+    // unknown are dropped.
+    let (named, others): (Vec<_>, Vec<_>) = deployed_roots(project)
         .filter(|it| location.may_read(&it.1.state))
         .partition(|it| it.1.state.is_known() && location.is_known());
     if named.is_empty() { others } else { named }.into_iter().map(|it| it.0.clone()).collect()

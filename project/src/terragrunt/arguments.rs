@@ -14,7 +14,7 @@ const UNSIMULATED_FLAGS: [&str; 7] =
 
 #[derive(Default)]
 pub(super) struct ExtraArguments {
-    /// In the order in which Terraform gets them.
+    /// The `-var`, `-var-file` and `TF_VAR_` settings, in the order in which Terraform gets them.
     pub sources: Vec<VariableSource>,
     pub workspace: Option<Text>,
     /// The blocks that could not be fully simulated, each with its name in reports.
@@ -22,7 +22,8 @@ pub(super) struct ExtraArguments {
 }
 
 impl ExtraArguments {
-    /// `locate` resolves a path to a file, if that exists and may be read.
+    /// Reads `blocks`, each with its label. `locate` takes a path from a block and returns the
+    /// file, or `None` if the file does not exist or may not be read.
     pub fn of(
         blocks: &[(Text, Setting)],
         locate: impl Fn(&Path) -> Option<PathBuf>,
@@ -31,10 +32,12 @@ impl ExtraArguments {
         for (name, Setting { value: block, span }) in blocks {
             let commands = block.get("commands").unwrap_or(&Value::NULL);
             let is_for = |command: &str| commands.children().contains(&command.into());
-            let is_read = match commands.is_wholly_known() && !is_for("plan") {
+            let is_understood = match commands.is_wholly_known() && !is_for("plan") {
                 false => all.add(block, &locate),
                 true if !is_for("apply") => continue,
-                // `apply` makes a new plan, which would differ from ours if this block sets values.
+                // The block applies to `apply` but not to `plan`. `apply` makes its own plan, so if
+                // the block sets variables or a workspace, that plan differs from the simulated
+                // one.
                 true => {
                     let mut for_apply = ExtraArguments::default();
                     for_apply.add(block, &locate)
@@ -42,7 +45,7 @@ impl ExtraArguments {
                         && for_apply.workspace.is_none()
                 }
             };
-            if !is_read || !block.deep_marks().guesses.is_empty() {
+            if !is_understood || !block.deep_marks().guesses.is_empty() {
                 let unsimulated = Unsimulated { span: *span, fingerprint: fingerprint(block) };
                 all.unsimulated.push((format!("`extra_arguments {name}`"), unsimulated));
             }
@@ -56,7 +59,7 @@ impl ExtraArguments {
             let value = block.get(name).unwrap_or(&Value::NULL);
             Vec::from_iter(value.children().iter().map(|it| it.clone().with_marks_of(value)))
         };
-        let (mut is_read, arguments) = (block.is_wholly_known(), list("arguments"));
+        let (mut is_understood, arguments) = (block.is_wholly_known(), list("arguments"));
         let mut words = arguments.iter();
         while let Some(word) = words.next() {
             let Some(flag) = word.as_str().and_then(|it| it.strip_prefix('-')) else { continue };
@@ -78,16 +81,16 @@ impl ExtraArguments {
                 }
                 ("var-file", Some((path, _))) => locate(path.as_ref()).map(VariableSource::File),
                 _ => {
-                    is_read &= !UNSIMULATED_FLAGS.contains(&flag);
+                    is_understood &= !UNSIMULATED_FLAGS.contains(&flag);
                     continue;
                 }
             };
-            is_read &= source.is_some();
+            is_understood &= source.is_some();
             self.sources.extend(source);
         }
         for (name, is_required) in [("required_var_files", true), ("optional_var_files", false)] {
             for found in list(name).iter().map(|it| locate(it.as_str()?.as_ref())) {
-                is_read &= found.is_some() || !is_required;
+                is_understood &= found.is_some() || !is_required;
                 self.sources.extend(found.map(VariableSource::File));
             }
         }
@@ -103,9 +106,9 @@ impl ExtraArguments {
                     privacy: value.privacy(),
                 }),
                 None if name == "TF_WORKSPACE" => self.workspace = value.as_text().cloned(),
-                None => is_read &= !name.starts_with("TF_CLI_ARGS"),
+                None => is_understood &= !name.starts_with("TF_CLI_ARGS"),
             }
         }
-        is_read
+        is_understood
     }
 }

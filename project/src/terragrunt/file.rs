@@ -33,13 +33,15 @@ pub(super) struct EvaluatedFile {
     pub outputs: BTreeMap<Text, Value>,
     pub included: Vec<PathBuf>,
     pub inputs: BTreeMap<Text, Setting>,
-    /// The parts of `inputs` for which even the names are unknown.
+    /// The expressions in `inputs` whose keys are unknown too, such as an argument of `merge` that
+    /// cannot be evaluated.
     pub unknown_inputs: Vec<Setting>,
-    /// The value of `terraform.source`, followed by the values of its conditional branches.
+    /// The value of `terraform.source`. If that is a conditional, the value of each branch follows
+    /// it.
     pub sources: Vec<Setting>,
     /// The settings of each `extra_arguments` block, in order, with its name.
     pub extra_arguments: Vec<(Text, Setting)>,
-    /// Keyed by the name that reports use.
+    /// The blocks and settings that are not simulated, keyed by the name that reports use for them.
     pub unsimulated: BTreeMap<String, Unsimulated>,
     pub generated: BTreeMap<Text, GeneratedFile>,
     /// The settings of `remote_state`.
@@ -49,34 +51,35 @@ pub(super) struct EvaluatedFile {
 }
 
 impl EvaluatedFile {
-    /// Merges `over`, the file that includes this one, on top of this one.
-    pub fn merged(mut self, over: EvaluatedFile, is_deep: bool) -> EvaluatedFile {
+    /// Merges `includer`, the file that includes this one, on top of this one. `merges_deeply` is
+    /// true for `merge_strategy = "deep"`.
+    pub fn merged(mut self, includer: EvaluatedFile, merges_deeply: bool) -> EvaluatedFile {
         for (settings, overrides) in
-            [(&mut self.inputs, over.inputs), (&mut self.dependencies, over.dependencies)]
+            [(&mut self.inputs, includer.inputs), (&mut self.dependencies, includer.dependencies)]
         {
             for (name, mut setting) in overrides {
-                if let Some(under) = settings.get(&name).filter(|_| is_deep) {
+                if let Some(under) = settings.get(&name).filter(|_| merges_deeply) {
                     setting.value = merged(&under.value, &setting.value);
                 }
                 settings.insert(name, setting);
             }
         }
-        if !over.sources.is_empty() {
-            self.sources = over.sources;
+        if !includer.sources.is_empty() {
+            self.sources = includer.sources;
         }
-        for (name, block) in over.extra_arguments {
+        for (name, block) in includer.extra_arguments {
             match self.extra_arguments.iter_mut().find(|it| it.0 == name) {
                 Some(existing) => existing.1 = block,
                 None => self.extra_arguments.push((name, block)),
             }
         }
-        self.unknown_inputs.extend(over.unknown_inputs);
-        self.outputs.extend(over.outputs);
-        self.unsimulated.extend(over.unsimulated);
-        self.generated.extend(over.generated);
-        self.remote_state = over.remote_state.or(self.remote_state);
-        self.iam_role = over.iam_role.or(self.iam_role);
-        EvaluatedFile { locals: over.locals, included: over.included, ..self }
+        self.unknown_inputs.extend(includer.unknown_inputs);
+        self.outputs.extend(includer.outputs);
+        self.unsimulated.extend(includer.unsimulated);
+        self.generated.extend(includer.generated);
+        self.remote_state = includer.remote_state.or(self.remote_state);
+        self.iam_role = includer.iam_role.or(self.iam_role);
+        EvaluatedFile { locals: includer.locals, included: includer.included, ..self }
     }
 
     /// The value that `include` and `read_terragrunt_config` expose.

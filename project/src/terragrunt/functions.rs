@@ -93,8 +93,11 @@ impl FunctionContext<'_> {
     fn find(&self, name: &str) -> Option<Value> {
         let is_inside =
             |it: &&Path| self.reader.checkout.as_ref().is_none_or(|top| it.starts_with(top));
-        let above = self.folder.ancestors().skip(1).take_while(is_inside);
-        above.map(|it| tidy(&it.join(name))).find(|it| self.reader.vfs.exists(it)).map(text)
+        let parent_folders = self.folder.ancestors().skip(1).take_while(is_inside);
+        parent_folders
+            .map(|it| tidy(&it.join(name)))
+            .find(|it| self.reader.vfs.exists(it))
+            .map(text)
     }
 
     /// A hash of the repository's files that `value` mentions, such as a command's script. The reads
@@ -111,9 +114,15 @@ impl FunctionContext<'_> {
     fn environment(&self, name: &str, fallback: Option<Value>, span: Span) -> Value {
         let context = self.reader.surroundings;
         let guess = Guess::of(GuessSource::Environment(name.into()));
-        if let Some(chosen) = context.chosen.and_then(|it| it.get(name)) {
-            let is_open = context.excluded.contains_key(&*guess.source);
-            return if is_open { chosen.clone().with_guess(guess) } else { chosen.clone() };
+        if let Some(declared_variables) = context.declared_variables.and_then(|it| it.get(name)) {
+            // If other runs try other values of this variable, the declared value is still only a
+            // guess.
+            let is_still_a_guess = context.excluded.contains_key(&*guess.source);
+            return if is_still_a_guess {
+                declared_variables.clone().with_guess(guess)
+            } else {
+                declared_variables.clone()
+            };
         }
         let gap = |why| Value::unsupported(span, format!("the environment variable {name} {why}"));
         match context.process.and_then(|it| it.get(name)).filter(|it| !it.is_empty()) {

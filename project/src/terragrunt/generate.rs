@@ -8,7 +8,8 @@ use tfchurn_sim::value::{Text, Value};
 
 use crate::expressions::StandaloneScope;
 
-/// Replaces an unknown value in a template. It parses both as a number and inside a string.
+/// The text that is written in place of an unknown value in a template. It is valid HCL both by
+/// itself and inside a string.
 const PLACEHOLDER: &str = "0";
 
 #[derive(Clone)]

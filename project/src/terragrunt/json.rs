@@ -32,16 +32,18 @@ pub(super) fn with_blocks(body: Body) -> Body {
         };
         for object in objects(&attribute.value) {
             let members = members_of(object);
-            // The label of an `include` is optional.
-            let is_bare = !has_label || members.iter().any(|it| objects(&it.value).is_empty());
+            // The label of an `include` is optional. A block has no label if any of its members is
+            // not an object.
+            let is_unlabelled =
+                !has_label || members.iter().any(|it| objects(&it.value).is_empty());
             let block = |labels, expr: &Expr| {
                 let body = Body { attributes: members_of(expr), blocks: Vec::new() };
                 let body =
                     if attribute.name.text == "terraform" { with_blocks(body) } else { body };
                 Block { kind: attribute.name.clone(), labels, body, span: expr.span }
             };
-            result.blocks.extend(is_bare.then(|| block(Vec::new(), object)));
-            for Attribute { name, value } in members.iter().filter(|_| !is_bare) {
+            result.blocks.extend(is_unlabelled.then(|| block(Vec::new(), object)));
+            for Attribute { name, value } in members.iter().filter(|_| !is_unlabelled) {
                 result
                     .blocks
                     .extend(objects(value).into_iter().map(|it| block(vec![name.clone()], it)));

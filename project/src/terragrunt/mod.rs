@@ -23,8 +23,9 @@ use tfchurn_sim::files::Vfs;
 pub(crate) use unit::{RemoteState, UnitVariables};
 pub use unit::{Unit, UnitAssumption, UnitInput};
 
-/// The file in a unit's folder to which its `moved` blocks are written. Terragrunt copies it over the
-/// module's code, so the name must not collide with a file that the module is likely to have.
+/// The file in a unit's folder to which `--fix` writes the unit's `moved` blocks. Terragrunt copies
+/// the unit's files into the module's folder, so a common name such as `moved.tf` could overwrite
+/// one of the module's files.
 pub const MOVES_FILE: &str = "unit_moved.tf";
 
 pub fn has_unit_file(vfs: &Vfs, folder: &Path) -> bool {
@@ -35,7 +36,8 @@ pub fn has_unit_file(vfs: &Vfs, folder: &Path) -> bool {
 #[derive(Default)]
 pub(crate) struct Units {
     pub all: BTreeSet<PathBuf>,
-    /// The folders that a stack copies its members from. They are not run themselves.
+    /// The folders that a stack copies to generate its units and nested stacks. Terragrunt is never
+    /// run in them.
     pub templates: BTreeSet<PathBuf>,
 }
 

@@ -76,12 +76,14 @@ pub(super) struct ParsedFile<'a> {
     pub context: FunctionContext<'a>,
     /// The names that its expressions can use, such as `values`, `feature` and `include`.
     pub names: Vec<(&'static str, Value)>,
-    /// Whether an included file is merged deeply. `None` if it is not merged at all.
-    pub is_deep: Option<bool>,
+    /// For an included file, `Some(true)` if its `merge_strategy` is `deep`, and `Some(false)` for
+    /// a shallow merge. `None` for `no_merge`, and for a file that is not included by another.
+    pub merges_deeply: Option<bool>,
 }
 
-/// Evaluates `file` and merges it with the files that it includes. `folder` is where Terragrunt would
-/// find the file, and `values` come from its stack. The stack's `autoinclude` is merged last.
+/// Evaluates `file` and merges it with the files that it includes. `folder` is the folder in which
+/// Terragrunt would evaluate the file, which for a member of a stack is where the member would be
+/// generated. `values` and `autoinclude` come from that stack, and `autoinclude` is merged last.
 pub(super) fn read<'a>(
     reader: &'a Reader,
     file: &Path,
@@ -91,14 +93,15 @@ pub(super) fn read<'a>(
 ) -> Result<EvaluatedFile, Diagnostic> {
     let names = vec![("values", values.clone())];
     let (body, bare) = (reader.parse(file)?, context(reader, folder, Vec::new()));
-    let mut main = ParsedFile { body, file: file.into(), context: bare, names, is_deep: None };
+    let mut main =
+        ParsedFile { body, file: file.into(), context: bare, names, merges_deeply: None };
     let mut parents: Vec<ParsedFile> =
         main.body.blocks_of("include").map(|it| main.included(it)).collect::<Result<_, _>>()?;
     main.context.parents = parents.iter().flat_map(|it| it.context.parents.clone()).collect();
     // Every file sees the features of all the files, and the unit's features take precedence.
-    let merging = parents.iter().filter(|it| it.is_deep.is_some()).chain([&main]);
+    let merged_files = parents.iter().filter(|it| it.merges_deeply.is_some()).chain([&main]);
     let features =
-        Value::object(merging.flat_map(ParsedFile::features).collect::<BTreeMap<_, _>>());
+        Value::object(merged_files.flat_map(ParsedFile::features).collect::<BTreeMap<_, _>>());
     parents
         .iter_mut()
         .chain([&mut main])
@@ -120,9 +123,13 @@ pub(super) fn read<'a>(
         },
     ));
     let merge = |files: &[EvaluatedFile], top: EvaluatedFile| {
-        let merging =
-            parents.iter().zip(files).rev().filter_map(|(it, file)| Some((file, it.is_deep?)));
-        merging.fold(top, |over, (under, is_deep)| under.clone().merged(over, is_deep))
+        let merged_files = parents
+            .iter()
+            .zip(files)
+            .rev()
+            .filter_map(|(it, file)| Some((file, it.merges_deeply?)));
+        merged_files
+            .fold(top, |over, (under, merges_deeply)| under.clone().merged(over, merges_deeply))
     };
     // Every file also sees the dependencies of all the files.
     let last = autoinclude.iter().map(|it| it.dependencies(&it.scope()));
@@ -177,18 +184,19 @@ impl<'a> ParsedFile<'a> {
             _ => reader
                 .failure(Fault::new(block.header(), "cannot read the file that this includes")),
         })?;
-        let is_deep = match scope.setting(&block.body, "merge_strategy").as_str() {
+        let merges_deeply = match scope.setting(&block.body, "merge_strategy").as_str() {
             Some("no_merge") => None,
             strategy => Some(strategy == Some("deep")),
         };
         let parent = Parent { label: label(block), folder: folder_of(&file).into() };
         let context = context(reader, folder, vec![parent]);
-        Ok(ParsedFile { body, file, context, names: self.names.clone(), is_deep })
+        Ok(ParsedFile { body, file, context, names: self.names.clone(), merges_deeply })
     }
 
     fn features(&self) -> Vec<(Text, Value)> {
         let blocks: Vec<&Block> = self.body.blocks_of("feature").collect();
-        // A real run may be given `--feature`.
+        // A real run may override a feature with `--feature`, and so may read other files than we
+        // do.
         self.context.reader.is_uncertain.update(|it| it || !blocks.is_empty());
         let scope = if blocks.is_empty() { self.bare_scope() } else { self.scope() };
         let feature = |it: &Block| {
@@ -201,7 +209,8 @@ impl<'a> ParsedFile<'a> {
         self.body.blocks_of("dependency").map(|it| (label(it), settings(it, scope))).collect()
     }
 
-    /// Evaluates this file without merging. `others` holds the dependencies of all the files, once known.
+    /// Evaluates this file without merging. `others` holds the `dependency` blocks of all the
+    /// unit's files. It is empty in the first pass, which collects them.
     fn evaluate(&self, others: &BTreeMap<Text, Setting>) -> EvaluatedFile {
         let (body, mut scope) = (&self.body, self.scope());
         let mut config = EvaluatedFile {
@@ -253,7 +262,8 @@ impl<'a> ParsedFile<'a> {
     }
 }
 
-/// Whether `block` can affect the plan. A hook that runs only later, or for other commands, cannot.
+/// Whether `block` can affect the plan. A hook cannot if it runs after the plan, or only for other
+/// commands.
 fn runs_before_plan(block: &Block, settings: &Value) -> bool {
     let earlier = ["init", "init-from-module", "terragrunt-read-config"];
     let commands = settings.get("commands").filter(|it| it.is_wholly_known()).map(Value::children);
@@ -327,7 +337,9 @@ fn dependency(Setting { value: block, span }: &Setting, context: &FunctionContex
     let guess = Guess::of(GuessSource::Dependency(name.unwrap_or_default().into()));
     let guess = Guess { formula: guess.formula.and(outputs.files), is_unmodified: false, ..guess };
     let gap = |why| Value::unsupported(*span, why).with_guess(guess.clone());
-    // Two outputs with equal mocks may really differ, so each gets its own formula.
+    // Two outputs whose mocks are equal may have different real values. So each mock gets a
+    // different formula (the hash by which guessed values are compared), and `diff` does not take
+    // them to be equal.
     let mark_mock = |(name, mock): (&Text, &Value)| {
         let formula =
             outputs.formulas.get(name).unwrap_or(&guess.formula).and((&guess.source, name));

@@ -34,13 +34,15 @@ pub(super) fn unit_file(vfs: &Vfs, folder: &Path) -> Option<PathBuf> {
 pub(crate) struct DependencyOutputs {
     /// `None` if the outputs cannot be evaluated.
     pub known: Option<Value>,
-    /// For each output that was evaluated, a hash of how it was computed.
+    /// For each output that could be evaluated, a hash of its value and of how that was computed.
+    /// `diff` compares these hashes to tell whether an output may change.
     pub formulas: BTreeMap<Text, Digest>,
-    /// A hash of that unit's files, which serves as the formula of the other outputs.
+    /// A hash of the files of the unit that is depended on. It is used for the outputs that are not
+    /// in `formulas`, which are taken to be unchanged as long as the files are.
     pub files: Digest,
 }
 
-/// What a unit can see outside its files.
+/// What the evaluation of a unit can use apart from the unit's files.
 #[derive(Default)]
 pub(crate) struct UnitSurroundings<'a> {
     /// Returns the outputs of the unit at a real path.
@@ -49,10 +51,13 @@ pub(crate) struct UnitSurroundings<'a> {
     pub process: Option<&'a BTreeMap<Text, Text>>,
     /// The environment variables that may not be read.
     pub withheld: Option<&'a BTreeSet<Text>>,
-    /// The variables that a declared environment sets, which override those of the process.
-    pub chosen: Option<&'a BTreeMap<Text, Value>>,
-    /// The values that each guess is known not to have.
+    /// The environment variables from the `env` of an `environment` block in `.tfchurn.hcl`. They
+    /// override those of the process.
+    pub declared_variables: Option<&'a BTreeMap<Text, Value>>,
+    /// For each guess, such as an unset `get_env("STAGE")`, the values that it is taken not to
+    /// have, because those values are tried in separate runs.
     pub excluded: GuessChoices,
+    /// The value of `TF_DATA_DIR`: where `terraform init` keeps its files, if not in `.terraform`.
     pub data_folder: Option<&'a Path>,
 }
 
@@ -72,7 +77,8 @@ pub(super) struct Reader<'a> {
     pub guess_uses: RefCell<GuessUses>,
     /// The environment variables that were read and were set.
     pub process_variables: RefCell<BTreeSet<Text>>,
-    /// Whether a real run may read different files.
+    /// Whether a real run may read other files than we did, because the path of an `include`
+    /// depends on a guess or the unit has `feature` blocks.
     pub is_uncertain: Cell<bool>,
 }
 
@@ -101,12 +107,14 @@ impl<'a> Reader<'a> {
     }
 
     /// The real path `path`, as messages show it.
-    pub fn shown(&self, path: &Path) -> PathBuf {
+    pub fn display_path(&self, path: &Path) -> PathBuf {
         named_like(self.vfs, path, self.name)
     }
 
-    /// The downloaded copy of `source`, which is written in `file`. A source that depends on something
-    /// more private than that file could leak a secret to any host, so it is not requested.
+    /// Returns the downloaded copy of the module address `source`, which is written in `file`. The
+    /// address is not requested if it contains a value that is secret or is more private than
+    /// `file`, such as an environment variable, because untrusted code could use the request to
+    /// send that value to any host.
     pub fn package(&self, source: &Value, file: &Path) -> Result<Package, Unavailable> {
         let text = source.as_str().ok_or(Unavailable::NotFetched)?;
         if source.privacy() > self.privacy(file).min(Privacy::Uncommitted) {
@@ -117,8 +125,9 @@ impl<'a> Reader<'a> {
         self.vfs.package(&PackageRequest::of(text))
     }
 
-    /// The code is untrusted, so it may read only its repository and the downloads. Outside a
-    /// repository, it may read only HCL and variables files.
+    /// Whether the unit may read `file`. Its code is untrusted, so it may read only files in its
+    /// repository and downloaded modules. If the unit is not in a repository, it may read only HCL
+    /// and variables files.
     pub fn may_read(&self, file: &Path) -> bool {
         match &self.checkout {
             _ if Package::holding(&self.vfs.real(file)).is_some() => true,
@@ -136,18 +145,18 @@ impl<'a> Reader<'a> {
     }
 
     pub fn parse(&self, file: &Path) -> Result<Body, Diagnostic> {
-        let shown = self.shown(file);
+        let display_path = self.display_path(file);
         let refusal = |why: &dyn std::fmt::Display| {
-            Diagnostic::new(format!("cannot read `{}`: {why}", shown.display()))
+            Diagnostic::new(format!("cannot read `{}`: {why}", display_path.display()))
         };
         if !self.may_read(file) {
             return Err(refusal(&"it is outside the repository"));
         }
-        let text = self.vfs.read_text(&shown)?;
+        let text = self.vfs.read_text(&display_path)?;
         limits::PUNCTUATION.check(limits::punctuation(&text)).map_err(|limit| refusal(&limit))?;
         let (real_path, is_secret) = (self.vfs.real(file), self.privacy(file) == Privacy::Secret);
         let id = self.sources.borrow_mut().add_file(SourceFile {
-            path: shown,
+            path: display_path,
             real_path,
             text: text.as_str().into(),
             is_secret,

@@ -22,7 +22,8 @@ pub enum UnitCode {
     Local,
     /// In Terragrunt's or tfchurn's copy of a remote source.
     Downloaded,
-    /// In a fallback such as the working tree, although the source names some other version.
+    /// The source names a version that is not available, so other code is used instead: the working
+    /// tree, or another branch of a conditional source.
     OtherVersion,
     Missing(Diagnostic),
 }
@@ -67,8 +68,9 @@ fn copies(vfs: &Vfs, folder: &Path) -> Vec<PathBuf> {
     inside(folder.join(CACHE_FOLDER)).flat_map(inside).collect()
 }
 
-/// Finds the copy of `source` in Terragrunt's cache. Terragrunt names a copy by a hash of its address,
-/// and stores in it a hash of the query, such as `ref=v1.2`.
+/// Finds the copy of `source` in Terragrunt's cache. Terragrunt names each copy's folder after a
+/// hash of the address. In that folder, `VERSION_FILE` holds a hash of the address's query, such as
+/// `ref=v1.2`.
 fn downloaded(vfs: &Vfs, source: &ModuleSource, folder: &Path) -> Option<PathBuf> {
     let mut settings: Vec<String> =
         source.query.split('&').map(|it| it.replace('/', "%2F").replace('+', "%2B")).collect();
@@ -82,7 +84,8 @@ fn downloaded(vfs: &Vfs, source: &ModuleSource, folder: &Path) -> Option<PathBuf
         .into_iter()
         .filter(is_current)
         .map(|it| vfs.real(&it.join(source.subfolder)));
-    // If the address is unknown and there are several copies, any of them might be the wrong one.
+    // If the full address is not known, the folder's name cannot be checked. A copy is then used
+    // only if it is the only candidate.
     let current: Vec<PathBuf> = current.filter(|it| has_code(vfs, it)).collect();
     current.first().filter(|_| name.is_some() || current.len() == 1).cloned()
 }

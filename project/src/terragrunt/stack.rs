@@ -14,22 +14,23 @@ use crate::expressions::StandaloneScope;
 
 pub(super) const STACK_FILE: &str = "terragrunt.stack.hcl";
 pub(crate) const STACK_FOLDER: &str = ".terragrunt-stack";
-/// The limit for one stack file, including its nested stacks.
+/// The most members that one stack file may have, counting those of its nested stacks.
 const MAX_MEMBERS: usize = 2000;
 
 /// A unit or a nested stack that a stack generates. All paths are real.
 #[derive(Clone)]
 pub(super) struct StackMember {
-    /// Where it would be generated.
+    /// The folder in which Terragrunt would generate the member.
     pub folder: PathBuf,
-    /// What it would be copied from, if that is on this disk.
+    /// The folder that Terragrunt would copy the member from, or `None` if that is not on this
+    /// disk.
     pub template: Option<PathBuf>,
     pub values: Value,
     pub is_stack: bool,
     autoinclude: Option<Autoinclude>,
 }
 
-/// What a stack adds to one of its units.
+/// An `autoinclude` block: settings that a stack merges into one of its units.
 #[derive(Clone)]
 struct Autoinclude {
     body: Body,
@@ -46,7 +47,7 @@ impl StackMember {
             file,
             context: context(reader, &reader.unit, Vec::new()),
             names,
-            is_deep: None,
+            merges_deeply: None,
         })
     }
 }
@@ -66,7 +67,7 @@ pub(super) fn members(reader: &Reader, folder: &Path) -> Result<Vec<StackMember>
         pending.extend(children.iter().filter(|it| it.is_stack).cloned());
         all.extend(children);
         if all.len() > MAX_MEMBERS {
-            let file = reader.shown(&folder.join(STACK_FILE));
+            let file = reader.display_path(&folder.join(STACK_FILE));
             return Err(Diagnostic::new(format!(
                 "`{}` has more than {MAX_MEMBERS} members; does a stack hold itself?",
                 file.display()
@@ -104,7 +105,8 @@ fn direct_members(reader: &Reader, stack: &StackMember) -> Result<Vec<StackMembe
             tidy(&stack.folder.join(within).join(path)),
             source.as_str().filter(|it| is_local(it)),
         );
-        // The output of `terragrunt stack generate` may be stale, so it is the last resort.
+        // Look for the member's files at its local source, then in the downloads. The folder that
+        // `terragrunt stack generate` wrote may be stale, so it comes last.
         let places = source
             .into_iter()
             .flat_map(|it| [stack.folder.join(it), template.join(it)])

@@ -1,4 +1,5 @@
-//! The text of a finding. Values are kept apart from words until rendering, so they can be masked.
+//! The text of a finding. A `Message` keeps the values that it quotes separate from its words until
+//! it is rendered, so that secret values can be masked.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -17,7 +18,8 @@ use crate::report::severity::Downgrade;
 /// What a finding tells its reader: the effect, the lines involved, notes and advice.
 #[derive(Clone, Debug)]
 pub struct FindingText {
-    /// The rest of a sentence that starts with the edit.
+    /// The end of the headline, which starts with the edit. In "removing the first element of
+    /// `hosts` replaces 2 instances", this is "replaces 2 instances".
     pub effect: String,
     /// Annotated places in the code. The first is the line at fault.
     pub labels: Vec<(Place, Message)>,
@@ -26,7 +28,8 @@ pub struct FindingText {
     /// Further notes, such as an argument's old and new values. A brief report leaves them out.
     pub details: Vec<Message>,
     pub help: String,
-    /// Possible fixes, the likeliest first. Until they have been tested, `help` gives the first.
+    /// Possible fixes, the likeliest first. `help` suggests the first one until they have been
+    /// tested in simulation.
     pub remedies: Vec<Remedy>,
     /// The advice to give if none of the remedies works.
     pub(crate) fallback: String,

@@ -5,37 +5,40 @@ use tfchurn_sim::semantics::{Product, Quirk, Quirks, Release, Semantics};
 
 #[derive(Clone, Debug, Default)]
 pub struct Blame {
-    /// A minimal set whose removal clears the finding. Empty if `fixed` shows it too.
+    /// The quirks that cause the finding: a minimal set without which it does not occur. Empty if
+    /// it also occurs with no quirks at all.
     pub quirks: Vec<Quirk>,
-    /// The releases that have the finding. They need not be consecutive, since bugs come back.
+    /// The releases that have the finding. They need not be consecutive, since a fixed bug can
+    /// return in a later release.
     pub releases: Vec<&'static Release>,
     /// The releases that can read the configuration and do not have the finding.
     pub unaffected: Vec<&'static Release>,
 }
 
 impl Blame {
-    /// `shows` runs the scenario under a semantics, and returns whether the violation occurs.
-    /// `found` is a semantics under which it is known to occur.
+    /// `occurs_under` runs the scenario under a semantics, and returns whether the violation
+    /// occurs. `found_under` is a semantics under which it is known to occur.
     pub fn of(
         config: &Config,
-        found: Semantics,
-        mut shows: impl FnMut(Semantics) -> bool,
+        found_under: Semantics,
+        mut occurs_under: impl FnMut(Semantics) -> bool,
     ) -> Blame {
         let mut quirks = Vec::new();
-        if !shows(found.with_quirks(Quirks::NONE)) {
-            let mut restored = Quirks::NONE;
-            for quirk in found.quirks.iter() {
-                match shows(found.with_quirks(restored.with(quirk))) {
+        if !occurs_under(found_under.with_quirks(Quirks::NONE)) {
+            let mut harmless_quirks = Quirks::NONE;
+            for quirk in found_under.quirks.iter() {
+                match occurs_under(found_under.with_quirks(harmless_quirks.with(quirk))) {
                     true => quirks.push(quirk),
-                    false => restored = restored.with(quirk),
+                    false => harmless_quirks = harmless_quirks.with(quirk),
                 }
             }
         }
-        let readers =
+        let compatible_releases =
             Release::all().iter().filter(|release| release.features.covers(config.features));
-        let (releases, spared) =
-            readers.partition(|release| release.semantics() == found || shows(release.semantics()));
-        Blame { quirks, releases, unaffected: spared }
+        let (releases, unaffected) = compatible_releases.partition(|release| {
+            release.semantics() == found_under || occurs_under(release.semantics())
+        });
+        Blame { quirks, releases, unaffected }
     }
 
     /// The first Terraform release after the last one that has the finding.

@@ -17,7 +17,8 @@ use crate::report::verdict::Verdict;
 enum CauseKey<'a> {
     Code(&'a Path, &'static str, Span),
     Input(&'a Path, &'a Text),
-    /// The module output that produces the instance keys. Several folders may share it.
+    /// The file and offset of the module output that produces the instance keys. Findings in
+    /// several roots share this key if the roots call the same module.
     Keys((PathBuf, usize)),
     /// A changed line, and whether the finding has no `moved` blocks. Findings that `moved` blocks
     /// fix are grouped separately from the rest.
@@ -68,8 +69,8 @@ pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
         keys.extend(finding.cause.key_output.as_ref().map(|it| CauseKey::Keys(it.identity())));
         let at =
             keys.iter().filter_map(|key| positions.get(key).copied()).min().unwrap_or(groups.len());
-        // Only a group's first finding registers its direct keys. Otherwise findings with overlapping
-        // inputs would chain into one large group.
+        // Only the first finding of a group adds its own keys to `positions`. Otherwise findings on
+        // the inputs {a, b}, {b, c} and {c, d} would all end up in one group.
         let skipped = if at == groups.len() { 0 } else { direct_keys };
         keys.into_iter().skip(skipped).for_each(|key| _ = positions.entry(key).or_insert(at));
         groups.resize_with(groups.len().max(at + 1), Vec::new);

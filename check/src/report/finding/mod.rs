@@ -40,13 +40,15 @@ pub struct Finding {
     pub severity: Severity,
     pub site: FindingSite,
     pub impact: Impact,
+    /// The text that a report shows: the effect, labels, notes and advice.
     pub account: FindingText,
     pub scenario: Scenario,
     pub cause: FindingCause,
     pub fix: Option<Fix>,
     /// The instance graph, if the report is to draw one.
     pub picture: Option<Picture>,
-    /// Kept so that the severity can be worked out again.
+    /// What caused the finding. It is kept so that the severity can be computed again when a
+    /// `Downgrade` is added.
     trigger: FindingTrigger,
 }
 
@@ -90,7 +92,8 @@ pub struct Scenario {
     /// The starting values. With `steps`, they form a case that reproduces the finding.
     pub vars: BTreeMap<Text, Value>,
     pub steps: Vec<Step>,
-    /// Whether the first step only sets the starting values of sources that are not root variables.
+    /// Whether the first of `steps` is only setup, and not an edit. It sets the starting values
+    /// that `vars` cannot hold, such as those of literals and data files.
     pub has_setup: bool,
 
     /// The name of the semantics under which it was found.
@@ -101,7 +104,8 @@ pub struct Scenario {
 #[derive(Clone, Debug)]
 pub struct FindingCause {
     pub root: RootCause,
-    /// The output of a called module that produces the shifting keys. Other folders may share it.
+    /// The output of a called module that produces the instance keys which shift. Findings in other
+    /// roots that call the module may have the same output.
     pub key_output: Option<Place>,
     /// For `diff`, the changed line that causes the finding.
     pub line: Option<SourceLine>,
@@ -173,7 +177,7 @@ impl Finding {
             labels,
             details,
             cascade,
-            mitigation: doubt,
+            mitigation: downgrade,
             help,
             remedies,
             graded_as,
@@ -196,15 +200,15 @@ impl Finding {
         };
         let harm = graded_as.unwrap_or(violation.harm);
         let trigger = FindingTrigger::Edit { occasion: edit.occasion(), harm, stakes };
-        let (severity, doubt) = grade(
+        let (severity, downgrade) = grade(
             trigger,
-            doubt.map(|it| match it {
+            downgrade.map(|it| match it {
                 invariants::Mitigation::Assumed(what) => Downgrade::Assumed(what),
                 invariants::Mitigation::Since(why) => Downgrade::Since(why),
                 invariants::Mitigation::AskedFor(what) => Downgrade::AskedFor(what),
             }),
         );
-        caveats.extend(doubt.map(Caveat::Doubt));
+        caveats.extend(downgrade.map(Caveat::Doubt));
         let labels = labels.into_iter().map(|it| (sources.place(it.span), it.text)).collect();
         Finding {
             oracle: violation.oracle,
@@ -241,7 +245,8 @@ impl Finding {
         }
     }
 
-    /// A finding from a rule and not from an oracle. Its edit is [`Edit::Revise`] by default.
+    /// Creates a finding that comes from a rule, such as `destroys`, and not from an oracle. Its
+    /// edit is set to [`Edit::Revise`], which the caller may change.
     pub(crate) fn of_rule(
         rule: &'static str,
         trigger: FindingTrigger,
@@ -295,25 +300,27 @@ impl Finding {
         self.cause.traits.finds_shifts
     }
 
-    /// Whether the victims are left in place, so that what they hold is not lost.
+    /// Whether the victims are harmed without being destroyed, so that their data is not lost.
     pub(crate) fn spares_victims(&self) -> bool {
         self.cause.traits.spares_victims
     }
 
-    /// Grades the finding again with `doubt`, which may lower its severity.
-    pub(crate) fn soften(&mut self, doubt: Downgrade) {
+    /// Computes the severity again with `downgrade` taken into account, which may lower it, and
+    /// records the reason as a caveat.
+    pub(crate) fn soften(&mut self, downgrade: Downgrade) {
         if self.severity == Severity::Note {
             return;
         }
-        let (severity, doubt) = grade(self.trigger, Some(doubt));
+        let (severity, downgrade) = grade(self.trigger, Some(downgrade));
         self.severity = severity;
         self.account
             .caveats
             .retain(|it| !matches!(it, Caveat::Doubt(earlier) if !earlier.is_assumption()));
-        self.account.caveats.extend(doubt.map(Caveat::Doubt));
+        self.account.caveats.extend(downgrade.map(Caveat::Doubt));
     }
 
-    /// Lowers the severity by one level, for a resource that an example itself declares.
+    /// Lowers the severity by one level. This is for a resource that is declared in an example, and
+    /// not in the library that the example calls.
     pub(crate) fn lower_for_example(&mut self) {
         self.soften(if self.severity == Severity::Error {
             Downgrade::InExample
@@ -322,22 +329,26 @@ impl Finding {
         });
     }
 
-    /// Lowers an error to a warning. A warning is left alone, so that it keeps its reason.
-    pub(crate) fn cap_at_warning(&mut self, doubt: Downgrade) {
+    /// Lowers an error to a warning. A finding that is already a warning is left alone, so that it
+    /// keeps its original reason for being one.
+    pub(crate) fn cap_at_warning(&mut self, downgrade: Downgrade) {
         if self.severity == Severity::Error {
-            self.soften(doubt);
+            self.soften(downgrade);
         }
     }
 
-    /// Marks as private each value that `disclosure` does not list, unless it is in an affected
-    /// address or on a quoted line.
+    /// Marks the values in the finding as private, so that they are masked, unless `disclosure`
+    /// allows them to be shown. A value that is already visible in an affected address or on a
+    /// quoted line stays public.
     pub(crate) fn restrict(&mut self, disclosure: &Disclosure) {
         let mut listed = disclosure.clone();
         listed.list_addresses(self.impact.victims.iter().chain(&self.impact.cascade));
         self.account.labels.iter().for_each(|(place, _)| listed.list_line(place));
         let labels = self.account.labels.iter_mut().map(|(_, label)| label);
-        let said = self.account.details.iter_mut().chain(labels).flat_map(|it| it.values_mut());
-        said.chain(self.scenario.changes.iter_mut().flat_map(ValueChange::values_mut))
+        let quoted_values =
+            self.account.details.iter_mut().chain(labels).flat_map(|it| it.values_mut());
+        quoted_values
+            .chain(self.scenario.changes.iter_mut().flat_map(ValueChange::values_mut))
             .for_each(|it| *it = listed.restricted(it));
         if let Edit::Insert(source, _)
         | Edit::Remove(source, _)
@@ -388,8 +399,9 @@ pub(crate) fn downloading_call(config: &Config, node: NodeId) -> Option<NodeId> 
         .last()
 }
 
-/// Pairs each block with the folder that it belongs in. A block that names the keys of a Terragrunt
-/// unit belongs in the unit, not in code that other units share.
+/// Pairs each `moved` block with the folder that it belongs in. For a Terragrunt unit, a block that
+/// is correct only for that unit's values belongs in the unit's folder, and not in the module,
+/// which other units may share.
 fn with_folders(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, MovedBlock)> {
     let folder = |block: &MovedBlock| {
         let home = config.folder.home().filter(|it| {
@@ -406,8 +418,8 @@ fn with_folders(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, 
 
 impl Scenario {
     fn of(edit: Edit) -> Scenario {
-        let (changes, vars, steps, on) = Default::default();
-        Scenario { edit, changes, vars, steps, has_setup: false, semantics: on }
+        let (changes, vars, steps, semantics) = Default::default();
+        Scenario { edit, changes, vars, steps, has_setup: false, semantics }
     }
 }
 

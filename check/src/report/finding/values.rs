@@ -29,8 +29,8 @@ impl ValueChange {
     }
 }
 
-/// Makes the removal of a map member refer to its key, since a position in a map means nothing to
-/// a reader.
+/// If `edit` removes an entry from a map, rewrites it to identify the entry by its key instead of
+/// its position, since a position in a map means nothing to a reader.
 pub(super) fn with_member_named(trial: &Trial, mut edit: Edit) -> Edit {
     if let Edit::Remove(source @ Source { shape: SourceShape::Map, .. }, at) = &mut edit {
         let key = source.inputs.iter().find_map(|name| {
@@ -56,7 +56,8 @@ pub(super) fn changes(trial: &Trial) -> Vec<ValueChange> {
             None => ValueChange::new(name.to_string(), None, Some(&marked(new.clone()))),
         }
     };
-    // The elements of a list of expressions have no values to show.
+    // An edit to a list of expressions, such as `[aws_subnet.a.id, aws_subnet.b.id]`, only
+    // rearranges the expressions, so there are no values to show.
     let has_values = |(name, _): &(&Text, &Value)| {
         !trial
             .config()

@@ -13,17 +13,21 @@ use tfchurn_project::paths::{file_name, is_in_tool_folder};
 
 use tfchurn_sim::files::Vfs;
 
-use super::{LIST_ROOM, TABLE_ROOM, block, cell, code, fitted, fitted_findings, folded};
+use super::{
+    LIST_ROOM, TABLE_ROOM, block, cell, code, collapsible_table, fit_to_size, fitted_findings,
+};
 use crate::render::{destroyed, in_repository, printable, report, summary};
 
-/// The destroyed instances matter most, so their list may be longer than any other.
+/// The size limit, in bytes, of the list of destroyed instances. They matter most, so the limit is
+/// higher than that of any other section.
 const LOSSES_ROOM: usize = 3 * TABLE_ROOM;
 /// If more roots than this have an empty plan, they share one row.
 const MOST_UNCHANGED: usize = 4;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// Renders the comment. `files` is the URL prefix for links to a commit's files, if there is one.
-pub fn of(report: &Report, files: Option<&str>) -> String {
+/// Renders the comment. `url_prefix` is the start of a link to a file at some commit, if the
+/// repository's website is known.
+pub fn of(report: &Report, url_prefix: Option<&str>) -> String {
     let count = |severity, noun| {
         let all = report.findings.iter().filter(|it| it.severity == severity).count();
         (all > 0).then(|| counted(all, noun))
@@ -42,13 +46,13 @@ pub fn of(report: &Report, files: Option<&str>) -> String {
 
     format!("**{}.**{remarks}\n\n", summary::headline(report, code))
         + &table(report)
-        + &losses(report, files)
-        + &fold(
+        + &losses(report, url_prefix)
+        + &collapsed_section(
             "What was found, and what to do",
             fitted_findings(&finding::by_cause(&report.findings)),
         )
-        + &fold("The plan", listing(plan(report)))
-        + &fold("Not checked", listing(not_checked(report)))
+        + &collapsed_section("The plan", listing(plan(report)))
+        + &collapsed_section("Not checked", listing(not_checked(report)))
 }
 
 fn table(report: &Report) -> String {
@@ -63,10 +67,13 @@ fn table(report: &Report) -> String {
     let more = if changed > 0 { " more" } else { "" };
     let rest = (unchanged > 0)
         .then(|| format!("| {unchanged}{more} roots or environments | no change | +0 ~0 -0 |\n"));
-    folded("| Root | Outcome | Plan |\n|---|---|---|\n", rows.iter().map(row).chain(rest).collect())
+    collapsible_table(
+        "| Root | Outcome | Plan |\n|---|---|---|\n",
+        rows.iter().map(row).chain(rest).collect(),
+    )
 }
 
-fn fold(title: &str, body: String) -> String {
+fn collapsed_section(title: &str, body: String) -> String {
     if body.is_empty() {
         body
     } else {
@@ -75,8 +82,9 @@ fn fold(title: &str, body: String) -> String {
 }
 
 fn listing(lines: Vec<String>) -> String {
-    let (shown, rest) = fitted(lines.iter().map(|it| printable(it) + "\n").collect(), LIST_ROOM);
-    if shown.is_empty() { rest } else { block("text", &shown.concat()) + &rest }
+    let (visible_lines, rest) =
+        fit_to_size(lines.iter().map(|it| printable(it) + "\n").collect(), LIST_ROOM);
+    if visible_lines.is_empty() { rest } else { block("text", &visible_lines.concat()) + &rest }
 }
 
 fn plan(report: &Report) -> Vec<String> {
@@ -101,7 +109,7 @@ fn not_checked(report: &Report) -> Vec<String> {
 }
 
 /// Lists the destroyed instances by module call, worst first.
-fn losses(report: &Report, files: Option<&str>) -> String {
+fn losses(report: &Report, url_prefix: Option<&str>) -> String {
     let mut by_call: BTreeMap<_, Vec<Vec<&Destroyed>>> = BTreeMap::new();
     for group in destroyed::groups(report) {
         by_call
@@ -124,14 +132,16 @@ fn losses(report: &Report, files: Option<&str>) -> String {
         let mut heading =
             Some(format!("{}**{title}**{place}:\n\n", if lines.is_empty() { "" } else { "\n" }));
         lines.extend(
-            groups.iter().map(|it| heading.take().unwrap_or_default() + &loss(it, report, files)),
+            groups
+                .iter()
+                .map(|it| heading.take().unwrap_or_default() + &loss(it, report, url_prefix)),
         );
     }
-    let (shown, rest) = fitted(lines, LOSSES_ROOM);
-    if shown.is_empty() { rest } else { shown.concat() + "\n" + &rest }
+    let (visible_lines, rest) = fit_to_size(lines, LOSSES_ROOM);
+    if visible_lines.is_empty() { rest } else { visible_lines.concat() + "\n" + &rest }
 }
 
-fn loss(group: &[&Destroyed], report: &Report, files: Option<&str>) -> String {
+fn loss(group: &[&Destroyed], report: &Report, url_prefix: Option<&str>) -> String {
     let first = group[0];
     let may = if first.is_certain() { "" } else { "may " };
     let data = if first.holds_data() { " **with its data**" } else { "" };
@@ -142,11 +152,12 @@ fn loss(group: &[&Destroyed], report: &Report, files: Option<&str>) -> String {
         first.action,
         code(&address_list(group.iter().map(|it| &it.address))),
         prose(&(destroyed::why(group) + &String::from_iter(values))),
-        link(&first.line, report, files),
+        link(&first.line, report, url_prefix),
     )
 }
 
-/// Renders a sentence as prose. Parts in backticks, and parts that could be markup, become code.
+/// Renders a sentence for Markdown. Text in backticks becomes inline code, and so does any other
+/// stretch of text with a character that could be markup.
 fn prose(text: &str) -> String {
     let is_plain =
         |part: &str| part.chars().all(|it| it.is_ascii_alphanumeric() || " ,;'".contains(it));
@@ -161,15 +172,17 @@ fn prose(text: &str) -> String {
 }
 
 /// Links to `line`, or only names it if the repository's website does not have the file.
-fn link(line: &SourceLine, report: &Report, files: Option<&str>) -> String {
+fn link(line: &SourceLine, report: &Report, url_prefix: Option<&str>) -> String {
     let path = in_repository(&line.file, Path::new("."));
     let commit = report
         .base
         .as_ref()
         .and_then(|it| it.commits.as_ref())
         .map(|it| &it[usize::from(!line.is_in_base)]);
-    let start =
-        files.zip(commit).map(|(files, commit)| format!("{files}/{commit}/")).unwrap_or_default();
+    let start = url_prefix
+        .zip(commit)
+        .map(|(url_prefix, commit)| format!("{url_prefix}/{commit}/"))
+        .unwrap_or_default();
     let name = code(&format!("{}:{}", file_name(&line.file), line.number));
     let (disk, absent) = (Vfs::disk(), report.base.iter().flat_map(|it| &it.submodules));
     let is_in_submodule = absent.into_iter().any(|it| disk.real(&line.file).starts_with(it))

@@ -12,14 +12,14 @@ use tfchurn_oracles::wording::address_list;
 use super::{account, fields, location, printable, printable_lines, report};
 
 const MOST_ROWS: usize = 10;
-/// The size limits, in bytes, of a table, the findings and each list. A GitHub comment holds
-/// 65,536 characters, and the action puts two reports in one.
+/// The size limits, in bytes, of a table, the findings and each list. A GitHub comment holds 65,536
+/// characters, and tfchurn's GitHub Action puts two reports in one comment.
 const TABLE_ROOM: usize = 6_000;
 const FINDINGS_ROOM: usize = 12_000;
 const LIST_ROOM: usize = 3_000;
 
 /// Returns the `parts` that fit in `room` bytes, and a sentence that counts the rest.
-fn fitted(mut parts: Vec<String>, room: usize) -> (Vec<String>, String) {
+fn fit_to_size(mut parts: Vec<String>, room: usize) -> (Vec<String>, String) {
     let mut used = 0;
     let fitting = parts.iter().take_while(|it| {
         used += it.len();
@@ -37,22 +37,25 @@ fn fitted(mut parts: Vec<String>, room: usize) -> (Vec<String>, String) {
 }
 
 fn fitted_findings(groups: &[Vec<&Finding>]) -> String {
-    let (shown, rest) = fitted(groups.iter().map(|it| findings(it)).collect(), FINDINGS_ROOM);
-    shown.concat() + &rest
+    let (visible_text, rest) =
+        fit_to_size(groups.iter().map(|it| findings(it)).collect(), FINDINGS_ROOM);
+    visible_text.concat() + &rest
 }
 
 fn list(title: &str, lines: impl IntoIterator<Item = String>) -> String {
-    match fitted(lines.into_iter().map(|it| printable(&it) + "\n").collect(), LIST_ROOM) {
-        (shown, rest) if shown.is_empty() && rest.is_empty() => rest,
-        (shown, rest) => format!("### {title}\n\n{}{rest}", block("text", &shown.concat())),
+    match fit_to_size(lines.into_iter().map(|it| printable(&it) + "\n").collect(), LIST_ROOM) {
+        (visible_text, rest) if visible_text.is_empty() && rest.is_empty() => rest,
+        (visible_text, rest) => {
+            format!("### {title}\n\n{}{rest}", block("text", &visible_text.concat()))
+        }
     }
 }
 
 /// Renders a table, with the rows after the first [`MOST_ROWS`] collapsed.
-fn folded(head: &str, rows: Vec<String>) -> String {
-    let (rows, rest) = fitted(rows, TABLE_ROOM);
+fn collapsible_table(head: &str, rows: Vec<String>) -> String {
+    let (rows, rest) = fit_to_size(rows, TABLE_ROOM);
     let table = |rows: &[String]| format!("{head}{}\n", rows.concat());
-    let shown = match rows.split_at(rows.len().min(MOST_ROWS)) {
+    let visible_text = match rows.split_at(rows.len().min(MOST_ROWS)) {
         ([], _) => String::new(),
         (first, []) => table(first),
         (first, more) => format!(
@@ -62,7 +65,7 @@ fn folded(head: &str, rows: Vec<String>) -> String {
             table(more)
         ),
     };
-    shown + &rest
+    visible_text + &rest
 }
 
 fn cell(text: &str) -> String {
@@ -74,8 +77,8 @@ fn fence(text: &str, least: usize) -> String {
     "`".repeat(text.split(|c| c != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
 }
 
-/// Renders inline code. Text from a user's files must go in code, where it cannot become a link,
-/// a mention or a tag.
+/// Renders inline code. Text from a user's files must be rendered as code, where it cannot become a
+/// link, an @-mention or an HTML tag.
 fn code(text: &str) -> String {
     let (text, fence) = (printable(text), fence(text, 1));
     let padding = if fence.len() > 1 { " " } else { "" };
@@ -89,14 +92,14 @@ fn block(language: &str, text: &str) -> String {
 }
 
 pub fn check(report: &Report) -> String {
-    format!("## tfchurn\n\n**{}** {}\n\n", report::verdict(report), sentence(report))
+    format!("## tfchurn\n\n**{}** {}\n\n", report::conclusion(report), coverage_sentences(report))
         + &fitted_findings(&finding::by_cause(&report.findings))
         + &list("Notices", report.notices.clone())
         + &list("Not checked", report::omissions(report))
 }
 
-pub fn why(account: &PlanExplanation) -> String {
-    let mut replacements: Vec<&ExplainedReplacement> = account.replacements.iter().collect();
+pub fn why(explanation: &PlanExplanation) -> String {
+    let mut replacements: Vec<&ExplainedReplacement> = explanation.replacements.iter().collect();
     replacements.sort_by_key(|it| !it.verdict.is_avoidable());
     let row = |it: &ExplainedReplacement| {
         format!(
@@ -106,18 +109,20 @@ pub fn why(account: &PlanExplanation) -> String {
             cell(&it.reason.replace('`', ""))
         )
     };
-    let partial = if account.is_partial { format!(" {}", account::PARTIAL) } else { String::new() };
-    format!("## tfchurn\n\n**{}.**{partial}\n\n", account::summary(account))
-        + &folded(
+    let partial =
+        if explanation.is_partial { format!(" {}", account::PARTIAL) } else { String::new() };
+    format!("## tfchurn\n\n**{}.**{partial}\n\n", account::summary(explanation))
+        + &collapsible_table(
             "| Instance | Verdict | Why |\n| --- | --- | --- |\n",
             replacements.into_iter().map(row).collect(),
         )
-        + &fitted_findings(&Vec::from_iter(account.causes.iter().map(|it| vec![it])))
-        + &list(account::DIFFERS, account::differences(account))
+        + &fitted_findings(&Vec::from_iter(explanation.causes.iter().map(|it| vec![it])))
+        + &list(account::DIFFERS, account::differences(explanation))
 }
 
-/// The coverage sentences. The revision's name is their only user text, so it is put in code.
-fn sentence(report: &Report) -> String {
+/// The sentences on how much was checked. The only text in them that comes from the user is the
+/// name of the base, so that is rendered as code.
+fn coverage_sentences(report: &Report) -> String {
     let (all, name) = (report::coverage(report), report.base.as_ref().map(|it| &it.name));
     name.map_or(all.clone(), |it| {
         ["with", "from"].iter().fold(all, |all, word| {
