@@ -24,7 +24,7 @@ pub enum Key {
 }
 
 impl Key {
-    /// The key that a number or a string in brackets names.
+    /// Converts a literal index, such as the `0` of `web[0]` or the `"a"` of `web["a"]`, to a key.
     pub(crate) fn literal(expr: &Expr) -> Option<Key> {
         match &expr.kind {
             ExprKind::Number(index) => index.to_usize().map(Key::Index),

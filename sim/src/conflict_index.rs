@@ -1,6 +1,7 @@
-//! An index of the resources that can conflict in the cloud: by having the same name, by writing
-//! the same slot, or by one using the other. With it, a step searches a few resources for clashes
-//! and not all of them.
+//! An index of the resources that can conflict in the cloud. Two objects conflict if they need the
+//! same unique name, if they write the same *slot* (a setting that holds one value, such as a
+//! bucket's policy), or if one is deleted while the other uses it. The index lets a step search a
+//! few likely resources for conflicts, and not the whole state.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -16,9 +17,10 @@ use crate::value::{Digest, Text, Value};
 
 pub(crate) type ResourceNames = BTreeSet<Arc<ResourceName>>;
 
-/// A hash of something that an instance occupies or uses. Two instances that can conflict have an
-/// equal key. So may two that cannot, since a type is identified only by the source of its facts,
-/// which all its aliases share.
+/// A hash of something that an instance occupies or uses. Instances that can conflict always have
+/// an equal key, but an equal key does not prove a conflict. That is because the hash identifies a
+/// resource type by the `source` link of its facts, so that all aliases of the type match, and
+/// other types may cite the same link.
 #[derive(PartialEq, Eq, Hash)]
 enum ConflictKey {
     /// A name that must be unique.
@@ -55,9 +57,10 @@ impl ConflictIndex {
                 .get(config.knowledge().main_name(&name.block.kind))
                 .into_iter()
                 .flatten();
-            for held in arguments.map(|it| value_at(&instance.value, it)).filter(|it| !it.is_null())
+            for argument_value in
+                arguments.map(|it| value_at(&instance.value, it)).filter(|it| !it.is_null())
             {
-                held.any(&mut |part| {
+                argument_value.any(&mut |part| {
                     keys.push(ConflictKey::Use(Digest::default().and(part)));
                     false
                 });
@@ -128,9 +131,10 @@ fn slots(facts: &TypeFacts, instance: &Instance) -> impl Iterator<Item = Conflic
     })
 }
 
-/// Returns an attribute that identifies a slot. A made-up value for an unset argument becomes null,
-/// since it would make equal slots look different. A generated name is kept, because it really
-/// differs.
+/// Returns the attribute `name`, for comparing the slots of two instances. If the code does not set
+/// it and the simulator made up its value, this returns null, since two made-up values would make
+/// one slot look like two. The exception is a name that can be generated from a `<name>_prefix`
+/// argument, which differs in a real cloud too.
 pub(crate) fn slot_attribute(instance: &Instance, name: &Text) -> Value {
     let is_set = instance.arguments.get(name).is_some_and(|it| !it.is_null());
     let is_generated = || instance.value.get(&format!("{name}_prefix")).is_some();

@@ -5,7 +5,8 @@ use std::fmt;
 use crate::message::Message;
 use crate::source::{Place, Sources, Span};
 
-/// An error at a span. The message is one line, in lower case, with the user's words in backticks.
+/// An error in the user's code, at a span. The message is one line in lower case, and puts any text
+/// that it quotes from the code in backticks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Fault {

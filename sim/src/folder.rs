@@ -19,25 +19,27 @@ pub struct Folder {
     /// The file system, and the root module's path in it. `None` if all files are in `overlay`.
     root: Option<(Vfs, PathBuf)>,
     /// Files in memory. Each hides any other file at the same path.
-    overlay: BTreeMap<PathBuf, Overlaid>,
+    overlay: BTreeMap<PathBuf, OverlayFile>,
     unit: Option<UnitFolders>,
     /// The path at which each remote module appears, with the folder that has its files.
     mounts: BTreeMap<PathBuf, PathBuf>,
 }
 
 #[derive(Clone, Debug)]
-struct Overlaid {
+struct OverlayFile {
     bytes: Arc<[u8]>,
-    /// For a file that Terragrunt generates, the privacy of the values that it is made from.
+    /// For a file that Terragrunt generates, who may see the values that went into it. `None` for
+    /// any other file.
     generated: Option<Privacy>,
 }
 
 /// The folders of the Terragrunt unit that uses this code.
 #[derive(Clone, Debug)]
 struct UnitFolders {
+    /// The folder in which the user runs Terragrunt.
     home: PathBuf,
-    /// The folder whose files Terragrunt copies over the code. For a stack's unit, it is the
-    /// template's.
+    /// The folder whose files Terragrunt copies over the code. For a unit that a stack generates,
+    /// this is the folder of the unit's template.
     unit_files: PathBuf,
 }
 
@@ -62,7 +64,7 @@ impl Folder {
     /// Adds a file in memory, which hides any other file at `path`.
     #[must_use]
     pub fn with(mut self, path: impl AsRef<Path>, bytes: impl AsRef<[u8]>) -> Folder {
-        let file = Overlaid { bytes: bytes.as_ref().into(), generated: None };
+        let file = OverlayFile { bytes: bytes.as_ref().into(), generated: None };
         self.overlay.insert(tidy(path.as_ref()), file);
         self
     }
@@ -70,7 +72,7 @@ impl Folder {
     /// Adds a file that Terragrunt would generate.
     #[must_use]
     pub fn with_generated(mut self, path: &Path, text: &str, privacy: Privacy) -> Folder {
-        let file = Overlaid { bytes: text.as_bytes().into(), generated: Some(privacy) };
+        let file = OverlayFile { bytes: text.as_bytes().into(), generated: Some(privacy) };
         self.overlay.insert(tidy(path), file);
         self
     }
@@ -103,8 +105,9 @@ impl Folder {
     /// Returns the real location of `path`, if it is under a mount.
     pub(crate) fn mounted(&self, path: &Path) -> Option<PathBuf> {
         let path = Some(path).filter(|_| !self.mounts.is_empty()).map(tidy)?;
-        let mut above = self.mounts.range(..=path.clone()).next_back().into_iter();
-        above.find_map(|(top, target)| Some(tidy(&target.join(path.strip_prefix(top).ok()?))))
+        let mut nearest_mount = self.mounts.range(..=path.clone()).next_back().into_iter();
+        nearest_mount
+            .find_map(|(top, target)| Some(tidy(&target.join(path.strip_prefix(top).ok()?))))
     }
 
     fn unmounted(&self, path: &Path) -> PathBuf {
@@ -166,8 +169,8 @@ impl Folder {
         self.vfs().map_or_else(|| tidy(path), |vfs| vfs.real(&self.locate(path)))
     }
 
-    /// Returns the path by which to open a file. Unlike [`Folder::full_path`], this keeps a `..`
-    /// that leaves a linked folder.
+    /// Returns the path by which to open a file. Unlike [`Folder::full_path`], this does not
+    /// simplify `link/..`, which leads to the parent of the link's target.
     fn locate(&self, path: &Path) -> PathBuf {
         match (&self.root, &self.unit) {
             (Some((_, root)), None) => root.join(self.unmounted(path)),
@@ -236,14 +239,15 @@ impl Folder {
         }
     }
 
-    /// Reads a file of code or variables. Errors quote its lines, so a link may lead only to a
-    /// file of the same kind, or to one within the repository.
+    /// Reads a file of code or variables. An error message may quote the file's lines, so a link
+    /// such as `main.tf -> ~/.aws/credentials` could leak a secret. A link is therefore followed
+    /// only if its target has the same extension or is in the repository.
     pub fn read_text(&self, path: &Path) -> Result<String, Diagnostic> {
         let real = self.real_path(path);
-        let is_disguised = real.extension() != path.extension()
+        let is_unsafe_link = real.extension() != path.extension()
             && self.has_file(path)
             && !self.boundaries(&[]).iter().any(|it| is_inside(it, &real));
-        let bytes = if is_disguised {
+        let bytes = if is_unsafe_link {
             Err(io::Error::other("it links to another kind of file outside the repository"))
         } else {
             self.read(path)

@@ -78,8 +78,8 @@ pub fn decode(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Di
     })
 }
 
-/// Decodes a state or a plan in JSON. UTF-16 is accepted, since these files are redirected from a
-/// shell and PowerShell writes that.
+/// Decodes a state or a plan in JSON. UTF-16 is accepted, since that is what
+/// `terraform show -json > plan.json` writes in PowerShell.
 pub fn decode_output(path: &Path, bytes: std::io::Result<Vec<u8>>) -> Result<String, Diagnostic> {
     match bytes {
         Ok(bytes) if bytes.starts_with(b"PK\x03\x04") => {

@@ -1,5 +1,5 @@
-//! Limits on the size of input. Each is far above real use, and keeps a run within seconds and 1
-//! GiB.
+//! Limits on the size of input. Each is far above what real code needs. They keep a run's time to
+//! seconds and its memory under 1 GiB.
 
 use std::fmt;
 
@@ -14,7 +14,8 @@ pub struct Limit {
 
 /// The size of one file of code, variables or data.
 pub const FILE_BYTES: Limit = Limit { unit: "bytes in a file", most: 8 << 20 };
-/// Bounds the size of a syntax tree before it is built, which a limit on bytes does not do.
+/// The number of punctuation marks in a module or a document. It estimates the size of the syntax
+/// tree before parsing, and does so better than the number of bytes.
 pub const PUNCTUATION: Limit =
     Limit { unit: "punctuation marks in a module or a document", most: 2_000_000 };
 /// The size of a state file or a saved plan.
@@ -54,20 +55,21 @@ pub const ALL: [Limit; 12] = [
     WORK,
 ];
 
-/// A step is one term evaluated, one part of a value read, or this many bytes allocated.
+/// How many allocated bytes count as one evaluation step towards `WORK`. Evaluating one term, or
+/// reading one part of a value, also counts as one step.
 pub(crate) const BYTES_PER_STEP: usize = 4;
 
 /// How many parts of a value can be compared in one step. Comparing is faster than other reading.
 pub(crate) const COMPARED_PER_STEP: usize = 4;
 
-/// Returns the steps to charge for reading a whole value. The reader may sort it, so the cost grows
-/// as n log n.
+/// Returns the evaluation steps to charge for reading a whole value with this many `parts`. The
+/// function that reads the value may sort it, so the cost grows as n log n.
 pub(crate) fn steps_to_visit(parts: usize) -> usize {
     parts * (parts.max(16).ilog2() as usize / 4)
 }
 
-/// Returns the work limit for a default or a setting whose source is `bytes` long. It is far below
-/// `WORK`, since a configuration can have many of them.
+/// Returns the work limit for evaluating a literal value, such as a variable's default, whose text
+/// is `bytes` long. It is far below `WORK`, since a configuration can have many such values.
 pub(crate) fn literal_work(bytes: usize) -> Limit {
     let most = WORK.most.min(10_000 + 32 * bytes);
     Limit { unit: "evaluation steps in a literal value of this length", most }

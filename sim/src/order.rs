@@ -1,5 +1,5 @@
-//! The dependencies between resources as a state records them, which outlive the code that they
-//! came from.
+//! The dependencies between resources, as a state records them. Terraform still follows them after
+//! the code has changed, for example to destroy the resources of removed blocks in order.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

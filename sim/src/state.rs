@@ -1,7 +1,7 @@
 //! The simulated Terraform state: the instances that exist.
 //!
-//! A search makes many states that differ from one base in a few resources, so a state is stored as
-//! a shared base plus its overrides.
+//! A search makes many states that differ in only a few resources. So a state is stored as a map of
+//! resources that it shares with other states, plus the resources that it overrides.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -19,17 +19,18 @@ type Resources = BTreeMap<Arc<ResourceName>, Instances>;
 pub struct State {
     /// How many applies have been made. Made-up ids are a function of this and the address.
     pub serial: u32,
-    /// The digest of the code that was last applied in full, if the state still matches it.
-    /// Planning that code needs no moves, and finds no removed blocks.
+    /// The digest of the code that was last applied in full, or `None` if a targeted or failed
+    /// apply came later. A plan of the same code can skip looking for moves and for removed blocks.
     pub(crate) code: Option<Digest>,
     /// The dependency graph of the code that was last applied in full.
     pub(crate) order: Option<Arc<StoredOrder>>,
-    /// The instances that inherit `create_before_destroy`, but were stored without it.
-    pub(crate) unmarked: BTreeSet<Address>,
+    /// The instances that inherit `create_before_destroy` from a dependant, but that an apply
+    /// stored without that flag. Deleting one can make a cycle (see `plan/create_first.rs`).
+    pub(crate) missing_create_first: BTreeSet<Address>,
     /// The instances that were replaced, but whose old object a targeted or failed apply did not
     /// destroy.
     pub(crate) deposed: BTreeSet<Address>,
-    /// The base that many states have in common, so that changing a state costs only what changes.
+    /// The resources that many states have in common, so that changing a state copies none of them.
     shared: Option<Arc<Resources>>,
     /// The resources that differ from `shared`. A removed resource has an entry with no instances.
     overrides: Arc<Resources>,
@@ -103,20 +104,20 @@ impl State {
         self.overrides.get(resource).or_else(|| self.shared.as_ref()?.get(resource))
     }
 
-    /// Moves all resources into a new shared base, so that states derived from this one are cheap.
+    /// Moves all resources into `shared`, so that clones of this state store only what they change.
     pub(crate) fn share(&mut self) {
         let all = self.entries().map(|(name, it)| (name.clone(), it.clone())).collect();
         (self.shared, self.overrides) = (Some(Arc::new(all)), Arc::default());
     }
 
-    /// Returns the resources that may differ from those of `base`. Returns `None` unless this state
-    /// was derived from `base` after `base` was shared.
+    /// Returns the resources that may differ between this state and `ancestor`. Returns `None`
+    /// unless `share` was called on `ancestor`, and this state was then derived from it.
     pub(crate) fn changed_since(
         &self,
-        base: &State,
+        ancestor: &State,
     ) -> Option<impl Iterator<Item = &Arc<ResourceName>>> {
-        let (shared, base_shared) = self.shared.as_ref().zip(base.shared.as_ref())?;
-        (Arc::ptr_eq(shared, base_shared) && base.overrides.is_empty())
+        let (shared, ancestor_shared) = self.shared.as_ref().zip(ancestor.shared.as_ref())?;
+        (Arc::ptr_eq(shared, ancestor_shared) && ancestor.overrides.is_empty())
             .then(|| self.overrides.keys())
     }
 
@@ -159,14 +160,17 @@ impl State {
             serial: self.serial,
             code: self.code,
             order: self.order.clone(),
-            unmarked: self.unmarked.clone(),
+            missing_create_first: self.missing_create_first.clone(),
             deposed: self.deposed.clone(),
             ..State::from_instances(instances)
         }
     }
 
-    pub(crate) fn with_unmarked(self, unmarked: BTreeSet<Address>) -> State {
-        State { unmarked, ..self }
+    pub(crate) fn with_missing_create_first(
+        self,
+        missing_create_first: BTreeSet<Address>,
+    ) -> State {
+        State { missing_create_first, ..self }
     }
 
     pub(crate) fn set_instances(

@@ -111,8 +111,8 @@ pub(super) fn find(planner: &Planner, plan: &Plan, outcome: &State) -> Vec<Clash
     search.found
 }
 
-/// Whether the clashing name depends on a gap. A gap is treated as constant, so the name may be
-/// unchanged only in the simulation.
+/// Whether the clashing name depends on a gap. The simulator leaves such an argument unchanged, but
+/// a real run may compute a new name, and then has no clash.
 fn name_depends_on_gap(config: &Config, plan: &Plan, clash: &Clash) -> bool {
     let node = plan.changes[clash.operation.change].node.filter(|_| !plan.unchecked.is_empty());
     let argument = node.and_then(|it| config[it].resource()?.argument(outermost(&clash.argument)));
@@ -145,17 +145,17 @@ impl ClashSearch<'_> {
         has_stage.then_some(Operation { change, stage })
     }
 
-    /// Returns the operation after which the instance at `address` stops being an obstacle: its
-    /// destruction, or else a write whose result fails `still_holds`.
-    fn release(
+    /// Returns the operation after which the instance at `address` stops being an obstacle. That is
+    /// its destruction, or else a write after which `is_still_obstacle` is false of the instance.
+    fn clearing_operation(
         &self,
         address: &Address,
-        still_holds: impl Fn(&Instance) -> bool,
+        is_still_obstacle: impl Fn(&Instance) -> bool,
     ) -> Option<Operation> {
-        let releases =
-            |_: &Operation| !self.outcome.get(address).is_some_and(|new| still_holds(new));
+        let clears_obstacle =
+            |_: &Operation| !self.outcome.get(address).is_some_and(|new| is_still_obstacle(new));
         self.operation(address, Stage::Destroy)
-            .or_else(|| self.operation(address, Stage::Write).filter(releases))
+            .or_else(|| self.operation(address, Stage::Write).filter(clears_obstacle))
     }
 
     /// Finds the destroyed objects of type `kind` that another instance uses under `rule`.
@@ -168,17 +168,17 @@ impl ClashSearch<'_> {
         let destroyed: FxHashMap<Value, Operation> = destroyed.collect();
         for holder in of_kind(self.config, self.prior, &rule.kind).filter(|_| !destroyed.is_empty())
         {
-            let mut held = Vec::new();
+            let mut used_objects = Vec::new();
             value_at(&holder.value, &rule.argument).any(&mut |part| {
-                held.extend(destroyed.get_key_value(part));
+                used_objects.extend(destroyed.get_key_value(part));
                 false
             });
-            for (handle, &operation) in held {
-                let holds = |it: &Instance| {
+            for (handle, &operation) in used_objects {
+                let uses_object = |it: &Instance| {
                     value_at(&it.value, &rule.argument).any(&mut |part| part == handle)
                 };
                 let (obstacle, argument) = (holder.address.clone(), rule.argument.clone());
-                let cleared_by = self.release(&obstacle, holds);
+                let cleared_by = self.clearing_operation(&obstacle, uses_object);
                 self.found.push(Clash {
                     kind: ClashKind::InUse,
                     operation,
@@ -215,9 +215,9 @@ impl ClashSearch<'_> {
                 .insert(name.clone(), address.clone())
                 .filter(|it| *it != address)
                 .map(|other| (other, None));
-            let holder = existing
-                .get(&name)
-                .map(|it| (it.clone(), self.release(it, |new| names(new).contains(&name))));
+            let holder = existing.get(&name).map(|it| {
+                (it.clone(), self.clearing_operation(it, |new| names(new).contains(&name)))
+            });
             if let Some((obstacle, cleared_by)) = duplicate.or(holder).filter(|_| !is_kept_in_place)
             {
                 let argument = rule.each.as_ref().or(rule.key.first()).cloned().unwrap_or_default();

@@ -3,12 +3,13 @@
 
 mod clashes;
 mod failures;
+mod missing_create_first;
 mod operation;
 mod ownership;
 mod reach;
 mod schedule;
+mod slot_conflict;
 mod slots;
-mod unmarked;
 
 use std::collections::BTreeSet;
 
@@ -16,7 +17,7 @@ pub use clashes::{Clash, ClashKind};
 pub use failures::{InjectedFailure, InjectedFailures};
 pub use operation::{Operation, Stage};
 pub use schedule::{Interleaving, Schedule};
-pub use slots::SlotConflict;
+pub use slot_conflict::SlotConflict;
 
 use crate::eval::{Error, ErrorKind, Unobserved};
 use crate::plan::{Action, Change, Phase, Plan, Planner, Walk};
@@ -63,7 +64,9 @@ impl Planner<'_> {
     /// Applies `plan`. `interleaving` orders the operations that the graph leaves unordered.
     pub fn apply(&self, plan: &Plan, interleaving: Interleaving) -> Applied {
         let mut state = match self.outcome(plan) {
-            Ok(state) => state.with_unmarked(unmarked::left_unmarked(self, plan)),
+            Ok(state) => {
+                state.with_missing_create_first(missing_create_first::after_apply(self, plan))
+            }
             Err(error) => {
                 return Applied {
                     state: plan.prior.clone(),
@@ -134,7 +137,7 @@ impl Planner<'_> {
 /// Returns the state after only the operations in `done`. `outcome` is the state after all of them.
 fn partial(plan: &Plan, outcome: &State, done: Vec<Operation>) -> State {
     let done: BTreeSet<_> = done.into_iter().collect();
-    let mut state = outcome.clone().with_unmarked(BTreeSet::new());
+    let mut state = outcome.clone().with_missing_create_first(BTreeSet::new());
     let changes: Vec<_> = plan.changes.iter().enumerate().collect();
     for of_resource in changes.chunk_by(|(_, a), (_, b)| a.address.resource == b.address.resource) {
         let resource = &of_resource[0].1.address.resource;

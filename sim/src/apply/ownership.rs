@@ -37,10 +37,11 @@ pub(super) fn conflicts(config: &Config, state: &State) -> impl Iterator<Item = 
     config.ownership_rules.iter().filter_map(of_rule).flatten()
 }
 
-/// Adds to `all` the values that are set in `value`, without their argument names. An inline block
-/// and the equivalent resource type name their arguments differently, and one may have a flag where
-/// the other has a status.
-fn settings(value: &Value, all: &mut BTreeSet<String>) {
+/// Adds to `all` the values that are set in `value`, without their argument names, so that an
+/// inline block can be compared with the equivalent separate resource. The two name their arguments
+/// differently, and may spell a setting differently: `enabled = true` in one is
+/// `status = "Enabled"` in the other.
+fn collect_set_values(value: &Value, all: &mut BTreeSet<String>) {
     value.any(&mut |part| {
         let text = part.convert(&Type::String, Quirks::NONE).ok();
         match text.as_ref().and_then(Value::as_str) {
@@ -53,22 +54,22 @@ fn settings(value: &Value, all: &mut BTreeSet<String>) {
 }
 
 /// Whether `other` sets exactly the same values as the inline argument of `owner`.
-fn agree(owner: &Instance, other: &Instance, rule: &Owned) -> bool {
+fn set_same_values(owner: &Instance, other: &Instance, rule: &Owned) -> bool {
     let (mut owner_settings, mut other_settings) = Default::default();
     let Some(inline) = rule.when.as_ref().and_then(|it| owner.arguments.get(it)) else {
         return false;
     };
-    settings(inline, &mut owner_settings);
+    collect_set_values(inline, &mut owner_settings);
     let arguments = other.arguments.as_map().into_iter().flat_map(|it| it.entries());
     arguments
         .filter(|(name, _)| rule.matching.values().all(|it| it != *name))
-        .for_each(|it| settings(it.1, &mut other_settings));
+        .for_each(|it| collect_set_values(it.1, &mut other_settings));
     owner_settings == other_settings
 }
 
-/// Returns a conflict for each instance of `owner` that overwrites instances of `others`. With
-/// `is_single_setting`, the owned type is one setting of its owner and not one of many parts, so
-/// there is no conflict if both set the same values.
+/// Returns a conflict for each instance of `owner` that overwrites instances of `others`.
+/// `is_single_setting` says that an owner has only one of the owned type, as a bucket has one
+/// policy. There is then no conflict if both set the same values.
 fn conflicts_under_rule<'a>(
     state: &State,
     owner: &Resource,
@@ -118,7 +119,7 @@ fn conflicts_under_rule<'a>(
             .get(&(owner.account(&instance.address), key.clone()))?
             .iter()
             .filter(|other| other.address != instance.address && !is_listed(other))
-            .filter(|other| !(is_single_setting && agree(instance, other, rule)));
+            .filter(|other| !(is_single_setting && set_same_values(instance, other, rule)));
         let writers: Vec<Address> =
             [instance].iter().chain(others).map(|it| it.address.clone()).collect();
         let named = rule.matching.values().cloned().zip(key).filter(|(_, value)| {

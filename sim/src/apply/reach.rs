@@ -50,21 +50,22 @@ pub(super) fn of_targets(planner: &Planner, plan: &Plan, scope: &Scope) -> BTree
     reached(planner, plan, starts, Some(&planner.config.creating_first))
 }
 
-/// Returns the operations to which `create_before_destroy` spreads from `asking`, the resources
-/// that set it.
+/// Returns the operations that inherit `create_before_destroy` from `setters`, the resources that
+/// set it.
 pub(super) fn of_create_first(
     planner: &Planner,
     plan: &Plan,
-    asking: &[NodeId],
+    setters: &[NodeId],
 ) -> BTreeSet<Operation> {
-    let mut starts: Vec<ApplyVertex> = asking.iter().copied().map(ApplyVertex::Writes).collect();
+    let mut starts: Vec<ApplyVertex> = setters.iter().copied().map(ApplyVertex::Writes).collect();
     if !planner.semantics.has(Quirk::CreateFirstNeedsChangedDependant) {
-        starts.extend(asking.iter().copied().map(ApplyVertex::Node));
+        starts.extend(setters.iter().copied().map(ApplyVertex::Node));
     }
     if !planner.semantics.has(Quirk::CreateFirstSkipsReplacements) {
-        let spread = &planner.config.creating_first;
-        let creates_first =
-            |it: &Change| it.action == Action::Replace && it.node.is_some_and(|node| spread[node]);
+        let creating_first = &planner.config.creating_first;
+        let creates_first = |it: &Change| {
+            it.action == Action::Replace && it.node.is_some_and(|node| creating_first[node])
+        };
         let replaced = plan.changes.iter().enumerate().filter(|(_, it)| creates_first(it));
         starts.extend(replaced.map(|(change, _)| vertex(change, Stage::Write)));
     }
@@ -142,8 +143,9 @@ impl ApplyGraph<'_> {
         }
     }
 
-    /// Narrows `need` to the module instance of `change` if both are in one module, since Terraform
-    /// has no edges between sibling module instances.
+    /// If `need` covers all instances of a resource in the same module as `change`, narrows it to
+    /// those in the same module instance. Terraform has no edges between `module.a[0]` and
+    /// `module.a[1]`.
     fn without_siblings(&self, change: usize, need: ApplyVertex) -> Vec<ApplyVertex> {
         let (node, stage) = match need {
             ApplyVertex::Writes(node) => (node, Stage::Write),
@@ -193,11 +195,11 @@ impl ApplyGraph<'_> {
             needs.extend(destroys(graph.upstream([id]), id));
             needs.extend(destroys(graph.downstream([id]), id));
         }
-        let is_last =
+        let is_destroyed_last =
             |node: NodeId| !self.is_by_instance() && self.destroyed_last.is_some_and(|it| it[node]);
         needs.retain(|it| match it {
-            ApplyVertex::Destroys(node) => !is_last(*node),
-            other => *other != vertex(change, Stage::Destroy) || !is_last(id),
+            ApplyVertex::Destroys(node) => !is_destroyed_last(*node),
+            other => *other != vertex(change, Stage::Destroy) || !is_destroyed_last(id),
         });
         needs
     }

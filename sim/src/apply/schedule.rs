@@ -25,8 +25,9 @@ pub enum Interleaving {
     Seeded(u64),
 }
 
-/// The synchronisation points of one declaration. Terraform orders whole resources, not instances,
-/// so routing the edges through these points keeps the graph linear in size.
+/// The synchronisation points of one declaration. If one resource depends on another, each of its
+/// instances waits for every instance of the other. Routing those edges through a barrier takes
+/// n + m edges in place of n * m.
 #[derive(Clone, Copy)]
 enum Barrier {
     BeforeWrites,
@@ -134,8 +135,8 @@ impl Schedule {
     /// Whether `first` comes before `second` in every order.
     pub fn always_precedes(&self, first: Operation, second: Operation) -> bool {
         let (first, second) = (self.operations[&first], self.operations[&second]);
-        // An operation has edges only to barriers and to the other half of its replacement. There
-        // are few barriers, so what each reaches is cached.
+        // An operation's edges lead only to barriers, or from the destruction in a replacement to
+        // its write. There are few barriers, so the vertices that come after each one are cached.
         self.graph.neighbors(first).any(|next| {
             let reach = || {
                 let mut search = Dfs::new(&self.graph, next);
@@ -158,10 +159,10 @@ impl Schedule {
         clashes: &'a [Clash],
         interleaving: Interleaving,
     ) -> (Vec<Operation>, Option<&'a Clash>) {
-        let mut of_operation: BTreeMap<Operation, Vec<&Clash>> = BTreeMap::new();
+        let mut clashes_by_operation: BTreeMap<Operation, Vec<&Clash>> = BTreeMap::new();
         clashes
             .iter()
-            .for_each(|clash| of_operation.entry(clash.operation).or_default().push(clash));
+            .for_each(|clash| clashes_by_operation.entry(clash.operation).or_default().push(clash));
         let priority = |index: NodeIndex| match (self.graph[index], interleaving) {
             (None, _) => (0, index),
             (Some(operation), Interleaving::Lucky) => (1 + operation.stage as u64, index),
@@ -176,7 +177,7 @@ impl Schedule {
         let (mut order, mut done, mut refused) = (Vec::new(), BTreeSet::new(), None);
         loop {
             let obstacle = |index: NodeIndex| {
-                let clashes = of_operation.get(&self.graph[index]?)?;
+                let clashes = clashes_by_operation.get(&self.graph[index]?)?;
                 clashes
                     .iter()
                     .copied()

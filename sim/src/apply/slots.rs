@@ -3,41 +3,12 @@
 
 use rustc_hash::FxHashMap;
 
-use super::{Interleaving, Schedule, Stage, ownership};
-use crate::address::Address;
+use super::{SlotConflict, ownership};
 use crate::config::Config;
 use crate::conflict_index::slot_attribute as attribute;
-use crate::plan::{Plan, Planner};
+use crate::plan::Planner;
 use crate::state::State;
 use crate::value::Value;
-
-/// A slot to which instances write different values.
-#[derive(Clone, Debug)]
-pub struct SlotConflict {
-    /// The arguments that name the slot, as an object.
-    pub slot: Value,
-    /// The instances that write the slot.
-    pub writers: Vec<Address>,
-    /// Whether the first writer owns the whole slot, and removes what the others add.
-    pub is_owned: bool,
-}
-
-impl SlotConflict {
-    /// Returns the writer whose value remains after `plan` is applied, if the plan writes the slot.
-    pub fn last_writer(
-        &self,
-        planner: &Planner,
-        plan: &Plan,
-        interleaving: Interleaving,
-    ) -> Option<Address> {
-        let (order, _) = Schedule::new(planner, plan).run(&[], interleaving);
-        let writes = order.iter().rev().filter(|it| it.stage == Stage::Write);
-        writes
-            .map(|it| &plan.changes[it.change].address)
-            .find(|it| self.writers.contains(it))
-            .cloned()
-    }
-}
 
 impl Planner<'_> {
     /// Returns the slots that instances in `state` write with different values.
@@ -70,7 +41,7 @@ impl Planner<'_> {
 
 /// The instances that write one slot, and the values that each of them writes.
 struct SlotWrites {
-    contest: SlotConflict,
+    conflict: SlotConflict,
     values: Vec<Vec<Value>>,
 }
 
@@ -84,7 +55,8 @@ fn find_slot_conflicts(config: &Config, state: &State) -> Vec<SlotConflict> {
         for instance in state.instances_of(&resource.name) {
             let key: Vec<_> =
                 rule.key.iter().map(|name| (name.clone(), attribute(instance, name))).collect();
-            let held: Vec<_> = rule.holds.iter().map(|name| attribute(instance, name)).collect();
+            let written_values: Vec<_> =
+                rule.holds.iter().map(|name| attribute(instance, name)).collect();
             let elements = match &rule.each {
                 Some(name) => attribute(instance, name)
                     .children()
@@ -102,14 +74,14 @@ fn find_slot_conflicts(config: &Config, state: &State) -> Vec<SlotConflict> {
                 );
                 let at = *positions.entry(identity).or_insert(slots.len());
                 if at == slots.len() {
-                    let contest = SlotConflict { slot, writers: Vec::new(), is_owned: false };
-                    slots.push(SlotWrites { contest, values: Vec::new() });
+                    let conflict = SlotConflict { slot, writers: Vec::new(), is_owned: false };
+                    slots.push(SlotWrites { conflict, values: Vec::new() });
                 }
-                slots[at].contest.writers.push(instance.address.clone());
-                slots[at].values.push(held.clone());
+                slots[at].conflict.writers.push(instance.address.clone());
+                slots[at].values.push(written_values.clone());
             }
         }
     }
     let differ = |values: &[Vec<Value>]| values.windows(2).any(|pair| pair[0] != pair[1]);
-    slots.into_iter().filter(|it| differ(&it.values)).map(|it| it.contest).collect()
+    slots.into_iter().filter(|it| differ(&it.values)).map(|it| it.conflict).collect()
 }

@@ -70,8 +70,8 @@ impl Filler {
         self.of_type(&Type::Any)
     }
 
-    /// Fills in a list of objects that is written as blocks. Members that a block leaves out may be
-    /// computed, so each object becomes an open map.
+    /// Fills in a list of objects that is written as blocks. The provider may compute members that
+    /// a block leaves out, so each object becomes an open map, in which any member can be read.
     fn records(self, wanted: &Value) -> Value {
         if !wanted.as_seq().is_some_and(|it| matches!(it.kind(), SeqKind::Tuple)) {
             return wanted.clone();

@@ -11,7 +11,8 @@ use super::{Assumption, AssumptionRecorder, Placeholders};
 use crate::source::Span;
 use crate::value::{Value, has_default_rank, is_made_up};
 
-/// Returns the gap for an opaque value that is used as a condition or iterated over.
+/// Returns the gap for an opaque value that is used as a condition or iterated over. An *opaque*
+/// value is one that a real run knows, but whose type and contents the simulator does not.
 pub fn undecidable(span: Span) -> Value {
     Value::unsupported(span, "this depends on a value that only the cloud or a missing module has")
 }
@@ -82,13 +83,14 @@ pub fn compare_with_zero(
     Some(order)
 }
 
-/// Whether to assume that the real `text` parses, after a function has failed to parse ours.
+/// Called after a function has failed to parse `text`. Returns whether to assume that a real run
+/// would succeed, which is so if `text` contains a made-up value.
 pub fn parses(text: &Value, record: &(impl AssumptionRecorder + ?Sized)) -> bool {
     assume_if(text.has_made_up(), Assumption::HasForm, record)
 }
 
-/// Whether to assume that `text` is really a whole document, where a decoder would otherwise read
-/// it as one made-up word.
+/// Whether to assume that the made-up `text` is a whole document in a real run. A decoder such as
+/// `yamldecode` would otherwise accept it as a plain string.
 pub fn is_document(text: &str, record: &(impl AssumptionRecorder + ?Sized)) -> bool {
     assume_if(is_made_up(text), Assumption::HasForm, record)
 }
@@ -112,9 +114,9 @@ fn assume_if(
 }
 
 impl Placeholders {
-    /// The fallback for a table, such as one by region or account, that lacks our placeholder key.
-    /// The table presumably has the real key, so its first entry is returned. `span` is the key's
-    /// expression.
+    /// The fallback for `table[key]` where `key` is a placeholder, such as a region or an account
+    /// id, that the table lacks. The table presumably has the user's real key, so its first entry
+    /// is returned. `span` is the key's expression.
     pub fn entry(
         &self,
         table: &Value,

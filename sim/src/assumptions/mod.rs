@@ -1,8 +1,8 @@
 //! Values that only a cloud knows: how they are made up, what happens when code inspects them, and
 //! the record of each assumption that a run depends on.
 //!
-//! The evaluator knows values, unknowns and errors. Where it would fail, it asks here whether the
-//! real value would have passed.
+//! The evaluator has no rules for made-up values. Where an operation on one would fail, the
+//! evaluator asks this module whether to assume that it succeeds on the real value.
 
 mod fill;
 pub(crate) mod inspection;

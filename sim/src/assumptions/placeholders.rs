@@ -34,8 +34,8 @@ impl Placeholders {
         self.holders.insert(header);
     }
 
-    /// Returns whether the declaration at `header` contains placeholders, and if so records
-    /// `reference` as a reader.
+    /// Returns whether the declaration at `header` contains placeholders. If it does, `reference`,
+    /// which refers to that declaration, is added to `readers`.
     pub fn note_reference(&mut self, reference: Span, header: Span) -> bool {
         let holds = self.are_held_by(header);
         self.readers.extend(holds.then_some(reference));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Loader;
 use super::load_error::LoadError;
+use super::node::BY_KEY;
 use super::provider_versions::ProviderSources;
 use super::{
     Lowering, MissingModule, Module, ModuleId, ModuleSource, Names, NodeId, NodeKind, Repetition,
@@ -27,10 +28,6 @@ const META_ARGUMENTS: [&str; 8] = [
     "source",
     "version",
 ];
-
-/// The suffix of a provider reference with a computed key, such as `aws.by_region[each.key]`, where
-/// each instance may use a different configuration.
-pub(super) const BY_KEY: &str = "[*]";
 
 /// The provider configuration that each name in a module refers to. Objects created through
 /// different configurations may be in different accounts, where their names do not collide.
@@ -66,13 +63,14 @@ impl Providers {
     }
 }
 
-/// The provider configuration that a resource names or implies, by its name in the same module.
+/// Returns the module's name for the provider configuration that a resource uses: its `provider`
+/// argument, or else the prefix of its type, such as `aws` for `aws_instance`.
 pub(super) fn provider_of(kind: &str, body: &Body) -> Text {
     let implied = || kind.split('_').next().unwrap_or(kind).into();
     body.get("provider").and_then(provider_name).unwrap_or_else(implied)
 }
 
-/// Such as `aws` or `aws.west`.
+/// Returns the name that a `provider` block declares, such as `aws` or `aws.west`.
 pub(super) fn declared_name(provider: &Block) -> String {
     let alias = provider.body.get("alias").and_then(provider_name);
     provider.labels.iter().map(|it| it.text.clone()).chain(alias).collect::<Vec<_>>().join(".")

@@ -4,8 +4,9 @@
 use super::{Config, NodeId, NodeKind};
 
 impl Config {
-    /// The number of chains that start at the calls around each data source, and the call with the
-    /// most chains. `None` if no called module has a data source.
+    /// Returns the total number of `depends_on` chains that start at a module call which contains a
+    /// data source, counted once for each data source. Also returns the call with the most chains.
+    /// `None` if no called module has a data source.
     pub fn depends_on_chains(&self) -> Option<(u64, NodeId)> {
         let mut chains = vec![0u64; self.nodes.len()];
         let calls = self

@@ -22,8 +22,8 @@ pub struct Literal {
     pub span: Span,
     /// The declaration whose value it is part of.
     pub node: NodeId,
-    /// Whether `concat` appends more to it, so that adding to its end inserts into the middle of
-    /// the result.
+    /// Whether it is an argument of `concat` other than the last. Appending to it then inserts into
+    /// the middle of the result.
     pub is_followed: bool,
 }
 
@@ -38,19 +38,22 @@ impl Literal {
 pub enum LiteralForm {
     /// A constant.
     Constant(Value),
-    /// A collection of expressions. The placeholder `{ written = n }` represents the nth of them.
+    /// A collection of expressions, such as `[aws_subnet.a.id, aws_subnet.b.id]`, whose elements a
+    /// step can reorder or remove. In the value, `{ written = n }` represents the nth expression.
     Arranged(Value),
     /// A call such as `fileset(…)`, whose result is known once it has run.
     Read,
 }
 
-/// Functions whose literal arguments are the collection itself, and not a setting.
+/// Functions whose result is built directly from their arguments, so that a literal argument is
+/// worth editing: the list in `toset(["a", "b"])` decides the instances.
 const PASS_THROUGH: [&str; 10] = [
     "concat", "distinct", "element", "flatten", "length", "merge", "range", "tolist", "tomap",
     "toset",
 ];
-/// Functions that also pass their arguments on, but whose arguments are editable only where they
-/// are plainly collections.
+/// Functions whose result is also built from their arguments, but which may take settings too, such
+/// as the size in `chunklist(list, 2)`. Only the arguments that are written as collections are
+/// editable.
 const REARRANGING: [&str; 12] = [
     "chunklist",
     "coalesce",
@@ -75,7 +78,8 @@ pub(super) enum ValueRole {
     Setting,
     /// Something whose elements may become instances.
     Collection,
-    /// Like `Collection`, and the members of an object count as elements and not as settings.
+    /// Like `Collection`, but even a plain object counts as a collection of its members, as in
+    /// `for_each` or `tags`.
     Table,
 }
 
@@ -90,12 +94,13 @@ impl Loader {
     ) -> Result<Term, Fault> {
         let mut term = lowering.term(expr)?;
         if let Some(whole) = self.full_name(name, lowering) {
-            // The plainest literals come first, so that their names do not depend on the rest.
-            self.name_plain(node, &whole, self.literals.len(), &mut term);
+            // Constant collections and counts are named first, so that a suffix such as `#2` in
+            // their names does not depend on what else the expression contains.
+            self.name_constant_collections(node, &whole, self.literals.len(), &mut term);
         }
-        let usage =
+        let role =
             if name.ends_with(".for_each") { ValueRole::Table } else { ValueRole::Collection };
-        self.name_sources(node, name, usage, &mut term, lowering);
+        self.name_sources(node, name, role, &mut term, lowering);
         Ok(lowering.finish(term))
     }
 
@@ -104,15 +109,15 @@ impl Loader {
         &mut self,
         node: NodeId,
         name: &str,
-        usage: ValueRole,
+        role: ValueRole,
         term: &mut Term,
         lowering: &Lowering,
     ) {
         if let Some(whole) = self.full_name(name, lowering) {
             let mut namer = Namer { loader: self, node };
             match term.constant() {
-                Some(Value::Bool(_)) => namer.member(|| whole.clone(), usage, term),
-                _ => namer.within(&whole, usage, term),
+                Some(Value::Bool(_)) => namer.member(|| whole.clone(), role, term),
+                _ => namer.within(&whole, role, term),
             }
             self.mark_followed(term);
         }
@@ -183,7 +188,13 @@ impl Loader {
 
     /// Names the constant collections and counts in `term`. `first` is the index of the first
     /// literal of this setting, from which duplicate names are numbered.
-    fn name_plain(&mut self, node: NodeId, name: &str, first: usize, term: &mut Term) {
+    fn name_constant_collections(
+        &mut self,
+        node: NodeId,
+        name: &str,
+        first: usize,
+        term: &mut Term,
+    ) {
         match &mut term.kind {
             TermKind::Constant(value) if is_collection_or_count(value) => {
                 let is_taken = self.literals[first..]
@@ -200,18 +211,24 @@ impl Loader {
             }
             TermKind::Record(keys, members) => {
                 for (key, member) in keys.iter().zip(members) {
-                    self.name_plain(node, &format!("{name}.{key}"), first, member);
+                    self.name_constant_collections(node, &format!("{name}.{key}"), first, member);
                 }
             }
-            TermKind::Interpolation(inner) => self.name_plain(node, name, first, inner),
-            TermKind::For(each) => self.name_plain(node, name, first, &mut each.collection),
+            TermKind::Interpolation(inner) => {
+                self.name_constant_collections(node, name, first, inner)
+            }
+            TermKind::For(each) => {
+                self.name_constant_collections(node, name, first, &mut each.collection)
+            }
             TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. } => {
                 let editable = match function.name() {
                     "slice" => arguments.get_mut(2..).unwrap_or_default(),
                     callee if PASS_THROUGH.contains(&callee) => arguments,
                     _ => &mut [],
                 };
-                editable.iter_mut().for_each(|it| self.name_plain(node, name, first, it));
+                editable
+                    .iter_mut()
+                    .for_each(|it| self.name_constant_collections(node, name, first, it));
             }
             _ => {}
         }
@@ -226,8 +243,8 @@ struct Namer<'a> {
 
 impl Namer<'_> {
     /// Names `term` if it is an editable collection, and the literals inside it.
-    fn within(&mut self, name: &str, usage: ValueRole, term: &mut Term) {
-        let (span, is_source) = (term.span, usage != ValueRole::Setting);
+    fn within(&mut self, name: &str, role: ValueRole, term: &mut Term) {
+        let (span, is_source) = (term.span, role != ValueRole::Setting);
         let is_read = term.call().is_some_and(|(function, _)| READING.contains(&function));
         if term.decoded_file().is_some() {
             self.loader.file_readers.push(self.node);
@@ -236,30 +253,31 @@ impl Namer<'_> {
             let name = self.add(name, LiteralForm::Read, span);
             return wrap(term, |call| TermKind::Read(Some(name), call));
         }
-        // One element alone is usually a switch or a fallback, as in `on ? [1] : []`.
-        let fewest = if usage == ValueRole::Table { 1 } else { 2 };
+        // A collection of one element is usually a switch or a fallback, as in `on ? [1] : []`, so
+        // it is editable only as a `Table`.
+        let min_elements = if role == ValueRole::Table { 1 } else { 2 };
         let written = match &mut term.kind {
-            TermKind::Constant(value) if is_source && value.children().len() >= fewest => {
+            TermKind::Constant(value) if is_source && value.children().len() >= min_elements => {
                 let name = self.add(name, LiteralForm::Constant(value.clone()), span);
                 return term.kind = TermKind::Editable(name, value.clone());
             }
             TermKind::Tuple(items) => {
                 for (at, item) in items.iter_mut().enumerate() {
-                    self.member(|| format!("{name}[{at}]"), usage, item);
+                    self.member(|| format!("{name}[{at}]"), role, item);
                 }
                 (is_source && items.len() > 1)
                     .then(|| Value::tuple((0..items.len()).map(Arrangement::element).collect()))
             }
             TermKind::Record(keys, members) => {
-                let is_table = usage == ValueRole::Table
+                let is_table = role == ValueRole::Table
                     || (is_source && members.len() > 1 && members.iter().all(is_record));
                 for (key, member) in keys.iter().zip(members) {
-                    self.member(|| format!("{name}.{key}"), usage, member);
+                    self.member(|| format!("{name}.{key}"), role, member);
                 }
                 let elements = (0..).map(Arrangement::element);
                 is_table.then(|| Value::object(keys.iter().cloned().zip(elements)))
             }
-            _ => return self.operands(name, usage, term),
+            _ => return self.operands(name, role, term),
         };
         if let Some(written) = written {
             let name = self.add(name, LiteralForm::Arranged(written.clone()), span);
@@ -267,22 +285,23 @@ impl Namer<'_> {
         }
     }
 
-    /// Names the literals in one element of a collection that is used as `around`.
-    fn member(&mut self, name: impl Fn() -> String, around: ValueRole, term: &mut Term) {
-        let usage = if around == ValueRole::Setting { around } else { ValueRole::Collection };
+    /// Names the literals in one element of a collection. `outer_role` is the role of that collection.
+    fn member(&mut self, name: impl Fn() -> String, outer_role: ValueRole, term: &mut Term) {
+        let role =
+            if outer_role == ValueRole::Setting { outer_role } else { ValueRole::Collection };
         match term.constant() {
-            Some(value @ (Value::Number(_) | Value::Bool(_))) if usage != ValueRole::Setting => {
+            Some(value @ (Value::Number(_) | Value::Bool(_))) if role != ValueRole::Setting => {
                 let value = value.clone();
                 let name = self.add(&name(), LiteralForm::Constant(value.clone()), term.span);
                 term.kind = TermKind::Editable(name, value);
             }
-            Some(value) if value.children().is_empty() || usage == ValueRole::Setting => {}
-            _ => self.within(&name(), usage, term),
+            Some(value) if value.children().is_empty() || role == ValueRole::Setting => {}
+            _ => self.within(&name(), role, term),
         }
     }
 
     /// Recurses into the operands of an expression that does not build a collection itself.
-    fn operands(&mut self, name: &str, usage: ValueRole, term: &mut Term) {
+    fn operands(&mut self, name: &str, role: ValueRole, term: &mut Term) {
         let picks = matches!(term.kind, TermKind::Index(_) | TermKind::For(_))
             || term.call().is_some_and(|(function, _)| function == "element");
         let passes_on = match (&term.kind, term.call()) {
@@ -299,12 +318,12 @@ impl Namer<'_> {
             ),
         };
         for (at, child) in term.children_mut().into_iter().enumerate() {
-            let child_usage = match () {
+            let child_role = match () {
                 () if picks && at == 0 => ValueRole::Collection,
-                () if passes_on => usage,
+                () if passes_on => role,
                 () => ValueRole::Setting,
             };
-            self.within(name, child_usage, child);
+            self.within(name, child_role, child);
         }
     }
 
@@ -341,9 +360,9 @@ fn constant_of(term: &Term) -> Option<Value> {
     }
 }
 
-fn wrap(term: &mut Term, around: impl FnOnce(Box<Term>) -> TermKind) {
+fn wrap(term: &mut Term, wrapper: impl FnOnce(Box<Term>) -> TermKind) {
     let kind = std::mem::replace(&mut term.kind, TermKind::SelfObject);
-    term.kind = around(Box::new(Term { kind, span: term.span }));
+    term.kind = wrapper(Box::new(Term { kind, span: term.span }));
 }
 
 fn refers_to_something(term: &Term) -> bool {
@@ -369,7 +388,7 @@ fn is_collection_or_count(value: &Value) -> bool {
     match value {
         Value::Seq(_) | Value::Map(_) => true,
         Value::Number(number) => number.to_usize().is_some(),
-        // Code from before Terraform had lists keeps one as a string, and splits it.
+        // Old code often keeps a count in a string, such as `"3"`, or a list, such as `"a,b"`.
         Value::String(text) => text.parse::<u16>().is_ok() || is_comma_separated(text),
         _ => false,
     }

@@ -88,10 +88,10 @@ impl Config {
         };
         let (root, unrecorded) = (self.folder.real_path(Path::new("")), vfs.unrecorded());
         let locate = |path: &Path| {
-            let below = path.strip_prefix(&root).unwrap_or(path);
-            let mounted = self.folder.mounted(below).map(|it| root.join(it));
+            let relative_path = path.strip_prefix(&root).unwrap_or(path);
+            let mounted = self.folder.mounted(relative_path).map(|it| root.join(it));
             let is_there = unrecorded.exists(mounted.as_deref().unwrap_or(path));
-            (is_there && self.folder.is_in_repository(below))
+            (is_there && self.folder.is_in_repository(relative_path))
                 .then(|| mounted.unwrap_or(path.into()))
         };
         vfs.digest_of_named(&root, arguments, locate)

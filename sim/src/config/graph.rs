@@ -21,7 +21,7 @@ pub struct Graph {
 }
 
 impl Graph {
-    /// If there is a cycle, the error lists its nodes.
+    /// Builds the graph. If there is a cycle, the error lists the nodes in it.
     pub(super) fn build(nodes: &[Node], modules: &[Module]) -> Result<Graph, Vec<NodeId>> {
         let mut edges = DiGraph::with_capacity(nodes.len(), nodes.len() * 2);
         nodes.iter().for_each(|_| _ = edges.add_node(()));

@@ -79,7 +79,8 @@ impl Manifest {
                     self.modules.iter().chain(&self.fallbacks).filter(|it| it.source.is_some());
                 let mut others =
                     Vec::from_iter(others.filter_map(|it| Some((it, it.matching(request).ok()?))));
-                // Prefer the copy for the same call in the other revision: `init` would install that here.
+                // Prefer the copy that the other revision has for the same call, since it is the
+                // one that `terraform init` would install here.
                 others.sort_by_key(|(module, _)| module.key != key);
                 others.into_iter().next().map(|(_, package)| package).ok_or(why)
             },

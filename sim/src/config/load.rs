@@ -354,8 +354,8 @@ impl Loader {
         config.graph = Graph::build(&config.nodes, &config.modules)
             .map_err(|cycle| cycle_error(&config, &cycle))?;
         config.environment.placeholders = placeholders(&config);
-        let asking = config.resources().filter(|(_, it)| it.lifecycle.create_before_destroy);
-        config.sets_create_before_destroy = asking.map(|(id, _)| id).collect();
+        let setters = config.resources().filter(|(_, it)| it.lifecycle.create_before_destroy);
+        config.sets_create_before_destroy = setters.map(|(id, _)| id).collect();
         config.creating_first = config.graph.upstream(config.sets_create_before_destroy.clone());
         config.order = Arc::new(StoredOrder {
             resources: config.resources.clone(),

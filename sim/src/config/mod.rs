@@ -13,6 +13,7 @@ mod installed;
 mod load;
 mod load_error;
 mod module_files;
+mod node;
 mod options;
 mod provider;
 mod provider_versions;
@@ -35,11 +36,13 @@ pub use graph::Graph;
 use installed::Manifest;
 pub use installed::MissingModule;
 pub use module_files::{ModuleFile, read_blocks};
+pub use node::{
+    Argument, Condition, Ignored, IgnoredStep, Lifecycle, Node, NodeKind, ProviderBlock,
+    Repetition, ReplaceTrigger, Resource, Variable,
+};
 pub use options::{ComputedCall, LoadOptions};
-pub use provider::ProviderBlock;
 pub use provider_versions::{LOCK_FILE, ProviderVersions, VersionConflict};
 pub use refactoring::{Move, Removal};
-pub use resource::{Argument, Ignored, IgnoredStep, Lifecycle, ReplaceTrigger, Resource};
 pub use side_inputs::SideInput;
 pub use source::{ModuleSource, SourceKind};
 
@@ -51,13 +54,13 @@ pub use crate::folder::Folder;
 use crate::order::StoredOrder;
 use crate::provider::{Adviser, Knowledge, Parent, StandIn};
 use crate::semantics::{Features, Requirement};
-use crate::source::{Sources, Span};
+use crate::source::Sources;
 use crate::syntax::Block;
 pub use crate::term::{
     Callee, Constraint, Loop, ModuleId, NodeId, NodeSet, Reference, RepetitionKind, Slot, Term,
     TermKind,
 };
-use crate::term::{LazyDependencies, Lowering, Names};
+use crate::term::{Lowering, Names};
 use crate::value::{Digest, Text, Value};
 
 /// A root module and all the modules that it calls, ready to plan.
@@ -69,7 +72,7 @@ pub struct Config {
     pub options: LoadOptions,
     /// The text of every file of code, for showing spans.
     pub sources: Sources,
-    /// The root is first. A module that is called twice appears twice.
+    /// Every module, starting with the root. A module that is called twice appears twice.
     pub modules: Vec<Module>,
     pub(crate) nodes: Vec<Node>,
     pub(crate) names: FxHashMap<ModuleId, Arc<Names>>,
@@ -93,11 +96,11 @@ pub struct Config {
     pub requirement: Requirement,
     /// The locked and required versions of each provider.
     pub provider_versions: ProviderVersions,
-    /// The provider versions whose facts are used in place of a version that has none.
+    /// The provider versions whose facts are used because the version in use has none.
     pub stand_ins: BTreeSet<StandIn>,
     /// Asks real providers about each change to an instance. Set it before anything is planned.
     pub adviser: Option<Arc<dyn Adviser>>,
-    /// Equal for two loads of the same code.
+    /// A hash that is equal for two loads of the same code.
     pub digest: Digest,
     resources: BTreeMap<Arc<ResourceName>, NodeId>,
     root_variables: FxHashMap<Text, NodeId>,
@@ -137,164 +140,6 @@ pub struct Module {
     pub blocks: Arc<Vec<Block>>,
     /// Whether it, or a module that leads to it, came from a registry or a repository.
     pub is_installed: bool,
-}
-
-/// One declaration.
-#[derive(Debug)]
-pub struct Node {
-    /// The module that declares it.
-    pub module: ModuleId,
-    /// Where a module instance stores its value.
-    pub slot: Slot,
-    /// Its name without a prefix or a type, such as `web` for `aws_instance.web`.
-    pub name: Text,
-    /// The block's header, or a local's name.
-    pub span: Span,
-    /// The whole block.
-    pub extent: Span,
-    /// What it declares.
-    pub kind: NodeKind,
-    /// The nodes that its expressions refer to.
-    pub references: Vec<Reference>,
-    /// The nodes that its `depends_on` lists.
-    pub depends_on: Vec<Reference>,
-    /// How many cache slots its shared terms need.
-    pub(crate) caches: usize,
-    /// What its value or its `for_each` reads, for memoisation.
-    pub(crate) dependencies: LazyDependencies,
-}
-
-/// What a node declares.
-#[derive(Debug)]
-pub enum NodeKind {
-    /// An input variable.
-    Variable(Box<Variable>),
-    /// A variable's validations. They are a separate node because they may refer to nodes that
-    /// depend on the variable.
-    Validation(Vec<Condition>),
-    /// A local value.
-    Local(Term),
-    /// An output value.
-    Output {
-        /// Its `value`.
-        value: Term,
-        /// Whether it sets `sensitive`.
-        is_sensitive: bool,
-        /// Its preconditions.
-        conditions: Vec<Condition>,
-    },
-    /// A resource or a data source.
-    Resource(Box<Resource>),
-    /// The start of a module call, which creates the module's instances.
-    CallStart {
-        /// The call's `count` or `for_each`.
-        repetition: Repetition,
-        /// `None` if the module could not be loaded.
-        module: Option<ModuleId>,
-        /// The `source`, as it is written.
-        source: Text,
-    },
-    /// The end of a module call, which gathers its outputs. It directly follows the call's start.
-    CallEnd,
-    /// A provider configuration. The node's value is the region.
-    Provider(Box<ProviderBlock>),
-}
-
-/// A `variable` block.
-#[derive(Debug)]
-pub struct Variable {
-    /// Its type, which is `any` if none is written.
-    pub constraint: Constraint,
-    /// Whether a `type` is written.
-    pub is_typed: bool,
-    /// Its default, converted to the type.
-    pub default: Option<Value>,
-    /// Whether it is `sensitive` or `ephemeral`.
-    pub is_sensitive: bool,
-    /// Whether it is `ephemeral`.
-    pub is_ephemeral: bool,
-    /// False if it sets `nullable = false`.
-    pub is_nullable: bool,
-    /// The argument that the module's caller passes. It is evaluated in the caller's scope.
-    pub argument: Option<Term>,
-    /// The name under which a step can edit the default, if the caller passes no argument.
-    pub(crate) default_name: Option<Text>,
-}
-
-/// A `validation`, `precondition` or `postcondition` block.
-#[derive(Debug)]
-pub struct Condition {
-    /// The `condition` expression.
-    pub test: Term,
-    /// The `error_message`, if it is plain text.
-    pub message: Option<Text>,
-    pub(crate) dependencies: LazyDependencies,
-}
-
-/// What decides the instances of a resource or a module call.
-#[derive(Debug)]
-pub enum Repetition {
-    /// Exactly one instance, with no key.
-    Single,
-    /// OpenTofu's `enabled`: one instance with no key, or none.
-    Enabled(Term),
-    /// A `count`.
-    Count(Term),
-    /// A `for_each`.
-    ForEach(Term),
-}
-
-impl Repetition {
-    /// How the instances are keyed.
-    pub fn kind(&self) -> RepetitionKind {
-        match self {
-            Repetition::Single | Repetition::Enabled(_) => RepetitionKind::Single,
-            Repetition::Count(_) => RepetitionKind::Count,
-            Repetition::ForEach(_) => RepetitionKind::ForEach,
-        }
-    }
-
-    /// The expression of the `count`, `for_each` or `enabled`.
-    pub fn term(&self) -> Option<&Term> {
-        match self {
-            Repetition::Single => None,
-            Repetition::Enabled(term) | Repetition::Count(term) | Repetition::ForEach(term) => {
-                Some(term)
-            }
-        }
-    }
-}
-
-impl Node {
-    /// The resource or data source that it declares, if any.
-    pub fn resource(&self) -> Option<&Resource> {
-        if let NodeKind::Resource(resource) = &self.kind { Some(resource) } else { None }
-    }
-
-    /// The variable that it declares, if any.
-    pub fn variable(&self) -> Option<&Variable> {
-        if let NodeKind::Variable(variable) = &self.kind { Some(variable) } else { None }
-    }
-
-    /// The terms of its value or its arguments, and of its `count` or `for_each`.
-    pub fn terms(&self) -> impl Iterator<Item = &Term> {
-        let main = match &self.kind {
-            NodeKind::Local(term) | NodeKind::Output { value: term, .. } => Some(term),
-            NodeKind::Variable(variable) => variable.argument.as_ref(),
-            _ => self.repetition().and_then(Repetition::term),
-        };
-        main.into_iter()
-            .chain(self.resource().into_iter().flat_map(|it| &it.arguments).map(|it| &it.term))
-    }
-
-    /// `None` unless it is a resource or the start of a module call.
-    pub fn repetition(&self) -> Option<&Repetition> {
-        match &self.kind {
-            NodeKind::Resource(resource) => Some(&resource.repetition),
-            NodeKind::CallStart { repetition, .. } => Some(repetition),
-            _ => None,
-        }
-    }
 }
 
 impl std::ops::Index<NodeId> for Config {

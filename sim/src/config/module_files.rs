@@ -20,7 +20,8 @@ pub struct ModuleFile<'a> {
 }
 
 impl<'a> ModuleFile<'a> {
-    /// `None` for other files, and for hidden ones such as an editor's `.#main.tf`.
+    /// Parses a file name. Returns `None` if it is not a file of code, or is hidden, like an
+    /// editor's `.#main.tf`.
     pub fn named(name: &'a str) -> Option<ModuleFile<'a>> {
         let native = name.strip_suffix(".json");
         let (stem, extension) = native.unwrap_or(name).rsplit_once('.')?;
@@ -131,7 +132,7 @@ fn merge_body(base: &mut Body, over: Body) {
     base.attributes.extend(over.attributes);
     base.blocks.extend(nested);
     for mut lifecycle in lifecycles {
-        // Terraform does not merge these.
+        // Terraform ignores `replace_triggered_by` and an empty `ignore_changes` in an override.
         lifecycle.body.attributes.retain(|it| match (&*it.name.text, &it.value.kind) {
             ("ignore_changes", ExprKind::Tuple(items)) => !items.is_empty(),
             (name, _) => name != "replace_triggered_by",

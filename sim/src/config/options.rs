@@ -22,7 +22,8 @@ pub struct LoadOptions {
     pub remote_outputs: BTreeMap<Text, Value>,
     /// Where `terraform init` ran, relative to the root module, if it ran in a copy of the module.
     pub installed_in: PathBuf,
-    /// Where `terraform init` ran for the other side of a change. Its modules are used as a fallback.
+    /// When two revisions are compared, where `terraform init` ran for the other one. The modules
+    /// that are installed there are used as a fallback.
     pub other_installation: Option<PathBuf>,
     /// Whether to treat a module that is only in the download cache as missing, which loads faster.
     pub skips_downloads: bool,

@@ -1,23 +1,15 @@
 //! Loads `provider` blocks. Only two things in them affect a plan: the region, and the address of
 //! the server.
 
-use super::{Lowering, NodeKind, Term};
+use super::{Lowering, NodeKind, ProviderBlock};
 use crate::syntax::{Body, Expr, ExprKind};
 
-/// An argument is taken for a server's address if its name ends in one of these words.
+/// An argument is assumed to hold a server's address if its name ends in one of these words.
 const ADDRESSES: [&str; 5] = ["address", "endpoint", "host", "server", "url"];
 
-/// The parts of a `provider` block that affect a plan.
-#[derive(Debug)]
-pub struct ProviderBlock {
-    /// The `region` argument.
-    pub region: Option<Term>,
-    /// The arguments that say which server to connect to, such as `host`.
-    pub addresses: Vec<Term>,
-}
-
 impl Lowering<'_> {
-    /// An expression that cannot be lowered is skipped, since the rest of a plan does not need it.
+    /// Lowers a `provider` block to its node. An expression that cannot be lowered is skipped,
+    /// since the rest of a plan does not need it.
     pub(super) fn provider(&mut self, body: &Body) -> NodeKind {
         let region = body.get("region").and_then(|it| self.top(it).ok());
         let addresses = addresses(body).into_iter().filter_map(|it| self.top(it).ok()).collect();

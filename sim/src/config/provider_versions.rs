@@ -67,11 +67,12 @@ pub enum VersionConflict {
     LockFile,
 }
 
-/// One module's local names, each with its source.
+/// Maps one module's local provider names, such as `aws`, to sources, such as `hashicorp/aws`.
 #[derive(Clone, Default)]
 pub(super) struct ProviderSources(BTreeMap<Text, Text>);
 
-/// Terraform's and OpenTofu's registries have the same providers under different hosts.
+/// Returns a source as `namespace/name`. The host is dropped, since Terraform's and OpenTofu's
+/// registries have the same providers under different hosts.
 fn without_host(source: &str) -> Text {
     match source.to_lowercase().rsplit('/').collect::<Vec<_>>()[..] {
         [name, namespace, ..] => format!("{namespace}/{name}").into(),

@@ -9,11 +9,13 @@ use crate::diagnostic::Diagnostic;
 use crate::files::{Package, PackageRequest, Unavailable};
 use crate::format;
 
-/// The outer error stops the load. The inner error only marks the module as missing.
+/// The folder of a remote module. The outer error stops the load. The inner error only marks the
+/// module as missing.
 pub(super) type FolderLookup = Result<Result<PathBuf, MissingModule>, Diagnostic>;
 
 impl Loader {
-    /// The folder of the call `key`. Unless `may_download` is set, downloaded copies are not used.
+    /// Finds the folder of the module for the call `key`, such as `app.network`. Unless
+    /// `may_download` is set, downloaded copies are not used.
     pub(super) fn remote_folder(
         &mut self,
         key: &str,

@@ -4,164 +4,28 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::Loader;
-use super::call::{BY_KEY, Providers, provider_of};
+use super::call::{Providers, provider_of};
 use super::editable::ValueRole;
-use super::{Condition, Loop, Lowering, NodeId, NodeKind, Repetition, Term, TermKind, values};
-use crate::address::{Address, BlockName, Key, Mode, ResourceName};
+use super::{
+    Argument, Ignored, IgnoredStep, Lifecycle, Loop, Lowering, NodeId, NodeKind, ReplaceTrigger,
+    Resource, Term, TermKind, values,
+};
+use crate::address::{BlockName, Key, Mode, ResourceName};
 use crate::diagnostic::Fault;
-use crate::provider::{Effect, Field, KnownType, Schema, Shape, StandIn, TypeFacts, VersionFit};
+use crate::provider::{Effect, Field, KnownType, Shape, TypeFacts};
 use crate::semantics::Feature;
 use crate::source::Span;
 use crate::syntax::{Block, Body, Expr, ExprKind};
 use crate::term::lower::{self, Binding};
-use crate::value::{Keys, Text, Value};
+use crate::value::{Text, Value};
 
 const META_SETTINGS: [&str; 7] =
     ["connection", "count", "depends_on", "for_each", "lifecycle", "provider", "provisioner"];
 
-/// A `resource` or `data` block.
-#[derive(Debug)]
-pub struct Resource {
-    /// Its address, without instance keys.
-    pub name: Arc<ResourceName>,
-    /// Its `count` or `for_each`.
-    pub repetition: Repetition,
-    /// Sorted by name. The nested blocks of one type are one argument.
-    pub arguments: Vec<Argument>,
-    /// The names of `arguments`, in the same order.
-    pub argument_names: Keys,
-    /// The type's schema, with a field assumed for each argument that it lacks.
-    pub schema: Arc<Schema>,
-    /// Whether the provider's schema is known.
-    pub has_schema: bool,
-    /// The provider version that the schema is from, if the code does not allow that version.
-    pub stand_in: Option<StandIn>,
-    /// How well the schema matches the provider's major version in use.
-    pub fit: VersionFit,
-    /// What is known of how the cloud treats this type.
-    pub facts: Option<Arc<TypeFacts>>,
-    /// Its `lifecycle` block.
-    pub lifecycle: Lifecycle,
-    /// Whether it is the data source of a `check` block, which is read at every apply.
-    pub(crate) is_in_check: bool,
-    /// The provider configuration that manages it, such as `aws.west`.
-    pub provider: Text,
-    /// `provider` under the provider's main name, so that it is equal for all configurations that
-    /// reach the same objects.
-    account: Text,
-    /// Such as `hashicorp/aws`.
-    pub provider_source: Text,
-    /// The provider block that sets the region, for a data source whose result depends on it.
-    pub(crate) region_from: Option<NodeId>,
-}
-
-/// One argument of a resource, or all its nested blocks of one type.
-#[derive(Debug)]
-pub struct Argument {
-    /// The name of the argument or of the block type.
-    pub name: Text,
-    /// From the name to the end of the value.
-    pub span: Span,
-    /// Its value.
-    pub term: Term,
-    /// Its position in the schema.
-    pub(crate) field: usize,
-    pub(crate) dependencies: crate::term::LazyDependencies,
-}
-
-impl Argument {
-    /// Whether it is written as blocks, with no `=`.
-    pub fn is_block(&self) -> bool {
-        matches!(self.term.kind, TermKind::Blocks(_))
-    }
-}
-
-/// The settings of a `lifecycle` block.
-#[derive(Debug, Default)]
-pub struct Lifecycle {
-    /// Whether the block sets `create_before_destroy`. A resource can also inherit it.
-    pub create_before_destroy: bool,
-    /// Whether `destroy = false` is set, so that an old object is forgotten and not destroyed.
-    pub forgets: bool,
-    /// Where `prevent_destroy` is set.
-    pub prevent_destroy: Option<Span>,
-    /// The items of `ignore_changes`.
-    pub ignored: Vec<Ignored>,
-    /// The items of `replace_triggered_by`.
-    pub triggers: Vec<ReplaceTrigger>,
-    /// The `precondition` blocks.
-    pub preconditions: Vec<Condition>,
-    /// The `postcondition` blocks.
-    pub postconditions: Vec<Condition>,
-}
-
-impl Lifecycle {
-    /// Whether `ignore_changes` covers the whole of the argument `name`.
-    pub fn ignores_all_of(&self, name: &str) -> bool {
-        self.ignored.iter().any(|it| match &it.path[..] {
-            [only] => only.key.as_str() == Some(name),
-            path => path.is_empty(),
-        })
-    }
-}
-
-/// One item of `ignore_changes`. An empty path is `all`.
-#[derive(Debug)]
-pub struct Ignored {
-    /// The argument's name, then the keys within it.
-    pub path: Vec<IgnoredStep>,
-    /// Where the item is written.
-    pub span: Span,
-}
-
-/// One step in the path of an `ignore_changes` item.
-#[derive(Debug)]
-pub struct IgnoredStep {
-    /// The attribute name or the index.
-    pub key: Value,
-    /// Whether it is written `[key]`, and not `.key`.
-    pub is_index: bool,
-}
-
-/// One item of `replace_triggered_by`.
-#[derive(Debug)]
-pub struct ReplaceTrigger {
-    /// The resource that it names.
-    pub resource: NodeId,
-    /// The instance key, if one is given.
-    pub key: Option<Term>,
-    /// The attribute, if one is named.
-    pub path: Vec<Value>,
-    /// Where the item is written.
-    pub span: Span,
-}
-
-impl Resource {
-    /// Whether it is a `resource` block, and not a `data` block.
-    pub fn is_managed(&self) -> bool {
-        self.name.block.mode == Mode::Managed
-    }
-
-    /// Identifies the account and region of an instance. Two instances can collide only if their
-    /// results are equal.
-    pub fn account(&self, instance: &Address) -> (Text, Vec<Key>) {
-        let keys =
-            instance.module_keys.iter().chain([&instance.key]).filter(|it| **it != Key::None);
-        (
-            self.account.clone(),
-            keys.take(usize::from(self.provider.ends_with(BY_KEY))).cloned().collect(),
-        )
-    }
-
-    /// The argument `name`, if the block sets it.
-    pub fn argument(&self, name: &str) -> Option<&Argument> {
-        self.arguments.iter().find(|argument| argument.name == name)
-    }
-}
-
-/// Whether editing the argument is risky enough to try: it is a setting that replaces an object
-/// which others may be using, or an inline block whose change may replace its whole owner. An
-/// argument that names the object does not count as a setting.
+/// Whether a constant argument should be editable, because changing it could do harm. That is so
+/// for an attribute that forces replacement of an object which others may be using, unless the
+/// attribute is part of the object's name. It is also so for an inline block, such as a `route`, of
+/// an object whose destruction is a loss.
 fn is_risky_to_edit(name: &Text, field: &Field, facts: &TypeFacts) -> bool {
     match field.shape {
         Shape::Attribute(_) => {
@@ -201,21 +65,16 @@ impl Loader {
         let account =
             provider.replacen(local_name.as_str(), knowledge.main_name(&local_name), 1).into();
         if Arc::strong_count(&schema) == 1 {
-            // A schema that is not shared takes as much memory as an expression or two for each field.
+            // This resource has its own copy of the schema. Count it towards the limit on
+            // expressions, since each field takes about as much memory as two of them.
             lowering.expressions += schema.fields.len() * 2;
         }
         let (block_name, is_managed) = (name.to_string(), name.mode == Mode::Managed);
         let argument = |(name, (span, mut term)): (Text, (Span, Term))| {
             let is_tags = is_managed && matches!(&*name, "tags" | "labels");
-            let usage = if is_tags { ValueRole::Table } else { ValueRole::Setting };
+            let role = if is_tags { ValueRole::Table } else { ValueRole::Setting };
             if is_tags || term.children().next().is_some() {
-                self.name_sources(
-                    node,
-                    &format!("{block_name}.{name}"),
-                    usage,
-                    &mut term,
-                    lowering,
-                );
+                self.name_sources(node, &format!("{block_name}.{name}"), role, &mut term, lowering);
             }
             let field = schema.position(&name).unwrap_or_default();
             if facts.as_ref().is_some_and(|it| is_risky_to_edit(&name, &schema.fields[field], it)) {
@@ -307,8 +166,8 @@ impl Lowering<'_> {
         self.features.add(Feature::Expressions);
         let outer = self.bound.len();
         self.bound.extend([Binding::Unnamed, Binding::Iterator(iterator.clone())]);
-        // Terraform checks the content only when there is an element, and popular modules have
-        // errors there that go unnoticed. So an error becomes a gap.
+        // Terraform checks the `content` block only if `for_each` has an element, so popular
+        // modules have errors there that go unnoticed. An error therefore becomes a gap.
         let value = self.nested(content).unwrap_or_else(|fault| Term {
             span: fault.span,
             kind: TermKind::Constant(Value::unsupported(fault.span, fault.message)),

@@ -84,7 +84,9 @@ impl<'a> ModuleSource<'a> {
         }
     }
 
-    /// Whether `installed`, which is in the expanded form of a manifest, names the same code.
+    /// Whether this source names the same code as `installed`, a source from `modules.json`.
+    /// Terraform expands shorthands there, so `acme/net/aws` becomes
+    /// `registry.terraform.io/acme/net/aws`.
     pub(super) fn matches_installed(&self, installed: &ModuleSource) -> bool {
         let words = |text: &str| -> Vec<String> {
             let all = text.split(|c: char| !c.is_alphanumeric()).map(str::to_lowercase);

@@ -37,7 +37,8 @@ pub(super) fn collect(config: &mut Config) {
     (config.ownership_rules, config.parent_rules) = (ownerships, parentages);
 }
 
-/// Whether the argument that switches `rule` on, if it has one, is set and not ignored.
+/// Whether `resource` may act as an owner under `rule`. If the rule names an argument in `when`,
+/// the resource must set that argument and not list it in `ignore_changes`.
 fn may_own(resource: &Resource, rule: &Owned) -> bool {
     let Some(name) = &rule.when else { return true };
     let mut ignored = resource.lifecycle.ignored.iter();

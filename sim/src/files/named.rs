@@ -11,10 +11,11 @@ use crate::value::{Digest, Value};
 const MAX_TEXT_BYTES: usize = 1024;
 
 impl Vfs {
-    /// A hash of the files and folders that the words in `value` name, relative to the real path
-    /// `from`. They are recorded as read. `from` and its ancestors are skipped, since they are only
-    /// working directories. `locate` resolves a path, or returns `None` if it is missing or may not
-    /// be read.
+    /// Treats each word of each string in `value` as a path relative to `from`, which must have its
+    /// links resolved, and hashes the files and folders that exist there. They are recorded as
+    /// read. A word that names `from` or one of its ancestors, such as `.`, is skipped, since it is
+    /// probably a working directory and not an input. `locate` resolves a path, or returns `None`
+    /// if the path is missing or may not be read.
     pub fn digest_of_named(
         &self,
         from: &Path,

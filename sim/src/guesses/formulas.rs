@@ -14,12 +14,13 @@ use crate::syntax::BinaryOperator;
 use crate::term::{Callee, Term, TermKind};
 use crate::value::{Digest, Guess, GuessSource, Marks, Text, Value, made_up_parts};
 
-/// For each guess, the values that the code distinguishes: the keys of a table that it indexes, or
-/// the strings that it is compared with.
+/// For each guess, the values for which the code behaves differently: the keys of a map that the
+/// guess indexes, or the strings that it is compared with. `var.env == "prod"` gives `prod`.
 pub type GuessChoices = BTreeMap<GuessSource, BTreeSet<Text>>;
 
-/// A glob for each file path that could not be resolved, with the source of the guess if the glob's
-/// first `*` is exactly one unmodified guess.
+/// A glob for each file path that could not be resolved. `file("env/${var.env}.yaml")` gives
+/// `env/*.yaml`. If the first `*` is exactly one unmodified guess, as here, the glob maps to the
+/// source of that guess.
 pub type UnresolvedPaths = BTreeMap<String, Option<GuessSource>>;
 
 /// Hashes a value and its formulas. Two values with equal fingerprints are equal whatever the real
@@ -44,12 +45,13 @@ pub(super) fn formulas_of(value: &Value) -> Digest {
 /// An observer that marks each term's result with the guesses that it is computed from.
 #[derive(Default)]
 pub struct Formulas {
-    /// The values that the code was seen to distinguish for each guess.
+    /// For each guess, the strings that the code compared it with and the keys of the maps that it
+    /// indexed.
     pub choices: GuessChoices,
-    /// The values that each guess is known not to have, because they are tried separately.
+    /// For each guess, the values that it need not cover, because separate runs try them.
     pub excluded: GuessChoices,
-    /// Whether a variable's default counts as a guess everywhere, and not only where it indexes a
-    /// table.
+    /// Whether a root variable's default counts as a guess wherever it is used. If false, it counts
+    /// only as a lookup key, as in `local.sizes[var.env]`.
     pub follows_defaults: bool,
     /// The files that may be read but whose paths could not be resolved.
     pub unresolved_paths: UnresolvedPaths,
@@ -64,8 +66,8 @@ pub struct Formulas {
 #[derive(Default)]
 struct Operands {
     values: Vec<Value>,
-    /// Whether an operand was computed from a guess, and did not only pass one on. If not, no guess
-    /// can decide whether the term fails.
+    /// Whether an operand computed something from a guess, as `upper(var.env)` does, and did not
+    /// only pass it on, as `var.env` does. If none did, no guess can decide whether the term fails.
     uses_guess: bool,
 }
 
@@ -87,8 +89,8 @@ impl Glob {
 enum Propagation {
     /// The guesses stay on the parts of the result that already carry them.
     Keep,
-    /// The result joins the operands' texts, so equal results have their guesses in the same
-    /// places.
+    /// The result is the operands' texts joined together. Any change to the text shows in the
+    /// result itself, so the guesses keep their formulas.
     Concatenate,
     /// A member is picked from a guessed collection by this key.
     Pick(Digest),
@@ -96,8 +98,9 @@ enum Propagation {
     Derive,
     /// Like `Derive`, but the result also depends on parts of the term that were not evaluated.
     DeriveFromText,
-    /// The guess makes no difference.
-    Settled,
+    /// The real value of the guess cannot change the result, since every value that it is compared
+    /// with is in `excluded`.
+    NoEffect,
 }
 
 impl Observer for Formulas {
@@ -112,8 +115,8 @@ impl Observer for Formulas {
 }
 
 impl Formulas {
-    /// Implements [`Observer::leave`]. `names` hashes the values that the part of `term` at a span
-    /// refers to.
+    /// Implements [`Observer::leave`]. Given the span of a part of `term`, `names` returns a hash
+    /// of the values that the part refers to.
     pub(super) fn conclude(
         &mut self,
         term: &Term,
@@ -133,7 +136,7 @@ impl Formulas {
             TermKind::Shared(..) if operands.is_empty() => uses_guess = is_guessed(&result),
             TermKind::Call { callee: Callee::BuiltIn(function), .. }
                 if !operands.iter().any(is_guessed)
-                    && let Some(guess) = of_placeholder(function, &operands, &result) =>
+                    && let Some(guess) = guess_for_made_up_text(function, &operands, &result) =>
             {
                 result = result.with_guess(guess);
             }
@@ -169,12 +172,12 @@ impl Formulas {
             let plain: Vec<Value> = operands.iter().map(without_plain_defaults).collect();
             rule = self.rule(term, &plain, &without_plain_defaults(&result));
         }
-        // Two unknown strings look equal whatever text surrounds the guess, so the formula has to
-        // tell them apart.
+        // An unknown result hides the text around the guess, so a change to that text would go
+        // unseen. `Derive` puts the text in the formula.
         if matches!(rule, Propagation::Concatenate) && !result.is_wholly_known() {
             rule = Propagation::Derive;
         }
-        if has_failed && !matches!(rule, Propagation::Settled) {
+        if has_failed && !matches!(rule, Propagation::NoEffect) {
             let has_guessed_operand = operands.iter().any(|it| !it.guesses().is_empty());
             rule = if has_guessed_operand { Propagation::Derive } else { Propagation::Keep };
         }
@@ -187,7 +190,7 @@ impl Formulas {
         let all = operands.iter().fold(operation(term), |all, it| all.and(fingerprint(it)));
         let formula = match rule {
             Propagation::Keep => return None,
-            Propagation::Settled => {
+            Propagation::NoEffect => {
                 return Some(retain_guesses(&result, |it| !is_among(it, &operands[..2])));
             }
             Propagation::Concatenate => {
@@ -219,7 +222,7 @@ impl Formulas {
         let keep_unless = |applies: bool, rule| if applies { rule } else { Propagation::Keep };
         if let Some((table, key)) = selection(term, operands) {
             return match (is_guessed(0), is_guessed(1)) {
-                (_, true) => self.by_key(table, key),
+                (_, true) => self.rule_for_key(table, key),
                 (true, false) if operands.len() > 2 => Propagation::Derive,
                 (applies, false) => {
                     keep_unless(applies, Propagation::Pick(Digest::default().and(key)))
@@ -238,21 +241,26 @@ impl Formulas {
             }
             TermKind::Splat(_) => keep_unless(is_guessed(0), Propagation::DeriveFromText),
             TermKind::For(each) => {
-                // An operand that is not the collection or a result's member is a key or a filter.
-                let is_shaped = each.key.is_some() || each.filter.is_some();
-                let is_control = |it: &&Value| !it.guesses().is_empty() && it.children().is_empty();
-                let controls = operands.iter().skip(1).filter(is_control).count();
-                let members = result.children().iter().filter(is_control).count();
+                // The operands are the collection, and then each element's key, filter and value.
+                // If more of those are guessed than the result has guessed members, a key or a
+                // filter is guessed.
+                let has_key_or_filter = each.key.is_some() || each.filter.is_some();
+                let is_guessed_scalar =
+                    |it: &&Value| !it.guesses().is_empty() && it.children().is_empty();
+                let guessed_operands = operands.iter().skip(1).filter(is_guessed_scalar).count();
+                let members = result.children().iter().filter(is_guessed_scalar).count();
                 let is_key_guessed =
-                    each.key.is_some() && controls > 0 && has_guessed_key(operands, result);
-                let applies = is_guessed(0) || (is_shaped && controls > members) || is_key_guessed;
+                    each.key.is_some() && guessed_operands > 0 && has_guessed_key(operands, result);
+                let applies = is_guessed(0)
+                    || (has_key_or_filter && guessed_operands > members)
+                    || is_key_guessed;
                 keep_unless(applies, Propagation::DeriveFromText)
             }
             TermKind::Binary(BinaryOperator::Equal | BinaryOperator::NotEqual, _)
                 if let [left, right] = operands =>
             {
                 let (guess, other) = if is_guessed(0) { (left, right) } else { (right, left) };
-                self.by_comparison(guess, std::slice::from_ref(other), false)
+                self.rule_for_comparison(guess, std::slice::from_ref(other), false)
             }
             TermKind::Call { callee: Callee::Try, .. } => {
                 let is_derived = result.guesses().iter().any(|it| !it.is_unmodified);
@@ -266,12 +274,12 @@ impl Formulas {
                     if !is_guessed(0)
                         && let [list, item] = operands =>
                 {
-                    self.by_comparison(item, list.children(), false)
+                    self.rule_for_comparison(item, list.children(), false)
                 }
                 "format" | "join" | "tostring" if !is_guessed(0) || operands.len() == 1 => {
                     Propagation::Concatenate
                 }
-                // These lose nothing, so two texts differ wherever what they encode does.
+                // These encodings are lossless, so any change to the input shows in the output.
                 "base64encode" | "jsonencode" | "yamlencode" => Propagation::Concatenate,
                 "length" if !is_guessed(0) && result.guesses().is_empty() => Propagation::Keep,
                 "concat" | "flatten" | "keys" | "merge" | "tolist" | "tomap" | "toset"
@@ -291,16 +299,21 @@ impl Formulas {
     }
 
     /// Chooses the rule for indexing `table` with a guessed `key`.
-    fn by_key(&mut self, table: &Value, key: &Value) -> Propagation {
+    fn rule_for_key(&mut self, table: &Value, key: &Value) -> Propagation {
         let keys = table.as_map().filter(|_| table.guesses().is_empty() && !table.hides_keys());
         let keys: Vec<Value> =
             keys.iter().flat_map(|it| it.keys().iter()).map(|it| Value::string(it)).collect();
-        self.by_comparison(key, &keys, true)
+        self.rule_for_comparison(key, &keys, true)
     }
 
     /// Chooses the rule for a term whose result depends only on which of `others` equals `guess`,
     /// and records `others` as choices for the guess.
-    fn by_comparison(&mut self, guess: &Value, others: &[Value], is_key: bool) -> Propagation {
+    fn rule_for_comparison(
+        &mut self,
+        guess: &Value,
+        others: &[Value],
+        is_key: bool,
+    ) -> Propagation {
         let text = |it: &Value| {
             it.as_text()
                 .filter(|text| !text.is_empty() && !it.hides_keys() && !has_guess(it))
@@ -313,10 +326,10 @@ impl Formulas {
             return Propagation::Derive;
         };
         if self.excluded.get(&**source).is_some_and(|it| it.is_superset(&texts)) {
-            return Propagation::Settled;
+            return Propagation::NoEffect;
         }
-        // Any default can be overridden, but only one that is used as a table's key is assumed to
-        // be.
+        // A real run could override any default. To limit the choices, that is assumed only of a
+        // default that is used as a lookup key.
         if is_key || self.follows_defaults || !matches!(**source, GuessSource::Default(_)) {
             self.choices.entry((**source).clone()).or_default().extend(texts);
         }
@@ -364,8 +377,9 @@ impl Formulas {
                 let parts = &operands[..if is_listing { operands.len() } else { 1 }];
                 let Glob { pattern, source } =
                     parts.iter().any(is_unresolved).then(|| glob(path))?;
-                // A path that comes entirely from a data source names a file that the data source
-                // builds.
+                // If the whole path comes from a data source, such as the `output_path` of an
+                // `archive_file`, the data source creates the file, so it is not one of the
+                // repository's.
                 let is_result = |it: &Guess| matches!(*it.source, GuessSource::DataSource(_));
                 (pattern != "*" || !path.guesses().iter().any(is_result)).then_some(())?;
                 let rest = if parts.len() > 1 { "/*" } else { "" };
@@ -378,10 +392,14 @@ impl Formulas {
     }
 }
 
-/// Returns a guess for the result of a function that left a made-up string unchanged. A function
-/// such as `lower` might still change the real id. The text around the made-up part stays out of
-/// the formula, since a change to that text shows in the value.
-fn of_placeholder(function: &Function, operands: &[Value], result: &Value) -> Option<Guess> {
+/// Returns a guess for the result of a function that left a made-up string unchanged. For example,
+/// `lower` may do nothing to a made-up id but change the real one. The formula leaves out the text
+/// around the made-up part, since a change to that text already shows in the value.
+fn guess_for_made_up_text(
+    function: &Function,
+    operands: &[Value],
+    result: &Value,
+) -> Option<Guess> {
     let is_unchanged = |it: &Value| {
         it.as_str().is_some_and(|text| made_up_parts(text).next().is_some())
             && (it == result || result.children().contains(it))
@@ -395,9 +413,11 @@ fn of_placeholder(function: &Function, operands: &[Value], result: &Value) -> Op
     Some(Guess { formula, is_unmodified: false, ..Guess::of(GuessSource::Computed) })
 }
 
-/// Returns the parts of `term` that its `operands` do not account for. The argument that `try`
-/// returned is left out, or else a change to one attribute of an object would seem to change every
-/// attribute that is read from it.
+/// Returns the parts of `term` whose code must be hashed, because a real run may evaluate them
+/// differently. For `try`, those are all arguments but the one that it returned, and for anything
+/// else it is the whole term. The returned argument is hashed by value only. Otherwise, in
+/// `try(local.object.a, null)`, a change to `local.object.b` would look like a change to the
+/// result.
 fn unevaluated_parts<'t>(
     term: &'t Term,
     operands: &[Value],
@@ -450,7 +470,7 @@ fn retain_guesses(value: &Value, is_kept: impl Fn(&Guess) -> bool) -> Value {
     value.bare().clone().with_marks(marks)
 }
 
-/// `value`, marked as made by `formula` from the sources of `guesses`.
+/// Marks `value` with one guess for each of `guesses`, with the same source but with `formula`.
 pub(super) fn with_formula(value: Value, formula: Digest, guesses: &[Guess]) -> Value {
     let guess =
         |it: &Guess| Guess { formula, source: Arc::clone(&it.source), is_unmodified: false };

@@ -24,16 +24,17 @@ pub struct GuessedInputs {
     /// For each root variable or output of another root, a value of the same shape whose marks say
     /// which parts are guessed.
     pub variables: BTreeMap<Text, Value>,
-    /// For a data source, by its address, a hash of whatever in the repository decides its result.
+    /// For each data source, by address, a hash of the things in the repository that its real
+    /// result depends on. If the hash differs between two runs, the result may differ too.
     pub results: BTreeMap<Text, Digest>,
     /// Whether `terraform.workspace` is a guess.
     pub has_guessed_workspace: bool,
     /// Whether a real state holds the results of data sources.
     pub knows_data_sources: bool,
-    /// The values that a guess is known not to be.
+    /// For each guess, the values that its real value is known not to equal.
     pub excluded: GuessChoices,
-    /// Whether a variable's default counts as a guess everywhere, and not only where it indexes a
-    /// table.
+    /// Whether a root variable's default counts as a guess wherever it is used. If false, it counts
+    /// only as a lookup key, as in `local.sizes[var.env]`.
     pub follows_defaults: bool,
 }
 
@@ -66,7 +67,8 @@ pub struct Tracked {
     pub named_files: BTreeMap<NodeId, Digest>,
     /// The value of each output of the root module.
     pub root_outputs: BTreeMap<Text, Value>,
-    /// The values that the code distinguishes for each guess.
+    /// For each guess, the strings that the code compares it with and the keys of the maps that it
+    /// indexes.
     pub choices: GuessChoices,
     /// The files that may be read but whose paths could not be resolved.
     pub unresolved_paths: UnresolvedPaths,
@@ -84,7 +86,7 @@ struct Evaluated {
 /// The observer that produces a [`Tracked`].
 pub struct Tracker<'a> {
     config: &'a Config,
-    unknowns: &'a GuessedInputs,
+    guessed_inputs: &'a GuessedInputs,
     formulas: Formulas,
     tracked: Tracked,
     node: Option<NodeId>,
@@ -92,13 +94,13 @@ pub struct Tracker<'a> {
 }
 
 impl Tracker<'_> {
-    /// Runs the configuration in hindsight from `state`, and tracks the guesses in `unknowns`.
-    pub fn run(planner: &Planner, state: &State, unknowns: &GuessedInputs) -> Tracked {
+    /// Runs the configuration in hindsight from `state`, and tracks the guesses in `guessed_inputs`.
+    pub fn run(planner: &Planner, state: &State, guessed_inputs: &GuessedInputs) -> Tracked {
         let mut formulas = Formulas::default();
-        formulas.excluded.clone_from(&unknowns.excluded);
-        formulas.follows_defaults = unknowns.follows_defaults;
+        formulas.excluded.clone_from(&guessed_inputs.excluded);
+        formulas.follows_defaults = guessed_inputs.follows_defaults;
         let (config, (tracked, node, module_keys)) = (planner.config, Default::default());
-        let mut tracker = Tracker { config, unknowns, formulas, tracked, node, module_keys };
+        let mut tracker = Tracker { config, guessed_inputs, formulas, tracked, node, module_keys };
         let outcome =
             planner.run_hindsight_observed(state, HindsightOptions::default(), &mut tracker);
         let Tracker { formulas: Formulas { choices, unresolved_paths, .. }, tracked, .. } = tracker;
@@ -114,13 +116,13 @@ impl Tracker<'_> {
     }
 
     /// The resource or the call whose `count.index` and `each` are in scope.
-    fn repeated(&self) -> Option<NodeId> {
+    fn repeated_node(&self) -> Option<NodeId> {
         let node = &self.config[self.node?];
         if node.variable().is_some() { self.config[node.module].call } else { self.node }
     }
 
     /// Returns `arguments` plus the attributes that only copy an argument, such as the `output` of
-    /// a `terraform_data`.
+    /// a `terraform_data`. Those attributes carry the same guesses as their arguments.
     fn with_copies(&self, address: &Address, arguments: &Value) -> Value {
         let (Some(resource), Some(map), true) = (
             self.config.resource(&address.resource),
@@ -144,14 +146,14 @@ impl Tracker<'_> {
         let is_derived =
             resource.is_some_and(|it| it.schema.fields.iter().any(|it| it.derivation.is_some()));
         let mut guesses = arguments.deep_marks().guesses;
-        guesses.retain(|it| self.unknowns.follows_defaults || !it.is_plain_default());
-        if !is_derived && !self.unknowns.knows_data_sources {
+        guesses.retain(|it| self.guessed_inputs.follows_defaults || !it.is_plain_default());
+        if !is_derived && !self.guessed_inputs.knows_data_sources {
             guesses.push(Guess::of(GuessSource::DataSource(format!("data.{kind}").into())));
         }
         let formula = fingerprint(&arguments.without_null_members())
-            .and((kind, self.unknowns.results.get(&*name)));
+            .and((kind, self.guessed_inputs.results.get(&*name)));
         let formula = formula.and(self.config.digest_of_named(arguments));
-        let is_followed = self
+        let has_remote_outputs = self
             .config
             .options
             .remote_outputs
@@ -159,8 +161,9 @@ impl Tracker<'_> {
             .any(|it| it.starts_with(&(name.clone() + ".")));
         let mark = |key: Option<&Text>, it: &Value| match it.as_map() {
             _ if key.is_some_and(|key| arguments.get(key).is_some()) => it.clone(),
-            // The outputs that another root supplies are not guesses, but any other output is.
-            Some(map) if is_followed => map_members(map, |key, it| {
+            // This is a remote state whose root was simulated too. The outputs that are listed come
+            // from that root and are not guesses. Any other output is a guess.
+            Some(map) if has_remote_outputs => map_members(map, |key, it| {
                 if key.is_some() { it.clone() } else { with_formula(it.clone(), formula, &guesses) }
             }),
             _ => with_formula(it.clone(), formula.and(key), &guesses),
@@ -184,17 +187,17 @@ impl Observer for Tracker<'_> {
 
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
         let outcome = outcome.map(|value| match term.kind {
-            TermKind::Workspace if self.unknowns.has_guessed_workspace => {
+            TermKind::Workspace if self.guessed_inputs.has_guessed_workspace => {
                 value.with_guess(Guess::of(GuessSource::Workspace))
             }
             // A real run may have other instances, so the key inherits the guesses of the `count`
             // or `for_each`.
             TermKind::InstanceKey | TermKind::EachValue
                 if let Some(decider) =
-                    self.repeated().and_then(|it| self.tracked.deciders.get(&it)) =>
+                    self.repeated_node().and_then(|it| self.tracked.deciders.get(&it)) =>
             {
                 let mut guesses = decider.guesses.clone();
-                guesses.retain(|it| self.unknowns.follows_defaults || !it.is_plain_default());
+                guesses.retain(|it| self.guessed_inputs.follows_defaults || !it.is_plain_default());
                 let formula = guesses.iter().fold(Digest::default(), |all, it| all.and(it.formula));
                 with_formula(value, formula, &guesses)
             }
@@ -206,13 +209,13 @@ impl Observer for Tracker<'_> {
             let all = node.iter().flat_map(|it| &config[*it].references);
             let all: Vec<Reference> =
                 all.chain(side.flat_map(|it| &it.references)).cloned().collect();
-            tracked.of_references(config, &all, span, &mut FxHashMap::default())
+            tracked.fingerprint_of_references(config, &all, span, &mut FxHashMap::default())
         };
         self.formulas.conclude(term, outcome, names)
     }
 
     fn input(&mut self, name: &Text, value: Value) -> Value {
-        match self.unknowns.variables.get(name) {
+        match self.guessed_inputs.variables.get(name) {
             Some(marked) => with_guesses_of(&value, marked),
             None => value,
         }
@@ -241,12 +244,12 @@ impl Observer for Tracker<'_> {
 
     fn instance(&mut self, address: &Address, value: Value) -> Value {
         let arguments = self.tracked.arguments.get(address).cloned().unwrap_or(Value::NULL);
-        let mut shown = with_guesses_of(&value, &self.with_copies(address, &arguments));
+        let mut marked_value = with_guesses_of(&value, &self.with_copies(address, &arguments));
         if !address.is_managed() {
-            shown = self.marked_result(address, &arguments, &shown);
+            marked_value = self.marked_result(address, &arguments, &marked_value);
         }
-        self.node.into_iter().for_each(|node| self.add(node, &shown));
-        shown
+        self.node.into_iter().for_each(|node| self.add(node, &marked_value));
+        marked_value
     }
 
     fn missing_module(&mut self, call: NodeId, outputs: Value) -> Value {
@@ -294,7 +297,7 @@ fn map_members(map: &Map, mark: impl Fn(Option<&Text>, &Value) -> Value) -> Valu
     )
 }
 
-/// `value`, with the guesses that `marked` has at the same places.
+/// Copies the guess marks of `marked` to the corresponding parts of `value`.
 fn with_guesses_of(value: &Value, marked: &Value) -> Value {
     if !marked.contents().marked {
         return value.clone();
@@ -341,11 +344,16 @@ impl Tracked {
         term: &Term,
         references: &[Reference],
     ) -> Digest {
-        let names = self.of_references(config, references, term.span, &mut FxHashMap::default());
+        let names = self.fingerprint_of_references(
+            config,
+            references,
+            term.span,
+            &mut FxHashMap::default(),
+        );
         structure(term).and(names)
     }
 
-    fn of_references(
+    fn fingerprint_of_references(
         &self,
         config: &Config,
         references: &[Reference],
@@ -353,12 +361,14 @@ impl Tracked {
         known: &mut FxHashMap<NodeId, Digest>,
     ) -> Digest {
         let named = references.iter().filter(|it| within.contains(it.span));
-        named.fold(Digest::default(), |all, it| all.and(self.of_node(config, it.node, known)))
+        named.fold(Digest::default(), |all, it| {
+            all.and(self.fingerprint_of_node(config, it.node, known))
+        })
     }
 
     /// Fingerprints a declaration: by its values if it was evaluated, and otherwise by its code.
-    /// `known` caches the second kind.
-    fn of_node(
+    /// `known` caches the fingerprints that are made from code.
+    fn fingerprint_of_node(
         &self,
         config: &Config,
         id: NodeId,

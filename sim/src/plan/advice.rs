@@ -1,23 +1,24 @@
-//! Corrects the effects that the facts give for a change with the answer of the real provider.
+//! Uses a real provider's answer to correct what the facts say about a change: whether each changed
+//! argument updates the object or replaces it.
 
 use super::{Cause, Uncertainty};
 use crate::provider::{EditAdvice, Effect, becomes_link};
 use crate::value::Value;
 
 /// A changed argument, with its stored and configured values.
-pub(super) struct Compared<'a> {
+pub(super) struct ChangedArgument<'a> {
     pub cause: Cause,
     pub stored: &'a Value,
     pub wanted: &'a Value,
     /// Whether the effect of a change depends on the old and new values.
-    pub goes_by_values: bool,
+    pub effect_depends_on_values: bool,
 }
 
-impl Compared<'_> {
+impl ChangedArgument<'_> {
     /// Whether the provider's answer can be trusted. It is never sent made-up values, so it cannot
     /// judge a change whose effect depends on them.
     fn can_provider_judge(&self) -> bool {
-        !(self.goes_by_values && differs_in_made_up(self.stored, self.wanted))
+        !(self.effect_depends_on_values && differs_in_made_up(self.stored, self.wanted))
     }
 
     /// Returns the cause as a possible replacement that is uncertain for the reason `why`.
@@ -47,11 +48,12 @@ fn differs_in_made_up(old: &Value, new: &Value) -> bool {
 }
 
 /// Returns the causes of a change, corrected by the provider's `advice`.
-pub(super) fn correct_causes(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cause> {
-    let is_concrete =
-        |it: &Compared| it.wanted.is_wholly_known() && !differs_in_made_up(it.stored, it.wanted);
+pub(super) fn correct_causes(advice: &EditAdvice, all: Vec<ChangedArgument>) -> Vec<Cause> {
+    let is_concrete = |it: &ChangedArgument| {
+        it.wanted.is_wholly_known() && !differs_in_made_up(it.stored, it.wanted)
+    };
     // A provider does not see a change of sensitivity. Terraform itself plans that update.
-    let has_new_value = |it: &Compared| it.stored != it.wanted;
+    let has_new_value = |it: &ChangedArgument| it.stored != it.wanted;
     match advice {
         EditAdvice::Planned { is_change: false, .. }
             if all.iter().all(|it| is_concrete(it) && has_new_value(it)) =>
@@ -62,18 +64,19 @@ pub(super) fn correct_causes(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cau
             // A provider may blame the replacement on an argument other than the one that changes.
             let blames_other_argument = !replacing.is_empty()
                 && all.iter().all(|it| !replacing.contains(&it.cause.argument));
-            let answered = |it: Compared| {
+            let corrected_cause = |it: ChangedArgument| {
                 let replaces = blames_other_argument || replacing.contains(&it.cause.argument);
                 match replaces {
                     _ if !it.can_provider_judge() => it.cause,
-                    // The state that the provider is shown lacks what a real refresh would add.
+                    // The new value sets something that the stored object lacks. A real refresh
+                    // might fill that in first, so the provider's answer does not remove the doubt.
                     true if it.cause.uncertainty == Some(Uncertainty::NewArgument) => it.cause,
                     true if becomes_link(it.stored, it.wanted) => {
                         it.with_doubt(Uncertainty::NeedsCloud)
                     }
                     true if it.stored.is_null()
                         && left_to_cloud.contains(&it.cause.argument)
-                        && !it.goes_by_values
+                        && !it.effect_depends_on_values
                         && it.cause.uncertainty.is_some() =>
                     {
                         it.with_doubt(Uncertainty::NeedsCloud)
@@ -82,24 +85,27 @@ pub(super) fn correct_causes(advice: &EditAdvice, all: Vec<Compared>) -> Vec<Cau
                     false => Cause::certain(it.cause.argument, Effect::Update),
                 }
             };
-            all.into_iter().map(answered).collect()
+            all.into_iter().map(corrected_cause).collect()
         }
         EditAdvice::Refused if all.iter().all(is_concrete) => {
             all.into_iter().map(|it| it.with_doubt(Uncertainty::Refused)).collect()
         }
-        // The provider's answer adds doubt only if the facts neither depend on the values nor say
-        // that the change replaces. Otherwise the facts know more than the made-up state does.
+        // The provider could not answer without the cloud. That casts doubt only on effects that
+        // are fixed and short of a certain replacement. Where the facts have value rules, or say
+        // that the change replaces, they are more reliable than a question about a made-up state.
         EditAdvice::NeedsCloud
-            if all.iter().all(|it| !it.goes_by_values && it.cause.effect < Effect::Replace) =>
+            if all
+                .iter()
+                .all(|it| !it.effect_depends_on_values && it.cause.effect < Effect::Replace) =>
         {
             all.into_iter().map(|it| it.with_doubt(Uncertainty::NeedsCloud)).collect()
         }
         _ => {
-            let unsettled = |it: Compared| Cause {
+            let unanswered_cause = |it: ChangedArgument| Cause {
                 uncertainty: it.cause.uncertainty.map(|_| Uncertainty::NeedsCloud),
                 ..it.cause
             };
-            all.into_iter().map(unsettled).collect()
+            all.into_iter().map(unanswered_cause).collect()
         }
     }
 }

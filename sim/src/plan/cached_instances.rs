@@ -15,7 +15,8 @@ use crate::value::Value;
 /// With fewer instances, checking the cache costs as much as evaluating them.
 const MIN_INSTANCES: usize = 3;
 
-/// The snapshot's instances of a resource that has no change, gap, assumption or ignored change.
+/// The snapshot's instances of one resource. A resource is cached only if it had no change, gap,
+/// assumption or ignored change.
 pub(super) struct CachedInstances {
     /// The instances in key order.
     instances: Vec<CachedInstance>,
@@ -79,7 +80,8 @@ impl CachedInstances {
                 }
                 TermKind::Declared(slot) => cached.read_in_full.push(*slot),
                 TermKind::Output { .. } => return None,
-                // In some releases these return unknown if any element of a collection is unknown.
+                // In some releases `try` and `can` return unknown if any element of a collection
+                // that they refer to is unknown, so they count as reading all of it.
                 TermKind::Call { callee: Callee::Try | Callee::Can, .. } => {
                     term.any(&mut |part| {
                         cached.read_in_full.extend(declared(part));

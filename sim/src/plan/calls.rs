@@ -1,4 +1,5 @@
-//! Module calls: making their instances, and gathering their outputs.
+//! Module calls: making their instances, and gathering their outputs. Each module instance has a
+//! *frame*, which holds the values of its declarations.
 
 use super::Walk;
 use super::expand::Expansion;
@@ -20,8 +21,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let mut callers = Vec::new();
         for caller in self.evaluator.frames.of_module(node.module) {
             self.evaluator.focus(caller, node.caches);
-            let (keys, stand_in) = match (self.expand(id, repetition)?, module) {
-                (Expansion::UnknownKeys(stand_in), _) => (None, stand_in),
+            let (keys, fallback_value) = match (self.expand(id, repetition)?, module) {
+                (Expansion::UnknownKeys(fallback_value), _) => (None, fallback_value),
                 (Expansion::Keys(keys), None) => {
                     (None, self.missing_module_outputs(id, repetition, caller, keys))
                 }
@@ -31,7 +32,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                     (Some(keys), Value::NULL)
                 }
             };
-            self.store(caller, node.slot, stand_in);
+            self.store(caller, node.slot, fallback_value);
             self.is_dirty = self.is_dirty || !self.has_instances(caller, node, keys.as_deref());
             callers.push((caller, keys));
         }

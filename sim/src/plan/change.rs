@@ -31,8 +31,9 @@ pub struct Plan {
     pub scope: Option<Arc<Scope>>,
     /// Whether the plan was made with `-destroy`.
     pub is_destroy: bool,
-    /// Whether made-up ids were sorted, so that different ids could give different changes.
-    /// Declarations that the walk skipped contain no new id, and do not count.
+    /// Whether the code sorted made-up ids. Real ids may sort in another order, and so give other
+    /// changes. Declarations that were taken from the snapshot do not count, since they contain no
+    /// new id.
     pub reads_order: bool,
 }
 
@@ -194,12 +195,12 @@ pub enum Uncertainty {
     Refused,
 }
 
-/// A declaration that a gap reached.
+/// A declaration that could not be checked, because it depends on a gap.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Unchecked {
     /// The declaration.
     pub node: NodeId,
-    /// The argument that the gap reached. `None` if it reached `count` or `for_each`, so that the
+    /// The argument that depends on the gap. `None` if `count` or `for_each` does, so that the
     /// instances are not known.
     pub argument: Option<Text>,
     /// What could not be evaluated.

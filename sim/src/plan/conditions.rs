@@ -9,15 +9,15 @@ use crate::eval::{Error, Observer};
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
     /// Fails if a condition is false, unless made-up values may be the cause or the condition is
-    /// excused. `what` starts the error message.
+    /// listed in `Inputs::excused`. `what` starts the error message.
     pub(super) fn check(
         &mut self,
         conditions: &[Condition],
         what: &dyn Display,
     ) -> Result<(), Error> {
         for Condition { test, message, dependencies } in conditions {
-            let verdict = self.evaluator.memoised(dependencies, test, |it| it.decision(test));
-            if verdict.as_ref().is_ok_and(|it| it.as_bool() != Some(false)) {
+            let result = self.evaluator.memoised(dependencies, test, |it| it.decision(test));
+            if result.as_ref().is_ok_and(|it| it.as_bool() != Some(false)) {
                 continue;
             }
             let (values, placeholders) =
@@ -25,7 +25,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             if placeholders.excuse_condition(&values, test.span, &self.evaluator.surroundings) {
                 continue;
             }
-            verdict?;
+            result?;
             if self.run.inputs.excused.contains(&test.span) {
                 self.evaluator.surroundings.assume(Assumption::GuessIsValid);
                 continue;

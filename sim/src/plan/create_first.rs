@@ -2,7 +2,8 @@
 //! `create_before_destroy`.
 //!
 //! The setting spreads to everything that its resource depends on. A deletion reads the setting
-//! only from the state, and an apply can fail to store it there. Such an instance is *unmarked*.
+//! only from the state, and an apply can fail to store it there. The state lists such instances in
+//! `missing_create_first`.
 
 use std::collections::BTreeSet;
 
@@ -11,20 +12,24 @@ use crate::address::Address;
 use crate::config::{Config, NodeId};
 use crate::eval::{Error, ErrorKind};
 
-/// Fails if deleting an unmarked instance makes a cycle. That deletion must follow the destruction
-/// of its dependants, and precede every write to a related resource. But a dependant that creates
-/// before it destroys is destroyed only after such a write.
+/// Fails if the plan deletes an instance whose `create_before_destroy` was not stored, and that
+/// makes a cycle. Three operations then wait for each other. The deletion waits for a dependant to
+/// be destroyed. The dependant creates before it destroys, so its destruction waits for a write to
+/// a related resource. That write waits for the deletion.
 pub(super) fn check_for_cycle(config: &Config, plan: &Plan) -> Result<(), Error> {
-    let is_unmarked_deletion =
-        |it: &Change| it.action == Action::Delete && plan.prior.unmarked.contains(&it.address);
-    if !plan.changes.iter().any(is_unmarked_deletion) {
+    let is_deletion_without_flag = |it: &Change| {
+        it.action == Action::Delete && plan.prior.missing_create_first.contains(&it.address)
+    };
+    if !plan.changes.iter().any(is_deletion_without_flag) {
         return Ok(());
     }
-    let spread = &config.creating_first;
-    let deletions = representatives(plan, is_unmarked_deletion);
+    let creating_first = &config.creating_first;
+    let deletions = representatives(plan, is_deletion_without_flag);
     let writes = representatives(plan, |it| it.action.writes());
     let late_destructions = representatives(plan, |it| {
-        it.action.destroys() && !is_unmarked_deletion(it) && it.node.is_some_and(|it| spread[it])
+        it.action.destroys()
+            && !is_deletion_without_flag(it)
+            && it.node.is_some_and(|it| creating_first[it])
     });
     for &(node, deletion) in &deletions {
         let (dependants, related) = (config.graph.downstream([node]), relatives(config, node));
@@ -54,8 +59,8 @@ pub(super) fn check_for_cycle(config: &Config, plan: &Plan) -> Result<(), Error>
     Ok(())
 }
 
-/// Returns one change for each resource, module instance and action, since the graph's edges depend
-/// on nothing else.
+/// Returns one wanted change for each combination of resource, module instance and action. Changes
+/// that agree in those have the same edges in the graph, so checking one of them is enough.
 fn representatives(plan: &Plan, is_wanted: impl Fn(&Change) -> bool) -> Vec<(NodeId, &Change)> {
     let mut seen = BTreeSet::new();
     let wanted =

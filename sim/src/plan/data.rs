@@ -23,12 +23,13 @@ pub(super) struct Awaited {
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
     pub(super) fn data(&mut self, site: &InstanceSite) -> Result<Visited, Error> {
-        let is_stuck = site.old.is_some() && self.run.semantics.has_bug(Bug::StaleDataRead);
+        let has_stale_read_bug =
+            site.old.is_some() && self.run.semantics.has_bug(Bug::StaleDataRead);
         match self.run.phase {
             Phase::Apply(plan) if plan.change(site.address).is_none() => {
                 return Ok(site.untouched());
             }
-            Phase::Plan if is_stuck => return Ok(site.untouched()),
+            Phase::Plan if has_stale_read_bug => return Ok(site.untouched()),
             _ => {}
         }
         let arguments = match self.arguments(site) {
@@ -51,10 +52,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             Phase::Apply(_) | Phase::Hindsight(_) => self.read(site, arguments),
             Phase::Refresh if is_ready => self.read(site, arguments),
             Phase::Refresh if self.has(Quirk::DeferredDataInstanceMissing) => {
-                Visited { shown: None, stored: None }
+                Visited { visible_value: None, stored: None }
             }
             Phase::Refresh => Visited {
-                shown: Some(self.result(site, &arguments, Filler::Unknown)),
+                visible_value: Some(self.result(site, &arguments, Filler::Unknown)),
                 stored: None,
             },
             Phase::Plan if is_ready && !self.has(Quirk::DataNotReadInPlan) => {
@@ -119,7 +120,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             arguments,
             causes: Vec::new(),
         });
-        Visited { shown: Some(after), stored: site.old.cloned() }
+        Visited { visible_value: Some(after), stored: site.old.cloned() }
     }
 
     /// Returns the resources that have changes so far and that may defer the data source `node`.
@@ -155,10 +156,15 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let lifecycle = config[node].resource().map(|it| &it.lifecycle);
         let has_conditions = lifecycle
             .is_some_and(|it| !it.preconditions.is_empty() || !it.postconditions.is_empty());
-        let is_widened = has_conditions && self.has(Quirk::DataConditionsWidenWait);
+        let waits_for_all_dependencies = has_conditions && self.has(Quirk::DataConditionsWidenWait);
         for reference in &config[node].references {
-            if is_widened || (is_managed(reference.node) && self.has(Quirk::DataReferenceDefers)) {
-                wait(reference, is_widened || self.has(Quirk::DataDependsOnTransitive));
+            if waits_for_all_dependencies
+                || (is_managed(reference.node) && self.has(Quirk::DataReferenceDefers))
+            {
+                wait(
+                    reference,
+                    waits_for_all_dependencies || self.has(Quirk::DataDependsOnTransitive),
+                );
             }
         }
         if self.has(Quirk::DataWaitsForNamedInstance) {

@@ -19,7 +19,8 @@ pub(super) enum Expansion {
 }
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
-    /// Expands the block `node`. An excused failure gives unknown keys instead of an error.
+    /// Returns the instance keys of the block `node`. If that fails in an expression that
+    /// `Inputs::excused` lists, the keys are unknown and there is no error.
     pub(super) fn expand(
         &mut self,
         node: NodeId,
@@ -105,8 +106,10 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         }
     }
 
-    /// Evaluates a `count`. Old releases lose the length of a partly unknown list to
-    /// `CallCollapses`. In a `count` that fails the plan, so a separate quirk decides it here.
+    /// Evaluates a `count`. In old releases, `length()` of a partly unknown list is unknown.
+    /// Elsewhere the quirk `CallCollapses` models that. In a `count` it fails the whole plan, so it
+    /// has a separate quirk, `CountRejectsPartialLength`, which switches `CallCollapses` on or off
+    /// here.
     fn count(&mut self, term: &Term) -> Result<Value, Error> {
         let others = self.run.semantics.quirks.without(Quirk::CallCollapses);
         let quirks = if self.has(Quirk::CountRejectsPartialLength) {
@@ -129,11 +132,11 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         span: Span,
         what: &str,
     ) -> Result<Expansion, Error> {
-        let stand_in = match value.bare() {
+        let fallback_value = match value.bare() {
             Value::Opaque(_) => inspection::undecidable(span),
             _ => Value::unknown(Type::Any).with_deep_marks_of(value),
         };
-        match stand_in.marks().and_then(|marks| marks.gap.clone()) {
+        match fallback_value.marks().and_then(|marks| marks.gap.clone()) {
             Some(gap) => self.log.plan.unchecked.push(Unchecked { node, argument: None, gap }),
             None if matches!(self.run.phase, Phase::Refresh) => {}
             None => {
@@ -141,7 +144,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 return Err(Error::new(ErrorKind::UnknownInstances, span, message));
             }
         }
-        Ok(Expansion::UnknownKeys(stand_in))
+        Ok(Expansion::UnknownKeys(fallback_value))
     }
 
     /// Adds to the number of instances, and fails if that exceeds the limit.

@@ -41,13 +41,13 @@ pub(super) fn undo(
 /// schema, since otherwise what looks like an object may be a map.
 fn is_effective_path(resource: &Resource, value: &Value, path: &[IgnoredStep]) -> bool {
     let Some((step, rest)) = path.split_first() else { return true };
-    let is_misspelt = match value.ty() {
+    let has_wrong_syntax = match value.ty() {
         Type::Map(_) => !step.is_index,
         Type::Object(_) => step.is_index && !rest.is_empty() && resource.schema.is_exact,
         _ => false,
     };
     let inner = follow(value, std::slice::from_ref(&step.key));
-    !is_misspelt && inner.is_none_or(|inner| is_effective_path(resource, &inner, rest))
+    !has_wrong_syntax && inner.is_none_or(|inner| is_effective_path(resource, &inner, rest))
 }
 
 /// Returns `wanted` with the part at `path` taken from `stored`.

@@ -12,8 +12,9 @@ use crate::config::NodeId;
 pub(super) struct Log {
     /// The plan so far. Its changes are in walk order until `finish` sorts them.
     pub plan: Plan,
-    /// The changes to muted instances. They join the plan only at the end, so that they fire no
-    /// trigger and defer no read.
+    /// The changes to the instances in `PlanRequest::muted`, which dependants must not notice. They
+    /// join the plan only at the end, so that they fire no `replace_triggered_by` and defer no data
+    /// source's read.
     pub muted_changes: Vec<Change>,
     /// The range of `plan.changes` for each resource that has changes.
     ranges: FxHashMap<NodeId, Range<usize>>,

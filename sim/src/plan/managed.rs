@@ -12,8 +12,8 @@ use crate::semantics::{Bug, Quirk};
 use crate::state::Instance;
 use crate::value::{Digest, Map, Rank, Value};
 
-/// The rank that made-up ids are counted from. Each apply moves further above it, or below it if
-/// new ids are to sort first.
+/// The starting rank of made-up ids. A rank is the leading digits of an id, which decide how it
+/// sorts. Each apply uses a higher rank than the last, or a lower one if new ids are to sort first.
 const MIDDLE_RANK: u32 = 0x80000;
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
@@ -21,7 +21,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let planned = match self.run.phase {
             Phase::Refresh if site.old.is_some() => return Ok(site.untouched()),
             Phase::Refresh if self.omits_new_instances() => {
-                return Ok(Visited { shown: None, stored: None });
+                return Ok(Visited { visible_value: None, stored: None });
             }
             Phase::Apply(plan) => match plan.change(site.address) {
                 None => return self.check_preconditions(site).map(|()| site.untouched()),
@@ -88,15 +88,16 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     }
 
     /// Returns the object that an `import` block adopts at `site`, if any. The object is assumed to
-    /// match the known arguments in the code. For a type with an exact schema there is no cloud to
-    /// read from, so only the required arguments are imported.
+    /// match the known arguments in the code. A type with an exact schema, such as `random_id`, has
+    /// no cloud to read from, so only its required arguments are imported.
     fn imported(&self, site: &InstanceSite, arguments: &Value) -> Option<Arc<Instance>> {
         let (config, address) = (self.run.config, site.address);
         let is_named = |it: &Pattern| {
             let keys = it.modules.iter().map(|it| &it.1).chain(it.resource.iter().map(|it| &it.1));
             let mut pairs = keys.zip(address.module_keys.iter().chain([&address.key]));
-            // The `for_each` of an `import` is not evaluated. A target with no key is assumed to
-            // import every instance that is new when the code changes.
+            // The `for_each` of an `import` is not evaluated. So in the first plan of changed code,
+            // a `to` address with no key is assumed to import every instance that is not in the
+            // state.
             it.may_match(&address.resource)
                 && pairs.all(|(target_key, key)| {
                     target_key == key
@@ -138,7 +139,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         })
     }
 
-    /// Whether a seeded bug drops this change from the plan.
+    /// Whether a deliberate bug, which a test has switched on, drops this change from the plan.
     fn bug_drops_change(&self, site: &InstanceSite, causes: &[Cause], arguments: &Value) -> bool {
         let is_unknown =
             |cause: &Cause| arguments.get(&cause.argument).is_some_and(|it| !it.is_wholly_known());
@@ -169,7 +170,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let digest = || Digest::default().and((site.address, serial));
         let filler = match self.run.phase {
             Phase::Refresh | Phase::Plan => Filler::Unknown,
-            Phase::Hindsight(eager) if eager.new_ids_first => {
+            Phase::Hindsight(options) if options.new_ids_first => {
                 Filler::Written(Rank(MIDDLE_RANK.saturating_sub(serial + 1)), digest())
             }
             _ => Filler::Written(Rank(MIDDLE_RANK + serial), digest()),
@@ -192,7 +193,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             {
                 site.untouched()
             }
-            _ => Visited { shown: Some(after.clone()), stored: site.old.cloned() },
+            _ => Visited { visible_value: Some(after.clone()), stored: site.old.cloned() },
         };
         let (address, node, before) = (site.address.clone(), Some(site.node), site.old.cloned());
         let change = Change {

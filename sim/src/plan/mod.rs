@@ -52,13 +52,14 @@ pub struct Inputs {
     pub variables: BTreeMap<Text, Value>,
     /// Replacements for literals in the code, for data files and for the results of data sources.
     pub literals: BTreeMap<Text, Value>,
-    /// The expressions and conditions whose failure is tolerated, because they fail on values that
-    /// we made up or because they stopped a real plan. Each is treated as a gap.
+    /// The spans of the expressions and conditions that may fail without failing the plan. Each
+    /// either fails only on values that tfchurn made up, or already stopped the real plan that is
+    /// being explained. Its failure is treated as a gap.
     pub excused: Arc<BTreeSet<Span>>,
     /// The value of `terraform.workspace`. `None` means `default`.
     pub workspace: Option<Text>,
-    /// The privacy of each variable that is not public. It marks the variable's current value, and
-    /// any value that an edit gives the variable.
+    /// Who may see each variable that is not public. This applies to the variable's current value,
+    /// and to any value that an edit gives it.
     pub privacy: Arc<BTreeMap<Text, Privacy>>,
 }
 
@@ -114,8 +115,8 @@ pub struct Planner<'a> {
     pub inputs: &'a Inputs,
     /// The quirks and the dialect of the release that is simulated.
     pub semantics: Semantics,
-    /// A cache that lets a walk skip unchanged declarations. It never changes a result, and an
-    /// observed walk does not use it.
+    /// A cache that lets a walk skip unchanged declarations. It never changes a result. The methods
+    /// that take an observer ignore it, since an observer must see every declaration.
     pub snapshot: Option<&'a Snapshot>,
 }
 
@@ -177,7 +178,9 @@ impl<'a> Planner<'a> {
         let run = RunContext { muted, hidden, ..self.run(state, Phase::Plan) };
         let (plan, with_reads) = Walk::new(run, scope, observer).finish()?;
         let plan = Plan { prior: with_reads, ..plan };
-        if !plan.prior.unmarked.is_empty() && self.semantics.has(Quirk::CreateFirstNotStored) {
+        if !plan.prior.missing_create_first.is_empty()
+            && self.semantics.has(Quirk::CreateFirstNotStored)
+        {
             create_first::check_for_cycle(self.config, &plan)?;
         }
         stored_order::check_for_cycle(self, &plan)?;
@@ -190,9 +193,9 @@ impl<'a> Planner<'a> {
     pub fn run_hindsight(
         &self,
         state: &State,
-        eager: HindsightOptions,
+        options: HindsightOptions,
     ) -> Result<(Plan, State), Error> {
-        self.run_hindsight_with(state, eager, &mut Unobserved)
+        self.run_hindsight_with(state, options, &mut Unobserved)
     }
 
     /// Like [`Planner::run_hindsight`], but visits every declaration in scope and reports to
@@ -200,23 +203,23 @@ impl<'a> Planner<'a> {
     pub fn run_hindsight_observed(
         &self,
         state: &State,
-        eager: HindsightOptions,
+        options: HindsightOptions,
         observer: &mut dyn Observer,
     ) -> Result<(Plan, State), Error> {
-        self.without_snapshot().run_hindsight_with(state, eager, observer)
+        self.without_snapshot().run_hindsight_with(state, options, observer)
     }
 
     fn run_hindsight_with(
         &self,
         state: &State,
-        eager: HindsightOptions,
+        options: HindsightOptions,
         observer: &mut (impl Observer + ?Sized),
     ) -> Result<(Plan, State), Error> {
         let planner = Planner { semantics: self.semantics.with_quirks(Quirks::NONE), ..*self };
         let state = moves::apply(self, state);
-        let run = planner.run(&state, Phase::Hindsight(eager));
+        let run = planner.run(&state, Phase::Hindsight(options));
         let (done, after) =
-            without_recording_quirks(|| Walk::new(run, eager.scope.cloned(), observer).finish())?;
+            without_recording_quirks(|| Walk::new(run, options.scope.cloned(), observer).finish())?;
         Ok((Plan { prior: state, ..done }, after))
     }
 

@@ -25,8 +25,8 @@ impl Planner<'_> {
     }
 }
 
-/// Returns the new address of each instance, in order. Returns `None` if nothing can move, because
-/// the state is empty or this code produced it.
+/// Returns the new address of each instance, in the order of `state.instances()`. Returns `None` if
+/// nothing can move, because the state is empty or the same code was the last to be applied.
 fn new_addresses(
     &Planner { config, semantics, .. }: &Planner,
     state: &State,
@@ -39,7 +39,8 @@ fn new_addresses(
     let mut rename_all = |rename: &dyn Fn(&Address) -> Option<Address>| {
         let mut has_moved = false;
         for address in &mut addresses {
-            // An occupied destination blocks a move, and the source is then deleted.
+            // If the destination already has an instance, this one stays at its old address, where
+            // the plan then deletes it.
             if let Some(new) = rename(address).filter(|new| taken.insert(new.clone())) {
                 taken.remove(&std::mem::replace(address, new));
                 has_moved = true;
@@ -48,7 +49,8 @@ fn new_addresses(
         has_moved
     };
     let index = MoveIndex::of(&config.moves);
-    // Moves may form a chain, in any order.
+    // Moves may form a chain, such as `a` to `b` and `b` to `c`, and be written in any order. So
+    // repeat until nothing moves.
     for _ in &config.moves {
         if !rename_all(&|address| {
             index.candidates(address).find_map(|at| destination(&config.moves[at], address))
@@ -56,9 +58,9 @@ fn new_addresses(
             break;
         }
     }
-    rename_all(&|address| implied(config, address));
+    rename_all(&|address| implied_move(config, address));
     rename_all(&|address| {
-        implied_for_modules(config, address).filter(|_| !semantics.has(Quirk::NoImpliedModuleMove))
+        implied_module_move(config, address).filter(|_| !semantics.has(Quirk::NoImpliedModuleMove))
     });
     Some(addresses)
 }
@@ -138,7 +140,7 @@ fn last_key(pattern: &Pattern) -> Option<&Key> {
 
 /// Whether the move is of a single instance, which it is if either address ends in a key. Otherwise
 /// every instance moves and keeps its key.
-fn is_of_instance(moved: &Move) -> bool {
+fn moves_one_instance(moved: &Move) -> bool {
     [&moved.from, &moved.to].into_iter().any(|end| last_key(end) != Some(&Key::None))
 }
 
@@ -161,7 +163,7 @@ fn destination(moved: &Move, address: &Address) -> Option<Address> {
         resource: moved.from.resource.as_ref().and(resource.clone()),
     };
     let mut target = moved.to.clone();
-    if !is_of_instance(moved) {
+    if !moves_one_instance(moved) {
         let key = |end: &mut Pattern, new: Key| match (&mut end.resource, end.modules.last_mut()) {
             (Some((_, key)), _) | (None, Some((_, key))) => std::mem::replace(key, new),
             (None, None) => new,
@@ -203,7 +205,7 @@ fn implied_key(kind: RepetitionKind, key: &Key) -> Option<Key> {
 
 /// Returns the address to which Terraform moves an instance when its resource gains or loses
 /// `count`. A `moved` block that names the resource turns this off.
-fn implied(config: &Config, address: &Address) -> Option<Address> {
+fn implied_move(config: &Config, address: &Address) -> Option<Address> {
     let key = implied_key(config.resource(&address.resource)?.repetition.kind(), &address.key)?;
     let names = |end: &Pattern| {
         end.resource.as_ref().is_some_and(|(block, _)| *block == address.resource.block)
@@ -220,8 +222,8 @@ fn implied(config: &Config, address: &Address) -> Option<Address> {
     (!is_named).then(|| Address { key, ..address.clone() })
 }
 
-/// Like `implied`, for the module calls around the instance.
-fn implied_for_modules(config: &Config, address: &Address) -> Option<Address> {
+/// Like `implied_move`, for an enclosing module call that gains or loses `count`.
+fn implied_module_move(config: &Config, address: &Address) -> Option<Address> {
     let mut keys = address.module_keys.to_vec();
     for (key, call) in
         keys.iter_mut().rev().zip(config.calls_around(config.node_of(&address.resource)?))
@@ -264,7 +266,7 @@ pub(super) fn check_sources(config: &Config, frames: &Frames) -> Result<(), Erro
                 .map(|(_, key)| key));
             is_here
                 && match (node.repetition().map(|it| it.kind()), key) {
-                    _ if !is_of_instance(moved) => true,
+                    _ if !moves_one_instance(moved) => true,
                     (Some(RepetitionKind::Single), Key::None) => true,
                     (Some(RepetitionKind::Count), Key::Index(_))
                     | (Some(RepetitionKind::ForEach), Key::Name(_)) => {

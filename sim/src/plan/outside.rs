@@ -9,8 +9,9 @@ use crate::eval::{Error, ErrorKind, Observer};
 use crate::value::{MapKind, Text, Value};
 
 impl<O: Observer + ?Sized> Walk<'_, O> {
-    /// Evaluates a provider block and returns its region. Fails only if the provider's address is
-    /// unknown while it has instances to refresh. Any other failure in its settings is ignored.
+    /// Evaluates a provider block and returns its region. Fails only if the address of the
+    /// provider's server, such as `host`, is unknown while there are instances to refresh. Any
+    /// other failure in the block is ignored.
     pub(super) fn provider(
         &mut self,
         id: NodeId,
@@ -41,8 +42,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         Ok(region.unwrap_or(Value::NULL))
     }
 
-    /// Returns the `result` of the data source or missing module `node`, with the parts replaced
-    /// that another root supplies or a step edits.
+    /// Takes the `result` of the data source or missing module `node`, and overrides each part for
+    /// which there is a value from another root's outputs or from a step's edit.
     pub(super) fn result_as_edited(&mut self, node: NodeId, mut result: Value) -> Value {
         let (given, edits) = (&self.run.config.options.remote_outputs, &self.run.inputs.literals);
         if given.is_empty() && edits.is_empty() {
@@ -62,7 +63,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
 
     /// Returns the value of the root variable `name`, with the parts that the request hides made
     /// unknown.
-    pub(super) fn as_hidden(&self, name: &Text, value: Value) -> Value {
+    pub(super) fn with_hidden_parts_unknown(&self, name: &Text, value: Value) -> Value {
         let hidden = self.run.hidden.iter().map(|it| it.split_once('.').unwrap_or((it, "")));
         hidden
             .filter(|(variable, _)| variable == name)
@@ -70,8 +71,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
     }
 }
 
-/// Returns `whole` with the part at `path` replaced by `new`. An unknown part stays unknown, since
-/// a replaced result is available no earlier than the real one.
+/// Returns `whole` with the part at `path` set to `new`. An unknown part stays unknown, since
+/// editing a data source's result does not make Terraform read it any earlier.
 fn with_part(whole: &Value, path: &[&str], new: Value) -> Value {
     let Some((&first, rest)) = path.split_first() else {
         return if whole.is_wholly_known() { new.with_marks_of(whole) } else { whole.clone() };

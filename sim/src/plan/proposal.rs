@@ -1,7 +1,7 @@
 //! A provider's view of one instance: how its arguments differ from the state, and what its
 //! attributes are after a change.
 
-use super::advice::{self, Compared};
+use super::advice::{self, ChangedArgument};
 use super::{Cause, Uncertainty, ignore};
 use crate::assumptions::Filler;
 use crate::config::{Config, Resource};
@@ -65,7 +65,7 @@ impl<'a> Proposal<'a> {
             self.resource.facts.as_ref().is_some_and(|facts| facts.normalises.contains_key(name))
         };
         let schema = &self.resource.schema;
-        let (mut causes, mut ignored, mut all_kept) = (Vec::new(), Vec::new(), None);
+        let (mut causes, mut ignored, mut with_ignored_undone) = (Vec::new(), Vec::new(), None);
         let old = |name: &str| schema.position(name).map_or(&Value::NULL, |at| self.stored(at));
         let differ = Differ {
             siblings: Siblings { old: &old, new: &|name| self.wanted_for(name) },
@@ -79,10 +79,11 @@ impl<'a> Proposal<'a> {
             let (stored, wanted) = (self.stored(at), &self.wanted[at]);
             let (then, now) = (written.get(name), arguments.get(name));
             let is_same = now.zip(then).map_or(now == then, |(now, then)| is_as_written(now, then));
-            // A real state has values for unconfigured arguments that our facts cannot predict.
-            let is_left_alone =
+            // Skip an argument that the code does not set, if the state is a real one. The cloud
+            // may have given it a value that our facts cannot predict, and that is not a change.
+            let is_set_by_cloud =
                 differ.is_imported && !schema.is_exact && now.is_none_or(Value::is_null);
-            if is_left_alone || (is_same && !is_normalised(name) && !differ.is_imported) {
+            if is_set_by_cloud || (is_same && !is_normalised(name) && !differ.is_imported) {
                 continue;
             }
             let differ =
@@ -93,7 +94,7 @@ impl<'a> Proposal<'a> {
             {
                 effect = differ.effect(field, stored, &kept);
                 ignored.push(name.clone());
-                all_kept.get_or_insert_with(|| self.wanted.clone())[at] = kept;
+                with_ignored_undone.get_or_insert_with(|| self.wanted.clone())[at] = kept;
             }
             if effect != Effect::None {
                 let effect = if field.replaces_if.as_ref().is_some_and(|flag| self.is_on(flag)) {
@@ -112,7 +113,7 @@ impl<'a> Proposal<'a> {
                 causes.push(Cause { argument: name.clone(), effect, uncertainty });
             }
         }
-        (self.causes, self.ignored, self.kept) = (causes, ignored, all_kept);
+        (self.causes, self.ignored, self.kept) = (causes, ignored, with_ignored_undone);
     }
 
     fn wanted_for(&self, name: &str) -> &Value {
@@ -121,7 +122,7 @@ impl<'a> Proposal<'a> {
 
     /// Returns why a real plan may give the change to `name` another effect, if there is a doubt.
     fn uncertainty(&self, name: &Text, field: &Field, effect: Effect) -> Option<Uncertainty> {
-        let is_stated = || {
+        let is_effect_in_facts = || {
             let facts = self.resource.facts.as_ref();
             facts.is_some_and(|it| it.replaces.contains(name) || it.updates.contains(name))
                 || (effect == Effect::Update && Field::assumed(name).on_change == effect)
@@ -132,11 +133,9 @@ impl<'a> Proposal<'a> {
                 Some(if is_known { Uncertainty::ByValues } else { Uncertainty::NoFacts })
             }
             _ => {
-                let other = self
-                    .resource
-                    .stand_in
-                    .as_ref()
-                    .filter(|_| self.resource.fit != VersionFit::SameMajor && !is_stated());
+                let other = self.resource.stand_in.as_ref().filter(|_| {
+                    self.resource.fit != VersionFit::SameMajor && !is_effect_in_facts()
+                });
                 other.map(|it| Uncertainty::OtherMajor(it.version.0))
             }
         }
@@ -172,8 +171,8 @@ impl<'a> Proposal<'a> {
             ),
             false => (old.arguments.clone(), Value::NULL),
         };
-        // A normalised or renewed argument changes though the code does not, which leaves no edit
-        // to ask about.
+        // The code gives the same arguments as before, so the change comes from the cloud's
+        // normalisation or from a renewal. There is no edit to ask the provider about.
         if before == after {
             return;
         }
@@ -182,11 +181,11 @@ impl<'a> Proposal<'a> {
         else {
             return;
         };
-        let compared = changed.into_iter().map(|(cause, at)| Compared {
+        let compared = changed.into_iter().map(|(cause, at)| ChangedArgument {
             cause: cause.clone(),
             stored: self.stored(at),
             wanted: &wanted[at],
-            goes_by_values: schema.fields[at].depends_on_values(),
+            effect_depends_on_values: schema.fields[at].depends_on_values(),
         });
         self.causes = advice::correct_causes(&advice, compared.collect());
     }
@@ -195,7 +194,8 @@ impl<'a> Proposal<'a> {
         self.wanted_for(flag).as_bool() == Some(true)
     }
 
-    /// If the early-renewal window is at least the lifetime, every plan replaces the object.
+    /// Returns the cause of an early renewal, as of a certificate. If the early-renewal window is
+    /// at least the lifetime, every plan replaces the object.
     fn renewal(&self) -> Option<Cause> {
         let Renewal { lasts, early } = self.resource.facts.as_ref()?.renews.as_ref()?;
         let number = |name| self.wanted[self.resource.schema.position(name)?].as_number();
@@ -242,8 +242,9 @@ impl<'a> Proposal<'a> {
         self.object(values, filler.rest())
     }
 
-    /// Returns the attributes `created` of a replacement, keeping the old value of each attribute
-    /// that is derived only from unchanged names, such as an ARN.
+    /// Takes `created`, the attributes of a replacement, and restores the old value of each
+    /// attribute that is built only from unchanged names. For example, a role that is recreated
+    /// under the same name gets the same ARN.
     pub fn keep_name_derived(&self, created: Value) -> Value {
         let schema = &self.resource.schema;
         // A type that accepts a name prefix generates a new name whenever no name is set.
@@ -338,8 +339,8 @@ impl<'a> Proposal<'a> {
         fill_form(template, &made_up, |it| self.wanted_for(it))
     }
 
-    /// Returns the arguments to store after an update: `arguments`, with the ignored ones as they
-    /// were.
+    /// Returns the arguments to store after an update. An argument whose change is ignored keeps
+    /// its old value, and the others are taken from `arguments`.
     pub fn arguments_written(&self, arguments: &Value) -> Value {
         self.ignored.iter().fold(arguments.clone(), |all, name| {
             let old = self.old.and_then(|old| old.arguments.get(name));

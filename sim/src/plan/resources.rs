@@ -28,7 +28,7 @@ pub(super) struct InstanceSite<'a> {
 /// The result of visiting an instance.
 pub(super) struct Visited {
     /// The value that references to the instance see. `None` leaves the instance out.
-    pub shown: Option<Value>,
+    pub visible_value: Option<Value>,
     /// The instance to keep in the next state, if any.
     pub stored: Option<Arc<Instance>>,
 }
@@ -36,8 +36,9 @@ pub(super) struct Visited {
 impl InstanceSite<'_> {
     /// Leaves the instance as it is in the prior state.
     pub fn untouched(&self) -> Visited {
-        let shown = self.old.map_or_else(|| Value::unknown(Type::Any), |old| old.value.clone());
-        Visited { shown: Some(shown), stored: self.old.cloned() }
+        let visible_value =
+            self.old.map_or_else(|| Value::unknown(Type::Any), |old| old.value.clone());
+        Visited { visible_value: Some(visible_value), stored: self.old.cloned() }
     }
 
     /// Stores the instance with new attributes and arguments.
@@ -48,7 +49,7 @@ impl InstanceSite<'_> {
             arguments,
             is_tainted: false,
         };
-        Visited { shown: Some(value), stored: Some(Arc::new(instance)) }
+        Visited { visible_value: Some(value), stored: Some(Arc::new(instance)) }
     }
 }
 
@@ -74,7 +75,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         for frame in self.evaluator.frames.of_module(node.module) {
             self.evaluator.focus(frame, node.caches);
             let value = match self.expand(id, &resource.repetition)? {
-                Expansion::UnknownKeys(stand_in) => stand_in,
+                Expansion::UnknownKeys(fallback_value) => fallback_value,
                 Expansion::Keys(keys) => {
                     let waits_for = self.first_pending(id, &awaited, frame);
                     self.instances(id, resource, frame, keys, waits_for, &mut merge)?
@@ -106,7 +107,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         merge: &mut InstanceMerge,
     ) -> Result<Value, Error> {
         let module_keys = self.evaluator.frames[frame].keys.clone();
-        let (declared, mut shown) = (keys.len(), Vec::with_capacity(keys.len()));
+        let (declared_count, mut values_by_key) = (keys.len(), Vec::with_capacity(keys.len()));
         let mut address = Address { resource: resource.name.clone(), module_keys, key: Key::None };
         let cached = self.cached_in(frame).filter(|_| !matches!(self.run.phase, Phase::Apply(_)));
         for (key, each_value) in keys {
@@ -131,7 +132,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 };
             self.evaluator.spend(1, self.run.config[node].span)?;
             merge.stored.extend(visited.stored);
-            if let Some(mut value) = visited.shown {
+            if let Some(mut value) = visited.visible_value {
                 if !resource.is_managed() {
                     value = self.result_as_edited(node, value);
                 }
@@ -146,10 +147,10 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                     self.evaluator.self_object = value.clone();
                     self.check(&resource.lifecycle.postconditions, &"a postcondition fails")?;
                 }
-                shown.push((key, self.evaluator.observer.instance(&address, value)));
+                values_by_key.push((key, self.evaluator.observer.instance(&address, value)));
             }
         }
-        if shown.is_empty() && declared > 0 {
+        if values_by_key.is_empty() && declared_count > 0 {
             return Ok(Value::unknown(Type::Any));
         }
         if matches!(self.run.phase, Phase::Refresh)
@@ -160,25 +161,26 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
                 .unmatched
                 .iter()
                 .take_while(|it| it.address.module_keys == address.module_keys);
-            shown.extend(surplus.map(|it| (it.address.key.clone(), it.value.clone())));
+            values_by_key.extend(surplus.map(|it| (it.address.key.clone(), it.value.clone())));
         }
-        self.apply_sibling_bugs(resource.repetition.kind(), &mut shown);
-        Ok(gather(resource.repetition.kind(), shown))
+        self.apply_sibling_bugs(resource.repetition.kind(), &mut values_by_key);
+        Ok(gather(resource.repetition.kind(), values_by_key))
     }
 
-    /// Applies the seeded bugs that affect all instances of a resource together.
-    fn apply_sibling_bugs(&self, kind: RepetitionKind, shown: &mut [(Key, Value)]) {
+    /// Applies the deliberate bugs that affect all instances of a resource together. Only tests
+    /// switch them on.
+    fn apply_sibling_bugs(&self, kind: RepetitionKind, values_by_key: &mut [(Key, Value)]) {
         if self.run.semantics.has_bug(Bug::UnknownSpreadsToSiblings)
-            && shown.iter().any(|(_, it)| !it.is_wholly_known())
+            && values_by_key.iter().any(|(_, it)| !it.is_wholly_known())
         {
-            shown.iter_mut().for_each(|(_, it)| {
+            values_by_key.iter_mut().for_each(|(_, it)| {
                 *it = it.map_children(|attribute| Value::unknown(attribute.ty()))
             });
         }
         if self.run.semantics.has_bug(Bug::KeysSortedDifferently)
             && matches!((self.run.phase, kind), (Phase::Apply(_), RepetitionKind::Count))
         {
-            shown.reverse();
+            values_by_key.reverse();
         }
     }
 
@@ -240,12 +242,13 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             let action = if is_forgotten { Action::Forget } else { Action::Delete };
             self.log.plan.changes.push(Change::removal(instance, action, node));
         }
-        // A targeted apply skips the planned deletion of a dependency's surplus instance.
+        // The instance leaves the state only in an apply that targets it or has no targets. If its
+        // resource is only a dependency of a target, the deletion is planned but not carried out.
         (!self.run.phase.writes() || !is_named).then(|| instance.clone())
     }
 
-    /// Whether the instance's module instance is gone, in a release whose `-target` then deletes
-    /// it.
+    /// Whether a targeted plan deletes this instance because its module instance is no longer
+    /// declared. Only releases with `TargetDeletesOtherModules` do that.
     fn is_deleted_with_module(&self, node: NodeId, instance: &Address) -> bool {
         let frames = &self.evaluator.frames;
         frames
@@ -272,8 +275,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.check(&site.resource.lifecycle.preconditions, &"a precondition fails")
     }
 
-    /// Evaluates the instance's arguments. An argument that a gap reaches keeps its stored value,
-    /// so that the gap causes no change.
+    /// Evaluates the instance's arguments. An argument that depends on a gap keeps its stored
+    /// value, so that the gap causes no change.
     pub(super) fn arguments(&mut self, site: &InstanceSite) -> Result<Value, Error> {
         self.check_preconditions(site)?;
         let mut values = Vec::with_capacity(site.resource.arguments.len());

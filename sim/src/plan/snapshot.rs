@@ -1,9 +1,10 @@
 //! A cache of every declaration's value in one world, so that a later walk visits only what
 //! differs.
 //!
-//! A declaration is *stable* if it has no pending change and does not vary between runs. It then
-//! has the same value in every phase, and under every semantics that agrees on the quirks it
-//! consulted. So a walk starts from the edited inputs, the changed resources and the unstable
+//! A declaration is *stable* if it has no pending change and does not vary between runs, as
+//! `timestamp()` does. It then has the same value in a refresh, a plan and an apply. It also has
+//! the same value under another semantics, unless its evaluation checked a quirk in which the two
+//! differ. So a walk starts from the edited inputs, the changed resources and the unstable
 //! declarations, and follows their dependants until the values match the snapshot again.
 
 use std::cmp::Reverse;
@@ -30,8 +31,8 @@ pub struct Snapshot {
     pub(super) layout: FrameTable,
     /// The ignored changes, gaps and assumptions that the declarations recorded.
     notes: Plan,
-    /// The declarations that every walk visits: those with a pending change, those that vary
-    /// between runs, and those other than resources that have a gap.
+    /// The declarations that every walk visits. Each has a pending change, or varies between runs,
+    /// or has a gap and is not a resource.
     always_dirty: Vec<NodeId>,
     /// All declarations, grouped by the quirks and dialect rules that they consulted.
     by_consulted: BTreeMap<Consulted, Vec<NodeId>>,
@@ -45,9 +46,9 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// Takes a snapshot, which is valid for `state` as this call leaves it and for any state
-    /// derived from that. Returns `None` if this code did not produce the state, or if planning
-    /// fails.
+    /// Takes a snapshot. It is valid for `state` and for any state that is later derived from it.
+    /// `state` is mutable only so that its storage can be shared with those states. Returns `None`
+    /// if `state` is not the result of applying this code, or if planning fails.
     pub fn take(planner: &Planner, state: &mut State) -> Option<Snapshot> {
         state.share();
         let state = &*state;
@@ -61,18 +62,18 @@ impl Snapshot {
         let mut cached = FxHashMap::default();
         let count_notes = |it: &Plan| it.unchecked.len() + it.ignored.len() + it.assumptions.len();
         for &id in config.graph.order() {
-            let (gaps, noted) = (walk.log.plan.unchecked.len(), count_notes(&walk.log.plan));
+            let (gaps, notes_before) = (walk.log.plan.unchecked.len(), count_notes(&walk.log.plan));
             walk.each_values = Some(Vec::new());
             let (visited, consulted) = Consulted::during(|| walk.visit(id));
             visited.ok()?;
             by_consulted.entry(consulted).or_default().push(id);
-            // The resources in a module look in the log for a gap in the module's call, so every
-            // walk has to log that gap again.
+            // A resource keeps its instances if the log has a gap for the `count` or `for_each` of
+            // an enclosing module call. So every walk must visit that call, to log the gap again.
             let has_gap = walk.log.plan.unchecked.len() > gaps && config[id].resource().is_none();
             let is_volatile = walk.evaluator.surroundings.work.take_volatile();
             if has_gap || is_volatile || !walk.log.changes_of(id).is_empty() {
                 always_dirty.push(id);
-            } else if count_notes(&walk.log.plan) == noted
+            } else if count_notes(&walk.log.plan) == notes_before
                 && let Some((resource, each)) = config[id].resource().zip(walk.each_values.take())
             {
                 let instances =
@@ -120,8 +121,8 @@ impl Snapshot {
             added: NodeSet::for_nodes(config.nodes.len()),
         };
         resources.filter_map(|name| config.node_of(name)).for_each(|id| worklist.add(id));
-        let edited = differing(&inputs.variables, &self.inputs.variables)
-            .chain(differing(&inputs.literals, &self.inputs.literals));
+        let edited = differing_names(&inputs.variables, &self.inputs.variables)
+            .chain(differing_names(&inputs.literals, &self.inputs.literals));
         let hidden = run.hidden.iter().filter_map(|it| it.split('.').next());
         let edited = edited.map(Text::as_str).chain(hidden);
         let edited: Vec<NodeId> = edited.flat_map(|name| config.nodes_of_input(name)).collect();
@@ -160,7 +161,7 @@ fn may_be_deferred_indirectly(config: &Config, data: NodeId) -> bool {
 }
 
 /// The names that only one side has, or whose values differ.
-fn differing<'a>(
+fn differing_names<'a>(
     one: &'a BTreeMap<Text, Value>,
     other: &'a BTreeMap<Text, Value>,
 ) -> impl Iterator<Item = &'a Text> {

@@ -23,8 +23,8 @@ struct ChangeSummary {
     is_forgotten: bool,
     /// Whether an instance is updated or replaced. It stays declared, so the plan refreshes it.
     is_refreshed: bool,
-    /// Whether the state lacks the `create_before_destroy` that had spread to an instance.
-    is_unmarked: bool,
+    /// Whether an instance inherited `create_before_destroy`, but was stored without it.
+    lacks_stored_flag: bool,
 }
 
 /// Fails if the stored dependencies and those of the code put the plan's operations in a cycle.
@@ -41,7 +41,7 @@ pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Erro
             && planner.semantics.has(Quirk::ForgettingOrderedAsDeletion);
         summary.is_destroyed |= change.action.destroys() || summary.is_forgotten;
         summary.is_refreshed |= change.action.alters();
-        summary.is_unmarked |= plan.prior.unmarked.contains(&change.address);
+        summary.lacks_stored_flag |= plan.prior.missing_create_first.contains(&change.address);
     }
     if summaries.len() < 2 || !summaries.values().any(|it| it.is_destroyed) {
         return Ok(());
@@ -51,8 +51,8 @@ pub(super) fn check_for_cycle(planner: &Planner, plan: &Plan) -> Result<(), Erro
     let summaries: Vec<_> = summaries.into_iter().collect();
     let creates_first = |at: usize| match summaries[at] {
         (name, ChangeSummary { is_refreshed: true, .. }) => new.creates_first(name),
-        (name, ChangeSummary { is_forgotten, is_unmarked, .. }) => {
-            keeps_create_first && !is_forgotten && !is_unmarked && old.creates_first(name)
+        (name, ChangeSummary { is_forgotten, lacks_stored_flag, .. }) => {
+            keeps_create_first && !is_forgotten && !lacks_stored_flag && old.creates_first(name)
         }
     };
     // Each resource has one vertex for its writes and one for its destructions. An edge points from

@@ -67,7 +67,7 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
     let destroyed: BTreeSet<Address> = if targets.is_empty() {
         named.into_iter().collect()
     } else if planner.semantics.has(Quirk::TargetTakesWholeResources) {
-        let dependants = whole_dependants(planner, &named);
+        let dependants = dependants_of_resources(planner, &named);
         let spared = in_sibling_modules(config, &state, &named, &dependants);
         let is_dependant = |address: &Address| {
             config.node_of(&address.resource).is_some_and(|id| dependants[id])
@@ -101,8 +101,9 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
     Ok(Plan { changes, prior: state, is_destroy: true, ..Plan::default() })
 }
 
-/// Returns the nodes that depend on a resource of which an instance is `named`.
-fn whole_dependants(planner: &Planner, named: &[Address]) -> NodeSet {
+/// Returns the nodes that depend on the resources of the `named` instances. Depending on any
+/// instance of such a resource counts, except under `DestroyTargetByInstance`.
+fn dependants_of_resources(planner: &Planner, named: &[Address]) -> NodeSet {
     let (config, mut direct_users) = (planner.config, BTreeSet::new());
     for group in named.chunk_by(|a, b| a.resource == b.resource) {
         let Some(target) = config.node_of(&group[0].resource) else { continue };
@@ -125,9 +126,10 @@ fn whole_dependants(planner: &Planner, named: &[Address]) -> NodeSet {
     config.graph.downstream(direct_users)
 }
 
-/// Returns the instances that a targeted destroy spares. Terraform has no edges between instances
-/// of one module, so a dependant in a sibling of the target's module instance is destroyed only if
-/// it is reached through another module.
+/// Returns the dependants that a targeted destroy keeps because they are in another instance of the
+/// target's module. Terraform's graph has no edges between `module.a[0]` and `module.a[1]`. So
+/// destroying a target in the first destroys a dependant in the second only if that dependant also
+/// depends on something destroyed in a different module.
 fn in_sibling_modules<'a>(
     config: &Config,
     state: &'a State,
@@ -163,8 +165,8 @@ fn in_sibling_modules<'a>(
 struct DataFlow {
     /// Every instance that was visited, indexed by the `Origin` that marks its value.
     instances: Vec<Address>,
-    of_instance: BTreeMap<Address, Vec<Origin>>,
-    of_repetition: BTreeMap<NodeId, Marks>,
+    origins_by_instance: BTreeMap<Address, Vec<Origin>>,
+    marks_by_repetition: BTreeMap<NodeId, Marks>,
 }
 
 impl DataFlow {
@@ -172,9 +174,12 @@ impl DataFlow {
     fn needs(&self, config: &Config, address: &Address) -> Vec<Address> {
         let Some(node) = config.node_of(&address.resource) else { return Vec::new() };
         let owners: Vec<NodeId> = config.calls_around(node).chain([node]).collect();
-        let repetitions =
-            owners.iter().filter_map(|id| self.of_repetition.get(id)).flat_map(|it| &it.origins);
-        let origins_read = self.of_instance.get(address).into_iter().flatten().chain(repetitions);
+        let repetitions = owners
+            .iter()
+            .filter_map(|id| self.marks_by_repetition.get(id))
+            .flat_map(|it| &it.origins);
+        let origins_read =
+            self.origins_by_instance.get(address).into_iter().flatten().chain(repetitions);
         let mut needs: Vec<_> =
             origins_read.map(|origin| self.instances[origin.0 as usize].clone()).collect();
         let triggers = config[node]
@@ -200,12 +205,12 @@ impl DataFlow {
 
 impl Observer for DataFlow {
     fn repetition(&mut self, node: NodeId, value: &Value) {
-        let marks = self.of_repetition.entry(node).or_default();
+        let marks = self.marks_by_repetition.entry(node).or_default();
         if value.as_map().is_some() { marks.add_outer(value) } else { marks.add_deep(value) }
     }
 
     fn arguments(&mut self, address: &Address, arguments: &Value) {
-        self.of_instance.insert(address.clone(), arguments.deep_marks().origins);
+        self.origins_by_instance.insert(address.clone(), arguments.deep_marks().origins);
     }
 
     fn instance(&mut self, address: &Address, value: Value) -> Value {

@@ -69,7 +69,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.log.plan.reads_order = self.evaluator.depends_on_id_order;
         if self.run.phase.writes() {
             self.next.serial += 1;
-            self.next.unmarked.clear();
+            self.next.missing_create_first.clear();
             let scope = &self.log.plan.scope;
             self.next
                 .deposed
@@ -129,8 +129,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
 
     pub(super) fn visit(&mut self, id: NodeId) -> Result<(), Error> {
         self.evaluator.observer.node(Some(id));
-        // The seed is made from names, so that `uuid()` returns the same value wherever its block
-        // is written.
+        // Functions such as `uuid()` are seeded from the declaration's address and not its
+        // position, so that reordering blocks does not change their results.
         let (config, serial) = (self.run.config, self.run.prior.serial);
         let kind = config[id].resource().map(|it| &it.name.block.kind);
         self.evaluator.surroundings.moment.entropy = Digest::default().and((
@@ -236,7 +236,9 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             self.evaluator.note_order(&value);
         }
         let value = if is_root {
-            let value = self.as_hidden(name, value).with_privacy(self.run.inputs.privacy_of(name));
+            let value = self
+                .with_hidden_parts_unknown(name, value)
+                .with_privacy(self.run.inputs.privacy_of(name));
             self.evaluator.observer.input(name, value)
         } else {
             value

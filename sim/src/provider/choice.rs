@@ -149,12 +149,13 @@ impl Knowledge {
                 }
             };
             if let Some(schema) = schema {
-                let matters = mode == Mode::Managed && !schema.is_exact;
+                let version_matters = mode == Mode::Managed && !schema.is_exact;
                 let distance = wanted.versions.distance(version);
                 let stand_in = StandIn { source: source.into(), version };
                 return Ok(Some(ChosenSchema {
                     schema,
-                    stand_in: Some(stand_in).filter(|_| matters && distance > Version(0, 0, 0)),
+                    stand_in: Some(stand_in)
+                        .filter(|_| version_matters && distance > Version(0, 0, 0)),
                     version: Some(version),
                     fit: match in_use {
                         _ if distance.0 == 0 => VersionFit::SameMajor,

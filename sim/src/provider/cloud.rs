@@ -38,7 +38,8 @@ pub struct TypeFacts {
     /// Where the facts come from, usually a link.
     #[serde(skip_serializing_if = "is_default")]
     pub source: String,
-    /// The setting that an instance writes, if other instances can overwrite it.
+    /// The single-valued setting that an instance writes, such as a bucket's policy, if other
+    /// instances can overwrite it.
     #[serde(skip_serializing_if = "is_default")]
     pub slot: Option<SharedSetting>,
     /// The objects of other types that an instance removes or overwrites.
@@ -74,9 +75,9 @@ pub struct TypeFacts {
     /// Computed attributes that outlive a replacement while the listed arguments are unchanged.
     #[serde(skip_serializing_if = "is_default")]
     pub survives: BTreeMap<Text, Vec<Text>>,
-    /// Like `survives`, for an attribute that names the object, such as an ARN. Objects that refer to
-    /// it must still be recreated, so hindsight treats it as new. It also changes when the object is
-    /// renamed in place.
+    /// Like `survives`, for an attribute that is built from the object's name, such as an ARN. A
+    /// replacement gets the same value back, but objects that refer to it must still be recreated,
+    /// so hindsight treats the value as new. Renaming the object in place changes the value.
     #[serde(skip_serializing_if = "is_default")]
     pub comes_back: BTreeMap<Text, Vec<Text>>,
     /// The computed attributes that the provider fills in while planning.
@@ -85,7 +86,7 @@ pub struct TypeFacts {
     /// What is lost when the object is destroyed.
     #[serde(skip_serializing_if = "is_default")]
     pub holds: Option<Holding>,
-    /// For a type that holds data, what kind. It decides which loss a report leads with.
+    /// For a type that holds data, what kind of data. A report shows the most serious loss first.
     #[serde(skip_serializing_if = "is_default")]
     pub stores: Stores,
     /// The arguments that schedule the object's renewal, as for a certificate.
@@ -97,8 +98,10 @@ pub struct TypeFacts {
     /// The region that `returns` is written for. The provider's region is substituted for it.
     #[serde(skip_serializing_if = "is_default")]
     pub region: Option<Text>,
-    /// A data source's attributes that change over time. Each maps to the arguments that must be set
-    /// for that to happen, and to the prefix that each argument's value must have.
+    /// The attributes of a data source whose values change over time. This is unrelated to `moved`
+    /// blocks. Each attribute maps to the arguments that must be set for it to change, with a
+    /// required prefix: `{"value": {"name": "/aws/service/"}}` says that `value` changes if `name`
+    /// starts so.
     #[serde(skip_serializing_if = "is_default")]
     pub moves: BTreeMap<Text, BTreeMap<Text, Text>>,
 }
@@ -201,7 +204,8 @@ impl TypeFacts {
             holds: either(&self.holds, &earlier.holds),
             stores: either(&self.stores, &earlier.stores),
             returns: either(&self.returns, &earlier.returns),
-            // An overriding `returns` is taken literally, so it does not inherit the earlier region.
+            // If the later facts give `returns`, the earlier `region` is dropped, since it
+            // describes the earlier `returns`.
             region: if self.returns.is_empty() {
                 either(&self.region, &earlier.region)
             } else {
@@ -212,7 +216,8 @@ impl TypeFacts {
     }
 }
 
-/// A setting in the cloud that holds one value, so that the last writer wins.
+/// A *slot*: a setting in the cloud that holds one value, such as a bucket's policy. If several
+/// instances write it, the last one wins.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct SharedSetting {

@@ -27,7 +27,8 @@ pub(crate) struct Differ<'a> {
 }
 
 impl Differ<'_> {
-    /// The effect of changing `field` from `stored` to `wanted`, which is already conformed to it.
+    /// The effect of changing `field` from `stored` to `wanted`. `wanted` must already have passed
+    /// through `Field::conform`.
     pub fn effect(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
         match self.effect_as_written(field, stored, wanted) {
             Effect::Replace
@@ -113,9 +114,10 @@ impl Differ<'_> {
                 Effect::None
             }
         } else if !loosely_equal(stored, wanted) {
-            field.effect_of(question(stored, wanted))
+            field.effect_of(change_kind(stored, wanted))
         } else if self.is_in_whole_block && !is_blank(wanted) && wanted.as_str().is_none() {
-            // An absent block has no zero values, so `false` and 0 may count as changes.
+            // The whole block is added or removed, so there is no stored zero value to compare
+            // with. Even `false` or 0 may then count as a change.
             field.effect_of(ChangeKind::Add).min(Effect::AssumedReplace)
         } else if !self.distinguishes_null_from_empty {
             Effect::None
@@ -175,13 +177,13 @@ impl Differ<'_> {
     ) -> Effect {
         let all =
             gone.map(|it| (it, ChangeKind::Remove)).chain(added.map(|it| (it, ChangeKind::Add)));
-        let whole = |(block, question)| {
-            let is_reversed = self.is_reversed || question == ChangeKind::Remove;
+        let whole = |(block, change_kind)| {
+            let is_reversed = self.is_reversed || change_kind == ChangeKind::Remove;
             let differ = Differ { is_reversed, is_in_whole_block: true, ..self };
             let of_block = if field.value_rules.is_some() {
                 Effect::Update
             } else {
-                field.effect_of(question)
+                field.effect_of(change_kind)
             };
             differ.block(schema, &Value::NULL, block).max(of_block)
         };
@@ -189,7 +191,8 @@ impl Differ<'_> {
     }
 }
 
-/// Whether `wanted` sets an argument that did not exist in the provider version that created `owner`.
+/// Whether `wanted` sets an argument that is missing from `owner`, the stored object or block,
+/// because an older version of the provider created it.
 pub(crate) fn sets_new_argument(name: &str, field: &Field, owner: &Value, wanted: &Value) -> bool {
     match (owner.as_map().map(|it| it.get(name)), &field.shape) {
         (Some(None), _) => field.is_declared_argument && !is_blank(wanted),
@@ -205,7 +208,7 @@ pub(crate) fn sets_new_argument(name: &str, field: &Field, owner: &Value, wanted
 }
 
 /// Classifies a change as one of the kinds that providers were asked about.
-fn question(stored: &Value, wanted: &Value) -> ChangeKind {
+fn change_kind(stored: &Value, wanted: &Value) -> ChangeKind {
     match (stored.bare(), wanted.bare()) {
         (Value::Null(_), _) => ChangeKind::Add,
         (_, Value::Null(_)) => ChangeKind::Remove,
@@ -252,7 +255,8 @@ fn is_blank(value: &Value) -> bool {
     }
 }
 
-/// Most providers store null as the zero value of its type, and drop the null members of a map.
+/// Whether two values are equal to a typical provider, which stores null as the zero value of its
+/// type (`""`, 0 or false), and drops the null members of a map.
 fn loosely_equal(a: &Value, b: &Value) -> bool {
     let is_zero = |value: &Value| match value.bare() {
         Value::Bool(flag) => !flag,

@@ -18,7 +18,10 @@ impl Family {
         let mut facts = TypeFacts::clone(&self.facts);
         let owned = facts.owns.iter_mut().map(|it| &mut it.kind);
         let parents = facts.dies_with.iter_mut().map(|it| &mut it.kind);
-        // If the type matched by its plain name, there is no stem, and the `*` stays a wildcard.
+        // The *stem* is the text that the `*` of the family's pattern matched: `folder` for
+        // `google_folder_iam_member` and `google_*_iam_member`. It fills in the `*` in related
+        // types. A pattern with no `*` has an empty stem, and then the `*` in related types stays a
+        // wildcard.
         owned
             .chain(parents)
             .filter(|it| **it != ALL && !stem.is_empty())

@@ -18,8 +18,8 @@ pub(super) fn is_exact(kind: &str) -> bool {
 /// Parses the learned entry of the type `kind` into its schema.
 pub(super) fn schema(kind: &str, json: &str) -> Result<Arc<Schema>, serde_json::Error> {
     let entry: Entry = serde_json::from_str(json)?;
-    // If nothing in a type's blocks is known to force replacement, the arguments there that got no
-    // answer are assumed not to force it either.
+    // `learn` may have got no answer for some arguments in nested blocks. If nothing in this type's
+    // blocks is known to force replacement, those arguments are assumed not to force it either.
     let in_block = if entry.blocks.values().any(has_forcing_field) {
         Effect::MayReplace
     } else {
@@ -68,7 +68,7 @@ fn has_forcing_field(block: &Entry) -> bool {
     inner.any(|it| it.forces_replacement == Some(Answer::Measured(true)) || has_forcing_field(it))
 }
 
-/// The most severe effect to assume for an argument that got no answer.
+/// The most severe effect to assume for an argument about which the provider gave no answer.
 #[derive(Clone, Copy)]
 struct AssumedCeiling {
     /// For the arguments of the current block.
@@ -86,13 +86,14 @@ fn field(name: &str, mut entry: Entry, ceiling: AssumedCeiling) -> Field {
     let ty = json_type(&entry.ty);
     let default = match entry.default.take() {
         Some(default) => default.convert(&ty, Quirks::NONE).ok(),
-        // An attribute that only the provider sets may also depend on the object's arguments, so only
-        // an optional one gets a constant default.
+        // A default that comes from the provider's configuration, such as a region, is modelled as
+        // one made-up constant. That is done only for an optional attribute, since one that the
+        // code cannot set may also depend on the object's arguments.
         None => (entry.default_from_provider && entry.optional)
             .then(|| Value::String(made_up_text(Rank::default(), Digest::default().and(name)))),
     };
     let unanswered = Field::assumed(name).on_change.min(ceiling.here);
-    let effect = |questions: &[ChangeKind]| effect(&entry, questions, unanswered);
+    let effect = |change_kinds: &[ChangeKind]| effect(&entry, change_kinds, unanswered);
     let changes: &[_] = if entry.nesting.is_some() {
         &[ChangeKind::Add]
     } else {
@@ -154,11 +155,11 @@ fn field(name: &str, mut entry: Entry, ceiling: AssumedCeiling) -> Field {
     }
 }
 
-/// The effect of the changes in `questions`. If the answers disagree, the effect depends on the
+/// The effect of the changes in `change_kinds`. If the answers disagree, the effect depends on the
 /// values, and a replacement is only assumed.
-fn effect(entry: &Entry, questions: &[ChangeKind], unanswered: Effect) -> Effect {
+fn effect(entry: &Entry, change_kinds: &[ChangeKind], unanswered: Effect) -> Effect {
     let mut replaced: Vec<bool> =
-        questions.iter().filter_map(|it| entry.conditional.get(it)).copied().collect();
+        change_kinds.iter().filter_map(|it| entry.conditional.get(it)).copied().collect();
     match entry.forces_replacement {
         _ if entry.write_only => return Effect::None,
         Some(Answer::Unknown) => return unanswered,

@@ -33,23 +33,24 @@ impl Knowledge {
         wanted: &RequiredProvider,
         arguments: impl Iterator<Item = &'a Text> + Clone,
     ) -> Result<KnownType, String> {
-        let (chosen, facts) = (self.choose(mode, kind, wanted)?, self.facts(mode, kind));
-        let major = chosen.as_ref().and_then(|it| it.version).map(|it| it.0);
+        let (chosen_schema, facts) = (self.choose(mode, kind, wanted)?, self.facts(mode, kind));
+        let major = chosen_schema.as_ref().and_then(|it| it.version).map(|it| it.0);
 
-        // Value rules apply from their `since` up to the newest version that is built in.
+        // Value rules apply from the major version in their `since` up to the newest major version
+        // that has built-in facts. A later version may behave differently.
         let rules_apply = |rules: &ValueRules| {
             rules.since.zip(major).is_none_or(|(since, major)| {
                 since <= major
                     && newest_built_in_major(kind).is_none_or(|it| major <= it.max(since))
             })
         };
-        let known = chosen.as_ref().map(|it| it.schema.clone());
+        let known = chosen_schema.as_ref().map(|it| it.schema.clone());
         let schema = complete(known, arguments, facts.as_deref(), &rules_apply);
         Ok(KnownType {
-            has_schema: chosen.is_some(),
+            has_schema: chosen_schema.is_some(),
             facts: facts.map(|it| families::expand_wildcards(it, &schema)),
-            fit: chosen.as_ref().map(|it| it.fit).unwrap_or_default(),
-            stand_in: chosen.and_then(|it| it.stand_in),
+            fit: chosen_schema.as_ref().map(|it| it.fit).unwrap_or_default(),
+            stand_in: chosen_schema.and_then(|it| it.stand_in),
             schema,
         })
     }

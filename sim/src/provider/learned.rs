@@ -36,7 +36,8 @@ pub struct Entry {
     /// How a nested block repeats. `None` for a plain attribute.
     #[serde(skip_serializing_if = "is_default")]
     pub nesting: Option<NestingMode>,
-    /// Nested, but written as an attribute, and null when it is left out.
+    /// Whether it is a nested attribute: it has members like a block, but is written with `=` and
+    /// is null when it is left out.
     #[serde(skip_serializing_if = "is_default")]
     pub is_attribute: bool,
     /// Whether the code must set it.
@@ -69,13 +70,13 @@ pub struct Entry {
     /// Whether each kind of change replaces the object, if the answers are not all the same.
     #[serde(skip_serializing_if = "is_default")]
     pub conditional: BTreeMap<ChangeKind, bool>,
-    /// Whether the answer depends on the values of other arguments.
+    /// Whether `forces_replacement` depends on the values of other arguments.
     #[serde(skip_serializing_if = "is_default")]
     pub depends_on_other_arguments: bool,
     /// Whether the provider calls its cloud to plan a change to it.
     #[serde(skip_serializing_if = "is_default")]
     pub asks_api: bool,
-    /// Whether some accepted values got a different answer from the rest.
+    /// Whether a change to it replaces the object for some valid values and not for others.
     #[serde(skip_serializing_if = "is_default")]
     pub depends_on_values: bool,
     /// For a type, whether a `moved` block from another type is an error.
@@ -87,7 +88,8 @@ pub struct Entry {
     /// Which updates in place make it unknown.
     #[serde(skip_serializing_if = "is_default")]
     pub unknown_on_update: Option<Recomputed>,
-    /// For each flag, more arguments whose update makes it unknown while the flag is true.
+    /// Maps a boolean argument to further arguments. While the boolean is true, an update of one of
+    /// those also makes this attribute unknown.
     #[serde(skip_serializing_if = "is_default")]
     pub unknown_on_update_if: BTreeMap<Text, Vec<Text>>,
     /// The attributes of a type or a block.

@@ -52,13 +52,14 @@ use crate::value::Text;
 pub struct Knowledge {
     cloud: Cloud,
     schemas: BTreeMap<(Mode, Text), Arc<Schema>>,
-    /// If two files are for the same version, the earlier one is used.
+    /// The files that `tfchurn learn` wrote. If two are for the same version, the earlier one is
+    /// used.
     learned: Vec<Arc<learned::ProviderFile>>,
 }
 
 impl Knowledge {
-    /// Adds facts about clouds. For each type, a kind of fact that `cloud` gives replaces the earlier
-    /// fact of that kind.
+    /// Adds facts about clouds. If `cloud` gives a field for a type, such as `unique`, that
+    /// overrides the same field of the type's earlier facts. The other fields are kept.
     pub fn add_facts(&mut self, cloud: Cloud) {
         self.cloud.aliases.extend(cloud.aliases);
         let families: Vec<_> =

@@ -14,8 +14,8 @@ pub struct Schema {
     pub keys: Keys,
     /// The fields, in the order of `keys`.
     pub fields: Vec<Field>,
-    /// Whether no other version of the provider has more attributes, and the provider distinguishes
-    /// null from empty.
+    /// Whether the schema is complete for every version of the provider, as for `null_resource` and
+    /// the `random_` types. Such a provider also distinguishes null from an empty value.
     pub is_exact: bool,
     /// Whether the provider refuses a `moved` block from another type.
     pub refuses_moves: bool,
@@ -48,11 +48,13 @@ pub struct Field {
     pub exceptions: Vec<(ChangeKind, Effect)>,
     /// The rules that decide the effect, if it depends on the old and new values.
     pub value_rules: Option<Arc<ValueRules>>,
-    /// A change replaces when this sibling flag is true.
+    /// The name of a boolean argument of the same resource. While that is true, a change to this
+    /// field replaces the object.
     pub replaces_if: Option<Text>,
     /// Which updates in place recompute it.
     pub on_update: OnUpdate,
-    /// For each flag, more arguments whose change recomputes it while the flag is true.
+    /// Pairs of a boolean argument and further arguments. While the boolean is true, a change to
+    /// one of those also recomputes this field.
     pub on_update_if: Vec<(Text, Vec<Text>)>,
     /// How the provider computes it from the arguments, if it does.
     pub derivation: Option<Derivation>,
@@ -176,8 +178,8 @@ impl Field {
         Arc::make_mut(inner).fields[at].inner_mut(rest)
     }
 
-    pub(super) fn effect_of(&self, question: ChangeKind) -> Effect {
-        self.exceptions.iter().find(|it| it.0 == question).map_or(self.on_change, |it| it.1)
+    pub(super) fn effect_of(&self, change_kind: ChangeKind) -> Effect {
+        self.exceptions.iter().find(|it| it.0 == change_kind).map_or(self.on_change, |it| it.1)
     }
 
     /// The type of its value. The element type of nested blocks is left open.

@@ -17,18 +17,21 @@ pub enum Normalisation {
     WithoutKeyComment,
     /// The trailing dot of a DNS name is removed.
     WithoutTrailingDot,
-    /// A shorter collection gets elements of the cloud's choice, until it has this many.
+    /// A collection with fewer elements than this is padded with elements that the cloud chooses.
     FilledTo(usize),
-    /// A string that starts with this text gets a prefix of the cloud's choice.
+    /// A string that starts with this text gets a prefix that the cloud chooses. For example, Azure
+    /// puts the subscription in front of a role id that starts with `/providers/`.
     PrefixedIf(Text),
-    /// An element that starts with this text is stored under another name.
+    /// A string that starts with this text is stored as a different string. For example, AWS stores
+    /// a security group's name where the code gives an id that starts with `sg-`.
     RenamedIf(Text),
-    /// It is stored as given, or the provider ignores the difference. This overrides an earlier fact.
+    /// The value is stored as given, or the provider ignores the difference. A facts file uses this
+    /// to cancel a built-in normalisation of the same argument.
     Unchanged,
 }
 
 /// A made-up string that the cloud adds to `value`. It is the same in every run.
-fn chosen_for(value: &Value, at: usize) -> Text {
+fn made_up_addition(value: &Value, at: usize) -> Text {
     made_up_text(Rank::default(), Digest::default().and((value, at)))
 }
 
@@ -36,7 +39,7 @@ impl Normalisation {
     pub(crate) fn apply(&self, value: &Value) -> Value {
         if let (Normalisation::FilledTo(length), Some(given)) = (self, value.as_seq()) {
             let more =
-                (given.items().len()..*length).map(|at| Value::String(chosen_for(value, at)));
+                (given.items().len()..*length).map(|at| Value::String(made_up_addition(value, at)));
             let more = more.filter(|_| !given.items().is_empty());
             let all = given.items().iter().cloned().chain(more);
             return given.with_items(all.collect()).with_marks_of(value);
@@ -50,10 +53,10 @@ impl Normalisation {
             }
             Normalisation::WithoutTrailingDot => text.trim_end_matches('.').into(),
             Normalisation::PrefixedIf(start) if text.starts_with(&**start) => {
-                format!("/{}{text}", chosen_for(value, 0))
+                format!("/{}{text}", made_up_addition(value, 0))
             }
             Normalisation::RenamedIf(start) if text.starts_with(&**start) => {
-                chosen_for(value, 0).into()
+                made_up_addition(value, 0).into()
             }
             _ => text.into(),
         };

@@ -55,7 +55,9 @@ pub(super) enum Conclusion {
     Undecided,
 }
 
-/// A condition on how the new value relates to the old one.
+/// A condition on how the new value relates to the old one. A number or a version `Falls` or
+/// `Rises`. A value is `Set` or `Unset`. A collection or an address range `Loses` or `Gains`
+/// members. A list is `Rewritten` if it changes other than by appending.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize)]
 #[serde(rename_all = "lowercase")]
 enum Movement {
@@ -107,8 +109,8 @@ impl ValueRules {
             applies == Some(true)
         });
         let answer = certain.map_or(Conclusion::Update, |it| it.then);
-        // Two made-up values may really be equal. That uncertainty is tracked with the values, so it
-        // need not make the result undecided too.
+        // If both values are made up, the rules cannot tell whether the real values differ. Guess
+        // tracking reports that doubt separately, so the answer here can stay a replacement.
         let is_between_made_up = usually_replaces
             && answer == Conclusion::Replace
             && old.has_made_up()

@@ -271,7 +271,8 @@ impl Observer for ArgumentRecorder {
 }
 
 /// Fills in the arguments that each instance was last applied with, which a real state does not
-/// record. If the configuration plans no change for an instance, they are its current arguments.
+/// record. If the code plans no change for an instance, its current arguments are taken to be the
+/// applied ones. Other instances are left without arguments.
 fn with_applied_arguments(config: &Config, inputs: &Inputs, state: State) -> State {
     let mut arguments = ArgumentRecorder::default();
     let Ok(plan) = Planner::new(config, inputs, Semantics::FIXED).plan_observed(

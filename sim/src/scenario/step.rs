@@ -55,7 +55,7 @@ pub struct Step {
     /// Instances whose deposed objects are deleted from the test cloud outside Terraform.
     #[serde(skip_serializing_if = "is_default")]
     pub vanish_deposed: Vec<Address>,
-    /// Whether each target is written with the optional `resource.` before its type.
+    /// Whether each target is written in the long form, such as `resource.aws_instance.web`.
     #[serde(skip_serializing_if = "is_default")]
     pub long_targets: bool,
     /// Instances that a real plan must not change, since none of their dependencies changes.
@@ -110,7 +110,8 @@ impl Step {
 
     /// Returns the first key that is set and that only a real binary supports.
     pub fn key_not_simulated(&self) -> Option<&'static str> {
-        // `replace` is simulated as a taint, which would outlive a step that does not carry it out.
+        // `-replace` is simulated by tainting the instance. If a step is targeted or fails, the
+        // taint could remain for later steps, which a real `-replace` does not.
         let keys = [
             ("refresh", self.refresh != Refresh::First),
             ("drift", !self.drift.is_empty()),

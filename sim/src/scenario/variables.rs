@@ -108,7 +108,8 @@ pub fn gather_variables(config: &Config, sources: &[VariableSource]) -> Result<I
 pub fn automatic_files(config: &Config) -> Vec<PathBuf> {
     let names = config.folder.file_names(Path::new("")).unwrap_or_default();
     let stem = |name: &String| name.strip_suffix(".json").unwrap_or(name).to_owned();
-    // Repositories link this name to a file that each user makes, and Terraform skips a dead link.
+    // Some repositories commit `terraform.tfvars` as a link to a file that each user has to create.
+    // Terraform skips the link if that file is missing.
     let exists = |name: &String| {
         let read = config.folder.read(Path::new(name));
         !read.is_err_and(|it| it.kind() == std::io::ErrorKind::NotFound)
@@ -173,7 +174,8 @@ fn assigned(line: &syntax::Attribute) -> Result<Value, Fault> {
     eval::literal(&line.value).and_then(|value| known(value, &line.value)).map_err(redact)
 }
 
-/// Removes the input that a fault quotes, except for punctuation, since any value may be a secret.
+/// Removes the user's text from an error message, since any value may be a secret. Quoted
+/// punctuation, such as an unexpected `}`, is kept.
 fn redact(fault: Fault) -> Fault {
     let mut message = String::new();
     for (at, part) in fault.message.to_string().split('`').enumerate() {
@@ -214,7 +216,7 @@ fn from_file(config: &Config, path: PathBuf, text: String) -> Result<VariableVal
         let declared = body.attributes.iter().filter(|it| names.contains(&it.name.text));
         declared.map(|it| Ok((it.name.text.clone(), assigned(it)?))).collect()
     };
-    // The line at fault may hold a secret, so it is named and not quoted.
+    // The line with the error may hold a secret, so the message gives its number and not its text.
     read().map_err(|fault| Diagnostic::new(fault.locate(&sources)))
 }
 

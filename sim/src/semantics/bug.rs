@@ -24,11 +24,11 @@ pub enum Bug {
     TargetIgnored,
     /// `for_each` refuses a map with known keys and unknown values.
     ForEachNeedsKnownValues,
-    /// Instances beyond a lowered `count` stay. Hindsight shares this bug.
+    /// Instances beyond a lowered `count` are not deleted. This happens in hindsight too.
     SurplusInstancesKept,
-    /// A computed index picks the element before. Hindsight shares this bug.
+    /// A computed index picks the previous element. This happens in hindsight too.
     IndexOffByOne,
-    /// A taint changes nothing. Hindsight shares this bug.
+    /// A taint changes nothing. This happens in hindsight too.
     TaintIgnored,
 }
 

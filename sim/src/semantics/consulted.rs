@@ -1,5 +1,6 @@
-//! Records which quirks and dialect rules a piece of work consulted. Its result is valid for every
-//! semantics that agrees on those, so it can be reused across releases.
+//! Records which quirks and dialect rules a piece of work *consulted*, that is, checked while it
+//! ran. Its result is valid for every semantics that agrees on those, so it can be reused across
+//! releases.
 //!
 //! The record is a thread-local and not a parameter, since quirks are consulted deep inside
 //! conversions and functions. It never changes a result.
@@ -41,7 +42,7 @@ impl Consulted {
     /// Whether both semantics agree on everything that was consulted, so that the work has the same
     /// result under both.
     pub fn is_same_under(self, one: Semantics, other: Semantics) -> bool {
-        one.bug == other.bug && (answers(one) ^ answers(other)) & self.0 == 0
+        one.bug == other.bug && (enabled_bits(one) ^ enabled_bits(other)) & self.0 == 0
     }
 
     /// Records this set as consulted by the current work. Call it when reusing a cached result.
@@ -57,7 +58,7 @@ pub(super) fn note(bit: u32) {
 }
 
 /// Runs `work` without recording the quirks that it consults. The work must run with all quirks
-/// off, so that it cannot depend on the release's.
+/// off, so that its result is the same whichever quirks the release has.
 pub(crate) fn without_recording_quirks<T>(work: impl FnOnce() -> T) -> T {
     let earlier = CONSULTED.get();
     let result = work();
@@ -76,7 +77,7 @@ impl DialectRule {
 }
 
 /// Returns the bits of the quirks and dialect rules that are on in `semantics`.
-fn answers(semantics: Semantics) -> u64 {
+fn enabled_bits(semantics: Semantics) -> u64 {
     let rules =
         [DialectRule::IsOldest, DialectRule::HasNewProviders, DialectRule::SpreadsSensitivity];
     let enabled = rules.into_iter().filter(|rule| rule.is_on_in(semantics.dialect));

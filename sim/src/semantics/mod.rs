@@ -19,7 +19,8 @@ pub use quirks::Quirks;
 pub use release::{Product, Release};
 pub use version::{Requirement, Version};
 
-/// Rules that change what a configuration means, not how much a plan knows. Hindsight keeps them.
+/// The rules of a release that change what a configuration means. Unlike quirks, which only limit
+/// what a plan knows, they also apply in hindsight.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Dialect {
     /// Up to 0.11: `["${list}"]` is flattened, `"${5 / 2}"` is 2, and `1 == "1"` is true.

@@ -10,8 +10,9 @@ impl Quirks {
     /// The empty set.
     pub const NONE: Quirks = Quirks(0);
 
-    /// Whether the set contains `quirk`. Call this only where the answer matters: it records the
-    /// quirk as consulted, so the result is not shared with releases that differ in it.
+    /// Whether the set contains `quirk`. The call is recorded, and a cached result of the current
+    /// work is then not reused for releases that differ in this quirk. So call this only where the
+    /// answer matters.
     #[inline]
     pub fn has(self, quirk: Quirk) -> bool {
         consulted::note(quirk as u32);

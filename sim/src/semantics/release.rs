@@ -198,8 +198,9 @@ const TERRAFORM: &[ReleaseRow] = {
     ]
 };
 
-/// The first version with slow module chains. Terraform 1.7.5 was measured to be fast, and the next
-/// row to be slow.
+/// The first version whose planning time grows with the number of `depends_on` chains between
+/// module calls. Terraform 1.7.5 was measured to be fast, and the release that starts at 1.8.0 to
+/// be slow.
 const SLOW_MODULE_CHAINS: Version = Version(1, 8, 0);
 
 /// The Terraform version that OpenTofu's first row is relative to.

@@ -42,15 +42,19 @@ impl fmt::Display for Version {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Requirement {
     /// The inclusive lower bound.
-    least: Version,
+    lower_bound: Version,
     /// The exclusive upper bound.
-    below: Version,
+    upper_bound: Version,
     except: Vec<Version>,
 }
 
 impl Default for Requirement {
     fn default() -> Requirement {
-        Requirement { least: Version(0, 0, 0), below: Version(u32::MAX, 0, 0), except: Vec::new() }
+        Requirement {
+            lower_bound: Version(0, 0, 0),
+            upper_bound: Version(u32::MAX, 0, 0),
+            except: Vec::new(),
+        }
     }
 }
 
@@ -78,13 +82,13 @@ impl Requirement {
                 "!=" if constraint.contains('-') => continue,
                 _ => operator,
             };
-            let (least, below) = match (operator, written) {
+            let (lower_bound, upper_bound) = match (operator, written) {
                 ("" | "=", _) => (version, next),
-                (">=", _) => (version, self.below),
-                ("~>", 1) if !keeps_major => (version, self.below),
-                (">", _) => (next, self.below),
-                ("<", _) => (self.least, version),
-                ("<=", _) => (self.least, next),
+                (">=", _) => (version, self.upper_bound),
+                ("~>", 1) if !keeps_major => (version, self.upper_bound),
+                (">", _) => (next, self.upper_bound),
+                ("<", _) => (self.lower_bound, version),
+                ("<=", _) => (self.lower_bound, next),
                 ("~>", 1 | 2) => (version, Version(major.checked_add(1)?, 0, 0)),
                 ("~>", _) => (version, Version(major, minor.checked_add(1)?, 0)),
                 ("!=", _) => {
@@ -93,25 +97,27 @@ impl Requirement {
                 }
                 _ => return None,
             };
-            (self.least, self.below) = (self.least.max(least), self.below.min(below));
+            (self.lower_bound, self.upper_bound) =
+                (self.lower_bound.max(lower_bound), self.upper_bound.min(upper_bound));
         }
         Some(())
     }
 
     /// Whether `version` meets every constraint.
     pub fn admits(&self, version: Version) -> bool {
-        (self.least..self.below).contains(&version) && !self.except.contains(&version)
+        (self.lower_bound..self.upper_bound).contains(&version) && !self.except.contains(&version)
     }
 
     /// Returns the version, if the bounds allow exactly one.
     pub fn only(&self) -> Option<Version> {
-        let Version(major, minor, patch) = self.least;
-        (self.below == Version(major, minor, patch.checked_add(1)?)).then_some(self.least)
+        let Version(major, minor, patch) = self.lower_bound;
+        (self.upper_bound == Version(major, minor, patch.checked_add(1)?))
+            .then_some(self.lower_bound)
     }
 
     /// Returns the highest major version that is allowed, if there is an upper bound.
     pub fn newest_major(&self) -> Option<u32> {
-        match self.below {
+        match self.upper_bound {
             Version(u32::MAX, ..) => None,
             Version(major, 0, 0) => major.checked_sub(1),
             Version(major, ..) => Some(major),
@@ -120,20 +126,20 @@ impl Requirement {
 
     /// Whether some version meets both requirements.
     pub fn overlaps(&self, other: &Requirement) -> bool {
-        self.admits_any(other.least, other.below)
+        self.admits_any(other.lower_bound, other.upper_bound)
     }
 
     /// Whether both requirements have the same upper bound and exclusions, so that they select the
     /// same newest version.
     pub fn has_same_newest(&self, other: &Requirement) -> bool {
-        (self.below, &self.except) == (other.below, &other.except)
+        (self.upper_bound, &self.except) == (other.upper_bound, &other.except)
     }
 
     /// Returns how far `version` is from the nearest allowed version. Only the first number that
     /// differs counts, and the others are zero.
     pub fn distance(&self, version: Version) -> Version {
-        let nearest = match self.below {
-            below if version < below => version.max(self.least),
+        let nearest = match self.upper_bound {
+            upper_bound if version < upper_bound => version.max(self.lower_bound),
             Version(major, 0, 0) => Version(major.saturating_sub(1), u32::MAX, 0),
             Version(major, minor, 0) => Version(major, minor - 1, u32::MAX),
             Version(major, minor, patch) => Version(major, minor, patch - 1),
@@ -175,13 +181,13 @@ impl Requirement {
         admitted.filter_map(|it| Some((Version::parse(it)?.0, it))).max().map(|it| it.1)
     }
 
-    /// Whether some version from `first` up to, but not including, `below` is admitted.
-    pub(super) fn admits_any(&self, first: Version, below: Version) -> bool {
-        let mut candidate = self.least.max(first);
+    /// Whether some version from `first` up to, but not including, `upper_bound` is admitted.
+    pub(super) fn admits_any(&self, first: Version, upper_bound: Version) -> bool {
+        let mut candidate = self.lower_bound.max(first);
         while self.except.contains(&candidate) {
             candidate.2 += 1;
         }
-        candidate < self.below.min(below)
+        candidate < self.upper_bound.min(upper_bound)
     }
 }
 
