@@ -29,7 +29,7 @@ pub(crate) enum PackageAddress {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct RegistryModule {
     pub host: String,
-    /// The namespace, the name and the system.
+    /// The namespace, the name and the target system, as in `terraform-aws-modules/vpc/aws`.
     pub names: [String; 3],
     pub constraint: Option<String>,
     pub is_tofu: bool,
@@ -43,7 +43,8 @@ pub(crate) struct GitSource {
     pub revision: Option<String>,
 }
 
-/// What a registry address needs besides the source: the call's `version`, and the product that runs it.
+/// What is needed to resolve a registry source: the registry to use if the source names none, the
+/// module call's `version`, and whether OpenTofu or Terraform runs the code.
 pub(crate) struct RegistryContext<'a> {
     pub default_registry: &'a str,
     pub constraint: Option<&'a str>,
@@ -66,7 +67,7 @@ impl PackageAddress {
             ));
         }
         let source = ModuleSource::parse(text);
-        let mut inside = PathBuf::from(source.subfolder);
+        let mut subfolder = PathBuf::from(source.subfolder);
         let (getter, package) = source
             .package
             .split_once("::")
@@ -80,7 +81,7 @@ impl PackageAddress {
                 RegistryModule::new(&source, context.ok_or(FetchError::Misdirected)?)?,
             ),
             ("" | "git", [host @ ("github.com" | "bitbucket.org"), owner, name, rest @ ..]) => {
-                inside = PathBuf::from_iter(rest).join(inside);
+                subfolder = PathBuf::from_iter(rest).join(subfolder);
                 git(&format!("https://{host}/{owner}/{}.git", name.trim_end_matches(".git")))?
             }
             ("" | "git", _) if let Some((host, path)) = scp_form(package) => {
@@ -95,10 +96,11 @@ impl PackageAddress {
             }
             _ => return Err(FetchError::OtherKind),
         };
-        Ok((address, within_package(&inside)?))
+        Ok((address, within_package(&subfolder)?))
     }
 
-    /// Parses a source that the server at `base` returned. It may not be a registry or a local path.
+    /// Parses a source that the server at `base` pointed to. A server is not allowed to point to a
+    /// registry module or to a repository on this machine.
     pub fn parse_location(text: &str, base: &Url) -> Result<(PackageAddress, PathBuf)> {
         let is_relative = ["/", "./", "../"].iter().any(|it| text.starts_with(it));
         let whole = base.join(text).ok().filter(|_| is_relative);
@@ -173,7 +175,8 @@ impl RegistryModule {
                 .filter(|_| names.iter().all(is_name))
                 .ok_or(FetchError::Malformed("address"))?,
             names: names.map(Into::into),
-            // A space after the `=` matters only before a prerelease, where Terraform refuses it.
+            // `= 1.2.3` is normalised to `1.2.3`. Before a prerelease, as in `= 1.2.3-rc1`, the space is
+            // kept, because Terraform rejects that form.
             constraint: constraint.map(|it| match it.contains('-') {
                 true => it.trim().trim_start_matches(['=', 'v']).into(),
                 false => it.trim_start_matches(['=', ' ', 'v']).trim_end().into(),
@@ -297,8 +300,8 @@ mod tests {
             ("submodule::git@example.com:a/b?ref=ab12", "git git@example.com:a/b ab12", ""),
             ("https://example.com/a.zip//*/b?key=1", "web https://example.com/a.zip?key=1", "*/b"),
         ] {
-            let (address, inside) = parse(source).unwrap();
-            assert_eq!((&*address.key(), &*inside), (key, Path::new(folder)), "{source}");
+            let (address, subfolder) = parse(source).unwrap();
+            assert_eq!((&*address.key(), &*subfolder), (key, Path::new(folder)), "{source}");
         }
     }
 
@@ -336,8 +339,8 @@ mod tests {
                 "{location}"
             );
         }
-        let (address, inside) = PackageAddress::parse_location("./b.zip//c", &base).unwrap();
-        assert_eq!((&*address.name(), &*inside), ("example.com/v1/a/b.zip", Path::new("c")));
+        let (address, subfolder) = PackageAddress::parse_location("./b.zip//c", &base).unwrap();
+        assert_eq!((&*address.name(), &*subfolder), ("example.com/v1/a/b.zip", Path::new("c")));
     }
 
     #[test]

@@ -36,7 +36,7 @@ fn broken<E>(_: E) -> FetchError {
     FetchError::BrokenArchive
 }
 
-/// Extracts the entries under `folder` in the package.
+/// Extracts a tar archive into `folder`, which is relative to the top of the package.
 pub(crate) fn unpack_tar(bytes: impl Read, folder: &Path, into: &mut Unpacker) -> Result<()> {
     // Headers and skipped entries count towards the limit too, or an archive could be endless.
     let mut bounded = bytes.take(limits::PACKAGE_BYTES.most as u64);

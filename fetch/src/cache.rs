@@ -23,9 +23,9 @@ const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 
 #[derive(Debug)]
 pub(crate) struct PackageCache {
-    /// A real path.
+    /// The cache's folder, with symlinks resolved.
     top: PathBuf,
-    swept: Once,
+    scratch_cleanup: Once,
     unpacked_bytes: AtomicUsize,
 }
 
@@ -34,7 +34,8 @@ pub(crate) struct PackageCache {
 pub(crate) struct IndexEntry {
     /// The name of the package's folder.
     pub package: String,
-    /// The folder within it that a server pointed to.
+    /// The folder within the package that the registry or a redirect pointed to. The name of this
+    /// field is a key in the index files.
     pub inside: PathBuf,
     /// Whether the revision is a branch, which can move even if it is named like a version.
     pub is_branch: bool,
@@ -47,7 +48,11 @@ fn hashed(text: &str) -> String {
 impl PackageCache {
     /// Nothing is written until something is stored.
     pub fn at(folder: &Path) -> PackageCache {
-        PackageCache { top: Vfs::disk().real(folder), swept: Once::new(), unpacked_bytes: 0.into() }
+        PackageCache {
+            top: Vfs::disk().real(folder),
+            scratch_cleanup: Once::new(),
+            unpacked_bytes: 0.into(),
+        }
     }
 
     pub fn folder_of(&self, package: &str) -> PathBuf {
@@ -89,7 +94,7 @@ impl PackageCache {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
         builder.recursive(true).create(&folder)?;
-        self.swept.call_once(|| {
+        self.scratch_cleanup.call_once(|| {
             let age = |it: &fs::DirEntry| it.metadata().ok()?.modified().ok()?.elapsed().ok();
             let all = fs::read_dir(&folder).into_iter().flatten().flatten();
             all.filter(|it| age(it) > Some(ABANDONED_AFTER))
@@ -102,10 +107,13 @@ impl PackageCache {
     pub fn name_of(address: &PackageAddress, version: &str) -> String {
         let name = address.name();
         let last = name.trim_end_matches(".git").rsplit('/').next().unwrap_or_default();
-        let plain = String::from_iter(
+        let readable_prefix = String::from_iter(
             last.chars().filter(|it| it.is_ascii_alphanumeric() || *it == '-').take(60),
         );
-        format!("{plain}-{}", hashed(&format!("{} {version}", name.trim_end_matches(".git"))))
+        format!(
+            "{readable_prefix}-{}",
+            hashed(&format!("{} {version}", name.trim_end_matches(".git")))
+        )
     }
 
     /// Calls `unpack` to write the files of `package`, unless they are already cached.

@@ -27,14 +27,14 @@ const MAX_PARALLEL_DOWNLOADS: usize = 8;
 pub struct Downloader {
     cache: PackageCache,
     variables: ProcessVariables,
-    /// `None` if the network may not be used. Setting the flag stops the downloads.
+    /// `None` if the network may not be used. Otherwise, a flag that interrupts the downloads when set.
     stop: Option<Arc<AtomicBool>>,
     registries: Registries,
     states: Mutex<BTreeMap<PackageAddress, AddressState>>,
 }
 
-/// What this run knows about an address. It is kept in memory because another run may refresh the
-/// cache, and both sides of a change must still get the same copy.
+/// What this run knows about an address. It is kept in memory so that the base and the head of a
+/// change get the same copy, even if another process refreshes the cache in between.
 #[derive(Clone)]
 struct AddressState {
     copy: Option<Package>,
@@ -111,11 +111,11 @@ impl Downloader {
     }
 
     fn parse(&self, request: &PackageRequest) -> Result<(PackageAddress, PathBuf)> {
-        let of_terragrunt = self
+        let terragrunt_registry = self
             .variables
             .get("TG_TF_DEFAULT_REGISTRY_HOST")
             .filter(|_| request.source.starts_with("tfr:"));
-        let default_registry = of_terragrunt.unwrap_or(if request.is_tofu {
+        let default_registry = terragrunt_registry.unwrap_or(if request.is_tofu {
             OPENTOFU_REGISTRY
         } else {
             TERRAFORM_REGISTRY
@@ -128,8 +128,8 @@ impl Downloader {
         PackageAddress::parse(&request.source, Some(context))
     }
 
-    /// Downloads `address` as the `count`th source of this run. Returns whether the result of `find`
-    /// may have changed.
+    /// Tries to download `address`. `count` is how many sources this run has tried, including this one,
+    /// and is checked against the limit. Returns whether the result of `find` may have changed.
     fn attempt(&self, address: &PackageAddress, count: usize, stop: &AtomicBool) -> bool {
         let getter = self.getter(stop);
         let outcome = limits::RUN_SOURCES
@@ -178,8 +178,8 @@ impl Fetcher for Downloader {
         let pending = BTreeSet::from_iter(
             requests.iter().filter_map(|it| Some(self.parse(it).ok()?.0)).filter(needs_fetch),
         );
-        let earlier = self.states().values().filter(|it| it.attempt.is_some()).count();
-        let numbered = Vec::from_iter(pending.iter().zip(earlier + 1..));
+        let earlier_attempts = self.states().values().filter(|it| it.attempt.is_some()).count();
+        let numbered = Vec::from_iter(pending.iter().zip(earlier_attempts + 1..));
         let attempts = || {
             numbered
                 .par_iter()

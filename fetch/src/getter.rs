@@ -40,33 +40,34 @@ impl<'a> Getter<'a> {
         self.cache.record(address, &self.entry(address, PathBuf::new())?)
     }
 
-    /// `inside` is a folder within the package that `address` leads to.
-    fn entry(&self, address: &PackageAddress, mut inside: PathBuf) -> Result<IndexEntry> {
+    /// Downloads the package that `address` leads to, and returns its index entry. `subfolder` is the
+    /// folder within that package that holds the module.
+    fn entry(&self, address: &PackageAddress, mut subfolder: PathBuf) -> Result<IndexEntry> {
         let mut address = address.clone();
         for _ in 0..=limits::HOPS.most {
             let package = match &address {
                 PackageAddress::Registry(module) => return self.get_from_registry(module),
                 PackageAddress::Git(repository) => {
                     let (package, is_branch) = self.get_from_git(repository)?;
-                    return Ok(IndexEntry { is_branch, ..self.entry_in(package, &inside)? });
+                    return Ok(IndexEntry { is_branch, ..self.entry_in(package, &subfolder)? });
                 }
                 PackageAddress::Web(url) if web::is_archive(url) => {
                     self.get_archive(url, &self.client_for(url))?
                 }
                 PackageAddress::Web(url) => {
                     let (next, folder) = web::follow(url, &self.client_for(url))?;
-                    (address, inside) = (next, folder.join(inside));
+                    (address, subfolder) = (next, folder.join(subfolder));
                     continue;
                 }
             };
-            return self.entry_in(package, &inside);
+            return self.entry_in(package, &subfolder);
         }
         Err(limits::HOPS.into())
     }
 
-    fn entry_in(&self, package: String, inside: &Path) -> Result<IndexEntry> {
+    fn entry_in(&self, package: String, subfolder: &Path) -> Result<IndexEntry> {
         Ok(IndexEntry {
-            inside: expand(&self.cache.folder_of(&package), inside)?,
+            inside: expand(&self.cache.folder_of(&package), subfolder)?,
             package,
             is_branch: false,
         })
@@ -116,9 +117,9 @@ impl<'a> Getter<'a> {
             return Ok(cached);
         }
         let location = registry.locate(module, &version, &client)?;
-        let entry = match (&location.address, location.takes_token) {
-            (PackageAddress::Web(url), Some(takes_token)) => {
-                let client = if takes_token { registry.authorized(&client) } else { client };
+        let entry = match (&location.address, location.sends_token) {
+            (PackageAddress::Web(url), Some(sends_token)) => {
+                let client = if sends_token { registry.authorized(&client) } else { client };
                 self.entry_in(self.get_archive(url, &client)?, &location.inside)?
             }
             (address, _) => self.entry(address, location.inside)?,
@@ -155,20 +156,21 @@ impl<'a> Getter<'a> {
     }
 }
 
-/// Replaces each pattern such as `*` in `inside` with the one folder under `top` that it matches.
-pub(crate) fn expand(top: &Path, inside: &Path) -> Result<PathBuf> {
-    inside.iter().try_fold(PathBuf::new(), |done, name| {
+/// Resolves the wildcards in `subfolder`, which is relative to `top`. For example, `*/vpc` may become
+/// `net-1.0/vpc`. Each wildcard must match exactly one folder.
+pub(crate) fn expand(top: &Path, subfolder: &Path) -> Result<PathBuf> {
+    subfolder.iter().try_fold(PathBuf::new(), |resolved_path, name| {
         let Some(pattern) = name.to_str().filter(|it| it.contains('*')) else {
-            return Ok(done.join(name));
+            return Ok(resolved_path.join(name));
         };
-        let unmatched = || FetchError::Wildcard(inside.to_string_lossy().into());
+        let unmatched = || FetchError::Wildcard(subfolder.to_string_lossy().into());
         let glob = globset::Glob::new(pattern).map_err(|_| unmatched())?.compile_matcher();
-        let entries = std::fs::read_dir(top.join(&done)).into_iter().flatten().flatten();
+        let entries = std::fs::read_dir(top.join(&resolved_path)).into_iter().flatten().flatten();
         match &Vec::from_iter(
             entries.filter(|it| it.path().is_dir() && glob.is_match(it.file_name())),
         )[..]
         {
-            [only] => Ok(done.join(only.file_name())),
+            [only] => Ok(resolved_path.join(only.file_name())),
             _ => Err(unmatched()),
         }
     })

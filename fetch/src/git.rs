@@ -43,7 +43,7 @@ impl<'a> BareClone<'a> {
         cache: &'a PackageCache,
         stop: &'a AtomicBool,
     ) -> Result<BareClone<'a>> {
-        if repository.local_path().is_some_and(|it| is_embedded(&it)) {
+        if repository.local_path().is_some_and(|it| is_untrusted_repository(&it)) {
             return Err(FetchError::EmbeddedRepository);
         }
         let clone = BareClone { folder: cache.scratch()?, repository, cache, stop };
@@ -58,7 +58,8 @@ impl<'a> BareClone<'a> {
     fn git(&self, arguments: &[&str]) -> Result<Option<File>> {
         let mut command = Command::new("git");
         command.args(SETTINGS.iter().flat_map(|it| ["-c", it])).args(arguments);
-        // When tfchurn runs in a git hook, these name the hook's repository.
+        // When tfchurn runs in a git hook, these variables point to the user's repository, and git must
+        // not use that in place of the temporary one.
         for name in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
             command.env_remove(name);
         }
@@ -103,7 +104,7 @@ impl<'a> BareClone<'a> {
                 .map(|it| it.0)
         };
         let branch = revision.trim_start_matches("origin/");
-        // A checkout prefers a tag to a branch of the same name.
+        // As in `git checkout`, a tag takes precedence over a branch of the same name.
         let names = [
             revision.into(),
             format!("refs/{revision}"),
@@ -121,7 +122,8 @@ impl<'a> BareClone<'a> {
         }
     }
 
-    /// Fetches `target`, or else every branch and tag, and returns the full id of the commit.
+    /// Fetches `target`, and returns the full id of its commit. If there is no target, or it cannot be
+    /// fetched alone, every branch and tag is fetched.
     pub fn fetch(&self, target: Option<&ResolvedRef>) -> Result<String> {
         let fetch = |depth: &[&str], names: &[&str]| {
             let options = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"];
@@ -139,14 +141,14 @@ impl<'a> BareClone<'a> {
         id.map(|it| it.trim().into()).ok_or_else(|| FetchError::NoRevision(self.revision().into()))
     }
 
-    /// Unpacks `commit` and its submodules at `path` in the package. `count` is the running total of
-    /// submodules.
+    /// Unpacks `commit` and its submodules at `path` in the package. `submodule_count` is the number of
+    /// submodules in the package so far, which is limited.
     pub fn export(
         &self,
         commit: &str,
         path: &Path,
         into: &mut Unpacker,
-        count: &mut usize,
+        submodule_count: &mut usize,
     ) -> Result<()> {
         archive::unpack_tar(
             self.git(&["archive", "--format=tar", commit])?.ok_or(FetchError::Unreadable)?,
@@ -166,8 +168,8 @@ impl<'a> BareClone<'a> {
             else {
                 continue;
             };
-            *count += 1;
-            limits::SUBMODULES.check(*count)?;
+            *submodule_count += 1;
+            limits::SUBMODULES.check(*submodule_count)?;
             let repository = GitSource::new(&address, Some(id))?;
             if repository.local_path().is_some() && self.repository.local_path().is_none() {
                 return Err(FetchError::Misdirected);
@@ -177,7 +179,7 @@ impl<'a> BareClone<'a> {
                 &inner.fetch(inner.resolve_ref()?.as_ref())?,
                 &path.join(&name),
                 into,
-                count,
+                submodule_count,
             )?;
         }
         Ok(())
@@ -196,9 +198,10 @@ impl ResolvedRef {
     }
 }
 
-/// Whether a pull request or a download could have planted the repository at `path`. Neither can contain
-/// a `.git`, so an ordinary checkout is safe, but a bare repository inside one is not.
-fn is_embedded(path: &Path) -> bool {
+/// Whether the repository at `path` could have come from a pull request or a download, in which case
+/// its git settings must not be trusted. Neither of those can contain a folder named `.git`, so the top
+/// of an ordinary checkout is safe. A bare repository inside a checkout or a downloaded package is not.
+fn is_untrusted_repository(path: &Path) -> bool {
     let (disk, path) = (Vfs::disk(), Vfs::disk().real(path));
     let is_checkout = |it: PathBuf| it == path || it.join(".git") == path;
     Package::holding(&path).is_some() || disk.checkout_of(&path).is_some_and(|it| !is_checkout(it))

@@ -1,8 +1,9 @@
 //! Everything that uses the network: downloads of remote modules, unit sources, git submodules and
 //! providers, and the cache that holds them.
 //!
-//! An untrusted pull request may name what is fetched. So a source can start no program except git, a
-//! token is sent only to its registry, and no error quotes a password or a server's response.
+//! The addresses to fetch may come from an untrusted pull request. So fetching runs no program except
+//! git and the user's credentials helper, a token is sent only to its registry, and no error quotes a
+//! password or a server's response.
 
 mod address;
 mod archive;

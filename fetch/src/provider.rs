@@ -1,6 +1,7 @@
 //! Downloads provider binaries with the provider registry protocol.
 //!
-//! An archive must match the registry's checksum, and the lock file's if that has any for archives.
+//! An archive must match the checksum that the registry gives. If the lock file lists `zh:` checksums,
+//! the archive must match one of those too.
 //! The registry's signature is not checked.
 
 use std::fs::{self, File};
@@ -134,23 +135,25 @@ impl<'a> ProviderAddress<'a> {
             .save(&mut archive, limits::PROVIDER_BYTES)?;
         let digest = hex::encode(archive.hash.finalize());
         let checksum = format!("zh:{digest}");
-        let locked =
+        let locked_checksums =
             Vec::from_iter(self.provider.checksums.iter().filter(|it| it.starts_with("zh:")));
         if !digest.eq_ignore_ascii_case(&shasum) {
             return Err(FetchError::Checksum);
-        } else if !locked.is_empty() && !locked.iter().any(|it| **it == checksum) {
+        } else if !locked_checksums.is_empty()
+            && !locked_checksums.iter().any(|it| **it == checksum)
+        {
             return Err(FetchError::NotLocked);
         }
-        let (unpacked, place) =
+        let (unpacked, version_folder) =
             (scratch.path().join("package"), self.folder(cache).join(version.to_string()));
         unpack(archive.file, &unpacked)?;
         fs::write(scratch.path().join(CHECKSUM_EXTENSION), checksum)?;
-        fs::create_dir_all(&place)?;
+        fs::create_dir_all(&version_folder)?;
         // If another run got there first, its copy is the same.
-        _ = fs::rename(unpacked, place.join(self.platform));
+        _ = fs::rename(unpacked, version_folder.join(self.platform));
         fs::rename(
             scratch.path().join(CHECKSUM_EXTENSION),
-            place.join(self.platform).with_extension(CHECKSUM_EXTENSION),
+            version_folder.join(self.platform).with_extension(CHECKSUM_EXTENSION),
         )?;
         self.package(cache, version).ok_or(FetchError::BrokenArchive)
     }

@@ -20,7 +20,7 @@ pub(crate) enum Service {
     Providers,
 }
 
-/// One service of one host.
+/// One host's module registry or provider registry: its base URL, and the user's token for it.
 #[derive(Clone)]
 pub(crate) struct Registry {
     host: String,
@@ -32,8 +32,9 @@ pub(crate) struct Registry {
 pub(crate) struct Location {
     pub address: PackageAddress,
     pub inside: PathBuf,
-    /// Set if the registry serves the archive directly: whether to send the token with the download.
-    pub takes_token: Option<bool>,
+    /// Whether to send the registry's token with the download. It is `Some` only if the registry's
+    /// response has `use_registry_credentials`, which means that `address` is the archive itself.
+    pub sends_token: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -66,16 +67,19 @@ impl Registry {
         client: &Client,
     ) -> Result<Registry> {
         let kind = if service == Service::Modules { "module" } else { "provider" };
-        let none = || FetchError::NoRegistry { host: host.into(), kind };
+        let no_registry = || FetchError::NoRegistry { host: host.into(), kind };
         let base = Url::parse(&format!("https://{host}/.well-known/terraform.json"))
-            .map_err(|_| none())?;
+            .map_err(|_| no_registry())?;
         let registry = Registry { host: host.into(), base, token };
         let (services, from): (BTreeMap<String, serde_json::Value>, Url) =
             match settings.services(host) {
                 Some(services) => (services.clone(), registry.base.clone()),
                 None => {
-                    let mut response = registry.get(&registry.base, client, none())?;
-                    (serde_json::from_slice(&response.bytes()?).map_err(|_| none())?, response.url)
+                    let mut response = registry.get(&registry.base, client, no_registry())?;
+                    (
+                        serde_json::from_slice(&response.bytes()?).map_err(|_| no_registry())?,
+                        response.url,
+                    )
                 }
             };
         let base = services.get(&format!("{kind}s.v1")).and_then(|it| from.join(it.as_str()?).ok());
@@ -85,7 +89,7 @@ impl Registry {
                 || (it.scheme() == "http"
                     && (settings.services(host).is_some() || registry.token.is_none()))
         };
-        Ok(Registry { base: base.filter(is_allowed).ok_or_else(none)?, ..registry })
+        Ok(Registry { base: base.filter(is_allowed).ok_or_else(no_registry)?, ..registry })
     }
 
     /// Returns `client` with the token, which is sent only to this registry's origin.
@@ -136,7 +140,7 @@ impl Registry {
         serde_json::from_slice(&bytes).map_err(|_| not_found)
     }
 
-    /// The highest version that the call admits.
+    /// The highest version in the registry that satisfies the module call's `version` constraint.
     pub fn choose(&self, module: &RegistryModule, client: &Client) -> Result<String> {
         let bytes = self
             .get(&self.module_url(module, &["versions"]), client, FetchError::NoModule)?
@@ -148,8 +152,8 @@ impl Registry {
             listed.ok_or(FetchError::NoModule)?.versions.into_iter().map(|it| it.version),
         );
         let constraint = module.constraint.as_deref();
-        let chosen = Requirement::choose(constraint, &versions).cloned();
-        chosen.ok_or_else(|| FetchError::NoVersion(constraint.unwrap_or(">= 0").into()))
+        let best_version = Requirement::choose(constraint, &versions).cloned();
+        best_version.ok_or_else(|| FetchError::NoVersion(constraint.unwrap_or(">= 0").into()))
     }
 
     /// Asks the registry where the code of `version` is.
@@ -165,13 +169,13 @@ impl Registry {
             FetchError::NoLocation,
         )?;
         let body: ModuleDownload = serde_json::from_slice(&response.bytes()?).unwrap_or_default();
-        let named = body
+        let source = body
             .location
             .as_deref()
             .filter(|it| !it.is_empty())
             .or(response.header("x-terraform-get"));
         let (address, inside) =
-            PackageAddress::parse_location(named.ok_or(FetchError::NoLocation)?, &response.url)?;
-        Ok(Location { address, inside, takes_token: body.use_registry_credentials })
+            PackageAddress::parse_location(source.ok_or(FetchError::NoLocation)?, &response.url)?;
+        Ok(Location { address, inside, sends_token: body.use_registry_credentials })
     }
 }

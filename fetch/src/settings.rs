@@ -44,13 +44,14 @@ impl ProcessVariables {
     pub fn plugin_caches(&self) -> Vec<PathBuf> {
         let home = self.get("HOME").unwrap_or_default();
         let files = CliConfig::read(self, false).map(|it| it.files).unwrap_or_default();
-        let set = files.into_iter().filter_map(|it| it.plugin_cache_dir);
-        let set = set.map(|it| PathBuf::from(it.replace("${HOME}", home).replace("$HOME", home)));
+        let configured_folders = files.into_iter().filter_map(|it| it.plugin_cache_dir);
+        let configured_folders = configured_folders
+            .map(|it| PathBuf::from(it.replace("${HOME}", home).replace("$HOME", home)));
         let mirror = self.path("HOME").map(|it| it.join(".terraform.d/plugins"));
         // A relative path would be inside the untrusted checkout.
         self.path("TF_PLUGIN_CACHE_DIR")
             .into_iter()
-            .chain(set)
+            .chain(configured_folders)
             .chain(mirror)
             .filter(|it| it.is_absolute())
             .collect()
@@ -159,7 +160,7 @@ impl<'a> CliConfig<'a> {
         all.find(|it| host_name(it.0).as_deref() == Some(host)).map(|it| it.1)
     }
 
-    /// The services that a `host` block lists, which replace discovery.
+    /// The service URLs from the user's `host` block for `host`. If there is one, service discovery is skipped.
     pub fn services(&self, host: &str) -> Option<&BTreeMap<String, serde_json::Value>> {
         self.for_host(host, |it| &it.host).map(|it| &it.services)
     }
@@ -172,8 +173,9 @@ impl<'a> CliConfig<'a> {
                 name.strip_prefix("TF_TOKEN_").map(|it| it.replace("__", "-").replace('_', "."));
             encoded.and_then(|it| host_name(&it)).as_deref() == Some(host)
         };
-        let of_variable = self.variables.0.iter().find(|it| is_for_host(it.0) && !it.1.is_empty());
-        let token = of_variable.map(|it| it.1.to_string());
+        let token_variable =
+            self.variables.0.iter().find(|it| is_for_host(it.0) && !it.1.is_empty());
+        let token = token_variable.map(|it| it.1.to_string());
         match token.or_else(|| self.for_host(host, |it| &it.credentials)?.token.clone()) {
             Some(token) => Ok(Some(token.trim().into())),
             None => self.ask_helper(host, folder, stop),
@@ -227,7 +229,7 @@ fn files_in(folder: &Path) -> Vec<PathBuf> {
     Vfs::disk().list(folder).unwrap_or_default().into_iter().map(|it| folder.join(it.0)).collect()
 }
 
-/// The file holds tokens, so an error quotes none of it.
+/// Parses one CLI configuration file. It may hold tokens, so no error quotes any of its text.
 fn read_file(path: &Path) -> Result<ConfigFile> {
     let text = Vfs::disk().read_text(path).map_err(|it| FetchError::Settings(it.message))?;
     let unreadable =

@@ -11,7 +11,7 @@ use crate::error::{FetchError, Result};
 use crate::limits;
 
 pub(crate) struct Unpacker {
-    /// A real path.
+    /// The folder to write into, with symlinks resolved.
     top: PathBuf,
     bytes: usize,
     entries: usize,
@@ -57,9 +57,9 @@ impl Unpacker {
         Ok(limits::PACKAGE_BYTES.check(self.bytes)?)
     }
 
-    /// Extracts a hard link to the earlier entry `of` as a copy.
-    pub fn copy(&mut self, name: &Path, of: &Path) -> Result<()> {
-        let original = self.destination(of)?.and_then(|it| File::open(it).ok());
+    /// Extracts the hard link `name` by copying the entry `target`, which was extracted earlier.
+    pub fn copy(&mut self, name: &Path, target: &Path) -> Result<()> {
+        let original = self.destination(target)?.and_then(|it| File::open(it).ok());
         self.file(name, original.ok_or(FetchError::BrokenArchive)?)
     }
 
@@ -76,12 +76,12 @@ impl Unpacker {
             _ = symlink(target, path);
         }
         let is_inside = |path: &Path| path.canonicalize().is_ok_and(|it| it.starts_with(&self.top));
-        let outside =
+        let escaping_links =
             Vec::from_iter(self.links.iter().map(|it| &it.path).filter(|it| !is_inside(it)));
-        if outside.iter().any(|it| is_terraform_file(&file_name(it))) {
+        if escaping_links.iter().any(|it| is_terraform_file(&file_name(it))) {
             return Err(FetchError::Escapes);
         }
-        outside.into_iter().filter(|it| it.is_symlink()).try_for_each(fs::remove_file)?;
+        escaping_links.into_iter().filter(|it| it.is_symlink()).try_for_each(fs::remove_file)?;
         Ok(self.bytes)
     }
 }

@@ -16,13 +16,13 @@ use crate::http::{Authorization, Client};
 use crate::settings::ProcessVariables;
 use crate::{archive, limits};
 
-fn setting(url: &Url, name: &str) -> Option<String> {
+fn query_parameter(url: &Url, name: &str) -> Option<String> {
     url.query_pairs().find(|it| it.0 == name).map(|it| it.1.into())
 }
 
 pub(crate) fn is_archive(url: &Url) -> bool {
     let by_name = || archive::EXTENSIONS.iter().any(|it| url.path().ends_with(it));
-    setting(url, "archive").map_or_else(by_name, |it| it != "false")
+    query_parameter(url, "archive").map_or_else(by_name, |it| it != "false")
 }
 
 /// Returns `client` with the password that the user's `.netrc` has for the host of `url`.
@@ -50,7 +50,8 @@ pub(crate) fn with_netrc<'a>(
     }
 }
 
-/// The source that the page at `url` names.
+/// Requests the page at `url`, and returns the module source that it points to in an
+/// `X-Terraform-Get` header or a `terraform-get` meta tag.
 pub(crate) fn follow(url: &Url, client: &Client) -> Result<(PackageAddress, PathBuf)> {
     static TAG: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let (name, content) =
@@ -62,18 +63,20 @@ pub(crate) fn follow(url: &Url, client: &Client) -> Result<(PackageAddress, Path
     let mut response = client.get(&request_url)?.successful()?;
     let page = String::from_utf8_lossy(&response.bytes()?).into_owned();
     let in_page = || Some(TAG.as_ref()?.captures(&page)?.extract::<1>().1[0].replace("&amp;", "&"));
-    let named = response.header("x-terraform-get").map(String::from).or_else(in_page);
-    PackageAddress::parse_location(&named.ok_or(FetchError::NoLocation)?, &response.url)
+    let source = response.header("x-terraform-get").map(String::from).or_else(in_page);
+    PackageAddress::parse_location(&source.ok_or(FetchError::NoLocation)?, &response.url)
 }
 
 /// Saves the archive in `folder`, and returns the file with a hash of its content.
 pub(crate) fn download(url: &Url, client: &Client, folder: &Path) -> Result<(File, String)> {
-    // The server does not get `archive` or `checksum`. The rest stays as written, as it may be signed.
-    let (mut request_url, is_ours) =
+    // The `archive` and `checksum` parameters are instructions for the downloader, so they are not sent.
+    // The rest of the query is sent exactly as written, because the URL may be signed.
+    let (mut request_url, is_downloader_option) =
         (url.clone(), |it: &&str| it.starts_with("archive=") || it.starts_with("checksum="));
-    let query =
-        Vec::from_iter(url.query().unwrap_or_default().split('&').filter(|it| !is_ours(it)))
-            .join("&");
+    let query = Vec::from_iter(
+        url.query().unwrap_or_default().split('&').filter(|it| !is_downloader_option(it)),
+    )
+    .join("&");
     request_url.set_query(Some(&*query).filter(|it| !it.is_empty()));
     let path = folder.join("archive");
     client
@@ -81,7 +84,7 @@ pub(crate) fn download(url: &Url, client: &Client, folder: &Path) -> Result<(Fil
         .successful()?
         .save(&mut File::create(&path)?, limits::PACKAGE_BYTES)?;
     let bytes = std::fs::read(&path)?;
-    match setting(url, "checksum").is_none_or(|it| has_checksum(&bytes, &it)) {
+    match query_parameter(url, "checksum").is_none_or(|it| has_checksum(&bytes, &it)) {
         true => Ok((File::open(path)?, hex::encode(sha2::Sha256::digest(&bytes)))),
         false => Err(FetchError::Checksum),
     }

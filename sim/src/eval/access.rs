@@ -9,7 +9,7 @@ use crate::source::Span;
 use crate::term::{Callee, Term, TermKind};
 use crate::value::{Map, MapKind, Refinement, Seq, SeqKind, Text, Type, Unknown, Value};
 
-/// What is at the end of `path` within `value`.
+/// Indexes `value` by each key of `path` in turn. Returns `None` if one of them is missing.
 pub fn follow(value: &Value, path: &[Value]) -> Option<Value> {
     path.iter().try_fold(value.clone(), |value, key| element(&value, key, &()).ok())
 }
@@ -57,14 +57,20 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         self.spend(key.contents().parts(), span)?;
         let found = element(&base, &key, &self.surroundings).or_else(|why| {
             inspection::missing_element(&base, &key, is_split, &self.surroundings)
-                .or_else(|| self.by_placeholder(&base, &key, key_term.span))
+                .or_else(|| self.entry_for_placeholder_key(&base, &key, key_term.span))
                 .ok_or_else(|| Error::invalid(span, why))
         })?;
         Ok(found.with_marks_of(&base).with_marks_of(&key))
     }
 
-    /// A fallback for `table[key]` when the key is missing because it is only a placeholder.
-    pub(super) fn by_placeholder(&self, table: &Value, key: &Value, span: Span) -> Option<Value> {
+    /// The fallback for a missing `table[key]` when `key` is a placeholder, such as a guessed region.
+    /// The table presumably has the real key, so its first entry is returned.
+    pub(super) fn entry_for_placeholder_key(
+        &self,
+        table: &Value,
+        key: &Value,
+        span: Span,
+    ) -> Option<Value> {
         self.surroundings.placeholders()?.entry(table, key, span, &self.surroundings)
     }
 
@@ -91,25 +97,26 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             }
             single => (std::slice::from_ref(single), false),
         };
-        let mut taken = Vec::with_capacity(items.len());
+        let mut selected = Vec::with_capacity(items.len());
         for item in items {
             self.spend(1, span)?;
             if !self.is_skipped(item, each)? {
-                taken.push(self.with_item(item.clone(), each)?);
+                selected.push(self.with_item(item.clone(), each)?);
             }
         }
-        if taken.is_empty() && !items.is_empty() {
+        if selected.is_empty() && !items.is_empty() {
             return Err(Error::invalid(span, "the splat reads a map that holds an unknown"));
         }
-        let result = match taken.first() {
-            _ if !is_list => Value::tuple(taken),
-            Some(first) => Value::list(first.ty(), taken),
-            None => Value::list(self.splat_element_type(&source.ty(), each), taken),
+        let result = match selected.first() {
+            _ if !is_list => Value::tuple(selected),
+            Some(first) => Value::list(first.ty(), selected),
+            None => Value::list(self.splat_element_type(&source.ty(), each), selected),
         };
         self.built(result.with_marks_of(&source), span)
     }
 
-    /// Whether a splat skips `item`. Old releases plan a map that has an unknown as an empty map.
+    /// Whether a splat such as `r.*.tags.name` leaves out `item`. Old releases plan a map that contains
+    /// an unknown as an empty map, so they find no `name` in that item's `tags`.
     fn is_skipped(&mut self, item: &Value, each: &Term) -> Result<bool, Error> {
         Ok(match &each.kind {
             TermKind::Attribute(map, _) if self.has(Quirk::SplatSkipsUnknownMaps) => {
@@ -120,7 +127,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         })
     }
 
-    /// Whether `seq` is a set with an unknown element, whose place in the order is not known.
+    /// Whether looping over `seq` must give an unknown. That is so for a set of several elements of
+    /// which one is unknown, because its order and length are not known. Some releases loop anyway.
     pub(super) fn cannot_iterate(&self, seq: &Seq) -> bool {
         !seq.is_length_known() && !self.has(Quirk::SetIterationGuesses)
     }
@@ -146,9 +154,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
     fn with_item(&mut self, item: Value, each: &Term) -> EvalResult {
         self.bound.push(item);
-        let taken = self.value(each);
+        let selected = self.value(each);
         self.bound.pop();
-        taken
+        selected
     }
 }
 
@@ -161,20 +169,24 @@ fn is_call_to(term: &Term, name: &str) -> bool {
 }
 
 /// `base[key]`, without the marks of either.
-fn element(base: &Value, key: &Value, record: &impl AssumptionRecorder) -> Result<Value, Message> {
+fn element(
+    base: &Value,
+    key: &Value,
+    assumptions: &impl AssumptionRecorder,
+) -> Result<Value, Message> {
     let as_key =
         |ty| key.convert(&ty, Quirks::NONE).map_err(|why| message!("invalid index: ", why));
     match base.bare() {
         _ if key.is_null() => Err("an index cannot be null".into()),
         Value::Seq(seq) if !seq.is_set() => {
             let key = as_key(Type::Number)?;
-            inspection::index_by_made_up_key(base, &key, record)
-                .map_or_else(|| of_sequence(seq, &key), Ok)
+            inspection::index_by_made_up_key(base, &key, assumptions)
+                .map_or_else(|| sequence_element(seq, &key), Ok)
         }
         Value::Map(map) => {
             let key = as_key(Type::String)?;
-            of_map(map, &key)
-                .or_else(|why| inspection::index_by_made_up_key(base, &key, record).ok_or(why))
+            map_element(map, &key)
+                .or_else(|why| inspection::index_by_made_up_key(base, &key, assumptions).ok_or(why))
         }
         Value::Opaque(_) if key.is_unknown() => Ok(Value::unknown(Type::Any)),
         Value::Opaque(opaque) => {
@@ -198,7 +210,7 @@ fn element(base: &Value, key: &Value, record: &impl AssumptionRecorder) -> Resul
     }
 }
 
-fn of_sequence(seq: &Seq, key: &Value) -> Result<Value, Message> {
+fn sequence_element(seq: &Seq, key: &Value) -> Result<Value, Message> {
     match (key.bare(), seq.kind()) {
         (Value::Number(index), _) => {
             let found = index.to_usize().and_then(|at| seq.items().get(at)).cloned();
@@ -215,7 +227,7 @@ fn of_sequence(seq: &Seq, key: &Value) -> Result<Value, Message> {
     }
 }
 
-fn of_map(map: &Map, key: &Value) -> Result<Value, Message> {
+fn map_element(map: &Map, key: &Value) -> Result<Value, Message> {
     match (key.as_text(), map.kind()) {
         (Some(name), _) => {
             map.member(name).ok_or_else(|| message!("invalid index: there is no key ", key))
@@ -228,8 +240,9 @@ fn of_map(map: &Map, key: &Value) -> Result<Value, Message> {
 /// A hint for when `name` is missing only because its key starts with a byte order mark.
 /// Spreadsheets put that mark at the start of CSV files, and editors do not show it.
 fn byte_order_mark_hint(object: &Value, name: &str) -> &'static str {
-    let first = object.as_map().and_then(|it| it.keys().last()?.strip_prefix('\u{FEFF}'));
-    if first == Some(name) {
+    let key_without_mark =
+        object.as_map().and_then(|it| it.keys().last()?.strip_prefix('\u{FEFF}'));
+    if key_without_mark == Some(name) {
         ", as its file starts with a byte order mark, which is taken for part of that name"
     } else {
         ""

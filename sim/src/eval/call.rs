@@ -78,11 +78,11 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
         if let ("lookup", [table, key]) = (function.name(), &arguments[..])
             && key.as_str().is_some_and(|name| table.get(name).is_none())
-            && let Some(found) = self.by_placeholder(table, key, span)
+            && let Some(found) = self.entry_for_placeholder_key(table, key, span)
         {
             return Ok(found);
         }
-        let guessed = arguments.iter().find(|it| inspection::is_guessed_list(it)).cloned();
+        let guessed_list = arguments.iter().find(|it| inspection::is_guessed_list(it)).cloned();
         let result = match self.key_of_call(function, &arguments) {
             Some(key) => self.cached(key, |it| it.built_in(function, arguments)),
             None => self.built_in(function, arguments),
@@ -94,7 +94,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 }
                 Ok(result)
             }
-            Err(FunctionError::Invalid(_)) if let Some(list) = guessed => {
+            Err(FunctionError::Invalid(_)) if let Some(list) = guessed_list => {
                 Ok(inspection::refused_list(function.name(), &list, &self.surroundings))
             }
             Err(FunctionError::Invalid(why)) => {

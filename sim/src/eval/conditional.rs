@@ -12,11 +12,11 @@ use crate::value::{Number, Refinement, Type, Value, unify};
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// Evaluates a condition to true, false or unknown. An opaque condition becomes a gap.
     pub fn decision(&mut self, condition: &Term) -> EvalResult {
-        let verdict = self.required(condition, &Type::Bool)?;
-        Ok(if matches!(verdict.bare(), Value::Opaque(_)) {
+        let condition_value = self.required(condition, &Type::Bool)?;
+        Ok(if matches!(condition_value.bare(), Value::Opaque(_)) {
             inspection::undecidable(condition.span)
         } else {
-            verdict
+            condition_value
         })
     }
 
@@ -25,13 +25,13 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         [condition, then, otherwise]: &[Term; 3],
         span: Span,
     ) -> EvalResult {
-        let verdict = self.decision(condition)?;
-        let result = match verdict.as_bool() {
+        let condition_value = self.decision(condition)?;
+        let result = match condition_value.as_bool() {
             Some(true) => self.with_known_condition(then, otherwise, span)?,
             Some(false) => self.with_known_condition(otherwise, then, span)?,
             None => self.with_unknown_condition(then, otherwise, span)?,
         };
-        Ok(result.with_marks_of(&verdict))
+        Ok(result.with_marks_of(&condition_value))
     }
 
     /// The result when the condition is known. The other arm is still evaluated for its type and
@@ -60,8 +60,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         if other.is_unknown() && self.has(Quirk::UnknownHaltsString) {
             return Ok(Value::unknown(Type::Any).with_marks_of(&other));
         }
-        let spreads = other.is_sensitive() && self.surroundings.semantics.spreads_sensitivity();
-        let value = if spreads { value.sensitive() } else { value };
+        let inherits_sensitivity =
+            other.is_sensitive() && self.surroundings.semantics.spreads_sensitivity();
+        let value = if inherits_sensitivity { value.sensitive() } else { value };
         let value_type = value.ty();
         match self.common_type(&value, &other, span)? {
             common if common == value_type => Ok(value),
@@ -83,7 +84,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             && self.has(Quirk::UntakenArmFails)
     }
 
-    /// The result when the condition is unknown: an unknown, refined by what both arms share.
+    /// The result when the condition is unknown. It is an unknown that keeps whatever is true of both
+    /// arms. For example, `unknown ? 1 : 3` is a number from 1 to 3 that is not null.
     fn with_unknown_condition(&mut self, then: &Term, otherwise: &Term, span: Span) -> EvalResult {
         let mut arm = |term| {
             Ok::<_, Error>(
@@ -108,7 +110,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             return Ok(Type::Any);
         }
         types.iter().try_for_each(|ty| self.spend_on_type(ty, span))?;
-        let common = unify(&types).or_else(|| undecided_collection(&types));
+        let common = unify(&types).or_else(|| collection_of_any(&types));
         common
             .or_else(|| inspection::types_agree(a, b, &self.surroundings).then_some(Type::Any))
             .ok_or_else(|| {
@@ -124,9 +126,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 }
 
-/// The common type of two collections where a member has no type yet, such as a bare null. The
-/// element type is then left open.
-fn undecided_collection(types: &[Type; 2]) -> Option<Type> {
+/// The fallback type for two collections that do not unify and that contain something with no type,
+/// such as a bare `null`. It is `map(any)` or `list(any)`.
+fn collection_of_any(types: &[Type; 2]) -> Option<Type> {
     types.iter().flat_map(Type::parts).find(|part| **part == Type::Any)?;
     match types {
         [Type::Object(_) | Type::Map(_), Type::Object(_) | Type::Map(_)] => {
@@ -147,7 +149,8 @@ fn shared_refinement(arms: &[Value; 2]) -> Refinement {
         Refinement { not_null: arms.iter().all(is_not_null), ..Refinement::default() };
     let ty = arms[0].ty();
     if ty == arms[1].ty() && (ty == Type::Number || ty.element().is_some()) {
-        let [(least, most), (other_least, other_most)] = arms.each_ref().map(extent);
+        let [(least, most), (other_least, other_most)] =
+            arms.each_ref().map(number_or_length_bounds);
         refinement.least = least.zip(other_least).map(|(a, b)| a.min(b));
         refinement.most = most.zip(other_most).map(|(a, b)| a.max(b));
     }
@@ -155,7 +158,7 @@ fn shared_refinement(arms: &[Value; 2]) -> Refinement {
 }
 
 /// The bounds of a number, or of a collection's length.
-fn extent(arm: &Value) -> (Option<Number>, Option<Number>) {
+fn number_or_length_bounds(arm: &Value) -> (Option<Number>, Option<Number>) {
     let length = Some(Number::from(arm.children().len()));
     match arm.bare() {
         Value::Seq(seq) if !seq.is_length_known() => (Some(1usize.into()), length),

@@ -1,4 +1,5 @@
-//! Evaluates the literals and data files that a step can replace, with the step's edits applied.
+//! Evaluates the literals and data files that a step can edit. Where a step has edited one, the
+//! edited value is used in place of what the code or the file says.
 
 use super::{Error, EvalResult, Evaluator, Observer};
 use crate::files::tidy;
@@ -6,7 +7,8 @@ use crate::functions::Host;
 use crate::term::{Arrangement, Term};
 use crate::value::{Text, Value};
 
-/// The name by which a step refers to the data file at `path`. Only such names start with a dot.
+/// The name by which a step refers to the data file at `path`, such as `./users.yaml`. It always
+/// starts with a dot, which tells it apart from the name of a literal.
 fn file_name(path: &str, working_folder: &str) -> Text {
     let relative = pathdiff::diff_paths(path, working_folder).unwrap_or(path.into());
     let path = tidy(&relative).to_string_lossy().replace('\\', "/");
@@ -24,13 +26,15 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.observer.input(name, self.edited(name).unwrap_or(written).clone())
     }
 
-    /// Evaluates a collection of expressions, then drops, copies or moves its elements as edited.
+    /// Evaluates a list or map such as `[aws_vpc.a.id, aws_vpc.b.id]`, and then drops, copies or moves
+    /// its elements as a step's edit says. See [`Arrangement`].
     pub(super) fn arranged(&mut self, arrangement: &Arrangement, written: &Term) -> EvalResult {
         let (name, built) = (&arrangement.name, self.value(written)?);
         let layout = self.editable(name, &arrangement.written);
-        let is_plain = self.edited(name).is_none() && !layout.contents().marked;
-        // In the oldest dialect a list may come out longer than it is written.
-        if is_plain || !built.is_parallel_to(&arrangement.written) {
+        let is_unedited = self.edited(name).is_none() && !layout.contents().marked;
+        // The oldest dialect splices `["${var.list}"]`, so the value may have more elements than the
+        // code. Positions in the code then mean nothing, and the edit is ignored.
+        if is_unedited || !built.is_parallel_to(&arrangement.written) {
             return Ok(built);
         }
         let element = |placeholder: &Value| match Arrangement::position(placeholder) {
@@ -47,7 +51,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.built(arranged.with_marks_of(&layout).with_marks_of(&built), written.span)
     }
 
-    /// Evaluates a call that reads a collection, unless a step has replaced its result.
+    /// Evaluates a call such as `yamldecode(file(…))` or `split(…)`. If a step has edited the call's
+    /// result, the edited value is returned and the call is not made.
     pub(super) fn read(&mut self, name: Option<&Text>, call: &Term) -> EvalResult {
         let path = call.decoded_file().map_or(Ok(Value::NULL), |path| self.value(path))?;
         let file = || Some(file_name(path.as_str()?, self.surroundings.working_folder()));

@@ -25,7 +25,7 @@ const MAX_CACHED_TEMPLATES: usize = 256;
 #[derive(Debug)]
 pub(super) struct ParsedTemplate {
     pub lowered: Result<Lowered, Fault>,
-    /// What it cost to parse.
+    /// The units of work that parsing took. Every use of the template is charged this much.
     pub steps: usize,
 }
 
@@ -40,7 +40,7 @@ struct ReadFiles {
 /// The files that one configuration's expressions can read, with their caches.
 #[derive(Debug)]
 pub(crate) struct FileEnvironment {
-    /// Identifies it in cache keys. It is unique within the process.
+    /// Identifies this environment in cache keys. It is unique within the process.
     pub id: u64,
     pub placeholders: Placeholders,
     /// Whether Terraform 0.11 could read all of the code.
@@ -55,11 +55,13 @@ pub(crate) struct FileEnvironment {
     privacies: Mutex<FxHashMap<Text, Privacy>>,
     /// Caches parsed templates, by a hash of the text and the variable names.
     templates: Mutex<FxHashMap<u64, Arc<ParsedTemplate>>>,
-    /// The collections that calls have read from files and strings, by the names that steps use.
+    /// The unedited results of calls such as `yamldecode(file(…))` and `split(…)`. The key is the
+    /// name by which a step edits that result.
     collections: Mutex<BTreeMap<Text, Value>>,
 }
 
-/// The failure for a file that is not read. `why` describes the file.
+/// The error for a file that the simulator declines to read. `why` completes "a file …", as in
+/// "outside the repository".
 pub(super) fn not_read(why: &str) -> FunctionError {
     FunctionError::Unsupported(format!("a file {why} is not read").into())
 }
@@ -96,7 +98,8 @@ impl FileEnvironment {
         })
     }
 
-    /// A path inside the root module names the same file with or without `abspath`.
+    /// Strips the root module's folder from the start of `path`, so that `file("a")` and
+    /// `file(abspath("a"))` are treated as the same file.
     fn relative<'p>(&self, path: &'p str) -> &'p Path {
         Path::new(path).strip_prefix(self.working_folder()).unwrap_or(Path::new(path))
     }
@@ -123,7 +126,7 @@ impl FileEnvironment {
     }
 
     /// The outer `None` is a cache miss, and the inner `None` is a file that does not exist.
-    pub(super) fn already_read(&self, path: &str) -> Option<Option<Arc<[u8]>>> {
+    pub(super) fn cached_contents(&self, path: &str) -> Option<Option<Arc<[u8]>>> {
         self.read.lock().ok()?.by_path.get(self.relative(path)).cloned()
     }
 

@@ -10,8 +10,8 @@ use crate::source::Span;
 use crate::term::NodeId;
 use crate::value::Value;
 
-/// Why an evaluation, a plan or an apply failed. It is one pointer wide, because `try` makes
-/// errors common.
+/// Why an evaluation, a plan or an apply failed. The details are behind a pointer to keep `Result`s
+/// small, since code that uses `try` raises and discards many errors.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{}", .0.fault)]
 pub struct Error(Arc<Details>);
@@ -115,8 +115,8 @@ pub(super) fn hide_if_sensitive(error: Error, collection: &Value) -> Error {
     }
 }
 
-/// Separates the errors that the language may drop, which become the inner error, from an exceeded
-/// limit, which stays the outer error.
+/// Splits the errors of `outcome` in two. An error that `try` or an untaken conditional arm may
+/// ignore becomes `Ok(Err(_))`. An exceeded limit must end the run, so it stays `Err(_)`.
 pub(super) fn droppable<T>(outcome: Result<T, Error>) -> Result<Result<T, Error>, Error> {
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::TooLarge(_)) => Err(error),

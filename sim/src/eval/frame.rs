@@ -21,8 +21,8 @@ pub(crate) struct Frame {
     /// The key of each module instance from the root to this one.
     pub keys: Arc<[Key]>,
     pub each_value: Value,
-    /// The value of each declaration, by slot. A call's start holds a gap if its instances could not
-    /// be determined.
+    /// The value of each declaration, by slot. The slot of a module call's start node holds a gap if
+    /// the call's `count` or `for_each` could not be evaluated.
     values: Vec<Value>,
 }
 
@@ -32,7 +32,7 @@ impl Frame {
     }
 }
 
-/// The instances of one call in one instance of its caller.
+/// The module instances that one `module` block creates within one instance of the calling module.
 #[derive(Clone)]
 pub(crate) struct CallInstances {
     pub kind: RepetitionKind,
@@ -43,9 +43,9 @@ pub(crate) struct CallInstances {
 #[derive(Default)]
 pub(crate) struct FrameTable {
     frames: Vec<Frame>,
-    of_module: FxHashMap<ModuleId, Range<usize>>,
-    /// By the calling frame and the slot of the call's start. `None` if its instances could not be
-    /// determined.
+    frames_by_module: FxHashMap<ModuleId, Range<usize>>,
+    /// The instances of each module call. The key is the caller's frame and the slot of the call's
+    /// start node. The value is `None` if the instances could not be determined.
     calls: FxHashMap<(FrameId, Slot), Option<CallInstances>>,
 }
 
@@ -112,19 +112,19 @@ impl<'a> Frames<'a> {
     }
 
     pub fn of_module(&self, module: ModuleId) -> impl Iterator<Item = FrameId> + use<> {
-        let current = self.current.of_module.get(&module);
-        let range = current.or_else(|| self.earlier?.of_module.get(&module));
+        let current = self.current.frames_by_module.get(&module);
+        let range = current.or_else(|| self.earlier?.frames_by_module.get(&module));
         range.cloned().unwrap_or_default().map(FrameId)
     }
 
     /// Whether this walk created the module's frames, so that all their values must be evaluated.
     pub fn are_new(&self, module: ModuleId) -> bool {
-        self.current.of_module.contains_key(&module)
+        self.current.frames_by_module.contains_key(&module)
     }
 
-    /// Assigns the frames from the id `first` onwards to `module`.
+    /// Records that every frame created since the id `first` is an instance of `module`.
     pub fn close_module(&mut self, module: ModuleId, first: usize) {
-        self.current.of_module.insert(module, first..self.next_number());
+        self.current.frames_by_module.insert(module, first..self.next_number());
     }
 
     pub fn call(&self, caller: FrameId, start: Slot) -> Option<&CallInstances> {

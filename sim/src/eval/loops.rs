@@ -51,9 +51,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 _ => at.into(),
             };
             self.bound.extend([key, element.clone()]);
-            let visited = self.visit(each, &mut results);
+            let outcome = self.visit(each, &mut results);
             self.bound.truncate(self.bound.len() - 2);
-            visited.map_err(|error| hide_if_sensitive(error, &collection))?;
+            outcome.map_err(|error| hide_if_sensitive(error, &collection))?;
             self.spend(1, span)?;
             limits::VALUE_PARTS
                 .check(results.parts)
@@ -63,36 +63,37 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         self.built(results.finish(each)?.with_marks(marks), span)
     }
 
-    /// Terraform first evaluates a filter on an unknown element, so a filter can fail even when the
-    /// collection is empty.
+    /// Evaluates the `if` clause of a loop over an empty collection, only to see whether it fails.
+    /// Terraform does the same, with an unknown key and value.
     fn check_filter(&mut self, filter: &Term) -> Result<(), Error> {
         let earlier_may_fail = self.may_fail_later;
         self.bound.extend([Value::unknown(Type::Any), Value::unknown(Type::Any)]);
-        let verdict = self.decision(filter);
+        let filter_value = self.decision(filter);
         self.bound.truncate(self.bound.len() - 2);
         self.may_fail_later = earlier_may_fail;
-        verdict.map(drop)
+        filter_value.map(drop)
     }
 
     fn visit(&mut self, each: &Loop, results: &mut LoopResults) -> Result<(), Error> {
         if let Some(filter) = &each.filter {
-            let verdict = self.decision(filter)?;
-            if !results.accept(&verdict) || verdict.as_bool() == Some(false) {
+            let filter_value = self.decision(filter)?;
+            if !results.note_filter_or_key(&filter_value) || filter_value.as_bool() == Some(false) {
                 return Ok(());
             }
         }
-        // An object's key cannot carry marks, so the key's origins go on the value.
-        let mut of_key = Marks::default();
+        // An object's key cannot carry marks, so the record of where the key came from is put on the
+        // value that is stored under it.
+        let mut key_marks = Marks::default();
         if let Some(key) = &each.key {
             let key = self.required(key, &Type::String)?;
-            if !results.accept(&key) {
+            if !results.note_filter_or_key(&key) {
                 return Ok(());
             }
             results.parts += key.contents().parts() - 1;
             results.keys.extend(key.as_text().cloned());
-            of_key.origins.extend(key.marks().iter().flat_map(|it| &it.origins));
+            key_marks.origins.extend(key.marks().iter().flat_map(|it| &it.origins));
         }
-        let value = self.memoised_value(&each.dependencies, &each.value)?.with_marks(of_key);
+        let value = self.memoised_value(&each.dependencies, &each.value)?.with_marks(key_marks);
         results.parts += value.contents().parts();
         results.values.push(value);
         Ok(())
@@ -101,14 +102,14 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
 impl LoopResults {
     /// Records the marks of a filter or a key, and returns whether it is known.
-    fn accept(&mut self, control: &Value) -> bool {
-        self.marks.sensitive |= control.is_sensitive();
-        self.marks.privacy = self.marks.privacy.max(control.privacy());
-        if control.is_unknown() {
-            self.marks.add_outer(control);
+    fn note_filter_or_key(&mut self, filter_or_key: &Value) -> bool {
+        self.marks.sensitive |= filter_or_key.is_sensitive();
+        self.marks.privacy = self.marks.privacy.max(filter_or_key.privacy());
+        if filter_or_key.is_unknown() {
+            self.marks.add_outer(filter_or_key);
             self.is_shape_unknown = true;
         }
-        !control.is_unknown()
+        !filter_or_key.is_unknown()
     }
 
     fn finish(self, each: &Loop) -> EvalResult {

@@ -12,7 +12,7 @@ use std::hash::{Hash, Hasher};
 use foldhash::quality::FoldHasher;
 use rustc_hash::FxHashMap;
 
-use super::work::Notes;
+use super::work::ImplicitInputs;
 use super::{Error, EvalResult, Evaluator, Observer};
 use crate::address::Key;
 use crate::functions::Function;
@@ -21,12 +21,13 @@ use crate::source::Span;
 use crate::term::{Constraint, LazyDependencies, Selector, Term, TermInput, TermInputs};
 use crate::value::{ConversionError, Digest, Text, Value, fingerprint};
 
-/// How much one generation of the cache holds, in parts of values. A part is about 32 bytes.
+/// The capacity of one generation of the cache, in the unit of `Contents::parts`. One part is a
+/// scalar, a collection's header or about 32 bytes of a string.
 const GENERATION_PARTS: usize = 800_000;
 const PARTS_PER_ENTRY: usize = 4;
-/// A result that took fewer steps is not worth the memory.
+/// A result that took less work than this to compute is not worth the memory to cache.
 const MIN_STEPS: usize = 48;
-/// A call with smaller arguments is cheaper to make than to look up.
+/// If a call's arguments have fewer parts than this, making the call is faster than a cache lookup.
 const MIN_ARGUMENT_PARTS: usize = 8;
 
 /// What every expression of a walk may depend on, besides the values that it refers to.
@@ -34,9 +35,9 @@ const MIN_ARGUMENT_PARTS: usize = 8;
 pub(crate) struct MemoContext {
     /// A hash of the walk's settings.
     settings: u64,
-    /// The data files that steps have replaced, as a bit set like [`Notes::data_files`].
+    /// The data files whose contents a step has edited, as a bit set like [`ImplicitInputs::data_files`].
     edited_files: u64,
-    /// A hash of the values that replace those files.
+    /// A hash of the edited contents of those files.
     edits: u64,
 }
 
@@ -46,7 +47,7 @@ impl MemoContext {
         settings.hash(&mut hasher);
         let settings = hasher.finish();
         for (name, value) in literals.iter().filter(|(name, _)| name.starts_with('.')) {
-            edited_files |= bit_of(name);
+            edited_files |= data_file_bit(name);
             name.hash(&mut hasher);
             value.write_fingerprint(&mut hasher);
         }
@@ -54,17 +55,17 @@ impl MemoContext {
     }
 }
 
-fn bit_of(data_file: &Text) -> u64 {
+fn data_file_bit(data_file: &Text) -> u64 {
     1 << Digest::default().and(data_file).below(u64::BITS as usize)
 }
 
 /// The side effects of an evaluation, which are replayed when its value is reused.
 #[derive(Clone, Copy)]
 pub(super) struct Effects {
-    asked: Consulted,
-    notes: Notes,
+    consulted_semantics: Consulted,
+    implicit_inputs: ImplicitInputs,
     may_fail_later: bool,
-    has_read_order: bool,
+    depends_on_id_order: bool,
 }
 
 /// A cached value, with the effects and the costs to replay on a hit.
@@ -78,8 +79,9 @@ struct CacheEntry {
     parts: usize,
 }
 
-/// A cache with two generations. When the young one is full it replaces the old one. A hit in the
-/// old generation moves the entry to the young one, so entries that are in use survive.
+/// A cache with two generations. When the young one is full, the old one is discarded and the young
+/// one becomes the old one. A hit in the old generation moves the entry back to the young one, so
+/// entries that are in use survive.
 #[derive(Default)]
 struct MemoCache {
     young: FxHashMap<u64, CacheEntry>,
@@ -97,7 +99,7 @@ impl MemoCache {
     fn find(&mut self, key: &mut u64, semantics: Semantics) -> Option<CacheEntry> {
         loop {
             let entry = self.get(*key)?;
-            if entry.effects.asked.is_same_under(entry.semantics, semantics) {
+            if entry.effects.consulted_semantics.is_same_under(entry.semantics, semantics) {
                 return Some(entry);
             }
             *key = key.wrapping_add(1);
@@ -125,28 +127,35 @@ impl MemoCache {
 }
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
-    /// Runs `work`, and returns its result with only the effects that it caused.
+    /// Runs `work`, and returns its result and its side effects, without those of earlier evaluations.
+    /// Afterwards the evaluator has both sets of effects, as if `work` had been called directly.
     pub(super) fn with_effects<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Effects) {
-        let earlier_notes = self.surroundings.work.take_notes();
+        let earlier_inputs = self.surroundings.work.take_implicit_inputs();
         let earlier_may_fail = std::mem::take(&mut self.may_fail_later);
-        let had_read_order = std::mem::take(&mut self.depends_on_id_order);
-        let (result, asked) = Consulted::during(|| work(self));
-        let (notes, may_fail_later, has_read_order) =
-            (self.surroundings.work.notes(), self.may_fail_later, self.depends_on_id_order);
+        let earlier_depends_on_order = std::mem::take(&mut self.depends_on_id_order);
+        let (result, consulted_semantics) = Consulted::during(|| work(self));
+        let (implicit_inputs, may_fail_later, depends_on_id_order) = (
+            self.surroundings.work.implicit_inputs(),
+            self.may_fail_later,
+            self.depends_on_id_order,
+        );
         self.replay(Effects {
-            asked,
-            notes: earlier_notes,
+            consulted_semantics,
+            implicit_inputs: earlier_inputs,
             may_fail_later: earlier_may_fail,
-            has_read_order: had_read_order,
+            depends_on_id_order: earlier_depends_on_order,
         });
-        (result, Effects { asked, notes, may_fail_later, has_read_order })
+        (
+            result,
+            Effects { consulted_semantics, implicit_inputs, may_fail_later, depends_on_id_order },
+        )
     }
 
     pub(super) fn replay(&mut self, effects: Effects) {
-        effects.asked.record();
-        self.surroundings.work.add_notes(effects.notes);
+        effects.consulted_semantics.record();
+        self.surroundings.work.add_implicit_inputs(effects.implicit_inputs);
         self.may_fail_later |= effects.may_fail_later;
-        self.depends_on_id_order |= effects.has_read_order;
+        self.depends_on_id_order |= effects.depends_on_id_order;
     }
 
     /// The value of `term`, from the cache if its `dependencies` are unchanged.
@@ -172,8 +181,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    /// The cache key of a call, or `None` if it is not worth caching. Functions on text cost the
-    /// most for the size of their arguments.
+    /// The cache key of a call, or `None` if the call is not worth caching. Only functions that read
+    /// files, or that parse or print large arguments, take longer than hashing those arguments.
     pub(super) fn key_of_call(&self, function: &Function, arguments: &[Value]) -> Option<u64> {
         let size = || arguments.iter().map(|it| it.contents().parts()).sum::<usize>();
         let is_costly = function.depends_on_files()
@@ -189,7 +198,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 
     pub(super) fn note_data_file(&self, name: &Text) {
-        self.surroundings.work.add_notes(Notes::of_data_files(bit_of(name)));
+        self.surroundings
+            .work
+            .add_implicit_inputs(ImplicitInputs::of_data_files(data_file_bit(name)));
     }
 
     /// `given`, converted to the `constraint` of the variable that is declared at `declaration`.
@@ -227,14 +238,16 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         work: impl FnOnce(&mut Self) -> Result<Value, E>,
     ) -> Result<Value, E> {
         let semantics = self.surroundings.semantics;
-        // The data files that `work` reads are known only after it has run. If it read an edited
-        // file, the edits are part of the key, so both keys are looked up.
+        // A result that read an edited data file is stored under a key that includes the edits. Which
+        // files `work` reads is not known until it has run, so both keys are looked up.
         let (edited_files, edits) = self.context.map_or((0, 0), |it| (it.edited_files, it.edits));
-        let reads_edits = |effects: &Effects| effects.notes.data_files & edited_files != 0;
+        let reads_edits =
+            |effects: &Effects| effects.implicit_inputs.data_files & edited_files != 0;
         let (mut key, mut key_with_edits) = (key, key ^ edits);
         let found = CACHE.with_borrow_mut(|cache| {
-            let plain = cache.find(&mut key, semantics).filter(|it| !reads_edits(&it.effects));
-            plain.or_else(|| {
+            let without_edits =
+                cache.find(&mut key, semantics).filter(|it| !reads_edits(&it.effects));
+            without_edits.or_else(|| {
                 (edited_files != 0).then(|| cache.find(&mut key_with_edits, semantics))?
             })
         });
@@ -249,9 +262,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             (self.surroundings.work.spent(), self.terms, self.cached_steps);
         let (result, effects) = self.with_effects(work);
         let value = result?;
-        if !effects.notes.is_volatile && self.surroundings.work.spent() - spent >= MIN_STEPS {
+        if !effects.implicit_inputs.is_volatile
+            && self.surroundings.work.spent() - spent >= MIN_STEPS
+        {
             let (steps, terms) = (self.surroundings.work.spent() - spent, self.terms - terms);
-            // Memory that nested entries already account for is not counted again.
+            // The entry's size is estimated from the work that built it. Work that went into inner cached
+            // values is left out, because their entries already count that memory.
             let exclusive_steps = steps.saturating_sub(self.cached_steps - cached);
             let parts = PARTS_PER_ENTRY + value.contents().parts().min(exclusive_steps);
             self.cached_steps = cached + steps;
@@ -287,9 +303,10 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         hasher.finish()
     }
 
-    /// Hashes the part of `whole` that `path` selects. It stops early where the rest of the value
-    /// could affect the result: a mark on a container does, and in some releases so does an unknown
-    /// anywhere in `whole`.
+    /// Hashes only the part of `whole` that `path` selects, so that `local.rules["a"]` stays cached
+    /// when `local.rules["b"]` changes. More is hashed where more can affect the result: all of a
+    /// container that has a mark, and all of `whole` if it contains an unknown, since some releases
+    /// then treat all of it as unknown.
     fn hash_part(&self, whole: &Value, path: &[Selector], hasher: &mut FoldHasher) {
         let (mut part, mut depth) = (whole, 0u8);
         for selector in path.iter().filter(|_| whole.is_wholly_known()) {

@@ -43,7 +43,8 @@ use crate::{limits, message};
 
 type EvalResult = Result<Value, Error>;
 
-/// Converting between a number and a string is slow compared with other steps.
+/// The units of work for converting between a number and a string, for each part of the value. The
+/// conversion is slow compared with other operations.
 const STEPS_PER_PRINTED_PART: usize = 8;
 
 /// The value of an expression that refers to nothing, such as a variable's default.
@@ -69,12 +70,13 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub surroundings: EvalHost<'a>,
     pub observer: &'a mut O,
     pub frames: Frames<'a>,
-    /// Replacements for [`TermKind::Editable`].
+    /// The values that steps have given to editable literals and data files, by name. See
+    /// [`TermKind::Editable`].
     pub literals: Option<&'a BTreeMap<Text, Value>>,
     /// The spans at which an error becomes a gap and does not stop the run.
     pub excused: Option<&'a BTreeSet<Span>>,
     pub workspace: Text,
-    /// `count.index` or `each.key`, `each.value`, and `self`.
+    /// The values of `count.index` or `each.key`, of `each.value` and of `self`, in that order.
     pub key: Key,
     pub each_value: Value,
     pub self_object: Value,
@@ -83,9 +85,9 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     /// What memoised terms depend on besides their inputs. If `None`, only function calls and the
     /// conversions of variables are cached.
     pub context: Option<MemoContext>,
-    /// How many terms it has evaluated or reused. A shared term counts as one.
+    /// How many terms have been evaluated or reused from the cache. A shared term counts as one.
     pub terms: usize,
-    /// How many of the steps spent went into values that the cache holds.
+    /// How much of the work so far went into values that are in the memo cache.
     cached_steps: usize,
     /// The module instance that terms are evaluated in.
     frame: FrameId,
@@ -93,7 +95,8 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     bound: Vec<Value>,
     /// The results of the current declaration's shared terms, by cache slot.
     shared: Vec<Option<(EvalResult, memo::Effects)>>,
-    /// Whether an operation on an unknown could still fail once the value is known. `try` needs this.
+    /// Whether an operation on an unknown could still fail once the value is known, as
+    /// `unknown_map["a"]` could. `try` then cannot tell yet which argument it will return.
     may_fail_later: bool,
 }
 
@@ -120,7 +123,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         }
     }
 
-    /// Prepares to evaluate a declaration with `caches` shared terms in the module instance `frame`.
+    /// Prepares to evaluate one declaration in the module instance `frame`. `caches` is the number
+    /// of [`TermKind::Shared`] terms in the declaration, each of which needs a slot for its result.
     pub fn focus(&mut self, frame: FrameId, caches: usize) {
         self.frame = frame;
         self.observer.module_instance(self.frames.get(frame).map_or(&[], |it| &it.keys));
@@ -189,7 +193,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
                 let values = self.values(members)?;
                 self.built(Value::keyed(MapKind::Object, keys.clone(), values), span)
             }
-            TermKind::Object(sides) => self.object(sides, span),
+            TermKind::Object(keys_and_values) => self.object(keys_and_values, span),
             TermKind::Blocks(parts) => self.blocks(parts, span),
             TermKind::Attribute(base, name) => self.attribute(base, name, span),
             TermKind::Index(pair) => self.index(&pair[0], &pair[1], span),
@@ -257,7 +261,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         Ok(if !value.is_wholly_known() && self.has(quirk) { value.collapsed() } else { value })
     }
 
-    /// Records that the order of `sorted` depends on made-up values, if it does.
+    /// Sets `depends_on_id_order` if the collection `sorted` has several elements and contains a
+    /// made-up value. With real values, its order might be different.
     pub fn note_order(&mut self, sorted: &Value) {
         self.depends_on_id_order =
             self.depends_on_id_order || (sorted.children().len() > 1 && sorted.has_made_up());
@@ -291,7 +296,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         value.within_limits().map_err(|limit| Error::too_large(span, limit))
     }
 
-    /// In the oldest dialect, a quoted list inside brackets, as in `["${var.list}"]`, is flattened.
+    /// Evaluates `[a, b]`. In the oldest dialect, an interpolated list is spliced into the result, so
+    /// `["${var.list}"]` is the same as `var.list`.
     fn tuple(&mut self, terms: &[Term], span: Span) -> EvalResult {
         let values = self.values(terms)?;
         let is_quoted = |term: &Term| matches!(term.unshared().kind, TermKind::Interpolation(_));
@@ -316,9 +322,9 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         self.built(Value::tuple(items), span)
     }
 
-    fn object(&mut self, sides: &[Term], span: Span) -> EvalResult {
+    fn object(&mut self, keys_and_values: &[Term], span: Span) -> EvalResult {
         let (mut entries, mut marks, mut is_known) = (Vec::new(), Marks::default(), true);
-        for pair in sides.chunks_exact(2) {
+        for pair in keys_and_values.chunks_exact(2) {
             let (key, value) = (self.required(&pair[0], &Type::String)?, self.value(&pair[1])?);
             marks.sensitive |= key.is_sensitive();
             marks.privacy = marks.privacy.max(key.privacy());
@@ -347,7 +353,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     }
 }
 
-/// An expression outside any module, with its variables bound by position.
+/// A lowered expression that belongs to no module, such as a template file. The term refers to its
+/// variables by their position.
 #[derive(Debug)]
 struct Lowered {
     term: Term,

@@ -1,5 +1,5 @@
-//! Hooks for watching a run. The search uses [`Unobserved`], which compiles to nothing. Every other
-//! observer is called through `dyn`, so the evaluator is compiled only twice.
+//! Hooks for watching a run. Runs that only try edits use [`Unobserved`], which compiles to nothing.
+//! Every other observer is called through `dyn`, so the generic evaluator is compiled only twice.
 
 use super::Error;
 use crate::address::{Address, Key};
@@ -10,16 +10,17 @@ use crate::value::{Text, Value};
 /// so an observer can add marks. Such marks are not stored in the state.
 #[allow(unused_variables)]
 pub trait Observer {
-    /// A declaration is about to be evaluated. `None` follows the last.
+    /// A declaration is about to be evaluated. After the last one, this is called with `None`.
     fn node(&mut self, node: Option<NodeId>) {}
 
-    /// Whether it must see each term of the current declaration. If not, values may be reused.
+    /// Whether the observer must see every term of the current declaration. If not, the evaluator may
+    /// skip terms by reusing cached values.
     #[inline]
     fn watches_terms(&self) -> bool {
         true
     }
 
-    /// A declaration took this many terms, whether they were evaluated or reused.
+    /// Reports how many terms a declaration's evaluation visited, including those that were cached.
     #[inline]
     fn terms_counted(&mut self, terms: usize) {}
 
@@ -33,7 +34,7 @@ pub trait Observer {
         outcome
     }
 
-    /// A root variable, or a literal that a step can edit.
+    /// The value of a root variable, or of a literal that a step can edit, is about to be used.
     #[inline]
     fn input(&mut self, name: &Text, value: Value) -> Value {
         value
@@ -47,7 +48,7 @@ pub trait Observer {
     #[inline]
     fn arguments(&mut self, address: &Address, arguments: &Value) {}
 
-    /// An instance, as references to it will see it.
+    /// The object that references to the instance at `address` will evaluate to.
     #[inline]
     fn instance(&mut self, address: &Address, value: Value) -> Value {
         value
@@ -69,7 +70,8 @@ pub trait Observer {
         false
     }
 
-    /// The [side input](crate::config::SideInput) of one instance of `node`.
+    /// The settings of one instance of `node` that do not affect the simulated plan. See
+    /// [`SideInput`](crate::config::SideInput).
     fn side_input(&mut self, node: NodeId, key: &Key, value: &Value) {}
 
     /// The value of a variable, local or output in one module instance.

@@ -19,7 +19,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let result = match operand.bare() {
             Value::Bool(flag) => Value::Bool(!flag),
             Value::Number(number) => Value::Number(number.negated()),
-            _ => self.undecided(ty, "negate", std::slice::from_ref(&operand)),
+            _ => self.unknown_or_opaque(ty, "negate", std::slice::from_ref(&operand)),
         };
         Ok(result.with_marks_of(&operand))
     }
@@ -76,7 +76,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 Value::unsupported(span, "a division by zero is infinite, which is not simulated")
             }
             Some(Err(why)) => return Err(Error::invalid(span, why)),
-            None => self.undecided(Type::Number, "arithmetic", &operands),
+            None => self.unknown_or_opaque(Type::Number, "arithmetic", &operands),
         };
         self.spend(result.contents().parts() - 1, span)?;
         Ok(result.with_marks_of(&operands[0]).with_marks_of(&operands[1]))
@@ -103,12 +103,13 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let lowest = least.zip(other_most).map_or(Ordering::Less, |(a, b)| a.cmp(b));
         let highest = most.zip(other_least).map_or(Ordering::Greater, |(a, b)| a.cmp(b));
         let are_numbers = operands.iter().all(|it| it.as_number().is_some());
-        // Terraform decides a comparison with an unknown only if the two ranges do not touch.
+        // With an unknown operand, Terraform knows the result only if the operands' ranges of possible
+        // values do not overlap. For example, an unknown that is at least 2 is greater than 1.
         let result = match are_numbers || (lowest == highest && lowest.is_ne()) {
             true => Value::Bool(accepts(lowest)),
             false => match inspection::compare_with_zero(&operands, &self.surroundings) {
                 Some(order) => Value::Bool(accepts(order)),
-                None => self.undecided(Type::Bool, "compare", &operands),
+                None => self.unknown_or_opaque(Type::Bool, "compare", &operands),
             },
         };
         Ok(result.with_marks_of(&operands[0]).with_marks_of(&operands[1]))
@@ -118,8 +119,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let span = left.span.to(right.span);
         let (mut left, mut right) = (self.value(left)?, self.value(right)?);
         let sizes = [left.contents(), right.contents()];
-        let marked = sizes.iter().filter(|it| it.marked).map(|it| it.parts());
-        let parts = sizes[0].parts().min(sizes[1].parts()) + marked.sum::<usize>();
+        let marked_sizes = sizes.iter().filter(|it| it.marked).map(|it| it.parts());
+        let parts = sizes[0].parts().min(sizes[1].parts()) + marked_sizes.sum::<usize>();
         self.spend(parts / limits::COMPARED_PER_STEP, span)?;
         let quirks = self.surroundings.semantics.quirks;
         let is_primitive = |it: &Value| it.children().is_empty() && it.ty().is_primitive();
@@ -149,18 +150,18 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             return Ok(if decisive { *a || *b } else { *a && *b }.into());
         }
         let short_circuits = !self.has(Quirk::NoShortCircuit);
-        let settled = |outcome: &EvalResult| {
+        let short_circuit_result = |outcome: &EvalResult| {
             // `&&` treats null as false.
-            let settles =
+            let is_decisive =
                 |it: &&Value| it.as_bool() == Some(decisive) || (it.is_null() && !decisive);
-            let operand = outcome.as_ref().ok().filter(settles).filter(|_| short_circuits)?;
+            let operand = outcome.as_ref().ok().filter(is_decisive).filter(|_| short_circuits)?;
             Some(Value::Bool(decisive).with_marks_of(operand))
         };
-        if let Some(result) = settled(&first) {
+        if let Some(result) = short_circuit_result(&first) {
             self.may_fail_later = earlier_may_fail;
             return Ok(result);
         }
-        if let Some(result) = settled(&second) {
+        if let Some(result) = short_circuit_result(&second) {
             return Ok(result);
         }
         let operands = match (first, second) {
@@ -176,7 +177,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 decisive.into()
             }
             [Some(_), Some(_)] => (!decisive).into(),
-            _ => self.undecided(Type::Bool, "logic", &operands),
+            _ => self.unknown_or_opaque(Type::Bool, "logic", &operands),
         };
         Ok(result.with_marks_of(&operands[0]).with_marks_of(&operands[1]))
     }
@@ -190,8 +191,9 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
     }
 
-    /// The result of an operation that cannot be computed: unknown if an operand is, and else opaque.
-    fn undecided(&self, ty: Type, operation: &str, operands: &[Value]) -> Value {
+    /// The result of an operation that cannot be computed. It is unknown if an operand is unknown.
+    /// Otherwise it is opaque: Terraform would know it, but the simulator does not.
+    fn unknown_or_opaque(&self, ty: Type, operation: &str, operands: &[Value]) -> Value {
         match operands.iter().any(Value::is_unknown) {
             true => Value::unknown_result(ty, self.surroundings.semantics.quirks),
             false => Value::opaque(operation, operands),

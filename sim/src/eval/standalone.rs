@@ -12,9 +12,10 @@ use crate::value::Value;
 pub struct Standalone(FileEnvironment);
 
 impl Standalone {
-    /// `file()` reads from `folder`, within its repository or one of the `others`.
-    pub fn new(folder: Folder, others: Vec<PathBuf>) -> Standalone {
-        Standalone(FileEnvironment::new(folder, others, false))
+    /// An evaluator whose `file()` calls are relative to `folder`. They may read only within the
+    /// repository that contains `folder`, or within one of `extra_folders`.
+    pub fn new(folder: Folder, extra_folders: Vec<PathBuf>) -> Standalone {
+        Standalone(FileEnvironment::new(folder, extra_folders, false))
     }
 
     /// Evaluates `expr`, which may refer only to the members of `variables`.

@@ -1,5 +1,5 @@
-//! The [`Host`] that built-in functions run in. It gives them the semantics, the moment of the run,
-//! the configuration's files and the rendering of templates.
+//! The [`Host`] that built-in functions run in. It tells them which release is simulated and when
+//! the call happens, reads the configuration's files for them, and renders their templates.
 
 use std::sync::Arc;
 
@@ -13,9 +13,10 @@ use crate::source::{FileId, Span};
 use crate::syntax;
 use crate::value::{Digest, Value, is_made_up};
 
-/// A template may render another. This limit and the limit on nesting together bound the stack.
+/// How deeply `templatefile` calls may nest. With the limit on the nesting of expressions, this
+/// prevents a stack overflow.
 const MAX_TEMPLATE_DEPTH: usize = 8;
-/// Finding a file takes several system calls.
+/// The units of work charged for looking up a file, which takes several system calls.
 const STEPS_PER_FILE: usize = 400;
 const STEPS_PER_PUNCTUATION_MARK: usize = 4;
 
@@ -62,7 +63,8 @@ impl<'a> EvalHost<'a> {
         Ok(environment)
     }
 
-    /// `None` in a template, since its spans do not refer to the configuration's files.
+    /// The configuration's placeholder values. They are looked up by the span of the code that reads
+    /// them, so this is `None` in a template file, whose spans are not in the configuration's sources.
     pub fn placeholders(&self) -> Option<&'a Placeholders> {
         self.environment.filter(|_| self.template_depth == 0).map(|it| &it.placeholders)
     }
@@ -96,7 +98,7 @@ impl Host for EvalHost<'_> {
     }
 
     fn read_file(&self, path: &str) -> Result<Option<Arc<[u8]>>, FunctionError> {
-        let cached = self.environment.and_then(|it| it.already_read(path));
+        let cached = self.environment.and_then(|it| it.cached_contents(path));
         let bytes = cached.map_or_else(|| self.files_for(path)?.read(path), Ok)?;
         self.spend(bytes.as_ref().map_or(0, |bytes| bytes.len() / BYTES_PER_STEP))?;
         Ok(bytes)
@@ -137,8 +139,8 @@ impl Host for EvalHost<'_> {
                 error.fault().message.clone()
             )),
         })?;
-        // A new gap has a span in the template, which is not among the sources. Returning a failure
-        // moves the gap to the call.
+        // A gap that arose inside the template has a span that no report can show, because templates
+        // are not among the sources. Failing here makes the caller create a gap at the function call.
         match rendered
             .deep_marks()
             .gap

@@ -1,5 +1,8 @@
-//! Counts the evaluation steps of one plan, which bound its time and memory, and records the
+//! Counts the work of one plan, so that its time and memory can be limited, and records the
 //! assumptions that it made.
+//!
+//! Work is measured in *evaluation steps*. One is about the cost of evaluating one term, and has
+//! nothing to do with the steps of a scenario.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -18,26 +21,28 @@ pub(crate) struct Work(Rc<Counter>);
 struct Counter {
     limit: Limit,
     spent: Cell<usize>,
-    /// The keys that a function's cache would hold if it had started empty. Costs are based on this
-    /// set, since the real cache depends on what its thread ran before.
-    cached: RefCell<FxHashSet<Text>>,
-    notes: Cell<Notes>,
+    /// The keys, such as regular expressions, whose compilation this plan has already paid for. The
+    /// real cache of compiled results cannot decide what is charged, because it depends on what the
+    /// thread ran before, and the count must be the same in every run.
+    paid_keys: RefCell<FxHashSet<Text>>,
+    implicit_inputs: Cell<ImplicitInputs>,
 }
 
-/// What a result depends on besides its inputs.
+/// What an evaluation relied on besides the values that it refers to.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Notes {
+pub(super) struct ImplicitInputs {
     /// A bit for each [`Assumption`].
     assumed: u8,
     /// Whether a volatile function, such as `uuid`, was called.
     pub is_volatile: bool,
-    /// The data files that were read, each as one bit of a hash of its name.
+    /// The data files that were read, as a bit set. A hash of each file's name chooses its bit, so
+    /// two files may share one.
     pub data_files: u64,
 }
 
-impl Notes {
-    pub fn of_data_files(data_files: u64) -> Notes {
-        Notes { data_files, ..Notes::default() }
+impl ImplicitInputs {
+    pub fn of_data_files(data_files: u64) -> ImplicitInputs {
+        ImplicitInputs { data_files, ..ImplicitInputs::default() }
     }
 }
 
@@ -52,12 +57,12 @@ impl Work {
         Work(Rc::new(Counter {
             limit,
             spent: Cell::new(0),
-            cached: RefCell::default(),
-            notes: Cell::default(),
+            paid_keys: RefCell::default(),
+            implicit_inputs: Cell::default(),
         }))
     }
 
-    /// Counts `steps`, and leaves the check to the next [`Work::spend`].
+    /// Counts `steps` without checking the limit. The next [`Work::spend`] checks it.
     #[inline]
     pub fn add(&self, steps: usize) {
         self.0.spent.set(self.0.spent.get().saturating_add(steps));
@@ -73,16 +78,16 @@ impl Work {
         self.0.spent.get()
     }
 
-    pub(super) fn notes(&self) -> Notes {
-        self.0.notes.get()
+    pub(super) fn implicit_inputs(&self) -> ImplicitInputs {
+        self.0.implicit_inputs.get()
     }
 
-    pub(super) fn take_notes(&self) -> Notes {
-        self.0.notes.take()
+    pub(super) fn take_implicit_inputs(&self) -> ImplicitInputs {
+        self.0.implicit_inputs.take()
     }
 
-    pub(super) fn add_notes(&self, more: Notes) {
-        self.0.notes.update(|it| Notes {
+    pub(super) fn add_implicit_inputs(&self, more: ImplicitInputs) {
+        self.0.implicit_inputs.update(|it| ImplicitInputs {
             assumed: it.assumed | more.assumed,
             is_volatile: it.is_volatile || more.is_volatile,
             data_files: it.data_files | more.data_files,
@@ -90,34 +95,42 @@ impl Work {
     }
 
     pub fn assume(&self, assumption: Assumption) {
-        self.add_notes(Notes { assumed: 1 << assumption as u8, ..Notes::default() });
+        self.add_implicit_inputs(ImplicitInputs {
+            assumed: 1 << assumption as u8,
+            ..ImplicitInputs::default()
+        });
     }
 
-    /// What was assumed since the last call.
+    /// Returns the assumptions that were recorded since the last call, and clears them.
     pub fn take_assumed(&self) -> impl Iterator<Item = Assumption> + use<> {
-        let earlier = self.0.notes.replace(Notes { assumed: 0, ..self.notes() });
+        let earlier =
+            self.0.implicit_inputs.replace(ImplicitInputs { assumed: 0, ..self.implicit_inputs() });
         Assumption::ALL.into_iter().filter(move |it| earlier.assumed & 1 << *it as u8 != 0)
     }
 
     pub fn note_volatile(&self) {
-        self.add_notes(Notes { is_volatile: true, ..Notes::default() });
+        self.add_implicit_inputs(ImplicitInputs { is_volatile: true, ..ImplicitInputs::default() });
     }
 
     /// Whether a volatile function was called since the last call of this method.
     pub fn take_volatile(&self) -> bool {
-        self.0.notes.replace(Notes { is_volatile: false, ..self.notes() }).is_volatile
+        self.0
+            .implicit_inputs
+            .replace(ImplicitInputs { is_volatile: false, ..self.implicit_inputs() })
+            .is_volatile
     }
 
-    /// Spends `steps`, unless `key` has been paid for and would still be cached.
+    /// Charges `steps` for computing the result for `key`, unless this plan has already paid for it.
+    /// Like the real cache, the record of what was paid for is emptied when it is full.
     pub fn spend_on_cached(&self, key: &str, steps: usize) -> Result<(), Limit> {
-        let mut cached = self.0.cached.borrow_mut();
-        if cached.contains(key) {
+        let mut paid_keys = self.0.paid_keys.borrow_mut();
+        if paid_keys.contains(key) {
             return Ok(());
         }
-        if cached.len() == MOST_CACHED {
-            cached.clear();
+        if paid_keys.len() == MOST_CACHED {
+            paid_keys.clear();
         }
-        cached.insert(key.into());
+        paid_keys.insert(key.into());
         self.spend(steps)
     }
 }

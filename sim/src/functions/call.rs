@@ -24,7 +24,8 @@ impl Function {
         if !arguments.iter().all(Value::is_wholly_known) && quirks.has(Quirk::CallCollapses) {
             return Ok(Value::unknown(Type::Any).with_marks(deep_marks(&arguments)));
         }
-        // Because of this check, a body that only rearranges its arguments needs no size check.
+        // The arguments' total size is checked here, so a function that only rearranges their elements,
+        // such as `concat`, does not have to check the size of what it builds.
         if self.read_cost != ReadCost::Picks {
             limits::VALUE_PARTS.check(arguments.iter().map(|it| it.contents().parts()).sum())?;
         }
@@ -100,7 +101,7 @@ fn convert_argument(
     if argument.is_null() && !parameter.takes_null {
         return Err("must not be null".into());
     }
-    // Working out the type of a large tuple would visit it.
+    // A collection is classified without `ty()`, which would visit every element of a tuple.
     let (is_ordered, is_set, is_keyed) = match argument.bare() {
         Value::Seq(seq) => (!seq.is_set(), seq.is_set(), false),
         Value::Map(_) => (false, false, true),
@@ -150,8 +151,9 @@ impl Call<'_> {
                     parameter.is_parsed && inspection::parses(argument, self.host)
                 }) =>
             {
-                // The call may have failed only because an argument is made up. But arguments that
-                // rule out every result type are an error whatever the real value is.
+                // The call may have failed only because an argument is made up, so the result is
+                // opaque. But if the arguments' types are wrong, the real call would fail too, and
+                // `result_type` returns that error.
                 self.result_type()?;
                 self.opaque()
             }
@@ -170,12 +172,12 @@ impl Call<'_> {
         let mut marks = Marks::default();
         for argument in self.arguments {
             match flow {
-                MarkFlow::Reads => marks.add_deep(argument),
-                MarkFlow::Moves | MarkFlow::MovesAndHides => marks.add_outer(argument),
+                MarkFlow::Deep => marks.add_deep(argument),
+                MarkFlow::Outer | MarkFlow::OuterAndSensitivity => marks.add_outer(argument),
                 MarkFlow::Manual => return result,
             }
-            // Terraform keeps the sensitivity of a set's members on the set.
-            if flow == MarkFlow::MovesAndHides || is_set(argument) {
+            // Terraform cannot mark a set's members, so one sensitive member makes the whole set sensitive.
+            if flow == MarkFlow::OuterAndSensitivity || is_set(argument) {
                 marks.sensitive |= argument.contents().sensitive;
             }
         }
@@ -188,11 +190,11 @@ impl Call<'_> {
     fn redact(&self, failure: FunctionError) -> FunctionError {
         const HIDDEN: &str = "the reason is hidden because an argument is sensitive";
         const PRIVATE: &str = "the reason is hidden because an argument is not in the repository";
-        let hidden = self.arguments.iter().find_map(|argument| match argument.privacy() {
+        let redacted_reason = self.arguments.iter().find_map(|argument| match argument.privacy() {
             _ if argument.contents().sensitive => Some(HIDDEN),
             privacy => (privacy > Privacy::Public).then_some(PRIVATE),
         });
-        match (failure, hidden) {
+        match (failure, redacted_reason) {
             (FunctionError::Invalid(_), Some(why)) => invalid(why),
             (FunctionError::Unsupported(_), Some(why)) => FunctionError::Unsupported(why.into()),
             (other, _) => other,
@@ -221,7 +223,8 @@ impl Call<'_> {
 
     /// Returns an opaque value, for a result that Terraform would know and the simulator does not.
     pub fn opaque(&self) -> CallResult {
-        // An opaque value counts as known, so it must not change when an unknown becomes known.
+        // An opaque value counts as known, and is a hash of the arguments. If one of them contained an
+        // unknown, the result would differ between plan and apply, which a known value must not do.
         if !self.arguments.iter().all(Value::is_wholly_known) {
             let reason = "cannot combine unknown elements with a value whose shape is not known";
             return Err(FunctionError::Unsupported(reason.into()));

@@ -1,7 +1,7 @@
 //! Functions that change the type of a value, or its sensitivity.
 
 use super::call::{Call, CallResult, is_opaque};
-use super::signature::MarkFlow::{Manual, Moves};
+use super::signature::MarkFlow::{Manual, Outer};
 use super::signature::{ANY, ANYTHING, BOOL, Function, ParameterType, ReadCost};
 use crate::semantics::Quirk;
 use crate::value::{Marks, Refinement, Type, Value};
@@ -15,25 +15,26 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("sensitive", &[ANYTHING], ANY, |call| Ok(call[0].clone().sensitive()))
         .read_cost(ReadCost::Picks)
         .marks(Manual),
-    Function::new("tobool", &[ANYTHING], ANY, |call| to(call, ParameterType::Bool)),
+    Function::new("tobool", &[ANYTHING], ANY, |call| convert_to(call, ParameterType::Bool)),
     Function::new("tolist", &[ANYTHING], ANY, |call| {
-        to(call, ParameterType::List(&ParameterType::Any))
+        convert_to(call, ParameterType::List(&ParameterType::Any))
     })
-    .marks(Moves),
+    .marks(Outer),
     Function::new("tomap", &[ANYTHING], ANY, |call| {
-        to(call, ParameterType::Map(&ParameterType::Any))
+        convert_to(call, ParameterType::Map(&ParameterType::Any))
     })
-    .marks(Moves),
-    Function::new("tonumber", &[ANYTHING], ANY, |call| to(call, ParameterType::Number)),
+    .marks(Outer),
+    Function::new("tonumber", &[ANYTHING], ANY, |call| convert_to(call, ParameterType::Number)),
     Function::new("toset", &[ANYTHING], ANY, |call| {
-        to(call, ParameterType::Set(&ParameterType::Any))
+        convert_to(call, ParameterType::Set(&ParameterType::Any))
     })
-    .marks(Moves),
-    Function::new("tostring", &[ANYTHING], ANY, |call| to(call, ParameterType::String)),
+    .marks(Outer),
+    Function::new("tostring", &[ANYTHING], ANY, |call| convert_to(call, ParameterType::String)),
 ];
 
-/// Converts the argument. An unknown loses its refinement, and the type of its elements too.
-fn to(call: &Call, target: ParameterType) -> CallResult {
+/// Converts the argument to `target`. If the argument is unknown, the result is an unknown of exactly
+/// that type, with no refinement. So `tolist` turns an unknown `list(string)` into a `list(any)`.
+fn convert_to(call: &Call, target: ParameterType) -> CallResult {
     let ty = target.ty();
     match call[0].convert(&ty, call.quirks)? {
         _ if call[0].is_unknown() => Ok(call.refined(ty, Refinement::default())),
@@ -68,7 +69,7 @@ fn without_ephemeral(value: &Value) -> Value {
 
 fn nonsensitive(call: &Call) -> CallResult {
     let revealed = match call[0].as_seq() {
-        // Terraform keeps the sensitivity of a set's members on the set.
+        // In Terraform a set is sensitive as a whole and its members are not, so they are cleared too.
         Some(seq) if seq.is_set() => call[0].bare().edit_marks(&|marks| marks.sensitive = false),
         _ => call[0].bare().clone(),
     };

@@ -15,7 +15,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("base64sha512", &[STRING], STRING, |call| base64_hash::<Sha512>(bytes(call))),
     Function::new("bcrypt", &[STRING], STRING, bcrypt).optional(NUMBER).volatile(),
     Function::new("md5", &[STRING], STRING, |call| hex_hash::<Md5>(bytes(call))),
-    // The inputs are never real, so all that matters is that the result depends on them.
+    // A simulation never has a real key or ciphertext, so the result is only a hash of the arguments.
     Function::new("rsadecrypt", &[STRING, STRING], STRING, |call| call.opaque()),
     Function::new("sha1", &[STRING], STRING, |call| hex_hash::<Sha1>(bytes(call))),
     Function::new("sha256", &[STRING], STRING, |call| hex_hash::<Sha256>(bytes(call))),

@@ -20,7 +20,8 @@ impl Decimal {
         Decimal::new(digits.into_bytes(), point)
     }
 
-    /// Every digit of the binary value. These decide whether 2.675 rounds up or down.
+    /// The exact decimal expansion of the binary float. Rounding needs this, because 2.675 is stored as
+    /// slightly more or less than 2.675, which decides whether it rounds up or down.
     pub fn exact(number: &Number) -> Result<Decimal, NumberError> {
         let leading_zeros = number.decimal_digits().1.min(0).unsigned_abs();
         let shift = if number.is_whole() { 0 } else { 520 + 4 * leading_zeros };
@@ -54,7 +55,7 @@ impl Decimal {
         Decimal::new(self.digits, self.point)
     }
 
-    fn spell(&self, positions: std::ops::Range<isize>) -> String {
+    fn digits_at(&self, positions: std::ops::Range<isize>) -> String {
         let digit = |at| usize::try_from(at).ok().and_then(|at| self.digits.get(at)).copied();
         positions.map(|at| char::from(digit(at).unwrap_or(b'0'))).collect()
     }
@@ -64,14 +65,15 @@ impl Decimal {
         let kept = self.point + places as isize;
         let rounded = self.rounded(kept);
         let point = rounded.point;
-        let whole = if point > 0 { rounded.spell(0..point) } else { "0".into() };
-        with_fraction(whole, &rounded.spell(point..point + places as isize))
+        let whole = if point > 0 { rounded.digits_at(0..point) } else { "0".into() };
+        with_fraction(whole, &rounded.digits_at(point..point + places as isize))
     }
 
     /// Formats as `%e` does, with `places` digits after the point.
     pub fn scientific(self, places: usize) -> String {
         let rounded = self.rounded(places as isize + 1);
-        let mantissa = with_fraction(rounded.spell(0..1), &rounded.spell(1..places as isize + 1));
+        let mantissa =
+            with_fraction(rounded.digits_at(0..1), &rounded.digits_at(1..places as isize + 1));
         format!("{mantissa}e{:+03}", rounded.point - 1)
     }
 

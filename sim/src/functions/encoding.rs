@@ -13,7 +13,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_perc
 use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, STRING};
-use super::text::{BoundedString, bounded};
+use super::text::{BoundedString, collect_within_limit};
 use crate::assumptions::inspection::is_document;
 use crate::limits;
 use crate::value::{Keys, MapKind, Text, Type, Value};
@@ -69,7 +69,7 @@ fn base64gunzip(call: &Call) -> CallResult {
 /// A character encoding. Some need special handling, because `encoding_rs` follows web browsers,
 /// which never write UTF-16 and which read Latin-1 as Windows-1252.
 enum Charset {
-    /// The code points up to this one, each as a byte.
+    /// ASCII or Latin-1: each code point up to this maximum is encoded as the byte with that value.
     UpTo(u8),
     Utf16 {
         is_big_endian: bool,
@@ -155,7 +155,7 @@ fn urldecode(call: &Call) -> CallResult {
 fn csvdecode(call: &Call) -> CallResult {
     let malformed = |error: csv::Error| invalid(format!("invalid CSV: {error}"));
     let text = call.text(0).replace("\r\n", "\n");
-    // A made-up string would pass for a header with no rows.
+    // A made-up string would parse as a header with no rows, but the real text probably has rows.
     if !text.trim_end().contains('\n') && is_document(&text, call.host) {
         return call.opaque();
     }
@@ -164,7 +164,7 @@ fn csvdecode(call: &Call) -> CallResult {
     let header = reader.headers().map_err(malformed)?;
     limits::VALUE_PARTS.check(header.len())?;
     let mut columns: Vec<(Text, usize)> = header.iter().map(Text::new).zip(0..).collect();
-    // The reader drops a byte order mark, which Terraform takes for part of the first name.
+    // The `csv` crate drops a byte order mark, but Terraform keeps it in the first column's name.
     if let Some((first, _)) = columns.first_mut().filter(|_| text.starts_with('\u{FEFF}')) {
         *first = format!("\u{FEFF}{first}").into();
     }
@@ -182,19 +182,19 @@ fn csvdecode(call: &Call) -> CallResult {
         Ok::<_, FunctionError>(Value::keyed(MapKind::Object, keys.clone(), cells.collect()))
     });
     let row_type = Type::object(keys.iter().map(|name| (name.clone(), Type::String)));
-    Ok(Value::list(row_type, bounded(rows)?))
+    Ok(Value::list(row_type, collect_within_limit(rows)?))
 }
 
 /// Rejects a stray quote, as Go does. The `csv` crate would accept it.
 fn check_quotes(text: &str) -> Result<(), FunctionError> {
-    let last = text.matches('"').count();
+    let quote_count = text.matches('"').count();
     let is_boundary = |c: Option<char>| c.is_none_or(|c| c == ',' || c == '\n');
     let mut unquoted = text.split('"').enumerate().step_by(2);
     let is_well_quoted = unquoted.all(|(at, stretch)| {
         (at == 0 || is_boundary(stretch.chars().next()))
-            && (at == last || is_boundary(stretch.chars().next_back()))
+            && (at == quote_count || is_boundary(stretch.chars().next_back()))
     });
-    if is_well_quoted && last.is_multiple_of(2) {
+    if is_well_quoted && quote_count.is_multiple_of(2) {
         Ok(())
     } else {
         Err(invalid("invalid CSV: a stray quote"))

@@ -12,8 +12,8 @@ use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::crypto::{base64_hash, hex_hash};
 use super::encoding::{from_utf8, to_base64};
-use super::map::closed_map;
-use super::signature::MarkFlow::MovesAndHides;
+use super::map::map_with_known_keys;
+use super::signature::MarkFlow::OuterAndSensitivity;
 use super::signature::{
     ANY, BOOL, Function, MAP_OR_OBJECT, Parameter, ParameterType, ReadCost, STRING,
 };
@@ -43,13 +43,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("pathexpand", &[STRING], STRING, |call| {
         Ok(Value::string(&expand_home(call.text(0))?))
     }),
-    // The template passes on the marks of the variables that it uses.
+    // Only the outer marks are copied here, because rendering the template already gives the result
+    // the marks of the variables that it uses.
     Function::new("templatefile", &[PATH, MAP_OR_OBJECT], ANY, templatefile)
         .read_cost(ReadCost::Picks)
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
     Function::new("templatestring", &[STRING, MAP_OR_OBJECT], STRING, templatestring)
         .read_cost(ReadCost::Picks)
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
 ];
 
 const HOME_FOLDER: &str = "/home/user";
@@ -130,7 +131,8 @@ fn templatefile(call: &Call) -> CallResult {
 }
 
 fn templatestring(call: &Call) -> CallResult {
-    // A made-up template would ignore the variables that the real one uses.
+    // A made-up string has no `${ … }`, so rendering it would ignore the variables, which the real
+    // template probably uses. An opaque result depends on all the arguments.
     if !call.text(0).contains('{') && is_document(call.text(0), call.host) {
         return call.opaque();
     }
@@ -141,7 +143,9 @@ fn templatestring(call: &Call) -> CallResult {
 }
 
 fn render(call: &Call, template: &str) -> CallResult {
-    if let Some(name) = closed_map(&call[1])?.keys().iter().find(|name| !is_identifier(name)) {
+    if let Some(name) =
+        map_with_known_keys(&call[1])?.keys().iter().find(|name| !is_identifier(name))
+    {
         return Err(invalid(format!("`{name}` is not a valid name for a template variable")));
     }
     let result = call.host.render(template, &call[1])?;

@@ -6,9 +6,9 @@ use super::call::{Call, CallResult, deep_marks, invalid, is_opaque, is_untyped};
 use super::decimal::Decimal;
 use super::search::is_length_known;
 use super::sequence::is_sequence;
-use super::signature::MarkFlow::MovesAndHides;
+use super::signature::MarkFlow::OuterAndSensitivity;
 use super::signature::{ANYTHING, Function, STRING, STRINGS};
-use super::text::{BoundedString, bounded, characters, eat, eat_any, eat_while};
+use super::text::{BoundedString, characters, collect_within_limit, eat, eat_any, eat_while};
 use super::{FunctionError, json};
 use crate::limits;
 use crate::semantics::{Quirk, Quirks};
@@ -18,7 +18,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("format", &[STRING], STRING, format).variadic(ANYTHING),
     Function::new("formatlist", &[STRING], STRINGS, formatlist)
         .variadic(ANYTHING)
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
 ];
 
 fn format(call: &Call) -> CallResult {
@@ -43,7 +43,7 @@ fn formatlist(call: &Call) -> CallResult {
     }
     let mut lengths = columns.iter().filter_map(Value::as_seq).map(|seq| seq.items().len());
     let length = match lengths.next() {
-        // An opaque value may be the list that decides the length.
+        // No argument is known to be a list, but an opaque one might be, so the length is not known.
         None if columns.iter().any(is_opaque) => return call.opaque(),
         first => first.unwrap_or(1),
     };
@@ -62,7 +62,7 @@ fn formatlist(call: &Call) -> CallResult {
         };
         Ok::<_, FunctionError>(text.with_marks(deep_marks(&cells)))
     };
-    Ok(Value::list(Type::String, bounded((0..length).map(row))?))
+    Ok(Value::list(Type::String, collect_within_limit((0..length).map(row))?))
 }
 
 /// Formats `values` by `template`. The result is opaque if a verb needs a number or a bool and its

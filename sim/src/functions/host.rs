@@ -29,8 +29,8 @@ impl From<Limit> for FunctionError {
 /// When a call happens, for the functions whose result differs in each run.
 #[derive(Clone, Copy, Debug)]
 pub struct CallTime {
-    /// How many applies came before. Each apply is over a year after the last, and its time differs
-    /// in every field.
+    /// How many applies came before this one. The simulated clock advances by over a year with each
+    /// apply, in such a way that the year, month, day, hour, minute and second all change.
     pub run: u32,
     /// The source of randomness. It differs for each call, instance and run.
     pub entropy: Digest,

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
-use super::signature::MarkFlow::{Manual, Moves};
+use super::signature::MarkFlow::{Manual, Outer};
 use super::signature::{
     ANY, ANYTHING, Function, LIST_OR_TUPLE, MAP_OR_OBJECT, Parameter, ParameterType, ReadCost,
     STRING, STRINGS,
@@ -16,27 +16,27 @@ const LISTS_BY_KEY: Parameter =
     Parameter::of(ParameterType::Map(&ParameterType::List(&ParameterType::String)));
 
 pub(super) const FUNCTIONS: &[Function] = &[
-    Function::new("keys", &[MAP_OR_OBJECT.or_unknown()], STRINGS, keys).marks(Moves),
+    Function::new("keys", &[MAP_OR_OBJECT.or_unknown()], STRINGS, keys).marks(Outer),
     Function::new("lookup", &[MAP_OR_OBJECT.or_opaque(), STRING.parsed()], ANY, lookup)
         .read_cost(ReadCost::Picks)
         .optional(ANYTHING)
         .typed_by(lookup_type)
         .nullable()
-        .marks(Moves),
+        .marks(Outer),
     Function::new("map", &[], ANY, map).variadic(ANYTHING).marks(Manual),
     Function::new("merge", &[], ANY, merge)
         .variadic(MAP_OR_OBJECT.or_null())
         .typed_by(merge_type)
-        .marks(Moves),
+        .marks(Outer),
     Function::new("transpose", &[LISTS_BY_KEY.wholly_known()], LISTS_BY_KEY, transpose),
-    Function::new("values", &[MAP_OR_OBJECT], ANY, values).typed_by(values_type).marks(Moves),
+    Function::new("values", &[MAP_OR_OBJECT], ANY, values).typed_by(values_type).marks(Outer),
     Function::new("zipmap", &[STRINGS.wholly_known(), LIST_OR_TUPLE], ANY, zipmap)
         .typed_by(|call| Ok(call[1].ty().element().cloned().map_or(Type::Any, Type::map)))
-        .marks(Moves),
+        .marks(Outer),
 ];
 
 /// The map or object in `value`. Fails for an open object, whose keys are not all known.
-pub(super) fn closed_map(value: &Value) -> Result<&Map, FunctionError> {
+pub(super) fn map_with_known_keys(value: &Value) -> Result<&Map, FunctionError> {
     let map = value.as_map().filter(|map| !matches!(map.kind(), MapKind::Open(_)));
     map.ok_or_else(|| {
         FunctionError::Unsupported("cannot list the attributes without a schema".into())
@@ -48,7 +48,7 @@ fn keys(call: &Call) -> CallResult {
         let Type::Object(object) = &unknown.ty else { return call.unknown() };
         return Ok(Value::tuple(object.keys.iter().cloned().map(Value::String).collect()));
     }
-    let map = closed_map(&call[0])?;
+    let map = map_with_known_keys(&call[0])?;
     let keys = (0..map.keys().len()).map(|at| map.key_as_value(at)).collect();
     Ok(match map.kind() {
         MapKind::Map(_) => Value::list(Type::String, keys),
@@ -69,7 +69,8 @@ fn lookup(call: &Call) -> CallResult {
     found.or(default).ok_or_else(|| invalid(crate::message!("there is no key ", &call[1])))
 }
 
-/// The default, converted to the map's element type. It must convert even when it is not used.
+/// The default argument of `lookup`, converted to the map's element type. A default that does not
+/// convert is an error even if the key is found.
 fn lookup_default(call: &Call) -> Result<Option<Value>, FunctionError> {
     let ty = map_element(&call[0]).unwrap_or(Type::Any);
     let default = call.arguments.get(2).map(|default| default.convert(&ty, call.quirks));
@@ -163,7 +164,7 @@ fn merge_type(call: &Call) -> Result<Type, FunctionError> {
 
 fn transpose(call: &Call) -> CallResult {
     let mut keys_by_item: BTreeMap<Text, Vec<Value>> = BTreeMap::new();
-    for (key, list) in closed_map(&call[0])?.entries() {
+    for (key, list) in map_with_known_keys(&call[0])?.entries() {
         match list.bare() {
             Value::Opaque(_) => return call.opaque(),
             Value::Null(_) => return Err(invalid("a list is null")),
@@ -181,7 +182,7 @@ fn transpose(call: &Call) -> CallResult {
 
 fn values(call: &Call) -> CallResult {
     let kind = map_element(&call[0]).map_or(SeqKind::Tuple, SeqKind::List);
-    Ok(Value::seq(kind, closed_map(&call[0])?.values().to_vec()))
+    Ok(Value::seq(kind, map_with_known_keys(&call[0])?.values().to_vec()))
 }
 
 fn values_type(call: &Call) -> Result<Type, FunctionError> {

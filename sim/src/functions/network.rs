@@ -43,7 +43,7 @@ fn size(net: &IpNet, length: u8) -> IBig {
     IBig::ONE << usize::from(net.max_prefix_len() - length)
 }
 
-/// The address `offset` places into `net`, if it has that many.
+/// The address at `offset` from the start of `net`, or `None` if that is outside `net`.
 fn address_at(net: &IpNet, offset: &IBig) -> Option<IpAddr> {
     let offset = u128::try_from(offset).ok().filter(|_| *offset < size(net, net.prefix_len()))?;
     Some(match net.network() {

@@ -12,11 +12,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("abs", &[NUMBER], NUMBER, abs),
     Function::new("ceil", &[NUMBER], NUMBER, |call| Ok(Value::Number(call.number(0).ceil()))),
     Function::new("floor", &[NUMBER], NUMBER, |call| Ok(Value::Number(call.number(0).floor()))),
-    Function::new("log", &[NUMBER, NUMBER], NUMBER, |call| in_floats(call, logarithm)),
+    Function::new("log", &[NUMBER, NUMBER], NUMBER, |call| apply_as_f64(call, logarithm)),
     Function::new("max", &[NUMBER], NUMBER, |call| pick(call, Ord::max)).variadic(NUMBER),
     Function::new("min", &[NUMBER], NUMBER, |call| pick(call, Ord::min)).variadic(NUMBER),
     Function::new("parseint", &[ANY.parsed(), NUMBER], NUMBER, parseint),
-    Function::new("pow", &[NUMBER, NUMBER], NUMBER, |call| in_floats(call, power)),
+    Function::new("pow", &[NUMBER, NUMBER], NUMBER, |call| apply_as_f64(call, power)),
     Function::new("signum", &[NUMBER], NUMBER, |call| Ok(call.whole(0)?.signum().into())),
     Function::new("sum", &[SEQUENCE.wholly_known().parsed()], NUMBER, sum),
 ];
@@ -32,7 +32,7 @@ fn pick<'a>(call: &'a Call, choose: fn(&'a Number, &'a Number) -> &'a Number) ->
 }
 
 /// Applies `operation` to 64-bit floats, as Terraform does here instead of using its usual 512 bits.
-fn in_floats(call: &Call, operation: fn(f64, f64) -> f64) -> CallResult {
+fn apply_as_f64(call: &Call, operation: fn(f64, f64) -> f64) -> CallResult {
     let (a, b) = (call.number(0).to_f64(), call.number(1).to_f64());
     if !a.is_finite() || !b.is_finite() {
         return Err(invalid("an argument is too large for a 64-bit float"));
@@ -50,7 +50,8 @@ fn logarithm(number: f64, base: f64) -> f64 {
     libm::log(number) / libm::log(base)
 }
 
-/// Go computes a whole power by repeated squaring, whose rounding shows in the last digit.
+/// Computes `pow`. Like Go, it uses repeated squaring for a whole exponent, since the result can differ
+/// from `libm`'s in the last digit.
 fn power(base: f64, exponent: f64) -> f64 {
     let closest = libm::pow(base, exponent);
     if exponent.fract() != 0.0 || exponent.abs() > 1024.0 {

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::call::{Call, CallResult, invalid};
 use super::signature::{ANY, Function, STRING};
-use super::text::{BoundedString, bounded, eat, eat_while};
+use super::text::{BoundedString, collect_within_limit, eat, eat_while};
 use super::{FunctionError, go_regex};
 use crate::limits::Limit;
 use crate::limits::MOST_CACHED;
@@ -23,7 +23,8 @@ pub(super) const FUNCTIONS: &[Function] = &[
 
 const PATTERN_BYTES: Limit = Limit { unit: "bytes in a regular expression", most: 64 << 10 };
 const COMPILED_BYTES: Limit = Limit { unit: "bytes in a compiled pattern", most: 8 << 20 };
-/// Size limits to compile with, in turn. The first that fits is the estimate of what compiling costs.
+/// The size limits, in bytes, that compiling is tried with, smallest first. The `regex` crate does not
+/// report a pattern's size, so the first limit that succeeds is used to estimate the work.
 const SIZES: [usize; 4] = [8 << 10, 64 << 10, 1 << 20, COMPILED_BYTES.most];
 /// The steps charged for a pattern that fails to compile.
 const STEPS_PER_ERROR: usize = 256;
@@ -146,7 +147,7 @@ fn regexall(call: &Call) -> CallResult {
     let pattern = CompiledRegex::cached(call.text(0), call)?;
     let matches = pattern.regex.captures_iter(call.text(1));
     let matches = matches.map(|captures| Ok::<_, Limit>(pattern.match_value(&captures)));
-    Ok(Value::list(pattern.match_type()?, bounded(matches)?))
+    Ok(Value::list(pattern.match_type()?, collect_within_limit(matches)?))
 }
 
 fn replace(call: &Call) -> CallResult {
@@ -155,7 +156,8 @@ fn replace(call: &Call) -> CallResult {
     if let Some(source) = sought.strip_prefix('/').and_then(|rest| rest.strip_suffix('/')) {
         let pattern = CompiledRegex::cached(source, call)?;
         for captures in pattern.regex.captures_iter(text) {
-            // A replacement made of empty groups takes time and adds nothing to the output.
+            // Each match is charged as work. The limit on the output's size is not enough, because a
+            // replacement such as `$1$1$1` takes time even if the group is empty.
             call.host.spend(8 + replacement.len())?;
             let whole = captures.get_match();
             output.push(&text[written..whole.start()])?;

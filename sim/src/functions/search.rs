@@ -7,8 +7,8 @@ use rustc_hash::FxHashSet;
 
 use super::FunctionError;
 use super::call::{Call, CallResult, deep_marks, invalid, is_untyped};
-use super::map::closed_map;
-use super::signature::MarkFlow::{Manual, Moves, MovesAndHides};
+use super::map::map_with_known_keys;
+use super::signature::MarkFlow::{Manual, Outer, OuterAndSensitivity};
 use super::signature::{
     ANY, ANYTHING, BOOL, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ParameterType, ReadCost,
     SEQUENCE, STRINGS,
@@ -27,28 +27,29 @@ pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("coalesce", &[ANYTHING], ANY, coalesce)
         .variadic(ANYTHING)
         .typed_by(coalesce_type)
-        .marks(MovesAndHides),
-    Function::new("compact", &[STRINGS.wholly_known()], STRINGS, compact).marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
+    Function::new("compact", &[STRINGS.wholly_known()], STRINGS, compact)
+        .marks(OuterAndSensitivity),
     Function::new("contains", &[SEQUENCE, ANY], BOOL, contains).read_cost(ReadCost::Compares),
     Function::new("distinct", &[LIST.wholly_known()], LIST, distinct)
         .typed_by(|call| Ok(call[0].ty()))
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
     Function::new("index", &[LIST_OR_TUPLE.parsed(), ANY.parsed()], NUMBER, index)
         .read_cost(ReadCost::Compares)
         .marks(Manual),
     Function::new("length", &[ANY.or_unknown().or_untyped()], NUMBER, length)
         .read_cost(ReadCost::Picks)
-        .marks(Moves),
+        .marks(Outer),
     Function::new("matchkeys", &[LIST, LIST, LIST], LIST, matchkeys)
         .typed_by(|call| Ok(call[0].ty()))
-        .marks(MovesAndHides),
-    Function::new("sort", &[STRINGS.or_unknown()], STRINGS, sort).marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
+    Function::new("sort", &[STRINGS.or_unknown()], STRINGS, sort).marks(OuterAndSensitivity),
 ];
 
 /// Returns an unknown at the first unknown element, even if a later `false` would decide the result.
 fn alltrue(call: &Call) -> CallResult {
     for item in call.items(0) {
-        match truth(item)? {
+        match element_as_bool(item)? {
             Some(true) => {}
             Some(false) => return Ok(false.into()),
             None => return call.unknown(),
@@ -64,11 +65,11 @@ fn anytrue(call: &Call) -> CallResult {
     if !call[0].is_wholly_known() {
         return call.unknown();
     }
-    call.items(0).iter().try_for_each(|item| truth(item).map(drop))?;
+    call.items(0).iter().try_for_each(|item| element_as_bool(item).map(drop))?;
     Ok(false.into())
 }
 
-fn truth(item: &Value) -> Result<Option<bool>, FunctionError> {
+fn element_as_bool(item: &Value) -> Result<Option<bool>, FunctionError> {
     match item.bare() {
         Value::Bool(flag) => Ok(Some(*flag)),
         Value::Null(_) => Ok(Some(false)),
@@ -115,8 +116,8 @@ fn contains(call: &Call) -> CallResult {
 
 fn distinct(call: &Call) -> CallResult {
     let mut seen = ValueSet::default();
-    let firsts = call.items(0).iter().filter(|item| seen.insert(item));
-    Ok(call.seq(0)?.with_items(firsts.cloned().collect()))
+    let first_occurrences = call.items(0).iter().filter(|item| seen.insert(item));
+    Ok(call.seq(0)?.with_items(first_occurrences.cloned().collect()))
 }
 
 /// Returns an unknown at the first unknown element, which might be the value sought.
@@ -124,8 +125,9 @@ fn index(call: &Call) -> CallResult {
     for (at, item) in call.items(0).iter().enumerate() {
         match item.equals(&call[1]) {
             Some(true) => {
-                // The result takes no marks from the other elements. It contains nothing of them, so an
-                // oracle must not accept them as the reason why it changed.
+                // The result gets the marks of the element that matched, and not those of the others.
+                // If it had their origins, an oracle would accept an edit to an unrelated element as
+                // a good reason for the index to change.
                 let mut marks = deep_marks([item, &call[1]]);
                 marks.add_outer(&call[0]);
                 marks.sensitive |= call[0].contents().sensitive;
@@ -145,7 +147,7 @@ fn length(call: &Call) -> CallResult {
             Ok(call.refined(Type::Number, Refinement::between(1, Some(seq.items().len()))))
         }
         Value::Seq(seq) => Ok(seq.items().len().into()),
-        Value::Map(_) => Ok(closed_map(&call[0])?.keys().len().into()),
+        Value::Map(_) => Ok(map_with_known_keys(&call[0])?.keys().len().into()),
         Value::Opaque(_) => {
             Err(FunctionError::Unsupported("cannot count a value whose shape is not known".into()))
         }
@@ -182,19 +184,24 @@ fn matchkeys(call: &Call) -> CallResult {
         return call.unknown();
     }
     let wanted: ValueSet = search.iter().filter(|key| key.is_wholly_known()).collect();
-    // If the search for some key meets an unknown, Terraform returns an empty list.
+    // If a key is compared with an unknown in the search set before it finds a match, Terraform
+    // returns an empty list. Without that quirk, the result is unknown.
     if let Some(at) = search.iter().position(|key| !key.is_wholly_known()) {
         let earlier: ValueSet = search[..at].iter().collect();
         if keys.iter().any(|key| !earlier.contains(key) && key.equals(&search[at]).is_none()) {
-            let guesses = call.quirks.has(Quirk::SetIterationGuesses);
-            return if guesses { Ok(values.with_items(Vec::new())) } else { call.unknown() };
+            let returns_empty_list = call.quirks.has(Quirk::SetIterationGuesses);
+            return if returns_empty_list {
+                Ok(values.with_items(Vec::new()))
+            } else {
+                call.unknown()
+            };
         }
     }
     let pairs = values.items().iter().zip(keys).filter(|(_, key)| wanted.contains(key));
     Ok(values.with_items(pairs.map(|(value, _)| value.clone()).collect()))
 }
 
-/// An unknown element could sort anywhere, so with one, only the length of the result is known.
+/// Sorts strings. If any element is unknown, it could sort anywhere, so only the result's length is known.
 fn sort(call: &Call) -> CallResult {
     if !call[0].is_wholly_known() {
         let length = call.items(0).len();

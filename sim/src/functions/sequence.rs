@@ -4,7 +4,7 @@
 use super::FunctionError;
 use super::call::{Call, CallResult, invalid, is_untyped};
 use super::search::is_length_known;
-use super::signature::MarkFlow::{Manual, Moves, MovesAndHides};
+use super::signature::MarkFlow::{Manual, Outer, OuterAndSensitivity};
 use super::signature::{
     ANY, ANYTHING, Function, LIST, LIST_OR_TUPLE, NUMBER, Parameter, ParameterType, ReadCost,
     SEQUENCE,
@@ -18,33 +18,33 @@ const CANDIDATE: Parameter = LIST_OR_TUPLE.or_null().or_unknown().or_untyped();
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("chunklist", &[LIST, NUMBER], LIST, chunklist)
         .typed_by(|call| Ok(Type::list(call[0].ty())))
-        .marks(Moves),
+        .marks(Outer),
     Function::new("coalescelist", &[CANDIDATE], ANY, coalescelist)
         .read_cost(ReadCost::Picks)
         .variadic(CANDIDATE)
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
     Function::new("concat", &[LIST_OR_TUPLE], ANY, concat)
         .variadic(LIST_OR_TUPLE)
         .typed_by(concat_type)
-        .marks(Moves),
+        .marks(Outer),
     Function::new("element", &[LIST_OR_TUPLE.or_opaque(), NUMBER], ANY, element)
         .read_cost(ReadCost::Picks)
         .typed_by(element_type)
         .nullable()
-        .marks(Moves),
-    Function::new("flatten", &[SEQUENCE], ANY, flatten).marks(Moves),
+        .marks(Outer),
+    Function::new("flatten", &[SEQUENCE], ANY, flatten).marks(Outer),
     Function::new("list", &[], LIST, list).variadic(ANYTHING).marks(Manual),
     Function::new("one", &[SEQUENCE], ANY, one)
         .read_cost(ReadCost::Picks)
         .typed_by(one_type)
         .nullable()
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
     Function::new("range", &[NUMBER], NUMBERS, range).variadic(NUMBER),
-    Function::new("reverse", &[SEQUENCE], ANY, reverse).typed_by(reverse_type).marks(Moves),
+    Function::new("reverse", &[SEQUENCE], ANY, reverse).typed_by(reverse_type).marks(Outer),
     Function::new("slice", &[LIST_OR_TUPLE, NUMBER, NUMBER], ANY, slice)
         .read_cost(ReadCost::Picks)
         .typed_by(slice_type)
-        .marks(Moves),
+        .marks(Outer),
 ];
 
 fn chunklist(call: &Call) -> CallResult {
@@ -106,11 +106,11 @@ fn element(call: &Call) -> CallResult {
     if let Value::Opaque(opaque) = call[0].bare() {
         return Ok(opaque.member(call.whole(1)?.to_string().as_str()));
     }
-    wrapped(call.items(0), call.whole(1)?).cloned()
+    item_at_wrapped_index(call.items(0), call.whole(1)?).cloned()
 }
 
 /// The item at `index`, which wraps around at both ends.
-fn wrapped<T>(items: &[T], index: i64) -> Result<&T, FunctionError> {
+fn item_at_wrapped_index<T>(items: &[T], index: i64) -> Result<&T, FunctionError> {
     let at = index.checked_rem_euclid(items.len() as i64);
     at.map(|at| &items[at as usize]).ok_or_else(|| invalid("the list is empty"))
 }
@@ -119,7 +119,7 @@ fn element_type(call: &Call) -> Result<Type, FunctionError> {
     match (call[0].bare(), call[1].as_number()) {
         (Value::Seq(seq), _) if matches!(seq.kind(), SeqKind::Tuple) => Ok(Type::Any),
         (list, index) => match (list.ty(), index) {
-            (Type::Tuple(types), Some(_)) => wrapped(&types, call.whole(1)?).cloned(),
+            (Type::Tuple(types), Some(_)) => item_at_wrapped_index(&types, call.whole(1)?).cloned(),
             (ty, _) => Ok(ty.element().cloned().unwrap_or(Type::Any)),
         },
     }

@@ -3,31 +3,31 @@
 use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::search::{ValueSet, is_length_known, unknowns_are_distinct};
-use super::signature::MarkFlow::{Moves, MovesAndHides};
+use super::signature::MarkFlow::{Outer, OuterAndSensitivity};
 use super::signature::{ANY, Function, Parameter, SEQUENCE, SET};
-use super::text::bounded;
+use super::text::collect_within_limit;
 use crate::limits;
 use crate::semantics::Quirks;
 use crate::value::{Refinement, SeqKind, Type, Value, unify};
 
-const FACTOR: Parameter = SEQUENCE.or_unknown();
+const PRODUCT_ARGUMENT: Parameter = SEQUENCE.or_unknown();
 
 pub(super) const FUNCTIONS: &[Function] = &[
     Function::new("setintersection", &[SET], SET, |call| filter_members(call, true))
         .variadic(SET)
         .typed_by(common_type)
-        .marks(MovesAndHides),
-    Function::new("setproduct", &[FACTOR, FACTOR], ANY, setproduct)
-        .variadic(FACTOR)
+        .marks(OuterAndSensitivity),
+    Function::new("setproduct", &[PRODUCT_ARGUMENT, PRODUCT_ARGUMENT], ANY, setproduct)
+        .variadic(PRODUCT_ARGUMENT)
         .typed_by(product_type)
-        .marks(Moves),
+        .marks(Outer),
     Function::new("setsubtract", &[SET, SET], SET, |call| filter_members(call, false))
         .typed_by(common_type)
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
     Function::new("setunion", &[SET], SET, setunion)
         .variadic(SET)
         .typed_by(common_type)
-        .marks(MovesAndHides),
+        .marks(OuterAndSensitivity),
 ];
 
 fn common_element(call: &Call) -> Result<Type, FunctionError> {
@@ -90,7 +90,7 @@ fn setproduct(call: &Call) -> CallResult {
         Ok::<_, FunctionError>(Value::tuple(factors.iter().map(pick).collect()))
     };
     let kind = if has_set(call) { SeqKind::Set } else { SeqKind::List };
-    Ok(Value::seq(kind(Type::tuple(types)), bounded((0..count).map(row))?))
+    Ok(Value::seq(kind(Type::tuple(types)), collect_within_limit((0..count).map(row))?))
 }
 
 fn has_set(call: &Call) -> bool {
@@ -107,7 +107,8 @@ fn product_type(call: &Call) -> Result<Type, FunctionError> {
     Ok(if has_set(call) { Type::set(row) } else { Type::list(row) })
 }
 
-/// Terraform bounds the length of a product only while it stays small.
+/// The bounds on the length of a `setproduct` whose length is unknown. Terraform gives bounds only if
+/// each argument has at most 1024 elements and the product has at most 2048.
 fn product_bounds(call: &Call) -> Refinement {
     let longest = |factor: &Value| match factor.as_unknown() {
         Some(unknown) if matches!(unknown.ty, Type::Tuple(_)) => Some(unknown.ty.parts().len()),

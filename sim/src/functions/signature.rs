@@ -42,11 +42,12 @@ pub(super) struct RestParameter {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum MarkFlow {
     /// All marks, from any depth. For a function that computes something new from the elements.
-    Reads,
-    /// Only the marks on the arguments themselves. Elements that are moved keep their marks.
-    Moves,
-    /// Like `Moves`, but one sensitive element makes the whole result sensitive, as in Terraform.
-    MovesAndHides,
+    Deep,
+    /// Only the marks on the arguments themselves. For a function such as `concat`, which copies
+    /// elements to the result, where each still has its marks.
+    Outer,
+    /// Like `Outer`, but one sensitive element makes the whole result sensitive, as in Terraform.
+    OuterAndSensitivity,
     /// None. The body sets the marks.
     Manual,
 }
@@ -58,7 +59,7 @@ pub(super) enum ReadCost {
     Visits,
     /// It only compares the parts with a value, which is cheaper.
     Compares,
-    /// It reads no more than it returns, however large the collection.
+    /// It picks out a few elements, as `element` does, so the collection's size does not matter.
     Picks,
 }
 
@@ -76,7 +77,7 @@ impl Function {
             returns: returns.ty,
             type_rule: None,
             may_return_null: false,
-            flow: MarkFlow::Reads,
+            flow: MarkFlow::Deep,
             read_cost: ReadCost::Visits,
             is_volatile: false,
             body,
@@ -111,7 +112,8 @@ impl Function {
         Function { type_rule: Some(rule), ..self }
     }
 
-    /// Declares that an unknown result is not refined as non-null.
+    /// Declares that when the result is unknown, it may turn out to be null. By default, an unknown
+    /// result is marked as certain not to be null.
     pub(super) const fn nullable(self) -> Function {
         Function { may_return_null: true, ..self }
     }
@@ -148,7 +150,8 @@ pub(super) struct Parameter {
     pub ty: ParameterType,
     pub must_be_known: MustBeKnown,
     pub takes_null: bool,
-    /// Whether an unknown of unknown type is accepted. If not, it makes the result's type unknown too.
+    /// Whether the body accepts an unknown whose type is unknown too. If not, such an argument skips
+    /// the body and gives a result of unknown type.
     pub takes_untyped: bool,
     /// Whether the body handles an opaque argument. If not, the result is opaque.
     pub takes_opaque: bool,

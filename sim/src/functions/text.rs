@@ -60,7 +60,7 @@ impl From<BoundedString> for Value {
 }
 
 /// Collects new elements, and fails as soon as they exceed the size limit for one value.
-pub(super) fn bounded<E: From<Limit>>(
+pub(super) fn collect_within_limit<E: From<Limit>>(
     elements: impl Iterator<Item = Result<Value, E>>,
 ) -> Result<Vec<Value>, E> {
     let mut parts = 0;

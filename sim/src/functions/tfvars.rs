@@ -3,7 +3,7 @@
 use super::FunctionError;
 use super::call::{Call, CallResult, invalid};
 use super::json::{members, unknown_encoding};
-use super::map::closed_map;
+use super::map::map_with_known_keys;
 use super::signature::{ANY, Function, MAP_OR_OBJECT, STRING};
 use super::text::{BoundedString, characters};
 use crate::limits::Limit;
@@ -37,7 +37,7 @@ fn encode_expr(call: &Call) -> CallResult {
 }
 
 fn encode_tfvars(call: &Call) -> CallResult {
-    let variables = closed_map(&call[0])?;
+    let variables = map_with_known_keys(&call[0])?;
     if let Some(name) = variables.keys().iter().find(|name| !is_identifier(name)) {
         return Err(invalid(format!("`{name}` is not a valid name for a variable")));
     }
@@ -50,12 +50,12 @@ fn spans_lines(value: &Value) -> bool {
     value.any(&mut |part| part.as_map().is_some_and(|map| !map.keys().is_empty()))
 }
 
-/// Writes `value` as HCL. `is_followed` means that another object opens on the line where this value
-/// ends. Terraform indents such a line as deeply as the members.
+/// Writes `value` as HCL. `precedes_object` says that another object opens on the line where this value
+/// ends, as in `}, {`. Terraform indents that line one level deeper than a plain `}`.
 fn write(
     value: &Value,
     depth: usize,
-    is_followed: bool,
+    precedes_object: bool,
     to: &mut BoundedString,
 ) -> Result<(), Limit> {
     match value.bare() {
@@ -66,14 +66,14 @@ fn write(
             to.push("[")?;
             for (at, item) in seq.items().iter().enumerate() {
                 to.push(if at == 0 { "" } else { ", " })?;
-                write(item, depth, is_followed || Some(at) < last_object, to)?;
+                write(item, depth, precedes_object || Some(at) < last_object, to)?;
             }
             to.push("]")
         }
         Value::Map(map) if !map.keys().is_empty() => {
             to.push("{\n")?;
             write_members(map, depth + 1, to)?;
-            to.repeat("  ", depth + usize::from(is_followed))?;
+            to.repeat("  ", depth + usize::from(precedes_object))?;
             to.push("}")
         }
         plain => to.push(&plain.to_string()),

@@ -1,4 +1,5 @@
-//! Functions on dates and times. The current time is derived from the number of the run.
+//! Functions on dates and times. The "current" time is simulated: it depends only on how many applies
+//! came before.
 
 use std::sync::LazyLock;
 
@@ -130,7 +131,8 @@ impl Time {
 
 fn now(call: &Call) -> CallResult {
     const FIRST: DateTime = DateTime::constant(2030, 1, 1, 0, 0, 0, 0);
-    // 400 days, an hour, a minute and a second move every field, and the day of the week too.
+    // The clock advances by 400 days, an hour, a minute and a second with each apply. That changes
+    // every field of the date and time, and the day of the week too.
     const STEP_SECONDS: i64 = ((400 * 24 + 1) * 60 + 1) * 60 + 1;
     const RUNS_BEFORE_YEAR_9999: u32 = 7000;
     let steps = i64::from(call.host.moment().run % RUNS_BEFORE_YEAR_9999);

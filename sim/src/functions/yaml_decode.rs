@@ -62,7 +62,8 @@ fn events(text: &mut String) -> Result<Vec<Event<'static>>, FunctionError> {
 fn yamldecode(call: &Call) -> CallResult {
     // The scanner buffers every token of a bracketed collection, so their number is limited first.
     limits::PUNCTUATION.check(limits::punctuation(call.text(0)))?;
-    let (mut open, mut anchors) = (Vec::<OpenCollection>::new(), BTreeMap::<usize, Value>::new());
+    let (mut open_collections, mut anchors) =
+        (Vec::<OpenCollection>::new(), BTreeMap::<usize, Value>::new());
     let (mut document, mut parts) = (None, 0);
     let mut text = call.text(0).trim_start_matches('\u{FEFF}').to_owned();
     for event in events(&mut text)? {
@@ -71,12 +72,14 @@ fn yamldecode(call: &Call) -> CallResult {
                 if !matches!(tag_name(tag.as_deref())?, None | Some("seq" | "map")) {
                     return Err(unsupported_tag());
                 }
-                open.push(OpenCollection { anchor, children: Vec::new() });
-                limits::NESTING.check(open.len())?;
+                open_collections.push(OpenCollection { anchor, children: Vec::new() });
+                limits::NESTING.check(open_collections.len())?;
                 continue;
             }
             Event::SequenceEnd | Event::MappingEnd => {
-                let Some(OpenCollection { anchor, children }) = open.pop() else { continue };
+                let Some(OpenCollection { anchor, children }) = open_collections.pop() else {
+                    continue;
+                };
                 let is_mapping = event == Event::MappingEnd;
                 let value = if is_mapping { mapping(&children)? } else { Value::tuple(children) };
                 (anchor, value.within_limits()?, 1)
@@ -96,7 +99,7 @@ fn yamldecode(call: &Call) -> CallResult {
         if anchor != 0 {
             anchors.insert(anchor, value.clone());
         }
-        match open.last_mut() {
+        match open_collections.last_mut() {
             Some(parent) => parent.children.push(value),
             None if document.is_some() => return Err(invalid("there is more than one document")),
             None => document = Some(value),
@@ -120,8 +123,8 @@ fn unsupported_tag() -> FunctionError {
     invalid("a YAML tag is not one that Terraform supports")
 }
 
-/// Builds an object from alternating keys and values. A later entry wins, even if it comes from a
-/// `<<` merge and the earlier one is explicit.
+/// Builds an object from alternating keys and values. If a key is repeated, the later entry wins. That
+/// is so even if the later entry comes from a `<<` merge and the earlier one is written out.
 fn mapping(children: &[Value]) -> CallResult {
     let mut entries = Vec::new();
     for [key, value] in children.as_chunks().0 {
@@ -141,7 +144,7 @@ fn mapping(children: &[Value]) -> CallResult {
 fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> CallResult {
     let is_quoted = matches!(style, ScalarStyle::SingleQuoted | ScalarStyle::DoubleQuoted);
     let wanted = match tag {
-        None if style == ScalarStyle::Plain => return plain(text),
+        None if style == ScalarStyle::Plain => return plain_scalar(text),
         None | Some("str") => return Ok(text.into()),
         Some("binary") => return from_base64(text).map(|_| text.into()),
         Some("bool") => Type::Bool,
@@ -150,14 +153,14 @@ fn scalar(text: &str, style: ScalarStyle, tag: Option<&str>) -> CallResult {
         Some("timestamp") => Type::String,
         Some(_) => return Err(unsupported_tag()),
     };
-    match plain(text)? {
+    match plain_scalar(text)? {
         _ if is_quoted => Ok(text.into()),
         value if value.ty() == wanted => Ok(value),
         _ => Err(invalid("a YAML scalar does not suit its tag")),
     }
 }
 
-fn plain(text: &str) -> CallResult {
+fn plain_scalar(text: &str) -> CallResult {
     match text {
         "" | "~" | "null" | "Null" | "NULL" => Ok(Value::NULL),
         "y" | "Y" | "yes" | "Yes" | "YES" | "on" | "On" | "ON" | "true" | "True" | "TRUE" => {

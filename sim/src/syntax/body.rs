@@ -20,8 +20,8 @@ impl Parser<'_> {
         }
     }
 
-    /// Parses items up to a `}` or the end of the text. In a block on one line, Terraform 0.11 needs
-    /// no separator between items.
+    /// Parses attributes and blocks up to a `}` or the end of the text. If the block is `on_one_line`,
+    /// they need no separator, because Terraform 0.11 accepts `tags { a = 1 b = 2 }`.
     fn body(&mut self, on_one_line: bool) -> ParseResult<Body> {
         let mut body = Body::default();
         while !matches!(self.peek_past_lines(), None | Some(b'}')) {

@@ -106,8 +106,8 @@ impl Parser<'_> {
             Some(b'!') => UnaryOperator::Not,
             Some(b'-') => UnaryOperator::Negate,
             _ => {
-                let term = self.term()?;
-                return self.traversal(term);
+                let primary = self.primary()?;
+                return self.traversal(primary);
             }
         };
         let sign = self.span(self.at..self.at + 1);
@@ -152,7 +152,8 @@ impl Parser<'_> {
         Ok(splat(source, self.nested(|parser| parser.dotted_members(item))?))
     }
 
-    /// Parses the steps that a `.*` splat applies to. Unlike those of `[*]`, they end at the first bracket.
+    /// Parses the `.name` and `.0` accesses that follow a `.*` splat and apply to each element. A `[`
+    /// ends them, whereas after `[*]` an index applies to each element too.
     fn dotted_members(&mut self, mut each: Expr) -> ParseResult<Expr> {
         while self.peek() == Some(b'.') && !self.sees("...") {
             self.deepen()?;
@@ -172,14 +173,14 @@ impl Parser<'_> {
             let span = source.span.to(name.span);
             return Ok(Expr { kind: ExprKind::Attribute(Box::new(source), name), span });
         }
-        // Digits alone, so that `a.0.1` is two indexes.
+        // Only digits are read, so that `a.0.1` is two indexes and not the index `0.1`.
         let start = self.at;
         self.skip_while(|byte| byte.is_ascii_digit());
         let key = Box::new(self.decimal_since(start)?);
         Ok(Expr { span: source.span.to(key.span), kind: ExprKind::Index(Box::new(source), key) })
     }
 
-    fn term(&mut self) -> ParseResult<Expr> {
+    fn primary(&mut self) -> ParseResult<Expr> {
         match self.peek() {
             Some(b'"') => self.quoted("\""),
             Some(b'\\') if self.sees("\\\"") && self.in_template => self.quoted("\\\""),
@@ -191,7 +192,7 @@ impl Parser<'_> {
             Some(b'$') if self.sees("${") && !self.in_template => {
                 Err(self.fault(self.at..self.at + 2, "`${` can only be used inside a string"))
             }
-            _ => self.named(),
+            _ => self.name_or_call(),
         }
     }
 
@@ -203,11 +204,11 @@ impl Parser<'_> {
         Ok(self.node(start, ExprKind::Parentheses(inner)))
     }
 
-    fn named(&mut self) -> ParseResult<Expr> {
+    fn name_or_call(&mut self) -> ParseResult<Expr> {
         let mut name = self.name("an expression")?;
         self.peek();
         if self.sees("::") {
-            name = self.namespaced(name)?;
+            name = self.namespaced_name(name)?;
         }
         if self.sees("(") {
             return self.call(name);
@@ -222,7 +223,7 @@ impl Parser<'_> {
     }
 
     /// Parses the rest of a name such as `provider::aws::arn_parse`, which only a function can have.
-    fn namespaced(&mut self, first: Name) -> ParseResult<Name> {
+    fn namespaced_name(&mut self, first: Name) -> ParseResult<Name> {
         let (mut text, mut span) = (first.text.to_string(), first.span);
         while self.eat("::") {
             let part = self.name("a function name")?;
@@ -262,11 +263,11 @@ impl Parser<'_> {
             return Ok(self.node(start, ExprKind::Number(whole.into())));
         }
         self.skip_while(|byte| byte.is_ascii_digit());
-        if self.sees(".") && (self.is_digit(1) || self.exponent_mark(1) > 0) {
+        if self.sees(".") && (self.is_digit(1) || self.exponent_prefix_length(1) > 0) {
             self.at += 1;
             self.skip_while(|byte| byte.is_ascii_digit());
         }
-        self.at += self.exponent_mark(0);
+        self.at += self.exponent_prefix_length(0);
         self.skip_while(|byte| byte.is_ascii_digit());
         if self.sees(".") && self.is_digit(1) {
             self.skip_while(|byte| byte.is_ascii_digit() || byte == b'.');
@@ -276,10 +277,10 @@ impl Parser<'_> {
     }
 
     /// The length of the `e`, `e+` or `e-` that starts an exponent `ahead` bytes on, or 0 if there is none.
-    fn exponent_mark(&self, ahead: usize) -> usize {
+    fn exponent_prefix_length(&self, ahead: usize) -> usize {
         let length = if matches!(self.byte(ahead + 1), Some(b'+' | b'-')) { 2 } else { 1 };
-        let is_mark = matches!(self.byte(ahead), Some(b'e' | b'E'));
-        if is_mark && self.is_digit(ahead + length) { length } else { 0 }
+        let is_e = matches!(self.byte(ahead), Some(b'e' | b'E'));
+        if is_e && self.is_digit(ahead + length) { length } else { 0 }
     }
 
     fn is_digit(&self, ahead: usize) -> bool {

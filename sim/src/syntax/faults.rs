@@ -72,7 +72,8 @@ impl Parser<'_> {
         Some(self.fault(self.token(), message))
     }
 
-    /// Whether the next token can only come after the closing bracket, which must then be missing.
+    /// Whether the current bracket was evidently left unclosed: what comes next could only follow its
+    /// closer. Examples are the end of the file, a different closer, and a new `name = …` line.
     fn is_past_missing_closer(&self) -> bool {
         let opener = self.bracket.opener;
         match self.byte(0) {

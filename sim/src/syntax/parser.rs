@@ -24,7 +24,7 @@ pub(super) struct Parser<'a> {
     pub in_template: bool,
     /// The level in the tree of the node being read.
     pub depth: usize,
-    /// The deepest level reached under that node so far.
+    /// The deepest level that any descendant of the node being read has reached so far.
     deepest: usize,
     file: FileId,
     placement: Placement<'a>,
@@ -106,7 +106,8 @@ impl<'a> Parser<'a> {
                 b'/' if self.byte(1) == Some(b'/') => self.skip_while(|byte| byte != b'\n'),
                 b'/' if self.byte(1) == Some(b'*') => match self.rest()[2..].find("*/") {
                     Some(length) => self.at += length + 4,
-                    // No rule accepts this, and `unexpected` explains it.
+                    // The comment is never closed. No grammar rule accepts a `/` here, so the caller
+                    // ends up in `unexpected`, which reports the unclosed comment.
                     None => return Some(b'/'),
                 },
                 byte => return Some(byte),
@@ -196,8 +197,9 @@ impl<'a> Parser<'a> {
         child
     }
 
-    /// Records that the node parsed so far becomes a child, as `a + b` does in `a + b + c`. Such
-    /// chains are parsed in a loop, but they still deepen the tree.
+    /// Records that the expression parsed so far moves one level down the tree, as `a + b` does when
+    /// `+ c` follows it. Such chains are parsed in a loop and not through `nested`, but they must
+    /// still count towards the limit on nesting.
     pub fn deepen(&mut self) -> ParseResult<()> {
         self.deepest += 1;
         self.check_depth()

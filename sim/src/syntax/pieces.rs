@@ -1,8 +1,9 @@
 //! A template as a flat list of pieces, the form in which `~` and `<<-` strip whitespace. The
 //! pieces are then assembled into a tree.
 //!
-//! Outside quotes a literal ends with its line, so `~` never reaches past the adjacent line. `~`
-//! is applied before `<<-`, and a line that `~` has joined to the one above keeps its indent.
+//! In a heredoc or a template file, each line of text is a separate literal, so `~` strips
+//! whitespace from one line at most. `~` is applied before `<<-` removes indentation. If `~` has
+//! joined a line to the one above, `<<-` does not see it as a line and leaves its indentation.
 
 use std::borrow::Cow;
 
@@ -22,7 +23,7 @@ pub(super) enum Piece<'a> {
 #[derive(Default)]
 pub(super) struct Pieces<'a> {
     pieces: Vec<Piece<'a>>,
-    /// Whether the last sequence ended with `~}`, which strips the start of the next literal.
+    /// Whether the last `${ … }` or `%{ … }` ended with `~}`, which strips the start of the next literal.
     strips_next: bool,
 }
 
@@ -31,7 +32,8 @@ impl<'a> Pieces<'a> {
         self.pieces.is_empty()
     }
 
-    /// Adds a literal. One that `~` empties is kept, because it makes `" ${~x}"` a string whatever `x` is.
+    /// Adds a literal. It is kept even if `~` strips all of its text, because it still affects the type:
+    /// `" ${~x}"` is always a string, whereas `"${x}"` has the type of `x`.
     pub fn push_literal(&mut self, mut text: Cow<'a, str>) {
         if text.is_empty() {
             return;
@@ -55,8 +57,8 @@ impl<'a> Pieces<'a> {
 
     /// Removes the indent that all lines share. Blank lines neither count nor change.
     pub fn remove_indent(&mut self) {
-        let mut shared = usize::MAX;
-        let mut indented = Vec::new();
+        let mut common_indent = usize::MAX;
+        let mut indented_lines = Vec::new();
         let mut starts_line = true;
         for piece in &mut self.pieces {
             let ends_line = matches!(piece, Piece::Literal(text) if text.ends_with('\n'));
@@ -64,15 +66,16 @@ impl<'a> Pieces<'a> {
                 _ if !starts_line => {}
                 Piece::Literal(text) if ends_line && text.trim_start().is_empty() => {}
                 Piece::Literal(text) => {
-                    shared = shared.min(text.chars().take_while(|c| c.is_whitespace()).count());
-                    indented.push(text);
+                    common_indent =
+                        common_indent.min(text.chars().take_while(|c| c.is_whitespace()).count());
+                    indented_lines.push(text);
                 }
                 _ => return,
             }
             starts_line = ends_line;
         }
-        for text in indented {
-            let bytes = text.chars().take(shared).map(char::len_utf8).sum();
+        for text in indented_lines {
+            let bytes = text.chars().take(common_indent).map(char::len_utf8).sum();
             match text {
                 Cow::Borrowed(text) => *text = &text[bytes..],
                 Cow::Owned(text) => text.replace_range(..bytes, ""),

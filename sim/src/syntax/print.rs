@@ -8,13 +8,14 @@ use super::parser::leading_name;
 use super::{Body, Call, Expr, ExprKind, For, ForHeader, TemplatePart, UnaryOperator};
 use crate::value::{Number, quote};
 
-/// Precedence levels below and above those of the binary operators.
+/// The precedence of the expressions that are not binary operators, which use 1 to 6. Higher binds
+/// tighter. `PRIMARY` is for what never needs parentheses, such as a name, a literal or a call.
 const CONDITIONAL: u8 = 0;
 const UNARY: u8 = 7;
 const SPLAT: u8 = 8;
-const TERM: u8 = 9;
+const PRIMARY: u8 = 9;
 
-/// One line for each attribute, then the blocks.
+/// Prints each attribute on one line, and then the blocks.
 impl Display for Body {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         body(f, self, 0)
@@ -23,10 +24,10 @@ impl Display for Body {
 
 fn body(f: &mut Formatter<'_>, items: &Body, indent: usize) -> fmt::Result {
     for attribute in &items.attributes {
-        writeln!(f, "{:indent$}{} = {}", "", Word(&attribute.name.text), attribute.value)?;
+        writeln!(f, "{:indent$}{} = {}", "", NameOrKey(&attribute.name.text), attribute.value)?;
     }
     for block in &items.blocks {
-        write!(f, "{:indent$}{}", "", Word(&block.kind.text))?;
+        write!(f, "{:indent$}{}", "", NameOrKey(&block.kind.text))?;
         for label in &block.labels {
             write!(f, " {}", quote(&label.text))?;
         }
@@ -42,16 +43,16 @@ fn body(f: &mut Formatter<'_>, items: &Body, indent: usize) -> fmt::Result {
 }
 
 /// A name or key, in quotes only if it needs them.
-struct Word<'a>(&'a str);
+struct NameOrKey<'a>(&'a str);
 
-impl Display for Word<'_> {
+impl Display for NameOrKey<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let is_bare = !matches!(self.0, "" | "for") && leading_name(self.0) == self.0;
         if is_bare { f.write_str(self.0) } else { f.write_str(&quote(self.0)) }
     }
 }
 
-/// Always one line.
+/// Prints the expression on a single line.
 impl Display for Expr {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match &self.kind {
@@ -66,9 +67,9 @@ impl Display for Expr {
             ExprKind::Variable(name) => f.write_str(name),
             ExprKind::Parentheses(inner) => write!(f, "({inner})"),
             ExprKind::Attribute(source, name) => {
-                // `1.e2` would be a number.
-                let gap = if matches!(source.kind, ExprKind::Number(_)) { " " } else { "" };
-                write!(f, "{}{gap}.{}", operand(source, TERM), name.text)
+                // A space follows a number, or else the attribute `e2` of `1` would print as the number `1.e2`.
+                let space = if matches!(source.kind, ExprKind::Number(_)) { " " } else { "" };
+                write!(f, "{}{space}.{}", operand(source, PRIMARY), name.text)
             }
             ExprKind::Index(source, key) => write!(f, "{}[{key}]", BeforeBracket(source)),
             ExprKind::Splat { source, each } => write!(f, "{}[*]{each}", BeforeBracket(source)),
@@ -112,7 +113,7 @@ impl Display for Operand<'_> {
             ExprKind::Unary(..) => UNARY,
             ExprKind::Number(number) if *number < Number::ZERO => UNARY,
             ExprKind::Splat { .. } => SPLAT,
-            _ => TERM,
+            _ => PRIMARY,
         };
         if precedence < self.min_precedence {
             write!(f, "({})", self.expr)
@@ -122,29 +123,30 @@ impl Display for Operand<'_> {
     }
 }
 
-/// An expression that `[` follows. A splat is written with `.*` here, because `[*]` would apply
-/// the bracket to each element.
+/// Prints an expression that is followed by `[`. A splat is written with `.*` here, because
+/// `a.*.id[0]` is the first id, whereas `a[*].id[0]` would index each id.
 struct BeforeBracket<'a>(&'a Expr);
 
 impl Display for BeforeBracket<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         if let ExprKind::Splat { source, each } = &self.0.kind
-            && let Some(steps) = dotted(each)
+            && let Some(steps) = dotted_steps(each)
         {
-            return write!(f, "{}.*{steps}", operand(source, TERM));
+            return write!(f, "{}.*{steps}", operand(source, PRIMARY));
         }
-        operand(self.0, TERM).fmt(f)
+        operand(self.0, PRIMARY).fmt(f)
     }
 }
 
-/// The steps of a splat, if they can be written with dots alone.
-fn dotted(each: &Expr) -> Option<String> {
+/// Prints what a splat applies to each element in the form `.a.0.b`. Returns `None` if that needs
+/// brackets, as `["a"]` does.
+fn dotted_steps(each: &Expr) -> Option<String> {
     match &each.kind {
         ExprKind::SplatItem => Some(String::new()),
-        ExprKind::Attribute(source, name) => Some(dotted(source)? + "." + &name.text),
+        ExprKind::Attribute(source, name) => Some(dotted_steps(source)? + "." + &name.text),
         ExprKind::Index(source, key) => match &key.kind {
             ExprKind::Number(index) if index.is_whole() && *index >= Number::ZERO => {
-                Some(dotted(source)? + "." + &index.to_string())
+                Some(dotted_steps(source)? + "." + &index.to_string())
             }
             _ => None,
         },
@@ -171,7 +173,7 @@ fn object(f: &mut Formatter<'_>, entries: &[(Expr, Expr)]) -> fmt::Result {
     for (at, (key, value)) in entries.iter().enumerate() {
         f.write_str(if at == 0 { "{ " } else { ", " })?;
         match &key.kind {
-            ExprKind::String(text) => write!(f, "{} = {value}", Word(text))?,
+            ExprKind::String(text) => write!(f, "{} = {value}", NameOrKey(text))?,
             ExprKind::Variable(_) | ExprKind::Null => write!(f, "({key}) = {value}")?,
             _ => write!(f, "{key} = {value}")?,
         }
@@ -202,7 +204,8 @@ impl Display for ForHeader {
 }
 
 fn template(f: &mut Formatter<'_>, all: &[TemplatePart]) -> fmt::Result {
-    // The stripped space keeps this from being a lone interpolation, which need not be a string.
+    // A template always gives a string, but `"${x}"` would parse back as `x` itself, of any type. So
+    // this prints `" ${~x}"`: the space makes it a template, and `~` removes the space from the result.
     if let [TemplatePart::Interpolation(only)] = all {
         return write!(f, "\" ${{~{only}}}\"");
     }

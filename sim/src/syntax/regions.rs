@@ -25,7 +25,7 @@ pub enum RegionKind {
 
 /// A construct that the scan has entered and not yet left.
 enum Enclosure<'a> {
-    /// Within an interpolation, or within braces there.
+    /// A `${ … }` or `%{ … }`, or a pair of braces nested inside one.
     Braces,
     Quotes,
     Heredoc {
@@ -35,19 +35,19 @@ enum Enclosure<'a> {
 
 /// Finds the regions of `text`, in order.
 pub fn regions(text: &str) -> Vec<Region> {
-    let (mut found, mut open, mut at) = (Vec::new(), Vec::new(), 0);
+    let (mut found, mut enclosures, mut at) = (Vec::new(), Vec::new(), 0);
     while at < text.len() {
         let rest = &text[at..];
-        let Scanned { kind, length, skipped } = match open.last() {
+        let Scanned { kind, length, skipped } = match enclosures.last() {
             Some(Enclosure::Heredoc { marker })
                 if text[..at].ends_with('\n') && first_line(rest).trim() == *marker =>
             {
-                open.pop();
+                enclosures.pop();
                 Scanned::skip(first_line(rest).len())
             }
-            Some(Enclosure::Heredoc { .. }) => literal(rest, RegionKind::Heredoc, &mut open),
-            Some(Enclosure::Quotes) => literal(rest, RegionKind::Quoted, &mut open),
-            Some(Enclosure::Braces) | None => code(rest, &mut open),
+            Some(Enclosure::Heredoc { .. }) => literal(rest, RegionKind::Heredoc, &mut enclosures),
+            Some(Enclosure::Quotes) => literal(rest, RegionKind::Quoted, &mut enclosures),
+            Some(Enclosure::Braces) | None => code(rest, &mut enclosures),
         };
         found.extend(
             kind.filter(|_| length > 0).map(|kind| Region { kind, range: at..at + length }),
@@ -77,37 +77,38 @@ fn first_line(text: &str) -> &str {
     text.lines().next().unwrap_or_default()
 }
 
-fn code<'a>(rest: &'a str, open: &mut Vec<Enclosure<'a>>) -> Scanned {
+fn code<'a>(rest: &'a str, enclosures: &mut Vec<Enclosure<'a>>) -> Scanned {
     let comment = |length| Scanned { kind: Some(RegionKind::Comment), length, skipped: 0 };
     match rest.as_bytes() {
         [b'#', ..] | [b'/', b'/', ..] => return comment(first_line(rest).len()),
         [b'/', b'*', ..] => return comment(rest[2..].find("*/").map_or(rest.len(), |at| at + 4)),
         [b'<', b'<', ..] => {
             let line = rest.split_inclusive('\n').next().unwrap_or(rest);
-            open.push(Enclosure::Heredoc { marker: line[2..].trim_start_matches('-').trim() });
+            enclosures
+                .push(Enclosure::Heredoc { marker: line[2..].trim_start_matches('-').trim() });
             return Scanned::skip(line.len());
         }
-        [b'"', ..] => open.push(Enclosure::Quotes),
-        [b'{', ..] if !open.is_empty() => open.push(Enclosure::Braces),
-        [b'}', ..] => _ = open.pop(),
+        [b'"', ..] => enclosures.push(Enclosure::Quotes),
+        [b'{', ..] if !enclosures.is_empty() => enclosures.push(Enclosure::Braces),
+        [b'}', ..] => _ = enclosures.pop(),
         _ => {}
     }
     Scanned::skip(rest.ceil_char_boundary(1))
 }
 
-fn literal(rest: &str, kind: RegionKind, open: &mut Vec<Enclosure>) -> Scanned {
+fn literal(rest: &str, kind: RegionKind, enclosures: &mut Vec<Enclosure>) -> Scanned {
     let region = |length, skipped| Scanned { kind: Some(kind), length, skipped };
     let (bytes, is_quoted, mut at) = (rest.as_bytes(), kind == RegionKind::Quoted, 0);
     while at < bytes.len() {
         match bytes[at..] {
             [b'$', b'$', b'{', ..] | [b'%', b'%', b'{', ..] => at += 3,
             [b'$' | b'%', b'{', ..] => {
-                open.push(Enclosure::Braces);
+                enclosures.push(Enclosure::Braces);
                 return region(at, 2);
             }
             [b'\\', b'"' | b'\\', ..] if is_quoted => at += 2,
             [b'"' | b'\r' | b'\n', ..] if is_quoted => {
-                open.pop();
+                enclosures.pop();
                 return region(at, 1);
             }
             [b'\r' | b'\n', ..] => return region(at, 1),

@@ -40,8 +40,8 @@ impl<'a> Parser<'a> {
         })
     }
 
-    /// Parses a string delimited by `quote`, which is `"`, or `\"` inside an interpolation of the
-    /// oldest style.
+    /// Parses a string delimited by `quote`. That is normally `"`, but very old code escapes the quotes
+    /// inside an interpolation, as in `"${file(\"a\")}"`, and then it is `\"`.
     pub fn quoted(&mut self, quote: &str) -> ParseResult<Expr> {
         let start = self.at;
         self.at += quote.len();
@@ -241,17 +241,17 @@ impl<'a> Parser<'a> {
         self.close(outer, "`}`")
     }
 
-    /// Parses the inside of `%{ … }`. An open directive counts as a level of nesting, so parsing its
-    /// expression also checks the depth.
-    fn directive(&mut self, open: &mut Vec<OpenDirective>) -> ParseResult<Piece<'a>> {
+    /// Parses the inside of `%{ … }`. An `if` or a `for` adds a level of nesting until its end. The limit
+    /// needs no check here, because parsing the directive's expression checks it.
+    fn directive(&mut self, open_directives: &mut Vec<OpenDirective>) -> ParseResult<Piece<'a>> {
         let keywords = ["if", "for", "else", "endif", "endfor"];
         let Some(keyword) = keywords.into_iter().find(|keyword| self.eat_keyword(keyword)) else {
             return Err(self.unexpected("`if`, `else`, `endif`, `for` or `endfor`"));
         };
         let written = self.bracket.start..self.at;
-        match (keyword, open.last_mut().map(|directive| &mut directive.keyword)) {
+        match (keyword, open_directives.last_mut().map(|directive| &mut directive.keyword)) {
             ("if" | "for", _) => {
-                open.push(OpenDirective { keyword, opener: written });
+                open_directives.push(OpenDirective { keyword, opener: written });
                 self.depth += 1;
                 Ok(match keyword {
                     "if" => Piece::If(self.expression()?),
@@ -263,7 +263,7 @@ impl<'a> Parser<'a> {
                 Ok(Piece::Else)
             }
             ("endif", Some(&mut ("if" | "else"))) | ("endfor", Some(&mut "for")) => {
-                open.pop();
+                open_directives.pop();
                 self.depth -= 1;
                 Ok(Piece::End)
             }

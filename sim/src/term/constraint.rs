@@ -9,9 +9,9 @@ use crate::value::{ConversionError, MapKind, Text, Type, Value};
 #[derive(Clone, Debug)]
 pub struct Constraint {
     ty: Type,
-    /// In the order of [`Type::parts`].
+    /// The constraints of the type's elements or attributes, in the order of [`Type::parts`].
     parts: Vec<Constraint>,
-    /// The default of an optional attribute, which is null if none is written. `None` otherwise.
+    /// `Some` only for an `optional(…)` attribute. It holds the default, or null if none is written.
     default: Option<Value>,
     pub(crate) has_optionals: bool,
 }

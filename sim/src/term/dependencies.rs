@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::{Callee, Slot, Term, TermKind};
 use crate::value::Text;
 
-/// An expression with no loop and no file in it is cheaper to evaluate than to look up, unless it
-/// has this many terms.
+/// An expression is worth caching if it has a loop, reads a file, or has at least this many terms.
+/// Any other is faster to evaluate than to look up.
 const MIN_TERMS: usize = 24;
 
 /// One thing that an expression reads from outside itself.
@@ -83,7 +83,8 @@ impl TermInputs {
     }
 }
 
-/// Adds the inputs of `term` to `all`. Returns `None` if its value can change even when they do not.
+/// Adds the inputs of `term` to `all`. Returns `None` if the term must not be cached, because its
+/// value can change while its inputs stay the same, as that of `uuid()` does.
 fn collect(term: &Term, depth: usize, all: &mut Vec<TermInput>) -> Option<()> {
     if let Some(path) = path(term, depth) {
         let selectors = match &path {
@@ -114,7 +115,9 @@ fn collect(term: &Term, depth: usize, all: &mut Vec<TermInput>) -> Option<()> {
     term.children().try_for_each(|it| collect(it, depth, all))
 }
 
-/// The input that `term` reads, if it only selects part of an outside value by constant or outside keys.
+/// The input that `term` reads, if `term` is a plain reference such as `local.rules[each.key].limit`.
+/// The value and the keys must all come from outside the cached expression, so any loop variable
+/// among them must be one of the first `depth`.
 fn path(term: &Term, depth: usize) -> Option<TermInput> {
     let (base, selector) = match &term.kind {
         TermKind::Declared(slot) => return Some(TermInput::Declared(*slot, Vec::new())),

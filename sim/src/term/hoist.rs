@@ -21,15 +21,16 @@ impl Uses {
     }
 }
 
-/// Wraps the invariant parts of `term` in [`TermKind::Shared`]. `caches` counts the declaration's
-/// shared terms so far.
-pub(super) fn hoist(term: &mut Term, is_repeated: bool, caches: &mut usize) {
-    if hoist_within(term, 0, caches).is_invariant(0) && is_repeated {
-        share(term, caches);
+/// Wraps the invariant parts of `term` in [`TermKind::Shared`]. `is_repeated` says whether the
+/// declaration has `count` or `for_each`. `shared_count` is the number of shared terms in the
+/// declaration so far, and is increased for each new one.
+pub(super) fn hoist(term: &mut Term, is_repeated: bool, shared_count: &mut usize) {
+    if hoist_within(term, 0, shared_count).is_invariant(0) && is_repeated {
+        share(term, shared_count);
     }
 }
 
-fn hoist_within(term: &mut Term, depth: usize, caches: &mut usize) -> Uses {
+fn hoist_within(term: &mut Term, depth: usize, shared_count: &mut usize) -> Uses {
     let mut uses = Uses { instance: false, depth: usize::MAX };
     match &term.kind {
         TermKind::InstanceKey | TermKind::EachValue | TermKind::SelfObject => uses.instance = true,
@@ -41,28 +42,28 @@ fn hoist_within(term: &mut Term, depth: usize, caches: &mut usize) -> Uses {
     }
     let inner_depth = depth + term.binds();
     let mut children = term.children_mut();
-    let mut invariant = Vec::new();
+    let mut invariant_children = Vec::new();
     for (at, child) in children.iter_mut().enumerate() {
         let depth = if at == 0 { depth } else { inner_depth };
-        let child_uses = hoist_within(child, depth, caches);
+        let child_uses = hoist_within(child, depth, shared_count);
         uses = Uses {
             instance: uses.instance || child_uses.instance,
             depth: uses.depth.min(child_uses.depth),
         };
-        invariant.extend(child_uses.is_invariant(depth).then_some(at));
+        invariant_children.extend(child_uses.is_invariant(depth).then_some(at));
     }
     if !uses.is_invariant(depth) {
-        invariant.into_iter().for_each(|at| share(children[at], caches));
+        invariant_children.into_iter().for_each(|at| share(children[at], shared_count));
     }
     uses
 }
 
-fn share(term: &mut Term, caches: &mut usize) {
+fn share(term: &mut Term, shared_count: &mut usize) {
     if !is_trivial(term) {
         let placeholder = Term { kind: TermKind::Constant(Value::NULL), span: term.span };
         let inner = std::mem::replace(term, placeholder);
-        term.kind = TermKind::Shared(*caches, Box::new(inner));
-        *caches += 1;
+        term.kind = TermKind::Shared(*shared_count, Box::new(inner));
+        *shared_count += 1;
     }
 }
 

@@ -18,7 +18,7 @@ pub(crate) struct Lowering<'a> {
     pub(crate) names: &'a Names,
     pub(crate) references: Vec<Reference>,
     pub(crate) features: Features,
-    /// How many cache slots the shared terms need so far.
+    /// How many [`TermKind::Shared`] terms have been made so far. Each needs a slot for its result.
     pub(crate) caches: usize,
     /// How many expressions have been lowered.
     pub(crate) expressions: usize,
@@ -39,7 +39,8 @@ pub(crate) struct Lowering<'a> {
 pub(crate) enum Binding {
     Named(Text),
     Unnamed,
-    /// A `dynamic` block's iterator. Its key is bound just before it.
+    /// A `dynamic` block's iterator, which holds the element's value. The binding just before this
+    /// one holds the element's key.
     Iterator(Text),
     SplatItem,
 }
@@ -60,13 +61,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// For a template file, whose variables are bound in this order.
+    /// Brings `variables` into scope, in this order, as a template file needs.
     pub(crate) fn with_variables(mut self, variables: &[Text]) -> Lowering<'a> {
         self.bound = variables.iter().cloned().map(Binding::Named).collect();
         self
     }
 
-    /// Lowers a whole expression, and marks its shared parts.
+    /// Lowers an expression that is not part of another, and marks the parts that need to be
+    /// evaluated only once for all instances and iterations.
     pub(crate) fn top(&mut self, expr: &Expr) -> Result<Term, Fault> {
         let term = self.term(expr)?;
         Ok(self.finish(term))
@@ -95,8 +97,8 @@ impl<'a> Lowering<'a> {
             }
             ExprKind::Tuple(items) => tuple(self.terms(items)?),
             ExprKind::Object(members) => {
-                let sides = members.iter().flat_map(|(key, value)| [key, value]);
-                object(self.terms(sides)?)
+                let keys_and_values = members.iter().flat_map(|(key, value)| [key, value]);
+                object(self.terms(keys_and_values)?)
             }
             ExprKind::Parentheses(inner) => return self.term(inner),
             ExprKind::Variable(_)
@@ -119,7 +121,7 @@ impl<'a> Lowering<'a> {
                 let parts = [self.term(condition)?, self.term(then)?, self.term(otherwise)?];
                 TermKind::Conditional(Box::new(parts))
             }
-            ExprKind::For(each) => self.looping(&each.header, |this, collection| {
+            ExprKind::For(each) => self.lower_loop(&each.header, |this, collection| {
                 let key = each.key.as_ref().map(|key| this.term(key)).transpose()?;
                 let filter = each.filter.as_ref().map(|filter| this.term(filter)).transpose()?;
                 Ok(Loop {
@@ -138,13 +140,13 @@ impl<'a> Lowering<'a> {
     /// Records syntax that needs 0.12. Before that, only literals were allowed outside quotes.
     fn note_syntax(&mut self, expr: &Expr) {
         use ExprKind::*;
-        let is_new = match expr.kind {
+        let needs_new_syntax = match expr.kind {
             Bool(_) | Number(_) | String(_) | Template(_) | Interpolation(_) => false,
             Null | For(_) => true,
             Tuple(_) | Object(_) => self.is_quoted,
             _ => !self.is_quoted,
         };
-        if is_new {
+        if needs_new_syntax {
             self.features.add(Feature::Expressions);
         }
     }
@@ -161,7 +163,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers a loop's collection, then runs `body` with the loop's variables in scope.
-    fn looping(
+    fn lower_loop(
         &mut self,
         header: &ForHeader,
         body: impl FnOnce(&mut Self, Term) -> Result<Loop, Fault>,
@@ -188,7 +190,7 @@ impl<'a> Lowering<'a> {
                     TermKind::Conditional(Box::new([self.term(condition)?, arms.0, arms.1]))
                 }
                 TemplatePart::For { header, body } => {
-                    let kind = self.looping(header, |this, collection| {
+                    let kind = self.lower_loop(header, |this, collection| {
                         let value = this.template(body, span)?;
                         Ok(Loop {
                             collection,
@@ -260,17 +262,17 @@ pub(crate) fn tuple(items: Vec<Term>) -> TermKind {
         .map_or(TermKind::Tuple(items), |values| TermKind::Constant(Value::tuple(values)))
 }
 
-/// `sides` are keys and values, alternating.
-fn object(sides: Vec<Term>) -> TermKind {
+/// The term for an object expression. `keys_and_values` alternates between a key and its value.
+fn object(keys_and_values: Vec<Term>) -> TermKind {
     let name = |key: &Term| match key.constant()? {
         Value::Number(number) => Some(number.to_usize()?.to_string().into()),
         other => other.as_text().cloned(),
     };
-    match sides.iter().step_by(2).map(name).collect::<Option<Vec<_>>>() {
+    match keys_and_values.iter().step_by(2).map(name).collect::<Option<Vec<_>>>() {
         Some(names) => {
-            record(names.into_iter().zip(sides.into_iter().skip(1).step_by(2)).collect())
+            record(names.into_iter().zip(keys_and_values.into_iter().skip(1).step_by(2)).collect())
         }
-        None => TermKind::Object(sides),
+        None => TermKind::Object(keys_and_values),
     }
 }
 

@@ -39,11 +39,12 @@ pub struct Term {
 /// The operation of a [`Term`], with its operands.
 #[derive(Clone, Debug)]
 pub enum TermKind {
-    /// A value that is known at load.
+    /// A value that is known as soon as the configuration is loaded.
     Constant(Value),
     /// A variable, local, resource or whole module.
     Declared(Slot),
-    /// The instances of the module call `call`, with only one of their outputs.
+    /// `module.x` in a reference such as `module.x.id`. Each instance's object has only the one output
+    /// that the reference reads, so that the term does not depend on the others.
     Output {
         /// The slot of the call's start, in the calling module.
         call: Slot,
@@ -60,19 +61,22 @@ pub enum TermKind {
     SelfObject,
     /// `terraform.workspace`.
     Workspace,
-    /// A variable of a `for`, a splat or a `dynamic` block, by its depth.
+    /// A variable of a `for`, a splat or a `dynamic` block. The number is its position among the
+    /// variables in scope, where the outermost is 0.
     Bound(usize),
     /// A term that is the same for every instance and iteration, and so is evaluated once. The
     /// number is the index of its cache slot.
     Shared(usize, Box<Term>),
-    /// A constant that a step may replace, by its name.
+    /// A constant that a step may edit: the name by which steps refer to it, and its written value.
     Editable(Text, Value),
-    /// A list or a table of expressions, whose elements a step may drop, copy or move.
+    /// A list or a map of expressions, whose elements a step may drop, copy or move.
     Arranged(Box<Arrangement>, Box<Term>),
-    /// A call that reads a collection from a file or a string, and whose result a step may replace.
-    /// If it has no name, it decodes a file, and a step refers to it by that file's path.
+    /// A call that reads a collection from a file or a string, and whose result a step may edit. The
+    /// text is the name by which steps refer to the result. It is `None` for a call such as
+    /// `yamldecode(file(path))`, where the file's path serves as the name.
     Read(Option<Text>, Box<Term>),
-    /// In releases with the quirk, a partly unknown value of the term becomes wholly unknown.
+    /// The inner term. In releases that have the quirk, its value becomes wholly unknown if any part
+    /// of it is unknown.
     Collapses(Quirk, Box<Term>),
     /// `"${x}"`.
     Interpolation(Box<Term>),
@@ -86,7 +90,7 @@ pub enum TermKind {
     Record(Keys, Vec<Term>),
     /// An object with computed keys. Keys and values alternate.
     Object(Vec<Term>),
-    /// The nested blocks of one type: tuples, to be joined end to end.
+    /// All nested blocks of one type. Each term gives a tuple of blocks, and the tuples are concatenated.
     Blocks(Vec<Term>),
     /// `base.name`.
     Attribute(Box<Term>, Text),
@@ -115,7 +119,10 @@ pub enum TermKind {
     Conditional(Box<[Term; 3]>),
 }
 
-/// Describes a collection of expressions so that a step can edit it like a constant.
+/// Lets a step edit a collection whose elements are not constants.
+///
+/// `[a.id, b.id]` is presented to steps as the constant `[{ written = 0 }, { written = 1 }]`. After a
+/// step has edited that, the evaluator puts the real elements in place of the placeholders.
 #[derive(Clone, Debug)]
 pub struct Arrangement {
     /// The name by which a step refers to the collection.
@@ -264,7 +271,8 @@ impl Term {
         if let TermKind::Shared(_, inner) = &self.kind { inner } else { self }
     }
 
-    /// How many variables the term binds for its children after the first.
+    /// How many variables the term brings into scope: a key and a value for a `for`, and the current
+    /// element for a splat. They are in scope in every child but the first, which is the collection.
     pub(crate) fn binds(&self) -> usize {
         match self.kind {
             TermKind::For(_) => 2,

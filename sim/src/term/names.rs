@@ -29,7 +29,7 @@ pub(crate) struct CallNames {
     /// The node that holds the call's whole value, once everything in the module is evaluated.
     pub end: NodeId,
     pub repetition: RepetitionKind,
-    /// `None` if the module is not installed.
+    /// The node and the slot of each of the module's outputs. `None` if the module is not installed.
     pub outputs: Option<FxHashMap<Text, (NodeId, Slot)>>,
 }
 

@@ -11,11 +11,11 @@ use crate::source::Span;
 use crate::syntax::{Expr, ExprKind};
 use crate::value::{Text, Value};
 
-/// A traversal: `steps[0]` is the root, and each of the others is built on the one before.
+/// A traversal, split into its prefixes. For `var.a[0]`, `steps` holds `var`, `var.a` and `var.a[0]`.
 struct Traversal<'e> {
     steps: Vec<&'e Expr>,
     /// How many steps have been lowered.
-    used: usize,
+    steps_lowered: usize,
 }
 
 impl<'e> Traversal<'e> {
@@ -27,11 +27,11 @@ impl<'e> Traversal<'e> {
         };
         let mut steps: Vec<_> = std::iter::successors(Some(expr), base).collect();
         steps.reverse();
-        Traversal { steps, used: 1 }
+        Traversal { steps, steps_lowered: 1 }
     }
 
     fn ahead(&self, distance: usize) -> Option<&'e ExprKind> {
-        self.steps.get(self.used + distance).map(|step| &step.kind)
+        self.steps.get(self.steps_lowered + distance).map(|step| &step.kind)
     }
 
     fn name_ahead(&self, distance: usize) -> Option<&'e Text> {
@@ -51,7 +51,7 @@ impl<'e> Traversal<'e> {
         let name = self.name_ahead(0);
         let name =
             name.ok_or_else(|| self.fault(format!("`{after}` must be followed by a name")))?;
-        self.used += 1;
+        self.steps_lowered += 1;
         Ok(name)
     }
 
@@ -60,7 +60,7 @@ impl<'e> Traversal<'e> {
     }
 
     fn span(&self) -> Span {
-        self.steps[self.used - 1].span
+        self.steps[self.steps_lowered - 1].span
     }
 
     fn fault(&self, message: impl ToString) -> Fault {
@@ -100,7 +100,7 @@ impl Lowering<'_> {
             }
             _ => return Ok(base),
         };
-        path.used += 1;
+        path.steps_lowered += 1;
         Ok(path.term(kind))
     }
 
@@ -174,7 +174,7 @@ impl Lowering<'_> {
         if let Some((_, depth)) =
             members.iter().find(|(name, _)| wanted.is_some_and(|it| it == name))
         {
-            path.used += 1;
+            path.steps_lowered += 1;
             return Some(path.term(TermKind::Bound(*depth)));
         }
         let members = members.map(|(name, depth)| (name.into(), path.term(TermKind::Bound(depth))));
@@ -194,7 +194,7 @@ impl Lowering<'_> {
         let mut term = self.declared(node, key.clone(), path);
         // Before 0.12, `r.id` and `r.0.id` both meant the first instance, with or without `count`.
         match repetition {
-            RepetitionKind::Single if key == Some(Key::Index(0)) => path.used += 1,
+            RepetitionKind::Single if key == Some(Key::Index(0)) => path.steps_lowered += 1,
             RepetitionKind::Count if path.name_ahead(0).is_some() => {
                 let first = path.term(TermKind::Constant(0usize.into()));
                 term = path.term(TermKind::Index(Box::new([term, first])));
@@ -212,26 +212,29 @@ impl Lowering<'_> {
         Ok(path.term(TermKind::Collapses(Quirk::ReferenceCollapses, Box::new(term))))
     }
 
-    /// A reference that names one output depends on it alone, which lets two modules use each
-    /// other's outputs.
+    /// Lowers a reference to the module call `name`.
+    ///
+    /// `module.a.id` depends only on the output `id`, whereas `module.a` depends on everything in the
+    /// module. This lets two modules use each other's outputs without forming a cycle.
     fn module(&mut self, name: &Text, path: &mut Traversal) -> Result<Term, Fault> {
         let names = self.names;
         let call = names.calls.get(name);
         let call = call.ok_or_else(|| path.fault(format!("module `{name}` is not declared")))?;
         let key = path.literal_key_ahead();
-        let wanted = match call.repetition {
+        let output_name = match call.repetition {
             RepetitionKind::Single => path.name_ahead(0),
             _ => key.as_ref().and(path.name_ahead(1)),
         };
-        let found = wanted.and_then(|wanted| call.outputs.as_ref()?.get_key_value(wanted));
-        let Some((wanted, &(node, output))) = found else {
+        let found =
+            output_name.and_then(|output_name| call.outputs.as_ref()?.get_key_value(output_name));
+        let Some((output_name, &(node, output))) = found else {
             return Ok(self.declared(call.end, key, path));
         };
         self.references.push(Reference { node, key, span: path.span() });
         Ok(path.term(TermKind::Output {
             call: names.slot(call.start),
             output,
-            name: wanted.clone(),
+            name: output_name.clone(),
         }))
     }
 }

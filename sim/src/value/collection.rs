@@ -19,12 +19,13 @@ pub struct Contents {
     /// Whether anything at any depth is sensitive.
     pub sensitive: bool,
     depth: u16,
-    /// The size of the value. A shared part counts each time that it appears, because printing or
+    /// The size of the value: about one for each scalar and each collection in it, and more for a long
+    /// string or number. Shared memory counts each time that it appears, because printing or
     /// comparing visits it each time.
     parts: u32,
 }
 
-/// A string counts as one more part for every this many bytes.
+/// A string adds one to `Contents::parts` for every this many bytes of its length.
 const BYTES_PER_PART: usize = 32;
 
 impl Contents {

@@ -63,7 +63,8 @@ impl Value {
         let is_same_kind = match (self, other) {
             (Value::Seq(a), Value::Seq(b)) if Arc::ptr_eq(a, b) => return true,
             (Value::Map(a), Value::Map(b)) if Arc::ptr_eq(a, b) => return true,
-            // A large value shares most of its parts, and a fingerprint visits a shared part only once.
+            // A large value usually holds many references to the same inner collections. Each of those
+            // caches its fingerprint, so comparing fingerprints is faster than comparing elements.
             (Value::Seq(_), Value::Seq(_)) | (Value::Map(_), Value::Map(_))
                 if self.contents().parts() > MAX_PARTS_COMPARED =>
             {
@@ -128,7 +129,8 @@ impl Value {
         }
     }
 
-    /// Stops at the first member that is unequal or unknown, as Terraform does.
+    /// Terraform's `==` for two collections. Like Terraform, it stops at the first pair of members that
+    /// is unequal or whose equality is unknown.
     fn members_equal(&self, other: &Value) -> Option<bool> {
         let known = self.is_wholly_known() && other.is_wholly_known();
         let (self_type, other_type) = (self.ty(), other.ty());

@@ -21,6 +21,7 @@ pub enum MapKind {
     /// An object, whose attributes may differ in type.
     Object,
     /// An *open object*: an instance of a resource type that has no schema, so it may have any
-    /// attribute. Each attribute that is not listed derives from this value, which is unknown or opaque.
+    /// attribute. The value here provides the attributes that the map does not list. If it is unknown,
+    /// they are all unknown. If it is opaque, each is a different opaque value.
     Open(Value),
 }

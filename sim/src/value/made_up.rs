@@ -66,7 +66,7 @@ pub fn made_up_text(rank: Rank, digest: Digest) -> Text {
 }
 
 /// Whether `text` is ASCII apart from its made-up parts, and so needs no Unicode normalization.
-pub(super) fn is_plain(text: &str) -> bool {
+pub(super) fn is_ascii_or_made_up(text: &str) -> bool {
     text.is_ascii() || text.chars().all(|c| c.is_ascii() || c == MARKER)
 }
 
@@ -75,8 +75,8 @@ pub fn is_made_up(text: &str) -> bool {
     text.contains(MARKER)
 }
 
-/// Whether `text` starts with a made-up string of the default rank. The attributes of an object
-/// that an apply or an import wrote have a higher rank.
+/// Whether `text` starts with a made-up string of rank 0, as a data source's result does. The
+/// attributes of an object that was created or imported have a higher rank.
 pub fn has_default_rank(text: &str) -> bool {
     text.strip_prefix(MARKER)
         .is_some_and(|digits| digits.bytes().take(RANK_DIGITS).all(|it| it == b'0'))

@@ -109,7 +109,8 @@ pub struct Marked {
 }
 
 impl Marked {
-    /// Out of line, so that [`Value::contents`] is not recursive and can be inlined.
+    /// The summary of the marked value. This is a separate function so that [`Value::contents`] is
+    /// not recursive and can be inlined.
     #[inline(never)]
     pub(super) fn contents(&self) -> Contents {
         let mut contents = self.value.contents();
@@ -120,8 +121,9 @@ impl Marked {
 }
 
 impl Map {
-    /// The key at index `at`, as a string. It takes the origins of its value (or of that value's
-    /// `id`), because both belong to the same element of an input or to the same instance.
+    /// The key at index `at`, as a string value. A key cannot store marks, so the result is given the
+    /// origins of the member under that key, or of that member's `id`. A key and its member come
+    /// from the same input element or the same instance.
     pub(crate) fn key_as_value(&self, at: usize) -> Value {
         let (key, member) = (Value::String(self.keys()[at].clone()), &self.values()[at]);
         if !member.contents().marked || !member.is_wholly_known() {
@@ -241,7 +243,7 @@ impl Value {
         }
     }
 
-    /// Whether not even the names of its members may be shown.
+    /// Whether the value is sensitive or private as a whole, so that even its keys must not be shown.
     pub fn hides_keys(&self) -> bool {
         self.marks().is_some_and(|it| it.sensitive || it.privacy > Privacy::Public)
     }

@@ -102,7 +102,8 @@ impl fmt::Display for Message {
 
 impl Ord for Message {
     fn cmp(&self, other: &Message) -> std::cmp::Ordering {
-        // Every instance of a resource may have the same gap, and printing is slow.
+        // Equality is tested first because printing is slow, and equal messages are common: every
+        // instance of a resource may report the same gap.
         if self == other {
             std::cmp::Ordering::Equal
         } else {

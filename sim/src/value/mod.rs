@@ -43,7 +43,8 @@ pub use unknown::{Refinement, Unknown};
 /// An immutable string that is cheap to clone.
 pub type Text = smol_str::SmolStr;
 
-/// Compares as `str` does. Most names differ in their first byte, which saves a call to `memcmp`.
+/// Compares as `str` does, but faster. Most names differ in their first byte, so comparing that
+/// first usually avoids a call to `memcmp`.
 #[inline]
 pub(crate) fn compare_names(a: &str, b: &str) -> std::cmp::Ordering {
     a.bytes().next().cmp(&b.bytes().next()).then_with(|| a.cmp(b))
@@ -81,7 +82,8 @@ impl Value {
 
     /// Builds a string in Unicode normal form C, to which Terraform converts every string.
     pub fn string(text: &str) -> Value {
-        let is_normal = made_up::is_plain(text) || is_nfc_quick(text.chars()) == IsNormalized::Yes;
+        let is_normal =
+            made_up::is_ascii_or_made_up(text) || is_nfc_quick(text.chars()) == IsNormalized::Yes;
         Value::String(if is_normal { Text::new(text) } else { text.nfc().collect() })
     }
 
@@ -170,7 +172,7 @@ impl Value {
     }
 
     /// Drops an object's null members, since a null argument means the same as an omitted one.
-    /// A null that depends on a guess is kept.
+    /// A null that depends on a guess is kept, because the real value might not be null.
     pub fn without_null_members(&self) -> Value {
         let is_unset = |it: &Value| it.is_null() && it.guesses().is_empty();
         match self.as_map().filter(|it| it.values().iter().any(is_unset)) {

@@ -79,8 +79,8 @@ impl Number {
         Number::checked(rounded(Float::from(whole)))
     }
 
-    /// How many parts the number counts as in the size of a value. A fraction or a long number takes
-    /// far longer to print than a small integer.
+    /// The number's contribution to `Contents::parts`, which measures the work of visiting a value. A
+    /// fraction or a long number counts for more than a small integer, since it is far slower to print.
     #[inline]
     pub(crate) fn parts(&self) -> usize {
         match &self.0 {
@@ -122,12 +122,16 @@ impl Number {
 
     /// `self + other`.
     pub fn plus(&self, other: &Number) -> Result<Number, NumberError> {
-        self.combine(other, i64::checked_add, |a, b| exact(a) + exact(b))
+        self.combine(other, i64::checked_add, |a, b| {
+            with_unlimited_precision(a) + with_unlimited_precision(b)
+        })
     }
 
     /// `self - other`.
     pub fn minus(&self, other: &Number) -> Result<Number, NumberError> {
-        self.combine(other, i64::checked_sub, |a, b| exact(a) - exact(b))
+        self.combine(other, i64::checked_sub, |a, b| {
+            with_unlimited_precision(a) - with_unlimited_precision(b)
+        })
     }
 
     /// `self * other`.
@@ -151,7 +155,7 @@ impl Number {
         }
         self.combine(other, i64::checked_rem, |a, b| {
             let multiple = rounded(rounded(quotient(&a, &b).trunc()) * b);
-            exact(a) - exact(multiple)
+            with_unlimited_precision(a) - with_unlimited_precision(multiple)
         })
     }
 
@@ -242,7 +246,7 @@ fn scaled(digits: IBig, scale: isize) -> Float {
 
 /// Lifts the limit on precision, so that a sum is exact. `dashu`'s limited sums and quotients may
 /// keep one bit too many, and rounding that off afterwards would round twice.
-fn exact(float: Float) -> Float {
+fn with_unlimited_precision(float: Float) -> Float {
     float.with_precision(0).value()
 }
 
@@ -253,7 +257,8 @@ fn quotient(a: &Float, b: &Float) -> Float {
 
 /// `numerator / denominator` times two to the power `exponent`, rounded once.
 fn ratio(numerator: IBig, denominator: &IBig, exponent: isize) -> Float {
-    // The quotient gets bits to spare, and an odd last bit if it is inexact.
+    // The quotient is computed with more bits than are kept. One more bit is appended, which is 1 if
+    // the division left a remainder, so that rounding does not mistake the result for an exact tie.
     let spare = PRECISION + 2 + denominator.bit_len();
     let shifted = numerator << spare;
     let sign = shifted.signum() * denominator.signum();

@@ -36,18 +36,21 @@ fn sort_key(value: &Value) -> SortKey {
         Value::Number(number) => SortKey::Number(number.clone()),
         Value::String(text) => SortKey::Text(text.clone()),
         structure => {
-            let (mut spelling, mut tie_breaker) = (String::new(), String::new());
-            spell(structure, &mut spelling, &mut tie_breaker);
-            spelling.push_str(&tie_breaker);
-            SortKey::Text(spelling.into())
+            let (mut sort_text, mut tie_breaker) = (String::new(), String::new());
+            write_sort_text(structure, &mut sort_text, &mut tie_breaker);
+            sort_text.push_str(&tie_breaker);
+            SortKey::Text(sort_text.into())
         }
     }
 }
 
-/// Writes the internal spelling by which Terraform sorts structures, which puts `{a=10}` before
-/// `{a=9}`. That spelling rounds numbers, so their full digits go to `exact` as a tie-breaker,
-/// which keeps equal members next to each other.
-fn spell(value: &Value, out: &mut String, exact: &mut String) {
+/// Writes to `out` the text by which Terraform sorts a collection or an object within a set. The
+/// order is that of the text, so `{a=10}` comes before `{a=9}`.
+///
+/// The text has only ten digits of each number, so two different members can have the same text. The
+/// full digits are written to `tie_breaker`. Sorting by both puts equal members next to each other,
+/// which `as_set` needs in order to drop duplicates.
+fn write_sort_text(value: &Value, out: &mut String, tie_breaker: &mut String) {
     let (open, close, keys) = match value.bare() {
         Value::Seq(seq) if matches!(seq.kind(), SeqKind::Tuple) => ('<', '>', None),
         Value::Seq(_) => ('[', ']', None),
@@ -58,7 +61,7 @@ fn spell(value: &Value, out: &mut String, exact: &mut String) {
                 Value::Bool(flag) => out.write_char(if *flag { 'T' } else { 'F' }),
                 Value::Number(number) => match number.to_i64() {
                     Some(whole) if whole.unsigned_abs() < 10_000_000_000 => write!(out, "{whole}"),
-                    _ => write!(exact, "{number};").and(out.write_str(&ten_digits(number))),
+                    _ => write!(tie_breaker, "{number};").and(out.write_str(&ten_digits(number))),
                 },
                 Value::String(text) => write!(out, "{:?}", text.as_str()),
                 Value::Opaque(opaque) => write!(out, "{:?}", opaque.to_text().as_str()),
@@ -73,7 +76,7 @@ fn spell(value: &Value, out: &mut String, exact: &mut String) {
         if let Some(keys) = keys {
             let _ = write!(out, "{:?}:", keys[at].as_str());
         }
-        spell(child, out, exact);
+        write_sort_text(child, out, tie_breaker);
         out.push(';');
     }
     out.push(close);

@@ -62,8 +62,8 @@ impl fmt::Display for GuessSource {
 /// The mark on a value that is made from a guess.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Guess {
-    /// A hash of how the value was computed. Two values that are equal, and have equal formulas, stay
-    /// equal whatever the source really is.
+    /// A hash of how the value was computed from the guess. If two values are equal and have the same
+    /// formula, they would also be equal with the real value in place of the guess.
     pub formula: Digest,
     /// What was guessed.
     pub source: Arc<GuessSource>,

@@ -8,26 +8,31 @@ use super::{ObjectType, Type};
 /// The most specific type to which each of `types` converts, if there is one. Mixed primitives
 /// unify to `string` if one of them is a string, and `any` takes the type of the others.
 pub fn unify<'a>(types: impl IntoIterator<Item = &'a Type>) -> Option<Type> {
-    let mut decided: Vec<&Type> = types.into_iter().filter(|ty| !matches!(ty, Type::Any)).collect();
-    decided.dedup();
-    let all = |test: fn(&Type) -> bool| decided.iter().all(|ty| test(ty));
-    let some = |test: fn(&Type) -> bool| decided.iter().any(|ty| test(ty));
-    let parts_unified = || unify(decided.iter().flat_map(|ty| ty.parts()).collect::<Vec<_>>());
-    match decided[..] {
+    let mut concrete_types: Vec<&Type> =
+        types.into_iter().filter(|ty| !matches!(ty, Type::Any)).collect();
+    concrete_types.dedup();
+    let all = |test: fn(&Type) -> bool| concrete_types.iter().all(|ty| test(ty));
+    let some = |test: fn(&Type) -> bool| concrete_types.iter().any(|ty| test(ty));
+    let parts_unified =
+        || unify(concrete_types.iter().flat_map(|ty| ty.parts()).collect::<Vec<_>>());
+    match concrete_types[..] {
         [] => Some(Type::Any),
         [only] => Some(only.clone()),
         _ if all(Type::is_primitive) => some(|ty| *ty == Type::String).then_some(Type::String),
         _ if all(|ty| matches!(ty, Type::Map(_) | Type::Object(_))) => {
-            unify_by_member(&decided).or_else(|| parts_unified().map(Type::map))
+            unify_by_member(&concrete_types).or_else(|| parts_unified().map(Type::map))
         }
         _ if all(|ty| matches!(ty, Type::List(_) | Type::Set(_) | Type::Tuple(_))) => {
             if !some(|ty| matches!(ty, Type::Set(_))) {
-                return unify_by_member(&decided).or_else(|| parts_unified().map(Type::list));
+                return unify_by_member(&concrete_types)
+                    .or_else(|| parts_unified().map(Type::list));
             }
-            // With a set among the types, the lists alone decide the element type, or the sets if there is no list.
+            // At least one type is a set. If another is a list, the result is a list, and only the lists
+            // decide its element type. Otherwise the result is a set, and only the sets decide it.
             let has_list = some(|ty| matches!(ty, Type::List(_)));
-            let deciding = decided.iter().filter(|ty| !has_list || matches!(ty, Type::List(_)));
-            let element = unify(deciding.filter_map(|ty| ty.element()).collect::<Vec<_>>());
+            let deciding_types =
+                concrete_types.iter().filter(|ty| !has_list || matches!(ty, Type::List(_)));
+            let element = unify(deciding_types.filter_map(|ty| ty.element()).collect::<Vec<_>>());
             parts_unified().and(element).map(if has_list { Type::list } else { Type::set })
         }
         _ => None,

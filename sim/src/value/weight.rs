@@ -1,4 +1,4 @@
-//! Estimates what it cost to build a value, in the steps of [`limits::WORK`].
+//! Estimates the work that building a value took, in the units that [`limits::WORK`] counts.
 //!
 //! Only memory that the value does not share with another value counts. So passing a large list
 //! along is free, and copying it is not.
@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::{Text, Type, Value};
 use crate::limits::{self, BYTES_PER_STEP, Limit};
 
-/// About the size of what a collection, an unknown or a set of marks allocates for itself.
+/// Roughly how many bytes a collection, an unknown or a set of marks takes, without its contents.
 const HEADER_BYTES: usize = 128;
 
 impl Value {
@@ -17,28 +17,34 @@ impl Value {
         self.unshared_bytes(true) / BYTES_PER_STEP
     }
 
-    /// Like [`Value::weight`], without the collections inside, which were charged when they were built.
+    /// Like [`Value::weight`], but leaves out nested collections. Use it when those were already
+    /// charged for as they were built.
     pub(crate) fn outer_weight(&self) -> usize {
         self.unshared_bytes(false) / BYTES_PER_STEP
     }
 
-    fn unshared_bytes(&self, is_deep: bool) -> usize {
-        let slots = |children: &[Value]| {
-            let weighed = children.iter().filter(|it| is_deep || it.children().is_empty());
-            let inner: usize = weighed.map(|it| it.unshared_bytes(is_deep)).sum();
+    fn unshared_bytes(&self, includes_nested_collections: bool) -> usize {
+        let collection_bytes = |children: &[Value]| {
+            let counted_children = children
+                .iter()
+                .filter(|it| includes_nested_collections || it.children().is_empty());
+            let inner: usize =
+                counted_children.map(|it| it.unshared_bytes(includes_nested_collections)).sum();
             HEADER_BYTES + size_of_val(children) + inner
         };
         match self {
             Value::String(text) => text_bytes(text),
             Value::Number(number) => (number.parts() - 1) * size_of::<Value>(),
-            Value::Seq(seq) if is_unshared(seq) => slots(seq.items()),
+            Value::Seq(seq) if is_unshared(seq) => collection_bytes(seq.items()),
             Value::Map(map) if is_unshared(map) => {
                 let keys = if is_unshared(map.keys()) { &map.keys()[..] } else { &[] };
-                slots(map.values()) + size_of_val(keys) + keys.iter().map(text_bytes).sum::<usize>()
+                collection_bytes(map.values())
+                    + size_of_val(keys)
+                    + keys.iter().map(text_bytes).sum::<usize>()
             }
             Value::Unknown(unknown) if is_unshared(unknown) => HEADER_BYTES,
             Value::Marked(marked) if is_unshared(marked) => {
-                HEADER_BYTES + marked.value.unshared_bytes(is_deep)
+                HEADER_BYTES + marked.value.unshared_bytes(includes_nested_collections)
             }
             _ => 0,
         }
@@ -50,7 +56,8 @@ fn is_unshared<T: ?Sized>(pointer: &Arc<T>) -> bool {
 }
 
 fn text_bytes(text: &Text) -> usize {
-    // Converting to an `Arc` shares the text's allocation, so a count of two means no other owner.
+    // `Text` does not expose its reference count, so a clone is converted to an `Arc` that shares its
+    // allocation. A count of two is that `Arc` plus `text`, which means that there is no other owner.
     let is_sole_owner =
         text.is_heap_allocated() && Arc::<str>::strong_count(&text.clone().into()) <= 2;
     if is_sole_owner { text.len() } else { 0 }

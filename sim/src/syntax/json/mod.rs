@@ -15,14 +15,14 @@ use super::{Attribute, Block, Body, Expr, ExprKind, Name};
 use crate::diagnostic::Fault;
 use crate::source::FileId;
 
-/// The key of a comment in a body. In a value it is an ordinary key.
+/// In a block's body, a member with this key is a comment. In an attribute's value it is ordinary data.
 const COMMENT: &str = "//";
 
 /// Parses a `.tf.json` file.
 ///
-/// Without a schema, a provider's nested block looks like an attribute. It is returned as an
-/// attribute whose value is an object or a tuple of objects, unless its key is repeated, it also
-/// appears under `dynamic`, or it contains such a block.
+/// Without a schema, a provider's nested block looks like an attribute, so it is normally returned as
+/// an attribute whose value is an object or a tuple of objects. It is returned as a block only if its
+/// key is repeated, if a `dynamic` block has the same name, or if it contains a block of either kind.
 pub fn parse_json_body(text: &str, file: FileId) -> Result<Body, Fault> {
     let root = reader::read(Parser::of_file(text, file)?)?;
     body(&root, BodyKind::File, &NestedBlocks::of(&root))
@@ -45,7 +45,7 @@ pub fn parse_json_templates(text: &str, file: FileId) -> Result<Body, Fault> {
 
 fn body(json: &Json<'_>, body_kind: BodyKind, nested: &NestedBlocks) -> ParseResult<Body> {
     let members = members(json)?;
-    let nested_kinds = nested.among(&members);
+    let nested_kinds = nested.block_keys_among(&members);
     let mut body = Body::default();
     for (key, value) in members {
         let name = key.to_name();
@@ -84,7 +84,9 @@ struct Blocks<'a> {
 }
 
 impl Blocks<'_> {
-    /// Adds the blocks in `json`. Each missing label is one more level of objects around the bodies.
+    /// Adds the blocks in `json`. Each label is one level of objects, as in
+    /// `{"aws_vpc": {"main": {…}}}`. `labels` are those read so far, and `labels_missing` is how
+    /// many levels are left before the bodies.
     fn add(&mut self, json: &Json<'_>, labels: &[Name], labels_missing: usize) -> ParseResult<()> {
         if labels_missing > 0 {
             for (label, inner) in members(json)? {

@@ -19,9 +19,9 @@ impl NestedBlocks {
         NestedBlocks { block_keys }
     }
 
-    /// The keys of one body that must be blocks. If one value of a key must be a block, all its values
-    /// become blocks, which keeps their order.
-    pub fn among<'a>(&self, members: &[&'a JsonMember<'a>]) -> FxHashSet<&'a str> {
+    /// Returns the keys among one body's `members` that must be parsed as blocks. If a key is repeated
+    /// and one of its values must be a block, all of them become blocks, so that they stay in order.
+    pub fn block_keys_among<'a>(&self, members: &[&'a JsonMember<'a>]) -> FxHashSet<&'a str> {
         let mut kinds = FxHashSet::default();
         for (key, value) in members {
             let next = self.block_keys.partition_point(|&offset| offset < key.span.start);

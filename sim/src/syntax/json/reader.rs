@@ -23,7 +23,8 @@ pub(super) struct JsonString<'a> {
     pub span: Span,
     /// The file offset of each byte, for [`Placement::Scattered`]. Empty when the string has no escapes.
     offsets: Vec<u32>,
-    /// How deeply the string is nested. This counts towards the depth of what is parsed from it.
+    /// How deeply the string is nested in the JSON. An expression that is parsed from the string starts
+    /// at this depth, so that the limit on nesting covers both.
     depth: usize,
 }
 
@@ -137,7 +138,7 @@ fn keyword(parser: &mut Parser<'_>) -> ParseResult<Expr> {
     Ok(parser.node(start, kind))
 }
 
-/// A negative number is a negation, as it is in the native syntax.
+/// Parses a number. `-1` becomes the operator `-` applied to `1`, as it does in the native syntax.
 fn number(parser: &mut Parser<'_>) -> ParseResult<Expr> {
     let start = parser.at;
     if !parser.take("-") {
@@ -206,6 +207,6 @@ fn escape(parser: &mut Parser<'_>) -> ParseResult<char> {
         }
         parser.at = between;
     }
-    // Terraform too accepts half of a surrogate pair.
+    // Half of a surrogate pair is not an error in Terraform, so it becomes U+FFFD.
     Ok(char::from_u32(first).unwrap_or(char::REPLACEMENT_CHARACTER))
 }
