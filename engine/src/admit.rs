@@ -34,7 +34,7 @@ pub(crate) struct AdmittedCode {
     pub providers: BTreeSet<String>,
 }
 
-/// The error is the reason for refusing the case.
+/// The result of a safety check. The error is the reason for refusing the case.
 type Checked<T = ()> = Result<T, String>;
 
 /// Checks and returns the code at the start of the case, and after each step with a `swap`.

@@ -21,8 +21,8 @@ use crate::known::{KnownFaults, Signature};
 use crate::promises::{Breach, PlannerFaultKind};
 use crate::script::{self, SCRIPT_FILE};
 
-/// The number of case indexes in a round. A round has several batches for the hunt, one job for the
-/// simulator, and a few shapes to time.
+/// The number of case indexes in a round. Each round is split into jobs: several batches for the
+/// hunt, the comparisons with the simulator, and a few shapes to time.
 const ROUND: u64 = 20 * BATCH;
 const SHAPES_PER_ROUND: usize = 6;
 /// One index in this many tests the simulator, unless `only` restricts the campaign.
@@ -62,7 +62,7 @@ pub struct EngineReport {
     pub end: u64,
     /// How many shapes were timed at growing sizes.
     pub shapes: u64,
-    /// How many of the planner's cases used each ingredient.
+    /// How many of the hunt's cases used each ingredient (a language feature or a kind of step).
     pub reach: BTreeMap<Ingredient, u64>,
     pub findings: Findings,
     pub agreement: Agreement,
@@ -76,8 +76,8 @@ enum Job {
     Hunt(Vec<u64>),
     /// Compares the simulator with the binary on the cases with these indexes.
     Compare(Vec<u64>),
-    /// Times a shape at growing sizes. The index, taken from the end of the round, names the saved
-    /// case.
+    /// Times a shape at growing sizes. A shape is not a numbered case, so it borrows an index from the
+    /// end of its round, under which it is saved if it is slow.
     Grow(ScalingShape, u64),
 }
 

@@ -6,7 +6,7 @@ use tfchurn_sim::address::{Address, ResourceName};
 use tfchurn_sim::config::{Config, NodeId};
 
 /// For each resource, the resources that it depends on, directly or indirectly. A reference to a
-/// single instance does not count.
+/// single instance, such as `a.b[0]`, does not count as a dependency on the resource.
 pub struct ResourceDependencies<'a>(BTreeMap<&'a ResourceName, BTreeSet<&'a ResourceName>>);
 
 /// Whether two resource instances are in the same instance of every module that contains both.

@@ -8,7 +8,8 @@ use crate::promises::{Breach, PlannerFaultKind};
 
 #[derive(Debug, Default)]
 pub struct Findings {
-    /// The faults that the baseline does not list. No signature here covers another.
+    /// The faults that the baseline does not list. None is a special case of another, in the sense of
+    /// `Signature::covers`.
     pub new: Vec<FoundFault>,
     /// By position in the baseline, how many cases showed each known fault.
     pub known: BTreeMap<usize, u64>,
@@ -56,8 +57,8 @@ impl Findings {
         cases.map(|it| *it += 1).is_some()
     }
 
-    /// Records a fault. It replaces the earlier faults that it covers, which are the same fault
-    /// with more ingredients.
+    /// Records a fault. An earlier entry that is the same fault in a case with more ingredients is
+    /// merged into the new one.
     pub(crate) fn add(&mut self, mut found: FoundFault, baseline: &KnownFaults) {
         if self.count(&found.signature, baseline) {
             return;

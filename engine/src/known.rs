@@ -39,7 +39,7 @@ pub struct KnownFault {
 
 impl Breach {
     pub(crate) fn signature(&self, with: Ingredients) -> Signature {
-        // A hang is not shrunk, so nothing says which of its ingredients matter.
+        // A case that hangs is not shrunk, so we cannot tell which of its features cause the hang.
         let with = if self.fault == PlannerFaultKind::Hang { Ingredients::new() } else { with };
         Signature { fault: self.fault, cause: self.cause.clone(), with }
     }

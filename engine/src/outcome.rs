@@ -30,7 +30,7 @@ pub struct Disagreement {
     pub differences: Vec<String>,
 }
 
-/// An attribute, and the keys that lead into it.
+/// The path to a value in an instance, such as `["tags", "Name"]`.
 pub(crate) type ValuePath = Vec<String>;
 
 /// The outcome of one step: its actions, its errors, and the values that the plan leaves unknown.
@@ -40,7 +40,7 @@ pub(crate) struct StepOutcome {
     pub unknown: BTreeMap<Address, BTreeSet<ValuePath>>,
     /// The names of the arguments that each instance sets. Empty for a real run.
     configured: BTreeMap<Address, Vec<String>>,
-    /// Whether the simulated apply failed because the step said so.
+    /// Whether the simulated apply failed only because the step injects a failure with `fail`.
     is_interrupted: bool,
 }
 

@@ -25,7 +25,8 @@ pub struct EngineSettings {
     /// A folder with providers somewhere under it. With none, only `terraform_data` and the test
     /// cloud can be used.
     pub plugin_dir: Option<PathBuf>,
-    /// Environment variables for the binary. They cannot move it out of its temporary folder.
+    /// Environment variables for the binary. `HOME`, `TMPDIR` and `TF_CLI_CONFIG_FILE` are overridden,
+    /// so that they always point into the temporary folder.
     pub environment: BTreeMap<String, String>,
     /// The names of the variables that may hold secrets. Saved scripts omit their values.
     pub withheld: BTreeSet<String>,
@@ -39,11 +40,12 @@ pub struct EngineSettings {
 
 /// Environment variables that the user's settings may override.
 const DEFAULTS: [(&str, &str); 4] = [
-    // These only save time. A provider's socket is in a folder that no other user can enter.
+    // These three only save time. Turning TLS off is safe, since a provider's socket is in a folder
+    // that no other user can enter.
     ("TF_DISABLE_PLUGIN_TLS", "1"),
     ("TF_SKIP_PROVIDER_VERIFY", "1"),
     ("GOGC", "800"),
-    // A race needs two threads, and more would only compete with the other jobs.
+    // Two threads are enough to expose a race, and more would only compete with the other jobs.
     ("GOMAXPROCS", "2"),
 ];
 
@@ -87,7 +89,8 @@ impl<'a> Sandbox<'a> {
         EngineError::Binary { path: self.settings.binary.clone(), why: why.to_string() }
     }
 
-    /// Runs a command that only prepares a case. A hang is therefore an error and not a finding.
+    /// Runs a preparatory command, such as `init` or `version`. If it hangs, that is returned as an
+    /// error, and is not reported as a fault of the planner.
     pub fn ask(&self, arguments: &[&str]) -> Result<CommandResult, EngineError> {
         let transcript = self.run(arguments)?;
         if let Ending::TimedOut(timeout) = transcript.ending {

@@ -1,7 +1,7 @@
 //! Runs one case on a real binary, from its first apply to its last step.
 //!
-//! A case may combine several members, each with a unique prefix on all its names. When the binary
-//! fails on some members, they are removed and the run continues with the rest.
+//! A case may combine several generated programs, called members. Each has a unique prefix on all its
+//! names. When the binary fails on some members, they are removed and the run continues with the rest.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -37,7 +37,7 @@ pub(crate) struct StepAttempt<'a> {
 
 static FIRST_APPLY: LazyLock<Step> = LazyLock::new(Step::default);
 
-/// The file that holds the root module's part of the member with this prefix.
+/// The file in the root module that has the code of the member with this prefix, such as `case3.tf`.
 pub(crate) fn root_file(prefix: &str) -> String {
     match prefix.trim_end_matches('_') {
         "" => "main.tf".into(),
@@ -77,8 +77,8 @@ impl LoadedCase<'_> {
         let mut attempts =
             vec![StepAttempt { number: 0, step: &FIRST_APPLY, config: &self.configs[0], observed }];
         for (number, step) in (1..).zip(&case.steps) {
-            // In a sound case a step may name a missing instance, since the generator cannot predict
-            // what an earlier failure leaves behind.
+            // A step that names a missing instance ends the run, unless the case is marked `sound`, as the
+            // hunt's cases are. The hunt cannot predict which instances an earlier failure leaves behind.
             if !can_continue || (!session.state.edit(&[], step) && !case.sound) {
                 break;
             }

@@ -1,5 +1,7 @@
-//! Reads and edits a real state file. Editing it directly replaces `taint` and `state rm`, which
-//! cost a process per instance, and lets the cases in a batch be run together or apart.
+//! Reads and edits a real state file.
+//!
+//! Editing the file is faster than running `taint` or `state rm`, which cost a process per instance.
+//! It also lets the states of the cases in a batch be merged and split.
 
 use serde_json::{Map, Value as Json, json};
 use tfchurn_providers::cloud;

@@ -78,7 +78,7 @@ impl Transcript {
             .or_else(|| bullets.filter(|line| !is_heading(line)).min())
             .or_else(|| lines().find(|line| !line.is_empty()));
         let Some(line) = line else { return Some(format!("exit status {code}")) };
-        // The template provider puts its details in the summary.
+        // The template provider appends details, which may quote values, to its summary. Cut them off.
         let line = line.split_inclusive("failed to render").next().unwrap_or(line);
         Some(line.chars().filter(|c| !c.is_control()).take(REASON_CHARS).collect())
     }

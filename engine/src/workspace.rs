@@ -108,8 +108,8 @@ impl<'a> Workspace<'a> {
         self.write(Path::new("terraform.tfvars.json"), values)
     }
 
-    /// Initialises code that has these `calls` and uses these `providers`. With no plugin to
-    /// install, `init` would only write the module manifest, so that is written without a process.
+    /// Does the work of `init` for code that has these `calls` and uses these `providers`. If there is
+    /// no plugin to install, `init` would only write the module manifest, so this writes it directly.
     pub fn prepare(
         &mut self,
         calls: &ModuleFolders,
@@ -250,7 +250,8 @@ impl<'a> Workspace<'a> {
         mut observed: Observation,
     ) -> Result<(Observation, RealState), EngineError> {
         let now = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        // Within the same second, a replacement could get the id that it replaces.
+        // Old null providers seed their ids from the clock. Wait for the next second, or a replacement
+        // could get the same id as the old object.
         let started = now();
         if self.repeats_ids && started.as_secs() == self.applied.get().as_secs() {
             std::thread::sleep(Duration::from_secs(started.as_secs() + 1) - started);
@@ -258,8 +259,8 @@ impl<'a> Workspace<'a> {
         let transcript =
             self.sandbox.run(&[&["apply"][..], &QUIET, &["-backup=-", what]].concat())?;
         self.applied.set(now());
-        // A killed binary may leave the state half written. An unreadable state counts as empty, so
-        // a binary that was not killed is seen to have lost its objects.
+        // A killed binary may leave the state half written, so an unreadable state counts as empty and
+        // is not an error. If the binary was not killed, the promises then report its objects as lost.
         let state = self.read_state().or_else(|error| match error {
             EngineError::Binary { .. } => Ok(RealState::default()),
             error => Err(error),
@@ -288,7 +289,7 @@ impl<'a> Workspace<'a> {
         let state =
             if text.is_empty() { Some(RealState::default()) } else { RealState::parse(&text) };
         let state = state.ok_or_else(|| self.sandbox.unusable("its state is unreadable"))?;
-        // A template may be assembled during the apply, so it can be checked only afterwards.
+        // A template may be assembled during the apply, so only now can we check that it reads no files.
         let checked = state.templates().into_iter().try_for_each(FileReads::check_template);
         checked.map_err(EngineError::Refused)?;
         Ok(state)

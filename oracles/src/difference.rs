@@ -9,7 +9,8 @@ use tfchurn_sim::value::{Digest, Type, Value};
 use crate::inputs::{Element, SEPARATORS, elements, identity_of_part, input_value};
 use crate::trial::Trial;
 
-/// How a step changes the elements of its inputs. Elements are named by their identity in a trace.
+/// How a step changes the elements of its inputs. Each element is identified by a hash of its
+/// content, as in [`Element::identity`].
 #[derive(Debug, Default)]
 pub struct InputDifference {
     /// The removed elements, and all elements nested in them.
@@ -25,7 +26,8 @@ pub struct InputDifference {
 }
 
 impl InputDifference {
-    /// Returns `None` if the step does anything but add, remove and reorder, unless it is a revision.
+    /// Returns `None` if the step does anything besides adding, removing and reordering elements. A
+    /// step that changes the code always has a difference, since it could do any of those.
     pub fn of(trial: &Trial) -> Option<InputDifference> {
         let any = || InputDifference {
             has_elements: true,

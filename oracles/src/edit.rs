@@ -48,7 +48,7 @@ pub struct Source {
     pub length: usize,
     /// Whether it is the result of a data source or a missing module, which can change by itself.
     pub is_result: bool,
-    /// Whether it is concatenated with other lists that come after it.
+    /// Whether other lists are appended to it, as they are to `a` in `concat(a, b)`.
     pub is_followed: bool,
 }
 
@@ -61,7 +61,8 @@ pub struct HiddenInput {
     pub member: Option<Text>,
     /// Whether an example in the repository passes such a value.
     pub has_caller: bool,
-    /// Whether the code uses it as a choice or a setting, which few callers compute.
+    /// Whether the code uses the variable as a choice or a setting. Callers usually pass a literal for
+    /// those, so it is unlikely to be unknown.
     pub is_unlikely: bool,
 }
 
@@ -102,12 +103,12 @@ impl SourceShape {
     }
 }
 
-/// What it takes for an edit to happen. The severity of a finding depends on this.
+/// The situation in which an edit happens. The severity of a finding depends on this.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Occasion {
     /// It is the change or the step that the user asked about.
     Given,
-    /// People make it in the course of their work, or it needs no edit at all.
+    /// People make the edit in the course of their work, or the harm needs no edit at all.
     Everyday,
     /// A count is lowered to 0, which is rare.
     LastOneGoes,
@@ -159,7 +160,7 @@ impl Edit {
         }
     }
 
-    /// What it takes for this edit to happen.
+    /// The situation in which this edit happens.
     pub fn occasion(&self) -> Occasion {
         match self {
             _ if self.source().is_some_and(|it| it.is_result) => Occasion::World,

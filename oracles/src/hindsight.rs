@@ -18,7 +18,7 @@ pub struct Hindsight {
     pub done: Plan,
     /// The state after those changes.
     pub state: State,
-    /// The changes with new ids sorting first. Both orders count, since real ids sort unpredictably.
+    /// The changes if new ids sort before the old ones. Both orders are tried, since real ids are random.
     reversed: OnceCell<Option<Plan>>,
 }
 
@@ -34,7 +34,8 @@ impl Hindsight {
         Ok(Hindsight { done, state, reversed: OnceCell::new() })
     }
 
-    /// Whether, under either order of ids, `planned` is not needed or an update would do for it.
+    /// Whether `planned` is unnecessary, or is a replacement where an update would do. It is enough
+    /// that this is so under one of the two orders of ids.
     pub fn finds_needless(&self, planner: &Planner, planned: &Change) -> bool {
         let avoids = |done: &Plan| is_milder(done, &planned.address, planned.action);
         planned.action.alters()

@@ -55,7 +55,7 @@ pub struct Element<'a> {
     pub value: &'a Value,
     /// A hash of its content and context, which is the same at any position in a list.
     pub identity: Digest,
-    /// The context for the elements inside it.
+    /// The `context` to pass to [`elements`] for this child's own children.
     pub context: Digest,
 }
 

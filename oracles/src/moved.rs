@@ -34,8 +34,9 @@ impl MovedBlock {
         let mut is_right = |block: &MovedBlock| {
             let check = |old: &Address| {
                 block.destination(old).is_none_or(|new| {
-                    // An instance that is deleted under either address may move along with its resource.
-                    // A module may move only if all of its instances are paired.
+                    // A block for one resource may also move an unpaired instance, provided that the plan has no
+                    // action at its new address, so that it is deleted either way. A block for a whole module
+                    // may move only paired instances.
                     let leaves = block.from.resource.is_some()
                         && done.action(&new).is_none()
                         && !pairs.contains_key(old);
@@ -108,7 +109,8 @@ impl MovedBlock {
         if is_ours && inner.suits_any_values() { inner } else { block }
     }
 
-    /// Whether the block is right for every caller, since it names no key that depends on their values.
+    /// Whether the block is right whatever values the module is given. That is so if it names no
+    /// instance key, or only adds or removes `[0]`.
     pub fn suits_any_values(&self) -> bool {
         fn keys(it: &Pattern) -> Vec<&Key> {
             let all = it.modules.iter().map(|it| &it.1).chain(it.resource.iter().map(|it| &it.1));

@@ -23,7 +23,7 @@ use crate::trace::Trace;
 pub struct Deployed<'a> {
     /// The code, the inputs and the state.
     pub world: World<'a>,
-    /// Hindsight has no quirks, so one trace serves all the semantics of a dialect.
+    /// The cache for `steady_trace`. Hindsight ignores quirks, so one trace for each dialect is enough.
     steady_traces: [OnceLock<Option<Trace>>; Dialect::COUNT],
     /// Whether the world after each trial comes with a snapshot.
     takes_snapshots: bool,
@@ -35,8 +35,8 @@ impl<'a> Deployed<'a> {
         Deployed { world, steady_traces: Default::default(), takes_snapshots: false }
     }
 
-    /// Like [`Deployed::new`], for a run of many steps. The plan that checks that one step converges
-    /// is reused as the snapshot from which the next step starts.
+    /// Like [`Deployed::new`], for a run of many steps. After each apply it takes a snapshot, which
+    /// serves both for the plan that checks convergence and as the start of the next step.
     pub fn in_sequence(world: World<'a>) -> Deployed<'a> {
         Deployed { takes_snapshots: true, ..Deployed::new(world) }
     }
@@ -223,8 +223,8 @@ impl<'a, 'w> Trial<'a, 'w> {
         )
     }
 
-    /// Returns the changes in `among` that are direct: those that `plan` still has when each is hidden
-    /// from the others.
+    /// Returns the changes in `among` that are not mere consequences of the others. To find them, it
+    /// plans again with no instance in `among` seeing the others change, and keeps what is still planned.
     pub fn direct(&self, plan: &Plan, among: BTreeSet<Address>) -> BTreeSet<Address> {
         // The instances of one resource cannot depend on each other.
         if among.first().map(|it| &it.resource) == among.last().map(|it| &it.resource) {
@@ -241,8 +241,8 @@ impl<'a, 'w> Trial<'a, 'w> {
         }
     }
 
-    /// Whether the step can be carried out at all. Oracles have nothing to say about one that
-    /// cannot, or about `prevent_destroy` doing its job.
+    /// Whether the step can be carried out at all, so that the oracles should judge it. A step that
+    /// fails even with every value known cannot, and neither can one that `prevent_destroy` stops.
     pub fn is_feasible(&self) -> bool {
         match (&self.plan, self.applied().and_then(|applied| applied.error.as_ref())) {
             (Err(error), _) => {

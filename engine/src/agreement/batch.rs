@@ -117,7 +117,8 @@ impl BatchedCase {
         }
     }
 
-    /// Applies the variables and state edits of the next step. Returns false if the case has ended.
+    /// Sets the next step's variables, and carries out its taints and removals in the state. Returns
+    /// false if the case has ended.
     fn prepare(&mut self) -> bool {
         if self.is_over || self.real.steps.len() >= self.simulated.steps.len() {
             return false;
@@ -155,7 +156,7 @@ struct BatchRunner<'a> {
     workspace: Workspace<'a>,
 }
 
-/// Runs each member until it ends or disagrees.
+/// Runs each case until it ends, or until the binary and the simulator disagree on it.
 pub(crate) fn run(engine: &Engine, members: &mut [BatchedCase]) -> Result<(), EngineError> {
     let mut batch = BatchRunner { engine, workspace: engine.workspace()? };
     for member in &*members {

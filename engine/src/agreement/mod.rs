@@ -15,8 +15,8 @@ use crate::engine::{Engine, EngineReplay};
 use crate::error::EngineError;
 use crate::outcome::Disagreement;
 
-/// The number of cases in one real run. More would save on starting the binary, but an apply
-/// rewrites the whole state after each instance.
+/// The number of cases in one real run. A larger batch starts the binary less often, but makes each
+/// apply slower, since an apply rewrites the whole state after each instance.
 const BATCH: usize = 12;
 
 /// How well the simulator agreed with the binary in a campaign.
@@ -44,7 +44,8 @@ impl Agreement {
 }
 
 impl Engine {
-    /// Describes this binary and its providers to the generator, so that it can run every case.
+    /// Tells the generator what this binary and its providers support, so that the binary can run every
+    /// generated case.
     pub fn audience(&self) -> Result<Audience, EngineError> {
         let has_resource =
             self.release.features.has(Feature::TerraformData) || self.plugins.has("null");
@@ -59,7 +60,8 @@ impl Engine {
         Ok(Audience {
             release: self.release,
             is_real: true,
-            // Only refactorings use tls, and they need `terraform_data`.
+            // Only refactoring cases use the tls provider. They are not generated for a release without
+            // `terraform_data`, so such a release does not need tls.
             has_providers: self.plugins.has("template")
                 && (self.plugins.has("tls") || !self.release.features.has(Feature::TerraformData)),
         })
@@ -81,7 +83,8 @@ pub(crate) fn compare(
     let mut all = Vec::new();
     for member in members {
         let comparison = member.comparison(engine);
-        // Rerun a failure alone, since a batch cannot distinguish a crash or a hang from a difference.
+        // If the binary failed in a batch, run the case again alone. Only a run by itself shows
+        // whether the failure was a crash or a hang, or just a disagreement.
         match comparison.disagreement {
             Some(_) if member.has_failed() => alone.push((member.index, member.generated)),
             _ => {

@@ -1,4 +1,5 @@
-//! Runs several programs in one root module, and attributes each breach to the program that caused it.
+//! Runs several programs (generated cases) in one root module, and finds which of them caused each
+//! broken promise.
 
 use std::collections::BTreeMap;
 
@@ -62,8 +63,8 @@ fn is_about(breach: &Breach, prefix: &str) -> bool {
     }
 }
 
-/// Judges the `suspects` apart from the other programs. If all or none are suspects, the programs
-/// are split in half.
+/// Runs the programs as two batches: those at the indexes `suspects`, and the rest. If all or none
+/// are suspects, the programs are split in half.
 fn judge_apart(
     engine: &Engine,
     programs: &[&Program],
@@ -116,8 +117,8 @@ pub(crate) fn judge(
                 fault.is_some_and(|(signature, _)| is_known(&signature))
             };
             let suspects = Vec::from_iter((0..named.len()).filter(could_show));
-            // Finding the owner takes many runs. For a known fault, that is worthwhile only if the
-            // fault cut the other programs short.
+            // The breach names no program, and finding the right one takes many runs. For a known
+            // fault, just blame the first suspect, unless the fault ended the run early for all.
             match suspects.first() {
                 Some(&at) if !is_cut_short => owners.push(at),
                 _ => return judge_apart(engine, programs, &suspects, is_known),

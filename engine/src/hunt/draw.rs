@@ -1,5 +1,5 @@
-//! Generates a random case for the hunt. Each case uses only a random few of the ingredients, so
-//! that rare combinations come up and no common fault hides the others.
+//! Generates a random case for the hunt. Each case uses only a few random language features and
+//! kinds of step, so that rare combinations come up and no common fault hides the others.
 
 use tfchurn_sim::apply::InjectedFailure;
 use tfchurn_sim::semantics::{Feature, Features};
@@ -194,7 +194,7 @@ fn stage(
         })
     };
     stage.actions = verbs.into_iter().filter_map(action).collect();
-    // What a failure leaves behind is often tidied by hand.
+    // After a failed apply, people often taint, change or delete the affected instance by hand.
     if purpose != Purpose::NoEdits
         && let Some(&&action) = failed.first()
         && dice.one_in(2)
@@ -209,7 +209,8 @@ fn stage(
             .map(|verb| StageAction { verb, ..action }),
         );
     }
-    // An operation can fail only if it is planned, so usually edit the block to cause it.
+    // An operation can fail only if it is planned. So, two times in three, edit the block in a way
+    // that makes the plan include the operation.
     for StageAction { verb, block, .. } in stage.actions.iter().filter(|_| mode.applies_code()) {
         match (verb, stage.code.blocks.get_mut(block).filter(|_| !dice.one_in(3))) {
             (ActionKind::Fail(InjectedFailure::Update), Some(block)) => block.size += 1,

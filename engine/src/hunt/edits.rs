@@ -94,7 +94,7 @@ impl Palette {
         let keys = if is_wide { InstanceKeys::Count(WIDE) } else { self.keys(dice) };
         let earlier =
             Vec::from_iter(code.blocks.iter().filter(|it| it.1.tier <= tier).map(|it| *it.0));
-        // Chains are where order matters, so the latest block is the likeliest to be used.
+        // Prefer to depend on the latest block. That makes chains, in which wrong ordering shows.
         let needs = [
             dice.some_of(&earlier, 4),
             Vec::from_iter(earlier.last().copied().filter(|_| !dice.one_in(4))),

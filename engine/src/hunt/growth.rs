@@ -19,13 +19,14 @@ use crate::workspace::calls_of;
 
 /// No larger size is tried after a plan that takes this much processor time.
 const ENOUGH: Duration = Duration::from_millis(1200);
-/// A faster plan is never reported, however its time grows.
+/// A plan that takes less time than this is never reported, however fast its time grows.
 const NOTICEABLE: Duration = Duration::from_millis(700);
 /// The time limit for one plan, since the next size of an exponential shape may take hours.
 const LONGEST: Duration = Duration::from_secs(20);
 /// Growth with a higher exponent is a fault. Noise and `n log n` stay below it.
 const WORST_POWER: f64 = 1.6;
-/// Growth with a higher exponent gets a separate cause, since it needs a different fix.
+/// Growth with a higher exponent is reported as "worse than cubic". That makes it a separate fault
+/// from quadratic growth, which needs a different fix.
 const CUBIC: f64 = 3.0;
 
 #[derive(Clone, Copy)]
@@ -36,7 +37,7 @@ struct Timing {
 
 /// Estimates `k` in `time = size^k`, after subtracting the start-up time that `base` measures.
 fn power(base: Timing, small: Timing, large: Timing) -> f64 {
-    // Below this, the difference of two timings is mostly noise.
+    // Count at least the start-up time, since a smaller difference is mostly noise.
     let net = |it: Timing| (it.seconds - base.seconds).max(base.seconds);
     (net(large) / net(small)).ln() / (large.size as f64 / small.size as f64).ln()
 }

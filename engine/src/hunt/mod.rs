@@ -1,5 +1,5 @@
-//! The hunt for faults in a real planner. It generates random sound cases, which have no hazards of
-//! their own, runs them in batches, checks the promises, and shrinks each case that breaks one.
+//! The hunt for faults in a real planner. It generates random cases with no hazards, runs them in
+//! batches, checks the promises, and shrinks each case that breaks one.
 
 mod batch;
 mod dice;

@@ -188,7 +188,7 @@ pub enum BlockOption {
     MarkedSize,
     Rules,
     Output,
-    /// Its provider is configured from block 0.
+    /// It uses an aliased provider whose settings refer to the ids of block 0.
     DependentProvider,
 }
 
@@ -227,7 +227,7 @@ impl StepMode {
         matches!(self, StepMode::Targeted | StepMode::LongTargeted | StepMode::TargetedDestroy)
     }
 
-    /// Whether the plan applies the code, so that the step may edit the code.
+    /// Whether the plan makes the objects match the code. Only such a step may edit the code.
     pub fn applies_code(self) -> bool {
         !matches!(self, StepMode::RefreshOnly | StepMode::Destroy | StepMode::TargetedDestroy)
     }

@@ -16,7 +16,7 @@ enum RepeatedUnit {
 /// How the configuration grows, and what depends on what.
 #[derive(Clone, Copy, Debug, PartialEq, Hash)]
 enum Topology {
-    /// Many blocks, each of which depends on this many before it.
+    /// Many blocks, each of which depends on the given number of blocks just before it.
     Chain(usize),
     /// Many blocks that depend on the first.
     Star,

@@ -15,7 +15,8 @@ use crate::script::{self, SCRIPT_FILE, ScriptBinary};
 
 /// The most candidates that are run for each program that is shrunk.
 const MAX_RUNS: usize = 250;
-/// How often a possible race is tried: on the original program, and on each smaller candidate.
+/// How often to run a program whose fault may be a race: `FIRST_TRIES` for the original program, and
+/// `LATER_TRIES` for each smaller candidate.
 const FIRST_TRIES: usize = 5;
 const LATER_TRIES: usize = 2;
 /// How many copies of a program are run together if its race does not show with one copy.

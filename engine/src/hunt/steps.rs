@@ -97,7 +97,7 @@ fn add_action(
     let is_cloud = next.program.objects == ResourceKind::Cloud;
     match verb {
         ActionKind::Taint => step.taint.push(old()?),
-        // Only a failure leaves a deposed object.
+        // If the previous stage made a deletion fail, there may be a deposed object to remove.
         ActionKind::Vanish if is_cloud && next.program.has_failed_before(next.stage, block) => {
             step.vanish_deposed.push(old()?)
         }
@@ -151,8 +151,8 @@ fn untouched<'a>(previous: Printer<'a>, next: Printer<'a>) -> impl Iterator<Item
     let mut touched = BTreeSet::from_iter(
         code.blocks.iter().filter(|(at, it)| is_edited(**at, it)).map(|it| *it.0),
     );
-    // A data source is deferred by any change in its module call's `depends_on`, or in a module
-    // that it reads.
+    // A data source is deferred by any change to what its module call `depends_on`, or to a module
+    // that it reads. So if a module has a `depends_on`, any edit may affect any block outside the root tier.
     let waits = code
         .blocks
         .values()

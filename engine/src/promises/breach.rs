@@ -62,7 +62,8 @@ pub struct Breach {
     /// Counted from 1. The first apply is 0.
     pub step: usize,
     pub instance: Option<String>,
-    /// Distinguishes faults of the same kind. Baselines store it, so it has no names from the case.
+    /// Distinguishes faults of the same kind. Baselines store it, so it must not contain the names of
+    /// the case's resources.
     pub cause: String,
     /// What should have happened, and what did.
     pub expectation: String,

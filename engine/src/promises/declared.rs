@@ -50,8 +50,9 @@ pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
     missing.chain(wrong).collect()
 }
 
-/// The resources that must have exactly one instance, since counting the others' instances would
-/// need a model of planning. Only test cloud types and `terraform_data` count, as they always have an id.
+/// The addresses of the resources with no `count` or `for_each` on them or on their modules. Only
+/// for those is it known, without planning, which instance must exist. Only test cloud types and
+/// `terraform_data` are included, as they always have an id.
 fn single_instances(config: &Config) -> impl Iterator<Item = Address> {
     let is_single = |node: NodeId| {
         config[node].repetition().is_none_or(|it| it.kind() == RepetitionKind::Single)

@@ -1,5 +1,5 @@
-//! The promise that a planner does not crash, hang, or find a cycle in code that has none. On sound
-//! code it may fail only where a step asks for a failure.
+//! The promise that a planner does not crash, hang, or find a cycle in code that has none. If the
+//! case is sound (it has no hazards), the planner may fail only where a step injects a failure.
 
 use tfchurn_sim::scenario::ErrorClass;
 
@@ -71,7 +71,7 @@ fn cycle(transcript: &Transcript, problem: &PrintedError) -> Breach {
 }
 
 fn refusal(attempt: &StepAttempt, transcript: &Transcript, summary: &str) -> Breach {
-    // The first apply makes its own plan, so its output must show whether planning was what failed.
+    // The first apply plans and applies in one command, so only its output can tell which of the two failed.
     let is_unplanned = attempt.observed.plan.is_none()
         && (transcript.output.contains("but then encountered a problem")
             || transcript.output.trim().is_empty());

@@ -56,7 +56,7 @@ fn lost(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
     let old = observed.before.iter().filter(|it| is_untracked(&it.id)).filter(|it| {
         match &*it.address.resource.block.kind {
             _ if is_in_cloud(&it.address) => observed.in_cloud.contains(&it.id),
-            // Any other provider may drop an object when it is refreshed.
+            // Other providers may rightly drop an object during a refresh, so only `terraform_data` is judged.
             kind => kind == "terraform_data" && !is_destroyed(&it.id),
         }
     });

@@ -55,7 +55,7 @@ pub(crate) fn breaches(attempts: &[StepAttempt], is_sound: bool, release: &Relea
 fn leaks(attempt: &StepAttempt) -> Vec<Breach> {
     let lines =
         attempt.observed.transcripts().flat_map(|it| it.output.lines().chain(it.errors.lines()));
-    // An error or a warning quotes the code, after the number of its line.
+    // An error or a warning quotes the code, as in `12: size = ...`. A secret in such a line is no leak.
     let is_code =
         |line: &str| line.split_once(':').is_some_and(|it| it.0.trim().parse::<u32>().is_ok());
     let leak = |line: &str| {

@@ -1,5 +1,5 @@
-//! Tracks the dependencies between objects across steps. Like the dependencies in a state, they
-//! outlast the code that declared them.
+//! Tracks the dependencies between objects across steps. Terraform stores dependencies in the state,
+//! so they still order a destruction after the resources have been deleted from the code.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,8 +11,9 @@ use crate::dependencies::ResourceDependencies;
 use crate::session::StepAttempt;
 use crate::state::StateObject;
 
-/// For each object's id, the ids of its dependencies. A dependency counts from the apply that should
-/// have recorded it in the state, until the code drops it while still declaring the object.
+/// For each object's id, the ids of its dependencies. A dependency is added by the first apply that
+/// should have recorded it in the state. It is removed when the code still declares the dependent
+/// resource, but without that dependency.
 #[derive(Default)]
 pub struct ObjectDependencies(BTreeMap<String, BTreeSet<String>>);
 

@@ -114,7 +114,7 @@ pub fn check(
             (CloudOperation::Delete, CloudOperation::Delete) => {
                 is_needed_by(other).then_some(PlannerFaultKind::DestroyOrder)
             }
-            // The old object stays until its users have been given the new one.
+            // Under `create_before_destroy`, the old object must stay until its dependents are updated.
             (CloudOperation::Delete, CloudOperation::Update) => {
                 (creates_first && is_needed_by(other)).then_some(PlannerFaultKind::DestroyOrder)
             }

@@ -86,7 +86,7 @@ fn unsettled(attempt: &StepAttempt) -> Vec<Breach> {
 
 fn not_replaced(attempt: &StepAttempt) -> Vec<Breach> {
     let StepAttempt { observed, step, .. } = attempt;
-    // An empty plan lists nothing, and keeps all that is in the state.
+    // An empty plan lists no changes, not even no-ops, so take what it keeps from the state.
     let listed = observed
         .changes
         .iter()
@@ -114,7 +114,8 @@ fn not_replaced(attempt: &StepAttempt) -> Vec<Breach> {
     kept.filter(|_| !step.destroy && step.refresh != Refresh::Only).filter_map(breach).collect()
 }
 
-/// Why a `replace_triggered_by` that names a whole resource applies to `address`, if it does.
+/// If `address` has a `replace_triggered_by` that names a whole resource, and that resource changes,
+/// returns the breach's cause and the reason in words.
 fn trigger_of(attempt: &StepAttempt, address: &Address) -> Option<(&'static str, String)> {
     let triggers = &attempt.config.resource(&address.resource)?.lifecycle.triggers;
     let whole = triggers.iter().filter(|it| it.key.is_none() && it.path.is_empty());

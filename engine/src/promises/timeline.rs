@@ -104,7 +104,8 @@ fn printed(output: &str) -> Vec<AppliedOperation> {
                 let (address, id) = (address.clone(), id.clone());
                 acts.push(AppliedOperation { operation, address, id, started: time, ended: None });
             } else if rest.starts_with(words(operation).end) {
-                // The line cannot distinguish an instance's deposed objects, so it ends all of them.
+                // The line does not say which of an instance's deposed objects it is about, so treat all of
+                // the instance's running operations of this kind as ended.
                 let is_open = |it: &&mut AppliedOperation| {
                     it.ended.is_none() && it.operation == operation && it.address == address
                 };

@@ -55,7 +55,7 @@ const SHRINK_ATTEMPTS: usize = 2000;
 
 /// The settings of a run over generated cases.
 pub struct Campaign {
-    /// Decides every case.
+    /// The seed from which every case is generated.
     pub seed: u64,
     /// The part of the cases that this run judges.
     pub shard: Shard,
@@ -106,7 +106,7 @@ impl std::str::FromStr for Shard {
 pub struct CampaignReport {
     /// The counts over all judged cases.
     pub tally: CampaignTally,
-    /// Every case of the shard with a lower index was judged.
+    /// The index at which the run stopped. Every case of the shard below it was judged.
     pub end: u64,
     /// The smallest case for each symptom.
     pub counterexamples: Vec<Counterexample>,
@@ -177,13 +177,15 @@ impl Campaign {
             self.judge(&GeneratedCase::new(genome, self.audience)).symptoms.contains(&symptom)
         };
         let genome = Genome::draw(self.seed, index).shrink(SHRINK_ATTEMPTS, still_shows);
-        // Deleting parts of the text must not introduce a simulator fault that the case did not show.
+        // `minimal` deletes blocks and arguments from the HCL. That may break the case in a way that
+        // looks like a simulator fault, so `shows_only` rejects such deletions.
         let generated =
             GeneratedCase::new(&genome, self.audience).minimal(|it| self.shows_only(it, symptom));
         Counterexample { symptom, index, generated }
     }
 
-    /// Whether a case shows `symptom` and, unless that is itself a simulator fault, no such fault.
+    /// Whether a case shows `symptom`. If `symptom` is not a fault in the simulator, the case must
+    /// also show no other symptom that is one.
     pub fn shows_only(&self, generated: &GeneratedCase, symptom: Symptom) -> bool {
         let symptoms = self.judge(generated).symptoms;
         symptom != Symptom::DoesNotRun

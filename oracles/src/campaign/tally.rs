@@ -21,7 +21,8 @@ pub struct HazardTally {
 pub struct CampaignTally {
     /// How many cases were judged.
     pub cases: u64,
-    /// Judged steps: one step under one semantics. Hindsight and re-plans are not counted.
+    /// How many plans were judged, counting each step once for each semantics. Hindsight and the
+    /// plans that check for convergence are not counted.
     pub plans: u64,
     /// How many cases showed each symptom.
     pub symptoms: BTreeMap<Symptom, u64>,
@@ -37,7 +38,7 @@ impl CampaignTally {
         self.symptoms.get(&symptom).copied().unwrap_or(0)
     }
 
-    /// Adds the verdict on case `index`.
+    /// Adds the result of judging case `index`.
     pub(super) fn with(
         self,
         index: u64,

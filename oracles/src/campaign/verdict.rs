@@ -1,5 +1,7 @@
-//! Judges one generated case under several semantics. A step is run once for all the semantics that
-//! agree on every quirk which that step consulted.
+//! Judges one generated case under several semantics.
+//!
+//! To save time, running a step records which quirks the simulator looked at. The result is reused
+//! for every other semantics that has the same setting for those quirks.
 
 use std::collections::BTreeSet;
 
@@ -44,8 +46,8 @@ pub fn of(
 }
 
 impl CaseJudge<'_> {
-    /// Runs the steps from `number` on, under the semantics at the positions `pending`. With no
-    /// `number`, it begins with the first apply. Returns `None` if the case cannot be run.
+    /// Runs the steps from `number` on, or from the first apply if `number` is `None`. `pending` has
+    /// the indexes in `self.semantics` to run them under. Returns `None` if the case cannot be run.
     fn run_steps(
         &mut self,
         deployed: &Deployed,

@@ -15,14 +15,15 @@ use super::forms::LinkEffect;
 use super::genome::StepGene;
 use super::graph::{LinkReach, POOL_NAMES, ResourceGraph, ResourceLink, Theme};
 
-/// A pool starts with every second name, so that there is room before, between and after them.
+/// The keys for `for_each`. A pool starts with every second name (`bay`, `dew`, ...), so that a step
+/// can add a key before, between or after the existing ones.
 const NAMES: [&str; 9] = ["ash", "bay", "cob", "dew", "elm", "fir", "gum", "hop", "ivy"];
 
 pub(super) fn first_names(size: usize) -> Vec<&'static str> {
     NAMES.into_iter().skip(1).step_by(2).take(size).collect()
 }
 
-/// A resource's position in the graph, and a key.
+/// An instance, as its resource's position in the graph and its own key.
 type InstanceId = (usize, Key);
 
 struct ModelObject {
@@ -42,7 +43,7 @@ struct Model<'a> {
     last_serial: usize,
 }
 
-/// Returns a step for each gene, and the actions expected of each step.
+/// Turns the random choices in each gene into a step, and returns the actions expected of each step.
 pub(super) fn choose_steps(
     graph: &ResourceGraph,
     genes: &[StepGene],
@@ -126,7 +127,8 @@ impl Model<'_> {
         before.skip(usize::from(position % 2)).step_by(2).take(4).collect()
     }
 
-    /// Returns `victim`, and instance `[1]` of each earlier resource whose `[0]` some link refers to.
+    /// Returns `victim` and some instances that it does not depend on. Those are instance `[1]` of each
+    /// resource whose instance `[0]` is referred to by `victim`'s resource or by an earlier one.
     fn bystanders_and(&self, victim: &InstanceId) -> Vec<InstanceId> {
         let links = self.graph.resources[..=victim.0].iter().flat_map(|it| &it.links);
         let targets = links.filter(|it| it.reach == LinkReach::First).map(|it| it.target);
@@ -139,7 +141,7 @@ impl Model<'_> {
         self.objects.get_mut(id).into_iter().for_each(|object| object.is_tainted = true);
     }
 
-    /// Adds or removes one element: at the end of a number, and anywhere among names.
+    /// Grows or shrinks a pool by one. A `count` changes at its end, and a `for_each` at any key.
     fn resize(&mut self, pool: usize, wants_more: bool, position: u8, step: &mut Step) {
         let minimum = usize::from(self.graph.needs_first(pool));
         let wants_more = wants_more || !self.graph.can_shrink();

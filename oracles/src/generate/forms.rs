@@ -1,5 +1,6 @@
 //! The ways to write a link, which is a reference from one resource (the holder) to another (the
-//! target). Under `fixed`, each form changes its holder exactly as its [`LinkEffect`] says.
+//! target). Under the `fixed` semantics, each form changes its holder exactly as its
+//! [`LinkEffect`] says. The forms are HCL templates with these placeholders:
 //!
 //! | Placeholder | Meaning |
 //! | --- | --- |
@@ -48,17 +49,17 @@ pub(super) struct LinkForm {
     pub family: ConstructFamily,
     pub needs: &'static [Feature],
     pub spelling: &'static str,
-    /// Blocks that go beside the holder.
+    /// Extra blocks that the expression needs, which are written in the root module.
     pub helper: &'static str,
     /// The code of the module `@H`.
     pub module: &'static str,
     pub effect: LinkEffect,
-    /// Both ends must be in the root module.
+    /// Whether the holder and the target must both be in the root module.
     pub is_direct: bool,
 }
 
 impl LinkForm {
-    /// Whether the form only passes an id along, so that every theme can use it.
+    /// Whether the form only passes an id along. Such a form can be used in a case of any `Theme`.
     pub fn is_simple(&self) -> bool {
         self.effect == LinkEffect::CarriesId
             && matches!(self.family, Plain | Functions | Loops | ConstructFamily::Locals)

@@ -17,12 +17,13 @@ pub struct Genome {
     pub(super) steps: Vec<StepGene>,
     pub(super) resources: Vec<ResourceGene>,
     pub(super) pools: [PoolGene; 3],
-    /// A bit for each family of constructs that is on. Turning about half off in each case makes
-    /// rare mixes of the rest come up.
+    /// A bit for each `ConstructFamily` that the case may use. Each case turns about half of them off,
+    /// so that rare combinations of the others come up more often.
     pub(super) families: u16,
     pub(super) style: u8,
     pub(super) hazard: Option<HazardGene>,
-    /// If this is set and the audience can run a refactoring, the other fields are ignored.
+    /// If this is set and the release supports it, the case is a refactoring, and the other fields are
+    /// ignored.
     pub(super) refactor: Option<RefactorGene>,
 }
 
@@ -48,7 +49,7 @@ pub(super) struct RevisionGene {
     pub kind: u8,
     pub subject: u8,
     pub manner: u8,
-    /// A resource that gets a new version in the same step.
+    /// Selects a resource whose trigger changes in the same step, so that it is replaced.
     pub also_renewed: Option<u8>,
 }
 
@@ -68,7 +69,7 @@ pub(super) struct ResourceGene {
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct LinkGene {
-    /// How many resources before the holder the target is.
+    /// How far back in the list of resources the link's target is. 0 is the previous resource.
     pub distance: u8,
     pub form: u8,
 }

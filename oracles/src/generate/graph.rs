@@ -22,14 +22,15 @@ pub(super) enum Theme {
     Mixed,
     /// Steps use `-target`. Links have no helper resources, whose actions would be hard to predict.
     Targeting,
-    /// Facts make every object unique and undeletable while in use.
+    /// The case has cloud facts, which give every object a unique name and forbid deleting an object
+    /// while another refers to it.
     Cloud,
 }
 
 /// A variable that resources are repeated over.
 #[derive(Clone, Copy)]
 pub(super) struct Pool {
-    /// A set of names for `for_each`, or else a number for `count`.
+    /// Whether it is a set of names for `for_each`. If not, it is a number for `count`.
     pub is_named: bool,
     pub size: usize,
 }
@@ -38,9 +39,10 @@ pub(super) struct Pool {
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Placement {
     Root,
-    /// Repeated inside a module of its own, which takes lists of ids and outputs one.
+    /// The resource has `count` or `for_each`, and is alone in a module. The module takes lists of
+    /// ids, and outputs the list of this resource's ids.
     InModule,
-    /// Alone in a module that is repeated.
+    /// The resource is alone in a module, and the module call has the `count` or `for_each`.
     AsModule,
 }
 
@@ -72,7 +74,7 @@ pub(super) enum LinkReach {
 
 pub(super) struct ResourceGraph {
     pub audience: Audience,
-    /// What the printed code may use. One case in three keeps to what 0.9.4 reads.
+    /// The language features that the printed code may use. One case in three uses only those of 0.9.4.
     pub features: Features,
     pub theme: Theme,
     pub pools: [Pool; 3],
@@ -217,9 +219,11 @@ impl ResourceGraph {
             })
     }
 
-    /// Whether steps may remove instances. Before 1.0, a removal is not ordered against a splat that
-    /// is a module's input, nor soundly under `create_before_destroy`. The apply may then still read
-    /// the instance, or in 0.12 find a cycle, so such cases are not given to a real binary.
+    /// Whether steps may remove instances.
+    ///
+    /// Releases before 1.0 do not order a deletion correctly if a splat of the resource is passed to a
+    /// module, or under `create_before_destroy`. The apply may still read the deleted instance, or in
+    /// 0.12 find a cycle. So a case with either construct removes nothing on such a real binary.
     pub fn can_shrink(&self) -> bool {
         let is_unordered = |it: &GraphResource| {
             it.create_before_destroy

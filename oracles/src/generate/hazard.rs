@@ -1,4 +1,4 @@
-//! Hazards: deliberate faults in a configuration, which do harm even under a perfect planner.
+//! Hazards: deliberate mistakes in a configuration, which do harm even under a perfect planner.
 //!
 //! A hazard is added beside the graph, with the step that triggers it. The oracle that should catch
 //! it is declared here, and never inferred from the outcome.
@@ -16,13 +16,13 @@ use super::graph::{ResourceGraph, Theme};
 use super::print::Printed;
 use crate::invariants::{self, Oracle};
 
-/// The kinds of fault that the generator can plant.
+/// The kinds of mistake that the generator can plant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HazardKind {
     /// Instances are keyed by their position in a list.
     ShiftingKeys,
-    /// An argument depends on the length of a list, as `element` makes it do.
+    /// An argument depends on the length of a list, as in `element(var.names, count.index)`.
     RoundRobin,
     /// An expression becomes wholly unknown when one id in it is.
     ReadsUnknowns,
@@ -32,7 +32,7 @@ pub enum HazardKind {
     Timestamp,
     /// `ignore_changes` keeps the id of a replaced instance.
     IgnoreChanges,
-    /// Two instances write different values to one slot.
+    /// Two instances write different values to a setting in the cloud that can have only one.
     SharedSlot,
     /// The cloud stores a value in another form than it was given.
     NormalisedValue,
@@ -72,10 +72,10 @@ impl std::fmt::Display for HazardKind {
     }
 }
 
-/// A fault that was planted in a generated case.
+/// A mistake that was planted in a generated case.
 #[derive(Clone, Debug)]
 pub struct Hazard {
-    /// The kind of fault.
+    /// The kind of mistake.
     pub kind: HazardKind,
     /// The address of the resource that it harms directly.
     pub resource: String,
@@ -96,7 +96,7 @@ enum HazardTrigger {
 enum Environment {
     Anywhere,
     WithProviders,
-    /// It depends on the order of ids, or on the simulated cloud.
+    /// Only in the simulator, since it depends on the order of ids or on the simulated cloud.
     Simulated,
 }
 
@@ -105,7 +105,7 @@ struct HazardVariant {
     kind: HazardKind,
     needs: &'static [Feature],
     runs: Environment,
-    /// The body of the resource `hazard`, in the notation of the link forms.
+    /// The body of the resource `hazard`, with the placeholders that the `forms` module describes.
     body: &'static str,
     helper: &'static str,
     trigger: HazardTrigger,

@@ -34,7 +34,8 @@ impl GeneratedCase {
             .iter()
             .flat_map(|(path, text)| chunks(text).into_iter().map(move |it| (path, text, it)));
         let without = chunks.flat_map(|(path, text, chunk)| {
-            // If several versions of a file have a block, it may have to be deleted from all of them.
+            // A refactoring case has several versions of each file. So try deleting the chunk from all
+            // files in its folder (`all`), as well as from this file alone (`one`).
             let (header, mut all, mut one) =
                 (text[chunk.clone()].lines().next(), self.clone(), self.clone());
             let versions = all.code.iter_mut().filter(|(other_path, _)| {
@@ -77,7 +78,8 @@ impl GeneratedCase {
     }
 }
 
-/// The byte range of each line that stands alone and of each bracketed run of lines, longest first.
+/// The byte ranges that could be deleted, longest first. Each is a line with balanced brackets, or
+/// the lines from an opening bracket to its closing one.
 fn chunks(text: &str) -> Vec<Range<usize>> {
     let (mut all, mut open, mut at) = (Vec::new(), Vec::new(), 0);
     for line in text.split_inclusive('\n') {

@@ -3,7 +3,7 @@
 //! A proptest strategy draws a [`Genome`] of small numbers. Every genome is valid, so shrinking
 //! cannot break one. The genome is decoded into a graph of resources, which is printed as HCL. All
 //! the ways to write a reference mean the same to a perfect planner, so the expected actions follow
-//! from the graph alone. Hazards, which are deliberate faults, are added separately. One case in
+//! from the graph alone. Hazards, which are planted mistakes, are added separately. One case in
 //! five is a refactoring instead, whose code changes from step to step.
 
 mod answer;
@@ -27,7 +27,7 @@ use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::scenario::{CASE_FILE, Case};
 use tfchurn_sim::semantics::{Feature, Product, Release};
 
-/// Who must be able to run what is generated.
+/// The planner that will run the generated cases. It limits what they may use.
 #[derive(Clone, Copy, Debug)]
 pub struct Audience {
     /// The release whose language the code must keep to.
@@ -35,7 +35,7 @@ pub struct Audience {
     /// Whether a real binary runs it, so that nothing may depend on the order of ids or on the
     /// simulated cloud.
     pub is_real: bool,
-    /// Whether the null, template and tls providers are there. If not, only `terraform_data` is used.
+    /// Whether the null, template and tls providers are available. If not, only `terraform_data` is used.
     pub has_providers: bool,
 }
 
@@ -56,7 +56,7 @@ pub struct GeneratedCase {
     pub code: BTreeMap<String, String>,
     /// The steps and the cloud's facts.
     pub case: Case,
-    /// The fault that was planted, if any.
+    /// The mistake that was planted, if any.
     pub hazard: Option<Hazard>,
     /// Present when the code is revised between steps.
     pub refactor: Option<Refactor>,
@@ -69,7 +69,7 @@ pub struct GeneratedCase {
 /// What a perfect planner does at each step, worked out without the simulator.
 #[derive(Clone, Debug)]
 pub struct ExpectedActions {
-    /// The resources that it covers. Helpers, such as data sources, are left out.
+    /// The resources whose actions are predicted. Helpers, such as data sources, are left out.
     covered: BTreeSet<std::sync::Arc<ResourceName>>,
     steps: Vec<BTreeMap<Address, Action>>,
 }

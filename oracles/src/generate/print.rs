@@ -204,8 +204,8 @@ impl Writer<'_> {
             .add_module(name, &format!("{block}\n\noutput \"ids\" {{\n  value = {output}\n}}"));
     }
 
-    /// Writes a list as a module's input or output. Old releases accept it in brackets, and the
-    /// oldest require them.
+    /// Writes a list that is passed into or out of a module. Releases up to 0.11 accept `["${list}"]`
+    /// for the list itself, and the oldest require that form.
     fn across_modules(&self, list: &str) -> String {
         let is_bracketed = !self.graph.features.has(Feature::BareSplats)
             || (self.graph.has_flat_brackets() && self.resource.links.len() == 1);
@@ -236,7 +236,8 @@ impl Writer<'_> {
         })
     }
 
-    /// The ids of a resource as the root module reads them: by key, in a list, or alone.
+    /// An expression for the ids of `target`, as written in the root module. It is a map under
+    /// `for_each`, a list under `count`, and otherwise a single id.
     fn ids(&self, target: &GraphResource) -> String {
         let name = target.name;
         match (target.place, self.graph.is_named(target)) {

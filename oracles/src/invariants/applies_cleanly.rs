@@ -77,7 +77,8 @@ fn free_name<'a>(config: &'a Config, change: &Change) -> Option<&'a Argument> {
     keys.find_map(|it| resource.argument(&it.key[0]).filter(is_free))
 }
 
-/// The remedies that give each new object a different name, each combined with `first`.
+/// The remedies that give each new object a different name. If there is a remedy `first`, each of
+/// them is combined with it.
 fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Remedy> {
     let (Some(node), Some(argument)) = (change.node, free_name(config, change)) else {
         return Vec::new();
@@ -91,7 +92,8 @@ fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Re
     let cause = change.causes.iter().find(|it| it.effect.replaces());
     let reason =
         cause.map_or("in each replacement".into(), |it| format!("whenever `{}` does", it.argument));
-    // To simulate the advice, `uuid()` takes the place of a suffix that changes on replacement.
+    // The advice is to append a `random_id`. The edit that is simulated appends `uuid()` and ignores
+    // changes to it, which also gives each replacement a new name.
     let by_suffix = Remedy::new(
         format!(
             "end `{name}` with something that changes {reason}, such as a `random_id` with `keepers`"
@@ -162,7 +164,8 @@ fn explain_name(config: &Config, change: &Change, clash: &Clash, explanation: &m
     );
 }
 
-/// The plan, and its clashes that happen in at least one order that the graph allows.
+/// The plan, and the clashes that can really happen. A clash is dropped if the dependency graph
+/// guarantees that its obstacle is cleared first.
 fn unguarded<'a>(trial: &'a Trial) -> Option<(&'a Plan, Vec<&'a Clash>)> {
     let (plan, clashes) =
         (trial.plan.as_ref().ok()?, &trial.applied().filter(|it| !it.clashes.is_empty())?.clashes);
@@ -187,9 +190,10 @@ impl Oracle for AppliesCleanly {
         }
     }
 
-    /// Replacing an object that is in use by hand is nearly always refused, and reporting each such
-    /// case would bury the other findings. After a taint, a refusal is reported only if the resource
-    /// itself sets `create_before_destroy` and its name collides, or if a user of it ignores the change.
+    /// The cloud nearly always refuses to replace a tainted object that is in use, and reporting each
+    /// such case would bury the other findings. So after a taint, only two refusals are reported:
+    /// the resource itself sets `create_before_destroy` and its name is taken, or the instance that
+    /// uses the object ignores changes to that reference.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         let (Ok(plan), Some(applied), [_, ..]) =
             (&trial.plan, trial.applied(), &trial.step.taint[..])

@@ -62,19 +62,20 @@ fn is_reordered(trial: &Trial, name: &Text, new: &Value) -> bool {
         && input_value(&trial.before.world, name).is_some_and(|old| sorted(&old) == sorted(new))
 }
 
-/// The costly replacements of a step that only gives a data source a new value or a new order.
-/// Empty for any other step.
+/// If the step only gives a data source a new result or a new order, returns the costly instances
+/// that this replaces. Empty for any other step.
 fn replaced_by_lookup<'a>(trial: &'a Trial) -> Vec<&'a Change> {
     let (config, mut edits) = (trial.config(), trial.step.edit.iter().peekable());
     let only_changes_lookups = edits.peek().is_some()
-        // If a revision changes another root's output, the revision is to blame.
+        // If the code changed too, a new result (such as another root's output) is due to that change.
         && std::ptr::eq(config, trial.before.world.config())
         && trial.step.set.is_empty()
         && edits.all(|(name, new)| {
             config.external_result(name).is_some()
                 && (new.as_text().is_some() || is_reordered(trial, name, new))
         });
-    // A new order that reaches an instance directly is a shift, which `stable-identity` reports.
+    // If a reordered list reaches an instance as a known value, that is a shift, which
+    // `stable-identity` reports. So for a new order, only unknown arguments count here.
     let is_order = trial.step.edit.values().any(|it| it.as_seq().is_some());
     let is_costly = |it: &Arc<TypeFacts>| it.holds.is_some() || !it.in_use_by.is_empty();
     let is_hit = |change: &&Change| {
@@ -174,7 +175,7 @@ fn explain_lost_child(
     let explanation = Explanation::new(effect, label).with_help(help);
     Some(Explanation {
         remedies: remedy.into_iter().collect(),
-        // The victims are gone, though a plan shows no more than their creation.
+        // The objects are really lost, although the next plan shows only that they are created.
         graded_as: Some(Harm::Rebuild),
         // All children of one type are lost for the same reason, so they are reported together.
         cause: RootCause::Inputs(vec![resource.name.block.kind.clone()]),
@@ -182,7 +183,7 @@ fn explain_lost_child(
     })
 }
 
-/// Whether `plan` renames in place something that the victims depend on, and leaves them alone.
+/// Whether `plan` renames in place something that the victims depend on, without changing the victims.
 fn follows_renaming(config: &Config, plan: &Plan, violation: &Violation) -> bool {
     let upstream = config.graph.upstream([violation.node]);
     let is_renamed = |change: &Change| {
@@ -207,8 +208,9 @@ impl Oracle for Converges {
         Traits { judges_first_apply: true, ..Traits::default() }
     }
 
-    /// Nearly anything that is replaced by hand loses its children. That is reported only if a flag
-    /// of the parent causes it, or if the parent is compute, which people do replace.
+    /// Tainting nearly any parent loses the children that the cloud deletes with it. So that is
+    /// reported only if a flag on the parent causes the deletion, or if the parent holds `compute`,
+    /// as a server does, since people really do replace those by hand.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         let config = trial.config();
         let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
@@ -231,11 +233,13 @@ impl Oracle for Converges {
             return Violation::of_changes(self.name(), replaced.iter().copied());
         }
         let Some(Ok(replan)) = trial.replan() else { return Vec::new() };
-        // What could not be evaluated while planning may have been applied with another value.
+        // Skip resources with gaps. The apply may have stored another value than the plan assumed, so
+        // a change in the next plan proves nothing.
         let gaps = trial.plan.iter().flat_map(|it| &it.unchecked);
         let unchecked: BTreeSet<_> = gaps.map(|it| Some(it.node)).collect();
         let checked = replan.changes.iter().filter(|it| !unchecked.contains(&it.node));
-        // Whatever reads a lost child changes once, when the child is created again, and is not at fault.
+        // A creation in the next plan means that the cloud deleted a child along with its parent.
+        // Whatever depends on that child changes only as a consequence, so it is not reported.
         let lost = replan.changes.iter().filter(|it| it.action == Action::Create);
         let lost = BTreeSet::from_iter(lost.filter_map(|it| it.node));
         let after_lost = (!lost.is_empty()).then(|| trial.config().graph.downstream(lost));

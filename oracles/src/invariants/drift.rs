@@ -41,8 +41,9 @@ impl<'a, 'w> Drift<'a, 'w> {
         old.is_some_and(|old| old.any(&mut is_lost))
     }
 
-    /// The arguments that force the replacement, each with the trace from before the step. It skips
-    /// those that held a lost id, and all of them if a change to the instance was already pending.
+    /// The arguments that force the replacement, each with the trace from before the step. An argument
+    /// that contained the id of a destroyed instance is skipped. If the instance would have changed
+    /// even without the edit, there are none.
     fn forcing<'c>(&self, change: &'c Change) -> impl Iterator<Item = (&'c Text, &Trace)> {
         let causes = change.causes.iter().filter(|_| change.reason == Reason::Configuration);
         let forcing = causes.filter(|it| it.effect.replaces()).map(|it| &it.argument);
@@ -87,7 +88,8 @@ impl<'a, 'w> Drift<'a, 'w> {
             })
     }
 
-    /// Whether the old value came from something that the edit had to change.
+    /// Whether the edit itself changes or removes `source`, from which the argument's old value came.
+    /// The replacement is then expected, and is not drift.
     fn excuses(
         &self,
         source: &Provenance,
@@ -108,7 +110,8 @@ impl<'a, 'w> Drift<'a, 'w> {
                 })
             }
             Provenance::Element { identity, .. } if self.difference.modified.contains(identity) => {
-                // The edit was inside this instance's element, unless all its siblings share that element.
+                // The edit changed something inside this element. That explains the replacement only if the
+                // element belongs to this instance, and is not read by every instance of the resource.
                 let siblings = self.trial.edited.state.instances_of(&address.resource);
                 siblings.len() == 1
                     || siblings
@@ -123,12 +126,14 @@ impl<'a, 'w> Drift<'a, 'w> {
         }
     }
 
-    /// Whether the step reorders, and the argument uses the same elements. It then uses the whole list.
+    /// Whether the step reorders a list, and the argument is made from the same elements as before.
+    /// Such an argument uses the whole list, so its change is not drift.
     fn is_only_reordered(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
         self.difference.is_reordering && BTreeSet::from_iter(old) == BTreeSet::from_iter(new)
     }
 
-    /// Whether the argument uses all its old elements and more. It then uses the whole collection.
+    /// Whether the argument is made from all the elements that it was before, and more. Such an
+    /// argument uses the whole collection, so its change is not drift.
     fn has_grown(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
         let is_member = |source: &&&Provenance| match source {
             Provenance::Element { identity, .. } => !self.difference.modified.contains(identity),
@@ -140,7 +145,8 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 }
 
-/// Whether the argument uses more or fewer numbers of a `range`. It then uses the whole range.
+/// Whether the argument is made from more or fewer numbers of a `range` than before. Such an
+/// argument uses the whole range, so its change is not drift.
 fn is_recounted(old: &[&Provenance], new: &[&Provenance]) -> bool {
     let [old, new] = [old, new].map(|sources| {
         BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Provenance::Counted(_))))
@@ -148,8 +154,9 @@ fn is_recounted(old: &[&Provenance], new: &[&Provenance]) -> bool {
     old != new && (old.is_subset(&new) || new.is_subset(&old))
 }
 
-/// Whether a part of the traced `old` that is not the same in `new` depends on `count.index` or
-/// `each`. In `{ name = each.key, peers = length(var.names) }`, none does.
+/// Whether some part that differs between `old` and `new` depends on `count.index` or `each`. `old`
+/// must come from a trace. If only `peers` differs in `{ name = each.key, peers = length(var.names) }`,
+/// the answer is no.
 fn differs_by_position(old: &Value, new: &Value) -> bool {
     let mut parts = old.children().iter().zip(new.children());
     old != new

@@ -15,7 +15,7 @@ use crate::wording::{counted, part_name};
 /// Everything that an oracle tells the user about one violation.
 #[derive(Clone, Debug)]
 pub struct Explanation {
-    /// What the step does, as the rest of a sentence that starts with the step.
+    /// What the step does, such as `replaces 2 instances`. A report prints it after naming the step.
     pub effect: String,
     /// The places in the code. The first is the one at fault.
     pub labels: Vec<Label>,
@@ -29,11 +29,12 @@ pub struct Explanation {
     pub help: String,
     /// Fixes to try, the likeliest first.
     pub remedies: Vec<Remedy>,
-    /// The harm to grade it by, where the plan's actions overstate or understate that.
+    /// The harm that decides the severity, if the plan's actions make it look better or worse than it is.
     pub graded_as: Option<Harm>,
     /// What the violation is grouped by.
     pub cause: RootCause,
-    /// Whether the victims are unrelated to the instance that the harm spreads from.
+    /// Whether the victims do not really use the changed instance, and are harmed only because one
+    /// unknown made a whole value unknown.
     pub hits_bystanders: bool,
     /// The `moved` blocks that would fix it.
     pub moved: Vec<MovedBlock>,
@@ -107,7 +108,8 @@ impl Explanation {
     }
 }
 
-/// The argument that does most to cause a change, narrowed to the member that differs.
+/// The argument that is most to blame for a change. If it is an object, `span` and `detail` point
+/// at the member that differs.
 pub(super) struct Culprit {
     pub argument: Option<Text>,
     pub span: Span,
@@ -128,7 +130,8 @@ impl Culprit {
             return Culprit { argument: None, span, detail: None };
         };
         let side = |all: &Value| all.get(&argument.name).cloned().unwrap_or(Value::NULL);
-        // These carry the provider's own marks of sensitivity, which the raw arguments lack.
+        // Compare the stored and the planned object, since only they show which values the provider
+        // treats as sensitive. The configured arguments do not.
         let (mut old, mut new) = (side(&before.value), side(&change.after));
         let (mut path, mut span, mut term) =
             (argument.name.to_string(), argument.span, &argument.term);
@@ -158,7 +161,8 @@ fn differing_member<'a>(term: &'a Term, old: &Value, new: &Value) -> Option<(&'a
     }
 }
 
-/// Goes one level into two collections of the same shape, to where they first differ.
+/// The first child in which two collections of the same shape differ: its path segment, such as
+/// `.key`, and its old and new values.
 fn differing_part(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
     let is_open = old.is_parallel_to(new) && ![old, new].into_iter().any(Value::hides_keys);
     let at = old.children().iter().zip(new.children()).position(|(a, b)| is_open && a != b)?;

@@ -16,7 +16,7 @@ use tfchurn_sim::plan::{Action, Change};
 
 use crate::trial::Trial;
 
-/// A promise about a step.
+/// The check for one property that every step should have.
 pub trait Oracle: Sync {
     /// The name that users know it by, such as `stable-identity`.
     fn name(&self) -> &'static str;
@@ -50,22 +50,22 @@ pub trait Oracle: Sync {
 /// Flags that tell a search and a report how to treat an oracle.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Traits {
-    /// It can see something in the first apply that a later plan with no edit would not show.
+    /// The oracle can find something in the first apply that a later plan with no edit would not show.
     pub judges_first_apply: bool,
-    /// It judges only the plan, which can be worse under an older release.
+    /// The oracle judges only the plan, so it may find more under an older release.
     pub judges_older_releases: bool,
-    /// It judges the edits that make an input unknown until apply.
+    /// The oracle judges the edits that make an input unknown until apply.
     pub judges_hidden_inputs: bool,
-    /// Its victims are not destroyed, so their data is not lost.
+    /// The oracle's victims are not destroyed, so their data is not lost.
     pub spares_victims: bool,
-    /// It finds instances whose keys shift. Keying them by name fixes the shift, and whatever else
-    /// the same step does to them.
+    /// The oracle finds shifts. Keying the instances by name fixes a shift, and also fixes what other
+    /// oracles report about those instances in the same step.
     pub finds_shifts: bool,
-    /// A careless change to the code violates it, even under a perfect planner.
+    /// A careless change to the code violates the oracle, even under a perfect planner.
     pub is_violated_by_revisions: bool,
-    /// Its violations are often just a consequence of a shift, which is then reported first.
+    /// The oracle's violations are often just a consequence of a shift, which is then reported first.
     pub follows_shifts: bool,
-    /// Its violations would surprise even someone who replaces an instance by hand.
+    /// The oracle's violations would surprise even someone who replaces an instance by hand.
     pub is_unexpected_after_taint: bool,
 }
 

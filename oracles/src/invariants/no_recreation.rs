@@ -91,7 +91,8 @@ impl Oracle for NoRecreation {
     }
 
     /// Many modules have two copies of a resource, as the only way to vary a setting that cannot be
-    /// conditional. That is reported only if switching loses something, or the two race for one name.
+    /// conditional. Switching between the copies is reported only if the object holds something that
+    /// is lost, or if the new object needs the unique name that the old one still has.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         holding(trial, violation.node).is_some() || races_for_name(trial, violation)
     }

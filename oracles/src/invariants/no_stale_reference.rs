@@ -56,7 +56,7 @@ use crate::wording::counted;
 /// The `no-stale-reference` oracle.
 pub struct NoStaleReference;
 
-/// An argument of `holder` that keeps an old value of `referent`.
+/// The instance `holder` has an `argument` that keeps an old value from the instance `referent`.
 struct Stale<'a> {
     holder: &'a Address,
     argument: &'a Text,
@@ -105,7 +105,8 @@ impl Oracle for NoStaleReference {
         Traits { spares_victims: true, ..Traits::default() }
     }
 
-    /// An old name or tag breaks nothing, and whoever ignores its change means to keep it.
+    /// A stale name, description or tag is not reported. It breaks nothing, and someone who ignores
+    /// changes to it wants to keep the old value.
     fn is_worth_reporting(&self, trial: &Trial, violation: &Violation) -> bool {
         let is_label = |name: &str| {
             matches!(name, "name" | "display_name" | "description" | "labels")
@@ -152,7 +153,8 @@ impl Oracle for NoStaleReference {
                 .details
                 .push(format!("the provider ignores changes to `{}`", first.argument).into()),
         }
-        // Replacing the holder would fix it too, but we cannot tell what that would destroy.
+        // Replacing the instance that has the stale reference would also refresh it. The help never
+        // suggests that, since the replacement might destroy data.
         let is_updated = resource.has_schema
             && resource.schema.field(first.argument).is_some_and(|it| !it.on_change.replaces());
         let help = match is_updated && asked.is_some() {

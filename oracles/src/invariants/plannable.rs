@@ -63,7 +63,8 @@ fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
             .err()
             .filter(|error| error.kind() != ErrorKind::PreventDestroy);
     };
-    // If hindsight could not determine the instances either, it has not shown the step to be possible.
+    // If hindsight could not evaluate this node's `count` or `for_each` either, nothing shows that
+    // the step is valid, so the failure is not reported.
     let unchecked = &trial.hindsight().ok()?.done.unchecked;
     unchecked
         .iter()

@@ -69,7 +69,8 @@ use crate::trial::Trial;
 /// The `stable-identity` oracle.
 pub struct StableIdentity;
 
-/// The help for elements that are unknown until apply, and so cannot be keys themselves.
+/// The help for a list whose elements, such as ids, are unknown until apply. Those cannot be the
+/// keys of a `for_each`.
 pub const KEY_BY_MAP: &str = "take a map with keys that are written out and these as its values, use `for_each` over that, and add a `moved` block for each instance";
 
 /// The old arguments of one instance end up at another key.
@@ -99,7 +100,8 @@ pub fn shifts(changes: &[Change]) -> Vec<Shift<'_>> {
     changes.iter().filter_map(shift).collect()
 }
 
-/// A real state has attributes and no arguments, so the arguments that change are compared.
+/// Like `shifts`, for a state read from a real state file. That does not record the configured
+/// arguments, so this compares the attributes that the plan changes.
 fn shifts_by_attribute(changes: &[Change]) -> Vec<Shift<'_>> {
     let names: BTreeSet<&Text> =
         changes.iter().flat_map(|it| &it.causes).map(|it| &it.argument).collect();
@@ -116,9 +118,11 @@ fn shifts_by_attribute(changes: &[Change]) -> Vec<Shift<'_>> {
     .collect()
 }
 
-/// Finds shifts in which only some arguments move: a value that only a deleted instance had forces
-/// the replacement of an instance at another key. A revision may change other arguments as well, so
-/// there the value may come from any instance, provided that the keys could be positions.
+/// Finds shifts in which only some arguments move. An instance is replaced because it gets a value
+/// that only one other instance had, and that other instance is deleted.
+///
+/// If the code changes too (`is_revision`), the other instance need not be deleted. The key of the
+/// replaced instance must then look like a position: an index, or a name with a digit.
 fn partial_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
     fn old<'a>(change: &'a Change, name: &'a Text) -> Option<(&'a Text, &'a Value)> {
         Some((name, change.before.as_ref()?.arguments.get(name).filter(|it| !it.is_null())?))
@@ -155,15 +159,15 @@ fn may_be_position(address: &Address) -> bool {
     })
 }
 
-/// Like `shifts`, but a revision that only re-keys instances, without updating or replacing any, is
-/// left to `no-recreation`.
+/// Like `shifts`, with one exception. If a change to the code only deletes instances and creates
+/// them at new keys, this returns nothing, since `no-recreation` reports that.
 fn whole_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
     let all = shifts(changes);
     let alters = all.iter().any(|it| it.from.action.alters() || it.to.action.alters());
     if alters || !is_revision { all } else { Vec::new() }
 }
 
-/// The instances that take part in a shift of a revision.
+/// The instances that give or receive arguments in a shift, in a trial that changes the code.
 pub fn shifted(trial: &Trial) -> BTreeSet<Address> {
     let resources = trial.hindsight().into_iter().flat_map(|it| by_resource(&it.done));
     let all =
@@ -229,8 +233,9 @@ fn rebuilt_for_a_part<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> 
     })
 }
 
-/// Whether the instances only trade settings: none is replaced or renamed, the type is known to hold
-/// nothing, and no other resource refers to one. It then does not matter which of them is deleted.
+/// Whether a shift is harmless because the instances only swap settings. That is so if none is
+/// replaced or renamed, the type holds no data, address or compute, and no other resource refers
+/// to them. It then does not matter which instance is deleted.
 fn only_settings_move(trial: &Trial, node: NodeId, changes: &[&Change]) -> bool {
     let config = trial.config();
     let Some(facts) = config[node].resource().and_then(|it| it.facts.as_ref()) else {
@@ -251,7 +256,8 @@ fn by_resource(plan: &Plan) -> impl Iterator<Item = &[Change]> {
         .filter(|it| it[0].address.is_managed())
 }
 
-/// Whether any instance is changed or re-keyed. Most edits fail this cheap test, and need no hindsight.
+/// Whether the plan updates or replaces an instance, or both creates and deletes instances of one
+/// resource. For most edits it does not, and then hindsight need not be run.
 fn disturbs(plan: &Plan) -> bool {
     let has = |changes: &[Change], action| changes.iter().any(|it| it.action == action);
     by_resource(plan).any(|instances| {
@@ -403,8 +409,8 @@ impl StableIdentity {
         })
     }
 
-    /// The victims are the changed instances. If none is replaced, the deleted ones are victims too,
-    /// since the wrong instance was deleted.
+    /// The violations for `shifts`. The victims are the instances that are updated or replaced. If none
+    /// is replaced, the deleted ones are victims too, since the wrong instance was deleted.
     fn of_shifts(&self, shifts: &[Shift]) -> Vec<Violation> {
         let involved = shifts
             .iter()

@@ -82,7 +82,8 @@ fn scramble(value: &Value) -> Value {
     }
 }
 
-/// Every pair of an instance and a user of it. `None` if the run fails or has too many instances.
+/// Every pair `(used, user)` in which the instance `user` really depends on the instance `used`.
+/// `None` if the run fails or has too many instances.
 fn uses(trial: &Trial, plan: &Plan) -> Option<Vec<(Address, Address)>> {
     let run = |scrambled| {
         let mut experiment = Experiment { scrambled, ..Experiment::default() };

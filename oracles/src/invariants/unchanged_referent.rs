@@ -80,7 +80,8 @@ impl Oracle for UnchangedReferent {
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
         let Ok(plan) = &trial.plan else { return Vec::new() };
         let direct = trial.direct(plan, needless(trial));
-        // Hindsight holds an argument constant where it cannot evaluate it, which proves nothing.
+        // Where hindsight cannot evaluate an argument, it assumes that the argument did not change.
+        // That does not show the planned change to be needless, so resources with gaps are skipped.
         let is_checked = |it: &&Change| {
             trial
                 .hindsight()
@@ -160,7 +161,8 @@ struct Diagnosis {
     is_only_origin: bool,
     /// The root cause, shared by all findings that one change to the code would fix.
     cause: Span,
-    /// The declaration that a data source waits for, if even an update of it defers the read.
+    /// The declaration that a deferred data source waits for. Set only if that declaration is merely
+    /// updated, to tell the user that any change to it has this effect.
     awaited: Option<String>,
 }
 
@@ -178,8 +180,9 @@ impl Diagnosis {
     }
 }
 
-/// Finds where the unknown was made wider than it had to be. With `is_updated`, the value does
-/// change, but would do so in place if it were known.
+/// Finds why an argument is unknown in the plan: a deferred data source, an expression that spreads
+/// an unknown, or a recomputed attribute. `is_updated` means that hindsight updates the instance in
+/// place, where the plan replaces it.
 fn diagnose(
     config: &Config,
     plan: &Plan,
@@ -267,7 +270,8 @@ fn diagnose_deferred_read(
     let owners = config.calls_around(node).chain([node]);
     let ordering = owners.flat_map(|it| &config[it].depends_on).find(|it| it.span == span);
     let awaited = ordering.or(config[node].references.iter().find(|it| it.span == span))?.node;
-    // A change in place does not change what a lookup finds.
+    // If whatever the data source waits for is only updated in place, assume that the data source
+    // returns the same result as before.
     let before = config.graph.upstream([awaited]);
     let is_remade = |it: &Change| {
         !matches!(it.action, Action::Update | Action::Read) && it.node.is_some_and(|it| before[it])

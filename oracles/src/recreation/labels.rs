@@ -13,9 +13,9 @@ use super::observations::Observations;
 /// way to it, the outermost first.
 #[derive(Clone, Debug, Default)]
 pub(super) struct KeyLabel {
-    /// Its key, if that is a name.
+    /// The key, if it is a name.
     pub name: Option<Text>,
-    /// Its key, if that is a position.
+    /// The key, if it is a position.
     position: Option<usize>,
     /// A hash of the element, if no other in the collection is equal to it.
     element: Option<Digest>,
@@ -167,7 +167,8 @@ impl KeyLabel {
             one.name.as_ref().is_some_and(|it| other.texts.contains(it))
         };
         let is_same = match (&self.name, &new.name) {
-            // One member may leave and another join with the same settings, so equal settings prove nothing.
+            // With two named keys, only the keys are compared. Equal elements prove nothing, since one
+            // member of a map may leave while an unrelated one joins with the same settings.
             (Some(old_key), Some(new_key)) => {
                 old_key == new_key || names(self, new) || names(new, self)
             }
@@ -211,8 +212,8 @@ pub(super) fn agreement(
         let in_order = old.iter().zip(new).map(|(old, new)| of(old, new));
         return in_order.fold(LabelMatch::Same, |least, it| if it < least { it } else { least });
     }
-    // Levels may be joined into one key, or split, so each label of the longer list is matched
-    // against all of the shorter.
+    // The instances have different numbers of keys, as when `module.m["a"].r["b"]` becomes
+    // `r["a-b"]`. So each label of the longer list is matched against every label of the shorter.
     let best = |all: &mut dyn Iterator<Item = LabelMatch>| {
         all.reduce(|most, it| if it > most { it } else { most })
     };

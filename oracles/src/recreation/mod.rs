@@ -29,14 +29,14 @@ pub struct Recreations {
     pub same: BTreeMap<Address, Address>,
     /// The new address of each object that has the same purpose, but would be replaced even if moved.
     pub altered: BTreeMap<Address, Address>,
-    /// Instances that cannot be paired, because several deleted or created instances look alike. Each
-    /// has a few of the created look-alikes.
+    /// Deleted instances that cannot be paired, because several deleted or created instances look
+    /// alike. Each maps to a few of the created instances that it resembles.
     pub tied: BTreeMap<Address, Vec<Address>>,
 }
 
 /// The two sides of a step in which to look for recreated objects.
 pub(crate) struct RecreationSearch<'a> {
-    /// Has the code and the values that made `old_state`.
+    /// A planner for the code and the values that made `old_state`.
     pub old_planner: Planner<'a>,
     pub old_state: &'a State,
     pub planner: Planner<'a>,
@@ -83,9 +83,10 @@ impl RecreationSearch<'_> {
     }
 }
 
-/// The deletions and the creations of each type that has both. If the code stays the same, they
-/// count only where one resource loses all its instances and another gets its first. A new key
-/// within one resource is then for `stable-identity` to judge.
+/// The deletions and creations that might be the same object, from each type that has both.
+///
+/// If the code does not change, they count only where one resource loses all its instances and
+/// another gets its first. A new key within one resource is left to `stable-identity`.
 fn candidates(is_revision: bool, plan: &Plan) -> Vec<&Change> {
     let has = |all: &[&Change], action| all.iter().any(|it| it.action == action);
     let is_in_plan = |action| plan.changes.iter().any(|it| it.action == action);

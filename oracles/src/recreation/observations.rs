@@ -17,12 +17,15 @@ pub(super) struct Observations<'a> {
     pub config: &'a Config,
     /// Each instance's arguments, marked with the instances that they refer to.
     pub arguments: BTreeMap<Address, Value>,
-    /// Outputs and the arguments of missing modules, marked likewise, by name and module keys.
+    /// The values of outputs, and the arguments of calls to modules whose code is missing, by name and
+    /// module keys. They are marked in the same way as `arguments`.
     pub outputs: BTreeMap<(String, Vec<Key>), Value>,
-    /// The list whose length a `count` is, or the collection of a `for_each`.
+    /// The collection that each block is repeated over: `list` in `count = length(list)`, or the value
+    /// of `for_each`.
     pub collections: BTreeMap<NodeInstance, Value>,
     pub variables: BTreeMap<(ModuleId, Vec<Key>), BTreeMap<Text, Value>>,
-    /// Provider settings, provisioners and the like. The keys end with the instance's key.
+    /// Values that affect an object but are not its arguments, such as provider settings and
+    /// provisioners. Each list of module keys has the instance's own key appended.
     pub side_inputs: BTreeMap<NodeInstance, Value>,
     /// Indexed by `Origin`.
     origins: Vec<OriginKind>,
@@ -91,7 +94,7 @@ impl Observer for Observations<'_> {
         let mut value = outcome?;
         if matches!(term.call(), Some(("length", _))) && std::ptr::eq(term, term.unshared()) {
             let origin = self.origin(OriginKind::LengthOf(self.last.clone()));
-            // A length says nothing of which instances were counted.
+            // Clear the list's own marks, since using `length(list)` is not a reference to its instances.
             value = value.edit_marks(&|it| it.origins.clear()).with_origin(origin);
         }
         self.last = value.clone();
@@ -105,7 +108,7 @@ impl Observer for Observations<'_> {
             OriginKind::LengthOf(list) if Some(list.children().len()) == count => Some(list),
             _ => None,
         });
-        // Take the last length, since a condition is evaluated before the length that it guards.
+        // Take the last `length` that was evaluated. In `length(a) > 0 ? length(b) : 0`, that is `b`.
         let collection = if count.is_some() { measured.next_back() } else { Some(value) };
         let site = (node, self.module_keys.clone());
         self.collections.extend(collection.map(|it| (site, it.clone())));

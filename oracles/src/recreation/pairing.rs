@@ -1,7 +1,7 @@
 //! Pairs deleted instances with the created instances that are the same objects.
 //!
-//! Each kind of evidence proposes pairs, and a proposal is accepted only if neither instance has
-//! another of that kind. Whatever the evidence, the two must have the same provider settings and
+//! Each kind of evidence proposes pairs. A pair is accepted only if that evidence proposes no other
+//! partner for either instance. Whatever the evidence, the two must have the same provider settings and
 //! provisioners, and the references to them must not contradict the pair.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -19,7 +19,7 @@ const MAX_NAMED_IN_TIE: usize = 3;
 /// Why two instances are considered the same object, from the weakest reason to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub(super) enum PairEvidence {
-    /// They have the same arguments, and no other instance has.
+    /// They have the same arguments, and no other instance has those arguments.
     Likeness,
     /// They look alike, and a reference to the old instance becomes a reference to the new one.
     Use,
@@ -35,7 +35,8 @@ struct Partner {
     evidence: PairEvidence,
 }
 
-/// The pairs found so far. Instances are positions in `profiles`: side 0 is deleted, side 1 created.
+/// The pairs found so far. An instance is identified by its index in `profiles.sides`, where side 0
+/// lists the deleted instances and side 1 the created ones.
 pub(super) struct Pairing<'a> {
     profiles: &'a Profiles<'a>,
     refuted: &'a BTreeSet<(Address, Address)>,
@@ -49,7 +50,7 @@ pub(super) struct Pairing<'a> {
     votes: [BTreeMap<usize, BTreeSet<usize>>; 2],
     /// For each side, the instances that anything refers to.
     used: [BTreeSet<usize>; 2],
-    /// The resources in which some paired instance keeps its element.
+    /// The resources that have a deleted instance whose partner is made for the same element.
     kept_elements: BTreeSet<&'a ResourceName>,
 }
 
@@ -177,8 +178,8 @@ impl<'a> Pairing<'a> {
         });
     }
 
-    /// Recomputes `votes`. If a user exists on both sides, the instance that it referred to at some
-    /// path must be one that it refers to at that path afterwards.
+    /// Recomputes `votes` from references. For example, if an output referred to a deleted instance and
+    /// refers to a created one after the step, at the same path, then those two may be partners.
     fn count_votes(&mut self) {
         let mut votes: [BTreeMap<usize, BTreeSet<usize>>; 2] = Default::default();
         for ((user, path), olds) in &self.profiles.uses[0] {
@@ -276,7 +277,8 @@ impl<'a> Pairing<'a> {
             let (old, new) = (pairing.deleted(old_at), pairing.created(new_at));
             let holds_element =
                 old.labels.last().and_then(KeyLabel::text).is_some_and(|it| old.texts.contains(it));
-            // If no element keeps its key, the way in which keys are made has changed.
+            // If no instance of the resource is paired by its element, the code probably computes its keys
+            // in a new way. A different key is then no reason to reject the pair.
             let is_rekeyed = !pairing.kept_elements.contains(&*old.address.resource)
                 && !old.has_surviving_siblings
                 && (old.is_distinct
@@ -303,8 +305,9 @@ impl<'a> Pairing<'a> {
             || self.agreement(self.deleted(old), self.created(new)) == LabelMatch::Same
     }
 
-    /// Drops the pairs between two module instances that have different inputs, if some block makes an
-    /// unpaired object in both. The new module instance is then a different deployment, not a rename.
+    /// Drops the pairs that lead from one module instance to another which is really a different
+    /// deployment. That is assumed if the two get different inputs, and some resource has an unpaired
+    /// instance in both.
     fn keep_modules_whole(&mut self) {
         let instance = |it: &InstanceProfile| {
             (it.address.resource.modules.clone(), it.address.module_keys.clone())
@@ -370,7 +373,8 @@ fn block_names<'p>(profile: &'p InstanceProfile) -> impl Iterator<Item = &'p Tex
     resource.modules.iter().filter(|_| profile.labels.is_empty()).chain([&resource.block.name])
 }
 
-/// Whether `keyed` has the name of the block `single` as its key, as `user["admin"]` has that of `admin`.
+/// Whether the key of `keyed` is the block name of `single`, as when `aws_iam_user.admin` becomes
+/// `aws_iam_user.user["admin"]`.
 fn is_keyed_by_name(single: &InstanceProfile, keyed: &InstanceProfile) -> bool {
     let key = keyed.labels.last().and_then(|it| it.name.as_ref().or(it.text()));
     single.labels.is_empty() && block_names(single).any(|it| Some(it) == key)

@@ -34,12 +34,12 @@ pub(super) struct InstanceProfile<'a> {
     pub name: Option<Text>,
     /// Whether other instances of its resource have that name too.
     pub shares_name: bool,
-    /// The arguments that the cloud lets no two objects share.
+    /// A hash of the arguments that must be unique in the cloud, if the facts name any.
     pub unique_key: Option<Digest>,
     pub labels: Vec<KeyLabel>,
     /// The texts in its arguments.
     pub texts: BTreeSet<Text>,
-    /// `None` if the code that made it is not available.
+    /// `None` if the code that made the instance is not available.
     pub setup: Option<Setup>,
     pub module: Option<ModuleInstance<'a>>,
 }
@@ -60,7 +60,8 @@ pub(super) struct Setup {
 /// Something that refers to instances.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum User {
-    /// An instance that exists before and after, with a hash of its other arguments if it has keys.
+    /// An instance that exists both before and after the step. If its address has keys, a hash of its
+    /// other arguments is included, so that a key that passes to another element counts as another user.
     Surviving(Address, Option<Digest>),
     /// A candidate, by its position on its side.
     Candidate(usize),
@@ -238,7 +239,8 @@ impl<'a> SideProfiler<'a> {
                 arguments.and_then(|it| it.get(name)),
                 attributes.get(name).unwrap_or(&Value::NULL),
             );
-            // Prefer the stored value, which is normalised, but only the given value has origin marks.
+            // Prefer the value in the state, which the provider has normalised. But only the configured
+            // value shows which parts come from candidates, so use that one if any part does.
             let blanked = given.map(|it| self.blanked(it)).filter(|it| Some(it) != given);
             blanked.unwrap_or_else(|| {
                 if arguments.is_some() && given.is_none_or(Value::is_null) && stored.has_made_up() {

@@ -26,7 +26,7 @@ pub enum Provenance {
         /// See [`crate::inputs::Element::identity`].
         identity: Digest,
     },
-    /// One of the numbers of a `range`, which act as the elements of a count.
+    /// One of the numbers that `range` returned. They are treated like the elements of a list.
     Counted(Digest),
     /// An element of this input was picked by a constant position, as in `subnets[0]`.
     Pinned(Text),

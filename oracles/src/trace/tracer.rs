@@ -14,7 +14,7 @@ pub(super) struct Tracer<'a> {
     pub trace: Trace,
     config: &'a Config,
     node: Option<NodeId>,
-    /// The values of the last two terms. When the evaluator leaves an index, they are its operands.
+    /// The values of the last two terms that were evaluated. Just after `a[b]`, they are `a` and `b`.
     recent: [Value; 2],
     /// For each term being evaluated, the partly unknown values of its children.
     pending: Option<Vec<Vec<Value>>>,
@@ -121,7 +121,8 @@ impl<'a> Tracer<'a> {
     }
 }
 
-/// Whether `result` is a new unknown, and not one picked out of `operands`.
+/// Whether `term` spreads an unknown: its `result` is a new unknown, and not one of the unknowns
+/// inside its `operands`. `compact([known, unknown])` spreads, and `[known, unknown][1]` does not.
 fn is_spread(term: &Term, result: &Value, operands: &[Value]) -> bool {
     let Value::Unknown(unknown) = result.bare() else { return false };
     let mut is_same_unknown =

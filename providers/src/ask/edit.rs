@@ -47,7 +47,8 @@ pub fn answer(
             continue;
         };
         match plan(&prior, &after)? {
-            // A provider may report a failed call to its cloud as an update, with no error.
+            // A plan that tried to call the cloud cannot be trusted. The call failed, and the provider may
+            // have planned an update instead of reporting that.
             _ if control.asks_api => return Ok(EditAdvice::Unanswered),
             Some(planned) if planned.asks_api => return Ok(EditAdvice::NeedsCloud),
             Some(planned) => answers.push(EditEffect {

@@ -129,7 +129,8 @@ impl Adviser for Asker {
         edit: &InstanceRevision,
     ) -> Option<UpgradeAdvice> {
         let (earlier, provider) = (self.binary(old)?, self.binary(new)?);
-        // Two constraints may resolve to one binary here, but to two in a real run, so give no advice.
+        // Two version constraints may resolve to the same binary here, although a real run would use
+        // two versions. Comparing a binary with itself would show nothing, so give no advice.
         (earlier.installed.version != provider.installed.version).then_some(())?;
         match self.ask(&HelperQuestion {
             provider,

@@ -14,7 +14,8 @@ use crate::protocol::datum::Datum;
 pub enum Filling {
     /// Empty strings, zeros and `false`.
     Zeros,
-    /// Plausible values, but only in read-only attributes. In an argument they would hide changes.
+    /// Plausible values in read-only attributes. Arguments still get zeros, since a made-up value in
+    /// an argument would hide changes to it.
     Values,
 }
 

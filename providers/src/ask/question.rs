@@ -19,7 +19,8 @@ pub struct HelperQuestion {
     pub sides: Sides,
 }
 
-/// The values of a [`InstanceRevision`], not yet converted to the types of the provider's schema.
+/// An instance's arguments `before` and `after` an edit, and its attributes as `stored` in a real
+/// state, or null. They are not yet converted to the types of the provider's schema.
 #[derive(Deserialize, Serialize)]
 pub struct Sides {
     pub before: Datum,
@@ -44,7 +45,8 @@ impl HelperQuestion {
 }
 
 impl Sides {
-    /// A made-up value that the edit introduces is sent as unknown, since the provider could not parse it.
+    /// Converts the values of `edit`. A made-up value, such as an id, that appears only after the edit
+    /// is sent as unknown, since the provider could not parse it.
     pub fn of(edit: &InstanceRevision) -> Sides {
         let mut earlier = BTreeSet::new();
         edit.before.any(&mut |it| {

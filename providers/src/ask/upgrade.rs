@@ -114,7 +114,8 @@ fn plan(
     let Some(planned) = new.plan(kind, &new_schema.block, &refreshed, &after)? else {
         return Ok(None);
     };
-    // What a version plans against a state that it created itself is noise, not the upgrade's effect.
+    // Plan with each version against a state that the same version created. Any change in those
+    // plans comes from our made-up state and not from the upgrade, so it is ignored below.
     let controls = [
         old.plan(kind, &old_schema.block, &state, &before)?,
         new.plan(kind, &new_schema.block, &made_anew, &after)?,

@@ -11,7 +11,8 @@ use crate::protocol::datum::Datum;
 const KNOWN: &str = include_str!("../../data/settings.json");
 const ADDRESSES: [&str; 6] = ["address", "endpoint", "host", "server", "uri", "url"];
 const CREDENTIALS: [&str; 5] = ["api_key", "api_token", "auth", "token", "access_token"];
-/// A default value that contains one of these was derived from the dummy settings.
+/// Substrings of the dummy settings. If a default that a provider plans contains one, such as the
+/// dummy region, the default depends on the provider's settings and is not a constant.
 const MARKS: [&str; 5] = ["eu-north-1", "europe-north1", "tfchurn-", "127.0.0.1", UUID];
 
 pub fn is_from_settings(default: &str) -> bool {
@@ -54,7 +55,7 @@ fn guessed(schema: &Entry, stub: &Stub) -> Datum {
         if name.rsplit('_').next().is_some_and(|it| ADDRESSES.contains(&it)) {
             settings.set(name, Datum::String(stub.url()));
         } else if entry.required || CREDENTIALS.contains(&name.as_str()) {
-            // Some providers check the length of a token, and this is the usual one.
+            // Some providers check the length of a token, and 64 characters is the usual length.
             settings.set(name, Datum::String(format!("tfchurn-{}", "0".repeat(56))));
         }
     }

@@ -17,7 +17,8 @@ use crate::protocol::blocks::{self, SchemaPath};
 use crate::protocol::datum::Datum;
 use crate::protocol::wire::{self, Packed, Preamble, Schemas};
 
-/// A plan gets the timeout divided by this, since it takes milliseconds unless it waits for a cloud.
+/// The time limit for a plan is the general timeout divided by this. A plan takes milliseconds,
+/// unless the provider is waiting for a cloud that will never answer.
 const PLANS_PER_TIMEOUT: u32 = 6;
 
 pub enum PlanResult {

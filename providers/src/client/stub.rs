@@ -1,5 +1,5 @@
-//! A local HTTP server that replaces every server a provider would call. It hands out a dummy token,
-//! and rejects every other request at once, so that nothing is retried.
+//! A local HTTP server that a provider is sent to instead of any real server. It hands out a dummy
+//! token, and rejects every other request at once, so that nothing is retried.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};

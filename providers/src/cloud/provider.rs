@@ -15,7 +15,8 @@ use super::{REFUSAL, SECRET, SENSITIVE_ATTRIBUTE, SharedState, planning};
 use crate::protocol::datum::Datum;
 use crate::protocol::wire::{Config, Diagnostic, Packed, PlanReply, PlanRequest, Step, Steps};
 
-/// A change takes up to this long, so that a change that starts too early overlaps its dependency.
+/// The longest delay of a create, update or delete. Without a delay, an operation that the planner
+/// starts too early would not be seen to overlap the one that it should wait for.
 const LONGEST_MILLISECONDS: usize = 6;
 
 fn unpack(value: Option<Packed>) -> Datum {

@@ -19,7 +19,7 @@ struct Enumerated {
     name: Text,
     first: Datum,
     others: Vec<Datum>,
-    /// Whether the change from its first value to its second replaces.
+    /// Whether changing it from its first value to its second forces replacement.
     replaces: bool,
 }
 
@@ -33,7 +33,7 @@ impl Enumerated {
     }
 }
 
-/// Whether changing the argument from its first sample to its second replaces, if that is known.
+/// Whether changing the argument from its first sample to its second forces replacement, if known.
 fn answer_up(entry: &Entry) -> Option<bool> {
     let Some(Answer::Measured(any)) = entry.forces_replacement else { return None };
     Some(entry.conditional.get(&ChangeKind::Up).copied().unwrap_or(any))
@@ -68,7 +68,8 @@ impl Probe<'_, '_> {
                 )
             };
             for (edits, replaces) in [false, true].map(|it| (edits(it), it)) {
-                // Nearly all values behave like the first two, and one plan can show that for the block.
+                // Nearly all values behave like the first two. So plan all the block's edits together, and
+                // try them one by one only if that plan shows an exception.
                 if edits.is_empty()
                     || (edits.len() > 1 && self.all_answer(path, &edits, replaces)? == Some(true))
                 {
@@ -89,8 +90,8 @@ impl Probe<'_, '_> {
         Ok(())
     }
 
-    /// If `replaces`, whether every edit forces replacement, and otherwise whether none does. `None`
-    /// if the provider rejects the edits.
+    /// Plans `edits`, and returns whether the result is as expected. If `replaces` is true, every edit
+    /// is expected to force replacement, and otherwise none is. `None` if the provider rejects the edits.
     fn all_answer(
         &mut self,
         path: &[Text],

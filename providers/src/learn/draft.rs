@@ -82,7 +82,8 @@ pub struct Drafter {
 }
 
 impl Drafter {
-    /// Builds an element of `block`, which is at `at`, with one of each block on the way to `target`.
+    /// Builds a configuration for one element of `block`, whose path is `at`. `target` is the path of
+    /// the nested block that is being probed, and each block on the way to it gets one element.
     pub fn config(&self, block: &Entry, at: &[Text], target: &[Text], fill: Fill) -> Datum {
         let mut config = empty(block);
         let arguments = || {
@@ -113,7 +114,7 @@ impl Drafter {
         }
     }
 
-    /// `element`, with one argument set if it has none.
+    /// Returns `element` unchanged if it sets any argument, and otherwise with its first argument set.
     pub fn not_empty(&self, block: &Entry, at: &[Text], mut element: Datum) -> Datum {
         let first = block.attributes.iter().find(|(name, it)| is_argument(&below(at, name), it));
         if let Some((name, entry)) = first.filter(|_| element == empty(block)) {

@@ -146,7 +146,8 @@ impl ProviderToLearn {
 }
 
 impl LearnedFacts {
-    /// How many arguments have an answer, and how many there are.
+    /// For how many arguments it is known whether a change forces replacement, and how many arguments
+    /// there are in all.
     pub fn answered(&self) -> (usize, usize) {
         let mut pending = Vec::from_iter(self.facts.resources.values());
         let (mut answered, mut total) = (0, 0);

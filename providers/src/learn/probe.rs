@@ -94,8 +94,8 @@ impl<'a, 'p> Probe<'a, 'p> {
         })
     }
 
-    /// Records the defaults that a creation fills in. The top level is planned twice, to exclude
-    /// random values.
+    /// Records the defaults that the provider fills in when it plans a creation. The top level is planned
+    /// twice, and a value that differs between the two plans is random and so not a default.
     fn defaults(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let Some(baseline) = self.trials.baseline(path, Fill::Required, false)? else {
             return Ok(());
@@ -137,8 +137,8 @@ impl<'a, 'p> Probe<'a, 'p> {
         Ok(())
     }
 
-    /// The edit that asks `question` about an attribute. `None` if the question does not apply to
-    /// the attribute, or would only repeat another.
+    /// The edit that makes the kind of change `question` to an attribute. `None` if that change is not
+    /// possible for the attribute, or would show nothing that another kind does not.
     pub(super) fn edit(
         &mut self,
         path: &[Text],
@@ -190,7 +190,8 @@ impl<'a, 'p> Probe<'a, 'p> {
         ] {
             let edits: BlockEdit =
                 answers.keys().filter_map(|name| self.edit(path, name, question)).collect();
-            // Changes can mask each other, so only likely in-place changes are planned together.
+            // One replacement in a plan can hide the effects of other edits, so only the edits that are
+            // likely to be in place are planned together.
             let is_likely_in_place = |name| {
                 if question == ChangeKind::Up {
                     !path.is_empty()
@@ -250,7 +251,8 @@ impl<'a, 'p> Probe<'a, 'p> {
                     &vec![MemberEdit { name: name.clone(), old, new }],
                     &EVERY_FILL,
                 )? {
-                    // When a block is added or removed, paths inside it are left to its arguments' facts.
+                    // When a block is added or removed, a replacing path inside it does not count against the
+                    // block. It is recorded when that argument is probed.
                     let counts = |it: &SchemaPath| {
                         question == ChangeKind::Unknown
                             || *it == block_path

@@ -11,8 +11,8 @@ use crate::client::ProviderError;
 use crate::protocol::datum::Datum;
 
 impl Probe<'_, '_> {
-    /// With each flag set, changes all in-place arguments at once. If that replaces more or leaves
-    /// more unknown than without the flag, tries the arguments one at a time.
+    /// For each flag, sets the flag and changes all in-place arguments at once. If the plan then has more
+    /// replacing or unknown paths than without the flag, tries the arguments one at a time.
     pub(super) fn switches(&mut self) -> Result<(), ProviderError> {
         let all = self.facts.attributes.iter();
         let flags: Vec<Text> = all

@@ -16,7 +16,8 @@ use crate::protocol::datum::Datum;
 /// The most plans for one type. The limits are counts and not times, so that the facts are the
 /// same on any machine.
 const MAX_PLANS: usize = 2000;
-/// A plan costs the provider in proportion to the schema, so a huge type gets fewer.
+/// The budget for plans times attributes. A plan takes time in proportion to the size of the schema,
+/// so a huge type gets fewer plans.
 const MAX_MEMBERS_PLANNED: usize = 1_000_000;
 const MIN_PLANS: usize = 80;
 const MAX_CRASHES: usize = 4;
@@ -93,8 +94,8 @@ impl<'a, 'p> Trials<'a, 'p> {
         self.plans >= self.max_plans || self.crashes >= MAX_CRASHES
     }
 
-    /// Allows a quarter of the original budget from here on, so that the later questions do not
-    /// compete with the earlier ones.
+    /// Resets the remaining budget to a quarter of the original one. The last phase of probing calls
+    /// this, so that it has plans of its own however many the earlier phases used.
     pub fn extend_budget(&mut self) {
         self.max_plans = self.plans + self.max_plans / 4;
     }

@@ -14,7 +14,7 @@ pub enum Datum {
     Bool(bool),
     Number(f64),
     String(String),
-    /// The type that comes before a value of type `any`.
+    /// A type, as JSON. The protocol sends a value of type `any` as a list of its type and the value.
     Bytes(Vec<u8>),
     List(Vec<Datum>),
     Map(BTreeMap<Text, Datum>),

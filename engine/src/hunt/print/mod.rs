@@ -199,7 +199,7 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// `module.a` as `module "a"`.
+/// Turns an address into a block header: `module.a` becomes `module "a"`.
 fn header(address: &str) -> String {
     let mut names = address.split('.');
     let kind = names.next().unwrap_or_default().to_owned();

@@ -3,7 +3,8 @@
 use super::{Printer, hcl, set};
 use crate::hunt::program::{Declaration, InstanceKeys};
 
-/// The blocks that move `from` to `to`, with their instances paired in order if the keys change kind.
+/// The `moved` blocks from `from` to `to`. If the kind of key changes, as from `count` to `for_each`,
+/// there is one block for each instance, and the old and new instances are paired in order.
 fn moves((from, old): (String, InstanceKeys), (to, new): (String, InstanceKeys)) -> Vec<String> {
     let pairs = match old.is_same_kind(new) {
         true => vec![(from, to)],

@@ -15,8 +15,8 @@ enum ReadValue {
 }
 
 impl Printer<'_> {
-    /// The links of a block. A link that cannot be written in this place falls back to the most
-    /// similar kind that can.
+    /// The dependencies of block `number`, as they will be written. One that is not valid HCL here, such
+    /// as a `replace_triggered_by` across modules, falls back to the most similar kind that is valid.
     pub(super) fn links(self, number: usize) -> Vec<(usize, DependencyLink)> {
         let user = self.block(number);
         let written = |(&need, link): (&usize, &DependencyLink)| {
@@ -48,7 +48,7 @@ impl Printer<'_> {
         user.links.iter().map(written).collect()
     }
 
-    /// The address of the block `need`, or of the instance that `route` selects.
+    /// The address of the dependency with the block number `need`, or of its instance that `route` selects.
     pub(super) fn picked(self, need: usize, route: Route) -> String {
         let (address, keys) = (self.local_address(need), self.block(need).keys);
         match (route, keys) {
@@ -113,7 +113,8 @@ impl Printer<'_> {
         }
     }
 
-    /// The values that blocks in the tiers `is_user` read from blocks in the tiers `is_source`.
+    /// The values that must cross a module boundary: those that a block whose tier passes `is_user`
+    /// reads from a block whose tier passes `is_source`.
     fn crossing(
         self,
         is_user: impl Fn(Tier) -> bool,

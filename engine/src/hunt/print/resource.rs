@@ -18,7 +18,8 @@ struct LinkExpressions {
     secrets: Vec<String>,
     conditions: Vec<String>,
     disks: Vec<String>,
-    /// Other blocks, which are written before this one.
+    /// The locals, data sources and ephemeral resources that the expressions need. They are written
+    /// before the resource block.
     helpers: Vec<String>,
 }
 
@@ -137,7 +138,7 @@ impl Printer<'_> {
                 parts.depends_on.extend(match self.block(need).tier.depth().cmp(&depth) {
                     std::cmp::Ordering::Equal => Some(self.local_address(need)),
                     std::cmp::Ordering::Greater => Some(self.call(depth)),
-                    // The `depends_on` goes on the call of this block's module.
+                    // The dependency is in an outer module, so `module_call` puts the `depends_on` on the call.
                     std::cmp::Ordering::Less => None,
                 })
             }
@@ -167,7 +168,8 @@ impl Printer<'_> {
         ];
         let updating = vec![("size", size), ("peers", joined(&parts.updating))];
         if !self.is_cloud() {
-            // What goes into `input` is copied to `output`, where it is not sensitive.
+            // Put the secret tags in `triggers_replace`. `terraform_data` copies `input` to `output`,
+            // which is not sensitive, so a secret there would look like a leak.
             replacing.push(("tags", tags));
             return present(vec![
                 ("triggers_replace", members(present(replacing))),

@@ -313,8 +313,8 @@ impl Reviser {
         true
     }
 
-    /// Makes a dependency of `number` depend on it instead, and perhaps take over its
-    /// `create_before_destroy`.
+    /// Reverses a dependency: if resource `number` depends on `a`, then `a` is made to depend on it
+    /// instead. Sometimes `create_before_destroy` also moves from that resource to `a`.
     fn reverse(&mut self, number: usize, manner: u8) -> Option<bool> {
         let (mut code, user) = (self.code.clone(), &self.code.resources[&number]);
         let need = *user.needs.iter().find(|it| code.resources[it].depth == user.depth)?;
