@@ -35,7 +35,7 @@ pub(crate) struct AdmittedCode {
 }
 
 /// The result of a safety check. The error is the reason for refusing the case.
-type Checked<T = ()> = Result<T, String>;
+type SafetyResult<T = ()> = Result<T, String>;
 
 /// Checks and returns the code at the start of the case, and after each step with a `swap`.
 pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<AdmittedCode>, EngineError> {
@@ -52,8 +52,8 @@ pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<AdmittedCode>, 
         let (mut stages, mut current) = (vec![admit(folder)?], folder.clone());
         for step in case.steps.iter().filter(|step| !step.swap.is_empty()) {
             for (file, replacement) in &step.swap {
-                let text = read(folder, &inside(folder, replacement)?)?;
-                current = current.with(inside(folder, file)?, text);
+                let text = read(folder, &safe_path(folder, replacement)?)?;
+                current = current.with(safe_path(folder, file)?, text);
             }
             stages.push(admit(&current)?);
         }
@@ -62,13 +62,13 @@ pub(crate) fn stages(folder: &Folder, case: &Case) -> Result<Vec<AdmittedCode>, 
     all().map_err(EngineError::Refused)
 }
 
-fn admit(folder: &Folder) -> Checked<AdmittedCode> {
+fn admit(folder: &Folder) -> SafetyResult<AdmittedCode> {
     let mut checker =
         SafetyChecker { folder, admitted: AdmittedCode::default(), modules: Vec::new() };
     checker.modules.push(PathBuf::new());
-    let mut done = 0;
-    while let Some(module) = checker.modules.get(done).cloned() {
-        done += 1;
+    let mut checked_count = 0;
+    while let Some(module) = checker.modules.get(checked_count).cloned() {
+        checked_count += 1;
         let names = folder.file_names(&module).unwrap_or_default();
         for name in names.iter().filter(|name| ModuleFile::named(name).is_some()) {
             let path = module.join(name);
@@ -80,7 +80,7 @@ fn admit(folder: &Folder) -> Checked<AdmittedCode> {
 
 /// Normalises `path`. Fails if the path leaves the folder, directly or through a symlink, or names
 /// a hidden file or one of Terraform's state or settings files.
-fn inside(folder: &Folder, path: &Path) -> Checked<PathBuf> {
+fn safe_path(folder: &Folder, path: &Path) -> SafetyResult<PathBuf> {
     let tidied = tidy(path);
     let leaves = |root: &Path| {
         let real = root.join(&tidied).canonicalize().ok().zip(root.canonicalize().ok());
@@ -101,7 +101,7 @@ fn inside(folder: &Folder, path: &Path) -> Checked<PathBuf> {
     }
 }
 
-fn read(folder: &Folder, path: &Path) -> Checked<Vec<u8>> {
+fn read(folder: &Folder, path: &Path) -> SafetyResult<Vec<u8>> {
     folder.read(path).map_err(|error| format!("cannot read `{}`: {error}", path.display()))
 }
 
@@ -113,8 +113,8 @@ struct SafetyChecker<'a> {
 }
 
 impl SafetyChecker<'_> {
-    fn file(&mut self, module: &Path, path: &Path) -> Checked {
-        let path = inside(self.folder, path)?;
+    fn file(&mut self, module: &Path, path: &Path) -> SafetyResult {
+        let path = safe_path(self.folder, path)?;
         let text = self.folder.read_text(&path).map_err(|error| error.message)?;
         let is_json = path.extension().is_some_and(|it| it == "json");
         let parse = if is_json { syntax::parse_json_body } else { syntax::parse_body };
@@ -128,7 +128,7 @@ impl SafetyChecker<'_> {
         let mut reads = FileReads::new(Some(module));
         reads.body(&body)?;
         for FileRead { path, is_template } in reads.files {
-            let path = inside(self.folder, &path)?;
+            let path = safe_path(self.folder, &path)?;
             if self.folder.has_file(&path) {
                 let bytes = read(self.folder, &path)?;
                 if is_template {
@@ -140,7 +140,7 @@ impl SafetyChecker<'_> {
         Ok(())
     }
 
-    fn block(&mut self, module: &Path, block: &Block) -> Checked {
+    fn block(&mut self, module: &Path, block: &Block) -> SafetyResult {
         let body = &block.body;
         match (block.kind.text.as_str(), block.labels.as_slice()) {
             ("variable" | "output", [_]) | ("locals" | "moved", []) => Ok(()),
@@ -165,7 +165,7 @@ impl SafetyChecker<'_> {
         }
     }
 
-    fn settings(&mut self, body: &Body) -> Checked {
+    fn settings(&mut self, body: &Body) -> SafetyResult {
         let is_harmless = |name: &&Name| matches!(&*name.text, "required_version" | "experiments");
         let attributes = body.attributes.iter().map(|it| &it.name).filter(|it| !is_harmless(it));
         let blocks = body.blocks.iter().map(|it| &it.kind);
@@ -190,7 +190,7 @@ impl SafetyChecker<'_> {
         Ok(())
     }
 
-    fn provider(&mut self, name: &str) -> Checked {
+    fn provider(&mut self, name: &str) -> SafetyResult {
         if !needs_no_plugin(name) && !HARMLESS.contains(&name) {
             let allowed = HARMLESS.join(", ");
             return Err(format!(
@@ -201,15 +201,16 @@ impl SafetyChecker<'_> {
         Ok(())
     }
 
-    fn kind(&mut self, kind: &str) -> Checked {
+    fn kind(&mut self, kind: &str) -> SafetyResult {
         match UNSAFE_TYPES.iter().find(|(name, _)| *name == kind) {
             Some((_, side_effect)) => Err(format!("`{kind}` {side_effect}")),
             None => self.provider(kind.split('_').next().unwrap_or_default()),
         }
     }
 
-    fn resource(&mut self, body: &Body) -> Checked {
-        let blocks = body.blocks.iter().filter(|it| !only_exits(it)).cloned().collect();
+    fn resource(&mut self, body: &Body) -> SafetyResult {
+        let blocks =
+            body.blocks.iter().filter(|it| !is_harmless_provisioner(it)).cloned().collect();
         for name in member_names(&Body { attributes: body.attributes.clone(), blocks }) {
             match name?.as_str() {
                 "provisioner" | "connection" => return Err("a provisioner runs commands".into()),
@@ -220,13 +221,13 @@ impl SafetyChecker<'_> {
         body.get("provider").map_or(Ok(()), |provider| self.provider_reference(provider))
     }
 
-    fn provider_reference(&mut self, reference: &Expr) -> Checked {
+    fn provider_reference(&mut self, reference: &Expr) -> SafetyResult {
         let quoted = text(reference).and_then(|text| text.split('.').next());
         self.provider(quoted.or(names(reference).first().copied()).unwrap_or_default())
     }
 
-    fn call(&mut self, module: &Path, body: &Body) -> Checked {
-        let names: Vec<String> = member_names(body).collect::<Checked<_>>()?;
+    fn call(&mut self, module: &Path, body: &Body) -> SafetyResult {
+        let names: Vec<String> = member_names(body).collect::<SafetyResult<_>>()?;
         let sources = names.iter().filter(|name| *name == "source").count();
         if let Some(ExprKind::Object(passed)) = body.get("providers").map(|it| &it.kind) {
             passed.iter().try_for_each(|(_, provider)| self.provider_reference(provider))?;
@@ -243,7 +244,7 @@ impl SafetyChecker<'_> {
         if !is_local {
             return Err(format!("the module `{source}` is not a local folder"));
         }
-        let folder = inside(self.folder, &module.join(source))?;
+        let folder = safe_path(self.folder, &module.join(source))?;
         if !self.modules.contains(&folder) {
             self.modules.push(folder);
         }
@@ -252,7 +253,7 @@ impl SafetyChecker<'_> {
 }
 
 /// Whether `block` is a provisioner whose command does nothing but succeed or fail.
-fn only_exits(block: &Block) -> bool {
+fn is_harmless_provisioner(block: &Block) -> bool {
     let is_harmless = |it: &Attribute| match it.name.text.as_str() {
         "command" => matches!(text(&it.value), Some(SUCCEEDING_COMMAND | FAILING_COMMAND)),
         name => matches!(name, "when" | "on_failure"),
@@ -266,7 +267,7 @@ fn only_exits(block: &Block) -> bool {
 
 /// The names of the attributes and blocks in `body`, in lower case. Terraform 0.11 ignores case,
 /// and accepts a block that is written as an attribute.
-fn member_names(body: &Body) -> impl Iterator<Item = Checked<String>> {
+fn member_names(body: &Body) -> impl Iterator<Item = SafetyResult<String>> {
     let names = body.attributes.iter().map(|it| &it.name);
     names.chain(body.blocks.iter().map(|it| &it.kind)).map(|name| match name.text.is_ascii() {
         true => Ok(name.text.to_ascii_lowercase()),

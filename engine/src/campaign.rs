@@ -28,7 +28,7 @@ const SHAPES_PER_ROUND: usize = 6;
 /// One index in this many tests the simulator, unless `only` restricts the campaign.
 const SIMULATOR_EVERY: u64 = BATCH;
 /// The number of cases in one job that tests the simulator.
-const COMPARED_TOGETHER: usize = 40;
+const CASES_PER_COMPARISON_JOB: usize = 40;
 const MAX_DISAGREEMENTS_SHRUNK: usize = 3;
 
 /// What a case tests: the real planner or the simulator.
@@ -120,16 +120,18 @@ impl EngineCampaign<'_> {
             let last = round * ROUND + ROUND - 1;
             let indexes = (round * ROUND..=last)
                 .filter(|it| self.indexes.contains(it) && self.shard.has(*it));
-            let (hunted, compared): (Vec<_>, Vec<_>) =
+            let (hunt_indexes, comparison_indexes): (Vec<_>, Vec<_>) =
                 indexes.partition(|it| self.judged(*it) == Judged::Planner);
             let is_timed =
-                !hunted.is_empty() && self.indexes.contains(&last) && self.shard.has(round);
+                !hunt_indexes.is_empty() && self.indexes.contains(&last) && self.shard.has(round);
             let to_time = shapes.chunks(SHAPES_PER_ROUND).nth(round as usize).filter(|_| is_timed);
             let timings =
                 (0..).zip(to_time.unwrap_or_default()).map(|(at, it)| Job::Grow(*it, last - at));
             let batches =
-                hunted.chunk_by(|a, b| a / BATCH == b / BATCH).map(|it| Job::Hunt(it.into()));
-            let comparisons = compared.chunks(COMPARED_TOGETHER).map(|it| Job::Compare(it.into()));
+                hunt_indexes.chunk_by(|a, b| a / BATCH == b / BATCH).map(|it| Job::Hunt(it.into()));
+            let comparisons = comparison_indexes
+                .chunks(CASES_PER_COMPARISON_JOB)
+                .map(|it| Job::Compare(it.into()));
             Vec::from_iter(batches.chain(comparisons).chain(timings))
         })
     }
@@ -209,9 +211,9 @@ impl CampaignRun<'_> {
     fn hunt(&self, indexes: &[u64]) -> Result<(), EngineError> {
         let programs = Vec::from_iter(indexes.iter().map(|it| self.campaign.program(*it)));
         let is_known = |it: &Signature| self.report().findings.has(it, self.campaign.baseline);
-        let verdicts = hunt::judge(&self.engine, &Vec::from_iter(&programs), &is_known)?;
+        let results = hunt::judge(&self.engine, &Vec::from_iter(&programs), &is_known)?;
         for ((&index, program), ProgramResult { plans, ingredients, fault }) in
-            indexes.iter().zip(programs).zip(verdicts)
+            indexes.iter().zip(programs).zip(results)
         {
             self.count(index, plans);
             ingredients.into_iter().for_each(|it| *self.report().reach.entry(it).or_default() += 1);
@@ -254,12 +256,12 @@ impl CampaignRun<'_> {
             if comparison.disagreement.is_none() {
                 continue;
             }
-            let earlier = {
+            let earlier_disagreements = {
                 let agreement = &mut self.report().agreement;
                 agreement.disagreeing += 1;
                 agreement.disagreeing as usize - 1
             };
-            if earlier < MAX_DISAGREEMENTS_SHRUNK {
+            if earlier_disagreements < MAX_DISAGREEMENTS_SHRUNK {
                 let smaller =
                     Shrinker { engine: &self.engine, seed, audience, semantics }.shrink(index)?;
                 let (mut generated, comparison) = smaller.unwrap_or((generated, comparison));

@@ -19,7 +19,7 @@ pub fn share_modules(one: &Address, other: &Address) -> bool {
 impl<'a> ResourceDependencies<'a> {
     pub fn of(config: &'a Config) -> ResourceDependencies<'a> {
         // A reference to one instance does not guarantee any order with that instance's siblings.
-        let whole_needs = |node: NodeId| {
+        let whole_dependencies = |node: NodeId| {
             let references = move || config[node].references.iter().chain(&config[node].depends_on);
             config.graph.needs(node).filter(move |&need| {
                 let mut to_need = references().filter(|it| it.node == need).peekable();
@@ -27,8 +27,8 @@ impl<'a> ResourceDependencies<'a> {
             })
         };
         let upstream = |node: NodeId| {
-            let reached = config.graph.closure(whole_needs(node), whole_needs);
-            config.resources().filter(|it| reached[it.0]).map(|it| &*it.1.name).collect()
+            let upstream_nodes = config.graph.closure(whole_dependencies(node), whole_dependencies);
+            config.resources().filter(|it| upstream_nodes[it.0]).map(|it| &*it.1.name).collect()
         };
         ResourceDependencies(
             config.resources().map(|(node, it)| (&*it.name, upstream(node))).collect(),

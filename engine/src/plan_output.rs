@@ -20,9 +20,9 @@ pub(crate) struct JsonPlan {
 
 /// OpenTofu lists the opening of an ephemeral resource among the changes.
 fn without_ephemerals<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<PlannedChange>, D::Error> {
-    let lasting =
+    let changes =
         Vec::<Json>::deserialize(from)?.into_iter().filter(|it| it["mode"] != "ephemeral");
-    lasting.map(|it| PlannedChange::deserialize(it).map_err(serde::de::Error::custom)).collect()
+    changes.map(|it| PlannedChange::deserialize(it).map_err(serde::de::Error::custom)).collect()
 }
 
 /// One entry of a plan's `resource_changes` or `resource_drift`.
@@ -87,14 +87,14 @@ impl PlannedChange {
     /// either unknown until then or only a change of sensitivity.
     pub fn may_be_no_op(&self) -> bool {
         let JsonChange { before, after, after_unknown, .. } = &self.change;
-        let is_open = |name: &String| {
+        let has_unknown = |name: &String| {
             let mut found = Vec::new();
             gather_unknown(&after_unknown[name], &mut Vec::new(), &mut found);
             !found.is_empty()
         };
         let mut attributes = before.as_object().into_iter().flatten();
         self.does(PlanAction::Update)
-            && attributes.all(|(name, old)| after[name] == *old || is_open(name))
+            && attributes.all(|(name, old)| after[name] == *old || has_unknown(name))
     }
 }
 

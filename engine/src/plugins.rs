@@ -14,7 +14,7 @@ use crate::process::Sandbox;
 pub(crate) const BUILT_IN: &str = "terraform";
 pub(crate) const HARMLESS: [&str; 4] = ["null", "random", "template", "tls"];
 /// How deep to search. This is enough for a registry's layout inside a conda prefix.
-const DEPTH: usize = 7;
+const MAX_SEARCH_DEPTH: usize = 7;
 
 /// Whether a provider is part of the binary, or is served by this process.
 pub(crate) fn needs_no_plugin(name: &str) -> bool {
@@ -44,7 +44,7 @@ impl Plugins {
         let Some(folder) = folder else { return Ok(Plugins::default()) };
         let unusable = |why: String| EngineError::Plugins { path: folder.into(), why };
         let top = folder.canonicalize().map_err(|error| unusable(error.to_string()))?;
-        let walk = walkdir::WalkDir::new(top).max_depth(DEPTH).follow_links(true);
+        let walk = walkdir::WalkDir::new(top).max_depth(MAX_SEARCH_DEPTH).follow_links(true);
         let files = walk.sort_by_file_name().into_iter().flatten();
         let found: Vec<PluginFile> =
             files.filter_map(|entry| PluginFile::at(entry.path())).collect();
@@ -103,12 +103,12 @@ impl PluginFile {
         let is_version =
             |text: &&str| text.split('.').map(|it| it.parse::<u32>().is_ok()).eq([true; 3]);
         // A registry's layout ends in VERSION/PLATFORM/FILE.
-        let mirrored = folder(2).filter(is_version);
-        if mirrored.is_some() && folder(1) != Some(&platform()) {
+        let version_folder = folder(2).filter(is_version);
+        if version_folder.is_some() && folder(1) != Some(&platform()) {
             return None;
         }
         let version = parts.next().and_then(|it| it.strip_prefix('v')).filter(is_version);
-        let version = version.or(mirrored)?.into();
+        let version = version.or(version_folder)?.into();
         path.is_file().then(|| PluginFile { name, version, path: path.into() })
     }
 }

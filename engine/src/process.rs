@@ -14,8 +14,8 @@ use tfchurn_providers::system::{ProcessGroup, ProcessStatus, private_folder};
 use crate::error::EngineError;
 use crate::transcript::{Ending, Transcript};
 
-const POLL: Duration = Duration::from_millis(4);
-const OUTPUT_BYTES: u64 = 256 << 20;
+const POLL_INTERVAL: Duration = Duration::from_millis(4);
+const MAX_OUTPUT_BYTES: u64 = 256 << 20;
 
 /// Which binary to run, and how.
 #[derive(Clone, Debug, Default)]
@@ -39,7 +39,7 @@ pub struct EngineSettings {
 }
 
 /// Environment variables that the user's settings may override.
-const DEFAULTS: [(&str, &str); 4] = [
+const DEFAULT_ENVIRONMENT: [(&str, &str); 4] = [
     // These three only save time. Turning TLS off is safe, since a provider's socket is in a folder
     // that no other user can enter.
     ("TF_DISABLE_PLUGIN_TLS", "1"),
@@ -50,7 +50,7 @@ const DEFAULTS: [(&str, &str); 4] = [
 ];
 
 /// Environment variables that the user's settings cannot override.
-const FIXED: [(&str, &str); 3] =
+const FIXED_ENVIRONMENT: [(&str, &str); 3] =
     [("CHECKPOINT_DISABLE", "1"), ("TF_IN_AUTOMATION", "1"), ("TF_INPUT", "0")];
 
 /// A command's output, or a one-line reason for its failure.
@@ -109,9 +109,9 @@ impl<'a> Sandbox<'a> {
             .args(arguments)
             .current_dir(self.path("code"))
             .env_clear()
-            .envs(DEFAULTS)
+            .envs(DEFAULT_ENVIRONMENT)
             .envs(&self.settings.environment)
-            .envs(FIXED)
+            .envs(FIXED_ENVIRONMENT)
             .envs(self.reattachment.iter().map(|it| ("TF_REATTACH_PROVIDERS", it)))
             .env("HOME", self.path("home"))
             .env("TF_CLI_CONFIG_FILE", self.path("home/.terraformrc"))
@@ -145,7 +145,7 @@ impl<'a> Sandbox<'a> {
         loop {
             let status = group.poll();
             self.check_stop()?;
-            if outputs.iter().any(|it| it.metadata().is_ok_and(|it| it.len() > OUTPUT_BYTES)) {
+            if outputs.iter().any(|it| it.metadata().is_ok_and(|it| it.len() > MAX_OUTPUT_BYTES)) {
                 return Err(self.unusable(format!("`{command}` printed too much, and was killed")));
             }
             if let ProcessStatus::Ended(code) = status.map_err(|error| self.unusable(error))? {
@@ -154,7 +154,7 @@ impl<'a> Sandbox<'a> {
             if started.elapsed() > timeout {
                 return Ok(Ending::TimedOut(timeout));
             }
-            std::thread::sleep(POLL);
+            std::thread::sleep(POLL_INTERVAL);
         }
     }
 

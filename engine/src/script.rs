@@ -10,12 +10,13 @@ use crate::workspace::plan_options;
 /// What the script is called in a saved case.
 pub const SCRIPT_FILE: &str = "reproduce.sh";
 /// How often a fault that may be a race is tried.
-const TRIES: usize = 20;
+const RACE_TRIES: usize = 20;
 
-const CRASH: &str =
+const CRASH_TEST: &str =
     "grep -qE ' CRASH !!!|^panic: |^fatal error: |status 1[3-9][0-9]' \"$work/log\"";
 /// A shell test that the last command succeeded, or failed only in a provisioner as the case intends.
-const WENT_AS_MEANT: &str = "{ [ $status = 0 ] || grep -q 'provisioner error' \"$work/log\"; }";
+const NO_UNEXPECTED_FAILURE: &str =
+    "{ [ $status = 0 ] || grep -q 'provisioner error' \"$work/log\"; }";
 
 /// How the binary was run when it showed the fault.
 pub(crate) struct ScriptBinary<'a> {
@@ -62,7 +63,7 @@ pub(crate) fn about(breach: &Breach) -> String {
 
 /// The list `1 2 ... n` for the script's retry loop.
 fn tries(breach: &Breach) -> String {
-    let count = if breach.fault.may_be_a_race() { TRIES } else { 1 };
+    let count = if breach.fault.may_be_a_race() { RACE_TRIES } else { 1 };
     Vec::from_iter((1..=count).map(|it| it.to_string())).join(" ")
 }
 
@@ -102,7 +103,7 @@ pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, binary: &ScriptBi
     let mut lines = vec!["run init || exit 125".to_owned(), "run apply -auto-approve".into()];
     let mut variables = BTreeMap::new();
     for (at, step) in case.steps.iter().take(last).enumerate() {
-        lines.push(format!("{WENT_AS_MEANT} || exit 125"));
+        lines.push(format!("{NO_UNEXPECTED_FAILURE} || exit 125"));
         lines.push(format!("\n  # Step {}\n  : >\"$work/log\"", at + 1));
         variables.extend(&step.set);
         let values = serde_json::to_string(&variables).unwrap_or_default();
@@ -113,7 +114,7 @@ pub(crate) fn standalone(case: &Case, breach: Option<&Breach>, binary: &ScriptBi
         lines.extend(commands(step));
     }
     lines.extend(breach.map(|it| format!("\n  {} && echo 'The fault shows.' && exit 1", test(it))));
-    lines.push(format!("{WENT_AS_MEANT} || exit 125"));
+    lines.push(format!("{NO_UNEXPECTED_FAILURE} || exit 125"));
     let program = binary.program;
     format!(
         r#"{}
@@ -161,7 +162,7 @@ fn test(Breach { evidence, cause, .. }: &Breach) -> String {
     match evidence {
         FaultEvidence::Prints(text) => has(text),
         FaultEvidence::PrintsWithout(text, missing) if text.is_empty() => {
-            format!("{} && {WENT_AS_MEANT} && ! {}", has("(apply ended"), has(missing))
+            format!("{} && {NO_UNEXPECTED_FAILURE} && ! {}", has("(apply ended"), has(missing))
         }
         FaultEvidence::PrintsWithout(text, missing) => {
             format!("{} && [ $status = 0 ] && ! {}", has(text), has(missing))
@@ -180,8 +181,8 @@ fn test(Breach { evidence, cause, .. }: &Breach) -> String {
             quoted(address)
         ),
         FaultEvidence::Crashes => match cause.strip_prefix("panic: ") {
-            Some(words) => format!("{CRASH} && {}", has(words)),
-            None => CRASH.into(),
+            Some(words) => format!("{CRASH_TEST} && {}", has(words)),
+            None => CRASH_TEST.into(),
         },
     }
 }

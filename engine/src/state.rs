@@ -10,7 +10,7 @@ use tfchurn_sim::scenario::Step;
 use tfchurn_sim::value::Text;
 
 /// The key of the state's main list: `modules` up to 0.11, and `resources` from 0.12.
-const ENTRIES: [&str; 2] = ["modules", "resources"];
+const ENTRY_LIST_KEYS: [&str; 2] = ["modules", "resources"];
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RealState {
@@ -18,7 +18,7 @@ pub(crate) struct RealState {
     header: Map<String, Json>,
     entries: Vec<Json>,
     /// Whether the state has the layout of 0.11 and earlier.
-    is_by_module: bool,
+    has_legacy_layout: bool,
 }
 
 /// A managed object that a state holds.
@@ -61,29 +61,32 @@ impl RealState {
 
     pub fn parse(text: &str) -> Option<RealState> {
         let mut header: Map<String, Json> = serde_json::from_str(text).ok()?;
-        let is_by_module = header.contains_key(ENTRIES[0]);
-        let entries = header.remove(ENTRIES[usize::from(!is_by_module)]);
+        let has_legacy_layout = header.contains_key(ENTRY_LIST_KEYS[0]);
+        let entries = header.remove(ENTRY_LIST_KEYS[usize::from(!has_legacy_layout)]);
         let entries = if let Some(Json::Array(entries)) = entries { entries } else { Vec::new() };
-        Some(RealState { header, entries, is_by_module })
+        Some(RealState { header, entries, has_legacy_layout })
     }
 
     /// `None` if nothing was ever applied.
     pub fn to_json(&self) -> Option<String> {
         let mut whole = self.header.clone();
-        whole.insert(ENTRIES[usize::from(!self.is_by_module)].into(), self.entries.clone().into());
+        whole.insert(
+            ENTRY_LIST_KEYS[usize::from(!self.has_legacy_layout)].into(),
+            self.entries.clone().into(),
+        );
         (!self.header.is_empty()).then(|| Json::Object(whole).to_string())
     }
 
     /// The part of the state within the root's module call named `module`.
     pub fn part(&self, module: &str) -> RealState {
-        let is_within = |entry: &&Json| match self.is_by_module {
+        let is_within = |entry: &&Json| match self.has_legacy_layout {
             true => entry["path"][1] == module,
             false => entry["module"].as_str().and_then(|it| it.split('.').nth(1)) == Some(module),
         };
         let mut header = self.header.clone();
         header.remove("check_results");
         let entries = self.entries.iter().filter(is_within).cloned().collect();
-        RealState { header, entries, is_by_module: self.is_by_module }
+        RealState { header, entries, has_legacy_layout: self.has_legacy_layout }
     }
 
     /// Forgets every resource, module and output whose name starts with `prefix`.
@@ -99,10 +102,10 @@ impl RealState {
     pub fn joined<'a>(parts: impl IntoIterator<Item = &'a RealState>) -> RealState {
         let mut whole = RealState::default();
         for part in parts.into_iter().filter(|part| !part.header.is_empty()) {
-            (whole.header, whole.is_by_module) = (part.header.clone(), part.is_by_module);
+            (whole.header, whole.has_legacy_layout) = (part.header.clone(), part.has_legacy_layout);
             whole.entries.extend(part.entries.iter().cloned());
         }
-        if whole.is_by_module {
+        if whole.has_legacy_layout {
             whole.entries.insert(0, json!({ "path": ["root"], "resources": {} }));
         }
         whole
@@ -113,14 +116,19 @@ impl RealState {
     pub fn edit(&mut self, within: &[Text], step: &Step) -> bool {
         let edits = (step.taint.iter().map(|it| (it, true)))
             .chain(step.vanish.iter().filter(|it| !is_in_cloud(it)).map(|it| (it, false)));
-        let missing = edits.filter(|(address, is_taint)| match self.is_by_module {
-            true => self.edit_module(within, address, *is_taint).is_none(),
-            false => self.edit_resource(within, address, *is_taint).is_none(),
+        let missing = edits.filter(|(address, is_taint)| match self.has_legacy_layout {
+            true => self.edit_legacy_instance(within, address, *is_taint).is_none(),
+            false => self.edit_instance(within, address, *is_taint).is_none(),
         });
         missing.count() == 0
     }
 
-    fn edit_module(&mut self, within: &[Text], address: &Address, is_taint: bool) -> Option<()> {
+    fn edit_legacy_instance(
+        &mut self,
+        within: &[Text],
+        address: &Address,
+        is_taint: bool,
+    ) -> Option<()> {
         let path = module_path(within.iter().chain(&address.resource.modules));
         let module = self.entries.iter_mut().find(|entry| entry["path"] == path)?;
         let resources = module.get_mut("resources")?.as_object_mut()?;
@@ -139,7 +147,7 @@ impl RealState {
         Some(())
     }
 
-    fn edit_resource(&mut self, within: &[Text], address: &Address, is_taint: bool) -> Option<()> {
+    fn edit_instance(&mut self, within: &[Text], address: &Address, is_taint: bool) -> Option<()> {
         let nested = address.resource.modules.iter().zip(address.module_keys.iter());
         let calls = within.iter().map(|name| (name, &Key::None)).chain(nested);
         let module: Vec<_> = calls.map(|(name, key)| format!("module.{name}{key}")).collect();

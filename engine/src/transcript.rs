@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tfchurn_providers::cloud::REFUSAL;
 
-const REASON_CHARS: usize = 160;
+const MAX_REASON_CHARS: usize = 160;
 /// The exit code of `plan -detailed-exitcode` when there are changes. A Go panic has the same code.
 const HAS_CHANGES: i32 = 2;
 
@@ -80,7 +80,7 @@ impl Transcript {
         let Some(line) = line else { return Some(format!("exit status {code}")) };
         // The template provider appends details, which may quote values, to its summary. Cut them off.
         let line = line.split_inclusive("failed to render").next().unwrap_or(line);
-        Some(line.chars().filter(|c| !c.is_control()).take(REASON_CHARS).collect())
+        Some(line.chars().filter(|c| !c.is_control()).take(MAX_REASON_CHARS).collect())
     }
 }
 

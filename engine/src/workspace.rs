@@ -32,7 +32,7 @@ const MANIFEST: &str = ".terraform/modules/modules.json";
 const SOCKET: &str = "cloud";
 const PLAN: &str = "../plan";
 /// Options for every plan and apply. Nothing else uses the state, so it needs no lock.
-const QUIET: [&str; 3] = ["-no-color", "-input=false", "-lock=false"];
+const COMMON_OPTIONS: [&str; 3] = ["-no-color", "-input=false", "-lock=false"];
 
 pub(crate) struct Workspace<'a> {
     cloud: Option<TestCloud>,
@@ -41,7 +41,7 @@ pub(crate) struct Workspace<'a> {
     /// Whether the null provider may generate the same id twice within one second.
     repeats_ids: bool,
     /// When the last apply ended.
-    applied: Cell<Duration>,
+    last_apply_end: Cell<Duration>,
     /// Whether an empty plan is left unapplied if its step changes nothing.
     pub skips_empty_applies: bool,
 }
@@ -77,13 +77,13 @@ impl<'a> Workspace<'a> {
     ) -> Result<Workspace<'a>, EngineError> {
         let sandbox = Sandbox::new(settings)?;
         plugins.stage(&sandbox.path("plugins"))?;
-        let (repeats_ids, applied) = (plugins.repeats_ids(), Cell::default());
+        let (repeats_ids, last_apply_end) = (plugins.repeats_ids(), Cell::default());
         Ok(Workspace {
             cloud: None,
             sandbox,
             release,
             repeats_ids,
-            applied,
+            last_apply_end,
             skips_empty_applies: false,
         })
     }
@@ -157,7 +157,7 @@ impl<'a> Workspace<'a> {
 
     /// Plans from the state on disk. The plan is saved only if `options` ask for that.
     pub fn plan(&self, options: &[String]) -> Result<Transcript, EngineError> {
-        let fixed = ["plan", "-detailed-exitcode"].into_iter().chain(QUIET);
+        let fixed = ["plan", "-detailed-exitcode"].into_iter().chain(COMMON_OPTIONS);
         self.sandbox.run(&Vec::from_iter(fixed.chain(options.iter().map(String::as_str))))
     }
 
@@ -187,11 +187,11 @@ impl<'a> Workspace<'a> {
             return Ok((observed, state.clone()));
         }
         if let Some(cloud) = &self.cloud {
-            let due = step.failures().flat_map(|(failure, pattern)| {
+            let failures = step.failures().flat_map(|(failure, pattern)| {
                 let named = observed.changes.iter().filter(|it| pattern.matches(&it.address));
                 named.flat_map(|it| it.names()).map(move |name| (failure, name.to_owned()))
             });
-            cloud.world().set_failures(due.collect());
+            cloud.world().set_failures(failures.collect());
         }
         self.apply(PLAN, observed)
     }
@@ -226,15 +226,16 @@ impl<'a> Workspace<'a> {
         } else if plan.has_changes()
             || (plan.is_success() && !self.release.features.has(Feature::TerraformData))
         {
-            let shown = self.sandbox.run(&["show", "-no-color", "-json", PLAN])?;
-            if shown.is_success() {
-                let shown = JsonPlan::parse(&shown.output).map_err(unreadable)?;
-                observed.outcome = shown.outcome().map_err(unreadable)?;
-                observed.changes = shown.resource_changes;
+            let plan_json = self.sandbox.run(&["show", "-no-color", "-json", PLAN])?;
+            if plan_json.is_success() {
+                let plan_json = JsonPlan::parse(&plan_json.output).map_err(unreadable)?;
+                observed.outcome = plan_json.outcome().map_err(unreadable)?;
+                observed.changes = plan_json.resource_changes;
                 observed.changes.retain(|it| it.address.is_managed());
-                observed.drifted = shown.resource_drift.into_iter().map(|it| it.address).collect();
+                observed.drifted =
+                    plan_json.resource_drift.into_iter().map(|it| it.address).collect();
             } else {
-                plan = shown;
+                plan = plan_json;
             }
         }
         if let Some(why) = plan.failure() {
@@ -253,12 +254,12 @@ impl<'a> Workspace<'a> {
         // Old null providers seed their ids from the clock. Wait for the next second, or a replacement
         // could get the same id as the old object.
         let started = now();
-        if self.repeats_ids && started.as_secs() == self.applied.get().as_secs() {
+        if self.repeats_ids && started.as_secs() == self.last_apply_end.get().as_secs() {
             std::thread::sleep(Duration::from_secs(started.as_secs() + 1) - started);
         }
         let transcript =
-            self.sandbox.run(&[&["apply"][..], &QUIET, &["-backup=-", what]].concat())?;
-        self.applied.set(now());
+            self.sandbox.run(&[&["apply"][..], &COMMON_OPTIONS, &["-backup=-", what]].concat())?;
+        self.last_apply_end.set(now());
         // A killed binary may leave the state half written, so an unreadable state counts as empty and
         // is not an error. If the binary was not killed, the promises then report its objects as lost.
         let state = self.read_state().or_else(|error| match error {

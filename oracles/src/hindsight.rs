@@ -19,7 +19,7 @@ pub struct Hindsight {
     /// The state after those changes.
     pub state: State,
     /// The changes if new ids sort before the old ones. Both orders are tried, since real ids are random.
-    reversed: OnceCell<Option<Plan>>,
+    with_new_ids_first: OnceCell<Option<Plan>>,
 }
 
 impl Hindsight {
@@ -29,9 +29,9 @@ impl Hindsight {
         state: &State,
         scope: Option<Arc<Scope>>,
     ) -> Result<Hindsight, Error> {
-        let eager = HindsightOptions { scope: scope.as_ref(), new_ids_first: false };
-        let (done, state) = planner.run_hindsight(state, eager)?;
-        Ok(Hindsight { done, state, reversed: OnceCell::new() })
+        let options = HindsightOptions { scope: scope.as_ref(), new_ids_first: false };
+        let (done, state) = planner.run_hindsight(state, options)?;
+        Ok(Hindsight { done, state, with_new_ids_first: OnceCell::new() })
     }
 
     /// Whether `planned` is unnecessary, or is a replacement where an update would do. It is enough
@@ -39,15 +39,15 @@ impl Hindsight {
     pub fn finds_needless(&self, planner: &Planner, planned: &Change) -> bool {
         let avoids = |done: &Plan| is_milder(done, &planned.address, planned.action);
         planned.action.alters()
-            && (avoids(&self.done) || self.reversed(planner).is_some_and(avoids))
+            && (avoids(&self.done) || self.with_new_ids_first(planner).is_some_and(avoids))
     }
 
-    fn reversed(&self, planner: &Planner) -> Option<&Plan> {
+    fn with_new_ids_first(&self, planner: &Planner) -> Option<&Plan> {
         let run = || {
-            let eager = HindsightOptions { scope: self.done.scope.as_ref(), new_ids_first: true };
-            Some(planner.run_hindsight(&self.done.prior, eager).ok()?.0)
+            let options = HindsightOptions { scope: self.done.scope.as_ref(), new_ids_first: true };
+            Some(planner.run_hindsight(&self.done.prior, options).ok()?.0)
         };
-        self.done.reads_order.then(|| self.reversed.get_or_init(run).as_ref()).flatten()
+        self.done.reads_order.then(|| self.with_new_ids_first.get_or_init(run).as_ref()).flatten()
     }
 }
 

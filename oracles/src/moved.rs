@@ -30,7 +30,7 @@ impl MovedBlock {
         pairs: &BTreeMap<Address, Address>,
         done: &Plan,
     ) -> BTreeSet<MovedBlock> {
-        let mut verdicts: BTreeMap<MovedBlock, bool> = BTreeMap::new();
+        let mut is_right_by_block: BTreeMap<MovedBlock, bool> = BTreeMap::new();
         let mut is_right = |block: &MovedBlock| {
             let check = |old: &Address| {
                 block.destination(old).is_none_or(|new| {
@@ -43,7 +43,7 @@ impl MovedBlock {
                     pairs.get(old) == Some(&new) || leaves
                 })
             };
-            *verdicts
+            *is_right_by_block
                 .entry(block.clone())
                 .or_insert_with(|| done.prior.managed().all(|it| check(&it.address)))
         };
@@ -74,21 +74,21 @@ impl MovedBlock {
             config.modules.iter().find(|it| it.path.iter().eq(calls.iter().map(|it| &it.0)))
         };
         let [old, new] = [&block.from.modules, &block.to.modules];
-        let shared = old.iter().zip(new).take_while(|(a, b)| a == b).count();
-        let alike = old[shared..]
+        let common_prefix = old.iter().zip(new).take_while(|(a, b)| a == b).count();
+        let common_suffix = old[common_prefix..]
             .iter()
             .rev()
-            .zip(new[shared..].iter().rev())
+            .zip(new[common_prefix..].iter().rev())
             .take_while(|(a, b)| a == b)
             .count();
-        let (old_end, new_end) = (old.len() - alike, new.len() - alike);
+        let (old_end, new_end) = (old.len() - common_suffix, new.len() - common_suffix);
         let is_rekeyed =
             old[..old_end].iter().map(|it| &it.0).eq(new[..new_end].iter().map(|it| &it.0));
         let is_whole_module = may_move_module
             && block.from.resource == block.to.resource
-            && old_end.min(new_end) > shared
+            && old_end.min(new_end) > common_prefix
             && (is_rekeyed || module(&old[..old_end]).is_none());
-        let is_ours = module(&new[..shared]).is_some_and(|it| !it.is_installed);
+        let is_editable = module(&new[..common_prefix]).is_some_and(|it| !it.is_installed);
         if is_whole_module {
             block.from = Pattern { modules: old[..old_end].to_vec(), resource: None };
             block.to = Pattern { modules: block.to.modules[..new_end].to_vec(), resource: None };
@@ -100,13 +100,13 @@ impl MovedBlock {
         {
             (*old, *new) = (Key::None, Key::None);
         }
-        let prefix: Vec<(Text, Key)> = block.from.modules[..shared].to_vec();
+        let prefix: Vec<(Text, Key)> = block.from.modules[..common_prefix].to_vec();
         let mut inner =
             MovedBlock { within: prefix.into_iter().map(|it| it.0).collect(), ..block.clone() };
         [&mut inner.from, &mut inner.to]
             .into_iter()
-            .for_each(|it| drop(it.modules.drain(..shared)));
-        if is_ours && inner.suits_any_values() { inner } else { block }
+            .for_each(|it| drop(it.modules.drain(..common_prefix)));
+        if is_editable && inner.suits_any_values() { inner } else { block }
     }
 
     /// Whether the block is right whatever values the module is given. That is so if it names no

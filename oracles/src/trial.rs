@@ -234,9 +234,11 @@ impl<'a, 'w> Trial<'a, 'w> {
         let request =
             PlanRequest { targets, destroy: false, muted: Some(&among), ..self.step.request() };
         match self.planner().plan(&plan.prior, request) {
-            Ok(apart) => {
-                among.iter().filter(|it| apart.action(it) >= plan.action(it)).cloned().collect()
-            }
+            Ok(isolated_plan) => among
+                .iter()
+                .filter(|it| isolated_plan.action(it) >= plan.action(it))
+                .cloned()
+                .collect(),
             Err(_) => among.clone(),
         }
     }

@@ -15,7 +15,7 @@ pub fn counted(count: usize, noun: &str) -> String {
 /// Lists addresses, with only the key for further instances of one resource: `a.b[0], [1], c.d`.
 pub fn all_addresses<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> String {
     let mut previous: Option<&Address> = None;
-    let shown = addresses.into_iter().map(|address| {
+    let items = addresses.into_iter().map(|address| {
         let is_sibling =
             |it: &Address| it.resource == address.resource && it.module_keys == address.module_keys;
         match previous.replace(address).is_some_and(is_sibling) {
@@ -23,24 +23,24 @@ pub fn all_addresses<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> St
             false => address.to_string(),
         }
     });
-    shown.collect::<Vec<_>>().join(", ")
+    items.collect::<Vec<_>>().join(", ")
 }
 
 /// Like [`all_addresses`], but a long list ends with `and 3 more`.
 pub fn address_list<'a>(addresses: impl IntoIterator<Item = &'a Address>) -> String {
     let mut all = addresses.into_iter();
-    let shown = all_addresses(all.by_ref().take(MAX_ADDRESSES));
+    let items = all_addresses(all.by_ref().take(MAX_ADDRESSES));
     match all.count() {
-        0 => shown,
-        rest => format!("{shown} and {rest} more"),
+        0 => items,
+        rest => format!("{items} and {rest} more"),
     }
 }
 
 /// The first few of `names` in backticks, and how many more there are.
 pub fn name_list(names: &[Text]) -> String {
-    let mut shown = Vec::from_iter(names.iter().take(MAX_NAMES).map(|it| format!("`{it}`")));
-    shown.extend((names.len() > MAX_NAMES).then(|| format!("{} more", names.len() - MAX_NAMES)));
-    and_list(&shown)
+    let mut items = Vec::from_iter(names.iter().take(MAX_NAMES).map(|it| format!("`{it}`")));
+    items.extend((names.len() > MAX_NAMES).then(|| format!("{} more", names.len() - MAX_NAMES)));
+    and_list(&items)
 }
 
 /// Joins items as a sentence does: `a`, `a and b`, `a, b and c`.

@@ -17,7 +17,7 @@ use crate::outcome::Disagreement;
 
 /// The number of cases in one real run. A larger batch starts the binary less often, but makes each
 /// apply slower, since an apply rewrites the whole state after each instance.
-const BATCH: usize = 12;
+const BATCH_SIZE: usize = 12;
 
 /// How well the simulator agreed with the binary in a campaign.
 #[derive(Debug, Default)]
@@ -74,12 +74,12 @@ pub(crate) fn compare(
     cases: Vec<(u64, GeneratedCase)>,
     semantics: Semantics,
 ) -> Result<Vec<(u64, GeneratedCase, EngineReplay)>, EngineError> {
-    let (mut alone, plain): (Vec<_>, Vec<_>) =
+    let (mut alone, batchable): (Vec<_>, Vec<_>) =
         cases.into_iter().partition(|(_, it)| it.refactor.is_some());
-    let members = plain.into_iter().map(|(index, it)| BatchedCase::new(index, it, semantics));
+    let members = batchable.into_iter().map(|(index, it)| BatchedCase::new(index, it, semantics));
     let mut members: Vec<BatchedCase> = members.collect::<Result<_, _>>()?;
     members.sort_by_key(|member| std::cmp::Reverse(member.similarity_key()));
-    members.chunks_mut(BATCH).try_for_each(|it| batch::run(engine, it))?;
+    members.chunks_mut(BATCH_SIZE).try_for_each(|it| batch::run(engine, it))?;
     let mut all = Vec::new();
     for member in members {
         let comparison = member.comparison(engine);

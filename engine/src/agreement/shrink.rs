@@ -7,9 +7,9 @@ use crate::engine::Engine;
 use crate::error::EngineError;
 use crate::outcome::RunComparison;
 
-const ATTEMPTS: usize = 400;
+const MAX_SHRINK_ATTEMPTS: usize = 400;
 /// The most runs of the binary for each case that is shrunk.
-const RUNS: usize = 60;
+const MAX_RUNS: usize = 60;
 
 pub(crate) struct Shrinker<'a> {
     pub engine: &'a Engine,
@@ -29,30 +29,31 @@ impl Shrinker<'_> {
         let mut still_shows = |candidate: &GeneratedCase| {
             let is_same =
                 |it: &GeneratedCase| it.code == candidate.code && it.case == candidate.case;
-            if let Some((_, verdict)) = tried.iter().find(|(earlier, _)| is_same(earlier)) {
-                return *verdict;
+            if let Some((_, disagrees)) = tried.iter().find(|(earlier, _)| is_same(earlier)) {
+                return *disagrees;
             }
             let may_run =
-                tried.len() < RUNS && failure.is_none() && !self.engine.settings.is_stopped();
+                tried.len() < MAX_RUNS && failure.is_none() && !self.engine.settings.is_stopped();
             let Some(config) = candidate.load().ok().filter(|_| may_run) else { return false };
             let compared = self
                 .engine
                 .replay(&config, &candidate.case, self.semantics)
                 .map(|it| it.comparison);
-            let verdict = compared.as_ref().is_ok_and(|it| it.disagreement.is_some());
+            let disagrees = compared.as_ref().is_ok_and(|it| it.disagreement.is_some());
             match compared {
-                Ok(comparison) if verdict => smallest = Some((candidate.clone(), comparison)),
+                Ok(comparison) if disagrees => smallest = Some((candidate.clone(), comparison)),
                 Ok(_)
                 | Err(EngineError::Refused(_) | EngineError::Case(_) | EngineError::Stopped) => {}
                 Err(error) => failure = Some(error),
             }
-            tried.push((candidate.clone(), verdict));
-            verdict
+            tried.push((candidate.clone(), disagrees));
+            disagrees
         };
         let drawn = Genome::draw(self.seed, index);
         if still_shows(&GeneratedCase::new(&drawn.current(), self.audience)) {
-            let genome =
-                drawn.shrink(ATTEMPTS, |it| still_shows(&GeneratedCase::new(it, self.audience)));
+            let genome = drawn.shrink(MAX_SHRINK_ATTEMPTS, |it| {
+                still_shows(&GeneratedCase::new(it, self.audience))
+            });
             GeneratedCase::new(&genome, self.audience).minimal(still_shows);
         }
         failure.map_or(Ok(smallest), Err)

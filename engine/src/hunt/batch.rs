@@ -27,7 +27,7 @@ fn load<'a>(engine: &Engine, written: &'a WrittenCase) -> Result<LoadedCase<'a>,
     engine.load_case(&Folder::in_memory(&written.code), &written.case, &LoadOptions::default())
 }
 
-fn verdict(
+fn program_result(
     engine: &Engine,
     program: &Program,
     breach: Option<Breach>,
@@ -53,7 +53,7 @@ pub(crate) fn judge_alone(
         true,
         engine.release,
     );
-    verdict(engine, program, breaches.into_iter().next())
+    program_result(engine, program, breaches.into_iter().next())
 }
 
 fn is_about(breach: &Breach, prefix: &str) -> bool {
@@ -71,9 +71,10 @@ fn judge_apart(
     suspects: &[usize],
     is_known: &dyn Fn(&Signature) -> bool,
 ) -> Result<Vec<ProgramResult>, EngineError> {
-    let is_parting = (1..programs.len()).contains(&suspects.len());
-    let is_first =
-        |at: &usize| if is_parting { suspects.contains(at) } else { *at < programs.len() / 2 };
+    let splits_by_suspects = (1..programs.len()).contains(&suspects.len());
+    let is_first = |at: &usize| {
+        if splits_by_suspects { suspects.contains(at) } else { *at < programs.len() / 2 }
+    };
     let (first, second): (Vec<usize>, Vec<usize>) = (0..programs.len()).partition(is_first);
     let mut all = BTreeMap::new();
     for part in [first, second] {
@@ -112,7 +113,7 @@ pub(crate) fn judge(
             Vec::from_iter((0..named.len()).filter(|at| is_about(&breach, &named[*at].0)));
         if owners.is_empty() {
             let could_show = |at: &usize| {
-                let result = verdict(engine, programs[*at], Some(breach.clone()));
+                let result = program_result(engine, programs[*at], Some(breach.clone()));
                 let fault = result.ok().and_then(|it| it.fault);
                 fault.is_some_and(|(signature, _)| is_known(&signature))
             };
@@ -129,13 +130,13 @@ pub(crate) fn judge(
             .for_each(|at| _ = first[at].get_or_insert_with(|| breach.without(&named[at].0)));
     }
     // Programs that were cut short by another's failure are run again without the failing one.
-    let is_again = is_cut_short && first.iter().any(Option::is_some);
+    let needs_rerun = is_cut_short && first.iter().any(Option::is_some);
     let others =
-        programs.iter().zip(&first).filter(|it| is_again && it.1.is_none()).map(|it| *it.0);
-    let mut again = judge(engine, &Vec::from_iter(others), is_known)?.into_iter();
+        programs.iter().zip(&first).filter(|it| needs_rerun && it.1.is_none()).map(|it| *it.0);
+    let mut rerun_results = judge(engine, &Vec::from_iter(others), is_known)?.into_iter();
     let result_of = |(program, breach): (&&Program, Option<Breach>)| {
-        let rerun = if breach.is_none() { again.next() } else { None };
-        rerun.map_or_else(|| verdict(engine, program, breach), Ok)
+        let rerun = if breach.is_none() { rerun_results.next() } else { None };
+        rerun.map_or_else(|| program_result(engine, program, breach), Ok)
     };
     programs.iter().zip(first).map(result_of).collect()
 }

@@ -125,8 +125,8 @@ fn palette(dice: &mut Dice, language: Features) -> Palette {
 
 /// Generates case `index` of the campaign `seed`, using only the features in `language`.
 pub fn draw(seed: u64, index: u64, language: Features) -> Program {
-    let mut shared = Dice(Digest::of_seed(seed).and(("batch", index / BATCH)));
-    let objects = if shared.one_in(6) { ResourceKind::BuiltIn } else { ResourceKind::Cloud };
+    let mut batch_dice = Dice(Digest::of_seed(seed).and(("batch", index / BATCH)));
+    let objects = if batch_dice.one_in(6) { ResourceKind::BuiltIn } else { ResourceKind::Cloud };
     let dice = &mut Dice(Digest::of_seed(seed).and(("case", index)));
     let palette = palette(dice, language);
     let calls = [(); 2].map(|()| CallBlock { renames: 0, keys: palette.keys(dice) });
@@ -134,13 +134,19 @@ pub fn draw(seed: u64, index: u64, language: Features) -> Program {
     let count = 2 + dice.below(3);
     (0..count).for_each(|number| palette.add_block(&mut code, number, dice));
     let mut stages = vec![ProgramStage { code, ..ProgramStage::default() }];
-    for (mode, purpose) in schedule(&mut shared) {
-        let (previous, fresh) = (&stages[stages.len() - 1], count + stages.len());
+    for (mode, purpose) in schedule(&mut batch_dice) {
+        let (previous, unused_number) = (&stages[stages.len() - 1], count + stages.len());
         let attempts =
-            (0..ATTEMPTS).map(|_| stage(previous, (mode, purpose), fresh, &palette, dice));
+            (0..ATTEMPTS).map(|_| stage(previous, (mode, purpose), unused_number, &palette, dice));
         // A step with no edits is valid whatever went before.
         let idle = || {
-            stage(previous, (mode, Purpose::NoEdits), fresh, &palette, &mut Dice(Digest::default()))
+            stage(
+                previous,
+                (mode, Purpose::NoEdits),
+                unused_number,
+                &palette,
+                &mut Dice(Digest::default()),
+            )
         };
         let next = attempts.into_iter().find(|it| it.may_follow(previous)).unwrap_or_else(idle);
         stages.push(next);
@@ -148,11 +154,11 @@ pub fn draw(seed: u64, index: u64, language: Features) -> Program {
     Program { objects, copies: 1, stages }
 }
 
-/// Draws the stage that follows `previous`. `fresh` is an unused block number.
+/// Draws the stage that follows `previous`. `unused_number` is an unused block number.
 fn stage(
     previous: &ProgramStage,
     (mode, purpose): (StepMode, Purpose),
-    fresh: usize,
+    unused_number: usize,
     palette: &Palette,
     dice: &mut Dice,
 ) -> ProgramStage {
@@ -163,7 +169,7 @@ fn stage(
     if purpose != Purpose::NoEdits && mode.applies_code() {
         // After a failure, people most often just try again.
         for _ in 0..dice.below(3) + usize::from(!has_failed) {
-            palette.edit(&mut stage.code, fresh, dice);
+            palette.edit(&mut stage.code, unused_number, dice);
         }
         if !mode.has_targets() {
             stage.declares.extend((!dice.one_in(5)).then_some(Declaration::Moved));

@@ -7,7 +7,7 @@ use super::program::{
 };
 
 /// Enough instances to keep all of a planner's threads busy at once.
-const WIDE: usize = 12;
+const WIDE_INSTANCE_COUNT: usize = 12;
 
 /// The features that one case may use, which are a random subset of all features.
 pub struct Palette {
@@ -91,7 +91,7 @@ impl Palette {
     pub fn add_block(&self, code: &mut CodeVersion, number: usize, dice: &mut Dice) {
         let tier = dice.pick(&self.tiers).unwrap_or_default();
         let is_wide = self.is_wide && tier.depth() == 0 && dice.one_in(2);
-        let keys = if is_wide { InstanceKeys::Count(WIDE) } else { self.keys(dice) };
+        let keys = if is_wide { InstanceKeys::Count(WIDE_INSTANCE_COUNT) } else { self.keys(dice) };
         let earlier =
             Vec::from_iter(code.blocks.iter().filter(|it| it.1.tier <= tier).map(|it| *it.0));
         // Prefer to depend on the latest block. That makes chains, in which wrong ordering shows.
@@ -113,8 +113,13 @@ impl Palette {
         });
     }
 
-    /// Makes one random edit, whose result may be invalid. `fresh` is an unused block number.
-    pub fn edit(&self, code: &mut CodeVersion, fresh: usize, dice: &mut Dice) -> Option<()> {
+    /// Makes one random edit, whose result may be invalid. `unused_number` is an unused block number.
+    pub fn edit(
+        &self,
+        code: &mut CodeVersion,
+        unused_number: usize,
+        dice: &mut Dice,
+    ) -> Option<()> {
         let numbers = Vec::from_iter(code.blocks.keys().copied());
         let (number, other) = (self.pick_block(code, dice)?, dice.pick(&numbers)?);
         let call = &mut code.calls[dice.below(2)];
@@ -127,7 +132,7 @@ impl Palette {
             RandomEdit::NewKeys => block.keys = self.keys(dice),
             RandomEdit::Rename => block.renames += 1,
             RandomEdit::Relocate => block.tier = dice.pick(&self.tiers)?,
-            RandomEdit::Add => self.add_block(code, fresh, dice),
+            RandomEdit::Add => self.add_block(code, unused_number, dice),
             RandomEdit::Drop => drop_unless_last(code, number),
             RandomEdit::DropWithUsers => drop_with_users(code, number),
             RandomEdit::Relink => {
@@ -140,9 +145,9 @@ impl Palette {
                 code.blocks.get_mut(&need)?.links.insert(number, link);
             }
             RandomEdit::SwitchOption => {
-                let chosen = dice.pick(&self.options)?;
-                if !block.options.remove(&chosen) {
-                    block.options.insert(chosen);
+                let option = dice.pick(&self.options)?;
+                if !block.options.remove(&option) {
+                    block.options.insert(option);
                 }
             }
             RandomEdit::RenameCall => call.renames += 1,

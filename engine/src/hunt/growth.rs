@@ -18,16 +18,16 @@ use crate::transcript::Ending;
 use crate::workspace::calls_of;
 
 /// No larger size is tried after a plan that takes this much processor time.
-const ENOUGH: Duration = Duration::from_millis(1200);
+const STOP_GROWING_AFTER: Duration = Duration::from_millis(1200);
 /// A plan that takes less time than this is never reported, however fast its time grows.
-const NOTICEABLE: Duration = Duration::from_millis(700);
+const MIN_REPORTED_TIME: Duration = Duration::from_millis(700);
 /// The time limit for one plan, since the next size of an exponential shape may take hours.
-const LONGEST: Duration = Duration::from_secs(20);
+const PLAN_TIMEOUT: Duration = Duration::from_secs(20);
 /// Growth with a higher exponent is a fault. Noise and `n log n` stay below it.
-const WORST_POWER: f64 = 1.6;
+const MAX_EXPONENT: f64 = 1.6;
 /// Growth with a higher exponent is reported as "worse than cubic". That makes it a separate fault
 /// from quadratic growth, which needs a different fix.
-const CUBIC: f64 = 3.0;
+const CUBIC_EXPONENT: f64 = 3.0;
 
 #[derive(Clone, Copy)]
 struct Timing {
@@ -35,10 +35,10 @@ struct Timing {
     seconds: f64,
 }
 
-/// Estimates `k` in `time = size^k`, after subtracting the start-up time that `base` measures.
-fn power(base: Timing, small: Timing, large: Timing) -> f64 {
+/// Estimates `k` in `time = size^k`, after subtracting the start-up time that `startup` measures.
+fn power(startup: Timing, small: Timing, large: Timing) -> f64 {
     // Count at least the start-up time, since a smaller difference is mostly noise.
-    let net = |it: Timing| (it.seconds - base.seconds).max(base.seconds);
+    let net = |it: Timing| (it.seconds - startup.seconds).max(startup.seconds);
     (net(large) / net(small)).ln() / (large.size as f64 / small.size as f64).ln()
 }
 
@@ -62,16 +62,18 @@ pub(crate) fn measure(
     shape: ScalingShape,
     index: u64,
 ) -> Result<Option<(Signature, FaultExample)>, EngineError> {
-    let (engine, mut points) = (&engine.with_timeout_of_at_most(LONGEST), Vec::<Timing>::new());
+    let (engine, mut points) =
+        (&engine.with_timeout_of_at_most(PLAN_TIMEOUT), Vec::<Timing>::new());
     for &size in shape.sizes() {
-        if points.last().is_none_or(|it| it.seconds < ENOUGH.as_secs_f64()) {
+        if points.last().is_none_or(|it| it.seconds < STOP_GROWING_AFTER.as_secs_f64()) {
             let Some(point) = time(engine, shape, size)? else { return Ok(None) };
             points.push(point);
         }
     }
-    let [base, .., mut small, _, mut large] = points[..] else { return Ok(None) };
+    let [startup, .., mut small, _, mut large] = points[..] else { return Ok(None) };
     let is_fault = |small, large: Timing| {
-        large.seconds > NOTICEABLE.as_secs_f64() && power(base, small, large) > WORST_POWER
+        large.seconds > MIN_REPORTED_TIME.as_secs_f64()
+            && power(startup, small, large) > MAX_EXPONENT
     };
     if !is_fault(small, large) {
         return Ok(None);
@@ -84,8 +86,8 @@ pub(crate) fn measure(
     if !is_fault(small, large) {
         return Ok(None);
     }
-    let power = power(base, small, large);
-    let due = format!(
+    let power = power(startup, small, large);
+    let expectation = format!(
         "the time was to grow with the size, and it goes as the size to the power {power:.1}: {} {} take {:.2} s of CPU, and {} take {:.2} s",
         small.size,
         shape.noun(),
@@ -93,14 +95,16 @@ pub(crate) fn measure(
         large.size,
         large.seconds
     );
-    let cause = if power > CUBIC { "worse than cubic" } else { "worse than linear" };
-    let breach = Breach::new(PlannerFaultKind::SlowPlan, due, FaultEvidence::Outlasts(LONGEST))
-        .because(cause);
+    let cause = if power > CUBIC_EXPONENT { "worse than cubic" } else { "worse than linear" };
+    let breach =
+        Breach::new(PlannerFaultKind::SlowPlan, expectation, FaultEvidence::Outlasts(PLAN_TIMEOUT))
+            .because(cause);
     let mut files = BTreeMap::from([(
         SCRIPT_FILE.into(),
         timing_script(&breach, small, large, &engine.binary()),
     )]);
-    for (folder, size) in [("smallest", base.size), ("small", small.size), ("large", large.size)] {
+    for (folder, size) in [("smallest", startup.size), ("small", small.size), ("large", large.size)]
+    {
         files.extend(
             shape.files(size).into_iter().map(|(path, text)| (format!("{folder}/{path}"), text)),
         );
@@ -112,7 +116,7 @@ pub(crate) fn measure(
 /// The script that reproduces a slow plan. It tolerates more noise than the hunt does, so that a
 /// bisection is not misled.
 fn timing_script(breach: &Breach, small: Timing, large: Timing, binary: &ScriptBinary) -> String {
-    let ratio = (large.size as f64 / small.size as f64).powf((1.0 + WORST_POWER) / 2.0);
+    let ratio = (large.size as f64 / small.size as f64).powf((1.0 + MAX_EXPONENT) / 2.0);
     format!(
         r#"{}
 # Prints the CPU seconds of one plan.
@@ -128,7 +132,7 @@ echo "Size 1 takes $base s of CPU, size {} takes $small s, and size {} takes $la
 awk "BEGIN {{ exit ($large > 4 * $base && $large - $base > {ratio:.2} * ($small - $base)) }}"
 "#,
         script::opening(&script::about(breach), binary),
-        4 * LONGEST.as_secs(),
+        4 * PLAN_TIMEOUT.as_secs(),
         small.size,
         large.size,
     )
@@ -144,10 +148,10 @@ mod tests {
             size,
             seconds: 0.05 + (size as f64 / 100.0).powi(power),
         };
-        let base = Timing { size: 1, seconds: 0.05 };
+        let startup = Timing { size: 1, seconds: 0.05 };
         for wanted in [1, 2, 4] {
             assert!(
-                (power(base, point(100, wanted), point(400, wanted)) - f64::from(wanted)).abs()
+                (power(startup, point(100, wanted), point(400, wanted)) - f64::from(wanted)).abs()
                     < 0.01
             );
         }

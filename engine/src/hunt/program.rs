@@ -301,10 +301,10 @@ impl ProgramStage {
         let relocates = |(number, it): (&usize, &ResourceBlock)| {
             new.blocks.get(number).is_some_and(|new| new.tier.depth() != it.tier.depth())
         };
-        let is_plain = !old.moves_to(new) && self.declares.is_empty();
+        let has_no_refactoring = !old.moves_to(new) && self.declares.is_empty();
         new.is_valid()
             && (self.mode.applies_code() || (old == new && self.declares.is_empty()))
-            && (!self.mode.has_targets() || (has_target && is_plain))
+            && (!self.mode.has_targets() || (has_target && has_no_refactoring))
             && !(old.moves_calls_to(new) && old.blocks.iter().any(relocates))
     }
 }

@@ -44,7 +44,7 @@ enum DependencyKind {
 pub(crate) struct ScalingShape {
     unit: RepeatedUnit,
     topology: Topology,
-    tie: DependencyKind,
+    dependency: DependencyKind,
 }
 
 const MODULE: &str = r#"variable "input" {
@@ -88,7 +88,7 @@ impl ScalingShape {
                     [DependencyKind::Reference, DependencyKind::DependsOn]
                         .into_iter()
                         .take(count)
-                        .map(|tie| ScalingShape { unit, topology, tie }),
+                        .map(|dependency| ScalingShape { unit, topology, dependency }),
                 );
             }
         }
@@ -117,9 +117,9 @@ impl ScalingShape {
     /// The configuration's files at `size`, by path.
     pub fn files(self, size: usize) -> BTreeMap<String, String> {
         let blocks: Vec<String> = match self.topology {
-            Topology::Chain(reach) => {
-                (0..size).map(|at| self.block(at, "", at.saturating_sub(reach)..at, "")).collect()
-            }
+            Topology::Chain(lookback) => (0..size)
+                .map(|at| self.block(at, "", at.saturating_sub(lookback)..at, ""))
+                .collect(),
             Topology::Star => (0..size).map(|at| self.block(at, "", 0..at.min(1), "")).collect(),
             Topology::Instances(kind) | Topology::Pairs(kind) => {
                 let (repetition, key) = match kind {
@@ -162,16 +162,16 @@ impl ScalingShape {
             ),
             _ => (format!("module \"n{number}\" {{\n  source = \"./part\"\n"), "module", "input"),
         };
-        let (argument, end) = match self.tie {
+        let (argument, end) = match self.dependency {
             DependencyKind::Reference => (argument, format!("{key}.id")),
             DependencyKind::DependsOn => ("depends_on", String::new()),
         };
         let needs = Vec::from_iter(needs.map(|it| format!("{kind}.n{it}{end}")));
-        let tie = if needs.is_empty() {
+        let dependency = if needs.is_empty() {
             String::new()
         } else {
             format!("  {argument} = [{}]\n", needs.join(", "))
         };
-        format!("{header}{repetition}{tie}}}\n")
+        format!("{header}{repetition}{dependency}}}\n")
     }
 }

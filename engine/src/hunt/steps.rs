@@ -45,8 +45,9 @@ pub fn write(programs: &[(String, &Program)]) -> WrittenCase {
         for (at, step) in written.case.steps.iter_mut().enumerate() {
             let (previous, next) = (printer(at), printer(at + 1));
             // A step with no edits keeps the code as it is, with the last step's `moved` blocks.
-            let is_idle =
-                previous.code() == next.code() && !fails_by_code(previous) && !fails_by_code(next);
+            let is_idle = previous.code() == next.code()
+                && !fails_in_provisioner(previous)
+                && !fails_in_provisioner(next);
             for (path, text) in if is_idle { BTreeMap::new() } else { next.files(Some(previous)) } {
                 if current.insert(path.clone(), text.clone()).as_ref() != Some(&text) {
                     let version = format!("{path}.{}", at + 1);
@@ -58,7 +59,7 @@ pub fn write(programs: &[(String, &Program)]) -> WrittenCase {
             next.stage.actions.iter().for_each(|it| _ = add_action(step, it, previous, next));
             if !is_idle || !next.stage.actions.is_empty() {
                 step.keeps.extend(
-                    untouched(previous, next)
+                    unaffected_blocks(previous, next)
                         .flat_map(|it| next.resources(it))
                         .flat_map(|it| it.parse()),
                 );
@@ -69,7 +70,7 @@ pub fn write(programs: &[(String, &Program)]) -> WrittenCase {
 }
 
 /// Whether the stage's failures are written into the code, as failing provisioners.
-fn fails_by_code(printer: Printer) -> bool {
+fn fails_in_provisioner(printer: Printer) -> bool {
     printer.program.objects == ResourceKind::BuiltIn
         && printer.stage.actions.iter().any(|it| matches!(it.verb, ActionKind::Fail(_)))
 }
@@ -128,7 +129,7 @@ fn add_action(
 }
 
 /// The blocks that the step does not change, and that do not depend on any block that it changes.
-fn untouched<'a>(previous: Printer<'a>, next: Printer<'a>) -> impl Iterator<Item = usize> {
+fn unaffected_blocks<'a>(previous: Printer<'a>, next: Printer<'a>) -> impl Iterator<Item = usize> {
     let (old, ProgramStage { code, actions, declares, mode }) = (previous.code(), next.stage);
     let is_moved = declares.contains(&Declaration::Moved);
     let is_edited = |number: usize, block: &ResourceBlock| {
@@ -153,17 +154,17 @@ fn untouched<'a>(previous: Printer<'a>, next: Printer<'a>) -> impl Iterator<Item
     );
     // A data source is deferred by any change to what its module call `depends_on`, or to a module
     // that it reads. So if a module has a `depends_on`, any edit may affect any block outside the root tier.
-    let waits = code
+    let module_has_depends_on = code
         .blocks
         .values()
         .any(|it| it.tier.depth() > 0 && it.links.values().any(|it| it.into == Sink::DependsOn));
-    let is_reached = |block: &ResourceBlock, touched: &BTreeSet<usize>| {
+    let is_affected = |block: &ResourceBlock, touched: &BTreeSet<usize>| {
         block.links.keys().any(|it| touched.contains(it))
             || (block.options.contains(&BlockOption::DependentProvider) && touched.contains(&0))
-            || (waits && block.tier != Tier::Root && !touched.is_empty())
+            || (module_has_depends_on && block.tier != Tier::Root && !touched.is_empty())
     };
     while let Some((&at, _)) =
-        code.blocks.iter().find(|(at, it)| !touched.contains(*at) && is_reached(it, &touched))
+        code.blocks.iter().find(|(at, it)| !touched.contains(*at) && is_affected(it, &touched))
     {
         touched.insert(at);
     }

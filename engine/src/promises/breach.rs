@@ -107,9 +107,13 @@ impl PlannerFaultKind {
 }
 
 impl Breach {
-    pub(crate) fn new(fault: PlannerFaultKind, due: String, evidence: FaultEvidence) -> Breach {
+    pub(crate) fn new(
+        fault: PlannerFaultKind,
+        expectation: String,
+        evidence: FaultEvidence,
+    ) -> Breach {
         let (cause, details) = (String::new(), String::new());
-        Breach { fault, step: 0, instance: None, cause, expectation: due, details, evidence }
+        Breach { fault, step: 0, instance: None, cause, expectation, details, evidence }
     }
 
     pub(crate) fn on(self, instance: &Address) -> Breach {

@@ -15,11 +15,15 @@ pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
     if !step.is_complete() || !observed.is_success() {
         return untainted_failures(attempt);
     }
-    let breach = |address: &Address, cause: &str, due: &str, is_listed| {
+    let breach = |address: &Address, cause: &str, expectation: &str, is_listed| {
         let evidence = FaultEvidence::InState { address: address.to_string(), is_listed };
-        Breach::new(PlannerFaultKind::WrongState, format!("`{address}` was to {due}"), evidence)
-            .on(address)
-            .because(cause)
+        Breach::new(
+            PlannerFaultKind::WrongState,
+            format!("`{address}` was to {expectation}"),
+            evidence,
+        )
+        .on(address)
+        .because(cause)
     };
     let missing = single_instances(config)
         .filter(|address| observed.after.iter().all(|it| it.address != *address || it.is_deposed))
@@ -77,11 +81,13 @@ fn untainted_failures(StepAttempt { observed, .. }: &StepAttempt) -> Vec<Breach>
     let stored =
         failed.filter_map(|call| observed.after.iter().find(|it| Some(&it.id) == call.id.as_ref()));
     let breach = |address: &Address| {
-        let due = format!(
+        let expectation = format!(
             "`{address}` was to be tainted, as its creation failed, and it is stored as sound"
         );
         let evidence = FaultEvidence::InState { address: address.to_string(), is_listed: true };
-        Breach::new(PlannerFaultKind::WrongState, due, evidence).on(address).because("not tainted")
+        Breach::new(PlannerFaultKind::WrongState, expectation, evidence)
+            .on(address)
+            .because("not tainted")
     };
     stored.filter(|it| !it.is_tainted && !it.is_deposed).map(|it| breach(&it.address)).collect()
 }

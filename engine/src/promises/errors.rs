@@ -14,25 +14,25 @@ pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
     };
     let command = &transcript.command;
     if let Ending::TimedOut(timeout) = transcript.ending {
-        let due = format!("`{command}` was to end, and was killed after {timeout:?}");
+        let expectation = format!("`{command}` was to end, and was killed after {timeout:?}");
         return vec![
-            Breach::new(PlannerFaultKind::Hang, due, FaultEvidence::Outlasts(timeout))
+            Breach::new(PlannerFaultKind::Hang, expectation, FaultEvidence::Outlasts(timeout))
                 .because(command),
         ];
     }
     if transcript.panic().is_some() || transcript.ending == Ending::Signalled {
         let why = transcript.failure().unwrap_or_default();
-        let due = match transcript.panic() {
+        let expectation = match transcript.panic() {
             Some(_) => format!("`{command}` was to end by itself, and ended with `{why}`"),
             None => format!("`{command}` was to end by itself, and ended on a signal"),
         };
         return vec![
-            Breach::new(PlannerFaultKind::Crash, due, FaultEvidence::Crashes)
+            Breach::new(PlannerFaultKind::Crash, expectation, FaultEvidence::Crashes)
                 .because(general_words(&why)),
         ];
     }
     let breach = |problem: PrintedError| {
-        let Breach { fault, cause, expectation: due, evidence, .. } =
+        let Breach { fault, cause, expectation, evidence, .. } =
             match ErrorClass::of(problem.summary) {
                 ErrorClass::Cycle => cycle(transcript, &problem),
                 _ if is_sound && !problem.is_injected() => {
@@ -41,7 +41,7 @@ pub fn check(attempt: &StepAttempt, is_sound: bool) -> Vec<Breach> {
                 _ => return None,
             };
         let (instance, details) = (problem.instance().map(String::from), problem.text.into());
-        Some(Breach { fault, step: 0, instance, cause, expectation: due, details, evidence })
+        Some(Breach { fault, step: 0, instance, cause, expectation, details, evidence })
     };
     match transcript.problems().next() {
         None if is_sound => {
@@ -59,7 +59,7 @@ fn cycle(transcript: &Transcript, problem: &PrintedError) -> Breach {
         true => PlannerFaultKind::CycleOfDestructions,
         false => PlannerFaultKind::CycleWithCreation,
     };
-    let due = format!(
+    let expectation = format!(
         "`{}` was to succeed, and names a cycle of {}",
         transcript.command,
         nodes.join(", ")
@@ -67,7 +67,7 @@ fn cycle(transcript: &Transcript, problem: &PrintedError) -> Breach {
     let kinds =
         [("provider[", "through a provider"), ("(destroy deposed", "through a deposed object")];
     let cause = kinds.into_iter().find(|it| listed.contains(it.0)).map_or("", |it| it.1);
-    Breach::new(fault, due, FaultEvidence::Prints("Error: Cycle".into())).because(cause)
+    Breach::new(fault, expectation, FaultEvidence::Prints("Error: Cycle".into())).because(cause)
 }
 
 fn refusal(attempt: &StepAttempt, transcript: &Transcript, summary: &str) -> Breach {
@@ -80,12 +80,12 @@ fn refusal(attempt: &StepAttempt, transcript: &Transcript, summary: &str) -> Bre
     } else {
         PlannerFaultKind::PlanRefused
     };
-    let due = match transcript.problems().any(|it| it.is_injected()) {
+    let expectation = match transcript.problems().any(|it| it.is_injected()) {
         true => format!("`apply` was to fail only as the step says, and also reported `{summary}`"),
         false => format!("`{}` was to succeed, and failed with `{summary}`", transcript.command),
     };
     let cause = general_words(summary);
-    Breach::new(fault, due, FaultEvidence::Prints(format!("Error: {cause}"))).because(cause)
+    Breach::new(fault, expectation, FaultEvidence::Prints(format!("Error: {cause}"))).because(cause)
 }
 
 /// The start of a message, up to its first word that may be a name or a number.

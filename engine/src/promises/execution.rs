@@ -13,20 +13,25 @@ use crate::plan_output::PlanAction;
 use crate::session::StepAttempt;
 use crate::state::is_in_cloud;
 
-pub fn check(attempt: &StepAttempt, acts: &[AppliedOperation]) -> Vec<Breach> {
+pub fn check(attempt: &StepAttempt, applied_operations: &[AppliedOperation]) -> Vec<Breach> {
     let observed = &attempt.observed;
-    let mut all = lost(observed, acts);
+    let mut all = lost(observed, applied_operations);
     if observed.plan.is_some() {
-        all.extend(skipped(observed, acts));
-        all.extend(unplanned(observed, acts));
+        all.extend(skipped(observed, applied_operations));
+        all.extend(unplanned(observed, applied_operations));
     }
     if attempt.step.destroy && attempt.step.target.is_empty() && observed.is_success() {
         let is_real =
             |id: &String, address| !is_in_cloud(address) || observed.in_cloud.contains(id);
         all.extend(observed.after.iter().filter(|it| is_real(&it.id, &it.address)).map(|it| {
-            let due = format!("`{}` was to be destroyed, and is still in the state", it.address);
-            Breach::new(PlannerFaultKind::DestroyIncomplete, due, never_destroys(&it.address))
-                .on(&it.address)
+            let expectation =
+                format!("`{}` was to be destroyed, and is still in the state", it.address);
+            Breach::new(
+                PlannerFaultKind::DestroyIncomplete,
+                expectation,
+                never_destroys(&it.address),
+            )
+            .on(&it.address)
         }));
     }
     all
@@ -44,13 +49,15 @@ pub fn heading(observed: &Observation, address: &Address) -> String {
     line.map_or(start.clone(), String::from)
 }
 
-fn lost(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
+fn lost(observed: &Observation, applied_operations: &[AppliedOperation]) -> Vec<Breach> {
     let kept = BTreeSet::from_iter(observed.after.iter().map(|it| it.id.as_str()));
     let is_forgotten = |id: &str| {
         observed.changes.iter().any(|it| it.id() == Some(id) && it.does(PlanAction::Forget))
     };
     let is_destroyed = |id: &str| {
-        acts.iter().any(|it| it.operation == CloudOperation::Delete && it.id.as_deref() == Some(id))
+        applied_operations
+            .iter()
+            .any(|it| it.operation == CloudOperation::Delete && it.id.as_deref() == Some(id))
     };
     let is_untracked = |id: &str| !kept.contains(id) && !is_forgotten(id);
     let old = observed.before.iter().filter(|it| is_untracked(&it.id)).filter(|it| {
@@ -63,8 +70,8 @@ fn lost(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
     let old = old.map(|it| {
         let planned = observed.changes.iter().find(|change| change.id() == Some(&it.id));
         let address = planned.map_or(&it.address, |it| &it.address);
-        let due = format!("the old object of `{address}` was to be destroyed or kept, and it still exists, though the state has lost it");
-        Breach::new(PlannerFaultKind::ObjectLost, due, never_destroys(address)).on(address)
+        let expectation = format!("the old object of `{address}` was to be destroyed or kept, and it still exists, though the state has lost it");
+        Breach::new(PlannerFaultKind::ObjectLost, expectation, never_destroys(address)).on(address)
     });
     let created = observed
         .calls
@@ -72,8 +79,8 @@ fn lost(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
         .filter(|it| it.operation == CloudOperation::Create)
         .filter_map(|it| it.id.as_ref());
     let new = created.filter(|id| is_untracked(id) && observed.in_cloud.contains(*id)).map(|id| {
-        let due = format!("the new object `{id}` was to be stored, and the state lacks it");
-        Breach::new(PlannerFaultKind::ObjectLost, due, FaultEvidence::Prints(id.clone()))
+        let expectation = format!("the new object `{id}` was to be stored, and the state lacks it");
+        Breach::new(PlannerFaultKind::ObjectLost, expectation, FaultEvidence::Prints(id.clone()))
             .because("a new object")
     });
     old.chain(new).collect()
@@ -81,7 +88,7 @@ fn lost(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
 
 /// Reports planned operations that were not applied. Only a successful apply is judged, since a
 /// failure rightly skips some operations.
-fn skipped(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
+fn skipped(observed: &Observation, applied_operations: &[AppliedOperation]) -> Vec<Breach> {
     let changes = observed.changes.iter().filter(|_| observed.is_success());
     let planned = changes.flat_map(|change| {
         change.verbs().iter().filter_map(move |it| Some((change, operation_of(*it)?)))
@@ -91,19 +98,20 @@ fn skipped(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
             *operation == CloudOperation::Create || it.id.as_deref() == change.id()
         };
         !change.may_be_no_op()
-            && !acts
+            && !applied_operations
                 .iter()
                 .filter(is_same_object)
                 .any(|it| it.operation == *operation && it.address == change.address)
     });
     let breach = |(address, operation): (&Address, CloudOperation)| {
         let past = words(operation).past;
-        let due = format!("`{address}` was to be {past}, and the apply succeeded without that");
+        let expectation =
+            format!("`{address}` was to be {past}, and the apply succeeded without that");
         let evidence = FaultEvidence::PrintsWithout(
             heading(observed, address),
             start_line(address, operation),
         );
-        Breach::new(PlannerFaultKind::PlanNotApplied, due, evidence)
+        Breach::new(PlannerFaultKind::PlanNotApplied, expectation, evidence)
             .on(address)
             .because(format!("not {past}"))
     };
@@ -111,24 +119,24 @@ fn skipped(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
 }
 
 /// Reports applied operations that the plan did not include.
-fn unplanned(observed: &Observation, acts: &[AppliedOperation]) -> Vec<Breach> {
+fn unplanned(observed: &Observation, applied_operations: &[AppliedOperation]) -> Vec<Breach> {
     let is_extra = |(at, act): &(usize, &AppliedOperation)| {
         let planned = observed
             .changes
             .iter()
             .filter(|it| it.address == act.address && it.does(words(act.operation).verb));
-        let done = acts[..=*at]
+        let done = applied_operations[..=*at]
             .iter()
             .filter(|it| it.address == act.address && it.operation == act.operation);
         done.count() > planned.count()
     };
     let breach = |(_, AppliedOperation { address, operation, .. }): (usize, &AppliedOperation)| {
         let past = words(*operation).past;
-        let due = format!("`{address}` was {past}, which the plan did not say");
+        let expectation = format!("`{address}` was {past}, which the plan did not say");
         let evidence = FaultEvidence::Prints(start_line(address, *operation));
-        Breach::new(PlannerFaultKind::PlanNotApplied, due, evidence)
+        Breach::new(PlannerFaultKind::PlanNotApplied, expectation, evidence)
             .on(address)
             .because(format!("{past} unplanned"))
     };
-    acts.iter().enumerate().filter(is_extra).map(breach).collect()
+    applied_operations.iter().enumerate().filter(is_extra).map(breach).collect()
 }

@@ -33,18 +33,18 @@ pub(crate) fn breaches(attempts: &[StepAttempt], is_sound: bool, release: &Relea
             && has_plan
             && attempt.observed.exited_normally()
         {
-            let (acts, dependencies) =
+            let (applied_operations, dependencies) =
                 (timeline::of(&attempt.observed), ResourceDependencies::of(attempt.config));
             in_step.extend(leaks(attempt));
-            in_step.extend(execution::check(attempt, &acts));
-            in_step.extend(order::check(attempt, &acts, &dependencies, &needs));
+            in_step.extend(execution::check(attempt, &applied_operations));
+            in_step.extend(order::check(attempt, &applied_operations, &dependencies, &needs));
             in_step.extend(planning::check(
                 attempt,
                 attempts[..at].iter().rfind(|it| it.number < attempt.number),
                 is_sound,
             ));
             in_step.extend(declared::check(attempt, is_sound));
-            needs.update(attempt, &acts, &dependencies);
+            needs.update(attempt, &applied_operations, &dependencies);
         }
         all.extend(in_step.into_iter().map(|it| Breach { step: attempt.number, ..it }));
     }
@@ -59,8 +59,9 @@ fn leaks(attempt: &StepAttempt) -> Vec<Breach> {
     let is_code =
         |line: &str| line.split_once(':').is_some_and(|it| it.0.trim().parse::<u32>().is_ok());
     let leak = |line: &str| {
-        let due = format!("a sensitive value was to be hidden, and `{}` was printed", line.trim());
-        Breach::new(PlannerFaultKind::Leak, due, FaultEvidence::Prints(SECRET.into()))
+        let expectation =
+            format!("a sensitive value was to be hidden, and `{}` was printed", line.trim());
+        Breach::new(PlannerFaultKind::Leak, expectation, FaultEvidence::Prints(SECRET.into()))
     };
     lines.filter(|it| it.contains(SECRET) && !is_code(it)).map(leak).collect()
 }

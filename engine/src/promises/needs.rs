@@ -25,14 +25,14 @@ impl ObjectDependencies {
     pub fn update(
         &mut self,
         attempt: &StepAttempt,
-        acts: &[AppliedOperation],
+        applied_operations: &[AppliedOperation],
         dependencies: &ResourceDependencies,
     ) {
         let StepAttempt { observed, step, .. } = attempt;
         let is_refreshed =
             observed.is_success() && step.is_complete() && step.refresh == Refresh::First;
         let is_written = |object: &StateObject| {
-            let succeeded = acts.iter().filter(|it| it.ended.is_some());
+            let succeeded = applied_operations.iter().filter(|it| it.ended.is_some());
             let mut writes = succeeded.filter(|it| it.operation != CloudOperation::Delete);
             writes.any(|it| it.id.as_ref() == Some(&object.id))
         };
@@ -43,11 +43,11 @@ impl ObjectDependencies {
                 .after
                 .iter()
                 .filter(|it| dependencies.depends_on(&user.address, &it.address));
-            let tracked = self.0.entry(user.id.clone()).or_default();
+            let dependency_ids = self.0.entry(user.id.clone()).or_default();
             let is_recorded = observed.apply.is_some() && (is_refreshed || is_written(user));
-            let kept =
-                needed.filter(|it| tracked.contains(&it.id) || (is_recorded && !it.is_deposed));
-            *tracked = kept.map(|it| it.id.clone()).collect();
+            let kept = needed
+                .filter(|it| dependency_ids.contains(&it.id) || (is_recorded && !it.is_deposed));
+            *dependency_ids = kept.map(|it| it.id.clone()).collect();
         }
     }
 }

@@ -19,17 +19,24 @@ struct ExpectedOperation<'a> {
 }
 
 impl ExpectedOperation<'_> {
-    fn ends_before(&self, later: &AppliedOperation, acts: &[AppliedOperation]) -> bool {
+    fn ends_before(
+        &self,
+        later: &AppliedOperation,
+        applied_operations: &[AppliedOperation],
+    ) -> bool {
         let is_same_object = |it: &&AppliedOperation| {
             (it.operation, &it.address) == (self.operation, self.address)
                 && (self.operation == CloudOperation::Create || it.id.as_deref() == self.id)
         };
-        acts.iter().filter(is_same_object).any(|it| it.ended.is_some_and(|it| it < later.started))
+        applied_operations
+            .iter()
+            .filter(is_same_object)
+            .any(|it| it.ended.is_some_and(|it| it < later.started))
     }
 
     fn breach(&self, fault: PlannerFaultKind, early: &AppliedOperation) -> Breach {
         let (first, second) = (words(self.operation).past, words(early.operation).past);
-        let due = match (fault, early.operation) {
+        let expectation = match (fault, early.operation) {
             (PlannerFaultKind::ReplacementOrder, CloudOperation::Delete) => format!(
                 "the old `{}` was to be {second} only once the new one was {first}",
                 early.address
@@ -45,16 +52,17 @@ impl ExpectedOperation<'_> {
         } + ", and it did not wait";
         let lines =
             (start_line(&early.address, early.operation), end_line(self.address, self.operation));
-        Breach::new(fault, due, FaultEvidence::PrintsBefore(lines.0, lines.1)).on(&early.address)
+        Breach::new(fault, expectation, FaultEvidence::PrintsBefore(lines.0, lines.1))
+            .on(&early.address)
     }
 }
 
-fn all_due<'a>(
+fn expected_operations<'a>(
     attempt: &'a StepAttempt,
-    acts: &'a [AppliedOperation],
+    applied_operations: &'a [AppliedOperation],
 ) -> Vec<ExpectedOperation<'a>> {
     if attempt.observed.plan.is_none() {
-        return acts
+        return applied_operations
             .iter()
             .map(|it| ExpectedOperation { address: &it.address, operation: it.operation, id: None })
             .collect();
@@ -71,19 +79,21 @@ fn all_due<'a>(
         .observed
         .changes
         .iter()
-        .filter(|it| !it.may_be_no_op() || acts.iter().any(|act| act.id.as_deref() == it.id()))
+        .filter(|it| {
+            !it.may_be_no_op() || applied_operations.iter().any(|act| act.id.as_deref() == it.id())
+        })
         .flat_map(operations_of)
         .collect()
 }
 
 pub fn check(
     attempt: &StepAttempt,
-    acts: &[AppliedOperation],
+    applied_operations: &[AppliedOperation],
     dependencies: &ResourceDependencies,
     needs: &ObjectDependencies,
 ) -> Vec<Breach> {
-    let (due, mut all) = (all_due(attempt, acts), Vec::new());
-    for act in acts {
+    let (expected, mut all) = (expected_operations(attempt, applied_operations), Vec::new());
+    for act in applied_operations {
         let is_delete = act.operation == CloudOperation::Delete;
         let is_same_object = |it: &&PlannedChange| match is_delete {
             true => it.id() == act.id.as_deref(),
@@ -91,12 +101,12 @@ pub fn check(
         };
         let replacement =
             attempt.observed.changes.iter().filter(|it| it.replaces()).find(is_same_object);
-        let asks = attempt
+        let sets_create_before_destroy = attempt
             .config
             .resource(&act.address.resource)
             .is_some_and(|it| it.lifecycle.create_before_destroy);
-        let creates_first =
-            replacement.is_some_and(|it| asks || it.verbs()[0] == PlanAction::Create);
+        let creates_first = replacement
+            .is_some_and(|it| sets_create_before_destroy || it.verbs()[0] == PlanAction::Create);
         let is_needed_by = |user: &ExpectedOperation| {
             user.id.zip(act.id.as_deref()).is_some_and(|(user, id)| needs.depends_on(user, id))
         };
@@ -123,8 +133,9 @@ pub fn check(
                 .depends_on(&act.address, other.address)
                 .then_some(PlannerFaultKind::CreateOrder),
         };
-        let late = due.iter().find_map(|other| {
-            let fault = fault_if_late(other).filter(|_| !other.ends_before(act, acts))?;
+        let late = expected.iter().find_map(|other| {
+            let fault =
+                fault_if_late(other).filter(|_| !other.ends_before(act, applied_operations))?;
             let cause = if is_delete && other.operation == CloudOperation::Update {
                 "before an update"
             } else {

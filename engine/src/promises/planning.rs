@@ -15,22 +15,22 @@ use crate::session::StepAttempt;
 pub fn check(attempt: &StepAttempt, previous: Option<&StepAttempt>, is_sound: bool) -> Vec<Breach> {
     let Some(previous) = previous else { return Vec::new() };
     let mut all = not_replaced(attempt);
-    let is_settled = previous.step.is_complete()
+    let was_fully_applied = previous.step.is_complete()
         && previous.step.refresh == Refresh::First
         && previous.observed.is_success();
-    let is_idle = *attempt.step == Step { refresh: attempt.step.refresh, ..Step::default() };
-    if is_sound && is_settled && is_idle && !attempt.observed.is_plan_empty() {
-        all.extend(unsettled(attempt));
+    let has_no_edits = *attempt.step == Step { refresh: attempt.step.refresh, ..Step::default() };
+    if is_sound && was_fully_applied && has_no_edits && !attempt.observed.is_plan_empty() {
+        all.extend(nonempty_plan_breaches(attempt));
     }
     for change in changed(attempt) {
         let address = &change.address;
         let breach = |fault, why: &str| {
             let line = heading(&attempt.observed, address);
-            let due =
+            let expectation =
                 format!("`{address}` was to be left alone, as {why}, and the plan says `{line}`");
-            Breach::new(fault, due, FaultEvidence::Prints(line)).on(address)
+            Breach::new(fault, expectation, FaultEvidence::Prints(line)).on(address)
         };
-        if is_settled && attempt.step.keeps.iter().any(|it| it.matches(address)) {
+        if was_fully_applied && attempt.step.keeps.iter().any(|it| it.matches(address)) {
             all.push(match change.previous_address {
                 Some(_) => breach(PlannerFaultKind::ImpureMove, "it only moves"),
                 None => {
@@ -53,7 +53,7 @@ fn changed<'a>(attempt: &'a StepAttempt) -> impl Iterator<Item = &'a PlannedChan
 }
 
 /// The breaches for a plan that should have been empty and is not.
-fn unsettled(attempt: &StepAttempt) -> Vec<Breach> {
+fn nonempty_plan_breaches(attempt: &StepAttempt) -> Vec<Breach> {
     let fault = if attempt.step.refresh == Refresh::Only {
         PlannerFaultKind::FalseDrift
     } else {
@@ -104,12 +104,17 @@ fn not_replaced(attempt: &StepAttempt) -> Vec<Breach> {
                 }
                 false => trigger_of(attempt, address)?,
             };
-        let due = format!("`{address}` was to be replaced, as {why}, and the plan keeps it");
+        let expectation =
+            format!("`{address}` was to be replaced, as {why}, and the plan keeps it");
         let evidence = FaultEvidence::PrintsWithout(
             String::new(),
             start_line(address, CloudOperation::Create),
         );
-        Some(Breach::new(PlannerFaultKind::NotReplaced, due, evidence).on(address).because(cause))
+        Some(
+            Breach::new(PlannerFaultKind::NotReplaced, expectation, evidence)
+                .on(address)
+                .because(cause),
+        )
     };
     kept.filter(|_| !step.destroy && step.refresh != Refresh::Only).filter_map(breach).collect()
 }

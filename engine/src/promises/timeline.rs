@@ -64,13 +64,13 @@ pub fn end_line(address: &Address, operation: CloudOperation) -> String {
 pub fn of(observed: &Observation) -> Vec<AppliedOperation> {
     let stored = observed.before.iter().chain(&observed.after).map(|it| &it.address);
     match stored.chain(observed.changes.iter().map(|it| &it.address)).all(is_in_cloud) {
-        true => observed.calls.iter().filter_map(|it| recorded(it, observed)).collect(),
-        false => printed(observed.apply.as_ref().map_or("", |it| &it.output)),
+        true => observed.calls.iter().filter_map(|it| from_cloud_call(it, observed)).collect(),
+        false => from_output(observed.apply.as_ref().map_or("", |it| &it.output)),
     }
 }
 
 /// Finds the address for a call to the test cloud. `None` if the object was lost or never created.
-fn recorded(call: &CloudCall, observed: &Observation) -> Option<AppliedOperation> {
+fn from_cloud_call(call: &CloudCall, observed: &Observation) -> Option<AppliedOperation> {
     let CloudCall { operation, id, started, ended } = call.clone();
     let object_id = id.as_deref()?;
     let planned =
@@ -92,8 +92,8 @@ fn recorded(call: &CloudCall, observed: &Observation) -> Option<AppliedOperation
     })
 }
 
-fn printed(output: &str) -> Vec<AppliedOperation> {
-    let mut acts: Vec<AppliedOperation> = Vec::new();
+fn from_output(output: &str) -> Vec<AppliedOperation> {
+    let mut applied_operations: Vec<AppliedOperation> = Vec::new();
     for (time, line) in output.lines().enumerate() {
         let Some((subject, rest)) = line.rsplit_once(": ") else { continue };
         let address = subject.split(" (deposed object").next().unwrap_or(subject);
@@ -102,18 +102,24 @@ fn printed(output: &str) -> Vec<AppliedOperation> {
         for operation in OPERATIONS {
             if rest.starts_with(words(operation).start) {
                 let (address, id) = (address.clone(), id.clone());
-                acts.push(AppliedOperation { operation, address, id, started: time, ended: None });
+                applied_operations.push(AppliedOperation {
+                    operation,
+                    address,
+                    id,
+                    started: time,
+                    ended: None,
+                });
             } else if rest.starts_with(words(operation).end) {
                 // The line does not say which of an instance's deposed objects it is about, so treat all of
                 // the instance's running operations of this kind as ended.
-                let is_open = |it: &&mut AppliedOperation| {
+                let is_running = |it: &&mut AppliedOperation| {
                     it.ended.is_none() && it.operation == operation && it.address == address
                 };
-                for act in acts.iter_mut().filter(is_open) {
+                for act in applied_operations.iter_mut().filter(is_running) {
                     (act.ended, act.id) = (Some(time), act.id.take().or(id.clone()));
                 }
             }
         }
     }
-    acts
+    applied_operations
 }

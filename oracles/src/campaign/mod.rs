@@ -35,16 +35,16 @@
 //! assert!(report.counterexamples.is_empty(), "{:#?}", report.counterexamples);
 //! ```
 
+mod judging;
 mod tally;
-mod verdict;
 
 use std::ops::Range;
 
+use judging::CaseResult;
+pub use judging::Symptom;
 use rayon::prelude::*;
 pub use tally::{CampaignTally, HazardTally};
 use tfchurn_sim::semantics::{NamedSemantics, Quirks};
-use verdict::CaseVerdict;
-pub use verdict::Symptom;
 
 use crate::generate::{Audience, GeneratedCase, Genome};
 use crate::invariants::{self, Oracle};
@@ -199,7 +199,7 @@ impl Campaign {
         !matches!(symptom, Symptom::Violation { semantics, .. } if self.semantics[semantics].semantics.quirks != Quirks::NONE)
     }
 
-    fn judge(&self, generated: &GeneratedCase) -> CaseVerdict {
-        verdict::of(generated, &self.semantics, &self.oracles)
+    fn judge(&self, generated: &GeneratedCase) -> CaseResult {
+        judging::judge_case(generated, &self.semantics, &self.oracles)
     }
 }

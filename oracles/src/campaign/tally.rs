@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::verdict::{CaseVerdict, Symptom};
+use super::judging::{CaseResult, Symptom};
 use crate::generate::{GeneratedCase, HazardKind};
 
 /// The counts for one kind of hazard.
@@ -43,18 +43,18 @@ impl CampaignTally {
         self,
         index: u64,
         generated: &GeneratedCase,
-        verdict: CaseVerdict,
+        result: CaseResult,
     ) -> CampaignTally {
         let hazard = generated.hazard.as_ref().map(|it| {
-            (it.kind, HazardTally { planted: 1, caught: verdict.is_hazard_caught.into() })
+            (it.kind, HazardTally { planted: 1, caught: result.is_hazard_caught.into() })
         });
-        let size = if verdict.symptoms.is_empty() { Default::default() } else { generated.size() };
+        let size = if result.symptoms.is_empty() { Default::default() } else { generated.size() };
         self.merge(CampaignTally {
             cases: 1,
-            plans: verdict.plans,
-            symptoms: verdict.symptoms.iter().map(|&symptom| (symptom, 1)).collect(),
+            plans: result.plans,
+            symptoms: result.symptoms.iter().map(|&symptom| (symptom, 1)).collect(),
             hazards: hazard.into_iter().collect(),
-            smallest: verdict.symptoms.iter().map(|&symptom| (symptom, (size, index))).collect(),
+            smallest: result.symptoms.iter().map(|&symptom| (symptom, (size, index))).collect(),
         })
     }
 

@@ -107,12 +107,12 @@ impl Model<'_> {
             (10, _, Some(victim)) if is_targeting => return self.destroy(&victim),
             (3..=5 | 11, _, Some(victim)) if is_targeting => {
                 let tainted = match gene.kind {
-                    3 | 4 => self.some_before(&victim, gene.position),
-                    _ => self.bystanders_and(&victim),
+                    3 | 4 => self.some_earlier_instances(&victim, gene.position),
+                    _ => self.with_unrelated_instances(&victim),
                 };
                 tainted.iter().for_each(|id| self.taint(id, &mut step));
                 step.target.push(self.address(&victim).to_pattern());
-                scope = Some(self.closure(victim, |id| self.held_by(id)));
+                scope = Some(self.closure(victim, |id| self.ids_held_by(id)));
             }
             (_, _, Some(victim)) => self.taint(&victim, &mut step),
             (_, None, None) => {}
@@ -121,7 +121,7 @@ impl Model<'_> {
     }
 
     /// Up to four instances of the resources that come before `victim` in the graph.
-    fn some_before(&self, victim: &InstanceId, position: u8) -> Vec<InstanceId> {
+    fn some_earlier_instances(&self, victim: &InstanceId, position: u8) -> Vec<InstanceId> {
         let before =
             (0..victim.0).flat_map(|at| self.keys(at).iter().map(move |key| (at, key.clone())));
         before.skip(usize::from(position % 2)).step_by(2).take(4).collect()
@@ -129,11 +129,11 @@ impl Model<'_> {
 
     /// Returns `victim` and some instances that it does not depend on. Those are instance `[1]` of each
     /// resource whose instance `[0]` is referred to by `victim`'s resource or by an earlier one.
-    fn bystanders_and(&self, victim: &InstanceId) -> Vec<InstanceId> {
+    fn with_unrelated_instances(&self, victim: &InstanceId) -> Vec<InstanceId> {
         let links = self.graph.resources[..=victim.0].iter().flat_map(|it| &it.links);
         let targets = links.filter(|it| it.reach == LinkReach::First).map(|it| it.target);
-        let seconds = targets.filter_map(|at| Some((at, self.keys(at).get(1)?.clone())));
-        Vec::from_iter(seconds.chain([victim.clone()]).collect::<BTreeSet<_>>())
+        let second_instances = targets.filter_map(|at| Some((at, self.keys(at).get(1)?.clone())));
+        Vec::from_iter(second_instances.chain([victim.clone()]).collect::<BTreeSet<_>>())
     }
 
     fn taint(&mut self, id: &InstanceId, step: &mut Step) {
@@ -143,8 +143,8 @@ impl Model<'_> {
 
     /// Grows or shrinks a pool by one. A `count` changes at its end, and a `for_each` at any key.
     fn resize(&mut self, pool: usize, wants_more: bool, position: u8, step: &mut Step) {
-        let minimum = usize::from(self.graph.needs_first(pool));
-        let wants_more = wants_more || !self.graph.can_shrink();
+        let minimum = usize::from(self.graph.must_not_be_empty(pool));
+        let wants_more = wants_more || !self.graph.may_remove_instances();
         let (keys, is_named) = (&mut self.pools[pool], self.graph.pools[pool].is_named);
         let grows = keys.len() <= minimum || (wants_more && keys.len() < NAMES.len());
         match (is_named, grows) {
@@ -170,7 +170,7 @@ impl Model<'_> {
     }
 
     /// The instances that `link` refers to from the instance with `key`.
-    fn reached(&self, link: &ResourceLink, key: &Key) -> impl Iterator<Item = InstanceId> {
+    fn referents_of(&self, link: &ResourceLink, key: &Key) -> impl Iterator<Item = InstanceId> {
         let (all, target) = (self.keys(link.target), link.target);
         let keys = match link.reach {
             LinkReach::SameKey => std::slice::from_ref(key),
@@ -181,12 +181,12 @@ impl Model<'_> {
     }
 
     /// The instances whose ids are in the arguments of the given instance.
-    fn held_by(&self, (resource, key): &InstanceId) -> Vec<InstanceId> {
+    fn ids_held_by(&self, (resource, key): &InstanceId) -> Vec<InstanceId> {
         let links = self.graph.resources[*resource]
             .links
             .iter()
             .filter(|link| link.form.effect == LinkEffect::CarriesId);
-        links.flat_map(|link| self.reached(link, key)).collect()
+        links.flat_map(|link| self.referents_of(link, key)).collect()
     }
 
     fn closure(
@@ -194,27 +194,27 @@ impl Model<'_> {
         start: InstanceId,
         next: impl Fn(&InstanceId) -> Vec<InstanceId>,
     ) -> BTreeSet<InstanceId> {
-        let (mut reached, mut pending) = (BTreeSet::new(), vec![start]);
+        let (mut visited, mut pending) = (BTreeSet::new(), vec![start]);
         while let Some(id) = pending.pop() {
-            if reached.insert(id.clone()) {
+            if visited.insert(id.clone()) {
                 pending.extend(next(&id));
             }
         }
-        reached
+        visited
     }
 
     fn destroy(&mut self, victim: &InstanceId) -> (Step, BTreeMap<Address, Action>) {
         let holders = |held: &InstanceId| {
-            self.objects.keys().filter(|id| self.held_by(id).contains(held)).cloned().collect()
+            self.objects.keys().filter(|id| self.ids_held_by(id).contains(held)).cloned().collect()
         };
-        let doomed = self.closure(victim.clone(), holders);
-        self.objects.retain(|id, _| !doomed.contains(id));
+        let to_destroy = self.closure(victim.clone(), holders);
+        self.objects.retain(|id, _| !to_destroy.contains(id));
         let step = Step {
             target: vec![self.address(victim).to_pattern()],
             destroy: true,
             ..Step::default()
         };
-        (step, doomed.iter().map(|id| (self.address(id), Action::Delete)).collect())
+        (step, to_destroy.iter().map(|id| (self.address(id), Action::Delete)).collect())
     }
 
     /// Creates, replaces and deletes the objects in `scope` to match the pools, and returns those actions.
@@ -229,13 +229,13 @@ impl Model<'_> {
         self.objects.retain(|id, _| !actions.contains_key(id));
         for id in declared.into_iter().filter(|id| scope.is_none_or(|scope| scope.contains(id))) {
             let held_ids: Vec<usize> =
-                self.held_by(&id).iter().map(|held| self.objects[held].serial).collect();
+                self.ids_held_by(&id).iter().map(|held| self.objects[held].serial).collect();
             let triggers = self.graph.resources[id.0]
                 .links
                 .iter()
                 .filter(|it| it.form.effect == LinkEffect::Triggers);
             let is_triggered = triggers
-                .flat_map(|link| self.reached(link, &id.1))
+                .flat_map(|link| self.referents_of(link, &id.1))
                 .any(|it| actions.get(&it) == Some(&Action::Replace));
             let action = match self.objects.get(&id) {
                 None => Action::Create,

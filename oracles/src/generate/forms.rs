@@ -55,7 +55,7 @@ pub(super) struct LinkForm {
     pub module: &'static str,
     pub effect: LinkEffect,
     /// Whether the holder and the target must both be in the root module.
-    pub is_direct: bool,
+    pub needs_root_module: bool,
 }
 
 impl LinkForm {
@@ -70,7 +70,7 @@ impl LinkForm {
     }
 
     const fn direct(self) -> LinkForm {
-        LinkForm { is_direct: true, ..self }
+        LinkForm { needs_root_module: true, ..self }
     }
 
     const fn with(self, helper: &'static str) -> LinkForm {
@@ -104,7 +104,7 @@ const fn form(
         helper: "",
         module: "",
         effect: LinkEffect::CarriesId,
-        is_direct: false,
+        needs_root_module: false,
     }
 }
 

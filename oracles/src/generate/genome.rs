@@ -30,13 +30,13 @@ pub struct Genome {
 #[derive(Clone, Debug)]
 pub(super) struct RefactorGene {
     pub revisions: Vec<RevisionGene>,
-    pub resources: Vec<RevisedGene>,
+    pub resources: Vec<RefactorResourceGene>,
     /// A bit for each feature that is on.
     pub features: u8,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct RevisedGene {
+pub(super) struct RefactorResourceGene {
     pub depth: u8,
     pub keys: u8,
     /// A bit for each earlier resource, set if this resource depends on it.
@@ -50,7 +50,7 @@ pub(super) struct RevisionGene {
     pub subject: u8,
     pub manner: u8,
     /// Selects a resource whose trigger changes in the same step, so that it is replaced.
-    pub also_renewed: Option<u8>,
+    pub also_replaced: Option<u8>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -88,14 +88,15 @@ pub(super) struct HazardGene {
 }
 
 fn refactor() -> impl Strategy<Value = RefactorGene> {
-    let resource = (0..3u8, 0..4u8, 0..16u8, 0..9u8)
-        .prop_map(|(depth, keys, needs, lifecycle)| RevisedGene { depth, keys, needs, lifecycle });
+    let resource = (0..3u8, 0..4u8, 0..16u8, 0..9u8).prop_map(|(depth, keys, needs, lifecycle)| {
+        RefactorResourceGene { depth, keys, needs, lifecycle }
+    });
     let revision = (0..10u8, 0..60u8, 0..24u8, proptest::option::weighted(0.4, 0..60u8)).prop_map(
-        |(kind, subject, manner, also_renewed)| RevisionGene {
+        |(kind, subject, manner, also_replaced)| RevisionGene {
             kind,
             subject,
             manner,
-            also_renewed,
+            also_replaced,
         },
     );
     (vec(revision, 1..=4), vec(resource, 2..=5), proptest::bits::u8::ANY).prop_map(

@@ -52,7 +52,7 @@ pub(super) struct GraphResource {
     pub place: Placement,
     pub links: Vec<ResourceLink>,
     /// An earlier resource from which it takes its `count` or `for_each`.
-    pub follows: Option<usize>,
+    pub repetition_source: Option<usize>,
     pub create_before_destroy: bool,
 }
 
@@ -164,11 +164,17 @@ impl ResourceGraph {
             && place == Placement::Root
             && self.is_on(ConstructFamily::Chaining)
             && self.theme != Theme::Targeting;
-        let follows = self.resources.iter().rposition(is_peer).filter(|_| can_follow);
+        let repetition_source = self.resources.iter().rposition(is_peer).filter(|_| can_follow);
         let create_before_destroy =
             gene.extra == 6 && self.is_on(ConstructFamily::Lifecycle) && self.theme == Theme::Mixed;
-        let mut resource =
-            GraphResource { name, pool, place, links: Vec::new(), follows, create_before_destroy };
+        let mut resource = GraphResource {
+            name,
+            pool,
+            place,
+            links: Vec::new(),
+            repetition_source,
+            create_before_destroy,
+        };
         resource.links = gene.links.iter().filter_map(|&link| self.link(&resource, link)).collect();
         resource
     }
@@ -183,9 +189,13 @@ impl ResourceGraph {
             _ if gene.distance % 2 == 1 && !self.is_named(to) => LinkReach::First,
             _ => LinkReach::All,
         };
-        let fitting: Vec<_> =
+        let usable_forms: Vec<_> =
             forms::ALL.iter().filter(|form| self.fits(form, from, to, reach)).collect();
-        Some(ResourceLink { target, reach, form: fitting[usize::from(gene.form) % fitting.len()] })
+        Some(ResourceLink {
+            target,
+            reach,
+            form: usable_forms[usize::from(gene.form) % usable_forms.len()],
+        })
     }
 
     fn fits(
@@ -195,7 +205,7 @@ impl ResourceGraph {
         to: &GraphResource,
         reach: LinkReach,
     ) -> bool {
-        let is_direct = from.place == Placement::Root && to.place == Placement::Root;
+        let are_both_in_root = from.place == Placement::Root && to.place == Placement::Root;
         let has_shape = match form.over {
             Operand::One => reach != LinkReach::All,
             Operand::List => reach == LinkReach::SameKey && !self.is_named(to),
@@ -205,13 +215,13 @@ impl ResourceGraph {
         has_shape
             && self.is_on(form.family)
             && form.needs.iter().all(|&feature| self.features.has(feature))
-            && (is_direct || !form.is_direct)
+            && (are_both_in_root || !form.needs_root_module)
             && (self.audience.has_providers || form.family != ConstructFamily::Data)
             && (self.theme == Theme::Mixed || form.is_simple())
     }
 
     /// Whether `pool` must not become empty, as when a link refers to its first instance.
-    pub fn needs_first(&self, pool: usize) -> bool {
+    pub fn must_not_be_empty(&self, pool: usize) -> bool {
         let mut links = self.resources.iter().flat_map(|resource| &resource.links);
         !self.is_modern()
             || links.any(|link| {
@@ -224,7 +234,7 @@ impl ResourceGraph {
     /// Releases before 1.0 do not order a deletion correctly if a splat of the resource is passed to a
     /// module, or under `create_before_destroy`. The apply may still read the deleted instance, or in
     /// 0.12 find a cycle. So a case with either construct removes nothing on such a real binary.
-    pub fn can_shrink(&self) -> bool {
+    pub fn may_remove_instances(&self) -> bool {
         let is_unordered = |it: &GraphResource| {
             it.create_before_destroy
                 || (it.place != Placement::Root

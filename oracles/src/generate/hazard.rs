@@ -13,7 +13,7 @@ use tfchurn_sim::value::Value;
 
 use super::genome::HazardGene;
 use super::graph::{ResourceGraph, Theme};
-use super::print::Printed;
+use super::print::PrintedFiles;
 use crate::invariants::{self, Oracle};
 
 /// The kinds of mistake that the generator can plant.
@@ -230,8 +230,8 @@ fn choose(gene: HazardGene, graph: &ResourceGraph) -> &'static HazardVariant {
             && (it.runs != Environment::Simulated || !graph.audience.is_real)
             && (it.runs == Environment::Anywhere || graph.audience.has_providers)
     };
-    let possible: Vec<_> = VARIANTS.iter().filter(is_possible).collect();
-    let kinds: Vec<_> = possible.chunk_by(|a, b| a.kind == b.kind).collect();
+    let usable_variants: Vec<_> = VARIANTS.iter().filter(is_possible).collect();
+    let kinds: Vec<_> = usable_variants.chunk_by(|a, b| a.kind == b.kind).collect();
     let variants = kinds[usize::from(gene.kind) % kinds.len()];
     variants[usize::from(gene.variant) % variants.len()]
 }
@@ -240,7 +240,7 @@ fn choose(gene: HazardGene, graph: &ResourceGraph) -> &'static HazardVariant {
 pub(super) fn plant(
     gene: HazardGene,
     graph: &ResourceGraph,
-    printed: &mut Printed,
+    printed: &mut PrintedFiles,
     case: &mut Case,
 ) -> Hazard {
     let variant = choose(gene, graph);

@@ -81,13 +81,15 @@ impl GeneratedCase {
 /// The byte ranges that could be deleted, longest first. Each is a line with balanced brackets, or
 /// the lines from an opening bracket to its closing one.
 fn chunks(text: &str) -> Vec<Range<usize>> {
-    let (mut all, mut open, mut at) = (Vec::new(), Vec::new(), 0);
+    let (mut all, mut open_starts, mut at) = (Vec::new(), Vec::new(), 0);
     for line in text.split_inclusive('\n') {
         let (opened, closed) =
             (line.matches(['{', '[', '(']).count(), line.matches(['}', ']', ')']).count());
         match opened.cmp(&closed) {
-            std::cmp::Ordering::Greater => open.push(at),
-            std::cmp::Ordering::Less => all.extend(open.pop().map(|start| start..at + line.len())),
+            std::cmp::Ordering::Greater => open_starts.push(at),
+            std::cmp::Ordering::Less => {
+                all.extend(open_starts.pop().map(|start| start..at + line.len()))
+            }
             std::cmp::Ordering::Equal => {
                 all.extend((!line.trim().is_empty()).then_some(at..at + line.len()))
             }

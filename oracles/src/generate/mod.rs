@@ -103,7 +103,7 @@ impl GeneratedCase {
         }
         let graph = graph::ResourceGraph::new(genome, audience);
         let (steps, answer) = answer::choose_steps(&graph, &genome.steps);
-        let mut printed = print::Printed::new(&graph);
+        let mut printed = print::PrintedFiles::new(&graph);
         let mut case = Case {
             title: "A generated case".into(),
             steps,

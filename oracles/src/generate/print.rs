@@ -13,7 +13,7 @@ use super::graph::{
 const ROOT_FILE: &str = "main.tf";
 
 /// The files printed so far.
-pub(super) struct Printed {
+pub(super) struct PrintedFiles {
     pub files: BTreeMap<String, String>,
     is_modern: bool,
     resource_type: (&'static str, &'static str),
@@ -32,9 +32,9 @@ fn expand(template: &str, meaning: &dyn Fn(&str) -> Option<String>) -> String {
     text
 }
 
-impl Printed {
-    pub fn new(graph: &ResourceGraph) -> Printed {
-        let mut printed = Printed {
+impl PrintedFiles {
+    pub fn new(graph: &ResourceGraph) -> PrintedFiles {
+        let mut printed = PrintedFiles {
             files: BTreeMap::new(),
             is_modern: graph.is_modern(),
             resource_type: graph.resource_type(),
@@ -106,7 +106,7 @@ struct ModuleInput {
 struct Writer<'a> {
     graph: &'a ResourceGraph,
     resource: &'a GraphResource,
-    printed: &'a mut Printed,
+    printed: &'a mut PrintedFiles,
     /// The variables of the resource's module, if it has one.
     inputs: Vec<ModuleInput>,
 }
@@ -123,13 +123,13 @@ impl Writer<'_> {
         let mut triggers = Vec::new();
         for (at, link) in self.resource.links.iter().enumerate() {
             let member_name = format!("{}_{at}", self.graph.resources[link.target].name);
-            match (link.form.effect, self.spell(link, &member_name)) {
-                (LinkEffect::Triggers, spelled) => triggers.push(spelled),
-                (_, spelled) if spelled.starts_with("https") => {
-                    members.push((member_name, format!("\"{spelled}\"")))
+            match (link.form.effect, self.link_expression(link, &member_name)) {
+                (LinkEffect::Triggers, expression) => triggers.push(expression),
+                (_, expression) if expression.starts_with("https") => {
+                    members.push((member_name, format!("\"{expression}\"")))
                 }
-                (_, spelled) if spelled == "\"same\"" => {}
-                (_, spelled) => members.push((member_name, format!("«{spelled}»"))),
+                (_, expression) if expression == "\"same\"" => {}
+                (_, expression) => members.push((member_name, format!("«{expression}»"))),
             }
         }
         if place == Placement::AsModule {
@@ -229,11 +229,13 @@ impl Writer<'_> {
     }
 
     fn root_repetition(&self) -> String {
-        self.repetition(&match self.resource.follows.map(|at| &self.graph.resources[at]) {
-            None => self.pool_variable(self.resource),
-            Some(leader) if self.graph.is_named(leader) => format!("@TYPE.{}", leader.name),
-            Some(leader) => format!("length(@TYPE.{}.*.id)", leader.name),
-        })
+        self.repetition(
+            &match self.resource.repetition_source.map(|at| &self.graph.resources[at]) {
+                None => self.pool_variable(self.resource),
+                Some(leader) if self.graph.is_named(leader) => format!("@TYPE.{}", leader.name),
+                Some(leader) => format!("length(@TYPE.{}.*.id)", leader.name),
+            },
+        )
     }
 
     /// An expression for the ids of `target`, as written in the root module. It is a map under
@@ -253,7 +255,7 @@ impl Writer<'_> {
     }
 
     /// Returns the link's expression. Also prints its helpers, and adds the module inputs that it needs.
-    fn spell(&mut self, link: &ResourceLink, member: &str) -> String {
+    fn link_expression(&mut self, link: &ResourceLink, member: &str) -> String {
         let target = &self.graph.resources[link.target];
         let (is_named, key) = (self.graph.is_named(target), self.key());
         let mut ids = self.ids(target);
@@ -266,14 +268,14 @@ impl Writer<'_> {
             self.inputs.push(ModuleInput { name: member.into(), default, value });
             ids = format!("var.{member}");
         }
-        let is_direct =
+        let are_both_in_root =
             target.place == Placement::Root && self.resource.place != Placement::InModule;
         let one = match link.reach {
             _ if target.pool.is_none() => ids.clone(),
-            LinkReach::SameKey if is_named && is_direct => {
+            LinkReach::SameKey if is_named && are_both_in_root => {
                 format!("@TYPE.{}[{key}].id", target.name)
             }
-            LinkReach::First if is_direct => format!("@TYPE.{}.0.id", target.name),
+            LinkReach::First if are_both_in_root => format!("@TYPE.{}.0.id", target.name),
             LinkReach::First => format!("{ids}[0]"),
             _ => format!("{ids}[{key}]"),
         };
@@ -292,7 +294,7 @@ impl Writer<'_> {
                 _ => return None,
             })
         };
-        let [spelled, blocks, module] =
+        let [expression, blocks, module] =
             [link.form.spelling, link.form.helper, link.form.module].map(|it| expand(it, &meaning));
         if !blocks.is_empty() {
             self.printed.add(&blocks);
@@ -300,6 +302,6 @@ impl Writer<'_> {
         if !module.is_empty() {
             self.printed.add_module(&helper, &module);
         }
-        spelled
+        expression
     }
 }

@@ -64,7 +64,7 @@ pub fn inherits_from(config: &Config, node: NodeId) -> Option<NodeId> {
 }
 
 /// The argument that must be unique, if it is a name that the user is free to choose.
-fn free_name<'a>(config: &'a Config, change: &Change) -> Option<&'a Argument> {
+fn renamable_argument<'a>(config: &'a Config, change: &Change) -> Option<&'a Argument> {
     let resource = config[change.node?].resource()?;
     let arguments = change.before.as_ref().map_or(&change.arguments, |it| &it.arguments);
     let is_free = |it: &&Argument| {
@@ -80,7 +80,7 @@ fn free_name<'a>(config: &'a Config, change: &Change) -> Option<&'a Argument> {
 /// The remedies that give each new object a different name. If there is a remedy `first`, each of
 /// them is combined with it.
 fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Remedy> {
-    let (Some(node), Some(argument)) = (change.node, free_name(config, change)) else {
+    let (Some(node), Some(argument)) = (change.node, renamable_argument(config, change)) else {
         return Vec::new();
     };
     let (name, code) = (&argument.name, config.sources.place(argument.term.span));
@@ -107,9 +107,9 @@ fn renamings(config: &Config, change: &Change, first: Option<&Remedy>) -> Vec<Re
         ],
     );
     let renamings = by_prefix.into_iter().chain([by_suffix]);
-    let warned =
+    let remedies =
         renamings.map(|it| Remedy { advice: it.advice + " (the new name replaces it once)", ..it });
-    warned.map(|it| first.map_or(it.clone(), |first| first.and(&it))).collect()
+    remedies.map(|it| first.map_or(it.clone(), |first| first.and(&it))).collect()
 }
 
 fn explain_in_use(config: &Config, change: &Change, clash: &Clash, explanation: &mut Explanation) {
@@ -166,7 +166,7 @@ fn explain_name(config: &Config, change: &Change, clash: &Clash, explanation: &m
 
 /// The plan, and the clashes that can really happen. A clash is dropped if the dependency graph
 /// guarantees that its obstacle is cleared first.
-fn unguarded<'a>(trial: &'a Trial) -> Option<(&'a Plan, Vec<&'a Clash>)> {
+fn possible_clashes<'a>(trial: &'a Trial) -> Option<(&'a Plan, Vec<&'a Clash>)> {
     let (plan, clashes) =
         (trial.plan.as_ref().ok()?, &trial.applied().filter(|it| !it.clashes.is_empty())?.clashes);
     let schedule = Schedule::new(&trial.planner(), plan);
@@ -213,7 +213,7 @@ impl Oracle for AppliesCleanly {
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
-        let Some((plan, clashes)) = unguarded(trial) else { return Vec::new() };
+        let Some((plan, clashes)) = possible_clashes(trial) else { return Vec::new() };
         let changes = clashes.iter().map(|clash| &plan.changes[clash.operation.change]);
         Violation::group(
             self.name(),
@@ -226,7 +226,7 @@ impl Oracle for AppliesCleanly {
         let is_of_node = |plan: &Plan, clash: &Clash| {
             plan.changes[clash.operation.change].node == Some(violation.node)
         };
-        let found = unguarded(trial)
+        let found = possible_clashes(trial)
             .and_then(|(plan, all)| Some((plan, all.into_iter().find(|it| is_of_node(plan, it))?)));
         let Some((plan, clash)) = found else {
             return Explanation::new("fails to apply", Label::new(header, "declared here"));

@@ -78,7 +78,7 @@ fn replaced_by_lookup<'a>(trial: &'a Trial) -> Vec<&'a Change> {
     // `stable-identity` reports. So for a new order, only unknown arguments count here.
     let is_order = trial.step.edit.values().any(|it| it.as_seq().is_some());
     let is_costly = |it: &Arc<TypeFacts>| it.holds.is_some() || !it.in_use_by.is_empty();
-    let is_hit = |change: &&Change| {
+    let is_costly_replacement = |change: &&Change| {
         let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
         let resource = change.node.and_then(|it| config[it].resource());
         change.action == Action::Replace
@@ -92,7 +92,7 @@ fn replaced_by_lookup<'a>(trial: &'a Trial) -> Vec<&'a Change> {
         .iter()
         .filter(|_| only_changes_lookups)
         .flat_map(|it| &it.changes)
-        .filter(is_hit)
+        .filter(is_costly_replacement)
         .collect()
 }
 
@@ -216,7 +216,7 @@ impl Oracle for Converges {
         let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
         let rules = facts.map_or(&[][..], |it| &it.dies_with);
         let tainted = trial.step.taint.iter().filter_map(|it| trial.edited.state.get(it));
-        let is_asked = |flag: &Text| {
+        let is_flag_set = |flag: &Text| {
             tainted.clone().any(|it| it.value.get(flag).and_then(Value::as_bool) == Some(true))
         };
         let is_compute = |it: &Address| {
@@ -225,7 +225,7 @@ impl Oracle for Converges {
         };
         rules.is_empty()
             || trial.step.taint.iter().all(is_compute)
-            || rules.iter().flat_map(|it| &it.when).any(is_asked)
+            || rules.iter().flat_map(|it| &it.when).any(is_flag_set)
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
@@ -236,18 +236,20 @@ impl Oracle for Converges {
         // Skip resources with gaps. The apply may have stored another value than the plan assumed, so
         // a change in the next plan proves nothing.
         let gaps = trial.plan.iter().flat_map(|it| &it.unchecked);
-        let unchecked: BTreeSet<_> = gaps.map(|it| Some(it.node)).collect();
-        let checked = replan.changes.iter().filter(|it| !unchecked.contains(&it.node));
+        let nodes_with_gaps: BTreeSet<_> = gaps.map(|it| Some(it.node)).collect();
+        let checked_changes =
+            replan.changes.iter().filter(|it| !nodes_with_gaps.contains(&it.node));
         // A creation in the next plan means that the cloud deleted a child along with its parent.
         // Whatever depends on that child changes only as a consequence, so it is not reported.
         let lost = replan.changes.iter().filter(|it| it.action == Action::Create);
         let lost = BTreeSet::from_iter(lost.filter_map(|it| it.node));
         let after_lost = (!lost.is_empty()).then(|| trial.config().graph.downstream(lost));
-        let checked = checked.filter(|it| {
+        let checked_changes = checked_changes.filter(|it| {
             it.action == Action::Create
                 || !it.node.zip(after_lost.as_ref()).is_some_and(|(node, all)| all[node])
         });
-        let managed = checked.map(|change| change.address.clone()).filter(|it| it.is_managed());
+        let managed =
+            checked_changes.map(|change| change.address.clone()).filter(|it| it.is_managed());
         let direct = trial.direct(replan, managed.collect());
         Violation::of_changes(
             self.name(),

@@ -44,44 +44,53 @@ impl<'a, 'w> Drift<'a, 'w> {
     /// The arguments that force the replacement, each with the trace from before the step. An argument
     /// that contained the id of a destroyed instance is skipped. If the instance would have changed
     /// even without the edit, there are none.
-    fn forcing<'c>(&self, change: &'c Change) -> impl Iterator<Item = (&'c Text, &Trace)> {
+    fn forcing_arguments<'c>(
+        &self,
+        change: &'c Change,
+    ) -> impl Iterator<Item = (&'c Text, &Trace)> {
         let causes = change.causes.iter().filter(|_| change.reason == Reason::Configuration);
-        let forcing = causes.filter(|it| it.effect.replaces()).map(|it| &it.argument);
-        forcing.filter(move |it| !self.held_lost_id(change, it)).filter_map(move |argument| {
-            let before = self.trial.before.steady_trace(self.trial.semantics)?;
-            before.plan.change(&change.address).is_none().then_some((argument, before))
-        })
+        let forcing_arguments = causes.filter(|it| it.effect.replaces()).map(|it| &it.argument);
+        forcing_arguments.filter(move |it| !self.held_lost_id(change, it)).filter_map(
+            move |argument| {
+                let before = self.trial.before.steady_trace(self.trial.semantics)?;
+                before.plan.change(&change.address).is_none().then_some((argument, before))
+            },
+        )
     }
 
     /// Whether `change` is drift. `after` returns the trace after the edit, and is called only if needed.
     pub fn affects<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
         !self.difference.has_other_changes
-            && self.forcing(change).any(|(argument, before)| {
+            && self.forcing_arguments(change).any(|(argument, before)| {
                 let old = before.sources(&change.address, argument);
                 let values =
                     before.argument(&change.address, argument).zip(change.arguments.get(argument));
                 values.is_some_and(|(old, new)| differs_by_position(old, new))
-                    && !old
-                        .iter()
-                        .any(|source| self.excuses(source, &change.address, argument, before))
+                    && !old.iter().any(|source| {
+                        self.is_changed_by_edit(source, &change.address, argument, before)
+                    })
                     && after().is_some_and(|after| {
                         let new = after.sources(&change.address, argument);
                         !self.has_grown(&old, &new)
-                            && !is_recounted(&old, &new)
+                            && !is_range_resized(&old, &new)
                             && !self.is_only_reordered(&old, &new)
                     })
             })
     }
 
     /// Whether an instance with data or compute is replaced because it uses a whole collection that grew.
-    pub fn outgrows<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
+    pub fn is_replaced_by_growth<'t>(
+        &self,
+        change: &Change,
+        after: impl Fn() -> Option<&'t Trace>,
+    ) -> bool {
         let resource = change.node.and_then(|it| self.trial.config()[it].resource());
         let holds = resource.and_then(|it| it.facts.as_ref()?.holds);
         matches!(holds, Some(Holding::Data | Holding::Compute))
             && self.difference.removed.is_empty()
             && !self.difference.has_other_changes
             && !change.is_assumed()
-            && self.forcing(change).any(|(argument, before)| {
+            && self.forcing_arguments(change).any(|(argument, before)| {
                 let old = before.sources(&change.address, argument);
                 after()
                     .is_some_and(|it| self.has_grown(&old, &it.sources(&change.address, argument)))
@@ -90,7 +99,7 @@ impl<'a, 'w> Drift<'a, 'w> {
 
     /// Whether the edit itself changes or removes `source`, from which the argument's old value came.
     /// The replacement is then expected, and is not drift.
-    fn excuses(
+    fn is_changed_by_edit(
         &self,
         source: &Provenance,
         address: &Address,
@@ -147,7 +156,7 @@ impl<'a, 'w> Drift<'a, 'w> {
 
 /// Whether the argument is made from more or fewer numbers of a `range` than before. Such an
 /// argument uses the whole range, so its change is not drift.
-fn is_recounted(old: &[&Provenance], new: &[&Provenance]) -> bool {
+fn is_range_resized(old: &[&Provenance], new: &[&Provenance]) -> bool {
     let [old, new] = [old, new].map(|sources| {
         BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Provenance::Counted(_))))
     });

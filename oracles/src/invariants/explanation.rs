@@ -164,8 +164,8 @@ fn differing_member<'a>(term: &'a Term, old: &Value, new: &Value) -> Option<(&'a
 /// The first child in which two collections of the same shape differ: its path segment, such as
 /// `.key`, and its old and new values.
 fn differing_part(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
-    let is_open = old.is_parallel_to(new) && ![old, new].into_iter().any(Value::hides_keys);
-    let at = old.children().iter().zip(new.children()).position(|(a, b)| is_open && a != b)?;
+    let can_descend = old.is_parallel_to(new) && ![old, new].into_iter().any(Value::hides_keys);
+    let at = old.children().iter().zip(new.children()).position(|(a, b)| can_descend && a != b)?;
     Some((part_name(old, at), old.children()[at].clone(), new.children()[at].clone()))
 }
 

@@ -57,13 +57,13 @@ use crate::wording::counted;
 pub struct NoStaleReference;
 
 /// The instance `holder` has an `argument` that keeps an old value from the instance `referent`.
-struct Stale<'a> {
+struct StaleReference<'a> {
     holder: &'a Address,
     argument: &'a Text,
     referent: &'a Address,
 }
 
-fn stale<'a>(trial: &'a Trial) -> Vec<Stale<'a>> {
+fn stale_references<'a>(trial: &'a Trial) -> Vec<StaleReference<'a>> {
     let (Ok(plan), Some(applied), Some(Ok(replan))) =
         (&trial.plan, trial.applied(), trial.replan())
     else {
@@ -88,7 +88,11 @@ fn stale<'a>(trial: &'a Trial) -> Vec<Stale<'a>> {
                         .is_some_and(|it| {
                             it.comes_back.contains_key(name.as_deref().unwrap_or("id"))
                         });
-                (differs && !is_renamed).then_some(Stale { holder, argument, referent: instance })
+                (differs && !is_renamed).then_some(StaleReference {
+                    holder,
+                    argument,
+                    referent: instance,
+                })
             }
             _ => None,
         })
@@ -112,15 +116,16 @@ impl Oracle for NoStaleReference {
             matches!(name, "name" | "display_name" | "description" | "labels")
                 || name.ends_with("tags")
         };
-        stale(trial)
+        stale_references(trial)
             .iter()
             .any(|it| violation.victims.contains(it.holder) && !is_label(it.argument))
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
-        let victim =
-            |it: Stale<'_>| Some((trial.config().node_of(&it.holder.resource)?, it.holder.clone()));
-        let victims: Vec<_> = stale(trial).into_iter().filter_map(victim).collect();
+        let victim = |it: StaleReference<'_>| {
+            Some((trial.config().node_of(&it.holder.resource)?, it.holder.clone()))
+        };
+        let victims: Vec<_> = stale_references(trial).into_iter().filter_map(victim).collect();
         Violation::group(
             self.name(),
             victims.iter().map(|(node, holder)| (*node, holder, Harm::Loss)),
@@ -133,7 +138,7 @@ impl Oracle for NoStaleReference {
             "leaves {} with a value that is gone",
             counted(violation.victims.len(), "instance")
         );
-        let all = stale(trial);
+        let all = stale_references(trial);
         let (Some(first), Some(resource)) =
             (all.iter().find(|it| violation.victims.contains(it.holder)), node.resource())
         else {
@@ -145,9 +150,9 @@ impl Oracle for NoStaleReference {
         let covers = |it: &&Ignored| {
             it.path.first().is_none_or(|name| name.key.as_text() == Some(first.argument))
         };
-        let asked = resource.lifecycle.ignored.iter().find(covers);
+        let ignore_entry = resource.lifecycle.ignored.iter().find(covers);
         let mut explanation = Explanation::new(effect, reference);
-        match asked {
+        match ignore_entry {
             Some(ignored) => explanation.label(Label::new(ignored.span, "its change is ignored")),
             None => explanation
                 .details
@@ -157,7 +162,7 @@ impl Oracle for NoStaleReference {
         // suggests that, since the replacement might destroy data.
         let is_updated = resource.has_schema
             && resource.schema.field(first.argument).is_some_and(|it| !it.on_change.replaces());
-        let help = match is_updated && asked.is_some() {
+        let help = match is_updated && ignore_entry.is_some() {
             true => format!("stop ignoring `{}`, which is updated in place", first.argument),
             false => format!(
                 "keep `{}` from being replaced with `prevent_destroy`, or refer to a value that outlives it",
@@ -166,13 +171,13 @@ impl Oracle for NoStaleReference {
         };
         let is_assumed =
             trial.plan.iter().flat_map(|it| it.change(first.referent)).any(|it| it.is_assumed());
-        let doubt = match asked {
+        let mitigation = match ignore_entry {
             Some(_) => Some(Mitigation::AskedFor("`ignore_changes`")),
             None => is_assumed
                 .then(|| Mitigation::Assumed(format!("this replaces `{}`", first.referent))),
         };
         let referent = trial.config().node_of(&first.referent.resource).unwrap_or(violation.node);
         let cause = RootCause::Code(trial.config()[referent].span);
-        Explanation { mitigation: doubt, cause, ..explanation.with_help(help) }
+        Explanation { mitigation, cause, ..explanation.with_help(help) }
     }
 }

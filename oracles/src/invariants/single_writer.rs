@@ -51,7 +51,7 @@ use crate::wording::{address_list, counted};
 /// The `single-writer` oracle.
 pub struct SingleWriter;
 
-fn contested(trial: &Trial) -> Vec<SlotConflict> {
+fn slot_conflicts(trial: &Trial) -> Vec<SlotConflict> {
     trial
         .applied()
         .map(|applied| trial.planner().slot_conflicts(&applied.state))
@@ -72,16 +72,16 @@ impl Oracle for SingleWriter {
         let planner = trial.planner();
         let plan = planner.plan(&State::default(), PlanRequest::default()).ok()?;
         let all = planner.slot_conflicts(&planner.apply(&plan, Interleaving::Lucky).state);
-        let contest = all.iter().find(|it| {
+        let conflict = all.iter().find(|it| {
             !it.is_owned && it.writers.iter().any(|writer| violation.victims.contains(writer))
         })?;
-        let survivor = contest.last_writer(&planner, &plan, Interleaving::Seeded(seed))?;
+        let survivor = conflict.last_writer(&planner, &plan, Interleaving::Seeded(seed))?;
         Some(format!("in the order of seed {seed}, only the value of {survivor} is kept"))
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
-        let all = contested(trial);
-        let writers = all.iter().flat_map(|contest| &contest.writers);
+        let all = slot_conflicts(trial);
+        let writers = all.iter().flat_map(|conflict| &conflict.writers);
         Violation::group(
             self.name(),
             writers.filter_map(|it| Some((trial.config().node_of(&it.resource)?, it, Harm::Loss))),
@@ -90,13 +90,13 @@ impl Oracle for SingleWriter {
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
         let (config, node) = (trial.config(), &trial.config()[violation.node]);
-        let contest = contested(trial)
+        let conflict = slot_conflicts(trial)
             .into_iter()
             .find(|it| it.writers.iter().any(|writer| violation.victims.contains(writer)));
-        let writers = contest.as_ref().map_or(&violation.victims, |contest| &contest.writers);
+        let writers = conflict.as_ref().map_or(&violation.victims, |conflict| &conflict.writers);
         let effect = format!("has {} overwrite each other", counted(writers.len(), "instance"));
         let names =
-            contest.iter().filter_map(|it| it.slot.as_map()).flat_map(|slot| slot.keys().iter());
+            conflict.iter().filter_map(|it| it.slot.as_map()).flat_map(|slot| slot.keys().iter());
         let argument = names.filter_map(|name| node.resource()?.argument(name)).next();
         let label = Label::new(
             argument.map_or(node.span, |it| it.span),
@@ -105,7 +105,7 @@ impl Oracle for SingleWriter {
         let mut explanation = Explanation::new(effect, label).with_help(
             "write all the values from one instance, or use a resource type that adds to the slot; drop the other writers with a `removed` block that keeps them, since deleting one empties the slot",
         );
-        if let Some(SlotConflict { slot, writers, is_owned }) = &contest {
+        if let Some(SlotConflict { slot, writers, is_owned }) = &conflict {
             if let (true, [owner, others @ ..]) = (is_owned, &writers[..]) {
                 explanation.effect =
                     format!("has {owner} undo {} in every other apply", address_list(others));

@@ -204,7 +204,7 @@ fn is_list_of_ids(trial: &Trial, change: &Change) -> bool {
 }
 
 /// An argument that forces replacement, and that uses `count.index` other than to pick an element.
-fn numbered_argument(resource: &Resource) -> Option<&Text> {
+fn argument_using_index(resource: &Resource) -> Option<&Text> {
     fn uses_position(term: &Term) -> bool {
         let picks = matches!(term.kind, TermKind::Index(_))
             || term.call().is_some_and(|it| it.0 == "element");
@@ -219,7 +219,7 @@ fn numbered_argument(resource: &Resource) -> Option<&Text> {
 }
 
 /// The instances that are replaced for a change to an inline block which could be a separate resource.
-fn rebuilt_for_a_part<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> {
+fn replaced_for_inline_block<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> {
     trial.plan.iter().flat_map(|it| &it.changes).filter(|change| {
         let facts = change.node.and_then(|it| trial.config()[it].resource()?.facts.as_ref());
         let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
@@ -258,7 +258,7 @@ fn by_resource(plan: &Plan) -> impl Iterator<Item = &[Change]> {
 
 /// Whether the plan updates or replaces an instance, or both creates and deletes instances of one
 /// resource. For most edits it does not, and then hindsight need not be run.
-fn disturbs(plan: &Plan) -> bool {
+fn alters_or_rekeys(plan: &Plan) -> bool {
     let has = |changes: &[Change], action| changes.iter().any(|it| it.action == action);
     by_resource(plan).any(|instances| {
         instances.iter().any(|it| it.action.alters())
@@ -284,9 +284,9 @@ impl Oracle for StableIdentity {
     }
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
-        let mut all = self.of_elements(trial);
-        let rebuilt =
-            rebuilt_for_a_part(trial).filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
+        let mut all = self.element_violations(trial);
+        let rebuilt = replaced_for_inline_block(trial)
+            .filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
         let more = Vec::from_iter(rebuilt.filter(|it| all.iter().all(|found| found.node != it.0)));
         all.extend(Violation::group(self.name(), more));
         all
@@ -344,7 +344,7 @@ impl Oracle for StableIdentity {
                 explanation.with_help(match changes.first().is_some_and(|it| is_list_of_ids(trial, it)) {
                     true => KEY_BY_MAP.into(),
                     false => {
-                        let numbered = config[violation.node].resource().and_then(numbered_argument);
+                        let numbered = config[violation.node].resource().and_then(argument_using_index);
                         let more = numbered.map(|it| format!(", give each the `{it}` that it has now in a map"));
                         format!("key the instances by name with `for_each`{}, and add a `moved` block for each in every root, or they are all destroyed", more.unwrap_or_default())
                     }
@@ -367,11 +367,11 @@ impl Oracle for StableIdentity {
 
 impl StableIdentity {
     /// The shifts, drifts and rebuilds that come of adding, removing or moving elements.
-    fn of_elements(&self, trial: &Trial) -> Vec<Violation> {
+    fn element_violations(&self, trial: &Trial) -> Vec<Violation> {
         let difference = trial
             .plan
             .as_ref()
-            .map_or(true, disturbs)
+            .map_or(true, alters_or_rekeys)
             .then(|| InputDifference::of(trial))
             .flatten();
         let Some((difference, Ok(hindsight))) = difference.map(|it| (it, trial.hindsight())) else {
@@ -388,16 +388,17 @@ impl StableIdentity {
         let drift = Drift::new(trial, &hindsight.done, difference);
         let mut violations = Vec::new();
         for changes in by_resource(&hindsight.done) {
-            let mut found = self.of_shifts(&whole_shifts(changes, trial.is_revision()));
+            let mut found = self.shift_violations(&whole_shifts(changes, trial.is_revision()));
             if found.is_empty() {
                 let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
                 found = Violation::of_changes(self.name(), drifting);
             }
             if found.is_empty() && has_elements {
-                found = self.of_shifts(&partial_shifts(changes, trial.is_revision()));
+                found = self.shift_violations(&partial_shifts(changes, trial.is_revision()));
             }
             if found.is_empty() {
-                let outgrown = changes.iter().filter(|it| drift.outgrows(it, || after.as_ref()));
+                let outgrown =
+                    changes.iter().filter(|it| drift.is_replaced_by_growth(it, || after.as_ref()));
                 let victims =
                     outgrown.filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
                 found = Violation::group(self.name(), victims);
@@ -411,17 +412,17 @@ impl StableIdentity {
 
     /// The violations for `shifts`. The victims are the instances that are updated or replaced. If none
     /// is replaced, the deleted ones are victims too, since the wrong instance was deleted.
-    fn of_shifts(&self, shifts: &[Shift]) -> Vec<Violation> {
+    fn shift_violations(&self, shifts: &[Shift]) -> Vec<Violation> {
         let involved = shifts
             .iter()
             .flat_map(|shift| [shift.from, shift.to])
             .filter(|it| it.action != Action::Create);
         let has_replacement = involved.clone().any(|change| change.action == Action::Replace);
         // A deletion is a certain loss, even if we only assume that the others are replaced.
-        let is_sure = involved.clone().any(|change| change.action == Action::Delete);
+        let has_deletion = involved.clone().any(|change| change.action == Action::Delete);
         let harm = |change| {
             Some(Harm::of(change))
-                .filter(|it| !is_sure || *it != Harm::AssumedLoss)
+                .filter(|it| !has_deletion || *it != Harm::AssumedLoss)
                 .unwrap_or(Harm::Loss)
         };
         let victims = involved.filter(|change| change.action.alters() || !has_replacement);

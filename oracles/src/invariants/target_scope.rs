@@ -84,13 +84,14 @@ fn scramble(value: &Value) -> Value {
 
 /// Every pair `(used, user)` in which the instance `user` really depends on the instance `used`.
 /// `None` if the run fails or has too many instances.
-fn uses(trial: &Trial, plan: &Plan) -> Option<Vec<(Address, Address)>> {
+fn real_dependencies(trial: &Trial, plan: &Plan) -> Option<Vec<(Address, Address)>> {
     let run = |scrambled| {
         let mut experiment = Experiment { scrambled, ..Experiment::default() };
-        let eager = HindsightOptions { scope: plan.scope.as_ref(), ..HindsightOptions::default() };
+        let options =
+            HindsightOptions { scope: plan.scope.as_ref(), ..HindsightOptions::default() };
         trial
             .planner()
-            .run_hindsight_observed(&plan.prior, eager, &mut experiment)
+            .run_hindsight_observed(&plan.prior, options, &mut experiment)
             .ok()
             .map(|_| experiment.arguments)
     };
@@ -144,7 +145,8 @@ impl Oracle for TargetScope {
             .iter()
             .filter(|it| it.address.is_managed() && !is_named(&it.address))
             .collect();
-        let Some(pairs) = (!others.is_empty()).then(|| uses(trial, plan)).flatten() else {
+        let Some(pairs) = (!others.is_empty()).then(|| real_dependencies(trial, plan)).flatten()
+        else {
             return Vec::new();
         };
         // Targeting an instance includes its dependencies. Destroying one includes its dependents.
@@ -152,11 +154,10 @@ impl Oracle for TargetScope {
             .iter()
             .map(|(used, user)| if plan.is_destroy { (used, user) } else { (user, used) });
         let mut needed: BTreeSet<&Address> = BTreeSet::new();
-        while let Some((_, taken)) = links
-            .clone()
-            .find(|(by, taken)| (is_named(by) || needed.contains(by)) && !needed.contains(taken))
-        {
-            needed.insert(taken);
+        while let Some((_, included)) = links.clone().find(|(by, included)| {
+            (is_named(by) || needed.contains(by)) && !needed.contains(included)
+        }) {
+            needed.insert(included);
         }
         Violation::of_changes(
             self.name(),

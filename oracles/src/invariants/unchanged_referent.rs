@@ -128,7 +128,8 @@ impl Oracle for UnchangedReferent {
                 "refer to a configured argument, or to one instance before any function is applied";
             Diagnosis::new(Label::new(culprit.span, format!("this {forces}")), help)
         });
-        let Diagnosis { fault, help, remedy, doubt, is_only_origin, cause, awaited } = diagnosis;
+        let Diagnosis { fault, help, remedy, mitigation, is_only_origin, cause, awaited } =
+            diagnosis;
         let effect = effect
             + &awaited.map(|it| format!(", as any change to `{it}` does")).unwrap_or_default();
         let first = if is_only_origin { consequence.clone() } else { fault.clone() };
@@ -144,7 +145,7 @@ impl Oracle for UnchangedReferent {
             needless.contains(&it.address) && !direct.contains(&it.address)
         });
         Explanation {
-            mitigation: doubt,
+            mitigation,
             remedies: remedy.into_iter().collect(),
             ..explanation.with_help(help)
         }
@@ -156,7 +157,7 @@ struct Diagnosis {
     fault: Label,
     help: String,
     remedy: Option<Remedy>,
-    doubt: Option<Mitigation>,
+    mitigation: Option<Mitigation>,
     /// Whether `fault` only shows where the unknown comes from, and is not code that could be fixed.
     is_only_origin: bool,
     /// The root cause, shared by all findings that one change to the code would fix.
@@ -173,7 +174,7 @@ impl Diagnosis {
             fault,
             help: help.into(),
             remedy: None,
-            doubt: None,
+            mitigation: None,
             is_only_origin: false,
             awaited: None,
         }
@@ -199,15 +200,15 @@ fn diagnose(
     let spread = sources
         .iter()
         .find_map(|source| if let Provenance::Spread(span) = source { Some(*span) } else { None });
-    let waiting = origins.clone().find_map(|(change, _)| match change.reason {
+    let deferred_read = origins.clone().find_map(|(change, _)| match change.reason {
         Reason::Waits(span) => diagnose_deferred_read(config, plan, change, span),
         _ => None,
     });
-    let spreading = spread.map(|span| diagnose_spread(config, span, argument));
+    let spread_unknown = spread.map(|span| diagnose_spread(config, span, argument));
     let recomputed = |(change, name): (&Change, Option<&Text>)| {
         diagnose_recomputed(config, change, name?, is_updated)
     };
-    waiting.or(spreading).or_else(|| origins.clone().find_map(recomputed))
+    deferred_read.or(spread_unknown).or_else(|| origins.clone().find_map(recomputed))
 }
 
 /// The expression at `span` makes a whole value unknown, though `argument` needs only one part of it.
@@ -297,7 +298,7 @@ fn diagnose_deferred_read(
         }
     };
     Some(Diagnosis {
-        doubt: (!is_stable).then_some(Mitigation::Assumed(assumed)),
+        mitigation: (!is_stable).then_some(Mitigation::Assumed(assumed)),
         remedy,
         cause: config[awaited].span,
         awaited: is_only_updated.then(|| config.describe(awaited)),
@@ -316,7 +317,7 @@ fn diagnose_recomputed(
     let resource = node.resource()?;
     let inherited_from = resource.facts.as_ref().and_then(|facts| facts.survives.get(name));
     let is_unset = |argument: &Text| origin.arguments.get(argument).is_none_or(|it| it.is_null());
-    let doubt =
+    let mitigation =
         inherited_from.filter(|arguments| arguments.iter().all(is_unset)).map(|arguments| {
             Mitigation::Assumed(format!(
                 "`{name}` comes out the same, though `{}` is not set",
@@ -338,5 +339,9 @@ fn diagnose_recomputed(
             "build the value from configured arguments, which a plan knows, in place of reading `{name}`"
         ),
     };
-    Some(Diagnosis { doubt, is_only_origin: resource.is_managed(), ..Diagnosis::new(label, help) })
+    Some(Diagnosis {
+        mitigation,
+        is_only_origin: resource.is_managed(),
+        ..Diagnosis::new(label, help)
+    })
 }

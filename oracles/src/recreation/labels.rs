@@ -197,15 +197,15 @@ impl KeyLabel {
     }
 }
 
-/// Compares the labels of two instances. `renamed` has the pairs of old and new keys that other
+/// Compares the labels of two instances. `renamed_keys` has the pairs of old and new keys that other
 /// instances have shown to be mere renames.
 pub(super) fn agreement(
     old: &[KeyLabel],
     new: &[KeyLabel],
-    renamed: &BTreeSet<(Text, Text)>,
+    renamed_keys: &BTreeSet<(Text, Text)>,
 ) -> LabelMatch {
     let of = |old: &KeyLabel, new: &KeyLabel| match old.name.clone().zip(new.name.clone()) {
-        Some(names) if renamed.contains(&names) => LabelMatch::Same,
+        Some(names) if renamed_keys.contains(&names) => LabelMatch::Same,
         _ => old.agreement(new),
     };
     if old.len() == new.len() && !old.is_empty() {

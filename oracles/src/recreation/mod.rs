@@ -51,19 +51,19 @@ impl RecreationSearch<'_> {
     }
 
     pub fn find(&self, hindsight: &Plan) -> Recreations {
-        let eager =
+        let options =
             HindsightOptions { scope: hindsight.scope.as_ref(), ..HindsightOptions::default() };
         let old = Observations::of(&self.old_planner, self.old_state, HindsightOptions::default());
-        let new = Observations::of(&self.planner, &hindsight.prior, eager);
+        let new = Observations::of(&self.planner, &hindsight.prior, options);
         let profiles =
             Profiles::of(&candidates(self.is_revision, hindsight), &hindsight.prior, [&old, &new]);
-        let mut refuted = BTreeSet::new();
+        let mut rejected_pairs = BTreeSet::new();
         for _ in 0..MAX_ROUNDS {
-            let pairing = Pairing::of(&profiles, &refuted);
+            let pairing = Pairing::of(&profiles, &rejected_pairs);
             let moves: BTreeMap<_, _> =
                 pairing.pairs().map(|(old, new, _)| (old.clone(), new.clone())).collect();
             let moved = (!moves.is_empty())
-                .then(|| self.planner.run_hindsight(&hindsight.prior.renamed(&moves), eager));
+                .then(|| self.planner.run_hindsight(&hindsight.prior.renamed(&moves), options));
             let Ok((done, _)) = moved.unwrap_or_else(|| Ok(Default::default())) else { break };
             // A pair whose only evidence is likeness must need no change at all after the move.
             let fails = |new: &Address, evidence| match done.action(new) {
@@ -77,7 +77,7 @@ impl RecreationSearch<'_> {
                     moves.into_iter().partition(|it| done.action(&it.1) == Some(Action::Replace));
                 return Recreations { same, altered, tied: pairing.ties() };
             }
-            refuted.extend(failed);
+            rejected_pairs.extend(failed);
         }
         Recreations::default()
     }

@@ -43,7 +43,7 @@ enum OriginKind {
 
 impl<'a> Observations<'a> {
     /// A run that fails is observed as far as it got.
-    pub fn of(planner: &Planner<'a>, state: &State, eager: HindsightOptions) -> Observations<'a> {
+    pub fn of(planner: &Planner<'a>, state: &State, options: HindsightOptions) -> Observations<'a> {
         let (arguments, outputs, collections, variables, side_inputs, origins, node, module_keys) =
             Default::default();
         let (config, last) = (planner.config, Value::NULL);
@@ -59,7 +59,7 @@ impl<'a> Observations<'a> {
             module_keys,
             last,
         };
-        _ = planner.run_hindsight_observed(state, eager, &mut observations);
+        _ = planner.run_hindsight_observed(state, options, &mut observations);
         observations
     }
 

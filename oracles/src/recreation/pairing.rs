@@ -39,32 +39,45 @@ struct Partner {
 /// lists the deleted instances and side 1 the created ones.
 pub(super) struct Pairing<'a> {
     profiles: &'a Profiles<'a>,
-    refuted: &'a BTreeSet<(Address, Address)>,
+    rejected_pairs: &'a BTreeSet<(Address, Address)>,
     /// Keyed by the deleted instance.
     pairs: BTreeMap<usize, Partner>,
     /// The created instances that are paired.
-    taken: BTreeSet<usize>,
+    paired_created: BTreeSet<usize>,
     /// Old and new keys that are mere renames, as shown by objects with the same name in the cloud.
-    renamed: BTreeSet<(Text, Text)>,
+    renamed_keys: BTreeSet<(Text, Text)>,
     /// For each instance on each side, its possible partners according to the references to it.
-    votes: [BTreeMap<usize, BTreeSet<usize>>; 2],
+    possible_partners: [BTreeMap<usize, BTreeSet<usize>>; 2],
     /// For each side, the instances that anything refers to.
-    used: [BTreeSet<usize>; 2],
+    referenced_instances: [BTreeSet<usize>; 2],
     /// The resources that have a deleted instance whose partner is made for the same element.
     kept_elements: BTreeSet<&'a ResourceName>,
 }
 
 impl<'a> Pairing<'a> {
-    pub fn of(profiles: &'a Profiles, refuted: &'a BTreeSet<(Address, Address)>) -> Pairing<'a> {
-        let (pairs, taken, renamed, votes, kept_elements) = Default::default();
-        let used = profiles.uses.each_ref().map(|it| it.values().flatten().copied().collect());
-        let mut pairing =
-            Pairing { profiles, refuted, pairs, taken, renamed, votes, used, kept_elements };
+    pub fn of(
+        profiles: &'a Profiles,
+        rejected_pairs: &'a BTreeSet<(Address, Address)>,
+    ) -> Pairing<'a> {
+        let (pairs, paired_created, renamed_keys, possible_partners, kept_elements) =
+            Default::default();
+        let referenced_instances =
+            profiles.uses.each_ref().map(|it| it.values().flatten().copied().collect());
+        let mut pairing = Pairing {
+            profiles,
+            rejected_pairs,
+            pairs,
+            paired_created,
+            renamed_keys,
+            possible_partners,
+            referenced_instances,
+            kept_elements,
+        };
         pairing.by_name();
         // A paired instance may refer to unpaired ones, so each new pair may lead to more.
-        pairing.count_votes();
+        pairing.update_possible_partners();
         while pairing.by_element() || pairing.by_use() || pairing.by_likeness() {
-            pairing.count_votes();
+            pairing.update_possible_partners();
         }
         pairing.keep_modules_whole();
         pairing
@@ -85,18 +98,22 @@ impl<'a> Pairing<'a> {
     }
 
     fn agreement(&self, old: &InstanceProfile, new: &InstanceProfile) -> LabelMatch {
-        labels::agreement(&old.labels, &new.labels, &self.renamed)
+        labels::agreement(&old.labels, &new.labels, &self.renamed_keys)
     }
 
     /// The possible pairs of unpaired instances that have the same type and a token in common.
-    fn sharing<I: IntoIterator<Item = Digest>>(
+    fn pairs_sharing_token<I: IntoIterator<Item = Digest>>(
         &self,
         tokens: impl Fn(&'a InstanceProfile<'a>) -> I,
     ) -> BTreeSet<(usize, usize)> {
         let mut groups: BTreeMap<Digest, [Vec<usize>; 2]> = BTreeMap::new();
         for (side, all) in self.profiles.sides.iter().enumerate() {
             let is_unpaired = |at: &usize| {
-                if side == 0 { !self.pairs.contains_key(at) } else { !self.taken.contains(at) }
+                if side == 0 {
+                    !self.pairs.contains_key(at)
+                } else {
+                    !self.paired_created.contains(at)
+                }
             };
             for at in (0..all.len()).filter(is_unpaired) {
                 let kind = &all[at].address.resource.block.kind;
@@ -119,10 +136,10 @@ impl<'a> Pairing<'a> {
             && old.name.as_ref().zip(new.name.as_ref()).is_none_or(|(one, other)| {
                 one == other || old.address.resource == new.address.resource
             })
-            && self.votes[0].get(&old_at).is_none_or(|it| it.contains(&new_at))
-            && self.votes[1].get(&new_at).is_none_or(|it| it.contains(&old_at))
-            && (self.refuted.is_empty()
-                || !self.refuted.contains(&(old.address.clone(), new.address.clone())))
+            && self.possible_partners[0].get(&old_at).is_none_or(|it| it.contains(&new_at))
+            && self.possible_partners[1].get(&new_at).is_none_or(|it| it.contains(&old_at))
+            && (self.rejected_pairs.is_empty()
+                || !self.rejected_pairs.contains(&(old.address.clone(), new.address.clone())))
     }
 
     /// Accepts each proposed pair that passes `test` and shares no instance with another that passes.
@@ -134,7 +151,7 @@ impl<'a> Pairing<'a> {
         test: impl Fn(&Self, usize, usize) -> bool,
     ) -> bool {
         let is_unpaired = |(old, new): &&(usize, usize)| {
-            !self.pairs.contains_key(old) && !self.taken.contains(new)
+            !self.pairs.contains_key(old) && !self.paired_created.contains(new)
         };
         let passing: Vec<_> = proposed
             .iter()
@@ -151,13 +168,13 @@ impl<'a> Pairing<'a> {
             passing.into_iter().filter(|(old, new)| counts[0][old] == 1 && counts[1][new] == 1)
         {
             self.pairs.insert(old, Partner { new, evidence });
-            self.taken.insert(new);
+            self.paired_created.insert(new);
             let (old, new) = (self.deleted(old), self.created(new));
             let key = |it: &InstanceProfile| it.labels.last()?.name.clone();
             match self.agreement(old, new) {
                 LabelMatch::Same => _ = self.kept_elements.insert(&old.address.resource),
                 _ => self
-                    .renamed
+                    .renamed_keys
                     .extend(key(old).zip(key(new)).filter(|_| evidence == PairEvidence::Name)),
             }
         }
@@ -165,8 +182,10 @@ impl<'a> Pairing<'a> {
     }
 
     fn by_name(&mut self) {
-        self.take(&self.sharing(|it| it.unique_key), PairEvidence::Name, |_, _, _| true);
-        let named = self.sharing(|it| {
+        self.take(&self.pairs_sharing_token(|it| it.unique_key), PairEvidence::Name, |_, _, _| {
+            true
+        });
+        let named = self.pairs_sharing_token(|it| {
             it.name.as_ref().filter(|_| !it.shares_name).map(|it| Digest::default().and(it))
         });
         // A name such as `default` may pass from a removed member to an unrelated new one.
@@ -178,10 +197,10 @@ impl<'a> Pairing<'a> {
         });
     }
 
-    /// Recomputes `votes` from references. For example, if an output referred to a deleted instance and
+    /// Recomputes `possible_partners` from references. For example, if an output referred to a deleted instance and
     /// refers to a created one after the step, at the same path, then those two may be partners.
-    fn count_votes(&mut self) {
-        let mut votes: [BTreeMap<usize, BTreeSet<usize>>; 2] = Default::default();
+    fn update_possible_partners(&mut self) {
+        let mut possible_partners: [BTreeMap<usize, BTreeSet<usize>>; 2] = Default::default();
         for ((user, path), olds) in &self.profiles.uses[0] {
             let user = match user {
                 User::Candidate(at) => self.pairs.get(at).map(|it| User::Candidate(it.new)),
@@ -190,11 +209,11 @@ impl<'a> Pairing<'a> {
             let Some(news) = user.and_then(|it| self.profiles.uses[1].get(&(it, *path))) else {
                 continue;
             };
-            for (side, voters, others) in [(0, olds, news), (1, news, olds)]
+            for (side, instances, others) in [(0, olds, news), (1, news, olds)]
                 .into_iter()
                 .filter(|_| olds.len() * news.len() <= MAX_COMPARED_PAIRS)
             {
-                for at in voters {
+                for at in instances {
                     let kind = |side: usize, at: usize| {
                         &self.profiles.sides[side][at].address.resource.block.kind
                     };
@@ -202,7 +221,7 @@ impl<'a> Pairing<'a> {
                         others.iter().copied().filter(|it| kind(1 - side, *it) == kind(side, *at)),
                     );
                     if !others.is_empty() {
-                        votes[side]
+                        possible_partners[side]
                             .entry(*at)
                             .and_modify(|it| it.retain(|it| others.contains(it)))
                             .or_insert(others);
@@ -210,17 +229,17 @@ impl<'a> Pairing<'a> {
                 }
             }
         }
-        self.votes = votes;
+        self.possible_partners = possible_partners;
     }
 
     fn by_element(&mut self) -> bool {
         let text = |it: &Text| Digest::default().and(it);
-        let proposed = self.sharing(|it| {
-            let renamed = self.renamed.iter().filter(|renaming| {
+        let proposed = self.pairs_sharing_token(|it| {
+            let renamed_keys = self.renamed_keys.iter().filter(|renaming| {
                 it.labels.iter().any(|it| it.name.as_ref() == Some(&renaming.0))
             });
             let names = block_names(it)
-                .chain(renamed.map(|it| &it.1))
+                .chain(renamed_keys.map(|it| &it.1))
                 .filter(|name| it.labels.is_empty() || **name != it.address.resource.block.name);
             Vec::from_iter(it.labels.iter().flat_map(KeyLabel::tokens).chain(names.map(text)))
         });
@@ -259,11 +278,11 @@ impl<'a> Pairing<'a> {
     }
 
     fn by_use(&mut self) -> bool {
-        let voted = self.votes[0]
+        let only_partners = self.possible_partners[0]
             .iter()
             .filter(|it| it.1.len() == 1)
             .flat_map(|(old, all)| all.iter().map(|it| (*old, *it)));
-        let proposed = voted.filter(|(old, new)| self.may_be_same(*old, *new)).collect();
+        let proposed = only_partners.filter(|(old, new)| self.may_be_same(*old, *new)).collect();
         self.take(&proposed, PairEvidence::Use, |pairing, old, new| {
             let (old, new) = (pairing.deleted(old), pairing.created(new));
             (old.shape == new.shape || old.address.resource == new.address.resource)
@@ -272,7 +291,7 @@ impl<'a> Pairing<'a> {
     }
 
     fn by_likeness(&mut self) -> bool {
-        let proposed = self.sharing(|it| Some(it.shape));
+        let proposed = self.pairs_sharing_token(|it| Some(it.shape));
         self.take(&proposed, PairEvidence::Likeness, |pairing, old_at, new_at| {
             let (old, new) = (pairing.deleted(old_at), pairing.created(new_at));
             let holds_element =
@@ -300,8 +319,9 @@ impl<'a> Pairing<'a> {
 
     /// False if both instances have users but share none, and are not made for the same element.
     fn has_same_users(&self, old: usize, new: usize) -> bool {
-        self.votes[0].contains_key(&old)
-            || !(self.used[0].contains(&old) && self.used[1].contains(&new))
+        self.possible_partners[0].contains_key(&old)
+            || !(self.referenced_instances[0].contains(&old)
+                && self.referenced_instances[1].contains(&new))
             || self.agreement(self.deleted(old), self.created(new)) == LabelMatch::Same
     }
 
@@ -319,7 +339,7 @@ impl<'a> Pairing<'a> {
             .filter(|it| !self.pairs.contains_key(it))
             .map(|it| (0, self.deleted(it)));
         let news = (0..self.profiles.sides[1].len())
-            .filter(|it| !self.taken.contains(it))
+            .filter(|it| !self.paired_created.contains(it))
             .map(|it| (1, self.created(it)));
         olds.chain(news).for_each(|(side, it)| {
             _ = unpaired[side].entry(instance(it)).or_default().insert(block(it))
@@ -334,7 +354,7 @@ impl<'a> Pairing<'a> {
         self.pairs.retain(|old, Partner { new, .. }| {
             sides[0][*old].unique_key.is_some() || !is_split(&sides[0][*old], &sides[1][*new])
         });
-        self.taken = self.pairs.values().map(|it| it.new).collect();
+        self.paired_created = self.pairs.values().map(|it| it.new).collect();
     }
 
     /// For each unpaired deleted instance that is in a tie, a few of its created look-alikes.
@@ -344,7 +364,7 @@ impl<'a> Pairing<'a> {
             .filter(|it| !self.pairs.contains_key(it))
             .for_each(|it| groups.entry(self.deleted(it).shape).or_default()[0].push(it));
         (0..self.profiles.sides[1].len())
-            .filter(|it| !self.taken.contains(it))
+            .filter(|it| !self.paired_created.contains(it))
             .for_each(|it| groups.entry(self.created(it).shape).or_default()[1].push(it));
         let mut all = BTreeMap::new();
         for [olds, news] in groups.values().filter(|[olds, news]| olds.len() + news.len() > 2) {
@@ -354,13 +374,17 @@ impl<'a> Pairing<'a> {
                         && self.agreement(self.deleted(*old), self.created(**new))
                             != LabelMatch::Differ
                 };
-                let open = news
+                let lookalikes = news
                     .iter()
                     .take(MAX_COMPARED_PAIRS / olds.len() + MAX_NAMED_IN_TIE)
                     .filter(is_unpaired)
                     .take(MAX_NAMED_IN_TIE);
-                let open: Vec<Address> = open.map(|it| self.created(*it).address.clone()).collect();
-                all.extend((!open.is_empty()).then(|| (self.deleted(*old).address.clone(), open)));
+                let lookalikes: Vec<Address> =
+                    lookalikes.map(|it| self.created(*it).address.clone()).collect();
+                all.extend(
+                    (!lookalikes.is_empty())
+                        .then(|| (self.deleted(*old).address.clone(), lookalikes)),
+                );
             }
         }
         all

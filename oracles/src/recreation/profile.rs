@@ -114,7 +114,7 @@ impl<'a> Profiles<'a> {
                 .filter(|it| !it.is_empty())
                 .collect(),
         });
-        let mut configured: BTreeMap<&Text, BTreeSet<&Text>> = BTreeMap::new();
+        let mut argument_names: BTreeMap<&Text, BTreeSet<&Text>> = BTreeMap::new();
         for (change, side) in
             [0, 1].into_iter().flat_map(|at| changes[at].iter().map(move |it| (it, at)))
         {
@@ -125,7 +125,7 @@ impl<'a> Profiles<'a> {
                 .into_iter()
                 .flat_map(|it| it.entries());
             let names = entries.filter(|it| !it.1.is_null()).map(|it| it.0);
-            configured.entry(&change.address.resource.block.kind).or_default().extend(names);
+            argument_names.entry(&change.address.resource.block.kind).or_default().extend(names);
         }
         let profiles = [0, 1].map(|at| {
             let mut labels = KeyLabels::new(observed[at]);
@@ -134,7 +134,7 @@ impl<'a> Profiles<'a> {
                 sides[at].profiles(
                     group,
                     prior,
-                    &configured[&group[0].address.resource.block.kind],
+                    &argument_names[&group[0].address.resource.block.kind],
                     &mut labels,
                 )
             };
@@ -174,7 +174,7 @@ impl<'a> SideProfiler<'a> {
         &self,
         changes: &[&'a Change],
         prior: &'a State,
-        configured: &BTreeSet<&Text>,
+        argument_names: &BTreeSet<&Text>,
         labels: &mut KeyLabels,
     ) -> Vec<InstanceProfile<'a>> {
         let resource = &changes[0].address.resource;
@@ -186,13 +186,13 @@ impl<'a> SideProfiler<'a> {
             .map(|it| (&it.address, attributes(it)))
             .chain(staying.map(|it| (&it.address, &it.value)))
             .collect();
-        let facts: Vec<(Digest, Option<Text>)> = all
+        let shapes_and_names: Vec<(Digest, Option<Text>)> = all
             .iter()
-            .map(|(address, it)| (self.shape(address, it, configured), name_in(it)))
+            .map(|(address, it)| (self.shape(address, it, argument_names), name_in(it)))
             .collect();
         let (mut shapes, mut names) =
             (BTreeMap::<Digest, usize>::new(), BTreeMap::<&Option<Text>, usize>::new());
-        for (shape, name) in &facts {
+        for (shape, name) in &shapes_and_names {
             *shapes.entry(*shape).or_default() += 1;
             *names.entry(name).or_default() += 1;
         }
@@ -209,7 +209,7 @@ impl<'a> SideProfiler<'a> {
                     .collect::<Option<Vec<_>>>()
             });
             let texts =
-                configured.iter().filter_map(|it| values.get(it)).flat_map(texts_in).collect();
+                argument_names.iter().filter_map(|it| values.get(it)).flat_map(texts_in).collect();
             let module = config.node_of(resource).map(|it| config[it].module);
             InstanceProfile {
                 address,
@@ -229,10 +229,15 @@ impl<'a> SideProfiler<'a> {
                 texts,
             }
         };
-        changes.iter().zip(&facts).map(profile).collect()
+        changes.iter().zip(&shapes_and_names).map(profile).collect()
     }
 
-    fn shape(&self, address: &Address, attributes: &Value, configured: &BTreeSet<&Text>) -> Digest {
+    fn shape(
+        &self,
+        address: &Address,
+        attributes: &Value,
+        argument_names: &BTreeSet<&Text>,
+    ) -> Digest {
         let arguments = self.observations.arguments.get(address);
         let part = |name: &&Text| {
             let (given, stored) = (
@@ -241,38 +246,41 @@ impl<'a> SideProfiler<'a> {
             );
             // Prefer the value in the state, which the provider has normalised. But only the configured
             // value shows which parts come from candidates, so use that one if any part does.
-            let blanked = given.map(|it| self.blanked(it)).filter(|it| Some(it) != given);
-            blanked.unwrap_or_else(|| {
+            let without_candidate_values =
+                given.map(|it| self.without_candidate_values(it)).filter(|it| Some(it) != given);
+            without_candidate_values.unwrap_or_else(|| {
                 if arguments.is_some() && given.is_none_or(Value::is_null) && stored.has_made_up() {
                     Value::NULL
                 } else {
-                    self.blanked(stored)
+                    self.without_candidate_values(stored)
                 }
             })
         };
-        configured
+        argument_names
             .iter()
             .map(part)
             .fold(Digest::default().and(&address.resource.block.kind), Digest::and)
     }
 
     /// `value`, with null for each part that is taken from a candidate.
-    fn blanked(&self, value: &Value) -> Value {
-        let is_drawn =
+    fn without_candidate_values(&self, value: &Value) -> Value {
+        let is_from_candidate =
             self.observations.referenced_instances(value).any(|it| self.positions.contains_key(it));
         match value.as_str() {
-            _ if is_drawn && (value.has_made_up() || value.children().is_empty()) => Value::NULL,
+            _ if is_from_candidate && (value.has_made_up() || value.children().is_empty()) => {
+                Value::NULL
+            }
             Some(text) if self.ids.contains(text) => Value::NULL,
             _ if value.as_map().is_some() => Value::object(
                 value
                     .as_map()
                     .into_iter()
                     .flat_map(|it| it.entries())
-                    .map(|(key, it)| (key.clone(), self.blanked(it))),
+                    .map(|(key, it)| (key.clone(), self.without_candidate_values(it))),
             ),
-            _ if value.as_seq().is_some() => {
-                Value::tuple(value.children().iter().map(|it| self.blanked(it)).collect())
-            }
+            _ if value.as_seq().is_some() => Value::tuple(
+                value.children().iter().map(|it| self.without_candidate_values(it)).collect(),
+            ),
             _ => value.clone(),
         }
     }
@@ -295,7 +303,7 @@ impl<'a> SideProfiler<'a> {
             provider_settings: settings.map(|it| it.1.clone()),
             provisioners: side_inputs
                 .get(&(node, keys))
-                .map(|it| Digest::default().and(self.blanked(it))),
+                .map(|it| Digest::default().and(self.without_candidate_values(it))),
         })
     }
 
@@ -309,7 +317,8 @@ impl<'a> SideProfiler<'a> {
                 None if !other.arguments.contains_key(address) => User::Transient(address.clone()),
                 None => User::Surviving(
                     address.clone(),
-                    has_keys.then(|| Digest::default().and(self.blanked(arguments))),
+                    has_keys
+                        .then(|| Digest::default().and(self.without_candidate_values(arguments))),
                 ),
             };
             (user, arguments)
@@ -323,11 +332,12 @@ impl<'a> SideProfiler<'a> {
         for (user, value) in instances.chain(outputs) {
             let mut pending = vec![(Digest::default(), value)];
             while let Some((path, part)) = pending.pop() {
-                let drawn = self
+                let referenced_candidates = self
                     .observations
                     .referenced_instances(part)
                     .filter_map(|it| self.positions.get(it));
-                drawn.for_each(|it| _ = all.entry((user.clone(), path)).or_default().insert(*it));
+                referenced_candidates
+                    .for_each(|it| _ = all.entry((user.clone(), path)).or_default().insert(*it));
                 // The order of a list may change with the keys, so its elements share one path.
                 let inner = |at: usize| part.as_map().map_or(path, |it| path.and(&it.keys()[at]));
                 pending.extend(part.children().iter().enumerate().map(|(at, it)| (inner(at), it)));

@@ -119,9 +119,9 @@ impl Trace {
         )
     }
 
-    fn of_run(planner: &Planner, state: &State, eager: HindsightOptions) -> Option<Trace> {
+    fn of_run(planner: &Planner, state: &State, options: HindsightOptions) -> Option<Trace> {
         let mut tracer = Tracer::new(planner.config);
-        let (plan, _) = planner.run_hindsight_observed(state, eager, &mut tracer).ok()?;
+        let (plan, _) = planner.run_hindsight_observed(state, options, &mut tracer).ok()?;
         Some(Trace { plan, ..tracer.trace })
     }
 

@@ -15,20 +15,26 @@ pub(super) struct Tracer<'a> {
     config: &'a Config,
     node: Option<NodeId>,
     /// The values of the last two terms that were evaluated. Just after `a[b]`, they are `a` and `b`.
-    recent: [Value; 2],
+    last_two_values: [Value; 2],
     /// For each term being evaluated, the partly unknown values of its children.
-    pending: Option<Vec<Vec<Value>>>,
+    unknown_operands: Option<Vec<Vec<Value>>>,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(config: &'a Config) -> Tracer<'a> {
         let trace = Trace { sources: vec![Provenance::Position], ..Trace::default() };
-        Tracer { trace, config, node: None, recent: [Value::NULL; 2], pending: None }
+        Tracer {
+            trace,
+            config,
+            node: None,
+            last_two_values: [Value::NULL; 2],
+            unknown_operands: None,
+        }
     }
 
     /// Also records the expressions that spread an unknown.
     pub fn watching_unknowns(self) -> Tracer<'a> {
-        Tracer { pending: Some(vec![Vec::new()]), ..self }
+        Tracer { unknown_operands: Some(vec![Vec::new()]), ..self }
     }
 
     fn marked(&mut self, value: Value, source: Provenance) -> Value {
@@ -48,7 +54,7 @@ impl<'a> Tracer<'a> {
             _ => return None,
         };
         let position = operands.get(1)?.constant()?.as_number()?.to_usize()?;
-        let picked = self.recent[0].as_seq()?.items().get(position)?.marks()?;
+        let picked = self.last_two_values[0].as_seq()?.items().get(position)?.marks()?;
         picked.origins.iter().find_map(|origin| match &self.trace.sources[origin.0 as usize] {
             Provenance::Element { input, .. } => Some(input.clone()),
             _ => None,
@@ -67,12 +73,12 @@ impl<'a> Tracer<'a> {
             },
             _ => return None,
         };
-        is_from_position(self.recent[1].marks()?).then_some(indexing)
+        is_from_position(self.last_two_values[1].marks()?).then_some(indexing)
     }
 
     /// Marks the parts that a `split` just returned as elements, if it split a string from an input.
     fn mark_parts(&mut self, separator: Option<&Value>, parts: Value) -> Value {
-        let text = &self.recent[1];
+        let text = &self.last_two_values[1];
         let origins = text.marks().into_iter().flat_map(|it| &it.origins);
         let input =
             origins.filter_map(|it| self.trace.sources[it.0 as usize].input()).next().cloned();
@@ -90,7 +96,7 @@ impl<'a> Tracer<'a> {
 
     /// Marks a list that a data source returns as an input, since the world can change it. A list
     /// that only repeats the data source's arguments is left alone.
-    fn mark_found(&mut self, address: &Address, name: &Text, attribute: &Value) -> Value {
+    fn mark_result_list(&mut self, address: &Address, name: &Text, attribute: &Value) -> Value {
         let first = attribute
             .as_seq()
             .and_then(|it| it.items().first())
@@ -138,11 +144,11 @@ impl Observer for Tracer<'_> {
     }
 
     fn enter(&mut self) {
-        self.pending.iter_mut().for_each(|stack| stack.push(Vec::new()));
+        self.unknown_operands.iter_mut().for_each(|stack| stack.push(Vec::new()));
     }
 
     fn leave(&mut self, term: &Term, outcome: Result<Value, Error>) -> Result<Value, Error> {
-        let operands = self.pending.as_mut().and_then(Vec::pop).unwrap_or_default();
+        let operands = self.unknown_operands.as_mut().and_then(Vec::pop).unwrap_or_default();
         let mut value = outcome?;
         if let TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. } = &term.kind {
             match function.name() {
@@ -174,8 +180,9 @@ impl Observer for Tracer<'_> {
         if let Some(input) = self.pinned_input(term) {
             value = self.marked(value, Provenance::Pinned(input));
         }
-        self.recent = [std::mem::replace(&mut self.recent[1], Value::NULL), value.clone()];
-        if let Some(siblings) = self.pending.as_mut().and_then(|stack| stack.last_mut()) {
+        self.last_two_values =
+            [std::mem::replace(&mut self.last_two_values[1], Value::NULL), value.clone()];
+        if let Some(siblings) = self.unknown_operands.as_mut().and_then(|stack| stack.last_mut()) {
             siblings.extend((!value.is_wholly_known()).then(|| value.clone()));
         }
         Ok(value)
@@ -228,7 +235,7 @@ impl Observer for Tracer<'_> {
         let inherited = Marks { origins: inherited.unwrap_or_default(), ..Marks::default() };
         let mut mark = |name: Option<&Text>, attribute: &Value| {
             let attribute =
-                name.map_or(attribute.clone(), |it| self.mark_found(address, it, attribute));
+                name.map_or(attribute.clone(), |it| self.mark_result_list(address, it, attribute));
             let (instance, name, is_unknown) =
                 (address.clone(), name.cloned(), !attribute.is_wholly_known());
             self.marked(

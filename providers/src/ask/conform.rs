@@ -20,7 +20,10 @@ pub fn state(block: &Entry, given: &Datum) -> Datum {
 
 fn element(block: &Entry, given: &Datum, is_kept: &dyn Fn(&Entry) -> bool) -> Datum {
     let attributes = block.attributes.iter().map(|(name, entry)| {
-        (name.clone(), if is_kept(entry) { typed(&entry.ty, given.get(name)) } else { Datum::Null })
+        (
+            name.clone(),
+            if is_kept(entry) { convert(&entry.ty, given.get(name)) } else { Datum::Null },
+        )
     });
     let blocks = block.blocks.iter().map(|(name, inner)| {
         let is_single = matches!(inner.nesting, Some(NestingMode::Single | NestingMode::Group));
@@ -44,8 +47,8 @@ pub fn kind_of(ty: &Json) -> &str {
 }
 
 /// Converts `given` to `ty`. A made-up value may have any shape, and becomes the simplest value of `ty`.
-fn typed(ty: &Json, given: &Datum) -> Datum {
-    let member = |(name, ty): (&String, &Json)| (Text::new(name), typed(ty, given.get(name)));
+fn convert(ty: &Json, given: &Datum) -> Datum {
+    let member = |(name, ty): (&String, &Json)| (Text::new(name), convert(ty, given.get(name)));
     match (kind_of(ty), given) {
         (_, Datum::Null | Datum::Unknown) => given.clone(),
         ("string", Datum::String(text)) => Datum::String(without_made_up(text)),
@@ -55,27 +58,29 @@ fn typed(ty: &Json, given: &Datum) -> Datum {
         ("bool", Datum::String(text)) => Datum::Bool(matches!(&**text, "true" | "1")),
         ("list" | "set", Datum::List(items)) => {
             let mut all = Vec::new();
-            for item in items.iter().map(|it| typed(&ty[1], it)) {
+            for item in items.iter().map(|it| convert(&ty[1], it)) {
                 let is_repeat = ty[0] == "set" && !item.has_unknown() && all.contains(&item);
                 all.extend((!is_repeat).then_some(item));
             }
             Datum::List(all)
         }
-        ("list" | "set", _) => Datum::List(vec![typed(&ty[1], given)]),
+        ("list" | "set", _) => Datum::List(vec![convert(&ty[1], given)]),
         ("tuple", Datum::List(items)) => {
-            Datum::List(items.iter().enumerate().map(|(at, it)| typed(&ty[1][at], it)).collect())
+            Datum::List(items.iter().enumerate().map(|(at, it)| convert(&ty[1][at], it)).collect())
         }
         ("map", Datum::Map(map)) => Datum::Map(
-            map.iter().map(|(key, it)| (without_made_up(key).into(), typed(&ty[1], it))).collect(),
+            map.iter()
+                .map(|(key, it)| (without_made_up(key).into(), convert(&ty[1], it)))
+                .collect(),
         ),
-        ("map" | "object", Datum::List(items)) if items.len() == 1 => typed(ty, &items[0]),
+        ("map" | "object", Datum::List(items)) if items.len() == 1 => convert(ty, &items[0]),
         ("map", Datum::String(text)) if is_made_up(text) => {
-            Datum::Map([("k".into(), typed(&ty[1], given))].into())
+            Datum::Map([("k".into(), convert(&ty[1], given))].into())
         }
         ("object", _) => Datum::Map(ty[1].as_object().into_iter().flatten().map(member).collect()),
         ("dynamic", _) => {
             let actual = type_of(given);
-            Datum::List(vec![Datum::Bytes(actual.to_string().into()), typed(&actual, given)])
+            Datum::List(vec![Datum::Bytes(actual.to_string().into()), convert(&actual, given)])
         }
         _ => Datum::Unknown,
     }

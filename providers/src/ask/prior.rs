@@ -39,7 +39,7 @@ fn element(block: &Entry, planned: &Datum, filling: Filling) -> Datum {
     let mut state = planned.clone();
     for (name, entry) in &block.attributes {
         let is_filled = filling == Filling::Values && !entry.optional && !entry.required;
-        state.set(name, known(&entry.ty, planned.get(name), is_filled));
+        state.set(name, fill_unknowns(&entry.ty, planned.get(name), is_filled));
     }
     for (name, inner) in &block.blocks {
         let filled = match planned.get(name) {
@@ -51,8 +51,8 @@ fn element(block: &Entry, planned: &Datum, filling: Filling) -> Datum {
     state
 }
 
-fn known(ty: &Json, planned: &Datum, is_filled: bool) -> Datum {
-    let within = |ty, it: &Datum| known(ty, it, is_filled);
+fn fill_unknowns(ty: &Json, planned: &Datum, is_filled: bool) -> Datum {
+    let within = |ty, it: &Datum| fill_unknowns(ty, it, is_filled);
     match (kind_of(ty), planned) {
         _ if !planned.has_unknown() => planned.clone(),
         ("string", _) => Datum::String(if is_filled { "v1" } else { "" }.into()),

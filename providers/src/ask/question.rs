@@ -70,8 +70,8 @@ fn datum(value: &Value) -> Datum {
         Value::Null(_) => Datum::Null,
         Value::Bool(flag) => Datum::Bool(*flag),
         Value::Number(number) => {
-            let near = number.to_string().parse().ok().filter(|it: &f64| it.is_finite());
-            near.map_or(Datum::Unknown, Datum::Number)
+            let nearest_float = number.to_string().parse().ok().filter(|it: &f64| it.is_finite());
+            nearest_float.map_or(Datum::Unknown, Datum::Number)
         }
         Value::Seq(seq) => Datum::List(seq.items().iter().map(datum).collect()),
         Value::Map(map) => {

@@ -11,7 +11,7 @@ use super::pool::{RunningProvider, TypeSchema};
 use super::prior::{self, Filling};
 use super::question::Sides;
 use crate::client::ProviderError;
-use crate::protocol::blocks::{SchemaPath, below, elements, map_elements};
+use crate::protocol::blocks::{SchemaPath, child_path, elements, map_elements};
 use crate::protocol::datum::Datum;
 
 pub fn answer(
@@ -79,13 +79,13 @@ fn schema_mismatch([old, new]: [&Entry; 2], given: &Datum, at: &[Text]) -> Optio
     };
     let missing = || new.attributes.iter().chain(&new.blocks).find(is_newly_required);
     let within = |(name, inner): (&Text, &Entry)| {
-        let (old, path) = (old.blocks.get(name)?, below(at, name));
+        let (old, path) = (old.blocks.get(name)?, child_path(at, name));
         elements(inner, given.get(name))
             .into_iter()
             .find_map(|it| schema_mismatch([old, inner], it, &path))
     };
-    (gone.map(|it| UpgradeRefusal::ArgumentGone(dotted(&below(at, it)))))
-        .or_else(|| Some(UpgradeRefusal::ArgumentRequired(dotted(&below(at, missing()?.0)))))
+    (gone.map(|it| UpgradeRefusal::ArgumentGone(dotted(&child_path(at, it)))))
+        .or_else(|| Some(UpgradeRefusal::ArgumentRequired(dotted(&child_path(at, missing()?.0)))))
         .or_else(|| new.blocks.iter().find_map(within))
 }
 
@@ -102,15 +102,18 @@ fn plan(
     let Some(created) = old.plan(kind, &old_schema.block, &Datum::Null, &before)? else {
         return Ok(None);
     };
-    let Some(created_anew) = new.plan(kind, &new_schema.block, &Datum::Null, &after)? else {
+    let Some(created_by_new_version) = new.plan(kind, &new_schema.block, &Datum::Null, &after)?
+    else {
         return Ok(None);
     };
-    let made_anew = prior::state(&new_schema.block, &created_anew.value, Filling::Zeros);
+    let state_from_new_version =
+        prior::state(&new_schema.block, &created_by_new_version.value, Filling::Zeros);
     let state = prior::state(&old_schema.block, &created.value, Filling::Zeros);
     let Some(upgraded) = new.plugin.upgrade(kind, old_schema.version, &state)? else {
         return Ok(None);
     };
-    let refreshed = refreshed([&old_schema.block, &new_schema.block], &upgraded, &made_anew);
+    let refreshed =
+        refreshed([&old_schema.block, &new_schema.block], &upgraded, &state_from_new_version);
     let Some(planned) = new.plan(kind, &new_schema.block, &refreshed, &after)? else {
         return Ok(None);
     };
@@ -118,11 +121,11 @@ fn plan(
     // plans comes from our made-up state and not from the upgrade, so it is ignored below.
     let controls = [
         old.plan(kind, &old_schema.block, &state, &before)?,
-        new.plan(kind, &new_schema.block, &made_anew, &after)?,
+        new.plan(kind, &new_schema.block, &state_from_new_version, &after)?,
     ];
     let mut noise = BTreeSet::new();
     for (control, (schema, state)) in
-        controls.iter().zip([(old_schema, &state), (new_schema, &made_anew)])
+        controls.iter().zip([(old_schema, &state), (new_schema, &state_from_new_version)])
     {
         noise.extend(
             control.iter().flat_map(|it| differences(&schema.block, [state, &it.value], &[])),
@@ -159,15 +162,15 @@ fn is_unset(value: &Datum) -> bool {
 }
 
 /// Imitates the refresh before a real plan, in which the new version fills in its new attributes.
-fn refreshed([old, new]: [&Entry; 2], upgraded: &Datum, made_anew: &Datum) -> Datum {
+fn refreshed([old, new]: [&Entry; 2], upgraded: &Datum, state_from_new_version: &Datum) -> Datum {
     let mut state = upgraded.clone();
     for (name, entry) in new.attributes.iter().chain(&new.blocks) {
         match old.blocks.get(name) {
             None if !old.attributes.contains_key(name) => {
-                state.set(name, made_anew.get(name).clone())
+                state.set(name, state_from_new_version.get(name).clone())
             }
             Some(old) if entry.nesting.is_some() => {
-                let models = elements(entry, made_anew.get(name));
+                let models = elements(entry, state_from_new_version.get(name));
                 let each = |at: usize, it: &Datum| {
                     models.get(at).map_or(it.clone(), |model| refreshed([old, entry], it, model))
                 };
@@ -182,7 +185,7 @@ fn refreshed([old, new]: [&Entry; 2], upgraded: &Datum, made_anew: &Datum) -> Da
 /// The paths below `at` of the attributes that differ between two values of a whole object.
 fn differences(block: &Entry, values: [&Datum; 2], at: &[Text]) -> BTreeSet<SchemaPath> {
     let members =
-        block.attributes.iter().chain(&block.blocks).map(|(name, it)| (below(at, name), it));
+        block.attributes.iter().chain(&block.blocks).map(|(name, it)| (child_path(at, name), it));
     let differing = members.filter(|(path, _)| values[0].at(path) != values[1].at(path));
     let paths = |(path, entry): (SchemaPath, &Entry)| {
         if entry.nesting.is_some() { differences(entry, values, &path) } else { [path].into() }

@@ -20,11 +20,11 @@ use crate::system::{ProcessGroup, connect};
 
 /// A provider refuses to run without this cookie, which shows that it was not started by hand.
 const COOKIE: &str = "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2";
-const GREETING_BYTES: u64 = 4096;
-const REPLY_BYTES: usize = 256 << 20;
+const MAX_GREETING_BYTES: u64 = 4096;
+const MAX_REPLY_BYTES: usize = 256 << 20;
 
-const POLL: Duration = Duration::from_millis(50);
-const QUIET: [&str; 6] = [
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+const LOG_LEVEL_VARIABLES: [&str; 6] = [
     "TF_LOG_SDK",
     "TF_LOG_SDK_PROTO",
     "TF_LOG_SDK_FRAMEWORK",
@@ -104,7 +104,7 @@ fn command(binary: &Path, name: &str, home: &Path, stub: &Stub) -> Command {
         ("GOMAXPROCS", "1"),
     ]);
     command
-        .envs(QUIET.map(|it| (it, "off")))
+        .envs(LOG_LEVEL_VARIABLES.map(|it| (it, "off")))
         .env(format!("TF_LOG_PROVIDER_{}", name.to_uppercase()), "off");
     command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
     command
@@ -119,7 +119,7 @@ fn run_with_timeout<T>(
 ) -> Result<T, ProviderError> {
     let (started, mut work) = (Instant::now(), std::pin::pin!(work));
     while !stop.load(Ordering::Relaxed) {
-        match runtime.block_on(async { tokio::time::timeout(POLL, &mut work).await }) {
+        match runtime.block_on(async { tokio::time::timeout(POLL_INTERVAL, &mut work).await }) {
             Ok(outcome) => return outcome,
             Err(_) if started.elapsed() > timeout => return Err(ProviderError::TimedOut(timeout)),
             Err(_) => {}
@@ -161,7 +161,7 @@ impl<'a> Connection<'a> {
         let (sender, greeting) = tokio::sync::oneshot::channel();
         std::thread::spawn(move || {
             let mut line = Vec::new();
-            _ = output.by_ref().take(GREETING_BYTES).read_until(b'\n', &mut line);
+            _ = output.by_ref().take(MAX_GREETING_BYTES).read_until(b'\n', &mut line);
             _ = sender.send(String::from_utf8_lossy(&line).into_owned());
             _ = io::copy(&mut output, &mut io::sink());
         });
@@ -218,7 +218,7 @@ impl<'a> Connection<'a> {
                 (send(&mut self.requests, &path, request.encode_to_vec()).await?, Vec::new());
             while let Some(chunk) = next_chunk(&mut body).await? {
                 reply.extend(chunk);
-                if reply.len() > REPLY_BYTES {
+                if reply.len() > MAX_REPLY_BYTES {
                     return Err(ProviderError::ReplyTooLarge);
                 }
             }

@@ -12,7 +12,7 @@ fn unshare() -> Command {
 /// A command that runs this same program in a new namespace. `None` if the system allows none.
 pub fn in_namespace() -> Option<Command> {
     let program = std::env::current_exe().ok()?;
-    let trial = unshare()
+    let test_run = unshare()
         .arg(&program)
         .arg("--version")
         .stdout(Stdio::null())
@@ -20,7 +20,7 @@ pub fn in_namespace() -> Option<Command> {
         .status();
     let mut command = unshare();
     command.arg(program);
-    trial.is_ok_and(|it| it.success()).then_some(command)
+    test_run.is_ok_and(|it| it.success()).then_some(command)
 }
 
 /// Replaces this process with the same program, given `arguments`, in a new namespace. Returns

@@ -19,7 +19,7 @@ use crate::protocol::wire::{self, Packed, Preamble, Schemas};
 
 /// The time limit for a plan is the general timeout divided by this. A plan takes milliseconds,
 /// unless the provider is waiting for a cloud that will never answer.
-const PLANS_PER_TIMEOUT: u32 = 6;
+const PLAN_TIMEOUT_DIVISOR: u32 = 6;
 
 pub enum PlanResult {
     Planned(PlannedObject),
@@ -153,7 +153,7 @@ impl<'a> ProviderClient<'a> {
         let state = Some(wire::StoredState { json: state.to_json().to_string().into() });
         let request = wire::UpgradeRequest { kind: kind.to_string(), version, state };
         let reply: wire::StateReply = self
-            .call(Method::Upgrade, &request, self.timeouts.timeout / PLANS_PER_TIMEOUT)?
+            .call(Method::Upgrade, &request, self.timeouts.timeout / PLAN_TIMEOUT_DIVISOR)?
             .unwrap_or_default();
         Ok(reply
             .state
@@ -167,7 +167,7 @@ impl<'a> ProviderClient<'a> {
         let request =
             wire::MoveRequest { from: "tfchurn_none".into(), state, to: kind.to_string() };
         let reply: wire::StateReply = self
-            .call(Method::Move, &request, self.timeouts.timeout / PLANS_PER_TIMEOUT)?
+            .call(Method::Move, &request, self.timeouts.timeout / PLAN_TIMEOUT_DIVISOR)?
             .unwrap_or_default();
         Ok(errors(reply.diagnostics))
     }
@@ -181,7 +181,7 @@ impl<'a> ProviderClient<'a> {
         let reply = self.call::<wire::Diagnostics>(
             Method::Validate,
             &request,
-            self.timeouts.timeout / PLANS_PER_TIMEOUT,
+            self.timeouts.timeout / PLAN_TIMEOUT_DIVISOR,
         )?;
         Ok(errors(reply.unwrap_or_default().all))
     }
@@ -202,12 +202,15 @@ impl<'a> ProviderClient<'a> {
         };
         // Restart before counting the stub's calls, since configuring may call the stub too.
         self.connection()?;
-        let calls = self.stub.refused();
-        let reply: wire::PlanReply =
-            match self.call(Method::Plan, &request, self.timeouts.timeout / PLANS_PER_TIMEOUT)? {
-                Ok(reply) => reply,
-                Err(why) => return Ok(PlanResult::Failed(why)),
-            };
+        let calls = self.stub.refused_count();
+        let reply: wire::PlanReply = match self.call(
+            Method::Plan,
+            &request,
+            self.timeouts.timeout / PLAN_TIMEOUT_DIVISOR,
+        )? {
+            Ok(reply) => reply,
+            Err(why) => return Ok(PlanResult::Failed(why)),
+        };
         Ok(match (errors(reply.diagnostics), reply.planned) {
             (none, Some(planned)) if none.is_empty() => {
                 let value = Datum::unpack(&planned.msgpack);
@@ -220,7 +223,7 @@ impl<'a> ProviderClient<'a> {
                 PlanResult::Planned(PlannedObject {
                     value,
                     replacing,
-                    asks_api: self.stub.refused() > calls,
+                    asks_api: self.stub.refused_count() > calls,
                 })
             }
             (errors, _) => PlanResult::Refused(errors),

@@ -15,7 +15,7 @@ const REQUEST_BYTES: u64 = 1 << 20;
 
 pub struct Stub {
     pub address: SocketAddr,
-    refused: Arc<AtomicUsize>,
+    refused_count: Arc<AtomicUsize>,
     is_closed: Arc<AtomicBool>,
 }
 
@@ -24,15 +24,15 @@ impl Stub {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let stub = Stub {
             address: listener.local_addr()?,
-            refused: Arc::default(),
+            refused_count: Arc::default(),
             is_closed: Arc::default(),
         };
-        let (refused, is_closed) = (stub.refused.clone(), stub.is_closed.clone());
+        let (refused_count, is_closed) = (stub.refused_count.clone(), stub.is_closed.clone());
         std::thread::spawn(move || {
             for stream in
                 listener.incoming().take_while(|_| !is_closed.load(Ordering::Relaxed)).flatten()
             {
-                _ = answer(stream, &refused);
+                _ = answer(stream, &refused_count);
             }
         });
         Ok(stub)
@@ -43,8 +43,8 @@ impl Stub {
     }
 
     /// How many requests it has refused.
-    pub fn refused(&self) -> usize {
-        self.refused.load(Ordering::Relaxed)
+    pub fn refused_count(&self) -> usize {
+        self.refused_count.load(Ordering::Relaxed)
     }
 }
 
@@ -55,7 +55,7 @@ impl Drop for Stub {
     }
 }
 
-fn answer(mut stream: TcpStream, refused: &AtomicUsize) -> io::Result<()> {
+fn answer(mut stream: TcpStream, refused_count: &AtomicUsize) -> io::Result<()> {
     stream.set_read_timeout(Some(Duration::from_secs(1)))?;
     let mut reader = BufReader::new((&stream).take(REQUEST_BYTES));
     let head: Vec<String> =
@@ -73,7 +73,7 @@ fn answer(mut stream: TcpStream, refused: &AtomicUsize) -> io::Result<()> {
             json!({ "access_token": token, "token_type": "Bearer", "expires_in": "86400", "expires_on": "4102444800", "not_before": "0" }),
         )
     } else {
-        refused.fetch_add(1, Ordering::Relaxed);
+        refused_count.fetch_add(1, Ordering::Relaxed);
         (
             "400 Bad Request",
             json!({ "error": { "code": 400, "message": "there is no cloud here" } }),

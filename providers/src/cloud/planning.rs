@@ -29,7 +29,7 @@ pub fn plan(kind: CloudType, prior: &Datum, mut proposed: Datum) -> (Datum, Vec<
         return (proposed, Vec::new());
     }
     each_computed(kind, &mut proposed, &mut |field, value| {
-        if field.role == AttributeRole::Revised || *value == Datum::Null {
+        if field.role == AttributeRole::RecomputedOnWrite || *value == Datum::Null {
             *value = Datum::Unknown;
         }
     });

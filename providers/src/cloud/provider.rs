@@ -17,7 +17,7 @@ use crate::protocol::wire::{Config, Diagnostic, Packed, PlanReply, PlanRequest, 
 
 /// The longest delay of a create, update or delete. Without a delay, an operation that the planner
 /// starts too early would not be seen to overlap the one that it should wait for.
-const LONGEST_MILLISECONDS: usize = 6;
+const MAX_DELAY_MILLISECONDS: usize = 6;
 
 fn unpack(value: Option<Packed>) -> Datum {
     Datum::unpack(&value.unwrap_or_default().msgpack)
@@ -71,7 +71,7 @@ async fn apply(request: ApplyRequest, world: &SharedState) -> Option<ApplyReply>
     let kind = CloudType::named(&request.kind)?;
     let (prior, planned) = (unpack(request.prior), unpack(request.planned));
     let started = world.lock().start(&prior, &planned);
-    let delay = 1 + Digest::default().and(started).below(LONGEST_MILLISECONDS);
+    let delay = 1 + Digest::default().and(started).below(MAX_DELAY_MILLISECONDS);
     tokio::time::sleep(Duration::from_millis(delay as u64)).await;
     let CallResult { object, refusal } = world.lock().finish(started, kind, prior, planned);
     let diagnostics =

@@ -19,7 +19,7 @@ pub enum AttributeRole {
     /// Like `Computed`, and sensitive.
     Secret,
     /// An attribute that is computed again whenever the object is written.
-    Revised,
+    RecomputedOnWrite,
 }
 
 #[derive(Clone, Copy)]
@@ -43,7 +43,7 @@ enum BlockNesting {
     Set = 3,
 }
 
-pub struct Nested {
+pub struct NestedBlockType {
     pub name: &'static str,
     pub fields: &'static [CloudAttribute],
     nesting: BlockNesting,
@@ -74,16 +74,16 @@ const SERVER: &[CloudAttribute] = &[
     field("peers", AttributeType::Strings, AttributeRole::Updates),
     field("keys", AttributeType::Strings, AttributeRole::Updates),
     field("tags", AttributeType::Labels, AttributeRole::Updates),
-    field("revision", AttributeType::String, AttributeRole::Revised),
+    field("revision", AttributeType::String, AttributeRole::RecomputedOnWrite),
     field(SENSITIVE_ATTRIBUTE, AttributeType::String, AttributeRole::Secret),
 ];
-const PART: &[CloudAttribute] = &[
+const NESTED_BLOCK_FIELDS: &[CloudAttribute] = &[
     field("label", AttributeType::String, AttributeRole::Updates),
     field("serial", AttributeType::String, AttributeRole::Computed),
 ];
-const SERVER_BLOCKS: &[Nested] = &[
-    Nested { name: "disk", fields: PART, nesting: BlockNesting::List },
-    Nested { name: "rule", fields: PART, nesting: BlockNesting::Set },
+const SERVER_BLOCKS: &[NestedBlockType] = &[
+    NestedBlockType { name: "disk", fields: NESTED_BLOCK_FIELDS, nesting: BlockNesting::List },
+    NestedBlockType { name: "rule", fields: NESTED_BLOCK_FIELDS, nesting: BlockNesting::Set },
 ];
 const KEY: &[CloudAttribute] =
     &[ID, NAME, field("public_key", AttributeType::String, AttributeRole::Replaces)];
@@ -130,7 +130,7 @@ impl CloudType {
         }
     }
 
-    pub fn blocks(self) -> &'static [Nested] {
+    pub fn blocks(self) -> &'static [NestedBlockType] {
         if self == CloudType::Server { SERVER_BLOCKS } else { &[] }
     }
 
@@ -165,8 +165,8 @@ impl CloudAttribute {
     }
 }
 
-fn block(fields: &[CloudAttribute], blocks: &[Nested]) -> Option<Block<Attribute6>> {
-    let nested = |it: &Nested| NestedBlock {
+fn block(fields: &[CloudAttribute], blocks: &[NestedBlockType]) -> Option<Block<Attribute6>> {
+    let nested = |it: &NestedBlockType| NestedBlock {
         name: it.name.into(),
         block: block(it.fields, &[]),
         nesting: it.nesting as i32,

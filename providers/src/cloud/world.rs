@@ -134,8 +134,8 @@ impl CloudState {
 
     /// The error message, if this operation on `object` was set to fail.
     fn injected_failure(&self, failure: InjectedFailure, object: &Datum) -> Option<String> {
-        let is_due = self.failures.contains(&(failure, text(object, "name").into()));
-        is_due.then(|| "the step says that this fails".into())
+        let must_fail = self.failures.contains(&(failure, text(object, "name").into()));
+        must_fail.then(|| "the step says that this fails".into())
     }
 
     fn create(&mut self, kind: CloudType, planned: Datum, serial: usize) -> CallResult {

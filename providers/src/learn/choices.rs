@@ -6,16 +6,16 @@ use tfchurn_sim::value::Text;
 
 use super::draft::Fill;
 use super::probe::Probe;
-use super::trial::{BlockEdit, MemberEdit};
+use super::tester::{BlockEdit, MemberEdit};
 use crate::client::ProviderError;
-use crate::protocol::blocks::below;
+use crate::protocol::blocks::child_path;
 use crate::protocol::datum::Datum;
 
 /// The most values that are tried for one argument. A longer list is sampled evenly.
 const MAX_CHOICES: usize = 8;
 
 /// An enum-like argument, with the other values to try against its first value.
-struct Enumerated {
+struct EnumArgument {
     name: Text,
     first: Datum,
     others: Vec<Datum>,
@@ -23,7 +23,7 @@ struct Enumerated {
     replaces: bool,
 }
 
-impl Enumerated {
+impl EnumArgument {
     /// Even rounds change the first value to one of the others, and odd rounds change it back.
     fn edit(&self, round: usize) -> Option<MemberEdit> {
         let mut values = [self.first.clone(), self.others.get(round / 2)?.clone()];
@@ -34,18 +34,18 @@ impl Enumerated {
 }
 
 /// Whether changing the argument from its first sample to its second forces replacement, if known.
-fn answer_up(entry: &Entry) -> Option<bool> {
+fn replaces_on_second_sample(entry: &Entry) -> Option<bool> {
     let Some(Answer::Measured(any)) = entry.forces_replacement else { return None };
     Some(entry.conditional.get(&ChangeKind::Up).copied().unwrap_or(any))
 }
 
 impl Probe<'_, '_> {
-    fn enumerated(&mut self, path: &[Text]) -> Vec<Enumerated> {
-        let names = self.trials.block(path).attributes.iter().filter(|it| it.1.ty == "string");
-        let enumerated = |(name, _): (&Text, _)| {
-            let argument = below(path, name);
-            let replaces = answer_up(self.entry(&argument)?)?;
-            let [first, _, rest @ ..] = self.trials.drafter.samples.choices(&argument) else {
+    fn enum_arguments(&mut self, path: &[Text]) -> Vec<EnumArgument> {
+        let names = self.tester.block(path).attributes.iter().filter(|it| it.1.ty == "string");
+        let enum_arguments = |(name, _): (&Text, _)| {
+            let argument = child_path(path, name);
+            let replaces = replaces_on_second_sample(self.entry(&argument)?)?;
+            let [first, _, rest @ ..] = self.tester.drafter.samples.choices(&argument) else {
                 return None;
             };
             let others = rest
@@ -54,13 +54,13 @@ impl Probe<'_, '_> {
                 .step_by(rest.len().div_ceil(MAX_CHOICES).max(1))
                 .cloned()
                 .collect();
-            Some(Enumerated { name: name.clone(), first: first.clone(), others, replaces })
+            Some(EnumArgument { name: name.clone(), first: first.clone(), others, replaces })
         };
-        names.filter_map(enumerated).collect()
+        names.filter_map(enum_arguments).collect()
     }
 
     pub(super) fn choices(&mut self, path: &[Text]) -> Result<(), ProviderError> {
-        let all = self.enumerated(path);
+        let all = self.enum_arguments(path);
         for round in 0..2 * MAX_CHOICES {
             let edits = |replaces| {
                 BlockEdit::from_iter(
@@ -71,14 +71,15 @@ impl Probe<'_, '_> {
                 // Nearly all values behave like the first two. So plan all the block's edits together, and
                 // try them one by one only if that plan shows an exception.
                 if edits.is_empty()
-                    || (edits.len() > 1 && self.all_answer(path, &edits, replaces)? == Some(true))
+                    || (edits.len() > 1
+                        && self.behaves_as_expected(path, &edits, replaces)? == Some(true))
                 {
                     continue;
                 }
                 for edit in edits {
-                    let argument = below(path, &edit.name);
+                    let argument = child_path(path, &edit.name);
                     if self.entry(&argument).is_some_and(|it| !it.depends_on_values)
-                        && self.all_answer(path, &vec![edit], replaces)? == Some(false)
+                        && self.behaves_as_expected(path, &vec![edit], replaces)? == Some(false)
                     {
                         self.entry(&argument)
                             .into_iter()
@@ -92,18 +93,18 @@ impl Probe<'_, '_> {
 
     /// Plans `edits`, and returns whether the result is as expected. If `replaces` is true, every edit
     /// is expected to force replacement, and otherwise none is. `None` if the provider rejects the edits.
-    fn all_answer(
+    fn behaves_as_expected(
         &mut self,
         path: &[Text],
         edits: &BlockEdit,
         replaces: bool,
     ) -> Result<Option<bool>, ProviderError> {
-        let Some(outcome) = self.trials.try_edit(path, edits, &[Fill::Required])? else {
+        let Some(outcome) = self.tester.try_edit(path, edits, &[Fill::Required])? else {
             return Ok(None);
         };
         // A provider may treat two spellings as one value, and then keeps the old one.
         let is_answered = |name: &Text| {
-            outcome.replacing.contains(&below(path, name)) || outcome.kept.contains(name)
+            outcome.replacing.contains(&child_path(path, name)) || outcome.kept.contains(name)
         };
         Ok(Some(match (replaces, edits.len()) {
             (false, _) => outcome.replacing.is_empty(),

@@ -7,7 +7,7 @@ use tfchurn_sim::provider::learned::Entry;
 use tfchurn_sim::value::Text;
 
 use super::samples::Samples;
-use crate::protocol::blocks::{SchemaPath, absent, below, elements, empty, wrap};
+use crate::protocol::blocks::{SchemaPath, absent, child_path, elements, empty, wrap};
 use crate::protocol::datum::Datum;
 
 /// Whether a configuration can give `entry` a value that reaches a plan.
@@ -56,8 +56,8 @@ pub fn unknowns(block: &Entry, value: &Datum, at: &[Text], found: &mut BTreeSet<
         .filter(|(name, _)| value.get(name).has_unknown())
     {
         match element(entry, value.get(name)).filter(|_| entry.nesting.is_some()) {
-            Some(inner) => unknowns(entry, inner, &below(at, name), found),
-            None => drop(found.insert(below(at, name))),
+            Some(inner) => unknowns(entry, inner, &child_path(at, name), found),
+            None => drop(found.insert(child_path(at, name))),
         }
     }
 }
@@ -76,7 +76,7 @@ pub enum Fill {
 pub struct Drafter {
     pub samples: Samples,
     /// The arguments that the provider turned out to require, though its schema says optional.
-    pub needed: BTreeSet<SchemaPath>,
+    pub actually_required: BTreeSet<SchemaPath>,
     /// Set after a crash. An older SDK passes nil for an empty block, which crashes some providers.
     pub avoids_empty_blocks: bool,
 }
@@ -90,35 +90,41 @@ impl Drafter {
             block
                 .attributes
                 .iter()
-                .map(|(name, it)| (name, it, below(at, name)))
+                .map(|(name, it)| (name, it, child_path(at, name)))
                 .filter(|(_, it, path)| is_argument(path, it))
         };
         for (name, entry, path) in arguments() {
             let is_set = entry.required
-                || self.needed.contains(&path)
+                || self.actually_required.contains(&path)
                 || (fill == Fill::All && at == target && !entry.computed);
             if is_set && !(fill == Fill::NoStrings && entry.ty == "string") {
                 config.set(name, self.samples.value(&entry.ty, &path, false));
             }
         }
-        for (name, inner, path) in block.blocks.iter().map(|(name, it)| (name, it, below(at, name)))
+        for (name, inner, path) in
+            block.blocks.iter().map(|(name, it)| (name, it, child_path(at, name)))
         {
-            if inner.required || self.needed.contains(&path) || target.starts_with(&path) {
+            if inner.required || self.actually_required.contains(&path) || target.starts_with(&path)
+            {
                 config.set(name, wrap(inner, self.config(inner, &path, target, fill)));
             }
         }
         if self.avoids_empty_blocks && !at.is_empty() {
-            self.not_empty(block, at, config)
+            self.with_some_argument(block, at, config)
         } else {
             config
         }
     }
 
     /// Returns `element` unchanged if it sets any argument, and otherwise with its first argument set.
-    pub fn not_empty(&self, block: &Entry, at: &[Text], mut element: Datum) -> Datum {
-        let first = block.attributes.iter().find(|(name, it)| is_argument(&below(at, name), it));
+    pub fn with_some_argument(&self, block: &Entry, at: &[Text], mut element: Datum) -> Datum {
+        let first =
+            block.attributes.iter().find(|(name, it)| is_argument(&child_path(at, name), it));
         if let Some((name, entry)) = first.filter(|_| element == empty(block)) {
-            element.set(name, self.samples.value(&entry.ty, &below(at, name), entry.ty == "bool"));
+            element.set(
+                name,
+                self.samples.value(&entry.ty, &child_path(at, name), entry.ty == "bool"),
+            );
         }
         element
     }
@@ -136,7 +142,8 @@ impl Drafter {
         for (name, entry) in &block.attributes {
             let current = planned.get(name);
             if current.has_unknown() || (entry.computed && *current == Datum::Null) {
-                let (path, is_blank) = (below(at, name), prefers_zero || entry.ty[1].is_array());
+                let (path, is_blank) =
+                    (child_path(at, name), prefers_zero || entry.ty[1].is_array());
                 let is_zero = prefers_zero && is_argument(&path, entry);
                 let value = match entry.ty.as_str().or(entry.ty[0].as_str()) {
                     Some("list" | "set") if is_blank => Datum::List(Vec::new()),
@@ -153,7 +160,7 @@ impl Drafter {
             state.set(
                 name,
                 nested.map_or(absent(inner), |it| {
-                    wrap(inner, self.applied(inner, it, &below(at, name), prefers_zero))
+                    wrap(inner, self.applied(inner, it, &child_path(at, name), prefers_zero))
                 }),
             );
         }

@@ -5,7 +5,7 @@ mod draft;
 mod probe;
 mod samples;
 mod switches;
-mod trial;
+mod tester;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Mutex;
@@ -13,12 +13,12 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use probe::{Probe, ProbedType};
 use rayon::prelude::*;
+use tester::ChangeTester;
 use tfchurn_sim::address::Mode;
 use tfchurn_sim::config::Config;
 use tfchurn_sim::provider::ProviderDependency;
 use tfchurn_sim::provider::learned::{Answer, Entry, ProviderFile};
 use tfchurn_sim::value::Text;
-use trial::Trials;
 
 use crate::client::{Installed, ProviderClient, ProviderError, Timeouts};
 
@@ -26,10 +26,10 @@ use crate::client::{Installed, ProviderClient, ProviderError, Timeouts};
 const TYPES_PER_PROCESS: usize = 8;
 const MAX_PROCESSES: usize = 4;
 /// Some Azure types parse their id, so it must have this format. `#` is replaced by a digit.
-const ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/v#";
+const AZURE_ID: &str = "/subscriptions/00000000-0000-0000-0000-000000000001/resourceGroups/v#";
 
 /// The errors with which the two provider SDKs say that a type accepts no move from another type.
-const NO_MOVES: [&str; 2] =
+const MOVE_UNSUPPORTED_MESSAGES: [&str; 2] =
     ["Move Resource State Not Supported", "does not include move resource state support"];
 
 /// A provider, and the types to ask it about. `None` is all of them.
@@ -102,15 +102,14 @@ impl ProviderToLearn {
                     }
                 };
                 let refuses_moves = !schemas.preamble.takes_moves
-                    || plugin
-                        .try_move(kind)?
-                        .iter()
-                        .any(|it| NO_MOVES.iter().any(|words| it.message.contains(words)));
-                let mut trials = Trials::new(plugin, kind, schema);
+                    || plugin.try_move(kind)?.iter().any(|it| {
+                        MOVE_UNSUPPORTED_MESSAGES.iter().any(|words| it.message.contains(words))
+                    });
+                let mut tester = ChangeTester::new(plugin, kind, schema);
                 if self.provider.name().starts_with("azure") {
-                    trials.drafter.samples.set_format(vec!["id".into()], ID);
+                    tester.drafter.samples.set_format(vec!["id".into()], AZURE_ID);
                 }
-                let mut probed = Probe::run(trials)?;
+                let mut probed = Probe::run(tester)?;
                 probed.facts.refuses_moves = refuses_moves;
                 learned.push((kind.clone(), probed));
             }

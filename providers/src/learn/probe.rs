@@ -6,10 +6,10 @@ use tfchurn_sim::provider::learned::{Answer, ChangeKind, Entry, Recomputed};
 use tfchurn_sim::value::Text;
 
 use super::draft::{self, Fill};
-use super::trial::{BlockEdit, MemberEdit, PlanEffects, Trials, size};
+use super::tester::{BlockEdit, ChangeTester, MemberEdit, PlanEffects, size};
 use crate::client::ProviderError;
 use crate::client::dummies;
-use crate::protocol::blocks::{self, SchemaPath, below};
+use crate::protocol::blocks::{self, SchemaPath, child_path};
 use crate::protocol::datum::Datum;
 
 const EVERY_FILL: [Fill; 3] = [Fill::Required, Fill::All, Fill::NoStrings];
@@ -19,7 +19,7 @@ const HUGE_TYPE_SIZE: usize = 3000;
 const HUGE_TYPE_DEPTH: usize = 3;
 
 pub struct Probe<'a, 'p> {
-    pub(super) trials: Trials<'a, 'p>,
+    pub(super) tester: ChangeTester<'a, 'p>,
     pub(super) facts: Entry,
     /// The top-level arguments that update in place, each with the paths that its update left unknown.
     pub(super) in_place: BTreeMap<Text, BTreeSet<SchemaPath>>,
@@ -49,8 +49,8 @@ pub fn pruned(schema: &Entry) -> Entry {
 }
 
 impl<'a, 'p> Probe<'a, 'p> {
-    pub fn run(trials: Trials<'a, 'p>) -> Result<ProbedType, ProviderError> {
-        let mut probe = Probe { facts: pruned(trials.schema), in_place: BTreeMap::new(), trials };
+    pub fn run(tester: ChangeTester<'a, 'p>) -> Result<ProbedType, ProviderError> {
+        let mut probe = Probe { facts: pruned(tester.schema), in_place: BTreeMap::new(), tester };
         let (mut pending, mut probed) = (VecDeque::from([SchemaPath::new()]), Vec::new());
         while let Some(path) = pending.pop_front() {
             // A change to `timeouts` is assumed never to replace, so that block is not probed.
@@ -60,19 +60,19 @@ impl<'a, 'p> Probe<'a, 'p> {
                 .attributes
                 .iter_mut()
                 .chain(&mut block.blocks)
-                .filter(|(name, it)| draft::is_argument(&below(&path, name), it))
+                .filter(|(name, it)| draft::is_argument(&child_path(&path, name), it))
             {
                 entry.forces_replacement =
-                    Some(if is_inert || below(&path, name) == ["timeouts"] {
+                    Some(if is_inert || child_path(&path, name) == ["timeouts"] {
                         Answer::Measured(false)
                     } else {
                         Answer::Unknown
                     });
-                pending.extend(entry.nesting.map(|_| below(&path, name)));
+                pending.extend(entry.nesting.map(|_| child_path(&path, name)));
             }
             let is_kept = !block.attributes.is_empty() || !block.blocks.is_empty();
-            if is_kept && !is_inert && !probe.trials.is_exhausted() {
-                probe.trials.learn_samples(&path)?;
+            if is_kept && !is_inert && !probe.tester.is_exhausted() {
+                probe.tester.learn_samples(&path)?;
                 probe.defaults(&path)?;
                 probe.attributes(&path)?;
                 probed.push(path.clone());
@@ -82,10 +82,10 @@ impl<'a, 'p> Probe<'a, 'p> {
                 }
             }
         }
-        probe.trials.extend_budget();
+        probe.tester.extend_budget();
         probed.iter().try_for_each(|it| probe.choices(it))?;
-        probe.note_recomputed();
-        Ok(ProbedType { facts: probe.facts, crashes: probe.trials.crashes })
+        probe.record_recomputed();
+        Ok(ProbedType { facts: probe.facts, crashes: probe.tester.crashes })
     }
 
     pub(super) fn entry(&mut self, path: &[Text]) -> Option<&mut Entry> {
@@ -97,19 +97,19 @@ impl<'a, 'p> Probe<'a, 'p> {
     /// Records the defaults that the provider fills in when it plans a creation. The top level is planned
     /// twice, and a value that differs between the two plans is random and so not a default.
     fn defaults(&mut self, path: &[Text]) -> Result<(), ProviderError> {
-        let Some(baseline) = self.trials.baseline(path, Fill::Required, false)? else {
+        let Some(base_object) = self.tester.base_object(path, Fill::Required, false)? else {
             return Ok(());
         };
         let again = if path.is_empty() {
-            self.trials.plan(&Datum::Null, &baseline.config)?.ok().map(|it| it.0)
+            self.tester.plan(&Datum::Null, &base_object.config)?.ok().map(|it| it.0)
         } else {
             None
         };
-        let schema = self.trials.schema;
+        let schema = self.tester.schema;
         let inside = |value| draft::inside(schema, value, path);
         let (Some(given), Some(created), Some(block)) = (
-            inside(&baseline.config),
-            baseline.created.as_ref().and_then(inside),
+            inside(&base_object.config),
+            base_object.created.as_ref().and_then(inside),
             self.entry(path),
         ) else {
             return Ok(());
@@ -137,24 +137,24 @@ impl<'a, 'p> Probe<'a, 'p> {
         Ok(())
     }
 
-    /// The edit that makes the kind of change `question` to an attribute. `None` if that change is not
+    /// The edit that makes the kind of change `change_kind` to an attribute. `None` if that change is not
     /// possible for the attribute, or would show nothing that another kind does not.
     pub(super) fn edit(
         &mut self,
         path: &[Text],
         name: &Text,
-        question: ChangeKind,
+        change_kind: ChangeKind,
     ) -> Option<MemberEdit> {
-        let attribute_path = below(path, name);
-        let is_learned = self.trials.drafter.samples.is_learned(&attribute_path);
+        let attribute_path = child_path(path, name);
+        let is_learned = self.tester.drafter.samples.is_learned(&attribute_path);
         let entry = self.entry(&attribute_path)?.clone();
         let [first, second] = [false, true]
-            .map(|it| self.trials.drafter.samples.value(&entry.ty, &attribute_path, it));
+            .map(|it| self.tester.drafter.samples.value(&entry.ty, &attribute_path, it));
         let can_be_unset = entry.optional
             && !entry.computed
             && entry.default.is_none()
             && !entry.default_from_provider;
-        let (old, new) = match question {
+        let (old, new) = match change_kind {
             ChangeKind::Up => (first, second),
             ChangeKind::Unknown => (first, Datum::Unknown),
             ChangeKind::Down
@@ -174,14 +174,14 @@ impl<'a, 'p> Probe<'a, 'p> {
 
     fn attributes(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let all = self
-            .trials
+            .tester
             .block(path)
             .attributes
             .iter()
-            .filter(|(name, it)| draft::is_argument(&below(path, name), it));
+            .filter(|(name, it)| draft::is_argument(&child_path(path, name), it));
         let mut answers: BTreeMap<&Text, BTreeMap<ChangeKind, bool>> =
             all.map(|it| (it.0, BTreeMap::new())).collect();
-        for question in [
+        for change_kind in [
             ChangeKind::Up,
             ChangeKind::Unknown,
             ChangeKind::Down,
@@ -189,11 +189,11 @@ impl<'a, 'p> Probe<'a, 'p> {
             ChangeKind::Remove,
         ] {
             let edits: BlockEdit =
-                answers.keys().filter_map(|name| self.edit(path, name, question)).collect();
+                answers.keys().filter_map(|name| self.edit(path, name, change_kind)).collect();
             // One replacement in a plan can hide the effects of other edits, so only the edits that are
             // likely to be in place are planned together.
             let is_likely_in_place = |name| {
-                if question == ChangeKind::Up {
+                if change_kind == ChangeKind::Up {
                     !path.is_empty()
                 } else {
                     answers[name].get(&ChangeKind::Up) == Some(&false)
@@ -202,7 +202,7 @@ impl<'a, 'p> Probe<'a, 'p> {
             let in_place: BlockEdit =
                 edits.iter().filter(|it| is_likely_in_place(&it.name)).cloned().collect();
             let together = if in_place.len() > 1 {
-                self.trials.try_edit(path, &in_place, &[Fill::Required])?
+                self.tester.try_edit(path, &in_place, &[Fill::Required])?
             } else {
                 None
             };
@@ -213,26 +213,28 @@ impl<'a, 'p> Probe<'a, 'p> {
                     .filter(|_| in_place.iter().any(|it| it.name == edit.name))
                 {
                     Some(outcome) => Some(outcome.clone()),
-                    None => self.trials.try_edit(path, &vec![edit.clone()], &EVERY_FILL)?,
+                    None => self.tester.try_edit(path, &vec![edit.clone()], &EVERY_FILL)?,
                 };
                 if let (Some(outcome), Some(known)) = (outcome, answers.get_mut(&edit.name)) {
-                    known.insert(question, !outcome.replacing.is_empty());
-                    self.note(&below(path, &edit.name), question, outcome);
+                    known.insert(change_kind, !outcome.replacing.is_empty());
+                    self.record_effects(&child_path(path, &edit.name), change_kind, outcome);
                 }
             }
         }
-        answers.into_iter().for_each(|(name, answers)| self.conclude(&below(path, name), answers));
+        answers
+            .into_iter()
+            .for_each(|(name, answers)| self.record_replacement(&child_path(path, name), answers));
         Ok(())
     }
 
     fn blocks(&mut self, path: &[Text]) -> Result<(), ProviderError> {
-        for (name, block) in &self.trials.block(path).blocks {
+        for (name, block) in &self.tester.block(path).blocks {
             let (block_path, drafter, mut answers) =
-                (below(path, name), &self.trials.drafter, BTreeMap::new());
+                (child_path(path, name), &self.tester.drafter, BTreeMap::new());
             if block_path == ["timeouts"] || !draft::is_argument(&block_path, block) {
                 continue;
             }
-            let element = drafter.not_empty(
+            let element = drafter.with_some_argument(
                 block,
                 &block_path,
                 drafter.config(block, &block_path, &block_path, Fill::Required),
@@ -243,10 +245,10 @@ impl<'a, 'p> Probe<'a, 'p> {
                 (ChangeKind::Unknown, stored.clone(), Datum::Unknown),
                 (ChangeKind::Remove, stored, blocks::absent(block)),
             ];
-            for (question, old, new) in
+            for (change_kind, old, new) in
                 edits.into_iter().filter(|it| it.0 != ChangeKind::Remove || !block.required)
             {
-                if let Some(outcome) = self.trials.try_edit(
+                if let Some(outcome) = self.tester.try_edit(
                     path,
                     &vec![MemberEdit { name: name.clone(), old, new }],
                     &EVERY_FILL,
@@ -254,36 +256,36 @@ impl<'a, 'p> Probe<'a, 'p> {
                     // When a block is added or removed, a replacing path inside it does not count against the
                     // block. It is recorded when that argument is probed.
                     let counts = |it: &SchemaPath| {
-                        question == ChangeKind::Unknown
+                        change_kind == ChangeKind::Unknown
                             || *it == block_path
                             || !it.starts_with(&block_path)
                     };
-                    answers.insert(question, outcome.replacing.iter().any(counts));
-                    self.note(&block_path, question, outcome);
+                    answers.insert(change_kind, outcome.replacing.iter().any(counts));
+                    self.record_effects(&block_path, change_kind, outcome);
                 }
             }
-            self.conclude(&block_path, answers);
+            self.record_replacement(&block_path, answers);
         }
         Ok(())
     }
 
-    fn note(&mut self, path: &[Text], question: ChangeKind, outcome: PlanEffects) {
+    fn record_effects(&mut self, path: &[Text], change_kind: ChangeKind, outcome: PlanEffects) {
         if let Some(entry) = self.entry(path) {
             entry.asks_api |= outcome.asks_api;
             let is_kept = outcome.replacing.is_empty()
                 && path.last().is_some_and(|it| outcome.kept.contains(it));
             entry.ignores_removal |=
-                question == ChangeKind::Remove && is_kept && entry.nesting.is_none();
+                change_kind == ChangeKind::Remove && is_kept && entry.nesting.is_none();
         }
-        let is_change = question == ChangeKind::Up
-            || (question == ChangeKind::Add
+        let is_change = change_kind == ChangeKind::Up
+            || (change_kind == ChangeKind::Add
                 && self.entry(path).is_some_and(|it| it.nesting.is_some()));
         if outcome.replacing.is_empty() && is_change {
             self.in_place.entry(path[0].clone()).or_default().extend(outcome.unknown);
         }
     }
 
-    fn conclude(&mut self, path: &[Text], answers: BTreeMap<ChangeKind, bool>) {
+    fn record_replacement(&mut self, path: &[Text], answers: BTreeMap<ChangeKind, bool>) {
         let Some(entry) = self.entry(path).filter(|_| !answers.is_empty()) else { return };
         let replaces = answers.values().any(|it| *it);
         entry.forces_replacement = Some(Answer::Measured(replaces));
@@ -293,7 +295,7 @@ impl<'a, 'p> Probe<'a, 'p> {
     }
 
     /// Records which computed attributes become unknown on an update, and after which arguments.
-    fn note_recomputed(&mut self) {
+    fn record_recomputed(&mut self) {
         let in_place = std::mem::take(&mut self.in_place);
         for path in in_place.values().flatten().collect::<BTreeSet<_>>() {
             let others = || in_place.iter().filter(|it| *it.0 != path[0] || path.len() > 1);

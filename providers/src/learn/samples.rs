@@ -14,7 +14,7 @@ use crate::protocol::datum::Datum;
 
 /// Known formats. Each has a regex for an argument's name, a regex for an error about it, and a
 /// sample with `#` in place of a digit. The regex `$^` never matches a name or an error.
-const FORMS: [(&str, &str, &str); 15] = [
+const FORMATS: [(&str, &str, &str); 15] = [
     ("(^|_)version$", "$^", "#.0"),
     ("_permission$", "(?i)octal", "075#"),
     ("^region$", "$^", "eu-north-#"),
@@ -46,15 +46,15 @@ struct Patterns {
 
 static PATTERNS: LazyLock<Option<Patterns>> = LazyLock::new(|| {
     Some(Patterns {
-        names: FORMS.iter().map(|it| Regex::new(it.0).ok()).collect::<Option<_>>()?,
-        errors: FORMS.iter().map(|it| Regex::new(it.1).ok()).collect::<Option<_>>()?,
+        names: FORMATS.iter().map(|it| Regex::new(it.0).ok()).collect::<Option<_>>()?,
+        errors: FORMATS.iter().map(|it| Regex::new(it.1).ok()).collect::<Option<_>>()?,
         choices: Regex::new(r"(?is)(?:one of|valid values):?\s*\[(.*?)\]").ok()?,
         example: Regex::new(r"(?m)^> (/\S+)").ok()?,
         least: Regex::new(r"(?:in the range \(|at least \(?|between )(-?\d+)").ok()?,
     })
 });
 
-fn numbered(form: &str) -> Vec<Datum> {
+fn two_samples(form: &str) -> Vec<Datum> {
     ["1", "2"].map(|digit| Datum::String(form.replace('#', digit))).into()
 }
 
@@ -81,7 +81,7 @@ impl Samples {
             ("string", _) => {
                 let form =
                     PATTERNS.iter().flat_map(|it| &it.names).position(|it| it.is_match(name));
-                numbered(form.map_or("v#", |it| FORMS[it].2))[at].clone()
+                two_samples(form.map_or("v#", |it| FORMATS[it].2))[at].clone()
             }
             ("object", _) => {
                 let member = |(name, ty): (&String, _)| {
@@ -94,7 +94,9 @@ impl Samples {
             }
             ("map", _) => Datum::Map([("k".into(), inner(&ty[1]))].into()),
             ("list" | "set", _) => Datum::List(vec![inner(&ty[1])]),
-            _ => Datum::List(vec![Datum::Bytes(b"\"string\"".into()), numbered("v#")[at].clone()]),
+            _ => {
+                Datum::List(vec![Datum::Bytes(b"\"string\"".into()), two_samples("v#")[at].clone()])
+            }
         }
     }
 
@@ -109,7 +111,7 @@ impl Samples {
     }
 
     pub fn set_format(&mut self, path: Vec<Text>, form: &str) {
-        self.0.insert(path, numbered(form));
+        self.0.insert(path, two_samples(form));
     }
 
     /// Learns values from the provider's errors about `block`, which is at the path `within`.
@@ -151,12 +153,12 @@ fn suggested_values(message: &str) -> Option<Vec<Datum>> {
             .then(|| choices.into_iter().map(|it| Datum::String(it.into())).collect());
     }
     if let Some(example) = found(&patterns.example) {
-        return Some(numbered(&format!("{example}#")));
+        return Some(two_samples(&format!("{example}#")));
     }
     if let Some(least) = found(&patterns.least).and_then(|it| it.parse::<f64>().ok()) {
         return Some([0.0, 1.0].map(|more| Datum::Number(least.max(1.0) + more)).into());
     }
-    patterns.errors.iter().position(|it| it.is_match(message)).map(|it| numbered(FORMS[it].2))
+    patterns.errors.iter().position(|it| it.is_match(message)).map(|it| two_samples(FORMATS[it].2))
 }
 
 #[cfg(test)]

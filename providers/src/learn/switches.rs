@@ -6,7 +6,7 @@ use tfchurn_sim::value::Text;
 
 use super::draft::Fill;
 use super::probe::Probe;
-use super::trial::{BlockEdit, MemberEdit};
+use super::tester::{BlockEdit, MemberEdit};
 use crate::client::ProviderError;
 use crate::protocol::datum::Datum;
 
@@ -28,8 +28,8 @@ impl Probe<'_, '_> {
         let in_place: Vec<Text> = in_place.map(|it| it.0.clone()).collect();
         let edits: BlockEdit =
             in_place.iter().filter_map(|name| self.edit(&[], name, ChangeKind::Up)).collect();
-        let Some(usual) =
-            self.trials.try_edit(&[], &edits, &[Fill::Required])?.filter(|_| !edits.is_empty())
+        let Some(without_flag) =
+            self.tester.try_edit(&[], &edits, &[Fill::Required])?.filter(|_| !edits.is_empty())
         else {
             return Ok(());
         };
@@ -37,16 +37,17 @@ impl Probe<'_, '_> {
             let flag_on =
                 MemberEdit { name: flag.clone(), old: Datum::Bool(true), new: Datum::Bool(true) };
             let switched = |edits: &[_]| [edits, std::slice::from_ref(&flag_on)].concat();
-            let outcome = self.trials.try_edit(&[], &switched(&edits), &[Fill::Required])?;
+            let outcome = self.tester.try_edit(&[], &switched(&edits), &[Fill::Required])?;
             if outcome.is_none_or(|it| {
-                it.replacing.is_subset(&usual.replacing) && it.unknown.is_subset(&usual.unknown)
+                it.replacing.is_subset(&without_flag.replacing)
+                    && it.unknown.is_subset(&without_flag.unknown)
             }) {
                 continue;
             }
-            let idle =
-                self.trials.try_edit(&[], &switched(&[]), &[Fill::Required])?.unwrap_or_default();
+            let with_flag_only =
+                self.tester.try_edit(&[], &switched(&[]), &[Fill::Required])?.unwrap_or_default();
             for edit in &edits {
-                let Some(outcome) = self.trials.try_edit(
+                let Some(outcome) = self.tester.try_edit(
                     &[],
                     &switched(std::slice::from_ref(edit)),
                     &[Fill::Required],
@@ -54,7 +55,7 @@ impl Probe<'_, '_> {
                 else {
                     continue;
                 };
-                if !outcome.replacing.is_subset(&idle.replacing) {
+                if !outcome.replacing.is_subset(&with_flag_only.replacing) {
                     self.entry(std::slice::from_ref(&edit.name))
                         .into_iter()
                         .for_each(|it| it.forces_replacement_if = Some(flag.clone()));
@@ -64,7 +65,7 @@ impl Probe<'_, '_> {
                 for path in outcome
                     .unknown
                     .iter()
-                    .filter(|it| !known.contains(*it) && !idle.unknown.contains(*it))
+                    .filter(|it| !known.contains(*it) && !with_flag_only.unknown.contains(*it))
                 {
                     self.entry(path).into_iter().for_each(|it| {
                         it.unknown_on_update_if

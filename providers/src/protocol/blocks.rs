@@ -8,7 +8,7 @@ use super::datum::Datum;
 /// The names that lead from the top of a resource type to an attribute or block, without element keys.
 pub type SchemaPath = Vec<Text>;
 
-pub fn below(path: &[Text], name: &Text) -> SchemaPath {
+pub fn child_path(path: &[Text], name: &Text) -> SchemaPath {
     [path, std::slice::from_ref(name)].concat()
 }
 

@@ -22,13 +22,13 @@ impl Printer<'_> {
         let written = |(&need, link): (&usize, &DependencyLink)| {
             let (other, depths) =
                 (self.block(need), (self.block(need).tier.depth(), user.tier.depth()));
-            let is_near = depths.0 == depths.1;
-            let is_paired = is_near
+            let is_same_module = depths.0 == depths.1;
+            let is_paired = is_same_module
                 && user.keys != InstanceKeys::Single
                 && user.keys.is_same_kind(other.keys)
                 && user.keys.all().iter().all(|it| other.keys.all().contains(it));
             let into = match link.into {
-                Sink::Trigger | Sink::IdTrigger if !is_near => Sink::Replacing,
+                Sink::Trigger | Sink::IdTrigger if !is_same_module => Sink::Replacing,
                 Sink::IdTrigger if other.keys != InstanceKeys::Single && !is_paired => {
                     Sink::Trigger
                 }
@@ -39,7 +39,7 @@ impl Printer<'_> {
             let route = match link.route {
                 _ if into == Sink::IdTrigger && is_paired => Route::SameKey,
                 Route::SameKey if !is_paired => Route::All,
-                Route::First if !is_near || other.keys.all().is_empty() => Route::All,
+                Route::First if !is_same_module || other.keys.all().is_empty() => Route::All,
                 Route::Data if !self.is_cloud() => Route::Local,
                 route => route,
             };
@@ -49,7 +49,7 @@ impl Printer<'_> {
     }
 
     /// The address of the dependency with the block number `need`, or of its instance that `route` selects.
-    pub(super) fn picked(self, need: usize, route: Route) -> String {
+    pub(super) fn selected_address(self, need: usize, route: Route) -> String {
         let (address, keys) = (self.local_address(need), self.block(need).keys);
         match (route, keys) {
             (Route::SameKey, InstanceKeys::Count(_)) => address + "[count.index]",
@@ -115,7 +115,7 @@ impl Printer<'_> {
 
     /// The values that must cross a module boundary: those that a block whose tier passes `is_user`
     /// reads from a block whose tier passes `is_source`.
-    fn crossing(
+    fn values_crossing(
         self,
         is_user: impl Fn(Tier) -> bool,
         is_source: impl Fn(Tier) -> bool,
@@ -131,7 +131,7 @@ impl Printer<'_> {
     }
 
     fn inputs(self, depth: usize) -> BTreeSet<(usize, ReadValue)> {
-        self.crossing(|it| it.depth() >= depth, |it| it.depth() < depth)
+        self.values_crossing(|it| it.depth() >= depth, |it| it.depth() < depth)
     }
 
     pub(super) fn variables(self, depth: usize) -> Vec<String> {
@@ -154,7 +154,8 @@ impl Printer<'_> {
             attributes.extend((part == ReadValue::Secret).then(|| set("sensitive", true)));
             hcl(&header(&format!("output.{}", self.name_of(need, part))), &attributes, &[])
         };
-        let read = self.crossing(|it| it == Tier::Last, |it| depth > 0 && it.depth() >= depth);
+        let read =
+            self.values_crossing(|it| it == Tier::Last, |it| depth > 0 && it.depth() >= depth);
         read.into_iter().map(output).collect()
     }
 }

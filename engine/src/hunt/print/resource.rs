@@ -44,12 +44,12 @@ fn provisioner(command: &str, is_for_destroy: bool) -> String {
 
 impl Printer<'_> {
     pub(super) fn resource(self, number: usize) -> Vec<String> {
-        let (block, mut parts) = (self.block(number), LinkExpressions::default());
+        let (block, mut expressions) = (self.block(number), LinkExpressions::default());
         self.links(number)
             .into_iter()
-            .for_each(|(need, link)| self.add_link(number, need, link, &mut parts));
+            .for_each(|(need, link)| self.add_link(number, need, link, &mut expressions));
         if block.options.contains(&BlockOption::Secrets) {
-            parts.secrets.extend(std::iter::repeat_n(
+            expressions.secrets.extend(std::iter::repeat_n(
                 format!("sensitive({})", self.literal_secret(number)),
                 3,
             ));
@@ -58,17 +58,17 @@ impl Printer<'_> {
         if self.has_dependent_provider(block) {
             attributes.push(set("provider", format!("{PROVIDER}.{}other", self.prefix)));
         }
-        attributes.extend(self.arguments_of(number, &parts));
-        parts.depends_on.dedup();
+        attributes.extend(self.arguments_of(number, &expressions));
+        expressions.depends_on.dedup();
         attributes.extend(
-            (!parts.depends_on.is_empty())
-                .then(|| set("depends_on", list(parts.depends_on.clone()))),
+            (!expressions.depends_on.is_empty())
+                .then(|| set("depends_on", list(expressions.depends_on.clone()))),
         );
-        let mut nested = self.nested_blocks(number, &parts);
+        let mut nested = self.nested_blocks(number, &expressions);
         nested.extend(self.provisioners(number));
-        nested.extend(self.lifecycle(number, &parts));
+        nested.extend(self.lifecycle(number, &expressions));
         let (label, ids) = (self.label(number), self.ids(number, block.tier.depth()));
-        let mut all = parts.helpers;
+        let mut all = expressions.helpers;
         all.push(hcl(
             &header(&format!("resource.{}", self.local_address(number))),
             &attributes,
@@ -95,20 +95,20 @@ impl Printer<'_> {
         number: usize,
         need: usize,
         DependencyLink { into, route }: DependencyLink,
-        parts: &mut LinkExpressions,
+        expressions: &mut LinkExpressions,
     ) {
         let depth = self.block(number).tier.depth();
         let name = format!("{}_for_r{number}", self.label(need));
         let mut ids = || match route {
             Route::All => self.ids(need, depth),
-            Route::SameKey | Route::First => format!("[{}.id]", self.picked(need, route)),
+            Route::SameKey | Route::First => format!("[{}.id]", self.selected_address(need, route)),
             Route::Local => {
-                parts.helpers.push(hcl("locals", &[set(&name, self.ids(need, depth))], &[]));
+                expressions.helpers.push(hcl("locals", &[set(&name, self.ids(need, depth))], &[]));
                 format!("local.{name}")
             }
             Route::Data => {
                 let address = format!("data.{PROVIDER}_lookup.{name}");
-                parts.helpers.push(hcl(
+                expressions.helpers.push(hcl(
                     &header(&address),
                     &[set("query", self.ids(need, depth))],
                     &[],
@@ -117,25 +117,27 @@ impl Printer<'_> {
             }
         };
         match into {
-            Sink::Replacing => parts.replacing.push(ids()),
-            Sink::Updating => parts.updating.push(ids()),
-            Sink::Holding => parts.holding.push(ids()),
-            Sink::Disks => parts.disks.push(ids()),
-            Sink::Precondition => parts.conditions.push(format!("length({}) >= 0", ids())),
-            Sink::Secret => parts.secrets.push(self.secret(need, depth)),
-            Sink::Trigger => parts.triggers.push(self.picked(need, route)),
-            Sink::IdTrigger => parts.triggers.push(self.picked(need, route) + ".id"),
+            Sink::Replacing => expressions.replacing.push(ids()),
+            Sink::Updating => expressions.updating.push(ids()),
+            Sink::Holding => expressions.holding.push(ids()),
+            Sink::Disks => expressions.disks.push(ids()),
+            Sink::Precondition => expressions.conditions.push(format!("length({}) >= 0", ids())),
+            Sink::Secret => expressions.secrets.push(self.secret(need, depth)),
+            Sink::Trigger => expressions.triggers.push(self.selected_address(need, route)),
+            Sink::IdTrigger => {
+                expressions.triggers.push(self.selected_address(need, route) + ".id")
+            }
             Sink::Ephemeral => {
                 let address = format!("ephemeral.{PROVIDER}_session.{name}");
-                parts.helpers.push(hcl(
+                expressions.helpers.push(hcl(
                     &header(&address),
                     &[set("query", self.ids(need, depth))],
                     &[],
                 ));
-                parts.conditions.push(format!("{address}.token != \"\""));
+                expressions.conditions.push(format!("{address}.token != \"\""));
             }
             Sink::DependsOn => {
-                parts.depends_on.extend(match self.block(need).tier.depth().cmp(&depth) {
+                expressions.depends_on.extend(match self.block(need).tier.depth().cmp(&depth) {
                     std::cmp::Ordering::Equal => Some(self.local_address(need)),
                     std::cmp::Ordering::Greater => Some(self.call(depth)),
                     // The dependency is in an outer module, so `module_call` puts the `depends_on` on the call.
@@ -146,7 +148,7 @@ impl Printer<'_> {
     }
 
     /// The block's arguments. Zero and empty ones are left out, so that a shrunk case is short.
-    fn arguments_of(self, number: usize, parts: &LinkExpressions) -> Vec<(String, String)> {
+    fn arguments_of(self, number: usize, expressions: &LinkExpressions) -> Vec<(String, String)> {
         let block = self.block(number);
         let members = |all: Vec<(String, String)>| {
             let all = Vec::from_iter(all.iter().map(|(name, value)| format!("{name} = {value}")));
@@ -160,13 +162,18 @@ impl Printer<'_> {
             false => (block.size > 0).then(|| block.size.to_string()),
         };
         let tags = members(
-            parts.secrets.iter().enumerate().map(|(at, it)| set(&format!("key{at}"), it)).collect(),
+            expressions
+                .secrets
+                .iter()
+                .enumerate()
+                .map(|(at, it)| set(&format!("key{at}"), it))
+                .collect(),
         );
         let mut replacing = vec![
             ("image", (block.image > 0).then(|| block.image.to_string())),
-            ("parents", joined(&parts.replacing)),
+            ("parents", joined(&expressions.replacing)),
         ];
-        let updating = vec![("size", size), ("peers", joined(&parts.updating))];
+        let updating = vec![("size", size), ("peers", joined(&expressions.updating))];
         if !self.is_cloud() {
             // Put the secret tags in `triggers_replace`. `terraform_data` copies `input` to `output`,
             // which is not sensitive, so a secret there would look like a leak.
@@ -187,13 +194,13 @@ impl Printer<'_> {
                 vec![name],
                 replacing,
                 updating,
-                vec![("keys", joined(&parts.holding)), ("tags", tags)],
+                vec![("keys", joined(&expressions.holding)), ("tags", tags)],
             ]
             .concat(),
         )
     }
 
-    fn nested_blocks(self, number: usize, parts: &LinkExpressions) -> Vec<String> {
+    fn nested_blocks(self, number: usize, expressions: &LinkExpressions) -> Vec<String> {
         let dynamic = |kind: &str, labels: String| {
             let content = hcl("content", &[set("label", format!("{kind}.value"))], &[]);
             hcl(&format!("dynamic \"{kind}\""), &[set("for_each", labels)], &[content])
@@ -202,7 +209,7 @@ impl Printer<'_> {
         let has_rules = self.is_cloud() && block.options.contains(&BlockOption::Rules);
         let rules =
             has_rules.then(|| dynamic("rule", format!("[\"fixed\", \"size-{}\"]", block.size)));
-        joined(&parts.disks).map(|it| dynamic("disk", it)).into_iter().chain(rules).collect()
+        joined(&expressions.disks).map(|it| dynamic("disk", it)).into_iter().chain(rules).collect()
     }
 
     /// The block's provisioners. The test cloud cannot fail a built-in resource, so a failing
@@ -232,17 +239,17 @@ impl Printer<'_> {
             .collect()
     }
 
-    fn lifecycle(self, number: usize, parts: &LinkExpressions) -> Option<String> {
+    fn lifecycle(self, number: usize, expressions: &LinkExpressions) -> Option<String> {
         let has = |wanted: BlockOption| self.block(number).options.contains(&wanted);
         let ignored = if self.is_cloud() { "[size]" } else { "[input]" };
         let attributes = [
             has(BlockOption::CreateBeforeDestroy).then(|| set("create_before_destroy", true)),
             has(BlockOption::IgnoresSize).then(|| set("ignore_changes", ignored)),
-            (!parts.triggers.is_empty())
-                .then(|| set("replace_triggered_by", list(parts.triggers.clone()))),
+            (!expressions.triggers.is_empty())
+                .then(|| set("replace_triggered_by", list(expressions.triggers.clone()))),
         ];
         let attributes = Vec::from_iter(attributes.into_iter().flatten());
-        let tests = parts
+        let tests = expressions
             .conditions
             .iter()
             .map(String::as_str)

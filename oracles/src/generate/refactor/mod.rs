@@ -219,12 +219,13 @@ impl Reviser {
             RefactorTrait::ChangeEnvironments if self.code.files > 1 => {
                 self.change_environments(manner, step)
             }
-            RefactorTrait::NewVersion => self.renew(subject)?,
+            RefactorTrait::NewVersion => self.force_replacement(subject)?,
             _ => return None,
         };
         self.refactor.traits.insert(edit);
-        let is_also_renewed = gene.also_renewed.and_then(|it| self.renew(pick(it))).is_some();
-        Some(is_pure && !is_also_renewed)
+        let is_also_replaced =
+            gene.also_replaced.and_then(|it| self.force_replacement(pick(it))).is_some();
+        Some(is_pure && !is_also_replaced)
     }
 
     /// Applies `change` to a resource, and returns the resource as it was before.
@@ -256,7 +257,7 @@ impl Reviser {
         is_moved
     }
 
-    fn renew(&mut self, number: usize) -> Option<bool> {
+    fn force_replacement(&mut self, number: usize) -> Option<bool> {
         self.change(number, |it| it.version = Some(it.version.map_or(0, |it| it + 1)))
             .map(|_| false)
     }

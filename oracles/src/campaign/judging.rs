@@ -14,7 +14,7 @@ use crate::trial::{Deployed, Trial};
 
 /// What one case showed.
 #[derive(Default)]
-pub struct CaseVerdict {
+pub struct CaseResult {
     pub plans: u64,
     pub symptoms: BTreeSet<Symptom>,
     pub is_hazard_caught: bool,
@@ -24,41 +24,41 @@ struct CaseJudge<'a> {
     generated: &'a GeneratedCase,
     semantics: &'a [NamedSemantics],
     oracles: &'a [&'a dyn Oracle],
-    verdict: CaseVerdict,
+    result: CaseResult,
 }
 
 /// Runs the case under each of `semantics`, and collects what `oracles` and the expected actions show.
-pub fn of(
+pub fn judge_case(
     generated: &GeneratedCase,
     semantics: &[NamedSemantics],
     oracles: &[&dyn Oracle],
-) -> CaseVerdict {
+) -> CaseResult {
     let is_applicable =
         |it: &&dyn Oracle| generated.refactor.is_none() || !it.traits().is_violated_by_revisions;
     let oracles: &[&dyn Oracle] = &Vec::from_iter(oracles.iter().copied().filter(is_applicable));
-    let mut judge = CaseJudge { generated, semantics, oracles, verdict: CaseVerdict::default() };
+    let mut judge = CaseJudge { generated, semantics, oracles, result: CaseResult::default() };
     let did_run = generated.load().is_ok_and(|config| {
         let all = (0..semantics.len()).collect();
         judge.run_steps(&Deployed::in_sequence(World::new(&config)), None, all).is_some()
     });
-    judge.verdict.symptoms.extend((!did_run).then_some(Symptom::DoesNotRun));
-    judge.verdict
+    judge.result.symptoms.extend((!did_run).then_some(Symptom::DoesNotRun));
+    judge.result
 }
 
 impl CaseJudge<'_> {
-    /// Runs the steps from `number` on, or from the first apply if `number` is `None`. `pending` has
+    /// Runs the steps from `number` on, or from the first apply if `number` is `None`. `pending_semantics` has
     /// the indexes in `self.semantics` to run them under. Returns `None` if the case cannot be run.
     fn run_steps(
         &mut self,
         deployed: &Deployed,
         number: Option<usize>,
-        mut pending: Vec<usize>,
+        mut pending_semantics: Vec<usize>,
     ) -> Option<()> {
         let steps = &self.generated.case.steps;
         if number == Some(steps.len()) {
             return Some(());
         }
-        while let Some(&leader) = pending.last() {
+        while let Some(&leader) = pending_semantics.last() {
             let semantics = self.semantics[leader].semantics;
             let (judged, consulted) = Consulted::during(|| {
                 let trial = match number {
@@ -68,16 +68,19 @@ impl CaseJudge<'_> {
                 Some((invariants::judge(&trial, self.oracles), trial.after(), trial))
             });
             let (violations, after, trial) = judged?;
-            let is_alike =
+            let is_equivalent =
                 |at: &mut usize| consulted.is_same_under(semantics, self.semantics[*at].semantics);
-            let alike: Vec<usize> = pending.extract_if(.., is_alike).collect();
-            alike.iter().for_each(|&position| self.record(position, &trial, number, &violations));
+            let equivalent_semantics: Vec<usize> =
+                pending_semantics.extract_if(.., is_equivalent).collect();
+            equivalent_semantics
+                .iter()
+                .for_each(|&position| self.record(position, &trial, number, &violations));
             match after {
                 Some(world) => {
                     self.run_steps(
                         &Deployed::in_sequence(world),
                         Some(number.map_or(0, |at| at + 1)),
-                        alike,
+                        equivalent_semantics,
                     )?;
                 }
                 None if trial.is_first_apply() && trial.failure().is_some() => return None,
@@ -95,18 +98,18 @@ impl CaseJudge<'_> {
         step: Option<usize>,
         violations: &[Violation],
     ) {
-        let (verdict, has_no_quirks) =
-            (&mut self.verdict, self.semantics[position].semantics.quirks == Quirks::NONE);
-        verdict.plans += u64::from(step.is_some());
+        let (result, has_no_quirks) =
+            (&mut self.result, self.semantics[position].semantics.quirks == Quirks::NONE);
+        result.plans += u64::from(step.is_some());
         for &Violation { oracle, node, .. } in violations {
             match &self.generated.hazard {
                 None => {
-                    verdict.symptoms.extend([Symptom::Violation { semantics: position, oracle }])
+                    result.symptoms.extend([Symptom::Violation { semantics: position, oracle }])
                 }
                 Some(hazard) if trial.config().describe(node) == hazard.resource => {
-                    verdict.is_hazard_caught |= oracle == hazard.kind.oracle();
+                    result.is_hazard_caught |= oracle == hazard.kind.oracle();
                 }
-                Some(_) => verdict.symptoms.extend(has_no_quirks.then_some(Symptom::Untraced)),
+                Some(_) => result.symptoms.extend(has_no_quirks.then_some(Symptom::Untraced)),
             }
         }
         let is_pure = self
@@ -116,7 +119,7 @@ impl CaseJudge<'_> {
             .zip(step)
             .is_some_and(|(it, at)| it.pure_steps.contains(&at));
         let is_empty_plan = trial.plan.as_ref().is_ok_and(|it| it.changes.is_empty());
-        verdict.symptoms.extend(
+        result.symptoms.extend(
             (has_no_quirks && is_pure && !is_empty_plan).then_some(Symptom::PlannerIsWrong),
         );
         if let Some((answer, step)) =
@@ -127,8 +130,8 @@ impl CaseJudge<'_> {
                     && trial.failure().is_none();
             let hindsight_agrees = trial.step.destroy
                 || trial.hindsight().is_ok_and(|it| answer.agrees_with(step, &it.done));
-            verdict.symptoms.extend((!planner_agrees).then_some(Symptom::PlannerIsWrong));
-            verdict.symptoms.extend((!hindsight_agrees).then_some(Symptom::HindsightIsWrong));
+            result.symptoms.extend((!planner_agrees).then_some(Symptom::PlannerIsWrong));
+            result.symptoms.extend((!hindsight_agrees).then_some(Symptom::HindsightIsWrong));
         }
     }
 }

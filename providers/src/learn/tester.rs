@@ -57,7 +57,7 @@ pub struct MemberEdit {
 pub type BlockEdit = Vec<MemberEdit>;
 
 /// Plans changes to one resource type, within a budget of plans and crashes.
-pub struct Trials<'a, 'p> {
+pub struct ChangeTester<'a, 'p> {
     pub plugin: &'a mut ProviderClient<'p>,
     pub kind: &'a Text,
     pub schema: &'a Entry,
@@ -65,20 +65,20 @@ pub struct Trials<'a, 'p> {
     pub plans: usize,
     max_plans: usize,
     pub crashes: usize,
-    baselines: BTreeMap<(SchemaPath, Fill, bool), Option<Rc<BaseObject>>>,
+    base_objects: BTreeMap<(SchemaPath, Fill, bool), Option<Rc<BaseObject>>>,
 }
 
 /// The planned object and the plan's effects, or the provider's errors.
-type TrialPlan = Result<(Datum, PlanEffects), Vec<ProviderDiagnostic>>;
+type PlanAttempt = Result<(Datum, PlanEffects), Vec<ProviderDiagnostic>>;
 
 /// The number of attributes in `block`, at any depth.
 pub fn size(block: &Entry) -> usize {
     block.attributes.len() + block.blocks.values().map(size).sum::<usize>()
 }
 
-impl<'a, 'p> Trials<'a, 'p> {
+impl<'a, 'p> ChangeTester<'a, 'p> {
     pub fn new(plugin: &'a mut ProviderClient<'p>, kind: &'a Text, schema: &'a Entry) -> Self {
-        Trials {
+        ChangeTester {
             plugin,
             kind,
             schema,
@@ -86,7 +86,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             plans: 0,
             max_plans: (MAX_MEMBERS_PLANNED / size(schema).max(1)).clamp(MIN_PLANS, MAX_PLANS),
             crashes: 0,
-            baselines: BTreeMap::new(),
+            base_objects: BTreeMap::new(),
         }
     }
 
@@ -108,15 +108,14 @@ impl<'a, 'p> Trials<'a, 'p> {
     pub fn learn_samples(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let mut config = self.drafter.config(self.schema, &[], path, Fill::All);
         let block = self.block(path);
-        let computed = block
-            .attributes
-            .iter()
-            .filter(|(name, it)| it.computed && draft::is_argument(&blocks::below(path, name), it));
+        let computed = block.attributes.iter().filter(|(name, it)| {
+            it.computed && draft::is_argument(&blocks::child_path(path, name), it)
+        });
         let members: Vec<_> = computed
             .map(|(name, it)| {
                 (
                     name.clone(),
-                    self.drafter.samples.value(&it.ty, &blocks::below(path, name), false),
+                    self.drafter.samples.value(&it.ty, &blocks::child_path(path, name), false),
                 )
             })
             .collect();
@@ -126,7 +125,7 @@ impl<'a, 'p> Trials<'a, 'p> {
         Ok(())
     }
 
-    pub fn plan(&mut self, state: &Datum, config: &Datum) -> Result<TrialPlan, ProviderError> {
+    pub fn plan(&mut self, state: &Datum, config: &Datum) -> Result<PlanAttempt, ProviderError> {
         if self.is_exhausted() {
             return Ok(Err(Vec::new()));
         }
@@ -150,17 +149,17 @@ impl<'a, 'p> Trials<'a, 'p> {
     }
 
     /// Finds an object that the provider accepts and that has the block at `path`. The result is cached.
-    pub fn baseline(
+    pub fn base_object(
         &mut self,
         path: &[Text],
         fill: Fill,
         prefers_zero: bool,
     ) -> Result<Option<Rc<BaseObject>>, ProviderError> {
         let key = (path.to_vec(), fill, prefers_zero);
-        if let Some(known) = self.baselines.get(&key) {
+        if let Some(known) = self.base_objects.get(&key) {
             return Ok(known.clone());
         }
-        let (mut needed, mut found) = (self.drafter.needed.clone(), None);
+        let (mut actually_required, mut found) = (self.drafter.actually_required.clone(), None);
         for _ in 0..MAX_ATTEMPTS {
             let (config, avoided) = (
                 self.drafter.config(self.schema, &[], path, fill),
@@ -180,7 +179,7 @@ impl<'a, 'p> Trials<'a, 'p> {
             match self.plan(&state, &config)? {
                 Ok((_, noise)) if found.is_none() || created.is_some() => {
                     found = Some(Rc::new(BaseObject { config, created, state, noise }));
-                    needed = self.drafter.needed.clone();
+                    actually_required = self.drafter.actually_required.clone();
                 }
                 other => errors.extend(other.err().into_iter().flatten()),
             }
@@ -191,14 +190,14 @@ impl<'a, 'p> Trials<'a, 'p> {
                 break;
             }
         }
-        self.drafter.needed = needed;
-        self.baselines.insert(key, found.clone());
+        self.drafter.actually_required = actually_required;
+        self.base_objects.insert(key, found.clone());
         Ok(found)
     }
 
     /// Marks the optional arguments that the errors name as required. Returns whether any is new.
     fn require_named(&mut self, errors: &[ProviderDiagnostic], path: &[Text]) -> bool {
-        let known = self.drafter.needed.len();
+        let known = self.drafter.actually_required.len();
         for word in errors
             .iter()
             .flat_map(|it| it.message.split(|it: char| it != '_' && !it.is_alphanumeric()))
@@ -206,10 +205,12 @@ impl<'a, 'p> Trials<'a, 'p> {
             for (at, block) in [&[][..], path].map(|it| (it, self.block(it))) {
                 let entry = block.attributes.get(word).or(block.blocks.get(word));
                 let is_left_out = entry.is_some_and(|it| it.optional && !it.computed);
-                self.drafter.needed.extend(is_left_out.then(|| blocks::below(at, &word.into())));
+                self.drafter
+                    .actually_required
+                    .extend(is_left_out.then(|| blocks::child_path(at, &word.into())));
             }
         }
-        self.drafter.needed.len() > known
+        self.drafter.actually_required.len() > known
     }
 
     /// Plans `edit` of the block at `path`, trying each of `fills` until the provider accepts it.
@@ -222,17 +223,17 @@ impl<'a, 'p> Trials<'a, 'p> {
         let old: Vec<_> = edit.iter().map(|it| (it.name.clone(), it.old.clone())).collect();
         let new: Vec<_> = edit.iter().map(|it| (it.name.clone(), it.new.clone())).collect();
         let edited: BTreeSet<SchemaPath> =
-            edit.iter().map(|it| blocks::below(path, &it.name)).collect();
+            edit.iter().map(|it| blocks::child_path(path, &it.name)).collect();
         for (&fill, prefers_zero) in fills.iter().flat_map(|it| [(it, false), (it, true)]) {
-            let Some(baseline) = self.baseline(path, fill, prefers_zero)? else { continue };
-            let noise = &baseline.noise;
+            let Some(base_object) = self.base_object(path, fill, prefers_zero)? else { continue };
+            let noise = &base_object.noise;
             let masks = |noisy: &SchemaPath| {
                 !edited.contains(noisy)
                     && edited.iter().any(|it| it.starts_with(noisy) || noisy.starts_with(it))
             };
-            let both = draft::with(self.schema, &baseline.state, path, &old).zip(draft::with(
+            let both = draft::with(self.schema, &base_object.state, path, &old).zip(draft::with(
                 self.schema,
-                &baseline.config,
+                &base_object.config,
                 path,
                 &new,
             ));
