@@ -14,7 +14,7 @@ pub use commands::fixing::{FixOutcome, FixedFinding, fix_check, fix_diff};
 pub use commands::options::{Acceptance, Options};
 pub use commands::{plan, why};
 pub use report::baseline::{Baseline, BaselineEntry, Damage};
-pub use report::coverage::{Coverage, Repeated};
+pub use report::coverage::{Coverage, RepeatedBlockCounts};
 pub use report::destroyed::Destroyed;
 pub use report::omission::{Omission, OmissionKind, OmissionReason, OmissionSubject};
 pub use report::plan::{

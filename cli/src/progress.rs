@@ -122,7 +122,7 @@ impl Progress for Timed<'_> {
         self.meter.profile.iter().for_each(|profile| profile.enter(name));
     }
 
-    fn settled(&self, world: &World, semantics: Semantics) {
+    fn world_applied(&self, world: &World, semantics: Semantics) {
         self.meter.profile.iter().for_each(|profile| profile.sample(world, semantics));
     }
 

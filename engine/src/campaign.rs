@@ -33,7 +33,7 @@ const MAX_DISAGREEMENTS_SHRUNK: usize = 3;
 
 /// What a case tests: the real planner or the simulator.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Judged {
+pub enum TestSubject {
     Planner,
     Simulator,
 }
@@ -46,7 +46,7 @@ pub struct EngineCampaign<'a> {
     pub audience: Audience,
     pub semantics: Semantics,
     /// Restricts what is tested. With `None`, both the planner and the simulator are.
-    pub only: Option<Judged>,
+    pub only: Option<TestSubject>,
     pub baseline: &'a KnownFaults,
     pub time: Option<Duration>,
     /// Called with the number of cases that have been run.
@@ -63,7 +63,7 @@ pub struct EngineReport {
     /// How many shapes were timed at growing sizes.
     pub shapes: u64,
     /// How many of the hunt's cases used each ingredient (a language feature or a kind of step).
-    pub reach: BTreeMap<Ingredient, u64>,
+    pub ingredient_counts: BTreeMap<Ingredient, u64>,
     pub findings: Findings,
     pub agreement: Agreement,
     /// What ended the campaign early, if the binary could not be used any further.
@@ -90,13 +90,15 @@ struct CampaignRun<'a> {
 }
 
 impl EngineCampaign<'_> {
-    fn judged(&self, index: u64) -> Judged {
+    fn judged(&self, index: u64) -> TestSubject {
         match self.only {
             // The hunt's cases need the language and the plugin protocol of recent releases.
-            _ if !self.audience.release.features.has(Feature::TerraformData) => Judged::Simulator,
+            _ if !self.audience.release.features.has(Feature::TerraformData) => {
+                TestSubject::Simulator
+            }
             Some(only) => only,
-            None if (index + 1).is_multiple_of(SIMULATOR_EVERY) => Judged::Simulator,
-            None => Judged::Planner,
+            None if (index + 1).is_multiple_of(SIMULATOR_EVERY) => TestSubject::Simulator,
+            None => TestSubject::Planner,
         }
     }
 
@@ -107,8 +109,8 @@ impl EngineCampaign<'_> {
     /// The files of a case, by path.
     pub fn files(&self, index: u64) -> BTreeMap<String, String> {
         match self.judged(index) {
-            Judged::Planner => self.program(index).written().into_files(),
-            Judged::Simulator => {
+            TestSubject::Planner => self.program(index).written().into_files(),
+            TestSubject::Simulator => {
                 files_of(&GeneratedCase::numbered(self.seed, index, self.audience))
             }
         }
@@ -121,7 +123,7 @@ impl EngineCampaign<'_> {
             let indexes = (round * ROUND..=last)
                 .filter(|it| self.indexes.contains(it) && self.shard.has(*it));
             let (hunt_indexes, comparison_indexes): (Vec<_>, Vec<_>) =
-                indexes.partition(|it| self.judged(*it) == Judged::Planner);
+                indexes.partition(|it| self.judged(*it) == TestSubject::Planner);
             let is_timed =
                 !hunt_indexes.is_empty() && self.indexes.contains(&last) && self.shard.has(round);
             let to_time = shapes.chunks(SHAPES_PER_ROUND).nth(round as usize).filter(|_| is_timed);
@@ -203,9 +205,10 @@ impl CampaignRun<'_> {
     }
 
     fn add(&self, signature: Signature, after: Duration, example: FaultExample) {
-        self.report()
-            .findings
-            .add(FoundFault { signature, cases: 1, after, example }, self.campaign.baseline);
+        self.report().findings.add(
+            FoundFault { signature, cases: 1, found_after: after, example },
+            self.campaign.baseline,
+        );
     }
 
     fn hunt(&self, indexes: &[u64]) -> Result<(), EngineError> {
@@ -216,7 +219,9 @@ impl CampaignRun<'_> {
             indexes.iter().zip(programs).zip(results)
         {
             self.count(index, plans);
-            ingredients.into_iter().for_each(|it| *self.report().reach.entry(it).or_default() += 1);
+            ingredients
+                .into_iter()
+                .for_each(|it| *self.report().ingredient_counts.entry(it).or_default() += 1);
             let Some((signature, breach)) = fault else { continue };
             if self.report().findings.count(&signature, self.campaign.baseline) {
                 continue;
@@ -258,8 +263,8 @@ impl CampaignRun<'_> {
             }
             let earlier_disagreements = {
                 let agreement = &mut self.report().agreement;
-                agreement.disagreeing += 1;
-                agreement.disagreeing as usize - 1
+                agreement.disagreement_count += 1;
+                agreement.disagreement_count as usize - 1
             };
             if earlier_disagreements < MAX_DISAGREEMENTS_SHRUNK {
                 let smaller =

@@ -89,7 +89,7 @@ impl Engine {
         ScriptBinary {
             program,
             environment: &self.settings.environment,
-            withheld: &self.settings.withheld,
+            withheld: &self.settings.secret_variables,
         }
     }
 

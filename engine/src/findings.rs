@@ -24,7 +24,7 @@ pub struct FoundFault {
     pub signature: Signature,
     pub cases: u64,
     /// The time from the start of the campaign until the fault first showed.
-    pub after: Duration,
+    pub found_after: Duration,
     pub example: FaultExample,
 }
 
@@ -66,7 +66,7 @@ impl Findings {
         let signature = found.signature.clone();
         for covered in self.new.extract_if(.., |it| signature.covers(&it.signature)) {
             found.cases += covered.cases;
-            found.after = found.after.min(covered.after);
+            found.found_after = found.found_after.min(covered.found_after);
         }
         self.new.push(found);
         self.new.sort_by(|a, b| a.signature.cmp(&b.signature));

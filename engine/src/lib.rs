@@ -30,7 +30,7 @@ mod transcript;
 mod workspace;
 
 pub use agreement::Agreement;
-pub use campaign::{EngineCampaign, EngineReport, Judged};
+pub use campaign::{EngineCampaign, EngineReport, TestSubject};
 pub use engine::{Engine, EngineReplay};
 pub use error::EngineError;
 pub use findings::{FaultExample, Findings, FoundFault};

@@ -204,7 +204,7 @@ impl StepOutcome {
     /// Lists the unknown paths within the given `arguments` of an instance, as text.
     fn unknown_in(&self, address: &Address, arguments: &[String], dialect: Dialect) -> String {
         // The providers of old releases show a map with one unknown as wholly unknown.
-        let depth = if dialect.has_new_providers() { usize::MAX } else { 1 };
+        let depth = if dialect.distinguishes_null_from_empty() { usize::MAX } else { 1 };
         let places = self.unknown.get(address).into_iter().flatten();
         let places: BTreeSet<String> = places
             .filter(|place| place.first().is_some_and(|name| arguments.contains(name)))

@@ -51,7 +51,7 @@ impl Plugins {
         if found.is_empty() {
             return Err(unusable(format!("it has none of the providers {}", HARMLESS.join(", "))));
         }
-        let is_flat = !release.semantics().dialect.has_new_providers();
+        let is_flat = !release.semantics().dialect.distinguishes_null_from_empty();
         Ok(Plugins { found, registry: if is_flat { None } else { Some(registry(sandbox)?) } })
     }
 

@@ -29,7 +29,7 @@ pub struct EngineSettings {
     /// so that they always point into the temporary folder.
     pub environment: BTreeMap<String, String>,
     /// The names of the variables that may hold secrets. Saved scripts omit their values.
-    pub withheld: BTreeSet<String>,
+    pub secret_variables: BTreeSet<String>,
     /// The time limit for each command.
     pub timeout: Duration,
     /// Once this is set, the running commands are killed and no more are started.

@@ -11,7 +11,9 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use tfchurn_engine::{Engine, EngineCampaign, EngineReport, EngineSettings, Judged, KnownFaults};
+use tfchurn_engine::{
+    Engine, EngineCampaign, EngineReport, EngineSettings, KnownFaults, TestSubject,
+};
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::generate::GeneratedCase;
 use tfchurn_sim::scenario::World;
@@ -42,7 +44,7 @@ fn campaign(engine: &Engine, indexes: Range<u64>, semantics: Semantics) -> Engin
         audience,
         semantics,
         time: None,
-        only: Some(Judged::Simulator),
+        only: Some(TestSubject::Simulator),
         baseline: &KnownFaults::default(),
         progress: &|_| {},
     });
@@ -53,7 +55,7 @@ fn campaign(engine: &Engine, indexes: Range<u64>, semantics: Semantics) -> Engin
 
 fn assert_agrees(engine: &Engine, cases: u64) {
     let report = campaign(engine, 0..cases, engine.named().semantics);
-    assert_eq!(report.agreement.disagreeing, 0, "{:#?}", report.agreement.shrunk);
+    assert_eq!(report.agreement.disagreement_count, 0, "{:#?}", report.agreement.shrunk);
     assert!(report.plans > 2 * cases);
 }
 
@@ -108,7 +110,7 @@ fn the_wrong_release_disagrees_and_is_shrunk() {
     let index = (0..1000).find(|&index| tells_apart(&generated(index))).expect("a telling case");
 
     let report = campaign(&engine, index..index + 1, wrong);
-    assert_eq!(report.agreement.disagreeing, 1);
+    assert_eq!(report.agreement.disagreement_count, 1);
     let (_, shrunk, disagreement) = &report.agreement.shrunk[0];
     assert!(disagreement.step.is_some() && !disagreement.differences.is_empty());
     assert!(shrunk.size() < generated(index).size());

@@ -134,8 +134,9 @@ impl<'a> EditJudge<'a> {
                 };
                 hits.extend(self.hits(seen.unwrap_or_default(), at, &steps, &candidate.edit));
             }
-            for hit in
-                hits.iter_mut().filter(|it| it.oracle.traits().follows_shifts && !it.follows_shift)
+            for hit in hits
+                .iter_mut()
+                .filter(|it| it.oracle.traits().is_often_caused_by_shift && !it.follows_shift)
             {
                 hit.is_expected = is_expected(&first, &candidate.edit, &hit.violation);
             }
@@ -224,14 +225,14 @@ fn unexpected_violations(
         is_wanted(it)
             && match edit {
                 Edit::Hide(_) => it.judges_hidden_inputs,
-                _ if source.is_some_and(|it| it.is_result) => !it.follows_shifts,
+                _ if source.is_some_and(|it| it.is_result) => !it.is_often_caused_by_shift,
                 _ if candidate.is_out_of_step => !it.finds_shifts,
-                _ if it.follows_shifts => !switches_off,
+                _ if it.is_often_caused_by_shift => !switches_off,
                 _ => !is_rename || it.finds_shifts,
             }
     });
     seen.retain(|OracleViolation { oracle, violation }| {
-        !(is_rename && oracle.traits().follows_shifts)
+        !(is_rename && oracle.traits().is_often_caused_by_shift)
             || (changes_one_setting(trial, violation)
                 && could_succeed_in_another_order(trial, violation))
     });

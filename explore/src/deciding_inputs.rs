@@ -25,7 +25,7 @@ pub fn deciding_inputs(starts: &[Start], semantics: Semantics) -> BTreeMap<NodeI
     for start in starts {
         let (world, mut inputs_by_node) =
             (&start.deployed.world, BTreeMap::<NodeId, BTreeSet<&Text>>::new());
-        let Some(trace) = start.deployed.steady_trace(semantics) else { continue };
+        let Some(trace) = start.deployed.trace_without_edit(semantics) else { continue };
         let config = world.config();
         for &node in config.graph.order() {
             let Some(resource) = config[node].resource() else { continue };

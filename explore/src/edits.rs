@@ -210,7 +210,7 @@ impl<'a> EditLister<'a> {
     }
 
     fn is_joined(&self, value: &Value) -> bool {
-        value.as_text().is_some_and(|text| self.trace.joined.contains_key(text))
+        value.as_text().is_some_and(|text| self.trace.split_strings.contains_key(text))
     }
 
     fn change(&mut self, input: &Input, part: InputPart) {
@@ -269,7 +269,7 @@ impl<'a> EditLister<'a> {
     /// Adds, removes and reorders the elements of `part`, which is in the first of `members`.
     fn edit_collection(&mut self, members: &[&Input], part: InputPart) {
         let separator =
-            part.value.as_text().and_then(|text| Some((text, self.trace.joined.get(text)?)));
+            part.value.as_text().and_then(|text| Some((text, self.trace.split_strings.get(text)?)));
         let mut source = source(members, part);
         let mut positions = self.footprints.elements(part.value, part.context);
         if let Some(count) = inputs::count(part.value) {
@@ -349,7 +349,7 @@ fn source(members: &[&Input], part: InputPart) -> Source {
         shape: SourceShape::of(part.value),
         length: part.value.children().len(),
         is_result: members.iter().any(|it| it.kind == InputKind::Result),
-        is_followed: part.path.is_empty() && members.iter().any(|it| it.is_followed),
+        has_more_concatenated: part.path.is_empty() && members.iter().any(|it| it.is_followed),
     }
 }
 

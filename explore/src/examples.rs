@@ -273,7 +273,7 @@ fn plain(name: &str, value: &Value, constraint: &Constraint, position: usize) ->
                 .entries()
                 .enumerate()
                 .filter(|(at, (_, it))| !(it.is_null() && part(*at).is_optional()));
-            let key = |key: &str| tfchurn_sim::value::without_made_up(key).into();
+            let key = |key: &str| tfchurn_sim::value::with_short_ids(key).into();
             Value::object(
                 members.map(|(at, (name, it))| (key(name), plain(name, it, part(at), position))),
             )

@@ -130,7 +130,7 @@ pub fn all(world: &World, trace: &Trace) -> Vec<Input> {
         };
         let value = is_used.then(|| input_value(world, name)).flatten()?;
         let nodes = nodes.iter().copied().collect();
-        let is_followed = config.literal(name).is_some_and(|it| it.is_followed);
+        let is_followed = config.literal(name).is_some_and(|it| it.has_more_concatenated);
         Some(Input { name: name.clone(), kind, nodes, value, decides_instances, is_followed })
     };
     trace.inputs.iter().filter_map(input).collect()

@@ -35,7 +35,7 @@ impl Vocabulary {
         let defaults = config.nodes().filter_map(|(_, node)| node.variable()?.default.clone());
         let defaults = defaults.chain(world.inputs.variables.values().cloned());
         let tables =
-            defaults.chain(config.literals.iter().filter_map(|it| config.written(&it.name)));
+            defaults.chain(config.literals.iter().filter_map(|it| config.unedited_value(&it.name)));
         let mut sets: Vec<Vec<Text>> =
             tables.filter_map(|table| Some(table.as_map()?.keys().to_vec())).collect();
         for (_, node) in config.nodes() {

@@ -9,7 +9,7 @@ pub trait Progress: Sync {
     fn phase(&self, _name: &'static str) {}
 
     /// A world that is typical of the run has been applied.
-    fn settled(&self, _world: &World, _semantics: Semantics) {}
+    fn world_applied(&self, _world: &World, _semantics: Semantics) {}
 
     /// There are `scenarios` more to try.
     fn expect(&self, _scenarios: usize) {}

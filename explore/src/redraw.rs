@@ -122,7 +122,7 @@ fn drawn(value: &Value, ty: &Type, column: Digest, scope: RedrawScope) -> Value 
 /// Replaces each invented word. The new word has the same length and first letter, so it sorts the same.
 fn with_new_words(text: &str, column: Digest) -> String {
     NAMES.iter().fold(text.to_owned(), |text, word| {
-        let letter = |at: usize| char::from(b'a' + column.and((word, at)).below(26) as u8);
+        let letter = |at: usize| char::from(b'a' + column.and((word, at)).index_below(26) as u8);
         let new: String = word.chars().take(1).chain((1..word.len()).map(letter)).collect();
         text.replace(word, &new)
     })

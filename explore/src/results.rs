@@ -189,7 +189,7 @@ pub fn edits_over_time(world: &World) -> Vec<CandidateEdit> {
             shape: SourceShape::Text,
             length: 0,
             is_result: true,
-            is_followed: false,
+            has_more_concatenated: false,
         };
         let step = (!edit.is_empty()).then(|| Arc::new(Step { edit, ..Step::default() }))?;
         Some(CandidateEdit {

@@ -140,7 +140,7 @@ impl<'a> Search<'a> {
     ) -> StartEdits<'v> {
         let (world, mut edits) = (&start.deployed.world, EditList::default());
         let mut inputs = Vec::new();
-        if let Some(trace) = start.deployed.steady_trace(self.semantics[0]) {
+        if let Some(trace) = start.deployed.trace_without_edit(self.semantics[0]) {
             inputs = inputs::all(world, trace);
             let mut lister = EditLister::new(world, trace, self.append_only);
             lister.add_input_edits(&inputs);
@@ -251,8 +251,9 @@ impl<'a> Search<'a> {
     /// reported, since that was tried as a single edit.
     fn sequence(&self, number: usize, per_start: &[StartEdits]) -> Option<Vec<Hit>> {
         const MAX_DRAWS: usize = 12;
-        let choice =
-            |salt: usize, among: usize| Digest::of_seed(self.seed).and((number, salt)).below(among);
+        let choice = |salt: usize, among: usize| {
+            Digest::of_seed(self.seed).and((number, salt)).index_below(among)
+        };
         let start = choice(0, per_start.len());
         let start_edits = &per_start[start];
         let draws = (1..=MAX_DRAWS)
@@ -285,7 +286,7 @@ impl<'a> Search<'a> {
             // says little about the user's setup, so such a hit needs a victim that exists in the start.
             let is_of_start = |hit: &Hit| {
                 let state = &self.starts.all[start].deployed.world.state;
-                !hit.oracle.traits().follows_shifts
+                !hit.oracle.traits().is_often_caused_by_shift
                     || hit.violation.victims.iter().any(|it| state.get(it).is_some())
             };
             hits.extend(attempted.hits.into_iter().filter(|it| judged > 1 && is_of_start(it)));
@@ -307,7 +308,7 @@ fn growth(config: &Config, more: &inputs::InputValues) -> Option<CandidateEdit> 
         shape: SourceShape::Blank,
         length: 0,
         is_result: false,
-        is_followed: false,
+        has_more_concatenated: false,
     };
     let is_plain = step.edit.is_empty() && !step.set.is_empty();
     let candidate = CandidateEdit::new(Edit::Change(source), Vec::new());

@@ -84,7 +84,7 @@ impl Seeds<'_> {
         let environments = module.environment_values();
         Seeds {
             given: &module.inputs,
-            explicit_variables: module.chosen.clone(),
+            explicit_variables: module.explicit_variables.clone(),
             environments,
             real_state,
             breadth,

@@ -173,7 +173,7 @@ impl<'a> StepBuilder<'a> {
                 let mut all = neighbours.after(&items, sorts_first);
                 // This list is concatenated with others, which may already contain the likeliest new element. So
                 // prefer an element with a string that no input has.
-                if edit.source().is_some_and(|it| it.is_followed) {
+                if edit.source().is_some_and(|it| it.has_more_concatenated) {
                     let is_in_use =
                         |it: &Value| it.as_text().is_some_and(|it| neighbours.in_use.contains(it));
                     all.sort_by_key(|new| {

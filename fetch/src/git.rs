@@ -204,5 +204,6 @@ impl ResolvedRef {
 fn is_untrusted_repository(path: &Path) -> bool {
     let (disk, path) = (Vfs::disk(), Vfs::disk().real(path));
     let is_checkout = |it: PathBuf| it == path || it.join(".git") == path;
-    Package::holding(&path).is_some() || disk.checkout_of(&path).is_some_and(|it| !is_checkout(it))
+    Package::top_containing(&path).is_some()
+        || disk.checkout_of(&path).is_some_and(|it| !is_checkout(it))
 }

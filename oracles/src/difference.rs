@@ -43,14 +43,14 @@ impl InputDifference {
             && step.vanish.is_empty()
             && step.swap.is_empty()
             && step.hide.is_empty()
-            && step.is_meant_to_settle())
+            && step.should_converge())
         {
             return None;
         }
         let mut difference = None;
         for (name, _) in step.assignments() {
             let (old, new) =
-                (input_value(&trial.before.world, name)?, input_value(&trial.edited, name)?);
+                (input_value(&trial.before.world, name)?, input_value(&trial.edited_world, name)?);
             difference.get_or_insert_with(InputDifference::default).compare(
                 &old,
                 &new,
@@ -128,5 +128,5 @@ fn is_reordered(old: &Value, new: &Value) -> bool {
         all.sort();
         all
     };
-    old.as_seq().is_some() && old.is_parallel_to(new) && sorted(old) == sorted(new)
+    old.as_seq().is_some() && old.has_same_length_and_keys(new) && sorted(old) == sorted(new)
 }

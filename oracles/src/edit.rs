@@ -49,7 +49,7 @@ pub struct Source {
     /// Whether it is the result of a data source or a missing module, which can change by itself.
     pub is_result: bool,
     /// Whether other lists are appended to it, as they are to `a` in `concat(a, b)`.
-    pub is_followed: bool,
+    pub has_more_concatenated: bool,
 }
 
 /// A variable for which a caller passes a value that is unknown until apply.
@@ -111,9 +111,9 @@ pub enum Occasion {
     /// People make the edit in the course of their work, or the harm needs no edit at all.
     Everyday,
     /// A count is lowered to 0, which is rare.
-    LastOneGoes,
+    CountLoweredToZero,
     /// A data source returns something new.
-    World,
+    DataSourceChange,
     /// Some caller would have to pass a computed value.
     Caller,
     /// A caller would have to compute a value that callers usually write as a literal.
@@ -163,9 +163,9 @@ impl Edit {
     /// The situation in which this edit happens.
     pub fn occasion(&self) -> Occasion {
         match self {
-            _ if self.source().is_some_and(|it| it.is_result) => Occasion::World,
+            _ if self.source().is_some_and(|it| it.is_result) => Occasion::DataSourceChange,
             Edit::Remove(Source { shape: SourceShape::Number, length: 1, .. }, _) => {
-                Occasion::LastOneGoes
+                Occasion::CountLoweredToZero
             }
             Edit::Revise | Edit::GivenStep | Edit::RealPlan => Occasion::Given,
             Edit::Hide(HiddenInput { has_caller: false, is_unlikely: true, .. }) => {

@@ -15,7 +15,7 @@ use tfchurn_sim::state::State;
 /// The result of running a step with every value known.
 pub struct Hindsight {
     /// The changes that were made, with new ids sorting after the old ones.
-    pub done: Plan,
+    pub needed_changes: Plan,
     /// The state after those changes.
     pub state: State,
     /// The changes if new ids sort before the old ones. Both orders are tried, since real ids are random.
@@ -31,7 +31,7 @@ impl Hindsight {
     ) -> Result<Hindsight, Error> {
         let options = HindsightOptions { scope: scope.as_ref(), new_ids_first: false };
         let (done, state) = planner.run_hindsight(state, options)?;
-        Ok(Hindsight { done, state, with_new_ids_first: OnceCell::new() })
+        Ok(Hindsight { needed_changes: done, state, with_new_ids_first: OnceCell::new() })
     }
 
     /// Whether `planned` is unnecessary, or is a replacement where an update would do. It is enough
@@ -39,15 +39,20 @@ impl Hindsight {
     pub fn finds_needless(&self, planner: &Planner, planned: &Change) -> bool {
         let avoids = |done: &Plan| is_milder(done, &planned.address, planned.action);
         planned.action.alters()
-            && (avoids(&self.done) || self.with_new_ids_first(planner).is_some_and(avoids))
+            && (avoids(&self.needed_changes)
+                || self.with_new_ids_first(planner).is_some_and(avoids))
     }
 
     fn with_new_ids_first(&self, planner: &Planner) -> Option<&Plan> {
         let run = || {
-            let options = HindsightOptions { scope: self.done.scope.as_ref(), new_ids_first: true };
-            Some(planner.run_hindsight(&self.done.prior, options).ok()?.0)
+            let options =
+                HindsightOptions { scope: self.needed_changes.scope.as_ref(), new_ids_first: true };
+            Some(planner.run_hindsight(&self.needed_changes.prior, options).ok()?.0)
         };
-        self.done.reads_order.then(|| self.with_new_ids_first.get_or_init(run).as_ref()).flatten()
+        self.needed_changes
+            .depends_on_id_order
+            .then(|| self.with_new_ids_first.get_or_init(run).as_ref())
+            .flatten()
     }
 }
 

@@ -11,12 +11,14 @@ use tfchurn_sim::value::{Digest, Text, Value};
 pub fn input_value(world: &World, name: &Text) -> Option<Value> {
     let Some(variable) = world.config().root_variable(name) else {
         let edited = world.inputs.literals.get(name).cloned();
-        return edited.or_else(|| world.config().written(name)).or_else(|| result(world, name));
+        return edited
+            .or_else(|| world.config().unedited_value(name))
+            .or_else(|| result(world, name));
     };
     let given =
         world.inputs.variables.get(name).filter(|given| variable.is_nullable || !given.is_null());
     given.map_or(variable.default.clone(), |given| {
-        variable.constraint.admit(given, Quirks::NONE).ok()
+        variable.constraint.convert_with_defaults(given, Quirks::NONE).ok()
     })
 }
 

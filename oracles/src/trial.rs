@@ -23,7 +23,7 @@ use crate::trace::Trace;
 pub struct Deployed<'a> {
     /// The code, the inputs and the state.
     pub world: World<'a>,
-    /// The cache for `steady_trace`. Hindsight ignores quirks, so one trace for each dialect is enough.
+    /// The cache for `trace_without_edit`. Hindsight ignores quirks, so one trace for each dialect is enough.
     steady_traces: [OnceLock<Option<Trace>>; Dialect::COUNT],
     /// Whether the world after each trial comes with a snapshot.
     takes_snapshots: bool,
@@ -43,7 +43,7 @@ impl<'a> Deployed<'a> {
 
     /// A cached trace of hindsight with no edit. It shows where each argument comes from, and which
     /// changes are already pending. `None` if hindsight fails.
-    pub fn steady_trace(&self, semantics: Semantics) -> Option<&Trace> {
+    pub fn trace_without_edit(&self, semantics: Semantics) -> Option<&Trace> {
         self.steady_traces[semantics.dialect as usize]
             .get_or_init(|| Trace::of_hindsight(&self.world.planner(semantics), &self.world.state))
             .as_ref()
@@ -71,7 +71,7 @@ pub struct Trial<'a, 'w> {
     /// The world before the step.
     pub before: &'a Deployed<'w>,
     /// The world after the step's edits, and before its plan.
-    pub edited: World<'w>,
+    pub edited_world: World<'w>,
     /// The step that is tried.
     pub step: &'a Step,
     /// The semantics that it is planned and applied under.
@@ -130,7 +130,7 @@ impl<'a, 'w> Trial<'a, 'w> {
             plan: edited.planner(semantics).plan(&edited.state, step.request()),
             interleaving: Interleaving::Lucky,
             before,
-            edited,
+            edited_world: edited,
             step,
             semantics,
             applied: OnceCell::new(),
@@ -158,12 +158,12 @@ impl<'a, 'w> Trial<'a, 'w> {
 
     /// The configuration after the step's edits.
     pub fn config(&self) -> &Config {
-        self.edited.config()
+        self.edited_world.config()
     }
 
     /// A planner for the edited world, under the trial's semantics.
     pub fn planner(&self) -> Planner<'_> {
-        self.edited.planner(self.semantics)
+        self.edited_world.planner(self.semantics)
     }
 
     /// The result of applying the plan. `None` if planning failed or the apply was skipped.
@@ -194,7 +194,7 @@ impl<'a, 'w> Trial<'a, 'w> {
     pub fn hindsight(&self) -> Result<&Hindsight, &Error> {
         let scope = self.plan.as_ref().ok().and_then(|plan| plan.scope.clone());
         self.hindsight
-            .get_or_init(|| Hindsight::of(&self.planner(), &self.edited.state, scope))
+            .get_or_init(|| Hindsight::of(&self.planner(), &self.edited_world.state, scope))
             .as_ref()
     }
 
@@ -209,7 +209,7 @@ impl<'a, 'w> Trial<'a, 'w> {
                 is_revision: self.is_revision(),
             });
             step.filter(recreation::RecreationSearch::may_recreate)
-                .and_then(|step| Some(step.find(&self.hindsight().ok()?.done)))
+                .and_then(|step| Some(step.find(&self.hindsight().ok()?.needed_changes)))
                 .unwrap_or_default()
         })
     }
@@ -218,14 +218,14 @@ impl<'a, 'w> Trial<'a, 'w> {
     pub fn plan_trace(&self, only: Option<NodeId>) -> Trace {
         Trace::of_plan(
             &self.planner(),
-            &self.edited.state,
+            &self.edited_world.state,
             PlanRequest { only, ..self.step.request() },
         )
     }
 
     /// Returns the changes in `among` that are not mere consequences of the others. To find them, it
     /// plans again with no instance in `among` seeing the others change, and keeps what is still planned.
-    pub fn direct(&self, plan: &Plan, among: BTreeSet<Address>) -> BTreeSet<Address> {
+    pub fn direct_changes(&self, plan: &Plan, among: BTreeSet<Address>) -> BTreeSet<Address> {
         // The instances of one resource cannot depend on each other.
         if among.first().map(|it| &it.resource) == among.last().map(|it| &it.resource) {
             return among;
@@ -272,7 +272,7 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// hindsight builds the state, as a person would with `-target`.
     pub fn after(&self) -> Option<World<'w>> {
         let StepResult { state, snapshot } = self.step_result()?;
-        let mut world = self.edited.clone().with_snapshot(snapshot.clone());
+        let mut world = self.edited_world.clone().with_snapshot(snapshot.clone());
         world.state = state.clone();
         Some(world)
     }
@@ -286,7 +286,7 @@ impl<'a, 'w> Trial<'a, 'w> {
             Some(applied) if applied.error.is_none() => applied.state.clone(),
             _ if self.is_first_apply() && self.is_feasible() => {
                 self.planner()
-                    .run_hindsight(&self.edited.state, HindsightOptions::default())
+                    .run_hindsight(&self.edited_world.state, HindsightOptions::default())
                     .ok()?
                     .1
             }
@@ -294,7 +294,7 @@ impl<'a, 'w> Trial<'a, 'w> {
         };
         let snapshot = match self.before.takes_snapshots {
             true => Snapshot::take(&self.planner(), &mut state).map(Arc::new),
-            false => self.edited.snapshot(),
+            false => self.edited_world.snapshot(),
         };
         Some(StepResult { state, snapshot })
     }
@@ -331,7 +331,7 @@ pub fn follow<T>(
         deployed = match (trial.after(), trial.failure()) {
             (Some(world), _) => Deployed::new(world),
             (None, Some(error)) if trial.is_first_apply() => {
-                return Err(trial.edited.locate(error));
+                return Err(trial.edited_world.locate(error));
             }
             (None, _) => break,
         };

@@ -145,8 +145,8 @@ impl Project {
 
     /// The same project, with a new and empty record of the paths that are read through it.
     #[must_use]
-    pub fn recording(&self) -> Project {
-        Project { vfs: self.vfs.recording(), ..self.clone() }
+    pub fn tracking_reads(&self) -> Project {
+        Project { vfs: self.vfs.tracking_reads(), ..self.clone() }
     }
 
     #[must_use]
@@ -166,7 +166,7 @@ impl Project {
 
     /// The revisions that are most likely to be deployed: `HEAD`, and its merge base with the default
     /// branch. Returns `None` if the project is not in a readable git repository.
-    pub fn committed(&self) -> Option<Vec<Project>> {
+    pub fn committed_revisions(&self) -> Option<Vec<Project>> {
         self.cache.committed.get_or_init(|| self.find_committed()).clone()
     }
 
@@ -185,7 +185,7 @@ impl Project {
 
     /// The real path of the folder that the user named. When `diff` compares two copies of a
     /// repository, a path relative to this folder means the same file in both.
-    pub fn anchor(&self) -> PathBuf {
+    pub fn real_folder(&self) -> PathBuf {
         self.vfs.real(&self.folder)
     }
 
@@ -194,7 +194,9 @@ impl Project {
     pub(crate) fn is_in_other_copy(&self, path: &Path) -> bool {
         let shared_depth =
             |folder: &Path| path.iter().zip(folder).take_while(|it| it.0 == it.1).count();
-        self.other_copy.as_ref().is_some_and(|it| shared_depth(it) > shared_depth(&self.anchor()))
+        self.other_copy
+            .as_ref()
+            .is_some_and(|it| shared_depth(it) > shared_depth(&self.real_folder()))
     }
 
     /// `path` relative to the top of the repository.
@@ -232,7 +234,11 @@ impl Project {
     }
 
     pub(crate) fn tree(&self) -> LayoutFiles {
-        LayoutFiles { vfs: self.vfs.unrecorded(), top: self.top.clone(), anchor: self.anchor() }
+        LayoutFiles {
+            vfs: self.vfs.unrecorded(),
+            top: self.top.clone(),
+            anchor: self.real_folder(),
+        }
     }
 
     /// The layout of the folders under the user's folder. It is not cached.

@@ -26,7 +26,8 @@ fn project(files: Files) -> Project {
 }
 
 fn load(files: Files, root: &str) -> RootModule {
-    RootModule::load(&project(files).recording(), root.as_ref(), &RootOptions::default()).unwrap()
+    RootModule::load(&project(files).tracking_reads(), root.as_ref(), &RootOptions::default())
+        .unwrap()
 }
 
 #[test]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::source::FileId;
 use crate::syntax::{self, Expr, ExprKind};
-use crate::value::{Text, Value, compare_names, quote, without_made_up};
+use crate::value::{Text, Value, compare_names, quote, with_short_ids};
 
 /// The key that distinguishes the instances of one resource or module call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,7 +57,7 @@ impl fmt::Display for Key {
         match self {
             Key::None => Ok(()),
             Key::Index(index) => write!(f, "[{index}]"),
-            Key::Name(name) => write!(f, "[{}]", quote(&without_made_up(name))),
+            Key::Name(name) => write!(f, "[{}]", quote(&with_short_ids(name))),
         }
     }
 }

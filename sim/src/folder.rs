@@ -140,10 +140,10 @@ impl Folder {
     /// downloaded package gets the path that Terraform would give it, since the location of our
     /// cache means nothing to a report's reader.
     pub fn full_path(&self, path: &Path) -> PathBuf {
-        let mounted = self.mounted(path).filter(|it| Package::holding(it).is_none());
+        let mounted = self.mounted(path).filter(|it| Package::top_containing(it).is_none());
         let place = self.place_of(mounted.as_deref().unwrap_or(path));
         let in_unit = |unit: &UnitFolders| {
-            let inside = place.strip_prefix(Package::holding(&place)?).ok()?;
+            let inside = place.strip_prefix(Package::top_containing(&place)?).ok()?;
             Some(tidy(&unit.home.join(".terragrunt-cache").join(inside)))
         };
         self.unit.as_ref().and_then(in_unit).unwrap_or(place)
@@ -262,7 +262,7 @@ impl Folder {
         let roots = self.unit.iter().map(|it| &it.unit_files).chain([root]);
         let top_of = |folder: &PathBuf| {
             let real = vfs.real(folder);
-            let package = Package::holding(&real).map(Path::to_owned);
+            let package = Package::top_containing(&real).map(Path::to_owned);
             package.or_else(|| vfs.checkout_of(&real)).unwrap_or(real)
         };
         let modules =

@@ -52,7 +52,7 @@ fn requests_of_project(
     options: &Options,
 ) -> BTreeSet<PackageRequest> {
     let of_root = |relative_path: &Path| {
-        let read_tracker = project.recording();
+        let read_tracker = project.tracking_reads();
         let code = CaseFolder::of(&read_tracker, relative_path)
             .and_then(|it| it.root_module(options.given.clone(), &read_tracker));
         load_environments(
@@ -82,7 +82,7 @@ fn requests_of_change(
     options: &Options,
 ) -> Result<BTreeSet<PackageRequest>, Diagnostic> {
     let of_pair = |pair: &RootPair| {
-        let projects = [&revisions.base, &revisions.head].map(Project::recording);
+        let projects = [&revisions.base, &revisions.head].map(Project::tracking_reads);
         let mut reads_files = false;
         for side in [Side::Base, Side::Head] {
             let module =

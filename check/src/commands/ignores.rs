@@ -62,7 +62,8 @@ pub(crate) fn excuse(
         report.ignored = report.findings.extract_if(.., is_ignored).count();
     }
     let folder = baseline.folder_name(folder, relative_path);
-    report.seen = report.findings.iter().map(|it| BaselineEntry::of(&folder, it)).collect();
+    report.baseline_entries =
+        report.findings.iter().map(|it| BaselineEntry::of(&folder, it)).collect();
     report.baselined = report
         .findings
         .extract_if(.., |it| baseline.accepts(&BaselineEntry::of(&folder, it)))

@@ -51,7 +51,7 @@ pub struct StepResult {
     pub findings: Vec<Finding>,
     /// A message for each slot that several instances write to, naming the one that writes last. A
     /// slot is a setting in the cloud that has room for one value, so the last writer wins.
-    pub survivors: Vec<Message>,
+    pub last_writers: Vec<Message>,
     pub picture: Option<Picture>,
     /// What could not be evaluated, and so may change too.
     pub unevaluated: Vec<Omission>,
@@ -125,7 +125,7 @@ impl Script<'_> {
 
 impl PlanComparison {
     /// Returns the name of each semantics with its step `at`, or `None` if it did not get that far.
-    pub fn played(&self, at: usize) -> impl Iterator<Item = (&str, Option<&StepResult>)> {
+    pub fn results_of_step(&self, at: usize) -> impl Iterator<Item = (&str, Option<&StepResult>)> {
         self.semantics.iter().zip(&self.results).map(move |(named, result)| {
             (&*named.name, result.as_ref().ok().and_then(|it| it.steps.get(at)))
         })
@@ -160,7 +160,7 @@ impl Player<'_> {
             let failure = || failure.unwrap_or_else(|| Diagnostic::new("the first apply fails"));
             deployed = Deployed::new(first.after().ok_or_else(failure)?);
         }
-        self.progress.settled(&deployed.world, self.semantics);
+        self.progress.world_applied(&deployed.world, self.semantics);
         for step in steps {
             self.progress.phase("plan");
             let trial = Trial::interleaved(&deployed, step, self.semantics, self.interleaving)?;
@@ -172,13 +172,13 @@ impl Player<'_> {
     }
 
     fn failure(&self, trial: &Trial, error: &Error) -> Diagnostic {
-        Disclosure::of(&trial.edited, self.secrets)
+        Disclosure::of(&trial.edited_world, self.secrets)
             .failure(error.fault(), &self.masked_code_in(trial))
     }
 
     /// Returns the masked code to quote for `trial`, whose step may have replaced the code.
     fn masked_code_in(&self, trial: &Trial) -> Sources {
-        match trial.edited.is_swapped() {
+        match trial.edited_world.is_swapped() {
             true => Secrets::in_code(trial.config()).mask(trial.config()),
             false => self.masked_code.clone(),
         }
@@ -196,7 +196,7 @@ impl Player<'_> {
         }
         let (config, unchecked) = (trial.config(), trial.plan.iter().flat_map(|it| &it.unchecked));
         let (masked_code, disclosure) =
-            (&self.masked_code_in(trial), Disclosure::of(&trial.edited, self.secrets));
+            (&self.masked_code_in(trial), Disclosure::of(&trial.edited_world, self.secrets));
         let mut unevaluated = unevaluated(config, unchecked, masked_code);
         unevaluated
             .iter_mut()
@@ -222,7 +222,7 @@ impl Player<'_> {
         StepResult {
             record,
             needless: unchanged_referent::needless(trial),
-            survivors,
+            last_writers: survivors,
             unevaluated,
             findings,
             picture,

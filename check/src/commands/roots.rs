@@ -37,7 +37,7 @@ impl<'a> Selection<'a> {
             project,
             layout,
             shard,
-            shard_by_root: layout.assign_shards(shard.parts() as usize),
+            shard_by_root: layout.assign_shards(shard.shard_count() as usize),
         })
     }
 
@@ -49,7 +49,7 @@ impl<'a> Selection<'a> {
     /// Whether the settings exclude the folder. Unreadable settings exclude nothing, and their error
     /// is reported when a root loads them.
     pub fn excludes(&self, relative_path: &Path) -> bool {
-        let path = self.project.anchor().join(relative_path);
+        let path = self.project.real_folder().join(relative_path);
         path.parent().is_some_and(|it| {
             Exclusions::around(&self.project.vfs, it).is_ok_and(|it| it.contains(&path))
         })

@@ -22,7 +22,7 @@ struct Wording<'a> {
 
 /// Maps the name of each root that shares its state to another root with the same state.
 pub(crate) fn roots_sharing_state(layout: &Layout) -> BTreeMap<PathBuf, PathBuf> {
-    let groups = layout.sharing_state();
+    let groups = layout.roots_sharing_state();
     let pairs = groups.iter().flat_map(|all| all.iter().zip(all.iter().cycle().skip(1)));
     pairs.map(|(root, other)| (root.name.clone(), other.name.clone())).collect()
 }

@@ -42,7 +42,7 @@ fn point_at_inputs(finding: &mut Finding, unit: &Unit) {
             ),
             None => format!("the unit sets `{name}` here"),
         };
-        finding.account.labels.push((masked_line(&input.place), label.into()));
+        finding.text.labels.push((masked_line(&input.place), label.into()));
     }
     if matches!(unit.code, UnitCode::Downloaded) {
         finding.site.call = unit.source.as_ref().map(masked_line);

@@ -9,7 +9,7 @@ use tfchurn_oracles::trace::{Provenance, Trace};
 use tfchurn_oracles::trial::Trial;
 use tfchurn_oracles::wording::address_list;
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::guesses::{Tracked, differing_guesses};
+use tfchurn_sim::guesses::{TrackedRun, differing_guesses};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason, Uncertainty};
 use tfchurn_sim::value::{GuessSource, Value, is_made_up, made_up_parts};
 
@@ -62,8 +62,8 @@ impl Ruling {
 /// Shows which values depend on guesses, before and after the step of a trial.
 pub struct GuessEvidence<'a> {
     /// `None` if there is only a real state, without the code that produced it.
-    pub old: Option<&'a Tracked>,
-    pub new: &'a Tracked,
+    pub old: Option<&'a TrackedRun>,
+    pub new: &'a TrackedRun,
     /// Whether a guess takes the place of one real value that we do not know. If not, the guess is as
     /// valid as any other value, since a caller may pass exactly that.
     pub is_uncertain_guess: &'a dyn Fn(&GuessSource) -> bool,
@@ -106,7 +106,8 @@ pub fn of(
     destroying: &[&Change],
     evidence: GuessEvidence,
 ) -> BTreeMap<Address, Ruling> {
-    let trace = Trace::of_hindsight(&trial.planner(), &trial.edited.state).unwrap_or_default();
+    let trace =
+        Trace::of_hindsight(&trial.planner(), &trial.edited_world.state).unwrap_or_default();
     let old_addresses = OldAddresses::of(&trial.before.world.state);
     let mut judge =
         VerdictJudge { trial, done, evidence, trace, old_addresses, rulings: BTreeMap::new() };
@@ -119,7 +120,10 @@ pub fn of(
             successor: Some(new.clone()),
             ..Ruling::new(verdict, format!("it is created again as `{new}`{more}"))
         };
-        let ruling = match (recreations.same.get(address), recreations.altered.get(address)) {
+        let ruling = match (
+            recreations.movable_pairs.get(address),
+            recreations.replaced_pairs.get(address),
+        ) {
             _ if change.action == Action::Update => {
                 let is_uncertain =
                     |it: &&Change| it.causes.iter().any(|it| it.uncertainty.is_some());
@@ -141,7 +145,7 @@ pub fn of(
                 new,
                 ", and an argument that forces replacement changes too",
             ),
-            _ if let Some(look_alikes) = recreations.tied.get(address) => {
+            _ if let Some(look_alikes) = recreations.ambiguous_matches.get(address) => {
                 let reason = format!(
                     "it may be created again, as it looks like `{}`, but nothing shows which is which",
                     address_list(look_alikes)
@@ -184,10 +188,10 @@ impl VerdictJudge<'_> {
                 tracked
                     .zip(config.node_of(&address.resource))
                     .into_iter()
-                    .flat_map(|(it, node)| it.deciders_around(config, node)),
+                    .flat_map(|(it, node)| it.repetitions_around(config, node)),
             )
         });
-        tfchurn_sim::guesses::differing_deciders(&old, &new)
+        tfchurn_sim::guesses::differing_repetition_guesses(&old, &new)
     }
 
     /// Returns the guesses that affect whether the instance is destroyed.
@@ -232,7 +236,7 @@ impl VerdictJudge<'_> {
     fn argument(&self, change: &Change, Cause { argument, uncertainty, .. }: &Cause) -> Ruling {
         let undecided = |why: String| Ruling::new(Verdict::Undecided, why);
         let before = change.before.as_ref().map_or(&Value::NULL, |it| &it.value);
-        let old_trace = self.trial.before.steady_trace(self.trial.semantics);
+        let old_trace = self.trial.before.trace_without_edit(self.trial.semantics);
         let old =
             old_trace.map(|it| it.sources(self.old_address(change), argument)).unwrap_or_default();
         let new = self.trace.sources(&change.address, argument);
@@ -315,7 +319,7 @@ impl VerdictJudge<'_> {
     fn surely_differs(&self, old: &Value, new: &Value) -> bool {
         match (old.bare(), new.bare()) {
             (Value::Opaque(_), _) | (_, Value::Opaque(_)) => false,
-            _ if old.is_parallel_to(new)
+            _ if old.has_same_length_and_keys(new)
                 && !old.children().is_empty()
                 && old.guesses() == new.guesses() =>
             {

@@ -157,18 +157,18 @@ fn judge(
     real: &BTreeMap<Address, Action>,
     masked_code: &Sources,
 ) -> (Vec<ExplainedReplacement>, Vec<Finding>) {
-    let has_guessed_workspace = trial.edited.inputs.workspace.is_none();
+    let has_guessed_workspace = trial.edited_world.inputs.workspace.is_none();
     let unknowns = GuessedInputs {
         has_guessed_workspace,
         knows_data_sources: true,
         ..GuessedInputs::default()
     };
-    let tracked = Tracker::run(&trial.planner(), &trial.edited.state, &unknowns);
+    let tracked = Tracker::run(&trial.planner(), &trial.edited_world.state, &unknowns);
     let destroying = Vec::from_iter(plan.changes.iter().filter(|it| it.action.destroys()));
     let evidence = GuessEvidence { old: None, new: &tracked, is_uncertain_guess: &|_| true };
     let rulings = trial
         .hindsight()
-        .map(|it| verdicts::of(trial, &it.done, &destroying, evidence))
+        .map(|it| verdicts::of(trial, &it.needed_changes, &destroying, evidence))
         .unwrap_or_default();
     let ruling = |(address, action): (&Address, &Action)| {
         let simulated = rulings.get(address).filter(|_| plan.action(address) == Some(*action));
@@ -246,9 +246,9 @@ fn causes(
 /// Drops the suggested `moved` blocks if the code allows a release that cannot read them. No further
 /// proof is needed, since a saved plan covers a single environment.
 fn withhold_unreadable_blocks(finding: &mut Finding, trial: &Trial) {
-    if !finding.account.moved.is_empty() && !crate::fix::admits_moved(trial.config()) {
-        finding.account.moved.clear();
-        finding.account.caveats.push(Caveat::NoBlocks(Refusal::ReleaseTooOld));
+    if !finding.text.moved.is_empty() && !crate::fix::admits_moved(trial.config()) {
+        finding.text.moved.clear();
+        finding.text.caveats.push(Caveat::NoBlocks(Refusal::ReleaseTooOld));
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) fn first_working_remedy<'f>(
 ) -> Option<&'f Remedy> {
     let (world, steps) = (&start.deployed.world, &finding.scenario.steps);
     let (finding_key, remedies) =
-        ((finding.oracle, finding.site.resource.clone()), &finding.account.remedies);
+        ((finding.oracle, finding.site.resource.clone()), &finding.text.remedies);
     let before = violations(world.clone(), steps, semantics)?;
     let fixes_finding = |remedy: &Remedy| {
         let new = load_rewritten(world.config(), &draft(world.config(), &remedy.edits)?).ok()?;

@@ -5,7 +5,7 @@ use tfchurn_project::RootModule;
 use super::draft::Draft;
 use super::reach::DeployedRoot;
 use super::rekey::Pinning;
-use super::{Proved, RewriteTarget};
+use super::{ProvedRewrite, RewriteTarget};
 use crate::report::refusal::Refusal;
 
 /// Rewrites that do not conflict, and the roots in which to prove them.
@@ -55,8 +55,8 @@ impl<'a> RewriteBatch<'a> {
         (!notes.is_empty()).then(|| notes.join("; "))
     }
 
-    pub fn prove(&self) -> Result<Proved, Refusal> {
+    pub fn prove(&self) -> Result<ProvedRewrite, Refusal> {
         self.roots.iter().try_for_each(|it| it.prove(&self.combined_draft).map(drop))?;
-        Ok(Proved { texts: self.combined_draft.texts().clone() })
+        Ok(ProvedRewrite { texts: self.combined_draft.texts().clone() })
     }
 }

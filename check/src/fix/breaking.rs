@@ -18,7 +18,7 @@ use super::keys::{CallerKnowledge, Keying};
 use super::proof::{self, MoveClaim};
 use super::reach::{self, DeployedRoot};
 use super::rekey::{self, Pinning};
-use super::{Proved, RewriteTarget};
+use super::{ProvedRewrite, RewriteTarget};
 use crate::report::refusal::Refusal;
 use crate::secrets::Secrets;
 
@@ -29,7 +29,7 @@ const MOST_CALLERS: usize = 8;
 impl RewriteTarget<'_> {
     /// Returns a rewrite that gives the target new keys, and a note for the user. The rewrite is
     /// tested on sample callers: once `moved` blocks are added, none of them may plan a change.
-    pub fn fix_breaking(&self, library: &RootModule) -> Result<(Proved, String), Refusal> {
+    pub fn fix_breaking(&self, library: &RootModule) -> Result<(ProvedRewrite, String), Refusal> {
         let (project, folder) = (&library.project, reach::folder_of(self.code));
         let is_deployed = |role| matches!(role, Role::Root | Role::Unit);
         let is_library = |path: &Path| *path == folder && library.takes_callers_values();
@@ -75,7 +75,7 @@ impl RewriteTarget<'_> {
             project.name_of(&path)
         );
         let notes = Vec::from_iter([note].into_iter().chain(draft.note));
-        Ok((Proved { texts }, notes.join("; ")))
+        Ok((ProvedRewrite { texts }, notes.join("; ")))
     }
 }
 

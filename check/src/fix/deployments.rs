@@ -104,13 +104,13 @@ impl DeploymentValues {
 
     /// Sets each variable of `module` that has no value to its value from `-var`, if there is one.
     /// `module` must have been loaded with [`DeploymentValues::given`].
-    pub fn completed(&self, mut module: RootModule) -> RootModule {
+    pub fn fill_in_flags(&self, mut module: RootModule) -> RootModule {
         let is_wanted = |name: &Text| {
             module.config.root_variable(name).is_some()
                 && !module.inputs.variables.contains_key(name)
         };
         let flags = Vec::from_iter(self.flags.iter().filter(|it| is_wanted(&it.0)).cloned());
-        module.chosen.extend(flags.iter().map(|it| it.0.clone()));
+        module.explicit_variables.extend(flags.iter().map(|it| it.0.clone()));
         module.inputs.set(flags, Privacy::Uncommitted);
         module
     }

@@ -48,7 +48,7 @@ use crate::report::refusal::Refusal;
 
 /// The new text of the rewritten files. Simulation has shown that the rewrite changes no instance,
 /// in any environment of any root.
-pub(crate) struct Proved {
+pub(crate) struct ProvedRewrite {
     pub texts: Unsaved,
 }
 

@@ -210,7 +210,7 @@ impl MoveClaim<'_> {
             (name.clone(), Value::NULL.with_guess(Guess::of(GuessSource::Variable(name.clone()))))
         };
         let variables = module
-            .unknowns
+            .guessed_inputs
             .variables
             .clone()
             .into_iter()
@@ -224,7 +224,7 @@ impl MoveClaim<'_> {
             &unknowns,
         );
         let deciders =
-            Vec::from_iter(nodes.iter().flat_map(|it| tracked.deciders_around(config, *it)));
+            Vec::from_iter(nodes.iter().flat_map(|it| tracked.repetitions_around(config, *it)));
         match tracked.failure {
             Some(_) => Err(Refusal::FailsInSimulation),
             None if deciders.iter().any(|it| it.privacy == Privacy::Secret) => {
@@ -278,7 +278,7 @@ pub(super) fn check_variable(
         None if deployed.real_state.is_some() => Err(Refusal::KeysNotInState(name.to_string())),
         None if has_default => Err(Refusal::KeysFromDefault(name.to_string())),
         None => Err(Refusal::NoRealValues),
-        Some(_) if module.chosen.contains(name) => Ok(()),
+        Some(_) if module.explicit_variables.contains(name) => Ok(()),
         Some(_) if module.inputs.privacy_of(name) != Privacy::Public => Err(Refusal::Uncommitted),
         Some(_) if let Some(file) = module.only_placeholder_file() => {
             Err(Refusal::UnrealValues(file))
@@ -296,7 +296,8 @@ fn object(instance: &Instance) -> (&Text, &Value) {
 /// output. That other unit may not have been applied yet, so the value may not be the deployed one.
 pub(super) fn is_from_elsewhere(module: &RootModule, name: &Text) -> bool {
     let input = module.unit.as_ref().and_then(|it| it.inputs.get(name));
-    module.unknowns.variables.contains_key(name) || input.is_some_and(|it| it.dependency.is_some())
+    module.guessed_inputs.variables.contains_key(name)
+        || input.is_some_and(|it| it.dependency.is_some())
 }
 
 /// Whether the variable has a boolean default and no other value.
@@ -304,7 +305,7 @@ fn is_default_flag(module: &RootModule, name: &Text) -> bool {
     let default = module.config.root_variable(name).and_then(|it| it.default.as_ref());
     default.is_some_and(|it| it.as_bool().is_some())
         && !module.inputs.variables.contains_key(name)
-        && !module.unknowns.variables.contains_key(name)
+        && !module.guessed_inputs.variables.contains_key(name)
 }
 
 /// Whether, in the plan `done`, an argument of the instance at `address` stops containing the id of

@@ -40,7 +40,7 @@ impl<'a> DeployedRoot<'a> {
         let (mut deployments, mut secrets) = (Vec::new(), Secrets::in_code(&module.config));
         for way in deployment_values(module)? {
             let loaded = module.reload(&module.project, &way.given).ok();
-            match loaded.and_then(|it| Deployment::new(way.completed(it), &way)) {
+            match loaded.and_then(|it| Deployment::new(way.fill_in_flags(it), &way)) {
                 Some(deployment) => {
                     secrets.add_applied(&deployment.world(), deployment.semantics());
                     deployments.push(deployment);
@@ -164,7 +164,7 @@ impl<'a> DeployedRoot<'a> {
         let new = load_rewritten(&self.module.config, draft)?;
         proof::check_release(self.module, Some(new.features))?;
         let committed =
-            if draft.rekeyed.is_empty() { None } else { self.module.project.committed() };
+            if draft.rekeyed.is_empty() { None } else { self.module.project.committed_revisions() };
         if !draft.rekeyed.is_empty() {
             self.check_none_is_missing(committed.iter().flatten().next())?;
         }
@@ -242,8 +242,10 @@ impl<'a> DeployedRoot<'a> {
 
     /// Whether the working files are the only evidence of what is deployed: no state and no commits.
     pub fn lacks_history(&self) -> bool {
-        self.deployments.iter().any(|it| it.real_state.is_none() && it.module.chosen.is_empty())
-            && self.module.project.committed().is_none()
+        self.deployments
+            .iter()
+            .any(|it| it.real_state.is_none() && it.module.explicit_variables.is_empty())
+            && self.module.project.committed_revisions().is_none()
     }
 }
 
@@ -291,7 +293,7 @@ fn check_committed(
         .variables
         .clone()
         .into_iter()
-        .filter(|it| module.chosen.contains(&it.0) && module.unit.is_none())
+        .filter(|it| module.explicit_variables.contains(&it.0) && module.unit.is_none())
         .collect();
     let way = DeploymentValues::of(RootOptions {
         values,

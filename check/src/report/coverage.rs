@@ -22,7 +22,7 @@ pub struct Coverage {
 
 /// The sizes of the sets in [`Coverage`], for blocks with `count` or `for_each`.
 #[derive(serde::Serialize)]
-pub struct Repeated {
+pub struct RepeatedBlockCounts {
     pub edited: usize,
     pub exercised: usize,
     pub declared: usize,
@@ -39,11 +39,11 @@ impl Coverage {
     }
 
     /// The counts for the blocks with `count` or `for_each`.
-    pub fn repeated(&self) -> Repeated {
+    pub fn repeated(&self) -> RepeatedBlockCounts {
         let repeated = || self.declared.iter().filter(|(_, is_repeated)| **is_repeated);
         let among =
             |blocks: &BTreeSet<BlockId>| repeated().filter(|(it, _)| blocks.contains(it)).count();
-        Repeated {
+        RepeatedBlockCounts {
             edited: among(&self.edited),
             exercised: among(&self.exercised),
             declared: repeated().count(),

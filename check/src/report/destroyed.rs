@@ -20,7 +20,7 @@ pub struct Destroyed {
     pub successor: Option<Address>,
     /// Whether the instance is certainly destroyed, and its verdict is undecided only because
     /// several new instances match it equally well as its successor.
-    pub is_tied: bool,
+    pub has_ambiguous_successor: bool,
     /// What is not known about the provider, if that is why the verdict is undecided.
     pub uncertainty: Option<Uncertainty>,
     /// What is lost with the instance: data, an address or compute.
@@ -46,7 +46,7 @@ impl Destroyed {
     }
 
     pub fn is_certain(&self) -> bool {
-        self.verdict != Verdict::Undecided || self.is_tied
+        self.verdict != Verdict::Undecided || self.has_ambiguous_successor
     }
 
     /// A sort key that is greatest for the worst loss. Any certain loss outranks a possible one.

@@ -46,7 +46,7 @@ pub struct Report {
     /// How many scenarios were tried.
     pub scenarios: usize,
     /// How many single edits were skipped because they could not be applied.
-    pub impossible: usize,
+    pub impossible_edits: usize,
     /// The root modules that were checked.
     pub folders: Vec<PathBuf>,
     pub is_interrupted: bool,
@@ -58,7 +58,7 @@ pub struct Report {
     pub semantics: BTreeSet<String>,
     /// A baseline entry for each finding that is not ignored. It is filled only for
     /// `--write-baseline`.
-    pub seen: BTreeSet<BaselineEntry>,
+    pub baseline_entries: BTreeSet<BaselineEntry>,
     /// How many findings were ignored by a comment or a setting.
     pub ignored: usize,
     /// How many findings were left out because the baseline or the base revision has them.
@@ -140,9 +140,9 @@ impl Report {
         }
     }
 
-    /// Whether the run finished without errors (see [`Report::is_sound`]) and left nothing untried.
+    /// Whether the run finished without errors (see [`Report::ran_without_errors`]) and left nothing untried.
     pub fn is_complete(&self) -> bool {
-        self.is_sound() && !self.omissions.iter().any(|it| it.kind().leaves_incomplete())
+        self.ran_without_errors() && !self.omissions.iter().any(|it| it.kind().leaves_incomplete())
     }
 
     /// The overall outcome of the change. It is meaningful for `diff` only.
@@ -154,7 +154,7 @@ impl Report {
     }
 
     /// Whether the run finished without errors, though it may have left some things out.
-    pub fn is_sound(&self) -> bool {
+    pub fn ran_without_errors(&self) -> bool {
         !self.is_interrupted
             && self.failures.is_empty()
             && self.has_checked()
@@ -202,13 +202,13 @@ impl Report {
             other.notices.into_iter().filter(|it| !self.notices.contains(it)).collect::<Vec<_>>(),
         );
         self.scenarios += other.scenarios;
-        self.impossible += other.impossible;
+        self.impossible_edits += other.impossible_edits;
         self.folders.extend(other.folders);
         self.folders.dedup();
         self.failures.extend(other.failures);
         self.coverage.merge(other.coverage);
         self.semantics.extend(other.semantics);
-        self.seen.extend(other.seen);
+        self.baseline_entries.extend(other.baseline_entries);
         self.ignored += other.ignored;
         self.baselined += other.baselined;
         self.cases.extend(other.cases);

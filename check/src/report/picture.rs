@@ -33,7 +33,7 @@ impl Picture {
         );
         picture
             .instances
-            .extend(trial.edited.state.instances().map(|it| (it.address.clone(), None)));
+            .extend(trial.edited_world.state.instances().map(|it| (it.address.clone(), None)));
         picture.instances.extend(
             plan.iter().flat_map(|it| &it.changes).map(|it| (it.address.clone(), Some(it.action))),
         );

@@ -9,7 +9,7 @@ use tfchurn_sim::diagnostic::{Diagnostic, Fault};
 use tfchurn_sim::message::Message;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::source::{Place, Sources};
-use tfchurn_sim::value::{Privacy, Text, Value, without_made_up};
+use tfchurn_sim::value::{Privacy, Text, Value, with_short_ids};
 
 use super::marked::Secrets;
 use super::vocabulary::{keys_in, text_of, texts_in, words};
@@ -48,7 +48,7 @@ pub fn privacy_of(world: &World, name: &Text) -> Privacy {
         _ if config.is_data_file(name) => config.folder.privacy(name.as_ref()),
         Some(it) if config.sources[it.span.file].is_secret => Privacy::Secret,
         _ => config
-            .written(name)
+            .unedited_value(name)
             .or_else(|| input_value(world, name))
             .map(|it| it.privacy())
             .unwrap_or_default(),
@@ -85,7 +85,7 @@ impl<'a> Disclosure<'a> {
     pub fn list_addresses<'b>(&mut self, addresses: impl IntoIterator<Item = &'b Address>) {
         for key in addresses.into_iter().flat_map(|it| it.module_keys.iter().chain([&it.key])) {
             if let Key::Name(name) = key {
-                let name = without_made_up(name);
+                let name = with_short_ids(name);
                 self.local.words.extend(words(&name).map(Text::from));
                 self.local.instance_keys.insert(name.into());
             }
@@ -99,7 +99,7 @@ impl<'a> Disclosure<'a> {
 
     /// Lists the names of the elements of the collection that an edit makes longer or shorter.
     pub fn list_edit(&mut self, old: &Value, new: &Value) {
-        if old.is_parallel_to(new) {
+        if old.has_same_length_and_keys(new) {
             let pairs = old.children().iter().zip(new.children());
             return pairs.filter(|(a, b)| a != b).for_each(|(old, new)| self.list_edit(old, new));
         }
@@ -177,7 +177,7 @@ impl<'a> Disclosure<'a> {
                 (text.len() <= MAX_DIGITS && !self.is_private(&text)) || self.allows(&text)
             }
             (_, Some(text)) => self.allows(&text),
-            (Value::Opaque(it), _) => !is_private && self.allows(&without_made_up(&it.to_text())),
+            (Value::Opaque(it), _) => !is_private && self.allows(&with_short_ids(&it.to_text())),
             (Value::Map(map), _) => map.keys().iter().all(is_key_shown),
             _ => true,
         };

@@ -77,7 +77,7 @@ impl Secrets {
         let mut secrets = Secrets::in_code(given.config());
         secrets.add(given, None);
         let traces: Vec<_> =
-            starts.all.par_iter().map(|it| it.deployed.steady_trace(semantics)).collect();
+            starts.all.par_iter().map(|it| it.deployed.trace_without_edit(semantics)).collect();
         starts
             .all
             .iter()

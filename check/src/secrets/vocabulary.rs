@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use tfchurn_sim::config::Config;
 use tfchurn_sim::syntax::{BinaryOperator, Expr, ExprKind};
-use tfchurn_sim::value::{Text, Value, without_made_up};
+use tfchurn_sim::value::{Text, Value, with_short_ids};
 
 /// Returns the keys that the code writes or looks up, and the strings that it compares values with.
 pub(super) fn of(config: &Config) -> BTreeSet<Text> {
@@ -51,7 +51,7 @@ pub fn texts_in(value: &Value) -> Vec<Text> {
 
 pub(super) fn text_of(value: &Value) -> Option<Text> {
     match value.bare() {
-        Value::String(text) => Some(without_made_up(text).into()),
+        Value::String(text) => Some(with_short_ids(text).into()),
         Value::Number(number) => Some(number.to_string().into()),
         _ => None,
     }

@@ -198,7 +198,7 @@ fn an_update_that_follows_a_change_of_tags_is_not_reported() {
     };
     let inputs = |tags| {
         checked_with(&code(tags), &writing_baseline())
-            .seen
+            .baseline_entries
             .into_iter()
             .map(|it| it.input)
             .collect::<Vec<_>>()
@@ -325,7 +325,8 @@ fn comments_ignore_a_finding_or_make_an_input_append_only() {
 fn a_baseline_outlives_moved_lines_but_not_a_new_hazard() {
     let mut options = Options::default();
     options.baseline.findings =
-        checked_with(&(NAMES.to_owned() + &hosts("var.names")), &writing_baseline()).seen;
+        checked_with(&(NAMES.to_owned() + &hosts("var.names")), &writing_baseline())
+            .baseline_entries;
     let moved = checked_with(&format!("\n\n{}{NAMES}", hosts("var.names")), &options);
     assert_eq!((moved.findings.len(), moved.baselined), (0, 1));
     let wider = format!(

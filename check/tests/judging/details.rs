@@ -12,8 +12,8 @@ fn detail(body: &str) -> (String, String) {
     );
     let found =
         findings(&code, r#"{ "steps": [{ "taint": ["null_resource.node[1]"] }] }"#, "latest");
-    let path = found[0].account.details[0].to_string().split(": ").nth(1).unwrap().to_owned();
-    (path, found[0].account.labels.last().unwrap().0.text().to_owned())
+    let path = found[0].text.details[0].to_string().split(": ").nth(1).unwrap().to_owned();
+    (path, found[0].text.labels.last().unwrap().0.text().to_owned())
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn the_path_stops_where_the_keys_differ() {
                 count = length(var.items)\ntriggers_replace = { (var.items[count.index]) = var.items[count.index] }\n}";
     let found = findings(code, r#"{ "steps": [{ "set": { "items": ["b"] } }] }"#, "latest");
     assert_eq!(
-        found[0].account.details[1].to_string(),
+        found[0].text.details[1].to_string(),
         r#"terraform_data.host[0]: triggers_replace: { a = "a" } -> { b = "b" }"#
     );
 }
@@ -53,7 +53,7 @@ fn the_path_stops_at_a_map_that_is_wholly_unknown() {
                 triggers = { a = 1, b = compact(null_resource.node[*].id)[0] }\n}";
     let found =
         findings(code, r#"{ "steps": [{ "taint": ["null_resource.node[1]"] }] }"#, "0.12.31");
-    assert_eq!(found[0].account.details[0].to_string().split(": ").nth(1), Some("triggers"));
+    assert_eq!(found[0].text.details[0].to_string().split(": ").nth(1), Some("triggers"));
 }
 
 #[test]
@@ -68,9 +68,9 @@ fn replacements_come_before_updates() {
                 input = var.items[count.index][0]\ntriggers_replace = var.items[count.index][1]\n}";
     let found =
         findings(code, r#"{ "steps": [{ "set": { "items": [[2, 1], [3, 2]] } }] }"#, "latest");
-    assert_eq!(found[0].account.effect, "replaces 1 instance and updates 1 of other elements");
+    assert_eq!(found[0].text.effect, "replaces 1 instance and updates 1 of other elements");
     assert_eq!(
-        found[0].account.details[1].to_string(),
+        found[0].text.details[1].to_string(),
         "terraform_data.host[1]: triggers_replace: 1 -> 2"
     );
 }

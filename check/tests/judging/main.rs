@@ -52,17 +52,17 @@ fn verdict(finding: &Finding) -> String {
 /// Renders everything that a finding says, with the code that each label points at.
 fn account(finding: &Finding) -> String {
     let labels =
-        finding.account.labels.iter().map(|(place, label)| {
+        finding.text.labels.iter().map(|(place, label)| {
             format!("  `{}`: {label}\n", place.text().lines().next().unwrap())
         });
     let cascade = finding.impact.cascade.iter().map(|address| format!("  cascade: {address}\n"));
-    let details = finding.account.notes().map(|detail| format!("  {detail}\n"));
+    let details = finding.text.notes().map(|detail| format!("  {detail}\n"));
     format!(
         "{}: it {}\n{}  help: {}\n",
         verdict(finding),
-        finding.account.effect,
+        finding.text.effect,
         labels.chain(cascade).chain(details).collect::<String>(),
-        finding.account.help
+        finding.text.help
     )
 }
 

@@ -62,7 +62,7 @@ impl Against {
                 .map(Ok)
                 .chain(given)
                 .collect::<Result<_, _>>()?,
-            withheld: self.env.iter().filter(|it| !it.contains('=')).cloned().collect(),
+            secret_variables: self.env.iter().filter(|it| !it.contains('=')).cloned().collect(),
             timeout: self.timeout,
             stop: progress::interruption().clone(),
             deadline: None,

@@ -20,7 +20,7 @@ pub fn run(args: &CheckArgs, given: RootOptions) -> CommandResult {
     reporting::run(
         &args.scope,
         given,
-        |it| !it.is_sound(),
+        |it| !it.ran_without_errors(),
         |opener, options, meter| {
             let options = Options {
                 append_only: args.append_only.iter().map(Into::into).collect(),

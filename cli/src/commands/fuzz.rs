@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
-use tfchurn_engine::{self as engine, Engine, EngineReport, FoundFault, Judged};
+use tfchurn_engine::{self as engine, Engine, EngineReport, FoundFault, TestSubject};
 use tfchurn_oracles::campaign::{Campaign, Shard};
 use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_project::writing::write_folder;
@@ -75,9 +75,9 @@ fn against(args: &FuzzArgs) -> CommandResult {
         indexes: 0..total,
         audience,
         semantics: Semantics::FIXED,
-        only: args
-            .only
-            .map(|it| if it == Only::Planner { Judged::Planner } else { Judged::Simulator }),
+        only: args.only.map(|it| {
+            if it == Only::Planner { TestSubject::Planner } else { TestSubject::Simulator }
+        }),
         baseline,
         time: args.time.map(|it| it / engines.len() as u32),
         progress: &|cases| _ = args.should_continue(&meter, cases, total),
@@ -99,7 +99,7 @@ fn against(args: &FuzzArgs) -> CommandResult {
     })?;
     let new = reports().flat_map(|it| &it.findings.new).map(|it| &it.signature);
     let has_findings = args.against.record_new_faults(baseline, new)?
-        || reports().any(|it| it.agreement.disagreeing > 0);
+        || reports().any(|it| it.agreement.disagreement_count > 0);
     let text = match args.format {
         SuiteFormat::Text => all.text(),
         SuiteFormat::Json => all.json(),
@@ -160,7 +160,7 @@ impl FuzzArgs {
     fn should_continue(&self, meter: &Meter, cases: u64, end: u64) -> bool {
         match self.time {
             Some(time) => meter.show(meter.elapsed().as_secs(), time.as_secs()),
-            None => meter.show(cases, end / self.shard().parts()),
+            None => meter.show(cases, end / self.shard().shard_count()),
         }
         !progress::is_interrupted() && self.time.is_none_or(|time| meter.elapsed() < time)
     }

@@ -22,7 +22,7 @@ const REASON_CHARS: usize = 160;
 pub fn run(args: &LearnArgs) -> CommandResult {
     // The providers run without a network, so all downloads happen first.
     let given = RootOptions {
-        process: process_variables().collect::<BTreeMap<_, _>>().into(),
+        process_environment: process_variables().collect::<BTreeMap<_, _>>().into(),
         ..RootOptions::default()
     };
     let opener = Opener::new(&args.dir, args.network.fetch && !args.isolated, None, &given)?;
@@ -66,7 +66,7 @@ pub fn run(args: &LearnArgs) -> CommandResult {
             let learned_facts = learned_facts
                 .map_err(|why| Diagnostic::new(format!("cannot learn from {name}: {why}")))?;
             let (path, (answered, all)) =
-                (learned::write(&args.dir, &learned_facts.facts)?, learned_facts.answered());
+                (learned::write(&args.dir, &learned_facts.facts)?, learned_facts.answer_counts());
             let types = counted(learned_facts.facts.resources.len(), "resource type");
             page.line(
                 Tone::Plain,
@@ -93,7 +93,7 @@ fn providers_to_learn(
     project: &Project,
 ) -> Result<Vec<Result<ProviderToLearn, Diagnostic>>, Diagnostic> {
     let options =
-        LoadOptions { reads_tofu: true, data_folder: data_folder(), ..LoadOptions::default() };
+        LoadOptions { reads_tofu: true, tf_data_dir: data_folder(), ..LoadOptions::default() };
     let (code, options) = project.code(options)?;
     let data =
         code.full_path(&options.installed_in.join(data_folder().unwrap_or(".terraform".into())));

@@ -60,7 +60,7 @@ pub fn run(command: Command, matches: &ArgMatches) -> CommandResult {
 fn root_options(loading: &Loading, matches: &ArgMatches) -> Result<RootOptions, Diagnostic> {
     Ok(RootOptions {
         variables: args::variable_sources(matches).map_err(Diagnostic::new)?,
-        process: Arc::new(process_variables().collect()),
+        process_environment: Arc::new(process_variables().collect()),
         workspace: workspace(),
         load: loading.options()?,
         ..RootOptions::default()
@@ -93,7 +93,11 @@ impl Loading {
             })?;
         }
         let data_folder = data_folder();
-        Ok(LoadOptions { knowledge: Arc::new(knowledge), data_folder, ..LoadOptions::default() })
+        Ok(LoadOptions {
+            knowledge: Arc::new(knowledge),
+            tf_data_dir: data_folder,
+            ..LoadOptions::default()
+        })
     }
 }
 

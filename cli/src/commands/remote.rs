@@ -26,7 +26,7 @@ impl Opener {
         checkouts: Option<&PathBuf>,
         given: &RootOptions,
     ) -> Result<Opener, Diagnostic> {
-        let variables = ProcessVariables((*given.process).clone());
+        let variables = ProcessVariables((*given.process_environment).clone());
         let mut downloader = Downloader::offline(variables.clone());
         if may_fetch {
             let no_cache_folder = || {

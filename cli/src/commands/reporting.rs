@@ -85,14 +85,19 @@ pub fn run(
     let fail_on = args.fail_on.map(FailOn::from).or(settings.fail_on).unwrap_or_default();
     let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
     let status = match baseline_to_overwrite {
-        Some(_) => status(false, !report.is_sound()),
+        Some(_) => status(false, !report.ran_without_errors()),
         None => status(has_findings, is_incomplete(&report)),
     };
     if let Some((path, old)) = baseline_to_overwrite {
         if report.is_interrupted || report.is_cut_short() || !report.has_checked() {
             render::notice("the baseline is left as it was");
         } else {
-            old.write(&path, &report.folders, &report.seen, report.destroyed.is_some())?;
+            old.write(
+                &path,
+                &report.folders,
+                &report.baseline_entries,
+                report.destroyed.is_some(),
+            )?;
             let findings = counted(report.findings.len(), "finding");
             render::notice(&format!("wrote {findings} to `{}`", path.display()));
         }

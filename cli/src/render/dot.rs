@@ -21,8 +21,9 @@ pub fn plan(comparison: &PlanComparison) -> String {
         "digraph plan {\n  rankdir=LR;\n  node [shape=box, style=filled, fontname=monospace];\n",
     );
     for (at, step) in comparison.steps.iter().enumerate() {
-        let Some(picture) =
-            comparison.played(at).find_map(|(_, step_result)| step_result?.picture.as_ref())
+        let Some(picture) = comparison
+            .results_of_step(at)
+            .find_map(|(_, step_result)| step_result?.picture.as_ref())
         else {
             continue;
         };

@@ -9,7 +9,7 @@ use tfchurn_sim::scenario::Step;
 use tfchurn_sim::value::{Text, Value};
 
 pub fn headline(finding: &Finding) -> String {
-    sentence(&finding.scenario.edit, &finding.account.effect)
+    sentence(&finding.scenario.edit, &finding.text.effect)
 }
 
 /// The headline for a group of findings with one cause.
@@ -49,7 +49,7 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
         Edit::Insert(source, at) => match (source.shape, place(source)) {
             (SourceShape::Number, place) => format!("raising {place} by one"),
             (SourceShape::Blank, place) => format!("giving {place} its first elements"),
-            (SourceShape::List, place) if *at > 0 && source.is_followed => {
+            (SourceShape::List, place) if *at > 0 && source.has_more_concatenated => {
                 format!("adding an element to the middle of {place}")
             }
             (SourceShape::List, place) if *at == source.length => format!("appending to {place}"),
@@ -59,7 +59,7 @@ pub fn sentence(edit: &Edit, effect: &str) -> String {
         Edit::Remove(source, at) => match (source.shape, place(source)) {
             (SourceShape::Number, place) => format!("lowering {place} by one"),
             (SourceShape::Member, place) => format!("leaving out {place}"),
-            (_, place) if at + 1 == source.length && !source.is_followed => {
+            (_, place) if at + 1 == source.length && !source.has_more_concatenated => {
                 format!("removing the last element of {place}")
             }
             (_, place) if *at == 0 => format!("removing the first element of {place}"),

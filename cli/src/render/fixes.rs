@@ -57,7 +57,7 @@ pub fn left(fixes: &FixOutcome) -> impl Iterator<Item = String> {
         .partition(|it| it.severity == Severity::Error);
     let errors = errors
         .into_iter()
-        .filter_map(|it| Some(format!("{} is {}", named(it), it.account.caveats.last()?)));
+        .filter_map(|it| Some(format!("{} is {}", named(it), it.text.caveats.last()?)));
     errors.chain(
         (!warnings.is_empty())
             .then(|| format!("{} would remain", counted(warnings.len(), "warning"))),

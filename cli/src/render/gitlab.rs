@@ -36,8 +36,7 @@ pub fn check(report: &Report, named_folder: &Path) -> String {
             Severity::Warning => "minor",
             Severity::Note => "info",
         };
-        let text =
-            format!("{}: {}. Help: {}", it.site.resource, edits::headline(it), it.account.help);
+        let text = format!("{}: {}. Help: {}", it.site.resource, edits::headline(it), it.text.help);
         all.push(entry(
             it.oracle,
             severity,
@@ -63,7 +62,7 @@ pub fn check(report: &Report, named_folder: &Path) -> String {
         let text = format!("Not checked: {}", report::omissions(report).join("; "));
         all.push(entry(
             "not-checked",
-            if report.is_sound() { "info" } else { "critical" },
+            if report.ran_without_errors() { "info" } else { "critical" },
             &text,
             "incomplete".into(),
             None,

@@ -84,9 +84,7 @@ fn findings(group: &[&Finding], is_expanded: bool) -> String {
         severity = first.severity,
     );
     html.extend(first.picture.iter().map(graph));
-    html.extend(
-        first.account.labels.iter().map(|(place, label)| excerpt(place, &label.to_string())),
-    );
+    html.extend(first.text.labels.iter().map(|(place, label)| excerpt(place, &label.to_string())));
     let same_cause = group[1..].iter().map(|it| {
         (
             "same cause",
@@ -185,7 +183,7 @@ pub fn plan(comparison: &PlanComparison, name: &str) -> String {
         );
         body += &list(&plans::remarks(comparison, at));
         for (name, picture) in comparison
-            .played(at)
+            .results_of_step(at)
             .filter_map(|(name, step_result)| Some((name, step_result?.picture.as_ref()?)))
         {
             _ = writeln!(

@@ -132,7 +132,7 @@ impl BinaryResults {
         }
         let compared =
             format!("{} simulated as {semantics}", counted(agreement.recorded.len(), "case"));
-        match agreement.disagreeing {
+        match agreement.disagreement_count {
             _ if agreement.recorded.is_empty() => {}
             0 => page.line(Tone::Good, format!("No disagreement in {compared}.")),
             count => page.line(
@@ -143,7 +143,15 @@ impl BinaryResults {
     }
 
     fn json(&self, hunt: &Hunt) -> Json {
-        let EngineReport { cases, plans, shapes, reach, findings, agreement, .. } = &self.report;
+        let EngineReport {
+            cases,
+            plans,
+            shapes,
+            ingredient_counts: reach,
+            findings,
+            agreement,
+            ..
+        } = &self.report;
         let disagreements = agreement.shrunk.iter().zip(&self.disagreement_folders).map(|((index, _, it), folder)| {
             json!({ "index": index, "saved": folder.display().to_string(), "step": it.step.map(|at| at + 1), "differences": it.differences })
         });
@@ -151,7 +159,7 @@ impl BinaryResults {
             let mut json = faults::json(&found.signature, &found.example.breach);
             (json["cases"], json["index"]) = (found.cases.into(), found.example.index.into());
             (json["saved"], json["seconds"]) =
-                (folder.display().to_string().into(), found.after.as_secs().into());
+                (folder.display().to_string().into(), found.found_after.as_secs().into());
             json
         });
         let known = self.known_faults(hunt.baseline).map(|(known, cases)| {
@@ -162,7 +170,7 @@ impl BinaryResults {
         json!({
             "seed": hunt.seed, "cases": cases, "plans": plans, "shapes": shapes, "violations": {}, "hazards": {},
             "against": self.binary, "semantics": self.semantics, "reach": reach,
-            "compared": agreement.recorded.len(), "disagreeing": agreement.disagreeing,
+            "compared": agreement.recorded.len(), "disagreeing": agreement.disagreement_count,
             "disagreements": Vec::from_iter(disagreements),
             "real_faults": Vec::from_iter(new), "known_faults": Vec::from_iter(known), "unconfirmed": findings.unconfirmed,
         })
@@ -189,7 +197,7 @@ impl BinaryResults {
             None => TestResult::Passes(summary),
         };
         all.push((format!("{}: the hunt", self.binary), hunt_result));
-        let Agreement { disagreeing, recorded, .. } = &self.report.agreement;
+        let Agreement { disagreement_count: disagreeing, recorded, .. } = &self.report.agreement;
         let agreement_result = match disagreeing {
             0 => TestResult::Passes(String::new()),
             count => TestResult::Fails(

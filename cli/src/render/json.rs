@@ -55,14 +55,14 @@ fn finding(finding: &Finding, named_folder: &Path) -> Json {
         "inputs": finding.scenario.edit.subjects().iter().map(ToString::to_string).collect::<Vec<_>>(),
         "cascade": finding.impact.cascade,
         "holds": finding.impact.holds,
-        "labels": finding.account.labels.iter().map(label).collect::<Vec<_>>(),
-        "notes": finding.account.notes().collect::<Vec<_>>(),
-        "help": finding.account.help,
+        "labels": finding.text.labels.iter().map(label).collect::<Vec<_>>(),
+        "notes": finding.text.notes().collect::<Vec<_>>(),
+        "help": finding.text.help,
         "fix": fix,
     });
-    if finding.scenario.edit == Edit::Revise || !finding.account.moved.is_empty() {
+    if finding.scenario.edit == Edit::Revise || !finding.text.moved.is_empty() {
         let block = |(folder, it): &(PathBuf, MovedBlock)| json!({ "folder": relative(folder, named_folder), "from": it.from, "to": it.to });
-        json["moved"] = finding.account.moved.iter().map(block).collect();
+        json["moved"] = finding.text.moved.iter().map(block).collect();
         json["environments"] = json!(finding.site.environments);
     }
     json
@@ -119,7 +119,7 @@ pub fn check(report: &Report, named_folder: &Path) -> String {
         let resources =
             json!({ "exercised": coverage.exercised(), "declared": coverage.declared() });
         json["coverage"] = json!({ "resources": resources, "repeated": coverage.repeated() });
-        json["impossible_edits"] = report.impossible.into();
+        json["impossible_edits"] = report.impossible_edits.into();
     }
     report.base.iter().for_each(|it| json["unreached_folders"] = it.unreached.into());
     pretty(&json)

@@ -216,21 +216,20 @@ fn context_fields(finding: &Finding, detail: Detail) -> Vec<(&'static str, Strin
         (roots.len() > 1 || (is_elsewhere && roots != ["."])).then(|| ("roots", roots.join(", "))),
     );
     all.extend(finding.site.call.iter().map(|it| ("downloaded by", location(it))));
-    let notes =
-        finding.account.notes().skip(if is_full { 0 } else { finding.account.details.len() });
+    let notes = finding.text.notes().skip(if is_full { 0 } else { finding.text.details.len() });
     all.extend(notes.map(|note| ("note", note)));
     let quirks: Vec<&str> = blame.quirks.iter().map(|quirk| quirk.name()).collect();
     all.extend((is_full && !quirks.is_empty()).then(|| ("planner faults", quirks.join(", "))));
     if !blame.unaffected.is_empty() || (is_full && !blame.releases.is_empty()) {
         all.push(("releases", blame.releases_in_words()));
     }
-    all.push(("help", finding.account.help.clone()));
+    all.push(("help", finding.text.help.clone()));
     all
 }
 
 /// The missing `moved` blocks of `findings`, grouped under comments that name their folders.
 fn moved_blocks(findings: &[&Finding]) -> String {
-    let all: BTreeSet<_> = findings.iter().flat_map(|it| &it.account.moved).collect();
+    let all: BTreeSet<_> = findings.iter().flat_map(|it| &it.text.moved).collect();
     let mut previous = None;
     let block = |(folder, block): &'_ (PathBuf, MovedBlock)| {
         let name = if folder.as_os_str().is_empty() { ".".as_ref() } else { &**folder };

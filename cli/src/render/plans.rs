@@ -33,7 +33,7 @@ pub fn notes(comparison: &PlanComparison) -> Vec<String> {
 /// The table for step `at`: a heading, and a row for each instance that any semantics changes.
 pub fn rows(comparison: &PlanComparison, at: usize) -> Vec<Vec<(Tone, String)>> {
     let addresses: BTreeSet<&Address> = comparison
-        .played(at)
+        .results_of_step(at)
         .filter_map(|(_, it)| it)
         .flat_map(|it| it.record.actions.keys())
         .collect();
@@ -54,17 +54,17 @@ pub fn rows(comparison: &PlanComparison, at: usize) -> Vec<Vec<(Tone, String)>> 
         let name: &Address = address;
         [(Tone::Plain, name.to_string())]
             .into_iter()
-            .chain(comparison.played(at).map(|(_, it)| cell(it, address)))
+            .chain(comparison.results_of_step(at).map(|(_, it)| cell(it, address)))
             .collect()
     };
     let heading = [""]
         .into_iter()
-        .chain(comparison.played(at).map(|(name, _)| name))
+        .chain(comparison.results_of_step(at).map(|(name, _)| name))
         .map(|it| (Tone::Strong, it.into()))
         .collect();
     // Rows that destroy something are shown even past the row limit.
     let destroys = |address: &Address| {
-        comparison.played(at).any(|(_, it)| {
+        comparison.results_of_step(at).any(|(_, it)| {
             it.and_then(|it| it.record.actions.get(address)).is_some_and(|it| it.destroys())
         })
     };
@@ -81,7 +81,8 @@ pub fn rows(comparison: &PlanComparison, at: usize) -> Vec<Vec<(Tone, String)>> 
 
 /// What step `at` could not evaluate under some semantics.
 fn unevaluated_in(comparison: &PlanComparison, at: usize) -> BTreeSet<String> {
-    let all = comparison.played(at).filter_map(|(_, it)| it).flat_map(|it| &it.unevaluated);
+    let all =
+        comparison.results_of_step(at).filter_map(|(_, it)| it).flat_map(|it| &it.unevaluated);
     all.map(|it| format!("not evaluated, so it may change: {}: {}", it.subject, it.reason))
         .collect()
 }
@@ -93,7 +94,9 @@ pub fn unevaluated(comparison: &PlanComparison) -> BTreeSet<String> {
 /// The failures and findings of step `at`, and what it could not evaluate.
 pub fn remarks(comparison: &PlanComparison, at: usize) -> Vec<String> {
     let mut remarks = Vec::new();
-    for (name, step_result) in comparison.played(at).filter_map(|(name, it)| Some((name, it?))) {
+    for (name, step_result) in
+        comparison.results_of_step(at).filter_map(|(name, it)| Some((name, it?)))
+    {
         remarks.extend(
             step_result.record.error.iter().map(|why| format!("{name}: the plan fails: {why}")),
         );
@@ -104,7 +107,7 @@ pub fn remarks(comparison: &PlanComparison, at: usize) -> Vec<String> {
                 .iter()
                 .map(|why| format!("{name}: the apply fails: {why}")),
         );
-        remarks.extend(step_result.survivors.iter().map(|line| format!("{name}: {line}")));
+        remarks.extend(step_result.last_writers.iter().map(|line| format!("{name}: {line}")));
         let findings = step_result.findings.iter();
         remarks.extend(findings.map(|it| {
             format!(
@@ -127,7 +130,7 @@ pub fn text(comparison: &PlanComparison) -> String {
         .steps
         .iter()
         .enumerate()
-        .filter(|(at, _)| comparison.played(*at).any(|(_, it)| it.is_some()))
+        .filter(|(at, _)| comparison.results_of_step(*at).any(|(_, it)| it.is_some()))
     {
         page.line(Tone::Strong, format!("Step {}: {step}", at + 1));
         let (rows, remarks) = (rows(comparison, at), remarks(comparison, at));

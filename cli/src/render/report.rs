@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tfchurn_check::finding::{self, Severity};
-use tfchurn_check::{Base, Omission, OmissionKind, Repeated, Report, rules};
+use tfchurn_check::{Base, Omission, OmissionKind, RepeatedBlockCounts, Report, rules};
 use tfchurn_oracles::wording::counted;
 
 use super::{Detail, Page, Tone, destroyed, location, snippet, summary};
@@ -102,7 +102,7 @@ pub(super) fn coverage(report: &Report) -> String {
 }
 
 fn edited(report: &Report) -> Option<String> {
-    let Repeated { edited, declared, .. } = report.coverage.repeated();
+    let RepeatedBlockCounts { edited, declared, .. } = report.coverage.repeated();
     (declared > 0).then(|| {
         format!("Edited {edited} of {} with count or for_each.", counted(declared, "resource"))
     })
@@ -139,7 +139,7 @@ fn search_sentences(report: &Report, releases: &str) -> String {
         0 | 1 => String::new(),
         count => format!(" in {count} folders"),
     };
-    let impossible = match report.impossible {
+    let impossible = match report.impossible_edits {
         0 => String::new(),
         count => format!(", and skipped {} that could not be applied", counted(count, "edit")),
     };

@@ -40,7 +40,7 @@ fn location(place: &Place, named_folder: &Path) -> Json {
 }
 
 fn result(finding: &Finding, named_folder: &Path) -> Json {
-    let related = finding.account.labels.iter().enumerate().map(|(id, (place, label))| {
+    let related = finding.text.labels.iter().enumerate().map(|(id, (place, label))| {
         json!({ "id": id, "physicalLocation": location(place, named_folder), "message": text(&printable(&label.to_string())) })
     });
     let mut result = json!({
@@ -64,7 +64,7 @@ fn result(finding: &Finding, named_folder: &Path) -> Json {
 /// The edits that fix a finding: its patch, or else its missing `moved` blocks, provided that they
 /// all belong in the folder of the declaration.
 fn changes(finding: &Finding, named_folder: &Path) -> Vec<Json> {
-    let (declaration, moved) = (&finding.site.declaration, &finding.account.moved);
+    let (declaration, moved) = (&finding.site.declaration, &finding.text.moved);
     let is_beside = |(folder, _): &(PathBuf, MovedBlock)| {
         tidy(folder) == declaration.file.path.parent().map(tidy).unwrap_or_default()
     };
@@ -120,7 +120,7 @@ pub fn check(report: &Report, named_folder: &Path) -> String {
             } },
             "columnKind": "unicodeCodePoints",
             "invocations": [{
-                "executionSuccessful": report.is_sound(),
+                "executionSuccessful": report.ran_without_errors(),
                 "properties": { "complete": report.is_complete() },
                 "toolExecutionNotifications": notes.map(|(level, it)| json!({ "level": level, "message": text(&printable(&it)) })).collect::<Vec<_>>(),
             }],

@@ -64,7 +64,7 @@ pub fn findings(group: &[&Finding], detail: Detail) -> String {
         Severity::Warning => Level::WARNING,
         Severity::Note => Level::NOTE,
     };
-    let excerpts = first.account.labels.iter().enumerate().map(|(at, (place, label))| {
+    let excerpts = first.text.labels.iter().enumerate().map(|(at, (place, label))| {
         let kind = if at == 0 { AnnotationKind::Primary } else { AnnotationKind::Context };
         excerpt(place, kind, Some(&label.to_string()))
     });

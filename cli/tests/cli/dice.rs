@@ -15,7 +15,7 @@ impl Dice {
     }
 
     pub fn below(&self, bound: usize) -> usize {
-        self.seed.and(self.rolls.replace(self.rolls.get() + 1)).below(bound)
+        self.seed.and(self.rolls.replace(self.rolls.get() + 1)).index_below(bound)
     }
 
     pub fn one_in(&self, odds: usize) -> bool {

@@ -152,7 +152,7 @@ const CHECK_FORMATS: [&str; 8] =
 
 /// The `salt`th choice of the generated case `seed`.
 fn pick<T: Copy>(seed: u64, salt: u64, among: &[T]) -> T {
-    among[tfchurn_sim::value::Digest::of_seed(seed).and(salt).below(among.len())]
+    among[tfchurn_sim::value::Digest::of_seed(seed).and(salt).index_below(among.len())]
 }
 
 fn git(folder: impl AsRef<Path>, line: &str) -> String {

@@ -193,7 +193,9 @@ fn compare(seed: u64) -> Comparison {
             .chain(seed.is_multiple_of(5).then_some(("TF_VAR_a", "process"))),
     );
     let given = RootOptions {
-        process: Arc::new(process.iter().map(|it| (it.0.into(), it.1.into())).collect()),
+        process_environment: Arc::new(
+            process.iter().map(|it| (it.0.into(), it.1.into())).collect(),
+        ),
         ..RootOptions::default()
     };
     let ours = RootModule::load(&Project::open(&unit), Path::new(""), &given);

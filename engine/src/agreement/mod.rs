@@ -23,7 +23,7 @@ const BATCH_SIZE: usize = 12;
 #[derive(Debug, Default)]
 pub struct Agreement {
     /// The number of cases on which the two disagree.
-    pub disagreeing: u64,
+    pub disagreement_count: u64,
     /// The first few disagreeing cases, shrunk and sorted by index. Each records the real plans.
     pub shrunk: Vec<(u64, GeneratedCase, Disagreement)>,
     /// The real plans of each case.

@@ -7,7 +7,7 @@ pub struct Dice(pub Digest);
 impl Dice {
     pub fn below(&mut self, count: usize) -> usize {
         self.0 = self.0.and(count);
-        self.0.below(count)
+        self.0.index_below(count)
     }
 
     pub fn one_in(&mut self, count: usize) -> bool {

@@ -123,13 +123,13 @@ impl CaseJudge<'_> {
             (has_no_quirks && is_pure && !is_empty_plan).then_some(Symptom::PlannerIsWrong),
         );
         if let Some((answer, step)) =
-            self.generated.answer.as_ref().zip(step).filter(|_| has_no_quirks)
+            self.generated.expected_actions.as_ref().zip(step).filter(|_| has_no_quirks)
         {
             let planner_agrees =
                 trial.plan.as_ref().is_ok_and(|plan| answer.agrees_with(step, plan))
                     && trial.failure().is_none();
             let hindsight_agrees = trial.step.destroy
-                || trial.hindsight().is_ok_and(|it| answer.agrees_with(step, &it.done));
+                || trial.hindsight().is_ok_and(|it| answer.agrees_with(step, &it.needed_changes));
             result.symptoms.extend((!planner_agrees).then_some(Symptom::PlannerIsWrong));
             result.symptoms.extend((!hindsight_agrees).then_some(Symptom::HindsightIsWrong));
         }

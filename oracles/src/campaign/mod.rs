@@ -79,7 +79,7 @@ impl Shard {
     pub const WHOLE: Shard = Shard { number: 1, of: 1 };
 
     /// How many shards the campaign is split into.
-    pub fn parts(self) -> u64 {
+    pub fn shard_count(self) -> u64 {
         self.of
     }
 

@@ -139,11 +139,11 @@ fn strategy() -> impl Strategy<Value = Genome> {
 }
 
 /// A genome that can be shrunk.
-pub struct Drawn(Box<dyn ValueTree<Value = Genome>>);
+pub struct ShrinkableGenome(Box<dyn ValueTree<Value = Genome>>);
 
 impl Genome {
     /// Draws the genome of case `index`. The result depends only on the arguments.
-    pub fn draw(seed: u64, index: u64) -> Drawn {
+    pub fn draw(seed: u64, index: u64) -> ShrinkableGenome {
         let halves =
             [0u8, 1].map(|half| Digest::of_seed(seed).and((index, half)).bits().to_le_bytes());
         let rng = TestRng::from_seed(RngAlgorithm::XorShift, halves.as_flattened());
@@ -152,11 +152,11 @@ impl Genome {
             rng,
         );
         #[expect(clippy::expect_used, reason = "only a strategy with a filter can fail")]
-        Drawn(Box::new(strategy().new_tree(&mut runner).expect("a genome")))
+        ShrinkableGenome(Box::new(strategy().new_tree(&mut runner).expect("a genome")))
     }
 }
 
-impl Drawn {
+impl ShrinkableGenome {
     /// The genome as it was drawn, or as far as it has been shrunk.
     pub fn current(&self) -> Genome {
         self.0.current()

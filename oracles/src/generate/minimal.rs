@@ -11,19 +11,21 @@ impl GeneratedCase {
     /// Returns the smallest part of the case for which `still_shows` is true. The expected actions
     /// are dropped, since they are valid only for the whole case.
     pub fn minimal(&self, mut still_shows: impl FnMut(&GeneratedCase) -> bool) -> GeneratedCase {
-        let mut smallest = GeneratedCase { answer: None, ..self.clone() };
+        let mut smallest = GeneratedCase { expected_actions: None, ..self.clone() };
         smallest.refactor.iter_mut().for_each(|it| it.pure_steps.clear());
         if !still_shows(&smallest) {
             return self.clone();
         }
         loop {
-            let Some(smaller) = smallest.parts().find(&mut still_shows) else { return smallest };
+            let Some(smaller) = smallest.smaller_cases().find(&mut still_shows) else {
+                return smallest;
+            };
             smallest = smaller;
         }
     }
 
     /// Every case that results from deleting one step, block or argument.
-    pub fn parts(&self) -> impl Iterator<Item = GeneratedCase> {
+    pub fn smaller_cases(&self) -> impl Iterator<Item = GeneratedCase> {
         let steps = (0..self.case.steps.len()).map(|at| {
             let mut part = self.clone();
             part.case.steps.remove(at);

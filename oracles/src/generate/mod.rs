@@ -17,7 +17,7 @@ mod refactor;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-pub use genome::{Drawn, Genome};
+pub use genome::{Genome, ShrinkableGenome};
 pub use hazard::{Hazard, HazardKind};
 pub use refactor::{Refactor, RefactorTrait};
 use tfchurn_sim::address::{Address, ResourceName};
@@ -61,7 +61,7 @@ pub struct GeneratedCase {
     /// Present when the code is revised between steps.
     pub refactor: Option<Refactor>,
     /// The expected actions. Present when there is neither a refactoring nor a hazard.
-    pub answer: Option<ExpectedActions>,
+    pub expected_actions: Option<ExpectedActions>,
     /// How many resources the graph has, not counting helpers.
     pub resources: usize,
 }
@@ -97,7 +97,7 @@ impl GeneratedCase {
                 case,
                 hazard: None,
                 refactor: Some(refactor),
-                answer: None,
+                expected_actions: None,
                 resources: gene.resources.len(),
             };
         }
@@ -117,7 +117,7 @@ impl GeneratedCase {
             case,
             hazard,
             refactor: None,
-            answer,
+            expected_actions: answer,
             resources: graph.resources.len(),
         }
     }

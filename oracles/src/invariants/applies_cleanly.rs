@@ -183,8 +183,8 @@ impl Oracle for AppliesCleanly {
 
     fn traits(&self) -> Traits {
         Traits {
-            spares_victims: true,
-            follows_shifts: true,
+            victims_are_not_destroyed: true,
+            is_often_caused_by_shift: true,
             is_unexpected_after_taint: true,
             ..Traits::default()
         }

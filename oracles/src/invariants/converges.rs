@@ -176,7 +176,7 @@ fn explain_lost_child(
     Some(Explanation {
         remedies: remedy.into_iter().collect(),
         // The objects are really lost, although the next plan shows only that they are created.
-        graded_as: Some(Harm::Rebuild),
+        harm_override: Some(Harm::Rebuild),
         // All children of one type are lost for the same reason, so they are reported together.
         cause: RootCause::Inputs(vec![resource.name.block.kind.clone()]),
         ..explanation
@@ -215,7 +215,7 @@ impl Oracle for Converges {
         let config = trial.config();
         let facts = config[violation.node].resource().and_then(|it| it.facts.as_ref());
         let rules = facts.map_or(&[][..], |it| &it.dies_with);
-        let tainted = trial.step.taint.iter().filter_map(|it| trial.edited.state.get(it));
+        let tainted = trial.step.taint.iter().filter_map(|it| trial.edited_world.state.get(it));
         let is_flag_set = |flag: &Text| {
             tainted.clone().any(|it| it.value.get(flag).and_then(Value::as_bool) == Some(true))
         };
@@ -250,7 +250,7 @@ impl Oracle for Converges {
         });
         let managed =
             checked_changes.map(|change| change.address.clone()).filter(|it| it.is_managed());
-        let direct = trial.direct(replan, managed.collect());
+        let direct = trial.direct_changes(replan, managed.collect());
         Violation::of_changes(
             self.name(),
             direct.iter().filter_map(|address| replan.change(address)),

@@ -52,7 +52,7 @@ impl<'a, 'w> Drift<'a, 'w> {
         let forcing_arguments = causes.filter(|it| it.effect.replaces()).map(|it| &it.argument);
         forcing_arguments.filter(move |it| !self.held_lost_id(change, it)).filter_map(
             move |argument| {
-                let before = self.trial.before.steady_trace(self.trial.semantics)?;
+                let before = self.trial.before.trace_without_edit(self.trial.semantics)?;
                 before.plan.change(&change.address).is_none().then_some((argument, before))
             },
         )
@@ -121,7 +121,7 @@ impl<'a, 'w> Drift<'a, 'w> {
             Provenance::Element { identity, .. } if self.difference.modified.contains(identity) => {
                 // The edit changed something inside this element. That explains the replacement only if the
                 // element belongs to this instance, and is not read by every instance of the resource.
-                let siblings = self.trial.edited.state.instances_of(&address.resource);
+                let siblings = self.trial.edited_world.state.instances_of(&address.resource);
                 siblings.len() == 1
                     || siblings
                         .iter()
@@ -170,7 +170,7 @@ fn differs_by_position(old: &Value, new: &Value) -> bool {
     let mut parts = old.children().iter().zip(new.children());
     old != new
         && (old.marks().is_some_and(is_from_position)
-            || match old.is_parallel_to(new) {
+            || match old.has_same_length_and_keys(new) {
                 true => parts.any(|(old, new)| differs_by_position(old, new)),
                 false => is_from_position(&old.deep_marks()),
             })

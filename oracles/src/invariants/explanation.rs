@@ -30,14 +30,14 @@ pub struct Explanation {
     /// Fixes to try, the likeliest first.
     pub remedies: Vec<Remedy>,
     /// The harm that decides the severity, if the plan's actions make it look better or worse than it is.
-    pub graded_as: Option<Harm>,
+    pub harm_override: Option<Harm>,
     /// What the violation is grouped by.
     pub cause: RootCause,
     /// Whether the victims do not really use the changed instance, and are harmed only because one
     /// unknown made a whole value unknown.
     pub hits_bystanders: bool,
     /// The `moved` blocks that would fix it.
-    pub moved: Vec<MovedBlock>,
+    pub moved_blocks: Vec<MovedBlock>,
 }
 
 /// A remark on a place in the code.
@@ -88,9 +88,9 @@ impl Explanation {
             mitigation: None,
             help: String::new(),
             remedies: Vec::new(),
-            graded_as: None,
+            harm_override: None,
             hits_bystanders: false,
-            moved: Vec::new(),
+            moved_blocks: Vec::new(),
         }
     }
 
@@ -164,7 +164,8 @@ fn differing_member<'a>(term: &'a Term, old: &Value, new: &Value) -> Option<(&'a
 /// The first child in which two collections of the same shape differ: its path segment, such as
 /// `.key`, and its old and new values.
 fn differing_part(old: &Value, new: &Value) -> Option<(String, Value, Value)> {
-    let can_descend = old.is_parallel_to(new) && ![old, new].into_iter().any(Value::hides_keys);
+    let can_descend =
+        old.has_same_length_and_keys(new) && ![old, new].into_iter().any(Value::hides_keys);
     let at = old.children().iter().zip(new.children()).position(|(a, b)| can_descend && a != b)?;
     Some((part_name(old, at), old.children()[at].clone(), new.children()[at].clone()))
 }

@@ -57,14 +57,14 @@ pub struct Traits {
     /// The oracle judges the edits that make an input unknown until apply.
     pub judges_hidden_inputs: bool,
     /// The oracle's victims are not destroyed, so their data is not lost.
-    pub spares_victims: bool,
+    pub victims_are_not_destroyed: bool,
     /// The oracle finds shifts. Keying the instances by name fixes a shift, and also fixes what other
     /// oracles report about those instances in the same step.
     pub finds_shifts: bool,
     /// A careless change to the code violates the oracle, even under a perfect planner.
     pub is_violated_by_revisions: bool,
     /// The oracle's violations are often just a consequence of a shift, which is then reported first.
-    pub follows_shifts: bool,
+    pub is_often_caused_by_shift: bool,
     /// The oracle's violations would surprise even someone who replaces an instance by hand.
     pub is_unexpected_after_taint: bool,
 }

@@ -83,7 +83,7 @@ impl Oracle for NoRecreation {
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
         let node = |address: &Address| trial.config().node_of(&address.resource);
-        let all = trial.recreations().same.iter();
+        let all = trial.recreations().movable_pairs.iter();
         Violation::group(
             self.name(),
             all.filter_map(|(old, new)| Some((node(old).or(node(new))?, old, Harm::Loss))),
@@ -102,7 +102,7 @@ impl Oracle for NoRecreation {
         let pairs = violation
             .victims
             .iter()
-            .filter_map(|old| Some((old, trial.recreations().same.get(old)?)));
+            .filter_map(|old| Some((old, trial.recreations().movable_pairs.get(old)?)));
         let target = pairs
             .clone()
             .find_map(|(_, new)| config.node_of(&new.resource))
@@ -124,14 +124,18 @@ impl Oracle for NoRecreation {
         if let Ok(hindsight) = trial.hindsight() {
             let cascade = Violation { node: target, ..violation.clone() };
             explanation.cascade =
-                cascade.cascade(config, &hindsight.done, |it| it.action.destroys());
+                cascade.cascade(config, &hindsight.needed_changes, |it| it.action.destroys());
         }
         if trial.is_revision() {
             if let Ok(hindsight) = trial.hindsight() {
-                let same = &trial.recreations().same;
-                let blocks =
-                    MovedBlock::for_pairs(config, violation.victims.iter(), same, &hindsight.done);
-                explanation.moved = blocks.into_iter().collect();
+                let same = &trial.recreations().movable_pairs;
+                let blocks = MovedBlock::for_pairs(
+                    config,
+                    violation.victims.iter(),
+                    same,
+                    &hindsight.needed_changes,
+                );
+                explanation.moved_blocks = blocks.into_iter().collect();
             }
             return explanation.with_help("add the missing `moved` blocks");
         }

@@ -74,7 +74,8 @@ fn stale_references<'a>(trial: &'a Trial) -> Vec<StaleReference<'a>> {
     };
     let of_ignored = |(holder, argument): &'a (Address, Text)| {
         let is_rewritten = matches!(plan.action(holder), Some(Action::Create | Action::Replace));
-        let before = (!is_rewritten).then(|| trial.before.steady_trace(trial.semantics))??;
+        let before =
+            (!is_rewritten).then(|| trial.before.trace_without_edit(trial.semantics))??;
         before.sources(holder, argument).into_iter().find_map(|source| match source {
             Provenance::Attribute { instance, name, .. } if instance.is_managed() => {
                 let differs = attribute(&trial.before.world.state, instance, name)
@@ -106,7 +107,7 @@ impl Oracle for NoStaleReference {
     }
 
     fn traits(&self) -> Traits {
-        Traits { spares_victims: true, ..Traits::default() }
+        Traits { victims_are_not_destroyed: true, ..Traits::default() }
     }
 
     /// A stale name, description or tag is not reported. It breaks nothing, and someone who ignores

@@ -65,7 +65,7 @@ fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
     };
     // If hindsight could not evaluate this node's `count` or `for_each` either, nothing shows that
     // the step is valid, so the failure is not reported.
-    let unchecked = &trial.hindsight().ok()?.done.unchecked;
+    let unchecked = &trial.hindsight().ok()?.needed_changes.unchecked;
     unchecked
         .iter()
         .all(|it| Some(it.node) != error.node() || it.argument.is_some())
@@ -101,7 +101,7 @@ fn follows_null_test(config: &Config, span: Span) -> bool {
 /// Whether the step needs to replace something that `node` depends on.
 fn replaces_upstream(trial: &Trial, node: NodeId) -> bool {
     let upstream = trial.config().graph.upstream([node]);
-    let changes = trial.hindsight().into_iter().flat_map(|it| &it.done.changes);
+    let changes = trial.hindsight().into_iter().flat_map(|it| &it.needed_changes.changes);
     changes
         .filter(|it| it.action == Action::Replace)
         .filter_map(|it| it.node)

@@ -169,7 +169,7 @@ fn whole_shifts(changes: &[Change], is_revision: bool) -> Vec<Shift<'_>> {
 
 /// The instances that give or receive arguments in a shift, in a trial that changes the code.
 pub fn shifted(trial: &Trial) -> BTreeSet<Address> {
-    let resources = trial.hindsight().into_iter().flat_map(|it| by_resource(&it.done));
+    let resources = trial.hindsight().into_iter().flat_map(|it| by_resource(&it.needed_changes));
     let all =
         resources.flat_map(|it| whole_shifts(it, true).into_iter().chain(partial_shifts(it, true)));
     all.flat_map(|it| [it.from, it.to]).map(|it| it.address.clone()).collect()
@@ -294,7 +294,7 @@ impl Oracle for StableIdentity {
 
     fn explain(&self, trial: &Trial, violation: &Violation) -> Explanation {
         let (config, nothing) = (trial.config(), Plan::default());
-        let done = trial.hindsight().map_or(&nothing, |hindsight| &hindsight.done);
+        let done = trial.hindsight().map_or(&nothing, |hindsight| &hindsight.needed_changes);
         let changes = violation.changes(done);
         let name = config[violation.node].resource().map(|it| &it.name);
         let of_resource =
@@ -356,7 +356,8 @@ impl Oracle for StableIdentity {
         explanation.cascade = violation
             .cascade(config, done, |change| change.action == Action::Replace && has_new_ids);
         Explanation {
-            graded_as: only_settings_move(trial, violation.node, &changes).then_some(Harm::InPlace),
+            harm_override: only_settings_move(trial, violation.node, &changes)
+                .then_some(Harm::InPlace),
             cause: RootCause::Inputs(
                 trial.step.assignments().map(|(name, _)| name.clone()).collect(),
             ),
@@ -377,17 +378,18 @@ impl StableIdentity {
         let Some((difference, Ok(hindsight))) = difference.map(|it| (it, trial.hindsight())) else {
             return Vec::new();
         };
-        if !difference.has_elements && !resizes(&hindsight.done) {
+        if !difference.has_elements && !resizes(&hindsight.needed_changes) {
             return Vec::new();
         }
-        let replaced = hindsight.done.changes.iter().filter(|it| it.action == Action::Replace);
+        let replaced =
+            hindsight.needed_changes.changes.iter().filter(|it| it.action == Action::Replace);
         let replaced = replaced.filter_map(|it| it.node);
         let after =
-            LazyCell::new(|| Trace::around(replaced, &trial.planner(), &trial.edited.state));
+            LazyCell::new(|| Trace::around(replaced, &trial.planner(), &trial.edited_world.state));
         let has_elements = difference.has_elements;
-        let drift = Drift::new(trial, &hindsight.done, difference);
+        let drift = Drift::new(trial, &hindsight.needed_changes, difference);
         let mut violations = Vec::new();
-        for changes in by_resource(&hindsight.done) {
+        for changes in by_resource(&hindsight.needed_changes) {
             let mut found = self.shift_violations(&whole_shifts(changes, trial.is_revision()));
             if found.is_empty() {
                 let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
@@ -405,8 +407,8 @@ impl StableIdentity {
             }
             violations.append(&mut found);
         }
-        without_pending(trial, violations, &hindsight.done, |planner, state| {
-            Some(Hindsight::of(&planner, state, None).ok()?.done)
+        without_pending(trial, violations, &hindsight.needed_changes, |planner, state| {
+            Some(Hindsight::of(&planner, state, None).ok()?.needed_changes)
         })
     }
 

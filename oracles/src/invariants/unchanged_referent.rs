@@ -79,13 +79,13 @@ impl Oracle for UnchangedReferent {
 
     fn judge(&self, trial: &Trial) -> Vec<Violation> {
         let Ok(plan) = &trial.plan else { return Vec::new() };
-        let direct = trial.direct(plan, needless(trial));
+        let direct = trial.direct_changes(plan, needless(trial));
         // Where hindsight cannot evaluate an argument, it assumes that the argument did not change.
         // That does not show the planned change to be needless, so resources with gaps are skipped.
         let is_checked = |it: &&Change| {
-            trial
-                .hindsight()
-                .is_ok_and(|known| known.done.unchecked.iter().all(|gap| Some(gap.node) != it.node))
+            trial.hindsight().is_ok_and(|known| {
+                known.needed_changes.unchecked.iter().all(|gap| Some(gap.node) != it.node)
+            })
         };
         let victims = direct.iter().filter_map(|address| plan.change(address)).filter(is_checked);
         without_pending(
@@ -118,7 +118,7 @@ impl Oracle for UnchangedReferent {
         let sources = culprit.argument.as_ref().map(|name| trace.sources(&change.address, name));
         let sources = sources.unwrap_or_default();
         let is_updated =
-            trial.hindsight().is_ok_and(|it| it.done.change(&change.address).is_some());
+            trial.hindsight().is_ok_and(|it| it.needed_changes.change(&change.address).is_some());
         let argument = culprit
             .argument
             .as_ref()
@@ -140,7 +140,7 @@ impl Oracle for UnchangedReferent {
         explanation.label(fault);
         explanation.details.extend(culprit.detail);
         let needless = needless(trial);
-        let direct = trial.direct(plan, needless.clone());
+        let direct = trial.direct_changes(plan, needless.clone());
         explanation.cascade = violation.cascade(config, plan, |it| {
             needless.contains(&it.address) && !direct.contains(&it.address)
         });

@@ -26,12 +26,12 @@ const MAX_ROUNDS: usize = 8;
 #[derive(Clone, Debug, Default)]
 pub struct Recreations {
     /// The new address of each object that a `moved` block would preserve.
-    pub same: BTreeMap<Address, Address>,
+    pub movable_pairs: BTreeMap<Address, Address>,
     /// The new address of each object that has the same purpose, but would be replaced even if moved.
-    pub altered: BTreeMap<Address, Address>,
+    pub replaced_pairs: BTreeMap<Address, Address>,
     /// Deleted instances that cannot be paired, because several deleted or created instances look
     /// alike. Each maps to a few of the created instances that it resembles.
-    pub tied: BTreeMap<Address, Vec<Address>>,
+    pub ambiguous_matches: BTreeMap<Address, Vec<Address>>,
 }
 
 /// The two sides of a step in which to look for recreated objects.
@@ -75,7 +75,11 @@ impl RecreationSearch<'_> {
             if failed.is_empty() {
                 let (altered, same) =
                     moves.into_iter().partition(|it| done.action(&it.1) == Some(Action::Replace));
-                return Recreations { same, altered, tied: pairing.ties() };
+                return Recreations {
+                    movable_pairs: same,
+                    replaced_pairs: altered,
+                    ambiguous_matches: pairing.ties(),
+                };
             }
             rejected_pairs.extend(failed);
         }

@@ -89,7 +89,7 @@ pub struct Trace {
     /// Each input that was read, with the declarations that read it.
     pub inputs: BTreeMap<Text, BTreeSet<NodeId>>,
     /// The strings from inputs that are split into lists, each with its separator.
-    pub joined: BTreeMap<Text, Text>,
+    pub split_strings: BTreeMap<Text, Text>,
 }
 
 impl Trace {

@@ -87,7 +87,7 @@ impl<'a> Tracer<'a> {
         let (Some(input), Some(separator), Some(text)) = (input, separator, text.as_text()) else {
             return parts;
         };
-        self.trace.joined.insert(text.clone(), separator.clone());
+        self.trace.split_strings.insert(text.clone(), separator.clone());
         parts.map_children(|part| {
             let identity = identity_of_part(part.as_str().unwrap_or_default());
             self.marked(part.clone(), Provenance::Element { input: input.clone(), identity })

@@ -36,7 +36,7 @@ fn outcomes(world: &World, steps: &[Step], semantics: Semantics) -> Vec<String> 
     for step in steps {
         let Ok(trial) = Trial::new(&deployed, step, semantics) else { break };
         all.push(plan(trial.plan.as_ref()));
-        all.push(plan(trial.hindsight().map(|it| &it.done)));
+        all.push(plan(trial.hindsight().map(|it| &it.needed_changes)));
         all.extend(trial.replan().map(|it| plan(it.as_ref())));
         let applied = trial.applied();
         all.extend(

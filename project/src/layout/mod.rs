@@ -176,7 +176,7 @@ impl Layout {
     }
 
     /// The groups of two or more roots that keep their state in the same place.
-    pub fn sharing_state(&self) -> Vec<Vec<&CodeFolder>> {
+    pub fn roots_sharing_state(&self) -> Vec<Vec<&CodeFolder>> {
         let mut groups: BTreeMap<_, Vec<&CodeFolder>> = BTreeMap::new();
         for folder in
             self.to_check().into_iter().filter(|it| matches!(it.role, Role::Root | Role::Unit))

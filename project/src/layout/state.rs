@@ -137,7 +137,7 @@ impl StateLocation {
 
     /// Whether the code gives every setting that is needed to locate the state. False for a local
     /// state file inside the root's folder, whose location only follows from the folder's.
-    pub fn is_named(&self) -> bool {
+    pub fn is_fully_specified(&self) -> bool {
         let required = REQUIRED_SETTINGS.iter().find(|it| it.0 == self.backend);
         !self.is_beside_code
             && required.is_some_and(|it| it.1.iter().all(|it| self.settings.contains_key(it)))
@@ -145,7 +145,7 @@ impl StateLocation {
 
     /// A hash that identifies the location, or `None` if the location is not fully named.
     pub fn identity(&self) -> Option<Digest> {
-        self.is_named().then(|| Digest::default().and((&self.backend, &self.settings)))
+        self.is_fully_specified().then(|| Digest::default().and((&self.backend, &self.settings)))
     }
 
     /// The names of the settings in which the two locations differ, or `backend` if the types differ.
@@ -171,7 +171,7 @@ impl StateLocation {
 
     /// Whether the location must be completed with `-backend-config`.
     pub fn is_partial(&self) -> bool {
-        self.file.is_none() && !self.is_named()
+        self.file.is_none() && !self.is_fully_specified()
     }
 
     /// Whether `other` lacks some settings, and `-backend-config` could supply them so that it

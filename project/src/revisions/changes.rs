@@ -78,7 +78,7 @@ impl ChangedPaths {
                         .flat_map(|it| self.with_inner_files(it))
                         .collect()
                 }
-                None => self.with_inner_files(self.head.anchor()).into_iter().collect(),
+                None => self.with_inner_files(self.head.real_folder()).into_iter().collect(),
             };
             _ = self.listed.set(
                 candidates
@@ -126,7 +126,7 @@ impl ChangedPaths {
     /// Whether the entry at `path` differs. The rest of the repository is not examined.
     pub fn differs(&self, path: &Path) -> bool {
         let scope =
-            self.commits.as_ref().map_or_else(|| self.head.anchor(), |it| it.git.top.clone());
+            self.commits.as_ref().map_or_else(|| self.head.real_folder(), |it| it.git.top.clone());
         match self.listed.get().filter(|_| path.starts_with(scope)) {
             Some(all) => all.contains(path),
             None => self.compare(path),
@@ -216,18 +216,20 @@ impl ChangedPaths {
                     .map(|it| it.0),
             )
         };
-        let has_other_names =
-            |it: &PathBuf| match self.listed.get().filter(|_| it.starts_with(self.head.anchor())) {
-                Some(all) => all
-                    .range(it.clone()..)
-                    .take_while(|changed| changed.starts_with(it))
-                    .any(|changed| {
-                        changed.parent() == Some(it)
-                            && is_terraform_file(&file_name(changed))
-                            && is_added_or_removed(changed)
-                    }),
-                None => names(&self.base, &self.in_base(it)) != names(&self.head, it),
-            };
+        let has_other_names = |it: &PathBuf| match self
+            .listed
+            .get()
+            .filter(|_| it.starts_with(self.head.real_folder()))
+        {
+            Some(all) => all.range(it.clone()..).take_while(|changed| changed.starts_with(it)).any(
+                |changed| {
+                    changed.parent() == Some(it)
+                        && is_terraform_file(&file_name(changed))
+                        && is_added_or_removed(changed)
+                },
+            ),
+            None => names(&self.base, &self.in_base(it)) != names(&self.head, it),
+        };
         let has_other_files = |it: &PathBuf| {
             self.base.vfs.walk(&self.in_base(it), |_| true) != self.head.vfs.walk(it, |_| true)
         };
@@ -242,9 +244,9 @@ impl ChangedPaths {
 }
 
 fn counterpart(path: &Path, from: &Project, to: &Project) -> PathBuf {
-    if from.folder == to.folder || Package::holding(path).is_some() {
+    if from.folder == to.folder || Package::top_containing(path).is_some() {
         path.into()
     } else {
-        tidy(&to.anchor().join(relative(path, &from.anchor())))
+        tidy(&to.real_folder().join(relative(path, &from.real_folder())))
     }
 }

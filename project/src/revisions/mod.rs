@@ -116,7 +116,8 @@ impl Revisions {
         commits: Option<Commits>,
     ) -> Revisions {
         if base.folder != head.folder {
-            (base.other_copy, head.other_copy) = (Some(head.anchor()), Some(base.anchor()));
+            (base.other_copy, head.other_copy) =
+                (Some(head.real_folder()), Some(base.real_folder()));
         }
         let changes = Arc::new(ChangedPaths::new(&base, &head, commits));
         Revisions { base, head, base_name: name.into(), changes }
@@ -151,7 +152,7 @@ impl Revisions {
     /// The pair for the user's folder itself, when the comparison is not recursive.
     pub fn only_pair(&self) -> Result<RootPair, Diagnostic> {
         let is_root = |it: &Project| {
-            let folder = it.anchor();
+            let folder = it.real_folder();
             it.has_code(&folder)
                 || (!it.vfs.exists(&folder) || has_unit_file(&it.vfs, &folder))
                     && Outline::of(&it.tree(), &folder, true).has_code
@@ -170,8 +171,8 @@ impl Revisions {
                     .into_iter()
                     .find(|it| it.head.as_deref() == Some(name.as_ref()))
                     .and_then(|it| it.base);
-                let base =
-                    earlier.map(|it| relative(&self.base.top.join(it), &self.base.anchor()).into());
+                let base = earlier
+                    .map(|it| relative(&self.base.top.join(it), &self.base.real_folder()).into());
                 Ok(RootPair { base, head, role: None })
             }
             (base, head) => Ok(RootPair { base, head, role: None }),
@@ -212,7 +213,7 @@ impl Revisions {
         let (folder, mut given) =
             CaseFolder::of(project, subfolder)?.root_module(given.clone(), project)?;
         let [in_side, in_head] =
-            [project.anchor().join(subfolder), self.head.anchor().join(pair.place())]
+            [project.real_folder().join(subfolder), self.head.real_folder().join(pair.place())]
                 .map(|it| project.vfs.real(&it));
         for source in given.variables.iter_mut().filter(|_| side == Side::Base) {
             if let VariableSource::File(file) = source {
@@ -237,7 +238,8 @@ impl Revisions {
             }
         }
         if let Some(earlier) = pair.base.as_ref().filter(|_| self.base.folder != self.head.folder) {
-            let other = if side == Side::Base { in_head } else { self.base.anchor().join(earlier) };
+            let other =
+                if side == Side::Base { in_head } else { self.base.real_folder().join(earlier) };
             given.load.other_installation = Some(relative(&other, &in_side).into());
         }
         // A `-var` may be meant for a variable that only the other version declares, so undeclared

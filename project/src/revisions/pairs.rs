@@ -59,7 +59,7 @@ pub(super) fn between(base: &Layout, head: &Layout) -> Vec<RootPair> {
     let mut unmatched = old_roots.clone();
     unmatched.retain(|it| {
         !is_taken(&matches, &it.name)
-            && (!new.contains_key(&it.name) || it.outline.state.is_named())
+            && (!new.contains_key(&it.name) || it.outline.state.is_fully_specified())
     });
     for (root, earlier) in matches.iter_mut().filter(|it| it.1.is_none()) {
         let similarity = |at: usize| {

@@ -1,14 +1,14 @@
 //! Resolves the module calls whose `source` or `version` is an expression, as newer releases allow.
 
 use tfchurn_sim::config::{ComputedCall, Config, MissingModule};
-use tfchurn_sim::guesses::{GuessedInputs, Tracked, Tracker};
+use tfchurn_sim::guesses::{GuessedInputs, TrackedRun, Tracker};
 use tfchurn_sim::plan::{Inputs, Planner};
 use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Privacy, Text, Value};
 
 /// Simulates a first apply, with an opaque value for each variable that has none.
-pub(super) fn simulate_first_apply(config: &Config, inputs: &Inputs) -> Tracked {
+pub(super) fn simulate_first_apply(config: &Config, inputs: &Inputs) -> TrackedRun {
     let mut inputs = inputs.clone();
     for (_, name, _) in config.root_variables().filter(|it| it.2.default.is_none()) {
         inputs.variables.entry(name.clone()).or_insert_with(|| Value::opaque(name, &[]));

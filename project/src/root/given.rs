@@ -26,14 +26,14 @@ pub struct RootOptions {
     /// The `-var` and `-var-file` flags, in order.
     pub variables: Vec<VariableSource>,
     /// The environment variables of the process, for `TF_VAR_` and `get_env`.
-    pub process: Arc<BTreeMap<Text, Text>>,
+    pub process_environment: Arc<BTreeMap<Text, Text>>,
     pub workspace: Option<Text>,
     /// The environment to load the root in, or `None` to use only the values that the folder loads
     /// by default.
     pub environment: Option<Environment>,
     /// For each guess, the values that it is taken not to have in this load, because each of those
     /// values is tried in a separate environment.
-    pub excluded: GuessChoices,
+    pub excluded_guess_values: GuessChoices,
     pub load: LoadOptions,
     /// A state to start from, in place of a first apply.
     pub state: Option<PathBuf>,
@@ -63,7 +63,16 @@ impl RootOptions {
     /// Keeps what applies to every root, and drops what the user meant only for the root they named.
     #[must_use]
     pub fn for_any_root(&self) -> RootOptions {
-        let RootOptions { semantics, process, load, base, is_compared, .. } = self.clone();
-        RootOptions { semantics, process, load, base, is_compared, ..RootOptions::default() }
+        let RootOptions {
+            semantics, process_environment: process, load, base, is_compared, ..
+        } = self.clone();
+        RootOptions {
+            semantics,
+            process_environment: process,
+            load,
+            base,
+            is_compared,
+            ..RootOptions::default()
+        }
     }
 }

@@ -70,11 +70,11 @@ impl<'a> Linker<'a> {
         };
         let surroundings = UnitSurroundings {
             outputs: Some(&outputs),
-            process: Some(&given.process),
+            process: Some(&given.process_environment),
             declared_variables: given.environment.as_ref().map(|it| &it.env),
             withheld: Some(withheld),
-            excluded: given.excluded.clone(),
-            data_folder: given.load.data_folder.as_deref(),
+            excluded: given.excluded_guess_values.clone(),
+            tf_data_dir: given.load.tf_data_dir.as_deref(),
         };
         let unit = Unit::read(&project.vfs, &home, &surroundings)?;
         let code = unit.as_ref().map_or(folder, |it| it.folder.clone());
@@ -129,7 +129,10 @@ impl<'a> Linker<'a> {
                         read.is_exact && environments.len() == 1 && value.is_wholly_known();
                     if is_certain && !depends_on_made_up_variable(value) && !is_blank(value) {
                         let address = format!("{}.outputs.{name}", read.address);
-                        module.unknowns.variables.insert(address.as_str().into(), value.clone());
+                        module
+                            .guessed_inputs
+                            .variables
+                            .insert(address.as_str().into(), value.clone());
                         certain_outputs.push((
                             address.into(),
                             value.edit_marks(&|it| {
@@ -142,7 +145,7 @@ impl<'a> Linker<'a> {
                 }
             }
         }
-        module.unknowns.results.insert(read.address.as_str().into(), formula);
+        module.guessed_inputs.results.insert(read.address.as_str().into(), formula);
         certain_outputs
     }
 
@@ -214,11 +217,11 @@ fn apply(
     waiting_roots: Vec<PathBuf>,
     in_any_workspace: bool,
 ) -> UpstreamResult {
-    let (project, name) = (&project.recording(), relative(folder, &project.anchor()));
+    let (project, name) = (&project.tracking_reads(), relative(folder, &project.real_folder()));
     let earlier = given.base.as_ref().and_then(|base| {
         let (base_given, before) = (
             RootOptions { base: None, ..given.clone() },
-            base.vfs.real(&base.anchor().join(&name)),
+            base.vfs.real(&base.real_folder().join(&name)),
         );
         let linker = Linker::new(base, &base_given);
         let exists = base.has_code(&before) || crate::terragrunt::has_unit_file(&base.vfs, &before);
@@ -239,7 +242,10 @@ fn apply(
                 &it.config,
                 &name,
                 it.inputs.clone(),
-                GuessedInputs { has_guessed_workspace: in_any_workspace, ..it.unknowns.clone() },
+                GuessedInputs {
+                    has_guessed_workspace: in_any_workspace,
+                    ..it.guessed_inputs.clone()
+                },
                 it.semantics[0].semantics,
                 earlier,
             )

@@ -28,7 +28,7 @@ impl Project {
     /// `options`, updated with where its modules and providers are installed.
     pub fn code(&self, mut options: LoadOptions) -> Result<(Folder, LoadOptions), Diagnostic> {
         let surroundings = UnitSurroundings {
-            data_folder: options.data_folder.as_deref(),
+            tf_data_dir: options.tf_data_dir.as_deref(),
             ..UnitSurroundings::default()
         };
         match Unit::read(&self.vfs, &self.folder, &surroundings)? {
@@ -100,7 +100,7 @@ impl RootModule {
     fn shows_environment_in_keys(&self) -> bool {
         let tracked = computed_calls::simulate_first_apply(&self.config, &self.inputs);
         let is_secret =
-            |node| tracked.deciders.get(&node).is_some_and(|it| it.privacy == Privacy::Secret);
+            |node| tracked.repetitions.get(&node).is_some_and(|it| it.privacy == Privacy::Secret);
         let units = self.unit.iter().flat_map(|it| it.sources.files());
         let code: Vec<_> =
             self.config.sources.files().chain(units).filter(|it| !it.1.is_secret).collect();
@@ -108,7 +108,7 @@ impl RootModule {
         let is_new = |name: &Text| !name.split(|c: char| !c.is_alphanumeric()).all(is_written);
         let has_generated_secret = self.config.sources.files().any(|it| it.1.is_secret);
         tracked.failure.is_some()
-            && tracked.deciders.values().any(|it| it.privacy == Privacy::Secret)
+            && tracked.repetitions.values().any(|it| it.privacy == Privacy::Secret)
             || tracked.arguments.keys().any(|address| {
                 let node = self.config.node_of(&address.resource);
                 let mut owners =

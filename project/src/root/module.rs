@@ -38,20 +38,20 @@ pub struct RootModule {
     pub environment: Option<String>,
     pub inputs: Inputs,
     /// Which values in `inputs`, and which outputs of other roots, depend on guesses.
-    pub unknowns: GuessedInputs,
+    pub guessed_inputs: GuessedInputs,
     /// The names of the variables that the user set explicitly, with a flag, a named variables
     /// file, a case or a unit's `extra_arguments`. Files that Terraform loads automatically do not
     /// count.
-    pub chosen: BTreeSet<Text>,
+    pub explicit_variables: BTreeSet<Text>,
     /// Whether the user supplied the root's values as a set: with `-var-file`, with `var_files` in
     /// the settings, in a case, or in a unit.
-    pub has_chosen_file: bool,
+    pub has_explicit_value_set: bool,
     /// The files that its values come from. Later files override earlier ones.
     pub variable_files: Vec<PathBuf>,
     /// The releases to check it under.
     pub semantics: Vec<NamedSemantics>,
     /// Older releases that the configuration allows, which are checked only to warn about them.
-    pub older: Vec<NamedSemantics>,
+    pub older_releases: Vec<NamedSemantics>,
     /// The unit, if Terragrunt runs this root.
     pub unit: Option<Unit>,
 }
@@ -108,18 +108,18 @@ impl RootModule {
                 .map(|it| it.name.clone())
                 .filter(|it| !it.is_empty()),
             inputs: Inputs::default(),
-            unknowns: GuessedInputs {
-                excluded: given.excluded.clone(),
+            guessed_inputs: GuessedInputs {
+                excluded: given.excluded_guess_values.clone(),
                 ..GuessedInputs::default()
             },
-            chosen: BTreeSet::new(),
-            has_chosen_file: !given.values.is_empty() || unit.is_some(),
+            explicit_variables: BTreeSet::new(),
+            has_explicit_value_set: !given.values.is_empty() || unit.is_some(),
             variable_files: Vec::new(),
             config,
             role,
             settings,
             semantics,
-            older,
+            older_releases: older,
             unit,
         };
         module.load_values(given)?;
@@ -140,7 +140,7 @@ impl RootModule {
         let environment = given.environment.as_ref().unwrap_or(&none);
         let home = config.folder.home().unwrap_or(Path::new(""));
         let process = process_variables(
-            given.process.iter().map(|(name, it)| (name, it.as_str())),
+            given.process_environment.iter().map(|(name, it)| (name, it.as_str())),
             Privacy::Secret,
         );
         let UnitVariables { inputs: unit_inputs, arguments: unit_arguments } =
@@ -152,7 +152,8 @@ impl RootModule {
             self.settings.var_files.iter().map(file).chain(given.variables.clone()).collect();
         let is_kept = |name: &str| !given.allows_undeclared || config.root_variable(name).is_some();
         chosen.retain(|it| !matches!(it, VariableSource::Flag { name, .. } if !is_kept(name)));
-        self.has_chosen_file |= chosen.iter().any(|it| matches!(it, VariableSource::File(_)));
+        self.has_explicit_value_set |=
+            chosen.iter().any(|it| matches!(it, VariableSource::File(_)));
         let sources = [
             unit_inputs,
             process,
@@ -171,9 +172,11 @@ impl RootModule {
         self.variable_files.extend(files.cloned());
         for source in unit_arguments.iter().chain(&chosen) {
             match source {
-                VariableSource::Flag { name, .. } => _ = self.chosen.insert(Text::new(name)),
+                VariableSource::Flag { name, .. } => {
+                    _ = self.explicit_variables.insert(Text::new(name))
+                }
                 VariableSource::File(path) => {
-                    self.chosen.extend(read_variables(config, path)?.into_keys())
+                    self.explicit_variables.extend(read_variables(config, path)?.into_keys())
                 }
                 _ => {}
             }
@@ -184,13 +187,15 @@ impl RootModule {
                 "the case sets `{name}`, but there is no such variable"
             )));
         }
-        self.inputs
-            .set(values.into_iter().filter(|it| self.chosen.insert(it.0.clone())), Privacy::Public);
+        self.inputs.set(
+            values.into_iter().filter(|it| self.explicit_variables.insert(it.0.clone())),
+            Privacy::Public,
+        );
         let of_unit = self.unit.as_ref().and_then(|it| it.workspace.clone());
         let selected = || selected_workspace(config);
         self.inputs.workspace =
             of_unit.or(given.workspace.clone()).or(environment.workspace.clone()).or_else(selected);
-        self.unknowns
+        self.guessed_inputs
             .variables
             .extend(self.unit.iter().flat_map(|it| it.guessed_variables(config, &self.inputs)));
         Ok(())
@@ -204,7 +209,7 @@ impl RootModule {
     /// Whether the root has variables files, an environment, or a case or unit that supplies its
     /// values. If so, a variable that none of them sets is taken to really have its default.
     pub fn has_values(&self) -> bool {
-        self.has_chosen_file || !self.variable_files.is_empty() || self.environment.is_some()
+        self.has_explicit_value_set || !self.variable_files.is_empty() || self.environment.is_some()
     }
 
     fn discover(&self) -> Result<DiscoveredEnvironments, Diagnostic> {
@@ -261,7 +266,7 @@ impl RootModule {
     /// The environments in which the root is deployed. A `None` entry means that it is also
     /// deployed with no environment, using only the values that its folder loads by default.
     pub fn deployments(&self) -> Result<Vec<Option<Environment>>, Diagnostic> {
-        if self.has_chosen_file && self.unit.is_none() {
+        if self.has_explicit_value_set && self.unit.is_none() {
             return Ok(vec![None]);
         }
         let DiscoveredEnvironments { conventional, others, .. } = self.discover()?;
@@ -308,8 +313,12 @@ impl RootModule {
             |file: &Path| self.project.assigned_in(file).is_none_or(|it| it.contains(name));
         let script =
             || self.project.scripts().overriding(name, self.unit.is_some(), may_set_variable);
-        let of_process =
-            self.given.process.iter().find(|it| sets_flags(it.0, it.1)).map(|it| it.0.to_string());
+        let of_process = self
+            .given
+            .process_environment
+            .iter()
+            .find(|it| sets_flags(it.0, it.1))
+            .map(|it| it.0.to_string());
         of_process.or_else(|| script().map(|it| self.project.name_of(it)))
     }
 
@@ -349,7 +358,7 @@ impl RootModule {
             &self.config.sources,
             remote,
             &self.home(),
-            &self.project.anchor(),
+            &self.project.real_folder(),
         )
     }
 
@@ -426,7 +435,7 @@ fn role_without_callers(project: &Project, folder: &Folder, is_unit: bool) -> Ro
 
 /// The workspace that `terraform workspace select` chose.
 fn selected_workspace(config: &Config) -> Option<Text> {
-    let data = config.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
+    let data = config.options.tf_data_dir.as_deref().unwrap_or(Path::new(".terraform"));
     let name = config
         .folder
         .read_text(&config.options.installed_in.join(data).join("environment"))

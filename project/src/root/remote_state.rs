@@ -53,7 +53,7 @@ pub(super) fn reads(
             let (backend, settings) =
                 (scope.setting(&block.body, "backend"), scope.setting(&block.body, "config"));
             let location =
-                StateLocation::new(backend.as_str()?, &settings, &folder, &project.anchor());
+                StateLocation::new(backend.as_str()?, &settings, &folder, &project.real_folder());
             let named = writers(project, &location);
             let is_only = named.len() == 1;
             let writers = if named.is_empty() {

@@ -58,7 +58,7 @@ pub(crate) struct UnitSurroundings<'a> {
     /// have, because those values are tried in separate runs.
     pub excluded: GuessChoices,
     /// The value of `TF_DATA_DIR`: where `terraform init` keeps its files, if not in `.terraform`.
-    pub data_folder: Option<&'a Path>,
+    pub tf_data_dir: Option<&'a Path>,
 }
 
 /// The state of reading one unit. All paths except `name` are real.
@@ -130,7 +130,7 @@ impl<'a> Reader<'a> {
     /// and variables files.
     pub fn may_read(&self, file: &Path) -> bool {
         match &self.checkout {
-            _ if Package::holding(&self.vfs.real(file)).is_some() => true,
+            _ if Package::top_containing(&self.vfs.real(file)).is_some() => true,
             Some(top) => Folder::new(self.vfs, top).is_in_repository(file),
             None => {
                 let name = self.vfs.real(file).to_string_lossy().into_owned();

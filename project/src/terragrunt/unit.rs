@@ -216,7 +216,7 @@ impl Unit {
         });
         let source = file.sources.first();
         let address = source.and_then(|it| it.value.as_text());
-        let data_folder = surroundings.data_folder.unwrap_or(Path::new(".terraform"));
+        let data_folder = surroundings.tf_data_dir.unwrap_or(Path::new(".terraform"));
         let working =
             source::working_folder(vfs, address.map_or("", |it| it), &reader.unit, data_folder);
         let mut unit = Unit {
@@ -300,7 +300,7 @@ impl Unit {
         let fits = |name: &Text, input: &UnitInput| {
             let is_exact = input.assumption.is_none() && input.dependency.is_none();
             config.root_variable(name).is_some_and(|it| {
-                is_exact || it.constraint.admit(&input.value, Quirks::NONE).is_ok()
+                is_exact || it.constraint.convert_with_defaults(&input.value, Quirks::NONE).is_ok()
             })
         };
         let given = self.inputs.iter().filter(|(name, it)| !it.value.is_null() && fits(name, it));

@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 use tfchurn_sim::provider::learned::{Entry, NestingMode};
-use tfchurn_sim::value::{Text, is_made_up, without_made_up};
+use tfchurn_sim::value::{Text, is_made_up, with_short_ids};
 
 use crate::protocol::blocks::{absent, map_elements};
 use crate::protocol::datum::Datum;
@@ -51,7 +51,7 @@ fn convert(ty: &Json, given: &Datum) -> Datum {
     let member = |(name, ty): (&String, &Json)| (Text::new(name), convert(ty, given.get(name)));
     match (kind_of(ty), given) {
         (_, Datum::Null | Datum::Unknown) => given.clone(),
-        ("string", Datum::String(text)) => Datum::String(without_made_up(text)),
+        ("string", Datum::String(text)) => Datum::String(with_short_ids(text)),
         ("string", Datum::Bool(_) | Datum::Number(_)) => Datum::String(given.to_json().to_string()),
         ("number", Datum::Number(_)) | ("bool", Datum::Bool(_)) => given.clone(),
         ("number", Datum::String(text)) => Datum::Number(text.parse().unwrap_or(1.0)),
@@ -69,9 +69,7 @@ fn convert(ty: &Json, given: &Datum) -> Datum {
             Datum::List(items.iter().enumerate().map(|(at, it)| convert(&ty[1][at], it)).collect())
         }
         ("map", Datum::Map(map)) => Datum::Map(
-            map.iter()
-                .map(|(key, it)| (without_made_up(key).into(), convert(&ty[1], it)))
-                .collect(),
+            map.iter().map(|(key, it)| (with_short_ids(key).into(), convert(&ty[1], it))).collect(),
         ),
         ("map" | "object", Datum::List(items)) if items.len() == 1 => convert(ty, &items[0]),
         ("map", Datum::String(text)) if is_made_up(text) => {

@@ -71,7 +71,7 @@ async fn apply(request: ApplyRequest, world: &SharedState) -> Option<ApplyReply>
     let kind = CloudType::named(&request.kind)?;
     let (prior, planned) = (unpack(request.prior), unpack(request.planned));
     let started = world.lock().start(&prior, &planned);
-    let delay = 1 + Digest::default().and(started).below(MAX_DELAY_MILLISECONDS);
+    let delay = 1 + Digest::default().and(started).index_below(MAX_DELAY_MILLISECONDS);
     tokio::time::sleep(Duration::from_millis(delay as u64)).await;
     let CallResult { object, refusal } = world.lock().finish(started, kind, prior, planned);
     let diagnostics =

@@ -147,7 +147,7 @@ impl ProviderToLearn {
 impl LearnedFacts {
     /// For how many arguments it is known whether a change forces replacement, and how many arguments
     /// there are in all.
-    pub fn answered(&self) -> (usize, usize) {
+    pub fn answer_counts(&self) -> (usize, usize) {
         let mut pending = Vec::from_iter(self.facts.resources.values());
         let (mut answered, mut total) = (0, 0);
         while let Some(entry) = pending.pop() {

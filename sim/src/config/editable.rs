@@ -24,12 +24,12 @@ pub struct Literal {
     pub node: NodeId,
     /// Whether it is an argument of `concat` other than the last. Appending to it then inserts into
     /// the middle of the result.
-    pub is_followed: bool,
+    pub has_more_concatenated: bool,
 }
 
 impl Literal {
     fn new(name: Text, written: LiteralForm, span: Span, node: NodeId) -> Literal {
-        Literal { name, written, span, node, is_followed: false }
+        Literal { name, written, span, node, has_more_concatenated: false }
     }
 }
 
@@ -123,7 +123,7 @@ impl Loader {
         }
     }
 
-    /// Sets [`Literal::is_followed`] on each literal that is not the last argument of its `concat`.
+    /// Sets [`Literal::has_more_concatenated`] on each literal that is not the last argument of its `concat`.
     fn mark_followed(&mut self, term: &Term) {
         term.any(&mut |it| {
             let Some(("concat", [earlier @ .., _])) = it.call() else { return false };
@@ -133,7 +133,7 @@ impl Loader {
                     TermKind::Arranged(arrangement, _) => &arrangement.name,
                     _ => continue,
                 };
-                self.literals[self.literal_positions[name]].is_followed = true;
+                self.literals[self.literal_positions[name]].has_more_concatenated = true;
             }
             false
         });

@@ -46,7 +46,7 @@ impl Config {
         let folder = folder.without_mounts();
         let mut loader = Loader {
             provider_versions: ProviderVersions::locked_in(&folder)?,
-            stand_ins: BTreeSet::new(),
+            fallback_versions: BTreeSet::new(),
             folder,
             options,
             sources: Sources::default(),
@@ -178,7 +178,7 @@ impl Loader {
         lowering: Lowering,
     ) -> Result<(), Fault> {
         self.features.extend(lowering.features);
-        self.nodes[node.0].caches = lowering.caches;
+        self.nodes[node.0].caches = lowering.shared_term_count;
         self.nodes[node.0].references = lowering.references;
         self.expressions += lowering.expressions;
         let span = self.nodes[node.0].span;
@@ -344,7 +344,7 @@ impl Loader {
             features: self.features,
             requirement: self.requirement,
             provider_versions: self.provider_versions,
-            stand_ins: self.stand_ins,
+            fallback_versions: self.fallback_versions,
         };
         link_regions(&mut config);
         super::type_relations::collect(&mut config);

@@ -52,7 +52,7 @@ use crate::files::PackageRequest;
 pub use crate::files::tidy;
 pub use crate::folder::Folder;
 use crate::order::StoredOrder;
-use crate::provider::{Adviser, Knowledge, Parent, StandIn};
+use crate::provider::{Adviser, FallbackVersion, Knowledge, Parent};
 use crate::semantics::{Features, Requirement};
 use crate::source::Sources;
 use crate::syntax::Block;
@@ -97,7 +97,7 @@ pub struct Config {
     /// The locked and required versions of each provider.
     pub provider_versions: ProviderVersions,
     /// The provider versions whose facts are used because the version in use has none.
-    pub stand_ins: BTreeSet<StandIn>,
+    pub fallback_versions: BTreeSet<FallbackVersion>,
     /// Asks real providers about each change to an instance. Set it before anything is planned.
     pub adviser: Option<Arc<dyn Adviser>>,
     /// A hash that is equal for two loads of the same code.
@@ -255,7 +255,7 @@ impl Config {
     }
 
     /// The unedited value of the literal `name`, from the code, a data file or another root.
-    pub fn written(&self, name: &str) -> Option<Value> {
+    pub fn unedited_value(&self, name: &str) -> Option<Value> {
         match self.literal(name).map(|it| &it.written) {
             Some(LiteralForm::Constant(value) | LiteralForm::Arranged(value)) => {
                 Some(value.clone())
@@ -343,7 +343,7 @@ struct Loader {
     installed: Option<Manifest>,
     missing_modules: BTreeMap<NodeId, MissingModule>,
     provider_versions: ProviderVersions,
-    stand_ins: BTreeSet<StandIn>,
+    fallback_versions: BTreeSet<FallbackVersion>,
     requirement: Requirement,
     /// How many expressions have been lowered, to check against the limit.
     expressions: usize,

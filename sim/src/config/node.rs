@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use crate::address::{Address, Key, Mode, ResourceName};
-use crate::provider::{Schema, StandIn, TypeFacts, VersionFit};
+use crate::provider::{FallbackVersion, Schema, TypeFacts, VersionFit};
 use crate::source::Span;
 use crate::term::{
     Constraint, LazyDependencies, ModuleId, NodeId, Reference, RepetitionKind, Slot, Term, TermKind,
@@ -200,7 +200,7 @@ pub struct Resource {
     /// Whether the provider's schema is known.
     pub has_schema: bool,
     /// The provider version that the schema is from, if the code does not allow that version.
-    pub stand_in: Option<StandIn>,
+    pub fallback_version: Option<FallbackVersion>,
     /// How well the schema matches the provider's major version in use.
     pub fit: VersionFit,
     /// What is known of how the cloud treats this type.

@@ -15,7 +15,7 @@ pub struct LoadOptions {
     /// Whether `.tofu` files are read, and hide `.tf` files of the same name.
     pub reads_tofu: bool,
     /// Where `terraform init` keeps its files, if not in `.terraform`.
-    pub data_folder: Option<PathBuf>,
+    pub tf_data_dir: Option<PathBuf>,
     /// Local copies of remote modules, by their `source`.
     pub module_copies: BTreeMap<Text, PathBuf>,
     /// The outputs of other roots, by names such as `data.terraform_remote_state.net.outputs.vpc`.

@@ -11,8 +11,9 @@ impl Lowering<'_> {
     /// Lowers a `provider` block to its node. An expression that cannot be lowered is skipped,
     /// since the rest of a plan does not need it.
     pub(super) fn provider(&mut self, body: &Body) -> NodeKind {
-        let region = body.get("region").and_then(|it| self.top(it).ok());
-        let addresses = addresses(body).into_iter().filter_map(|it| self.top(it).ok()).collect();
+        let region = body.get("region").and_then(|it| self.whole_expression(it).ok());
+        let addresses =
+            addresses(body).into_iter().filter_map(|it| self.whole_expression(it).ok()).collect();
         NodeKind::Provider(Box::new(ProviderBlock { region, addresses }))
     }
 }

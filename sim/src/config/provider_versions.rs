@@ -41,7 +41,7 @@ impl Config {
     pub fn dependency(&self, source: &Text) -> ProviderDependency {
         let (versions, options) = (&self.provider_versions, &self.options);
         let lock = versions.locked.get(source);
-        let data = options.data_folder.as_deref().unwrap_or(Path::new(".terraform"));
+        let data = options.tf_data_dir.as_deref().unwrap_or(Path::new(".terraform"));
         ProviderDependency {
             source: source.clone(),
             host: versions.hosts.get(source).cloned(),

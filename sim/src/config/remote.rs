@@ -42,7 +42,7 @@ impl Loader {
             None => Err(why),
         };
         Ok(installed.or_else(downloaded).map(|Package { top, inside }| {
-            let usual = self.data_folder().join("modules").join(key);
+            let usual = self.tf_data_dir().join("modules").join(key);
             let folder = tidy(&usual.join(inside));
             self.folder.mount(usual, top);
             folder
@@ -52,11 +52,12 @@ impl Loader {
     /// Whether the folder `called` is outside the downloaded package that `caller` is in.
     pub(super) fn leaves_package(&self, caller: &Path, called: &Path) -> bool {
         let caller = self.folder.full_path_on_disk(caller);
-        Package::holding(&caller).is_some_and(|it| !self.folder.real_path(called).starts_with(it))
+        Package::top_containing(&caller)
+            .is_some_and(|it| !self.folder.real_path(called).starts_with(it))
     }
 
-    fn data_folder(&self) -> &Path {
-        self.options.data_folder.as_deref().unwrap_or(Path::new(".terraform"))
+    fn tf_data_dir(&self) -> &Path {
+        self.options.tf_data_dir.as_deref().unwrap_or(Path::new(".terraform"))
     }
 
     fn manifest(&mut self) -> Result<&Manifest, Diagnostic> {
@@ -72,7 +73,7 @@ impl Loader {
 
     /// The manifest that `terraform init` wrote in `folder`.
     fn manifest_in(&self, folder: &Path) -> Result<Manifest, Diagnostic> {
-        let modules = self.data_folder().join("modules");
+        let modules = self.tf_data_dir().join("modules");
         let file = folder.join(&modules).join("modules.json");
         let text = self.folder.has_file(&file).then(|| self.folder.read_text(&file)).transpose()?;
         let text = text.filter(|text| !text.trim().is_empty());

@@ -58,9 +58,9 @@ impl Loader {
         let local_name = Text::new(provider.split(['.', '[']).next().unwrap_or_default());
         let wanted = self.provider_versions.wanted(&providers.sources, &local_name);
         let known = knowledge.of_type(name.mode, &name.kind, &wanted, members.keys());
-        let KnownType { schema, has_schema, facts, stand_in, fit } =
+        let KnownType { schema, has_schema, facts, fallback_version: stand_in, fit } =
             known.map_err(|why| Fault::new(block.header(), why))?;
-        self.stand_ins.extend(stand_in.clone());
+        self.fallback_versions.extend(stand_in.clone());
         let provider = providers.resolve(provider);
         let account =
             provider.replacen(local_name.as_str(), knowledge.main_name(&local_name), 1).into();
@@ -106,7 +106,7 @@ impl Loader {
                     .iter()
                     .any(|it| it.kind.text == "check" && it.span.contains(block.span)),
             has_schema,
-            stand_in,
+            fallback_version: stand_in,
             fit,
             repetition,
             arguments,
@@ -232,7 +232,7 @@ impl Lowering<'_> {
             key: written.and_then(Key::literal),
             span,
         });
-        let key = written.map(|key| self.top(key)).transpose()?;
+        let key = written.map(|key| self.whole_expression(key)).transpose()?;
         let path = steps[1 + usize::from(key.is_some())..].iter().map(|step| last_step(step));
         Ok(ReplaceTrigger {
             resource,

@@ -43,7 +43,7 @@ impl Loader {
         let members = lowering.side_members(&block.body, is_wanted);
         if !members.is_empty() {
             let term = lowering.finish(Term { kind: lower::record(members), span: block.span });
-            let Lowering { references, caches, .. } = lowering;
+            let Lowering { references, shared_term_count: caches, .. } = lowering;
             self.side_inputs.push(SideInput { node, term, references, caches });
         }
     }

@@ -69,7 +69,7 @@ pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
     let is_typed = declared.is_some();
     let constraint = declared.unwrap_or_else(|| Constraint::of(Type::Any));
     let admit = |expr: &Expr| {
-        let admitted = constraint.admit(&eval::literal(expr)?, Quirks::NONE);
+        let admitted = constraint.convert_with_defaults(&eval::literal(expr)?, Quirks::NONE);
         admitted.map_err(|why| {
             Fault::new(expr.span, format!("the default does not fit the type: {why}"))
         })
@@ -169,7 +169,7 @@ impl Lowering<'_> {
                 _ => None,
             };
             conditions.push(Condition {
-                test: self.top(test)?,
+                test: self.whole_expression(test)?,
                 message,
                 dependencies: Default::default(),
             });

@@ -48,15 +48,15 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let is_split = is_call_to(base, "split");
         let (base, mut key) = (self.value(base)?, self.value(key_term)?);
         self.may_fail_later |= base.is_unknown() || key.is_unknown();
-        if self.surroundings.semantics.has_bug(Bug::IndexOffByOne)
+        if self.host.semantics.has_bug(Bug::IndexOffByOne)
             && matches!(key_term.kind, TermKind::InstanceKey)
             && let Some(index) = key.as_number().and_then(|number| number.to_usize())
         {
             key = index.saturating_sub(1).into();
         }
         self.spend(key.contents().parts(), span)?;
-        let found = element(&base, &key, &self.surroundings).or_else(|why| {
-            inspection::missing_element(&base, &key, is_split, &self.surroundings)
+        let found = element(&base, &key, &self.host).or_else(|why| {
+            inspection::missing_element(&base, &key, is_split, &self.host)
                 .or_else(|| self.entry_for_placeholder_key(&base, &key, key_term.span))
                 .ok_or_else(|| Error::invalid(span, why))
         })?;
@@ -71,7 +71,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         key: &Value,
         span: Span,
     ) -> Option<Value> {
-        self.surroundings.placeholders()?.entry(table, key, span, &self.surroundings)
+        self.host.placeholders()?.entry(table, key, span, &self.host)
     }
 
     pub(super) fn splat(&mut self, source: &Term, each: &Term, span: Span) -> EvalResult {
@@ -112,7 +112,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             Some(first) => Value::list(first.ty(), selected),
             None => Value::list(self.splat_element_type(&source.ty(), each), selected),
         };
-        self.built(result.with_marks_of(&source), span)
+        self.charge_for_shallow_build(result.with_marks_of(&source), span)
     }
 
     /// Whether a splat such as `r.*.tags.name` leaves out `item`. Old releases plan a map that contains
@@ -140,7 +140,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         }
         let refinement = Refinement { not_null: true, ..list.refinement.clone() };
         let ty = Type::list(self.splat_element_type(&list.ty, each));
-        Ok(Value::refined(ty, refinement, self.surroundings.semantics.quirks))
+        Ok(Value::refined(ty, refinement, self.host.semantics.quirks))
     }
 
     /// The type that the splat's `each` term has for an element of `list`.

@@ -47,18 +47,21 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
     fn apply(&mut self, callee: &Callee, arguments: Vec<Value>, span: Span) -> EvalResult {
         let Callee::BuiltIn(function) = callee else {
-            let all = self.visited(Value::tuple(arguments), span)?;
+            let all = self.charge_for_reading(Value::tuple(arguments), span)?;
             return match (callee, all.children()) {
                 (Callee::Convert(constraint), [value]) => {
-                    let value = constraint.admit(value, self.surroundings.semantics.quirks);
-                    self.converted(value.map_err(|why| Error::invalid(span, why))?, span)
+                    let value = constraint.convert_with_defaults(value, self.host.semantics.quirks);
+                    self.charge_for_deep_build(
+                        value.map_err(|why| Error::invalid(span, why))?,
+                        span,
+                    )
                 }
                 (Callee::Provider(name), given) if all.is_wholly_known() => {
                     Ok(Value::opaque(name, given).with_deep_marks_of(&all))
                 }
                 (Callee::Other(name), given)
                     if all.is_wholly_known()
-                        && let Some(functions) = self.surroundings.functions =>
+                        && let Some(functions) = self.host.functions =>
                 {
                     let result = functions.call(name, given, span);
                     let is_public = all.privacy() == Privacy::Public;
@@ -71,8 +74,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             };
         };
         if function.is_volatile() {
-            self.surroundings.work.note_volatile();
-            let moment = &mut self.surroundings.moment;
+            self.host.work.note_volatile();
+            let moment = &mut self.host.moment;
             moment.entropy =
                 moment.entropy.and((&self.key, &self.frames.get(self.frame).map(|it| &it.keys)));
         }
@@ -95,7 +98,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 Ok(result)
             }
             Err(FunctionError::Invalid(_)) if let Some(list) = guessed_list => {
-                Ok(inspection::refused_list(function.name(), &list, &self.surroundings))
+                Ok(inspection::refused_list(function.name(), &list, &self.host))
             }
             Err(FunctionError::Invalid(why)) => {
                 Err(Error::invalid(span, message!(format!("`{}`: ", function.name()), why)))
@@ -108,8 +111,8 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// Calls a built-in function. A result that is read from a file gets that file's privacy.
     fn built_in(&self, function: &Function, arguments: Vec<Value>) -> Result<Value, FunctionError> {
         let file = arguments.first().filter(|_| function.reads_file()).and_then(Value::as_text);
-        let file = file.cloned().zip(self.surroundings.environment);
-        let result = function.call(arguments, &self.surroundings)?;
+        let file = file.cloned().zip(self.host.environment);
+        let result = function.call(arguments, &self.host)?;
         Ok(result.with_privacy(file.map(|(path, it)| it.privacy(&path)).unwrap_or_default()))
     }
 

@@ -11,7 +11,7 @@ use crate::value::{Number, Refinement, Type, Value, unify};
 
 impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// Evaluates a condition to true, false or unknown. An opaque condition becomes a gap.
-    pub fn decision(&mut self, condition: &Term) -> EvalResult {
+    pub fn evaluate_condition(&mut self, condition: &Term) -> EvalResult {
         let condition_value = self.required(condition, &Type::Bool)?;
         Ok(if matches!(condition_value.bare(), Value::Opaque(_)) {
             inspection::undecidable(condition.span)
@@ -25,7 +25,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         [condition, then, otherwise]: &[Term; 3],
         span: Span,
     ) -> EvalResult {
-        let condition_value = self.decision(condition)?;
+        let condition_value = self.evaluate_condition(condition)?;
         let result = match condition_value.as_bool() {
             Some(true) => self.with_known_condition(then, otherwise, span)?,
             Some(false) => self.with_known_condition(otherwise, then, span)?,
@@ -61,14 +61,14 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
             return Ok(Value::unknown(Type::Any).with_marks_of(&other));
         }
         let inherits_sensitivity =
-            other.is_sensitive() && self.surroundings.semantics.spreads_sensitivity();
+            other.is_sensitive() && self.host.semantics.spreads_sensitivity();
         let value = if inherits_sensitivity { value.sensitive() } else { value };
         let value_type = value.ty();
         match self.common_type(&value, &other, span)? {
             common if common == value_type => Ok(value),
-            common => match value.convert(&common, self.surroundings.semantics.quirks) {
-                Ok(converted) => self.converted(converted, span),
-                Err(_) if inspection::types_agree(&value, &other, &self.surroundings) => Ok(value),
+            common => match value.convert(&common, self.host.semantics.quirks) {
+                Ok(converted) => self.charge_for_deep_build(converted, span),
+                Err(_) if inspection::types_agree(&value, &other, &self.host) => Ok(value),
                 Err(why) => Err(Error::invalid(
                     span,
                     format!("the results of a conditional have different types: {why}"),
@@ -80,8 +80,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// Whether an error in the arm that is not taken fails the conditional. Newer code relies on
     /// such errors being dropped, so the quirk applies only to code in 0.11's syntax.
     fn fails_on_untaken_arm(&self) -> bool {
-        self.surroundings.environment.is_some_and(|it| it.is_old_syntax)
-            && self.has(Quirk::UntakenArmFails)
+        self.host.environment.is_some_and(|it| it.is_old_syntax) && self.has(Quirk::UntakenArmFails)
     }
 
     /// The result when the condition is unknown. It is an unknown that keeps whatever is true of both
@@ -96,12 +95,15 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let marked = arms.iter().map(Value::contents).filter(|it| it.marked);
         self.spend(marked.map(|it| it.parts()).sum(), span)?;
         let ty = self.common_type(&arms[0], &arms[1], span)?;
-        let quirks = self.surroundings.semantics.quirks;
+        let quirks = self.host.semantics.quirks;
         let result = match arms.iter().all(Value::is_null) && !self.has(Quirk::NoRefinements) {
             true => Value::Null(ty),
             false => Value::refined(ty, shared_refinement(&arms), quirks),
         };
-        self.built(result.with_deep_marks_of(&arms[0]).with_deep_marks_of(&arms[1]), span)
+        self.charge_for_shallow_build(
+            result.with_deep_marks_of(&arms[0]).with_deep_marks_of(&arms[1]),
+            span,
+        )
     }
 
     fn common_type(&self, a: &Value, b: &Value, span: Span) -> Result<Type, Error> {
@@ -112,7 +114,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         types.iter().try_for_each(|ty| self.spend_on_type(ty, span))?;
         let common = unify(&types).or_else(|| collection_of_any(&types));
         common
-            .or_else(|| inspection::types_agree(a, b, &self.surroundings).then_some(Type::Any))
+            .or_else(|| inspection::types_agree(a, b, &self.host).then_some(Type::Any))
             .ok_or_else(|| {
                 Error::invalid(
                     span,

@@ -34,7 +34,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         let is_unedited = self.edited(name).is_none() && !layout.contents().marked;
         // The oldest dialect splices `["${var.list}"]`, so the value may have more elements than the
         // code. Positions in the code then mean nothing, and the edit is ignored.
-        if is_unedited || !built.is_parallel_to(&arrangement.written) {
+        if is_unedited || !built.has_same_length_and_keys(&arrangement.written) {
             return Ok(built);
         }
         let element = |placeholder: &Value| match Arrangement::position(placeholder) {
@@ -48,21 +48,24 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             Some(map) => Value::object(map.keys().iter().cloned().zip(elements)),
             None => Value::tuple(elements),
         };
-        self.built(arranged.with_marks_of(&layout).with_marks_of(&built), written.span)
+        self.charge_for_shallow_build(
+            arranged.with_marks_of(&layout).with_marks_of(&built),
+            written.span,
+        )
     }
 
     /// Evaluates a call such as `yamldecode(file(…))` or `split(…)`. If a step has edited the call's
     /// result, the edited value is returned and the call is not made.
     pub(super) fn read(&mut self, name: Option<&Text>, call: &Term) -> EvalResult {
         let path = call.decoded_file().map_or(Ok(Value::NULL), |path| self.value(path))?;
-        let file = || Some(file_name(path.as_str()?, self.surroundings.working_folder()));
+        let file = || Some(file_name(path.as_str()?, self.host.working_folder()));
         let Some(name) = name.cloned().or_else(file) else {
             return self.value(call);
         };
         self.note_data_file(&name);
         let value = match self.edited(&name) {
             Some(edited) => {
-                let written = self.surroundings.environment.and_then(|it| it.collection(&name));
+                let written = self.host.environment.and_then(|it| it.collection(&name));
                 edited.clone().with_privacy(written.map(|it| it.privacy()).unwrap_or_default())
             }
             None => {
@@ -71,7 +74,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
                     return Ok(value);
                 }
                 let value = value.clone().with_privacy(value.privacy());
-                self.surroundings.environment.inspect(|it| it.note_collection(&name, &value));
+                self.host.environment.inspect(|it| it.note_collection(&name, &value));
                 value
             }
         };

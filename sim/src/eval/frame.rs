@@ -72,7 +72,7 @@ impl<'a> Frames<'a> {
         self.earlier.map_or(&[], |it| &it.frames)
     }
 
-    pub fn next_number(&self) -> usize {
+    pub fn next_id(&self) -> usize {
         self.earlier_frames().len() + self.current.frames.len()
     }
 
@@ -95,7 +95,7 @@ impl<'a> Frames<'a> {
     }
 
     /// The earlier walk's value, if this walk changed it.
-    pub fn replaced(&self, frame: FrameId, slot: Slot) -> Option<&'a Value> {
+    pub fn previous_value(&self, frame: FrameId, slot: Slot) -> Option<&'a Value> {
         let old = self.earlier_frames().get(frame.0)?;
         self.changed.contains_key(&(frame, slot)).then(|| &old.values[slot.0])
     }
@@ -118,13 +118,13 @@ impl<'a> Frames<'a> {
     }
 
     /// Whether this walk created the module's frames, so that all their values must be evaluated.
-    pub fn are_new(&self, module: ModuleId) -> bool {
+    pub fn has_new_frames(&self, module: ModuleId) -> bool {
         self.current.frames_by_module.contains_key(&module)
     }
 
     /// Records that every frame created since the id `first` is an instance of `module`.
-    pub fn close_module(&mut self, module: ModuleId, first: usize) {
-        self.current.frames_by_module.insert(module, first..self.next_number());
+    pub fn assign_to_module(&mut self, module: ModuleId, first: usize) {
+        self.current.frames_by_module.insert(module, first..self.next_id());
     }
 
     pub fn call(&self, caller: FrameId, start: Slot) -> Option<&CallInstances> {

@@ -60,7 +60,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
                 .map_err(|limit| Error::too_large(span, limit))?;
         }
         let marks = std::mem::take(&mut results.marks);
-        self.built(results.finish(each)?.with_marks(marks), span)
+        self.charge_for_shallow_build(results.finish(each)?.with_marks(marks), span)
     }
 
     /// Evaluates the `if` clause of a loop over an empty collection, only to see whether it fails.
@@ -68,7 +68,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     fn check_filter(&mut self, filter: &Term) -> Result<(), Error> {
         let earlier_may_fail = self.may_fail_later;
         self.bound.extend([Value::unknown(Type::Any), Value::unknown(Type::Any)]);
-        let filter_value = self.decision(filter);
+        let filter_value = self.evaluate_condition(filter);
         self.bound.truncate(self.bound.len() - 2);
         self.may_fail_later = earlier_may_fail;
         filter_value.map(drop)
@@ -76,7 +76,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
     fn visit(&mut self, each: &Loop, results: &mut LoopResults) -> Result<(), Error> {
         if let Some(filter) = &each.filter {
-            let filter_value = self.decision(filter)?;
+            let filter_value = self.evaluate_condition(filter)?;
             if !results.note_filter_or_key(&filter_value) || filter_value.as_bool() == Some(false) {
                 return Ok(());
             }

@@ -56,7 +56,7 @@ impl MemoContext {
 }
 
 fn data_file_bit(data_file: &Text) -> u64 {
-    1 << Digest::default().and(data_file).below(u64::BITS as usize)
+    1 << Digest::default().and(data_file).index_below(u64::BITS as usize)
 }
 
 /// The side effects of an evaluation, which are replayed when its value is reused.
@@ -130,15 +130,12 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// Runs `work`, and returns its result and its side effects, without those of earlier evaluations.
     /// Afterwards the evaluator has both sets of effects, as if `work` had been called directly.
     pub(super) fn with_effects<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> (T, Effects) {
-        let earlier_inputs = self.surroundings.work.take_implicit_inputs();
+        let earlier_inputs = self.host.work.take_implicit_inputs();
         let earlier_may_fail = std::mem::take(&mut self.may_fail_later);
         let earlier_depends_on_order = std::mem::take(&mut self.depends_on_id_order);
         let (result, consulted_semantics) = Consulted::during(|| work(self));
-        let (implicit_inputs, may_fail_later, depends_on_id_order) = (
-            self.surroundings.work.implicit_inputs(),
-            self.may_fail_later,
-            self.depends_on_id_order,
-        );
+        let (implicit_inputs, may_fail_later, depends_on_id_order) =
+            (self.host.work.implicit_inputs(), self.may_fail_later, self.depends_on_id_order);
         self.replay(Effects {
             consulted_semantics,
             implicit_inputs: earlier_inputs,
@@ -153,7 +150,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
 
     pub(super) fn replay(&mut self, effects: Effects) {
         effects.consulted_semantics.record();
-        self.surroundings.work.add_implicit_inputs(effects.implicit_inputs);
+        self.host.work.add_implicit_inputs(effects.implicit_inputs);
         self.may_fail_later |= effects.may_fail_later;
         self.depends_on_id_order |= effects.depends_on_id_order;
     }
@@ -172,7 +169,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         term: &Term,
         work: impl FnOnce(&mut Self) -> EvalResult,
     ) -> EvalResult {
-        let context = self.context.filter(|_| !self.observer.watches_terms());
+        let context = self.memo_context.filter(|_| !self.observer.watches_terms());
         match context.and_then(|it| Some((it, dependencies.get(term, self.bound.len())?))) {
             Some((context, dependencies)) => {
                 self.cached(self.key_of(context.settings, dependencies), work)
@@ -191,16 +188,14 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let mut hasher = fingerprint::hasher();
         (function.name(), arguments.len()).hash(&mut hasher);
         if function.depends_on_files() {
-            (self.surroundings.environment?.id, self.surroundings.template_depth).hash(&mut hasher);
+            (self.host.environment?.id, self.host.template_depth).hash(&mut hasher);
         }
         arguments.iter().for_each(|it| it.write_fingerprint(&mut hasher));
         Some(hasher.finish())
     }
 
     pub(super) fn note_data_file(&self, name: &Text) {
-        self.surroundings
-            .work
-            .add_implicit_inputs(ImplicitInputs::of_data_files(data_file_bit(name)));
+        self.host.work.add_implicit_inputs(ImplicitInputs::of_data_files(data_file_bit(name)));
     }
 
     /// `given`, converted to the `constraint` of the variable that is declared at `declaration`.
@@ -212,12 +207,13 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         to_error: impl FnOnce(ConversionError) -> Error,
     ) -> EvalResult {
         let admit = |this: &mut Self| {
-            let value =
-                constraint.admit(given, this.surroundings.semantics.quirks).map_err(to_error)?;
+            let value = constraint
+                .convert_with_defaults(given, this.host.semantics.quirks)
+                .map_err(to_error)?;
             this.spend(value.weight(), declaration).map(|()| value)
         };
         match self
-            .surroundings
+            .host
             .environment
             .filter(|_| given.as_map().is_some() || given.contents().parts() >= MIN_ARGUMENT_PARTS)
         {
@@ -237,10 +233,11 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         key: u64,
         work: impl FnOnce(&mut Self) -> Result<Value, E>,
     ) -> Result<Value, E> {
-        let semantics = self.surroundings.semantics;
+        let semantics = self.host.semantics;
         // A result that read an edited data file is stored under a key that includes the edits. Which
         // files `work` reads is not known until it has run, so both keys are looked up.
-        let (edited_files, edits) = self.context.map_or((0, 0), |it| (it.edited_files, it.edits));
+        let (edited_files, edits) =
+            self.memo_context.map_or((0, 0), |it| (it.edited_files, it.edits));
         let reads_edits =
             |effects: &Effects| effects.implicit_inputs.data_files & edited_files != 0;
         let (mut key, mut key_with_edits) = (key, key ^ edits);
@@ -253,19 +250,16 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         });
         if let Some(entry) = found {
             self.replay(entry.effects);
-            self.surroundings.work.add(entry.steps);
-            self.terms += entry.terms;
+            self.host.work.add(entry.steps);
+            self.term_count += entry.terms;
             self.cached_steps += entry.steps;
             return Ok(entry.value);
         }
-        let (spent, terms, cached) =
-            (self.surroundings.work.spent(), self.terms, self.cached_steps);
+        let (spent, terms, cached) = (self.host.work.spent(), self.term_count, self.cached_steps);
         let (result, effects) = self.with_effects(work);
         let value = result?;
-        if !effects.implicit_inputs.is_volatile
-            && self.surroundings.work.spent() - spent >= MIN_STEPS
-        {
-            let (steps, terms) = (self.surroundings.work.spent() - spent, self.terms - terms);
+        if !effects.implicit_inputs.is_volatile && self.host.work.spent() - spent >= MIN_STEPS {
+            let (steps, terms) = (self.host.work.spent() - spent, self.term_count - terms);
             // The entry's size is estimated from the work that built it. Work that went into inner cached
             // values is left out, because their entries already count that memory.
             let exclusive_steps = steps.saturating_sub(self.cached_steps - cached);

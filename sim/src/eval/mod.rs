@@ -67,14 +67,14 @@ pub fn evaluate(expr: &Expr, variables: &Value, semantics: Semantics) -> Result<
 
 /// Evaluates the terms of one walk, and reports each to an [`Observer`].
 pub(crate) struct Evaluator<'a, O: ?Sized> {
-    pub surroundings: EvalHost<'a>,
+    pub host: EvalHost<'a>,
     pub observer: &'a mut O,
     pub frames: Frames<'a>,
     /// The values that steps have given to editable literals and data files, by name. See
     /// [`TermKind::Editable`].
     pub literals: Option<&'a BTreeMap<Text, Value>>,
     /// The spans at which an error becomes a gap and does not stop the run.
-    pub excused: Option<&'a BTreeSet<Span>>,
+    pub excused_spans: Option<&'a BTreeSet<Span>>,
     pub workspace: Text,
     /// The values of `count.index` or `each.key`, of `each.value` and of `self`, in that order.
     pub key: Key,
@@ -84,9 +84,9 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
     pub depends_on_id_order: bool,
     /// What memoised terms depend on besides their inputs. If `None`, only function calls and the
     /// conversions of variables are cached.
-    pub context: Option<MemoContext>,
+    pub memo_context: Option<MemoContext>,
     /// How many terms have been evaluated or reused from the cache. A shared term counts as one.
-    pub terms: usize,
+    pub term_count: usize,
     /// How much of the work so far went into values that are in the memo cache.
     cached_steps: usize,
     /// The module instance that terms are evaluated in.
@@ -103,18 +103,18 @@ pub(crate) struct Evaluator<'a, O: ?Sized> {
 impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     pub fn new(surroundings: EvalHost<'a>, observer: &'a mut O) -> Evaluator<'a, O> {
         Evaluator {
-            surroundings,
+            host: surroundings,
             observer,
             frames: Frames::default(),
             literals: None,
-            excused: None,
+            excused_spans: None,
             workspace: "default".into(),
             key: Key::None,
             each_value: Value::NULL,
             self_object: Value::NULL,
             depends_on_id_order: false,
-            context: None,
-            terms: 0,
+            memo_context: None,
+            term_count: 0,
             cached_steps: 0,
             frame: FrameId(0),
             bound: Vec::new(),
@@ -125,7 +125,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 
     /// Prepares to evaluate one declaration in the module instance `frame`. `caches` is the number
     /// of [`TermKind::Shared`] terms in the declaration, each of which needs a slot for its result.
-    pub fn focus(&mut self, frame: FrameId, caches: usize) {
+    pub fn enter_declaration(&mut self, frame: FrameId, caches: usize) {
         self.frame = frame;
         self.observer.module_instance(self.frames.get(frame).map_or(&[], |it| &it.keys));
         self.shared.clear();
@@ -133,18 +133,18 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     }
 
     fn has(&self, quirk: Quirk) -> bool {
-        self.surroundings.semantics.has(quirk)
+        self.host.semantics.has(quirk)
     }
 
     fn is_oldest_dialect(&self) -> bool {
-        self.surroundings.semantics.is_oldest_dialect()
+        self.host.semantics.is_oldest_dialect()
     }
 
     /// Evaluates `term`, counts the work, and reports it to the observer.
     #[inline]
     pub fn value(&mut self, term: &Term) -> EvalResult {
-        self.surroundings.work.add(1);
-        self.terms += 1;
+        self.host.work.add(1);
+        self.term_count += 1;
         self.observer.enter();
         let mut outcome = self.dispatch(term);
         if let Err(error) = outcome {
@@ -157,7 +157,8 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     #[cold]
     pub fn excuse(&self, error: Error) -> EvalResult {
         let Fault { span, message } = error.fault();
-        match error.kind() == ErrorKind::Invalid && self.excused.is_some_and(|it| it.contains(span))
+        match error.kind() == ErrorKind::Invalid
+            && self.excused_spans.is_some_and(|it| it.contains(span))
         {
             true => Ok(Value::unsupported(
                 *span,
@@ -191,7 +192,10 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             TermKind::Tuple(items) => self.tuple(items, span),
             TermKind::Record(keys, members) => {
                 let values = self.values(members)?;
-                self.built(Value::keyed(MapKind::Object, keys.clone(), values), span)
+                self.charge_for_shallow_build(
+                    Value::keyed(MapKind::Object, keys.clone(), values),
+                    span,
+                )
             }
             TermKind::Object(keys_and_values) => self.object(keys_and_values, span),
             TermKind::Blocks(parts) => self.blocks(parts, span),
@@ -239,9 +243,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         ) {
             self.spend(value.contents().parts() * STEPS_PER_PRINTED_PART, span)?;
         }
-        value
-            .convert(ty, self.surroundings.semantics.quirks)
-            .map_err(|why| Error::invalid(span, why))
+        value.convert(ty, self.host.semantics.quirks).map_err(|why| Error::invalid(span, why))
     }
 
     /// Evaluates a shared term once, and replays its result and effects after that.
@@ -250,9 +252,9 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             self.replay(effects);
             return outcome;
         }
-        let terms = self.terms;
+        let terms = self.term_count;
         let (outcome, effects) = self.with_effects(|it| it.value(inner));
-        (self.shared[cache], self.terms) = (Some((outcome.clone(), effects)), terms);
+        (self.shared[cache], self.term_count) = (Some((outcome.clone(), effects)), terms);
         outcome
     }
 
@@ -270,7 +272,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
 
     /// Counts `steps` against the limit on work.
     pub fn spend(&self, steps: usize, span: Span) -> Result<(), Error> {
-        self.surroundings.work.spend(steps).map_err(|limit| Error::too_large(span, limit))
+        self.host.work.spend(steps).map_err(|limit| Error::too_large(span, limit))
     }
 
     /// Counts the work of visiting `ty`, and fails if the type is too large.
@@ -279,19 +281,19 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     }
 
     /// Counts the work of building a value from existing parts, and checks its size.
-    fn built(&self, value: Value, span: Span) -> EvalResult {
+    fn charge_for_shallow_build(&self, value: Value, span: Span) -> EvalResult {
         self.spend(value.outer_weight(), span)?;
         value.within_limits().map_err(|limit| Error::too_large(span, limit))
     }
 
     /// Counts the work of building a value that may be new at every depth, and checks its size.
-    pub fn converted(&self, value: Value, span: Span) -> EvalResult {
+    pub fn charge_for_deep_build(&self, value: Value, span: Span) -> EvalResult {
         self.spend(value.weight(), span)?;
         value.within_limits().map_err(|limit| Error::too_large(span, limit))
     }
 
     /// Counts the work of reading a value in full, and checks its size.
-    pub fn visited(&self, value: Value, span: Span) -> EvalResult {
+    pub fn charge_for_reading(&self, value: Value, span: Span) -> EvalResult {
         self.spend(limits::steps_to_visit(value.contents().parts()), span)?;
         value.within_limits().map_err(|limit| Error::too_large(span, limit))
     }
@@ -302,7 +304,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         let values = self.values(terms)?;
         let is_quoted = |term: &Term| matches!(term.unshared().kind, TermKind::Interpolation(_));
         if !terms.iter().any(is_quoted) || !self.is_oldest_dialect() {
-            return self.built(Value::tuple(values), span);
+            return self.charge_for_shallow_build(Value::tuple(values), span);
         }
         let mut items = Vec::with_capacity(values.len());
         for (term, value) in terms.iter().zip(values) {
@@ -319,7 +321,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
                 _ => items.push(value),
             }
         }
-        self.built(Value::tuple(items), span)
+        self.charge_for_shallow_build(Value::tuple(items), span)
     }
 
     fn object(&mut self, keys_and_values: &[Term], span: Span) -> EvalResult {
@@ -337,7 +339,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
             }
         }
         let object = if is_known { Value::object(entries) } else { Value::unknown(Type::Any) };
-        self.built(object.with_marks(marks), span)
+        self.charge_for_shallow_build(object.with_marks(marks), span)
     }
 
     fn blocks(&mut self, parts: &[Term], span: Span) -> EvalResult {
@@ -349,7 +351,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
         let blocks = parts
             .iter()
             .flat_map(|part| part.children().iter().map(|it| it.clone().with_marks_of(part)));
-        self.built(Value::tuple(blocks.collect()), span)
+        self.charge_for_shallow_build(Value::tuple(blocks.collect()), span)
     }
 }
 

@@ -107,7 +107,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         // values do not overlap. For example, an unknown that is at least 2 is greater than 1.
         let result = match are_numbers || (lowest == highest && lowest.is_ne()) {
             true => Value::Bool(accepts(lowest)),
-            false => match inspection::compare_with_zero(&operands, &self.surroundings) {
+            false => match inspection::compare_with_zero(&operands, &self.host) {
                 Some(order) => Value::Bool(accepts(order)),
                 None => self.unknown_or_opaque(Type::Bool, "compare", &operands),
             },
@@ -122,7 +122,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
         let marked_sizes = sizes.iter().filter(|it| it.marked).map(|it| it.parts());
         let parts = sizes[0].parts().min(sizes[1].parts()) + marked_sizes.sum::<usize>();
         self.spend(parts / limits::COMPARED_PER_STEP, span)?;
-        let quirks = self.surroundings.semantics.quirks;
+        let quirks = self.host.semantics.quirks;
         let is_primitive = |it: &Value| it.children().is_empty() && it.ty().is_primitive();
         if is_primitive(&left)
             && is_primitive(&right)
@@ -195,7 +195,7 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     /// Otherwise it is opaque: Terraform would know it, but the simulator does not.
     fn unknown_or_opaque(&self, ty: Type, operation: &str, operands: &[Value]) -> Value {
         match operands.iter().any(Value::is_unknown) {
-            true => Value::unknown_result(ty, self.surroundings.semantics.quirks),
+            true => Value::unknown_result(ty, self.host.semantics.quirks),
             false => Value::opaque(operation, operands),
         }
     }

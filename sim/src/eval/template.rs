@@ -41,14 +41,14 @@ impl<O: Observer + ?Sized> Evaluator<'_, O> {
     }
 
     fn rendered(&mut self, rendering: Rendering, span: Span) -> EvalResult {
-        let quirks = self.surroundings.semantics.quirks;
+        let quirks = self.host.semantics.quirks;
         let value = match rendering.is_unknown {
             true => {
                 Value::refined(Type::String, Refinement::starting_with(&rendering.text), quirks)
             }
             false => Value::string(&rendering.text),
         };
-        self.built(value.with_marks(rendering.marks), span)
+        self.charge_for_shallow_build(value.with_marks(rendering.marks), span)
     }
 }
 

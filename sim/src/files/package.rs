@@ -49,7 +49,7 @@ impl Package {
     }
 
     /// The top of the downloaded package that contains the real path `path`.
-    pub fn holding(path: &Path) -> Option<&Path> {
+    pub fn top_containing(path: &Path) -> Option<&Path> {
         let tops = path.ancestors();
         tops.filter(|it| it.parent().is_some_and(|it| it.ends_with(PACKAGES_FOLDER))).last()
     }

@@ -57,7 +57,7 @@ impl Vfs {
 
     /// The same files, with a new and empty record of what is read.
     #[must_use]
-    pub fn recording(&self) -> Vfs {
+    pub fn tracking_reads(&self) -> Vfs {
         Vfs { shared: self.shared.clone(), reads: Some(Arc::default()) }
     }
 

@@ -15,7 +15,7 @@ use crate::source::{FileId, Span};
 use crate::syntax::{Expr, ExprKind, parse_expression};
 use crate::value::{
     Digest, MapKind, Origin, Rank, Refinement, SeqKind, Type, Value, made_up_text, quote,
-    without_made_up,
+    with_short_ids,
 };
 
 pub struct TestHost {
@@ -178,7 +178,7 @@ pub fn show(value: &Value) -> String {
             text
         }
         Value::Opaque(_) => "opaque".into(),
-        Value::String(text) => quote(&without_made_up(text)),
+        Value::String(text) => quote(&with_short_ids(text)),
         scalar => scalar.to_string(),
     }
 }

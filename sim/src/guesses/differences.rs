@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::formulas::fingerprint;
-use super::tracker::Decider;
+use super::tracker::RepetitionSummary;
 use crate::value::{Digest, Guess, GuessSource, Value};
 
 /// Returns the guesses that `old` and `new` use in different ways. If one is `"${var.env}-a"` and
@@ -25,8 +25,11 @@ pub fn differing_guesses(old: &Value, new: &Value) -> BTreeSet<GuessSource> {
 
 /// Compares the `count` and `for_each` expressions of two runs. Returns the guesses in each one
 /// that has no equal, by fingerprint, in the other run.
-pub fn differing_deciders(old: &[&Decider], new: &[&Decider]) -> BTreeSet<GuessSource> {
-    let is_among = |decider: &Decider, all: &[&Decider]| {
+pub fn differing_repetition_guesses(
+    old: &[&RepetitionSummary],
+    new: &[&RepetitionSummary],
+) -> BTreeSet<GuessSource> {
+    let is_among = |decider: &RepetitionSummary, all: &[&RepetitionSummary]| {
         all.iter().any(|it| it.fingerprint == decider.fingerprint)
     };
     let differing = old

@@ -10,6 +10,6 @@ mod formulas;
 mod structure;
 mod tracker;
 
-pub use differences::{differing_deciders, differing_guesses};
+pub use differences::{differing_guesses, differing_repetition_guesses};
 pub use formulas::{Formulas, GuessChoices, UnresolvedPaths, fingerprint};
-pub use tracker::{Decider, GuessedInputs, Tracked, Tracker};
+pub use tracker::{GuessedInputs, RepetitionSummary, TrackedRun, Tracker};

@@ -40,7 +40,7 @@ pub struct GuessedInputs {
 
 /// A summary of one `count` or `for_each`, over all instances of its module.
 #[derive(Clone, Debug, Default)]
-pub struct Decider {
+pub struct RepetitionSummary {
     /// Equal in two runs if the keys are equal whatever the real values of the guesses are.
     pub fingerprint: Digest,
     /// The guesses that the keys depend on.
@@ -51,7 +51,7 @@ pub struct Decider {
 
 /// The results of one run in hindsight, with guesses marked.
 #[derive(Default)]
-pub struct Tracked {
+pub struct TrackedRun {
     /// The changes and the final state. `None` if the run failed, in which case the other fields
     /// cover only what ran before the failure.
     pub outcome: Option<(Plan, State)>,
@@ -60,7 +60,7 @@ pub struct Tracked {
     /// The evaluated arguments of each instance.
     pub arguments: BTreeMap<Address, Value>,
     /// The `count` or `for_each` of each resource and module call that has one.
-    pub deciders: FxHashMap<NodeId, Decider>,
+    pub repetitions: FxHashMap<NodeId, RepetitionSummary>,
     /// The value of each node's side input, by the module keys and the key of each instance.
     pub side_inputs: BTreeMap<NodeId, BTreeMap<Vec<Key>, Value>>,
     /// For each call to a missing module, a hash of the files that its arguments name.
@@ -83,19 +83,19 @@ struct Evaluated {
     sources: BTreeSet<GuessSource>,
 }
 
-/// The observer that produces a [`Tracked`].
+/// The observer that produces a [`TrackedRun`].
 pub struct Tracker<'a> {
     config: &'a Config,
     guessed_inputs: &'a GuessedInputs,
     formulas: Formulas,
-    tracked: Tracked,
+    tracked: TrackedRun,
     node: Option<NodeId>,
     module_keys: Vec<Key>,
 }
 
 impl Tracker<'_> {
     /// Runs the configuration in hindsight from `state`, and tracks the guesses in `guessed_inputs`.
-    pub fn run(planner: &Planner, state: &State, guessed_inputs: &GuessedInputs) -> Tracked {
+    pub fn run(planner: &Planner, state: &State, guessed_inputs: &GuessedInputs) -> TrackedRun {
         let mut formulas = Formulas::default();
         formulas.excluded.clone_from(&guessed_inputs.excluded);
         formulas.follows_defaults = guessed_inputs.follows_defaults;
@@ -105,7 +105,7 @@ impl Tracker<'_> {
             planner.run_hindsight_observed(state, HindsightOptions::default(), &mut tracker);
         let Tracker { formulas: Formulas { choices, unresolved_paths, .. }, tracked, .. } = tracker;
         let failure = outcome.as_ref().err().cloned();
-        Tracked { outcome: outcome.ok(), failure, choices, unresolved_paths, ..tracked }
+        TrackedRun { outcome: outcome.ok(), failure, choices, unresolved_paths, ..tracked }
     }
 
     fn add(&mut self, node: NodeId, value: &Value) {
@@ -194,7 +194,7 @@ impl Observer for Tracker<'_> {
             // or `for_each`.
             TermKind::InstanceKey | TermKind::EachValue
                 if let Some(decider) =
-                    self.repeated_node().and_then(|it| self.tracked.deciders.get(&it)) =>
+                    self.repeated_node().and_then(|it| self.tracked.repetitions.get(&it)) =>
             {
                 let mut guesses = decider.guesses.clone();
                 guesses.retain(|it| self.guessed_inputs.follows_defaults || !it.is_plain_default());
@@ -230,7 +230,7 @@ impl Observer for Tracker<'_> {
             Some(map) => formulas_of(value).and(map.keys()),
             None => fingerprint(value),
         };
-        let decider = self.tracked.deciders.entry(node).or_default();
+        let decider = self.tracked.repetitions.entry(node).or_default();
         decider.fingerprint = decider.fingerprint.and(keys);
         decider.privacy = decider.privacy.max(marks.privacy);
         decider.guesses.extend(marks.guesses);
@@ -309,7 +309,7 @@ fn with_guesses_of(value: &Value, marked: &Value) -> Value {
             };
             map.with_values(map.entries().map(member).collect()).with_marks_of(value)
         }
-        _ if value.is_parallel_to(marked) && value == marked => {
+        _ if value.has_same_length_and_keys(marked) && value == marked => {
             let mut others = marked.children().iter();
             value.map_children(|it| with_guesses_of(it, others.next().unwrap_or(&Value::NULL)))
         }
@@ -319,15 +319,15 @@ fn with_guesses_of(value: &Value, marked: &Value) -> Value {
     inner.with_marks(Marks { guesses: marked.guesses().into(), ..Marks::default() })
 }
 
-impl Tracked {
+impl TrackedRun {
     /// Returns a fingerprint of the values of `node`, if it was evaluated.
     pub fn value_of(&self, node: NodeId) -> Option<Digest> {
         self.declared.get(&node).map(|it| it.fingerprint)
     }
 
     /// Returns the `count` or `for_each` of `node` and of each module call around it.
-    pub fn deciders_around(&self, config: &Config, node: NodeId) -> Vec<&Decider> {
-        config.calls_around(node).chain([node]).filter_map(|it| self.deciders.get(&it)).collect()
+    pub fn repetitions_around(&self, config: &Config, node: NodeId) -> Vec<&RepetitionSummary> {
+        config.calls_around(node).chain([node]).filter_map(|it| self.repetitions.get(&it)).collect()
     }
 
     /// Returns the guesses that the values of `node` depend on.

@@ -130,8 +130,9 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     /// changed in `frame`.
     pub(super) fn cached_in(&self, frame: FrameId) -> Option<&'a CachedInstances> {
         let frames = &self.evaluator.frames;
-        self.cached
-            .filter(|it| it.read_in_full.iter().all(|&slot| frames.replaced(frame, slot).is_none()))
+        self.cached.filter(|it| {
+            it.read_in_full.iter().all(|&slot| frames.previous_value(frame, slot).is_none())
+        })
     }
 
     /// Whether the instance at `site` and everything that it reads are the same as in the snapshot.
@@ -155,7 +156,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     /// Whether `lookup` finds the same element as in the snapshot. `None` if it cannot be
     /// evaluated.
     fn finds_same_element(&mut self, lookup: &ElementLookup, frame: FrameId) -> Option<bool> {
-        let Some(before) = self.evaluator.frames.replaced(frame, lookup.collection) else {
+        let Some(before) = self.evaluator.frames.previous_value(frame, lookup.collection) else {
             return Some(true);
         };
         let key = self.evaluator.value(&lookup.key).ok()?;

@@ -20,7 +20,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         let node = &self.run.config[id];
         let mut callers = Vec::new();
         for caller in self.evaluator.frames.of_module(node.module) {
-            self.evaluator.focus(caller, node.caches);
+            self.evaluator.enter_declaration(caller, node.caches);
             let (keys, fallback_value) = match (self.expand(id, repetition)?, module) {
                 (Expansion::UnknownKeys(fallback_value), _) => (None, fallback_value),
                 (Expansion::Keys(keys), None) => {
@@ -37,22 +37,23 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             callers.push((caller, keys));
         }
         let frames = &mut self.evaluator.frames;
-        let Some(module) = module.filter(|_| self.is_dirty || frames.are_new(node.module)) else {
+        let Some(module) = module.filter(|_| self.is_dirty || frames.has_new_frames(node.module))
+        else {
             return Ok(());
         };
-        let (first, slots) = (frames.next_number(), self.run.config[module].nodes.len());
+        let (first, slots) = (frames.next_id(), self.run.config[module].nodes.len());
         for (caller, keys) in callers {
-            let (caller_keys, start) = (frames[caller].keys.clone(), frames.next_number());
+            let (caller_keys, start) = (frames[caller].keys.clone(), frames.next_id());
             let call = keys.map(|keys| {
                 for (key, each_value) in keys {
                     let keys = caller_keys.iter().cloned().chain([key]).collect();
                     frames.push(Frame::new(caller, keys, each_value, slots));
                 }
-                CallInstances { kind: repetition.kind(), frames: start..frames.next_number() }
+                CallInstances { kind: repetition.kind(), frames: start..frames.next_id() }
             });
             frames.set_call(caller, node.slot, call);
         }
-        frames.close_module(module, first);
+        frames.assign_to_module(module, first);
         Ok(())
     }
 

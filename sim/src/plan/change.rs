@@ -34,7 +34,7 @@ pub struct Plan {
     /// Whether the code sorted made-up ids. Real ids may sort in another order, and so give other
     /// changes. Declarations that were taken from the snapshot do not count, since they contain no
     /// new id.
-    pub reads_order: bool,
+    pub depends_on_id_order: bool,
 }
 
 impl Plan {

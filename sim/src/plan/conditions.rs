@@ -16,18 +16,19 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         what: &dyn Display,
     ) -> Result<(), Error> {
         for Condition { test, message, dependencies } in conditions {
-            let result = self.evaluator.memoised(dependencies, test, |it| it.decision(test));
+            let result =
+                self.evaluator.memoised(dependencies, test, |it| it.evaluate_condition(test));
             if result.as_ref().is_ok_and(|it| it.as_bool() != Some(false)) {
                 continue;
             }
             let (values, placeholders) =
                 (self.evaluator.references(test), &self.run.config.environment.placeholders);
-            if placeholders.excuse_condition(&values, test.span, &self.evaluator.surroundings) {
+            if placeholders.excuse_condition(&values, test.span, &self.evaluator.host) {
                 continue;
             }
             result?;
             if self.run.inputs.excused.contains(&test.span) {
-                self.evaluator.surroundings.assume(Assumption::GuessIsValid);
+                self.evaluator.host.assume(Assumption::GuessIsValid);
                 continue;
             }
             let detail = message.as_ref().map(|message| format!(": {message}")).unwrap_or_default();

@@ -95,8 +95,8 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
 
     fn result(&self, site: &InstanceSite, arguments: &Value, filler: Filler) -> Value {
         let result = Proposal::new(site.resource, arguments, None, self.run.semantics)
-            .created(filler, &self.evaluator.surroundings);
-        self.evaluator.surroundings.work.add(result.weight());
+            .created(filler, &self.evaluator.host);
+        self.evaluator.host.work.add(result.weight());
         result
     }
 

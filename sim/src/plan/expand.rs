@@ -39,7 +39,9 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
                 self.count_instances(1, self.run.config[node].span)?;
                 return Ok(Expansion::Keys(vec![(Key::None, Value::NULL)]));
             }
-            Repetition::Enabled(term) => (self.evaluator.decision(term)?, term, "enabled"),
+            Repetition::Enabled(term) => {
+                (self.evaluator.evaluate_condition(term)?, term, "enabled")
+            }
             Repetition::Count(term) => (self.count(term)?, term, "count"),
             Repetition::ForEach(term) => (
                 self.evaluator.memoised_value(&self.run.config[node].dependencies, term)?,
@@ -117,9 +119,9 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         } else {
             others
         };
-        self.evaluator.surroundings.semantics = self.run.semantics.with_quirks(quirks);
+        self.evaluator.host.semantics = self.run.semantics.with_quirks(quirks);
         let count = self.evaluator.number(term);
-        self.evaluator.surroundings.semantics = self.run.semantics;
+        self.evaluator.host.semantics = self.run.semantics;
         count
     }
 

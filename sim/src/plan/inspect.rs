@@ -22,12 +22,12 @@ impl Planner<'_> {
     pub fn inspect(&self, module: ModuleId, expr: &Expr) -> Option<Vec<Inspected>> {
         let (snapshot, mut observer) = (self.snapshot?, Unobserved);
         let mut lowering = Lowering::new(self.config.names.get(&module)?);
-        let term = lowering.top(expr).ok()?;
+        let term = lowering.whole_expression(expr).ok()?;
         let Walk { mut evaluator, .. } =
             Walk::new(self.run(&snapshot.state, Phase::Plan), None, &mut observer);
         evaluator.frames = Frames::over(&snapshot.layout);
         let inspected = evaluator.frames.of_module(module).filter_map(|frame| {
-            evaluator.focus(frame, lowering.caches);
+            evaluator.enter_declaration(frame, lowering.shared_term_count);
             let (names, keys) = (&self.config[module].path, &evaluator.frames[frame].keys);
             let calls = names.iter().cloned().zip(keys.iter().cloned()).collect();
             Some(Inspected { calls, value: evaluator.value(&term).ok()? })

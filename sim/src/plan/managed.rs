@@ -118,7 +118,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
         });
         let filler = Filler::Written(Rank(MIDDLE_RANK), Digest::default().and((address, "import")));
         let value = Proposal::new(site.resource, &arguments, None, self.run.semantics)
-            .created(filler, &self.evaluator.surroundings);
+            .created(filler, &self.evaluator.host);
         site.written(value, arguments).stored
     }
 
@@ -175,7 +175,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             }
             _ => Filler::Written(Rank(MIDDLE_RANK + serial), digest()),
         };
-        let host = &self.evaluator.surroundings;
+        let host = &self.evaluator.host;
         let (after, written_from) = match action {
             Action::Update => {
                 (proposal.updated(filler, host), proposal.arguments_written(&arguments))
@@ -185,7 +185,7 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             }
             _ => (proposal.created(filler, host), arguments.clone()),
         };
-        self.evaluator.surroundings.work.add(after.weight());
+        self.evaluator.host.work.add(after.weight());
         let visited = match self.run.phase {
             Phase::Apply(_) | Phase::Hindsight(_) => site.written(after.clone(), written_from),
             _ if reason == Reason::Tainted

@@ -72,7 +72,8 @@ impl<'a> Proposal<'a> {
             is_reversed: false,
             is_in_whole_block: false,
             may_normalise: false,
-            distinguishes_null_from_empty: schema.is_exact && semantics.has_new_providers(),
+            distinguishes_null_from_empty: schema.is_exact
+                && semantics.distinguishes_null_from_empty(),
             is_imported: written.is_null(),
         };
         for (at, (name, field)) in schema.entries().enumerate() {
@@ -133,7 +134,7 @@ impl<'a> Proposal<'a> {
                 Some(if is_known { Uncertainty::ByValues } else { Uncertainty::NoFacts })
             }
             _ => {
-                let other = self.resource.stand_in.as_ref().filter(|_| {
+                let other = self.resource.fallback_version.as_ref().filter(|_| {
                     self.resource.fit != VersionFit::SameMajor && !is_effect_in_facts()
                 });
                 other.map(|it| Uncertainty::OtherMajor(it.version.0))

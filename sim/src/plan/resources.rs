@@ -73,7 +73,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         let first_change = self.log.plan.changes.len();
         let awaited = if resource.is_managed() { Vec::new() } else { self.awaited(id) };
         for frame in self.evaluator.frames.of_module(node.module) {
-            self.evaluator.focus(frame, node.caches);
+            self.evaluator.enter_declaration(frame, node.caches);
             let value = match self.expand(id, &resource.repetition)? {
                 Expansion::UnknownKeys(fallback_value) => fallback_value,
                 Expansion::Keys(keys) => {
@@ -315,7 +315,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             values.push(value);
         }
         let arguments = Value::keyed(MapKind::Object, site.resource.argument_names.clone(), values);
-        let arguments = self.evaluator.visited(arguments, self.run.config[site.node].span)?;
+        let arguments =
+            self.evaluator.charge_for_reading(arguments, self.run.config[site.node].span)?;
         self.evaluator.observer.arguments(site.address, &arguments);
         Ok(match arguments.contents().marked {
             true => arguments.edit_marks(&|marks| {

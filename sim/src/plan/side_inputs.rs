@@ -14,13 +14,13 @@ impl<O: Observer + ?Sized> Walk<'_, O> {
             let node = &self.run.config[input.node];
             self.evaluator.observer.node(Some(input.node));
             for frame in self.evaluator.frames.of_module(node.module) {
-                self.evaluator.focus(frame, node.caches);
+                self.evaluator.enter_declaration(frame, node.caches);
                 let keys = match node.repetition().map(|it| self.expand(input.node, it)) {
                     Some(Ok(Expansion::Keys(keys))) => keys,
                     Some(_) => Vec::new(),
                     None => vec![(Key::None, Value::NULL)],
                 };
-                self.evaluator.focus(frame, input.caches);
+                self.evaluator.enter_declaration(frame, input.caches);
                 self.evaluator.self_object = Value::opaque("self", &[]);
                 for (key, each_value) in keys {
                     (self.evaluator.key, self.evaluator.each_value) = (key.clone(), each_value);

@@ -70,7 +70,7 @@ impl Snapshot {
             // A resource keeps its instances if the log has a gap for the `count` or `for_each` of
             // an enclosing module call. So every walk must visit that call, to log the gap again.
             let has_gap = walk.log.plan.unchecked.len() > gaps && config[id].resource().is_none();
-            let is_volatile = walk.evaluator.surroundings.work.take_volatile();
+            let is_volatile = walk.evaluator.host.work.take_volatile();
             if has_gap || is_volatile || !walk.log.changes_of(id).is_empty() {
                 always_dirty.push(id);
             } else if count_notes(&walk.log.plan) == notes_before

@@ -34,8 +34,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         };
         let mut evaluator = Evaluator::new(surroundings, observer);
         evaluator.literals = Some(&inputs.literals);
-        evaluator.excused = Some(&inputs.excused);
-        evaluator.context =
+        evaluator.excused_spans = Some(&inputs.excused);
+        evaluator.memo_context =
             Some(MemoContext::new((&inputs.workspace, &inputs.excused), &inputs.literals));
         if let Some(workspace) = &inputs.workspace {
             evaluator.workspace = workspace.clone();
@@ -66,7 +66,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.evaluator.observer.node(None);
         self.remove_undeclared();
         moves::check_sources(self.run.config, &self.evaluator.frames)?;
-        self.log.plan.reads_order = self.evaluator.depends_on_id_order;
+        self.log.plan.depends_on_id_order = self.evaluator.depends_on_id_order;
         if self.run.phase.writes() {
             self.next.serial += 1;
             self.next.missing_create_first.clear();
@@ -85,7 +85,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     pub(super) fn enter_root(&mut self) {
         let slots = self.run.config[ModuleId::ROOT].nodes.len();
         self.evaluator.frames.push(Frame::new(FrameId(0), Arc::default(), Value::NULL, slots));
-        self.evaluator.frames.close_module(ModuleId::ROOT, 0);
+        self.evaluator.frames.assign_to_module(ModuleId::ROOT, 0);
     }
 
     fn visit_all(&mut self) -> Result<(), Error> {
@@ -103,7 +103,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     fn revisit(&mut self, mut worklist: Worklist<'a>) -> Result<(), Error> {
         self.evaluator.frames = Frames::over(worklist.layout());
         while let Some(id) = worklist.next() {
-            self.is_dirty = self.evaluator.frames.are_new(self.run.config[id].module);
+            self.is_dirty = self.evaluator.frames.has_new_frames(self.run.config[id].module);
             self.cached = worklist.cached(id).filter(|_| !self.is_dirty);
             self.visit(id)?;
             let has_changes = !self.log.changes_of(id).is_empty();
@@ -133,16 +133,16 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         // position, so that reordering blocks does not change their results.
         let (config, serial) = (self.run.config, self.run.prior.serial);
         let kind = config[id].resource().map(|it| &it.name.block.kind);
-        self.evaluator.surroundings.moment.entropy = Digest::default().and((
+        self.evaluator.host.moment.entropy = Digest::default().and((
             serial,
             &config[config[id].module].path,
             kind,
             &config[id].name,
         ));
         let outcome = self.evaluate(id);
-        self.evaluator.observer.terms_counted(std::mem::take(&mut self.evaluator.terms));
+        self.evaluator.observer.terms_counted(std::mem::take(&mut self.evaluator.term_count));
         outcome.map_err(|error| error.in_node(id))?;
-        let assumed = self.evaluator.surroundings.work.take_assumed();
+        let assumed = self.evaluator.host.work.take_assumed();
         self.log.plan.assumptions.extend(assumed.map(|it| (id, it)));
         Ok(())
     }
@@ -163,7 +163,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
             let scope =
                 if node.variable().is_some() { self.evaluator.frames[frame].parent } else { frame };
             if focused.replace(scope) != Some(scope) {
-                self.evaluator.focus(scope, node.caches);
+                self.evaluator.enter_declaration(scope, node.caches);
             }
             let value = self.value_of(id, node, frame).or_else(|it| self.evaluator.excuse(it))?;
             self.evaluator.spend(1, node.span)?;

@@ -23,16 +23,16 @@ pub(crate) struct RequiredProvider {
 /// A provider version that the configuration does not allow, but whose facts are used because no
 /// allowed version has any.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct StandIn {
+pub struct FallbackVersion {
     /// The provider, such as `hashicorp/aws`.
     pub source: Text,
     /// The version that the facts are from.
     pub version: Version,
 }
 
-impl fmt::Display for StandIn {
+impl fmt::Display for FallbackVersion {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let StandIn { source, version, .. } = self;
+        let FallbackVersion { source, version, .. } = self;
         write!(
             f,
             "the facts of {source} {version} stand in for the version that you use; run `tfchurn learn` to get the facts of your version"
@@ -56,7 +56,7 @@ enum SchemaStore<'a> {
 /// The schema that was chosen for a type, and where it is from.
 pub(super) struct ChosenSchema {
     pub schema: Arc<Schema>,
-    pub stand_in: Option<StandIn>,
+    pub fallback_version: Option<FallbackVersion>,
     /// The version that the schema is of, if that is known.
     pub version: Option<Version>,
     pub fit: VersionFit,
@@ -78,7 +78,7 @@ impl ChosenSchema {
     fn of_any_version(schema: &Arc<Schema>) -> ChosenSchema {
         ChosenSchema {
             schema: schema.clone(),
-            stand_in: None,
+            fallback_version: None,
             version: None,
             fit: VersionFit::SameMajor,
         }
@@ -151,10 +151,10 @@ impl Knowledge {
             if let Some(schema) = schema {
                 let version_matters = mode == Mode::Managed && !schema.is_exact;
                 let distance = wanted.versions.distance(version);
-                let stand_in = StandIn { source: source.into(), version };
+                let stand_in = FallbackVersion { source: source.into(), version };
                 return Ok(Some(ChosenSchema {
                     schema,
-                    stand_in: Some(stand_in)
+                    fallback_version: Some(stand_in)
                         .filter(|_| version_matters && distance > Version(0, 0, 0)),
                     version: Some(version),
                     fit: match in_use {

@@ -10,7 +10,7 @@ fn only_texts_differ(a: &Value, b: &Value, is_alike: &dyn Fn(&str, &str) -> bool
         Some((a, b)) => is_alike(a, b),
         None => {
             let mut pairs = a.children().iter().zip(b.children());
-            a.is_parallel_to(b)
+            a.has_same_length_and_keys(b)
                 && !a.children().is_empty()
                 && pairs.all(|(a, b)| only_texts_differ(a, b, is_alike))
         }

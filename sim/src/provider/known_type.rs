@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::choice::newest_built_in_major;
 use super::{
-    Effect, Field, Knowledge, RequiredProvider, Schema, Shape, StandIn, TypeFacts, ValueRules,
-    VersionFit, families,
+    Effect, FallbackVersion, Field, Knowledge, RequiredProvider, Schema, Shape, TypeFacts,
+    ValueRules, VersionFit, families,
 };
 use crate::address::Mode;
 use crate::value::{Text, Type};
@@ -19,7 +19,7 @@ pub struct KnownType {
     /// What is known of how the cloud treats the type.
     pub facts: Option<Arc<TypeFacts>>,
     /// The provider version that the schema is from, if the code does not allow that version.
-    pub stand_in: Option<StandIn>,
+    pub fallback_version: Option<FallbackVersion>,
     /// How well the schema matches the major version in use.
     pub fit: VersionFit,
 }
@@ -50,7 +50,7 @@ impl Knowledge {
             has_schema: chosen_schema.is_some(),
             facts: facts.map(|it| families::expand_wildcards(it, &schema)),
             fit: chosen_schema.as_ref().map(|it| it.fit).unwrap_or_default(),
-            stand_in: chosen_schema.and_then(|it| it.stand_in),
+            fallback_version: chosen_schema.and_then(|it| it.fallback_version),
             schema,
         })
     }

@@ -30,7 +30,7 @@ pub use adviser::{
     Adviser, EditAdvice, InstanceRevision, ProviderDependency, UpgradeAdvice, UpgradeRefusal,
 };
 pub(crate) use choice::RequiredProvider;
-pub use choice::{StandIn, VersionFit};
+pub use choice::{FallbackVersion, VersionFit};
 pub use cloud::{
     Cloud, Holding, InUse, Owned, Parent, Renewal, SharedSetting, Stores, TypeFacts, Unique,
 };

@@ -104,7 +104,7 @@ impl Step {
     }
 
     /// Whether the step is complete and injects no failure, so that the next plan should be empty.
-    pub fn is_meant_to_settle(&self) -> bool {
+    pub fn should_converge(&self) -> bool {
         self.is_complete() && self.fail.is_empty()
     }
 
@@ -116,7 +116,7 @@ impl Step {
             ("refresh", self.refresh != Refresh::First),
             ("drift", !self.drift.is_empty()),
             ("vanish_deposed", !self.vanish_deposed.is_empty()),
-            ("replace", !self.replace.is_empty() && !self.is_meant_to_settle()),
+            ("replace", !self.replace.is_empty() && !self.should_converge()),
         ];
         keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
     }

@@ -70,7 +70,7 @@ impl DialectRule {
     pub(super) fn is_on_in(self, dialect: Dialect) -> bool {
         match self {
             DialectRule::IsOldest => dialect == Dialect::Interpolation,
-            DialectRule::HasNewProviders => dialect.has_new_providers(),
+            DialectRule::HasNewProviders => dialect.distinguishes_null_from_empty(),
             DialectRule::SpreadsSensitivity => dialect == Dialect::Current,
         }
     }

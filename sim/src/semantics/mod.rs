@@ -39,7 +39,7 @@ impl Dialect {
     pub const COUNT: usize = Dialect::Current as usize + 1;
 
     /// Whether providers distinguish null from empty, as they do from 0.13.
-    pub fn has_new_providers(self) -> bool {
+    pub fn distinguishes_null_from_empty(self) -> bool {
         matches!(self, Dialect::PlainArms | Dialect::Current)
     }
 }
@@ -69,7 +69,7 @@ impl Semantics {
         self.follows(DialectRule::IsOldest)
     }
 
-    pub(crate) fn has_new_providers(self) -> bool {
+    pub(crate) fn distinguishes_null_from_empty(self) -> bool {
         self.follows(DialectRule::HasNewProviders)
     }
 

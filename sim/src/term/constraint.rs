@@ -112,19 +112,25 @@ impl Constraint {
         };
         let constraint = Constraint::from_expr(ty, evaluate)?;
         let default = match default {
-            Some(expr) => constraint.admit(&evaluate(expr)?, Quirks::NONE).map_err(|why| {
-                Fault::new(
-                    expr.span,
-                    format!("the default of `{name}` does not fit its type: {why}"),
-                )
-            })?,
+            Some(expr) => {
+                constraint.convert_with_defaults(&evaluate(expr)?, Quirks::NONE).map_err(|why| {
+                    Fault::new(
+                        expr.span,
+                        format!("the default of `{name}` does not fit its type: {why}"),
+                    )
+                })?
+            }
             None => Value::Null(constraint.ty.clone()),
         };
         Ok((name.clone(), Constraint { default: Some(default), ..constraint }))
     }
 
     /// `value` with defaults filled in, converted to the type.
-    pub fn admit(&self, value: &Value, quirks: Quirks) -> Result<Value, ConversionError> {
+    pub fn convert_with_defaults(
+        &self,
+        value: &Value,
+        quirks: Quirks,
+    ) -> Result<Value, ConversionError> {
         self.with_defaults(value).convert(&self.ty, quirks)
     }
 

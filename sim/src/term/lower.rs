@@ -19,7 +19,7 @@ pub(crate) struct Lowering<'a> {
     pub(crate) references: Vec<Reference>,
     pub(crate) features: Features,
     /// How many [`TermKind::Shared`] terms have been made so far. Each needs a slot for its result.
-    pub(crate) caches: usize,
+    pub(crate) shared_term_count: usize,
     /// How many expressions have been lowered.
     pub(crate) expressions: usize,
     /// Which of `count` and `each` is in scope.
@@ -51,7 +51,7 @@ impl<'a> Lowering<'a> {
             names,
             references: Vec::new(),
             features: Features::default(),
-            caches: 0,
+            shared_term_count: 0,
             expressions: 0,
             repetition: RepetitionKind::Single,
             has_self: false,
@@ -69,14 +69,18 @@ impl<'a> Lowering<'a> {
 
     /// Lowers an expression that is not part of another, and marks the parts that need to be
     /// evaluated only once for all instances and iterations.
-    pub(crate) fn top(&mut self, expr: &Expr) -> Result<Term, Fault> {
+    pub(crate) fn whole_expression(&mut self, expr: &Expr) -> Result<Term, Fault> {
         let term = self.term(expr)?;
         Ok(self.finish(term))
     }
 
     /// Marks the parts of a whole term that need to be evaluated only once.
     pub(crate) fn finish(&mut self, mut term: Term) -> Term {
-        hoist::hoist(&mut term, self.repetition != RepetitionKind::Single, &mut self.caches);
+        hoist::hoist(
+            &mut term,
+            self.repetition != RepetitionKind::Single,
+            &mut self.shared_term_count,
+        );
         term
     }
 

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use super::{Privacy, Value, without_made_up};
+use super::{Privacy, Value, with_short_ids};
 
 impl fmt::Display for Value {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -15,8 +15,8 @@ impl fmt::Display for Value {
             Value::Null(_) => f.write_str("null"),
             Value::Bool(flag) => flag.fmt(f),
             Value::Number(number) => number.fmt(f),
-            Value::String(text) => f.write_str(&quote(&without_made_up(text))),
-            Value::Opaque(opaque) => f.write_str(&quote(&without_made_up(&opaque.to_text()))),
+            Value::String(text) => f.write_str(&quote(&with_short_ids(text))),
+            Value::Opaque(opaque) => f.write_str(&quote(&with_short_ids(&opaque.to_text()))),
             Value::Unknown(_) => f.write_str("(known after apply)"),
             Value::Seq(seq) => {
                 f.write_char('[')?;
@@ -32,7 +32,7 @@ impl fmt::Display for Value {
                     if is_identifier(key) && key != "for" {
                         write!(f, "{key} = {value}")?;
                     } else {
-                        write!(f, "{} = {value}", quote(&without_made_up(key)))?;
+                        write!(f, "{} = {value}", quote(&with_short_ids(key)))?;
                     }
                 }
                 f.write_str(" }")

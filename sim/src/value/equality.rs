@@ -68,7 +68,8 @@ impl Value {
             (Value::Seq(_), Value::Seq(_)) | (Value::Map(_), Value::Map(_))
                 if self.contents().parts() > MAX_PARTS_COMPARED =>
             {
-                return self.is_parallel_to(other) && self.fingerprint() == other.fingerprint();
+                return self.has_same_length_and_keys(other)
+                    && self.fingerprint() == other.fingerprint();
             }
             (Value::Seq(a), Value::Seq(b)) => match (a.kind(), b.kind()) {
                 (SeqKind::List(a), SeqKind::List(b)) | (SeqKind::Set(a), SeqKind::Set(b)) => a == b,
@@ -87,7 +88,7 @@ impl Value {
             _ => return discriminant(self) == discriminant(other) && self == other,
         };
         is_same_kind
-            && self.is_parallel_to(other)
+            && self.has_same_length_and_keys(other)
             && self.children().iter().zip(other.children()).all(|(a, b)| a.is_identical_to(b))
     }
 
@@ -106,7 +107,7 @@ impl Value {
     }
 
     /// Whether the children of two values pair up: there are equally many, with the same keys if any.
-    pub fn is_parallel_to(&self, other: &Value) -> bool {
+    pub fn has_same_length_and_keys(&self, other: &Value) -> bool {
         self.children().len() == other.children().len()
             && self.as_map().map(Map::keys) == other.as_map().map(Map::keys)
     }
@@ -137,7 +138,7 @@ impl Value {
         if self_type != other_type {
             return (known || !could_match(&self_type, &other_type)).then_some(false);
         }
-        if !self.is_parallel_to(other) {
+        if !self.has_same_length_and_keys(other) {
             return Some(false);
         }
         let mut answers = self.children().iter().zip(other.children()).map(|(a, b)| a.equals(b));

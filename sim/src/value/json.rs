@@ -3,7 +3,7 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
 
-use super::{NumberError, Text, Value, without_made_up};
+use super::{NumberError, Text, Value, with_short_ids};
 
 impl Value {
     /// Converts JSON as `jsondecode` does: an array becomes a tuple, and an object stays an object.
@@ -32,11 +32,11 @@ impl Value {
             Value::Null(_) | Value::Unknown(_) => Json::Null,
             Value::Bool(flag) => Json::Bool(*flag),
             Value::Number(number) => number.to_string().parse().map_or(Json::Null, Json::Number),
-            Value::String(text) => without_made_up(text).into(),
-            Value::Opaque(opaque) => without_made_up(&opaque.to_text()).into(),
+            Value::String(text) => with_short_ids(text).into(),
+            Value::Opaque(opaque) => with_short_ids(&opaque.to_text()).into(),
             Value::Seq(seq) => seq.items().iter().map(Value::to_json).collect(),
             Value::Map(map) => {
-                map.entries().map(|(key, value)| (without_made_up(key), value.to_json())).collect()
+                map.entries().map(|(key, value)| (with_short_ids(key), value.to_json())).collect()
             }
         }
     }

@@ -34,7 +34,7 @@ impl Digest {
     }
 
     /// Picks an index below `length`, or 0 if `length` is 0.
-    pub fn below(self, length: usize) -> usize {
+    pub fn index_below(self, length: usize) -> usize {
         self.0 as usize % length.max(1)
     }
     /// Mixes `more` into the hash.
@@ -110,7 +110,7 @@ pub fn cut_made_up(text: &str, range: Range<usize>) -> String {
 }
 
 /// Rewrites each made-up part of `text` as a short id for display, such as `sim-0a945b`.
-pub fn without_made_up(text: &str) -> String {
+pub fn with_short_ids(text: &str) -> String {
     let mut pieces = text.split(MARKER);
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {

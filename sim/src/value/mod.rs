@@ -30,7 +30,7 @@ pub use display::{is_identifier, quote};
 pub use kinds::{MapKind, SeqKind};
 pub use made_up::{
     Digest, Opaque, Rank, cut_made_up, has_default_rank, is_made_up, made_up_parts, made_up_text,
-    without_made_up,
+    with_short_ids,
 };
 pub use marks::{Gap, Marked, Marks, Origin};
 pub use number::{Number, NumberError};

@@ -117,7 +117,7 @@ pub struct Generator(pub Digest);
 impl Generator {
     pub fn below(&mut self, bound: usize) -> usize {
         self.0 = self.0.and(bound);
-        self.0.below(bound)
+        self.0.index_below(bound)
     }
 
     /// Fills in the holes of `form`, occasionally with a value of the wrong kind. Each filling is passed

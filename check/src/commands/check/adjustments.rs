@@ -61,15 +61,15 @@ pub fn adjust(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
         finding.lower_for_example();
     } else if is_shift && inputs.iter().any(is_computed) {
         finding.cap_at_warning(Downgrade::ComputedElements);
-        finding.account.help = KEY_BY_MAP.into();
+        finding.text.help = KEY_BY_MAP.into();
     } else if is_shift && role == Role::Library && inputs.iter().any(is_variable) {
         match inputs.iter().any(|it| is_computed_name(it)) {
-            true => finding.account.help = KEY_BY_MAP.into(),
+            true => finding.text.help = KEY_BY_MAP.into(),
             false => {
-                finding.account.help += "; if a caller may compute the elements, take a map with keys that are written out"
+                finding.text.help += "; if a caller may compute the elements, take a map with keys that are written out"
             }
         }
     }
     let invented = recheck::reaching(config, hit.violation.node, &hit.invented(start));
-    finding.account.caveats.extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
+    finding.text.caveats.extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
 }

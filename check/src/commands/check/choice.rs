@@ -125,9 +125,9 @@ impl Chooser<'_> {
                     self.masked_code,
                 );
                 if hit.semantics >= self.search.checked_semantics_count {
-                    finding.soften(Downgrade::OlderRelease);
+                    finding.downgrade(Downgrade::OlderRelease);
                 } else if start.is_refused {
-                    finding.soften(Downgrade::RefusedStart);
+                    finding.downgrade(Downgrade::RefusedStart);
                 }
                 if let Some(address) = adjustments::assumed_origin(trial, violation.node) {
                     finding

@@ -72,7 +72,7 @@ pub(crate) fn check_root(
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let has_user_values =
-        module.given.state.is_some() || (module.has_chosen_file && module.unit.is_none());
+        module.given.state.is_some() || (module.has_explicit_value_set && module.unit.is_none());
     let environments = if has_user_values { Vec::new() } else { module.declared_environments()? };
     if environments.is_empty() {
         return check_module(module, relative_path, options, progress);
@@ -112,7 +112,8 @@ fn check_module(
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let config = &module.config;
-    let named: Vec<&NamedSemantics> = module.semantics.iter().chain(&module.older).collect();
+    let named: Vec<&NamedSemantics> =
+        module.semantics.iter().chain(&module.older_releases).collect();
     let semantics: Vec<_> = named.iter().map(|it| it.semantics).collect();
     let real_state = module.given.state.as_ref().map(|it| module.import_state(it)).transpose()?;
 
@@ -136,7 +137,7 @@ fn check_module(
     if let Some(fullest) =
         starts.all.iter().max_by_key(|it| it.deployed.world.state.instances().count())
     {
-        progress.settled(&fullest.deployed.world, semantics[0]);
+        progress.world_applied(&fullest.deployed.world, semantics[0]);
     }
     progress.phase("search");
     let mut ignores = Ignores::read(config);
@@ -158,13 +159,13 @@ fn check_module(
     let root = config.folder.home().unwrap_or(Path::new("."));
     let mut report = Report {
         scenarios: searched.scenarios,
-        impossible: searched.impossible,
+        impossible_edits: searched.impossible,
         folders: vec![root.into()],
         ..Report::default()
     };
     report.semantics.extend(module.semantics.iter().map(|it| it.name.clone()));
     report.notices.extend(module.semantics.iter().filter_map(|it| it.notice.clone()));
-    report.notices.extend(config.stand_ins.iter().map(ToString::to_string));
+    report.notices.extend(config.fallback_versions.iter().map(ToString::to_string));
     report.notices.extend(super::slow_plans::notice(config, &module.semantics));
     let reporter = Reporter {
         search: &search,

@@ -83,5 +83,5 @@ pub fn refuted(
 
 fn sizes(trial: &Trial) -> Sizes {
     let instances = trial.before.world.state.resources().map(|it| it.1.len()).collect();
-    Sizes { instances, changes: trial.hindsight().ok().map(|it| it.done.changes.len()) }
+    Sizes { instances, changes: trial.hindsight().ok().map(|it| it.needed_changes.changes.len()) }
 }

@@ -73,7 +73,7 @@ pub(super) fn check_roots(
         root_options.given.role = Some(root.role);
         check(&root.name, &root_options, progress)
     });
-    let mut all = Report { may_be_empty: options.shard.parts() > 1, ..Report::default() };
+    let mut all = Report { may_be_empty: options.shard.shard_count() > 1, ..Report::default() };
     for (root, outcome) in roots.iter().zip(outcomes) {
         let folder = joined(&project.folder, &root.name);
         match outcome {

@@ -82,13 +82,13 @@ impl Reporter<'_> {
         groups.values_mut().for_each(|hits| chooser.sort(hits));
         let mut hit_lists: Vec<Vec<&Hit>> =
             groups.values().map(|hits| hits.iter().collect()).collect();
-        report.seen = self.apply_baseline(config, &chooser, &mut hit_lists);
+        report.baseline_entries = self.apply_baseline(config, &chooser, &mut hit_lists);
         report.baselined = hit_lists.iter().filter(|hits| hits.is_empty()).count();
         let mut best: Vec<(&Hit, Finding)> =
             chooser.best(hit_lists).into_iter().flatten().collect();
         best.sort_by_cached_key(|(_, finding)| finding.rank());
-        let with_remedies = best.iter_mut().filter(|it| !it.1.account.remedies.is_empty());
-        with_remedies.skip(MAX_FINDINGS_WITH_REMEDIES).for_each(|it| it.1.account.remedies.clear());
+        let with_remedies = best.iter_mut().filter(|it| !it.1.text.remedies.is_empty());
+        with_remedies.skip(MAX_FINDINGS_WITH_REMEDIES).for_each(|it| it.1.text.remedies.clear());
         if self.options.offers_fixes {
             self.offer_fixes(&mut best);
         }
@@ -181,7 +181,7 @@ impl Reporter<'_> {
                     .options
                     .draws_pictures
                     .then(|| Picture::of(trial, &finding.impact.victims));
-                finding.account.details.extend(
+                finding.text.details.extend(
                     hit.oracle.remark(trial, &hit.violation, self.options.seed).map(Into::into),
                 );
             }
@@ -199,15 +199,15 @@ impl Reporter<'_> {
                     .is_some_and(|it| it.contains_key(&hit.violation.node))
             });
             if finding.site.call.is_some() {
-                finding.account.help = help_for_caller(hit, &finding);
-            } else if !finding.account.remedies.is_empty() {
+                finding.text.help = help_for_caller(hit, &finding);
+            } else if !finding.text.remedies.is_empty() {
                 let remedy = first_working_remedy(&finding, start, semantics);
-                finding.account.help = FindingText::help_with(remedy, &finding.account.fallback);
+                finding.text.help = FindingText::help_with(remedy, &finding.text.fallback);
             }
             if let Some(release) = finding.cause.blame.fixed_in() {
-                finding.account.help = format!(
+                finding.text.help = format!(
                     "require Terraform {} or later; or {}",
-                    release.first, finding.account.help
+                    release.first, finding.text.help
                 );
             }
             if hit.oracle.traits().finds_shifts && hit.violation.harm != Harm::Rebuild {
@@ -226,7 +226,7 @@ impl Reporter<'_> {
                 Reproduction::new(self.search.starts, hit, &finding, semantics, disclosure);
             let case = self.options.saves_cases.then(|| saved_case::of(&finding, &reproduction));
             reproduction.present(&mut finding, &mut replays);
-            finding.account.details.extend(match &start.origin {
+            finding.text.details.extend(match &start.origin {
                 StartOrigin::Given => None,
                 StartOrigin::Example(path) => {
                     Some(format!("starting from {}", path.display()).into())
@@ -251,12 +251,12 @@ impl Reporter<'_> {
         let offers = Fixer::new(self.module, self.masked_code).offers(&Vec::from_iter(wanted));
         for ((_, finding), offer) in found.iter_mut().filter(|it| is_fixable(it.0)).zip(offers) {
             let is_computed =
-                finding.account.caveats.contains(&Caveat::Doubt(Downgrade::ComputedElements));
+                finding.text.caveats.contains(&Caveat::Doubt(Downgrade::ComputedElements));
             match offer {
                 Ok(fix) => finding.fix = Some(fix),
                 Err(Refusal::NoList | Refusal::NoRewrite | Refusal::InstalledModule) => {}
                 Err(why) if finding.is_shift() && !is_computed => {
-                    finding.account.caveats.push(Caveat::NoPatch(why))
+                    finding.text.caveats.push(Caveat::NoPatch(why))
                 }
                 Err(_) => {}
             }
@@ -272,6 +272,6 @@ impl Reporter<'_> {
         finding.cause.key_output = output.map(|it| self.masked_code.place(it.span));
         let label =
             finding.cause.key_output.clone().map(|it| (it, "the keys come from here".into()));
-        finding.account.labels.extend(label);
+        finding.text.labels.extend(label);
     }
 }

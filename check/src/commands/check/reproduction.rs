@@ -239,7 +239,7 @@ impl<'a> Reproduction<'a> {
         stand_ins.set(&hidden, Likeness::Nothing);
         (finding.scenario.vars, finding.scenario.steps) =
             with_stand_ins(&stand_ins, &needed, &steps);
-        finding.account.details.push(
+        finding.text.details.push(
             "`vars` and `steps` hold stand-ins, and need your real values to reproduce it".into(),
         );
     }
@@ -274,7 +274,7 @@ impl<'a> Reproduction<'a> {
 fn quoted_resources(config: &Config, finding: &Finding) -> Vec<NodeId> {
     let is_quoted = |node: &NodeId| {
         let (extent, mut places) =
-            (config[*node].extent, finding.account.labels.iter().map(|(it, _)| it));
+            (config[*node].extent, finding.text.labels.iter().map(|(it, _)| it));
         places.any(|it| {
             extent.range().contains(&it.range.start)
                 && config.sources[extent.file].path == it.file.path

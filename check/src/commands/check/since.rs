@@ -46,7 +46,7 @@ fn check_pair(
     options: &Options,
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
-    let projects = [&revisions.base, &revisions.head].map(|it| it.recording());
+    let projects = [&revisions.base, &revisions.head].map(|it| it.tracking_reads());
     let is_reached = || revisions.changes.affect(&revisions.reads_of(&projects), true);
     let head = match revisions.load(&projects[1], pair, Side::Head, &options.given) {
         Err(_) if pair.base == pair.head && !is_reached() => {
@@ -84,7 +84,7 @@ fn check_pair(
     head_options.baseline.findings.extend(
         known
             .into_iter()
-            .flat_map(|it| it.seen)
+            .flat_map(|it| it.baseline_entries)
             .map(|it| BaselineEntry { folder: folder.clone(), ..it }),
     );
     Ok(Report {

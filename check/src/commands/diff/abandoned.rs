@@ -55,13 +55,13 @@ pub fn of(run: &VariantRun, base: &RootModule, is_folder_kept: bool) -> DiffOutc
                 environment: None,
                 values: None,
                 successor: None,
-                is_tied: false,
+                has_ambiguous_successor: false,
                 uncertainty: None,
             }
         }));
         if destroyed[0].holds_data() {
             let mut finding = findings::of_loss(&Vec::from_iter(&destroyed), place, true, false);
-            finding.soften(Downgrade::Abandoned);
+            finding.downgrade(Downgrade::Abandoned);
             outcome.findings.push(finding);
         }
         outcome.destroyed.extend(destroyed);

@@ -54,7 +54,7 @@ pub fn apply(accepted: &[Acceptance], plan: &RootPlan, outcome: &mut DiffOutcome
             .iter()
             .filter_map(|it| destroyed.get(it))
             .filter(|it| it.holds_data());
-        !finding.spares_victims()
+        !finding.victims_are_not_destroyed()
             && !victims.is_empty()
             && victims.into_iter().chain(followers).all(|it| it.is_accepted)
     };
@@ -73,6 +73,7 @@ pub fn unused(options: &Options, report: &Report) -> Vec<String> {
                     .any(|it| it.action.destroys() && acceptance.pattern.matches(&it.address))
         })
     };
-    let unused = options.accepted.iter().filter(|it| options.shard.parts() == 1 && !is_used(it));
+    let unused =
+        options.accepted.iter().filter(|it| options.shard.shard_count() == 1 && !is_used(it));
     unused.map(|it| format!("`{it}` is accepted, but this change destroys nothing there")).collect()
 }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tfchurn_oracles::wording::counted;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::Config;
-use tfchurn_sim::guesses::Tracked;
+use tfchurn_sim::guesses::TrackedRun;
 use tfchurn_sim::plan::{Action, Change, Plan};
 use tfchurn_sim::provider::Holding;
 
@@ -32,7 +32,7 @@ fn holds_data(config: &Config, address: &Address) -> bool {
 /// Adds the followers of `first` to `ruled`. `replaced_run` is a run of the head in which `first`, and
 /// perhaps other instances, were forced to be replaced.
 pub fn add_followers(
-    replaced_run: &Tracked,
+    replaced_run: &TrackedRun,
     first: &Address,
     config: &Config,
     plan: &Plan,

@@ -174,7 +174,7 @@ pub fn of_folder(
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
-    let (folder, changes) = (revisions.head.anchor(), &revisions.changes);
+    let (folder, changes) = (revisions.head.real_folder(), &revisions.changes);
     let listed = [&revisions.base, &revisions.head]
         .into_iter()
         .flat_map(|it| it.vfs.list(&it.folder).unwrap_or_default());
@@ -212,7 +212,7 @@ pub fn of_tree(
     options: &Options,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
-    let (top, mut reads, mut unread) = (revisions.head.anchor(), Reads::default(), Vec::new());
+    let (top, mut reads, mut unread) = (revisions.head.real_folder(), Reads::default(), Vec::new());
     reads_by_root.iter().for_each(|it| reads.extend(&it.reads));
     let cases = Vec::from_iter(
         layouts.iter().flat_map(|it| &it.skipped).filter(|it| it.1 == Skip::Case).map(|it| &it.0),

@@ -161,7 +161,7 @@ impl RevisionComparison<'_> {
         for finding in &mut outcome.findings {
             finding.restrict(disclosure);
             finding
-                .account
+                .text
                 .details
                 .extend(values.iter().map(|it| format!("starting from {it}").into()));
             let call = finding
@@ -216,7 +216,9 @@ impl RevisionComparison<'_> {
 /// added and removed.
 fn differences(start: &Start, after: &World, semantics: Semantics) -> Step {
     let (mut step, config) = (Step::default(), after.config());
-    for name in start.deployed.steady_trace(semantics).into_iter().flat_map(|it| it.inputs.keys()) {
+    for name in
+        start.deployed.trace_without_edit(semantics).into_iter().flat_map(|it| it.inputs.keys())
+    {
         let has_values = (config.external_result(name).is_none()
             || config.options.remote_outputs.contains_key(name))
             && !config

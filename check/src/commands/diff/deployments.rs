@@ -55,7 +55,7 @@ impl Deployments {
         // Some variables files are not known to belong to this root, but set some of its variables. If
         // such a file changed, compare it as an assumed environment.
         if let Some(((base, head), changes)) =
-            base.filter(|it| !it.has_chosen_file).zip(head).zip(changes)
+            base.filter(|it| !it.has_explicit_value_set).zip(head).zip(changes)
         {
             let is_changed = |it: &Environment| {
                 it.var_files

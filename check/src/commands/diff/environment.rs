@@ -65,7 +65,7 @@ impl VariantRun<'_> {
         let state: Option<State> =
             base.given.state.as_ref().map(|it| base.import_state(it)).transpose()?;
         let seeds = Seeds {
-            explicit_variables: base.chosen.clone(),
+            explicit_variables: base.explicit_variables.clone(),
             breadth: self.breadth(),
             ..Seeds::only(&base.inputs, state)
         };
@@ -101,7 +101,7 @@ impl VariantRun<'_> {
             finding.site.folder = self.folder.into();
             finding.site.environments.extend(name.clone());
             if self.variant.is_assumed {
-                finding.soften(Downgrade::AssumedEnvironment);
+                finding.downgrade(Downgrade::AssumedEnvironment);
             }
         }
     }

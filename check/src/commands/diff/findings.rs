@@ -59,11 +59,11 @@ fn of_oracles(
     let avoidable =
         destroyed.iter().filter(|it| matches!(it.verdict, Verdict::Moved | Verdict::Shifted));
     let fixed_by_move: BTreeSet<_> = avoidable
-        .flat_map(|it| [Some(&it.address), trial.recreations().same.get(&it.address)])
+        .flat_map(|it| [Some(&it.address), trial.recreations().movable_pairs.get(&it.address)])
         .flatten()
         .collect();
     violations.retain(|it| {
-        !(invariants::named(it.oracle).is_some_and(|it| it.traits().follows_shifts)
+        !(invariants::named(it.oracle).is_some_and(|it| it.traits().is_often_caused_by_shift)
             && it.victims.iter().any(|it| fixed_by_move.contains(it)))
     });
     let mut violations_by_semantics = SemanticsCache::default();
@@ -76,18 +76,23 @@ fn of_oracles(
         finding.site.resource =
             first.map_or(finding.site.resource, |it| ResourceId::from(&*it.address.resource));
         if first.is_some_and(|it| it.verdict == Verdict::Undecided) {
-            finding.soften(Downgrade::UnknownValue);
+            finding.downgrade(Downgrade::UnknownValue);
         } else if oracle.name() == Plannable.name()
             && follows_undecided(trial, violation, destroyed)
         {
-            finding.soften(Downgrade::AssumedReplacement);
+            finding.downgrade(Downgrade::AssumedReplacement);
         }
         (finding.scenario.changes, finding.scenario.steps) = Default::default();
         finding.picture = context.draws_pictures.then(|| Picture::of(trial, &violation.victims));
         finding.cause.blame = Blame::of(trial.config(), trial.semantics, |other| {
             let run = || {
                 invariants::judge(
-                    &Trial::of_revision(trial.before, trial.edited.clone(), trial.step, other),
+                    &Trial::of_revision(
+                        trial.before,
+                        trial.edited_world.clone(),
+                        trial.step,
+                        other,
+                    ),
                     invariants::ALL,
                 )
             };
@@ -149,7 +154,7 @@ pub fn of_losses<'a>(
         it.severity == Severity::Error && it.impact.harm > Harm::InPlace && it.cause.line.is_some()
     });
     let covered: BTreeSet<_> = errors
-        .filter(|it| !it.spares_victims())
+        .filter(|it| !it.victims_are_not_destroyed())
         .flat_map(|it| it.impact.victims.iter().chain(&it.impact.cascade))
         .collect();
     let mut groups: BTreeMap<_, Vec<&Destroyed>> = BTreeMap::new();
@@ -223,7 +228,7 @@ pub fn of_loss(
     let loss =
         format!("{verb}s {count} with {} data", if all.len() == 1 { "its" } else { "their" });
     let (effect, help) = match first.verdict {
-        _ if first.is_tied => (
+        _ if first.has_ambiguous_successor => (
             format!("deletes {count}, and creates look-alikes at other addresses"),
             "if they are the same objects, add a `moved` block for each",
         ),
@@ -258,10 +263,10 @@ pub fn of_loss(
     };
     let mut account = FindingText::new(effect, place, first.reason.clone(), help);
     account.caveats.extend(is_in_base.then_some(Caveat::InBase));
-    account.caveats.extend(first.is_tied.then_some(Caveat::NoBlocks(Refusal::Tie)));
+    account.caveats.extend(first.has_ambiguous_successor.then_some(Caveat::NoBlocks(Refusal::Tie)));
     // In a tie, several new instances look like the deleted one. No `moved` block can be suggested
     // then, so the instance is graded as removed.
-    let (rule, verdict) = if first.is_tied {
+    let (rule, verdict) = if first.has_ambiguous_successor {
         (NoRecreation.name(), Verdict::Removed)
     } else {
         (DESTROYS.name, first.verdict)

@@ -9,7 +9,7 @@ use tfchurn_project::RootModule;
 use tfchurn_sim::address::Address;
 use tfchurn_sim::config::{Config, NodeId, Reference, Resource, Term};
 use tfchurn_sim::guesses::{
-    GuessedInputs, Tracked, Tracker, differing_deciders, differing_guesses,
+    GuessedInputs, TrackedRun, Tracker, differing_guesses, differing_repetition_guesses,
 };
 use tfchurn_sim::plan::{Action, Plan};
 use tfchurn_sim::provider::{Field, Shape};
@@ -24,8 +24,8 @@ use crate::commands::verdicts::OldAddresses;
 /// A run of the base and a run of the head, in which each value is marked with the guesses that it
 /// was computed from.
 pub struct GuessTracking {
-    pub base: Tracked,
-    pub head: Tracked,
+    pub base: TrackedRun,
+    pub head: TrackedRun,
 }
 
 /// An instance that a real plan might destroy, depending on the real values of the guesses in `sources`.
@@ -46,7 +46,7 @@ fn guess_marker(source: GuessSource) -> Value {
 /// Returns the inputs of `module` whose values are guesses. To those that the module already lists,
 /// it adds the variables named in `invented`, and every required variable that was given no value.
 pub fn unknowns(module: &RootModule, invented: &BTreeSet<Text>) -> GuessedInputs {
-    let (mut unknowns, given) = (module.unknowns.clone(), &module.inputs);
+    let (mut unknowns, given) = (module.guessed_inputs.clone(), &module.inputs);
     for (_, name, variable) in module.config.root_variables() {
         if invented.contains(name)
             || (variable.default.is_none() && !given.variables.contains_key(name))
@@ -78,10 +78,10 @@ pub fn with_defaults(mut unknowns: GuessedInputs, world: &World) -> GuessedInput
 }
 
 /// Tracks a root that cannot be applied, up to the point where it fails.
-pub fn until_failure(module: &RootModule) -> Tracked {
+pub fn until_failure(module: &RootModule) -> TrackedRun {
     let mut world = World::new(&module.config).with_inputs(module.inputs.clone());
     for (_, name, variable) in module.config.root_variables().filter(|it| it.2.default.is_none()) {
-        let text = variable.constraint.admit(&Value::string(name), Quirks::NONE);
+        let text = variable.constraint.convert_with_defaults(&Value::string(name), Quirks::NONE);
         world
             .inputs
             .variables
@@ -99,7 +99,7 @@ impl GuessTracking {
     pub fn of(trial: &Trial, [old, new]: &[GuessedInputs; 2]) -> GuessTracking {
         let before = &trial.before.world;
         let base = Tracker::run(&before.planner(trial.semantics), &before.state, old);
-        GuessTracking { base, head: Tracker::run(&trial.planner(), &trial.edited.state, new) }
+        GuessTracking { base, head: Tracker::run(&trial.planner(), &trial.edited_world.state, new) }
     }
 
     /// Returns the instances that other values of the guesses might destroy, in address order.
@@ -107,8 +107,10 @@ impl GuessTracking {
         let (old_addresses, mut repetition_guesses) =
             (OldAddresses::of(&trial.before.world.state), BTreeMap::new());
         let suspect = |instance: &Instance| {
-            let (old, successor) =
-                (old_addresses.get(instance)?, trial.recreations().same.get(&instance.address));
+            let (old, successor) = (
+                old_addresses.get(instance)?,
+                trial.recreations().movable_pairs.get(&instance.address),
+            );
             let address = successor.unwrap_or(&instance.address);
             let (node, old_node) =
                 (changes.head.node_of(&address.resource)?, changes.base.node_of(&old.resource)?);
@@ -153,9 +155,9 @@ impl GuessTracking {
         old: NodeId,
         new: Option<NodeId>,
     ) -> BTreeSet<GuessSource> {
-        let after = new.map(|it| self.head.deciders_around(changes.head, it));
-        differing_deciders(
-            &self.base.deciders_around(changes.base, old),
+        let after = new.map(|it| self.head.repetitions_around(changes.head, it));
+        differing_repetition_guesses(
+            &self.base.repetitions_around(changes.base, old),
             &after.unwrap_or_default(),
         )
     }
@@ -221,7 +223,7 @@ impl GuessTracking {
 /// the arguments for which `is_included` is true. Comparing the hashes of the base and the head shows
 /// whether a change affects the resource. Expressions are hashed, so no instance is needed.
 fn digest_of(
-    tracked: &Tracked,
+    tracked: &TrackedRun,
     config: &Config,
     node: NodeId,
     is_included: fn(&Resource, &str) -> bool,
@@ -305,7 +307,7 @@ fn forcing_guesses_in(field: &Field, old: &Value, new: &Value) -> BTreeSet<Guess
                 .flat_map(|(name, it)| forcing_guesses_in(it, member(old, name), member(new, name)))
                 .collect()
         }
-        Shape::Block(..) if has_same_guesses_and_shape && old.is_parallel_to(new) => old
+        Shape::Block(..) if has_same_guesses_and_shape && old.has_same_length_and_keys(new) => old
             .children()
             .iter()
             .zip(new.children())
@@ -321,7 +323,7 @@ pub fn run_with_replaced<'a>(
     plan: &Plan,
     addresses: impl Iterator<Item = &'a Address>,
     unknowns: &GuessedInputs,
-) -> Tracked {
+) -> TrackedRun {
     let mut state = plan.prior.clone();
     for address in addresses {
         state.put(

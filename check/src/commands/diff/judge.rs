@@ -7,7 +7,7 @@ use tfchurn_explore::Starts;
 use tfchurn_oracles::trial::Trial;
 use tfchurn_project::RootModule;
 use tfchurn_sim::address::Address;
-use tfchurn_sim::guesses::{GuessedInputs, Tracked};
+use tfchurn_sim::guesses::{GuessedInputs, TrackedRun};
 use tfchurn_sim::plan::{Action, Cause, Change, Plan};
 use tfchurn_sim::provider::Effect;
 use tfchurn_sim::scenario::Step;
@@ -57,7 +57,7 @@ impl PlanJudge<'_> {
     pub fn judge(&self, outcome: &mut DiffOutcome) {
         let (PlanJudge { context, trial, .. }, nothing) = (self, Step::default());
         let base_replan = Trial::new(trial.before, &nothing, trial.semantics).ok();
-        let Ok(done) = trial.hindsight().map(|it| &it.done) else {
+        let Ok(done) = trial.hindsight().map(|it| &it.needed_changes) else {
             outcome.findings.extend(findings::of_trial(context, trial, base_replan.as_ref(), &[]));
             return outcome
                 .omissions
@@ -347,7 +347,7 @@ impl PlanJudge<'_> {
         suspects: &[Suspect],
         plan: &Plan,
         ruled: &mut Vec<RuledChange>,
-    ) -> Option<Tracked> {
+    ) -> Option<TrackedRun> {
         for Suspect { address, node, argument, action, sources } in suspects {
             let (Some(instance), Some(source)) = (plan.prior.get(address), sources.first()) else {
                 continue;
@@ -407,7 +407,7 @@ impl PlanJudge<'_> {
                 trial,
                 &[
                     guesses::with_defaults(old, &trial.before.world),
-                    guesses::with_defaults(new, &trial.edited),
+                    guesses::with_defaults(new, &trial.edited_world),
                 ],
             )
         })
@@ -474,7 +474,7 @@ impl PlanJudge<'_> {
             environment: None,
             values: None,
             successor,
-            is_tied,
+            has_ambiguous_successor: is_tied,
             uncertainty,
             verdict,
             reason,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tfchurn_sim::address::{Address, Pattern};
 use tfchurn_sim::config::{Config, MissingModule, NodeId, NodeSet};
 use tfchurn_sim::files::PackageRequest;
-use tfchurn_sim::guesses::{Tracked, differing_guesses, fingerprint};
+use tfchurn_sim::guesses::{TrackedRun, differing_guesses, fingerprint};
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Digest, GuessSource, Text, Value};
 
@@ -50,10 +50,10 @@ pub fn missing_module_paths(changes: &CodeDiff) -> Vec<Vec<Text>> {
 
 /// Returns a hash of everything that is passed to a missing module, in every instance of the call,
 /// and the arguments themselves.
-fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Value) {
+fn arguments_of(tracked: &TrackedRun, config: &Config, call: NodeId) -> (Digest, Value) {
     let given = tracked.side_inputs.get(&call).into_iter().flatten();
     let values = Value::tuple(given.clone().map(|it| it.1.clone()).collect());
-    let deciders = tracked.deciders_around(config, call);
+    let deciders = tracked.repetitions_around(config, call);
     let keys = Vec::from_iter(given.map(|it| it.0));
     let digest =
         deciders.iter().fold(fingerprint(&values).and(keys), |all, it| all.and(it.fingerprint));
@@ -71,9 +71,9 @@ fn arguments_of(tracked: &Tracked, config: &Config, call: NodeId) -> (Digest, Va
 }
 
 /// Whether the call has no instance, whatever the guesses really are.
-fn is_disabled(tracked: &Tracked, config: &Config, call: NodeId) -> bool {
+fn is_disabled(tracked: &TrackedRun, config: &Config, call: NodeId) -> bool {
     tracked.failure.is_none() && !tracked.side_inputs.contains_key(&call) && {
-        let deciders = tracked.deciders_around(config, call);
+        let deciders = tracked.repetitions_around(config, call);
         !deciders.is_empty() && deciders.iter().all(|it| it.guesses.is_empty())
     }
 }
@@ -103,7 +103,7 @@ impl MissingModuleImpact {
     /// Finds the calls that the change reaches, and whose modules either version lacks.
     pub fn of(
         changes: &CodeDiff,
-        [before, after]: [&Tracked; 2],
+        [before, after]: [&TrackedRun; 2],
         [old, new]: [&Sources; 2],
     ) -> MissingModuleImpact {
         let (CodeDiff { base, head, .. }, mut all) = (changes, MissingModuleImpact::default());

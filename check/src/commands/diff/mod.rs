@@ -160,7 +160,7 @@ fn compare_all(
             Err(_)
                 if layouts[1]
                     .symlink_target_folders
-                    .contains(&revisions.head.anchor().join(pair.place())) => {}
+                    .contains(&revisions.head.real_folder().join(pair.place())) => {}
             Err(failure) => all.failures.push((revisions.folder_of(pair), failure)),
         }
         reads_by_root.push(root_reads);

@@ -38,18 +38,15 @@ struct ProofEnvironment {
 /// Removes the `moved` blocks that fail the proof from `findings`, and adds a caveat that says why.
 pub fn withhold_unproved(findings: &mut [Finding], modules: [&RootModule; 2], load: &LoadRoot) {
     let mut groups = BlocksByResource::new();
-    for finding in findings.iter().filter(|it| !it.account.moved.is_empty()) {
-        groups
-            .entry(finding.site.resource.clone())
-            .or_default()
-            .extend(finding.account.moved.clone());
+    for finding in findings.iter().filter(|it| !it.text.moved.is_empty()) {
+        groups.entry(finding.site.resource.clone()).or_default().extend(finding.text.moved.clone());
     }
     let refusals =
         if groups.is_empty() { BTreeMap::new() } else { refusals(groups, modules, load) };
-    for finding in findings.iter_mut().filter(|it| !it.account.moved.is_empty()) {
+    for finding in findings.iter_mut().filter(|it| !it.text.moved.is_empty()) {
         if let Some(why) = refusals.get(&finding.site.resource) {
-            finding.account.moved.clear();
-            finding.account.caveats.push(Caveat::NoBlocks(why.clone()));
+            finding.text.moved.clear();
+            finding.text.caveats.push(Caveat::NoBlocks(why.clone()));
         }
     }
 }
@@ -105,7 +102,7 @@ fn environments(base: &RootModule, load: &LoadRoot) -> (Vec<ProofEnvironment>, O
         fix::deployment_values(base).map_err(|why| unavailable = Some(why)).unwrap_or_default();
     for deployment in deployments {
         let loaded = [Side::Base, Side::Head].map(|it| {
-            load(it, &deployment.given).ok().flatten().map(|it| deployment.completed(it))
+            load(it, &deployment.given).ok().flatten().map(|it| deployment.fill_in_flags(it))
         });
         let environment = match loaded {
             [Some(old), Some(new)] => {
@@ -128,8 +125,10 @@ impl ProofEnvironment {
         let (deployed, step) = (Deployed::new(base.world()), Step::default());
         let mut after = World::new(&head.config).with_inputs(inputs.clone());
         after.state = deployed.world.state.clone();
-        let pairs =
-            Trial::of_revision(&deployed, after, &step, semantics).recreations().same.clone();
+        let pairs = Trial::of_revision(&deployed, after, &step, semantics)
+            .recreations()
+            .movable_pairs
+            .clone();
         Some(ProofEnvironment { base, head, inputs, pairs })
     }
 

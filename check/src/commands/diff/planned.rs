@@ -49,7 +49,15 @@ pub fn perpetual<'p>(
     // An argument such as `timestamp()` is unknown in both plans, which would hide an edit to it. So
     // we compare the values that the arguments have after apply.
     let applied = |trial: &Trial, address: &Address| {
-        Some(trial.hindsight().ok()?.done.change(address)?.arguments.without_null_members())
+        Some(
+            trial
+                .hindsight()
+                .ok()?
+                .needed_changes
+                .change(address)?
+                .arguments
+                .without_null_members(),
+        )
     };
     let is_perpetual = |change: &&Change| {
         change.before.as_ref().and_then(|it| old_addresses.get(it)).is_some_and(|old| {
@@ -224,7 +232,7 @@ pub fn uninstantiated_changes(
         head.resources().filter(|it| it.1.is_managed() && !with_instances.contains(&it.1.name));
     let with_guesses = |node: NodeId| {
         let guesses =
-            tracking.head.deciders_around(head, node).into_iter().flat_map(|it| &it.guesses);
+            tracking.head.repetitions_around(head, node).into_iter().flat_map(|it| &it.guesses);
         let sources = tracking
             .without_defaults_lacking_choices(guesses.map(|it| (*it.source).clone()).collect());
         (!sources.is_empty() && tracking.could_alter(changes, node)).then_some((node, sources))

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_project::literals::masked_line;
 use tfchurn_sim::config::{Config, NodeId, NodeKind, Resource};
-use tfchurn_sim::guesses::{Tracked, differing_guesses};
+use tfchurn_sim::guesses::{TrackedRun, differing_guesses};
 use tfchurn_sim::plan::Plan;
 use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{Text, Value};
@@ -22,7 +22,7 @@ type ProviderSettings = BTreeMap<Text, Value>;
 /// Returns each provider configuration, keyed by the name that resources use for it.
 fn configurations(
     config: &Config,
-    tracked: &Tracked,
+    tracked: &TrackedRun,
 ) -> BTreeMap<String, (NodeId, ProviderSettings)> {
     let settings = |node: NodeId| {
         let all = tracked.side_inputs.get(&node).and_then(|it| it.values().next()?.as_map());

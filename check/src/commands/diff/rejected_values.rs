@@ -70,7 +70,7 @@ pub fn all(
             ),
         );
         if !is_module && !has_all_values {
-            finding.soften(Downgrade::ValuesElsewhere);
+            finding.downgrade(Downgrade::ValuesElsewhere);
         }
         finding
     };
@@ -92,7 +92,8 @@ pub fn all(
         Some(finding)
     };
     // A unit's input counts as a value even if we cannot evaluate it.
-    let lacks_value = |it: &&NodeId| !supply.head.unknowns.variables.contains_key(&head[**it].name);
+    let lacks_value =
+        |it: &&NodeId| !supply.head.guessed_inputs.variables.contains_key(&head[**it].name);
     let of_variables = upgraded
         .required
         .iter()
@@ -142,7 +143,7 @@ fn refused(
     if !is_of_type
         && start.invented.iter().flat_map(|it| head.nodes_of_input(it)).any(|it| reaches[it])
     {
-        finding.soften(Downgrade::InventedValues);
+        finding.downgrade(Downgrade::InventedValues);
     }
     finding
 }

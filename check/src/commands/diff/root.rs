@@ -51,7 +51,7 @@ impl RootDiff<'_> {
         // could read any data file in the repository.
         let is_code = |path: &PathBuf| is_terraform_file(&file_name(path));
         if self.is_in_recursive_run
-            && !changes.differs_under(&head.anchor().join(self.pair.place()))
+            && !changes.differs_under(&head.real_folder().join(self.pair.place()))
             && changes.all().is_ok_and(|paths| paths.iter().all(is_code))
         {
             let mut options = self.options.clone();
@@ -94,7 +94,7 @@ impl RootDiff<'_> {
     }
 
     fn tracking_projects(&self) -> [Project; 2] {
-        [&self.revisions.base, &self.revisions.head].map(Project::recording)
+        [&self.revisions.base, &self.revisions.head].map(Project::tracking_reads)
     }
 
     fn load(&self, projects: &[Project; 2], side: Side, given: &RootOptions) -> LoadResult {
@@ -168,7 +168,7 @@ impl RootDiff<'_> {
                 self.mark_unknown(&mut report);
             }
             report.findings.extend(of_state);
-            report.notices.extend(head.config.stand_ins.iter().map(ToString::to_string));
+            report.notices.extend(head.config.fallback_versions.iter().map(ToString::to_string));
             let load = |side, given: &RootOptions| {
                 self.load(
                     &[&self.revisions.base, &self.revisions.head].map(Project::clone),

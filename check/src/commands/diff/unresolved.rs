@@ -139,7 +139,7 @@ pub fn of_code(
         .filter(|it| tracked.value_of(it.0).is_none() && !starts.exercised.contains(&it.0))
     {
         let guesses =
-            runs().flat_map(|it| it.deciders_around(config, id)).flat_map(|it| &it.guesses);
+            runs().flat_map(|it| it.repetitions_around(config, id)).flat_map(|it| &it.guesses);
         let repetition_guesses = BTreeSet::from_iter(guesses.map(|it| (*it.source).clone()));
         if !repetition_guesses.is_empty() || starts.all.is_empty() {
             // A downloaded module reads the files that its caller names, and those count as read by the call.

@@ -276,7 +276,7 @@ impl UpgradeComparer<'_, '_> {
             account,
         );
         if basis < Basis::Binaries {
-            finding.soften(Downgrade::ProviderNotAsked);
+            finding.downgrade(Downgrade::ProviderNotAsked);
         }
         finding
     }
@@ -307,7 +307,10 @@ pub fn refused_moves(context: &FindingContext, listing: &PlanListing) -> Vec<Fin
             ResourceId::of(head, node),
             account,
         );
-        resource.stand_in.iter().for_each(|it| finding.soften(Downgrade::OtherVersion(it.version)));
+        resource
+            .fallback_version
+            .iter()
+            .for_each(|it| finding.downgrade(Downgrade::OtherVersion(it.version)));
         Some(finding)
     };
     BTreeSet::from_iter(retyped).into_iter().filter_map(finding).collect()

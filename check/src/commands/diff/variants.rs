@@ -92,7 +92,7 @@ impl DeploymentVariant {
                 _ => environment.workspace = Some(key.clone()),
             }
         }
-        RootOptions { environment, excluded: self.excluded.clone(), ..given.clone() }
+        RootOptions { environment, excluded_guess_values: self.excluded.clone(), ..given.clone() }
     }
 
     /// Whether each of these values of the guess has a separate variant.
@@ -189,7 +189,7 @@ pub fn all(
     if !keyed.iter().flatten().any(DiffOutcome::has_failing_head) {
         for outcome in rest.iter_mut().filter(|it| it.has_failing_head()) {
             outcome.omissions.retain(|it| it.reason != OmissionReason::HeadFails);
-            outcome.findings.iter_mut().for_each(|it| it.soften(Downgrade::AssumedEnvironment));
+            outcome.findings.iter_mut().for_each(|it| it.downgrade(Downgrade::AssumedEnvironment));
         }
     }
     // Nothing can be deployed with a value that the base rejects.

@@ -42,7 +42,7 @@ pub fn fix_diff(
             .report
             .findings
             .iter()
-            .filter(|it| !it.account.moved.is_empty() && !refusals.contains_key(&key(it)))
+            .filter(|it| !it.text.moved.is_empty() && !refusals.contains_key(&key(it)))
             .cloned(),
     ) && !unfixed.is_empty()
         && !progress.should_stop()
@@ -97,7 +97,7 @@ fn quotable(text: &str) -> Arc<str> {
 /// Returns the new text of each file to which the findings' `moved` blocks are appended.
 fn texts_with_blocks(findings: &[Finding], vfs: &Vfs) -> Result<Unsaved, Refusal> {
     let mut by_file: BTreeMap<_, BTreeSet<&MovedBlock>> = BTreeMap::new();
-    for (folder, block) in findings.iter().flat_map(|it| &it.account.moved) {
+    for (folder, block) in findings.iter().flat_map(|it| &it.text.moved) {
         let is_unit = has_unit_file(vfs, folder);
         by_file
             .entry(vfs.real(folder).join(if is_unit { MOVES_FILE } else { MOVED_FILE }))
@@ -138,7 +138,7 @@ fn is_better(before: &Report, after: &Report, fixed: &[Finding]) -> bool {
         all.iter()
             .any(|it| it.oracle == finding.oracle && it.site.resource == finding.site.resource)
     };
-    let is_new = |it: &Finding| it.account.moved.is_empty() && !is_among(it, &before.findings);
+    let is_new = |it: &Finding| it.text.moved.is_empty() && !is_among(it, &before.findings);
     new != old
         && new.iter().all(|(place, count)| old.get(place) >= Some(count))
         && after.failures.len() <= before.failures.len()

@@ -15,7 +15,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 use super::outcome::{FindingId, FixOutcome, FixedFinding, OriginalText};
 use crate::commands::check::check_root;
 use crate::commands::options::Options;
-use crate::fix::{Proved, RewriteBatch, RewriteTarget};
+use crate::fix::{ProvedRewrite, RewriteBatch, RewriteTarget};
 use crate::report::Report;
 use crate::report::baseline::Baseline;
 use crate::report::finding::{Finding, ResourceId, Severity};
@@ -337,7 +337,7 @@ impl HazardFixer<'_> {
     /// Keeps the rewrites of `members` if each of their findings is gone and `roots` have no new one.
     fn keep_if_better(
         &mut self,
-        proved: Result<Proved, Refusal>,
+        proved: Result<ProvedRewrite, Refusal>,
         modules: &[&RootModule],
         roots: &[&Path],
         mut members: Vec<BatchEntry>,
@@ -391,7 +391,7 @@ impl HazardFixer<'_> {
         self.fixes.fixed.push(FixedFinding { finding: attempt.finding.clone(), note });
     }
 
-    fn keep(&mut self, proved: Proved, modules: &[&RootModule]) {
+    fn keep(&mut self, proved: ProvedRewrite, modules: &[&RootModule]) {
         let mut old = BTreeMap::new();
         for RootModule { config, .. } in modules {
             let masked_code = LazyCell::new(|| Secrets::in_code(config).mask(config));

@@ -94,7 +94,7 @@ impl FixOutcome {
         for finding in &mut self.report.findings {
             let mut why = refusals.get(&FindingId::of(finding)).cloned();
             for caveat in finding
-                .account
+                .text
                 .caveats
                 .extract_if(.., |it| matches!(it, Caveat::NoPatch(_) | Caveat::NoBlocks(_)))
             {
@@ -102,7 +102,7 @@ impl FixOutcome {
                     why = Some(refusal);
                 }
             }
-            finding.account.caveats.push(Caveat::NotFixed(why.unwrap_or(Refusal::NoRewrite)));
+            finding.text.caveats.push(Caveat::NotFixed(why.unwrap_or(Refusal::NoRewrite)));
             finding.fix = None;
         }
     }

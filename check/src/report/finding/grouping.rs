@@ -38,7 +38,7 @@ pub fn joint_effect(group: &[&Finding]) -> String {
     };
     let losses = Vec::from_iter(group.iter().filter(loses_data));
     if losses.len() < 2 || !loses_data(&&group[0]) {
-        return group[0].account.effect.clone();
+        return group[0].text.effect.clone();
     }
     let verb = match losses.iter().filter(|it| it.impact.replaces).count() {
         0 => "deletes",
@@ -58,7 +58,7 @@ pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
         let folder = &*finding.site.folder;
         let mut keys = match &finding.cause.root {
             _ if let Some(line) = &finding.cause.line => {
-                vec![CauseKey::Line(line, finding.account.moved.is_empty())]
+                vec![CauseKey::Line(line, finding.text.moved.is_empty())]
             }
             RootCause::Code(span) => vec![CauseKey::Code(folder, finding.oracle, *span)],
             RootCause::Inputs(names) => {
@@ -77,7 +77,7 @@ pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
         groups[at].push(finding);
     }
     // Fixing a shift also fixes the failures that follow from it, so the shift goes first.
-    for group in groups.iter_mut().filter(|it| it[0].cause.traits.follows_shifts) {
+    for group in groups.iter_mut().filter(|it| it[0].cause.traits.is_often_caused_by_shift) {
         let is_shift =
             |it: &&Finding| it.cause.traits.finds_shifts && it.severity == group[0].severity;
         if let Some(at) = group.iter().position(is_shift) {

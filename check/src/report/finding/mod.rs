@@ -41,7 +41,7 @@ pub struct Finding {
     pub site: FindingSite,
     pub impact: Impact,
     /// The text that a report shows: the effect, labels, notes and advice.
-    pub account: FindingText,
+    pub text: FindingText,
     pub scenario: Scenario,
     pub cause: FindingCause,
     pub fix: Option<Fix>,
@@ -137,9 +137,11 @@ fn harms_other_elements(
             .zip(keys(tainted))
             .any(|(a, b)| *a != b && std::mem::discriminant(a) == std::mem::discriminant(&b))
     };
-    let is_unaffected =
-        |it: &&Address| trial.hindsight().is_ok_and(|known| known.done.change(it).is_none());
-    !oracle.traits().spares_victims && violation.victims.iter().filter(is_unaffected).any(is_other)
+    let is_unaffected = |it: &&Address| {
+        trial.hindsight().is_ok_and(|known| known.needed_changes.change(it).is_none())
+    };
+    !oracle.traits().victims_are_not_destroyed
+        && violation.victims.iter().filter(is_unaffected).any(is_other)
 }
 
 fn facts_of(trial: &Trial, address: &Address) -> Option<Arc<TypeFacts>> {
@@ -180,15 +182,15 @@ impl Finding {
             mitigation: downgrade,
             help,
             remedies,
-            graded_as,
+            harm_override: graded_as,
             cause,
             hits_bystanders,
-            moved,
+            moved_blocks: moved,
         } = explanation;
         let impact = Impact::of(trial, violation, cascade);
         let holding = |address: &Address| facts_of(trial, address)?.holds;
         let holds = impact.holds;
-        let loses_data = holds == Some(Holding::Data) && !oracle.traits().spares_victims;
+        let loses_data = holds == Some(Holding::Data) && !oracle.traits().victims_are_not_destroyed;
         let mut caveats = Vec::new();
         if loses_data && violation.victims.iter().any(|it| holding(it) == holds) {
             caveats.push(Caveat::DataLoss);
@@ -223,7 +225,7 @@ impl Finding {
                 declaration: sources.place(config[violation.node].span),
             },
             impact,
-            account: FindingText {
+            text: FindingText {
                 effect,
                 labels,
                 caveats,
@@ -282,7 +284,7 @@ impl Finding {
             picture: None,
             severity: grade(trigger, None).0,
             trigger,
-            account,
+            text: account,
         }
     }
 
@@ -292,7 +294,7 @@ impl Finding {
             .other_folders
             .extend(Some(other.site.folder).filter(|it| *it != self.site.folder));
         self.site.environments.extend(other.site.environments);
-        self.account.moved.extend(other.account.moved);
+        self.text.moved.extend(other.text.moved);
     }
 
     /// Whether the finding is about instances whose keys shift.
@@ -301,28 +303,28 @@ impl Finding {
     }
 
     /// Whether the victims are harmed without being destroyed, so that their data is not lost.
-    pub(crate) fn spares_victims(&self) -> bool {
-        self.cause.traits.spares_victims
+    pub(crate) fn victims_are_not_destroyed(&self) -> bool {
+        self.cause.traits.victims_are_not_destroyed
     }
 
     /// Computes the severity again with `downgrade` taken into account, which may lower it, and
     /// records the reason as a caveat.
-    pub(crate) fn soften(&mut self, downgrade: Downgrade) {
+    pub(crate) fn downgrade(&mut self, downgrade: Downgrade) {
         if self.severity == Severity::Note {
             return;
         }
         let (severity, downgrade) = grade(self.trigger, Some(downgrade));
         self.severity = severity;
-        self.account
+        self.text
             .caveats
             .retain(|it| !matches!(it, Caveat::Doubt(earlier) if !earlier.is_assumption()));
-        self.account.caveats.extend(downgrade.map(Caveat::Doubt));
+        self.text.caveats.extend(downgrade.map(Caveat::Doubt));
     }
 
     /// Lowers the severity by one level. This is for a resource that is declared in an example, and
     /// not in the library that the example calls.
     pub(crate) fn lower_for_example(&mut self) {
-        self.soften(if self.severity == Severity::Error {
+        self.downgrade(if self.severity == Severity::Error {
             Downgrade::InExample
         } else {
             Downgrade::OnlyInExample
@@ -333,7 +335,7 @@ impl Finding {
     /// keeps its original reason for being one.
     pub(crate) fn cap_at_warning(&mut self, downgrade: Downgrade) {
         if self.severity == Severity::Error {
-            self.soften(downgrade);
+            self.downgrade(downgrade);
         }
     }
 
@@ -343,10 +345,10 @@ impl Finding {
     pub(crate) fn restrict(&mut self, disclosure: &Disclosure) {
         let mut listed = disclosure.clone();
         listed.list_addresses(self.impact.victims.iter().chain(&self.impact.cascade));
-        self.account.labels.iter().for_each(|(place, _)| listed.list_line(place));
-        let labels = self.account.labels.iter_mut().map(|(_, label)| label);
+        self.text.labels.iter().for_each(|(place, _)| listed.list_line(place));
+        let labels = self.text.labels.iter_mut().map(|(_, label)| label);
         let quoted_values =
-            self.account.details.iter_mut().chain(labels).flat_map(|it| it.values_mut());
+            self.text.details.iter_mut().chain(labels).flat_map(|it| it.values_mut());
         quoted_values
             .chain(self.scenario.changes.iter_mut().flat_map(ValueChange::values_mut))
             .for_each(|it| *it = listed.restricted(it));
@@ -365,7 +367,7 @@ impl Finding {
 
     /// The line at fault.
     pub fn place(&self) -> &Place {
-        self.account.labels.first().map_or(&self.site.declaration, |(place, _)| place)
+        self.text.labels.first().map_or(&self.site.declaration, |(place, _)| place)
     }
 
     /// Like [`Finding::place`], but always in the user's files, where an annotation can point.

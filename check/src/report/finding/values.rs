@@ -50,9 +50,11 @@ pub(super) fn changes(trial: &Trial) -> Vec<ValueChange> {
     let of_input = |(name, new): (&Text, &Value)| {
         let marked = |it: Value| it.with_privacy(privacy_of(&trial.before.world, name));
         match input_value(&trial.before.world, name).map(marked) {
-            Some(old) => {
-                change(name, &old, &marked(input_value(&trial.edited, name).unwrap_or(new.clone())))
-            }
+            Some(old) => change(
+                name,
+                &old,
+                &marked(input_value(&trial.edited_world, name).unwrap_or(new.clone())),
+            ),
             None => ValueChange::new(name.to_string(), None, Some(&marked(new.clone()))),
         }
     };

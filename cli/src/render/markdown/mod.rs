@@ -141,7 +141,7 @@ fn findings(group: &[&Finding]) -> String {
         code(first.site.resource.as_str())
     );
     let labels =
-        first.account.labels.iter().map(|(place, label)| format!("{}: {label}", location(place)));
+        first.text.labels.iter().map(|(place, label)| format!("{}: {label}", location(place)));
     let notes = fields(first).into_iter().map(|(name, text)| format!("{name}: {text}"));
     let same_cause = group[1..].iter().map(|it| {
         format!(

@@ -58,7 +58,7 @@ pub(super) fn of(finding: &Finding, real: &Reproduction) -> Option<SavedCase> {
     let safe = |c: char| if c.is_alphanumeric() || "._".contains(c) { c } else { '-' };
     let name = format!("{}-{}", finding.oracle, finding.site.resource);
     let name = name.chars().take(MAX_NAME_LENGTH).map(safe).collect();
-    let (edit, effect) = (finding.scenario.edit.clone(), finding.account.effect.clone());
+    let (edit, effect) = (finding.scenario.edit.clone(), finding.text.effect.clone());
     draft.replay(signature).map(|_| SavedCase {
         name,
         edit,
