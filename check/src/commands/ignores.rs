@@ -178,7 +178,9 @@ impl Ignores {
             let what = match &comment.oracle {
                 None => format!("`{APPEND_ONLY}` is on no variable or literal"),
                 Some(name) if name != "all" && invariants::named(name).is_none() => {
-                    format!("`{name}` is not an oracle, so this ignores nothing")
+                    format!(
+                        "`{name}` is not a kind of finding, so this ignores nothing; `tfchurn explain` lists the kinds"
+                    )
                 }
                 Some(name) => format!("this ignore of `{name}` no longer matches a finding"),
             };

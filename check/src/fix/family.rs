@@ -2,12 +2,14 @@
 //! the same list, such as servers and their disks. The blocks of a family must get their new keys
 //! together.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use tfchurn_sim::config::NodeId;
+use tfchurn_sim::eval;
+use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Expr, ExprKind, For};
-use tfchurn_sim::value::Type;
+use tfchurn_sim::value::{Text, Type};
 
 use super::code::{Declared, ModuleCode, pick, plain, reference};
 
@@ -97,14 +99,20 @@ impl<'a> BlockFamily<'a> {
 
     /// The attributes of a list element that the leader reads with a default, such as `size` in
     /// `lookup(each.value, "size", 10)`.
-    pub fn members_with_fallback(&self) -> BTreeSet<&'a str> {
+    /// Each comes with its fallback as text, which is empty unless the fallback is a literal.
+    pub fn members_with_fallback(&self) -> BTreeMap<&'a str, Text> {
         let is_element = |it: &'a Expr| {
             reference(plain(it)) == Some(("each", "value"))
                 || pick(plain(it)).is_some_and(|(from, _)| self.is_list(from))
         };
         let member = |it: &'a Expr| match &it.kind {
             ExprKind::Call(call) if call.name.text == "lookup" => match &call.arguments[..] {
-                [from, name, _] if is_element(from) => name.as_str(),
+                [from, name, fallback] if is_element(from) => {
+                    let text = eval::constant(fallback).ok().and_then(|it| {
+                        it.convert(&Type::String, Quirks::NONE).ok()?.as_text().cloned()
+                    });
+                    Some((name.as_str()?, text.unwrap_or_default()))
+                }
                 _ => None,
             },
             _ => None,

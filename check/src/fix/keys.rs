@@ -45,8 +45,8 @@ pub(super) struct Naming {
     members: Vec<Text>,
     /// Whether some of the members may be null.
     has_nulls: bool,
-    /// The members that an element may lack entirely.
-    omissible: BTreeSet<Text>,
+    /// The members that an element may lack entirely, each with the value that it then has in the key.
+    omissible: BTreeMap<Text, Value>,
 }
 
 /// The value of the list in one instance of its module.
@@ -225,7 +225,7 @@ fn forcing_members<'a>(family: &BlockFamily<'a>) -> BTreeSet<&'a str> {
 
 impl Naming {
     fn by(members: Vec<Text>) -> Naming {
-        Naming { members, has_nulls: false, omissible: BTreeSet::new() }
+        Naming { members, has_nulls: false, omissible: BTreeMap::new() }
     }
 
     /// The first naming that gives unique keys in every sample.
@@ -239,7 +239,7 @@ impl Naming {
             (forcing_members(family), samples.iter().flat_map(|it| &it.elements));
         let with_fallback = family.members_with_fallback();
         let is_omissible = |key: &str| {
-            with_fallback.contains(key)
+            with_fallback.contains_key(key)
                 && (is_published || all_elements.clone().any(|it| it.get(key).is_none()))
         };
         // An attribute that no sample has can still be part of the key, but only if the elements
@@ -269,7 +269,11 @@ impl Naming {
             .iter()
             .filter(|it| !may_lack(it))
             .map(|&name| Naming::by(vec![name.into()]));
-        let omissible = all.iter().filter(|it| is_omissible(it)).cloned().collect();
+        let omissible = all
+            .iter()
+            .filter(|it| is_omissible(it))
+            .map(|it| (it.clone(), Value::string(&with_fallback[it.as_str()])))
+            .collect();
         let composite_naming =
             (!all.is_empty()).then_some(Naming { members: all, has_nulls, omissible });
         // For a module call, we do not know which attributes force replacement, so fall back on an
@@ -296,9 +300,8 @@ impl Naming {
                 false => {
                     let is_blank =
                         |it: &Value| self.has_nulls && (it.is_null() || it.as_str() == Some(""));
-                    let all = self.members.iter().map(|it| {
-                        element.get(it).or(self.omissible.contains(it).then_some(&Value::NULL))
-                    });
+                    let all =
+                        self.members.iter().map(|it| element.get(it).or(self.omissible.get(it)));
                     all.filter(|it| !it.is_some_and(is_blank)).map(|it| text(it?)).collect()
                 }
             };
@@ -324,9 +327,9 @@ impl Naming {
         match &self.members[..] {
             [] => item.into(),
             all if self.has_nulls => {
-                let part = |it: &Text| match self.omissible.contains(it) {
-                    true => format!("lookup({item}, \"{it}\", \"\")"),
-                    false => format!("{item}.{it}"),
+                let part = |it: &Text| match self.omissible.get(it) {
+                    Some(fallback) => format!("lookup({item}, \"{it}\", {fallback})"),
+                    None => format!("{item}.{it}"),
                 };
                 let parts = Vec::from_iter(all.iter().map(part));
                 format!("join(\"/\", compact([{}]))", parts.join(", "))

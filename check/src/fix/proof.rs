@@ -292,12 +292,12 @@ fn object(instance: &Instance) -> (&Text, &Value) {
     (&instance.address.resource.block.kind, &instance.value)
 }
 
-/// Whether the variable `name` is a unit's input that comes from a guess, or from another unit's
-/// output. That other unit may not have been applied yet, so the value may not be the deployed one.
+/// Whether the variable `name` is a unit's input that may differ from what is deployed: it comes from
+/// a guess, from this machine's paths, or from another unit, which may not have been applied yet.
 pub(super) fn is_from_elsewhere(module: &RootModule, name: &Text) -> bool {
     let input = module.unit.as_ref().and_then(|it| it.inputs.get(name));
     module.guessed_inputs.variables.contains_key(name)
-        || input.is_some_and(|it| it.dependency.is_some())
+        || input.is_some_and(|it| it.dependency.is_some() || it.has_absolute_path)
 }
 
 /// Whether the variable has a boolean default and no other value.
@@ -412,6 +412,7 @@ pub(crate) fn check_release(
         && (!needs_moved || admits_moved(&module.config))
     {
         true => Ok(()),
+        false if module.config.features.has(Feature::ListAndMap) => Err(Refusal::RemovedFunctions),
         false => Err(Refusal::ReleaseTooOld),
     }
 }

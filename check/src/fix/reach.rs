@@ -400,6 +400,18 @@ pub(super) fn check_term(term: &Term) -> Result<(), Refusal> {
         TermKind::Call { callee: Callee::BuiltIn(function), .. } if function.is_volatile() => {
             Err(Refusal::KeysUnknown)
         }
+        // A file has the same contents wherever the checkout is.
+        TermKind::Call { callee: Callee::BuiltIn(function), arguments, .. }
+            if function.reads_file() =>
+        {
+            arguments.iter().enumerate().try_for_each(|(at, argument)| match check_term(argument) {
+                Err(Refusal::KeysFromLocalPath) if at == 0 => Ok(()),
+                result => result,
+            })
+        }
+        _ if matches!(term.call(), Some(("abspath" | "pathexpand", _))) => {
+            Err(Refusal::KeysFromLocalPath)
+        }
         _ => term.children().try_for_each(check_term),
     }
 }

@@ -109,6 +109,14 @@ pub enum Refusal {
     OtherFiles,
     #[error("`moved` blocks need Terraform 1.1; use `terraform state mv` for each instance")]
     ReleaseTooOld,
+    #[error(
+        "`moved` blocks need Terraform 1.1, which lacks the functions `list` and `map`; replace those with `tolist` and `tomap` first"
+    )]
+    RemovedFunctions,
+    #[error(
+        "the keys are made from a path on this machine, and would differ on another; key by something else"
+    )]
+    KeysFromLocalPath,
     #[error("the patch would show a comment or text that may be a secret")]
     WouldShowText,
     #[error("in simulation, the rewrite changes an instance or leaves the finding")]

@@ -82,7 +82,7 @@ pub enum Downgrade {
     ComputedElements,
     #[error("a warning, since it happens only when the count drops to 0")]
     CountDropsToZero,
-    #[error("a warning, since no caller in the repository passes such a value")]
+    #[error("a warning, since none of the module's examples or tests passes such a value")]
     NoCaller,
     #[error("a warning, since it happens only after a manual change, and no data is lost")]
     ByHand,

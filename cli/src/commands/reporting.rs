@@ -1,5 +1,7 @@
 //! What `check` and `diff` share: settings, the baseline, the status and the format.
 
+use std::path::Path;
+
 use tfchurn_check::{Baseline, FixOutcome, Options, Report};
 use tfchurn_oracles::campaign::Shard;
 use tfchurn_oracles::wording::counted;
@@ -51,7 +53,6 @@ pub fn run(
             state: args.variables.state.clone(),
             ..given
         },
-
         writes_baseline: args.write_baseline,
         draws_pictures: args.format == CheckFormat::Html,
         shard: args.shard.unwrap_or(Shard::WHOLE),
@@ -89,18 +90,7 @@ pub fn run(
         None => status(has_findings, is_incomplete(&report)),
     };
     if let Some((path, old)) = baseline_to_overwrite {
-        if report.is_interrupted || report.is_cut_short() || !report.has_checked() {
-            render::notice("the baseline is left as it was");
-        } else {
-            old.write(
-                &path,
-                &report.folders,
-                &report.baseline_entries,
-                report.destroyed.is_some(),
-            )?;
-            let findings = counted(report.findings.len(), "finding");
-            render::notice(&format!("wrote {findings} to `{}`", path.display()));
-        }
+        write_baseline(old, &path, &report)?;
     }
     report::faults(&report)
         .iter()
@@ -109,6 +99,18 @@ pub fn run(
         report.hide_notes();
     }
     Ok(Output { text: rendered(&report, args, fail_on), status })
+}
+
+/// Replaces the entries of `old` that `report` covers, unless the run did not finish.
+fn write_baseline(old: Baseline, path: &Path, report: &Report) -> Result<(), Diagnostic> {
+    if report.is_interrupted || report.is_cut_short() || !report.has_checked() {
+        render::notice("the baseline is left as it was");
+        return Ok(());
+    }
+    old.write(path, &report.folders, &report.baseline_entries, report.destroyed.is_some())?;
+    let findings = counted(report.findings.len(), "finding");
+    render::notice(&format!("wrote {findings} to `{}`", path.display()));
+    Ok(())
 }
 
 fn rendered(report: &Report, args: &ReportArgs, fail_on: FailOn) -> String {

@@ -241,6 +241,8 @@ impl Revisions {
             let other =
                 if side == Side::Base { in_head } else { self.base.real_folder().join(earlier) };
             given.load.other_installation = Some(relative(&other, &in_side).into());
+            given.load.relocation =
+                (side == Side::Base).then(|| (self.base.real_folder(), self.head.real_folder()));
         }
         // A `-var` may be meant for a variable that only the other version declares, so undeclared
         // variables are allowed.

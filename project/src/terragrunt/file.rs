@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use tfchurn_sim::source::Span;
-use tfchurn_sim::value::{Digest, Text, Value};
+use tfchurn_sim::value::{Digest, Guess, Marks, Text, Value};
 
 use super::generate::GeneratedFile;
 
@@ -36,6 +36,8 @@ pub(super) struct EvaluatedFile {
     /// The expressions in `inputs` whose keys are unknown too, such as an argument of `merge` that
     /// cannot be evaluated.
     pub unknown_inputs: Vec<Setting>,
+    /// The guesses that decide which names `inputs` has. A real run may set any other variable too.
+    pub name_guesses: Vec<Guess>,
     /// The value of `terraform.source`. If that is a conditional, the value of each branch follows
     /// it.
     pub sources: Vec<Setting>,
@@ -51,9 +53,20 @@ pub(super) struct EvaluatedFile {
 }
 
 impl EvaluatedFile {
+    /// Records that a map which depends on `guesses` is merged over the inputs so far, as in
+    /// `merge(defaults, jsondecode(get_env("EXTRA", "{}")))`. In a real run it may override any of them.
+    pub fn allow_overrides_by(&mut self, guesses: &[Guess]) {
+        for input in self.inputs.values_mut().filter(|_| !guesses.is_empty()) {
+            let marks = Marks { guesses: guesses.into(), ..Marks::default() };
+            input.value = input.value.clone().with_marks(marks);
+        }
+        self.name_guesses.extend_from_slice(guesses);
+    }
+
     /// Merges `includer`, the file that includes this one, on top of this one. `merges_deeply` is
     /// true for `merge_strategy = "deep"`.
     pub fn merged(mut self, includer: EvaluatedFile, merges_deeply: bool) -> EvaluatedFile {
+        self.allow_overrides_by(&includer.name_guesses);
         for (settings, overrides) in
             [(&mut self.inputs, includer.inputs), (&mut self.dependencies, includer.dependencies)]
         {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
+use tfchurn_sim::source::Span;
 use tfchurn_sim::syntax::{Block, Body, Expr, ExprKind, TemplatePart};
 use tfchurn_sim::value::{Text, Value};
 
@@ -17,6 +18,8 @@ pub(super) struct GeneratedFile {
     pub settings: Value,
     /// The `contents`, with a placeholder for each unknown interpolation.
     pub text: Option<String>,
+    /// Where the `contents` are written, if they are in a `generate` block.
+    pub span: Option<Span>,
 }
 
 impl GeneratedFile {
@@ -42,7 +45,7 @@ pub(super) fn all(body: &Body, scope: &StandaloneScope) -> BTreeMap<Text, Genera
             ExprKind::Template(parts) => Some(rendered(parts, scope, written?)),
             _ => None,
         };
-        GeneratedFile { text: whole.or_else(partial), settings }
+        GeneratedFile { text: whole.or_else(partial), settings, span: written.map(|it| it.span) }
     };
     let of_block = |Block { labels, body, .. }: &Block| {
         let settings = Value::object(

@@ -303,6 +303,7 @@ fn add_inputs(file: &mut EvaluatedFile, expr: &Expr, scope: &StandaloneScope) {
                 file.unknown_inputs.push(Setting { value, span: expr.span })
             }
             all => {
+                file.allow_overrides_by(all.guesses());
                 let input = |(name, it): (&Text, &Value)| {
                     (
                         name.clone(),

@@ -12,16 +12,17 @@ use tfchurn_sim::plan::Inputs;
 use tfchurn_sim::scenario::{VariableSource, from_input};
 use tfchurn_sim::semantics::Quirks;
 use tfchurn_sim::source::{Place, Sources, Span};
-use tfchurn_sim::value::{Digest, Marks, Privacy, Text, Value};
+use tfchurn_sim::value::{Digest, Guess, Marks, Privacy, Text, Value};
 
 use super::arguments::ExtraArguments;
 use super::file::{EvaluatedFile, Setting, Unsimulated};
+use super::generate::GeneratedFile;
 use super::parsing;
 use super::reader::{Reader, UNIT_FILE, UnitSurroundings, unit_file};
 use super::source::{self, UnitCode};
 use super::stack::{self, StackMember};
 use crate::expressions::{GuessUses, StandaloneScope};
-use crate::paths::relative;
+use crate::paths::{file_name, is_variable_file, relative};
 
 const VALUES_FILE: &str = "terragrunt.values.hcl";
 /// Terragrunt passes its null inputs in this file, since the environment cannot hold a null.
@@ -60,6 +61,8 @@ pub struct Unit {
     /// The real paths that the generated files would have in the unit's folder.
     generated: BTreeSet<PathBuf>,
     arguments: Vec<VariableSource>,
+    /// The guesses that decide which names `inputs` has.
+    name_guesses: Vec<Guess>,
 }
 
 /// The variables that a unit sets, split by precedence.
@@ -79,6 +82,8 @@ pub struct UnitInput {
     pub assumption: Option<UnitAssumption>,
     /// The folder of the unit whose output the value depends on.
     pub dependency: Option<PathBuf>,
+    /// Whether the value has an absolute path, which differs from one machine to the next.
+    pub has_absolute_path: bool,
     /// The value with its marks: gaps, guesses and privacy.
     marked: Value,
 }
@@ -201,7 +206,8 @@ impl Unit {
             reader: &reader,
             top: top.map(|it| RepositoryTop {
                 absolute: it.to_string_lossy().into(),
-                from_code: relative(it, &root),
+                // The `./` keeps it distinct from a path that the unit itself makes relative.
+                from_code: format!("./{}", relative(it, &root)),
             }),
         };
         let files = match root == reader.unit {
@@ -246,6 +252,7 @@ impl Unit {
             sources: reader.sources.borrow().clone(),
             generated: BTreeSet::new(),
             arguments: arguments.sources,
+            name_guesses: file.name_guesses.clone(),
             code,
         };
         unit.is_certain = files_folder == reader.unit
@@ -267,8 +274,12 @@ impl Unit {
                 continue;
             };
             let subject = format!("the generated file {}", path.display());
-            self.assumptions
-                .extend(builder.assumption(&generated.settings).map(|it| (subject, it)));
+            let mut assumption = builder.assumption(&generated.settings);
+            if is_variable_file(&file_name(path)) {
+                assumption = assumption.or_else(|| builder.guessed_values(generated));
+                self.is_certain &= assumption.is_none();
+            }
+            self.assumptions.extend(assumption.map(|it| (subject, it)));
             if let Some(text) = &generated.text {
                 self.folder = self.folder.clone().with_generated(
                     path,
@@ -322,7 +333,16 @@ impl Unit {
         let guessed_inputs = self.inputs.iter().filter(|(name, it)| {
             !it.marked.deep_marks().guesses.is_empty() && is_in_force(name, it)
         });
-        guessed_inputs.map(|(name, it)| (name.clone(), it.marked.clone())).collect()
+        let may_be_set = config.root_variables().map(|it| it.1).filter(|name| {
+            !self.name_guesses.is_empty()
+                && !self.inputs.contains_key(*name)
+                && !inputs.variables.contains_key(*name)
+        });
+        let marks = Marks { guesses: self.name_guesses.clone(), ..Marks::default() };
+        guessed_inputs
+            .map(|(name, it)| (name.clone(), it.marked.clone()))
+            .chain(may_be_set.map(|name| (name.clone(), Value::NULL.with_marks(marks.clone()))))
+            .collect()
     }
 
     /// Whether an edit to the real path `file` would last, because Terragrunt does not generate the file.
@@ -355,6 +375,16 @@ impl UnitBuilder<'_> {
             reason: self.with_relative_paths(&gap.reason.to_string()),
             place: self.place(gap.span),
             fingerprint: fingerprint(value),
+        })
+    }
+
+    /// The assumption that a generated variables file makes, if its text depends on a guess.
+    fn guessed_values(&self, file: &GeneratedFile) -> Option<UnitAssumption> {
+        let guess = file.settings.deep_marks().guesses.into_iter().next()?;
+        Some(UnitAssumption {
+            reason: format!("its values depend on {}, which is not known here", guess.source),
+            place: self.place(file.span.unwrap_or_default()),
+            fingerprint: fingerprint(&file.settings),
         })
     }
 
@@ -406,6 +436,9 @@ impl UnitBuilder<'_> {
                 .iter()
                 .find_map(|it| dependencies.get(it.0 as usize))
                 .map(|it| self.reader.display_path(it)),
+            has_absolute_path: value.any(&mut |it| {
+                it.as_str().is_some_and(|text| self.with_relative_paths(text) != text)
+            }),
             marked: value.clone(),
         }
     }

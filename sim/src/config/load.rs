@@ -326,6 +326,7 @@ impl Loader {
                     .map(|it| it.folder.clone())
                     .collect(),
                 !self.features.has(Feature::Expressions),
+                self.options.relocation.clone(),
             ),
             folder: self.folder,
             options: self.options,

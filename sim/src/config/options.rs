@@ -25,6 +25,9 @@ pub struct LoadOptions {
     /// When two revisions are compared, where `terraform init` ran for the other one. The modules
     /// that are installed there are used as a fallback.
     pub other_installation: Option<PathBuf>,
+    /// A real path, and the path that `abspath` and `path.cwd` give in its place. It is for a copy
+    /// of the code that is deployed from another folder.
+    pub relocation: Option<(PathBuf, PathBuf)>,
     /// Whether to treat a module that is only in the download cache as missing, which loads faster.
     pub skips_downloads: bool,
     /// The values of `source` and `version` for calls where they are not literals, by address.

@@ -12,6 +12,7 @@ use rustc_hash::FxHashMap;
 use super::Lowered;
 use crate::assumptions::Placeholders;
 use crate::diagnostic::Fault;
+use crate::files::tidy;
 use crate::folder::Folder;
 use crate::functions::{FOLDER_IN_MEMORY, FunctionError};
 use crate::limits::Limit;
@@ -47,6 +48,8 @@ pub(crate) struct FileEnvironment {
     pub is_old_syntax: bool,
     folder: Folder,
     working_folder: OnceLock<String>,
+    /// As in the options of the load.
+    relocation: Option<(PathBuf, PathBuf)>,
     installed_modules: Vec<PathBuf>,
     /// The folders within which files may be read.
     boundaries: OnceLock<Vec<PathBuf>>,
@@ -71,6 +74,7 @@ impl FileEnvironment {
         folder: Folder,
         installed_modules: Vec<PathBuf>,
         is_old_syntax: bool,
+        relocation: Option<(PathBuf, PathBuf)>,
     ) -> FileEnvironment {
         let (placeholders, boundaries, read, privacies, templates, collections) =
             Default::default();
@@ -82,6 +86,7 @@ impl FileEnvironment {
             is_old_syntax,
             folder,
             working_folder: OnceLock::new(),
+            relocation,
             installed_modules,
             boundaries,
             read,
@@ -94,7 +99,12 @@ impl FileEnvironment {
     pub(super) fn working_folder(&self) -> &str {
         self.working_folder.get_or_init(|| {
             let real = self.folder.vfs().map(|it| it.real(&self.folder.full_path(Path::new(""))));
-            real.map_or(FOLDER_IN_MEMORY.into(), |it| it.to_string_lossy().replace('\\', "/"))
+            let relocated = self.relocation.as_ref().and_then(|(copy, original)| {
+                Some(tidy(&original.join(real.as_ref()?.strip_prefix(copy).ok()?)))
+            });
+            relocated
+                .or(real)
+                .map_or(FOLDER_IN_MEMORY.into(), |it| it.to_string_lossy().replace('\\', "/"))
         })
     }
 

@@ -15,7 +15,7 @@ impl Standalone {
     /// An evaluator whose `file()` calls are relative to `folder`. They may read only within the
     /// repository that contains `folder`, or within one of `extra_folders`.
     pub fn new(folder: Folder, extra_folders: Vec<PathBuf>) -> Standalone {
-        Standalone(FileEnvironment::new(folder, extra_folders, false))
+        Standalone(FileEnvironment::new(folder, extra_folders, false, None))
     }
 
     /// Evaluates `expr`, which may refer only to the members of `variables`.

@@ -9,5 +9,6 @@ resource "terraform_data" "rule" {
     var.rules[count.index]["port"],
     lookup(var.rules[count.index], "ipv4", null),
     lookup(var.rules[count.index], "ipv6", null),
+    lookup(var.rules[count.index], "action", "allow"),
   ]
 }

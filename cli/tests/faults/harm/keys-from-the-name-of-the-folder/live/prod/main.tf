@@ -7,3 +7,7 @@ resource "terraform_data" "host" {
   count            = length(local.hosts)
   triggers_replace = local.hosts[count.index]
 }
+
+resource "terraform_data" "named" {
+  for_each = toset([local.environment])
+}

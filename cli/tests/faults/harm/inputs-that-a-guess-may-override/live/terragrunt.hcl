@@ -1,0 +1,5 @@
+terraform {
+  source = "../hosts"
+}
+
+inputs = merge({ names = ["a", "b"] }, jsondecode(get_env("EXTRA", "{}")))
