@@ -13,7 +13,7 @@ use tfchurn_oracles::trial::Deployed;
 use tfchurn_project::RootModule;
 use tfchurn_sim::assumptions::Assumption;
 use tfchurn_sim::config::{Config, ModuleId, Node, NodeId, Resource};
-use tfchurn_sim::diagnostic::Fault;
+use tfchurn_sim::diagnostic::SpanError;
 use tfchurn_sim::eval::Error;
 use tfchurn_sim::plan::{HindsightOptions, Inputs, Plan, Unchecked};
 use tfchurn_sim::scenario::World;
@@ -143,7 +143,7 @@ pub struct Starts<'a> {
     /// Required variables that were given no value.
     pub guessed: Vec<Text>,
     /// The error, if the user's values make no start.
-    pub failure: Option<Fault>,
+    pub failure: Option<SpanError>,
     /// How many sets of values were left out, as there were too many or no time.
     pub untried: usize,
     pub given: Inputs,

@@ -23,7 +23,8 @@ pub struct MovedBlock {
 
 impl MovedBlock {
     /// Returns blocks that move each of `victims` to its address in `pairs`, and that move no other
-    /// instance of `done`'s prior state by mistake. `config` declares the new addresses.
+    /// instance by mistake. `done` is hindsight's plan, whose prior state has those instances.
+    /// `config` declares the new addresses.
     pub fn for_pairs<'a>(
         config: &Config,
         victims: impl Iterator<Item = &'a Address>,

@@ -7,7 +7,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tfchurn_sim::config::Folder;
-use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
 use tfchurn_sim::eval;
 use tfchurn_sim::files::Vfs;
 use tfchurn_sim::format::FormatVersion;
@@ -93,25 +93,30 @@ impl Settings {
         }
     }
 
-    fn from_body(body: &Body) -> Result<Settings, Fault> {
+    fn from_body(body: &Body) -> Result<Settings, SpanError> {
         let mut settings: Settings = attributes(body)?;
         for block in &body.blocks {
             let (kind, header) = (&block.kind.text, block.header());
             let name = match &block.labels[..] {
                 [name] if kind == "environment" => name.text.to_string(),
                 _ if kind == "environment" => {
-                    return Err(Fault::new(header, "`environment` takes one name"));
+                    return Err(SpanError::new(header, "`environment` takes one name"));
                 }
-                _ => return Err(Fault::new(header, format!("expected `{kind} = …`, not a block"))),
+                _ => {
+                    return Err(SpanError::new(
+                        header,
+                        format!("expected `{kind} = …`, not a block"),
+                    ));
+                }
             };
             if let Some(inner) = block.body.blocks.first() {
-                return Err(Fault::new(
+                return Err(SpanError::new(
                     inner.header(),
                     format!("expected `{} = …`, not a block", inner.kind.text),
                 ));
             }
             if settings.environments.iter().any(|it| it.name == name) {
-                return Err(Fault::new(
+                return Err(SpanError::new(
                     header,
                     format!("the environment `{name}` is declared twice"),
                 ));
@@ -120,7 +125,7 @@ impl Settings {
         }
         let malformed = settings.exclude.iter().find_map(|it| globset::Glob::new(it).err());
         match malformed.zip(body.get("exclude")) {
-            Some((why, list)) => Err(Fault::new(list.span, why)),
+            Some((why, list)) => Err(SpanError::new(list.span, why)),
             None => Ok(settings),
         }
     }
@@ -162,7 +167,7 @@ impl Exclusions {
     }
 }
 
-fn attributes<T: Default + DeserializeOwned>(body: &Body) -> Result<T, Fault> {
+fn attributes<T: Default + DeserializeOwned>(body: &Body) -> Result<T, SpanError> {
     let (mut entries, mut settings) = (Vec::new(), T::default());
     // Deserialise again after each attribute, so that an error points at the attribute that caused it.
     for attribute in &body.attributes {
@@ -171,8 +176,9 @@ fn attributes<T: Default + DeserializeOwned>(body: &Body) -> Result<T, Fault> {
         let message = |error: serde_json::Error| {
             error.to_string().rsplit_once(" at line").map(|(what, _)| what.to_owned())
         };
-        settings = serde_json::from_str(&json)
-            .map_err(|error| Fault::new(attribute.name.span, message(error).unwrap_or_default()))?;
+        settings = serde_json::from_str(&json).map_err(|error| {
+            SpanError::new(attribute.name.span, message(error).unwrap_or_default())
+        })?;
     }
     Ok(settings)
 }

@@ -9,17 +9,17 @@ use crate::source::{Place, Sources, Span};
 /// that it quotes from the code in backticks.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
-pub struct Fault {
+pub struct SpanError {
     /// What is wrong.
     pub message: Message,
     /// Where it is wrong.
     pub span: Span,
 }
 
-impl Fault {
+impl SpanError {
     /// Creates a fault from a plain message.
-    pub fn new(span: Span, message: impl ToString) -> Fault {
-        Fault { message: message.to_string().into(), span }
+    pub fn new(span: Span, message: impl ToString) -> SpanError {
+        SpanError { message: message.to_string().into(), span }
     }
 
     /// Converts the fault to a diagnostic, by looking up its span in `sources`.

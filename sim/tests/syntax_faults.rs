@@ -1,14 +1,17 @@
 //! Syntax errors. Each row marks the text to be underlined with `«` and `»`.
 #![cfg(test)]
 
-use tfchurn_sim::diagnostic::Fault;
+use tfchurn_sim::diagnostic::SpanError;
 use tfchurn_sim::limits;
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::syntax::{
     parse_body, parse_expression, parse_json_body, parse_json_values, parse_template,
 };
 
-fn check<T: std::fmt::Debug>(parse: fn(&str, FileId) -> Result<T, Fault>, rows: &[(&str, &str)]) {
+fn check<T: std::fmt::Debug>(
+    parse: fn(&str, FileId) -> Result<T, SpanError>,
+    rows: &[(&str, &str)],
+) {
     for (marked, message) in rows {
         let mut source = marked.replace(['«', '»'], "");
         let fault = parse(&source, FileId(0)).expect_err(marked);
@@ -115,7 +118,7 @@ fn json() {
 }
 
 /// Parses, prints, clones and drops the deepest tree of a shape on a thread's usual stack.
-fn check_depth(shape: impl Fn(usize) -> Result<String, Fault> + Send, deepest: usize) {
+fn check_depth(shape: impl Fn(usize) -> Result<String, SpanError> + Send, deepest: usize) {
     std::thread::scope(|scope| {
         let run = move || {
             let printed = shape(deepest).unwrap();

@@ -8,7 +8,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
-use tfchurn_sim::diagnostic::Fault;
+use tfchurn_sim::diagnostic::SpanError;
 use tfchurn_sim::source::FileId;
 use tfchurn_sim::syntax::{
     parse_body, parse_expression, parse_json_body, parse_json_values, parse_template,
@@ -72,8 +72,8 @@ fn without_spans(tree: &impl Debug) -> String {
 
 fn check<T: Debug + Display>(
     text: &str,
-    parse: fn(&str, FileId) -> Result<T, Fault>,
-    parse_printed: fn(&str, FileId) -> Result<T, Fault>,
+    parse: fn(&str, FileId) -> Result<T, SpanError>,
+    parse_printed: fn(&str, FileId) -> Result<T, SpanError>,
 ) {
     match parse(text, FileId(0)) {
         Ok(tree) => {

@@ -40,7 +40,7 @@ pub(crate) struct Ignores(Vec<Directive>);
 /// Removes the findings that an ignore comment in `config` or the baseline covers. Destroyed
 /// instances stay listed. `folder` is the root that the report is about, and `relative_path` is the
 /// same root relative to the folder that the user named.
-pub(crate) fn excuse(
+pub(crate) fn apply_ignores_and_baseline(
     report: &mut Report,
     config: Option<&Config>,
     baseline: &Baseline,

@@ -22,12 +22,12 @@ pub struct Options {
     pub accepted: Vec<Acceptance>,
     /// Asks real providers about each instance that `diff` sees change.
     pub adviser: Option<Arc<dyn Adviser>>,
-    /// The sources of providers that may be run even if the base does not use them.
+    /// The source addresses, such as `hashicorp/aws`, of providers that may be run even if the base does not use them.
     pub trusted_providers: Vec<Text>,
-    /// The inputs that are only ever edited at the end.
+    /// The lists that are only ever changed at their tail.
     pub append_only: Vec<Text>,
     /// Whether to try deleting objects outside Terraform.
-    pub vanishes: bool,
+    pub tries_external_deletes: bool,
     pub seed: u64,
     /// How many scenarios a search aims for.
     pub scenarios: usize,
@@ -81,7 +81,7 @@ impl Default for Options {
             adviser: None,
             trusted_providers: Vec::new(),
             append_only: Vec::new(),
-            vanishes: false,
+            tries_external_deletes: false,
             seed: 0,
             scenarios: USUAL_SCENARIOS,
             baseline: Baseline::default(),

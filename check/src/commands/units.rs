@@ -75,7 +75,7 @@ pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
         unit.source.as_ref().filter(|_| matches!(unit.code, UnitCode::OtherVersion)).map(|place| {
             Omission::new(
                 OmissionSubject::InUnit("the unit's source".into()),
-                OmissionReason::CheckoutStandsIn,
+                OmissionReason::UsedLocalCheckout,
             )
             .at(masked_line(place))
         });
@@ -83,7 +83,7 @@ pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
     blocks.chain(inputs).chain(other_version).collect()
 }
 
-/// Returns the parts of a unit that could not be evaluated, and that the change adds, removes or affects.
+/// Returns an omission for each part of a unit that could not be evaluated and that differs between base and head.
 pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<Omission> {
     let none = BTreeMap::new();
     let [old, new] = [base, head].map(|it| it.unit.as_ref().map_or(&none, |it| &it.assumptions));
@@ -101,7 +101,7 @@ pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<O
         .map(|(subject, it)| {
             Omission::new(
                 OmissionSubject::InUnit(subject.clone()),
-                OmissionReason::UnreadChanges(it.reason.clone()),
+                OmissionReason::UnevaluatedPartChanged(it.reason.clone()),
             )
             .at(masked_line(&it.place))
         })

@@ -27,13 +27,13 @@ pub struct Ruling {
     /// Whether several new instances look like it, so that its successor is ambiguous.
     pub is_tied: bool,
     /// The guess that leaves the verdict undecided.
-    pub doubted: Option<GuessSource>,
+    pub deciding_guess: Option<GuessSource>,
     /// The guesses for which other values might spare the instance.
     pub guesses: BTreeSet<GuessSource>,
     /// What is not known about the provider, if that leaves the verdict undecided.
     pub uncertainty: Option<Uncertainty>,
     /// Whether a new version of the provider causes the destruction.
-    pub is_of_upgrade: bool,
+    pub is_caused_by_upgrade: bool,
 }
 
 impl Ruling {
@@ -45,17 +45,17 @@ impl Ruling {
             follows,
             successor,
             is_tied: false,
-            doubted,
+            deciding_guess: doubted,
             guesses,
             uncertainty: None,
-            is_of_upgrade: false,
+            is_caused_by_upgrade: false,
         }
     }
 
-    /// An undecided ruling. `question` completes "whether ... depends on", as in "it stays".
-    pub fn depending_on(source: &GuessSource, question: &str) -> Ruling {
-        let reason = format!("whether {question} depends on {source}, which is not known here");
-        Ruling { doubted: Some(source.clone()), ..Ruling::new(Verdict::Undecided, reason) }
+    /// An undecided ruling. Its reason reads "whether `clause` depends on `source`".
+    pub fn depending_on(source: &GuessSource, clause: &str) -> Ruling {
+        let reason = format!("whether {clause} depends on {source}, which is not known here");
+        Ruling { deciding_guess: Some(source.clone()), ..Ruling::new(Verdict::Undecided, reason) }
     }
 }
 
@@ -64,8 +64,8 @@ pub struct GuessEvidence<'a> {
     /// `None` if there is only a real state, without the code that produced it.
     pub old: Option<&'a TrackedRun>,
     pub new: &'a TrackedRun,
-    /// Whether a guess takes the place of one real value that we do not know. If not, the guess is as
-    /// valid as any other value, since a caller may pass exactly that.
+    /// True for a guess if the deployment has one actual value that we lack. False if callers may pass
+    /// any value, since one of them may pass exactly the guess.
     pub is_uncertain_guess: &'a dyn Fn(&GuessSource) -> bool,
 }
 
@@ -98,7 +98,7 @@ impl<'a> OldAddresses<'a> {
     }
 }
 
-/// Rules on each change in `destroying`, which come from the trial's plan. An update among them is
+/// Gives a verdict to each change in `destroying`, which come from the trial's plan. An update among them is
 /// one that may really be a replacement. `done` is the plan that hindsight carried out.
 pub fn of(
     trial: &Trial,
@@ -176,8 +176,8 @@ impl VerdictJudge<'_> {
             .map(|it| it.unwrap_or(&Value::NULL))
     }
 
-    /// Returns the guesses that feed the `count` or `for_each` of the instance's resource, or of a
-    /// module call around it, differently before and after the step.
+    /// Returns the guesses whose effect on a `count` or `for_each` differs before and after the step.
+    /// It looks at the instance's resource and at the module calls around it.
     fn repetition_guesses(&self, change: &Change) -> BTreeSet<GuessSource> {
         let sides = [
             (self.evidence.old, self.trial.before.world.config(), self.old_address(change)),
@@ -266,7 +266,7 @@ impl VerdictJudge<'_> {
             let reason = format!("`{argument}` changes, as `{}` is destroyed", address.resource);
             return Ruling {
                 follows,
-                doubted: upstream.doubted.clone(),
+                deciding_guess: upstream.deciding_guess.clone(),
                 ..Ruling::new(if is_inherited { upstream.verdict } else { Verdict::Needed }, reason)
             };
         }

@@ -120,7 +120,9 @@ impl Damage {
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Baseline, Diagnostic> {
-        let read = format::from_json(path, &read_named(path, limits::FILE_BYTES)?)?;
+        let text = read_named(path, limits::FILE_BYTES)
+            .map_err(|it| it.with_help("`--write-baseline` creates a baseline"))?;
+        let read = format::from_json(path, &text)?;
         Ok(Baseline { home: Baseline::empty_at(path).home, ..read })
     }
 

@@ -136,7 +136,7 @@ pub enum OmissionReason {
     #[error("nothing that can be edited decides which instances it has")]
     NothingToEdit,
     #[error("it may name another version, but the code in this checkout was used")]
-    CheckoutStandsIn,
+    UsedLocalCheckout,
 
     #[error("{0}")]
     Fails(String),
@@ -203,7 +203,7 @@ pub enum OmissionReason {
     )]
     TooManyEnvironments(GuessSource),
     #[error("it changes, and {0}")]
-    UnreadChanges(String),
+    UnevaluatedPartChanged(String),
     #[error(
         "it changes, and no root that was compared reads it; name it in an `environment`, or `exclude` its folder"
     )]

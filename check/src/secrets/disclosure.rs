@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tfchurn_oracles::inputs::input_value;
 use tfchurn_sim::address::{Address, Key};
-use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
 use tfchurn_sim::message::Message;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::source::{Place, Sources};
@@ -193,7 +193,7 @@ impl<'a> Disclosure<'a> {
     }
 
     /// Turns `fault` into a diagnostic that quotes the masked code `masked_code` and shows only listed values.
-    pub fn failure(&self, fault: &Fault, masked_code: &Sources) -> Diagnostic {
+    pub fn failure(&self, fault: &SpanError, masked_code: &Sources) -> Diagnostic {
         let (mut fault, mut disclosure) = (fault.clone(), self.clone());
         disclosure.list_line(&masked_code.place(fault.span));
         disclosure.restrict(&mut fault.message);

@@ -24,7 +24,7 @@ pub fn run(args: &CheckArgs, given: RootOptions) -> CommandResult {
         |opener, options, meter| {
             let options = Options {
                 append_only: args.append_only.iter().map(Into::into).collect(),
-                vanishes: args.vanish,
+                tries_external_deletes: args.vanish,
                 seed: args.seed,
                 scenarios: args.scenarios,
                 saves_cases: args.save.is_some(),

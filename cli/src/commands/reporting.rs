@@ -92,7 +92,7 @@ pub fn run(
     if let Some((path, old)) = baseline_to_overwrite {
         write_baseline(old, &path, &report)?;
     }
-    report::faults(&report)
+    report::reasons_to_distrust(&report)
         .iter()
         .for_each(|it| render::write_stderr(&snippet::failure(&Diagnostic::new(it))));
     if !args.verbose && args.format != CheckFormat::Json {

@@ -92,7 +92,7 @@ pub fn check(report: &Report) -> String {
         .chain(destroyed::lines(report).iter().map(|it| printable(it)))
         .chain(omissions)
         .collect();
-    let faults = report::faults(report).into_iter().map(|it| failure(None, &it));
+    let faults = report::reasons_to_distrust(report).into_iter().map(|it| failure(None, &it));
     let level = if report.is_complete() { "notice" } else { "warning" };
     annotations_within_limit(
         "error",

@@ -49,7 +49,7 @@ pub fn text(report: &Report, is_verbose: bool) -> String {
 
 /// The reasons why the run cannot be trusted. Folders that failed are left out, since an error is
 /// already printed for each of them.
-pub fn faults(report: &Report) -> Vec<String> {
+pub fn reasons_to_distrust(report: &Report) -> Vec<String> {
     let is_empty = !report.has_checked() && report.failures.is_empty();
     let faults = lines(report, |kind| kind == OmissionKind::Fault);
     let first = report
@@ -143,8 +143,9 @@ fn search_sentences(report: &Report, releases: &str) -> String {
         0 => String::new(),
         count => format!(", and skipped {} that could not be applied", counted(count, "edit")),
     };
+    let releases = if releases.is_empty() { String::new() } else { format!(" on {releases}") };
     format!(
-        "Tried {}{folders} on {releases}{impossible}. Covered {} of {}.",
+        "Tried {}{folders}{releases}{impossible}. Covered {} of {}.",
         counted(report.scenarios, "scenario"),
         report.coverage.exercised(),
         counted(report.coverage.declared(), "resource"),

@@ -94,7 +94,7 @@ pub fn check(report: &Report, named_folder: &Path) -> String {
         .failures
         .iter()
         .map(|(folder, why)| format!("not checked: the folder {}: {why}", folder.display()));
-    let errors = failures.chain(report::faults(report)).map(|it| ("error", it));
+    let errors = failures.chain(report::reasons_to_distrust(report)).map(|it| ("error", it));
     let of_kind = |level, kind| {
         report::lines(report, |it| it == kind)
             .into_iter()

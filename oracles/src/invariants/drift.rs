@@ -158,7 +158,7 @@ impl<'a, 'w> Drift<'a, 'w> {
 /// argument uses the whole range, so its change is not drift.
 fn is_range_resized(old: &[&Provenance], new: &[&Provenance]) -> bool {
     let [old, new] = [old, new].map(|sources| {
-        BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Provenance::Counted(_))))
+        BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Provenance::RangeElement(_))))
     });
     old != new && (old.is_subset(&new) || new.is_subset(&old))
 }

@@ -1,8 +1,8 @@
 //! An instance is not replaced or updated when the values that it refers to stay the same.
 //!
 //! A plan cannot know the id of an instance that does not exist yet. Some expressions make a whole
-//! list unknown when one element is, and an unknown argument counts as changed. So one new node
-//! replaces every attachment, though each attachment would get the same id that it already has.
+//! list unknown when one element is, and an unknown argument counts as changed. So replacing one `node` below
+//! replaces every `link`, though the other links would get the same ids that they already have.
 //!
 //! ## Fails
 //!
@@ -37,7 +37,7 @@
 //! An instance that really refers to a replaced one is not reported. A computed attribute is assumed
 //! to change on replacement unless a fact says that it survives, so needless changes through other
 //! attributes are missed. A data source is assumed to return the same result for the same arguments.
-//! If it queries the cloud and waits for something to be created or replaced, the finding is a warning.
+//! If it queries the cloud, and its read is put off until something is created or replaced, the finding is a warning.
 
 use std::collections::BTreeSet;
 
@@ -162,8 +162,8 @@ struct Diagnosis {
     is_only_origin: bool,
     /// The root cause, shared by all findings that one change to the code would fix.
     cause: Span,
-    /// The declaration that a deferred data source waits for. Set only if that declaration is merely
-    /// updated, to tell the user that any change to it has this effect.
+    /// The declaration that a deferred data source waits for. Set if that declaration is only updated
+    /// in place, to tell the user that even an update defers the read.
     awaited: Option<String>,
 }
 
@@ -325,7 +325,7 @@ fn diagnose_recomputed(
             ))
         });
     let outcome = if is_updated {
-        "though a known one would change in place"
+        "though a known value would only cause an update in place"
     } else {
         "but comes out the same"
     };

@@ -12,7 +12,7 @@ use tfchurn_sim::value::{Digest, Text, Value};
 use super::labels::{self, KeyLabel, LabelMatch};
 use super::profile::{InstanceProfile, Profiles, User};
 
-/// A group of look-alikes with more possible pairs than this is not searched, and stays a tie.
+/// A group of look-alikes with more possible pairs than this is left unpaired, and reported as ambiguous.
 const MAX_COMPARED_PAIRS: usize = 250_000;
 const MAX_NAMED_IN_TIE: usize = 3;
 
@@ -23,7 +23,7 @@ pub(super) enum PairEvidence {
     Likeness,
     /// They look alike, and a reference to the old instance becomes a reference to the new one.
     Use,
-    /// They are made for the same element, or are the same block in a module that has moved.
+    /// Both come from the same `count` or `for_each` element, or they are the same block in a module that has moved.
     Element,
     /// They have the same name in the cloud.
     Name,
@@ -101,7 +101,7 @@ impl<'a> Pairing<'a> {
         labels::agreement(&old.labels, &new.labels, &self.renamed_keys)
     }
 
-    /// The possible pairs of unpaired instances that have the same type and a token in common.
+    /// The possible pairs of unpaired instances that have the same type, and for which `tokens` returns a common digest.
     fn pairs_sharing_token<I: IntoIterator<Item = Digest>>(
         &self,
         tokens: impl Fn(&'a InstanceProfile<'a>) -> I,
@@ -188,7 +188,7 @@ impl<'a> Pairing<'a> {
         let named = self.pairs_sharing_token(|it| {
             it.name.as_ref().filter(|_| !it.shares_name).map(|it| Digest::default().and(it))
         });
-        // A name such as `default` may pass from a removed member to an unrelated new one.
+        // A new element of a collection may reuse a removed element's name, such as `default`.
         self.take(&named, PairEvidence::Name, |pairing, old, new| {
             let (old, new) = (pairing.deleted(old), pairing.created(new));
             old.shape == new.shape
@@ -246,7 +246,7 @@ impl<'a> Pairing<'a> {
         let is_same = |pairing: &Self, old: usize, new: usize| {
             pairing.agreement(pairing.deleted(old), pairing.created(new)) == LabelMatch::Same
         };
-        let has_one_block = |pairing: &Self, old: usize, new: usize| {
+        let is_same_block_and_inputs = |pairing: &Self, old: usize, new: usize| {
             let (old, new) = (pairing.deleted(old), pairing.created(new));
             old.address.resource.block == new.address.resource.block && !has_other_inputs(old, new)
         };
@@ -264,7 +264,7 @@ impl<'a> Pairing<'a> {
                 .zip(other.module.as_ref())
                 .is_some_and(|(a, b)| a.folder == b.folder);
             let is_single = one.labels.is_empty() && other.labels.is_empty();
-            has_one_block(pairing, old, new)
+            is_same_block_and_inputs(pairing, old, new)
                 && (is_same(pairing, old, new) || is_single)
                 && (is_alike(pairing, old, new) || is_moved)
         }) || self.take(&proposed, PairEvidence::Use, |pairing, old, new| {
@@ -317,7 +317,8 @@ impl<'a> Pairing<'a> {
         })
     }
 
-    /// False if both instances have users but share none, and are not made for the same element.
+    /// True if some instance refers to both, if nothing refers to one of them, or if both come from
+    /// the same element of a collection.
     fn has_same_users(&self, old: usize, new: usize) -> bool {
         self.possible_partners[0].contains_key(&old)
             || !(self.referenced_instances[0].contains(&old)
@@ -325,9 +326,8 @@ impl<'a> Pairing<'a> {
             || self.agreement(self.deleted(old), self.created(new)) == LabelMatch::Same
     }
 
-    /// Drops the pairs that lead from one module instance to another which is really a different
-    /// deployment. That is assumed if the two get different inputs, and some resource has an unpaired
-    /// instance in both.
+    /// Unpairs instances whose module instances only look alike. Two module instances are taken to be
+    /// different things if they get different inputs, and some resource has an unpaired instance in both.
     fn keep_modules_whole(&mut self) {
         let instance = |it: &InstanceProfile| {
             (it.address.resource.modules.clone(), it.address.module_keys.clone())
@@ -391,7 +391,7 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// The name of the instance's block and, if it has no labels, those of the module calls around it.
+/// The name of the instance's block and, if `profile.labels` is empty, the names of the module calls around it.
 fn block_names<'p>(profile: &'p InstanceProfile) -> impl Iterator<Item = &'p Text> {
     let resource = &profile.address.resource;
     resource.modules.iter().filter(|_| profile.labels.is_empty()).chain([&resource.block.name])

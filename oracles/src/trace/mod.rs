@@ -27,7 +27,7 @@ pub enum Provenance {
         identity: Digest,
     },
     /// One of the numbers that `range` returned. They are treated like the elements of a list.
-    Counted(Digest),
+    RangeElement(Digest),
     /// An element of this input was picked by a constant position, as in `subnets[0]`.
     Pinned(Text),
     /// `count.index` or `each`.
@@ -125,7 +125,7 @@ impl Trace {
         Some(Trace { plan, ..tracer.trace })
     }
 
-    /// The configured arguments of each instance, for [`Trace::sources_of`].
+    /// The configured arguments of each instance. Pass one to [`Trace::sources_of`] to learn where it came from.
     pub fn instances(&self) -> &BTreeMap<Address, Value> {
         &self.arguments
     }

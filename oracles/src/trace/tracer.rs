@@ -158,7 +158,7 @@ impl Observer for Tracer<'_> {
                 }
                 "range" => {
                     value = value.map_children(|it| {
-                        self.marked(it.clone(), Provenance::Counted(Digest::default().and(it)))
+                        self.marked(it.clone(), Provenance::RangeElement(Digest::default().and(it)))
                     })
                 }
                 _ => {}

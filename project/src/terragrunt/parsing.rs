@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
 use tfchurn_sim::guesses::fingerprint;
 use tfchurn_sim::syntax::{Attribute, Block, Body, Expr, ExprKind};
 use tfchurn_sim::value::{Guess, GuessSource, Origin, Privacy, Text, Value};
@@ -182,7 +182,7 @@ impl<'a> ParsedFile<'a> {
         let body = reader.parse(&file).map_err(|failure| match path.privacy() {
             Privacy::Public => failure,
             _ => reader
-                .failure(Fault::new(block.header(), "cannot read the file that this includes")),
+                .failure(SpanError::new(block.header(), "cannot read the file that this includes")),
         })?;
         let merges_deeply = match scope.setting(&block.body, "merge_strategy").as_str() {
             Some("no_merge") => None,

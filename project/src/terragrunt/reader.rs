@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::Folder;
-use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
 use tfchurn_sim::files::{Package, PackageRequest, Tracking, Unavailable, Vfs};
 use tfchurn_sim::guesses::GuessChoices;
 use tfchurn_sim::limits;
@@ -171,7 +171,7 @@ impl<'a> Reader<'a> {
         body.map_err(|fault| self.failure(fault))
     }
 
-    pub fn failure(&self, fault: Fault) -> Diagnostic {
+    pub fn failure(&self, fault: SpanError) -> Diagnostic {
         without_literals(fault.locate(&self.sources.borrow()))
     }
 
@@ -180,6 +180,6 @@ impl<'a> Reader<'a> {
         let gap = value.deep_marks().gap;
         let (span, why) =
             gap.map_or((span, "it is not a string".into()), |it| (it.span, it.reason.clone()));
-        self.failure(Fault::new(span, format!("cannot work out {what}: {why}")))
+        self.failure(SpanError::new(span, format!("cannot work out {what}: {why}")))
     }
 }

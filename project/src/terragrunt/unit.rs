@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{Config, Folder, tidy};
-use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
 use tfchurn_sim::files::{Unavailable, Vfs};
 use tfchurn_sim::guesses::fingerprint;
 use tfchurn_sim::plan::Inputs;
@@ -143,7 +143,7 @@ fn find_code(reader: &Reader, file: &EvaluatedFile, files_folder: &Path) -> (Pat
     if let Some(found) = find(value) {
         return found;
     }
-    let missing = |message: &str| reader.failure(Fault::new(*span, message));
+    let missing = |message: &str| reader.failure(SpanError::new(*span, message));
     if value.as_str().is_some_and(source::is_local) {
         return (
             files_folder.into(),

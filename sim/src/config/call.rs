@@ -11,7 +11,7 @@ use super::{
     Lowering, MissingModule, Module, ModuleId, ModuleSource, Names, NodeId, NodeKind, Repetition,
     RepetitionKind, SourceKind, tidy, values,
 };
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::files::PackageRequest;
 use crate::limits;
 use crate::semantics::Feature;
@@ -91,11 +91,11 @@ fn provider_name(expr: &Expr) -> Option<Text> {
 }
 
 /// The `source` of a call. One that is computed, as newer releases allow, is left as written.
-fn source(block: &Block) -> Result<(Text, &Expr), Fault> {
+fn source(block: &Block) -> Result<(Text, &Expr), SpanError> {
     let expr = block
         .body
         .get("source")
-        .ok_or_else(|| Fault::new(block.header(), "a module needs a `source`"))?;
+        .ok_or_else(|| SpanError::new(block.header(), "a module needs a `source`"))?;
     match &expr.kind {
         ExprKind::String(source) => Ok((source.clone(), expr)),
         _ => Ok((expr.to_string().into(), expr)),
@@ -116,7 +116,7 @@ impl Loader {
             (self.nodes[call.0].name.clone(), &self.modules[self.nodes[call.0].module.0]);
         let path = [&caller.path[..], std::slice::from_ref(&name)].concat();
         limits::MODULE_DEPTH.check(path.len()).map_err(|limit| {
-            Fault::new(expr.span, format!("{limit}; does the module call itself?"))
+            SpanError::new(expr.span, format!("{limit}; does the module call itself?"))
         })?;
         let computed =
             self.options.computed_calls.get(&*format!("{}module.{name}", caller.prefix()));
@@ -182,7 +182,7 @@ impl Loader {
         block: &Block,
         called: Option<(ModuleId, Arc<Names>)>,
         lowering: &mut Lowering,
-    ) -> Result<NodeKind, Fault> {
+    ) -> Result<NodeKind, SpanError> {
         let name = format!("module.{}", self.nodes[call.0].name);
         let repetition = self.repetition(call, &name, &block.body, lowering)?;
         self.nodes[call.0].depends_on = lowering.depends_on(&block.body)?;
@@ -198,7 +198,7 @@ impl Loader {
             if let Some(missing) =
                 self.nodes[self.modules[module.0].nodes.clone()].iter().find(is_missing)
             {
-                return Err(Fault::new(
+                return Err(SpanError::new(
                     block.header(),
                     format!("the variable `{}` is required", missing.name),
                 ));
@@ -217,7 +217,7 @@ impl Loader {
         block: &Block,
         inner: &Names,
         outer: &Lowering,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), SpanError> {
         // In a block named `_`, even `count` or `source` is an argument.
         let escaped = block.body.blocks_of("_").flat_map(|it| values::settings(&it.body));
         let plain = values::settings(&block.body)
@@ -225,7 +225,7 @@ impl Loader {
         for argument in plain.chain(escaped) {
             let name = &argument.name;
             let unknown =
-                || Fault::new(name.span, format!("the module has no variable `{}`", name.text));
+                || SpanError::new(name.span, format!("the module has no variable `{}`", name.text));
             let node = *inner.variables.get(&name.text).ok_or_else(unknown)?;
             let mut lowering = Lowering::new(outer.names);
             lowering.repetition = outer.repetition;
@@ -252,7 +252,7 @@ impl Loader {
         block_name: &str,
         body: &Body,
         lowering: &mut Lowering,
-    ) -> Result<Repetition, Fault> {
+    ) -> Result<Repetition, SpanError> {
         let repetition = match (body.get("count"), body.get("for_each")) {
             (Some(count), _) => Repetition::Count(self.editable(
                 node,

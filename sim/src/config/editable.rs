@@ -5,7 +5,7 @@
 
 use super::Loader;
 use super::{Callee, Lowering, Module, ModuleId, Node, NodeId, NodeKind, Term, TermKind};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::source::Span;
 use crate::syntax::Expr;
 use crate::term::Arrangement;
@@ -91,7 +91,7 @@ impl Loader {
         name: &str,
         expr: &Expr,
         lowering: &mut Lowering,
-    ) -> Result<Term, Fault> {
+    ) -> Result<Term, SpanError> {
         let mut term = lowering.term(expr)?;
         if let Some(whole) = self.full_name(name, lowering) {
             // Constant collections and counts are named first, so that a suffix such as `#2` in

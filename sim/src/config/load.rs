@@ -16,7 +16,7 @@ use super::{
 use super::{LoadOptions, Loader};
 use crate::address::{BlockName, Mode};
 use crate::assumptions::Placeholders;
-use crate::diagnostic::{Diagnostic, Fault};
+use crate::diagnostic::{Diagnostic, SpanError};
 use crate::eval::FileEnvironment;
 use crate::limits;
 use crate::order::StoredOrder;
@@ -176,13 +176,13 @@ impl Loader {
         &mut self,
         node: NodeId,
         lowering: Lowering,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), SpanError> {
         self.features.extend(lowering.features);
         self.nodes[node.0].caches = lowering.shared_term_count;
         self.nodes[node.0].references = lowering.references;
         self.expressions += lowering.expressions;
         let span = self.nodes[node.0].span;
-        limits::EXPRESSIONS.check(self.expressions).map_err(|limit| Fault::new(span, limit))
+        limits::EXPRESSIONS.check(self.expressions).map_err(|limit| SpanError::new(span, limit))
     }
 
     /// Adds the nodes and names that `block` declares, and queues the nodes for lowering.
@@ -192,10 +192,10 @@ impl Loader {
         block: &'a Block,
         names: &mut Names,
         pending: &mut Vec<(NodeId, Pending<'a>)>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), SpanError> {
         limits::DECLARATIONS
             .check(self.nodes.len() + self.other_blocks)
-            .map_err(|limit| Fault::new(block.header(), limit))?;
+            .map_err(|limit| SpanError::new(block.header(), limit))?;
         let (first, nodes) = (names.first.0, &mut self.nodes);
         let mut add = |name: &Text, span: Span, extent: Span, what: Option<Pending<'a>>| {
             let (id, slot) = (NodeId(nodes.len()), Slot(nodes.len() - first));
@@ -216,7 +216,7 @@ impl Loader {
             id
         };
         let twice = |span, name: &dyn std::fmt::Display| {
-            Fault::new(span, format!("`{name}` is declared twice"))
+            SpanError::new(span, format!("`{name}` is declared twice"))
         };
         let (header, extent) = (block.header(), block.span);
         let is_repeated = match (block.kind.text.as_str(), &block.labels[..]) {
@@ -273,9 +273,9 @@ impl Loader {
     }
 
     /// Handles a top-level block that declares no node, and rejects a malformed one.
-    fn other_block(&mut self, module: ModuleId, block: &Block) -> Result<(), Fault> {
+    fn other_block(&mut self, module: ModuleId, block: &Block) -> Result<(), SpanError> {
         self.other_blocks += 1;
-        let fault = |message| Err(Fault::new(block.header(), message));
+        let fault = |message| Err(SpanError::new(block.header(), message));
         match (block.kind.text.as_str(), block.body.get("required_version")) {
             ("moved", _) => self.moved(module, block),
             ("removed", _) => self.removed(module, block),
@@ -283,7 +283,7 @@ impl Loader {
             ("terraform", None) => Ok(()),
             ("terraform", Some(expr)) => match &expr.kind {
                 ExprKind::String(text) if self.requirement.narrow(text).is_some() => Ok(()),
-                _ => Err(Fault::new(
+                _ => Err(SpanError::new(
                     expr.span,
                     "expected a version constraint, such as `\">= 1.5\"`",
                 )),
@@ -402,10 +402,10 @@ fn placeholders(config: &Config) -> Placeholders {
     found
 }
 
-fn repetition_kind(block: &Block) -> Result<RepetitionKind, Fault> {
+fn repetition_kind(block: &Block) -> Result<RepetitionKind, SpanError> {
     match (block.body.attribute("count"), block.body.attribute("for_each")) {
         (Some(_), Some(both)) => {
-            Err(Fault::new(both.name.span, "`count` and `for_each` cannot both be set"))
+            Err(SpanError::new(both.name.span, "`count` and `for_each` cannot both be set"))
         }
         (Some(_), None) => Ok(RepetitionKind::Count),
         (None, Some(_)) => Ok(RepetitionKind::ForEach),
@@ -424,5 +424,5 @@ fn cycle_error(config: &Config, cycle: &[NodeId]) -> Diagnostic {
     let closing =
         first.references.iter().chain(&first.depends_on).find(|it| cycle.contains(&it.node));
     let message = format!("a cycle of references: {}{rest}", names.join(", "));
-    Fault::new(closing.map_or(first.span, |it| it.span), message).locate(&config.sources)
+    SpanError::new(closing.map_or(first.span, |it| it.span), message).locate(&config.sources)
 }

@@ -1,15 +1,15 @@
 //! The error of a module that fails to load.
 
-use crate::diagnostic::{Diagnostic, Fault};
+use crate::diagnostic::{Diagnostic, SpanError};
 
 /// An error whose span may not have been resolved to a file and a line yet.
 pub(super) enum LoadError {
-    Unlocated(Fault),
+    Unlocated(SpanError),
     Located(Diagnostic),
 }
 
-impl From<Fault> for LoadError {
-    fn from(fault: Fault) -> LoadError {
+impl From<SpanError> for LoadError {
+    fn from(fault: SpanError) -> LoadError {
         LoadError::Unlocated(fault)
     }
 }

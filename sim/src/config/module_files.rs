@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::Folder;
-use crate::diagnostic::{Diagnostic, Fault};
+use crate::diagnostic::{Diagnostic, SpanError};
 use crate::limits;
 use crate::source::{SourceFile, Sources};
 use crate::syntax::{self, Block, Body, ExprKind};
@@ -85,9 +85,9 @@ pub fn read_blocks(
     Ok((!read.is_empty()).then_some(blocks))
 }
 
-fn only_blocks(body: Body) -> Result<Vec<Block>, Fault> {
+fn only_blocks(body: Body) -> Result<Vec<Block>, SpanError> {
     match body.attributes.first() {
-        Some(stray) => Err(Fault::new(
+        Some(stray) => Err(SpanError::new(
             stray.name.span,
             format!("`{}` is set outside any block", stray.name.text),
         )),
@@ -96,7 +96,7 @@ fn only_blocks(body: Body) -> Result<Vec<Block>, Fault> {
 }
 
 /// Merges a block of an override file into the block that it overrides.
-fn merge(blocks: &mut Vec<Block>, over: Block) -> Result<(), Fault> {
+fn merge(blocks: &mut Vec<Block>, over: Block) -> Result<(), SpanError> {
     let labels = || over.labels.iter().map(|label| &label.text);
     let mut bases = blocks.iter_mut().filter(|it| {
         it.kind.text == over.kind.text && it.labels.iter().map(|label| &label.text).eq(labels())
@@ -109,7 +109,7 @@ fn merge(blocks: &mut Vec<Block>, over: Block) -> Result<(), Fault> {
     }
     let base = bases
         .next()
-        .ok_or_else(|| Fault::new(over.header(), "there is no such block to override"))?;
+        .ok_or_else(|| SpanError::new(over.header(), "there is no such block to override"))?;
     merge_body(&mut base.body, over.body);
     Ok(())
 }

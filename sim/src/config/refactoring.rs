@@ -3,7 +3,7 @@
 use super::Loader;
 use super::{ModuleId, values};
 use crate::address::{Key, Pattern};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::semantics::Feature;
 use crate::source::Span;
 use crate::syntax::{Block, Expr, ExprKind};
@@ -34,20 +34,20 @@ pub struct Removal {
 }
 
 /// The address that a `from` or `to` argument names.
-fn endpoint(block: &Block, name: &str) -> Result<Pattern, Fault> {
+fn endpoint(block: &Block, name: &str) -> Result<Pattern, SpanError> {
     let expr = block
         .body
         .get(name)
-        .ok_or_else(|| Fault::new(block.header(), format!("`{name}` is required")))?;
+        .ok_or_else(|| SpanError::new(block.header(), format!("`{name}` is required")))?;
     Pattern::from_expr(expr)
-        .ok_or_else(|| Fault::new(expr.span, "expected the address of a resource or a module"))
+        .ok_or_else(|| SpanError::new(expr.span, "expected the address of a resource or a module"))
 }
 
 impl Loader {
-    pub(super) fn moved(&mut self, module: ModuleId, block: &Block) -> Result<(), Fault> {
+    pub(super) fn moved(&mut self, module: ModuleId, block: &Block) -> Result<(), SpanError> {
         let (from, to) = (endpoint(block, "from")?, endpoint(block, "to")?);
         if from.resource.is_some() != to.resource.is_some() {
-            return Err(Fault::new(
+            return Err(SpanError::new(
                 block.header(),
                 "a resource and a module cannot move to each other",
             ));
@@ -62,7 +62,7 @@ impl Loader {
         Ok(())
     }
 
-    pub(super) fn removed(&mut self, module: ModuleId, block: &Block) -> Result<(), Fault> {
+    pub(super) fn removed(&mut self, module: ModuleId, block: &Block) -> Result<(), SpanError> {
         let mut from = endpoint(block, "from")?;
         self.features.add(Feature::Removed);
         from.modules
@@ -75,9 +75,11 @@ impl Loader {
         Ok(())
     }
 
-    pub(super) fn import(&mut self, module: ModuleId, block: &Block) -> Result<(), Fault> {
-        let to =
-            block.body.get("to").ok_or_else(|| Fault::new(block.header(), "`to` is required"))?;
+    pub(super) fn import(&mut self, module: ModuleId, block: &Block) -> Result<(), SpanError> {
+        let to = block
+            .body
+            .get("to")
+            .ok_or_else(|| SpanError::new(block.header(), "`to` is required"))?;
         self.features.add(Feature::Import);
         let pattern = Pattern::from_expr(&without_computed_keys(to));
         self.imports.extend(pattern.filter(|it| it.resource.is_some() && module == ModuleId::ROOT));

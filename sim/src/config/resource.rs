@@ -11,7 +11,7 @@ use super::{
     Resource, Term, TermKind, values,
 };
 use crate::address::{BlockName, Key, Mode, ResourceName};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::provider::{Effect, Field, KnownType, Shape, TypeFacts};
 use crate::semantics::Feature;
 use crate::source::Span;
@@ -45,7 +45,7 @@ impl Loader {
         name: BlockName,
         providers: &Providers,
         lowering: &mut Lowering,
-    ) -> Result<NodeKind, Fault> {
+    ) -> Result<NodeKind, SpanError> {
         if name.kind == "terraform_data" {
             self.features.add(Feature::TerraformData);
         }
@@ -59,7 +59,7 @@ impl Loader {
         let wanted = self.provider_versions.wanted(&providers.sources, &local_name);
         let known = knowledge.of_type(name.mode, &name.kind, &wanted, members.keys());
         let KnownType { schema, has_schema, facts, fallback_version: stand_in, fit } =
-            known.map_err(|why| Fault::new(block.header(), why))?;
+            known.map_err(|why| SpanError::new(block.header(), why))?;
         self.fallback_versions.extend(stand_in.clone());
         let provider = providers.resolve(provider);
         let account =
@@ -122,7 +122,7 @@ impl Lowering<'_> {
         &mut self,
         body: &Body,
         skipped: &[&str],
-    ) -> Result<BTreeMap<Text, (Span, Term)>, Fault> {
+    ) -> Result<BTreeMap<Text, (Span, Term)>, SpanError> {
         self.expressions += body.blocks.len();
         let mut nested: BTreeMap<Text, Vec<Term>> = BTreeMap::new();
         for block in body.blocks.iter().filter(|it| !skipped.contains(&it.kind.text.as_str())) {
@@ -148,15 +148,15 @@ impl Lowering<'_> {
         Ok(members)
     }
 
-    fn nested(&mut self, block: &Block) -> Result<Term, Fault> {
+    fn nested(&mut self, block: &Block) -> Result<Term, SpanError> {
         let members =
             self.members(&block.body, &[])?.into_iter().map(|(name, (_, term))| (name, term));
         Ok(Term { kind: lower::record(members.collect()), span: block.span })
     }
 
-    fn dynamic(&mut self, name: &Text, block: &Block) -> Result<TermKind, Fault> {
+    fn dynamic(&mut self, name: &Text, block: &Block) -> Result<TermKind, SpanError> {
         let incomplete =
-            || Fault::new(block.header(), "a dynamic block needs `for_each` and `content`");
+            || SpanError::new(block.header(), "a dynamic block needs `for_each` and `content`");
         let collection = self.term(block.body.get("for_each").ok_or_else(incomplete)?)?;
         let content = block.body.blocks_of("content").next().ok_or_else(incomplete)?;
         let iterator = match block.body.get("iterator").map(|expr| &expr.kind) {
@@ -183,7 +183,7 @@ impl Lowering<'_> {
         })))
     }
 
-    fn lifecycle(&mut self, resource: &Body) -> Result<Lifecycle, Fault> {
+    fn lifecycle(&mut self, resource: &Body) -> Result<Lifecycle, SpanError> {
         let Some(Block { body, .. }) = resource.blocks_of("lifecycle").next() else {
             return Ok(Lifecycle::default());
         };
@@ -208,10 +208,10 @@ impl Lowering<'_> {
         Ok(lifecycle)
     }
 
-    fn trigger(&mut self, expr: &Expr, span: Span) -> Result<ReplaceTrigger, Fault> {
+    fn trigger(&mut self, expr: &Expr, span: Span) -> Result<ReplaceTrigger, SpanError> {
         self.features.add(Feature::Triggers);
         let malformed =
-            || Fault::new(span, "expected a resource, an instance, or an attribute of one");
+            || SpanError::new(span, "expected a resource, an instance, or an attribute of one");
         let (mut steps, mut root) = (Vec::new(), expr);
         while let ExprKind::Attribute(base, _) | ExprKind::Index(base, _) = &root.kind {
             steps.insert(0, root);
@@ -243,7 +243,7 @@ impl Lowering<'_> {
     }
 }
 
-fn ignored(lifecycle: &Body) -> Result<Vec<Ignored>, Fault> {
+fn ignored(lifecycle: &Body) -> Result<Vec<Ignored>, SpanError> {
     let is_all = |expr: &Expr| match &expr.kind {
         ExprKind::Variable(word) | ExprKind::String(word) => word == "all",
         ExprKind::Tuple(items) => {
@@ -269,7 +269,7 @@ fn ignored(lifecycle: &Body) -> Result<Vec<Ignored>, Fault> {
         };
         let path = steps.iter().rev().map(step).collect::<Option<_>>();
         Ok(Ignored {
-            path: path.ok_or_else(|| Fault::new(span, "expected the name of an argument"))?,
+            path: path.ok_or_else(|| SpanError::new(span, "expected the name of an argument"))?,
             span,
         })
     };

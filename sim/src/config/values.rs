@@ -7,7 +7,7 @@ use super::editable::ValueRole;
 use super::{
     Callee, Condition, Constraint, Lowering, NodeId, NodeKind, Reference, Term, TermKind, Variable,
 };
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::eval;
 use crate::semantics::{Feature, Quirk, Quirks};
 use crate::source::Span;
@@ -30,29 +30,32 @@ pub(super) fn settings(body: &Body) -> impl Iterator<Item = Cow<'_, Attribute>> 
 }
 
 /// A setting that must be a literal true or false.
-pub(super) fn flag(body: &Body, name: &str) -> Result<Option<bool>, Fault> {
+pub(super) fn flag(body: &Body, name: &str) -> Result<Option<bool>, SpanError> {
     let Some(expr) = body.get(name) else { return Ok(None) };
     let value = eval::literal(expr)?.convert(&Type::Bool, Quirks::NONE).ok();
     let flag = value.and_then(|value| value.as_bool());
-    flag.map(Some).ok_or_else(|| Fault::new(expr.span, format!("`{name}` must be true or false")))
+    flag.map(Some)
+        .ok_or_else(|| SpanError::new(expr.span, format!("`{name}` must be true or false")))
 }
 
 /// The items of a list of references, each with its span. Before 0.12 they were quoted.
 pub(super) fn reference_list<'a>(
     body: &'a Body,
     name: &str,
-) -> Result<Vec<(Cow<'a, Expr>, Span)>, Fault> {
+) -> Result<Vec<(Cow<'a, Expr>, Span)>, SpanError> {
     let item = |item: &'a Expr| match &item.kind {
         ExprKind::String(text) => match syntax::parse_expression(text, item.span.file) {
             Ok(parsed) => Ok((Cow::Owned(parsed), item.span)),
-            Err(_) => Err(Fault::new(item.span, "expected a reference")),
+            Err(_) => Err(SpanError::new(item.span, "expected a reference")),
         },
         _ => Ok((Cow::Borrowed(item), item.span)),
     };
     match body.get(name) {
         None => Ok(Vec::new()),
         Some(Expr { kind: ExprKind::Tuple(items), .. }) => items.iter().map(item).collect(),
-        Some(other) => Err(Fault::new(other.span, format!("`{name}` must be a list written out"))),
+        Some(other) => {
+            Err(SpanError::new(other.span, format!("`{name}` must be a list written out")))
+        }
     }
 }
 
@@ -63,7 +66,7 @@ pub(super) fn literal_expressions(variable: &Block) -> usize {
     literals.map(|expr| expr.span.range().len() / BYTES_PER_EXPRESSION).sum()
 }
 
-pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
+pub(super) fn variable(block: &Block) -> Result<NodeKind, SpanError> {
     let declared =
         block.body.get("type").map(|it| Constraint::from_expr(it, eval::literal)).transpose()?;
     let is_typed = declared.is_some();
@@ -71,7 +74,7 @@ pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
     let admit = |expr: &Expr| {
         let admitted = constraint.convert_with_defaults(&eval::literal(expr)?, Quirks::NONE);
         admitted.map_err(|why| {
-            Fault::new(expr.span, format!("the default does not fit the type: {why}"))
+            SpanError::new(expr.span, format!("the default does not fit the type: {why}"))
         })
     };
     let default = match block.body.get("default") {
@@ -81,7 +84,7 @@ pub(super) fn variable(block: &Block) -> Result<NodeKind, Fault> {
             .map(|it| admit(&it.value))
             .transpose()?,
     };
-    let is_secret = |name| Ok::<_, Fault>(flag(&block.body, name)?.unwrap_or(false));
+    let is_secret = |name| Ok::<_, SpanError>(flag(&block.body, name)?.unwrap_or(false));
     Ok(NodeKind::Variable(Box::new(Variable {
         is_sensitive: is_secret("sensitive")? || is_secret("ephemeral")?,
         is_ephemeral: is_secret("ephemeral")?,
@@ -105,7 +108,7 @@ impl Loader {
         node: NodeId,
         local: &Attribute,
         lowering: &mut Lowering,
-    ) -> Result<NodeKind, Fault> {
+    ) -> Result<NodeKind, SpanError> {
         self.features.add(Feature::Locals);
         let term =
             self.editable(node, &format!("local.{}", local.name.text), &local.value, lowering)?;
@@ -117,9 +120,10 @@ impl Loader {
         node: NodeId,
         block: &Block,
         lowering: &mut Lowering,
-    ) -> Result<NodeKind, Fault> {
+    ) -> Result<NodeKind, SpanError> {
         let value = settings(&block.body).find(|it| it.name.text == "value");
-        let value = value.ok_or_else(|| Fault::new(block.header(), "an output needs a `value`"))?;
+        let value =
+            value.ok_or_else(|| SpanError::new(block.header(), "an output needs a `value`"))?;
         self.note_bare_splat(&value.value);
         self.nodes[node.0].depends_on = lowering.depends_on(&block.body)?;
         let (name, mut term) =
@@ -153,7 +157,11 @@ impl Loader {
 }
 
 impl Lowering<'_> {
-    pub(super) fn conditions(&mut self, body: &Body, kind: &str) -> Result<Vec<Condition>, Fault> {
+    pub(super) fn conditions(
+        &mut self,
+        body: &Body,
+        kind: &str,
+    ) -> Result<Vec<Condition>, SpanError> {
         let mut conditions = Vec::new();
         for block in body.blocks_of(kind) {
             self.features.add(if kind == "validation" {
@@ -163,7 +171,7 @@ impl Lowering<'_> {
             });
             let test = block.body.get("condition");
             let test =
-                test.ok_or_else(|| Fault::new(block.header(), "a `condition` is required"))?;
+                test.ok_or_else(|| SpanError::new(block.header(), "a `condition` is required"))?;
             let message = match block.body.get("error_message").map(|expr| &expr.kind) {
                 Some(ExprKind::String(message)) => Some(message.trim().into()),
                 _ => None,
@@ -177,11 +185,11 @@ impl Lowering<'_> {
         Ok(conditions)
     }
 
-    pub(super) fn depends_on(&self, body: &Body) -> Result<Vec<Reference>, Fault> {
+    pub(super) fn depends_on(&self, body: &Body) -> Result<Vec<Reference>, SpanError> {
         let mut all = Vec::new();
         for (item, span) in reference_list(body, "depends_on")? {
             let mut lowering = Lowering::new(self.names);
-            lowering.term(&item).map_err(|fault| Fault { span, ..fault })?;
+            lowering.term(&item).map_err(|fault| SpanError { span, ..fault })?;
             all.extend(
                 lowering.references.into_iter().map(|reference| Reference { span, ..reference }),
             );

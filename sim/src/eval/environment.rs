@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lowered;
 use crate::assumptions::Placeholders;
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::files::tidy;
 use crate::folder::Folder;
 use crate::functions::{FOLDER_IN_MEMORY, FunctionError};
@@ -25,7 +25,7 @@ const MAX_CACHED_TEMPLATES: usize = 256;
 /// A template, parsed for one set of variable names.
 #[derive(Debug)]
 pub(super) struct ParsedTemplate {
-    pub lowered: Result<Lowered, Fault>,
+    pub lowered: Result<Lowered, SpanError>,
     /// The units of work that parsing took. Every use of the template is charged this much.
     pub steps: usize,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::address::Address;
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::limits::Limit;
 use crate::message::Message;
 use crate::source::Span;
@@ -18,7 +18,7 @@ pub struct Error(Arc<Details>);
 
 #[derive(Clone, Debug, PartialEq)]
 struct Details {
-    fault: Fault,
+    fault: SpanError,
     kind: ErrorKind,
     node: Option<NodeId>,
     instance: Option<Address>,
@@ -49,7 +49,7 @@ impl Error {
     /// An error at `span` that is not yet attributed to a declaration.
     pub fn new(kind: ErrorKind, span: Span, message: impl Into<Message>) -> Error {
         Error(Arc::new(Details {
-            fault: Fault { message: message.into(), span },
+            fault: SpanError { message: message.into(), span },
             kind,
             node: None,
             instance: None,
@@ -82,7 +82,7 @@ impl Error {
     }
 
     /// The message and its span.
-    pub fn fault(&self) -> &Fault {
+    pub fn fault(&self) -> &SpanError {
         &self.0.fault
     }
 
@@ -97,8 +97,8 @@ impl Error {
     }
 }
 
-impl From<Fault> for Error {
-    fn from(fault: Fault) -> Error {
+impl From<SpanError> for Error {
+    fn from(fault: SpanError) -> Error {
         Error::invalid(fault.span, fault.message)
     }
 }

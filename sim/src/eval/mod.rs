@@ -33,7 +33,7 @@ pub use surroundings::Functions;
 use work::Work;
 
 use crate::address::Key;
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::semantics::{Quirk, Semantics};
 use crate::source::Span;
 use crate::syntax::Expr;
@@ -48,19 +48,19 @@ type EvalResult = Result<Value, Error>;
 const STEPS_PER_PRINTED_PART: usize = 8;
 
 /// The value of an expression that refers to nothing, such as a variable's default.
-pub fn constant(expr: &Expr) -> Result<Value, Fault> {
+pub fn constant(expr: &Expr) -> Result<Value, SpanError> {
     evaluate(expr, &Value::object([]), Semantics::FIXED)
 }
 
 /// Like [`constant`], but with a limit on work that is proportional to the length of the text.
-pub(crate) fn literal(expr: &Expr) -> Result<Value, Fault> {
+pub(crate) fn literal(expr: &Expr) -> Result<Value, SpanError> {
     let work = Work::within(limits::literal_work(expr.span.range().len()));
     let surroundings = EvalHost { work, ..EvalHost::default() };
     surroundings.evaluate(expr, &Value::NULL).map_err(|error| error.fault().clone())
 }
 
 /// The value of an expression that refers only to the members of `variables`.
-pub fn evaluate(expr: &Expr, variables: &Value, semantics: Semantics) -> Result<Value, Fault> {
+pub fn evaluate(expr: &Expr, variables: &Value, semantics: Semantics) -> Result<Value, SpanError> {
     let surroundings = EvalHost { semantics, ..EvalHost::default() };
     surroundings.evaluate(expr, variables).map_err(|error| error.fault().clone())
 }
@@ -156,7 +156,7 @@ impl<'a, O: Observer + ?Sized> Evaluator<'a, O> {
     /// Turns `error` into a gap if its span is excused, and otherwise returns it.
     #[cold]
     pub fn excuse(&self, error: Error) -> EvalResult {
-        let Fault { span, message } = error.fault();
+        let SpanError { span, message } = error.fault();
         match error.kind() == ErrorKind::Invalid
             && self.excused_spans.is_some_and(|it| it.contains(span))
         {
@@ -378,7 +378,7 @@ impl EvalHost<'_> {
         self.run(&self.lower(expr, variables)?, variables, observer)
     }
 
-    fn lower(&self, expr: &Expr, variables: &Value) -> Result<Lowered, Fault> {
+    fn lower(&self, expr: &Expr, variables: &Value) -> Result<Lowered, SpanError> {
         const STEPS_PER_EXPRESSION: usize = 16;
         let names = Names::default();
         let keys = variables.as_map().map_or(&[][..], |map| map.keys());

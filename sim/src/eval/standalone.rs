@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{EvalHost, FileEnvironment, Functions, Observer};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::folder::Folder;
 use crate::syntax::Expr;
 use crate::value::Value;
@@ -25,7 +25,7 @@ impl Standalone {
         variables: &Value,
         functions: Option<&dyn Functions>,
         observer: &mut dyn Observer,
-    ) -> Result<Value, Fault> {
+    ) -> Result<Value, SpanError> {
         let surroundings =
             EvalHost { environment: Some(&self.0), functions, ..EvalHost::default() };
         surroundings

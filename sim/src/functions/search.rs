@@ -149,7 +149,7 @@ fn length(call: &Call) -> CallResult {
         Value::Seq(seq) => Ok(seq.items().len().into()),
         Value::Map(_) => Ok(map_with_known_keys(&call[0])?.keys().len().into()),
         Value::Opaque(_) => {
-            Err(FunctionError::Unsupported("cannot count a value whose shape is not known".into()))
+            Err(FunctionError::Unsupported("it takes the length of a value that is not known here, such as an output of a module that is not installed".into()))
         }
         value if is_untyped(value) => call.unknown(),
         Value::Unknown(unknown) => match &unknown.ty {

@@ -35,7 +35,7 @@ impl fmt::Display for FallbackVersion {
         let FallbackVersion { source, version, .. } = self;
         write!(
             f,
-            "the facts of {source} {version} stand in for the version that you use; run `tfchurn learn` to get the facts of your version"
+            "what forces replacement is taken from {source} {version}, which is not the version that you use; run `tfchurn learn` to ask your version"
         )
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crate::config::ModuleId;
 use crate::config::{Config, Variable};
-use crate::diagnostic::{Diagnostic, Fault};
+use crate::diagnostic::{Diagnostic, SpanError};
 use crate::plan::Inputs;
 use crate::source::{FileId, Sources};
 use crate::value::{Privacy, Text, Value};
@@ -153,42 +153,42 @@ pub fn from_input(variable: &Variable, value: &Value) -> Value {
 
 /// Parses a value that a user typed for a step: as HCL or JSON if possible, and otherwise as a
 /// plain string. Text that starts with a bracket, a brace or a quote must parse.
-pub fn parse_setting(text: &str) -> Result<Value, Fault> {
+pub fn parse_setting(text: &str) -> Result<Value, SpanError> {
     let is_structured = text.trim_start().starts_with(['[', '{', '"']);
     literal(text).or_else(|fault| if is_structured { Err(fault) } else { Ok(Value::string(text)) })
 }
 
-fn literal(text: &str) -> Result<Value, Fault> {
+fn literal(text: &str) -> Result<Value, SpanError> {
     let expr = syntax::parse_expression(text, FileId::default())?;
     known(eval::constant(&expr)?, &expr)
 }
 
-fn known(value: Value, expr: &syntax::Expr) -> Result<Value, Fault> {
+fn known(value: Value, expr: &syntax::Expr) -> Result<Value, SpanError> {
     value
         .is_wholly_known()
         .then_some(value)
-        .ok_or_else(|| Fault::new(expr.span, "expected a literal value"))
+        .ok_or_else(|| SpanError::new(expr.span, "expected a literal value"))
 }
 
-fn assigned(line: &syntax::Attribute) -> Result<Value, Fault> {
+fn assigned(line: &syntax::Attribute) -> Result<Value, SpanError> {
     eval::literal(&line.value).and_then(|value| known(value, &line.value)).map_err(redact)
 }
 
 /// Removes the user's text from an error message, since any value may be a secret. Quoted
 /// punctuation, such as an unexpected `}`, is kept.
-fn redact(fault: Fault) -> Fault {
+fn redact(fault: SpanError) -> SpanError {
     let mut message = String::new();
     for (at, part) in fault.message.to_string().split('`').enumerate() {
         match (at % 2, part.split_once('"')) {
             (0, Some((before, _))) => {
-                return Fault::new(fault.span, message + before + "(not shown)");
+                return SpanError::new(fault.span, message + before + "(not shown)");
             }
             (0, None) => message += part,
             _ if part.contains(char::is_alphanumeric) => message += "a bare word",
             _ => message += &format!("`{part}`"),
         }
     }
-    Fault::new(fault.span, message)
+    SpanError::new(fault.span, message)
 }
 
 /// Parses a variables file. Like Terraform, this skips values for variables that are not declared.
@@ -207,7 +207,7 @@ fn from_file(config: &Config, path: PathBuf, text: String) -> Result<VariableVal
         };
         let body = body.map_err(redact)?;
         if let Some(block) = body.blocks.first() {
-            return Err(Fault::new(
+            return Err(SpanError::new(
                 block.header(),
                 "a variables file holds `name = value` lines, not blocks",
             ));

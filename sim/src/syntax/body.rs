@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 use super::faults::backticked;
 use super::parser::{Lines, ParseResult, Parser};
 use super::{Attribute, Block, Body, ExprKind, Name};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 
 /// Up to this many names, comparing every pair is faster than hashing.
 const FEW_NAMES: usize = 16;
@@ -72,7 +72,7 @@ impl Parser<'_> {
         let quoted = self.quoted("\"")?;
         match quoted.kind {
             ExprKind::String(text) => Ok(Name { text, span: quoted.span }),
-            _ => Err(Fault::new(quoted.span, "a name or label cannot contain `${` or `%{`")),
+            _ => Err(SpanError::new(quoted.span, "a name or label cannot contain `${` or `%{`")),
         }
     }
 }
@@ -89,7 +89,7 @@ pub(super) fn reject_duplicates<'a>(
             !seen.insert(&name.text)
         };
         if is_duplicate {
-            return Err(Fault::new(
+            return Err(SpanError::new(
                 name.span,
                 format!("{} is already set", backticked(&name.text)),
             ));

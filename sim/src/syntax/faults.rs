@@ -4,20 +4,20 @@
 use std::ops::Range;
 
 use super::parser::{Lines, Parser, leading_name};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 
 const CONFLICT_MARKERS: [&str; 4] = ["<<<<<<<", "|||||||", "=======", ">>>>>>>"];
 const LONGEST_QUOTED_WORD: usize = 60;
 
 impl Parser<'_> {
     #[cold]
-    pub fn fault(&self, range: Range<usize>, message: impl ToString) -> Fault {
-        Fault::new(self.span(range), message)
+    pub fn fault(&self, range: Range<usize>, message: impl ToString) -> SpanError {
+        SpanError::new(self.span(range), message)
     }
 
     /// The error for a next token that is not what was `expected`.
     #[cold]
-    pub fn unexpected(&self, expected: &str) -> Fault {
+    pub fn unexpected(&self, expected: &str) -> SpanError {
         if let Some(fault) = self.stray_text() {
             return fault;
         }
@@ -30,7 +30,7 @@ impl Parser<'_> {
 
     /// Like [`Parser::unexpected`], without guessing at a cause.
     #[cold]
-    pub fn mismatch(&self, expected: &str) -> Fault {
+    pub fn mismatch(&self, expected: &str) -> SpanError {
         let token = &self.text[self.token()];
         let found = match token.chars().next() {
             None if self.at == self.text.len() => "the end of the text".to_owned(),
@@ -53,7 +53,7 @@ impl Parser<'_> {
     }
 
     /// The error for text that is wrong in any position, such as a conflict marker or a curly quote.
-    pub fn stray_text(&self) -> Option<Fault> {
+    pub fn stray_text(&self) -> Option<SpanError> {
         let line = self.line_start();
         if let Some(marker) = CONFLICT_MARKERS.iter().find(|m| self.text[line..].starts_with(**m)) {
             return Some(self.fault(line..line + marker.len(), "unresolved merge conflict"));

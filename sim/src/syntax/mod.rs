@@ -22,20 +22,20 @@ use parser::Parser;
 pub use regions::{Region, RegionKind, regions};
 pub use tree::*;
 
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::source::FileId;
 
 /// Parses a `.tf` or `.tfvars` file.
-pub fn parse_body(text: &str, file: FileId) -> Result<Body, Fault> {
+pub fn parse_body(text: &str, file: FileId) -> Result<Body, SpanError> {
     Parser::of_file(text, file)?.whole_body()
 }
 
 /// Parses one expression, as in `-var 'x=[1, 2]'`. Line breaks do not end it.
-pub fn parse_expression(text: &str, file: FileId) -> Result<Expr, Fault> {
+pub fn parse_expression(text: &str, file: FileId) -> Result<Expr, SpanError> {
     Parser::of_file(text, file)?.whole_expression()
 }
 
 /// Parses a template without quotes, as `templatefile` reads it. Line endings are kept as they are.
-pub fn parse_template(text: &str, file: FileId) -> Result<Expr, Fault> {
+pub fn parse_template(text: &str, file: FileId) -> Result<Expr, SpanError> {
     Parser::of_file(text, file)?.whole_template()
 }

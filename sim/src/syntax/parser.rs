@@ -7,12 +7,12 @@ use unicode_ident::{is_xid_continue, is_xid_start};
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Expr, ExprKind, Name};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::limits;
 use crate::source::{FileId, Span};
 use crate::value::Text;
 
-pub(super) type ParseResult<T> = Result<T, Fault>;
+pub(super) type ParseResult<T> = Result<T, SpanError>;
 
 pub(super) struct Parser<'a> {
     pub text: &'a str,

@@ -9,7 +9,7 @@ use super::faults::backticked;
 use super::parser::{Lines, ParseResult, Parser, leading_name, normalized};
 use super::pieces::{Piece, Pieces};
 use super::{Expr, ExprKind};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 
 /// A template being read.
 #[derive(Default)]
@@ -64,7 +64,7 @@ impl<'a> Parser<'a> {
     }
 
     #[cold]
-    fn unclosed_string(&self, quote: Range<usize>) -> Fault {
+    fn unclosed_string(&self, quote: Range<usize>) -> SpanError {
         match self.bracket.opener {
             // In `"${a + "`, the last quote was meant to close a string and not to open one.
             opener @ ("${" | "%{") => {
@@ -133,7 +133,7 @@ impl<'a> Parser<'a> {
         Ok(code)
     }
 
-    fn bad_escape(&self, start: usize, complaint: &str) -> Fault {
+    fn bad_escape(&self, start: usize, complaint: &str) -> SpanError {
         self.fault(
             start..self.at,
             format!("{} {complaint}", backticked(&self.text[start..self.at])),

@@ -1,6 +1,6 @@
 //! The declared type of a variable, with the defaults of its optional attributes.
 
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::semantics::Quirks;
 use crate::syntax::{Call, Expr, ExprKind};
 use crate::value::{ConversionError, MapKind, Text, Type, Value};
@@ -17,7 +17,7 @@ pub struct Constraint {
 }
 
 /// Evaluates an optional attribute's default.
-type Evaluate = fn(&Expr) -> Result<Value, Fault>;
+type Evaluate = fn(&Expr) -> Result<Value, SpanError>;
 
 impl Constraint {
     /// The constraint for `ty`, with no optional attributes.
@@ -46,7 +46,7 @@ impl Constraint {
         self.default.is_some()
     }
 
-    pub(crate) fn from_expr(expr: &Expr, evaluate: Evaluate) -> Result<Constraint, Fault> {
+    pub(crate) fn from_expr(expr: &Expr, evaluate: Evaluate) -> Result<Constraint, SpanError> {
         match &expr.kind {
             // Before 0.12 a type was quoted.
             ExprKind::Variable(name) | ExprKind::String(name) => {
@@ -57,18 +57,22 @@ impl Constraint {
                     "string" => Type::String,
                     "list" => Type::list(Type::Any),
                     "map" => Type::map(Type::Any),
-                    _ => return Err(Fault::new(expr.span, format!("`{name}` is not a type"))),
+                    _ => return Err(SpanError::new(expr.span, format!("`{name}` is not a type"))),
                 }))
             }
             ExprKind::Parentheses(inner) => Constraint::from_expr(inner, evaluate),
             ExprKind::Call(call) => Constraint::from_call(call, evaluate),
-            _ => Err(Fault::new(expr.span, "expected a type, such as `string` or `list(number)`")),
+            _ => Err(SpanError::new(
+                expr.span,
+                "expected a type, such as `string` or `list(number)`",
+            )),
         }
     }
 
-    fn from_call(call: &Call, evaluate: Evaluate) -> Result<Constraint, Fault> {
-        let malformed =
-            || Fault::new(call.name.span, format!("`{}(…)` is not a type here", call.name.text));
+    fn from_call(call: &Call, evaluate: Evaluate) -> Result<Constraint, SpanError> {
+        let malformed = || {
+            SpanError::new(call.name.span, format!("`{}(…)` is not a type here", call.name.text))
+        };
         let [argument] = &call.arguments[..] else { return Err(malformed()) };
         let types =
             |parts: &[Constraint]| parts.iter().map(|part| part.ty.clone()).collect::<Vec<_>>();
@@ -98,15 +102,19 @@ impl Constraint {
         }
     }
 
-    fn attribute(key: &Expr, ty: &Expr, evaluate: Evaluate) -> Result<(Text, Constraint), Fault> {
+    fn attribute(
+        key: &Expr,
+        ty: &Expr,
+        evaluate: Evaluate,
+    ) -> Result<(Text, Constraint), SpanError> {
         let ExprKind::String(name) = &key.kind else {
-            return Err(Fault::new(key.span, "expected the name of an attribute"));
+            return Err(SpanError::new(key.span, "expected the name of an attribute"));
         };
         let (ty, default) = match &ty.kind {
             ExprKind::Call(call) if call.name.text == "optional" => match &call.arguments[..] {
                 [ty] => (ty, None),
                 [ty, default] => (ty, Some(default)),
-                _ => return Err(Fault::new(ty.span, "`optional` takes a type and a default")),
+                _ => return Err(SpanError::new(ty.span, "`optional` takes a type and a default")),
             },
             _ => return Ok((name.clone(), Constraint::from_expr(ty, evaluate)?)),
         };
@@ -114,7 +122,7 @@ impl Constraint {
         let default = match default {
             Some(expr) => {
                 constraint.convert_with_defaults(&evaluate(expr)?, Quirks::NONE).map_err(|why| {
-                    Fault::new(
+                    SpanError::new(
                         expr.span,
                         format!("the default of `{name}` does not fit its type: {why}"),
                     )

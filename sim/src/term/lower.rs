@@ -6,7 +6,7 @@ use super::constraint::Constraint;
 use super::names::Names;
 use super::{Callee, Loop, Term, TermKind};
 use super::{Reference, RepetitionKind, hoist};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::functions;
 use crate::semantics::{Feature, Features};
 use crate::source::Span;
@@ -69,7 +69,7 @@ impl<'a> Lowering<'a> {
 
     /// Lowers an expression that is not part of another, and marks the parts that need to be
     /// evaluated only once for all instances and iterations.
-    pub(crate) fn whole_expression(&mut self, expr: &Expr) -> Result<Term, Fault> {
+    pub(crate) fn whole_expression(&mut self, expr: &Expr) -> Result<Term, SpanError> {
         let term = self.term(expr)?;
         Ok(self.finish(term))
     }
@@ -85,7 +85,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Lowers an expression without marking its shared parts.
-    pub(crate) fn term(&mut self, expr: &Expr) -> Result<Term, Fault> {
+    pub(crate) fn term(&mut self, expr: &Expr) -> Result<Term, SpanError> {
         self.expressions += 1;
         self.note_syntax(expr);
         let kind = match &expr.kind {
@@ -155,7 +155,10 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn terms<'e>(&mut self, exprs: impl IntoIterator<Item = &'e Expr>) -> Result<Vec<Term>, Fault> {
+    fn terms<'e>(
+        &mut self,
+        exprs: impl IntoIterator<Item = &'e Expr>,
+    ) -> Result<Vec<Term>, SpanError> {
         exprs.into_iter().map(|expr| self.term(expr)).collect()
     }
 
@@ -170,8 +173,8 @@ impl<'a> Lowering<'a> {
     fn lower_loop(
         &mut self,
         header: &ForHeader,
-        body: impl FnOnce(&mut Self, Term) -> Result<Loop, Fault>,
-    ) -> Result<TermKind, Fault> {
+        body: impl FnOnce(&mut Self, Term) -> Result<Loop, SpanError>,
+    ) -> Result<TermKind, SpanError> {
         let collection = self.term(&header.collection)?;
         self.bound.push(header.key_name.clone().map_or(Binding::Unnamed, Binding::Named));
         self.bound.push(Binding::Named(header.value_name.clone()));
@@ -180,7 +183,7 @@ impl<'a> Lowering<'a> {
         Ok(TermKind::For(Box::new(lowered?)))
     }
 
-    fn template(&mut self, parts: &[TemplatePart], span: Span) -> Result<Term, Fault> {
+    fn template(&mut self, parts: &[TemplatePart], span: Span) -> Result<Term, SpanError> {
         let mut terms = Vec::with_capacity(parts.len());
         for part in parts {
             let kind = match part {
@@ -213,12 +216,12 @@ impl<'a> Lowering<'a> {
         Ok(Term { kind: TermKind::Template(terms), span })
     }
 
-    fn call(&mut self, call: &Call) -> Result<TermKind, Fault> {
+    fn call(&mut self, call: &Call) -> Result<TermKind, SpanError> {
         let name = &call.name.text;
         let mut arguments = &call.arguments[..];
         let callee = match (name.trim_start_matches("core::"), arguments) {
             ("try" | "can", []) | ("can", [_, _, ..]) => {
-                return Err(Fault::new(
+                return Err(SpanError::new(
                     call.name.span,
                     format!("wrong number of arguments for `{name}`"),
                 ));

@@ -4,7 +4,7 @@ use super::lower::{Binding, Lowering, record};
 use super::{Callee, Term, TermKind};
 use super::{NodeId, Reference, RepetitionKind};
 use crate::address::{BlockName, Key, Mode};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::functions::ABSPATH;
 use crate::semantics::{Feature, Quirk};
 use crate::source::Span;
@@ -47,7 +47,7 @@ impl<'e> Traversal<'e> {
         Key::literal(key)
     }
 
-    fn take_name(&mut self, after: &str) -> Result<&'e Text, Fault> {
+    fn take_name(&mut self, after: &str) -> Result<&'e Text, SpanError> {
         let name = self.name_ahead(0);
         let name =
             name.ok_or_else(|| self.fault(format!("`{after}` must be followed by a name")))?;
@@ -63,13 +63,13 @@ impl<'e> Traversal<'e> {
         self.steps[self.steps_lowered - 1].span
     }
 
-    fn fault(&self, message: impl ToString) -> Fault {
-        Fault::new(self.span(), message)
+    fn fault(&self, message: impl ToString) -> SpanError {
+        SpanError::new(self.span(), message)
     }
 }
 
 impl Lowering<'_> {
-    pub(super) fn traversal(&mut self, expr: &Expr) -> Result<Term, Fault> {
+    pub(super) fn traversal(&mut self, expr: &Expr) -> Result<Term, SpanError> {
         let mut path = Traversal::of(expr);
         self.expressions += path.steps.len();
         let mut term = match &path.steps[0].kind {
@@ -86,7 +86,7 @@ impl Lowering<'_> {
         Ok(term)
     }
 
-    fn step(&mut self, base: Term, path: &mut Traversal) -> Result<Term, Fault> {
+    fn step(&mut self, base: Term, path: &mut Traversal) -> Result<Term, SpanError> {
         let kind = match path.ahead(0) {
             Some(ExprKind::Attribute(_, name)) => {
                 TermKind::Attribute(Box::new(base), name.text.clone())
@@ -105,7 +105,7 @@ impl Lowering<'_> {
     }
 
     /// Resolves the name that a traversal starts with, and consumes the steps that belong to it.
-    fn root(&mut self, root: &Text, path: &mut Traversal) -> Result<Term, Fault> {
+    fn root(&mut self, root: &Text, path: &mut Traversal) -> Result<Term, SpanError> {
         if let Some(term) = self.bound_variable(root, path) {
             return Ok(term);
         }
@@ -186,7 +186,7 @@ impl Lowering<'_> {
         path.term(TermKind::Declared(self.names.slot(node)))
     }
 
-    fn resource(&mut self, block: &BlockName, path: &mut Traversal) -> Result<Term, Fault> {
+    fn resource(&mut self, block: &BlockName, path: &mut Traversal) -> Result<Term, SpanError> {
         let found = self.names.resources.get(block).copied();
         let (node, repetition) =
             found.ok_or_else(|| path.fault(format!("`{block}` is not declared")))?;
@@ -216,7 +216,7 @@ impl Lowering<'_> {
     ///
     /// `module.a.id` depends only on the output `id`, whereas `module.a` depends on everything in the
     /// module. This lets two modules use each other's outputs without forming a cycle.
-    fn module(&mut self, name: &Text, path: &mut Traversal) -> Result<Term, Fault> {
+    fn module(&mut self, name: &Text, path: &mut Traversal) -> Result<Term, SpanError> {
         let names = self.names;
         let call = names.calls.get(name);
         let call = call.ok_or_else(|| path.fault(format!("module `{name}` is not declared")))?;

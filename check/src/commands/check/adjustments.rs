@@ -19,7 +19,7 @@ use crate::report::finding::{Caveat, Downgrade, Finding};
 /// for lack of facts. If so, returns the first instance whose replacement was assumed.
 pub fn assumed_origin<'t>(trial: &'t Trial, node: NodeId) -> Option<&'t Address> {
     let upstream = trial.config().graph.upstream([node]);
-    // A replacement that only unknown values force is a consequence of another change.
+    // A replacement that is caused only by unknown values is a consequence, not an origin.
     let is_origin = |change: &&Change| {
         let is_known = |name: &Text| change.arguments.get(name).is_none_or(Value::is_wholly_known);
         let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
@@ -47,7 +47,7 @@ pub fn adjust(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
     let is_shift = (finding.is_shift() || hit.follows_shift) && hit.violation.harm != Harm::Rebuild;
     if hit.is_expected {
         finding.cap_at_warning(Downgrade::ReplacementExpected);
-        // The same pattern affects every resource of a type, so findings are grouped by type.
+        // Such a replacement is normal for every resource of the type, so findings are grouped by type.
         let kind = config[hit.violation.node].resource().map(|it| it.name.block.kind.clone());
         finding.cause.root = RootCause::Inputs(kind.into_iter().collect());
     }
@@ -70,6 +70,7 @@ pub fn adjust(hit: &Hit, starts: &Starts, role: Role, finding: &mut Finding) {
             }
         }
     }
-    let invented = recheck::reaching(config, hit.violation.node, &hit.invented(start));
+    let invented =
+        recheck::invented_inputs_affecting(config, hit.violation.node, &hit.invented(start));
     finding.text.caveats.extend((!invented.is_empty()).then_some(Caveat::Invented(invented)));
 }

@@ -148,7 +148,7 @@ fn check_module(
         semantics: &semantics,
         checked_semantics_count: module.semantics.len(),
         append_only: &append_only,
-        vanishes: options.vanishes || module.settings.vanish,
+        vanishes: options.tries_external_deletes || module.settings.vanish,
         seed: options.seed,
         budget: options.scenarios,
         progress,

@@ -28,7 +28,11 @@ struct Sizes {
 }
 
 /// Returns the `invented` variables that reach `node`.
-pub fn reaching(config: &Config, node: NodeId, invented: &BTreeSet<Text>) -> Vec<Text> {
+pub fn invented_inputs_affecting(
+    config: &Config,
+    node: NodeId,
+    invented: &BTreeSet<Text>,
+) -> Vec<Text> {
     let upstream = config.graph.upstream([node]);
     let reaches = |name: &&Text| config.nodes_of_input(name).iter().any(|it| upstream[*it]);
     invented.iter().filter(reaches).cloned().collect()
@@ -60,8 +64,9 @@ pub fn refuted(
         refuted.extend(run(start, &known).into_iter().flat_map(|it| it.violations.into_keys()));
     }
     let (config, invented) = (start.deployed.world.config(), hit.invented(start));
-    let doubted =
-        Vec::from_iter(nodes.iter().filter(|it| !reaching(config, **it, &invented).is_empty()));
+    let doubted = Vec::from_iter(
+        nodes.iter().filter(|it| !invented_inputs_affecting(config, **it, &invented).is_empty()),
+    );
     if doubted.is_empty() || !start.first_state.is_empty() {
         return refuted;
     }

@@ -11,7 +11,7 @@ use tfchurn_sim::diagnostic::Diagnostic;
 
 use super::folder::check_root;
 use super::time_sharing::check_in_rounds;
-use crate::commands::ignores::excuse;
+use crate::commands::ignores::apply_ignores_and_baseline;
 use crate::commands::options::Options;
 use crate::commands::roots::Selection;
 use crate::commands::states;
@@ -39,7 +39,7 @@ pub fn check_tree(
             Report { findings: shared.into_iter().collect(), ..Report::default() };
         state_report.findings.iter_mut().for_each(|it| it.scenario.edit = Edit::Nothing);
         if !state_report.findings.is_empty() {
-            excuse(
+            apply_ignores_and_baseline(
                 &mut state_report,
                 Some(&module.config),
                 &options.baseline,

@@ -137,10 +137,10 @@ impl<'a> Reproduction<'a> {
     }
 
     /// Returns what may be shown. That includes the elements that an edit moves, but elements from
-    /// outside the code are included only with `shows_given_elements`.
+    /// variables files, data files or a state are included only with `shows_given_elements`.
     pub fn disclosure(&self, shows_given_elements: bool) -> Disclosure<'_> {
         let (mut disclosure, config) = (self.start_disclosure.clone(), self.world().config());
-        // A data file, or a result in a real state, may be as private as a variables file.
+        // A data file, or a data source's result in a real state, may be as private as a variables file.
         let is_from_code = |name: &Text| match config.literal(name).map(|it| &it.written) {
             Some(written) => !matches!(written, LiteralForm::Read),
             None if config.root_variable(name).is_some() => !self.starts.private.contains(name),
@@ -224,6 +224,7 @@ impl<'a> Reproduction<'a> {
         });
         let assigned = steps.iter().flat_map(Step::assignments).map(|(_, value)| value);
         let mut stand_ins = StandIns::new(&disclosure, [], all.values().chain(assigned));
+        // At this likeness nothing is replaced yet. The result says which values must be.
         let hidden = stand_ins.at(Likeness::Itself);
         let attempts =
             [(&needed, Likeness::Nothing), (&needed, Likeness::Form), (&all, Likeness::Form)];

@@ -3,8 +3,8 @@
 use tfchurn_sim::config::Config;
 use tfchurn_sim::semantics::NamedSemantics;
 
-/// A chain is a path through `depends_on` between module calls that leads to a data source. From
-/// about this many, a real plan takes seconds longer.
+/// A chain is a path through `depends_on` between module calls that leads to a data source. Above
+/// roughly this many chains, a real plan is slower by seconds.
 const MAX_CHAINS: u64 = 20_000;
 
 pub fn notice(config: &Config, semantics: &[NamedSemantics]) -> Option<String> {

@@ -1,4 +1,4 @@
-//! Works out the cascade of a replacement that a real plan may have but the simulated plan does not.
+//! Finds what else is destroyed if the real plan replaces an instance that the simulation keeps.
 //! A *follower* is an instance that is destroyed only because it refers to a replaced instance.
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -45,8 +45,8 @@ pub fn add_followers(
         let is_new = change.action.destroys()
             && !known.contains_key(&change.address)
             && !plan.action(&change.address).is_some_and(Action::destroys);
-        // If `first` is an update that only might be a replacement, it usually is not one. Then a
-        // follower is worth listing only if it holds data.
+        // An update that might be a replacement rarely turns out to be one, so its followers are
+        // listed only if they hold data.
         (is_new && (root.uncertainty.is_none() || holds_data(config, &change.address)))
             .then_some(())?;
         let forcing = || change.causes.iter().filter(|it| it.effect.replaces());

@@ -82,7 +82,7 @@ impl RootReads {
     }
 }
 
-fn has_read(reads: &Reads, path: &Path) -> bool {
+pub(super) fn has_read(reads: &Reads, path: &Path) -> bool {
     reads.contents.contains(path) || reads.probed.contains(path) || is_walked(reads, path)
 }
 

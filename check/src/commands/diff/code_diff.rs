@@ -45,7 +45,7 @@ impl<'a> CodeDiff<'a> {
     }
 
     /// Whether a declaration of the head is new, or differs in more than formatting and comments.
-    pub fn is_rewritten(&self, node: NodeId) -> bool {
+    pub fn is_new_or_changed(&self, node: NodeId) -> bool {
         let code = |config: &Config, node: NodeId| {
             let argument = config[node].variable().and_then(|it| it.argument.as_ref());
             code_lines(text(config, argument.map_or(config[node].extent, |it| it.span))).concat()

@@ -5,7 +5,7 @@ use std::path::Path;
 use rayon::prelude::*;
 use tfchurn_explore::{Breadth, Progress, Seeds, Starts};
 use tfchurn_project::RootModule;
-use tfchurn_sim::diagnostic::{Diagnostic, Fault};
+use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::state::State;
 
@@ -73,14 +73,14 @@ impl VariantRun<'_> {
     }
 
     /// Turns `fault` into a diagnostic that contains only what may be shown.
-    pub fn failure(&self, module: &RootModule, fault: &Fault) -> Diagnostic {
+    pub fn failure(&self, module: &RootModule, fault: &SpanError) -> Diagnostic {
         let world = World::new(&module.config).with_inputs(module.inputs.clone());
         let secrets = Secrets::of(&world, &[], module.semantics[0].semantics);
         Disclosure::of(&world, &secrets).failure(fault, &secrets.mask(&module.config))
     }
 
     /// Returns the diagnostic for a base that cannot be applied.
-    pub fn unapplied(&self, base: &RootModule, fault: &Fault) -> Diagnostic {
+    pub fn unapplied(&self, base: &RootModule, fault: &SpanError) -> Diagnostic {
         let failure = self.failure(base, fault);
         let place: String = self.variant.name().iter().map(|it| format!(" in `{it}`")).collect();
         Diagnostic {

@@ -106,8 +106,11 @@ impl PlanJudge<'_> {
                     Vec::from_iter(blamed.causes.iter().map(|it| &it.argument)),
                 );
                 let line = lines.entry(kind).or_insert_with(|| blamer.line(blamed)).clone();
-                let line =
-                    ruling.is_of_upgrade.then(|| blamer.version_line(change)).flatten().or(line);
+                let line = ruling
+                    .is_caused_by_upgrade
+                    .then(|| blamer.version_line(change))
+                    .flatten()
+                    .or(line);
                 // An instance that is destroyed only because another is gets no finding of its own, unless it
                 // holds data. With no facts on its type we cannot rule that out, so it does get one.
                 let has_facts = trial
@@ -202,7 +205,8 @@ impl PlanJudge<'_> {
         } else {
             verdicts::of(trial, done, &destroying, evidence)
         };
-        rulings.retain(|_, it| !it.doubted.as_ref().is_some_and(|it| self.is_overridden(it)));
+        rulings
+            .retain(|_, it| !it.deciding_guess.as_ref().is_some_and(|it| self.is_overridden(it)));
         let mut ruled = Vec::from_iter(destroying.into_iter().filter_map(|it| {
             Some(RuledChange { change: it.clone(), ruling: rulings.remove(&it.address)? })
         }));
@@ -382,7 +386,7 @@ impl PlanJudge<'_> {
         let mut by_verdict: BTreeMap<_, Vec<Address>> = BTreeMap::new();
         for RuledChange { change, ruling } in ruled
             .iter_mut()
-            .filter(|it| it.change.action == Action::Update || it.ruling.is_of_upgrade)
+            .filter(|it| it.change.action == Action::Update || it.ruling.is_caused_by_upgrade)
         {
             change.action = Action::Replace;
             by_verdict

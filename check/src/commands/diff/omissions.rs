@@ -29,7 +29,7 @@ pub fn affected_nodes(changes: &CodeDiff, tracking: &GuessTracking) -> NodeSet {
             matches!(head[*node].kind, NodeKind::CallEnd) || head.module_called(*node).is_some();
         let is_plain_call =
             is_call && head[*node].repetition().is_none_or(|it| it.term().is_none());
-        (!is_plain_call && changes.is_rewritten(*node))
+        (!is_plain_call && changes.is_new_or_changed(*node))
             || changes
                 .in_base(*node)
                 .is_some_and(|old| tracking.base.value_of(old) != tracking.head.value_of(*node))

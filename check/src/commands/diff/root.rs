@@ -13,14 +13,14 @@ use tfchurn_project::{Environment, Project, RootModule, RootOptions};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Reads;
 
-use super::changed_paths::RootReads;
+use super::changed_paths::{RootReads, has_read};
 use super::deployments::{BaseVariant, Deployments};
 use super::environment::{self, ValueOrigin, VariantRun};
 use super::outcome::DiffOutcome;
 use super::trust::TrustGate;
 use super::variants::{self, DeploymentVariant};
 use super::{abandoned, acceptance, created, findings, moved_blocks, omissions, unresolved};
-use crate::commands::ignores::excuse;
+use crate::commands::ignores::apply_ignores_and_baseline;
 use crate::commands::options::Options;
 use crate::commands::states;
 use crate::report::Report;
@@ -36,7 +36,7 @@ pub struct RootDiff<'a> {
     pub is_in_recursive_run: bool,
     /// Whether a variables file may have changed. The root may read such a file in one environment only.
     pub has_changed_variable_file: bool,
-    /// Another root with which the change makes this root share its state.
+    /// Another root that uses the same state as this one after the change.
     pub shares_state_with: Option<&'a Path>,
 }
 
@@ -46,24 +46,29 @@ impl RootDiff<'_> {
     /// Returns the report, and the paths that the root read or may read.
     pub fn compare(&self) -> (Result<Report, Diagnostic>, RootReads) {
         let Revisions { head, changes, .. } = self.revisions;
-        // The change reaches few roots of a large repository, so first compare without loading downloaded
-        // modules. This is done only if every changed file is Terraform code, since a downloaded module
-        // could read any data file in the repository.
-        let is_code = |path: &PathBuf| is_terraform_file(&file_name(path));
-        if self.is_in_recursive_run
-            && !changes.differs_under(&head.real_folder().join(self.pair.place()))
-            && changes.all().is_ok_and(|paths| paths.iter().all(is_code))
+        if !self.is_in_recursive_run
+            || changes.differs_under(&head.real_folder().join(self.pair.place()))
         {
-            let mut options = self.options.clone();
-            options.given.load.skips_downloads = true;
-            let (report, root_reads) = RootDiff { options: &options, ..*self }.compare_once();
-            let has_downloads =
-                || root_reads.reads.packages.iter().any(|it| head.vfs.files().package(it).is_ok());
-            if report.as_ref().is_ok_and(|it| it.folders.is_empty()) || !has_downloads() {
-                return (report, root_reads);
-            }
+            return self.compare_once();
         }
-        self.compare_once()
+        // The change reaches few roots of a large repository, so first compare without loading
+        // downloaded modules.
+        let mut options = self.options.clone();
+        options.given.load.skips_downloads = true;
+        let (report, root_reads) = RootDiff { options: &options, ..*self }.compare_once();
+        if !root_reads.reads.packages.iter().any(|it| head.vfs.files().package(it).is_ok()) {
+            return (report, root_reads);
+        }
+        if !report.as_ref().is_ok_and(|it| it.folders.is_empty()) {
+            return self.compare_once();
+        }
+        // The root's own code does not reach the change, but a downloaded module may read a data file.
+        let is_data = |path: &&PathBuf| !is_terraform_file(&file_name(path));
+        let data_files = Vec::from_iter(changes.all().into_iter().flatten().filter(is_data));
+        let with_downloads = (!data_files.is_empty()).then(|| self.compare_once());
+        with_downloads
+            .filter(|(_, full)| data_files.iter().any(|path| has_read(&full.reads, path)))
+            .unwrap_or((report, root_reads))
     }
 
     fn compare_once(&self) -> (Result<Report, Diagnostic>, RootReads) {
@@ -125,7 +130,7 @@ impl RootDiff<'_> {
         }
         // If no file that the head read has changed, the base would read the same files and be identical.
         // Then it need not be loaded.
-        let reads_no_more = |it: &RootModule| {
+        let loading_reads_all_files = |it: &RootModule| {
             !it.config.reads_files()
                 && !unresolved::of_unit(it)
                     .iter()
@@ -133,7 +138,7 @@ impl RootDiff<'_> {
                 && it.declared_environments().is_ok_and(|it| it.is_empty())
         };
         let has_read_everything = head.as_ref().map_or(true, |it| {
-            it.as_ref().is_some_and(reads_no_more) && !self.has_changed_variable_file
+            it.as_ref().is_some_and(loading_reads_all_files) && !self.has_changed_variable_file
         });
         if has_read_everything && self.shares_state_with.is_none() && !self.is_reached(projects) {
             return Ok(Report::unreached(self.revisions));
@@ -151,7 +156,9 @@ impl RootDiff<'_> {
             .as_ref()
             .map(|it| self.compare_environments(it, &deployments.in_base, root_reads, &mut report));
         let mut outcomes = earlier.transpose()?.unwrap_or_default();
-        outcomes.par_extend(deployments.new.par_iter().map(|it| self.create(it, root_reads)));
+        outcomes.par_extend(
+            deployments.new.par_iter().map(|it| self.plan_new_environment(it, root_reads)),
+        );
         if outcomes.is_empty() && base.is_some() && self.shares_state_with.is_none() {
             return Ok(Report::unreached(self.revisions));
         }
@@ -187,7 +194,7 @@ impl RootDiff<'_> {
                 .and_then(|it| it.semantics.first())
                 .map(|it| it.name.clone()),
         );
-        excuse(
+        apply_ignores_and_baseline(
             &mut report,
             head.as_ref().map(|it| &it.config),
             &self.options.baseline,
@@ -197,7 +204,7 @@ impl RootDiff<'_> {
         Ok(report)
     }
 
-    /// Marks every plan's outcome as unknown, since the code cannot show what a plan does with another state.
+    /// Marks every plan's outcome as unknown, for a root that switches to another state or starts to share one.
     fn mark_unknown(&self, report: &mut Report) {
         if report.plans.is_empty() {
             report.plans.push(RootPlan { folder: self.folder(), ..RootPlan::default() });
@@ -257,7 +264,7 @@ impl RootDiff<'_> {
         report
             .omissions
             .par_extend(untouched.filter_map(|it| self.already_broken(&it.variant, base)));
-        // An environment is named after its workspace only by convention, so the other workspaces
+        // An environment's workspace may not have the environment's name, so the other workspaces
         // that the code names are tried too.
         if is_reached
             && base.config.reads_workspace()
@@ -283,7 +290,11 @@ impl RootDiff<'_> {
             .collect())
     }
 
-    fn create(&self, variant: &DeploymentVariant, root_reads: &Mutex<RootReads>) -> DiffOutcome {
+    fn plan_new_environment(
+        &self,
+        variant: &DeploymentVariant,
+        root_reads: &Mutex<RootReads>,
+    ) -> DiffOutcome {
         let (projects, folder) = (self.tracking_projects(), self.folder());
         let run = VariantRun {
             folder: &folder,
@@ -365,7 +376,7 @@ impl RootDiff<'_> {
     }
 
     /// Where a guess selects a file, as in `"${var.env}.yaml"`, adds the existing files' names as choices
-    /// for that guess. They are worth trying if the change reaches the root or one of those files.
+    /// for that guess, so that each can be compared as an environment.
     fn add_path_choices(&self, variant: &DeploymentVariant, outcome: &mut DiffOutcome) {
         let (vfs, changes) = (self.revisions.base.vfs.unrecorded(), &self.revisions.changes);
         for path in std::mem::take(&mut outcome.unresolved) {
@@ -397,7 +408,8 @@ impl RootDiff<'_> {
         }
     }
 
-    /// Compares the root in one variant. The outcome is empty if the change does not reach it.
+    /// Compares the root in one environment, with one choice of workspace and guesses.
+    /// The outcome is empty if the change does not reach it.
     fn run(
         &self,
         variant: &DeploymentVariant,

@@ -239,7 +239,7 @@ impl UpgradeComparer<'_, '_> {
         let change = Change { causes, ..Change::removal(stored, Action::Replace, Some(node)) };
         self.found
             .replaced
-            .push(RuledChange { change, ruling: Ruling { is_of_upgrade: true, ..ruling } });
+            .push(RuledChange { change, ruling: Ruling { is_caused_by_upgrade: true, ..ruling } });
     }
 
     fn update(&mut self, address: &Address, arguments: Vec<Text>) {

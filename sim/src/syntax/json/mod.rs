@@ -12,7 +12,7 @@ use super::body::reject_duplicates;
 use super::collection::as_key;
 use super::parser::{ParseResult, Parser, normalized};
 use super::{Attribute, Block, Body, Expr, ExprKind, Name};
-use crate::diagnostic::Fault;
+use crate::diagnostic::SpanError;
 use crate::source::FileId;
 
 /// In a block's body, a member with this key is a comment. In an attribute's value it is ordinary data.
@@ -23,13 +23,13 @@ const COMMENT: &str = "//";
 /// Without a schema, a provider's nested block looks like an attribute, so it is normally returned as
 /// an attribute whose value is an object or a tuple of objects. It is returned as a block only if its
 /// key is repeated, if a `dynamic` block has the same name, or if it contains a block of either kind.
-pub fn parse_json_body(text: &str, file: FileId) -> Result<Body, Fault> {
+pub fn parse_json_body(text: &str, file: FileId) -> Result<Body, SpanError> {
     let root = reader::read(Parser::of_file(text, file)?)?;
     body(&root, BodyKind::File, &NestedBlocks::of(&root))
 }
 
 /// Parses a `.tfvars.json` file, whose strings are not templates.
-pub fn parse_json_values(text: &str, file: FileId) -> Result<Body, Fault> {
+pub fn parse_json_values(text: &str, file: FileId) -> Result<Body, SpanError> {
     let root = reader::read(Parser::of_file(text, file)?)?;
     if !matches!(root, Json::Object(..)) {
         return Err(not_an_object(&root));
@@ -38,7 +38,7 @@ pub fn parse_json_values(text: &str, file: FileId) -> Result<Body, Fault> {
 }
 
 /// Parses a Terragrunt JSON file, whose strings are templates. Its blocks are returned as attributes.
-pub fn parse_json_templates(text: &str, file: FileId) -> Result<Body, Fault> {
+pub fn parse_json_templates(text: &str, file: FileId) -> Result<Body, SpanError> {
     let root = reader::read(Parser::of_file(text, file)?)?;
     body(&root, BodyKind::Attributes(StringSyntax::Template), &NestedBlocks::of(&root))
 }
@@ -123,8 +123,8 @@ fn members<'a>(json: &'a Json<'a>) -> ParseResult<Vec<&'a JsonMember<'a>>> {
     Ok(found)
 }
 
-fn not_an_object(json: &Json<'_>) -> Fault {
-    Fault::new(json.span(), "expected a JSON object")
+fn not_an_object(json: &Json<'_>) -> SpanError {
+    SpanError::new(json.span(), "expected a JSON object")
 }
 
 fn attribute(name: Name, json: &Json<'_>, syntax: StringSyntax) -> ParseResult<Attribute> {
