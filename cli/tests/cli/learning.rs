@@ -114,7 +114,7 @@ fn facts_are_those_of_the_locked_version_or_else_of_the_nearest() {
                 .json();
         assert_eq!(plan["latest"][0]["acme_box.a"], action, "{version}");
         assert_eq!(
-            tfchurn(&top, "check live").out.contains("corp/acme 1.4.0 is taken from"),
+            tfchurn(&top, "check live").out.contains("is taken from corp/acme 1.4.0"),
             is_noted,
             "{version}"
         );

@@ -6,11 +6,11 @@
 use tfchurn_sim::config::Config;
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::{Step, World};
-use tfchurn_sim::semantics::Named;
+use tfchurn_sim::semantics::NamedSemantics;
 
 fn run(text: &str) -> Result<(), Diagnostic> {
     let config = Config::from_text(text)?;
-    for named in [Named::latest(), Named::old()] {
+    for named in [NamedSemantics::latest(), NamedSemantics::old()] {
         let mut world = World::new(&config);
         world.start(named.semantics).map_err(|error| world.locate(&error))?;
         let taint = world.state.managed().take(1).map(|first| first.address.clone()).collect();
