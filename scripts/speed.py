@@ -87,6 +87,8 @@ GENERATORS = {
         f"live/r{at}/main.tf": f'module "m" {{\n  source = "../../shared"\n  hosts  = {hosts(f"{first}{at}")}\n}}\n' for at in range(size)}),
     "units": (20, lambda size, first: SHARED | {
         f"live/u{at}/terragrunt.hcl": f'terraform {{\n  source = "../../shared"\n}}\ninputs = {{\n  hosts = {hosts(f"{first}{at}")}\n}}\n' for at in range(size)}),
+    "calls": (40, lambda size, first: SHARED | {
+        "main.tf": "".join(f'module "m{at}" {{\n  source = "./shared"\n  hosts  = {hosts(f"{first}{at}")}\n}}\n' for at in range(size))}),
     "findings": (15, lambda size, first: {
         "main.tf": "".join(f"locals {{\n  l{at} = {hosts(first)}\n}}\n" + hazard(f"h{at}", f"local.l{at}") for at in range(size))}),
     "list elements": (100, lambda size, first: {"main.tf": small_root(first, size)}),

@@ -188,6 +188,9 @@ fn moves<'a>(
 /// instance of a module call in the family, returns the address of that module instance. `calls` is
 /// the path to the instance of the module that declares the family.
 fn member_of(family: &BlockFamily, calls: &[(Text, Key)], address: &Address) -> Option<Pattern> {
+    // Most addresses are in other modules, and building a pattern for each would be slow.
+    let call_names = address.resource.modules.iter().take(calls.len());
+    call_names.eq(calls.iter().map(|(name, _)| name)).then_some(())?;
     let whole = address.to_pattern();
     let (name, instance) = match whole.modules.strip_prefix(calls)?.first() {
         Some((call, _)) => (

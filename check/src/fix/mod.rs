@@ -113,6 +113,11 @@ impl<'a> RewriteTarget<'a> {
         }
     }
 
+    /// The block's module and name, which are the same for every call of that module.
+    pub fn block(&self) -> (PathBuf, Option<String>) {
+        (self.folder(), code::name(&self.code.config[self.node]))
+    }
+
     /// The real path of the block's module.
     pub fn folder(&self) -> PathBuf {
         reach::folder_of(self.code)

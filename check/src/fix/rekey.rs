@@ -1,7 +1,7 @@
 //! Rewrites a family from positions to named keys: its `count` or `for_each`, the references to it,
 //! and a `moved` block for each instance.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_sim::address::Pattern;
@@ -128,13 +128,14 @@ pub(super) fn add_moves(draft: &mut Draft, root: &DeployedRoot, moves: &BTreeSet
             .map(|it| format!("module.{}", it.0))
             .or(it.resource.as_ref().map(|it| it.0.to_string()))
     };
+    let mut blocks_by_owner: BTreeMap<Option<String>, Vec<String>> = BTreeMap::new();
+    for (from, to) in moves.iter().cloned() {
+        let blocks = blocks_by_owner.entry(owner(&from)).or_default();
+        blocks.push(MovedBlock { within: Vec::new(), from, to }.to_string());
+    }
     let mut of_unit = Vec::new();
     for declared in top.declarations() {
-        let of_block =
-            moves.iter().filter(|it| owner(&it.0).as_ref() == Some(&declared.name)).cloned();
-        let blocks: Vec<String> = of_block
-            .map(|(from, to)| MovedBlock { within: Vec::new(), from, to }.to_string())
-            .collect();
+        let blocks = blocks_by_owner.remove(&Some(declared.name)).unwrap_or_default();
         if top.config.folder.home() != top.config.folder.root() {
             of_unit.extend(blocks);
         } else if !blocks.is_empty() {

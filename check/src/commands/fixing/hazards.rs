@@ -290,19 +290,24 @@ impl HazardFixer<'_> {
                     return all.into_iter().for_each(|it| it.0.next_target(Some(why.clone())));
                 }
             };
-        let mut members = Vec::new();
+        let (mut members, mut rewritten_blocks) = (Vec::new(), BTreeSet::new());
         for (attempt, target) in all {
             if members.len() == self.batch_size {
                 break;
             }
+            // Each call of a module has a finding of its own, and one rewrite fixes them all.
+            if rewritten_blocks.contains(&target.block()) {
+                continue;
+            }
             match batch.rewrites(target).into_iter().nth(attempt.rewrite) {
                 None => attempt.next_target(None),
                 Some(Err(why)) => attempt.refuse_rewrite(why),
-                Some(Ok(rewrite)) if batch.add(&rewrite) => members.push(BatchEntry {
-                    attempt,
-                    note: batch.note(&rewrite),
-                    refusal_if_unfixed: target.refusal_if_unfixed(),
-                }),
+                Some(Ok(rewrite)) if batch.add(&rewrite) => {
+                    rewritten_blocks.insert(target.block());
+                    let (note, refusal_if_unfixed) =
+                        (batch.note(&rewrite), target.refusal_if_unfixed());
+                    members.push(BatchEntry { attempt, note, refusal_if_unfixed });
+                }
                 Some(Ok(_)) => {}
             }
         }
