@@ -336,6 +336,7 @@ impl Loader {
             side_inputs: self.side_inputs,
             missing_modules: self.missing_modules,
             moves: self.moves,
+            moves_from_declared: Vec::new(),
             removals: self.removals,
             imports: self.imports,
             order: Arc::default(),
@@ -348,6 +349,9 @@ impl Loader {
             fallback_versions: self.fallback_versions,
         };
         link_regions(&mut config);
+        let moves = config.moves.iter().enumerate();
+        config.moves_from_declared =
+            moves.filter_map(|(at, it)| Some((at, it.declared_source(&config)?))).collect();
         super::type_relations::collect(&mut config);
         let data = config.resources().filter(|(_, it)| !it.is_managed()).map(|(id, _)| id);
         let external_nodes = data.chain(config.missing_modules.keys().copied());

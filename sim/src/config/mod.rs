@@ -84,6 +84,9 @@ pub struct Config {
     pub side_inputs: Vec<SideInput>,
     /// The `moved` blocks of all modules.
     pub moves: Vec<Move>,
+    /// The positions in `moves` of the blocks whose `from` instance may still be declared, each with
+    /// its resource. Only these have to be checked in every plan.
+    pub(crate) moves_from_declared: Vec<(usize, NodeId)>,
     /// The `removed` blocks of all modules.
     pub removals: Vec<Removal>,
     /// The targets of `import` blocks. Computed keys, as in an import with `for_each`, are dropped.

@@ -1,8 +1,8 @@
 //! Loads `moved`, `removed` and `import` blocks.
 
 use super::Loader;
-use super::{ModuleId, values};
-use crate::address::{Key, Pattern};
+use super::{Config, ModuleId, NodeId, RepetitionKind, values};
+use crate::address::{Key, Pattern, ResourceName};
 use crate::diagnostic::SpanError;
 use crate::semantics::Feature;
 use crate::source::Span;
@@ -20,6 +20,33 @@ pub struct Move {
     pub to: Pattern,
     /// The block's header.
     pub span: Span,
+}
+
+impl Move {
+    /// Whether the move is of a single instance, which it is if either address ends in a key.
+    /// Otherwise every instance moves and keeps its key.
+    pub(crate) fn is_of_one_instance(&self) -> bool {
+        [&self.from, &self.to].into_iter().any(|end| last_key(end) != Some(&Key::None))
+    }
+
+    /// Returns the resource that `from` names, if it is declared and can have a key of that kind.
+    pub(super) fn declared_source(&self, config: &Config) -> Option<NodeId> {
+        let (block, key) = self.from.resource.as_ref()?;
+        let inner = self.from.modules.iter().map(|(name, _)| name);
+        let modules = self.within.iter().chain(inner).cloned().collect();
+        let node = config.node_of(&ResourceName { modules, block: block.clone() })?;
+        let has_kind_of_key = matches!(
+            (config[node].repetition()?.kind(), key),
+            (RepetitionKind::Single, Key::None)
+                | (RepetitionKind::Count, Key::Index(_))
+                | (RepetitionKind::ForEach, Key::Name(_))
+        );
+        (has_kind_of_key || !self.is_of_one_instance()).then_some(node)
+    }
+}
+
+fn last_key(pattern: &Pattern) -> Option<&Key> {
+    pattern.resource.as_ref().map(|(_, key)| key).or(pattern.modules.last().map(|(_, key)| key))
 }
 
 /// A `removed` block.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 
 use super::Planner;
-use crate::address::{Address, BlockName, Key, Pattern, ResourceName};
+use crate::address::{Address, BlockName, Key, Pattern};
 use crate::config::{Config, Move, Removal, RepetitionKind};
 use crate::eval::{Error, FrameId, Frames, follow};
 use crate::semantics::Quirk;
@@ -134,16 +134,6 @@ impl<'a> MoveIndex<'a> {
     }
 }
 
-fn last_key(pattern: &Pattern) -> Option<&Key> {
-    pattern.resource.as_ref().map(|(_, key)| key).or(pattern.modules.last().map(|(_, key)| key))
-}
-
-/// Whether the move is of a single instance, which it is if either address ends in a key. Otherwise
-/// every instance moves and keeps its key.
-fn moves_one_instance(moved: &Move) -> bool {
-    [&moved.from, &moved.to].into_iter().any(|end| last_key(end) != Some(&Key::None))
-}
-
 impl Move {
     /// Returns the address to which this block moves `address`, if the block applies to it.
     pub fn destination(&self, address: &Address) -> Option<Address> {
@@ -163,7 +153,7 @@ fn destination(moved: &Move, address: &Address) -> Option<Address> {
         resource: moved.from.resource.as_ref().and(resource.clone()),
     };
     let mut target = moved.to.clone();
-    if !moves_one_instance(moved) {
+    if !moved.is_of_one_instance() {
         let key = |end: &mut Pattern, new: Key| match (&mut end.resource, end.modules.last_mut()) {
             (Some((_, key)), _) | (None, Some((_, key))) => std::mem::replace(key, new),
             (None, None) => new,
@@ -250,31 +240,16 @@ pub(super) fn check_sources(config: &Config, frames: &Frames) -> Result<(), Erro
             ));
         }
     }
-    for moved in &config.moves {
-        let Some((block, key)) = &moved.from.resource else { continue };
-        let inner = moved.from.modules.iter().map(|(name, _)| name);
-        let name = ResourceName {
-            modules: moved.within.iter().chain(inner).cloned().collect(),
-            block: block.clone(),
-        };
-        let Some(node) = config.node_of(&name).map(|id| &config[id]) else { continue };
+    for &(at, id) in &config.moves_from_declared {
+        let (moved, node) = (&config.moves[at], &config[id]);
+        let key = moved.from.resource.as_ref().map(|(_, key)| key).filter(|it| **it != Key::None);
         let is_declared = |frame: FrameId| {
-            let is_here = frames[frame].keys[moved.within.len()..].iter().eq(moved
-                .from
-                .modules
-                .iter()
-                .map(|(_, key)| key));
-            is_here
-                && match (node.repetition().map(|it| it.kind()), key) {
-                    _ if !moves_one_instance(moved) => true,
-                    (Some(RepetitionKind::Single), Key::None) => true,
-                    (Some(RepetitionKind::Count), Key::Index(_))
-                    | (Some(RepetitionKind::ForEach), Key::Name(_)) => {
-                        follow(frames.value(frame, node.slot), &[key.to_value()])
-                            .is_some_and(|it| !it.is_unknown())
-                    }
-                    _ => false,
-                }
+            let module_keys = moved.from.modules.iter().map(|(_, key)| key);
+            frames[frame].keys[moved.within.len()..].iter().eq(module_keys)
+                && key.is_none_or(|key| {
+                    follow(frames.value(frame, node.slot), &[key.to_value()])
+                        .is_some_and(|it| !it.is_unknown())
+                })
         };
         if frames.of_module(node.module).any(is_declared) {
             return Err(Error::invalid(
