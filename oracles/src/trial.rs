@@ -182,7 +182,16 @@ impl<'a, 'w> Trial<'a, 'w> {
     /// The plan that follows the apply. `None` if the apply failed or was partial, as with `-target`.
     pub fn replan(&self) -> Option<&Result<Plan, Error>> {
         let compute = || {
-            self.applied().filter(|it| it.failure().is_none() && self.step.is_complete())?;
+            let applied =
+                self.applied().filter(|it| it.failure().is_none() && self.step.is_complete())?;
+            // An apply that wrote nothing leaves the same state, so the next plan is the same too.
+            if let Ok(plan) = &self.plan
+                && plan.changes.is_empty()
+                && applied.state.serial == plan.prior.serial
+                && self.step.hide.is_empty()
+            {
+                return Some(Ok(plan.clone()));
+            }
             let StepResult { state, snapshot } = self.step_result()?;
             let planner = Planner { snapshot: snapshot.as_deref(), ..self.planner() };
             Some(planner.plan(state, PlanRequest::default()))

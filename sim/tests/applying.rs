@@ -16,6 +16,7 @@ const FACTS: &str = r#"{"resources": {
     "x_key": {"in_use_by": [{"type": "x_server", "argument": "key", "attribute": "id"}]},
     "x_server": {"updates": ["key"]},
     "x_bucket": {"unique": [{"key": ["name"], "within": ["region"]}], "replaces": ["name"]},
+    "x_group": {"owns": [{"type": "x_rule", "match": {"name": "group"}}]},
     "x_grant": {"slot": {"each": "servers", "holds": ["user"]}}
 }}"#;
 
@@ -183,4 +184,33 @@ fn the_last_writer_keeps_a_slot() {
         ("servers = [2]\nuser = \"b\"\ndepends_on = [x_grant.a]", "{ servers = 2 }: x_grant.b"),
     ];
     check(&rows, survivors);
+}
+
+#[test]
+fn an_owner_conflicts_with_what_it_owns_whatever_changed_since_the_snapshot() {
+    let conflicts = |(group, step): (&str, &str)| {
+        let config = load(&format!(
+            "variable \"owner\" {{ default = \"web\" }}\n\
+             variable \"owned\" {{ default = \"{group}\" }}\n\
+             resource \"x_group\" \"a\" {{ name = var.owner }}\n\
+             resource \"x_rule\" \"a\" {{ group = var.owned }}"
+        ));
+        let mut world = World::new(&config);
+        world.start(latest()).unwrap();
+        world.take_snapshot(latest());
+        world.edit(&serde_json::from_str(step).unwrap()).unwrap();
+        let planner = world.planner(latest());
+        assert!(planner.snapshot.is_some());
+        let plan = planner.plan(&world.state, PlanRequest::default()).unwrap();
+        let found = planner.slot_conflicts(&planner.apply(&plan, Interleaving::Lucky).state);
+        found.iter().map(|it| it.slot.to_string()).collect()
+    };
+    let rows = [
+        (("db", "{}"), ""),
+        (("web", "{}"), r#"{ group = "web" }"#),
+        (("web", r#"{"set": {"owned": "db"}}"#), ""),
+        (("db", r#"{"set": {"owned": "web"}}"#), r#"{ group = "web" }"#),
+        (("db", r#"{"set": {"owner": "db"}}"#), r#"{ group = "db" }"#),
+    ];
+    check(&rows, conflicts);
 }

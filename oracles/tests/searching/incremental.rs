@@ -6,7 +6,7 @@ use tfchurn_oracles::generate::{Audience, GeneratedCase};
 use tfchurn_oracles::invariants;
 use tfchurn_oracles::trial::{Deployed, Trial};
 use tfchurn_sim::eval::Error;
-use tfchurn_sim::plan::Plan;
+use tfchurn_sim::plan::{Plan, PlanRequest};
 use tfchurn_sim::scenario::{Step, World};
 use tfchurn_sim::semantics::{NamedSemantics, Release, Semantics, SemanticsCache};
 use tfchurn_sim::state::State;
@@ -44,6 +44,10 @@ fn outcomes(world: &World, steps: &[Step], semantics: Semantics) -> Vec<String> 
         );
         all.push(format!("{:?}", invariants::judge(&trial, invariants::ALL)));
         let Some(world) = trial.after() else { break };
+        if let Some(replan) = trial.replan() {
+            let afresh = world.planner(semantics).plan(&world.state, PlanRequest::default());
+            assert_eq!(plan(replan.as_ref()), plan(afresh.as_ref()));
+        }
         deployed = Deployed::new(world);
     }
     all

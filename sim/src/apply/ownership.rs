@@ -14,7 +14,7 @@ use super::clashes::of_kind;
 use crate::address::Address;
 use crate::config::{Config, NodeId, Resource};
 use crate::conflict_index::slot_attribute;
-use crate::plan::{Action, Plan};
+use crate::plan::{Action, Plan, Planner};
 use crate::provider::paths::{stem, value_at};
 use crate::provider::{ALL, Owned};
 use crate::semantics::Quirks;
@@ -24,9 +24,11 @@ use crate::value::{Type, Value};
 /// The attributes by which an object of any type may be named.
 const NAMING_ATTRIBUTES: [&str; 5] = ["id", "name", "arn", "self_link", "fully_qualified_name"];
 
-/// Returns a conflict for each owner that removes or overwrites other instances.
-pub(super) fn conflicts(config: &Config, state: &State) -> impl Iterator<Item = SlotConflict> {
-    let of_rule = move |(owner, rule, others): &(NodeId, usize, Vec<NodeId>)| {
+/// Returns a conflict for each owner that removes or overwrites other instances. With a snapshot,
+/// it skips each rule that had no conflict there and whose resources have not changed since.
+pub(super) fn conflicts(planner: &Planner, state: &State) -> Vec<SlotConflict> {
+    let (config, rules) = (planner.config, &planner.config.ownership_rules);
+    let of_rule = |(owner, rule, others): &(NodeId, usize, Vec<NodeId>), state: &State| {
         let owner = config[*owner].resource()?;
         let others = others.iter().filter_map(|it| config[*it].resource());
         let rule = &owner.facts.as_ref()?.owns[*rule];
@@ -34,7 +36,20 @@ pub(super) fn conflicts(config: &Config, state: &State) -> impl Iterator<Item = 
             others.clone().all(|it| it.facts.as_ref().is_some_and(|it| it.slot.is_some()));
         Some(conflicts_under_rule(state, owner, rule, is_single_setting, others))
     };
-    config.ownership_rules.iter().filter_map(of_rule).flatten()
+    let since = planner.snapshot.filter(|_| !rules.is_empty()).and_then(|snapshot| {
+        let changed = state.changed_since(&snapshot.state)?.filter_map(|it| config.node_of(it));
+        let had_conflict = snapshot.has_ownership_conflict.get_or_init(|| {
+            let found = rules.iter().map(|it| of_rule(it, &snapshot.state));
+            found.map(|it| it.is_some_and(|it| !it.is_empty())).collect()
+        });
+        Some((had_conflict, BTreeSet::from_iter(changed)))
+    });
+    let may_conflict = rules.iter().enumerate().filter(|(at, (owner, _, others))| {
+        since.as_ref().is_none_or(|(had_conflict, changed)| {
+            had_conflict[*at] || others.iter().chain([owner]).any(|it| changed.contains(it))
+        })
+    });
+    may_conflict.filter_map(|(_, it)| of_rule(it, state)).flatten().collect()
 }
 
 /// Adds to `all` the values that are set in `value`, without their argument names, so that an

@@ -14,7 +14,7 @@ impl Planner<'_> {
     /// Returns the slots that instances in `state` write with different values.
     pub fn slot_conflicts(&self, state: &State) -> Vec<SlotConflict> {
         let mut all = self.slot_conflicts_of_one_type(state);
-        all.extend(ownership::conflicts(self.config, state));
+        all.extend(ownership::conflicts(self, state));
         all
     }
 

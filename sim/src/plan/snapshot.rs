@@ -43,6 +43,8 @@ pub struct Snapshot {
     /// rules that it consulted.
     cached: FxHashMap<NodeId, (CachedInstances, Consulted)>,
     conflict_index: OnceLock<ConflictIndex>,
+    /// For each of the configuration's ownership rules, whether `state` has a conflict under it.
+    pub(crate) has_ownership_conflict: OnceLock<Vec<bool>>,
 }
 
 impl Snapshot {
@@ -91,6 +93,7 @@ impl Snapshot {
             notes: walk.log.plan,
             layout: walk.evaluator.frames.into_table(),
             conflict_index: OnceLock::new(),
+            has_ownership_conflict: OnceLock::new(),
             semantics,
             always_dirty,
             cached,
