@@ -186,3 +186,16 @@ resource "acme_items" "a" {
     let run = tfchurn(crate::folder(&[("main.tf", code)]), "check --var name=a");
     assert!(run.status == 0 && run.out.contains("acme_items.a.id"), "{}{}", run.err, run.out);
 }
+
+#[test]
+fn failures_that_differ_only_in_a_hidden_value_are_listed_once() {
+    let code = r#"
+        variable "names" { type = set(string) }
+        resource "terraform_data" "a" {
+          for_each = var.names
+          input    = file("${each.key}.txt")
+        }"#;
+    let work = folder(&[("main.tf", code), ("terraform.tfvars", r#"names = ["one", "two"]"#)]);
+    let report = tfchurn(&work, "check").out;
+    assert_eq!(report.matches("terraform_data.a.input").count(), 1, "{report}");
+}

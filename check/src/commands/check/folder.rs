@@ -10,6 +10,7 @@ use tfchurn_sim::config::{Config, Folder};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::scenario::World;
 use tfchurn_sim::semantics::NamedSemantics;
+use tfchurn_sim::source::Place;
 use tfchurn_sim::value::Text;
 
 use super::coverage;
@@ -193,6 +194,12 @@ fn check_module(
         .iter_mut()
         .filter_map(|it| it.reason.message_mut())
         .for_each(|it| disclosure.restrict(it));
+    // Messages that differed only in a value that is not shown are now the same.
+    let mut listed = BTreeSet::new();
+    report.omissions.retain(|it| {
+        let place = it.place.as_ref().map(Place::identity);
+        listed.insert((it.subject.clone(), it.reason.clone(), place))
+    });
     report.omissions.extend(coverage::untried(&searched, &starts, are_starts_cut_short, root));
     Ok(report)
 }
