@@ -58,7 +58,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    pub fn new(unit: &str, profiles: bool) -> Meter {
+    pub fn new(unit: &str, is_profiled: bool) -> Meter {
         let style = ProgressStyle::with_template(&format!(
             "{{bar:30}} {{pos}}/{{len}} {unit}, {{elapsed}}"
         ));
@@ -71,7 +71,7 @@ impl Meter {
             lines_logged: 0.into(),
             done: 0.into(),
             total: 0.into(),
-            profile: profiles.then(Profile::default),
+            profile: is_profiled.then(Profile::default),
         }
     }
 

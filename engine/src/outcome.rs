@@ -49,12 +49,13 @@ pub(crate) struct StepOutcome {
 pub(crate) struct RunOutcome {
     /// Why the first apply failed, if it did.
     pub start_error: Option<String>,
-    /// Ends after a failure, or before a step that names an instance that does not exist.
+    /// Ends after a failure that the step did not ask for, or before a step that names an instance
+    /// that does not exist.
     pub steps: Vec<StepOutcome>,
 }
 
 impl RunOutcome {
-    /// `configs` holds the code at the start and after each `swap`.
+    /// `configs[0]` is the initial code, and each step that replaces files uses the next one.
     pub fn simulate(
         configs: &[Config],
         inputs: Inputs,
@@ -89,7 +90,9 @@ impl RunOutcome {
 
     /// The first way in which this real run differs from the simulated one.
     pub fn disagreement(&self, simulated: &RunOutcome, dialect: Dialect) -> Option<Disagreement> {
-        if let Some(difference) = failure("the apply", &self.start_error, &simulated.start_error) {
+        if let Some(difference) =
+            error_difference("the apply", &self.start_error, &simulated.start_error)
+        {
             return Some(Disagreement { step: None, differences: vec![difference] });
         }
         simulated.steps.iter().enumerate().find_map(|(step, simulated)| {
@@ -133,7 +136,8 @@ impl StepOutcome {
 
     fn of(plan: &Plan, record: Record, dialect: Dialect) -> StepOutcome {
         let mut outcome = StepOutcome { record, ..StepOutcome::default() };
-        // Up to 0.11, a plan prints an unknown as its `${...}` source, so a template looks unknown too.
+        // Up to 0.11, a plan prints an unknown as its `${...}` source, so a known string that
+        // contains `${` looks the same, and cannot be compared.
         let looks_unknown = |value: &Value| {
             dialect == Dialect::Interpolation
                 && value.any(&mut |part| part.as_str().is_some_and(|text| text.contains("${")))
@@ -177,7 +181,7 @@ impl StepOutcome {
     /// How this real step differs from the simulated one.
     pub fn differences(&self, simulated: &StepOutcome, dialect: Dialect) -> Vec<String> {
         let (real, ours) = (&self.record, &simulated.record);
-        if let Some(difference) = failure("the plan", &real.error, &ours.error) {
+        if let Some(difference) = error_difference("the plan", &real.error, &ours.error) {
             return vec![difference];
         }
         let word = |action: Option<&Action>| action.map_or("nothing".into(), Action::to_string);
@@ -197,7 +201,7 @@ impl StepOutcome {
                     .push(format!("{address}: unknown arguments: real {real}, simulated {ours}"));
             }
         }
-        differences.extend(failure("the apply", &real.apply_error, &ours.apply_error));
+        differences.extend(error_difference("the apply", &real.apply_error, &ours.apply_error));
         differences
     }
 
@@ -227,7 +231,11 @@ fn gather_unknown(value: &Value, place: &mut ValuePath, found: &mut BTreeSet<Val
 
 /// Describes how the real and the simulated error differ. Errors of the same class match, whatever
 /// their wording.
-fn failure(what: &str, real: &Option<String>, simulated: &Option<String>) -> Option<String> {
+fn error_difference(
+    what: &str,
+    real: &Option<String>,
+    simulated: &Option<String>,
+) -> Option<String> {
     let line = |why: &str| why.lines().next().unwrap_or_default().to_owned();
     match (real, simulated) {
         (Some(why), None) => {

@@ -27,6 +27,6 @@ pub const ALL: [Limit; 8] = [
     RUN_BYTES,
 ];
 
-/// The time limit for one download or one git command.
+/// The time limit for one git command, or one download other than a provider's.
 pub(crate) const TRANSFER_TIME: Duration = Duration::from_secs(120);
 pub(crate) const PROVIDER_TIME: Duration = Duration::from_secs(600);

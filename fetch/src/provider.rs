@@ -2,7 +2,8 @@
 //!
 //! An archive must match the checksum that the registry gives. If the lock file lists `zh:` checksums,
 //! the archive must match one of those too.
-//! The registry's signature is not checked.
+//! The registry's signature is not checked. A cached package carries its archive's checksum, which the
+//! caller compares with the lock file.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
@@ -60,7 +61,8 @@ pub(crate) struct ProviderAddress<'a> {
 impl<'a> ProviderAddress<'a> {
     pub fn of(provider: &'a ProviderDependency, platform: &'a str) -> Result<ProviderAddress<'a>> {
         let malformed = || FetchError::Malformed("source");
-        // The two registries serve different builds, so the host in the lock file takes precedence.
+        // If the source names no host, the lock file decides between Terraform's registry and
+        // OpenTofu's, which serve different builds.
         let is_tofu =
             provider.locked_host.as_ref().map_or(provider.is_tofu, |it| it == OPENTOFU_REGISTRY);
         let default_host = if is_tofu { OPENTOFU_REGISTRY } else { TERRAFORM_REGISTRY };

@@ -23,12 +23,12 @@ pub(crate) struct StandaloneScope<'a> {
     names: BTreeMap<Text, Value>,
     /// How private the file with the expressions is. Every result is marked with this privacy.
     pub privacy: Privacy,
-    pub guesses: Option<GuessTracking<'a>>,
+    pub guesses: Option<GuessedInputs<'a>>,
 }
 
 /// What a scope knows about guesses, and where it records how they are used.
 #[derive(Clone, Copy)]
-pub(crate) struct GuessTracking<'a> {
+pub(crate) struct GuessedInputs<'a> {
     /// The values that each guess is known not to have. For example, if
     /// `get_env("STAGE") == "prod"` is tried in a separate run, this run may assume that `STAGE` is
     /// not `prod`.

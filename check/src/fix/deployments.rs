@@ -32,7 +32,7 @@ pub(crate) struct DeploymentValues {
 }
 
 /// Every set of values that `module` may be deployed with. The values that the user gave come
-/// first, if they may be deployed by themselves.
+/// first, if the root can be applied with them and with no environment's variables file.
 pub(crate) fn deployment_values(module: &RootModule) -> Result<Vec<DeploymentValues>, Refusal> {
     let unchecked_root = |_| Refusal::UncheckedRoot(module.project.name_of(&module.home()));
     let (possible, likely_environments) = (
@@ -54,7 +54,7 @@ pub(crate) fn deployment_values(module: &RootModule) -> Result<Vec<DeploymentVal
         is_doubtful: !is_deployed_as_given,
         ..DeploymentValues::of(module.given.in_environment(None))
     };
-    let way = |it: Environment| DeploymentValues {
+    let in_environment = |it: Environment| DeploymentValues {
         given: RootOptions {
             role: module.given.role,
             allows_undeclared: true,
@@ -92,7 +92,7 @@ pub(crate) fn deployment_values(module: &RootModule) -> Result<Vec<DeploymentVal
         || (sets_every_variable && module.environment.is_none() && module.unit.is_none()))
     .then_some(as_given)
     .into_iter()
-    .chain(possible.into_iter().flatten().map(way))
+    .chain(possible.into_iter().flatten().map(in_environment))
     .chain(workspaces)
     .collect())
 }
@@ -139,9 +139,11 @@ pub(crate) struct Deployment {
 
 impl Deployment {
     /// Applies `module`, or returns `None` if that fails.
-    pub fn new(module: RootModule, way: &DeploymentValues) -> Option<Deployment> {
+    pub fn new(module: RootModule, values: &DeploymentValues) -> Option<Deployment> {
         let file: Option<PathBuf> = module.given.state.clone().or_else(|| {
-            module.local_state().filter(|_| way.name.is_none() || module.inputs.workspace.is_some())
+            module
+                .local_state()
+                .filter(|_| values.name.is_none() || module.inputs.workspace.is_some())
         });
         let real_state =
             file.map(|it| module.import_state(&it)).transpose().ok()?.filter(|it| !it.is_empty());
@@ -157,8 +159,8 @@ impl Deployment {
         drop(starts);
         Some(Deployment {
             module,
-            name: way.name.clone(),
-            is_doubtful: way.is_doubtful,
+            name: values.name.clone(),
+            is_doubtful: values.is_doubtful,
             inputs,
             guessed,
             state,

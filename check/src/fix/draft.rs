@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tfchurn_project::files::{Overlay, Unsaved};
-use tfchurn_project::terragrunt::MOVES_FILE;
+use tfchurn_project::terragrunt::UNIT_MOVED_FILE;
 use tfchurn_sim::address::Pattern;
 use tfchurn_sim::config::{Config, Folder, tidy};
 use tfchurn_sim::source::{SourceFile, Span};
@@ -114,7 +114,7 @@ impl Draft {
     /// Adds blocks to a file in the Terragrunt unit's folder. They cannot go in the module's code,
     /// which other units may share.
     pub fn add_to_unit(&mut self, config: &Config, blocks: &str) {
-        let path = tidy(&config.folder.home().unwrap_or(Path::new("")).join(MOVES_FILE));
+        let path = tidy(&config.folder.home().unwrap_or(Path::new("")).join(UNIT_MOVED_FILE));
         let known = config.sources.files().map(|it| it.1).find(|it| it.path == path).cloned();
         let gap = if known.is_some() { "\n" } else { "" };
         let real_path = config.folder.vfs().map_or(path.clone(), |it| it.real(&path));

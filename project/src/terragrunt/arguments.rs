@@ -14,7 +14,8 @@ const UNSIMULATED_FLAGS: [&str; 7] =
 
 #[derive(Default)]
 pub(super) struct ExtraArguments {
-    /// The `-var`, `-var-file` and `TF_VAR_` settings, in the order in which Terraform gets them.
+    /// For each block in turn: its arguments, its variables files, and then its `TF_VAR_` settings.
+    /// This is the order in which they are read, and not their precedence.
     pub sources: Vec<VariableSource>,
     pub workspace: Option<Text>,
     /// The blocks that could not be fully simulated, each with its name in reports.

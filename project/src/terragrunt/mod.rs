@@ -26,7 +26,7 @@ pub use unit::{Unit, UnitAssumption, UnitInput};
 /// The file in a unit's folder to which `--fix` writes the unit's `moved` blocks. Terragrunt copies
 /// the unit's files into the module's folder, so a common name such as `moved.tf` could overwrite
 /// one of the module's files.
-pub const MOVES_FILE: &str = "unit_moved.tf";
+pub const UNIT_MOVED_FILE: &str = "unit_moved.tf";
 
 pub fn has_unit_file(vfs: &Vfs, folder: &Path) -> bool {
     reader::unit_file(vfs, folder).is_some()

@@ -156,7 +156,7 @@ impl<'a> ParsedFile<'a> {
         let readable = parents.iter().map(|it| it.folder.clone()).chain([folder.into()]).collect();
         let mut scope =
             StandaloneScope::new(reader.vfs, folder_of(&self.file), readable, Some(&self.context));
-        scope.guesses = Some(reader.guess_tracking());
+        scope.guesses = Some(reader.guessed_inputs());
         scope.privacy = reader.privacy(&self.file);
         self.names.iter().for_each(|(name, value)| scope.define(name, value.clone()));
         scope

@@ -15,7 +15,7 @@ use tfchurn_sim::syntax::{self, Body};
 use tfchurn_sim::value::{Digest, Privacy, Text, Value};
 
 use super::json;
-use crate::expressions::{GuessTracking, GuessUses};
+use crate::expressions::{GuessUses, GuessedInputs};
 use crate::literals::without_literals;
 use crate::paths::{is_variable_file, named_like};
 
@@ -102,8 +102,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn guess_tracking(&self) -> GuessTracking<'_> {
-        GuessTracking { excluded: &self.surroundings.excluded, uses: &self.guess_uses }
+    pub fn guessed_inputs(&self) -> GuessedInputs<'_> {
+        GuessedInputs { excluded: &self.surroundings.excluded, uses: &self.guess_uses }
     }
 
     /// The real path `path`, as messages show it.

@@ -82,7 +82,7 @@ fn direct_members(reader: &Reader, stack: &StackMember) -> Result<Vec<StackMembe
     let (body, context) =
         (reader.parse(&template.join(STACK_FILE))?, context(reader, &stack.folder, Vec::new()));
     let mut scope = StandaloneScope::new(reader.vfs, template, Vec::new(), Some(&context));
-    scope.guesses = Some(reader.guess_tracking());
+    scope.guesses = Some(reader.guessed_inputs());
     scope.define("values", stack.values.clone());
     let names =
         vec![("values", stack.values.clone()), ("local", scope.define_locals(locals(&body)))];

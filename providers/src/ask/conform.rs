@@ -46,7 +46,8 @@ pub fn kind_of(ty: &Json) -> &str {
     ty.as_str().or(ty[0].as_str()).unwrap_or_default()
 }
 
-/// Converts `given` to `ty`. A made-up value may have any shape, and becomes the simplest value of `ty`.
+/// Converts `given` to `ty`. A made-up value may have any shape, so a mismatch is no error: text
+/// that is no number becomes 1, and a lone value becomes a list or a map of one element.
 fn convert(ty: &Json, given: &Datum) -> Datum {
     let member = |(name, ty): (&String, &Json)| (Text::new(name), convert(ty, given.get(name)));
     match (kind_of(ty), given) {

@@ -104,7 +104,7 @@ impl Probe<'_, '_> {
         };
         // A provider may treat two spellings as one value, and then keeps the old one.
         let is_answered = |name: &Text| {
-            outcome.replacing.contains(&child_path(path, name)) || outcome.kept.contains(name)
+            outcome.replacing.contains(&child_path(path, name)) || outcome.unchanged.contains(name)
         };
         Ok(Some(match (replaces, edits.len()) {
             (false, _) => outcome.replacing.is_empty(),

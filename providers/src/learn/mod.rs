@@ -83,17 +83,17 @@ impl ProviderToLearn {
             schemas.resources.iter().filter(|it| is_wanted(Mode::Managed, it.0)).collect();
         let (next, first) = (AtomicUsize::new(0), Mutex::new(Some(first)));
         let work = |_| {
-            let (mut plugin, mut learned) =
+            let (mut client, mut learned) =
                 (first.lock().ok().and_then(|mut it| it.take()), Vec::new());
             while let at = next.fetch_add(1, Ordering::Relaxed)
                 && let Some(&(kind, schema)) = types.get(at)
             {
                 progress(at, types.len());
-                let plugin = match &mut plugin {
-                    Some(plugin) => plugin,
+                let client = match &mut client {
+                    Some(client) => client,
                     None => {
                         let started =
-                            plugin.insert(ProviderClient::new(self.provider.clone(), timeouts)?);
+                            client.insert(ProviderClient::new(self.provider.clone(), timeouts)?);
                         if !schemas.preamble.may_skip_schema {
                             started.schemas()?;
                         }
@@ -102,10 +102,10 @@ impl ProviderToLearn {
                     }
                 };
                 let refuses_moves = !schemas.preamble.takes_moves
-                    || plugin.try_move(kind)?.iter().any(|it| {
+                    || client.try_move(kind)?.iter().any(|it| {
                         MOVE_UNSUPPORTED_MESSAGES.iter().any(|words| it.message.contains(words))
                     });
-                let mut tester = ChangeTester::new(plugin, kind, schema);
+                let mut tester = ChangeTester::new(client, kind, schema);
                 if self.provider.name().starts_with("azure") {
                     tester.drafter.samples.set_format(vec!["id".into()], AZURE_ID);
                 }

@@ -82,7 +82,7 @@ impl<'a, 'p> Probe<'a, 'p> {
                 }
             }
         }
-        probe.tester.extend_budget();
+        probe.tester.reset_budget();
         probed.iter().try_for_each(|it| probe.choices(it))?;
         probe.record_recomputed();
         Ok(ProbedType { facts: probe.facts, crashes: probe.tester.crashes })
@@ -273,7 +273,7 @@ impl<'a, 'p> Probe<'a, 'p> {
         if let Some(entry) = self.entry(path) {
             entry.asks_api |= outcome.asks_api;
             let is_kept = outcome.replacing.is_empty()
-                && path.last().is_some_and(|it| outcome.kept.contains(it));
+                && path.last().is_some_and(|it| outcome.unchanged.contains(it));
             entry.ignores_removal |=
                 change_kind == ChangeKind::Remove && is_kept && entry.nesting.is_none();
         }

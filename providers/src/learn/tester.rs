@@ -40,7 +40,7 @@ pub struct PlanEffects {
     pub unknown: BTreeSet<SchemaPath>,
     pub asks_api: bool,
     /// The edited members that the plan leaves as they were.
-    pub kept: BTreeSet<Text>,
+    pub unchanged: BTreeSet<Text>,
 }
 
 /// A change to one attribute or nested block.
@@ -58,7 +58,7 @@ pub type BlockEdit = Vec<MemberEdit>;
 
 /// Plans changes to one resource type, within a budget of plans and crashes.
 pub struct ChangeTester<'a, 'p> {
-    pub plugin: &'a mut ProviderClient<'p>,
+    pub client: &'a mut ProviderClient<'p>,
     pub kind: &'a Text,
     pub schema: &'a Entry,
     pub drafter: Drafter,
@@ -77,9 +77,9 @@ pub fn size(block: &Entry) -> usize {
 }
 
 impl<'a, 'p> ChangeTester<'a, 'p> {
-    pub fn new(plugin: &'a mut ProviderClient<'p>, kind: &'a Text, schema: &'a Entry) -> Self {
+    pub fn new(client: &'a mut ProviderClient<'p>, kind: &'a Text, schema: &'a Entry) -> Self {
         ChangeTester {
-            plugin,
+            client,
             kind,
             schema,
             drafter: Drafter::default(),
@@ -96,7 +96,7 @@ impl<'a, 'p> ChangeTester<'a, 'p> {
 
     /// Resets the remaining budget to a quarter of the original one. The last phase of probing calls
     /// this, so that it has plans of its own however many the earlier phases used.
-    pub fn extend_budget(&mut self) {
+    pub fn reset_budget(&mut self) {
         self.max_plans = self.plans + self.max_plans / 4;
     }
 
@@ -104,7 +104,8 @@ impl<'a, 'p> ChangeTester<'a, 'p> {
         path.iter().fold(self.schema, |block, name| block.blocks.get(name).unwrap_or(block))
     }
 
-    /// Validates the block at `path` with every argument set, to learn values from the errors.
+    /// Validates the block at `path` with every argument set. An error such as "expected one of
+    /// [a, b]" reveals values that the provider accepts.
     pub fn learn_samples(&mut self, path: &[Text]) -> Result<(), ProviderError> {
         let mut config = self.drafter.config(self.schema, &[], path, Fill::All);
         let block = self.block(path);
@@ -120,7 +121,7 @@ impl<'a, 'p> ChangeTester<'a, 'p> {
             })
             .collect();
         config = draft::with(self.schema, &config, path, &members).unwrap_or(config);
-        let errors = self.plugin.validate(self.kind, &config)?;
+        let errors = self.client.validate(self.kind, &config)?;
         self.drafter.samples.learn_from_errors(&errors, block, path);
         Ok(())
     }
@@ -130,7 +131,7 @@ impl<'a, 'p> ChangeTester<'a, 'p> {
             return Ok(Err(Vec::new()));
         }
         self.plans += 1;
-        Ok(match self.plugin.plan(self.kind, self.schema, state, config)? {
+        Ok(match self.client.plan(self.kind, self.schema, state, config)? {
             PlanResult::Planned(client::PlannedObject { value: planned, replacing, asks_api }) => {
                 let mut unknown = BTreeSet::new();
                 draft::unknowns(self.schema, &planned, &[], &mut unknown);
@@ -244,10 +245,10 @@ impl<'a, 'p> ChangeTester<'a, 'p> {
             match self.plan(&state, &config)? {
                 Ok((planned, mut outcome)) => {
                     let planned = draft::inside(self.schema, &planned, path);
-                    let kept = old
+                    let unchanged = old
                         .iter()
                         .filter(|(name, it)| planned.is_some_and(|all| all.get(name) == it));
-                    outcome.kept = kept.map(|it| it.0.clone()).collect();
+                    outcome.unchanged = unchanged.map(|it| it.0.clone()).collect();
                     outcome
                         .replacing
                         .retain(|it| edited.contains(it) || !noise.replacing.contains(it));

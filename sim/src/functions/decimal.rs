@@ -25,7 +25,9 @@ impl Decimal {
     pub fn exact(number: &Number) -> Result<Decimal, NumberError> {
         let leading_zeros = number.decimal_digits().1.min(0).unsigned_abs();
         let shift = if number.is_whole() { 0 } else { 520 + 4 * leading_zeros };
-        // Doubling loses nothing, and n / 2^k is n * 5^k / 10^k.
+        // The shift covers the 512 bits of the mantissa with a margin, and four bits for each leading
+        // zero, so multiplying by 2^shift exactly gives a whole number. Multiplying that by 5^shift
+        // gives the digits of the number times 10^shift.
         let whole = number.times(&Number::from_integer(IBig::ONE << shift)?)?.to_integer();
         let digits = (whole * IBig::from(5).pow(shift)).unsigned_abs().to_string();
         let point = digits.len() as isize - shift as isize;

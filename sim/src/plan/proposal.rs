@@ -21,7 +21,7 @@ pub(super) struct Proposal<'a> {
     /// The configured value of each field of the schema.
     wanted: Vec<Value>,
     /// `wanted` with the ignored changes undone. `None` if no change is ignored.
-    kept: Option<Vec<Value>>,
+    wanted_after_ignores: Option<Vec<Value>>,
     /// The arguments that change.
     pub causes: Vec<Cause>,
     /// The arguments whose changes are wholly or partly ignored.
@@ -49,8 +49,14 @@ impl<'a> Proposal<'a> {
             field.conform(value.unwrap_or(&Value::NULL), semantics.quirks)
         };
         let wanted = resource.schema.fields.iter().enumerate().map(conform).collect();
-        let mut proposal =
-            Proposal { resource, old, wanted, kept: None, causes: Vec::new(), ignored: Vec::new() };
+        let mut proposal = Proposal {
+            resource,
+            old,
+            wanted,
+            wanted_after_ignores: None,
+            causes: Vec::new(),
+            ignored: Vec::new(),
+        };
         if old.is_some() {
             proposal.compare(arguments, semantics);
             proposal.causes.extend(proposal.renewal());
@@ -58,7 +64,7 @@ impl<'a> Proposal<'a> {
         proposal
     }
 
-    /// Compares each field with the state, and fills in `causes`, `ignored` and `kept`.
+    /// Compares each field with the state, and fills in `causes`, `ignored` and `wanted_after_ignores`.
     fn compare(&mut self, arguments: &Value, semantics: Semantics) {
         let written = self.old.map_or(&Value::NULL, |old| &old.arguments);
         let is_normalised = |name| {
@@ -74,7 +80,7 @@ impl<'a> Proposal<'a> {
             may_normalise: false,
             distinguishes_null_from_empty: schema.is_exact
                 && semantics.distinguishes_null_from_empty(),
-            is_imported: written.is_null(),
+            is_from_real_state: written.is_null(),
         };
         for (at, (name, field)) in schema.entries().enumerate() {
             let (stored, wanted) = (self.stored(at), &self.wanted[at]);
@@ -83,8 +89,8 @@ impl<'a> Proposal<'a> {
             // Skip an argument that the code does not set, if the state is a real one. The cloud
             // may have given it a value that our facts cannot predict, and that is not a change.
             let is_set_by_cloud =
-                differ.is_imported && !schema.is_exact && now.is_none_or(Value::is_null);
-            if is_set_by_cloud || (is_same && !is_normalised(name) && !differ.is_imported) {
+                differ.is_from_real_state && !schema.is_exact && now.is_none_or(Value::is_null);
+            if is_set_by_cloud || (is_same && !is_normalised(name) && !differ.is_from_real_state) {
                 continue;
             }
             let differ =
@@ -103,8 +109,8 @@ impl<'a> Proposal<'a> {
                 } else {
                     effect
                 };
-                // A real plan first refreshes the object with the provider's new version, which
-                // fills in the new argument.
+                // If an upgrade of the provider added this argument, the state lacks it. A real
+                // plan's refresh may fill it in, so the replacement is uncertain.
                 let is_new = |old: &Instance| sets_new_argument(name, field, &old.value, wanted);
                 let (effect, uncertainty) = match effect.replaces() && self.old.is_some_and(is_new)
                 {
@@ -114,7 +120,8 @@ impl<'a> Proposal<'a> {
                 causes.push(Cause { argument: name.clone(), effect, uncertainty });
             }
         }
-        (self.causes, self.ignored, self.kept) = (causes, ignored, with_ignored_undone);
+        (self.causes, self.ignored, self.wanted_after_ignores) =
+            (causes, ignored, with_ignored_undone);
     }
 
     fn wanted_for(&self, name: &str) -> &Value {
@@ -149,7 +156,8 @@ impl<'a> Proposal<'a> {
         else {
             return;
         };
-        let (schema, wanted) = (&self.resource.schema, self.kept.as_ref().unwrap_or(&self.wanted));
+        let (schema, wanted) =
+            (&self.resource.schema, self.wanted_after_ignores.as_ref().unwrap_or(&self.wanted));
         let with_member = |all: Value, name: &Text, value: &Value| {
             all.as_map().map_or(Value::NULL, |it| it.with_member(name, Some(value.clone())))
         };
@@ -269,7 +277,7 @@ impl<'a> Proposal<'a> {
 
     /// Returns the attributes after an update in place.
     pub fn updated(&self, filler: Filler, host: &dyn Host) -> Value {
-        let wanted = self.kept.as_ref().unwrap_or(&self.wanted);
+        let wanted = self.wanted_after_ignores.as_ref().unwrap_or(&self.wanted);
         let is_changed = |name: &Text| self.causes.iter().any(|cause| cause.argument == *name);
         // A provider does not see sensitivity, so a change of sensitivity alone recomputes nothing.
         let has_new_value = |name: &Text| {
@@ -312,8 +320,9 @@ impl<'a> Proposal<'a> {
         self.object(values, rest)
     }
 
-    /// Whether `attribute` is derived from an argument that this update changes. Most providers
-    /// still plan the old value, so the attribute's dependants change only in a second plan.
+    /// Whether `attribute` is derived from an argument that this update changes. This is false
+    /// while planning: most providers plan the old value and change it during the apply, so the
+    /// attribute's dependants change only in the next plan.
     fn is_derived_from_changed(
         &self,
         attribute: &Text,

@@ -23,7 +23,7 @@ pub(crate) struct Differ<'a> {
     /// Whether the provider may normalise the value in a way that no fact describes.
     pub may_normalise: bool,
     /// Whether the stored values come from a real state, and not from a simulated apply.
-    pub is_imported: bool,
+    pub is_from_real_state: bool,
 }
 
 impl Differ<'_> {
@@ -95,7 +95,7 @@ impl Differ<'_> {
     fn attribute(self, field: &Field, stored: &Value, wanted: &Value) -> Effect {
         if !wanted.is_wholly_known() {
             field.on_unknown
-        } else if self.is_imported
+        } else if self.is_from_real_state
             && (stored == wanted
                 || (!self.distinguishes_null_from_empty
                     && may_be_stored_form(field, stored, wanted)))

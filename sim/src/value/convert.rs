@@ -69,8 +69,8 @@ impl Value {
 
     /// Converts this value to `ty`. Takes constant time if it already is a collection of that type.
     ///
-    /// A made-up string that is converted to a number or a bool becomes opaque, because the real
-    /// string might have converted.
+    /// A made-up string that is converted to a number or a bool is no error, because the real string
+    /// might be a valid one. It becomes [`Value::Opaque`], which Terraform knows and we do not.
     pub fn convert(&self, ty: &Type, quirks: Quirks) -> Result<Value, ConversionError> {
         let wrong_kind = || {
             ConversionErrorKind::WrongKind { wanted: ty.kind_name(), given: self.kind_name() }

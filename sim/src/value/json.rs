@@ -24,7 +24,8 @@ impl Value {
     }
 
     /// Converts to JSON. A sensitive value becomes a placeholder, and an unknown becomes null.
-    /// Privacy marks are ignored.
+    /// Made-up ids are shortened. A value that is private but not sensitive, such as one from an
+    /// ignored file, is written in full.
     pub fn to_json(&self) -> Json {
         match self {
             Value::Marked(marked) if marked.marks.sensitive => "(sensitive value)".into(),

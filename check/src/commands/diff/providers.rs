@@ -16,7 +16,8 @@ use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::plan::{Certainty, PlannedAction, PlannedChange};
 use crate::report::resource_id::ResourceId;
 
-/// The settings of one provider block, with each nested block under its kind.
+/// The settings of one provider block by name. A nested block is keyed by its type, such as
+/// `assume_role`, and several blocks of one type are joined in a tuple.
 type ProviderSettings = BTreeMap<Text, Value>;
 
 /// Returns each provider configuration, keyed by the name that resources use for it.

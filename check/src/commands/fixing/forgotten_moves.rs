@@ -8,7 +8,7 @@ use tfchurn_explore::Progress;
 use tfchurn_oracles::moved::MovedBlock;
 use tfchurn_project::files::Unsaved;
 use tfchurn_project::revisions::Revisions;
-use tfchurn_project::terragrunt::{MOVES_FILE, has_unit_file};
+use tfchurn_project::terragrunt::{UNIT_MOVED_FILE, has_unit_file};
 use tfchurn_sim::diagnostic::Diagnostic;
 use tfchurn_sim::files::Vfs;
 
@@ -21,8 +21,8 @@ use crate::report::refusal::Refusal;
 
 const MOVED_FILE: &str = "moved.tf";
 
-/// Adds the `moved` blocks that `report` suggests, which have already passed the proof, and keeps
-/// them if a new comparison is better. The head of `revisions` is the folder on disk.
+/// Adds the `moved` blocks that `report` suggests, each of which has already been simulated, and keeps
+/// them if a new comparison `is_better`. The head of `revisions` is the folder on disk.
 pub fn fix_diff(
     revisions: &Revisions,
     report: Report,
@@ -87,8 +87,8 @@ fn read(vfs: &Vfs, path: &Path) -> Option<Arc<str>> {
     Some(String::from_utf8_lossy(&vfs.read(path, tfchurn_sim::limits::FILE_BYTES).ok()?).into())
 }
 
-/// Returns the text that a patch may quote. Blocks are only appended, so a patch shows at most the
-/// last line, which is safe if it is blank or a closing brace.
+/// Returns `text` if a patch may quote it, or else an empty string. Blocks are only appended, so a
+/// patch shows at most the old last line, which holds no secret if it is blank or a closing brace.
 fn quotable(text: &str) -> Arc<str> {
     let is_harmless = text.lines().last().is_none_or(|it| matches!(it.trim(), "" | "}"));
     if is_harmless { text.into() } else { "".into() }
@@ -100,7 +100,7 @@ fn texts_with_blocks(findings: &[Finding], vfs: &Vfs) -> Result<Unsaved, Refusal
     for (folder, block) in findings.iter().flat_map(|it| &it.text.moved) {
         let is_unit = has_unit_file(vfs, folder);
         by_file
-            .entry(vfs.real(folder).join(if is_unit { MOVES_FILE } else { MOVED_FILE }))
+            .entry(vfs.real(folder).join(if is_unit { UNIT_MOVED_FILE } else { MOVED_FILE }))
             .or_default()
             .insert(block);
     }
@@ -109,22 +109,23 @@ fn texts_with_blocks(findings: &[Finding], vfs: &Vfs) -> Result<Unsaved, Refusal
             return Err(Refusal::LinkedFiles);
         }
         let old = read(vfs, &path).unwrap_or_default();
-        let gap = if old.is_empty() {
+        let separator = if old.is_empty() {
             ""
         } else if old.ends_with('\n') {
             "\n"
         } else {
             "\n\n"
         };
-        let added =
-            gap.to_owned() + &Vec::from_iter(blocks.iter().map(ToString::to_string)).join("\n");
+        let added = separator.to_owned()
+            + &Vec::from_iter(blocks.iter().map(ToString::to_string)).join("\n");
         let added = if old.contains("\r\n") { added.replace('\n', "\r\n") } else { added };
         Ok((path, format!("{old}{added}").into()))
     };
     by_file.into_iter().map(text).collect()
 }
 
-/// Whether the `fixed` findings are gone, less is destroyed, and there is no new finding, failure or omission.
+/// Whether the `fixed` findings are gone, less is destroyed, and there are no more failures or
+/// omissions than before. A new finding is allowed only if it suggests `moved` blocks too.
 fn is_better(before: &Report, after: &Report, fixed: &[Finding]) -> bool {
     let count = |report: &Report| {
         let mut counts: BTreeMap<_, usize> = BTreeMap::new();

@@ -25,8 +25,8 @@ const LOSSES_ROOM: usize = 3 * TABLE_ROOM;
 const MOST_UNCHANGED: usize = 4;
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// Renders the comment. `url_prefix` is the start of a link to a file at some commit, if the
-/// repository's website is known.
+/// Renders the comment. A link to a file is `url_prefix`, such as `https://github.com/o/r/blob`,
+/// followed by the commit and the path.
 pub fn of(report: &Report, url_prefix: Option<&str>) -> String {
     let count = |severity, noun| {
         let all = report.findings.iter().filter(|it| it.severity == severity).count();
@@ -184,8 +184,8 @@ fn link(line: &SourceLine, report: &Report, url_prefix: Option<&str>) -> String 
         .map(|(url_prefix, commit)| format!("{url_prefix}/{commit}/"))
         .unwrap_or_default();
     let name = code(&format!("{}:{}", file_name(&line.file), line.number));
-    let (disk, absent) = (Vfs::disk(), report.base.iter().flat_map(|it| &it.submodules));
-    let is_in_submodule = absent.into_iter().any(|it| disk.real(&line.file).starts_with(it))
+    let (disk, submodules) = (Vfs::disk(), report.base.iter().flat_map(|it| &it.submodules));
+    let is_in_submodule = submodules.into_iter().any(|it| disk.real(&line.file).starts_with(it))
         || report.folders.iter().all(|it| disk.checkout_of(it) != disk.checkout_of(&line.file));
     match is_in_tool_folder(&line.file) || is_in_submodule || path.starts_with("../") {
         true => code(&line.to_string()),
