@@ -58,6 +58,15 @@ fn moves_keep_instances() {
         (("module m count = 2", "module n count = 2; module.m -> module.n"), ""),
         (("module m", "module m count = 2; module.m -> module.m[1]"), "create module.m[0].r.a"),
         (("a", "module n; module.m -> module.n; r.a -> module.m.r.a"), ""),
+        (
+            ("module m", "module m count = 0; module n; module.m -> module.n"),
+            "error: `module.m` is moved, but is still declared",
+        ),
+        (
+            ("module m count = 2", "module m count = 2; module n; module.m[1] -> module.n"),
+            "error: `module.m[1]` is moved, but is still declared",
+        ),
+        (("module m count = 2", "module m count = 1; module n; module.m[1] -> module.n"), ""),
     ];
     check(&rows, plan);
 }

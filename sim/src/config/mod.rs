@@ -85,7 +85,7 @@ pub struct Config {
     /// The `moved` blocks of all modules.
     pub moves: Vec<Move>,
     /// The positions in `moves` of the blocks whose `from` instance may still be declared, each with
-    /// its resource. Only these have to be checked in every plan.
+    /// its resource or module call. Only these have to be checked in every plan.
     pub(crate) moves_from_declared: Vec<(usize, NodeId)>,
     /// The `removed` blocks of all modules.
     pub removals: Vec<Removal>,

@@ -1,7 +1,7 @@
 //! Loads `moved`, `removed` and `import` blocks.
 
 use super::Loader;
-use super::{Config, ModuleId, NodeId, RepetitionKind, values};
+use super::{Config, ModuleId, NodeId, NodeKind, RepetitionKind, values};
 use crate::address::{Key, Pattern, ResourceName};
 use crate::diagnostic::SpanError;
 use crate::semantics::Feature;
@@ -29,14 +29,23 @@ impl Move {
         [&self.from, &self.to].into_iter().any(|end| last_key(end) != Some(&Key::None))
     }
 
-    /// Returns the resource that `from` names, if it is declared and can have a key of that kind.
+    /// Returns the resource or the module call that `from` names, if it is declared and can have a
+    /// key of that kind.
     pub(super) fn declared_source(&self, config: &Config) -> Option<NodeId> {
-        let (block, key) = self.from.resource.as_ref()?;
         let inner = self.from.modules.iter().map(|(name, _)| name);
-        let modules = self.within.iter().chain(inner).cloned().collect();
-        let node = config.node_of(&ResourceName { modules, block: block.clone() })?;
+        let mut modules: Vec<Text> = self.within.iter().chain(inner).cloned().collect();
+        let node = match &self.from.resource {
+            Some((block, _)) => config.node_of(&ResourceName { modules, block: block.clone() })?,
+            None => {
+                let name = modules.pop()?;
+                let caller = config.modules.iter().find(|it| it.path == modules)?;
+                caller.nodes.clone().map(NodeId).find(|&it| {
+                    config[it].name == name && matches!(config[it].kind, NodeKind::CallStart { .. })
+                })?
+            }
+        };
         let has_kind_of_key = matches!(
-            (config[node].repetition()?.kind(), key),
+            (config[node].repetition()?.kind(), last_key(&self.from)?),
             (RepetitionKind::Single, Key::None)
                 | (RepetitionKind::Count, Key::Index(_))
                 | (RepetitionKind::ForEach, Key::Name(_))

@@ -242,14 +242,19 @@ pub(super) fn check_sources(config: &Config, frames: &Frames) -> Result<(), Erro
     }
     for &(at, id) in &config.moves_from_declared {
         let (moved, node) = (&config.moves[at], &config[id]);
-        let key = moved.from.resource.as_ref().map(|(_, key)| key).filter(|it| **it != Key::None);
+        let module_keys = moved.from.modules.iter().map(|(_, key)| key);
+        let keys = Vec::from_iter(module_keys.chain(moved.from.resource.iter().map(|it| &it.1)));
+        let Some((&key, outer_keys)) = keys.split_last() else { continue };
+        let has_instance = |frame: FrameId| match frames.call(frame, node.slot) {
+            Some(call) => {
+                call.frames.clone().any(|it| frames[FrameId(it)].keys.last() == Some(key))
+            }
+            None => follow(frames.value(frame, node.slot), &[key.to_value()])
+                .is_some_and(|it| !it.is_unknown()),
+        };
         let is_declared = |frame: FrameId| {
-            let module_keys = moved.from.modules.iter().map(|(_, key)| key);
-            frames[frame].keys[moved.within.len()..].iter().eq(module_keys)
-                && key.is_none_or(|key| {
-                    follow(frames.value(frame, node.slot), &[key.to_value()])
-                        .is_some_and(|it| !it.is_unknown())
-                })
+            frames[frame].keys[moved.within.len()..].iter().eq(outer_keys.iter().copied())
+                && (*key == Key::None || has_instance(frame))
         };
         if frames.of_module(node.module).any(is_declared) {
             return Err(Error::invalid(
