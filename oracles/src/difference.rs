@@ -15,7 +15,8 @@ use crate::trial::Trial;
 pub struct InputDifference {
     /// The removed elements, and all elements nested in them.
     pub removed: BTreeSet<Digest>,
-    /// The elements that stay, but inside which something changed.
+    /// The elements that stay, but inside which something changed. Each is listed with both its old
+    /// and its new identity, so that it is not mistaken for an added element.
     pub modified: BTreeSet<Digest>,
     /// Whether any element was added, removed or moved. If not, only numbers changed.
     pub has_elements: bool,
@@ -96,7 +97,8 @@ impl InputDifference {
                 None => self.remove(&element),
                 Some(counterpart) if counterpart == element.value => {}
                 Some(counterpart) => {
-                    self.modified.insert(element.identity);
+                    let new_identity = Element::new(counterpart, element.context).identity;
+                    self.modified.extend([element.identity, new_identity]);
                     self.compare(element.value, counterpart, element.context)?;
                 }
             }

@@ -61,12 +61,18 @@ pub struct Element<'a> {
     pub context: Digest,
 }
 
+impl<'a> Element<'a> {
+    pub(crate) fn new(value: &'a Value, context: Digest) -> Element<'a> {
+        Element { value, identity: context.and(value), context }
+    }
+}
+
 /// The children of `collection`. `context` is a hash of the input's name and the map keys that lead
 /// to `collection`.
 pub fn elements(collection: &Value, context: Digest) -> impl Iterator<Item = Element<'_>> {
     let keys = collection.as_map().map(|map| map.keys());
     collection.children().iter().enumerate().map(move |(at, value)| {
         let context = keys.map_or(context, |keys| context.and(&keys[at]));
-        Element { value, identity: context.and(value), context }
+        Element::new(value, context)
     })
 }
