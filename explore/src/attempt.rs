@@ -228,6 +228,8 @@ fn unexpected_violations(
                 _ if source.is_some_and(|it| it.is_result) => !it.is_often_caused_by_shift,
                 _ if candidate.is_out_of_step => !it.finds_shifts,
                 _ if it.is_often_caused_by_shift => !switches_off,
+                // A flag chooses between values that are both in the code, so neither is our invention.
+                _ if it.judges_switches && shape == Some(SourceShape::Flag) => true,
                 _ => !is_rename || it.finds_shifts,
             }
     });

@@ -131,7 +131,7 @@ impl Report {
         match &self.destroyed {
             Some(_) => true,
             None => {
-                self.coverage.exercised() > 0
+                (self.coverage.exercised() > 0 && (self.scenarios > 0 || !self.is_cut_short()))
                     || is_untouched
                     || (self.may_be_empty
                         && self.coverage.declared() == 0

@@ -64,8 +64,9 @@ pub fn run(
     let report = find(&opener, options, &Timed { meter: &meter, limit: Some(args.time) });
     meter.finish();
     let fixes = report?;
+    let fail_on = args.fail_on.map(FailOn::from).or(settings.fail_on).unwrap_or_default();
     if args.dry_run {
-        return preview(&fixes, is_incomplete(&fixes.report));
+        return preview(&fixes, fail_on, is_incomplete(&fixes.report));
     }
     if args.fix {
         fixes.write(&progress::is_interrupted)?;
@@ -83,7 +84,6 @@ pub fn run(
     if args.format != CheckFormat::Text {
         report.notices.iter().for_each(|notice| render::notice(notice));
     }
-    let fail_on = args.fail_on.map(FailOn::from).or(settings.fail_on).unwrap_or_default();
     let has_findings = report.findings.iter().any(|it| it.severity.fails(fail_on));
     let status = match baseline_to_overwrite {
         Some(_) => status(false, !report.ran_without_errors()),
@@ -148,7 +148,7 @@ impl From<Threshold> for FailOn {
 }
 
 /// `--fix --dry-run`. Only the patch goes to standard output, so that `git apply` can read it.
-fn preview(fixes: &FixOutcome, is_incomplete: bool) -> CommandResult {
+fn preview(fixes: &FixOutcome, fail_on: FailOn, is_incomplete: bool) -> CommandResult {
     let text = fixes.patch()?;
     fixes
         .report
@@ -159,6 +159,6 @@ fn preview(fixes: &FixOutcome, is_incomplete: bool) -> CommandResult {
         .chain(render::fixes::left(fixes))
         .for_each(|it| render::notice(&it));
     let has_findings = !fixes.fixed.is_empty()
-        || fixes.report.findings.iter().any(|it| it.severity.fails(FailOn::Warning));
+        || fixes.report.findings.iter().any(|it| it.severity.fails(fail_on));
     Ok(Output { text, status: status(has_findings, is_incomplete) })
 }

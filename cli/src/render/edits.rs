@@ -9,12 +9,34 @@ use tfchurn_sim::scenario::Step;
 use tfchurn_sim::value::{Text, Value};
 
 pub fn headline(finding: &Finding) -> String {
-    sentence(&finding.scenario.edit, &finding.text.effect)
+    finding_sentence(finding, &finding.text.effect)
 }
 
 /// The headline for a group of findings with one cause.
 pub fn joint_headline(group: &[&Finding]) -> String {
-    sentence(&group[0].scenario.edit, &joint_effect(group))
+    finding_sentence(group[0], &joint_effect(group))
+}
+
+fn finding_sentence(finding: &Finding, effect: &str) -> String {
+    match finding.scenario.edit {
+        Edit::Nothing if needs_only_other_values(finding) => {
+            format!("with other values, the code {effect}")
+        }
+        _ => sentence(&finding.scenario.edit, effect),
+    }
+}
+
+/// Whether the finding needs no edit, but was found with other values than the user's.
+fn needs_only_other_values(Finding { scenario, .. }: &Finding) -> bool {
+    matches!(scenario.edit, Edit::Nothing | Edit::FirstApply)
+        && scenario.has_other_values
+        && !scenario.vars.is_empty()
+}
+
+/// The starting values, for a finding that has no edit to show them.
+pub fn values(finding: &Finding) -> Option<String> {
+    let values = finding.scenario.vars.iter().map(|(name, value)| format!("{name} = {value}"));
+    needs_only_other_values(finding).then(|| shortened(Vec::from_iter(values).join(", ")))
 }
 
 /// Joins the edit, as the subject of a sentence, to its `effect`.

@@ -199,6 +199,7 @@ fn impact_fields(finding: &Finding) -> Vec<(&'static str, String)> {
     let environments =
         (!environments.is_empty()).then(|| ("environments", environments.join(", ")));
     edits
+        .chain(edits::values(finding).map(|it| ("values", it)))
         .chain(changed)
         .chain(harmed.map(|(name, it)| (name, address_list(it))))
         .chain(environments)

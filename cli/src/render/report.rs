@@ -157,6 +157,9 @@ pub(super) fn conclusion(report: &Report) -> String {
     let causes = finding::by_cause(&report.findings);
     let count = |severity| causes.iter().filter(|it| it[0].severity == severity).count();
     let mut conclusion = match (report.findings.len(), report.has_checked()) {
+        (0, false) if report.is_cut_short() => {
+            "The time ran out before anything was checked".into()
+        }
         (0, false) => "No resource had an instance, so nothing was checked".into(),
         (0, _) if report.hidden_notes > 0 => "No errors or warnings".into(),
         (0, _) if report.is_complete() => "No findings".into(),

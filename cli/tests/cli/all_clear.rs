@@ -67,7 +67,7 @@ fn skipped_work_is_reported_in_every_format() {
             1,
         ),
         (one("main.tf", &format!("{SAFE}{}", calls("gone"))), "", "no .tf file", 0),
-        (one("main.tf", SAFE), "--time 0s", "a longer `--time`", 0),
+        (one("main.tf", SAFE), "--time 0s", "a longer `--time`", 1),
     ] {
         let top = folder(&files.iter().map(|(name, text)| (*name, &**text)).collect::<Vec<_>>());
         assert_incomplete(

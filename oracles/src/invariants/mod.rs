@@ -56,6 +56,8 @@ pub struct Traits {
     pub judges_older_releases: bool,
     /// The oracle judges the edits that make an input unknown until apply.
     pub judges_hidden_inputs: bool,
+    /// The oracle judges switching a flag even where that gives an instance another name or parent.
+    pub judges_switches: bool,
     /// The oracle's victims are not destroyed, so their data is not lost.
     pub victims_are_not_destroyed: bool,
     /// The oracle finds shifts. Keying the instances by name fixes a shift, and also fixes what other

@@ -64,7 +64,7 @@ impl Oracle for SingleWriter {
     }
 
     fn traits(&self) -> Traits {
-        Traits { victims_are_not_destroyed: true, ..Traits::default() }
+        Traits { judges_switches: true, victims_are_not_destroyed: true, ..Traits::default() }
     }
 
     /// Says which writer wins when everything is applied from an empty state.

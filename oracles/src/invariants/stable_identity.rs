@@ -218,12 +218,14 @@ fn argument_using_index(resource: &Resource) -> Option<&Text> {
     all.filter(replaces).find(|it| uses_position(&it.term)).map(|it| &it.name)
 }
 
-/// The instances that are replaced for a change to an inline block which could be a separate resource.
+/// The instances that are replaced because an edit changes an inline block which could be a separate
+/// resource.
 fn replaced_for_inline_block<'a>(trial: &'a Trial) -> impl Iterator<Item = &'a Change> {
     trial.plan.iter().flat_map(|it| &it.changes).filter(|change| {
         let facts = change.node.and_then(|it| trial.config()[it].resource()?.facts.as_ref());
         let mut forcing = change.causes.iter().filter(|it| it.effect.replaces());
         !trial.is_revision()
+            && trial.step.assignments().next().is_some()
             && change.action == Action::Replace
             && change.reason == Reason::Configuration
             && facts.is_some_and(|facts| {

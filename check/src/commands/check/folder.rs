@@ -189,19 +189,20 @@ fn check_module(
         &masked_code,
     );
     units::add_to(&mut report, module);
-    report
-        .omissions
-        .iter_mut()
-        .filter_map(|it| it.reason.message_mut())
-        .for_each(|it| disclosure.restrict(it));
-    // Messages that differed only in a value that is not shown are now the same.
+    hide_values(&mut report.omissions, &disclosure);
+    report.omissions.extend(coverage::untried(&searched, &starts, are_starts_cut_short, root));
+    Ok(report)
+}
+
+/// Hides the values that may not be shown, and drops the omissions that then repeat another.
+fn hide_values(omissions: &mut Vec<Omission>, disclosure: &Disclosure) {
+    let messages = omissions.iter_mut().filter_map(|it| it.reason.message_mut());
+    messages.for_each(|it| disclosure.restrict(it));
     let mut listed = BTreeSet::new();
-    report.omissions.retain(|it| {
+    omissions.retain(|it| {
         let place = it.place.as_ref().map(Place::identity);
         listed.insert((it.subject.clone(), it.reason.clone(), place))
     });
-    report.omissions.extend(coverage::untried(&searched, &starts, are_starts_cut_short, root));
-    Ok(report)
 }
 
 fn with_workspace_help(failure: Diagnostic, module: &RootModule) -> Diagnostic {

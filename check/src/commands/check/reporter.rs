@@ -226,6 +226,7 @@ impl Reporter<'_> {
                 Reproduction::new(self.search.starts, hit, &finding, semantics, disclosure);
             let case = self.options.saves_cases.then(|| saved_case::of(&finding, &reproduction));
             reproduction.present(&mut finding, &mut replays);
+            finding.scenario.has_other_values = start.origin != StartOrigin::Given;
             finding.text.details.extend(match &start.origin {
                 StartOrigin::Given => None,
                 StartOrigin::Example(path) => {
@@ -248,7 +249,12 @@ impl Reporter<'_> {
                 node: hit.violation.node,
                 steps: &finding.scenario.steps,
             });
-        let offers = Fixer::new(self.module, self.masked_code).offers(&Vec::from_iter(wanted));
+        let wanted = Vec::from_iter(wanted);
+        // Proving rewrites can take longer than the search, and would use the time of other folders.
+        let offers = match self.search.progress.should_stop() {
+            true => vec![Err(Refusal::OutOfTime); wanted.len()],
+            false => Fixer::new(self.module, self.masked_code).offers(&wanted),
+        };
         for ((_, finding), offer) in found.iter_mut().filter(|it| is_fixable(it.0)).zip(offers) {
             let is_computed =
                 finding.text.caveats.contains(&Caveat::Doubt(Downgrade::ComputedElements));

@@ -20,6 +20,9 @@ enum CauseKey<'a> {
     /// The file and offset of the module output that produces the instance keys. Findings in
     /// several roots share this key if the roots call the same module.
     Keys((PathBuf, usize)),
+    /// An oracle, and the file and offset of a resource block. Each call of the block's module has
+    /// its own finding, and one rewrite of the block fixes them all.
+    Declaration(&'a Path, &'static str, (PathBuf, usize)),
     /// A changed line, and whether the finding has no `moved` blocks. Findings that `moved` blocks
     /// fix are grouped separately from the rest.
     Line(&'a SourceLine, bool),
@@ -67,6 +70,10 @@ pub fn by_cause(findings: &[Finding]) -> Vec<Vec<&Finding>> {
         };
         let direct_keys = keys.len();
         keys.extend(finding.cause.key_output.as_ref().map(|it| CauseKey::Keys(it.identity())));
+        if finding.is_shift() && finding.scenario.edit.source().is_some() {
+            let declaration = finding.site.declaration.identity();
+            keys.push(CauseKey::Declaration(folder, finding.oracle, declaration));
+        }
         let at =
             keys.iter().filter_map(|key| positions.get(key).copied()).min().unwrap_or(groups.len());
         // Only the first finding of a group adds its own keys to `positions`. Otherwise findings on

@@ -95,7 +95,8 @@ pub struct Scenario {
     /// Whether the first of `steps` is only setup, and not an edit. It sets the starting values
     /// that `vars` cannot hold, such as those of literals and data files.
     pub has_setup: bool,
-
+    /// Whether it starts from an example's values or invented ones, and not from the user's.
+    pub has_other_values: bool,
     /// The name of the semantics under which it was found.
     pub semantics: String,
 }
@@ -421,7 +422,15 @@ fn with_folders(config: &Config, blocks: Vec<MovedBlock>) -> BTreeSet<(PathBuf, 
 impl Scenario {
     fn of(edit: Edit) -> Scenario {
         let (changes, vars, steps, semantics) = Default::default();
-        Scenario { edit, changes, vars, steps, has_setup: false, semantics }
+        Scenario {
+            edit,
+            changes,
+            vars,
+            steps,
+            has_setup: false,
+            has_other_values: false,
+            semantics,
+        }
     }
 }
 
