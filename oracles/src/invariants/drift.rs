@@ -138,18 +138,23 @@ impl<'a, 'w> Drift<'a, 'w> {
     /// Whether the step reorders a list, and the argument is made from the same elements as before.
     /// Such an argument uses the whole list, so its change is not drift.
     fn is_only_reordered(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
-        self.difference.is_reordering && BTreeSet::from_iter(old) == BTreeSet::from_iter(new)
+        self.difference.is_reordering && self.members(old) == self.members(new)
+    }
+
+    /// The elements and attributes among `sources`. An element that contains the edit is left out,
+    /// since it has another identity afterwards although it is neither added nor removed.
+    fn members<'s>(&self, sources: &[&'s Provenance]) -> BTreeSet<&'s Provenance> {
+        let is_member = |source: &&Provenance| match source {
+            Provenance::Element { identity, .. } => !self.difference.modified.contains(identity),
+            other => matches!(other, Provenance::Attribute { .. }),
+        };
+        sources.iter().copied().filter(is_member).collect()
     }
 
     /// Whether the argument is made from all the elements that it was before, and more. Such an
     /// argument uses the whole collection, so its change is not drift.
     fn has_grown(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
-        let is_member = |source: &&&Provenance| match source {
-            Provenance::Element { identity, .. } => !self.difference.modified.contains(identity),
-            other => matches!(other, Provenance::Attribute { .. }),
-        };
-        let old: BTreeSet<_> = old.iter().filter(is_member).collect();
-        let new: BTreeSet<_> = new.iter().filter(is_member).collect();
+        let (old, new) = (self.members(old), self.members(new));
         old.len() < new.len() && old.is_subset(&new)
     }
 }
