@@ -2,7 +2,8 @@
 //! could touch anything real.
 //!
 //! Each file is checked on its own, before overrides are merged, and whether or not this binary
-//! would read it. Anything that is not known to be harmless is refused.
+//! would read it. Its kinds of block and its providers must be on an allowlist. Within those, the
+//! types and arguments that are known to be unsafe are refused.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
@@ -148,13 +149,13 @@ impl SafetyChecker<'_> {
             ("provider", [name]) => self.provider(&name.text),
             ("module", [_]) => self.call(module, body),
             ("resource" | "data" | "ephemeral" | "action", [kind, _]) => {
-                self.kind(&kind.text)?;
+                self.resource_type(&kind.text)?;
                 self.resource(body)
             }
             ("removed", []) => self.resource(body),
             ("import", []) => {
                 let names = body.get("to").map(names).unwrap_or_default();
-                self.kind(names.iter().rev().nth(1).copied().unwrap_or_default())?;
+                self.resource_type(names.iter().rev().nth(1).copied().unwrap_or_default())?;
                 self.resource(body)
             }
             ("check", [_]) => {
@@ -201,7 +202,7 @@ impl SafetyChecker<'_> {
         Ok(())
     }
 
-    fn kind(&mut self, kind: &str) -> SafetyResult {
+    fn resource_type(&mut self, kind: &str) -> SafetyResult {
         match UNSAFE_TYPES.iter().find(|(name, _)| *name == kind) {
             Some((_, side_effect)) => Err(format!("`{kind}` {side_effect}")),
             None => self.provider(kind.split('_').next().unwrap_or_default()),

@@ -83,7 +83,8 @@ pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
     blocks.chain(inputs).chain(other_version).collect()
 }
 
-/// Returns an omission for each part of a unit that could not be evaluated and that differs between base and head.
+/// Returns a "Not checked" entry for each part of a unit that differs between base and head and whose
+/// real value is not known, and one for a changed `iam_role`.
 pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<Omission> {
     let none = BTreeMap::new();
     let [old, new] = [base, head].map(|it| it.unit.as_ref().map_or(&none, |it| &it.assumptions));

@@ -1,4 +1,5 @@
-//! Chooses the new keys of a family: one for each old instance, unique among the deployed values.
+//! Chooses `for_each` keys for a family, which is a group of blocks that repeat over the same list.
+//! Each old instance gets one key, which is unique among the deployed values.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -132,11 +133,11 @@ fn sources(family: &BlockFamily, root: &DeployedRoot) -> Result<Vec<NodeId>, Ref
                 .map(|it| it.node),
         );
     }
-    Ok(config.graph.closure(named, |id| read_by(config, id)).iter().collect())
+    Ok(config.graph.closure(named, |id| inputs_of(config, id)).iter().collect())
 }
 
 /// The nodes that the value of `id` is computed from. A `depends_on` affects only the order.
-fn read_by(config: &Config, id: NodeId) -> impl Iterator<Item = NodeId> {
+fn inputs_of(config: &Config, id: NodeId) -> impl Iterator<Item = NodeId> {
     let (node, needs) = (&config[id], config.graph.needs(id));
     let has = |all: &[Reference], need: NodeId| all.iter().any(|it| it.node == need);
     needs.filter(move |&need| !has(&node.depends_on, need) || has(&node.references, need))
@@ -202,9 +203,10 @@ fn member_of(family: &BlockFamily, calls: &[(Text, Key)], address: &Address) -> 
     family.members.iter().any(|it| it.declared.name == name).then_some(instance)
 }
 
-/// The attributes of a list element that feed an argument which forces replacement. Changing one
-/// already replaces the instance, so using it in the key causes no extra replacement.
-fn forcing_members<'a>(family: &BlockFamily<'a>) -> BTreeSet<&'a str> {
+/// The names of the attributes that are read by arguments which force replacement. The caller keeps
+/// those that a list element has. Changing one already replaces the instance, so using it in the key
+/// causes no extra replacement.
+fn forcing_attributes<'a>(family: &BlockFamily<'a>) -> BTreeSet<&'a str> {
     let leader = family.leader();
     let resource = family.code.config[leader.node].resource();
     let Some(resource) = resource.filter(|it| it.has_schema) else { return BTreeSet::new() };
@@ -239,22 +241,22 @@ impl Naming {
             return Some(Naming::by(Vec::new())).filter(suits);
         };
         let (forcing, all_elements) =
-            (forcing_members(family), samples.iter().flat_map(|it| &it.elements));
+            (forcing_attributes(family), samples.iter().flat_map(|it| &it.elements));
         let with_fallback = family.members_with_fallback();
         let is_omissible = |key: &str| {
             with_fallback.contains_key(key)
                 && (is_published || all_elements.clone().any(|it| it.get(key).is_none()))
         };
-        // An attribute that no sample has can still be part of the key, but only if the elements
-        // are maps of strings or other primitives.
-        let holds_strings = matches!(elements[0].ty(), Type::Map(of) if of.is_primitive());
+        // If a published module's elements are maps of primitives, its callers may set an attribute
+        // that no sample has. That attribute can be part of the key if the code has a fallback for it.
+        let holds_primitives = matches!(elements[0].ty(), Type::Map(of) if of.is_primitive());
         let is_usable = |key: &&str| {
             let is_plain =
                 |it: &Value| it.as_seq().is_none() && it.as_map().is_none() && !it.has_made_up();
             let fits = |it: &Value| it.get(key).map_or(is_omissible(key), is_plain);
             is_identifier(key)
                 && all_elements.clone().all(fits)
-                && ((is_published && holds_strings && is_omissible(key))
+                && ((is_published && holds_primitives && is_omissible(key))
                     || all_elements.clone().any(|it| it.get(key).is_some()))
         };
         let mut all = Vec::from_iter(forcing.iter().copied().filter(is_usable).map(Text::new));
@@ -279,8 +281,8 @@ impl Naming {
             .collect();
         let composite_naming =
             (!all.is_empty()).then_some(Naming { members: all, has_nulls, omissible });
-        // For a module call, we do not know which attributes force replacement, so fall back on an
-        // attribute whose name ends in `_name`.
+        // If no attribute is known to force replacement, as in a module call, try the attributes
+        // whose names end in `_name`.
         let other_names = first
             .keys()
             .iter()
@@ -291,7 +293,8 @@ impl Naming {
             .find(suits)
     }
 
-    /// The key of each element, or `None` unless all are unique and none is made up.
+    /// The key of each element, or `None` unless all are unique and none contains a value that
+    /// the simulator made up, such as an id.
     fn keys(&self, elements: &[Value]) -> Option<Vec<Text>> {
         let text = |value: &Value| {
             let text = value.convert(&Type::String, Quirks::NONE).ok()?.as_text()?.clone();
@@ -321,7 +324,7 @@ impl Naming {
 
     /// The text to append to an element to read its key, such as `.name`, or an empty string if the
     /// element is the key. `None` if the key needs a larger expression.
-    pub fn path(&self) -> Option<String> {
+    pub fn accessor(&self) -> Option<String> {
         (self.members.len() < 2 && !self.has_nulls).then(|| self.spell(""))
     }
 
@@ -338,9 +341,9 @@ impl Naming {
                 format!("join(\"/\", compact([{}]))", parts.join(", "))
             }
             [only] => format!("{item}.{only}"),
-            composite_naming => {
+            several => {
                 let parts: Vec<_> =
-                    composite_naming.iter().map(|it| format!("${{{item}.{it}}}")).collect();
+                    several.iter().map(|it| format!("${{{item}.{it}}}")).collect();
                 format!("\"{}\"", parts.join("/"))
             }
         }

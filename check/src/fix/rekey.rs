@@ -222,7 +222,7 @@ impl<'a> Rekeying<'a> {
     /// HCL for the position of the instance's element in the list.
     fn position(&mut self) -> String {
         let (list, item, naming) = (self.list(), self.item(), &self.keying.naming);
-        match naming.path() {
+        match naming.accessor() {
             Some(path) if path.is_empty() && self.family.is_counted() => {
                 format!("index({list}, each.value)")
             }
@@ -378,7 +378,7 @@ impl<'a> Rekeying<'a> {
             .unwrap_or_default();
         let instance = format!("{name}[{}]", naming.spell(&item));
         if let Some(ExprKind::Index(from, at)) = around.map(|it| &it.kind)
-            && let Some(path) = naming.path().filter(|_| from.span == span)
+            && let Some(path) = naming.accessor().filter(|_| from.span == span)
             && around.is_some_and(|it| self.code.text(it.span).ends_with(']'))
         {
             self.replace(Span { end: at.span.start, ..at.span }, format!("{list}["));

@@ -21,7 +21,7 @@ pub struct Picture {
     pub instances: BTreeMap<Address, Option<Action>>,
     pub victims: BTreeSet<Address>,
     /// Edges from a dependency to its dependent. An edge maps to true if it is on a path from the
-    /// edit to a victim.
+    /// changed input to one of `victims`, the instances that the finding reports as harmed.
     pub edges: BTreeMap<(PictureVertex, Address), bool>,
 }
 

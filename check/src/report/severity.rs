@@ -63,7 +63,7 @@ pub enum Downgrade {
     OtherVersion(Version),
     /// A reason that an oracle gives.
     #[error("a warning, since {0}")]
-    Since(&'static str),
+    Because(&'static str),
     /// The code requests the behaviour, for example with `ignore_changes`.
     #[error("{0} asks for it")]
     AskedFor(&'static str),
@@ -125,7 +125,7 @@ pub(crate) fn grade(
     };
     let reason = match (downgrade, trigger_downgrade) {
         (
-            Some(Downgrade::Since(_) | Downgrade::AskedFor(_)),
+            Some(Downgrade::Because(_) | Downgrade::AskedFor(_)),
             trigger_downgrade @ Some(Downgrade::AssumedReplacement),
         ) => trigger_downgrade,
         (downgrade, trigger_downgrade) => downgrade.or(trigger_downgrade),

@@ -17,14 +17,14 @@ use super::vocabulary::{keys_in, text_of, texts_in, words};
 /// Enough digits for a count, a size or a port, but too few for an account number or a code.
 const MAX_DIGITS: usize = 5;
 
-/// Decides which values may appear in one finding or error. To *list* a text is to allow it.
+/// Decides which values may appear in one finding or error.
 #[derive(Clone)]
 pub struct Disclosure<'a> {
     secrets: &'a Secrets,
     /// The number of instances in the state. A number up to one more than this may be shown, since it
     /// could be a `count`, which the addresses reveal anyway. The extra one allows for an edit that adds one.
     instances: usize,
-    /// The entries for the whole world, which many findings share.
+    /// The entries from the state and the inputs, which many findings share.
     shared: Arc<AllowList>,
     /// The entries that were added for this finding.
     local: AllowList,
@@ -34,9 +34,9 @@ pub struct Disclosure<'a> {
 struct AllowList {
     /// Instance keys are always shown, since Terraform prints them whatever they are made from.
     instance_keys: BTreeSet<Text>,
-    /// The words of the listed texts. A text that is built from these words may be shown too.
+    /// The words of the allowed texts. A text that is built from these words may be shown too.
     words: BTreeSet<Text>,
-    /// The texts and keys of private inputs, which stay hidden even if all their words are listed.
+    /// The texts and keys of private inputs, which stay hidden even if all their words are allowed.
     private: BTreeSet<Text>,
 }
 
@@ -56,14 +56,14 @@ pub fn privacy_of(world: &World, name: &Text) -> Privacy {
 }
 
 impl<'a> Disclosure<'a> {
-    /// Lists the keys of the world's instances and of the maps in its inputs.
+    /// Allows the keys of the world's instances and of the maps in its inputs.
     pub fn of(world: &'a World, secrets: &'a Secrets) -> Disclosure<'a> {
         let (instances, (shared, local)) = (world.state.instances().count(), Default::default());
         let mut disclosure = Disclosure { secrets, instances, shared, local };
-        disclosure.list_addresses(world.state.instances().map(|it| &it.address));
+        disclosure.allow_addresses(world.state.instances().map(|it| &it.address));
         for (name, value) in &world.inputs.variables {
             match world.inputs.privacy_of(name) {
-                Privacy::Public => disclosure.list(keys_in(value)),
+                Privacy::Public => disclosure.allow(keys_in(value)),
                 _ => disclosure.withhold(&input_value(world, name).unwrap_or(value.clone())),
             }
         }
@@ -76,13 +76,13 @@ impl<'a> Disclosure<'a> {
     }
 
     /// Allows the words of `texts`, except of those texts that contain a secret.
-    pub fn list(&mut self, texts: impl IntoIterator<Item = Text>) {
+    pub fn allow(&mut self, texts: impl IntoIterator<Item = Text>) {
         for text in texts.into_iter().filter(|text| !self.secrets.are_in(text)) {
             self.local.words.extend(words(&text).map(Text::from));
         }
     }
 
-    pub fn list_addresses<'b>(&mut self, addresses: impl IntoIterator<Item = &'b Address>) {
+    pub fn allow_addresses<'b>(&mut self, addresses: impl IntoIterator<Item = &'b Address>) {
         for key in addresses.into_iter().flat_map(|it| it.module_keys.iter().chain([&it.key])) {
             if let Key::Name(name) = key {
                 let name = with_short_ids(name);
@@ -92,30 +92,30 @@ impl<'a> Disclosure<'a> {
         }
     }
 
-    /// Lists the words of a line of code that the report quotes anyway.
-    pub fn list_line(&mut self, place: &Place) {
+    /// Allows the words of a line of code that the report quotes anyway.
+    pub fn allow_line(&mut self, place: &Place) {
         self.local.words.extend(words(place.whole_line()).map(Text::from));
     }
 
-    /// Lists the names of the elements of the collection that an edit makes longer or shorter.
-    pub fn list_edit(&mut self, old: &Value, new: &Value) {
+    /// Allows the names of the elements of the collection that an edit makes longer or shorter.
+    pub fn allow_edit(&mut self, old: &Value, new: &Value) {
         if old.has_same_length_and_keys(new) {
             let pairs = old.children().iter().zip(new.children());
-            return pairs.filter(|(a, b)| a != b).for_each(|(old, new)| self.list_edit(old, new));
+            return pairs.filter(|(a, b)| a != b).for_each(|(old, new)| self.allow_edit(old, new));
         }
-        self.list(keys_in(new));
+        self.allow(keys_in(new));
         let elements = [old, new].into_iter().filter_map(Value::as_seq).flat_map(|it| it.items());
         let name = |it: &Value| text_of(it.get("name").unwrap_or(it));
         let names: Vec<Text> = elements.filter_map(name).collect();
         // An invented element is modelled on the existing ones, as `pw-2` is on `pw-1`. So no name is
-        // listed if any of them contains a secret.
+        // allowed if any of them contains a secret.
         if !names.iter().any(|name| self.secrets.are_in(name)) {
-            self.list(names);
+            self.allow(names);
         }
     }
 
-    /// Whether a string or a number may be shown. Besides listed words it may contain one small
-    /// number, as `web-2` does.
+    /// Whether a string or a number may be shown. Besides allowed words it may contain one small
+    /// number, as `web-2` does, and the ids that the simulator makes, which are `sim` and six characters.
     pub fn allows(&self, text: &str) -> bool {
         let is_small_number =
             |word: &str| word.len() <= MAX_DIGITS && word.bytes().all(|it| it.is_ascii_digit());
@@ -138,7 +138,8 @@ impl<'a> Disclosure<'a> {
                 && !self.secrets.are_in(text))
     }
 
-    /// Whether `text` comes from a private input. A word that the code itself names is never private.
+    /// Whether `text` comes from a private input. Text that also appears in the Terraform code is
+    /// never private.
     pub(super) fn is_private(&self, text: &str) -> bool {
         [&self.local, &*self.shared].iter().any(|it| it.private.contains(text))
             && !self.secrets.vocabulary.contains(text)
@@ -192,10 +193,10 @@ impl<'a> Disclosure<'a> {
         message.values_mut().for_each(|it| *it = self.restricted(it));
     }
 
-    /// Turns `fault` into a diagnostic that quotes the masked code `masked_code` and shows only listed values.
+    /// Turns `fault` into a diagnostic that quotes the masked code `masked_code` and shows only allowed values.
     pub fn failure(&self, fault: &SpanError, masked_code: &Sources) -> Diagnostic {
         let (mut fault, mut disclosure) = (fault.clone(), self.clone());
-        disclosure.list_line(&masked_code.place(fault.span));
+        disclosure.allow_line(&masked_code.place(fault.span));
         disclosure.restrict(&mut fault.message);
         fault.locate(masked_code)
     }

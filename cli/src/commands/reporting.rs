@@ -156,7 +156,7 @@ fn preview(fixes: &FixOutcome, fail_on: FailOn, is_incomplete: bool) -> CommandR
         .iter()
         .for_each(|(_, failure)| render::write_stderr(&snippet::failure(failure)));
     render::fixes::lines(fixes, "would fix")
-        .chain(render::fixes::left(fixes))
+        .chain(render::fixes::unfixed(fixes))
         .for_each(|it| render::notice(&it));
     let has_findings = !fixes.fixed.is_empty()
         || fixes.report.findings.iter().any(|it| it.severity.fails(fail_on));

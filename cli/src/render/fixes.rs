@@ -47,8 +47,9 @@ pub fn lines<'a>(fixes: &'a FixOutcome, verb: &'a str) -> impl Iterator<Item = S
     fixes.fixed.iter().map(line).chain([summary])
 }
 
-/// Says why each remaining error is not fixed. Remaining warnings are only counted.
-pub fn left(fixes: &FixOutcome) -> impl Iterator<Item = String> {
+/// Says why each remaining error is not fixed, which `--fix` has added as the error's last caveat.
+/// Remaining warnings are only counted.
+pub fn unfixed(fixes: &FixOutcome) -> impl Iterator<Item = String> {
     let (errors, warnings): (Vec<_>, Vec<_>) = fixes
         .report
         .findings

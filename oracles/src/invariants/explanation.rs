@@ -62,7 +62,7 @@ pub enum Mitigation {
     /// The loss depends on an assumption, which the text states.
     Assumed(String),
     /// Another reason. The text completes "a warning, since".
-    Since(&'static str),
+    Because(&'static str),
     /// The code asks for the loss. The text names the construct that does.
     AskedFor(&'static str),
 }

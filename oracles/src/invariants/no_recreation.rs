@@ -147,7 +147,7 @@ impl Oracle for NoRecreation {
         }
         let is_stateless = holding(trial, violation.node)
             .map_or(races_for_name(trial, violation), |it| it != Holding::Data);
-        explanation.mitigation = is_stateless.then_some(Mitigation::Since("no data is lost"));
+        explanation.mitigation = is_stateless.then_some(Mitigation::Because("no data is lost"));
         explanation.with_help("keep one resource; or, in the change that makes this edit, add a `moved` block from the one instance to the other")
     }
 }

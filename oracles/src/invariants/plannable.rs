@@ -1,8 +1,9 @@
-//! A change that is valid once every value is known can be planned, and after a clean apply the
-//! next plan does not fail.
+//! Checks two rules. A change that would be valid with every value known must be plannable, and the
+//! plan after a successful apply must succeed.
 //!
-//! `count` and `for_each` must be known while planning. Keys made from new ids stop the plan, and so
-//! does a length that `compact` or `try` makes unknown, though nothing is wrong with the result.
+//! `count` and `for_each` must be known while planning. So the plan fails if keys use the ids of
+//! objects that are not created yet, or if `compact` or `try` makes a length unknown, although the
+//! final values would be valid.
 //! When the very first plan fails in this way, tfchurn builds the state anyway and keeps searching.
 //! A provider whose `host` is unknown stops the plan too, since it cannot refresh what it manages.
 //!
@@ -63,8 +64,8 @@ fn failure<'a>(trial: &'a Trial) -> Option<&'a Error> {
             .err()
             .filter(|error| error.kind() != ErrorKind::PreventDestroy);
     };
-    // If hindsight could not evaluate this node's `count` or `for_each` either, nothing shows that
-    // the step is valid, so the failure is not reported.
+    // If this node's `count` or `for_each` cannot be evaluated even with the values after the apply,
+    // the change may be invalid, so the failure is not reported.
     let unchecked = &trial.hindsight().ok()?.needed_changes.unchecked;
     unchecked
         .iter()
@@ -168,7 +169,7 @@ impl Oracle for Plannable {
         };
         explanation.help = help.into();
         if error.kind() == ErrorKind::UnknownProvider && replaces_upstream(trial, violation.node) {
-            explanation.mitigation = Some(Mitigation::Since(
+            explanation.mitigation = Some(Mitigation::Because(
                 "it happens only when what the provider connects to is replaced",
             ));
         }

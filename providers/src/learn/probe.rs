@@ -13,8 +13,8 @@ use crate::protocol::blocks::{self, SchemaPath, child_path};
 use crate::protocol::datum::Datum;
 
 const EVERY_FILL: [Fill; 3] = [Fill::Required, Fill::All, Fill::NoStrings];
-/// In a type with more attributes than this, blocks deeper than `HUGE_TYPE_DEPTH` are neither probed
-/// nor kept.
+/// In a type with more attributes than this, the contents of blocks deeper than `HUGE_TYPE_DEPTH`
+/// are dropped, and so are not probed.
 const HUGE_TYPE_SIZE: usize = 3000;
 const HUGE_TYPE_DEPTH: usize = 3;
 
@@ -70,8 +70,8 @@ impl<'a, 'p> Probe<'a, 'p> {
                     });
                 pending.extend(entry.nesting.map(|_| child_path(&path, name)));
             }
-            let is_kept = !block.attributes.is_empty() || !block.blocks.is_empty();
-            if is_kept && !is_inert && !probe.tester.is_exhausted() {
+            let has_contents = !block.attributes.is_empty() || !block.blocks.is_empty();
+            if has_contents && !is_inert && !probe.tester.is_exhausted() {
                 probe.tester.learn_samples(&path)?;
                 probe.defaults(&path)?;
                 probe.attributes(&path)?;
@@ -253,8 +253,8 @@ impl<'a, 'p> Probe<'a, 'p> {
                     &vec![MemberEdit { name: name.clone(), old, new }],
                     &EVERY_FILL,
                 )? {
-                    // When a block is added or removed, a replacing path inside it does not count against the
-                    // block. It is recorded when that argument is probed.
+                    // If the provider blames the replacement on an argument inside the block, the block
+                    // itself does not force replacement. That argument is recorded when it is probed.
                     let counts = |it: &SchemaPath| {
                         change_kind == ChangeKind::Unknown
                             || *it == block_path
@@ -272,10 +272,10 @@ impl<'a, 'p> Probe<'a, 'p> {
     fn record_effects(&mut self, path: &[Text], change_kind: ChangeKind, outcome: PlanEffects) {
         if let Some(entry) = self.entry(path) {
             entry.asks_api |= outcome.asks_api;
-            let is_kept = outcome.replacing.is_empty()
+            let keeps_its_value = outcome.replacing.is_empty()
                 && path.last().is_some_and(|it| outcome.unchanged.contains(it));
             entry.ignores_removal |=
-                change_kind == ChangeKind::Remove && is_kept && entry.nesting.is_none();
+                change_kind == ChangeKind::Remove && keeps_its_value && entry.nesting.is_none();
         }
         let is_change = change_kind == ChangeKind::Up
             || (change_kind == ChangeKind::Add

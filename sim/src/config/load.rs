@@ -26,7 +26,8 @@ use crate::syntax::{Attribute, Block, ExprKind};
 use crate::term::names::{CallNames, Names};
 use crate::value::{Digest, Text};
 
-/// Kinds of block that do not affect the simulated plan.
+/// Kinds of block that are accepted with any labels and body. A well-formed `provider` block, and
+/// the data sources in a `check` block, are declared before this list is consulted.
 const IGNORED_BLOCKS: [&str; 5] = ["action", "check", "ephemeral", "language", "provider"];
 
 /// The syntax of a node that is declared but not lowered yet.
@@ -199,6 +200,7 @@ impl Loader {
         let (first, nodes) = (names.first.0, &mut self.nodes);
         let mut add = |name: &Text, span: Span, extent: Span, what: Option<Pending<'a>>| {
             let (id, slot) = (NodeId(nodes.len()), Slot(nodes.len() - first));
+            // These are placeholders until the node is lowered.
             let (references, depends_on, kind) = (Vec::new(), Vec::new(), NodeKind::CallEnd);
             nodes.push(Node {
                 module,

@@ -219,8 +219,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
     /// state.
     fn remove(&mut self, node: Option<NodeId>, instance: &Arc<Instance>) -> Option<Arc<Instance>> {
         let (address, scope) = (&instance.address, self.log.plan.scope.as_ref());
-        let is_named = scope.is_none_or(|scope| scope.is_targeted(address));
-        let is_planned = is_named
+        let is_in_scope = scope.is_none_or(|scope| scope.is_targeted(address));
+        let is_planned = is_in_scope
             || node.is_some_and(|node| {
                 scope.is_some_and(|it| {
                     it.includes(address) || self.is_deleted_with_module(node, address)
@@ -244,7 +244,7 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         }
         // The instance leaves the state only in an apply that targets it or has no targets. If its
         // resource is only a dependency of a target, the deletion is planned but not carried out.
-        (!self.run.phase.writes() || !is_named).then(|| instance.clone())
+        (!self.run.phase.writes() || !is_in_scope).then(|| instance.clone())
     }
 
     /// Whether a targeted plan deletes this instance because its module instance is no longer
@@ -275,8 +275,8 @@ impl<'a, O: Observer + ?Sized> Walk<'a, O> {
         self.check(&site.resource.lifecycle.preconditions, &"a precondition fails")
     }
 
-    /// Evaluates the instance's arguments. An argument that depends on a gap keeps its stored
-    /// value, so that the gap causes no change.
+    /// Evaluates the instance's arguments. An argument that depends on something the simulator
+    /// cannot evaluate keeps its stored value, so that it shows no change.
     pub(super) fn arguments(&mut self, site: &InstanceSite) -> Result<Value, Error> {
         self.check_preconditions(site)?;
         let mut values = Vec::with_capacity(site.resource.arguments.len());

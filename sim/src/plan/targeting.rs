@@ -102,7 +102,8 @@ pub(super) fn destroy(planner: &Planner, state: State, targets: &[Pattern]) -> R
 }
 
 /// Returns the nodes that depend on the resources of the `named` instances. Depending on any
-/// instance of such a resource counts, except under `DestroyTargetByInstance`.
+/// instance of such a resource counts. With the quirk `DestroyTargetByInstance`, a node is left out if
+/// it refers only to other instances, by literal keys.
 fn dependants_of_resources(planner: &Planner, named: &[Address]) -> NodeSet {
     let (config, mut direct_users) = (planner.config, BTreeSet::new());
     for group in named.chunk_by(|a, b| a.resource == b.resource) {

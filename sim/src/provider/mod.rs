@@ -1,8 +1,8 @@
 //! What is known about each resource type, from two sources.
 //!
-//! A provider's [`Schema`] says which changes update an object and which replace it. The cloud's
-//! [`TypeFacts`] say what no provider reveals, such as which names must be unique. [`Knowledge`]
-//! holds both.
+//! A provider's [`Schema`] says which changes update an object and which replace it.
+//! [`TypeFacts`] describe the behaviour of the cloud's API that no schema has, such as which names
+//! must be unique. [`Knowledge`] holds both.
 
 mod adviser;
 mod built_in;
@@ -47,7 +47,7 @@ pub use value_rules::ValueRules;
 use crate::address::Mode;
 use crate::value::Text;
 
-/// The built-in facts, with what a user or a case adds to them.
+/// The facts and schemas that a user or a case adds. Lookups lay them over the built-in ones.
 #[derive(Clone, Debug, Default)]
 pub struct Knowledge {
     cloud: Cloud,
@@ -78,7 +78,8 @@ impl Knowledge {
         }
     }
 
-    /// Adds the output of `terraform providers schema -json`, for types with no measured facts.
+    /// Adds the output of `terraform providers schema -json`, for the types that `tfchurn learn` has
+    /// not probed.
     pub fn add_schemas(&mut self, json: &str) -> Result<(), serde_json::Error> {
         self.schemas.extend(imported::schemas(json)?);
         Ok(())

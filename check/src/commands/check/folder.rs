@@ -1,4 +1,4 @@
-//! Checks one root module: finds its starts, searches their edits, and reports what they break.
+//! Checks one root module: builds initial states, tries edits on each, and reports what breaks.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -23,7 +23,7 @@ use crate::report::finding::Finding;
 use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::secrets::{Disclosure, Secrets};
 
-/// Checks the root module or the case in the project's folder.
+/// Checks the root module in the project's folder, or the scenario that a `case.json` there describes.
 pub fn check(
     project: &Project,
     options: &Options,
@@ -32,7 +32,7 @@ pub fn check(
     progress.phase("load");
     let case = CaseFolder::of(project, Path::new(""))?;
     let (folder, given) = case.root_module(options.given.clone(), project)?;
-    check_code(project, folder, &given, options, progress)
+    load_and_check(project, folder, &given, options, progress)
 }
 
 /// Checks the code in `folder`, ignoring any case file there. The folder may be in memory.
@@ -42,7 +42,7 @@ pub fn check_folder(
     progress: &dyn Progress,
 ) -> Result<Report, Diagnostic> {
     let vfs = folder.vfs().cloned().unwrap_or_else(|| Overlay::memory::<&str, &str>([]));
-    check_code(
+    load_and_check(
         &Project::new(vfs, folder.root().unwrap_or(Path::new("."))),
         folder,
         &options.given,
@@ -51,7 +51,7 @@ pub fn check_folder(
     )
 }
 
-fn check_code(
+fn load_and_check(
     project: &Project,
     folder: Folder,
     given: &RootOptions,
@@ -76,13 +76,13 @@ pub(crate) fn check_root(
         module.given.state.is_some() || (module.has_explicit_value_set && module.unit.is_none());
     let environments = if has_user_values { Vec::new() } else { module.declared_environments()? };
     if environments.is_empty() {
-        return check_module(module, relative_path, options, progress);
+        return check_environment(module, relative_path, options, progress);
     }
     let mut all = Report::default();
     for environment in environments {
         let reloaded =
             module.reload(&module.project, &module.given.in_environment(Some(&environment)));
-        match reloaded.and_then(|it| check_module(&it, relative_path, options, progress)) {
+        match reloaded.and_then(|it| check_environment(&it, relative_path, options, progress)) {
             Ok(mut report) => {
                 report
                     .findings
@@ -106,7 +106,8 @@ pub(crate) fn check_root(
     Ok(all)
 }
 
-fn check_module(
+/// Searches `module` with the one set of values that it was loaded with.
+fn check_environment(
     module: &RootModule,
     relative_path: &Path,
     options: &Options,
@@ -194,7 +195,8 @@ fn check_module(
     Ok(report)
 }
 
-/// Hides the values that may not be shown, and drops the omissions that then repeat another.
+/// Hides private values in the report's "Not checked" entries, and drops the entries that are then
+/// the same as another.
 fn hide_values(omissions: &mut Vec<Omission>, disclosure: &Disclosure) {
     let messages = omissions.iter_mut().filter_map(|it| it.reason.message_mut());
     messages.for_each(|it| disclosure.restrict(it));

@@ -154,9 +154,9 @@ impl<'a> Reproduction<'a> {
         let is_public = |name: &Text| privacy_of(self.world(), name) == Privacy::Public;
         for (name, value) in invented.filter(|it| is_public(it.0)) {
             let real: BTreeSet<Text> = self.starts.real_values(name).flat_map(texts_in).collect();
-            disclosure.list(texts_in(value).into_iter().filter(|it| !real.contains(it)));
+            disclosure.allow(texts_in(value).into_iter().filter(|it| !real.contains(it)));
         }
-        disclosure.list(
+        disclosure.allow(
             variables
                 .iter()
                 .filter(|(name, _)| is_from_code(name) && is_public(name))
@@ -173,16 +173,16 @@ impl<'a> Reproduction<'a> {
             if old.children().is_empty() && texts_in(&old).is_empty() {
                 let real: BTreeSet<Text> =
                     self.starts.real_values(name).flat_map(texts_in).collect();
-                disclosure.list(texts_in(new).into_iter().filter(|it| !real.contains(it)));
+                disclosure.allow(texts_in(new).into_iter().filter(|it| !real.contains(it)));
             }
             if is_from_code(name) || shows_given_elements {
-                disclosure.list_edit(&old, new);
+                disclosure.allow_edit(&old, new);
             }
             // An invented element is modelled on the existing ones, as `pw-2` is on `pw-1`. So it is not
             // shown if an existing element contains a secret.
             if is_from_code(name) {
                 let has_secret = texts_in(&old).iter().any(|it| self.secrets.are_in(it));
-                disclosure.list(plain(&old).chain(plain(new).filter(|_| !has_secret)));
+                disclosure.allow(plain(&old).chain(plain(new).filter(|_| !has_secret)));
             }
         }
         disclosure

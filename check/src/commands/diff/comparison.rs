@@ -204,7 +204,7 @@ impl RevisionComparison<'_> {
             let is_shown = |it: &Text| {
                 !real.contains(it) || (is_plain_setting(it) && !self.starts.private.contains(name))
             };
-            extended.list(texts_in(value).into_iter().filter(is_shown));
+            extended.allow(texts_in(value).into_iter().filter(is_shown));
         }
         let mut stand_ins = StandIns::new(&extended, [], vars.values());
         stand_ins.set(&stand_ins.at(Likeness::Itself), Likeness::Nothing);

@@ -207,7 +207,7 @@ impl Finding {
             trigger,
             downgrade.map(|it| match it {
                 invariants::Mitigation::Assumed(what) => Downgrade::Assumed(what),
-                invariants::Mitigation::Since(why) => Downgrade::Since(why),
+                invariants::Mitigation::Because(why) => Downgrade::Because(why),
                 invariants::Mitigation::AskedFor(what) => Downgrade::AskedFor(what),
             }),
         );
@@ -345,8 +345,8 @@ impl Finding {
     /// quoted line stays public.
     pub(crate) fn restrict(&mut self, disclosure: &Disclosure) {
         let mut listed = disclosure.clone();
-        listed.list_addresses(self.impact.victims.iter().chain(&self.impact.cascade));
-        self.text.labels.iter().for_each(|(place, _)| listed.list_line(place));
+        listed.allow_addresses(self.impact.victims.iter().chain(&self.impact.cascade));
+        self.text.labels.iter().for_each(|(place, _)| listed.allow_line(place));
         let labels = self.text.labels.iter_mut().map(|(_, label)| label);
         let quoted_values =
             self.text.details.iter_mut().chain(labels).flat_map(|it| it.values_mut());

@@ -1,4 +1,4 @@
-//! Finds the nested provider blocks in a JSON file that cannot be represented as attributes.
+//! Finds a resource's nested blocks, such as `ingress`, that a JSON file cannot hold as attributes.
 //!
 //! An object value can neither expand `dynamic` nor keep both values of a repeated key. So every
 //! object that contains either, at any depth, has to become a block.
