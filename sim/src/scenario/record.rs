@@ -16,7 +16,7 @@ use crate::plan::{Action, Plan};
 pub struct Record {
     /// The action on each instance that has a change.
     pub actions: BTreeMap<Address, Action>,
-    /// Why the plan failed.
+    /// Why the plan failed, with one error on each line.
     pub error: Option<String>,
     /// Why the apply failed.
     pub apply_error: Option<String>,
@@ -32,12 +32,12 @@ impl Record {
             .filter(|it| plan.scope.as_ref().is_none_or(|scope| scope.is_targeted(it)));
         let changes = plan.changes.iter().map(|change| (change.address.clone(), change.action));
         let actions = deposed.map(|it| (it.clone(), Action::Delete)).chain(changes).collect();
-        Record { actions, error: None, apply_error: apply_error.map(Error::to_string) }
+        Record { actions, error: None, apply_error: apply_error.map(on_one_line) }
     }
 
     /// Records a plan that failed.
     pub fn failed(error: &Error) -> Record {
-        Record { error: Some(error.to_string()), ..Record::default() }
+        Record { error: Some(on_one_line(error)), ..Record::default() }
     }
 
     /// Whether the plan or the apply failed.
@@ -86,5 +86,25 @@ impl<'de> Deserialize<'de> for Record {
             error,
             apply_error,
         })
+    }
+}
+
+/// A user's `error_message` may have several lines, which must not be taken for several errors.
+fn on_one_line(error: &Error) -> String {
+    error.to_string().replace('\n', " ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Error, Record};
+    use crate::source::Span;
+
+    #[test]
+    fn a_failure_matches_any_one_of_several_errors_but_not_by_a_line_of_its_own_message() {
+        let real = |errors: &str| Record { error: Some(errors.into()), ..Record::default() };
+        let ours =
+            Record::failed(&Error::invalid(Span::default(), "`a` is still declared\nsee below"));
+        assert!(ours.matches(&real("Invalid index\nMoved object still exists")));
+        assert!(!ours.matches(&real("Invalid index")));
     }
 }
