@@ -107,6 +107,14 @@ impl Loader {
 
     pub(super) fn removed(&mut self, module: ModuleId, block: &Block) -> Result<(), SpanError> {
         let mut from = endpoint(block, "from")?;
+        let mut keys =
+            from.modules.iter().map(|it| &it.1).chain(from.resource.iter().map(|it| &it.1));
+        if keys.any(|it| *it != Key::None) {
+            return Err(SpanError::new(
+                block.header(),
+                "a `removed` block names a whole resource or module, so its address cannot have an instance key",
+            ));
+        }
         self.features.add(Feature::Removed);
         from.modules
             .splice(..0, self.modules[module.0].path.iter().map(|name| (name.clone(), Key::None)));

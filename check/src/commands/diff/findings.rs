@@ -254,7 +254,7 @@ pub fn of_loss(
         ),
         Verdict::Removed => (
             loss,
-            "back the data up first, or keep the objects with a `removed` block that sets `destroy = false`",
+            "back the data up first, or keep the objects: a whole resource with a `removed` block that sets `destroy = false`, or one instance with `terraform state rm`",
         ),
         _ => (
             loss,

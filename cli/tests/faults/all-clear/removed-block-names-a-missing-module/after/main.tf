@@ -1,0 +1,7 @@
+module "db" {
+  source = "acme/db/aws"
+}
+
+removed {
+  from = module.db
+}

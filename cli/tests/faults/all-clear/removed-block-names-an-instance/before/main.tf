@@ -1,0 +1,3 @@
+resource "terraform_data" "v" {
+  for_each = toset(["a", "b"])
+}
