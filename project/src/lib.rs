@@ -7,6 +7,7 @@ pub mod files;
 pub mod layout;
 pub mod learned;
 pub mod literals;
+mod memo;
 pub mod paths;
 mod project;
 pub mod remote;

@@ -1,6 +1,7 @@
 //! [`Project`]: one revision of a user's repository, with cached answers about its files and layout.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -14,11 +15,13 @@ use tfchurn_sim::value::Text;
 use crate::files::git::{Commit, Git};
 use crate::files::{Checkout, CommitFiles, Overlay, Unsaved};
 use crate::layout::{Layout, LayoutFiles};
+use crate::memo::Memo;
 use crate::paths::{file_name, has_code, is_in_tool_folder, is_terraform_file, joined, relative};
 use crate::remote::submodules::AbsentSubmodule;
 use crate::remote::{Remote, RemoteResolver};
 use crate::scripts::Scripts;
 use crate::settings::{SETTINGS_FILE, Settings};
+use crate::terragrunt::has_unit_file;
 use crate::upstream::UpstreamCache;
 
 /// One revision of a repository, seen from the folder that the user named. Clones are cheap and share
@@ -47,7 +50,9 @@ pub struct Project {
 struct ProjectCache {
     terraform_files: OnceLock<Vec<PathBuf>>,
     layout: OnceLock<Layout>,
-    has_code: Mutex<BTreeMap<PathBuf, bool>>,
+    /// These two are keyed by the path as text, which is faster to compare than its components.
+    has_code: Memo<OsString, bool>,
+    has_unit_file: Memo<OsString, bool>,
     assigned_names: Mutex<BTreeMap<PathBuf, Arc<BTreeSet<Text>>>>,
     scripts: OnceLock<Scripts>,
     declared_files: OnceLock<BTreeSet<PathBuf>>,
@@ -252,16 +257,14 @@ impl Project {
 
     /// Whether the folder at the real path `folder` directly contains a module file.
     pub(crate) fn has_code(&self, folder: &Path) -> bool {
-        let cached = self.cache.has_code.lock().ok().and_then(|it| it.get(folder).copied());
-        cached.unwrap_or_else(|| {
-            let answer = has_code(&self.vfs.unrecorded(), folder);
-            self.cache
-                .has_code
-                .lock()
-                .into_iter()
-                .for_each(|mut it| _ = it.insert(folder.into(), answer));
-            answer
-        })
+        self.cache.has_code.get(folder.into(), || has_code(&self.vfs.unrecorded(), folder))
+    }
+
+    /// Whether the folder at the real path `folder` directly contains a `terragrunt.hcl`.
+    pub(crate) fn has_unit_file(&self, folder: &Path) -> bool {
+        self.cache
+            .has_unit_file
+            .get(folder.into(), || has_unit_file(&self.vfs.unrecorded(), folder))
     }
 
     /// The names that the variables file at the real path `file` sets. `None` if it cannot be read.

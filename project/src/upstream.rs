@@ -3,7 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tfchurn_sim::config::Config;
 use tfchurn_sim::files::Reads;
@@ -13,6 +13,7 @@ use tfchurn_sim::semantics::Semantics;
 use tfchurn_sim::state::State;
 use tfchurn_sim::value::{Digest, Guess, GuessSource, Marks, Text, Value};
 
+use crate::memo::Memo;
 use crate::settings::Environment;
 
 /// Cached results for upstream roots.
@@ -23,16 +24,6 @@ pub(crate) struct UpstreamCache {
     pub outcomes: Memo<(PathBuf, Digest), UpstreamResult>,
     /// The environments in which each root is deployed, by its real path.
     pub deployments: Memo<PathBuf, Vec<Option<Environment>>>,
-}
-
-/// A thread-safe cache of computed values.
-#[derive(Debug)]
-pub(crate) struct Memo<K, V>(Mutex<BTreeMap<K, V>>);
-
-impl<K, V> Default for Memo<K, V> {
-    fn default() -> Memo<K, V> {
-        Memo(Mutex::default())
-    }
 }
 
 /// The result of loading and applying one upstream root.
@@ -56,18 +47,6 @@ pub(crate) struct AppliedRoot {
     pub outputs: BTreeMap<Text, Value>,
     state: State,
     missing_modules: usize,
-}
-
-impl<K: Ord, V: Clone> Memo<K, V> {
-    /// Returns the cached value or computes it. No lock is held during `compute`, which may recurse.
-    pub fn get(&self, key: K, compute: impl FnOnce() -> V) -> V {
-        let cached = self.0.lock().ok().and_then(|it| it.get(&key).cloned());
-        cached.unwrap_or_else(|| {
-            let value = compute();
-            self.0.lock().ok().map(|mut it| it.insert(key, value.clone()));
-            value
-        })
-    }
 }
 
 impl AppliedRoot {

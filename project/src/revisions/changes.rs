@@ -1,8 +1,8 @@
 //! Finds the paths that differ between two versions, and whether a root read any of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, OnceLock};
+use std::sync::OnceLock;
 
 use tfchurn_sim::config::tidy;
 use tfchurn_sim::diagnostic::Diagnostic;
@@ -11,6 +11,7 @@ use tfchurn_sim::limits;
 
 use crate::files::OpenCommit;
 use crate::files::git::{Git, GitSettings};
+use crate::memo::Memo;
 use crate::paths::{file_name, is_in_tool_folder, is_terraform_file, relative};
 use crate::project::Project;
 
@@ -24,7 +25,7 @@ pub struct ChangedPaths {
     /// Every path that differs, once `all` has listed them.
     listed: OnceLock<BTreeSet<PathBuf>>,
     /// Caches whether each path differs.
-    differs_cache: Mutex<BTreeMap<PathBuf, bool>>,
+    differs_cache: Memo<PathBuf, bool>,
 }
 
 /// The commits that are compared.
@@ -43,7 +44,7 @@ impl ChangedPaths {
             head: head.clone(),
             commits,
             listed: OnceLock::new(),
-            differs_cache: Mutex::default(),
+            differs_cache: Memo::default(),
         }
     }
 
@@ -134,11 +135,10 @@ impl ChangedPaths {
     }
 
     fn compare(&self, path: &Path) -> bool {
-        let cached = self.differs_cache.lock().ok().and_then(|it| it.get(path).copied());
-        cached.unwrap_or_else(|| {
+        self.differs_cache.get(path.into(), || {
             let (old, new, old_path) =
                 (self.base.vfs.files(), self.head.vfs.files(), self.in_base(path));
-            let differs = match (old.kind(&old_path), new.kind(path)) {
+            match (old.kind(&old_path), new.kind(path)) {
                 (Some(FileKind::File), Some(FileKind::File)) => {
                     let [old, new] = [
                         old.read(&old_path, limits::STATE_BYTES),
@@ -153,12 +153,7 @@ impl ChangedPaths {
                     self.is_moved_submodule(path)
                 }
                 (old, new) => old != new,
-            };
-            self.differs_cache
-                .lock()
-                .into_iter()
-                .for_each(|mut it| _ = it.insert(path.into(), differs));
-            differs
+            }
         })
     }
 

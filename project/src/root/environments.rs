@@ -17,7 +17,6 @@ use crate::paths::{
 };
 use crate::project::Project;
 use crate::settings::{Environment, Settings};
-use crate::terragrunt::has_unit_file;
 
 /// A folder with one of these names may hold a root's variables files, if it is beside the root or
 /// beside one of the root's parent folders.
@@ -173,7 +172,7 @@ impl Finder<'_> {
     }
 
     fn is_root(&self, folder: &Path) -> bool {
-        self.project.has_code(folder) || has_unit_file(&self.vfs, folder)
+        self.project.has_code(folder) || self.project.has_unit_file(folder)
     }
 
     /// Whether `file` is in or under the folder of another root, or its path mentions the name of a

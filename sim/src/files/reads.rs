@@ -41,11 +41,16 @@ impl Reads {
 
     /// Adds everything that `other` recorded.
     pub fn extend(&mut self, other: &Reads) {
-        self.contents.extend(other.contents.iter().cloned());
-        self.probed.extend(other.probed.iter().cloned());
-        self.listed.extend(other.listed.iter().cloned());
-        self.walked.extend(other.walked.iter().cloned());
-        self.patterns.extend(other.patterns.iter().cloned());
-        self.packages.extend(other.packages.iter().cloned());
+        fn add<T: Ord + Clone>(all: &mut BTreeSet<T>, more: &BTreeSet<T>) {
+            // Roots that read each other add the same paths many times, so only new ones are copied.
+            let new = Vec::from_iter(more.difference(all).cloned());
+            all.extend(new);
+        }
+        add(&mut self.contents, &other.contents);
+        add(&mut self.probed, &other.probed);
+        add(&mut self.listed, &other.listed);
+        add(&mut self.walked, &other.walked);
+        add(&mut self.patterns, &other.patterns);
+        add(&mut self.packages, &other.packages);
     }
 }
