@@ -86,8 +86,13 @@ pub fn compare(
             may_differ(&values[0], &values[1]).then_some(())?;
             if let Some(argument) = name.strip_prefix("default_") {
                 let updated = add_defaults(head, argument, &values, &users, plan, listing);
-                let may_replace =
-                    updated.as_ref().is_some_and(|it| default_may_replace(head, it, argument));
+                let may_replace = default_may_replace(
+                    head,
+                    plan,
+                    &users,
+                    updated.as_ref().unwrap_or(&BTreeSet::new()),
+                    argument,
+                );
                 let is_listed = updated.is_some() && head.missing_modules.is_empty();
                 return match may_replace {
                     true => Some(OmissionReason::ProviderDefaultMayReplace(name.clone())),
