@@ -89,6 +89,7 @@ impl<'a> Linker<'a> {
                 module.config = Config::load(module.config.folder.clone(), options)?;
             }
         }
+        module.config.note_variable_values(module.inputs.variables.values());
         Ok(module)
     }
 

@@ -131,7 +131,6 @@ impl RootModule {
             module.config =
                 Config::load(module.config.folder.clone(), options).map_err(without_literals)?;
         }
-        module.config.note_variable_values(module.inputs.variables.values());
         Ok(module)
     }
 

@@ -1,12 +1,14 @@
 //! Finds out, without planning, whether the code may read the workspace name or any files.
 
+use std::borrow::Borrow;
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::{Config, ModuleFile, NodeId};
+use super::{Config, ModuleFile, ModuleId, NodeId, NodeSet};
 use crate::files::{FolderPattern, NamedPaths, Vfs, tidy};
 use crate::syntax::{Expr, ExprKind, TemplatePart};
-use crate::value::{Digest, Value};
+use crate::value::{Digest, Text, Value};
 
 impl Config {
     /// Every expression in the code. A folder that is called twice is visited once.
@@ -38,60 +40,77 @@ impl Config {
 
     /// Takes account of the values that the root's variables are given, since a path may be written
     /// there and not in the code.
-    pub fn note_variable_values<'v>(&mut self, mut values: impl Iterator<Item = &'v Value>) {
-        let mut is_path = |part: &Value| {
-            part.as_str().is_some_and(|it| it.contains(['.', '/']) && self.names_something(it))
-        };
-        if !self.external_nodes.is_empty() && values.any(|it| it.any(&mut is_path)) {
+    pub fn note_variable_values<'v>(&mut self, values: impl Iterator<Item = &'v Value>) {
+        if self.may_be_given_path(values) {
             self.names_files = true.into();
         }
     }
 
-    /// Whether `text` names a file or a folder of the repository.
-    fn names_something(&self, text: &str) -> bool {
-        let Some(vfs) = self.folder.vfs() else { return false };
-        let found = self.with_named_paths(vfs, |named| named.in_text(text));
-        (text.starts_with('.') && text.chars().all(|it| matches!(it, '.' | '/')))
-            || found.iter().any(|it| !it.is_empty())
+    /// Whether a data source or a missing module may get a path of the repository from one of
+    /// `values`. They are values of the root's variables, and are only computed if needed.
+    pub fn may_be_given_path(&self, values: impl Iterator<Item = impl Borrow<Value>>) -> bool {
+        let mut texts = BTreeSet::new();
+        let mut add = |part: &Value| {
+            texts.extend(part.as_text().filter(|it| it.contains(['.', '/'])).cloned());
+            false
+        };
+        let is_root_variable =
+            |it: NodeId| self[it].module == ModuleId::ROOT && self[it].variable().is_some();
+        if self.inputs_of_external_nodes().iter().any(is_root_variable) {
+            values.for_each(|it| _ = it.borrow().any(&mut add));
+        }
+        self.any_names_something(&texts)
+    }
+
+    /// Whether one of `texts` names a file or a folder of the repository.
+    fn any_names_something(&self, texts: &BTreeSet<Text>) -> bool {
+        let Some(vfs) = self.folder.vfs().filter(|_| !texts.is_empty()) else { return false };
+        let is_own_or_outer_folder =
+            |it: &Text| it.starts_with('.') && it.chars().all(|it| matches!(it, '.' | '/'));
+        let finds = |named: &NamedPaths| texts.iter().any(|it| !named.in_text(it).is_empty());
+        texts.iter().any(is_own_or_outer_folder)
+            || self.with_named_paths(vfs, finds).contains(&true)
+    }
+
+    /// The data sources and the calls to missing modules, with the variables, locals and outputs
+    /// that their arguments are computed from.
+    fn inputs_of_external_nodes(&self) -> NodeSet {
+        let references = |node: NodeId| {
+            let side = self.side_inputs.iter().filter(move |it| it.node == node);
+            let all = self[node].references.iter().chain(side.flat_map(|it| &it.references));
+            all.map(|it| it.node).filter(|it| self[*it].resource().is_none())
+        };
+        self.graph.closure(self.external_nodes.values().copied(), references)
+    }
+
+    /// The expressions in the declaration `node`, apart from the `source` of a module call.
+    fn expressions_of(&self, node: NodeId) -> impl Iterator<Item = &Expr> {
+        let (extent, blocks) = (self[node].extent, &self[self[node].module].blocks);
+        blocks.iter().filter(move |it| it.span.contains(extent)).flat_map(move |block| {
+            let source = block.body.get("source").filter(|_| block.kind.text == "module");
+            block.body.expressions().into_iter().filter(move |it| {
+                extent.contains(it.span) && source.is_none_or(|source| source.span != it.span)
+            })
+        })
     }
 
     /// Whether a data source or a missing module may be given the path of a file to read.
     pub(crate) fn may_name_files(&self) -> bool {
-        if let Some(known) = self.names_files.get() {
-            return *known;
-        }
-        let is_path = |expr: &&Expr| match (&expr.kind, expr.as_str()) {
-            (_, Some(text)) => self.names_something(text),
-            (ExprKind::Template(parts), _) => self.names_something(&with_wildcards(parts)),
-            (kind, _) => matches!(kind, ExprKind::Variable(name) if name == "path"),
-        };
-        let names_file = |node: NodeId| {
-            let declaration = &self[node];
-            let blocks = self[declaration.module]
-                .blocks
-                .iter()
-                .filter(|it| it.span.contains(declaration.extent));
-            let sources = Vec::from_iter(blocks.clone().filter_map(|it| {
-                Some(it.body.get("source").filter(|_| it.kind.text == "module")?.span)
-            }));
-            let all = blocks.flat_map(|it| it.body.expressions());
-            all.filter(|it| declaration.extent.contains(it.span) && !sources.contains(&it.span))
-                .any(|it| is_path(&it))
-        };
         *self.names_files.get_or_init(|| {
-            let references = |node: NodeId| {
-                let side = self
-                    .side_inputs
-                    .iter()
-                    .filter(move |it| it.node == node)
-                    .flat_map(|it| &it.references);
-                let all = self[node].references.iter().chain(side).map(|it| it.node);
-                all.filter(|it| self[*it].resource().is_none())
-            };
-            self.graph
-                .closure(self.external_nodes.values().copied(), references)
-                .iter()
-                .any(names_file)
+            let mut texts = BTreeSet::new();
+            for expr in
+                self.inputs_of_external_nodes().iter().flat_map(|it| self.expressions_of(it))
+            {
+                match (&expr.kind, expr.as_str()) {
+                    (_, Some(text)) => _ = texts.insert(Text::new(text)),
+                    (ExprKind::Template(parts), _) => {
+                        _ = texts.insert(with_wildcards(parts).into())
+                    }
+                    (ExprKind::Variable(name), _) if name == "path" => return true,
+                    _ => {}
+                }
+            }
+            self.any_names_something(&texts)
         })
     }
 
@@ -124,10 +143,11 @@ impl Config {
     /// files over its source, so a unit has two.
     fn with_named_paths<T>(&self, vfs: &Vfs, look: impl Fn(&NamedPaths) -> T) -> Vec<T> {
         let root = self.folder.real_path(Path::new(""));
+        let boundaries = LazyCell::new(|| self.folder.boundaries(&[]));
         let locate = |path: &Path| {
             let relative_path = path.strip_prefix(&root).unwrap_or(path);
             let found = self.folder.mounted(relative_path).map_or(path.into(), |it| root.join(it));
-            self.folder.is_in_repository(relative_path).then_some(found)
+            self.folder.is_within(relative_path, &boundaries).then_some(found)
         };
         let unit = self.folder.home().map(|it| vfs.real(it)).filter(|it| *it != root);
         let folders = [&root].into_iter().chain(&unit);

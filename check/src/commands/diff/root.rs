@@ -131,7 +131,11 @@ impl RootDiff<'_> {
         // If no file that the head read has changed, the base would read the same files and be identical.
         // Then it need not be loaded.
         let loading_reads_all_files = |it: &RootModule| {
+            let in_environments = std::iter::once(it).flat_map(RootModule::environment_values);
             !it.config.reads_files()
+                && !it
+                    .config
+                    .may_be_given_path(in_environments.flat_map(|it| it.1.variables.into_values()))
                 && !unresolved::of_unit(it)
                     .iter()
                     .any(|it| it.is_changed(&self.revisions.changes, Path::to_owned))

@@ -1,0 +1,1 @@
+f = "../conf/zone.txt"
