@@ -1,4 +1,5 @@
-//! Finds the `-var`, `-var-file` and `TF_VAR_` settings that scripts and pipelines pass to Terraform.
+//! Finds the `-var`, `-var-file` and `TF_VAR_` settings that scripts and pipelines pass to Terraform,
+//! and the features that they pass to Terragrunt.
 //! We cannot tell which root they are for, so their values are never used. They only show that a real
 //! run may override what the variables files say.
 
@@ -63,6 +64,19 @@ impl PassedVariable {
             PassedVariable::File(_) => None,
         }
     }
+}
+
+/// Finds the Terragrunt features that `text` sets with `--feature` or `TG_FEATURE`, and returns the
+/// name of each with its line.
+pub fn features_in(text: &str) -> Vec<(Text, &str)> {
+    let mut all = Vec::new();
+    for line in text.lines() {
+        for rest in ["--feature", "TG_FEATURE"].into_iter().flat_map(|it| line.split(it).skip(1)) {
+            let words = rest.trim_start_matches('=').split([' ', '"', '\'', ',']);
+            all.extend(words.filter_map(|it| Some((Text::new(it.split_once('=')?.0), line))));
+        }
+    }
+    all
 }
 
 /// The text of a file that may be a script. It is empty for Markdown, for binary files, and for

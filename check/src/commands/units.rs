@@ -86,10 +86,13 @@ pub(crate) fn assumptions(module: &RootModule) -> Vec<Omission> {
 /// Returns a "Not checked" entry for each part of a unit that differs between base and head and whose
 /// real value is not known, and one for a changed `iam_role`.
 pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<Omission> {
-    let none = BTreeMap::new();
-    let [old, new] = [base, head].map(|it| it.unit.as_ref().map_or(&none, |it| &it.assumptions));
-    let fingerprint =
-        |all: &BTreeMap<String, UnitAssumption>, subject| all.get(subject).map(|it| it.fingerprint);
+    let [old, new] = [base, head].map(|module| {
+        let all = module.unit.iter().flat_map(|it| it.guessed_parts.iter().chain(&it.assumptions));
+        BTreeMap::from_iter(all)
+    });
+    let fingerprint = |all: &BTreeMap<&String, &UnitAssumption>, subject: &String| {
+        all.get(subject).map(|it| it.fingerprint)
+    };
     let role = |it: &RootModule| it.unit.as_ref()?.iam_role;
     let of_role = (role(base) != role(head)).then(|| {
         Omission::of_folder(
@@ -98,10 +101,10 @@ pub(crate) fn changed_assumptions(base: &RootModule, head: &RootModule) -> Vec<O
         )
     });
     let all = new.iter().chain(old.iter().filter(|it| !new.contains_key(it.0)));
-    all.filter(|it| fingerprint(old, it.0) != fingerprint(new, it.0))
+    all.filter(|it| fingerprint(&old, it.0) != fingerprint(&new, it.0))
         .map(|(subject, it)| {
             Omission::new(
-                OmissionSubject::InUnit(subject.clone()),
+                OmissionSubject::InUnit(subject.to_string()),
                 OmissionReason::UnevaluatedPartChanged(it.reason.clone()),
             )
             .at(masked_line(&it.place))

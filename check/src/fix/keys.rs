@@ -342,8 +342,7 @@ impl Naming {
             }
             [only] => format!("{item}.{only}"),
             several => {
-                let parts: Vec<_> =
-                    several.iter().map(|it| format!("${{{item}.{it}}}")).collect();
+                let parts: Vec<_> = several.iter().map(|it| format!("${{{item}.{it}}}")).collect();
                 format!("\"{}\"", parts.join("/"))
             }
         }

@@ -144,6 +144,10 @@ pub enum OmissionReason {
     HeadFails,
     #[error("the change reaches it, and it is not installed; {INSTALL}")]
     ReachesMissingModule,
+    #[error(
+        "one of its arguments matches the path of a file or a folder that changes, and it is not installed; {INSTALL}"
+    )]
+    MissingModuleMayRead,
     #[error("its version changes, and both copies are needed to compare them; give `--fetch`")]
     VersionChanges,
     #[error(
@@ -169,9 +173,13 @@ pub enum OmissionReason {
     )]
     ProviderDefaultMayReplace(Text),
     #[error(
-        "it reads the `{0}` that the provider merges for another resource, and those change, so it may be replaced; read the real plan"
+        "it reads an attribute in which the provider adds its defaults to another resource's `{0}`, and those `{0}` change, so it may be replaced; read the real plan"
     )]
     ReadsMergedAttribute(&'static str),
+    #[error(
+        "the change may replace it if `{0}` is not empty, as it is by default; give the real values in an `environment`"
+    )]
+    ReplacedUnlessEmpty(Text),
     #[error(
         "its `{0}` changes; if that selects another account or server, its resources are abandoned and created again"
     )]
@@ -220,6 +228,8 @@ pub enum OmissionReason {
     MayBeRead(PathBuf),
     #[error("it changes what it may pass to `{}` as `{name}`; give the values in an `environment`", root.display())]
     MayBePassed { root: PathBuf, name: Text },
+    #[error("it changes what it may pass to `{}` as the feature `{name}`; read the real plan", root.display())]
+    MaySetFeature { root: PathBuf, name: Text },
     #[error("it changes `{name}`, which may be a setting of the backend of `{}`", root.display())]
     MayMoveState { root: PathBuf, name: Text },
     #[error("its `{0}` changes, so its resources may be replaced, or abandoned and created again")]
@@ -281,6 +291,7 @@ impl OmissionReason {
             ProviderMayMove(_)
             | ProviderDefaultMayReplace(_)
             | ReadsMergedAttribute(_)
+            | ReplacedUnlessEmpty(_)
             | SettingsChange(_)
             | UpgradeRefused
             | MoveRefused => OmissionKind::Open,

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::{Folder, tidy};
 use tfchurn_sim::eval::{self, Functions};
-use tfchurn_sim::files::NamedPaths;
 use tfchurn_sim::guesses::fingerprint;
 
 use tfchurn_sim::source::Span;
@@ -101,13 +100,9 @@ impl FunctionContext<'_> {
             .map(text)
     }
 
-    /// A hash of the repository's files that `value` mentions, such as a command's script. The reads
-    /// are recorded, so a change to one of these files counts as a change to the unit.
+    /// A hash of the repository's files that `value` mentions, such as a command's script.
     pub fn named_files(&self, value: &Value) -> Digest {
-        let reader = self.reader;
-        let locate =
-            |it: &Path| (reader.may_read(it) || it.starts_with(&reader.unit)).then(|| it.into());
-        NamedPaths { vfs: reader.vfs, from: self.folder, locate: &locate }.digest(value)
+        self.reader.named_files(self.folder, value)
     }
 
     /// Implements `get_env`. An unset variable may be set in a real run, so its default is a guess.

@@ -198,6 +198,7 @@ impl<'a> ParsedFile<'a> {
         // A real run may override a feature with `--feature`, and so may read other files than we
         // do.
         self.context.reader.is_uncertain.update(|it| it || !blocks.is_empty());
+        self.context.reader.features.borrow_mut().extend(blocks.iter().map(|it| label(it)));
         let scope = if blocks.is_empty() { self.bare_scope() } else { self.scope() };
         let feature = |it: &Block| {
             let guess = Guess::of(GuessSource::Feature(label(it)));

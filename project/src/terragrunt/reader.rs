@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
+use tfchurn_sim::files::NamedPaths;
 use tfchurn_sim::files::{Package, PackageRequest, Tracking, Unavailable, Vfs};
 use tfchurn_sim::guesses::GuessChoices;
 use tfchurn_sim::limits;
@@ -77,6 +78,8 @@ pub(super) struct Reader<'a> {
     pub guess_uses: RefCell<GuessUses>,
     /// The environment variables that were read and were set.
     pub process_variables: RefCell<BTreeSet<Text>>,
+    /// The names of the `feature` blocks that were read.
+    pub features: RefCell<BTreeSet<Text>>,
     /// Whether a real run may read other files than we did, because the path of an `include`
     /// depends on a guess or the unit has `feature` blocks.
     pub is_uncertain: Cell<bool>,
@@ -98,8 +101,17 @@ impl<'a> Reader<'a> {
             configs,
             guess_uses,
             process_variables,
+            features: RefCell::default(),
             is_uncertain,
         }
+    }
+
+    /// A hash of the repository's files that `value` mentions by paths that start at `from`. The reads
+    /// are recorded, so a change to one of these files counts as a change to the unit.
+    pub fn named_files(&self, from: &Path, value: &Value) -> Digest {
+        let locate =
+            |it: &Path| (self.may_read(it) || it.starts_with(&self.unit)).then(|| it.into());
+        NamedPaths { vfs: self.vfs, from, locate: &locate }.digest(value)
     }
 
     pub fn guessed_inputs(&self) -> GuessedInputs<'_> {

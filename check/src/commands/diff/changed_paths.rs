@@ -34,6 +34,8 @@ pub struct RootReads {
     mentioned_paths: BTreeSet<PathBuf>,
     /// The root's variables, which a script or a file may set.
     variables: BTreeSet<Text>,
+    /// The features of its Terragrunt unit, which a script may set.
+    features: BTreeSet<Text>,
     /// The root's real path, if its backend takes the state's location from `-backend-config`.
     with_partial_backend: Option<PathBuf>,
 }
@@ -47,6 +49,7 @@ impl RootReads {
         self.mentioned_paths = named_paths::of(module);
         if module.role.is_deployed() {
             self.variables.extend(module.config.root_variables().map(|it| it.1.clone()));
+            self.features.extend(module.unit.iter().flat_map(|it| it.features.clone()));
             self.with_partial_backend = module.state_location().is_partial().then(|| module.home());
         }
     }
@@ -54,6 +57,9 @@ impl RootReads {
     /// Returns why the change to `path` may affect this root, although nothing read that file.
     fn may_be_passed(&self, path: &Path, values: &PassedValues) -> Option<OmissionReason> {
         let root = self.folder.clone();
+        if let Some(name) = values.feature_among(&self.features).cloned() {
+            return Some(OmissionReason::MaySetFeature { root, name });
+        }
         let is_inside = self.with_partial_backend.as_ref().is_some_and(|it| path.starts_with(it));
         match (values.variable_among(&self.variables).cloned(), values.state_setting().cloned()) {
             (Some(name), _) => Some(OmissionReason::MayBePassed { root, name }),

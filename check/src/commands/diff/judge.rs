@@ -432,19 +432,20 @@ impl PlanJudge<'_> {
         let of_uninstantiated = omissions::of_uninstantiated(changes, starts, tracking, plan, None)
             .into_iter()
             .flat_map(|it| it.sources);
-        let all = tracking
-            .suspects(trial, plan, changes)
-            .into_iter()
-            .flat_map(|it| it.sources)
-            .chain(of_uninstantiated)
-            .chain(
-                MissingModuleImpact::of(
-                    changes,
-                    [&tracking.base, &tracking.head],
-                    self.context.masked_code,
-                )
-                .deciding_guesses,
-            );
+        let suspects = tracking.suspects(trial, plan, changes);
+        outcome.omissions.extend(omissions::of_empty_defaults(
+            changes,
+            &suspects,
+            self.context.masked_code[1],
+        ));
+        let all = suspects.into_iter().flat_map(|it| it.sources).chain(of_uninstantiated).chain(
+            MissingModuleImpact::of(
+                changes,
+                [&tracking.base, &tracking.head],
+                self.context.masked_code,
+            )
+            .deciding_guesses,
+        );
         for source in
             all.filter(|it| matches!(it, GuessSource::Default(_))).collect::<BTreeSet<_>>()
         {

@@ -22,6 +22,14 @@ pub struct MissingModuleImpact {
     pub requests: BTreeSet<PackageRequest>,
 }
 
+/// What differs between the base and the head in a call to a missing module.
+#[derive(Clone, Copy, PartialEq)]
+enum CallDifference {
+    Arguments,
+    /// The arguments are the same, but a file that one of them names is not.
+    NamedFiles,
+}
+
 fn path_of(config: &Config, call: NodeId) -> Vec<Text> {
     config[config[call].module].path.iter().chain([&config[call].name]).cloned().collect()
 }
@@ -57,7 +65,6 @@ fn arguments_of(tracked: &TrackedRun, config: &Config, call: NodeId) -> (Digest,
     let keys = Vec::from_iter(given.map(|it| it.0));
     let digest =
         deciders.iter().fold(fingerprint(&values).and(keys), |all, it| all.and(it.fingerprint));
-    let digest = digest.and(tracked.named_files.get(&call));
     // A call with no instances here may have some with other values, so its code is hashed too.
     let may_have_instances =
         values.children().is_empty() && deciders.iter().any(|it| !it.guesses.is_empty());
@@ -122,7 +129,14 @@ impl MissingModuleImpact {
                     all.deciding_guesses.extend(differing_guesses(&was.1, &is.1));
                     let is_disabled =
                         is_disabled(before, base, earlier) && is_disabled(after, head, call);
-                    of_pair(changes, [earlier, call], was.0 == is.0).filter(|_| !is_disabled)
+                    let has_same_files =
+                        before.named_files.get(&earlier) == after.named_files.get(&call);
+                    let difference = match (was.0 == is.0, has_same_files) {
+                        (false, _) => Some(CallDifference::Arguments),
+                        (true, false) => Some(CallDifference::NamedFiles),
+                        (true, true) => None,
+                    };
+                    of_pair(changes, [earlier, call], difference).filter(|_| !is_disabled)
                 }
                 None => (!is_disabled(before, base, earlier)).then(|| of_deleted(changes, earlier)),
             };
@@ -160,7 +174,7 @@ impl MissingModuleImpact {
 fn of_pair(
     changes: &CodeDiff,
     [earlier, call]: [NodeId; 2],
-    has_same_arguments: bool,
+    difference: Option<CallDifference>,
 ) -> Option<OmissionReason> {
     let CodeDiff { base, head, .. } = changes;
     let is_moved_within = |path: &[Text]| {
@@ -174,17 +188,20 @@ fn of_pair(
     let failure =
         [is, was].into_iter().flatten().find(|it| matches!(it, MissingModule::Unavailable(_)));
     let reason = match (was, is) {
-        (_, Some(MissingModule::Computed)) if !has_same_arguments => OmissionReason::ComputedSource,
+        (_, Some(MissingModule::Computed)) if difference.is_some() => {
+            OmissionReason::ComputedSource
+        }
         _ if base.source_and_version(earlier) != head.source_and_version(call) => {
             OmissionReason::VersionChanges
         }
         (None, Some(why)) => gaps::of_module(why),
         (_, None) => OmissionReason::VersionChanges,
-        _ if has_same_arguments && !is_moved_within(&path_of(head, call)) => {
+        _ if difference.is_none() && !is_moved_within(&path_of(head, call)) => {
             return (changes.in_head(earlier) != Some(call))
                 .then_some(OmissionReason::MissingModuleKept);
         }
         (_, Some(MissingModule::NoCode)) => OmissionReason::NoCode,
+        _ if difference == Some(CallDifference::NamedFiles) => OmissionReason::MissingModuleMayRead,
         _ => OmissionReason::ReachesMissingModule,
     };
     Some(failure.map_or(reason, gaps::of_module))

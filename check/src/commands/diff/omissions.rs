@@ -16,7 +16,7 @@ use tfchurn_sim::source::Sources;
 use tfchurn_sim::value::{GuessSource, Text};
 
 use super::code_diff::CodeDiff;
-use super::guesses::{GuessTracking, forcing_field};
+use super::guesses::{GuessTracking, Suspect, forcing_field};
 use crate::commands::gaps;
 use crate::report::omission::{Omission, OmissionReason, OmissionSubject};
 use crate::report::resource_id::ResourceId;
@@ -144,6 +144,34 @@ pub fn of_uninstantiated(
         })
     };
     uninstantiated.filter_map(omission).collect()
+}
+
+/// Returns the resources in which the change alters how an argument that forces replacement is computed
+/// from a collection that is empty by default. With no elements, the comparison shows nothing of that.
+pub fn of_empty_defaults(
+    changes: &CodeDiff,
+    suspects: &[Suspect],
+    masked_code: &Sources,
+) -> Vec<Omission> {
+    let empty_variable = |source: &GuessSource| {
+        let GuessSource::Default(name) = source else { return None };
+        let default = changes.base.root_variable(name)?.default.as_ref()?;
+        let is_collection = default.as_seq().is_some() || default.as_map().is_some();
+        (is_collection && default.children().is_empty()).then(|| name.clone())
+    };
+    let replaced = suspects.iter().filter(|it| it.argument.is_some());
+    let all: BTreeSet<(NodeId, Text)> = replaced
+        .filter_map(|it| Some((it.node, it.sources.iter().find_map(empty_variable)?)))
+        .collect();
+    let omission = |(node, name)| {
+        Omission::of_node(
+            changes.head,
+            masked_code,
+            node,
+            OmissionReason::ReplacedUnlessEmpty(name),
+        )
+    };
+    all.into_iter().map(omission).collect()
 }
 
 pub fn of_guessed_variables<'a>(

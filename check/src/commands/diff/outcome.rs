@@ -63,6 +63,7 @@ impl DiffOutcome {
             matches!(
                 it.reason,
                 OmissionReason::ReachesMissingModule
+                    | OmissionReason::MissingModuleMayRead
                     | OmissionReason::NoCode
                     | OmissionReason::Unavailable(_)
             )

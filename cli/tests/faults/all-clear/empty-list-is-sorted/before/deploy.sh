@@ -1,0 +1,1 @@
+terraform apply -var 'zones=["b","a"]'

@@ -1,0 +1,3 @@
+feature "disk" { default = false }
+terraform { source = "../../modules/m" }
+inputs = { on = feature.disk.value }
