@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tfchurn_check::{Destroyed, Report, Verdict};
+use tfchurn_check::{ChangeOutcome, Destroyed, Report, Verdict};
 use tfchurn_oracles::wording::{all_addresses, counted};
 
 use super::{Page, Tone, summary};
@@ -98,7 +98,7 @@ pub fn count(report: &Report, all: &[Destroyed]) -> String {
     let verb = if !all.iter().any(Destroyed::is_certain) { "may destroy" } else { "destroys" };
     let counts: Vec<String> =
         counts.iter().map(|(verdict, count)| format!("{count} {verdict}")).collect();
-    match (all.len(), report.is_complete()) {
+    match (all.len(), report.is_complete() && report.outcome() != ChangeOutcome::Unknown) {
         (0, true) => "This change destroys nothing".into(),
         (0, false) => "This change destroys nothing in what could be compared".into(),
         (count, _) => {

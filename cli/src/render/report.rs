@@ -104,7 +104,10 @@ pub(super) fn coverage(report: &Report) -> String {
 fn edited(report: &Report) -> Option<String> {
     let RepeatedBlockCounts { edited, declared, .. } = report.coverage.repeated();
     (declared > 0).then(|| {
-        format!("Edited {edited} of {} with count or for_each.", counted(declared, "resource"))
+        format!(
+            "Tried edits on {edited} of {} with count or for_each.",
+            counted(declared, "resource")
+        )
     })
 }
 

@@ -8,7 +8,7 @@ fn code_is_read_and_planned_as_the_real_binaries_do() {
         ("csv-bom", "check", 1, "starts with a byte order mark"),
         ("latin1-comment", "check", 2, "error[stable-identity]"),
         ("yaml-indent", "check", 0, "No findings."),
-        ("output-type-for-each", "check", 0, "Edited 1 of 1 resource"),
+        ("output-type-for-each", "check", 0, "Tried edits on 1 of 1 resource"),
         ("output-type", r#"plan --set 'names=["a","b"]' --semantics latest"#, 0, "no changes"),
         (
             "output-type-optional",

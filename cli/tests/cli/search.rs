@@ -124,7 +124,7 @@ fn a_resource_is_not_edited_while_one_of_its_sources_is_not() {
         resource "null_resource" "both" { for_each = toset(concat(var.names, var.zones)) }
         resource "null_resource" "zone" { for_each = toset(var.zones) }"#;
     let report = tfchurn(folder(&[("main.tf", code)]), "check").out;
-    assert!(report.starts_with("Edited 1 of 2 resources"), "{report}");
+    assert!(report.starts_with("Tried edits on 1 of 2 resources"), "{report}");
     assert!(report.contains("null_resource.both by `names`"), "{report}");
 }
 
