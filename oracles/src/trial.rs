@@ -277,8 +277,9 @@ impl<'a, 'w> Trial<'a, 'w> {
         self.applied.get_or_init(|| None);
     }
 
-    /// The world after the step, unless it failed. Where only the very first plan fails,
-    /// hindsight builds the state, as a person would with `-target`.
+    /// The world after the step, or `None` if it failed. If only the very first plan or apply
+    /// fails, and the step is valid, the state comes from hindsight, as if a person had deployed in
+    /// stages with `-target`.
     pub fn after(&self) -> Option<World<'w>> {
         let StepResult { state, snapshot } = self.step_result()?;
         let mut world = self.edited_world.clone().with_snapshot(snapshot.clone());

@@ -9,8 +9,9 @@ use tfchurn_sim::scenario::{CASE_FILE, Case};
 pub struct SavedCase {
     /// A name that is safe to use for a folder.
     pub name: String,
-    /// The finding's edit, and what it does.
+    /// The edit that triggers the finding.
     pub edit: Edit,
+    /// The harm that the edit does, in words.
     pub effect: String,
     pub(crate) case: Case,
     pub(crate) files: BTreeMap<PathBuf, String>,

@@ -68,7 +68,7 @@ fn a_new_key_for_an_old_element_is_a_shift_with_no_replacement() {
 }
 
 #[test]
-fn round_robin_drifts_but_not_where_the_old_value_was_removed() {
+fn round_robin_is_reassigned_but_not_where_the_old_value_was_removed() {
     let code = host("count = 4", "element(var.items, count.index)");
     assert_eq!(
         edited(&code, r#"["a"]"#, r#"["a", "b"]"#),
@@ -79,7 +79,7 @@ fn round_robin_drifts_but_not_where_the_old_value_was_removed() {
 }
 
 #[test]
-fn an_element_at_a_constant_position_is_no_drift() {
+fn an_element_at_a_constant_position_is_no_reassignment() {
     for value in
         [r#""${count.index}${var.items[0]}""#, r#""${count.index}${element(var.items, 0)}""#]
     {
@@ -90,14 +90,14 @@ fn an_element_at_a_constant_position_is_no_drift() {
 }
 
 #[test]
-fn a_number_drifts_when_it_adds_instances() {
+fn a_number_reassigns_when_it_adds_instances() {
     let code = host("count = var.items", r#""${count.index} of ${var.items}""#);
     assert_eq!(edited(&code, "2", "3"), ["error stable-identity host[0] host[1]"]);
     assert_eq!(edited(&host("count = var.items", "count.index"), "3", "2"), NOTHING);
 }
 
 #[test]
-fn holding_the_whole_collection_is_no_drift() {
+fn holding_the_whole_collection_is_no_reassignment() {
     for value in [
         r#"join(",", var.items)"#,
         r#""${count.index}:${join(",", var.items)}""#,
@@ -109,7 +109,7 @@ fn holding_the_whole_collection_is_no_drift() {
 }
 
 #[test]
-fn a_position_that_is_looked_up_drifts() {
+fn a_position_that_is_looked_up_is_reassigned() {
     for list in ["var.items", "sort(var.items)", "keys({ for it in var.items : it => it })"] {
         let value = format!(r#""${{each.key}} is ${{index({list}, each.key)}}""#);
         let code = host("for_each = toset(var.items)", &value);
@@ -128,7 +128,7 @@ fn a_position_that_is_looked_up_drifts() {
 }
 
 #[test]
-fn holding_every_key_or_the_size_beside_ones_own_key_is_no_drift() {
+fn holding_every_key_or_the_size_beside_ones_own_key_is_no_reassignment() {
     let peers = "resource \"null_resource\" \"peer\" { for_each = var.items }\n";
     let (fewer, more) = (r#"{ "a": 1, "b": 2 }"#, r#"{ "a": 1, "b": 2, "c": 3 }"#);
     for value in [
@@ -161,7 +161,7 @@ fn an_argument_that_changes_shape_is_judged_whole() {
 }
 
 #[test]
-fn listing_every_number_of_a_count_is_no_drift() {
+fn listing_every_number_of_a_count_is_no_reassignment() {
     let code = host(
         "count = var.items",
         r#""${count.index}:${join(",", [for i in range(var.items) : "n${i}"])}""#,
@@ -194,7 +194,7 @@ fn an_edit_inside_an_element_may_replace_that_elements_instance() {
 }
 
 #[test]
-fn picking_within_an_instances_own_element_is_no_drift() {
+fn picking_within_an_instances_own_element_is_no_reassignment() {
     let code = host("for_each = var.items", "element(each.value, 1)");
     assert_eq!(edited(&code, r#"{ "a": ["x"] }"#, r#"{ "a": ["x", "y"] }"#), NOTHING);
     let (old, new) = (r#"{ "a": ["x"], "b": ["x"] }"#, r#"{ "a": ["x", "y"], "b": ["x"] }"#);
@@ -231,7 +231,7 @@ fn what_follows_a_changed_instance_is_not_its_own_finding() {
 }
 
 #[test]
-fn what_changes_in_every_plan_does_not_drift() {
+fn what_changes_in_every_plan_is_not_reassigned() {
     let code = host("count = length(var.items)", r#""${count.index}${timestamp()}""#);
     assert_eq!(edited(&code, r#"["a"]"#, r#"["a", "b"]"#), ["warning converges host[0] host[1]"]);
 }
@@ -244,7 +244,7 @@ fn instances_with_equal_arguments_do_not_shift_into_each_other() {
 }
 
 #[test]
-fn a_drift_is_explained_at_its_argument_with_its_cascade() {
+fn a_reassignment_is_explained_at_its_argument_with_its_cascade() {
     let code = "variable \"zones\" { default = [\"a\"] }\n".to_owned()
         + &host("count = 2", "element(var.zones, count.index)")
         + "resource \"null_resource\" \"link\" { triggers = { host = null_resource.host[1].id } }\n"

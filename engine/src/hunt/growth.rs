@@ -37,7 +37,8 @@ struct Timing {
 
 /// Estimates `k` in `time = size^k`, after subtracting the start-up time that `startup` measures.
 fn power(startup: Timing, small: Timing, large: Timing) -> f64 {
-    // Count at least the start-up time, since a smaller difference is mostly noise.
+    // After subtracting, never go below the start-up time, since a smaller remainder is mostly
+    // noise.
     let net = |it: Timing| (it.seconds - startup.seconds).max(startup.seconds);
     (net(large) / net(small)).ln() / (large.size as f64 / small.size as f64).ln()
 }
@@ -113,8 +114,8 @@ pub(crate) fn measure(
     Ok(Some((signature, FaultExample { index, breach, files })))
 }
 
-/// The script that reproduces a slow plan. It tolerates more noise than the hunt does, so that a
-/// bisection is not misled.
+/// The script that reproduces a slow plan. Its limit is lower than the hunt's, so that noise is
+/// unlikely to make a slow binary pass during a bisection.
 fn timing_script(breach: &Breach, small: Timing, large: Timing, binary: &ScriptBinary) -> String {
     let ratio = (large.size as f64 / small.size as f64).powf((1.0 + MAX_EXPONENT) / 2.0);
     format!(

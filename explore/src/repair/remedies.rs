@@ -9,8 +9,9 @@ use super::{Repairer, samples};
 use crate::inputs::{InputValues, is_empty_collection};
 use crate::invent::{Inventor, NAMES, OptionalMembers};
 
-/// The suspect columns are taken this many at a time. Within a batch, the best change to each column
-/// is tried first, then the second best, and so on.
+/// How many suspect columns, or strings from a failure, are tried in one batch. A column is one
+/// path in an input, such as `var.subnets[*].cidr`, and each value at that path is a cell. Within a
+/// batch, the best change to each column is tried first, then the second best, and so on.
 const BATCH_SIZE: usize = 6;
 const MAX_LENGTH: usize = 16;
 /// Variable names that make the inventor produce the formats that functions most often need. For
@@ -53,7 +54,7 @@ pub fn all<'a>(
     })
 }
 
-/// What is known about the cells of one column, from which other values for them are made.
+/// What is needed to propose new values for the cells of one column.
 struct ColumnContext<'a> {
     name: &'a str,
     depth: usize,
@@ -173,8 +174,8 @@ impl ColumnContext<'_> {
         let (words, made_up) = (self.words, Digest::default().and((self.name, position)));
         let mut all: Vec<Value> =
             self.samples.iter().map(|it| Value::string(&it[position % it.len()])).collect();
-        // First give each position a different word, as the elements of a list need. Then give all
-        // positions the same word, which suits a setting.
+        // Try the strings that the failure mentions: first a different one in each cell, in case
+        // they must be unique, and then the same one in all.
         let in_turn = (0..words.len()).map(|at| words[(at + position) % words.len()]);
         let mut listed: Vec<Value> = in_turn.map(|it| Value::string(it)).collect();
         listed.extend(words.iter().map(|it| Value::string(it)));
@@ -192,7 +193,8 @@ impl ColumnContext<'_> {
         all.extend(
             lengths.map(|&it| Value::string(&NAMES[position % NAMES.len()].repeat(it)[..it])),
         );
-        // A made-up string passes conditions, and survives code that parses it.
+        // Last, try a made-up string. The simulator lets validations and parsing functions succeed
+        // on one, since it stands for a value that is not known.
         all.push(Value::String(made_up_text(Rank::default(), made_up)));
         all
     }

@@ -1,9 +1,9 @@
 //! The oracles, and the violations that they report. Each public module holds one oracle, and the
 //! module's doc comment is that oracle's manual page.
 
-mod drift;
 mod explanation;
 mod pending;
+mod reassignment;
 mod remedy;
 
 use std::collections::BTreeMap;

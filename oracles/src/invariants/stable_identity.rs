@@ -5,7 +5,7 @@
 //!
 //! - In a *shift*, an instance is changed or deleted, and its old arguments end up at another key.
 //!   That counts even if only a tag moves, since the wrong instance is deleted.
-//! - In a *drift*, an instance keeps its key, but is replaced because of a value computed from
+//! - In a *reassignment*, an instance keeps its key, but is replaced because of a value computed from
 //!   `count.index` or `each`. Examples are round-robin, `index()` and an offset from `length()`.
 //!
 //! It also warns about an instance with data or compute that uses a whole collection and is replaced
@@ -44,7 +44,7 @@
 //!
 //! An instance is not reported if its old value came from the removed element, a replaced instance
 //! or a constant index. Neither is the deletion of the last instance when a number is lowered. An
-//! argument is judged as a whole, so a map that both drifts and uses the whole collection is missed.
+//! argument is judged as a whole, so a reassignment in a map that also uses the whole collection is missed.
 //! So is round-robin over a list that was joined and split again. A step that also changes a value
 //! in place is not judged.
 
@@ -56,7 +56,7 @@ use tfchurn_sim::config::{Argument, LiteralForm, NodeId, Repetition, Resource, T
 use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::value::{Text, Value};
 
-use super::drift::Drift;
+use super::reassignment::Reassignments;
 use super::explanation::{Culprit, summarise};
 use super::pending::without_pending;
 use super::{Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation};
@@ -369,7 +369,7 @@ impl Oracle for StableIdentity {
 }
 
 impl StableIdentity {
-    /// The shifts, drifts and rebuilds that come of adding, removing or moving elements.
+    /// The shifts, reassignments and rebuilds that come of adding, removing or moving elements.
     fn element_violations(&self, trial: &Trial) -> Vec<Violation> {
         let difference = trial
             .plan
@@ -389,20 +389,20 @@ impl StableIdentity {
         let after =
             LazyCell::new(|| Trace::around(replaced, &trial.planner(), &trial.edited_world.state));
         let has_elements = difference.has_elements;
-        let drift = Drift::new(trial, &hindsight.needed_changes, difference);
+        let reassignments = Reassignments::new(trial, &hindsight.needed_changes, difference);
         let mut violations = Vec::new();
         for changes in by_resource(&hindsight.needed_changes) {
             let mut found = self.shift_violations(&whole_shifts(changes, trial.is_revision()));
             if found.is_empty() {
-                let drifting = changes.iter().filter(|it| drift.affects(it, || after.as_ref()));
-                found = Violation::of_changes(self.name(), drifting);
+                let reassigned = changes.iter().filter(|it| reassignments.affects(it, || after.as_ref()));
+                found = Violation::of_changes(self.name(), reassigned);
             }
             if found.is_empty() && has_elements {
                 found = self.shift_violations(&partial_shifts(changes, trial.is_revision()));
             }
             if found.is_empty() {
                 let outgrown =
-                    changes.iter().filter(|it| drift.is_replaced_by_growth(it, || after.as_ref()));
+                    changes.iter().filter(|it| reassignments.is_replaced_by_growth(it, || after.as_ref()));
                 let victims =
                     outgrown.filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
                 found = Violation::group(self.name(), victims);

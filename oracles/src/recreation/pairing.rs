@@ -21,7 +21,8 @@ const MAX_NAMED_IN_TIE: usize = 3;
 pub(super) enum PairEvidence {
     /// They have the same arguments, and no other instance has those arguments.
     Likeness,
-    /// They look alike, and a reference to the old instance becomes a reference to the new one.
+    /// References link them, and they look alike or belong to one resource. Or they look alike,
+    /// their elements or names match, and no reference contradicts that.
     Use,
     /// Both come from the same `count` or `for_each` element, or they are the same block in a module that has moved.
     Element,
@@ -50,7 +51,8 @@ pub(super) struct Pairing<'a> {
     possible_partners: [BTreeMap<usize, BTreeSet<usize>>; 2],
     /// For each side, the instances that anything refers to.
     referenced_instances: [BTreeSet<usize>; 2],
-    /// The resources that have a deleted instance whose partner is made for the same element.
+    /// The resources that have a pair whose two instances come from the same element of a `count`
+    /// or `for_each`.
     kept_elements: BTreeSet<&'a ResourceName>,
 }
 
@@ -317,8 +319,8 @@ impl<'a> Pairing<'a> {
         })
     }
 
-    /// True if some instance refers to both, if nothing refers to one of them, or if both come from
-    /// the same element of a collection.
+    /// For a pair that has passed `may_be_same`: true if references suggest a partner for `old`, if
+    /// nothing refers to one of the two, or if both come from the same element of a collection.
     fn has_same_users(&self, old: usize, new: usize) -> bool {
         self.possible_partners[0].contains_key(&old)
             || !(self.referenced_instances[0].contains(&old)
@@ -391,7 +393,8 @@ impl<'a> Pairing<'a> {
     }
 }
 
-/// The name of the instance's block and, if `profile.labels` is empty, the names of the module calls around it.
+/// The name of the instance's block. If neither it nor its modules use `count` or `for_each`, the
+/// names of the module calls around it are included.
 fn block_names<'p>(profile: &'p InstanceProfile) -> impl Iterator<Item = &'p Text> {
     let resource = &profile.address.resource;
     resource.modules.iter().filter(|_| profile.labels.is_empty()).chain([&resource.block.name])

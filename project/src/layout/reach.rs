@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use super::{CodeFolder, Layout, RemoteCall, Role};
 
-/// The roots that a change to the code in one folder affects. All paths are real.
+/// The roots that a change to the code in one folder affects. All paths have their links
+/// resolved.
 #[derive(Debug)]
 pub struct AffectedRoots {
     /// The folders that run the code, except those with the role `Part`. The folder that holds the

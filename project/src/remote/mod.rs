@@ -1,4 +1,5 @@
-//! Code from outside the repository: remote modules, the sources of units, and submodules.
+//! Code from outside the repository: remote modules, the code that a Terragrunt unit's `source`
+//! names, and git submodules.
 //!
 //! Loading a root never downloads anything. It looks for a local copy of each remote module, and
 //! records which modules it asked for. The caller then downloads the missing ones and loads the

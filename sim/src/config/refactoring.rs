@@ -29,8 +29,9 @@ impl Move {
         [&self.from, &self.to].into_iter().any(|end| last_key(end) != Some(&Key::None))
     }
 
-    /// Returns the resource or the module call that `from` names, if it is declared and can have a
-    /// key of that kind.
+    /// Returns the resource or the module call that `from` names, if it is still declared. For a
+    /// move of one instance, the key in `from` must also fit the block: a number for `count`, a
+    /// string for `for_each`, and otherwise none.
     pub(super) fn declared_source(&self, config: &Config) -> Option<NodeId> {
         let node = config.declaration_of(&self.within, &self.from)?;
         let has_kind_of_key = matches!(

@@ -184,10 +184,11 @@ pub enum Uncertainty {
     /// The facts come from this major version of the provider, which is not the one in use.
     #[error("the only facts on whether that replaces it are of version {0} of the provider")]
     OtherMajor(u32),
-    /// The provider was asked, and needs the real cloud to answer.
+    /// The real provider was run offline, and cannot plan this change without calling the cloud.
     #[error("the provider cannot say without the real cloud whether that replaces it")]
     NeedsCloud,
-    /// The new value sets something that the provider's old version did not store.
+    /// The provider is upgraded, and the value sets something that its previous version did not
+    /// keep in the state.
     #[error("it sets something that the provider's old version lacked, so only the cloud can say")]
     NewArgument,
     /// The provider was asked, and returned an error.

@@ -122,8 +122,9 @@ impl<'a> Blamer<'a> {
         self.in_user_code(node, Some(line))
     }
 
-    /// Returns the line that changes the version of the provider of `change`: in the lock file, or else
-    /// in a `terraform` block.
+    /// Returns the line to blame for an upgrade of the provider of `change`. That is its `version`
+    /// in the head's lock file or, if there is no lock file, the first changed line of a
+    /// `terraform` block.
     pub fn version_line(&self, change: &Change) -> Option<SourceLine> {
         let CodeDiff { base, head, .. } = self.changes;
         let (lock, source) =

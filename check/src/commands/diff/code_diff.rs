@@ -45,6 +45,7 @@ impl<'a> CodeDiff<'a> {
     }
 
     /// Whether a declaration of the head is new, or differs in more than formatting and comments.
+    /// For a variable that a module call sets, only the call's argument is compared.
     pub fn is_new_or_changed(&self, node: NodeId) -> bool {
         let code = |config: &Config, node: NodeId| {
             let argument = config[node].variable().and_then(|it| it.argument.as_ref());

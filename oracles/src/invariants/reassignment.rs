@@ -1,4 +1,4 @@
-//! The part of `stable-identity` that finds drift: an instance keeps its key, but is replaced because
+//! The part of `stable-identity` that finds reassignments: an instance keeps its key, but is replaced because
 //! an edit to other elements changes a value that it computes from its position. Round-robin with
 //! `element(var.zones, count.index)` is the usual example.
 
@@ -14,7 +14,7 @@ use crate::trace::{Provenance, Trace, is_from_position};
 use crate::trial::Trial;
 
 /// Classifies the replacements of one trial by tracing where their old values came from.
-pub(super) struct Drift<'a, 'w> {
+pub(super) struct Reassignments<'a, 'w> {
     trial: &'a Trial<'a, 'w>,
     done: &'a Plan,
     difference: InputDifference,
@@ -22,13 +22,13 @@ pub(super) struct Drift<'a, 'w> {
     lost_ids: BTreeSet<&'a str>,
 }
 
-impl<'a, 'w> Drift<'a, 'w> {
+impl<'a, 'w> Reassignments<'a, 'w> {
     pub fn new(trial: &'a Trial<'a, 'w>, done: &'a Plan, difference: InputDifference) -> Self {
         let destroyed = done.changes.iter().filter(|change| change.action.destroys());
         let lost_ids = destroyed
             .filter_map(|change| change.before.as_ref()?.value.get("id")?.as_str())
             .collect();
-        Drift { trial, done, difference, lost_ids }
+        Reassignments { trial, done, difference, lost_ids }
     }
 
     /// Whether the argument's old value contains the id of a destroyed instance. That explains most
@@ -41,9 +41,9 @@ impl<'a, 'w> Drift<'a, 'w> {
         old.is_some_and(|old| old.any(&mut is_lost))
     }
 
-    /// The arguments that force the replacement, each with the trace from before the step. An argument
-    /// that contained the id of a destroyed instance is skipped. If the instance would have changed
-    /// even without the edit, there are none.
+    /// The arguments that force the replacement, each with the trace from before the step. An
+    /// argument that contained the id of a destroyed instance is skipped. The result is empty if
+    /// the instance already had a change pending before the edit.
     fn forcing_arguments<'c>(
         &self,
         change: &'c Change,
@@ -58,7 +58,7 @@ impl<'a, 'w> Drift<'a, 'w> {
         )
     }
 
-    /// Whether `change` is drift. `after` returns the trace after the edit, and is called only if needed.
+    /// Whether `change` is a reassignment. `after` returns the trace after the edit, and is called only if needed.
     pub fn affects<'t>(&self, change: &Change, after: impl Fn() -> Option<&'t Trace>) -> bool {
         !self.difference.has_other_changes
             && self.forcing_arguments(change).any(|(argument, before)| {
@@ -98,7 +98,7 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 
     /// Whether the edit itself changes or removes `source`, from which the argument's old value came.
-    /// The replacement is then expected, and is not drift.
+    /// The replacement is then expected, and is not a reassignment.
     fn is_changed_by_edit(
         &self,
         source: &Provenance,
@@ -136,13 +136,13 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 
     /// Whether the step reorders a list, and the argument is made from the same elements as before.
-    /// Such an argument uses the whole list, so its change is not drift.
+    /// Such an argument uses the whole list, so its change is not a reassignment.
     fn is_only_reordered(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
         self.difference.is_reordering && self.members(old) == self.members(new)
     }
 
-    /// The elements and attributes among `sources`. An element that contains the edit is left out,
-    /// since it has another identity afterwards although it is neither added nor removed.
+    /// The elements and attributes among `sources`. Elements are identified by their content, so
+    /// one that the edit modifies would seem to be both removed and added. It is left out.
     fn members<'s>(&self, sources: &[&'s Provenance]) -> BTreeSet<&'s Provenance> {
         let is_member = |source: &&Provenance| match source {
             Provenance::Element { identity, .. } => !self.difference.modified.contains(identity),
@@ -152,7 +152,7 @@ impl<'a, 'w> Drift<'a, 'w> {
     }
 
     /// Whether the argument is made from all the elements that it was before, and more. Such an
-    /// argument uses the whole collection, so its change is not drift.
+    /// argument uses the whole collection, so its change is not a reassignment.
     fn has_grown(&self, old: &[&Provenance], new: &[&Provenance]) -> bool {
         let (old, new) = (self.members(old), self.members(new));
         old.len() < new.len() && old.is_subset(&new)
@@ -160,7 +160,7 @@ impl<'a, 'w> Drift<'a, 'w> {
 }
 
 /// Whether the argument is made from more or fewer numbers of a `range` than before. Such an
-/// argument uses the whole range, so its change is not drift.
+/// argument uses the whole range, so its change is not a reassignment.
 fn is_range_resized(old: &[&Provenance], new: &[&Provenance]) -> bool {
     let [old, new] = [old, new].map(|sources| {
         BTreeSet::from_iter(sources.iter().filter(|it| matches!(it, Provenance::RangeElement(_))))
