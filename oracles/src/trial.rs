@@ -233,7 +233,8 @@ impl<'a, 'w> Trial<'a, 'w> {
     }
 
     /// Returns the changes in `among` that are not mere consequences of the others. To find them, it
-    /// plans again with no instance in `among` seeing the others change, and keeps what is still planned.
+    /// plans again with references to these instances giving their old values, and keeps the changes
+    /// that are still planned.
     pub fn direct_changes(&self, plan: &Plan, among: BTreeSet<Address>) -> BTreeSet<Address> {
         // The instances of one resource cannot depend on each other.
         if among.first().map(|it| &it.resource) == among.last().map(|it| &it.resource) {
