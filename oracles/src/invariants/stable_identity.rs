@@ -56,9 +56,9 @@ use tfchurn_sim::config::{Argument, LiteralForm, NodeId, Repetition, Resource, T
 use tfchurn_sim::plan::{Action, Cause, Change, Plan, Reason};
 use tfchurn_sim::value::{Text, Value};
 
-use super::reassignment::Reassignments;
 use super::explanation::{Culprit, summarise};
 use super::pending::without_pending;
+use super::reassignment::Reassignments;
 use super::{Explanation, Harm, Label, Oracle, Remedy, RootCause, Traits, Violation};
 use crate::difference::InputDifference;
 use crate::hindsight::Hindsight;
@@ -394,15 +394,17 @@ impl StableIdentity {
         for changes in by_resource(&hindsight.needed_changes) {
             let mut found = self.shift_violations(&whole_shifts(changes, trial.is_revision()));
             if found.is_empty() {
-                let reassigned = changes.iter().filter(|it| reassignments.affects(it, || after.as_ref()));
+                let reassigned =
+                    changes.iter().filter(|it| reassignments.affects(it, || after.as_ref()));
                 found = Violation::of_changes(self.name(), reassigned);
             }
             if found.is_empty() && has_elements {
                 found = self.shift_violations(&partial_shifts(changes, trial.is_revision()));
             }
             if found.is_empty() {
-                let outgrown =
-                    changes.iter().filter(|it| reassignments.is_replaced_by_growth(it, || after.as_ref()));
+                let outgrown = changes
+                    .iter()
+                    .filter(|it| reassignments.is_replaced_by_growth(it, || after.as_ref()));
                 let victims =
                     outgrown.filter_map(|it| Some((it.node?, &it.address, Harm::Rebuild)));
                 found = Violation::group(self.name(), victims);
