@@ -118,6 +118,19 @@ impl RootDiff<'_> {
             || self.revisions.changes.affect(&self.revisions.reads_of(projects), true)
     }
 
+    /// Whether loading `module` has already read every file that a run of it could read.
+    fn loading_reads_all_files(&self, module: &RootModule) -> bool {
+        let in_environments = std::iter::once(module).flat_map(RootModule::environment_values);
+        !module.config.reads_files()
+            && !module
+                .config
+                .may_be_given_path(in_environments.flat_map(|it| it.1.variables.into_values()))
+            && !unresolved::of_unit(module)
+                .iter()
+                .any(|it| it.is_changed(&self.revisions.changes, Path::to_owned))
+            && module.declared_environments().is_ok_and(|it| it.is_empty())
+    }
+
     fn report(
         &self,
         projects: &[Project; 2],
@@ -130,19 +143,9 @@ impl RootDiff<'_> {
         }
         // If no file that the head read has changed, the base would read the same files and be identical.
         // Then it need not be loaded.
-        let loading_reads_all_files = |it: &RootModule| {
-            let in_environments = std::iter::once(it).flat_map(RootModule::environment_values);
-            !it.config.reads_files()
-                && !it
-                    .config
-                    .may_be_given_path(in_environments.flat_map(|it| it.1.variables.into_values()))
-                && !unresolved::of_unit(it)
-                    .iter()
-                    .any(|it| it.is_changed(&self.revisions.changes, Path::to_owned))
-                && it.declared_environments().is_ok_and(|it| it.is_empty())
-        };
         let has_read_everything = head.as_ref().map_or(true, |it| {
-            it.as_ref().is_some_and(loading_reads_all_files) && !self.has_changed_variable_file
+            it.as_ref().is_some_and(|it| self.loading_reads_all_files(it))
+                && !self.has_changed_variable_file
         });
         if has_read_everything && self.shares_state_with.is_none() && !self.is_reached(projects) {
             return Ok(Report::unreached(self.revisions));
