@@ -6,6 +6,7 @@ mod functions;
 mod generate;
 mod json;
 mod parsing;
+mod parts;
 mod reader;
 mod source;
 mod stack;
@@ -14,14 +15,16 @@ mod unit;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+pub(crate) use parts::RemoteState;
+pub use parts::{UnitAssumption, UnitInput};
 use reader::Reader;
 pub(crate) use reader::{DependencyOutputs, UnitSurroundings};
 pub use source::UnitCode;
 use stack::STACK_FILE;
 pub(crate) use stack::STACK_FOLDER;
 use tfchurn_sim::files::Vfs;
-pub(crate) use unit::{RemoteState, UnitVariables};
-pub use unit::{Unit, UnitAssumption, UnitInput};
+pub use unit::Unit;
+pub(crate) use unit::UnitVariables;
 
 /// The file in a unit's folder to which `--fix` writes the unit's `moved` blocks. Terragrunt copies
 /// the unit's files into the module's folder, so a common name such as `moved.tf` could overwrite

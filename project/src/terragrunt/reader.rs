@@ -7,8 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tfchurn_sim::config::Folder;
 use tfchurn_sim::diagnostic::{Diagnostic, SpanError};
-use tfchurn_sim::files::NamedPaths;
-use tfchurn_sim::files::{Package, PackageRequest, Tracking, Unavailable, Vfs};
+use tfchurn_sim::files::{NamedPaths, Package, PackageRequest, Tracking, Unavailable, Vfs};
 use tfchurn_sim::guesses::GuessChoices;
 use tfchurn_sim::limits;
 use tfchurn_sim::source::{SourceFile, Sources, Span};
